@@ -1,0 +1,127 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::limits;
+use crate::sim::{Flicks, checked_seconds};
+use crate::value::{from_value, parse_typed_number};
+
+const AFTER_HELP: &str = "\
+Examples:
+  tickscope                          open the editor on an example
+  tickscope check level.ron          look for update-order and frame-rate bugs
+  tickscope why level.ron player.x   list who changed a field
+
+Exit status: 0 if all is well, 1 for findings or failed game code, 2 for bad input.";
+
+/// A game loop, and a debugger that finds update-order and frame-rate bugs by replay.
+///
+/// Without a command, it opens the editor. Wherever a SCENE is asked for, a save or a recording will do.
+#[derive(Parser)]
+#[command(name = "tickscope", version, args_conflicts_with_subcommands = true, after_help = AFTER_HELP)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub editor: Editor,
+}
+
+#[derive(Args)]
+pub struct Editor {
+    /// What to open in the editor [default: an example]
+    pub scene: Option<PathBuf>,
+    /// Start the editor paused
+    #[arg(long)]
+    pub paused: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a scene without a window, and print how it ends
+    Run(Run),
+    /// Print every call, with what it changed
+    Trace(Play),
+    /// List who changed a field, latest first
+    Why(Why),
+}
+
+#[derive(Args)]
+pub struct Play {
+    /// A scene, a save or a recording
+    pub scene: PathBuf,
+    /// Frames to run, counting on from a save [default: one second, or all of a recording]
+    #[arg(long, value_name = "N", value_parser = whole, allow_negative_numbers = true)]
+    pub frames: Option<u64>,
+    /// The frame rate [default: the scene's, or a recording's own dts]
+    #[arg(long, value_name = "R", value_parser = rate, conflicts_with = "dts", allow_negative_numbers = true)]
+    pub fps: Option<f64>,
+    /// Real dts in seconds, repeated as needed, as in 1/60,1/30,0.5
+    #[arg(long, value_name = "LIST", value_parser = dts, allow_hyphen_values = true)]
+    pub dts: Option<Dts>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub play: Play,
+    /// Write the last moment as a save, which resumes exactly
+    #[arg(long, value_name = "OUT")]
+    pub save: Option<PathBuf>,
+    /// Write the whole run as a recording
+    #[arg(long, value_name = "OUT")]
+    pub record: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Why {
+    #[command(flatten)]
+    pub play: Play,
+    /// A field, as in player.pos.x; or just a name, for all its fields
+    pub field: String,
+    /// The most writes to list [default: 20, or all with --json]
+    #[arg(long, value_name = "N", value_parser = whole)]
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone)]
+pub struct Dts(pub Vec<Flicks>);
+
+fn number(text: &str) -> Result<f64, String> {
+    Ok(parse_typed_number(text)?.number().unwrap_or(f64::NAN))
+}
+
+fn whole(text: &str) -> Result<u64, String> {
+    from_value(&parse_typed_number(text)?).map_err(|_| "expected a whole number, 0 or more".into())
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    let rate = number(text)?;
+    (0.001..=limits::RATE_HZ)
+        .contains(&rate)
+        .then_some(rate)
+        .ok_or_else(|| format!("a rate must be from 0.001 to {}", limits::RATE_HZ))
+}
+
+/// Commas separate the dts, unless semicolons do; a comma is then a decimal mark.
+fn dts(text: &str) -> Result<Dts, String> {
+    let separator = if text.contains(';') { ';' } else { ',' };
+    let parts: Vec<&str> = text.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect();
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    if let Some([_, decimals]) =
+        parts.array_windows().find(|[zero, next]| *zero == "0" && *next != "0" && is_digits(next))
+        && separator == ','
+        && text.contains(&format!("0,{decimals}"))
+    {
+        return Err(format!(
+            "`0,{decimals}` could be one dt or two; write 0.{decimals} for one, or 0,{decimals}.0 for two"
+        ));
+    }
+    let dts =
+        parts.into_iter().map(|part| checked_seconds("dt", number(part)?)).collect::<Result<Vec<Flicks>, String>>()?;
+    if dts.is_empty() { Err("expected at least one dt".into()) } else { Ok(Dts(dts)) }
+}

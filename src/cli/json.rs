@@ -1,0 +1,55 @@
+//! State as JSON and as text.
+
+use serde_json::{Value as Json, json};
+
+use crate::sim::World;
+use crate::value::{EntityId, Value};
+
+fn float(n: f64) -> Json {
+    match n {
+        _ if n.is_finite() => n.into(),
+        _ if n.is_nan() => "NaN".into(),
+        _ => if n > 0.0 { "inf" } else { "-inf" }.into(),
+    }
+}
+
+fn name(id: EntityId, world: &World) -> Option<String> {
+    world.entity(id).map(|info| info.party.name.into())
+}
+
+/// A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as serde writes them.
+pub fn value(state: &Value, world: &World) -> Json {
+    match state {
+        Value::Unit | Value::None | Value::Blank => Json::Null,
+        Value::Bool(b) => (*b).into(),
+        Value::Int(n) => (*n).into(),
+        Value::Big(n) => (*n).into(),
+        Value::Float(n) => float(*n),
+        // Through its shortest text, so that 0.1 does not come out as 0.10000000149.
+        Value::F32(n) => float(n.to_string().parse().unwrap_or(f64::NAN)),
+        Value::Str(text) => text.as_str().into(),
+        Value::Id(id) => json!({ "entity": name(*id, world) }),
+        Value::Some(inner) => value(inner, world),
+        Value::List(items) | Value::Tuple(items) => items.iter().map(|item| value(item, world)).collect(),
+        Value::Struct(_) | Value::Map(_) => state.children().map(|(name, part)| (name, value(part, world))).collect(),
+        Value::Variant(variant) => match &variant.1 {
+            Value::Unit => variant.0.as_str().into(),
+            Value::Tuple(items) if items.len() == 1 => json!({ variant.0.as_str(): value(&items[0], world) }),
+            payload => json!({ variant.0.as_str(): value(payload, world) }),
+        },
+    }
+}
+
+/// Rounded, and with a handle as its entity's name.
+pub fn text(state: &Value, world: &World) -> String {
+    match state {
+        Value::Id(id) => name(*id, world).map_or_else(|| "(an entity that is gone)".into(), |name| format!("<{name}>")),
+        Value::Some(inner) => text(inner, world),
+        Value::Struct(fields) => {
+            let parts: Vec<String> =
+                fields.iter().map(|(name, part)| format!("{name}: {}", text(part, world))).collect();
+            format!("({})", parts.join(", "))
+        }
+        other => other.brief(),
+    }
+}

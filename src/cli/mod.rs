@@ -1,0 +1,81 @@
+//! The command line.
+
+mod arguments;
+mod json;
+mod output;
+mod play;
+mod run;
+mod trace;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Error, ErrorKind};
+use crate::sim::Kinds;
+use arguments::{Arguments, Command};
+
+const FINDINGS_OR_FAILURE: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+/// Why a command stopped.
+enum Stop {
+    Failed(Error),
+    /// Whoever read the output has had enough, as `head` does.
+    PipeClosed,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// The whole `tickscope` program, knowing a game's own kinds: the editor, `run`, `trace`, `why` and `check`.
+///
+/// Call it from `main`, on the main thread. The editor needs the `editor` feature.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     tickscope::main(tickscope::Kinds::new())
+/// }
+/// ```
+pub fn main(kinds: Kinds) -> ExitCode {
+    let kinds = crate::stock::with_stock_kinds(kinds);
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return output::usage(&error),
+    };
+    let outcome = match arguments.command {
+        None => open_editor(&kinds, &arguments.editor).map(|()| 0).map_err(Stop::from),
+        Some(command) => crate::threads::on_large_stack(|| match command {
+            Command::Run(run) => run::run(&run, &kinds).map(|()| 0),
+            Command::Trace(trace) => trace::trace(&trace, &kinds).map(|()| 0),
+            Command::Why(why) => why::why(&why, &kinds).map(|()| 0),
+        }),
+    };
+    ExitCode::from(match outcome {
+        Ok(status) => status,
+        Err(Stop::PipeClosed) => 0,
+        Err(Stop::Failed(error)) => fail(&error),
+    })
+}
+
+/// Reports an error, and returns the exit status for it.
+fn fail(error: &Error) -> u8 {
+    output::note("error", error);
+    if error.kind() == ErrorKind::Game { FINDINGS_OR_FAILURE } else { BAD_INPUT }
+}
+
+#[cfg(feature = "editor")]
+fn open_editor(kinds: &Kinds, editor: &arguments::Editor) -> Result<(), Error> {
+    crate::editor::open(kinds, editor.scene.as_deref(), editor.paused)
+}
+
+#[cfg(not(feature = "editor"))]
+fn open_editor(_: &Kinds, _: &arguments::Editor) -> Result<(), Error> {
+    Err(Error::input(
+        "this program was built without the `editor` feature; `run`, `trace`, `why` and `check` work without it",
+    ))
+}

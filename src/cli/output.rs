@@ -1,0 +1,116 @@
+//! Standard output and standard error. Nothing reaches either with a control code from a user's text in it.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::Value as Json;
+
+use super::Stop;
+use crate::error::Error;
+use crate::words;
+
+pub struct Out(BufWriter<StdoutLock<'static>>);
+
+impl From<io::Error> for Stop {
+    fn from(cause: io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Self::Failed(Error::io("write", Path::new("the output"), cause)),
+        }
+    }
+}
+
+impl Out {
+    pub fn new() -> Self {
+        Self(BufWriter::new(io::stdout().lock()))
+    }
+
+    pub fn line(&mut self, text: impl Display) -> Result<(), Stop> {
+        Ok(writeln!(self.0, "{}", words::printable(&text.to_string()))?)
+    }
+
+    pub fn json(&mut self, value: &Json) -> Result<(), Stop> {
+        Ok(writeln!(self.0, "{}", json_text(value))?)
+    }
+
+    /// The object `head` with one more key, whose list is written an item at a time since it may be huge.
+    pub fn json_with_list(&mut self, head: &Json, key: &str, items: impl Iterator<Item = Json>) -> Result<(), Stop> {
+        let head = json_text(head);
+        write!(self.0, "{},\"{key}\":[", &head[..head.len() - 1])?;
+        for (index, item) in items.enumerate() {
+            write!(self.0, "{}{}", if index == 0 { "" } else { "," }, json_text(&item))?;
+        }
+        Ok(writeln!(self.0, "]}}")?)
+    }
+
+    pub fn finish(mut self) -> Result<(), Stop> {
+        Ok(self.0.flush()?)
+    }
+}
+
+/// JSON escapes only the codes below a space; a terminal also acts on others.
+fn json_text(value: &Json) -> String {
+    let text = value.to_string();
+    let escaped = |c: char| if words::is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    if text.contains(words::is_unprintable) { text.chars().map(escaped).collect() } else { text }
+}
+
+pub fn say(text: impl Display) {
+    // With standard error closed there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{}", words::printable(&text.to_string()));
+}
+
+pub fn note(level: &str, text: impl Display) {
+    say(format_args!("{level}: {text}"));
+}
+
+/// Prints help, the version or a usage error.
+pub fn usage(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        let _ = error.print();
+        return ExitCode::SUCCESS;
+    }
+    say(error.render().to_string().trim_end());
+    ExitCode::from(super::BAD_INPUT)
+}
+
+/// A bar that shows only at a terminal, and only once the work has gone on for a while.
+pub struct Progress {
+    bar: ProgressBar,
+    /// When to show it; `None` if never, or already.
+    due: Option<Instant>,
+}
+
+impl Progress {
+    pub fn new(what: &str, total: u64, wanted: bool) -> Self {
+        const PATIENCE: Duration = Duration::from_millis(500);
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+            .with_style(style)
+            .with_message(what.to_owned());
+        Self { bar, due: (wanted && io::stderr().is_terminal()).then(|| Instant::now() + PATIENCE) }
+    }
+
+    pub fn set(&mut self, done: u64) {
+        if self.due.take_if(|due| Instant::now() >= *due).is_some() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.set_position(done);
+    }
+
+    /// Prints a line to standard error, above the bar.
+    pub fn say(&self, text: impl Display) {
+        self.bar.suspend(|| say(text));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,52 @@
+//! `tickscope run`.
+
+use serde_json::json;
+
+use super::arguments::Run;
+use super::output::Out;
+use super::play::Player;
+use super::{Stop, json};
+use crate::sim::{Kinds, Party, guarded, seconds};
+use crate::value::Value;
+use crate::words;
+
+pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
+    /// The readable report lists this many entities.
+    const LISTED: usize = 40;
+    let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
+    player.play(false, true, |_, _| Ok(()))?;
+    let world = &player.world;
+    let hash = format!("{:016x}", guarded(|| world.hash())??);
+    if let Some(path) = &run.save {
+        player.scene.with_state_of(world)?.save(path)?;
+    }
+    if let (Some(path), Some(history)) = (&run.record, &player.history) {
+        history.recording(&player.scene, Some(world))?.save(path)?;
+    }
+
+    let entities = world.states().filter(|(party, _)| !party.is_task);
+    let mut out = Out::new();
+    if run.play.json {
+        let entity = |(party, state): (Party, Value)| json!({ "name": party.name, "kind": party.kind, "state": json::value(&state, world) });
+        let departure = player.departure().map(|(agreed, differs)| json!({ "after": agreed, "by": differs }));
+        let head =
+            json!({ "frame": world.frame(), "time": seconds(world.time()), "hash": hash, "departure": departure });
+        out.json_with_list(&head, "entities", entities.map(entity))?;
+        return out.finish();
+    }
+    let count = world.entity_count();
+    let time = words::number(seconds(world.time()));
+    out.line(format_args!("frame {}, {time} s, {}, hash {hash}", world.frame(), words::count(count, "entity")))?;
+    let rows: Vec<(Party, Value)> = entities.take(LISTED).collect();
+    let width =
+        |text: fn(&Party) -> &str| rows.iter().map(|(party, _)| text(party).chars().count()).max().unwrap_or(0).min(32);
+    let (names, kinds) = (width(|party| &party.name), width(|party| &party.kind));
+    for (party, state) in &rows {
+        let (name, kind) = (words::one_line(&party.name), words::one_line(&party.kind));
+        out.line(format_args!("  {name:names$}  {kind:kinds$}  {}", json::text(state, world)))?;
+    }
+    if count > LISTED {
+        out.line(format_args!("  and {} more; --json lists them all", count - LISTED))?;
+    }
+    out.finish()
+}

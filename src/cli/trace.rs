@@ -1,0 +1,72 @@
+//! `tickscope trace`.
+
+use std::io::IsTerminal;
+
+use serde_json::{Value as Json, json};
+
+use super::arguments::Play;
+use super::output::Out;
+use super::play::Player;
+use super::{Stop, json};
+use crate::sim::{Call, Kinds, Life, World, Write, seconds};
+use crate::words::{self, one_line};
+
+pub fn trace(play: &Play, kinds: &Kinds) -> Result<(), Stop> {
+    let mut out = Out::new();
+    // At a terminal, the trace itself shows how far it has come.
+    let show_progress = !std::io::stdout().is_terminal();
+    Player::new(play, kinds, false)?.play(true, show_progress, |world, probe| {
+        let dt = seconds(world.watch().stats.dt);
+        if play.json {
+            let calls = probe.calls.iter().map(|call| call_as_json(call, world));
+            return out.json_with_list(&json!({ "frame": world.frame(), "dt": dt }), "calls", calls);
+        }
+        out.line(format_args!("frame {}, dt {} ms", world.frame(), words::number(dt * 1000.0)))?;
+        probe.calls.iter().try_for_each(|call| print_call(&mut out, call, world))
+    })?;
+    out.finish()
+}
+
+fn call_as_json(call: &Call, world: &World) -> Json {
+    let write = |write: &Write| json!({ "field": write.field(), "from": json::value(&write.from, world), "to": json::value(&write.to, world) });
+    let spawned =
+        call.lives.iter().filter_map(|life| if let Life::Spawned(party, _) = life { Some(&party.name) } else { None });
+    let killed =
+        call.lives.iter().filter_map(|life| if let Life::Killed(party) = life { Some(&party.name) } else { None });
+    json!({
+        "task": call.task.name,
+        "entity": call.entity.as_ref().map(|entity| &entity.name),
+        "step": call.step(),
+        "dt": seconds(call.dt()),
+        "writes": call.writes.iter().map(write).collect::<Vec<Json>>(),
+        "spawned": spawned.collect::<Vec<_>>(),
+        "killed": killed.collect::<Vec<_>>(),
+    })
+}
+
+/// As in `fixedUpdate (step 2) > player`.
+pub fn title(call: &Call) -> String {
+    let step = call.step().map(|step| format!(" (step {step})")).unwrap_or_default();
+    let entity = call.entity.as_ref().filter(|entity| entity.name != call.task.name);
+    one_line(&format!(
+        "{}{step}{}",
+        call.task.name,
+        entity.map(|entity| format!(" > {}", entity.name)).unwrap_or_default()
+    ))
+    .into()
+}
+
+fn print_call(out: &mut Out, call: &Call, world: &World) -> Result<(), Stop> {
+    out.line(format_args!("  {}", title(call)))?;
+    for write in &call.writes {
+        let (from, to) = (json::text(&write.from, world), json::text(&write.to, world));
+        out.line(format_args!("      {}: {from} -> {to}", one_line(&write.field())))?;
+    }
+    call.lives.iter().try_for_each(|life| match life {
+        Life::Spawned(party, _) => {
+            out.line(format_args!("      spawned {}, a {}", one_line(&party.name), one_line(&party.kind)))
+        }
+        Life::Killed(party) => out.line(format_args!("      killed {}", one_line(&party.name))),
+        Life::Controlled(_) => Ok(()),
+    })
+}

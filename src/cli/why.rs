@@ -1,0 +1,100 @@
+//! `tickscope why`.
+
+use serde_json::{Value as Json, json};
+
+use super::arguments::Why;
+use super::output::{Out, Progress};
+use super::play::Player;
+use super::{Stop, json, trace};
+use crate::error::Error;
+use crate::history::{Cause, Happening};
+use crate::sim::{Kinds, World};
+use crate::value::{Name, Value};
+use crate::words::{self, one_line};
+
+pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
+    const LISTED: u64 = 20;
+    let field = why.field.trim().replace('[', ".").replace(']', "");
+    let (name, path) = field.split_once('.').unwrap_or((&field, ""));
+    let mut player = Player::new(&why.play, kinds, true)?;
+    player.play(false, true, |_, _| Ok(()))?;
+    let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
+
+    let most = why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED });
+    let mut progress = Progress::new("searching", history.last() - history.first(), true);
+    let mut causes = history.why(
+        name,
+        path,
+        world.frame(),
+        usize::try_from(most).unwrap_or(usize::MAX).saturating_add(1),
+        |frame| {
+            progress.set(history.last() - frame);
+            true
+        },
+    )?;
+    drop(progress);
+    let value = match current(world, name, path) {
+        Err(error) if causes.is_empty() => return Err(error.into()),
+        other => other.ok(),
+    };
+    let more = causes.len() as u64 > most;
+    causes.truncate(causes.len() - usize::from(more));
+
+    let mut out = Out::new();
+    if why.play.json {
+        let event = |what: Happening| causes.iter().find(|cause| cause.what == what).map(|cause| as_json(cause, world));
+        let value = value.map(|value| json::value(&value, world));
+        let head = json!({ "field": field, "value": value, "spawned": event(Happening::Spawned), "killed": event(Happening::Killed) });
+        let writes = causes.iter().filter(|cause| matches!(cause.what, Happening::Wrote(_)));
+        out.json_with_list(&head, "writes", writes.map(|cause| as_json(cause, world)))?;
+        return out.finish();
+    }
+    let value = value.map_or("gone".into(), |value| json::text(&value, world));
+    out.line(format_args!("{} is {value} at frame {}", one_line(&field), world.frame()))?;
+    causes.iter().try_for_each(|cause| out.line(as_text(cause, &field, world)))?;
+    if more {
+        out.line("  and earlier writes; --limit lists more")?;
+    } else if causes.is_empty() {
+        out.line(format_args!("  nothing has changed it since frame {}", history.first()))?;
+    }
+    out.finish()
+}
+
+fn current(world: &World, name: &str, path: &str) -> Result<Value, Error> {
+    let state = world.state(world.resolve(name)?).unwrap_or_default();
+    state.at(path).cloned().ok_or_else(|| {
+        let mut known: Vec<Name> = Vec::new();
+        state.leaves("", &mut |path, _| known.push(path.into()));
+        Error::input(format!(
+            "`{name}` has no field `{path}`{}",
+            words::suggestion(path, known.iter().map(Name::as_str))
+        ))
+    })
+}
+
+/// An edit from outside the game has a null task.
+fn as_json(cause: &Cause, world: &World) -> Json {
+    let call = cause.call.as_ref();
+    let entity = call.and_then(|call| call.entity.as_ref()).map(|entity| &entity.name);
+    let mut object = json!({ "frame": cause.frame, "task": call.map(|call| &call.task.name), "entity": entity });
+    if let Happening::Wrote(write) = &cause.what {
+        object["field"] = write.field().as_str().into();
+        object["from"] = json::value(&write.from, world);
+        object["to"] = json::value(&write.to, world);
+    }
+    object
+}
+
+fn as_text(cause: &Cause, field: &str, world: &World) -> String {
+    let what = match &cause.what {
+        Happening::Spawned => "spawned it".to_owned(),
+        Happening::Killed => "killed it".to_owned(),
+        Happening::Wrote(write) => {
+            let part = if write.field() == field { String::new() } else { format!("{}: ", one_line(&write.path)) };
+            let place =
+                write.line.and_then(|line| world.place(line)).map(|place| format!("  at {place}")).unwrap_or_default();
+            format!("{part}{} -> {}{place}", json::text(&write.from, world), json::text(&write.to, world))
+        }
+    };
+    format!("  frame {}  {}  {what}", cause.frame, cause.call.as_ref().map_or("an edit".into(), trace::title))
+}

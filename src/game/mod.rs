@@ -1,0 +1,356 @@
+//! The public face of the loop, for a program that owns its window.
+
+mod limiter;
+mod recorder;
+
+use std::any::Any;
+use std::cell::Ref;
+use std::fmt;
+use std::io::Write;
+use std::path::Path;
+
+pub use limiter::FrameLimiter;
+use recorder::Recorder;
+
+use crate::error::{Error, Result};
+use crate::history::{self, Verifier};
+use crate::scene::{Edit, Scene};
+use crate::sim::{
+    Action, Clock, Entity, EntityOptions, EntitySpec, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec, Tier,
+    World, checked_seconds, seconds,
+};
+use crate::value::{EntityId, Name, to_value};
+use crate::words;
+
+/// A running game. Between frames the program reads it, feeds it input and submits changes, all of which a
+/// recording keeps; there is no way to change the state that a replay would miss.
+///
+/// ```
+/// # use serde::{Deserialize, Serialize};
+/// use tickscope::{Cx, Entity, Game, Kinds, Scene};
+///
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct Player { x: f32 }
+///
+/// impl Entity for Player {
+///     fn update(&mut self, cx: &mut Cx) {
+///         if cx.held("right") { self.x += 4.0 * cx.dt(); }
+///     }
+/// }
+///
+/// let kinds = Kinds::new().entity::<Player>("Player");
+/// let scene = Scene::parse(r#"(entities: [(name: "player", kind: "Player", state: (x: 0))])"#, &kinds)?;
+/// let mut game = Game::new(&scene)?;
+/// game.set_button("right", true);
+/// game.step(0.025)?;
+/// assert_eq!(game.single::<Player>().map(|player| player.x), Some(0.1));
+/// # Ok::<(), tickscope::Error>(())
+/// ```
+pub struct Game {
+    /// The description that saves and recordings carry; its own state is left out.
+    scene: Scene,
+    world: World,
+    recorder: Option<Recorder>,
+    /// Set once a frame has failed with no history to roll it back from.
+    broken: Option<Error>,
+}
+
+/// Starting, running and saving.
+impl Game {
+    /// Starts a scene, or resumes a save.
+    ///
+    /// # Errors
+    /// If a kind, a name, a state or a setting in it is not valid.
+    pub fn new(scene: &Scene) -> Result<Self> {
+        Ok(Self::from_parts(scene, scene.start()?))
+    }
+
+    fn from_parts(scene: &Scene, world: World) -> Self {
+        Self {
+            scene: Scene { about: scene.about.clone(), ..Scene::new(&scene.kinds) },
+            world,
+            recorder: None,
+            broken: None,
+        }
+    }
+
+    /// Starts a scene file, resumes a save, or replays a recording to its end.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is faulty, or if a recording is damaged, fails or does not replay the same.
+    pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
+        let history::Opened { recording, mut world, damage, .. } = history::open(path.as_ref(), kinds)?;
+        damage.map_or(Ok(()), Err)?;
+        let mut verifier = Verifier::new(&recording);
+        verifier.apply_edits(&recording.journal, &mut world);
+        while let Some(real_dt) = recording.journal.real_dt(world.frame() + 1) {
+            world.step(real_dt)?;
+            verifier.apply_edits(&recording.journal, &mut world);
+        }
+        verifier.message().map_or(Ok(()), |message| Err(Error::game(message)))?;
+        world.watch_mut().effects.clear();
+        Ok(Self::from_parts(&recording.start, world))
+    }
+
+    /// Runs one frame. `real_dt` is the real time since the last one, in seconds.
+    ///
+    /// # Errors
+    /// If `real_dt` is negative or not finite, or if game code fails or panics; the message names the call.
+    /// While [recording](Self::record), the game is then back at the start of that frame. Otherwise it is half
+    /// updated, and refuses to step or be saved again.
+    pub fn step(&mut self, real_dt: impl Into<f64>) -> Result<()> {
+        self.check_whole()?;
+        let real_dt = checked_seconds("dt", real_dt.into()).map_err(Error::input)?;
+        let outcome = match &mut self.recorder {
+            Some(recorder) => recorder.advance(&self.scene, &mut self.world, real_dt),
+            None => self.world.step(real_dt).inspect_err(|error| self.broken = Some(error.clone())),
+        };
+        for line in &self.world.watch().log {
+            // A closed standard error is no reason to stop a game.
+            let _ = writeln!(std::io::stderr(), "{}", words::printable(&line.to_string()));
+        }
+        outcome
+    }
+
+    fn check_whole(&self) -> Result<()> {
+        self.broken.as_ref().map_or(Ok(()), |error| Err(error.clone().within("the game stopped earlier")))
+    }
+
+    /// Writes this moment as a save. Resuming it is bit for bit the same as never having stopped.
+    ///
+    /// # Errors
+    /// If a state cannot be serialized or the file cannot be written. The old file is then unchanged.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.check_whole()?;
+        self.scene.with_state_of(&self.world)?.save(path)
+    }
+
+    /// The hash of all the state, which `tickscope run` prints too. The same build always gives the same bits.
+    ///
+    /// # Errors
+    /// If a state cannot be serialized.
+    pub fn hash(&self) -> Result<u64> {
+        self.world.hash()
+    }
+}
+
+/// Reading.
+impl Game {
+    /// How many frames have run.
+    pub fn frame(&self) -> u64 {
+        self.world.frame()
+    }
+
+    /// The game time in seconds.
+    pub fn time(&self) -> f64 {
+        seconds(self.world.time())
+    }
+
+    /// The fraction of a fixed step left over, from 0 up to 1. Draw that far from the previous step to the last.
+    pub fn alpha(&self) -> f32 {
+        self.world.alpha() as f32
+    }
+
+    /// The living entity with this name.
+    pub fn find(&self, name: &str) -> Option<EntityId> {
+        self.world.find(name)
+    }
+
+    /// An entity's state, if it is alive and a `T`.
+    pub fn get<T: Entity>(&self, id: EntityId) -> Option<Ref<'_, T>> {
+        self.world.get(id)
+    }
+
+    /// The living entities of type `T`, in list order.
+    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
+        self.world.iter()
+    }
+
+    /// The first living `T`: for game-wide state, which there is one of.
+    pub fn single<T: Entity>(&self) -> Option<Ref<'_, T>> {
+        self.iter().next().map(|(_, state)| state)
+    }
+
+    /// The effects of type `T` that the last frame [emitted](crate::Cx::emit), in order.
+    pub fn effects<T: Any>(&self) -> impl Iterator<Item = &T> {
+        self.world.watch().effects.iter().filter_map(|effect| effect.downcast_ref())
+    }
+
+    /// Turns the `render` task's calls to `draw` on or off. They are off at first, and then cost nothing.
+    pub fn set_drawing(&mut self, on: bool) {
+        self.world.set_drawing(on);
+    }
+
+    /// What `render` drew last, and then the last frame's debug drawing. See [`set_drawing`](Self::set_drawing).
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        let watch = self.world.watch();
+        watch.drawing.shapes.iter().chain(&watch.debug.shapes).map(|(_, shape)| shape)
+    }
+}
+
+/// Input. Each call may be made every frame; only changes are kept.
+impl Game {
+    fn set_control(&mut self, name: &str, value: f64, action: impl FnOnce(Name) -> Action) {
+        if value.is_finite() && self.world.latest_input(name) != value {
+            // Finite input always applies.
+            let _ = self.edit(Edit::Input(action(name.into())));
+        }
+    }
+
+    /// Says whether a button is down. The next frame and the next fixed step see it.
+    pub fn set_button(&mut self, button: &str, down: bool) {
+        self.set_control(button, down.into(), if down { Action::Press } else { Action::Release });
+    }
+
+    /// Sets an analog value. One that is not finite is ignored.
+    pub fn set_axis(&mut self, axis: &str, value: f32) {
+        self.set_control(axis, value.into(), |name| Action::Axis(name, value.into()));
+    }
+
+    /// Sets the pointer's position, in the game's units.
+    pub fn set_pointer(&mut self, position: impl Into<[f32; 2]>) {
+        for (axis, value) in POINTER_AXES.into_iter().zip(position.into()) {
+            self.set_axis(axis, value);
+        }
+    }
+}
+
+/// Changes between frames. Each is recorded, so it costs more than the same call on [`Cx`](crate::Cx).
+impl Game {
+    fn edit(&mut self, edit: Edit) -> Result<()> {
+        self.check_whole()?;
+        match &mut self.recorder {
+            Some(recorder) => recorder.history.edit(&mut self.world, edit),
+            None => edit.apply(&mut self.world),
+        }
+    }
+
+    fn name(&self, id: EntityId) -> Result<Name> {
+        let living = self.world.entity(id).filter(|info| !info.dying);
+        living
+            .map(|info| info.party.name)
+            .ok_or_else(|| Error::lookup(format!("{} is not alive", self.world.describe(id))))
+    }
+
+    fn kind_name<T: Any>(&self, task: bool) -> Result<Name> {
+        let catalog = self.world.catalog();
+        Ok(catalog.kinds()[catalog.of::<T>(task).map_err(Error::input)?].name.clone())
+    }
+
+    /// Adds an entity to the end of the list.
+    ///
+    /// # Errors
+    /// If `T` is not registered, the name is not valid, or there are too many entities.
+    #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::spawn`")]
+    pub fn spawn<T: Entity>(&mut self, state: T, options: &EntityOptions) -> Result<EntityId> {
+        self.check_whole()?;
+        let name = options.name.as_deref().unwrap_or_default();
+        let spec = EntitySpec::new(name, &self.kind_name::<T>(false)?, to_value(&state)?, options);
+        let id = self.world.add_entity(&spec)?;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.history.note_edit(self.world.frame(), Edit::AddEntity(Box::new(spec)));
+        }
+        Ok(id)
+    }
+
+    /// Changes an entity's state.
+    ///
+    /// # Errors
+    /// If it is not alive, or not a `T`.
+    pub fn change<T: Entity>(&mut self, id: EntityId, change: impl FnOnce(&mut T)) -> Result<()> {
+        let name = self.name(id)?;
+        let state = self.get::<T>(id).map(|state| state.clone());
+        let mut state =
+            state.ok_or_else(|| Error::lookup(format!("`{name}` is not a `{}`", std::any::type_name::<T>())))?;
+        change(&mut state);
+        self.edit(Edit::SetField { name, path: Name::default(), value: to_value(&state)? })
+    }
+
+    /// Kills an entity. Its `destroy` runs at the end of the next frame.
+    ///
+    /// # Errors
+    /// If it is not alive.
+    pub fn kill(&mut self, id: EntityId) -> Result<()> {
+        self.edit(Edit::Remove(self.name(id)?))
+    }
+
+    /// Kills every entity. Tasks go on.
+    ///
+    /// # Errors
+    /// If an earlier frame has failed.
+    pub fn clear(&mut self) -> Result<()> {
+        self.edit(Edit::Clear)
+    }
+
+    /// Moves an entity to another tier.
+    ///
+    /// # Errors
+    /// If it is not alive.
+    pub fn set_tier(&mut self, id: EntityId, tier: Tier) -> Result<()> {
+        self.edit(Edit::SetTier { name: self.name(id)?, tier })
+    }
+
+    /// Stops or resumes an entity's calls.
+    ///
+    /// # Errors
+    /// If it is not alive.
+    pub fn set_enabled(&mut self, id: EntityId, enabled: bool) -> Result<()> {
+        self.edit(Edit::SetEnabled { name: self.name(id)?, enabled })
+    }
+
+    /// Adds a task.
+    ///
+    /// # Errors
+    /// If `T` is not registered, or the name or a time is not valid.
+    #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::add_task`")]
+    pub fn add_task<T: Task>(&mut self, name: &str, task: T, options: &TaskOptions) -> Result<()> {
+        self.edit(Edit::AddTask(Box::new(TaskSpec::new(name, &self.kind_name::<T>(true)?, to_value(&task)?, options))))
+    }
+
+    fn task_name(&self, name: &str) -> Result<Name> {
+        let task = self.world.task(name).filter(|task| task.entity.is_none());
+        task.map(|task| task.party.name).ok_or_else(|| Error::lookup(format!("there is no task `{name}`")))
+    }
+
+    /// Removes every task of that name.
+    ///
+    /// # Errors
+    /// If there is none, or it is built in.
+    pub fn remove_task(&mut self, name: &str) -> Result<()> {
+        self.edit(Edit::Remove(self.task_name(name)?))
+    }
+
+    /// Pauses or resumes every task of that name.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn set_task_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
+        self.edit(Edit::SetEnabled { name: self.task_name(name)?, enabled })
+    }
+
+    /// Changes the sort of every task of that name, or gives the entity of that name a task of its own.
+    ///
+    /// # Errors
+    /// If there is neither.
+    pub fn set_sort(&mut self, name: &str, sort: i32) -> Result<()> {
+        self.edit(Edit::SetSort { name: name.into(), sort: Some(sort) })
+    }
+
+    /// Sets the game seconds per real second. At 0, frames go on with a dt of 0.
+    ///
+    /// # Errors
+    /// If it is negative, not finite or above 1,000.
+    pub fn set_time_scale(&mut self, time_scale: f64) -> Result<()> {
+        let clock = self.world.clock();
+        if clock.time_scale == time_scale { Ok(()) } else { self.edit(Edit::SetClock(Clock { time_scale, ..clock })) }
+    }
+}
+
+impl fmt::Debug for Game {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Game")
+            .field("frame", &self.frame())
+            .field("entities", &self.world.entity_count())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,116 @@
+//! Clones of the world to replay from, thinned with age.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::sim::World;
+
+/// Frames between new keyframes: few enough for a quick seek, many enough that cloning adds little to a frame.
+const STRIDE: u64 = 90;
+/// A minute at 60 fps, within which keyframes are the last to be thinned.
+const RECENT: u64 = 3600;
+/// How much wider an old gap may be than a recent one.
+const OLD_GAP_FACTOR: u64 = 11;
+/// Past a gap of this many recent strides, forgetting is better than thinning.
+const WIDEST: u64 = 4;
+
+/// The world just after a frame, before that frame's edits.
+#[derive(Clone)]
+struct Keyframe {
+    frame: u64,
+    /// A world is `Send` but not `Sync`. The lock only lets histories on several threads share it, and clone it.
+    world: Arc<Mutex<World>>,
+    /// Less what it shares with the one before.
+    bytes: usize,
+}
+
+impl Keyframe {
+    fn with<T>(&self, look: impl FnOnce(&World) -> T) -> T {
+        look(&self.world.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// In frame order, and never empty.
+#[derive(Clone)]
+pub struct Keyframes {
+    list: Vec<Keyframe>,
+    bytes: usize,
+}
+
+impl Keyframes {
+    pub fn new(world: &World) -> Self {
+        let mut keyframes = Self { list: Vec::new(), bytes: 0 };
+        keyframes.insert(world);
+        keyframes
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = u64> {
+        self.list.iter().map(|keyframe| keyframe.frame)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn index(&self, frame: u64) -> usize {
+        self.list.partition_point(|keyframe| keyframe.frame <= frame).saturating_sub(1)
+    }
+
+    pub fn at_or_before(&self, frame: u64) -> u64 {
+        self.list[self.index(frame)].frame
+    }
+
+    /// Looks at the last keyframe up to `frame`.
+    pub fn with<T>(&self, frame: u64, look: impl FnOnce(&World) -> T) -> T {
+        self.list[self.index(frame)].with(look)
+    }
+
+    #[inline]
+    pub fn is_due(&self, frame: u64) -> bool {
+        frame.is_multiple_of(STRIDE) && self.at_or_before(frame) < frame
+    }
+
+    pub fn insert(&mut self, world: &World) {
+        let index = self.list.partition_point(|keyframe| keyframe.frame < world.frame());
+        self.list
+            .insert(index, Keyframe { frame: world.frame(), world: Arc::new(Mutex::new(world.clone())), bytes: 0 });
+        self.measure(index);
+        self.measure(index + 1);
+    }
+
+    fn measure(&mut self, index: usize) {
+        let Some(keyframe) = self.list.get(index) else { return };
+        // Locks are taken in frame order, so that two threads cannot wait for each other.
+        let bytes = match index.checked_sub(1) {
+            Some(before) => self.list[before].with(|before| keyframe.with(|world| world.bytes_beyond(Some(before)))),
+            None => keyframe.with(|world| world.bytes_beyond(None)),
+        };
+        self.bytes = self.bytes + bytes - std::mem::replace(&mut self.list[index].bytes, bytes);
+    }
+
+    fn remove(&mut self, index: usize) {
+        self.bytes -= self.list.remove(index).bytes;
+        self.measure(index);
+    }
+
+    pub fn drop_first(&mut self) {
+        self.remove(0);
+    }
+
+    pub fn drop_after(&mut self, frame: u64) {
+        while self.list.len() > 1 && self.list[self.list.len() - 1].frame > frame {
+            self.remove(self.list.len() - 1);
+        }
+    }
+
+    /// Removes the keyframe that is missed least, seen from `now`. Unless `forced`, it leaves no gap too wide.
+    pub fn thin(&mut self, now: u64, forced: bool) -> bool {
+        let loss = |index: usize| {
+            let (before, after) = (self.list[index - 1].frame, self.list.get(index + 1).map(|next| next.frame));
+            let Some(after) = after else { return (u64::MAX, index) };
+            ((after - before) * if now.abs_diff(after) < RECENT { OLD_GAP_FACTOR } else { 1 }, index)
+        };
+        let least = (1..self.list.len()).map(loss).min();
+        let least = least.filter(|(loss, _)| forced || *loss <= WIDEST * STRIDE * OLD_GAP_FACTOR);
+        least.inspect(|(_, index)| self.remove(*index)).is_some()
+    }
+}

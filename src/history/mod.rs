@@ -1,0 +1,278 @@
+//! The past of a run: a journal of dts and edits, keyframes to replay it from, and its file form.
+
+mod cues;
+mod journal;
+mod keyframes;
+mod recording;
+mod why;
+
+pub use cues::Cues;
+pub use journal::Journal;
+pub use recording::{Checkpoint, Opened, Recording, Verifier, open, open_text};
+pub use why::{Cause, Happening};
+
+use crate::error::Result;
+use crate::scene::{Edit, Scene};
+use crate::sim::{Call, Flicks, Probe, World, guarded};
+use keyframes::Keyframes;
+
+/// Everything needed to reach any held frame again.
+///
+/// The live world is kept by the caller. A world is *at frame n* once that frame has run and the edits made after it
+/// have been applied. Clones share their keyframes.
+#[derive(Clone)]
+pub struct History {
+    journal: Journal,
+    keyframes: Keyframes,
+    /// The estimated memory to stay within, in bytes.
+    budget: usize,
+    /// The real time to keep, if that is less than the budget allows.
+    window: Option<Flicks>,
+    forgets: bool,
+}
+
+impl History {
+    /// Starts from `world`.
+    pub fn new(world: &World, budget: usize) -> Self {
+        Self::with_journal(world, Journal::new(world.frame()), budget)
+    }
+
+    /// Starts from `world` with frames still to be replayed, as a recording has them.
+    pub fn with_journal(world: &World, journal: Journal, budget: usize) -> Self {
+        Self { journal, keyframes: Keyframes::new(world), budget, window: None, forgets: true }
+    }
+
+    /// Keeps every frame: only its keyframes give way to the budget.
+    pub fn unforgetting(world: &World, budget: usize) -> Self {
+        Self { forgets: false, ..Self::new(world, budget) }
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// The earliest frame that can be reached.
+    pub fn first(&self) -> u64 {
+        self.journal.first()
+    }
+
+    pub fn last(&self) -> u64 {
+        self.journal.last()
+    }
+
+    pub fn keyframes(&self) -> impl Iterator<Item = u64> {
+        self.keyframes.frames()
+    }
+
+    /// The estimated memory in use.
+    pub fn bytes(&self) -> usize {
+        self.journal.bytes() + self.keyframes.bytes()
+    }
+
+    /// `now` is the live world's frame, which is never forgotten.
+    pub fn set_budget(&mut self, budget: usize, now: u64) {
+        self.budget = budget;
+        self.trim(now);
+    }
+
+    pub fn set_window(&mut self, real_time: Flicks) {
+        self.window = Some(real_time);
+    }
+
+    /// Runs a new frame, and drops any recorded ones after the world's. If it fails, the world is put back.
+    pub fn advance(&mut self, world: &mut World, real_dt: Flicks) -> Result<()> {
+        if world.frame() < self.last() {
+            self.truncate(world.frame());
+        }
+        self.run_or_roll_back(world, real_dt, None)?;
+        self.note_frame(world, real_dt);
+        Ok(())
+    }
+
+    /// Records a frame that has just run after the last one.
+    pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
+        self.journal.push(real_dt);
+        self.keep(world);
+    }
+
+    /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
+    /// If it fails, the world is put back. `probe` must not stop the frame.
+    pub fn replay(&mut self, world: &mut World, probe: Option<&mut Probe>) -> Result<bool> {
+        let Some(real_dt) = self.journal.real_dt(world.frame() + 1) else { return Ok(false) };
+        self.run_or_roll_back(world, real_dt, probe)?;
+        self.keep(world);
+        self.journal.apply_edits(world);
+        Ok(true)
+    }
+
+    fn run_or_roll_back(&mut self, world: &mut World, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+        let before = world.frame();
+        let outcome = match probe {
+            Some(probe) => world.step_probed(real_dt, probe),
+            None => world.step(real_dt),
+        };
+        if outcome.is_err() {
+            // What the failed frame logged is the best clue to why it failed.
+            let log = std::mem::take(&mut world.watch_mut().log);
+            // Code that is not deterministic may fail sooner this time; the world is then at a keyframe.
+            if self.restore_and_replay(world, before).is_err() {
+                self.restore_and_replay(world, self.keyframes.at_or_before(before))?;
+            }
+            world.watch_mut().log = log;
+        }
+        outcome
+    }
+
+    /// Applies an edit to the live world and records it. Later frames stay, to be replayed with the edit in force.
+    pub fn edit(&mut self, world: &mut World, edit: Edit) -> Result<()> {
+        edit.apply(world)?;
+        self.note_edit(world.frame(), edit);
+        Ok(())
+    }
+
+    /// Records an edit that has been applied after `frame`.
+    pub fn note_edit(&mut self, frame: u64, edit: Edit) {
+        self.journal.add_edit(frame, edit);
+        self.keyframes.drop_after(frame);
+    }
+
+    /// Takes back the last edit after `frame` that equals `edit`. The caller must then [`reload`](Self::reload).
+    pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
+        let removed = self.journal.remove_edit(frame, edit);
+        if removed {
+            self.keyframes.drop_after(frame);
+        }
+        removed
+    }
+
+    /// Forgets the frames after `frame`.
+    pub fn truncate(&mut self, frame: u64) {
+        self.journal.truncate(frame);
+        self.keyframes.drop_after(frame);
+    }
+
+    /// Brings the live world to `frame`, or as near as is held. Its watchers stay, and see only the last frame run.
+    /// If a frame on the way fails, the world is left just before it.
+    pub fn seek(&mut self, world: &mut World, frame: u64) -> Result<()> {
+        let frame = frame.clamp(self.first(), self.last());
+        if world.frame() > frame || world.frame() < self.keyframes.at_or_before(frame) {
+            self.restore(world, frame);
+        }
+        self.replay_to(world, frame)
+    }
+
+    /// The same as a seek, without trusting what the world holds now.
+    pub fn reload(&mut self, world: &mut World, frame: u64) -> Result<()> {
+        let frame = frame.clamp(self.first(), self.last());
+        self.restore(world, frame);
+        self.replay_to(world, frame)
+    }
+
+    fn replay_to(&mut self, world: &mut World, frame: u64) -> Result<()> {
+        if world.frame() + 1 < frame {
+            let watch = std::mem::take(world.watch_mut());
+            world.watch_mut().beacon.clone_from(&watch.beacon);
+            let mut outcome = Ok(true);
+            while world.frame() + 1 < frame && outcome == Ok(true) {
+                outcome = self.replay(world, None);
+            }
+            *world.watch_mut() = watch;
+            outcome?;
+        }
+        if world.frame() < frame {
+            self.replay(world, None)?;
+        }
+        Ok(())
+    }
+
+    /// Puts the world at the last keyframe up to `frame`.
+    fn restore(&self, world: &mut World, frame: u64) {
+        self.keyframes.with(frame, |keyframe| world.restore(keyframe));
+        self.journal.apply_edits(world);
+    }
+
+    fn restore_and_replay(&self, world: &mut World, frame: u64) -> Result<()> {
+        self.restore(world, frame);
+        while world.frame() < frame && self.journal.replay(world, None)? {}
+        Ok(())
+    }
+
+    /// A new world at `frame`, or as near as is held.
+    pub fn world_at(&self, frame: u64) -> Result<World> {
+        let mut world = World::default();
+        self.restore_and_replay(&mut world, frame.clamp(self.first(), self.last()))?;
+        Ok(world)
+    }
+
+    /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
+    /// Drawing is on, so that `render` shows what it reads.
+    pub fn trace(&self, before: &World) -> (Vec<Call>, Result<()>) {
+        let (mut world, mut probe) = (before.clone(), Probe::recording());
+        world.set_drawing(true);
+        let real_dt = self.journal.real_dt(before.frame() + 1);
+        let outcome = real_dt.map_or(Ok(()), |real_dt| world.step_probed(real_dt, &mut probe));
+        (probe.calls, outcome)
+    }
+
+    /// The recorded frame after `before`, stopped once `calls` calls have been made. It is only for looking at.
+    pub fn view_within(&self, before: &World, calls: usize) -> Result<World> {
+        let mut world = before.clone();
+        world.set_drawing(true);
+        if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
+            world.step_probed(real_dt, &mut Probe::default().stopping_at(calls))?;
+        }
+        Ok(world)
+    }
+
+    /// All that is held, ready to be saved. `live` gives a last checkpoint.
+    pub fn recording(&self, scene: &Scene, live: Option<&World>) -> Result<Recording> {
+        /// Hashing is slow, so a large world gets fewer checkpoints.
+        const ENTITIES_HASHED: usize = 1_000_000;
+        let start = self.keyframes.with(self.first(), World::clone);
+        let frames: Vec<u64> = self.keyframes().skip(1).collect();
+        let entities = live.unwrap_or(&start).entity_count();
+        let stride = (frames.len() * entities).div_ceil(ENTITIES_HASHED).max(1);
+        let checkpoint = |world: &World, edits: usize| {
+            Ok(Checkpoint { frame: world.frame(), edits, hash: guarded(|| world.hash())?? })
+        };
+        let kept =
+            frames.into_iter().step_by(stride).map(|frame| self.keyframes.with(frame, |world| checkpoint(world, 0)));
+        let last = live.map(|world| checkpoint(world, self.journal.edits(world.frame()).len()));
+        let mut checkpoints = kept.chain(last).collect::<Result<Vec<Checkpoint>>>()?;
+        checkpoints.sort_by_key(|checkpoint| (checkpoint.frame, checkpoint.edits));
+        checkpoints.dedup();
+        Ok(Recording { start: scene.with_state_of(&start)?, journal: self.journal.clone(), checkpoints })
+    }
+
+    /// Takes a keyframe if one is due. The frame has just run, and its edits have not.
+    #[inline]
+    fn keep(&mut self, world: &World) {
+        if self.keyframes.is_due(world.frame()) {
+            self.keyframes.insert(world);
+            self.trim(world.frame());
+        }
+    }
+
+    /// Thins keyframes, and forgets the oldest frames only when that is not enough.
+    fn trim(&mut self, now: u64) {
+        loop {
+            let second = self.keyframes().nth(1).filter(|second| self.forgets && *second <= now);
+            let outside = |window: Flicks| second.is_some_and(|second| self.journal.real_time_after(second) >= window);
+            let expired = self.window.is_some_and(outside);
+            if !expired && self.bytes() <= self.budget {
+                return;
+            }
+            if !expired && self.journal.bytes() < self.budget / 2 && self.keyframes.thin(now, false) {
+                continue;
+            }
+            match second {
+                Some(second) => {
+                    self.keyframes.drop_first();
+                    self.journal.forget_before(second);
+                }
+                None if self.keyframes.thin(now, true) => {}
+                None => return,
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Who changed a field, and who spawned or killed its owner: found by replay, so nothing has to be armed first.
+
+use super::History;
+use crate::error::Result;
+use crate::scene::Edit;
+use crate::sim::{Call, Life, Probe, World, Write};
+use crate::value::{Value, covers};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Happening {
+    Wrote(Write),
+    Spawned,
+    Killed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    pub frame: u64,
+    /// `None` for an edit made after that frame. Of its writes, only those to the field's owner are listed.
+    pub call: Option<Call>,
+    pub what: Happening,
+}
+
+/// The part of a write that concerns `path`, if any does.
+fn narrowed(write: &Write, path: &str) -> Option<Write> {
+    if covers(path, &write.path) {
+        return Some(write.clone());
+    }
+    let rest = covers(&write.path, path).then(|| path[write.path.len()..].trim_start_matches('.'))?;
+    let [from, to] = [&write.from, &write.to].map(|value| value.at(rest).cloned().unwrap_or(Value::None));
+    (from != to).then(|| Write { path: path.into(), from, to, ..write.clone() })
+}
+
+impl History {
+    /// What changed `path` of the entity or task `name`, up to and with frame `until`, latest first.
+    ///
+    /// The search goes back a keyframe at a time, and ends at `most` causes, at the owner's spawn, or when `go_on`,
+    /// which is told how far back it has come, returns false. The empty path is any field.
+    pub fn why(
+        &self,
+        name: &str,
+        path: &str,
+        until: u64,
+        most: usize,
+        mut go_on: impl FnMut(u64) -> bool,
+    ) -> Result<Vec<Cause>> {
+        let mut causes: Vec<Cause> = Vec::new();
+        let starts: Vec<u64> = self.keyframes().filter(|frame| *frame <= until).collect();
+        let (mut end, mut with_last_edits) = (until.min(self.last()), true);
+        for start in starts.into_iter().rev() {
+            let mut found = Vec::new();
+            let mut world = self.keyframes.with(start, World::clone);
+            loop {
+                // A keyframe comes before its frame's edits, so those belong to the stretch that it starts.
+                if world.frame() < end || with_last_edits {
+                    self.edits_that_change(&mut world, name, path, &mut found);
+                }
+                let Some(real_dt) = self.journal.real_dt(world.frame() + 1).filter(|_| world.frame() < end) else {
+                    break;
+                };
+                let mut probe = Probe::following(name);
+                world.step_probed(real_dt, &mut probe)?;
+                for call in probe.calls {
+                    calls_that_change(world.frame(), &call, name, path, &mut found);
+                }
+            }
+            causes.extend(found.into_iter().rev());
+            (end, with_last_edits) = (start, false);
+            if let Some(spawn) = causes.iter().position(|cause| cause.what == Happening::Spawned) {
+                causes.truncate(spawn + 1);
+                break;
+            }
+            if causes.len() >= most || !go_on(start) {
+                break;
+            }
+        }
+        causes.truncate(most);
+        Ok(causes)
+    }
+
+    fn edits_that_change(&self, world: &mut World, name: &str, path: &str, found: &mut Vec<Cause>) {
+        let look = |world: &World| {
+            let id = world.find(name).or_else(|| Some(world.task(name)?.party.id))?;
+            Some((world.party(id)?, world.state(id)?))
+        };
+        for edit in self.journal.edits(world.frame()) {
+            let before = if matches!(edit, Edit::Input(_)) { None } else { Some(look(world)) };
+            let _ = edit.apply(world);
+            let Some(before) = before else { continue };
+            let mut note = |what: Happening| found.push(Cause { frame: world.frame(), call: None, what });
+            match (before, look(world)) {
+                (None, Some(_)) => note(Happening::Spawned),
+                (Some(_), None) => note(Happening::Killed),
+                (Some((owner, old)), Some((_, new))) => {
+                    for change in old.diff(&new) {
+                        let write = Write {
+                            owner: owner.clone(),
+                            path: change.path,
+                            from: change.from,
+                            to: change.to,
+                            line: None,
+                        };
+                        narrowed(&write, path).map(Happening::Wrote).into_iter().for_each(&mut note);
+                    }
+                }
+                (None, None) => {}
+            }
+        }
+    }
+}
+
+fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<Cause>) {
+    let spawned = call.lives.iter().any(|life| matches!(life, Life::Spawned(party, _) if party.name == name));
+    let killed = call.lives.iter().any(|life| matches!(life, Life::Killed(party) if party.name == name));
+    let writes = call.writes.iter().filter_map(|write| narrowed(write, path)).map(Happening::Wrote);
+    let all =
+        spawned.then_some(Happening::Spawned).into_iter().chain(writes).chain(killed.then_some(Happening::Killed));
+    found.extend(all.map(|what| Cause { frame, call: Some(call.clone()), what }));
+}

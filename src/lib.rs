@@ -1,0 +1,69 @@
+//! A game loop, and a debugger that finds the bugs which live in game loops.
+//!
+//! A frame is a pure function of the state, a dt and the input. So the loop records only dts and input, and
+//! everything else is a replay: rewinding, stepping one call, asking who changed a field, and proving that update
+//! order or the frame rate changes the game.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Write game code | [`Entity`], [`Task`], [`Cx`] and [`Canvas`], on plain structs with serde derives |
+//! | Say what a game starts from | [`Scene`], in RON or in code, with the program's [`Kinds`] |
+//! | Run it in your own window | [`Game`], and [`Game::record`] for a flight recorder |
+//! | Get the editor and the commands | `tickscope::main` |
+//!
+//! # Features
+//!
+//! All are on by default. A shipped game turns them off, and keeps the loop, scenes, recording and `check`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `script` | Kinds written in Rhai |
+//! | `cli` | `tickscope::main`, with `run`, `trace`, `why` and `check` |
+//! | `editor` | The editor window; implies `cli` |
+
+// Much of the inside exists for the editor, the commands and scripts, and is checked for dead code with them on.
+#![cfg_attr(not(all(feature = "editor", feature = "script")), allow(dead_code, unused_imports))]
+
+// Each module uses only those above it.
+mod limits;
+mod words;
+
+mod error;
+mod files;
+mod threads;
+
+mod value;
+
+mod sim;
+
+#[cfg(feature = "script")]
+mod script;
+mod stock;
+
+mod scene;
+
+mod history;
+
+mod check;
+mod game;
+
+#[cfg(feature = "editor")]
+mod debugger;
+
+#[cfg(feature = "editor")]
+mod editor;
+
+#[cfg(feature = "cli")]
+mod cli;
+
+pub use check::{Finding, Report};
+#[cfg(feature = "cli")]
+pub use cli::main;
+pub use error::{Error, ErrorKind};
+pub use game::{FrameLimiter, Game};
+pub use scene::{FindingKind, Scene};
+pub use sim::{
+    Canvas, Clock, Color, Cx, Entity, EntityOptions, Flow, Kinds, Shape, Task, TaskOptions, Tier, TierDt, TierTimer,
+    Tiers,
+};
+pub use value::EntityId;

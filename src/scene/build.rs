@@ -1,0 +1,66 @@
+//! From a scene to a world that can run.
+
+use std::sync::Arc;
+
+use super::Scene;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::sim::{Catalog, World, guarded};
+use crate::value::{Mismatch, Name};
+
+impl Scene {
+    /// Compiles the scripts and builds the world. Every fault of a scene that reading leaves shows here.
+    pub(crate) fn start(&self) -> Result<World> {
+        let mut catalog = Catalog::new(&self.kinds);
+        if self.about.scripts.len() > limits::KINDS {
+            return Err(self.locate(
+                &Mismatch::new(format!("there are more than the limit of {}", limits::KINDS)).under("scripts"),
+            ));
+        }
+        compile_into(&mut catalog, &self.about.helpers, self.about.scripts.iter(), self.source.as_deref())?;
+        // A kind's own `Deserialize` is game code too.
+        guarded(|| World::new(&self.setup, Arc::new(catalog)))?.map_err(|fault| self.locate(&fault))
+    }
+
+    fn locate(&self, fault: &Mismatch) -> Error {
+        match &self.source {
+            Some(source) => source.locate(fault),
+            None => Error::from(fault.clone()).within(format_args!("at `{}`", fault.dotted_path())),
+        }
+    }
+}
+
+/// Adds or replaces scripts. `source` gives those that are still as in the file their place in it.
+#[cfg(feature = "script")]
+pub fn compile_into<'a>(
+    catalog: &mut Catalog,
+    helpers: &Name,
+    scripts: impl Iterator<Item = (&'a Name, &'a Name)>,
+    source: Option<&super::Source>,
+) -> Result<()> {
+    use crate::script::{self, Text};
+
+    let text = |kind: Option<&Name>, code: &Name| match source.and_then(|source| source.script(kind, code)) {
+        Some((start, verbatim)) => Text { source: code.clone(), start, verbatim },
+        None => Text::loose(kind.map_or("helpers", Name::as_str), code),
+    };
+    let shared = text(None, helpers);
+    script::check_helpers(&shared)?;
+    for (kind, code) in scripts {
+        catalog.set_script(kind, script::compile(kind, text(Some(kind), code), &shared)?);
+    }
+    catalog.helpers = helpers.clone();
+    Ok(())
+}
+
+#[cfg(not(feature = "script"))]
+pub fn compile_into<'a>(
+    _: &mut Catalog,
+    _: &Name,
+    mut scripts: impl Iterator<Item = (&'a Name, &'a Name)>,
+    source: Option<&super::Source>,
+) -> Result<()> {
+    let Some((kind, _)) = scripts.next() else { return Ok(()) };
+    let fault = Mismatch::new(format!("`{kind}` is a script, and this program was built without the `script` feature"));
+    Err(source.map_or_else(|| fault.clone().into(), |source| source.locate(&fault.clone().under("scripts"))))
+}

@@ -1,0 +1,273 @@
+//! Changes from outside the game's code. A recording keeps them, and they name things as a scene does.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smol_str::format_smolstr;
+
+use super::build::compile_into;
+use super::{Allow, Scene};
+use crate::error::{Error, Result};
+use crate::sim::{
+    Action, Builtin, Catalog, Clock, EntitySpec, InputEvent, TaskOptions, TaskSpec, Tier, Tiers, World, guarded,
+};
+use crate::value::{Name, Value};
+
+/// A `name` is an entity's or a task's. The name of an entity with a `count` means all its copies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Edit {
+    /// At the present game time.
+    Input(Action),
+    /// At a game time of its own.
+    QueueInput(InputEvent),
+    /// The empty path is the whole state.
+    SetField {
+        name: Name,
+        path: Name,
+        value: Value,
+    },
+    SetTier {
+        name: Name,
+        tier: Tier,
+    },
+    SetEnabled {
+        name: Name,
+        enabled: bool,
+    },
+    /// `None` returns an entity to the list, and a task to its usual sort.
+    SetSort {
+        name: Name,
+        sort: Option<i32>,
+    },
+    SetPriority {
+        name: Name,
+        priority: i32,
+    },
+    SetTiming {
+        name: Name,
+        delay: Option<f64>,
+        every: Option<f64>,
+        fixed: bool,
+    },
+    /// Puts entities, in this order, just before another or at the end of the list.
+    Move {
+        names: Vec<Name>,
+        before: Option<Name>,
+    },
+    AddEntity(Box<EntitySpec>),
+    AddTask(Box<TaskSpec>),
+    /// Kills an entity, or removes every task of that name.
+    Remove(Name),
+    /// Kills every entity.
+    Clear,
+    SetClock(Clock),
+    SetTiers(Tiers),
+    SetDoubleBuffer(Vec<Name>),
+    /// Replaces a kind's code or adds a kind. States stay, and gain any new defaults.
+    SetScript {
+        kind: Name,
+        source: Name,
+    },
+    SetHelpers(Name),
+    /// Changes a scene, and nothing in a run.
+    Allow(Allow),
+}
+
+/// The living entities or tasks that `name` stands for.
+fn copies(world: &World, name: &Name) -> Vec<Name> {
+    if world.find(name).is_some() || world.task(name).is_some() {
+        return vec![name.clone()];
+    }
+    let prefix = format_smolstr!("{name}#");
+    let is_copy = |other: &Name| other.strip_prefix(&*prefix).is_some_and(|number| number.parse::<u64>().is_ok());
+    let copies: Vec<Name> =
+        world.entities().filter(|info| !info.dying).map(|info| info.party.name).filter(is_copy).collect();
+    // With none, the name itself gets the error.
+    if copies.is_empty() { vec![name.clone()] } else { copies }
+}
+
+fn recompile(world: &mut World, helpers: &Name, scripts: &[(Name, Name)]) -> Result<()> {
+    let mut catalog = Catalog::clone(world.catalog());
+    compile_into(&mut catalog, helpers, scripts.iter().map(|(kind, code)| (kind, code)), None)?;
+    world.set_catalog(Arc::new(catalog));
+    let affected: Vec<_> =
+        world.states().filter(|(party, _)| scripts.iter().any(|(kind, _)| *kind == party.kind)).collect();
+    affected.into_iter().try_for_each(|(party, state)| world.set_field(party.id, "", state))
+}
+
+impl Edit {
+    /// Changes a world between frames.
+    pub fn apply(&self, world: &mut World) -> Result<()> {
+        // A kind's own `Deserialize` is game code too.
+        guarded(|| self.apply_unguarded(world)).flatten()
+    }
+
+    fn apply_unguarded(&self, world: &mut World) -> Result<()> {
+        let mut each = |name: &Name, change: &dyn Fn(&mut World, &str) -> Result<()>| {
+            copies(world, name).iter().try_for_each(|name| change(world, name))
+        };
+        match self {
+            Self::SetField { name, path, value } => {
+                each(name, &|world, name| world.set_field(world.resolve(name)?, path, value.clone()))
+            }
+            Self::SetTier { name, tier } => each(name, &|world, name| world.set_tier(name, *tier)),
+            Self::SetEnabled { name, enabled } => each(name, &|world, name| world.set_enabled(name, *enabled)),
+            Self::SetSort { name, sort } => each(name, &|world, name| world.set_sort(name, *sort)),
+            Self::Remove(name) => world.remove(name),
+            Self::SetPriority { name, priority } => world.set_priority(name, *priority),
+            Self::SetTiming { name, delay, every, fixed } => world.set_timing(name, *delay, *every, *fixed),
+            Self::Move { names, before } => {
+                let names: Vec<Name> = names.iter().flat_map(|name| copies(world, name)).collect();
+                let before = before.as_ref().map(|name| copies(world, name).swap_remove(0));
+                world.move_entities(&names, before.as_deref())
+            }
+            Self::Input(Action::Axis(name, value)) if !value.is_finite() => {
+                Err(Error::input(format!("the axis `{name}` must be finite, not {value}")))
+            }
+            Self::Input(action) => {
+                world.queue_input(world.time(), action.clone());
+                Ok(())
+            }
+            Self::QueueInput(event) => {
+                world.queue_input(event.at, event.action.clone());
+                Ok(())
+            }
+            Self::AddEntity(spec) => world.add_entity(spec).map(drop),
+            Self::AddTask(spec) => world.add_task(spec),
+            Self::Clear => {
+                world.clear();
+                Ok(())
+            }
+            Self::SetClock(clock) => world.set_clock(*clock),
+            Self::SetTiers(tiers) => world.set_tiers(*tiers),
+            Self::SetDoubleBuffer(kinds) => Ok(world.set_double_buffer(kinds)?),
+            Self::SetScript { kind, .. }
+                if world
+                    .catalog()
+                    .kinds()
+                    .iter()
+                    .rfind(|own| own.name == *kind)
+                    .is_some_and(|own| own.script().is_none()) =>
+            {
+                Err(Error::input(format!("`{kind}` is a Rust kind, which a script cannot replace while it runs")))
+            }
+            Self::SetScript { kind, source } => {
+                recompile(world, &world.catalog().helpers.clone(), &[(kind.clone(), source.clone())])
+            }
+            Self::SetHelpers(helpers) => {
+                let scripts: Vec<(Name, Name)> =
+                    world.catalog().scripts().map(|(kind, script)| (kind.clone(), script.source().into())).collect();
+                recompile(world, helpers, &scripts)
+            }
+            Self::Allow(_) => Ok(()),
+        }
+    }
+
+    /// Makes the same change to what a scene declares. False if it concerns only the run: input, something spawned,
+    /// or a single one of the copies that a `count` makes. The scene is not checked; [`Scene::start`] does that.
+    pub fn apply_to_scene(&self, scene: &mut Scene) -> bool {
+        self.change_scene(scene).is_some()
+    }
+
+    fn change_scene(&self, scene: &mut Scene) -> Option<()> {
+        match self {
+            Self::Input(_) | Self::QueueInput(_) => return None,
+            Self::SetField { name, path, value } => scene.set_declared_field(name, path, value)?,
+            Self::SetTier { name, tier } => scene.entity(name)?.tier = *tier,
+            Self::SetEnabled { name, enabled } => match scene.entity(name) {
+                Some(entity) => entity.enabled = *enabled,
+                None => scene.task(name)?.enabled = *enabled,
+            },
+            Self::SetSort { name, sort } => match scene.entity(name) {
+                Some(entity) => entity.sort = *sort,
+                None => scene.task(name)?.sort = *sort,
+            },
+            Self::SetPriority { name, priority } => scene.task(name)?.priority = *priority,
+            Self::SetTiming { name, delay, every, fixed } => {
+                let task = scene.task(name)?;
+                (task.delay, task.every, task.fixed) = (*delay, *every, *fixed);
+            }
+            Self::Move { names, before } => scene.move_entities(names, before.as_ref())?,
+            Self::AddEntity(spec) if spec.name.is_empty() || scene.declares(&spec.name) => return None,
+            Self::AddEntity(spec) => scene.setup.entities.push((**spec).clone()),
+            Self::AddTask(spec) if scene.declares(&spec.name) => return None,
+            Self::AddTask(spec) => scene.setup.tasks.push((**spec).clone()),
+            Self::Remove(name) if Builtin::named(name).is_some() || !scene.declares(name) => return None,
+            Self::Remove(name) => {
+                scene.setup.entities.retain(|entity| entity.name != *name);
+                scene.setup.tasks.retain(|task| task.name != *name);
+            }
+            Self::Clear => scene.setup.entities.clear(),
+            Self::SetClock(clock) => scene.setup.clock = *clock,
+            Self::SetTiers(tiers) => scene.setup.tiers = *tiers,
+            Self::SetDoubleBuffer(kinds) => scene.setup.double_buffer.clone_from(kinds),
+            Self::SetScript { kind, source } => drop(scene.about.scripts.insert(kind.clone(), source.clone())),
+            Self::SetHelpers(helpers) => scene.about.helpers = helpers.clone(),
+            Self::Allow(allow) => scene.about.allow.push(allow.clone()),
+        }
+        Some(())
+    }
+}
+
+impl Scene {
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        Builtin::named(name).is_some()
+            || self.setup.entities.iter().any(|entity| entity.name == name)
+            || self.setup.tasks.iter().any(|task| task.name == name)
+    }
+
+    fn entity(&mut self, name: &str) -> Option<&mut EntitySpec> {
+        self.setup.entities.iter_mut().find(|entity| entity.name == name)
+    }
+
+    /// A built-in task is listed once something about it changes.
+    fn task(&mut self, name: &str) -> Option<&mut TaskSpec> {
+        let tasks = &mut self.setup.tasks;
+        if Builtin::named(name).is_some() && tasks.iter().all(|task| task.name != name) {
+            tasks.push(TaskSpec { sort: None, ..TaskSpec::new(name, "", Value::Unit, &TaskOptions::new()) });
+        }
+        tasks.iter_mut().find(|task| task.name == name)
+    }
+
+    fn set_declared_field(&mut self, name: &str, path: &str, value: &Value) -> Option<()> {
+        let (kind, declared) = if let Some(entity) = self.entity(name) {
+            (entity.kind.clone(), entity.state.clone())
+        } else {
+            let task = self.setup.tasks.iter().find(|task| task.name == name)?;
+            (task.kind.clone(), task.state.clone())
+        };
+        let mut state = if declared.is_empty() { Value::Struct(Vec::new()) } else { declared };
+        if !state.set(path, value.clone()) {
+            // The scene leaves this part to defaults, or spells it another way; take the kind's own form of it.
+            let (top, _) = path.split_once('.').unwrap_or((path, ""));
+            let mut catalog = Catalog::new(&self.kinds);
+            compile_into(&mut catalog, &self.about.helpers, self.about.scripts.get_key_value(&kind).into_iter(), None)
+                .ok()?;
+            let mut whole = catalog.kinds()[catalog.find(&kind).ok()?].complete(&state).ok()?;
+            whole.set(path, value.clone()).then_some(())?;
+            if !state.set(top, whole.at(top)?.clone()) {
+                state = whole;
+            }
+        }
+        match self.entity(name) {
+            Some(entity) => entity.state = state,
+            None => self.task(name)?.state = state,
+        }
+        Some(())
+    }
+
+    fn move_entities(&mut self, names: &[Name], before: Option<&Name>) -> Option<()> {
+        let entities = &mut self.setup.entities;
+        let index: rustc_hash::FxHashMap<Name, usize> =
+            entities.iter().map(|entity| entity.name.clone()).zip(0..).collect();
+        let rank: rustc_hash::FxHashMap<&Name, usize> = names.iter().zip(0..).collect();
+        let first_copy = |name: &Name| index.get(name.strip_suffix("#1")?);
+        let anchor =
+            before.map_or(Some(entities.len()), |name| index.get(name).or_else(|| first_copy(name)).copied())?;
+        names.iter().all(|name| index.contains_key(name)).then_some(())?;
+        entities.sort_by_cached_key(|entity| {
+            rank.get(&entity.name).map_or((index[&entity.name], usize::MAX), |rank| (anchor, *rank))
+        });
+        Some(())
+    }
+}

@@ -1,0 +1,172 @@
+//! The fields of a scene file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::About;
+use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers, is_default};
+use crate::value::{Mismatch, Name, Value, from_value, to_value};
+use crate::words;
+
+/// Of scenes, saves, recordings and layouts.
+pub const VERSION: u32 = 1;
+
+/// The kinds of fault that `check` finds, most serious first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// The same frame, replayed or saved and loaded, ends differently.
+    Nondeterministic,
+    /// A call stores NaN.
+    NotFinite,
+    /// A relative change is overwritten before anything reads it.
+    LostWrite,
+    /// Only list position or a tie orders two calls, and swapping them changes the outcome.
+    OrderRace,
+    /// A call depends on a field that a later call of the same frame changes.
+    StaleRead,
+    /// A field differs at equal game time at another frame rate, under jitter or after a long frame.
+    RateDependent,
+}
+
+impl FindingKind {
+    const ALL: [Self; 6] = [
+        Self::Nondeterministic,
+        Self::NotFinite,
+        Self::LostWrite,
+        Self::OrderRace,
+        Self::StaleRead,
+        Self::RateDependent,
+    ];
+
+    fn name(self) -> &'static str {
+        ["nondeterministic", "not-finite", "lost-write", "order-race", "stale-read", "rate-dependent"][self as usize]
+    }
+}
+
+/// The name used in files and reports, as in `stale-read`.
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for FindingKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for FindingKind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+        let written = String::deserialize(deserializer)?;
+        let found = Self::ALL.into_iter().find(|kind| letters(kind.name()) == letters(&written));
+        found.ok_or_else(|| de::Error::custom(words::unknown("finding", &written, Self::ALL.map(Self::name))))
+    }
+}
+
+/// Silences a finding whose names include all of `names`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Allow {
+    pub finding: FindingKind,
+    #[serde(default)]
+    pub names: Vec<Name>,
+    #[serde(default)]
+    pub why: Name,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename = "Scene")]
+struct Written {
+    version: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    name: Name,
+    #[serde(skip_serializing_if = "is_default")]
+    about: Name,
+    #[serde(skip_serializing_if = "is_default")]
+    seed: u64,
+    clock: Clock,
+    tiers: Tiers,
+    double_buffer: Vec<Name>,
+    #[serde(skip_serializing_if = "is_default")]
+    helpers: Name,
+    scripts: BTreeMap<Name, Name>,
+    tasks: Vec<TaskSpec>,
+    entities: Vec<EntitySpec>,
+    input: Vec<InputEvent>,
+    allow: Vec<Allow>,
+    #[serde(skip_serializing_if = "is_default")]
+    running: Option<Running>,
+}
+
+/// Looks at `version` before anything else, since a newer format's fields would only be called unknown.
+pub fn check_version(file: &Value) -> Result<(), Mismatch> {
+    let Some(written) = file.at("version") else { return Ok(()) };
+    let message = match from_value::<u64>(written).map_err(|fault| fault.under("version"))? {
+        0 => "there is no format version 0; the first is 1".to_owned(),
+        version if version <= VERSION.into() => return Ok(()),
+        version => format!(
+            "this file has format version {version}, which is newer than {VERSION}; upgrade tickscope to open it"
+        ),
+    };
+    Err(Mismatch { in_name: true, ..Mismatch::new(message).under("version") })
+}
+
+pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
+    check_version(value)?;
+    if matches!(value, Value::Variant(named) if named.0 == "Recording") {
+        return Err(Mismatch::new("this is a recording, not a scene; open it with `Game::load`"));
+    }
+    let Written {
+        name,
+        about,
+        seed,
+        clock,
+        tiers,
+        double_buffer,
+        helpers,
+        scripts,
+        tasks,
+        entities,
+        input,
+        allow,
+        running,
+        ..
+    } = from_value(value)?;
+    let setup = Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running };
+    Ok((About { name, text: about, helpers, scripts, allow }, setup))
+}
+
+/// Lists are present even when empty, so that emptying one keeps the comments in it.
+pub fn write(about: &About, setup: &Setup) -> Result<Value, Mismatch> {
+    let About { name, text, helpers, scripts, allow } = about.clone();
+    let Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running } = setup.clone();
+    let (version, about) = (VERSION, text);
+    to_value(&Written {
+        version,
+        name,
+        about,
+        seed,
+        clock,
+        tiers,
+        double_buffer,
+        helpers,
+        scripts,
+        tasks,
+        entities,
+        input,
+        allow,
+        running,
+    })
+}
+
+/// The text of a new file, from the result of [`write`].
+pub fn document(scene: &Value) -> String {
+    let is_empty = |value: &Value| matches!(value, Value::List(_) | Value::Map(_)) && value.children().len() == 0;
+    let fields = scene.children().filter(|(_, value)| !is_empty(value));
+    let lines = fields.map(|(name, value)| ["    ", &name, ": ", &value.pretty(1), ",\n"].concat());
+    ["Scene(\n", &lines.collect::<String>(), ")\n"].concat()
+}

@@ -1,0 +1,240 @@
+//! Scenes and saves: RON in and out, located errors, and edits that keep comments.
+
+mod build;
+mod edit;
+mod format;
+mod source;
+mod splice;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use edit::Edit;
+pub use format::{Allow, FindingKind, VERSION, check_version};
+pub use source::Source;
+
+use crate::error::{Error, Result};
+use crate::files::{self, Spelling};
+use crate::sim::{
+    Action, Catalog, Clock, Entity, EntityOptions, EntitySpec, InputEvent, Kinds, Setup, Task, TaskOptions, TaskSpec,
+    Tiers, World, check_name, checked_seconds,
+};
+use crate::value::{EntityId, Name, Value, expect_end, to_value};
+
+/// What a game starts from: settings, tasks, entities and timed input. A save is a scene too.
+///
+/// ```
+/// # use serde::{Deserialize, Serialize};
+/// use tickscope::{Entity, EntityOptions, Game, Kinds, Scene};
+///
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct Tree { x: f32 }
+/// impl Entity for Tree {}
+///
+/// let mut scene = Scene::new(&Kinds::new().entity::<Tree>("Tree"));
+/// let oak = scene.add_entity("oak", Tree { x: 3.0 }, &EntityOptions::new())?;
+/// let game = Game::new(&scene)?;
+/// assert_eq!(game.get::<Tree>(oak).map(|tree| tree.x), Some(3.0));
+/// # Ok::<(), tickscope::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Scene {
+    pub(crate) about: About,
+    pub(crate) setup: Setup,
+    pub(crate) kinds: Kinds,
+    /// The text that it was read from, which saving changes as little as it can.
+    pub(crate) source: Option<Arc<Source>>,
+}
+
+/// The parts of a scene that are not state.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct About {
+    pub name: Name,
+    pub text: Name,
+    pub helpers: Name,
+    pub scripts: BTreeMap<Name, Name>,
+    pub allow: Vec<Allow>,
+}
+
+impl Scene {
+    /// An empty scene with the default settings.
+    pub fn new(kinds: &Kinds) -> Self {
+        Self { about: About::default(), setup: Setup::default(), kinds: kinds.clone(), source: None }
+    }
+
+    /// Reads a scene or a save.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is faulty. The message gives the file, line, column and cause.
+    pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
+        let (text, spelling) = files::read(path.as_ref())?.whole()?;
+        let scene = Self::read(&path.as_ref().display().to_string(), text, spelling, kinds)?;
+        scene.start().map(|_| scene)
+    }
+
+    /// Reads a scene from text, such as that of `include_str!`.
+    ///
+    /// # Errors
+    /// If the scene is faulty. The message gives the line, column and cause.
+    pub fn parse(text: &str, kinds: &Kinds) -> Result<Self> {
+        let (text, spelling) = files::decode("scene", text.as_bytes()).whole()?;
+        let scene = Self::read("scene", text, spelling, kinds)?;
+        scene.start().map(|_| scene)
+    }
+
+    /// Writes the scene. If it was read from text, only what has changed is rewritten, and comments stay.
+    ///
+    /// # Errors
+    /// If the file cannot be written. The old one is then unchanged.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let spelling = self.source.as_ref().map(|source| source.spelling).unwrap_or_default();
+        files::write(path.as_ref(), &spelling.encode(&self.to_text()?))
+    }
+
+    /// The clock's settings. They are checked when a game starts.
+    pub fn clock_mut(&mut self) -> &mut Clock {
+        &mut self.setup.clock
+    }
+
+    /// The tiers' settings. They are checked when a game starts.
+    pub fn tiers_mut(&mut self) -> &mut Tiers {
+        &mut self.setup.tiers
+    }
+
+    /// Sets the seed that every random stream derives from.
+    pub fn set_seed(&mut self, seed: u64) {
+        self.setup.seed = seed;
+    }
+
+    fn kind_name<T: 'static>(&self, task: bool) -> Result<Name> {
+        let catalog = Catalog::new(&self.kinds);
+        Ok(catalog.kinds()[catalog.of::<T>(task).map_err(Error::input)?].name.clone())
+    }
+
+    /// Adds an entity to the end of the list, and returns the id that it will have. `name` overrides `options`.
+    ///
+    /// # Errors
+    /// If `T` is not registered, or the name is not valid. A name used twice is refused when a game starts.
+    #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::spawn`")]
+    pub fn add_entity<T: Entity>(&mut self, name: &str, state: T, options: &EntityOptions) -> Result<EntityId> {
+        check_name(name).map_err(Error::input)?;
+        self.setup.entities.push(EntitySpec::new(name, &self.kind_name::<T>(false)?, to_value(&state)?, options));
+        Ok(EntityId::of(name))
+    }
+
+    /// Adds a task.
+    ///
+    /// # Errors
+    /// If `T` is not registered, or the name or a time is not valid.
+    #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::add_task`")]
+    pub fn add_task<T: Task>(&mut self, name: &str, task: T, options: &TaskOptions) -> Result<()> {
+        check_name(name).map_err(Error::input)?;
+        options.validate()?;
+        self.setup.tasks.push(TaskSpec::new(name, &self.kind_name::<T>(true)?, to_value(&task)?, options));
+        Ok(())
+    }
+
+    /// Changes the sort of a task, built in or not, or gives an entity a task of its own.
+    ///
+    /// # Errors
+    /// If the scene has nothing of that name.
+    pub fn set_sort(&mut self, name: &str, sort: i32) -> Result<()> {
+        let found = Edit::SetSort { name: name.into(), sort: Some(sort) }.apply_to_scene(self);
+        found.then_some(()).ok_or_else(|| Error::input(format!("the scene has no task or entity `{name}`")))
+    }
+
+    /// Makes other entities see each `T` as it was when the pass began, so that list order cannot matter to them.
+    ///
+    /// # Errors
+    /// If `T` is not registered.
+    pub fn double_buffer<T: Entity>(&mut self) -> Result<()> {
+        self.setup.double_buffer.push(self.kind_name::<T>(false)?);
+        Ok(())
+    }
+
+    /// Holds a button down from one game time to another, in seconds. This gives `check` something to play.
+    ///
+    /// # Errors
+    /// If a time is negative or not finite.
+    pub fn hold(&mut self, button: &str, from: f64, to: f64) -> Result<()> {
+        let (from, to) =
+            (checked_seconds("from", from).map_err(Error::input)?, checked_seconds("to", to).map_err(Error::input)?);
+        self.setup.input.push(InputEvent { at: from, action: Action::Press(button.into()) });
+        self.setup.input.push(InputEvent { at: to.max(from), action: Action::Release(button.into()) });
+        Ok(())
+    }
+
+    /// Silences findings of one kind whose names include all of `names`. A name may be a kind, or hold `*` and `?`.
+    pub fn allow(&mut self, finding: FindingKind, names: &[&str], why: &str) {
+        self.about.allow.push(Allow {
+            finding,
+            names: names.iter().copied().map(Name::from).collect(),
+            why: why.into(),
+        });
+    }
+
+    /// Reads a whole file's text. Kinds, names and scripts are checked only by [`Self::start`].
+    pub(crate) fn read(file: &str, text: String, spelling: Spelling, kinds: &Kinds) -> Result<Self> {
+        let (scene, end) = Self::read_at(file, text.into(), 0, spelling, kinds)?;
+        if let Some(source) = &scene.source {
+            expect_end(&source.text, end).map_err(|error| source.syntax(&error))?;
+        }
+        Ok(scene)
+    }
+
+    /// Reads the scene that starts at byte `start`, and returns where it ends.
+    pub(crate) fn read_at(
+        file: &str,
+        text: Arc<str>,
+        start: usize,
+        spelling: Spelling,
+        kinds: &Kinds,
+    ) -> Result<(Self, usize)> {
+        let (source, value) = Source::parse(file, text, start, spelling)?;
+        let (about, setup) = format::read(&value).map_err(|fault| source.locate(&fault))?;
+        let end = source.end;
+        Ok((Self { about, setup, kinds: kinds.clone(), source: Some(Arc::new(source)) }, end))
+    }
+
+    /// This scene's description with `world`'s state and code: a save.
+    pub(crate) fn with_state_of(&self, world: &World) -> Result<Self> {
+        let catalog = world.catalog();
+        let scripts = catalog.scripts().map(|(name, script)| (name.clone(), script.source().into())).collect();
+        let about = About { helpers: catalog.helpers.clone(), scripts, ..self.about.clone() };
+        Ok(Self { about, setup: world.setup()?, kinds: self.kinds.clone(), source: None })
+    }
+
+    fn to_value(&self) -> Result<Value> {
+        Ok(format::write(&self.about, &self.setup)?)
+    }
+
+    pub(crate) fn to_text(&self) -> Result<String> {
+        let new = self.to_value()?;
+        let spliced = self
+            .source
+            .as_ref()
+            .filter(|source| source.start == 0)
+            .and_then(|source| splice::splice(&source.text, &new));
+        Ok(spliced.unwrap_or_else(|| format::document(&new)))
+    }
+}
+
+/// Scenes are equal if they say the same, whatever text they came from.
+impl PartialEq for Scene {
+    fn eq(&self, other: &Self) -> bool {
+        self.about == other.about && self.setup == other.setup
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tasks, entities) = (self.setup.tasks.len(), self.setup.entities.len());
+        f.debug_struct("Scene")
+            .field("name", &self.about.name)
+            .field("tasks", &tasks)
+            .field("entities", &entities)
+            .finish_non_exhaustive()
+    }
+}

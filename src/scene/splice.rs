@@ -1,0 +1,241 @@
+//! Rewrites a scene's text to say something new, and leaves the rest as it was: comments, order and spelling.
+//!
+//! The old text is read twice: as written, with positions, and as the scene that it means. Only where that meaning
+//! and the new one differ is text replaced.
+
+use rustc_hash::FxHashMap;
+
+use super::format;
+use crate::value::{Name, Span, Value, is_identifier, parse, skip_trivia};
+
+/// `None` if the result would not read back as `new`; the caller then writes the file afresh.
+pub fn splice(text: &str, new: &Value) -> Option<String> {
+    let (written, span) = parse(text, usize::MAX).ok()?;
+    let old = meaning(&written)?;
+    if old == *new {
+        return Some(text.to_owned());
+    }
+    let body = Splicer { text }.value(&written, &span, &old, new);
+    let result = [&text[..span.value.start], &body, &text[span.value.end..]].concat();
+    let read_back = |text: &str| meaning(&parse(text, 0).ok()?.0);
+    // Text does not keep an f32 apart from an f64, so the fair comparison is with a fresh file.
+    let meant = read_back(&result)?;
+    (meant == *new || same_text(&meant, new)).then_some(result)
+}
+
+fn same_text(a: &Value, b: &Value) -> bool {
+    a.to_string() == b.to_string()
+}
+
+fn meaning(written: &Value) -> Option<Value> {
+    let (about, setup) = format::read(written).ok()?;
+    format::write(&about, &setup).ok()
+}
+
+/// An item with the text around it, up to and with its comma and any comment on the rest of its line.
+struct Block<'a> {
+    lead: &'a str,
+    /// Between the item and its comma.
+    gap: &'a str,
+    trail: &'a str,
+}
+
+/// What goes in a container: an old item, perhaps rewritten, or a new one.
+struct Item {
+    old: Option<usize>,
+    text: String,
+}
+
+struct Splicer<'a> {
+    text: &'a str,
+}
+
+fn has_fields(value: &Value) -> bool {
+    matches!(value.contents(), Value::Struct(_) | Value::Map(_)) || matches!(value, Value::Unit)
+}
+
+fn same_variant(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Variant(a), Value::Variant(b)) => a.0 == b.0,
+        (Value::Variant(_), _) | (_, Value::Variant(_)) => false,
+        _ => true,
+    }
+}
+
+fn has_comment(trivia: &str) -> bool {
+    trivia.contains('/')
+}
+
+impl<'a> Splicer<'a> {
+    /// The white space that the line holding `offset` starts with.
+    fn indent(&self, offset: usize) -> &'a str {
+        let line = &self.text[self.text[..offset].rfind('\n').map_or(0, |newline| newline + 1)..offset];
+        &line[..line.len() - line.trim_start().len()]
+    }
+
+    fn fresh(&self, value: &Value, offset: usize, deeper: usize) -> String {
+        value.pretty(self.indent(offset).replace('\t', "    ").chars().count() / 4 + deeper)
+    }
+
+    /// The new text for one value.
+    fn value(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> String {
+        if old == new {
+            return self.text[span.value.clone()].to_owned();
+        }
+        let is_list = |value: &Value| matches!(value.contents(), Value::List(_) | Value::Tuple(_));
+        let items = match &span.inside {
+            Some(_) if !same_variant(old, new) => None,
+            Some(_) if has_fields(written) && has_fields(old) && has_fields(new) => {
+                self.fields(written, span, old, new)
+            }
+            Some(_)
+                if is_list(written)
+                    && is_list(old)
+                    && is_list(new)
+                    && written.children().len() == old.children().len() =>
+            {
+                Some(self.elements(written, span, old, new))
+            }
+            _ => None,
+        };
+        items.map_or_else(|| self.fresh(new, span.start, 0), |items| self.container(span, &items))
+    }
+
+    fn kept(&self, index: usize, span: &Span, value: &str) -> Item {
+        Item { old: Some(index), text: [&self.text[span.start..span.value.start], value].concat() }
+    }
+
+    fn fields(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Option<Vec<Item>> {
+        let (old_parts, new_parts): (FxHashMap<Name, &Value>, FxHashMap<Name, &Value>) =
+            (old.children().collect(), new.children().collect());
+        let mut items = Vec::new();
+        let mut present = FxHashMap::default();
+        for (index, ((name, part), part_span)) in written.children().zip(&span.items).enumerate() {
+            let value = match (old_parts.get(&name), new_parts.get(&name)) {
+                (Some(_), None) => continue,
+                // A default that is spelt out, and stays the default.
+                (None, None) => self.text[part_span.value.clone()].to_owned(),
+                (old, Some(new)) => self.value(part, part_span, old.unwrap_or(&part), new),
+            };
+            present.insert(name, index);
+            items.push(self.kept(index, part_span, &value));
+        }
+        let in_braces = matches!(written.contents(), Value::Map(_));
+        let keys = if let Value::Map(entries) = new.contents() { &entries[..] } else { &[] };
+        let mut after = 0;
+        for (nth, (name, part)) in new.children().enumerate() {
+            if let Some(index) = present.get(&name) {
+                after = items.iter().position(|item| item.old == Some(*index)).map_or(after, |at| at + 1);
+                continue;
+            }
+            let Some(part) = difference(old_parts.get(&name).copied(), part) else { continue };
+            let key = match keys.get(nth) {
+                Some((key, _)) if in_braces => key.to_string(),
+                _ if in_braces => Value::Str(name).to_string(),
+                None if is_identifier(&name) => name.to_string(),
+                _ => return None,
+            };
+            items.insert(after, Item { old: None, text: format!("{key}: {}", self.fresh(&part, span.start, 1)) });
+            after += 1;
+        }
+        Some(items)
+    }
+
+    /// Items are matched by their `name`, or else by position.
+    fn elements(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Vec<Item> {
+        let identity = |(index, item): (Name, &Value)| (item.at("name").map(Value::label), index);
+        let key = |(name, index): (Option<Name>, Name)| name.map_or((false, index), |name| (true, name));
+        let mut unused: FxHashMap<(bool, Name), Vec<usize>> = FxHashMap::default();
+        let old_parts: Vec<(&Value, &Value)> =
+            written.children().zip(old.children()).map(|(a, b)| (a.1, b.1)).collect();
+        for (index, child) in old.children().enumerate() {
+            unused.entry(key(identity(child))).or_default().insert(0, index);
+        }
+        let item =
+            |(label, part): (Name, &Value)| match unused.get_mut(&key(identity((label, part)))).and_then(Vec::pop) {
+                Some(index) => {
+                    let ((written, old), span) = (old_parts[index], &span.items[index]);
+                    self.kept(index, span, &self.value(written, span, old, part))
+                }
+                None => Item { old: None, text: self.fresh(part, span.start, 1) },
+            };
+        new.children().map(item).collect()
+    }
+
+    /// The blocks of a container, whether its last item has a comma, and what is left before the closing bracket.
+    fn blocks(&self, span: &Span, inside: &std::ops::Range<usize>) -> (Vec<Block<'a>>, bool, &'a str) {
+        let (mut at, mut last_comma) = (inside.start, false);
+        let mut blocks = Vec::new();
+        for (index, item) in span.items.iter().enumerate() {
+            let (lead, next) = (&self.text[at..item.start], skip_trivia(self.text, item.value.end));
+            last_comma = self.text[next..].starts_with(',');
+            let gap = if last_comma { &self.text[item.value.end..next] } else { "" };
+            at = if last_comma { next + 1 } else { item.value.end };
+            let rest = &self.text[at..span.items.get(index + 1).map_or(inside.end, |next| next.start)];
+            let line = rest.split_once('\n').map_or("", |(line, _)| line);
+            let trail = if line.trim_start().starts_with("//") { line } else { "" };
+            at += trail.len();
+            blocks.push(Block { lead, gap, trail });
+        }
+        (blocks, last_comma, &self.text[at..inside.end])
+    }
+
+    fn container(&self, span: &Span, items: &[Item]) -> String {
+        let inside = span.inside.clone().unwrap_or_default();
+        let (blocks, mut last_comma, end) = self.blocks(span, &inside);
+        let indent = self.indent(span.start);
+        let mut end = end.to_owned();
+        // What separates items: a line break and the indentation that the old ones have, or a space.
+        let mut separator = match blocks.last() {
+            Some(block) => block.lead.rfind('\n').map_or(" ", |newline| &block.lead[newline..]).to_owned(),
+            None => " ".to_owned(),
+        };
+        separator.truncate(separator.len() - separator.trim_start().len());
+        if blocks.is_empty()
+            && (end.contains('\n') || items.iter().any(|item| item.text.starts_with('(') || item.text.contains('\n')))
+        {
+            (separator, last_comma) = (format!("\n{indent}    "), true);
+            end = format!("{}\n{indent}", end.trim_end());
+        }
+        let mut out = self.text[span.value.start..inside.start].to_owned();
+        let mut used = vec![false; blocks.len()];
+        let mut line_is_commented = false;
+        let mut push = |out: &mut String, trivia: &str, ends_commented: bool| {
+            if std::mem::replace(&mut line_is_commented, ends_commented) && !trivia.starts_with('\n') {
+                out.push('\n');
+            }
+            out.push_str(trivia);
+        };
+        for (nth, item) in items.iter().enumerate() {
+            let block = item.old.map(|index| &blocks[index]);
+            item.old.inspect(|index| used[*index] = true);
+            let lead = match block {
+                Some(block) if has_comment(block.lead) || item.old == Some(nth) || block.lead.contains('\n') => {
+                    block.lead
+                }
+                _ if nth == 0 && !separator.contains('\n') => "",
+                _ => &separator,
+            };
+            let (gap, trail) = block.map_or(("", ""), |block| (block.gap, block.trail));
+            push(&mut out, lead, !trail.is_empty());
+            out.extend([item.text.as_str(), gap, if last_comma || nth + 1 < items.len() { "," } else { "" }, trail]);
+        }
+        // Comments above a removed item may be about its neighbours too, so they stay.
+        for (block, _) in blocks.iter().zip(used).filter(|(block, used)| !used && has_comment(block.lead)) {
+            push(&mut out, block.lead.trim_end(), true);
+        }
+        push(&mut out, &end, false);
+        out + &self.text[inside.end..span.value.end]
+    }
+}
+
+/// What must be written for a field that the text leaves out: nothing, or the parts that are not the defaults.
+fn difference(old: Option<&Value>, new: &Value) -> Option<Value> {
+    match (old, new) {
+        (Some(old), _) if old == new => None,
+        (Some(old @ Value::Struct(_)), Value::Struct(fields)) => {
+            Some(Value::Struct(fields.iter().filter(|(name, part)| old.at(name) != Some(part)).cloned().collect()))
+        }
+        _ => Some(new.clone()),
+    }
+}

@@ -1,0 +1,230 @@
+//! The functions that scripts can call. A handle is an `EntityId`.
+
+use std::any::TypeId;
+
+use rhai::{Array, Dynamic, Engine, ImmutableString, Map, Module, NativeCallContext};
+use serde::Deserialize;
+
+use super::convert::{number, to_dynamic, to_value};
+use super::runtime::{Outcome, changing, with};
+use crate::error::{Error, Result};
+use crate::sim::{Cx, EntityOptions, Flow, TaskOptions, Tier};
+use crate::value::{EntityId, Name, Value, from_value};
+
+pub fn register(engine: &mut Engine) {
+    handles(engine);
+    lifecycle(engine);
+    tasks(engine);
+    time_and_input(engine);
+    maths(engine);
+    super::drawing::register(engine);
+
+    let log = |text: &str| drop(with(|cx| cx.check_may_change("print").map(|()| cx.log(text))));
+    engine.on_print(log).on_debug(move |text, _, _| log(text));
+    let refuse =
+        || -> Outcome<()> { Err("scripts have no wall clock, so that replays are exact; use `time()`".into()) };
+    engine.register_fn("timestamp", refuse);
+    engine.register_fn("sleep", move |_: i64| refuse()).register_fn("sleep", move |_: f64| refuse());
+}
+
+fn read(context: &NativeCallContext, id: EntityId, field: &str) -> Outcome<Dynamic> {
+    with(|cx| cx.read_field(id, field, cx.script_line(|| context.call_position().line()), to_dynamic))
+}
+
+fn write(context: &NativeCallContext, id: EntityId, field: &str, new: &Dynamic) -> Outcome<()> {
+    with(|cx| {
+        // Rhai also assigns a field back after calling a method on it, which must not count as a write.
+        let changed = |old: Option<&Value>| Ok(Some(to_value(new, old)?).filter(|new| Some(new) != old));
+        cx.write_field(id, field, cx.script_line(|| context.call_position().line()), changed)
+    })
+}
+
+/// Gives handles a getter and a setter for one field name.
+pub fn register_field(engine: &mut Engine, field: &str) {
+    let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
+    let (getter, setter) = (Name::from(field), Name::from(field));
+    engine.register_raw_fn(format!("get${field}"), [TypeId::of::<EntityId>()], move |context, arguments| {
+        read(&context, id(arguments[0]), &getter)
+    });
+    // A setter for any type is found only after a search, so floats get one of their own.
+    for value_type in [TypeId::of::<f64>(), TypeId::of::<Dynamic>()] {
+        let setter = setter.clone();
+        engine.register_raw_fn(
+            format!("set${field}"),
+            [TypeId::of::<EntityId>(), value_type],
+            move |context, arguments| write(&context, id(arguments[0]), &setter, arguments[1]),
+        );
+    }
+}
+
+/// A handle, or `()` for none.
+fn handle(argument: &Dynamic) -> Result<EntityId> {
+    match argument.read_lock::<EntityId>() {
+        Some(id) => Ok(*id),
+        None if argument.is_unit() => Ok(EntityId::default()),
+        None if argument.is_string() => Err(Error::game(format!("expected a handle; write `get(\"{argument}\")`"))),
+        None => Err(Error::game(format!("expected a handle, found `{argument}`"))),
+    }
+}
+
+fn handles(engine: &mut Engine) {
+    let describe = |id: &mut EntityId| with(|cx| Ok(cx.describe(*id).to_string()));
+    engine
+        .register_type_with_name::<EntityId>("handle")
+        .register_indexer_get(|context: NativeCallContext, id: &mut EntityId, field: ImmutableString| {
+            read(&context, *id, &field)
+        })
+        .register_indexer_set(|context: NativeCallContext, id: &mut EntityId, field: ImmutableString, new: Dynamic| {
+            write(&context, *id, &field, &new)
+        })
+        .register_fn("contains", |id: EntityId, field: &str| with(|cx| cx.has_field(id, field)))
+        .register_fn("==", |a: EntityId, b: EntityId| a == b)
+        .register_fn("!=", |a: EntityId, b: EntityId| a != b)
+        .register_fn("to_string", describe)
+        .register_fn("to_debug", describe)
+        .register_fn("get", |name: &str| with(|cx| Ok(cx.find(name).map_or(Dynamic::UNIT, Dynamic::from))))
+        .register_fn("all", |kind: &str| with(|cx| Ok(cx.all(kind)?.into_iter().map(Dynamic::from).collect::<Array>())))
+        .register_fn("me", || with(|cx| Ok(cx.me())))
+        .register_fn("alive", |id: Dynamic| with(|cx| Ok(cx.is_alive(handle(&id)?))));
+    for (operator, equal) in [("==", false), ("!=", true)] {
+        engine
+            .register_fn(operator, move |_: EntityId, (): ()| equal)
+            .register_fn(operator, move |(): (), _: EntityId| equal);
+    }
+}
+
+fn settings<T: serde::de::DeserializeOwned>(map: Map) -> Result<T> {
+    Ok(from_value(&to_value(&map.into(), None)?)?)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EntitySettings {
+    name: Option<Name>,
+    tier: Tier,
+    sort: Option<i32>,
+    enabled: Option<bool>,
+}
+
+fn add_entity(kind: &str, state: &Dynamic, options: Map) -> Outcome<EntityId> {
+    changing("add an entity", |cx| {
+        let EntitySettings { name, tier, sort, enabled } = settings(options)?;
+        cx.spawn_value(
+            kind,
+            &to_value(state, None)?,
+            &EntityOptions { name, tier, sort, enabled: enabled.unwrap_or(true) },
+        )
+    })
+}
+
+/// Runs a change to the entity that `id` holds.
+fn on_entity(action: &str, id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> Outcome<()> {
+    changing(action, |cx| handle(id).map(|id| change(cx, id)))
+}
+
+fn lifecycle(engine: &mut Engine) {
+    engine
+        .register_fn("add_entity", |kind: &str| add_entity(kind, &Map::new().into(), Map::new()))
+        .register_fn("add_entity", |kind: &str, state: Dynamic| add_entity(kind, &state, Map::new()))
+        .register_fn("add_entity", |kind: &str, state: Dynamic, options: Map| add_entity(kind, &state, options))
+        .register_fn("kill", |id: Dynamic| on_entity("kill", &id, |cx, id| cx.kill(id)))
+        .register_fn("set_enabled", |id: Dynamic, on: bool| {
+            on_entity("change an entity", &id, |cx, id| cx.set_enabled(id, on))
+        })
+        .register_fn("set_tier", |id: Dynamic, tier: &str| {
+            let tier: Tier = with(|_| Ok(from_value(&Value::Str(tier.into()))?))?;
+            on_entity("change an entity", &id, |cx, id| cx.set_tier(id, tier))
+        });
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TaskSettings {
+    sort: i32,
+    priority: i32,
+    delay: Option<f64>,
+    every: Option<f64>,
+    fixed: bool,
+    enabled: Option<bool>,
+    state: Value,
+}
+
+fn add_task(name: &str, kind: &str, options: Map) -> Outcome<()> {
+    changing("add a task", |cx| {
+        let TaskSettings { sort, priority, delay, every, fixed, enabled, state } = settings(options)?;
+        let options = TaskOptions { sort, priority, delay, every, fixed, enabled: enabled.unwrap_or(true) };
+        cx.add_task_value(name, kind, &state, &options)
+    })
+}
+
+fn tasks(engine: &mut Engine) {
+    let mut flows = Module::new();
+    flows.set_var("Cont", Flow::Cont).set_var("Done", Flow::Done).set_var("Again", Flow::Again);
+    engine
+        .register_type_with_name::<Flow>("Flow")
+        .register_static_module("Flow", flows.into())
+        .register_fn("add_task", |name: &str, kind: &str| add_task(name, kind, Map::new()))
+        .register_fn("add_task", add_task)
+        .register_fn("remove_task", |name: &str| changing("remove a task", |cx| cx.try_remove_task(name).map(drop)))
+        .register_fn("set_sort", |name: &str, sort: Dynamic| {
+            changing("change a task", |cx| {
+                cx.set_sort(name, from_value(&to_value(&sort, None)?)?);
+                Ok(())
+            })
+        })
+        .register_fn("set_task_enabled", |name: &str, on: bool| {
+            changing("change a task", |cx| {
+                cx.set_task_enabled(name, on);
+                Ok(())
+            })
+        });
+}
+
+fn time_and_input(engine: &mut Engine) {
+    engine
+        .register_fn("time", || with(|cx| Ok(cx.time())))
+        .register_fn("frame", || with(|cx| Ok(cx.frame() as i64)))
+        .register_fn("alpha", || with(|cx| Ok(cx.precise_alpha())))
+        .register_fn("real_dt", || with(|cx| Ok(cx.precise_real_dt())))
+        .register_fn("set_time_scale", |scale: Dynamic| {
+            changing("set the time scale", |cx| cx.try_set_time_scale(number(&scale)?))
+        })
+        .register_fn("held", |button: &str| with(|cx| Ok(cx.held(button))))
+        .register_fn("pressed", |button: &str| with(|cx| Ok(cx.pressed(button))))
+        .register_fn("released", |button: &str| with(|cx| Ok(cx.released(button))))
+        .register_fn("axis", |name: &str| with(|cx| Ok(cx.precise_axis(name))))
+        .register_fn("rand", || changing("draw random numbers", |cx| Ok(cx.precise_rand())));
+}
+
+fn maths(engine: &mut Engine) {
+    let floats = |arguments: [Dynamic; 3], formula: fn(f64, f64, f64) -> f64| {
+        with(|_| Ok(formula(number(&arguments[0])?, number(&arguments[1])?, number(&arguments[2])?)))
+    };
+    // Unlike `f64::clamp`, this cannot panic; and unlike `max` and `min`, it lets NaN through to be found.
+    let clamp = |value: f64, least: f64, most: f64| if value.is_nan() { value } else { value.max(least).min(most) };
+    let lerp = |from: f64, to: f64, share: f64| from + (to - from) * share;
+    engine
+        .register_fn("clamp", |value: i64, least: i64, most: i64| value.max(least).min(most))
+        .register_fn("clamp", clamp)
+        .register_fn("clamp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], clamp))
+        .register_fn("lerp", lerp)
+        .register_fn("lerp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], lerp));
+    // A scene may write `x: 0` for a float, and Rhai has these for floats only.
+    let of_floats: [(&str, fn(f64) -> f64); 9] = [
+        ("sin", f64::sin),
+        ("cos", f64::cos),
+        ("tan", f64::tan),
+        ("sqrt", f64::sqrt),
+        ("exp", f64::exp),
+        ("ln", f64::ln),
+        ("floor", f64::floor),
+        ("ceiling", f64::ceil),
+        ("round", f64::round),
+    ];
+    for (name, function) in of_floats {
+        engine.register_fn(name, move |n: i64| function(n as f64));
+    }
+    for (name, function) in [("atan", f64::atan2 as fn(f64, f64) -> f64), ("hypot", f64::hypot)] {
+        engine.register_fn(name, move |a: Dynamic, b: Dynamic| with(|_| Ok(function(number(&a)?, number(&b)?))));
+    }
+}

@@ -1,0 +1,52 @@
+//! Rhai's errors, in words that say what to do.
+
+use rhai::{EvalAltResult, ParseErrorType, Position};
+
+use crate::limits::script as limit;
+
+pub fn syntax(error: &ParseErrorType) -> String {
+    match error {
+        ParseErrorType::AssignmentToInvalidLHS(_) => {
+            "the result of a call cannot be assigned to; write `let other = get(\"name\");` and then `other.x = …`"
+                .into()
+        }
+        ParseErrorType::Reserved(word) if word == "spawn" => "`spawn` is a reserved word; use `add_entity`".into(),
+        ParseErrorType::ExprTooDeep => format!("this nests deeper than the limit of {}", limit::EXPRESSION_DEPTH),
+        other => other.to_string(),
+    }
+}
+
+/// The innermost cause, and the innermost position that is known.
+pub fn failure(error: &EvalAltResult) -> (String, Position) {
+    if let EvalAltResult::ErrorInFunctionCall(_, _, inner, outer) = error {
+        let (message, position) = failure(inner);
+        return (message, if position.is_none() { *outer } else { position });
+    }
+    let message = match error {
+        EvalAltResult::ErrorRuntime(thrown, _) => thrown.to_string(),
+        EvalAltResult::ErrorTooManyOperations(_) => {
+            format!("the call passed the limit of {} operations; does a loop never end?", limit::OPERATIONS)
+        }
+        EvalAltResult::ErrorStackOverflow(_) => {
+            format!("functions nest deeper than the limit of {}", limit::CALL_DEPTH)
+        }
+        EvalAltResult::ErrorDataTooLarge(what, _) => format!(
+            "{} passed the limit ({} items, or {} bytes of text)",
+            what.to_lowercase(),
+            limit::ITEMS,
+            limit::STRING_BYTES
+        ),
+        EvalAltResult::ErrorDotExpr(text, _) if text.contains("'()'") => format!(
+            "`()` has no field `{}`; `get` found nothing alive by that name, or a field holds `None`",
+            text.split('\'').nth(1).unwrap_or_default()
+        ),
+        EvalAltResult::ErrorVariableNotFound(name, _) => {
+            format!("there is no variable `{name}`; a field is `this.{name}`, and functions see no outer variables")
+        }
+        other => {
+            let text = other.to_string();
+            text.strip_suffix(&format!(" ({})", other.position())).unwrap_or(&text).to_owned()
+        }
+    };
+    (message, error.position())
+}

@@ -1,0 +1,159 @@
+//! Kinds written in Rhai. To `sim` they are kinds like any other.
+//!
+//! State stays in the world as a `Value`; `this` is a handle to it. So a world is `Send` and free of Rhai types,
+//! and every read and write of a field can be traced.
+
+mod api;
+mod convert;
+mod drawing;
+mod messages;
+mod runtime;
+
+use std::sync::Arc;
+
+use rhai::{AST, Dynamic, Position};
+
+use crate::error::{Error, Place, Result};
+use crate::sim::{Flow, Hook, Script, World};
+use crate::value::{Mismatch, Name, Value, hash_text};
+use crate::words;
+
+/// A piece of Rhai, and where it stands in its file.
+#[derive(Clone, Debug)]
+pub struct Text {
+    pub source: Name,
+    /// The place of its first character.
+    pub start: Place,
+    /// False where escapes make its lines differ from the file's.
+    pub verbatim: bool,
+}
+
+impl Text {
+    /// Text that is in no file.
+    pub fn loose(title: &str, source: &str) -> Self {
+        Self { source: source.into(), start: Place { file: title.into(), line: 1, column: 1 }, verbatim: true }
+    }
+
+    fn place(&self, line: usize, column: usize) -> Place {
+        match (self.verbatim, line) {
+            (false, _) => self.start.clone(),
+            (true, ..=1) => Place { column: self.start.column + column.max(1) - 1, ..self.start.clone() },
+            (true, _) => Place { line: self.start.line + line - 1, column: column.max(1), ..self.start.clone() },
+        }
+    }
+}
+
+struct RhaiKind {
+    text: Text,
+    helpers: Text,
+    /// The script and then the helpers, as compiled, and the hash that threads keep its tree under.
+    whole: String,
+    key: u64,
+    /// For each hook that is defined, whether it takes `dt`.
+    hooks: [Option<bool>; 5],
+    defaults: Value,
+}
+
+/// Checks the shared helpers by themselves, so that their errors are not blamed on a script.
+pub fn check_helpers(helpers: &Text) -> Result<()> {
+    parse_alone(helpers).map(drop).map_err(|error| error.within("in the helpers"))
+}
+
+fn parse_alone(text: &Text) -> Result<AST> {
+    runtime::parse(&plain_spaces(&text.source)).map_err(|error| {
+        let place = text.place(error.1.line().unwrap_or(1), error.1.position().unwrap_or(1));
+        Error::input(messages::syntax(&error.0)).at(place)
+    })
+}
+
+pub fn compile(kind: &str, text: Text, helpers: &Text) -> Result<Arc<dyn Script>> {
+    let compiled = parse_alone(&text).and_then(|tree| RhaiKind::new(text, helpers.clone(), &tree));
+    Ok(Arc::new(compiled.map_err(|error| error.within(format_args!("in the script `{kind}`")))?))
+}
+
+/// Web pages indent with spaces that Rhai does not know. Those inside strings are kept.
+fn plain_spaces(source: &str) -> String {
+    let (mut quoted, mut escaped) = (false, false);
+    let plain = |c: char| {
+        quoted = (quoted != (matches!(c, '"' | '`') && !escaped)) && c != '\n';
+        escaped = c == '\\' && !escaped;
+        if !quoted && !c.is_ascii() && c.is_whitespace() { ' ' } else { c }
+    };
+    source.chars().map(plain).collect()
+}
+
+impl RhaiKind {
+    fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
+        let whole = plain_spaces(&format!("{}\n{}", text.source, helpers.source));
+        let key = hash_text(&whole);
+        let mut kind = Self { text, helpers, whole, key, hooks: [None; 5], defaults: Value::Struct(Vec::new()) };
+        runtime::parse(&kind.whole)
+            .map_err(|error| Error::input(messages::syntax(&error.0)).at(kind.locate(error.1)))?;
+        for function in tree.iter_functions() {
+            let Some(hook) = Hook::ALL.into_iter().find(|hook| hook.name() == function.name) else { continue };
+            let takes_dt = !matches!(hook, Hook::Draw | Hook::Destroy);
+            if function.params.len() <= usize::from(takes_dt) {
+                kind.hooks[hook as usize] = kind.hooks[hook as usize].max(Some(!function.params.is_empty()));
+            }
+        }
+        // A hook's name may also be a helper's, with more parameters; but alone it is a mistake.
+        for hook in Hook::ALL.into_iter().filter(|hook| !kind.defines(*hook)) {
+            if tree.iter_functions().any(|function| function.name == hook.name()) {
+                let expected = if matches!(hook, Hook::Draw | Hook::Destroy) { "no parameters" } else { "only `dt`" };
+                let line = kind.text.source.lines().position(|line| line.contains(&format!("fn {}", hook.name())));
+                let place = kind.text.place(line.unwrap_or(0) + 1, 1);
+                return Err(Error::input(format!("`{}` takes {expected}", hook.name())).at(place));
+            }
+        }
+        if tree.iter_functions().any(|function| function.name == "defaults" && function.params.is_empty()) {
+            let made =
+                kind.invoke(&mut World::default(), "defaults", None).and_then(|made| convert::to_value(&made, None));
+            kind.defaults = made.and_then(|value| Ok(convert::script_state(&value)?)).map_err(|error| {
+                error.within("`defaults`").with_kind(crate::ErrorKind::Input).at(kind.text.start.clone())
+            })?;
+        }
+        Ok(kind)
+    }
+
+    fn locate(&self, position: Position) -> Place {
+        self.place_at(position.line().unwrap_or(1), position.position().unwrap_or(1))
+    }
+
+    fn place_at(&self, line: usize, column: usize) -> Place {
+        let own_lines = self.text.source.matches('\n').count() + 1;
+        if line <= own_lines { self.text.place(line, column) } else { self.helpers.place(line - own_lines, column) }
+    }
+
+    fn invoke(&self, world: &mut World, function: &str, dt: Option<f64>) -> Result<Dynamic> {
+        runtime::call(world, self.key, &self.whole, function, dt).map_err(|error| {
+            let (message, position) = messages::failure(&error);
+            Error::game(words::shorten(&message, 500)).at(self.locate(position))
+        })
+    }
+}
+
+impl Script for RhaiKind {
+    fn source(&self) -> &str {
+        &self.text.source
+    }
+
+    fn defines(&self, hook: Hook) -> bool {
+        self.hooks[hook as usize].is_some()
+    }
+
+    fn call(&self, world: &mut World, hook: Hook, dt: f64) -> Result<Flow> {
+        let result = self.invoke(world, hook.name(), (self.hooks[hook as usize] == Some(true)).then_some(dt))?;
+        Ok(result.try_cast().unwrap_or(Flow::Cont))
+    }
+
+    fn state(&self, given: &Value) -> Result<Value, Mismatch> {
+        let mut state = convert::script_state(given)?;
+        state.fill_from(&self.defaults);
+        Ok(state)
+    }
+
+    fn place(&self, line: usize) -> Option<Place> {
+        let indent = self.whole.lines().nth(line.checked_sub(1)?)?.chars().take_while(|c| c.is_whitespace()).count();
+        Some(self.place_at(line, indent + 1))
+    }
+}

@@ -1,0 +1,112 @@
+//! Each thread's engine, and the slot through which it borrows a world.
+//!
+//! Rhai's engine and trees are not `Send`, and its functions must be `'static`. So a world is swapped into a
+//! thread-local slot for the length of one call. Neither holds any game state between calls.
+
+use std::cell::RefCell;
+
+use rhai::module_resolvers::DummyModuleResolver;
+use rhai::{AST, ASTNode, CallFnOptions, Dynamic, Engine, EvalAltResult, Expr, ParseError, Scope};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::api;
+use crate::limits::{self, script as limit};
+use crate::sim::{Cx, World};
+use crate::value::Name;
+
+pub type Outcome<T> = Result<T, Box<EvalAltResult>>;
+
+struct Runtime {
+    engine: Engine,
+    trees: FxHashMap<u64, AST>,
+    /// The field names that have a getter and a setter.
+    fields: FxHashSet<Name>,
+}
+
+thread_local! {
+    static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new());
+    static LENT: RefCell<World> = RefCell::default();
+}
+
+impl Runtime {
+    fn new() -> Self {
+        let mut engine = Engine::new();
+        engine
+            .set_max_operations(limit::OPERATIONS)
+            .set_max_string_size(limit::STRING_BYTES)
+            .set_max_array_size(limit::ITEMS)
+            .set_max_map_size(limit::ITEMS)
+            .set_max_call_levels(limit::CALL_DEPTH)
+            .set_max_expr_depths(limit::EXPRESSION_DEPTH, limit::EXPRESSION_DEPTH)
+            .set_module_resolver(DummyModuleResolver::new())
+            .disable_symbol("eval")
+            .disable_symbol("import");
+        api::register(&mut engine);
+        Self { engine, trees: FxHashMap::default(), fields: FxHashSet::default() }
+    }
+
+    /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
+    fn learn(&mut self, key: u64, source: &str) -> Outcome<()> {
+        if self.trees.len() > 2 * limits::KINDS {
+            *self = Self::new();
+        }
+        let tree = self.engine.compile(source)?;
+        tree.walk(&mut |path: &[ASTNode]| {
+            if let Some(ASTNode::Expr(Expr::Property(property, _))) = path.last()
+                && self.fields.insert(property.2.as_str().into())
+            {
+                api::register_field(&mut self.engine, &property.2);
+            }
+            true
+        });
+        self.trees.insert(key, tree);
+        Ok(())
+    }
+}
+
+pub fn parse(source: &str) -> Result<AST, ParseError> {
+    RUNTIME.with_borrow(|runtime| runtime.engine.compile(source))
+}
+
+/// Gives the world back even if the call panics.
+struct Loan<'a>(&'a mut World);
+
+impl<'a> Loan<'a> {
+    fn new(world: &'a mut World) -> Self {
+        LENT.with_borrow_mut(|slot| std::mem::swap(slot, world));
+        Self(world)
+    }
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        LENT.with_borrow_mut(|slot| std::mem::swap(slot, self.0));
+    }
+}
+
+/// Calls `function` of the script `source`, whose hash is `key`.
+pub fn call(world: &mut World, key: u64, source: &str, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
+    RUNTIME.with_borrow_mut(|runtime| {
+        if !runtime.trees.contains_key(&key) {
+            runtime.learn(key, source)?;
+        }
+        let mut this = Dynamic::from(world.cx().me());
+        let options = CallFnOptions::new().eval_ast(false).bind_this_ptr(&mut this);
+        let (engine, tree, _loan) = (&runtime.engine, &runtime.trees[&key], Loan::new(world));
+        match dt {
+            Some(dt) => engine.call_fn_with_options(options, &mut Scope::new(), tree, function, (dt,)),
+            None => engine.call_fn_with_options(options, &mut Scope::new(), tree, function, ()),
+        }
+    })
+}
+
+/// Runs `work` on the lent world, for a function that a script has called.
+#[inline]
+pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
+    LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
+}
+
+/// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
+pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
+    with(|cx| cx.check_may_change(action).and_then(|()| work(cx)))
+}

@@ -1,0 +1,186 @@
+//! The states of one kind's entities, side by side in list order.
+//!
+//! Each sits in a `RefCell`, so that a running entity can borrow others without `unsafe`.
+
+use std::any::Any;
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Run;
+use super::roster::flag;
+use super::world::{Core, Me};
+use super::{Canvas, Cx, Entity, Hook};
+use crate::value::{Mismatch, Value, from_value, to_value};
+
+/// The state of a scripted entity.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Scripted(pub Value);
+
+impl Entity for Scripted {}
+
+pub type Columns = [Box<dyn Column>];
+
+pub trait Column: Any + Send {
+    /// Calls `update` on the entities of `run` until one needs a dt of its own, and returns how many it passed.
+    fn update_run(&self, run: Run, columns: &Columns, core: &mut Core) -> u32;
+    /// The same for a run of one, without the cost of setting up a loop.
+    fn update_one(&self, run: Run, columns: &Columns, core: &mut Core);
+    fn fixed_update_run(&self, run: Run, columns: &Columns, core: &mut Core);
+    fn call(&self, row: usize, hook: Hook, cx: &mut Cx);
+    fn draw(&self, row: usize, canvas: &mut Canvas);
+
+    fn len(&self) -> usize;
+    fn value(&self, row: usize) -> Result<Value, Mismatch>;
+    fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch>;
+    fn push_value(&mut self, value: &Value) -> Result<(), Mismatch>;
+    /// Moves all of `other`, which is of the same kind, to the end.
+    fn append(&mut self, other: &mut dyn Column);
+    /// Keeps only `rows`, in that order.
+    fn select(&mut self, rows: &[u32]);
+    fn duplicate(&self) -> Box<dyn Column>;
+    /// Becomes a copy of `other`, which is of the same kind, in the memory that it has.
+    fn copy_from(&mut self, other: &dyn Column);
+    /// An estimate of the memory held, from a sample of the rows.
+    fn bytes(&self) -> usize;
+}
+
+impl dyn Column {
+    #[inline]
+    pub fn cells<T: Entity>(&self) -> Option<&[RefCell<T>]> {
+        (self as &dyn Any).downcast_ref::<Store<T>>().map(|store| &store.0[..])
+    }
+
+    /// Does nothing if the column holds another type.
+    pub fn push<T: Entity>(&mut self, state: T) {
+        if let Some(store) = (self as &mut dyn Any).downcast_mut::<Store<T>>() {
+            store.0.push(RefCell::new(state));
+        }
+    }
+}
+
+impl Clone for Box<dyn Column> {
+    fn clone(&self) -> Self {
+        self.duplicate()
+    }
+}
+
+pub struct Store<T>(Vec<RefCell<T>>);
+
+impl<T: Entity> Store<T> {
+    pub fn boxed() -> Box<dyn Column> {
+        Box::new(Self(Vec::new()))
+    }
+
+    #[inline]
+    fn each(&self, run: Run, stop: u8, mut cx: Cx, call: impl Fn(&mut T, &mut Cx)) -> u32 {
+        let cells = &self.0[run.row as usize..][..run.len as usize];
+        for (cell, position) in cells.iter().zip(run.position..) {
+            let flags = cx.core.roster.flags[position as usize];
+            if flags & (flag::SKIPPED | stop) != 0 {
+                if flags & flag::SKIPPED == 0 {
+                    return position - run.position;
+                }
+                continue;
+            }
+            cx.me = Me::Entity(position);
+            call(&mut cell.borrow_mut(), &mut cx);
+        }
+        run.len
+    }
+}
+
+fn busy() -> Mismatch {
+    Mismatch::new("the entity is borrowed: it is running, or an earlier `get_mut` is still held")
+}
+
+impl<T: Entity> Column for Store<T> {
+    fn update_run(&self, run: Run, columns: &Columns, core: &mut Core) -> u32 {
+        self.each(run, flag::OWN_MARK, Cx::new(columns, core), T::update)
+    }
+
+    fn update_one(&self, run: Run, columns: &Columns, core: &mut Core) {
+        let mut cx = Cx::new(columns, core);
+        cx.me = Me::Entity(run.position);
+        self.0[run.row as usize].borrow_mut().update(&mut cx);
+    }
+
+    fn fixed_update_run(&self, run: Run, columns: &Columns, core: &mut Core) {
+        self.each(run, 0, Cx::new(columns, core), T::fixed_update);
+    }
+
+    fn call(&self, row: usize, hook: Hook, cx: &mut Cx) {
+        let state = &mut *self.0[row].borrow_mut();
+        match hook {
+            Hook::Update => state.update(cx),
+            Hook::FixedUpdate => state.fixed_update(cx),
+            Hook::Destroy => state.destroy(cx),
+            Hook::Draw | Hook::Run => {}
+        }
+    }
+
+    fn draw(&self, row: usize, canvas: &mut Canvas) {
+        self.0[row].borrow().draw(canvas);
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn value(&self, row: usize) -> Result<Value, Mismatch> {
+        to_value(&*self.0[row].try_borrow().map_err(|_| busy())?)
+    }
+
+    fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch> {
+        *self.0[row].try_borrow_mut().map_err(|_| busy())? = from_value(value)?;
+        Ok(())
+    }
+
+    fn push_value(&mut self, value: &Value) -> Result<(), Mismatch> {
+        self.0.push(RefCell::new(from_value(value)?));
+        Ok(())
+    }
+
+    fn append(&mut self, other: &mut dyn Column) {
+        if let Some(other) = (other as &mut dyn Any).downcast_mut::<Self>() {
+            self.0.append(&mut other.0);
+        }
+    }
+
+    fn select(&mut self, rows: &[u32]) {
+        if rows.is_sorted() {
+            for (to, from) in rows.iter().enumerate() {
+                self.0.swap(to, *from as usize);
+            }
+            self.0.truncate(rows.len());
+        } else {
+            let mut old: Vec<Option<RefCell<T>>> = self.0.drain(..).map(Some).collect();
+            self.0.extend(rows.iter().filter_map(|row| old[*row as usize].take()));
+        }
+    }
+
+    fn duplicate(&self) -> Box<dyn Column> {
+        Box::new(Self(self.0.clone()))
+    }
+
+    fn copy_from(&mut self, other: &dyn Column) {
+        if let Some(other) = (other as &dyn Any).downcast_ref::<Self>() {
+            self.0.clone_from(&other.0);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        const SAMPLES: usize = 16;
+        // A `Value` spends 32 bytes on a number that a Rust type keeps in about 8.
+        let shrink = if (self as &dyn Any).is::<Store<Scripted>>() { 1 } else { 4 };
+        let inline = size_of_val(&self.0[..]);
+        if !std::mem::needs_drop::<T>() {
+            return inline;
+        }
+        let stride = self.len().div_ceil(SAMPLES).max(1);
+        let sampled = (0..self.len()).step_by(stride).filter_map(|row| self.value(row).ok());
+        inline + sampled.map(|value| value.bytes()).sum::<usize>() * stride / shrink
+    }
+}

@@ -1,0 +1,184 @@
+//! Changing a world from outside, between frames. Each change either happens whole or not at all.
+
+use rustc_hash::FxHashMap;
+
+use super::schedule::Body;
+use super::world::Me;
+use super::{Action, Clock, EntitySpec, Flicks, InputEvent, TaskOptions, TaskSpec, Tier, Tiers, World};
+use crate::error::{Error, Result};
+use crate::value::{EntityId, Name, Value};
+
+impl World {
+    /// Queues an input event. One whose time has passed is seen in the next frame.
+    pub fn queue_input(&mut self, at: Flicks, action: Action) {
+        self.core.input.push(InputEvent { at, action });
+    }
+
+    pub fn set_clock(&mut self, clock: Clock) -> Result<()> {
+        clock.validate()?;
+        self.core.clock = clock;
+        Ok(())
+    }
+
+    pub fn set_tiers(&mut self, tiers: Tiers) -> Result<()> {
+        tiers.validate()?;
+        if std::mem::replace(&mut self.core.tiers, tiers).stagger != tiers.stagger {
+            self.core.spread_phases();
+        }
+        Ok(())
+    }
+
+    /// Gives every entity and task another random stream.
+    pub fn reseed(&mut self, salt: u64) {
+        self.core.seed = crate::value::mix(self.core.seed, salt);
+    }
+
+    /// Replaces the part of a state at `path`; the empty path is all of it. It also works on a stopped frame.
+    pub fn set_field(&mut self, id: EntityId, path: &str, value: Value) -> Result<()> {
+        let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
+        let (name, mut state) = (self.core.name_of(who), self.try_value_of(who)?);
+        if !state.set(path, value) {
+            return Err(Error::input(format!("`{name}` has no field `{path}`")));
+        }
+        self.set_value_of(who, &state).map_err(|error| error.within(format_args!("`{name}`")))
+    }
+
+    fn entity_named(&self, name: &str) -> Result<u32> {
+        self.core.roster.named(name).ok_or_else(|| self.unknown_name(name))
+    }
+
+    /// The tasks of that name that are not an entity's own.
+    fn tasks_named(&self, name: &str) -> Result<Vec<u32>> {
+        let mut slots = self.core.schedule.named(name);
+        slots.retain(|slot| !matches!(self.core.schedule.slot(*slot).body, Body::Entity(_)));
+        match (slots.is_empty(), self.find(name)) {
+            (false, _) => Ok(slots),
+            (true, Some(_)) => Err(Error::input(format!("`{name}` is an entity, and only a task has this setting"))),
+            (true, None) => Err(self.unknown_name(name)),
+        }
+    }
+
+    /// Returns the first copy's id. An empty name asks for the default one.
+    pub fn add_entity(&mut self, spec: &EntitySpec) -> Result<EntityId> {
+        if spec.count != 1 {
+            return Err(Error::input("entities are added one at a time, so `count` must be 1"));
+        }
+        let id = self.cx().spawn_value(&spec.kind, &spec.state, &spec.options());
+        self.join();
+        id
+    }
+
+    pub fn add_task(&mut self, spec: &TaskSpec) -> Result<()> {
+        self.cx().add_task_value(&spec.name, &spec.kind, &spec.state, &spec.options())
+    }
+
+    /// Kills an entity, whose `destroy` runs at the end of the next frame, or removes the tasks of that name.
+    pub fn remove(&mut self, name: &str) -> Result<()> {
+        if let Some(id) = self.find(name) {
+            self.core.kill(id);
+        } else if self.core.remove_task(name)? == 0 {
+            return Err(self.unknown_name(name));
+        }
+        Ok(())
+    }
+
+    /// Kills every entity.
+    pub fn clear(&mut self) {
+        for id in self.ids().collect::<Vec<EntityId>>() {
+            self.core.kill(id);
+        }
+    }
+
+    pub fn set_tier(&mut self, name: &str, tier: Tier) -> Result<()> {
+        let id = self.core.roster.id(self.entity_named(name)?);
+        self.core.set_tier(Me::Host, id, tier);
+        Ok(())
+    }
+
+    /// For an entity, or for the tasks of that name.
+    pub fn set_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
+        if let Some(id) = self.find(name) {
+            self.core.set_enabled(Me::Host, id, enabled);
+        } else if self.core.set_task_enabled(Me::Host, name, enabled) == 0 {
+            return Err(self.unknown_name(name));
+        }
+        Ok(())
+    }
+
+    /// For the tasks of that name; or for an entity, which `None` returns to the list.
+    pub fn set_sort(&mut self, name: &str, sort: Option<i32>) -> Result<()> {
+        let Some(position) = self.core.roster.named(name) else {
+            self.tasks_named(name)?;
+            let usual = super::Builtin::named(name).map_or(0, super::Builtin::sort);
+            self.core.set_sort(name, sort.unwrap_or(usual));
+            return Ok(());
+        };
+        let core = &mut self.core;
+        match (core.roster.details(position).task, sort) {
+            (Some(slot), Some(sort)) => core.schedule.reorder(slot, |slot| slot.options.sort = sort),
+            (Some(slot), None) => {
+                core.schedule.remove(slot);
+                core.roster.details_mut(position).task = None;
+            }
+            (None, Some(sort)) => {
+                core.give_own_task(position, sort)?;
+                core.detach(position, Me::Host);
+            }
+            (None, None) => {}
+        }
+        core.plan = None;
+        Ok(())
+    }
+
+    pub fn set_priority(&mut self, name: &str, priority: i32) -> Result<()> {
+        for slot in self.tasks_named(name)? {
+            self.core.schedule.reorder(slot, |slot| slot.options.priority = priority);
+        }
+        Ok(())
+    }
+
+    /// A sleep that is under way keeps its end.
+    pub fn set_timing(&mut self, name: &str, delay: Option<f64>, every: Option<f64>, fixed: bool) -> Result<()> {
+        TaskOptions { delay, every, ..TaskOptions::new() }.validate()?;
+        if fixed && super::Builtin::named(name).is_some() {
+            return Err(Error::input(format!("`{name}` is a built-in task, which cannot be `fixed`")));
+        }
+        for slot in self.tasks_named(name)? {
+            self.core.schedule.retime(slot, delay, every, fixed);
+        }
+        Ok(())
+    }
+
+    /// Moves the entities, in the order given, to just before `before`, or to the end of the list.
+    pub fn move_entities(&mut self, names: &[Name], before: Option<&str>) -> Result<()> {
+        let moved = names.iter().map(|name| self.entity_named(name)).collect::<Result<Vec<u32>>>()?;
+        let anchor = before.map_or(Ok(self.core.roster.len()), |name| self.entity_named(name))?;
+        let rank: FxHashMap<u32, usize> = moved.into_iter().zip(0..).collect();
+        let mut order: Vec<u32> = (0..self.core.roster.len()).collect();
+        order.sort_by_key(|position| rank.get(position).map_or((*position, usize::MAX), |rank| (anchor, *rank)));
+        self.select(&order);
+        Ok(())
+    }
+
+    /// Exchanges two entities in the list, or two tasks in the order that settles a tie. False if either is missing.
+    pub fn swap(&mut self, a: EntityId, b: EntityId) -> bool {
+        match (self.who(a), self.who(b)) {
+            (Some(Me::Entity(a)), Some(Me::Entity(b))) => {
+                let mut order: Vec<u32> = (0..self.core.roster.len()).collect();
+                order.swap(a as usize, b as usize);
+                self.select(&order);
+            }
+            (Some(Me::Task(a)), Some(Me::Task(b))) => {
+                let schedule = &mut self.core.schedule;
+                let [tie_a, tie_b] =
+                    [a, b].map(|slot| (schedule.slot(slot).progress.start, schedule.slot(slot).progress.serial));
+                // Through a serial that no task has, since tasks of one name are told apart by it.
+                for (slot, tie) in [(a, (0, u64::MAX)), (b, tie_a), (a, tie_b)] {
+                    schedule.reorder(slot, |slot| (slot.progress.start, slot.progress.serial) = tie);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+}

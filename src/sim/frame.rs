@@ -1,0 +1,203 @@
+//! The frame: the one implementation that plain runs, traces, stepping and replays all use.
+
+use std::time::{Duration, Instant};
+
+use super::call::Ran;
+use super::roster::flag;
+use super::schedule::Body;
+use super::time::{Flicks, Mark, flicks, period};
+use super::world::{FixedStep, Me, Timing};
+use super::{Builtin, Flow, FrameStats, Hook, Probe, TaskCost, World};
+use crate::error::{Error, Result};
+use crate::limits;
+
+impl World {
+    /// Runs one frame. After an error the state is half updated, and must be restored before it runs again.
+    pub fn step(&mut self, real_dt: Flicks) -> Result<()> {
+        self.attempt(None, |world| world.run_frame(real_dt))
+    }
+
+    /// Runs one frame under `probe`, which may stop it early.
+    pub fn step_probed(&mut self, real_dt: Flicks, probe: &mut Probe) -> Result<()> {
+        probe.count = 0;
+        self.attempt(Some(probe), |world| world.run_frame(real_dt))
+    }
+
+    fn run_frame(&mut self, real_dt: Flicks) -> Ran {
+        self.begin_frame(real_dt)?;
+        self.core.schedule.begin(false, self.core.time);
+        self.run_lane(false, i64::MAX)?;
+        self.core.schedule.stand_at(false, None);
+        self.core.task = None;
+        self.purge()?;
+        self.end_frame();
+        Ok(())
+    }
+
+    fn begin_frame(&mut self, real_dt: Flicks) -> Result<()> {
+        let core = &mut self.core;
+        core.frame = core.frame.saturating_add(1);
+        (core.real_dt, core.dt, core.chained) = (real_dt, core.clock.game_dt(real_dt), 0);
+        core.time = core.time.saturating_add(core.dt);
+        if core.time > flicks(limits::GAME_SECONDS) {
+            return Err(Error::game(format!("game time passed the limit of {} seconds", limits::GAME_SECONDS)));
+        }
+        core.advance_timers();
+        core.watch.begin_frame();
+        core.watch.stats = FrameStats {
+            frame: core.frame,
+            time: core.time,
+            real_dt,
+            clamped_dt: core.clock.clamp(real_dt),
+            dt: core.dt,
+            fired: [core.due[1].fired, core.due[2].fired],
+            ..FrameStats::default()
+        };
+        Ok(())
+    }
+
+    fn end_frame(&mut self) {
+        let core = &mut self.core;
+        core.me = Me::Host;
+        core.script_bytes = core.script_bytes.saturating_sub(core.schedule.sweep());
+        if !core.is_enabled(Builtin::EntityUpdate) {
+            // Time does not count while nothing is updated.
+            core.timers.iter_mut().for_each(|tier| tier.last.time += core.dt);
+        }
+        if !core.is_enabled(Builtin::FixedUpdate) {
+            core.input.skip_steps(core.time);
+        }
+        if let Some(beacon) = &core.watch.beacon {
+            beacon.enter_task("");
+        }
+    }
+
+    /// Runs the frame's or the step's tasks whose sort is below `limit`.
+    fn run_lane(&mut self, fixed: bool, limit: i64) -> Ran {
+        while let Some(slot) = self.core.schedule.next(fixed, limit) {
+            self.core.task = Some(slot);
+            if self.core.watch.costs.is_some() || self.core.watch.beacon.is_some() {
+                self.run_task_watched(slot, fixed)?;
+            } else {
+                self.run_task(slot, fixed)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
+        let (task, watch) = (self.core.schedule.slot(slot), &mut self.core.watch);
+        if let Some(beacon) = &watch.beacon {
+            beacon.enter_task(&task.name);
+        }
+        let Some(costs) = &mut watch.costs else { return self.run_task(slot, fixed) };
+        let index = costs.len();
+        costs.push(TaskCost { id: task.id, name: task.name.clone(), fixed, cost: Duration::ZERO });
+        let began = Instant::now();
+        self.run_task(slot, fixed)?;
+        if let Some(costs) = &mut self.core.watch.costs {
+            costs[index].cost = began.elapsed();
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn run_task(&mut self, slot: u32, fixed: bool) -> Ran {
+        let core = &self.core;
+        let (task, now) = (core.schedule.slot(slot), core.now());
+        let last = task.progress.last;
+        let dt = match (task.progress.asleep, fixed) {
+            (true, _) => (now - last.time).max(0),
+            (false, true) => period(core.clock.fixed_hz),
+            (false, false) => core.dt,
+        };
+        let timing = Timing { hook: Hook::Run, dt, seen: last.input };
+        let flow = match task.body {
+            Body::Entity(id) => {
+                let position = core.roster.living(id).filter(|at| !core.roster.has(*at, flag::SKIPPED));
+                if let Some(position) = position.filter(|position| core.is_due(*position)) {
+                    self.update_apart(position)?;
+                }
+                Flow::Cont
+            }
+            Body::Builtin(builtin) => {
+                self.call(Me::Task(slot), timing)?;
+                match builtin {
+                    Builtin::FixedUpdate => self.run_steps(dt)?,
+                    Builtin::EntityUpdate => self.update_tiers()?,
+                    Builtin::Input | Builtin::Render => {}
+                }
+                Flow::Cont
+            }
+            _ => self.call(Me::Task(slot), timing)?,
+        };
+        self.core.schedule.finish(slot, flow, Mark { time: now, input: self.core.input.progress.runs });
+        self.join();
+        Ok(())
+    }
+
+    /// The `fixedUpdate` task.
+    fn run_steps(&mut self, dt: Flicks) -> Ran {
+        let core = &mut self.core;
+        let (step, sort, own_slot) = (period(core.clock.fixed_hz), core.schedule.running_sort(), core.task);
+        core.accumulator += dt;
+        let whole = core.accumulator / step;
+        let steps = whole.min(core.clock.step_limit().into()) as u32;
+        for number in 1..=steps {
+            let core = &mut self.core;
+            core.accumulator -= step;
+            let end = (core.time - core.accumulator).max(0);
+            core.step = Some(FixedStep { number, end });
+            core.watch.stats.steps = number;
+            if core.is_enabled(Builtin::Input) {
+                core.input.take_for_step(end);
+            }
+            core.schedule.begin(true, end);
+            self.run_lane(true, sort.into())?;
+            self.core.schedule.stand_at(true, Some(sort));
+            self.core.task = own_slot;
+            if let Some(beacon) = &self.core.watch.beacon {
+                beacon.enter_task(Builtin::FixedUpdate.name());
+            }
+            self.fixed_update_all(step)?;
+            self.join();
+            self.run_lane(true, i64::MAX)?;
+            self.core.schedule.stand_at(true, None);
+        }
+        let core = &mut self.core;
+        core.step = None;
+        core.accumulator %= step;
+        core.watch.stats.dropped_steps = (whole - i64::from(steps)) as u64;
+        core.dropped_steps = core.dropped_steps.saturating_add(core.watch.stats.dropped_steps);
+        Ok(())
+    }
+
+    /// Runs `destroy` for the killed, and for those that it kills in turn.
+    fn purge(&mut self) -> Ran {
+        if self.core.roster.dying.is_empty() {
+            return Ok(());
+        }
+        if let Some(beacon) = &self.core.watch.beacon {
+            beacon.enter_task(Hook::Destroy.name());
+        }
+        let timing = Timing { hook: Hook::Destroy, dt: self.core.dt, seen: self.core.input.progress.runs };
+        let mut next = 0;
+        while let Some(&position) = self.core.roster.dying.get(next) {
+            next += 1;
+            if self.core.defines(self.core.roster.entry(position).kind, Hook::Destroy) {
+                self.call(Me::Entity(position), timing)?;
+                self.join();
+            }
+            self.bury(position);
+        }
+        self.core.roster.dying.clear();
+        self.compact();
+        Ok(())
+    }
+}
+
+impl super::world::Core {
+    fn is_enabled(&self, builtin: Builtin) -> bool {
+        self.schedule.slot(builtin as u32).options.enabled
+    }
+}

@@ -1,0 +1,49 @@
+//! Turns a panic in game code into an error.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use crate::error::{Error, Place, Result};
+
+thread_local! {
+    static GUARDING: Cell<bool> = const { Cell::new(false) };
+    static PLACE: Cell<Option<Place>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, and gives a panic's message and place as an error instead of printing them.
+///
+/// The first call wraps the panic hook. Panics elsewhere reach the old hook as before, and so do these when
+/// `RUST_BACKTRACE` asks for a backtrace.
+pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
+    static HOOK: Once = Once::new();
+    if !std::thread::panicking() {
+        HOOK.call_once(wrap_hook);
+    }
+    let outer = GUARDING.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    GUARDING.set(outer);
+    outcome.map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Error::game(format!("panicked: {}", text.unwrap_or("no message"))).at(PLACE.take())
+    })
+}
+
+fn wrap_hook() {
+    let previous = panic::take_hook();
+    let loud = cfg!(panic = "abort") || std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
+    panic::set_hook(Box::new(move |info| {
+        if GUARDING.get() {
+            PLACE.set(info.location().map(Place::from));
+        }
+        if loud || !GUARDING.get() {
+            previous(info);
+        }
+    }));
+}
+
+impl From<&panic::Location<'_>> for Place {
+    fn from(location: &panic::Location<'_>) -> Self {
+        Self { file: location.file().into(), line: location.line() as usize, column: location.column() as usize }
+    }
+}

@@ -1,0 +1,228 @@
+//! Reading a world from outside.
+
+use std::cell::Ref;
+use std::sync::Arc;
+
+use super::roster::flag;
+use super::schedule::Body;
+use super::world::Me;
+use super::{Builtin, Catalog, Clock, Entity, Flicks, InputEvent, Line, Party, TaskOptions, Tier, Tiers, World};
+use crate::error::{Error, Place, Result};
+use crate::value::{EntityId, Name, Value};
+use crate::words;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EntityInfo {
+    pub party: Party,
+    pub tier: Tier,
+    /// The sort of its own task.
+    pub sort: Option<i32>,
+    pub enabled: bool,
+    /// It has been killed, and waits for `destroy`.
+    pub dying: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskInfo {
+    pub party: Party,
+    pub options: TaskOptions,
+    pub builtin: Option<Builtin>,
+    /// The entity whose own task this is.
+    pub entity: Option<EntityId>,
+    /// The game time left of its sleep.
+    pub wakes_in: Option<Flicks>,
+}
+
+impl World {
+    pub fn frame(&self) -> u64 {
+        self.core.frame
+    }
+
+    pub fn time(&self) -> Flicks {
+        self.core.time
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.core.clock
+    }
+
+    pub fn tiers(&self) -> Tiers {
+        self.core.tiers
+    }
+
+    pub fn alpha(&self) -> f64 {
+        self.core.alpha()
+    }
+
+    /// Since frame 0.
+    pub fn dropped_steps(&self) -> u64 {
+        self.core.dropped_steps
+    }
+
+    pub fn timer(&self, tier: Tier) -> Flicks {
+        self.core.timers[tier as usize].timer
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.core.catalog
+    }
+
+    pub fn double_buffer(&self) -> Vec<Name> {
+        self.core.double_buffer.iter().map(|kind| self.core.catalog.kinds()[*kind as usize].name.clone()).collect()
+    }
+
+    /// The input that has not been taken yet by both frames and steps.
+    pub fn queued_input(&self) -> impl Iterator<Item = &InputEvent> {
+        self.core.input.queue.iter()
+    }
+
+    /// What a button or an axis will be once the input up to now has been taken. A button is 1 while held.
+    pub fn latest_input(&self, name: &str) -> f64 {
+        self.core.input.latest(name, self.core.time)
+    }
+
+    /// An entity's name in backquotes, or its id if the name has been forgotten.
+    pub fn describe(&self, id: EntityId) -> String {
+        let position = self.core.roster.position(id);
+        position.map_or_else(|| format!("{id:?}"), |position| format!("`{}`", self.core.roster.details(position).name))
+    }
+
+    /// The living entities that are in the list.
+    pub fn entity_count(&self) -> usize {
+        let roster = &self.core.roster;
+        (roster.len() as usize).saturating_sub(roster.gone + roster.dying.len())
+    }
+
+    /// The ids of the living entities, in list order.
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> {
+        self.core.roster.positions().map(|position| self.core.roster.id(position))
+    }
+
+    /// The entities in list order, with those that wait for `destroy`.
+    pub fn entities(&self) -> impl Iterator<Item = EntityInfo> {
+        let roster = &self.core.roster;
+        (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(|position| self.entity_at(position))
+    }
+
+    pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
+        let roster = &self.core.roster;
+        roster
+            .position(id)
+            .filter(|position| !roster.has(*position, flag::GONE))
+            .map(|position| self.entity_at(position))
+    }
+
+    fn entity_at(&self, position: u32) -> EntityInfo {
+        let (roster, details) = (&self.core.roster, self.core.roster.details(position));
+        let dying = roster.has(position, flag::KILLED);
+        EntityInfo {
+            party: self.core.party(Me::Entity(position)),
+            tier: details.tier,
+            sort: details.task.filter(|_| !dying).map(|slot| self.core.schedule.slot(slot).options.sort),
+            enabled: !roster.has(position, flag::DISABLED),
+            dying,
+        }
+    }
+
+    /// A number that orders entities as the list does.
+    pub fn list_position(&self, id: EntityId) -> Option<u32> {
+        self.core.roster.living(id)
+    }
+
+    /// All tasks, in the order in which they would run if all were awake.
+    pub fn tasks(&self) -> Vec<TaskInfo> {
+        let schedule = &self.core.schedule;
+        let mut slots: Vec<u32> = schedule.living().collect();
+        slots.sort_by_key(|slot| schedule.slot(*slot).order());
+        slots.into_iter().map(|slot| self.task_at(slot)).collect()
+    }
+
+    /// The first task of that name.
+    pub fn task(&self, name: &str) -> Option<TaskInfo> {
+        self.core.schedule.named(name).first().map(|slot| self.task_at(*slot))
+    }
+
+    fn task_at(&self, index: u32) -> TaskInfo {
+        let slot = self.core.schedule.slot(index);
+        let now = if slot.options.enabled { self.core.time } else { slot.progress.paused };
+        TaskInfo {
+            party: self.core.party(Me::Task(index)),
+            options: slot.options,
+            builtin: if let Body::Builtin(builtin) = slot.body { Some(builtin) } else { None },
+            entity: if let Body::Entity(id) = slot.body { Some(id) } else { None },
+            wakes_in: slot.progress.asleep.then(|| (slot.progress.wake - now).max(0)),
+        }
+    }
+
+    /// An entity whose fields can be read, or else a task.
+    pub(super) fn who(&self, id: EntityId) -> Option<Me> {
+        let roster = &self.core.roster;
+        match roster.position(id) {
+            Some(position) => (!roster.has(position, flag::GONE)).then_some(Me::Entity(position)),
+            None => self.core.schedule.find(id).map(Me::Task),
+        }
+    }
+
+    pub fn party(&self, id: EntityId) -> Option<Party> {
+        self.who(id).map(|who| self.core.party(who))
+    }
+
+    /// The state of an entity or a task.
+    pub fn state(&self, id: EntityId) -> Option<Value> {
+        self.who(id).map(|who| self.value_of(who))
+    }
+
+    /// The living entities in list order, and then the tasks that have code, each with its state.
+    pub fn states(&self) -> impl Iterator<Item = (Party, Value)> {
+        let core = &self.core;
+        let tasks = core.schedule.living().filter(|slot| core.schedule.slot(*slot).kind().is_some());
+        core.roster
+            .positions()
+            .map(Me::Entity)
+            .chain(tasks.map(Me::Task))
+            .map(|who| (core.party(who), self.value_of(who)))
+    }
+
+    /// How many random numbers an entity or a task has drawn.
+    pub fn draws(&self, id: EntityId) -> u64 {
+        match self.who(id) {
+            Some(Me::Entity(position)) => self.core.roster.details(position).origin.draws,
+            Some(Me::Task(slot)) => self.core.schedule.slot(slot).progress.origin.draws,
+            _ => 0,
+        }
+    }
+
+    /// The living entity of that name.
+    pub fn find(&self, name: &str) -> Option<EntityId> {
+        self.core.roster.named(name).map(|position| self.core.roster.id(position))
+    }
+
+    /// The living entity of that name, or else the first such task.
+    pub fn resolve(&self, name: &str) -> Result<EntityId> {
+        self.find(name).or_else(|| Some(self.task(name)?.party.id)).ok_or_else(|| self.unknown_name(name))
+    }
+
+    pub(super) fn unknown_name(&self, name: &str) -> Error {
+        const COMPARED: usize = 10_000;
+        let entities = self.core.roster.positions().take(COMPARED).map(|at| self.core.roster.details(at).name.as_str());
+        let tasks = self.core.schedule.living().take(COMPARED).map(|slot| self.core.schedule.slot(slot).name.as_str());
+        Error::input(words::unknown("entity or task", name, entities.chain(tasks)))
+    }
+
+    /// A living entity's state as its own type.
+    pub fn get<T: Entity>(&self, id: EntityId) -> Option<Ref<'_, T>> {
+        self.typed(self.core.roster.living(id)?)
+    }
+
+    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
+        let members = self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.core.roster.members(kind));
+        members.filter_map(|position| Some((self.core.roster.id(position), self.typed(position)?)))
+    }
+
+    pub fn place(&self, line: Line) -> Option<Place> {
+        match line {
+            Line::Rust(location) => Some(location.into()),
+            Line::Script { kind, line } => self.core.catalog.kinds().get(kind as usize)?.script()?.place(line as usize),
+        }
+    }
+}

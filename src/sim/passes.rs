@@ -1,0 +1,198 @@
+//! The passes over the entity list: `update` by tier, `fixed_update`, and `draw`.
+
+use super::call::Ran;
+use super::plan::{Plan, Run};
+use super::roster::flag;
+use super::time::{Flicks, Mark, seconds};
+use super::world::{Me, Timing};
+use super::{Canvas, Hook, Source, Tier, TierDt, World, guarded};
+use crate::error::Result;
+
+impl World {
+    /// The `entityUpdate` task. A change of tier within it shows from the next frame, so that nobody runs twice.
+    pub(super) fn update_tiers(&mut self) -> Ran {
+        let plan = self.core.plan();
+        self.set_buffering(true);
+        for tier in Tier::ALL {
+            self.core.pass = Some(tier);
+            if self.core.is_staggered(tier) {
+                self.update_staggered(&plan, tier)?;
+            } else if self.core.due[tier as usize].fired {
+                self.update_runs(&plan.tiers[tier as usize], tier)?;
+                self.core.timers[tier as usize].last = self.core.mark_now();
+            }
+        }
+        self.core.pass = None;
+        self.set_buffering(false);
+        Ok(())
+    }
+
+    fn update_timing(&self, last: Mark) -> Timing {
+        let dt = if self.core.tiers.dt == TierDt::Frame { self.core.dt } else { (self.core.time - last.time).max(0) };
+        Timing { hook: Hook::Update, dt, seen: last.input }
+    }
+
+    /// Whether the entities of `kind` must be called one at a time.
+    #[inline]
+    fn needs_single_calls(&self, kind: u32) -> bool {
+        self.core.watch.follows_calls() || self.core.undefined[kind as usize] & Self::SCRIPTED != 0
+    }
+
+    fn update_runs(&mut self, runs: &[Run], tier: Tier) -> Ran {
+        let shared = self.update_timing(self.core.timers[tier as usize].last);
+        self.core.set_timing(shared);
+        for &run in runs {
+            let single = self.needs_single_calls(run.kind);
+            if run.len == 1 && !single && self.core.roster.flags[run.position as usize] == 0 {
+                self.columns[run.kind as usize].update_one(run, &self.columns, &mut self.core);
+                self.raise_fault()?;
+            } else {
+                self.update_run(run, single, tier, shared)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn update_run(&mut self, mut run: Run, single: bool, tier: Tier, shared: Timing) -> Ran {
+        while run.len > 0 {
+            let flags = self.core.roster.flags[run.position as usize];
+            let mut passed = 1;
+            if flags == flag::OWN_MARK {
+                self.update_apart(run.position)?;
+                // It is back in step with its tier, unless the call has just changed that.
+                let roster = &mut self.core.roster;
+                if roster.details(run.position).tier == tier && !roster.has(run.position, flag::DISABLED) {
+                    roster.set(run.position, flag::OWN_MARK, false);
+                }
+                self.core.set_timing(shared);
+            } else if !single {
+                passed = self.columns[run.kind as usize].update_run(run, &self.columns, &mut self.core);
+                self.raise_fault()?;
+            } else if flags == 0 {
+                self.call(Me::Entity(run.position), shared)?;
+            }
+            run = run.after(passed);
+        }
+        Ok(())
+    }
+
+    /// Updates an entity that keeps its own mark.
+    pub(super) fn update_apart(&mut self, position: u32) -> Ran {
+        let timing = self.update_timing(self.core.roster.details(position).last);
+        self.core.set_mark(position, self.core.mark_now());
+        self.call(Me::Entity(position), timing).map(drop)
+    }
+
+    fn update_staggered(&mut self, plan: &Plan, tier: Tier) -> Ran {
+        let mut due = std::mem::take(&mut self.core.scratch);
+        due.clear();
+        for phases in self.core.due[tier as usize].phases.iter().filter(|phases| !phases.is_empty()) {
+            let range = (phases.start as u32, 0)..=((phases.end - 1) as u32, u32::MAX);
+            due.extend(plan.staggered[tier as usize].range(range).map(|(_, position)| position));
+        }
+        due.sort_unstable();
+        due.dedup();
+        for &position in &due {
+            if !self.core.roster.has(position, flag::SKIPPED) {
+                self.update_apart(position)?;
+            }
+        }
+        self.core.scratch = due;
+        Ok(())
+    }
+
+    /// One step's calls to `fixed_update`.
+    pub(super) fn fixed_update_all(&mut self, step: Flicks) -> Ran {
+        let plan = self.core.plan();
+        if plan.fixed.is_empty() {
+            return Ok(());
+        }
+        let timing = Timing { hook: Hook::FixedUpdate, dt: step, seen: 0 };
+        self.set_buffering(true);
+        self.core.set_timing(timing);
+        for &run in &plan.fixed {
+            if !self.needs_single_calls(run.kind) {
+                self.columns[run.kind as usize].fixed_update_run(run, &self.columns, &mut self.core);
+                self.raise_fault()?;
+                continue;
+            }
+            for position in run.position..run.position + run.len {
+                if !self.core.roster.has(position, flag::SKIPPED) {
+                    self.call(Me::Entity(position), timing)?;
+                }
+            }
+        }
+        self.set_buffering(false);
+        Ok(())
+    }
+
+    /// Starts or ends a pass, for the double-buffered kinds.
+    pub(super) fn set_buffering(&mut self, on: bool) {
+        let core = &mut self.core;
+        core.buffering = on && !core.double_buffer.is_empty();
+        if core.buffering {
+            for (buffer, kind) in core.buffers.iter_mut().zip(&core.double_buffer) {
+                buffer.copy_from(&*self.columns[*kind as usize]);
+            }
+        }
+    }
+
+    /// The `render` task. It can also be called at any other moment, to draw the state as it stands.
+    pub fn render(&mut self) {
+        let core = &mut self.core;
+        if !core.watch.drawing.on {
+            return;
+        }
+        let (me, timing) = (core.me, core.timing);
+        core.set_timing(Timing { hook: Hook::Draw, dt: core.dt, seen: core.input.progress.runs.saturating_sub(1) });
+        (core.watch.drawing.alpha, core.watch.drawing.time) = (core.alpha() as f32, seconds(core.time));
+        core.watch.drawing.shapes.clear();
+        let mut next = 0;
+        while let Err(error) = guarded(|| self.draw_from(&mut next)).flatten() {
+            let error = self.blame(error);
+            let watch = &mut self.core.watch;
+            watch.fault.take();
+            watch.draw_fault.get_or_insert(error);
+        }
+        self.core.me = me;
+        self.core.set_timing(timing);
+    }
+
+    /// Draws the entities from position `next` on. After an error, `next` is past the kind that failed.
+    fn draw_from(&mut self, next: &mut u32) -> Result<()> {
+        let failed = (*next > 0).then(|| self.core.roster.entry(*next - 1).kind);
+        while *next < self.core.roster.joined {
+            let (position, core) = (*next, &mut self.core);
+            *next += 1;
+            let entry = core.roster.entry(position);
+            if core.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
+                continue;
+            }
+            let (id, name) = (core.roster.id(position), &core.roster.details(position).name);
+            core.me = Me::Entity(position);
+            core.watch.drawing.owner = id;
+            core.watch.drawing.owner_name.clone_from(name);
+            if let Some(beacon) = &core.watch.beacon {
+                beacon.enter_entity(name);
+            }
+            if core.undefined[entry.kind as usize] & Self::SCRIPTED == 0 {
+                core.note_read(|| Source::Whole(id), false, None);
+                self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
+            } else if core.defines(entry.kind, Hook::Draw) {
+                self.invoke_script(entry.kind, Hook::Draw).transpose()?;
+            } else {
+                self.draw_dot(position);
+            }
+        }
+        Ok(())
+    }
+
+    fn draw_dot(&mut self, position: u32) {
+        let state = self.value_of(Me::Entity(position));
+        for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
+            let field = path.split('.').next().unwrap_or(path);
+            self.core.note_read(|| Source::Field(self.core.roster.id(position), field.into()), false, None);
+        }
+        self.core.watch.drawing.default_dot(&state);
+    }
+}

@@ -1,0 +1,316 @@
+//! The observer of a frame: it counts calls, records what they read and write, and can stop before any of them.
+
+use std::panic::Location;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::world::{Core, FixedStep, Me, Timing};
+use super::{Builtin, Flicks, Flow, Hook, Tier};
+use crate::value::{EntityId, Name, Value, covers, mix};
+
+/// An entity or a task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Party {
+    pub id: EntityId,
+    pub name: Name,
+    /// Empty for a built-in task.
+    pub kind: Name,
+    pub is_task: bool,
+}
+
+/// Where in the game's code something happened. `World::place` gives the file and line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Line {
+    Script { kind: u32, line: u32 },
+    Rust(&'static Location<'static>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// A top-level field, as a script reads it; or a button, as a field of the `input` task.
+    Field(EntityId, Name),
+    /// Any of an entity's fields, as Rust code may read them.
+    Whole(EntityId),
+    /// Whether an entity is alive.
+    Alive(EntityId),
+    /// Which entities of a kind are alive.
+    Members(Name),
+}
+
+impl Source {
+    /// Whether this read may have seen the field at `path` of `owner`.
+    pub fn covers(&self, owner: EntityId, path: &str) -> bool {
+        match self {
+            Self::Field(id, field) => *id == owner && (covers(field, path) || covers(path, field)),
+            Self::Whole(id) => *id == owner,
+            Self::Alive(_) | Self::Members(_) => false,
+        }
+    }
+}
+
+/// A read of a value from before the call. Reading back what the call has assigned itself is not one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Read {
+    pub source: Source,
+    /// It saw the double buffer, and so the value from when the pass began.
+    pub buffered: bool,
+    pub line: Option<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    pub owner: Party,
+    pub path: Name,
+    pub from: Value,
+    pub to: Value,
+    pub line: Option<Line>,
+}
+
+impl Write {
+    /// As in `player.pos.x`.
+    pub fn field(&self) -> Name {
+        crate::value::join(&self.owner.name, &self.path)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Life {
+    /// With the state that it was given.
+    Spawned(Party, Value),
+    Killed(Party),
+    /// Something else was told to change: a task added or removed, a tier set, and the like.
+    Controlled(Name),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// How many calls of the frame came before it.
+    pub index: usize,
+    /// For `destroy`, which runs after all tasks, a task of that name stands in.
+    pub task: Party,
+    /// `None` in a task's own call.
+    pub entity: Option<Party>,
+    pub sort: i32,
+    pub priority: i32,
+    /// The tier whose list it ran in.
+    pub tier: Option<Tier>,
+    pub flow: Flow,
+    pub reads: Vec<Read>,
+    pub writes: Vec<Write>,
+    pub lives: Vec<Life>,
+    /// How many random numbers it drew.
+    pub draws: u32,
+    pub(super) timing: Timing,
+    pub(super) step: Option<FixedStep>,
+    pub(super) buffering: bool,
+}
+
+impl Call {
+    /// Whose code ran.
+    pub fn actor(&self) -> &Party {
+        self.entity.as_ref().unwrap_or(&self.task)
+    }
+
+    pub fn hook(&self) -> Hook {
+        self.timing.hook
+    }
+
+    pub fn dt(&self) -> Flicks {
+        self.timing.dt
+    }
+
+    /// The fixed step of the frame that it ran in, from 1.
+    pub fn step(&self) -> Option<u32> {
+        self.step.map(|step| step.number)
+    }
+
+    /// The built-in task that it ran in.
+    pub fn builtin(&self) -> Option<Builtin> {
+        Builtin::named(&self.task.name).filter(|_| self.task.kind.is_empty())
+    }
+}
+
+/// What to do while a frame runs. The default only counts calls.
+#[derive(Default)]
+pub struct Probe {
+    /// The calls recorded, in order.
+    pub calls: Vec<Call>,
+    /// How many calls have been made. Those to hooks that a kind lacks do not count, nor do single draws.
+    pub count: usize,
+    pub(super) stop_at: Option<usize>,
+    records: bool,
+    /// Records only the calls that change, spawn or kill whatever has this name, and no other writes.
+    only: Option<Name>,
+    stall: Option<Stall>,
+    pub(super) open: Option<Open>,
+    /// Kept between calls for their memory.
+    seen: FxHashSet<Source>,
+    touched: FxHashMap<EntityId, usize>,
+}
+
+/// Makes each entity and task miss its first few calls, which puts each a little behind the others.
+struct Stall {
+    salt: u64,
+    most: u64,
+    missed: FxHashMap<(EntityId, Hook), u64>,
+}
+
+/// The call that is being recorded.
+pub struct Open {
+    pub call: Call,
+    pub touched: Vec<Touched>,
+}
+
+/// Something that the open call may have written.
+pub struct Touched {
+    pub who: Me,
+    pub before: Value,
+    /// The paths assigned, where known; an empty path stands for any.
+    pub lines: Vec<(Name, Line)>,
+}
+
+impl Probe {
+    pub fn recording() -> Self {
+        Self { records: true, ..Self::default() }
+    }
+
+    /// Much cheaper than recording everything.
+    pub fn following(name: &str) -> Self {
+        Self { only: Some(name.into()), ..Self::recording() }
+    }
+
+    pub(super) fn close(&mut self, call: Call) {
+        let concerns = |name: &Name| {
+            !call.writes.is_empty()
+                || call
+                    .lives
+                    .iter()
+                    .any(|life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.name == *name))
+        };
+        if self.only.as_ref().is_none_or(concerns) {
+            self.calls.push(Call { index: self.count, ..call });
+        }
+    }
+
+    /// Ends the frame early, once `calls` calls have been made. The world is then only good for looking at.
+    #[must_use]
+    pub fn stopping_at(self, calls: usize) -> Self {
+        Self { stop_at: Some(calls), ..self }
+    }
+
+    /// Has each entity and task miss up to `most` of its first calls; `salt` chooses how many.
+    pub fn stalling(salt: u64, most: u64) -> Self {
+        Self { stall: Some(Stall { salt, most, missed: FxHashMap::default() }), ..Self::default() }
+    }
+
+    pub(super) fn stalls(&mut self, id: EntityId, hook: Hook) -> bool {
+        let Some(stall) = &mut self.stall else { return false };
+        let missed = stall.missed.entry((id, hook)).or_default();
+        *missed += 1;
+        hook != Hook::Destroy && *missed <= mix(stall.salt, id.key) % (stall.most + 1)
+    }
+
+    pub(super) fn records(&self) -> bool {
+        self.records
+    }
+
+    pub(super) fn open(&mut self, call: Call) {
+        self.seen.clear();
+        self.touched.clear();
+        self.open = Some(Open { call, touched: Vec::new() });
+    }
+}
+
+impl Core {
+    #[inline]
+    pub fn is_probed(&self) -> bool {
+        self.watch.probe.is_some()
+    }
+
+    /// Runs `note` on the probe if a call is being recorded.
+    #[inline]
+    fn recording(&self, note: impl FnOnce(&mut Probe)) {
+        if let Some(probe) = &self.watch.probe {
+            let mut probe = probe.borrow_mut();
+            if probe.open.is_some() {
+                note(&mut probe);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn note_read(&self, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
+        self.recording(|probe| {
+            let source = source();
+            if probe.seen.insert(source.clone())
+                && let Some(open) = &mut probe.open
+            {
+                open.call.reads.push(Read { source, buffered, line });
+            }
+        });
+    }
+
+    /// Notes that the call is about to change `who`, at `path` if that is known.
+    pub fn note_touch(&self, who: Me, path: &str, line: Option<Line>, before: impl FnOnce() -> Value) {
+        self.recording(|probe| {
+            if probe.only.as_ref().is_some_and(|only| *only != self.name_of(who)) {
+                return;
+            }
+            let (id, Some(open)) = (self.id_of(who), &mut probe.open) else { return };
+            let index = *probe.touched.entry(id).or_insert_with(|| {
+                open.touched.push(Touched { who, before: before(), lines: Vec::new() });
+                open.touched.len() - 1
+            });
+            let lines = &mut open.touched[index].lines;
+            lines.retain(|(earlier, _)| earlier != path);
+            lines.extend(line.map(|line| (path.into(), line)));
+            if !path.is_empty() {
+                probe.seen.insert(Source::Field(id, path.into()));
+            }
+        });
+    }
+
+    #[inline]
+    pub fn note(&self, change: impl FnOnce(&mut Call)) {
+        self.recording(|probe| {
+            if let Some(open) = &mut probe.open {
+                change(&mut open.call);
+            }
+        });
+    }
+
+    pub fn note_control(&self, name: &str) {
+        self.note(|call| call.lives.push(Life::Controlled(name.into())));
+    }
+
+    #[inline]
+    pub fn id_of(&self, who: Me) -> EntityId {
+        match who {
+            Me::Host => EntityId::default(),
+            Me::Entity(position) => self.roster.id(position),
+            Me::Task(slot) => self.schedule.slot(slot).id,
+        }
+    }
+
+    pub fn name_of(&self, who: Me) -> Name {
+        match who {
+            Me::Host => Name::new_static("the program"),
+            Me::Entity(position) => self.roster.details(position).name.clone(),
+            Me::Task(slot) => self.schedule.slot(slot).name.clone(),
+        }
+    }
+
+    pub fn kind_of(&self, who: Me) -> Option<u32> {
+        match who {
+            Me::Host => None,
+            Me::Entity(position) => Some(self.roster.entry(position).kind),
+            Me::Task(slot) => self.schedule.slot(slot).kind(),
+        }
+    }
+
+    pub fn party(&self, who: Me) -> Party {
+        let kind = self.kind_of(who).map(|kind| self.catalog.kinds()[kind as usize].name.clone());
+        let is_task = matches!(who, Me::Task(_));
+        Party { id: self.id_of(who), name: self.name_of(who), kind: kind.unwrap_or_default(), is_task }
+    }
+}

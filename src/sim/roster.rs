@@ -1,0 +1,201 @@
+//! The entity list: who is where, under which name, and in what condition.
+//!
+//! An entity's *position* is its index in the list. The dead keep theirs until enough have gathered to be worth a
+//! sweep, so a kill costs constant time on average and the order never changes.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Tier;
+use super::spec::Origin;
+use super::time::Mark;
+use crate::value::{EntityId, Name};
+
+pub mod flag {
+    pub const DISABLED: u8 = 1;
+    /// Killed. Its fields can still be read until it is `GONE`.
+    pub const KILLED: u8 = 2;
+    pub const GONE: u8 = 4;
+    /// Its last update is in `Details::last`, and is not its tier's.
+    pub const OWN_MARK: u8 = 8;
+    pub const SKIPPED: u8 = DISABLED | KILLED;
+}
+
+/// What a lookup needs.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub key: u64,
+    pub kind: u32,
+    /// Its index in its kind's column.
+    pub row: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Details {
+    pub name: Name,
+    pub origin: Origin,
+    pub tier: Tier,
+    pub phase: u32,
+    /// While it is disabled, `time` is the time that it is owed.
+    pub last: Mark,
+    /// The slot of its own task.
+    pub task: Option<u32>,
+}
+
+/// The part that most frames leave alone, and that keyframes therefore share.
+#[derive(Clone, Default)]
+pub struct Listing {
+    pub entries: Vec<Entry>,
+    /// The positions of each kind's rows.
+    pub members: Vec<Vec<u32>>,
+    by_key: FxHashMap<u64, u32>,
+    /// Only the names that are not their entity's lineage; the others hash to its key.
+    by_name: FxHashMap<Name, u64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Roster {
+    pub listing: Arc<Listing>,
+    pub details: Arc<Vec<Details>>,
+    pub flags: Vec<u8>,
+    /// Positions from this one on have been added, but have not joined the list yet.
+    pub joined: u32,
+    /// In kill order.
+    pub dying: Vec<u32>,
+    pub gone: usize,
+}
+
+impl Roster {
+    #[inline]
+    pub fn len(&self) -> u32 {
+        self.flags.len() as u32
+    }
+
+    #[inline]
+    pub fn entry(&self, position: u32) -> Entry {
+        self.listing.entries[position as usize]
+    }
+
+    #[inline]
+    pub fn id(&self, position: u32) -> EntityId {
+        EntityId { key: self.entry(position).key, hint: position }
+    }
+
+    #[inline]
+    pub fn details(&self, position: u32) -> &Details {
+        &self.details[position as usize]
+    }
+
+    pub fn details_mut(&mut self, position: u32) -> &mut Details {
+        &mut Arc::make_mut(&mut self.details)[position as usize]
+    }
+
+    #[inline]
+    pub fn has(&self, position: u32, flags: u8) -> bool {
+        self.flags[position as usize] & flags != 0
+    }
+
+    pub fn set(&mut self, position: u32, flags: u8, on: bool) {
+        let own = &mut self.flags[position as usize];
+        *own = if on { *own | flags } else { *own & !flags };
+    }
+
+    /// Where `id` is, even if it is dead.
+    #[inline]
+    pub fn position(&self, id: EntityId) -> Option<u32> {
+        match self.listing.entries.get(id.hint as usize) {
+            Some(entry) if entry.key == id.key => Some(id.hint),
+            _ => self.listing.by_key.get(&id.key).copied(),
+        }
+    }
+
+    #[inline]
+    pub fn living(&self, id: EntityId) -> Option<u32> {
+        self.position(id).filter(|position| !self.has(*position, flag::KILLED))
+    }
+
+    /// The id that `name` has or last had.
+    pub fn id_of(&self, name: &str) -> EntityId {
+        self.listing.by_name.get(name).map_or_else(|| EntityId::of(name), |key| EntityId::from_key(*key))
+    }
+
+    pub fn named(&self, name: &str) -> Option<u32> {
+        self.living(self.id_of(name)).filter(|position| self.details(*position).name == name)
+    }
+
+    /// The living entities that have joined the list, in order.
+    pub fn positions(&self) -> impl Iterator<Item = u32> {
+        (0..self.joined).filter(|position| !self.has(*position, flag::KILLED))
+    }
+
+    /// Those of one kind.
+    pub fn members(&self, kind: usize) -> impl Iterator<Item = u32> {
+        let members = self.listing.members.get(kind).map_or(&[][..], Vec::as_slice);
+        members.iter().copied().filter(|position| *position < self.joined && !self.has(*position, flag::KILLED))
+    }
+
+    pub fn push(&mut self, kind: usize, details: Details, flags: u8) -> u32 {
+        let (position, key) = (self.len(), EntityId::of(&details.origin.lineage).key);
+        let listing = Arc::make_mut(&mut self.listing);
+        if listing.members.len() <= kind {
+            listing.members.resize(kind + 1, Vec::new());
+        }
+        listing.entries.push(Entry { key, kind: kind as u32, row: listing.members[kind].len() as u32 });
+        listing.members[kind].push(position);
+        listing.by_key.insert(key, position);
+        if details.name != details.origin.lineage && flags & flag::KILLED == 0 {
+            listing.by_name.insert(details.name.clone(), key);
+        }
+        Arc::make_mut(&mut self.details).push(details);
+        self.flags.push(flags);
+        position
+    }
+
+    /// Keeps only the positions in `order`, in that order. Returns the old rows that each kind's column must select.
+    pub fn select(&mut self, order: &[u32]) -> Vec<Vec<u32>> {
+        const DROPPED: u32 = u32::MAX;
+        let mut moved_to = vec![DROPPED; self.flags.len()];
+        for (new, old) in (0..).zip(order) {
+            moved_to[*old as usize] = new;
+        }
+        let listing = Arc::make_mut(&mut self.listing);
+        listing.by_key.retain(|_, position| {
+            *position = moved_to[*position as usize];
+            *position != DROPPED
+        });
+        listing.by_name.retain(|_, key| listing.by_key.contains_key(key));
+        listing.members.iter_mut().for_each(Vec::clear);
+        let mut rows = vec![Vec::new(); listing.members.len()];
+        listing.entries = (0..)
+            .zip(order)
+            .map(|(new, old)| {
+                let entry = listing.entries[*old as usize];
+                let members = &mut listing.members[entry.kind as usize];
+                rows[entry.kind as usize].push(entry.row);
+                members.push(new);
+                Entry { row: members.len() as u32 - 1, ..entry }
+            })
+            .collect();
+        let details = Arc::make_mut(&mut self.details);
+        if order.is_sorted() {
+            let mut kept = moved_to.iter();
+            details.retain(|_| kept.next() != Some(&DROPPED));
+        } else {
+            *details = order.iter().map(|old| std::mem::take(&mut details[*old as usize])).collect();
+        }
+        self.flags = order.iter().map(|old| self.flags[*old as usize]).collect();
+        self.dying.iter_mut().for_each(|position| *position = moved_to[*position as usize]);
+        self.joined = self.len();
+        self.gone = self.flags.iter().filter(|flags| **flags & flag::GONE != 0).count();
+        rows
+    }
+
+    /// An estimate of the memory held, less what is shared with `other`.
+    pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
+        const LISTING: usize = size_of::<Entry>() + 4 + 28;
+        let listing = other.is_none_or(|other| !Arc::ptr_eq(&self.listing, &other.listing));
+        let details = other.is_none_or(|other| !Arc::ptr_eq(&self.details, &other.details));
+        self.flags.len() * (1 + usize::from(listing) * LISTING + usize::from(details) * size_of::<Details>())
+    }
+}

@@ -1,0 +1,84 @@
+//! Time as a whole number of flicks, so that common frame rates and steps add up exactly.
+
+use crate::limits;
+
+/// 1/705,600,000 of a second.
+pub type Flicks = i64;
+
+pub const SECOND: Flicks = 705_600_000;
+
+pub fn flicks(seconds: f64) -> Flicks {
+    (seconds * SECOND as f64).round() as Flicks
+}
+
+#[inline]
+pub fn seconds(flicks: Flicks) -> f64 {
+    flicks as f64 / SECOND as f64
+}
+
+/// One tick of a rate, rounded down.
+pub fn period(hz: f64) -> Flicks {
+    ((SECOND as f64 / hz) as Flicks).max(1)
+}
+
+/// Refuses a duration that is negative, not finite or absurdly long.
+pub fn checked_seconds(what: &str, seconds: f64) -> Result<Flicks, String> {
+    if (0.0..=limits::SECONDS).contains(&seconds) {
+        return Ok(flicks(seconds));
+    }
+    Err(format!("`{what}` must be from 0 to {} seconds, not {seconds}", limits::SECONDS))
+}
+
+/// The real dts that a run is given.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pace {
+    /// Frame n ends at n divided by this rate.
+    Fps(f64),
+    /// Repeated as needed. Never empty.
+    Dts(Vec<Flicks>),
+}
+
+impl Pace {
+    /// The real dt of frame number `frame`, which is the `nth` of this run, counting from 0.
+    pub fn dt(&self, frame: u64, nth: u64) -> Flicks {
+        match self {
+            Self::Fps(rate) => {
+                let end = |frame: u64| match rate.fract() {
+                    0.0 => i128::from(frame) * i128::from(SECOND) / (*rate as i128).max(1),
+                    _ => (frame as f64 * SECOND as f64 / rate) as i128,
+                };
+                (end(frame) - end(frame.saturating_sub(1))) as Flicks
+            }
+            Self::Dts(dts) => dts[nth as usize % dts.len()],
+        }
+    }
+}
+
+/// The moment of a caller's previous call: what its dt and its `pressed` count from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Mark {
+    #[serde(with = "as_seconds")]
+    pub time: Flicks,
+    /// How many times the `input` task had run.
+    pub input: u64,
+}
+
+/// Files hold seconds. They give back the same flicks for the first month of game time, and within a few after it.
+pub mod as_seconds {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    use super::{Flicks, flicks, limits, seconds};
+
+    #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde's `with` passes a reference")]
+    pub fn serialize<S: Serializer>(time: &Flicks, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(seconds(*time))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Flicks, D::Error> {
+        let time = f64::deserialize(deserializer)?;
+        if (0.0..=limits::GAME_SECONDS + limits::SECONDS).contains(&time) {
+            return Ok(flicks(time));
+        }
+        Err(de::Error::custom(format!("a time must be from 0 to {} seconds, not {time}", limits::GAME_SECONDS)))
+    }
+}

@@ -1,0 +1,23 @@
+//! Threads for game code, with room for the deepest script that the limits allow.
+
+use std::thread::{self, Builder};
+
+pub fn builder(name: &str) -> Builder {
+    const STACK_BYTES: usize = 64 << 20;
+    Builder::new().name(name.into()).stack_size(STACK_BYTES)
+}
+
+/// Runs `work` on a thread of its own and waits for it; or on this one, if none can be started.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let mut work = Some(work);
+    let mut take_and_run = || work.take().map(|work| work());
+    let joined = thread::scope(|scope| {
+        builder("tickscope").spawn_scoped(scope, &mut take_and_run).map(thread::ScopedJoinHandle::join)
+    });
+    match joined {
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Ok(Ok(result)) => result,
+        Err(_) => take_and_run(),
+    }
+    .expect("the work runs exactly once")
+}

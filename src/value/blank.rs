@@ -1,0 +1,28 @@
+//! Makes a whole value of a type from part of one, so that the editor can add an entity or choose a variant.
+
+use serde::de::DeserializeOwned;
+
+use super::{Mismatch, Value, from_value};
+
+/// Reads `value` as a `T`, with every required field that it lacks at its simplest value.
+///
+/// Fields are added one at a time as serde misses them, so that the type's own defaults apply wherever it has any.
+pub fn complete<T: DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
+    const MOST_FIELDS: usize = 1000;
+    let mut value = value.clone();
+    for _ in 0..MOST_FIELDS {
+        let fault = match from_value(&value) {
+            Ok(whole) => return Ok(whole),
+            Err(fault) => fault,
+        };
+        let (Some(missing), Some(part)) = (fault.missing, value.at_mut(&fault.dotted_path())) else {
+            return Err(fault);
+        };
+        match part.contents_mut() {
+            Value::Struct(fields) => fields.push((missing.into(), Value::Blank)),
+            Value::Map(entries) => entries.push((Value::Str(missing.into()), Value::Blank)),
+            empty => *empty = Value::Struct(vec![(missing.into(), Value::Blank)]),
+        }
+    }
+    from_value(&value)
+}

@@ -1,0 +1,399 @@
+//! From a [`Value`] to any serde type, accepting every unambiguous spelling.
+
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
+
+use super::ser::AXES;
+use super::{EntityId, Mismatch, Name, Step, Value, parse_typed_number, passthrough};
+
+type Read<T> = Result<T, Mismatch>;
+
+static BLANK: Value = Value::Blank;
+
+pub fn from_value<T: DeserializeOwned>(value: &Value) -> Read<T> {
+    T::deserialize(value)
+}
+
+fn expected(what: &str, found: &Value) -> Mismatch {
+    Mismatch::new(format!("expected {what}, found `{}`", found.brief()))
+}
+
+impl Value {
+    /// Looks through `Some(…)`, which people write around values that are not optional.
+    fn bare(&self) -> &Self {
+        match self {
+            Self::Some(inner) => inner.bare(),
+            other => other,
+        }
+    }
+
+    /// Looks through a type's own name, as in `Vec2(1, 2)`.
+    fn unnamed(&self, name: &str) -> &Self {
+        match self.bare() {
+            Self::Variant(variant) if variant.0.eq_ignore_ascii_case(name) => &variant.1,
+            other => other,
+        }
+    }
+
+    fn float(&self) -> Read<f64> {
+        match self.bare() {
+            Self::Blank => Some(0.0),
+            Self::Str(text) => parse_typed_number(text).ok().and_then(|value| value.number()),
+            other => other.number(),
+        }
+        .ok_or_else(|| expected("a number", self))
+    }
+
+    fn integer<N: TryFrom<i128>>(&self, range: impl FnOnce() -> String) -> Read<N> {
+        let exact = match self.bare() {
+            Self::Int(n) => Some(i128::from(*n)),
+            Self::Big(n) => Some(i128::from(*n)),
+            Self::Str(text) => text.trim().parse().ok(),
+            _ => None,
+        };
+        let whole = exact.or_else(|| self.float().ok().filter(|n| n.fract() == 0.0).map(|n| n as i128));
+        let whole = whole.ok_or_else(|| expected("a whole number", self))?;
+        N::try_from(whole).map_err(|_| expected(&format!("a whole number {}", range()), self))
+    }
+}
+
+fn is_vector(fields: &[(Name, Value)]) -> bool {
+    (2..=AXES.len()).contains(&fields.len()) && fields.iter().zip(AXES).all(|((name, _), axis)| name == axis)
+}
+
+fn visit_items<'de, V: Visitor<'de>>(items: impl Iterator<Item = &'de Value>, visitor: V) -> Read<V::Value> {
+    visitor.visit_seq(Items(items.enumerate()))
+}
+
+struct Items<I>(I);
+
+impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for Items<I> {
+    type Error = Mismatch;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
+        self.0.next().map(|(index, item)| seed.deserialize(item).map_err(|fault| fault.under(index))).transpose()
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        self.0.size_hint().1
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Key<'de> {
+    Name(&'de str),
+    Value(&'de Value),
+}
+
+impl Key<'_> {
+    fn step(self) -> Step {
+        match self {
+            Key::Name(name) => name.into(),
+            Key::Value(key) => Step::Field(key.label()),
+        }
+    }
+}
+
+struct Pairs<'de, I> {
+    pairs: I,
+    current: (Key<'de>, &'de Value),
+    /// A struct's field names. Serde would skip any other without a word.
+    allowed: Option<&'static [&'static str]>,
+}
+
+fn visit_pairs<'de, V: Visitor<'de>>(
+    value: &'de Value,
+    allowed: Option<&'static [&'static str]>,
+    visitor: V,
+) -> Read<V::Value> {
+    let (fields, entries) = match value {
+        Value::Struct(fields) => (&fields[..], &[][..]),
+        Value::Map(entries) => (&[][..], &entries[..]),
+        Value::Unit | Value::Blank => (&[][..], &[][..]),
+        other => return Err(expected(if allowed.is_some() { "fields, as in `(x: 1)`" } else { "a map" }, other)),
+    };
+    let pairs = (fields.iter().map(|(name, value)| (Key::Name(name), value)))
+        .chain(entries.iter().map(|(key, value)| (Key::Value(key), value)));
+    visitor.visit_map(Pairs { pairs, current: (Key::Name(""), &BLANK), allowed })
+}
+
+impl<'de, I: Iterator<Item = (Key<'de>, &'de Value)>> de::MapAccess<'de> for Pairs<'de, I> {
+    type Error = Mismatch;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
+        let Some(pair) = self.pairs.next() else { return Ok(None) };
+        self.current = pair;
+        let named = |name: &str, seed: S| match self.allowed {
+            Some(allowed) if !allowed.contains(&name) => Err(Mismatch::unknown_field(name, allowed)),
+            _ => seed.deserialize(StrDeserializer::new(name)),
+        };
+        match pair.0 {
+            Key::Name(name) => named(name, seed),
+            Key::Value(key) if self.allowed.is_some() => named(&key.label(), seed),
+            Key::Value(key) => seed.deserialize(key),
+        }
+        .map(Some)
+        .map_err(|fault| fault.under(pair.0.step()))
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
+        seed.deserialize(self.current.1).map_err(|fault| fault.under(self.current.0.step()))
+    }
+}
+
+struct Choice<'de> {
+    name: &'de str,
+    payload: &'de Value,
+}
+
+impl<'de> de::EnumAccess<'de> for Choice<'de> {
+    type Error = Mismatch;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Read<(S::Value, Self)> {
+        Ok((seed.deserialize(StrDeserializer::<Mismatch>::new(self.name))?, self))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Choice<'de> {
+    type Error = Mismatch;
+
+    fn unit_variant(self) -> Read<()> {
+        de::Deserialize::deserialize(self.payload)
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Read<S::Value> {
+        match self.payload {
+            Value::Tuple(items) if items.len() == 1 => seed.deserialize(&items[0]).map_err(|fault| fault.under(0)),
+            unwrapped => seed.deserialize(unwrapped),
+        }
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Read<V::Value> {
+        de::Deserializer::deserialize_tuple(self.payload, len, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Read<V::Value> {
+        de::Deserializer::deserialize_struct(self.payload, "", fields, visitor)
+    }
+}
+
+macro_rules! integers {
+    ($($method:ident $visit:ident $type:ty;)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+            visitor.$visit(self.integer(|| format!("from {} to at most {}", <$type>::MIN, <$type>::MAX))?)
+        }
+    )*};
+}
+
+macro_rules! same_as {
+    ($($method:ident => $target:ident;)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> { self.$target(visitor) }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for &'de Value {
+    type Error = Mismatch;
+
+    integers! {
+        deserialize_i8 visit_i8 i8;
+        deserialize_i16 visit_i16 i16;
+        deserialize_i32 visit_i32 i32;
+        deserialize_i64 visit_i64 i64;
+        deserialize_i128 visit_i128 i128;
+        deserialize_u8 visit_u8 u8;
+        deserialize_u16 visit_u16 u16;
+        deserialize_u32 visit_u32 u32;
+        deserialize_u64 visit_u64 u64;
+    }
+
+    same_as! {
+        deserialize_char => deserialize_str;
+        deserialize_string => deserialize_str;
+        deserialize_identifier => deserialize_any;
+        deserialize_bytes => deserialize_seq;
+        deserialize_byte_buf => deserialize_seq;
+    }
+
+    fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        let written = if let Value::Str(text) = self { text.parse().ok() } else { None };
+        visitor.visit_u128(written.map_or_else(|| self.integer(|| "that is not negative".into()), Ok)?)
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self {
+            Value::Unit | Value::Blank => visitor.visit_unit(),
+            Value::Bool(b) => visitor.visit_bool(*b),
+            Value::Int(n) => visitor.visit_i64(*n),
+            Value::Big(n) => visitor.visit_u64(*n),
+            Value::Float(n) => visitor.visit_f64(*n),
+            Value::F32(n) => visitor.visit_f32(*n),
+            Value::Str(text) => visitor.visit_str(text),
+            Value::Id(id) => visitor.visit_u64(id.key),
+            Value::None => visitor.visit_none(),
+            Value::Some(inner) => visitor.visit_some(&**inner),
+            Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
+            // Serde buffers `flatten` and tagged enums without their types, so a vector must look like a tuple again.
+            // A derived struct reads from a sequence just as well.
+            Value::Struct(fields) if is_vector(fields) => visit_items(fields.iter().map(|(_, value)| value), visitor),
+            Value::Struct(_) | Value::Map(_) => visit_pairs(self, None, visitor),
+            Value::Variant(variant) => {
+                let payload = match &variant.1 {
+                    Value::Unit => return visitor.visit_str(&variant.0),
+                    Value::Tuple(items) if items.len() == 1 => &items[0],
+                    other => other,
+                };
+                let current = (Key::Name(&variant.0), payload);
+                visitor.visit_map(Pairs { pairs: std::iter::once(current), current, allowed: None })
+            }
+        }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.bare() {
+            Value::Bool(b) => visitor.visit_bool(*b),
+            Value::Blank => visitor.visit_bool(false),
+            other => match other.label().to_lowercase().parse() {
+                Ok(b) => visitor.visit_bool(b),
+                Err(_) => Err(expected("`true` or `false`", self)),
+            },
+        }
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_f32(self.float()? as f32)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_f64(self.float()?)
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.bare() {
+            Value::Str(text) => visitor.visit_str(text),
+            Value::Variant(variant) if variant.1 == Value::Unit => visitor.visit_str(&variant.0),
+            Value::Blank => visitor.visit_str(""),
+            other => Err(expected("text in quotes", other)),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self {
+            Value::None | Value::Blank => visitor.visit_none(),
+            Value::Some(inner) => visitor.visit_some(&**inner),
+            implicit => visitor.visit_some(implicit),
+        }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self {
+            Value::None | Value::Blank => visitor.visit_unit(),
+            Value::Map(entries) if entries.is_empty() => visitor.visit_unit(),
+            Value::Tuple(items) if items.is_empty() => visitor.visit_unit(),
+            empty if empty.is_empty() => visitor.visit_unit(),
+            other => Err(expected("`()`", other)),
+        }
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Read<V::Value> {
+        if name == passthrough::TOKEN {
+            passthrough::HELD.set(self.clone());
+            return visitor.visit_unit();
+        }
+        self.unnamed(name).deserialize_unit(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Read<V::Value> {
+        let unwrapped = if matches!(self, Value::Variant(_)) { self.unnamed(name) } else { self };
+        match (name, unwrapped) {
+            (EntityId::TAG, Value::Id(_) | Value::Str(_)) => self.deserialize_any(visitor),
+            (_, Value::Tuple(items)) if items.len() == 1 => visitor.visit_newtype_struct(&items[0]),
+            _ => visitor.visit_newtype_struct(self),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.bare() {
+            Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
+            Value::Unit | Value::Blank => visit_items([].iter(), visitor),
+            other => Err(expected("a list in `[…]`", other)),
+        }
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Read<V::Value> {
+        let value = self.bare();
+        let axes: Option<Vec<&Value>> = match value {
+            Value::List(items) | Value::Tuple(items) if items.len() == len => {
+                return visit_items(items.iter(), visitor);
+            }
+            Value::Blank => return visit_items(std::iter::repeat_n(&BLANK, len), visitor),
+            Value::Unit if len == 0 => Some(Vec::new()),
+            Value::Struct(_) | Value::Map(_) if value.children().len() == len && len <= AXES.len() => {
+                AXES[..len].iter().map(|axis| value.at(axis)).collect()
+            }
+            _ => None,
+        };
+        visit_items(axes.ok_or_else(|| expected(&format!("{len} values"), value))?.into_iter(), visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &'static str, len: usize, visitor: V) -> Read<V::Value> {
+        self.unnamed(name).deserialize_tuple(len, visitor)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.bare() {
+            Value::List(items) if items.is_empty() => visit_pairs(&BLANK, None, visitor),
+            Value::Variant(named) if matches!(named.1, Value::Struct(_)) => visit_pairs(&named.1, None, visitor),
+            other => visit_pairs(other, None, visitor),
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Read<V::Value> {
+        match self.unnamed(name) {
+            Value::Tuple(items) if items.is_empty() => visit_pairs(&BLANK, Some(fields), visitor),
+            // Only a vector's parts have an order that goes without saying.
+            Value::List(items) | Value::Tuple(items) if items.len() == fields.len() && AXES.starts_with(fields) => {
+                visit_items(items.iter(), visitor)
+            }
+            Value::Variant(named) if matches!(named.1, Value::Struct(_)) => {
+                Err(Mismatch::new(format!("expected `{name}(…)` or plain `(…)`, found `{}(…)`", named.0)))
+            }
+            other => visit_pairs(other, Some(fields), visitor),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Read<V::Value> {
+        static NOTHING: Value = Value::Unit;
+        let (name, payload): (&str, &Value) = match self {
+            Value::Variant(variant) => (&variant.0, &variant.1),
+            Value::Str(name) => (name.trim(), &NOTHING),
+            Value::None => ("None", &NOTHING),
+            Value::Some(inner) if variants.contains(&"Some") => ("Some", inner),
+            Value::Some(inner) => return inner.deserialize_enum("", variants, visitor),
+            Value::Blank => (variants.first().copied().unwrap_or_default(), &BLANK),
+            Value::Struct(fields) if fields.len() == 1 => (&fields[0].0, &fields[0].1),
+            Value::Map(entries) if let [(Value::Str(name), payload)] = &entries[..] => (name, payload),
+            other => return Err(Mismatch::unknown_variant(&other.brief(), variants)),
+        };
+        let mut alike = variants.iter().filter(|variant| variant.eq_ignore_ascii_case(name));
+        let name = match (alike.next(), alike.next()) {
+            (Some(only), None) => only,
+            _ => name,
+        };
+        visitor.visit_enum(Choice { name, payload })
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_unit()
+    }
+}

@@ -1,0 +1,120 @@
+//! References to entities.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::hash_text;
+
+/// Refers to one entity for good. It can be kept in state and saved, and never comes to mean another entity.
+///
+/// The default id refers to nothing. In a scene, write `EntityId("player")` for an entity that the scene declares.
+///
+/// ```
+/// # use serde::{Deserialize, Serialize};
+/// # use tickscope::{Cx, Entity, EntityId};
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct Missile { target: EntityId }
+///
+/// impl Entity for Missile {
+///     fn update(&mut self, cx: &mut Cx) {
+///         if !cx.is_alive(self.target) {
+///             cx.kill(cx.me());
+///         }
+///     }
+/// }
+/// ```
+#[derive(Clone, Copy, Default)]
+pub struct EntityId {
+    /// The hash of the entity's lineage, such as `tower#3`. Replays in another order therefore agree on ids.
+    pub(crate) key: u64,
+    /// Where the entity stood in the list when this id was made: a shortcut for lookups, and no part of the id.
+    pub(crate) hint: u32,
+}
+
+impl EntityId {
+    /// The name of the newtype that an id serializes as.
+    pub(crate) const TAG: &str = "EntityId";
+
+    pub(crate) fn from_key(key: u64) -> Self {
+        Self { key, hint: 0 }
+    }
+
+    pub(crate) fn of(lineage: &str) -> Self {
+        Self::from_key(hash_text(lineage))
+    }
+}
+
+impl PartialEq for EntityId {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl Eq for EntityId {}
+
+impl PartialOrd for EntityId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// An arbitrary order that is the same in every run.
+impl Ord for EntityId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key.cmp(&other.key)
+    }
+}
+
+impl Hash for EntityId {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.key);
+    }
+}
+
+impl fmt::Debug for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({:#x})", Self::TAG, self.key)
+    }
+}
+
+impl Serialize for EntityId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(Self::TAG, &self.key)
+    }
+}
+
+impl<'de> Deserialize<'de> for EntityId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(Self::TAG, IdVisitor)
+    }
+}
+
+struct IdVisitor;
+
+impl<'de> de::Visitor<'de> for IdVisitor {
+    type Value = EntityId;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an entity, as in `EntityId(\"player\")`")
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<EntityId, D::Error> {
+        deserializer.deserialize_u64(self)
+    }
+
+    fn visit_u64<E: de::Error>(self, key: u64) -> Result<EntityId, E> {
+        Ok(EntityId::from_key(key))
+    }
+
+    fn visit_i64<E: de::Error>(self, key: i64) -> Result<EntityId, E> {
+        Ok(EntityId::from_key(key as u64))
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<EntityId, E> {
+        Ok(EntityId::of(name))
+    }
+}

@@ -1,0 +1,106 @@
+//! Why a value does not fit a type, and where in the value.
+
+use std::fmt;
+
+use serde::{de, ser};
+
+use super::Name;
+use crate::words;
+
+/// One step from a value to a part of it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Field(Name),
+    Index(usize),
+}
+
+impl From<&str> for Step {
+    fn from(name: &str) -> Self {
+        Self::Field(name.into())
+    }
+}
+
+impl From<usize> for Step {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(name) => name.fmt(f),
+            Self::Index(index) => index.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Mismatch {
+    pub message: String,
+    /// From the root to the faulty part.
+    pub path: Vec<Step>,
+    /// The fault is in the last field's name, which the message gives, and not in its value.
+    pub in_name: bool,
+    pub missing: Option<&'static str>,
+    /// The valid names, when the fault is an unknown variant.
+    pub variants: &'static [&'static str],
+}
+
+impl Mismatch {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// The same fault, seen from the value that holds this one at `step`.
+    pub fn under(mut self, step: impl Into<Step>) -> Self {
+        self.path.insert(0, step.into());
+        self
+    }
+
+    pub fn dotted_path(&self) -> String {
+        self.path.iter().map(Step::to_string).collect::<Vec<_>>().join(".")
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let field = self.path.iter().rev().find(|step| matches!(step, Step::Field(_)));
+        match field {
+            Some(field) if !self.in_name => write!(f, "in `{field}`: {}", self.message),
+            _ => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Mismatch {}
+
+impl From<Mismatch> for crate::Error {
+    fn from(mismatch: Mismatch) -> Self {
+        Self::input(mismatch.to_string())
+    }
+}
+
+impl ser::Error for Mismatch {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message.to_string())
+    }
+}
+
+impl de::Error for Mismatch {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message.to_string())
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self { missing: Some(field), ..Self::new(format!("the field `{field}` is missing")) }
+    }
+
+    fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
+        Self { in_name: true, ..Self::new(words::unknown("field", field, expected.iter().copied())) }
+    }
+
+    fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
+        Self { variants: expected, ..Self::new(words::unknown("name", variant, expected.iter().copied())) }
+    }
+}

@@ -1,0 +1,170 @@
+//! A tree of named fields, to and from any serde type and RON text.
+//!
+//! `ron::Value` drops variant names, field order and number types, so it cannot back state. This one keeps them.
+
+mod blank;
+mod de;
+mod hash;
+mod id;
+mod mismatch;
+mod parse;
+mod path;
+mod print;
+mod scalar;
+mod ser;
+
+use smol_str::SmolStr;
+
+pub use blank::complete;
+pub use de::from_value;
+pub use hash::{hash_text, mix};
+pub use id::EntityId;
+pub use mismatch::{Mismatch, Step};
+pub use parse::{Span, SyntaxError, expect_end, parse, parse_next, skip_trivia};
+pub use path::{Change, covers, join};
+pub use print::is_identifier;
+pub use scalar::parse_typed_number;
+pub use ser::to_value;
+
+/// A short string that is cheap to clone.
+pub type Name = SmolStr;
+
+/// Equality is exact, but all NaNs are alike.
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    #[default]
+    Unit,
+    Bool(bool),
+    Int(i64),
+    /// An integer above `i64::MAX`.
+    Big(u64),
+    Float(f64),
+    F32(f32),
+    Str(Name),
+    Id(EntityId),
+    None,
+    Some(Box<Value>),
+    List(Vec<Value>),
+    Tuple(Vec<Value>),
+    Struct(Vec<(Name, Value)>),
+    /// Sorted by key when it comes from a Rust value, so that a hash map's order never shows.
+    Map(Vec<(Value, Value)>),
+    /// A name with `Unit`, a `Tuple` or a `Struct`. In parsed text it may also be a named struct.
+    Variant(Box<(Name, Value)>),
+    /// Reads as the simplest value of any type. See [`complete`].
+    Blank,
+}
+
+impl Value {
+    pub fn variant(name: impl Into<Name>, payload: Value) -> Self {
+        Self::Variant(Box::new((name.into(), payload)))
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Int(n) => Some(*n as f64),
+            Self::Big(n) => Some(*n as f64),
+            Self::Float(n) => Some(*n),
+            Self::F32(n) => Some(f64::from(*n)),
+            Self::Some(inner) => inner.number(),
+            _ => None,
+        }
+    }
+
+    /// A number of this one's type, as near to `n` as that type allows.
+    pub fn with_number(&self, n: f64) -> Self {
+        match self {
+            Self::Int(_) | Self::Big(_) => Self::Int(n.round() as i64),
+            Self::F32(_) => Self::F32(n as f32),
+            Self::Some(inner) => Self::Some(Box::new(inner.with_number(n))),
+            _ => Self::Float(n),
+        }
+    }
+
+    /// Whether this is `()`, or a struct without fields.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Unit) || matches!(self, Self::Struct(fields) if fields.is_empty())
+    }
+
+    /// An estimate of the memory that this value holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Str(text) if text.is_heap_allocated() => text.len(),
+                Self::Some(inner) => inner.bytes(),
+                Self::Variant(variant) => size_of::<Name>() + variant.1.bytes(),
+                Self::List(items) | Self::Tuple(items) => items.iter().map(Self::bytes).sum(),
+                Self::Struct(fields) => fields.iter().map(|(_, value)| size_of::<Name>() + value.bytes()).sum(),
+                Self::Map(entries) => entries.iter().map(|(key, value)| key.bytes() + value.bytes()).sum(),
+                _ => 0,
+            }
+    }
+
+    /// Adds the fields of `defaults` that this struct lacks, at every depth, in the order that `defaults` has.
+    pub fn fill_from(&mut self, defaults: &Self) {
+        let (Self::Struct(fields), Self::Struct(defaults)) = (self, defaults) else { return };
+        for (name, default) in defaults {
+            match fields.iter_mut().find(|(own, _)| own == name) {
+                Some((_, value)) => value.fill_from(default),
+                None => fields.push((name.clone(), default.clone())),
+            }
+        }
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
+        match (self, other) {
+            (Self::Unit, Self::Unit) | (Self::None, Self::None) | (Self::Blank, Self::Blank) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Big(a), Self::Big(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => same(*a, *b),
+            (Self::F32(a), Self::F32(b)) => same(f64::from(*a), f64::from(*b)),
+            (Self::Str(a), Self::Str(b)) => a == b,
+            (Self::Id(a), Self::Id(b)) => a == b,
+            (Self::Some(a), Self::Some(b)) => a == b,
+            (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) => a == b,
+            (Self::Struct(a), Self::Struct(b)) => a == b,
+            (Self::Map(a), Self::Map(b)) => a == b,
+            (Self::Variant(a), Self::Variant(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(n: u64) -> Self {
+        i64::try_from(n).map_or(Self::Big(n), Self::Int)
+    }
+}
+
+/// Lets a `Value` inside a derived type pass through this module's serializer and deserializer untouched.
+/// Serde's data model has no room for field names made at run time, so the value travels beside it.
+mod passthrough {
+    use std::cell::Cell;
+
+    use serde::de::IgnoredAny;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Value;
+
+    pub const TOKEN: &str = "$tickscope::Value";
+
+    thread_local!(pub static HELD: Cell<Value> = const { Cell::new(Value::Unit) });
+
+    impl Serialize for Value {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            HELD.set(self.clone());
+            serializer.serialize_unit_struct(TOKEN)
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Value {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            deserializer.deserialize_unit_struct(TOKEN, IgnoredAny)?;
+            Ok(HELD.take())
+        }
+    }
+}

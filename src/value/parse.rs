@@ -1,0 +1,376 @@
+//! Reads RON text into a [`Value`], with the position of each part.
+//!
+//! The ron crate gives neither variant names nor positions without knowing the type, and both are needed: for
+//! script state, for located errors, and for editing a file in place. It does decode the escapes in strings.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::scalar::parse_number;
+use super::{EntityId, Name, Step, Value};
+use crate::limits;
+
+/// Where a value stands in the text. `items` matches [`Value::children`].
+#[derive(Clone, Debug, Default)]
+pub struct Span {
+    /// Where its field name or key starts, or else the value.
+    pub start: usize,
+    pub value: Range<usize>,
+    /// What is between its brackets, if it has any.
+    pub inside: Option<Range<usize>>,
+    pub items: Vec<Span>,
+}
+
+impl Span {
+    /// The span of the deepest part on `path` that the text has, and whether that is the path's end.
+    pub fn find<'a>(&'a self, value: &Value, path: &[Step]) -> (&'a Span, bool) {
+        let Some((step, rest)) = path.split_first() else { return (self, true) };
+        let label = step.to_string();
+        let found = value.children().zip(&self.items).find(|((own, _), _)| *own == label);
+        found.map_or((self, false), |((_, child), span)| span.find(child, rest))
+    }
+}
+
+#[derive(Debug)]
+pub struct SyntaxError {
+    pub offset: usize,
+    pub message: String,
+}
+
+type Parsed<T> = Result<T, SyntaxError>;
+
+/// Reads one value. Spans are kept for parts down to `span_depth` levels, since they double the memory needed.
+pub fn parse(text: &str, span_depth: usize) -> Parsed<(Value, Span)> {
+    let (value, span) = parse_next(text, 0, span_depth)?;
+    expect_end(text, span.value.end)?;
+    Ok((value, span))
+}
+
+/// The offset of the first thing from `at` on that is neither white space nor a comment.
+pub fn skip_trivia(text: &str, at: usize) -> usize {
+    let mut parser = Parser::new(text, at, 0);
+    // An unclosed comment counts as a thing.
+    let _ = parser.skip();
+    parser.at
+}
+
+pub fn expect_end(text: &str, at: usize) -> Parsed<()> {
+    let mut parser = Parser::new(text, at, 0);
+    parser.skip()?;
+    if parser.rest().is_empty() { Ok(()) } else { Err(parser.unexpected("nothing more")) }
+}
+
+/// Reads the value that comes next from offset `at`.
+pub fn parse_next(text: &str, at: usize, span_depth: usize) -> Parsed<(Value, Span)> {
+    let mut parser = Parser::new(text, at, span_depth);
+    parser.skip()?;
+    while parser.rest().starts_with("#!") {
+        let end = parser.rest().find(']').ok_or_else(|| parser.error("this `#![…]` header is not closed"))?;
+        parser.at += end + 1;
+        parser.skip()?;
+    }
+    if parser.rest().is_empty() {
+        return Err(parser.error("the file is empty"));
+    }
+    parser.value()
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+    depth: usize,
+    span_depth: usize,
+    values: usize,
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, at: usize, span_depth: usize) -> Self {
+        Self { text, at, depth: 0, span_depth, values: 0 }
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError { offset: self.at, message: message.into() }
+    }
+
+    fn unexpected(&self, wanted: &str) -> SyntaxError {
+        let before = self.text[..self.at].as_bytes();
+        self.error(match self.rest().chars().next() {
+            None => format!("the file ends too soon; expected {wanted}"),
+            Some('0'..='9') if matches!(before, [.., b'0'..=b'9', b',']) => {
+                format!("expected {wanted}; if the comma before this is a decimal mark, write a point")
+            }
+            Some('#') => format!("expected {wanted}, found `#`; comments start with `//`"),
+            Some(c) => format!("expected {wanted}, found `{c}`"),
+        })
+    }
+
+    fn eat(&mut self, c: char) -> bool {
+        let found = self.rest().starts_with(c);
+        self.at += if found { c.len_utf8() } else { 0 };
+        found
+    }
+
+    fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {
+        let rest = self.rest();
+        let taken = &rest[..rest.find(|c| !keep(c)).unwrap_or(rest.len())];
+        self.at += taken.len();
+        taken
+    }
+
+    /// Skips white space and comments.
+    fn skip(&mut self) -> Parsed<()> {
+        loop {
+            self.take_while(|c| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}' | '\u{1a}'));
+            if self.rest().starts_with("//") {
+                self.take_while(|c| c != '\n');
+            } else if self.rest().starts_with("/*") {
+                self.skip_block_comment()?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn skip_block_comment(&mut self) -> Parsed<()> {
+        let bytes = self.rest().as_bytes();
+        let (mut open, mut index) = (0_usize, 0);
+        while let Some(pair) = bytes.get(index..index + 2) {
+            match pair {
+                b"/*" => (open, index) = (open + 1, index + 2),
+                b"*/" => (open, index) = (open - 1, index + 2),
+                _ => index += 1,
+            }
+            if open == 0 {
+                self.at += index;
+                return Ok(());
+            }
+        }
+        Err(self.error("this comment is not closed"))
+    }
+
+    fn value(&mut self) -> Parsed<(Value, Span)> {
+        self.values += 1;
+        if self.values > limits::VALUES {
+            return Err(self.error(format!("the file holds more than the limit of {} values", limits::VALUES)));
+        }
+        let mut span = Span { start: self.at, ..Span::default() };
+        let rest = self.rest();
+        let value = match rest.chars().next() {
+            Some('[') => Value::List(self.items(']', &mut span, Self::value)?),
+            Some('{') => self.map(&mut span)?,
+            Some('(') => self.parenthesised(&mut span)?,
+            Some(quote @ ('"' | '\'')) => self.quoted(quote)?,
+            Some('“' | '„' | '”') => self.typographic(&['”', '“'])?,
+            Some('‘') => self.typographic(&['’'])?,
+            Some('r') if rest[1..].trim_start_matches('#').starts_with('"') => self.raw()?,
+            Some('0'..='9' | '-' | '+' | '.' | '−') => self.number()?,
+            Some(c) if is_word(c) => self.named(&mut span)?,
+            _ => return Err(self.unexpected("a value")),
+        };
+        span.value = span.start..self.at;
+        Ok((value, span))
+    }
+
+    /// Reads from an opening bracket to `close`.
+    fn items<T>(
+        &mut self,
+        close: char,
+        span: &mut Span,
+        mut item: impl FnMut(&mut Self) -> Parsed<(T, Span)>,
+    ) -> Parsed<Vec<T>> {
+        if self.depth >= limits::NESTING {
+            return Err(self.error(format!("this nests deeper than the limit of {} levels", limits::NESTING)));
+        }
+        self.depth += 1;
+        self.at += 1;
+        let open = self.at;
+        let mut items = Vec::new();
+        self.skip()?;
+        while !self.eat(close) {
+            let (value, item_span) = item(self)?;
+            items.push(value);
+            if self.depth <= self.span_depth {
+                span.items.push(item_span);
+            }
+            self.skip()?;
+            if !self.eat(',') && !self.rest().starts_with(close) {
+                return Err(self.unexpected(&format!("`,` or `{close}`")));
+            }
+            self.skip()?;
+        }
+        self.depth -= 1;
+        span.inside = Some(open..self.at - 1);
+        items.shrink_to_fit();
+        Ok(items)
+    }
+
+    /// Reads `: value` after a key that began at `start`.
+    fn after_key(&mut self, start: usize, key: &Name, seen: &mut FxHashSet<Name>) -> Parsed<(Value, Span)> {
+        if !seen.insert(key.clone()) {
+            return Err(SyntaxError { offset: start, message: format!("`{key}` is given twice") });
+        }
+        self.skip()?;
+        if !self.eat(':') {
+            return Err(self.unexpected("`:`"));
+        }
+        self.skip()?;
+        let (value, span) = self.value()?;
+        Ok((value, Span { start, ..span }))
+    }
+
+    fn map(&mut self, span: &mut Span) -> Parsed<Value> {
+        let mut seen = FxHashSet::default();
+        Ok(Value::Map(self.items('}', span, |parser| {
+            let (key, key_span) = parser.value()?;
+            let (value, span) = parser.after_key(key_span.start, &key.label(), &mut seen)?;
+            Ok(((key, value), span))
+        })?))
+    }
+
+    fn identifier(&mut self) -> &'a str {
+        if self.rest().starts_with("r#") {
+            self.at += 2;
+            return self.take_while(|c| is_word(c) || matches!(c, '.' | '+' | '-'));
+        }
+        self.take_while(is_word)
+    }
+
+    fn field_name(&mut self) -> Parsed<Name> {
+        match self.rest().chars().next() {
+            Some('"') => Ok(self.quoted('"')?.label()),
+            Some(c) if is_word(c) && !c.is_ascii_digit() => Ok(self.identifier().into()),
+            _ => Err(self.unexpected("a field name")),
+        }
+    }
+
+    /// A struct, a tuple or `()`.
+    fn parenthesised(&mut self, span: &mut Span) -> Parsed<Value> {
+        let open = self.at;
+        self.at += 1;
+        self.skip()?;
+        let has_fields = self.field_name().is_ok() && self.skip().is_ok() && self.rest().starts_with([':', '=']);
+        self.at = open;
+        if !has_fields {
+            let items = self.items(')', span, Self::value)?;
+            return Ok(if items.is_empty() { Value::Unit } else { Value::Tuple(items) });
+        }
+        let mut seen = FxHashSet::default();
+        Ok(Value::Struct(self.items(')', span, |parser| {
+            let start = parser.at;
+            let name = parser.field_name()?;
+            let (value, span) = parser.after_key(start, &name, &mut seen)?;
+            Ok(((name, value), span))
+        })?))
+    }
+
+    /// A word, and the brackets that may follow it.
+    fn named(&mut self, span: &mut Span) -> Parsed<Value> {
+        let name = self.identifier();
+        let end = self.at;
+        self.skip()?;
+        if !self.rest().starts_with('(') {
+            self.at = end;
+            return Ok(match name {
+                "true" => Value::Bool(true),
+                "false" => Value::Bool(false),
+                "None" | "null" => Value::None,
+                "inf" => Value::Float(f64::INFINITY),
+                "NaN" => Value::Float(f64::NAN),
+                _ => Value::variant(name, Value::Unit),
+            });
+        }
+        Ok(match (name, self.parenthesised(span)?) {
+            ("Some", Value::Tuple(mut items)) if items.len() == 1 => {
+                let inner = span.items.pop().unwrap_or_default();
+                (span.inside, span.items) = (inner.inside, inner.items);
+                Value::Some(Box::new(items.remove(0)))
+            }
+            (EntityId::TAG, Value::Tuple(ref items)) if let [Value::Str(name)] = &items[..] => {
+                Value::Id(EntityId::of(name))
+            }
+            (EntityId::TAG, Value::Tuple(ref items))
+                if let [key] = &items[..]
+                    && let Ok(key) = super::from_value(key) =>
+            {
+                Value::Id(EntityId::from_key(key))
+            }
+            (_, payload) => Value::variant(name, payload),
+        })
+    }
+
+    fn number(&mut self) -> Parsed<Value> {
+        let numerator = self.plain_number()?;
+        let after = self.rest().trim_start_matches(' ');
+        let Some(below) = after.strip_prefix('/').filter(|rest| !rest.starts_with(['/', '*'])) else {
+            return Ok(numerator);
+        };
+        self.at = self.text.len() - below.trim_start_matches(' ').len();
+        match (numerator.number(), self.plain_number()?.number()) {
+            (Some(top), Some(bottom)) if bottom != 0.0 => Ok(Value::Float(top / bottom)),
+            _ => Err(self.error("this fraction divides by zero")),
+        }
+    }
+
+    fn plain_number(&mut self) -> Parsed<Value> {
+        let offset = self.at;
+        let token = self.take_while(|c| is_word(c) || matches!(c, '.' | '+' | '-' | '−'));
+        parse_number(token).ok_or_else(|| SyntaxError {
+            offset,
+            message: format!("`{}` is not a number", crate::words::shorten(token, 40)),
+        })
+    }
+
+    fn unclosed(&self) -> SyntaxError {
+        self.error("the text that starts here has no closing quote")
+    }
+
+    fn quoted(&mut self, quote: char) -> Parsed<Value> {
+        let body = &self.rest()[1..];
+        let mut escaped = false;
+        let end = body.find(|c| {
+            let closes = c == quote && !escaped;
+            escaped = c == '\\' && !escaped;
+            closes
+        });
+        let body = &body[..end.ok_or_else(|| self.unclosed())?];
+        let text: Name = if body.contains('\\') {
+            let literal =
+                if quote == '"' { format!("\"{body}\"") } else { format!("\"{}\"", body.replace('"', "\\\"")) };
+            let decoded = ron::from_str::<String>(&literal);
+            decoded
+                .map_err(|e| self.error(format!("bad escape in this text ({}); write `\\\\` for `\\`", e.code)))?
+                .into()
+        } else {
+            body.into()
+        };
+        self.at += body.len() + 2;
+        Ok(Value::Str(text))
+    }
+
+    /// Text in the quotes that word processors and web pages put in.
+    fn typographic(&mut self, closers: &[char]) -> Parsed<Value> {
+        const QUOTE_BYTES: usize = '“'.len_utf8();
+        let body = &self.rest()[QUOTE_BYTES..];
+        let end = body.find(closers).ok_or_else(|| self.unclosed())?;
+        self.at += end + 2 * QUOTE_BYTES;
+        Ok(Value::Str(body[..end].into()))
+    }
+
+    fn raw(&mut self) -> Parsed<Value> {
+        let rest = &self.rest()[1..];
+        let hashes = rest.len() - rest.trim_start_matches('#').len();
+        let body = &rest[hashes + 1..];
+        let end = body.find(&format!("\"{}", &rest[..hashes])).ok_or_else(|| self.unclosed())?;
+        self.at += end + 2 * hashes + 3;
+        Ok(Value::Str(body[..end].into()))
+    }
+}

@@ -1,0 +1,173 @@
+//! Dotted paths into a value, such as `pos.x` or `items.3`, and the differences between two values.
+//!
+//! `Some` and variant names are not steps of a path. The empty path is the value itself.
+
+use smol_str::{ToSmolStr, format_smolstr};
+
+use super::{Name, Value};
+
+/// A part of a value that differs. A part that one side lacks is `Value::None` there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    pub path: Name,
+    pub from: Value,
+    pub to: Value,
+}
+
+pub fn join(path: &str, label: &str) -> Name {
+    if path.is_empty() || label.is_empty() {
+        return Name::new(if path.is_empty() { label } else { path });
+    }
+    format_smolstr!("{path}.{label}")
+}
+
+/// What is left of `path` after its leading steps `label`.
+fn after<'a>(path: &'a str, label: &str) -> Option<&'a str> {
+    let rest = path.strip_prefix(label)?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
+}
+
+/// Whether `inner` is `outer` or a part of it.
+pub fn covers(outer: &str, inner: &str) -> bool {
+    outer.is_empty() || after(inner, outer).is_some()
+}
+
+impl Value {
+    /// This value as a step of a path, when it is a map's key.
+    pub fn label(&self) -> Name {
+        match self {
+            Self::Str(text) => text.clone(),
+            other => other.to_smolstr(),
+        }
+    }
+
+    /// What is inside `Some` and variant names.
+    pub fn contents(&self) -> &Self {
+        match self {
+            Self::Some(inner) => inner.contents(),
+            Self::Variant(variant) => &variant.1,
+            other => other,
+        }
+    }
+
+    pub fn contents_mut(&mut self) -> &mut Self {
+        match self {
+            Self::Some(inner) => inner.contents_mut(),
+            Self::Variant(variant) => &mut variant.1,
+            other => other,
+        }
+    }
+
+    /// The direct parts, each with its step.
+    pub fn children(&self) -> impl ExactSizeIterator<Item = (Name, &Self)> {
+        let contents = self.contents();
+        let len = match contents {
+            Self::List(items) | Self::Tuple(items) => items.len(),
+            Self::Struct(fields) => fields.len(),
+            Self::Map(entries) => entries.len(),
+            _ => 0,
+        };
+        (0..len).map(move |index| match contents {
+            Self::List(items) | Self::Tuple(items) => (index.to_smolstr(), &items[index]),
+            Self::Struct(fields) => (fields[index].0.clone(), &fields[index].1),
+            Self::Map(entries) => (entries[index].0.label(), &entries[index].1),
+            other => (Name::default(), other),
+        })
+    }
+
+    /// The index of the child that `path` starts with, and the rest of the path. Keys may hold dots themselves.
+    fn first_step<'a>(&self, path: &'a str) -> Option<(usize, &'a str)> {
+        if let Self::List(items) | Self::Tuple(items) = self.contents() {
+            let (index, rest) = path.split_once('.').unwrap_or((path, ""));
+            return index.parse().ok().filter(|index| *index < items.len()).map(|index| (index, rest));
+        }
+        let matches = self.children().enumerate().filter_map(|(index, (label, _))| Some((index, after(path, &label)?)));
+        matches.min_by_key(|(_, rest)| rest.len())
+    }
+
+    pub fn at(&self, path: &str) -> Option<&Self> {
+        if path.is_empty() {
+            return Some(self);
+        }
+        let (index, rest) = self.first_step(path)?;
+        match self.contents() {
+            Self::List(items) | Self::Tuple(items) => items[index].at(rest),
+            Self::Struct(fields) => fields[index].1.at(rest),
+            Self::Map(entries) => entries[index].1.at(rest),
+            _ => None,
+        }
+    }
+
+    pub fn at_mut(&mut self, path: &str) -> Option<&mut Self> {
+        if path.is_empty() {
+            return Some(self);
+        }
+        let (index, rest) = self.first_step(path)?;
+        match self.contents_mut() {
+            Self::List(items) | Self::Tuple(items) => items[index].at_mut(rest),
+            Self::Struct(fields) => fields[index].1.at_mut(rest),
+            Self::Map(entries) => entries[index].1.at_mut(rest),
+            _ => None,
+        }
+    }
+
+    /// Replaces the part at `path`, or adds it to the struct that would hold it. False if there is no such place.
+    pub fn set(&mut self, path: &str, value: Self) -> bool {
+        if let Some(part) = self.at_mut(path) {
+            *part = value;
+            return true;
+        }
+        let (parent, name) = path.rsplit_once('.').unwrap_or(("", path));
+        match self.at_mut(parent).map(Self::contents_mut) {
+            Some(Self::Struct(fields)) => fields.push((name.into(), value)),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Calls `visit` with each part that has no parts of its own.
+    pub fn leaves<'a>(&'a self, path: &str, visit: &mut impl FnMut(&str, &'a Self)) {
+        if self.children().len() == 0 {
+            return visit(path, self);
+        }
+        for (label, child) in self.children() {
+            child.leaves(&join(path, &label), visit);
+        }
+    }
+
+    /// The smallest parts that differ. A list that changes length, or an enum that changes variant, is one change.
+    pub fn diff(&self, to: &Self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        if self != to {
+            self.diff_unequal(to, Name::default(), &mut changes);
+        }
+        changes
+    }
+
+    fn diff_unequal(&self, to: &Self, path: Name, changes: &mut Vec<Change>) {
+        let same_parts = match (self, to) {
+            (Self::Some(a), Self::Some(b)) => return a.diff_unequal(b, path, changes),
+            (Self::Variant(a), Self::Variant(b)) if a.0 == b.0 => return a.1.diff_unequal(&b.1, path, changes),
+            (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) if a.len() == b.len() => {
+                for (index, (a, b)) in a.iter().zip(b).enumerate().filter(|(_, (a, b))| a != b) {
+                    a.diff_unequal(b, join(&path, &index.to_smolstr()), changes);
+                }
+                return;
+            }
+            // A script adds a field by assigning to it, at the end.
+            (Self::Struct(a), Self::Struct(b)) => a.len() <= b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0),
+            (Self::Map(a), Self::Map(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0),
+            _ => false,
+        };
+        if !same_parts {
+            return changes.push(Change { path, from: self.clone(), to: to.clone() });
+        }
+        let mut before = self.children();
+        for (label, new) in to.children() {
+            let old = before.next().map_or(&Self::None, |(_, old)| old);
+            if old != new {
+                old.diff_unequal(new, join(&path, &label), changes);
+            }
+        }
+    }
+}

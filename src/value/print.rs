@@ -1,0 +1,176 @@
+//! Writes a value as RON, with `implicit_some`.
+
+use std::fmt::{self, Write};
+
+use super::{Name, Value};
+use crate::words;
+
+/// A value that fits in this many bytes stays on one line.
+const WIDTH: usize = 140;
+const INDENT: &str = "    ";
+
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// Whether `name`, written bare, reads back as a variant.
+fn is_variant_name(name: &str) -> bool {
+    is_identifier(name) && !matches!(name, "true" | "false" | "inf" | "NaN")
+}
+
+/// Fails as soon as it is given more than it has room for, so that measuring a large value is cheap.
+struct Bounded {
+    text: String,
+    room: usize,
+}
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fits = text.floor_char_boundary(self.room);
+        self.text.push_str(&text[..fits]);
+        self.room -= fits;
+        if fits < text.len() { Err(fmt::Error) } else { Ok(()) }
+    }
+}
+
+/// `depth` is the level of indentation, or `None` to stay on one line.
+fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt::Result {
+    match value {
+        Value::Unit | Value::Blank => out.write_str("()"),
+        Value::None => out.write_str("None"),
+        Value::Bool(b) => write!(out, "{b}"),
+        Value::Int(n) => write!(out, "{n}"),
+        Value::Big(n) => write!(out, "{n}"),
+        Value::Float(n) => write!(out, "{n:?}"),
+        Value::F32(n) => {
+            // The text is read as an f64 first, and rounding twice can land on the neighbouring f32.
+            let short = format!("{n:?}");
+            let survives = short.parse::<f64>().is_ok_and(|read| read as f32 == *n);
+            if survives { out.write_str(&short) } else { write!(out, "{:?}", f64::from(*n)) }
+        }
+        Value::Str(text) => write_text(out, text, depth.is_some()),
+        Value::Id(id) => write!(out, "{id:?}"),
+        Value::Some(inner) => {
+            let ambiguous = match &**inner {
+                Value::None | Value::Some(_) => true,
+                Value::Variant(variant) => matches!(&*variant.0, "None" | "Some"),
+                _ => false,
+            };
+            out.write_str(if ambiguous { "Some(" } else { "" })?;
+            write_value(out, inner, depth)?;
+            out.write_str(if ambiguous { ")" } else { "" })
+        }
+        Value::Variant(variant) => match &**variant {
+            (name, Value::Unit) if is_variant_name(name) => out.write_str(name),
+            (name, Value::Unit) => write_text(out, name, false),
+            (name, payload) if is_variant_name(name) => {
+                out.write_str(name)?;
+                write_value(out, payload, depth)
+            }
+            (name, payload) => write_value(out, &Value::Map(vec![(Value::Str(name.clone()), payload.clone())]), depth),
+        },
+        Value::List(items) => write_items(out, "[]", items, depth, |out, item, depth| write_part(out, item, depth)),
+        Value::Tuple(items) => write_items(out, "()", items, depth, |out, item, depth| write_part(out, item, depth)),
+        Value::Struct(fields) => {
+            let plain = fields.iter().all(|(name, _)| is_identifier(name));
+            write_items(out, if plain { "()" } else { "{}" }, fields, depth, |out, (name, value), depth| {
+                if plain { out.write_str(name) } else { write_text(out, name, false) }?;
+                out.write_str(": ")?;
+                write_part(out, value, depth)
+            })
+        }
+        Value::Map(entries) => write_items(out, "{}", entries, depth, |out, (key, value), depth| {
+            write!(out, "{key}: ")?;
+            write_part(out, value, depth)
+        }),
+    }
+}
+
+/// Writes on one line if that fits and hides no line break.
+fn write_part(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt::Result {
+    if depth.is_some() && !matches!(value, Value::Str(_)) {
+        let mut line = Bounded { text: String::new(), room: WIDTH };
+        let is_table = matches!(value, Value::List(rows) if matches!(rows.first(), Some(Value::Struct(_))));
+        if !is_table && write_value(&mut line, value, None).is_ok() && !line.text.contains("\\n") {
+            return out.write_str(&line.text);
+        }
+    }
+    write_value(out, value, depth)
+}
+
+fn write_items<T>(
+    out: &mut dyn Write,
+    brackets: &str,
+    items: &[T],
+    depth: Option<usize>,
+    write_item: impl Fn(&mut dyn Write, &T, Option<usize>) -> fmt::Result,
+) -> fmt::Result {
+    out.write_str(&brackets[..1])?;
+    match depth {
+        Some(depth) if !items.is_empty() => {
+            let indent = INDENT.repeat(depth);
+            for item in items {
+                write!(out, "\n{indent}{INDENT}")?;
+                write_item(out, item, Some(depth + 1))?;
+                out.write_char(',')?;
+            }
+            write!(out, "\n{indent}")?;
+        }
+        _ => {
+            for (index, item) in items.iter().enumerate() {
+                out.write_str(if index == 0 { "" } else { ", " })?;
+                write_item(out, item, None)?;
+            }
+        }
+    }
+    out.write_str(&brackets[1..])
+}
+
+/// Text with quotes or line breaks, as scripts have, is written raw where that is allowed, so that it stays readable.
+fn write_text(out: &mut dyn Write, text: &Name, raw_allowed: bool) -> fmt::Result {
+    let hidden = text.contains(|c: char| words::is_unprintable(c) && !matches!(c, '\n' | '\t'));
+    if raw_allowed && !hidden && text.contains(['"', '\n']) {
+        let longest = text.split('"').skip(1).map(|rest| rest.len() - rest.trim_start_matches('#').len()).max();
+        let hashes = "#".repeat(longest.unwrap_or(0) + 1);
+        return write!(out, "r{hashes}\"{text}\"{hashes}");
+    }
+    out.write_str(&ron::to_string(text.as_str()).map_err(|_| fmt::Error)?)
+}
+
+/// RON on one line.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_value(f, self, None)
+    }
+}
+
+impl Value {
+    /// RON over as many lines as it needs, for a place that is indented `depth` levels.
+    pub fn pretty(&self, depth: usize) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = write_part(&mut text, self, Some(depth));
+        text
+    }
+
+    /// RON for a whole file: one field to a line, however short.
+    pub fn document(&self) -> String {
+        let mut text = String::new();
+        let _ = write_value(&mut text, self, Some(0));
+        text + "\n"
+    }
+
+    /// For messages and labels: rounded, and cut short if long.
+    pub fn brief(&self) -> String {
+        match self {
+            Self::Float(n) => words::number(*n),
+            Self::F32(n) => words::number(f64::from(*n)),
+            other => {
+                let mut line = Bounded { text: String::new(), room: 60 };
+                let whole = write_value(&mut line, other, None).is_ok();
+                line.text + if whole { "" } else { "…" }
+            }
+        }
+    }
+}

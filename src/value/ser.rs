@@ -1,0 +1,293 @@
+//! From any serde type to a [`Value`].
+
+use std::cmp::Ordering;
+
+use serde::{Serialize, ser};
+
+use super::{EntityId, Mismatch, Name, Value, passthrough};
+use crate::limits;
+
+type Made<T = Value> = Result<T, Mismatch>;
+
+/// The names given to the parts of a vector, which glam and its like serialize as a tuple.
+pub const AXES: [&str; 4] = ["x", "y", "z", "w"];
+
+pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Made {
+    value.serialize(Maker { depth: 0 })
+}
+
+#[derive(Clone, Copy)]
+struct Maker {
+    depth: usize,
+}
+
+impl Maker {
+    /// State sits a few levels down in a save, which must stay readable.
+    const DEEPEST: usize = limits::NESTING - 8;
+
+    fn inner(self) -> Made<Self> {
+        if self.depth >= Self::DEEPEST {
+            return Err(Mismatch::new(format!("state nests deeper than the limit of {}", Self::DEEPEST)));
+        }
+        Ok(Self { depth: self.depth + 1 })
+    }
+
+    fn items(self, shape: Shape, len: usize) -> Made<Items> {
+        Ok(Items { maker: self.inner()?, shape, items: Vec::with_capacity(len) })
+    }
+
+    fn fields(self, variant: Option<&'static str>, len: usize) -> Made<Fields> {
+        Ok(Fields { maker: self.inner()?, variant, fields: Vec::with_capacity(len) })
+    }
+}
+
+fn is_vector(name: &str, len: usize) -> bool {
+    let name = name.strip_suffix('A').unwrap_or(name);
+    (2..=4).contains(&len) && ["Vec2", "Vec3", "Vec4", "Quat"].iter().any(|end| name.ends_with(end))
+}
+
+/// A total order on keys that reads naturally for numbers and strings.
+fn by_key(a: &Value, b: &Value) -> Ordering {
+    fn text(value: &Value) -> Option<&str> {
+        match value {
+            Value::Str(text) => Some(text),
+            Value::Variant(variant) => Some(&variant.0),
+            _ => None,
+        }
+    }
+    let number = |value: &Value| value.number().unwrap_or(f64::INFINITY);
+    number(a).total_cmp(&number(b)).then_with(|| text(a).cmp(&text(b))).then_with(|| a.hash(0).cmp(&b.hash(0)))
+}
+
+macro_rules! scalars {
+    ($($method:ident($type:ty) => $make:expr;)*) => {
+        $(fn $method(self, value: $type) -> Made { Ok($make(value)) })*
+    };
+}
+
+fn int(n: impl Into<i64>) -> Value {
+    Value::Int(n.into())
+}
+
+fn wide(n: impl TryInto<i64> + ToString + Copy) -> Value {
+    n.try_into().map_or_else(|_| Value::Str(n.to_string().into()), Value::Int)
+}
+
+impl ser::Serializer for Maker {
+    type Ok = Value;
+    type Error = Mismatch;
+    type SerializeSeq = Items;
+    type SerializeTuple = Items;
+    type SerializeTupleStruct = Items;
+    type SerializeTupleVariant = Items;
+    type SerializeMap = Entries;
+    type SerializeStruct = Fields;
+    type SerializeStructVariant = Fields;
+
+    scalars! {
+        serialize_bool(bool) => Value::Bool;
+        serialize_i8(i8) => int;
+        serialize_i16(i16) => int;
+        serialize_i32(i32) => int;
+        serialize_i64(i64) => int;
+        serialize_i128(i128) => wide;
+        serialize_u8(u8) => int;
+        serialize_u16(u16) => int;
+        serialize_u32(u32) => int;
+        serialize_u64(u64) => Value::from;
+        serialize_u128(u128) => wide;
+        serialize_f32(f32) => Value::F32;
+        serialize_f64(f64) => Value::Float;
+    }
+
+    fn serialize_char(self, c: char) -> Made {
+        self.serialize_str(c.encode_utf8(&mut [0; 4]))
+    }
+
+    fn serialize_str(self, text: &str) -> Made {
+        Ok(Value::Str(text.into()))
+    }
+
+    fn serialize_bytes(self, bytes: &[u8]) -> Made {
+        Ok(Value::List(bytes.iter().copied().map(int).collect()))
+    }
+
+    fn serialize_none(self) -> Made {
+        Ok(Value::None)
+    }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Made {
+        Ok(Value::Some(Box::new(value.serialize(self)?)))
+    }
+
+    fn serialize_unit(self) -> Made {
+        Ok(Value::Unit)
+    }
+
+    fn serialize_unit_struct(self, name: &'static str) -> Made {
+        Ok(if name == passthrough::TOKEN { passthrough::HELD.take() } else { Value::Unit })
+    }
+
+    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Made {
+        Ok(Value::variant(Name::new_static(variant), Value::Unit))
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Made {
+        Ok(match (name, value.serialize(self)?) {
+            (EntityId::TAG, Value::Int(key)) => Value::Id(EntityId::from_key(key as u64)),
+            (EntityId::TAG, Value::Big(key)) => Value::Id(EntityId::from_key(key)),
+            (_, inner) => inner,
+        })
+    }
+
+    fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Made
+    where
+        T: Serialize + ?Sized,
+    {
+        Ok(Value::variant(Name::new_static(variant), Value::Tuple(vec![value.serialize(self.inner()?)?])))
+    }
+
+    fn serialize_seq(self, len: Option<usize>) -> Made<Items> {
+        self.items(Shape::List, len.unwrap_or(0))
+    }
+
+    /// Serde presents a hash set as a plain sequence; only its type's name tells that the order means nothing.
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Made {
+        let maker = self.inner()?;
+        let mut items = items.into_iter().map(|item| item.serialize(maker)).collect::<Made<Vec<Value>>>()?;
+        if std::any::type_name::<I>().split('<').next().is_some_and(|name| name.ends_with("HashSet")) {
+            items.sort_by(by_key);
+        }
+        Ok(Value::List(items))
+    }
+
+    fn serialize_tuple(self, len: usize) -> Made<Items> {
+        // `(a)` is how RON writes a newtype, so a tuple of one becomes a list.
+        self.items(if len < 2 { Shape::List } else { Shape::Tuple }, len)
+    }
+
+    fn serialize_tuple_struct(self, name: &'static str, len: usize) -> Made<Items> {
+        if is_vector(name, len) { self.items(Shape::Vector, len) } else { self.serialize_tuple(len) }
+    }
+
+    fn serialize_tuple_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Items> {
+        self.items(Shape::Variant(variant), len)
+    }
+
+    fn serialize_map(self, len: Option<usize>) -> Made<Entries> {
+        Ok(Entries { maker: self.inner()?, key: Value::Unit, pairs: Vec::with_capacity(len.unwrap_or(0)) })
+    }
+
+    fn serialize_struct(self, _: &'static str, len: usize) -> Made<Fields> {
+        self.fields(None, len)
+    }
+
+    fn serialize_struct_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Fields> {
+        self.fields(Some(variant), len)
+    }
+}
+
+enum Shape {
+    List,
+    Tuple,
+    Vector,
+    Variant(&'static str),
+}
+
+struct Items {
+    maker: Maker,
+    shape: Shape,
+    items: Vec<Value>,
+}
+
+impl Items {
+    fn finish(self) -> Value {
+        match self.shape {
+            Shape::List => Value::List(self.items),
+            Shape::Tuple => Value::Tuple(self.items),
+            Shape::Vector => Value::Struct(AXES.into_iter().map(Name::new_static).zip(self.items).collect()),
+            Shape::Variant(name) => Value::variant(Name::new_static(name), Value::Tuple(self.items)),
+        }
+    }
+}
+
+macro_rules! sequences {
+    ($($trait:ident::$method:ident),*) => {$(
+        impl ser::$trait for Items {
+            type Ok = Value;
+            type Error = Mismatch;
+
+            fn $method<T: Serialize + ?Sized>(&mut self, item: &T) -> Made<()> {
+                self.items.push(item.serialize(self.maker)?);
+                Ok(())
+            }
+
+            fn end(self) -> Made {
+                Ok(self.finish())
+            }
+        }
+    )*};
+}
+
+sequences!(
+    SerializeSeq::serialize_element,
+    SerializeTuple::serialize_element,
+    SerializeTupleStruct::serialize_field,
+    SerializeTupleVariant::serialize_field
+);
+
+struct Fields {
+    maker: Maker,
+    variant: Option<&'static str>,
+    fields: Vec<(Name, Value)>,
+}
+
+macro_rules! structs {
+    ($($trait:ident),*) => {$(
+        impl ser::$trait for Fields {
+            type Ok = Value;
+            type Error = Mismatch;
+
+            fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Made<()> {
+                self.fields.push((Name::new_static(name), value.serialize(self.maker)?));
+                Ok(())
+            }
+
+            fn end(self) -> Made {
+                let fields = Value::Struct(self.fields);
+                Ok(match self.variant {
+                    Some(name) => Value::variant(Name::new_static(name), fields),
+                    None => fields,
+                })
+            }
+        }
+    )*};
+}
+
+structs!(SerializeStruct, SerializeStructVariant);
+
+struct Entries {
+    maker: Maker,
+    key: Value,
+    pairs: Vec<(Value, Value)>,
+}
+
+impl ser::SerializeMap for Entries {
+    type Ok = Value;
+    type Error = Mismatch;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Made<()> {
+        self.key = key.serialize(self.maker)?;
+        Ok(())
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Made<()> {
+        self.pairs.push((std::mem::take(&mut self.key), value.serialize(self.maker)?));
+        Ok(())
+    }
+
+    fn end(mut self) -> Made {
+        self.pairs.sort_by(|a, b| by_key(&a.0, &b.0));
+        Ok(Value::Map(self.pairs))
+    }
+}
