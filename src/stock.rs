@@ -56,3 +56,32 @@ impl Entity for Patrol {
 pub fn with_stock_kinds(kinds: Kinds) -> Kinds {
     if kinds.has("Patrol") { kinds } else { kinds.entity::<Patrol>("Patrol") }
 }
+
+#[cfg(all(test, feature = "script"))]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::scene::Scene;
+    use crate::sim::period;
+
+    /// A fault in `draw` never fails a frame, so no other test of the examples would see one.
+    #[test]
+    fn every_example_describes_itself_and_draws_without_a_fault() {
+        let saves = Path::new(env!("CARGO_MANIFEST_DIR")).join("saves");
+        let files = [saves.join("bugs"), saves].into_iter().flat_map(|folder| folder.read_dir().unwrap());
+        let files: Vec<_> = files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+        assert!(!files.is_empty());
+        for path in files {
+            let scene = Scene::load(&path, &with_stock_kinds(Kinds::new())).unwrap();
+            assert!(!scene.about.name.is_empty() && !scene.about.text.is_empty(), "{}", path.display());
+            let mut world = scene.start().unwrap();
+            world.set_drawing(true);
+            for _ in 0..if world.entity_count() > 1000 { 2 } else { 150 } {
+                world.step(period(30.0)).unwrap();
+                assert_eq!(world.watch().draw_fault, None);
+                assert!(!world.watch().drawing.shapes.is_empty(), "{}", path.display());
+            }
+        }
+    }
+}
