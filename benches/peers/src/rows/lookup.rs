@@ -1,0 +1,103 @@
+//! Each entity reads another through an id that it keeps.
+
+use bevy_ecs::prelude::{Component, Query};
+use serde::{Deserialize, Serialize};
+use tickscope::{Cx, Entity, EntityId, EntityOptions, Game, Kinds, Scene};
+
+use crate::Result;
+use crate::patrol::{bevy_frames, frames, peer_frames};
+use crate::race::Race;
+
+#[derive(Clone, Component, Serialize, Deserialize)]
+struct Leader {
+    x: f32,
+}
+
+impl Entity for Leader {}
+
+#[derive(Clone, Component, Serialize, Deserialize)]
+struct Follower<Id: Send + Sync + 'static> {
+    x: f32,
+    leader: Id,
+}
+
+impl Entity for Follower<EntityId> {
+    fn update(&mut self, cx: &mut Cx) {
+        if let Ok(leader) = cx.get::<Leader>(self.leader) {
+            self.x = leader.x;
+        }
+    }
+}
+
+fn leaders(count: usize) -> impl Iterator<Item = Leader> {
+    (0..count).map(|n| Leader { x: n as f32 })
+}
+
+/// One for each leader, in an order that jumps about.
+fn followers<Id: Copy + Send + Sync + 'static>(leaders: &[Id]) -> impl Iterator<Item = Follower<Id>> {
+    (0..leaders.len()).map(|n| Follower { x: 0.0, leader: leaders[n * 7919 % leaders.len()] })
+}
+
+/// Its ids have been through a scene, as those of any loaded game have.
+fn game(count: usize) -> Result<Game> {
+    let mut scene = Scene::new(&Kinds::new().entity::<Leader>("Leader").entity::<Follower<EntityId>>("Follower"));
+    let mut ids = Vec::new();
+    for (n, leader) in leaders(count).enumerate() {
+        ids.push(scene.add_entity(&format!("leader{n}"), leader, &EntityOptions::new())?);
+    }
+    for (n, follower) in followers(&ids).enumerate() {
+        scene.add_entity(&format!("follower{n}"), follower, &EntityOptions::new())?;
+    }
+    Ok(Game::new(&scene)?)
+}
+
+/// The way that hecs makes easy.
+fn hecs_get(world: &mut hecs::World, _: f32) {
+    for follower in &mut world.query::<&mut Follower<hecs::Entity>>() {
+        if let Ok(leader) = world.get::<&Leader>(follower.leader) {
+            follower.x = leader.x;
+        }
+    }
+}
+
+/// The way that hecs makes fast: the columns are borrowed once for the whole pass.
+fn hecs_view(world: &mut hecs::World, _: f32) {
+    let leaders = world.view::<&Leader>();
+    for follower in &mut world.query::<&mut Follower<hecs::Entity>>() {
+        if let Some(leader) = leaders.get(follower.leader) {
+            follower.x = leader.x;
+        }
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "systems take their parameters by value")]
+fn bevy_follow(mut followers: Query<&mut Follower<bevy_ecs::entity::Entity>>, leaders: Query<&Leader>) {
+    followers.iter_mut().for_each(|mut follower| {
+        if let Ok(leader) = leaders.get(follower.leader) {
+            follower.x = leader.x;
+        }
+    });
+}
+
+pub fn by_id() -> Result {
+    const COUNT: usize = 50_000;
+    let hecs = || {
+        let mut world = hecs::World::new();
+        let ids: Vec<_> = world.spawn_batch(leaders(COUNT).map(|leader| (leader,))).collect();
+        world.spawn_batch(followers(&ids).map(|follower| (follower,)));
+        world
+    };
+    let mut bevy = bevy_ecs::world::World::new();
+    let ids: Vec<_> = bevy.spawn_batch(leaders(COUNT)).collect();
+    bevy.spawn_batch(followers(&ids));
+    Race::new(format!("{COUNT} entities that each read one of {COUNT} others by id, per reader"), COUNT)
+        .repeat("tickscope", frames(game(COUNT)?))
+        .repeat("hecs, World::get", peer_frames(hecs(), hecs_get))
+        .at_most(1.0)
+        .repeat("hecs, View::get", peer_frames(hecs(), hecs_view))
+        .at_most(1.0)
+        .repeat("bevy_ecs, Query::get", bevy_frames(bevy, bevy_follow))
+        .at_most(1.0)
+        .run()?;
+    Ok(())
+}
