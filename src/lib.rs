@@ -9,6 +9,7 @@
 //! | Write game code | [`Entity`], [`Task`], [`Cx`] and [`Canvas`], on plain structs with serde derives |
 //! | Say what a game starts from | [`Scene`], in RON or in code, with the program's [`Kinds`] |
 //! | Run it in your own window | [`Game`], and [`Game::record`] for a flight recorder |
+//! | Find bugs from a test | [`assert_no_findings`], or [`check()`] for the [`Report`] |
 //! | Get the editor and the commands | `tickscope::main` |
 //!
 //! # Features
@@ -56,7 +57,7 @@ mod editor;
 #[cfg(feature = "cli")]
 mod cli;
 
-pub use check::{Finding, Report};
+pub use check::{Finding, Report, assert_no_findings, check, check_file};
 #[cfg(feature = "cli")]
 pub use cli::main;
 pub use error::{Error, ErrorKind};

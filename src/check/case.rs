@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use crate::history::Journal;
+use crate::error::{Error, Result};
+use crate::history::{Journal, Opened};
+use crate::limits;
 use crate::scene::Scene;
-use crate::sim::World;
+use crate::sim::{Pace, World, flicks};
 
 /// A stretch of play to check.
 #[derive(Clone)]
@@ -17,6 +19,38 @@ pub struct Case {
     pub journal: Journal,
     /// The last frame to check.
     pub last: u64,
+}
+
+impl Case {
+    /// `seconds` of a scene or a save, at its own rate.
+    pub fn of_scene(scene: Scene, start: World, seconds: f64) -> Result<Self> {
+        let (fps, first) = (start.clock().fps, start.frame());
+        let frames = (seconds * fps).round() as u64;
+        if frames > limits::RECORDED_FRAMES {
+            return Err(Error::input(format!(
+                "{seconds} seconds is more than the limit of {} frames",
+                limits::RECORDED_FRAMES
+            )));
+        }
+        let mut journal = Journal::new(first);
+        (0..frames).for_each(|nth| journal.push(Pace::Fps(fps).dt(first + nth + 1, nth)));
+        Ok(Self { scene, start, last: journal.last(), journal })
+    }
+
+    /// By default, all of a recording, or a few seconds of anything else.
+    pub fn of_file(opened: Opened, seconds: Option<f64>) -> Result<Self> {
+        let Opened { recording, is_recording, mut world, .. } = opened;
+        if !is_recording {
+            return Self::of_scene(recording.start, world, seconds.unwrap_or(super::SECONDS));
+        }
+        let journal = recording.journal;
+        journal.apply_edits(&mut world);
+        let (mut last, mut left) = (journal.first(), seconds.map_or(i64::MAX, flicks));
+        while let Some(real_dt) = journal.real_dt(last + 1).filter(|_| left > 0) {
+            (last, left) = (last + 1, left - real_dt);
+        }
+        Ok(Self { scene: recording.start, start: world, journal, last })
+    }
 }
 
 #[derive(Debug, Default)]

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::error::Place;
+use crate::error::{Error, Place};
 use crate::scene::{Allow, Edit, FindingKind};
+use crate::sim::Party;
 use crate::value::Name;
 use crate::words;
 
@@ -68,6 +69,17 @@ impl Finding {
             other_order: Vec::new(),
             curves: Vec::new(),
             weight: 1.0,
+        }
+    }
+
+    /// Adds those that it does not name yet.
+    pub(crate) fn involve<'a>(&mut self, parties: impl IntoIterator<Item = &'a Party>) {
+        const MOST: usize = 12;
+        for party in parties {
+            if self.names.len() < MOST && !self.names.contains(&party.name) {
+                self.names.push(party.name.clone());
+                self.kinds.push(party.kind.clone());
+            }
         }
     }
 
@@ -137,6 +149,8 @@ pub struct Report {
     pub(crate) tried: String,
     /// What was only sampled, what never ran, and what was withheld: a sentence each.
     pub(crate) notes: Vec<String>,
+    /// Game code failed, and only the frames before that were checked; or a `draw` failed.
+    pub(crate) failure: Option<Error>,
 }
 
 impl Report {

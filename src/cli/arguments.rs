@@ -45,6 +45,8 @@ pub enum Command {
     Trace(Play),
     /// List who changed a field, latest first
     Why(Why),
+    /// Look for update-order and frame-rate bugs, and prove each by replay
+    Check(Check),
 }
 
 #[derive(Args)]
@@ -88,6 +90,22 @@ pub struct Why {
     pub limit: Option<u64>,
 }
 
+#[derive(Args)]
+pub struct Check {
+    /// Scenes, saves or recordings
+    #[arg(required = true, value_name = "SCENE")]
+    pub scenes: Vec<PathBuf>,
+    /// How long to play [default: 5, or all of a recording]
+    #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
+    pub seconds: Option<f64>,
+    /// Write the scene with every fix that replay confirmed; comments stay
+    #[arg(long, value_name = "OUT")]
+    pub fix: Option<PathBuf>,
+    /// Print JSON, one line for each scene
+    #[arg(long)]
+    pub json: bool,
+}
+
 #[derive(Clone)]
 pub struct Dts(pub Vec<Flicks>);
 
@@ -97,6 +115,10 @@ fn number(text: &str) -> Result<f64, String> {
 
 fn whole(text: &str) -> Result<u64, String> {
     from_value(&parse_typed_number(text)?).map_err(|_| "expected a whole number, 0 or more".into())
+}
+
+fn duration(text: &str) -> Result<f64, String> {
+    number(text).and_then(|seconds| checked_seconds("seconds", seconds).map(|_| seconds))
 }
 
 fn rate(text: &str) -> Result<f64, String> {

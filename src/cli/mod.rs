@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod check;
 mod json;
 mod output;
 mod play;
@@ -52,6 +53,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
         Some(command) => crate::threads::on_large_stack(|| match command {
             Command::Run(run) => run::run(&run, &kinds).map(|()| 0),
             Command::Trace(trace) => trace::trace(&trace, &kinds).map(|()| 0),
+            Command::Check(check) => check::check(&check, &kinds),
             Command::Why(why) => why::why(&why, &kinds).map(|()| 0),
         }),
     };

@@ -28,6 +28,11 @@ impl World {
         Ok(())
     }
 
+    /// How many living entities a kind has.
+    pub fn count_of(&self, kind: &str) -> usize {
+        self.core.catalog.find(kind).map_or(0, |kind| self.core.roster.members(kind).count())
+    }
+
     /// Gives every entity and task another random stream.
     pub fn reseed(&mut self, salt: u64) {
         self.core.seed = crate::value::mix(self.core.seed, salt);

@@ -148,11 +148,13 @@ pub struct Probe {
     touched: FxHashMap<EntityId, usize>,
 }
 
-/// Makes each entity and task miss its first few calls, which puts each a little behind the others.
+/// Makes each entity and task miss a few calls early on, which puts each a little behind the others.
 struct Stall {
     salt: u64,
     most: u64,
-    missed: FxHashMap<(EntityId, Hook), u64>,
+    frame: u64,
+    /// The calls missed so far, and the frame of the last call.
+    missed: FxHashMap<(EntityId, Hook), (u64, u64)>,
 }
 
 /// The call that is being recorded.
@@ -198,16 +200,24 @@ impl Probe {
         Self { stop_at: Some(calls), ..self }
     }
 
-    /// Has each entity and task miss up to `most` of its first calls; `salt` chooses how many.
+    /// Has each entity and task that runs every frame miss up to `most` calls; `salt` chooses how many.
+    /// [`Self::begin_frame`] must come before each frame.
     pub fn stalling(salt: u64, most: u64) -> Self {
-        Self { stall: Some(Stall { salt, most, missed: FxHashMap::default() }), ..Self::default() }
+        Self { stall: Some(Stall { salt, most, frame: 0, missed: FxHashMap::default() }), ..Self::default() }
     }
 
+    pub fn begin_frame(&mut self) {
+        self.stall.iter_mut().for_each(|stall| stall.frame += 1);
+    }
+
+    /// A slow caller misses nothing, since one of its calls is worth many frames.
     pub(super) fn stalls(&mut self, id: EntityId, hook: Hook) -> bool {
         let Some(stall) = &mut self.stall else { return false };
-        let missed = stall.missed.entry((id, hook)).or_default();
-        *missed += 1;
-        hook != Hook::Destroy && *missed <= mix(stall.salt, id.key) % (stall.most + 1)
+        let (missed, last) = stall.missed.entry((id, hook)).or_default();
+        let is_frequent = *last > 0 && *last + 1 >= stall.frame;
+        let stalls = is_frequent && *missed < mix(stall.salt, id.key) % (stall.most + 1);
+        (*missed, *last) = (*missed + u64::from(stalls), stall.frame);
+        stalls
     }
 
     pub(super) fn records(&self) -> bool {

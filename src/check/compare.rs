@@ -1,0 +1,170 @@
+//! What counts as a difference between two replays. The last bits of a float do not.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::sim::{Call, Life, Party, Shape, World, Write};
+use crate::value::{EntityId, Name, Value, join};
+
+/// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`.
+pub fn near(a: f64, b: f64, scale: f64, single: bool) -> bool {
+    let precision = if single { 2e-5 } else { 1e-9 };
+    a == b
+        || (a.is_nan() && b.is_nan())
+        || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).max(1e-3).min(f64::MAX)
+}
+
+pub fn alike(a: &Value, b: &Value) -> bool {
+    alike_at(a, b, 0.0)
+}
+
+pub fn alike_at(a: &Value, b: &Value, scale: f64) -> bool {
+    a.diff(b).iter().all(|change| match (&change.from, &change.to) {
+        (Value::Int(_) | Value::Big(_), Value::Int(_) | Value::Big(_)) => false,
+        (from, to) => {
+            from.number().zip(to.number()).is_some_and(|(x, y)| near(x, y, scale, matches!(from, Value::F32(_))))
+        }
+    })
+}
+
+/// What a field came to in one replay and in the other.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub owner: Party,
+    pub path: Name,
+    pub got: Value,
+    pub other: Value,
+}
+
+impl Difference {
+    pub fn field(&self) -> Name {
+        join(&self.owner.name, &self.path)
+    }
+
+    /// As in "`camera.x` is 1060, not 1055", seen from the other replay.
+    pub fn sentence(&self) -> String {
+        let (other, got) = tell_apart(&self.other, &self.got);
+        format!("`{}` is {other}, not {got}", self.field())
+    }
+}
+
+/// Both values rounded, unless that would make them look the same.
+pub fn tell_apart(a: &Value, b: &Value) -> (String, String) {
+    let long = |value: &Value| crate::words::shorten(&value.to_string(), 200).into_owned();
+    if a.brief() == b.brief() { (long(a), long(b)) } else { (a.brief(), b.brief()) }
+}
+
+pub fn same_field(a: &Write, b: &Write) -> bool {
+    a.owner.id == b.owner.id && a.path == b.path
+}
+
+/// Whether two writes set the same value, or add the same amount.
+fn same_change(a: &Write, b: &Write) -> bool {
+    let numbers = |write: &Write| write.from.number().zip(write.to.number());
+    let same_amount = numbers(a).zip(numbers(b)).is_some_and(|((a_from, a_to), (b_from, b_to))| {
+        let is_whole = matches!((&a.to, &b.to), (Value::Int(_), Value::Int(_)));
+        let (first, second) = (a_to - a_from, b_to - b_from);
+        if is_whole {
+            first == second
+        } else {
+            near(first, second, a_to.abs().max(b_to.abs()), matches!(a.to, Value::F32(_)))
+        }
+    });
+    same_amount || alike(&a.to, &b.to)
+}
+
+/// The first field that two makings of one call changed differently, among those that `counts`.
+pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<Difference> {
+    let index = |call: &'_ Call| -> FxHashMap<(EntityId, Name), usize> {
+        call.writes.iter().enumerate().map(|(nth, write)| ((write.owner.id, write.path.clone()), nth)).collect()
+    };
+    let (in_got, in_other) = (index(got), index(other));
+    got.writes.iter().chain(&other.writes).filter(|write| counts(write)).find_map(|write| {
+        let key = (write.owner.id, write.path.clone());
+        let (a, b) = (in_got.get(&key).map(|nth| &got.writes[*nth]), in_other.get(&key).map(|nth| &other.writes[*nth]));
+        let same = a.zip(b).map_or_else(|| alike(&write.from, &write.to), |(a, b)| same_change(a, b));
+        let value = |own: Option<&Write>| own.map_or(&write.from, |own| &own.to).clone();
+        (!same).then(|| Difference {
+            owner: write.owner.clone(),
+            path: write.path.clone(),
+            got: value(a),
+            other: value(b),
+        })
+    })
+}
+
+/// Whether both spawn, kill and control the same things, and end the same way.
+pub fn same_lives(a: &Call, b: &Call) -> bool {
+    let same = |(a, b): (&Life, &Life)| match (a, b) {
+        (Life::Spawned(a, _), Life::Spawned(b, _)) => a.kind == b.kind,
+        _ => a == b,
+    };
+    a.flow == b.flow && a.lives.len() == b.lives.len() && a.lives.iter().zip(&b.lives).all(same)
+}
+
+/// The first field that the same spawn was given differently.
+pub fn differing_spawn(got: &Call, other: &Call) -> Option<Difference> {
+    got.lives.iter().zip(&other.lives).find_map(|pair| match pair {
+        (Life::Spawned(party, a), Life::Spawned(_, b)) => differing_state(party, a, b),
+        _ => None,
+    })
+}
+
+fn differing_state(owner: &Party, got: &Value, other: &Value) -> Option<Difference> {
+    let change = got.diff(other).into_iter().find(|change| !alike(&change.from, &change.to))?;
+    Some(Difference { owner: owner.clone(), path: change.path, got: change.from, other: change.to })
+}
+
+/// The fields that differ, of the entities and tasks that both worlds have.
+pub fn differing_fields<'a>(got: &'a World, other: &'a World) -> impl Iterator<Item = Difference> + 'a {
+    got.states().filter_map(|(party, state)| differing_state(&party, &state, &other.state(party.id)?))
+}
+
+/// A sentence on how the living differ. Those that `start` did not have are only counted, since their ids may differ.
+pub fn differing_lives(start: &World, got: &World, other: &World) -> Option<String> {
+    let lives = |world: &World, id: EntityId| world.list_position(id).is_some();
+    if let Some(id) = start.ids().find(|id| lives(got, *id) != lives(other, *id)) {
+        return Some(format!(
+            "{} {}",
+            start.describe(id),
+            if lives(other, id) { "lives, where it died" } else { "dies, where it lived" }
+        ));
+    }
+    let mut counts: BTreeMap<Name, [usize; 2]> = BTreeMap::new();
+    for (side, world) in [got, other].into_iter().enumerate() {
+        for info in world.ids().filter(|id| !lives(start, *id)).filter_map(|id| world.entity(id)) {
+            counts.entry(info.party.kind).or_default()[side] += 1;
+        }
+    }
+    let (kind, [got, other]) = counts.into_iter().find(|(_, [got, other])| got != other)?;
+    Some(format!("the new entities of kind `{kind}` number {other}, not {got}"))
+}
+
+fn coordinates(shape: &Shape) -> Vec<f32> {
+    match shape {
+        Shape::Circle { center, radius, .. } => vec![center[0], center[1], *radius],
+        Shape::Rect { center, size, .. } | Shape::Camera { center, size } => [*center, *size].concat(),
+        Shape::Triangle { corners, .. } => corners.concat(),
+        Shape::Line { from, to, .. } => [*from, *to].concat(),
+        Shape::Text { center, .. } | Shape::Dot { center, .. } => center.to_vec(),
+    }
+}
+
+/// A sentence on the first shape that is drawn differently. The entities must be in the same order in both.
+pub fn differing_drawing(got: &World, other: &World) -> Option<String> {
+    let (a, b) = (&got.watch().drawing.shapes, &other.watch().drawing.shapes);
+    let moved = |a: &Shape, b: &Shape| {
+        coordinates(a).into_iter().zip(coordinates(b)).any(|(x, y)| !near(x.into(), y.into(), 0.0, true))
+    };
+    // NaN is unequal to itself, so shapes that hold it are compared as text.
+    let restyled = |a: &Shape, b: &Shape| coordinates(a) == coordinates(b) && format!("{a:?}") != format!("{b:?}");
+    let Some(((owner, a), (_, b))) =
+        a.iter().zip(b).find(|(a, b)| a != b && (moved(&a.1, &b.1) || restyled(&a.1, &b.1)))
+    else {
+        return (a.len() != b.len()).then(|| format!("the picture has {} shapes, not {}", b.len(), a.len()));
+    };
+    let at = |shape: &Shape| Value::Tuple(coordinates(shape)[..2].iter().map(|n| Value::F32(*n)).collect()).brief();
+    let how = if at(a) == at(b) { "differently".to_owned() } else { format!("at {}, not at {}", at(b), at(a)) };
+    Some(format!("{} is drawn {how}", got.describe(*owner)))
+}

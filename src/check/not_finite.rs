@@ -1,0 +1,54 @@
+//! `not-finite`: the first call that stores NaN. Everything after it is an effect.
+
+use super::{Finding, allow, trial};
+use crate::scene::{Allow, FindingKind};
+use crate::sim::{Call, Life, Party, World};
+use crate::value::{Name, Value, join};
+
+/// The path within `value` of its first NaN.
+fn nan_in(value: &Value) -> Option<Name> {
+    if let Some(n) = value.number() {
+        return n.is_nan().then(Name::default);
+    }
+    value.children().find_map(|(label, part)| Some(join(&label, &nan_in(part)?)))
+}
+
+/// Adds this frame's first new NaN to `found`, unless one that is not allowed is there already.
+pub fn look(frame: u64, calls: &[Call], world: &World, allows: &[Allow], found: &mut Vec<Finding>) {
+    if found.last().is_some_and(|finding| !allow::covers_finding(allows, finding)) {
+        return;
+    }
+    for call in calls {
+        let written = call.writes.iter().filter(|write| nan_in(&write.to).is_some() && nan_in(&write.from).is_none());
+        let written =
+            written.filter_map(|write| Some((&write.owner, join(&write.path, &nan_in(&write.to)?), Some(write))));
+        let spawned = call.lives.iter().filter_map(|life| match life {
+            Life::Spawned(party, state) => Some((party, nan_in(state)?, None)),
+            _ => None,
+        });
+        for (owner, path, write) in written.chain(spawned) {
+            let mut finding = describe(frame, call, owner, &path);
+            finding.place = write.and_then(|write| world.place(write.line?));
+            finding.details.extend(write.map(|write| format!("It was {} before.", write.from.brief())));
+            let allowed = allow::covers_finding(allows, &finding);
+            if !allowed || found.is_empty() {
+                found.push(finding);
+            }
+            if !allowed {
+                return;
+            }
+        }
+    }
+}
+
+fn describe(frame: u64, call: &Call, owner: &Party, path: &str) -> Finding {
+    let field = join(&owner.name, path);
+    let mut finding =
+        Finding::new(FindingKind::NotFinite, frame, format!("`{}` stores NaN in `{field}`", call.actor().name));
+    finding.involve([call.actor(), owner, &call.task]);
+    finding.details.push(format!("In frame {frame}, {} is the first call to store it.", trial::full_title(call)));
+    finding.advice =
+        "guard the arithmetic: dividing 0 by 0, as in normalising a zero distance, is the usual cause".into();
+    (finding.field, finding.calls) = (Some(field), vec![call.index]);
+    finding
+}

@@ -1,0 +1,96 @@
+//! Plays one window at every pace, and notes the fields that stray.
+
+use std::collections::BTreeMap;
+
+use super::gait::{Gait, RATES};
+use super::track::{Field, Slack, Track};
+use super::window::{Plan, Runner, SAMPLE_COST, Window, Wobble};
+use crate::check::Context;
+use crate::error::Error;
+use crate::sim::{Flicks, flicks};
+
+/// One run at another pace.
+pub struct Scan {
+    pub start: u64,
+    pub gait: Gait,
+    /// The earliest first.
+    pub strays: Vec<Stray>,
+    pub failure: Option<Error>,
+}
+
+pub struct Stray {
+    pub field: Field,
+    /// The game time at which it first strayed.
+    pub time: Flicks,
+    /// The farthest that it did, in tolerances, and after how many frames of the window.
+    pub ratio: f64,
+    pub peak: u64,
+}
+
+impl Window<'_> {
+    pub fn slack(&self, gait: Gait) -> Slack {
+        let (event, frame) = gait.slack(self.fps);
+        let scale = |real: Flicks| (real as f64 * self.world.clock().time_scale) as Flicks;
+        Slack { event: scale(event), frame: scale(frame) }
+    }
+
+    pub fn steady_gaits(&self) -> impl Iterator<Item = Gait> {
+        RATES.into_iter().filter(|rate| *rate != self.fps).map(Gait::Steady).chain([Gait::Jitter(self.start)])
+    }
+}
+
+pub fn window(context: &Context, plan: &Plan) -> Vec<Scan> {
+    /// With more entities than this, other runs are sampled a few times a second and not after every frame.
+    const CHEAP_NANOSECONDS: u64 = 30_000;
+    let Some(window) = Window::new(context, plan.start, &[]) else { return Vec::new() };
+    let gaits: Vec<Gait> = window.steady_gaits().chain(plan.long.iter().map(|nth| window.long_gait(*nth))).collect();
+    let (mut reference, mut forks) = (Track::of_all(), BTreeMap::new());
+    // If the game fails past the stretch that is checked, the reference just ends there.
+    let _ = window.play(window.own_gait(), Wobble::default(), window.reference_end(&gaits), |runner| {
+        reference.sample(&runner.world, &context.survey.graph);
+        forks.extend(plan.long.contains(&runner.nth).then(|| (runner.nth, runner.clone())));
+    });
+    let is_cheap =
+        SAMPLE_COST * window.world.entity_count() as u64 <= CHEAP_NANOSECONDS.max(context.survey.frame_cost / 4);
+    let interval = if is_cheap { 0 } else { flicks(0.15) };
+    let scan = |gait: Gait| {
+        let runner = if let Gait::Long { nth, .. } = gait { forks.remove(&nth)? } else { window.runner() };
+        Some(run(&window, &reference, runner, gait, interval))
+    };
+    gaits.into_iter().filter_map(scan).collect()
+}
+
+fn run(window: &Window, reference: &Track, mut runner: Runner, gait: Gait, interval: Flicks) -> Scan {
+    /// Entities kept for each field of a kind.
+    const KEPT: usize = 3;
+    let (slack, end) = (window.slack(gait), window.end(gait));
+    let mut found: BTreeMap<usize, (Flicks, f64, u64)> = BTreeMap::new();
+    let (mut next_sample, mut failure) = (runner.real_time + interval, None);
+    while runner.real_time < end {
+        let real_dt = gait.dt(window.fps, runner.nth);
+        if window.step(&mut runner, real_dt, None).map_err(|error| failure = Some(error)) != Ok(true) {
+            break;
+        }
+        if runner.real_time >= next_sample.min(end) {
+            next_sample = runner.real_time + interval;
+            reference.strays(&runner.world, slack, |at, ratio| {
+                let stray = found.entry(at).or_insert((runner.world.time(), 0.0, 0));
+                if ratio.abs() > stray.1 {
+                    (stray.1, stray.2) = (ratio.abs(), runner.nth);
+                }
+            });
+        }
+    }
+    let mut found: Vec<_> = found.into_iter().collect();
+    found.sort_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    let mut kept = BTreeMap::new();
+    found
+        .retain(|(at, _)| *kept.entry(&reference.field(*at).slot).and_modify(|count| *count += 1).or_insert(1) <= KEPT);
+    let strays = found.into_iter().map(|(at, (time, ratio, peak))| Stray {
+        field: reference.field(at).clone(),
+        time,
+        ratio,
+        peak,
+    });
+    Scan { start: window.start, gait, strays: strays.collect(), failure }
+}

@@ -1,0 +1,52 @@
+//! A few examples out of many, chosen the same way in every run.
+
+use crate::value::mix;
+
+/// The first examples seen, and an even sample of the rest.
+#[derive(Clone, Debug)]
+pub struct Samples<T> {
+    /// Each with its lot; those with the lowest lots stay.
+    kept: Vec<(u64, T)>,
+    pub seen: usize,
+    /// In how many frames there was one.
+    pub frames: usize,
+    last_frame: u64,
+}
+
+impl<T> Default for Samples<T> {
+    fn default() -> Self {
+        Self { kept: Vec::new(), seen: 0, frames: 0, last_frame: 0 }
+    }
+}
+
+impl<T> Samples<T> {
+    const KEPT: usize = 48;
+    const FIRST_FRAMES: usize = 2;
+
+    pub fn offer(&mut self, frame: u64, make: impl FnOnce() -> T) {
+        let is_new_frame = std::mem::replace(&mut self.last_frame, frame) != frame;
+        self.seen += 1;
+        self.frames += usize::from(is_new_frame);
+        let lot = if is_new_frame && self.frames <= Self::FIRST_FRAMES {
+            self.frames as u64
+        } else {
+            mix(frame, self.seen as u64)
+        };
+        if self.kept.len() < Self::KEPT || self.kept.last().is_some_and(|(highest, _)| lot < *highest) {
+            self.kept.truncate(Self::KEPT - 1);
+            self.kept.insert(self.kept.partition_point(|(other, _)| *other < lot), (lot, make()));
+        }
+    }
+
+    /// The first ones, then the others in no order, so that any few from the front are a fair sample.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.kept.iter().map(|(_, example)| example)
+    }
+}
+
+/// Takes one from each list in turn, so that a rare kind of example is tried as early as a common one.
+pub fn in_turns<'a, T: 'a>(lists: impl IntoIterator<Item = &'a Samples<T>>) -> Vec<&'a T> {
+    let mut all: Vec<(usize, &T)> = lists.into_iter().flat_map(|samples| samples.iter().enumerate()).collect();
+    all.sort_by_key(|(turn, _)| *turn);
+    all.into_iter().map(|(_, example)| example).collect()
+}

@@ -1,0 +1,101 @@
+//! `tickscope check`.
+
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::arguments::Check;
+use super::output::{self, Out};
+use super::{FINDINGS_OR_FAILURE, Stop, play};
+use crate::check::{self, Case, Finding, Progress, Report};
+use crate::error::{Error, Result};
+use crate::history::Recording;
+use crate::sim::Kinds;
+use crate::words;
+
+/// Returns the worst exit status. One faulty file does not keep the others from being checked.
+pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
+    if arguments.fix.is_some() && arguments.scenes.len() > 1 {
+        return Err(Error::input("`--fix` writes one file, so it takes one scene").into());
+    }
+    let mut status = 0;
+    for (nth, path) in arguments.scenes.iter().enumerate() {
+        status = status.max(match one(path, nth, arguments, kinds) {
+            Err(Stop::Failed(error)) => super::fail(&error),
+            other => other?,
+        });
+    }
+    Ok(status)
+}
+
+/// Runs `work` while another thread shows how far it has come.
+fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
+    let (progress, (done, wait)) = (&Progress::default(), mpsc::channel::<()>());
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut bar = output::Progress::new(what, 1000, true);
+            while wait.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                bar.set((progress.fraction() * 1000.0) as u64);
+            }
+        });
+        let _done = done;
+        work(progress)
+    })
+}
+
+fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
+    let opened = play::open(path, kinds)?;
+    let is_recording = opened.is_recording;
+    let case = Case::of_file(opened, arguments.seconds)?;
+    let report = watched("checking", |progress| check::examine(&case, check::all_cores(), progress))?;
+    // Before any output, so that a reader who leaves early does not cost the file.
+    let fixed =
+        arguments.fix.as_ref().filter(|_| report.failure.is_none()).map(|out| fix(&case, &report, is_recording, out));
+
+    let mut out = Out::new();
+    if arguments.json {
+        let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
+        let scene = path.display().to_string();
+        out.json(&json!({ "scene": scene, "findings": findings, "allowed": report.allowed, "tried": report.tried, "notes": report.notes }))?;
+    } else if arguments.scenes.len() > 1 {
+        out.line(format_args!("{}{}:\n{report}", if nth == 0 { "" } else { "\n" }, path.display()))?;
+    } else {
+        out.line(&report)?;
+    }
+    out.finish()?;
+    fixed.transpose()?.inspect(|summary| output::say(summary));
+    match report.failure {
+        Some(failure) => Err(failure.into()),
+        None => Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE }),
+    }
+}
+
+/// Writes the scene with its confirmed fixes, and says what they were.
+fn fix(case: &Case, report: &Report, is_recording: bool, out: &Path) -> Result<String> {
+    let (fixed, made) = watched("fixing", |progress| check::fix_all(case, report, check::all_cores(), progress))?;
+    if is_recording {
+        // The old checkpoints are of the unfixed game.
+        Recording { start: fixed.scene, journal: fixed.journal, checkpoints: Vec::new() }.save(out)?;
+    } else {
+        fixed.scene.save(out)?;
+    }
+    let lines = made.iter().map(|fix| ["\n  ", &words::one_line(&fix.sentence)].concat());
+    let count = if made.len() == 1 { "1 fix".to_owned() } else { format!("{} fixes", made.len()) };
+    Ok(format!("Wrote {} with {count}.{}", out.display(), lines.collect::<String>()))
+}
+
+fn as_json(finding: &Finding) -> Json {
+    json!({
+        "finding": finding.kind,
+        "frame": finding.frame,
+        "names": finding.names,
+        "field": finding.field,
+        "message": finding.message,
+        "fix": finding.fix(),
+        "details": finding.details,
+        "help": finding.fix.is_none().then_some(&finding.advice),
+        "place": finding.place.as_ref().map(ToString::to_string),
+    })
+}
