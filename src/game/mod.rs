@@ -53,6 +53,7 @@ pub struct Game {
     recorder: Option<Recorder>,
     /// Set once a frame has failed with no history to roll it back from.
     broken: Option<Error>,
+    draw_has_failed: bool,
 }
 
 /// Starting, running and saving.
@@ -71,6 +72,7 @@ impl Game {
             world,
             recorder: None,
             broken: None,
+            draw_has_failed: false,
         }
     }
 
@@ -105,11 +107,18 @@ impl Game {
             Some(recorder) => recorder.advance(&self.scene, &mut self.world, real_dt),
             None => self.world.step(real_dt).inspect_err(|error| self.broken = Some(error.clone())),
         };
-        for line in &self.world.watch().log {
-            // A closed standard error is no reason to stop a game.
-            let _ = writeln!(std::io::stderr(), "{}", words::printable(&line.to_string()));
-        }
+        self.print_log();
         outcome
+    }
+
+    /// A faulty `draw` never fails a frame, and would fail again in each, so only its first fault is printed.
+    fn print_log(&mut self) {
+        let watch = self.world.watch();
+        let draw_fault = watch.draw_fault.as_ref().filter(|_| !std::mem::replace(&mut self.draw_has_failed, true));
+        for line in watch.log.iter().map(ToString::to_string).chain(draw_fault.map(ToString::to_string)) {
+            // A closed standard error is no reason to stop a game.
+            let _ = writeln!(std::io::stderr(), "{}", words::printable(&line));
+        }
     }
 
     fn check_whole(&self) -> Result<()> {
@@ -177,6 +186,7 @@ impl Game {
     }
 
     /// Turns the `render` task's calls to `draw` on or off. They are off at first, and then cost nothing.
+    /// A `draw` that fails does not fail the frame; the first such fault goes to standard error.
     pub fn set_drawing(&mut self, on: bool) {
         self.world.set_drawing(on);
     }

@@ -6,7 +6,9 @@
 use std::cell::RefCell;
 
 use rhai::module_resolvers::DummyModuleResolver;
-use rhai::{AST, ASTNode, CallFnOptions, Dynamic, Engine, EvalAltResult, Expr, ParseError, Scope};
+use rhai::{
+    AST, ASTNode, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Module, ParseError, Scope, Shared,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::api;
@@ -18,9 +20,15 @@ pub type Outcome<T> = Result<T, Box<EvalAltResult>>;
 
 struct Runtime {
     engine: Engine,
-    trees: FxHashMap<u64, AST>,
+    scripts: FxHashMap<u64, Compiled>,
     /// The field names that have a getter and a setter.
     fields: FxHashSet<Name>,
+}
+
+struct Compiled {
+    functions: Shared<Module>,
+    /// Which function each name and set of argument types means. `Engine::call_fn` would search anew in every call.
+    caches: Caches,
 }
 
 thread_local! {
@@ -36,18 +44,18 @@ impl Runtime {
             .set_max_string_size(limit::STRING_BYTES)
             .set_max_array_size(limit::ITEMS)
             .set_max_map_size(limit::ITEMS)
-            .set_max_call_levels(limit::CALL_DEPTH)
+            .set_max_call_levels(limit::CALL_DEPTH + 1) // the loop's own call is a level
             .set_max_expr_depths(limit::EXPRESSION_DEPTH, limit::EXPRESSION_DEPTH)
             .set_module_resolver(DummyModuleResolver::new())
             .disable_symbol("eval")
             .disable_symbol("import");
         api::register(&mut engine);
-        Self { engine, trees: FxHashMap::default(), fields: FxHashSet::default() }
+        Self { engine, scripts: FxHashMap::default(), fields: FxHashSet::default() }
     }
 
     /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
     fn learn(&mut self, key: u64, source: &str) -> Outcome<()> {
-        if self.trees.len() > 2 * limits::KINDS {
+        if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new();
         }
         let tree = self.engine.compile(source)?;
@@ -59,7 +67,7 @@ impl Runtime {
             }
             true
         });
-        self.trees.insert(key, tree);
+        self.scripts.insert(key, Compiled { functions: tree.shared_lib().clone(), caches: Caches::new() });
         Ok(())
     }
 }
@@ -87,16 +95,22 @@ impl Drop for Loan<'_> {
 /// Calls `function` of the script `source`, whose hash is `key`.
 pub fn call(world: &mut World, key: u64, source: &str, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
     RUNTIME.with_borrow_mut(|runtime| {
-        if !runtime.trees.contains_key(&key) {
+        if !runtime.scripts.contains_key(&key) {
             runtime.learn(key, source)?;
         }
+        let Runtime { engine, scripts, .. } = runtime;
+        let Some(script) = scripts.get_mut(&key) else { return Ok(Dynamic::UNIT) };
+        let (mut global, mut scope) = (engine.new_global_runtime_state(), Scope::new());
+        global.lib.push(script.functions.clone());
+        let mut context = EvalContext::new(engine, &mut global, &mut script.caches, &mut scope, None);
+
         let mut this = Dynamic::from(world.cx().me());
-        let options = CallFnOptions::new().eval_ast(false).bind_this_ptr(&mut this);
-        let (engine, tree, _loan) = (&runtime.engine, &runtime.trees[&key], Loan::new(world));
-        match dt {
-            Some(dt) => engine.call_fn_with_options(options, &mut Scope::new(), tree, function, (dt,)),
-            None => engine.call_fn_with_options(options, &mut Scope::new(), tree, function, ()),
-        }
+        let _loan = Loan::new(world);
+        let outcome = match dt {
+            Some(dt) => context.call_fn_raw(function, true, true, &mut [&mut this, &mut dt.into()]),
+            None => context.call_fn_raw(function, true, true, &mut [&mut this]),
+        };
+        outcome.or_else(|error| if let EvalAltResult::Exit(value, _) = *error { Ok(value) } else { Err(error) })
     })
 }
 

@@ -127,7 +127,7 @@ impl Cx<'_> {
              let it read what it needs, or write to it from a task",
             party.name, party.kind
         ));
-        self.core.watch.fail(error.clone());
+        self.fail(error.clone());
         error
     }
 

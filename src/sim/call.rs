@@ -1,6 +1,7 @@
 //! One call into game code, with its observer.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 use super::probe::{Open, Party};
 use super::schedule::Body;
@@ -67,17 +68,23 @@ impl World {
         })
     }
 
-    #[inline]
+    /// Runs a task that is written in Rust, for a caller that has set `me` and the timing.
+    #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
+    #[inline(always)]
+    pub(super) fn invoke_native(&mut self, slot: u32) -> Flow {
+        let Body::Native { state, .. } = &mut self.core.schedule.slot_mut(slot).body else { return Flow::Cont };
+        let Some(mut task) = state.take() else { return Flow::Cont };
+        // Dropping it would only write back the `me` that it was made from, at a third of a small task's cost.
+        let flow = task.run(&mut ManuallyDrop::new(self.cx()));
+        if let Body::Native { state: state @ None, .. } = &mut self.core.schedule.slot_mut(slot).body {
+            *state = Some(task);
+        }
+        flow
+    }
+
     fn invoke_task(&mut self, slot: u32) -> Result<Flow> {
         match &mut self.core.schedule.slot_mut(slot).body {
-            Body::Native { state, .. } => {
-                let Some(mut task) = state.take() else { return Ok(Flow::Cont) };
-                let flow = task.run(&mut self.cx());
-                if let Body::Native { state, .. } = &mut self.core.schedule.slot_mut(slot).body {
-                    *state = Some(task);
-                }
-                return Ok(flow);
-            }
+            Body::Native { .. } => return Ok(self.invoke_native(slot)),
             &mut Body::Scripted { kind, .. } => {
                 let defined = self.core.defines(kind, Hook::Run);
                 return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::Run;
 use super::roster::flag;
-use super::world::{Core, Me};
+use super::world::Me;
 use super::{Canvas, Cx, Entity, Hook};
 use crate::value::{Mismatch, Value, from_value, to_value};
 
@@ -23,11 +23,13 @@ impl Entity for Scripted {}
 pub type Columns = [Box<dyn Column>];
 
 pub trait Column: Any + Send {
-    /// Calls `update` on the entities of `run` until one needs a dt of its own, and returns how many it passed.
-    fn update_run(&self, run: Run, columns: &Columns, core: &mut Core) -> u32;
-    /// The same for a run of one, without the cost of setting up a loop.
-    fn update_one(&self, run: Run, columns: &Columns, core: &mut Core);
-    fn fixed_update_run(&self, run: Run, columns: &Columns, core: &mut Core);
+    /// Calls `update` on the entities of `run`, and returns how many it passed. It stops before one that needs a dt of
+    /// its own, and after a call that has disturbed `cx`.
+    fn update_run(&self, run: Run, cx: Cx) -> u32;
+    /// The same for `fixed_update`.
+    fn fixed_update_run(&self, run: Run, cx: Cx) -> u32;
+    /// Calls `update` on one entity, without the cost of setting up a loop.
+    fn update_one(&self, row: u32, cx: &mut Cx);
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx);
     fn draw(&self, row: usize, canvas: &mut Canvas);
 
@@ -73,19 +75,32 @@ impl<T: Entity> Store<T> {
         Box::new(Self(Vec::new()))
     }
 
+    /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
+    /// changed them disturbs `cx`; where `call` never does, the compiler drops that test as well.
     #[inline]
     fn each(&self, run: Run, stop: u8, mut cx: Cx, call: impl Fn(&mut T, &mut Cx)) -> u32 {
-        let cells = &self.0[run.row as usize..][..run.len as usize];
-        for (cell, position) in cells.iter().zip(run.position..) {
-            let flags = cx.core.roster.flags[position as usize];
-            if flags & (flag::SKIPPED | stop) != 0 {
-                if flags & flag::SKIPPED == 0 {
-                    return position - run.position;
-                }
+        let mut left = run;
+        while left.len > 0 {
+            // Reading ahead no further than has been passed keeps a run linear, however often it is disturbed.
+            let passed = run.len - left.len;
+            let plain = cx.core.roster.unflagged(left.position, left.len.min(passed + 16));
+            let flags = cx.core.roster.flags[left.position as usize];
+            if flags & flag::SKIPPED != 0 {
+                left = left.after(1);
                 continue;
             }
-            cx.me = Me::Entity(position);
-            call(&mut cell.borrow_mut(), &mut cx);
+            if flags & stop != 0 {
+                return passed;
+            }
+            let cells = &self.0[left.row as usize..][..plain.max(1) as usize];
+            for (cell, position) in cells.iter().zip(left.position..) {
+                cx.me = Me::Entity(position);
+                call(&mut cell.borrow_mut(), &mut cx);
+                if cx.disturbed.get() {
+                    return position + 1 - run.position;
+                }
+            }
+            left = left.after(cells.len() as u32);
         }
         run.len
     }
@@ -96,18 +111,16 @@ fn busy() -> Mismatch {
 }
 
 impl<T: Entity> Column for Store<T> {
-    fn update_run(&self, run: Run, columns: &Columns, core: &mut Core) -> u32 {
-        self.each(run, flag::OWN_MARK, Cx::new(columns, core), T::update)
+    fn update_run(&self, run: Run, cx: Cx) -> u32 {
+        self.each(run, flag::OWN_MARK, cx, T::update)
     }
 
-    fn update_one(&self, run: Run, columns: &Columns, core: &mut Core) {
-        let mut cx = Cx::new(columns, core);
-        cx.me = Me::Entity(run.position);
-        self.0[run.row as usize].borrow_mut().update(&mut cx);
+    fn fixed_update_run(&self, run: Run, cx: Cx) -> u32 {
+        self.each(run, 0, cx, T::fixed_update)
     }
 
-    fn fixed_update_run(&self, run: Run, columns: &Columns, core: &mut Core) {
-        self.each(run, 0, Cx::new(columns, core), T::fixed_update);
+    fn update_one(&self, row: u32, cx: &mut Cx) {
+        self.0[row as usize].borrow_mut().update(cx);
     }
 
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx) {

@@ -1,12 +1,13 @@
 //! What running game code can ask and do.
 
 use std::any::{Any, TypeId};
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::panic::Location;
 
 use super::column::Columns;
 use super::input::Control;
 use super::kinds::short_type_name;
+use super::roster::flag;
 use super::schedule::Body;
 use super::time::seconds;
 use super::world::{Core, Me};
@@ -47,6 +48,8 @@ pub struct Cx<'a> {
     pub(super) core: &'a mut Core,
     pub(super) me: Me,
     dt: f32,
+    /// A call has failed the frame, or may have changed which entities are due. A pass must look before it goes on.
+    pub(super) disturbed: Cell<bool>,
 }
 
 /// A pass keeps `me` in a register. Writing it back on the way out lets a panic be blamed on the right entity.
@@ -60,7 +63,7 @@ impl Drop for Cx<'_> {
 impl<'a> Cx<'a> {
     #[inline]
     pub(super) fn new(columns: &'a Columns, core: &'a mut Core) -> Self {
-        Self { columns, me: core.me, dt: core.dt_seconds, core }
+        Self { columns, me: core.me, dt: core.dt_seconds, core, disturbed: Cell::new(false) }
     }
 
     /// Called by the default hooks, which is how the loop learns to skip them.
@@ -78,10 +81,17 @@ impl<'a> Cx<'a> {
     fn learn_undefined(&mut self, kind: usize, type_id: TypeId, hook: Hook) {
         if self.core.catalog.kinds()[kind].type_id == type_id && self.core.timing.hook == hook {
             self.core.undefined[kind] |= hook.bit();
+            self.disturbed.set(true);
             if hook == Hook::FixedUpdate {
                 self.core.plan = None;
             }
         }
+    }
+
+    /// Fails the frame when the running call returns.
+    pub(super) fn fail(&self, error: Error) {
+        self.core.watch.fail(error);
+        self.disturbed.set(true);
     }
 
     /// Fails the frame if `outcome` is an error.
@@ -89,7 +99,7 @@ impl<'a> Cx<'a> {
     fn or_fail<T: Default>(&self, outcome: Result<T>) -> T {
         let location = Location::caller();
         outcome.unwrap_or_else(|error| {
-            self.core.watch.fail(error.at(crate::error::Place::from(location)));
+            self.fail(error.at(crate::error::Place::from(location)));
             T::default()
         })
     }
@@ -193,7 +203,24 @@ impl Cx<'_> {
         self.core.roster.living(id).is_some()
     }
 
+    /// The usual case of [`Self::cell`], with none of its other work.
     #[inline]
+    fn plain_cell<T: Entity>(&self, id: EntityId) -> Option<&RefCell<T>> {
+        let core = &*self.core;
+        if core.buffering || core.is_probed() {
+            return None;
+        }
+        let position = match self.me {
+            Me::Entity(asker) => core.roster.position_for(asker, id)?,
+            _ => core.roster.position(id)?,
+        };
+        if core.roster.gone > 0 && core.roster.has(position, flag::GONE) {
+            return None;
+        }
+        let entry = core.roster.entry(position);
+        self.columns[entry.kind as usize].cells()?.get(entry.row as usize)
+    }
+
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(&RefCell<T>, u32, bool)> {
         let position = self.reachable(id)?;
         let (column, row, buffered) = self.locate(position);
@@ -227,6 +254,15 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
+        match self.plain_cell(id).and_then(|cell| cell.try_borrow().ok()) {
+            Some(state) => Ok(state),
+            None => self.get_in_full(id),
+        }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
         let (cell, position, buffered) = self.cell(id, false)?;
         self.core.note_read(|| Source::Whole(id), buffered, Some(Line::Rust(Location::caller())));
         cell.try_borrow().map_err(|_| self.borrowed(position))
@@ -240,6 +276,15 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
+        match self.plain_cell(id).and_then(|cell| cell.try_borrow_mut().ok()) {
+            Some(state) => Ok(state),
+            None => self.get_mut_in_full(id),
+        }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn get_mut_in_full<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
         let (cell, position, _) = self.cell(id, true)?;
         let state = cell.try_borrow_mut().map_err(|_| self.borrowed(position))?;
         if self.core.is_probed() {
@@ -324,16 +369,19 @@ impl Cx<'_> {
     /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing to the dead.
     pub fn kill(&mut self, id: EntityId) {
         self.core.kill(id);
+        self.disturbed.set(true);
     }
 
     /// Stops or resumes an entity's calls. Time spent disabled is not delivered. Does nothing to the dead.
     pub fn set_enabled(&mut self, id: EntityId, enabled: bool) {
         self.core.set_enabled(self.me, id, enabled);
+        self.disturbed.set(true);
     }
 
     /// Moves an entity to another tier. The time since its last update carries over. Does nothing to the dead.
     pub fn set_tier(&mut self, id: EntityId, tier: Tier) {
         self.core.set_tier(self.me, id, tier);
+        self.disturbed.set(true);
     }
 }
 
@@ -364,6 +412,7 @@ impl Cx<'_> {
     /// Pauses every task of that name at once, or resumes it from the next frame. A paused countdown stands still.
     pub fn set_task_enabled(&mut self, name: &str, enabled: bool) {
         self.core.set_task_enabled(self.me, name, enabled);
+        self.disturbed.set(true);
     }
 
     /// Sends a sound or any other effect to the program, which takes it with [`Game::effects`](crate::Game::effects).

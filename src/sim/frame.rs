@@ -74,10 +74,19 @@ impl World {
 
     /// Runs the frame's or the step's tasks whose sort is below `limit`.
     fn run_lane(&mut self, fixed: bool, limit: i64) -> Ran {
+        let watch = &self.core.watch;
+        let (watched, probed) = (watch.costs.is_some() || watch.beacon.is_some(), watch.probe.is_some());
         while let Some(slot) = self.core.schedule.next(fixed, limit) {
             self.core.task = Some(slot);
-            if self.core.watch.costs.is_some() || self.core.watch.beacon.is_some() {
+            if watched {
                 self.run_task_watched(slot, fixed)?;
+            } else if !probed && matches!(self.core.schedule.slot(slot).body, Body::Native { .. }) {
+                // What `run_task` would do, in a straight line: a game may have thousands of these.
+                self.core.set_timing(self.core.task_timing(slot, fixed));
+                self.core.me = Me::Task(slot);
+                let flow = self.invoke_native(slot);
+                self.raise_fault()?;
+                self.finish_task(slot, flow);
             } else {
                 self.run_task(slot, fixed)?;
             }
@@ -101,18 +110,10 @@ impl World {
         Ok(())
     }
 
-    #[inline]
     fn run_task(&mut self, slot: u32, fixed: bool) -> Ran {
         let core = &self.core;
-        let (task, now) = (core.schedule.slot(slot), core.now());
-        let last = task.progress.last;
-        let dt = match (task.progress.asleep, fixed) {
-            (true, _) => (now - last.time).max(0),
-            (false, true) => period(core.clock.fixed_hz),
-            (false, false) => core.dt,
-        };
-        let timing = Timing { hook: Hook::Run, dt, seen: last.input };
-        let flow = match task.body {
+        let timing = core.task_timing(slot, fixed);
+        let flow = match core.schedule.slot(slot).body {
             Body::Entity(id) => {
                 let position = core.roster.living(id).filter(|at| !core.roster.has(*at, flag::SKIPPED));
                 if let Some(position) = position.filter(|position| core.is_due(*position)) {
@@ -123,7 +124,7 @@ impl World {
             Body::Builtin(builtin) => {
                 self.call(Me::Task(slot), timing)?;
                 match builtin {
-                    Builtin::FixedUpdate => self.run_steps(dt)?,
+                    Builtin::FixedUpdate => self.run_steps(timing.dt)?,
                     Builtin::EntityUpdate => self.update_tiers()?,
                     Builtin::Input | Builtin::Render => {}
                 }
@@ -131,9 +132,15 @@ impl World {
             }
             _ => self.call(Me::Task(slot), timing)?,
         };
-        self.core.schedule.finish(slot, flow, Mark { time: now, input: self.core.input.progress.runs });
-        self.join();
+        self.finish_task(slot, flow);
         Ok(())
+    }
+
+    #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
+    #[inline(always)]
+    fn finish_task(&mut self, slot: u32, flow: Flow) {
+        self.core.schedule.finish(slot, flow, Mark { time: self.core.now(), input: self.core.input.progress.runs });
+        self.join();
     }
 
     /// The `fixedUpdate` task.
@@ -197,6 +204,17 @@ impl World {
 }
 
 impl super::world::Core {
+    #[inline]
+    fn task_timing(&self, slot: u32, fixed: bool) -> Timing {
+        let progress = &self.schedule.slot(slot).progress;
+        let dt = match (progress.asleep, fixed) {
+            (true, _) => (self.now() - progress.last.time).max(0),
+            (false, true) => period(self.clock.fixed_hz),
+            (false, false) => self.dt,
+        };
+        Timing { hook: Hook::Run, dt, seen: progress.last.input }
+    }
+
     fn is_enabled(&self, builtin: Builtin) -> bool {
         self.schedule.slot(builtin as u32).options.enabled
     }

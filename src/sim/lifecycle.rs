@@ -284,6 +284,7 @@ impl World {
         }
     }
 
+    #[inline(never)]
     fn empty_nursery(&mut self) {
         self.core.roster.joined = self.core.roster.len();
         for (column, newcomers) in self.columns.iter_mut().zip(&mut self.core.nursery) {
@@ -297,7 +298,7 @@ impl World {
         core.roster.set(position, flag::GONE, true);
         core.roster.gone += 1;
         let entry = core.roster.entry(position);
-        if core.undefined[entry.kind as usize] & Self::SCRIPTED != 0
+        if core.is_scripted(entry.kind)
             && let Some(cells) = <dyn Column>::cells::<Scripted>(&*self.columns[entry.kind as usize])
         {
             let state = std::mem::take(&mut cells[entry.row as usize].borrow_mut().0);

@@ -5,7 +5,7 @@ use super::plan::{Plan, Run};
 use super::roster::flag;
 use super::time::{Flicks, Mark, seconds};
 use super::world::{Me, Timing};
-use super::{Canvas, Hook, Source, Tier, TierDt, World, guarded};
+use super::{Canvas, Cx, Hook, Source, Tier, TierDt, World, guarded};
 use crate::error::Result;
 
 impl World {
@@ -35,25 +35,50 @@ impl World {
     /// Whether the entities of `kind` must be called one at a time.
     #[inline]
     fn needs_single_calls(&self, kind: u32) -> bool {
-        self.core.watch.follows_calls() || self.core.undefined[kind as usize] & Self::SCRIPTED != 0
+        self.core.watch.follows_calls() || self.core.is_scripted(kind)
     }
 
     fn update_runs(&mut self, runs: &[Run], tier: Tier) -> Ran {
         let shared = self.update_timing(self.core.timers[tier as usize].last);
         self.core.set_timing(shared);
-        for &run in runs {
-            let single = self.needs_single_calls(run.kind);
-            if run.len == 1 && !single && self.core.roster.flags[run.position as usize] == 0 {
-                self.columns[run.kind as usize].update_one(run, &self.columns, &mut self.core);
+        let mut left = runs;
+        while let Some((&run, rest)) = left.split_first() {
+            let passed = if run.lone { self.update_loners(left) } else { 0 };
+            if passed > 0 {
                 self.raise_fault()?;
+                left = &left[passed..];
             } else {
-                self.update_run(run, single, tier, shared)?;
+                self.update_run(run, tier, shared)?;
+                left = rest;
             }
         }
         Ok(())
     }
 
-    fn update_run(&mut self, mut run: Run, single: bool, tier: Tier, shared: Timing) -> Ran {
+    /// Updates the plain runs of one entity at the start of `runs`, which is what kinds that alternate make.
+    /// Returns how many there were.
+    #[inline(never)]
+    fn update_loners(&mut self, runs: &[Run]) -> usize {
+        if self.core.watch.follows_calls() {
+            return 0;
+        }
+        let (columns, mut cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
+        let mut left = runs.iter();
+        while let Some(run) = left.as_slice().first().filter(|run| run.lone)
+            && cx.core.roster.flags[run.position as usize] == 0
+        {
+            left.next();
+            cx.me = Me::Entity(run.position);
+            columns[run.kind as usize].update_one(run.row, &mut cx);
+            if cx.disturbed.get() {
+                break;
+            }
+        }
+        runs.len() - left.len()
+    }
+
+    fn update_run(&mut self, mut run: Run, tier: Tier, shared: Timing) -> Ran {
+        let single = self.needs_single_calls(run.kind);
         while run.len > 0 {
             let flags = self.core.roster.flags[run.position as usize];
             let mut passed = 1;
@@ -65,8 +90,10 @@ impl World {
                     roster.set(run.position, flag::OWN_MARK, false);
                 }
                 self.core.set_timing(shared);
+            } else if !self.core.defines(run.kind, Hook::Update) {
+                passed = self.core.roster.unflagged(run.position, run.len).max(1);
             } else if !single {
-                passed = self.columns[run.kind as usize].update_run(run, &self.columns, &mut self.core);
+                passed = self.columns[run.kind as usize].update_run(run, Cx::new(&self.columns, &mut self.core));
                 self.raise_fault()?;
             } else if flags == 0 {
                 self.call(Me::Entity(run.position), shared)?;
@@ -111,15 +138,17 @@ impl World {
         self.set_buffering(true);
         self.core.set_timing(timing);
         for &run in &plan.fixed {
-            if !self.needs_single_calls(run.kind) {
-                self.columns[run.kind as usize].fixed_update_run(run, &self.columns, &mut self.core);
-                self.raise_fault()?;
-                continue;
-            }
-            for position in run.position..run.position + run.len {
-                if !self.core.roster.has(position, flag::SKIPPED) {
-                    self.call(Me::Entity(position), timing)?;
+            let (single, mut left) = (self.needs_single_calls(run.kind), run);
+            while left.len > 0 && self.core.defines(run.kind, Hook::FixedUpdate) {
+                let mut passed = 1;
+                if !single {
+                    let cx = Cx::new(&self.columns, &mut self.core);
+                    passed = self.columns[run.kind as usize].fixed_update_run(left, cx);
+                    self.raise_fault()?;
+                } else if !self.core.roster.has(left.position, flag::SKIPPED) {
+                    self.call(Me::Entity(left.position), timing)?;
                 }
+                left = left.after(passed);
             }
         }
         self.set_buffering(false);
@@ -175,7 +204,7 @@ impl World {
             if let Some(beacon) = &core.watch.beacon {
                 beacon.enter_entity(name);
             }
-            if core.undefined[entry.kind as usize] & Self::SCRIPTED == 0 {
+            if !core.is_scripted(entry.kind) {
                 core.note_read(|| Source::Whole(id), false, None);
                 self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
             } else if core.defines(entry.kind, Hook::Draw) {

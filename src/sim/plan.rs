@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::roster::flag;
 use super::world::Core;
-use super::{Hook, Tier};
+use super::{Hook, Tier, World};
 
 /// Entities of one kind at consecutive positions and rows.
 #[derive(Clone, Copy)]
@@ -14,13 +14,15 @@ pub struct Run {
     pub position: u32,
     pub row: u32,
     pub len: u32,
+    /// It is one entity, of a Rust kind.
+    pub lone: bool,
 }
 
 impl Run {
     /// What is left after the first `count`.
     #[inline]
     pub fn after(self, count: u32) -> Self {
-        Self { kind: self.kind, position: self.position + count, row: self.row + count, len: self.len - count }
+        Self { position: self.position + count, row: self.row + count, len: self.len - count, ..self }
     }
 }
 
@@ -37,7 +39,9 @@ pub struct Plan {
 
 fn extend(runs: &mut Vec<Run>, one: Run) {
     match runs.last_mut() {
-        Some(last) if last.kind == one.kind && last.position + last.len == one.position => last.len += 1,
+        Some(last) if last.kind == one.kind && last.position + last.len == one.position => {
+            (last.len, last.lone) = (last.len + 1, false)
+        }
         _ => runs.push(one),
     }
 }
@@ -52,6 +56,7 @@ impl Plan {
 impl Core {
     /// The plan, brought up to date. That costs only as much as has joined, unless `plan` was set to `None`.
     pub fn plan(&mut self) -> Arc<Plan> {
+        self.roster.prepare_shortcuts();
         let mut shared = self.plan.take().unwrap_or_default();
         if shared.covered < self.roster.joined {
             let plan = Arc::make_mut(&mut shared);
@@ -65,7 +70,7 @@ impl Core {
 
     fn add_to_plan(&self, plan: &mut Plan, position: u32) {
         let (entry, details) = (self.roster.entry(position), self.roster.details(position));
-        let one = Run { kind: entry.kind, position, row: entry.row, len: 1 };
+        let one = Run { kind: entry.kind, position, row: entry.row, len: 1, lone: !self.is_scripted(entry.kind) };
         if self.defines(entry.kind, Hook::FixedUpdate) {
             extend(&mut plan.fixed, one);
         }
@@ -81,6 +86,11 @@ impl Core {
 
     pub fn is_staggered(&self, tier: Tier) -> bool {
         self.tiers.stagger && tier != Tier::High
+    }
+
+    #[inline]
+    pub fn is_scripted(&self, kind: u32) -> bool {
+        self.undefined[kind as usize] & World::SCRIPTED != 0
     }
 
     /// False for a script without `hook`, and for a Rust kind once its default method has been seen to run.

@@ -3,6 +3,7 @@
 //! An entity's *position* is its index in the list. The dead keep theirs until enough have gathered to be worth a
 //! sweep, so a kill costs constant time on average and the order never changes.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -54,6 +55,17 @@ pub struct Listing {
     by_name: FxHashMap<Name, u64>,
 }
 
+/// For each position, where that entity last found another whose id had a stale hint, as ids do after a load or a
+/// sweep. Most look up the same one in every frame, which then needs no hashing. A clone starts without any.
+#[derive(Default)]
+struct Shortcuts(Vec<Cell<u32>>);
+
+impl Clone for Shortcuts {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Roster {
     pub listing: Arc<Listing>,
@@ -64,6 +76,7 @@ pub struct Roster {
     /// In kill order.
     pub dying: Vec<u32>,
     pub gone: usize,
+    shortcuts: Shortcuts,
 }
 
 impl Roster {
@@ -87,6 +100,7 @@ impl Roster {
         &self.details[position as usize]
     }
 
+    #[inline]
     pub fn details_mut(&mut self, position: u32) -> &mut Details {
         &mut Arc::make_mut(&mut self.details)[position as usize]
     }
@@ -96,6 +110,15 @@ impl Roster {
         self.flags[position as usize] & flags != 0
     }
 
+    /// How many entities in a row have no flag at all, from `position` on and up to `most`.
+    #[inline]
+    pub fn unflagged(&self, position: u32, most: u32) -> u32 {
+        let flags = &self.flags[position as usize..][..most as usize];
+        let words = flags.as_chunks::<16>().0.iter().take_while(|word| u128::from_ne_bytes(**word) == 0).count();
+        (16 * words + flags[16 * words..].iter().take_while(|flags| **flags == 0).count()) as u32
+    }
+
+    #[inline]
     pub fn set(&mut self, position: u32, flags: u8, on: bool) {
         let own = &mut self.flags[position as usize];
         *own = if on { *own | flags } else { *own & !flags };
@@ -108,6 +131,28 @@ impl Roster {
             Some(entry) if entry.key == id.key => Some(id.hint),
             _ => self.listing.by_key.get(&id.key).copied(),
         }
+    }
+
+    /// The same, for the entity at position `asker`.
+    #[inline]
+    pub fn position_for(&self, asker: u32, id: EntityId) -> Option<u32> {
+        let is_at = |position: u32| self.listing.entries.get(position as usize).is_some_and(|at| at.key == id.key);
+        if is_at(id.hint) {
+            return Some(id.hint);
+        }
+        let shortcut = self.shortcuts.0.get(asker as usize);
+        shortcut.map(Cell::get).filter(|position| is_at(*position)).or_else(|| self.search(id, shortcut))
+    }
+
+    fn search(&self, id: EntityId, shortcut: Option<&Cell<u32>>) -> Option<u32> {
+        let position = *self.listing.by_key.get(&id.key)?;
+        shortcut.inspect(|shortcut| shortcut.set(position));
+        Some(position)
+    }
+
+    /// Gives every entity a shortcut. Lookups are right without this, but slower.
+    pub fn prepare_shortcuts(&mut self) {
+        self.shortcuts.0.resize(self.flags.len(), Cell::new(0));
     }
 
     #[inline]

@@ -1,13 +1,16 @@
 //! The task manager's queues. The order follows Panda3D's.
 
+mod sleepers;
+
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::kinds::TaskState;
 use super::spec::TaskProgress;
 use super::time::{Flicks, Mark, flicks};
 use super::{Flow, TaskOptions};
 use crate::value::{EntityId, Name, Value};
+use sleepers::Sleepers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Builtin {
@@ -98,7 +101,7 @@ struct Lane {
     ready: Vec<u32>,
     /// Those that join `ready` when the lane next begins.
     later: Vec<u32>,
-    sleepers: BTreeSet<(Flicks, u32)>,
+    sleepers: Sleepers,
     unsorted: bool,
     next: usize,
     /// The sort of what is running, while the lane is.
@@ -193,7 +196,7 @@ impl Schedule {
             slot.queued = Some(slot.order());
             lane.later.push(index);
         } else if !slot.is_ready() && slot.options.enabled {
-            lane.sleepers.insert((slot.progress.wake, index));
+            lane.sleepers.insert(index, slot.progress.wake);
         }
         lane.unsorted = true;
     }
@@ -202,7 +205,7 @@ impl Schedule {
     fn dequeue(&mut self, index: u32) {
         let slot = &mut self.slots[index as usize];
         let lane = &mut self.lanes[usize::from(slot.options.fixed)];
-        lane.sleepers.remove(&(slot.progress.wake, index));
+        lane.sleepers.remove(index);
         lane.unsorted = true;
         slot.woken = false;
     }
@@ -280,10 +283,7 @@ impl Schedule {
     pub fn begin(&mut self, fixed: bool, time: Flicks) {
         let lane = &mut self.lanes[usize::from(fixed)];
         lane.next = 0;
-        while let Some(&(wake, index)) = lane.sleepers.first()
-            && wake <= time
-        {
-            lane.sleepers.pop_first();
+        while let Some(index) = lane.sleepers.pop_due(time) {
             let slot = &mut self.slots[index as usize];
             slot.woken = true;
             if slot.queued.replace(slot.order()).is_none() {
@@ -341,6 +341,7 @@ impl Schedule {
         }
     }
 
+    #[inline(never)]
     fn rearm(&mut self, index: u32, flow: Flow, now: Flicks) {
         if flow == Flow::Done || self.slot(index).removed {
             return self.remove(index);
