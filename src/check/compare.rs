@@ -42,6 +42,12 @@ impl Difference {
         join(&self.owner.name, &self.path)
     }
 
+    /// From 0 for none to 1 for values that have nothing in common.
+    pub fn size(&self) -> f64 {
+        let numbers = self.got.number().zip(self.other.number());
+        numbers.map_or(1.0, |(a, b)| ((a - b).abs() / (a.abs() + b.abs())).min(1.0))
+    }
+
     /// As in "`camera.x` is 1060, not 1055", seen from the other replay.
     pub fn sentence(&self) -> String {
         let (other, got) = tell_apart(&self.other, &self.got);
@@ -164,7 +170,10 @@ pub fn differing_drawing(got: &World, other: &World) -> Option<String> {
     else {
         return (a.len() != b.len()).then(|| format!("the picture has {} shapes, not {}", b.len(), a.len()));
     };
-    let at = |shape: &Shape| Value::Tuple(coordinates(shape)[..2].iter().map(|n| Value::F32(*n)).collect()).brief();
+    let at = |shape: &Shape| {
+        let [x, y] = [0, 1].map(|axis| crate::words::number(coordinates(shape)[axis].into()));
+        format!("({x}, {y})")
+    };
     let how = if at(a) == at(b) { "differently".to_owned() } else { format!("at {}, not at {}", at(b), at(a)) };
     Some(format!("{} is drawn {how}", got.describe(*owner)))
 }

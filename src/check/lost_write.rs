@@ -180,7 +180,7 @@ fn prove(baseline: &Baseline, example: &Example, written: usize, lost: usize) ->
     );
     finding.involve([changer.actor(), overwriter.actor(), &change.owner, &changer.task, &overwriter.task]);
     let later =
-        if second.frame() == first.frame() { "Then".to_owned() } else { format!("In frame {},", second.frame()) };
+        if second.frame() == first.frame() { "Then,".to_owned() } else { format!("In frame {},", second.frame()) };
     finding.details = vec![
         format!(
             "In frame {}, {} changes it from {} to {}.",
@@ -195,7 +195,7 @@ fn prove(baseline: &Baseline, example: &Example, written: usize, lost: usize) ->
             overwrite.to.brief()
         ),
         format!("Replayed after that, the change leaves it at {}.", kept.brief()),
-        format!("{lost} of {} were overwritten.", crate::words::count(written, "such change")),
+        format!("It is lost in {lost} of the {} in which it is made.", crate::words::count(written, "frame")),
     ];
     finding.advice =
         format!("keep the change in a field of its own that is added in, or make it after `{other}` has set the value");

@@ -2,7 +2,6 @@
 
 use super::baseline::{Baseline, Traced};
 use super::compare::{self, Difference};
-use super::samples::in_turns;
 use super::{Context, Finding, Fix, Verdicts, links, parallel, trial};
 use crate::error::Result;
 use crate::scene::{Edit, FindingKind};
@@ -26,8 +25,7 @@ pub fn check(context: &Context, explained: &[Finding]) -> Result<Verdicts> {
     let tries = survey.affordable(baseline, candidates.len(), 2);
     let results = parallel::map(baseline.threads, &candidates, |nth, (_, behaviours)| {
         baseline.progress.advance(100, nth, candidates.len());
-        let examples = in_turns(behaviours.values());
-        let examples = &examples[..examples.len().min(tries.max(behaviours.len().min(4 * tries)))];
+        let examples = behaviours.pick(tries);
         let Some((at, mut finding)) =
             examples.iter().enumerate().find_map(|(at, example)| Some((at, prove(baseline, **example, true)?)))
         else {
@@ -38,9 +36,9 @@ pub fn check(context: &Context, explained: &[Finding]) -> Result<Verdicts> {
             1 + more.iter().filter(|example| prove(baseline, ***example, false).is_some()).count(),
             at + 1 + more.len(),
         );
-        let frames = behaviours.values().map(|samples| samples.frames).max().unwrap_or(1);
+        let frames = behaviours.frames;
         finding.details.push(format!(
-            "They touch the same thing in at least {frames} of {} frames; the order mattered in {shown} of {} tried.",
+            "They touch the same thing in {frames} of {} frames; the order mattered in {shown} of {} tried.",
             baseline.frames(),
             crate::words::count(tried, "swap")
         ));
@@ -128,8 +126,9 @@ fn outcome(
     let old: Vec<Difference> = compare::differing_fields(&usual, &swapped)
         .filter(|field| traced.before.party(field.owner.id).is_some())
         .collect();
-    let hinted = old.iter().find(|field| hint.is_some_and(|hint| hint.owner.id == field.owner.id));
-    match hinted.or(old.first()) {
+    let is_hinted = |field: &Difference| hint.is_some_and(|hint| hint.field() == field.field());
+    let size = |field: &Difference| if is_hinted(field) && field.size() > 1e-4 { f64::INFINITY } else { field.size() };
+    match old.iter().rev().max_by(|a, b| size(a).total_cmp(&size(b))) {
         Some(difference) => Some((difference.sentence(), Some(difference.field()))),
         None => Some((compare::differing_lives(&traced.before, &usual, &swapped)?, None)),
     }

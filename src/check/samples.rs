@@ -1,5 +1,7 @@
 //! A few examples out of many, chosen the same way in every run.
 
+use std::collections::BTreeMap;
+
 use crate::value::mix;
 
 /// The first examples seen, and an even sample of the rest.
@@ -41,6 +43,38 @@ impl<T> Samples<T> {
     /// The first ones, then the others in no order, so that any few from the front are a fair sample.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.kept.iter().map(|(_, example)| example)
+    }
+}
+
+/// Examples kept apart by what the calls did, so that a rare event is not lost among common ones.
+pub struct ByBehaviour<T> {
+    pub lists: BTreeMap<u64, Samples<T>>,
+    /// In how many frames there was one.
+    pub frames: usize,
+    last_frame: u64,
+}
+
+impl<T> Default for ByBehaviour<T> {
+    fn default() -> Self {
+        Self { lists: BTreeMap::new(), frames: 0, last_frame: 0 }
+    }
+}
+
+impl<T> ByBehaviour<T> {
+    pub fn offer(&mut self, behaviour: u64, frame: u64, make: impl FnOnce() -> T) {
+        self.frames += usize::from(std::mem::replace(&mut self.last_frame, frame) != frame);
+        self.lists.entry(behaviour).or_default().offer(frame, make);
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Samples<T>> {
+        self.lists.values()
+    }
+
+    /// About `count` examples; but one of each behaviour, if that is not many more.
+    pub fn pick(&self, count: usize) -> Vec<&T> {
+        let mut examples = in_turns(self.values());
+        examples.truncate(count.max(self.lists.len().min(4 * count)));
+        examples
     }
 }
 

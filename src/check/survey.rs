@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::baseline::Baseline;
 use super::graph::{ALIVE, Graph, Group, Site, top};
 use super::links::{self, Link};
-use super::samples::Samples;
+use super::samples::{ByBehaviour, Samples};
 use super::{Finding, allow, lost_write, not_finite};
 use crate::error::Error;
 use crate::scene::FindingKind;
@@ -16,9 +16,6 @@ use crate::value::{EntityId, Name, hash_text, mix};
 
 /// Two pieces of code, and whether `allow` covers the entities concerned.
 pub type Pair = (Site, Site, bool);
-
-/// Examples, kept apart by what the calls did, so that a rare event is not lost among common ones.
-pub type ByBehaviour<T> = BTreeMap<u64, Samples<T>>;
 
 #[derive(Default)]
 pub struct Survey {
@@ -69,7 +66,7 @@ impl Survey {
         let mut survey = surveyor.survey;
         survey.frame_cost = surveyor.work / baseline.frames().max(1) as u64 + 1000;
         for ((site, behaviour), samples) in surveyor.calls {
-            survey.calls.entry(site).or_default().insert(behaviour, samples);
+            survey.calls.entry(site).or_default().lists.insert(behaviour, samples);
         }
         survey
     }
@@ -134,10 +131,10 @@ impl Surveyor {
             let did = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
             if link.is_stale(calls) {
                 let examples = survey.stale.entry(pair(FindingKind::StaleRead, link.reader, link.writer)).or_default();
-                examples.entry(did).or_default().offer(frame, || (frame, *link));
+                examples.offer(did, frame, || (frame, *link));
             } else if link.writer < link.reader {
                 let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
-                examples.entry(did).or_default().offer(frame, || frame);
+                examples.offer(did, frame, || frame);
             }
         }
         let read = links.iter().map(|link| {
@@ -147,7 +144,7 @@ impl Surveyor {
             if links::tie(&calls[a], &calls[b], calls).is_some() {
                 let (first, second, allowed) = pair(FindingKind::OrderRace, a, b);
                 let examples = survey.tied.entry((first.min(second), first.max(second), allowed)).or_default();
-                examples.entry(mix(mix(marks[a].1, marks[b].1), field)).or_default().offer(frame, || (frame, a, b));
+                examples.offer(mix(mix(marks[a].1, marks[b].1), field), frame, || (frame, a, b));
             }
         }
     }

@@ -4,7 +4,6 @@ use crate::check::Context;
 use crate::check::baseline::Traced;
 use crate::check::graph::Group;
 use crate::check::links::Link;
-use crate::check::samples::in_turns;
 use crate::check::trial::Trial;
 use crate::sim::Call;
 
@@ -53,7 +52,7 @@ fn borrows_and_uses(context: &Context, writer: &Call, reader: &Call) -> bool {
     let Some(behaviours) = context.survey.site(writer).and_then(|site| context.survey.calls.get(&site)) else {
         return false;
     };
-    in_turns(behaviours.values()).into_iter().take(TRIED.max(behaviours.len().min(4 * TRIED))).any(|(frame, index)| {
+    behaviours.pick(TRIED).into_iter().any(|(frame, index)| {
         let uses = || {
             let traced = context.baseline.trace(*frame)?;
             let call = traced.calls.get(*index)?;

@@ -7,8 +7,8 @@ mod reorder;
 
 use super::baseline::{Baseline, Traced};
 use super::links::{self, Link};
-use super::samples::in_turns;
-use super::survey::{ByBehaviour, Pair};
+use super::samples::ByBehaviour;
+use super::survey::Pair;
 use super::trial::{self, Effect, Trial};
 use super::{Context, Finding, Fix, Verdicts, compare, parallel};
 use crate::error::Result;
@@ -85,7 +85,7 @@ fn prove(
     /// If so many real lags cannot be cured, the others of these two cannot either.
     const MOST_INCURABLE: usize = 3;
     let mut incurable = 0;
-    for &(frame, link) in in_turns(behaviours.values()).into_iter().take(tries.max(behaviours.len().min(4 * tries))) {
+    for &(frame, link) in behaviours.pick(tries) {
         let traced = context.baseline.trace(frame)?;
         *replays += 1;
         if lags(&traced, link) != Some(true) {
@@ -97,8 +97,7 @@ fn prove(
         incurable += 1;
         let Some(cure) = reorder::cure(context, pair, &traced, link, replays) else { continue };
         let Some(result) = result(&traced, link, &cure) else { continue };
-        let frames = behaviours.values().map(|samples| samples.frames).max().unwrap_or(1);
-        return Some(describe(context.baseline, &traced, link, (cure, result), frames, pair.2));
+                return Some(describe(context.baseline, &traced, link, (cure, result), behaviours.frames, pair.2));
     }
     None
 }

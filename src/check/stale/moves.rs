@@ -45,7 +45,9 @@ impl Mover {
                 means.into_iter().filter(|(_, applies)| *applies).map(|(means, _)| Self { reader: is_reader, means }),
             );
         }
-        movers.sort_by_key(|mover| mover.means);
+        // In the list, "just before the reader" holds whoever else is alive; so there the writer moves by choice.
+        let in_list = links::share_a_list(reader, writer);
+        movers.sort_by_key(|mover| (mover.means, in_list && mover.means == Means::Plain && mover.reader));
         movers
     }
 

@@ -126,7 +126,7 @@ pub fn cure(context: &Context, pair: &Pair, traced: &Traced, link: Link, replays
             attempt(context, traced, link, mover, replays).filter(|edits| !edits.is_empty() && !plans.contains(edits)),
         );
     }
-    plans.sort_by_key(|edits| (!context.baseline.can_write(edits), moves::size(edits)));
+    plans.sort_by_key(|edits| (!context.baseline.can_write(edits), moves::size(edits), edits.len()));
     let mut with_a_catch = None;
     for edits in plans {
         let writable = context.baseline.can_write(&edits);
