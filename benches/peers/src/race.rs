@@ -79,8 +79,8 @@ impl<'a> Race<'a> {
         self
     }
 
-    /// Prints the table, and returns the first contender's median in nanoseconds.
-    pub fn run(mut self) -> Result<f64> {
+    /// Prints the table, and returns each contender's median in nanoseconds.
+    pub fn run(mut self) -> Result<Vec<f64>> {
         let mut samples = vec![Vec::new(); self.contenders.len()];
         for _ in 0..self.rounds {
             for (contender, samples) in self.contenders.iter_mut().zip(&mut samples) {
@@ -98,7 +98,7 @@ impl<'a> Race<'a> {
             };
             println!("  {:<32}{}{comparison}", contender.name, duration(*median));
         }
-        Ok(medians[0])
+        Ok(medians)
     }
 }
 

@@ -23,9 +23,10 @@ pub struct Bullet {
 }
 
 impl Bullet {
-    /// One that leaves the player's nose.
-    pub fn from_player(player: &Player) -> Self {
-        Self { body: Body::new(player.body.pos + vec2(0.0, 0.7), vec2(0.0, 24.0)), hostile: false }
+    /// The player's `nth` shot. Odd ones leave the left wing, and even ones the right.
+    pub fn from_player(player: &Player, nth: u32) -> Self {
+        let wing = if nth.is_multiple_of(2) { 0.4 } else { -0.4 };
+        Self { body: Body::new(player.body.pos + vec2(wing, 0.3), vec2(0.0, 24.0)), hostile: false }
     }
 
     pub(crate) fn hostile(pos: Vec2, towards: Vec2) -> Self {

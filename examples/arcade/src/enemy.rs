@@ -34,10 +34,10 @@ impl Role {
         match self {
             Self::Dart => Traits { tier: Tier::High, hull: 1, reload: 0.0, radius: 0.5, points: 10, color: Color::RED },
             Self::Gunship => {
-                Traits { tier: Tier::Medium, hull: 4, reload: 1.6, radius: 0.8, points: 50, color: Color::YELLOW }
+                Traits { tier: Tier::Medium, hull: 5, reload: 1.6, radius: 0.8, points: 50, color: Color::YELLOW }
             }
             Self::Carrier => {
-                Traits { tier: Tier::Low, hull: 14, reload: 2.4, radius: 1.4, points: 200, color: Color::PURPLE }
+                Traits { tier: Tier::Low, hull: 20, reload: 2.4, radius: 1.4, points: 200, color: Color::PURPLE }
             }
         }
     }

@@ -73,23 +73,26 @@ impl Entity for Player {
     }
 }
 
-/// Fires while space is held.
+/// Fires from each wing in turn while space is held.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Gun {
     period: f32,
+    /// Counts up to `period`.
     cooldown: f32,
+    shots: u32,
 }
 
 impl Task for Gun {
     fn run(&mut self, cx: &mut Cx) -> Flow {
         let Ok(player) = cx.single::<Player>().map(|player| player.clone()) else { return Flow::Cont };
-        self.cooldown -= cx.dt();
-        while self.cooldown <= 0.0 && cx.held("space") && player.is_flying() {
-            // Adding keeps the part of a frame by which this shot is late, so every frame rate fires as fast.
-            self.cooldown += self.period.max(0.01);
-            cx.spawn(Bullet::from_player(&player));
+        self.cooldown += cx.dt();
+        while self.cooldown >= self.period && cx.held("space") && player.is_flying() {
+            // Subtracting keeps the part of a frame by which this shot is late, so every frame rate fires as fast.
+            self.cooldown -= self.period.max(0.01);
+            self.shots += 1;
+            cx.spawn(Bullet::from_player(&player, self.shots));
         }
-        self.cooldown = self.cooldown.max(0.0);
+        self.cooldown = self.cooldown.min(self.period);
         Flow::Cont
     }
 }

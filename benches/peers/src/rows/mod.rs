@@ -1,5 +1,6 @@
 //! The rows, by the names that select them.
 
+mod check;
 mod files;
 mod lifecycle;
 mod lookup;
@@ -10,7 +11,7 @@ mod update;
 
 type Row = (&'static str, fn() -> crate::Result);
 
-pub const ALL: [Row; 12] = [
+pub const ALL: [Row; 14] = [
     ("frame", update::one_kind),
     ("alternating", update::alternating),
     ("lookup", lookup::by_id),
@@ -21,6 +22,8 @@ pub const ALL: [Row; 12] = [
     ("churn", lifecycle::churn),
     ("allocation", overhead::allocation),
     ("history", overhead::history),
+    ("check", check::rust),
+    ("check-scripts", check::scripted),
     ("files", files::load_and_save),
     ("script", script::update),
 ];
