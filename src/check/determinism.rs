@@ -20,7 +20,7 @@ pub fn check(baseline: &Baseline) -> Option<Finding> {
     const SMALL: usize = 100_000;
     let frames = baseline.frames() as u64;
     let shares: &[u64] =
-        if baseline.entities * baseline.frames() <= SMALL { &[0, 3, 10, 21, 35, 50, 67, 85] } else { &[10, 60] };
+        if baseline.entities * baseline.frames() <= SMALL { &[0, 3, 10, 21, 35, 50, 67, 85] } else { &[15, 70] };
     let saves = shares.iter().map(|share| Restart::Loaded(baseline.first + frames * share / 100));
     let restarts: Vec<Restart> = [Restart::Replayed].into_iter().chain(saves).collect();
     restarts.iter().enumerate().find_map(|(nth, restart)| {

@@ -2,7 +2,7 @@
 
 use super::{Finding, allow, trial};
 use crate::scene::{Allow, FindingKind};
-use crate::sim::{Call, Life, Party, World};
+use crate::sim::{Call, Life, Party, Source, World};
 use crate::value::{Name, Value, join};
 
 /// The path within `value` of its first NaN.
@@ -19,9 +19,15 @@ pub fn look(frame: u64, calls: &[Call], world: &World, allows: &[Allow], found: 
         return;
     }
     for call in calls {
-        let written = call.writes.iter().filter(|write| nan_in(&write.to).is_some() && nan_in(&write.from).is_none());
-        let written =
-            written.filter_map(|write| Some((&write.owner, join(&write.path, &nan_in(&write.to)?), Some(write))));
+        let mut written: Vec<_> =
+            call.writes.iter().filter(|write| nan_in(&write.to).is_some() && nan_in(&write.from).is_none()).collect();
+        // A field that is added to has usually caught its NaN from one that is assigned.
+        written.sort_by_key(|write| {
+            call.reads.iter().any(|read| read.source == Source::Field(write.owner.id, write.path.clone()))
+        });
+        let written = written
+            .into_iter()
+            .filter_map(|write| Some((&write.owner, join(&write.path, &nan_in(&write.to)?), Some(write))));
         let spawned = call.lives.iter().filter_map(|life| match life {
             Life::Spawned(party, state) => Some((party, nan_in(state)?, None)),
             _ => None,

@@ -32,7 +32,9 @@ pub fn gaps(baseline: &Baseline, survey: &Survey) -> Vec<String> {
         + survey.tied.values().flat_map(|by| by.values().map(|samples| samples.seen)).sum::<usize>();
     if meetings > 0 {
         notes.push(format!(
-            "Orders were sampled, rare behaviour first, from {} where calls touch the same thing.", words::count(meetings, "place")));
+            "Orders were sampled, rare behaviour first, from {} where calls touch the same thing.",
+            words::count(meetings, "place")
+        ));
     }
     // A kind that is only data has nothing to run, and the stock kinds are not the game's.
     let present: BTreeSet<Name> = world.entities().map(|info| info.party.kind).collect();

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::schedule::Body;
+use super::time::Mark;
 use super::world::Me;
 use super::{Action, Clock, EntitySpec, Flicks, InputEvent, TaskOptions, TaskSpec, Tier, Tiers, World};
 use crate::error::{Error, Result};
-use crate::value::{EntityId, Name, Value};
+use crate::value::{EntityId, Name, Value, mix};
 
 impl World {
     /// Queues an input event. One whose time has passed is seen in the next frame.
@@ -33,9 +34,29 @@ impl World {
         self.core.catalog.find(kind).map_or(0, |kind| self.core.roster.members(kind).count())
     }
 
+    /// Moves the tiers' timers and the sleepers' alarms by up to `most`, as `salt` chooses.
+    pub fn shift_timers(&mut self, salt: u64, most: Flicks) {
+        let core = &mut self.core;
+        let shift = |key: u64| (mix(salt, key) % (most.max(0) as u64 + 1)) as Flicks;
+        for (key, tier) in (0..).zip(&mut core.timers).skip(1) {
+            // A staggered timer only goes back, since going on would skip the phases between.
+            let back = if core.tiers.stagger { shift(key).min(tier.timer) } else { 2 * shift(key) - most };
+            tier.timer -= back;
+        }
+        let now = core.mark_now();
+        for slot in core.schedule.living().collect::<Vec<u32>>() {
+            let task = core.schedule.slot(slot);
+            if task.progress.asleep && task.options.enabled {
+                let later = Mark { time: now.time + shift(task.id.key), input: task.progress.last.input };
+                core.schedule.set_enabled(slot, false, now);
+                core.schedule.set_enabled(slot, true, later);
+            }
+        }
+    }
+
     /// Gives every entity and task another random stream.
     pub fn reseed(&mut self, salt: u64) {
-        self.core.seed = crate::value::mix(self.core.seed, salt);
+        self.core.seed = mix(self.core.seed, salt);
     }
 
     /// Replaces the part of a state at `path`; the empty path is all of it. It also works on a stopped frame.

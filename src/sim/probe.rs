@@ -225,8 +225,12 @@ impl Probe {
     }
 
     pub(super) fn open(&mut self, call: Call) {
+        // Clearing takes time in proportion to the capacity, which one call that reads everything makes huge.
+        const KEPT: usize = 64;
         self.seen.clear();
+        self.seen.shrink_to(KEPT);
         self.touched.clear();
+        self.touched.shrink_to(KEPT);
         self.open = Some(Open { call, touched: Vec::new() });
     }
 }

@@ -28,7 +28,7 @@ fn writer(window: &Window, field: &Field, gait: Gait, frames: u64) -> Option<(Ca
                 .find(|write| covers(&write.path, field.real_path()) || covers(field.real_path(), &write.path));
             let (size, line) = match write {
                 _ if field.is_count() => {
-                    (lives.map(|life| if matches!(life, Life::Spawned(..)) { 1.5 } else { 1.0 }).sum(), None)
+                    (lives.map(|life| if matches!(life, Life::Spawned(..)) { 1.0 } else { 1e-6 }).sum(), None)
                 }
                 // A fixed step does the same at any rate, so per-frame code is the likelier culprit.
                 Some(write) => (if call.step().is_some() { 1e-6 } else { 1.0 }, write.line),
@@ -127,7 +127,7 @@ fn cures(context: &Context, fix: &Fix, runs: &[(&Scan, &Stray)]) -> bool {
     let is_cured = |(scan, stray): &(&Scan, &Stray)| {
         let Some(window) = Window::new(context, scan.start, &fix.edits) else { return false };
         let own = if let Gait::Long { nth, .. } = scan.gait { window.long_gait(nth) } else { scan.gait };
-        window.steady_gaits().chain([own]).all(|gait| {
+        Gait::others(window.fps, scan.start).chain([own]).all(|gait| {
             let reference = window.reference(&stray.field, gait, Wobble::default());
             window.ratios(&reference, &stray.field, gait, Wobble::default()).values().all(|ratio| ratio.abs() <= 1.0)
         })
@@ -139,7 +139,10 @@ fn cures(context: &Context, fix: &Fix, runs: &[(&Scan, &Stray)]) -> bool {
 fn scaling(window: &Window, field: &Field, writer: &Call, runs: &[(&Scan, &Stray)]) -> (&'static str, &'static str) {
     let speed = |share: f64| {
         let gait = Gait::Steady(window.fps * share);
-        window.follow(field, gait, Wobble::default(), window.end(gait)).first_speed(field)
+        window
+            .follow(field, gait, Wobble::default(), window.end(gait))
+            .series(field.owner.id, &field.path)?
+            .first_speed()
     };
     let growth = || Some((speed(2.0)? / speed(1.0)?, speed(4.0)? / speed(2.0)?));
     let scales =
@@ -180,13 +183,11 @@ fn curves(window: &Window, field: &Field, gait: Gait) -> Vec<Curve> {
     );
     let curve = |own: Gait| {
         let track = window.follow(field, own, Wobble::default(), window.end(gait));
-        let points = track
-            .points(field)
-            .filter(|(_, level)| level.is_quantity)
-            .map(|(time, level)| [seconds(time), level.value]);
-        Curve { pace: own.label(), points: points.collect() }
+        let series = track.series(field.owner.id, &field.path).filter(|series| series.is_quantity)?;
+        let points = series.points().map(|(time, level)| [seconds(time), level.value]);
+        Some(Curve { pace: own.label(), points: points.collect() })
     };
-    gaits.into_iter().map(curve).filter(|curve| !curve.points.is_empty()).collect()
+    gaits.into_iter().filter_map(curve).collect()
 }
 
 /// The finding, and the code that it blames. `runs` are all those in which this field of this kind strayed first.

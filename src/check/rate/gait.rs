@@ -4,8 +4,9 @@ use crate::sim::{Flicks, Pace, flicks, period, seconds};
 use crate::value::mix;
 use crate::words;
 
-/// Rates that common intervals do not divide are the ones that show a dropped remainder.
-pub const RATES: [f64; 6] = [24.0, 30.0, 41.0, 53.0, 72.0, 144.0];
+/// Rates that common intervals do not divide are the ones that show a dropped remainder. Neighbours here show
+/// different faults, since a large game is tried at only a few of them in each window.
+const RATES: [f64; 6] = [41.0, 24.0, 53.0, 144.0, 30.0, 72.0];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gait {
@@ -20,6 +21,11 @@ pub enum Gait {
 }
 
 impl Gait {
+    /// Every rate but the scene's, and jitter.
+    pub fn others(fps: f64, seed: u64) -> impl Iterator<Item = Self> + Clone {
+        RATES.into_iter().filter(move |rate| *rate != fps).map(Self::Steady).chain([Self::Jitter(seed)])
+    }
+
     /// The real dt of the window's `nth` frame, from 0, where the scene's rate is `fps`.
     pub fn dt(self, fps: f64, nth: u64) -> Flicks {
         match self {

@@ -7,8 +7,10 @@
 
 mod diagnose;
 mod gait;
+mod plan;
 mod proof;
 mod scan;
+mod series;
 mod track;
 mod window;
 
@@ -33,7 +35,7 @@ pub fn check(context: &Context) -> Result<Verdicts> {
     /// Each needs some dozens of replays to prove.
     const MOST_SUSPECTS: usize = 24;
     let Context { baseline, survey } = *context;
-    let (plans, notes) = window::plan(context);
+    let (plans, notes) = plan::plan(context);
     let scanned = parallel::map(baseline.threads, &plans, |nth, plan| {
         let scans = scan::window(context, plan);
         baseline.progress.advance(300, nth, plans.len());
@@ -47,6 +49,9 @@ pub fn check(context: &Context) -> Result<Verdicts> {
             format!("Game code failed {}, so that run was cut short: {error}", scan.gait.phrase())
         }),
     );
+    if scans.iter().any(|scan| scan.is_partial) {
+        verdicts.notes.push(format!("Only the first {} fields were compared at other paces.", track::MOST_FIELDS));
+    }
 
     let passing = passing_slots(context, &scans)?;
     let mut suspects: Vec<(Slot, Suspect)> =
@@ -100,7 +105,11 @@ fn passing_slots(context: &Context, scans: &[Scan]) -> Result<BTreeSet<Slot>> {
     let by_slot: Vec<_> = by_slot.into_iter().collect();
     let lasts = parallel::map(context.baseline.threads, &by_slot, |_, (_, examples)| {
         let mut spread = examples.iter().step_by(examples.len().div_ceil(TRIED));
-        spread.any(|(scan, stray)| proof::lasts(context, scan, stray) == Some(true))
+        spread.any(|(scan, stray)| {
+            [stray.peak, stray.first + 1]
+                .iter()
+                .any(|nth| proof::lasts(context, scan, &stray.field, *nth) == Some(true))
+        })
     })?;
     Ok(by_slot.into_iter().zip(lasts).filter(|(_, lasts)| !lasts).map(|((slot, _), _)| slot.clone()).collect())
 }

@@ -20,13 +20,13 @@ impl Window<'_> {
     }
 }
 
-/// Whether the field still strays once the run has been back at the scene's rate for two frames.
-pub fn lasts(context: &Context, scan: &Scan, stray: &Stray) -> Option<bool> {
-    let (window, field) = (Window::new(context, scan.start, &[])?, &stray.field);
+/// Whether the field still strays once the run has been back at the scene's rate for two frames, after `frames` at its own.
+pub fn lasts(context: &Context, scan: &Scan, field: &Field, frames: u64) -> Option<bool> {
+    let window = Window::new(context, scan.start, &[])?;
     let (mut runner, mut track) = (window.runner(), Track::of_one(field));
     track.sample(&runner.world, &context.survey.graph);
-    while runner.nth < stray.peak + 2 {
-        let real_dt = if runner.nth < stray.peak { scan.gait.dt(window.fps, runner.nth) } else { period(window.fps) };
+    while runner.nth < frames + 2 {
+        let real_dt = if runner.nth < frames { scan.gait.dt(window.fps, runner.nth) } else { period(window.fps) };
         window.step(&mut runner, real_dt, None).ok()?.then_some(())?;
         track.sample(&runner.world, &context.survey.graph);
     }

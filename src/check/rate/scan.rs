@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::gait::{Gait, RATES};
-use super::track::{Field, Slack, Track};
-use super::window::{Plan, Runner, SAMPLE_COST, Window, Wobble};
+use super::gait::Gait;
+use super::plan::{Plan, SAMPLE_COST};
+use super::series::Slack;
+use super::track::{Field, Track};
+use super::window::{Runner, Window, Wobble};
 use crate::check::Context;
 use crate::error::Error;
 use crate::sim::{Flicks, flicks};
@@ -16,12 +18,15 @@ pub struct Scan {
     /// The earliest first.
     pub strays: Vec<Stray>,
     pub failure: Option<Error>,
+    /// The world has more fields than are compared.
+    pub is_partial: bool,
 }
 
-pub struct Stray {
-    pub field: Field,
-    /// The game time at which it first strayed.
+pub struct Stray<F = Field> {
+    pub field: F,
+    /// The game time at which it first strayed, and after how many frames of the window.
     pub time: Flicks,
+    pub first: u64,
     /// The farthest that it did, in tolerances, and after how many frames of the window.
     pub ratio: f64,
     pub peak: u64,
@@ -33,18 +38,15 @@ impl Window<'_> {
         let scale = |real: Flicks| (real as f64 * self.world.clock().time_scale) as Flicks;
         Slack { event: scale(event), frame: scale(frame) }
     }
-
-    pub fn steady_gaits(&self) -> impl Iterator<Item = Gait> {
-        RATES.into_iter().filter(|rate| *rate != self.fps).map(Gait::Steady).chain([Gait::Jitter(self.start)])
-    }
 }
 
 pub fn window(context: &Context, plan: &Plan) -> Vec<Scan> {
     /// With more entities than this, other runs are sampled a few times a second and not after every frame.
     const CHEAP_NANOSECONDS: u64 = 30_000;
     let Some(window) = Window::new(context, plan.start, &[]) else { return Vec::new() };
-    let gaits: Vec<Gait> = window.steady_gaits().chain(plan.long.iter().map(|nth| window.long_gait(*nth))).collect();
-    let (mut reference, mut forks) = (Track::of_all(), BTreeMap::new());
+    let gaits: Vec<Gait> =
+        plan.gaits.iter().copied().chain(plan.long.iter().map(|nth| window.long_gait(*nth))).collect();
+    let (mut reference, mut forks) = (Track::default(), BTreeMap::new());
     // If the game fails past the stretch that is checked, the reference just ends there.
     let _ = window.play(window.own_gait(), Wobble::default(), window.reference_end(&gaits), |runner| {
         reference.sample(&runner.world, &context.survey.graph);
@@ -64,7 +66,7 @@ fn run(window: &Window, reference: &Track, mut runner: Runner, gait: Gait, inter
     /// Entities kept for each field of a kind.
     const KEPT: usize = 3;
     let (slack, end) = (window.slack(gait), window.end(gait));
-    let mut found: BTreeMap<usize, (Flicks, f64, u64)> = BTreeMap::new();
+    let mut found: BTreeMap<usize, Stray<()>> = BTreeMap::new();
     let (mut next_sample, mut failure) = (runner.real_time + interval, None);
     while runner.real_time < end {
         let real_dt = gait.dt(window.fps, runner.nth);
@@ -73,24 +75,25 @@ fn run(window: &Window, reference: &Track, mut runner: Runner, gait: Gait, inter
         }
         if runner.real_time >= next_sample.min(end) {
             next_sample = runner.real_time + interval;
+            let (time, nth) = (runner.world.time(), runner.nth);
             reference.strays(&runner.world, slack, |at, ratio| {
-                let stray = found.entry(at).or_insert((runner.world.time(), 0.0, 0));
-                if ratio.abs() > stray.1 {
-                    (stray.1, stray.2) = (ratio.abs(), runner.nth);
+                let stray = found.entry(at).or_insert(Stray { field: (), time, first: nth, ratio: 0.0, peak: nth });
+                if ratio.abs() > stray.ratio {
+                    (stray.ratio, stray.peak) = (ratio.abs(), nth);
                 }
             });
         }
     }
-    let mut found: Vec<_> = found.into_iter().collect();
-    found.sort_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-    let mut kept = BTreeMap::new();
-    found
-        .retain(|(at, _)| *kept.entry(&reference.field(*at).slot).and_modify(|count| *count += 1).or_insert(1) <= KEPT);
-    let strays = found.into_iter().map(|(at, (time, ratio, peak))| Stray {
-        field: reference.field(at).clone(),
+    let named = |(at, Stray { time, first, ratio, peak, .. }): (usize, Stray<()>)| Stray {
+        field: reference.field(at),
         time,
+        first,
         ratio,
         peak,
-    });
-    Scan { start: window.start, gait, strays: strays.collect(), failure }
+    };
+    let mut strays: Vec<Stray> = found.into_iter().map(named).collect();
+    strays.sort_by(|a, b| a.time.cmp(&b.time).then(b.ratio.total_cmp(&a.ratio)));
+    let mut kept = BTreeMap::new();
+    strays.retain(|stray| *kept.entry(stray.field.slot.clone()).and_modify(|count| *count += 1).or_insert(1) <= KEPT);
+    Scan { start: window.start, gait, strays, failure, is_partial: reference.is_full() }
 }

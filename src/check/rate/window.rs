@@ -1,108 +1,24 @@
-//! Short runs from a state of the baseline: where they start, and how they are played.
+//! Short runs from a state of the baseline.
 
-use std::collections::BTreeSet;
-
-use super::gait::{Gait, RATES};
+use super::gait::Gait;
 use super::track::{Field, Track};
 use crate::check::Context;
-use crate::check::samples::Samples;
 use crate::error::Error;
 use crate::scene::Edit;
-use crate::sim::{Flicks, Hook, Probe, World, flicks, period};
+use crate::sim::{Flicks, Probe, World, flicks, period};
 use crate::value::{Value, mix};
 
-/// In real seconds: how long runs are compared, how far apart windows start, and how long a long frame is followed.
-const LENGTH: f64 = 1.25;
-const SPACING: f64 = 0.5;
-const AFTERMATH: f64 = 0.6;
+/// In real seconds: how long runs are compared, and how long a long frame is followed.
+pub const LENGTH: f64 = 1.25;
+pub const AFTERMATH: f64 = 0.6;
 /// The long frames tried where no clamp shortens them.
 const LONG_FRAMES: [f64; 2] = [0.25, 0.5];
-
-pub struct Plan {
-    /// The frame of the baseline that it starts from.
-    pub start: u64,
-    /// The window's frames, from 0, that are each made long in one run.
-    pub long: BTreeSet<u64>,
-}
-
-/// Rough nanoseconds to sample every field of one entity.
-pub const SAMPLE_COST: u64 = 300;
-
-pub fn plan(context: &Context) -> (Vec<Plan>, Vec<String>) {
-    const WINDOWS_BUDGET: u64 = 5_000_000_000;
-    const LONG_FRAMES_BUDGET: u64 = 1_200_000_000;
-    let Context { baseline, survey } = *context;
-    if baseline.frames() == 0 {
-        return (Vec::new(), Vec::new());
-    }
-    let fps = baseline.world(baseline.first).clock().fps;
-    let frames = |seconds: f64| ((seconds * fps).round() as u64).max(1);
-    let sample = SAMPLE_COST * baseline.entities as u64;
-    let played = ((RATES.iter().sum::<f64>() + 2.0 * fps) * LENGTH) as u64;
-    let window_cost = played * survey.frame_cost + (frames(LENGTH) + 80) * sample;
-    // Up to ten windows are worth several times the budget, since fewer would leave gaps in five seconds.
-    let affordable =
-        (WINDOWS_BUDGET / window_cost).min(200).max((8 * WINDOWS_BUDGET / window_cost).clamp(2, 10)) as usize;
-    let all: Vec<u64> = (baseline.first..baseline.last).step_by(frames(SPACING) as usize).collect();
-    let mut starts: BTreeSet<u64> = spread(&all, affordable).collect();
-    let notes = (starts.len() < all.len())
-        .then(|| format!("Other paces were tried from {} of {} half seconds.", starts.len(), all.len()));
-
-    // Only what is alive when a window starts is compared in it, so each piece of code gets one that it runs in.
-    let is_code = |(site, _): &(&(_, Hook), _)| site.1 != Hook::Destroy;
-    let firsts = survey
-        .calls
-        .iter()
-        .filter(is_code)
-        .filter_map(|(_, by)| by.values().filter_map(|samples| samples.iter().next()).min());
-    starts.extend(firsts.map(|(frame, _)| *frame).filter(|frame| *frame > baseline.first + 1).take(affordable));
-
-    let moments = (LONG_FRAMES_BUDGET / (frames(AFTERMATH) * survey.frame_cost + 6 * sample)).clamp(24, 2000) as usize;
-    let mut long: BTreeSet<u64> = events(context).into_iter().take(moments * 2 / 3).collect();
-    let reach = frames(SPACING);
-    for frame in long.iter().take(3 * affordable) {
-        if starts.range(frame.saturating_sub(reach)..*frame).next().is_none() && starts.len() < 3 * affordable {
-            starts.insert(frame.saturating_sub(4).max(baseline.first));
-        }
-    }
-    let every: Vec<u64> = starts.iter().flat_map(|start| start + 1..=(start + reach).min(baseline.last)).collect();
-    long.extend(spread(&every, moments - long.len()));
-    let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
-    let plan = |(start, next): (&u64, u64)| Plan {
-        start: *start,
-        long: long.range(start + 1..=next.min(start + reach)).map(|frame| frame - start - 1).collect(),
-    };
-    let plans: Vec<Plan> = starts.iter().zip(ends).map(plan).collect();
-    let tried: usize = plans.iter().map(|plan| plan.long.len()).sum();
-    let sampled = (tried < baseline.frames())
-        .then(|| format!("A long frame was tried at {tried} of {} moments, rare events first.", baseline.frames()));
-    (plans, notes.into_iter().chain(sampled).collect())
-}
-
-fn spread(all: &[u64], most: usize) -> impl Iterator<Item = u64> {
-    let count = most.min(all.len());
-    (0..count).map(move |nth| all[nth * all.len() / count])
-}
-
-/// The frames in which per-frame code did something unusual, such as turning or hitting, and those just before.
-fn events(context: &Context) -> Vec<u64> {
-    let mut rare: Vec<&Samples<(u64, usize)>> = Vec::new();
-    for (_, behaviours) in context.survey.calls.iter().filter(|(site, _)| matches!(site.1, Hook::Update | Hook::Run)) {
-        let usual = behaviours.values().map(|samples| samples.seen).max().unwrap_or(0);
-        rare.extend(behaviours.values().filter(|samples| samples.seen < usual));
-    }
-    rare.sort_by_key(|samples| samples.seen);
-    let mut seen = BTreeSet::new();
-    let frames =
-        crate::check::samples::in_turns(rare).into_iter().flat_map(|(frame, _)| [*frame, frame.saturating_sub(1)]);
-    frames.filter(|frame| *frame > context.baseline.first && seen.insert(*frame)).collect()
-}
 
 /// Harmless changes to a run. The default is none.
 #[derive(Clone, Copy, Default)]
 pub struct Wobble<'a> {
     pub salt: u64,
-    /// Each entity and task falls behind by up to this many calls.
+    /// Each entity and task falls behind by up to this many calls, and timers move by as many frames.
     pub stall: u64,
     /// The first frame is cut short, so that all later ones end at other times.
     pub phase: bool,
@@ -196,6 +112,10 @@ impl<'a> Window<'a> {
         let mut runner = self.runner();
         if wobble.reseed {
             runner.world.reseed(wobble.salt);
+        }
+        if wobble.stall > 0 {
+            let most = runner.world.clock().game_dt(period(self.fps)) * wobble.stall as Flicks;
+            runner.world.shift_timers(wobble.salt, most);
         }
         if let Some((field, track)) = wobble.drift {
             drift(&mut runner.world, field, track, wobble.salt);

@@ -97,7 +97,7 @@ fn prove(
         incurable += 1;
         let Some(cure) = reorder::cure(context, pair, &traced, link, replays) else { continue };
         let Some(result) = result(&traced, link, &cure) else { continue };
-                return Some(describe(context.baseline, &traced, link, (cure, result), behaviours.frames, pair.2));
+        return Some(describe(context.baseline, &traced, link, (cure, result), behaviours.frames, pair.2));
     }
     None
 }

@@ -86,7 +86,8 @@ fn attempt(context: &Context, traced: &Traced, target: Link, mover: Mover, repla
     None
 }
 
-/// A read that `edits` would make stale in some other frame, as a sentence; and whether it closes a loop.
+/// A read that `edits` would make stale in some other frame, as a sentence; and whether that rules the edits out,
+/// because it closes a loop or changes what the reader does.
 fn harm(context: &Context, pair: &Pair, edits: &[Edit], replays: &mut usize) -> Option<(String, bool)> {
     let Context { baseline, survey } = *context;
     let groups = [pair.0.0, pair.1.0];
@@ -108,13 +109,15 @@ fn harm(context: &Context, pair: &Pair, edits: &[Edit], replays: &mut usize) -> 
         let link = *newly_stale(&usual, &fixed).first()?;
         let (reader, writer) = (&fixed.calls[link.reader], &fixed.calls[link.writer]);
         let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
+        let matters =
+            closes_loop || Trial::new(&fixed, reader).is_none_or(|trial| trial.uses(link.write(&fixed.calls)));
         Some((
             format!(
                 "`{}` would then read `{}` late, as in frame {frame}",
                 reader.actor().name,
                 link.write(&fixed.calls).field()
             ),
-            closes_loop,
+            matters,
         ))
     })
 }
@@ -137,10 +140,13 @@ pub fn cure(context: &Context, pair: &Pair, traced: &Traced, link: Link, replays
         let sentence = writable.then(|| moves::sentence(&edits, &traced.before));
         match harm(context, pair, &edits, replays) {
             None => return Some(Cure { edits, sentence }),
-            Some((_, true)) => return None,
+            Some((_, true)) => {}
             Some((catch, false)) => {
-                with_a_catch = with_a_catch
-                    .or(Some(Cure { edits, sentence: sentence.map(|sentence| format!("{sentence}; but {catch}")) }));
+                with_a_catch = with_a_catch.or(Some(Cure {
+                    edits,
+                    sentence: sentence
+                        .map(|sentence| format!("{sentence}; but {catch}, though that changed nothing there")),
+                }));
             }
         }
     }
