@@ -1,11 +1,79 @@
-//! The editor window.
+//! The editor window. A panel reads the snapshot from its [`desk::Desk`] and pushes actions onto it; `app` carries
+//! them out.
+
+mod app;
+mod browser;
+mod desk;
+mod dialogs;
+mod disk;
+mod dock;
+mod document;
+mod examples;
+mod filing;
+mod layout;
+mod menus;
+mod notices;
+mod panels;
+mod recovery;
+mod shortcuts;
+mod store;
+mod theme;
+mod transport;
+mod typing;
+mod widgets;
+
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::sim::Kinds;
+use crate::sim::{Kinds, guarded};
+use app::Editor;
+use document::{Loaded, Source};
+use store::Store;
+
+impl eframe::App for Editor {
+    fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
+        self.take_in_news();
+    }
+
+    fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
+        self.show(ui);
+    }
+
+    fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        self.remember_layout();
+    }
+}
 
 /// Opens the window on `scene`, or on the default example, and returns when it closes.
-pub fn open(_kinds: &Kinds, _scene: Option<&Path>, _paused: bool) -> Result<()> {
-    Err(Error::input("the editor is not built yet"))
+pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
+    let loaded = Loaded::from(&scene.map_or(Source::Example(0), |path| Source::File(path.into())), kinds)?;
+    let viewport = egui::ViewportBuilder::default()
+        .with_app_id("tickscope")
+        .with_inner_size([1280.0, 800.0])
+        .with_min_inner_size([800.0, 500.0]);
+    let options = eframe::NativeOptions { viewport, ..eframe::NativeOptions::default() };
+    let mut opened = false;
+    // The window system's crates panic where a library of theirs is missing.
+    let outcome = guarded(|| {
+        let create = |context: &eframe::CreationContext| {
+            opened = true;
+            let editor = Editor::new(&context.egui_ctx, kinds, Store::of_user(), loaded, paused)?;
+            Ok(Box::new(editor) as Box<dyn eframe::App>)
+        };
+        eframe::run_native("tickscope", options, Box::new(create)).map_err(|cause| Error::input(cause.to_string()))
+    });
+    outcome.flatten().map_err(|error| if opened { error.within("the editor stopped") } else { no_window(&error) })
+}
+
+fn no_window(cause: &Error) -> Error {
+    // The window system's messages begin with a place in its own source.
+    let detail = cause.message().rsplit(".rs:").next().unwrap_or_default();
+    let detail = detail.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' ');
+    Error::input(format!(
+        "the editor needs a display, and cannot open a window: {detail}\n\
+         The commands `run`, `trace`, `why` and `check` work without one; see `--help`."
+    ))
 }

@@ -64,6 +64,11 @@ impl History {
         self.keyframes.frames()
     }
 
+    /// The frame that a seek to `frame` replays from.
+    pub fn keyframe_for(&self, frame: u64) -> u64 {
+        self.keyframes.at_or_before(frame)
+    }
+
     /// The estimated memory in use.
     pub fn bytes(&self) -> usize {
         self.journal.bytes() + self.keyframes.bytes()
@@ -93,6 +98,11 @@ impl History {
     pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
         self.journal.push(real_dt);
         self.keep(world);
+    }
+
+    /// Records a frame after the last one without running it.
+    pub fn extend(&mut self, real_dt: Flicks) {
+        self.journal.push(real_dt);
     }
 
     /// Runs the recorded frame after the world's, and the edits after it. False if there is none.

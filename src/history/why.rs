@@ -78,6 +78,19 @@ impl History {
         Ok(causes)
     }
 
+    /// The same for the first `calls` calls of the recorded frame after `before`.
+    pub fn why_within(&self, before: &World, name: &str, path: &str, calls: usize) -> Result<Vec<Cause>> {
+        let (mut world, mut probe, mut found) = (before.clone(), Probe::following(name).stopping_at(calls), Vec::new());
+        if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
+            world.step_probed(real_dt, &mut probe)?;
+        }
+        for call in &probe.calls {
+            calls_that_change(before.frame() + 1, call, name, path, &mut found);
+        }
+        found.reverse();
+        Ok(found)
+    }
+
     fn edits_that_change(&self, world: &mut World, name: &str, path: &str, found: &mut Vec<Cause>) {
         let look = |world: &World| {
             let id = world.find(name).or_else(|| Some(world.task(name)?.party.id))?;

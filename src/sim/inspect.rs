@@ -1,6 +1,7 @@
 //! Reading a world from outside.
 
 use std::cell::Ref;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::roster::flag;
@@ -31,6 +32,18 @@ pub struct TaskInfo {
     pub entity: Option<EntityId>,
     /// The game time left of its sleep.
     pub wakes_in: Option<Flicks>,
+}
+
+pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
+
+/// A part of the entity list.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub rows: Vec<EntityInfo>,
+    /// How many rows there are on all pages.
+    pub total: usize,
+    /// The row of the entity that was asked for.
+    pub sought: Option<usize>,
 }
 
 impl World {
@@ -102,6 +115,49 @@ impl World {
     pub fn entities(&self) -> impl Iterator<Item = EntityInfo> {
         let roster = &self.core.roster;
         (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(|position| self.entity_at(position))
+    }
+
+    /// One page of the entities that `keep` accepts, given a name, a kind and a tier; or of all, without it.
+    pub fn page(&self, keep: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
+        let (roster, kinds) = (&self.core.roster, self.core.catalog.kinds());
+        let accepts = |keep: &EntityFilter, position: u32| {
+            let details = roster.details(position);
+            keep(&details.name, &kinds[roster.entry(position).kind as usize].name, details.tier)
+        };
+        let (mut page, sought) = (Page::default(), sought.and_then(|id| roster.position(id)));
+        for position in 0..roster.len() {
+            if roster.has(position, flag::GONE) || keep.is_some_and(|keep| !accepts(keep, position)) {
+                continue;
+            }
+            if rows.contains(&page.total) {
+                page.rows.push(self.entity_at(position));
+            }
+            if sought == Some(position) {
+                page.sought = Some(page.total);
+            }
+            page.total += 1;
+        }
+        page
+    }
+
+    /// How many living entities each tier has.
+    pub fn tier_sizes(&self) -> [usize; 3] {
+        let mut sizes = [0; 3];
+        for position in self.core.roster.positions() {
+            sizes[self.core.roster.details(position).tier as usize] += 1;
+        }
+        sizes
+    }
+
+    /// An entity's name, even if it is dead, unless that has been forgotten.
+    pub fn entity_name(&self, id: EntityId) -> Option<Name> {
+        self.core.roster.position(id).map(|position| self.core.roster.details(position).name.clone())
+    }
+
+    /// The entity of that name whose fields can be read, or else the first such task.
+    pub fn named(&self, name: &str) -> Option<EntityId> {
+        let entity = self.entity(self.core.roster.id_of(name)).filter(|entity| entity.party.name == name);
+        entity.map(|entity| entity.party.id).or_else(|| Some(self.task(name)?.party.id))
     }
 
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {

@@ -1,0 +1,87 @@
+//! Who changed a field before the moment shown, and what that call had read.
+
+use super::trace::describe;
+use super::{Field, Moment};
+use crate::check::Progress;
+use crate::error::{Place, Result};
+use crate::history::{Cause, Happening, History};
+use crate::sim::{Source, World};
+use crate::value::Value;
+
+/// The path that asks only who spawned or killed the owner. No field has it.
+pub const LIFE: &str = "#";
+
+pub struct Causes {
+    pub field: Field,
+    /// Latest first.
+    pub list: Vec<Entry>,
+    /// The search stopped at this frame, with earlier ones still held.
+    pub stopped_at: Option<u64>,
+}
+
+pub struct Entry {
+    pub frame: u64,
+    /// The call in words, and its index. `None` for an edit.
+    pub call: Option<(String, usize)>,
+    pub what: Happening,
+    pub place: Option<Place>,
+}
+
+impl Entry {
+    /// Just after it happened.
+    pub fn moment(&self) -> Moment {
+        self.call.as_ref().map_or(Moment::end_of(self.frame), |(_, index)| Moment::after_call(self.frame, *index))
+    }
+}
+
+/// A value that a call read.
+pub struct Seen {
+    pub field: Field,
+    pub value: Value,
+}
+
+/// Looks back no further than `earliest`.
+pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, progress: &Progress) -> Result<Causes> {
+    const LISTED: usize = 30;
+    let mut stopped_at = None;
+    let go_on = |reached: u64| {
+        stopped_at = (reached <= earliest && reached > history.first()).then_some(reached);
+        stopped_at.is_none() && !progress.is_cancelled()
+    };
+    let world = history.world_at(moment.frame)?;
+    let mut causes = history.why(&field.owner, &field.path, moment.frame, LISTED, go_on)?;
+    if moment.calls > 0 {
+        causes.splice(..0, history.why_within(&world, &field.owner, &field.path, moment.calls)?);
+    }
+    let entry = |cause: Cause| Entry {
+        frame: cause.frame,
+        call: cause.call.as_ref().map(|call| (describe(call), call.index)),
+        place: if let Happening::Wrote(write) = &cause.what { write.line.and_then(|at| world.place(at)) } else { None },
+        what: cause.what,
+    };
+    Ok(Causes { field, list: causes.into_iter().take(LISTED).map(entry).collect(), stopped_at })
+}
+
+/// What the call that follows `moment` read.
+pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
+    const LISTED: usize = 40;
+    let start = history.world_at(moment.frame)?;
+    let (calls, _) = history.trace(&start);
+    let Some(call) = calls.get(moment.calls) else { return Ok(Vec::new()) };
+    let now = history.view_within(&start, moment.calls)?;
+    // The double buffer holds what the pass began with.
+    let pass =
+        calls[..moment.calls].iter().rev().take_while(|other| other.entity.is_some() && other.step() == call.step());
+    let buffer = history.view_within(&start, moment.calls - pass.count())?;
+    let seen = |world: &World, source: &Source| {
+        let (id, path) = match source {
+            Source::Field(id, path) => (*id, path.as_str()),
+            Source::Whole(id) => (*id, ""),
+            Source::Alive(_) | Source::Members(_) => return None,
+        };
+        let value = world.state(id)?.at(path).cloned().unwrap_or(Value::None);
+        Some(Seen { field: Field::new(&world.party(id)?.name, path), value })
+    };
+    let all = call.reads.iter().filter_map(|read| seen(if read.buffered { &buffer } else { &now }, &read.source));
+    Ok(all.take(LISTED).collect())
+}

@@ -1,0 +1,234 @@
+//! One frame as a table: calls across, fields down, and who reads whose writes.
+//!
+//! Like entities fold into one column and one row, so the table stays small however large the game is.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Field;
+use super::trace::Trace;
+use crate::sim::{Builtin, Call, Life, Party, Source, World, Write};
+use crate::value::{EntityId, Name};
+use crate::words;
+
+const MOST_COLUMNS: usize = 200;
+const MOST_ROWS: usize = 80;
+
+#[derive(Debug, Default)]
+pub struct Chart {
+    pub frame: u64,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
+    /// How many columns and rows there was no room for.
+    pub left_out: (usize, usize),
+}
+
+#[derive(Debug)]
+pub struct Column {
+    pub task: Name,
+    /// Whose code ran, in the first call.
+    pub actor: Party,
+    pub step: Option<u32>,
+    /// The index of its first call and of its last.
+    pub calls: (usize, usize),
+    pub count: usize,
+    pub spawned: usize,
+    pub killed: usize,
+}
+
+#[derive(Debug)]
+pub struct Row {
+    /// A top-level field. Where several owners are folded, the first one's.
+    pub field: Field,
+    /// The kind, if several owners are folded.
+    pub folded: Option<Name>,
+    /// By column.
+    pub marks: BTreeMap<usize, Mark>,
+}
+
+/// What a column's calls do to a row's field. Values are those of the first.
+#[derive(Debug, Default)]
+pub struct Mark {
+    pub read: Option<String>,
+    /// As in "1 → 2".
+    pub wrote: Option<String>,
+    /// The column whose write it read.
+    pub fed_by: Option<usize>,
+    /// The column that changes the value after it was read.
+    pub changed_by: Option<usize>,
+}
+
+fn top(path: &str) -> &str {
+    path.split('.').next().unwrap_or(path)
+}
+
+/// The columns, and each call's place among them.
+fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<Column>, Vec<usize>) {
+    let (mut columns, mut places) = (Vec::<Column>::new(), Vec::with_capacity(calls.len()));
+    let (mut pass, mut open) = (None, FxHashMap::<&Name, usize>::default());
+    for (index, call) in calls.iter().enumerate() {
+        let (actor, alone) = (call.actor(), focus.contains(&call.actor().name));
+        // The call that opens a pass does nothing by itself, and shares the column of the first entity in it.
+        let opens_pass = call.builtin().is_some()
+            && call.entity.is_none()
+            && calls.get(index + 1).is_some_and(|next| next.task == call.task);
+        if opens_pass {
+            places.push(columns.len());
+            pass = None;
+            continue;
+        }
+        let own = Some((call.builtin(), call.sort, call.step(), call.tier, call.hook(), alone.then_some(actor.id)));
+        if std::mem::replace(&mut pass, own) != own {
+            open.clear();
+        }
+        let place = *open.entry(&actor.kind).or_insert_with(|| {
+            let (task, actor) = (call.task.name.clone(), actor.clone());
+            columns.push(Column {
+                task,
+                actor,
+                step: call.step(),
+                calls: (index, index),
+                count: 0,
+                spawned: 0,
+                killed: 0,
+            });
+            columns.len() - 1
+        });
+        let column = &mut columns[place];
+        (column.calls.1, column.count) = (index, column.count + 1);
+        column.spawned += call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).count();
+        column.killed += call.lives.iter().filter(|life| matches!(life, Life::Killed(_))).count();
+        places.push(place);
+    }
+    (columns, places)
+}
+
+/// The writes to one top-level field of one owner, in order, each with its call.
+type Writes<'a> = Vec<(usize, &'a Write)>;
+
+struct Builder<'a> {
+    calls: &'a [Call],
+    places: Vec<usize>,
+    focus: &'a [Name],
+    before: &'a World,
+    writes: FxHashMap<EntityId, Vec<(&'a str, Writes<'a>)>>,
+    rows: Vec<Row>,
+    /// By owner, or by kind where those are folded, and field.
+    row_of: FxHashMap<(Name, bool, &'a str), usize>,
+}
+
+impl<'a> Builder<'a> {
+    fn mark(&mut self, owner: &Party, field: &'a str, call: usize) -> &mut Mark {
+        let alone = owner.kind.is_empty() || self.focus.contains(&owner.name);
+        let key = (if alone { &owner.name } else { &owner.kind }.clone(), alone, field);
+        let index = *self.row_of.entry(key).or_insert_with(|| {
+            self.rows.push(Row { field: Field::new(&owner.name, field), folded: None, marks: BTreeMap::new() });
+            self.rows.len() - 1
+        });
+        let row = &mut self.rows[index];
+        if row.folded.is_none() && row.field.owner != owner.name {
+            row.folded = Some(owner.kind.clone());
+        }
+        row.marks.entry(self.places[call]).or_default()
+    }
+
+    fn add_writes(&mut self, call: &'a Call) {
+        for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top(&a.path) == top(&b.path)) {
+            let (write, field) = (&group[0], top(&group[0].path));
+            self.mark(&write.owner, field, call.index).wrote.get_or_insert_with(|| {
+                let part = write.path[field.len()..].trim_start_matches('.');
+                let more = if group.len() > 1 { ", …" } else { "" };
+                let [from, to] = [&write.from, &write.to].map(|value| words::shorten(&value.brief(), 24).into_owned());
+                format!("{part}{}{from} → {to}{more}", if part.is_empty() { "" } else { " " })
+            });
+        }
+    }
+
+    fn add_reads(&mut self, call: &'a Call) {
+        for read in &call.reads {
+            match &read.source {
+                Source::Field(id, path) => self.add_read(call, *id, top(path), read.buffered),
+                // Rust code always has all of its own state.
+                Source::Whole(id) if *id != call.actor().id => {
+                    let written: Vec<&str> =
+                        self.writes.get(id).into_iter().flatten().map(|(field, _)| *field).collect();
+                    written.into_iter().for_each(|field| self.add_read(call, *id, field, read.buffered));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_read(&mut self, call: &Call, id: EntityId, field: &'a str, buffered: bool) {
+        let written = self.writes.get(&id).and_then(|fields| fields.iter().find(|(own, _)| *own == field));
+        let writes = written.map_or(&[][..], |(_, writes)| writes);
+        let (earlier, rest) = writes.split_at(writes.partition_point(|(index, _)| *index < call.index));
+        // What nobody writes in this frame matters only if it is input, or the user is looking at its reader.
+        let wanted = id == Builtin::Input.id() || self.focus.contains(&call.actor().name);
+        let owner = writes.first().map(|(_, write)| write.owner.clone());
+        let Some(owner) = owner.or_else(|| self.before.party(id).filter(|_| wanted)) else { return };
+        let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step() == call.step();
+        let source = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
+        // A call that changes the field itself, now or in a later step, is not behind.
+        let changer = rest.first().filter(|(index, _)| {
+            let next = &self.calls[*index];
+            !buffered && next.actor() != call.actor() && (call.step().is_none() || next.step() <= call.step())
+        });
+        let (fed_by, changed_by) = (source.map(|(at, _)| self.places[at]), changer.map(|(at, _)| self.places[*at]));
+        let before = self.before;
+        let mark = self.mark(&owner, field, call.index);
+        mark.read.get_or_insert_with(|| match source {
+            Some((_, write)) if write.path == field => write.to.brief(),
+            Some((_, write)) => format!("{} {}", write.path[field.len()..].trim_start_matches('.'), write.to.brief()),
+            None => before.state(id).and_then(|state| Some(state.at(field)?.brief())).unwrap_or_else(|| "0".into()),
+        });
+        (mark.fed_by, mark.changed_by) = (mark.fed_by.or(fed_by), mark.changed_by.or(changed_by));
+    }
+}
+
+impl Chart {
+    /// `before` is the world that the frame began with. Those in `focus` are not folded.
+    pub(super) fn of(trace: &Trace, before: &World, focus: &[Name]) -> Self {
+        let calls = &trace.calls[..];
+        let (mut columns, places) = fold_calls(calls, focus);
+        let mut writes = FxHashMap::<EntityId, Vec<(&str, Writes)>>::default();
+        for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
+            let (fields, field) = (writes.entry(write.owner.id).or_default(), top(&write.path));
+            match fields.iter_mut().find(|(own, _)| *own == field) {
+                Some((_, list)) => list.push((call.index, write)),
+                None => fields.push((field, vec![(call.index, write)])),
+            }
+        }
+        let mut builder =
+            Builder { calls, places, focus, before, writes, rows: Vec::new(), row_of: FxHashMap::default() };
+        for call in calls {
+            builder.add_reads(call);
+            builder.add_writes(call);
+        }
+        let mut rows = builder.rows;
+        let focused: FxHashSet<usize> =
+            (0..columns.len()).filter(|at| focus.contains(&columns[*at].actor.name)).collect();
+        rows.sort_by_key(|row| row.rank(&focused));
+        let left_out = (columns.len().saturating_sub(MOST_COLUMNS), rows.len().saturating_sub(MOST_ROWS));
+        columns.truncate(MOST_COLUMNS);
+        rows.truncate(MOST_ROWS);
+        for row in &mut rows {
+            row.marks.split_off(&MOST_COLUMNS);
+        }
+        Self { frame: trace.frame, columns, rows, left_out }
+    }
+}
+
+impl Row {
+    /// Lower comes first: what is read too early, then what concerns the focus, then what passes between calls.
+    fn rank(&self, focused: &FxHashSet<usize>) -> [bool; 4] {
+        let any = |test: &dyn Fn(&Mark) -> bool| self.marks.values().any(test);
+        [
+            !any(&|mark| mark.changed_by.is_some()),
+            !any(&|mark| mark.wrote.is_some()),
+            !self.marks.keys().any(|column| focused.contains(column)),
+            !any(&|mark| mark.fed_by.is_some()),
+        ]
+    }
+}

@@ -1,0 +1,129 @@
+//! Runs `check` in the background on what has just been played, and gathers what it finds.
+
+use std::sync::Arc;
+
+use crossbeam_channel::Sender;
+
+use super::session::Session;
+use super::worker::{Urgency, Worker};
+use crate::check::{self, Case, Finding, Progress, Report};
+use crate::error::{Error, Result};
+use crate::scene::{Edit, Scene};
+
+const SECONDS: f64 = 5.0;
+const MOST_FRAMES: u64 = 1500;
+/// A larger game is checked only on request, since that takes a core for a long time.
+const MOST_ENTITIES_UNASKED: usize = 20_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// Of every stretch checked since the last edit, most serious first.
+    pub list: Vec<Finding>,
+    /// The last report, for what it says was tried.
+    pub report: Option<Arc<Report>>,
+    pub error: Option<Error>,
+    /// The game has been edited since.
+    pub outdated: bool,
+}
+
+pub fn alters_the_game(edit: &Edit) -> bool {
+    !matches!(edit, Edit::Input(_) | Edit::QueueInput(_))
+}
+
+pub struct Checks {
+    pub automatic: bool,
+    worker: Worker<u64, Report>,
+    findings: Arc<Findings>,
+    /// The session's revision that `findings` is about.
+    revision: u64,
+    /// The last frame that has been checked, or is being.
+    checked_to: Option<u64>,
+    asked: bool,
+    started: u64,
+}
+
+impl Checks {
+    pub fn new(finished: &Sender<()>) -> Self {
+        let (worker, findings) = (Worker::new("check", finished), Arc::default());
+        Self { automatic: true, worker, findings, revision: 0, checked_to: None, asked: false, started: 0 }
+    }
+
+    pub fn findings(&self) -> Arc<Findings> {
+        self.findings.clone()
+    }
+
+    pub fn progress(&self) -> Option<Arc<Progress>> {
+        self.worker.progress().cloned()
+    }
+
+    /// The last frame that a finding can be in.
+    pub fn furthest(&self) -> u64 {
+        self.findings.list.iter().map(Finding::frame).max().unwrap_or(0)
+    }
+
+    pub fn ask(&mut self) {
+        self.start_afresh();
+        self.asked = true;
+    }
+
+    pub fn start_afresh(&mut self) {
+        self.worker.reset();
+        self.checked_to = None;
+        Arc::make_mut(&mut self.findings).outdated = true;
+    }
+
+    pub fn update(&mut self, session: &Session, scene: &Arc<Scene>) {
+        if std::mem::replace(&mut self.revision, session.revision) != session.revision {
+            self.start_afresh();
+        }
+        if self.worker.collect()
+            && let Some(result) = self.worker.result().cloned()
+        {
+            self.take_in(result);
+        }
+        let frames = ((SECONDS * session.fps.unwrap_or(session.world.clock().fps)) as u64).clamp(2, MOST_FRAMES);
+        let (now, history) = (session.world.frame(), &session.history);
+        let automatic = self.automatic && session.world.entity_count() <= MOST_ENTITIES_UNASKED;
+        let due = self.checked_to.is_none_or(|last| now >= last + frames);
+        if self.worker.is_busy() || !(self.asked || automatic && due) || session.fault.is_some() {
+            return;
+        }
+        // Frames before an edit ran another game. Where too few have run since, the check runs on by itself.
+        let earliest = now.saturating_sub(frames).max(history.first());
+        let edited = (earliest..=now).rfind(|frame| history.journal().edits(*frame).iter().any(alters_the_game));
+        let (first, pace) = (edited.unwrap_or(earliest), session.pace());
+        let last = first + frames;
+        let urgency = if self.checked_to.is_none() { Urgency::Now } else { Urgency::Patient };
+        self.worker.want(self.started, urgency, || {
+            (self.started, self.checked_to, self.asked) = (self.started + 1, Some(last), false);
+            let (history, scene) = (history.clone(), scene.clone());
+            move |progress: &Progress| {
+                let mut journal = history.journal().clone();
+                (journal.last() + 1..=last).for_each(|frame| journal.push(pace.dt(frame, 0)));
+                let case = Case { scene: Scene::clone(&scene), start: history.world_at(first)?, journal, last };
+                // The game and the window each keep a core, where there are that many.
+                let spare = std::thread::available_parallelism().map_or(1, |cores| cores.get().saturating_sub(2));
+                check::examine(&case, spare.max(1), progress)
+            }
+        });
+    }
+
+    fn take_in(&mut self, result: Result<Arc<Report>>) {
+        let findings = Arc::make_mut(&mut self.findings);
+        if findings.outdated {
+            *findings = Findings::default();
+        }
+        findings.error = result.as_ref().err().cloned();
+        let Ok(report) = result else { return };
+        // A cause that is known keeps its card, so that nothing moves under the pointer.
+        let cause = |finding: &Finding| {
+            let mut kinds: Vec<_> = finding.kinds.iter().take(2).cloned().collect();
+            kinds.sort();
+            (finding.kind, kinds, finding.field().and_then(|field| Some(field.split_once('.')?.1.to_owned())))
+        };
+        let known: Vec<_> = findings.list.iter().map(cause).collect();
+        findings.list.extend(report.findings.iter().filter(|new| !known.contains(&cause(new))).cloned());
+        findings.list.sort_by_key(Finding::kind);
+        findings.report = Some(report);
+    }
+}

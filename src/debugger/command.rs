@@ -1,0 +1,187 @@
+//! What the window tells the simulation thread.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Breakpoint;
+use crate::limits;
+use crate::scene::{Edit, Scene};
+use crate::sim::{Action, World};
+use crate::value::{EntityId, Name, Value, join};
+
+/// A place in a run: `frame` has ended, and so many calls of the next one have been made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub frame: u64,
+    pub calls: usize,
+}
+
+impl Moment {
+    pub fn end_of(frame: u64) -> Self {
+        Self { frame, calls: 0 }
+    }
+
+    /// Just before call number `index` of `frame`.
+    pub fn before_call(frame: u64, index: usize) -> Self {
+        Self { frame: frame.saturating_sub(1), calls: index }
+    }
+
+    pub fn after_call(frame: u64, index: usize) -> Self {
+        Self::before_call(frame, index + 1)
+    }
+
+    /// The frame that is under way, or else the one that has just ended.
+    pub fn shown_frame(self) -> u64 {
+        self.frame + u64::from(self.calls > 0)
+    }
+}
+
+/// A part of an entity's or a task's state. The empty path is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Field {
+    pub owner: Name,
+    pub path: Name,
+}
+
+impl Field {
+    pub fn new(owner: &str, path: &str) -> Self {
+        Self { owner: owner.into(), path: path.into() }
+    }
+
+    /// From an address such as `player.pos.x`.
+    pub fn parse(address: &str) -> Self {
+        let (owner, path) = address.split_once('.').unwrap_or((address, ""));
+        Self::new(owner.trim(), path.trim())
+    }
+
+    pub(super) fn state_of_owner(&self, world: &World) -> Option<Value> {
+        world.state(world.named(&self.owner)?)
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(&self.owner, &self.path))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Frame,
+    FixedStep,
+    Task,
+    Call,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Back,
+    Forward,
+}
+
+/// What a change is meant to last for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Run,
+    RunAndScene,
+}
+
+/// Edits that are made, and undone, together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// Completes "Undo …".
+    pub label: String,
+    pub edits: Vec<Edit>,
+    pub reach: Reach,
+    /// Changes that follow each other with the same gesture are one drag.
+    pub gesture: Option<u64>,
+}
+
+impl Change {
+    pub fn new(label: impl Into<String>, edits: Vec<Edit>, reach: Reach) -> Self {
+        Self { label: label.into(), edits, reach, gesture: None }
+    }
+}
+
+/// How new frames come. Recorded ones keep their dts, and only the speed applies to them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pacing {
+    /// Frames come this many times as fast. Their dts stay, so the game does the same at any speed.
+    pub speed: f64,
+    /// `None` is the scene's own rate.
+    pub fps: Option<f64>,
+    /// The share of a period by which a dt may be longer or shorter.
+    pub jitter: f64,
+}
+
+/// What outlasts a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    pub pacing: Pacing,
+    pub breakpoints: Vec<Breakpoint>,
+    pub history_bytes: usize,
+    /// Whether checks start by themselves.
+    pub keeps_checking: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            pacing: Pacing { speed: 1.0, fps: None, jitter: 0.0 },
+            breakpoints: Vec::new(),
+            history_bytes: limits::HISTORY_BYTES,
+            keeps_checking: true,
+        }
+    }
+}
+
+/// What the window is showing. A snapshot holds only that.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct View {
+    pub filter: String,
+    pub rows: Range<usize>,
+    pub selected: Option<Name>,
+    /// Whoever drew the shape under the pointer.
+    pub pointed: Option<EntityId>,
+    /// The field whose writes are listed.
+    pub question: Option<Field>,
+    /// The moment before the call whose reads are listed.
+    pub reads_at: Option<Moment>,
+    pub plots: Vec<Field>,
+    /// With the Frame panel in sight: those that keep a column of their own.
+    pub chart: Option<Vec<Name>>,
+    pub compare: bool,
+    /// Inside a frame, draw the state as it stands, and not what `render` last saw.
+    pub half_updated: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Run,
+    Pause,
+    Step(Unit, Direction),
+    Seek(Moment),
+    /// As fast as it can, to the next breakpoint hit.
+    RunToHit(Direction),
+    /// Makes the next frame a long one, in place of any that are recorded.
+    LongFrame,
+    /// Forgets the frames after this one, so that the game takes live input again.
+    DropFuture,
+    /// Passed over while recorded frames are replayed.
+    Input(Action),
+    Change(Change),
+    /// Takes edits out of the history, each from after its frame.
+    Retract(Vec<(u64, Edit)>),
+    /// Puts them back.
+    Reinstate(Vec<(u64, Edit)>),
+    /// Shows as a ghost how the run goes with these edits, from shortly before this frame on.
+    Preview(u64, Vec<Edit>),
+    DropGhost,
+    Check,
+    SaveMoment(PathBuf),
+    SetScene(Arc<Scene>),
+    SetOptions(Options),
+    SetView(Box<View>),
+}

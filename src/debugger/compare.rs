@@ -1,0 +1,121 @@
+//! Where the real run and the ghost part, and how they differ now.
+
+use rustc_hash::FxHashMap;
+
+use super::trace::describe;
+use super::{Field, Moment};
+use crate::check::Progress;
+use crate::error::Result;
+use crate::history::History;
+use crate::sim::{Builtin, Call, Life, World, Write};
+use crate::value::{EntityId, Value};
+
+/// A field in both runs. `None` where its owner is missing, or the call does not write it.
+#[derive(Debug)]
+pub struct Difference {
+    pub field: Field,
+    pub real: Option<Value>,
+    pub ghost: Option<Value>,
+}
+
+#[derive(Debug)]
+pub enum Parting {
+    /// Every call does the same, up to this frame.
+    NotBy(u64),
+    At {
+        frame: u64,
+        /// Just after the call, or the frame's end if only the ghost makes it.
+        moment: Moment,
+        call: String,
+        /// `None` if it is the drawing that differs.
+        difference: Option<Difference>,
+    },
+}
+
+/// The first thing that one of `calls` does and the same call among `others` does not: the field, and both values.
+fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, Field, [Option<Value>; 2])> {
+    let key = |call: &Call| (call.actor().id, call.hook(), call.step());
+    let others: FxHashMap<_, &Call> = others.iter().map(|call| (key(call), call)).collect();
+    calls.iter().find_map(|call| {
+        let other = others.get(&key(call));
+        let other_value = |write: &Write| {
+            let same = other?.writes.iter().find(|own| own.owner.id == write.owner.id && own.path == write.path)?;
+            Some(same.to.clone())
+        };
+        let written =
+            call.writes.iter().find(|write| other_value(write).as_ref() != Some(&write.to)).map(|write| {
+                (Field::new(&write.owner.name, &write.path), [Some(write.to.clone()), other_value(write)])
+            });
+        let mut lives = call.lives.iter().filter(|life| other.is_none_or(|other| !other.lives.contains(life)));
+        let lived = lives.find_map(|life| match life {
+            Life::Spawned(party, state) => Some((Field::new(&party.name, ""), [Some(state.clone()), None])),
+            Life::Killed(party) => {
+                Some((Field::new(&party.name, ""), [Some(Value::variant("killed", Value::Unit)), None]))
+            }
+            Life::Controlled(_) => None,
+        });
+        written.or(lived).map(|(field, values)| (call, field, values))
+    })
+}
+
+fn parting_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> Option<Parting> {
+    let at = |moment, call: &Call, difference| Parting::At { frame, moment, call: describe(call), difference };
+    if let Some((call, field, [real, ghost])) = first_unmatched(real, ghost) {
+        return Some(at(Moment::after_call(frame, call.index), call, Some(Difference { field, real, ghost })));
+    }
+    if let Some((call, field, [ghost, real])) = first_unmatched(ghost, real) {
+        return Some(at(Moment::end_of(frame), call, Some(Difference { field, real, ghost })));
+    }
+    let render = real.iter().find(|call| !drawn_alike && call.builtin() == Some(Builtin::Render))?;
+    Some(at(Moment::after_call(frame, render.index), render, None))
+}
+
+/// The first call after frame `from` that does something else in the two runs.
+pub fn parting(real: &History, ghost: &History, from: u64, progress: &Progress) -> Result<Parting> {
+    let (from, last) = (from.max(real.first()).max(ghost.first()), real.last().min(ghost.last()));
+    let (mut ours, mut theirs) = (real.world_at(from)?, ghost.world_at(from)?);
+    ours.set_drawing(true);
+    theirs.set_drawing(true);
+    while ours.frame() < last && !progress.is_cancelled() {
+        let before = [ours.clone(), theirs.clone()];
+        let ran = [real.journal().replay(&mut ours, None), ghost.journal().replay(&mut theirs, None)];
+        let (failed, drawn_alike) =
+            (ran.iter().any(Result::is_err), ours.watch().drawing.shapes == theirs.watch().drawing.shapes);
+        if failed || !drawn_alike || ours.digest() != theirs.digest() {
+            let (real_calls, ghost_calls) = (real.trace(&before[0]).0, ghost.trace(&before[1]).0);
+            if let Some(parting) = parting_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
+                return Ok(parting);
+            }
+        }
+        if failed {
+            return Ok(Parting::NotBy(before[0].frame()));
+        }
+    }
+    Ok(Parting::NotBy(last))
+}
+
+/// The first fields that differ between two worlds, in list order.
+pub fn differences(real: &World, ghost: &World) -> Vec<Difference> {
+    const LISTED: usize = 200;
+    let mut others: FxHashMap<EntityId, _> = ghost.states().map(|(party, state)| (party.id, (party, state))).collect();
+    let mut found = Vec::new();
+    for (party, state) in real.states() {
+        match others.remove(&party.id) {
+            _ if found.len() >= LISTED => {}
+            Some((_, other)) => found.extend(other.diff(&state).into_iter().map(|change| Difference {
+                field: Field::new(&party.name, &change.path),
+                real: Some(change.to),
+                ghost: Some(change.from),
+            })),
+            None => found.push(Difference { field: Field::new(&party.name, ""), real: Some(state), ghost: None }),
+        }
+    }
+    let mut gone: Vec<_> = others.into_values().collect();
+    gone.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+    let gone = gone.into_iter().map(|(party, state)| Difference {
+        field: Field::new(&party.name, ""),
+        real: None,
+        ghost: Some(state),
+    });
+    found.into_iter().chain(gone).take(LISTED).collect()
+}

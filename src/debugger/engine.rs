@@ -1,0 +1,324 @@
+//! The simulation thread's loop.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Select, Sender, TryRecvError};
+
+use super::breakpoints::{Armed, BackwardSearch, Hit, Searched};
+use super::look::Look;
+use super::pacer::{Pacer, jittered};
+use super::session::Session;
+use super::snapshot::Outbox;
+use super::{Activity, Command, Condition, Direction, Event, Moment, Options, Snapshot};
+use crate::error::Result;
+use crate::scene::Scene;
+use crate::sim::{Flicks, SECOND, guarded};
+
+const LONG_FRAME: Flicks = SECOND / 4;
+
+enum Mode {
+    Paused,
+    /// Breakpoints count from after this moment, as they do for `Hunting`.
+    Running(Moment, Pacer),
+    Seeking {
+        target: Moment,
+        then_run: bool,
+    },
+    Hunting(Moment),
+    Searching(Box<BackwardSearch>),
+}
+
+/// The thread's ends of its channels.
+pub struct Links {
+    pub commands: Receiver<Command>,
+    pub snapshots: Sender<Snapshot>,
+    /// For taking back an unread snapshot.
+    pub unread: Receiver<Snapshot>,
+    pub outbox: Outbox,
+    /// Counts up with every piece of work, so that the window can tell one that never ends.
+    pub pulse: Arc<AtomicU64>,
+}
+
+pub struct Engine {
+    links: Links,
+    session: Session,
+    scene: Arc<Scene>,
+    options: Options,
+    armed: Armed,
+    mode: Mode,
+    /// What stopped the run, and where.
+    hit: Option<(Moment, Condition)>,
+    /// A recording pauses once at its last frame.
+    recording_ends: Option<u64>,
+    look: Look,
+    workers_finished: Receiver<()>,
+    handled: u64,
+    published: Instant,
+}
+
+impl Engine {
+    pub fn new(links: Links, session: Session, scene: Arc<Scene>, options: Options) -> Self {
+        let (finished, workers_finished) = crossbeam_channel::bounded(1);
+        let recording_ends = session.recorded_dt().map(|_| session.history.last());
+        let mut engine = Self {
+            links,
+            session,
+            scene,
+            options: Options::default(),
+            armed: Armed::default(),
+            mode: Mode::Paused,
+            hit: None,
+            recording_ends,
+            look: Look::new(&finished),
+            workers_finished,
+            handled: 0,
+            published: Instant::now(),
+        };
+        engine.set_options(options);
+        engine
+    }
+
+    /// Returns when the window has let go.
+    pub fn run(mut self) {
+        /// So that a flood of commands cannot hold up frames and snapshots.
+        const COMMANDS_AT_A_TIME: usize = 256;
+        self.attempt(|engine| {
+            engine.session.redraw();
+            Ok(())
+        });
+        loop {
+            for _ in 0..COMMANDS_AT_A_TIME {
+                match self.links.commands.try_recv() {
+                    Ok(command) => self.attempt(|engine| engine.obey(command)),
+                    Err(TryRecvError::Empty) => break,
+                    Err(TryRecvError::Disconnected) => return,
+                }
+                self.handled += 1;
+            }
+            let _ = self.workers_finished.try_recv();
+            self.attempt(Self::work);
+            self.attempt(|engine| {
+                engine.publish();
+                Ok(())
+            });
+            self.sleep();
+        }
+    }
+
+    /// Game code also runs outside frames, as when a state is cloned or shown, and may panic there too.
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
+        self.links.pulse.fetch_add(1, Ordering::Relaxed);
+        let outcome = guarded(|| work(self)).inspect_err(|_| self.mode = Mode::Paused);
+        if let Err(error) = outcome.flatten() {
+            self.links.outbox.tell(Event::Refused(error));
+        }
+    }
+
+    fn sleep(&self) {
+        let mut select = Select::new();
+        select.recv(&self.links.commands);
+        select.recv(&self.workers_finished);
+        match &self.mode {
+            Mode::Paused => drop(select.ready()),
+            Mode::Running(_, pacer) => {
+                if let Some(deadline) = pacer.deadline(self.next_dt(), self.options.pacing) {
+                    let _ = select.ready_deadline(deadline);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn obey(&mut self, command: Command) -> Result<()> {
+        let needs_a_moment = !matches!(
+            command,
+            Command::Pause
+                | Command::Seek(_)
+                | Command::Input(_)
+                | Command::SetView(_)
+                | Command::SetOptions(_)
+                | Command::SetScene(_)
+        );
+        while needs_a_moment && matches!(self.mode, Mode::Seeking { .. }) {
+            self.links.pulse.fetch_add(1, Ordering::Relaxed);
+            self.work()?;
+        }
+        let (moment, running) = (self.session.moment(), matches!(self.mode, Mode::Running(..)));
+        match command {
+            Command::Run => self.mode = Mode::Running(moment, Pacer::default()),
+            Command::Pause => self.pause(),
+            Command::Step(unit, direction) => {
+                self.mode = Mode::Paused;
+                self.session.step(unit, direction);
+            }
+            Command::Seek(target) => {
+                // A check may have looked further than the run has come.
+                let furthest = Moment::end_of(self.session.history.last().max(self.look.checks.furthest()));
+                self.mode = Mode::Seeking { target: target.min(furthest), then_run: false };
+            }
+            Command::RunToHit(_) if self.armed.is_empty() => self.note("No breakpoint is set."),
+            Command::RunToHit(Direction::Forward) => self.mode = Mode::Hunting(moment),
+            Command::RunToHit(Direction::Back) => {
+                self.mode = Mode::Searching(Box::new(BackwardSearch::new(&self.session.history, moment)?));
+            }
+            Command::LongFrame => {
+                self.drop_future();
+                self.run_frame(moment, LONG_FRAME);
+            }
+            Command::DropFuture => self.drop_future(),
+            Command::Input(_) if matches!(self.mode, Mode::Seeking { .. }) => {}
+            Command::Input(action) => self.session.input(action),
+            Command::Change(change) => {
+                self.session.edit(&change.edits)?;
+                self.links.outbox.tell(Event::Changed(moment.frame, change));
+            }
+            Command::Retract(ref edits) | Command::Reinstate(ref edits) => {
+                self.session.rewrite(edits, matches!(command, Command::Reinstate(_)));
+                self.mode = Mode::Seeking { target: moment, then_run: running };
+            }
+            Command::Preview(frame, edits) => {
+                self.session.preview(frame, edits)?;
+                self.look.forget_ghost();
+            }
+            Command::DropGhost => self.session.ghost = None,
+            Command::Check => self.look.checks.ask(),
+            Command::SaveMoment(path) => self.save_moment(path)?,
+            Command::SetScene(scene) => {
+                if scene.about.allow != self.scene.about.allow {
+                    self.look.checks.start_afresh();
+                }
+                self.scene = scene;
+            }
+            Command::SetOptions(options) => self.set_options(options),
+            Command::SetView(view) => self.look.view = *view,
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self) {
+        if matches!(std::mem::replace(&mut self.mode, Mode::Paused), Mode::Seeking { .. }) {
+            self.session.redraw();
+        }
+    }
+
+    fn drop_future(&mut self) {
+        self.session.drop_future();
+        self.recording_ends = None;
+        if matches!(self.mode, Mode::Searching(_)) {
+            self.mode = Mode::Paused;
+        }
+    }
+
+    fn set_options(&mut self, options: Options) {
+        self.armed = Armed::new(&options.breakpoints);
+        self.session.fps = options.pacing.fps;
+        self.session.set_budget(options.history_bytes);
+        self.look.checks.automatic = options.keeps_checking;
+        self.options = options;
+        if self.armed.is_empty() && matches!(self.mode, Mode::Hunting(_) | Mode::Searching(_)) {
+            self.mode = Mode::Paused;
+        }
+    }
+
+    fn save_moment(&self, path: PathBuf) -> Result<()> {
+        self.scene.with_state_of(&self.session.world)?.save(&path)?;
+        self.links.outbox.tell(Event::Saved(path));
+        Ok(())
+    }
+
+    fn note(&self, text: &str) {
+        self.links.outbox.tell(Event::Note(text.into()));
+    }
+
+    fn next_dt(&self) -> Flicks {
+        let session = &self.session;
+        session
+            .recorded_dt()
+            .unwrap_or_else(|| jittered(session.steady_dt(), session.world.frame(), self.options.pacing))
+    }
+
+    /// Does one frame's worth of whatever is under way.
+    fn work(&mut self) -> Result<()> {
+        /// How far past its start a hunt runs before it gives up: ten minutes at 60 fps.
+        const LONGEST_HUNT: u64 = 36_000;
+        let (dt, pacing, now) = (self.next_dt(), self.options.pacing, Instant::now());
+        match &mut self.mode {
+            Mode::Paused => {}
+            Mode::Running(_, pacer) if pacer.deadline(dt, pacing).is_some_and(|deadline| now < deadline) => {}
+            Mode::Running(since, pacer) => {
+                let (since, real_dt) = (*since, pacer.begin(now, dt, pacing));
+                self.run_frame(since, real_dt);
+            }
+            Mode::Hunting(since) if self.session.world.frame() > since.frame + LONGEST_HUNT => {
+                self.mode = Mode::Paused;
+                self.note(&format!("No breakpoint was hit in {LONGEST_HUNT} frames."));
+            }
+            &mut Mode::Hunting(since) => self.run_frame(since, dt),
+            &mut Mode::Seeking { target, then_run } => {
+                if self.session.approach(target) {
+                    let runs = then_run && self.session.fault.is_none();
+                    self.mode = if runs { Mode::Running(target, Pacer::default()) } else { Mode::Paused };
+                }
+            }
+            Mode::Searching(search) => match search.advance(&self.session.history, &self.armed) {
+                Ok(Searched::NotYet) => {}
+                Ok(Searched::Found(hit)) => self.stop_at(hit),
+                ended => {
+                    self.mode = Mode::Paused;
+                    ended?;
+                    self.note("No breakpoint is hit earlier in the history.");
+                }
+            },
+        }
+        Ok(())
+    }
+
+    fn run_frame(&mut self, since: Moment, real_dt: Flicks) {
+        let (frame, real_dt) = (self.session.world.frame() + 1, self.session.recorded_dt().unwrap_or(real_dt));
+        let mut probe = self.armed.probe();
+        if !self.session.run_frame(real_dt, probe.as_mut()) {
+            self.mode = Mode::Paused;
+            return;
+        }
+        self.look.note_frame(&mut self.session);
+        let hits = self.armed.hits(frame, real_dt, probe.as_ref());
+        if let Some(hit) = hits.into_iter().filter(|hit| hit.moment > since).min_by_key(|hit| hit.moment) {
+            self.stop_at(hit);
+        } else if self.recording_ends.take_if(|last| *last == frame).is_some() {
+            self.mode = Mode::Paused;
+            self.note("The recording ends here. Run goes on with new frames.");
+        }
+    }
+
+    fn stop_at(&mut self, hit: Hit) {
+        self.mode = Mode::Seeking { target: hit.moment, then_run: false };
+        self.hit = Some((hit.moment, hit.condition));
+    }
+
+    fn publish(&mut self) {
+        let (activity, least_gap_ms) = match self.mode {
+            Mode::Paused => (Activity::Paused, 0),
+            Mode::Running(..) => (Activity::Running, 7),
+            _ => (Activity::Seeking, 60),
+        };
+        // Slow frames leave long gaps, in which a command must not wait to be seen.
+        let idle = self.session.recorded_dt().unwrap_or(self.session.steady_dt()) as f64 / self.options.pacing.speed;
+        let sparse = activity == Activity::Running && idle > (SECOND / 20) as f64;
+        if !sparse && self.published.elapsed() < Duration::from_millis(least_gap_ms) {
+            return;
+        }
+        self.published = Instant::now();
+        let hit = self.hit.as_ref().filter(|(moment, _)| *moment == self.session.moment());
+        let snapshot = Snapshot {
+            handled: self.handled,
+            hit: hit.map(|(_, condition)| condition.to_string()),
+            ..self.look.snapshot(&mut self.session, &self.scene, activity)
+        };
+        let _ = self.links.unread.try_recv();
+        let _ = self.links.snapshots.try_send(snapshot);
+        (self.links.outbox.wake)();
+    }
+}

@@ -1,0 +1,192 @@
+//! The window's end of the simulation thread.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::engine::{Engine, Links};
+use super::session::Session;
+use super::snapshot::{Message, Outbox};
+use super::{Activity, Command, Event, FrameRecord, Options, Snapshot};
+use crate::error::{Error, Result};
+use crate::history::{History, Journal, Recording, Verifier};
+use crate::scene::Scene;
+use crate::sim::{Beacon, World, guarded};
+use crate::threads;
+
+/// How many frames keep their statistics: five minutes at 60 fps. Older ones keep only their dt.
+const RECORDS: usize = 18_000;
+
+/// A call that has not returned.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stuck {
+    pub task: String,
+    /// Empty in a task's own call.
+    pub entity: String,
+    pub since: Instant,
+}
+
+/// One run of a scene. Dropping it ends the thread, without waiting for it.
+pub struct Debugger {
+    commands: Sender<Command>,
+    snapshots: Receiver<Snapshot>,
+    messages: Receiver<Message>,
+    outbox: Outbox,
+    sent: u64,
+    snapshot: Option<Arc<Snapshot>>,
+    /// A copy, which can be saved even while game code holds the thread.
+    history: History,
+    records: BTreeMap<u64, FrameRecord>,
+    beacon: Arc<Beacon>,
+    pulse: Arc<AtomicU64>,
+    /// The pulse and the call when last looked at, and since when they have been the same.
+    standing: (u64, Stuck),
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let spawned = threads::builder(name).spawn(work);
+    spawned.map(drop).map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))
+}
+
+impl Debugger {
+    /// Starts paused at `world`, with `journal` still to be replayed. `wake` is called when there is news.
+    pub fn start(
+        scene: Arc<Scene>,
+        world: World,
+        journal: Journal,
+        options: &Options,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let history = guarded(|| History::with_journal(&world, journal, options.history_bytes))?;
+        let (commands, command_inbox) = crossbeam_channel::unbounded();
+        let (snapshot_outbox, snapshots) = crossbeam_channel::bounded(1);
+        let (message_outbox, messages) = crossbeam_channel::unbounded();
+        let outbox = Outbox { messages: message_outbox, wake: Arc::new(wake) };
+        let (beacon, pulse) = (Arc::<Beacon>::default(), Arc::<AtomicU64>::default());
+        let links = Links {
+            commands: command_inbox,
+            snapshots: snapshot_outbox,
+            unread: snapshots.clone(),
+            outbox: outbox.clone(),
+            pulse: pulse.clone(),
+        };
+        let (own_history, own_beacon, options) = (history.clone(), beacon.clone(), options.clone());
+        spawn("simulation", move || {
+            let session = Session::new(world, own_history, own_beacon, links.outbox.clone());
+            Engine::new(links, session, scene, options).run();
+        })?;
+        let standing = (0, Stuck { task: String::new(), entity: String::new(), since: Instant::now() });
+        let (snapshot, records) = (None, BTreeMap::new());
+        Ok(Self { commands, snapshots, messages, outbox, sent: 0, snapshot, history, records, beacon, pulse, standing })
+    }
+
+    pub fn send(&mut self, command: Command) {
+        self.sent += u64::from(self.commands.send(command).is_ok());
+    }
+
+    /// Takes in what has arrived, and returns the events among it.
+    pub fn poll(&mut self) -> Vec<Event> {
+        // The snapshot comes first, so that every message sent before it is taken in with it.
+        if let Ok(snapshot) = self.snapshots.try_recv() {
+            self.snapshot = Some(Arc::new(snapshot));
+        }
+        let mut events = Vec::new();
+        for message in self.messages.try_iter().take(self.messages.len()) {
+            match message {
+                Message::Event(event) => events.push(event),
+                Message::Ran(record) => {
+                    let frame = record.stats.frame;
+                    self.records.insert(frame, record);
+                    if self.records.len() > RECORDS {
+                        let is_oldest = self.records.keys().next() == Some(&frame);
+                        let _ = if is_oldest { self.records.pop_last() } else { self.records.pop_first() };
+                    }
+                }
+                Message::History(history) => {
+                    self.records.split_off(&(history.last() + 1));
+                    self.history = *history;
+                }
+                Message::Extended(real_dt) => self.history.extend(real_dt),
+                Message::Input(frame, edit) => self.history.note_edit(frame, edit),
+            }
+        }
+        let (pulse, (task, entity)) = (self.pulse.load(Ordering::Relaxed), self.beacon.running());
+        let (old_pulse, old) = &self.standing;
+        if (pulse, &task, &entity) != (*old_pulse, &old.task, &old.entity) || !self.is_working() {
+            self.standing = (pulse, Stuck { task, entity, since: Instant::now() });
+        }
+        events
+    }
+
+    /// The latest one, once there is any.
+    pub fn snapshot(&self) -> Option<&Arc<Snapshot>> {
+        self.snapshot.as_ref()
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// By frame.
+    pub fn records(&self) -> &BTreeMap<u64, FrameRecord> {
+        &self.records
+    }
+
+    /// Whether the snapshot reflects every command sent.
+    pub fn is_current(&self) -> bool {
+        self.snapshot.as_ref().is_some_and(|snapshot| snapshot.handled == self.sent)
+    }
+
+    /// False while the thread sleeps until the next command.
+    pub fn is_working(&self) -> bool {
+        !self.is_current() || self.snapshot.as_ref().is_some_and(|snapshot| snapshot.activity != Activity::Paused)
+    }
+
+    /// The call that has held the thread for too long to be merely slow.
+    pub fn stuck(&self) -> Option<&Stuck> {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        Some(&self.standing.1)
+            .filter(|call| call.since.elapsed() > PATIENCE && !(call.task.is_empty() && call.entity.is_empty()))
+    }
+
+    /// Writes all that is held on another thread, and reports with an event.
+    pub fn save_recording(&self, scene: Arc<Scene>, path: PathBuf) -> Result<()> {
+        let (history, outbox, stuck) = (self.history.clone(), self.outbox.clone(), self.stuck().is_some());
+        spawn("recording", move || {
+            let saved = guarded(|| {
+                // The last frame may fail or never end, and then there is no state after it to take a hash of.
+                let end = if stuck { None } else { history.world_at(history.last()).ok() };
+                history.recording(&scene, end.as_ref())?.save(&path)
+            });
+            outbox.tell(saved.flatten().map_or_else(Event::Refused, |()| Event::Saved(path)));
+        })
+    }
+
+    /// Replays a recording on another thread, to fill in its statistics and to warn if it departs from its hashes.
+    pub fn verify(&self, recording: &Recording) -> Result<()> {
+        let (mut verifier, history, outbox) = (Verifier::new(recording), self.history.clone(), self.outbox.clone());
+        let (start, alive) = (recording.start.clone(), Arc::downgrade(&self.beacon));
+        spawn("verify", move || {
+            let (journal, Ok(mut world)) = (history.journal(), start.start()) else { return };
+            world.watch_mut().costs = Some(Vec::new());
+            verifier.apply_edits(journal, &mut world);
+            while let Some(real_dt) = journal.real_dt(world.frame() + 1)
+                && alive.strong_count() > 0
+                && world.step(real_dt).is_ok()
+            {
+                if world.frame() - journal.first() <= RECORDS as u64 {
+                    outbox.post(Message::Ran(FrameRecord::of(&world)));
+                }
+                verifier.apply_edits(journal, &mut world);
+            }
+            match verifier.message() {
+                Some(message) => outbox.tell(Event::Warning(message)),
+                None => (outbox.wake)(),
+            }
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! The rows of the task and entity lists.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::View;
+use super::session::Session;
+use super::snapshot::Entities;
+use crate::sim::{Call, EntityInfo, TaskInfo, Tier};
+use crate::value::EntityId;
+
+/// Where something stands in the frame that is under way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    /// No frame is under way, or it has no call in it.
+    #[default]
+    None,
+    Waiting,
+    Ran,
+    Next,
+}
+
+pub struct TaskRow {
+    pub info: TaskInfo,
+    /// In the last whole frame, if it ran.
+    pub cost: Option<Duration>,
+    /// Only the order of adding puts it before or after a neighbour.
+    pub tied: bool,
+    pub turn: Turn,
+}
+
+pub struct EntityRow {
+    pub info: EntityInfo,
+    pub turn: Turn,
+}
+
+/// The turns of `ids`. `whose` says which of them a call belongs to.
+fn turns(
+    session: &Session,
+    ids: impl Iterator<Item = EntityId>,
+    whose: impl Fn(&Call) -> Option<EntityId>,
+) -> FxHashMap<EntityId, Turn> {
+    let (Some(inside), Some(trace)) = (&session.inside, session.shown_trace()) else { return FxHashMap::default() };
+    let mut turns: FxHashMap<EntityId, Turn> = ids.map(|id| (id, Turn::None)).collect();
+    for call in &trace.calls {
+        if let Some(turn) = whose(call).and_then(|id| turns.get_mut(&id)) {
+            *turn = (*turn).max(match call.index.cmp(&inside.calls) {
+                std::cmp::Ordering::Less => Turn::Ran,
+                std::cmp::Ordering::Equal => Turn::Next,
+                std::cmp::Ordering::Greater => Turn::Waiting,
+            });
+        }
+    }
+    turns
+}
+
+/// In the order in which they ran; those that did not run stand where they would have.
+pub fn tasks(session: &Session) -> Vec<TaskRow> {
+    let mut ran: FxHashMap<EntityId, (usize, Duration)> = FxHashMap::default();
+    for (order, task) in session.world.watch().costs.iter().flatten().enumerate() {
+        ran.entry(task.id).or_insert((order, Duration::ZERO)).1 += task.cost;
+    }
+    let mut tasks = session.shown().tasks();
+    // After an edit, the order to show is the one that it gives.
+    let edited = session.history.journal().edits(session.world.frame()).iter().any(super::checks::alters_the_game);
+    if !edited && session.inside.is_none() {
+        let order = |task: &TaskInfo| ran.get(&task.party.id).filter(|_| !task.options.fixed).map(|(order, _)| *order);
+        let places: Vec<usize> = (0..tasks.len()).filter(|place| order(&tasks[*place]).is_some()).collect();
+        if !places.is_sorted_by_key(|place| order(&tasks[*place])) {
+            let mut moved: Vec<TaskInfo> = places.iter().map(|place| tasks[*place].clone()).collect();
+            moved.sort_by_key(order);
+            places.into_iter().zip(moved).for_each(|(place, task)| tasks[place] = task);
+        }
+    }
+    let rank = |task: &TaskInfo| (task.options.sort, task.options.priority, task.options.fixed);
+    let mut sharing: FxHashMap<_, usize> = FxHashMap::default();
+    tasks.iter().filter(|task| task.options.enabled).for_each(|task| *sharing.entry(rank(task)).or_default() += 1);
+    let turns = turns(session, tasks.iter().map(|task| task.party.id), |call| Some(call.task.id));
+    let row = |info: TaskInfo| TaskRow {
+        cost: ran.get(&info.party.id).map(|(_, cost)| *cost),
+        tied: info.options.enabled && sharing[&rank(&info)] > 1,
+        turn: turns.get(&info.party.id).copied().unwrap_or_default(),
+        info,
+    };
+    tasks.into_iter().map(row).collect()
+}
+
+fn holds(text: &str, word: &str) -> bool {
+    text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// The rows in sight, of the entities whose name, kind or tier holds each word of the filter.
+pub fn entities(session: &Session, view: &View) -> Entities {
+    let (world, words) = (session.shown(), view.filter.split_whitespace().collect::<Vec<&str>>());
+    let passes = |name: &str, kind: &str, tier: Tier| {
+        let tier = ["High", "Medium", "Low"][tier as usize];
+        words.iter().all(|word| holds(name, word) || holds(kind, word) || tier.eq_ignore_ascii_case(word))
+    };
+    let selected = view.selected.as_ref().and_then(|name| world.named(name));
+    let page = world.page(if words.is_empty() { None } else { Some(&passes) }, view.rows.clone(), selected);
+    let turns = turns(session, page.rows.iter().map(|info| info.party.id), |call| Some(call.entity.as_ref()?.id));
+    let row = |info: EntityInfo| EntityRow { turn: turns.get(&info.party.id).copied().unwrap_or_default(), info };
+    Entities {
+        living: world.entity_count(),
+        matching: page.total,
+        first_row: view.rows.start,
+        rows: page.rows.into_iter().map(row).collect(),
+        selected_row: page.sought,
+    }
+}

@@ -1,0 +1,353 @@
+//! A world, its history, and the moment in them that is shown.
+//!
+//! The world itself only ever stands between frames. A moment inside a frame is a copy that was stopped early, so
+//! stepping cannot change what the game does.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::ghost::Ghost;
+use super::snapshot::{Message, Outbox};
+use super::trace::Trace;
+use super::{Direction, Event, FrameRecord, GhostKind, Moment, Unit};
+use crate::error::{Error, Result};
+use crate::history::History;
+use crate::scene::Edit;
+use crate::sim::{Action, Beacon, Flicks, Pace, Probe, World};
+use crate::value::Name;
+
+/// The frame after the world's, stopped early.
+pub struct Inside {
+    pub calls: usize,
+    pub world: World,
+}
+
+pub struct Session {
+    pub world: World,
+    pub history: History,
+    pub inside: Option<Inside>,
+    pub ghost: Option<Ghost>,
+    /// Why the next frame fails.
+    pub fault: Option<Error>,
+    /// Counts the changes to what has been recorded. New frames and live input are not among them.
+    pub revision: u64,
+    /// The earliest frame whose state those changes may have altered, since it was last taken.
+    pub altered_from: Option<u64>,
+    /// The rate of new frames, where it is not the scene's.
+    pub fps: Option<f64>,
+    /// Of the frame after the world's, or of one that was.
+    trace: Option<Arc<Trace>>,
+    /// The log of frames up to this one has been sent.
+    logged: u64,
+    draw_fault: Option<String>,
+    /// Buttons let go during a replay, which would otherwise stay held when new frames begin.
+    late_releases: BTreeSet<Name>,
+    /// The first frame and the keyframes that the window's copy of the history has.
+    mirrored: (u64, usize, u64),
+    outbox: Outbox,
+}
+
+impl Session {
+    /// `world` is the history's start, before the edits that follow its frame.
+    pub fn new(mut world: World, history: History, beacon: Arc<Beacon>, outbox: Outbox) -> Self {
+        history.journal().apply_edits(&mut world);
+        (world.watch_mut().beacon, world.watch_mut().costs) = (Some(beacon), Some(Vec::new()));
+        world.set_drawing(true);
+        Self {
+            logged: world.frame(),
+            world,
+            history,
+            inside: None,
+            ghost: None,
+            fault: None,
+            revision: 0,
+            altered_from: None,
+            fps: None,
+            trace: None,
+            draw_fault: None,
+            late_releases: BTreeSet::new(),
+            mirrored: (0, 0, 0),
+            outbox,
+        }
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment { frame: self.world.frame(), calls: self.inside.as_ref().map_or(0, |inside| inside.calls) }
+    }
+
+    /// The state at this moment.
+    pub fn shown(&self) -> &World {
+        self.inside.as_ref().map_or(&self.world, |inside| &inside.world)
+    }
+
+    /// The calls of the frame that is shown, if they are at hand.
+    pub fn shown_trace(&self) -> Option<&Arc<Trace>> {
+        self.trace.as_ref().filter(|trace| trace.frame == self.moment().shown_frame())
+    }
+
+    /// The dt of the next frame, if it is recorded.
+    pub fn recorded_dt(&self) -> Option<Flicks> {
+        self.history.journal().real_dt(self.world.frame() + 1)
+    }
+
+    /// The dt of new frames, without jitter.
+    pub fn pace(&self) -> Pace {
+        Pace::Fps(self.fps.unwrap_or(self.world.clock().fps))
+    }
+
+    pub fn steady_dt(&self) -> Flicks {
+        self.pace().dt(self.world.frame() + 1, 0)
+    }
+
+    /// Fixes the next frame's dt, unless it is recorded already.
+    fn plan_frame(&mut self, real_dt: Flicks) {
+        if self.recorded_dt().is_none() {
+            for button in std::mem::take(&mut self.late_releases) {
+                self.input(Action::Release(button));
+            }
+            self.history.extend(real_dt);
+            self.outbox.post(Message::Extended(real_dt));
+        }
+    }
+
+    /// Runs the next frame: as recorded, or else with `real_dt`. False if it fails; it then stays in the history, to
+    /// be stepped through and run again.
+    pub fn run_frame(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> bool {
+        self.plan_frame(real_dt);
+        let frame = self.world.frame() + 1;
+        (self.inside, self.fault) = (None, None);
+        self.trace.take_if(|trace| trace.frame != frame);
+        let outcome = self.history.replay(&mut self.world, probe);
+        self.report(frame);
+        if outcome.is_ok() {
+            self.outbox.post(Message::Ran(FrameRecord::of(&self.world)));
+        }
+        self.survives(outcome.map(drop))
+    }
+
+    fn report(&mut self, frame: u64) {
+        const MOST_LINES: usize = 200;
+        if frame > self.logged {
+            self.logged = frame;
+            let log = &self.world.watch().log;
+            for line in &log[log.len().saturating_sub(MOST_LINES)..] {
+                self.outbox.post(Message::Event(Event::Logged(line.clone())));
+            }
+        }
+        // A `draw` that fails does so in every frame, and is reported when it begins to.
+        let fault = self.world.watch().draw_fault.as_ref();
+        let place = fault.map(|fault| format!("{:?}", fault.place()));
+        if let Some(fault) = fault.filter(|_| place != self.draw_fault) {
+            self.outbox.tell(Event::Fault(frame, fault.clone()));
+        }
+        self.draw_fault = place;
+    }
+
+    fn survives(&mut self, outcome: Result<()>) -> bool {
+        self.mirror_if_thinned();
+        let Err(error) = outcome else { return true };
+        self.outbox.tell(Event::Fault(self.world.frame() + 1, error.clone()));
+        self.fault = Some(error);
+        self.redraw();
+        false
+    }
+
+    /// Draws the state as it stands, where no frame has run to draw it.
+    pub fn redraw(&mut self) {
+        self.world.watch_mut().debug.shapes.clear();
+        self.world.render();
+    }
+
+    /// Goes some of the way to `target`, running new frames if it lies past the last. True once there is no more to do.
+    pub fn approach(&mut self, target: Moment) -> bool {
+        const FRAMES_AT_A_TIME: u64 = 30;
+        let target = target.max(Moment::end_of(self.history.first()));
+        if target.frame != self.world.frame() {
+            (self.inside, self.fault) = (None, None);
+            // The last frame is always run, for its drawing and its costs.
+            let before = target.frame.saturating_sub(1).clamp(self.history.first(), self.history.last());
+            let keyframe = self.history.keyframe_for(before);
+            let from = Some(self.world.frame()).filter(|now| (keyframe..=before).contains(now)).unwrap_or(keyframe);
+            let outcome = self.history.seek(&mut self.world, before.min(from + FRAMES_AT_A_TIME));
+            if !self.survives(outcome) {
+                return true;
+            }
+            if self.world.frame() == target.frame {
+                self.redraw();
+            } else if self.world.frame() == before && !self.run_frame(self.steady_dt(), None) {
+                return true;
+            }
+            if self.world.frame() != target.frame {
+                return false;
+            }
+        }
+        self.enter(target.calls);
+        true
+    }
+
+    pub fn go(&mut self, target: Moment) {
+        while !self.approach(target) {}
+    }
+
+    fn enter(&mut self, calls: usize) {
+        self.inside = None;
+        if calls == 0 {
+            return;
+        }
+        let moment = self.trace_ahead().moment(calls);
+        if moment.frame > self.world.frame() {
+            self.run_frame(self.steady_dt(), None);
+        } else if moment.calls > 0 {
+            let world = self.history.view_within(&self.world, moment.calls);
+            self.inside = world.ok().map(|world| Inside { calls: moment.calls, world });
+        }
+    }
+
+    fn trace_ahead(&mut self) -> Arc<Trace> {
+        self.plan_frame(self.steady_dt());
+        let known = self.trace.take().filter(|trace| trace.frame == self.world.frame() + 1);
+        self.trace.insert(known.unwrap_or_else(|| Arc::new(Trace::of(&self.history, &self.world)))).clone()
+    }
+
+    pub fn step(&mut self, unit: Unit, direction: Direction) {
+        /// How far to look for a fixed step.
+        const MOST_FRAMES: u64 = 120;
+        let origin = self.moment();
+        let behind = origin.shown_frame().checked_sub(1).filter(|frame| *frame >= self.history.first());
+        match (direction, behind) {
+            (Direction::Forward, _) if unit == Unit::Frame => self.go(Moment::end_of(origin.frame + 1)),
+            (Direction::Back, Some(frame)) if unit == Unit::Frame => self.go(Moment::end_of(frame)),
+            (Direction::Back, None) => {}
+            (Direction::Forward, _) => {
+                for _ in 0..MOST_FRAMES {
+                    if let Some(stop) = self.trace_ahead().stops(unit).into_iter().find(|stop| *stop > origin) {
+                        return self.go(stop);
+                    }
+                    if !self.run_frame(self.steady_dt(), None) {
+                        return;
+                    }
+                }
+            }
+            (Direction::Back, Some(latest)) => {
+                for frame in (latest.saturating_sub(MOST_FRAMES).max(self.history.first())..=latest).rev() {
+                    self.go(Moment::end_of(frame));
+                    if let Some(stop) = self.trace_ahead().stops(unit).into_iter().rfind(|stop| *stop < origin) {
+                        return self.go(stop);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn input(&mut self, action: Action) {
+        let replaying = self.recorded_dt().is_some();
+        match &action {
+            Action::Release(button) if replaying => self.late_releases.insert(button.clone()),
+            other => self.late_releases.remove(other.name()),
+        };
+        let edit = Edit::Input(action);
+        if !replaying && self.history.edit(&mut self.world, edit.clone()).is_ok() {
+            self.outbox.post(Message::Input(self.world.frame(), edit));
+        }
+    }
+
+    /// Makes all of the edits or none, before the frame that is under way. With frames recorded after it, this is a
+    /// what-if, and the run as it went stays as a ghost.
+    pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
+        let moment = self.moment();
+        let mut trial = self.world.clone();
+        edits.iter().try_for_each(|edit| edit.apply(&mut trial))?;
+        self.keep_ghost(moment.frame);
+        self.world.restore(&trial);
+        edits.iter().for_each(|edit| self.history.note_edit(moment.frame, edit.clone()));
+        self.note_revision(moment.frame);
+        self.redraw();
+        self.enter(moment.calls);
+        Ok(())
+    }
+
+    fn keep_ghost(&mut self, frame: u64) {
+        self.ghost.take_if(|ghost| ghost.kind == GhostKind::Preview);
+        match &mut self.ghost {
+            Some(ghost) => ghost.from = ghost.from.min(frame),
+            // A frame that has only been entered, or that fails, is no outcome to compare with.
+            None if self.history.last() > frame + 1 => {
+                self.ghost = Ghost::new(GhostKind::WhatIf, &self.history, frame).ok();
+            }
+            None => {}
+        }
+    }
+
+    /// Takes edits out of the past, or puts them back. The caller must then return to the moment that it wants.
+    pub fn rewrite(&mut self, edits: &[(u64, Edit)], present: bool) {
+        let (first, last) = (self.history.first(), self.history.last());
+        if edits.iter().any(|(frame, _)| *frame < first) {
+            let text = "The history no longer reaches back to that change; restart to run without it.";
+            return self.outbox.tell(Event::Warning(text.into()));
+        }
+        for (frame, edit) in edits {
+            if present {
+                self.history.note_edit(last.min(*frame), edit.clone());
+            } else {
+                self.history.remove_edit(last.min(*frame), edit);
+            }
+        }
+        let earliest = edits.iter().map(|(frame, _)| *frame).fold(last, u64::min);
+        self.ghost.take_if(|ghost| ghost.kind == GhostKind::Preview || ghost.from >= earliest);
+        self.note_revision(earliest);
+        let frame = earliest.min(self.world.frame());
+        let outcome = self.history.reload(&mut self.world, frame);
+        if self.survives(outcome) {
+            self.redraw();
+        }
+    }
+
+    /// Forgets the frames after the world's.
+    pub fn drop_future(&mut self) {
+        if self.recorded_dt().is_some() {
+            let frame = self.world.frame();
+            self.keep_ghost(frame);
+            self.history.truncate(frame);
+            self.note_revision(frame);
+        }
+    }
+
+    pub fn preview(&mut self, frame: u64, edits: Vec<Edit>) -> Result<()> {
+        /// So that a lag shows in the very frame at which the run is paused.
+        const LEAD: u64 = 2;
+        let from = frame.min(self.world.frame()).saturating_sub(LEAD);
+        let mut ghost = Ghost::new(GhostKind::Preview, &self.history, from)?;
+        edits.into_iter().try_for_each(|edit| ghost.history.edit(&mut ghost.world, edit))?;
+        self.ghost = Some(ghost);
+        Ok(())
+    }
+
+    pub fn set_budget(&mut self, bytes: usize) {
+        self.history.set_budget(bytes, self.world.frame());
+        self.mirror_if_thinned();
+    }
+
+    fn note_revision(&mut self, frame: u64) {
+        (self.inside, self.trace, self.fault) = (None, None, None);
+        self.revision += 1;
+        self.logged = self.logged.min(frame);
+        self.altered_from = Some(self.altered_from.map_or(frame, |earlier| earlier.min(frame)));
+        self.mirror();
+    }
+
+    fn keyframes_held(&self) -> (u64, usize, u64) {
+        (self.history.first(), self.history.keyframes().count(), self.history.keyframe_for(u64::MAX))
+    }
+
+    /// A stale copy would keep keyframes alive that the budget has let go.
+    fn mirror_if_thinned(&mut self) {
+        if self.mirrored != self.keyframes_held() {
+            self.mirror();
+        }
+    }
+
+    fn mirror(&mut self) {
+        self.mirrored = self.keyframes_held();
+        self.outbox.post(Message::History(Box::new(self.history.clone())));
+    }
+}

@@ -1,0 +1,193 @@
+//! What the simulation thread tells the window.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::causes::Seen;
+use super::compare::Parting;
+use super::{Causes, Change, Chart, Difference, EntityRow, Field, Findings, Moment, TaskRow};
+use crate::check::Progress;
+use crate::error::Error;
+use crate::history::History;
+use crate::scene::Edit;
+use crate::sim::{Catalog, Clock, EntityInfo, Flicks, FrameStats, LogLine, Party, Shape, TaskInfo, Tiers, World};
+use crate::value::{EntityId, Name, Value};
+
+/// Shapes, each with whoever drew it.
+pub type Drawing = Vec<(EntityId, Shape)>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Activity {
+    #[default]
+    Paused,
+    Running,
+    /// On its way to a frame or a breakpoint, as fast as it can.
+    Seeking,
+}
+
+/// One moment of the run, as far as the window is showing it. A newer snapshot replaces an unread one.
+#[derive(Default)]
+pub struct Snapshot {
+    /// How many commands came before it.
+    pub handled: u64,
+    /// Whether a worker is still busy with something that it would hold.
+    pub incomplete: bool,
+    pub activity: Activity,
+    pub moment: Moment,
+    pub time: Flicks,
+    /// Inside a frame: the call that comes next, in words.
+    pub next_call: Option<String>,
+    /// The breakpoint that stopped the run here, in words.
+    pub hit: Option<String>,
+    /// Why the next frame fails.
+    pub fault: Option<Error>,
+    pub catalog: Arc<Catalog>,
+    pub timers: Timers,
+    pub tasks: Vec<TaskRow>,
+    pub entities: Entities,
+    pub inspected: Option<Inspected>,
+    /// Whoever is under the pointer, with its state.
+    pub pointed: Option<(Party, Value)>,
+    pub drawing: Drawing,
+    pub ghost: Option<GhostView>,
+    pub chart: Option<Arc<Chart>>,
+    pub causes: Option<Arc<Causes>>,
+    pub reads: Option<Arc<Vec<Seen>>>,
+    pub plots: Arc<Vec<Plot>>,
+    pub findings: Arc<Findings>,
+    /// The check that is under way.
+    pub checking: Option<Arc<Progress>>,
+}
+
+#[derive(Default)]
+pub struct Timers {
+    pub clock: Clock,
+    pub tiers: Tiers,
+    pub double_buffer: Vec<Name>,
+    pub alpha: f64,
+    /// By tier, as is `members`.
+    pub elapsed: [Flicks; 3],
+    pub members: [usize; 3],
+    pub dropped_steps: u64,
+}
+
+#[derive(Default)]
+pub struct Entities {
+    pub living: usize,
+    /// How many pass the filter.
+    pub matching: usize,
+    /// The place of the first of `rows` among those.
+    pub first_row: usize,
+    pub rows: Vec<EntityRow>,
+    pub selected_row: Option<usize>,
+}
+
+/// The selected entity or task.
+pub struct Inspected {
+    pub party: Party,
+    pub entity: Option<EntityInfo>,
+    pub task: Option<TaskInfo>,
+    pub state: Value,
+    /// The entities that its state refers to.
+    pub names: BTreeMap<EntityId, Name>,
+    /// Its first few numbers over the last frames, by path.
+    pub recent: Vec<(Name, Vec<f64>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GhostKind {
+    /// The run as it went before its past was changed.
+    WhatIf,
+    /// The run as it would go in another order.
+    Preview,
+}
+
+/// The other outcome.
+pub struct GhostView {
+    pub kind: GhostKind,
+    /// The last frame that both runs share.
+    pub from: u64,
+    pub drawing: Drawing,
+    /// `None` until the search is done.
+    pub parting: Option<Arc<Parting>>,
+    pub differences: Option<Arc<Vec<Difference>>>,
+}
+
+/// Points are a frame and a value, which is NaN where the field is missing.
+pub struct Plot {
+    pub field: Field,
+    pub points: Vec<[f64; 2]>,
+    pub ghost: Vec<[f64; 2]>,
+}
+
+/// A frame's statistics.
+#[derive(Clone, Debug)]
+pub struct FrameRecord {
+    pub stats: FrameStats,
+    /// The costliest tasks, with those of one name added up, in the order in which they ran.
+    pub costs: Box<[(Name, Duration)]>,
+}
+
+impl FrameRecord {
+    /// Of the frame that `world` has just run.
+    pub(super) fn of(world: &World) -> Self {
+        const KEPT: usize = 8;
+        let mut totals: BTreeMap<&Name, (usize, Duration)> = BTreeMap::new();
+        for (order, task) in world.watch().costs.iter().flatten().filter(|task| !task.fixed).enumerate() {
+            totals.entry(&task.name).or_insert((order, Duration::ZERO)).1 += task.cost;
+        }
+        let mut costs: Vec<_> = totals.into_iter().collect();
+        costs.sort_unstable_by_key(|(_, (_, cost))| std::cmp::Reverse(*cost));
+        costs.truncate(KEPT);
+        costs.sort_unstable_by_key(|(_, (order, _))| *order);
+        let costs = costs.into_iter().map(|(name, (_, cost))| (name.clone(), cost)).collect();
+        Self { stats: world.watch().stats, costs }
+    }
+}
+
+/// Something for the window to act on. Unlike snapshots, all of these arrive.
+#[derive(Debug)]
+pub enum Event {
+    Logged(LogLine),
+    /// A frame or a `draw` failed.
+    Fault(u64, Error),
+    /// The change was made after this frame.
+    Changed(u64, Change),
+    /// A command could not be carried out.
+    Refused(Error),
+    Saved(PathBuf),
+    Note(String),
+    Warning(String),
+}
+
+/// All that travels beside the snapshots, in order.
+pub(super) enum Message {
+    Event(Event),
+    Ran(FrameRecord),
+    /// These three keep the window's copy of the history current.
+    History(Box<History>),
+    Extended(Flicks),
+    Input(u64, Edit),
+}
+
+/// Sends messages and wakes the window.
+#[derive(Clone)]
+pub(super) struct Outbox {
+    pub messages: crossbeam_channel::Sender<Message>,
+    pub wake: Arc<dyn Fn() + Send + Sync>,
+}
+
+impl Outbox {
+    /// For what can wait until the next snapshot.
+    pub fn post(&self, message: Message) {
+        // If the window has gone, the thread finds out when it next looks for a command.
+        let _ = self.messages.send(message);
+    }
+
+    pub fn tell(&self, event: Event) {
+        self.post(Message::Event(event));
+        (self.wake)();
+    }
+}

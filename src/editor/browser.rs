@@ -1,0 +1,157 @@
+//! Chooses a file. The system's dialog is only a button here, since without a desktop portal it never appears.
+
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+
+use egui::{Key, ScrollArea, TextEdit, Ui};
+
+use super::desk::{Action, Leaving};
+use super::dialogs::{Dialog, buttons};
+use super::document::{Document, Source, file_name};
+use super::theme::Palette;
+use super::widgets;
+
+#[derive(Clone, Debug)]
+pub enum Purpose {
+    Open,
+    /// With what to do once it is saved.
+    SaveScene(Option<Leaving>),
+    SaveMoment,
+    SaveRecording,
+}
+
+#[derive(Clone, Debug)]
+pub struct Browser {
+    purpose: Purpose,
+    typed: String,
+    /// The folder that was last listed, and the folders and RON files in it.
+    listed: (PathBuf, Vec<String>),
+    /// The text has been put there, and the field is yet to take the keyboard.
+    fresh: bool,
+}
+
+fn list(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let shown = |path: PathBuf| match file_name(&path) {
+        name if name.starts_with('.') => None,
+        name if path.is_dir() => Some((false, format!("{name}{MAIN_SEPARATOR}"))),
+        name => path.extension().is_some_and(|end| end.eq_ignore_ascii_case("ron")).then_some((true, name)),
+    };
+    let mut names: Vec<(bool, String)> = entries.filter_map(shown).collect();
+    names.sort();
+    names.into_iter().map(|(_, name)| name).collect()
+}
+
+impl Browser {
+    pub fn new(purpose: Purpose, document: &Document, frame: u64) -> Self {
+        let beside = document.path.as_ref().and_then(|path| path.parent()).map(Path::to_owned);
+        let folder = beside.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let stem = document.title.strip_suffix(".ron").unwrap_or(&document.title);
+        let name = match purpose {
+            Purpose::Open => String::new(),
+            Purpose::SaveScene(_) if document.recording.is_some() => format!("{stem}-scene.ron"),
+            Purpose::SaveScene(_) => format!("{stem}.ron"),
+            Purpose::SaveMoment => format!("{stem}-frame-{frame}.ron"),
+            Purpose::SaveRecording => format!("{stem}-recording.ron"),
+        };
+        Self { purpose, typed: folder.join(name).display().to_string(), listed: Default::default(), fresh: true }
+    }
+
+    fn path(&self) -> PathBuf {
+        let typed = self.typed.trim().trim_matches(['"', '\'']);
+        let at_home = typed.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+        at_home.unwrap_or_else(|| typed.into())
+    }
+
+    fn put(&mut self, path: &Path) {
+        self.typed = if path.is_dir() { path.join("") } else { path.to_owned() }.display().to_string();
+        self.fresh = true;
+    }
+
+    /// Returns what to do, once a file is chosen.
+    pub fn show(&mut self, ui: &mut Ui) -> Option<Action> {
+        let (title, about, verb) = match self.purpose {
+            Purpose::Open => ("Open a file", "A scene, a saved moment or a recording.", "Open"),
+            Purpose::SaveScene(_) => ("Save the scene", "What the game starts from, with your edits.", "Save"),
+            Purpose::SaveMoment => ("Save this moment", "The whole state of the run at this frame.", "Save"),
+            Purpose::SaveRecording => ("Save a recording", "Every frame in the history, with its input.", "Save"),
+        };
+        ui.heading(title);
+        ui.weak(about);
+        let mut chosen = self.folder_list(ui);
+        let mut field = TextEdit::singleline(&mut self.typed).desired_width(f32::INFINITY).show(ui);
+        if std::mem::take(&mut self.fresh) {
+            let end = egui::text::CCursor::new(self.typed.chars().count());
+            field.state.cursor.set_char_range(Some(egui::text::CCursorRange::one(end)));
+            field.state.store(ui, field.response.id);
+            field.response.request_focus();
+        }
+        chosen |= field.response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        egui::Response::clone(&field.response).accessible_name("Path");
+        buttons(ui, |ui| {
+            chosen |= ui.add(widgets::primary(ui, verb, Palette::of(ui).blue)).clicked();
+            if ui.button("Cancel").clicked() {
+                ui.close();
+            }
+            if ui.button("System dialog…").clicked()
+                && let Some(path) = self.ask_the_system(title)
+            {
+                self.put(&path);
+                chosen = true;
+            }
+        });
+        chosen.then(|| self.choose()).flatten()
+    }
+
+    /// True if a file was double-clicked.
+    fn folder_list(&mut self, ui: &mut Ui) -> bool {
+        let path = self.path();
+        let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
+        if self.listed.0 != folder {
+            self.listed = (folder.into(), list(folder));
+        }
+        let (mut clicked, mut chosen) = (None, false);
+        egui::Frame::group(ui.style()).show(ui, |ui| {
+            ui.set_height(230.0);
+            ScrollArea::vertical().auto_shrink(false).show_rows(ui, 21.0, self.listed.1.len() + 1, |ui, rows| {
+                for row in rows {
+                    let name = row.checked_sub(1).map(|index| self.listed.1[index].as_str());
+                    let target =
+                        name.map_or_else(|| folder.parent().unwrap_or(folder).into(), |name| folder.join(name));
+                    let entry = ui.selectable_label(name.is_some() && target == path, name.unwrap_or("↑ Up a folder"));
+                    chosen |= entry.double_clicked() && target == path && target.is_file();
+                    clicked = entry.clicked().then_some(target).or(clicked.take());
+                }
+            });
+        });
+        if let Some(target) = clicked {
+            // A name that is to be saved under goes along into the next folder.
+            let keeps_name = target.is_dir() && !path.is_dir() && !matches!(self.purpose, Purpose::Open);
+            self.put(&if keeps_name { target.join(file_name(&path)) } else { target });
+        }
+        chosen
+    }
+
+    fn ask_the_system(&self, title: &str) -> Option<PathBuf> {
+        let dialog = rfd::FileDialog::new().set_title(title).set_directory(&self.listed.0).add_filter("RON", &["ron"]);
+        match self.purpose {
+            Purpose::Open => dialog.pick_file(),
+            _ => dialog.set_file_name(file_name(&self.path())).save_file(),
+        }
+    }
+
+    fn choose(&mut self) -> Option<Action> {
+        let mut path = self.path();
+        if path.is_dir() || path.as_os_str().is_empty() {
+            self.put(&path);
+            return None;
+        }
+        if matches!(self.purpose, Purpose::Open) {
+            return Some(Action::Leave(Leaving::Open(Source::File(path))));
+        }
+        if path.extension().is_none() {
+            path.set_extension("ron");
+        }
+        let purpose = self.purpose.clone();
+        Some(if path.exists() { Action::Ask(Dialog::Replace(purpose, path)) } else { Action::Write(purpose, path) })
+    }
+}

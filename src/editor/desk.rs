@@ -1,0 +1,162 @@
+//! What a panel is given, and what it can ask for.
+
+use std::path::PathBuf;
+
+use super::browser::Purpose;
+use super::dialogs::Dialog;
+use super::document::{Document, Source};
+use super::layout::{Layout, Pane};
+use super::notices::{Level, Notices};
+use crate::check::Finding;
+use crate::debugger::{
+    Activity, Breakpoint, Change, Command, Condition, Debugger, Field, Moment, Options, Reach, Snapshot, View,
+};
+use crate::scene::Edit;
+use crate::value::Name;
+
+/// What would drop the open scene, and so asks first if that has unsaved changes.
+#[derive(Clone, Debug)]
+pub enum Leaving {
+    Open(Source),
+    Quit,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Send(Command),
+    ToggleRun,
+    Restart,
+    Undo,
+    Redo,
+    /// Changes the scene and not the run.
+    EditScene(String, Vec<Edit>),
+    Leave(Leaving),
+    /// The same, without asking.
+    Discard(Leaving),
+    Browse(Purpose),
+    /// Saves the scene where it came from, and then leaves, if that was asked for.
+    Save(Option<Leaving>),
+    /// Writes without asking, whatever is there.
+    Write(Purpose, PathBuf),
+    Ask(Dialog),
+    Reveal(Pane),
+    UseLayout(Layout),
+    SaveLayout(String),
+    ForgetDraft(PathBuf),
+    Notify(Level, String),
+}
+
+/// What the user is looking into. Several panels share it.
+#[derive(Default)]
+pub struct Focus {
+    pub selected: Option<Name>,
+    /// The path, in the selected one's state, whose writes are listed.
+    pub question: Option<Name>,
+    /// The moment before the call whose reads are listed.
+    pub reads_at: Option<Moment>,
+    pub plots: Vec<Field>,
+    /// The finding that is marked in the other panels.
+    pub finding: Option<Finding>,
+    /// The script to open, by kind.
+    pub script: Option<Name>,
+}
+
+impl Focus {
+    /// The first few that the marked finding names. A finding about a flock names it all.
+    pub fn suspects(&self) -> &[Name] {
+        self.finding.as_ref().map_or(&[], |finding| &finding.names[..finding.names.len().min(4)])
+    }
+}
+
+pub struct Desk<'a> {
+    pub snapshot: &'a Snapshot,
+    pub debugger: &'a Debugger,
+    pub document: &'a Document,
+    pub notices: &'a Notices,
+    pub options: &'a mut Options,
+    pub focus: &'a mut Focus,
+    /// Each panel in sight fills in its part.
+    pub view: View,
+    pub actions: Vec<Action>,
+}
+
+impl Desk<'_> {
+    pub fn act(&mut self, action: Action) {
+        self.actions.push(action);
+    }
+
+    pub fn send(&mut self, command: Command) {
+        self.act(Action::Send(command));
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.snapshot.activity == Activity::Paused
+    }
+
+    /// Whether frames are recorded after this one.
+    pub fn is_in_the_past(&self) -> bool {
+        self.snapshot.moment.shown_frame() < self.debugger.history().last()
+    }
+
+    /// Changes how the game is put together, in the run and in the scene.
+    pub fn change(&mut self, label: impl Into<String>, edit: Edit) {
+        self.send(Command::Change(Change::new(label, vec![edit], Reach::RunAndScene)));
+    }
+
+    /// Changes state. Only before the first frame is that also what the scene declares.
+    pub fn tune(&mut self, label: impl Into<String>, edits: Vec<Edit>, gesture: Option<u64>) {
+        let at_start = self.is_paused() && self.snapshot.moment.frame == self.document.first_frame();
+        let reach = if at_start { Reach::RunAndScene } else { Reach::Run };
+        self.send(Command::Change(Change { gesture, ..Change::new(label, edits, reach) }));
+    }
+
+    /// Passes on what was typed, or says what is wrong with it.
+    pub fn accept<T>(&mut self, typed: Option<Result<T, String>>) -> Option<T> {
+        typed?.map_err(|message| self.act(Action::Notify(Level::Warning, message))).ok()
+    }
+
+    pub fn select(&mut self, name: &Name) {
+        if !self.is_selected(name) {
+            (self.focus.selected, self.focus.question, self.focus.reads_at) = (Some(name.clone()), None, None);
+        }
+    }
+
+    pub fn is_selected(&self, name: &Name) -> bool {
+        self.focus.selected.as_ref() == Some(name)
+    }
+
+    /// Lists the writes to a field in the inspector.
+    pub fn ask_who_changed(&mut self, field: &Field) {
+        self.select(&field.owner);
+        (self.focus.question, self.focus.reads_at) = (Some(field.path.clone()), None);
+        self.act(Action::Reveal(Pane::Inspector));
+    }
+
+    pub fn toggle_plot(&mut self, field: &Field) {
+        if let Some(index) = self.focus.plots.iter().position(|other| other == field) {
+            self.focus.plots.remove(index);
+        } else {
+            self.focus.plots.push(field.clone());
+            self.act(Action::Reveal(Pane::Plots));
+        }
+    }
+
+    pub fn has_breakpoint(&self, condition: &Condition) -> bool {
+        self.options.breakpoints.iter().any(|breakpoint| breakpoint.condition == *condition)
+    }
+
+    pub fn toggle_breakpoint(&mut self, condition: Condition) {
+        if self.has_breakpoint(&condition) {
+            self.options.breakpoints.retain(|breakpoint| breakpoint.condition != condition);
+        } else {
+            self.options.breakpoints.push(Breakpoint { condition, enabled: true });
+        }
+    }
+
+    /// A menu entry that sets or clears a breakpoint.
+    pub fn breakpoint_entry(&mut self, ui: &mut egui::Ui, label: &str, condition: Condition) {
+        if ui.checkbox(&mut self.has_breakpoint(&condition), label).changed() {
+            self.toggle_breakpoint(condition);
+        }
+    }
+}

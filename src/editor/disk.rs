@@ -1,0 +1,47 @@
+//! Notices when another program saves the open file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime};
+
+const INTERVAL: Duration = Duration::from_millis(250);
+
+/// Looks at one file from a thread of its own, so that a paused window need not wake to do it.
+pub struct FileWatch {
+    pub path: PathBuf,
+    changed: Arc<AtomicBool>,
+}
+
+fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
+    let metadata = std::fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+impl FileWatch {
+    pub fn new(path: &Path, ctx: &egui::Context) -> Self {
+        let changed = Arc::new(AtomicBool::new(false));
+        let (flag, watched, ctx) = (Arc::downgrade(&changed), path.to_owned(), ctx.clone());
+        let mut reported = stamp(path);
+        // Without the thread, a change is still noticed when saving.
+        let _ = std::thread::Builder::new().name("file watch".into()).spawn(move || {
+            let mut last = reported;
+            while let Some(flag) = flag.upgrade() {
+                let now = stamp(&watched);
+                // A file that is still changing may be half written.
+                if now == last && now != reported && now.is_some() {
+                    reported = now;
+                    flag.store(true, Ordering::Relaxed);
+                    ctx.request_repaint();
+                }
+                last = now;
+                std::thread::sleep(INTERVAL);
+            }
+        });
+        Self { path: path.into(), changed }
+    }
+
+    pub fn take_change(&self) -> bool {
+        self.changed.swap(false, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,152 @@
+//! Opening, saving and reloading files.
+
+use std::path::{Path, PathBuf};
+
+use egui::ViewportCommand;
+
+use super::app::{Editor, start};
+use super::browser::{Browser, Purpose};
+use super::desk::{Focus, Leaving};
+use super::dialogs::Dialog;
+use super::disk::FileWatch;
+use super::document::{Loaded, Source};
+use super::layout::Layout;
+use super::notices::Level;
+use super::panels::Panels;
+use super::recovery;
+use crate::debugger::{Change, Command, Reach};
+use crate::error::{Error, Result};
+use crate::scene::{Edit, Scene};
+
+/// The edits that give a run of `old` the code of `new`.
+fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
+    let helpers = (old.about.helpers != new.about.helpers).then(|| Edit::SetHelpers(new.about.helpers.clone()));
+    let changed = new.about.scripts.iter().filter(|(kind, source)| old.about.scripts.get(*kind) != Some(source));
+    let scripts = changed.map(|(kind, source)| Edit::SetScript { kind: kind.clone(), source: source.clone() });
+    helpers.into_iter().chain(scripts).collect()
+}
+
+impl Editor {
+    /// The first things to do with a document that has just been opened.
+    pub(super) fn greet(&mut self, damage: Option<&Error>, paused: bool) -> Result<()> {
+        if let Some(damage) = damage {
+            self.notices.tell(Level::Warning, &damage.to_string());
+        }
+        if let Some(recording) = &self.document.recording {
+            self.debugger.verify(recording)?;
+        }
+        if let Some(path) = &self.document.path {
+            self.settings.note_recent(path);
+        }
+        let entities = &self.document.scene().setup.entities;
+        let first = entities.iter().find(|entity| !entity.state.is_empty());
+        self.focus.selected =
+            first.map(|first| if first.count > 1 { format!("{}#1", first.name).into() } else { first.name.clone() });
+        if !paused {
+            self.debugger.send(Command::Run);
+        }
+        Ok(())
+    }
+
+    pub(super) fn leave(&mut self, leaving: Leaving) -> Result<()> {
+        let Leaving::Open(source) = leaving else {
+            self.may_close = true;
+            self.recovery.clear();
+            self.ctx.send_viewport_cmd(ViewportCommand::Close);
+            return Ok(());
+        };
+        // Nothing is dropped until the new scene is known to start.
+        let Loaded { document, world, damage } = Loaded::from(&source, &self.kinds)?;
+        let mut options = self.options.clone();
+        options.breakpoints.clear();
+        self.replace_debugger(start(&self.ctx, &document, world, &options)?);
+        (self.document, self.options, self.focus, self.panels) =
+            (document, options, Focus::default(), Panels::default());
+        self.notices.log.clear();
+        match &source {
+            Source::File(path) => self.settings.note_recent(path),
+            Source::Draft(draft) => {
+                self.recovery.update(&self.document)?;
+                recovery::forget(&draft.file);
+            }
+            Source::Empty | Source::Example(_) => {}
+        }
+        self.greet(damage.as_ref(), matches!(source, Source::Empty))
+    }
+
+    pub(super) fn save(&mut self, then: Option<Leaving>) -> Result<()> {
+        match self.document.path.clone() {
+            Some(path) if self.document.is_changed_on_disk() => self.dialog = Some(Dialog::ChangedOnDisk(path, then)),
+            Some(path) => self.write(Purpose::SaveScene(then), path)?,
+            None => {
+                let browser = Browser::new(Purpose::SaveScene(then), &self.document, 0);
+                self.dialog = Some(Dialog::Browse(Box::new(browser)));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&mut self, purpose: Purpose, path: PathBuf) -> Result<()> {
+        match purpose {
+            Purpose::SaveScene(then) => {
+                self.document.save(&path)?;
+                self.note_saved(&path);
+                then.map_or(Ok(()), |leaving| self.leave(leaving))
+            }
+            Purpose::SaveMoment => {
+                self.debugger.send(Command::SaveMoment(path));
+                Ok(())
+            }
+            Purpose::SaveRecording => self.debugger.save_recording(self.document.scene().clone(), path),
+            Purpose::Open => self.leave(Leaving::Open(Source::File(path))),
+        }
+    }
+
+    pub(super) fn note_saved(&mut self, path: &Path) {
+        self.settings.note_recent(path);
+        self.notices.tell(Level::Note, &format!("Saved {}", path.display()));
+    }
+
+    /// Takes in what another program has saved to the open file.
+    pub(super) fn follow_the_file(&mut self) {
+        if self.watch.as_ref().map(|watch| &watch.path) != self.document.path.as_ref() {
+            self.watch = self.document.path.as_ref().map(|path| FileWatch::new(path, &self.ctx));
+        }
+        let Some(watch) = self.watch.as_ref().filter(|watch| watch.take_change()) else { return };
+        if !self.document.is_changed_on_disk() {
+            return;
+        }
+        let newer = match Loaded::from(&Source::File(watch.path.clone()), &self.kinds) {
+            Ok(loaded) => loaded.document,
+            Err(error) => return self.notices.tell(Level::Error, &format!("The file was not reloaded. {error}")),
+        };
+        let old = self.document.saved().unwrap_or(self.document.scene());
+        let (edits, same_setup) = (code_changes(old, newer.scene()), old.setup == newer.scene().setup);
+        let (level, text) = match (self.document.is_dirty(), same_setup) {
+            (true, _) => {
+                (Level::Warning, "has changed on disk. Its scripts are reloaded; saving will ask about the rest")
+            }
+            (false, true) => (Level::Note, "is reloaded, and the state is kept"),
+            (false, false) => (Level::Note, "is reloaded. Its scripts run now, and the rest from the next restart"),
+        };
+        self.notices.tell(level, &format!("{} {text}.", self.document.title));
+        if !self.document.is_dirty() {
+            self.document.adopt(&newer);
+        }
+        if !edits.is_empty() {
+            self.debugger.send(Command::Change(Change::new("reloading the scripts", edits, Reach::RunAndScene)));
+        }
+    }
+
+    pub(super) fn save_layout(&mut self, name: &str) -> Result<()> {
+        let path = self.store.save_user_layout(&Layout::of(&self.tree, name))?;
+        self.layouts = Layout::built_in().chain(self.store.user_layouts().into_iter().flatten()).collect();
+        self.notices.tell(Level::Note, &format!("Saved {}", path.display()));
+        Ok(())
+    }
+
+    pub(super) fn remember_layout(&self) {
+        // The window is closing, so there is nowhere left to report a failure, and only the layout is lost.
+        let _ = self.store.save_last_layout(&Layout::of(&self.tree, ""));
+    }
+}

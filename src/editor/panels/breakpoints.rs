@@ -1,0 +1,113 @@
+//! The breakpoints, and a form for a new one.
+
+use egui::{Key, ScrollArea, TextEdit, Ui};
+
+use crate::debugger::{Condition, Field};
+use crate::editor::desk::Desk;
+use crate::editor::theme::Palette;
+use crate::editor::{typing, widgets};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Sort {
+    #[default]
+    Changes,
+    Crosses,
+    TaskRuns,
+    EntityUpdates,
+    Spawned,
+    Killed,
+    OverBudget,
+}
+
+const SORTS: [(Sort, &str); 7] = [
+    (Sort::Changes, "A field changes"),
+    (Sort::Crosses, "A field crosses a value"),
+    (Sort::TaskRuns, "A task runs"),
+    (Sort::EntityUpdates, "An entity updates"),
+    (Sort::Spawned, "An entity is spawned"),
+    (Sort::Killed, "An entity is killed"),
+    (Sort::OverBudget, "A frame is over budget"),
+];
+
+#[derive(Default)]
+pub struct Breakpoints {
+    sort: Sort,
+    subject: String,
+    number: String,
+}
+
+impl Breakpoints {
+    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        ui.horizontal(|ui| {
+            ui.weak("Break when");
+            self.sort = widgets::choice(ui, "Kind of breakpoint", self.sort, &SORTS).unwrap_or(self.sort);
+        });
+        ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| self.form(ui, desk)));
+        ui.separator();
+        if desk.options.breakpoints.is_empty() {
+            ui.weak("None are set. Run stops at a breakpoint, and the arrows beside Breakpoint go to the next hit or the last one.");
+        }
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            desk.options.breakpoints.retain_mut(|breakpoint| {
+                let text = breakpoint.condition.to_string();
+                let color = if desk.snapshot.hit.as_ref() == Some(&text) {
+                    Palette::of(ui).amber
+                } else {
+                    Palette::of(ui).text
+                };
+                let line = ui.horizontal(|ui| {
+                    let removed = ui.small_button("×").accessible_name(format!("Remove {text}")).clicked();
+                    ui.checkbox(&mut breakpoint.enabled, egui::RichText::new(text).color(color));
+                    !removed
+                });
+                line.inner
+            });
+        });
+    }
+
+    fn form(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        let mut submitted = ui.button("Add").accessible_name("Add the breakpoint").clicked();
+        let mut field = |ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32| {
+            let response =
+                ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).accessible_name(name);
+            submitted |= response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        };
+        match self.sort {
+            Sort::OverBudget => field(ui, &mut self.number, "Budget", "Milliseconds, as 20", f32::INFINITY),
+            Sort::Changes | Sort::Crosses => {
+                if self.sort == Sort::Crosses {
+                    field(ui, &mut self.number, "Value", "Value", 56.0);
+                }
+                field(ui, &mut self.subject, "Field", "A field, as player.x", f32::INFINITY);
+            }
+            _ => field(ui, &mut self.subject, "Name", "A name or a kind; empty for any", f32::INFINITY),
+        }
+        if let Some(condition) = desk.accept(submitted.then(|| self.condition()))
+            && !desk.has_breakpoint(&condition)
+        {
+            desk.toggle_breakpoint(condition);
+        }
+    }
+
+    fn condition(&self) -> Result<Condition, String> {
+        let name = self.subject.trim().into();
+        let field = || {
+            Some(Field::parse(&self.subject))
+                .filter(|field| !field.owner.is_empty())
+                .ok_or("name a field, as in `player.x`")
+        };
+        let number = || {
+            typing::number(&self.number)
+                .and_then(|n| n.is_finite().then_some(n).ok_or_else(|| format!("{n} is not finite")))
+        };
+        Ok(match self.sort {
+            Sort::Changes => Condition::Changes(field()?),
+            Sort::Crosses => Condition::Crosses(field()?, number()?),
+            Sort::TaskRuns => Condition::TaskRuns(name),
+            Sort::EntityUpdates => Condition::EntityUpdates(name),
+            Sort::Spawned => Condition::Spawned(name),
+            Sort::Killed => Condition::Killed(name),
+            Sort::OverBudget => Condition::OverBudget(number()?),
+        })
+    }
+}

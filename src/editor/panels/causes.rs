@@ -1,0 +1,108 @@
+//! Who changed a field, latest first; and from each write, what that call had read.
+
+use egui::{Align2, ScrollArea, Ui, pos2, vec2};
+
+use crate::debugger::{Command, Entry, Field, LIFE, Moment};
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette};
+use crate::editor::widgets;
+use crate::history::Happening;
+
+pub fn show(ui: &mut Ui, desk: &mut Desk, field: &Field) {
+    ui.horizontal(|ui| {
+        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+            if ui.small_button("×").accessible_name("Close the list of writes").clicked() {
+                desk.focus.question = None;
+            }
+            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                let title = match field.path.as_str() {
+                    LIFE => "Who spawned or killed it".into(),
+                    "" => "Who changed it".into(),
+                    path => format!("Who changed {path}"),
+                };
+                ui.add(egui::Label::new(title).truncate());
+            });
+        });
+    });
+    let Some(causes) = desk.snapshot.causes.as_ref().filter(|causes| causes.field == *field) else {
+        ui.weak(if desk.is_paused() { "Replaying…" } else { "Pause to find out." });
+        return;
+    };
+    ScrollArea::vertical().id_salt("causes").auto_shrink(false).min_scrolled_height(30.0).show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        for (index, entry) in causes.list.iter().enumerate() {
+            ui.push_id(index, |ui| row(ui, desk, field, entry));
+        }
+        match causes.stopped_at {
+            Some(frame) => drop(ui.weak(format!("Pause to look before frame {frame}."))),
+            None if causes.list.is_empty() => drop(ui.weak("Nobody, as far back as the history goes.")),
+            None => {}
+        }
+    });
+}
+
+fn row(ui: &mut Ui, desk: &mut Desk, field: &Field, entry: &Entry) {
+    let (colors, who) = (Palette::of(ui), entry.call.as_ref().map_or("an edit", |(call, _)| call));
+    let before = entry.call.as_ref().map(|(_, index)| Moment::before_call(entry.frame, *index));
+    let open = before.is_some() && desk.focus.reads_at == before;
+    let what = match &entry.what {
+        Happening::Wrote(write) => {
+            let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
+            format!("{part} {} → {}", write.from.brief(), write.to.brief()).trim_start().to_owned()
+        }
+        Happening::Spawned => "spawned it".into(),
+        Happening::Killed => "killed it".into(),
+    };
+    let row = widgets::row(ui, "row", &format!("Frame {}, {who}: {what}", entry.frame), open);
+    let (rect, painter, y) = (row.rect, ui.painter(), row.rect.center().y);
+    let frame =
+        painter.text(pos2(rect.left() + 3.0, y), Align2::LEFT_CENTER, entry.frame, theme::SMALL_MONO, colors.weak);
+    let (left, right) = (frame.right() + 7.0, rect.right() - 26.0);
+    let style = (theme::SMALL_MONO, colors.text);
+    let change = widgets::text(painter, pos2(right, y), Align2::RIGHT_CENTER, &what, style, (right - left) * 0.62);
+    widgets::text(
+        painter,
+        pos2(left, y),
+        Align2::LEFT_CENTER,
+        who,
+        (theme::SMALL, colors.text),
+        change.left() - left - 4.0,
+    );
+    let go = widgets::icon(
+        ui,
+        rect.right_center() - vec2(14.0, 0.0),
+        "→",
+        &format!("Go to frame {}", entry.frame),
+        Some(colors.blue),
+    );
+    if go.clicked() {
+        desk.send(Command::Seek(entry.moment()));
+    }
+    let place = entry.place.as_ref().map(|place| format!("\n{place}")).unwrap_or_default();
+    if row.on_hover_text(format!("Frame {}, {who}: {what}{place}\nClick for what it read", entry.frame)).clicked() {
+        desk.focus.reads_at = before.filter(|_| !open);
+        desk.send(Command::Pause);
+    }
+    if let Some(before) = before.filter(|_| open) {
+        ui.indent("reads", |ui| reads(ui, desk, before));
+    }
+}
+
+/// A click on a value goes to the moment at which it was read, and asks who had changed that.
+fn reads(ui: &mut Ui, desk: &mut Desk, moment: Moment) {
+    ui.spacing_mut().interact_size.y = 18.0;
+    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+    match desk.snapshot.reads.as_deref().map(Vec::as_slice) {
+        None => drop(ui.weak("Replaying…")),
+        Some([]) => drop(ui.weak("It read no field.")),
+        Some(reads) => {
+            for seen in reads {
+                let text = egui::RichText::new(format!("read {} = {}", seen.field, seen.value.brief()));
+                if ui.link(text.font(theme::SMALL_MONO)).on_hover_text("Go there, and ask who changed it").clicked() {
+                    desk.send(Command::Seek(moment));
+                    desk.ask_who_changed(&seen.field);
+                }
+            }
+        }
+    }
+}

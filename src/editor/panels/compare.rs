@@ -1,0 +1,100 @@
+//! Where this run and the ghost part, and how they differ now.
+
+use egui::{Align2, ScrollArea, Ui, pos2};
+
+use crate::debugger::{Command, Difference, GhostKind, Parting};
+use crate::editor::desk::{Action, Desk};
+use crate::editor::layout::Pane;
+use crate::editor::theme::{self, Palette, ROW};
+use crate::editor::widgets::{self, prose};
+use crate::value::Value;
+
+/// Where the columns begin, as shares of the width.
+const COLUMNS: [f32; 4] = [0.01, 0.4, 0.7, 1.0];
+
+fn brief(value: Option<&Value>) -> String {
+    value.map_or_else(|| "nothing".into(), Value::brief)
+}
+
+pub fn show(ui: &mut Ui, desk: &mut Desk) {
+    desk.view.compare = true;
+    let Some(ghost) = &desk.snapshot.ghost else {
+        let hint = "Rewind, change a sort, a tier, a field or a script, and run on. \
+                    The old outcome stays as a ghost, and the first difference is named here.";
+        return widgets::placeholder(ui, hint);
+    };
+    let (colors, other) =
+        (Palette::of(ui), if ghost.kind == GhostKind::WhatIf { "before the change" } else { "in the other order" });
+    ui.horizontal(|ui| {
+        ui.heading(if ghost.kind == GhostKind::WhatIf { "What if" } else { "Preview" });
+        ui.weak(format!("Both runs have the same dts and input, from frame {}.", ghost.from));
+        if ui.button("Stop comparing").clicked() {
+            desk.send(Command::DropGhost);
+        }
+    });
+    match ghost.parting.as_deref() {
+        None => drop(ui.weak("Looking for the first difference…")),
+        Some(Parting::NotBy(frame)) => {
+            drop(ui.label(format!("Every call does the same in both, up to frame {frame}.")))
+        }
+        Some(Parting::At { frame, moment, call, difference }) => {
+            let what = difference.as_ref().map_or_else(
+                || "draws something else".into(),
+                |Difference { field, real, ghost }| {
+                    format!("gives `{field}` {}, and {} {other}", brief(real.as_ref()), brief(ghost.as_ref()))
+                },
+            );
+            ui.label(prose(
+                &format!("First difference: in frame {frame}, `{call}` {what}."),
+                &theme::BODY,
+                colors.text,
+            ));
+            if ui.button("Go to that call").clicked() {
+                desk.send(Command::Seek(*moment));
+                desk.act(Action::Reveal(Pane::Frame));
+                difference.as_ref().inspect(|difference| desk.ask_who_changed(&difference.field));
+            }
+        }
+    }
+    ui.separator();
+    let frame = desk.snapshot.moment.frame;
+    let Some(differences) = ghost.differences.as_ref().filter(|differences| !differences.is_empty()) else {
+        ui.weak(format!("No field differs at frame {frame}."));
+        return;
+    };
+    ui.spacing_mut().item_spacing.y = 0.0;
+    let (_, heading) = ui.allocate_space(egui::vec2(ui.available_width(), ROW));
+    cells(
+        ui,
+        heading,
+        [&format!("At frame {frame}"), "Now", &widgets::sentence(other)],
+        &theme::SMALL,
+        [colors.weak; 3],
+    );
+    ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, differences.len(), |ui, rows| {
+        for Difference { field, real, ghost } in &differences[rows] {
+            let name = field.to_string();
+            let row = widgets::row(ui, &name, &format!("Difference in {name}"), false);
+            let values = [real, ghost].map(|value| brief(value.as_ref()));
+            cells(
+                ui,
+                row.rect,
+                [&name, &values[0], &values[1]],
+                &theme::MONO,
+                [colors.text, colors.text, colors.purple],
+            );
+            if row.on_hover_text("Click to plot both").clicked() {
+                desk.select(&field.owner);
+                desk.toggle_plot(field);
+            }
+        }
+    });
+}
+
+fn cells(ui: &Ui, rect: egui::Rect, texts: [&str; 3], font: &egui::FontId, colors: [egui::Color32; 3]) {
+    for ((text, color), column) in texts.into_iter().zip(colors).zip(COLUMNS.windows(2)) {
+        let (at, width) =
+            (pos2(rect.left() + rect.width() * column[0], rect.center().y), rect.width() * (column[1] - column[0]));
+        widgets::text(ui.painter(), at, Align2::LEFT_CENTER, text, (font.clone(), color), width - 6.0);
+    }
+}

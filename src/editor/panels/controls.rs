@@ -1,0 +1,106 @@
+//! Turns keys and the pointer into the game's input.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use egui::{Context, Key, Pos2, Ui};
+
+use super::viewport_id;
+use crate::debugger::{Activity, Command};
+use crate::editor::desk::Desk;
+use crate::editor::theme;
+use crate::scene::Scene;
+use crate::sim::{Action, POINTER_AXES};
+use crate::value::Name;
+
+const DIGITS: [Key; 9] =
+    [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
+
+#[derive(Default)]
+pub struct Controls {
+    /// The buttons that a scene names, each with the digit that presses it if no key has its name.
+    named: Option<(Arc<Scene>, Vec<(Name, Option<Key>)>)>,
+    /// Held with the mouse in this frame.
+    clicked: BTreeSet<Name>,
+    held: BTreeSet<Name>,
+    pointer: Option<Pos2>,
+    sent_pointer: Option<Pos2>,
+}
+
+pub fn is_playing(ctx: &Context, desk: &Desk) -> bool {
+    desk.snapshot.activity == Activity::Running && ctx.memory(|memory| memory.has_focus(viewport_id()))
+}
+
+fn key_name(key: Key) -> Name {
+    key.name().to_lowercase().into()
+}
+
+/// The buttons in a scene's input, and those that its scripts ask about by a literal name.
+fn buttons_of(scene: &Scene) -> Vec<(Name, Option<Key>)> {
+    let timed = scene.setup.input.iter().filter(|event| !matches!(event.action, Action::Axis(..)));
+    let mut names: BTreeSet<Name> = timed.map(|event| event.action.name().clone()).collect();
+    for source in scene.about.scripts.values().chain([&scene.about.helpers]) {
+        for call in ["held(\"", "pressed(\"", "released(\""] {
+            names.extend(source.split(call).skip(1).filter_map(|rest| Some(rest.split_once('"')?.0.into())));
+        }
+    }
+    let mut digits = DIGITS.into_iter().filter(|digit| !names.contains(&key_name(*digit)));
+    let has_key = |name: &Name| Key::ALL.iter().any(|key| key_name(*key) == *name);
+    names.iter().map(|name| (name.clone(), if has_key(name) { None } else { digits.next() })).collect()
+}
+
+impl Controls {
+    fn buttons(&mut self, scene: &Arc<Scene>) -> &[(Name, Option<Key>)] {
+        self.named.take_if(|(own, _)| !Arc::ptr_eq(own, scene));
+        &self.named.get_or_insert_with(|| (scene.clone(), buttons_of(scene))).1
+    }
+
+    /// The scene's buttons, to hold down with the mouse.
+    pub fn show(&mut self, ui: &mut Ui, desk: &Desk) {
+        for (name, digit) in self.buttons(desk.document.scene()).to_vec().into_iter().take(DIGITS.len()) {
+            let label = digit.map_or_else(|| name.to_string(), |digit| format!("{name} [{}]", digit.name()));
+            let button =
+                egui::Button::new(egui::RichText::new(label).font(theme::SMALL)).selected(self.held.contains(&name));
+            let response =
+                ui.add(button.sense(egui::Sense::CLICK | egui::Sense::DRAG)).on_hover_text("Hold to press this button");
+            if response.is_pointer_button_down_on() || response.clicked() {
+                self.clicked.insert(name);
+                ui.request_repaint();
+            }
+        }
+    }
+
+    pub fn point_at(&mut self, world: Pos2) {
+        self.pointer = Some(world);
+    }
+
+    /// Tells the game what has changed. Whatever is held is let go once keys no longer go to it.
+    pub fn send(&mut self, ctx: &Context, desk: &mut Desk) {
+        let mut down = std::mem::take(&mut self.clicked);
+        if is_playing(ctx, desk) {
+            // A tap can begin and end between two of the window's frames.
+            let keys = ctx.input(|input| {
+                let plain =
+                    |key: &&Key| !input.modifiers.command && (input.key_down(**key) || input.key_pressed(**key));
+                Key::ALL.iter().filter(plain).copied().collect::<Vec<Key>>()
+            });
+            let bound = self.buttons(desk.document.scene());
+            for key in keys.into_iter().filter(|key| *key != Key::Escape) {
+                down.insert(
+                    bound
+                        .iter()
+                        .find(|(_, digit)| *digit == Some(key))
+                        .map_or_else(|| key_name(key), |(name, _)| name.clone()),
+                );
+            }
+            if let Some(at) = self.pointer.take().filter(|at| self.sent_pointer.replace(*at) != Some(*at)) {
+                for (axis, value) in POINTER_AXES.into_iter().zip([at.x, at.y]) {
+                    desk.send(Command::Input(Action::Axis(axis.into(), value.into())));
+                }
+            }
+        }
+        self.held.difference(&down).for_each(|name| desk.send(Command::Input(Action::Release(name.clone()))));
+        down.difference(&self.held).for_each(|name| desk.send(Command::Input(Action::Press(name.clone()))));
+        self.held = down;
+    }
+}

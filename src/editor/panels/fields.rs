@@ -1,0 +1,291 @@
+//! A state as a tree of fields, each of which can be edited, plotted, broken on and asked about.
+
+use std::collections::BTreeSet;
+
+use egui::{Align2, Rect, Response, Stroke, Ui, UiBuilder, pos2, vec2};
+
+use crate::debugger::{Condition, Field, Inspected, Moment};
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette, ROW};
+use crate::editor::typing;
+use crate::editor::widgets::{self, Entered, ValueBox};
+use crate::scene::Edit;
+use crate::sim::{Kind, guarded};
+use crate::value::{EntityId, Mismatch, Name, Value, covers, join};
+
+/// A part with more parts than this starts closed.
+const OPEN_UP_TO: usize = 8;
+
+struct Line<'a> {
+    depth: usize,
+    label: Name,
+    path: Name,
+    value: &'a Value,
+    /// `None` if it has no parts.
+    open: Option<bool>,
+}
+
+#[derive(Default)]
+pub struct Fields {
+    /// The paths that have been opened or closed.
+    toggled: BTreeSet<Name>,
+    /// The last state seen, and the paths at which it differed from the one before.
+    seen: Option<(EntityId, Moment, Value)>,
+    changed: Vec<Name>,
+}
+
+/// A kind's `Deserialize` is game code, and may panic.
+pub fn complete(kind: &Kind, partial: &Value) -> Result<Value, Mismatch> {
+    guarded(|| kind.complete(partial)).unwrap_or_else(|error| Err(Mismatch::new(error.message())))
+}
+
+/// What `partial` becomes at `path` of the inspected state, once its kind has filled it in.
+fn filled_in(desk: &Desk, inspected: &Inspected, path: &str, partial: Value) -> Result<Value, Mismatch> {
+    let catalog = &desk.snapshot.catalog;
+    let kind = &catalog.kinds()[catalog.find(&inspected.party.kind).map_err(Mismatch::new)?];
+    let mut state = inspected.state.clone();
+    state.set(path, partial.clone());
+    Ok(complete(kind, &state)?.at(path).cloned().unwrap_or(partial))
+}
+
+impl Fields {
+    fn flatten<'a>(&self, value: &'a Value, path: &str, depth: usize, lines: &mut Vec<Line<'a>>) {
+        for (label, value) in value.children() {
+            let (path, parts) = (join(path, &label), value.children().len());
+            let open = (parts > 0).then(|| (parts <= OPEN_UP_TO && depth < 2) != self.toggled.contains(&path));
+            lines.push(Line { depth, label, path: path.clone(), value, open });
+            if open == Some(true) {
+                self.flatten(value, &path, depth + 1, lines);
+            }
+        }
+    }
+
+    fn note_changes(&mut self, inspected: &Inspected, moment: Moment) {
+        let (id, state) = (inspected.party.id, &inspected.state);
+        self.changed = match &self.seen {
+            Some((own, at, old)) if *own == id && *at == moment && old == state => return,
+            Some((own, _, old)) if *own == id => old.diff(state).into_iter().map(|change| change.path).collect(),
+            _ => Vec::new(),
+        };
+        self.seen = Some((id, moment, state.clone()));
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {
+        self.note_changes(inspected, desk.snapshot.moment);
+        let (state, mut lines) = (&inspected.state, Vec::new());
+        if !matches!(state, Value::Struct(_) | Value::Unit) {
+            lines.push(Line { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
+        }
+        self.flatten(state, "", 0, &mut lines);
+        if lines.is_empty() && inspected.task.is_none() {
+            ui.weak("It has no fields.");
+        }
+        let (_, all) = ui.allocate_space(vec2(ui.available_width(), ROW * lines.len() as f32));
+        let first = ((ui.clip_rect().top() - all.top()) / ROW).max(0.0) as usize;
+        for (index, line) in lines.iter().enumerate().skip(first).take((ui.clip_rect().height() / ROW) as usize + 2) {
+            let rect = Rect::from_min_size(all.min + vec2(0.0, ROW * index as f32), vec2(all.width(), ROW));
+            let scope = ui.make_persistent_id((inspected.party.id, &line.path));
+            self.line(&mut ui.new_child(UiBuilder::new().scope_id(scope).max_rect(rect)), desk, inspected, line);
+        }
+    }
+
+    fn line(&mut self, ui: &mut Ui, desk: &mut Desk, inspected: &Inspected, line: &Line) {
+        let (colors, field) = (Palette::of(ui), Field::new(&inspected.party.name, &line.path));
+        let asked = desk.focus.question.as_ref() == Some(&line.path);
+        let row = widgets::row(ui, "row", &format!("Who changed {field}"), asked);
+        let (rect, y) = (row.rect, row.rect.center().y);
+        let changed = self.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
+        let (left, value_left) = (rect.left() + 12.0 * line.depth as f32, rect.left() + rect.width() * 0.33);
+        let (at, ink) = (pos2(left + 16.0, y), if changed { colors.amber } else { colors.text });
+        widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
+        if let Some(open) = line.open {
+            let (glyph, verb) = if open { ("▾", "Close") } else { ("▸", "Open") };
+            if widgets::icon(ui, pos2(left + 7.0, y), glyph, &format!("{verb} {field}"), None).clicked()
+                && !self.toggled.remove(&line.path)
+            {
+                self.toggled.insert(line.path.clone());
+            }
+        }
+        let tools = rect.right() - 46.0;
+        let plottable = line.value.number().is_some() || matches!(line.value, Value::Bool(_));
+        let value_right = if plottable { (value_left + 88.0).min(tools) } else { tools };
+        let place = Rect::from_x_y_ranges(value_left..=value_right, y - 9.5..=y + 9.5);
+        let outline = if changed { colors.amber } else { colors.line };
+        let mut editing = Editing { desk, inspected, field: &field, value: line.value };
+        editing.value(ui, place, outline);
+        row.context_menu(|ui| editing.menu(ui));
+        if let Some((_, values)) = inspected.recent.iter().find(|(path, _)| *path == line.path) {
+            sparkline(ui, Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0), values);
+        }
+        let condition = Condition::Changes(field.clone());
+        let lit = desk.has_breakpoint(&condition).then_some(colors.red);
+        let glyph = if lit.is_some() { "●" } else { "○" };
+        if widgets::icon(ui, pos2(tools + 11.0, y), glyph, &format!("Break when {field} changes"), lit).clicked() {
+            desk.toggle_breakpoint(condition);
+        }
+        let lit = desk.focus.plots.contains(&field).then_some(colors.blue);
+        if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "≈", &format!("Plot {field}"), lit).clicked() {
+            desk.toggle_plot(&field);
+        }
+        if row.clicked() {
+            (desk.focus.question, desk.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
+        }
+    }
+}
+
+fn sparkline(ui: &Ui, rect: Rect, values: &[f64]) {
+    let finite = || values.iter().copied().enumerate().filter(|(_, value)| value.is_finite());
+    let (low, high) = finite().fold((f64::MAX, f64::MIN), |(low, high), (_, value)| (low.min(value), high.max(value)));
+    let colors = Palette::of(ui);
+    if rect.width() > 10.0 && high > low && (high - low).is_finite() {
+        let point = |(index, value): (usize, f64)| {
+            rect.lerp_inside(vec2(index as f32 / (values.len() - 1) as f32, ((high - value) / (high - low)) as f32))
+        };
+        ui.painter().line(finite().map(point).collect(), Stroke::new(1.0, colors.blue));
+    } else if rect.width() > 10.0 {
+        ui.painter().hline(rect.x_range(), rect.center().y, Stroke::new(1.0, colors.line));
+    }
+}
+
+/// One field's editor.
+struct Editing<'a, 'b> {
+    desk: &'a mut Desk<'b>,
+    inspected: &'a Inspected,
+    field: &'a Field,
+    value: &'a Value,
+}
+
+impl Editing<'_, '_> {
+    fn set_at(&mut self, path: &str, value: Value, gesture: Option<u64>) {
+        let edit = Edit::SetField { name: self.field.owner.clone(), path: path.into(), value };
+        self.desk.tune(format!("the change to {}", self.field), vec![edit], gesture);
+    }
+
+    fn set(&mut self, value: Value) {
+        self.set_at(&self.field.path, value, None);
+    }
+
+    /// Sets the first of `partials` that the kind can fill in.
+    fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
+        let tried = partials.into_iter().map(|partial| filled_in(self.desk, self.inspected, &self.field.path, partial));
+        let filled = tried.reduce(Result::or).map(|filled| filled.map_err(|fault| fault.to_string()));
+        if let Some(value) = self.desk.accept(filled) {
+            self.set(value);
+        }
+    }
+
+    fn value(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
+        let label = self.field.to_string();
+        let mut inner =
+            ui.new_child(UiBuilder::new().max_rect(rect).layout(egui::Layout::left_to_right(egui::Align::Center)));
+        inner.spacing_mut().interact_size.y = rect.height();
+        inner.spacing_mut().button_padding.y = 1.0;
+        inner.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+        match if let Value::Some(held) = self.value { held } else { self.value } {
+            &Value::Bool(mut on) => {
+                if inner.add(egui::Checkbox::without_text(&mut on)).accessible_name(label).changed() {
+                    self.set(Value::Bool(on));
+                }
+            }
+            Value::Variant(variant) => drop(self.variants(&mut inner, &variant.0).accessible_name(label)),
+            Value::Id(id) => self.link(&mut inner, *id),
+            _ => self.text_box(ui, rect, &label, outline),
+        }
+    }
+
+    fn link(&mut self, ui: &mut Ui, id: EntityId) {
+        match self.inspected.names.get(&id) {
+            Some(name) if ui.link(format!("→ {name}")).clicked() => self.desk.select(name),
+            Some(_) => {}
+            None => drop(ui.weak(if id == EntityId::default() { "nobody" } else { "gone" })),
+        }
+    }
+
+    fn variants(&mut self, ui: &mut Ui, present: &str) -> Response {
+        let menu = egui::ComboBox::from_id_salt("variant").selected_text(present).width(ui.available_width().min(88.0));
+        let menu = menu.show_ui(ui, |ui| {
+            // Serde lists a type's variants when it is given one that it does not know.
+            let unknown = filled_in(self.desk, self.inspected, &self.field.path, Value::variant("?", Value::Unit));
+            for variant in unknown.err().map_or(&[][..], |fault| fault.variants) {
+                if ui.selectable_label(*variant == present, *variant).clicked() && *variant != present {
+                    self.set_filled_in([Value::variant(*variant, Value::Blank), Value::variant(*variant, Value::Unit)]);
+                }
+            }
+        });
+        menu.response
+    }
+
+    fn text_box(&mut self, ui: &mut Ui, rect: Rect, label: &str, outline: egui::Color32) {
+        const LONGEST_EDITED: usize = 200;
+        let (value, parts) = (self.value, self.value.children().len());
+        if parts > LONGEST_EDITED {
+            let count = format!("{} items", widgets::grouped(parts));
+            ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, count, theme::MONO, Palette::of(ui).weak);
+            return;
+        }
+        let shown = if let Value::Some(held) = value { held.brief() } else { value.brief() };
+        // A whole number too large for a float would lose its last digits in a drag.
+        let draggable = value.number().filter(|number| number.abs() < 1e15);
+        let whole = matches!(value.contents(), Value::Int(_));
+        let drag = draggable.map(|number| (number, (number.abs() * 0.005).max(if whole { 0.1 } else { 0.01 })));
+        let exact = &|| typing::exact(value);
+        let outline = (parts == 0).then_some(outline);
+        match (ValueBox { label, shown: &shown, exact, drag, outline }).show(ui, rect) {
+            Some(Entered::Typed(text)) => {
+                if let Some(value) = self.desk.accept(Some(typing::read(&text, value))) {
+                    self.set(value);
+                }
+            }
+            Some(Entered::Dragged(number, gesture)) => {
+                self.set_at(&self.field.path, value.with_number(number), Some(gesture))
+            }
+            None => {}
+        }
+    }
+
+    fn menu(&mut self, ui: &mut Ui) {
+        if let Some(number) = self.value.number()
+            && ui.button("Break when it crosses this value").clicked()
+        {
+            self.desk.toggle_breakpoint(Condition::Crosses(self.field.clone(), number));
+        }
+        if ui.button("Copy the value").clicked() {
+            ui.copy_text(self.value.to_string());
+        }
+        match self.value {
+            Value::Some(_) if ui.button("Set to None").clicked() => self.set(Value::None),
+            Value::None if ui.button("Give it a value").clicked() => {
+                self.set_filled_in([Value::Some(Box::new(Value::Blank)), Value::Float(0.0)]);
+            }
+            Value::List(items) if ui.button("Add an item").clicked() => {
+                let longer = |item: Value| Value::List(items.iter().cloned().chain([item]).collect());
+                self.set_filled_in([longer(items.last().cloned().unwrap_or(Value::Blank)), longer(Value::Float(0.0))]);
+            }
+            _ => {}
+        }
+        if matches!(self.value.contents(), Value::Id(_)) {
+            ui.menu_button("Point at", |ui| {
+                for name in self.desk.snapshot.entities.rows.iter().take(20).map(|row| &row.info.party) {
+                    if ui.button(name.name.as_str()).clicked() {
+                        self.set(Value::Id(name.id));
+                    }
+                }
+                ui.weak("Filter the entity list to find others");
+            });
+        }
+        let (parent, label) = self.field.path.rsplit_once('.').unwrap_or(("", &self.field.path));
+        let holder = self.inspected.state.at(parent).filter(|holder| matches!(holder, Value::List(_) | Value::Map(_)));
+        if let Some(holder) = holder
+            && let Some(index) = holder.children().position(|(own, _)| own == label)
+            && ui.button("Remove this item").clicked()
+        {
+            let mut holder = holder.clone();
+            match &mut holder {
+                Value::List(items) => drop(items.remove(index)),
+                Value::Map(entries) => drop(entries.remove(index)),
+                _ => {}
+            }
+            self.set_at(parent, holder, None);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! What `check` has found, and what can be done about each finding.
+
+use std::time::Duration;
+
+use egui::{Button, RichText, ScrollArea, Stroke, Ui};
+
+use super::plots::pieces;
+use crate::check::{Curve, Finding};
+use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Reach};
+use crate::editor::desk::{Action, Desk};
+use crate::editor::dialogs::Dialog;
+use crate::editor::layout::Pane;
+use crate::editor::theme::{self, Palette};
+use crate::editor::widgets::{self, prose, sentence};
+use crate::scene::FindingKind;
+use crate::words;
+
+const DETAIL: egui::FontId = egui::FontId::proportional(12.5);
+
+pub fn show(ui: &mut Ui, desk: &mut Desk) {
+    let findings = &desk.snapshot.findings;
+    let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
+    egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, desk, findings));
+    desk.focus.finding.take_if(|marked| findings.outdated || !findings.list.contains(marked));
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        if let Some(error) = &findings.error {
+            ui.label(prose(&format!("The check could not finish. {error}"), &DETAIL, Palette::of(ui).red));
+        }
+        if findings.outdated {
+            ui.disable();
+        }
+        let open = findings.list.iter().position(|finding| desk.focus.finding.as_ref() == Some(finding)).unwrap_or(0);
+        for (index, finding) in findings.list.iter().enumerate() {
+            ui.push_id(index, |ui| card(ui, desk, finding, index == open));
+        }
+        if let Some(report) = findings.report.as_ref().filter(|_| !findings.outdated) {
+            if findings.list.is_empty() {
+                ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(Palette::of(ui).green));
+            }
+            let allowed = (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
+            for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {
+                ui.label(prose(note, &theme::SMALL, Palette::of(ui).weak));
+            }
+        } else if findings.list.is_empty() && findings.error.is_none() {
+            ui.weak("A check replays five seconds in other orders and at other frame rates, and reports what changes the game.");
+        }
+    });
+}
+
+fn footer(ui: &mut Ui, desk: &mut Desk, findings: &Findings) {
+    ui.horizontal(|ui| {
+        if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
+            desk.send(Command::Check);
+        }
+        if let Some(progress) = &desk.snapshot.checking {
+            ui.label(RichText::new("Checking").small().weak());
+            let (_, rect) = ui.allocate_space(egui::vec2(ui.available_width().max(1.0), 6.0));
+            widgets::bar(ui, rect, progress.fraction(), Palette::of(ui).blue);
+            ui.request_repaint_after(Duration::from_millis(200));
+        } else if findings.report.is_none() || findings.outdated {
+            ui.label(RichText::new("Not checked yet").small().weak());
+        }
+    });
+}
+
+fn title(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::Nondeterministic => "Nondeterministic",
+        FindingKind::NotFinite => "Not finite",
+        FindingKind::LostWrite => "Lost write",
+        FindingKind::OrderRace => "Order race",
+        FindingKind::StaleRead => "Stale read",
+        FindingKind::RateDependent => "Depends on the frame rate",
+    }
+}
+
+fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
+    let colors = Palette::of(ui);
+    let color = if finding.kind == FindingKind::RateDependent { colors.amber } else { colors.red };
+    let frame = egui::Frame::NONE.inner_margin(8).corner_radius(5).fill(colors.tint(color));
+    frame.stroke(Stroke::new(1.0, color.gamma_multiply(if open { 0.6 } else { 0.2 }))).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        let heading =
+            egui::Label::new(RichText::new(format!("⚠ {}", title(finding.kind))).font(theme::HEADING).color(color));
+        let message = egui::Label::new(prose(&sentence(&finding.message), &theme::BODY, colors.text));
+        let clicked = [heading, message].map(|label| ui.add(label.sense(egui::Sense::CLICK)).clicked());
+        if clicked.contains(&true) {
+            desk.focus.finding = Some(finding.clone());
+        }
+        if !open {
+            return;
+        }
+        if let Some(fix) = &finding.fix {
+            ui.label(prose(&format!("Fix: {}", fix.sentence), &theme::BODY, colors.green));
+        }
+        ui.horizontal_wrapped(|ui| buttons(ui, desk, finding));
+        if !finding.curves.is_empty() {
+            curves(ui, &finding.curves);
+        }
+        for detail in &finding.details {
+            ui.label(prose(&sentence(detail), &DETAIL, colors.weak));
+        }
+        if finding.fix.is_none() {
+            ui.label(prose(&sentence(&finding.advice), &DETAIL, colors.text));
+        }
+        if let Some(place) = &finding.place {
+            let kind = super::script::script_at(desk.snapshot, place).map(|(kind, _)| kind);
+            let text =
+                RichText::new(format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line));
+            if kind.is_none() {
+                ui.label(text.font(theme::SMALL_MONO).weak());
+            } else if ui.link(text.font(theme::SMALL_MONO)).on_hover_text("Open the script").clicked() {
+                (desk.focus.script, desk.focus.finding) = (kind, Some(finding.clone()));
+                desk.act(Action::Reveal(Pane::Script));
+            }
+        }
+    });
+}
+
+fn buttons(ui: &mut Ui, desk: &mut Desk, finding: &Finding) {
+    ui.spacing_mut().item_spacing.x = 4.0;
+    if ui.button("Show").on_hover_text(format!("Go to frame {}, and mark what is involved", finding.frame)).clicked() {
+        go_to(desk, finding);
+    }
+    if !finding.other_order.is_empty() {
+        let on = desk.snapshot.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
+        if ui
+            .add(Button::new("Preview").selected(on))
+            .on_hover_text("Outline the other outcome in the viewport")
+            .clicked()
+        {
+            desk.send(if on {
+                Command::DropGhost
+            } else {
+                Command::Preview(finding.frame, finding.other_order.clone())
+            });
+            desk.act(Action::Reveal(Pane::Viewport));
+        }
+    }
+    if let Some(fix) = &finding.fix
+        && ui
+            .add(widgets::primary(ui, "Apply", Palette::of(ui).green))
+            .on_hover_text("To the run and the scene")
+            .clicked()
+    {
+        desk.send(Command::Change(Change::new("the fix", fix.edits.clone(), Reach::RunAndScene)));
+    }
+    if ui.button("Intended…").clicked() {
+        desk.act(Action::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
+    }
+}
+
+fn go_to(desk: &mut Desk, finding: &Finding) {
+    let first_call = finding.calls.first().map(|index| Moment::after_call(finding.frame, *index));
+    desk.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
+    desk.focus.finding = Some(finding.clone());
+    if let Some(field) = finding.field().map(Field::parse) {
+        desk.select(&field.owner);
+        desk.focus.question = Some(field.path);
+    }
+    desk.act(Action::Reveal(Pane::Frame));
+}
+
+/// The field against game time, at each pace.
+fn curves(ui: &mut Ui, curves: &[Curve]) {
+    let colors = Palette::of(ui);
+    let shown = widgets::plot(ui, "paces").height(112.0).allow_drag(false).allow_zoom(false).show(ui, |plot| {
+        for (index, curve) in curves.iter().enumerate().rev() {
+            for piece in pieces(&curve.points) {
+                plot.line(egui_plot::Line::new(&curve.pace, piece).color(colors.series(index)).width(1.5));
+            }
+        }
+    });
+    shown.response.accessible_name("The field at each pace");
+    ui.horizontal_wrapped(|ui| {
+        ui.spacing_mut().interact_size.y = 12.0;
+        for (index, curve) in curves.iter().enumerate() {
+            widgets::legend_entry(ui, &curve.pace, colors.series(index));
+        }
+    });
+}

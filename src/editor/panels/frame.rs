@@ -1,0 +1,298 @@
+//! One frame: calls across, fields down, and an arrow from each write to its readers.
+
+use egui::epaint::QuadraticBezierShape;
+use egui::{Align2, Color32, Painter, Pos2, Rect, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, pos2, vec2};
+
+use crate::debugger::{Chart, Column, Command, Mark, Moment, Row};
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette};
+use crate::editor::widgets;
+use crate::scene::FindingKind;
+use crate::value::covers;
+use crate::words;
+
+const LABELS: f32 = 112.0;
+const HEADER: f32 = 40.0;
+const ROW: f32 = 38.0;
+const NARROWEST: f32 = 88.0;
+
+#[derive(Default)]
+pub struct Frame {
+    /// The moment that the view was last scrolled to.
+    followed: Option<(Moment, u64)>,
+}
+
+/// Where a chart's parts are on the screen.
+struct Table<'a> {
+    chart: &'a Chart,
+    /// The top left corner of it all, which scrolls, and the part in sight.
+    origin: Pos2,
+    sight: Rect,
+    width: f32,
+    colors: &'static Palette,
+}
+
+impl Frame {
+    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        desk.view.chart = Some(desk.focus.selected.iter().chain(desk.focus.suspects()).cloned().collect());
+        let Some(chart) = &desk.snapshot.chart else {
+            let hint = match desk.snapshot.moment.shown_frame() {
+                frame if frame <= desk.debugger.history().first() => {
+                    "Step or run, and each call of the frame shows here."
+                }
+                _ if desk.is_paused() => "Replaying the frame…",
+                _ => "Pause, and each call of the frame shows here.",
+            };
+            return widgets::placeholder(ui, hint);
+        };
+        let width = ((ui.available_width() - LABELS - 4.0) / chart.columns.len() as f32).clamp(NARROWEST, 190.0);
+        let footer = if chart.left_out == (0, 0) { 0.0 } else { 20.0 };
+        let size =
+            vec2(LABELS + width * chart.columns.len() as f32, HEADER + 8.0 + ROW * chart.rows.len() as f32 + footer);
+        ScrollArea::both().auto_shrink(false).show_viewport(ui, |ui, sight| {
+            let (_, all) = ui.allocate_space(size);
+            let table = Table {
+                chart,
+                origin: all.min,
+                sight: sight.translate(all.min.to_vec2()),
+                width,
+                colors: Palette::of(ui),
+            };
+            table.rows(ui, desk);
+            table.header(ui, desk);
+            let (moment, cursor) = (desk.snapshot.moment, table.cursor(desk.snapshot.moment));
+            if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + LABELS) {
+                let ends = [pos2(x, table.sight.top()), pos2(x, table.sight.bottom())];
+                ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
+            }
+            if let Some(x) =
+                cursor.filter(|_| self.followed.replace((moment, chart.frame)) != Some((moment, chart.frame)))
+            {
+                ui.scroll_to_rect(Rect::from_x_y_ranges(x - width - LABELS..=x + width, table.sight.y_range()), None);
+            }
+        });
+    }
+}
+
+fn title(column: &Column) -> (String, String) {
+    let step = column.step.map(|step| format!("step {step}"));
+    let who = match (column.count, column.actor.is_task || column.actor.name == column.task) {
+        (1, true) => return (column.task.to_string(), step.unwrap_or_default()),
+        (1, false) => column.actor.name.to_string(),
+        (count, _) => format!("{} ×{}", column.actor.kind, widgets::grouped(count)),
+    };
+    (who, step.unwrap_or_else(|| column.task.to_string()))
+}
+
+fn arrow_head(painter: &Painter, tip: Pos2, direction: Vec2, size: f32, color: Color32) {
+    let (back, side) = (tip - direction * size, direction.rot90() * size * 0.45);
+    painter.add(egui::Shape::convex_polygon(vec![tip, back + side, back - side], color, Stroke::NONE));
+}
+
+impl Table<'_> {
+    fn x(&self, column: usize) -> f32 {
+        self.origin.x + LABELS + self.width * (column as f32 + 0.5)
+    }
+
+    /// Where the line between what has run and what has not is, inside a frame.
+    fn cursor(&self, moment: Moment) -> Option<f32> {
+        let next = self.chart.columns.iter().position(|column| column.calls.1 >= moment.calls)?;
+        let (first, last) = self.chart.columns[next].calls;
+        let done = moment.calls.saturating_sub(first) as f32 / (last - first + 1) as f32;
+        (moment.calls > 0 && moment.shown_frame() == self.chart.frame).then(|| self.x(next) + self.width * (done - 0.5))
+    }
+
+    fn header(&self, ui: &Ui, desk: &mut Desk) {
+        let (colors, strip) = (self.colors, self.sight.with_max_y(self.sight.top() + HEADER));
+        ui.painter().rect_filled(strip.expand2(vec2(8.0, 0.0)).with_min_y(strip.top() - 4.0), 0, colors.panel);
+        ui.painter().text(
+            strip.left_top() + vec2(0.0, 2.0),
+            Align2::LEFT_TOP,
+            format!("Frame {}", self.chart.frame),
+            theme::BODY,
+            colors.text,
+        );
+        ui.painter().text(
+            strip.left_top() + vec2(0.0, 21.0),
+            Align2::LEFT_TOP,
+            "○ read  ■ write",
+            theme::SMALL,
+            colors.weak,
+        );
+        let room = strip.with_min_x(strip.left() + LABELS);
+        let painter = ui.painter_at(room);
+        for (index, column) in self.chart.columns.iter().enumerate() {
+            let rect = Rect::from_center_size(
+                pos2(self.x(index), strip.center().y - 1.0),
+                vec2(self.width - 5.0, HEADER - 3.0),
+            );
+            if !rect.intersects(room) {
+                continue;
+            }
+            let (name, detail) = title(column);
+            let response = ui.interact(rect.intersect(room), ui.make_persistent_id(("column", index)), Sense::CLICK);
+            response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Call {name}")));
+            let alone = column.count == 1;
+            let fill = if alone && desk.is_selected(&column.actor.name) { colors.selected } else { colors.raised };
+            painter.rect_filled(rect, 4, if response.hovered() { colors.hovered } else { fill });
+            painter.rect_filled(rect.with_max_y(rect.top() + 3.0), 1, colors.task(&column.task));
+            let ink =
+                if alone && desk.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
+            let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
+            let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
+            let (at, room) =
+                (rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 }), rect.width() - 4.0);
+            widgets::text(&painter, at, Align2::CENTER_CENTER, &name, (egui::FontId::proportional(12.5), ink), room);
+            widgets::text(
+                &painter,
+                at + vec2(0.0, 14.0),
+                Align2::CENTER_CENTER,
+                &detail,
+                (theme::SMALL, colors.weak),
+                room,
+            );
+            let help = format!(
+                "{name}, in {}\n{} spawned, {} killed\nClick to go to just before it",
+                column.task, column.spawned, column.killed
+            );
+            if response.on_hover_text(help).clicked() {
+                desk.send(Command::Seek(Moment::before_call(self.chart.frame, column.calls.0)));
+            }
+        }
+    }
+
+    fn rows(&self, ui: &Ui, desk: &mut Desk) {
+        let (colors, top) = (self.colors, self.origin.y + HEADER + 8.0);
+        let body = self.sight.with_min_y(self.sight.top() + HEADER);
+        for (index, row) in self.chart.rows.iter().enumerate() {
+            let y = top + ROW * index as f32 + 16.0;
+            let band = Rect::from_x_y_ranges(body.x_range(), y - 20.0..=y + 20.0);
+            if !band.intersects(body) {
+                continue;
+            }
+            let finding = desk.focus.finding.as_ref();
+            let lit =
+                finding.and_then(|finding| finding.field()).is_some_and(|field| covers(&row.field.to_string(), field));
+            let proved = lit && finding.is_some_and(|finding| finding.kind() == FindingKind::StaleRead);
+            if lit {
+                ui.painter().rect_filled(band, 4, colors.tint(colors.red));
+            }
+            let name =
+                row.folded.as_ref().map_or_else(|| row.field.to_string(), |kind| format!("{kind}*.{}", row.field.path));
+            let label = Rect::from_x_y_ranges(body.left()..=body.left() + LABELS - 4.0, y - 9.0..=y + 9.0);
+            let response = ui.interact(label.intersect(body), ui.make_persistent_id(("row", index)), Sense::CLICK);
+            response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Field {name}")));
+            let style = (egui::FontId::monospace(11.0), if response.hovered() { colors.blue } else { colors.text });
+            widgets::text(
+                ui.painter(),
+                label.left_center() + vec2(2.0, 0.0),
+                Align2::LEFT_CENTER,
+                &name,
+                style,
+                label.width(),
+            );
+            if response.on_hover_text(format!("Who changed {}?", row.field)).clicked() {
+                desk.ask_who_changed(&row.field);
+            }
+
+            self.marks(ui, desk, row, y, proved);
+        }
+        let (columns, rows) = self.chart.left_out;
+        if columns + rows > 0 {
+            let (columns, rows) = (words::count(columns, "column"), words::count(rows, "row"));
+            let at = pos2(body.left(), top + ROW * self.chart.rows.len() as f32);
+            let text = format!("{columns} and {rows} are left out. Select an entity to bring its own forward.");
+            ui.painter().text(at, Align2::LEFT_TOP, text, theme::SMALL, colors.weak);
+        }
+    }
+
+    fn marks(&self, ui: &Ui, desk: &mut Desk, row: &Row, y: f32, proved: bool) {
+        let area = Rect::from_min_max(self.sight.min + vec2(LABELS, HEADER), self.sight.max);
+        let (painter, colors) = (ui.painter_at(area), self.colors);
+        painter.hline(area.x_range(), y, Stroke::new(1.0, colors.raised));
+        for (column, mark) in &row.marks {
+            let at = pos2(self.x(*column), y);
+            if let Some(source) = mark.fed_by.filter(|source| source != column) {
+                let (from, color) = (pos2(self.x(source), y), colors.weak.gamma_multiply(0.8));
+                let direction = (at - from).normalized();
+                painter.line_segment([from, at - direction * 12.0], Stroke::new(1.4, color));
+                arrow_head(&painter, at - direction * 6.0, direction, 7.0, color);
+            }
+        }
+        let mut explained = false;
+        for (column, mark) in &row.marks {
+            let at = pos2(self.x(*column), y);
+            if let Some(writer) = mark.changed_by {
+                let label = (!std::mem::replace(&mut explained, true)).then_some(mark.fed_by.is_none());
+                self.backward_arrow(&painter, at, self.x(writer), label, proved);
+            }
+            if area.expand(self.width).contains(at) {
+                let response = ui.interact(
+                    Rect::from_center_size(at, vec2(30.0, 22.0)).intersect(area),
+                    ui.make_persistent_id((&*row.field.to_string(), column)),
+                    Sense::CLICK,
+                );
+                response.widget_info(|| WidgetInfo::labeled(Role::Button, true, self.explain(row, *column, mark)));
+                self.mark(&painter, at, *column, mark);
+                if response.on_hover_ui(|ui| drop(ui.label(self.explain(row, *column, mark)))).clicked() {
+                    let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
+                    desk.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
+                    desk.ask_who_changed(&row.field);
+                }
+            }
+        }
+    }
+
+    fn mark(&self, painter: &Painter, at: Pos2, column: usize, mark: &Mark) {
+        let (colors, color) = (self.colors, self.colors.task(&self.chart.columns[column].task));
+        if mark.read.is_some() {
+            painter.circle(at, if mark.wrote.is_some() { 7.5 } else { 4.5 }, colors.panel, Stroke::new(1.4, color));
+        }
+        if mark.wrote.is_some() {
+            painter.rect_filled(Rect::from_center_size(at, Vec2::splat(9.0)), 1, color);
+        }
+        let value = mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str);
+        let ink = if mark.changed_by.is_some() { colors.red } else { colors.weak };
+        widgets::text(
+            painter,
+            at + vec2(0.0, 8.0),
+            Align2::CENTER_TOP,
+            value,
+            (theme::SMALL_MONO, ink),
+            self.width + 14.0,
+        );
+    }
+
+    /// From a write back to a read that came too early for it. `label` says whether that was of last frame's value.
+    fn backward_arrow(&self, painter: &Painter, read: Pos2, writer_x: f32, label: Option<bool>, proved: bool) {
+        // Within one folded column, the arrow is a loop.
+        let from = pos2(if writer_x == read.x { read.x + 26.0 } else { writer_x - 3.0 }, read.y - 5.0);
+        let (to, color) = (read + vec2(5.0, -5.0), self.colors.red);
+        let control = pos2(f32::midpoint(from.x, to.x), read.y - 30.0);
+        let stroke = Stroke::new(if proved { 2.6 } else { 1.4 }, color);
+        let direction = (to - control).normalized();
+        let points = [from, control, to - direction * 4.0];
+        painter.add(QuadraticBezierShape::from_points_stroke(points, false, Color32::TRANSPARENT, stroke));
+        arrow_head(painter, to, direction, if proved { 11.0 } else { 8.0 }, color);
+        if let Some(last_frame) = label {
+            let text = if last_frame { "reads last frame's value" } else { "changed after this read" };
+            let fits_left = read.x - 140.0 > painter.clip_rect().left();
+            let (x, anchor) = if fits_left {
+                (read.x - 8.0, Align2::RIGHT_BOTTOM)
+            } else {
+                (from.x.max(read.x) + 12.0, Align2::LEFT_BOTTOM)
+            };
+            painter.text(pos2(x, read.y - 4.0), anchor, text, theme::SMALL, color);
+        }
+    }
+
+    fn explain(&self, row: &Row, column: usize, mark: &Mark) -> String {
+        let name = |column: usize| {
+            self.chart.columns.get(column).map_or_else(|| "a later call".into(), |column| title(column).0)
+        };
+        let read = mark.read.as_ref().map(|value| format!("reads {} = {value}", row.field));
+        let wrote = mark.wrote.as_ref().map(|change| format!("writes {}: {change}", row.field));
+        let late = mark.changed_by.map(|writer| format!("before {} changes it", name(writer)));
+        format!("{} {}", name(column), [read, late, wrote].into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}

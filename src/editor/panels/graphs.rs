@@ -1,0 +1,114 @@
+//! The last frames' dts, each task's cost, and fixed steps and tier firings.
+
+use std::time::Duration;
+
+use egui::{Color32, RichText, ScrollArea, Ui};
+use egui_plot::{Line, Points, VLine};
+
+use crate::debugger::{Command, FrameRecord, Moment};
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette};
+use crate::editor::widgets;
+use crate::sim::seconds;
+use crate::value::Name;
+
+const FRAMES: u64 = 300;
+
+struct Series {
+    name: String,
+    color: Color32,
+    points: Vec<[f64; 2]>,
+    dotted: bool,
+}
+
+pub fn show(ui: &mut Ui, desk: &mut Desk) {
+    let (now, colors) = (desk.snapshot.moment.shown_frame(), Palette::of(ui));
+    let last = (now + FRAMES / 2).min(desk.debugger.history().last());
+    let records: Vec<&FrameRecord> =
+        desk.debugger.records().range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
+    if records.is_empty() {
+        return widgets::placeholder(ui, "Run the game, and its dts, costs and fixed steps are graphed here.");
+    }
+    let series = |name: &str, color: Color32, value: &dyn Fn(&FrameRecord) -> Option<f64>| {
+        let points = records.iter().filter_map(|record| Some([record.stats.frame as f64, value(record)?])).collect();
+        Series { name: name.into(), color, points, dotted: false }
+    };
+    let dts = [
+        series("real", colors.red, &|record| Some(seconds(record.stats.real_dt) * 1e3)),
+        series("clamped", colors.blue, &|record| Some(seconds(record.stats.clamped_dt) * 1e3)),
+    ];
+    let mut names: Vec<&Name> = Vec::new();
+    for (name, _) in records.iter().rev().flat_map(|record| &record.costs) {
+        names.extend((names.len() < 12 && !names.contains(&name)).then_some(name));
+    }
+    let cost = |record: &FrameRecord, name: &Name| {
+        Some(record.costs.iter().find(|(own, _)| own == name)?.1.as_secs_f64() * 1e3)
+    };
+    let costs: Vec<Series> =
+        names.iter().map(|name| series(name, colors.task(name), &|record| cost(record, name))).collect();
+    let steps = [
+        series("steps", colors.purple, &|record| Some(record.stats.steps.into())),
+        Series {
+            dotted: true,
+            ..series("dropped", colors.red, &|record| Some(record.stats.dropped_steps as f64).filter(|n| *n > 0.0))
+        },
+        Series { dotted: true, ..series("Medium fires", colors.teal, &|record| record.stats.fired[0].then_some(0.5)) },
+        Series { dotted: true, ..series("Low fires", colors.amber, &|record| record.stats.fired[1].then_some(0.25)) },
+    ];
+    let height = (ui.available_height() / 3.0 - 26.0).max(72.0);
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        graph(ui, desk, "dt, ms", &dts, height);
+        graph(ui, desk, "Cost, ms", &costs, height);
+        graph(ui, desk, "Fixed steps", &steps, height);
+        table(ui, dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, ""))));
+    });
+}
+
+fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32) {
+    ui.horizontal_wrapped(|ui| {
+        ui.spacing_mut().interact_size.y = 14.0;
+        ui.label(title);
+        for series in all {
+            widgets::legend_entry(ui, &series.name, series.color);
+        }
+    });
+    let (now, amber) = (desk.snapshot.moment.shown_frame() as f64, Palette::of(ui).amber);
+    let plot = widgets::plot(ui, title)
+        .height(height)
+        .include_y(0.0)
+        .allow_drag(false)
+        .allow_zoom(false)
+        .allow_boxed_zoom(false);
+    let shown = plot.show(ui, |plot| {
+        for Series { name, color, points, dotted } in all {
+            if *dotted {
+                plot.points(Points::new(name, points.clone()).color(*color).radius(1.8));
+            } else {
+                plot.line(Line::new(name, points.clone()).color(*color));
+            }
+        }
+        plot.vline(VLine::new("now", now).color(amber));
+        plot.pointer_coordinate()
+    });
+    if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
+        desk.send(Command::Seek(Moment::end_of((at.x.round() as u64).min(desk.debugger.history().last()))));
+    }
+    shown.response.accessible_name(title);
+}
+
+fn table<'a>(ui: &mut Ui, rows: impl Iterator<Item = (&'a Series, &'a str)>) {
+    ui.spacing_mut().interact_size.y = 15.0;
+    egui::Grid::new("spread").min_col_width(70.0).show(ui, |ui| {
+        for heading in ["", "Median", "p99", "Worst"] {
+            ui.label(RichText::new(heading).small().weak());
+        }
+        ui.end_row();
+        for (series, suffix) in rows {
+            widgets::legend_entry(ui, &format!("{}{suffix}", series.name), series.color);
+            for ms in widgets::spread(series.points.iter().map(|[_, ms]| *ms).collect()) {
+                ui.label(RichText::new(widgets::duration(Duration::from_secs_f64(ms / 1e3))).font(theme::SMALL_MONO));
+            }
+            ui.end_row();
+        }
+    });
+}

@@ -1,0 +1,134 @@
+//! The selected entity or task: its settings, its fields, and who changed one of them.
+
+use egui::{RichText, ScrollArea, Ui};
+
+use super::fields::Fields;
+use super::{causes, entities};
+use crate::debugger::{Field, Inspected, LIFE};
+use crate::editor::desk::{Action, Desk};
+use crate::editor::layout::Pane;
+use crate::editor::theme::{self, Palette};
+use crate::editor::{typing, widgets};
+use crate::scene::Edit;
+use crate::sim::TaskInfo;
+use crate::value::Name;
+use crate::words;
+
+#[derive(Default)]
+pub struct Inspector {
+    fields: Fields,
+}
+
+impl Inspector {
+    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        let Some(name) = desk.focus.selected.clone() else {
+            return widgets::placeholder(ui, "Select an entity or a task, in its list or in the viewport.");
+        };
+        let Some(inspected) = desk.snapshot.inspected.as_ref().filter(|inspected| inspected.party.name == name) else {
+            return absent(ui, desk, &name);
+        };
+        header(ui, desk, inspected);
+        tuned(ui, desk, &name);
+        let asking = desk.focus.question.clone();
+        let room = ui.available_height() * if asking.is_some() { 0.45 } else { 1.0 };
+        let scroll = ScrollArea::vertical().id_salt(&name).max_height(room).min_scrolled_height(44.0);
+        scroll.auto_shrink([false, asking.is_some()]).show(ui, |ui| {
+            self.fields.show(ui, desk, inspected);
+            if let Some(task) = &inspected.task {
+                task_settings(ui, desk, task);
+            }
+        });
+        if let Some(path) = asking {
+            ui.separator();
+            causes::show(ui, desk, &Field::new(&name, &path));
+        }
+    }
+}
+
+fn absent(ui: &mut Ui, desk: &mut Desk, name: &Name) {
+    ui.heading(name.as_str());
+    if desk.debugger.is_current() || desk.focus.question.is_some() {
+        ui.weak("It is not alive at this moment.");
+        ui.separator();
+        let path = desk.focus.question.get_or_insert_with(|| LIFE.into()).clone();
+        causes::show(ui, desk, &Field::new(name, &path));
+    }
+}
+
+fn header(ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {
+    let (name, kind) = (&inspected.party.name, &inspected.party.kind);
+    ui.horizontal(|ui| {
+        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+            if let Some(info) = &inspected.entity {
+                ui.menu_button("…", |ui| entities::menu(ui, desk, info)).response.accessible_name("More commands");
+                if let Some(tier) = widgets::choice(ui, "Tier", info.tier, &entities::TIERS) {
+                    desk.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
+                }
+            }
+            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+                ui.heading(name.as_str());
+                if !desk.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
+                    ui.weak(if kind.is_empty() { "Built in" } else { kind });
+                } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
+                    desk.focus.script = Some(kind.clone());
+                    desk.act(Action::Reveal(Pane::Script));
+                }
+            });
+        });
+    });
+}
+
+/// Offers to write values that were changed in this run back to the scene.
+fn tuned(ui: &mut Ui, desk: &mut Desk, name: &Name) {
+    let tuned = desk.document.tuned().into_iter().filter(|(field, _)| field.owner == *name);
+    let (paths, edits): (Vec<Name>, Vec<Edit>) = tuned.map(|(field, edit)| (field.path, edit.clone())).unzip();
+    // At the bottom, so that the fields do not move while one is being dragged.
+    if !edits.is_empty() {
+        egui::Panel::bottom("tuned")
+            .frame(egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO }))
+            .show(ui, |ui| {
+                ui.horizontal(|ui| {
+                    if ui.button("Write to scene").on_hover_text("Start with these values from now on").clicked() {
+                        desk.act(Action::EditScene(format!("writing {name} to the scene"), edits));
+                    }
+                    let text = RichText::new(format!("Tuned in this run: {}", paths.join(", "))).font(theme::SMALL);
+                    ui.add(egui::Label::new(text.color(Palette::of(ui).amber)).truncate());
+                });
+            });
+    }
+}
+
+fn task_settings(ui: &mut Ui, desk: &mut Desk, task: &TaskInfo) {
+    let (name, old) = (&task.party.name, task.options);
+    let (mut new, label) = (old, format!("the settings of {name}"));
+    ui.horizontal(|ui| {
+        if ui.checkbox(&mut new.enabled, "Enabled").changed() {
+            desk.change(&label, Edit::SetEnabled { name: name.clone(), enabled: new.enabled });
+        }
+        if task.builtin.is_none() {
+            ui.checkbox(&mut new.fixed, "In every fixed step");
+        }
+    });
+    let typed = widgets::setting_line(ui, "Sort", &old.sort.to_string(), "Lower runs first");
+    if let Some(sort) = desk.accept(typed.map(|text| typing::whole(&text))) {
+        desk.change(&label, Edit::SetSort { name: name.clone(), sort: Some(sort) });
+    }
+    let typed = widgets::setting_line(ui, "Priority", &old.priority.to_string(), "Within a sort, higher runs first");
+    if let Some(priority) = desk.accept(typed.map(|text| typing::whole(&text))) {
+        desk.change(&label, Edit::SetPriority { name: name.clone(), priority });
+    }
+    for (label, time, help) in [
+        ("Delay", &mut new.delay, "Seconds of sleep before its first run, and after Again"),
+        ("Every", &mut new.every, "Seconds between runs, without drift"),
+    ] {
+        let typed = widgets::setting_line(ui, label, &time.map_or_else(|| "none".into(), words::number), help);
+        *time = desk.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(*time);
+    }
+    if (new.delay, new.every, new.fixed) != (old.delay, old.every, old.fixed) {
+        desk.change(
+            label,
+            Edit::SetTiming { name: name.clone(), delay: new.delay, every: new.every, fixed: new.fixed },
+        );
+    }
+}

@@ -1,0 +1,52 @@
+//! Script output, faults and the editor's messages.
+
+use egui::{Align2, ScrollArea, TextEdit, Ui, pos2};
+
+use crate::debugger::{Command, Moment};
+use crate::editor::desk::Desk;
+use crate::editor::notices::{Level, Line};
+use crate::editor::theme::{self, Palette, ROW};
+use crate::editor::widgets;
+use crate::words;
+
+#[derive(Default)]
+pub struct Log {
+    filter: String,
+}
+
+impl Log {
+    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        if desk.notices.log.is_empty() {
+            return widgets::placeholder(ui, "What scripts print, and any fault, is listed here with its frame.");
+        }
+        ui.add(TextEdit::singleline(&mut self.filter).hint_text("Filter").desired_width(f32::INFINITY))
+            .accessible_name("Filter the log");
+        let wanted = self.filter.trim().to_lowercase();
+        let passes = |line: &&Line| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
+        let (lines, colors) = (desk.notices.log.iter().filter(passes).collect::<Vec<&Line>>(), Palette::of(ui));
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ScrollArea::vertical().auto_shrink(false).stick_to_bottom(true).show_rows(ui, ROW, lines.len(), |ui, rows| {
+            for index in rows {
+                let (line, row) = (lines[index], widgets::row(ui, index, &lines[index].text, false));
+                let (left, y) = (row.rect.left() + 52.0, row.rect.center().y);
+                let ink = if line.level == Level::Note { colors.text } else { line.level.color(colors) };
+                let (text, width) = (words::one_line(&line.text), row.rect.width() - 62.0);
+                widgets::text(
+                    ui.painter(),
+                    pos2(left + 10.0, y),
+                    Align2::LEFT_CENTER,
+                    &text,
+                    (theme::MONO, ink),
+                    width,
+                );
+                let row = row.on_hover_text(&line.text);
+                if let Some(frame) = line.frame {
+                    ui.painter().text(pos2(left, y), Align2::RIGHT_CENTER, frame, theme::MONO, colors.weak);
+                    if row.clicked() {
+                        desk.send(Command::Seek(Moment::end_of(frame)));
+                    }
+                }
+            }
+        });
+    }
+}

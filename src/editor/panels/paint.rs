@@ -1,0 +1,214 @@
+//! Paints the game's shapes.
+
+use egui::{
+    Align2, Color32, ColorImage, Mesh, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, Vec2, pos2, vec2,
+};
+
+use crate::debugger::Drawing;
+use crate::editor::theme::{self, DARK};
+use crate::sim::{Color, Shape};
+use crate::value::EntityId;
+
+/// With more shapes than this, the smallest become pixels of one picture, and the rest lose their smooth edges.
+const MANY: usize = 3000;
+const MOST_LABELS: usize = 300;
+const DOT_RADIUS: f32 = 4.0;
+
+/// From the game's units to the screen.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Lens {
+    pub screen: Rect,
+    pub center: Pos2,
+    /// Points for each unit.
+    pub scale: f32,
+}
+
+impl Lens {
+    pub fn fitting(screen: Rect, world: Rect) -> Self {
+        let scale = (screen.size() / world.size().max(Vec2::splat(1e-3))).min_elem();
+        Self { screen, center: world.center(), scale: scale.clamp(1e-4, 1e5) }
+    }
+
+    pub fn to_screen(self, [x, y]: [f32; 2]) -> Pos2 {
+        self.screen.center() + vec2(x - self.center.x, self.center.y - y) * self.scale
+    }
+
+    pub fn to_world(self, at: Pos2) -> Pos2 {
+        self.center + self.to_world_step(at - self.screen.center())
+    }
+
+    pub fn to_world_step(self, step: Vec2) -> Vec2 {
+        vec2(step.x, -step.y) / self.scale
+    }
+
+    /// A shape's box on the screen.
+    pub fn frame(self, shape: &Shape) -> Rect {
+        let world = extent(shape);
+        let rect = Rect::from_center_size(self.to_screen(world.center().into()), world.size() * self.scale);
+        match shape {
+            Shape::Dot { .. } => rect.expand(DOT_RADIUS),
+            Shape::Text { text, .. } => rect.expand2(vec2(text.len() as f32 * 3.2, 7.0)),
+            _ => rect,
+        }
+    }
+}
+
+/// A shape's box in the game's units.
+pub fn extent(shape: &Shape) -> Rect {
+    let around = |center: &[f32; 2], size: Vec2| Rect::from_center_size((*center).into(), size.abs());
+    match shape {
+        Shape::Circle { center, radius, .. } => around(center, Vec2::splat(2.0 * radius)),
+        Shape::Rect { center, size, .. } | Shape::Camera { center, size } => around(center, (*size).into()),
+        Shape::Triangle { corners, .. } => Rect::from_points(&corners.map(Pos2::from)),
+        Shape::Line { from, to, .. } => Rect::from_two_pos((*from).into(), (*to).into()),
+        Shape::Text { center, .. } | Shape::Dot { center, .. } => around(center, Vec2::ZERO),
+    }
+}
+
+/// What the player sees, if the game says.
+pub fn camera(drawing: &Drawing) -> Option<Rect> {
+    let cameras = drawing.iter().rev().filter(|(_, shape)| matches!(shape, Shape::Camera { .. }));
+    cameras.map(|(_, shape)| extent(shape)).find(|rect| rect.is_finite() && rect.is_positive())
+}
+
+/// Whoever drew the smallest shape at `at`. Anything solid comes before lines, outlines and text.
+pub fn pick(drawing: &Drawing, lens: Lens, at: Pos2) -> Option<EntityId> {
+    let candidates = drawing.iter().rev().filter_map(|(owner, shape)| {
+        let frame = Some(lens.frame(shape)).filter(|frame| frame.expand(3.0).contains(at))?;
+        let solid = match shape {
+            Shape::Camera { .. } => return None,
+            Shape::Circle { filled, .. } | Shape::Rect { filled, .. } => *filled,
+            Shape::Triangle { .. } | Shape::Dot { .. } => true,
+            Shape::Line { .. } | Shape::Text { .. } => false,
+        };
+        Some((*owner, (frame.size().max_elem() + 6.0) * if solid { 1.0 } else { 4.0 }))
+    });
+    candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(owner, _)| owner)
+}
+
+fn color_of(shape: &Shape) -> Color32 {
+    match shape {
+        Shape::Circle { color, .. }
+        | Shape::Rect { color, .. }
+        | Shape::Triangle { color, .. }
+        | Shape::Line { color, .. }
+        | Shape::Text { color, .. } => {
+            let Color { r, g, b, a } = *color;
+            Color32::from_rgba_unmultiplied(r, g, b, a)
+        }
+        Shape::Camera { .. } => DARK.amber.gamma_multiply(0.5),
+        Shape::Dot { .. } => DARK.blue,
+    }
+}
+
+/// Lines one unit apart, or ten, or a tenth, as the zoom asks.
+pub fn grid(painter: &Painter, lens: Lens) {
+    let step = 10_f32.powf((14.0 / lens.scale).log10().ceil());
+    let stroke = Stroke::new(1.0, Color32::from_white_alpha(5));
+    let corner = lens.to_world(lens.screen.left_bottom());
+    let start = lens.to_screen([corner.x, corner.y].map(|along| (along / step).ceil() * step));
+    for nth in 0..=(lens.screen.size().max_elem() / (step * lens.scale)).min(400.0) as u16 {
+        let along = f32::from(nth) * step * lens.scale;
+        painter.vline(start.x + along, lens.screen.y_range(), stroke);
+        painter.hline(lens.screen.x_range(), start.y - along, stroke);
+    }
+}
+
+fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, labelled: bool) {
+    let (frame, stroke) = (lens.frame(shape), Stroke::new(1.3, color));
+    match shape {
+        Shape::Circle { filled: true, .. } => painter.circle_filled(frame.center(), frame.width() / 2.0, color),
+        Shape::Circle { .. } => painter.circle_stroke(frame.center(), frame.width() / 2.0, stroke),
+        Shape::Rect { filled: true, .. } => {
+            painter.add(egui::epaint::RectShape::filled(frame, 0, color).with_round_to_pixels(false))
+        }
+        Shape::Rect { .. } | Shape::Camera { .. } => painter.rect_stroke(frame, 0, stroke, StrokeKind::Middle),
+        Shape::Triangle { corners, .. } => {
+            let [a, b, c] = corners.map(|corner| lens.to_screen(corner));
+            let clockwise = (b - a).x * (c - a).y > (b - a).y * (c - a).x;
+            painter.add(egui::Shape::convex_polygon(
+                if clockwise { vec![a, b, c] } else { vec![a, c, b] },
+                color,
+                Stroke::NONE,
+            ))
+        }
+        Shape::Line { from, to, .. } => painter.line_segment([lens.to_screen(*from), lens.to_screen(*to)], stroke),
+        Shape::Text { text, .. } => {
+            if labelled {
+                painter.text(frame.center(), Align2::CENTER_CENTER, text, theme::BODY, color);
+            }
+            return;
+        }
+        Shape::Dot { label, .. } => {
+            if labelled {
+                painter.text(frame.center_bottom(), Align2::CENTER_TOP, label, theme::SMALL, DARK.weak);
+            }
+            painter.circle_filled(frame.center(), DOT_RADIUS, color)
+        }
+    };
+}
+
+fn is_in_sight(frame: Rect, lens: Lens) -> bool {
+    frame.is_finite() && frame.intersects(lens.screen)
+}
+
+/// `specks` keeps the picture of the smallest shapes between frames.
+pub fn drawing(painter: &Painter, lens: Lens, drawing: &Drawing, specks: &mut Option<TextureHandle>) {
+    let crowded = drawing.len() > MANY;
+    let size =
+        if crowded { [lens.screen.width(), lens.screen.height()].map(|side| side.max(1.0) as usize) } else { [0; 2] };
+    let (mut image, mut mesh, mut labels) = (ColorImage::filled(size, Color32::TRANSPARENT), Mesh::default(), 0);
+    for (_, shape) in drawing {
+        let (frame, color) = (lens.frame(shape), color_of(shape));
+        if !is_in_sight(frame, lens) {
+            continue;
+        }
+        let is_dot = matches!(shape, Shape::Dot { .. });
+        if crowded && (is_dot || frame.size().max_elem() < 4.0) {
+            let (corner, side) =
+                (frame.center() - lens.screen.min, if is_dot { 2 } else { frame.width().max(1.0) as usize });
+            let (x, y) = (corner.x.max(0.0) as usize, corner.y.max(0.0) as usize);
+            for row in image.pixels.chunks_exact_mut(size[0]).skip(y).take(side) {
+                row.iter_mut().skip(x).take(side).for_each(|pixel| *pixel = color);
+            }
+        } else if crowded && matches!(shape, Shape::Rect { filled: true, .. }) {
+            mesh.add_colored_rect(frame, color);
+        } else {
+            labels += usize::from(is_dot || matches!(shape, Shape::Text { .. }));
+            one(painter, lens, shape, color, labels <= MOST_LABELS);
+        }
+    }
+    if crowded {
+        let options = egui::TextureOptions::NEAREST;
+        let texture =
+            specks.get_or_insert_with(|| painter.ctx().load_texture("specks", ColorImage::example(), options));
+        texture.set(image, options);
+        let (place, whole) = (vec2(size[0] as f32, size[1] as f32), Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)));
+        painter.image(texture.id(), Rect::from_min_size(lens.screen.min, place), whole, Color32::WHITE);
+        painter.add(mesh);
+    }
+}
+
+/// Outlines the shapes of `ghost` that are not in `real`.
+pub fn ghost(painter: &Painter, lens: Lens, ghost: &Drawing, real: &Drawing, color: Color32) {
+    let stroke = Stroke::new(1.2, color);
+    let differing = ghost.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
+    let in_sight =
+        differing.map(|(_, (_, shape))| (shape, lens.frame(shape))).filter(|(_, frame)| is_in_sight(*frame, lens));
+    for (shape, frame) in in_sight.take(MANY) {
+        match shape {
+            // Text would only be written over the real one's.
+            Shape::Text { .. } => {}
+            Shape::Circle { .. } | Shape::Dot { .. } => {
+                painter.circle_stroke(frame.center(), frame.width() / 2.0, stroke);
+            }
+            Shape::Triangle { corners, .. } => {
+                painter.add(egui::Shape::closed_line(corners.map(|corner| lens.to_screen(corner)).into(), stroke));
+            }
+            Shape::Line { .. } => one(painter, lens, shape, color, false),
+            Shape::Rect { .. } | Shape::Camera { .. } => {
+                painter.rect_stroke(frame, 0, stroke, StrokeKind::Middle);
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The tasks, in the order in which they run.
+
+use std::time::Duration;
+
+use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
+
+use super::adding;
+use crate::debugger::{Change, Command, Condition, Reach, TaskRow, Turn};
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette, ROW};
+use crate::editor::typing;
+use crate::editor::widgets::{self, Entered, ValueBox};
+use crate::scene::Edit;
+use crate::sim::{TaskOptions, TaskSpec, seconds};
+use crate::value::Name;
+
+/// Where the columns begin.
+const SORT: f32 = 17.0;
+const NAME: f32 = 66.0;
+
+#[derive(Clone)]
+struct DraggedTask(Name);
+
+pub fn show(ui: &mut Ui, desk: &mut Desk) {
+    let tasks = &desk.snapshot.tasks;
+    ui.horizontal(|ui| {
+        let (left, y, weak) = (ui.max_rect().left(), ui.max_rect().center().y, Palette::of(ui).weak);
+        ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
+        ui.painter().text(pos2(left + NAME, y), Align2::LEFT_CENTER, "Name", theme::SMALL, weak);
+        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+            if let Some((name, kind, state)) = adding::menu(ui, desk, "Add a task", true) {
+                let spec = TaskSpec::new(&name, &kind, state, &TaskOptions::new().sort(20));
+                desk.select(&spec.name);
+                desk.change(format!("adding {name}"), Edit::AddTask(Box::new(spec)));
+            }
+        });
+    });
+    let costliest = tasks.iter().filter_map(|task| task.cost).max().unwrap_or_default();
+    ui.spacing_mut().item_spacing.y = 0.0;
+    ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, tasks.len(), |ui, rows| {
+        for index in rows {
+            ui.push_id(tasks[index].info.party.id, |ui| row(ui, desk, index, costliest));
+        }
+    });
+}
+
+fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
+    let (task, colors) = (&desk.snapshot.tasks[index], Palette::of(ui));
+    let (name, options) = (&task.info.party.name, task.info.options);
+    let response = widgets::row(ui, "row", &format!("Task {name}"), desk.is_selected(name));
+    let (rect, y) = (response.rect, response.rect.center().y);
+    widgets::turn_mark(ui, &response, task.turn);
+
+    let (label, sort) = (format!("Sort of {name}"), options.sort.to_string());
+    let sort_box = ValueBox { label: &label, shown: &sort, exact: &|| sort.clone(), drag: None, outline: None };
+    let place = Rect::from_x_y_ranges(rect.left() + SORT..=rect.left() + NAME - 14.0, y - 9.0..=y + 9.0);
+    if let Some(Entered::Typed(text)) = sort_box.show(&mut ui.new_child(egui::UiBuilder::new()), place)
+        && let Some(sort) = desk.accept(Some(typing::whole(&text)))
+    {
+        desk.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: Some(sort) });
+    }
+
+    let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
+    let chip = Rect::from_center_size(pos2(rect.left() + NAME - 8.0, y), vec2(5.0, 11.0));
+    ui.painter().rect_filled(chip, 2, colors.task(name).gamma_multiply(if idle { 0.4 } else { 1.0 }));
+    let right = status(ui, task, rect, costliest);
+    let suspect = desk.focus.suspects().contains(name);
+    let ink = if suspect {
+        colors.red
+    } else if idle {
+        colors.weak
+    } else {
+        colors.text
+    };
+    let at = pos2(rect.left() + NAME, y);
+    let mut end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), right - at.x).right();
+    let priority = format!("p{}", options.priority);
+    for (shown, tag, color, help) in [
+        (desk.has_breakpoint(&Condition::TaskRuns(name.clone())), "●", colors.red, "A breakpoint is set on it"),
+        (
+            task.tied,
+            "tie",
+            colors.amber,
+            "Another task has this sort and priority, so only the order of adding decides",
+        ),
+        (options.priority != 0, &priority, colors.weak, "Its priority. Within a sort, higher runs first"),
+        (options.fixed, "fixed", colors.purple, "It runs once in every fixed step"),
+    ] {
+        if shown {
+            let at = pos2(end + 5.0, y);
+            let place = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, tag, (theme::SMALL, color), right - at.x);
+            ui.interact(place, ui.make_persistent_id(tag), Sense::hover()).on_hover_text(help);
+            end = place.right();
+        }
+    }
+
+    if response.clicked() {
+        desk.select(name);
+    }
+    response.context_menu(|ui| menu(ui, desk, task));
+    if let Some((DraggedTask(moved), below)) = widgets::reorder(ui, &response, || DraggedTask(name.clone())) {
+        let order: Vec<(&Name, i32)> =
+            desk.snapshot.tasks.iter().map(|task| (&task.info.party.name, task.info.options.sort)).collect();
+        let edits = resort(&order, &moved, index + usize::from(below));
+        if !edits.is_empty() {
+            desk.send(Command::Change(Change::new(format!("moving {moved}"), edits, Reach::RunAndScene)));
+        }
+    }
+}
+
+/// Paints the cost or the countdown, and returns where the room for the name ends.
+fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration) -> f32 {
+    let (colors, at) = (Palette::of(ui), rect.right_center() - vec2(4.0, 0.0));
+    let (text, cost) = match (task.info.wakes_in, task.cost) {
+        _ if !task.info.options.enabled => ("off".into(), None),
+        (Some(left), _) => (format!("wakes in {:.2} s", seconds(left)), None),
+        (None, cost) => (cost.map(widgets::duration).unwrap_or_default(), cost),
+    };
+    let painted = ui.painter().text(at, Align2::RIGHT_CENTER, text, theme::SMALL_MONO, colors.weak);
+    if let Some(cost) = cost.filter(|_| !costliest.is_zero()) {
+        let width = (46.0 * cost.div_duration_f32(costliest)).max(2.0);
+        let bar = Rect::from_x_y_ranges(at.x - width..=at.x, rect.bottom() - 4.0..=rect.bottom() - 2.0);
+        ui.painter().rect_filled(bar, 1, colors.task(&task.info.party.name));
+    }
+    painted.left().min(at.x - 46.0) - 4.0
+}
+
+fn menu(ui: &mut Ui, desk: &mut Desk, task: &TaskRow) {
+    let (name, mut enabled) = (&task.info.party.name, task.info.options.enabled);
+    if ui.checkbox(&mut enabled, "Enabled").changed() {
+        desk.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
+    }
+    desk.breakpoint_entry(ui, "Break before it runs", Condition::TaskRuns(name.clone()));
+    if task.info.entity.is_some() {
+        if ui.button("Return to the entity list").clicked() {
+            desk.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: None });
+        }
+    } else if task.info.builtin.is_none() && ui.button("Remove").clicked() {
+        desk.change(format!("removing {name}"), Edit::Remove(name.clone()));
+    }
+}
+
+/// The changes of sort that put `moved` before the task at `place`. Others move only to make room, and keep their ties.
+fn resort(order: &[(&Name, i32)], moved: &Name, place: usize) -> Vec<Edit> {
+    let is_moved = |at: usize| order.get(at).is_some_and(|(name, _)| *name == moved);
+    if is_moved(place) || place.checked_sub(1).is_some_and(is_moved) {
+        return Vec::new();
+    }
+    let set = |name: &Name, sort: i32| Edit::SetSort { name: name.clone(), sort: Some(sort) };
+    let (above, below) = order.split_at(place);
+    let Some((_, last)) = above.last() else {
+        return below.first().map(|(_, first)| set(moved, first.saturating_sub(1))).into_iter().collect();
+    };
+    let mut taken = last.saturating_add(1);
+    let mut edits = vec![set(moved, taken)];
+    for group in below.chunk_by(|a, b| a.1 == b.1) {
+        if group[0].1 > taken {
+            break;
+        }
+        taken = taken.saturating_add(1);
+        edits.extend(group.iter().filter(|(name, _)| *name != moved).map(|(name, _)| set(name, taken)));
+    }
+    edits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moving(sorts: [i32; 4], moved: &str, place: usize) -> String {
+        let names = ["a", "b", "c", "d"].map(Name::from);
+        let edits = resort(&names.iter().zip(sorts).collect::<Vec<_>>(), &moved.into(), place);
+        let show = |edit: &Edit| match edit {
+            Edit::SetSort { name, sort: Some(sort) } => format!("{name}={sort}"),
+            other => format!("{other:?}"),
+        };
+        edits.iter().map(show).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_drag_changes_only_the_sorts_that_it_must() {
+        assert_eq!(moving([0, 8, 10, 50], "b", 3), "b=11");
+        assert_eq!(moving([0, 8, 10, 50], "d", 0), "d=-1");
+        assert_eq!(moving([0, 8, 10, 50], "b", 2), "");
+        assert_eq!(moving([0, 1, 1, 50], "d", 1), "d=1 b=2 c=2");
+        assert_eq!(moving([0, 5, 5, 50], "d", 2), "d=6 c=7");
+    }
+}

@@ -1,0 +1,300 @@
+//! The dt graph, which is also the scrubber.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use egui::{
+    Align2, Mesh, Painter, PointerButton, Rangef, Rect, Response, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2,
+};
+
+use crate::debugger::{Command, FrameRecord, Moment};
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette};
+use crate::editor::widgets;
+use crate::sim::{Builtin, seconds};
+use crate::words;
+
+const MARGIN: f32 = 58.0;
+const USUAL_SPAN: f64 = 300.0;
+const LEAST_SPAN: f64 = 20.0;
+
+pub struct Timeline {
+    /// The first frame in sight, and how many are.
+    start: f64,
+    span: f64,
+    /// The frame that was last kept in sight.
+    followed: u64,
+    /// The frame that a drag last asked for.
+    asked: Option<u64>,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { start: 0.0, span: USUAL_SPAN, followed: 0, asked: None }
+    }
+}
+
+/// From frames to the screen.
+#[derive(Clone, Copy)]
+struct Axis {
+    across: Rangef,
+    start: f64,
+    span: f64,
+}
+
+impl Axis {
+    fn x(self, frame: f64) -> f32 {
+        self.across.min + ((frame - self.start) / self.span) as f32 * self.across.span()
+    }
+
+    fn frame(self, x: f32) -> f64 {
+        self.start + f64::from((x - self.across.min) / self.across.span()) * self.span
+    }
+}
+
+fn dt_ms(desk: &Desk, frame: u64) -> f64 {
+    desk.debugger.history().journal().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
+}
+
+impl Timeline {
+    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        let all = ui.max_rect();
+        if all.width() < 2.0 * MARGIN || all.height() < 40.0 {
+            return;
+        }
+
+        let (rest, held) = all.with_min_x(all.left() + MARGIN).split_top_bottom_at_y(all.bottom() - 7.0);
+        let response = ui.interact(rest, ui.make_persistent_id("scrubber"), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Scrubber"));
+        self.steer(ui, &response, desk);
+        self.overview(ui, desk, held);
+        let axis = Axis { across: rest.x_range(), start: self.start, span: self.span };
+        let (frames, spread) = self.in_sight(desk);
+        let bars = rest.with_max_y(rest.bottom() - 24.0);
+        draw_bars(ui, desk, axis, bars, &frames, spread);
+        draw_ruler(ui, desk, axis, rest.with_min_y(bars.bottom()), &frames);
+        draw_cursors(&ui.painter_at(rest), Palette::of(ui), desk, axis, rest);
+        self.scrub(&response, desk, axis, spread[0]);
+    }
+
+    /// The frames in sight, and the spread of their dts.
+    fn in_sight(&self, desk: &Desk) -> (RangeInclusive<u64>, [f64; 3]) {
+        let history = desk.debugger.history();
+        let frames =
+            (self.start as u64).max(history.first() + 1)..=((self.start + self.span) as u64).min(history.last());
+        (frames.clone(), widgets::spread(frames.map(|frame| dt_ms(desk, frame)).collect()))
+    }
+
+    /// The figures that stand beside the tab, in `rect`.
+    pub fn show_summary(&self, ui: &Ui, desk: &mut Desk, rect: Rect) {
+        let (frames, spread) = self.in_sight(desk);
+        summary(ui, desk, rect, &frames, spread);
+    }
+
+    /// Zooms and pans, and keeps the present frame in sight whenever it moves.
+    fn steer(&mut self, ui: &Ui, response: &Response, desk: &Desk) {
+        let (history, now) = (desk.debugger.history(), desk.snapshot.moment.shown_frame());
+        let (first, last) = (history.first() as f64, history.last() as f64);
+        let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
+        let frames_a_point = self.span / f64::from(axis.across.span());
+        if let Some(at) = response.hover_pos() {
+            let (scroll, pinch) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
+            let span = self.span / f64::from(pinch * (scroll.y * 0.005).exp());
+            let (span, fixed) = (span.clamp(LEAST_SPAN, USUAL_SPAN.max((last - first) * 1.03)), axis.frame(at.x));
+            self.start = fixed - (fixed - self.start) * span / self.span - f64::from(scroll.x) * frames_a_point;
+            self.span = span;
+        }
+        if response.dragged() && !response.dragged_by(PointerButton::Primary) {
+            self.start -= f64::from(response.drag_delta().x) * frames_a_point;
+        }
+        if std::mem::replace(&mut self.followed, now) != now && !response.dragged() {
+            self.start = self.start.clamp(now as f64 - self.span * 0.97, now as f64 - self.span * 0.01);
+        }
+        self.start = self.start.min(last - self.span * 0.97).max(first);
+    }
+
+    fn scrub(&mut self, response: &Response, desk: &mut Desk, axis: Axis, median: f64) {
+        let history = desk.debugger.history();
+        let frame_at = |x: f32| (axis.frame(x).round() as u64).clamp(history.first(), history.last());
+        // A click near a spike means the spike.
+        let aimed_at = |x: f32| {
+            let highest =
+                (frame_at(x - 5.0)..=frame_at(x + 5.0)).max_by(|a, b| dt_ms(desk, *a).total_cmp(&dt_ms(desk, *b)));
+            highest.filter(|frame| dt_ms(desk, *frame) > median * 1.7).unwrap_or_else(|| frame_at(x))
+        };
+        let target = match response.interact_pointer_pos() {
+            Some(at) if response.clicked() => Some(aimed_at(at.x)),
+            Some(at) if response.dragged_by(PointerButton::Primary) => Some(frame_at(at.x)),
+            _ => None,
+        };
+        if let Some(frame) = response.hover_pos().filter(|_| target.is_none()).map(|at| aimed_at(at.x)) {
+            let record = desk.debugger.records().get(&frame);
+            let steps = record.map(|record| format!(", {}", words::count(record.stats.steps as usize, "fixed step")));
+            response.clone().on_hover_text_at_pointer(format!(
+                "Frame {frame}: {:.1} ms{}",
+                dt_ms(desk, frame),
+                steps.unwrap_or_default()
+            ));
+        }
+        if let Some(frame) = target.filter(|_| self.asked != target) {
+            desk.send(Command::Seek(Moment::end_of(frame)));
+        }
+        self.asked = target;
+    }
+
+    /// All that the history holds, with its keyframes and the part in sight.
+    fn overview(&mut self, ui: &Ui, desk: &mut Desk, rect: Rect) {
+        let (history, colors, painter) = (desk.debugger.history(), Palette::of(ui), ui.painter());
+        let axis = Axis {
+            across: rect.x_range(),
+            start: history.first() as f64,
+            span: ((history.last() - history.first()) as f64).max(self.span),
+        };
+        let part = |from: f64, to: f64| {
+            Rect::from_x_y_ranges(axis.x(from)..=axis.x(to).max(axis.x(from) + 3.0), rect.y_range()).intersect(rect)
+        };
+        painter.text(rect.left_center() - vec2(6.0, 0.0), Align2::RIGHT_CENTER, "Held", theme::SMALL, colors.weak);
+        painter.rect_filled(part(axis.start, history.last() as f64), 2, colors.raised);
+        painter.rect_filled(part(self.start, (self.start + self.span).min(history.last() as f64)), 2, colors.selected);
+        let mut keyframes: Vec<f32> = history.keyframes().map(|frame| axis.x(frame as f64).round()).collect();
+        keyframes.dedup();
+        for x in keyframes {
+            painter.vline(x, rect.y_range().shrink(1.0), Stroke::new(1.0, colors.weak));
+        }
+        let response =
+            ui.interact(rect.expand2(vec2(0.0, 2.0)), ui.make_persistent_id("held"), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "All that is held"));
+        if let Some(at) =
+            response.interact_pointer_pos().filter(|_| response.clicked() || response.drag_delta().x != 0.0)
+        {
+            self.start = (axis.frame(at.x) - self.span / 2.0).max(axis.start);
+            desk.send(Command::Seek(Moment::end_of((axis.frame(at.x) as u64).min(history.last()))));
+        }
+        let keyframes = words::count(history.keyframes().count(), "keyframe");
+        response.on_hover_text(format!("Frames {} to {} are held, with {keyframes}", history.first(), history.last()));
+    }
+}
+
+/// What went wrong in a frame, by name.
+fn trouble(record: &FrameRecord, budget: Duration) -> Option<String> {
+    let frame = record.stats.frame;
+    match record.costs.iter().max_by_key(|(_, cost)| *cost) {
+        Some((name, cost)) if *cost > budget => {
+            Some(format!("{name} blocked frame {frame} for {}", widgets::duration(*cost)))
+        }
+        _ => (record.stats.dropped_steps > 0).then(|| {
+            let steps = words::count(record.stats.dropped_steps as usize, "step");
+            format!("{} dropped {steps} in frame {frame}", Builtin::FixedUpdate.name())
+        }),
+    }
+}
+
+fn summary(ui: &Ui, desk: &mut Desk, rect: Rect, frames: &RangeInclusive<u64>, [median, p99, worst]: [f64; 3]) {
+    let (colors, megabytes) = (Palette::of(ui), |bytes: usize| bytes as f64 / f64::from(1 << 20));
+    let (held, cap) = (megabytes(desk.debugger.history().bytes()), megabytes(desk.options.history_bytes));
+    let text =
+        format!("dt median {median:.1} ms   p99 {p99:.1} ms   worst {worst:.1} ms   ·   history {held:.1} of {cap} MB");
+    let figures = widgets::text(
+        ui.painter(),
+        rect.right_center(),
+        Align2::RIGHT_CENTER,
+        &text,
+        (theme::SMALL_MONO, colors.weak),
+        rect.width(),
+    );
+    let budget = Duration::from_secs_f64(1.0 / desk.options.pacing.fps.unwrap_or(desk.snapshot.timers.clock.fps));
+    let records = (!frames.is_empty()).then(|| desk.debugger.records().range(frames.clone())).into_iter().flatten();
+    if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, trouble(record, budget)?))) {
+        let (at, room) = (rect.left_center(), figures.left() - rect.left() - 8.0);
+        let place =
+            widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &format!("⚠ {text}"), (theme::BODY, colors.red), room);
+        let response = ui.interact(place, ui.make_persistent_id("trouble"), Sense::CLICK);
+        response.widget_info(|| WidgetInfo::labeled(Role::Link, true, &text));
+        if response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
+            desk.send(Command::Seek(Moment::end_of(frame)));
+        }
+    }
+}
+
+fn draw_bars(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>, [median, _, worst]: [f64; 3]) {
+    let (colors, painter, clock) = (Palette::of(ui), ui.painter(), desk.snapshot.timers.clock);
+    let (period, clamp) = (1e3 / desk.options.pacing.fps.unwrap_or(clock.fps), clock.max_dt.map(|max_dt| max_dt * 1e3));
+    let top = (period * 2.0).max(median * 1.5).max(clamp.unwrap_or(0.0).min(period * 4.0) * 1.3);
+    let y = |ms: f64| rect.bottom() - (ms / top).min(1.0) as f32 * rect.height();
+    let apart = |clamp: &f64| *clamp < top && (y(*clamp) - y(period)).abs() > 9.0;
+    for (ms, label) in [(period, format!("{period:.1} ms"))]
+        .into_iter()
+        .chain(clamp.filter(apart).map(|ms| (ms, format!("{ms:.0} clamp"))))
+    {
+        painter.hline(rect.x_range(), y(ms), Stroke::new(1.0, colors.line));
+        painter.text(pos2(rect.left() - 6.0, y(ms)), Align2::RIGHT_CENTER, label, theme::SMALL, colors.weak);
+    }
+    // Where frames are narrower than a point, the longest of each group stands for it.
+    let group = (axis.span / f64::from(rect.width())).ceil().max(1.0) as u64;
+    let width = axis.x(axis.start + group as f64) - rect.left();
+    let (now, mut mesh, mut spike) = (desk.snapshot.moment.shown_frame(), Mesh::default(), None);
+    for first in (frames.start() / group * group..=*frames.end()).step_by(group as usize) {
+        let ms = (first..first + group).map(|frame| dt_ms(desk, frame)).fold(0.0, f64::max);
+        let (x, clamped) = (axis.x(first as f64), clamp.map_or(ms, |clamp| ms.min(clamp)));
+        let across = Rangef::point(x).expand((if width > 3.5 { width - 1.0 } else { width }) / 2.0);
+        let color = if ms > clamped {
+            colors.red
+        } else if ms > median * 1.7 {
+            colors.amber
+        } else {
+            colors.blue.gamma_multiply(0.62)
+        };
+        let color = color.gamma_multiply(if first > now { 0.4 } else { 1.0 });
+        mesh.add_colored_rect(Rect::from_x_y_ranges(across, y(clamped)..=rect.bottom()), color);
+        mesh.add_colored_rect(Rect::from_x_y_ranges(across, y(ms)..=y(clamped)), color.gamma_multiply(0.45));
+        spike = spike.or((ms == worst && ms > median * 1.7).then_some((x, ms > clamped)));
+    }
+    let painter = ui.painter_at(rect);
+    painter.add(mesh);
+    if let Some((x, clamped)) = spike {
+        let (text, color) = if clamped {
+            (format!("{worst:.0} ms, clamped"), colors.red)
+        } else {
+            (format!("{worst:.0} ms"), colors.amber)
+        };
+        let (shift, anchor) = if x < rect.left() + 110.0 { (6.0, Align2::LEFT_TOP) } else { (-6.0, Align2::RIGHT_TOP) };
+        painter.text(pos2(x + shift, rect.top()), anchor, text, theme::SMALL, color);
+    }
+}
+
+/// The tiers' firings, and the frame numbers.
+fn draw_ruler(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
+    let (colors, painter) = (Palette::of(ui), ui.painter_at(rect));
+    ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
+    if !frames.is_empty() && axis.span < f64::from(rect.width()) * 3.0 {
+        let mut mesh = Mesh::default();
+        for (frame, record) in desk.debugger.records().range(frames.clone()) {
+            for (tier, color) in
+                [colors.teal, colors.amber].into_iter().enumerate().filter(|(tier, _)| record.stats.fired[*tier])
+            {
+                let at = pos2(axis.x(*frame as f64), rect.top() + 3.5 + 4.0 * tier as f32);
+                mesh.add_colored_rect(Rect::from_center_size(at, vec2(2.5, 3.0)), color);
+            }
+        }
+        painter.add(mesh);
+    }
+    let least = axis.span * 70.0 / f64::from(rect.width());
+    let decade = 10_f64.powf(least.log10().floor()).max(1.0);
+    let step =
+        [1.0, 3.0, 6.0, 10.0].map(|times| times * decade).into_iter().find(|step| *step >= least).unwrap_or(decade)
+            as u64;
+    for frame in ((axis.start as u64).div_ceil(step) * step..(axis.start + axis.span) as u64).step_by(step as usize) {
+        let x = axis.x(frame as f64).max(rect.left() + 4.0);
+        painter.text(pos2(x, rect.bottom()), Align2::CENTER_BOTTOM, frame, theme::SMALL_MONO, colors.weak);
+    }
+}
+
+fn draw_cursors(painter: &Painter, colors: &Palette, desk: &Desk, axis: Axis, rect: Rect) {
+    let (now, down) = (desk.snapshot.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
+    if let Some(ghost) = &desk.snapshot.ghost {
+        painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));
+    }
+    let x = axis.x(now as f64);
+    painter.vline(x, down, Stroke::new(2.0, colors.amber));
+    painter.text(pos2(x + 5.0, rect.top()), Align2::LEFT_TOP, now, theme::SMALL_MONO, colors.amber);
+}

@@ -1,0 +1,129 @@
+//! The accumulator and the tiers' timers, with their settings and the clock's.
+
+use egui::{Align2, Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
+
+use crate::editor::desk::Desk;
+use crate::editor::theme::{self, Palette};
+use crate::editor::{typing, widgets};
+use crate::scene::Edit;
+use crate::sim::{Clock, TierDt, TierTimer, Tiers, seconds};
+use crate::words::{self, number};
+
+pub fn show(ui: &mut Ui, desk: &mut Desk) {
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        gauges(ui, desk);
+        tier_settings(ui, desk);
+        ui.separator();
+        clock_settings(ui, desk);
+        double_buffer(ui, desk);
+    });
+}
+
+fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Color32, reading: &str) -> egui::Response {
+    let (colors, (rect, response)) =
+        (Palette::of(ui), ui.allocate_exact_size(vec2(ui.available_width(), 17.0), Sense::hover()));
+    let y = rect.center().y;
+    let label = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, name, theme::BODY, colors.text);
+    if let Some(members) = members {
+        let (at, count) = (pos2(label.right() + 5.0, y + 0.5), widgets::grouped(members));
+        widgets::text(
+            ui.painter(),
+            at,
+            Align2::LEFT_CENTER,
+            &count,
+            (theme::SMALL, colors.weak),
+            rect.left() + 88.0 - at.x,
+        );
+    }
+    ui.painter().text(rect.right_center(), Align2::RIGHT_CENTER, reading, theme::SMALL_MONO, colors.weak);
+    let bar = Rect::from_x_y_ranges(rect.left() + 90.0..=rect.right() - 100.0, y - 4.0..=y + 4.0);
+    if bar.width() > 8.0 {
+        widgets::bar(ui, bar, share as f32, color);
+    }
+    response
+}
+
+fn gauges(ui: &mut Ui, desk: &Desk) {
+    let (timers, colors) = (&desk.snapshot.timers, Palette::of(ui));
+    let record = desk.debugger.records().get(&desk.snapshot.moment.shown_frame());
+    let steps = words::count(record.map_or(0, |record| record.stats.steps as usize), "step");
+    gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
+        .on_hover_text("The part of a step left in the accumulator, and the steps in this frame");
+    gauge(ui, "High", Some(timers.members[0]), 1.0, colors.blue, "every frame");
+    for (tier, name, interval, color) in
+        [(1, "Medium", timers.tiers.medium, colors.teal), (2, "Low", timers.tiers.low, colors.amber)]
+    {
+        let elapsed = seconds(timers.elapsed[tier]);
+        gauge(
+            ui,
+            name,
+            Some(timers.members[tier]),
+            elapsed / interval,
+            color,
+            &format!("{elapsed:.2} / {interval:.2} s"),
+        )
+        .on_hover_text("Its entities, and how far its timer is from firing");
+    }
+    if timers.dropped_steps > 0 {
+        let dropped = words::count(timers.dropped_steps as usize, "fixed step");
+        ui.colored_label(colors.red, format!("{dropped} dropped so far"));
+    }
+}
+
+fn tier_settings(ui: &mut Ui, desk: &mut Desk) {
+    let old = desk.snapshot.timers.tiers;
+    let mut tiers: Tiers = old;
+    ui.horizontal_wrapped(|ui| {
+        ui.spacing_mut().button_padding.x = 4.0;
+        let dts = [(TierDt::Elapsed, "dt: elapsed"), (TierDt::Frame, "dt: frame's")];
+        tiers.dt = widgets::choice(ui, "The dt that a tier gets", old.dt, &dts).unwrap_or(old.dt);
+        let timers = [(TierTimer::Carry, "Carry"), (TierTimer::Reset, "Reset")];
+        tiers.timer = widgets::choice(ui, "What a timer does when it fires", old.timer, &timers).unwrap_or(old.timer);
+        ui.checkbox(&mut tiers.stagger, "Stagger").on_hover_text("Spread a tier's entities over its interval");
+    });
+    for (label, interval) in [("Medium interval", &mut tiers.medium), ("Low interval", &mut tiers.low)] {
+        let typed = widgets::setting_line(ui, label, &number(*interval), "Seconds between updates");
+        *interval = desk.accept(typed.map(|text| typing::number(&text))).unwrap_or(*interval);
+    }
+    if tiers != old {
+        desk.change("the tiers' settings", Edit::SetTiers(tiers));
+    }
+}
+
+fn clock_settings(ui: &mut Ui, desk: &mut Desk) {
+    let old = desk.snapshot.timers.clock;
+    let mut clock: Clock = old;
+    for (label, value, help) in [
+        ("Frames a second", &mut clock.fps, "The scene's own frame rate"),
+        ("Fixed steps a second", &mut clock.fixed_hz, "In game time"),
+        ("Time scale", &mut clock.time_scale, "Game seconds for each real one"),
+    ] {
+        let typed = widgets::setting_line(ui, label, &number(*value), help);
+        *value = desk.accept(typed.map(|text| typing::number(&text))).unwrap_or(*value);
+    }
+    let shown = old.max_dt.map_or_else(|| "off".into(), number);
+    let typed =
+        widgets::setting_line(ui, "Longest dt", &shown, "In seconds. A longer frame is clamped; \"off\" for no clamp");
+    clock.max_dt = desk.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(old.max_dt);
+    let typed =
+        widgets::setting_line(ui, "Most steps a frame", &old.max_steps.to_string(), "Further steps are dropped");
+    clock.max_steps = desk.accept(typed.map(|text| typing::whole(&text))).unwrap_or(old.max_steps);
+    if clock != old {
+        desk.change("the clock's settings", Edit::SetClock(clock));
+    }
+}
+
+fn double_buffer(ui: &mut Ui, desk: &mut Desk) {
+    let buffered = &desk.snapshot.timers.double_buffer;
+    let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {
+        for kind in desk.snapshot.catalog.kinds().iter().filter(|kind| kind.is_entity()) {
+            let mut on = buffered.contains(&kind.name);
+            if ui.checkbox(&mut on, kind.name.as_str()).changed() {
+                let others = buffered.iter().filter(|other| **other != kind.name);
+                let kinds = others.chain(on.then_some(&kind.name)).cloned().collect();
+                desk.change("double buffering", Edit::SetDoubleBuffer(kinds));
+            }
+        }
+    });
+    menu.response.on_hover_text("During a pass, others see such an entity as it was when the pass began");
+}

@@ -1,0 +1,92 @@
+//! Keeps unsaved edits on disk, so that they outlive a crash.
+//!
+//! Each editor holds a lock beside its draft. The system lets go of it when the process ends, however it ends, so a
+//! draft whose lock is free has no owner.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::document::Document;
+use super::store;
+use crate::error::Result;
+use crate::scene::{Scene, VERSION};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draft {
+    version: u32,
+    pub title: String,
+    pub path: Option<PathBuf>,
+    /// The hash of the file that the edits were made to.
+    pub on_disk: u64,
+    pub text: String,
+    /// Where the draft itself is.
+    #[serde(skip)]
+    pub file: PathBuf,
+}
+
+pub struct Recovery {
+    file: PathBuf,
+    lock: Option<File>,
+    /// What the draft holds.
+    kept: Option<Arc<Scene>>,
+}
+
+fn lock_path(draft: &Path) -> PathBuf {
+    draft.with_extension("lock")
+}
+
+pub fn forget(draft: &Path) {
+    let _ = fs::remove_file(draft);
+    let _ = fs::remove_file(lock_path(draft));
+}
+
+/// The latest draft in `folder` that no running editor owns.
+pub fn orphan(folder: &Path) -> Option<Draft> {
+    let is_owned = |draft: &Path| {
+        File::open(lock_path(draft)).is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+    };
+    let mut orphans = store::ron_files(folder).into_iter().rev().filter(|file| !is_owned(file));
+    orphans.find_map(|file| Some(Draft { file: file.clone(), ..store::read(&file).ok()? }))
+}
+
+impl Recovery {
+    pub fn new(folder: &Path) -> Self {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        Self { file: folder.join(format!("{now}-{}.ron", std::process::id())), lock: None, kept: None }
+    }
+
+    /// Writes the draft if the document has changed, and removes it once nothing is unsaved.
+    pub fn update(&mut self, document: &Document) -> Result<()> {
+        if !document.is_dirty() {
+            self.clear();
+            return Ok(());
+        }
+        if self.kept.replace(document.scene().clone()).is_some_and(|kept| Arc::ptr_eq(&kept, document.scene())) {
+            return Ok(());
+        }
+        let draft = Draft {
+            version: VERSION,
+            title: document.title.clone(),
+            path: document.path.clone().filter(|path| path.to_str().is_some()),
+            on_disk: document.on_disk,
+            text: document.scene().to_text()?,
+            file: PathBuf::new(),
+        };
+        store::write(&self.file, &draft)?;
+        if self.lock.is_none() {
+            self.lock = File::create(lock_path(&self.file)).ok().filter(|lock| lock.try_lock().is_ok());
+        }
+        Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        if self.kept.take().is_some() {
+            self.lock = None;
+            forget(&self.file);
+        }
+    }
+}

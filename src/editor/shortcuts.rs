@@ -1,0 +1,112 @@
+//! The keyboard shortcuts: one table for the keys, the menus and Help.
+
+use egui::{Context, Key, KeyboardShortcut, Modifiers};
+
+use super::browser::Purpose;
+use super::desk::{Action, Desk, Leaving};
+use super::dialogs::Dialog;
+use super::document::Source;
+use crate::debugger::Direction::{Back, Forward};
+use crate::debugger::{Command, Moment, Unit};
+
+pub struct Shortcut {
+    pub label: &'static str,
+    pub keys: KeyboardShortcut,
+    pub action: fn() -> Action,
+}
+
+const fn on(label: &'static str, modifiers: Modifiers, key: Key, action: fn() -> Action) -> Shortcut {
+    Shortcut { label, keys: KeyboardShortcut::new(modifiers, key), action }
+}
+
+const PLAIN: Modifiers = Modifiers::NONE;
+const SHIFT: Modifiers = Modifiers::SHIFT;
+const CTRL: Modifiers = Modifiers::COMMAND;
+const CTRL_SHIFT: Modifiers = CTRL.plus(SHIFT);
+
+pub const RUN: Shortcut = on("Run or pause", PLAIN, Key::Space, || Action::ToggleRun);
+pub const RESTART: Shortcut = on("Restart", CTRL, Key::R, || Action::Restart);
+pub const LONG_FRAME: Shortcut = on("Long frame", PLAIN, Key::L, || Action::Send(Command::LongFrame));
+pub const TO_LATEST: Shortcut =
+    on("Go to the latest frame", PLAIN, Key::End, || Action::Send(Command::Seek(Moment::end_of(u64::MAX))));
+
+/// What is stepped by, and the steps back and forward.
+pub const STEPS: [(&str, [Shortcut; 2]); 5] = [
+    (
+        "Frame",
+        [
+            on("Back a frame", PLAIN, Key::ArrowLeft, || Action::Send(Command::Step(Unit::Frame, Back))),
+            on("Forward a frame", PLAIN, Key::ArrowRight, || Action::Send(Command::Step(Unit::Frame, Forward))),
+        ],
+    ),
+    (
+        "Fixed step",
+        [
+            on("Back a fixed step", SHIFT, Key::ArrowLeft, || Action::Send(Command::Step(Unit::FixedStep, Back))),
+            on("Forward a fixed step", SHIFT, Key::ArrowRight, || {
+                Action::Send(Command::Step(Unit::FixedStep, Forward))
+            }),
+        ],
+    ),
+    (
+        "Task",
+        [
+            on("Back a task", SHIFT, Key::ArrowUp, || Action::Send(Command::Step(Unit::Task, Back))),
+            on("Forward a task", SHIFT, Key::ArrowDown, || Action::Send(Command::Step(Unit::Task, Forward))),
+        ],
+    ),
+    (
+        "Call",
+        [
+            on("Back a call", PLAIN, Key::ArrowUp, || Action::Send(Command::Step(Unit::Call, Back))),
+            on("Forward a call", PLAIN, Key::ArrowDown, || Action::Send(Command::Step(Unit::Call, Forward))),
+        ],
+    ),
+    (
+        "Breakpoint",
+        [
+            on("Back to a breakpoint", SHIFT, Key::F8, || Action::Send(Command::RunToHit(Back))),
+            on("Forward to a breakpoint", PLAIN, Key::F8, || Action::Send(Command::RunToHit(Forward))),
+        ],
+    ),
+];
+
+pub const NEW: Shortcut = on("New", CTRL, Key::N, || Action::Leave(Leaving::Open(Source::Empty)));
+pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || Action::Browse(Purpose::Open));
+pub const SAVE: Shortcut = on("Save scene", CTRL, Key::S, || Action::Save(None));
+pub const SAVE_AS: Shortcut = on("Save scene as…", CTRL_SHIFT, Key::S, || Action::Browse(Purpose::SaveScene(None)));
+pub const SAVE_MOMENT: Shortcut = on("Save this moment…", CTRL, Key::M, || Action::Browse(Purpose::SaveMoment));
+pub const SAVE_RECORDING: Shortcut = on("Save recording…", CTRL, Key::E, || Action::Browse(Purpose::SaveRecording));
+pub const QUIT: Shortcut = on("Quit", CTRL, Key::Q, || Action::Leave(Leaving::Quit));
+pub const UNDO: Shortcut = on("Undo", CTRL, Key::Z, || Action::Undo);
+pub const REDO: Shortcut = on("Redo", CTRL_SHIFT, Key::Z, || Action::Redo);
+pub const HELP: Shortcut = on("Keys and mouse", PLAIN, Key::F1, || Action::Ask(Dialog::Help));
+
+pub fn all() -> impl Iterator<Item = Shortcut> {
+    let running = [RUN, on("Run or pause, while playing", PLAIN, Key::F5, || Action::ToggleRun), RESTART, LONG_FRAME];
+    let to_first = on("Go to the first frame", PLAIN, Key::Home, || Action::Send(Command::Seek(Moment::default())));
+    let stepping = STEPS.into_iter().flat_map(|(_, pair)| pair).chain([to_first, TO_LATEST]);
+    let filing = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, QUIT, HELP];
+    running.into_iter().chain(stepping).chain(filing)
+}
+
+/// `playing` is set while plain keys go to the game.
+pub fn obey(ctx: &Context, desk: &mut Desk, playing: bool) {
+    let typing = ctx.text_edit_focused();
+    // A widget that was reached with Tab needs Space and the arrows itself. The viewport does only while playing.
+    let taken = playing || ctx.memory(|memory| memory.focused().is_some_and(|id| id != super::panels::viewport_id()));
+    let mut shortcuts: Vec<Shortcut> = all().collect();
+    // A shortcut also matches with Shift held, so those that need it are tried first.
+    shortcuts.sort_by_key(|shortcut| !shortcut.keys.modifiers.shift);
+    for Shortcut { keys, action, .. } in shortcuts {
+        let reaches_here = match keys.logical_key {
+            Key::F1 | Key::F5 | Key::F8 => true,
+            Key::Z => !typing,
+            _ => keys.modifiers.command || !taken,
+        };
+        if reaches_here {
+            let presses = ctx.input_mut(|input| input.count_and_consume_key(keys.modifiers, keys.logical_key));
+            (0..presses).for_each(|_| desk.act(action()));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The bar that runs, steps and paces the game.
+
+use egui::{Button, Ui, vec2};
+
+use super::desk::Desk;
+use super::shortcuts::{self, Shortcut};
+use super::theme::Palette;
+use super::{typing, widgets};
+use crate::debugger::Pacing;
+use crate::words;
+
+const SPEEDS: [(f64, &str); 8] = [
+    (0.05, "0.05×"),
+    (0.1, "0.1×"),
+    (0.25, "0.25×"),
+    (0.5, "0.5×"),
+    (1.0, "1×"),
+    (2.0, "2×"),
+    (4.0, "4×"),
+    (16.0, "16×"),
+];
+const RATES: [f64; 8] = [10.0, 24.0, 30.0, 60.0, 72.0, 120.0, 144.0, 240.0];
+const JITTERS: [(f64, &str); 4] = [(0.0, "No jitter"), (0.1, "±10%"), (0.3, "±30%"), (0.6, "±60%")];
+
+pub fn show(ui: &mut Ui, desk: &mut Desk) {
+    ui.horizontal_wrapped(|ui| {
+        let (colors, label) = (Palette::of(ui), if desk.is_paused() { "Run" } else { "Pause" });
+        ui.spacing_mut().interact_size.y = 24.0;
+        let run = widgets::primary(ui, label, colors.blue).min_size(vec2(64.0, 24.0));
+        button(ui, desk, run, label, &shortcuts::RUN);
+        button(ui, desk, Button::new("Restart"), "Restart", &shortcuts::RESTART);
+        for (unit, [back, forward]) in &shortcuts::STEPS {
+            ui.add_space(8.0);
+            button(ui, desk, Button::new("◀"), back.label, back);
+            ui.label(*unit);
+            button(ui, desk, Button::new("▶"), forward.label, forward);
+        }
+        ui.add_space(14.0);
+        pace(ui, desk);
+        button(ui, desk, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
+    });
+}
+
+fn button(ui: &mut Ui, desk: &mut Desk, button: Button, name: &str, shortcut: &Shortcut) {
+    let help = format!("{} ({})", shortcut.label, ui.format_shortcut(&shortcut.keys));
+    if ui.add(button).accessible_name(name).on_hover_text(help).clicked() {
+        desk.act((shortcut.action)());
+    }
+}
+
+fn pace(ui: &mut Ui, desk: &mut Desk) {
+    let Pacing { speed, fps, jitter } = desk.options.pacing;
+    ui.weak("Speed").on_hover_text("How fast frames come. Their dts stay the same, and so does the game.");
+    let speed = widgets::choice(ui, "Speed", speed, &SPEEDS).unwrap_or(speed);
+    let (own, mut fps) = (desk.snapshot.timers.clock.fps, fps);
+    let menu = egui::ComboBox::from_id_salt("rate")
+        .height(400.0)
+        .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
+    let menu = menu.selected_text(format!("{} fps", words::number(fps.unwrap_or(own)))).show_ui(ui, |ui| {
+        let before = fps;
+        ui.selectable_value(&mut fps, None, format!("The scene's {} fps", words::number(own)));
+        for rate in RATES {
+            ui.selectable_value(&mut fps, Some(rate), format!("{rate} fps"));
+        }
+        let typed = widgets::setting_line(ui, "Other", "", "Any rate from 1 to 1000 fps").map(|text| {
+            let rate = typing::number(&text)?;
+            (1.0..=1000.0).contains(&rate).then_some(rate).ok_or_else(|| "a rate must be from 1 to 1000 fps".to_owned())
+        });
+        fps = desk.accept(typed).or(fps);
+        if fps != before {
+            ui.close();
+        }
+    });
+    menu.response.accessible_name("Frame rate").on_hover_text("The rate of new frames");
+    let jitter = widgets::choice(ui, "Jitter", jitter, &JITTERS).unwrap_or(jitter);
+    desk.options.pacing = Pacing { speed, fps, jitter };
+}

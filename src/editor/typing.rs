@@ -1,0 +1,71 @@
+//! Reads what people type into a field.
+
+use crate::value::{EntityId, Value, parse, parse_typed_number};
+
+/// The text that editing starts from. Read back, it gives the same value.
+pub fn exact(value: &Value) -> String {
+    match value {
+        Value::Str(text) => text.to_string(),
+        Value::Some(inner) if matches!(**inner, Value::Str(_)) => exact(inner),
+        other => other.to_string(),
+    }
+}
+
+/// `text` as a value to take the place of `old`, whose type it keeps where it can.
+pub fn read(text: &str, old: &Value) -> Result<Value, String> {
+    let as_ron = || parse(text, 0).map(|(value, _)| value).map_err(|error| format!("`{text}`: {}", error.message));
+    match old {
+        Value::Some(_) if text.trim() == "None" => Ok(Value::None),
+        Value::Some(inner) => Ok(Value::Some(Box::new(read(text, inner)?))),
+        Value::Str(_) => Ok(Value::Str(text.into())),
+        Value::Id(_) if !text.contains('(') => Ok(Value::Id(EntityId::of(text.trim()))),
+        Value::Int(_) | Value::Big(_) => Ok(match parse_typed_number(text)? {
+            Value::Float(n) if n.fract() == 0.0 && n.abs() < 9e15 => Value::Int(n as i64),
+            number => number,
+        }),
+        Value::Float(_) | Value::F32(_) => number(text).map(|n| old.with_number(n)),
+        _ => parse_typed_number(text).or_else(|_| as_ron()),
+    }
+}
+
+pub fn number(text: &str) -> Result<f64, String> {
+    Ok(parse_typed_number(text)?.number().unwrap_or(f64::NAN))
+}
+
+/// A number, or nothing for an empty field.
+pub fn optional_number(text: &str) -> Result<Option<f64>, String> {
+    let nothing = ["", "none", "off"].iter().any(|word| text.trim().eq_ignore_ascii_case(word));
+    if nothing { Ok(None) } else { number(text).map(Some) }
+}
+
+pub fn whole<N: TryFrom<i64>>(text: &str) -> Result<N, String> {
+    match read(text, &Value::Int(0))? {
+        Value::Int(n) => N::try_from(n).map_err(|_| format!("{n} is out of range")),
+        _ => Err(format!("`{}` is not a whole number", text.trim())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_as_people_type_them() {
+        assert_eq!(read("1/60", &Value::Float(0.0)), Ok(Value::Float(1.0 / 60.0)));
+        assert_eq!(read(" 0,5 ", &Value::F32(0.0)), Ok(Value::F32(0.5)));
+        assert_eq!(read("3", &Value::Float(0.0)), Ok(Value::Float(3.0)));
+        assert_eq!(read("60.0", &Value::Int(0)), Ok(Value::Int(60)));
+        assert!(read("fast", &Value::Float(0.0)).unwrap_err().contains("not a number"));
+        assert!(whole::<i32>("2.5").is_err());
+    }
+
+    #[test]
+    fn the_exact_text_reads_back_as_the_same_value() {
+        let pair = Value::Tuple(vec![Value::Float(0.1), Value::Int(2)]);
+        let word = Value::Some(Box::new(Value::Str("a \"b\"".into())));
+        for value in [Value::Big(u64::MAX), Value::Int(i64::MAX - 1), Value::F32(0.1), Value::Float(1e-300), pair, word]
+        {
+            assert_eq!(read(&exact(&value), &value), Ok(value));
+        }
+    }
+}
