@@ -250,9 +250,17 @@ impl Game {
     /// Adds an entity to the end of the list.
     ///
     /// # Errors
-    /// If `T` is not registered, the name is not valid, or there are too many entities.
-    #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::spawn`")]
-    pub fn spawn<T: Entity>(&mut self, state: T, options: &EntityOptions) -> Result<EntityId> {
+    /// If `T` is not registered, or there are too many entities.
+    pub fn spawn<T: Entity>(&mut self, state: T) -> Result<EntityId> {
+        self.spawn_with(state, &EntityOptions::new())
+    }
+
+    /// Adds an entity with a name, a tier or a task of its own.
+    ///
+    /// # Errors
+    /// As for [`spawn`](Self::spawn), or if the name is not valid.
+    #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::spawn_with`")]
+    pub fn spawn_with<T: Entity>(&mut self, state: T, options: &EntityOptions) -> Result<EntityId> {
         self.check_whole()?;
         let name = options.name.as_deref().unwrap_or_default();
         let spec = EntitySpec::new(name, &self.kind_name::<T>(false)?, to_value(&state)?, options);
@@ -364,3 +372,8 @@ impl fmt::Debug for Game {
             .finish_non_exhaustive()
     }
 }
+
+/// Runs the examples of the library's manual as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;

@@ -118,8 +118,8 @@ fn add_entity(kind: &str, state: &Dynamic, options: Map) -> Outcome<EntityId> {
 }
 
 /// Runs a change to the entity that `id` holds.
-fn on_entity(action: &str, id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> Outcome<()> {
-    changing(action, |cx| handle(id).map(|id| change(cx, id)))
+fn on_entity(id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> Outcome<()> {
+    changing("change an entity", |cx| handle(id).map(|id| change(cx, id)))
 }
 
 fn lifecycle(engine: &mut Engine) {
@@ -127,13 +127,11 @@ fn lifecycle(engine: &mut Engine) {
         .register_fn("add_entity", |kind: &str| add_entity(kind, &Map::new().into(), Map::new()))
         .register_fn("add_entity", |kind: &str, state: Dynamic| add_entity(kind, &state, Map::new()))
         .register_fn("add_entity", |kind: &str, state: Dynamic, options: Map| add_entity(kind, &state, options))
-        .register_fn("kill", |id: Dynamic| on_entity("kill", &id, |cx, id| cx.kill(id)))
-        .register_fn("set_enabled", |id: Dynamic, on: bool| {
-            on_entity("change an entity", &id, |cx, id| cx.set_enabled(id, on))
-        })
+        .register_fn("kill", |id: Dynamic| changing("kill", |cx| handle(&id).map(|id| cx.kill(id))))
+        .register_fn("set_enabled", |id: Dynamic, on: bool| on_entity(&id, |cx, id| cx.set_enabled(id, on)))
         .register_fn("set_tier", |id: Dynamic, tier: &str| {
             let tier: Tier = with(|_| Ok(from_value(&Value::Str(tier.into()))?))?;
-            on_entity("change an entity", &id, |cx, id| cx.set_tier(id, tier))
+            on_entity(&id, |cx, id| cx.set_tier(id, tier))
         });
 }
 
@@ -210,8 +208,8 @@ fn maths(engine: &mut Engine) {
         .register_fn("lerp", lerp)
         .register_fn("lerp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], lerp));
     // A scene may write `x: 0` for a float, and Rhai has these for floats only.
-    let of_floats: [(&str, fn(f64) -> f64); 9] = [
-        ("sin", f64::sin),
+    let of_floats = [
+        ("sin", f64::sin as fn(f64) -> f64),
         ("cos", f64::cos),
         ("tan", f64::tan),
         ("sqrt", f64::sqrt),

@@ -63,7 +63,7 @@ pub fn register(engine: &mut Engine) {
         })
         .register_fn("rect_outline", |x: D, y: D, width: D, height: D, tint: &str| {
             draw([x, y, width, height], tint, |canvas, [x, y, size @ ..], color| {
-                canvas.rect_outline([x, y], size, color)
+                canvas.rect_outline([x, y], size, color);
             })
         })
         .register_fn("line", |x: D, y: D, to_x: D, to_y: D, tint: &str| {

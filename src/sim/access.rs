@@ -227,7 +227,7 @@ impl Cx<'_> {
                 assign(&mut cells[row].borrow_mut().0, new);
             }
             Me::Task(slot) if let Body::Scripted { state, .. } = &mut self.core.schedule.slot_mut(slot).body => {
-                assign(state, new)
+                assign(state, new);
             }
             _ => {}
         }

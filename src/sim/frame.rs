@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::call::Ran;
 use super::roster::flag;
 use super::schedule::Body;
-use super::time::{Flicks, Mark, flicks, period};
+use super::time::{Flicks, flicks, period};
 use super::world::{FixedStep, Me, Timing};
 use super::{Builtin, Flow, FrameStats, Hook, Probe, TaskCost, World};
 use crate::error::{Error, Result};
@@ -139,7 +139,7 @@ impl World {
     #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
     #[inline(always)]
     fn finish_task(&mut self, slot: u32, flow: Flow) {
-        self.core.schedule.finish(slot, flow, Mark { time: self.core.now(), input: self.core.input.progress.runs });
+        self.core.schedule.finish(slot, flow, self.core.task_mark());
         self.join();
     }
 

@@ -102,7 +102,7 @@ impl View {
             let control = self.controls.entry(event.action.name().clone()).or_default();
             match event.action {
                 Action::Press(_) if control.value == 0.0 => {
-                    (control.value, control.pressed) = (1.0, count(control.pressed))
+                    (control.value, control.pressed) = (1.0, count(control.pressed));
                 }
                 Action::Release(_) if control.value != 0.0 => {
                     (control.value, control.released) = (0.0, count(control.released));

@@ -180,7 +180,7 @@ impl Core {
         if let Body::Scripted { state, .. } = &body {
             self.resize_script_state(0, state.bytes())?;
         }
-        let mut progress = self.schedule.fresh(options, Mark { time: self.now(), input: self.input.progress.runs });
+        let mut progress = self.schedule.fresh(options, self.task_mark());
         progress.origin.lineage = self.next_lineage(me);
         self.note_control(name);
         self.insert_task(Slot::new(EntityId::of(&progress.origin.lineage), name.into(), body, *options, progress))?;
@@ -222,7 +222,7 @@ impl Core {
             match self.schedule.slot(slot).body {
                 Body::Entity(id) => self.set_enabled(me, id, enabled),
                 _ => {
-                    self.schedule.set_enabled(slot, enabled, Mark { time: self.now(), input: self.input.progress.runs })
+                    self.schedule.set_enabled(slot, enabled, self.task_mark());
                 }
             }
         }

@@ -40,7 +40,7 @@ pub struct Plan {
 fn extend(runs: &mut Vec<Run>, one: Run) {
     match runs.last_mut() {
         Some(last) if last.kind == one.kind && last.position + last.len == one.position => {
-            (last.len, last.lone) = (last.len + 1, false)
+            (last.len, last.lone) = (last.len + 1, false);
         }
         _ => runs.push(one),
     }

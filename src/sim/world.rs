@@ -9,7 +9,7 @@ use super::roster::Roster;
 use super::schedule::Schedule;
 use super::spec::TierProgress;
 use super::tiers::Due;
-use super::time::{Flicks, period, seconds};
+use super::time::{Flicks, Mark, period, seconds};
 use super::watch::Watch;
 use super::{Catalog, Clock, Cx, Hook, Tier, Tiers};
 
@@ -105,6 +105,12 @@ impl Core {
     #[inline]
     pub fn now(&self) -> Flicks {
         self.step.map_or(self.time, |step| step.end)
+    }
+
+    /// This moment as a task marks it: inside a step, the step's end.
+    #[inline]
+    pub fn task_mark(&self) -> Mark {
+        Mark { time: self.now(), input: self.input.progress.runs }
     }
 
     pub fn alpha(&self) -> f64 {

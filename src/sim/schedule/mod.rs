@@ -1,4 +1,4 @@
-//! The task manager's queues. The order follows Panda3D's.
+//! The task manager's queues. The order follows that of the task manager in `Panda3D`.
 
 mod sleepers;
 
