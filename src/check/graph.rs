@@ -18,6 +18,8 @@ pub type Site = (Group, Hook);
 pub type Slot = (Group, Name);
 
 pub const ALIVE: &str = "#";
+/// Stands for how much a member has spawned.
+pub const SPAWNED: &str = "#spawned";
 
 /// The top-level field that a path lies in.
 pub fn top(path: &str) -> Name {
@@ -99,6 +101,11 @@ impl Graph {
             open.extend(next.into_iter().filter(|group| reached.insert(*group)));
         }
         reached
+    }
+
+    /// The names of the groups that spawn anything.
+    pub fn spawners(&self) -> Vec<Name> {
+        self.spawns.iter().map(|(spawner, _)| self.name(*spawner).clone()).collect()
     }
 
     /// The kinds that `group` spawns, and that those spawn in turn.

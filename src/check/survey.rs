@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::baseline::Baseline;
-use super::graph::{ALIVE, Graph, Group, Site, top};
+use super::graph::{ALIVE, Graph, Group, SPAWNED, Site, top};
 use super::links::{self, Link};
 use super::samples::{ByBehaviour, Samples};
 use super::{Finding, allow, lost_write, not_finite};
@@ -182,6 +182,9 @@ impl Surveyor {
             let kind = graph.intern(party);
             self.groups.insert(party.id, kind);
             graph.writers.entry((kind, ALIVE.into())).or_default().insert(site);
+            if spawned {
+                graph.writers.entry((group, SPAWNED.into())).or_default().insert(site);
+            }
             if party.id != me {
                 if spawned { &mut graph.spawns } else { &mut graph.kills }.insert((group, kind));
             }

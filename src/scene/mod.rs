@@ -5,6 +5,8 @@ mod edit;
 mod format;
 mod source;
 mod splice;
+#[cfg(all(test, feature = "script"))]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;

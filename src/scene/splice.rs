@@ -17,14 +17,22 @@ pub fn splice(text: &str, new: &Value) -> Option<String> {
     }
     let body = Splicer { text }.value(&written, &span, &old, new);
     let result = [&text[..span.value.start], &body, &text[span.value.end..]].concat();
-    let read_back = |text: &str| meaning(&parse(text, 0).ok()?.0);
-    // Text does not keep an f32 apart from an f64, so the fair comparison is with a fresh file.
-    let meant = read_back(&result)?;
-    (meant == *new || same_text(&meant, new)).then_some(result)
+    is_same(&meaning(&parse(&result, 0).ok()?.0)?, new).then_some(result)
 }
 
-fn same_text(a: &Value, b: &Value) -> bool {
-    a.to_string() == b.to_string()
+/// Whether two values say the same, whatever the order of their fields, their brackets and the width of their floats.
+pub fn is_same(a: &Value, b: &Value) -> bool {
+    if a == b {
+        return true;
+    }
+    if !same_variant(a, b) || a.children().len() != b.children().len() {
+        return false;
+    }
+    let parts: FxHashMap<Name, &Value> = b.children().collect();
+    match parts.len() {
+        0 => a.to_string() == b.to_string() || (has_fields(a) && has_fields(b)),
+        _ => a.children().all(|(label, part)| parts.get(&label).is_some_and(|other| is_same(part, other))),
+    }
 }
 
 fn meaning(written: &Value) -> Option<Value> {
@@ -56,6 +64,7 @@ fn has_fields(value: &Value) -> bool {
 
 fn same_variant(a: &Value, b: &Value) -> bool {
     match (a, b) {
+        (Value::Some(inner), other) | (other, Value::Some(inner)) => same_variant(inner, other),
         (Value::Variant(a), Value::Variant(b)) => a.0 == b.0,
         (Value::Variant(_), _) | (_, Value::Variant(_)) => false,
         _ => true,
@@ -79,7 +88,7 @@ impl<'a> Splicer<'a> {
 
     /// The new text for one value.
     fn value(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> String {
-        if old == new {
+        if is_same(old, new) {
             return self.text[span.value.clone()].to_owned();
         }
         let is_list = |value: &Value| matches!(value.contents(), Value::List(_) | Value::Tuple(_));

@@ -34,6 +34,15 @@ impl World {
         self.core.catalog.find(kind).map_or(0, |kind| self.core.roster.members(kind).count())
     }
 
+    /// How many entities and tasks an entity or a task has added.
+    pub fn children_of(&self, id: EntityId) -> Option<u64> {
+        match self.who(id)? {
+            Me::Entity(position) => Some(self.core.roster.details(position).origin.children),
+            Me::Task(slot) => Some(self.core.schedule.slot(slot).progress.origin.children),
+            Me::Host => None,
+        }
+    }
+
     /// Moves the tiers' timers and the sleepers' alarms by up to `most`, as `salt` chooses.
     pub fn shift_timers(&mut self, salt: u64, most: Flicks) {
         let core = &mut self.core;

@@ -4,7 +4,7 @@ use super::gait::Gait;
 use super::scan::{Scan, Stray};
 use super::track::Field;
 use super::window::{Window, Wobble};
-use crate::check::graph::Site;
+use crate::check::graph::{SPAWNED, Site};
 use crate::check::{Context, Curve, Finding, Fix, compare, trial};
 use crate::scene::{Edit, FindingKind};
 use crate::sim::{Call, Clock, Life, Line, Probe, TierDt, TierTimer, Tiers, World, period, seconds};
@@ -15,7 +15,8 @@ use crate::words;
 fn writer(window: &Window, field: &Field, gait: Gait, frames: u64) -> Option<(Call, Option<Line>)> {
     let (mut runner, mut best) = (window.runner(), Vec::<(f64, Call, Option<Line>)>::new());
     while runner.nth < frames {
-        let mut probe = if field.is_count() { Probe::recording() } else { Probe::following(&field.owner.name) };
+        let is_about_spawns = field.is_count() || field.path == SPAWNED;
+        let mut probe = if is_about_spawns { Probe::recording() } else { Probe::following(&field.owner.name) };
         let real_dt = gait.dt(window.fps, runner.nth);
         window.step(&mut runner, real_dt, Some(&mut probe)).ok()?.then_some(())?;
         for call in probe.calls {
@@ -27,6 +28,9 @@ fn writer(window: &Window, field: &Field, gait: Gait, frames: u64) -> Option<(Ca
                 .iter()
                 .find(|write| covers(&write.path, field.real_path()) || covers(field.real_path(), &write.path));
             let (size, line) = match write {
+                _ if field.path == SPAWNED => {
+                    (f64::from(call.actor().id == field.owner.id && !call.lives.is_empty()), None)
+                }
                 _ if field.is_count() => {
                     (lives.map(|life| if matches!(life, Life::Spawned(..)) { 1.0 } else { 1e-6 }).sum(), None)
                 }
@@ -165,7 +169,7 @@ fn scaling(window: &Window, field: &Field, writer: &Call, runs: &[(&Scan, &Stray
         )
     } else if steady * 2 < runs.len() {
         (
-            "one long frame changes the outcome",
+            "one frame that is longer than those around it changes the outcome",
             "handle going past a limit by any amount (clamp or reflect, and set the direction outright), or move this to `fixed_update`",
         )
     } else {
@@ -201,8 +205,9 @@ pub fn finding(
     let own_frames = (window.end(scan.gait) / period(window.fps)) as u64;
     let (call, line) = writer(&window, field, scan.gait, stray.peak)
         .or_else(|| writer(&window, field, window.own_gait(), own_frames))?;
-    let address = (!field.is_count()).then(|| join(&field.owner.name, field.real_path()));
+    let address = (!field.is_count() && field.path != SPAWNED).then(|| join(&field.owner.name, field.real_path()));
     let what = match &address {
+        None if field.path == SPAWNED => format!("how much `{}` spawns", field.owner.name),
         None => format!("the number of `{}` entities", field.owner.kind),
         Some(address) if field.real_path() == field.path => format!("`{address}`"),
         Some(address) => format!("the length of `{address}`"),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::series::{Level, Moment, Series, Slack};
-use crate::check::graph::{ALIVE, Graph, Group, Slot, top};
+use crate::check::graph::{ALIVE, Graph, Group, SPAWNED, Slot, top};
 use crate::sim::{Flicks, Party, World};
 use crate::value::{EntityId, Name, Value, hash_text, join, mix};
 
@@ -14,7 +14,7 @@ pub const MOST_FIELDS: usize = 500_000;
 /// The step of a path that stands for a list's length.
 const LENGTH: &str = "len()";
 
-/// A leaf of some state; or, with the path [`ALIVE`], how many entities a kind has.
+/// A leaf of some state; or how many entities a kind has ([`ALIVE`]); or how many the owner has [`SPAWNED`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     pub owner: Party,
@@ -35,6 +35,9 @@ impl Field {
     pub fn value(&self, world: &World) -> Option<Value> {
         if self.is_count() {
             return Some(Value::Int(world.count_of(&self.owner.kind) as i64));
+        }
+        if self.path == SPAWNED {
+            return world.children_of(self.owner.id).map(Value::from);
         }
         let value = world.state(self.owner.id)?.at(self.real_path())?.clone();
         Some(if self.real_path() == self.path { value } else { Value::Int(value.children().len() as i64) })
@@ -73,6 +76,8 @@ struct Column {
 #[derive(Default)]
 pub struct Track {
     only: Option<Field>,
+    /// The kinds and tasks whose spawns are counted.
+    spawners: Vec<Name>,
     /// The game time of each sample, and its value in each column.
     times: Vec<Flicks>,
     rows: Vec<Vec<f64>>,
@@ -94,12 +99,17 @@ fn population(kind: &Name) -> Party {
     Party { id: EntityId::of(&format!("{ALIVE}{kind}")), name: kind.clone(), kind: kind.clone(), is_task: false }
 }
 
-fn each_level(only: Option<&Field>, world: &World, mut visit: impl FnMut(&Party, &str, Level)) {
+fn each_level(only: Option<&Field>, spawners: &[Name], world: &World, mut visit: impl FnMut(&Party, &str, Level)) {
     let kinds = world.catalog().kinds().iter().map(|kind| &kind.name);
     for kind in kinds.filter(|kind| only.is_none_or(|field| field.is_count() && field.owner.kind == **kind)) {
         visit(&population(kind), ALIVE, Level { value: world.count_of(kind) as f64, is_quantity: true });
     }
-    let mut state = |party: &Party, state: &Value| levels(state, "", &mut |path, level| visit(party, path, level));
+    let mut state = |party: &Party, state: &Value| {
+        levels(state, "", &mut |path, level| visit(party, path, level));
+        if spawners.contains(if party.is_task { &party.name } else { &party.kind }) {
+            visit(party, SPAWNED, Level { value: world.children_of(party.id).unwrap_or(0) as f64, is_quantity: true });
+        }
+    };
     match only {
         Some(field) if field.is_count() => {}
         Some(field) => world.state(field.owner.id).iter().for_each(|own| state(&field.owner, own)),
@@ -118,7 +128,8 @@ impl Track {
     }
 
     fn add_columns(&mut self, world: &World, graph: &Graph) {
-        each_level(self.only.as_ref(), world, |owner, path, level| {
+        self.spawners = graph.spawners();
+        each_level(self.only.as_ref(), &self.spawners, world, |owner, path, level| {
             if self.owners.last().is_none_or(|(last, _)| last.id != owner.id) {
                 // Nothing ever touches what the graph does not know.
                 let Some(group) = graph.group(owner).filter(|_| self.columns.len() < MOST_FIELDS) else { return };
@@ -140,7 +151,7 @@ impl Track {
     fn each_column(&self, world: &World, mut visit: impl FnMut(usize, Level)) {
         // Fields mostly come in the order of the columns, and a lookup in a large table misses the cache.
         let mut next = 0;
-        each_level(self.only.as_ref(), world, |owner, path, level| {
+        each_level(self.only.as_ref(), &self.spawners, world, |owner, path, level| {
             let key = key(owner.id, path);
             let found = if self.keys.get(next) == Some(&key) { Some(next) } else { self.index.get(&key).copied() };
             if let Some(at) = found.filter(|at| self.columns[*at].is_quantity == level.is_quantity) {

@@ -2,7 +2,7 @@
 
 use crate::check::Context;
 use crate::check::baseline::Traced;
-use crate::check::graph::Group;
+use crate::check::graph::{ALIVE, Group};
 use crate::check::links::Link;
 use crate::check::trial::Trial;
 use crate::sim::Call;
@@ -26,7 +26,7 @@ fn reads_by_name(context: &Context, reader: Group, writer: Group) -> bool {
     let graph = &context.survey.graph;
     // A script reads a nested struct whole, so only a replay can say which part it uses.
     let is_flat = |slot: &&_| !graph.nested.contains(*slot);
-    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != crate::check::graph::ALIVE).any(|slot| {
+    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != ALIVE).any(|slot| {
         graph.named_readers(slot).any(|(group, _)| group == reader)
             && graph.writers_of(slot).all(|site| site.0 != reader)
     })

@@ -1,0 +1,128 @@
+//! `check` on scenes of many shapes. One that starts with `// expect: KIND [FIELD]` has that finding and no other.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value as Json;
+
+use crate::support::{Scratch, call, findings, list, project, read};
+
+fn scenes(folder: &str, prefix: &str) -> Vec<PathBuf> {
+    let all = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let found: Vec<PathBuf> = all.filter(|path| path.is_file() && name(path).starts_with(prefix)).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+fn name(path: &Path) -> &str {
+    path.file_stem().unwrap().to_str().unwrap()
+}
+
+fn as_expected(prefix: &str) {
+    for scene in scenes("tests/scenes", prefix) {
+        let (text, found) = (read(&scene), findings(&scene));
+        let want: Vec<&str> =
+            text.lines().next().unwrap().strip_prefix("// expect:").unwrap_or("").split_whitespace().collect();
+        assert_eq!(found.len(), want.len().min(1), "{scene:?}: {found:#?}");
+        for (key, value) in ["finding", "field"].into_iter().zip(want) {
+            assert_eq!(found[0][key], value, "{scene:?}");
+        }
+    }
+}
+
+#[test]
+fn correct_games_are_quiet_even_when_chaotic() {
+    as_expected("quiet_");
+}
+
+#[test]
+fn order_faults_are_found() {
+    ["stale_", "race_", "lost_", "nan_"].into_iter().for_each(as_expected);
+}
+
+#[test]
+fn rate_faults_are_found() {
+    as_expected("rate_");
+}
+
+#[test]
+fn the_gallery_shows_the_bugs_that_it_is_named_for() {
+    for scene in scenes("saves/bugs", "") {
+        let found = findings(&scene);
+        assert_eq!(found.len(), 1, "{scene:?}: {found:#?}");
+        assert_eq!(found[0]["finding"].as_str().unwrap().split('-').next(), name(&scene).split('_').next());
+    }
+}
+
+#[test]
+fn the_other_examples_are_correct_but_for_the_default_one() {
+    let scratch = Scratch::new();
+    for scene in scenes("saves", "") {
+        // The crowd is the same at any size.
+        let small = scratch.file("small.ron", read(&scene).replace("count: 100000", "count: 100"));
+        let kinds: Vec<Json> = findings(&small).iter().map(|finding| finding["finding"].clone()).collect();
+        assert_eq!(kinds, if name(&scene) == "camera_lag" { vec!["stale-read"] } else { vec![] }, "{scene:?}");
+    }
+}
+
+#[test]
+fn rate_findings_say_what_kind_of_fault_it_is() {
+    for (scene, words) in [
+        ("smoothing_per_frame", "dt is missing"),
+        ("dt_twice", "dt is applied twice"),
+        ("fire_rate", "drops its remainder"),
+        ("patrol_sticks", "longer than those around it"),
+        ("tier_frame_dt", "slow tier is given one frame's dt"),
+    ] {
+        let found = findings(&project(&format!("tests/contract/scenes/{scene}.ron")));
+        assert!(found[0]["message"].as_str().unwrap().contains(words), "{found:#?}");
+    }
+}
+
+#[test]
+fn a_finding_reads_like_a_compiler_message() {
+    let report = call("check", &project("tests/contract/scenes/camera_lag.ron"), "", &[]).out;
+    for part in [
+        "stale-read: `follow` is one frame late",
+        "camera_lag.ron:6:",
+        "`camera.x` is 5, not 0",
+        "300 of 300",
+        "to sort 11",
+    ] {
+        assert!(report.contains(part), "no {part:?} in {report}");
+    }
+    let duel = call("check", &project("tests/contract/scenes/duel.ron"), "", &[]).out;
+    assert!(duel.contains("never ran: `resolve`"), "{duel}");
+}
+
+#[test]
+fn allow_matches_names_kinds_and_globs_and_nothing_else() {
+    let (scratch, text) = (Scratch::new(), read(&project("tests/contract/scenes/allowed_trail.ron")));
+    for (names, count) in [(r#""Trail""#, 0), (r#""tr*", "play??""#, 0), (r#""trail", "ghost""#, 1)] {
+        let scene = scratch.file("s.ron", text.replace(r#""trail", "player""#, names));
+        assert_eq!(findings(&scene).len(), count, "{names}");
+    }
+    // Another entity of the same kind is not covered by the first one's name.
+    let second =
+        text.replace("entities: [", r#"entities: [(name: "echo", kind: "Trail", state: (x: 0.0, target: "player")),"#);
+    let found = findings(&scratch.file("s.ron", second));
+    assert_eq!((found.len(), &list(&found[0]["names"])[0]), (1, &"echo".into()));
+}
+
+#[test]
+fn saves_and_recordings_are_checked_and_fixed_too() {
+    let (scratch, scene) = (Scratch::new(), project("tests/contract/scenes/camera_lag.ron"));
+    for flag in ["--save", "--record"] {
+        assert_eq!(call("run", &scene, flag, &[&scratch.path("made.ron")]).status, 0);
+        assert_eq!(call("check", &scratch.path("made.ron"), "--fix", &[&scratch.path("fixed.ron")]).status, 1);
+        assert_eq!(findings(&scratch.path("fixed.ron")), [] as [Json; 0]);
+    }
+}
+
+#[test]
+fn the_frames_before_a_failure_are_still_checked() {
+    let scratch = Scratch::new();
+    let scene = scratch.script(r#"fn update(dt) { this.x += 1.0; if time() > 3.0 { throw "boom"; } }"#, "x: 0.0");
+    let ran = call("check", &scene, "--json", &[]);
+    ran.fails_with(1, &["frame 181", "boom"]);
+    assert_eq!(ran.json(1)["findings"][0]["field"], "it.x");
+}

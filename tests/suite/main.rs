@@ -1,0 +1,14 @@
+//! The product from outside: its commands and its public API. One binary, so that it is linked once.
+#![cfg(all(feature = "cli", feature = "script"))]
+#![allow(clippy::unwrap_used)]
+
+mod commands;
+mod contract;
+mod files;
+mod findings;
+mod format1;
+mod library;
+mod limits;
+mod rules;
+mod rust_findings;
+mod support;
