@@ -140,7 +140,13 @@ fn cures(context: &Context, fix: &Fix, runs: &[(&Scan, &Stray)]) -> bool {
 }
 
 /// What the error's scaling says: the fault, and what to do about it.
-fn scaling(window: &Window, field: &Field, writer: &Call, runs: &[(&Scan, &Stray)]) -> (&'static str, &'static str) {
+fn scaling(
+    window: &Window,
+    gait: Gait,
+    field: &Field,
+    writer: &Call,
+    runs: &[(&Scan, &Stray)],
+) -> (&'static str, &'static str) {
     let speed = |share: f64| {
         let gait = Gait::Steady(window.fps * share);
         window
@@ -167,7 +173,7 @@ fn scaling(window: &Window, field: &Field, writer: &Call, runs: &[(&Scan, &Stray
             "its change shrinks as the frame rate grows, so dt is applied twice",
             "multiply by dt once, where a speed becomes a distance",
         )
-    } else if steady * 2 < runs.len() {
+    } else if !gait.is_steady() || (steady * 2 < runs.len() && steady < 5) {
         (
             "one frame that is longer than those around it changes the outcome",
             "handle going past a limit by any amount (clamp or reflect, and set the direction outright), or move this to `fixed_update`",
@@ -216,7 +222,7 @@ pub fn finding(
         [(scan, stray)].into_iter().chain(runs.iter().copied().filter(|(_, other)| other.field == *field)).collect();
     let fix =
         candidates(context, &window.world, &call, field).into_iter().find(|(fix, _)| cures(context, fix, &own_runs));
-    let (fault, advice) = scaling(&window, field, &call, runs);
+    let (fault, advice) = scaling(&window, scan.gait, field, &call, runs);
     let fault = fix.as_ref().map_or(fault, |(_, fault)| fault);
 
     let late = (stray.time - window.world.time()) / window.world.clock().game_dt(period(window.fps)).max(1);

@@ -18,9 +18,16 @@ pub enum Gait {
         nth: u64,
         dt: Flicks,
     },
+    /// The scene's rate, but for every [`Gait::SHARES`]th stretch of a frame or two, which is at this rate.
+    Diluted {
+        rate: f64,
+        share: u64,
+    },
 }
 
 impl Gait {
+    pub const SHARES: u64 = 8;
+
     /// Every rate but the scene's, and jitter.
     pub fn others(fps: f64, seed: u64) -> impl Iterator<Item = Self> + Clone {
         RATES.into_iter().filter(move |rate| *rate != fps).map(Self::Steady).chain([Self::Jitter(seed)])
@@ -32,6 +39,12 @@ impl Gait {
             Self::Steady(rate) => Pace::Fps(rate).dt(nth + 1, nth),
             Self::Jitter(seed) => flicks((0.5 + (mix(seed, nth) % 1000) as f64 / 1000.0) / fps),
             Self::Long { nth: long, dt } if long == nth => dt,
+            Self::Diluted { rate, share } => {
+                // A stretch lasts about as long at either rate, so that the shares together cover the window.
+                let [theirs, ours] = [rate / fps, fps / rate].map(|frames| (frames.round() as u64).max(1));
+                let at = nth % (theirs + (Self::SHARES - 1) * ours);
+                period(if (share * ours..share * ours + theirs).contains(&at) { rate } else { fps })
+            }
             Self::Long { .. } => Self::Steady(fps).dt(fps, nth),
         }
     }
@@ -40,7 +53,7 @@ impl Gait {
     pub fn slack(self, fps: f64) -> (Flicks, Flicks) {
         let own = period(fps);
         match self {
-            Self::Steady(rate) => (2 * own.max(period(rate)), own.max(period(rate))),
+            Self::Steady(rate) | Self::Diluted { rate, .. } => (2 * own.max(period(rate)), own.max(period(rate))),
             Self::Jitter(_) => (3 * own, 3 * own / 2),
             Self::Long { dt, .. } => (dt + 2 * own, dt),
         }
@@ -54,7 +67,7 @@ impl Gait {
     pub fn label(self) -> String {
         match self {
             Self::Steady(rate) => format!("{} fps", words::number(rate)),
-            Self::Jitter(_) => "jitter".into(),
+            Self::Jitter(_) | Self::Diluted { .. } => "jitter".into(),
             Self::Long { dt, .. } => format!("one frame of {:.0} ms", seconds(dt) * 1000.0),
         }
     }
@@ -63,7 +76,7 @@ impl Gait {
     pub fn phrase(self) -> String {
         let word = match self {
             Self::Steady(_) => "at",
-            Self::Jitter(_) => "under",
+            Self::Jitter(_) | Self::Diluted { .. } => "under",
             Self::Long { .. } => "after",
         };
         format!("{word} {}", self.label())

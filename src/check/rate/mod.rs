@@ -16,11 +16,12 @@ mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::graph::{Group, Slot};
+use super::graph::{ALIVE, Group, Slot};
 use super::{Context, Finding, Verdicts, allow, parallel};
 use crate::error::Result;
 use crate::scene::FindingKind;
 use crate::value::EntityId;
+use proof::Verdict;
 use scan::{Scan, Stray};
 
 /// One field of one kind, with the runs in which it strayed.
@@ -28,7 +29,19 @@ use scan::{Scan, Stray};
 struct Suspect<'a> {
     /// Those in which nothing upstream had strayed before it.
     first: Vec<(&'a Scan, &'a Stray)>,
+    /// The weight of all of them.
     runs: usize,
+}
+
+/// A whole run at another rate is better evidence than one long frame, of which there are many more.
+fn weight(scan: &Scan) -> usize {
+    if scan.gait.is_steady() { 20 } else { 1 }
+}
+
+impl Suspect<'_> {
+    fn evidence(&self) -> usize {
+        self.first.iter().map(|(scan, _)| weight(scan)).sum()
+    }
 }
 
 pub fn check(context: &Context) -> Result<Verdicts> {
@@ -56,7 +69,8 @@ pub fn check(context: &Context) -> Result<Verdicts> {
     let passing = passing_slots(context, &scans)?;
     let mut suspects: Vec<(Slot, Suspect)> =
         suspects(context, &scans, &passing).into_iter().filter(|(_, suspect)| !suspect.first.is_empty()).collect();
-    suspects.sort_by_key(|(_, suspect)| std::cmp::Reverse(suspect.first.len()));
+    // A count is the effect of some field or call, so it is named only when no field is.
+    suspects.sort_by_key(|(slot, suspect)| (slot.1.starts_with(ALIVE), std::cmp::Reverse(suspect.evidence())));
     if suspects.len() > MOST_SUSPECTS {
         verdicts.notes.push(format!(
             "Of {} fields that differ at some pace, the {MOST_SUSPECTS} that do most often were examined.",
@@ -73,7 +87,7 @@ pub fn check(context: &Context) -> Result<Verdicts> {
     let (mut blamed, mut downstream) = (Vec::new(), BTreeSet::<Group>::new());
     for ((slot, suspect), proved) in suspects.iter().zip(proved) {
         let writers: Vec<_> = survey.graph.writers_of(slot).collect();
-        let is_effect = suspect.first.len() * 4 < suspect.runs * 3
+        let is_effect = (slot.1.starts_with(ALIVE) || suspect.evidence() * 4 < suspect.runs * 3)
             && (downstream.contains(&slot.0) || writers.iter().any(|site| downstream.contains(&site.0)));
         for (scan, stray) in proved.into_iter().filter(|_| !is_effect) {
             let Some((mut finding, site)) = diagnose::finding(context, scan, stray, &suspect.first) else { continue };
@@ -85,7 +99,7 @@ pub fn check(context: &Context) -> Result<Verdicts> {
                     suspect.first.len(),
                     scans.len()
                 ));
-                finding.weight = suspect.first.len() as f64 / scans.len() as f64;
+                finding.weight = suspect.evidence() as f64 / scans.iter().map(weight).sum::<usize>() as f64;
                 verdicts.findings.push(finding);
                 blamed.push(cause);
             }
@@ -130,7 +144,7 @@ fn suspects<'a>(context: &Context, scans: &'a [Scan], passing: &BTreeSet<Slot>) 
                     || (!is_alike && graph.writers_of(slot).any(|site| reached.contains(&site.0)))
             };
             let suspect = suspects.entry(slot.clone()).or_default();
-            suspect.runs += 1;
+            suspect.runs += weight(scan);
             if !strays[..nth].iter().any(follows) {
                 suspect.first.push((scan, stray));
             }
@@ -141,7 +155,8 @@ fn suspects<'a>(context: &Context, scans: &'a [Scan], passing: &BTreeSet<Slot>) 
 
 /// An example that holds up, among the entities that `allow` leaves; and one among those that it covers.
 fn prove<'a>(context: &Context, suspect: &Suspect<'a>) -> Vec<(&'a Scan, &'a Stray)> {
-    const TRIED: usize = 6;
+    const TRIED: usize = 5;
+    const CHAOTIC: usize = 2;
     let mut counts: BTreeMap<EntityId, usize> = BTreeMap::new();
     suspect.first.iter().for_each(|(_, stray)| *counts.entry(stray.field.owner.id).or_default() += 1);
     let allows = &context.baseline.scene.about.allow;
@@ -158,12 +173,16 @@ fn prove<'a>(context: &Context, suspect: &Suspect<'a>) -> Vec<(&'a Scan, &'a Str
             rank(b_scan, b).cmp(&rank(a_scan, a)).then(b.ratio.total_cmp(&a.ratio))
         });
         let mut windows = BTreeSet::new();
-        let (apart, others): (Vec<_>, Vec<_>) = examples.into_iter().partition(|(scan, _)| windows.insert(scan.start));
-        apart
-            .into_iter()
-            .chain(others)
-            .take(TRIED)
-            .find(|(scan, stray)| proof::holds(context, scan, stray) == Some(true))
+        let (apart, others): (Vec<_>, Vec<_>) =
+            examples.into_iter().partition(|(scan, _)| windows.insert((scan.start, scan.gait.is_steady())));
+        let (steady, uneven): (Vec<_>, Vec<_>) = apart.into_iter().chain(others).partition(|(scan, _)| scan.gait.is_steady());
+        let mut chaotic = 0;
+        steady.into_iter().take(TRIED).chain(uneven.into_iter().take(TRIED)).find(|(scan, stray)| {
+            // In a game that is chaotic all over, one odd frame always changes something.
+            let verdict = (scan.gait.is_steady() || chaotic < CHAOTIC).then(|| proof::judge(context, scan, stray)).flatten();
+            chaotic += usize::from(verdict == Some(Verdict::Chaos));
+            verdict == Some(Verdict::Fault)
+        })
     };
     best(false).into_iter().chain(best(true)).collect()
 }

@@ -7,7 +7,7 @@ use super::scan::{Scan, Stray};
 use super::track::{Field, Track};
 use super::window::{Window, Wobble};
 use crate::check::Context;
-use crate::sim::{Flicks, flicks, period};
+use crate::sim::{Flicks, TierDt, TierTimer, flicks, period};
 
 impl Window<'_> {
     pub fn reference(&self, field: &Field, gait: Gait, wobble: Wobble) -> Track {
@@ -50,62 +50,76 @@ fn is_random(context: &Context, field: &Field) -> bool {
     })
 }
 
-/// Whether the pace itself is what makes the field stray.
-pub fn holds(context: &Context, scan: &Scan, stray: &Stray) -> Option<bool> {
-    let (window, field) = (Window::new(context, scan.start, &[])?, &stray.field);
-    let reference = window.reference(field, scan.gait, Wobble::default());
-    let ratios = window.ratios(&reference, field, scan.gait, Wobble::default());
-    let stall = (scan.gait.slack(window.fps).0 / period(window.fps)).min(6) as u64;
-    let wobble = Wobble { stall, reseed: is_random(context, field), ..Wobble::default() };
-    let sign = beats_controls(&window, &reference, field, scan.gait, ratios, wobble)?;
-    Some(recurs(&window, field, scan.gait, wobble, sign))
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    /// The pace itself makes the field stray.
+    Fault,
+    /// Harmless changes at the scene's own rate move it as far.
+    Chaos,
+    /// It hangs on one moment, or does not happen again.
+    Coincidence,
 }
 
-/// Plays the window at the scene's own rate with harmless changes of timing. What strays as far under those is
-/// chaos, or hangs on which of two close events comes first. Returns the side that the field strays to, if it is neither.
-fn beats_controls(
-    window: &Window,
-    reference: &Track,
-    field: &Field,
-    gait: Gait,
-    mut ratios: BTreeMap<Flicks, f64>,
-    wobble: Wobble,
-) -> Option<f64> {
+pub fn judge(context: &Context, scan: &Scan, stray: &Stray) -> Option<Verdict> {
     const CONTROLS: u64 = 16;
-    const MARGIN: f64 = 3.0;
-    // Chaos may take a little longer to show in one run than in another.
-    let lead = flicks(0.2 * window.world.clock().time_scale);
-    ratios.retain(|_, ratio| ratio.abs() > 1.0);
-    for salt in 1..=CONTROLS {
-        let control = Wobble {
-            salt,
-            phase: salt % 2 == 0,
-            stall: if salt % 8 == 0 { 0 } else { wobble.stall },
-            drift: (salt % 4 < 2 && !field.is_count()).then_some((field, reference)),
-            ..wobble
-        };
-        let track = window.follow(field, window.own_gait(), control, window.end(gait) + flicks(0.2));
-        let strayed = reference.ratios(&track, field, window.slack(gait));
-        ratios.retain(|time, ratio| strayed.range(..=time + lead).all(|(_, other)| other.abs() * MARGIN < ratio.abs()));
-        (!ratios.is_empty()).then_some(())?;
+    let (mut window, field, gait) = (Window::new(context, scan.start, &[])?, &stray.field, scan.gait);
+    // An event that misses a slow tier's update by a frame is seen a whole interval later.
+    let tiers = window.world.tiers();
+    let keeps_time = (tiers.dt, tiers.timer) == (TierDt::Elapsed, TierTimer::Carry);
+    if let Some(owner) = window.world.entity(field.owner.id).filter(|_| keeps_time) {
+        window.patience = flicks(tiers.interval(owner.tier).min(1.0));
     }
-    ratios.into_values().next().map(f64::signum)
+    let reference = window.reference(field, gait, Wobble::default());
+    let mut evidence = window.ratios(&reference, field, gait, Wobble::default());
+    evidence.retain(|_, ratio| ratio.abs() > 1.0);
+    let stall = (gait.slack(window.fps).0 / period(window.fps)).min(6) as u64;
+    let wobble = Wobble { stall, reseed: is_random(context, field), ..Wobble::default() };
+    let mut survives = |own: Gait, control: Wobble, growing: bool| {
+        let track = window.follow(field, own, control, window.end(gait) + flicks(0.2));
+        outdo(&mut evidence, &reference.ratios(&track, field, window.slack(gait)), &window, growing);
+        !evidence.is_empty()
+    };
+
+    // The changes together stay within the slack, so that a field which just runs late does not stray.
+    let control = |salt: u64| {
+        let (phase, drift) = (salt.is_multiple_of(2), salt % 4 < 2);
+        let stall = if salt.is_multiple_of(8) { 0 } else { stall.saturating_sub(u64::from(phase) + u64::from(drift)) };
+        Wobble { salt, stall, phase, drift, ..wobble }
+    };
+    if !(1..=CONTROLS).all(|salt| survives(window.own_gait(), control(salt), true)) {
+        return Some(Verdict::Chaos);
+    }
+    // A fault of the rate builds up evenly, so an eighth of the frames do an eighth of the harm.
+    let diluted = |rate: f64| (0..Gait::SHARES).map(move |share| Gait::Diluted { rate, share });
+    if matches!(gait, Gait::Steady(rate) if !diluted(rate).all(|own| survives(own, Wobble::default(), false))) {
+        return Some(Verdict::Coincidence);
+    }
+    let sign = evidence.into_values().next()?.signum();
+    Some(if recurs(&window, field, gait, wobble, sign) { Verdict::Fault } else { Verdict::Coincidence })
+}
+
+/// Keeps the moments at which the field strays far more than it has in a control run by about then.
+fn outdo(evidence: &mut BTreeMap<Flicks, f64>, control: &BTreeMap<Flicks, f64>, window: &Window, growing: bool) {
+    const MARGIN: f64 = 3.0;
+    // Chaos that starts from a smaller change takes longer to show, the more so the later it shows at all.
+    let lead = |time: Flicks| if growing { (time - window.world.time()).max(flicks(0.2)) } else { 0 };
+    evidence.retain(|time, ratio| control.range(..=time + lead(*time)).all(|(_, other)| other.abs() * MARGIN < ratio.abs()));
 }
 
 /// A fault shows again when both runs are changed in the same harmless way; a coincidence does not.
 fn recurs(window: &Window, field: &Field, gait: Gait, wobble: Wobble, sign: f64) -> bool {
-    const TRIES: u64 = 4;
+    const TRIES: u64 = 5;
     const MISSES: usize = 1;
     let shows = |salt: &u64| {
-        let wobble = Wobble { salt: !salt, ..wobble };
+        let wobble = Wobble { salt: !salt, drift: true, ..wobble };
         // A stall counts calls, so it would last longer at a lower rate; the window starts after it instead.
         let Some(window) = window.after(wobble) else { return false };
         let gaits: Vec<Gait> = match gait {
-            Gait::Steady(_) => vec![gait],
+            Gait::Steady(_) | Gait::Diluted { .. } => vec![gait],
             Gait::Jitter(seed) => vec![gait, Gait::Jitter(seed ^ salt), Gait::Jitter(!seed ^ salt)],
             // The moment that matters has moved with the stall.
             Gait::Long { nth, dt } => {
-                (nth.saturating_sub(wobble.stall + 1)..=nth).map(|nth| Gait::Long { nth, dt }).collect()
+                (nth.saturating_sub(wobble.stall + 2)..=nth + 1).map(|nth| Gait::Long { nth, dt }).collect()
             }
         };
         let reference = window.reference(field, gait, Wobble::default());

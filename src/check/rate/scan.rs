@@ -36,7 +36,7 @@ impl Window<'_> {
     pub fn slack(&self, gait: Gait) -> Slack {
         let (event, frame) = gait.slack(self.fps);
         let scale = |real: Flicks| (real as f64 * self.world.clock().time_scale) as Flicks;
-        Slack { event: scale(event), frame: scale(frame) }
+        Slack { event: scale(event + self.patience), frame: scale(frame + self.patience) }
     }
 }
 

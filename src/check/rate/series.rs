@@ -25,6 +25,8 @@ pub struct Moment {
     /// The first and last within an event's slack, and within a frame less.
     pub outer: (usize, usize),
     inner: (usize, usize),
+    /// The slack, in seconds.
+    event: f64,
     frame: f64,
 }
 
@@ -38,6 +40,7 @@ impl Moment {
         Some(Self {
             outer: around(slack.event)?,
             inner: around(slack.event - slack.frame)?,
+            event: seconds(slack.event),
             frame: seconds(slack.frame),
         })
     }
@@ -84,6 +87,20 @@ impl Series<'_> {
         (self.is_quantity && speeds.len() > 2).then(|| typical(&speeds[1..speeds.len().min(6)]))
     }
 
+    /// The most speed that it has lost at once from a steady motion, up to a sample. When a dash ends a frame late,
+    /// the extra distance is kept for good.
+    fn sharpest_stop(&self, until: usize) -> f64 {
+        let speed =
+            |at: usize| ((self.values[at] - self.values[at - 1]) / seconds(self.times[at] - self.times[at - 1])).abs();
+        let stop = |at: usize| {
+            // The sample at which it slows has some of each speed.
+            let (earlier, before, after) = (speed(at - 2), speed(at - 1), speed(at + 1));
+            let is_a_stop = (earlier - before).abs() <= 0.2 * before && after < 0.5 * before;
+            if is_a_stop { before - after } else { 0.0 }
+        };
+        (3..(until + 1).min(self.values.len().saturating_sub(1))).map(stop).fold(0.0, f64::max)
+    }
+
     /// How far `level` is above or below all that the field holds around `moment`, in tolerances.
     ///
     /// A run has only the values that its frames ended on. Another run's frames end between them, and may catch
@@ -91,7 +108,7 @@ impl Series<'_> {
     pub fn ratio(&self, moment: Moment, level: Level) -> f64 {
         /// For what is not a quantity.
         const UNLIKE: f64 = 10.0;
-        let Moment { outer, inner, frame } = moment;
+        let Moment { outer, inner, event, frame } = moment;
         let Some(around) = self.values.get(outer.0..=outer.1).filter(|_| self.is_quantity == level.is_quantity) else {
             return 0.0;
         };
@@ -110,8 +127,9 @@ impl Series<'_> {
         let [from, to] = [outer.0, outer.1].map(|sample| speeds.partition_point(|(at, _)| *at <= sample));
         let pad = frame * typical(&speeds[from.saturating_sub(1)..speeds.len().min(to + 1)]);
         let inner = bounds(&self.values[inner.0..=inner.1]);
-        let excess =
-            (level.value - most.max(inner.1 + pad)).max(0.0) + (level.value - least.min(inner.0 - pad)).min(0.0);
+        let kept = event * self.sharpest_stop(outer.1);
+        let (least, most) = (least.min(inner.0 - pad) - kept, most.max(inner.1 + pad) + kept);
+        let excess = (level.value - most).max(0.0) + (level.value - least).min(0.0);
         let rounding = 1e-4 * level.value.abs().max(1e-2);
         (excess / (TOLERANCE * self.range()).max(rounding)).clamp(-1e6, 1e6)
     }

@@ -3,10 +3,11 @@
 use super::gait::Gait;
 use super::track::{Field, Track};
 use crate::check::Context;
+use crate::check::graph::top;
 use crate::error::Error;
 use crate::scene::Edit;
 use crate::sim::{Flicks, Probe, World, flicks, period};
-use crate::value::{Value, mix};
+use crate::value::{Value, hash_text, mix};
 
 /// In real seconds: how long runs are compared, and how long a long frame is followed.
 pub const LENGTH: f64 = 1.25;
@@ -16,15 +17,15 @@ const LONG_FRAMES: [f64; 2] = [0.25, 0.5];
 
 /// Harmless changes to a run. The default is none.
 #[derive(Clone, Copy, Default)]
-pub struct Wobble<'a> {
+pub struct Wobble {
     pub salt: u64,
     /// Each entity and task falls behind by up to this many calls, and timers move by as many frames.
     pub stall: u64,
     /// The first frame is cut short, so that all later ones end at other times.
     pub phase: bool,
     pub reseed: bool,
-    /// The floats of this field's owner are moved by a hundredth of their range in the track.
-    pub drift: Option<(&'a Field, &'a Track)>,
+    /// The floats that game code changes are moved a little.
+    pub drift: bool,
 }
 
 pub struct Window<'a> {
@@ -34,6 +35,8 @@ pub struct Window<'a> {
     pub fps: f64,
     /// The first of the baseline's cues that is still to come.
     cursor: usize,
+    /// More real time by which an event may land earlier or later, for a field of a slow tier.
+    pub patience: Flicks,
 }
 
 /// A run within a window. Real time counts from the window's start.
@@ -50,7 +53,14 @@ impl<'a> Window<'a> {
     pub fn new(context: &'a Context<'a>, start: u64, edits: &[Edit]) -> Option<Self> {
         let mut world = context.baseline.world(start);
         edits.iter().try_for_each(|edit| edit.apply(&mut world)).ok()?;
-        Some(Self { context, start, fps: world.clock().fps, world, cursor: context.baseline.cues.after(start) })
+        Some(Self {
+            context,
+            start,
+            fps: world.clock().fps,
+            world,
+            cursor: context.baseline.cues.after(start),
+            patience: 0,
+        })
     }
 
     /// The window that starts once `wobble` has had its effect.
@@ -79,7 +89,7 @@ impl<'a> Window<'a> {
 
     /// How long the reference must run to judge `gaits`.
     pub fn reference_end(&self, gaits: &[Gait]) -> Flicks {
-        gaits.iter().map(|gait| self.end(*gait) + 2 * gait.slack(self.fps).0).max().unwrap_or(0)
+        gaits.iter().map(|gait| self.end(*gait) + 2 * gait.slack(self.fps).0 + self.patience).max().unwrap_or(0)
     }
 
     pub fn runner(&self) -> Runner {
@@ -117,8 +127,8 @@ impl<'a> Window<'a> {
             let most = runner.world.clock().game_dt(period(self.fps)) * wobble.stall as Flicks;
             runner.world.shift_timers(wobble.salt, most);
         }
-        if let Some((field, track)) = wobble.drift {
-            drift(&mut runner.world, field, track, wobble.salt);
+        if wobble.drift {
+            self.drift(&mut runner.world, wobble.salt);
         }
         let mut probe = (wobble.stall > 0).then(|| Probe::stalling(wobble.salt, wobble.stall));
         each(&runner);
@@ -143,17 +153,32 @@ impl<'a> Window<'a> {
         let _ = self.play(gait, wobble, end, |runner| track.sample(&runner.world, &self.context.survey.graph));
         track
     }
-}
 
-fn drift(world: &mut World, field: &Field, track: &Track, salt: u64) {
-    let Some(state) = world.state(field.owner.id) else { return };
-    state.leaves("", &mut |path, value| {
-        if let (Value::Float(_) | Value::F32(_), Some(n), Some(series)) =
-            (value, value.number(), track.series(field.owner.id, path))
-        {
-            let share = (mix(salt, crate::value::hash_text(path)) % 201) as f64 / 100.0 - 1.0;
-            // A field that refuses the value just stays.
-            let _ = world.set_field(field.owner.id, path, value.with_number(n + 0.01 * share * series.range()));
+    /// Moves what is in motion by up to a frame's worth, and what merely changes now and then by up to 2%.
+    fn drift(&self, world: &mut World, salt: u64) {
+        const MOST_ENTITIES: usize = 2000;
+        let (graph, mut next) = (&self.context.survey.graph, self.runner());
+        if self.step(&mut next, period(self.fps), None).is_err() {
+            return;
         }
-    });
+        let moving = next.world.states().take(MOST_ENTITIES);
+        for (party, later, group) in
+            moving.filter_map(|(party, state)| graph.group(&party).map(|group| (party, state, group)))
+        {
+            let Some(state) = world.state(party.id) else { continue };
+            let mut moved = state.clone();
+            state.leaves("", &mut |path, value| {
+                let (Value::Float(_) | Value::F32(_), Some(n)) = (value, value.number()) else { return };
+                let step = later.at(path).and_then(Value::number).map_or(0.0, |later| later - n);
+                // A direction of 1 or -1 may be compared exactly, and a constant is no state.
+                let is_state = n.abs() != 1.0 && graph.writers_of(&(group, top(path))).next().is_some();
+                let share = (mix(salt ^ party.id.key, hash_text(path)) % 201) as f64 / 100.0 - 1.0;
+                if is_state && step.is_finite() {
+                    moved.set(path, value.with_number(n + share * if step == 0.0 { 0.02 * n } else { step }));
+                }
+            });
+            // A state that refuses the values just stays.
+            let _ = world.set_field(party.id, "", moved);
+        }
+    }
 }
