@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Field;
 use super::trace::Trace;
 use crate::sim::{Builtin, Call, Life, Party, Source, World, Write};
-use crate::value::{EntityId, Name};
+use crate::value::{EntityId, Name, Value};
 use crate::words;
 
 const MOST_COLUMNS: usize = 200;
@@ -61,6 +61,19 @@ pub struct Mark {
 
 fn top(path: &str) -> &str {
     path.split('.').next().unwrap_or(path)
+}
+
+/// Two values as briefly as still tells them apart.
+fn short(from: &Value, to: &Value) -> [String; 2] {
+    let rounded = |value: &Value| match value {
+        Value::Float(_) | Value::F32(_) => value
+            .number()
+            .filter(|n| n.abs() >= 0.1)
+            .map_or_else(|| value.brief(), |n| words::number((n * 100.0).round() / 100.0)),
+        other => words::shorten(&other.brief(), 24).into_owned(),
+    };
+    let rough = [from, to].map(rounded);
+    if rough[0] == rough[1] { [from, to].map(Value::brief) } else { rough }
 }
 
 /// The columns, and each call's place among them.
@@ -139,7 +152,7 @@ impl<'a> Builder<'a> {
             self.mark(&write.owner, field, call.index).wrote.get_or_insert_with(|| {
                 let part = write.path[field.len()..].trim_start_matches('.');
                 let more = if group.len() > 1 { ", …" } else { "" };
-                let [from, to] = [&write.from, &write.to].map(|value| words::shorten(&value.brief(), 24).into_owned());
+                let [from, to] = short(&write.from, &write.to);
                 format!("{part}{}{from} → {to}{more}", if part.is_empty() { "" } else { " " })
             });
         }
@@ -153,7 +166,9 @@ impl<'a> Builder<'a> {
                 Source::Whole(id) if *id != call.actor().id => {
                     let written: Vec<&str> =
                         self.writes.get(id).into_iter().flatten().map(|(field, _)| *field).collect();
-                    written.into_iter().for_each(|field| self.add_read(call, *id, field, read.buffered));
+                    for field in written {
+                        self.add_read(call, *id, field, read.buffered);
+                    }
                 }
                 _ => {}
             }

@@ -12,8 +12,8 @@ use crate::scene::{Edit, Scene};
 
 const SECONDS: f64 = 5.0;
 const MOST_FRAMES: u64 = 1500;
-/// A larger game is checked only on request, since that takes a core for a long time.
-const MOST_ENTITIES_UNASKED: usize = 20_000;
+/// A larger game is checked only on request, since that takes a core for a long time, and much memory.
+const MOST_ENTITIES_UNASKED: usize = 5_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {

@@ -47,14 +47,14 @@ fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, 
                 (Field::new(&write.owner.name, &write.path), [Some(write.to.clone()), other_value(write)])
             });
         let mut lives = call.lives.iter().filter(|life| other.is_none_or(|other| !other.lives.contains(life)));
-        let lived = lives.find_map(|life| match life {
+        let begun_or_ended = lives.find_map(|life| match life {
             Life::Spawned(party, state) => Some((Field::new(&party.name, ""), [Some(state.clone()), None])),
             Life::Killed(party) => {
                 Some((Field::new(&party.name, ""), [Some(Value::variant("killed", Value::Unit)), None]))
             }
             Life::Controlled(_) => None,
         });
-        written.or(lived).map(|(field, values)| (call, field, values))
+        written.or(begun_or_ended).map(|(field, values)| (call, field, values))
     })
 }
 

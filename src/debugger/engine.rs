@@ -111,6 +111,7 @@ impl Engine {
     /// Game code also runs outside frames, as when a state is cloned or shown, and may panic there too.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
         self.links.pulse.fetch_add(1, Ordering::Relaxed);
+        self.session.clear_beacon();
         let outcome = guarded(|| work(self)).inspect_err(|_| self.mode = Mode::Paused);
         if let Err(error) = outcome.flatten() {
             self.links.outbox.tell(Event::Refused(error));
@@ -249,7 +250,9 @@ impl Engine {
             Mode::Paused => {}
             Mode::Running(_, pacer) if pacer.deadline(dt, pacing).is_some_and(|deadline| now < deadline) => {}
             Mode::Running(since, pacer) => {
-                let (since, real_dt) = (*since, pacer.begin(now, dt, pacing));
+                let costs = self.session.world.watch().costs.iter().flatten();
+                let worked = costs.filter(|task| !task.fixed).map(|task| task.cost).sum();
+                let (since, real_dt) = (*since, pacer.begin(now, dt, worked, pacing));
                 self.run_frame(since, real_dt);
             }
             Mode::Hunting(since) if self.session.world.frame() > since.frame + LONGEST_HUNT => {
@@ -304,10 +307,14 @@ impl Engine {
             Mode::Running(..) => (Activity::Running, 7),
             _ => (Activity::Seeking, 60),
         };
-        // Slow frames leave long gaps, in which a command must not wait to be seen.
-        let idle = self.session.recorded_dt().unwrap_or(self.session.steady_dt()) as f64 / self.options.pacing.speed;
-        let sparse = activity == Activity::Running && idle > (SECOND / 20) as f64;
-        if !sparse && self.published.elapsed() < Duration::from_millis(least_gap_ms) {
+        // A snapshot is passed over only if another is sure to follow soon.
+        let gap = Duration::from_millis(least_gap_ms);
+        let wakes = if let Mode::Running(_, pacer) = &self.mode {
+            pacer.deadline(self.next_dt(), self.options.pacing)
+        } else {
+            None
+        };
+        if self.published.elapsed() < gap && wakes.is_none_or(|wakes| wakes < self.published + 4 * gap) {
             return;
         }
         self.published = Instant::now();

@@ -6,6 +6,9 @@ use crate::history::{History, Journal};
 use crate::scene::Edit;
 use crate::sim::World;
 
+/// A ghost's keyframes get this fraction of the memory that the real run's do, on top of those.
+const BUDGET_SHARE: usize = 4;
+
 pub struct Ghost {
     pub kind: GhostKind,
     /// The last frame that both runs share.
@@ -26,7 +29,9 @@ impl Ghost {
         let mut world = history.world_at(from)?;
         world.set_drawing(true);
         world.render();
-        Ok(Self { kind, from: world.frame(), history: history.clone(), world, ends: u64::MAX })
+        let mut history = history.clone();
+        history.set_budget(history.budget() / BUDGET_SHARE, world.frame());
+        Ok(Self { kind, from: world.frame(), history, world, ends: u64::MAX })
     }
 
     /// Comes to `frame`. Past its own last frame, it takes the dts and the input of the `real` run.

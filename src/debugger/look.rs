@@ -112,6 +112,7 @@ impl Look {
             chart: self.chart.value_if(|_| view.chart.is_some()),
             causes: self.causes.value_if(|(_, field, ..)| view.question.as_ref() == Some(field)),
             reads: self.reads.value_if(|(_, at)| view.reads_at == Some(*at)),
+            selected: view.selected.clone(),
             findings: self.checks.findings(),
             checking: self.checks.progress(),
             inspected: self.inspect(session),

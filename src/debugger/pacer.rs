@@ -6,12 +6,12 @@ use super::Pacing;
 use crate::sim::{Flicks, flicks, seconds};
 use crate::value::mix;
 
-/// Like a display's vertical sync, it gives a frame that is on time exactly its period, and a late one the time that
-/// really passed. Deadlines follow one another exactly, so the rate holds without spinning.
+/// Like a display's vertical sync, it gives a frame exactly its period, unless the game's own last frame took longer.
+/// Time lost to the editor or the system is made up instead, so that their load does not change the game.
 #[derive(Default)]
 pub struct Pacer {
-    /// When the last frame began, and when it was due.
-    last: Option<(Instant, Instant)>,
+    /// When the last frame was due. Deadlines follow one another exactly, so the rate holds without spinning.
+    last: Option<Instant>,
 }
 
 /// The dt of new frame number `frame`.
@@ -29,20 +29,17 @@ fn wall_time(dt: Flicks, pacing: Pacing) -> Duration {
 impl Pacer {
     /// When a frame that is meant to take `dt` is due. The first is due at once.
     pub fn deadline(&self, dt: Flicks, pacing: Pacing) -> Option<Instant> {
-        self.last.map(|(_, due)| due + wall_time(dt, pacing))
+        self.last.map(|due| due + wall_time(dt, pacing))
     }
 
-    /// Begins that frame, and returns its real dt.
-    pub fn begin(&mut self, now: Instant, dt: Flicks, pacing: Pacing) -> Flicks {
-        /// Sleeps overrun by about this much, however short the period.
-        const SLACK: Duration = Duration::from_millis(4);
-        let due = self.deadline(dt, pacing).unwrap_or(now);
-        let late = now.saturating_duration_since(due) > SLACK.max(wall_time(dt, pacing) / 2);
-        let last = self.last.replace((now, if late { now } else { due }));
-        match last {
-            Some((began, _)) if late && pacing.speed == 1.0 => flicks((now - began).as_secs_f64()).max(dt),
-            _ => dt,
-        }
+    /// Begins that frame, and returns its real dt. `worked` is how long the game's tasks took in the last one.
+    pub fn begin(&mut self, now: Instant, dt: Flicks, worked: Duration, pacing: Pacing) -> Flicks {
+        const MOST_MADE_UP: Duration = Duration::from_millis(200);
+        let overran = self.last.is_some() && pacing.speed == 1.0 && worked > wall_time(dt, pacing);
+        let due =
+            self.deadline(dt, pacing).filter(|due| !overran && now.saturating_duration_since(*due) < MOST_MADE_UP);
+        self.last = Some(due.unwrap_or(now));
+        if overran { flicks(worked.as_secs_f64()) } else { dt }
     }
 }
 
@@ -54,21 +51,21 @@ mod tests {
     const PLAIN: Pacing = Pacing { speed: 1.0, fps: None, jitter: 0.0 };
 
     #[test]
-    fn a_frame_on_time_gets_its_period_and_a_late_one_the_time_that_passed() {
+    fn a_late_wake_is_made_up_and_only_the_games_own_work_lengthens_a_dt() {
         let (mut pacer, start, dt) = (Pacer::default(), Instant::now(), flicks(0.02));
-        assert_eq!(pacer.begin(start, dt, PLAIN), dt);
-        assert_eq!(pacer.begin(start + 23 * MS, dt, PLAIN), dt);
+        assert_eq!(pacer.begin(start, dt, 900 * MS, PLAIN), dt);
+        assert_eq!(pacer.begin(start + 55 * MS, dt, MS, PLAIN), dt);
         assert_eq!(pacer.deadline(dt, PLAIN), Some(start + 40 * MS));
-        assert_eq!(pacer.begin(start + 123 * MS, dt, PLAIN), flicks(0.1));
-        assert_eq!(pacer.deadline(dt, PLAIN), Some(start + 143 * MS));
+        assert_eq!(pacer.begin(start + 155 * MS, dt, 100 * MS, PLAIN), flicks(0.1));
+        assert_eq!(pacer.deadline(dt, PLAIN), Some(start + 175 * MS));
     }
 
     #[test]
     fn speed_changes_when_frames_come_and_not_their_dt() {
         let (mut pacer, start, dt) = (Pacer::default(), Instant::now(), flicks(0.02));
         let slow = Pacing { speed: 0.25, ..PLAIN };
-        pacer.begin(start, dt, slow);
+        pacer.begin(start, dt, MS, slow);
         assert_eq!(pacer.deadline(dt, slow), Some(start + 80 * MS));
-        assert_eq!(pacer.begin(start + 500 * MS, dt, slow), dt);
+        assert_eq!(pacer.begin(start + 500 * MS, dt, 400 * MS, slow), dt);
     }
 }

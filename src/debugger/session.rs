@@ -156,6 +156,12 @@ impl Session {
     pub fn redraw(&mut self) {
         self.world.watch_mut().debug.shapes.clear();
         self.world.render();
+        self.clear_beacon();
+    }
+
+    /// A frame that has failed or was stopped early leaves its last call there.
+    pub fn clear_beacon(&self) {
+        self.world.watch().beacon.as_ref().inspect(|beacon| beacon.clear());
     }
 
     /// Goes some of the way to `target`, running new frames if it lies past the last. True once there is no more to do.
@@ -259,7 +265,9 @@ impl Session {
         edits.iter().try_for_each(|edit| edit.apply(&mut trial))?;
         self.keep_ghost(moment.frame);
         self.world.restore(&trial);
-        edits.iter().for_each(|edit| self.history.note_edit(moment.frame, edit.clone()));
+        for edit in edits {
+            self.history.note_edit(moment.frame, edit.clone());
+        }
         self.note_revision(moment.frame);
         self.redraw();
         self.enter(moment.calls);

@@ -47,6 +47,8 @@ pub struct Snapshot {
     pub timers: Timers,
     pub tasks: Vec<TaskRow>,
     pub entities: Entities,
+    /// The name that was asked for, and what has it at this moment.
+    pub selected: Option<Name>,
     pub inspected: Option<Inspected>,
     /// Whoever is under the pointer, with its state.
     pub pointed: Option<(Party, Value)>,

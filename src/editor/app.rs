@@ -18,7 +18,7 @@ use super::recovery::{self, Recovery};
 use super::store::{Settings, Store, Theme};
 use super::theme::{self, Palette};
 use super::{dock, menus, shortcuts, transport};
-use crate::debugger::{Activity, Command, Debugger, Event, Field, Moment, Options, Snapshot, View};
+use crate::debugger::{Activity, Command, Debugger, Event, Moment, Options, Snapshot, View};
 use crate::error::Result;
 use crate::history::Journal;
 use crate::scene::Scene;
@@ -151,8 +151,7 @@ impl Editor {
             actions: Vec::new(),
         };
         if self.dialog.is_none() {
-            let playing = Panels::is_playing(ui, &desk);
-            shortcuts::obey(ui, &mut desk, playing);
+            shortcuts::obey(ui, &mut desk, &mut self.panels);
         }
         let backdrop = egui::Frame::NONE.fill(Palette::of(ui).backdrop);
         let bars = backdrop.inner_margin(Margin { left: 5, right: 5, top: 3, bottom: 2 });
@@ -192,9 +191,7 @@ impl Editor {
 
     fn tell_debugger(&mut self, mut view: View) {
         view.selected.clone_from(&self.focus.selected);
-        view.question =
-            view.selected.as_ref().zip(self.focus.question.as_ref()).map(|(name, path)| Field::new(name, path));
-        view.reads_at = self.focus.reads_at;
+
         if view != self.told.view {
             self.told.view = view.clone();
             self.debugger.send(Command::SetView(Box::new(view)));

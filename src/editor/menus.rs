@@ -16,8 +16,11 @@ use crate::scene::Edit;
 use crate::sim::seconds;
 
 pub fn show(ui: &mut Ui, desk: &mut Desk, settings: &mut Settings, layouts: &[Layout]) {
-    egui::MenuBar::new().ui(ui, |ui| {
-        ui.spacing_mut().button_padding.x = 7.0;
+    let roomy = |style: &mut egui::Style| {
+        egui::containers::menu::menu_style(style);
+        style.spacing.button_padding.x = 7.0;
+    };
+    egui::MenuBar::new().style(roomy).config(egui::containers::menu::MenuConfig::new().style(roomy)).ui(ui, |ui| {
         ui.menu_button("File", |ui| file(ui, desk, settings));
         ui.menu_button("Edit", |ui| edit(ui, desk, settings));
         ui.menu_button("View", |ui| view(ui, desk, settings, layouts));

@@ -104,9 +104,13 @@ pub fn show_trouble(ctx: &Context, desk: &mut Desk) {
     let (stuck, fault) = (desk.debugger.stuck(), desk.snapshot.fault.as_ref());
     let message = match (stuck, fault) {
         (Some(call), _) => {
-            let who = if call.entity.is_empty() { String::new() } else { format!("`{}`, in ", call.entity) };
+            let who = match (call.entity.as_str(), call.task.as_str()) {
+                ("", task) => format!("the task `{task}`"),
+                (entity, "") => format!("draw of `{entity}`"),
+                (entity, task) => format!("`{entity}`, in the task `{task}`,"),
+            };
             let seconds = call.since.elapsed().as_secs();
-            format!("The game is stuck: {who}the task `{}` has not returned for {seconds} s.", call.task)
+            format!("The game is stuck: {who} has not returned for {seconds} s.")
         }
         (None, Some(fault)) => format!("Paused before a frame that fails. {fault}"),
         (None, None) => return,

@@ -6,6 +6,7 @@ use super::browser::Purpose;
 use super::desk::{Action, Desk, Leaving};
 use super::dialogs::Dialog;
 use super::document::Source;
+use super::panels::{Panels, viewport_id};
 use crate::debugger::Direction::{Back, Forward};
 use crate::debugger::{Command, Moment, Unit};
 
@@ -90,11 +91,10 @@ pub fn all() -> impl Iterator<Item = Shortcut> {
     running.into_iter().chain(stepping).chain(filing)
 }
 
-/// `playing` is set while plain keys go to the game.
-pub fn obey(ctx: &Context, desk: &mut Desk, playing: bool) {
+pub fn obey(ctx: &Context, desk: &mut Desk, panels: &mut Panels) {
     let typing = ctx.text_edit_focused();
     // A widget that was reached with Tab needs Space and the arrows itself. The viewport does only while playing.
-    let taken = playing || ctx.memory(|memory| memory.focused().is_some_and(|id| id != super::panels::viewport_id()));
+    let taken = ctx.memory(|memory| memory.focused().is_some_and(|id| id != viewport_id()));
     let mut shortcuts: Vec<Shortcut> = all().collect();
     // A shortcut also matches with Shift held, so those that need it are tried first.
     shortcuts.sort_by_key(|shortcut| !shortcut.keys.modifiers.shift);
@@ -102,7 +102,7 @@ pub fn obey(ctx: &Context, desk: &mut Desk, playing: bool) {
         let reaches_here = match keys.logical_key {
             Key::F1 | Key::F5 | Key::F8 => true,
             Key::Z => !typing,
-            _ => keys.modifiers.command || !taken,
+            key => keys.modifiers.command || !(taken || panels.game_takes(ctx, desk, key)),
         };
         if reaches_here {
             let presses = ctx.input_mut(|input| input.count_and_consume_key(keys.modifiers, keys.logical_key));

@@ -66,7 +66,7 @@ pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder).map_err(|cause| Error::io("make the folder", folder, cause))?;
     }
-    let style = ron::ser::PrettyConfig::new().struct_names(true).depth_limit(5);
+    let style = ron::ser::PrettyConfig::new().struct_names(true).depth_limit(4);
     let text = ron::ser::to_string_pretty(value, style).map_err(|cause| Error::io("write", path, cause))?;
     files::write(path, (text + "\n").as_bytes())
 }

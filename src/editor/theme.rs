@@ -154,6 +154,13 @@ pub fn install(ctx: &egui::Context) {
         style.spacing.button_padding = vec2(7.0, 3.0);
         style.spacing.interact_size = vec2(22.0, 21.0);
         style.spacing.combo_width = 40.0;
+        // A bar that is always there shows that a panel has more.
+        style.spacing.scroll = egui::style::ScrollStyle {
+            foreground_color: true,
+            dormant_handle_opacity: 0.3,
+            dormant_background_opacity: 0.0,
+            ..egui::style::ScrollStyle::thin()
+        };
         style.spacing.tooltip_width = 380.0;
         style.interaction.selectable_labels = false;
         // A blinking cursor would keep a paused editor drawing.

@@ -48,6 +48,7 @@ pub fn grouped(n: usize) -> String {
 
 pub fn duration(time: Duration) -> String {
     match time.as_secs_f64() {
+        seconds if seconds < 1e-6 => "<1 µs".into(),
         seconds if seconds < 1e-3 => format!("{:.0} µs", seconds * 1e6),
         seconds if seconds < 0.1 => format!("{:.1} ms", seconds * 1e3),
         seconds => format!("{:.0} ms", seconds * 1e3),
@@ -246,11 +247,19 @@ pub fn setting_line(ui: &mut Ui, label: &str, shown: &str, help: &str) -> Option
 
 /// A plot in the editor's style. The mouse wheel is left to the panel around it.
 pub fn plot<'a>(ui: &Ui, name: &str) -> egui_plot::Plot<'a> {
+    let colors = Palette::of(ui);
+    let axis =
+        |hints: egui_plot::AxisHints<'a>| vec![hints.tick_label_font(theme::SMALL_MONO).tick_label_color(colors.weak)];
+    let (across, up) = (
+        egui_plot::AxisHints::new_x().label_spacing(36.0..=44.0),
+        egui_plot::AxisHints::new_y().label_spacing(11.0..=13.0),
+    );
     egui_plot::Plot::new(name)
+        .custom_x_axes(axis(across))
+        .custom_y_axes(axis(up.min_thickness(34.0)))
         .show_background(false)
         .allow_scroll(false)
-        .grid_color(Palette::of(ui).line)
-        .y_axis_min_width(34.0)
+        .grid_color(colors.line)
 }
 
 /// A key to the colours of a plot, in a wrapping row.

@@ -31,6 +31,14 @@ pub struct History {
     forgets: bool,
 }
 
+/// It draws, and tells the same beacon which call is running.
+fn copy_to_look_at(world: &World) -> World {
+    let mut copy = world.clone();
+    copy.set_drawing(true);
+    copy.watch_mut().beacon.clone_from(&world.watch().beacon);
+    copy
+}
+
 impl History {
     /// Starts from `world`.
     pub fn new(world: &World, budget: usize) -> Self {
@@ -67,6 +75,10 @@ impl History {
     /// The frame that a seek to `frame` replays from.
     pub fn keyframe_for(&self, frame: u64) -> u64 {
         self.keyframes.at_or_before(frame)
+    }
+
+    pub fn budget(&self) -> usize {
+        self.budget
     }
 
     /// The estimated memory in use.
@@ -217,8 +229,7 @@ impl History {
     /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
     /// Drawing is on, so that `render` shows what it reads.
     pub fn trace(&self, before: &World) -> (Vec<Call>, Result<()>) {
-        let (mut world, mut probe) = (before.clone(), Probe::recording());
-        world.set_drawing(true);
+        let (mut world, mut probe) = (copy_to_look_at(before), Probe::recording());
         let real_dt = self.journal.real_dt(before.frame() + 1);
         let outcome = real_dt.map_or(Ok(()), |real_dt| world.step_probed(real_dt, &mut probe));
         (probe.calls, outcome)
@@ -226,8 +237,7 @@ impl History {
 
     /// The recorded frame after `before`, stopped once `calls` calls have been made. It is only for looking at.
     pub fn view_within(&self, before: &World, calls: usize) -> Result<World> {
-        let mut world = before.clone();
-        world.set_drawing(true);
+        let mut world = copy_to_look_at(before);
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
             world.step_probed(real_dt, &mut Probe::default().stopping_at(calls))?;
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::roster::flag;
 use super::schedule::Body;
 use super::world::Me;
-use super::{Builtin, Catalog, Clock, Entity, Flicks, InputEvent, Line, Party, TaskOptions, Tier, Tiers, World};
+use super::{Builtin, Catalog, Clock, Entity, Flicks, Line, Party, TaskOptions, Tier, Tiers, World};
 use crate::error::{Error, Place, Result};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
@@ -82,11 +82,6 @@ impl World {
 
     pub fn double_buffer(&self) -> Vec<Name> {
         self.core.double_buffer.iter().map(|kind| self.core.catalog.kinds()[*kind as usize].name.clone()).collect()
-    }
-
-    /// The input that has not been taken yet by both frames and steps.
-    pub fn queued_input(&self) -> impl Iterator<Item = &InputEvent> {
-        self.core.input.queue.iter()
     }
 
     /// What a button or an axis will be once the input up to now has been taken. A button is 1 while held.
@@ -237,15 +232,6 @@ impl World {
             .map(Me::Entity)
             .chain(tasks.map(Me::Task))
             .map(|who| (core.party(who), self.value_of(who)))
-    }
-
-    /// How many random numbers an entity or a task has drawn.
-    pub fn draws(&self, id: EntityId) -> u64 {
-        match self.who(id) {
-            Some(Me::Entity(position)) => self.core.roster.details(position).origin.draws,
-            Some(Me::Task(slot)) => self.core.schedule.slot(slot).progress.origin.draws,
-            _ => 0,
-        }
     }
 
     /// The living entity of that name.

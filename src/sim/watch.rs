@@ -81,6 +81,11 @@ impl Beacon {
         Self::store(&self.names[1], name);
     }
 
+    /// Says that nothing is running.
+    pub fn clear(&self) {
+        self.enter_task("");
+    }
+
     /// The running task and entity; either is empty if there is none. Exact only once the call has stood still.
     pub fn running(&self) -> (String, String) {
         (Self::load(&self.names[0]), Self::load(&self.names[1]))

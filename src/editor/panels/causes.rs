@@ -9,9 +9,13 @@ use crate::editor::widgets;
 use crate::history::Happening;
 
 pub fn show(ui: &mut Ui, desk: &mut Desk, field: &Field) {
+    desk.view.question = Some(field.clone());
+    desk.view.reads_at = desk.focus.reads_at;
     ui.horizontal(|ui| {
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if ui.small_button("×").accessible_name("Close the list of writes").clicked() {
+            if desk.focus.question.is_some()
+                && ui.small_button("×").accessible_name("Close the list of writes").clicked()
+            {
                 desk.focus.question = None;
             }
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {

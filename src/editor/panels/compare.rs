@@ -35,7 +35,7 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
     match ghost.parting.as_deref() {
         None => drop(ui.weak("Looking for the first difference…")),
         Some(Parting::NotBy(frame)) => {
-            drop(ui.label(format!("Every call does the same in both, up to frame {frame}.")))
+            ui.label(format!("Every call does the same in both, up to frame {frame}."));
         }
         Some(Parting::At { frame, moment, call, difference }) => {
             let what = difference.as_ref().map_or_else(

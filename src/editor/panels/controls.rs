@@ -16,10 +16,17 @@ use crate::value::Name;
 const DIGITS: [Key; 9] =
     [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
 
+/// What can be told of a scene's input from its text.
+struct Buttons {
+    /// Each with the digit that presses it, if no key has its name.
+    list: Vec<(Name, Option<Key>)>,
+    /// False if the game cannot be using Space, which then goes on pausing it.
+    takes_space: bool,
+}
+
 #[derive(Default)]
 pub struct Controls {
-    /// The buttons that a scene names, each with the digit that presses it if no key has its name.
-    named: Option<(Arc<Scene>, Vec<(Name, Option<Key>)>)>,
+    named: Option<(Arc<Scene>, Buttons)>,
     /// Held with the mouse in this frame.
     clicked: BTreeSet<Name>,
     held: BTreeSet<Name>,
@@ -36,7 +43,7 @@ fn key_name(key: Key) -> Name {
 }
 
 /// The buttons in a scene's input, and those that its scripts ask about by a literal name.
-fn buttons_of(scene: &Scene) -> Vec<(Name, Option<Key>)> {
+fn buttons_of(scene: &Scene) -> Buttons {
     let timed = scene.setup.input.iter().filter(|event| !matches!(event.action, Action::Axis(..)));
     let mut names: BTreeSet<Name> = timed.map(|event| event.action.name().clone()).collect();
     for source in scene.about.scripts.values().chain([&scene.about.helpers]) {
@@ -46,18 +53,32 @@ fn buttons_of(scene: &Scene) -> Vec<(Name, Option<Key>)> {
     }
     let mut digits = DIGITS.into_iter().filter(|digit| !names.contains(&key_name(*digit)));
     let has_key = |name: &Name| Key::ALL.iter().any(|key| key_name(*key) == *name);
-    names.iter().map(|name| (name.clone(), if has_key(name) { None } else { digits.next() })).collect()
+    let list = names.iter().map(|name| (name.clone(), if has_key(name) { None } else { digits.next() })).collect();
+    let mut kinds =
+        scene.setup.entities.iter().map(|entity| &entity.kind).chain(scene.setup.tasks.iter().map(|task| &task.kind));
+    let has_rust = kinds.any(|kind| !kind.is_empty() && !scene.about.scripts.contains_key(kind));
+    Buttons { list, takes_space: has_rust || names.contains(&key_name(Key::Space)) }
 }
 
 impl Controls {
-    fn buttons(&mut self, scene: &Arc<Scene>) -> &[(Name, Option<Key>)] {
+    fn buttons(&mut self, scene: &Arc<Scene>) -> &Buttons {
         self.named.take_if(|(own, _)| !Arc::ptr_eq(own, scene));
         &self.named.get_or_insert_with(|| (scene.clone(), buttons_of(scene))).1
     }
 
+    /// Whether `key` goes to the game, when pressed alone.
+    pub fn takes(&mut self, ctx: &Context, desk: &Desk, key: Key) -> bool {
+        is_playing(ctx, desk)
+            && match key {
+                Key::Escape | Key::F1 | Key::F5 | Key::F8 => false,
+                Key::Space => self.buttons(desk.document.scene()).takes_space,
+                _ => true,
+            }
+    }
+
     /// The scene's buttons, to hold down with the mouse.
     pub fn show(&mut self, ui: &mut Ui, desk: &Desk) {
-        for (name, digit) in self.buttons(desk.document.scene()).to_vec().into_iter().take(DIGITS.len()) {
+        for (name, digit) in self.buttons(desk.document.scene()).list.clone().into_iter().take(DIGITS.len()) {
             let label = digit.map_or_else(|| name.to_string(), |digit| format!("{name} [{}]", digit.name()));
             let button =
                 egui::Button::new(egui::RichText::new(label).font(theme::SMALL)).selected(self.held.contains(&name));
@@ -84,8 +105,9 @@ impl Controls {
                     |key: &&Key| !input.modifiers.command && (input.key_down(**key) || input.key_pressed(**key));
                 Key::ALL.iter().filter(plain).copied().collect::<Vec<Key>>()
             });
-            let bound = self.buttons(desk.document.scene());
-            for key in keys.into_iter().filter(|key| *key != Key::Escape) {
+            let keys: Vec<Key> = keys.into_iter().filter(|key| self.takes(ctx, desk, *key)).collect();
+            let bound = &self.buttons(desk.document.scene()).list;
+            for key in keys {
                 down.insert(
                     bound
                         .iter()

@@ -237,7 +237,7 @@ impl Editing<'_, '_> {
                 }
             }
             Some(Entered::Dragged(number, gesture)) => {
-                self.set_at(&self.field.path, value.with_number(number), Some(gesture))
+                self.set_at(&self.field.path, value.with_number(number), Some(gesture));
             }
             None => {}
         }

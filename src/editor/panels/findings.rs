@@ -34,8 +34,10 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
             ui.push_id(index, |ui| card(ui, desk, finding, index == open));
         }
         if let Some(report) = findings.report.as_ref().filter(|_| !findings.outdated) {
-            if findings.list.is_empty() {
-                ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(Palette::of(ui).green));
+            if let Some(failure) = &report.failure {
+let text = format!("Game code fails in the stretch that was checked. {failure}");
+ui.label(prose(&text, &DETAIL, Palette::of(ui).red));
+} else if findings.list.is_empty() { ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(Palette::of(ui).green));
             }
             let allowed = (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
             for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {

@@ -14,7 +14,7 @@ use crate::words;
 const LABELS: f32 = 112.0;
 const HEADER: f32 = 40.0;
 const ROW: f32 = 38.0;
-const NARROWEST: f32 = 88.0;
+const NARROWEST: f32 = 76.0;
 
 #[derive(Default)]
 pub struct Frame {
@@ -85,8 +85,8 @@ fn title(column: &Column) -> (String, String) {
 }
 
 fn arrow_head(painter: &Painter, tip: Pos2, direction: Vec2, size: f32, color: Color32) {
-    let (back, side) = (tip - direction * size, direction.rot90() * size * 0.45);
-    painter.add(egui::Shape::convex_polygon(vec![tip, back + side, back - side], color, Stroke::NONE));
+    let (back, wing) = (tip - direction * size, direction.rot90() * size * 0.45);
+    painter.add(egui::Shape::convex_polygon(vec![tip, back + wing, back - wing], color, Stroke::NONE));
 }
 
 impl Table<'_> {
@@ -233,7 +233,9 @@ impl Table<'_> {
                     Sense::CLICK,
                 );
                 response.widget_info(|| WidgetInfo::labeled(Role::Button, true, self.explain(row, *column, mark)));
-                self.mark(&painter, at, *column, mark);
+                let has_room = |beside: usize| beside < self.chart.columns.len() && !row.marks.contains_key(&beside);
+                let alone = column.checked_sub(1).is_some_and(has_room) && has_room(column + 1);
+                self.mark(&painter, at, *column, mark, self.width * if alone { 2.0 } else { 1.25 });
                 if response.on_hover_ui(|ui| drop(ui.label(self.explain(row, *column, mark)))).clicked() {
                     let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
                     desk.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
@@ -243,7 +245,7 @@ impl Table<'_> {
         }
     }
 
-    fn mark(&self, painter: &Painter, at: Pos2, column: usize, mark: &Mark) {
+    fn mark(&self, painter: &Painter, at: Pos2, column: usize, mark: &Mark, room: f32) {
         let (colors, color) = (self.colors, self.colors.task(&self.chart.columns[column].task));
         if mark.read.is_some() {
             painter.circle(at, if mark.wrote.is_some() { 7.5 } else { 4.5 }, colors.panel, Stroke::new(1.4, color));
@@ -253,14 +255,7 @@ impl Table<'_> {
         }
         let value = mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str);
         let ink = if mark.changed_by.is_some() { colors.red } else { colors.weak };
-        widgets::text(
-            painter,
-            at + vec2(0.0, 8.0),
-            Align2::CENTER_TOP,
-            value,
-            (theme::SMALL_MONO, ink),
-            self.width + 14.0,
-        );
+        widgets::text(painter, at + vec2(0.0, 8.0), Align2::CENTER_TOP, value, (theme::SMALL_MONO, ink), room);
     }
 
     /// From a write back to a read that came too early for it. `label` says whether that was of last frame's value.

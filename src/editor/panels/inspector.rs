@@ -21,15 +21,16 @@ pub struct Inspector {
 
 impl Inspector {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let Some(name) = desk.focus.selected.clone() else {
+        // A new selection shows once the debugger has answered, so that the panel does not flash in between.
+        let Some(name) = desk.snapshot.selected.clone() else {
             return widgets::placeholder(ui, "Select an entity or a task, in its list or in the viewport.");
         };
-        let Some(inspected) = desk.snapshot.inspected.as_ref().filter(|inspected| inspected.party.name == name) else {
+        let Some(inspected) = desk.snapshot.inspected.as_ref() else {
             return absent(ui, desk, &name);
         };
         header(ui, desk, inspected);
         tuned(ui, desk, &name);
-        let asking = desk.focus.question.clone();
+        let asking = desk.focus.question.clone().filter(|_| desk.is_selected(&name));
         let room = ui.available_height() * if asking.is_some() { 0.45 } else { 1.0 };
         let scroll = ScrollArea::vertical().id_salt(&name).max_height(room).min_scrolled_height(44.0);
         scroll.auto_shrink([false, asking.is_some()]).show(ui, |ui| {
@@ -47,12 +48,10 @@ impl Inspector {
 
 fn absent(ui: &mut Ui, desk: &mut Desk, name: &Name) {
     ui.heading(name.as_str());
-    if desk.debugger.is_current() || desk.focus.question.is_some() {
-        ui.weak("It is not alive at this moment.");
-        ui.separator();
-        let path = desk.focus.question.get_or_insert_with(|| LIFE.into()).clone();
-        causes::show(ui, desk, &Field::new(name, &path));
-    }
+    ui.weak("It is not alive at this moment.");
+    ui.separator();
+    let field = Field::new(name, desk.focus.question.as_deref().unwrap_or(LIFE));
+    causes::show(ui, desk, &field);
 }
 
 fn header(ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {

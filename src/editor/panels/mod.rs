@@ -71,9 +71,9 @@ impl Panels {
         }
     }
 
-    /// Whether plain keys go to the game.
-    pub fn is_playing(ctx: &Context, desk: &Desk) -> bool {
-        controls::is_playing(ctx, desk)
+    /// Whether `key` goes to the game, when pressed alone.
+    pub fn game_takes(&mut self, ctx: &Context, desk: &Desk, key: egui::Key) -> bool {
+        self.controls.takes(ctx, desk, key)
     }
 
     /// After all panels, whichever of them are in sight.

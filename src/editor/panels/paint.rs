@@ -133,11 +133,10 @@ fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, labelled: b
             ))
         }
         Shape::Line { from, to, .. } => painter.line_segment([lens.to_screen(*from), lens.to_screen(*to)], stroke),
+        Shape::Text { .. } if !labelled => return,
         Shape::Text { text, .. } => {
-            if labelled {
-                painter.text(frame.center(), Align2::CENTER_CENTER, text, theme::BODY, color);
-            }
-            return;
+            let galley = painter.layout_no_wrap(text.to_string(), theme::BODY, color);
+            painter.add(egui::Shape::galley(frame.center() - galley.size() / 2.0, galley, color))
         }
         Shape::Dot { label, .. } => {
             if labelled {
@@ -165,11 +164,11 @@ pub fn drawing(painter: &Painter, lens: Lens, drawing: &Drawing, specks: &mut Op
         }
         let is_dot = matches!(shape, Shape::Dot { .. });
         if crowded && (is_dot || frame.size().max_elem() < 4.0) {
-            let (corner, side) =
+            let (corner, thickness) =
                 (frame.center() - lens.screen.min, if is_dot { 2 } else { frame.width().max(1.0) as usize });
             let (x, y) = (corner.x.max(0.0) as usize, corner.y.max(0.0) as usize);
-            for row in image.pixels.chunks_exact_mut(size[0]).skip(y).take(side) {
-                row.iter_mut().skip(x).take(side).for_each(|pixel| *pixel = color);
+            for row in image.pixels.chunks_exact_mut(size[0]).skip(y).take(thickness) {
+                row.iter_mut().skip(x).take(thickness).for_each(|pixel| *pixel = color);
             }
         } else if crowded && matches!(shape, Shape::Rect { filled: true, .. }) {
             mesh.add_colored_rect(frame, color);

@@ -296,5 +296,14 @@ fn draw_cursors(painter: &Painter, colors: &Palette, desk: &Desk, axis: Axis, re
     }
     let x = axis.x(now as f64);
     painter.vline(x, down, Stroke::new(2.0, colors.amber));
-    painter.text(pos2(x + 5.0, rect.top()), Align2::LEFT_TOP, now, theme::SMALL_MONO, colors.amber);
+    let number = painter.layout_no_wrap(now.to_string(), theme::SMALL_MONO, colors.panel);
+    let half = number.size().x / 2.0 + 4.0;
+    let tag = Rect::from_center_size(
+        pos2(x.min(rect.right() - half).max(rect.left() + half), rect.bottom() - 7.0),
+        vec2(2.0 * half, 13.0),
+    );
+    if rect.x_range().contains(x) {
+        painter.rect_filled(tag, 3, colors.amber);
+        painter.galley(tag.center() - number.size() / 2.0, number, colors.panel);
+    }
 }

@@ -77,8 +77,9 @@ fn tier_settings(ui: &mut Ui, desk: &mut Desk) {
         ui.spacing_mut().button_padding.x = 4.0;
         let dts = [(TierDt::Elapsed, "dt: elapsed"), (TierDt::Frame, "dt: frame's")];
         tiers.dt = widgets::choice(ui, "The dt that a tier gets", old.dt, &dts).unwrap_or(old.dt);
-        let timers = [(TierTimer::Carry, "Carry"), (TierTimer::Reset, "Reset")];
-        tiers.timer = widgets::choice(ui, "What a timer does when it fires", old.timer, &timers).unwrap_or(old.timer);
+        let remainders = [(TierTimer::Carry, "Carry"), (TierTimer::Reset, "Reset")];
+        tiers.timer =
+            widgets::choice(ui, "What a timer does when it fires", old.timer, &remainders).unwrap_or(old.timer);
         ui.checkbox(&mut tiers.stagger, "Stagger").on_hover_text("Spread a tier's entities over its interval");
     });
     for (label, interval) in [("Medium interval", &mut tiers.medium), ("Low interval", &mut tiers.low)] {

@@ -1,0 +1,126 @@
+//! Edits, undo, what-ifs and findings.
+
+use super::*;
+use crate::debugger::Parting;
+use crate::scene::FindingKind;
+
+#[test]
+fn dragging_a_task_cures_the_lag_and_undo_brings_it_back() {
+    let mut window = Window::on(LAG);
+    window.step_frames(3);
+    assert_eq!(window.lag(), 1.0);
+    window.drag_below("Task follow", "Task entityUpdate");
+    window.step_frames(2);
+    assert_eq!(window.lag(), 0.0);
+    assert!(window.editor().document.is_dirty());
+    window.press(Modifiers::COMMAND, Key::Z);
+    assert_eq!((window.frame(), window.lag(), window.editor().document.is_dirty()), (5, 1.0, false));
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    assert_eq!(window.lag(), 0.0);
+}
+
+#[test]
+fn a_typed_sort_outlasts_a_restart_and_can_be_undone_after_it() {
+    let mut window = Window::on(LAG);
+    window.enter("Sort of follow", " 20 ");
+    window.click("Restart");
+    window.step_frames(2);
+    assert_eq!(window.lag(), 0.0);
+    window.press(Modifiers::COMMAND, Key::Z);
+    window.step_frames(2);
+    assert_eq!(window.lag(), 1.0);
+}
+
+#[test]
+fn an_inspector_edit_changes_the_run_and_reaches_the_scene_only_when_written_back() {
+    let mut window = Window::on(LAG);
+    window.step_frames(1);
+    window.enter("player.speed", "200/2");
+    window.step_frames(1);
+    assert_eq!((window.x_of("player"), window.editor().document.is_dirty()), (3.0, false));
+    window.enter("player.speed", "fast");
+    assert!(window.has_said("`fast` is not a number"));
+    window.click("Write to scene");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(window.file("scene.ron"), LAG.replace("speed: 50.0", "speed: 100.0"));
+}
+
+#[test]
+fn a_drag_in_the_viewport_moves_an_entity_and_is_undone_as_one() {
+    let mut window =
+        Window::on(r#"Scene(scripts: {"Dot": ""}, entities: [(name: "dot", kind: "Dot", state: (x: 0.0, y: 0.0))])"#);
+    let centre = window.harness.get_by_label("Game view").rect().center();
+    window.drag(centre, centre + egui::vec2(60.0, -60.0));
+    let [x, y] = ["x", "y"].map(|path| window.field(path).number().unwrap());
+    assert!(x > 0.5 && x == y, "{x}, {y}");
+    window.press(Modifiers::COMMAND, Key::Z);
+    assert_eq!((window.x_of("dot"), window.editor().document.is_dirty()), (0.0, false));
+}
+
+#[test]
+fn entities_are_reordered_duplicated_killed_and_filtered() {
+    let mut window = Window::on(LAG);
+    let names = |window: &Window| -> Vec<String> {
+        window.snapshot().entities.rows.iter().map(|row| row.info.party.name.to_string()).collect()
+    };
+    window.drag_below("Entity player", "Entity camera");
+    window.choose("Entity player", "Duplicate");
+    window.click("Add an entity");
+    window.harness.get_by_role_and_label(egui::Role::Button, "Player").click();
+    window.settle();
+    assert_eq!(names(&window), ["camera", "player", "player_2", "player_3"]);
+    window.choose("Entity player_2", "Kill");
+    window.step_frames(1);
+    assert!(window.shows("an edit: killed it"));
+    window.write("Filter", "PLAY high");
+    assert_eq!(names(&window), ["player", "player_3"]);
+}
+
+#[test]
+fn a_what_if_replays_the_same_frames_and_names_the_first_difference() {
+    let mut window = Window::on(LAG);
+    window.step_frames(4);
+    window.click("Long frame");
+    window.click("Plot player.x");
+    (0..3).for_each(|_| window.click("Back a frame"));
+    window.enter("player.speed", "100");
+    window.press(Modifiers::NONE, Key::End);
+    assert_eq!((window.frame(), window.x_of("player")), (5, 2.0 + 2.0 * 2.0 + 5.0));
+    let plot = &window.snapshot().plots[0];
+    assert_eq!((plot.points.last(), plot.ghost.last()), (Some(&[5.0, 11.0]), Some(&[5.0, 6.5])));
+    window.click("Compare");
+    let ghost = window.snapshot().ghost.as_ref().unwrap();
+    assert!(!ghost.drawing.is_empty() && matches!(ghost.parting.as_deref(), Some(Parting::At { frame: 3, .. })));
+    assert!(window.shows("in frame 3, update of player gives player.x 4, and 3 before the change"));
+}
+
+#[test]
+fn a_finding_is_shown_previewed_fixed_and_unfixed() {
+    let mut window = Window::on(LAG);
+    window.click("Check now");
+    assert_eq!(window.snapshot().findings.list[0].kind(), FindingKind::StaleRead);
+    window.click("Show");
+    assert_eq!(window.frame(), window.snapshot().findings.list[0].frame());
+    assert!(window.shows("before player changes it"));
+    window.step_frames(3);
+    window.click("Preview");
+    assert_ne!(window.snapshot().ghost.as_ref().unwrap().drawing, window.snapshot().drawing);
+    window.click("Apply");
+    window.step_frames(1);
+    window.click("Check now");
+    assert!(window.lag() == 0.0 && window.shows("No findings"));
+    window.press(Modifiers::COMMAND, Key::Z);
+    assert_eq!(window.lag(), 1.0);
+}
+
+#[test]
+fn a_finding_that_is_intended_is_written_to_the_scene_with_its_reason() {
+    let mut window = Window::on(LAG);
+    window.click("Check now");
+    window.click("Intended…");
+    window.enter("Reason", "it trails on purpose");
+    window.click("Check now");
+    assert!(window.shows("1 finding allowed"));
+    window.press(Modifiers::COMMAND, Key::S);
+    assert!(window.file("scene.ron").contains(r#"why: "it trails on purpose""#));
+}

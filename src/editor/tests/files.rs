@@ -1,0 +1,149 @@
+//! Saving, opening, and losing nothing.
+
+use super::*;
+use crate::editor::layout::Layout;
+
+impl Window {
+    fn save_as(&mut self, modifiers: Modifiers, key: Key, name: &str) {
+        self.press(modifiers, key);
+        self.enter("Path", &self.path(name).display().to_string());
+        self.until(|window| window.has_said(name));
+    }
+
+    fn open(&mut self, name: &str) {
+        self.press(Modifiers::COMMAND, Key::O);
+        self.write("Path", &self.path(name).display().to_string());
+        self.harness.key_press(Key::Enter);
+        self.harness.run_steps(2);
+    }
+
+    fn pause_and_go(&mut self, key: Key) {
+        self.harness.key_press(key);
+        self.settle();
+    }
+}
+
+#[test]
+fn a_saved_scene_keeps_its_comments_and_opens_again() {
+    let mut window = Window::on(LAG);
+    window.step_frames(3);
+    window.enter("Sort of follow", "11");
+    window.save_as(Modifiers::COMMAND | Modifiers::SHIFT, Key::S, "cured.ron");
+    assert_eq!((window.file("cured.ron"), window.file("scene.ron")), (LAG.replace("sort: 8", "sort: 11"), LAG.into()));
+    window.press(Modifiers::COMMAND, Key::N);
+    assert_eq!(window.snapshot().entities.living, 0);
+    window.open("cured.ron");
+    window.pause_and_go(Key::Home);
+    window.step_frames(2);
+    assert_eq!((window.frame(), window.lag()), (2, 0.0));
+}
+
+#[test]
+fn a_saved_moment_resumes_where_it_was() {
+    let mut window = Window::on(LAG);
+    window.step_frames(7);
+    window.save_as(Modifiers::COMMAND, Key::M, "moment.ron");
+    window.open("moment.ron");
+    window.pause_and_go(Key::Home);
+    assert_eq!((window.frame(), window.x_of("player")), (7, 7.0));
+}
+
+#[test]
+fn a_recording_replays_and_says_when_it_departs_or_is_damaged() {
+    let mut window = Window::on(LAG);
+    window.step_frames(2);
+    window.click("Long frame");
+    window.save_as(Modifiers::COMMAND, Key::E, "run.ron");
+    window.open("run.ron");
+    window.settle();
+    assert_eq!((window.frame(), window.x_of("player"), window.has_said("departs")), (3, 4.5, false));
+    let changed = window.file("run.ron").replace("this.x +=", "this.x -=");
+    std::fs::write(window.path("changed.ron"), changed.trim_end().trim_end_matches("End")).unwrap();
+    window.open("changed.ron");
+    window.until(|window| window.has_said("departs from the recording") && window.has_said("damaged"));
+}
+
+#[test]
+fn a_faulty_scene_leaves_the_open_one() {
+    let mut window = Window::on(LAG);
+    window.step_frames(2);
+    std::fs::write(window.path("bad.ron"), "Scene(\n  entitys: [])").unwrap();
+    window.open("bad.ron");
+    assert!(window.has_said("bad.ron:2:3: unknown field `entitys`"));
+    assert_eq!((window.x_of("player"), window.editor().document.title.as_str()), (2.0, "scene.ron"));
+}
+
+#[test]
+fn unsaved_changes_are_not_dropped_unasked() {
+    let mut window = Window::on(LAG);
+    window.enter("Sort of follow", "11");
+    window.press(Modifiers::COMMAND, Key::N);
+    window.click("Cancel");
+    assert!(window.editor().document.is_dirty());
+    window.press(Modifiers::COMMAND, Key::N);
+    window.click("Save");
+    assert!(window.file("scene.ron").contains("sort: 11") && window.snapshot().entities.living == 0);
+}
+
+#[test]
+fn a_script_saved_from_outside_is_reloaded_and_the_state_is_kept() {
+    let mut window = Window::on(LAG);
+    window.step_frames(3);
+    std::fs::write(window.path("scene.ron"), LAG.replace("this.speed * dt", "100.0")).unwrap();
+    window.until(|window| window.has_said("is reloaded"));
+    window.step_frames(1);
+    assert_eq!((window.x_of("player"), window.editor().document.is_dirty()), (103.0, false));
+}
+
+#[test]
+fn a_file_changed_on_disk_is_not_overwritten_unasked() {
+    let mut window = Window::on(LAG);
+    window.enter("Sort of follow", "11");
+    let theirs = LAG.replace("speed: 50.0", "speed: 9.0");
+    std::fs::write(window.path("scene.ron"), &theirs).unwrap();
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(window.file("scene.ron"), theirs);
+    window.click("Overwrite");
+    assert!(window.file("scene.ron").contains("sort: 11"));
+}
+
+#[test]
+fn unsaved_edits_are_offered_after_a_crash_but_not_while_their_editor_lives() {
+    let mut window = Window::on(LAG);
+    window.enter("Sort of follow", "11");
+    let folder = window.folder.clone();
+    assert!(!Window::in_folder(folder.clone(), &Kinds::new()).shows("Recover"));
+    drop(window);
+    let mut window = Window::in_folder(folder.clone(), &Kinds::new());
+    window.harness.get_by_label("Recover").click();
+    window.harness.run_steps(2);
+    window.pause_and_go(Key::Home);
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(window.file("scene.ron"), LAG.replace("sort: 8", "sort: 11"));
+    drop(window);
+    assert!(!Window::in_folder(folder, &Kinds::new()).shows("Recover"));
+}
+
+#[test]
+fn broken_settings_and_layouts_fall_back_with_a_message() {
+    let folder = Window::on(LAG).folder;
+    std::fs::write(folder.path().join("config/settings.ron"), "(theme: Drak)").unwrap();
+    std::fs::write(folder.path().join("config/layout.ron"), "Layout(root: Row([").unwrap();
+    let window = Window::in_folder(folder, &Kinds::new());
+    assert!(window.has_said("did you mean `Dark`?") && window.has_said("The default layout is used"));
+    assert_eq!(Layout::of(&window.editor().tree, "Order bugs"), Layout::default());
+    assert_eq!(window.file("config/settings.ron.broken"), "(theme: Drak)");
+}
+
+#[test]
+fn a_layout_and_a_theme_are_there_at_the_next_start() {
+    let mut window = Window::on(LAG);
+    for entry in ["Timing", "Light theme", "Save layout as…"] {
+        window.click("View");
+        window.click(entry);
+    }
+    window.enter("Name", "Mine/1");
+    let layout = Layout::of(&window.editor().tree, "Mine/1");
+    let window = Window::in_folder(window.folder.clone(), &Kinds::new());
+    assert_eq!((window.editor().layouts.last(), window.harness.ctx.theme()), (Some(&layout), egui::Theme::Light));
+}

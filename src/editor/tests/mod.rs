@@ -1,0 +1,216 @@
+//! The whole editor without a display: widgets are found by label, and the real simulation thread runs behind them.
+
+mod editing;
+mod files;
+mod running;
+mod speed;
+mod state;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use egui::{Key, Modifiers, Pos2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use tempfile::TempDir;
+
+use super::app::Editor;
+use super::document::{Loaded, Source};
+use super::store::Store;
+use crate::debugger::Snapshot;
+use crate::sim::Kinds;
+use crate::value::Value;
+
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+/// The player moves 1 in each frame, and the camera is a frame behind.
+const LAG: &str = r#"// A camera that lags.
+Scene(
+    clock: (fps: 50),
+    scripts: {
+        "Player": "fn update(dt) { this.x += this.speed * dt; }",
+        "Follow": "fn run(dt) { let camera = get(\"camera\"); camera.x = get(\"player\").x; }",
+        "Camera": "",
+    },
+    tasks: [(name: "follow", kind: "Follow", sort: 8)], // too early
+    entities: [
+        (name: "player", kind: "Player", state: (x: 0.0, speed: 50.0)),
+        (name: "camera", kind: "Camera", state: (x: 0.0)),
+    ],
+)
+"#;
+
+struct Window {
+    harness: Harness<'static, Option<Editor>>,
+    /// Holds `scene.ron` and the config folder.
+    folder: Arc<TempDir>,
+}
+
+impl Window {
+    /// Paused on a scene, with checks only on request.
+    fn on(scene: &str) -> Self {
+        Self::with_kinds(scene, &Kinds::new())
+    }
+
+    fn with_kinds(scene: &str, kinds: &Kinds) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("scene.ron"), scene).unwrap();
+        std::fs::create_dir(folder.path().join("config")).unwrap();
+        std::fs::write(folder.path().join("config/settings.ron"), "(keeps_checking: false)").unwrap();
+        Self::in_folder(Arc::new(folder), kinds)
+    }
+
+    fn in_folder(folder: Arc<TempDir>, kinds: &Kinds) -> Self {
+        let show = |ui: &mut egui::Ui, editor: &mut Option<Editor>| {
+            if let Some(editor) = editor {
+                editor.take_in_news();
+                editor.show(ui);
+            }
+        };
+        let mut harness = Harness::builder().with_size([1280.0, 800.0]).with_step_dt(0.02).build_ui_state(show, None);
+        let loaded = Loaded::from(&Source::File(folder.path().join("scene.ron")), kinds).unwrap();
+        let editor = Editor::new(&harness.ctx, kinds, Store::at(folder.path().join("config")), loaded, true);
+        *harness.state_mut() = Some(editor.unwrap());
+        let mut window = Self { harness, folder };
+        window.settle();
+        window
+    }
+
+    fn editor(&self) -> &Editor {
+        self.harness.state().as_ref().unwrap()
+    }
+
+    fn snapshot(&self) -> &Snapshot {
+        self.editor().debugger.snapshot().unwrap()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn file(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    #[track_caller]
+    fn until(&mut self, done: impl Fn(&Self) -> bool) {
+        let began = Instant::now();
+        while !done(self) {
+            assert!(began.elapsed() < PATIENCE, "it never happened");
+            std::thread::sleep(Duration::from_millis(1));
+            self.harness.step();
+        }
+    }
+
+    /// Draws until the debugger has answered all that the window has asked, and is at rest.
+    fn settle(&mut self) {
+        for _ in 0..3 {
+            self.harness.step();
+            self.until(|window| {
+                let debugger = &window.editor().debugger;
+                !debugger.is_working() && !window.snapshot().incomplete && window.snapshot().checking.is_none()
+            });
+        }
+    }
+
+    fn shows(&self, text: &str) -> bool {
+        self.harness.query_all_by_label_contains(text).next().is_some()
+    }
+
+    #[track_caller]
+    fn click(&mut self, label: &str) {
+        self.harness.get_by_label(label).click();
+        self.settle();
+    }
+
+    #[track_caller]
+    fn choose(&mut self, row: &str, entry: &str) {
+        let at = self.harness.get_by_label(row).rect().left_center() + egui::vec2(10.0, 0.0);
+        self.click_at(at, egui::PointerButton::Secondary);
+        self.click(entry);
+    }
+
+    fn click_at(&mut self, pos: Pos2, button: egui::PointerButton) {
+        self.harness.hover_at(pos);
+        for pressed in [true, false] {
+            self.harness.event(egui::Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE });
+        }
+        self.settle();
+    }
+
+    fn drag(&mut self, from: Pos2, to: Pos2) {
+        self.harness.hover_at(from);
+        self.harness.drag_at(from);
+        for part in [0.5, 0.9, 1.0] {
+            self.harness.hover_at(from.lerp(to, part));
+            self.settle();
+        }
+        self.harness.drop_at(to);
+        self.settle();
+    }
+
+    /// Drags one row to just below another.
+    fn drag_below(&mut self, moved: &str, other: &str) {
+        let [from, to] = [moved, other].map(|label| self.harness.get_by_label(label).rect());
+        self.drag(from.center(), to.center_bottom() - egui::vec2(0.0, 3.0));
+    }
+
+    fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    /// Replaces the text of a field or a value's box.
+    #[track_caller]
+    fn write(&mut self, label: &str, text: &str) {
+        self.click(label);
+        self.harness.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.harness.event(egui::Event::Text(text.into()));
+        self.settle();
+    }
+
+    #[track_caller]
+    fn enter(&mut self, label: &str, text: &str) {
+        self.write(label, text);
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    fn step_frames(&mut self, count: usize) {
+        for _ in 0..count {
+            self.harness.input_mut().events.push(egui::Event::Key {
+                key: Key::ArrowRight,
+                physical_key: None,
+                pressed: true,
+                repeat: false,
+                modifiers: Modifiers::NONE,
+            });
+        }
+        self.harness.key_up(Key::ArrowRight);
+        self.settle();
+    }
+
+    fn frame(&self) -> u64 {
+        self.snapshot().moment.shown_frame()
+    }
+
+    /// A field of the selected entity.
+    fn field(&self, path: &str) -> &Value {
+        self.snapshot().inspected.as_ref().unwrap().state.at(path).unwrap()
+    }
+
+    /// Selects an entity, and reads its `x`.
+    fn x_of(&mut self, name: &str) -> f64 {
+        self.click(&format!("Entity {name}"));
+        self.field("x").number().unwrap()
+    }
+
+    fn lag(&mut self) -> f64 {
+        self.x_of("player") - self.x_of("camera")
+    }
+
+    fn has_said(&self, text: &str) -> bool {
+        self.editor().notices.log.iter().any(|line| line.text.contains(text))
+    }
+}

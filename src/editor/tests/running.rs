@@ -1,0 +1,192 @@
+//! Running, stepping, scrubbing, breakpoints and faults.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+use crate::debugger::{Activity, Turn};
+use crate::editor::examples::EXAMPLES;
+use crate::editor::layout::Pane;
+use crate::sim::{Cx, Entity};
+
+#[test]
+fn run_advances_and_pause_stops() {
+    let mut window = Window::on(LAG);
+    window.harness.get_by_label("Run").click();
+    window.until(|window| window.frame() >= 3);
+    window.click("Pause");
+    let paused_at = window.frame();
+    window.settle();
+    assert_eq!((window.snapshot().activity, window.frame()), (Activity::Paused, paused_at));
+    window.click("Restart");
+    assert_eq!((window.frame(), window.x_of("player")), (0, 0.0));
+}
+
+#[test]
+fn a_frame_is_stepped_both_ways() {
+    let mut window = Window::on(LAG);
+    window.click("Forward a frame");
+    window.click("Forward a frame");
+    assert_eq!((window.frame(), window.x_of("player")), (2, 2.0));
+    window.click("Back a frame");
+    assert_eq!((window.frame(), window.x_of("player")), (1, 1.0));
+}
+
+#[test]
+fn a_long_frame_is_clamped() {
+    let mut window = Window::on(LAG);
+    window.click("Long frame");
+    assert_eq!(window.x_of("player"), 2.5);
+}
+
+#[test]
+fn stepping_by_call_shows_the_half_updated_state() {
+    let mut window = Window::on(LAG);
+    window.step_frames(5);
+    (0..4).for_each(|_| window.click("Forward a call"));
+    assert_eq!(window.snapshot().next_call.as_deref(), Some("update of player"));
+    assert_eq!((window.x_of("camera"), window.x_of("player")), (5.0, 5.0));
+    let turns: Vec<Turn> = window.snapshot().tasks.iter().map(|task| task.turn).collect();
+    assert_eq!(turns, [Turn::Ran, Turn::Ran, Turn::Ran, Turn::Next, Turn::Waiting]);
+    window.click("Forward a call");
+    assert_eq!(window.x_of("player"), 6.0);
+    window.click("Call follow");
+    assert_eq!((window.x_of("camera"), window.snapshot().next_call.as_deref()), (4.0, Some("follow")));
+}
+
+#[test]
+fn scrubbing_shows_an_earlier_frame_and_a_click_near_a_spike_lands_on_it() {
+    let mut window = Window::on(LAG);
+    window.step_frames(100);
+    window.click("Long frame");
+    window.step_frames(49);
+    let scrubber = window.harness.get_by_label("Scrubber").rect();
+    let at = |frame: f32| scrubber.lerp_inside(egui::vec2(frame / 300.0, 0.3));
+    window.drag(at(140.0), at(60.0));
+    assert_eq!((window.frame(), window.x_of("player")), (60, 60.0));
+    window.click_at(at(102.0), egui::PointerButton::Primary);
+    assert_eq!(window.frame(), 101);
+}
+
+#[test]
+fn a_breakpoint_is_hit_forwards_and_backwards() {
+    let mut window = Window::on(LAG);
+    window.click("Breakpoints");
+    window.click("Kind of breakpoint");
+    window.click("A field crosses a value");
+    window.write("Field", "camera.x");
+    window.enter("Value", "99,5");
+    window.click("Forward to a breakpoint");
+    let hit = window.snapshot().moment;
+    assert_eq!((window.frame(), window.snapshot().next_call.as_deref()), (101, Some("entityUpdate")));
+    window.step_frames(120);
+    window.click("Back to a breakpoint");
+    assert_eq!((window.snapshot().moment, window.snapshot().hit.as_deref()), (hit, Some("camera.x crosses 99.5")));
+    window.click("Back to a breakpoint");
+    assert!(window.has_said("No breakpoint is hit earlier"));
+}
+
+#[test]
+fn who_changed_leads_from_a_write_to_what_it_read() {
+    let mut window = Window::on(LAG);
+    window.step_frames(5);
+    window.click("Entity camera");
+
+    let label = window.harness.get_by_label("Who changed camera.x").rect().left_center() + egui::vec2(24.0, 0.0);
+    window.click_at(label, egui::PointerButton::Primary);
+    window.click("Frame 4, follow: 2 → 3");
+    window.click("read player.x = 3");
+    assert_eq!(window.snapshot().next_call.as_deref(), Some("follow"));
+    assert!(window.shows("Frame 3, update of player: 2 → 3"));
+}
+
+#[test]
+fn keys_reach_the_game_while_the_viewport_has_the_focus() {
+    let mut window =
+        Window::on(&LAG.replace("this.x += this.speed * dt;", r#"if pressed(\"jump\") { this.x = 7.0; }"#));
+    window.click("Game view");
+    window.harness.key_press(Key::F5);
+    window.until(|window| window.snapshot().activity == Activity::Running);
+    window.harness.key_press(Key::Num1);
+    window.harness.get_by_label("Entity player").click();
+    window.until(|window| window.snapshot().inspected.is_some() && window.field("x").number() == Some(7.0));
+}
+
+#[test]
+fn a_script_error_pauses_before_its_frame_and_a_mended_script_goes_on() {
+    let mut window =
+        Window::on(&LAG.replace("this.x += this.speed * dt;", "this.x += 1.0; if frame() == 3 { this.x = this.y; }"));
+    window.step_frames(5);
+    assert_eq!((window.frame(), window.x_of("player")), (2, 2.0));
+    assert!(window.shows("frame 3, update of player"));
+    window.click("Show the line");
+    window.write("Script text", "fn update(dt) {\n this.x += ; }");
+    assert!(window.shows("Line 2:"));
+    window.write("Script text", "fn update(dt) { this.x += 10.0; }");
+    window.click("Apply script");
+    window.click("Forward a frame");
+    assert_eq!((window.x_of("player"), window.snapshot().fault.clone()), (12.0, None));
+}
+
+static HOLDS: AtomicBool = AtomicBool::new(true);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Trap {
+    panics: bool,
+}
+
+impl Entity for Trap {
+    fn update(&mut self, cx: &mut Cx) {
+        assert!(!(self.panics && cx.frame() == 4), "the trap is sprung");
+        while cx.frame() == 4 && HOLDS.load(Ordering::Relaxed) {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+fn trap(panics: bool) -> Window {
+    let scene = format!(r#"Scene(entities: [(name: "trap", kind: "Trap", state: (panics: {panics}))])"#);
+    let window = Window::with_kinds(&scene, &Kinds::new().entity::<Trap>("Trap"));
+    window.harness.get_by_label("Run").click();
+    window
+}
+
+#[test]
+fn a_panic_in_game_code_pauses_and_names_the_call() {
+    let mut window = trap(true);
+    window.until(|window| window.shows("frame 4, update of trap: panicked: the trap is sprung"));
+    assert_eq!((window.snapshot().activity, window.frame()), (Activity::Paused, 3));
+}
+
+#[test]
+fn stuck_game_code_is_named_and_its_recording_can_be_saved() {
+    let mut window = trap(false);
+    window.until(|window| window.shows("trap, in the task entityUpdate, has not returned"));
+    window.harness.run_steps(2);
+    window.harness.get_by_label("Save recording…").click();
+    window.until(|window| window.shows("Save a recording"));
+    window.harness.run_steps(2);
+    window.harness.key_press(Key::Enter);
+    window.until(|window| window.has_said("Saved"));
+    let opened = crate::history::open(&window.path("scene-recording.ron"), &window.editor().kinds).unwrap();
+    assert_eq!(opened.recording.journal.last(), 4);
+    window.click("Start again");
+    assert_eq!(window.frame(), 0);
+    HOLDS.store(false, Ordering::Relaxed);
+}
+
+#[test]
+fn every_example_runs_and_shows_in_every_panel() {
+    let kinds = crate::stock::with_stock_kinds(Kinds::new());
+    for example in EXAMPLES {
+        let mut window = Window::with_kinds(&example.text.replace("100000", "4000").replace("100_000", "4000"), &kinds);
+        window.step_frames(3);
+        for pane in Pane::ALL {
+            crate::editor::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, pane);
+            window.harness.step();
+        }
+        assert_eq!((window.frame(), window.snapshot().fault.clone()), (3, None), "{}", example.file);
+        assert!(!window.snapshot().drawing.is_empty(), "{}", example.file);
+    }
+}

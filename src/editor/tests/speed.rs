@@ -1,0 +1,82 @@
+//! Prints the editor's figures for `docs/performance.md`:
+//! `cargo test --release --lib editor::tests::speed -- --ignored --nocapture --test-threads 1`.
+
+use super::*;
+use crate::editor::layout::Pane;
+use crate::editor::widgets::spread;
+use crate::history::History;
+use crate::limits;
+use crate::scene::Scene;
+use crate::sim::{SECOND, World};
+
+fn kinds() -> Kinds {
+    crate::stock::with_stock_kinds(Kinds::new())
+}
+
+fn patrols(count: usize) -> String {
+    format!(r#"Scene(entities: [(name: "p", kind: "Patrol", count: {count}, state: (scatter: true))])"#)
+}
+
+fn time(work: impl FnOnce()) -> f64 {
+    let began = Instant::now();
+    work();
+    began.elapsed().as_secs_f64()
+}
+
+/// The simulation's frames a second, and the median milliseconds of a frame of the UI, layout and tessellation.
+fn running(count: usize, viewport: bool) -> (f64, f64) {
+    let mut window = Window::with_kinds(&patrols(count), &kinds());
+    if !viewport {
+        crate::editor::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, Pane::Log);
+    }
+    window.harness.get_by_label("Run").click();
+    window.until(|window| window.frame() > 30);
+    let (first, began, mut times) = (window.frame(), Instant::now(), Vec::new());
+    while began.elapsed() < Duration::from_secs(5) {
+        times.push(time(|| {
+            window.harness.step();
+            window.harness.ctx.tessellate(window.harness.output().shapes.clone(), 1.0);
+        }));
+        std::thread::sleep(Duration::from_secs_f64((1.0 / 60.0 - times[times.len() - 1]).max(0.0)));
+    }
+    window.harness.step();
+    ((window.frame() - first) as f64 / began.elapsed().as_secs_f64(), spread(times)[0] * 1e3)
+}
+
+#[test]
+#[ignore = "a measurement"]
+fn the_editor_with_a_large_game() {
+    let [(_, small), (fps, large), (fps_drawn, drawn)] =
+        [(100, false), (100_000, false), (100_000, true)].map(|(count, viewport)| running(count, viewport));
+    println!("\nThe simulation, 100,000 entities: {fps:.1} fps; {fps_drawn:.1} fps with the viewport (target 60)");
+    println!("A frame of the UI, viewport aside: {small:.2} ms with 100, {large:.2} ms with 100,000");
+    println!("  {:.2} times (target 2); {drawn:.2} ms with the viewport", large / small);
+}
+
+#[test]
+#[ignore = "a measurement"]
+fn history_on_ten_minutes_of_ten_thousand_entities() {
+    const FRAMES: u64 = 36_000;
+    const LAP: u64 = 900;
+    let mut plain: World = Scene::parse(&patrols(10_000), &kinds()).unwrap().start().unwrap();
+    let (mut world, mut history) = (plain.clone(), History::new(&plain, limits::HISTORY_BYTES));
+    let (mut off, mut on) = (Vec::new(), Vec::new());
+    for _ in 0..FRAMES / LAP {
+        off.push(time(|| (0..LAP).for_each(|_| plain.step(SECOND / 60).unwrap())) / LAP as f64);
+        on.push(time(|| (0..LAP).for_each(|_| history.advance(&mut world, SECOND / 60).unwrap())) / LAP as f64);
+    }
+    assert_eq!((world.hash(), history.first()), (plain.hash(), 0));
+    let (off, on, megabytes) = (spread(off)[0], spread(on)[0], history.bytes() >> 20);
+    println!("\nA frame of 10,000 entities: {:.1} µs, and {:.1} µs with history", off * 1e6, on * 1e6);
+    println!("  {:.2} times (target 1.1); ten minutes are held in {megabytes} MB", on / off);
+    // The worst seek is to the frame before a keyframe. Each is the best of three, to leave out interruptions.
+    let targets: Vec<u64> = history.keyframes().skip(1).map(|frame| frame - 1).collect();
+    let mut cost =
+        |frame: u64| (0..3).map(|_| time(|| history.reload(&mut world, frame).unwrap()) / off).fold(f64::MAX, f64::min);
+    let costs: Vec<(u64, f64)> = targets.into_iter().map(|frame| (frame, cost(frame))).collect();
+    for (part, from, target) in [("in the last minute", FRAMES - 3600, 100), ("anywhere", 0, 1000)] {
+        let [median, _, worst] =
+            spread(costs.iter().filter(|(frame, _)| *frame >= from).map(|(_, cost)| *cost).collect());
+        println!("The longest seeks {part}: median {median:.0} frames' cost, worst {worst:.0} (target {target})");
+    }
+}
