@@ -14,7 +14,7 @@ struct Patrol {
     y: f64,
     dir: f64,
     speed: f64,
-    /// Takes a random place, direction and pace at its first update, so that the copies of a `count` spread out.
+    /// Takes a random place and pace at its first update, so that the copies of a `count` spread out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     scatter: bool,
 }
@@ -25,14 +25,27 @@ impl Default for Patrol {
     }
 }
 
+impl Patrol {
+    /// A crowd spread evenly looks like noise. Winding bands, each with a pace of its own, show the motion.
+    #[cold]
+    fn join_a_band(&mut self, cx: &mut Cx) {
+        const BANDS: f64 = 4.0;
+        let band = (BANDS * cx.precise_rand()).floor();
+        let mut spread = || 2.0 * cx.precise_rand() - 1.0;
+        self.y = 0.6 * WALL * spread();
+        let middle = 4.0 * band - 6.0 + 1.5 * (0.7 * self.y + 2.0 * band).sin();
+        self.x = middle + spread() * spread().abs() * 1.8;
+        self.dir = if band % 2.0 == 0.0 { 1.0 } else { -1.0 };
+        self.speed *= (band + 2.0) / (BANDS + 1.0);
+        self.scatter = false;
+    }
+}
+
 impl Entity for Patrol {
     #[inline]
     fn update(&mut self, cx: &mut Cx) {
         if self.scatter {
-            let mut between = |least: f64, most: f64| least + (most - least) * cx.precise_rand();
-            (self.x, self.y) = (between(-WALL, WALL), between(-0.6 * WALL, 0.6 * WALL));
-            (self.dir, self.speed, self.scatter) =
-                (between(-1.0, 1.0).signum(), self.speed * between(0.25, 1.0), false);
+            self.join_a_band(cx);
         }
         self.x += self.dir * self.speed * cx.precise_dt();
         if self.x.abs() > WALL {
@@ -46,7 +59,7 @@ impl Entity for Patrol {
     fn draw(&self, canvas: &mut Canvas) {
         canvas.rect(
             [self.x as f32, self.y as f32],
-            [0.06, 0.06],
+            [0.03, 0.03],
             if self.dir > 0.0 { Color::ORANGE } else { Color::TEAL },
         );
     }

@@ -77,7 +77,7 @@ pub fn peer_frames<T>(mut state: T, mut frame: impl FnMut(&mut T, f32)) -> impl 
 #[derive(Resource)]
 pub struct Dt(pub f32);
 
-/// One frame of bevy_ecs: a run of its schedule, on one thread.
+/// One frame of `bevy_ecs`: a run of its schedule, on one thread.
 pub fn bevy_frames<M>(
     mut world: World,
     systems: impl IntoScheduleConfigs<ScheduleSystem, M>,

@@ -50,8 +50,8 @@ fn shape(shape: &Shape) {
 
 pub fn hud(game: &Game, paused: bool, notice: Option<&str>) {
     let (Some(player), Some(session)) = (game.single::<Player>(), game.single::<Session>()) else { return };
-    draw_text(&format!("{:06}", session.score), 24.0, 44.0, 48.0, INK);
-    draw_text(&format!("Wave {}", session.wave), 26.0, 72.0, 32.0, tint(tickscope::Color::GRAY));
+    draw_text(format!("{:06}", session.score), 24.0, 44.0, 48.0, INK);
+    draw_text(format!("Wave {}", session.wave), 26.0, 72.0, 32.0, tint(tickscope::Color::GRAY));
 
     let right = screen_width() - 24.0;
     for life in 0..player.hull {

@@ -1,4 +1,4 @@
-//! Killing and spawning. tickscope keeps the survivors in order; hecs and bevy_ecs move the last one into each gap.
+//! Killing and spawning. tickscope keeps the survivors in order; the peers move the last one into each gap.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -70,7 +70,6 @@ fn hecs_view(world: &mut hecs::World, _: f32) {
     }
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "systems take their parameters by value")]
 fn bevy_follow(mut followers: Query<&mut Follower<bevy_ecs::entity::Entity>>, leaders: Query<&Leader>) {
     followers.iter_mut().for_each(|mut follower| {
         if let Ok(leader) = leaders.get(follower.leader) {
