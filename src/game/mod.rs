@@ -2,6 +2,8 @@
 
 mod limiter;
 mod recorder;
+#[cfg(test)]
+mod tests;
 
 use std::any::Any;
 use std::cell::Ref;
