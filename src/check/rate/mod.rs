@@ -16,7 +16,7 @@ mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::graph::{ALIVE, Group, Slot};
+use super::graph::{ALIVE, Group, SPAWNED, Slot};
 use super::{Context, Finding, Verdicts, allow, parallel};
 use crate::error::Result;
 use crate::scene::FindingKind;
@@ -116,7 +116,8 @@ fn passing_slots(context: &Context, scans: &[Scan]) -> Result<BTreeSet<Slot>> {
     for (scan, stray) in scans.iter().flat_map(|scan| scan.strays.iter().map(move |stray| (scan, stray))) {
         by_slot.entry(&stray.field.slot).or_default().push((scan, stray));
     }
-    let by_slot: Vec<_> = by_slot.into_iter().collect();
+    // A total only grows, so it cannot be one.
+    let by_slot: Vec<_> = by_slot.into_iter().filter(|(slot, _)| slot.1 != SPAWNED).collect();
     let lasts = parallel::map(context.baseline.threads, &by_slot, |_, (_, examples)| {
         let mut spread = examples.iter().step_by(examples.len().div_ceil(TRIED));
         spread.any(|(scan, stray)| {
@@ -175,11 +176,13 @@ fn prove<'a>(context: &Context, suspect: &Suspect<'a>) -> Vec<(&'a Scan, &'a Str
         let mut windows = BTreeSet::new();
         let (apart, others): (Vec<_>, Vec<_>) =
             examples.into_iter().partition(|(scan, _)| windows.insert((scan.start, scan.gait.is_steady())));
-        let (steady, uneven): (Vec<_>, Vec<_>) = apart.into_iter().chain(others).partition(|(scan, _)| scan.gait.is_steady());
+        let (steady, uneven): (Vec<_>, Vec<_>) =
+            apart.into_iter().chain(others).partition(|(scan, _)| scan.gait.is_steady());
         let mut chaotic = 0;
         steady.into_iter().take(TRIED).chain(uneven.into_iter().take(TRIED)).find(|(scan, stray)| {
             // In a game that is chaotic all over, one odd frame always changes something.
-            let verdict = (scan.gait.is_steady() || chaotic < CHAOTIC).then(|| proof::judge(context, scan, stray)).flatten();
+            let verdict =
+                (scan.gait.is_steady() || chaotic < CHAOTIC).then(|| proof::judge(context, scan, stray)).flatten();
             chaotic += usize::from(verdict == Some(Verdict::Chaos));
             verdict == Some(Verdict::Fault)
         })

@@ -71,6 +71,7 @@ pub fn judge(context: &Context, scan: &Scan, stray: &Stray) -> Option<Verdict> {
     }
     let reference = window.reference(field, gait, Wobble::default());
     let mut evidence = window.ratios(&reference, field, gait, Wobble::default());
+    let compared_until = *evidence.last_key_value()?.0;
     evidence.retain(|_, ratio| ratio.abs() > 1.0);
     let stall = (gait.slack(window.fps).0 / period(window.fps)).min(6) as u64;
     let wobble = Wobble { stall, reseed: is_random(context, field), ..Wobble::default() };
@@ -94,6 +95,12 @@ pub fn judge(context: &Context, scan: &Scan, stray: &Stray) -> Option<Verdict> {
     if matches!(gait, Gait::Steady(rate) if !diluted(rate).all(|own| survives(own, Wobble::default(), false))) {
         return Some(Verdict::Coincidence);
     }
+    // What is over within the slack was an event that landed late; and what one long frame breaks stays broken.
+    let (first, last) = (*evidence.first_key_value()?.0, *evidence.last_key_value()?.0);
+    let heals = matches!(gait, Gait::Long { .. }) && compared_until - last > 2 * window.slack(gait).event;
+    if heals || last - first < window.slack(gait).event {
+        return Some(Verdict::Coincidence);
+    }
     let sign = evidence.into_values().next()?.signum();
     Some(if recurs(&window, field, gait, wobble, sign) { Verdict::Fault } else { Verdict::Coincidence })
 }
@@ -103,7 +110,11 @@ fn outdo(evidence: &mut BTreeMap<Flicks, f64>, control: &BTreeMap<Flicks, f64>, 
     const MARGIN: f64 = 3.0;
     // Chaos that starts from a smaller change takes longer to show, the more so the later it shows at all.
     let lead = |time: Flicks| if growing { (time - window.world.time()).max(flicks(0.2)) } else { 0 };
-    evidence.retain(|time, ratio| control.range(..=time + lead(*time)).all(|(_, other)| other.abs() * MARGIN < ratio.abs()));
+    let rival = |time: Flicks| control.range(..=time + lead(time)).map(|(_, other)| other.abs()).fold(0.0, f64::max);
+    // Once the control itself strays as far, whatever comes later may be that difference grown larger.
+    let onset = evidence.iter().find(|(time, ratio)| growing && rival(**time) > (ratio.abs() / MARGIN).max(1.0));
+    let end = onset.map_or(Flicks::MAX, |(time, _)| *time);
+    evidence.retain(|time, ratio| *time < end && rival(*time) * MARGIN < ratio.abs());
 }
 
 /// A fault shows again when both runs are changed in the same harmless way; a coincidence does not.

@@ -126,6 +126,8 @@ impl Series<'_> {
         let speeds = self.speeds();
         let [from, to] = [outer.0, outer.1].map(|sample| speeds.partition_point(|(at, _)| *at <= sample));
         let pad = frame * typical(&speeds[from.saturating_sub(1)..speeds.len().min(to + 1)]);
+        // A count has nothing between its steps.
+        let pad = if self.values.iter().all(|value| value.fract() == 0.0) { pad.floor() } else { pad };
         let inner = bounds(&self.values[inner.0..=inner.1]);
         let kept = event * self.sharpest_stop(outer.1);
         let (least, most) = (least.min(inner.0 - pad) - kept, most.max(inner.1 + pad) + kept);
