@@ -63,8 +63,9 @@ fn top(path: &str) -> &str {
     path.split('.').next().unwrap_or(path)
 }
 
-/// Two values as briefly as still tells them apart.
+/// Two values for under a mark: rounded if they are long, as far as that still tells them apart.
 fn short(from: &Value, to: &Value) -> [String; 2] {
+    const FITS: usize = 13;
     let rounded = |value: &Value| match value {
         Value::Float(_) | Value::F32(_) => value
             .number()
@@ -72,8 +73,8 @@ fn short(from: &Value, to: &Value) -> [String; 2] {
             .map_or_else(|| value.brief(), |n| words::number((n * 100.0).round() / 100.0)),
         other => words::shorten(&other.brief(), 24).into_owned(),
     };
-    let rough = [from, to].map(rounded);
-    if rough[0] == rough[1] { [from, to].map(Value::brief) } else { rough }
+    let (exact, rough) = ([from, to].map(Value::brief), [from, to].map(rounded));
+    if exact[0].len() + exact[1].len() <= FITS || rough[0] == rough[1] { exact } else { rough }
 }
 
 /// The columns, and each call's place among them.

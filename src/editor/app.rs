@@ -232,7 +232,9 @@ impl Editor {
                     self.notices.tell(Level::Warning, "The scene has no place for that.");
                 }
             }
-            Action::Leave(leaving) if self.document.is_dirty() => self.dialog = Some(Dialog::Unsaved(leaving)),
+            Action::Leave(leaving) if self.document.is_dirty() || self.panels.has_unapplied_script() => {
+                self.dialog = Some(Dialog::Unsaved(leaving));
+            }
             Action::Leave(leaving) | Action::Discard(leaving) => self.leave(leaving)?,
             Action::Browse(purpose) => {
                 let browser = Browser::new(purpose, &self.document, self.snapshot.moment.frame);

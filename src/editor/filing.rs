@@ -91,6 +91,11 @@ impl Editor {
             Purpose::SaveScene(then) => {
                 self.document.save(&path)?;
                 self.note_saved(&path);
+                if self.panels.has_unapplied_script() {
+                    self.notices
+                        .tell(Level::Warning, "What is typed in the Script panel was not saved. Apply it first.");
+                    return Ok(());
+                }
                 then.map_or(Ok(()), |leaving| self.leave(leaving))
             }
             Purpose::SaveMoment => {

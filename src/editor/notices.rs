@@ -74,7 +74,7 @@ impl Notices {
         ctx.request_repaint_after(soonest.saturating_duration_since(Instant::now()));
         egui::Area::new(Id::unique("notices")).anchor(Align2::RIGHT_BOTTOM, vec2(-12.0, -12.0)).show(ctx, |ui| {
             self.cards.retain(|(level, text, _)| {
-                !card(ui, *level, 400.0, |ui| {
+                !card(ui, *level, 364.0, |ui| {
                     let line = ui.horizontal_top(|ui| {
                         ui.allocate_ui(vec2(ui.available_width() - 30.0, 0.0), |ui| {
                             ui.set_min_width(ui.available_width());

@@ -124,7 +124,7 @@ impl Fields {
             desk.toggle_breakpoint(condition);
         }
         let lit = desk.focus.plots.contains(&field).then_some(colors.blue);
-        if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "≈", &format!("Plot {field}"), lit).clicked() {
+        if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {field}"), lit).clicked() {
             desk.toggle_plot(&field);
         }
         if row.clicked() {

@@ -76,6 +76,10 @@ impl Panels {
         self.controls.takes(ctx, desk, key)
     }
 
+    pub fn has_unapplied_script(&self) -> bool {
+        self.script.has_drafts()
+    }
+
     /// After all panels, whichever of them are in sight.
     pub fn finish(&mut self, ctx: &Context, desk: &mut Desk) {
         self.controls.send(ctx, desk);

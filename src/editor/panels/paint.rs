@@ -190,11 +190,13 @@ pub fn drawing(painter: &Painter, lens: Lens, drawing: &Drawing, specks: &mut Op
 
 /// Outlines the shapes of `ghost` that are not in `real`.
 pub fn ghost(painter: &Painter, lens: Lens, ghost: &Drawing, real: &Drawing, color: Color32) {
-    let stroke = Stroke::new(1.2, color);
     let differing = ghost.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
     let in_sight =
         differing.map(|(_, (_, shape))| (shape, lens.frame(shape))).filter(|(_, frame)| is_in_sight(*frame, lens));
     for (shape, frame) in in_sight.take(MANY) {
+        // What is faint in the game, as scenery is, stays faint here.
+        let color = color.gamma_multiply(f32::from(color_of(shape).a()) / 255.0);
+        let stroke = Stroke::new(1.2, color);
         match shape {
             // Text would only be written over the real one's.
             Shape::Text { .. } => {}

@@ -46,7 +46,7 @@ impl Plots {
         if desk.focus.plots.is_empty() {
             return widgets::placeholder(
                 ui,
-                "Click ≈ beside a number in the inspector. Its whole past is plotted too.",
+                "Click 📈 beside a number in the inspector. Its whole past is plotted too.",
             );
         }
         let snapshot = desk.snapshot;

@@ -109,6 +109,11 @@ fn compile_error(desk: &Desk, kind: &Name, text: &str) -> Option<Error> {
 }
 
 impl Script {
+    /// Whether any script has been typed into and not applied.
+    pub fn has_drafts(&self) -> bool {
+        !self.drafts.is_empty()
+    }
+
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
         let catalog = &desk.snapshot.catalog;
         let scripts = catalog.scripts().map(|(kind, script)| (kind.as_str(), script.source()));

@@ -193,7 +193,7 @@ fn summary(ui: &Ui, desk: &mut Desk, rect: Rect, frames: &RangeInclusive<u64>, [
     let (colors, megabytes) = (Palette::of(ui), |bytes: usize| bytes as f64 / f64::from(1 << 20));
     let (held, cap) = (megabytes(desk.debugger.history().bytes()), megabytes(desk.options.history_bytes));
     let text =
-        format!("dt median {median:.1} ms   p99 {p99:.1} ms   worst {worst:.1} ms   ·   history {held:.1} of {cap} MB");
+        format!("dt median {median:.1} ms   p99 {p99:.1} ms   worst {worst:.1} ms   ·   history {held:.2} of {cap} MB");
     let figures = widgets::text(
         ui.painter(),
         rect.right_center(),
@@ -285,7 +285,9 @@ fn draw_ruler(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclus
             as u64;
     for frame in ((axis.start as u64).div_ceil(step) * step..(axis.start + axis.span) as u64).step_by(step as usize) {
         let x = axis.x(frame as f64).max(rect.left() + 4.0);
-        painter.text(pos2(x, rect.bottom()), Align2::CENTER_BOTTOM, frame, theme::SMALL_MONO, colors.weak);
+        if (x - axis.x(desk.snapshot.moment.shown_frame() as f64)).abs() > 34.0 {
+            painter.text(pos2(x, rect.bottom()), Align2::CENTER_BOTTOM, frame, theme::SMALL_MONO, colors.weak);
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! What `render` saw. It is dark in both themes, since a game chooses its colours for one background.
 
 use egui::{
-    Align, Align2, Id, Key, Layout, PointerButton, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui,
-    UiBuilder, WidgetInfo, vec2,
+    Align, Align2, Id, Layout, PointerButton, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder,
+    WidgetInfo, vec2,
 };
 
 use super::controls::{self, Controls};
@@ -44,6 +44,8 @@ pub struct Viewport {
     eye: Eye,
     /// It only grows, so that the view does not breathe as things move.
     drawn: Option<Rect>,
+    /// The frame that it last grew in. Going back to the start begins it afresh.
+    drawn_in: u64,
     grab: Option<Grab>,
     hides_about: bool,
     half_updated: bool,
@@ -99,6 +101,11 @@ impl Viewport {
             (Eye::Free(center, scale), _) => Lens { screen, center, scale },
             (Eye::Game, Some(camera)) => Lens::fitting(screen, camera),
             _ => {
+                let frame = desk.snapshot.moment.frame;
+                if std::mem::replace(&mut self.drawn_in, frame) > frame + 30 && frame < desk.document.first_frame() + 10
+                {
+                    self.drawn = None;
+                }
                 let extents =
                     desk.snapshot.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite);
                 self.drawn = extents.chain(self.drawn).reduce(Rect::union);
@@ -131,8 +138,7 @@ impl Viewport {
     fn point(&mut self, ui: &Ui, response: &Response, lens: Lens, desk: &mut Desk) {
         let pick = |at: Pos2| paint::pick(&desk.snapshot.drawing, lens, at);
         let pressed = ui.input(|input| input.pointer.press_origin());
-        // Space and Enter also click a focused widget, and those are meant for the game or the transport.
-        let clicked = response.clicked_by(PointerButton::Primary) && !ui.input(|input| input.key_pressed(Key::Enter));
+        let clicked = response.clicked_by(PointerButton::Primary);
         if clicked || response.drag_started_by(PointerButton::Primary) {
             let (at, gesture) = (pressed.or(response.interact_pointer_pos()), ui.cumulative_pass_nr());
             let from = at.filter(|_| !clicked).map(|at| lens.to_world(at));

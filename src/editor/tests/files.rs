@@ -63,6 +63,29 @@ fn a_recording_replays_and_says_when_it_departs_or_is_damaged() {
     window.until(|window| window.has_said("departs from the recording") && window.has_said("damaged"));
 }
 
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl egui::DroppedFile for Dropped {
+    fn path(&self) -> &std::path::Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|cause| cause.to_string())
+    }
+}
+
+#[test]
+fn a_dropped_file_opens_and_is_listed_as_recent() {
+    let mut window = Window::on(LAG);
+    let path = window.path("other.ron");
+    std::fs::write(&path, "Scene()").unwrap();
+    window.harness.input_mut().dropped_files.push(Arc::new(Dropped(path.clone())));
+    window.until(|window| window.editor().document.title == "other.ron");
+    assert_eq!(window.editor().settings.recent, [path, window.path("scene.ron")]);
+}
+
 #[test]
 fn a_faulty_scene_leaves_the_open_one() {
     let mut window = Window::on(LAG);
@@ -83,6 +106,16 @@ fn unsaved_changes_are_not_dropped_unasked() {
     window.press(Modifiers::COMMAND, Key::N);
     window.click("Save");
     assert!(window.file("scene.ron").contains("sort: 11") && window.snapshot().entities.living == 0);
+}
+
+#[test]
+fn a_script_that_is_typed_and_not_applied_is_not_dropped_unasked() {
+    let mut window = Window::on(LAG);
+    window.click("Script");
+    window.write("Script text", "fn update(dt) {}");
+    window.press(Modifiers::COMMAND, Key::N);
+    window.click("Save");
+    assert!(window.has_said("Apply it first") && window.snapshot().entities.living == 2);
 }
 
 #[test]

@@ -129,6 +129,18 @@ fn a_script_error_pauses_before_its_frame_and_a_mended_script_goes_on() {
     assert_eq!((window.x_of("player"), window.snapshot().fault.clone()), (12.0, None));
 }
 
+#[test]
+fn a_task_that_blocks_a_frame_and_dropped_steps_are_called_out() {
+    let mut window = Window::on(&LAG.replace("fps: 50", "fps: 50, fixed_hz: 1000, max_steps: 2"));
+    window.step_frames(1);
+    assert!(window.shows("18 fixed steps dropped so far"));
+    // No task runs within a hundred thousandth of a second when it has so much to do.
+    let busy = LAG.replace("fps: 50", "fps: 100000").replace("let camera", "for n in 0..200000 {} let camera");
+    let mut window = Window::on(&busy);
+    window.step_frames(1);
+    assert!(window.shows("blocked frame 1"));
+}
+
 static HOLDS: AtomicBool = AtomicBool::new(true);
 
 #[derive(Clone, Serialize, Deserialize)]
