@@ -68,3 +68,12 @@ pub use sim::{
     Tiers,
 };
 pub use value::EntityId;
+
+/// The README and the manual are compiled as tests, so that their examples stay true.
+#[cfg(all(doctest, feature = "cli"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/library.md")]
+    struct Library;
+}

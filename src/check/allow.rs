@@ -24,19 +24,16 @@ fn glob(pattern: &str, text: &str) -> bool {
 }
 
 /// A declared name also stands for its copies and for what it spawns, whose names begin with it.
-fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &'a str> + Clone) -> bool {
+fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &'a str>) -> bool {
+    let names: Vec<&str> = names.collect();
     let matches = |pattern: &str, name: &str| {
         glob(pattern, name) || name.split_once('#').is_some_and(|(base, _)| base == pattern)
     };
-    let lists = |allow: &Allow| allow.names.iter().all(|pattern| names.clone().any(|name| matches(pattern, name)));
+    let lists = |allow: &Allow| allow.names.iter().all(|pattern| names.iter().any(|name| matches(pattern, name)));
     allows.iter().any(|allow| allow.finding == kind && lists(allow))
 }
 
-pub fn covers_parties<'a>(
-    allows: &[Allow],
-    kind: FindingKind,
-    parties: impl Iterator<Item = &'a Party> + Clone,
-) -> bool {
+pub fn covers_parties<'a>(allows: &[Allow], kind: FindingKind, parties: impl Iterator<Item = &'a Party>) -> bool {
     covers(allows, kind, parties.flat_map(|party| [party.name.as_str(), party.kind.as_str()]))
 }
 

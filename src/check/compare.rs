@@ -12,7 +12,7 @@ pub fn near(a: f64, b: f64, scale: f64, single: bool) -> bool {
     let precision = if single { 2e-5 } else { 1e-9 };
     a == b
         || (a.is_nan() && b.is_nan())
-        || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).max(1e-3).min(f64::MAX)
+        || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).clamp(1e-3, f64::MAX)
 }
 
 pub fn alike(a: &Value, b: &Value) -> bool {

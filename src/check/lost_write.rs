@@ -69,7 +69,10 @@ impl Overwrites {
 
     fn note(&mut self, at: Moment, site: Site, actor: EntityId, field: Field) {
         let new = Last { at, site, actor, read_since: false, contested: false };
-        let Some(last) = self.last.get_mut(&field) else { return drop(self.last.insert(field, new)) };
+        let Some(last) = self.last.get_mut(&field) else {
+            self.last.insert(field, new);
+            return;
+        };
         let is_another = last.site != site || last.actor != actor;
         if is_another && !last.read_since && last.at.0 + REACH >= at.0 {
             let counts = self.counts.entry((field.clone(), last.site)).or_insert((1, last.at.0, 0));

@@ -137,10 +137,10 @@ pub fn examine(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
     let races = order_race::check(&context, &lost.findings)?;
     let explained: Vec<&Finding> = lost.findings.iter().chain(&races.findings).collect();
     let stale = stale::check(&context, &explained)?;
-    let rates = rate::check(&context)?;
-    report.tried = summary::tried(&baseline, lost.replays + races.replays + stale.replays, rates.replays);
+    let paces = rate::check(&context)?;
+    report.tried = summary::tried(&baseline, lost.replays + races.replays + stale.replays, paces.replays);
     let mut findings = survey.not_finite.clone();
-    for verdicts in [lost, races, stale, rates] {
+    for verdicts in [lost, races, stale, paces] {
         findings.extend(verdicts.findings);
         report.notes.extend(verdicts.notes);
     }

@@ -22,10 +22,10 @@ enum Clash {
 pub fn check(context: &Context, explained: &[Finding]) -> Result<Verdicts> {
     let Context { baseline, survey } = *context;
     let candidates: Vec<_> = survey.tied.iter().collect();
-    let tries = survey.affordable(baseline, candidates.len(), 2);
+    let budget = survey.affordable(baseline, candidates.len(), 2);
     let results = parallel::map(baseline.threads, &candidates, |nth, (_, behaviours)| {
         baseline.progress.advance(100, nth, candidates.len());
-        let examples = behaviours.pick(tries);
+        let examples = behaviours.pick(budget);
         let Some((at, mut finding)) =
             examples.iter().enumerate().find_map(|(at, example)| Some((at, prove(baseline, **example, true)?)))
         else {
@@ -139,10 +139,11 @@ fn prove(baseline: &Baseline, (frame, a, b): (u64, usize, usize), with_fix: bool
     let (first, second) = (traced.calls.get(a)?, traced.calls.get(b)?);
     let swap = links::tie(first, second, &traced.calls)?;
     let clash = clash(&traced, first, second)?;
-    let (Clash::OneField(hint) | Clash::BothChange(Some(hint))) = &clash else {
-        return describe(baseline, &traced, [first, second], &clash, outcome(baseline, &traced, swap, None)?, with_fix);
+    let hint = match &clash {
+        Clash::OneField(difference) => Some(difference),
+        Clash::BothChange(difference) => difference.as_ref(),
     };
-    describe(baseline, &traced, [first, second], &clash, outcome(baseline, &traced, swap, Some(hint))?, with_fix)
+    Some(describe(baseline, &traced, [first, second], &clash, outcome(baseline, &traced, swap, hint)?, with_fix))
 }
 
 fn describe(
@@ -152,7 +153,7 @@ fn describe(
     clash: &Clash,
     (result, differing): (String, Option<Name>),
     with_fix: bool,
-) -> Option<Finding> {
+) -> Finding {
     let (a, b, in_list) = (&first.actor().name, &second.actor().name, links::share_a_list(first, second));
     let order = if in_list { "list order" } else { "the order of adding" };
     let (message, field, why) = match clash {
@@ -206,7 +207,7 @@ fn describe(
     if with_fix && in_list && first.actor().kind == second.actor().kind {
         finding.fix = double_buffering(baseline, traced, first, second);
     }
-    Some(finding)
+    finding
 }
 
 /// For the editor's preview.

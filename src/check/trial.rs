@@ -1,7 +1,7 @@
 //! One call, made again with one field changed: how reads are confirmed by field, for Rust kinds too.
 
 use super::baseline::Traced;
-use super::compare::{self, Difference};
+use super::compare;
 use crate::sim::{Builtin, Call, World, Write};
 use crate::value::{EntityId, Value, covers};
 
@@ -28,8 +28,8 @@ pub enum Effect {
     None,
     /// It spawned, killed or ended differently.
     Lives,
-    Field(Difference),
-    Drawing,
+    /// It wrote, spawned or drew something else.
+    Result,
 }
 
 fn make(stopped: &World, call: &Call, change: Option<(EntityId, &str, &Value)>) -> Option<Outcome> {
@@ -62,10 +62,6 @@ impl<'a> Trial<'a> {
         self.stopped.state(field.owner.id)?.at(&field.path).cloned()
     }
 
-    pub fn usual(&self) -> &Outcome {
-        &self.usual
-    }
-
     /// `None` if the field cannot take the value, or the call then fails.
     pub fn with(&self, field: &Write, value: &Value) -> Option<Outcome> {
         make(&self.stopped, self.call, Some((field.owner.id, &field.path, value)))
@@ -79,12 +75,11 @@ impl<'a> Trial<'a> {
         };
         if !compare::same_lives(usual, other) {
             Effect::Lives
-        } else if let Some(difference) =
-            compare::differing_write(usual, other, is_another).or_else(|| compare::differing_spawn(usual, other))
+        } else if compare::differing_write(usual, other, is_another).is_some()
+            || compare::differing_spawn(usual, other).is_some()
+            || compare::differing_drawing(&self.usual.world, &changed.world).is_some()
         {
-            Effect::Field(difference)
-        } else if compare::differing_drawing(&self.usual.world, &changed.world).is_some() {
-            Effect::Drawing
+            Effect::Result
         } else {
             Effect::None
         }

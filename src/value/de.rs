@@ -95,7 +95,7 @@ impl Key<'_> {
 }
 
 struct Pairs<'de, I> {
-    pairs: I,
+    rest: I,
     current: (Key<'de>, &'de Value),
     /// A struct's field names. Serde would skip any other without a word.
     allowed: Option<&'static [&'static str]>,
@@ -114,14 +114,14 @@ fn visit_pairs<'de, V: Visitor<'de>>(
     };
     let pairs = (fields.iter().map(|(name, value)| (Key::Name(name), value)))
         .chain(entries.iter().map(|(key, value)| (Key::Value(key), value)));
-    visitor.visit_map(Pairs { pairs, current: (Key::Name(""), &BLANK), allowed })
+    visitor.visit_map(Pairs { rest: pairs, current: (Key::Name(""), &BLANK), allowed })
 }
 
 impl<'de, I: Iterator<Item = (Key<'de>, &'de Value)>> de::MapAccess<'de> for Pairs<'de, I> {
     type Error = Mismatch;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        let Some(pair) = self.pairs.next() else { return Ok(None) };
+        let Some(pair) = self.rest.next() else { return Ok(None) };
         self.current = pair;
         let named = |name: &str, seed: S| match self.allowed {
             Some(allowed) if !allowed.contains(&name) => Err(Mismatch::unknown_field(name, allowed)),
@@ -244,7 +244,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                     other => other,
                 };
                 let current = (Key::Name(&variant.0), payload);
-                visitor.visit_map(Pairs { pairs: std::iter::once(current), current, allowed: None })
+                visitor.visit_map(Pairs { rest: std::iter::once(current), current, allowed: None })
             }
         }
     }

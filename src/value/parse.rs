@@ -102,7 +102,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected(&self, wanted: &str) -> SyntaxError {
-        let before = self.text[..self.at].as_bytes();
+        let before = &self.text.as_bytes()[..self.at];
         self.error(match self.rest().chars().next() {
             None => format!("the file ends too soon; expected {wanted}"),
             Some('0'..='9') if matches!(before, [.., b'0'..=b'9', b',']) => {

@@ -33,11 +33,11 @@ impl Maker {
     }
 
     fn items(self, shape: Shape, len: usize) -> Made<Items> {
-        Ok(Items { maker: self.inner()?, shape, items: Vec::with_capacity(len) })
+        Ok(Items { maker: self.inner()?, shape, parts: Vec::with_capacity(len) })
     }
 
     fn fields(self, variant: Option<&'static str>, len: usize) -> Made<Fields> {
-        Ok(Fields { maker: self.inner()?, variant, fields: Vec::with_capacity(len) })
+        Ok(Fields { maker: self.inner()?, variant, parts: Vec::with_capacity(len) })
     }
 }
 
@@ -197,16 +197,16 @@ enum Shape {
 struct Items {
     maker: Maker,
     shape: Shape,
-    items: Vec<Value>,
+    parts: Vec<Value>,
 }
 
 impl Items {
     fn finish(self) -> Value {
         match self.shape {
-            Shape::List => Value::List(self.items),
-            Shape::Tuple => Value::Tuple(self.items),
-            Shape::Vector => Value::Struct(AXES.into_iter().map(Name::new_static).zip(self.items).collect()),
-            Shape::Variant(name) => Value::variant(Name::new_static(name), Value::Tuple(self.items)),
+            Shape::List => Value::List(self.parts),
+            Shape::Tuple => Value::Tuple(self.parts),
+            Shape::Vector => Value::Struct(AXES.into_iter().map(Name::new_static).zip(self.parts).collect()),
+            Shape::Variant(name) => Value::variant(Name::new_static(name), Value::Tuple(self.parts)),
         }
     }
 }
@@ -218,7 +218,7 @@ macro_rules! sequences {
             type Error = Mismatch;
 
             fn $method<T: Serialize + ?Sized>(&mut self, item: &T) -> Made<()> {
-                self.items.push(item.serialize(self.maker)?);
+                self.parts.push(item.serialize(self.maker)?);
                 Ok(())
             }
 
@@ -239,7 +239,7 @@ sequences!(
 struct Fields {
     maker: Maker,
     variant: Option<&'static str>,
-    fields: Vec<(Name, Value)>,
+    parts: Vec<(Name, Value)>,
 }
 
 macro_rules! structs {
@@ -249,12 +249,12 @@ macro_rules! structs {
             type Error = Mismatch;
 
             fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Made<()> {
-                self.fields.push((Name::new_static(name), value.serialize(self.maker)?));
+                self.parts.push((Name::new_static(name), value.serialize(self.maker)?));
                 Ok(())
             }
 
             fn end(self) -> Made {
-                let fields = Value::Struct(self.fields);
+                let fields = Value::Struct(self.parts);
                 Ok(match self.variant {
                     Some(name) => Value::variant(Name::new_static(name), fields),
                     None => fields,

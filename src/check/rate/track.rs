@@ -52,10 +52,10 @@ fn levels(value: &Value, path: &str, visit: &mut impl FnMut(&str, Level)) {
     match value.contents() {
         Value::Id(_) => {}
         Value::List(_) | Value::Map(_) => {
-            visit(&join(path, LENGTH), Level { value: value.children().len() as f64, is_quantity: true })
+            visit(&join(path, LENGTH), Level { value: value.children().len() as f64, is_quantity: true });
         }
         _ if value.children().len() == 0 => {
-            visit(path, Level { value: (value.hash(0) >> 12) as f64, is_quantity: false })
+            visit(path, Level { value: (value.hash(0) >> 12) as f64, is_quantity: false });
         }
         _ => {}
     }

@@ -112,7 +112,7 @@ fn lags(traced: &Traced, link: Link) -> Option<bool> {
     let write = writer.writes.get(link.write)?;
     let trial = Trial::new(traced, reader)?;
     // A kill or a spawn that lands a frame later is no difference, and nor is what comes with it.
-    let depends = matches!(trial.effect(write, &trial.with(write, &write.to)?), Effect::Field(_) | Effect::Drawing);
+    let depends = matches!(trial.effect(write, &trial.with(write, &write.to)?), Effect::Result);
     // Set, read and then cleared within the frame: the reader has the value that was meant for it.
     let was_set = || {
         traced.calls[..link.reader].iter().flat_map(|call| &call.writes).any(|other| compare::same_field(other, write))

@@ -146,7 +146,9 @@ fn list_moves(scene: &Scene, traced: &Traced, offending: &[&Link], move_readers:
 /// The nodes in their own order, but each held back until those that it must follow have gone. `None` for a cycle.
 fn delayed_order(nodes: impl Iterator<Item = u32>, edges: &BTreeSet<(u32, u32)>) -> Option<Vec<u32>> {
     let mut waits: BTreeMap<u32, usize> = nodes.map(|node| (node, 0)).collect();
-    edges.iter().for_each(|(_, to)| *waits.entry(*to).or_default() += 1);
+    for (_, to) in edges {
+        *waits.entry(*to).or_default() += 1;
+    }
     let mut ready: BinaryHeap<Reverse<u32>> =
         waits.iter().filter(|(_, waits)| **waits == 0).map(|(node, _)| Reverse(*node)).collect();
     let mut order = Vec::new();
