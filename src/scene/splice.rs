@@ -229,9 +229,11 @@ impl<'a> Splicer<'a> {
             push(&mut out, lead, !trail.is_empty());
             out.extend([item.text.as_str(), gap, if last_comma || nth + 1 < items.len() { "," } else { "" }, trail]);
         }
-        // Comments above a removed item may be about its neighbours too, so they stay.
-        for (block, _) in blocks.iter().zip(used).filter(|(block, used)| !used && has_comment(block.lead)) {
-            push(&mut out, block.lead.trim_end(), true);
+        // The comments around a removed item may be about its neighbours too, so they stay.
+        for (block, _) in blocks.iter().zip(used).filter(|(_, used)| !used) {
+            for comment in [block.lead, block.gap, block.trail].into_iter().filter(|trivia| has_comment(trivia)) {
+                push(&mut out, &format!("{separator}{}", comment.trim()), true);
+            }
         }
         push(&mut out, &end, false);
         out + &self.text[inside.end..span.value.end]
