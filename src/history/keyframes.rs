@@ -84,6 +84,8 @@ impl Keyframes {
             Some(before) => self.list[before].with(|before| keyframe.with(|world| world.bytes_beyond(Some(before)))),
             None => keyframe.with(|world| world.bytes_beyond(None)),
         };
+        // Spare capacity and the allocator's rounding, as measured on a game with steady churn.
+        let bytes = bytes + bytes / 4;
         self.bytes = self.bytes + bytes - std::mem::replace(&mut self.list[index].bytes, bytes);
     }
 
