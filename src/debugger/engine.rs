@@ -111,7 +111,7 @@ impl Engine {
     /// Game code also runs outside frames, as when a state is cloned or shown, and may panic there too.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
         self.links.pulse.fetch_add(1, Ordering::Relaxed);
-        self.session.clear_beacon();
+        self.session.reset_beacon();
         let outcome = guarded(|| work(self)).inspect_err(|_| self.mode = Mode::Paused);
         if let Err(error) = outcome.flatten() {
             self.links.outbox.tell(Event::Refused(error));

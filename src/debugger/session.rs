@@ -156,12 +156,17 @@ impl Session {
     pub fn redraw(&mut self) {
         self.world.watch_mut().debug.shapes.clear();
         self.world.render();
-        self.clear_beacon();
+        self.reset_beacon();
     }
 
     /// A frame that has failed or was stopped early leaves its last call there.
-    pub fn clear_beacon(&self) {
-        self.world.watch().beacon.as_ref().inspect(|beacon| beacon.clear());
+    pub fn reset_beacon(&self) {
+        /// In a larger game, naming each would swamp the costs that are shown.
+        const MOST_ENTITIES_NAMED: usize = 5_000;
+        if let Some(beacon) = &self.world.watch().beacon {
+            beacon.clear();
+            beacon.set_names_entities(self.world.entity_count() <= MOST_ENTITIES_NAMED);
+        }
     }
 
     /// Goes some of the way to `target`, running new frames if it lies past the last. True once there is no more to do.

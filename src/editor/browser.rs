@@ -92,7 +92,7 @@ impl Browser {
             if ui.button("Cancel").clicked() {
                 ui.close();
             }
-            if ui.button("System dialog…").clicked()
+            if ui.button("System dialog…").on_hover_text("On Linux, this needs a desktop portal").clicked()
                 && let Some(path) = self.ask_the_system(title)
             {
                 self.put(&path);
@@ -112,6 +112,7 @@ impl Browser {
         let (mut clicked, mut chosen) = (None, false);
         egui::Frame::group(ui.style()).show(ui, |ui| {
             ui.set_height(230.0);
+            ui.spacing_mut().item_spacing.y = 1.0;
             ScrollArea::vertical().auto_shrink(false).show_rows(ui, 21.0, self.listed.1.len() + 1, |ui, rows| {
                 for row in rows {
                     let name = row.checked_sub(1).map(|index| self.listed.1[index].as_str());

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::{Canvas, Flicks, Probe};
@@ -53,6 +53,7 @@ pub struct FrameStats {
 pub struct Beacon {
     /// The first bytes of the task's name and the entity's, since a stuck thread cannot be asked to look an id up.
     names: [[AtomicU64; Self::WORDS]; 2],
+    tasks_only: AtomicBool,
 }
 
 impl Beacon {
@@ -74,11 +75,24 @@ impl Beacon {
 
     pub(super) fn enter_task(&self, name: &str) {
         Self::store(&self.names[0], name);
-        self.enter_entity("");
+        Self::store(&self.names[1], "");
     }
 
+    #[inline]
     pub(super) fn enter_entity(&self, name: &str) {
-        Self::store(&self.names[1], name);
+        if self.names_entities() {
+            Self::store(&self.names[1], name);
+        }
+    }
+
+    /// Naming entities has them called one at a time, which can cost more than their own code does.
+    pub fn set_names_entities(&self, on: bool) {
+        self.tasks_only.store(!on, Ordering::Relaxed);
+    }
+
+    #[inline]
+    fn names_entities(&self) -> bool {
+        !self.tasks_only.load(Ordering::Relaxed)
     }
 
     /// Says that nothing is running.
@@ -132,7 +146,7 @@ impl Watch {
     /// Whether calls must be made one at a time.
     #[inline]
     pub(super) fn follows_calls(&self) -> bool {
-        self.probe.is_some() || self.beacon.is_some()
+        self.probe.is_some() || self.beacon.as_ref().is_some_and(|beacon| beacon.names_entities())
     }
 
     pub(super) fn fail(&self, error: Error) {

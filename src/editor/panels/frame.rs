@@ -141,8 +141,8 @@ impl Table<'_> {
             let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
             let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
             let (at, room) =
-                (rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 }), rect.width() - 4.0);
-            widgets::text(&painter, at, Align2::CENTER_CENTER, &name, (egui::FontId::proportional(12.5), ink), room);
+                (rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 }), rect.width() - 1.0);
+            widgets::text(&painter, at, Align2::CENTER_CENTER, &name, (egui::FontId::proportional(12.0), ink), room);
             widgets::text(
                 &painter,
                 at + vec2(0.0, 14.0),
@@ -196,6 +196,10 @@ impl Table<'_> {
             }
 
             self.marks(ui, desk, row, y, proved);
+        }
+        if self.chart.rows.is_empty() {
+            let at = pos2(body.center().x, top + ROW / 2.0);
+            ui.painter().text(at, Align2::CENTER_CENTER, "No field changes in this frame.", theme::BODY, colors.weak);
         }
         let (columns, rows) = self.chart.left_out;
         if columns + rows > 0 {

@@ -260,12 +260,10 @@ fn mark_selected(painter: &egui::Painter, lens: Lens, desk: &Desk) {
     let solid = own.filter(|shape| !matches!(shape, Shape::Camera { .. } | Shape::Text { .. }));
     if let Some(frame) = solid.map(|shape| lens.frame(shape)).filter(Rect::is_finite).reduce(Rect::union) {
         painter.rect_stroke(frame.expand(4.0), 4, Stroke::new(1.0, DARK.text.gamma_multiply(0.7)), StrokeKind::Outside);
-        painter.text(
-            frame.center_bottom() + vec2(0.0, 7.0),
-            Align2::CENTER_TOP,
-            &inspected.party.name,
-            theme::SMALL,
-            DARK.text,
-        );
+        let mut at = frame.center_bottom() + vec2(0.0, 7.0);
+        if frame.intersects(lens.screen) {
+            at.y = at.y.min(lens.screen.bottom() - 15.0);
+        }
+        painter.text(at, Align2::CENTER_TOP, &inspected.party.name, theme::SMALL, DARK.text);
     }
 }
