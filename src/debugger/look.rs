@@ -101,6 +101,7 @@ impl Look {
             activity,
             moment,
             time: world.time(),
+            last_frame: session.history.last(),
             next_call: next_call.map(|call| call.map_or_else(|| "the call that fails".into(), describe)),
             fault: session.fault.clone(),
             catalog: world.catalog().clone(),

@@ -37,6 +37,8 @@ pub struct Snapshot {
     pub activity: Activity,
     pub moment: Moment,
     pub time: Flicks,
+    /// The last frame recorded then. The window's copy of the history may be further on.
+    pub last_frame: u64,
     /// Inside a frame: the call that comes next, in words.
     pub next_call: Option<String>,
     /// The breakpoint that stopped the run here, in words.

@@ -95,7 +95,7 @@ impl Desk<'_> {
 
     /// Whether frames are recorded after this one.
     pub fn is_in_the_past(&self) -> bool {
-        self.snapshot.moment.shown_frame() < self.debugger.history().last()
+        self.snapshot.moment.shown_frame() < self.snapshot.last_frame
     }
 
     /// Changes how the game is put together, in the run and in the scene.

@@ -228,10 +228,8 @@ impl Viewport {
         } else {
             controls.show(ui, desk);
             if controls::is_playing(ui, desk) {
-                ui.add(
-                    egui::Label::new(egui::RichText::new("Keys go to the game. Escape frees them.").color(DARK.blue))
-                        .truncate(),
-                );
+                let hint = egui::RichText::new("Keys go to the game. Escape frees them.").color(DARK.blue);
+                ui.add(egui::Button::new(hint).fill(DARK.field).sense(Sense::hover()).truncate());
             }
         }
     }
