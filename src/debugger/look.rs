@@ -264,6 +264,7 @@ fn timers(world: &World) -> Timers {
         tiers: world.tiers(),
         double_buffer: world.double_buffer(),
         alpha: world.alpha(),
+        steps: if world.watch().stats.frame == world.frame() { world.watch().stats.steps } else { 0 },
         elapsed: Tier::ALL.map(|tier| world.timer(tier)),
         members: world.tier_sizes(),
         dropped_steps: world.dropped_steps(),

@@ -71,6 +71,8 @@ pub struct Timers {
     pub tiers: Tiers,
     pub double_buffer: Vec<Name>,
     pub alpha: f64,
+    /// In this frame, so far.
+    pub steps: u32,
     /// By tier, as is `members`.
     pub elapsed: [Flicks; 3],
     pub members: [usize; 3],

@@ -45,8 +45,8 @@ fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Col
 
 fn gauges(ui: &mut Ui, desk: &Desk) {
     let (timers, colors) = (&desk.snapshot.timers, Palette::of(ui));
-    let record = desk.debugger.records().get(&desk.snapshot.moment.shown_frame());
-    let steps = words::count(record.map_or(0, |record| record.stats.steps as usize), "step");
+
+    let steps = words::count(timers.steps as usize, "step");
     gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
         .on_hover_text("The part of a step left in the accumulator, and the steps in this frame");
     gauge(ui, "High", Some(timers.members[0]), 1.0, colors.blue, "every frame");
