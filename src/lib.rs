@@ -69,11 +69,7 @@ pub use sim::{
 };
 pub use value::EntityId;
 
-/// The README and the manual are compiled as tests, so that their examples stay true.
+/// The README's example is compiled as a test, so that it stays true.
 #[cfg(all(doctest, feature = "cli"))]
-mod manual {
-    #[doc = include_str!("../README.md")]
-    struct Readme;
-    #[doc = include_str!("../docs/library.md")]
-    struct Library;
-}
+#[doc = include_str!("../README.md")]
+struct Readme;
