@@ -53,7 +53,7 @@ pub enum Command {
 pub struct Play {
     /// A scene, a save or a recording
     pub scene: PathBuf,
-    /// Frames to run, counting on from a save [default: one second, or all of a recording]
+    /// Frames to run, counting on from a save [default: a second's worth at --fps, or all of a recording]
     #[arg(long, value_name = "N", value_parser = whole, allow_negative_numbers = true)]
     pub frames: Option<u64>,
     /// The frame rate [default: the scene's, or a recording's own dts]

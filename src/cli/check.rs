@@ -11,7 +11,7 @@ use super::output::{self, Out};
 use super::{FINDINGS_OR_FAILURE, Stop, play};
 use crate::check::{self, Case, Finding, Progress, Report};
 use crate::error::{Error, Result};
-use crate::history::Recording;
+use crate::history::{Checkpoint, Recording};
 use crate::sim::Kinds;
 use crate::words;
 
@@ -48,23 +48,20 @@ fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
 fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
     let opened = play::open(path, kinds)?;
     let is_recording = opened.is_recording;
+    let checkpoints = opened.recording.checkpoints.clone();
+    play::warn_if_it_departs(&opened);
     let case = Case::of_file(opened, arguments.seconds)?;
     let report = watched("checking", |progress| check::examine(&case, check::all_cores(), progress))?;
     // Before any output, so that a reader who leaves early does not cost the file.
+    let recorded = is_recording.then_some(checkpoints);
     let fixed =
-        arguments.fix.as_ref().filter(|_| report.failure.is_none()).map(|out| fix(&case, &report, is_recording, out));
+        arguments.fix.as_ref().filter(|_| report.failure.is_none()).map(|out| fix(&case, &report, recorded, out));
 
-    let mut out = Out::new();
-    if arguments.json {
-        let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
-        let scene = path.display().to_string();
-        out.json(&json!({ "scene": scene, "findings": findings, "allowed": report.allowed, "tried": report.tried, "notes": report.notes }))?;
-    } else if arguments.scenes.len() > 1 {
-        out.line(format_args!("{}{}:\n{report}", if nth == 0 { "" } else { "\n" }, path.display()))?;
-    } else {
-        out.line(&report)?;
+    match print(&report, path, nth, arguments) {
+        // The exit status still tells of the findings.
+        Ok(()) | Err(Stop::PipeClosed) => {}
+        Err(failed) => return Err(failed),
     }
-    out.finish()?;
     fixed.transpose()?.inspect(|summary| output::say(summary));
     match report.failure {
         Some(failure) => Err(failure.into()),
@@ -72,12 +69,28 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     }
 }
 
+fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<(), Stop> {
+    let mut out = Out::new();
+    if arguments.json {
+        let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
+        let scene = path.display().to_string();
+        out.json(&json!({ "scene": scene, "findings": findings, "allowed": report.allowed, "tried": report.tried, "notes": report.notes,
+ "error": report.failure.as_ref().map(Error::to_string) }))?;
+    } else if arguments.scenes.len() > 1 {
+        out.line(format_args!("{}{}:\n{report}", if nth == 0 { "" } else { "\n" }, path.display()))?;
+    } else {
+        out.line(report)?;
+    }
+    out.finish()
+}
+
 /// Writes the scene with its confirmed fixes, and says what they were.
-fn fix(case: &Case, report: &Report, is_recording: bool, out: &Path) -> Result<String> {
+fn fix(case: &Case, report: &Report, recorded: Option<Vec<Checkpoint>>, out: &Path) -> Result<String> {
     let (fixed, made) = watched("fixing", |progress| check::fix_all(case, report, check::all_cores(), progress))?;
-    if is_recording {
-        // The old checkpoints are of the unfixed game.
-        Recording { start: fixed.scene, journal: fixed.journal, checkpoints: Vec::new() }.save(out)?;
+    if let Some(mut checkpoints) = recorded {
+        // They are of the unfixed game.
+        checkpoints.retain(|_| made.is_empty());
+        Recording { start: fixed.scene, journal: fixed.journal, checkpoints }.save(out)?;
     } else {
         fixed.scene.save(out)?;
     }

@@ -13,11 +13,24 @@ pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
     history::open(path, kinds).inspect(|opened| opened.damage.iter().for_each(|damage| output::note("warning", damage)))
 }
 
+/// For a command that does not play a recording through [`Player`].
+pub fn warn_if_it_departs(opened: &Opened) {
+    let (journal, mut world, mut verifier) =
+        (&opened.recording.journal, opened.world.clone(), Verifier::new(&opened.recording));
+    verifier.apply_edits(journal, &mut world);
+    while verifier.departure.is_none() && journal.real_dt(world.frame() + 1).is_some_and(|dt| world.step(dt).is_ok()) {
+        verifier.apply_edits(journal, &mut world);
+    }
+    verifier.message().inspect(|message| output::note("warning", message));
+}
+
 pub struct Player {
     pub scene: Scene,
     pub world: World,
     /// Of this run, if it was asked for.
     pub history: Option<History>,
+    /// The dt of the frame that failed. With a history, the world is then back before that frame.
+    pub failed_dt: Option<Flicks>,
     frames: u64,
     pace: Pace,
     /// A recording's own frames. Empty if it is played at another pace, when `cues` has its input instead.
@@ -46,7 +59,17 @@ impl Player {
             recorded = Journal::default();
         }
         let history = keep_history.then(|| History::unforgetting(&world, limits::HISTORY_BYTES));
-        Ok(Self { scene, world, history, frames: play.frames.unwrap_or(frames), pace, recorded, cues, verifier })
+        Ok(Self {
+            scene,
+            world,
+            history,
+            failed_dt: None,
+            frames: play.frames.unwrap_or(frames),
+            pace,
+            recorded,
+            cues,
+            verifier,
+        })
     }
 
     /// Runs every frame. If `traced`, `each` is given the frame's calls.
@@ -67,10 +90,15 @@ impl Player {
             let mut probe = Probe::recording();
             let outcome = if traced { self.world.step_probed(real_dt, &mut probe) } else { self.world.step(real_dt) };
             self.world.watch().log.iter().for_each(|line| progress.say(line));
-            if outcome.is_ok() {
-                each(&self.world, probe)?;
+            if let Err(error) = outcome {
+                self.warn_of_departure();
+                self.failed_dt = Some(real_dt);
+                if let Some(history) = &self.history {
+                    self.world = history.world_at(frame - 1)?;
+                }
+                return Err(error.into());
             }
-            outcome.inspect_err(|_| self.warn_of_departure())?;
+            each(&self.world, probe)?;
             if let Some(history) = &mut self.history {
                 history.note_frame(&self.world, real_dt);
                 self.recorded.edits(frame).iter().for_each(|edit| history.note_edit(frame, edit.clone()));

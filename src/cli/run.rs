@@ -14,14 +14,18 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
     /// The readable report lists this many entities.
     const LISTED: usize = 40;
     let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
-    player.play(false, true, |_, _| Ok(()))?;
+    let outcome = player.play(false, true, |_, _| Ok(()));
     let world = &player.world;
+    if let (Some(path), Some(history)) = (&run.record, &player.history) {
+        // The recording of a failed run ends with the frame that failed, so that a replay runs into it.
+        let mut recording = history.recording(&player.scene, Some(world))?;
+        player.failed_dt.inspect(|real_dt| recording.journal.push(*real_dt));
+        recording.save(path)?;
+    }
+    outcome?;
     let hash = format!("{:016x}", guarded(|| world.hash())??);
     if let Some(path) = &run.save {
         player.scene.with_state_of(world)?.save(path)?;
-    }
-    if let (Some(path), Some(history)) = (&run.record, &player.history) {
-        history.recording(&player.scene, Some(world))?.save(path)?;
     }
 
     let entities = world.states().filter(|(party, _)| !party.is_task);

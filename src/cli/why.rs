@@ -12,12 +12,19 @@ use crate::sim::{Kinds, World};
 use crate::value::{Name, Value};
 use crate::words::{self, one_line};
 
+/// If game code fails, it answers for the frames before that, and then reports the failure.
 pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
-    const LISTED: u64 = 20;
-    let field = why.field.trim().replace('[', ".").replace(']', "");
-    let (name, path) = field.split_once('.').unwrap_or((&field, ""));
     let mut player = Player::new(&why.play, kinds, true)?;
-    player.play(false, true, |_, _| Ok(()))?;
+    let outcome = player.play(false, true, |_, _| Ok(()));
+    outcome.and(answer(why, &player))
+}
+
+fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
+    const LISTED: u64 = 20;
+    let field = why.field.trim();
+    let (name, path) = field.split_once('.').unwrap_or((field, ""));
+    let path = &path.replace('[', ".").replace(']', "");
+    let field = crate::value::join(name, path);
     let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
 
     let most = why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED });
@@ -26,7 +33,7 @@ pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
         name,
         path,
         world.frame(),
-        usize::try_from(most).unwrap_or(usize::MAX).saturating_add(1),
+        usize::try_from(most).unwrap_or(usize::MAX).saturating_add(2),
         |frame| {
             progress.set(history.last() - frame);
             true
@@ -37,8 +44,12 @@ pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
         Err(error) if causes.is_empty() => return Err(error.into()),
         other => other.ok(),
     };
-    let more = causes.len() as u64 > most;
-    causes.truncate(causes.len() - usize::from(more));
+    let mut writes = 0;
+    causes.retain(|cause| {
+        writes += u64::from(matches!(cause.what, Happening::Wrote(_)));
+        writes <= most
+    });
+    let more = writes > most;
 
     let mut out = Out::new();
     if why.play.json {

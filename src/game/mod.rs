@@ -245,8 +245,7 @@ impl Game {
     }
 
     fn kind_name<T: Any>(&self, task: bool) -> Result<Name> {
-        let catalog = self.world.catalog();
-        Ok(catalog.kinds()[catalog.of::<T>(task).map_err(Error::input)?].name.clone())
+        self.world.catalog().name_of::<T>(task)
     }
 
     /// Adds an entity to the end of the list.
@@ -298,7 +297,7 @@ impl Game {
     ///
     /// # Errors
     /// If an earlier frame has failed.
-    pub fn clear(&mut self) -> Result<()> {
+    pub fn kill_all(&mut self) -> Result<()> {
         self.edit(Edit::Clear)
     }
 

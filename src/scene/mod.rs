@@ -111,8 +111,7 @@ impl Scene {
     }
 
     fn kind_name<T: 'static>(&self, task: bool) -> Result<Name> {
-        let catalog = Catalog::new(&self.kinds);
-        Ok(catalog.kinds()[catalog.of::<T>(task).map_err(Error::input)?].name.clone())
+        Catalog::new(&self.kinds).name_of::<T>(task)
     }
 
     /// Adds an entity to the end of the list, and returns the id that it will have. `name` overrides `options`.
@@ -151,7 +150,7 @@ impl Scene {
     ///
     /// # Errors
     /// If `T` is not registered.
-    pub fn double_buffer<T: Entity>(&mut self) -> Result<()> {
+    pub fn add_double_buffer<T: Entity>(&mut self) -> Result<()> {
         self.setup.double_buffer.push(self.kind_name::<T>(false)?);
         Ok(())
     }

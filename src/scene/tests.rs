@@ -47,7 +47,7 @@ impl Dice {
         let field = |nth: usize| {
             (format!("{}{nth}", if self.below(4) == 0 { self.text() } else { "f".into() }).into(), self.value(depth))
         };
-        Value::Struct((0..depth + 1).map(field).collect())
+        Value::Struct((0..=depth).map(field).collect())
     }
 
     fn edit(&mut self, scene: &Scene) -> Edit {
@@ -145,11 +145,12 @@ impl Dice {
 fn for_seeds(count: u64, case: impl Fn(&mut Dice)) {
     let seconds = std::env::var("TICKSCOPE_FUZZ_SECONDS").ok().and_then(|text| text.parse().ok());
     let end = Instant::now() + Duration::from_secs(seconds.unwrap_or(0));
-    let seeds = (0..).take_while(|seed| *seed < count || Instant::now() < end);
-    let tried = seeds
-        .map(|seed| crate::sim::guarded(|| case(&mut Dice(seed))).map_err(|error| panic!("seed {seed}: {error}")))
-        .count();
-    println!("{tried} seeds");
+    let mut seed = 0;
+    while seed < count || Instant::now() < end {
+        crate::sim::guarded(|| case(&mut Dice(seed))).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        seed += 1;
+    }
+    println!("{seed} seeds");
 }
 
 fn kinds() -> Kinds {
@@ -162,7 +163,7 @@ fn read(text: &str) -> Scene {
 
 /// The scene with numbered comments in some of the places that RON allows them, outside scripts.
 fn commented(dice: &mut Dice) -> (String, Vec<String>) {
-    let (head, lists) = SCENE.split_once("    tasks:").unwrap();
+    let (head, lists) = SCENE.split_once("    tasks:").expect("the scene lists tasks");
     let (mut text, mut comments) = (format!("{head}    tasks:"), Vec::new());
     let in_one_line = dice.below(4) == 0;
     for line in lists.lines() {
@@ -245,7 +246,7 @@ fn mutated_scenes_saves_and_recordings_never_panic() {
         match outcome {
             Ok(text) => assert!(parse(&text, 0).is_ok(), "{text}"),
             Err(error) => {
-                assert!(!error.message().contains("panicked"), "{error}\n{}", String::from_utf8_lossy(&bytes))
+                assert!(!error.message().contains("panicked"), "{error}\n{}", String::from_utf8_lossy(&bytes));
             }
         }
     });

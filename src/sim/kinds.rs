@@ -313,6 +313,10 @@ impl Catalog {
         self.kinds[index].is_task().then_some(index).ok_or_else(fault)
     }
 
+    pub fn name_of<T: Any>(&self, task: bool) -> Result<Name> {
+        Ok(self.kinds[self.of::<T>(task).map_err(crate::Error::input)?].name.clone())
+    }
+
     /// The kind that `T` is registered as, for a task or for an entity.
     pub fn of<T: Any>(&self, task: bool) -> Result<usize, String> {
         let matches = |kind: &Kind| kind.type_id == TypeId::of::<T>() && matches!(kind.code, Code::Task(_)) == task;

@@ -82,6 +82,7 @@ impl Clock {
 
 /// How often an entity's `update` runs. `fixed_update` and `draw` do not depend on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Tier {
     /// Every frame.
     #[default]

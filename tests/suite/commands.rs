@@ -48,6 +48,27 @@ fn a_closed_pipe_ends_quietly() {
 }
 
 #[test]
+fn findings_keep_their_exit_status_when_nobody_reads_them() {
+    let mut command = program();
+    command.arg("check").arg(project("tests/contract/scenes/camera_lag.ron")).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_run_that_fails_can_still_be_recorded_and_asked_about() {
+    let scratch = Scratch::new();
+    let scene = scratch.script(r#"fn update(dt) { this.x += 1; if this.x == 30 { throw "boom"; } }"#, "x: 0");
+    let recording = scratch.path("r.ron");
+    call("run", &scene, "--record", &[&recording]).fails_with(1, &["frame 30", "boom"]);
+    let why = call("why", &recording, "it.x --json --limit 1", &[]);
+    why.fails_with(1, &["frame 30", "boom"]);
+    assert_eq!((&why.json(1)["value"], list(&why.json(1)["writes"]).len()), (&json!(29), 1));
+    assert!(call("check", &recording, "--json", &[]).json(1)["error"].as_str().unwrap().contains("boom"));
+}
+
+#[test]
 fn odd_names_survive_files_and_json_and_send_no_control_codes() {
     let scratch = Scratch::new();
     let (written, name) = (r#""a \"b\"\n\u{1b}[2J\u{9b}東\u{202e}""#, "a \"b\"\n\u{1b}[2J\u{9b}東\u{202e}");

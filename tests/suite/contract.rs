@@ -1,4 +1,4 @@
-//! The cases in `tests/contract`: the loop's rules, Panda3D's task order, saves, history, findings and fixes.
+//! The cases in `tests/contract`: the loop's rules, the recorded task orders, saves, history, findings and fixes.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -69,7 +69,7 @@ fn task_scene(specs: &[Json]) -> String {
         let name = text(&spec["name"]);
         write!(
             scripts,
-            r##""T{name}": r#"fn run(dt) {{ let runs = get("runs"); let n = runs.{name}; runs.{name} += 1;"##
+            r#""T{name}": r#"fn run(dt) {{ let runs = get("runs"); let n = runs.{name}; runs.{name} += 1;"#
         )
         .unwrap();
         for step in list(&spec["steps"]) {

@@ -159,4 +159,5 @@ fn a_recording_on_changed_code_runs_and_says_where_it_departs() {
     let ran = call("run", &changed, "--json", &[]);
     ran.fails_with(0, &["departs", "after frame 180", "by frame 270"]);
     assert_eq!(ran.json(0)["frame"], 400);
+    assert!(call("check", &changed, "--seconds 0.1", &[]).err.contains("departs"));
 }

@@ -34,6 +34,7 @@ struct Everything {
     pos: Vec3,
     turn: Quat,
     modes: Vec<Option<Mode>>,
+    #[expect(clippy::option_option, reason = "`Some(None)` must survive a save")]
     nested: Option<Option<u8>>,
     by_cell: HashMap<(i32, i32), String>,
     by_name: BTreeMap<String, Metres>,
@@ -234,7 +235,7 @@ fn a_recording_replays_input_and_every_change_from_outside() {
             150 => game.set_sort("actor", 30).unwrap(),
             200 => game.remove_task("fuse").unwrap(),
             250 => game.set_time_scale(0.5).unwrap(),
-            399 => game.clear().unwrap(),
+            399 => game.kill_all().unwrap(),
             _ => {}
         }
         game.step(DT * f64::from(1 + frame % 3) / 2.0).unwrap();

@@ -1,6 +1,6 @@
 //! The product from outside: its commands and its public API. One binary, so that it is linked once.
 #![cfg(all(feature = "cli", feature = "script"))]
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::unnecessary_debug_formatting)]
 
 mod commands;
 mod contract;

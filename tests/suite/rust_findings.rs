@@ -182,7 +182,7 @@ fn a_race_is_cured_by_double_buffering() {
                               (name: "right", kind: "Magnet", state: (x: 8, other: "left"))])"#;
     let mut scene = Scene::parse(text, &kinds()).unwrap();
     assert!(finds(&scene, FindingKind::OrderRace, "left.x").findings()[0].fix().unwrap().contains("double_buffer"));
-    scene.double_buffer::<Magnet>().unwrap();
+    scene.add_double_buffer::<Magnet>().unwrap();
     is_quiet(&scene);
 }
 

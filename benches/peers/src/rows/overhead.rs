@@ -30,7 +30,7 @@ fn busy_game(stagger: bool) -> Result<Game> {
     let kinds = patrol::kinds().entity::<Reader>("Reader").task::<Reader>("ReaderTask");
     let mut scene = patrol::fill(Scene::new(&kinds), 1000, &EntityOptions::new())?;
     scene.tiers_mut().stagger = stagger;
-    scene.double_buffer::<Patrol>()?;
+    scene.add_double_buffer::<Patrol>()?;
     let (entity, task) = (EntityOptions::new, TaskOptions::new);
     for n in 0..100 {
         for (name, options) in
