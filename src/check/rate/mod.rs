@@ -176,8 +176,12 @@ fn prove<'a>(context: &Context, suspect: &Suspect<'a>) -> Vec<(&'a Scan, &'a Str
         let mut windows = BTreeSet::new();
         let (apart, others): (Vec<_>, Vec<_>) =
             examples.into_iter().partition(|(scan, _)| windows.insert((scan.start, scan.gait.is_steady())));
-        let (steady, uneven): (Vec<_>, Vec<_>) =
+        let (mut steady, uneven): (Vec<_>, Vec<_>) =
             apart.into_iter().chain(others).partition(|(scan, _)| scan.gait.is_steady());
+        // The farthest are often from windows in which the field hardly moves, so the earliest is tried as well.
+        if let Some(earliest) = (1..steady.len()).min_by_key(|at| steady[*at].0.start) {
+            steady[1..=earliest].rotate_right(1);
+        }
         let mut chaotic = 0;
         steady.into_iter().take(TRIED).chain(uneven.into_iter().take(TRIED)).find(|(scan, stray)| {
             // In a game that is chaotic all over, one odd frame always changes something.

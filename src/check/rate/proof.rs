@@ -20,23 +20,25 @@ impl Window<'_> {
     }
 }
 
-/// Whether the field still strays once the run has been back at the scene's rate for two frames, after `frames` at its own.
+/// Whether the field strays again once the run is back at the scene's rate, after `frames` at its own. A count
+/// that lags does so only just after each of its steps, so this looks for a while.
 pub fn lasts(context: &Context, scan: &Scan, field: &Field, frames: u64) -> Option<bool> {
+    const SETTLING: u64 = 2;
+    const WATCHED: u64 = 24;
     let window = Window::new(context, scan.start, &[])?;
-    let (mut runner, mut track) = (window.runner(), Track::of_one(field));
+    let (mut runner, mut track, mut settled) = (window.runner(), Track::of_one(field), None);
     track.sample(&runner.world, &context.survey.graph);
-    while runner.nth < frames + 2 {
+    while runner.nth < frames + WATCHED {
         let real_dt = if runner.nth < frames { scan.gait.dt(window.fps, runner.nth) } else { period(window.fps) };
-        window.step(&mut runner, real_dt, None).ok()?.then_some(())?;
+        if window.step(&mut runner, real_dt, None) != Ok(true) {
+            break;
+        }
         track.sample(&runner.world, &context.survey.graph);
+        settled = settled.or((runner.nth == frames + SETTLING).then(|| runner.world.time()));
     }
-    let reference = window.follow(
-        field,
-        window.own_gait(),
-        Wobble::default(),
-        window.reference_end(&[scan.gait]) + 3 * period(window.fps),
-    );
-    Some(reference.ratios(&track, field, window.slack(scan.gait)).get(&runner.world.time())?.abs() > 0.5)
+    let end = window.reference_end(&[scan.gait]) + WATCHED as Flicks * period(window.fps);
+    let reference = window.follow(field, window.own_gait(), Wobble::default(), end);
+    Some(reference.ratios(&track, field, window.slack(scan.gait)).range(settled?..).any(|(_, ratio)| ratio.abs() > 0.5))
 }
 
 /// Whether code that draws random numbers once a frame can affect the field.
@@ -111,8 +113,12 @@ fn outdo(evidence: &mut BTreeMap<Flicks, f64>, control: &BTreeMap<Flicks, f64>, 
     // Chaos that starts from a smaller change takes longer to show, the more so the later it shows at all.
     let lead = |time: Flicks| if growing { (time - window.world.time()).max(flicks(0.2)) } else { 0 };
     let rival = |time: Flicks| control.range(..=time + lead(time)).map(|(_, other)| other.abs()).fold(0.0, f64::max);
-    // Once the control itself strays as far, whatever comes later may be that difference grown larger.
-    let onset = evidence.iter().find(|(time, ratio)| growing && rival(**time) > (ratio.abs() / MARGIN).max(1.0));
+    // Once the control's own difference has grown as large, whatever comes later may be such growth too. A field
+    // near rest is far off from the moment that it is moved, and that is no growth.
+    let moved = control.values().take(8).map(|other| other.abs()).fold(0.0, f64::max);
+    let onset = evidence
+        .iter()
+        .find(|(time, ratio)| growing && rival(**time) > (ratio.abs() / MARGIN).max(1.0).max(1.5 * moved));
     let end = onset.map_or(Flicks::MAX, |(time, _)| *time);
     evidence.retain(|time, ratio| *time < end && rival(*time) * MARGIN < ratio.abs());
 }
