@@ -126,3 +126,9 @@ fn the_frames_before_a_failure_are_still_checked() {
     ran.fails_with(1, &["frame 181", "boom"]);
     assert_eq!(ran.json(1)["findings"][0]["field"], "it.x");
 }
+
+#[test]
+fn a_fix_that_makes_another_read_late_says_so() {
+    let found = findings(&project("tests/scenes/stale_with_a_catch.ron"));
+    assert!(found[0]["fix"].as_str().unwrap().contains("but `log` would then read `camera.x` late"), "{found:#?}");
+}
