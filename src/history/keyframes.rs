@@ -10,8 +10,17 @@ const STRIDE: u64 = 90;
 const RECENT: u64 = 3600;
 /// How much wider an old gap may be than a recent one.
 const OLD_GAP_FACTOR: u64 = 11;
-/// Past a gap of this many recent strides, forgetting is better than thinning.
-const WIDEST: u64 = 4;
+
+/// How hard to thin. Each value is the widest gap that it may leave among old keyframes.
+#[derive(Clone, Copy)]
+#[repr(u64)]
+pub enum Thinning {
+    /// Only where a seek stays quick.
+    Light = 4 * STRIDE,
+    /// Past this, forgetting is better.
+    Heavy = 4 * STRIDE * OLD_GAP_FACTOR,
+    Forced = u64::MAX,
+}
 
 /// The world just after a frame, before that frame's edits.
 #[derive(Clone)]
@@ -104,15 +113,15 @@ impl Keyframes {
         }
     }
 
-    /// Removes the keyframe that is missed least, seen from `now`. Unless `forced`, it leaves no gap too wide.
-    pub fn thin(&mut self, now: u64, forced: bool) -> bool {
+    /// Removes the keyframe that is missed least, seen from `now`. False if `thinning` allows none to go.
+    pub fn thin(&mut self, now: u64, thinning: Thinning) -> bool {
         let loss = |index: usize| {
             let (before, after) = (self.list[index - 1].frame, self.list.get(index + 1).map(|next| next.frame));
             let Some(after) = after else { return (u64::MAX, index) };
             ((after - before) * if now.abs_diff(after) < RECENT { OLD_GAP_FACTOR } else { 1 }, index)
         };
         let least = (1..self.list.len()).map(loss).min();
-        let least = least.filter(|(loss, _)| forced || *loss <= WIDEST * STRIDE * OLD_GAP_FACTOR);
+        let least = least.filter(|(loss, _)| *loss <= thinning as u64);
         least.inspect(|(_, index)| self.remove(*index)).is_some()
     }
 }

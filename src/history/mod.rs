@@ -14,7 +14,7 @@ pub use why::{Cause, Happening};
 use crate::error::Result;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Call, Flicks, Probe, World, guarded};
-use keyframes::Keyframes;
+use keyframes::{Keyframes, Thinning};
 
 /// Everything needed to reach any held frame again.
 ///
@@ -275,6 +275,8 @@ impl History {
 
     /// Thins keyframes, and forgets the oldest frames only when that is not enough.
     fn trim(&mut self, now: u64) {
+        // Starting early lets new keyframes reuse the memory of old ones. Touching fresh pages costs more than cloning.
+        while self.keyframes.bytes() > self.budget / 4 && self.keyframes.thin(now, Thinning::Light) {}
         loop {
             let second = self.keyframes().nth(1).filter(|second| self.forgets && *second <= now);
             let outside = |window: Flicks| second.is_some_and(|second| self.journal.real_time_after(second) >= window);
@@ -282,7 +284,7 @@ impl History {
             if !expired && self.bytes() <= self.budget {
                 return;
             }
-            if !expired && self.journal.bytes() < self.budget / 2 && self.keyframes.thin(now, false) {
+            if !expired && self.journal.bytes() < self.budget / 2 && self.keyframes.thin(now, Thinning::Heavy) {
                 continue;
             }
             match second {
@@ -290,7 +292,7 @@ impl History {
                     self.keyframes.drop_first();
                     self.journal.forget_before(second);
                 }
-                None if self.keyframes.thin(now, true) => {}
+                None if self.keyframes.thin(now, Thinning::Forced) => {}
                 None => return,
             }
         }

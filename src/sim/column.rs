@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::Run;
 use super::roster::flag;
-use super::world::Me;
 use super::{Canvas, Cx, Entity, Hook};
 use crate::value::{Mismatch, Value, from_value, to_value};
 
@@ -23,12 +22,11 @@ impl Entity for Scripted {}
 pub type Columns = [Box<dyn Column>];
 
 pub trait Column: Any + Send {
-    /// Calls `update` on the entities of `run`, and returns how many it passed. It stops before one that needs a dt of
-    /// its own, and after a call that has disturbed `cx`.
+    /// Calls `update` on the entities of `run`, as [`Run::each`] does. It stops before one that needs a dt of its own.
     fn update_run(&self, run: Run, cx: Cx) -> u32;
     /// The same for `fixed_update`.
     fn fixed_update_run(&self, run: Run, cx: Cx) -> u32;
-    /// Calls `update` on one entity, without the cost of setting up a loop.
+    /// `call` for the commonest hook, without the cost of choosing it.
     fn update_one(&self, row: u32, cx: &mut Cx);
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx);
     fn draw(&self, row: usize, canvas: &mut Canvas);
@@ -74,36 +72,6 @@ impl<T: Entity> Store<T> {
     pub fn boxed() -> Box<dyn Column> {
         Box::new(Self(Vec::new()))
     }
-
-    /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
-    /// changed them disturbs `cx`; where `call` never does, the compiler drops that test as well.
-    #[inline]
-    fn each(&self, run: Run, stop: u8, mut cx: Cx, call: impl Fn(&mut T, &mut Cx)) -> u32 {
-        let mut left = run;
-        while left.len > 0 {
-            // Reading ahead no further than has been passed keeps a run linear, however often it is disturbed.
-            let passed = run.len - left.len;
-            let plain = cx.core.roster.unflagged(left.position, left.len.min(passed + 16));
-            let flags = cx.core.roster.flags[left.position as usize];
-            if flags & flag::SKIPPED != 0 {
-                left = left.after(1);
-                continue;
-            }
-            if flags & stop != 0 {
-                return passed;
-            }
-            let cells = &self.0[left.row as usize..][..plain.max(1) as usize];
-            for (cell, position) in cells.iter().zip(left.position..) {
-                cx.me = Me::Entity(position);
-                call(&mut cell.borrow_mut(), &mut cx);
-                if cx.disturbed.get() {
-                    return position + 1 - run.position;
-                }
-            }
-            left = left.after(cells.len() as u32);
-        }
-        run.len
-    }
 }
 
 fn busy() -> Mismatch {
@@ -112,11 +80,11 @@ fn busy() -> Mismatch {
 
 impl<T: Entity> Column for Store<T> {
     fn update_run(&self, run: Run, cx: Cx) -> u32 {
-        self.each(run, flag::OWN_MARK, cx, T::update)
+        run.each(&self.0, flag::OWN_MARK, cx, |cell, cx| cell.borrow_mut().update(cx))
     }
 
     fn fixed_update_run(&self, run: Run, cx: Cx) -> u32 {
-        self.each(run, 0, cx, T::fixed_update)
+        run.each(&self.0, 0, cx, |cell, cx| cell.borrow_mut().fixed_update(cx))
     }
 
     fn update_one(&self, row: u32, cx: &mut Cx) {

@@ -7,7 +7,6 @@ use std::panic::Location;
 use super::column::Columns;
 use super::input::Control;
 use super::kinds::short_type_name;
-use super::roster::flag;
 use super::schedule::Body;
 use super::time::seconds;
 use super::world::{Core, Me};
@@ -210,15 +209,9 @@ impl Cx<'_> {
         if core.buffering || core.is_probed() {
             return None;
         }
-        let position = match self.me {
-            Me::Entity(asker) => core.roster.position_for(asker, id)?,
-            _ => core.roster.position(id)?,
-        };
-        if core.roster.gone > 0 && core.roster.has(position, flag::GONE) {
-            return None;
-        }
-        let entry = core.roster.entry(position);
-        self.columns[entry.kind as usize].cells()?.get(entry.row as usize)
+        let asker = if let Me::Entity(position) = self.me { Some(position) } else { None };
+        let seat = core.roster.seat(id, asker)?;
+        self.columns.get(seat.kind as usize)?.cells()?.get(seat.row as usize)
     }
 
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(&RefCell<T>, u32, bool)> {

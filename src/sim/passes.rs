@@ -1,7 +1,7 @@
 //! The passes over the entity list: `update` by tier, `fixed_update`, and `draw`.
 
 use super::call::Ran;
-use super::plan::{Plan, Run};
+use super::plan::{List, Plan, Run};
 use super::roster::flag;
 use super::time::{Flicks, Mark, seconds};
 use super::world::{Me, Timing};
@@ -18,7 +18,7 @@ impl World {
             if self.core.is_staggered(tier) {
                 self.update_staggered(&plan, tier)?;
             } else if self.core.due[tier as usize].fired {
-                self.update_runs(&plan.tiers[tier as usize], tier)?;
+                self.update_list(&plan.tiers[tier as usize], tier)?;
                 self.core.timers[tier as usize].last = self.core.mark_now();
             }
         }
@@ -32,53 +32,43 @@ impl World {
         Timing { hook: Hook::Update, dt, seen: last.input }
     }
 
-    /// Whether the entities of `kind` must be called one at a time.
+    /// Whether the entities of `run` must be called one at a time.
     #[inline]
-    fn needs_single_calls(&self, kind: u32) -> bool {
-        self.core.watch.follows_calls() || self.core.is_scripted(kind)
+    fn needs_single_calls(&self, run: Run) -> bool {
+        self.core.watch.follows_calls() || run.kind.is_some_and(|kind| self.core.is_scripted(kind))
     }
 
-    fn update_runs(&mut self, runs: &[Run], tier: Tier) -> Ran {
+    /// Whether the entities of `run` are known to lack `hook`.
+    #[inline]
+    fn lacks(&self, run: Run, hook: Hook) -> bool {
+        run.kind.is_some_and(|kind| !self.core.defines(kind, hook))
+    }
+
+    /// Calls `update` or `fixed_update` on a run of Rust kinds until something needs attention. Returns how many
+    /// entities it passed.
+    #[inline(never)]
+    fn call_run(&mut self, list: &List, run: Run, hook: Hook) -> Ran<u32> {
+        let (columns, cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
+        let passed = match (run.kind, hook) {
+            (Some(kind), Hook::Update) => columns[kind as usize].update_run(run, cx),
+            (Some(kind), _) => columns[kind as usize].fixed_update_run(run, cx),
+            (None, Hook::Update) => run
+                .each(&list.mixed, flag::OWN_MARK, cx, |seat, cx| columns[seat.kind as usize].update_one(seat.row, cx)),
+            (None, _) => {
+                run.each(&list.mixed, 0, cx, |seat, cx| columns[seat.kind as usize].call(seat.row as usize, hook, cx))
+            }
+        };
+        self.raise_fault().map(|()| passed)
+    }
+
+    fn update_list(&mut self, list: &List, tier: Tier) -> Ran {
         let shared = self.update_timing(self.core.timers[tier as usize].last);
         self.core.set_timing(shared);
-        let mut left = runs;
-        while let Some((&run, rest)) = left.split_first() {
-            let passed = if run.lone { self.update_loners(left) } else { 0 };
-            if passed > 0 {
-                self.raise_fault()?;
-                left = &left[passed..];
-            } else {
-                self.update_run(run, tier, shared)?;
-                left = rest;
-            }
-        }
-        Ok(())
+        list.runs.iter().try_for_each(|run| self.update_run(list, *run, tier, shared))
     }
 
-    /// Updates the plain runs of one entity at the start of `runs`, which is what kinds that alternate make.
-    /// Returns how many there were.
-    #[inline(never)]
-    fn update_loners(&mut self, runs: &[Run]) -> usize {
-        if self.core.watch.follows_calls() {
-            return 0;
-        }
-        let (columns, mut cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
-        let mut left = runs.iter();
-        while let Some(run) = left.as_slice().first().filter(|run| run.lone)
-            && cx.core.roster.flags[run.position as usize] == 0
-        {
-            left.next();
-            cx.me = Me::Entity(run.position);
-            columns[run.kind as usize].update_one(run.row, &mut cx);
-            if cx.disturbed.get() {
-                break;
-            }
-        }
-        runs.len() - left.len()
-    }
-
-    fn update_run(&mut self, mut run: Run, tier: Tier, shared: Timing) -> Ran {
-        let single = self.needs_single_calls(run.kind);
+    fn update_run(&mut self, list: &List, mut run: Run, tier: Tier, shared: Timing) -> Ran {
+        let single = self.needs_single_calls(run);
         while run.len > 0 {
             let flags = self.core.roster.flags[run.position as usize];
             let mut passed = 1;
@@ -90,11 +80,10 @@ impl World {
                     roster.set(run.position, flag::OWN_MARK, false);
                 }
                 self.core.set_timing(shared);
-            } else if !self.core.defines(run.kind, Hook::Update) {
+            } else if self.lacks(run, Hook::Update) {
                 passed = self.core.roster.unflagged(run.position, run.len).max(1);
             } else if !single {
-                passed = self.columns[run.kind as usize].update_run(run, Cx::new(&self.columns, &mut self.core));
-                self.raise_fault()?;
+                passed = self.call_run(list, run, Hook::Update)?;
             } else if flags == 0 {
                 self.call(Me::Entity(run.position), shared)?;
             }
@@ -131,20 +120,18 @@ impl World {
     /// One step's calls to `fixed_update`.
     pub(super) fn fixed_update_all(&mut self, step: Flicks) -> Ran {
         let plan = self.core.plan();
-        if plan.fixed.is_empty() {
+        if plan.fixed.runs.is_empty() {
             return Ok(());
         }
         let timing = Timing { hook: Hook::FixedUpdate, dt: step, seen: 0 };
         self.set_buffering(true);
         self.core.set_timing(timing);
-        for &run in &plan.fixed {
-            let (single, mut left) = (self.needs_single_calls(run.kind), run);
-            while left.len > 0 && self.core.defines(run.kind, Hook::FixedUpdate) {
+        for &run in &plan.fixed.runs {
+            let (single, mut left) = (self.needs_single_calls(run), run);
+            while left.len > 0 && !self.lacks(run, Hook::FixedUpdate) {
                 let mut passed = 1;
                 if !single {
-                    let cx = Cx::new(&self.columns, &mut self.core);
-                    passed = self.columns[run.kind as usize].fixed_update_run(left, cx);
-                    self.raise_fault()?;
+                    passed = self.call_run(&plan.fixed, left, Hook::FixedUpdate)?;
                 } else if !self.core.roster.has(left.position, flag::SKIPPED) {
                     self.call(Me::Entity(left.position), timing)?;
                 }

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
 use super::Tier;
@@ -32,6 +33,20 @@ pub struct Entry {
     pub row: u32,
 }
 
+impl Entry {
+    #[inline]
+    pub fn seat(self) -> Seat {
+        Seat { kind: self.kind, row: self.row }
+    }
+}
+
+/// Where a state is: in which column, and at which row.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    pub kind: u32,
+    pub row: u32,
+}
+
 #[derive(Clone, Default)]
 pub struct Details {
     pub name: Name,
@@ -50,15 +65,34 @@ pub struct Listing {
     pub entries: Vec<Entry>,
     /// The positions of each kind's rows.
     pub members: Vec<Vec<u32>>,
-    by_key: FxHashMap<u64, u32>,
+    /// Positions alone, so that the table of a large game stays in the caches. A key is its own hash.
+    by_key: HashTable<u32>,
     /// Only the names that are not their entity's lineage; the others hash to its key.
     by_name: FxHashMap<Name, u64>,
 }
 
-/// For each position, where that entity last found another whose id had a stale hint, as ids do after a load or a
+impl Listing {
+    #[inline]
+    fn find(&self, key: u64) -> Option<u32> {
+        self.by_key.find(key, |position| self.entries[*position as usize].key == key).copied()
+    }
+
+    fn push(&mut self, key: u64, kind: usize) {
+        let position = self.entries.len() as u32;
+        if self.members.len() <= kind {
+            self.members.resize(kind + 1, Vec::new());
+        }
+        self.entries.push(Entry { key, kind: kind as u32, row: self.members[kind].len() as u32 });
+        self.members[kind].push(position);
+        let key_at = |position: &u32| self.entries[*position as usize].key;
+        self.by_key.entry(key, |position| key_at(position) == key, key_at).insert(position);
+    }
+}
+
+/// For each position, the entry that that entity last found for an id with a stale hint, as ids have after a load or a
 /// sweep. Most look up the same one in every frame, which then needs no hashing. A clone starts without any.
 #[derive(Default)]
-struct Shortcuts(Vec<Cell<u32>>);
+struct Shortcuts(Vec<Cell<Entry>>);
 
 impl Clone for Shortcuts {
     fn clone(&self) -> Self {
@@ -118,6 +152,13 @@ impl Roster {
         (16 * words + flags[16 * words..].iter().take_while(|flags| **flags == 0).count()) as u32
     }
 
+    /// How many in a row are disabled or dead.
+    #[inline]
+    pub fn skipped(&self, position: u32, most: u32) -> u32 {
+        let flags = &self.flags[position as usize..][..most as usize];
+        flags.iter().take_while(|flags| **flags & flag::SKIPPED != 0).count() as u32
+    }
+
     #[inline]
     pub fn set(&mut self, position: u32, flags: u8, on: bool) {
         let own = &mut self.flags[position as usize];
@@ -129,30 +170,35 @@ impl Roster {
     pub fn position(&self, id: EntityId) -> Option<u32> {
         match self.listing.entries.get(id.hint as usize) {
             Some(entry) if entry.key == id.key => Some(id.hint),
-            _ => self.listing.by_key.get(&id.key).copied(),
+            _ => self.listing.find(id.key),
         }
     }
 
-    /// The same, for the entity at position `asker`.
+    /// Where the state of `id` is, unless it is gone. The entity at position `asker`, if any, keeps a shortcut to it.
     #[inline]
-    pub fn position_for(&self, asker: u32, id: EntityId) -> Option<u32> {
-        let is_at = |position: u32| self.listing.entries.get(position as usize).is_some_and(|at| at.key == id.key);
-        if is_at(id.hint) {
-            return Some(id.hint);
-        }
-        let shortcut = self.shortcuts.0.get(asker as usize);
-        shortcut.map(Cell::get).filter(|position| is_at(*position)).or_else(|| self.search(id, shortcut))
+    pub fn seat(&self, id: EntityId, asker: Option<u32>) -> Option<Seat> {
+        let shortcut = asker.and_then(|asker| self.shortcuts.0.get(asker as usize));
+        let entry = match shortcut.map(Cell::get) {
+            Some(entry) if entry.key == id.key => entry,
+            _ => match self.listing.entries.get(id.hint as usize) {
+                Some(entry) if entry.key == id.key => *entry,
+                _ => self.search(id, shortcut)?,
+            },
+        };
+        let position = || self.listing.members.get(entry.kind as usize)?.get(entry.row as usize);
+        (self.gone == 0 || !self.has(*position()?, flag::GONE)).then_some(entry.seat())
     }
 
-    fn search(&self, id: EntityId, shortcut: Option<&Cell<u32>>) -> Option<u32> {
-        let position = *self.listing.by_key.get(&id.key)?;
-        shortcut.inspect(|shortcut| shortcut.set(position));
-        Some(position)
+    fn search(&self, id: EntityId, shortcut: Option<&Cell<Entry>>) -> Option<Entry> {
+        let entry = self.entry(self.listing.find(id.key)?);
+        shortcut.inspect(|shortcut| shortcut.set(entry));
+        Some(entry)
     }
 
     /// Gives every entity a shortcut. Lookups are right without this, but slower.
     pub fn prepare_shortcuts(&mut self) {
-        self.shortcuts.0.resize(self.flags.len(), Cell::new(0));
+        const NOWHERE: Entry = Entry { key: 0, kind: u32::MAX, row: 0 };
+        self.shortcuts.0.resize(self.flags.len(), Cell::new(NOWHERE));
     }
 
     #[inline]
@@ -183,16 +229,11 @@ impl Roster {
     pub fn push(&mut self, kind: usize, details: Details, flags: u8) -> u32 {
         let (position, key) = (self.len(), EntityId::of(&details.origin.lineage).key);
         let listing = Arc::make_mut(&mut self.listing);
-        if listing.members.len() <= kind {
-            listing.members.resize(kind + 1, Vec::new());
-        }
-        listing.entries.push(Entry { key, kind: kind as u32, row: listing.members[kind].len() as u32 });
-        listing.members[kind].push(position);
-        listing.by_key.insert(key, position);
         if details.name != details.origin.lineage && flags & flag::KILLED == 0 {
             listing.by_name.insert(details.name.clone(), key);
         }
         Arc::make_mut(&mut self.details).push(details);
+        listing.push(key, kind);
         self.flags.push(flags);
         position
     }
@@ -205,11 +246,10 @@ impl Roster {
             moved_to[*old as usize] = new;
         }
         let listing = Arc::make_mut(&mut self.listing);
-        listing.by_key.retain(|_, position| {
+        listing.by_key.retain(|position| {
             *position = moved_to[*position as usize];
             *position != DROPPED
         });
-        listing.by_name.retain(|_, key| listing.by_key.contains_key(key));
         listing.members.iter_mut().for_each(Vec::clear);
         let mut rows = vec![Vec::new(); listing.members.len()];
         listing.entries = (0..)
@@ -222,6 +262,9 @@ impl Roster {
                 Entry { row: members.len() as u32 - 1, ..entry }
             })
             .collect();
+        let mut by_name = std::mem::take(&mut listing.by_name);
+        by_name.retain(|_, key| listing.find(*key).is_some());
+        listing.by_name = by_name;
         let details = Arc::make_mut(&mut self.details);
         if order.is_sorted() {
             let mut kept = moved_to.iter();
@@ -231,6 +274,7 @@ impl Roster {
         }
         self.flags = order.iter().map(|old| self.flags[*old as usize]).collect();
         self.dying.iter_mut().for_each(|position| *position = moved_to[*position as usize]);
+        self.shortcuts.0.clear();
         self.joined = self.len();
         self.gone = self.flags.iter().filter(|flags| **flags & flag::GONE != 0).count();
         rows
@@ -238,7 +282,7 @@ impl Roster {
 
     /// An estimate of the memory held, less what is shared with `other`.
     pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
-        const LISTING: usize = size_of::<Entry>() + 4 + 28;
+        const LISTING: usize = size_of::<Entry>() + 4 + 9;
         let listing = other.is_none_or(|other| !Arc::ptr_eq(&self.listing, &other.listing));
         let details = other.is_none_or(|other| !Arc::ptr_eq(&self.details, &other.details));
         self.flags.len() * (1 + usize::from(listing) * LISTING + usize::from(details) * size_of::<Details>())
