@@ -19,7 +19,7 @@ use crate::history::{self, Verifier};
 use crate::scene::{Edit, Scene};
 use crate::sim::{
     Action, Clock, Entity, EntityOptions, EntitySpec, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec, Tier,
-    World, checked_seconds, seconds,
+    World, checked_seconds, seconds, short_type_name,
 };
 use crate::value::{EntityId, Name, to_value};
 use crate::words;
@@ -162,6 +162,21 @@ impl Game {
         self.world.alpha() as f32
     }
 
+    /// The game seconds per real second.
+    pub fn time_scale(&self) -> f64 {
+        self.world.clock().time_scale
+    }
+
+    /// Whether the entity exists and has not been killed.
+    pub fn is_alive(&self, id: EntityId) -> bool {
+        self.name(id).is_some()
+    }
+
+    /// A living entity's name, as findings and the editor give it.
+    pub fn name(&self, id: EntityId) -> Option<&str> {
+        self.world.living_name(id)
+    }
+
     /// The living entity with this name.
     pub fn find(&self, name: &str) -> Option<EntityId> {
         self.world.find(name)
@@ -237,11 +252,8 @@ impl Game {
         }
     }
 
-    fn name(&self, id: EntityId) -> Result<Name> {
-        let living = self.world.entity(id).filter(|info| !info.dying);
-        living
-            .map(|info| info.party.name)
-            .ok_or_else(|| Error::lookup(format!("{} is not alive", self.world.describe(id))))
+    fn entity_name(&self, id: EntityId) -> Result<Name> {
+        self.name(id).map(Name::from).ok_or_else(|| Error::lookup(format!("{} is not alive", self.world.describe(id))))
     }
 
     fn kind_name<T: Any>(&self, task: bool) -> Result<Name> {
@@ -272,15 +284,15 @@ impl Game {
         Ok(id)
     }
 
-    /// Changes an entity's state.
+    /// Changes an entity's state. The result passes through serde, as a recording needs, which resets skipped fields.
     ///
     /// # Errors
     /// If it is not alive, or not a `T`.
     pub fn change<T: Entity>(&mut self, id: EntityId, change: impl FnOnce(&mut T)) -> Result<()> {
-        let name = self.name(id)?;
+        let name = self.entity_name(id)?;
         let state = self.get::<T>(id).map(|state| state.clone());
         let mut state =
-            state.ok_or_else(|| Error::lookup(format!("`{name}` is not a `{}`", std::any::type_name::<T>())))?;
+            state.ok_or_else(|| Error::lookup(format!("`{name}` is not a `{}`", short_type_name::<T>())))?;
         change(&mut state);
         self.edit(Edit::SetField { name, path: Name::default(), value: to_value(&state)? })
     }
@@ -290,7 +302,7 @@ impl Game {
     /// # Errors
     /// If it is not alive.
     pub fn kill(&mut self, id: EntityId) -> Result<()> {
-        self.edit(Edit::Remove(self.name(id)?))
+        self.edit(Edit::Remove(self.entity_name(id)?))
     }
 
     /// Kills every entity. Tasks go on.
@@ -306,7 +318,7 @@ impl Game {
     /// # Errors
     /// If it is not alive.
     pub fn set_tier(&mut self, id: EntityId, tier: Tier) -> Result<()> {
-        self.edit(Edit::SetTier { name: self.name(id)?, tier })
+        self.edit(Edit::SetTier { name: self.entity_name(id)?, tier })
     }
 
     /// Stops or resumes an entity's calls.
@@ -314,7 +326,7 @@ impl Game {
     /// # Errors
     /// If it is not alive.
     pub fn set_enabled(&mut self, id: EntityId, enabled: bool) -> Result<()> {
-        self.edit(Edit::SetEnabled { name: self.name(id)?, enabled })
+        self.edit(Edit::SetEnabled { name: self.entity_name(id)?, enabled })
     }
 
     /// Adds a task.
@@ -328,7 +340,11 @@ impl Game {
 
     fn task_name(&self, name: &str) -> Result<Name> {
         let task = self.world.task(name).filter(|task| task.entity.is_none());
-        task.map(|task| task.party.name).ok_or_else(|| Error::lookup(format!("there is no task `{name}`")))
+        task.map(|task| task.party.name).ok_or_else(|| {
+            let tasks = self.world.tasks();
+            let names = tasks.iter().filter(|task| task.entity.is_none()).map(|task| task.party.name.as_str());
+            Error::lookup(words::unknown("task", name, names))
+        })
     }
 
     /// Removes every task of that name.

@@ -165,10 +165,7 @@ fn tasks(engine: &mut Engine) {
         .register_fn("add_task", add_task)
         .register_fn("remove_task", |name: &str| changing("remove a task", |cx| cx.try_remove_task(name).map(drop)))
         .register_fn("set_sort", |name: &str, sort: Dynamic| {
-            changing("change a task", |cx| {
-                cx.set_sort(name, from_value(&to_value(&sort, None)?)?);
-                Ok(())
-            })
+            changing("change a task", |cx| cx.try_set_sort(name, from_value(&to_value(&sort, None)?)?))
         })
         .register_fn("set_task_enabled", |name: &str, on: bool| {
             changing("change a task", |cx| {
@@ -184,6 +181,7 @@ fn time_and_input(engine: &mut Engine) {
         .register_fn("frame", || with(|cx| Ok(cx.frame() as i64)))
         .register_fn("alpha", || with(|cx| Ok(cx.precise_alpha())))
         .register_fn("real_dt", || with(|cx| Ok(cx.precise_real_dt())))
+        .register_fn("time_scale", || with(|cx| Ok(cx.time_scale())))
         .register_fn("set_time_scale", |scale: Dynamic| {
             changing("set the time scale", |cx| cx.try_set_time_scale(number(&scale)?))
         })

@@ -40,9 +40,13 @@ pub fn failure(error: &EvalAltResult) -> (String, Position) {
             "`()` has no field `{}`; `get` found nothing alive by that name, or a field holds `None`",
             text.split('\'').nth(1).unwrap_or_default()
         ),
-        EvalAltResult::ErrorVariableNotFound(name, _) => {
-            format!("there is no variable `{name}`; a field is `this.{name}`, and functions see no outer variables")
+        EvalAltResult::ErrorVariableNotFound(name, _) if name.contains("::") => {
+            format!("there is no constant `{name}`")
         }
+        EvalAltResult::ErrorVariableNotFound(name, _) => {
+            format!("there is no variable `{name}`; a field is `this.{name}`, and a constant is `global::{name}`")
+        }
+        EvalAltResult::ErrorParsing(error, _) => syntax(error),
         other => {
             let text = other.to_string();
             text.strip_suffix(&format!(" ({})", other.position())).unwrap_or(&text).to_owned()

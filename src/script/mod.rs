@@ -7,11 +7,12 @@ mod api;
 mod convert;
 mod drawing;
 mod messages;
+mod outline;
 mod runtime;
 
 use std::sync::Arc;
 
-use rhai::{AST, Dynamic, Position};
+use rhai::{AST, Dynamic, EvalAltResult, Position};
 
 use crate::error::{Error, Place, Result};
 use crate::sim::{Flow, Hook, Script, World};
@@ -49,8 +50,7 @@ struct RhaiKind {
     /// The script and then the helpers, as compiled, and the hash that threads keep its tree under.
     whole: String,
     key: u64,
-    /// For each hook that is defined, whether it takes `dt`.
-    hooks: [Option<bool>; 5],
+    hooks: outline::Hooks,
     defaults: Value,
 }
 
@@ -60,10 +60,11 @@ pub fn check_helpers(helpers: &Text) -> Result<()> {
 }
 
 fn parse_alone(text: &Text) -> Result<AST> {
-    runtime::parse(&plain_spaces(&text.source)).map_err(|error| {
+    let tree = runtime::parse(&plain_spaces(&text.source)).map_err(|error| {
         let place = text.place(error.1.line().unwrap_or(1), error.1.position().unwrap_or(1));
         Error::input(messages::syntax(&error.0)).at(place)
-    })
+    })?;
+    outline::check_statements(text, &tree).map(|()| tree)
 }
 
 pub fn compile(kind: &str, text: Text, helpers: &Text) -> Result<Arc<dyn Script>> {
@@ -85,26 +86,9 @@ fn plain_spaces(source: &str) -> String {
 impl RhaiKind {
     fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
         let whole = plain_spaces(&format!("{}\n{}", text.source, helpers.source));
-        let key = hash_text(&whole);
-        let mut kind = Self { text, helpers, whole, key, hooks: [None; 5], defaults: Value::Struct(Vec::new()) };
-        runtime::parse(&kind.whole)
-            .map_err(|error| Error::input(messages::syntax(&error.0)).at(kind.locate(error.1)))?;
-        for function in tree.iter_functions() {
-            let Some(hook) = Hook::ALL.into_iter().find(|hook| hook.name() == function.name) else { continue };
-            let takes_dt = !matches!(hook, Hook::Draw | Hook::Destroy);
-            if function.params.len() <= usize::from(takes_dt) {
-                kind.hooks[hook as usize] = kind.hooks[hook as usize].max(Some(!function.params.is_empty()));
-            }
-        }
-        // A hook's name may also be a helper's, with more parameters; but alone it is a mistake.
-        for hook in Hook::ALL.into_iter().filter(|hook| !kind.defines(*hook)) {
-            if tree.iter_functions().any(|function| function.name == hook.name()) {
-                let expected = if matches!(hook, Hook::Draw | Hook::Destroy) { "no parameters" } else { "only `dt`" };
-                let line = kind.text.source.lines().position(|line| line.contains(&format!("fn {}", hook.name())));
-                let place = kind.text.place(line.unwrap_or(0) + 1, 1);
-                return Err(Error::input(format!("`{}` takes {expected}", hook.name())).at(place));
-            }
-        }
+        let (key, hooks) = (hash_text(&whole), outline::hooks(&text, tree, &whole)?);
+        let mut kind = Self { text, helpers, whole, key, hooks, defaults: Value::Struct(Vec::new()) };
+        runtime::prepare(key, &kind.whole).map_err(|error| kind.explain(&error).with_kind(crate::ErrorKind::Input))?;
         if tree.iter_functions().any(|function| function.name == "defaults" && function.params.is_empty()) {
             let made =
                 kind.invoke(&mut World::default(), "defaults", None).and_then(|made| convert::to_value(&made, None));
@@ -125,10 +109,12 @@ impl RhaiKind {
     }
 
     fn invoke(&self, world: &mut World, function: &str, dt: Option<f64>) -> Result<Dynamic> {
-        runtime::call(world, self.key, &self.whole, function, dt).map_err(|error| {
-            let (message, position) = messages::failure(&error);
-            Error::game(words::shorten(&message, 500)).at(self.locate(position))
-        })
+        runtime::call(world, self.key, &self.whole, function, dt).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &EvalAltResult) -> Error {
+        let (message, position) = messages::failure(error);
+        Error::game(words::shorten(&message, 500)).at(self.locate(position))
     }
 }
 

@@ -4,10 +4,12 @@
 //! thread-local slot for the length of one call. Neither holds any game state between calls.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{
-    AST, ASTNode, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Module, ParseError, Scope, Shared,
+    AST, ASTNode, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, ImmutableString, Locked, Module,
+    ParseError, Scope, Shared,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,6 +29,8 @@ struct Runtime {
 
 struct Compiled {
     functions: Shared<Module>,
+    /// What `global::NAME` means.
+    constants: Option<Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>>,
     /// Which function each name and set of argument types means. `Engine::call_fn` would search anew in every call.
     caches: Caches,
 }
@@ -54,6 +58,7 @@ impl Runtime {
     }
 
     /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
+    /// No world is lent meanwhile, so its constants come out the same on every thread.
     fn learn(&mut self, key: u64, source: &str) -> Outcome<()> {
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new();
@@ -67,13 +72,28 @@ impl Runtime {
             }
             true
         });
-        self.scripts.insert(key, Compiled { functions: tree.shared_lib().clone(), caches: Caches::new() });
+        let mut scope = Scope::new();
+        self.engine.run_ast_with_scope(&mut scope, &tree)?;
+        let mut constants = BTreeMap::new();
+        for (name, value, _) in scope {
+            if constants.insert(name.as_str().into(), value).is_some() {
+                return Err(format!("the constant `{name}` is defined twice").into());
+            }
+        }
+        let constants = (!constants.is_empty()).then(|| Shared::new(Locked::new(constants)));
+        self.scripts.insert(key, Compiled { functions: tree.shared_lib().clone(), constants, caches: Caches::new() });
         Ok(())
     }
 }
 
 pub fn parse(source: &str) -> Result<AST, ParseError> {
     RUNTIME.with_borrow(|runtime| runtime.engine.compile(source))
+}
+
+/// Does now what this thread's first call would, so that its errors show on loading.
+pub fn prepare(key: u64, source: &str) -> Outcome<()> {
+    RUNTIME
+        .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&key) { Ok(()) } else { runtime.learn(key, source) })
 }
 
 /// Gives the world back even if the call panics.
@@ -102,6 +122,7 @@ pub fn call(world: &mut World, key: u64, source: &str, function: &str, dt: Optio
         let Some(script) = scripts.get_mut(&key) else { return Ok(Dynamic::UNIT) };
         let (mut global, mut scope) = (engine.new_global_runtime_state(), Scope::new());
         global.lib.push(script.functions.clone());
+        global.constants.clone_from(&script.constants);
         let mut context = EvalContext::new(engine, &mut global, &mut script.caches, &mut scope, None);
 
         let mut this = Dynamic::from(world.cx().me());

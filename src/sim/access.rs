@@ -278,6 +278,13 @@ impl Cx<'_> {
         self.core.remove_task(name)
     }
 
+    pub(crate) fn try_set_sort(&mut self, name: &str, sort: i32) -> Result<()> {
+        if self.core.set_sort(name, sort) == 0 && self.core.roster.named(name).is_some() {
+            return Err(Error::input(format!("`{name}` has no task of its own; give it a `sort` when it is added")));
+        }
+        Ok(())
+    }
+
     pub(crate) fn try_set_time_scale(&mut self, time_scale: f64) -> Result<()> {
         let clock = Clock { time_scale, ..self.core.clock };
         clock.validate()?;

@@ -133,6 +133,11 @@ impl Cx<'_> {
         self.precise_alpha() as f32
     }
 
+    /// The game seconds per real second, as last set.
+    pub fn time_scale(&self) -> f64 {
+        self.core.clock.time_scale
+    }
+
     /// Sets the game seconds per real second, from the next frame. At 0, frames go on with a dt of 0.
     #[track_caller]
     pub fn set_time_scale(&mut self, scale: f64) {
@@ -200,6 +205,12 @@ impl Cx<'_> {
     pub fn is_alive(&self, id: EntityId) -> bool {
         self.core.note_read(|| Source::Alive(id), false, None);
         self.core.roster.living(id).is_some()
+    }
+
+    /// A living entity's name, as findings and the editor give it. For the log.
+    pub fn name(&self, id: EntityId) -> Option<&str> {
+        self.core.note_read(|| Source::Alive(id), false, None);
+        self.core.roster.living_name(id)
     }
 
     /// The usual case of [`Self::cell`], with none of its other work.
@@ -397,9 +408,12 @@ impl Cx<'_> {
         self.or_fail(outcome);
     }
 
-    /// Changes the sort of every task of that name, from the next frame.
+    /// Changes the sort of every task of that name, from the next frame. Naming an entity that has no task of its
+    /// own fails the frame.
+    #[track_caller]
     pub fn set_sort(&mut self, name: &str, sort: i32) {
-        self.core.set_sort(name, sort);
+        let outcome = self.try_set_sort(name, sort);
+        self.or_fail(outcome);
     }
 
     /// Pauses every task of that name at once, or resumes it from the next frame. A paused countdown stands still.

@@ -144,6 +144,10 @@ impl World {
         sizes
     }
 
+    pub fn living_name(&self, id: EntityId) -> Option<&str> {
+        self.core.roster.living_name(id)
+    }
+
     /// An entity's name, even if it is dead, unless that has been forgotten.
     pub fn entity_name(&self, id: EntityId) -> Option<Name> {
         self.core.roster.position(id).map(|position| self.core.roster.details(position).name.clone())

@@ -34,7 +34,7 @@ pub use cx::Cx;
 pub use guard::guarded;
 pub use input::{Action, InputEvent, POINTER_AXES};
 pub use inspect::{EntityInfo, TaskInfo};
-pub use kinds::{Catalog, Entity, Flow, Hook, Kind, Kinds, Script, Task};
+pub use kinds::{Catalog, Entity, Flow, Hook, Kind, Kinds, Script, Task, short_type_name};
 pub use probe::{Call, Life, Line, Party, Probe, Read, Source, Write};
 pub use schedule::Builtin;
 pub use settings::{Clock, Tier, TierDt, TierTimer, Tiers};

@@ -206,6 +206,10 @@ impl Roster {
         self.position(id).filter(|position| !self.has(*position, flag::KILLED))
     }
 
+    pub fn living_name(&self, id: EntityId) -> Option<&str> {
+        self.living(id).map(|position| self.details(position).name.as_str())
+    }
+
     /// The id that `name` has or last had.
     pub fn id_of(&self, name: &str) -> EntityId {
         self.listing.by_name.get(name).map_or_else(|| EntityId::of(name), |key| EntityId::from_key(*key))

@@ -9,6 +9,8 @@ mod findings;
 mod format1;
 mod library;
 mod limits;
+mod passes;
 mod rules;
 mod rust_findings;
+mod scripts;
 mod support;
