@@ -3,6 +3,7 @@
 mod build;
 mod edit;
 mod format;
+mod handles;
 mod source;
 mod splice;
 #[cfg(all(test, feature = "script"))]
@@ -115,6 +116,7 @@ impl Scene {
     }
 
     /// Adds an entity to the end of the list, and returns the id that it will have. `name` overrides `options`.
+    /// To refer to an entity before it is added, use [`EntityId::declared`].
     ///
     /// # Errors
     /// If `T` is not registered, or the name is not valid. A name used twice is refused when a game starts.
@@ -158,12 +160,28 @@ impl Scene {
     /// Holds a button down from one game time to another, in seconds. This gives `check` something to play.
     ///
     /// # Errors
-    /// If a time is negative or not finite.
+    /// If a time is negative or not finite, or `to` is before `from`.
     pub fn hold(&mut self, button: &str, from: f64, to: f64) -> Result<()> {
+        if to < from {
+            return Err(Error::input(format!("`{button}` cannot be held from {from} s to {to} s, which is earlier")));
+        }
         let (from, to) =
             (checked_seconds("from", from).map_err(Error::input)?, checked_seconds("to", to).map_err(Error::input)?);
         self.setup.input.push(InputEvent { at: from, action: Action::Press(button.into()) });
-        self.setup.input.push(InputEvent { at: to.max(from), action: Action::Release(button.into()) });
+        self.setup.input.push(InputEvent { at: to, action: Action::Release(button.into()) });
+        Ok(())
+    }
+
+    /// Sets an analog value from a game time on, in seconds. The pointer is the axes `pointer_x` and `pointer_y`.
+    ///
+    /// # Errors
+    /// If the time is negative, or either number is not finite.
+    pub fn move_axis(&mut self, axis: &str, at: f64, value: f32) -> Result<()> {
+        if !value.is_finite() {
+            return Err(Error::input(format!("the axis `{axis}` must be finite, not {value}")));
+        }
+        let at = checked_seconds("at", at).map_err(Error::input)?;
+        self.setup.input.push(InputEvent { at, action: Action::Axis(axis.into(), value.into()) });
         Ok(())
     }
 
@@ -195,8 +213,10 @@ impl Scene {
     ) -> Result<(Self, usize)> {
         let (source, value) = Source::parse(file, text, start, spelling)?;
         let (about, setup) = format::read(&value).map_err(|fault| source.locate(&fault))?;
-        let end = source.end;
-        Ok((Self { about, setup, kinds: kinds.clone(), source: Some(Arc::new(source)) }, end))
+        let source = Arc::new(source);
+        let scene = Self { about, setup, kinds: kinds.clone(), source: Some(source.clone()) };
+        handles::check(&scene, &source)?;
+        Ok((scene, source.end))
     }
 
     /// This scene's description with `world`'s state and code: a save.
@@ -213,12 +233,11 @@ impl Scene {
 
     pub(crate) fn to_text(&self) -> Result<String> {
         let new = self.to_value()?;
-        let spliced = self
-            .source
-            .as_ref()
-            .filter(|source| source.start == 0)
-            .and_then(|source| splice::splice(&source.text, &new));
-        Ok(spliced.unwrap_or_else(|| format::document(&new)))
+        let text = match self.source.as_ref().filter(|source| source.start == 0) {
+            Some(source) => splice::splice(&source.text, &new).unwrap_or_else(|| splice::afresh(&source.text, &new)),
+            None => format::document(&new),
+        };
+        Ok(handles::respell(self, text))
     }
 }
 

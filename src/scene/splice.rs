@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::format;
 use crate::value::{Name, Span, Value, is_identifier, parse, skip_trivia};
 
-/// `None` if the result would not read back as `new`; the caller then writes the file afresh.
+/// `None` if the result would not read back as `new`; the caller then falls back on [`afresh`].
 pub fn splice(text: &str, new: &Value) -> Option<String> {
     let (written, span) = parse(text, usize::MAX).ok()?;
     let old = meaning(&written)?;
@@ -20,13 +20,20 @@ pub fn splice(text: &str, new: &Value) -> Option<String> {
     is_same(&meaning(&parse(&result, 0).ok()?.0)?, new).then_some(result)
 }
 
+/// A new file that keeps the whole of the old text in a comment, so that nothing is lost.
+pub fn afresh(text: &str, new: &Value) -> String {
+    let old: String = text.lines().flat_map(|line| ["// ", line, "\n"]).collect();
+    format!("{}\n// The changes could not be made in place. The earlier text was:\n//\n{old}", format::document(new))
+}
+
 /// Whether two values say the same, whatever the order of their fields, their brackets and the width of their floats.
 pub fn is_same(a: &Value, b: &Value) -> bool {
     if a == b {
         return true;
     }
     if !same_variant(a, b) || a.children().len() != b.children().len() {
-        return false;
+        // A variant whose name is not a plain word is written as text or as a map, and reads back as that.
+        return [a, b].iter().any(|value| matches!(value.bare(), Value::Variant(_))) && a.to_string() == b.to_string();
     }
     let parts: FxHashMap<Name, &Value> = b.children().collect();
     match parts.len() {
@@ -59,7 +66,7 @@ struct Splicer<'a> {
 }
 
 fn has_fields(value: &Value) -> bool {
-    matches!(value.contents(), Value::Struct(_) | Value::Map(_)) || matches!(value, Value::Unit)
+    matches!(value.contents(), Value::Struct(_) | Value::Map(_) | Value::Unit)
 }
 
 fn same_variant(a: &Value, b: &Value) -> bool {

@@ -231,6 +231,43 @@ fn an_edit_changes_only_the_text_that_it_must() {
 }
 
 #[test]
+fn edits_are_made_in_place_whatever_a_variant_is_called() {
+    let text = "Scene(entities: [(name: a, kind: Any, state: (mode: Idle))]) // kept";
+    let one = || Value::Tuple(vec![Value::Int(1)]);
+    let variants = [("lying-low", Value::Unit), ("lying-low", one()), ("None", Value::Unit), ("Some", one())];
+    for (name, payload) in variants.into_iter().chain([("Empty", Value::Struct(Vec::new()))]) {
+        let (mut scene, value) = (read(text), Value::variant(name, payload));
+        assert!(
+            Edit::SetField { name: "a".into(), path: "mode".into(), value: value.clone() }.apply_to_scene(&mut scene)
+        );
+        assert_eq!(scene.to_text().unwrap(), text.replace("Idle", &value.to_string()));
+    }
+}
+
+#[test]
+fn a_scene_with_only_comments_keeps_them() {
+    let mut scene = read("Scene(\n    // to do\n)");
+    scene.set_seed(3);
+    assert_eq!(scene.to_text().unwrap(), "Scene(\n    seed: 3,\n    // to do\n)");
+}
+
+#[test]
+fn a_file_written_afresh_keeps_the_old_text() {
+    let scene = read(SCENE);
+    let text = super::splice::afresh(SCENE, &scene.to_value().unwrap());
+    assert!(read(&text) == scene && SCENE.lines().all(|line| text.contains(line)), "{text}");
+}
+
+#[test]
+fn handles_to_a_removed_entity_are_written_as_dead_ones() {
+    let mut scene = read(SCENE);
+    assert!(Edit::Remove("guard".into()).apply_to_scene(&mut scene));
+    let text = scene.to_text().unwrap();
+    assert!(text.contains(&format!("friend: {:?}, ", EntityId::of("guard"))), "{text}");
+    assert_eq!(read(&text), scene);
+}
+
+#[test]
 fn mutated_scenes_saves_and_recordings_never_panic() {
     for_seeds(1500, |dice| {
         let mut bytes = dice.pick(&[SCENE, SAVE, RECORDING]).as_bytes().to_vec();

@@ -15,18 +15,12 @@ pub fn from_value<T: DeserializeOwned>(value: &Value) -> Read<T> {
 }
 
 fn expected(what: &str, found: &Value) -> Mismatch {
-    Mismatch::new(format!("expected {what}, found `{}`", found.brief()))
+    let means_none = found.text().is_some_and(|word| ["none", "nil", "off"].contains(&&*word.to_lowercase()));
+    let hint = if means_none { "; if it is optional, write `None`" } else { "" };
+    Mismatch::new(format!("expected {what}, found `{}`{hint}", found.brief()))
 }
 
 impl Value {
-    /// Looks through `Some(…)`, which people write around values that are not optional.
-    fn bare(&self) -> &Self {
-        match self {
-            Self::Some(inner) => inner.bare(),
-            other => other,
-        }
-    }
-
     /// Looks through a type's own name, as in `Vec2(1, 2)`.
     fn unnamed(&self, name: &str) -> &Self {
         match self.bare() {
@@ -234,8 +228,11 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::Some(inner) => visitor.visit_some(&**inner),
             Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
             // Serde buffers `flatten` and tagged enums without their types, so a vector must look like a tuple again.
-            // A derived struct reads from a sequence just as well.
-            Value::Struct(fields) if is_vector(fields) => visit_items(fields.iter().map(|(_, value)| value), visitor),
+            // A derived struct reads from a sequence just as well, but for the variant of an adjacently tagged enum,
+            // whose own visitor asks here.
+            Value::Struct(fields) if is_vector(fields) && !std::any::type_name::<V>().contains("__Visitor") => {
+                visit_items(fields.iter().map(|(_, value)| value), visitor)
+            }
             Value::Struct(_) | Value::Map(_) => visit_pairs(self, None, visitor),
             Value::Variant(variant) => {
                 let payload = match &variant.1 {
@@ -270,8 +267,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match self.bare() {
-            Value::Str(text) => visitor.visit_str(text),
-            Value::Variant(variant) if variant.1 == Value::Unit => visitor.visit_str(&variant.0),
+            word if let Some(text) = word.text() => visitor.visit_str(text),
             Value::Blank => visitor.visit_str(""),
             other => Err(expected("text in quotes", other)),
         }
@@ -304,10 +300,17 @@ impl<'de> de::Deserializer<'de> for &'de Value {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Read<V::Value> {
+        if name == EntityId::TAG {
+            return match self.bare() {
+                Value::Blank => visitor.visit_u64(0),
+                id @ (Value::Id(_) | Value::Int(_) | Value::Big(_)) => id.deserialize_any(visitor),
+                word if let Some(name) = word.text() => visitor.visit_str(name),
+                other => Err(expected("an entity, as in `EntityId(\"player\")`", other)),
+            };
+        }
         let unwrapped = if matches!(self, Value::Variant(_)) { self.unnamed(name) } else { self };
-        match (name, unwrapped) {
-            (EntityId::TAG, Value::Id(_) | Value::Str(_)) => self.deserialize_any(visitor),
-            (_, Value::Tuple(items)) if items.len() == 1 => visitor.visit_newtype_struct(&items[0]),
+        match unwrapped {
+            Value::Tuple(items) if items.len() == 1 => visitor.visit_newtype_struct(&items[0]),
             _ => visitor.visit_newtype_struct(self),
         }
     }

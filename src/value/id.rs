@@ -35,8 +35,19 @@ pub struct EntityId {
 }
 
 impl EntityId {
-    /// The name of the newtype that an id serializes as.
-    pub(crate) const TAG: &str = "EntityId";
+    /// The name of the newtype that an id serializes as. A game may well have an `EntityId` of its own.
+    pub(crate) const TAG: &str = "TickscopeEntityId";
+
+    /// The id of the entity that a scene declares under this name, as `EntityId("player")` is in a file. With it, a
+    /// scene made in code can refer to an entity that it adds later. For one that was spawned, use `find`.
+    pub fn declared(name: &str) -> Self {
+        Self::of(name)
+    }
+
+    /// Whether `word(…)` is a handle in a file.
+    pub(crate) fn is_keyword(word: &str) -> bool {
+        word.eq_ignore_ascii_case("EntityId") || word.eq_ignore_ascii_case("entity_id")
+    }
 
     pub(crate) fn from_key(key: u64) -> Self {
         Self { key, hint: 0 }
@@ -77,7 +88,7 @@ impl Hash for EntityId {
 
 impl fmt::Debug for EntityId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}({:#x})", Self::TAG, self.key)
+        write!(f, "EntityId({:#x})", self.key)
     }
 }
 

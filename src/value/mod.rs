@@ -12,6 +12,7 @@ mod path;
 mod print;
 mod scalar;
 mod ser;
+mod syntax;
 
 use smol_str::SmolStr;
 
@@ -47,7 +48,7 @@ pub enum Value {
     List(Vec<Value>),
     Tuple(Vec<Value>),
     Struct(Vec<(Name, Value)>),
-    /// Sorted by key when it comes from a Rust value, so that a hash map's order never shows.
+    /// Sorted by key when it comes from a Rust map that keeps no order of its own, so that a hash map's order never shows.
     Map(Vec<(Value, Value)>),
     /// A name with `Unit`, a `Tuple` or a `Struct`. In parsed text it may also be a named struct.
     Variant(Box<(Name, Value)>),
@@ -69,6 +70,34 @@ impl Value {
             Self::Some(inner) => inner.number(),
             _ => None,
         }
+    }
+
+    /// Text, in quotes or as a bare word.
+    pub fn text(&self) -> Option<&Name> {
+        match self {
+            Self::Str(text) => Some(text),
+            Self::Variant(variant) if matches!(variant.1, Self::Unit) => Some(&variant.0),
+            _ => None,
+        }
+    }
+
+    /// Looks through `Some(…)`, which people also write around values that are not optional.
+    pub fn bare(&self) -> &Self {
+        match self {
+            Self::Some(inner) => inner.bare(),
+            other => other,
+        }
+    }
+
+    /// Whether this value, or a part or a key at any depth, passes `test`.
+    pub fn holds(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self.bare())
+            || match self.contents() {
+                Self::List(items) | Self::Tuple(items) => items.iter().any(|item| item.holds(test)),
+                Self::Struct(fields) => fields.iter().any(|(_, value)| value.holds(test)),
+                Self::Map(entries) => entries.iter().any(|(key, value)| key.holds(test) || value.holds(test)),
+                _ => false,
+            }
     }
 
     /// A number of this one's type, as near to `n` as that type allows.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::scalar::parse_number;
-use super::{EntityId, Name, Step, Value};
+use super::{EntityId, Name, Step, Value, syntax};
 use crate::limits;
 
 /// Where a value stands in the text. `items` matches [`Value::children`].
@@ -79,6 +79,9 @@ pub fn parse_next(text: &str, at: usize, span_depth: usize) -> Parsed<(Value, Sp
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    /// Where the last value ended, and where the innermost open bracket is: for messages.
+    last: usize,
+    open: Option<usize>,
     depth: usize,
     span_depth: usize,
     values: usize,
@@ -88,9 +91,18 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
+/// The handle that `EntityId(key)` is.
+fn handle(key: &Value) -> Option<EntityId> {
+    match key {
+        Value::Int(key @ 0..) => Some(EntityId::from_key(*key as u64)),
+        Value::Big(key) => Some(EntityId::from_key(*key)),
+        name => name.text().map(|name| EntityId::of(name)),
+    }
+}
+
 impl<'a> Parser<'a> {
     fn new(text: &'a str, at: usize, span_depth: usize) -> Self {
-        Self { text, at, depth: 0, span_depth, values: 0 }
+        Self { text, at, last: at, open: None, depth: 0, span_depth, values: 0 }
     }
 
     fn rest(&self) -> &'a str {
@@ -102,15 +114,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected(&self, wanted: &str) -> SyntaxError {
-        let before = &self.text.as_bytes()[..self.at];
-        self.error(match self.rest().chars().next() {
-            None => format!("the file ends too soon; expected {wanted}"),
-            Some('0'..='9') if matches!(before, [.., b'0'..=b'9', b',']) => {
-                format!("expected {wanted}; if the comma before this is a decimal mark, write a point")
-            }
-            Some('#') => format!("expected {wanted}, found `#`; comments start with `//`"),
-            Some(c) => format!("expected {wanted}, found `{c}`"),
-        })
+        self.error(syntax::unexpected(self.text, self.at, self.last, self.open, wanted))
     }
 
     fn eat(&mut self, c: char) -> bool {
@@ -177,6 +181,7 @@ impl<'a> Parser<'a> {
             _ => return Err(self.unexpected("a value")),
         };
         span.value = span.start..self.at;
+        self.last = self.at;
         Ok((value, span))
     }
 
@@ -191,6 +196,7 @@ impl<'a> Parser<'a> {
             return Err(self.error(format!("this nests deeper than the limit of {} levels", limits::NESTING)));
         }
         self.depth += 1;
+        let outer = self.open.replace(self.at);
         self.at += 1;
         let open = self.at;
         let mut items = Vec::new();
@@ -208,6 +214,7 @@ impl<'a> Parser<'a> {
             self.skip()?;
         }
         self.depth -= 1;
+        self.open = outer;
         span.inside = Some(open..self.at - 1);
         items.shrink_to_fit();
         Ok(items)
@@ -244,12 +251,12 @@ impl<'a> Parser<'a> {
         self.take_while(is_word)
     }
 
-    fn field_name(&mut self) -> Parsed<Name> {
-        match self.rest().chars().next() {
-            Some('"') => Ok(self.quoted('"')?.label()),
-            Some(c) if is_word(c) && !c.is_ascii_digit() => Ok(self.identifier().into()),
-            _ => Err(self.unexpected("a field name")),
-        }
+    fn field_name(&mut self) -> Parsed<Option<Name>> {
+        Ok(match self.rest().chars().next() {
+            Some('"') => Some(self.quoted('"')?.label()),
+            Some(c) if is_word(c) && !c.is_ascii_digit() => Some(self.identifier().into()),
+            _ => None,
+        })
     }
 
     /// A struct, a tuple or `()`.
@@ -257,7 +264,8 @@ impl<'a> Parser<'a> {
         let open = self.at;
         self.at += 1;
         self.skip()?;
-        let has_fields = self.field_name().is_ok() && self.skip().is_ok() && self.rest().starts_with([':', '=']);
+        let has_fields =
+            matches!(self.field_name(), Ok(Some(_))) && self.skip().is_ok() && self.rest().starts_with([':', '=']);
         self.at = open;
         if !has_fields {
             let items = self.items(')', span, Self::value)?;
@@ -266,7 +274,7 @@ impl<'a> Parser<'a> {
         let mut seen = FxHashSet::default();
         Ok(Value::Struct(self.items(')', span, |parser| {
             let start = parser.at;
-            let name = parser.field_name()?;
+            let name = parser.field_name()?.ok_or_else(|| parser.unexpected("a field name"))?;
             let (value, span) = parser.after_key(start, &name, &mut seen)?;
             Ok(((name, value), span))
         })?))
@@ -294,14 +302,12 @@ impl<'a> Parser<'a> {
                 (span.inside, span.items) = (inner.inside, inner.items);
                 Value::Some(Box::new(items.remove(0)))
             }
-            (EntityId::TAG, Value::Tuple(ref items)) if let [Value::Str(name)] = &items[..] => {
-                Value::Id(EntityId::of(name))
-            }
-            (EntityId::TAG, Value::Tuple(ref items))
-                if let [key] = &items[..]
-                    && let Ok(key) = super::from_value(key) =>
+            (_, Value::Tuple(ref items))
+                if EntityId::is_keyword(name)
+                    && let [key] = &items[..]
+                    && let Some(id) = handle(key) =>
             {
-                Value::Id(EntityId::from_key(key))
+                Value::Id(id)
             }
             (_, payload) => Value::variant(name, payload),
         })
@@ -343,9 +349,9 @@ impl<'a> Parser<'a> {
         });
         let body = &body[..end.ok_or_else(|| self.unclosed())?];
         let text: Name = if body.contains('\\') {
-            let literal =
-                if quote == '"' { format!("\"{body}\"") } else { format!("\"{}\"", body.replace('"', "\\\"")) };
-            let decoded = ron::from_str::<String>(&literal);
+            // Between single quotes, a double one may or may not be escaped already.
+            let pieces = body.split("\\\\").map(|piece| piece.replace("\\\"", "\"").replace('"', "\\\""));
+            let decoded = ron::from_str::<String>(&format!("\"{}\"", pieces.collect::<Vec<_>>().join("\\\\")));
             decoded
                 .map_err(|e| self.error(format!("bad escape in this text ({}); write `\\\\` for `\\`", e.code)))?
                 .into()

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Name, Value};
+use super::{EntityId, Name, Value};
 use crate::words;
 
 /// A value that fits in this many bytes stays on one line.
@@ -16,7 +16,9 @@ pub fn is_identifier(name: &str) -> bool {
 
 /// Whether `name`, written bare, reads back as a variant.
 fn is_variant_name(name: &str) -> bool {
-    is_identifier(name) && !matches!(name, "true" | "false" | "inf" | "NaN")
+    is_identifier(name)
+        && !matches!(name, "true" | "false" | "inf" | "NaN" | "null" | "Some")
+        && !EntityId::is_keyword(name)
 }
 
 /// Fails as soon as it is given more than it has room for, so that measuring a large value is cheap.
@@ -54,7 +56,7 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
         Value::Some(inner) => {
             let ambiguous = match &**inner {
                 Value::None | Value::Some(_) => true,
-                Value::Variant(variant) => matches!(&*variant.0, "None" | "Some"),
+                Value::Variant(variant) => variant.0 == "None",
                 _ => false,
             };
             out.write_str(if ambiguous { "Some(" } else { "" })?;
@@ -62,8 +64,8 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
             out.write_str(if ambiguous { ")" } else { "" })
         }
         Value::Variant(variant) => match &**variant {
-            (name, Value::Unit) if is_variant_name(name) => out.write_str(name),
-            (name, Value::Unit) => write_text(out, name, false),
+            (name, payload) if payload.children().len() == 0 && is_variant_name(name) => out.write_str(name),
+            (name, payload) if payload.children().len() == 0 => write_text(out, name, false),
             (name, payload) if is_variant_name(name) => {
                 out.write_str(name)?;
                 write_value(out, payload, depth)

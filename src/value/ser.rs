@@ -59,6 +59,10 @@ fn by_key(a: &Value, b: &Value) -> Ordering {
     number(a).total_cmp(&number(b)).then_with(|| text(a).cmp(&text(b))).then_with(|| a.hash(0).cmp(&b.hash(0)))
 }
 
+fn is_called<T>(ending: &str) -> bool {
+    std::any::type_name::<T>().split('<').next().is_some_and(|name| name.ends_with(ending))
+}
+
 macro_rules! scalars {
     ($($method:ident($type:ty) => $make:expr;)*) => {
         $(fn $method(self, value: $type) -> Made { Ok($make(value)) })*
@@ -136,6 +140,13 @@ impl ser::Serializer for Maker {
         Ok(match (name, value.serialize(self)?) {
             (EntityId::TAG, Value::Int(key)) => Value::Id(EntityId::from_key(key as u64)),
             (EntityId::TAG, Value::Big(key)) => Value::Id(EntityId::from_key(key)),
+            // Alone, `Weapon(1)` would read as the newtype `Weapon` around 1, and not as its enum's variant.
+            (_, Value::Variant(variant))
+                if variant.0.eq_ignore_ascii_case(name)
+                    && matches!(&variant.1, Value::Tuple(items) if items.len() == 1) =>
+            {
+                Value::variant(Name::new_static(name), Value::Tuple(vec![Value::Variant(variant)]))
+            }
             (_, inner) => inner,
         })
     }
@@ -155,7 +166,7 @@ impl ser::Serializer for Maker {
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Made {
         let maker = self.inner()?;
         let mut items = items.into_iter().map(|item| item.serialize(maker)).collect::<Made<Vec<Value>>>()?;
-        if std::any::type_name::<I>().split('<').next().is_some_and(|name| name.ends_with("HashSet")) {
+        if is_called::<I>("HashSet") {
             items.sort_by(by_key);
         }
         Ok(Value::List(items))
@@ -176,6 +187,17 @@ impl ser::Serializer for Maker {
 
     fn serialize_map(self, len: Option<usize>) -> Made<Entries> {
         Ok(Entries { maker: self.inner()?, key: Value::Unit, pairs: Vec::with_capacity(len.unwrap_or(0)) })
+    }
+
+    /// A map that keeps its order of insertion is not sorted, since that order is part of its state.
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(self, entries: I) -> Made {
+        let maker = self.inner()?;
+        let pairs = entries.into_iter().map(|(key, value)| Ok((key.serialize(maker)?, value.serialize(maker)?)));
+        let mut pairs = pairs.collect::<Made<Vec<(Value, Value)>>>()?;
+        if !is_called::<I>("IndexMap") && !is_called::<I>("LinkedHashMap") {
+            pairs.sort_by(|a, b| by_key(&a.0, &b.0));
+        }
+        Ok(Value::Map(pairs))
     }
 
     fn serialize_struct(self, _: &'static str, len: usize) -> Made<Fields> {
