@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Place, Result};
-use crate::limits;
+use crate::{limits, words};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Encoding {
@@ -98,7 +98,33 @@ pub fn read(path: &Path) -> Result<Decoded> {
         let length = file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
         if length as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
     });
-    Ok(decode(&path.display().to_string(), &bytes.map_err(|cause| Error::io("read", path, cause))?))
+    let bytes = bytes.map_err(|cause| {
+        let near = (cause.kind() == io::ErrorKind::NotFound).then(|| nearest_file(path)).flatten();
+        let hint = near.map(|near| format!("; did you mean {}?", near.display())).unwrap_or_default();
+        Error::io("read", path, format_args!("{cause}{hint}"))
+    })?;
+    Ok(decode(&path.display().to_string(), &bytes))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The RON file beside `path` that it most likely misspells.
+fn nearest_file(path: &Path) -> Option<PathBuf> {
+    const COMPARED: usize = 10_000;
+    let names = fs::read_dir(folder_of(path)).ok()?.take(COMPARED).flatten().map(|entry| entry.file_name());
+    let stems: Vec<String> = names.filter_map(|name| Some(name.to_str()?.strip_suffix(".ron")?.to_owned())).collect();
+    let near = words::nearest(path.file_stem()?.to_str()?, stems.iter().map(String::as_str))?;
+    Some(path.with_file_name(format!("{near}.ron"))).filter(|near| near != path)
+}
+
+/// Whether two paths lead to one file, which need not exist yet. A device is no file.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let whole = |path: &Path| {
+        fs::canonicalize(path).ok().or_else(|| Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?)))
+    };
+    whole(a).is_some_and(|a| (a.is_file() || !a.exists()) && Some(a) == whole(b))
 }
 
 /// Writes beside `path` and then renames, so that the file is the old one or the new one whatever happens.
@@ -131,7 +157,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         _ => {}
     }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(&target);
     // Opened as any new file is, since a temporary one would be private to its owner.
     let mut draft =
         tempfile::Builder::new().prefix(".tickscope-").suffix(".tmp").make_in(folder, |path| File::create_new(path))?;

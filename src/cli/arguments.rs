@@ -1,12 +1,13 @@
 //! The commands and their flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::limits;
+use crate::error::Error;
 use crate::sim::{Flicks, checked_seconds};
 use crate::value::{from_value, parse_typed_number};
+use crate::{limits, words};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -41,7 +42,7 @@ pub struct Editor {
 pub enum Command {
     /// Run a scene without a window, and print how it ends
     Run(Run),
-    /// Print every call, with what it changed
+    /// Print every call of every frame, with what it changed
     Trace(Play),
     /// List who changed a field, latest first
     Why(Why),
@@ -53,7 +54,7 @@ pub enum Command {
 pub struct Play {
     /// A scene, a save or a recording
     pub scene: PathBuf,
-    /// Frames to run, counting on from a save [default: a second's worth at --fps, or all of a recording]
+    /// Frames to run, counting on from a save [default: one second's, or all of a recording]
     #[arg(long, value_name = "N", value_parser = whole, allow_negative_numbers = true)]
     pub frames: Option<u64>,
     /// The frame rate [default: the scene's, or a recording's own dts]
@@ -62,7 +63,7 @@ pub struct Play {
     /// Real dts in seconds, repeated as needed, as in 1/60,1/30,0.5
     #[arg(long, value_name = "LIST", value_parser = dts, allow_hyphen_values = true)]
     pub dts: Option<Dts>,
-    /// Print JSON
+    /// Print JSON in place of the readable report
     #[arg(long)]
     pub json: bool,
 }
@@ -95,7 +96,7 @@ pub struct Check {
     /// Scenes, saves or recordings
     #[arg(required = true, value_name = "SCENE")]
     pub scenes: Vec<PathBuf>,
-    /// How long to play [default: 5, or all of a recording]
+    /// Seconds to play [default: 5, or all of a recording]
     #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
     pub seconds: Option<f64>,
     /// Write the scene with every fix that replay confirmed; comments stay
@@ -104,6 +105,17 @@ pub struct Check {
     /// Print JSON, one line for each scene
     #[arg(long)]
     pub json: bool,
+}
+
+/// A first word that is no command would be taken for a scene to open, and whatever follows it blamed.
+pub fn mistyped_command() -> Option<Error> {
+    let word = std::env::args_os().nth(1)?.into_string().ok()?;
+    let program = Arguments::command();
+    let commands = || program.get_subcommands().map(clap::Command::get_name).chain(["help"]);
+    let is_word = word.chars().all(char::is_alphabetic) && !Path::new(&word).exists();
+    let is_meant_as_command = std::env::args_os().len() > 2 || words::nearest(&word, commands()).is_some();
+    (is_word && is_meant_as_command && commands().all(|command| command != word))
+        .then(|| Error::input(words::unknown("command", &word, commands())))
 }
 
 #[derive(Clone)]

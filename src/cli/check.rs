@@ -74,8 +74,14 @@ fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<
     if arguments.json {
         let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
         let scene = path.display().to_string();
-        out.json(&json!({ "scene": scene, "findings": findings, "allowed": report.allowed, "tried": report.tried, "notes": report.notes,
- "error": report.failure.as_ref().map(Error::to_string) }))?;
+        out.json(&json!({
+            "scene": scene,
+            "findings": findings,
+            "allowed": report.allowed,
+            "tried": report.tried,
+            "notes": report.notes,
+            "error": report.failure.as_ref().map(Error::to_string),
+        }))?;
     } else if arguments.scenes.len() > 1 {
         out.line(format_args!("{}{}:\n{report}", if nth == 0 { "" } else { "\n" }, path.display()))?;
     } else {

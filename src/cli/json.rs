@@ -42,6 +42,8 @@ pub fn value(state: &Value, world: &World) -> Json {
 
 /// Rounded, and with a handle as its entity's name.
 pub fn text(state: &Value, world: &World) -> String {
+    let is_short = |items: &[Value]| items.len() <= 8 && items.iter().all(|item| item.children().len() == 0);
+    let each = |items: &[Value]| items.iter().map(|item| text(item, world)).collect::<Vec<_>>().join(", ");
     match state {
         Value::Id(id) => name(*id, world).map_or_else(|| "(an entity that is gone)".into(), |name| format!("<{name}>")),
         Value::Some(inner) => text(inner, world),
@@ -49,6 +51,15 @@ pub fn text(state: &Value, world: &World) -> String {
             let parts: Vec<String> =
                 fields.iter().map(|(name, part)| format!("{name}: {}", text(part, world))).collect();
             format!("({})", parts.join(", "))
+        }
+        Value::List(items) if is_short(items) => format!("[{}]", each(items)),
+        Value::Tuple(items) if is_short(items) => format!("({})", each(items)),
+        Value::Variant(variant) if variant.1.children().len() > 0 => {
+            format!("{}{}", variant.0, text(&variant.1, world))
+        }
+        // Two long lists would look alike.
+        Value::List(_) | Value::Map(_) if state.brief().ends_with('…') => {
+            format!("{} ({})", state.brief(), crate::words::count(state.children().len(), "item"))
         }
         other => other.brief(),
     }

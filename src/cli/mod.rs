@@ -44,6 +44,9 @@ impl From<Error> for Stop {
 /// ```
 pub fn main(kinds: Kinds) -> ExitCode {
     let kinds = crate::stock::with_stock_kinds(kinds);
+    if let Some(error) = arguments::mistyped_command() {
+        return ExitCode::from(fail(&error));
+    }
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return output::usage(&error),

@@ -26,6 +26,7 @@ pub fn warn_if_it_departs(opened: &Opened) {
 
 pub struct Player {
     pub scene: Scene,
+    pub is_recording: bool,
     pub world: World,
     /// Of this run, if it was asked for.
     pub history: Option<History>,
@@ -61,6 +62,7 @@ impl Player {
         let history = keep_history.then(|| History::unforgetting(&world, limits::HISTORY_BYTES));
         Ok(Self {
             scene,
+            is_recording,
             world,
             history,
             failed_dt: None,

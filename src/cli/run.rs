@@ -6,6 +6,8 @@ use super::arguments::Run;
 use super::output::Out;
 use super::play::Player;
 use super::{Stop, json};
+use crate::error::Error;
+use crate::files::is_same_file;
 use crate::sim::{Kinds, Party, guarded, seconds};
 use crate::value::Value;
 use crate::words;
@@ -14,6 +16,7 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
     /// The readable report lists this many entities.
     const LISTED: usize = 40;
     let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
+    check_outputs(run, &player)?;
     let outcome = player.play(false, true, |_, _| Ok(()));
     let world = &player.world;
     if let (Some(path), Some(history)) = (&run.record, &player.history) {
@@ -32,7 +35,8 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
     let mut out = Out::new();
     if run.play.json {
         let entity = |(party, state): (Party, Value)| json!({ "name": party.name, "kind": party.kind, "state": json::value(&state, world) });
-        let departure = player.departure().map(|(agreed, differs)| json!({ "after": agreed, "by": differs }));
+        let departure =
+            player.departure().map(|(agreed, differs)| json!({ "after_frame": agreed, "by_frame": differs }));
         let head =
             json!({ "frame": world.frame(), "time": seconds(world.time()), "hash": hash, "departure": departure });
         out.json_with_list(&head, "entities", entities.map(entity))?;
@@ -53,4 +57,25 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
         out.line(format_args!("  and {} more; --json lists them all", count - LISTED))?;
     }
     out.finish()
+}
+
+/// A save may replace the save that it goes on from, and a recording its recording. Anything else would be lost.
+fn check_outputs(run: &Run, player: &Player) -> Result<(), Error> {
+    if let (Some(save), Some(record)) = (&run.save, &run.record)
+        && is_same_file(save, record)
+    {
+        return Err(Error::input("`--save` and `--record` name the same file; give each its own"));
+    }
+    let given = match (player.is_recording, &player.scene.setup.running) {
+        (true, _) => "recording",
+        (false, Some(_)) => "save",
+        (false, None) => "scene",
+    };
+    for (out, written) in [(&run.save, "save"), (&run.record, "recording")] {
+        if let Some(out) = out.as_ref().filter(|out| written != given && is_same_file(out, &run.play.scene)) {
+            let out = out.display();
+            return Err(Error::input(format!("the {written} would replace the {given} {out}; give it another name")));
+        }
+    }
+    Ok(())
 }

@@ -7,8 +7,8 @@ use super::output::{Out, Progress};
 use super::play::Player;
 use super::{Stop, json, trace};
 use crate::error::Error;
-use crate::history::{Cause, Happening};
-use crate::sim::{Kinds, World};
+use crate::history::{Cause, Happening, History};
+use crate::sim::{Kinds, Life, World};
 use crate::value::{Name, Value};
 use crate::words::{self, one_line};
 
@@ -42,7 +42,8 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
     drop(progress);
     let value = match current(world, name, path) {
         Err(error) if causes.is_empty() => return Err(error.into()),
-        other => other.ok(),
+        Ok(value) => Some(value),
+        Err(_) => check_past_field(history, &causes, name, path).map(|()| None)?,
     };
     let mut writes = 0;
     causes.retain(|cause| {
@@ -72,7 +73,33 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
 }
 
 fn current(world: &World, name: &str, path: &str) -> Result<Value, Error> {
-    let state = world.state(world.resolve(name)?).unwrap_or_default();
+    part(&world.state(world.resolve(name)?).unwrap_or_default(), name, path)
+}
+
+/// Refuses a field that is not there now, and that its owner never had.
+fn check_past_field(history: &History, causes: &[Cause], name: &str, path: &str) -> Result<(), Error> {
+    if causes.iter().any(|cause| matches!(cause.what, Happening::Wrote(_))) {
+        return Ok(());
+    }
+    // Nothing has changed it, so the state at any moment of its owner's life will tell.
+    let at_birth =
+        causes.iter().flat_map(|cause| &cause.call).flat_map(|call| &call.lives).find_map(|life| match life {
+            Life::Spawned(party, state) if party.name == name => Some(state.clone()),
+            _ => None,
+        });
+    let frames = causes.iter().map(|cause| cause.frame).flat_map(|frame| [frame, frame.saturating_sub(1)]);
+    let mut states = frames.filter_map(|frame| {
+        let world = history.world_at(frame).ok()?;
+        world.state(world.resolve(name).ok()?)
+    });
+    // One that lived less than a frame is in no world between frames.
+    match states.next().or(at_birth) {
+        Some(state) => part(&state, name, path).map(drop),
+        None => Ok(()),
+    }
+}
+
+fn part(state: &Value, name: &str, path: &str) -> Result<Value, Error> {
     state.at(path).cloned().ok_or_else(|| {
         let mut known: Vec<Name> = Vec::new();
         state.leaves("", &mut |path, _| known.push(path.into()));

@@ -108,6 +108,7 @@ fn why_follows_a_field_back_to_its_spawn_and_names_the_killer() {
         [&json!(1), &json!(50), &json!("tower")]
     );
     call("why", &scene, "tower.hit", &[]).fails_with(2, &["did you mean `hits`"]);
+    call("why", &scene, "tower#1.hpp", &[]).fails_with(2, &["did you mean `hp`"]);
     call("why", &scene, "towr.hits", &[]).fails_with(2, &["did you mean `tower`"]);
 }
 
@@ -142,4 +143,30 @@ fn without_a_display_the_editor_points_to_the_commands() {
         command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET").output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(2) && message.contains("display") && message.contains("check"), "{output:?}");
+}
+
+#[test]
+fn why_knows_the_fields_of_what_lived_for_less_than_a_frame() {
+    let scratch = Scratch::new();
+    let scene = scratch.script("fn update(dt) { if frame() == 2 { kill(add_entity(`It`, #{ hp: 1 })); } }", "");
+    assert_eq!(call("why", &scene, "it#1.hp --json", &[]).json(0)["killed"]["frame"], 2);
+    call("why", &scene, "it#1.ph", &[]).fails_with(2, &["did you mean `hp`"]);
+}
+
+#[test]
+fn a_mistyped_command_or_file_gets_the_nearest_one() {
+    let scratch = Scratch::new();
+    call("chek", &scratch.file("level.ron", "()"), "", &[]).fails_with(2, &["did you mean `check`"]);
+    for name in ["level", "levle.ron"] {
+        call("run", &scratch.path(name), "", &[]).fails_with(2, &["did you mean", "level.ron?"]);
+    }
+}
+
+#[test]
+fn reports_name_the_handles_in_a_list_and_count_a_long_one() {
+    let scratch = Scratch::new();
+    let ran = call("run", &scratch.script("fn update(dt) { this.seen = [me(), 1.0 / 3.0]; }", ""), "", &[]);
+    assert!(ran.out.contains("(seen: [<it>, 0.333333])"), "{ran:?}");
+    let ran = call("why", &scratch.script("fn update(dt) { this.log.push(dt); }", "log: []"), "it.log --limit 1", &[]);
+    assert!(ran.out.contains("… (59 items) -> [") && ran.out.contains("… (60 items)"), "{ran:?}");
 }

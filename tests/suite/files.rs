@@ -51,6 +51,7 @@ fn ordinary_spellings_read_like_the_clean_one() {
         edit("Medium", "medium, enabled: True"),
         edit("Medium", r#""Medium""#),
         edit(r#""hero""#, "“hero”"),
+        edit(r#""hero""#, r#"'\"he\\"ro"'"#),
         edit(r#""hero", kind: "Mover""#, "'hero', kind: Mover"),
     ] {
         let result = run(&scratch.file("my scène.ron", &spelling), "--frames 61");
@@ -79,6 +80,16 @@ fn faults_give_the_place_and_the_cause_and_spare_the_output() {
         (edit("fps: 60", "max_steps: 2.5"), 2, &["s.ron:3:24", "whole number"]),
         (edit("0.05", "NaN"), 2, &["s.ron:3:", "max_dt"]),
         (edit("0.05", "0,05"), 2, &["s.ron:3:", "decimal mark"]),
+        (edit("0.05", "none"), 2, &["s.ron:3:30", "write `None`"]),
+        (edit("0.05),", "0.05)"), 2, &["s.ron:4:5", "found `scripts`", "comma missing on line 3"]),
+        (edit("0.05),", "0.05,"), 2, &["ends too soon", "the `(` on line 1 is not closed"]),
+        (edit("    ],\n", ""), 2, &["s.ron:11:1", "a value"]),
+        (edit("4.0)),\n", "4.0),\n(name: b),"), 2, &["s.ron:11:1", "is the `(` on line 10 still open"]),
+        (edit("Medium", "Tier::Medium"), 2, &["s.ron:10:49", "without its type"]),
+        (edit("x: 0.0", "x: #{ y: 1 }"), 2, &["s.ron:10:", "round brackets"]),
+        (edit("x: 0.0", "x: Vec2 { y: 1 }"), 2, &["s.ron:10:", "round brackets"]),
+        (edit(r#""hero""#, r#""hero"#), 2, &["s.ron:10:", "a quote is missing"]),
+        (edit(BODY, r##"print("#f00");"##), 2, &["s.ron:6:", "needs more `#`s"]),
         (edit("Scene(", "Scene(version: 999, future: 1,"), 2, &["999", "newer"]),
         (edit("Scene(", r#"Scene(tasks: [(name: "rendr", sort: 3)],"#), 2, &["s.ron:1:", "`render`"]),
         (edit("Scene(", r#"Scene(input: [(at: -1, press: "a")],"#), 2, &["s.ron:1:15", "`at` must be"]),
@@ -160,4 +171,17 @@ fn a_recording_on_changed_code_runs_and_says_where_it_departs() {
     ran.fails_with(0, &["departs", "after frame 180", "by frame 270"]);
     assert_eq!(ran.json(0)["frame"], 400);
     assert!(call("check", &changed, "--seconds 0.1", &[]).err.contains("departs"));
+}
+
+#[test]
+fn a_run_never_writes_over_the_file_that_it_cannot_bring_back() {
+    let scratch = Scratch::new();
+    let (scene, save, recording) = (scratch.file("s.ron", BASE), scratch.path("save.ron"), scratch.path("r.ron"));
+    call("run", &scene, "--save", &[&scratch.path(".").join("s.ron")]).fails_with(2, &["would replace the scene"]);
+    call("run", &scene, "--record", &[&scene]).fails_with(2, &["would replace the scene"]);
+    call("run", &scene, "--save", &[&save, &"--record", &save]).fails_with(2, &["the same file"]);
+    assert_eq!(call("run", &scene, "--save", &[&save, &"--record", &recording]).status, 0);
+    call("run", &recording, "--save", &[&recording]).fails_with(2, &["would replace the recording"]);
+    assert_eq!(call("run", &save, "--save", &[&save]).status, 0);
+    assert_eq!((read(&scene).as_str(), &run(&save, "--frames 0")["frame"]), (BASE, &120.into()));
 }
