@@ -65,6 +65,17 @@ fn around<'a>(write: &'a Write, field: &Field) -> Option<[Option<&'a Value>; 2]>
 }
 
 impl Condition {
+    /// The name or the kind that it is about, if it is about any one.
+    pub fn subject(&self) -> Option<&Name> {
+        match self {
+            Self::TaskRuns(name) | Self::EntityUpdates(name) | Self::Spawned(name) | Self::Killed(name) => {
+                Some(name).filter(|name| !name.is_empty())
+            }
+            Self::Changes(field) | Self::Crosses(field, _) => Some(&field.owner),
+            Self::OverBudget(_) => None,
+        }
+    }
+
     /// A run stops before a call that is named, and after one that does what is named.
     fn hit_by(&self, frame: u64, call: &Call) -> Option<Moment> {
         let (before, after) = (Moment::before_call(frame, call.index), Moment::after_call(frame, call.index));

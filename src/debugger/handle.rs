@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicU64;
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::engine::{Engine, Links};
 use super::session::Session;
 use super::snapshot::{Message, Outbox};
-use super::{Activity, Command, Event, FrameRecord, Options, Snapshot};
+use super::watchdog::{Stuck, Watchdog};
+use super::{Command, Event, FrameRecord, Options, Snapshot};
 use crate::error::{Error, Result};
 use crate::history::{History, Journal, Recording, Verifier};
 use crate::scene::Scene;
@@ -20,15 +20,6 @@ use crate::threads;
 
 /// How many frames keep their statistics: five minutes at 60 fps. Older ones keep only their dt.
 const RECORDS: usize = 18_000;
-
-/// A call that has not returned.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Stuck {
-    pub task: String,
-    /// Empty in a task's own call.
-    pub entity: String,
-    pub since: Instant,
-}
 
 /// One run of a scene. Dropping it ends the thread, without waiting for it.
 pub struct Debugger {
@@ -41,10 +32,9 @@ pub struct Debugger {
     /// A copy, which can be saved even while game code holds the thread.
     history: History,
     records: BTreeMap<u64, FrameRecord>,
-    beacon: Arc<Beacon>,
-    pulse: Arc<AtomicU64>,
-    /// The pulse and the call when last looked at, and since when they have been the same.
-    standing: (u64, Stuck),
+    watchdog: Watchdog,
+    /// Helper threads end once it is dropped.
+    alive: Arc<()>,
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -79,9 +69,20 @@ impl Debugger {
             let session = Session::new(world, own_history, own_beacon, links.outbox.clone());
             Engine::new(links, session, scene, options).run();
         })?;
-        let standing = (0, Stuck { task: String::new(), entity: String::new(), since: Instant::now() });
+        let watchdog = Watchdog::new(beacon, pulse);
         let (snapshot, records) = (None, BTreeMap::new());
-        Ok(Self { commands, snapshots, messages, outbox, sent: 0, snapshot, history, records, beacon, pulse, standing })
+        Ok(Self {
+            commands,
+            snapshots,
+            messages,
+            outbox,
+            sent: 0,
+            snapshot,
+            history,
+            records,
+            watchdog,
+            alive: Arc::default(),
+        })
     }
 
     pub fn send(&mut self, command: Command) {
@@ -114,11 +115,8 @@ impl Debugger {
                 Message::Input(frame, edit) => self.history.note_edit(frame, edit),
             }
         }
-        let (pulse, (task, entity)) = (self.pulse.load(Ordering::Relaxed), self.beacon.running());
-        let (old_pulse, old) = &self.standing;
-        if (pulse, &task, &entity) != (*old_pulse, &old.task, &old.entity) || !self.is_working() {
-            self.standing = (pulse, Stuck { task, entity, since: Instant::now() });
-        }
+        let entities = self.snapshot.as_ref().map_or(0, |snapshot| snapshot.entities.living);
+        self.watchdog.look(self.is_working(), &self.history, entities);
         events
     }
 
@@ -143,14 +141,12 @@ impl Debugger {
 
     /// False while the thread sleeps until the next command.
     pub fn is_working(&self) -> bool {
-        !self.is_current() || self.snapshot.as_ref().is_some_and(|snapshot| snapshot.activity != Activity::Paused)
+        !self.is_current() || self.snapshot.as_ref().is_some_and(|snapshot| !snapshot.is_paused())
     }
 
     /// The call that has held the thread for too long to be merely slow.
-    pub fn stuck(&self) -> Option<&Stuck> {
-        const PATIENCE: Duration = Duration::from_secs(2);
-        Some(&self.standing.1)
-            .filter(|call| call.since.elapsed() > PATIENCE && !(call.task.is_empty() && call.entity.is_empty()))
+    pub fn stuck(&self) -> Option<Stuck> {
+        self.watchdog.stuck()
     }
 
     /// Writes all that is held on another thread, and reports with an event.
@@ -169,7 +165,7 @@ impl Debugger {
     /// Replays a recording on another thread, to fill in its statistics and to warn if it departs from its hashes.
     pub fn verify(&self, recording: &Recording) -> Result<()> {
         let (mut verifier, history, outbox) = (Verifier::new(recording), self.history.clone(), self.outbox.clone());
-        let (start, alive) = (recording.start.clone(), Arc::downgrade(&self.beacon));
+        let (start, alive) = (recording.start.clone(), Arc::downgrade(&self.alive));
         spawn("verify", move || {
             let (journal, Ok(mut world)) = (history.journal(), start.start()) else { return };
             world.watch_mut().costs = Some(Vec::new());

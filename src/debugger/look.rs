@@ -23,7 +23,7 @@ use crate::value::{Name, Value};
 /// How far back trails and the inspector's small plots go, and how far a question is followed while the game runs.
 const RECENT_FRAMES: u64 = 120;
 /// While a larger game runs, nothing is traced: that would take a core from it for seconds.
-const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
+pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
 
 /// Keys begin with the session's revision.
 pub struct Look {
@@ -92,6 +92,10 @@ impl Look {
         if activity == Activity::Paused || session.world.entity_count() <= MOST_ENTITIES_TRACED_LIVE {
             self.ask_for_chart(session, urgency);
             self.ask_for_causes(session, urgency);
+        } else {
+            // What was found at the last pause would pass for the present.
+            self.chart.reset();
+            self.causes.reset();
         }
         let (world, moment, view) = (session.shown(), session.moment(), &self.view);
         let next_call = session.inside.as_ref().and(session.shown_trace()).map(|trace| trace.calls.get(moment.calls));
@@ -104,6 +108,7 @@ impl Look {
             last_frame: session.history.last(),
             next_call: next_call.map(|call| call.map_or_else(|| "the call that fails".into(), describe)),
             fault: session.fault.clone(),
+            draw_fault: session.world.watch().draw_fault.clone(),
             catalog: world.catalog().clone(),
             timers: timers(world),
             tasks: lists::tasks(session),

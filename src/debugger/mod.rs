@@ -3,6 +3,7 @@
 //! | Part | Job |
 //! |---|---|
 //! | [`Debugger`] | The window's end of the thread, with a copy of the history |
+//! | `watchdog` | Names game code that does not return |
 //! | `engine` | The thread's loop: takes commands, keeps the pace, publishes snapshots |
 //! | `session` | The world and its history, and the moment in them that is shown |
 //! | `look` | Builds a snapshot of what the window says it is showing |
@@ -24,6 +25,7 @@ mod session;
 mod snapshot;
 mod trace;
 mod tracks;
+mod watchdog;
 mod worker;
 
 #[cfg(test)]
@@ -37,4 +39,5 @@ pub use command::{Change, Command, Direction, Field, Moment, Options, Pacing, Re
 pub use compare::{Difference, Parting};
 pub use handle::Debugger;
 pub use lists::{EntityRow, TaskRow, Turn};
+pub use look::MOST_ENTITIES_TRACED_LIVE;
 pub use snapshot::{Activity, Drawing, Event, FrameRecord, GhostKind, Inspected, Snapshot};

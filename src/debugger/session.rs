@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::ghost::Ghost;
 use super::snapshot::{Message, Outbox};
 use super::trace::Trace;
+use super::watchdog::MOST_ENTITIES_NAMED;
 use super::{Direction, Event, FrameRecord, GhostKind, Moment, Unit};
 use crate::error::{Error, Result};
 use crate::history::History;
@@ -90,7 +91,7 @@ impl Session {
         self.history.journal().real_dt(self.world.frame() + 1)
     }
 
-    /// The dt of new frames, without jitter.
+    /// The dts of new frames, without jitter.
     pub fn pace(&self) -> Pace {
         Pace::Fps(self.fps.unwrap_or(self.world.clock().fps))
     }
@@ -154,15 +155,15 @@ impl Session {
 
     /// Draws the state as it stands, where no frame has run to draw it.
     pub fn redraw(&mut self) {
-        self.world.watch_mut().debug.shapes.clear();
+        let watch = self.world.watch_mut();
+        watch.debug.shapes.clear();
+        watch.draw_fault = None;
         self.world.render();
         self.reset_beacon();
     }
 
     /// A frame that has failed or was stopped early leaves its last call there.
     pub fn reset_beacon(&self) {
-        /// In a larger game, naming each would swamp the costs that are shown.
-        const MOST_ENTITIES_NAMED: usize = 5_000;
         if let Some(beacon) = &self.world.watch().beacon {
             beacon.clear();
             beacon.set_names_entities(self.world.entity_count() <= MOST_ENTITIES_NAMED);
@@ -216,6 +217,8 @@ impl Session {
 
     fn trace_ahead(&mut self) -> Arc<Trace> {
         self.plan_frame(self.steady_dt());
+        // Tracing a large game takes seconds, and would pass for a call that is stuck if only its task were named.
+        self.world.watch().beacon.as_ref().inspect(|beacon| beacon.set_names_entities(true));
         let known = self.trace.take().filter(|trace| trace.frame == self.world.frame() + 1);
         self.trace.insert(known.unwrap_or_else(|| Arc::new(Trace::of(&self.history, &self.world)))).clone()
     }

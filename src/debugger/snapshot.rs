@@ -45,6 +45,8 @@ pub struct Snapshot {
     pub hit: Option<String>,
     /// Why the next frame fails.
     pub fault: Option<Error>,
+    /// Why a part of the drawing is missing.
+    pub draw_fault: Option<Error>,
     pub catalog: Arc<Catalog>,
     pub timers: Timers,
     pub tasks: Vec<TaskRow>,
@@ -63,6 +65,12 @@ pub struct Snapshot {
     pub findings: Arc<Findings>,
     /// The check that is under way.
     pub checking: Option<Arc<Progress>>,
+}
+
+impl Snapshot {
+    pub fn is_paused(&self) -> bool {
+        self.activity == Activity::Paused
+    }
 }
 
 #[derive(Default)]

@@ -6,19 +6,20 @@ use std::time::Duration;
 use egui::{Context, Margin, Ui, ViewportCommand};
 use egui_tiles::Tree;
 
-use super::browser::Browser;
 use super::desk::{Action, Desk, Focus, Leaving};
 use super::dialogs::{self, Dialog};
 use super::disk::FileWatch;
 use super::document::{Document, Follow, Loaded, Source};
+use super::filing::PendingSave;
 use super::layout::{Layout, Pane};
-use super::notices::{self, Level, Notices};
+use super::notices::{Level, Notices};
 use super::panels::Panels;
 use super::recovery::{self, Recovery};
 use super::store::{Settings, Store, Theme};
 use super::theme::{self, Palette};
-use super::{dock, menus, shortcuts, transport};
-use crate::debugger::{Activity, Command, Debugger, Event, Moment, Options, Snapshot, View};
+use super::unapplied::Unapplied;
+use super::{dock, menus, shortcuts, transport, trouble};
+use crate::debugger::{Command, Debugger, Event, Moment, Options, Snapshot, View};
 use crate::error::Result;
 use crate::history::Journal;
 use crate::scene::Scene;
@@ -41,6 +42,7 @@ pub struct Editor {
     pub(super) debugger: Debugger,
     pub(super) options: Options,
     pub(super) focus: Focus,
+    pub(super) unapplied: Unapplied,
     pub(super) panels: Panels,
     pub(super) tree: Tree<Pane>,
     pub(super) layouts: Vec<Layout>,
@@ -50,9 +52,10 @@ pub struct Editor {
     pub(super) settings: Settings,
     pub(super) recovery: Recovery,
     pub(super) watch: Option<FileWatch>,
+    pub(super) pending_save: Option<PendingSave>,
     pub(super) may_close: bool,
     /// Shown until a run's first snapshot comes, so that a restart does not flash.
-    snapshot: Arc<Snapshot>,
+    pub(super) snapshot: Arc<Snapshot>,
     saved_settings: Settings,
     told: Told,
 }
@@ -85,6 +88,7 @@ impl Editor {
             document,
             options,
             focus: Focus::default(),
+            unapplied: Unapplied::default(),
             panels: Panels::default(),
             tree: layout.ok().flatten().unwrap_or_default().to_tree(),
             layouts: Layout::built_in().chain(own).collect(),
@@ -95,6 +99,7 @@ impl Editor {
             recovery: Recovery::new(&store.recovery_folder()),
             store,
             watch: None,
+            pending_save: None,
             may_close: false,
             snapshot: Arc::default(),
             told: Told::default(),
@@ -110,10 +115,6 @@ impl Editor {
         self.focus.finding = None;
         self.focus.reads_at = None;
         self.debugger.send(Command::SetView(Box::new(self.told.view.clone())));
-    }
-
-    pub(super) fn is_paused(&self) -> bool {
-        self.snapshot.activity == Activity::Paused
     }
 
     pub fn take_in_news(&mut self) {
@@ -135,6 +136,10 @@ impl Editor {
         }
         if let Some(snapshot) = self.debugger.snapshot() {
             self.snapshot = snapshot.clone();
+            self.unapplied.forget_applied(&snapshot.catalog);
+        }
+        if let Err(error) = self.finish_saving() {
+            self.notices.tell(Level::Error, &error.to_string());
         }
         self.follow_the_file();
     }
@@ -147,6 +152,7 @@ impl Editor {
             notices: &self.notices,
             options: &mut self.options,
             focus: &mut self.focus,
+            unapplied: &mut self.unapplied,
             view: View::default(),
             actions: Vec::new(),
         };
@@ -163,7 +169,7 @@ impl Editor {
             dock::show(ui, &mut self.tree, &mut self.panels, &mut desk);
         });
         self.panels.finish(ui, &mut desk);
-        notices::show_trouble(ui, &mut desk);
+        trouble::show(ui, &mut desk);
         dialogs::show(ui, &mut self.dialog, &mut desk);
         let Desk { view, mut actions, .. } = desk;
         self.notices.show(ui);
@@ -191,7 +197,6 @@ impl Editor {
 
     fn tell_debugger(&mut self, mut view: View) {
         view.selected.clone_from(&self.focus.selected);
-
         if view != self.told.view {
             self.told.view = view.clone();
             self.debugger.send(Command::SetView(Box::new(view)));
@@ -210,12 +215,13 @@ impl Editor {
 
     fn carry_out(&mut self, action: Action) -> Result<()> {
         match action {
-            // The latest frame is the history's last, though the debugger would go further to show a finding.
-            Action::Send(Command::Seek(moment)) if moment.frame == u64::MAX => {
-                self.debugger.send(Command::Seek(Moment::end_of(self.debugger.history().last())));
-            }
             Action::Send(command) => self.debugger.send(command),
-            Action::ToggleRun => self.debugger.send(if self.is_paused() { Command::Run } else { Command::Pause }),
+            Action::GoToFrame(frame) => {
+                self.debugger.send(Command::Seek(Moment::end_of(frame.min(self.debugger.history().last()))));
+            }
+            Action::ToggleRun => {
+                self.debugger.send(if self.snapshot.is_paused() { Command::Run } else { Command::Pause });
+            }
             Action::Restart => self.restart()?,
             Action::Undo | Action::Redo => {
                 let undoing = matches!(action, Action::Undo);
@@ -232,14 +238,11 @@ impl Editor {
                     self.notices.tell(Level::Warning, "The scene has no place for that.");
                 }
             }
-            Action::Leave(leaving) if self.document.is_dirty() || self.panels.has_unapplied_script() => {
+            Action::Leave(leaving) if self.document.has_unsaved(&self.unapplied) => {
                 self.dialog = Some(Dialog::Unsaved(leaving));
             }
             Action::Leave(leaving) | Action::Discard(leaving) => self.leave(leaving)?,
-            Action::Browse(purpose) => {
-                let browser = Browser::new(purpose, &self.document, self.snapshot.moment.frame);
-                self.dialog = Some(Dialog::Browse(Box::new(browser)));
-            }
+            Action::Browse(purpose) => self.browse(purpose),
             Action::Save(then) => self.save(then)?,
             Action::Write(purpose, path) => self.write(purpose, path)?,
             Action::Ask(dialog) => self.dialog = Some(dialog),
@@ -254,7 +257,7 @@ impl Editor {
 
     /// A new thread takes over, so this also leaves behind one that is stuck.
     fn restart(&mut self) -> Result<()> {
-        let runs = !self.is_paused() && self.debugger.stuck().is_none();
+        let runs = !self.snapshot.is_paused() && self.debugger.stuck().is_none();
         let world = threads::on_large_stack(|| self.document.scene().start())?;
         self.replace_debugger(start(&self.ctx, &self.document, world, &self.options)?);
         self.document.note_restart();
@@ -273,7 +276,8 @@ impl Editor {
     }
 
     fn keep_house(&mut self) {
-        let title = format!("{}{} - tickscope", self.document.title, if self.document.is_dirty() { " •" } else { "" });
+        let mark = if self.document.has_unsaved(&self.unapplied) { " •" } else { "" };
+        let title = format!("{}{mark} - tickscope", self.document.title);
         if title != self.told.title {
             self.told.title.clone_from(&title);
             self.ctx.send_viewport_cmd(ViewportCommand::Title(title));
@@ -285,7 +289,7 @@ impl Editor {
             outcome = self.store.save_settings(&self.settings);
         }
         if !self.may_close && self.ctx.dragged_id().is_none() {
-            outcome = outcome.and(self.recovery.update(&self.document));
+            outcome = outcome.and(self.recovery.update(&self.ctx, &self.document, &self.unapplied));
         }
         if let Err(error) = outcome {
             self.notices.tell(Level::Warning, &error.to_string());

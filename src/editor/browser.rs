@@ -1,8 +1,10 @@
 //! Chooses a file. The system's dialog is only a button here, since without a desktop portal it never appears.
 
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use egui::{Key, ScrollArea, TextEdit, Ui};
+use egui::text::{CCursor, CCursorRange};
+use egui::{RichText, ScrollArea, TextEdit, Ui};
 
 use super::desk::{Action, Leaving};
 use super::dialogs::{Dialog, buttons};
@@ -23,6 +25,10 @@ pub enum Purpose {
 pub struct Browser {
     purpose: Purpose,
     typed: String,
+    /// What a bare name is in: the folder that the dialog opened on, or that was last clicked.
+    folder: PathBuf,
+    /// Why the last try led nowhere.
+    complaint: Option<String>,
     /// The folder that was last listed, and the folders and RON files in it.
     listed: (PathBuf, Vec<String>),
     /// The text has been put there, and the field is yet to take the keyboard.
@@ -41,6 +47,10 @@ fn list(folder: &Path) -> Vec<String> {
     names.into_iter().map(|(_, name)| name).collect()
 }
 
+fn folder_of(path: &Path) -> &Path {
+    if path.is_dir() { path } else { path.parent().unwrap_or(path) }
+}
+
 impl Browser {
     pub fn new(purpose: Purpose, document: &Document, frame: u64) -> Self {
         let beside = document.path.as_ref().and_then(|path| path.parent()).map(Path::to_owned);
@@ -53,18 +63,27 @@ impl Browser {
             Purpose::SaveMoment => format!("{stem}-frame-{frame}.ron"),
             Purpose::SaveRecording => format!("{stem}-recording.ron"),
         };
-        Self { purpose, typed: folder.join(name).display().to_string(), listed: Default::default(), fresh: true }
+        let typed = folder.join(name).display().to_string();
+        Self { purpose, typed, folder, complaint: None, listed: Default::default(), fresh: true }
     }
 
     fn path(&self) -> PathBuf {
         let typed = self.typed.trim().trim_matches(['"', '\'']);
         let at_home = typed.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-        at_home.unwrap_or_else(|| typed.into())
+        at_home.unwrap_or_else(|| self.folder.join(typed))
     }
 
     fn put(&mut self, path: &Path) {
         self.typed = if path.is_dir() { path.join("") } else { path.to_owned() }.display().to_string();
-        self.fresh = true;
+        self.folder = folder_of(path).into();
+        (self.fresh, self.complaint) = (true, None);
+    }
+
+    /// In characters: the part of the text that typing replaces, which is the name to save under.
+    fn selection(&self) -> [usize; 2] {
+        let name = self.typed.rfind(std::path::is_separator).map_or(0, |at| at + 1);
+        let stem = self.typed.strip_suffix(".ron").filter(|_| !matches!(self.purpose, Purpose::Open));
+        stem.map_or([self.typed.len(); 2], |stem| [name, stem.len()]).map(|at| self.typed[..at].chars().count())
     }
 
     /// Returns what to do, once a file is chosen.
@@ -76,17 +95,20 @@ impl Browser {
             Purpose::SaveRecording => ("Save a recording", "Every frame in the history, with its input.", "Save"),
         };
         ui.heading(title);
-        ui.weak(about);
+        let complaint = self.complaint.as_ref().map(|text| RichText::new(text).color(Palette::of(ui).amber));
+        ui.add(egui::Label::new(complaint.unwrap_or_else(|| RichText::new(about).weak())).truncate());
         let mut chosen = self.folder_list(ui);
         let mut field = TextEdit::singleline(&mut self.typed).desired_width(f32::INFINITY).show(ui);
         if std::mem::take(&mut self.fresh) {
-            let end = egui::text::CCursor::new(self.typed.chars().count());
-            field.state.cursor.set_char_range(Some(egui::text::CCursorRange::one(end)));
+            let [from, to] = self.selection().map(CCursor::new);
+            field.state.cursor.set_char_range(Some(CCursorRange::two(from, to)));
             field.state.store(ui, field.response.id);
             field.response.request_focus();
         }
-        chosen |= field.response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        chosen |= widgets::entered(&field.response);
         egui::Response::clone(&field.response).accessible_name("Path");
+        self.complaint.take_if(|_| field.response.changed());
+
         buttons(ui, |ui| {
             chosen |= ui.add(widgets::primary(ui, verb, Palette::of(ui).blue)).clicked();
             if ui.button("Cancel").clicked() {
@@ -105,7 +127,7 @@ impl Browser {
     /// True if a file was double-clicked.
     fn folder_list(&mut self, ui: &mut Ui) -> bool {
         let path = self.path();
-        let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
+        let folder = folder_of(&path);
         if self.listed.0 != folder {
             self.listed = (folder.into(), list(folder));
         }
@@ -114,14 +136,17 @@ impl Browser {
             ui.set_height(230.0);
             ui.spacing_mut().item_spacing.y = 1.0;
             ScrollArea::vertical().auto_shrink(false).show_rows(ui, 21.0, self.listed.1.len() + 1, |ui, rows| {
-                for row in rows {
-                    let name = row.checked_sub(1).map(|index| self.listed.1[index].as_str());
-                    let target =
-                        name.map_or_else(|| folder.parent().unwrap_or(folder).into(), |name| folder.join(name));
-                    let entry = ui.selectable_label(name.is_some() && target == path, name.unwrap_or("↑ Up a folder"));
-                    chosen |= entry.double_clicked() && target == path && target.is_file();
-                    clicked = entry.clicked().then_some(target).or(clicked.take());
-                }
+                ui.with_layout(egui::Layout::top_down_justified(egui::Align::Min), |ui| {
+                    for row in rows {
+                        let name = row.checked_sub(1).map(|index| self.listed.1[index].as_str());
+                        let target =
+                            name.map_or_else(|| folder.parent().unwrap_or(folder).into(), |name| folder.join(name));
+                        let entry =
+                            ui.selectable_label(name.is_some() && target == path, name.unwrap_or("↑ Up a folder"));
+                        chosen |= entry.double_clicked() && target == path && target.is_file();
+                        clicked = entry.clicked().then_some(target).or(clicked.take());
+                    }
+                });
             });
         });
         if let Some(target) = clicked {
@@ -132,27 +157,38 @@ impl Browser {
         chosen
     }
 
-    fn ask_the_system(&self, title: &str) -> Option<PathBuf> {
+    fn ask_the_system(&mut self, title: &str) -> Option<PathBuf> {
+        /// A dialog that fails looks like one that is cancelled, but nobody cancels this fast.
+        const AT_ONCE: Duration = Duration::from_millis(400);
         let dialog = rfd::FileDialog::new().set_title(title).set_directory(&self.listed.0).add_filter("RON", &["ron"]);
-        match self.purpose {
+        let asked = Instant::now();
+        let path = match self.purpose {
             Purpose::Open => dialog.pick_file(),
             _ => dialog.set_file_name(file_name(&self.path())).save_file(),
-        }
+        };
+        self.complaint =
+            (asked.elapsed() < AT_ONCE).then(|| "The system did not show a dialog. Choose the file here.".into());
+        path
     }
 
     fn choose(&mut self) -> Option<Action> {
-        let mut path = self.path();
-        if path.is_dir() || path.as_os_str().is_empty() {
+        let (mut path, opens) = (self.path(), matches!(self.purpose, Purpose::Open));
+        if path.is_dir() {
             self.put(&path);
             return None;
         }
-        if matches!(self.purpose, Purpose::Open) {
-            return Some(Action::Leave(Leaving::Open(Source::File(path))));
-        }
-        if path.extension().is_none() {
+        if path.extension().is_none() && !(opens && path.exists()) {
             path.set_extension("ron");
         }
-        let purpose = self.purpose.clone();
-        Some(if path.exists() { Action::Ask(Dialog::Replace(purpose, path)) } else { Action::Write(purpose, path) })
+        let needed = if opens { &path } else { folder_of(&path) };
+        if !needed.exists() {
+            (self.complaint, self.fresh) = (Some(format!("{} does not exist.", file_name(needed))), true);
+            return None;
+        }
+        Some(match self.purpose.clone() {
+            Purpose::Open => Action::Leave(Leaving::Open(Source::File(path))),
+            purpose if path.exists() => Action::Ask(Dialog::Replace(purpose, path)),
+            purpose => Action::Write(purpose, path),
+        })
     }
 }

@@ -7,9 +7,11 @@ use super::dialogs::Dialog;
 use super::document::{Document, Source};
 use super::layout::{Layout, Pane};
 use super::notices::{Level, Notices};
+use super::theme::Palette;
+use super::unapplied::Unapplied;
 use crate::check::Finding;
 use crate::debugger::{
-    Activity, Breakpoint, Change, Command, Condition, Debugger, Field, Moment, Options, Reach, Snapshot, View,
+    Breakpoint, Change, Command, Condition, Debugger, Field, Moment, Options, Reach, Snapshot, View,
 };
 use crate::scene::Edit;
 use crate::value::Name;
@@ -24,6 +26,8 @@ pub enum Leaving {
 #[derive(Clone, Debug)]
 pub enum Action {
     Send(Command),
+    /// To the end of the nearest frame that is held.
+    GoToFrame(u64),
     ToggleRun,
     Restart,
     Undo,
@@ -75,6 +79,7 @@ pub struct Desk<'a> {
     pub notices: &'a Notices,
     pub options: &'a mut Options,
     pub focus: &'a mut Focus,
+    pub unapplied: &'a mut Unapplied,
     /// Each panel in sight fills in its part.
     pub view: View,
     pub actions: Vec<Action>,
@@ -89,13 +94,14 @@ impl Desk<'_> {
         self.act(Action::Send(command));
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.snapshot.activity == Activity::Paused
-    }
-
     /// Whether frames are recorded after this one.
     pub fn is_in_the_past(&self) -> bool {
         self.snapshot.moment.shown_frame() < self.snapshot.last_frame
+    }
+
+    /// The rate of new frames.
+    pub fn fps(&self) -> f64 {
+        self.options.pacing.fps.unwrap_or(self.snapshot.timers.clock.fps)
     }
 
     /// Changes how the game is put together, in the run and in the scene.
@@ -105,7 +111,7 @@ impl Desk<'_> {
 
     /// Changes state. Only before the first frame is that also what the scene declares.
     pub fn tune(&mut self, label: impl Into<String>, edits: Vec<Edit>, gesture: Option<u64>) {
-        let at_start = self.is_paused() && self.snapshot.moment.frame == self.document.first_frame();
+        let at_start = self.snapshot.is_paused() && self.snapshot.moment.frame == self.document.first_frame();
         let reach = if at_start { Reach::RunAndScene } else { Reach::Run };
         self.send(Command::Change(Change { gesture, ..Change::new(label, edits, reach) }));
     }
@@ -130,6 +136,20 @@ impl Desk<'_> {
         self.select(&field.owner);
         (self.focus.question, self.focus.reads_at) = (Some(field.path.clone()), None);
         self.act(Action::Reveal(Pane::Inspector));
+    }
+
+    pub fn open_script(&mut self, kind: Name) {
+        self.focus.script = Some(kind);
+        self.act(Action::Reveal(Pane::Script));
+    }
+
+    /// The colour of a name in a list. `idle` is for what does not run, or has yet to.
+    pub fn ink(&self, colors: &Palette, name: &Name, idle: bool) -> egui::Color32 {
+        match idle {
+            _ if self.focus.suspects().contains(name) => colors.red,
+            true => colors.weak,
+            false => colors.text,
+        }
     }
 
     pub fn toggle_plot(&mut self, field: &Field) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use egui::{Align, Context, Id, Key, Layout, TextEdit, Ui};
+use egui::{Align, Context, Event, Id, Key, Layout, TextEdit, Ui};
 
 use super::browser::{Browser, Purpose};
 use super::desk::{Action, Desk, Leaving};
@@ -78,10 +78,19 @@ fn answers(ui: &mut Ui, dismiss: &str, answers: Vec<(&str, Action)>) -> Option<A
     chosen
 }
 
+/// The same, where Enter gives the usual answer. That must be one which loses nothing.
+fn answers_or_enter(ui: &mut Ui, dismiss: &str, choices: Vec<(&str, Action)>) -> Option<Action> {
+    // The Enter that opened the dialog may still be held.
+    let is_enter = |event: &Event| matches!(event, Event::Key { key: Key::Enter, pressed: true, repeat: false, .. });
+    let entered = ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.events.iter().any(is_enter));
+    let usual = choices.first().filter(|_| entered).map(|(_, action)| action.clone());
+    answers(ui, dismiss, choices).or(usual)
+}
+
 /// Asks for a line of text, which Enter or the button `verb` accepts once it is not empty.
 fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnOnce(&str) -> Action) -> Option<Action> {
     let field = ui.add(TextEdit::singleline(text).hint_text(name).desired_width(f32::INFINITY)).accessible_name(name);
-    let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+    let entered = widgets::entered(&field);
     if ui.memory(|memory| memory.focused().is_none()) {
         field.request_focus();
     }
@@ -99,7 +108,7 @@ impl Dialog {
                 ui.heading(format!("Save the changes to {title}?"));
                 ui.label("They are lost if you go on without saving.");
                 let (save, discard) = (Action::Save(Some(leaving.clone())), Action::Discard(leaving.clone()));
-                answers(ui, "Cancel", vec![("Save", save), ("Don't save", discard)])
+                answers_or_enter(ui, "Cancel", vec![("Save", save), ("Don't save", discard)])
             }
             Self::Replace(purpose, path) => {
                 ui.heading(format!("Replace {}?", file_name(path)));
@@ -112,7 +121,7 @@ impl Dialog {
                 let purpose = Purpose::SaveScene(then.clone());
                 let reload = Action::Discard(Leaving::Open(Source::File(path.clone())));
                 let (elsewhere, overwrite) = (Action::Browse(purpose.clone()), Action::Write(purpose, path.clone()));
-                answers(
+                answers_or_enter(
                     ui,
                     "Cancel",
                     vec![("Save as…", elsewhere), ("Overwrite", overwrite), ("Drop my changes", reload)],
@@ -122,7 +131,11 @@ impl Dialog {
                 ui.heading(format!("Recover the changes to {}?", draft.title));
                 ui.label("The editor ended before they were saved.");
                 let recover = Action::Leave(Leaving::Open(Source::Draft(draft.clone())));
-                answers(ui, "Later", vec![("Recover", recover), ("Discard", Action::ForgetDraft(draft.file.clone()))])
+                answers_or_enter(
+                    ui,
+                    "Later",
+                    vec![("Recover", recover), ("Discard", Action::ForgetDraft(draft.file.clone()))],
+                )
             }
             Self::Intended(finding, why) => {
                 ui.heading("Why is this intended?");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::examples::EXAMPLES;
 use super::recovery::Draft;
+use super::unapplied::Unapplied;
 use crate::debugger::{Change, Field, Reach};
 use crate::error::{Error, Result};
 use crate::history::{self, Opened, Recording};
@@ -116,6 +117,11 @@ impl Document {
         self.dirty
     }
 
+    /// Whether leaving it would lose anything.
+    pub fn has_unsaved(&self, unapplied: &Unapplied) -> bool {
+        self.dirty || !unapplied.is_empty()
+    }
+
     pub fn first_frame(&self) -> u64 {
         self.scene.setup.running.as_ref().map_or(0, |running| running.frame)
     }
@@ -203,6 +209,7 @@ impl Document {
                 }
             }
         }
+        tuned.reverse();
         tuned
     }
 

@@ -1,6 +1,7 @@
 //! Opening, saving and reloading files.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use egui::ViewportCommand;
 
@@ -10,13 +11,21 @@ use super::desk::{Focus, Leaving};
 use super::dialogs::Dialog;
 use super::disk::FileWatch;
 use super::document::{Loaded, Source};
-use super::layout::Layout;
+use super::layout::{Layout, Pane};
 use super::notices::Level;
 use super::panels::Panels;
-use super::recovery;
+use super::unapplied::Unapplied;
+use super::{dock, recovery};
 use crate::debugger::{Change, Command, Reach};
 use crate::error::{Error, Result};
 use crate::scene::{Edit, Scene};
+
+/// A save of the scene that waits for the run to take the changes that were sent before it.
+pub struct PendingSave {
+    path: PathBuf,
+    then: Option<Leaving>,
+    asked: Instant,
+}
 
 /// The edits that give a run of `old` the code of `new`.
 fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
@@ -62,11 +71,17 @@ impl Editor {
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
         (self.document, self.options, self.focus, self.panels) =
             (document, options, Focus::default(), Panels::default());
+        (self.unapplied, self.pending_save) = (Unapplied::default(), None);
         self.notices.log.clear();
         match &source {
             Source::File(path) => self.settings.note_recent(path),
             Source::Draft(draft) => {
-                self.recovery.update(&self.document)?;
+                self.unapplied = draft.unapplied.clone();
+                if let Some(kind) = self.unapplied.kinds().next() {
+                    self.focus.script = Some(kind.clone());
+                    dock::reveal(&mut self.tree, Pane::Script);
+                }
+                self.recovery.update(&self.ctx, &self.document, &self.unapplied)?;
                 recovery::forget(&draft.file);
             }
             Source::Empty | Source::Example(_) => {}
@@ -74,14 +89,16 @@ impl Editor {
         self.greet(damage.as_ref(), matches!(source, Source::Empty))
     }
 
+    pub(super) fn browse(&mut self, purpose: Purpose) {
+        let browser = Browser::new(purpose, &self.document, self.snapshot.moment.frame);
+        self.dialog = Some(Dialog::Browse(Box::new(browser)));
+    }
+
     pub(super) fn save(&mut self, then: Option<Leaving>) -> Result<()> {
         match self.document.path.clone() {
             Some(path) if self.document.is_changed_on_disk() => self.dialog = Some(Dialog::ChangedOnDisk(path, then)),
             Some(path) => self.write(Purpose::SaveScene(then), path)?,
-            None => {
-                let browser = Browser::new(Purpose::SaveScene(then), &self.document, 0);
-                self.dialog = Some(Dialog::Browse(Box::new(browser)));
-            }
+            None => self.browse(Purpose::SaveScene(then)),
         }
         Ok(())
     }
@@ -89,14 +106,19 @@ impl Editor {
     pub(super) fn write(&mut self, purpose: Purpose, path: PathBuf) -> Result<()> {
         match purpose {
             Purpose::SaveScene(then) => {
-                self.document.save(&path)?;
-                self.note_saved(&path);
-                if self.panels.has_unapplied_script() {
-                    self.notices
-                        .tell(Level::Warning, "What is typed in the Script panel was not saved. Apply it first.");
-                    return Ok(());
+                for edit in self.unapplied.kinds().filter_map(|kind| self.unapplied.edit(&self.snapshot.catalog, kind))
+                {
+                    self.debugger.send(Command::Change(Change::new(
+                        "the change to a script",
+                        vec![edit],
+                        Reach::RunAndScene,
+                    )));
                 }
-                then.map_or(Ok(()), |leaving| self.leave(leaving))
+                self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
+                Ok(())
+            }
+            Purpose::SaveMoment if self.debugger.stuck().is_some() => {
+                Err(Error::game("this moment cannot be saved while the game is stuck, but a recording can"))
             }
             Purpose::SaveMoment => {
                 self.debugger.send(Command::SaveMoment(path));
@@ -105,6 +127,23 @@ impl Editor {
             Purpose::SaveRecording => self.debugger.save_recording(self.document.scene().clone(), path),
             Purpose::Open => self.leave(Leaving::Open(Source::File(path))),
         }
+    }
+
+    pub(super) fn finish_saving(&mut self) -> Result<()> {
+        /// A run that is stuck never answers.
+        const LONGEST_WAIT: Duration = Duration::from_secs(3);
+        let is_due = |save: &mut PendingSave| self.debugger.is_current() || save.asked.elapsed() > LONGEST_WAIT;
+        let Some(PendingSave { path, then, .. }) = self.pending_save.take_if(is_due) else { return Ok(()) };
+        self.document.save(&path)?;
+        self.note_saved(&path);
+        let Some(kind) = self.unapplied.kinds().next() else {
+            return then.map_or(Ok(()), |leaving| self.leave(leaving));
+        };
+        self.focus.script = Some(kind.clone());
+        dock::reveal(&mut self.tree, Pane::Script);
+        self.notices
+            .tell(Level::Warning, "The scene is saved without this script's new text, which could not be applied.");
+        Ok(())
     }
 
     pub(super) fn note_saved(&mut self, path: &Path) {

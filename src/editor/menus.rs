@@ -27,10 +27,15 @@ pub fn show(ui: &mut Ui, desk: &mut Desk, settings: &mut Settings, layouts: &[La
         ui.menu_button("Examples", |ui| examples(ui, desk));
         ui.menu_button("Help", |ui| entry(ui, desk, &shortcuts::HELP));
         let (room, colors) = (ui.available_rect_before_wrap().shrink2(vec2(6.0, 0.0)), Palette::of(ui));
-        let title = format!("{}{}", desk.document.title, if desk.document.is_dirty() { "  •" } else { "" });
+        let title =
+            format!("{}{}", desk.document.title, if desk.document.has_unsaved(desk.unapplied) { "  •" } else { "" });
         let at = room.left_center() + vec2(20.0, 0.0);
         let title = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::BODY, colors.weak), 260.0);
-        let color = if desk.is_paused() { colors.amber } else { colors.green };
+        let color = match desk.debugger.stuck() {
+            Some(_) => colors.red,
+            None if desk.snapshot.is_paused() => colors.amber,
+            None => colors.green,
+        };
         let width = room.right() - title.right() - 20.0;
         widgets::text(
             ui.painter(),
@@ -46,6 +51,7 @@ pub fn show(ui: &mut Ui, desk: &mut Desk, settings: &mut Settings, layouts: &[La
 fn status(desk: &Desk) -> String {
     let snapshot = desk.snapshot;
     let state = match (snapshot.activity, &snapshot.hit, &snapshot.next_call) {
+        _ if desk.debugger.stuck().is_some() => "Stuck".into(),
         (Activity::Running, ..) if desk.is_in_the_past() => "Replaying".into(),
         (Activity::Running, ..) => "Running".into(),
         (Activity::Seeking, ..) => "Seeking…".into(),

@@ -19,7 +19,10 @@ mod shortcuts;
 mod store;
 mod theme;
 mod transport;
+mod trouble;
 mod typing;
+mod unapplied;
+mod value_box;
 mod widgets;
 
 #[cfg(test)]
@@ -69,11 +72,17 @@ pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
 }
 
 fn no_window(cause: &Error) -> Error {
+    const LIBRARIES: &str = "libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0 libgl1";
     // The window system's messages begin with a place in its own source.
     let detail = cause.message().rsplit(".rs:").next().unwrap_or_default();
     let detail = detail.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' ');
-    Error::input(format!(
-        "the editor needs a display, and cannot open a window: {detail}\n\
-         The commands `run`, `trace`, `why` and `check` work without one; see `--help`."
-    ))
+    let detail = detail.trim_start_matches("panicked: ").trim_end_matches('.');
+    let why = if detail.to_lowercase().contains("librar") {
+        format!(
+            "the editor needs a library that this system lacks: {detail}\nOn Debian and Ubuntu: apt install {LIBRARIES}"
+        )
+    } else {
+        format!("the editor needs a display, and cannot open a window: {detail}")
+    };
+    Error::input(format!("{why}\nThe commands `run`, `trace`, `why` and `check` work without a window; see `--help`."))
 }

@@ -5,12 +5,8 @@ use std::time::{Duration, Instant};
 
 use egui::{Align2, Color32, Context, Id, Stroke, Ui, vec2};
 
-use super::browser::Purpose;
-use super::desk::{Action, Desk};
-use super::layout::Pane;
 use super::theme::{self, Palette};
 use super::widgets;
-use crate::debugger::{Command, Direction, Unit};
 use crate::sim::LogLine;
 use crate::words;
 
@@ -89,7 +85,7 @@ impl Notices {
     }
 }
 
-fn card<T>(ui: &mut Ui, level: Level, width: f32, contents: impl FnOnce(&mut Ui) -> T) -> T {
+pub fn card<T>(ui: &mut Ui, level: Level, width: f32, contents: impl FnOnce(&mut Ui) -> T) -> T {
     let (colors, frame) = (Palette::of(ui), egui::Frame::popup(ui.style()).inner_margin(9));
     let color = level.color(colors);
     let shown = frame.fill(colors.tint(color)).stroke(Stroke::new(1.0, color)).show(ui, |ui| {
@@ -97,44 +93,4 @@ fn card<T>(ui: &mut Ui, level: Level, width: f32, contents: impl FnOnce(&mut Ui)
         contents(ui)
     });
     shown.inner
-}
-
-/// Says why the game does not go on, for as long as that lasts.
-pub fn show_trouble(ctx: &Context, desk: &mut Desk) {
-    let (stuck, fault) = (desk.debugger.stuck(), desk.snapshot.fault.as_ref());
-    let message = match (stuck, fault) {
-        (Some(call), _) => {
-            let who = match (call.entity.as_str(), call.task.as_str()) {
-                ("", task) => format!("the task `{task}`"),
-                (entity, "") => format!("draw of `{entity}`"),
-                (entity, task) => format!("`{entity}`, in the task `{task}`,"),
-            };
-            let seconds = call.since.elapsed().as_secs();
-            format!("The game is stuck: {who} has not returned for {seconds} s.")
-        }
-        (None, Some(fault)) => format!("Paused before a frame that fails. {fault}"),
-        (None, None) => return,
-    };
-    egui::Area::new(Id::unique("trouble")).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -12.0)).show(ctx, |ui| {
-        card(ui, Level::Error, 440.0, |ui| {
-            ui.label(widgets::prose(&message, &theme::BODY, Palette::of(ui).text));
-            ui.horizontal(|ui| {
-                if stuck.is_none() && ui.button("Step into it").clicked() {
-                    desk.send(Command::Step(Unit::Call, Direction::Forward));
-                }
-                if let Some(kind) = super::panels::failing_script(desk.snapshot)
-                    && ui.button("Show the line").clicked()
-                {
-                    desk.focus.script = Some(kind);
-                    desk.act(Action::Reveal(Pane::Script));
-                }
-                if ui.button("Save recording…").clicked() {
-                    desk.act(Action::Browse(Purpose::SaveRecording));
-                }
-                if ui.button("Start again").clicked() {
-                    desk.act(Action::Restart);
-                }
-            });
-        });
-    });
 }

@@ -6,12 +6,13 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::store;
+use super::unapplied::Unapplied;
 use crate::error::Result;
 use crate::scene::{Scene, VERSION};
 
@@ -23,6 +24,8 @@ pub struct Draft {
     /// The hash of the file that the edits were made to.
     pub on_disk: u64,
     pub text: String,
+    #[serde(default)]
+    pub unapplied: Unapplied,
     /// Where the draft itself is.
     #[serde(skip)]
     pub file: PathBuf,
@@ -31,8 +34,8 @@ pub struct Draft {
 pub struct Recovery {
     file: PathBuf,
     lock: Option<File>,
-    /// What the draft holds.
-    kept: Option<Arc<Scene>>,
+    /// What the draft holds, and since when.
+    kept: Option<(Arc<Scene>, Unapplied, Instant)>,
 }
 
 fn lock_path(draft: &Path) -> PathBuf {
@@ -60,20 +63,30 @@ impl Recovery {
     }
 
     /// Writes the draft if the document has changed, and removes it once nothing is unsaved.
-    pub fn update(&mut self, document: &Document) -> Result<()> {
-        if !document.is_dirty() {
+    pub fn update(&mut self, ctx: &egui::Context, document: &Document, unapplied: &Unapplied) -> Result<()> {
+        /// So that typing does not wait for the disk at every key.
+        const TYPING_INTERVAL: Duration = Duration::from_millis(500);
+        if !document.has_unsaved(unapplied) {
             self.clear();
             return Ok(());
         }
-        if self.kept.replace(document.scene().clone()).is_some_and(|kept| Arc::ptr_eq(&kept, document.scene())) {
-            return Ok(());
+        if let Some((_, typed, since)) = self.kept.as_ref().filter(|(scene, ..)| Arc::ptr_eq(scene, document.scene())) {
+            if typed == unapplied {
+                return Ok(());
+            }
+            if let Some(wait) = TYPING_INTERVAL.checked_sub(since.elapsed()) {
+                ctx.request_repaint_after(wait);
+                return Ok(());
+            }
         }
+        self.kept = Some((document.scene().clone(), unapplied.clone(), Instant::now()));
         let draft = Draft {
             version: VERSION,
             title: document.title.clone(),
             path: document.path.clone().filter(|path| path.to_str().is_some()),
             on_disk: document.on_disk,
             text: document.scene().to_text()?,
+            unapplied: unapplied.clone(),
             file: PathBuf::new(),
         };
         store::write(&self.file, &draft)?;

@@ -8,7 +8,7 @@ use super::dialogs::Dialog;
 use super::document::Source;
 use super::panels::{Panels, viewport_id};
 use crate::debugger::Direction::{Back, Forward};
-use crate::debugger::{Command, Moment, Unit};
+use crate::debugger::{Command, Unit};
 
 pub struct Shortcut {
     pub label: &'static str,
@@ -28,8 +28,8 @@ const CTRL_SHIFT: Modifiers = CTRL.plus(SHIFT);
 pub const RUN: Shortcut = on("Run or pause", PLAIN, Key::Space, || Action::ToggleRun);
 pub const RESTART: Shortcut = on("Restart", CTRL, Key::R, || Action::Restart);
 pub const LONG_FRAME: Shortcut = on("Long frame", PLAIN, Key::L, || Action::Send(Command::LongFrame));
-pub const TO_LATEST: Shortcut =
-    on("Go to the latest frame", PLAIN, Key::End, || Action::Send(Command::Seek(Moment::end_of(u64::MAX))));
+const TO_FIRST: Shortcut = on("Go to the first frame", PLAIN, Key::Home, || Action::GoToFrame(0));
+const TO_LATEST: Shortcut = on("Go to the latest frame", PLAIN, Key::End, || Action::GoToFrame(u64::MAX));
 
 /// What is stepped by, and the steps back and forward.
 pub const STEPS: [(&str, [Shortcut; 2]); 5] = [
@@ -85,8 +85,7 @@ pub const HELP: Shortcut = on("Keys and mouse", PLAIN, Key::F1, || Action::Ask(D
 
 pub fn all() -> impl Iterator<Item = Shortcut> {
     let running = [RUN, on("Run or pause, while playing", PLAIN, Key::F5, || Action::ToggleRun), RESTART, LONG_FRAME];
-    let to_first = on("Go to the first frame", PLAIN, Key::Home, || Action::Send(Command::Seek(Moment::default())));
-    let stepping = STEPS.into_iter().flat_map(|(_, pair)| pair).chain([to_first, TO_LATEST]);
+    let stepping = STEPS.into_iter().flat_map(|(_, pair)| pair).chain([TO_FIRST, TO_LATEST]);
     let filing = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, QUIT, HELP];
     running.into_iter().chain(stepping).chain(filing)
 }

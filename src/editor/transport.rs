@@ -5,6 +5,7 @@ use egui::{Button, Ui, vec2};
 use super::desk::Desk;
 use super::shortcuts::{self, Shortcut};
 use super::theme::Palette;
+use super::value_box::setting_line;
 use super::{typing, widgets};
 use crate::debugger::Pacing;
 use crate::words;
@@ -24,7 +25,7 @@ const JITTERS: [(f64, &str); 4] = [(0.0, "No jitter"), (0.1, "±10%"), (0.3, "±
 
 pub fn show(ui: &mut Ui, desk: &mut Desk) {
     ui.horizontal_wrapped(|ui| {
-        let (colors, label) = (Palette::of(ui), if desk.is_paused() { "Run" } else { "Pause" });
+        let (colors, label) = (Palette::of(ui), if desk.snapshot.is_paused() { "Run" } else { "Pause" });
         ui.spacing_mut().interact_size.y = 24.0;
         let run = widgets::primary(ui, label, colors.blue).min_size(vec2(64.0, 24.0));
         button(ui, desk, run, label, &shortcuts::RUN);
@@ -62,7 +63,7 @@ fn pace(ui: &mut Ui, desk: &mut Desk) {
         for rate in RATES {
             ui.selectable_value(&mut fps, Some(rate), format!("{rate} fps"));
         }
-        let typed = widgets::setting_line(ui, "Other", "", "Any rate from 1 to 1000 fps").map(|text| {
+        let typed = setting_line(ui, "Other", "", "Any rate from 1 to 1000 fps").map(|text| {
             let rate = typing::number(&text)?;
             (1.0..=1000.0).contains(&rate).then_some(rate).ok_or_else(|| "a rate must be from 1 to 1000 fps".to_owned())
         });

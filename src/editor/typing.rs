@@ -24,6 +24,8 @@ pub fn read(text: &str, old: &Value) -> Result<Value, String> {
             number => number,
         }),
         Value::Float(_) | Value::F32(_) => number(text).map(|n| old.with_number(n)),
+        // `1,2` is not the number 1.2 here.
+        Value::List(_) | Value::Tuple(_) | Value::Struct(_) | Value::Map(_) => as_ron(),
         _ => parse_typed_number(text).or_else(|_| as_ron()),
     }
 }
@@ -57,6 +59,13 @@ mod tests {
         assert_eq!(read("60.0", &Value::Int(0)), Ok(Value::Int(60)));
         assert!(read("fast", &Value::Float(0.0)).unwrap_err().contains("not a number"));
         assert!(whole::<i32>("2.5").is_err());
+    }
+
+    #[test]
+    fn a_list_is_read_whole_or_not_at_all() {
+        let list = |items: [i64; 2]| Value::List(items.map(Value::Int).into());
+        assert_eq!(read(" [3, 4] ", &list([0, 0])), Ok(list([3, 4])));
+        assert!(["3,4", "[3, 4], 5"].iter().all(|text| read(text, &list([0, 0])).is_err()));
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use egui::text::{CCursor, CCursorRange, LayoutJob, TextWrapping};
+use egui::text::{LayoutJob, TextWrapping};
 use egui::{
     Align, Align2, Button, Color32, CursorIcon, FontId, Id, Key, Painter, Pos2, Rect, Response, RichText, Role, Sense,
-    Stroke, StrokeKind, TextEdit, TextFormat, Ui, WidgetInfo, pos2, vec2,
+    Stroke, StrokeKind, TextFormat, Ui, WidgetInfo, pos2, vec2,
 };
 
 use super::theme::{self, Palette, ROW};
@@ -68,6 +68,11 @@ pub fn placeholder(ui: &mut Ui, message: &str) {
         ui.set_max_width(ui.available_width().min(380.0));
         ui.weak(message);
     });
+}
+
+/// Whether Enter has just been pressed in a one-line text field.
+pub fn entered(field: &Response) -> bool {
+    field.lost_focus() && field.ctx.input(|input| input.key_pressed(Key::Enter))
 }
 
 /// The button that a card or a dialog leads to.
@@ -153,116 +158,6 @@ pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, present: T, choices
             ui.selectable_value(&mut chosen, *value, *name);
         }
     });
-    menu.response.accessible_name(label);
+    menu.response.accessible_name(label).on_hover_text(label);
     (chosen != present).then_some(chosen)
-}
-
-pub enum Entered {
-    Typed(String),
-    /// A number, and the drag that it is part of.
-    Dragged(f64, u64),
-}
-
-/// A value in a box: a click edits it as text, and a number can be dragged sideways.
-pub struct ValueBox<'a> {
-    pub label: &'a str,
-    pub shown: &'a str,
-    /// The text that editing starts from.
-    pub exact: &'a dyn Fn() -> String,
-    /// A number, and its change for each point dragged.
-    pub drag: Option<(f64, f64)>,
-    /// `None` shows the box only under the pointer.
-    pub outline: Option<Color32>,
-}
-
-impl ValueBox<'_> {
-    pub fn show(&self, ui: &mut Ui, rect: Rect) -> Option<Entered> {
-        let (colors, id) = (Palette::of(ui), ui.make_persistent_id(self.label));
-        if let Some(draft) = ui.data(|data| data.get_temp::<(String, String)>(id)) {
-            return self.edit(ui, rect, id, draft);
-        }
-        let sense = if self.drag.is_some() { Sense::click_and_drag() } else { Sense::click() };
-        let response = ui.interact(rect, id.with("box"), sense);
-        response.widget_info(|| WidgetInfo {
-            current_text_value: Some(self.shown.into()),
-            ..WidgetInfo::labeled(Role::Button, true, self.label)
-        });
-        if let Some(outline) = (response.hovered() || response.has_focus()).then_some(colors.weak).or(self.outline) {
-            ui.painter().rect(rect, 4, colors.field, Stroke::new(1.0, outline), StrokeKind::Inside);
-        }
-        let at = rect.right_center() - vec2(5.0, 0.0);
-        text(ui.painter(), at, Align2::RIGHT_CENTER, self.shown, (theme::MONO, colors.text), rect.width() - 7.0);
-        if response.clicked() {
-            let (exact, mut state) = ((self.exact)(), TextEdit::load_state(ui, id).unwrap_or_default());
-            state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(exact.chars().count()))));
-            state.store(ui, id);
-            ui.data_mut(|data| data.insert_temp(id, (exact.clone(), exact)));
-            ui.memory_mut(|memory| memory.request_focus(id));
-            ui.request_repaint();
-        }
-        let (number, speed) = self.drag?;
-        let response = response.on_hover_and_drag_cursor(CursorIcon::ResizeHorizontal);
-        if response.drag_started() {
-            let began = (number, speed, ui.cumulative_pass_nr());
-            ui.data_mut(|data| data.insert_temp(id, began));
-        }
-        let moved = response.total_drag_delta().filter(|_| response.drag_delta().x != 0.0)?;
-        let (start, speed, gesture) = ui.data(|data| data.get_temp::<(f64, f64, u64)>(id))?;
-        let dragged = start + f64::from(moved.x) * speed;
-        Some(Entered::Dragged(format!("{dragged:.5e}").parse().unwrap_or(dragged), gesture))
-    }
-
-    /// Enter or a click elsewhere takes the text, and Escape drops it.
-    fn edit(&self, ui: &mut Ui, rect: Rect, id: Id, (original, mut draft): (String, String)) -> Option<Entered> {
-        let field = TextEdit::singleline(&mut draft).id(id).font(theme::MONO).margin(vec2(3.0, 2.0));
-        let response = ui.place(rect, field.align(Align2::LEFT_CENTER)).accessible_name(self.label);
-        if ui.memory(|memory| memory.has_focus(id)) {
-            ui.data_mut(|data| data.insert_temp(id, (original, draft)));
-            return None;
-        }
-        ui.data_mut(|data| data.remove::<(String, String)>(id));
-        let (entered, escaped) = ui.input(|input| (input.key_pressed(Key::Enter), input.key_pressed(Key::Escape)));
-        (response.lost_focus() && !escaped && (entered || draft != original)).then_some(Entered::Typed(draft))
-    }
-}
-
-/// A setting in a box that is only typed into. Returns the text when it has been.
-pub fn setting(ui: &mut Ui, label: &str, shown: &str, width: f32) -> Option<String> {
-    let (_, rect) = ui.allocate_space(vec2(width, 20.0));
-    let outline = Some(Palette::of(ui).line);
-    match (ValueBox { label, shown, exact: &|| shown.into(), drag: None, outline }).show(ui, rect)? {
-        Entered::Typed(text) => Some(text).filter(|text| text != shown),
-        Entered::Dragged(..) => None,
-    }
-}
-
-/// A labelled setting on a line of its own.
-pub fn setting_line(ui: &mut Ui, label: &str, shown: &str, help: &str) -> Option<String> {
-    let line = ui.horizontal(|ui| {
-        ui.label(label).on_hover_text(help);
-        ui.with_layout(egui::Layout::right_to_left(Align::Center), |ui| setting(ui, label, shown, 76.0)).inner
-    });
-    line.inner
-}
-
-/// A plot in the editor's style. The mouse wheel is left to the panel around it.
-pub fn plot<'a>(ui: &Ui, name: &str) -> egui_plot::Plot<'a> {
-    let colors = Palette::of(ui);
-    let axis =
-        |hints: egui_plot::AxisHints<'a>| vec![hints.tick_label_font(theme::SMALL_MONO).tick_label_color(colors.weak)];
-    let (across, up) = (
-        egui_plot::AxisHints::new_x().label_spacing(36.0..=44.0),
-        egui_plot::AxisHints::new_y().label_spacing(11.0..=13.0),
-    );
-    egui_plot::Plot::new(name)
-        .custom_x_axes(axis(across))
-        .custom_y_axes(axis(up.min_thickness(34.0)))
-        .show_background(false)
-        .allow_scroll(false)
-        .grid_color(colors.line)
-}
-
-/// A key to the colours of a plot, in a wrapping row.
-pub fn legend_entry(ui: &mut Ui, name: &str, color: Color32) -> Response {
-    ui.add(egui::Label::new(RichText::new(format!("■ {name}")).font(theme::SMALL).color(color)).extend())
 }

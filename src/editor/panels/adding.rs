@@ -3,8 +3,7 @@
 use egui::Ui;
 
 use super::{fields, script};
-use crate::editor::desk::{Action, Desk};
-use crate::editor::layout::Pane;
+use crate::editor::desk::Desk;
 use crate::value::{Name, Value};
 
 /// A name that nothing in the scene or among the tasks has, as near to `wanted` as can be.
@@ -20,7 +19,7 @@ pub fn free_name(desk: &Desk, wanted: &str) -> String {
 
 /// A menu of the kinds of task, or of entity. Returns a name, the kind chosen and its simplest state.
 pub fn menu(ui: &mut Ui, desk: &mut Desk, label: &str, tasks: bool) -> Option<(String, Name, Value)> {
-    let mut chosen = None;
+    let (mut chosen, mut new) = (None, None);
     let menu = ui.menu_button("+ Add", |ui| {
         let kinds = desk.snapshot.catalog.kinds().iter();
         for kind in kinds.filter(|kind| if tasks { kind.is_task() } else { kind.is_entity() }) {
@@ -29,11 +28,14 @@ pub fn menu(ui: &mut Ui, desk: &mut Desk, label: &str, tasks: bool) -> Option<(S
             }
         }
         if ui.button("New script…").clicked() {
-            desk.focus.script = Some(script::new_kind(desk, tasks));
-            desk.act(Action::Reveal(Pane::Script));
+            new = Some(script::new_kind(desk, tasks));
         }
     });
     menu.response.accessible_name(label);
+    if let Some(kind) = new {
+        desk.open_script(kind.clone());
+        return Some((free_name(desk, &kind.to_lowercase()), kind, Value::default()));
+    }
     let kind = chosen?;
     // A script seldom has defaults, and needs the fields that the scene gives others of its kind.
     let setup = &desk.document.scene().setup;

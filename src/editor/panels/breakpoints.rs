@@ -1,11 +1,16 @@
 //! The breakpoints, and a form for a new one.
 
-use egui::{Key, ScrollArea, TextEdit, Ui};
+use std::collections::BTreeSet;
+
+use egui::{ScrollArea, TextEdit, Ui};
 
 use crate::debugger::{Condition, Field};
-use crate::editor::desk::Desk;
+use crate::editor::desk::{Action, Desk};
+use crate::editor::notices::Level;
 use crate::editor::theme::Palette;
 use crate::editor::{typing, widgets};
+use crate::value::Name;
+use crate::words;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Sort {
@@ -36,13 +41,29 @@ pub struct Breakpoints {
     number: String,
 }
 
+/// A name that nothing has is more likely misspelt than yet to be spawned.
+fn doubt_about(desk: &Desk, condition: &Condition) -> Option<String> {
+    let (name, of_a_field) =
+        (condition.subject()?.as_str(), matches!(condition, Condition::Changes(_) | Condition::Crosses(..)));
+    let (snapshot, stem) = (desk.snapshot, name.split('#').next().unwrap_or(name));
+    let declared = desk.document.scene().setup.entities.iter().map(|entity| &entity.name);
+    let living = snapshot.entities.rows.iter().map(|row| &row.info.party.name);
+    let tasks = snapshot.tasks.iter().map(|task| &task.info.party.name);
+    let kinds = snapshot.catalog.kinds().iter().map(|kind| &kind.name).filter(|_| !of_a_field);
+    let known: BTreeSet<&str> = declared.chain(living).chain(tasks).chain(kinds).map(Name::as_str).collect();
+    let is_known = known.contains(name) || known.contains(stem) || desk.document.scene().declares(stem);
+    (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
+}
+
 impl Breakpoints {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         ui.horizontal(|ui| {
             ui.weak("Break when");
             self.sort = widgets::choice(ui, "Kind of breakpoint", self.sort, &SORTS).unwrap_or(self.sort);
         });
         ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| self.form(ui, desk)));
+        ui.style_mut().wrap_mode = None;
         ui.separator();
         if desk.options.breakpoints.is_empty() {
             ui.weak("None are set. Run stops at a breakpoint, and the arrows beside Breakpoint go to the next hit or the last one.");
@@ -70,7 +91,7 @@ impl Breakpoints {
         let mut field = |ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32| {
             let response =
                 ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).accessible_name(name);
-            submitted |= response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+            submitted |= widgets::entered(&response);
         };
         match self.sort {
             Sort::OverBudget => field(ui, &mut self.number, "Budget", "Milliseconds, as 20", f32::INFINITY),
@@ -85,6 +106,9 @@ impl Breakpoints {
         if let Some(condition) = desk.accept(submitted.then(|| self.condition()))
             && !desk.has_breakpoint(&condition)
         {
+            if let Some(doubt) = doubt_about(desk, &condition) {
+                desk.act(Action::Notify(Level::Warning, doubt));
+            }
             desk.toggle_breakpoint(condition);
         }
     }

@@ -29,7 +29,7 @@ pub fn show(ui: &mut Ui, desk: &mut Desk, field: &Field) {
         });
     });
     let Some(causes) = desk.snapshot.causes.as_ref().filter(|causes| causes.field == *field) else {
-        ui.weak(if desk.is_paused() { "Replaying…" } else { "Pause to find out." });
+        ui.weak(if desk.snapshot.is_paused() { "Replaying…" } else { "Pause to find out." });
         return;
     };
     ScrollArea::vertical().id_salt("causes").auto_shrink(false).min_scrolled_height(30.0).show(ui, |ui| {

@@ -74,13 +74,7 @@ fn row(ui: &mut Ui, desk: &mut Desk, entity: &EntityRow, next: Option<&EntityRow
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, entity.turn);
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
-    let ink = if desk.focus.suspects().contains(name) {
-        colors.red
-    } else if idle {
-        colors.weak
-    } else {
-        colors.text
-    };
+    let ink = desk.ink(colors, name, idle);
     let kind_at = rect.left() + rect.width() * 0.5;
     widgets::text(
         ui.painter(),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
-use super::plots::pieces;
-use crate::check::{Curve, Finding};
+use super::plotting::{legend_entry, pieces, plot};
+use crate::check::{Curve, Finding, Report};
 use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Reach};
 use crate::editor::desk::{Action, Desk};
 use crate::editor::dialogs::Dialog;
@@ -16,6 +16,8 @@ use crate::scene::FindingKind;
 use crate::words;
 
 const DETAIL: egui::FontId = egui::FontId::proportional(12.5);
+const ABOUT: &str =
+    "A check replays five seconds in other orders and at other frame rates, and reports what changes the game.";
 
 pub fn show(ui: &mut Ui, desk: &mut Desk) {
     let findings = &desk.snapshot.findings;
@@ -34,19 +36,25 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
             ui.push_id(index, |ui| card(ui, desk, finding, index == open));
         }
         if let Some(report) = findings.report.as_ref().filter(|_| !findings.outdated) {
-            if let Some(failure) = &report.failure {
-let text = format!("Game code fails in the stretch that was checked. {failure}");
-ui.label(prose(&text, &DETAIL, Palette::of(ui).red));
-} else if findings.list.is_empty() { ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(Palette::of(ui).green));
-            }
-            let allowed = (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
-            for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {
-                ui.label(prose(note, &theme::SMALL, Palette::of(ui).weak));
-            }
+            what_was_tried(ui, report, findings.list.is_empty());
         } else if findings.list.is_empty() && findings.error.is_none() {
-            ui.weak("A check replays five seconds in other orders and at other frame rates, and reports what changes the game.");
+            ui.weak(ABOUT);
         }
     });
+}
+
+fn what_was_tried(ui: &mut Ui, report: &Report, found_nothing: bool) {
+    let colors = Palette::of(ui);
+    if let Some(failure) = &report.failure {
+        ui.label(prose(&format!("Game code fails in the stretch that was checked. {failure}"), &DETAIL, colors.red));
+    } else if found_nothing {
+        ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(colors.green));
+    }
+    let allowed =
+        (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
+    for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {
+        ui.label(prose(note, &theme::SMALL, colors.weak));
+    }
 }
 
 fn footer(ui: &mut Ui, desk: &mut Desk, findings: &Findings) {
@@ -108,12 +116,15 @@ fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
         if let Some(place) = &finding.place {
             let kind = super::script::script_at(desk.snapshot, place).map(|(kind, _)| kind);
             let text =
-                RichText::new(format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line));
-            if kind.is_none() {
-                ui.label(text.font(theme::SMALL_MONO).weak());
-            } else if ui.link(text.font(theme::SMALL_MONO)).on_hover_text("Open the script").clicked() {
-                (desk.focus.script, desk.focus.finding) = (kind, Some(finding.clone()));
-                desk.act(Action::Reveal(Pane::Script));
+                RichText::new(format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line))
+                    .font(theme::SMALL_MONO);
+            match kind {
+                None => drop(ui.label(text.weak())),
+                Some(kind) if ui.link(text).on_hover_text("Open the script").clicked() => {
+                    desk.focus.finding = Some(finding.clone());
+                    desk.open_script(kind);
+                }
+                Some(_) => {}
             }
         }
     });
@@ -166,7 +177,7 @@ fn go_to(desk: &mut Desk, finding: &Finding) {
 /// The field against game time, at each pace.
 fn curves(ui: &mut Ui, curves: &[Curve]) {
     let colors = Palette::of(ui);
-    let shown = widgets::plot(ui, "paces").height(112.0).allow_drag(false).allow_zoom(false).show(ui, |plot| {
+    let shown = plot(ui, "paces").height(112.0).allow_drag(false).allow_zoom(false).show(ui, |plot| {
         for (index, curve) in curves.iter().enumerate().rev() {
             for piece in pieces(&curve.points) {
                 plot.line(egui_plot::Line::new(&curve.pace, piece).color(colors.series(index)).width(1.5));
@@ -177,7 +188,7 @@ fn curves(ui: &mut Ui, curves: &[Curve]) {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 12.0;
         for (index, curve) in curves.iter().enumerate() {
-            widgets::legend_entry(ui, &curve.pace, colors.series(index));
+            legend_entry(ui, &curve.pace, colors.series(index));
         }
     });
 }

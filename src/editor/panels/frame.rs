@@ -3,7 +3,7 @@
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, pos2, vec2};
 
-use crate::debugger::{Chart, Column, Command, Mark, Moment, Row};
+use crate::debugger::{Chart, Column, Command, MOST_ENTITIES_TRACED_LIVE, Mark, Moment, Row};
 use crate::editor::desk::Desk;
 use crate::editor::theme::{self, Palette};
 use crate::editor::widgets;
@@ -36,14 +36,7 @@ impl Frame {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
         desk.view.chart = Some(desk.focus.selected.iter().chain(desk.focus.suspects()).cloned().collect());
         let Some(chart) = &desk.snapshot.chart else {
-            let hint = match desk.snapshot.moment.shown_frame() {
-                frame if frame <= desk.debugger.history().first() => {
-                    "Step or run, and each call of the frame shows here."
-                }
-                _ if desk.is_paused() => "Replaying the frame…",
-                _ => "Pause, and each call of the frame shows here.",
-            };
-            return widgets::placeholder(ui, hint);
+            return widgets::placeholder(ui, &why_empty(desk));
         };
         let width = ((ui.available_width() - LABELS - 4.0) / chart.columns.len() as f32).clamp(NARROWEST, 190.0);
         let footer = if chart.left_out == (0, 0) { 0.0 } else { 20.0 };
@@ -62,7 +55,7 @@ impl Frame {
             table.header(ui, desk);
             let (moment, cursor) = (desk.snapshot.moment, table.cursor(desk.snapshot.moment));
             if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + LABELS) {
-                let ends = [pos2(x, table.sight.top()), pos2(x, table.sight.bottom())];
+                let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
                 ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
             }
             if let Some(x) =
@@ -71,6 +64,17 @@ impl Frame {
                 ui.scroll_to_rect(Rect::from_x_y_ranges(x - width - LABELS..=x + width, table.sight.y_range()), None);
             }
         });
+    }
+}
+
+fn why_empty(desk: &Desk) -> String {
+    if desk.snapshot.moment.shown_frame() <= desk.debugger.history().first() {
+        "Step or run, and each call of the frame shows here.".into()
+    } else if !desk.snapshot.is_paused() && desk.snapshot.entities.living > MOST_ENTITIES_TRACED_LIVE {
+        let most = widgets::grouped(MOST_ENTITIES_TRACED_LIVE);
+        format!("Pause to see this frame's calls. With over {most} entities, tracing them would slow the game.")
+    } else {
+        "Replaying the frame…".into()
     }
 }
 

@@ -5,8 +5,9 @@ use std::time::Duration;
 use egui::{Color32, RichText, ScrollArea, Ui};
 use egui_plot::{Line, Points, VLine};
 
-use crate::debugger::{Command, FrameRecord, Moment};
-use crate::editor::desk::Desk;
+use super::plotting::{legend_entry, plot};
+use crate::debugger::FrameRecord;
+use crate::editor::desk::{Action, Desk};
 use crate::editor::theme::{self, Palette};
 use crate::editor::widgets;
 use crate::sim::seconds;
@@ -69,16 +70,18 @@ fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32)
         ui.spacing_mut().interact_size.y = 14.0;
         ui.label(title);
         for series in all {
-            widgets::legend_entry(ui, &series.name, series.color);
+            legend_entry(ui, &series.name, series.color);
         }
     });
     let (now, amber) = (desk.snapshot.moment.shown_frame() as f64, Palette::of(ui).amber);
-    let plot = widgets::plot(ui, title)
-        .height(height)
-        .include_y(0.0)
-        .allow_drag(false)
-        .allow_zoom(false)
-        .allow_boxed_zoom(false);
+    let plot =
+        plot(ui, title).height(height).include_y(0.0).allow_drag(false).allow_zoom(false).allow_boxed_zoom(false);
+    // Steps come whole, and the tiers' dots between them have no value.
+    let counts = all.iter().any(|series| series.dotted);
+    let whole = |mark: egui_plot::GridMark, _: &_| {
+        if mark.value.fract() == 0.0 { mark.value.to_string() } else { String::new() }
+    };
+    let plot = if counts { plot.y_axis_formatter(whole) } else { plot };
     let shown = plot.show(ui, |plot| {
         for Series { name, color, points, dotted } in all {
             if *dotted {
@@ -91,7 +94,7 @@ fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32)
         plot.pointer_coordinate()
     });
     if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
-        desk.send(Command::Seek(Moment::end_of((at.x.round() as u64).min(desk.debugger.history().last()))));
+        desk.act(Action::GoToFrame(at.x.round() as u64));
     }
     shown.response.accessible_name(title);
 }
@@ -104,7 +107,7 @@ fn table<'a>(ui: &mut Ui, rows: impl Iterator<Item = (&'a Series, &'a str)>) {
         }
         ui.end_row();
         for (series, suffix) in rows {
-            widgets::legend_entry(ui, &format!("{}{suffix}", series.name), series.color);
+            legend_entry(ui, &format!("{}{suffix}", series.name), series.color);
             for ms in widgets::spread(series.points.iter().map(|[_, ms]| *ms).collect()) {
                 ui.label(RichText::new(widgets::duration(Duration::from_secs_f64(ms / 1e3))).font(theme::SMALL_MONO));
             }

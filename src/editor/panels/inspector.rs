@@ -6,8 +6,9 @@ use super::fields::Fields;
 use super::{causes, entities};
 use crate::debugger::{Field, Inspected, LIFE};
 use crate::editor::desk::{Action, Desk};
-use crate::editor::layout::Pane;
+
 use crate::editor::theme::{self, Palette};
+use crate::editor::value_box::setting_line;
 use crate::editor::{typing, widgets};
 use crate::scene::Edit;
 use crate::sim::TaskInfo;
@@ -70,8 +71,7 @@ fn header(ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {
                 if !desk.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
                     ui.weak(if kind.is_empty() { "Built in" } else { kind });
                 } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
-                    desk.focus.script = Some(kind.clone());
-                    desk.act(Action::Reveal(Pane::Script));
+                    desk.open_script(kind.clone());
                 }
             });
         });
@@ -109,11 +109,11 @@ fn task_settings(ui: &mut Ui, desk: &mut Desk, task: &TaskInfo) {
             ui.checkbox(&mut new.fixed, "In every fixed step");
         }
     });
-    let typed = widgets::setting_line(ui, "Sort", &old.sort.to_string(), "Lower runs first");
+    let typed = setting_line(ui, "Sort", &old.sort.to_string(), "Lower runs first");
     if let Some(sort) = desk.accept(typed.map(|text| typing::whole(&text))) {
         desk.change(&label, Edit::SetSort { name: name.clone(), sort: Some(sort) });
     }
-    let typed = widgets::setting_line(ui, "Priority", &old.priority.to_string(), "Within a sort, higher runs first");
+    let typed = setting_line(ui, "Priority", &old.priority.to_string(), "Within a sort, higher runs first");
     if let Some(priority) = desk.accept(typed.map(|text| typing::whole(&text))) {
         desk.change(&label, Edit::SetPriority { name: name.clone(), priority });
     }
@@ -121,7 +121,7 @@ fn task_settings(ui: &mut Ui, desk: &mut Desk, task: &TaskInfo) {
         ("Delay", &mut new.delay, "Seconds of sleep before its first run, and after Again"),
         ("Every", &mut new.every, "Seconds between runs, without drift"),
     ] {
-        let typed = widgets::setting_line(ui, label, &time.map_or_else(|| "none".into(), words::number), help);
+        let typed = setting_line(ui, label, &time.map_or_else(|| "none".into(), words::number), help);
         *time = desk.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(*time);
     }
     if (new.delay, new.every, new.fixed) != (old.delay, old.every, old.fixed) {

@@ -15,13 +15,14 @@ mod inspector;
 mod log;
 mod paint;
 mod plots;
+mod plotting;
 mod script;
 mod tasks;
 mod timeline;
 mod timers;
 mod viewport;
 
-pub use script::failing_script;
+pub use script::link_to_fault;
 pub use viewport::viewport_id;
 
 use egui::{Context, Ui};
@@ -74,10 +75,6 @@ impl Panels {
     /// Whether `key` goes to the game, when pressed alone.
     pub fn game_takes(&mut self, ctx: &Context, desk: &Desk, key: egui::Key) -> bool {
         self.controls.takes(ctx, desk, key)
-    }
-
-    pub fn has_unapplied_script(&self) -> bool {
-        self.script.has_drafts()
     }
 
     /// After all panels, whichever of them are in sight.

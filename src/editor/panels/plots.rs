@@ -1,10 +1,11 @@
 //! Numeric fields over the whole history, with the ghost's beside them.
 
-use egui::{Key, RichText, TextEdit, Ui};
+use egui::{RichText, TextEdit, Ui};
 use egui_plot::{Line, LineStyle, VLine};
 
-use crate::debugger::{Command, Field, Moment};
-use crate::editor::desk::Desk;
+use super::plotting::{pieces, plot};
+use crate::debugger::Field;
+use crate::editor::desk::{Action, Desk};
 use crate::editor::theme::Palette;
 use crate::editor::widgets;
 
@@ -19,7 +20,7 @@ impl Plots {
         ui.horizontal_wrapped(|ui| {
             let field =
                 ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x").desired_width(120.0));
-            if field.accessible_name("Field to plot").lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+            if widgets::entered(&field.accessible_name("Field to plot")) {
                 let field = Field::parse(&std::mem::take(&mut self.typed));
                 if !field.owner.is_empty() && !desk.focus.plots.contains(&field) {
                     desk.focus.plots.push(field);
@@ -50,7 +51,16 @@ impl Plots {
             );
         }
         let snapshot = desk.snapshot;
-        let shown = widgets::plot(ui, "fields").allow_scroll(true).show(ui, |plot| {
+        let mut values = snapshot
+            .plots
+            .iter()
+            .flat_map(|own| own.points.iter().chain(&own.ghost))
+            .map(|[_, y]| *y)
+            .filter(|y| y.is_finite());
+        // Left to itself, the plot gives a level line as much height as it has width.
+        let level = values.next().filter(|first| values.all(|y| y == *first));
+        let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
+        let shown = around.fold(plot(ui, "fields"), egui_plot::Plot::include_y).allow_scroll(true).show(ui, |plot| {
             for (index, own) in snapshot.plots.iter().enumerate() {
                 let (name, color) = (own.field.to_string(), colors.series(index));
                 for piece in pieces(&own.ghost) {
@@ -63,13 +73,8 @@ impl Plots {
             plot.pointer_coordinate()
         });
         if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
-            desk.send(Command::Seek(Moment::end_of((at.x.round() as u64).min(desk.debugger.history().last()))));
+            desk.act(Action::GoToFrame(at.x.round() as u64));
         }
         shown.response.accessible_name("Plot of fields");
     }
-}
-
-/// A line breaks where its field is missing, or is too large for the screen's arithmetic.
-pub fn pieces(points: &[[f64; 2]]) -> impl Iterator<Item = Vec<[f64; 2]>> {
-    points.split(|[_, y]| y.is_nan() || y.abs() > 1e30).filter(|piece| !piece.is_empty()).map(<[_]>::to_vec)
 }

@@ -1,50 +1,46 @@
 //! The scripts: read, edit, and reload with the state kept.
 
-use std::collections::BTreeMap;
-
 use egui::{Align2, Button, Key, Modifiers, Rect, ScrollArea, TextEdit, Ui, pos2, vec2};
 
 use super::highlight::highlight;
 use crate::debugger::Snapshot;
 use crate::editor::desk::Desk;
 use crate::editor::theme::{self, Palette};
+use crate::editor::unapplied::{self, HELPERS};
 use crate::editor::widgets;
 use crate::error::{Error, Place};
-use crate::scene::{Edit, Scene};
-use crate::threads;
+use crate::scene::Edit;
 use crate::value::Name;
 
-/// The helpers go by a name that no kind is given.
-const HELPERS: &str = "";
 const GUTTER: f32 = 30.0;
-
-struct Draft {
-    text: String,
-    /// Why it does not compile.
-    error: Option<Error>,
-}
 
 #[derive(Default)]
 pub struct Script {
     open: Option<Name>,
-    /// Text that has not been applied, by kind.
-    drafts: BTreeMap<Name, Draft>,
+    /// The kind and the text that were last compiled, and why that failed.
+    compiled: Option<(Name, String, Option<Error>)>,
     /// The line that was last scrolled to.
     revealed: Option<(Name, usize)>,
 }
 
-/// The script that holds `place`, and the line there, from 0.
-pub fn script_at(snapshot: &Snapshot, place: &Place) -> Option<(Name, usize)> {
+/// The script that holds `place`, and the line there, from 0. In a string with escapes, all lines have one place.
+pub fn script_at(snapshot: &Snapshot, place: &Place) -> Option<(Name, Option<usize>)> {
     snapshot.catalog.scripts().find_map(|(kind, script)| {
         let is_there =
             |line: &usize| script.place(line + 1).is_some_and(|own| own.file == place.file && own.line == place.line);
-        Some((kind.clone(), (0..script.source().lines().count()).find(is_there)?))
+        let mut lines = (0..script.source().lines().count()).filter(is_there);
+        let first = lines.next()?;
+        Some((kind.clone(), lines.next().is_none().then_some(first)))
     })
 }
 
-/// The script in which the next frame fails.
-pub fn failing_script(snapshot: &Snapshot) -> Option<Name> {
-    Some(script_at(snapshot, snapshot.fault.as_ref()?.place()?)?.0)
+/// A button that opens the script in which `fault` is, if it is in any.
+pub fn link_to_fault(ui: &mut Ui, desk: &mut Desk, fault: &Error) {
+    if let Some((kind, _)) = fault.place().and_then(|place| script_at(desk.snapshot, place))
+        && ui.button("Show the line").clicked()
+    {
+        desk.open_script(kind);
+    }
 }
 
 /// Adds a kind with a script to start from, and returns its name.
@@ -59,96 +55,56 @@ pub fn new_kind(desk: &mut Desk, is_task: bool) -> Name {
     kind
 }
 
-/// The indentation that a script has from standing in a scene file. It is hidden while editing, and put back.
-struct Margin<'a> {
-    opening: &'a str,
-    indent: &'a str,
-    closing: &'a str,
-}
-
-impl<'a> Margin<'a> {
-    fn of(source: &'a str) -> Self {
-        let opening = if source.starts_with('\n') { "\n" } else { "" };
-        let indents = source
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| &line[..line.len() - line.trim_start_matches(' ').len()]);
-        Self {
-            opening,
-            indent: indents.min().unwrap_or_default(),
-            closing: &source[source.trim_end().len().max(opening.len())..],
-        }
+fn buttons(ui: &mut Ui, desk: &mut Desk, kind: &Name, compiles: bool) {
+    let is_typed = desk.unapplied.text(kind).is_some();
+    let apply = ui
+        .add_enabled(is_typed && compiles, Button::new("Apply script"))
+        .on_hover_text("Reload the code and keep the state (Ctrl+Enter)");
+    let pressed = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter));
+    if (apply.clicked() || pressed)
+        && let Some(edit) = desk.unapplied.edit(&desk.snapshot.catalog, kind)
+    {
+        desk.change("the change to a script", edit);
     }
-
-    fn strip(&self, source: &str) -> String {
-        let body = &source[self.opening.len()..source.len() - self.closing.len()];
-        body.split('\n').map(|line| line.strip_prefix(self.indent).unwrap_or(line)).collect::<Vec<_>>().join("\n")
+    if ui.add_enabled(is_typed, Button::new("Revert")).clicked() {
+        desk.unapplied.revert(kind);
     }
-
-    fn restore(&self, text: &str) -> String {
-        let lines =
-            text.split('\n').map(|line| if line.is_empty() { String::new() } else { [self.indent, line].concat() });
-        [self.opening, &lines.collect::<Vec<_>>().join("\n"), self.closing].concat()
-    }
-}
-
-fn edit_for(kind: &Name, source: &str) -> Edit {
-    if kind == HELPERS {
-        Edit::SetHelpers(source.into())
-    } else {
-        Edit::SetScript { kind: kind.clone(), source: source.into() }
-    }
-}
-
-/// Compiles a script by itself, in a scene that holds nothing else.
-fn compile_error(desk: &Desk, kind: &Name, text: &str) -> Option<Error> {
-    let mut scene = Scene::new(&desk.document.scene().kinds);
-    scene.about.helpers = desk.snapshot.catalog.helpers.clone();
-    edit_for(kind, text).apply_to_scene(&mut scene);
-    threads::on_large_stack(|| scene.start().err())
 }
 
 impl Script {
-    /// Whether any script has been typed into and not applied.
-    pub fn has_drafts(&self) -> bool {
-        !self.drafts.is_empty()
-    }
-
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
         let catalog = &desk.snapshot.catalog;
-        let scripts = catalog.scripts().map(|(kind, script)| (kind.as_str(), script.source()));
-        let sources: Vec<(&str, &str)> = scripts.chain([(HELPERS, catalog.helpers.as_str())]).collect();
-        if sources.len() == 1 {
+        let mut kinds: Vec<Name> = catalog.scripts().map(|(kind, _)| kind.clone()).collect();
+        let gone = desk.unapplied.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
+        kinds.extend(gone.cloned().collect::<Vec<Name>>());
+        if kinds.is_empty() && desk.unapplied.is_empty() {
             return widgets::placeholder(ui, "This scene has no scripts. Add, in Tasks or Entities, starts a new one.");
         }
-        self.open = desk.focus.script.take().or(self.open.take());
-        let index = sources.iter().position(|(kind, _)| self.open.as_deref() == Some(kind)).unwrap_or(0);
-        let (kind, source) = (Name::from(sources[index].0), sources[index].1);
-        let margin = Margin::of(source);
-        let applied = margin.strip(source);
-        if self.drafts.get(&kind).is_some_and(|draft| margin.restore(&draft.text) == source || draft.text == applied) {
-            self.drafts.remove(&kind);
-        }
+        kinds.push(HELPERS.into());
+        let selected = || Some(desk.snapshot.inspected.as_ref()?.party.kind.clone()).filter(|kind| kind != HELPERS);
+        self.open = desk.focus.script.take().or(self.open.take()).or_else(selected);
+        let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);
+        let (kind, (applied, hidden_lines)) = (&kinds[index], unapplied::applied(catalog, &kinds[index]));
+        self.open.get_or_insert_with(|| kind.clone());
+        let typed = desk.unapplied.text(kind).map(str::to_owned);
+        let unfit = typed.as_ref().and_then(|text| self.compile_error(desk, kind, text));
         ui.horizontal(|ui| {
-            let mark = |kind: &str| if self.drafts.contains_key(kind) { " •" } else { "" };
-            let titles: Vec<String> = sources
-                .iter()
-                .map(|(kind, _)| format!("{}{}", if *kind == HELPERS { "Shared helpers" } else { kind }, mark(kind)))
-                .collect();
-            let choices: Vec<(usize, &str)> = titles.iter().map(String::as_str).enumerate().collect();
-            if let Some(chosen) = widgets::choice(ui, "Script to edit", index, &choices) {
-                self.open = Some(sources[chosen].0.into());
-            }
-            self.buttons(ui, desk, &kind, &margin);
+            self.chooser(ui, desk, &kinds, index);
+            buttons(ui, desk, kind, unfit.is_none());
         });
-        let draft = self.drafts.get(&kind);
         let at = |place: Option<&Place>| {
-            let (_, line) = script_at(desk.snapshot, place?).filter(|(own, _)| *own == kind && draft.is_none())?;
-            Some(line.saturating_sub(margin.opening.len()))
+            let (_, line) = script_at(desk.snapshot, place?).filter(|(own, _)| own == kind && typed.is_none())?;
+            Some(line?.saturating_sub(hidden_lines))
         };
-        let unfit = draft.and_then(|draft| draft.error.as_ref());
-        let unfit = unfit.map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
-        let failing = desk.snapshot.fault.as_ref().and_then(|fault| Some((at(fault.place())?, fault.message())));
+        let unfit = unfit
+            .as_ref()
+            .map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
+        let failing = desk
+            .snapshot
+            .fault
+            .iter()
+            .chain(&desk.snapshot.draw_fault)
+            .find_map(|fault| Some((at(fault.place())?, fault.message())));
         let found =
             desk.focus.finding.as_ref().and_then(|finding| Some((at(finding.place.as_ref())?, finding.message())));
         let trouble =
@@ -158,24 +114,31 @@ impl Script {
                 ui.label(widgets::prose(message, &theme::BODY, Palette::of(ui).red));
             });
         }
-        let mut text = draft.map_or(applied, |draft| draft.text.clone());
-        let scroll = ScrollArea::both().id_salt(&kind).auto_shrink(false);
-        if scroll.show(ui, |ui| self.editor(ui, &kind, &mut text, trouble.map(|(line, _)| line))).inner {
-            self.drafts.insert(kind.clone(), Draft { error: compile_error(desk, &kind, &text), text });
+        let mut text = typed.unwrap_or(applied);
+        let scroll = ScrollArea::both().id_salt(kind).auto_shrink(false);
+        if scroll.show(ui, |ui| self.editor(ui, kind, &mut text, trouble.map(|(line, _)| line))).inner {
+            desk.unapplied.set(kind, text);
+            ui.request_repaint();
         }
     }
 
-    fn buttons(&mut self, ui: &mut Ui, desk: &mut Desk, kind: &Name, margin: &Margin) {
-        let fit = self.drafts.get(kind).filter(|draft| draft.error.is_none());
-        let apply = ui
-            .add_enabled(fit.is_some(), Button::new("Apply script"))
-            .on_hover_text("Reload the code and keep the state (Ctrl+Enter)");
-        let pressed = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter));
-        if let Some(draft) = fit.filter(|_| apply.clicked() || pressed) {
-            desk.change("the change to a script", edit_for(kind, &margin.restore(&draft.text)));
-        }
-        if ui.add_enabled(self.drafts.contains_key(kind), Button::new("Revert")).clicked() {
-            self.drafts.remove(kind);
+    fn compile_error(&mut self, desk: &Desk, kind: &Name, text: &str) -> Option<Error> {
+        self.compiled.take_if(|(own, compiled, _)| own != kind || compiled != text);
+        let compile = || (kind.clone(), text.into(), unapplied::compile_error(&desk.snapshot.catalog, kind, text));
+        self.compiled.get_or_insert_with(compile).2.clone()
+    }
+
+    fn chooser(&mut self, ui: &mut Ui, desk: &Desk, kinds: &[Name], present: usize) {
+        let title = |kind: &Name| {
+            let mark = if desk.unapplied.text(kind).is_some() { " •" } else { "" };
+            format!("{}{mark}", if kind == HELPERS { "Shared helpers" } else { kind })
+        };
+        let titles: Vec<String> = kinds.iter().map(title).collect();
+        let choices: Vec<(usize, &str)> = titles.iter().map(String::as_str).enumerate().collect();
+        // The buttons beside it stay where they are when the mark comes and goes.
+        ui.spacing_mut().combo_width = 150.0;
+        if let Some(chosen) = widgets::choice(ui, "Script to edit", present, &choices) {
+            self.open = Some(kinds[chosen].clone());
         }
     }
 
@@ -202,20 +165,5 @@ impl Script {
             }
         }
         egui::Response::clone(&output.response).accessible_name("Script text").changed()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_script_is_edited_without_its_files_indentation_and_gets_it_back() {
-        let source = "\n        fn run(dt) {\n            go();\n\n        }\n    ";
-        assert_eq!(Margin::of(source).strip(source), "fn run(dt) {\n    go();\n\n}");
-        for source in [source, "", "\n", " \n ", "fn draw() {}", "  a\nb\n"] {
-            let margin = Margin::of(source);
-            assert_eq!(margin.restore(&margin.strip(source)), source);
-        }
     }
 }

@@ -9,7 +9,8 @@ use crate::debugger::{Change, Command, Condition, Reach, TaskRow, Turn};
 use crate::editor::desk::Desk;
 use crate::editor::theme::{self, Palette, ROW};
 use crate::editor::typing;
-use crate::editor::widgets::{self, Entered, ValueBox};
+use crate::editor::value_box::{Entered, ValueBox};
+use crate::editor::widgets;
 use crate::scene::Edit;
 use crate::sim::{TaskOptions, TaskSpec, seconds};
 use crate::value::Name;
@@ -64,14 +65,7 @@ fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
     let chip = Rect::from_center_size(pos2(rect.left() + NAME - 8.0, y), vec2(5.0, 11.0));
     ui.painter().rect_filled(chip, 2, colors.task(name).gamma_multiply(if idle { 0.4 } else { 1.0 }));
     let right = status(ui, task, rect, costliest);
-    let suspect = desk.focus.suspects().contains(name);
-    let ink = if suspect {
-        colors.red
-    } else if idle {
-        colors.weak
-    } else {
-        colors.text
-    };
+    let ink = desk.ink(colors, name, idle);
     let at = pos2(rect.left() + NAME, y);
     let mut end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), right - at.x).right();
     let priority = format!("p{}", options.priority);

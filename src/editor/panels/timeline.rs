@@ -7,8 +7,8 @@ use egui::{
     Align2, Mesh, Painter, PointerButton, Rangef, Rect, Response, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2,
 };
 
-use crate::debugger::{Command, FrameRecord, Moment};
-use crate::editor::desk::Desk;
+use crate::debugger::FrameRecord;
+use crate::editor::desk::{Action, Desk};
 use crate::editor::theme::{self, Palette};
 use crate::editor::widgets;
 use crate::sim::{Builtin, seconds};
@@ -59,7 +59,7 @@ fn dt_ms(desk: &Desk, frame: u64) -> f64 {
 impl Timeline {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
         let all = ui.max_rect();
-        if all.width() < 2.0 * MARGIN || all.height() < 40.0 {
+        if all.width() < 2.0 * MARGIN || all.height() < 20.0 {
             return;
         }
 
@@ -70,9 +70,12 @@ impl Timeline {
         self.overview(ui, desk, held);
         let axis = Axis { across: rest.x_range(), start: self.start, span: self.span };
         let (frames, spread) = self.in_sight(desk);
-        let bars = rest.with_max_y(rest.bottom() - 24.0);
+        let has_ruler = rest.height() > 44.0;
+        let bars = rest.with_max_y(rest.bottom() - if has_ruler { 24.0 } else { 2.0 });
         draw_bars(ui, desk, axis, bars, &frames, spread);
-        draw_ruler(ui, desk, axis, rest.with_min_y(bars.bottom()), &frames);
+        if has_ruler {
+            draw_ruler(ui, desk, axis, rest.with_min_y(bars.bottom()), &frames);
+        }
         draw_cursors(&ui.painter_at(rest), Palette::of(ui), desk, axis, rest);
         self.scrub(&response, desk, axis, spread[0]);
     }
@@ -137,7 +140,7 @@ impl Timeline {
             ));
         }
         if let Some(frame) = target.filter(|_| self.asked != target) {
-            desk.send(Command::Seek(Moment::end_of(frame)));
+            desk.act(Action::GoToFrame(frame));
         }
         self.asked = target;
     }
@@ -168,7 +171,7 @@ impl Timeline {
             response.interact_pointer_pos().filter(|_| response.clicked() || response.drag_delta().x != 0.0)
         {
             self.start = (axis.frame(at.x) - self.span / 2.0).max(axis.start);
-            desk.send(Command::Seek(Moment::end_of((axis.frame(at.x) as u64).min(history.last()))));
+            desk.act(Action::GoToFrame(axis.frame(at.x) as u64));
         }
         let keyframes = words::count(history.keyframes().count(), "keyframe");
         response.on_hover_text(format!("Frames {} to {} are held, with {keyframes}", history.first(), history.last()));
@@ -202,7 +205,7 @@ fn summary(ui: &Ui, desk: &mut Desk, rect: Rect, frames: &RangeInclusive<u64>, [
         (theme::SMALL_MONO, colors.weak),
         rect.width(),
     );
-    let budget = Duration::from_secs_f64(1.0 / desk.options.pacing.fps.unwrap_or(desk.snapshot.timers.clock.fps));
+    let budget = Duration::try_from_secs_f64(1.0 / desk.fps()).unwrap_or(Duration::MAX);
     let records = (!frames.is_empty()).then(|| desk.debugger.records().range(frames.clone())).into_iter().flatten();
     if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, trouble(record, budget)?))) {
         let (at, room) = (rect.left_center(), figures.left() - rect.left() - 8.0);
@@ -211,15 +214,15 @@ fn summary(ui: &Ui, desk: &mut Desk, rect: Rect, frames: &RangeInclusive<u64>, [
         let response = ui.interact(place, ui.make_persistent_id("trouble"), Sense::CLICK);
         response.widget_info(|| WidgetInfo::labeled(Role::Link, true, &text));
         if response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
-            desk.send(Command::Seek(Moment::end_of(frame)));
+            desk.act(Action::GoToFrame(frame));
         }
     }
 }
 
 fn draw_bars(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>, [median, _, worst]: [f64; 3]) {
     let (colors, painter, clock) = (Palette::of(ui), ui.painter(), desk.snapshot.timers.clock);
-    let (period, clamp) = (1e3 / desk.options.pacing.fps.unwrap_or(clock.fps), clock.max_dt.map(|max_dt| max_dt * 1e3));
-    let top = (period * 2.0).max(median * 1.5).max(clamp.unwrap_or(0.0).min(period * 4.0) * 1.3);
+    let (period, clamp) = (1e3 / desk.fps(), clock.max_dt.map(|max_dt| max_dt * 1e3));
+    let top = (period * 2.0).max(median * 1.5).max(clamp.filter(|clamp| *clamp < period * 4.0).unwrap_or(0.0) * 1.3);
     let y = |ms: f64| rect.bottom() - (ms / top).min(1.0) as f32 * rect.height();
     let apart = |clamp: &f64| *clamp < top && (y(*clamp) - y(period)).abs() > 9.0;
     for (ms, label) in [(period, format!("{period:.1} ms"))]

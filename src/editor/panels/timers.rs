@@ -4,6 +4,7 @@ use egui::{Align2, Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use crate::editor::desk::Desk;
 use crate::editor::theme::{self, Palette};
+use crate::editor::value_box::setting_line;
 use crate::editor::{typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{Clock, TierDt, TierTimer, Tiers, seconds};
@@ -83,7 +84,7 @@ fn tier_settings(ui: &mut Ui, desk: &mut Desk) {
         ui.checkbox(&mut tiers.stagger, "Stagger").on_hover_text("Spread a tier's entities over its interval");
     });
     for (label, interval) in [("Medium interval", &mut tiers.medium), ("Low interval", &mut tiers.low)] {
-        let typed = widgets::setting_line(ui, label, &number(*interval), "Seconds between updates");
+        let typed = setting_line(ui, label, &number(*interval), "Seconds between updates");
         *interval = desk.accept(typed.map(|text| typing::number(&text))).unwrap_or(*interval);
     }
     if tiers != old {
@@ -99,15 +100,13 @@ fn clock_settings(ui: &mut Ui, desk: &mut Desk) {
         ("Fixed steps a second", &mut clock.fixed_hz, "In game time"),
         ("Time scale", &mut clock.time_scale, "Game seconds for each real one"),
     ] {
-        let typed = widgets::setting_line(ui, label, &number(*value), help);
+        let typed = setting_line(ui, label, &number(*value), help);
         *value = desk.accept(typed.map(|text| typing::number(&text))).unwrap_or(*value);
     }
     let shown = old.max_dt.map_or_else(|| "off".into(), number);
-    let typed =
-        widgets::setting_line(ui, "Longest dt", &shown, "In seconds. A longer frame is clamped; \"off\" for no clamp");
+    let typed = setting_line(ui, "Longest dt", &shown, "In seconds. A longer frame is clamped; \"off\" for no clamp");
     clock.max_dt = desk.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(old.max_dt);
-    let typed =
-        widgets::setting_line(ui, "Most steps a frame", &old.max_steps.to_string(), "Further steps are dropped");
+    let typed = setting_line(ui, "Most steps a frame", &old.max_steps.to_string(), "Further steps are dropped");
     clock.max_steps = desk.accept(typed.map(|text| typing::whole(&text))).unwrap_or(old.max_steps);
     if clock != old {
         desk.change("the clock's settings", Edit::SetClock(clock));

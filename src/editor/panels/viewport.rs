@@ -7,10 +7,13 @@ use egui::{
 
 use super::controls::{self, Controls};
 use super::paint::{self, Lens};
+use super::script;
 use crate::debugger::{Command, GhostKind};
 use crate::editor::desk::Desk;
+use crate::editor::notices::{self, Level};
 use crate::editor::theme::{self, DARK, Palette};
 use crate::editor::widgets;
+use crate::error::Error;
 use crate::scene::Edit;
 use crate::sim::{Canvas, Shape};
 use crate::value::{EntityId, Name, Value};
@@ -47,6 +50,7 @@ pub struct Viewport {
     /// The frame that it last grew in. Going back to the start begins it afresh.
     drawn_in: u64,
     grab: Option<Grab>,
+
     hides_about: bool,
     half_updated: bool,
     specks: Option<egui::TextureHandle>,
@@ -70,12 +74,15 @@ impl Viewport {
             paint::ghost(&painter, lens, &ghost.drawing, drawing, color);
         }
         mark_selected(&painter, lens, desk);
-        if drawing.is_empty() {
+        if let Some(fault) = &desk.snapshot.draw_fault {
+            draw_fault(ui, rect, desk, fault);
+        } else if drawing.is_empty() {
             let hint = "Nothing is drawn. Give a kind a draw function, or fields x and y.";
             widgets::text(&painter, rect.center(), Align2::CENTER_CENTER, hint, (theme::BODY, DARK.weak), rect.width());
         }
-        self.steer(ui, &response, lens);
+        // A drag pans only if it has grabbed nothing.
         self.point(ui, &response, lens, desk);
+        self.steer(ui, &response, lens);
         if controls::is_playing(ui, desk) {
             response.hover_pos().inspect(|at| controls.point_at(lens.to_world(*at)));
             painter.rect_stroke(rect, 0, Stroke::new(1.0, DARK.blue), StrokeKind::Inside);
@@ -107,11 +114,13 @@ impl Viewport {
                     self.drawn = None;
                 }
                 let extents =
-                    desk.snapshot.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite);
-                self.drawn = extents.chain(self.drawn).reduce(Rect::union);
+                    || desk.snapshot.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite);
+                self.drawn = extents().chain(self.drawn).reduce(Rect::union);
                 let drawn = self.drawn.unwrap_or(Rect::ZERO);
-                let least = if drawn.size().max_elem() < 1e-3 { vec2(20.0, 12.0) } else { drawn.size() * 0.2 };
-                let size = (drawn.size() * 1.1).max(egui::Vec2::splat(least.min_elem()));
+                let least = if drawn.size().max_elem() < 1e-3 { 12.0 } else { drawn.size().min_elem() * 0.2 };
+                // A shape that is alone is given room to move in.
+                let smallest = extents().map(|extent| extent.size().max_elem()).reduce(f32::min).unwrap_or(0.0);
+                let size = (drawn.size() * 1.1).max(egui::Vec2::splat(least.max(smallest * 8.0)));
                 Lens::fitting(screen, Rect::from_center_size(drawn.center(), size))
             }
         }
@@ -143,7 +152,8 @@ impl Viewport {
             let (at, gesture) = (pressed.or(response.interact_pointer_pos()), ui.cumulative_pass_nr());
             let from = at.filter(|_| !clicked).map(|at| lens.to_world(at));
             self.grab = at.and_then(pick).map(|owner| Grab { owner, from, held: None, gesture });
-            if clicked && self.grab.is_none() {
+            // While the game runs, a click is for giving it the keys, and leaves the inspector as it is.
+            if clicked && self.grab.is_none() && desk.snapshot.is_paused() {
                 desk.focus.selected = None;
             }
         }
@@ -233,6 +243,16 @@ impl Viewport {
             }
         }
     }
+}
+
+/// A `draw` that fails does not stop the game, so only this says why a part of it is missing.
+fn draw_fault(ui: &mut Ui, rect: Rect, desk: &mut Desk, fault: &Error) {
+    let room = Rect::from_min_max(rect.min + vec2(8.0, 36.0), rect.max - vec2(8.0, 0.0));
+    let ui = &mut ui.new_child(UiBuilder::new().id_salt("fault").max_rect(room));
+    notices::card(ui, Level::Error, (room.width() - 20.0).clamp(40.0, 440.0), |ui| {
+        ui.label(widgets::prose(&format!("Drawing fails. {fault}"), &theme::BODY, Palette::of(ui).text));
+        script::link_to_fault(ui, desk, fault);
+    });
 }
 
 /// Where the selected entity has been.

@@ -58,6 +58,25 @@ fn a_drag_in_the_viewport_moves_an_entity_and_is_undone_as_one() {
 }
 
 #[test]
+fn a_dragged_entity_stays_under_the_pointer_and_the_view_stands_still() {
+    let script = r#"fn draw() { camera(0.0, 0.0, 100.0, 10.0); circle(this.x, this.y, 1.0, \"red\"); }"#;
+    let mut window = Window::on(&format!(
+        r#"Scene(scripts: {{"Dot": "{script}"}}, entities: [(name: "dot", kind: "Dot", state: (x: 0.0, y: 0.0))])"#
+    ));
+    let view = window.harness.get_by_label("Game view").rect();
+    window.drag(view.center(), view.center() + egui::vec2(view.width() * 0.3, 0.0));
+    assert!((window.x_of("dot") - 30.0).abs() < 0.01, "{}", window.x_of("dot"));
+}
+
+#[test]
+fn a_new_script_comes_with_an_entity_that_runs_it() {
+    let mut window = Window::on("Scene()");
+    window.click("Add an entity");
+    window.click("New script…");
+    assert!(window.shows("Script text") && window.x_of("thing") == 0.0);
+}
+
+#[test]
 fn entities_are_reordered_duplicated_killed_and_filtered() {
     let mut window = Window::on(LAG);
     let names = |window: &Window| -> Vec<String> {

@@ -39,6 +39,28 @@ fn a_saved_scene_keeps_its_comments_and_opens_again() {
 }
 
 #[test]
+fn the_file_dialog_replaces_the_name_takes_a_bare_one_and_stays_open_on_a_wrong_one() {
+    let mut window = Window::on(LAG);
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
+    window.harness.event(egui::Event::Text("typed".into()));
+    window.press(Modifiers::NONE, Key::Enter);
+    assert_eq!(window.file("typed.ron"), LAG);
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
+    window.enter("Path", "nowhere/bare");
+    assert!(window.shows("nowhere does not exist"));
+    window.enter("Path", "bare");
+    assert_eq!(window.file("bare.ron"), LAG);
+}
+
+#[test]
+fn a_missing_library_is_not_taken_for_a_missing_display() {
+    let said = |cause: &str| crate::editor::no_window(&crate::error::Error::input(cause)).to_string();
+    let missing = said("panicked: Library libxkbcommon-x11.so could not be loaded.");
+    assert!(missing.contains("lacks: Library libxkbcommon-x11.so") && missing.contains("apt install"));
+    assert!(said("os error at x11/mod.rs:7: no X server").contains("needs a display, and cannot open a window: no X"));
+}
+
+#[test]
 fn a_saved_moment_resumes_where_it_was() {
     let mut window = Window::on(LAG);
     window.step_frames(7);
@@ -104,18 +126,35 @@ fn unsaved_changes_are_not_dropped_unasked() {
     window.click("Cancel");
     assert!(window.editor().document.is_dirty());
     window.press(Modifiers::COMMAND, Key::N);
-    window.click("Save");
+    window.press(Modifiers::NONE, Key::Enter);
     assert!(window.file("scene.ron").contains("sort: 11") && window.snapshot().entities.living == 0);
 }
 
 #[test]
-fn a_script_that_is_typed_and_not_applied_is_not_dropped_unasked() {
+fn saving_applies_a_typed_script_and_does_not_leave_one_that_cannot_be_applied() {
     let mut window = Window::on(LAG);
     window.click("Script");
-    window.write("Script text", "fn update(dt) {}");
+    window.write("Script text", "fn update(dt) {");
     window.press(Modifiers::COMMAND, Key::N);
     window.click("Save");
-    assert!(window.has_said("Apply it first") && window.snapshot().entities.living == 2);
+    assert!(window.has_said("could not be applied") && window.snapshot().entities.living == 2);
+    assert_eq!(window.file("scene.ron"), LAG);
+    window.write("Script text", "fn update(dt) { this.x = 5.0; }");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert!(window.file("scene.ron").contains("this.x = 5.0;") && window.editor().unapplied.is_empty());
+}
+
+#[test]
+fn a_script_that_is_typed_and_not_applied_outlives_a_crash() {
+    let mut window = Window::on(LAG);
+    window.click("Script");
+    window.write("Script text", "fn update(dt) { half a thought");
+    let (folder, typed) = (window.folder.clone(), window.editor().unapplied.clone());
+    drop(window);
+    let mut window = Window::in_folder(folder, &Kinds::new());
+    window.harness.get_by_label("Recover").click();
+    window.until(|window| window.shows("Line 1:"));
+    assert!(!typed.is_empty() && window.editor().unapplied == typed);
 }
 
 #[test]

@@ -88,6 +88,28 @@ fn a_breakpoint_is_hit_forwards_and_backwards() {
 }
 
 #[test]
+fn a_breakpoint_on_a_misspelt_name_is_pointed_out() {
+    let mut window = Window::on(LAG);
+    window.click("Breakpoints");
+    window.enter("Field", "camera.x");
+    assert!(window.editor().notices.log.is_empty());
+    window.enter("Field", "palyer.x");
+    assert!(window.has_said("did you mean `player`?"));
+}
+
+#[test]
+fn a_draw_that_fails_says_so_in_the_viewport_until_it_is_mended() {
+    let mut window = Window::on(&LAG.replace(r#""Camera": """#, "\"Camera\": \"fn draw() {\n this.nope; }\""));
+    assert!(window.shows("Drawing fails"));
+    window.click("Show the line");
+    assert!(window.shows("Line 2:"));
+    window.write("Script text", "fn draw() {}");
+    window.click("Apply script");
+    window.click("Viewport");
+    assert!(!window.shows("Drawing fails"));
+}
+
+#[test]
 fn who_changed_leads_from_a_write_to_what_it_read() {
     let mut window = Window::on(LAG);
     window.step_frames(5);
@@ -105,12 +127,15 @@ fn who_changed_leads_from_a_write_to_what_it_read() {
 fn keys_reach_the_game_while_the_viewport_has_the_focus() {
     let mut window =
         Window::on(&LAG.replace("this.x += this.speed * dt;", r#"if pressed(\"jump\") { this.x = 7.0; }"#));
-    window.click("Game view");
     window.harness.key_press(Key::F5);
     window.until(|window| window.snapshot().activity == Activity::Running);
+    // On nothing, which leaves the player selected.
+    let corner = window.harness.get_by_label("Game view").rect().left_top() + egui::vec2(5.0, 40.0);
+    window.harness.hover_at(corner);
+    window.harness.drag_at(corner);
+    window.harness.drop_at(corner);
     window.harness.key_press(Key::Num1);
-    window.harness.get_by_label("Entity player").click();
-    window.until(|window| window.snapshot().inspected.is_some() && window.field("x").number() == Some(7.0));
+    window.until(|window| window.field("x").number() == Some(7.0));
 }
 
 #[test]
@@ -141,24 +166,28 @@ fn a_task_that_blocks_a_frame_and_dropped_steps_are_called_out() {
     assert!(window.shows("blocked frame 1"));
 }
 
-static HOLDS: AtomicBool = AtomicBool::new(true);
+/// Lets go of the trap whose `holds` is its index .
+static RELEASED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Trap {
     panics: bool,
+    holds: Option<usize>,
 }
 
 impl Entity for Trap {
     fn update(&mut self, cx: &mut Cx) {
         assert!(!(self.panics && cx.frame() == 4), "the trap is sprung");
-        while cx.frame() == 4 && HOLDS.load(Ordering::Relaxed) {
+        while cx.frame() == 4 && self.holds.is_some_and(|index| !RELEASED[index].load(Ordering::Relaxed)) {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
 }
 
-fn trap(panics: bool) -> Window {
-    let scene = format!(r#"Scene(entities: [(name: "trap", kind: "Trap", state: (panics: {panics}))])"#);
+fn trap(state: &str, bystanders: usize) -> Window {
+    let others = format!(r#"(name: "other", kind: "Trap", count: {bystanders})"#);
+    let scene = format!(r#"Scene(entities: [(name: "trap", kind: "Trap", state: ({state})), {others}])"#);
     let window = Window::with_kinds(&scene, &Kinds::new().entity::<Trap>("Trap"));
     window.harness.get_by_label("Run").click();
     window
@@ -166,14 +195,14 @@ fn trap(panics: bool) -> Window {
 
 #[test]
 fn a_panic_in_game_code_pauses_and_names_the_call() {
-    let mut window = trap(true);
+    let mut window = trap("panics: true", 1);
     window.until(|window| window.shows("frame 4, update of trap: panicked: the trap is sprung"));
     assert_eq!((window.snapshot().activity, window.frame()), (Activity::Paused, 3));
 }
 
 #[test]
 fn stuck_game_code_is_named_and_its_recording_can_be_saved() {
-    let mut window = trap(false);
+    let mut window = trap("holds: 0", 1);
     window.until(|window| window.shows("trap, in the task entityUpdate, has not returned"));
     window.harness.run_steps(2);
     window.harness.get_by_label("Save recording…").click();
@@ -185,7 +214,25 @@ fn stuck_game_code_is_named_and_its_recording_can_be_saved() {
     assert_eq!(opened.recording.journal.last(), 4);
     window.click("Start again");
     assert_eq!(window.frame(), 0);
-    HOLDS.store(false, Ordering::Relaxed);
+    RELEASED[0].store(true, Ordering::Relaxed);
+}
+
+#[test]
+fn a_stuck_entity_is_named_in_a_large_game_too() {
+    let mut window = trap("holds: 1", 6000);
+    window.until(|window| window.shows("trap, in the task entityUpdate, has not returned"));
+    RELEASED[1].store(true, Ordering::Relaxed);
+    window.until(|window| window.frame() > 4 && !window.shows("has not returned"));
+}
+
+#[test]
+fn a_large_game_is_traced_while_paused_and_says_so_while_it_runs() {
+    let scene = r#"Scene(entities: [(name: "other", kind: "Trap", count: 20001)])"#;
+    let mut window = Window::with_kinds(scene, &Kinds::new().entity::<Trap>("Trap"));
+    window.step_frames(1);
+    assert!(window.shows("Call Trap ×20,001"));
+    window.harness.get_by_label("Run").click();
+    window.until(|window| window.shows("With over 20,000 entities"));
 }
 
 #[test]

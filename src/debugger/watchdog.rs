@@ -1,0 +1,101 @@
+//! Notices game code that does not return, and names it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::history::History;
+use crate::sim::{Beacon, guarded};
+use crate::threads;
+
+/// A call that takes longer than this is not merely slow.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// In a larger game, naming each entity as it is called would swamp the costs that are shown.
+pub const MOST_ENTITIES_NAMED: usize = 5_000;
+
+/// A call that has not returned.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stuck {
+    pub task: String,
+    /// Empty in a task's own call, and until it is known.
+    pub entity: String,
+    pub since: Instant,
+}
+
+/// A beacon, and since when it has named the same call.
+struct Watched {
+    beacon: Arc<Beacon>,
+    call: Stuck,
+}
+
+impl Watched {
+    fn new(beacon: Arc<Beacon>) -> Self {
+        Self { beacon, call: Stuck { task: String::new(), entity: String::new(), since: Instant::now() } }
+    }
+
+    /// `moved` is true if the thread is known to have got further, whatever its beacon says.
+    fn look(&mut self, moved: bool) {
+        let (task, entity) = self.beacon.running();
+        if moved || task != self.call.task || entity != self.call.entity {
+            self.call = Stuck { task, entity, since: Instant::now() };
+        }
+    }
+
+    fn stuck(&self) -> Option<&Stuck> {
+        Some(&self.call)
+            .filter(|call| call.since.elapsed() > PATIENCE && !(call.task.is_empty() && call.entity.is_empty()))
+    }
+}
+
+pub struct Watchdog {
+    simulation: Watched,
+    pulse: Arc<AtomicU64>,
+    last_pulse: u64,
+    /// Where the simulation names only tasks: the same frames on another thread, which names entities too.
+    rerun: Option<Watched>,
+}
+
+impl Watchdog {
+    pub fn new(beacon: Arc<Beacon>, pulse: Arc<AtomicU64>) -> Self {
+        Self { simulation: Watched::new(beacon), pulse, last_pulse: 0, rerun: None }
+    }
+
+    /// `entities` is how many the game had when it was last heard from.
+    pub fn look(&mut self, is_working: bool, history: &History, entities: usize) {
+        let pulse = self.pulse.load(Ordering::Relaxed);
+        self.simulation.look(std::mem::replace(&mut self.last_pulse, pulse) != pulse || !is_working);
+        match (self.simulation.stuck(), &mut self.rerun) {
+            (None, _) => self.rerun = None,
+            (Some(_), Some(rerun)) => rerun.look(false),
+            (Some(call), None) if call.entity.is_empty() && entities > MOST_ENTITIES_NAMED => {
+                self.rerun = Some(Watched::new(rerun(history.clone())));
+            }
+            (Some(_), None) => {}
+        }
+    }
+
+    pub fn stuck(&self) -> Option<Stuck> {
+        let call = self.simulation.stuck()?;
+        let named = self.rerun.as_ref().and_then(Watched::stuck).filter(|again| again.task == call.task);
+        Some(Stuck { since: call.since, ..named.unwrap_or(call).clone() })
+    }
+}
+
+/// Replays from the last keyframe, which is before any frame that has never ended.
+fn rerun(history: History) -> Arc<Beacon> {
+    let beacon = Arc::<Beacon>::default();
+    let own = beacon.clone();
+    // Without the thread, the call is still named by its task.
+    let _ = threads::builder("rerun").spawn(move || {
+        let _ = guarded(|| {
+            let Ok(mut world) = history.world_at(history.keyframe_for(u64::MAX)) else { return };
+            let watch = Arc::downgrade(&own);
+            world.watch_mut().beacon = Some(own);
+            world.set_drawing(true);
+            // The world's own reference is the last once the watchdog has let go.
+            while watch.strong_count() > 1 && history.journal().replay(&mut world, None) == Ok(true) {}
+            watch.upgrade().inspect(|beacon| beacon.clear());
+        });
+    });
+    beacon
+}

@@ -1,0 +1,67 @@
+//! What the plots of several panels share.
+
+use egui::{Color32, Response, RichText, Ui};
+use egui_plot::{AxisHints, GridInput, GridMark, Plot};
+
+use crate::editor::theme::{self, Palette};
+use crate::words;
+
+/// Marks at steps of 1, 2 or 5 times a power of ten, at least `apart` times as far apart as the finest grid.
+fn marks(input: &GridInput, apart: f64) -> Vec<GridMark> {
+    const MOST: usize = 200;
+    let least = input.base_step_size * apart;
+    let decade = 10_f64.powf(least.log10().floor());
+    let Some(step_size) = [1.0, 2.0, 5.0, 10.0].into_iter().map(|times| times * decade).find(|step| *step >= least)
+    else {
+        return Vec::new();
+    };
+    let first = (input.bounds.0 / step_size).ceil();
+    let values = (0..MOST).map(|nth| (first + nth as f64) * step_size).take_while(|value| *value <= input.bounds.1);
+    values.map(|value| GridMark { value, step_size }).collect()
+}
+
+/// A plot in the editor's style. The mouse wheel is left to the panel around it.
+pub fn plot<'a>(ui: &Ui, name: &str) -> Plot<'a> {
+    let colors = Palette::of(ui);
+    let axis = |hints: AxisHints<'a>| {
+        vec![
+            hints
+                .formatter(|mark, _| words::number(mark.value))
+                .tick_label_font(theme::SMALL_MONO)
+                .tick_label_color(colors.weak),
+        ]
+    };
+    let (across, up) = (AxisHints::new_x().label_spacing(36.0..=44.0), AxisHints::new_y().label_spacing(11.0..=13.0));
+    Plot::new(name)
+        .custom_x_axes(axis(across))
+        .custom_y_axes(axis(up.min_thickness(34.0)))
+        .show_background(false)
+        .allow_scroll(false)
+        .grid_color(colors.line)
+        .x_grid_spacer(|input| marks(&input, 7.0))
+        .y_grid_spacer(|input| marks(&input, 2.0))
+}
+
+/// A key to the colours of a plot, in a wrapping row.
+pub fn legend_entry(ui: &mut Ui, name: &str, color: Color32) -> Response {
+    ui.add(egui::Label::new(RichText::new(format!("■ {name}")).font(theme::SMALL).color(color)).extend())
+}
+
+/// A line breaks where its field is missing, or is too large for the screen's arithmetic.
+pub fn pieces(points: &[[f64; 2]]) -> impl Iterator<Item = Vec<[f64; 2]>> {
+    points.split(|[_, y]| y.is_nan() || y.abs() > 1e30).filter(|piece| !piece.is_empty()).map(<[_]>::to_vec)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_axis_between_two_powers_of_ten_still_has_marks() {
+        let values = |bounds, base_step_size| -> Vec<f64> {
+            marks(&GridInput { bounds, base_step_size }, 2.0).iter().map(|mark| mark.value).collect()
+        };
+        assert_eq!(values((-2.5, 6.4), 0.8), [-2.0, 0.0, 2.0, 4.0, 6.0]);
+        assert!(values((0.0, f64::NAN), f64::NAN).is_empty() && values((1.0, 1.0), 0.0).is_empty());
+    }
+}

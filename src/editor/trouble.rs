@@ -1,0 +1,47 @@
+//! Says why the game does not go on, for as long as that lasts.
+
+use egui::{Align2, Context, Id, vec2};
+
+use super::browser::Purpose;
+use super::desk::{Action, Desk};
+use super::notices::{Level, card};
+use super::panels::link_to_fault;
+use super::theme::{self, Palette};
+use super::widgets;
+use crate::debugger::{Command, Direction, Unit};
+
+pub fn show(ctx: &Context, desk: &mut Desk) {
+    let (stuck, fault) = (desk.debugger.stuck(), desk.snapshot.fault.as_ref());
+    let message = match (&stuck, fault) {
+        (Some(call), _) => {
+            let who = match (call.entity.as_str(), call.task.as_str()) {
+                ("", task) => format!("the task `{task}`"),
+                (entity, "") => format!("draw of `{entity}`"),
+                (entity, task) => format!("`{entity}`, in the task `{task}`,"),
+            };
+            let seconds = call.since.elapsed().as_secs();
+            format!("The game is stuck: {who} has not returned for {seconds} s.")
+        }
+        (None, Some(fault)) => format!("Paused before a frame that fails. {fault}"),
+        (None, None) => return,
+    };
+    egui::Area::new(Id::unique("trouble")).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -12.0)).show(ctx, |ui| {
+        card(ui, Level::Error, 440.0, |ui| {
+            ui.label(widgets::prose(&message, &theme::BODY, Palette::of(ui).text));
+            ui.horizontal(|ui| {
+                if stuck.is_none() && ui.button("Step into it").clicked() {
+                    desk.send(Command::Step(Unit::Call, Direction::Forward));
+                }
+                if let Some(fault) = fault {
+                    link_to_fault(ui, desk, fault);
+                }
+                if ui.button("Save recording…").clicked() {
+                    desk.act(Action::Browse(Purpose::SaveRecording));
+                }
+                if ui.button("Start again").clicked() {
+                    desk.act(Action::Restart);
+                }
+            });
+        });
+    });
+}
