@@ -180,9 +180,9 @@ impl Browser {
         if path.extension().is_none() && !(opens && path.exists()) {
             path.set_extension("ron");
         }
-        let needed = if opens { &path } else { folder_of(&path) };
+        let (what, needed) = if opens { ("file", &*path) } else { ("folder", folder_of(&path)) };
         if !needed.exists() {
-            (self.complaint, self.fresh) = (Some(format!("{} does not exist.", file_name(needed))), true);
+            (self.complaint, self.fresh) = (Some(format!("There is no {what} named “{}”.", file_name(needed))), true);
             return None;
         }
         Some(match self.purpose.clone() {

@@ -47,7 +47,7 @@ fn the_file_dialog_replaces_the_name_takes_a_bare_one_and_stays_open_on_a_wrong_
     assert_eq!(window.file("typed.ron"), LAG);
     window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
     window.enter("Path", "nowhere/bare");
-    assert!(window.shows("nowhere does not exist"));
+    assert!(window.shows("no folder named “nowhere”"));
     window.enter("Path", "bare");
     assert_eq!(window.file("bare.ron"), LAG);
 }
