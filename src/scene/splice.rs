@@ -105,7 +105,7 @@ impl<'a> Splicer<'a> {
                 self.fields(written, span, old, new)
             }
             Some(_)
-                if is_list(written)
+                if (is_list(written) || *written == Value::Unit)
                     && is_list(old)
                     && is_list(new)
                     && written.children().len() == old.children().len() =>

@@ -21,6 +21,11 @@ fn is_variant_name(name: &str) -> bool {
         && !EntityId::is_keyword(name)
 }
 
+/// Whether `value` is a struct with a field name that must be quoted, and so is written as a map.
+fn needs_braces(value: &Value) -> bool {
+    matches!(value, Value::Struct(fields) if !fields.iter().all(|(name, _)| is_identifier(name)))
+}
+
 /// Fails as soon as it is given more than it has room for, so that measuring a large value is cheap.
 struct Bounded {
     text: String,
@@ -66,7 +71,7 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
         Value::Variant(variant) => match &**variant {
             (name, payload) if payload.children().len() == 0 && is_variant_name(name) => out.write_str(name),
             (name, payload) if payload.children().len() == 0 => write_text(out, name, false),
-            (name, payload) if is_variant_name(name) => {
+            (name, payload) if is_variant_name(name) && !needs_braces(payload) => {
                 out.write_str(name)?;
                 write_value(out, payload, depth)
             }
@@ -75,7 +80,7 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
         Value::List(items) => write_items(out, "[]", items, depth, |out, item, depth| write_part(out, item, depth)),
         Value::Tuple(items) => write_items(out, "()", items, depth, |out, item, depth| write_part(out, item, depth)),
         Value::Struct(fields) => {
-            let plain = fields.iter().all(|(name, _)| is_identifier(name));
+            let plain = !needs_braces(value);
             write_items(out, if plain { "()" } else { "{}" }, fields, depth, |out, (name, value), depth| {
                 if plain { out.write_str(name) } else { write_text(out, name, false) }?;
                 out.write_str(": ")?;

@@ -42,13 +42,19 @@ fn a_games_own_names_are_not_mistaken_for_the_formats() {
         #[serde(rename = "null")]
         Null,
         Empty {},
+        #[serde(rename_all = "kebab-case")]
+        Potion {
+            hit_points: u8,
+        },
     }
 
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Weapon(Item);
 
     survive_a_save(&[EntityId(3)]);
-    survive_a_save(&[Item::Weapon(1), Item::EntityId(2), Item::Null, Item::Empty {}].map(Weapon));
+    survive_a_save(
+        &[Item::Weapon(1), Item::EntityId(2), Item::Null, Item::Empty {}, Item::Potion { hit_points: 3 }].map(Weapon),
+    );
 }
 
 #[test]
