@@ -30,12 +30,11 @@ pub fn check(scene: &Scene, source: &Source) -> Result<()> {
         return Ok(());
     };
     let declared = name.split_once('#').map_or(&*name, |(declared, _)| declared);
-    let message = match counts.get(declared) {
-        Some(count @ 2..) => format!("`{name}` is no entity; the copies are `{declared}#1` to `{declared}#{count}`"),
-        _ => {
-            let entities = scene.setup.entities.iter().filter(|entity| entity.count > 0);
-            words::unknown("entity", &name, entities.map(|entity| entity.name.as_str()))
-        }
+    let message = if let Some(count @ 2..) = counts.get(declared) {
+        format!("`{name}` is no entity; the copies are `{declared}#1` to `{declared}#{count}`")
+    } else {
+        let entities = scene.setup.entities.iter().filter(|entity| entity.count > 0);
+        words::unknown("entity", &name, entities.map(|entity| entity.name.as_str()))
     };
     Err(Error::input(message).at(source.place(offset)))
 }
