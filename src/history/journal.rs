@@ -62,6 +62,10 @@ impl Journal {
         self.real_dts.push_back(real_dt);
     }
 
+    pub fn reserve(&mut self, frames: u64) {
+        self.real_dts.reserve(frames as usize);
+    }
+
     pub fn add_edit(&mut self, frame: u64, edit: Edit) {
         self.edit_bytes += bytes(&edit);
         self.edits.entry(frame).or_insert_with(|| Vec::with_capacity(2)).push(edit);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::sim::World;
 
 /// Frames between new keyframes: few enough for a quick seek, many enough that cloning adds little to a frame.
-const STRIDE: u64 = 90;
+pub const STRIDE: u64 = 90;
 /// A minute at 60 fps, within which keyframes are the last to be thinned.
 const RECENT: u64 = 3600;
 /// How much wider an old gap may be than a recent one.
@@ -80,8 +80,10 @@ impl Keyframes {
 
     pub fn insert(&mut self, world: &World) {
         let index = self.list.partition_point(|keyframe| keyframe.frame < world.frame());
-        self.list
-            .insert(index, Keyframe { frame: world.frame(), world: Arc::new(Mutex::new(world.clone())), bytes: 0 });
+        let earlier = self.list[..index].last();
+        let copy =
+            earlier.map_or_else(|| world.clone(), |earlier| earlier.with(|earlier| world.keyframe_after(earlier)));
+        self.list.insert(index, Keyframe { frame: world.frame(), world: Arc::new(Mutex::new(copy)), bytes: 0 });
         self.measure(index);
         self.measure(index + 1);
     }

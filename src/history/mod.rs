@@ -269,6 +269,7 @@ impl History {
     fn keep(&mut self, world: &World) {
         if self.keyframes.is_due(world.frame()) {
             self.keyframes.insert(world);
+            self.journal.reserve(keyframes::STRIDE);
             self.trim(world.frame());
         }
     }

@@ -110,6 +110,8 @@ pub struct Roster {
     /// In kill order.
     pub dying: Vec<u32>,
     pub gone: usize,
+    /// How often `details` has been changed.
+    revision: u64,
     shortcuts: Shortcuts,
 }
 
@@ -136,7 +138,15 @@ impl Roster {
 
     #[inline]
     pub fn details_mut(&mut self, position: u32) -> &mut Details {
+        self.revision = self.revision.wrapping_add(1);
         &mut Arc::make_mut(&mut self.details)[position as usize]
+    }
+
+    /// Takes a copy of the details of its own, if they have changed since `earlier`.
+    pub fn unshare_if_changed(&mut self, earlier: &Self) {
+        if self.revision != earlier.revision {
+            Arc::make_mut(&mut self.details);
+        }
     }
 
     #[inline]

@@ -155,6 +155,14 @@ impl World {
         self.core.watch = watch;
     }
 
+    /// A clone to keep. What has changed since `earlier` is likely to change again, so it is copied now and not shared:
+    /// otherwise the next frame would have to allocate the copy.
+    pub fn keyframe_after(&self, earlier: &Self) -> Self {
+        let mut keyframe = self.clone();
+        keyframe.core.roster.unshare_if_changed(&earlier.core.roster);
+        keyframe
+    }
+
     /// An estimate of the memory that a clone holds, less what it shares with `neighbour`.
     pub fn bytes_beyond(&self, neighbour: Option<&Self>) -> usize {
         let core = &self.core;

@@ -47,7 +47,9 @@ fn busy_game(stagger: bool) -> Result<Game> {
 }
 
 pub fn allocation() -> Result {
-    const FRAMES: usize = 600;
+    const FRAMES: usize = 630;
+    /// The recorder takes one in every 90 frames.
+    const KEYFRAMES: usize = FRAMES / 90;
     let folder = tempfile::tempdir()?;
     let mut recorded = busy_game(false)?;
     recorded.record(folder.path().join("unused.ron"));
@@ -65,10 +67,11 @@ pub fn allocation() -> Result {
         let frames = count(game)?;
         println!("  {name:<32}{frames:8}      none: {}", verdict(frames == 0));
     }
+    let frames = count(&mut recorded)?;
     println!(
-        "  {:<32}{:8}      keyframes, and the frames that follow them",
+        "  {:<32}{frames:8}      only the {KEYFRAMES} keyframes: {}",
         "the same, recorded",
-        count(&mut recorded)?
+        verdict(frames <= KEYFRAMES)
     );
     Ok(())
 }
