@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{
     AST, ASTNode, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, ImmutableString, Locked, Module,
-    ParseError, Scope, Shared,
+    ParseError, Scope, Shared, Stmt,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,6 +20,9 @@ use crate::value::Name;
 
 pub type Outcome<T> = Result<T, Box<EvalAltResult>>;
 
+/// What each `global::NAME` means.
+type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
+
 struct Runtime {
     engine: Engine,
     scripts: FxHashMap<u64, Compiled>,
@@ -29,8 +32,7 @@ struct Runtime {
 
 struct Compiled {
     functions: Shared<Module>,
-    /// What `global::NAME` means.
-    constants: Option<Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>>,
+    constants: Option<Constants>,
     /// Which function each name and set of argument types means. `Engine::call_fn` would search anew in every call.
     caches: Caches,
 }
@@ -72,17 +74,25 @@ impl Runtime {
             }
             true
         });
-        let mut scope = Scope::new();
-        self.engine.run_ast_with_scope(&mut scope, &tree)?;
-        let mut constants = BTreeMap::new();
-        for (name, value, _) in scope {
-            if constants.insert(name.as_str().into(), value).is_some() {
-                return Err(format!("the constant `{name}` is defined twice").into());
-            }
-        }
-        let constants = (!constants.is_empty()).then(|| Shared::new(Locked::new(constants)));
+        let constants = self.constants(&tree)?;
         self.scripts.insert(key, Compiled { functions: tree.shared_lib().clone(), constants, caches: Caches::new() });
         Ok(())
+    }
+
+    fn constants(&self, tree: &AST) -> Outcome<Option<Constants>> {
+        let mut names = FxHashSet::default();
+        for statement in tree.statements() {
+            if let Stmt::Var(declaration, _, position) = statement
+                && !names.insert(&declaration.0.name)
+            {
+                let message = format!("the constant `{}` is defined twice", declaration.0.name);
+                return Err(EvalAltResult::ErrorRuntime(message.into(), *position).into());
+            }
+        }
+        let mut scope = Scope::new();
+        self.engine.run_ast_with_scope(&mut scope, tree)?;
+        let values = scope.into_iter().map(|(name, value, _)| (name.into(), value));
+        Ok((!names.is_empty()).then(|| Shared::new(Locked::new(values.collect()))))
     }
 }
 
