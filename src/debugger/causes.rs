@@ -1,5 +1,6 @@
 //! Who changed a field before the moment shown, and what that call had read.
 
+use super::naming::{name_in, named};
 use super::trace::describe;
 use super::{Field, Moment};
 use crate::check::Progress;
@@ -53,6 +54,14 @@ pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, prog
     if moment.calls > 0 {
         causes.splice(..0, history.why_within(&world, &field.owner, &field.path, moment.calls)?);
     }
+    for cause in causes.iter_mut().take(LISTED).take_while(|_| !progress.is_cancelled()) {
+        if let Happening::Wrote(write) = &mut cause.what {
+            // What a handle pointed at then may be dead by now.
+            let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
+            let name_of = |id| name_in(&world, id).or_else(|| then(id));
+            (write.from, write.to) = (named(&write.from, name_of), named(&write.to, name_of));
+        }
+    }
     let entry = |cause: Cause| Entry {
         frame: cause.frame,
         call: cause.call.as_ref().map(|call| (describe(call), call.index)),
@@ -79,7 +88,7 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
             Source::Whole(id) => (*id, ""),
             Source::Alive(_) | Source::Members(_) => return None,
         };
-        let value = world.state(id)?.at(path).cloned().unwrap_or(Value::None);
+        let value = world.state(id)?.at(path).map_or(Value::None, |value| named(value, |id| name_in(world, id)));
         Some(Seen { field: Field::new(&world.party(id)?.name, path), value })
     };
     let all = call.reads.iter().filter_map(|read| seen(if read.buffered { &buffer } else { &now }, &read.source));

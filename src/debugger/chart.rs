@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Field;
+use super::naming::{name_in, named};
 use super::trace::Trace;
 use crate::sim::{Builtin, Call, Life, Party, Source, World, Write};
 use crate::value::{EntityId, Name, Value};
@@ -75,6 +76,17 @@ fn short(from: &Value, to: &Value) -> [String; 2] {
     };
     let (exact, rough) = ([from, to].map(Value::brief), [from, to].map(rounded));
     if exact[0].len() + exact[1].len() <= FITS || rough[0] == rough[1] { exact } else { rough }
+}
+
+/// With a handle named, whether its entity began the frame or `call` spawned it.
+fn shown(value: &Value, before: &World, call: &Call) -> Value {
+    let spawned = |id| {
+        call.lives.iter().find_map(|life| match life {
+            Life::Spawned(party, _) if party.id == id => Some(party.name.clone()),
+            _ => None,
+        })
+    };
+    named(value, |id| name_in(before, id).or_else(|| spawned(id)))
 }
 
 /// The columns, and each call's place among them.
@@ -150,10 +162,11 @@ impl<'a> Builder<'a> {
     fn add_writes(&mut self, call: &'a Call) {
         for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top(&a.path) == top(&b.path)) {
             let (write, field) = (&group[0], top(&group[0].path));
+            let before = self.before;
             self.mark(&write.owner, field, call.index).wrote.get_or_insert_with(|| {
                 let part = write.path[field.len()..].trim_start_matches('.');
                 let more = if group.len() > 1 { ", …" } else { "" };
-                let [from, to] = short(&write.from, &write.to);
+                let [from, to] = short(&shown(&write.from, before, call), &shown(&write.to, before, call));
                 format!("{part}{}{from} → {to}{more}", if part.is_empty() { "" } else { " " })
             });
         }
@@ -192,12 +205,21 @@ impl<'a> Builder<'a> {
             !buffered && next.actor() != call.actor() && (call.step().is_none() || next.step() <= call.step())
         });
         let (fed_by, changed_by) = (source.map(|(at, _)| self.places[at]), changer.map(|(at, _)| self.places[*at]));
+        let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
         let before = self.before;
+        let writer = source.map_or(call, |(index, _)| &self.calls[index]);
+        let brief = |value: &Value| shown(value, before, writer).brief();
         let mark = self.mark(&owner, field, call.index);
-        mark.read.get_or_insert_with(|| match source {
-            Some((_, write)) if write.path == field => write.to.brief(),
-            Some((_, write)) => format!("{} {}", write.path[field.len()..].trim_start_matches('.'), write.to.brief()),
-            None => before.state(id).and_then(|state| Some(state.at(field)?.brief())).unwrap_or_else(|| "0".into()),
+        mark.read.get_or_insert_with(|| {
+            // Of a nested field, the part that changes in this frame says the most.
+            let part = |write: &Write, value: &Value| {
+                format!("{} {}", write.path[field.len()..].trim_start_matches('.'), brief(value)).trim_start().into()
+            };
+            match (source, next) {
+                (Some((_, write)), _) => part(write, &write.to),
+                (None, Some(write)) => part(write, &write.from),
+                _ => before.state(id).and_then(|state| state.at(field).map(brief)).unwrap_or_else(|| "0".into()),
+            }
         });
         (mark.fed_by, mark.changed_by) = (mark.fed_by.or(fed_by), mark.changed_by.or(changed_by));
     }

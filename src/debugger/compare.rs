@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::naming::{name_in, named};
 use super::trace::describe;
 use super::{Field, Moment};
 use crate::check::Progress;
@@ -83,7 +84,12 @@ pub fn parting(real: &History, ghost: &History, from: u64, progress: &Progress) 
             (ran.iter().any(Result::is_err), ours.watch().drawing.shapes == theirs.watch().drawing.shapes);
         if failed || !drawn_alike || ours.digest() != theirs.digest() {
             let (real_calls, ghost_calls) = (real.trace(&before[0]).0, ghost.trace(&before[1]).0);
-            if let Some(parting) = parting_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
+            if let Some(mut parting) = parting_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
+                if let Parting::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut parting {
+                    for (value, world) in [(real, &ours), (ghost, &theirs)] {
+                        *value = value.as_ref().map(|value| named(value, |id| name_in(world, id)));
+                    }
+                }
                 return Ok(parting);
             }
         }
@@ -104,8 +110,8 @@ pub fn differences(real: &World, ghost: &World) -> Vec<Difference> {
             _ if found.len() >= LISTED => {}
             Some((_, other)) => found.extend(other.diff(&state).into_iter().map(|change| Difference {
                 field: Field::new(&party.name, &change.path),
-                real: Some(change.to),
-                ghost: Some(change.from),
+                real: Some(named(&change.to, |id| name_in(real, id))),
+                ghost: Some(named(&change.from, |id| name_in(ghost, id))),
             })),
             None => found.push(Difference { field: Field::new(&party.name, ""), real: Some(state), ghost: None }),
         }

@@ -20,6 +20,7 @@ mod ghost;
 mod handle;
 mod lists;
 mod look;
+mod naming;
 mod pacer;
 mod session;
 mod snapshot;

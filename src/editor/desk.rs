@@ -14,7 +14,8 @@ use crate::debugger::{
     Breakpoint, Change, Command, Condition, Debugger, Field, Moment, Options, Reach, Snapshot, View,
 };
 use crate::scene::Edit;
-use crate::value::Name;
+use crate::sim::Builtin;
+use crate::value::{Name, hash_text};
 
 /// What would drop the open scene, and so asks first if that has unsaved changes.
 #[derive(Clone, Debug)]
@@ -150,6 +151,18 @@ impl Desk<'_> {
             true => colors.weak,
             false => colors.text,
         }
+    }
+
+    /// A task has the same colour in every panel. Those that the scene declares take the colours in turn, and those
+    /// added by the game share the rest.
+    pub fn task_color(&self, colors: &Palette, name: &Name) -> egui::Color32 {
+        let all = colors.own_tasks().len();
+        let declared = || self.document.scene().setup.tasks.iter().filter(|task| Builtin::named(&task.name).is_none());
+        let nth = declared().position(|task| task.name == *name).unwrap_or_else(|| {
+            let taken = Some(declared().count()).filter(|taken| *taken < all).unwrap_or(0);
+            taken + (hash_text(name) % (all - taken) as u64) as usize
+        });
+        colors.task(name, nth)
     }
 
     pub fn toggle_plot(&mut self, field: &Field) {

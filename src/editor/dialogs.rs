@@ -26,7 +26,7 @@ pub enum Dialog {
     Help,
 }
 
-const MOUSE: [(&str, &str); 9] = [
+const MOUSE: [(&str, &str); 10] = [
     ("Drag a task or an entity", "Reorder"),
     ("Right-click a row or a tab", "More commands"),
     ("Click a field's name", "Who changed it"),
@@ -35,6 +35,7 @@ const MOUSE: [(&str, &str); 9] = [
     ("Wheel, right-drag", "Zoom, pan"),
     ("Drag in the viewport", "Move, or pan"),
     ("Click the viewport", "Keys go to the game"),
+    ("Ctrl+click in it", "Select, while playing"),
     ("Escape", "Keys come back"),
 ];
 

@@ -3,7 +3,6 @@
 use egui::{Color32, CornerRadius, FontFamily, FontId, Stroke, TextStyle, Theme, Visuals, vec2};
 
 use crate::sim::Builtin;
-use crate::value::hash_text;
 
 pub const BODY: FontId = FontId::proportional(13.5);
 pub const SMALL: FontId = FontId::proportional(11.5);
@@ -31,6 +30,8 @@ pub struct Palette {
     pub purple: Color32,
     pub orange: Color32,
     pub pink: Color32,
+    /// With amber, pink and orange, these are for a game's own tasks.
+    spare: [Color32; 5],
 }
 
 const fn hex(rgb: u32) -> Color32 {
@@ -55,6 +56,7 @@ pub const DARK: Palette = Palette {
     purple: hex(0xb7_8cff),
     orange: hex(0xf0_9650),
     pink: hex(0xee_8fc8),
+    spare: [hex(0xc6_e84a), hex(0xd5_dae3), hex(0xe0_4fe0), hex(0xa8_8462), hex(0x6c_6cf5)],
 };
 
 const LIGHT: Palette = Palette {
@@ -75,6 +77,7 @@ const LIGHT: Palette = Palette {
     purple: hex(0x77_42d0),
     orange: hex(0xc2_5510),
     pink: hex(0xb8_3688),
+    spare: [hex(0x74_8c00), hex(0x3c_4350), hex(0xd0_1fe0), hex(0x6b_4226), hex(0x24_2496)],
 };
 
 impl Palette {
@@ -82,14 +85,20 @@ impl Palette {
         if ui.visuals().dark_mode { &DARK } else { &LIGHT }
     }
 
-    /// A task has the same colour in every panel.
-    pub fn task(&self, name: &str) -> Color32 {
+    /// The colours of a game's own tasks, none of which a built-in task has.
+    pub fn own_tasks(&self) -> [Color32; 8] {
+        let [lime, grey, magenta, brown, indigo] = self.spare;
+        [self.amber, self.pink, lime, grey, self.orange, magenta, brown, indigo]
+    }
+
+    /// `nth` counts the game's own tasks.
+    pub fn task(&self, name: &str, nth: usize) -> Color32 {
         match Builtin::named(name) {
             Some(Builtin::Input) => self.teal,
             Some(Builtin::FixedUpdate) => self.purple,
             Some(Builtin::EntityUpdate) => self.blue,
             Some(Builtin::Render) => self.green,
-            None => [self.amber, self.orange, self.pink][(hash_text(name) % 3) as usize],
+            None => self.own_tasks()[nth % 8],
         }
     }
 

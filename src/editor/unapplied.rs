@@ -45,7 +45,8 @@ fn edit_for(kind: &str, source: &str) -> Edit {
 pub fn compile_error(catalog: &Catalog, kind: &str, text: &str) -> Option<Error> {
     let mut scene = Scene::new(&Kinds::new());
     scene.about.helpers = catalog.helpers.clone();
-    edit_for(kind, text).apply_to_scene(&mut scene);
+    // An opening line break is not counted, so this keeps the numbers of a text that begins with an empty line.
+    edit_for(kind, &format!("\n{text}")).apply_to_scene(&mut scene);
     threads::on_large_stack(|| scene.start().err())
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use egui::{Context, Key, Pos2, Ui};
+use egui::{Context, Key, PointerButton, Pos2, Ui};
 
 use super::viewport_id;
 use crate::debugger::{Activity, Command};
@@ -16,12 +16,20 @@ use crate::value::Name;
 const DIGITS: [Key; 9] =
     [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
 
+const MOUSE: [(PointerButton, &str); 3] = [
+    (PointerButton::Primary, "mouse_left"),
+    (PointerButton::Secondary, "mouse_right"),
+    (PointerButton::Middle, "mouse_middle"),
+];
+
 /// What can be told of a scene's input from its text.
 struct Buttons {
     /// Each with the digit that presses it, if no key has its name.
     list: Vec<(Name, Option<Key>)>,
     /// False if the game cannot be using Space, which then goes on pausing it.
     takes_space: bool,
+    /// False if it cannot be using the mouse's buttons, which then go on selecting and moving.
+    takes_mouse: bool,
 }
 
 #[derive(Default)]
@@ -53,11 +61,20 @@ fn buttons_of(scene: &Scene) -> Buttons {
     }
     let mut digits = DIGITS.into_iter().filter(|digit| !names.contains(&key_name(*digit)));
     let has_key = |name: &Name| Key::ALL.iter().any(|key| key_name(*key) == *name);
-    let list = names.iter().map(|name| (name.clone(), if has_key(name) { None } else { digits.next() })).collect();
+    let is_mouse = |name: &Name| MOUSE.iter().any(|(_, own)| name == own);
+    let list = names
+        .iter()
+        .filter(|name| !is_mouse(name))
+        .map(|name| (name.clone(), if has_key(name) { None } else { digits.next() }))
+        .collect();
     let mut kinds =
         scene.setup.entities.iter().map(|entity| &entity.kind).chain(scene.setup.tasks.iter().map(|task| &task.kind));
     let has_rust = kinds.any(|kind| !kind.is_empty() && !scene.about.scripts.contains_key(kind));
-    Buttons { list, takes_space: has_rust || names.contains(&key_name(Key::Space)) }
+    Buttons {
+        list,
+        takes_space: has_rust || names.contains(&key_name(Key::Space)),
+        takes_mouse: has_rust || names.iter().any(is_mouse),
+    }
 }
 
 impl Controls {
@@ -74,6 +91,25 @@ impl Controls {
                 Key::Space => self.buttons(desk.document.scene()).takes_space,
                 _ => true,
             }
+    }
+
+    pub fn uses_mouse(&mut self, desk: &Desk) -> bool {
+        self.buttons(desk.document.scene()).takes_mouse
+    }
+
+    /// Whether a press in the viewport would now go to the game. With Ctrl it stays the editor's.
+    pub fn takes_mouse(&mut self, ctx: &Context, desk: &Desk) -> bool {
+        is_playing(ctx, desk) && !ctx.input(|input| input.modifiers.command) && self.uses_mouse(desk)
+    }
+
+    /// Holds the mouse's buttons that are down, or were for a part of this frame.
+    pub fn press_mouse(&mut self, ctx: &Context) {
+        for (button, name) in MOUSE {
+            if ctx.input(|input| input.pointer.button_down(button) || input.pointer.button_pressed(button)) {
+                self.clicked.insert(name.into());
+                ctx.request_repaint();
+            }
+        }
     }
 
     /// The scene's buttons, to hold down with the mouse.

@@ -76,14 +76,12 @@ fn row(ui: &mut Ui, desk: &mut Desk, entity: &EntityRow, next: Option<&EntityRow
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = desk.ink(colors, name, idle);
     let kind_at = rect.left() + rect.width() * 0.5;
-    widgets::text(
-        ui.painter(),
-        pos2(rect.left() + 21.0, y),
-        Align2::LEFT_CENTER,
-        name,
-        (theme::BODY, ink),
-        kind_at - rect.left() - 25.0,
-    );
+    // A long name is cut before its number, which is what tells it from its neighbours.
+    let (stem, number) = name.split_at(name.rfind('#').unwrap_or(name.len()));
+    let number = ui.painter().layout_no_wrap(number.into(), theme::BODY, ink);
+    let (at, room) = (pos2(rect.left() + 21.0, y), kind_at - rect.left() - 25.0 - number.size().x);
+    let stem = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, stem, (theme::BODY, ink), room);
+    ui.painter().galley(pos2(stem.right(), y - number.size().y / 2.0), number, ink);
     let when = match info.sort {
         _ if info.dying => "dying".into(),
         _ if !info.enabled => "off".into(),

@@ -225,6 +225,9 @@ impl Editing<'_, '_> {
             return;
         }
         let shown = if let Value::Some(held) = value { held.brief() } else { value.brief() };
+        // Cut short, a number would lose its exponent.
+        let scientific = value.number().filter(|number| number.is_finite() && shown.contains('e') && shown.len() > 9);
+        let shown = scientific.map_or(shown, |number| format!("{number:.2e}"));
         // A whole number too large for a float would lose its last digits in a drag.
         let draggable = value.number().filter(|number| number.abs() < 1e15);
         let whole = matches!(value.contents(), Value::Int(_));

@@ -111,7 +111,7 @@ fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
             ui.label(prose(&sentence(detail), &DETAIL, colors.weak));
         }
         if finding.fix.is_none() {
-            ui.label(prose(&sentence(&finding.advice), &DETAIL, colors.text));
+            ui.label(prose(&format!("{}.", sentence(finding.advice.trim_end_matches('.'))), &DETAIL, colors.text));
         }
         if let Some(place) = &finding.place {
             let kind = super::script::script_at(desk.snapshot, place).map(|(kind, _)| kind);
@@ -142,6 +142,10 @@ fn buttons(ui: &mut Ui, desk: &mut Desk, finding: &Finding) {
             .on_hover_text("Outline the other outcome in the viewport")
             .clicked()
         {
+            // Until the finding's frame has run, the two outcomes may be the same.
+            if !on && desk.snapshot.moment.frame < finding.frame {
+                desk.send(Command::Seek(Moment::end_of(finding.frame)));
+            }
             desk.send(if on {
                 Command::DropGhost
             } else {

@@ -11,15 +11,20 @@ use crate::scene::FindingKind;
 use crate::value::covers;
 use crate::words;
 
+/// The least room for the fields' names, and the width of a letter in one and in a value.
 const LABELS: f32 = 112.0;
+const LETTER: f32 = 6.7;
+const VALUE_LETTER: f32 = 6.4;
 const HEADER: f32 = 40.0;
 const ROW: f32 = 38.0;
 const NARROWEST: f32 = 76.0;
 
 #[derive(Default)]
 pub struct Frame {
-    /// The moment that the view was last scrolled to.
-    followed: Option<(Moment, u64)>,
+    /// The moment and the marked row that the view was last scrolled to.
+    followed: Option<(Moment, u64, Option<usize>)>,
+    /// The longest field name so far. It only grows, so that the columns stay where they are as rows come and go.
+    letters: usize,
 }
 
 /// Where a chart's parts are on the screen.
@@ -28,6 +33,7 @@ struct Table<'a> {
     /// The top left corner of it all, which scrolls, and the part in sight.
     origin: Pos2,
     sight: Rect,
+    labels: f32,
     width: f32,
     colors: &'static Palette,
 }
@@ -38,30 +44,39 @@ impl Frame {
         let Some(chart) = &desk.snapshot.chart else {
             return widgets::placeholder(ui, &why_empty(desk));
         };
-        let width = ((ui.available_width() - LABELS - 4.0) / chart.columns.len() as f32).clamp(NARROWEST, 190.0);
+        self.letters = chart.rows.iter().map(|row| row_name(row).chars().count()).fold(self.letters, usize::max);
+        let spare =
+            (ui.available_width() - 4.0 - NARROWEST * chart.columns.len() as f32).max(ui.available_width() * 0.2);
+        let labels = (self.letters as f32 * LETTER + 6.0).min(spare).min(ui.available_width() * 0.35).max(LABELS);
+        let width = ((ui.available_width() - labels - 4.0) / chart.columns.len() as f32).clamp(NARROWEST, 190.0);
         let footer = if chart.left_out == (0, 0) { 0.0 } else { 20.0 };
         let size =
-            vec2(LABELS + width * chart.columns.len() as f32, HEADER + 8.0 + ROW * chart.rows.len() as f32 + footer);
+            vec2(labels + width * chart.columns.len() as f32, HEADER + 8.0 + ROW * chart.rows.len() as f32 + footer);
         ScrollArea::both().auto_shrink(false).show_viewport(ui, |ui, sight| {
             let (_, all) = ui.allocate_space(size);
             let table = Table {
                 chart,
                 origin: all.min,
                 sight: sight.translate(all.min.to_vec2()),
+                labels,
                 width,
                 colors: Palette::of(ui),
             };
             table.rows(ui, desk);
             table.header(ui, desk);
             let (moment, cursor) = (desk.snapshot.moment, table.cursor(desk.snapshot.moment));
-            if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + LABELS) {
+            if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + labels) {
                 let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
                 ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
             }
-            if let Some(x) =
-                cursor.filter(|_| self.followed.replace((moment, chart.frame)) != Some((moment, chart.frame)))
-            {
-                ui.scroll_to_rect(Rect::from_x_y_ranges(x - width - LABELS..=x + width, table.sight.y_range()), None);
+            let lit = chart.rows.iter().position(|row| is_lit(desk, row));
+            if self.followed.replace((moment, chart.frame, lit)) != self.followed && desk.snapshot.is_paused() {
+                let across = cursor.map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
+                let top = lit.map(|index| all.top() + ROW * index as f32);
+                let down = top.map_or(table.sight.y_range(), |top| (top..=top + HEADER + ROW + 8.0).into());
+                if cursor.is_some() || lit.is_some() {
+                    ui.scroll_to_rect(Rect::from_x_y_ranges(across, down), None);
+                }
             }
         });
     }
@@ -88,6 +103,39 @@ fn title(column: &Column) -> (String, String) {
     (who, step.unwrap_or_else(|| column.task.to_string()))
 }
 
+fn row_name(row: &Row) -> String {
+    row.folded.as_ref().map_or_else(|| row.field.to_string(), |kind| format!("{kind}*.{}", row.field.path))
+}
+
+/// Whether the marked finding is about this row's field.
+fn is_lit(desk: &Desk, row: &Row) -> bool {
+    let field = desk.focus.finding.as_ref().and_then(|finding| finding.field());
+    field.is_some_and(|field| covers(&row.field.to_string(), field))
+}
+
+fn value(mark: &Mark) -> &str {
+    mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str)
+}
+
+/// The owner's name is cut before the field's, since it is the field that tells one owner's rows apart.
+fn fitted(name: &str, letters: usize) -> String {
+    let Some((owner, field)) = name.split_once('.').filter(|_| name.chars().count() > letters) else {
+        return name.into();
+    };
+    let kept = letters.saturating_sub(field.chars().count() + 2).max(4);
+    if kept + 1 >= owner.chars().count() {
+        return name.into();
+    }
+    format!("{}….{field}", owner.chars().take(kept).collect::<String>())
+}
+
+/// A change that is too long gives up its old value, and a part of a field its path, before the value that it has now.
+fn fitted_value(text: &str, letters: usize) -> String {
+    let rests =
+        text.match_indices(' ').map(|(at, _)| &text[at + 1..]).filter(|_| !text.contains(['"', '(', '[', '{', ',']));
+    std::iter::once(text).chain(rests).find(|rest| rest.chars().count() <= letters).unwrap_or(text).into()
+}
+
 fn arrow_head(painter: &Painter, tip: Pos2, direction: Vec2, size: f32, color: Color32) {
     let (back, wing) = (tip - direction * size, direction.rot90() * size * 0.45);
     painter.add(egui::Shape::convex_polygon(vec![tip, back + wing, back - wing], color, Stroke::NONE));
@@ -95,7 +143,7 @@ fn arrow_head(painter: &Painter, tip: Pos2, direction: Vec2, size: f32, color: C
 
 impl Table<'_> {
     fn x(&self, column: usize) -> f32 {
-        self.origin.x + LABELS + self.width * (column as f32 + 0.5)
+        self.origin.x + self.labels + self.width * (column as f32 + 0.5)
     }
 
     /// Where the line between what has run and what has not is, inside a frame.
@@ -123,7 +171,7 @@ impl Table<'_> {
             theme::SMALL,
             colors.weak,
         );
-        let room = strip.with_min_x(strip.left() + LABELS);
+        let room = strip.with_min_x(strip.left() + self.labels);
         let painter = ui.painter_at(room);
         for (index, column) in self.chart.columns.iter().enumerate() {
             let rect = Rect::from_center_size(
@@ -139,7 +187,7 @@ impl Table<'_> {
             let alone = column.count == 1;
             let fill = if alone && desk.is_selected(&column.actor.name) { colors.selected } else { colors.raised };
             painter.rect_filled(rect, 4, if response.hovered() { colors.hovered } else { fill });
-            painter.rect_filled(rect.with_max_y(rect.top() + 3.0), 1, colors.task(&column.task));
+            painter.rect_filled(rect.with_max_y(rect.top() + 3.0), 1, desk.task_color(colors, &column.task));
             let ink =
                 if alone && desk.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
             let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
@@ -174,16 +222,13 @@ impl Table<'_> {
             if !band.intersects(body) {
                 continue;
             }
-            let finding = desk.focus.finding.as_ref();
-            let lit =
-                finding.and_then(|finding| finding.field()).is_some_and(|field| covers(&row.field.to_string(), field));
+            let (finding, lit) = (desk.focus.finding.as_ref(), is_lit(desk, row));
             let proved = lit && finding.is_some_and(|finding| finding.kind() == FindingKind::StaleRead);
             if lit {
                 ui.painter().rect_filled(band, 4, colors.tint(colors.red));
             }
-            let name =
-                row.folded.as_ref().map_or_else(|| row.field.to_string(), |kind| format!("{kind}*.{}", row.field.path));
-            let label = Rect::from_x_y_ranges(body.left()..=body.left() + LABELS - 4.0, y - 9.0..=y + 9.0);
+            let name = row_name(row);
+            let label = Rect::from_x_y_ranges(body.left()..=body.left() + self.labels - 4.0, y - 9.0..=y + 9.0);
             let response = ui.interact(label.intersect(body), ui.make_persistent_id(("row", index)), Sense::CLICK);
             response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Field {name}")));
             let style = (egui::FontId::monospace(11.0), if response.hovered() { colors.blue } else { colors.text });
@@ -191,7 +236,7 @@ impl Table<'_> {
                 ui.painter(),
                 label.left_center() + vec2(2.0, 0.0),
                 Align2::LEFT_CENTER,
-                &name,
+                &fitted(&name, (label.width() / LETTER) as usize),
                 style,
                 label.width(),
             );
@@ -199,7 +244,8 @@ impl Table<'_> {
                 desk.ask_who_changed(&row.field);
             }
 
-            self.marks(ui, desk, row, y, proved);
+            // Rows with a red arrow come first, and one caption does for all of them.
+            self.marks(ui, desk, row, y, proved, lit || index == 0);
         }
         if self.chart.rows.is_empty() {
             let at = pos2(body.center().x, top + ROW / 2.0);
@@ -214,8 +260,8 @@ impl Table<'_> {
         }
     }
 
-    fn marks(&self, ui: &Ui, desk: &mut Desk, row: &Row, y: f32, proved: bool) {
-        let area = Rect::from_min_max(self.sight.min + vec2(LABELS, HEADER), self.sight.max);
+    fn marks(&self, ui: &Ui, desk: &mut Desk, row: &Row, y: f32, proved: bool, mut captioned: bool) {
+        let area = Rect::from_min_max(self.sight.min + vec2(self.labels, HEADER), self.sight.max);
         let (painter, colors) = (ui.painter_at(area), self.colors);
         painter.hline(area.x_range(), y, Stroke::new(1.0, colors.raised));
         for (column, mark) in &row.marks {
@@ -227,11 +273,10 @@ impl Table<'_> {
                 arrow_head(&painter, at - direction * 6.0, direction, 7.0, color);
             }
         }
-        let mut explained = false;
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
             if let Some(writer) = mark.changed_by {
-                let label = (!std::mem::replace(&mut explained, true)).then_some(mark.fed_by.is_none());
+                let label = std::mem::take(&mut captioned).then_some(mark.fed_by.is_none());
                 self.backward_arrow(&painter, at, self.x(writer), label, proved);
             }
             if area.expand(self.width).contains(at) {
@@ -241,9 +286,8 @@ impl Table<'_> {
                     Sense::CLICK,
                 );
                 response.widget_info(|| WidgetInfo::labeled(Role::Button, true, self.explain(row, *column, mark)));
-                let has_room = |beside: usize| beside < self.chart.columns.len() && !row.marks.contains_key(&beside);
-                let alone = column.checked_sub(1).is_some_and(has_room) && has_room(column + 1);
-                self.mark(&painter, at, *column, mark, self.width * if alone { 2.0 } else { 1.25 });
+                let color = desk.task_color(colors, &self.chart.columns[*column].task);
+                self.mark(&painter, at, color, mark, self.room(row, *column));
                 if response.on_hover_ui(|ui| drop(ui.label(self.explain(row, *column, mark)))).clicked() {
                     let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
                     desk.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
@@ -253,17 +297,34 @@ impl Table<'_> {
         }
     }
 
-    fn mark(&self, painter: &Painter, at: Pos2, column: usize, mark: &Mark, room: f32) {
-        let (colors, color) = (self.colors, self.colors.task(&self.chart.columns[column].task));
+    /// A value may spread as far as those beside it leave room.
+    fn room(&self, row: &Row, column: usize) -> f32 {
+        let taken = |beside: Option<usize>| match beside.filter(|beside| *beside < self.chart.columns.len()) {
+            Some(beside) => {
+                row.marks.get(&beside).map_or(0.0, |mark| value(mark).chars().count() as f32 * VALUE_LETTER + 8.0)
+            }
+            None => self.width,
+        };
+        2.0 * self.width - taken(column.checked_sub(1)).max(taken(Some(column + 1))).min(self.width + 2.0)
+    }
+
+    fn mark(&self, painter: &Painter, at: Pos2, color: Color32, mark: &Mark, room: f32) {
+        let colors = self.colors;
         if mark.read.is_some() {
             painter.circle(at, if mark.wrote.is_some() { 7.5 } else { 4.5 }, colors.panel, Stroke::new(1.4, color));
         }
         if mark.wrote.is_some() {
             painter.rect_filled(Rect::from_center_size(at, Vec2::splat(9.0)), 1, color);
         }
-        let value = mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str);
         let ink = if mark.changed_by.is_some() { colors.red } else { colors.weak };
-        widgets::text(painter, at + vec2(0.0, 8.0), Align2::CENTER_TOP, value, (theme::SMALL_MONO, ink), room);
+        widgets::text(
+            painter,
+            at + vec2(0.0, 8.0),
+            Align2::CENTER_TOP,
+            &fitted_value(value(mark), (room / VALUE_LETTER) as usize),
+            (theme::SMALL_MONO, ink),
+            room,
+        );
     }
 
     /// From a write back to a read that came too early for it. `label` says whether that was of last frame's value.
@@ -297,5 +358,24 @@ impl Table<'_> {
         let wrote = mark.wrote.as_ref().map(|change| format!("writes {}: {change}", row.field));
         let late = mark.changed_by.map(|writer| format!("before {} changes it", name(writer)));
         format!("{} {}", name(column), [read, late, wrote].into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_keeps_its_field() {
+        assert_eq!(fitted("skeleton_archer.cooldown", 16), "skelet….cooldown");
+        assert_eq!(fitted("player.x", 16), "player.x");
+        assert_eq!(fitted("bat.cooldown_until_volley", 16), "bat.cooldown_until_volley");
+    }
+
+    #[test]
+    fn a_long_change_keeps_its_new_value() {
+        let change = "position.x 1.25 → 1.5";
+        assert_eq!([30, 12, 6].map(|letters| fitted_value(change, letters)), [change, "1.25 → 1.5", "→ 1.5"]);
+        assert_eq!(fitted_value("\"two words\"", 8), "\"two words\"");
     }
 }

@@ -45,8 +45,9 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
     let cost = |record: &FrameRecord, name: &Name| {
         Some(record.costs.iter().find(|(own, _)| own == name)?.1.as_secs_f64() * 1e3)
     };
+    let inks = told_apart(names.iter().map(|name| desk.task_color(colors, name)).collect(), &colors.own_tasks());
     let costs: Vec<Series> =
-        names.iter().map(|name| series(name, colors.task(name), &|record| cost(record, name))).collect();
+        names.iter().zip(inks).map(|(name, ink)| series(name, ink, &|record| cost(record, name))).collect();
     let steps = [
         series("steps", colors.purple, &|record| Some(record.stats.steps.into())),
         Series {
@@ -63,6 +64,16 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
         graph(ui, desk, "Fixed steps", &steps, height);
         table(ui, dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, ""))));
     });
+}
+
+/// Gives each colour that is a repeat one of `spare` that is not in use, while there are any.
+fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
+    for index in 0..inks.len() {
+        if inks[..index].contains(&inks[index]) {
+            inks[index] = spare.iter().copied().find(|ink| !inks.contains(ink)).unwrap_or(inks[index]);
+        }
+    }
+    inks
 }
 
 fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32) {
@@ -114,4 +125,16 @@ fn table<'a>(ui: &mut Ui, rows: impl Iterator<Item = (&'a Series, &'a str)>) {
             ui.end_row();
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tasks_of_one_colour_get_lines_that_differ() {
+        let all = theme::DARK.own_tasks();
+        assert_eq!(told_apart(vec![all[0], all[0], all[1], all[0]], &all), [all[0], all[2], all[1], all[3]]);
+        assert_eq!(told_apart(vec![all[0]; 8], &all), all);
+    }
 }

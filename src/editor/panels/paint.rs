@@ -138,12 +138,7 @@ fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, labelled: b
             let galley = painter.layout_no_wrap(text.to_string(), theme::BODY, color);
             painter.add(egui::Shape::galley(frame.center() - galley.size() / 2.0, galley, color))
         }
-        Shape::Dot { label, .. } => {
-            if labelled {
-                painter.text(frame.center_bottom(), Align2::CENTER_TOP, label, theme::SMALL, DARK.weak);
-            }
-            painter.circle_filled(frame.center(), DOT_RADIUS, color)
-        }
+        Shape::Dot { .. } => painter.circle_filled(frame.center(), DOT_RADIUS, color),
     };
 }
 
@@ -151,8 +146,27 @@ fn is_in_sight(frame: Rect, lens: Lens) -> bool {
     frame.is_finite() && frame.intersects(lens.screen)
 }
 
-/// `specks` keeps the picture of the smallest shapes between frames.
-pub fn drawing(painter: &Painter, lens: Lens, drawing: &Drawing, specks: &mut Option<TextureHandle>) {
+/// A dot's name, unless it would be written over one of the others in `taken`.
+fn name_dot(painter: &Painter, dot: Rect, name: &str, taken: &mut Vec<Rect>) {
+    let galley = painter.layout_no_wrap(name.into(), theme::SMALL, DARK.weak);
+    let place = Align2::CENTER_TOP.anchor_size(dot.center_bottom(), galley.size());
+    let sight = painter.clip_rect();
+    let place =
+        place.translate(vec2((sight.left() - place.left()).max(0.0) + (sight.right() - place.right()).min(0.0), 0.0));
+    if !taken.iter().any(|other| other.intersects(place)) {
+        painter.galley(place.min, galley, DARK.weak);
+        taken.push(place);
+    }
+}
+
+/// `specks` keeps the picture of the smallest shapes between frames. No dot's name is written in `taken`.
+pub fn drawing(
+    painter: &Painter,
+    lens: Lens,
+    drawing: &Drawing,
+    specks: &mut Option<TextureHandle>,
+    mut taken: Vec<Rect>,
+) {
     let crowded = drawing.len() > MANY;
     let size =
         if crowded { [lens.screen.width(), lens.screen.height()].map(|side| side.max(1.0) as usize) } else { [0; 2] };
@@ -175,6 +189,11 @@ pub fn drawing(painter: &Painter, lens: Lens, drawing: &Drawing, specks: &mut Op
         } else {
             labels += usize::from(is_dot || matches!(shape, Shape::Text { .. }));
             one(painter, lens, shape, color, labels <= MOST_LABELS);
+            if let Shape::Dot { label, .. } = shape
+                && labels <= MOST_LABELS
+            {
+                name_dot(painter, frame, label, &mut taken);
+            }
         }
     }
     if crowded {

@@ -28,8 +28,10 @@ pub fn script_at(snapshot: &Snapshot, place: &Place) -> Option<(Name, Option<usi
     snapshot.catalog.scripts().find_map(|(kind, script)| {
         let is_there =
             |line: &usize| script.place(line + 1).is_some_and(|own| own.file == place.file && own.line == place.line);
-        let mut lines = (0..script.source().lines().count()).filter(is_there);
-        let first = lines.next()?;
+        let mut lines = (0..script.source().lines().count()).filter(is_there).peekable();
+        // The hidden opening line can share its place with the first one that is shown.
+        let hidden = lines.next_if(|line| *line == 0 && script.source().starts_with('\n'));
+        let first = lines.next().or(hidden)?;
         Some((kind.clone(), lines.next().is_none().then_some(first)))
     })
 }

@@ -63,8 +63,9 @@ fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
 
     let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
     let chip = Rect::from_center_size(pos2(rect.left() + NAME - 8.0, y), vec2(5.0, 11.0));
-    ui.painter().rect_filled(chip, 2, colors.task(name).gamma_multiply(if idle { 0.4 } else { 1.0 }));
-    let right = status(ui, task, rect, costliest);
+    let color = desk.task_color(colors, name);
+    ui.painter().rect_filled(chip, 2, color.gamma_multiply(if idle { 0.4 } else { 1.0 }));
+    let right = status(ui, task, rect, costliest, color);
     let ink = desk.ink(colors, name, idle);
     let at = pos2(rect.left() + NAME, y);
     let mut end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), right - at.x).right();
@@ -103,7 +104,7 @@ fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
 }
 
 /// Paints the cost or the countdown, and returns where the room for the name ends.
-fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration) -> f32 {
+fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui::Color32) -> f32 {
     let (colors, at) = (Palette::of(ui), rect.right_center() - vec2(4.0, 0.0));
     let (text, cost) = match (task.info.wakes_in, task.cost) {
         _ if !task.info.options.enabled => ("off".into(), None),
@@ -114,7 +115,7 @@ fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration) -> f32 {
     if let Some(cost) = cost.filter(|_| !costliest.is_zero()) {
         let width = (46.0 * cost.div_duration_f32(costliest)).max(2.0);
         let bar = Rect::from_x_y_ranges(at.x - width..=at.x, rect.bottom() - 4.0..=rect.bottom() - 2.0);
-        ui.painter().rect_filled(bar, 1, colors.task(&task.info.party.name));
+        ui.painter().rect_filled(bar, 1, color);
     }
     painted.left().min(at.x - 46.0) - 4.0
 }

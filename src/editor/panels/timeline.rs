@@ -100,6 +100,7 @@ impl Timeline {
         let (first, last) = (history.first() as f64, history.last() as f64);
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
         let frames_a_point = self.span / f64::from(axis.across.span());
+        let (start, span) = (self.start, self.span);
         if let Some(at) = response.hover_pos() {
             let (scroll, pinch) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
             let span = self.span / f64::from(pinch * (scroll.y * 0.005).exp());
@@ -113,7 +114,14 @@ impl Timeline {
         if std::mem::replace(&mut self.followed, now) != now && !response.dragged() {
             self.start = self.start.clamp(now as f64 - self.span * 0.97, now as f64 - self.span * 0.01);
         }
-        self.start = self.start.min(last - self.span * 0.97).max(first);
+        // Zooming in keeps the frame under the pointer where it is, even if that leaves room after the last frame.
+        let filled = last - self.span * 0.97;
+        let furthest = match self.span.total_cmp(&span) {
+            std::cmp::Ordering::Less => last - self.span * 0.1,
+            std::cmp::Ordering::Equal if start < last => filled.max(start),
+            _ => filled,
+        };
+        self.start = self.start.min(furthest).max(first);
     }
 
     fn scrub(&mut self, response: &Response, desk: &mut Desk, axis: Axis, median: f64) {

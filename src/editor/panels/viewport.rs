@@ -18,6 +18,9 @@ use crate::scene::Edit;
 use crate::sim::{Canvas, Shape};
 use crate::value::{EntityId, Name, Value};
 
+/// The height of the row of buttons under the game.
+const STRIP: f32 = 25.0;
+
 pub fn viewport_id() -> Id {
     Id::unique("viewport")
 }
@@ -50,7 +53,8 @@ pub struct Viewport {
     /// The frame that it last grew in. Going back to the start begins it afresh.
     drawn_in: u64,
     grab: Option<Grab>,
-
+    /// The last press went to the game, so it neither selects, moves nor pans.
+    game_has_mouse: bool,
     hides_about: bool,
     half_updated: bool,
     specks: Option<egui::TextureHandle>,
@@ -59,7 +63,8 @@ pub struct Viewport {
 impl Viewport {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk, controls: &mut Controls) {
         self.about(ui, desk);
-        let (rect, drawing) = (ui.available_rect_before_wrap(), &desk.snapshot.drawing);
+        let (all, drawing) = (ui.available_rect_before_wrap(), &desk.snapshot.drawing);
+        let (rect, strip) = all.split_top_bottom_at_y((all.bottom() - STRIP).max(all.top()));
         let response = ui.interact(rect, viewport_id(), Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Game view"));
         let camera = paint::camera(drawing);
@@ -68,26 +73,38 @@ impl Viewport {
         painter.rect_filled(rect, 0, DARK.field);
         paint::grid(&painter, lens);
         trail(&painter, lens, desk);
-        paint::drawing(&painter, lens, drawing, &mut self.specks);
+        let selected = selection(&painter, lens, desk);
+        paint::drawing(&painter, lens, drawing, &mut self.specks, selected.iter().map(|(_, name, _)| *name).collect());
         if let Some(ghost) = &desk.snapshot.ghost {
             let color = if ghost.kind == GhostKind::Preview { DARK.green } else { DARK.purple };
             paint::ghost(&painter, lens, &ghost.drawing, drawing, color);
         }
-        mark_selected(&painter, lens, desk);
+        if let Some((frame, name, galley)) = selected {
+            painter.rect_stroke(frame, 4, Stroke::new(1.0, DARK.text.gamma_multiply(0.7)), StrokeKind::Outside);
+            painter.rect_filled(name.expand2(vec2(2.0, 0.0)), 3, DARK.field.gamma_multiply(0.7));
+            painter.galley(name.min, galley, DARK.text);
+        }
         if let Some(fault) = &desk.snapshot.draw_fault {
             draw_fault(ui, rect, desk, fault);
         } else if drawing.is_empty() {
             let hint = "Nothing is drawn. Give a kind a draw function, or fields x and y.";
             widgets::text(&painter, rect.center(), Align2::CENTER_CENTER, hint, (theme::BODY, DARK.weak), rect.width());
         }
-        // A drag pans only if it has grabbed nothing.
-        self.point(ui, &response, lens, desk);
+        if ui.input(|input| input.pointer.any_pressed()) {
+            self.game_has_mouse = response.contains_pointer() && controls.takes_mouse(ui, desk);
+        }
+        if self.game_has_mouse {
+            controls.press_mouse(ui);
+        } else {
+            // A drag pans only if it has grabbed nothing.
+            self.point(ui, &response, lens, desk);
+        }
         self.steer(ui, &response, lens);
         if controls::is_playing(ui, desk) {
             response.hover_pos().inspect(|at| controls.point_at(lens.to_world(*at)));
             painter.rect_stroke(rect, 0, Stroke::new(1.0, DARK.blue), StrokeKind::Inside);
         }
-        self.overlay(ui, rect.shrink(6.0), desk, camera.is_some(), controls);
+        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), desk, camera.is_some(), controls);
         desk.view.half_updated = self.half_updated;
     }
 
@@ -121,7 +138,9 @@ impl Viewport {
                 // A shape that is alone is given room to move in.
                 let smallest = extents().map(|extent| extent.size().max_elem()).reduce(f32::min).unwrap_or(0.0);
                 let size = (drawn.size() * 1.1).max(egui::Vec2::splat(least.max(smallest * 8.0)));
-                Lens::fitting(screen, Rect::from_center_size(drawn.center(), size))
+                // Text and names take room that the game's units do not tell.
+                let inner = screen.shrink2(vec2(20.0, 10.0).min(screen.size() / 4.0));
+                Lens { screen, ..Lens::fitting(inner, Rect::from_center_size(drawn.center(), size)) }
             }
         }
     }
@@ -133,7 +152,11 @@ impl Viewport {
         }
         let keys = egui::EventFilter { horizontal_arrows: true, vertical_arrows: true, ..egui::EventFilter::default() };
         ui.memory_mut(|memory| memory.set_focus_lock_filter(viewport_id(), keys));
-        if response.dragged() && self.grab.is_none() && response.drag_delta() != egui::Vec2::ZERO {
+        if response.dragged()
+            && self.grab.is_none()
+            && !self.game_has_mouse
+            && response.drag_delta() != egui::Vec2::ZERO
+        {
             self.eye = Eye::Free(lens.center - lens.to_world_step(response.drag_delta()), lens.scale);
         }
         let zoom = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta().y * 0.004).exp());
@@ -190,11 +213,12 @@ impl Viewport {
         self.grab.take_if(|grab| grab.held.is_none() || !response.dragged());
     }
 
-    fn overlay(&mut self, ui: &mut Ui, rect: Rect, desk: &mut Desk, has_camera: bool, controls: &mut Controls) {
-        let style = ui.style_of(egui::Theme::Dark);
-        let mut corner = |name: &str, layout: Layout| {
-            let mut ui =
-                ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect).layout(layout).style(style.clone()));
+    /// They have a strip of their own, since a game may draw in any corner.
+    fn buttons(&mut self, ui: &mut Ui, rect: Rect, desk: &mut Desk, has_camera: bool, controls: &mut Controls) {
+        let colors = Palette::of(ui);
+        let mut side = |name: &str, rect: Rect, layout: Layout| {
+            let mut ui = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect).layout(layout));
+            ui.shrink_clip_rect(rect.expand(1.0));
             ui.style_mut().override_font_id = Some(theme::SMALL);
             ui.spacing_mut().item_spacing.x = 4.0;
             ui
@@ -202,7 +226,7 @@ impl Viewport {
         let toggle = |ui: &mut Ui, on: bool, label: &str, help: &str| {
             ui.add(egui::Button::new(label).selected(on)).on_hover_text(help).clicked()
         };
-        let ui = &mut corner("view", Layout::right_to_left(Align::Min));
+        let ui = &mut side("view", rect, Layout::right_to_left(Align::Center));
         if !desk.document.scene().about.text.is_empty() {
             self.hides_about ^= toggle(ui, !self.hides_about, "About", "What the scene says of itself");
         }
@@ -218,18 +242,18 @@ impl Viewport {
             self.half_updated ^= toggle(ui, self.half_updated, "Half-updated", help);
         }
 
-        let ui = &mut corner("ghost", Layout::left_to_right(Align::Min));
+        let rest = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
+        let ui = &mut side("play", rest, Layout::left_to_right(Align::Center));
         if let Some(ghost) = &desk.snapshot.ghost {
             let (text, color) = match ghost.kind {
-                GhostKind::Preview => ("Outlines: the other order  ×".into(), DARK.green),
-                GhostKind::WhatIf => (format!("Outlines: before the change at frame {}  ×", ghost.from), DARK.purple),
+                GhostKind::Preview => ("Outlines: the other order  ×".into(), colors.green),
+                GhostKind::WhatIf => (format!("Outlines: before the change at frame {}  ×", ghost.from), colors.purple),
             };
             if ui.button(egui::RichText::new(text).color(color)).accessible_name("Drop the ghost").clicked() {
                 desk.send(Command::DropGhost);
             }
         }
 
-        let ui = &mut corner("input", Layout::left_to_right(Align::Max));
         if desk.is_in_the_past() {
             let help = "Recorded frames and input follow. This forgets them, so that you can play on from here";
             if toggle(ui, false, "Take over from here", help) {
@@ -238,8 +262,9 @@ impl Viewport {
         } else {
             controls.show(ui, desk);
             if controls::is_playing(ui, desk) {
-                let hint = egui::RichText::new("Keys go to the game. Escape frees them.").color(DARK.blue);
-                ui.add(egui::Button::new(hint).fill(DARK.field).sense(Sense::hover()).truncate());
+                let what = if controls.uses_mouse(desk) { "Keys and clicks" } else { "Keys" };
+                let hint = egui::RichText::new(format!("{what} go to the game. Escape frees them."));
+                ui.add(egui::Label::new(hint.color(colors.blue)).truncate());
             }
         }
     }
@@ -247,7 +272,7 @@ impl Viewport {
 
 /// A `draw` that fails does not stop the game, so only this says why a part of it is missing.
 fn draw_fault(ui: &mut Ui, rect: Rect, desk: &mut Desk, fault: &Error) {
-    let room = Rect::from_min_max(rect.min + vec2(8.0, 36.0), rect.max - vec2(8.0, 0.0));
+    let room = Rect::from_min_max(rect.min + vec2(8.0, 8.0), rect.max - vec2(8.0, 0.0));
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("fault").max_rect(room));
     notices::card(ui, Level::Error, (room.width() - 20.0).clamp(40.0, 440.0), |ui| {
         ui.label(widgets::prose(&format!("Drawing fails. {fault}"), &theme::BODY, Palette::of(ui).text));
@@ -272,16 +297,16 @@ fn trail(painter: &egui::Painter, lens: Lens, desk: &Desk) {
     }
 }
 
-fn mark_selected(painter: &egui::Painter, lens: Lens, desk: &Desk) {
-    let Some(inspected) = &desk.snapshot.inspected else { return };
-    let own = desk.snapshot.drawing.iter().filter(|(owner, _)| *owner == inspected.party.id).map(|(_, shape)| shape);
+/// The box around what the selected entity has drawn, the place of its name, and that name.
+fn selection(painter: &egui::Painter, lens: Lens, desk: &Desk) -> Option<(Rect, Rect, std::sync::Arc<egui::Galley>)> {
+    let party = &desk.snapshot.inspected.as_ref()?.party;
+    let own = desk.snapshot.drawing.iter().filter(|(owner, _)| *owner == party.id).map(|(_, shape)| shape);
     let solid = own.filter(|shape| !matches!(shape, Shape::Camera { .. } | Shape::Text { .. }));
-    if let Some(frame) = solid.map(|shape| lens.frame(shape)).filter(Rect::is_finite).reduce(Rect::union) {
-        painter.rect_stroke(frame.expand(4.0), 4, Stroke::new(1.0, DARK.text.gamma_multiply(0.7)), StrokeKind::Outside);
-        let mut at = frame.center_bottom() + vec2(0.0, 7.0);
-        if frame.intersects(lens.screen) {
-            at.y = at.y.min(lens.screen.bottom() - 15.0);
-        }
-        painter.text(at, Align2::CENTER_TOP, &inspected.party.name, theme::SMALL, DARK.text);
+    let frame = solid.map(|shape| lens.frame(shape)).filter(Rect::is_finite).reduce(Rect::union)?;
+    let mut at = frame.center_bottom() + vec2(0.0, 7.0);
+    if frame.intersects(lens.screen) {
+        at.y = at.y.min(lens.screen.bottom() - 15.0);
     }
+    let galley = painter.layout_no_wrap(party.name.to_string(), theme::SMALL, DARK.text);
+    Some((frame.expand(4.0), Align2::CENTER_TOP.anchor_size(at, galley.size()), galley))
 }

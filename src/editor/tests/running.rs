@@ -139,6 +139,94 @@ fn keys_reach_the_game_while_the_viewport_has_the_focus() {
 }
 
 #[test]
+fn clicks_reach_a_game_that_uses_them_and_then_select_nothing() {
+    let counts = r#"if pressed(\"mouse_left\") { this.speed += 1.0; } if released(\"mouse_right\") { this.x = 7.0; }"#;
+    let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", counts));
+    window.harness.key_press(Key::F5);
+    window.until(|window| window.snapshot().activity == Activity::Running);
+    let view = window.harness.get_by_label("Game view").rect();
+    let click = |window: &mut Window, pos: Pos2, button: egui::PointerButton| {
+        window.harness.hover_at(pos);
+        for pressed in [true, false] {
+            window.harness.event(egui::Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE });
+        }
+        window.harness.run_steps(2);
+    };
+    // The first click only hands over the input. The camera's dot is in the middle, over the player's.
+    click(&mut window, view.left_top() + egui::vec2(5.0, 5.0), egui::PointerButton::Primary);
+    assert!(window.shows("Keys and clicks go to the game"));
+    click(&mut window, view.center(), egui::PointerButton::Primary);
+    click(&mut window, view.center(), egui::PointerButton::Secondary);
+    window.until(|window| window.field("x").number() == Some(7.0));
+    assert_eq!((window.field("speed").number(), window.snapshot().selected.as_deref()), (Some(51.0), Some("player")));
+}
+
+#[test]
+fn a_read_of_a_nested_field_shows_the_part_that_changes() {
+    let nested =
+        LAG.replace("this.x += this.speed * dt", "this.at.x += 1.0").replace("speed: 50.0", "at: (x: 0.0, y: 9.0)");
+    let mut window = Window::on(&nested.replace(").x;", ").at.x;"));
+    window.step_frames(3);
+    assert!(window.shows("follow reads player.at = x 2, before player changes it"));
+}
+
+#[test]
+fn a_handle_is_shown_by_its_entitys_name_even_after_that_has_died() {
+    let shoots = r#"if frame() > 1 { kill(this.speed); } this.speed = add_entity(\"Camera\");"#;
+    let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", shoots));
+    window.step_frames(4);
+    assert!(window.shows(r#"writes player.speed: "<player#3>" → "<player#4>""#));
+    window.click("Field player.speed");
+    assert!(window.shows(r#"Frame 1, update of player: 50 → "<player#1>""#));
+}
+
+#[test]
+fn zooming_into_a_short_history_keeps_the_frame_under_the_pointer() {
+    let mut window = Window::on(LAG);
+    window.step_frames(100);
+    let at = window.harness.get_by_label("Scrubber").rect().lerp_inside(egui::vec2(0.2, 0.3));
+    window.harness.hover_at(at);
+    window.harness.event(egui::Event::Zoom(3.0));
+    window.settle();
+    window.click_at(at, egui::PointerButton::Primary);
+    assert_eq!(window.frame(), 60);
+    window.click_at(at + egui::vec2(120.0, 0.0), egui::PointerButton::Primary);
+    assert_eq!(window.frame(), 70);
+}
+
+#[test]
+fn no_button_covers_the_game() {
+    let window = Window::on(&LAG.replace("this.x += this.speed * dt;", r#"held(\"left\");"#));
+    let [view, fit, left] = ["Game view", "Fit", "left"].map(|label| window.harness.get_by_label(label).rect());
+    assert!(!view.intersects(fit) && !view.intersects(left));
+}
+
+#[test]
+fn an_applied_scripts_error_has_the_line_and_column_that_the_panel_shows() {
+    let indented = "\"\n            fn update(dt) {}\n        \"";
+    let mut window = Window::on(&LAG.replace("\"fn update(dt) { this.x += this.speed * dt; }\"", indented));
+    window.click("Script");
+    window.write("Script text", "\nfn update(dt) {\n this.x += ; }");
+    assert!(window.shows("Line 3:"));
+    for (text, line, column) in [("fn update(dt) { nope(); }", 1, 17), ("fn update(dt) {\n  nope();\n}", 2, 3)] {
+        window.write("Script text", text);
+        window.click("Apply script");
+        window.click("Forward a frame");
+        assert!(window.shows(&format!("Player:{line}:{column}")) && window.shows(&format!("Line {line}:")), "{text}");
+    }
+}
+
+#[test]
+fn a_preview_from_before_its_finding_goes_to_where_the_outcomes_differ() {
+    let mut window = Window::on(LAG);
+    window.click("Check now");
+    window.click("Preview");
+    let snapshot = window.snapshot();
+    assert_eq!(window.frame(), snapshot.findings.list[0].frame);
+    assert_ne!(snapshot.ghost.as_ref().unwrap().drawing, snapshot.drawing);
+}
+
+#[test]
 fn a_script_error_pauses_before_its_frame_and_a_mended_script_goes_on() {
     let mut window =
         Window::on(&LAG.replace("this.x += this.speed * dt;", "this.x += 1.0; if frame() == 3 { this.x = this.y; }"));
