@@ -207,8 +207,8 @@ impl<'a> Builder<'a> {
         let (fed_by, changed_by) = (source.map(|(at, _)| self.places[at]), changer.map(|(at, _)| self.places[*at]));
         let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
         let before = self.before;
-        let writer = source.map_or(call, |(index, _)| &self.calls[index]);
-        let brief = |value: &Value| shown(value, before, writer).brief();
+        let author = source.map_or(call, |(index, _)| &self.calls[index]);
+        let brief = |value: &Value| shown(value, before, author).brief();
         let mark = self.mark(&owner, field, call.index);
         mark.read.get_or_insert_with(|| {
             // Of a nested field, the part that changes in this frame says the most.

@@ -242,8 +242,8 @@ impl Viewport {
             self.half_updated ^= toggle(ui, self.half_updated, "Half-updated", help);
         }
 
-        let rest = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
-        let ui = &mut side("play", rest, Layout::left_to_right(Align::Center));
+        let free = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
+        let ui = &mut side("play", free, Layout::left_to_right(Align::Center));
         if let Some(ghost) = &desk.snapshot.ghost {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Outlines: the other order  ×".into(), colors.green),
