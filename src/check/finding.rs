@@ -158,6 +158,11 @@ impl Report {
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
+
+    /// The script error or panic that ended the check early, or that a `draw` met. The findings are of what ran.
+    pub fn failure(&self) -> Option<&Error> {
+        self.failure.as_ref()
+    }
 }
 
 impl fmt::Display for Report {

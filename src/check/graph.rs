@@ -41,6 +41,8 @@ pub struct Graph {
     pub kills: BTreeSet<(Group, Group)>,
     /// Those that wrote a field of an entity other than themselves, and whose.
     pub foreign_writes: BTreeSet<(Group, Group)>,
+    /// Those that add tasks, set tiers or the time scale, and the like.
+    pub controllers: BTreeSet<Group>,
     /// Those that draw random numbers outside fixed steps, and so more or less often at another rate.
     pub random: BTreeSet<Group>,
 }
@@ -101,6 +103,18 @@ impl Graph {
             open.extend(next.into_iter().filter(|group| reached.insert(*group)));
         }
         reached
+    }
+
+    /// Whether the group's members were never seen to affect anything but themselves.
+    pub fn keeps_to_itself(&self, group: Group) -> bool {
+        !self.controllers.contains(&group)
+            && [&self.spawns, &self.kills, &self.foreign_writes].into_iter().flatten().all(|edge| edge.0 != group)
+            && self.written_by(group).flat_map(|slot| self.readers_of(slot)).all(|(_, foreign)| !foreign)
+    }
+
+    /// Whether the slot is worked out afresh from other fields: none of those that write it ever read it.
+    pub fn is_derived(&self, slot: &Slot) -> bool {
+        self.readers_of(slot).all(|(reader, _)| self.writers_of(slot).all(|site| site.0 != reader))
     }
 
     /// The names of the groups that spawn anything.

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::compare::same_field;
 use crate::sim::{Builtin, Call, Hook, Life, Read, Source, Write};
 use crate::value::{EntityId, Name};
 
@@ -34,16 +35,21 @@ impl Link {
         (calls[self.reader].actor().id, calls[self.writer].actor().id, write.owner.id, write.path.clone())
     }
 
+    /// The last write of the same field by a call after the writer.
+    pub fn rewrite<'a>(&self, calls: &'a [Call]) -> Option<(&'a Call, &'a Write)> {
+        let later = calls[self.writer + 1..].iter().rev().filter(|call| same_step_or_frame(&calls[self.reader], call));
+        later
+            .flat_map(|call| call.writes.iter().map(move |write| (call, write)))
+            .find(|(_, write)| same_field(write, self.write(calls)))
+    }
+
     /// Whether the reader is a frame or a step late for the write, in a way that order could change.
     pub fn is_stale(&self, calls: &[Call]) -> bool {
         let (reader, writer, write) = (&calls[self.reader], &calls[self.writer], self.write(calls));
         let in_a_later_step = reader.step().zip(writer.step()).is_some_and(|(read, written)| read != written);
-        // A slower tier is late by design, and by far more than a frame.
-        let on_a_slower_tier = reader.tier.zip(writer.tier).is_some_and(|(own, other)| own != other);
         self.reader < self.writer
             && writer.hook() != Hook::Destroy
             && !in_a_later_step
-            && !on_a_slower_tier
             && !reader.writes.iter().any(|own| own.owner.id == write.owner.id && own.path == write.path)
     }
 }
@@ -66,7 +72,8 @@ fn owner(source: &Source) -> Option<EntityId> {
     if let Source::Field(id, _) | Source::Whole(id) = source { Some(*id) } else { None }
 }
 
-/// For each read, the nearest earlier and the last later write of each field that it covers.
+/// For each read, the nearest earlier and the last later write of each field that it covers. Where the last undoes
+/// another, as when a flag is raised and cleared, that one too.
 pub fn links(calls: &[Call]) -> Vec<Link> {
     let has_foreign_writes = calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id));
     // `render` reads everything, but matters only if something changes after it.
@@ -87,7 +94,15 @@ pub fn links(calls: &[Call]) -> Vec<Link> {
                 for &(_, writer, write) in side {
                     let link = Link { reader: call.index, read: nth, writer: writer as usize, write: write as usize };
                     let path = &link.write(calls).path;
-                    let is_new = || links[first..].iter().all(|other: &Link| other.write(calls).path != *path);
+                    let is_new = || {
+                        let mut known = links[first..].iter().filter(|other: &&Link| other.write(calls).path == *path);
+                        known.next().is_none_or(|last| {
+                            last.writer > link.writer
+                                && link.writer > call.index
+                                && last.write(calls).to == link.write(calls).from
+                                && known.next().is_none()
+                        })
+                    };
                     if calls[link.writer].actor().id != call.actor().id && read.source.covers(id, path) && is_new() {
                         links.push(link);
                     }
@@ -125,6 +140,14 @@ pub fn tie(a: &Call, b: &Call, calls: &[Call]) -> Option<(EntityId, EntityId)> {
     // Within a step, the entities come before a fixed task of the same sort by rule.
     let by_rule = a.step().is_some() && (a.entity.is_some() || b.entity.is_some());
     ((a.sort, a.priority, a.step()) == (b.sort, b.priority, b.step()) && !by_rule).then_some((a.task.id, b.task.id))
+}
+
+/// The other entities of its own kind that an entity's call kills.
+pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
+    call.lives.iter().filter_map(|life| match (life, &call.entity) {
+        (Life::Killed(party), Some(own)) if party.kind == own.kind && party.id != own.id => Some(party.id),
+        _ => None,
+    })
 }
 
 /// Pairs of calls, earlier first, that write one field, or where one looks for what the other kills.

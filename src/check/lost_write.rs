@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 use super::baseline::{Baseline, Traced};
 use super::graph::{Site, top};
 use super::samples::Samples;
-use super::trial::{self, Effect, Trial};
-use super::{Context, Finding, Verdicts, allow, compare, parallel};
+use super::trial::{self, Trial};
+use super::{Context, Finding, Verdicts, allow, parallel};
 use crate::error::Result;
 use crate::scene::{Allow, FindingKind};
 use crate::sim::{Call, Source, Write};
-use crate::value::{EntityId, Name, Value};
+use crate::value::{EntityId, Name};
 
 /// How many frames apart the two writes may be. A slow tier's call comes within this.
 const REACH: u64 = 40;
@@ -140,23 +140,6 @@ fn write_to<'a>(call: &'a Call, field: &Field) -> Option<&'a Write> {
     call.writes.iter().find(|write| write.owner.id == field.0 && write.path == field.1)
 }
 
-/// Whether the call's result follows the old value both ways, and nothing else that it does rests on the field.
-/// A call that adds to a speed and then moves by it has used its own change.
-fn only_adjusts(trial: &Trial, write: &Write) -> Option<bool> {
-    let (from, to) = (write.from.number()?, write.to.number()?);
-    let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / 4.0 };
-    let follows = |step: f64| {
-        let start = write.from.with_number(from + step);
-        // An unsigned field at 0 cannot go lower.
-        let Some(changed) = trial.with(write, &start) else { return step < 0.0 };
-        let moved = changed
-            .value(write)
-            .is_some_and(|value| !compare::alike(&value, &write.to) && !compare::alike(&value, &start));
-        moved && matches!(trial.effect(write, &changed), Effect::None)
-    };
-    Some(follows(step) && follows(-step) && !trial.uses(write))
-}
-
 fn prove(baseline: &Baseline, example: &Example, written: usize, lost: usize) -> Option<Finding> {
     /// From this many frames on, a change is a steady force and not an event.
     const STEADY: usize = 20;
@@ -169,7 +152,9 @@ fn prove(baseline: &Baseline, example: &Example, written: usize, lost: usize) ->
     let (change, overwrite) = (write_to(changer, &example.field)?, write_to(overwriter, &example.field)?);
     let (before, after) = (Trial::new(&first, changer)?, Trial::new(&second, overwriter)?);
     let is_lost = after.overwrites(change)
-        && only_adjusts(&before, change)?
+        && before.adjusts(change)
+        // A call that adds to a speed and then moves by it has used its own change.
+        && !before.uses(change)
         && !after.uses(change)
         && !is_read_between(baseline, example, change)?
         && (lost * 2 >= written || overwrites_again(baseline, &second, overwriter, change) == Some(true));
@@ -197,7 +182,7 @@ fn prove(baseline: &Baseline, example: &Example, written: usize, lost: usize) ->
             trial::title(overwriter),
             overwrite.to.brief()
         ),
-        format!("Replayed after that, the change leaves it at {}.", kept.brief()),
+        format!("Replayed after the overwrite instead, the change leaves it at {}.", kept.brief()),
         format!("It is lost in {lost} of the {} in which it is made.", crate::words::count(written, "frame")),
     ];
     finding.advice =

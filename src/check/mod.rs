@@ -59,7 +59,8 @@ pub const SECONDS: f64 = 5.0;
 /// ```
 ///
 /// # Errors
-/// If the scene is faulty, `seconds` is not a time, or game code fails.
+/// If the scene is faulty, `seconds` is not a time, or game code fails with nothing found before it. Findings made
+/// before a failure often explain it, so they are returned, with [`Report::failure`].
 pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
     checked_seconds("seconds", seconds).map_err(Error::input)?;
     whole_report(&Case::of_scene(scene.clone(), scene.start()?, seconds)?)
@@ -68,7 +69,7 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
 /// Checks five seconds of a scene or a save, or all of a recording.
 ///
 /// # Errors
-/// If the file cannot be read or is faulty, or game code fails.
+/// If the file cannot be read or is faulty, or game code fails with nothing found before it, as for [`check`].
 pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
     let mut opened = history::open(path.as_ref(), kinds)?;
     opened.damage.take().map_or(Ok(()), Err)?;
@@ -88,7 +89,10 @@ pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
 #[track_caller]
 pub fn assert_no_findings(path: impl AsRef<Path>, kinds: &Kinds) {
     match check_file(&path, kinds) {
-        Ok(report) => assert!(report.findings.is_empty(), "{} has findings:\n\n{report}\n", path.as_ref().display()),
+        Ok(report) => {
+            let failure = report.failure().map_or(String::new(), |failure| format!("{failure}\n"));
+            assert!(report.findings.is_empty(), "{} has findings:\n\n{report}\n{failure}", path.as_ref().display());
+        }
         Err(error) => panic!("{error}"),
     }
 }
@@ -97,9 +101,10 @@ pub fn all_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// A game that failed never gets a report without findings, which a test would take for a pass.
 fn whole_report(case: &Case) -> Result<Report> {
-    let mut report = examine(case, all_cores(), &Progress::default())?;
-    report.failure.take().map_or(Ok(report), Err)
+    let report = examine(case, all_cores(), &Progress::default())?;
+    report.failure.clone().filter(|_| report.findings.is_empty()).map_or(Ok(report), Err)
 }
 
 /// What every kind of check works from.
@@ -139,7 +144,7 @@ pub fn examine(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
     let stale = stale::check(&context, &explained)?;
     let paces = rate::check(&context)?;
     report.tried = summary::tried(&baseline, lost.replays + races.replays + stale.replays, paces.replays);
-    let mut findings = survey.not_finite.clone();
+    let mut findings = survey.not_finite.found.clone();
     for verdicts in [lost, races, stale, paces] {
         findings.extend(verdicts.findings);
         report.notes.extend(verdicts.notes);

@@ -2,7 +2,8 @@
 
 use super::baseline::{Baseline, Traced};
 use super::compare::{self, Difference};
-use super::{Context, Finding, Fix, Verdicts, links, parallel, trial};
+use super::trial::{self, Trial};
+use super::{Context, Finding, Fix, Verdicts, allow, links, parallel};
 use crate::error::Result;
 use crate::scene::{Edit, FindingKind};
 use crate::sim::{Call, World, Write};
@@ -60,7 +61,49 @@ pub fn check(context: &Context, explained: &[Finding]) -> Result<Verdicts> {
             verdicts.findings.push(finding);
         }
     }
+    for (site, examples) in &survey.duels {
+        let cause = |allowed: bool| (Some(survey.graph.name(site.0).clone()), allowed);
+        for example in examples.iter().take(budget.min(16)) {
+            if causes.contains(&cause(false)) {
+                break;
+            }
+            verdicts.replays += 1;
+            let Some(finding) = prove_duel(baseline, *example) else { continue };
+            let cause = cause(allow::covers_finding(&baseline.scene.about.allow, &finding));
+            if !causes.contains(&cause) {
+                causes.push(cause);
+                verdicts.findings.push(finding);
+            }
+        }
+    }
     Ok(verdicts)
+}
+
+/// An entity kills one of its kind before that one's turn, and the other way round it would have been killed itself.
+fn prove_duel(baseline: &Baseline, (frame, index, victim): (u64, usize, EntityId)) -> Option<Finding> {
+    let traced = baseline.trace(frame)?;
+    let (first, mut before) = (traced.calls.get(index)?, traced.before.clone());
+    let swap = (first.actor().id, victim);
+    before.swap(swap.0, swap.1).then_some(())?;
+    let swapped = Traced::run(before, traced.real_dt)?;
+    let strikes_first = |call: &&Call| call.actor().id == victim && links::kin_killed(call).any(|id| id == swap.0);
+    let second = swapped.calls.iter().find(strikes_first).filter(|second| links::share_a_list(first, second))?;
+    let result = outcome(baseline, &traced, swap, None)?;
+    let mut finding = describe(baseline, &traced, [first, second], &Clash::BothChange(None), result, false);
+    // The second call was never made in the frame that was played.
+    finding.calls.truncate(1);
+    Some(finding)
+}
+
+/// Whether `a` adds to a field that `b` then uses and clears: a reader that follows its writer.
+fn is_collected(traced: &Traced, a: &Call, b: &Call, field: &Name) -> bool {
+    let collected = || {
+        let write = a.writes.iter().find(|write| write.field() == *field)?;
+        let (adder, collector) = (Trial::new(traced, a)?, Trial::new(traced, b)?);
+        let is_same_code = a.actor().kind == b.actor().kind;
+        Some(!is_same_code && collector.overwrites(write) && collector.uses(write) && adder.adjusts(write))
+    };
+    collected().unwrap_or(false)
 }
 
 /// Makes just the two calls, in both orders, so that no third one can be the cause.
@@ -140,6 +183,7 @@ fn prove(baseline: &Baseline, (frame, a, b): (u64, usize, usize), with_fix: bool
     let swap = links::tie(first, second, &traced.calls)?;
     let clash = clash(&traced, first, second)?;
     let hint = match &clash {
+        Clash::OneField(difference) if is_collected(&traced, first, second, &difference.field()) => return None,
         Clash::OneField(difference) => Some(difference),
         Clash::BothChange(difference) => difference.as_ref(),
     };

@@ -8,7 +8,7 @@ use super::baseline::Baseline;
 use super::graph::{ALIVE, Graph, Group, SPAWNED, Site, top};
 use super::links::{self, Link};
 use super::samples::{ByBehaviour, Samples};
-use super::{Finding, allow, lost_write, not_finite};
+use super::{allow, lost_write, not_finite};
 use crate::error::Error;
 use crate::scene::FindingKind;
 use crate::sim::{Builtin, Call, Flow, Hook, Life, Probe, Source, World};
@@ -26,10 +26,12 @@ pub struct Survey {
     pub fresh: BTreeMap<(Site, Site), ByBehaviour<u64>>,
     /// Frames and the indexes of tied calls that touch the same thing.
     pub tied: BTreeMap<Pair, ByBehaviour<(u64, usize, usize)>>,
+    /// By site, the frames and indexes of calls that kill another entity of their own kind, and that entity.
+    pub duels: BTreeMap<Site, Samples<(u64, usize, EntityId)>>,
     pub overwrites: lost_write::Overwrites,
     /// Frames and indexes of each site's calls.
     pub calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
-    pub not_finite: Vec<Finding>,
+    pub not_finite: not_finite::Watch,
     /// The kinds and tasks that had a call.
     pub ran: BTreeSet<Name>,
     /// The tasks that returned `Again`.
@@ -47,7 +49,16 @@ struct Surveyor {
     /// Hashes of the graph's edges, which spare most calls a search of its trees.
     known: FxHashSet<u64>,
     calls: FxHashMap<(Site, u64), Samples<(u64, usize)>>,
+    /// The last frame's stale reads. A late reader shows what it missed only in its next call.
+    late: Vec<Late>,
     work: u64,
+}
+
+struct Late {
+    pair: Pair,
+    reader: EntityId,
+    behaviour: u64,
+    example: (u64, Link),
 }
 
 impl Survey {
@@ -63,6 +74,7 @@ impl Survey {
             surveyor.frame(baseline, frame, &probe.calls, &world);
             baseline.progress.advance(250, nth, baseline.frames());
         }
+        surveyor.file_late(&[], &[]);
         let mut survey = surveyor.survey;
         survey.frame_cost = surveyor.work / baseline.frames().max(1) as u64 + 1000;
         for ((site, behaviour), samples) in surveyor.calls {
@@ -112,15 +124,19 @@ impl Surveyor {
             let mark = ((group, call.hook()), behaviour(call));
             self.calls.entry(mark).or_default().offer(frame, || (frame, call.index));
             self.edges(call, mark.0, world);
+            for victim in links::kin_killed(call) {
+                self.survey.duels.entry(mark.0).or_default().offer(frame, || (frame, call.index, victim));
+            }
             if call.builtin() != Some(Builtin::Render) {
                 self.work +=
                     if is_scripted(call) { 1000 + 400 * call.reads.len() as u64 } else { 10 * call.reads.len() as u64 };
             }
             marks.push(mark);
         }
+        self.file_late(calls, &marks);
         let survey = &mut self.survey;
         survey.overwrites.frame(frame, calls, |call| marks[call.index].0);
-        not_finite::look(frame, calls, world, allows, &mut survey.not_finite);
+        survey.not_finite.frame(frame, calls, world, allows);
         survey.draw_fault = survey.draw_fault.take().or_else(|| world.watch().draw_fault.clone());
 
         let links = links::links(calls);
@@ -130,8 +146,12 @@ impl Surveyor {
         for link in &links {
             let did = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
             if link.is_stale(calls) {
-                let examples = survey.stale.entry(pair(FindingKind::StaleRead, link.reader, link.writer)).or_default();
-                examples.offer(did, frame, || (frame, *link));
+                self.late.push(Late {
+                    pair: pair(FindingKind::StaleRead, link.reader, link.writer),
+                    reader: calls[link.reader].actor().id,
+                    behaviour: did,
+                    example: (frame, *link),
+                });
             } else if link.writer < link.reader {
                 let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
                 examples.offer(did, frame, || frame);
@@ -146,6 +166,21 @@ impl Surveyor {
                 let examples = survey.tied.entry((first.min(second), first.max(second), allowed)).or_default();
                 examples.offer(mix(mix(marks[a].1, marks[b].1), field), frame, || (frame, a, b));
             }
+        }
+    }
+
+    /// Files the last frame's stale reads by what each reader did then, and by what it does in `calls`.
+    fn file_late(&mut self, calls: &[Call], marks: &[(Site, u64)]) {
+        if self.late.is_empty() {
+            return;
+        }
+        let mut next: FxHashMap<(EntityId, Hook), u64> = FxHashMap::default();
+        for (call, (_, behaviour)) in calls.iter().zip(marks) {
+            *next.entry((call.actor().id, call.hook())).or_default() |= behaviour;
+        }
+        for Late { pair, reader, behaviour, example } in self.late.drain(..) {
+            let then = next.get(&(reader, pair.0.1)).copied().unwrap_or(0);
+            self.survey.stale.entry(pair).or_default().offer(mix(behaviour, then), example.0, || example);
         }
     }
 
@@ -177,7 +212,10 @@ impl Surveyor {
             let (party, spawned) = match life {
                 Life::Spawned(party, _) => (party, true),
                 Life::Killed(party) => (party, false),
-                Life::Controlled(_) => continue,
+                Life::Controlled(_) => {
+                    graph.controllers.insert(group);
+                    continue;
+                }
             };
             let kind = graph.intern(party);
             self.groups.insert(party.id, kind);

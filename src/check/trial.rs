@@ -101,6 +101,22 @@ impl<'a> Trial<'a> {
             nudges(&before).iter().filter_map(|value| self.with(field, value)?.value(field)).collect();
         !results.is_empty() && results.iter().all(|result| compare::alike(result, &usual))
     }
+
+    /// Whether the call's result follows the field's old value both ways, as with `+=` and unlike a clamp.
+    pub fn adjusts(&self, write: &Write) -> bool {
+        let Some((from, to)) = write.from.number().zip(write.to.number()) else { return false };
+        let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / 4.0 };
+        let follows = |step: f64| {
+            let start = write.from.with_number(from + step);
+            // An unsigned field at 0 cannot go lower.
+            let Some(changed) = self.with(write, &start) else { return step < 0.0 };
+            let moved = changed
+                .value(write)
+                .is_some_and(|value| !compare::alike(&value, &write.to) && !compare::alike(&value, &start));
+            moved && matches!(self.effect(write, &changed), Effect::None)
+        };
+        follows(step) && follows(-step)
+    }
 }
 
 /// As in "`follow` (sort 8)" or "`fixed_update` of `player`".

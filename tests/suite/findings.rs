@@ -79,6 +79,27 @@ fn rate_findings_say_what_kind_of_fault_it_is() {
 }
 
 #[test]
+fn of_two_writers_the_one_that_goes_by_the_rate_is_blamed() {
+    let scratch = Scratch::new();
+    let text = r#"(scripts: {
+            "Car": "fn update(dt) { this.speed *= exp(-dt); }",
+            "Pad": "fn run(dt) { if time() > 1.0 && time() < 1.4 { let car = get(`car`); car.speed += 0.3; } }"},
+        tasks: [(name: "pad", kind: "Pad", sort: 20)], entities: [(name: "car", kind: "Car", state: (speed: 9.0))])"#;
+    let found = findings(&scratch.file("s.ron", text));
+    assert_eq!((found.len(), &list(&found[0]["names"])[0]), (1, &"pad".into()), "{found:#?}");
+    assert!(found[0]["message"].as_str().unwrap().contains("dt is missing"), "{found:#?}");
+}
+
+#[test]
+fn a_missed_flag_is_fixed_by_reading_it_before_it_is_cleared() {
+    let (scratch, scene) = (Scratch::new(), project("tests/scenes/stale_missed_flag.ron"));
+    assert_eq!(call("check", &scene, "--fix", &[&scratch.path("fixed.ron")]).status, 1);
+    let end = call("run", &scratch.path("fixed.ron"), "--frames 70 --json", &[]).json(0);
+    let ear = list(&end["entities"]).iter().find(|entity| entity["name"] == "ear").unwrap();
+    assert_eq!(ear["state"]["n"], 2);
+}
+
+#[test]
 fn a_finding_reads_like_a_compiler_message() {
     let report = call("check", &project("tests/contract/scenes/camera_lag.ron"), "", &[]).out;
     for part in [

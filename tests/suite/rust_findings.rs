@@ -24,6 +24,7 @@ state! {
     struct Ball { x: f32, vx: f32, y: f32, vy: f32 }
     struct Paddle { y: f32 }
     struct Picker { weights: HashMap<u32, u32>, picked: u32 }
+    struct Fuse { left: f32 }
     struct Ticket { number: u32 }
     struct Cached { #[serde(skip)] ticks: u32, shown: u32 }
 }
@@ -90,6 +91,13 @@ impl Entity for Ball {
     }
 }
 
+impl Entity for Fuse {
+    fn update(&mut self, cx: &mut Cx) {
+        self.left -= cx.dt();
+        assert!(self.left > 0.0, "the fuse burnt down");
+    }
+}
+
 impl Entity for Picker {
     fn fixed_update(&mut self, _: &mut Cx) {
         self.picked = self.weights.keys().copied().next().unwrap();
@@ -115,7 +123,7 @@ fn kinds() -> Kinds {
     let more =
         entities.entity::<Aim>("Aim").entity::<Drifter>("Drifter").entity::<Ball>("Ball").entity::<Paddle>("Paddle");
     let unstable = more.entity::<Picker>("Picker").entity::<Ticket>("Ticket").entity::<Cached>("Cached");
-    unstable.task::<Follow>("Follow").task::<Knock>("Knock")
+    unstable.entity::<Fuse>("Fuse").task::<Follow>("Follow").task::<Knock>("Knock")
 }
 
 fn with(mut scene: Scene, name: &str, state: impl Entity) -> Scene {
@@ -210,12 +218,22 @@ fn a_static_counter_is_nondeterministic_and_other_verdicts_are_withheld() {
     let report =
         finds(&with(following(8), "ticket", Ticket::default()), FindingKind::Nondeterministic, "ticket.number");
     assert!(report.to_string().contains("withheld"));
+    let docs = crate::support::read(&crate::support::project("docs/findings.md"));
+    assert!(report.to_string().lines().take(2).all(|line| docs.contains(line)), "{report}");
 }
 
 #[test]
 fn a_field_that_serde_skips_is_nondeterministic() {
     let report = finds(&only("cached", Cached::default()), FindingKind::Nondeterministic, "cached.shown");
     assert!(report.to_string().contains("serde skips"));
+}
+
+#[test]
+fn findings_made_before_a_failure_are_kept_and_a_failure_alone_is_an_error() {
+    let failing = |sort: i32| with(following(sort), "fuse", Fuse { left: 2.0 });
+    let report = finds(&failing(8), FindingKind::StaleRead, "player.pos.y");
+    assert!(report.failure().unwrap().to_string().contains("burnt down"), "{report}");
+    assert!(tickscope::check(&failing(11), 3.0).unwrap_err().to_string().contains("burnt down"));
 }
 
 #[test]

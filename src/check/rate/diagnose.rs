@@ -1,5 +1,6 @@
-//! Names the writer of a field that strays, says what kind of fault it is, and tries the settings that could cure it.
+//! Says what kind of fault makes a field stray, and tries the settings that could cure it.
 
+use super::blame::{self, Doublings, Share};
 use super::gait::Gait;
 use super::scan::{Scan, Stray};
 use super::track::Field;
@@ -7,49 +8,9 @@ use super::window::{Window, Wobble};
 use crate::check::graph::{SPAWNED, Site};
 use crate::check::{Context, Curve, Finding, Fix, compare, trial};
 use crate::scene::{Edit, FindingKind};
-use crate::sim::{Call, Clock, Life, Line, Probe, TierDt, TierTimer, Tiers, World, period, seconds};
-use crate::value::{Value, covers, join};
+use crate::sim::{Call, Clock, TierDt, TierTimer, Tiers, World, flicks, period, seconds};
+use crate::value::{Name, Value, join};
 use crate::words;
-
-/// The call that changes the field most, in a run up to the moment that it strays farthest.
-fn writer(window: &Window, field: &Field, gait: Gait, frames: u64) -> Option<(Call, Option<Line>)> {
-    let (mut runner, mut best) = (window.runner(), Vec::<(f64, Call, Option<Line>)>::new());
-    while runner.nth < frames {
-        let is_about_spawns = field.is_count() || field.path == SPAWNED;
-        let mut probe = if is_about_spawns { Probe::recording() } else { Probe::following(&field.owner.name) };
-        let real_dt = gait.dt(window.fps, runner.nth);
-        window.step(&mut runner, real_dt, Some(&mut probe)).ok()?.then_some(())?;
-        for call in probe.calls {
-            let lives = call.lives.iter().filter(
-                |life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.kind == field.owner.kind),
-            );
-            let write = call
-                .writes
-                .iter()
-                .find(|write| covers(&write.path, field.real_path()) || covers(field.real_path(), &write.path));
-            let (size, line) = match write {
-                _ if field.path == SPAWNED => {
-                    (f64::from(call.actor().id == field.owner.id && !call.lives.is_empty()), None)
-                }
-                _ if field.is_count() => {
-                    (lives.map(|life| if matches!(life, Life::Spawned(..)) { 1.0 } else { 1e-6 }).sum(), None)
-                }
-                // A fixed step does the same at any rate, so per-frame code is the likelier culprit.
-                Some(write) => (if call.step().is_some() { 1e-6 } else { 1.0 }, write.line),
-                None => continue,
-            };
-            match best
-                .iter_mut()
-                .find(|(_, own, _)| window.context.survey.site(own) == window.context.survey.site(&call))
-            {
-                Some(entry) => entry.0 += size,
-                None if size > 0.0 => best.push((size, call, line)),
-                None => {}
-            }
-        }
-    }
-    best.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, call, line)| (call, line))
-}
 
 /// The field's value after `frames` frames at `gait`, and that at the scene's rate at the same game time.
 fn values(window: &Window, field: &Field, gait: Gait, frames: u64) -> Option<(Value, Value, f64)> {
@@ -129,7 +90,7 @@ fn candidates(context: &Context, world: &World, writer: &Call, field: &Field) ->
 fn cures(context: &Context, fix: &Fix, runs: &[(&Scan, &Stray)]) -> bool {
     const WINDOWS: usize = 4;
     let is_cured = |(scan, stray): &(&Scan, &Stray)| {
-        let Some(window) = Window::new(context, scan.start, &fix.edits) else { return false };
+        let Some(window) = Window::around(context, scan.start, &fix.edits, &stray.field) else { return false };
         let own = if let Gait::Long { nth, .. } = scan.gait { window.long_gait(nth) } else { scan.gait };
         Gait::others(window.fps, scan.start).chain([own]).all(|gait| {
             let reference = window.reference(&stray.field, gait, Wobble::default());
@@ -139,36 +100,32 @@ fn cures(context: &Context, fix: &Fix, runs: &[(&Scan, &Stray)]) -> bool {
     context.baseline.can_write(&fix.edits) && runs.iter().step_by(runs.len().div_ceil(WINDOWS).max(1)).all(is_cured)
 }
 
+struct Signs {
+    lacks_dt: bool,
+    has_dt_twice: bool,
+    /// The field changes at even intervals, as one that a timer drives does.
+    ticks: bool,
+}
+
 /// What the error's scaling says: the fault, and what to do about it.
 fn scaling(
-    window: &Window,
+    Signs { lacks_dt, has_dt_twice, ticks }: Signs,
     gait: Gait,
-    field: &Field,
     writer: &Call,
     runs: &[(&Scan, &Stray)],
 ) -> (&'static str, &'static str) {
-    let speed = |share: f64| {
-        let gait = Gait::Steady(window.fps * share);
-        window
-            .follow(field, gait, Wobble::default(), window.end(gait))
-            .series(field.owner.id, &field.path)?
-            .first_speed()
-    };
-    let growth = || Some((speed(2.0)? / speed(1.0)?, speed(4.0)? / speed(2.0)?));
-    let scales =
-        |range: std::ops::Range<f64>| growth().is_some_and(|(low, high)| range.contains(&low) && range.contains(&high));
     let steady = runs.iter().filter(|(scan, _)| scan.gait.is_steady()).count();
     if steady > 0 && writer.step().is_some() {
         (
             "a fixed step uses a value that is set once a frame",
             "set it in `fixed_update`, or read input with `pressed` inside the step",
         )
-    } else if steady > 0 && scales(1.5..2.7) {
+    } else if steady > 0 && lacks_dt {
         (
             "its change grows with the frame rate, so dt is missing",
             "multiply the change by dt; for smoothing, move by `1 - exp(-rate * dt)`",
         )
-    } else if steady > 0 && scales(0.37..0.67) {
+    } else if steady > 0 && has_dt_twice {
         (
             "its change shrinks as the frame rate grows, so dt is applied twice",
             "multiply by dt once, where a speed becomes a distance",
@@ -177,6 +134,11 @@ fn scaling(
         (
             "one frame that is longer than those around it changes the outcome",
             "handle going past a limit by any amount (clamp or reflect, and set the direction outright), or move this to `fixed_update`",
+        )
+    } else if !ticks {
+        (
+            "it comes out differently at some frame rates",
+            "look for what is done once a frame or hangs on where a frame ends: a timer set to zero, a narrow test, a step too large to be stable; or move this to `fixed_update`",
         )
     } else {
         (
@@ -200,17 +162,8 @@ fn curves(window: &Window, field: &Field, gait: Gait) -> Vec<Curve> {
     gaits.into_iter().filter_map(curve).collect()
 }
 
-/// The finding, and the code that it blames. `runs` are all those in which this field of this kind strayed first.
-pub fn finding(
-    context: &Context,
-    scan: &Scan,
-    stray: &Stray,
-    runs: &[(&Scan, &Stray)],
-) -> Option<(Finding, Option<Site>)> {
-    let (window, field) = (Window::new(context, scan.start, &[])?, &stray.field);
-    let own_frames = (window.end(scan.gait) / period(window.fps)) as u64;
-    let (call, line) = writer(&window, field, scan.gait, stray.peak)
-        .or_else(|| writer(&window, field, window.own_gait(), own_frames))?;
+/// The field's address, if it has one, and the words for it.
+fn name(field: &Field) -> (Option<Name>, String) {
     let address = (!field.is_count() && field.path != SPAWNED).then(|| join(&field.owner.name, field.real_path()));
     let what = match &address {
         None if field.path == SPAWNED => format!("how much `{}` spawns", field.owner.name),
@@ -218,11 +171,35 @@ pub fn finding(
         Some(address) if field.real_path() == field.path => format!("`{address}`"),
         Some(address) => format!("the length of `{address}`"),
     };
+    (address, what)
+}
+
+/// The finding, and the code that it blames. `runs` are all those in which this field of this kind strayed first.
+pub fn finding(
+    context: &Context,
+    scan: &Scan,
+    stray: &Stray,
+    runs: &[(&Scan, &Stray)],
+) -> Option<(Finding, Option<Site>)> {
+    let (window, field) = (Window::around(context, scan.start, &[], &stray.field)?, &stray.field);
+    let doublings = Doublings::new(&window, field);
+    let origin = scan.gait.is_steady().then(|| doublings.origin(&window, field)).flatten();
+    let (cause, shown) = (origin.as_ref().unwrap_or(field), values(&window, field, scan.gait, stray.peak));
+    let writer = |after: f64| blame::writer(&window, cause, scan.gait, window.world.time() + flicks(after));
+    let whole = seconds(window.end(scan.gait)) * window.world.clock().time_scale;
+    let (Share { call, line, .. }, is_per_frame) =
+        shown.as_ref().and_then(|(_, _, after)| writer(*after)).or_else(|| writer(whole))?;
+    let (address, what) = name(cause);
     let own_runs: Vec<_> =
         [(scan, stray)].into_iter().chain(runs.iter().copied().filter(|(_, other)| other.field == *field)).collect();
     let fix =
         candidates(context, &window.world, &call, field).into_iter().find(|(fix, _)| cures(context, fix, &own_runs));
-    let (fault, advice) = scaling(&window, scan.gait, field, &call, runs);
+    let signs = Signs {
+        lacks_dt: is_per_frame || doublings.scale(cause, &blame::DT_MISSING),
+        has_dt_twice: doublings.scale(cause, &blame::DT_TWICE),
+        ticks: doublings.tick(cause),
+    };
+    let (fault, advice) = scaling(signs, scan.gait, &call, runs);
     let fault = fix.as_ref().map_or(fault, |(_, fault)| fault);
 
     let late = (stray.time - window.world.time()) / window.world.clock().game_dt(period(window.fps)).max(1);
@@ -234,7 +211,7 @@ pub fn finding(
     );
     finding.involve([call.actor(), &field.owner, &call.task]);
     finding.details.push(format!("It is written by {}.", trial::full_title(&call)));
-    if let Some((other, own, after)) = values(&window, field, scan.gait, stray.peak) {
+    if let Some((other, own, after)) = shown {
         let ((other, own), when) = (
             compare::tell_apart(&other, &own),
             if scan.gait.is_steady() { String::new() } else { format!(" in frame {frame}") },
@@ -242,8 +219,9 @@ pub fn finding(
         let pace =
             if matches!(scan.gait, Gait::Jitter(_)) { scan.gait.phrase() } else { scan.gait.phrase() + when.as_str() };
         let after = words::number((after * 100.0).round() / 100.0);
+        let it = if origin.is_some() { name(field).1 + ", which follows it," } else { "it".to_owned() };
         finding.details.push(format!(
-            "{after} s on from frame {}, it is {other} {pace}, and {own} at a steady {}.",
+            "{after} s on from frame {}, {it} is {other} {pace}, and {own} at a steady {}.",
             scan.start,
             window.own_gait().label()
         ));
@@ -251,7 +229,7 @@ pub fn finding(
     finding.place = line.and_then(|line| window.world.place(line));
     let shown = context.baseline.trace(finding.frame);
     finding.calls.extend(shown.as_ref().and_then(|traced| traced.counterpart(&call)).map(|call| call.index));
-    (finding.field, finding.advice, finding.curves) = (address, advice.into(), curves(&window, field, scan.gait));
+    (finding.field, finding.advice, finding.curves) = (address, advice.into(), curves(&window, cause, scan.gait));
     finding.fix = fix.map(|(fix, _)| fix);
     Some((finding, context.survey.site(&call)))
 }

@@ -13,7 +13,7 @@ pub enum Gait {
     Steady(f64),
     /// Each frame is from half to one and a half of the scene's; the number seeds it.
     Jitter(u64),
-    /// The scene's rate, but for the window's `nth` frame.
+    /// The scene's rate, but for the window's `nth` frame. The next is a third as long at most, even in a slow scene.
     Long {
         nth: u64,
         dt: Flicks,
@@ -39,6 +39,7 @@ impl Gait {
             Self::Steady(rate) => Pace::Fps(rate).dt(nth + 1, nth),
             Self::Jitter(seed) => flicks((0.5 + (mix(seed, nth) % 1000) as f64 / 1000.0) / fps),
             Self::Long { nth: long, dt } if long == nth => dt,
+            Self::Long { nth: long, dt } if long + 1 == nth => Self::Steady(fps).dt(fps, nth).min(dt / 3),
             Self::Diluted { rate, share } => {
                 // A stretch lasts about as long at either rate, so that the shares together cover the window.
                 let [theirs, ours] = [rate / fps, fps / rate].map(|frames| (frames.round() as u64).max(1));

@@ -3,25 +3,27 @@
 //! Every run restarts from a state of the baseline and lasts about a second, so that a drift has little time to grow.
 //! A field *strays* when its value is none that the reference run has within a couple of frames of that time. Of the
 //! fields that stray, those are dropped that come back as soon as the rate does, that follow from one which strayed
-//! earlier, or that harmless changes of timing at the scene's own rate move just as far.
+//! earlier, that harmless changes of timing at the scene's own rate move just as far, or that show no more than the
+//! error of moving in steps.
 
+mod blame;
+mod cadence;
 mod diagnose;
+mod examples;
 mod gait;
 mod plan;
 mod proof;
 mod scan;
 mod series;
+mod stepping;
 mod track;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::graph::{ALIVE, Group, SPAWNED, Slot};
+use super::graph::{ALIVE, Group, SPAWNED, Site, Slot};
 use super::{Context, Finding, Verdicts, allow, parallel};
 use crate::error::Result;
-use crate::scene::FindingKind;
-use crate::value::EntityId;
-use proof::Verdict;
 use scan::{Scan, Stray};
 
 /// One field of one kind, with the runs in which it strayed.
@@ -47,6 +49,8 @@ impl Suspect<'_> {
 pub fn check(context: &Context) -> Result<Verdicts> {
     /// Each needs some dozens of replays to prove.
     const MOST_SUSPECTS: usize = 24;
+    /// A kind that is chaotic in this many windows is so by nature, and not just at the moment of a fault.
+    const CHAOTIC_WINDOWS: usize = 4;
     let Context { baseline, survey } = *context;
     let (plans, notes) = plan::plan(context);
     let scanned = parallel::map(baseline.threads, &plans, |nth, plan| {
@@ -80,16 +84,28 @@ pub fn check(context: &Context) -> Result<Verdicts> {
     }
     let proved = parallel::map(baseline.threads, &suspects, |nth, (_, suspect)| {
         baseline.progress.advance(50, nth, suspects.len());
-        prove(context, suspect)
+        examples::prove(context, suspect)
     })?;
+    let mut chaos: BTreeMap<Group, BTreeSet<u64>> = BTreeMap::new();
+    for ((slot, _), proved) in suspects.iter().zip(&proved) {
+        chaos.entry(slot.0).or_default().extend(&proved.chaotic_windows);
+    }
 
     // The writers of what has been reported, and all that those fields can affect.
-    let (mut blamed, mut downstream) = (Vec::new(), BTreeSet::<Group>::new());
+    let (mut blamed, mut downstream) = (Vec::<(Option<Site>, bool)>::new(), BTreeSet::<Group>::new());
     for ((slot, suspect), proved) in suspects.iter().zip(proved) {
         let writers: Vec<_> = survey.graph.writers_of(slot).collect();
-        let is_effect = (slot.1.starts_with(ALIVE) || suspect.evidence() * 4 < suspect.runs * 3)
-            && (downstream.contains(&slot.0) || writers.iter().any(|site| downstream.contains(&site.0)));
-        for (scan, stray) in proved.into_iter().filter(|_| !is_effect) {
+        let may_follow =
+            slot.1.starts_with(ALIVE) || survey.graph.is_derived(slot) || suspect.evidence() * 4 < suspect.runs * 3;
+        let is_blamed = |site: &Site| blamed.iter().any(|(other, _)| *other == Some(*site));
+        let is_effect = (slot.1 == ALIVE && writers.iter().any(is_blamed))
+            || (may_follow
+                && (downstream.contains(&slot.0) || writers.iter().any(|site| downstream.contains(&site.0))));
+        let holds = |example: &(&Scan, &Stray)| {
+            !is_effect
+                && (chaos[&slot.0].len() < CHAOTIC_WINDOWS || examples::is_corroborated(context, suspect, *example))
+        };
+        for (scan, stray) in proved.examples.into_iter().filter(holds) {
             let Some((mut finding, site)) = diagnose::finding(context, scan, stray, &suspect.first) else { continue };
             let cause = (site, allow::covers_finding(&baseline.scene.about.allow, &finding));
             let same_fix = |other: &Finding| other.fix.is_some() && other.fix == finding.fix;
@@ -141,8 +157,11 @@ fn suspects<'a>(context: &Context, scans: &'a [Scan], passing: &BTreeSet<Slot>) 
             let follows = |earlier: &&Stray| {
                 let reached = &reach[&earlier.field.slot];
                 let is_alike = earlier.field.slot == *slot && earlier.time == stray.time;
+                // How many are alive is an effect itself, of a miss for one, and hides no other.
                 earlier.field.owner.id == stray.field.owner.id
-                    || (!is_alike && graph.writers_of(slot).any(|site| reached.contains(&site.0)))
+                    || (!is_alike
+                        && !earlier.field.is_count()
+                        && graph.writers_of(slot).any(|site| reached.contains(&site.0)))
             };
             let suspect = suspects.entry(slot.clone()).or_default();
             suspect.runs += weight(scan);
@@ -152,44 +171,4 @@ fn suspects<'a>(context: &Context, scans: &'a [Scan], passing: &BTreeSet<Slot>) 
         }
     }
     suspects
-}
-
-/// An example that holds up, among the entities that `allow` leaves; and one among those that it covers.
-fn prove<'a>(context: &Context, suspect: &Suspect<'a>) -> Vec<(&'a Scan, &'a Stray)> {
-    const TRIED: usize = 5;
-    const CHAOTIC: usize = 2;
-    let mut counts: BTreeMap<EntityId, usize> = BTreeMap::new();
-    suspect.first.iter().for_each(|(_, stray)| *counts.entry(stray.field.owner.id).or_default() += 1);
-    let allows = &context.baseline.scene.about.allow;
-    let is_allowed =
-        |stray: &Stray| allow::covers_parties(allows, FindingKind::RateDependent, [&stray.field.owner].into_iter());
-    let best = |allowed: bool| {
-        // An entity that strays in run after run is a better bet than one that chaos threw far once.
-        let mut examples: Vec<_> =
-            suspect.first.iter().copied().filter(|(_, stray)| is_allowed(stray) == allowed).collect();
-        examples.sort_by(|(a_scan, a), (b_scan, b)| {
-            let rank = |scan: &Scan, stray: &Stray| {
-                (counts[&stray.field.owner.id] * 2 > suspect.first.len().min(8), scan.gait.is_steady())
-            };
-            rank(b_scan, b).cmp(&rank(a_scan, a)).then(b.ratio.total_cmp(&a.ratio))
-        });
-        let mut windows = BTreeSet::new();
-        let (apart, others): (Vec<_>, Vec<_>) =
-            examples.into_iter().partition(|(scan, _)| windows.insert((scan.start, scan.gait.is_steady())));
-        let (mut steady, uneven): (Vec<_>, Vec<_>) =
-            apart.into_iter().chain(others).partition(|(scan, _)| scan.gait.is_steady());
-        // The farthest are often from windows in which the field hardly moves, so the earliest is tried as well.
-        if let Some(earliest) = (1..steady.len()).min_by_key(|at| steady[*at].0.start) {
-            steady[1..=earliest].rotate_right(1);
-        }
-        let mut chaotic = 0;
-        steady.into_iter().take(TRIED).chain(uneven.into_iter().take(TRIED)).find(|(scan, stray)| {
-            // In a game that is chaotic all over, one odd frame always changes something.
-            let verdict =
-                (scan.gait.is_steady() || chaotic < CHAOTIC).then(|| proof::judge(context, scan, stray)).flatten();
-            chaotic += usize::from(verdict == Some(Verdict::Chaos));
-            verdict == Some(Verdict::Fault)
-        })
-    };
-    best(false).into_iter().chain(best(true)).collect()
 }

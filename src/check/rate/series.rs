@@ -3,7 +3,7 @@
 use crate::sim::{Flicks, seconds};
 
 /// A field strays by more than this share of its change within the window.
-const TOLERANCE: f64 = 0.05;
+pub const TOLERANCE: f64 = 0.05;
 
 /// A leaf as a number. What is no quantity goes by its hash, and is only ever the same or not.
 #[derive(Clone, Copy)]
@@ -63,11 +63,40 @@ impl Series<'_> {
         if (most - least).is_finite() { most - least } else { 0.0 }
     }
 
+    pub fn is_count(&self) -> bool {
+        self.is_quantity && self.values.iter().all(|value| value.fract() == 0.0)
+    }
+
     pub fn points(&self) -> impl Iterator<Item = (Flicks, Level)> {
         self.times
             .iter()
             .zip(&self.values)
             .map(|(time, value)| (*time, Level { value: *value, is_quantity: self.is_quantity }))
+    }
+
+    /// The value at `time`, between the samples on either side.
+    pub fn at(&self, time: Flicks) -> Option<f64> {
+        let next = self.times.partition_point(|own| *own < time).max(1);
+        let (from, to) = (*self.values.get(next - 1)?, *self.values.get(next)?);
+        Some(
+            from + (to - from) * (time - self.times[next - 1]) as f64
+                / (self.times[next] - self.times[next - 1]) as f64,
+        )
+    }
+
+    /// The highest speed that it keeps up for three samples, which leaves out jumps.
+    pub fn top_speed(&self) -> f64 {
+        let speed = |at: usize| (self.values[at] - self.values[at - 1]) / seconds(self.times[at] - self.times[at - 1]);
+        let kept = |at: usize| {
+            let (least, most) = bounds(&[at - 2, at - 1, at].map(speed));
+            least.max(-most)
+        };
+        (3..self.values.len()).map(kept).fold(0.0, f64::max)
+    }
+
+    /// The share of its samples that have a new value.
+    pub fn activity(&self) -> f64 {
+        self.speeds().len() as f64 / self.values.len().max(1) as f64
     }
 
     /// Each sample with a new value, and the change per second since the one before.
@@ -125,14 +154,20 @@ impl Series<'_> {
         // The changes around the moment, and one on either side.
         let speeds = self.speeds();
         let [from, to] = [outer.0, outer.1].map(|sample| speeds.partition_point(|(at, _)| *at <= sample));
-        let pad = frame * typical(&speeds[from.saturating_sub(1)..speeds.len().min(to + 1)]);
+        let usual = &speeds[from.saturating_sub(1)..speeds.len().min(to + 1)];
+        // One step alone, such as a hit, is no speed.
+        let pad = if self.is_count() && speeds.len() < 2 { 0.0 } else { frame * typical(usual) };
         // A count has nothing between its steps.
-        let pad = if self.values.iter().all(|value| value.fract() == 0.0) { pad.floor() } else { pad };
+        let pad = if self.is_count() { pad.floor() } else { pad };
         let inner = bounds(&self.values[inner.0..=inner.1]);
         let kept = event * self.sharpest_stop(outer.1);
         let (least, most) = (least.min(inner.0 - pad) - kept, most.max(inner.1 + pad) + kept);
         let excess = (level.value - most).max(0.0) + (level.value - least).min(0.0);
-        let rounding = 1e-4 * level.value.abs().max(1e-2);
+        // Neither a count nor an even motion is rounding, however far from zero it is.
+        let (slowest, fastest) = bounds(&speeds.iter().map(|(_, speed)| *speed).collect::<Vec<f64>>());
+        let is_even = speeds.len() + 1 == self.values.len() && fastest <= 1.001 * slowest;
+        let rounding = if is_even { 1e-9 } else { 1e-4 } * level.value.abs().max(1e-2);
+        let rounding = if self.is_count() && level.value.fract() == 0.0 { rounding.min(0.1) } else { rounding };
         (excess / (TOLERANCE * self.range()).max(rounding)).clamp(-1e6, 1e6)
     }
 }

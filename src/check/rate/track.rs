@@ -187,6 +187,10 @@ impl Track {
         Field { owner: owner.clone(), path: path.clone(), slot: (*group, top(path)) }
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = Field> {
+        (0..self.columns.len()).map(|at| self.field(at))
+    }
+
     /// Calls `found` with the column of each field of `world` that strays, and how far.
     pub fn strays(&self, world: &World, slack: Slack, mut found: impl FnMut(usize, f64)) {
         let Some(moment) = Moment::new(&self.times, world.time(), slack) else { return };

@@ -1,12 +1,14 @@
 //! Short runs from a state of the baseline.
 
+use std::collections::BTreeMap;
+
 use super::gait::Gait;
 use super::track::{Field, Track};
 use crate::check::Context;
-use crate::check::graph::top;
+use crate::check::graph::{Group, top};
 use crate::error::Error;
 use crate::scene::Edit;
-use crate::sim::{Flicks, Probe, World, flicks, period};
+use crate::sim::{Flicks, Party, Probe, World, flicks, period};
 use crate::value::{Value, hash_text, mix};
 
 /// In real seconds: how long runs are compared, and how long a long frame is followed.
@@ -21,6 +23,8 @@ pub struct Wobble {
     pub salt: u64,
     /// Each entity and task falls behind by up to this many calls, and timers move by as many frames.
     pub stall: u64,
+    /// The frame of the window from which the calls are missed.
+    pub from: u64,
     /// The first frame is cut short, so that all later ones end at other times.
     pub phase: bool,
     pub reseed: bool,
@@ -63,11 +67,34 @@ impl<'a> Window<'a> {
         })
     }
 
+    /// A window for following `field` alone, in which the crowds that affect nothing stand still.
+    pub fn around(context: &'a Context<'a>, start: u64, edits: &[Edit], field: &Field) -> Option<Self> {
+        /// A few entities cost little, and may be those that touch something only at another pace.
+        const CROWD: usize = 50;
+        let (mut window, graph) = (Self::new(context, start, edits)?, &context.survey.graph);
+        let mut idle: BTreeMap<Group, bool> = BTreeMap::new();
+        let others = window.world.entities().map(|info| info.party).filter(|party| party.id != field.owner.id);
+        let is_idle = |party: &Party| {
+            let is_a_crowd = || window.world.count_of(&party.kind) > CROWD;
+            let group = graph.group(party).filter(|group| !field.is_count() || *group != field.slot.0);
+            group
+                .is_some_and(|group| *idle.entry(group).or_insert_with(|| is_a_crowd() && graph.keeps_to_itself(group)))
+        };
+        for party in others.filter(is_idle).collect::<Vec<Party>>() {
+            window.world.set_enabled(&party.name, false).ok()?;
+        }
+        Some(window)
+    }
+
     /// The window that starts once `wobble` has had its effect.
     pub fn after(&self, wobble: Wobble) -> Option<Self> {
         let end = (wobble.stall + 1) as Flicks * period(self.fps);
         let Runner { world, cursor, .. } = self.play(self.own_gait(), wobble, end, |_| ()).ok()?;
         Some(Self { world, cursor, ..*self })
+    }
+
+    pub fn with_world(&self, world: World) -> Self {
+        Self { world, ..*self }
     }
 
     pub fn own_gait(&self) -> Gait {
@@ -137,8 +164,9 @@ impl<'a> Window<'a> {
             if wobble.phase && runner.nth == 0 {
                 real_dt = real_dt * (1 + mix(wobble.salt, 0) % 15) as Flicks / 16;
             }
-            probe.iter_mut().for_each(Probe::begin_frame);
-            if !self.step(&mut runner, real_dt, probe.as_mut())? {
+            let mut probe = probe.as_mut().filter(|_| runner.nth >= wobble.from);
+            probe.iter_mut().for_each(|probe| probe.begin_frame());
+            if !self.step(&mut runner, real_dt, probe)? {
                 break;
             }
             each(&runner);

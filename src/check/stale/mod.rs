@@ -2,6 +2,7 @@
 //! without making another read stale.
 
 mod feedback;
+mod lag;
 mod moves;
 mod reorder;
 
@@ -9,7 +10,7 @@ use super::baseline::{Baseline, Traced};
 use super::links::{self, Link};
 use super::samples::ByBehaviour;
 use super::survey::Pair;
-use super::trial::{self, Effect, Trial};
+use super::trial;
 use super::{Context, Finding, Fix, Verdicts, compare, parallel};
 use crate::error::Result;
 use crate::scene::FindingKind;
@@ -21,6 +22,14 @@ struct Proved {
     example: (u64, Link),
     parties: Vec<Party>,
     allowed: bool,
+}
+
+impl Proved {
+    fn absorb(&mut self, other: Self) {
+        self.finding.involve(&other.parties[..2]);
+        self.finding.weight = self.finding.weight.max(other.finding.weight);
+        self.finding.details.push(format!("The same change cures this too: {}.", other.finding.message));
+    }
 }
 
 pub fn check(context: &Context, explained: &[&Finding]) -> Result<Verdicts> {
@@ -43,20 +52,25 @@ pub fn check(context: &Context, explained: &[&Finding]) -> Result<Verdicts> {
     let mut proved: Vec<Proved> = results.into_iter().filter_map(|(proved, _)| proved).collect();
     let same_calls =
         |a: &Finding, b: &Finding| a.names.iter().take(2).all(|name| b.names.iter().take(2).any(|other| other == name));
-    proved.retain(|proved| !explained.iter().any(|other| same_calls(&proved.finding, other)));
+    // That a change is seen late hardly matters, if it is lost anyway.
+    let is_lost = |stale: &Finding, other: &Finding| {
+        other.kind == FindingKind::LostWrite && other.field == stale.field && stale.names.get(1) == other.names.first()
+    };
+    proved.retain(|Proved { finding, .. }| {
+        !explained.iter().any(|other| same_calls(finding, other) || is_lost(finding, other))
+    });
     proved.sort_by(|a, b| b.finding.weight.total_cmp(&a.finding.weight));
     let mut causes: Vec<Proved> = Vec::new();
-    for next in proved {
-        match causes
-            .iter_mut()
-            .find(|cause| cause.allowed == next.allowed && cures_too(baseline, &cause.finding, next.example))
-        {
-            Some(cause) => {
-                cause.finding.involve(&next.parties[..2]);
-                cause.finding.details.push(format!("The same change cures this too: {}.", next.finding.message));
-            }
-            None => causes.push(next),
+    let cures = |a: &Proved, b: &Proved| a.allowed == b.allowed && cures_too(baseline, &a.finding, b.example);
+    for mut next in proved {
+        if let Some(cause) = causes.iter_mut().find(|cause| cures(cause, &next)) {
+            cause.absorb(next);
+            continue;
         }
+        for cured in causes.extract_if(.., |cause| cures(&next, cause)).collect::<Vec<_>>() {
+            next.absorb(cured);
+        }
+        causes.push(next);
     }
     verdicts.findings = causes.into_iter().map(|cause| cause.finding).collect();
     Ok(verdicts)
@@ -88,7 +102,7 @@ fn prove(
     for &(frame, link) in behaviours.pick(tries) {
         let traced = context.baseline.trace(frame)?;
         *replays += 1;
-        if lags(&traced, link) != Some(true) {
+        if lag::lags(&context.survey.graph, &traced, link) != Some(true) {
             continue;
         }
         if incurable == MOST_INCURABLE || feedback::is_a_loop(context, &traced, link) {
@@ -100,24 +114,6 @@ fn prove(
         return Some(describe(context.baseline, &traced, link, (cure, result), behaviours.frames, pair.2));
     }
     None
-}
-
-/// Whether the reader would do something else if it had the new value.
-fn lags(traced: &Traced, link: Link) -> Option<bool> {
-    let (reader, writer) = (traced.calls.get(link.reader)?, traced.calls.get(link.writer)?);
-    if writer.builtin() == Some(Builtin::Input) {
-        // Input cannot be set as a field can; the reordered frame will tell.
-        return Some(true);
-    }
-    let write = writer.writes.get(link.write)?;
-    let trial = Trial::new(traced, reader)?;
-    // A kill or a spawn that lands a frame later is no difference, and nor is what comes with it.
-    let depends = matches!(trial.effect(write, &trial.with(write, &write.to)?), Effect::Result);
-    // Set, read and then cleared within the frame: the reader has the value that was meant for it.
-    let was_set = || {
-        traced.calls[..link.reader].iter().flat_map(|call| &call.writes).any(|other| compare::same_field(other, write))
-    };
-    Some(depends && !(was_set() && Trial::new(traced, writer)?.overwrites(write)))
 }
 
 /// How the reordered frame ends differently, in what the reader does.
@@ -158,6 +154,15 @@ fn describe(
         reader.actor().name,
         writer.actor().name
     );
+    let message = match link.rewrite(&traced.calls).filter(|(_, last)| last.to == write.from) {
+        Some((clearer, _)) => format!(
+            "`{}` misses a change: it reads {what} before `{}` changes it, and `{}` then clears it",
+            reader.actor().name,
+            writer.actor().name,
+            clearer.actor().name
+        ),
+        None => message,
+    };
     let mut finding = Finding::new(FindingKind::StaleRead, traced.frame(), message);
     let placed = [links::placing(reader, writer, &traced.calls), links::placing(writer, reader, &traced.calls)];
     let parties =

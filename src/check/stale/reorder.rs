@@ -56,9 +56,13 @@ fn attempt(context: &Context, traced: &Traced, target: Link, mover: Mover, repla
         )
     };
     let allowed = is_allowed(traced, &target);
+    // A reader that misses a flag must still come before the call that clears it.
+    let undone = target.rewrite(&traced.calls).filter(|(_, last)| last.to == target.write(&traced.calls).from);
+    let clearer = undone.map(|(call, _)| call.actor().id);
     let is_the_fault = |frame: &Traced, link: &Link| {
         let identity = link.identity(&frame.calls);
-        let same_read = (identity.0, identity.2) == (reader, owner) && identity.3 == path;
+        let same_read =
+            (identity.0, identity.2) == (reader, owner) && identity.3 == path && Some(identity.1) != clearer;
         same_read || (sites(frame, link) == wanted && identity.3 == path && is_allowed(frame, link) == allowed)
     };
     let (mut edits, mut current) = (Vec::new(), traced.with(&[])?);
