@@ -156,6 +156,6 @@ pub fn writer(window: &Window, field: &Field, gait: Gait, until: Flicks) -> Opti
         (weight * (own - other).abs(), is_per_frame)
     };
     let blames: Vec<(f64, bool)> = other.iter().chain(&own).map(blame).collect();
-    let blamed = other.into_iter().chain(own).zip(blames).min_by(|a, b| b.1.0.total_cmp(&a.1.0));
-    blamed.map(|(share, (_, is_per_frame))| (share, is_per_frame))
+    let worst = other.into_iter().chain(own).zip(blames).min_by(|a, b| b.1.0.total_cmp(&a.1.0));
+    worst.map(|(share, (_, is_per_frame))| (share, is_per_frame))
 }

@@ -168,8 +168,8 @@ fn judge_in(window: &Window, field: &Field, gait: Gait) -> Option<Verdict> {
     if stepping::explains(window, field, gait, &times) == Some(true) {
         return Some(Verdict::Coincidence);
     }
-    let (sign, least) = (evidence.into_values().next()?.signum(), (MARGIN * noise).max(1.0));
-    Some(if recurs(window, field, gait, wobble, sign * least) { Verdict::Fault } else { Verdict::Coincidence })
+    let (sign, enough) = (evidence.into_values().next()?.signum(), (MARGIN * noise).max(1.0));
+    Some(if recurs(window, field, gait, wobble, sign * enough) { Verdict::Fault } else { Verdict::Coincidence })
 }
 
 /// The stretches of at least `least` throughout which the field strays.

@@ -165,7 +165,9 @@ impl<'a> Window<'a> {
                 real_dt = real_dt * (1 + mix(wobble.salt, 0) % 15) as Flicks / 16;
             }
             let mut probe = probe.as_mut().filter(|_| runner.nth >= wobble.from);
-            probe.iter_mut().for_each(|probe| probe.begin_frame());
+            if let Some(probe) = &mut probe {
+                probe.begin_frame();
+            }
             if !self.step(&mut runner, real_dt, probe)? {
                 break;
             }

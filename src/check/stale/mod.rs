@@ -25,7 +25,7 @@ struct Proved {
 }
 
 impl Proved {
-    fn absorb(&mut self, other: Self) {
+    fn absorb(&mut self, other: &Self) {
         self.finding.involve(&other.parties[..2]);
         self.finding.weight = self.finding.weight.max(other.finding.weight);
         self.finding.details.push(format!("The same change cures this too: {}.", other.finding.message));
@@ -64,11 +64,11 @@ pub fn check(context: &Context, explained: &[&Finding]) -> Result<Verdicts> {
     let cures = |a: &Proved, b: &Proved| a.allowed == b.allowed && cures_too(baseline, &a.finding, b.example);
     for mut next in proved {
         if let Some(cause) = causes.iter_mut().find(|cause| cures(cause, &next)) {
-            cause.absorb(next);
+            cause.absorb(&next);
             continue;
         }
         for cured in causes.extract_if(.., |cause| cures(&next, cause)).collect::<Vec<_>>() {
-            next.absorb(cured);
+            next.absorb(&cured);
         }
         causes.push(next);
     }
