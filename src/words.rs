@@ -64,9 +64,14 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
-/// A number to six significant digits, without trailing zeros.
+/// A number to six significant digits.
+pub fn rounded(n: f64) -> f64 {
+    format!("{n:.5e}").parse().unwrap_or(n)
+}
+
+/// The same as text, without trailing zeros.
 pub fn number(n: f64) -> String {
-    let rounded: f64 = format!("{n:.5e}").parse().unwrap_or(n);
+    let rounded = rounded(n);
     if n != 0.0 && !(1e-5..1e15).contains(&n.abs()) { format!("{rounded:e}") } else { rounded.to_string() }
 }
 

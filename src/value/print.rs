@@ -1,5 +1,6 @@
 //! Writes a value as RON, with `implicit_some`.
 
+use std::cell::Cell;
 use std::fmt::{self, Write};
 
 use super::{EntityId, Name, Value};
@@ -7,6 +8,8 @@ use crate::words;
 
 /// A value that fits in this many bytes stays on one line.
 const WIDTH: usize = 140;
+/// The bytes of a value that a message shows.
+const BRIEF: usize = 60;
 const INDENT: &str = "    ";
 
 pub fn is_identifier(name: &str) -> bool {
@@ -174,10 +177,50 @@ impl Value {
             Self::Float(n) => words::number(*n),
             Self::F32(n) => words::number(f64::from(*n)),
             other => {
-                let mut line = Bounded { text: String::new(), room: 60 };
-                let whole = write_value(&mut line, other, None).is_ok();
+                let mut line = Bounded { text: String::new(), room: BRIEF };
+                let whole = write_value(&mut line, &other.rounded(&Cell::new(BRIEF)), None).is_ok();
                 line.text + if whole { "" } else { "…" }
             }
         }
+    }
+
+    /// A copy with its floats rounded. It leaves out the items after the first `left`, so a long list costs little.
+    fn rounded(&self, left: &Cell<usize>) -> Self {
+        let has_room = || left.replace(left.get().saturating_sub(1)) > 0;
+        let items = |items: &[Self]| items.iter().take_while(|_| has_room()).map(|item| item.rounded(left)).collect();
+        match self {
+            Self::Float(n) => Self::Float(words::rounded(*n)),
+            Self::F32(n) => Self::Float(words::rounded(f64::from(*n))),
+            Self::Some(inner) => Self::Some(inner.rounded(left).into()),
+            Self::Variant(variant) => Self::variant(variant.0.clone(), variant.1.rounded(left)),
+            Self::List(parts) => Self::List(items(parts)),
+            Self::Tuple(parts) => Self::Tuple(items(parts)),
+            Self::Struct(fields) => Self::Struct(
+                fields
+                    .iter()
+                    .take_while(|_| has_room())
+                    .map(|(name, part)| (name.clone(), part.rounded(left)))
+                    .collect(),
+            ),
+            Self::Map(entries) => Self::Map(
+                entries
+                    .iter()
+                    .take_while(|_| has_room())
+                    .map(|(key, part)| (key.clone(), part.rounded(left)))
+                    .collect(),
+            ),
+            other => other.clone(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::value::to_value;
+
+    #[test]
+    fn a_brief_value_has_all_its_floats_rounded_and_says_when_it_is_cut() {
+        assert_eq!(to_value(&(41.0 / 12.0, [Some(0.1_f32)], 2.0)).unwrap().brief(), "(3.41667, [0.1], 2.0)");
+        assert_eq!(to_value(&vec![1; 10_000]).unwrap().brief(), format!("[{}1,…", "1, ".repeat(19)));
     }
 }
