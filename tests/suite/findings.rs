@@ -91,6 +91,15 @@ fn of_two_writers_the_one_that_goes_by_the_rate_is_blamed() {
 }
 
 #[test]
+fn a_rate_finding_points_to_a_frame_that_writes_its_field() {
+    let scene = project("saves/bugs/rate_tier_dt.ron");
+    let finding = findings(&scene).remove(0);
+    let frame = crate::support::trace(&scene, &format!("--frames {}", finding["frame"])).pop().unwrap();
+    let mut writes = list(&frame["calls"]).iter().flat_map(|call| list(&call["writes"]));
+    assert!(writes.any(|write| write["field"] == finding["field"]), "{finding}");
+}
+
+#[test]
 fn a_missed_flag_is_fixed_by_reading_it_before_it_is_cleared() {
     let (scratch, scene) = (Scratch::new(), project("tests/scenes/stale_missed_flag.ron"));
     assert_eq!(call("check", &scene, "--fix", &[&scratch.path("fixed.ron")]).status, 1);

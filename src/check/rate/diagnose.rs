@@ -27,6 +27,17 @@ fn values(window: &Window, field: &Field, gait: Gait, frames: u64) -> Option<(Va
     Some((field.value(&other.world)?, field.value(&own.world)?, seconds(other.world.time() - window.world.time())))
 }
 
+/// The last frame after `start` and up to `end` in which the run changes the field. On a slow tier, most do not.
+fn last_change(context: &Context, field: &Field, start: u64, end: u64) -> Option<u64> {
+    let (mut world, mut last) = (context.baseline.world(start), None);
+    while world.frame() < end {
+        let before = field.value(&world);
+        context.baseline.journal.replay(&mut world, None).ok()?.then_some(())?;
+        last = (field.value(&world) != before).then(|| world.frame()).or(last);
+    }
+    last
+}
+
 /// The settings that are known to make a game depend on its rate, each with its cure and what it is at fault for.
 fn candidates(context: &Context, world: &World, writer: &Call, field: &Field) -> Vec<(Fix, String)> {
     let (graph, tiers, clock) = (&context.survey.graph, world.tiers(), world.clock());
@@ -204,9 +215,11 @@ pub fn finding(
 
     let late = (stray.time - window.world.time()) / window.world.clock().game_dt(period(window.fps)).max(1);
     let frame = scan.start + if let Gait::Long { nth, .. } = scan.gait { nth + 1 } else { late.max(1) as u64 };
+    let reported = frame.min(context.baseline.last);
+    let changed = scan.gait.is_steady().then(|| last_change(context, cause, scan.start, reported)).flatten();
     let mut finding = Finding::new(
         FindingKind::RateDependent,
-        frame.min(context.baseline.last),
+        changed.unwrap_or(reported),
         format!("the frame rate changes {what}: {fault}"),
     );
     finding.involve([call.actor(), &field.owner, &call.task]);
