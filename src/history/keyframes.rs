@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::sim::World;
 
 /// Frames between new keyframes: few enough for a quick seek, many enough that cloning adds little to a frame.
-pub const STRIDE: u64 = 90;
-/// A minute at 60 fps, within which keyframes are the last to be thinned.
+pub const STRIDE: u64 = 80;
+/// A minute at 60 fps. Keyframes this near to the frame in view, or to the newest, are the last to be thinned.
 const RECENT: u64 = 3600;
 /// How much wider an old gap may be than a recent one.
 const OLD_GAP_FACTOR: u64 = 11;
@@ -117,13 +117,36 @@ impl Keyframes {
 
     /// Removes the keyframe that is missed least, seen from `now`. False if `thinning` allows none to go.
     pub fn thin(&mut self, now: u64, thinning: Thinning) -> bool {
+        let newest = self.list[self.list.len() - 1].frame;
+        let is_recent = |frame: u64| now.abs_diff(frame) <= RECENT || newest - frame <= RECENT;
         let loss = |index: usize| {
             let (before, after) = (self.list[index - 1].frame, self.list.get(index + 1).map(|next| next.frame));
             let Some(after) = after else { return (u64::MAX, index) };
-            ((after - before) * if now.abs_diff(after) < RECENT { OLD_GAP_FACTOR } else { 1 }, index)
+            ((after - before) * if is_recent(after) { OLD_GAP_FACTOR } else { 1 }, index)
         };
         let least = (1..self.list.len()).map(loss).min();
         let least = least.filter(|(loss, _)| *loss <= thinning as u64);
         least.inspect(|(_, index)| self.remove(*index)).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{RECENT, STRIDE};
+    use crate::history::History;
+    use crate::sim::{Kinds, SECOND};
+
+    #[test]
+    fn old_keyframes_thin_early_and_a_look_far_back_leaves_the_last_minute_dense() {
+        const LAST: u64 = 10 * RECENT;
+        let mut world = crate::Scene::new(&Kinds::new()).start().unwrap();
+        let mut history = History::new(&world, usize::MAX);
+        (0..LAST).for_each(|_| history.advance(&mut world, SECOND / 60).unwrap());
+        let all = history.bytes();
+        history.set_budget(all, LAST);
+        (0..RECENT).step_by(89).for_each(|frame| history.reload(&mut world, frame).unwrap());
+        let replayed = |from: u64| (from..=LAST).map(|frame| frame - history.keyframe_for(frame)).max().unwrap();
+        assert_eq!((replayed(LAST - RECENT), replayed(0)), (STRIDE - 1, 4 * STRIDE - 1));
+        assert!(history.first() == 0 && history.bytes() < all);
     }
 }

@@ -57,7 +57,7 @@ fn the_editor_with_a_large_game() {
 #[ignore = "a measurement"]
 fn history_on_ten_minutes_of_ten_thousand_entities() {
     const FRAMES: u64 = 36_000;
-    const LAP: u64 = 900;
+    const LAP: u64 = 800;
     let mut plain: World = Scene::parse(&patrols(10_000), &kinds()).unwrap().start().unwrap();
     let (mut world, mut history) = (plain.clone(), History::new(&plain, limits::HISTORY_BYTES));
     let (mut off, mut on) = (Vec::new(), Vec::new());
@@ -69,10 +69,15 @@ fn history_on_ten_minutes_of_ten_thousand_entities() {
     let (off, on, megabytes) = (spread(off)[0], spread(on)[0], history.bytes() >> 20);
     println!("\nA frame of 10,000 entities: {:.1} µs, and {:.1} µs with history", off * 1e6, on * 1e6);
     println!("  {:.2} times (target 1.1); ten minutes are held in {megabytes} MB", on / off);
-    // The worst seek is to the frame before a keyframe. Each is the best of three, to leave out interruptions.
+    // The worst seek is to the frame before a keyframe. Each is timed beside plain frames, since the machine's speed
+    // drifts, and on a copy of the history, since a seek leaves keyframes behind. The middle of five tries counts.
     let targets: Vec<u64> = history.keyframes().skip(1).map(|frame| frame - 1).collect();
-    let mut cost =
-        |frame: u64| (0..3).map(|_| time(|| history.reload(&mut world, frame).unwrap()) / off).fold(f64::MAX, f64::min);
+    let mut once = |frame: u64| {
+        let mut history = history.clone();
+        let seek = time(|| history.reload(&mut world, frame).unwrap());
+        seek * 100.0 / time(|| (0..100).for_each(|_| plain.step(SECOND / 60).unwrap()))
+    };
+    let mut cost = |frame: u64| spread((0..5).map(|_| once(frame)).collect())[0];
     let costs: Vec<(u64, f64)> = targets.into_iter().map(|frame| (frame, cost(frame))).collect();
     for (part, from, target) in [("in the last minute", FRAMES - 3600, 100), ("anywhere", 0, 1000)] {
         let [median, _, worst] =

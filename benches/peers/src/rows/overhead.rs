@@ -47,9 +47,9 @@ fn busy_game(stagger: bool) -> Result<Game> {
 }
 
 pub fn allocation() -> Result {
-    const FRAMES: usize = 630;
-    /// The recorder takes one in every 90 frames.
-    const KEYFRAMES: usize = FRAMES / 90;
+    const FRAMES: usize = 640;
+    /// The recorder takes one in every 80 frames.
+    const KEYFRAMES: usize = FRAMES / 80;
     let folder = tempfile::tempdir()?;
     let mut recorded = busy_game(false)?;
     recorded.record(folder.path().join("unused.ron"));
