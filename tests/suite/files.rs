@@ -155,8 +155,8 @@ fn a_damaged_recording_opens_as_far_as_it_is_whole() {
     let cut = text.rfind("Frames").unwrap();
     for ending in [&b"Fram"[..], b"\xff\xfe\0\0", b"Nonsense(1)\nEnd\n", b""] {
         let ran = call("run", &scratch.file("cut.ron", [&text.as_bytes()[..cut], ending].concat()), "--json", &[]);
-        ran.fails_with(0, &["damaged", "up to frame 180"]);
-        assert_eq!(ran.json(0)["frame"], 180);
+        ran.fails_with(0, &["damaged", "up to frame 160"]);
+        assert_eq!(ran.json(0)["frame"], 160);
     }
 }
 
@@ -168,7 +168,7 @@ fn a_recording_on_changed_code_runs_and_says_where_it_departs() {
     let changed =
         scratch.file("changed.ron", read(&recording).replace("* dt;", "* dt; if frame() > 200 { this.x += 1.0; }"));
     let ran = call("run", &changed, "--json", &[]);
-    ran.fails_with(0, &["departs", "after frame 180", "by frame 270"]);
+    ran.fails_with(0, &["departs", "after frame 160", "by frame 240"]);
     assert_eq!(ran.json(0)["frame"], 400);
     assert!(call("check", &changed, "--seconds 0.1", &[]).err.contains("departs"));
 }

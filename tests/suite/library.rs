@@ -279,7 +279,7 @@ fn the_flight_recorder_keeps_only_the_last_minutes() {
     game.record(scratch.path("r.ron"));
     (0..20_000).for_each(|_| game.step(0.05).unwrap());
     game.save_recording().unwrap();
-    assert!(read(&scratch.path("r.ron")).contains("frame: 13950,"));
+    assert!(read(&scratch.path("r.ron")).contains("frame: 14000,"));
     assert_eq!(Game::load(scratch.path("r.ron"), &kinds()).unwrap().hash(), game.hash());
 }
 
