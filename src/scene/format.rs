@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::About;
-use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers, is_default};
-use crate::value::{Mismatch, Name, Value, from_value, to_value};
+use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers};
+use crate::value::{Mismatch, Name, Value, from_value, is_default, to_value};
 use crate::words;
 
 /// Of scenes, saves, recordings and layouts.

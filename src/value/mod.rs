@@ -30,6 +30,11 @@ pub use ser::to_value;
 /// A short string that is cheap to clone.
 pub type Name = SmolStr;
 
+/// For serde's `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// Equality is exact, but all NaNs are alike.
 #[derive(Clone, Debug, Default)]
 pub enum Value {

@@ -1,0 +1,196 @@
+//! Reading and writing fields by name, as scripts do.
+
+use crate::error::{Error, Result};
+use crate::sim::cursor::Me;
+use crate::sim::entities::flag;
+use crate::sim::observe::{Line, Source};
+use crate::sim::spec::Hook;
+use crate::sim::tasks::Body;
+use crate::sim::world::{Column, Cx, Scripted, live, value_of};
+use crate::value::{EntityId, Name, Value};
+use crate::words;
+
+fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
+    match state {
+        Value::Struct(fields) => fields.iter().find(|(own, _)| own == name).map(|(_, value)| value),
+        other => other.at(name),
+    }
+}
+
+impl Cx<'_> {
+    /// The position of an entity whose fields can be read.
+    #[inline]
+    pub(super) fn reachable(&self, id: EntityId) -> Result<u32> {
+        let roster = &self.core.state.roster;
+        roster.position(id).filter(|position| !roster.has(*position, flag::GONE)).ok_or_else(|| self.gone(id))
+    }
+
+    #[cold]
+    fn gone(&self, id: EntityId) -> Error {
+        let caller = self.core.name_of(self.me);
+        Error::lookup(match self.core.state.roster.position(id) {
+            Some(_) => format!("`{caller}` used `{}`, which has been destroyed", self.describe(id)),
+            None => format!("`{caller}` used an entity that has been destroyed, or never existed ({id:?})"),
+        })
+    }
+
+    /// An entity's name, or its id if that has been forgotten.
+    pub(crate) fn describe(&self, id: EntityId) -> Name {
+        let position = self.core.state.roster.position(id);
+        position.map_or_else(|| format!("{id:?}").into(), |position| self.core.name_of(Me::Entity(position)))
+    }
+
+    /// The column and row at which the running code sees an entity, and whether that is the double buffer.
+    #[inline]
+    pub(super) fn locate(&self, position: u32) -> (&dyn Column, usize, bool) {
+        let core = &*self.core;
+        if core.staging.is_buffering() && self.me != Me::Entity(position) && position < core.state.roster.joined() {
+            let entry = core.state.roster.entry(position);
+            let buffer = core.staging.buffers().find(|(kind, _)| *kind == entry.kind);
+            if let Some((_, buffer)) = buffer.filter(|(_, buffer)| (entry.row as usize) < buffer.len()) {
+                return (buffer, entry.row as usize, true);
+            }
+        }
+        let (column, row) = live(self.columns, core, position);
+        (column, row, false)
+    }
+
+    #[cold]
+    pub(super) fn refuse_buffered_write(&self, position: u32) -> Error {
+        let party = self.core.party(Me::Entity(position));
+        let error = Error::game(format!(
+            "`{}` cannot be written by another entity during a pass, since `{}` is double-buffered; \
+             let it read what it needs, or write to it from a task",
+            party.name, party.kind
+        ));
+        self.fail(error.clone());
+        error
+    }
+
+    pub(super) fn members_of(&self, kind: usize) -> impl Iterator<Item = EntityId> {
+        self.core.note_read(|| Source::Members(self.core.catalog.kinds()[kind].name.clone()), false, None);
+        self.core.state.roster.members(kind).map(|position| self.core.state.roster.id(position))
+    }
+
+    /// The running task, if `id` is its own, or else an entity.
+    #[inline]
+    fn holder(&self, id: EntityId) -> Result<Me> {
+        if id == self.me() { Ok(self.me) } else { self.reachable(id).map(Me::Entity) }
+    }
+
+    /// Calls `look` with a state as the running code sees it, and whether that is the double buffer.
+    #[inline]
+    fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, bool) -> T) -> Result<T> {
+        match who {
+            Me::Entity(position) => {
+                let (column, row, buffered) = self.locate(position);
+                Ok(match column.cells::<Scripted>() {
+                    Some(cells) => look(&cells[row].borrow().0, buffered),
+                    None => look(&column.value(row)?, buffered),
+                })
+            }
+            Me::Task(slot) if let Body::Scripted { state, .. } = &self.core.state.schedule.slot(slot).body => {
+                Ok(look(state, false))
+            }
+            _ => Ok(look(&Value::Unit, false)),
+        }
+    }
+
+    /// Calls `look` with a top-level field.
+    #[inline]
+    pub(crate) fn read_field<T>(
+        &self,
+        id: EntityId,
+        name: &str,
+        line: Option<Line>,
+        look: impl FnOnce(&Value) -> T,
+    ) -> Result<T> {
+        let who = self.holder(id)?;
+        self.with_state(who, |state, buffered| {
+            self.core.note_read(|| Source::Field(id, name.into()), buffered, line);
+            field_of(state, name).map(look).ok_or_else(|| self.no_field(who, state, name))
+        })?
+    }
+
+    #[cold]
+    fn no_field(&self, who: Me, state: &Value, name: &str) -> Error {
+        let known: Vec<Name> = state.children().map(|(label, _)| label).collect();
+        let hint = words::suggestion(name, known.iter().map(Name::as_str));
+        Error::lookup(format!("`{}` has no field `{name}`{hint}", self.core.name_of(who)))
+    }
+
+    pub(crate) fn has_field(&self, id: EntityId, name: &str) -> Result<bool> {
+        self.with_state(self.holder(id)?, |state, _| field_of(state, name).is_some())
+    }
+
+    /// Assigns a top-level field. `make` is given the old value, and returns `None` if the new one is the same.
+    pub(crate) fn write_field(
+        &mut self,
+        id: EntityId,
+        name: &str,
+        line: Option<Line>,
+        make: impl FnOnce(Option<&Value>) -> Result<Option<Value>>,
+    ) -> Result<()> {
+        let who = self.holder(id)?;
+        let (new, old_bytes, buffered) = self.with_state(who, |state, buffered| {
+            let old = field_of(state, name);
+            (make(old), old.map_or(0, Value::bytes), buffered)
+        })?;
+        let new = new?;
+        if !buffered && self.core.cursor.timing().hook != Hook::Draw {
+            self.core.note_touch(who, name, line, || value_of(self.columns, self.core, who).unwrap_or_default());
+        }
+        let Some(new) = new else { return Ok(()) };
+        self.check_may_change("change state")?;
+        let assign = |state: &mut Value, new: Value| {
+            if let Value::Struct(fields) = state {
+                match fields.iter_mut().find(|(own, _)| own == name) {
+                    Some((_, value)) => *value = new,
+                    None => fields.push((name.into(), new)),
+                }
+            }
+        };
+        let new_bytes = new.bytes();
+        match who {
+            Me::Entity(position) if buffered => return Err(self.refuse_buffered_write(position)),
+            Me::Entity(position) => {
+                let (column, row) = live(self.columns, self.core, position);
+                let Some(cells) = column.cells::<Scripted>() else {
+                    let mut state = column.value(row)?;
+                    state.set(name, new);
+                    return Ok(column.set_value(row, &state)?);
+                };
+                assign(&mut cells[row].borrow_mut().0, new);
+            }
+            Me::Task(slot) if let Body::Scripted { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body => {
+                assign(state, new);
+            }
+            _ => {}
+        }
+        self.core.script_usage.resize(old_bytes, new_bytes)
+    }
+
+    /// `action` completes "`draw` cannot …".
+    pub(crate) fn check_may_change(&self, action: &str) -> Result<()> {
+        if self.me == Me::Host {
+            return Err(Error::game(format!("no game is running, so this cannot {action}")));
+        }
+        if self.core.cursor.timing().hook == Hook::Draw {
+            return Err(Error::game(format!("`draw` cannot {action}, since it runs only when somebody looks")));
+        }
+        Ok(())
+    }
+
+    /// A line of the running script.
+    #[inline]
+    pub(crate) fn script_line(&self, line: impl FnOnce() -> Option<usize>) -> Option<Line> {
+        if !self.core.is_probed() {
+            return None;
+        }
+        Some(Line::Script { kind: self.core.kind_of(self.me)?, line: line()? as u32 })
+    }
+
+    pub(crate) fn all(&self, kind: &str) -> Result<Vec<EntityId>> {
+        Ok(self.members_of(self.core.catalog.find(kind).map_err(Error::input)?).collect())
+    }
+}

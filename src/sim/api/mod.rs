@@ -1,0 +1,7 @@
+//! What running game code can ask and do: the methods of [`Cx`](super::world::Cx). It may touch `world` and all that
+//! `world` may.
+
+mod fields;
+mod lookups;
+mod requests;
+mod time_and_input;

@@ -1,0 +1,137 @@
+//! Adding, changing and removing entities and tasks, and the outputs.
+
+use std::any::Any;
+
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::sim::observe::{Canvas, LogLine};
+use crate::sim::spec::{EntityOptions, Hook, TaskOptions};
+use crate::sim::tasks::Body;
+use crate::sim::time::Tier;
+use crate::sim::world::{Cx, Entity, Task};
+use crate::value::{EntityId, Value};
+
+/// Adding and changing entities.
+impl Cx<'_> {
+    /// Adds an entity. Its id works at once; it joins the list when the running task or fixed step ends.
+    #[track_caller]
+    pub fn spawn<T: Entity>(&mut self, state: T) -> EntityId {
+        self.spawn_with(state, &EntityOptions::new())
+    }
+
+    /// Adds an entity with a name, a tier or a task of its own.
+    #[track_caller]
+    pub fn spawn_with<T: Entity>(&mut self, state: T, options: &EntityOptions) -> EntityId {
+        let outcome = self.core.catalog.of::<T>(false).map_err(Error::input).and_then(|kind| {
+            self.core.spawn(self.me, kind, options, |core| {
+                core.staging.nursery[kind].push(state);
+                Ok(())
+            })
+        });
+        self.or_fail(outcome)
+    }
+
+    /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing to the dead.
+    pub fn kill(&mut self, id: EntityId) {
+        self.core.kill(id);
+        self.disturbed.set(true);
+    }
+
+    /// Stops or resumes an entity's calls. Time spent disabled is not delivered. Does nothing to the dead.
+    pub fn set_enabled(&mut self, id: EntityId, enabled: bool) {
+        self.core.set_enabled(self.me, id, enabled);
+        self.disturbed.set(true);
+    }
+
+    /// Moves an entity to another tier. The time since its last update carries over. Does nothing to the dead.
+    pub fn set_tier(&mut self, id: EntityId, tier: Tier) {
+        self.core.set_tier(self.me, id, tier);
+        self.disturbed.set(true);
+    }
+}
+
+/// Tasks and outputs.
+impl Cx<'_> {
+    /// Adds a task. Without a delay it runs in this frame if its sort is at least the running task's.
+    /// Tasks may share a name.
+    #[track_caller]
+    pub fn add_task<T: Task>(&mut self, name: &str, task: T, options: &TaskOptions) {
+        let outcome = self.core.catalog.of::<T>(true).map_err(Error::input).and_then(|kind| {
+            self.core.add_task(self.me, name, Body::Native { kind: kind as u32, state: Some(Box::new(task)) }, options)
+        });
+        self.or_fail(outcome);
+    }
+
+    /// Removes every task of that name at once. Removing a built-in task fails the frame.
+    #[track_caller]
+    pub fn remove_task(&mut self, name: &str) {
+        let outcome = self.try_remove_task(name);
+        self.or_fail(outcome);
+    }
+
+    /// Changes the sort of every task of that name, from the next frame. Naming an entity that has no task of its
+    /// own fails the frame.
+    #[track_caller]
+    pub fn set_sort(&mut self, name: &str, sort: i32) {
+        let outcome = self.try_set_sort(name, sort);
+        self.or_fail(outcome);
+    }
+
+    /// Pauses every task of that name at once, or resumes it from the next frame. A paused countdown stands still.
+    pub fn set_task_enabled(&mut self, name: &str, enabled: bool) {
+        self.core.set_task_enabled(self.me, name, enabled);
+        self.disturbed.set(true);
+    }
+
+    /// Sends a sound or any other effect to the program, which takes it with [`Game::effects`](crate::Game::effects).
+    /// Replays discard it, so that rewinding plays nothing twice.
+    pub fn emit(&mut self, effect: impl Any + Send) {
+        self.core.watch.effects.push(Box::new(effect));
+    }
+
+    /// Writes a line to the editor's log, or else to standard error. Replays discard it.
+    pub fn log(&mut self, text: impl Into<String>) {
+        const LONGEST: usize = 10_000;
+        let core = &mut *self.core;
+        if core.watch.log.len() < limits::LOG_LINES_PER_FRAME {
+            let text = crate::words::shorten(&text.into(), LONGEST).into_owned();
+            core.watch.log.push(LogLine { frame: core.state.timers.frame(), from: core.name_of(self.me), text });
+        }
+    }
+
+    /// A canvas for debug drawing, which the viewport shows over this frame. It does nothing when nobody looks.
+    pub fn debug(&mut self) -> &mut Canvas {
+        let (owner, alpha, time) = (self.me(), self.alpha(), self.time());
+        let watch = &mut self.core.watch;
+        let canvas = if self.core.cursor.timing().hook == Hook::Draw { &mut watch.drawing } else { &mut watch.debug };
+        (canvas.owner, canvas.alpha, canvas.time) = (owner, alpha, time);
+        canvas
+    }
+
+    pub(crate) fn spawn_value(&mut self, kind: &str, state: &Value, options: &EntityOptions) -> Result<EntityId> {
+        let kind = self.core.catalog.entity_kind(kind).map_err(Error::input)?;
+        self.core.spawn(self.me, kind, options, |core| core.push_state(kind, state))
+    }
+
+    pub(crate) fn add_task_value(
+        &mut self,
+        name: &str,
+        kind: &str,
+        state: &Value,
+        options: &TaskOptions,
+    ) -> Result<()> {
+        let body = self.core.task_body(self.core.catalog.task_kind(kind).map_err(Error::input)?, state)?;
+        self.core.add_task(self.me, name, body, options)
+    }
+
+    pub(crate) fn try_remove_task(&mut self, name: &str) -> Result<usize> {
+        self.core.remove_task(name)
+    }
+
+    pub(crate) fn try_set_sort(&mut self, name: &str, sort: i32) -> Result<()> {
+        if self.core.set_sort(name, sort) == 0 && self.core.state.roster.named(name).is_some() {
+            return Err(Error::input(format!("`{name}` has no task of its own; give it a `sort` when it is added")));
+        }
+        Ok(())
+    }
+}

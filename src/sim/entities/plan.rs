@@ -1,0 +1,171 @@
+//! The update lists, as runs of neighbours of one kind, so that a pass makes one virtual call per run.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::roster::{Roster, Seat, flag};
+use crate::sim::spec::Hook;
+use crate::sim::time::Tier;
+
+/// Fewer neighbours of one kind than this are not worth a loop of their own.
+const SHORTEST_RUN: usize = 8;
+
+/// Entities at consecutive positions and rows.
+#[derive(Clone, Copy)]
+pub struct Run {
+    /// `None` for Rust kinds that take turns, whose rows are those of [`List::mixed`].
+    pub kind: Option<u32>,
+    pub position: u32,
+    pub row: u32,
+    pub len: u32,
+}
+
+impl Run {
+    /// What is left after the first `count`.
+    #[inline]
+    pub fn after(self, count: u32) -> Self {
+        Self { position: self.position + count, row: self.row + count, len: self.len - count, ..self }
+    }
+}
+
+/// The entities of one pass, in order.
+#[derive(Clone, Default)]
+pub struct List {
+    pub runs: Vec<Run>,
+    pub mixed: Vec<Seat>,
+}
+
+impl List {
+    fn push(&mut self, position: u32, seat: Seat, scripted: bool) {
+        let kind = scripted.then_some(seat.kind);
+        let last = self.runs.last_mut().filter(|last| last.position + last.len == position);
+        match last {
+            Some(last) if last.kind == Some(seat.kind) => last.len += 1,
+            Some(last) if last.kind.is_none() && !scripted => {
+                last.len += 1;
+                self.mixed.push(seat);
+                self.split_off_run();
+            }
+            _ if scripted => self.runs.push(Run { kind, position, row: seat.row, len: 1 }),
+            _ => {
+                self.runs.push(Run { kind, position, row: self.mixed.len() as u32, len: 1 });
+                self.mixed.push(seat);
+            }
+        }
+    }
+
+    /// Makes the end of the last run, which is mixed, a run of its own if enough of it is of one kind.
+    fn split_off_run(&mut self) {
+        let Some(last) = self.runs.last_mut() else { return };
+        let Some(&tail) = self.mixed[last.row as usize..].last_chunk::<SHORTEST_RUN>() else { return };
+        if tail.iter().all(|seat| seat.kind == tail[0].kind) {
+            let len = SHORTEST_RUN as u32;
+            last.len -= len;
+            let run = Run { kind: Some(tail[0].kind), position: last.position + last.len, row: tail[0].row, len };
+            self.mixed.truncate(self.mixed.len() - SHORTEST_RUN);
+            self.runs.pop_if(|last| last.len == 0);
+            self.runs.push(run);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&self.runs[..]) + size_of_val(&self.mixed[..])
+    }
+}
+
+/// Derived from the roster. Its lists include the disabled and the dead, which a pass skips by their flags.
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub tiers: [List; 3],
+    /// Phases and positions, in place of `tiers`, for the tiers that are staggered.
+    pub staggered: [BTreeSet<(u32, u32)>; 3],
+    pub fixed: List,
+    /// Positions below this one are in the plan.
+    covered: u32,
+}
+
+impl Plan {
+    fn bytes(&self) -> usize {
+        let lists = self.tiers.iter().chain([&self.fixed]).map(List::bytes).sum::<usize>();
+        lists + self.staggered.iter().map(BTreeSet::len).sum::<usize>() * 16
+    }
+}
+
+/// What can be worked out again from the roster and the kinds, and is kept only for speed.
+#[derive(Clone, Default)]
+pub struct Caches {
+    /// For each kind, a bit for each hook that it lacks, and [`Self::SCRIPTED`].
+    undefined: Vec<u8>,
+    /// `None` when it must be made anew.
+    plan: Option<Arc<Plan>>,
+    /// Memory for the entities of a staggered tier that are due.
+    pub scratch: Vec<u32>,
+}
+
+impl Caches {
+    const SCRIPTED: u8 = 1 << 7;
+
+    /// For each kind: the bits of the hooks that it lacks if it is a script.
+    pub fn new(scripts: impl Iterator<Item = Option<u8>>) -> Self {
+        let undefined = scripts.map(|lacking| lacking.map_or(0, |bits| bits | Self::SCRIPTED)).collect();
+        Self { undefined, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn is_scripted(&self, kind: u32) -> bool {
+        self.undefined[kind as usize] & Self::SCRIPTED != 0
+    }
+
+    /// False for a script without `hook`, and for a Rust kind once its default method has been seen to run.
+    #[inline]
+    pub fn defines(&self, kind: u32, hook: Hook) -> bool {
+        self.undefined[kind as usize] & hook.bit() == 0
+    }
+
+    pub fn learn_undefined(&mut self, kind: usize, hook: Hook) {
+        self.undefined[kind] |= hook.bit();
+        if hook == Hook::FixedUpdate {
+            self.forget_plan();
+        }
+    }
+
+    pub fn forget_plan(&mut self) {
+        self.plan = None;
+    }
+
+    /// The plan, brought up to date. That costs only as much as has joined, unless it was forgotten.
+    pub fn plan(&mut self, roster: &Roster, stagger: bool) -> Arc<Plan> {
+        let mut shared = self.plan.take().unwrap_or_default();
+        if shared.covered < roster.joined() {
+            let plan = Arc::make_mut(&mut shared);
+            for position in plan.covered..roster.joined() {
+                self.add_to_plan(plan, roster, position, stagger);
+            }
+            plan.covered = roster.joined();
+        }
+        self.plan.insert(shared).clone()
+    }
+
+    fn add_to_plan(&self, plan: &mut Plan, roster: &Roster, position: u32, stagger: bool) {
+        let (entry, details) = (roster.entry(position), roster.details(position));
+        let (seat, scripted) = (entry.seat(), self.is_scripted(entry.kind));
+        if self.defines(entry.kind, Hook::FixedUpdate) {
+            plan.fixed.push(position, seat, scripted);
+        }
+        if details.task.is_some() {
+            return;
+        }
+        if !stagger || details.tier == Tier::High {
+            plan.tiers[details.tier as usize].push(position, seat, scripted);
+        } else if !roster.has(position, flag::KILLED) {
+            plan.staggered[details.tier as usize].insert((details.phase, position));
+        }
+    }
+
+    /// An estimate of the memory held, less what is shared with `other`.
+    pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
+        let shared =
+            |plan: &Arc<Plan>| other.and_then(|other| other.plan.as_ref()).is_some_and(|p| Arc::ptr_eq(p, plan));
+        self.plan.as_ref().filter(|plan| !shared(plan)).map_or(0, |plan| plan.bytes())
+    }
+}

@@ -1,0 +1,238 @@
+//! One call into game code, with its observer.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::sim::cursor::{Me, Timing};
+use crate::sim::entities::flag;
+use crate::sim::observe::{Call, Open, Party, Probe, Source, Write, guarded};
+use crate::sim::spec::{Builtin, Flow, Hook};
+use crate::sim::tasks::Body;
+use crate::sim::time::seconds;
+use crate::sim::world::{Cx, World};
+use crate::value::{EntityId, Name, covers};
+
+/// Why a frame ended early.
+pub enum Halt {
+    Fault(Error),
+    /// The probe asked for it.
+    Stop,
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Fault(error)
+    }
+}
+
+pub type Ran<T = ()> = Result<T, Halt>;
+
+impl World {
+    /// Calls one entity's hook or one task.
+    #[inline]
+    pub(super) fn call(&mut self, me: Me, timing: Timing) -> Ran<Flow> {
+        self.core.cursor.enter(me);
+        self.core.cursor.set_timing(timing);
+        if self.core.watch.follows_calls() { self.call_watched(me, timing.hook) } else { self.invoke(me, timing.hook) }
+    }
+
+    #[inline]
+    fn invoke(&mut self, me: Me, hook: Hook) -> Ran<Flow> {
+        let flow = match me {
+            Me::Entity(position) => self.invoke_entity(position, hook)?,
+            Me::Task(slot) => self.invoke_task(slot)?,
+            Me::Host => Flow::Cont,
+        };
+        self.raise_fault()?;
+        Ok(flow)
+    }
+
+    #[inline]
+    pub(super) fn raise_fault(&mut self) -> Ran {
+        self.core.watch.fault.get_mut().take().map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    pub(super) fn invoke_script(&mut self, kind: u32, hook: Hook) -> Option<Result<Flow>> {
+        let script = self.core.catalog.kinds()[kind as usize].script()?.clone();
+        Some(script.call(self, hook, seconds(self.core.cursor.timing().dt)))
+    }
+
+    fn invoke_entity(&mut self, position: u32, hook: Hook) -> Result<Flow> {
+        let entry = self.core.state.roster.entry(position);
+        if !self.core.caches.defines(entry.kind, hook) {
+            return Ok(Flow::Cont);
+        }
+        self.invoke_script(entry.kind, hook).unwrap_or_else(|| {
+            let mut cx = Cx::new(&self.columns, &mut self.core);
+            self.columns[entry.kind as usize].call(entry.row as usize, hook, &mut cx);
+            Ok(Flow::Cont)
+        })
+    }
+
+    /// Runs a task that is written in Rust, for a caller that has set `me` and the timing.
+    #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
+    #[inline(always)]
+    pub(super) fn invoke_native(&mut self, slot: u32) -> Flow {
+        let Body::Native { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body else { return Flow::Cont };
+        let Some(mut task) = state.take() else { return Flow::Cont };
+        // Dropping it would only write back the `me` that it was made from, at a third of a small task's cost.
+        let flow = task.run(&mut ManuallyDrop::new(self.cx()));
+        if let Body::Native { state: state @ None, .. } = &mut self.core.state.schedule.slot_mut(slot).body {
+            *state = Some(task);
+        }
+        flow
+    }
+
+    fn invoke_task(&mut self, slot: u32) -> Result<Flow> {
+        match &mut self.core.state.schedule.slot_mut(slot).body {
+            Body::Native { .. } => return Ok(self.invoke_native(slot)),
+            &mut Body::Scripted { kind, .. } => {
+                let defined = self.core.caches.defines(kind, Hook::Run);
+                return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));
+            }
+            Body::Builtin(Builtin::Input) => self.core.state.input.take_for_frame(self.core.state.timers.time()),
+            Body::Builtin(Builtin::Render) => self.render(),
+            _ => {}
+        }
+        Ok(Flow::Cont)
+    }
+
+    fn call_watched(&mut self, me: Me, hook: Hook) -> Ran<Flow> {
+        let core = &self.core;
+        let defined = |world: &Self| !matches!(me, Me::Entity(at) if !world.core.caches.defines(world.core.state.roster.entry(at).kind, hook));
+        if !defined(self) {
+            return Ok(Flow::Cont);
+        }
+        if let (Some(beacon), Me::Entity(position)) = (&core.watch.beacon, me) {
+            beacon.enter_entity(&core.state.roster.details(position).name);
+        }
+        let Some(probe) = &core.watch.probe else { return self.invoke(me, hook) };
+        let records = {
+            let mut probe = probe.borrow_mut();
+            if probe.stop_at == Some(probe.count) {
+                return Err(Halt::Stop);
+            }
+            if core.kind_of(me).is_some() && probe.stalls(core.id_of(me), hook) {
+                return Ok(Flow::Cont);
+            }
+            probe.records()
+        };
+        if records {
+            self.open_call(me);
+        }
+        let flow = self.invoke(me, hook)?;
+        let counts = defined(self);
+        let open = self.probe_mut().and_then(|probe| probe.open.take()).filter(|_| counts);
+        let call = open.map(|open| self.close_call(open, flow));
+        if let Some(probe) = self.probe_mut() {
+            if let Some(call) = call {
+                probe.close(call);
+            }
+            probe.count += usize::from(counts);
+        }
+        Ok(flow)
+    }
+
+    fn probe_mut(&mut self) -> Option<&mut Probe> {
+        self.core.watch.probe.as_mut().map(|probe| probe.get_mut())
+    }
+
+    fn open_call(&mut self, me: Me) {
+        let core = &self.core;
+        let name = Name::new_static(Hook::Destroy.name());
+        let stand_in = || Party { id: EntityId::default(), name, kind: Name::default(), is_task: true };
+        let options = core.cursor.task().map(|slot| core.state.schedule.slot(slot).options);
+        let call = Call {
+            index: 0,
+            task: core.cursor.task().map_or_else(stand_in, |slot| core.party(Me::Task(slot))),
+            entity: matches!(me, Me::Entity(_)).then(|| core.party(me)),
+            sort: options.map_or(i32::MAX, |options| options.sort),
+            priority: options.map_or(0, |options| options.priority),
+            tier: core.cursor.pass(),
+            flow: Flow::Cont,
+            reads: Vec::new(),
+            writes: Vec::new(),
+            lives: Vec::new(),
+            draws: 0,
+            timing: core.cursor.timing(),
+            step: core.cursor.step(),
+            buffering: core.staging.is_buffering(),
+        };
+        if let Some(probe) = self.probe_mut() {
+            probe.open(call);
+        }
+        let kind = self.core.kind_of(me).map(|kind| &self.core.catalog.kinds()[kind as usize]);
+        if kind.is_none_or(|kind| kind.script().is_none()) {
+            self.core.note_touch(me, "", None, || self.value_of(me));
+            if kind.is_some() {
+                self.core.note_read(|| Source::Whole(self.core.id_of(me)), false, None);
+            }
+        }
+    }
+
+    fn close_call(&self, Open { mut call, touched }: Open, flow: Flow) -> Call {
+        call.flow = flow;
+        for touched in touched {
+            for change in touched.before.diff(&self.value_of(touched.who)) {
+                let line =
+                    touched.lines.iter().rev().find(|(path, _)| covers(path, &change.path)).map(|(_, line)| *line);
+                let owner = self.core.party(touched.who);
+                call.writes.push(Write { owner, path: change.path, from: change.from, to: change.to, line });
+            }
+        }
+        call
+    }
+
+    /// Runs `work` under `probe`, and turns a fault or a panic into an error that names the call.
+    pub(super) fn attempt(&mut self, probe: Option<&mut Probe>, work: impl FnOnce(&mut Self) -> Ran) -> Result<()> {
+        let mut probe = probe;
+        self.core.watch.probe = probe.as_mut().map(|probe| Box::new(RefCell::new(std::mem::take(*probe))));
+        let outcome = guarded(|| work(self));
+        if let (Some(probe), Some(used)) = (probe, self.core.watch.probe.take()) {
+            *probe = used.into_inner();
+            probe.open = None;
+        }
+        match outcome {
+            Ok(Ok(()) | Err(Halt::Stop)) => Ok(()),
+            Ok(Err(Halt::Fault(error))) | Err(error) => {
+                self.core.watch.fault.take();
+                Err(self.blame(error))
+            }
+        }
+    }
+
+    pub(super) fn blame(&self, error: Error) -> Error {
+        let core = &self.core;
+        let call = match core.cursor.me() {
+            Me::Host => String::new(),
+            Me::Task(_) => format!(", task `{}`", core.name_of(core.cursor.me())),
+            Me::Entity(_) => format!(", {} of `{}`", core.cursor.timing().hook.name(), core.name_of(core.cursor.me())),
+        };
+        error.within(format_args!("frame {}{call}", core.state.timers.frame())).with_kind(ErrorKind::Game)
+    }
+
+    /// Makes a recorded call once more, on a world that was stopped within the same frame, and records it.
+    /// `None` if the call fails, or if its entity or task is dead, disabled or missing there.
+    pub fn redo(&mut self, call: &Call) -> Option<Call> {
+        self.join();
+        let task = self.core.state.schedule.find(call.task.id);
+        let me = match &call.entity {
+            Some(entity) => {
+                let position = self.core.state.roster.position(entity.id)?;
+                let skipped = self.core.state.roster.has(position, flag::SKIPPED);
+                (!skipped || call.hook() == Hook::Destroy).then_some(Me::Entity(position))?
+            }
+            None => Me::Task(task?),
+        };
+        self.core.cursor.enter_task(task);
+        self.core.cursor.enter_step(call.step);
+        self.core.cursor.enter_pass(call.tier);
+        if call.buffering != self.core.staging.is_buffering() {
+            self.set_buffering(call.buffering);
+        }
+        let mut probe = Probe::recording();
+        self.attempt(Some(&mut probe), |world| world.call(me, call.timing).map(drop)).ok()?;
+        probe.calls.pop()
+    }
+}

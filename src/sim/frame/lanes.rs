@@ -1,0 +1,220 @@
+//! A frame from start to end: its tasks in order, its fixed steps, and `destroy`.
+
+use std::time::{Duration, Instant};
+
+use super::call::Ran;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::sim::cursor::{FixedStep, Me, Timing};
+use crate::sim::entities::flag;
+use crate::sim::observe::{FrameStats, Probe, TaskCost};
+use crate::sim::spec::{Builtin, Flow, Hook};
+use crate::sim::tasks::Body;
+use crate::sim::time::{Flicks, Tier, flicks, period};
+use crate::sim::world::{Core, World};
+
+impl World {
+    /// Runs one frame. After an error the state is half updated, and must be restored before it runs again.
+    pub fn step(&mut self, real_dt: Flicks) -> Result<()> {
+        self.attempt(None, |world| world.run_frame(real_dt))
+    }
+
+    /// Runs one frame under `probe`, which may stop it early.
+    pub fn step_probed(&mut self, real_dt: Flicks, probe: &mut Probe) -> Result<()> {
+        probe.count = 0;
+        self.attempt(Some(probe), |world| world.run_frame(real_dt))
+    }
+
+    fn run_frame(&mut self, real_dt: Flicks) -> Ran {
+        self.begin_frame(real_dt)?;
+        self.core.state.schedule.begin(false, self.core.state.timers.time());
+        self.run_lane(false, i64::MAX)?;
+        self.core.state.schedule.stand_at(false, None);
+        self.core.cursor.enter_task(None);
+        self.purge()?;
+        self.end_frame();
+        Ok(())
+    }
+
+    fn begin_frame(&mut self, real_dt: Flicks) -> Result<()> {
+        let core = &mut self.core;
+        let dt = core.rules.clock().game_dt(real_dt);
+        core.cursor.begin_frame(real_dt, dt, core.state.timers.advance(dt, core.rules.tiers()));
+        if core.state.timers.time() > flicks(limits::GAME_SECONDS) {
+            return Err(Error::game(format!("game time passed the limit of {} seconds", limits::GAME_SECONDS)));
+        }
+        core.watch.begin_frame();
+        core.watch.stats = FrameStats {
+            frame: core.state.timers.frame(),
+            time: core.state.timers.time(),
+            real_dt,
+            clamped_dt: core.rules.clock().clamp(real_dt),
+            dt,
+            fired: [Tier::Medium, Tier::Low].map(|tier| core.cursor.due(tier).fired),
+            ..FrameStats::default()
+        };
+        Ok(())
+    }
+
+    fn end_frame(&mut self) {
+        let core = &mut self.core;
+        core.cursor.enter(Me::Host);
+        core.script_usage.free(0, core.state.schedule.sweep());
+        if !core.is_enabled(Builtin::EntityUpdate) {
+            // Time does not count while nothing is updated.
+            for tier in Tier::ALL {
+                core.state.timers.tier_mut(tier).last.time += core.cursor.dt();
+            }
+        }
+        if !core.is_enabled(Builtin::FixedUpdate) {
+            core.state.input.skip_steps(core.state.timers.time());
+        }
+        if let Some(beacon) = &core.watch.beacon {
+            beacon.enter_task("");
+        }
+    }
+
+    /// Runs the frame's or the step's tasks whose sort is below `limit`.
+    fn run_lane(&mut self, fixed: bool, limit: i64) -> Ran {
+        let watch = &self.core.watch;
+        let (watched, probed) = (watch.costs.is_some() || watch.beacon.is_some(), watch.probe.is_some());
+        while let Some(slot) = self.core.state.schedule.next(fixed, limit) {
+            self.core.cursor.enter_task(Some(slot));
+            if watched {
+                self.run_task_watched(slot, fixed)?;
+            } else if !probed && matches!(self.core.state.schedule.slot(slot).body, Body::Native { .. }) {
+                // What `run_task` would do, in a straight line: a game may have thousands of these.
+                self.core.cursor.set_timing(self.core.task_timing(slot, fixed));
+                self.core.cursor.enter(Me::Task(slot));
+                let flow = self.invoke_native(slot);
+                self.raise_fault()?;
+                self.finish_task(slot, flow);
+            } else {
+                self.run_task(slot, fixed)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
+        let (task, watch) = (self.core.state.schedule.slot(slot), &mut self.core.watch);
+        if let Some(beacon) = &watch.beacon {
+            beacon.enter_task(&task.name);
+        }
+        let Some(costs) = &mut watch.costs else { return self.run_task(slot, fixed) };
+        let index = costs.len();
+        costs.push(TaskCost { id: task.id, name: task.name.clone(), fixed, cost: Duration::ZERO });
+        let began = Instant::now();
+        self.run_task(slot, fixed)?;
+        if let Some(costs) = &mut self.core.watch.costs {
+            costs[index].cost = began.elapsed();
+        }
+        Ok(())
+    }
+
+    fn run_task(&mut self, slot: u32, fixed: bool) -> Ran {
+        let core = &self.core;
+        let timing = core.task_timing(slot, fixed);
+        let flow = match core.state.schedule.slot(slot).body {
+            Body::Entity(id) => {
+                let position = core.state.roster.living(id).filter(|at| !core.state.roster.has(*at, flag::SKIPPED));
+                if let Some(position) = position.filter(|position| core.is_due(*position)) {
+                    self.update_apart(position)?;
+                }
+                Flow::Cont
+            }
+            Body::Builtin(builtin) => {
+                self.call(Me::Task(slot), timing)?;
+                match builtin {
+                    Builtin::FixedUpdate => self.run_steps(timing.dt)?,
+                    Builtin::EntityUpdate => self.update_tiers()?,
+                    Builtin::Input | Builtin::Render => {}
+                }
+                Flow::Cont
+            }
+            _ => self.call(Me::Task(slot), timing)?,
+        };
+        self.finish_task(slot, flow);
+        Ok(())
+    }
+
+    #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
+    #[inline(always)]
+    fn finish_task(&mut self, slot: u32, flow: Flow) {
+        self.core.state.schedule.finish(slot, flow, self.core.task_mark());
+        self.join();
+    }
+
+    /// The `fixedUpdate` task.
+    fn run_steps(&mut self, dt: Flicks) -> Ran {
+        let core = &mut self.core;
+        let (step, sort, own_slot) =
+            (period(core.rules.clock().fixed_hz), core.state.schedule.running_sort(), core.cursor.task());
+        let steps = core.state.timers.accumulate(dt, step).min(core.rules.clock().step_limit().into()) as u32;
+        for number in 1..=steps {
+            let core = &mut self.core;
+            let end = core.state.timers.take_step(step);
+            core.cursor.enter_step(Some(FixedStep { number, end }));
+            core.watch.stats.steps = number;
+            if core.is_enabled(Builtin::Input) {
+                core.state.input.take_for_step(end);
+            }
+            core.state.schedule.begin(true, end);
+            self.run_lane(true, sort.into())?;
+            self.core.state.schedule.stand_at(true, Some(sort));
+            self.core.cursor.enter_task(own_slot);
+            if let Some(beacon) = &self.core.watch.beacon {
+                beacon.enter_task(Builtin::FixedUpdate.name());
+            }
+            self.fixed_update_all(step)?;
+            self.join();
+            self.run_lane(true, i64::MAX)?;
+            self.core.state.schedule.stand_at(true, None);
+        }
+        let core = &mut self.core;
+        core.cursor.enter_step(None);
+        core.watch.stats.dropped_steps = core.state.timers.drop_steps(step);
+        Ok(())
+    }
+
+    /// Runs `destroy` for the killed, and for those that it kills in turn.
+    fn purge(&mut self) -> Ran {
+        if self.core.state.roster.dying().is_empty() {
+            return Ok(());
+        }
+        if let Some(beacon) = &self.core.watch.beacon {
+            beacon.enter_task(Hook::Destroy.name());
+        }
+        let timing =
+            Timing { hook: Hook::Destroy, dt: self.core.cursor.dt(), seen: self.core.state.input.progress().runs };
+        let mut next = 0;
+        while let Some(&position) = self.core.state.roster.dying().get(next) {
+            next += 1;
+            if self.core.caches.defines(self.core.state.roster.entry(position).kind, Hook::Destroy) {
+                self.call(Me::Entity(position), timing)?;
+                self.join();
+            }
+            self.bury(position);
+        }
+        self.core.state.roster.forget_dying();
+        self.compact();
+        Ok(())
+    }
+}
+
+impl Core {
+    #[inline]
+    fn task_timing(&self, slot: u32, fixed: bool) -> Timing {
+        let progress = &self.state.schedule.slot(slot).progress;
+        let dt = match (progress.asleep, fixed) {
+            (true, _) => (self.now() - progress.last.time).max(0),
+            (false, true) => period(self.rules.clock().fixed_hz),
+            (false, false) => self.cursor.dt(),
+        };
+        Timing { hook: Hook::Run, dt, seen: progress.last.input }
+    }
+
+    fn is_enabled(&self, builtin: Builtin) -> bool {
+        self.state.schedule.slot(builtin as u32).options.enabled
+    }
+}

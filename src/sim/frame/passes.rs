@@ -1,0 +1,217 @@
+//! The passes over the entity list: `update` by tier, `fixed_update`, and `draw`.
+
+use super::call::Ran;
+use crate::error::Result;
+use crate::sim::cursor::{Me, Timing};
+use crate::sim::entities::{List, Plan, Run, flag};
+use crate::sim::observe::{Canvas, Source, guarded};
+use crate::sim::spec::Hook;
+use crate::sim::time::{Flicks, Mark, Tier, TierDt, seconds};
+use crate::sim::world::{Cx, World};
+
+impl World {
+    /// The `entityUpdate` task. A change of tier within it shows from the next frame, so that nobody runs twice.
+    pub(super) fn update_tiers(&mut self) -> Ran {
+        let plan = self.core.plan();
+        self.set_buffering(true);
+        for tier in Tier::ALL {
+            self.core.cursor.enter_pass(Some(tier));
+            if self.core.rules.is_staggered(tier) {
+                self.update_staggered(&plan, tier)?;
+            } else if self.core.cursor.due(tier).fired {
+                self.update_list(&plan.tiers[tier as usize], tier)?;
+                self.core.state.timers.tier_mut(tier).last = self.core.mark_now();
+            }
+        }
+        self.core.cursor.enter_pass(None);
+        self.set_buffering(false);
+        Ok(())
+    }
+
+    fn update_timing(&self, last: Mark) -> Timing {
+        let dt = if self.core.rules.tiers().dt == TierDt::Frame {
+            self.core.cursor.dt()
+        } else {
+            (self.core.state.timers.time() - last.time).max(0)
+        };
+        Timing { hook: Hook::Update, dt, seen: last.input }
+    }
+
+    /// Whether the entities of `run` must be called one at a time.
+    #[inline]
+    fn needs_single_calls(&self, run: Run) -> bool {
+        self.core.watch.follows_calls() || run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind))
+    }
+
+    /// Whether the entities of `run` are known to lack `hook`.
+    #[inline]
+    fn lacks(&self, run: Run, hook: Hook) -> bool {
+        run.kind.is_some_and(|kind| !self.core.caches.defines(kind, hook))
+    }
+
+    /// Calls `update` or `fixed_update` on a run of Rust kinds until something needs attention. Returns how many
+    /// entities it passed.
+    #[inline(never)]
+    fn call_run(&mut self, list: &List, run: Run, hook: Hook) -> Ran<u32> {
+        let (columns, cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
+        let passed = match (run.kind, hook) {
+            (Some(kind), Hook::Update) => columns[kind as usize].update_run(run, cx),
+            (Some(kind), _) => columns[kind as usize].fixed_update_run(run, cx),
+            (None, Hook::Update) => run
+                .each(&list.mixed, flag::OWN_MARK, cx, |seat, cx| columns[seat.kind as usize].update_one(seat.row, cx)),
+            (None, _) => {
+                run.each(&list.mixed, 0, cx, |seat, cx| columns[seat.kind as usize].call(seat.row as usize, hook, cx))
+            }
+        };
+        self.raise_fault().map(|()| passed)
+    }
+
+    fn update_list(&mut self, list: &List, tier: Tier) -> Ran {
+        let shared = self.update_timing(self.core.state.timers.tiers()[tier as usize].last);
+        self.core.cursor.set_timing(shared);
+        list.runs.iter().try_for_each(|run| self.update_run(list, *run, tier, shared))
+    }
+
+    fn update_run(&mut self, list: &List, mut run: Run, tier: Tier, shared: Timing) -> Ran {
+        let single = self.needs_single_calls(run);
+        while run.len > 0 {
+            let flags = self.core.state.roster.flags(run.position);
+            let mut passed = 1;
+            if flags == flag::OWN_MARK {
+                self.update_apart(run.position)?;
+                // It is back in step with its tier, unless the call has just changed that.
+                let roster = &mut self.core.state.roster;
+                if roster.details(run.position).tier == tier && !roster.has(run.position, flag::DISABLED) {
+                    roster.set(run.position, flag::OWN_MARK, false);
+                }
+                self.core.cursor.set_timing(shared);
+            } else if self.lacks(run, Hook::Update) {
+                passed = self.core.state.roster.unflagged(run.position, run.len).max(1);
+            } else if !single {
+                passed = self.call_run(list, run, Hook::Update)?;
+            } else if flags == 0 {
+                self.call(Me::Entity(run.position), shared)?;
+            }
+            run = run.after(passed);
+        }
+        Ok(())
+    }
+
+    /// Updates an entity that keeps its own mark.
+    pub(super) fn update_apart(&mut self, position: u32) -> Ran {
+        let timing = self.update_timing(self.core.state.roster.details(position).last);
+        self.core.set_mark(position, self.core.mark_now());
+        self.call(Me::Entity(position), timing).map(drop)
+    }
+
+    fn update_staggered(&mut self, plan: &Plan, tier: Tier) -> Ran {
+        let mut due = std::mem::take(&mut self.core.caches.scratch);
+        due.clear();
+        for phases in self.core.cursor.due(tier).phases.iter().filter(|phases| !phases.is_empty()) {
+            let range = (phases.start as u32, 0)..=((phases.end - 1) as u32, u32::MAX);
+            due.extend(plan.staggered[tier as usize].range(range).map(|(_, position)| position));
+        }
+        due.sort_unstable();
+        due.dedup();
+        for &position in &due {
+            if !self.core.state.roster.has(position, flag::SKIPPED) {
+                self.update_apart(position)?;
+            }
+        }
+        self.core.caches.scratch = due;
+        Ok(())
+    }
+
+    /// One step's calls to `fixed_update`.
+    pub(super) fn fixed_update_all(&mut self, step: Flicks) -> Ran {
+        let plan = self.core.plan();
+        if plan.fixed.runs.is_empty() {
+            return Ok(());
+        }
+        let timing = Timing { hook: Hook::FixedUpdate, dt: step, seen: 0 };
+        self.set_buffering(true);
+        self.core.cursor.set_timing(timing);
+        for &run in &plan.fixed.runs {
+            let (single, mut left) = (self.needs_single_calls(run), run);
+            while left.len > 0 && !self.lacks(run, Hook::FixedUpdate) {
+                let mut passed = 1;
+                if !single {
+                    passed = self.call_run(&plan.fixed, left, Hook::FixedUpdate)?;
+                } else if !self.core.state.roster.has(left.position, flag::SKIPPED) {
+                    self.call(Me::Entity(left.position), timing)?;
+                }
+                left = left.after(passed);
+            }
+        }
+        self.set_buffering(false);
+        Ok(())
+    }
+
+    /// Starts or ends a pass, for the double-buffered kinds.
+    pub(super) fn set_buffering(&mut self, on: bool) {
+        self.core.staging.set_buffering(on, &self.columns);
+    }
+
+    /// The `render` task. It can also be called at any other moment, to draw the state as it stands.
+    pub fn render(&mut self) {
+        let core = &mut self.core;
+        if !core.watch.drawing.on {
+            return;
+        }
+        let (me, timing) = (core.cursor.me(), core.cursor.timing());
+        core.cursor.set_timing(Timing {
+            hook: Hook::Draw,
+            dt: core.cursor.dt(),
+            seen: core.state.input.progress().runs.saturating_sub(1),
+        });
+        (core.watch.drawing.alpha, core.watch.drawing.time) = (core.alpha() as f32, seconds(core.state.timers.time()));
+        core.watch.drawing.shapes.clear();
+        let mut next = 0;
+        while let Err(error) = guarded(|| self.draw_from(&mut next)).flatten() {
+            let error = self.blame(error);
+            let watch = &mut self.core.watch;
+            watch.fault.take();
+            watch.draw_fault.get_or_insert(error);
+        }
+        self.core.cursor.enter(me);
+        self.core.cursor.set_timing(timing);
+    }
+
+    /// Draws the entities from position `next` on. After an error, `next` is past the kind that failed.
+    fn draw_from(&mut self, next: &mut u32) -> Result<()> {
+        let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
+        while *next < self.core.state.roster.joined() {
+            let (position, core) = (*next, &mut self.core);
+            *next += 1;
+            let entry = core.state.roster.entry(position);
+            if core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
+                continue;
+            }
+            let (id, name) = (core.state.roster.id(position), &core.state.roster.details(position).name);
+            core.cursor.enter(Me::Entity(position));
+            core.watch.drawing.owner = id;
+            core.watch.drawing.owner_name.clone_from(name);
+            if let Some(beacon) = &core.watch.beacon {
+                beacon.enter_entity(name);
+            }
+            if !core.caches.is_scripted(entry.kind) {
+                core.note_read(|| Source::Whole(id), false, None);
+                self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
+            } else if core.caches.defines(entry.kind, Hook::Draw) {
+                self.invoke_script(entry.kind, Hook::Draw).transpose()?;
+            } else {
+                self.draw_dot(position);
+            }
+        }
+        Ok(())
+    }
+
+    fn draw_dot(&mut self, position: u32) {
+        let state = self.value_of(Me::Entity(position));
+        for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
+            let field = path.split('.').next().unwrap_or(path);
+            self.core.note_read(|| Source::Field(self.core.state.roster.id(position), field.into()), false, None);
+        }
+        self.core.watch.drawing.default_dot(&state);
+    }
+}

@@ -1,0 +1,220 @@
+//! Changing a world from outside, between frames. Each change either happens whole or not at all.
+
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result};
+use crate::sim::cursor::Me;
+use crate::sim::spec::{Builtin, EntitySpec, TaskOptions, TaskSpec};
+use crate::sim::tasks::Body;
+use crate::sim::time::{Action, Clock, Flicks, InputEvent, Mark, Tier, Tiers};
+use crate::sim::world::World;
+use crate::value::{EntityId, Name, Value, mix};
+
+impl World {
+    /// Queues an input event. One whose time has passed is seen in the next frame.
+    pub fn queue_input(&mut self, at: Flicks, action: Action) {
+        self.core.state.input.push(InputEvent { at, action });
+    }
+
+    pub fn set_clock(&mut self, clock: Clock) -> Result<()> {
+        self.core.rules.set_clock(clock)
+    }
+
+    pub fn set_tiers(&mut self, tiers: Tiers) -> Result<()> {
+        let staggered = self.core.rules.tiers().stagger;
+        self.core.rules.set_tiers(tiers)?;
+        if staggered != tiers.stagger {
+            self.core.spread_phases();
+        }
+        Ok(())
+    }
+
+    /// How many living entities a kind has.
+    pub fn count_of(&self, kind: &str) -> usize {
+        self.core.catalog.find(kind).map_or(0, |kind| self.core.state.roster.members(kind).count())
+    }
+
+    /// How many entities and tasks an entity or a task has added.
+    pub fn children_of(&self, id: EntityId) -> Option<u64> {
+        match self.who(id)? {
+            Me::Entity(position) => Some(self.core.state.roster.details(position).origin.children),
+            Me::Task(slot) => Some(self.core.state.schedule.slot(slot).progress.origin.children),
+            Me::Host => None,
+        }
+    }
+
+    /// Moves the tiers' timers and the sleepers' alarms by up to `most`, as `salt` chooses.
+    pub fn shift_timers(&mut self, salt: u64, most: Flicks) {
+        let core = &mut self.core;
+        let shift = |key: u64| (mix(salt, key) % (most.max(0) as u64 + 1)) as Flicks;
+        for tier in [Tier::Medium, Tier::Low] {
+            let (key, tier) = (tier as u64, core.state.timers.tier_mut(tier));
+            // A staggered timer only goes back, since going on would skip the phases between.
+            let back = if core.rules.tiers().stagger { shift(key).min(tier.timer) } else { 2 * shift(key) - most };
+            tier.timer -= back;
+        }
+        let now = core.mark_now();
+        for slot in core.state.schedule.living().collect::<Vec<u32>>() {
+            let task = core.state.schedule.slot(slot);
+            if task.progress.asleep && task.options.enabled {
+                let later = Mark { time: now.time + shift(task.id.key), input: task.progress.last.input };
+                core.state.schedule.set_enabled(slot, false, now);
+                core.state.schedule.set_enabled(slot, true, later);
+            }
+        }
+    }
+
+    /// Gives every entity and task another random stream.
+    pub fn reseed(&mut self, salt: u64) {
+        self.core.rules.reseed(salt);
+    }
+
+    /// Replaces the part of a state at `path`; the empty path is all of it. It also works on a stopped frame.
+    pub fn set_field(&mut self, id: EntityId, path: &str, value: Value) -> Result<()> {
+        let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
+        let (name, mut state) = (self.core.name_of(who), self.try_value_of(who)?);
+        if !state.set(path, value) {
+            return Err(Error::input(format!("`{name}` has no field `{path}`")));
+        }
+        self.set_value_of(who, &state).map_err(|error| error.within(format_args!("`{name}`")))
+    }
+
+    fn entity_named(&self, name: &str) -> Result<u32> {
+        self.core.state.roster.named(name).ok_or_else(|| self.unknown_name(name))
+    }
+
+    /// The tasks of that name that are not an entity's own.
+    fn tasks_named(&self, name: &str) -> Result<Vec<u32>> {
+        let mut slots = self.core.state.schedule.named(name);
+        slots.retain(|slot| !matches!(self.core.state.schedule.slot(*slot).body, Body::Entity(_)));
+        match (slots.is_empty(), self.find(name)) {
+            (false, _) => Ok(slots),
+            (true, Some(_)) => Err(Error::input(format!("`{name}` is an entity, and only a task has this setting"))),
+            (true, None) => Err(self.unknown_name(name)),
+        }
+    }
+
+    /// Returns the first copy's id. An empty name asks for the default one.
+    pub fn add_entity(&mut self, spec: &EntitySpec) -> Result<EntityId> {
+        if spec.count != 1 {
+            return Err(Error::input("entities are added one at a time, so `count` must be 1"));
+        }
+        let id = self.cx().spawn_value(&spec.kind, &spec.state, &spec.options());
+        self.join();
+        id
+    }
+
+    pub fn add_task(&mut self, spec: &TaskSpec) -> Result<()> {
+        self.cx().add_task_value(&spec.name, &spec.kind, &spec.state, &spec.options())
+    }
+
+    /// Kills an entity, whose `destroy` runs at the end of the next frame, or removes the tasks of that name.
+    pub fn remove(&mut self, name: &str) -> Result<()> {
+        if let Some(id) = self.find(name) {
+            self.core.kill(id);
+        } else if self.core.remove_task(name)? == 0 {
+            return Err(self.unknown_name(name));
+        }
+        Ok(())
+    }
+
+    /// Kills every entity.
+    pub fn clear(&mut self) {
+        for id in self.ids().collect::<Vec<EntityId>>() {
+            self.core.kill(id);
+        }
+    }
+
+    pub fn set_tier(&mut self, name: &str, tier: Tier) -> Result<()> {
+        let id = self.core.state.roster.id(self.entity_named(name)?);
+        self.core.set_tier(Me::Host, id, tier);
+        Ok(())
+    }
+
+    /// For an entity, or for the tasks of that name.
+    pub fn set_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
+        if let Some(id) = self.find(name) {
+            self.core.set_enabled(Me::Host, id, enabled);
+        } else if self.core.set_task_enabled(Me::Host, name, enabled) == 0 {
+            return Err(self.unknown_name(name));
+        }
+        Ok(())
+    }
+
+    /// For the tasks of that name; or for an entity, which `None` returns to the list.
+    pub fn set_sort(&mut self, name: &str, sort: Option<i32>) -> Result<()> {
+        let Some(position) = self.core.state.roster.named(name) else {
+            self.tasks_named(name)?;
+            let usual = Builtin::named(name).map_or(0, Builtin::sort);
+            self.core.set_sort(name, sort.unwrap_or(usual));
+            return Ok(());
+        };
+        let core = &mut self.core;
+        match (core.state.roster.details(position).task, sort) {
+            (Some(slot), Some(sort)) => core.state.schedule.reorder(slot, |slot| slot.options.sort = sort),
+            (Some(slot), None) => {
+                core.state.schedule.remove(slot);
+                core.state.roster.details_mut(position).task = None;
+            }
+            (None, Some(sort)) => {
+                core.give_own_task(position, sort)?;
+                core.detach(position, Me::Host);
+            }
+            (None, None) => {}
+        }
+        core.caches.forget_plan();
+        Ok(())
+    }
+
+    pub fn set_priority(&mut self, name: &str, priority: i32) -> Result<()> {
+        for slot in self.tasks_named(name)? {
+            self.core.state.schedule.reorder(slot, |slot| slot.options.priority = priority);
+        }
+        Ok(())
+    }
+
+    /// A sleep that is under way keeps its end.
+    pub fn set_timing(&mut self, name: &str, delay: Option<f64>, every: Option<f64>, fixed: bool) -> Result<()> {
+        TaskOptions { delay, every, ..TaskOptions::new() }.validate()?;
+        if fixed && Builtin::named(name).is_some() {
+            return Err(Error::input(format!("`{name}` is a built-in task, which cannot be `fixed`")));
+        }
+        for slot in self.tasks_named(name)? {
+            self.core.state.schedule.retime(slot, delay, every, fixed);
+        }
+        Ok(())
+    }
+
+    /// Moves the entities, in the order given, to just before `before`, or to the end of the list.
+    pub fn move_entities(&mut self, names: &[Name], before: Option<&str>) -> Result<()> {
+        let moved = names.iter().map(|name| self.entity_named(name)).collect::<Result<Vec<u32>>>()?;
+        let anchor = before.map_or(Ok(self.core.state.roster.len()), |name| self.entity_named(name))?;
+        let rank: FxHashMap<u32, usize> = moved.into_iter().zip(0..).collect();
+        let mut order: Vec<u32> = (0..self.core.state.roster.len()).collect();
+        order.sort_by_key(|position| rank.get(position).map_or((*position, usize::MAX), |rank| (anchor, *rank)));
+        self.select(&order);
+        Ok(())
+    }
+
+    /// Exchanges two entities in the list, or two tasks in the order that settles a tie. False if either is missing.
+    pub fn swap(&mut self, a: EntityId, b: EntityId) -> bool {
+        match (self.who(a), self.who(b)) {
+            (Some(Me::Entity(a)), Some(Me::Entity(b))) => {
+                let mut order: Vec<u32> = (0..self.core.state.roster.len()).collect();
+                order.swap(a as usize, b as usize);
+                self.select(&order);
+            }
+            (Some(Me::Task(a)), Some(Me::Task(b))) => {
+                let schedule = &mut self.core.state.schedule;
+                let [tie_a, tie_b] =
+                    [a, b].map(|slot| (schedule.slot(slot).progress.start, schedule.slot(slot).progress.serial));
+                // Through a serial that no task has, since tasks of one name are told apart by it.
+                for (slot, tie) in [(a, (0, u64::MAX)), (b, tie_a), (a, tie_b)] {
+                    schedule.reorder(slot, |slot| (slot.progress.start, slot.progress.serial) = tie);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+}

@@ -1,0 +1,294 @@
+//! Reading a world from outside.
+
+use std::cell::Ref;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::{Error, Place, Result};
+use crate::sim::cursor::Me;
+use crate::sim::entities::flag;
+use crate::sim::observe::{Line, Party};
+use crate::sim::spec::{Builtin, TaskOptions};
+use crate::sim::tasks::Body;
+use crate::sim::time::{Clock, Flicks, Tier, Tiers};
+use crate::sim::world::{Catalog, Entity, World};
+use crate::value::{EntityId, Name, Value};
+use crate::words;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EntityInfo {
+    pub party: Party,
+    pub tier: Tier,
+    /// The sort of its own task.
+    pub sort: Option<i32>,
+    pub enabled: bool,
+    /// It has been killed, and waits for `destroy`.
+    pub dying: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskInfo {
+    pub party: Party,
+    pub options: TaskOptions,
+    pub builtin: Option<Builtin>,
+    /// The entity whose own task this is.
+    pub entity: Option<EntityId>,
+    /// The game time left of its sleep.
+    pub wakes_in: Option<Flicks>,
+}
+
+pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
+
+/// A part of the entity list.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub rows: Vec<EntityInfo>,
+    /// How many rows there are on all pages.
+    pub total: usize,
+    /// The row of the entity that was asked for.
+    pub sought: Option<usize>,
+}
+
+impl World {
+    pub fn frame(&self) -> u64 {
+        self.core.state.timers.frame()
+    }
+
+    pub fn time(&self) -> Flicks {
+        self.core.state.timers.time()
+    }
+
+    pub fn clock(&self) -> Clock {
+        *self.core.rules.clock()
+    }
+
+    pub fn tiers(&self) -> Tiers {
+        *self.core.rules.tiers()
+    }
+
+    pub fn alpha(&self) -> f64 {
+        self.core.alpha()
+    }
+
+    /// Since frame 0.
+    pub fn dropped_steps(&self) -> u64 {
+        self.core.state.timers.dropped_steps()
+    }
+
+    pub fn timer(&self, tier: Tier) -> Flicks {
+        self.core.state.timers.tiers()[tier as usize].timer
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.core.catalog
+    }
+
+    pub fn double_buffer(&self) -> Vec<Name> {
+        self.core.staging.buffers().map(|(kind, _)| self.core.catalog.kinds()[kind as usize].name.clone()).collect()
+    }
+
+    /// What a button or an axis will be once the input up to now has been taken. A button is 1 while held.
+    pub fn latest_input(&self, name: &str) -> f64 {
+        self.core.state.input.latest(name, self.core.state.timers.time())
+    }
+
+    /// An entity's name in backquotes, or its id if the name has been forgotten.
+    pub fn describe(&self, id: EntityId) -> String {
+        let position = self.core.state.roster.position(id);
+        position.map_or_else(
+            || format!("{id:?}"),
+            |position| format!("`{}`", self.core.state.roster.details(position).name),
+        )
+    }
+
+    /// The living entities that are in the list.
+    pub fn entity_count(&self) -> usize {
+        let roster = &self.core.state.roster;
+        (roster.len() as usize).saturating_sub(roster.gone() + roster.dying().len())
+    }
+
+    /// The ids of the living entities, in list order.
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> {
+        self.core.state.roster.positions().map(|position| self.core.state.roster.id(position))
+    }
+
+    /// The entities in list order, with those that wait for `destroy`.
+    pub fn entities(&self) -> impl Iterator<Item = EntityInfo> {
+        let roster = &self.core.state.roster;
+        (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(|position| self.entity_at(position))
+    }
+
+    /// One page of the entities that `keep` accepts, given a name, a kind and a tier; or of all, without it.
+    pub fn page(&self, keep: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
+        let (roster, kinds) = (&self.core.state.roster, self.core.catalog.kinds());
+        let accepts = |keep: &EntityFilter, position: u32| {
+            let details = roster.details(position);
+            keep(&details.name, &kinds[roster.entry(position).kind as usize].name, details.tier)
+        };
+        let (mut page, sought) = (Page::default(), sought.and_then(|id| roster.position(id)));
+        for position in 0..roster.len() {
+            if roster.has(position, flag::GONE) || keep.is_some_and(|keep| !accepts(keep, position)) {
+                continue;
+            }
+            if rows.contains(&page.total) {
+                page.rows.push(self.entity_at(position));
+            }
+            if sought == Some(position) {
+                page.sought = Some(page.total);
+            }
+            page.total += 1;
+        }
+        page
+    }
+
+    /// How many living entities each tier has.
+    pub fn tier_sizes(&self) -> [usize; 3] {
+        let mut sizes = [0; 3];
+        for position in self.core.state.roster.positions() {
+            sizes[self.core.state.roster.details(position).tier as usize] += 1;
+        }
+        sizes
+    }
+
+    pub fn living_name(&self, id: EntityId) -> Option<&str> {
+        self.core.state.roster.living_name(id)
+    }
+
+    /// An entity's name, even if it is dead, unless that has been forgotten.
+    pub fn entity_name(&self, id: EntityId) -> Option<Name> {
+        self.core.state.roster.position(id).map(|position| self.core.state.roster.details(position).name.clone())
+    }
+
+    /// The entity of that name whose fields can be read, or else the first such task.
+    pub fn named(&self, name: &str) -> Option<EntityId> {
+        let entity = self.entity(self.core.state.roster.id_of(name)).filter(|entity| entity.party.name == name);
+        entity.map(|entity| entity.party.id).or_else(|| Some(self.task(name)?.party.id))
+    }
+
+    pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
+        let roster = &self.core.state.roster;
+        roster
+            .position(id)
+            .filter(|position| !roster.has(*position, flag::GONE))
+            .map(|position| self.entity_at(position))
+    }
+
+    fn entity_at(&self, position: u32) -> EntityInfo {
+        let (roster, details) = (&self.core.state.roster, self.core.state.roster.details(position));
+        let dying = roster.has(position, flag::KILLED);
+        EntityInfo {
+            party: self.core.party(Me::Entity(position)),
+            tier: details.tier,
+            sort: details.task.filter(|_| !dying).map(|slot| self.core.state.schedule.slot(slot).options.sort),
+            enabled: !roster.has(position, flag::DISABLED),
+            dying,
+        }
+    }
+
+    /// A number that orders entities as the list does.
+    pub fn list_position(&self, id: EntityId) -> Option<u32> {
+        self.core.state.roster.living(id)
+    }
+
+    /// All tasks, in the order in which they would run if all were awake.
+    pub fn tasks(&self) -> Vec<TaskInfo> {
+        let schedule = &self.core.state.schedule;
+        let mut slots: Vec<u32> = schedule.living().collect();
+        slots.sort_by_key(|slot| schedule.slot(*slot).order());
+        slots.into_iter().map(|slot| self.task_at(slot)).collect()
+    }
+
+    /// The first task of that name.
+    pub fn task(&self, name: &str) -> Option<TaskInfo> {
+        self.core.state.schedule.named(name).first().map(|slot| self.task_at(*slot))
+    }
+
+    fn task_at(&self, index: u32) -> TaskInfo {
+        let slot = self.core.state.schedule.slot(index);
+        let now = if slot.options.enabled { self.core.state.timers.time() } else { slot.progress.paused };
+        TaskInfo {
+            party: self.core.party(Me::Task(index)),
+            options: slot.options,
+            builtin: if let Body::Builtin(builtin) = slot.body { Some(builtin) } else { None },
+            entity: if let Body::Entity(id) = slot.body { Some(id) } else { None },
+            wakes_in: slot.progress.asleep.then(|| (slot.progress.wake - now).max(0)),
+        }
+    }
+
+    /// An entity whose fields can be read, or else a task.
+    pub(in crate::sim) fn who(&self, id: EntityId) -> Option<Me> {
+        let roster = &self.core.state.roster;
+        match roster.position(id) {
+            Some(position) => (!roster.has(position, flag::GONE)).then_some(Me::Entity(position)),
+            None => self.core.state.schedule.find(id).map(Me::Task),
+        }
+    }
+
+    pub fn party(&self, id: EntityId) -> Option<Party> {
+        self.who(id).map(|who| self.core.party(who))
+    }
+
+    /// The state of an entity or a task.
+    pub fn state(&self, id: EntityId) -> Option<Value> {
+        self.who(id).map(|who| self.value_of(who))
+    }
+
+    /// The living entities in list order, and then the tasks that have code, each with its state.
+    pub fn states(&self) -> impl Iterator<Item = (Party, Value)> {
+        let core = &self.core;
+        let tasks = core.state.schedule.living().filter(|slot| core.state.schedule.slot(*slot).kind().is_some());
+        core.state
+            .roster
+            .positions()
+            .map(Me::Entity)
+            .chain(tasks.map(Me::Task))
+            .map(|who| (core.party(who), self.value_of(who)))
+    }
+
+    /// The living entity of that name.
+    pub fn find(&self, name: &str) -> Option<EntityId> {
+        self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position))
+    }
+
+    /// The living entity of that name, or else the first such task.
+    pub fn resolve(&self, name: &str) -> Result<EntityId> {
+        self.find(name).or_else(|| Some(self.task(name)?.party.id)).ok_or_else(|| self.unknown_name(name))
+    }
+
+    pub(in crate::sim) fn unknown_name(&self, name: &str) -> Error {
+        const COMPARED: usize = 10_000;
+        let entities = self
+            .core
+            .state
+            .roster
+            .positions()
+            .take(COMPARED)
+            .map(|at| self.core.state.roster.details(at).name.as_str());
+        let tasks = self
+            .core
+            .state
+            .schedule
+            .living()
+            .take(COMPARED)
+            .map(|slot| self.core.state.schedule.slot(slot).name.as_str());
+        Error::input(words::unknown("entity or task", name, entities.chain(tasks)))
+    }
+
+    /// A living entity's state as its own type.
+    pub fn get<T: Entity>(&self, id: EntityId) -> Option<Ref<'_, T>> {
+        self.typed(self.core.state.roster.living(id)?)
+    }
+
+    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
+        let members =
+            self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.core.state.roster.members(kind));
+        members.filter_map(|position| Some((self.core.state.roster.id(position), self.typed(position)?)))
+    }
+
+    pub fn place(&self, line: Line) -> Option<Place> {
+        match line {
+            Line::Rust(location) => Some(location.into()),
+            Line::Script { kind, line } => self.core.catalog.kinds().get(kind as usize)?.script()?.place(line as usize),
+        }
+    }
+}

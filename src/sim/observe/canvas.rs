@@ -1,0 +1,180 @@
+//! What `draw` produces: shapes in the game's units, with y pointing up.
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+use crate::value::{EntityId, Name, Value};
+
+/// A colour in sRGB, with straight alpha.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Color {
+    /// Red.
+    pub r: u8,
+    /// Green.
+    pub g: u8,
+    /// Blue.
+    pub b: u8,
+    /// Opacity: 255 is solid.
+    pub a: u8,
+}
+
+#[expect(missing_docs, reason = "the names say it all")]
+impl Color {
+    pub const RED: Self = Self::rgb(240, 98, 98);
+    pub const ORANGE: Self = Self::rgb(240, 150, 70);
+    pub const YELLOW: Self = Self::rgb(235, 195, 70);
+    pub const GREEN: Self = Self::rgb(85, 200, 130);
+    pub const TEAL: Self = Self::rgb(70, 200, 190);
+    pub const BLUE: Self = Self::rgb(90, 165, 255);
+    pub const PURPLE: Self = Self::rgb(180, 135, 250);
+    pub const GRAY: Self = Self::rgb(135, 142, 155);
+    pub const WHITE: Self = Self::rgb(255, 255, 255);
+    pub const BLACK: Self = Self::rgb(0, 0, 0);
+}
+
+impl Color {
+    /// A solid colour.
+    pub const fn rgb(r: u8, g: u8, b: u8) -> Self {
+        Self { r, g, b, a: 255 }
+    }
+
+    /// The same colour at another opacity.
+    #[must_use]
+    pub const fn with_alpha(self, a: u8) -> Self {
+        Self { a, ..self }
+    }
+}
+
+/// One thing drawn. A game that owns its window can paint these itself; see [`Game::shapes`](crate::Game::shapes).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are the arguments of the `Canvas` methods")]
+pub enum Shape {
+    /// From [`Canvas::circle`] and [`Canvas::circle_outline`].
+    #[non_exhaustive]
+    Circle { center: [f32; 2], radius: f32, filled: bool, color: Color },
+    /// From [`Canvas::rect`] and [`Canvas::rect_outline`].
+    #[non_exhaustive]
+    Rect { center: [f32; 2], size: [f32; 2], filled: bool, color: Color },
+    /// From [`Canvas::triangle`].
+    #[non_exhaustive]
+    Triangle { corners: [[f32; 2]; 3], color: Color },
+    /// From [`Canvas::line`].
+    #[non_exhaustive]
+    Line { from: [f32; 2], to: [f32; 2], color: Color },
+    /// From [`Canvas::text`].
+    #[non_exhaustive]
+    Text { center: [f32; 2], text: Box<str>, color: Color },
+    /// From [`Canvas::camera`].
+    #[non_exhaustive]
+    Camera { center: [f32; 2], size: [f32; 2] },
+    /// An entity that has a position and no `draw`.
+    #[non_exhaustive]
+    Dot { center: [f32; 2], label: Box<str> },
+}
+
+/// Collects shapes for the viewport. Positions are in the game's units, with y up; glam's `Vec2` converts to them.
+///
+/// ```
+/// # use tickscope::{Canvas, Color};
+/// fn draw_ship(previous_x: f32, x: f32, canvas: &mut Canvas) {
+///     // Between the last two fixed steps, so that motion is smooth at any frame rate.
+///     let x = previous_x + (x - previous_x) * canvas.alpha();
+///     canvas.rect([x, 0.0], [1.0, 0.5], Color::TEAL);
+/// }
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Canvas {
+    /// Each with the entity or task that drew it.
+    pub(crate) shapes: Vec<(EntityId, Shape)>,
+    /// False while nobody looks.
+    pub(crate) on: bool,
+    pub(in crate::sim) owner: EntityId,
+    pub(in crate::sim) owner_name: Name,
+    pub(in crate::sim) alpha: f32,
+    pub(in crate::sim) time: f64,
+}
+
+impl Canvas {
+    #[inline]
+    fn push(&mut self, shape: Shape) {
+        if self.on && self.shapes.len() < limits::SHAPES {
+            self.shapes.push((self.owner, shape));
+        }
+    }
+
+    /// The fraction of a fixed step left over, from 0 up to 1, for interpolation.
+    pub fn alpha(&self) -> f32 {
+        self.alpha
+    }
+
+    /// The game time in seconds.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// A filled circle.
+    pub fn circle(&mut self, center: impl Into<[f32; 2]>, radius: f32, color: Color) {
+        self.push(Shape::Circle { center: center.into(), radius, filled: true, color });
+    }
+
+    /// A ring.
+    pub fn circle_outline(&mut self, center: impl Into<[f32; 2]>, radius: f32, color: Color) {
+        self.push(Shape::Circle { center: center.into(), radius, filled: false, color });
+    }
+
+    /// A filled rectangle.
+    pub fn rect(&mut self, center: impl Into<[f32; 2]>, size: impl Into<[f32; 2]>, color: Color) {
+        self.push(Shape::Rect { center: center.into(), size: size.into(), filled: true, color });
+    }
+
+    /// A rectangle's edges.
+    pub fn rect_outline(&mut self, center: impl Into<[f32; 2]>, size: impl Into<[f32; 2]>, color: Color) {
+        self.push(Shape::Rect { center: center.into(), size: size.into(), filled: false, color });
+    }
+
+    /// A filled triangle.
+    pub fn triangle(&mut self, corners: [impl Into<[f32; 2]>; 3], color: Color) {
+        self.push(Shape::Triangle { corners: corners.map(Into::into), color });
+    }
+
+    /// A thin line.
+    pub fn line(&mut self, from: impl Into<[f32; 2]>, to: impl Into<[f32; 2]>, color: Color) {
+        self.push(Shape::Line { from: from.into(), to: to.into(), color });
+    }
+
+    /// Text, at the same size at any zoom.
+    pub fn text(&mut self, center: impl Into<[f32; 2]>, text: &str, color: Color) {
+        const LONGEST: usize = 1000;
+        if self.on {
+            self.push(Shape::Text { center: center.into(), text: crate::words::shorten(text, LONGEST).into(), color });
+        }
+    }
+
+    /// Says which part of the world the player sees. The last call in a frame counts.
+    pub fn camera(&mut self, center: impl Into<[f32; 2]>, size: impl Into<[f32; 2]>) {
+        self.push(Shape::Camera { center: center.into(), size: size.into() });
+    }
+
+    /// The paths of the fields that place an entity in `state`. The one for y may not exist.
+    pub(crate) fn position_paths(state: &Value) -> Option<[&'static str; 2]> {
+        const PLACES: [[&str; 2]; 5] = [
+            ["x", "y"],
+            ["pos.x", "pos.y"],
+            ["position.x", "position.y"],
+            ["pos.0", "pos.1"],
+            ["position.0", "position.1"],
+        ];
+        PLACES.into_iter().find(|[x, _]| state.at(x).and_then(Value::number).is_some())
+    }
+
+    pub(crate) fn position(state: &Value) -> Option<[f32; 2]> {
+        Some(Self::position_paths(state)?.map(|path| state.at(path).and_then(Value::number).unwrap_or(0.0) as f32))
+    }
+
+    pub(in crate::sim) fn default_dot(&mut self, state: &Value) {
+        if let Some(center) = Self::position(state) {
+            self.push(Shape::Dot { center, label: self.owner_name.as_str().into() });
+        }
+    }
+}

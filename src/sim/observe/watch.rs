@@ -1,0 +1,157 @@
+//! What leaves a frame without being part of the state: the drawing, the log, effects, statistics and traces.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::canvas::Canvas;
+use super::probe::Probe;
+use crate::error::Error;
+use crate::sim::time::Flicks;
+use crate::value::{EntityId, Name};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LogLine {
+    pub frame: u64,
+    /// The entity or task that wrote it.
+    pub from: Name,
+    pub text: String,
+}
+
+impl std::fmt::Display for LogLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "[frame {}, {}] {}", self.frame, self.from, self.text)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TaskCost {
+    pub id: EntityId,
+    pub name: Name,
+    /// A fixed task is listed once for each step, and its cost is also part of `fixedUpdate`'s.
+    pub fixed: bool,
+    pub cost: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FrameStats {
+    pub frame: u64,
+    /// The game time at the frame's end.
+    pub time: Flicks,
+    pub real_dt: Flicks,
+    /// After the clamp, before the time scale.
+    pub clamped_dt: Flicks,
+    pub dt: Flicks,
+    pub steps: u32,
+    pub dropped_steps: u64,
+    /// Whether the Medium and the Low timer fired.
+    pub fired: [bool; 2],
+}
+
+/// Tells another thread which call is running, so that one which never returns can be named.
+#[derive(Debug, Default)]
+pub struct Beacon {
+    /// The first bytes of the task's name and the entity's, since a stuck thread cannot be asked to look an id up.
+    names: [[AtomicU64; Self::WORDS]; 2],
+    tasks_only: AtomicBool,
+}
+
+impl Beacon {
+    const WORDS: usize = 6;
+
+    fn store(words: &[AtomicU64; Self::WORDS], name: &str) {
+        let mut bytes = [0; Self::WORDS * 8];
+        let fits = name.floor_char_boundary(bytes.len());
+        bytes[..fits].copy_from_slice(&name.as_bytes()[..fits]);
+        for (word, chunk) in words.iter().zip(bytes.as_chunks().0).take(fits / 8 + 1) {
+            word.store(u64::from_le_bytes(*chunk), Ordering::Relaxed);
+        }
+    }
+
+    fn load(words: &[AtomicU64; Self::WORDS]) -> String {
+        let bytes = words.iter().flat_map(|word| word.load(Ordering::Relaxed).to_le_bytes());
+        String::from_utf8_lossy(&bytes.take_while(|byte| *byte != 0).collect::<Vec<u8>>()).into_owned()
+    }
+
+    pub(in crate::sim) fn enter_task(&self, name: &str) {
+        Self::store(&self.names[0], name);
+        Self::store(&self.names[1], "");
+    }
+
+    #[inline]
+    pub(in crate::sim) fn enter_entity(&self, name: &str) {
+        if self.names_entities() {
+            Self::store(&self.names[1], name);
+        }
+    }
+
+    /// Naming entities has them called one at a time, which can cost more than their own code does.
+    pub fn set_names_entities(&self, on: bool) {
+        self.tasks_only.store(!on, Ordering::Relaxed);
+    }
+
+    #[inline]
+    fn names_entities(&self) -> bool {
+        !self.tasks_only.load(Ordering::Relaxed)
+    }
+
+    /// Says that nothing is running.
+    pub fn clear(&self) {
+        self.enter_task("");
+    }
+
+    /// The running task and entity; either is empty if there is none. Exact only once the call has stood still.
+    pub fn running(&self) -> (String, String) {
+        (Self::load(&self.names[0]), Self::load(&self.names[1]))
+    }
+}
+
+/// A world's outputs and observers. None of it affects the state, and a clone of the world starts without it.
+#[derive(Default)]
+pub struct Watch {
+    /// What the last `render` drew, and the last frame's debug drawing. Turn both on with `World::set_drawing`.
+    pub drawing: Canvas,
+    pub debug: Canvas,
+    /// The first error of a `draw` in the last frame. It never stops the game, which would then depend on a watcher.
+    pub draw_fault: Option<Error>,
+    /// From the last frame, as are `effects`, `stats` and `costs`.
+    pub log: Vec<LogLine>,
+    pub effects: Vec<Box<dyn Any + Send>>,
+    pub stats: FrameStats,
+    /// Set it to `Some` to have tasks timed. They are listed in the order in which they began.
+    pub costs: Option<Vec<TaskCost>>,
+    pub beacon: Option<Arc<Beacon>>,
+    pub(in crate::sim) probe: Option<Box<RefCell<Probe>>>,
+    /// An error that fails the frame as soon as the running call returns.
+    pub(in crate::sim) fault: Cell<Option<Error>>,
+}
+
+impl Clone for Watch {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Watch {
+    pub(in crate::sim) fn begin_frame(&mut self) {
+        self.log.clear();
+        self.effects.clear();
+        self.debug.shapes.clear();
+        self.draw_fault = None;
+        if let Some(costs) = &mut self.costs {
+            costs.clear();
+        }
+    }
+
+    /// Whether calls must be made one at a time.
+    #[inline]
+    pub(in crate::sim) fn follows_calls(&self) -> bool {
+        self.probe.is_some() || self.beacon.as_ref().is_some_and(|beacon| beacon.names_entities())
+    }
+
+    pub(in crate::sim) fn fail(&self, error: Error) {
+        self.fault.set(self.fault.take().or(Some(error)));
+    }
+}

@@ -1,0 +1,228 @@
+//! Builds a world from a [`Setup`], and refuses a faulty one with the path of the fault.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use smol_str::format_smolstr;
+
+use crate::error::Error;
+use crate::limits;
+use crate::sim::entities::{Caches, flag};
+use crate::sim::spec::{
+    Builtin, EntityProgress, EntitySpec, Hook, Origin, Setup, TaskOptions, TaskProgress, TaskSpec, check_name,
+};
+use crate::sim::tasks::{Body, Schedule, Slot};
+use crate::sim::time::{Input, Tier, Timers, named};
+use crate::sim::world::{Catalog, Rules, Script, State, World};
+use crate::value::{EntityId, Mismatch, Name, Value};
+use crate::words;
+
+type Loaded<T = ()> = Result<T, Mismatch>;
+
+fn plain(error: &Error) -> Mismatch {
+    Mismatch { in_name: true, ..Mismatch::new(error.message()) }
+}
+
+struct Loader {
+    world: World,
+    /// In a save, names come from the run: they may hold `#`, and tasks may share one.
+    resuming: bool,
+    lineages: FxHashSet<Name>,
+    serials: FxHashSet<u64>,
+    values: usize,
+    killed: Vec<(usize, u32)>,
+}
+
+impl World {
+    pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> Loaded<Self> {
+        let (mut world, running) = (Self::default(), setup.running.clone().unwrap_or_default());
+        let serials = setup.tasks.iter().filter_map(|task| task.running.as_deref());
+        let own = setup.entities.iter().filter_map(|entity| entity.running.as_ref()?.task.as_ref());
+        world.core.rules = Rules::new(setup.seed, setup.clock, setup.tiers)?;
+        world.core.state = State {
+            timers: Timers::new(running.frame, running.time, running.accumulator, running.dropped_steps, running.tiers),
+            schedule: Schedule::new(serials.chain(own).map(|task| task.serial).fold(running.tasks_added, u64::max)),
+            input: Input::new(&setup.input, running.input),
+            host: Origin { children: running.host_children, ..Origin::default() },
+            ..State::default()
+        };
+        world.set_catalog(catalog);
+        world.set_double_buffer(&setup.double_buffer).map_err(|fault| fault.under("double_buffer"))?;
+
+        let (lineages, serials) = (FxHashSet::default(), FxHashSet::default());
+        let mut loader =
+            Loader { world, resuming: setup.running.is_some(), lineages, serials, values: 0, killed: Vec::new() };
+        loader.tasks(&setup.tasks).map_err(|fault| fault.under("tasks"))?;
+        for (index, spec) in setup.entities.iter().enumerate() {
+            loader.entity(spec).map_err(|fault| fault.under(index).under("entities"))?;
+        }
+        Ok(loader.finish(running.tiers.map(|tier| tier.phases)))
+    }
+
+    /// Takes new code. `catalog` holds the old kinds at their old indexes, and may add more.
+    pub fn set_catalog(&mut self, catalog: Arc<Catalog>) {
+        let core = &mut self.core;
+        for kind in &catalog.kinds()[self.columns.len()..] {
+            self.columns.push(kind.new_column());
+            core.staging.nursery.push(kind.new_column());
+        }
+        let lacking = |script: &Arc<dyn Script>| {
+            Hook::ALL.iter().filter(|hook| !script.defines(**hook)).fold(0, |bits, hook| bits | hook.bit())
+        };
+        core.caches = Caches::new(catalog.kinds().iter().map(|kind| kind.script().map(lacking)));
+        core.catalog = catalog;
+    }
+
+    pub fn set_double_buffer(&mut self, kinds: &[Name]) -> Loaded {
+        let core = &mut self.core;
+        let find = |(index, name): (usize, &Name)| match core.catalog.entity_kind(name) {
+            Ok(kind) => Ok(kind as u32),
+            Err(message) => Err(Mismatch::new(message).under(index)),
+        };
+        let mut kinds = kinds.iter().enumerate().map(find).collect::<Loaded<Vec<u32>>>()?;
+        let mut seen = FxHashSet::default();
+        kinds.retain(|kind| seen.insert(*kind));
+        let buffer = |kind: u32| (kind, core.catalog.kinds()[kind as usize].new_column());
+        core.staging.set_buffers(kinds.into_iter().map(buffer).collect());
+        Ok(())
+    }
+}
+
+impl Loader {
+    /// Checks a name, and returns the origin that goes with it.
+    fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> Loaded<Origin> {
+        if !self.resuming || name.is_empty() || name.contains('.') {
+            check_name(name).map_err(|message| named("name", message))?;
+        }
+        let mut origin = saved.cloned().unwrap_or_default();
+        if origin.lineage.is_empty() {
+            origin.lineage = name.clone();
+        }
+        if !self.lineages.insert(origin.lineage.clone()) {
+            let owner = if Builtin::named(name).is_some() { "a built-in task" } else { "another task or entity" };
+            return Err(named("name", format!("the name `{name}` is taken by {owner}")));
+        }
+        Ok(origin)
+    }
+
+    fn progress(&mut self, saved: Option<&TaskProgress>, options: &TaskOptions) -> Loaded<TaskProgress> {
+        let core = &mut self.world.core;
+        let now = core.mark_now();
+        let progress = saved.cloned().unwrap_or_else(|| core.state.schedule.fresh(options, now));
+        if !self.serials.insert(progress.serial) {
+            return Err(named("running", format!("two tasks have the serial {}", progress.serial)));
+        }
+        Ok(progress)
+    }
+
+    fn tasks(&mut self, specs: &[TaskSpec]) -> Loaded {
+        let mut listed = [None; 4];
+        for builtin in Builtin::ALL {
+            let usual = TaskSpec::new(builtin.name(), "", Value::Unit, &TaskOptions::new().sort(builtin.sort()));
+            let index = specs.iter().position(|spec| spec.name == builtin.name());
+            listed[builtin as usize] = index;
+            self.task(index.map_or(&usual, |index| &specs[index])).map_err(|fault| fault.under(index.unwrap_or(0)))?;
+        }
+        for (index, spec) in specs.iter().enumerate().filter(|(index, _)| !listed.contains(&Some(*index))) {
+            self.task(spec).map_err(|fault| fault.under(index))?;
+        }
+        Ok(())
+    }
+
+    fn task(&mut self, spec: &TaskSpec) -> Loaded {
+        let options = spec.options();
+        options.validate()?;
+        let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
+        let core = &mut self.world.core;
+        let body = match Builtin::named(&spec.name) {
+            Some(builtin) => {
+                let given = [("kind", !spec.kind.is_empty()), ("fixed", spec.fixed), ("state", !spec.state.is_empty())];
+                if let Some((field, _)) = given.iter().find(|(_, given)| *given) {
+                    return Err(named(field, format!("`{}` is a built-in task, which takes no `{field}`", spec.name)));
+                }
+                Body::Builtin(builtin)
+            }
+            None if spec.kind.is_empty() => {
+                let near = words::nearest(&spec.name, Builtin::ALL.map(Builtin::name));
+                let hint =
+                    near.map(|near| format!("; or did you mean the built-in task `{near}`?")).unwrap_or_default();
+                return Err(named("name", format!("the task `{}` needs a `kind`{hint}", spec.name)));
+            }
+            None => {
+                let kind = core.catalog.task_kind(&spec.kind).map_err(|message| named("kind", message))?;
+                core.task_body(kind, &spec.state).map_err(|fault| fault.under("state"))?
+            }
+        };
+        if let Body::Scripted { state, .. } = &body {
+            core.script_usage.resize(0, state.bytes()).map_err(|error| plain(&error))?;
+        }
+        let id = EntityId::of(&origin.lineage);
+        let progress = TaskProgress { origin, ..self.progress(spec.running.as_deref(), &options)? };
+        let slot = Slot::new(id, spec.name.clone(), body, options, progress);
+        self.world.core.insert_task(slot).map(drop).map_err(|error| plain(&error))
+    }
+
+    fn entity(&mut self, spec: &EntitySpec) -> Loaded {
+        let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
+        let core = &mut self.world.core;
+        let kind = core.catalog.entity_kind(&spec.kind).map_err(|message| named("kind", message))?;
+        let count = usize::try_from(spec.count).unwrap_or(usize::MAX);
+        let too_many = |cause: &str| named("count", format!("`count` is too large: {cause}"));
+        core.check_room(kind, count)
+            .map_err(|error| if count > 1 { too_many(error.message()) } else { plain(&error) })?;
+        self.values += count * spec.state.bytes().div_ceil(size_of::<(Name, Value)>());
+        if self.values > limits::VALUES {
+            return Err(too_many(&format!("the copies would hold more than the limit of {} values", limits::VALUES)));
+        }
+        if count == 1 {
+            return self.copy(spec, kind, spec.name.clone(), origin);
+        }
+        for number in 1..=count {
+            let name = format_smolstr!("{}#{number}", spec.name);
+            let origin =
+                if self.resuming { self.claim(&name, None)? } else { Origin { lineage: name.clone(), ..origin } };
+            self.copy(spec, kind, name, origin)?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> Loaded {
+        let core = &mut self.world.core;
+        let saved = spec.running.as_deref().filter(|_| self.resuming && spec.count == 1);
+        let killed = saved.and_then(|saved| saved.killed);
+        if self.resuming && killed.is_none() && core.state.roster.named(&name).is_some() {
+            return Err(named("name", format!("the name `{name}` is taken by another entity")));
+        }
+        core.push_state(kind, &spec.state).map_err(|fault| fault.under("state"))?;
+        let position = core.enrol(kind, name, origin, &spec.options());
+        let shares_mark = spec.enabled && spec.sort.is_none() && !core.rules.is_staggered(spec.tier);
+        core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
+        if let Some(EntityProgress { last, phase, .. }) = saved {
+            last.inspect(|last| core.set_mark(position, *last));
+            core.state.roster.details_mut(position).phase = *phase;
+        }
+        if let Some(order) = killed {
+            core.state.roster.set(position, flag::KILLED, true);
+            self.killed.push((order, position));
+        } else if let Some(sort) = spec.sort {
+            let options = TaskOptions::new().sort(sort);
+            let progress = self.progress(saved.and_then(|saved| saved.task.as_ref()), &options)?;
+            self.world.core.insert_own_task(position, options, progress).map_err(|error| plain(&error))?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, phases_given: [u32; 3]) -> World {
+        self.world.join();
+        let core = &mut self.world.core;
+        self.killed.sort_unstable();
+        self.killed.iter().for_each(|(_, position)| core.state.roster.kill(*position));
+        for (tier, given) in Tier::ALL.into_iter().zip(phases_given) {
+            core.state.timers.tier_mut(tier).phases = given;
+        }
+        if !self.resuming {
+            core.spread_phases();
+        }
+        self.world
+    }
+}

@@ -1,0 +1,105 @@
+//! A world as plain data again, for saves, and its hash.
+
+use crate::error::{Error, Result};
+use crate::sim::cursor::Me;
+use crate::sim::entities::flag;
+use crate::sim::spec::{EntityProgress, EntitySpec, Origin, Running, Setup, TaskProgress, TaskSpec};
+use crate::sim::tasks::Body;
+use crate::sim::world::World;
+use crate::value::{Name, Value, mix, to_value};
+
+/// A lineage that is the name goes without saying.
+fn saved_origin(origin: &Origin, name: &Name) -> Origin {
+    Origin { lineage: if origin.lineage == *name { Name::default() } else { origin.lineage.clone() }, ..*origin }
+}
+
+impl World {
+    /// Everything needed to resume from here. Only between frames.
+    pub fn setup(&self) -> Result<Setup> {
+        Ok(Setup { entities: self.entity_specs().collect::<Result<_>>()?, ..self.setup_without_entities()? })
+    }
+
+    fn state_for_saving(&self, who: Me) -> Result<Value> {
+        self.try_value_of(who)
+            .map_err(|fault| Error::game(format!("`{}` cannot be saved: {fault}", self.core.name_of(who))))
+    }
+
+    fn setup_without_entities(&self) -> Result<Setup> {
+        let core = &self.core;
+        let mut slots: Vec<u32> = core.state.schedule.living().collect();
+        slots.retain(|slot| !matches!(core.state.schedule.slot(*slot).body, Body::Entity(_)));
+        slots.sort_by_key(|slot| core.state.schedule.slot(*slot).progress.serial);
+        let task = |index: u32| {
+            let (slot, party) = (core.state.schedule.slot(index), core.party(Me::Task(index)));
+            let state = if slot.kind().is_some() { self.state_for_saving(Me::Task(index))? } else { Value::Unit };
+            let progress = TaskProgress { origin: saved_origin(&slot.progress.origin, &slot.name), ..slot.progress };
+            Ok(TaskSpec {
+                running: Some(Box::new(progress)),
+                ..TaskSpec::new(&party.name, &party.kind, state, &slot.options)
+            })
+        };
+        Ok(Setup {
+            seed: core.rules.seed(),
+            clock: *core.rules.clock(),
+            tiers: *core.rules.tiers(),
+            double_buffer: self.double_buffer(),
+            tasks: slots.into_iter().map(task).collect::<Result<_>>()?,
+            entities: Vec::new(),
+            input: core.state.input.queue().iter().cloned().collect(),
+            running: Some(Running {
+                frame: core.state.timers.frame(),
+                time: core.state.timers.time(),
+                accumulator: core.state.timers.accumulator(),
+                dropped_steps: core.state.timers.dropped_steps(),
+                tiers: *core.state.timers.tiers(),
+                tasks_added: core.state.schedule.added(),
+                host_children: core.state.host.children,
+                input: core.state.input.progress().clone(),
+            }),
+        })
+    }
+
+    fn entity_specs(&self) -> impl Iterator<Item = Result<EntitySpec>> {
+        let (core, roster) = (&self.core, &self.core.state.roster);
+        let kill_order: rustc_hash::FxHashMap<u32, usize> = roster.dying().iter().copied().zip(0..).collect();
+        (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(move |position| {
+            let (details, killed) = (roster.details(position), kill_order.get(&position).copied());
+            let task = details.task.filter(|_| killed.is_none()).map(|slot| core.state.schedule.slot(slot));
+            let progress = EntityProgress {
+                origin: saved_origin(&details.origin, &details.name),
+                last: (roster.has(position, flag::OWN_MARK)).then_some(details.last),
+                phase: details.phase,
+                killed,
+                task: task.map(|task| task.progress.clone()),
+            };
+            Ok(EntitySpec {
+                name: details.name.clone(),
+                kind: core.catalog.kinds()[roster.entry(position).kind as usize].name.clone(),
+                tier: details.tier,
+                sort: task.map(|task| task.options.sort),
+                enabled: !roster.has(position, flag::DISABLED),
+                count: 1,
+                state: self.state_for_saving(Me::Entity(position))?,
+                running: (progress != EntityProgress::default()).then(|| Box::new(progress)),
+            })
+        })
+    }
+
+    /// The pinned hash of all that a save holds, but for the code and the scene's description.
+    pub fn hash(&self) -> Result<u64> {
+        let Setup { seed, clock, tiers, double_buffer, tasks, input, running, .. } = self.setup_without_entities()?;
+        let start = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
+        self.entity_specs().try_fold(start, |hash, spec| {
+            let mut spec = spec?;
+            let hash = std::mem::take(&mut spec.state).hash(hash);
+            Ok(to_value(&spec)?.hash(hash))
+        })
+    }
+
+    /// A cheaper hash, of only the fields of the living entities and tasks. It is not pinned.
+    pub fn digest(&self) -> u64 {
+        let core = &self.core;
+        let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));
+        all.fold(0, |sum: u64, who| sum.wrapping_add(self.value_of(who).hash(mix(0, core.id_of(who).key))))
+    }
+}

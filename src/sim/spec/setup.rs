@@ -1,0 +1,184 @@
+//! A world as plain data: what a scene declares, and what a save adds to it.
+
+use serde::{Deserialize, Serialize};
+
+use super::hooks::Builtin;
+use super::options::{EntityOptions, TaskOptions};
+use crate::sim::time::{Clock, Flicks, InputEvent, InputProgress, Mark, Tier, TierProgress, Tiers, as_seconds};
+use crate::value::{Name, Value, is_default};
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_true(value: &bool) -> bool {
+    *value
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_one(value: &u64) -> bool {
+    *value == 1
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn one() -> u64 {
+    1
+}
+
+/// Everything that a world is built from, but the code of its kinds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Setup {
+    pub seed: u64,
+    pub clock: Clock,
+    pub tiers: Tiers,
+    pub double_buffer: Vec<Name>,
+    pub tasks: Vec<TaskSpec>,
+    pub entities: Vec<EntitySpec>,
+    pub input: Vec<InputEvent>,
+    /// Present in a save.
+    pub running: Option<Running>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Entity")]
+pub struct EntitySpec {
+    pub name: Name,
+    pub kind: Name,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tier: Tier,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sort: Option<i32>,
+    #[serde(default = "yes", skip_serializing_if = "is_true")]
+    pub enabled: bool,
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub count: u64,
+    #[serde(default, skip_serializing_if = "Value::is_empty")]
+    pub state: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running: Option<Box<EntityProgress>>,
+}
+
+impl EntitySpec {
+    pub fn new(name: &str, kind: &str, state: Value, options: &EntityOptions) -> Self {
+        let EntityOptions { tier, sort, enabled, .. } = *options;
+        Self { name: name.into(), kind: kind.into(), tier, sort, enabled, count: 1, state, running: None }
+    }
+
+    /// An empty name asks for the default one.
+    pub fn options(&self) -> EntityOptions {
+        let name = Some(self.name.clone()).filter(|name| !name.is_empty());
+        EntityOptions { name, tier: self.tier, sort: self.sort, enabled: self.enabled }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Task")]
+pub struct TaskSpec {
+    pub name: Name,
+    /// Empty for a built-in task.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: Name,
+    /// By default 0, or a built-in task's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sort: Option<i32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: i32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub every: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fixed: bool,
+    #[serde(default = "yes", skip_serializing_if = "is_true")]
+    pub enabled: bool,
+    #[serde(default, skip_serializing_if = "Value::is_empty")]
+    pub state: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running: Option<Box<TaskProgress>>,
+}
+
+impl TaskSpec {
+    pub fn new(name: &str, kind: &str, state: Value, options: &TaskOptions) -> Self {
+        let TaskOptions { sort, priority, delay, every, fixed, enabled } = *options;
+        let (name, kind) = (name.into(), kind.into());
+        Self { name, kind, sort: Some(sort), priority, delay, every, fixed, enabled, state, running: None }
+    }
+
+    pub fn options(&self) -> TaskOptions {
+        let Self { priority, delay, every, fixed, enabled, .. } = *self;
+        let usual = Builtin::named(&self.name).map_or(0, Builtin::sort);
+        TaskOptions { sort: self.sort.unwrap_or(usual), priority, delay, every, fixed, enabled }
+    }
+}
+
+/// What makes an entity or a task itself: the source of its id, its random stream and its children's names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// Its declared name, or its spawner's lineage and that spawner's count. Empty in a save where it is the name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lineage: Name,
+    /// Random numbers drawn.
+    #[serde(skip_serializing_if = "is_default")]
+    pub draws: u64,
+    /// Entities and tasks added.
+    #[serde(skip_serializing_if = "is_default")]
+    pub children: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EntityProgress {
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    /// Its last update, where that is not its tier's. While it is disabled, `time` is the time that it is owed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<Mark>,
+    /// Its place in a staggered interval, out of 2^32.
+    #[serde(skip_serializing_if = "is_default")]
+    pub phase: u32,
+    /// Its place in the order of kills, if it waits for `destroy`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub killed: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskProgress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskProgress {
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    /// The order of adding.
+    pub serial: u64,
+    #[serde(with = "as_seconds")]
+    pub start: Flicks,
+    /// Its next run ends a sleep.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asleep: bool,
+    /// When the sleep ends, or last ended.
+    #[serde(with = "as_seconds", skip_serializing_if = "is_default")]
+    pub wake: Flicks,
+    /// When it was last disabled.
+    #[serde(with = "as_seconds", skip_serializing_if = "is_default")]
+    pub paused: Flicks,
+    pub last: Mark,
+}
+
+/// The state of the loop itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Running {
+    pub frame: u64,
+    #[serde(with = "as_seconds")]
+    pub time: Flicks,
+    #[serde(with = "as_seconds")]
+    pub accumulator: Flicks,
+    pub dropped_steps: u64,
+    /// High, Medium and Low.
+    pub tiers: [TierProgress; 3],
+    pub tasks_added: u64,
+    /// Entities and tasks added from outside the game's code.
+    pub host_children: u64,
+    pub input: InputProgress,
+}

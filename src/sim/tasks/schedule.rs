@@ -1,0 +1,345 @@
+//! The task manager's queues. The order follows that of the task manager in `Panda3D`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::sleepers::Sleepers;
+use crate::sim::spec::{Builtin, Flow, TaskOptions, TaskProgress};
+use crate::sim::time::{Flicks, Mark, flicks};
+use crate::value::{EntityId, Name, Value};
+
+/// `N` is the state of a task that is written in Rust.
+#[derive(Clone)]
+pub enum Body<N> {
+    Builtin(Builtin),
+    /// An entity's own task.
+    Entity(EntityId),
+    /// The state is `None` while it runs.
+    Native {
+        kind: u32,
+        state: Option<N>,
+    },
+    Scripted {
+        kind: u32,
+        state: Value,
+    },
+    /// The slot is free.
+    Vacant,
+}
+
+type Order = (i32, Reverse<i32>, Flicks, u64);
+
+#[derive(Clone)]
+pub struct Slot<N> {
+    pub id: EntityId,
+    pub name: Name,
+    pub body: Body<N>,
+    pub options: TaskOptions,
+    pub progress: TaskProgress,
+    pub removed: bool,
+    /// Its sleep is over, and it has not run yet.
+    woken: bool,
+    /// Its place in its lane, while it has one. A change of sort shows only when the lane is next sorted.
+    queued: Option<Order>,
+}
+
+impl<N> Slot<N> {
+    pub fn new(id: EntityId, name: Name, body: Body<N>, options: TaskOptions, progress: TaskProgress) -> Self {
+        Self { id, name, body, options, progress, removed: false, woken: false, queued: None }
+    }
+
+    pub fn order(&self) -> Order {
+        (self.options.sort, Reverse(self.options.priority), self.progress.start, self.progress.serial)
+    }
+
+    #[inline]
+    fn is_ready(&self) -> bool {
+        !self.removed && self.options.enabled && (self.woken || !self.progress.asleep)
+    }
+
+    pub fn kind(&self) -> Option<u32> {
+        if let Body::Native { kind, .. } | Body::Scripted { kind, .. } = self.body { Some(kind) } else { None }
+    }
+}
+
+/// The tasks of frames, or those of fixed steps.
+#[derive(Clone, Default)]
+struct Lane {
+    ready: Vec<u32>,
+    /// Those that join `ready` when the lane next begins.
+    later: Vec<u32>,
+    sleepers: Sleepers,
+    unsorted: bool,
+    next: usize,
+    /// The sort of what is running, while the lane is.
+    running: Option<i32>,
+}
+
+#[derive(Clone)]
+pub struct Schedule<N> {
+    slots: Vec<Slot<N>>,
+    free: Vec<u32>,
+    /// Removed in this frame. A task that removes itself needs its slot until it returns.
+    retired: Vec<u32>,
+    by_name: BTreeMap<(Name, u64), u32>,
+    lanes: [Lane; 2],
+    added: u64,
+}
+
+impl<N> Schedule<N> {
+    /// `added` is how many tasks have ever been added.
+    pub fn new(added: u64) -> Self {
+        let (slots, free, retired) = (Vec::new(), Vec::new(), Vec::new());
+        Self { slots, free, retired, by_name: BTreeMap::new(), lanes: Default::default(), added }
+    }
+
+    pub fn added(&self) -> u64 {
+        self.added
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_name.len()
+    }
+
+    #[inline]
+    pub fn slot(&self, index: u32) -> &Slot<N> {
+        &self.slots[index as usize]
+    }
+
+    #[inline]
+    pub fn slot_mut(&mut self, index: u32) -> &mut Slot<N> {
+        &mut self.slots[index as usize]
+    }
+
+    /// The slots of the tasks with this name, in the order of adding.
+    pub fn named(&self, name: &str) -> Vec<u32> {
+        self.by_name.range((name.into(), 0)..=(name.into(), u64::MAX)).map(|(_, index)| *index).collect()
+    }
+
+    pub fn find(&self, id: EntityId) -> Option<u32> {
+        self.living().find(|index| self.slot(*index).id == id)
+    }
+
+    pub fn living(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.slots).filter(|(_, slot)| !slot.removed).map(|(index, _)| index)
+    }
+
+    /// The progress of a task that is added at `now`.
+    pub fn fresh(&mut self, options: &TaskOptions, now: Mark) -> TaskProgress {
+        self.added = self.added.wrapping_add(1);
+        let first_sleep = options.delay.or(options.every).map(flicks);
+        TaskProgress {
+            serial: self.added,
+            start: now.time + options.delay.map_or(0, flicks),
+            asleep: first_sleep.is_some(),
+            wake: first_sleep.map_or(0, |sleep| now.time + sleep),
+            paused: if options.enabled { 0 } else { now.time },
+            last: now,
+            ..TaskProgress::default()
+        }
+    }
+
+    /// Returns its slot, and whether it will run in the frame or step that is under way.
+    pub fn insert(&mut self, slot: Slot<N>) -> (u32, bool) {
+        let name = (slot.name.clone(), slot.progress.serial);
+        let index = if let Some(index) = self.free.pop() {
+            self.slots[index as usize] = slot;
+            index
+        } else {
+            self.slots.push(slot);
+            self.slots.len() as u32 - 1
+        };
+        self.by_name.insert(name, index);
+        let slot = &self.slots[index as usize];
+        let (order, lane) = (slot.order(), &mut self.lanes[usize::from(slot.options.fixed)]);
+        let runs_now = slot.is_ready() && lane.running.is_some_and(|sort| order.0 >= sort);
+        if runs_now {
+            let ahead =
+                lane.ready[lane.next..].partition_point(|other| self.slots[*other as usize].queued < Some(order));
+            lane.ready.insert(lane.next + ahead, index);
+            lane.unsorted = true;
+            self.slots[index as usize].queued = Some(order);
+        } else {
+            self.enqueue(index);
+        }
+        (index, runs_now)
+    }
+
+    /// Puts an enabled task among the sleepers, or in line for its lane's next round.
+    fn enqueue(&mut self, index: u32) {
+        let slot = &mut self.slots[index as usize];
+        let lane = &mut self.lanes[usize::from(slot.options.fixed)];
+        if slot.is_ready() && slot.queued.is_none() {
+            slot.queued = Some(slot.order());
+            lane.later.push(index);
+        } else if !slot.is_ready() && slot.options.enabled {
+            lane.sleepers.insert(index, slot.progress.wake);
+        }
+        lane.unsorted = true;
+    }
+
+    /// Takes a task from among the sleepers. Its place in line, if it has one, lapses once it is not ready.
+    fn dequeue(&mut self, index: u32) {
+        let slot = &mut self.slots[index as usize];
+        let lane = &mut self.lanes[usize::from(slot.options.fixed)];
+        lane.sleepers.remove(index);
+        lane.unsorted = true;
+        slot.woken = false;
+    }
+
+    pub fn remove(&mut self, index: u32) {
+        self.dequeue(index);
+        let slot = &mut self.slots[index as usize];
+        if !std::mem::replace(&mut slot.removed, true) {
+            self.by_name.remove(&(slot.name.clone(), slot.progress.serial));
+            self.retired.push(index);
+        }
+    }
+
+    /// Frees the slots of removed tasks, and returns the bytes of script state that they held. Only between frames.
+    pub fn sweep(&mut self) -> usize {
+        let mut freed = 0;
+        if self.retired.is_empty() {
+            return freed;
+        }
+        for lane in &mut self.lanes {
+            lane.ready.retain(|index| !self.slots[*index as usize].removed);
+            lane.later.retain(|index| !self.slots[*index as usize].removed);
+        }
+        for index in self.retired.drain(..) {
+            if let Body::Scripted { state, .. } = std::mem::replace(&mut self.slots[index as usize].body, Body::Vacant)
+            {
+                freed += state.bytes();
+            }
+            self.free.push(index);
+        }
+        freed
+    }
+
+    /// Changes what the order depends on, from the lane's next round.
+    pub fn reorder(&mut self, index: u32, change: impl FnOnce(&mut Slot<N>)) {
+        let slot = &mut self.slots[index as usize];
+        self.by_name.remove(&(slot.name.clone(), slot.progress.serial));
+        change(slot);
+        self.by_name.insert((slot.name.clone(), slot.progress.serial), index);
+        self.lanes[usize::from(slot.options.fixed)].unsorted = true;
+    }
+
+    /// A disabled task's time stands still.
+    pub fn set_enabled(&mut self, index: u32, enabled: bool, now: Mark) {
+        if self.slot(index).options.enabled == enabled {
+            return;
+        }
+        self.dequeue(index);
+        let slot = self.slot_mut(index);
+        slot.options.enabled = enabled;
+        if enabled {
+            let pause = (now.time - std::mem::take(&mut slot.progress.paused)).max(0);
+            slot.progress.wake += if slot.progress.asleep { pause } else { 0 };
+            slot.progress.last = Mark { time: slot.progress.last.time + pause, input: now.input };
+            self.enqueue(index);
+        } else {
+            slot.progress.paused = now.time;
+        }
+    }
+
+    /// Changes the delay, the interval or the lane. Only between frames. A sleep that is under way keeps its end.
+    pub fn retime(&mut self, index: u32, delay: Option<f64>, every: Option<f64>, fixed: bool) {
+        self.dequeue(index);
+        for lane in &mut self.lanes {
+            lane.ready.retain(|other| *other != index);
+            lane.later.retain(|other| *other != index);
+        }
+        let slot = self.slot_mut(index);
+        slot.queued = None;
+        slot.options = TaskOptions { delay, every, fixed, ..slot.options };
+        self.enqueue(index);
+    }
+
+    /// Starts a frame or a step that ends at `time`.
+    pub fn begin(&mut self, fixed: bool, time: Flicks) {
+        let lane = &mut self.lanes[usize::from(fixed)];
+        lane.next = 0;
+        while let Some(index) = lane.sleepers.pop_due(time) {
+            let slot = &mut self.slots[index as usize];
+            slot.woken = true;
+            if slot.queued.replace(slot.order()).is_none() {
+                lane.later.push(index);
+            }
+            lane.unsorted = true;
+        }
+        if std::mem::take(&mut lane.unsorted) {
+            lane.ready.append(&mut lane.later);
+            lane.ready.retain(|index| {
+                let slot = &mut self.slots[*index as usize];
+                slot.queued = slot.is_ready().then(|| slot.order());
+                slot.queued.is_some()
+            });
+            lane.ready.sort_unstable_by_key(|index| self.slots[*index as usize].queued);
+        }
+    }
+
+    /// The next task to run, if its sort is below `limit`.
+    #[inline]
+    pub fn next(&mut self, fixed: bool, limit: i64) -> Option<u32> {
+        let lane = &mut self.lanes[usize::from(fixed)];
+        loop {
+            let index = *lane.ready.get(lane.next)?;
+            let slot = &self.slots[index as usize];
+            let sort = slot.queued.map_or(0, |order| order.0);
+            if i64::from(sort) >= limit {
+                return None;
+            }
+            lane.next += 1;
+            if slot.is_ready() {
+                lane.running = Some(sort);
+                return Some(index);
+            }
+        }
+    }
+
+    /// Says at which sort the lane stands while none of its own tasks runs, or that its round is over.
+    pub fn stand_at(&mut self, fixed: bool, sort: Option<i32>) {
+        self.lanes[usize::from(fixed)].running = sort;
+    }
+
+    /// The sort that the frame's running task had when the frame began.
+    pub fn running_sort(&self) -> i32 {
+        self.lanes[0].running.unwrap_or(0)
+    }
+
+    /// Acts on the result of a run.
+    #[inline]
+    pub fn finish(&mut self, index: u32, flow: Flow, now: Mark) {
+        let slot = self.slot_mut(index);
+        slot.progress.last = now;
+        if flow != Flow::Cont || slot.options.every.is_some() || slot.progress.asleep {
+            self.rearm(index, flow, now.time);
+        }
+    }
+
+    #[inline(never)]
+    fn rearm(&mut self, index: u32, flow: Flow, now: Flicks) {
+        if flow == Flow::Done || self.slot(index).removed {
+            return self.remove(index);
+        }
+        self.dequeue(index);
+        let Slot { options, progress, .. } = self.slot_mut(index);
+        if let Some(every) = options.every.map(flicks) {
+            let from = if progress.asleep { progress.wake.min(now) } else { now };
+            (progress.asleep, progress.wake) = (true, from + ((now - from) / every + 1) * every);
+        } else if flow == Flow::Again {
+            progress.start = now + options.delay.map_or(0, flicks);
+            (progress.asleep, progress.wake) = (true, progress.start);
+        } else {
+            (progress.asleep, progress.wake) = (false, 0);
+        }
+        self.enqueue(index);
+    }
+
+    pub fn bytes(&self) -> usize {
+        const INDEXES: usize = 100;
+        let state = |slot: &Slot<N>| if let Body::Scripted { state, .. } = &slot.body { state.bytes() } else { 32 };
+        self.slots.iter().map(|slot| size_of::<Slot<N>>() + INDEXES + state(slot)).sum()
+    }
+}

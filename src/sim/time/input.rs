@@ -1,0 +1,208 @@
+//! Timed input, seen twice: by per-frame code through the `input` task, and by fixed steps on their own clock.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::flicks::{Flicks, Mark, checked_seconds, seconds};
+use crate::value::{Name, Value, is_default};
+
+pub const POINTER_AXES: [&str; 2] = ["pointer_x", "pointer_y"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Action {
+    Press(Name),
+    Release(Name),
+    Axis(Name, f64),
+}
+
+impl Action {
+    pub fn name(&self) -> &Name {
+        let (Self::Press(name) | Self::Release(name) | Self::Axis(name, _)) = self;
+        name
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "WrittenEvent", into = "WrittenEvent")]
+pub struct InputEvent {
+    pub at: Flicks,
+    pub action: Action,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename = "Input")]
+struct WrittenEvent {
+    at: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    press: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    release: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    axis: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<f64>,
+}
+
+impl TryFrom<WrittenEvent> for InputEvent {
+    type Error = String;
+
+    fn try_from(written: WrittenEvent) -> Result<Self, String> {
+        let action = match (written.press, written.release, written.axis, written.value) {
+            (Some(button), None, None, None) => Action::Press(button),
+            (None, Some(button), None, None) => Action::Release(button),
+            (None, None, Some(axis), Some(value)) if value.is_finite() => Action::Axis(axis, value),
+            _ => return Err("an event needs just one of `press`, `release`, or `axis` with a finite `value`".into()),
+        };
+        Ok(Self { at: checked_seconds("at", written.at)?, action })
+    }
+}
+
+impl From<InputEvent> for WrittenEvent {
+    fn from(event: InputEvent) -> Self {
+        let empty = Self { at: seconds(event.at), ..Self::default() };
+        match event.action {
+            Action::Press(button) => Self { press: Some(button), ..empty },
+            Action::Release(button) => Self { release: Some(button), ..empty },
+            Action::Axis(axis, value) => Self { axis: Some(axis), value: Some(value), ..empty },
+        }
+    }
+}
+
+/// A button or an axis, as one of the two views has it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Control {
+    /// For a button, 1 while it is held.
+    #[serde(skip_serializing_if = "is_default")]
+    pub value: f64,
+    /// Per frame: the run of `input` that took the last press. In steps: the presses not yet done with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pressed: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub released: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    /// How many of the queued events it has taken.
+    #[serde(skip_serializing_if = "is_default")]
+    taken: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub controls: BTreeMap<Name, Control>,
+}
+
+impl View {
+    /// Takes the events up to `time`. `count` gives a control's new press or release count from the old one.
+    fn take(&mut self, queue: &VecDeque<InputEvent>, time: Flicks, count: impl Fn(u64) -> u64) {
+        while let Some(event) = queue.get(self.taken).filter(|event| event.at <= time) {
+            self.taken += 1;
+            let control = self.controls.entry(event.action.name().clone()).or_default();
+            match event.action {
+                Action::Press(_) if control.value == 0.0 => {
+                    (control.value, control.pressed) = (1.0, count(control.pressed));
+                }
+                Action::Release(_) if control.value != 0.0 => {
+                    (control.value, control.released) = (0.0, count(control.released));
+                }
+                Action::Axis(_, value) => control.value = value,
+                Action::Press(_) | Action::Release(_) => {}
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InputProgress {
+    /// How many times the `input` task has run.
+    pub runs: u64,
+    pub frames: View,
+    pub steps: View,
+}
+
+#[derive(Clone, Default)]
+pub struct Input {
+    /// In time order. An event leaves when both views have taken it.
+    queue: VecDeque<InputEvent>,
+    progress: InputProgress,
+}
+
+impl Input {
+    pub fn new(events: &[InputEvent], mut progress: InputProgress) -> Self {
+        let mut queue = events.to_vec();
+        queue.sort_by_key(|event| event.at);
+        for view in [&mut progress.frames, &mut progress.steps] {
+            view.taken = view.taken.min(queue.len());
+        }
+        Self { queue: queue.into(), progress }
+    }
+
+    pub fn queue(&self) -> &VecDeque<InputEvent> {
+        &self.queue
+    }
+
+    pub fn progress(&self) -> &InputProgress {
+        &self.progress
+    }
+
+    /// The moment `time`, with the runs of `input` so far.
+    pub fn mark(&self, time: Flicks) -> Mark {
+        Mark { time, input: self.progress.runs }
+    }
+
+    pub fn push(&mut self, event: InputEvent) {
+        let taken = self.progress.frames.taken.max(self.progress.steps.taken);
+        let index = self.queue.partition_point(|queued| queued.at <= event.at).max(taken);
+        self.queue.insert(index, event);
+    }
+
+    pub fn latest(&self, name: &str, time: Flicks) -> f64 {
+        let waiting = self.queue.iter().skip(self.progress.frames.taken).take_while(|event| event.at <= time);
+        match waiting.filter(|event| event.action.name() == name).last().map(|event| &event.action) {
+            Some(Action::Press(_)) => 1.0,
+            Some(Action::Release(_)) => 0.0,
+            Some(Action::Axis(_, value)) => *value,
+            None => self.progress.frames.controls.get(name).map_or(0.0, |control| control.value),
+        }
+    }
+
+    /// The `input` task.
+    pub fn take_for_frame(&mut self, time: Flicks) {
+        let runs = self.progress.runs.wrapping_add(1);
+        self.progress.runs = runs;
+        self.progress.frames.take(&self.queue, time, |_| runs);
+        self.drop_taken();
+    }
+
+    /// Starts a step that ends at `time`. Each step uses up one press and one release of a button.
+    pub fn take_for_step(&mut self, time: Flicks) {
+        for control in self.progress.steps.controls.values_mut() {
+            control.pressed = control.pressed.saturating_sub(1);
+            control.released = control.released.saturating_sub(1);
+        }
+        self.progress.steps.take(&self.queue, time, |waiting| waiting.saturating_add(1));
+        self.drop_taken();
+    }
+
+    /// Keeps the steps' view current while no steps run, so that old presses do not pile up for them.
+    pub fn skip_steps(&mut self, time: Flicks) {
+        self.progress.steps.take(&self.queue, time, |_| 0);
+        self.drop_taken();
+    }
+
+    fn drop_taken(&mut self) {
+        let done = self.progress.frames.taken.min(self.progress.steps.taken);
+        self.queue.drain(..done);
+        self.progress.frames.taken -= done;
+        self.progress.steps.taken -= done;
+    }
+
+    /// The per-frame view as the state of the `input` task, so that traces and the inspector can show it.
+    /// A tap that begins and ends between two frames changes no value.
+    pub fn value(&self) -> Value {
+        let controls = self.progress.frames.controls.iter();
+        Value::Struct(controls.map(|(name, control)| (name.clone(), Value::Float(control.value))).collect())
+    }
+}

@@ -1,0 +1,11 @@
+//! Time, its settings, its timers and timed input. It touches nothing else in `sim`.
+
+mod flicks;
+mod input;
+mod settings;
+mod timers;
+
+pub use flicks::{Flicks, Mark, Pace, SECOND, as_seconds, checked_seconds, flicks, period, seconds};
+pub use input::{Action, Control, Input, InputEvent, InputProgress, POINTER_AXES};
+pub use settings::{Clock, Tier, TierDt, TierTimer, Tiers, interval, named};
+pub use timers::{Due, PHASES, TierProgress, Timers};

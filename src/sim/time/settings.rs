@@ -1,0 +1,153 @@
+//! The settings of the clock and the tiers.
+
+use serde::{Deserialize, Serialize};
+
+use super::flicks::{Flicks, checked_seconds, flicks};
+use crate::limits;
+use crate::value::Mismatch;
+
+/// How real time becomes game time and fixed steps.
+///
+/// ```
+/// let mut scene = tickscope::Scene::new(&tickscope::Kinds::new());
+/// scene.clock_mut().fixed_hz = 120.0;
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Clock {
+    /// The frame rate that the editor, the commands and `check` run the scene at. Default: 60.
+    pub fps: f64,
+    /// Fixed steps per second of game time. Default: 60.
+    pub fixed_hz: f64,
+    /// The longest real dt that a frame takes, in seconds. The default of 0.05 turns a stall into a brief slowdown,
+    /// where `None` would let it carry things through walls.
+    pub max_dt: Option<f64>,
+    /// The most fixed steps in a frame; the rest are dropped, so that slow steps cannot snowball. Default: 32.
+    pub max_steps: u32,
+    /// Game seconds per real second. At 0, frames go on with a dt of 0. Default: 1.
+    pub time_scale: f64,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self { fps: 60.0, fixed_hz: 60.0, max_dt: Some(0.05), max_steps: 32, time_scale: 1.0 }
+    }
+}
+
+fn within(what: &str, value: f64, least: f64, most: f64) -> Result<(), Mismatch> {
+    if (least..=most).contains(&value) {
+        return Ok(());
+    }
+    Err(named(what, format!("`{what}` must be from {least} to {most}, not {value}")))
+}
+
+/// A fault in the field `what`, whose message names the field itself.
+pub fn named(what: &str, message: String) -> Mismatch {
+    Mismatch { in_name: true, ..Mismatch::new(message).under(what) }
+}
+
+/// Refuses an interval of no length.
+pub fn interval(what: &str, seconds: f64) -> Result<Flicks, Mismatch> {
+    match checked_seconds(what, seconds) {
+        Ok(0) => Err(named(what, format!("`{what}` must be more than 0 seconds"))),
+        other => other.map_err(|message| named(what, message)),
+    }
+}
+
+impl Clock {
+    pub(crate) fn validate(&self) -> Result<(), Mismatch> {
+        within("fps", self.fps, 0.001, limits::RATE_HZ)?;
+        within("fixed_hz", self.fixed_hz, 0.001, limits::RATE_HZ)?;
+        within("max_steps", self.max_steps.into(), 1.0, limits::STEPS_PER_FRAME.into())?;
+        within("time_scale", self.time_scale, 0.0, limits::TIME_SCALE)?;
+        self.max_dt.map_or(Ok(()), |max_dt| interval("max_dt", max_dt).map(drop))
+    }
+
+    /// `real_dt` after the clamp.
+    pub(crate) fn clamp(&self, real_dt: Flicks) -> Flicks {
+        self.max_dt.map_or(real_dt, |max_dt| real_dt.min(flicks(max_dt)))
+    }
+
+    pub(crate) fn game_dt(&self, real_dt: Flicks) -> Flicks {
+        let clamped = self.clamp(real_dt);
+        if self.time_scale == 1.0 { clamped } else { (clamped as f64 * self.time_scale).round() as Flicks }
+    }
+
+    /// `max_steps`, raised in proportion when fast-forwarding.
+    pub(crate) fn step_limit(&self) -> u32 {
+        ((f64::from(self.max_steps) * self.time_scale.max(1.0)).ceil() as u32).min(limits::STEPS_PER_FRAME)
+    }
+}
+
+/// How often an entity's `update` runs. `fixed_update` and `draw` do not depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Tier {
+    /// Every frame.
+    #[default]
+    High,
+    /// Every [`Tiers::medium`] seconds.
+    Medium,
+    /// Every [`Tiers::low`] seconds.
+    Low,
+}
+
+impl Tier {
+    pub(crate) const ALL: [Self; 3] = [Self::High, Self::Medium, Self::Low];
+}
+
+/// The timing of the Medium and Low tiers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Tiers {
+    /// Seconds between Medium updates. Default: 0.2.
+    pub medium: f64,
+    /// Seconds between Low updates. Default: 0.4.
+    pub low: f64,
+    /// The dt that an update is given.
+    pub dt: TierDt,
+    /// What a timer does when it fires.
+    pub timer: TierTimer,
+    /// Spreads a tier's entities evenly over its interval, where they would all run in one frame. Default: false.
+    pub stagger: bool,
+}
+
+impl Default for Tiers {
+    fn default() -> Self {
+        Self { medium: 0.2, low: 0.4, dt: TierDt::Elapsed, timer: TierTimer::Carry, stagger: false }
+    }
+}
+
+impl Tiers {
+    pub(crate) fn validate(&self) -> Result<(), Mismatch> {
+        interval("medium", self.medium)?;
+        interval("low", self.low).map(drop)
+    }
+
+    /// In seconds; 0 for High.
+    pub(crate) fn interval(&self, tier: Tier) -> f64 {
+        [0.0, self.medium, self.low][tier as usize]
+    }
+}
+
+/// The dt that an entity's `update` is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TierDt {
+    /// The game time since its last update. The default.
+    Elapsed,
+    /// One frame's dt, however long it waited. This is a common bug, offered so that it can be reproduced.
+    Frame,
+}
+
+/// What a tier's timer does when it fires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TierTimer {
+    /// Keeps the remainder, so that the rate holds at any frame rate. The default.
+    Carry,
+    /// Goes back to zero, and so runs slow wherever frames do not divide the interval.
+    Reset,
+}

@@ -1,0 +1,122 @@
+//! The clocks that run on from frame to frame: game time with its fixed-step accumulator, and the tiers' timers.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::flicks::{Flicks, Mark, as_seconds, flicks};
+use super::settings::{Tier, TierTimer, Tiers};
+
+/// Phases run from 0 up to this.
+pub const PHASES: u64 = 1 << 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TierProgress {
+    #[serde(with = "as_seconds")]
+    pub timer: Flicks,
+    /// The last time that the tier's entities were updated.
+    pub last: Mark,
+    /// How many entities have been given a phase.
+    pub phases: u32,
+}
+
+/// Which entities of a tier are due in this frame.
+#[derive(Clone, Default)]
+pub struct Due {
+    /// The timer reached its interval.
+    pub fired: bool,
+    /// The phases that the timer passed, before and after it wrapped round.
+    pub phases: [Range<u64>; 2],
+}
+
+#[derive(Clone, Default)]
+pub struct Timers {
+    frame: u64,
+    time: Flicks,
+    accumulator: Flicks,
+    dropped_steps: u64,
+    tiers: [TierProgress; 3],
+}
+
+impl Timers {
+    pub fn new(frame: u64, time: Flicks, accumulator: Flicks, dropped_steps: u64, tiers: [TierProgress; 3]) -> Self {
+        Self { frame: frame.min(i64::MAX as u64), time, accumulator: accumulator.min(time), dropped_steps, tiers }
+    }
+
+    pub fn frame(&self) -> u64 {
+        self.frame
+    }
+
+    pub fn time(&self) -> Flicks {
+        self.time
+    }
+
+    pub fn accumulator(&self) -> Flicks {
+        self.accumulator
+    }
+
+    pub fn dropped_steps(&self) -> u64 {
+        self.dropped_steps
+    }
+
+    pub fn tiers(&self) -> &[TierProgress; 3] {
+        &self.tiers
+    }
+
+    pub fn tier_mut(&mut self, tier: Tier) -> &mut TierProgress {
+        &mut self.tiers[tier as usize]
+    }
+
+    /// Begins a frame of `dt`, and says who is due in it.
+    pub fn advance(&mut self, dt: Flicks, settings: &Tiers) -> [Due; 3] {
+        (self.frame, self.time) = (self.frame.saturating_add(1), self.time.saturating_add(dt));
+        let mut advance = |tier: Tier| {
+            let interval = flicks(settings.interval(tier));
+            let phase = |time: i64| (i128::from(time.min(interval)) * i128::from(PHASES) / i128::from(interval)) as u64;
+            let timer = &mut self.tiers[tier as usize].timer;
+            let (before, reached) = (*timer, *timer + dt);
+            let fired = reached >= interval;
+            *timer = match settings.timer {
+                TierTimer::Carry => reached % interval,
+                TierTimer::Reset if fired => 0,
+                TierTimer::Reset => reached,
+            };
+            let phases = match (settings.stagger, fired) {
+                (false, _) => [0..0, 0..0],
+                _ if dt >= interval => [0..PHASES, 0..0],
+                (_, true) => [phase(before)..PHASES, 0..phase(*timer)],
+                (_, false) => [phase(before)..phase(reached), 0..0],
+            };
+            Due { fired, phases }
+        };
+        [Due { fired: true, ..Due::default() }, advance(Tier::Medium), advance(Tier::Low)]
+    }
+
+    /// Adds `dt` to the accumulator, and returns how many whole steps it holds.
+    pub fn accumulate(&mut self, dt: Flicks, step: Flicks) -> i64 {
+        self.accumulator += dt;
+        self.accumulator / step
+    }
+
+    /// Takes one step from the accumulator, and returns the time at its end.
+    pub fn take_step(&mut self, step: Flicks) -> Flicks {
+        self.accumulator -= step;
+        (self.time - self.accumulator).max(0)
+    }
+
+    /// Drops the whole steps that are left, and returns how many.
+    pub fn drop_steps(&mut self, step: Flicks) -> u64 {
+        let dropped = (self.accumulator / step) as u64;
+        self.accumulator %= step;
+        self.dropped_steps = self.dropped_steps.saturating_add(dropped);
+        dropped
+    }
+
+    /// Steps of the golden ratio stay even however many come.
+    pub fn next_phase(&mut self, tier: Tier) -> u32 {
+        let given = &mut self.tiers[tier as usize].phases;
+        *given = given.wrapping_add(1);
+        given.wrapping_mul(0x9e37_79b9)
+    }
+}

@@ -1,0 +1,237 @@
+//! The states of one kind's entities, side by side in list order.
+//!
+//! Each sits in a `RefCell`, so that a running entity can borrow others without `unsafe`.
+
+use std::any::Any;
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::kinds::Entity;
+use super::parts::Cx;
+use crate::sim::cursor::Me;
+use crate::sim::entities::{Run, flag};
+use crate::sim::observe::Canvas;
+use crate::sim::spec::Hook;
+use crate::value::{Mismatch, Value, from_value, to_value};
+
+/// The state of a scripted entity.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Scripted(pub Value);
+
+impl Entity for Scripted {}
+
+pub type Columns = [Box<dyn Column>];
+
+pub trait Column: Any + Send {
+    /// Calls `update` on the entities of `run`, as [`Run::each`] does. It stops before one that needs a dt of its own.
+    fn update_run(&self, run: Run, cx: Cx) -> u32;
+    /// The same for `fixed_update`.
+    fn fixed_update_run(&self, run: Run, cx: Cx) -> u32;
+    /// `call` for the commonest hook, without the cost of choosing it.
+    fn update_one(&self, row: u32, cx: &mut Cx);
+    fn call(&self, row: usize, hook: Hook, cx: &mut Cx);
+    fn draw(&self, row: usize, canvas: &mut Canvas);
+
+    fn len(&self) -> usize;
+    fn value(&self, row: usize) -> Result<Value, Mismatch>;
+    fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch>;
+    fn push_value(&mut self, value: &Value) -> Result<(), Mismatch>;
+    /// Moves all of `other`, which is of the same kind, to the end.
+    fn append(&mut self, other: &mut dyn Column);
+    /// Keeps only `rows`, in that order.
+    fn select(&mut self, rows: &[u32]);
+    fn duplicate(&self) -> Box<dyn Column>;
+    /// Becomes a copy of `other`, which is of the same kind, in the memory that it has.
+    fn copy_from(&mut self, other: &dyn Column);
+    /// An estimate of the memory held, from a sample of the rows.
+    fn bytes(&self) -> usize;
+}
+
+impl dyn Column {
+    #[inline]
+    pub fn cells<T: Entity>(&self) -> Option<&[RefCell<T>]> {
+        (self as &dyn Any).downcast_ref::<Store<T>>().map(|store| &store.0[..])
+    }
+
+    /// Does nothing if the column holds another type.
+    pub fn push<T: Entity>(&mut self, state: T) {
+        if let Some(store) = (self as &mut dyn Any).downcast_mut::<Store<T>>() {
+            store.0.push(RefCell::new(state));
+        }
+    }
+}
+
+impl Clone for Box<dyn Column> {
+    fn clone(&self) -> Self {
+        self.duplicate()
+    }
+}
+
+pub struct Store<T>(Vec<RefCell<T>>);
+
+impl<T: Entity> Store<T> {
+    pub fn boxed() -> Box<dyn Column> {
+        Box::new(Self(Vec::new()))
+    }
+}
+
+fn busy() -> Mismatch {
+    Mismatch::new("the entity is borrowed: it is running, or an earlier `get_mut` is still held")
+}
+
+impl<T: Entity> Column for Store<T> {
+    fn update_run(&self, run: Run, cx: Cx) -> u32 {
+        run.each(&self.0, flag::OWN_MARK, cx, |cell, cx| cell.borrow_mut().update(cx))
+    }
+
+    fn fixed_update_run(&self, run: Run, cx: Cx) -> u32 {
+        run.each(&self.0, 0, cx, |cell, cx| cell.borrow_mut().fixed_update(cx))
+    }
+
+    fn update_one(&self, row: u32, cx: &mut Cx) {
+        self.0[row as usize].borrow_mut().update(cx);
+    }
+
+    fn call(&self, row: usize, hook: Hook, cx: &mut Cx) {
+        let state = &mut *self.0[row].borrow_mut();
+        match hook {
+            Hook::Update => state.update(cx),
+            Hook::FixedUpdate => state.fixed_update(cx),
+            Hook::Destroy => state.destroy(cx),
+            Hook::Draw | Hook::Run => {}
+        }
+    }
+
+    fn draw(&self, row: usize, canvas: &mut Canvas) {
+        self.0[row].borrow().draw(canvas);
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn value(&self, row: usize) -> Result<Value, Mismatch> {
+        to_value(&*self.0[row].try_borrow().map_err(|_| busy())?)
+    }
+
+    fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch> {
+        *self.0[row].try_borrow_mut().map_err(|_| busy())? = from_value(value)?;
+        Ok(())
+    }
+
+    fn push_value(&mut self, value: &Value) -> Result<(), Mismatch> {
+        self.0.push(RefCell::new(from_value(value)?));
+        Ok(())
+    }
+
+    fn append(&mut self, other: &mut dyn Column) {
+        if let Some(other) = (other as &mut dyn Any).downcast_mut::<Self>() {
+            self.0.append(&mut other.0);
+        }
+    }
+
+    fn select(&mut self, rows: &[u32]) {
+        if rows.is_sorted() {
+            for (to, from) in rows.iter().enumerate() {
+                self.0.swap(to, *from as usize);
+            }
+            self.0.truncate(rows.len());
+        } else {
+            let mut old: Vec<Option<RefCell<T>>> = self.0.drain(..).map(Some).collect();
+            self.0.extend(rows.iter().filter_map(|row| old[*row as usize].take()));
+        }
+    }
+
+    fn duplicate(&self) -> Box<dyn Column> {
+        Box::new(Self(self.0.clone()))
+    }
+
+    fn copy_from(&mut self, other: &dyn Column) {
+        if let Some(other) = (other as &dyn Any).downcast_ref::<Self>() {
+            self.0.clone_from(&other.0);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        const SAMPLES: usize = 16;
+        // A `Value` spends 32 bytes on a number that a Rust type keeps in about 8.
+        let shrink = if (self as &dyn Any).is::<Store<Scripted>>() { 1 } else { 4 };
+        let inline = size_of_val(&self.0[..]);
+        if !std::mem::needs_drop::<T>() {
+            return inline;
+        }
+        let stride = self.len().div_ceil(SAMPLES).max(1);
+        let sampled = (0..self.len()).step_by(stride).filter_map(|row| self.value(row).ok());
+        inline + sampled.map(|value| value.bytes()).sum::<usize>() * stride / shrink
+    }
+}
+
+impl Run {
+    /// Calls `call` with each entity's item of `rows`, skipping the disabled and the dead, and returns how many it
+    /// passed. It stops before one that has a flag of `stop`, and after a call that has disturbed `cx`.
+    ///
+    /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
+    /// changed them disturbs `cx`; where `call` never does, the compiler drops that test as well.
+    #[inline]
+    pub fn each<T>(self, rows: &[T], stop: u8, mut cx: Cx, call: impl Fn(&T, &mut Cx)) -> u32 {
+        let mut left = self;
+        while left.len > 0 {
+            let passed = self.len - left.len;
+            let flags = cx.core.state.roster.flags(left.position);
+            if flags & flag::SKIPPED != 0 {
+                left = left.after(cx.core.state.roster.skipped(left.position, left.len));
+                continue;
+            }
+            if flags & stop != 0 {
+                return passed;
+            }
+            // Reading ahead no further than has been passed keeps a run linear, however often it is disturbed.
+            let plain = cx.core.state.roster.unflagged(left.position, left.len.min(passed + 16));
+            let rows = &rows[left.row as usize..][..plain.max(1) as usize];
+            for (row, position) in rows.iter().zip(left.position..) {
+                cx.me = Me::Entity(position);
+                call(row, &mut cx);
+                if cx.disturbed.get() {
+                    return position + 1 - self.position;
+                }
+            }
+            left = left.after(rows.len() as u32);
+        }
+        self.len
+    }
+}
+
+/// States that are held apart from their columns for part of a frame.
+#[derive(Clone, Default)]
+pub struct Staging {
+    /// For each kind, the states of the entities that have not joined the list yet.
+    pub nursery: Vec<Box<dyn Column>>,
+    /// The double-buffered kinds in the order given, each with its column as the pass found it.
+    buffers: Vec<(u32, Box<dyn Column>)>,
+    buffering: bool,
+}
+
+impl Staging {
+    pub fn set_buffers(&mut self, buffers: Vec<(u32, Box<dyn Column>)>) {
+        self.buffers = buffers;
+    }
+
+    pub fn buffers(&self) -> impl Iterator<Item = (u32, &dyn Column)> {
+        self.buffers.iter().map(|(kind, buffer)| (*kind, &**buffer))
+    }
+
+    pub fn is_buffering(&self) -> bool {
+        self.buffering
+    }
+
+    /// Starts or ends a pass.
+    pub fn set_buffering(&mut self, on: bool, columns: &Columns) {
+        self.buffering = on && !self.buffers.is_empty();
+        for (kind, buffer) in self.buffers.iter_mut().filter(|_| on) {
+            buffer.copy_from(&*columns[*kind as usize]);
+        }
+    }
+}

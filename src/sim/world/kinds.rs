@@ -1,0 +1,302 @@
+//! Kinds: the code behind entities and tasks.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::column::{Column, Scripted, Store};
+use super::parts::{Cx, World};
+use crate::error::{Place, Result};
+use crate::sim::observe::Canvas;
+use crate::sim::spec::{Flow, Hook};
+use crate::value::{Mismatch, Name, Value, complete, from_value, to_value};
+use crate::words;
+
+/// A thing in the game. Its state is its serde fields, which is all that the debugger needs to show, save and replay it.
+///
+/// Every method is optional. Keep no state elsewhere, and take time, input and random numbers from [`Cx`] alone.
+///
+/// ```
+/// use serde::{Deserialize, Serialize};
+/// use tickscope::{Canvas, Color, Cx, Entity};
+///
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct Player { x: f32, speed: f32 }
+///
+/// impl Entity for Player {
+///     fn update(&mut self, cx: &mut Cx) {
+///         self.x += self.speed * cx.dt();
+///     }
+///
+///     fn draw(&self, canvas: &mut Canvas) {
+///         canvas.circle([self.x, 0.0], 0.5, Color::BLUE);
+///     }
+/// }
+/// ```
+pub trait Entity: Clone + Serialize + DeserializeOwned + Send + 'static {
+    /// Runs as often as the entity's [`Tier`](crate::Tier) says.
+    fn update(&mut self, cx: &mut Cx) {
+        cx.note_undefined::<Self>(Hook::Update);
+    }
+
+    /// Runs once in every fixed step. A kind that leaves it out costs a step nothing.
+    fn fixed_update(&mut self, cx: &mut Cx) {
+        cx.note_undefined::<Self>(Hook::FixedUpdate);
+    }
+
+    /// Runs in the `render` task, if anybody is looking. Without it, an entity with `x` and `y` is a labelled dot.
+    fn draw(&self, canvas: &mut Canvas) {
+        if let Ok(state) = to_value(self) {
+            canvas.default_dot(&state);
+        }
+    }
+
+    /// Runs once, at the end of the frame in which the entity was killed.
+    fn destroy(&mut self, cx: &mut Cx) {
+        cx.note_undefined::<Self>(Hook::Destroy);
+    }
+}
+
+/// Work that runs at a chosen place in the frame. Like an [`Entity`], it keeps its state in serde fields.
+///
+/// ```
+/// use serde::{Deserialize, Serialize};
+/// use tickscope::{Cx, Flow, Task};
+///
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct Countdown { left: f32 }
+///
+/// impl Task for Countdown {
+///     fn run(&mut self, cx: &mut Cx) -> Flow {
+///         self.left -= cx.dt();
+///         if self.left > 0.0 { Flow::Cont } else { Flow::Done }
+///     }
+/// }
+/// ```
+pub trait Task: Clone + Serialize + DeserializeOwned + Send + 'static {
+    /// Runs when the task's [`TaskOptions`](crate::TaskOptions) say.
+    fn run(&mut self, cx: &mut Cx) -> Flow;
+}
+
+/// A kind whose code is interpreted, and whose state is a [`Value`].
+pub trait Script: Send + Sync {
+    fn source(&self) -> &str;
+
+    fn defines(&self, hook: Hook) -> bool;
+
+    /// Calls `hook` for whichever entity or task `world` says is running.
+    fn call(&self, world: &mut World, hook: Hook, dt: f64) -> Result<Flow>;
+
+    /// `given` as this kind holds it, with its defaults filled in.
+    fn state(&self, given: &Value) -> Result<Value, Mismatch>;
+
+    /// Where a line of the source is in its file.
+    fn place(&self, line: usize) -> Option<Place>;
+}
+
+/// A [`Task`] with its type erased.
+pub trait TaskState: Send {
+    fn run(&mut self, cx: &mut Cx) -> Flow;
+    fn value(&self) -> Result<Value, Mismatch>;
+    fn duplicate(&self) -> Box<dyn TaskState>;
+}
+
+impl<T: Task> TaskState for T {
+    fn run(&mut self, cx: &mut Cx) -> Flow {
+        Task::run(self, cx)
+    }
+
+    fn value(&self) -> Result<Value, Mismatch> {
+        to_value(self)
+    }
+
+    fn duplicate(&self) -> Box<dyn TaskState> {
+        Box::new(self.clone())
+    }
+}
+
+impl Clone for Box<dyn TaskState> {
+    fn clone(&self) -> Self {
+        (**self).duplicate()
+    }
+}
+
+type MakeTask = fn(&Value) -> Result<Box<dyn TaskState>, Mismatch>;
+
+#[derive(Clone)]
+pub enum Code {
+    Entity(fn() -> Box<dyn Column>),
+    Task(MakeTask),
+    Script(Arc<dyn Script>),
+}
+
+#[derive(Clone)]
+pub struct Kind {
+    pub name: Name,
+    pub(in crate::sim) type_id: TypeId,
+    pub(in crate::sim) code: Code,
+    complete: fn(&Value) -> Result<Value, Mismatch>,
+}
+
+impl Kind {
+    fn native<T: Serialize + DeserializeOwned + Any>(name: &str, code: Code) -> Self {
+        let complete = |value: &Value| to_value(&complete::<T>(value)?);
+        Self { name: name.into(), type_id: TypeId::of::<T>(), code, complete }
+    }
+
+    #[inline]
+    pub fn script(&self) -> Option<&Arc<dyn Script>> {
+        if let Code::Script(script) = &self.code { Some(script) } else { None }
+    }
+
+    pub fn is_task(&self) -> bool {
+        self.script().map_or(matches!(self.code, Code::Task(_)), |script| script.defines(Hook::Run))
+    }
+
+    /// A script that defines only `run` is taken for a mistake as an entity, but an empty one is plain data.
+    pub fn is_entity(&self) -> bool {
+        match &self.code {
+            Code::Script(script) => !self.is_task() || Hook::ALL[..4].iter().any(|hook| script.defines(*hook)),
+            other => matches!(other, Code::Entity(_)),
+        }
+    }
+
+    /// A whole state made from part of one. `Value::Blank` stands for the simplest value of any type.
+    pub fn complete(&self, partial: &Value) -> Result<Value, Mismatch> {
+        self.script().map_or_else(|| (self.complete)(partial), |script| script.state(partial))
+    }
+
+    pub(in crate::sim) fn new_column(&self) -> Box<dyn Column> {
+        if let Code::Entity(new) = self.code { new() } else { Store::<Scripted>::boxed() }
+    }
+}
+
+/// The Rust types that a program's scenes may name as kinds.
+///
+/// ```
+/// # use serde::{Deserialize, Serialize};
+/// # use tickscope::{Entity, Kinds};
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct Score { points: u32 }
+/// impl Entity for Score {}
+///
+/// let kinds = Kinds::new().entity::<Score>("Score");
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Kinds(Vec<Kind>);
+
+impl Kinds {
+    /// No kinds.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Registers an entity type under the name that files use for it. It replaces an earlier use of either.
+    pub fn entity<T: Entity>(self, name: &str) -> Self {
+        self.with(Kind::native::<T>(name, Code::Entity(Store::<T>::boxed)))
+    }
+
+    /// Registers a task type under the name that files use for it. It replaces an earlier use of either.
+    pub fn task<T: Task>(self, name: &str) -> Self {
+        self.with(Kind::native::<T>(name, Code::Task(|value| Ok(Box::new(from_value::<T>(value)?)))))
+    }
+
+    fn with(mut self, kind: Kind) -> Self {
+        self.0.retain(|old| old.name != kind.name && (old.type_id != kind.type_id || old.is_task() != kind.is_task()));
+        self.0.push(kind);
+        self
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|kind| kind.name == name)
+    }
+}
+
+impl fmt::Debug for Kinds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|kind| &kind.name)).finish()
+    }
+}
+
+/// The kinds of one world: the program's and the scene's. A kind's index never changes.
+#[derive(Clone, Default)]
+pub struct Catalog {
+    kinds: Vec<Kind>,
+    by_name: BTreeMap<Name, usize>,
+    /// The functions that all scripts share.
+    pub helpers: Name,
+}
+
+impl Catalog {
+    pub fn new(kinds: &Kinds) -> Self {
+        let by_name = kinds.0.iter().enumerate().map(|(index, kind)| (kind.name.clone(), index)).collect();
+        Self { kinds: kinds.0.clone(), by_name, helpers: Name::default() }
+    }
+
+    /// Replaces the script of that name, or adds one, which hides a Rust kind of that name.
+    pub fn set_script(&mut self, name: &str, script: Arc<dyn Script>) {
+        let kind = Kind::native::<Scripted>(name, Code::Script(script));
+        match self.by_name.get(name) {
+            Some(&index) if self.kinds[index].script().is_some() => self.kinds[index] = kind,
+            _ => {
+                self.by_name.insert(name.into(), self.kinds.len());
+                self.kinds.push(kind);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
+    pub fn scripts(&self) -> impl Iterator<Item = (&Name, &Arc<dyn Script>)> {
+        self.kinds.iter().filter_map(|kind| Some((&kind.name, kind.script()?)))
+    }
+
+    pub fn find(&self, name: &str) -> Result<usize, String> {
+        let known = || self.by_name.keys().map(Name::as_str);
+        self.by_name.get(name).copied().ok_or_else(|| match known().next() {
+            Some(_) => words::unknown("kind", name, known()),
+            None => format!("unknown kind `{name}`; add it to `scripts`, or register it in `Kinds`"),
+        })
+    }
+
+    pub fn entity_kind(&self, name: &str) -> Result<usize, String> {
+        let index = self.find(name)?;
+        self.kinds[index]
+            .is_entity()
+            .then_some(index)
+            .ok_or_else(|| format!("`{name}` is a kind of task, not of entity"))
+    }
+
+    pub fn task_kind(&self, name: &str) -> Result<usize, String> {
+        let index = self.find(name)?;
+        let fault = || format!("`{name}` is not a kind of task, since it defines no `run(dt)`");
+        self.kinds[index].is_task().then_some(index).ok_or_else(fault)
+    }
+
+    pub fn name_of<T: Any>(&self, task: bool) -> Result<Name> {
+        Ok(self.kinds[self.of::<T>(task).map_err(crate::Error::input)?].name.clone())
+    }
+
+    /// The kind that `T` is registered as, for a task or for an entity.
+    pub fn of<T: Any>(&self, task: bool) -> Result<usize, String> {
+        let matches = |kind: &Kind| kind.type_id == TypeId::of::<T>() && matches!(kind.code, Code::Task(_)) == task;
+        self.kinds.iter().position(matches).ok_or_else(|| {
+            let (name, method) = (short_type_name::<T>(), if task { "task" } else { "entity" });
+            format!("`{name}` is not registered; add `.{method}::<{name}>(\"{name}\")` to the program's `Kinds`")
+        })
+    }
+}
+
+pub fn short_type_name<T>() -> &'static str {
+    let full = std::any::type_name::<T>();
+    let path_end = full.find('<').unwrap_or(full.len());
+    &full[full[..path_end].rfind("::").map_or(0, |at| at + 2)..]
+}

@@ -1,0 +1,20 @@
+//! A game's whole state with its code, and the changes that keep it whole. It runs no frame, and may touch `time`,
+//! `spec`, `cursor`, `entities`, `tasks` and `observe`.
+//!
+//! `parts`, `kinds` and `column` need each other: a world holds columns, which call a kind's code with a borrow of
+//! that world.
+
+mod column;
+mod kinds;
+mod lifecycle;
+mod marks;
+mod notes;
+mod parts;
+mod rules;
+mod values;
+
+pub use column::{Column, Scripted};
+pub use kinds::{Catalog, Entity, Kind, Kinds, Script, Task, short_type_name};
+pub use parts::{Core, Cx, State, World};
+pub use rules::Rules;
+pub use values::{live, value_of};
