@@ -6,7 +6,7 @@ use rhai::{Array, Dynamic, Engine, ImmutableString, Map, Module, NativeCallConte
 use serde::Deserialize;
 
 use super::convert::{number, to_dynamic, to_value};
-use super::runtime::{Outcome, changing, with};
+use super::loan::{Outcome, changing, with};
 use crate::error::{Error, Result};
 use crate::sim::{Cx, EntityOptions, Flow, TaskOptions, Tier};
 use crate::value::{EntityId, Name, Value, from_value};

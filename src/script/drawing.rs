@@ -3,7 +3,7 @@
 use rhai::{Dynamic as D, Engine};
 
 use super::convert::number;
-use super::runtime::{Outcome, with};
+use super::loan::{Outcome, with};
 use crate::error::{Error, Result};
 use crate::sim::{Canvas, Color};
 use crate::words;

@@ -2,7 +2,7 @@
 
 use rhai::{AST, ASTFlags, Stmt};
 
-use super::Text;
+use super::text::Text;
 use crate::error::{Error, Result};
 use crate::sim::Hook;
 

@@ -1,7 +1,4 @@
-//! Each thread's engine, and the slot through which it borrows a world.
-//!
-//! Rhai's engine and trees are not `Send`, and its functions must be `'static`. So a world is swapped into a
-//! thread-local slot for the length of one call. Neither holds any game state between calls.
+//! Each thread's engine. Rhai's engine and trees are not `Send`, and hold no game state between calls.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,11 +11,10 @@ use rhai::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::api;
+use super::loan::{Loan, Outcome};
 use crate::limits::{self, script as limit};
-use crate::sim::{Cx, World};
+use crate::sim::World;
 use crate::value::Name;
-
-pub type Outcome<T> = Result<T, Box<EvalAltResult>>;
 
 /// What each `global::NAME` means.
 type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
@@ -39,7 +35,6 @@ struct Compiled {
 
 thread_local! {
     static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new());
-    static LENT: RefCell<World> = RefCell::default();
 }
 
 impl Runtime {
@@ -106,22 +101,6 @@ pub fn prepare(key: u64, source: &str) -> Outcome<()> {
         .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&key) { Ok(()) } else { runtime.learn(key, source) })
 }
 
-/// Gives the world back even if the call panics.
-struct Loan<'a>(&'a mut World);
-
-impl<'a> Loan<'a> {
-    fn new(world: &'a mut World) -> Self {
-        LENT.with_borrow_mut(|slot| std::mem::swap(slot, world));
-        Self(world)
-    }
-}
-
-impl Drop for Loan<'_> {
-    fn drop(&mut self) {
-        LENT.with_borrow_mut(|slot| std::mem::swap(slot, self.0));
-    }
-}
-
 /// Calls `function` of the script `source`, whose hash is `key`.
 pub fn call(world: &mut World, key: u64, source: &str, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
     RUNTIME.with_borrow_mut(|runtime| {
@@ -143,15 +122,4 @@ pub fn call(world: &mut World, key: u64, source: &str, function: &str, dt: Optio
         };
         outcome.or_else(|error| if let EvalAltResult::Exit(value, _) = *error { Ok(value) } else { Err(error) })
     })
-}
-
-/// Runs `work` on the lent world, for a function that a script has called.
-#[inline]
-pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
-    LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
-}
-
-/// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
-pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
-    with(|cx| cx.check_may_change(action).and_then(|()| work(cx)))
 }

@@ -8,6 +8,7 @@ mod files;
 mod findings;
 mod format1;
 mod handles;
+mod layout;
 mod library;
 mod limits;
 mod passes;

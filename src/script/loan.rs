@@ -1,0 +1,36 @@
+//! Rhai's functions must be `'static`, so a world is swapped into a thread-local slot for the length of one call.
+
+use std::cell::RefCell;
+
+use crate::sim::{Cx, World};
+
+pub type Outcome<T> = Result<T, Box<rhai::EvalAltResult>>;
+
+thread_local!(static LENT: RefCell<World> = RefCell::default());
+
+/// Gives the world back even if the call panics.
+pub struct Loan<'a>(&'a mut World);
+
+impl<'a> Loan<'a> {
+    pub fn new(world: &'a mut World) -> Self {
+        LENT.with_borrow_mut(|slot| std::mem::swap(slot, world));
+        Self(world)
+    }
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        LENT.with_borrow_mut(|slot| std::mem::swap(slot, self.0));
+    }
+}
+
+/// Runs `work` on the lent world, for a function that a script has called.
+#[inline]
+pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
+    LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
+}
+
+/// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
+pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
+    with(|cx| cx.check_may_change(action).and_then(|()| work(cx)))
+}

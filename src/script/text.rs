@@ -1,0 +1,37 @@
+//! Where a script stands in its file.
+
+use crate::error::Place;
+use crate::value::Name;
+
+/// A piece of Rhai, and where it stands in its file.
+#[derive(Clone, Debug)]
+pub struct Text {
+    pub source: Name,
+    /// The place of its first character.
+    pub start: Place,
+    /// False where escapes make its lines differ from the file's.
+    pub verbatim: bool,
+}
+
+impl Text {
+    /// Text that is in no file. Its places are those of the Script panel, which hides an opening line break and the
+    /// indentation that all lines share.
+    pub fn loose(title: &str, source: &str) -> Self {
+        Self { source: source.into(), start: Place { file: title.into(), line: 1, column: 1 }, verbatim: true }
+    }
+
+    pub(super) fn place(&self, line: usize, column: usize) -> Place {
+        // Text in a file comes after a quote, so only loose text starts at the very beginning.
+        if (self.start.line, self.start.column) == (1, 1) {
+            let written = self.source.lines().filter(|line| !line.trim().is_empty());
+            let indent = written.map(|line| line.len() - line.trim_start_matches(' ').len()).min().unwrap_or(0);
+            let line = line.saturating_sub(usize::from(self.source.starts_with('\n')));
+            return Place { line: line.max(1), column: column.saturating_sub(indent).max(1), ..self.start.clone() };
+        }
+        match (self.verbatim, line) {
+            (false, _) => self.start.clone(),
+            (true, ..=1) => Place { column: self.start.column + column.max(1) - 1, ..self.start.clone() },
+            (true, _) => Place { line: self.start.line + line - 1, column: column.max(1), ..self.start.clone() },
+        }
+    }
+}
