@@ -1,29 +1,11 @@
-//! The editor window. A panel reads the snapshot from its [`desk::Desk`] and pushes actions onto it; `app` carries
-//! them out.
+//! The editor window. A panel reads the snapshot from its [`panels::AppContext`] and pushes actions onto it; `app`
+//! carries them out. Imports point one way: `ui` <- `model` <- `panels` <- `chrome` <- `app`.
 
 mod app;
-mod browser;
-mod desk;
-mod dialogs;
-mod disk;
-mod dock;
-mod document;
-mod examples;
-mod filing;
-mod layout;
-mod menus;
-mod notices;
+mod chrome;
+mod model;
 mod panels;
-mod recovery;
-mod shortcuts;
-mod store;
-mod theme;
-mod transport;
-mod trouble;
-mod typing;
-mod unapplied;
-mod value_box;
-mod widgets;
+mod ui;
 
 #[cfg(test)]
 mod tests;
@@ -33,8 +15,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::sim::{Kinds, guarded};
 use app::Editor;
-use document::{Loaded, Source};
-use store::Store;
+use model::{ConfigFolder, Loaded, Source};
 
 impl eframe::App for Editor {
     fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
@@ -63,7 +44,7 @@ pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
     let outcome = guarded(|| {
         let create = |context: &eframe::CreationContext| {
             opened = true;
-            let editor = Editor::new(&context.egui_ctx, kinds, Store::of_user(), loaded, paused)?;
+            let editor = Editor::new(&context.egui_ctx, kinds, ConfigFolder::of_user(), loaded, paused)?;
             Ok(Box::new(editor) as Box<dyn eframe::App>)
         };
         eframe::run_native("tickscope", options, Box::new(create)).map_err(|cause| Error::input(cause.to_string()))

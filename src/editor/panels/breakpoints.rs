@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use egui::{ScrollArea, TextEdit, Ui};
 
+use super::context::AppContext;
 use crate::debugger::{Condition, Field};
-use crate::editor::desk::{Action, Desk};
-use crate::editor::notices::Level;
-use crate::editor::theme::Palette;
-use crate::editor::{typing, widgets};
+use crate::editor::model::Action;
+use crate::editor::ui::{Level, Palette, typing, widgets};
 use crate::value::Name;
 use crate::words;
 
@@ -42,40 +41,37 @@ pub struct Breakpoints {
 }
 
 /// A name that nothing has is more likely misspelt than yet to be spawned.
-fn doubt_about(desk: &Desk, condition: &Condition) -> Option<String> {
+fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
     let (name, of_a_field) =
         (condition.subject()?.as_str(), matches!(condition, Condition::Changes(_) | Condition::Crosses(..)));
-    let (snapshot, stem) = (desk.snapshot, name.split('#').next().unwrap_or(name));
-    let declared = desk.document.scene().setup.entities.iter().map(|entity| &entity.name);
+    let (snapshot, stem) = (app.snapshot, name.split('#').next().unwrap_or(name));
+    let declared = app.document.scene().setup.entities.iter().map(|entity| &entity.name);
     let living = snapshot.entities.rows.iter().map(|row| &row.info.party.name);
     let tasks = snapshot.tasks.iter().map(|task| &task.info.party.name);
     let kinds = snapshot.catalog.kinds().iter().map(|kind| &kind.name).filter(|_| !of_a_field);
     let known: BTreeSet<&str> = declared.chain(living).chain(tasks).chain(kinds).map(Name::as_str).collect();
-    let is_known = known.contains(name) || known.contains(stem) || desk.document.scene().declares(stem);
+    let is_known = known.contains(name) || known.contains(stem) || app.document.scene().declares(stem);
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
 }
 
 impl Breakpoints {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         ui.horizontal(|ui| {
             ui.weak("Break when");
             self.sort = widgets::choice(ui, "Kind of breakpoint", self.sort, &SORTS).unwrap_or(self.sort);
         });
-        ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| self.form(ui, desk)));
+        ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| self.form(ui, app)));
         ui.style_mut().wrap_mode = None;
         ui.separator();
-        if desk.options.breakpoints.is_empty() {
+        if app.options.breakpoints.is_empty() {
             ui.weak("None are set. Run stops at a breakpoint, and the arrows beside Breakpoint go to the next hit or the last one.");
         }
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            desk.options.breakpoints.retain_mut(|breakpoint| {
+            app.options.breakpoints.retain_mut(|breakpoint| {
                 let text = breakpoint.condition.to_string();
-                let color = if desk.snapshot.hit.as_ref() == Some(&text) {
-                    Palette::of(ui).amber
-                } else {
-                    Palette::of(ui).text
-                };
+                let color =
+                    if app.snapshot.hit.as_ref() == Some(&text) { Palette::of(ui).amber } else { Palette::of(ui).text };
                 let line = ui.horizontal(|ui| {
                     let removed = ui.small_button("×").accessible_name(format!("Remove {text}")).clicked();
                     ui.checkbox(&mut breakpoint.enabled, egui::RichText::new(text).color(color));
@@ -86,7 +82,7 @@ impl Breakpoints {
         });
     }
 
-    fn form(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    fn form(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let mut submitted = ui.button("Add").accessible_name("Add the breakpoint").clicked();
         let mut field = |ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32| {
             let response =
@@ -103,13 +99,13 @@ impl Breakpoints {
             }
             _ => field(ui, &mut self.subject, "Name", "A name or a kind; empty for any", f32::INFINITY),
         }
-        if let Some(condition) = desk.accept(submitted.then(|| self.condition()))
-            && !desk.has_breakpoint(&condition)
+        if let Some(condition) = app.accept(submitted.then(|| self.condition()))
+            && !app.has_breakpoint(&condition)
         {
-            if let Some(doubt) = doubt_about(desk, &condition) {
-                desk.act(Action::Notify(Level::Warning, doubt));
+            if let Some(doubt) = doubt_about(app, &condition) {
+                app.act(Action::Notify(Level::Warning, doubt));
             }
-            desk.toggle_breakpoint(condition);
+            app.toggle_breakpoint(condition);
         }
     }
 

@@ -2,21 +2,20 @@
 
 use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
+use super::context::AppContext;
 use crate::debugger::{Command, Entry, Field, LIFE, Moment};
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette};
-use crate::editor::widgets;
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::history::Happening;
 
-pub fn show(ui: &mut Ui, desk: &mut Desk, field: &Field) {
-    desk.view.question = Some(field.clone());
-    desk.view.reads_at = desk.focus.reads_at;
+pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
+    app.view.question = Some(field.clone());
+    app.view.reads_at = app.focus.reads_at;
     ui.horizontal(|ui| {
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if desk.focus.question.is_some()
+            if app.focus.question.is_some()
                 && ui.small_button("×").accessible_name("Close the list of writes").clicked()
             {
-                desk.focus.question = None;
+                app.focus.question = None;
             }
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 let title = match field.path.as_str() {
@@ -28,14 +27,14 @@ pub fn show(ui: &mut Ui, desk: &mut Desk, field: &Field) {
             });
         });
     });
-    let Some(causes) = desk.snapshot.causes.as_ref().filter(|causes| causes.field == *field) else {
-        ui.weak(if desk.snapshot.is_paused() { "Replaying…" } else { "Pause to find out." });
+    let Some(causes) = app.snapshot.causes.as_ref().filter(|causes| causes.field == *field) else {
+        ui.weak(if app.snapshot.is_paused() { "Replaying…" } else { "Pause to find out." });
         return;
     };
     ScrollArea::vertical().id_salt("causes").auto_shrink(false).min_scrolled_height(30.0).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (index, entry) in causes.list.iter().enumerate() {
-            ui.push_id(index, |ui| row(ui, desk, field, entry));
+            ui.push_id(index, |ui| row(ui, app, field, entry));
         }
         match causes.stopped_at {
             Some(frame) => drop(ui.weak(format!("Pause to look before frame {frame}."))),
@@ -45,10 +44,10 @@ pub fn show(ui: &mut Ui, desk: &mut Desk, field: &Field) {
     });
 }
 
-fn row(ui: &mut Ui, desk: &mut Desk, field: &Field, entry: &Entry) {
+fn row(ui: &mut Ui, app: &mut AppContext, field: &Field, entry: &Entry) {
     let (colors, who) = (Palette::of(ui), entry.call.as_ref().map_or("an edit", |(call, _)| call));
     let before = entry.call.as_ref().map(|(_, index)| Moment::before_call(entry.frame, *index));
-    let open = before.is_some() && desk.focus.reads_at == before;
+    let open = before.is_some() && app.focus.reads_at == before;
     let what = match &entry.what {
         Happening::Wrote(write) => {
             let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
@@ -80,31 +79,31 @@ fn row(ui: &mut Ui, desk: &mut Desk, field: &Field, entry: &Entry) {
         Some(colors.blue),
     );
     if go.clicked() {
-        desk.send(Command::Seek(entry.moment()));
+        app.send(Command::Seek(entry.moment()));
     }
     let place = entry.place.as_ref().map(|place| format!("\n{place}")).unwrap_or_default();
     if row.on_hover_text(format!("Frame {}, {who}: {what}{place}\nClick for what it read", entry.frame)).clicked() {
-        desk.focus.reads_at = before.filter(|_| !open);
-        desk.send(Command::Pause);
+        app.focus.reads_at = before.filter(|_| !open);
+        app.send(Command::Pause);
     }
     if let Some(before) = before.filter(|_| open) {
-        ui.indent("reads", |ui| reads(ui, desk, before));
+        ui.indent("reads", |ui| reads(ui, app, before));
     }
 }
 
 /// A click on a value goes to the moment at which it was read, and asks who had changed that.
-fn reads(ui: &mut Ui, desk: &mut Desk, moment: Moment) {
+fn reads(ui: &mut Ui, app: &mut AppContext, moment: Moment) {
     ui.spacing_mut().interact_size.y = 18.0;
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-    match desk.snapshot.reads.as_deref().map(Vec::as_slice) {
+    match app.snapshot.reads.as_deref().map(Vec::as_slice) {
         None => drop(ui.weak("Replaying…")),
         Some([]) => drop(ui.weak("It read no field.")),
         Some(reads) => {
             for seen in reads {
                 let text = egui::RichText::new(format!("read {} = {}", seen.field, seen.value.brief()));
                 if ui.link(text.font(theme::SMALL_MONO)).on_hover_text("Go there, and ask who changed it").clicked() {
-                    desk.send(Command::Seek(moment));
-                    desk.ask_who_changed(&seen.field);
+                    app.send(Command::Seek(moment));
+                    app.ask_who_changed(&seen.field);
                 }
             }
         }

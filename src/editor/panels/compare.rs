@@ -2,11 +2,10 @@
 
 use egui::{Align2, ScrollArea, Ui, pos2};
 
+use super::context::AppContext;
 use crate::debugger::{Command, Difference, GhostKind, Parting};
-use crate::editor::desk::{Action, Desk};
-use crate::editor::layout::Pane;
-use crate::editor::theme::{self, Palette, ROW};
-use crate::editor::widgets::{self, prose};
+use crate::editor::model::{Action, Pane};
+use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Value;
 
 /// Where the columns begin, as shares of the width.
@@ -16,9 +15,9 @@ fn brief(value: Option<&Value>) -> String {
     value.map_or_else(|| "nothing".into(), Value::brief)
 }
 
-pub fn show(ui: &mut Ui, desk: &mut Desk) {
-    desk.view.compare = true;
-    let Some(ghost) = &desk.snapshot.ghost else {
+pub fn show(ui: &mut Ui, app: &mut AppContext) {
+    app.view.compare = true;
+    let Some(ghost) = &app.snapshot.ghost else {
         let hint = "Rewind, change a sort, a tier, a field or a script, and run on. \
                     The old outcome stays as a ghost, and the first difference is named here.";
         return widgets::placeholder(ui, hint);
@@ -29,7 +28,7 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
         ui.heading(if ghost.kind == GhostKind::WhatIf { "What if" } else { "Preview" });
         ui.weak(format!("Both runs have the same dts and input, from frame {}.", ghost.from));
         if ui.button("Stop comparing").clicked() {
-            desk.send(Command::DropGhost);
+            app.send(Command::DropGhost);
         }
     });
     match ghost.parting.as_deref() {
@@ -44,20 +43,20 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
                     format!("gives `{field}` {}, and {} {other}", brief(real.as_ref()), brief(ghost.as_ref()))
                 },
             );
-            ui.label(prose(
+            ui.label(widgets::prose(
                 &format!("First difference: in frame {frame}, `{call}` {what}."),
                 &theme::BODY,
                 colors.text,
             ));
             if ui.button("Go to that call").clicked() {
-                desk.send(Command::Seek(*moment));
-                desk.act(Action::Reveal(Pane::Frame));
-                difference.as_ref().inspect(|difference| desk.ask_who_changed(&difference.field));
+                app.send(Command::Seek(*moment));
+                app.act(Action::Reveal(Pane::Frame));
+                difference.as_ref().inspect(|difference| app.ask_who_changed(&difference.field));
             }
         }
     }
     ui.separator();
-    let frame = desk.snapshot.moment.frame;
+    let frame = app.snapshot.moment.frame;
     let Some(differences) = ghost.differences.as_ref().filter(|differences| !differences.is_empty()) else {
         ui.weak(format!("No field differs at frame {frame}."));
         return;
@@ -84,8 +83,8 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
                 [colors.text, colors.text, colors.purple],
             );
             if row.on_hover_text("Click to plot both").clicked() {
-                desk.select(&field.owner);
-                desk.toggle_plot(field);
+                app.select(&field.owner);
+                app.toggle_plot(field);
             }
         }
     });

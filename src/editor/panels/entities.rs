@@ -2,11 +2,10 @@
 
 use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
 
-use super::adding;
+use super::add_menu;
+use super::context::AppContext;
 use crate::debugger::{Change, Command, Condition, EntityRow, Field, LIFE, Reach, Turn};
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette, ROW};
-use crate::editor::widgets;
+use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::scene::Edit;
 use crate::sim::{EntityInfo, EntityOptions, EntitySpec, Tier};
 use crate::value::Name;
@@ -27,13 +26,13 @@ pub struct Entities {
 }
 
 impl Entities {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let mut scroll = ScrollArea::vertical().auto_shrink(false);
-        let list = &desk.snapshot.entities;
+        let list = &app.snapshot.entities;
         ui.horizontal(|ui| {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                if let Some((name, kind, state)) = adding::menu(ui, desk, "Add an entity", false) {
-                    add(desk, EntitySpec::new(&name, &kind, state, &EntityOptions::new()));
+                if let Some((name, kind, state)) = add_menu::menu(ui, app, "Add an entity", false) {
+                    add(app, EntitySpec::new(&name, &kind, state, &EntityOptions::new()));
                 }
                 let field = TextEdit::singleline(&mut self.filter).hint_text("Filter by name, kind or tier");
                 if ui.add(field.desired_width(f32::INFINITY)).accessible_name("Filter").changed() {
@@ -41,13 +40,13 @@ impl Entities {
                 }
             });
         });
-        desk.view.filter.clone_from(&self.filter);
+        app.view.filter.clone_from(&self.filter);
         if !self.filter.trim().is_empty() {
             ui.label(egui::RichText::new(format!("{} match", widgets::grouped(list.matching))).small().weak());
         } else if list.matching == 0 {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
         }
-        let selected = desk.snapshot.inspected.as_ref().map(|inspected| &inspected.party.name);
+        let selected = app.snapshot.inspected.as_ref().map(|inspected| &inspected.party.name);
         if self.revealed.as_ref() != selected {
             self.revealed = selected.cloned();
             if let Some(row) = list.selected_row.filter(|row| !self.in_sight.contains(row)) {
@@ -56,11 +55,11 @@ impl Entities {
         }
         ui.spacing_mut().item_spacing.y = 0.0;
         scroll.show_rows(ui, ROW, list.matching, |ui, rows| {
-            desk.view.rows = (rows.start / PAGE).saturating_sub(1) * PAGE..(rows.end / PAGE + 2) * PAGE;
+            app.view.rows = (rows.start / PAGE).saturating_sub(1) * PAGE..(rows.end / PAGE + 2) * PAGE;
             self.in_sight = rows.clone();
             for index in rows {
                 match index.checked_sub(list.first_row).and_then(|index| list.rows.get(index..)) {
-                    Some([entity, rest @ ..]) => row(ui, desk, entity, rest.first()),
+                    Some([entity, rest @ ..]) => row(ui, app, entity, rest.first()),
                     _ => ui.add_space(ROW),
                 }
             }
@@ -68,13 +67,13 @@ impl Entities {
     }
 }
 
-fn row(ui: &mut Ui, desk: &mut Desk, entity: &EntityRow, next: Option<&EntityRow>) {
+fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&EntityRow>) {
     let (info, name, colors) = (&entity.info, &entity.info.party.name, Palette::of(ui));
-    let response = widgets::row(ui, info.party.id, &format!("Entity {name}"), desk.is_selected(name));
+    let response = widgets::row(ui, info.party.id, &format!("Entity {name}"), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, entity.turn);
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
-    let ink = desk.ink(colors, name, idle);
+    let ink = app.ink(colors, name, idle);
     let kind_at = rect.left() + rect.width() * 0.5;
     // A long name is cut before its number, which is what tells it from its neighbours.
     let (stem, number) = name.split_at(name.rfind('#').unwrap_or(name.len()));
@@ -101,60 +100,57 @@ fn row(ui: &mut Ui, desk: &mut Desk, entity: &EntityRow, next: Option<&EntityRow
     );
 
     if response.clicked() || response.secondary_clicked() {
-        desk.select(name);
+        app.select(name);
     }
-    response.context_menu(|ui| menu(ui, desk, info));
+    response.context_menu(|ui| menu(ui, app, info));
     if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(name.clone())) {
         let before = if below { next.map(|next| next.info.party.name.clone()) } else { Some(name.clone()) };
         if moved != *name && before.as_ref() != Some(&moved) {
-            desk.change(format!("moving {moved}"), Edit::Move { names: vec![moved], before });
+            app.change(format!("moving {moved}"), Edit::Move { names: vec![moved], before });
         }
     }
 }
 
-fn add(desk: &mut Desk, spec: EntitySpec) {
-    desk.select(&spec.name);
-    desk.change(format!("adding {}", spec.name), Edit::AddEntity(Box::new(spec)));
+fn add(app: &mut AppContext, spec: EntitySpec) {
+    app.select(&spec.name);
+    app.change(format!("adding {}", spec.name), Edit::AddEntity(Box::new(spec)));
 }
 
 /// What can be done to an entity.
-pub fn menu(ui: &mut Ui, desk: &mut Desk, info: &EntityInfo) {
+pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     let (name, mut enabled, mut tier) = (&info.party.name, info.enabled, info.tier);
     if ui.checkbox(&mut enabled, "Enabled").changed() {
-        desk.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
+        app.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
     }
     for (choice, label) in TIERS {
         if ui.radio_value(&mut tier, choice, format!("{label} tier")).changed() {
-            desk.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
+            app.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
         }
     }
     if ui.checkbox(&mut info.sort.is_some(), "Update in a task of its own").changed() {
         let sort = info.sort.is_none().then_some(crate::sim::Builtin::EntityUpdate.sort() + 1);
-        desk.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort });
+        app.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort });
     }
     ui.separator();
-    desk.breakpoint_entry(ui, "Break before it updates", Condition::EntityUpdates(name.clone()));
-    desk.breakpoint_entry(ui, "Break when it is killed", Condition::Killed(name.clone()));
+    app.breakpoint_entry(ui, "Break before it updates", Condition::EntityUpdates(name.clone()));
+    app.breakpoint_entry(ui, "Break when it is killed", Condition::Killed(name.clone()));
     if ui.button("Who spawned it?").clicked() {
-        desk.ask_who_changed(&Field::new(name, LIFE));
+        app.ask_who_changed(&Field::new(name, LIFE));
     }
     ui.separator();
-    let inspected = desk.snapshot.inspected.as_ref().filter(|inspected| inspected.party == info.party);
+    let inspected = app.snapshot.inspected.as_ref().filter(|inspected| inspected.party == info.party);
     if ui.add_enabled(inspected.is_some(), egui::Button::new("Duplicate")).clicked()
         && let Some(inspected) = inspected
     {
         let options = EntityOptions { name: None, tier: info.tier, sort: info.sort, enabled: info.enabled };
-        let spec = EntitySpec::new(&adding::free_name(desk, name), &info.party.kind, inspected.state.clone(), &options);
-        add(desk, spec);
+        let spec =
+            EntitySpec::new(&add_menu::free_name(app, name), &info.party.kind, inspected.state.clone(), &options);
+        add(app, spec);
     }
     if ui.button("Kill").on_hover_text("In this run only").clicked() {
-        desk.send(Command::Change(Change::new(
-            format!("killing {name}"),
-            vec![Edit::Remove(name.clone())],
-            Reach::Run,
-        )));
+        app.send(Command::Change(Change::new(format!("killing {name}"), vec![Edit::Remove(name.clone())], Reach::Run)));
     }
-    if desk.document.scene().declares(name) && ui.button("Remove from the scene").clicked() {
-        desk.change(format!("removing {name}"), Edit::Remove(name.clone()));
+    if app.document.scene().declares(name) && ui.button("Remove from the scene").clicked() {
+        app.change(format!("removing {name}"), Edit::Remove(name.clone()));
     }
 }

@@ -4,12 +4,9 @@ use std::collections::BTreeSet;
 
 use egui::{Align2, Rect, Response, Stroke, Ui, UiBuilder, pos2, vec2};
 
+use super::context::AppContext;
 use crate::debugger::{Condition, Field, Inspected, Moment};
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette, ROW};
-use crate::editor::typing;
-use crate::editor::value_box::{Entered, ValueBox};
-use crate::editor::widgets;
+use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{Kind, guarded};
 use crate::value::{EntityId, Mismatch, Name, Value, covers, join};
@@ -41,8 +38,8 @@ pub fn complete(kind: &Kind, partial: &Value) -> Result<Value, Mismatch> {
 }
 
 /// What `partial` becomes at `path` of the inspected state, once its kind has filled it in.
-fn filled_in(desk: &Desk, inspected: &Inspected, path: &str, partial: Value) -> Result<Value, Mismatch> {
-    let catalog = &desk.snapshot.catalog;
+fn filled_in(app: &AppContext, inspected: &Inspected, path: &str, partial: Value) -> Result<Value, Mismatch> {
+    let catalog = &app.snapshot.catalog;
     let kind = &catalog.kinds()[catalog.find(&inspected.party.kind).map_err(Mismatch::new)?];
     let mut state = inspected.state.clone();
     state.set(path, partial.clone());
@@ -71,8 +68,8 @@ impl Fields {
         self.seen = Some((id, moment, state.clone()));
     }
 
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {
-        self.note_changes(inspected, desk.snapshot.moment);
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
+        self.note_changes(inspected, app.snapshot.moment);
         let (state, mut lines) = (&inspected.state, Vec::new());
         if !matches!(state, Value::Struct(_) | Value::Unit) {
             lines.push(Line { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
@@ -86,13 +83,13 @@ impl Fields {
         for (index, line) in lines.iter().enumerate().skip(first).take((ui.clip_rect().height() / ROW) as usize + 2) {
             let rect = Rect::from_min_size(all.min + vec2(0.0, ROW * index as f32), vec2(all.width(), ROW));
             let scope = ui.make_persistent_id((inspected.party.id, &line.path));
-            self.line(&mut ui.new_child(UiBuilder::new().scope_id(scope).max_rect(rect)), desk, inspected, line);
+            self.line(&mut ui.new_child(UiBuilder::new().scope_id(scope).max_rect(rect)), app, inspected, line);
         }
     }
 
-    fn line(&mut self, ui: &mut Ui, desk: &mut Desk, inspected: &Inspected, line: &Line) {
+    fn line(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected, line: &Line) {
         let (colors, field) = (Palette::of(ui), Field::new(&inspected.party.name, &line.path));
-        let asked = desk.focus.question.as_ref() == Some(&line.path);
+        let asked = app.focus.question.as_ref() == Some(&line.path);
         let row = widgets::row(ui, "row", &format!("Who changed {field}"), asked);
         let (rect, y) = (row.rect, row.rect.center().y);
         let changed = self.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
@@ -112,24 +109,24 @@ impl Fields {
         let value_right = if plottable { (value_left + 88.0).min(tools) } else { tools };
         let place = Rect::from_x_y_ranges(value_left..=value_right, y - 9.5..=y + 9.5);
         let outline = if changed { colors.amber } else { colors.line };
-        let mut editing = Editing { desk, inspected, field: &field, value: line.value };
+        let mut editing = Editing { app, inspected, field: &field, value: line.value };
         editing.value(ui, place, outline);
         row.context_menu(|ui| editing.menu(ui));
         if let Some((_, values)) = inspected.recent.iter().find(|(path, _)| *path == line.path) {
             sparkline(ui, Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0), values);
         }
         let condition = Condition::Changes(field.clone());
-        let lit = desk.has_breakpoint(&condition).then_some(colors.red);
+        let lit = app.has_breakpoint(&condition).then_some(colors.red);
         let glyph = if lit.is_some() { "●" } else { "○" };
         if widgets::icon(ui, pos2(tools + 11.0, y), glyph, &format!("Break when {field} changes"), lit).clicked() {
-            desk.toggle_breakpoint(condition);
+            app.toggle_breakpoint(condition);
         }
-        let lit = desk.focus.plots.contains(&field).then_some(colors.blue);
+        let lit = app.focus.plots.contains(&field).then_some(colors.blue);
         if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {field}"), lit).clicked() {
-            desk.toggle_plot(&field);
+            app.toggle_plot(&field);
         }
         if row.clicked() {
-            (desk.focus.question, desk.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
+            (app.focus.question, app.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
         }
     }
 }
@@ -150,7 +147,7 @@ fn sparkline(ui: &Ui, rect: Rect, values: &[f64]) {
 
 /// One field's editor.
 struct Editing<'a, 'b> {
-    desk: &'a mut Desk<'b>,
+    app: &'a mut AppContext<'b>,
     inspected: &'a Inspected,
     field: &'a Field,
     value: &'a Value,
@@ -159,7 +156,7 @@ struct Editing<'a, 'b> {
 impl Editing<'_, '_> {
     fn set_at(&mut self, path: &str, value: Value, gesture: Option<u64>) {
         let edit = Edit::SetField { name: self.field.owner.clone(), path: path.into(), value };
-        self.desk.tune(format!("the change to {}", self.field), vec![edit], gesture);
+        self.app.tune(format!("the change to {}", self.field), vec![edit], gesture);
     }
 
     fn set(&mut self, value: Value) {
@@ -168,9 +165,9 @@ impl Editing<'_, '_> {
 
     /// Sets the first of `partials` that the kind can fill in.
     fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
-        let tried = partials.into_iter().map(|partial| filled_in(self.desk, self.inspected, &self.field.path, partial));
+        let tried = partials.into_iter().map(|partial| filled_in(self.app, self.inspected, &self.field.path, partial));
         let filled = tried.reduce(Result::or).map(|filled| filled.map_err(|fault| fault.to_string()));
-        if let Some(value) = self.desk.accept(filled) {
+        if let Some(value) = self.app.accept(filled) {
             self.set(value);
         }
     }
@@ -196,7 +193,7 @@ impl Editing<'_, '_> {
 
     fn link(&mut self, ui: &mut Ui, id: EntityId) {
         match self.inspected.names.get(&id) {
-            Some(name) if ui.link(format!("→ {name}")).clicked() => self.desk.select(name),
+            Some(name) if ui.link(format!("→ {name}")).clicked() => self.app.select(name),
             Some(_) => {}
             None => drop(ui.weak(if id == EntityId::default() { "nobody" } else { "gone" })),
         }
@@ -206,7 +203,7 @@ impl Editing<'_, '_> {
         let menu = egui::ComboBox::from_id_salt("variant").selected_text(present).width(ui.available_width().min(88.0));
         let menu = menu.show_ui(ui, |ui| {
             // Serde lists a type's variants when it is given one that it does not know.
-            let unknown = filled_in(self.desk, self.inspected, &self.field.path, Value::variant("?", Value::Unit));
+            let unknown = filled_in(self.app, self.inspected, &self.field.path, Value::variant("?", Value::Unit));
             for variant in unknown.err().map_or(&[][..], |fault| fault.variants) {
                 if ui.selectable_label(*variant == present, *variant).clicked() && *variant != present {
                     self.set_filled_in([Value::variant(*variant, Value::Blank), Value::variant(*variant, Value::Unit)]);
@@ -236,7 +233,7 @@ impl Editing<'_, '_> {
         let outline = (parts == 0).then_some(outline);
         match (ValueBox { label, shown: &shown, exact, drag, outline }).show(ui, rect) {
             Some(Entered::Typed(text)) => {
-                if let Some(value) = self.desk.accept(Some(typing::read(&text, value))) {
+                if let Some(value) = self.app.accept(Some(typing::read(&text, value))) {
                     self.set(value);
                 }
             }
@@ -251,7 +248,7 @@ impl Editing<'_, '_> {
         if let Some(number) = self.value.number()
             && ui.button("Break when it crosses this value").clicked()
         {
-            self.desk.toggle_breakpoint(Condition::Crosses(self.field.clone(), number));
+            self.app.toggle_breakpoint(Condition::Crosses(self.field.clone(), number));
         }
         if ui.button("Copy the value").clicked() {
             ui.copy_text(self.value.to_string());
@@ -269,7 +266,7 @@ impl Editing<'_, '_> {
         }
         if matches!(self.value.contents(), Value::Id(_)) {
             ui.menu_button("Point at", |ui| {
-                for name in self.desk.snapshot.entities.rows.iter().take(20).map(|row| &row.info.party) {
+                for name in self.app.snapshot.entities.rows.iter().take(20).map(|row| &row.info.party) {
                     if ui.button(name.name.as_str()).clicked() {
                         self.set(Value::Id(name.id));
                     }

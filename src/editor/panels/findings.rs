@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
+use super::context::AppContext;
 use super::plotting::{legend_entry, pieces, plot};
+use super::script;
 use crate::check::{Curve, Finding, Report};
 use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Reach};
-use crate::editor::desk::{Action, Desk};
-use crate::editor::dialogs::Dialog;
-use crate::editor::layout::Pane;
-use crate::editor::theme::{self, Palette};
-use crate::editor::widgets::{self, prose, sentence};
+use crate::editor::model::{Action, Dialog, Pane};
+use crate::editor::ui::widgets::{prose, sentence};
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::FindingKind;
 use crate::words;
 
@@ -19,11 +19,11 @@ const DETAIL: egui::FontId = egui::FontId::proportional(12.5);
 const ABOUT: &str =
     "A check replays five seconds in other orders and at other frame rates, and reports what changes the game.";
 
-pub fn show(ui: &mut Ui, desk: &mut Desk) {
-    let findings = &desk.snapshot.findings;
+pub fn show(ui: &mut Ui, app: &mut AppContext) {
+    let findings = &app.snapshot.findings;
     let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
-    egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, desk, findings));
-    desk.focus.finding.take_if(|marked| findings.outdated || !findings.list.contains(marked));
+    egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, app, findings));
+    app.focus.finding.take_if(|marked| findings.outdated || !findings.list.contains(marked));
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         if let Some(error) = &findings.error {
             ui.label(prose(&format!("The check could not finish. {error}"), &DETAIL, Palette::of(ui).red));
@@ -31,9 +31,9 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
         if findings.outdated {
             ui.disable();
         }
-        let open = findings.list.iter().position(|finding| desk.focus.finding.as_ref() == Some(finding)).unwrap_or(0);
+        let open = findings.list.iter().position(|finding| app.focus.finding.as_ref() == Some(finding)).unwrap_or(0);
         for (index, finding) in findings.list.iter().enumerate() {
-            ui.push_id(index, |ui| card(ui, desk, finding, index == open));
+            ui.push_id(index, |ui| card(ui, app, finding, index == open));
         }
         if let Some(report) = findings.report.as_ref().filter(|_| !findings.outdated) {
             what_was_tried(ui, report, findings.list.is_empty());
@@ -57,12 +57,12 @@ fn what_was_tried(ui: &mut Ui, report: &Report, found_nothing: bool) {
     }
 }
 
-fn footer(ui: &mut Ui, desk: &mut Desk, findings: &Findings) {
+fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
     ui.horizontal(|ui| {
         if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
-            desk.send(Command::Check);
+            app.send(Command::Check);
         }
-        if let Some(progress) = &desk.snapshot.checking {
+        if let Some(progress) = &app.snapshot.checking {
             ui.label(RichText::new("Checking").small().weak());
             let (_, rect) = ui.allocate_space(egui::vec2(ui.available_width().max(1.0), 6.0));
             widgets::bar(ui, rect, progress.fraction(), Palette::of(ui).blue);
@@ -84,7 +84,7 @@ fn title(kind: FindingKind) -> &'static str {
     }
 }
 
-fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
+fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
     let colors = Palette::of(ui);
     let color = if finding.kind == FindingKind::RateDependent { colors.amber } else { colors.red };
     let frame = egui::Frame::NONE.inner_margin(8).corner_radius(5).fill(colors.tint(color));
@@ -95,7 +95,7 @@ fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
         let message = egui::Label::new(prose(&sentence(&finding.message), &theme::BODY, colors.text));
         let clicked = [heading, message].map(|label| ui.add(label.sense(egui::Sense::CLICK)).clicked());
         if clicked.contains(&true) {
-            desk.focus.finding = Some(finding.clone());
+            app.focus.finding = Some(finding.clone());
         }
         if !open {
             return;
@@ -103,7 +103,7 @@ fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
         if let Some(fix) = &finding.fix {
             ui.label(prose(&format!("Fix: {}", fix.sentence), &theme::BODY, colors.green));
         }
-        ui.horizontal_wrapped(|ui| buttons(ui, desk, finding));
+        ui.horizontal_wrapped(|ui| buttons(ui, app, finding));
         if !finding.curves.is_empty() {
             curves(ui, &finding.curves);
         }
@@ -114,15 +114,15 @@ fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
             ui.label(prose(&format!("{}.", sentence(finding.advice.trim_end_matches('.'))), &DETAIL, colors.text));
         }
         if let Some(place) = &finding.place {
-            let kind = super::script::script_at(desk.snapshot, place).map(|(kind, _)| kind);
+            let kind = script::script_at(app.snapshot, place).map(|(kind, _)| kind);
             let text =
                 RichText::new(format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line))
                     .font(theme::SMALL_MONO);
             match kind {
                 None => drop(ui.label(text.weak())),
                 Some(kind) if ui.link(text).on_hover_text("Open the script").clicked() => {
-                    desk.focus.finding = Some(finding.clone());
-                    desk.open_script(kind);
+                    app.focus.finding = Some(finding.clone());
+                    app.open_script(kind);
                 }
                 Some(_) => {}
             }
@@ -130,28 +130,28 @@ fn card(ui: &mut Ui, desk: &mut Desk, finding: &Finding, open: bool) {
     });
 }
 
-fn buttons(ui: &mut Ui, desk: &mut Desk, finding: &Finding) {
+fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
     ui.spacing_mut().item_spacing.x = 4.0;
     if ui.button("Show").on_hover_text(format!("Go to frame {}, and mark what is involved", finding.frame)).clicked() {
-        go_to(desk, finding);
+        go_to(app, finding);
     }
     if !finding.other_order.is_empty() {
-        let on = desk.snapshot.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
+        let on = app.snapshot.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
         if ui
             .add(Button::new("Preview").selected(on))
             .on_hover_text("Outline the other outcome in the viewport")
             .clicked()
         {
             // Until the finding's frame has run, the two outcomes may be the same.
-            if !on && desk.snapshot.moment.frame < finding.frame {
-                desk.send(Command::Seek(Moment::end_of(finding.frame)));
+            if !on && app.snapshot.moment.frame < finding.frame {
+                app.send(Command::Seek(Moment::end_of(finding.frame)));
             }
-            desk.send(if on {
+            app.send(if on {
                 Command::DropGhost
             } else {
                 Command::Preview(finding.frame, finding.other_order.clone())
             });
-            desk.act(Action::Reveal(Pane::Viewport));
+            app.act(Action::Reveal(Pane::Viewport));
         }
     }
     if let Some(fix) = &finding.fix
@@ -160,22 +160,22 @@ fn buttons(ui: &mut Ui, desk: &mut Desk, finding: &Finding) {
             .on_hover_text("To the run and the scene")
             .clicked()
     {
-        desk.send(Command::Change(Change::new("the fix", fix.edits.clone(), Reach::RunAndScene)));
+        app.send(Command::Change(Change::new("the fix", fix.edits.clone(), Reach::RunAndScene)));
     }
     if ui.button("Intended…").clicked() {
-        desk.act(Action::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
+        app.act(Action::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
     }
 }
 
-fn go_to(desk: &mut Desk, finding: &Finding) {
+fn go_to(app: &mut AppContext, finding: &Finding) {
     let first_call = finding.calls.first().map(|index| Moment::after_call(finding.frame, *index));
-    desk.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
-    desk.focus.finding = Some(finding.clone());
+    app.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
+    app.focus.finding = Some(finding.clone());
     if let Some(field) = finding.field().map(Field::parse) {
-        desk.select(&field.owner);
-        desk.focus.question = Some(field.path);
+        app.select(&field.owner);
+        app.focus.question = Some(field.path);
     }
-    desk.act(Action::Reveal(Pane::Frame));
+    app.act(Action::Reveal(Pane::Frame));
 }
 
 /// The field against game time, at each pace.

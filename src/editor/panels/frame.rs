@@ -3,10 +3,9 @@
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, pos2, vec2};
 
+use super::context::AppContext;
 use crate::debugger::{Chart, Column, Command, MOST_ENTITIES_TRACED_LIVE, Mark, Moment, Row};
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette};
-use crate::editor::widgets;
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::FindingKind;
 use crate::value::covers;
 use crate::words;
@@ -39,10 +38,10 @@ struct Table<'a> {
 }
 
 impl Frame {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        desk.view.chart = Some(desk.focus.selected.iter().chain(desk.focus.suspects()).cloned().collect());
-        let Some(chart) = &desk.snapshot.chart else {
-            return widgets::placeholder(ui, &why_empty(desk));
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+        app.view.chart = Some(app.focus.selected.iter().chain(app.focus.suspects()).cloned().collect());
+        let Some(chart) = &app.snapshot.chart else {
+            return widgets::placeholder(ui, &why_empty(app));
         };
         self.letters = chart.rows.iter().map(|row| row_name(row).chars().count()).fold(self.letters, usize::max);
         let spare =
@@ -62,15 +61,15 @@ impl Frame {
                 width,
                 colors: Palette::of(ui),
             };
-            table.rows(ui, desk);
-            table.header(ui, desk);
-            let (moment, cursor) = (desk.snapshot.moment, table.cursor(desk.snapshot.moment));
+            table.rows(ui, app);
+            table.header(ui, app);
+            let (moment, cursor) = (app.snapshot.moment, table.cursor(app.snapshot.moment));
             if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + labels) {
                 let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
                 ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
             }
-            let lit = chart.rows.iter().position(|row| is_lit(desk, row));
-            if self.followed.replace((moment, chart.frame, lit)) != self.followed && desk.snapshot.is_paused() {
+            let lit = chart.rows.iter().position(|row| is_lit(app, row));
+            if self.followed.replace((moment, chart.frame, lit)) != self.followed && app.snapshot.is_paused() {
                 let across = cursor.map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
                 let top = lit.map(|index| all.top() + ROW * index as f32);
                 let down = top.map_or(table.sight.y_range(), |top| (top..=top + HEADER + ROW + 8.0).into());
@@ -82,10 +81,10 @@ impl Frame {
     }
 }
 
-fn why_empty(desk: &Desk) -> String {
-    if desk.snapshot.moment.shown_frame() <= desk.debugger.history().first() {
+fn why_empty(app: &AppContext) -> String {
+    if app.snapshot.moment.shown_frame() <= app.debugger.history().first() {
         "Step or run, and each call of the frame shows here.".into()
-    } else if !desk.snapshot.is_paused() && desk.snapshot.entities.living > MOST_ENTITIES_TRACED_LIVE {
+    } else if !app.snapshot.is_paused() && app.snapshot.entities.living > MOST_ENTITIES_TRACED_LIVE {
         let most = widgets::grouped(MOST_ENTITIES_TRACED_LIVE);
         format!("Pause to see this frame's calls. With over {most} entities, tracing them would slow the game.")
     } else {
@@ -108,8 +107,8 @@ fn row_name(row: &Row) -> String {
 }
 
 /// Whether the marked finding is about this row's field.
-fn is_lit(desk: &Desk, row: &Row) -> bool {
-    let field = desk.focus.finding.as_ref().and_then(|finding| finding.field());
+fn is_lit(app: &AppContext, row: &Row) -> bool {
+    let field = app.focus.finding.as_ref().and_then(|finding| finding.field());
     field.is_some_and(|field| covers(&row.field.to_string(), field))
 }
 
@@ -154,7 +153,7 @@ impl Table<'_> {
         (moment.calls > 0 && moment.shown_frame() == self.chart.frame).then(|| self.x(next) + self.width * (done - 0.5))
     }
 
-    fn header(&self, ui: &Ui, desk: &mut Desk) {
+    fn header(&self, ui: &Ui, app: &mut AppContext) {
         let (colors, strip) = (self.colors, self.sight.with_max_y(self.sight.top() + HEADER));
         ui.painter().rect_filled(strip.expand2(vec2(8.0, 0.0)).with_min_y(strip.top() - 4.0), 0, colors.panel);
         ui.painter().text(
@@ -185,11 +184,10 @@ impl Table<'_> {
             let response = ui.interact(rect.intersect(room), ui.make_persistent_id(("column", index)), Sense::CLICK);
             response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Call {name}")));
             let alone = column.count == 1;
-            let fill = if alone && desk.is_selected(&column.actor.name) { colors.selected } else { colors.raised };
+            let fill = if alone && app.is_selected(&column.actor.name) { colors.selected } else { colors.raised };
             painter.rect_filled(rect, 4, if response.hovered() { colors.hovered } else { fill });
-            painter.rect_filled(rect.with_max_y(rect.top() + 3.0), 1, desk.task_color(colors, &column.task));
-            let ink =
-                if alone && desk.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
+            painter.rect_filled(rect.with_max_y(rect.top() + 3.0), 1, app.task_color(colors, &column.task));
+            let ink = if alone && app.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
             let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
             let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
             let (at, room) =
@@ -208,12 +206,12 @@ impl Table<'_> {
                 column.task, column.spawned, column.killed
             );
             if response.on_hover_text(help).clicked() {
-                desk.send(Command::Seek(Moment::before_call(self.chart.frame, column.calls.0)));
+                app.send(Command::Seek(Moment::before_call(self.chart.frame, column.calls.0)));
             }
         }
     }
 
-    fn rows(&self, ui: &Ui, desk: &mut Desk) {
+    fn rows(&self, ui: &Ui, app: &mut AppContext) {
         let (colors, top) = (self.colors, self.origin.y + HEADER + 8.0);
         let body = self.sight.with_min_y(self.sight.top() + HEADER);
         for (index, row) in self.chart.rows.iter().enumerate() {
@@ -222,7 +220,7 @@ impl Table<'_> {
             if !band.intersects(body) {
                 continue;
             }
-            let (finding, lit) = (desk.focus.finding.as_ref(), is_lit(desk, row));
+            let (finding, lit) = (app.focus.finding.as_ref(), is_lit(app, row));
             let proved = lit && finding.is_some_and(|finding| finding.kind() == FindingKind::StaleRead);
             if lit {
                 ui.painter().rect_filled(band, 4, colors.tint(colors.red));
@@ -241,11 +239,11 @@ impl Table<'_> {
                 label.width(),
             );
             if response.on_hover_text(format!("Who changed {}?", row.field)).clicked() {
-                desk.ask_who_changed(&row.field);
+                app.ask_who_changed(&row.field);
             }
 
             // Rows with a red arrow come first, and one caption does for all of them.
-            self.marks(ui, desk, row, y, proved, lit || index == 0);
+            self.marks(ui, app, row, y, proved, lit || index == 0);
         }
         if self.chart.rows.is_empty() {
             let at = pos2(body.center().x, top + ROW / 2.0);
@@ -260,7 +258,7 @@ impl Table<'_> {
         }
     }
 
-    fn marks(&self, ui: &Ui, desk: &mut Desk, row: &Row, y: f32, proved: bool, mut captioned: bool) {
+    fn marks(&self, ui: &Ui, app: &mut AppContext, row: &Row, y: f32, proved: bool, mut captioned: bool) {
         let area = Rect::from_min_max(self.sight.min + vec2(self.labels, HEADER), self.sight.max);
         let (painter, colors) = (ui.painter_at(area), self.colors);
         painter.hline(area.x_range(), y, Stroke::new(1.0, colors.raised));
@@ -286,12 +284,12 @@ impl Table<'_> {
                     Sense::CLICK,
                 );
                 response.widget_info(|| WidgetInfo::labeled(Role::Button, true, self.explain(row, *column, mark)));
-                let color = desk.task_color(colors, &self.chart.columns[*column].task);
+                let color = app.task_color(colors, &self.chart.columns[*column].task);
                 self.mark(&painter, at, color, mark, self.room(row, *column));
                 if response.on_hover_ui(|ui| drop(ui.label(self.explain(row, *column, mark)))).clicked() {
                     let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
-                    desk.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
-                    desk.ask_who_changed(&row.field);
+                    app.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
+                    app.ask_who_changed(&row.field);
                 }
             }
         }

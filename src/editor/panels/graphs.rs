@@ -5,11 +5,11 @@ use std::time::Duration;
 use egui::{Color32, RichText, ScrollArea, Ui};
 use egui_plot::{Line, Points, VLine};
 
+use super::context::AppContext;
 use super::plotting::{legend_entry, plot};
 use crate::debugger::FrameRecord;
-use crate::editor::desk::{Action, Desk};
-use crate::editor::theme::{self, Palette};
-use crate::editor::widgets;
+use crate::editor::model::Action;
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::sim::seconds;
 use crate::value::Name;
 
@@ -22,11 +22,11 @@ struct Series {
     dotted: bool,
 }
 
-pub fn show(ui: &mut Ui, desk: &mut Desk) {
-    let (now, colors) = (desk.snapshot.moment.shown_frame(), Palette::of(ui));
-    let last = (now + FRAMES / 2).min(desk.debugger.history().last());
+pub fn show(ui: &mut Ui, app: &mut AppContext) {
+    let (now, colors) = (app.snapshot.moment.shown_frame(), Palette::of(ui));
+    let last = (now + FRAMES / 2).min(app.debugger.history().last());
     let records: Vec<&FrameRecord> =
-        desk.debugger.records().range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
+        app.debugger.records().range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
     if records.is_empty() {
         return widgets::placeholder(ui, "Run the game, and its dts, costs and fixed steps are graphed here.");
     }
@@ -45,7 +45,7 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
     let cost = |record: &FrameRecord, name: &Name| {
         Some(record.costs.iter().find(|(own, _)| own == name)?.1.as_secs_f64() * 1e3)
     };
-    let inks = told_apart(names.iter().map(|name| desk.task_color(colors, name)).collect(), &colors.own_tasks());
+    let inks = told_apart(names.iter().map(|name| app.task_color(colors, name)).collect(), &colors.own_tasks());
     let costs: Vec<Series> =
         names.iter().zip(inks).map(|(name, ink)| series(name, ink, &|record| cost(record, name))).collect();
     let steps = [
@@ -59,9 +59,9 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
     ];
     let height = (ui.available_height() / 3.0 - 26.0).max(72.0);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        graph(ui, desk, "dt, ms", &dts, height);
-        graph(ui, desk, "Cost, ms", &costs, height);
-        graph(ui, desk, "Fixed steps", &steps, height);
+        graph(ui, app, "dt, ms", &dts, height);
+        graph(ui, app, "Cost, ms", &costs, height);
+        graph(ui, app, "Fixed steps", &steps, height);
         table(ui, dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, ""))));
     });
 }
@@ -76,7 +76,7 @@ fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
     inks
 }
 
-fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32) {
+fn graph(ui: &mut Ui, app: &mut AppContext, title: &str, all: &[Series], height: f32) {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 14.0;
         ui.label(title);
@@ -84,7 +84,7 @@ fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32)
             legend_entry(ui, &series.name, series.color);
         }
     });
-    let (now, amber) = (desk.snapshot.moment.shown_frame() as f64, Palette::of(ui).amber);
+    let (now, amber) = (app.snapshot.moment.shown_frame() as f64, Palette::of(ui).amber);
     let plot =
         plot(ui, title).height(height).include_y(0.0).allow_drag(false).allow_zoom(false).allow_boxed_zoom(false);
     // Steps come whole, and the tiers' dots between them have no value.
@@ -105,7 +105,7 @@ fn graph(ui: &mut Ui, desk: &mut Desk, title: &str, all: &[Series], height: f32)
         plot.pointer_coordinate()
     });
     if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
-        desk.act(Action::GoToFrame(at.x.round() as u64));
+        app.act(Action::GoToFrame(at.x.round() as u64));
     }
     shown.response.accessible_name(title);
 }

@@ -3,7 +3,7 @@
 use egui::text::LayoutJob;
 use egui::{Color32, TextFormat};
 
-use crate::editor::theme::{self, Palette};
+use crate::editor::ui::{Palette, theme};
 
 const KEYWORDS: [&str; 22] = [
     "fn", "let", "const", "if", "else", "for", "in", "while", "loop", "do", "until", "switch", "return", "break",
@@ -53,7 +53,7 @@ pub fn highlight(mut text: &str, colors: &Palette) -> LayoutJob {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::editor::theme::DARK;
+    use crate::editor::ui::DARK;
 
     #[test]
     fn a_string_ends_at_its_own_quote_and_unfinished_text_is_kept() {

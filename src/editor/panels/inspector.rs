@@ -2,14 +2,13 @@
 
 use egui::{RichText, ScrollArea, Ui};
 
+use super::context::AppContext;
 use super::fields::Fields;
 use super::{causes, entities};
 use crate::debugger::{Field, Inspected, LIFE};
-use crate::editor::desk::{Action, Desk};
+use crate::editor::model::Action;
+use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
 
-use crate::editor::theme::{self, Palette};
-use crate::editor::value_box::setting_line;
-use crate::editor::{typing, widgets};
 use crate::scene::Edit;
 use crate::sim::TaskInfo;
 use crate::value::Name;
@@ -21,57 +20,57 @@ pub struct Inspector {
 }
 
 impl Inspector {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         // A new selection shows once the debugger has answered, so that the panel does not flash in between.
-        let Some(name) = desk.snapshot.selected.clone() else {
+        let Some(name) = app.snapshot.selected.clone() else {
             return widgets::placeholder(ui, "Select an entity or a task, in its list or in the viewport.");
         };
-        let Some(inspected) = desk.snapshot.inspected.as_ref() else {
-            return absent(ui, desk, &name);
+        let Some(inspected) = app.snapshot.inspected.as_ref() else {
+            return absent(ui, app, &name);
         };
-        header(ui, desk, inspected);
-        tuned(ui, desk, &name);
-        let asking = desk.focus.question.clone().filter(|_| desk.is_selected(&name));
+        header(ui, app, inspected);
+        tuned(ui, app, &name);
+        let asking = app.focus.question.clone().filter(|_| app.is_selected(&name));
         let room = ui.available_height() * if asking.is_some() { 0.45 } else { 1.0 };
         let scroll = ScrollArea::vertical().id_salt(&name).max_height(room).min_scrolled_height(44.0);
         scroll.auto_shrink([false, asking.is_some()]).show(ui, |ui| {
-            self.fields.show(ui, desk, inspected);
+            self.fields.show(ui, app, inspected);
             if let Some(task) = &inspected.task {
-                task_settings(ui, desk, task);
+                task_settings(ui, app, task);
             }
         });
         if let Some(path) = asking {
             ui.separator();
-            causes::show(ui, desk, &Field::new(&name, &path));
+            causes::show(ui, app, &Field::new(&name, &path));
         }
     }
 }
 
-fn absent(ui: &mut Ui, desk: &mut Desk, name: &Name) {
+fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     ui.heading(name.as_str());
     ui.weak("It is not alive at this moment.");
     ui.separator();
-    let field = Field::new(name, desk.focus.question.as_deref().unwrap_or(LIFE));
-    causes::show(ui, desk, &field);
+    let field = Field::new(name, app.focus.question.as_deref().unwrap_or(LIFE));
+    causes::show(ui, app, &field);
 }
 
-fn header(ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {
+fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
     let (name, kind) = (&inspected.party.name, &inspected.party.kind);
     ui.horizontal(|ui| {
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
             if let Some(info) = &inspected.entity {
-                ui.menu_button("…", |ui| entities::menu(ui, desk, info)).response.accessible_name("More commands");
+                ui.menu_button("…", |ui| entities::menu(ui, app, info)).response.accessible_name("More commands");
                 if let Some(tier) = widgets::choice(ui, "Tier", info.tier, &entities::TIERS) {
-                    desk.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
+                    app.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
                 }
             }
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
                 ui.heading(name.as_str());
-                if !desk.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
+                if !app.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
                     ui.weak(if kind.is_empty() { "Built in" } else { kind });
                 } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
-                    desk.open_script(kind.clone());
+                    app.open_script(kind.clone());
                 }
             });
         });
@@ -79,8 +78,8 @@ fn header(ui: &mut Ui, desk: &mut Desk, inspected: &Inspected) {
 }
 
 /// Offers to write values that were changed in this run back to the scene.
-fn tuned(ui: &mut Ui, desk: &mut Desk, name: &Name) {
-    let tuned = desk.document.tuned().into_iter().filter(|(field, _)| field.owner == *name);
+fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
+    let tuned = app.document.tuned().into_iter().filter(|(field, _)| field.owner == *name);
     let (paths, edits): (Vec<Name>, Vec<Edit>) = tuned.map(|(field, edit)| (field.path, edit.clone())).unzip();
     // At the bottom, so that the fields do not move while one is being dragged.
     if !edits.is_empty() {
@@ -89,7 +88,7 @@ fn tuned(ui: &mut Ui, desk: &mut Desk, name: &Name) {
             .show(ui, |ui| {
                 ui.horizontal(|ui| {
                     if ui.button("Write to scene").on_hover_text("Start with these values from now on").clicked() {
-                        desk.act(Action::EditScene(format!("writing {name} to the scene"), edits));
+                        app.act(Action::EditScene(format!("writing {name} to the scene"), edits));
                     }
                     let text = RichText::new(format!("Tuned in this run: {}", paths.join(", "))).font(theme::SMALL);
                     ui.add(egui::Label::new(text.color(Palette::of(ui).amber)).truncate());
@@ -98,36 +97,33 @@ fn tuned(ui: &mut Ui, desk: &mut Desk, name: &Name) {
     }
 }
 
-fn task_settings(ui: &mut Ui, desk: &mut Desk, task: &TaskInfo) {
+fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
     let (name, old) = (&task.party.name, task.options);
     let (mut new, label) = (old, format!("the settings of {name}"));
     ui.horizontal(|ui| {
         if ui.checkbox(&mut new.enabled, "Enabled").changed() {
-            desk.change(&label, Edit::SetEnabled { name: name.clone(), enabled: new.enabled });
+            app.change(&label, Edit::SetEnabled { name: name.clone(), enabled: new.enabled });
         }
         if task.builtin.is_none() {
             ui.checkbox(&mut new.fixed, "In every fixed step");
         }
     });
     let typed = setting_line(ui, "Sort", &old.sort.to_string(), "Lower runs first");
-    if let Some(sort) = desk.accept(typed.map(|text| typing::whole(&text))) {
-        desk.change(&label, Edit::SetSort { name: name.clone(), sort: Some(sort) });
+    if let Some(sort) = app.accept(typed.map(|text| typing::whole(&text))) {
+        app.change(&label, Edit::SetSort { name: name.clone(), sort: Some(sort) });
     }
     let typed = setting_line(ui, "Priority", &old.priority.to_string(), "Within a sort, higher runs first");
-    if let Some(priority) = desk.accept(typed.map(|text| typing::whole(&text))) {
-        desk.change(&label, Edit::SetPriority { name: name.clone(), priority });
+    if let Some(priority) = app.accept(typed.map(|text| typing::whole(&text))) {
+        app.change(&label, Edit::SetPriority { name: name.clone(), priority });
     }
     for (label, time, help) in [
         ("Delay", &mut new.delay, "Seconds of sleep before its first run, and after Again"),
         ("Every", &mut new.every, "Seconds between runs, without drift"),
     ] {
         let typed = setting_line(ui, label, &time.map_or_else(|| "none".into(), words::number), help);
-        *time = desk.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(*time);
+        *time = app.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(*time);
     }
     if (new.delay, new.every, new.fixed) != (old.delay, old.every, old.fixed) {
-        desk.change(
-            label,
-            Edit::SetTiming { name: name.clone(), delay: new.delay, every: new.every, fixed: new.fixed },
-        );
+        app.change(label, Edit::SetTiming { name: name.clone(), delay: new.delay, every: new.every, fixed: new.fixed });
     }
 }

@@ -2,11 +2,9 @@
 
 use egui::{Align2, ScrollArea, TextEdit, Ui, pos2};
 
+use super::context::AppContext;
 use crate::debugger::{Command, Moment};
-use crate::editor::desk::Desk;
-use crate::editor::notices::{Level, Line};
-use crate::editor::theme::{self, Palette, ROW};
-use crate::editor::widgets;
+use crate::editor::ui::{Level, Palette, ROW, notices, theme, widgets};
 use crate::words;
 
 #[derive(Default)]
@@ -15,15 +13,15 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        if desk.notices.log.is_empty() {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+        if app.notices.log.is_empty() {
             return widgets::placeholder(ui, "What scripts print, and any fault, is listed here with its frame.");
         }
         ui.add(TextEdit::singleline(&mut self.filter).hint_text("Filter").desired_width(f32::INFINITY))
             .accessible_name("Filter the log");
         let wanted = self.filter.trim().to_lowercase();
-        let passes = |line: &&Line| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
-        let (lines, colors) = (desk.notices.log.iter().filter(passes).collect::<Vec<&Line>>(), Palette::of(ui));
+        let passes = |line: &&notices::Line| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
+        let (lines, colors) = (app.notices.log.iter().filter(passes).collect::<Vec<&notices::Line>>(), Palette::of(ui));
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().auto_shrink(false).stick_to_bottom(true).show_rows(ui, ROW, lines.len(), |ui, rows| {
             for index in rows {
@@ -43,7 +41,7 @@ impl Log {
                 if let Some(frame) = line.frame {
                     ui.painter().text(pos2(left, y), Align2::RIGHT_CENTER, frame, theme::MONO, colors.weak);
                     if row.clicked() {
-                        desk.send(Command::Seek(Moment::end_of(frame)));
+                        app.send(Command::Seek(Moment::end_of(frame)));
                     }
                 }
             }

@@ -1,14 +1,16 @@
-//! The panels, one to a file.
+//! The panels, one to a file, and the pieces that several share. A panel reads its [`AppContext`], changes only the
+//! focus, options and pending scripts in it, and asks for the rest with actions. It may use `model` and `ui`.
 
-mod adding;
+mod add_menu;
 mod breakpoints;
 mod causes;
 mod compare;
-mod controls;
+mod context;
 mod entities;
 mod fields;
 mod findings;
 mod frame;
+mod game_input;
 mod graphs;
 mod highlight;
 mod inspector;
@@ -22,13 +24,13 @@ mod timeline;
 mod timers;
 mod viewport;
 
+pub use context::{AppContext, Focus};
+pub use game_input::viewport_id;
 pub use script::link_to_fault;
-pub use viewport::viewport_id;
 
 use egui::{Context, Ui};
 
-use super::desk::Desk;
-use super::layout::Pane;
+use crate::editor::model::Pane;
 
 /// What the panels remember between frames.
 #[derive(Default)]
@@ -42,43 +44,43 @@ pub struct Panels {
     script: script::Script,
     timeline: timeline::Timeline,
     viewport: viewport::Viewport,
-    controls: controls::Controls,
+    game_input: game_input::GameInput,
 }
 
 impl Panels {
-    pub fn show(&mut self, pane: Pane, ui: &mut Ui, desk: &mut Desk) {
+    pub fn show(&mut self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         match pane {
-            Pane::Tasks => tasks::show(ui, desk),
-            Pane::Timers => timers::show(ui, desk),
-            Pane::Entities => self.entities.show(ui, desk),
-            Pane::Viewport => self.viewport.show(ui, desk, &mut self.controls),
-            Pane::Script => self.script.show(ui, desk),
-            Pane::Compare => compare::show(ui, desk),
-            Pane::Log => self.log.show(ui, desk),
-            Pane::Frame => self.frame.show(ui, desk),
-            Pane::Plots => self.plots.show(ui, desk),
-            Pane::Graphs => graphs::show(ui, desk),
-            Pane::Inspector => self.inspector.show(ui, desk),
-            Pane::Breakpoints => self.breakpoints.show(ui, desk),
-            Pane::Findings => findings::show(ui, desk),
-            Pane::Timeline => self.timeline.show(ui, desk),
+            Pane::Tasks => tasks::show(ui, app),
+            Pane::Timers => timers::show(ui, app),
+            Pane::Entities => self.entities.show(ui, app),
+            Pane::Viewport => self.viewport.show(ui, app, &mut self.game_input),
+            Pane::Script => self.script.show(ui, app),
+            Pane::Compare => compare::show(ui, app),
+            Pane::Log => self.log.show(ui, app),
+            Pane::Frame => self.frame.show(ui, app),
+            Pane::Plots => self.plots.show(ui, app),
+            Pane::Graphs => graphs::show(ui, app),
+            Pane::Inspector => self.inspector.show(ui, app),
+            Pane::Breakpoints => self.breakpoints.show(ui, app),
+            Pane::Findings => findings::show(ui, app),
+            Pane::Timeline => self.timeline.show(ui, app),
         }
     }
 
     /// What a panel shows in the free part of its tab bar.
-    pub fn show_beside_tab(&self, pane: Pane, ui: &Ui, desk: &mut Desk) {
+    pub fn show_beside_tab(&self, pane: Pane, ui: &Ui, app: &mut AppContext) {
         if pane == Pane::Timeline {
-            self.timeline.show_summary(ui, desk, ui.available_rect_before_wrap().shrink2(egui::vec2(10.0, 0.0)));
+            self.timeline.show_summary(ui, app, ui.available_rect_before_wrap().shrink2(egui::vec2(10.0, 0.0)));
         }
     }
 
     /// Whether `key` goes to the game, when pressed alone.
-    pub fn game_takes(&mut self, ctx: &Context, desk: &Desk, key: egui::Key) -> bool {
-        self.controls.takes(ctx, desk, key)
+    pub fn game_takes(&mut self, ctx: &Context, app: &AppContext, key: egui::Key) -> bool {
+        self.game_input.takes(ctx, app, key)
     }
 
     /// After all panels, whichever of them are in sight.
-    pub fn finish(&mut self, ctx: &Context, desk: &mut Desk) {
-        self.controls.send(ctx, desk);
+    pub fn finish(&mut self, ctx: &Context, app: &mut AppContext) {
+        self.game_input.send(ctx, app);
     }
 }

@@ -5,7 +5,7 @@ use egui::{
 };
 
 use crate::debugger::Drawing;
-use crate::editor::theme::{self, DARK};
+use crate::editor::ui::{DARK, theme};
 use crate::sim::{Color, Shape};
 use crate::value::EntityId;
 

@@ -3,11 +3,11 @@
 use egui::{RichText, TextEdit, Ui};
 use egui_plot::{Line, LineStyle, VLine};
 
+use super::context::AppContext;
 use super::plotting::{pieces, plot};
 use crate::debugger::Field;
-use crate::editor::desk::{Action, Desk};
-use crate::editor::theme::Palette;
-use crate::editor::widgets;
+use crate::editor::model::Action;
+use crate::editor::ui::{Palette, widgets};
 
 #[derive(Default)]
 pub struct Plots {
@@ -15,42 +15,42 @@ pub struct Plots {
 }
 
 impl Plots {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let colors = Palette::of(ui);
         ui.horizontal_wrapped(|ui| {
             let field =
                 ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x").desired_width(120.0));
             if widgets::entered(&field.accessible_name("Field to plot")) {
                 let field = Field::parse(&std::mem::take(&mut self.typed));
-                if !field.owner.is_empty() && !desk.focus.plots.contains(&field) {
-                    desk.focus.plots.push(field);
+                if !field.owner.is_empty() && !app.focus.plots.contains(&field) {
+                    app.focus.plots.push(field);
                 }
             }
-            for (index, field) in desk.focus.plots.clone().iter().enumerate() {
-                let plot = desk.snapshot.plots.iter().find(|plot| plot.field == *field);
+            for (index, field) in app.focus.plots.clone().iter().enumerate() {
+                let plot = app.snapshot.plots.iter().find(|plot| plot.field == *field);
                 let missing =
-                    plot.is_some_and(|plot| !desk.snapshot.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
+                    plot.is_some_and(|plot| !app.snapshot.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
                 let label = RichText::new(format!("{field}{}  ×", if missing { " (no such number)" } else { "" }));
                 if ui
                     .button(label.color(colors.series(index)))
                     .accessible_name(format!("Stop plotting {field}"))
                     .clicked()
                 {
-                    desk.toggle_plot(field);
+                    app.toggle_plot(field);
                 }
             }
-            if desk.snapshot.ghost.is_some() {
+            if app.snapshot.ghost.is_some() {
                 ui.weak("Dashed: the other outcome");
             }
         });
-        desk.view.plots.clone_from(&desk.focus.plots);
-        if desk.focus.plots.is_empty() {
+        app.view.plots.clone_from(&app.focus.plots);
+        if app.focus.plots.is_empty() {
             return widgets::placeholder(
                 ui,
                 "Click 📈 beside a number in the inspector. Its whole past is plotted too.",
             );
         }
-        let snapshot = desk.snapshot;
+        let snapshot = app.snapshot;
         let mut values = snapshot
             .plots
             .iter()
@@ -73,7 +73,7 @@ impl Plots {
             plot.pointer_coordinate()
         });
         if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
-            desk.act(Action::GoToFrame(at.x.round() as u64));
+            app.act(Action::GoToFrame(at.x.round() as u64));
         }
         shown.response.accessible_name("Plot of fields");
     }

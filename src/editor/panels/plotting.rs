@@ -3,7 +3,7 @@
 use egui::{Color32, Response, RichText, Ui};
 use egui_plot::{AxisHints, GridInput, GridMark, Plot};
 
-use crate::editor::theme::{self, Palette};
+use crate::editor::ui::{Palette, theme};
 use crate::words;
 
 /// Marks at steps of 1, 2 or 5 times a power of ten, at least `apart` times as far apart as the finest grid.

@@ -2,12 +2,11 @@
 
 use egui::{Align2, Button, Key, Modifiers, Rect, ScrollArea, TextEdit, Ui, pos2, vec2};
 
+use super::context::AppContext;
 use super::highlight::highlight;
 use crate::debugger::Snapshot;
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette};
-use crate::editor::unapplied::{self, HELPERS};
-use crate::editor::widgets;
+use crate::editor::model::{HELPERS, pending_scripts};
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::error::{Error, Place};
 use crate::scene::Edit;
 use crate::value::Name;
@@ -37,102 +36,101 @@ pub fn script_at(snapshot: &Snapshot, place: &Place) -> Option<(Name, Option<usi
 }
 
 /// A button that opens the script in which `fault` is, if it is in any.
-pub fn link_to_fault(ui: &mut Ui, desk: &mut Desk, fault: &Error) {
-    if let Some((kind, _)) = fault.place().and_then(|place| script_at(desk.snapshot, place))
+pub fn link_to_fault(ui: &mut Ui, app: &mut AppContext, fault: &Error) {
+    if let Some((kind, _)) = fault.place().and_then(|place| script_at(app.snapshot, place))
         && ui.button("Show the line").clicked()
     {
-        desk.open_script(kind);
+        app.open_script(kind);
     }
 }
 
 /// Adds a kind with a script to start from, and returns its name.
-pub fn new_kind(desk: &mut Desk, is_task: bool) -> Name {
+pub fn new_kind(app: &mut AppContext, is_task: bool) -> Name {
     const TASK: &str = "fn run(dt) {\n    \n}\n";
     const ENTITY: &str = "fn defaults() { #{ x: 0.0, y: 0.0 } }\n\nfn update(dt) {\n    \n}\n\n\
                           fn draw() {\n    circle(this.x, this.y, 0.5, \"blue\");\n}\n";
     let (stem, source) = if is_task { ("Job", TASK) } else { ("Thing", ENTITY) };
     let mut names = (1..u32::MAX).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
-    let kind: Name = names.find(|name: &String| desk.snapshot.catalog.find(name).is_err()).unwrap_or_default().into();
-    desk.change(format!("adding the script {kind}"), Edit::SetScript { kind: kind.clone(), source: source.into() });
+    let kind: Name = names.find(|name: &String| app.snapshot.catalog.find(name).is_err()).unwrap_or_default().into();
+    app.change(format!("adding the script {kind}"), Edit::SetScript { kind: kind.clone(), source: source.into() });
     kind
 }
 
-fn buttons(ui: &mut Ui, desk: &mut Desk, kind: &Name, compiles: bool) {
-    let is_typed = desk.unapplied.text(kind).is_some();
+fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
+    let is_typed = app.pending_scripts.text(kind).is_some();
     let apply = ui
         .add_enabled(is_typed && compiles, Button::new("Apply script"))
         .on_hover_text("Reload the code and keep the state (Ctrl+Enter)");
     let pressed = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter));
     if (apply.clicked() || pressed)
-        && let Some(edit) = desk.unapplied.edit(&desk.snapshot.catalog, kind)
+        && let Some(edit) = app.pending_scripts.edit(&app.snapshot.catalog, kind)
     {
-        desk.change("the change to a script", edit);
+        app.change("the change to a script", edit);
     }
     if ui.add_enabled(is_typed, Button::new("Revert")).clicked() {
-        desk.unapplied.revert(kind);
+        app.pending_scripts.revert(kind);
     }
 }
 
 impl Script {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let catalog = &desk.snapshot.catalog;
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+        let catalog = &app.snapshot.catalog;
         let mut kinds: Vec<Name> = catalog.scripts().map(|(kind, _)| kind.clone()).collect();
-        let gone = desk.unapplied.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
+        let gone = app.pending_scripts.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
         kinds.extend(gone.cloned().collect::<Vec<Name>>());
-        if kinds.is_empty() && desk.unapplied.is_empty() {
+        if kinds.is_empty() && app.pending_scripts.is_empty() {
             return widgets::placeholder(ui, "This scene has no scripts. Add, in Tasks or Entities, starts a new one.");
         }
         kinds.push(HELPERS.into());
-        let selected = || Some(desk.snapshot.inspected.as_ref()?.party.kind.clone()).filter(|kind| kind != HELPERS);
-        self.open = desk.focus.script.take().or(self.open.take()).or_else(selected);
+        let selected = || Some(app.snapshot.inspected.as_ref()?.party.kind.clone()).filter(|kind| kind != HELPERS);
+        self.open = app.focus.script.take().or(self.open.take()).or_else(selected);
         let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);
-        let (kind, (applied, hidden_lines)) = (&kinds[index], unapplied::applied(catalog, &kinds[index]));
+        let (kind, (applied, hidden_lines)) = (&kinds[index], pending_scripts::applied(catalog, &kinds[index]));
         self.open.get_or_insert_with(|| kind.clone());
-        let typed = desk.unapplied.text(kind).map(str::to_owned);
-        let unfit = typed.as_ref().and_then(|text| self.compile_error(desk, kind, text));
+        let typed = app.pending_scripts.text(kind).map(str::to_owned);
+        let unfit = typed.as_ref().and_then(|text| self.compile_error(app, kind, text));
         ui.horizontal(|ui| {
-            self.chooser(ui, desk, &kinds, index);
-            buttons(ui, desk, kind, unfit.is_none());
+            self.chooser(ui, app, &kinds, index);
+            buttons(ui, app, kind, unfit.is_none());
         });
         let at = |place: Option<&Place>| {
-            let (_, line) = script_at(desk.snapshot, place?).filter(|(own, _)| own == kind && typed.is_none())?;
+            let (_, line) = script_at(app.snapshot, place?).filter(|(own, _)| own == kind && typed.is_none())?;
             Some(line?.saturating_sub(hidden_lines))
         };
         let unfit = unfit
             .as_ref()
             .map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
-        let failing = desk
+        let failing = app
             .snapshot
             .fault
             .iter()
-            .chain(&desk.snapshot.draw_fault)
+            .chain(&app.snapshot.draw_fault)
             .find_map(|fault| Some((at(fault.place())?, fault.message())));
         let found =
-            desk.focus.finding.as_ref().and_then(|finding| Some((at(finding.place.as_ref())?, finding.message())));
-        let trouble =
-            unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
-        if let Some((_, message)) = &trouble {
-            egui::Panel::bottom("trouble").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {
+            app.focus.finding.as_ref().and_then(|finding| Some((at(finding.place.as_ref())?, finding.message())));
+        let fault = unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
+        if let Some((_, message)) = &fault {
+            egui::Panel::bottom("fault").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {
                 ui.label(widgets::prose(message, &theme::BODY, Palette::of(ui).red));
             });
         }
         let mut text = typed.unwrap_or(applied);
         let scroll = ScrollArea::both().id_salt(kind).auto_shrink(false);
-        if scroll.show(ui, |ui| self.editor(ui, kind, &mut text, trouble.map(|(line, _)| line))).inner {
-            desk.unapplied.set(kind, text);
+        if scroll.show(ui, |ui| self.editor(ui, kind, &mut text, fault.map(|(line, _)| line))).inner {
+            app.pending_scripts.set(kind, text);
             ui.request_repaint();
         }
     }
 
-    fn compile_error(&mut self, desk: &Desk, kind: &Name, text: &str) -> Option<Error> {
+    fn compile_error(&mut self, app: &AppContext, kind: &Name, text: &str) -> Option<Error> {
         self.compiled.take_if(|(own, compiled, _)| own != kind || compiled != text);
-        let compile = || (kind.clone(), text.into(), unapplied::compile_error(&desk.snapshot.catalog, kind, text));
+        let compile = || (kind.clone(), text.into(), pending_scripts::compile_error(&app.snapshot.catalog, kind, text));
         self.compiled.get_or_insert_with(compile).2.clone()
     }
 
-    fn chooser(&mut self, ui: &mut Ui, desk: &Desk, kinds: &[Name], present: usize) {
+    fn chooser(&mut self, ui: &mut Ui, app: &AppContext, kinds: &[Name], present: usize) {
         let title = |kind: &Name| {
-            let mark = if desk.unapplied.text(kind).is_some() { " •" } else { "" };
+            let mark = if app.pending_scripts.text(kind).is_some() { " •" } else { "" };
             format!("{}{mark}", if kind == HELPERS { "Shared helpers" } else { kind })
         };
         let titles: Vec<String> = kinds.iter().map(title).collect();

@@ -4,13 +4,10 @@ use std::time::Duration;
 
 use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
-use super::adding;
+use super::add_menu;
+use super::context::AppContext;
 use crate::debugger::{Change, Command, Condition, Reach, TaskRow, Turn};
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette, ROW};
-use crate::editor::typing;
-use crate::editor::value_box::{Entered, ValueBox};
-use crate::editor::widgets;
+use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{TaskOptions, TaskSpec, seconds};
 use crate::value::Name;
@@ -22,17 +19,17 @@ const NAME: f32 = 66.0;
 #[derive(Clone)]
 struct DraggedTask(Name);
 
-pub fn show(ui: &mut Ui, desk: &mut Desk) {
-    let tasks = &desk.snapshot.tasks;
+pub fn show(ui: &mut Ui, app: &mut AppContext) {
+    let tasks = &app.snapshot.tasks;
     ui.horizontal(|ui| {
         let (left, y, weak) = (ui.max_rect().left(), ui.max_rect().center().y, Palette::of(ui).weak);
         ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
         ui.painter().text(pos2(left + NAME, y), Align2::LEFT_CENTER, "Name", theme::SMALL, weak);
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if let Some((name, kind, state)) = adding::menu(ui, desk, "Add a task", true) {
+            if let Some((name, kind, state)) = add_menu::menu(ui, app, "Add a task", true) {
                 let spec = TaskSpec::new(&name, &kind, state, &TaskOptions::new().sort(20));
-                desk.select(&spec.name);
-                desk.change(format!("adding {name}"), Edit::AddTask(Box::new(spec)));
+                app.select(&spec.name);
+                app.change(format!("adding {name}"), Edit::AddTask(Box::new(spec)));
             }
         });
     });
@@ -40,15 +37,15 @@ pub fn show(ui: &mut Ui, desk: &mut Desk) {
     ui.spacing_mut().item_spacing.y = 0.0;
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, tasks.len(), |ui, rows| {
         for index in rows {
-            ui.push_id(tasks[index].info.party.id, |ui| row(ui, desk, index, costliest));
+            ui.push_id(tasks[index].info.party.id, |ui| row(ui, app, index, costliest));
         }
     });
 }
 
-fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
-    let (task, colors) = (&desk.snapshot.tasks[index], Palette::of(ui));
+fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
+    let (task, colors) = (&app.snapshot.tasks[index], Palette::of(ui));
     let (name, options) = (&task.info.party.name, task.info.options);
-    let response = widgets::row(ui, "row", &format!("Task {name}"), desk.is_selected(name));
+    let response = widgets::row(ui, "row", &format!("Task {name}"), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, task.turn);
 
@@ -56,22 +53,22 @@ fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
     let sort_box = ValueBox { label: &label, shown: &sort, exact: &|| sort.clone(), drag: None, outline: None };
     let place = Rect::from_x_y_ranges(rect.left() + SORT..=rect.left() + NAME - 14.0, y - 9.0..=y + 9.0);
     if let Some(Entered::Typed(text)) = sort_box.show(&mut ui.new_child(egui::UiBuilder::new()), place)
-        && let Some(sort) = desk.accept(Some(typing::whole(&text)))
+        && let Some(sort) = app.accept(Some(typing::whole(&text)))
     {
-        desk.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: Some(sort) });
+        app.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: Some(sort) });
     }
 
     let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
     let chip = Rect::from_center_size(pos2(rect.left() + NAME - 8.0, y), vec2(5.0, 11.0));
-    let color = desk.task_color(colors, name);
+    let color = app.task_color(colors, name);
     ui.painter().rect_filled(chip, 2, color.gamma_multiply(if idle { 0.4 } else { 1.0 }));
     let right = status(ui, task, rect, costliest, color);
-    let ink = desk.ink(colors, name, idle);
+    let ink = app.ink(colors, name, idle);
     let at = pos2(rect.left() + NAME, y);
     let mut end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), right - at.x).right();
     let priority = format!("p{}", options.priority);
     for (shown, tag, color, help) in [
-        (desk.has_breakpoint(&Condition::TaskRuns(name.clone())), "●", colors.red, "A breakpoint is set on it"),
+        (app.has_breakpoint(&Condition::TaskRuns(name.clone())), "●", colors.red, "A breakpoint is set on it"),
         (
             task.tied,
             "tie",
@@ -90,15 +87,15 @@ fn row(ui: &mut Ui, desk: &mut Desk, index: usize, costliest: Duration) {
     }
 
     if response.clicked() {
-        desk.select(name);
+        app.select(name);
     }
-    response.context_menu(|ui| menu(ui, desk, task));
+    response.context_menu(|ui| menu(ui, app, task));
     if let Some((DraggedTask(moved), below)) = widgets::reorder(ui, &response, || DraggedTask(name.clone())) {
         let order: Vec<(&Name, i32)> =
-            desk.snapshot.tasks.iter().map(|task| (&task.info.party.name, task.info.options.sort)).collect();
+            app.snapshot.tasks.iter().map(|task| (&task.info.party.name, task.info.options.sort)).collect();
         let edits = resort(&order, &moved, index + usize::from(below));
         if !edits.is_empty() {
-            desk.send(Command::Change(Change::new(format!("moving {moved}"), edits, Reach::RunAndScene)));
+            app.send(Command::Change(Change::new(format!("moving {moved}"), edits, Reach::RunAndScene)));
         }
     }
 }
@@ -120,18 +117,18 @@ fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui:
     painted.left().min(at.x - 46.0) - 4.0
 }
 
-fn menu(ui: &mut Ui, desk: &mut Desk, task: &TaskRow) {
+fn menu(ui: &mut Ui, app: &mut AppContext, task: &TaskRow) {
     let (name, mut enabled) = (&task.info.party.name, task.info.options.enabled);
     if ui.checkbox(&mut enabled, "Enabled").changed() {
-        desk.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
+        app.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
     }
-    desk.breakpoint_entry(ui, "Break before it runs", Condition::TaskRuns(name.clone()));
+    app.breakpoint_entry(ui, "Break before it runs", Condition::TaskRuns(name.clone()));
     if task.info.entity.is_some() {
         if ui.button("Return to the entity list").clicked() {
-            desk.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: None });
+            app.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: None });
         }
     } else if task.info.builtin.is_none() && ui.button("Remove").clicked() {
-        desk.change(format!("removing {name}"), Edit::Remove(name.clone()));
+        app.change(format!("removing {name}"), Edit::Remove(name.clone()));
     }
 }
 

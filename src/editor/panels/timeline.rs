@@ -7,10 +7,10 @@ use egui::{
     Align2, Mesh, Painter, PointerButton, Rangef, Rect, Response, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2,
 };
 
+use super::context::AppContext;
 use crate::debugger::FrameRecord;
-use crate::editor::desk::{Action, Desk};
-use crate::editor::theme::{self, Palette};
-use crate::editor::widgets;
+use crate::editor::model::Action;
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::sim::{Builtin, seconds};
 use crate::words;
 
@@ -52,12 +52,12 @@ impl Axis {
     }
 }
 
-fn dt_ms(desk: &Desk, frame: u64) -> f64 {
-    desk.debugger.history().journal().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
+fn dt_ms(app: &AppContext, frame: u64) -> f64 {
+    app.debugger.history().journal().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
 }
 
 impl Timeline {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let all = ui.max_rect();
         if all.width() < 2.0 * MARGIN || all.height() < 20.0 {
             return;
@@ -66,37 +66,37 @@ impl Timeline {
         let (rest, held) = all.with_min_x(all.left() + MARGIN).split_top_bottom_at_y(all.bottom() - 7.0);
         let response = ui.interact(rest, ui.make_persistent_id("scrubber"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Scrubber"));
-        self.steer(ui, &response, desk);
-        self.overview(ui, desk, held);
+        self.steer(ui, &response, app);
+        self.overview(ui, app, held);
         let axis = Axis { across: rest.x_range(), start: self.start, span: self.span };
-        let (frames, spread) = self.in_sight(desk);
+        let (frames, spread) = self.in_sight(app);
         let has_ruler = rest.height() > 44.0;
         let bars = rest.with_max_y(rest.bottom() - if has_ruler { 24.0 } else { 2.0 });
-        draw_bars(ui, desk, axis, bars, &frames, spread);
+        draw_bars(ui, app, axis, bars, &frames, spread);
         if has_ruler {
-            draw_ruler(ui, desk, axis, rest.with_min_y(bars.bottom()), &frames);
+            draw_ruler(ui, app, axis, rest.with_min_y(bars.bottom()), &frames);
         }
-        draw_cursors(&ui.painter_at(rest), Palette::of(ui), desk, axis, rest);
-        self.scrub(&response, desk, axis, spread[0]);
+        draw_cursors(&ui.painter_at(rest), Palette::of(ui), app, axis, rest);
+        self.scrub(&response, app, axis, spread[0]);
     }
 
     /// The frames in sight, and the spread of their dts.
-    fn in_sight(&self, desk: &Desk) -> (RangeInclusive<u64>, [f64; 3]) {
-        let history = desk.debugger.history();
+    fn in_sight(&self, app: &AppContext) -> (RangeInclusive<u64>, [f64; 3]) {
+        let history = app.debugger.history();
         let frames =
             (self.start as u64).max(history.first() + 1)..=((self.start + self.span) as u64).min(history.last());
-        (frames.clone(), widgets::spread(frames.map(|frame| dt_ms(desk, frame)).collect()))
+        (frames.clone(), widgets::spread(frames.map(|frame| dt_ms(app, frame)).collect()))
     }
 
     /// The figures that stand beside the tab, in `rect`.
-    pub fn show_summary(&self, ui: &Ui, desk: &mut Desk, rect: Rect) {
-        let (frames, spread) = self.in_sight(desk);
-        summary(ui, desk, rect, &frames, spread);
+    pub fn show_summary(&self, ui: &Ui, app: &mut AppContext, rect: Rect) {
+        let (frames, spread) = self.in_sight(app);
+        summary(ui, app, rect, &frames, spread);
     }
 
     /// Zooms and pans, and keeps the present frame in sight whenever it moves.
-    fn steer(&mut self, ui: &Ui, response: &Response, desk: &Desk) {
-        let (history, now) = (desk.debugger.history(), desk.snapshot.moment.shown_frame());
+    fn steer(&mut self, ui: &Ui, response: &Response, app: &AppContext) {
+        let (history, now) = (app.debugger.history(), app.snapshot.moment.shown_frame());
         let (first, last) = (history.first() as f64, history.last() as f64);
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
         let frames_a_point = self.span / f64::from(axis.across.span());
@@ -124,14 +124,14 @@ impl Timeline {
         self.start = self.start.min(furthest).max(first);
     }
 
-    fn scrub(&mut self, response: &Response, desk: &mut Desk, axis: Axis, median: f64) {
-        let history = desk.debugger.history();
+    fn scrub(&mut self, response: &Response, app: &mut AppContext, axis: Axis, median: f64) {
+        let history = app.debugger.history();
         let frame_at = |x: f32| (axis.frame(x).round() as u64).clamp(history.first(), history.last());
         // A click near a spike means the spike.
         let aimed_at = |x: f32| {
             let highest =
-                (frame_at(x - 5.0)..=frame_at(x + 5.0)).max_by(|a, b| dt_ms(desk, *a).total_cmp(&dt_ms(desk, *b)));
-            highest.filter(|frame| dt_ms(desk, *frame) > median * 1.7).unwrap_or_else(|| frame_at(x))
+                (frame_at(x - 5.0)..=frame_at(x + 5.0)).max_by(|a, b| dt_ms(app, *a).total_cmp(&dt_ms(app, *b)));
+            highest.filter(|frame| dt_ms(app, *frame) > median * 1.7).unwrap_or_else(|| frame_at(x))
         };
         let target = match response.interact_pointer_pos() {
             Some(at) if response.clicked() => Some(aimed_at(at.x)),
@@ -139,23 +139,23 @@ impl Timeline {
             _ => None,
         };
         if let Some(frame) = response.hover_pos().filter(|_| target.is_none()).map(|at| aimed_at(at.x)) {
-            let record = desk.debugger.records().get(&frame);
+            let record = app.debugger.records().get(&frame);
             let steps = record.map(|record| format!(", {}", words::count(record.stats.steps as usize, "fixed step")));
             response.clone().on_hover_text_at_pointer(format!(
                 "Frame {frame}: {:.1} ms{}",
-                dt_ms(desk, frame),
+                dt_ms(app, frame),
                 steps.unwrap_or_default()
             ));
         }
         if let Some(frame) = target.filter(|_| self.asked != target) {
-            desk.act(Action::GoToFrame(frame));
+            app.act(Action::GoToFrame(frame));
         }
         self.asked = target;
     }
 
     /// All that the history holds, with its keyframes and the part in sight.
-    fn overview(&mut self, ui: &Ui, desk: &mut Desk, rect: Rect) {
-        let (history, colors, painter) = (desk.debugger.history(), Palette::of(ui), ui.painter());
+    fn overview(&mut self, ui: &Ui, app: &mut AppContext, rect: Rect) {
+        let (history, colors, painter) = (app.debugger.history(), Palette::of(ui), ui.painter());
         let axis = Axis {
             across: rect.x_range(),
             start: history.first() as f64,
@@ -179,7 +179,7 @@ impl Timeline {
             response.interact_pointer_pos().filter(|_| response.clicked() || response.drag_delta().x != 0.0)
         {
             self.start = (axis.frame(at.x) - self.span / 2.0).max(axis.start);
-            desk.act(Action::GoToFrame(axis.frame(at.x) as u64));
+            app.act(Action::GoToFrame(axis.frame(at.x) as u64));
         }
         let keyframes = words::count(history.keyframes().count(), "keyframe");
         response.on_hover_text(format!("Frames {} to {} are held, with {keyframes}", history.first(), history.last()));
@@ -187,7 +187,7 @@ impl Timeline {
 }
 
 /// What went wrong in a frame, by name.
-fn trouble(record: &FrameRecord, budget: Duration) -> Option<String> {
+fn overrun(record: &FrameRecord, budget: Duration) -> Option<String> {
     let frame = record.stats.frame;
     match record.costs.iter().max_by_key(|(_, cost)| *cost) {
         Some((name, cost)) if *cost > budget => {
@@ -200,9 +200,9 @@ fn trouble(record: &FrameRecord, budget: Duration) -> Option<String> {
     }
 }
 
-fn summary(ui: &Ui, desk: &mut Desk, rect: Rect, frames: &RangeInclusive<u64>, [median, p99, worst]: [f64; 3]) {
+fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u64>, [median, p99, worst]: [f64; 3]) {
     let (colors, megabytes) = (Palette::of(ui), |bytes: usize| bytes as f64 / f64::from(1 << 20));
-    let (held, cap) = (megabytes(desk.debugger.history().bytes()), megabytes(desk.options.history_bytes));
+    let (held, cap) = (megabytes(app.debugger.history().bytes()), megabytes(app.options.history_bytes));
     let text =
         format!("dt median {median:.1} ms   p99 {p99:.1} ms   worst {worst:.1} ms   ·   history {held:.2} of {cap} MB");
     let figures = widgets::text(
@@ -213,23 +213,30 @@ fn summary(ui: &Ui, desk: &mut Desk, rect: Rect, frames: &RangeInclusive<u64>, [
         (theme::SMALL_MONO, colors.weak),
         rect.width(),
     );
-    let budget = Duration::try_from_secs_f64(1.0 / desk.fps()).unwrap_or(Duration::MAX);
-    let records = (!frames.is_empty()).then(|| desk.debugger.records().range(frames.clone())).into_iter().flatten();
-    if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, trouble(record, budget)?))) {
+    let budget = Duration::try_from_secs_f64(1.0 / app.fps()).unwrap_or(Duration::MAX);
+    let records = (!frames.is_empty()).then(|| app.debugger.records().range(frames.clone())).into_iter().flatten();
+    if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, overrun(record, budget)?))) {
         let (at, room) = (rect.left_center(), figures.left() - rect.left() - 8.0);
         let place =
             widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &format!("⚠ {text}"), (theme::BODY, colors.red), room);
-        let response = ui.interact(place, ui.make_persistent_id("trouble"), Sense::CLICK);
+        let response = ui.interact(place, ui.make_persistent_id("overrun"), Sense::CLICK);
         response.widget_info(|| WidgetInfo::labeled(Role::Link, true, &text));
         if response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
-            desk.act(Action::GoToFrame(frame));
+            app.act(Action::GoToFrame(frame));
         }
     }
 }
 
-fn draw_bars(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>, [median, _, worst]: [f64; 3]) {
-    let (colors, painter, clock) = (Palette::of(ui), ui.painter(), desk.snapshot.timers.clock);
-    let (period, clamp) = (1e3 / desk.fps(), clock.max_dt.map(|max_dt| max_dt * 1e3));
+fn draw_bars(
+    ui: &Ui,
+    app: &AppContext,
+    axis: Axis,
+    rect: Rect,
+    frames: &RangeInclusive<u64>,
+    [median, _, worst]: [f64; 3],
+) {
+    let (colors, painter, clock) = (Palette::of(ui), ui.painter(), app.snapshot.timers.clock);
+    let (period, clamp) = (1e3 / app.fps(), clock.max_dt.map(|max_dt| max_dt * 1e3));
     let top = (period * 2.0).max(median * 1.5).max(clamp.filter(|clamp| *clamp < period * 4.0).unwrap_or(0.0) * 1.3);
     let y = |ms: f64| rect.bottom() - (ms / top).min(1.0) as f32 * rect.height();
     let apart = |clamp: &f64| *clamp < top && (y(*clamp) - y(period)).abs() > 9.0;
@@ -243,9 +250,9 @@ fn draw_bars(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusi
     // Where frames are narrower than a point, the longest of each group stands for it.
     let group = (axis.span / f64::from(rect.width())).ceil().max(1.0) as u64;
     let width = axis.x(axis.start + group as f64) - rect.left();
-    let (now, mut mesh, mut spike) = (desk.snapshot.moment.shown_frame(), Mesh::default(), None);
+    let (now, mut mesh, mut spike) = (app.snapshot.moment.shown_frame(), Mesh::default(), None);
     for first in (frames.start() / group * group..=*frames.end()).step_by(group as usize) {
-        let ms = (first..first + group).map(|frame| dt_ms(desk, frame)).fold(0.0, f64::max);
+        let ms = (first..first + group).map(|frame| dt_ms(app, frame)).fold(0.0, f64::max);
         let (x, clamped) = (axis.x(first as f64), clamp.map_or(ms, |clamp| ms.min(clamp)));
         let across = Rangef::point(x).expand((if width > 3.5 { width - 1.0 } else { width }) / 2.0);
         let color = if ms > clamped {
@@ -274,12 +281,12 @@ fn draw_bars(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusi
 }
 
 /// The tiers' firings, and the frame numbers.
-fn draw_ruler(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
+fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
     let (colors, painter) = (Palette::of(ui), ui.painter_at(rect));
     ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
     if !frames.is_empty() && axis.span < f64::from(rect.width()) * 3.0 {
         let mut mesh = Mesh::default();
-        for (frame, record) in desk.debugger.records().range(frames.clone()) {
+        for (frame, record) in app.debugger.records().range(frames.clone()) {
             for (tier, color) in
                 [colors.teal, colors.amber].into_iter().enumerate().filter(|(tier, _)| record.stats.fired[*tier])
             {
@@ -296,15 +303,15 @@ fn draw_ruler(ui: &Ui, desk: &Desk, axis: Axis, rect: Rect, frames: &RangeInclus
             as u64;
     for frame in ((axis.start as u64).div_ceil(step) * step..(axis.start + axis.span) as u64).step_by(step as usize) {
         let x = axis.x(frame as f64).max(rect.left() + 4.0);
-        if (x - axis.x(desk.snapshot.moment.shown_frame() as f64)).abs() > 34.0 {
+        if (x - axis.x(app.snapshot.moment.shown_frame() as f64)).abs() > 34.0 {
             painter.text(pos2(x, rect.bottom()), Align2::CENTER_BOTTOM, frame, theme::SMALL_MONO, colors.weak);
         }
     }
 }
 
-fn draw_cursors(painter: &Painter, colors: &Palette, desk: &Desk, axis: Axis, rect: Rect) {
-    let (now, down) = (desk.snapshot.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
-    if let Some(ghost) = &desk.snapshot.ghost {
+fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axis, rect: Rect) {
+    let (now, down) = (app.snapshot.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
+    if let Some(ghost) = &app.snapshot.ghost {
         painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));
     }
     let x = axis.x(now as f64);

@@ -2,21 +2,19 @@
 
 use egui::{Align2, Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
-use crate::editor::desk::Desk;
-use crate::editor::theme::{self, Palette};
-use crate::editor::value_box::setting_line;
-use crate::editor::{typing, widgets};
+use super::context::AppContext;
+use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{Clock, TierDt, TierTimer, Tiers, seconds};
 use crate::words::{self, number};
 
-pub fn show(ui: &mut Ui, desk: &mut Desk) {
+pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        gauges(ui, desk);
-        tier_settings(ui, desk);
+        gauges(ui, app);
+        tier_settings(ui, app);
         ui.separator();
-        clock_settings(ui, desk);
-        double_buffer(ui, desk);
+        clock_settings(ui, app);
+        double_buffer(ui, app);
     });
 }
 
@@ -44,8 +42,8 @@ fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Col
     response
 }
 
-fn gauges(ui: &mut Ui, desk: &Desk) {
-    let (timers, colors) = (&desk.snapshot.timers, Palette::of(ui));
+fn gauges(ui: &mut Ui, app: &AppContext) {
+    let (timers, colors) = (&app.snapshot.timers, Palette::of(ui));
 
     let steps = words::count(timers.steps as usize, "step");
     gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
@@ -71,8 +69,8 @@ fn gauges(ui: &mut Ui, desk: &Desk) {
     }
 }
 
-fn tier_settings(ui: &mut Ui, desk: &mut Desk) {
-    let old = desk.snapshot.timers.tiers;
+fn tier_settings(ui: &mut Ui, app: &mut AppContext) {
+    let old = app.snapshot.timers.tiers;
     let mut tiers: Tiers = old;
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().button_padding.x = 4.0;
@@ -85,15 +83,15 @@ fn tier_settings(ui: &mut Ui, desk: &mut Desk) {
     });
     for (label, interval) in [("Medium interval", &mut tiers.medium), ("Low interval", &mut tiers.low)] {
         let typed = setting_line(ui, label, &number(*interval), "Seconds between updates");
-        *interval = desk.accept(typed.map(|text| typing::number(&text))).unwrap_or(*interval);
+        *interval = app.accept(typed.map(|text| typing::number(&text))).unwrap_or(*interval);
     }
     if tiers != old {
-        desk.change("the tiers' settings", Edit::SetTiers(tiers));
+        app.change("the tiers' settings", Edit::SetTiers(tiers));
     }
 }
 
-fn clock_settings(ui: &mut Ui, desk: &mut Desk) {
-    let old = desk.snapshot.timers.clock;
+fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
+    let old = app.snapshot.timers.clock;
     let mut clock: Clock = old;
     for (label, value, help) in [
         ("Frames a second", &mut clock.fps, "The scene's own frame rate"),
@@ -101,27 +99,27 @@ fn clock_settings(ui: &mut Ui, desk: &mut Desk) {
         ("Time scale", &mut clock.time_scale, "Game seconds for each real one"),
     ] {
         let typed = setting_line(ui, label, &number(*value), help);
-        *value = desk.accept(typed.map(|text| typing::number(&text))).unwrap_or(*value);
+        *value = app.accept(typed.map(|text| typing::number(&text))).unwrap_or(*value);
     }
     let shown = old.max_dt.map_or_else(|| "off".into(), number);
     let typed = setting_line(ui, "Longest dt", &shown, "In seconds. A longer frame is clamped; \"off\" for no clamp");
-    clock.max_dt = desk.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(old.max_dt);
+    clock.max_dt = app.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(old.max_dt);
     let typed = setting_line(ui, "Most steps a frame", &old.max_steps.to_string(), "Further steps are dropped");
-    clock.max_steps = desk.accept(typed.map(|text| typing::whole(&text))).unwrap_or(old.max_steps);
+    clock.max_steps = app.accept(typed.map(|text| typing::whole(&text))).unwrap_or(old.max_steps);
     if clock != old {
-        desk.change("the clock's settings", Edit::SetClock(clock));
+        app.change("the clock's settings", Edit::SetClock(clock));
     }
 }
 
-fn double_buffer(ui: &mut Ui, desk: &mut Desk) {
-    let buffered = &desk.snapshot.timers.double_buffer;
+fn double_buffer(ui: &mut Ui, app: &mut AppContext) {
+    let buffered = &app.snapshot.timers.double_buffer;
     let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {
-        for kind in desk.snapshot.catalog.kinds().iter().filter(|kind| kind.is_entity()) {
+        for kind in app.snapshot.catalog.kinds().iter().filter(|kind| kind.is_entity()) {
             let mut on = buffered.contains(&kind.name);
             if ui.checkbox(&mut on, kind.name.as_str()).changed() {
                 let others = buffered.iter().filter(|other| **other != kind.name);
                 let kinds = others.chain(on.then_some(&kind.name)).cloned().collect();
-                desk.change("double buffering", Edit::SetDoubleBuffer(kinds));
+                app.change("double buffering", Edit::SetDoubleBuffer(kinds));
             }
         }
     });

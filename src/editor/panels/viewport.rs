@@ -1,18 +1,16 @@
 //! What `render` saw. It is dark in both themes, since a game chooses its colours for one background.
 
 use egui::{
-    Align, Align2, Id, Layout, PointerButton, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder,
+    Align, Align2, Layout, PointerButton, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder,
     WidgetInfo, vec2,
 };
 
-use super::controls::{self, Controls};
+use super::context::AppContext;
+use super::game_input::{self, GameInput, viewport_id};
 use super::paint::{self, Lens};
 use super::script;
 use crate::debugger::{Command, GhostKind};
-use crate::editor::desk::Desk;
-use crate::editor::notices::{self, Level};
-use crate::editor::theme::{self, DARK, Palette};
-use crate::editor::widgets;
+use crate::editor::ui::{DARK, Level, Palette, notices, theme, widgets};
 use crate::error::Error;
 use crate::scene::Edit;
 use crate::sim::{Canvas, Shape};
@@ -20,10 +18,6 @@ use crate::value::{EntityId, Name, Value};
 
 /// The height of the row of buttons under the game.
 const STRIP: f32 = 25.0;
-
-pub fn viewport_id() -> Id {
-    Id::unique("viewport")
-}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Eye {
@@ -61,21 +55,21 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk, controls: &mut Controls) {
-        self.about(ui, desk);
-        let (all, drawing) = (ui.available_rect_before_wrap(), &desk.snapshot.drawing);
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, game_input: &mut GameInput) {
+        self.about(ui, app);
+        let (all, drawing) = (ui.available_rect_before_wrap(), &app.snapshot.drawing);
         let (rect, strip) = all.split_top_bottom_at_y((all.bottom() - STRIP).max(all.top()));
         let response = ui.interact(rect, viewport_id(), Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Game view"));
         let camera = paint::camera(drawing);
-        let lens = self.lens(rect, desk, camera);
+        let lens = self.lens(rect, app, camera);
         let painter = ui.painter_at(rect);
         painter.rect_filled(rect, 0, DARK.field);
         paint::grid(&painter, lens);
-        trail(&painter, lens, desk);
-        let selected = selection(&painter, lens, desk);
+        trail(&painter, lens, app);
+        let selected = selection(&painter, lens, app);
         paint::drawing(&painter, lens, drawing, &mut self.specks, selected.iter().map(|(_, name, _)| *name).collect());
-        if let Some(ghost) = &desk.snapshot.ghost {
+        if let Some(ghost) = &app.snapshot.ghost {
             let color = if ghost.kind == GhostKind::Preview { DARK.green } else { DARK.purple };
             paint::ghost(&painter, lens, &ghost.drawing, drawing, color);
         }
@@ -84,32 +78,32 @@ impl Viewport {
             painter.rect_filled(name.expand2(vec2(2.0, 0.0)), 3, DARK.field.gamma_multiply(0.7));
             painter.galley(name.min, galley, DARK.text);
         }
-        if let Some(fault) = &desk.snapshot.draw_fault {
-            draw_fault(ui, rect, desk, fault);
+        if let Some(fault) = &app.snapshot.draw_fault {
+            draw_fault(ui, rect, app, fault);
         } else if drawing.is_empty() {
             let hint = "Nothing is drawn. Give a kind a draw function, or fields x and y.";
             widgets::text(&painter, rect.center(), Align2::CENTER_CENTER, hint, (theme::BODY, DARK.weak), rect.width());
         }
         if ui.input(|input| input.pointer.any_pressed()) {
-            self.game_has_mouse = response.contains_pointer() && controls.takes_mouse(ui, desk);
+            self.game_has_mouse = response.contains_pointer() && game_input.takes_mouse(ui, app);
         }
         if self.game_has_mouse {
-            controls.press_mouse(ui);
+            game_input.press_mouse(ui);
         } else {
             // A drag pans only if it has grabbed nothing.
-            self.point(ui, &response, lens, desk);
+            self.point(ui, &response, lens, app);
         }
         self.steer(ui, &response, lens);
-        if controls::is_playing(ui, desk) {
-            response.hover_pos().inspect(|at| controls.point_at(lens.to_world(*at)));
+        if game_input::is_playing(ui, app) {
+            response.hover_pos().inspect(|at| game_input.point_at(lens.to_world(*at)));
             painter.rect_stroke(rect, 0, Stroke::new(1.0, DARK.blue), StrokeKind::Inside);
         }
-        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), desk, camera.is_some(), controls);
-        desk.view.half_updated = self.half_updated;
+        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), app, camera.is_some(), game_input);
+        app.view.half_updated = self.half_updated;
     }
 
-    fn about(&mut self, ui: &mut Ui, desk: &Desk) {
-        let about = &desk.document.scene().about.text;
+    fn about(&mut self, ui: &mut Ui, app: &AppContext) {
+        let about = &app.document.scene().about.text;
         if about.is_empty() || self.hides_about {
             return;
         }
@@ -120,18 +114,18 @@ impl Viewport {
         });
     }
 
-    fn lens(&mut self, screen: Rect, desk: &Desk, camera: Option<Rect>) -> Lens {
+    fn lens(&mut self, screen: Rect, app: &AppContext, camera: Option<Rect>) -> Lens {
         match (self.eye, camera) {
             (Eye::Free(center, scale), _) => Lens { screen, center, scale },
             (Eye::Game, Some(camera)) => Lens::fitting(screen, camera),
             _ => {
-                let frame = desk.snapshot.moment.frame;
-                if std::mem::replace(&mut self.drawn_in, frame) > frame + 30 && frame < desk.document.first_frame() + 10
+                let frame = app.snapshot.moment.frame;
+                if std::mem::replace(&mut self.drawn_in, frame) > frame + 30 && frame < app.document.first_frame() + 10
                 {
                     self.drawn = None;
                 }
                 let extents =
-                    || desk.snapshot.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite);
+                    || app.snapshot.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite);
                 self.drawn = extents().chain(self.drawn).reduce(Rect::union);
                 let drawn = self.drawn.unwrap_or(Rect::ZERO);
                 let least = if drawn.size().max_elem() < 1e-3 { 12.0 } else { drawn.size().min_elem() * 0.2 };
@@ -167,8 +161,8 @@ impl Viewport {
     }
 
     /// Selects and moves.
-    fn point(&mut self, ui: &Ui, response: &Response, lens: Lens, desk: &mut Desk) {
-        let pick = |at: Pos2| paint::pick(&desk.snapshot.drawing, lens, at);
+    fn point(&mut self, ui: &Ui, response: &Response, lens: Lens, app: &mut AppContext) {
+        let pick = |at: Pos2| paint::pick(&app.snapshot.drawing, lens, at);
         let pressed = ui.input(|input| input.pointer.press_origin());
         let clicked = response.clicked_by(PointerButton::Primary);
         if clicked || response.drag_started_by(PointerButton::Primary) {
@@ -176,21 +170,20 @@ impl Viewport {
             let from = at.filter(|_| !clicked).map(|at| lens.to_world(at));
             self.grab = at.and_then(pick).map(|owner| Grab { owner, from, held: None, gesture });
             // While the game runs, a click is for giving it the keys, and leaves the inspector as it is.
-            if clicked && self.grab.is_none() && desk.snapshot.is_paused() {
-                desk.focus.selected = None;
+            if clicked && self.grab.is_none() && app.snapshot.is_paused() {
+                app.focus.selected = None;
             }
         }
         let Some(grab) = &mut self.grab else { return };
-        desk.view.pointed = Some(grab.owner);
+        app.view.pointed = Some(grab.owner);
         if grab.held.is_none() {
-            let Some((party, state)) = desk.snapshot.pointed.as_ref().filter(|(party, _)| party.id == grab.owner)
-            else {
-                self.grab.take_if(|_| !response.dragged() && !clicked && desk.debugger.is_current());
+            let Some((party, state)) = app.snapshot.pointed.as_ref().filter(|(party, _)| party.id == grab.owner) else {
+                self.grab.take_if(|_| !response.dragged() && !clicked && app.debugger.is_current());
                 return;
             };
             let movable = Canvas::position_paths(state).is_some();
             if movable || grab.from.is_none() {
-                desk.select(&party.name);
+                app.select(&party.name);
             }
             grab.held = movable.then(|| (party.name.clone(), state.clone()));
             // A view that followed what is dragged would carry it off.
@@ -208,13 +201,13 @@ impl Viewport {
                 Some(Edit::SetField { name: name.clone(), path: path.into(), value })
             };
             let edits = Canvas::position_paths(state).into_iter().flatten().zip([moved.x, moved.y]).filter_map(along);
-            desk.tune(format!("moving {name}"), edits.collect(), Some(grab.gesture));
+            app.tune(format!("moving {name}"), edits.collect(), Some(grab.gesture));
         }
         self.grab.take_if(|grab| grab.held.is_none() || !response.dragged());
     }
 
     /// They have a strip of their own, since a game may draw in any corner.
-    fn buttons(&mut self, ui: &mut Ui, rect: Rect, desk: &mut Desk, has_camera: bool, controls: &mut Controls) {
+    fn buttons(&mut self, ui: &mut Ui, rect: Rect, app: &mut AppContext, has_camera: bool, game_input: &mut GameInput) {
         let colors = Palette::of(ui);
         let mut side = |name: &str, rect: Rect, layout: Layout| {
             let mut ui = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect).layout(layout));
@@ -227,7 +220,7 @@ impl Viewport {
             ui.add(egui::Button::new(label).selected(on)).on_hover_text(help).clicked()
         };
         let ui = &mut side("view", rect, Layout::right_to_left(Align::Center));
-        if !desk.document.scene().about.text.is_empty() {
+        if !app.document.scene().about.text.is_empty() {
             self.hides_about ^= toggle(ui, !self.hides_about, "About", "What the scene says of itself");
         }
         let fits = self.eye == Eye::Fit || (self.eye == Eye::Game && !has_camera);
@@ -237,32 +230,32 @@ impl Viewport {
         if has_camera && toggle(ui, self.eye == Eye::Game, "Camera", "Look through the game's camera") {
             (self.eye, self.drawn) = (if self.eye == Eye::Game { Eye::Fit } else { Eye::Game }, None);
         }
-        if desk.snapshot.moment.calls > 0 {
+        if app.snapshot.moment.calls > 0 {
             let help = "Draw the state as it stands in the middle of this frame, and not what render last saw";
             self.half_updated ^= toggle(ui, self.half_updated, "Half-updated", help);
         }
 
         let free = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
         let ui = &mut side("play", free, Layout::left_to_right(Align::Center));
-        if let Some(ghost) = &desk.snapshot.ghost {
+        if let Some(ghost) = &app.snapshot.ghost {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Outlines: the other order  ×".into(), colors.green),
                 GhostKind::WhatIf => (format!("Outlines: before the change at frame {}  ×", ghost.from), colors.purple),
             };
             if ui.button(egui::RichText::new(text).color(color)).accessible_name("Drop the ghost").clicked() {
-                desk.send(Command::DropGhost);
+                app.send(Command::DropGhost);
             }
         }
 
-        if desk.is_in_the_past() {
+        if app.is_in_the_past() {
             let help = "Recorded frames and input follow. This forgets them, so that you can play on from here";
             if toggle(ui, false, "Take over from here", help) {
-                desk.send(Command::DropFuture);
+                app.send(Command::DropFuture);
             }
         } else {
-            controls.show(ui, desk);
-            if controls::is_playing(ui, desk) {
-                let what = if controls.uses_mouse(desk) { "Keys and clicks" } else { "Keys" };
+            game_input.show(ui, app);
+            if game_input::is_playing(ui, app) {
+                let what = if game_input.uses_mouse(app) { "Keys and clicks" } else { "Keys" };
                 let hint = egui::RichText::new(format!("{what} go to the game. Escape frees them."));
                 ui.add(egui::Label::new(hint.color(colors.blue)).truncate());
             }
@@ -271,18 +264,18 @@ impl Viewport {
 }
 
 /// A `draw` that fails does not stop the game, so only this says why a part of it is missing.
-fn draw_fault(ui: &mut Ui, rect: Rect, desk: &mut Desk, fault: &Error) {
+fn draw_fault(ui: &mut Ui, rect: Rect, app: &mut AppContext, fault: &Error) {
     let room = Rect::from_min_max(rect.min + vec2(8.0, 8.0), rect.max - vec2(8.0, 0.0));
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("fault").max_rect(room));
     notices::card(ui, Level::Error, (room.width() - 20.0).clamp(40.0, 440.0), |ui| {
         ui.label(widgets::prose(&format!("Drawing fails. {fault}"), &theme::BODY, Palette::of(ui).text));
-        script::link_to_fault(ui, desk, fault);
+        script::link_to_fault(ui, app, fault);
     });
 }
 
 /// Where the selected entity has been.
-fn trail(painter: &egui::Painter, lens: Lens, desk: &Desk) {
-    let Some(inspected) = &desk.snapshot.inspected else { return };
+fn trail(painter: &egui::Painter, lens: Lens, app: &AppContext) {
+    let Some(inspected) = &app.snapshot.inspected else { return };
     let Some(paths) = Canvas::position_paths(&inspected.state) else { return };
     let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(own, _)| own == path)) else {
         return;
@@ -298,9 +291,13 @@ fn trail(painter: &egui::Painter, lens: Lens, desk: &Desk) {
 }
 
 /// The box around what the selected entity has drawn, the place of its name, and that name.
-fn selection(painter: &egui::Painter, lens: Lens, desk: &Desk) -> Option<(Rect, Rect, std::sync::Arc<egui::Galley>)> {
-    let party = &desk.snapshot.inspected.as_ref()?.party;
-    let own = desk.snapshot.drawing.iter().filter(|(owner, _)| *owner == party.id).map(|(_, shape)| shape);
+fn selection(
+    painter: &egui::Painter,
+    lens: Lens,
+    app: &AppContext,
+) -> Option<(Rect, Rect, std::sync::Arc<egui::Galley>)> {
+    let party = &app.snapshot.inspected.as_ref()?.party;
+    let own = app.snapshot.drawing.iter().filter(|(owner, _)| *owner == party.id).map(|(_, shape)| shape);
     let solid = own.filter(|shape| !matches!(shape, Shape::Camera { .. } | Shape::Text { .. }));
     let frame = solid.map(|shape| lens.frame(shape)).filter(Rect::is_finite).reduce(Rect::union)?;
     let mut at = frame.center_bottom() + vec2(0.0, 7.0);

@@ -1,7 +1,7 @@
 //! Saving, opening, and losing nothing.
 
 use super::*;
-use crate::editor::layout::Layout;
+use crate::editor::model::Layout;
 
 impl Window {
     fn save_as(&mut self, modifiers: Modifiers, key: Key, name: &str) {
@@ -141,7 +141,7 @@ fn saving_applies_a_typed_script_and_does_not_leave_one_that_cannot_be_applied()
     assert_eq!(window.file("scene.ron"), LAG);
     window.write("Script text", "fn update(dt) { this.x = 5.0; }");
     window.press(Modifiers::COMMAND, Key::S);
-    assert!(window.file("scene.ron").contains("this.x = 5.0;") && window.editor().unapplied.is_empty());
+    assert!(window.file("scene.ron").contains("this.x = 5.0;") && window.editor().pending_scripts.is_empty());
 }
 
 #[test]
@@ -149,12 +149,12 @@ fn a_script_that_is_typed_and_not_applied_outlives_a_crash() {
     let mut window = Window::on(LAG);
     window.click("Script");
     window.write("Script text", "fn update(dt) { half a thought");
-    let (folder, typed) = (window.folder.clone(), window.editor().unapplied.clone());
+    let (folder, typed) = (window.folder.clone(), window.editor().pending_scripts.clone());
     drop(window);
     let mut window = Window::in_folder(folder, &Kinds::new());
     window.harness.get_by_label("Recover").click();
     window.until(|window| window.shows("Line 1:"));
-    assert!(!typed.is_empty() && window.editor().unapplied == typed);
+    assert!(!typed.is_empty() && window.editor().pending_scripts == typed);
 }
 
 #[test]

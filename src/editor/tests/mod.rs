@@ -15,10 +15,9 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
-use super::app::Editor;
-use super::document::{Loaded, Source};
-use super::store::Store;
 use crate::debugger::Snapshot;
+use crate::editor::app::Editor;
+use crate::editor::model::{ConfigFolder, Loaded, Source};
 use crate::sim::Kinds;
 use crate::value::Value;
 
@@ -71,7 +70,7 @@ impl Window {
         };
         let mut harness = Harness::builder().with_size([1280.0, 800.0]).with_step_dt(0.02).build_ui_state(show, None);
         let loaded = Loaded::from(&Source::File(folder.path().join("scene.ron")), kinds).unwrap();
-        let editor = Editor::new(&harness.ctx, kinds, Store::at(folder.path().join("config")), loaded, true);
+        let editor = Editor::new(&harness.ctx, kinds, ConfigFolder::at(folder.path().join("config")), loaded, true);
         *harness.state_mut() = Some(editor.unwrap());
         let mut window = Self { harness, folder };
         window.settle();

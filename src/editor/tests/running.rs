@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::debugger::{Activity, Turn};
-use crate::editor::examples::EXAMPLES;
-use crate::editor::layout::Pane;
+use crate::editor::model::{EXAMPLES, Pane};
 use crate::sim::{Cx, Entity};
 
 #[test]
@@ -330,7 +329,7 @@ fn every_example_runs_and_shows_in_every_panel() {
         let mut window = Window::with_kinds(&example.text.replace("100000", "4000").replace("100_000", "4000"), &kinds);
         window.step_frames(3);
         for pane in Pane::ALL {
-            crate::editor::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, pane);
+            crate::editor::chrome::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, pane);
             window.harness.step();
         }
         assert_eq!((window.frame(), window.snapshot().fault.clone()), (3, None), "{}", example.file);

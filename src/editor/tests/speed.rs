@@ -2,8 +2,8 @@
 //! `cargo test --release --lib editor::tests::speed -- --ignored --nocapture --test-threads 1`.
 
 use super::*;
-use crate::editor::layout::Pane;
-use crate::editor::widgets::spread;
+use crate::editor::model::Pane;
+use crate::editor::ui::widgets::spread;
 use crate::history::History;
 use crate::limits;
 use crate::scene::Scene;
@@ -27,7 +27,7 @@ fn time(work: impl FnOnce()) -> f64 {
 fn running(count: usize, viewport: bool) -> (f64, f64) {
     let mut window = Window::with_kinds(&patrols(count), &kinds());
     if !viewport {
-        crate::editor::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, Pane::Log);
+        crate::editor::chrome::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, Pane::Log);
     }
     window.harness.get_by_label("Run").click();
     window.until(|window| window.frame() > 30);

@@ -42,7 +42,7 @@ fn window() -> Window {
     );
     let mut window = Window::with_kinds(&scene, &Kinds::new().entity::<Hero>("Hero"));
     let editor = window.harness.state_mut().as_mut().unwrap();
-    editor.tree = egui_tiles::Tree::new_tabs(editor.tree.id(), vec![crate::editor::layout::Pane::Inspector]);
+    editor.tree = egui_tiles::Tree::new_tabs(editor.tree.id(), vec![crate::editor::model::Pane::Inspector]);
     window.step_frames(1);
     window
 }

@@ -1,55 +1,14 @@
-//! What a panel is given, and what it can ask for.
+//! What the app lends a panel, a menu or a dialog for one frame.
 
-use std::path::PathBuf;
-
-use super::browser::Purpose;
-use super::dialogs::Dialog;
-use super::document::{Document, Source};
-use super::layout::{Layout, Pane};
-use super::notices::{Level, Notices};
-use super::theme::Palette;
-use super::unapplied::Unapplied;
 use crate::check::Finding;
 use crate::debugger::{
     Breakpoint, Change, Command, Condition, Debugger, Field, Moment, Options, Reach, Snapshot, View,
 };
+use crate::editor::model::{Action, Document, Pane, PendingScripts};
+use crate::editor::ui::{Level, Notices, Palette};
 use crate::scene::Edit;
 use crate::sim::Builtin;
 use crate::value::{Name, hash_text};
-
-/// What would drop the open scene, and so asks first if that has unsaved changes.
-#[derive(Clone, Debug)]
-pub enum Leaving {
-    Open(Source),
-    Quit,
-}
-
-#[derive(Clone, Debug)]
-pub enum Action {
-    Send(Command),
-    /// To the end of the nearest frame that is held.
-    GoToFrame(u64),
-    ToggleRun,
-    Restart,
-    Undo,
-    Redo,
-    /// Changes the scene and not the run.
-    EditScene(String, Vec<Edit>),
-    Leave(Leaving),
-    /// The same, without asking.
-    Discard(Leaving),
-    Browse(Purpose),
-    /// Saves the scene where it came from, and then leaves, if that was asked for.
-    Save(Option<Leaving>),
-    /// Writes without asking, whatever is there.
-    Write(Purpose, PathBuf),
-    Ask(Dialog),
-    Reveal(Pane),
-    UseLayout(Layout),
-    SaveLayout(String),
-    ForgetDraft(PathBuf),
-    Notify(Level, String),
-}
 
 /// What the user is looking into. Several panels share it.
 #[derive(Default)]
@@ -73,20 +32,20 @@ impl Focus {
     }
 }
 
-pub struct Desk<'a> {
+pub struct AppContext<'a> {
     pub snapshot: &'a Snapshot,
     pub debugger: &'a Debugger,
     pub document: &'a Document,
     pub notices: &'a Notices,
     pub options: &'a mut Options,
     pub focus: &'a mut Focus,
-    pub unapplied: &'a mut Unapplied,
+    pub pending_scripts: &'a mut PendingScripts,
     /// Each panel in sight fills in its part.
     pub view: View,
     pub actions: Vec<Action>,
 }
 
-impl Desk<'_> {
+impl AppContext<'_> {
     pub fn act(&mut self, action: Action) {
         self.actions.push(action);
     }

@@ -8,7 +8,7 @@ pub struct Example {
 
 macro_rules! examples {
     ($($title:literal: $file:literal,)*) => {
-        &[$(Example { title: $title, file: $file, text: include_str!(concat!("../../saves/", $file)) }),*]
+        &[$(Example { title: $title, file: $file, text: include_str!(concat!("../../../saves/", $file)) }),*]
     };
 }
 

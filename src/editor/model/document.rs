@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::examples::EXAMPLES;
-use super::recovery::Draft;
-use super::unapplied::Unapplied;
+use super::pending_scripts::PendingScripts;
 use crate::debugger::{Change, Field, Reach};
 use crate::error::{Error, Result};
 use crate::history::{self, Opened, Recording};
@@ -22,6 +23,29 @@ pub enum Source {
     Example(usize),
     File(PathBuf),
     Draft(Draft),
+}
+
+/// Unsaved edits, as `recovery` keeps them on disk.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draft {
+    pub version: u32,
+    pub title: String,
+    pub path: Option<PathBuf>,
+    /// The hash of the file that the edits were made to.
+    pub on_disk: u64,
+    pub text: String,
+    #[serde(default, rename = "unapplied")]
+    pub pending_scripts: PendingScripts,
+    /// Where the draft itself is.
+    #[serde(skip)]
+    pub file: PathBuf,
+}
+
+/// What would drop the open scene, and so asks first if that has unsaved changes.
+#[derive(Clone, Debug)]
+pub enum Leaving {
+    Open(Source),
+    Quit,
 }
 
 /// A document, and the world that its run starts from.
@@ -81,7 +105,7 @@ struct Entry {
 }
 
 /// What the run must do to follow an undo or a redo.
-pub enum Follow {
+pub enum AfterUndo {
     /// Take these edits out of its history, or put them back.
     Rewrite(Vec<(u64, Edit)>),
     /// The change was made in an earlier run, so this one began with it.
@@ -118,8 +142,8 @@ impl Document {
     }
 
     /// Whether leaving it would lose anything.
-    pub fn has_unsaved(&self, unapplied: &Unapplied) -> bool {
-        self.dirty || !unapplied.is_empty()
+    pub fn has_unsaved(&self, pending_scripts: &PendingScripts) -> bool {
+        self.dirty || !pending_scripts.is_empty()
     }
 
     pub fn first_frame(&self) -> u64 {
@@ -167,23 +191,23 @@ impl Document {
         [&self.undo, &self.redo].map(|entries| entries.last().map(|entry| entry.label.as_str()))
     }
 
-    pub fn undo(&mut self) -> Option<Follow> {
+    pub fn undo(&mut self) -> Option<AfterUndo> {
         let mut entry = self.undo.pop()?;
         let follow = self.cross(&mut entry);
         self.redo.push(entry);
         Some(follow)
     }
 
-    pub fn redo(&mut self) -> Option<Follow> {
+    pub fn redo(&mut self) -> Option<AfterUndo> {
         let mut entry = self.redo.pop()?;
         let follow = self.cross(&mut entry);
         self.undo.push(entry);
         Some(follow)
     }
 
-    fn cross(&mut self, entry: &mut Entry) -> Follow {
+    fn cross(&mut self, entry: &mut Entry) -> AfterUndo {
         entry.other_scene = self.replace_scene(entry.other_scene.clone());
-        if entry.run == self.run { Follow::Rewrite(entry.in_run.clone()) } else { Follow::Restart }
+        if entry.run == self.run { AfterUndo::Rewrite(entry.in_run.clone()) } else { AfterUndo::Restart }
     }
 
     /// What changed only the last run is gone with it.

@@ -16,7 +16,7 @@ pub const HELPERS: &str = "";
 /// By kind, each as it stands in the Script panel.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Unapplied(BTreeMap<Name, String>);
+pub struct PendingScripts(BTreeMap<Name, String>);
 
 /// The code that runs. It is empty for a kind whose adding has been undone.
 fn source<'a>(catalog: &'a Catalog, kind: &str) -> &'a str {
@@ -50,7 +50,7 @@ pub fn compile_error(catalog: &Catalog, kind: &str, text: &str) -> Option<Error>
     threads::on_large_stack(|| scene.start().err())
 }
 
-impl Unapplied {
+impl PendingScripts {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use egui::{Context, Key, PointerButton, Pos2, Ui};
 
-use super::viewport_id;
+use super::context::AppContext;
 use crate::debugger::{Activity, Command};
-use crate::editor::desk::Desk;
-use crate::editor::theme;
+use crate::editor::ui::theme;
 use crate::scene::Scene;
 use crate::sim::{Action, POINTER_AXES};
 use crate::value::Name;
@@ -33,7 +32,7 @@ struct Buttons {
 }
 
 #[derive(Default)]
-pub struct Controls {
+pub struct GameInput {
     named: Option<(Arc<Scene>, Buttons)>,
     /// Held with the mouse in this frame.
     clicked: BTreeSet<Name>,
@@ -42,8 +41,12 @@ pub struct Controls {
     sent_pointer: Option<Pos2>,
 }
 
-pub fn is_playing(ctx: &Context, desk: &Desk) -> bool {
-    desk.snapshot.activity == Activity::Running && ctx.memory(|memory| memory.has_focus(viewport_id()))
+pub fn viewport_id() -> egui::Id {
+    egui::Id::unique("viewport")
+}
+
+pub fn is_playing(ctx: &Context, app: &AppContext) -> bool {
+    app.snapshot.activity == Activity::Running && ctx.memory(|memory| memory.has_focus(viewport_id()))
 }
 
 fn key_name(key: Key) -> Name {
@@ -77,29 +80,29 @@ fn buttons_of(scene: &Scene) -> Buttons {
     }
 }
 
-impl Controls {
+impl GameInput {
     fn buttons(&mut self, scene: &Arc<Scene>) -> &Buttons {
         self.named.take_if(|(own, _)| !Arc::ptr_eq(own, scene));
         &self.named.get_or_insert_with(|| (scene.clone(), buttons_of(scene))).1
     }
 
     /// Whether `key` goes to the game, when pressed alone.
-    pub fn takes(&mut self, ctx: &Context, desk: &Desk, key: Key) -> bool {
-        is_playing(ctx, desk)
+    pub fn takes(&mut self, ctx: &Context, app: &AppContext, key: Key) -> bool {
+        is_playing(ctx, app)
             && match key {
                 Key::Escape | Key::F1 | Key::F5 | Key::F8 => false,
-                Key::Space => self.buttons(desk.document.scene()).takes_space,
+                Key::Space => self.buttons(app.document.scene()).takes_space,
                 _ => true,
             }
     }
 
-    pub fn uses_mouse(&mut self, desk: &Desk) -> bool {
-        self.buttons(desk.document.scene()).takes_mouse
+    pub fn uses_mouse(&mut self, app: &AppContext) -> bool {
+        self.buttons(app.document.scene()).takes_mouse
     }
 
     /// Whether a press in the viewport would now go to the game. With Ctrl it stays the editor's.
-    pub fn takes_mouse(&mut self, ctx: &Context, desk: &Desk) -> bool {
-        is_playing(ctx, desk) && !ctx.input(|input| input.modifiers.command) && self.uses_mouse(desk)
+    pub fn takes_mouse(&mut self, ctx: &Context, app: &AppContext) -> bool {
+        is_playing(ctx, app) && !ctx.input(|input| input.modifiers.command) && self.uses_mouse(app)
     }
 
     /// Holds the mouse's buttons that are down, or were for a part of this frame.
@@ -113,8 +116,8 @@ impl Controls {
     }
 
     /// The scene's buttons, to hold down with the mouse.
-    pub fn show(&mut self, ui: &mut Ui, desk: &Desk) {
-        for (name, digit) in self.buttons(desk.document.scene()).list.clone().into_iter().take(DIGITS.len()) {
+    pub fn show(&mut self, ui: &mut Ui, app: &AppContext) {
+        for (name, digit) in self.buttons(app.document.scene()).list.clone().into_iter().take(DIGITS.len()) {
             let label = digit.map_or_else(|| name.to_string(), |digit| format!("{name} [{}]", digit.name()));
             let button =
                 egui::Button::new(egui::RichText::new(label).font(theme::SMALL)).selected(self.held.contains(&name));
@@ -132,17 +135,17 @@ impl Controls {
     }
 
     /// Tells the game what has changed. Whatever is held is let go once keys no longer go to it.
-    pub fn send(&mut self, ctx: &Context, desk: &mut Desk) {
+    pub fn send(&mut self, ctx: &Context, app: &mut AppContext) {
         let mut down = std::mem::take(&mut self.clicked);
-        if is_playing(ctx, desk) {
+        if is_playing(ctx, app) {
             // A tap can begin and end between two of the window's frames.
             let keys = ctx.input(|input| {
                 let plain =
                     |key: &&Key| !input.modifiers.command && (input.key_down(**key) || input.key_pressed(**key));
                 Key::ALL.iter().filter(plain).copied().collect::<Vec<Key>>()
             });
-            let keys: Vec<Key> = keys.into_iter().filter(|key| self.takes(ctx, desk, *key)).collect();
-            let bound = &self.buttons(desk.document.scene()).list;
+            let keys: Vec<Key> = keys.into_iter().filter(|key| self.takes(ctx, app, *key)).collect();
+            let bound = &self.buttons(app.document.scene()).list;
             for key in keys {
                 down.insert(
                     bound
@@ -153,12 +156,12 @@ impl Controls {
             }
             if let Some(at) = self.pointer.take().filter(|at| self.sent_pointer.replace(*at) != Some(*at)) {
                 for (axis, value) in POINTER_AXES.into_iter().zip([at.x, at.y]) {
-                    desk.send(Command::Input(Action::Axis(axis.into(), value.into())));
+                    app.send(Command::Input(Action::Axis(axis.into(), value.into())));
                 }
             }
         }
-        self.held.difference(&down).for_each(|name| desk.send(Command::Input(Action::Release(name.clone()))));
-        down.difference(&self.held).for_each(|name| desk.send(Command::Input(Action::Press(name.clone()))));
+        self.held.difference(&down).for_each(|name| app.send(Command::Input(Action::Release(name.clone()))));
+        down.difference(&self.held).for_each(|name| app.send(Command::Input(Action::Press(name.clone()))));
         self.held = down;
     }
 }

@@ -161,3 +161,9 @@ pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, present: T, choices
     menu.response.accessible_name(label).on_hover_text(label);
     (chosen != present).then_some(chosen)
 }
+
+/// A row of buttons, from the right.
+pub fn button_row(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
+    ui.add_space(4.0);
+    ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), add));
+}

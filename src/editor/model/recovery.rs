@@ -8,34 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use serde::{Deserialize, Serialize};
-
-use super::document::Document;
-use super::store;
-use super::unapplied::Unapplied;
+use super::document::{Document, Draft};
+use super::pending_scripts::PendingScripts;
+use super::ron_file;
 use crate::error::Result;
 use crate::scene::{Scene, VERSION};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Draft {
-    version: u32,
-    pub title: String,
-    pub path: Option<PathBuf>,
-    /// The hash of the file that the edits were made to.
-    pub on_disk: u64,
-    pub text: String,
-    #[serde(default)]
-    pub unapplied: Unapplied,
-    /// Where the draft itself is.
-    #[serde(skip)]
-    pub file: PathBuf,
-}
 
 pub struct Recovery {
     file: PathBuf,
     lock: Option<File>,
     /// What the draft holds, and since when.
-    kept: Option<(Arc<Scene>, Unapplied, Instant)>,
+    kept: Option<(Arc<Scene>, PendingScripts, Instant)>,
 }
 
 fn lock_path(draft: &Path) -> PathBuf {
@@ -52,8 +35,8 @@ pub fn orphan(folder: &Path) -> Option<Draft> {
     let is_owned = |draft: &Path| {
         File::open(lock_path(draft)).is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
     };
-    let mut orphans = store::ron_files(folder).into_iter().rev().filter(|file| !is_owned(file));
-    orphans.find_map(|file| Some(Draft { file: file.clone(), ..store::read(&file).ok()? }))
+    let mut orphans = ron_file::list(folder).into_iter().rev().filter(|file| !is_owned(file));
+    orphans.find_map(|file| Some(Draft { file: file.clone(), ..ron_file::read(&file).ok()? }))
 }
 
 impl Recovery {
@@ -63,15 +46,15 @@ impl Recovery {
     }
 
     /// Writes the draft if the document has changed, and removes it once nothing is unsaved.
-    pub fn update(&mut self, ctx: &egui::Context, document: &Document, unapplied: &Unapplied) -> Result<()> {
+    pub fn update(&mut self, ctx: &egui::Context, document: &Document, pending_scripts: &PendingScripts) -> Result<()> {
         /// So that typing does not wait for the disk at every key.
         const TYPING_INTERVAL: Duration = Duration::from_millis(500);
-        if !document.has_unsaved(unapplied) {
+        if !document.has_unsaved(pending_scripts) {
             self.clear();
             return Ok(());
         }
         if let Some((_, typed, since)) = self.kept.as_ref().filter(|(scene, ..)| Arc::ptr_eq(scene, document.scene())) {
-            if typed == unapplied {
+            if typed == pending_scripts {
                 return Ok(());
             }
             if let Some(wait) = TYPING_INTERVAL.checked_sub(since.elapsed()) {
@@ -79,17 +62,17 @@ impl Recovery {
                 return Ok(());
             }
         }
-        self.kept = Some((document.scene().clone(), unapplied.clone(), Instant::now()));
+        self.kept = Some((document.scene().clone(), pending_scripts.clone(), Instant::now()));
         let draft = Draft {
             version: VERSION,
             title: document.title.clone(),
             path: document.path.clone().filter(|path| path.to_str().is_some()),
             on_disk: document.on_disk,
             text: document.scene().to_text()?,
-            unapplied: unapplied.clone(),
+            pending_scripts: pending_scripts.clone(),
             file: PathBuf::new(),
         };
-        store::write(&self.file, &draft)?;
+        ron_file::write(&self.file, &draft)?;
         if self.lock.is_none() {
             self.lock = File::create(lock_path(&self.file)).ok().filter(|lock| lock.try_lock().is_ok());
         }

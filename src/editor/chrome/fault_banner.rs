@@ -2,16 +2,13 @@
 
 use egui::{Align2, Context, Id, vec2};
 
-use super::browser::Purpose;
-use super::desk::{Action, Desk};
-use super::notices::{Level, card};
-use super::panels::link_to_fault;
-use super::theme::{self, Palette};
-use super::widgets;
 use crate::debugger::{Command, Direction, Unit};
+use crate::editor::model::{Action, FilePurpose};
+use crate::editor::panels::{AppContext, link_to_fault};
+use crate::editor::ui::{Level, Palette, notices, theme, widgets};
 
-pub fn show(ctx: &Context, desk: &mut Desk) {
-    let (stuck, fault) = (desk.debugger.stuck(), desk.snapshot.fault.as_ref());
+pub fn show(ctx: &Context, app: &mut AppContext) {
+    let (stuck, fault) = (app.debugger.stuck(), app.snapshot.fault.as_ref());
     let message = match (&stuck, fault) {
         (Some(call), _) => {
             let who = match (call.entity.as_str(), call.task.as_str()) {
@@ -25,21 +22,21 @@ pub fn show(ctx: &Context, desk: &mut Desk) {
         (None, Some(fault)) => format!("Paused before a frame that fails. {fault}"),
         (None, None) => return,
     };
-    egui::Area::new(Id::unique("trouble")).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -12.0)).show(ctx, |ui| {
-        card(ui, Level::Error, 440.0, |ui| {
+    egui::Area::new(Id::unique("fault_banner")).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -12.0)).show(ctx, |ui| {
+        notices::card(ui, Level::Error, 440.0, |ui| {
             ui.label(widgets::prose(&message, &theme::BODY, Palette::of(ui).text));
             ui.horizontal(|ui| {
                 if stuck.is_none() && ui.button("Step into it").clicked() {
-                    desk.send(Command::Step(Unit::Call, Direction::Forward));
+                    app.send(Command::Step(Unit::Call, Direction::Forward));
                 }
                 if let Some(fault) = fault {
-                    link_to_fault(ui, desk, fault);
+                    link_to_fault(ui, app, fault);
                 }
                 if ui.button("Save recording…").clicked() {
-                    desk.act(Action::Browse(Purpose::SaveRecording));
+                    app.act(Action::Browse(FilePurpose::SaveRecording));
                 }
                 if ui.button("Start again").clicked() {
-                    desk.act(Action::Restart);
+                    app.act(Action::Restart);
                 }
             });
         });

@@ -1,12 +1,10 @@
 //! The keyboard shortcuts: one table for the keys, the menus and Help.
 
-use egui::{Context, Key, KeyboardShortcut, Modifiers};
+use egui::{Key, KeyboardShortcut, Modifiers};
 
-use super::browser::Purpose;
-use super::desk::{Action, Desk, Leaving};
-use super::dialogs::Dialog;
-use super::document::Source;
-use super::panels::{Panels, viewport_id};
+use super::action::{Action, Dialog};
+use super::document::{Leaving, Source};
+use super::file_choice::FilePurpose;
 use crate::debugger::Direction::{Back, Forward};
 use crate::debugger::{Command, Unit};
 
@@ -73,11 +71,13 @@ pub const STEPS: [(&str, [Shortcut; 2]); 5] = [
 ];
 
 pub const NEW: Shortcut = on("New", CTRL, Key::N, || Action::Leave(Leaving::Open(Source::Empty)));
-pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || Action::Browse(Purpose::Open));
+pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || Action::Browse(FilePurpose::Open));
 pub const SAVE: Shortcut = on("Save scene", CTRL, Key::S, || Action::Save(None));
-pub const SAVE_AS: Shortcut = on("Save scene as…", CTRL_SHIFT, Key::S, || Action::Browse(Purpose::SaveScene(None)));
-pub const SAVE_MOMENT: Shortcut = on("Save this moment…", CTRL, Key::M, || Action::Browse(Purpose::SaveMoment));
-pub const SAVE_RECORDING: Shortcut = on("Save recording…", CTRL, Key::E, || Action::Browse(Purpose::SaveRecording));
+pub const SAVE_AS: Shortcut =
+    on("Save scene as…", CTRL_SHIFT, Key::S, || Action::Browse(FilePurpose::SaveScene(None)));
+pub const SAVE_MOMENT: Shortcut = on("Save this moment…", CTRL, Key::M, || Action::Browse(FilePurpose::SaveMoment));
+pub const SAVE_RECORDING: Shortcut =
+    on("Save recording…", CTRL, Key::E, || Action::Browse(FilePurpose::SaveRecording));
 pub const QUIT: Shortcut = on("Quit", CTRL, Key::Q, || Action::Leave(Leaving::Quit));
 pub const UNDO: Shortcut = on("Undo", CTRL, Key::Z, || Action::Undo);
 pub const REDO: Shortcut = on("Redo", CTRL_SHIFT, Key::Z, || Action::Redo);
@@ -86,26 +86,6 @@ pub const HELP: Shortcut = on("Keys and mouse", PLAIN, Key::F1, || Action::Ask(D
 pub fn all() -> impl Iterator<Item = Shortcut> {
     let running = [RUN, on("Run or pause, while playing", PLAIN, Key::F5, || Action::ToggleRun), RESTART, LONG_FRAME];
     let stepping = STEPS.into_iter().flat_map(|(_, pair)| pair).chain([TO_FIRST, TO_LATEST]);
-    let filing = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, QUIT, HELP];
-    running.into_iter().chain(stepping).chain(filing)
-}
-
-pub fn obey(ctx: &Context, desk: &mut Desk, panels: &mut Panels) {
-    let typing = ctx.text_edit_focused();
-    // A widget that was reached with Tab needs Space and the arrows itself. The viewport does only while playing.
-    let taken = ctx.memory(|memory| memory.focused().is_some_and(|id| id != viewport_id()));
-    let mut shortcuts: Vec<Shortcut> = all().collect();
-    // A shortcut also matches with Shift held, so those that need it are tried first.
-    shortcuts.sort_by_key(|shortcut| !shortcut.keys.modifiers.shift);
-    for Shortcut { keys, action, .. } in shortcuts {
-        let reaches_here = match keys.logical_key {
-            Key::F1 | Key::F5 | Key::F8 => true,
-            Key::Z => !typing,
-            key => keys.modifiers.command || !(taken || panels.game_takes(ctx, desk, key)),
-        };
-        if reaches_here {
-            let presses = ctx.input_mut(|input| input.count_and_consume_key(keys.modifiers, keys.logical_key));
-            (0..presses).for_each(|_| desk.act(action()));
-        }
-    }
+    let files = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, QUIT, HELP];
+    running.into_iter().chain(stepping).chain(files)
 }

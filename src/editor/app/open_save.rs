@@ -5,27 +5,16 @@ use std::time::{Duration, Instant};
 
 use egui::ViewportCommand;
 
-use super::app::{Editor, start};
-use super::browser::{Browser, Purpose};
-use super::desk::{Focus, Leaving};
-use super::dialogs::Dialog;
-use super::disk::FileWatch;
-use super::document::{Loaded, Source};
-use super::layout::{Layout, Pane};
-use super::notices::Level;
-use super::panels::Panels;
-use super::unapplied::Unapplied;
-use super::{dock, recovery};
+use super::editor::{Editor, PendingSave, start};
 use crate::debugger::{Change, Command, Reach};
+use crate::editor::chrome::dock;
+use crate::editor::model::{
+    Dialog, FileChoice, FilePurpose, FileWatch, Layout, Leaving, Loaded, Pane, PendingScripts, Source, recovery,
+};
+use crate::editor::panels::{Focus, Panels};
+use crate::editor::ui::Level;
 use crate::error::{Error, Result};
 use crate::scene::{Edit, Scene};
-
-/// A save of the scene that waits for the run to take the changes that were sent before it.
-pub struct PendingSave {
-    path: PathBuf,
-    then: Option<Leaving>,
-    asked: Instant,
-}
 
 /// The edits that give a run of `old` the code of `new`.
 fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
@@ -37,7 +26,7 @@ fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
 
 impl Editor {
     /// The first things to do with a document that has just been opened.
-    pub(super) fn greet(&mut self, damage: Option<&Error>, paused: bool) -> Result<()> {
+    pub(super) fn begin_document(&mut self, damage: Option<&Error>, paused: bool) -> Result<()> {
         if let Some(damage) = damage {
             self.notices.tell(Level::Warning, &damage.to_string());
         }
@@ -71,42 +60,45 @@ impl Editor {
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
         (self.document, self.options, self.focus, self.panels) =
             (document, options, Focus::default(), Panels::default());
-        (self.unapplied, self.pending_save) = (Unapplied::default(), None);
+        (self.pending_scripts, self.pending_save) = (PendingScripts::default(), None);
         self.notices.log.clear();
         match &source {
             Source::File(path) => self.settings.note_recent(path),
             Source::Draft(draft) => {
-                self.unapplied = draft.unapplied.clone();
-                if let Some(kind) = self.unapplied.kinds().next() {
+                self.pending_scripts = draft.pending_scripts.clone();
+                if let Some(kind) = self.pending_scripts.kinds().next() {
                     self.focus.script = Some(kind.clone());
                     dock::reveal(&mut self.tree, Pane::Script);
                 }
-                self.recovery.update(&self.ctx, &self.document, &self.unapplied)?;
+                self.recovery.update(&self.ctx, &self.document, &self.pending_scripts)?;
                 recovery::forget(&draft.file);
             }
             Source::Empty | Source::Example(_) => {}
         }
-        self.greet(damage.as_ref(), matches!(source, Source::Empty))
+        self.begin_document(damage.as_ref(), matches!(source, Source::Empty))
     }
 
-    pub(super) fn browse(&mut self, purpose: Purpose) {
-        let browser = Browser::new(purpose, &self.document, self.snapshot.moment.frame);
-        self.dialog = Some(Dialog::Browse(Box::new(browser)));
+    pub(super) fn browse(&mut self, purpose: FilePurpose) {
+        let choice = FileChoice::new(purpose, &self.document, self.snapshot.moment.frame);
+        self.dialog = Some(Dialog::Browse(Box::new(choice)));
     }
 
     pub(super) fn save(&mut self, then: Option<Leaving>) -> Result<()> {
         match self.document.path.clone() {
             Some(path) if self.document.is_changed_on_disk() => self.dialog = Some(Dialog::ChangedOnDisk(path, then)),
-            Some(path) => self.write(Purpose::SaveScene(then), path)?,
-            None => self.browse(Purpose::SaveScene(then)),
+            Some(path) => self.write(FilePurpose::SaveScene(then), path)?,
+            None => self.browse(FilePurpose::SaveScene(then)),
         }
         Ok(())
     }
 
-    pub(super) fn write(&mut self, purpose: Purpose, path: PathBuf) -> Result<()> {
+    pub(super) fn write(&mut self, purpose: FilePurpose, path: PathBuf) -> Result<()> {
         match purpose {
-            Purpose::SaveScene(then) => {
-                for edit in self.unapplied.kinds().filter_map(|kind| self.unapplied.edit(&self.snapshot.catalog, kind))
+            FilePurpose::SaveScene(then) => {
+                for edit in self
+                    .pending_scripts
+                    .kinds()
+                    .filter_map(|kind| self.pending_scripts.edit(&self.snapshot.catalog, kind))
                 {
                     self.debugger.send(Command::Change(Change::new(
                         "the change to a script",
@@ -117,15 +109,15 @@ impl Editor {
                 self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
                 Ok(())
             }
-            Purpose::SaveMoment if self.debugger.stuck().is_some() => {
+            FilePurpose::SaveMoment if self.debugger.stuck().is_some() => {
                 Err(Error::game("this moment cannot be saved while the game is stuck, but a recording can"))
             }
-            Purpose::SaveMoment => {
+            FilePurpose::SaveMoment => {
                 self.debugger.send(Command::SaveMoment(path));
                 Ok(())
             }
-            Purpose::SaveRecording => self.debugger.save_recording(self.document.scene().clone(), path),
-            Purpose::Open => self.leave(Leaving::Open(Source::File(path))),
+            FilePurpose::SaveRecording => self.debugger.save_recording(self.document.scene().clone(), path),
+            FilePurpose::Open => self.leave(Leaving::Open(Source::File(path))),
         }
     }
 
@@ -136,7 +128,7 @@ impl Editor {
         let Some(PendingSave { path, then, .. }) = self.pending_save.take_if(is_due) else { return Ok(()) };
         self.document.save(&path)?;
         self.note_saved(&path);
-        let Some(kind) = self.unapplied.kinds().next() else {
+        let Some(kind) = self.pending_scripts.kinds().next() else {
             return then.map_or(Ok(()), |leaving| self.leave(leaving));
         };
         self.focus.script = Some(kind.clone());
@@ -183,14 +175,14 @@ impl Editor {
     }
 
     pub(super) fn save_layout(&mut self, name: &str) -> Result<()> {
-        let path = self.store.save_user_layout(&Layout::of(&self.tree, name))?;
-        self.layouts = Layout::built_in().chain(self.store.user_layouts().into_iter().flatten()).collect();
+        let path = self.config.save_user_layout(&Layout::of(&self.tree, name))?;
+        self.layouts = Layout::built_in().chain(self.config.user_layouts().into_iter().flatten()).collect();
         self.notices.tell(Level::Note, &format!("Saved {}", path.display()));
         Ok(())
     }
 
-    pub(super) fn remember_layout(&self) {
+    pub fn remember_layout(&self) {
         // The window is closing, so there is nowhere left to report a failure, and only the layout is lost.
-        let _ = self.store.save_last_layout(&Layout::of(&self.tree, ""));
+        let _ = self.config.save_last_layout(&Layout::of(&self.tree, ""));
     }
 }

@@ -2,12 +2,10 @@
 
 use egui::{Button, Ui, vec2};
 
-use super::desk::Desk;
-use super::shortcuts::{self, Shortcut};
-use super::theme::Palette;
-use super::value_box::setting_line;
-use super::{typing, widgets};
 use crate::debugger::Pacing;
+use crate::editor::model::{Shortcut, shortcuts};
+use crate::editor::panels::AppContext;
+use crate::editor::ui::{Palette, setting_line, typing, widgets};
 use crate::words;
 
 const SPEEDS: [(f64, &str); 8] = [
@@ -23,37 +21,37 @@ const SPEEDS: [(f64, &str); 8] = [
 const RATES: [f64; 8] = [10.0, 24.0, 30.0, 60.0, 72.0, 120.0, 144.0, 240.0];
 const JITTERS: [(f64, &str); 4] = [(0.0, "No jitter"), (0.1, "±10%"), (0.3, "±30%"), (0.6, "±60%")];
 
-pub fn show(ui: &mut Ui, desk: &mut Desk) {
+pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ui.horizontal_wrapped(|ui| {
-        let (colors, label) = (Palette::of(ui), if desk.snapshot.is_paused() { "Run" } else { "Pause" });
+        let (colors, label) = (Palette::of(ui), if app.snapshot.is_paused() { "Run" } else { "Pause" });
         ui.spacing_mut().interact_size.y = 24.0;
         let run = widgets::primary(ui, label, colors.blue).min_size(vec2(64.0, 24.0));
-        button(ui, desk, run, label, &shortcuts::RUN);
-        button(ui, desk, Button::new("Restart"), "Restart", &shortcuts::RESTART);
+        button(ui, app, run, label, &shortcuts::RUN);
+        button(ui, app, Button::new("Restart"), "Restart", &shortcuts::RESTART);
         for (unit, [back, forward]) in &shortcuts::STEPS {
             ui.add_space(8.0);
-            button(ui, desk, Button::new("◀"), back.label, back);
+            button(ui, app, Button::new("◀"), back.label, back);
             ui.label(*unit);
-            button(ui, desk, Button::new("▶"), forward.label, forward);
+            button(ui, app, Button::new("▶"), forward.label, forward);
         }
         ui.add_space(14.0);
-        pace(ui, desk);
-        button(ui, desk, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
+        pace(ui, app);
+        button(ui, app, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
     });
 }
 
-fn button(ui: &mut Ui, desk: &mut Desk, button: Button, name: &str, shortcut: &Shortcut) {
+fn button(ui: &mut Ui, app: &mut AppContext, button: Button, name: &str, shortcut: &Shortcut) {
     let help = format!("{} ({})", shortcut.label, ui.format_shortcut(&shortcut.keys));
     if ui.add(button).accessible_name(name).on_hover_text(help).clicked() {
-        desk.act((shortcut.action)());
+        app.act((shortcut.action)());
     }
 }
 
-fn pace(ui: &mut Ui, desk: &mut Desk) {
-    let Pacing { speed, fps, jitter } = desk.options.pacing;
+fn pace(ui: &mut Ui, app: &mut AppContext) {
+    let Pacing { speed, fps, jitter } = app.options.pacing;
     ui.weak("Speed").on_hover_text("How fast frames come. Their dts stay the same, and so does the game.");
     let speed = widgets::choice(ui, "Speed", speed, &SPEEDS).unwrap_or(speed);
-    let (own, mut fps) = (desk.snapshot.timers.clock.fps, fps);
+    let (own, mut fps) = (app.snapshot.timers.clock.fps, fps);
     let menu = egui::ComboBox::from_id_salt("rate")
         .height(400.0)
         .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
@@ -67,12 +65,12 @@ fn pace(ui: &mut Ui, desk: &mut Desk) {
             let rate = typing::number(&text)?;
             (1.0..=1000.0).contains(&rate).then_some(rate).ok_or_else(|| "a rate must be from 1 to 1000 fps".to_owned())
         });
-        fps = desk.accept(typed).or(fps);
+        fps = app.accept(typed).or(fps);
         if fps != before {
             ui.close();
         }
     });
     menu.response.accessible_name("Frame rate").on_hover_text("The rate of new frames");
     let jitter = widgets::choice(ui, "Jitter", jitter, &JITTERS).unwrap_or(jitter);
-    desk.options.pacing = Pacing { speed, fps, jitter };
+    app.options.pacing = Pacing { speed, fps, jitter };
 }

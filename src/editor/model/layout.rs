@@ -5,14 +5,14 @@ use std::path::Path;
 use egui_tiles::{Container, Linear, LinearDir, Tile, TileId, Tiles, Tree};
 use serde::{Deserialize, Serialize};
 
-use super::store;
+use super::ron_file;
 use crate::error::{Error, Result};
 use crate::scene::VERSION;
 
 const BUILT_IN: [&str; 3] = [
-    include_str!("../../layouts/order_bugs.ron"),
-    include_str!("../../layouts/stepping.ron"),
-    include_str!("../../layouts/timing.ron"),
+    include_str!("../../../layouts/order_bugs.ron"),
+    include_str!("../../../layouts/stepping.ron"),
+    include_str!("../../../layouts/timing.ron"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,11 +142,11 @@ fn panes_in(tiles: &Tiles<Pane>, id: TileId) -> Vec<Pane> {
 
 impl Layout {
     pub fn built_in() -> impl Iterator<Item = Self> {
-        BUILT_IN.into_iter().filter_map(|text| store::read_text("layout", text).ok())
+        BUILT_IN.into_iter().filter_map(|text| ron_file::read_text("layout", text).ok())
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut layout, mut panes) = (store::read::<Self>(path)?, Vec::new());
+        let (mut layout, mut panes) = (ron_file::read::<Self>(path)?, Vec::new());
         let checked = layout.root.check(&mut panes);
         let checked = checked.and_then(|()| panes.first().map(drop).ok_or_else(|| "it holds no panel".into()));
         checked.map_err(|message| Error::input(message).within(path.display()))?;
@@ -197,14 +197,14 @@ mod tests {
         for layout in Layout::built_in() {
             let mut panes = Vec::new();
             assert_eq!((layout.root.check(&mut panes), panes.len()), (Ok(()), Pane::ALL.len()));
-            store::write(&folder.path().join("l.ron"), &Layout::of(&layout.to_tree(), &layout.name)).unwrap();
+            ron_file::write(&folder.path().join("l.ron"), &Layout::of(&layout.to_tree(), &layout.name)).unwrap();
             assert_eq!(Layout::read(&folder.path().join("l.ron")), Ok(layout));
         }
     }
 
     #[test]
     fn a_layout_of_format_1_still_opens() {
-        let layout = read(include_bytes!("../../tests/format1/layout.ron")).unwrap();
+        let layout = read(include_bytes!("../../../tests/format1/layout.ron")).unwrap();
         assert_eq!((layout.name.as_str(), &layout.front[..]), ("Mine", &[Pane::Plots][..]));
         assert_eq!(Layout::of(&layout.to_tree(), "Mine"), layout);
     }

@@ -1,25 +1,21 @@
 //! The editor: it draws the window, takes in the debugger's news, and carries out what the panels ask for.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use egui::{Context, Margin, Ui, ViewportCommand};
 use egui_tiles::Tree;
 
-use super::desk::{Action, Desk, Focus, Leaving};
-use super::dialogs::{self, Dialog};
-use super::disk::FileWatch;
-use super::document::{Document, Follow, Loaded, Source};
-use super::filing::PendingSave;
-use super::layout::{Layout, Pane};
-use super::notices::{Level, Notices};
-use super::panels::Panels;
-use super::recovery::{self, Recovery};
-use super::store::{Settings, Store, Theme};
-use super::theme::{self, Palette};
-use super::unapplied::Unapplied;
-use super::{dock, menus, shortcuts, transport, trouble};
+use super::keys;
 use crate::debugger::{Command, Debugger, Event, Moment, Options, Snapshot, View};
+use crate::editor::chrome::{dialogs, dock, fault_banner, menus, transport};
+use crate::editor::model::{
+    Action, AfterUndo, ConfigFolder, Dialog, Document, FileWatch, Layout, Leaving, Loaded, Pane, PendingScripts,
+    Recovery, Settings, Source, Theme, recovery,
+};
+use crate::editor::panels::{AppContext, Focus, Panels};
+use crate::editor::ui::{Level, Notices, Palette, theme};
 use crate::error::Result;
 use crate::history::Journal;
 use crate::scene::Scene;
@@ -35,27 +31,34 @@ struct Told {
     title: String,
 }
 
+/// A save of the scene that waits for the run to take the changes that were sent before it.
+pub struct PendingSave {
+    pub path: PathBuf,
+    pub then: Option<Leaving>,
+    pub asked: Instant,
+}
+
 pub struct Editor {
-    pub(super) ctx: Context,
-    pub(super) kinds: Kinds,
-    pub(super) document: Document,
-    pub(super) debugger: Debugger,
-    pub(super) options: Options,
-    pub(super) focus: Focus,
-    pub(super) unapplied: Unapplied,
-    pub(super) panels: Panels,
-    pub(super) tree: Tree<Pane>,
-    pub(super) layouts: Vec<Layout>,
-    pub(super) dialog: Option<Dialog>,
-    pub(super) notices: Notices,
-    pub(super) store: Store,
-    pub(super) settings: Settings,
-    pub(super) recovery: Recovery,
-    pub(super) watch: Option<FileWatch>,
-    pub(super) pending_save: Option<PendingSave>,
-    pub(super) may_close: bool,
+    pub ctx: Context,
+    pub kinds: Kinds,
+    pub document: Document,
+    pub debugger: Debugger,
+    pub options: Options,
+    pub focus: Focus,
+    pub pending_scripts: PendingScripts,
+    pub panels: Panels,
+    pub tree: Tree<Pane>,
+    pub layouts: Vec<Layout>,
+    pub dialog: Option<Dialog>,
+    pub notices: Notices,
+    pub config: ConfigFolder,
+    pub settings: Settings,
+    pub recovery: Recovery,
+    pub watch: Option<FileWatch>,
+    pub pending_save: Option<PendingSave>,
+    pub may_close: bool,
     /// Shown until a run's first snapshot comes, so that a restart does not flash.
-    pub(super) snapshot: Arc<Snapshot>,
+    pub snapshot: Arc<Snapshot>,
     saved_settings: Settings,
     told: Told,
 }
@@ -70,14 +73,14 @@ pub(super) fn start(ctx: &Context, document: &Document, world: World, options: &
 }
 
 impl Editor {
-    pub fn new(ctx: &Context, kinds: &Kinds, store: Store, loaded: Loaded, paused: bool) -> Result<Self> {
+    pub fn new(ctx: &Context, kinds: &Kinds, config: ConfigFolder, loaded: Loaded, paused: bool) -> Result<Self> {
         theme::install(ctx);
         let mut notices = Notices::default();
         let mut warn = |what: &str, error| notices.tell(Level::Warning, &format!("{what}. {error}"));
-        let settings = store.settings().map_err(|error| warn("The settings are back at their defaults", error));
+        let settings = config.settings().map_err(|error| warn("The settings are back at their defaults", error));
         let settings = settings.ok().flatten().unwrap_or_default();
-        let layout = store.last_layout().map_err(|error| warn("The default layout is used", error));
-        let own = store.user_layouts().into_iter();
+        let layout = config.last_layout().map_err(|error| warn("The default layout is used", error));
+        let own = config.user_layouts().into_iter();
         let own = own.filter_map(|layout| layout.map_err(|error| warn("A layout cannot be read", error)).ok());
         let Loaded { document, world, damage } = loaded;
         let options = Options { keeps_checking: false, ..Options::default() };
@@ -88,16 +91,16 @@ impl Editor {
             document,
             options,
             focus: Focus::default(),
-            unapplied: Unapplied::default(),
+            pending_scripts: PendingScripts::default(),
             panels: Panels::default(),
             tree: layout.ok().flatten().unwrap_or_default().to_tree(),
             layouts: Layout::built_in().chain(own).collect(),
-            dialog: recovery::orphan(&store.recovery_folder()).map(Dialog::Recover),
+            dialog: recovery::orphan(&config.recovery_folder()).map(Dialog::Recover),
             notices,
             saved_settings: settings.clone(),
             settings,
-            recovery: Recovery::new(&store.recovery_folder()),
-            store,
+            recovery: Recovery::new(&config.recovery_folder()),
+            config,
             watch: None,
             pending_save: None,
             may_close: false,
@@ -105,7 +108,7 @@ impl Editor {
             told: Told::default(),
         };
         editor.apply_theme();
-        editor.greet(damage.as_ref(), paused)?;
+        editor.begin_document(damage.as_ref(), paused)?;
         Ok(editor)
     }
 
@@ -136,7 +139,7 @@ impl Editor {
         }
         if let Some(snapshot) = self.debugger.snapshot() {
             self.snapshot = snapshot.clone();
-            self.unapplied.forget_applied(&snapshot.catalog);
+            self.pending_scripts.forget_applied(&snapshot.catalog);
         }
         if let Err(error) = self.finish_saving() {
             self.notices.tell(Level::Error, &error.to_string());
@@ -145,33 +148,33 @@ impl Editor {
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
-        let mut desk = Desk {
+        let mut app = AppContext {
             snapshot: &self.snapshot,
             debugger: &self.debugger,
             document: &self.document,
             notices: &self.notices,
             options: &mut self.options,
             focus: &mut self.focus,
-            unapplied: &mut self.unapplied,
+            pending_scripts: &mut self.pending_scripts,
             view: View::default(),
             actions: Vec::new(),
         };
         if self.dialog.is_none() {
-            shortcuts::obey(ui, &mut desk, &mut self.panels);
+            keys::dispatch(ui, &mut app, &mut self.panels);
         }
         let backdrop = egui::Frame::NONE.fill(Palette::of(ui).backdrop);
         let bars = backdrop.inner_margin(Margin { left: 5, right: 5, top: 3, bottom: 2 });
         egui::Panel::top("bars").frame(bars).show_separator_line(false).show(ui, |ui| {
-            menus::show(ui, &mut desk, &mut self.settings, &self.layouts);
-            transport::show(ui, &mut desk);
+            menus::show(ui, &mut app, &mut self.settings, &self.layouts);
+            transport::show(ui, &mut app);
         });
         egui::CentralPanel::no_frame().frame(backdrop.inner_margin(4)).show(ui, |ui| {
-            dock::show(ui, &mut self.tree, &mut self.panels, &mut desk);
+            dock::show(ui, &mut self.tree, &mut self.panels, &mut app);
         });
-        self.panels.finish(ui, &mut desk);
-        trouble::show(ui, &mut desk);
-        dialogs::show(ui, &mut self.dialog, &mut desk);
-        let Desk { view, mut actions, .. } = desk;
+        self.panels.finish(ui, &mut app);
+        fault_banner::show(ui, &mut app);
+        dialogs::show(ui, &mut self.dialog, &mut app);
+        let AppContext { view, mut actions, .. } = app;
         self.notices.show(ui);
         actions.extend(self.window_actions());
         self.tell_debugger(view);
@@ -181,7 +184,7 @@ impl Editor {
             }
             ui.request_repaint();
         }
-        self.keep_house();
+        self.sync_title_and_config();
     }
 
     /// What the window system asks for: opening a dropped file, or closing.
@@ -226,10 +229,10 @@ impl Editor {
             Action::Undo | Action::Redo => {
                 let undoing = matches!(action, Action::Undo);
                 match if undoing { self.document.undo() } else { self.document.redo() } {
-                    Some(Follow::Rewrite(edits)) if edits.is_empty() => {}
-                    Some(Follow::Rewrite(edits)) if undoing => self.debugger.send(Command::Retract(edits)),
-                    Some(Follow::Rewrite(edits)) => self.debugger.send(Command::Reinstate(edits)),
-                    Some(Follow::Restart) => self.restart()?,
+                    Some(AfterUndo::Rewrite(edits)) if edits.is_empty() => {}
+                    Some(AfterUndo::Rewrite(edits)) if undoing => self.debugger.send(Command::Retract(edits)),
+                    Some(AfterUndo::Rewrite(edits)) => self.debugger.send(Command::Reinstate(edits)),
+                    Some(AfterUndo::Restart) => self.restart()?,
                     None => {}
                 }
             }
@@ -238,7 +241,7 @@ impl Editor {
                     self.notices.tell(Level::Warning, "The scene has no place for that.");
                 }
             }
-            Action::Leave(leaving) if self.document.has_unsaved(&self.unapplied) => {
+            Action::Leave(leaving) if self.document.has_unsaved(&self.pending_scripts) => {
                 self.dialog = Some(Dialog::Unsaved(leaving));
             }
             Action::Leave(leaving) | Action::Discard(leaving) => self.leave(leaving)?,
@@ -275,8 +278,8 @@ impl Editor {
         });
     }
 
-    fn keep_house(&mut self) {
-        let mark = if self.document.has_unsaved(&self.unapplied) { " •" } else { "" };
+    fn sync_title_and_config(&mut self) {
+        let mark = if self.document.has_unsaved(&self.pending_scripts) { " •" } else { "" };
         let title = format!("{}{mark} - tickscope", self.document.title);
         if title != self.told.title {
             self.told.title.clone_from(&title);
@@ -286,10 +289,10 @@ impl Editor {
         if self.settings != self.saved_settings {
             self.saved_settings = self.settings.clone();
             self.apply_theme();
-            outcome = self.store.save_settings(&self.settings);
+            outcome = self.config.save_settings(&self.settings);
         }
         if !self.may_close && self.ctx.dragged_id().is_none() {
-            outcome = outcome.and(self.recovery.update(&self.ctx, &self.document, &self.unapplied));
+            outcome = outcome.and(self.recovery.update(&self.ctx, &self.document, &self.pending_scripts));
         }
         if let Err(error) = outcome {
             self.notices.tell(Level::Warning, &error.to_string());

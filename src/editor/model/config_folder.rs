@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
-use crate::error::{Error, Result};
-use crate::scene::{Source, VERSION, check_version};
-use crate::value::{expect_end, from_value};
-use crate::{files, limits};
+use super::ron_file;
+use crate::error::Result;
+use crate::limits;
+use crate::scene::VERSION;
 
 const FOLDER_VARIABLE: &str = "TICKSCOPE_CONFIG";
 const SETTINGS: &str = "settings.ron";
@@ -51,39 +50,11 @@ impl Settings {
     }
 }
 
-/// Reads RON as leniently as a scene is read, with errors at their line and column.
-pub fn read_text<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
-    let (source, value) = Source::parse(file, text.into(), 0, files::Spelling::default())?;
-    expect_end(text, source.end).map_err(|error| source.syntax(&error))?;
-    check_version(&value).and_then(|()| from_value(&value)).map_err(|fault| source.locate(&fault))
-}
-
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    read_text(&path.display().to_string(), &files::read(path)?.whole()?.0)
-}
-
-pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder).map_err(|cause| Error::io("make the folder", folder, cause))?;
-    }
-    let style = ron::ser::PrettyConfig::new().struct_names(true).depth_limit(4);
-    let text = ron::ser::to_string_pretty(value, style).map_err(|cause| Error::io("write", path, cause))?;
-    files::write(path, (text + "\n").as_bytes())
-}
-
-/// The RON files in a folder, in order of name.
-pub fn ron_files(folder: &Path) -> Vec<PathBuf> {
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|end| end == "ron")).collect();
-    paths.sort();
-    paths
-}
-
-pub struct Store {
+pub struct ConfigFolder {
     folder: PathBuf,
 }
 
-impl Store {
+impl ConfigFolder {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
         Self { folder: folder.into() }
     }
@@ -108,11 +79,11 @@ impl Store {
     }
 
     pub fn settings(&self) -> Result<Option<Settings>> {
-        self.read_own(SETTINGS, read)
+        self.read_own(SETTINGS, ron_file::read)
     }
 
     pub fn save_settings(&self, settings: &Settings) -> Result<()> {
-        write(&self.folder.join(SETTINGS), settings)
+        ron_file::write(&self.folder.join(SETTINGS), settings)
     }
 
     pub fn last_layout(&self) -> Result<Option<Layout>> {
@@ -120,16 +91,16 @@ impl Store {
     }
 
     pub fn save_last_layout(&self, layout: &Layout) -> Result<()> {
-        write(&self.folder.join(LAST_LAYOUT), layout)
+        ron_file::write(&self.folder.join(LAST_LAYOUT), layout)
     }
 
     pub fn user_layouts(&self) -> Vec<Result<Layout>> {
-        ron_files(&self.folder.join("layouts")).iter().map(|path| Layout::read(path)).collect()
+        ron_file::list(&self.folder.join("layouts")).iter().map(|path| Layout::read(path)).collect()
     }
 
     pub fn save_user_layout(&self, layout: &Layout) -> Result<PathBuf> {
         let stem: String = layout.name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
         let path = self.folder.join("layouts").join(stem + ".ron");
-        write(&path, layout).map(|()| path)
+        ron_file::write(&path, layout).map(|()| path)
     }
 }

@@ -3,24 +3,22 @@
 use egui::{Color32, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
 use egui_tiles::{Behavior, ResizeState, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse};
 
-use super::desk::Desk;
-use super::layout::Pane;
-use super::panels::Panels;
-use super::theme::Palette;
-use super::widgets;
+use crate::editor::model::Pane;
+use crate::editor::panels::{AppContext, Panels};
+use crate::editor::ui::{Palette, widgets};
 
 struct Dock<'a, 'b> {
     panels: &'a mut Panels,
-    desk: &'a mut Desk<'b>,
+    app: &'a mut AppContext<'b>,
     colors: &'static Palette,
     closed: Option<TileId>,
 }
 
-pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, desk: &mut Desk) {
+pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut AppContext) {
     if tree.is_empty() {
         return widgets::placeholder(ui, "Every panel is closed. The View menu opens them again.");
     }
-    let mut dock = Dock { panels, desk, colors: Palette::of(ui), closed: None };
+    let mut dock = Dock { panels, app, colors: Palette::of(ui), closed: None };
     tree.ui(&mut dock, ui);
     if let Some(tile) = dock.closed {
         tree.remove_recursively(tile);
@@ -53,15 +51,15 @@ impl Behavior<Pane> for Dock<'_, '_> {
         let builder = UiBuilder::new().scope_id(egui::Id::unique(pane.title())).max_rect(rect.shrink2(margin));
         let mut inner = ui.new_child(builder);
         inner.shrink_clip_rect(rect);
-        self.panels.show(*pane, &mut inner, self.desk);
+        self.panels.show(*pane, &mut inner, self.app);
         UiResponse::None
     }
 
     fn tab_title_for_pane(&mut self, pane: &Pane) -> WidgetText {
         let count = match pane {
-            Pane::Entities => self.desk.snapshot.entities.living,
-            Pane::Findings => self.desk.snapshot.findings.list.len(),
-            Pane::Breakpoints => self.desk.options.breakpoints.len(),
+            Pane::Entities => self.app.snapshot.entities.living,
+            Pane::Findings => self.app.snapshot.findings.list.len(),
+            Pane::Breakpoints => self.app.options.breakpoints.len(),
             _ => 0,
         };
         if count == 0 { pane.title() } else { format!("{}  {}", pane.title(), widgets::grouped(count)) }.into()
@@ -78,7 +76,7 @@ impl Behavior<Pane> for Dock<'_, '_> {
 
     fn tab_bar_trailing_ui(&mut self, tiles: &Tiles<Pane>, ui: &mut Ui, _: TileId, tabs: &egui_tiles::Tabs) {
         if let Some(pane) = tabs.active.and_then(|id| tiles.get_pane(&id)) {
-            self.panels.show_beside_tab(*pane, ui, self.desk);
+            self.panels.show_beside_tab(*pane, ui, self.app);
         }
     }
 

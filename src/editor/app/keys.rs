@@ -1,0 +1,26 @@
+//! Decides whether a key goes to a shortcut, a widget or the game.
+
+use egui::{Context, Key};
+
+use crate::editor::model::{Shortcut, shortcuts};
+use crate::editor::panels::{AppContext, Panels, viewport_id};
+
+pub fn dispatch(ctx: &Context, app: &mut AppContext, panels: &mut Panels) {
+    let typing = ctx.text_edit_focused();
+    // A widget that was reached with Tab needs Space and the arrows itself. The viewport does only while playing.
+    let taken = ctx.memory(|memory| memory.focused().is_some_and(|id| id != viewport_id()));
+    let mut shortcuts: Vec<Shortcut> = shortcuts::all().collect();
+    // A shortcut also matches with Shift held, so those that need it are tried first.
+    shortcuts.sort_by_key(|shortcut| !shortcut.keys.modifiers.shift);
+    for Shortcut { keys, action, .. } in shortcuts {
+        let reaches_here = match keys.logical_key {
+            Key::F1 | Key::F5 | Key::F8 => true,
+            Key::Z => !typing,
+            key => keys.modifiers.command || !(taken || panels.game_takes(ctx, app, key)),
+        };
+        if reaches_here {
+            let presses = ctx.input_mut(|input| input.count_and_consume_key(keys.modifiers, keys.logical_key));
+            (0..presses).for_each(|_| app.act(action()));
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The [`Editor`], which owns the document and the debugger, draws the window and carries out the actions. It may use
+//! every other folder of the editor, and none uses it.
+
+mod editor;
+mod keys;
+mod open_save;
+
+pub use editor::Editor;

@@ -1,0 +1,152 @@
+//! The questions that the editor asks, one at a time, over the window.
+
+use egui::{Context, Event, Id, Key, TextEdit, Ui};
+
+use super::file_browser;
+use crate::editor::model::{Action, Dialog, FilePurpose, Leaving, Source, file_name, shortcuts};
+use crate::editor::panels::AppContext;
+use crate::editor::ui::{Palette, theme, widgets};
+use crate::scene::Edit;
+
+const MOUSE: [(&str, &str); 10] = [
+    ("Drag a task or an entity", "Reorder"),
+    ("Right-click a row or a tab", "More commands"),
+    ("Click a field's name", "Who changed it"),
+    ("Click or drag its value", "Edit"),
+    ("Drag on the timeline", "Scrub"),
+    ("Wheel, right-drag", "Zoom, pan"),
+    ("Drag in the viewport", "Move, or pan"),
+    ("Click the viewport", "Keys go to the game"),
+    ("Ctrl+click in it", "Select, while playing"),
+    ("Escape", "Keys come back"),
+];
+
+/// Shows the open dialog, and closes it once it is answered.
+pub fn show(ctx: &Context, open: &mut Option<Dialog>, app: &mut AppContext) {
+    let Some(dialog) = open else { return };
+    let frame = egui::Frame::popup(&ctx.global_style()).inner_margin(16);
+    let id = Id::unique(("dialog", std::mem::discriminant(dialog)));
+    let modal = egui::Modal::new(id).frame(frame).show(ctx, |ui| {
+        ui.set_width(if matches!(dialog, Dialog::Help) { 720.0 } else { 480.0 });
+        ui.spacing_mut().item_spacing.y = 8.0;
+        contents(dialog, ui, &app.document.title)
+    });
+    if modal.should_close() || modal.inner.is_some() {
+        *open = None;
+    }
+    app.actions.extend(modal.inner);
+}
+
+/// The first answer is the usual one. `dismiss` labels the button that does nothing.
+fn answers(ui: &mut Ui, dismiss: &str, answers: Vec<(&str, Action)>) -> Option<Action> {
+    let mut chosen = None;
+    widgets::button_row(ui, |ui| {
+        for (index, (label, action)) in answers.into_iter().enumerate() {
+            let button =
+                if index == 0 { widgets::primary(ui, label, Palette::of(ui).blue) } else { egui::Button::new(label) };
+            if ui.add(button).clicked() {
+                chosen = Some(action);
+            }
+        }
+        if ui.button(dismiss).clicked() {
+            ui.close();
+        }
+    });
+    chosen
+}
+
+/// The same, where Enter gives the usual answer. That must be one which loses nothing.
+fn answers_or_enter(ui: &mut Ui, dismiss: &str, choices: Vec<(&str, Action)>) -> Option<Action> {
+    // The Enter that opened the dialog may still be held.
+    let is_enter = |event: &Event| matches!(event, Event::Key { key: Key::Enter, pressed: true, repeat: false, .. });
+    let entered = ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.events.iter().any(is_enter));
+    let usual = choices.first().filter(|_| entered).map(|(_, action)| action.clone());
+    answers(ui, dismiss, choices).or(usual)
+}
+
+/// Asks for a line of text, which Enter or the button `verb` accepts once it is not empty.
+fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnOnce(&str) -> Action) -> Option<Action> {
+    let field = ui.add(TextEdit::singleline(text).hint_text(name).desired_width(f32::INFINITY)).accessible_name(name);
+    let entered = widgets::entered(&field);
+    if ui.memory(|memory| memory.focused().is_none()) {
+        field.request_focus();
+    }
+    let action = accept(text.trim());
+    answers(ui, "Cancel", vec![(verb, action.clone())])
+        .or(entered.then_some(action))
+        .filter(|_| !text.trim().is_empty())
+}
+
+fn contents(dialog: &mut Dialog, ui: &mut Ui, title: &str) -> Option<Action> {
+    match dialog {
+        Dialog::Browse(choice) => file_browser::show(choice, ui),
+        Dialog::Unsaved(leaving) => {
+            ui.heading(format!("Save the changes to {title}?"));
+            ui.label("They are lost if you go on without saving.");
+            let (save, discard) = (Action::Save(Some(leaving.clone())), Action::Discard(leaving.clone()));
+            answers_or_enter(ui, "Cancel", vec![("Save", save), ("Don't save", discard)])
+        }
+        Dialog::Replace(purpose, path) => {
+            ui.heading(format!("Replace {}?", file_name(path)));
+            ui.label(format!("{} is there already.", path.display()));
+            answers(ui, "Cancel", vec![("Replace", Action::Write(purpose.clone(), path.clone()))])
+        }
+        Dialog::ChangedOnDisk(path, then) => {
+            ui.heading(format!("{title} has changed on disk"));
+            ui.label("Another program has saved it since it was opened here. Overwriting loses those changes.");
+            let purpose = FilePurpose::SaveScene(then.clone());
+            let reload = Action::Discard(Leaving::Open(Source::File(path.clone())));
+            let (elsewhere, overwrite) = (Action::Browse(purpose.clone()), Action::Write(purpose, path.clone()));
+            answers_or_enter(
+                ui,
+                "Cancel",
+                vec![("Save as…", elsewhere), ("Overwrite", overwrite), ("Drop my changes", reload)],
+            )
+        }
+        Dialog::Recover(draft) => {
+            ui.heading(format!("Recover the changes to {}?", draft.title));
+            ui.label("The editor ended before they were saved.");
+            let recover = Action::Leave(Leaving::Open(Source::Draft(draft.clone())));
+            answers_or_enter(
+                ui,
+                "Later",
+                vec![("Recover", recover), ("Discard", Action::ForgetDraft(draft.file.clone()))],
+            )
+        }
+        Dialog::Intended(finding, why) => {
+            ui.heading("Why is this intended?");
+            ui.label(widgets::prose(&widgets::sentence(finding.message()), &theme::BODY, Palette::of(ui).text));
+            ui.weak("The reason goes into the scene's allow list, and the finding is no longer reported.");
+            let allow =
+                |why: &str| Action::EditScene("allowing a finding".into(), vec![Edit::Allow(finding.allow(why))]);
+            line(ui, "Reason", why, "Allow", allow)
+        }
+        Dialog::NameLayout(name) => {
+            ui.heading("Save this layout");
+            ui.weak("It is listed in the View menu, and replaces a layout of yours that has the same name.");
+            line(ui, "Name", name, "Save", |name| Action::SaveLayout(name.into()))
+        }
+        Dialog::Help => {
+            help(ui);
+            answers(ui, "Close", Vec::new())
+        }
+    }
+}
+
+fn help(ui: &mut Ui) {
+    ui.heading(format!("tickscope {}: keys and mouse", env!("CARGO_PKG_VERSION")));
+    let keys = shortcuts::all().map(|shortcut| (ui.format_shortcut(&shortcut.keys), shortcut.label));
+    let all: Vec<(String, &str)> = keys.chain(MOUSE.map(|(gesture, what)| (gesture.into(), what))).collect();
+    ui.spacing_mut().interact_size.y = 16.0;
+    ui.columns(2, |columns| {
+        for (index, (ui, part)) in columns.iter_mut().zip(all.chunks(all.len().div_ceil(2))).enumerate() {
+            egui::Grid::new(("keys", index)).spacing([14.0, 4.0]).show(ui, |ui| {
+                for (keys, what) in part {
+                    ui.colored_label(Palette::of(ui).blue, keys);
+                    ui.label(what.trim_end_matches('…'));
+                    ui.end_row();
+                }
+            });
+        }
+    });
+}

@@ -1,0 +1,127 @@
+//! Chooses a file. The system's dialog is only a button here, since without a desktop portal it never appears.
+
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use egui::text::{CCursor, CCursorRange};
+use egui::{RichText, ScrollArea, TextEdit, Ui};
+
+use crate::editor::model::{Action, Dialog, FileChoice, FilePurpose, Leaving, Source, file_name, folder_of};
+use crate::editor::ui::{Palette, widgets};
+
+fn list(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let shown = |path: PathBuf| match file_name(&path) {
+        name if name.starts_with('.') => None,
+        name if path.is_dir() => Some((false, format!("{name}{MAIN_SEPARATOR}"))),
+        name => path.extension().is_some_and(|end| end.eq_ignore_ascii_case("ron")).then_some((true, name)),
+    };
+    let mut names: Vec<(bool, String)> = entries.filter_map(shown).collect();
+    names.sort();
+    names.into_iter().map(|(_, name)| name).collect()
+}
+
+/// Returns what to do, once a file is chosen.
+pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<Action> {
+    let (title, about, verb) = match choice.purpose {
+        FilePurpose::Open => ("Open a file", "A scene, a saved moment or a recording.", "Open"),
+        FilePurpose::SaveScene(_) => ("Save the scene", "What the game starts from, with your edits.", "Save"),
+        FilePurpose::SaveMoment => ("Save this moment", "The whole state of the run at this frame.", "Save"),
+        FilePurpose::SaveRecording => ("Save a recording", "Every frame in the history, with its input.", "Save"),
+    };
+    ui.heading(title);
+    let complaint = choice.complaint.as_ref().map(|text| RichText::new(text).color(Palette::of(ui).amber));
+    ui.add(egui::Label::new(complaint.unwrap_or_else(|| RichText::new(about).weak())).truncate());
+    let mut chosen = folder_list(choice, ui);
+    let mut field = TextEdit::singleline(&mut choice.typed).desired_width(f32::INFINITY).show(ui);
+    if std::mem::take(&mut choice.fresh) {
+        let [from, to] = choice.selection().map(CCursor::new);
+        field.state.cursor.set_char_range(Some(CCursorRange::two(from, to)));
+        field.state.store(ui, field.response.id);
+        field.response.request_focus();
+    }
+    chosen |= widgets::entered(&field.response);
+    egui::Response::clone(&field.response).accessible_name("Path");
+    choice.complaint.take_if(|_| field.response.changed());
+
+    widgets::button_row(ui, |ui| {
+        chosen |= ui.add(widgets::primary(ui, verb, Palette::of(ui).blue)).clicked();
+        if ui.button("Cancel").clicked() {
+            ui.close();
+        }
+        if ui.button("System dialog…").on_hover_text("On Linux, this needs a desktop portal").clicked()
+            && let Some(path) = ask_the_system(choice, title)
+        {
+            choice.put(&path);
+            chosen = true;
+        }
+    });
+    chosen.then(|| choose(choice)).flatten()
+}
+
+/// True if a file was double-clicked.
+fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
+    let path = choice.path();
+    let folder = folder_of(&path);
+    if choice.listed.0 != folder {
+        choice.listed = (folder.into(), list(folder));
+    }
+    let (mut clicked, mut chosen) = (None, false);
+    egui::Frame::group(ui.style()).show(ui, |ui| {
+        ui.set_height(230.0);
+        ui.spacing_mut().item_spacing.y = 1.0;
+        ScrollArea::vertical().auto_shrink(false).show_rows(ui, 21.0, choice.listed.1.len() + 1, |ui, rows| {
+            ui.with_layout(egui::Layout::top_down_justified(egui::Align::Min), |ui| {
+                for row in rows {
+                    let name = row.checked_sub(1).map(|index| choice.listed.1[index].as_str());
+                    let target =
+                        name.map_or_else(|| folder.parent().unwrap_or(folder).into(), |name| folder.join(name));
+                    let entry = ui.selectable_label(name.is_some() && target == path, name.unwrap_or("↑ Up a folder"));
+                    chosen |= entry.double_clicked() && target == path && target.is_file();
+                    clicked = entry.clicked().then_some(target).or(clicked.take());
+                }
+            });
+        });
+    });
+    if let Some(target) = clicked {
+        // A name that is to be saved under goes along into the next folder.
+        let keeps_name = target.is_dir() && !path.is_dir() && !matches!(choice.purpose, FilePurpose::Open);
+        choice.put(&if keeps_name { target.join(file_name(&path)) } else { target });
+    }
+    chosen
+}
+
+fn ask_the_system(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
+    /// A dialog that fails looks like one that is cancelled, but nobody cancels this fast.
+    const AT_ONCE: Duration = Duration::from_millis(400);
+    let dialog = rfd::FileDialog::new().set_title(title).set_directory(&choice.listed.0).add_filter("RON", &["ron"]);
+    let asked = Instant::now();
+    let path = match choice.purpose {
+        FilePurpose::Open => dialog.pick_file(),
+        _ => dialog.set_file_name(file_name(&choice.path())).save_file(),
+    };
+    choice.complaint =
+        (asked.elapsed() < AT_ONCE).then(|| "The system did not show a dialog. Choose the file here.".into());
+    path
+}
+
+fn choose(choice: &mut FileChoice) -> Option<Action> {
+    let (mut path, opens) = (choice.path(), matches!(choice.purpose, FilePurpose::Open));
+    if path.is_dir() {
+        choice.put(&path);
+        return None;
+    }
+    if path.extension().is_none() && !(opens && path.exists()) {
+        path.set_extension("ron");
+    }
+    let (what, needed) = if opens { ("file", &*path) } else { ("folder", folder_of(&path)) };
+    if !needed.exists() {
+        (choice.complaint, choice.fresh) = (Some(format!("There is no {what} named “{}”.", file_name(needed))), true);
+        return None;
+    }
+    Some(match choice.purpose.clone() {
+        FilePurpose::Open => Action::Leave(Leaving::Open(Source::File(path))),
+        purpose if path.exists() => Action::Ask(Dialog::Replace(purpose, path)),
+        purpose => Action::Write(purpose, path),
+    })
+}

@@ -1,0 +1,25 @@
+//! What the editor holds and keeps on disk, and what can be asked of it, as data: the document, layouts, settings,
+//! actions, dialogs and the table of keys. It draws nothing, and may use only `ui`.
+
+mod action;
+mod config_folder;
+mod document;
+mod examples;
+mod file_choice;
+mod file_watch;
+mod layout;
+pub mod pending_scripts;
+pub mod recovery;
+mod ron_file;
+pub mod shortcuts;
+
+pub use action::{Action, Dialog};
+pub use config_folder::{ConfigFolder, Settings, Theme};
+pub use document::{AfterUndo, Document, Leaving, Loaded, Source, file_name};
+pub use examples::{EXAMPLES, Example};
+pub use file_choice::{FileChoice, FilePurpose, folder_of};
+pub use file_watch::FileWatch;
+pub use layout::{Layout, Pane};
+pub use pending_scripts::{HELPERS, PendingScripts};
+pub use recovery::Recovery;
+pub use shortcuts::Shortcut;

@@ -1,0 +1,12 @@
+//! The look of the editor, and widgets that any part of it may use. Nothing here knows the open document or can ask
+//! for an action, and nothing here uses another folder of the editor.
+
+pub mod notices;
+pub mod theme;
+pub mod typing;
+mod value_box;
+pub mod widgets;
+
+pub use notices::{Level, Notices};
+pub use theme::{DARK, Palette, ROW};
+pub use value_box::{Entered, ValueBox, setting_line};
