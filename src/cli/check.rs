@@ -7,8 +7,9 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::arguments::Check;
+use super::exit::{FINDINGS_OR_FAILURE, Stop};
 use super::output::{self, Out};
-use super::{FINDINGS_OR_FAILURE, Stop, play};
+use super::play;
 use crate::check::{self, Case, Finding, Progress, Report};
 use crate::error::{Error, Result};
 use crate::history::{Checkpoint, Recording};

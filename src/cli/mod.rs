@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod exit;
 mod json;
 mod output;
 mod play;
@@ -16,22 +17,7 @@ use clap::Parser;
 use crate::error::{Error, ErrorKind};
 use crate::sim::Kinds;
 use arguments::{Arguments, Command};
-
-const FINDINGS_OR_FAILURE: u8 = 1;
-const BAD_INPUT: u8 = 2;
-
-/// Why a command stopped.
-enum Stop {
-    Failed(Error),
-    /// Whoever read the output has had enough, as `head` does.
-    PipeClosed,
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
+use exit::{BAD_INPUT, FINDINGS_OR_FAILURE, Stop};
 
 /// The whole `tickscope` program, knowing a game's own kinds: the editor, `run`, `trace`, `why` and `check`.
 ///

@@ -2,27 +2,16 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value as Json;
 
-use super::Stop;
-use crate::error::Error;
+use super::exit::{BAD_INPUT, Stop};
 use crate::words;
 
 pub struct Out(BufWriter<StdoutLock<'static>>);
-
-impl From<io::Error> for Stop {
-    fn from(cause: io::Error) -> Self {
-        match cause.kind() {
-            io::ErrorKind::BrokenPipe => Self::PipeClosed,
-            _ => Self::Failed(Error::io("write", Path::new("the output"), cause)),
-        }
-    }
-}
 
 impl Out {
     pub fn new() -> Self {
@@ -75,7 +64,7 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     say(error.render().to_string().trim_end());
-    ExitCode::from(super::BAD_INPUT)
+    ExitCode::from(BAD_INPUT)
 }
 
 /// A bar that shows only at a terminal, and only once the work has gone on for a while.

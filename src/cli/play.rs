@@ -1,7 +1,7 @@
 //! Opens a file and runs it at the pace that the flags ask for.
 
-use super::Stop;
 use super::arguments::Play;
+use super::exit::Stop;
 use super::output::{self, Progress};
 use crate::error::Result;
 use crate::history::{self, Cues, History, Journal, Opened, Recording, Verifier};

@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::arguments::Run;
+use super::exit::Stop;
+use super::json;
 use super::output::Out;
 use super::play::Player;
-use super::{Stop, json};
 use crate::error::Error;
 use crate::files::is_same_file;
 use crate::sim::{Kinds, Party, guarded, seconds};

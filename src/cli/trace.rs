@@ -5,9 +5,10 @@ use std::io::IsTerminal;
 use serde_json::{Value as Json, json};
 
 use super::arguments::Play;
+use super::exit::Stop;
+use super::json;
 use super::output::Out;
 use super::play::Player;
-use super::{Stop, json};
 use crate::sim::{Call, Kinds, Life, World, Write, seconds};
 use crate::words::{self, one_line};
 

@@ -3,9 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use super::arguments::Why;
+use super::exit::Stop;
 use super::output::{Out, Progress};
 use super::play::Player;
-use super::{Stop, json, trace};
+use super::{json, trace};
 use crate::error::Error;
 use crate::history::{Cause, Happening, History};
 use crate::sim::{Kinds, Life, World};

@@ -5,26 +5,16 @@ use std::sync::Arc;
 use crossbeam_channel::Sender;
 
 use super::session::Session;
+use super::snapshot::Findings;
 use super::worker::{Urgency, Worker};
 use crate::check::{self, Case, Finding, Progress, Report};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::scene::{Edit, Scene};
 
 const SECONDS: f64 = 5.0;
 const MOST_FRAMES: u64 = 1500;
 /// A larger game is checked only on request, since that takes a core for a long time, and much memory.
 const MOST_ENTITIES_UNASKED: usize = 5_000;
-
-#[derive(Clone, Debug, Default)]
-pub struct Findings {
-    /// Of every stretch checked since the last edit, most serious first.
-    pub list: Vec<Finding>,
-    /// The last report, for what it says was tried.
-    pub report: Option<Arc<Report>>,
-    pub error: Option<Error>,
-    /// The game has been edited since.
-    pub outdated: bool,
-}
 
 pub fn alters_the_game(edit: &Edit) -> bool {
     !matches!(edit, Edit::Input(_) | Edit::QueueInput(_))

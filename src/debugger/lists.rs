@@ -6,34 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::View;
 use super::session::Session;
-use super::snapshot::Entities;
+use super::snapshot::{Entities, EntityRow, TaskRow, Turn};
 use crate::sim::{Call, EntityInfo, TaskInfo, Tier};
 use crate::value::EntityId;
-
-/// Where something stands in the frame that is under way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Turn {
-    /// No frame is under way, or it has no call in it.
-    #[default]
-    None,
-    Waiting,
-    Ran,
-    Next,
-}
-
-pub struct TaskRow {
-    pub info: TaskInfo,
-    /// In the last whole frame, if it ran.
-    pub cost: Option<Duration>,
-    /// Only the order of adding puts it before or after a neighbour.
-    pub tied: bool,
-    pub turn: Turn,
-}
-
-pub struct EntityRow {
-    pub info: EntityInfo,
-    pub turn: Turn,
-}
 
 /// The turns of `ids`. `whose` says which of them a call belongs to.
 fn turns(

@@ -9,6 +9,7 @@
 //! | `look` | Builds a snapshot of what the window says it is showing |
 //! | `worker` | Runs a replay on another thread, for `chart`, `tracks`, `causes`, `compare` and `checks` |
 
+mod address;
 mod breakpoints;
 mod causes;
 mod chart;
@@ -32,13 +33,14 @@ mod worker;
 #[cfg(test)]
 mod tests;
 
+pub use address::{Field, Moment};
 pub use breakpoints::{Breakpoint, Condition};
 pub use causes::{Causes, Entry, LIFE};
 pub use chart::{Chart, Column, Mark, Row};
-pub use checks::Findings;
-pub use command::{Change, Command, Direction, Field, Moment, Options, Pacing, Reach, Unit, View};
+pub use command::{Change, Command, Direction, Options, Pacing, Reach, Unit, View};
 pub use compare::{Difference, Parting};
 pub use handle::Debugger;
-pub use lists::{EntityRow, TaskRow, Turn};
 pub use look::MOST_ENTITIES_TRACED_LIVE;
-pub use snapshot::{Activity, Drawing, Event, FrameRecord, GhostKind, Inspected, Snapshot};
+pub use snapshot::{
+    Activity, Drawing, EntityRow, Event, Findings, FrameRecord, GhostKind, Inspected, Snapshot, TaskRow, Turn,
+};

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::causes::Seen;
 use super::compare::Parting;
-use super::{Causes, Change, Chart, Difference, EntityRow, Field, Findings, Moment, TaskRow};
-use crate::check::Progress;
+use super::{Causes, Change, Chart, Difference, Field, Moment};
+use crate::check::{Finding, Progress, Report};
 use crate::error::Error;
 use crate::history::History;
 use crate::scene::Edit;
@@ -96,6 +96,42 @@ pub struct Entities {
     pub first_row: usize,
     pub rows: Vec<EntityRow>,
     pub selected_row: Option<usize>,
+}
+
+/// Where something stands in the frame that is under way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    /// No frame is under way, or it has no call in it.
+    #[default]
+    None,
+    Waiting,
+    Ran,
+    Next,
+}
+
+pub struct TaskRow {
+    pub info: TaskInfo,
+    /// In the last whole frame, if it ran.
+    pub cost: Option<Duration>,
+    /// Only the order of adding puts it before or after a neighbour.
+    pub tied: bool,
+    pub turn: Turn,
+}
+
+pub struct EntityRow {
+    pub info: EntityInfo,
+    pub turn: Turn,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// Of every stretch checked since the last edit, most serious first.
+    pub list: Vec<Finding>,
+    /// The last report, for what it says was tried.
+    pub report: Option<Arc<Report>>,
+    pub error: Option<Error>,
+    /// The game has been edited since.
+    pub outdated: bool,
 }
 
 /// The selected entity or task.

@@ -381,6 +381,47 @@ impl Game {
     }
 }
 
+/// The flight recorder.
+impl Game {
+    /// From now on keeps the last five minutes, within about 64 MB, and writes them to `path` if a frame fails, if a
+    /// panic unwinds through the game's owner, or on [`save_recording`](Self::save_recording).
+    ///
+    /// The file opens wherever a scene does. It holds dts, input and changes, not states, so it is small.
+    ///
+    /// ```no_run
+    /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
+    /// game.record("last-run.ron");
+    /// # let f9_pressed = true;
+    /// if f9_pressed {
+    ///     game.save_recording()?;
+    /// }
+    /// # Ok::<(), tickscope::Error>(())
+    /// ```
+    pub fn record(&mut self, path: impl AsRef<Path>) {
+        self.recorder = Some(Recorder::new(self.recorder.take(), &self.world, path.as_ref()));
+    }
+
+    /// Writes what the recorder holds. It goes on recording.
+    ///
+    /// # Errors
+    /// If [`record`](Self::record) was not called, or the file cannot be written. The old file is then unchanged.
+    pub fn save_recording(&self) -> Result<()> {
+        self.check_whole()?;
+        let recorder =
+            self.recorder.as_ref().ok_or_else(|| Error::input("nothing is recorded; call `Game::record` first"))?;
+        recorder.write(&self.scene, &self.world, None)
+    }
+}
+
+impl Drop for Game {
+    fn drop(&mut self) {
+        if let Some(recorder) = self.recorder.as_ref().filter(|recorder| std::thread::panicking() && !recorder.written)
+        {
+            recorder.write_last_words(&self.scene, &self.world, None);
+        }
+    }
+}
+
 impl fmt::Debug for Game {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Game")

@@ -5,13 +5,22 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::About;
 use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers, is_default};
 use crate::value::{Mismatch, Name, Value, from_value, to_value};
 use crate::words;
 
 /// Of scenes, saves, recordings and layouts.
 pub const VERSION: u32 = 1;
+
+/// The parts of a scene that are not state.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct About {
+    pub name: Name,
+    pub text: Name,
+    pub helpers: Name,
+    pub scripts: BTreeMap<Name, Name>,
+    pub allow: Vec<Allow>,
+}
 
 /// The kinds of fault that `check` finds, most serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

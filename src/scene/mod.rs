@@ -9,13 +9,12 @@ mod splice;
 #[cfg(all(test, feature = "script"))]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use edit::Edit;
-pub use format::{Allow, FindingKind, VERSION, check_version};
+pub use format::{About, Allow, FindingKind, VERSION, check_version};
 pub use source::Source;
 
 use crate::error::{Error, Result};
@@ -49,16 +48,6 @@ pub struct Scene {
     pub(crate) kinds: Kinds,
     /// The text that it was read from, which saving changes as little as it can.
     pub(crate) source: Option<Arc<Source>>,
-}
-
-/// The parts of a scene that are not state.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct About {
-    pub name: Name,
-    pub text: Name,
-    pub helpers: Name,
-    pub scripts: BTreeMap<Name, Name>,
-    pub allow: Vec<Allow>,
 }
 
 impl Scene {

@@ -1,0 +1,31 @@
+//! How a command ends.
+
+use std::io;
+use std::path::Path;
+
+use crate::error::Error;
+
+pub const FINDINGS_OR_FAILURE: u8 = 1;
+pub const BAD_INPUT: u8 = 2;
+
+/// Why a command stopped.
+pub enum Stop {
+    Failed(Error),
+    /// Whoever read the output has had enough, as `head` does.
+    PipeClosed,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(cause: io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Self::Failed(Error::io("write", Path::new("the output"), cause)),
+        }
+    }
+}

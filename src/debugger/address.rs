@@ -1,0 +1,62 @@
+//! Where in a run, and where in the state.
+
+use std::fmt;
+
+use crate::sim::World;
+use crate::value::{Name, Value, join};
+
+/// A place in a run: `frame` has ended, and so many calls of the next one have been made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub frame: u64,
+    pub calls: usize,
+}
+
+impl Moment {
+    pub fn end_of(frame: u64) -> Self {
+        Self { frame, calls: 0 }
+    }
+
+    /// Just before call number `index` of `frame`.
+    pub fn before_call(frame: u64, index: usize) -> Self {
+        Self { frame: frame.saturating_sub(1), calls: index }
+    }
+
+    pub fn after_call(frame: u64, index: usize) -> Self {
+        Self::before_call(frame, index + 1)
+    }
+
+    /// The frame that is under way, or else the one that has just ended.
+    pub fn shown_frame(self) -> u64 {
+        self.frame + u64::from(self.calls > 0)
+    }
+}
+
+/// A part of an entity's or a task's state. The empty path is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Field {
+    pub owner: Name,
+    pub path: Name,
+}
+
+impl Field {
+    pub fn new(owner: &str, path: &str) -> Self {
+        Self { owner: owner.into(), path: path.into() }
+    }
+
+    /// From an address such as `player.pos.x`.
+    pub fn parse(address: &str) -> Self {
+        let (owner, path) = address.split_once('.').unwrap_or((address, ""));
+        Self::new(owner.trim(), path.trim())
+    }
+
+    pub(super) fn state_of_owner(&self, world: &World) -> Option<Value> {
+        world.state(world.named(&self.owner)?)
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(&self.owner, &self.path))
+    }
+}
