@@ -4,37 +4,21 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{DecoderResult, Encoding};
+
 use crate::error::{Error, Place, Result};
 use crate::{limits, words};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Encoding {
-    #[default]
-    Utf8,
-    Utf8WithMark,
-    Utf16 {
-        big_endian: bool,
-    },
-}
-
-/// How a file was saved, so that it can be saved the same way again.
+/// The line ends that a file was saved with, so that saving it again keeps them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spelling {
-    encoding: Encoding,
     crlf: bool,
 }
 
 impl Spelling {
+    /// As UTF-8, without a byte order mark.
     pub fn encode(self, text: &str) -> Vec<u8> {
-        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        match self.encoding {
-            Encoding::Utf8 => text.into_bytes(),
-            Encoding::Utf8WithMark => format!("\u{feff}{text}").into_bytes(),
-            Encoding::Utf16 { big_endian } => std::iter::once(0xfeff)
-                .chain(text.encode_utf16())
-                .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
-                .collect(),
-        }
+        if self.crlf { text.replace('\n', "\r\n").into() } else { text.into() }
     }
 }
 
@@ -53,25 +37,12 @@ impl Decoded {
 }
 
 pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
-    let utf16 = |big_endian: bool| Encoding::Utf16 { big_endian };
-    let (encoding, body) = match bytes {
-        [0xef, 0xbb, 0xbf, body @ ..] => (Encoding::Utf8WithMark, body),
-        [0xff, 0xfe, body @ ..] => (utf16(false), body),
-        [0xfe, 0xff, body @ ..] => (utf16(true), body),
-        [1..=255, 0, _, 0, ..] => (utf16(false), bytes),
-        [0, 1..=255, 0, ..] => (utf16(true), bytes),
-        _ => (Encoding::Utf8, bytes),
-    };
-    let (mut text, whole) = if let Encoding::Utf16 { big_endian } = encoding {
-        let (pairs, odd) = body.as_chunks();
-        let units = pairs.iter().copied().map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
-        let text: String = char::decode_utf16(units).map_while(Result::ok).collect();
-        let whole = odd.is_empty() && text.encode_utf16().count() == pairs.len();
-        (text, whole)
-    } else {
-        let valid = body.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        (valid.to_owned(), valid.len() == body.len())
-    };
+    let unmarked = if matches!(bytes, [1..=255, 0, _, 0, ..]) { encoding_rs::UTF_16LE } else { encoding_rs::UTF_8 };
+    // A byte order mark overrides that. Unlike `Encoding::decode`, this stops at bad bytes and does not replace them.
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((unmarked, 0));
+    let (mut decoder, body) = (encoding.new_decoder_without_bom_handling(), &bytes[mark..]);
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(body.len()).unwrap_or(0));
+    let whole = decoder.decode_to_string_without_replacement(body, &mut text, true).0 == DecoderResult::InputEmpty;
     let crlf = text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -84,7 +55,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
             text.len(),
         ))
     });
-    Decoded { text, spelling: Spelling { encoding, crlf }, damage }
+    Decoded { text, spelling: Spelling { crlf }, damage }
 }
 
 pub fn read(path: &Path) -> Result<Decoded> {

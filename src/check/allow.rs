@@ -6,21 +6,8 @@ use crate::sim::{Call, Party};
 
 /// `*` matches any text and `?` any one character.
 fn glob(pattern: &str, text: &str) -> bool {
-    if !pattern.contains(['*', '?']) {
-        return pattern == text;
-    }
-    let (pattern, text): (Vec<char>, Vec<char>) = (pattern.chars().collect(), text.chars().collect());
-    // On a mismatch, the last star takes one more character.
-    let (mut p, mut t, mut star) = (0, 0, None);
-    while t < text.len() {
-        match (pattern.get(p), star) {
-            (Some('*'), _) => (star, p) = (Some((p, t)), p + 1),
-            (Some(c), _) if *c == '?' || *c == text[t] => (p, t) = (p + 1, t + 1),
-            (_, Some((at, from))) => (star, p, t) = (Some((at, from + 1)), at + 1, from + 1),
-            (_, None) => return false,
-        }
-    }
-    pattern[p..].iter().all(|c| *c == '*')
+    // A survey asks for every pair of calls, so a plain name is spared the allocation.
+    if pattern.contains(['*', '?']) { wildmatch::WildMatch::new(pattern).matches(text) } else { pattern == text }
 }
 
 /// A declared name also stands for its copies and for what it spawns, whose names begin with it.

@@ -112,15 +112,12 @@ fn faults_give_the_place_and_the_cause_and_spare_the_output() {
 }
 
 #[test]
-fn a_fix_keeps_the_files_encoding_and_line_ends() {
+fn a_fix_writes_utf8_and_keeps_the_files_line_ends() {
     let scratch = Scratch::new();
-    let text = format!(
-        "\u{feff}{}",
-        read(&crate::support::project("tests/contract/scenes/camera_lag.ron")).replace('\n', "\r\n")
-    );
-    let scene = scratch.file("s.ron", utf16(&text, u16::to_le_bytes));
+    let text = read(&crate::support::project("tests/contract/scenes/camera_lag.ron")).replace('\n', "\r\n");
+    let scene = scratch.file("s.ron", utf16(&format!("\u{feff}{text}"), u16::to_le_bytes));
     assert_eq!(call("check", &scene, "--fix", &[&scene]).status, 1);
-    assert_eq!(std::fs::read(&scene).unwrap(), utf16(&text.replace("sort: 8", "sort: 11"), u16::to_le_bytes));
+    assert_eq!(read(&scene), text.replace("sort: 8", "sort: 11"));
 }
 
 #[test]
