@@ -7,34 +7,16 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Place, Result};
 use crate::{limits, words};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Encoding {
-    #[default]
-    Utf8,
-    Utf8WithMark,
-    Utf16 {
-        big_endian: bool,
-    },
-}
-
-/// How a file was saved, so that it can be saved the same way again.
+/// The line ends that a file was saved with, so that saving it again keeps them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spelling {
-    encoding: Encoding,
     crlf: bool,
 }
 
 impl Spelling {
+    /// As UTF-8, without a byte order mark.
     pub fn encode(self, text: &str) -> Vec<u8> {
-        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        match self.encoding {
-            Encoding::Utf8 => text.into_bytes(),
-            Encoding::Utf8WithMark => format!("\u{feff}{text}").into_bytes(),
-            Encoding::Utf16 { big_endian } => std::iter::once(0xfeff)
-                .chain(text.encode_utf16())
-                .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
-                .collect(),
-        }
+        if self.crlf { text.replace('\n', "\r\n").into() } else { text.into() }
     }
 }
 
@@ -53,38 +35,22 @@ impl Decoded {
 }
 
 pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
-    let utf16 = |big_endian: bool| Encoding::Utf16 { big_endian };
-    let (encoding, body) = match bytes {
-        [0xef, 0xbb, 0xbf, body @ ..] => (Encoding::Utf8WithMark, body),
-        [0xff, 0xfe, body @ ..] => (utf16(false), body),
-        [0xfe, 0xff, body @ ..] => (utf16(true), body),
-        [1..=255, 0, _, 0, ..] => (utf16(false), bytes),
-        [0, 1..=255, 0, ..] => (utf16(true), bytes),
-        _ => (Encoding::Utf8, bytes),
-    };
-    let (mut text, whole) = if let Encoding::Utf16 { big_endian } = encoding {
-        let (pairs, odd) = body.as_chunks();
-        let units = pairs.iter().copied().map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
-        let text: String = char::decode_utf16(units).map_while(Result::ok).collect();
-        let whole = odd.is_empty() && text.encode_utf16().count() == pairs.len();
-        (text, whole)
-    } else {
-        let valid = body.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        (valid.to_owned(), valid.len() == body.len())
-    };
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+    // Bad bytes have become U+FFFD, and nothing from there on is trusted.
+    let mut text = if damaged { text.split('\u{fffd}').next().unwrap_or_default().into() } else { text.into_owned() };
     let crlf = text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
-    let damage = (!whole).then(|| {
-        let advice = if body.contains(&0) { "this is not a text file" } else { "save the file as UTF-8" };
+    let damage = damaged.then(|| {
+        let advice = if bytes.contains(&0) { "this is not a text file" } else { "save the file as UTF-8" };
         Error::input(format!("the bytes here are not UTF-8 or UTF-16; {advice}")).at(Place::of(
             &name.into(),
             &text,
             text.len(),
         ))
     });
-    Decoded { text, spelling: Spelling { encoding, crlf }, damage }
+    Decoded { text, spelling: Spelling { crlf }, damage }
 }
 
 pub fn read(path: &Path) -> Result<Decoded> {

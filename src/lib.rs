@@ -22,9 +22,6 @@
 //! | `cli` | `tickscope::main`, with `run`, `trace`, `why` and `check` |
 //! | `editor` | The editor window; implies `cli` |
 
-// Much of the inside exists for the editor, the commands and scripts, and is checked for dead code with them on.
-#![cfg_attr(not(all(feature = "editor", feature = "script")), allow(dead_code, unused_imports))]
-
 // Each module uses only those above it.
 mod limits;
 mod words;
