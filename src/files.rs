@@ -86,6 +86,7 @@ fn nearest_file(path: &Path) -> Option<PathBuf> {
 }
 
 /// Whether two paths lead to one file, which need not exist yet. A device is no file.
+#[cfg(feature = "cli")]
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let whole = |path: &Path| {
         fs::canonicalize(path).ok().or_else(|| Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?)))

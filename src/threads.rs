@@ -1,6 +1,6 @@
 //! Threads for game code, with room for the deepest script that the limits allow.
 
-use std::thread::{self, Builder};
+use std::thread::Builder;
 
 pub fn builder(name: &str) -> Builder {
     const STACK_BYTES: usize = 64 << 20;
@@ -8,11 +8,12 @@ pub fn builder(name: &str) -> Builder {
 }
 
 /// Runs `work` on a thread of its own and waits for it; or on this one, if none can be started.
+#[cfg(feature = "cli")]
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let mut work = Some(work);
     let mut take_and_run = || work.take().map(|work| work());
-    let joined = thread::scope(|scope| {
-        builder("tickscope").spawn_scoped(scope, &mut take_and_run).map(thread::ScopedJoinHandle::join)
+    let joined = std::thread::scope(|scope| {
+        builder("tickscope").spawn_scoped(scope, &mut take_and_run).map(std::thread::ScopedJoinHandle::join)
     });
     match joined {
         Ok(Err(panic)) => std::panic::resume_unwind(panic),

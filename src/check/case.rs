@@ -61,11 +61,13 @@ pub struct Progress {
 
 impl Progress {
     /// From 0 to 1.
+    #[cfg(feature = "cli")]
     pub fn fraction(&self) -> f32 {
         self.thousandths.load(Ordering::Relaxed).min(1000) as f32 / 1000.0
     }
 
     /// Makes the check return soon, with a report that means nothing.
+    #[cfg(feature = "editor")]
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::{Error, Place};
-use crate::scene::{Allow, Edit, FindingKind};
+use crate::scene::{Edit, FindingKind};
 use crate::sim::Party;
 use crate::value::Name;
 use crate::words;
@@ -114,13 +114,14 @@ impl Finding {
     }
 
     /// The entry that declares this finding intended. Spawned entities and copies go by their kind.
-    pub(crate) fn allow(&self, why: &str) -> Allow {
+    #[cfg(feature = "editor")]
+    pub(crate) fn allow(&self, why: &str) -> crate::scene::Allow {
         let lasting = |(name, kind): (&Name, &Name)| {
             if name.contains('#') && !kind.is_empty() { kind.clone() } else { name.clone() }
         };
         let mut names: Vec<Name> = self.names.iter().zip(&self.kinds).take(2).map(lasting).collect();
         names.dedup();
-        Allow { finding: self.kind, names, why: why.into() }
+        crate::scene::Allow { finding: self.kind, names, why: why.into() }
     }
 }
 

@@ -157,6 +157,7 @@ pub fn examine(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
 /// `case` with every confirmed fix made, and those fixes. `report` is its own.
 ///
 /// One fix can cure, uncover or undo another, so they are made one at a time, with a new check after each.
+#[cfg(feature = "cli")]
 pub fn fix_all(case: &Case, report: &Report, threads: usize, progress: &Progress) -> Result<(Case, Vec<Fix>)> {
     const MOST: usize = 24;
     let (mut case, mut report, mut made) = (case.clone(), report.clone(), Vec::new());

@@ -1,6 +1,5 @@
 //! A journal's edits by game time, so that they can be played at another pace.
 
-use crate::error::Result;
 use crate::scene::Edit;
 use crate::sim::{Flicks, InputEvent, World};
 
@@ -14,7 +13,8 @@ pub struct Cues {
 
 impl Cues {
     /// Finds the times by replaying the journal from `start`, whose own edits have been applied.
-    pub fn of(journal: &Journal, start: &World) -> Result<Self> {
+    #[cfg(feature = "cli")]
+    pub fn of(journal: &Journal, start: &World) -> crate::error::Result<Self> {
         let (mut cues, mut world) = (Self::default(), start.clone());
         while journal.replay(&mut world, None)? {
             cues.note(journal, &world);

@@ -4,16 +4,20 @@ mod cues;
 mod journal;
 mod keyframes;
 mod recording;
+#[cfg(feature = "cli")]
 mod why;
 
 pub use cues::Cues;
 pub use journal::Journal;
-pub use recording::{Checkpoint, Opened, Recording, Verifier, open, open_text};
+#[cfg(feature = "editor")]
+pub use recording::open_text;
+pub use recording::{Checkpoint, Opened, Recording, Verifier, open};
+#[cfg(feature = "cli")]
 pub use why::{Cause, Happening};
 
 use crate::error::Result;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Call, Flicks, Probe, World, guarded};
+use crate::sim::{Flicks, Probe, World, guarded};
 use keyframes::{Keyframes, Thinning};
 
 /// Everything needed to reach any held frame again.
@@ -32,6 +36,7 @@ pub struct History {
 }
 
 /// It draws, and tells the same beacon which call is running.
+#[cfg(feature = "editor")]
 fn copy_to_look_at(world: &World) -> World {
     let mut copy = world.clone();
     copy.set_drawing(true);
@@ -51,10 +56,12 @@ impl History {
     }
 
     /// Keeps every frame: only its keyframes give way to the budget.
+    #[cfg(feature = "cli")]
     pub fn unforgetting(world: &World, budget: usize) -> Self {
         Self { forgets: false, ..Self::new(world, budget) }
     }
 
+    #[cfg(feature = "editor")]
     pub fn journal(&self) -> &Journal {
         &self.journal
     }
@@ -73,10 +80,12 @@ impl History {
     }
 
     /// The frame that a seek to `frame` replays from.
+    #[cfg(feature = "editor")]
     pub fn keyframe_for(&self, frame: u64) -> u64 {
         self.keyframes.at_or_before(frame)
     }
 
+    #[cfg(feature = "editor")]
     pub fn budget(&self) -> usize {
         self.budget
     }
@@ -87,6 +96,7 @@ impl History {
     }
 
     /// `now` is the live world's frame, which is never forgotten.
+    #[cfg(feature = "editor")]
     pub fn set_budget(&mut self, budget: usize, now: u64) {
         self.budget = budget;
         self.trim(now);
@@ -113,12 +123,14 @@ impl History {
     }
 
     /// Records a frame after the last one without running it.
+    #[cfg(feature = "editor")]
     pub fn extend(&mut self, real_dt: Flicks) {
         self.journal.push(real_dt);
     }
 
     /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
     /// If it fails, the world is put back. `probe` must not stop the frame.
+    #[cfg(feature = "editor")]
     pub fn replay(&mut self, world: &mut World, probe: Option<&mut Probe>) -> Result<bool> {
         let Some(real_dt) = self.journal.real_dt(world.frame() + 1) else { return Ok(false) };
         self.run_or_roll_back(world, real_dt, probe)?;
@@ -159,6 +171,7 @@ impl History {
     }
 
     /// Takes back the last edit after `frame` that equals `edit`. The caller must then [`reload`](Self::reload).
+    #[cfg(feature = "editor")]
     pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
         let removed = self.journal.remove_edit(frame, edit);
         if removed {
@@ -175,6 +188,7 @@ impl History {
 
     /// Brings the live world to `frame`, or as near as is held. Its watchers stay, and see only the last frame run.
     /// If a frame on the way fails, the world is left just before it.
+    #[cfg(feature = "editor")]
     pub fn seek(&mut self, world: &mut World, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         if world.frame() > frame || world.frame() < self.keyframes.at_or_before(frame) {
@@ -184,12 +198,14 @@ impl History {
     }
 
     /// The same as a seek, without trusting what the world holds now.
+    #[cfg(feature = "editor")]
     pub fn reload(&mut self, world: &mut World, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         self.restore(world, frame);
         self.replay_to(world, frame)
     }
 
+    #[cfg(feature = "editor")]
     fn replay_to(&mut self, world: &mut World, frame: u64) -> Result<()> {
         if world.frame() + 1 < frame {
             let watch = std::mem::take(world.watch_mut());
@@ -220,6 +236,7 @@ impl History {
     }
 
     /// A new world at `frame`, or as near as is held.
+    #[cfg(feature = "cli")]
     pub fn world_at(&self, frame: u64) -> Result<World> {
         let mut world = World::default();
         self.restore_and_replay(&mut world, frame.clamp(self.first(), self.last()))?;
@@ -228,7 +245,8 @@ impl History {
 
     /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
     /// Drawing is on, so that `render` shows what it reads.
-    pub fn trace(&self, before: &World) -> (Vec<Call>, Result<()>) {
+    #[cfg(feature = "editor")]
+    pub fn trace(&self, before: &World) -> (Vec<crate::sim::Call>, Result<()>) {
         let (mut world, mut probe) = (copy_to_look_at(before), Probe::recording());
         let real_dt = self.journal.real_dt(before.frame() + 1);
         let outcome = real_dt.map_or(Ok(()), |real_dt| world.step_probed(real_dt, &mut probe));
@@ -236,6 +254,7 @@ impl History {
     }
 
     /// The recorded frame after `before`, stopped once `calls` calls have been made. It is only for looking at.
+    #[cfg(feature = "editor")]
     pub fn view_within(&self, before: &World, calls: usize) -> Result<World> {
         let mut world = copy_to_look_at(before);
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {

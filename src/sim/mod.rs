@@ -22,14 +22,17 @@ mod save;
 
 mod host;
 
-pub use host::{EntityInfo, TaskInfo};
-pub use observe::{
-    Beacon, Call, Canvas, Color, FrameStats, Life, Line, LogLine, Party, Probe, Read, Shape, Source, TaskCost, Write,
-    guarded,
-};
+pub use observe::{Call, Canvas, Color, Life, Line, Party, Probe, Read, Shape, Source, Write, guarded};
 pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Hook, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
     Action, Clock, Flicks, InputEvent, POINTER_AXES, Pace, SECOND, Tier, TierDt, TierTimer, Tiers, as_seconds,
     checked_seconds, flicks, period, seconds,
 };
-pub use world::{Catalog, Cx, Entity, Kind, Kinds, Script, Task, World, short_type_name};
+#[cfg(feature = "script")]
+pub use world::Script;
+pub use world::{Catalog, Cx, Entity, Kind, Kinds, Task, World, short_type_name};
+#[cfg(feature = "editor")]
+pub use {
+    host::{EntityInfo, TaskInfo},
+    observe::{Beacon, FrameStats, LogLine},
+};

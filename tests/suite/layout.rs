@@ -20,7 +20,7 @@ fn sources(path: &Path) -> Vec<PathBuf> {
 
 /// The paths from the crate's root that `text` names, as the module `module` would resolve them.
 fn paths_named(text: &str, module: &[&str]) -> Vec<String> {
-    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let code = text.split("\nmod tests {").next().unwrap();
     let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
     let words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)));
     let resolve = |word: &str| {

@@ -1,16 +1,15 @@
-//! Reading and writing fields by name, as scripts do.
+//! Reading fields by name, whatever the kind.
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
 use crate::sim::observe::{Line, Source};
-use crate::sim::spec::Hook;
 use crate::sim::tasks::Body;
-use crate::sim::world::{Column, Cx, Scripted, live, value_of};
+use crate::sim::world::{Column, Cx, Scripted, live};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
-fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
+pub(super) fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
     match state {
         Value::Struct(fields) => fields.iter().find(|(own, _)| own == name).map(|(_, value)| value),
         other => other.at(name),
@@ -74,13 +73,13 @@ impl Cx<'_> {
 
     /// The running task, if `id` is its own, or else an entity.
     #[inline]
-    fn holder(&self, id: EntityId) -> Result<Me> {
+    pub(super) fn holder(&self, id: EntityId) -> Result<Me> {
         if id == self.me() { Ok(self.me) } else { self.reachable(id).map(Me::Entity) }
     }
 
     /// Calls `look` with a state as the running code sees it, and whether that is the double buffer.
     #[inline]
-    fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, bool) -> T) -> Result<T> {
+    pub(super) fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, bool) -> T) -> Result<T> {
         match who {
             Me::Entity(position) => {
                 let (column, row, buffered) = self.locate(position);
@@ -117,80 +116,5 @@ impl Cx<'_> {
         let known: Vec<Name> = state.children().map(|(label, _)| label).collect();
         let hint = words::suggestion(name, known.iter().map(Name::as_str));
         Error::lookup(format!("`{}` has no field `{name}`{hint}", self.core.name_of(who)))
-    }
-
-    pub(crate) fn has_field(&self, id: EntityId, name: &str) -> Result<bool> {
-        self.with_state(self.holder(id)?, |state, _| field_of(state, name).is_some())
-    }
-
-    /// Assigns a top-level field. `make` is given the old value, and returns `None` if the new one is the same.
-    pub(crate) fn write_field(
-        &mut self,
-        id: EntityId,
-        name: &str,
-        line: Option<Line>,
-        make: impl FnOnce(Option<&Value>) -> Result<Option<Value>>,
-    ) -> Result<()> {
-        let who = self.holder(id)?;
-        let (new, old_bytes, buffered) = self.with_state(who, |state, buffered| {
-            let old = field_of(state, name);
-            (make(old), old.map_or(0, Value::bytes), buffered)
-        })?;
-        let new = new?;
-        if !buffered && self.core.cursor.timing().hook != Hook::Draw {
-            self.core.note_touch(who, name, line, || value_of(self.columns, self.core, who).unwrap_or_default());
-        }
-        let Some(new) = new else { return Ok(()) };
-        self.check_may_change("change state")?;
-        let assign = |state: &mut Value, new: Value| {
-            if let Value::Struct(fields) = state {
-                match fields.iter_mut().find(|(own, _)| own == name) {
-                    Some((_, value)) => *value = new,
-                    None => fields.push((name.into(), new)),
-                }
-            }
-        };
-        let new_bytes = new.bytes();
-        match who {
-            Me::Entity(position) if buffered => return Err(self.refuse_buffered_write(position)),
-            Me::Entity(position) => {
-                let (column, row) = live(self.columns, self.core, position);
-                let Some(cells) = column.cells::<Scripted>() else {
-                    let mut state = column.value(row)?;
-                    state.set(name, new);
-                    return Ok(column.set_value(row, &state)?);
-                };
-                assign(&mut cells[row].borrow_mut().0, new);
-            }
-            Me::Task(slot) if let Body::Scripted { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body => {
-                assign(state, new);
-            }
-            _ => {}
-        }
-        self.core.script_usage.resize(old_bytes, new_bytes)
-    }
-
-    /// `action` completes "`draw` cannot …".
-    pub(crate) fn check_may_change(&self, action: &str) -> Result<()> {
-        if self.me == Me::Host {
-            return Err(Error::game(format!("no game is running, so this cannot {action}")));
-        }
-        if self.core.cursor.timing().hook == Hook::Draw {
-            return Err(Error::game(format!("`draw` cannot {action}, since it runs only when somebody looks")));
-        }
-        Ok(())
-    }
-
-    /// A line of the running script.
-    #[inline]
-    pub(crate) fn script_line(&self, line: impl FnOnce() -> Option<usize>) -> Option<Line> {
-        if !self.core.is_probed() {
-            return None;
-        }
-        Some(Line::Script { kind: self.core.kind_of(self.me)?, line: line()? as u32 })
-    }
-
-    pub(crate) fn all(&self, kind: &str) -> Result<Vec<EntityId>> {
-        Ok(self.members_of(self.core.catalog.find(kind).map_err(Error::input)?).collect())
     }
 }

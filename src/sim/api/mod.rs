@@ -2,6 +2,8 @@
 //! `world` may.
 
 mod fields;
+#[cfg(feature = "script")]
+mod for_scripts;
 mod lookups;
 mod requests;
 mod time_and_input;

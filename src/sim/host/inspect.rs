@@ -1,7 +1,6 @@
 //! Reading a world from outside.
 
 use std::cell::Ref;
-use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, Place, Result};
@@ -37,18 +36,6 @@ pub struct TaskInfo {
     pub wakes_in: Option<Flicks>,
 }
 
-pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
-
-/// A part of the entity list.
-#[derive(Clone, Debug, Default)]
-pub struct Page {
-    pub rows: Vec<EntityInfo>,
-    /// How many rows there are on all pages.
-    pub total: usize,
-    /// The row of the entity that was asked for.
-    pub sought: Option<usize>,
-}
-
 impl World {
     pub fn frame(&self) -> u64 {
         self.core.state.timers.frame()
@@ -68,15 +55,6 @@ impl World {
 
     pub fn alpha(&self) -> f64 {
         self.core.alpha()
-    }
-
-    /// Since frame 0.
-    pub fn dropped_steps(&self) -> u64 {
-        self.core.state.timers.dropped_steps()
-    }
-
-    pub fn timer(&self, tier: Tier) -> Flicks {
-        self.core.state.timers.tiers()[tier as usize].timer
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {
@@ -118,51 +96,8 @@ impl World {
         (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(|position| self.entity_at(position))
     }
 
-    /// One page of the entities that `keep` accepts, given a name, a kind and a tier; or of all, without it.
-    pub fn page(&self, keep: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
-        let (roster, kinds) = (&self.core.state.roster, self.core.catalog.kinds());
-        let accepts = |keep: &EntityFilter, position: u32| {
-            let details = roster.details(position);
-            keep(&details.name, &kinds[roster.entry(position).kind as usize].name, details.tier)
-        };
-        let (mut page, sought) = (Page::default(), sought.and_then(|id| roster.position(id)));
-        for position in 0..roster.len() {
-            if roster.has(position, flag::GONE) || keep.is_some_and(|keep| !accepts(keep, position)) {
-                continue;
-            }
-            if rows.contains(&page.total) {
-                page.rows.push(self.entity_at(position));
-            }
-            if sought == Some(position) {
-                page.sought = Some(page.total);
-            }
-            page.total += 1;
-        }
-        page
-    }
-
-    /// How many living entities each tier has.
-    pub fn tier_sizes(&self) -> [usize; 3] {
-        let mut sizes = [0; 3];
-        for position in self.core.state.roster.positions() {
-            sizes[self.core.state.roster.details(position).tier as usize] += 1;
-        }
-        sizes
-    }
-
     pub fn living_name(&self, id: EntityId) -> Option<&str> {
         self.core.state.roster.living_name(id)
-    }
-
-    /// An entity's name, even if it is dead, unless that has been forgotten.
-    pub fn entity_name(&self, id: EntityId) -> Option<Name> {
-        self.core.state.roster.position(id).map(|position| self.core.state.roster.details(position).name.clone())
-    }
-
-    /// The entity of that name whose fields can be read, or else the first such task.
-    pub fn named(&self, name: &str) -> Option<EntityId> {
-        let entity = self.entity(self.core.state.roster.id_of(name)).filter(|entity| entity.party.name == name);
-        entity.map(|entity| entity.party.id).or_else(|| Some(self.task(name)?.party.id))
     }
 
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
@@ -173,7 +108,7 @@ impl World {
             .map(|position| self.entity_at(position))
     }
 
-    fn entity_at(&self, position: u32) -> EntityInfo {
+    pub(super) fn entity_at(&self, position: u32) -> EntityInfo {
         let (roster, details) = (&self.core.state.roster, self.core.state.roster.details(position));
         let dying = roster.has(position, flag::KILLED);
         EntityInfo {

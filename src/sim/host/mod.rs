@@ -2,5 +2,8 @@
 
 mod control;
 mod inspect;
+#[cfg(feature = "editor")]
+mod lists;
 
+#[cfg(feature = "editor")]
 pub use inspect::{EntityInfo, TaskInfo};

@@ -9,4 +9,6 @@ mod watch;
 pub use canvas::{Canvas, Color, Shape};
 pub use guard::guarded;
 pub use probe::{Call, Life, Line, Open, Party, Probe, Read, Source, Write};
-pub use watch::{Beacon, FrameStats, LogLine, TaskCost, Watch};
+#[cfg(feature = "editor")]
+pub use watch::Beacon;
+pub use watch::{FrameStats, LogLine, TaskCost, Watch};

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::sim::cursor::{FixedStep, Me, Timing};
 use crate::sim::spec::{Builtin, Flow, Hook};
-use crate::sim::time::{Flicks, Tier};
+use crate::sim::time::Tier;
 use crate::value::{EntityId, Name, Value, covers, mix};
 
 /// An entity or a task.
@@ -22,7 +22,11 @@ pub struct Party {
 /// Where in the game's code something happened. `World::place` gives the file and line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Line {
-    Script { kind: u32, line: u32 },
+    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
+    Script {
+        kind: u32,
+        line: u32,
+    },
     Rust(&'static Location<'static>),
 }
 
@@ -116,7 +120,8 @@ impl Call {
         self.timing.hook
     }
 
-    pub fn dt(&self) -> Flicks {
+    #[cfg(feature = "cli")]
+    pub fn dt(&self) -> crate::sim::Flicks {
         self.timing.dt
     }
 

@@ -27,6 +27,7 @@ impl std::fmt::Display for LogLine {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "editor"), expect(dead_code, reason = "only the editor has tasks timed"))]
 pub struct TaskCost {
     pub id: EntityId,
     pub name: Name,
@@ -70,6 +71,7 @@ impl Beacon {
         }
     }
 
+    #[cfg(feature = "editor")]
     fn load(words: &[AtomicU64; Self::WORDS]) -> String {
         let bytes = words.iter().flat_map(|word| word.load(Ordering::Relaxed).to_le_bytes());
         String::from_utf8_lossy(&bytes.take_while(|byte| *byte != 0).collect::<Vec<u8>>()).into_owned()
@@ -88,6 +90,7 @@ impl Beacon {
     }
 
     /// Naming entities has them called one at a time, which can cost more than their own code does.
+    #[cfg(feature = "editor")]
     pub fn set_names_entities(&self, on: bool) {
         self.tasks_only.store(!on, Ordering::Relaxed);
     }
@@ -98,11 +101,13 @@ impl Beacon {
     }
 
     /// Says that nothing is running.
+    #[cfg(feature = "editor")]
     pub fn clear(&self) {
         self.enter_task("");
     }
 
     /// The running task and entity; either is empty if there is none. Exact only once the call has stood still.
+    #[cfg(feature = "editor")]
     pub fn running(&self) -> (String, String) {
         (Self::load(&self.names[0]), Self::load(&self.names[1]))
     }

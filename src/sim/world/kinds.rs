@@ -131,6 +131,7 @@ type MakeTask = fn(&Value) -> Result<Box<dyn TaskState>, Mismatch>;
 pub enum Code {
     Entity(fn() -> Box<dyn Column>),
     Task(MakeTask),
+    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
     Script(Arc<dyn Script>),
 }
 
@@ -239,6 +240,7 @@ impl Catalog {
     }
 
     /// Replaces the script of that name, or adds one, which hides a Rust kind of that name.
+    #[cfg(feature = "script")]
     pub fn set_script(&mut self, name: &str, script: Arc<dyn Script>) {
         let kind = Kind::native::<Scripted>(name, Code::Script(script));
         match self.by_name.get(name) {

@@ -17,4 +17,6 @@ pub use column::{Column, Scripted};
 pub use kinds::{Catalog, Entity, Kind, Kinds, Script, Task, short_type_name};
 pub use parts::{Core, Cx, State, World};
 pub use rules::Rules;
-pub use values::{live, value_of};
+pub use values::live;
+#[cfg(feature = "script")]
+pub use values::value_of;

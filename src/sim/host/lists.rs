@@ -1,0 +1,75 @@
+//! What only the editor's panels ask of a world.
+
+use std::ops::Range;
+
+use super::inspect::EntityInfo;
+use crate::sim::entities::flag;
+use crate::sim::time::{Flicks, Tier};
+use crate::sim::world::World;
+use crate::value::{EntityId, Name};
+
+pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
+
+/// A part of the entity list.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub rows: Vec<EntityInfo>,
+    /// How many rows there are on all pages.
+    pub total: usize,
+    /// The row of the entity that was asked for.
+    pub sought: Option<usize>,
+}
+
+impl World {
+    /// One page of the entities that `keep` accepts, given a name, a kind and a tier; or of all, without it.
+    pub fn page(&self, keep: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
+        let (roster, kinds) = (&self.core.state.roster, self.core.catalog.kinds());
+        let accepts = |keep: &EntityFilter, position: u32| {
+            let details = roster.details(position);
+            keep(&details.name, &kinds[roster.entry(position).kind as usize].name, details.tier)
+        };
+        let (mut page, sought) = (Page::default(), sought.and_then(|id| roster.position(id)));
+        for position in 0..roster.len() {
+            if roster.has(position, flag::GONE) || keep.is_some_and(|keep| !accepts(keep, position)) {
+                continue;
+            }
+            if rows.contains(&page.total) {
+                page.rows.push(self.entity_at(position));
+            }
+            if sought == Some(position) {
+                page.sought = Some(page.total);
+            }
+            page.total += 1;
+        }
+        page
+    }
+
+    /// How many living entities each tier has.
+    pub fn tier_sizes(&self) -> [usize; 3] {
+        let mut sizes = [0; 3];
+        for position in self.core.state.roster.positions() {
+            sizes[self.core.state.roster.details(position).tier as usize] += 1;
+        }
+        sizes
+    }
+
+    /// An entity's name, even if it is dead, unless that has been forgotten.
+    pub fn entity_name(&self, id: EntityId) -> Option<Name> {
+        self.core.state.roster.position(id).map(|position| self.core.state.roster.details(position).name.clone())
+    }
+
+    /// The entity of that name whose fields can be read, or else the first such task.
+    pub fn named(&self, name: &str) -> Option<EntityId> {
+        let entity = self.entity(self.core.state.roster.id_of(name)).filter(|entity| entity.party.name == name);
+        entity.map(|entity| entity.party.id).or_else(|| Some(self.task(name)?.party.id))
+    }
+
+    /// Since frame 0.
+    pub fn dropped_steps(&self) -> u64 {
+        self.core.state.timers.dropped_steps()
+    }
+
+    pub fn timer(&self, tier: Tier) -> Flicks {
+        self.core.state.timers.tiers()[tier as usize].timer
+    }
+}
