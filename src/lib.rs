@@ -28,10 +28,14 @@ mod words;
 
 mod error;
 mod files;
+mod guard;
 mod threads;
 
 mod value;
 
+mod subject;
+
+mod check;
 mod sim;
 
 #[cfg(feature = "script")]
@@ -42,8 +46,8 @@ mod scene;
 
 mod history;
 
-mod check;
 mod game;
+mod played;
 
 #[cfg(feature = "editor")]
 mod debugger;
@@ -54,16 +58,18 @@ mod editor;
 #[cfg(feature = "cli")]
 mod cli;
 
-pub use check::{Finding, Report, assert_no_findings, check, check_file};
+pub use check::{Finding, FindingKind, Report};
 #[cfg(feature = "cli")]
 pub use cli::main;
 pub use error::{Error, ErrorKind};
 pub use game::{FrameLimiter, Game};
-pub use scene::{FindingKind, Scene};
+pub use played::{assert_no_findings, check, check_file};
+pub use scene::Scene;
 pub use sim::{
     Canvas, Clock, Color, Cx, Entity, EntityOptions, Flow, Kinds, Shape, Task, TaskOptions, Tier, TierDt, TierTimer,
     Tiers,
 };
+pub use subject::Untested;
 pub use value::EntityId;
 
 /// The README's example is compiled as a test, so that it stays true.

@@ -1,152 +1,192 @@
-//! `nondeterministic`: the run is played again, and again from saves, and must come out the same.
+//! `nondeterministic`: the play is replayed twice side by side, once through saves, and must come out the same.
 
-use super::baseline::{Baseline, Traced};
-use super::{Finding, compare, trial};
-use crate::error::Result;
-use crate::files::Spelling;
-use crate::scene::{FindingKind, Scene};
-use crate::sim::{Call, Life, World, Write};
+use rustc_hash::FxHashSet;
 
-/// How the second run began.
-#[derive(Clone, Copy)]
-enum Restart {
-    Replayed,
-    /// From the text of a save made at this frame.
-    Loaded(u64),
+use super::replay::{Context, Field, Key, Lab, compare};
+use super::report::{Finding, FindingKind, Verdicts};
+use super::survey::Taint;
+use crate::subject::{Call, Change, Failure, Flicks, Life, Look, SECOND, Untested, Write};
+use crate::value::Name;
+
+const STRETCH: u64 = 60;
+/// However large the state, it is saved this often, so that what a save loses need matter no longer to be caught.
+const LONGEST_UNSAVED: Flicks = SECOND / 4;
+
+#[derive(Default)]
+struct Found {
+    /// Each with the code that it blames.
+    findings: Vec<(Name, Finding)>,
+    unstable: FxHashSet<Key>,
+    /// Whether a save has been through its text.
+    has_saved_text: bool,
 }
 
-pub fn check(baseline: &Baseline) -> Option<Finding> {
-    /// A hash map that is loaded anew may by chance keep its order, so small games get more saves.
-    const SMALL: usize = 100_000;
-    let frames = baseline.frames() as u64;
-    let shares: &[u64] =
-        if baseline.entities * baseline.frames() <= SMALL { &[0, 3, 10, 21, 35, 50, 67, 85] } else { &[15, 70] };
-    let saves = shares.iter().map(|share| Restart::Loaded(baseline.first + frames * share / 100));
-    let restarts: Vec<Restart> = [Restart::Replayed].into_iter().chain(saves).collect();
-    restarts.iter().enumerate().find_map(|(nth, restart)| {
-        baseline.progress.advance(100, nth, restarts.len());
-        rerun(baseline, *restart)
-    })
+/// Also returns the fields that differ from one plain replay to the next. A fault that only a save brings out leaves
+/// replays alike, and withholds nothing.
+pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
+    let (lab, mut found) = (context.lab(0.15), Found::default());
+    let visited = lab.stretches(STRETCH, |start, end| {
+        let mut through_saves = Found { has_saved_text: found.has_saved_text, ..Found::default() };
+        through_saves.compare(&lab, start, end, true);
+        found.has_saved_text = through_saves.has_saved_text;
+        if !through_saves.findings.is_empty() {
+            found.compare(&lab, start, end, false);
+            through_saves.findings.into_iter().for_each(|(group, finding)| found.add(group, || finding));
+        }
+    });
+    let mut verdicts =
+        Verdicts { findings: found.findings.into_iter().map(|(_, finding)| finding).collect(), ..Verdicts::default() };
+    let mut withheld: Vec<String> =
+        found.unstable.iter().map(|(group, path)| format!("`{}`", crate::value::join(group, path))).collect();
+    withheld.sort();
+    verdicts.untested.extend(
+        withheld
+            .into_iter()
+            .map(|field| Untested::new(field, "it differs in every replay, so verdicts on it are withheld")),
+    );
+    if visited < context.play.frames() {
+        verdicts.notes.push(format!("Determinism was tested on {visited} of the frames, spread over the play."));
+    }
+    (verdicts, found.unstable)
 }
 
-fn through_a_save(scene: &Scene, world: &World) -> Result<World> {
-    let text = scene.with_state_of(world)?.to_text()?;
-    Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()
-}
+impl Found {
+    fn add(&mut self, group: Name, finding: impl FnOnce() -> Finding) {
+        if self.findings.iter().all(|(known, _)| *known != group) {
+            self.findings.push((group, finding()));
+        }
+    }
 
-fn rerun(baseline: &Baseline, restart: Restart) -> Option<Finding> {
-    let original = baseline.world(if let Restart::Loaded(frame) = restart { frame } else { baseline.first });
-    let start = match restart {
-        Restart::Replayed => original.clone(),
-        Restart::Loaded(frame) => match through_a_save(baseline.scene, &original) {
-            Ok(world) => world,
-            Err(error) => return Some(unloadable(frame, &error)),
-        },
-    };
-    let mut world = start.clone();
-    let differs = baseline.digests.iter().filter(|(frame, _)| *frame > start.frame()).find(|(frame, digest)| {
-        while world.frame() < *frame && !baseline.progress.is_cancelled() {
-            if baseline.journal.replay(&mut world, None) != Ok(true) {
-                return true;
+    fn compare(&mut self, lab: &Lab, start: u64, end: u64, saves: bool) -> Option<()> {
+        /// A larger game goes through the text of a save only state by state.
+        const LARGEST_SAVED_WHOLE: u64 = 2_000_000;
+        let (mut one, mut other, mut taint) = (lab.run(start, None)?, lab.run(start, None)?, Taint::default());
+        let (mut saved, mut last_save, mut due, mut save_work) = (start, None::<Flicks>, 0, 0);
+        for frame in start + 1..=end {
+            let is_due =
+                saves && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
+            let is_small = lab.focus.one_in.is_empty() && (1..LARGEST_SAVED_WHOLE).contains(&save_work);
+            let as_text =
+                is_due && is_small && frame > (start + end) / 2 && !std::mem::replace(&mut self.has_saved_text, true);
+            let change = is_due.then_some(if as_text { Change::SaveAndLoad } else { Change::Reload });
+            let before = [one.work(), other.work()];
+            let (usual, again) =
+                (one.step(None, &[], Look::Calls)?, other.attempt(None, change.as_slice(), Look::Calls));
+            if is_due {
+                save_work = (other.work() - before[1]).saturating_sub(one.work() - before[0]).max(1);
+                (saved, last_save, due) = (frame - 1, Some(lab.play.clock_at(frame - 1)), before[0] + save_work);
+            }
+            let when = When(saves.then_some(saved));
+            for (first, second) in
+                usual.calls.iter().zip(&again.calls).filter(|(first, second)| !is_same(first, second))
+            {
+                if first.id() != second.id() {
+                    return None;
+                }
+                let writes: Vec<&Write> = lone_writes(first, second).chain(lone_writes(second, first)).collect();
+                if !taint.reaches(first) {
+                    self.add(first.actor().group().clone(), || {
+                        when.differing_call(lab, frame, first, second, writes.first().copied())
+                    });
+                }
+                taint.spread(first);
+                taint.spread(second);
+                self.unstable.extend(writes.iter().map(|write| write.key()));
+            }
+            if let Some(failure) = again.failure {
+                let group = failure.party.as_ref().map(|party| party.group().clone()).unwrap_or_default();
+                if taint.is_empty() {
+                    self.add(group, || when.failure(frame, &failure));
+                }
+                return None;
             }
         }
-        !baseline.progress.is_cancelled() && world.digest() != *digest
-    })?;
-    let mut finding = locate(baseline, original, start, differs.0).unwrap_or_else(|| {
-        Finding::new(FindingKind::Nondeterministic, differs.0, format!("frame {} ends differently", differs.0))
-    });
-    let (when, causes) = match restart {
-        Restart::Replayed => (
-            "when it is played again".to_owned(),
-            "a static or shared variable, a wall clock, another random generator, or a hash map's order",
-        ),
-        Restart::Loaded(frame) => {
-            (format!("after a save at frame {frame} is loaded"), "a field that serde skips, or a hash map's order")
+        // The first run of all is in the keyframes. It alone shows a clock that both replays read at the same moment.
+        let (ended, kept) = (one.states(), lab.run(end, None).filter(|_| lab.focus.bystanders.is_empty()));
+        let others = [(Some(other.states()), saves.then_some(saved)), (kept.map(|kept| kept.states()), None)];
+        for (states, saved) in others.iter().filter(|_| taint.is_empty()) {
+            let difference = states.as_ref().and_then(|states| compare::unequal_fields(&ended, states).next());
+            if let Some(difference) = difference {
+                self.add(difference.field.owner.group().clone(), || When(*saved).differing_state(end, &difference));
+            }
         }
-    };
-    finding.message = format!("{} {when}", finding.message);
-    finding.advice =
-        format!("look for {causes}; keep all state in serde fields, and iterate over a `BTreeMap` or a `Vec`");
-    Some(finding)
-}
-
-fn unloadable(frame: u64, error: &crate::Error) -> Finding {
-    let mut finding =
-        Finding::new(FindingKind::Nondeterministic, frame, format!("a save made at frame {frame} does not load again"));
-    finding.details.push(error.message().into());
-    finding.advice = "make each kind's `Deserialize` read what its `Serialize` writes".into();
-    finding
-}
-
-/// Runs the two side by side, and names the first call that does something else.
-fn locate(baseline: &Baseline, mut one: World, mut other: World, until: u64) -> Option<Finding> {
-    if let Some(difference) = compare::differing_fields(&one, &other).next() {
-        let mut finding = Finding::new(
-            FindingKind::Nondeterministic,
-            one.frame(),
-            format!("`{}` is not the same", difference.field()),
-        );
-        finding.involve([&difference.owner]);
-        finding.details.push(format!("Once loaded, {}.", difference.sentence()));
-        finding.field = Some(difference.field());
-        return Some(finding);
+        Some(())
     }
-    while one.frame() < until {
-        let real_dt = baseline.journal.real_dt(one.frame() + 1)?;
-        let (a, b) = (Traced::run(one, real_dt)?, Traced::run(other, real_dt)?);
-        if let Some((first, second)) = a.calls.iter().zip(&b.calls).find(|(a, b)| !is_same(a, b)) {
-            return Some(describe(&a, first, second));
-        }
-        (one, other) = (a.after, b.after);
-        baseline.journal.apply_edits(&mut one);
-        baseline.journal.apply_edits(&mut other);
-    }
-    None
 }
 
-fn is_same_write(a: &Write, b: &Write) -> bool {
-    compare::same_field(a, b) && a.to == b.to
+fn lone_writes<'a>(own: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a Write> {
+    let theirs = compare::index(other);
+    own.writes
+        .iter()
+        .filter(move |write| theirs.get(&(write.owner.id, &*write.path)).is_none_or(|same| same.to != write.to))
 }
 
 /// Here even the last bit of a float counts, since it can grow into anything.
 fn is_same(a: &Call, b: &Call) -> bool {
-    let writes_all_of =
-        |a: &Call, b: &Call| b.writes.iter().all(|write| a.writes.iter().any(|own| is_same_write(own, write)));
-    let in_order = a.writes.len() == b.writes.len() && a.writes.iter().zip(&b.writes).all(|(a, b)| is_same_write(a, b));
     let spawns = |call: &Call| {
         call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).cloned().collect::<Vec<Life>>()
     };
-    a.actor().id == b.actor().id
-        && (in_order || (writes_all_of(a, b) && writes_all_of(b, a)))
-        && a.lives.len() == b.lives.len()
-        && spawns(a) == spawns(b)
+    let same_writes = a.writes == b.writes || lone_writes(a, b).chain(lone_writes(b, a)).next().is_none();
+    a.id() == b.id() && same_writes && a.lives.len() == b.lives.len() && spawns(a) == spawns(b)
 }
 
-fn describe(traced: &Traced, first: &Call, second: &Call) -> Finding {
-    let lone = |own: &'_ Call, other: &Call| {
-        own.writes.iter().find(|write| !other.writes.iter().any(|o| is_same_write(o, write))).cloned()
-    };
-    let write = lone(first, second).or_else(|| lone(second, first));
-    let what = write
-        .as_ref()
-        .map_or("spawns or kills differently".into(), |write| format!("gives `{}` another value", write.field()));
-    let mut finding =
-        Finding::new(FindingKind::Nondeterministic, traced.frame(), format!("`{}` {what}", first.actor().name));
-    finding.involve([first.actor()].into_iter().chain(write.as_ref().map(|write| &write.owner)).chain([&first.task]));
-    finding.details.push(format!(
-        "In frame {}, {} is the first call to differ.",
-        traced.frame(),
-        trial::full_title(first)
-    ));
-    finding.calls = vec![first.index];
-    if let Some(write) = write {
-        let result = |call: &Call| {
-            call.writes.iter().find(|own| compare::same_field(own, &write)).map_or(&write.from, |own| &own.to).clone()
+/// The frame of the last save that the second run went through, if it went through any.
+#[derive(Clone, Copy)]
+struct When(Option<u64>);
+
+impl When {
+    fn finding(self, frame: u64, what: &str) -> Finding {
+        let (when, causes) = match self.0 {
+            Some(saved) => {
+                (format!("after a save at frame {saved} is loaded"), "a field that serde skips, or a hash map's order")
+            }
+            None => (
+                "when it is played again".to_owned(),
+                "a static or shared variable, a wall clock, another random generator, a hash map's order, or a `Clone` that loses something",
+            ),
         };
-        let (one, other) = compare::tell_apart(&result(first), &result(second));
-        finding.details.push(format!("`{}` is {one} in one run and {other} in the other.", write.field()));
-        finding.place = write.line.and_then(|line| traced.after.place(line));
-        finding.field = Some(write.field());
+        let mut finding = Finding::new(FindingKind::Nondeterministic, frame, format!("{what} {when}"));
+        finding.advice =
+            format!("look for {causes}; keep all state in serde fields, and iterate over a `BTreeMap` or a `Vec`");
+        finding
     }
-    finding
+
+    fn differing_call(self, lab: &Lab, frame: u64, first: &Call, second: &Call, write: Option<&Write>) -> Finding {
+        let what = write
+            .map_or("spawns or kills differently".into(), |write| format!("gives {} another value", write.label()));
+        let mut finding = self.finding(frame, &format!("{} {what}", first.actor().label()));
+        finding.involve([first.actor()].into_iter().chain(write.map(|write| &write.owner)).chain([&first.task]));
+        finding
+            .details
+            .push(format!("In frame {frame}, {} is the first call to differ.", lab.subject.title(first, true)));
+        (finding.call_ids, finding.place) =
+            (vec![first.id()], lab.place(write.map_or(first.lines.life, |write| write.line), first));
+        if let Some(write) = write {
+            let result =
+                |call: &Call| call.write_to(write.owner.id, &write.path).map_or(&write.from, |own| &own.to).clone();
+            let (one, other) = compare::tell_apart(&result(first), &result(second));
+            finding.details.push(format!("{} is {one} in one run and {other} in the other.", write.label()));
+            finding.field = Field::of(write).address();
+        }
+        finding
+    }
+
+    fn differing_state(self, frame: u64, difference: &compare::Difference) -> Finding {
+        let mut finding = self.finding(frame, &format!("{} is not the same", difference.field.label()));
+        finding.involve([&difference.field.owner]);
+        finding.details.push(format!("In the second run, {}.", difference.sentence()));
+        finding.field = difference.field.address();
+        finding
+    }
+
+    fn failure(self, frame: u64, failure: &Failure) -> Finding {
+        let mut finding = self.finding(frame, "the game fails");
+        finding.involve(&failure.party);
+        finding.details.push(failure.error.message().into());
+        finding.place = failure.error.place().cloned();
+        if failure.party.is_none() {
+            finding.advice = "make each kind's `Deserialize` read what its `Serialize` writes".into();
+        }
+        finding
+    }
 }

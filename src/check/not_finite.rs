@@ -1,60 +1,60 @@
-//! `not-finite`: the first call that stores NaN. Everything after it is an effect.
+//! `not-finite`: the first call that stores NaN. What then reads it only passes it on.
 
-use rustc_hash::FxHashSet;
-
-use super::graph::top;
-use super::{Finding, allow, trial};
-use crate::scene::{Allow, FindingKind};
-use crate::sim::{Call, Life, Party, Source, World, Write};
-use crate::value::{EntityId, Name, Value, join};
+use super::replay::{Context, Field};
+use super::report::{Finding, FindingKind, allow};
+use super::survey::Taint;
+use crate::subject::{Call, Life, Party, Source, Write};
+use crate::value::{Name, Value, join};
 
 /// The path within `value` of its first NaN.
 fn nan_in(value: &Value) -> Option<Name> {
     if let Some(n) = value.number() {
         return n.is_nan().then(Name::default);
     }
+    value.holds(&|part| part.number().is_some_and(f64::is_nan)).then_some(())?;
     value.children().find_map(|(label, part)| Some(join(&label, &nan_in(part)?)))
 }
 
 #[derive(Default)]
 pub struct Watch {
-    /// At most one that is allowed, and then one that is not.
     pub found: Vec<Finding>,
-    /// The reads that may meet an allowed NaN, or one that came of it.
-    tainted: FxHashSet<Source>,
+    /// For each of them, the code that it blames and whether it is allowed.
+    blamed: Vec<(Name, bool)>,
+    taint: Taint,
 }
 
 impl Watch {
-    /// Notes this frame's first new NaN, unless one that is not allowed is known already.
-    pub fn frame(&mut self, frame: u64, calls: &[Call], world: &World, allows: &[Allow]) {
-        if self.found.last().is_some_and(|finding| !allow::covers_finding(allows, finding)) {
-            return;
-        }
-        for call in calls {
-            let is_effect =
-                !self.tainted.is_empty() && call.reads.iter().any(|read| self.tainted.contains(&read.source));
-            for (owner, path, write) in new_nans(call) {
-                self.taint(owner.id, &path);
-                if is_effect {
-                    continue;
-                }
-                let mut finding = describe(frame, call, owner, &path);
-                finding.place = write.and_then(|write| world.place(write.line?));
-                finding.details.extend(write.map(|write| format!("It was {} before.", write.from.brief())));
-                let allowed = allow::covers_finding(allows, &finding);
-                if !allowed || self.found.is_empty() {
-                    self.found.push(finding);
-                }
-                if !allowed {
-                    return;
-                }
-            }
+    /// Notes the NaNs that are there already.
+    pub fn start_from(&mut self, states: &[(Party, Value)]) {
+        for (party, state) in states {
+            state
+                .children()
+                .filter(|(_, part)| nan_in(part).is_some())
+                .for_each(|(field, _)| self.taint.add(party.id, &field));
         }
     }
 
-    fn taint(&mut self, owner: EntityId, path: &str) {
-        self.tainted.extend([Source::Field(owner, top(path)), Source::Whole(owner)]);
+    pub fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
+        for call in calls {
+            let mut is_origin = None;
+            for (owner, path, write) in new_nans(call) {
+                if *is_origin.get_or_insert_with(|| !self.taint.reaches(call)) {
+                    let finding =
+                        describe(context, frame, call, &Field { owner: owner.clone(), path: path.clone() }, write);
+                    let blamed = (call.actor().group().clone(), allow::covers_finding(context.allows, &finding));
+                    if !self.blamed.contains(&blamed) {
+                        self.blamed.push(blamed);
+                        self.found.push(finding);
+                    }
+                }
+                self.taint.add(owner.id, &path);
+            }
+        }
     }
+}
+
+pub fn stores_nan(call: &Call) -> bool {
+    new_nans(call).next().is_some()
 }
 
 /// The fields that the call turns into NaN, or spawns as NaN; the likeliest origin first.
@@ -74,14 +74,20 @@ fn new_nans(call: &Call) -> impl Iterator<Item = (&Party, Name, Option<&Write>)>
     }))
 }
 
-fn describe(frame: u64, call: &Call, owner: &Party, path: &str) -> Finding {
-    let field = join(&owner.name, path);
-    let mut finding =
-        Finding::new(FindingKind::NotFinite, frame, format!("`{}` stores NaN in `{field}`", call.actor().name));
-    finding.involve([call.actor(), owner, &call.task]);
-    finding.details.push(format!("In frame {frame}, {} is the first call to store it.", trial::full_title(call)));
+fn describe(context: &Context, frame: u64, call: &Call, field: &Field, write: Option<&Write>) -> Finding {
+    let message = format!("{} stores NaN in {}", call.actor().label(), field.label());
+    let mut finding = Finding::new(FindingKind::NotFinite, frame, message);
+    finding.involve([call.actor(), &field.owner, &call.task]);
+    finding
+        .details
+        .push(format!("In frame {frame}, {} is the first call to store it.", context.subject.title(call, true)));
+    finding.details.extend(write.map(|write| format!("It was {} before.", write.from.brief())));
     finding.advice =
         "guard the arithmetic: dividing 0 by 0, as in normalising a zero distance, is the usual cause".into();
-    (finding.field, finding.calls) = (Some(field), vec![call.index]);
+    // Of several lines that assign it, the first whose share is NaN made it so.
+    let line = write.map_or(call.lines.life, |write| {
+        write.amounts().find(|(_, amount)| amount.is_nan()).map_or(write.line, |(line, _)| line)
+    });
+    (finding.field, finding.call_ids, finding.place) = (field.address(), vec![call.id()], context.place(line, call));
     finding
 }

@@ -99,6 +99,9 @@ pub struct Check {
     /// Seconds to play [default: 5, or all of a recording]
     #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
     pub seconds: Option<f64>,
+    /// Skip to this game time first, in seconds
+    #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
+    pub from: Option<f64>,
     /// Write the scene with every fix that replay confirmed; comments stay
     #[arg(long, value_name = "OUT")]
     pub fix: Option<PathBuf>,

@@ -10,9 +10,10 @@ use super::arguments::Check;
 use super::exit::{FINDINGS_OR_FAILURE, Stop};
 use super::output::{self, Out};
 use super::play;
-use crate::check::{self, Case, Finding, Progress, Report};
+use crate::check::{Finding, Progress, Report};
 use crate::error::{Error, Result};
 use crate::history::{Checkpoint, Recording};
+use crate::played::{self, Case};
 use crate::sim::Kinds;
 use crate::words;
 
@@ -50,9 +51,9 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     let opened = play::open(path, kinds)?;
     let is_recording = opened.is_recording;
     let checkpoints = opened.recording.checkpoints.clone();
-    play::warn_if_it_departs(&opened);
-    let case = Case::of_file(opened, arguments.seconds)?;
-    let report = watched("checking", |progress| check::examine(&case, check::all_cores(), progress))?;
+    let case = Case::of_file(opened, arguments.from, arguments.seconds)?;
+    case.departure.iter().for_each(|message| output::note("warning", message));
+    let report = watched("checking", |progress| played::examine(&case, played::all_cores(), progress))?;
     // Before any output, so that a reader who leaves early does not cost the file.
     let recorded = is_recording.then_some(checkpoints);
     let fixed =
@@ -78,6 +79,8 @@ fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<
         out.json(&json!({
             "scene": scene,
             "findings": findings,
+            "hints": [],
+            "untested": report.untested.iter().map(|own| json!({ "what": own.what(), "why": own.why() })).collect::<Vec<Json>>(),
             "allowed": report.allowed,
             "tried": report.tried,
             "notes": report.notes,
@@ -93,7 +96,7 @@ fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<
 
 /// Writes the scene with its confirmed fixes, and says what they were.
 fn fix(case: &Case, report: &Report, recorded: Option<Vec<Checkpoint>>, out: &Path) -> Result<String> {
-    let (fixed, made) = watched("fixing", |progress| check::fix_all(case, report, check::all_cores(), progress))?;
+    let (fixed, made) = watched("fixing", |progress| played::fix_all(case, report, played::all_cores(), progress))?;
     if let Some(mut checkpoints) = recorded {
         // They are of the unfixed game.
         checkpoints.retain(|_| made.is_empty());
@@ -101,16 +104,22 @@ fn fix(case: &Case, report: &Report, recorded: Option<Vec<Checkpoint>>, out: &Pa
     } else {
         fixed.scene.save(out)?;
     }
-    let lines = made.iter().map(|fix| ["\n  ", &words::one_line(&fix.sentence)].concat());
+    let lines = made.iter().map(|fix| ["\n  ", &words::one_line(fix.sentence.as_deref().unwrap_or_default())].concat());
     let count = if made.len() == 1 { "1 fix".to_owned() } else { format!("{} fixes", made.len()) };
     Ok(format!("Wrote {} with {count}.{}", out.display(), lines.collect::<String>()))
 }
 
 fn as_json(finding: &Finding) -> Json {
+    let mut kinds = Vec::new();
+    for kind in finding.kinds.iter().filter(|kind| !kind.is_empty()) {
+        kinds.extend((!kinds.contains(&kind)).then_some(kind));
+    }
     json!({
         "finding": finding.kind,
+        "cause": finding.cause(),
         "frame": finding.frame,
         "names": finding.names,
+        "kinds": kinds,
         "field": finding.field,
         "message": finding.message,
         "fix": finding.fix(),

@@ -13,17 +13,6 @@ pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
     history::open(path, kinds).inspect(|opened| opened.damage.iter().for_each(|damage| output::note("warning", damage)))
 }
 
-/// For a command that does not play a recording through [`Player`].
-pub fn warn_if_it_departs(opened: &Opened) {
-    let (journal, mut world, mut verifier) =
-        (&opened.recording.journal, opened.world.clone(), Verifier::new(&opened.recording));
-    verifier.apply_edits(journal, &mut world);
-    while verifier.departure.is_none() && journal.real_dt(world.frame() + 1).is_some_and(|dt| world.step(dt).is_ok()) {
-        verifier.apply_edits(journal, &mut world);
-    }
-    verifier.message().inspect(|message| output::note("warning", message));
-}
-
 pub struct Player {
     pub scene: Scene,
     pub is_recording: bool,

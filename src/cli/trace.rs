@@ -37,8 +37,8 @@ fn call_as_json(call: &Call, world: &World) -> Json {
     json!({
         "task": call.task.name,
         "entity": call.entity.as_ref().map(|entity| &entity.name),
-        "step": call.step(),
-        "dt": seconds(call.dt()),
+        "step": call.step,
+        "dt": seconds(call.dt),
         "writes": call.writes.iter().map(write).collect::<Vec<Json>>(),
         "spawned": spawned.collect::<Vec<_>>(),
         "killed": killed.collect::<Vec<_>>(),
@@ -47,7 +47,7 @@ fn call_as_json(call: &Call, world: &World) -> Json {
 
 /// As in `fixedUpdate (step 2) > player`.
 pub fn title(call: &Call) -> String {
-    let step = call.step().map(|step| format!(" (step {step})")).unwrap_or_default();
+    let step = call.step.map(|step| format!(" (step {step})")).unwrap_or_default();
     let entity = call.entity.as_ref().filter(|entity| entity.name != call.task.name);
     one_line(&format!(
         "{}{step}{}",

@@ -130,8 +130,11 @@ fn as_text(cause: &Cause, field: &str, world: &World) -> String {
         Happening::Killed => "killed it".to_owned(),
         Happening::Wrote(write) => {
             let part = if write.field() == field { String::new() } else { format!("{}: ", one_line(&write.path)) };
-            let place =
-                write.line.and_then(|line| world.place(line)).map(|place| format!("  at {place}")).unwrap_or_default();
+            let place = write
+                .line
+                .and_then(|line| world.catalog().place(line))
+                .map(|place| format!("  at {place}"))
+                .unwrap_or_default();
             format!("{part}{} -> {}{place}", json::text(&write.from, world), json::text(&write.to, world))
         }
     };

@@ -65,7 +65,11 @@ pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, prog
     let entry = |cause: Cause| Entry {
         frame: cause.frame,
         call: cause.call.as_ref().map(|call| (describe(call), call.index)),
-        place: if let Happening::Wrote(write) = &cause.what { write.line.and_then(|at| world.place(at)) } else { None },
+        place: if let Happening::Wrote(write) = &cause.what {
+            write.line.and_then(|at| world.catalog().place(at))
+        } else {
+            None
+        },
         what: cause.what,
     };
     Ok(Causes { field, list: causes.into_iter().take(LISTED).map(entry).collect(), stopped_at })
@@ -79,8 +83,7 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
     let Some(call) = calls.get(moment.calls) else { return Ok(Vec::new()) };
     let now = history.view_within(&start, moment.calls)?;
     // The double buffer holds what the pass began with.
-    let pass =
-        calls[..moment.calls].iter().rev().take_while(|other| other.entity.is_some() && other.step() == call.step());
+    let pass = calls[..moment.calls].iter().rev().take_while(|other| other.entity.is_some() && other.step == call.step);
     let buffer = history.view_within(&start, moment.calls - pass.count())?;
     let seen = |world: &World, source: &Source| {
         let (id, path) = match source {

@@ -104,7 +104,7 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<Column>, Vec<usize>) {
             pass = None;
             continue;
         }
-        let own = Some((call.builtin(), call.sort, call.step(), call.tier, call.hook(), alone.then_some(actor.id)));
+        let own = Some((call.builtin(), call.sort, call.step, call.list, call.hook, alone.then_some(actor.id)));
         if std::mem::replace(&mut pass, own) != own {
             open.clear();
         }
@@ -113,7 +113,7 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<Column>, Vec<usize>) {
             columns.push(Column {
                 task,
                 actor,
-                step: call.step(),
+                step: call.step,
                 calls: (index, index),
                 count: 0,
                 spawned: 0,
@@ -197,12 +197,12 @@ impl<'a> Builder<'a> {
         let wanted = id == Builtin::Input.id() || self.focus.contains(&call.actor().name);
         let owner = writes.first().map(|(_, write)| write.owner.clone());
         let Some(owner) = owner.or_else(|| self.before.party(id).filter(|_| wanted)) else { return };
-        let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step() == call.step();
+        let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step() == call.step;
         let source = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
         // A call that changes the field itself, now or in a later step, is not behind.
         let changer = rest.first().filter(|(index, _)| {
             let next = &self.calls[*index];
-            !buffered && next.actor() != call.actor() && (call.step().is_none() || next.step() <= call.step())
+            !buffered && next.actor() != call.actor() && (call.step.is_none() || next.step <= call.step)
         });
         let (fed_by, changed_by) = (source.map(|(at, _)| self.places[at]), changer.map(|(at, _)| self.places[*at]));
         let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);

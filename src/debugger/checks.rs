@@ -7,14 +7,13 @@ use crossbeam_channel::Sender;
 use super::session::Session;
 use super::snapshot::Findings;
 use super::worker::{Urgency, Worker};
-use crate::check::{self, Case, Finding, Progress, Report};
+use crate::check::{Finding, Progress, Report};
 use crate::error::Result;
+use crate::played::{self, Case};
 use crate::scene::{Edit, Scene};
 
 const SECONDS: f64 = 5.0;
 const MOST_FRAMES: u64 = 1500;
-/// A larger game is checked only on request, since that takes a core for a long time, and much memory.
-const MOST_ENTITIES_UNASKED: usize = 5_000;
 
 pub fn alters_the_game(edit: &Edit) -> bool {
     !matches!(edit, Edit::Input(_) | Edit::QueueInput(_))
@@ -73,9 +72,8 @@ impl Checks {
         }
         let frames = ((SECONDS * session.fps.unwrap_or(session.world.clock().fps)) as u64).clamp(2, MOST_FRAMES);
         let (now, history) = (session.world.frame(), &session.history);
-        let automatic = self.automatic && session.world.entity_count() <= MOST_ENTITIES_UNASKED;
         let due = self.checked_to.is_none_or(|last| now >= last + frames);
-        if self.worker.is_busy() || !(self.asked || automatic && due) || session.fault.is_some() {
+        if self.worker.is_busy() || !(self.asked || self.automatic && due) || session.fault.is_some() {
             return;
         }
         // Frames before an edit ran another game. Where too few have run since, the check runs on by itself.
@@ -90,10 +88,16 @@ impl Checks {
             move |progress: &Progress| {
                 let mut journal = history.journal().clone();
                 (journal.last() + 1..=last).for_each(|frame| journal.push(pace.dt(frame, 0)));
-                let case = Case { scene: Scene::clone(&scene), start: history.world_at(first)?, journal, last };
+                let case = Case {
+                    scene: Scene::clone(&scene),
+                    start: history.world_at(first)?,
+                    journal,
+                    last,
+                    departure: None,
+                };
                 // The game and the window each keep a core, where there are that many.
                 let spare = std::thread::available_parallelism().map_or(1, |cores| cores.get().saturating_sub(2));
-                check::examine(&case, spare.max(1), progress)
+                played::examine(&case, spare.max(1), progress)
             }
         });
     }

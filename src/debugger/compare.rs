@@ -35,7 +35,7 @@ pub enum Parting {
 
 /// The first thing that one of `calls` does and the same call among `others` does not: the field, and both values.
 fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, Field, [Option<Value>; 2])> {
-    let key = |call: &Call| (call.actor().id, call.hook(), call.step());
+    let key = |call: &Call| (call.actor().id, call.hook, call.step);
     let others: FxHashMap<_, &Call> = others.iter().map(|call| (key(call), call)).collect();
     calls.iter().find_map(|call| {
         let other = others.get(&key(call));

@@ -56,8 +56,8 @@ impl Trace {
 
 /// As in "follow", or "update of player".
 pub fn describe(call: &Call) -> String {
-    let step = call.step().map(|step| format!(", step {step}")).unwrap_or_default();
-    match call.hook() {
+    let step = call.step.map(|step| format!(", step {step}")).unwrap_or_default();
+    match call.hook {
         Hook::Run => format!("{}{step}", call.task.name),
         hook => format!("{} of {}{step}", hook.name(), call.actor().name),
     }

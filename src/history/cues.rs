@@ -1,5 +1,6 @@
 //! A journal's edits by game time, so that they can be played at another pace.
 
+use crate::error::Result;
 use crate::scene::Edit;
 use crate::sim::{Flicks, InputEvent, World};
 
@@ -7,29 +8,18 @@ use super::Journal;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cues {
-    /// In order: the frame that an edit followed, and that frame's game time.
-    list: Vec<(u64, Flicks, Edit)>,
+    /// In order: the game time of the frame that an edit followed.
+    list: Vec<(Flicks, Edit)>,
 }
 
 impl Cues {
     /// Finds the times by replaying the journal from `start`, whose own edits have been applied.
-    #[cfg(feature = "cli")]
-    pub fn of(journal: &Journal, start: &World) -> crate::error::Result<Self> {
+    pub fn of(journal: &Journal, start: &World) -> Result<Self> {
         let (mut cues, mut world) = (Self::default(), start.clone());
         while journal.replay(&mut world, None)? {
-            cues.note(journal, &world);
+            cues.list.extend(journal.edits(world.frame()).iter().map(|edit| (world.time(), edit.clone())));
         }
         Ok(cues)
-    }
-
-    /// Adds the edits that follow the world's frame.
-    pub fn note(&mut self, journal: &Journal, world: &World) {
-        self.list.extend(journal.edits(world.frame()).iter().map(|edit| (world.frame(), world.time(), edit.clone())));
-    }
-
-    /// The cursor for a world that is at `frame` of the journal.
-    pub fn after(&self, frame: u64) -> usize {
-        self.list.partition_point(|(own, ..)| *own <= frame)
     }
 
     /// Plays the cues from `cursor` on that are due before the world runs a frame of `real_dt`.
@@ -39,7 +29,7 @@ impl Cues {
     pub fn play(&self, cursor: &mut usize, world: &mut World, real_dt: Flicks) -> Vec<Edit> {
         let mut made = Vec::new();
         let (now, end) = (world.time(), world.time() + world.clock().game_dt(real_dt));
-        while let Some((_, time, edit)) = self.list.get(*cursor).filter(|(_, time, _)| *time <= now || *time < end) {
+        while let Some((time, edit)) = self.list.get(*cursor).filter(|(time, _)| *time <= now || *time < end) {
             *cursor += 1;
             let edit = match edit {
                 Edit::Input(action) => Edit::QueueInput(InputEvent { at: (time + 1).min(end), action: action.clone() }),

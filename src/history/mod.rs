@@ -1,5 +1,6 @@
 //! The past of a run: a journal of dts and edits, keyframes to replay it from, and its file form.
 
+#[cfg(feature = "cli")]
 mod cues;
 mod journal;
 mod keyframes;
@@ -7,6 +8,7 @@ mod recording;
 #[cfg(feature = "cli")]
 mod why;
 
+#[cfg(feature = "cli")]
 pub use cues::Cues;
 pub use journal::Journal;
 #[cfg(feature = "editor")]

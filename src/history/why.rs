@@ -113,6 +113,7 @@ impl History {
                             from: change.from,
                             to: change.to,
                             line: None,
+                            shares: Vec::new(),
                         };
                         narrowed(&write, path).map(Happening::Wrote).into_iter().for_each(&mut note);
                     }

@@ -92,7 +92,7 @@ fn recompile(world: &mut World, helpers: &Name, scripts: &[(Name, Name)]) -> Res
     world.set_catalog(Arc::new(catalog));
     let affected: Vec<_> =
         world.states().filter(|(party, _)| scripts.iter().any(|(kind, _)| *kind == party.kind)).collect();
-    affected.into_iter().try_for_each(|(party, state)| world.set_field(party.id, "", state))
+    affected.into_iter().try_for_each(|(party, state)| world.set_fields(party.id, [(Name::default(), state)]))
 }
 
 impl Edit {
@@ -108,7 +108,7 @@ impl Edit {
         };
         match self {
             Self::SetField { name, path, value } => {
-                each(name, &|world, name| world.set_field(world.resolve(name)?, path, value.clone()))
+                each(name, &|world, name| world.set_fields(world.resolve(name)?, [(path.clone(), value.clone())]))
             }
             Self::SetTier { name, tier } => each(name, &|world, name| world.set_tier(name, *tier)),
             Self::SetEnabled { name, enabled } => each(name, &|world, name| world.set_enabled(name, *enabled)),

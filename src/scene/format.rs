@@ -1,13 +1,12 @@
 //! The fields of a scene file.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
+use crate::check::Allow;
 use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers};
 use crate::value::{Mismatch, Name, Value, from_value, is_default, to_value};
-use crate::words;
 
 /// Of scenes, saves, recordings and layouts.
 pub const VERSION: u32 = 1;
@@ -20,71 +19,6 @@ pub struct About {
     pub helpers: Name,
     pub scripts: BTreeMap<Name, Name>,
     pub allow: Vec<Allow>,
-}
-
-/// The kinds of fault that `check` finds, most serious first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// The same frame, replayed or saved and loaded, ends differently.
-    Nondeterministic,
-    /// A call stores NaN.
-    NotFinite,
-    /// A relative change is overwritten before anything reads it.
-    LostWrite,
-    /// Only list position or a tie orders two calls, and swapping them changes the outcome.
-    OrderRace,
-    /// A call depends on a field that a later call of the same frame changes.
-    StaleRead,
-    /// A field differs at equal game time at another frame rate, under jitter or after a long frame.
-    RateDependent,
-}
-
-impl FindingKind {
-    const ALL: [Self; 6] = [
-        Self::Nondeterministic,
-        Self::NotFinite,
-        Self::LostWrite,
-        Self::OrderRace,
-        Self::StaleRead,
-        Self::RateDependent,
-    ];
-
-    fn name(self) -> &'static str {
-        ["nondeterministic", "not-finite", "lost-write", "order-race", "stale-read", "rate-dependent"][self as usize]
-    }
-}
-
-/// The name used in files and reports, as in `stale-read`.
-impl fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl Serialize for FindingKind {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
-
-impl<'de> Deserialize<'de> for FindingKind {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
-        let written = String::deserialize(deserializer)?;
-        let found = Self::ALL.into_iter().find(|kind| letters(kind.name()) == letters(&written));
-        found.ok_or_else(|| de::Error::custom(words::unknown("finding", &written, Self::ALL.map(Self::name))))
-    }
-}
-
-/// Silences a finding whose names include all of `names`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Allow {
-    pub finding: FindingKind,
-    #[serde(default)]
-    pub names: Vec<Name>,
-    #[serde(default)]
-    pub why: Name,
 }
 
 #[derive(Default, Serialize, Deserialize)]

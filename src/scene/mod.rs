@@ -13,8 +13,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use crate::check::{Allow, FindingKind};
 pub use edit::Edit;
-pub use format::{About, Allow, FindingKind, VERSION, check_version};
+pub use format::{About, VERSION, check_version};
 pub use source::Source;
 
 use crate::error::{Error, Result};

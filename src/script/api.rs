@@ -106,8 +106,9 @@ struct EntitySettings {
     enabled: Option<bool>,
 }
 
-fn add_entity(kind: &str, state: &Dynamic, options: Map) -> Outcome<EntityId> {
+fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options: Map) -> Outcome<EntityId> {
     changing("add an entity", |cx| {
+        cx.note_script_line(|| context.call_position().line(), |lines| &mut lines.life);
         let EntitySettings { name, tier, sort, enabled } = settings(options)?;
         cx.spawn_value(
             kind,
@@ -124,10 +125,22 @@ fn on_entity(id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> Outcome<()
 
 fn lifecycle(engine: &mut Engine) {
     engine
-        .register_fn("add_entity", |kind: &str| add_entity(kind, &Map::new().into(), Map::new()))
-        .register_fn("add_entity", |kind: &str, state: Dynamic| add_entity(kind, &state, Map::new()))
-        .register_fn("add_entity", |kind: &str, state: Dynamic, options: Map| add_entity(kind, &state, options))
-        .register_fn("kill", |id: Dynamic| changing("kill", |cx| handle(&id).map(|id| cx.kill(id))))
+        .register_fn("add_entity", |at: NativeCallContext, kind: &str| {
+            add_entity(&at, kind, &Map::new().into(), Map::new())
+        })
+        .register_fn("add_entity", |at: NativeCallContext, kind: &str, state: Dynamic| {
+            add_entity(&at, kind, &state, Map::new())
+        })
+        .register_fn("add_entity", |at: NativeCallContext, kind: &str, state: Dynamic, options: Map| {
+            add_entity(&at, kind, &state, options)
+        })
+        .register_fn("kill", |at: NativeCallContext, id: Dynamic| {
+            changing("kill", |cx| {
+                cx.kill(handle(&id)?);
+                cx.note_script_line(|| at.call_position().line(), |lines| &mut lines.life);
+                Ok(())
+            })
+        })
         .register_fn("set_enabled", |id: Dynamic, on: bool| on_entity(&id, |cx, id| cx.set_enabled(id, on)))
         .register_fn("set_tier", |id: Dynamic, tier: &str| {
             let tier: Tier = with(|_| Ok(from_value(&Value::Str(tier.into()))?))?;
@@ -189,7 +202,12 @@ fn time_and_input(engine: &mut Engine) {
         .register_fn("pressed", |button: &str| with(|cx| Ok(cx.pressed(button))))
         .register_fn("released", |button: &str| with(|cx| Ok(cx.released(button))))
         .register_fn("axis", |name: &str| with(|cx| Ok(cx.precise_axis(name))))
-        .register_fn("rand", || changing("draw random numbers", |cx| Ok(cx.precise_rand())));
+        .register_fn("rand", |at: NativeCallContext| {
+            changing("draw random numbers", |cx| {
+                cx.note_script_line(|| at.call_position().line(), |lines| &mut lines.rand);
+                Ok(cx.precise_rand())
+            })
+        });
 }
 
 fn maths(engine: &mut Engine) {

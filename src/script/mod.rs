@@ -117,6 +117,11 @@ impl Script for RhaiKind {
         Ok(state)
     }
 
+    fn line_of(&self, hook: Hook) -> Option<usize> {
+        let opening = format!("fn {}(", hook.name());
+        self.whole.lines().position(|line| line.contains(&opening)).map(|index| index + 1)
+    }
+
     fn place(&self, line: usize) -> Option<Place> {
         let indent = self.whole.lines().nth(line.checked_sub(1)?)?.chars().take_while(|c| c.is_whitespace()).count();
         Some(self.place_at(line, indent + 1))

@@ -22,7 +22,9 @@ mod save;
 
 mod host;
 
-pub use observe::{Call, Canvas, Color, Life, Line, Party, Probe, Read, Shape, Source, Write, guarded};
+pub use crate::guard::guarded;
+pub use crate::subject::{Call, Color, Life, Party, Shape, Write};
+pub use observe::{Canvas, Probe, Sieve};
 pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Hook, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
     Action, Clock, Flicks, InputEvent, POINTER_AXES, Pace, SECOND, Tier, TierDt, TierTimer, Tiers, as_seconds,
@@ -30,7 +32,7 @@ pub use time::{
 };
 #[cfg(feature = "script")]
 pub use world::Script;
-pub use world::{Catalog, Cx, Entity, Kind, Kinds, Task, World, short_type_name};
+pub use world::{Catalog, Cx, Entity, Kinds, Task, World, short_type_name};
 #[cfg(feature = "editor")]
 pub use {
     host::{EntityInfo, TaskInfo},

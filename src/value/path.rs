@@ -125,6 +125,17 @@ impl Value {
         true
     }
 
+    /// A copy with `Blank` for the struct fields of these names, as [`to_value_without`](super::to_value_without) has.
+    pub fn without(&self, skipped: &[Name]) -> Self {
+        let part = |(name, part): &(Name, Self)| {
+            (name.clone(), if skipped.contains(name) { Self::Blank } else { part.without(skipped) })
+        };
+        match self {
+            Self::Struct(fields) if !skipped.is_empty() => Self::Struct(fields.iter().map(part).collect()),
+            other => other.clone(),
+        }
+    }
+
     /// Calls `visit` with each part that has no parts of its own.
     pub fn leaves<'a>(&'a self, path: &str, visit: &mut impl FnMut(&str, &'a Self)) {
         if self.children().len() == 0 {

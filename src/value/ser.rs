@@ -13,15 +13,21 @@ type Made<T = Value> = Result<T, Mismatch>;
 pub const AXES: [&str; 4] = ["x", "y", "z", "w"];
 
 pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Made {
-    value.serialize(Maker { depth: 0 })
+    to_value_without(value, &[])
+}
+
+/// The same with `Blank` for the struct fields of these names, at any depth. The empty name is all of it.
+pub fn to_value_without<T: Serialize + ?Sized>(value: &T, skipped: &[Name]) -> Made {
+    if skipped.iter().any(Name::is_empty) { Ok(Value::Blank) } else { value.serialize(Maker { depth: 0, skipped }) }
 }
 
 #[derive(Clone, Copy)]
-struct Maker {
+struct Maker<'a> {
     depth: usize,
+    skipped: &'a [Name],
 }
 
-impl Maker {
+impl<'a> Maker<'a> {
     /// State sits a few levels down in a save, which must stay readable.
     const DEEPEST: usize = limits::NESTING - 8;
 
@@ -29,14 +35,14 @@ impl Maker {
         if self.depth >= Self::DEEPEST {
             return Err(Mismatch::new(format!("state nests deeper than the limit of {}", Self::DEEPEST)));
         }
-        Ok(Self { depth: self.depth + 1 })
+        Ok(Self { depth: self.depth + 1, ..self })
     }
 
-    fn items(self, shape: Shape, len: usize) -> Made<Items> {
+    fn items(self, shape: Shape, len: usize) -> Made<Items<'a>> {
         Ok(Items { maker: self.inner()?, shape, parts: Vec::with_capacity(len) })
     }
 
-    fn fields(self, variant: Option<&'static str>, len: usize) -> Made<Fields> {
+    fn fields(self, variant: Option<&'static str>, len: usize) -> Made<Fields<'a>> {
         Ok(Fields { maker: self.inner()?, variant, parts: Vec::with_capacity(len) })
     }
 }
@@ -77,16 +83,16 @@ fn wide(n: impl TryInto<i64> + ToString + Copy) -> Value {
     n.try_into().map_or_else(|_| Value::Str(n.to_string().into()), Value::Int)
 }
 
-impl ser::Serializer for Maker {
+impl<'a> ser::Serializer for Maker<'a> {
     type Ok = Value;
     type Error = Mismatch;
-    type SerializeSeq = Items;
-    type SerializeTuple = Items;
-    type SerializeTupleStruct = Items;
-    type SerializeTupleVariant = Items;
-    type SerializeMap = Entries;
-    type SerializeStruct = Fields;
-    type SerializeStructVariant = Fields;
+    type SerializeSeq = Items<'a>;
+    type SerializeTuple = Items<'a>;
+    type SerializeTupleStruct = Items<'a>;
+    type SerializeTupleVariant = Items<'a>;
+    type SerializeMap = Entries<'a>;
+    type SerializeStruct = Fields<'a>;
+    type SerializeStructVariant = Fields<'a>;
 
     scalars! {
         serialize_bool(bool) => Value::Bool;
@@ -158,7 +164,7 @@ impl ser::Serializer for Maker {
         Ok(Value::variant(Name::new_static(variant), Value::Tuple(vec![value.serialize(self.inner()?)?])))
     }
 
-    fn serialize_seq(self, len: Option<usize>) -> Made<Items> {
+    fn serialize_seq(self, len: Option<usize>) -> Made<Items<'a>> {
         self.items(Shape::List, len.unwrap_or(0))
     }
 
@@ -172,20 +178,20 @@ impl ser::Serializer for Maker {
         Ok(Value::List(items))
     }
 
-    fn serialize_tuple(self, len: usize) -> Made<Items> {
+    fn serialize_tuple(self, len: usize) -> Made<Items<'a>> {
         // `(a)` is how RON writes a newtype, so a tuple of one becomes a list.
         self.items(if len < 2 { Shape::List } else { Shape::Tuple }, len)
     }
 
-    fn serialize_tuple_struct(self, name: &'static str, len: usize) -> Made<Items> {
+    fn serialize_tuple_struct(self, name: &'static str, len: usize) -> Made<Items<'a>> {
         if is_vector(name, len) { self.items(Shape::Vector, len) } else { self.serialize_tuple(len) }
     }
 
-    fn serialize_tuple_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Items> {
+    fn serialize_tuple_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Items<'a>> {
         self.items(Shape::Variant(variant), len)
     }
 
-    fn serialize_map(self, len: Option<usize>) -> Made<Entries> {
+    fn serialize_map(self, len: Option<usize>) -> Made<Entries<'a>> {
         Ok(Entries { maker: self.inner()?, key: Value::Unit, pairs: Vec::with_capacity(len.unwrap_or(0)) })
     }
 
@@ -200,11 +206,11 @@ impl ser::Serializer for Maker {
         Ok(Value::Map(pairs))
     }
 
-    fn serialize_struct(self, _: &'static str, len: usize) -> Made<Fields> {
+    fn serialize_struct(self, _: &'static str, len: usize) -> Made<Fields<'a>> {
         self.fields(None, len)
     }
 
-    fn serialize_struct_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Fields> {
+    fn serialize_struct_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Fields<'a>> {
         self.fields(Some(variant), len)
     }
 }
@@ -216,13 +222,13 @@ enum Shape {
     Variant(&'static str),
 }
 
-struct Items {
-    maker: Maker,
+struct Items<'a> {
+    maker: Maker<'a>,
     shape: Shape,
     parts: Vec<Value>,
 }
 
-impl Items {
+impl Items<'_> {
     fn finish(self) -> Value {
         match self.shape {
             Shape::List => Value::List(self.parts),
@@ -235,7 +241,7 @@ impl Items {
 
 macro_rules! sequences {
     ($($trait:ident::$method:ident),*) => {$(
-        impl ser::$trait for Items {
+        impl ser::$trait for Items<'_> {
             type Ok = Value;
             type Error = Mismatch;
 
@@ -258,20 +264,21 @@ sequences!(
     SerializeTupleVariant::serialize_field
 );
 
-struct Fields {
-    maker: Maker,
+struct Fields<'a> {
+    maker: Maker<'a>,
     variant: Option<&'static str>,
     parts: Vec<(Name, Value)>,
 }
 
 macro_rules! structs {
     ($($trait:ident),*) => {$(
-        impl ser::$trait for Fields {
+        impl ser::$trait for Fields<'_> {
             type Ok = Value;
             type Error = Mismatch;
 
             fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Made<()> {
-                self.parts.push((Name::new_static(name), value.serialize(self.maker)?));
+                let skips = self.maker.skipped.iter().any(|skipped| skipped == name);
+                self.parts.push((Name::new_static(name), if skips { Value::Blank } else { value.serialize(self.maker)? }));
                 Ok(())
             }
 
@@ -288,13 +295,13 @@ macro_rules! structs {
 
 structs!(SerializeStruct, SerializeStructVariant);
 
-struct Entries {
-    maker: Maker,
+struct Entries<'a> {
+    maker: Maker<'a>,
     key: Value,
     pairs: Vec<(Value, Value)>,
 }
 
-impl ser::SerializeMap for Entries {
+impl ser::SerializeMap for Entries<'_> {
     type Ok = Value;
     type Error = Mismatch;
 

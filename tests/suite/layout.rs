@@ -5,8 +5,12 @@ use std::path::{Path, PathBuf};
 use crate::support::{project, read};
 
 /// Each folder's modules in order. One may use those before it.
-const LAYERS: [(&str, &str); 3] = [
-    ("", "limits words error files threads value sim script stock scene history check game debugger editor cli"),
+const LAYERS: [(&str, &str); 4] = [
+    ("check", "report replay survey determinism not_finite order pace"),
+    (
+        "",
+        "limits words error files guard threads value subject check sim script stock scene history game played debugger editor cli",
+    ),
     ("sim", "time spec cursor entities observe tasks world api frame save host"),
     ("editor", "ui model panels chrome app"),
 ];

@@ -12,6 +12,7 @@ use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Reach
 use crate::editor::model::{Action, Dialog, Pane};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
+use crate::played::edits_of;
 use crate::scene::FindingKind;
 use crate::words;
 
@@ -76,6 +77,7 @@ fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
 fn title(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::Nondeterministic => "Nondeterministic",
+        FindingKind::Crash => "Fails at another pace",
         FindingKind::NotFinite => "Not finite",
         FindingKind::LostWrite => "Lost write",
         FindingKind::OrderRace => "Order race",
@@ -100,8 +102,8 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
         if !open {
             return;
         }
-        if let Some(fix) = &finding.fix {
-            ui.label(prose(&format!("Fix: {}", fix.sentence), &theme::BODY, colors.green));
+        if let Some(fix) = finding.fix() {
+            ui.label(prose(&format!("Fix: {fix}"), &theme::BODY, colors.green));
         }
         ui.horizontal_wrapped(|ui| buttons(ui, app, finding));
         if !finding.curves.is_empty() {
@@ -135,7 +137,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
     if ui.button("Show").on_hover_text(format!("Go to frame {}, and mark what is involved", finding.frame)).clicked() {
         go_to(app, finding);
     }
-    if !finding.other_order.is_empty() {
+    if let Some(other_order) = &finding.other_order {
         let on = app.snapshot.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
         if ui
             .add(Button::new("Preview").selected(on))
@@ -146,11 +148,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
             if !on && app.snapshot.moment.frame < finding.frame {
                 app.send(Command::Seek(Moment::end_of(finding.frame)));
             }
-            app.send(if on {
-                Command::DropGhost
-            } else {
-                Command::Preview(finding.frame, finding.other_order.clone())
-            });
+            app.send(if on { Command::DropGhost } else { Command::Preview(finding.frame, edits_of(other_order)) });
             app.act(Action::Reveal(Pane::Viewport));
         }
     }
@@ -160,7 +158,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
             .on_hover_text("To the run and the scene")
             .clicked()
     {
-        app.send(Command::Change(Change::new("the fix", fix.edits.clone(), Reach::RunAndScene)));
+        app.send(Command::Change(Change::new("the fix", edits_of(fix), Reach::RunAndScene)));
     }
     if ui.button("Intended…").clicked() {
         app.act(Action::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));

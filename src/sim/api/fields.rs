@@ -3,9 +3,9 @@
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
-use crate::sim::observe::{Line, Source};
 use crate::sim::tasks::Body;
 use crate::sim::world::{Column, Cx, Scripted, live};
+use crate::subject::{Line, Source};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -67,7 +67,7 @@ impl Cx<'_> {
     }
 
     pub(super) fn members_of(&self, kind: usize) -> impl Iterator<Item = EntityId> {
-        self.core.note_read(|| Source::Members(self.core.catalog.kinds()[kind].name.clone()), false, None);
+        self.core.note_read(self.me, || Source::Members(self.core.catalog.kinds()[kind].name.clone()), false, None);
         self.core.state.roster.members(kind).map(|position| self.core.state.roster.id(position))
     }
 
@@ -85,7 +85,7 @@ impl Cx<'_> {
                 let (column, row, buffered) = self.locate(position);
                 Ok(match column.cells::<Scripted>() {
                     Some(cells) => look(&cells[row].borrow().0, buffered),
-                    None => look(&column.value(row)?, buffered),
+                    None => look(&column.value(row, &[])?, buffered),
                 })
             }
             Me::Task(slot) if let Body::Scripted { state, .. } = &self.core.state.schedule.slot(slot).body => {
@@ -106,7 +106,7 @@ impl Cx<'_> {
     ) -> Result<T> {
         let who = self.holder(id)?;
         self.with_state(who, |state, buffered| {
-            self.core.note_read(|| Source::Field(id, name.into()), buffered, line);
+            self.core.note_read(self.me, || Source::Field(id, name.into()), buffered, line);
             field_of(state, name).map(look).ok_or_else(|| self.no_field(who, state, name))
         })?
     }

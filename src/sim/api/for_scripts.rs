@@ -3,11 +3,11 @@
 use super::fields::field_of;
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
-use crate::sim::observe::Line;
 use crate::sim::spec::Hook;
 use crate::sim::tasks::Body;
 use crate::sim::world::{Cx, Scripted, live, value_of};
-use crate::value::{EntityId, Value};
+use crate::subject::{Line, Lines};
+use crate::value::{EntityId, Value, join};
 
 impl Cx<'_> {
     pub(crate) fn has_field(&self, id: EntityId, name: &str) -> Result<bool> {
@@ -29,7 +29,11 @@ impl Cx<'_> {
         })?;
         let new = new?;
         if !buffered && self.core.cursor.timing().hook != Hook::Draw {
-            self.core.note_touch(who, name, line, || value_of(self.columns, self.core, who).unwrap_or_default());
+            self.core.note_meddling(self.me, Some(who));
+            self.core.note_touch(who, name, |still| value_of(self.columns, self.core, who, still).unwrap_or_default());
+            if let Some((line, new)) = line.zip(new.as_ref()) {
+                self.note_assignment(who, name, line, new)?;
+            }
         }
         let Some(new) = new else { return Ok(()) };
         self.check_may_change("change state")?;
@@ -47,7 +51,7 @@ impl Cx<'_> {
             Me::Entity(position) => {
                 let (column, row) = live(self.columns, self.core, position);
                 let Some(cells) = column.cells::<Scripted>() else {
-                    let mut state = column.value(row)?;
+                    let mut state = column.value(row, &[])?;
                     state.set(name, new);
                     return Ok(column.set_value(row, &state)?);
                 };
@@ -59,6 +63,32 @@ impl Cx<'_> {
             _ => {}
         }
         self.core.script_usage.resize(old_bytes, new_bytes)
+    }
+
+    /// Tells the probe which parts of a field a line changes, and by how much.
+    fn note_assignment(&self, who: Me, name: &str, line: Line, new: &Value) -> Result<()> {
+        self.with_state(who, |state, _| {
+            self.core.recording(|probe| {
+                for change in field_of(state, name).unwrap_or(&Value::None).diff(new) {
+                    let amount = change.to.number().zip(change.from.number()).map_or(1.0, |(to, from)| to - from);
+                    probe.note_line(self.core.id_of(who), join(name, &change.path), line, amount);
+                }
+            });
+        })
+    }
+
+    /// Notes the line of the first call to `rand`, or of the first spawn or kill, in place of ours.
+    pub(crate) fn note_script_line(
+        &self,
+        line: impl FnOnce() -> Option<usize>,
+        slot: fn(&mut Lines) -> &mut Option<Line>,
+    ) {
+        if let Some(line) = self.script_line(line) {
+            self.core.note(|call| {
+                slot(&mut call.lines).take_if(|line| matches!(line, Line::Rust(_)));
+                slot(&mut call.lines).get_or_insert(line);
+            });
+        }
     }
 
     /// `action` completes "`draw` cannot …".

@@ -5,9 +5,9 @@ use std::panic::Location;
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
-use crate::sim::observe::{Line, Source};
 use crate::sim::world::{Cx, Entity, short_type_name};
-use crate::value::{EntityId, from_value, to_value};
+use crate::subject::{Line, Source};
+use crate::value::{EntityId, Name, from_value, to_value_without};
 
 /// Other entities.
 impl Cx<'_> {
@@ -19,20 +19,20 @@ impl Cx<'_> {
 
     /// The living entity with this name.
     pub fn find(&self, name: &str) -> Option<EntityId> {
-        self.core.note_read(|| Source::Alive(self.core.state.roster.id_of(name)), false, None);
+        self.core.note_read(self.me, || Source::Alive(self.core.state.roster.id_of(name)), false, None);
         self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position))
     }
 
     /// Whether the entity exists and has not been killed.
     #[inline]
     pub fn is_alive(&self, id: EntityId) -> bool {
-        self.core.note_read(|| Source::Alive(id), false, None);
+        self.core.note_read(self.me, || Source::Alive(id), false, None);
         self.core.state.roster.living(id).is_some()
     }
 
     /// A living entity's name, as findings and the editor give it. For the log.
     pub fn name(&self, id: EntityId) -> Option<&str> {
-        self.core.note_read(|| Source::Alive(id), false, None);
+        self.core.note_read(self.me, || Source::Alive(id), false, None);
         self.core.state.roster.living_name(id)
     }
 
@@ -91,7 +91,7 @@ impl Cx<'_> {
     #[track_caller]
     fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
         let (cell, position, buffered) = self.cell(id, false)?;
-        self.core.note_read(|| Source::Whole(id), buffered, Some(Line::Rust(Location::caller())));
+        self.core.note_read(self.me, || Source::Whole(id), buffered, Some(Line::Rust(Location::caller())));
         cell.try_borrow().map_err(|_| self.borrowed(position))
     }
 
@@ -115,9 +115,11 @@ impl Cx<'_> {
         let (cell, position, _) = self.cell(id, true)?;
         let state = cell.try_borrow_mut().map_err(|_| self.borrowed(position))?;
         if self.core.is_probed() {
-            let line = Some(Line::Rust(Location::caller()));
-            self.core.note_read(|| Source::Whole(id), false, line);
-            self.core.note_touch(Me::Entity(position), "", line, || to_value(&*state).unwrap_or_default());
+            let line = Line::Rust(Location::caller());
+            self.core.note_read(self.me, || Source::Whole(id), false, Some(line));
+            self.core
+                .note_touch(Me::Entity(position), "", |still| to_value_without(&*state, still).unwrap_or_default());
+            self.core.recording(|probe| probe.note_line(id, Name::default(), line, 0.0));
         }
         Ok(state)
     }
@@ -138,7 +140,7 @@ impl Cx<'_> {
         self.members::<T>().filter_map(move |id| {
             let (column, row, buffered) = self.locate(id.hint);
             let state = column.cells::<T>()?[row].try_borrow().ok()?;
-            self.core.note_read(|| Source::Whole(id), buffered, line);
+            self.core.note_read(self.me, || Source::Whole(id), buffered, line);
             Some((id, state))
         })
     }

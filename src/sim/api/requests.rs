@@ -1,6 +1,7 @@
 //! Adding, changing and removing entities and tasks, and the outputs.
 
 use std::any::Any;
+use std::panic::Location;
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -9,6 +10,7 @@ use crate::sim::spec::{EntityOptions, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::Tier;
 use crate::sim::world::{Cx, Entity, Task};
+use crate::subject::Line;
 use crate::value::{EntityId, Value};
 
 /// Adding and changing entities.
@@ -28,11 +30,24 @@ impl Cx<'_> {
                 Ok(())
             })
         });
+        self.note_life_line();
         self.or_fail(outcome)
     }
 
+    #[inline]
+    #[track_caller]
+    fn note_life_line(&self) {
+        let line = Line::Rust(Location::caller());
+        self.core.note(|call| call.lines.life = call.lines.life.or(Some(line)));
+    }
+
     /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing to the dead.
+    #[track_caller]
     pub fn kill(&mut self, id: EntityId) {
+        if self.core.is_probed() {
+            self.core.note_meddling(self.me, (id == self.me()).then_some(self.me));
+            self.note_life_line();
+        }
         self.core.kill(id);
         self.disturbed.set(true);
     }
@@ -86,6 +101,7 @@ impl Cx<'_> {
     /// Sends a sound or any other effect to the program, which takes it with [`Game::effects`](crate::Game::effects).
     /// Replays discard it, so that rewinding plays nothing twice.
     pub fn emit(&mut self, effect: impl Any + Send) {
+        self.core.note(|call| call.effects += 1);
         self.core.watch.effects.push(Box::new(effect));
     }
 

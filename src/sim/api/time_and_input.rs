@@ -1,17 +1,21 @@
 //! Time, input and random numbers.
 
+use std::panic::Location;
+
 use crate::error::Result;
-use crate::sim::observe::Source;
 use crate::sim::spec::Builtin;
 use crate::sim::time::{Clock, Control, POINTER_AXES, seconds};
 use crate::sim::world::Cx;
+use crate::subject::{Line, Source};
 
 /// Time and input.
 impl Cx<'_> {
     /// The seconds of game time that this call covers: the step, the time since the entity's last update, or the
     /// time that the task slept.
     #[inline]
+    #[track_caller]
     pub fn dt(&self) -> f32 {
+        self.asked_dt.set(Some(Location::caller()));
         self.dt
     }
 
@@ -27,6 +31,7 @@ impl Cx<'_> {
 
     /// The frame's number, from 1.
     pub fn frame(&self) -> u64 {
+        self.core.note_read(self.me, || Source::FrameNumber, false, None);
         self.core.state.timers.frame()
     }
 
@@ -50,10 +55,12 @@ impl Cx<'_> {
     /// The button or axis as this call sees it, and the count that a new press or release exceeds.
     pub(super) fn control(&self, name: &str) -> Option<(&Control, u64)> {
         let input = self.core.state.input.progress();
-        if self.core.cursor.step().is_some() {
+        // Steps have a view of their own, which like a buffer is not what the `input` task changes.
+        let in_a_step = self.core.cursor.step().is_some();
+        self.core.note_read(self.me, || Source::Field(Builtin::Input.id(), name.into()), in_a_step, None);
+        if in_a_step {
             return Some((input.steps.controls.get(name)?, 0));
         }
-        self.core.note_read(|| Source::Field(Builtin::Input.id(), name.into()), false, None);
         Some((input.frames.controls.get(name)?, self.core.cursor.timing().seen))
     }
 
@@ -83,7 +90,10 @@ impl Cx<'_> {
     }
 
     /// A number from 0 up to 1, from this entity's or task's own stream, so that update order does not change it.
+    #[track_caller]
     pub fn rand(&mut self) -> f32 {
+        let line = Line::Rust(Location::caller());
+        self.core.note(|call| call.lines.rand = call.lines.rand.or(Some(line)));
         (self.precise_rand() as f32).min(1.0_f32.next_down())
     }
 

@@ -4,14 +4,15 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::guard::guarded;
 use crate::sim::cursor::{Me, Timing};
-use crate::sim::entities::flag;
-use crate::sim::observe::{Call, Open, Party, Probe, Source, Write, guarded};
+use crate::sim::observe::{Open, Probe};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::seconds;
 use crate::sim::world::{Cx, World};
-use crate::value::{EntityId, Name, covers};
+use crate::subject::{Call, CallId, Lines, Party, Role, Source};
+use crate::value::{EntityId, Name};
 
 /// Why a frame ended early.
 pub enum Halt {
@@ -55,6 +56,9 @@ impl World {
 
     pub(super) fn invoke_script(&mut self, kind: u32, hook: Hook) -> Option<Result<Flow>> {
         let script = self.core.catalog.kinds()[kind as usize].script()?.clone();
+        if let Some(probe) = self.probe_mut() {
+            probe.tally.script_calls += 1;
+        }
         Some(script.call(self, hook, seconds(self.core.cursor.timing().dt)))
     }
 
@@ -66,6 +70,7 @@ impl World {
         self.invoke_script(entry.kind, hook).unwrap_or_else(|| {
             let mut cx = Cx::new(&self.columns, &mut self.core);
             self.columns[entry.kind as usize].call(entry.row as usize, hook, &mut cx);
+            cx.note_dt_line();
             Ok(Flow::Cont)
         })
     }
@@ -73,11 +78,15 @@ impl World {
     /// Runs a task that is written in Rust, for a caller that has set `me` and the timing.
     #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
     #[inline(always)]
-    pub(super) fn invoke_native(&mut self, slot: u32) -> Flow {
+    pub(super) fn invoke_native(&mut self, slot: u32, may_be_probed: bool) -> Flow {
         let Body::Native { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body else { return Flow::Cont };
         let Some(mut task) = state.take() else { return Flow::Cont };
         // Dropping it would only write back the `me` that it was made from, at a third of a small task's cost.
-        let flow = task.run(&mut ManuallyDrop::new(self.cx()));
+        let mut cx = ManuallyDrop::new(self.cx());
+        let flow = task.run(&mut cx);
+        if may_be_probed {
+            cx.note_dt_line();
+        }
         if let Body::Native { state: state @ None, .. } = &mut self.core.state.schedule.slot_mut(slot).body {
             *state = Some(task);
         }
@@ -86,7 +95,7 @@ impl World {
 
     fn invoke_task(&mut self, slot: u32) -> Result<Flow> {
         match &mut self.core.state.schedule.slot_mut(slot).body {
-            Body::Native { .. } => return Ok(self.invoke_native(slot)),
+            Body::Native { .. } => return Ok(self.invoke_native(slot, true)),
             &mut Body::Scripted { kind, .. } => {
                 let defined = self.core.caches.defines(kind, Hook::Run);
                 return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));
@@ -108,16 +117,21 @@ impl World {
             beacon.enter_entity(&core.state.roster.details(position).name);
         }
         let Some(probe) = &core.watch.probe else { return self.invoke(me, hook) };
-        let records = {
+        let (kind, id) = (core.kind_of(me), core.id_of(me));
+        let (records, set) = {
             let mut probe = probe.borrow_mut();
             if probe.stop_at == Some(probe.count) {
                 return Err(Halt::Stop);
             }
-            if core.kind_of(me).is_some() && probe.stalls(core.id_of(me), hook) {
+            if probe.sieve.as_ref().zip(kind).is_some_and(|(sieve, kind)| sieve.omits(kind, id.key)) {
                 return Ok(Flow::Cont);
             }
-            probe.records()
+            let call = CallId { actor: id, hook, step: core.cursor.step().map(|step| step.number) };
+            (probe.records(kind, id.key), probe.set.take_if(|set| set.0 == call))
         };
+        if let Some((_, owner, path, value)) = set {
+            self.set_fields(owner, [(path, value)])?;
+        }
         if records {
             self.open_call(me);
         }
@@ -129,7 +143,7 @@ impl World {
             if let Some(call) = call {
                 probe.close(call);
             }
-            probe.count += usize::from(counts);
+            probe.count += usize::from(counts && (records || probe.sieve.is_none()));
         }
         Ok(flow)
     }
@@ -147,38 +161,46 @@ impl World {
             index: 0,
             task: core.cursor.task().map_or_else(stand_in, |slot| core.party(Me::Task(slot))),
             entity: matches!(me, Me::Entity(_)).then(|| core.party(me)),
+            hook: core.cursor.timing().hook,
+            role: match me {
+                Me::Task(slot) if slot == Builtin::Input as u32 => Role::Input,
+                Me::Task(slot) if slot == Builtin::Render as u32 => Role::Render,
+                _ => Role::Game,
+            },
+            dt: core.cursor.timing().dt,
+            step: core.cursor.step().map(|step| step.number),
             sort: options.map_or(i32::MAX, |options| options.sort),
             priority: options.map_or(0, |options| options.priority),
-            tier: core.cursor.pass(),
+            list: core.cursor.pass().map(|tier| tier as u8),
             flow: Flow::Cont,
             reads: Vec::new(),
             writes: Vec::new(),
             lives: Vec::new(),
             draws: 0,
-            timing: core.cursor.timing(),
-            step: core.cursor.step(),
-            buffering: core.staging.is_buffering(),
+            effects: 0,
+            lines: Lines::default(),
         };
         if let Some(probe) = self.probe_mut() {
             probe.open(call);
         }
         let kind = self.core.kind_of(me).map(|kind| &self.core.catalog.kinds()[kind as usize]);
         if kind.is_none_or(|kind| kind.script().is_none()) {
-            self.core.note_touch(me, "", None, || self.value_of(me));
+            self.core.note_touch(me, "", |still| self.value_without(me, still));
             if kind.is_some() {
-                self.core.note_read(|| Source::Whole(self.core.id_of(me)), false, None);
+                self.core.note_read(me, || Source::Whole(self.core.id_of(me)), false, None);
             }
         }
     }
 
-    fn close_call(&self, Open { mut call, touched }: Open, flow: Flow) -> Call {
+    fn close_call(&mut self, Open { mut call, touched }: Open, flow: Flow) -> Call {
         call.flow = flow;
+        let sieve = self.probe_mut().and_then(|probe| probe.sieve.clone());
         for touched in touched {
-            for change in touched.before.diff(&self.value_of(touched.who)) {
-                let line =
-                    touched.lines.iter().rev().find(|(path, _)| covers(path, &change.path)).map(|(_, line)| *line);
-                let owner = self.core.party(touched.who);
-                call.writes.push(Write { owner, path: change.path, from: change.from, to: change.to, line });
+            let still = sieve.as_ref().map_or(&[][..], |sieve| sieve.still(self.core.kind_of(touched.who)));
+            let after = self.value_without(touched.who, still);
+            call.writes.extend(touched.writes(|| self.core.party(touched.who), &after));
+            if let Some(probe) = self.probe_mut() {
+                probe.tally.bytes_compared += after.bytes() as u64;
             }
         }
         call
@@ -207,32 +229,10 @@ impl World {
         let call = match core.cursor.me() {
             Me::Host => String::new(),
             Me::Task(_) => format!(", task `{}`", core.name_of(core.cursor.me())),
-            Me::Entity(_) => format!(", {} of `{}`", core.cursor.timing().hook.name(), core.name_of(core.cursor.me())),
+            Me::Entity(_) => {
+                format!(", {} of {}", core.cursor.timing().hook.name(), core.party(core.cursor.me()).label())
+            }
         };
         error.within(format_args!("frame {}{call}", core.state.timers.frame())).with_kind(ErrorKind::Game)
-    }
-
-    /// Makes a recorded call once more, on a world that was stopped within the same frame, and records it.
-    /// `None` if the call fails, or if its entity or task is dead, disabled or missing there.
-    pub fn redo(&mut self, call: &Call) -> Option<Call> {
-        self.join();
-        let task = self.core.state.schedule.find(call.task.id);
-        let me = match &call.entity {
-            Some(entity) => {
-                let position = self.core.state.roster.position(entity.id)?;
-                let skipped = self.core.state.roster.has(position, flag::SKIPPED);
-                (!skipped || call.hook() == Hook::Destroy).then_some(Me::Entity(position))?
-            }
-            None => Me::Task(task?),
-        };
-        self.core.cursor.enter_task(task);
-        self.core.cursor.enter_step(call.step);
-        self.core.cursor.enter_pass(call.tier);
-        if call.buffering != self.core.staging.is_buffering() {
-            self.set_buffering(call.buffering);
-        }
-        let mut probe = Probe::recording();
-        self.attempt(Some(&mut probe), |world| world.call(me, call.timing).map(drop)).ok()?;
-        probe.calls.pop()
     }
 }

@@ -86,7 +86,7 @@ impl World {
                 // What `run_task` would do, in a straight line: a game may have thousands of these.
                 self.core.cursor.set_timing(self.core.task_timing(slot, fixed));
                 self.core.cursor.enter(Me::Task(slot));
-                let flow = self.invoke_native(slot);
+                let flow = self.invoke_native(slot, false);
                 self.raise_fault()?;
                 self.finish_task(slot, flow);
             } else {

@@ -2,12 +2,23 @@
 
 use super::call::Ran;
 use crate::error::Result;
+use crate::guard::guarded;
 use crate::sim::cursor::{Me, Timing};
 use crate::sim::entities::{List, Plan, Run, flag};
-use crate::sim::observe::{Canvas, Source, guarded};
+use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
 use crate::sim::time::{Flicks, Mark, Tier, TierDt, seconds};
 use crate::sim::world::{Cx, World};
+use crate::subject::Source;
+
+enum Front {
+    /// The first must have a call of its own.
+    Single,
+    /// So many can share a call.
+    Together(u32),
+    /// So many are left out of this replay.
+    Omitted(u32),
+}
 
 impl World {
     /// The `entityUpdate` task. A change of tier within it shows from the next frame, so that nobody runs twice.
@@ -37,10 +48,42 @@ impl World {
         Timing { hook: Hook::Update, dt, seen: last.input }
     }
 
-    /// Whether the entities of `run` must be called one at a time.
+    /// What can be done with the entities at the front of `run`.
     #[inline]
-    fn needs_single_calls(&self, run: Run) -> bool {
-        self.core.watch.follows_calls() || run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind))
+    fn front(&self, run: Run) -> Front {
+        if self.core.watch.follows_calls() {
+            return self.watched_front(run);
+        }
+        if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
+            Front::Single
+        } else {
+            Front::Together(run.len)
+        }
+    }
+
+    #[inline(never)]
+    fn watched_front(&self, run: Run) -> Front {
+        /// Looking no further ahead keeps a pass linear, however often it is disturbed.
+        const AHEAD: u32 = 256;
+        let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Front::Single };
+        let Some(sieve) = &probe.sieve else { return Front::Single };
+        let ahead = || (run.position..run.position + run.len.min(AHEAD)).map(|at| self.core.state.roster.entry(at));
+        let omitted = ahead().take_while(|entry| sieve.omits(entry.kind, entry.key)).count() as u32;
+        if omitted > 0 {
+            return Front::Omitted(omitted);
+        }
+        if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
+            return Front::Single;
+        }
+        if !probe.records_any() && !sieve.omitted.contains(&true) {
+            return Front::Together(run.len);
+        }
+        let plain = ahead()
+            .take_while(|entry| !probe.records(Some(entry.kind), entry.key) && !sieve.omits(entry.kind, entry.key));
+        match plain.count() {
+            0 => Front::Single,
+            count => Front::Together(count as u32),
+        }
     }
 
     /// Whether the entities of `run` are known to lack `hook`.
@@ -73,7 +116,6 @@ impl World {
     }
 
     fn update_run(&mut self, list: &List, mut run: Run, tier: Tier, shared: Timing) -> Ran {
-        let single = self.needs_single_calls(run);
         while run.len > 0 {
             let flags = self.core.state.roster.flags(run.position);
             let mut passed = 1;
@@ -87,10 +129,13 @@ impl World {
                 self.core.cursor.set_timing(shared);
             } else if self.lacks(run, Hook::Update) {
                 passed = self.core.state.roster.unflagged(run.position, run.len).max(1);
-            } else if !single {
-                passed = self.call_run(list, run, Hook::Update)?;
-            } else if flags == 0 {
-                self.call(Me::Entity(run.position), shared)?;
+            } else {
+                match self.front(run) {
+                    Front::Together(len) => passed = self.call_run(list, Run { len, ..run }, Hook::Update)?,
+                    Front::Omitted(len) => passed = len,
+                    Front::Single if flags == 0 => drop(self.call(Me::Entity(run.position), shared)?),
+                    Front::Single => {}
+                }
             }
             run = run.after(passed);
         }
@@ -132,13 +177,16 @@ impl World {
         self.set_buffering(true);
         self.core.cursor.set_timing(timing);
         for &run in &plan.fixed.runs {
-            let (single, mut left) = (self.needs_single_calls(run), run);
+            let mut left = run;
             while left.len > 0 && !self.lacks(run, Hook::FixedUpdate) {
                 let mut passed = 1;
-                if !single {
-                    passed = self.call_run(&plan.fixed, left, Hook::FixedUpdate)?;
-                } else if !self.core.state.roster.has(left.position, flag::SKIPPED) {
-                    self.call(Me::Entity(left.position), timing)?;
+                match self.front(left) {
+                    Front::Together(len) => {
+                        passed = self.call_run(&plan.fixed, Run { len, ..left }, Hook::FixedUpdate)?
+                    }
+                    Front::Omitted(len) => passed = len,
+                    Front::Single if self.core.state.roster.has(left.position, flag::SKIPPED) => {}
+                    Front::Single => drop(self.call(Me::Entity(left.position), timing)?),
                 }
                 left = left.after(passed);
             }
@@ -180,12 +228,17 @@ impl World {
     /// Draws the entities from position `next` on. After an error, `next` is past the kind that failed.
     fn draw_from(&mut self, next: &mut u32) -> Result<()> {
         let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
+        let sieve = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().sieve.clone());
         while *next < self.core.state.roster.joined() {
             let (position, core) = (*next, &mut self.core);
             *next += 1;
             let entry = core.state.roster.entry(position);
-            if core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
+            let is_unseen = sieve.as_ref().is_some_and(|sieve| !sieve.passes(entry.kind, entry.key));
+            if is_unseen || core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
                 continue;
+            }
+            if let Some(sieve) = &sieve {
+                sieve.still(Some(entry.kind)).clone_into(&mut core.watch.drawing.skipped);
             }
             let (id, name) = (core.state.roster.id(position), &core.state.roster.details(position).name);
             core.cursor.enter(Me::Entity(position));
@@ -195,7 +248,7 @@ impl World {
                 beacon.enter_entity(name);
             }
             if !core.caches.is_scripted(entry.kind) {
-                core.note_read(|| Source::Whole(id), false, None);
+                core.note_read(Me::Entity(position), || Source::Whole(id), false, None);
                 self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
             } else if core.caches.defines(entry.kind, Hook::Draw) {
                 self.invoke_script(entry.kind, Hook::Draw).transpose()?;
@@ -207,10 +260,15 @@ impl World {
     }
 
     fn draw_dot(&mut self, position: u32) {
-        let state = self.value_of(Me::Entity(position));
+        let state = self.value_without(Me::Entity(position), &self.core.watch.drawing.skipped);
         for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
             let field = path.split('.').next().unwrap_or(path);
-            self.core.note_read(|| Source::Field(self.core.state.roster.id(position), field.into()), false, None);
+            self.core.note_read(
+                Me::Entity(position),
+                || Source::Field(self.core.state.roster.id(position), field.into()),
+                false,
+                None,
+            );
         }
         self.core.watch.drawing.default_dot(&state);
     }

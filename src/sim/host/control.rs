@@ -6,9 +6,9 @@ use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::spec::{Builtin, EntitySpec, TaskOptions, TaskSpec};
 use crate::sim::tasks::Body;
-use crate::sim::time::{Action, Clock, Flicks, InputEvent, Mark, Tier, Tiers};
+use crate::sim::time::{Action, Clock, Flicks, InputEvent, Tier, Tiers};
 use crate::sim::world::World;
-use crate::value::{EntityId, Name, Value, mix};
+use crate::value::{EntityId, Name};
 
 impl World {
     /// Queues an input event. One whose time has passed is seen in the next frame.
@@ -29,54 +29,14 @@ impl World {
         Ok(())
     }
 
-    /// How many living entities a kind has.
-    pub fn count_of(&self, kind: &str) -> usize {
-        self.core.catalog.find(kind).map_or(0, |kind| self.core.state.roster.members(kind).count())
-    }
-
-    /// How many entities and tasks an entity or a task has added.
-    pub fn children_of(&self, id: EntityId) -> Option<u64> {
-        match self.who(id)? {
-            Me::Entity(position) => Some(self.core.state.roster.details(position).origin.children),
-            Me::Task(slot) => Some(self.core.state.schedule.slot(slot).progress.origin.children),
-            Me::Host => None,
-        }
-    }
-
-    /// Moves the tiers' timers and the sleepers' alarms by up to `most`, as `salt` chooses.
-    pub fn shift_timers(&mut self, salt: u64, most: Flicks) {
-        let core = &mut self.core;
-        let shift = |key: u64| (mix(salt, key) % (most.max(0) as u64 + 1)) as Flicks;
-        for tier in [Tier::Medium, Tier::Low] {
-            let (key, tier) = (tier as u64, core.state.timers.tier_mut(tier));
-            // A staggered timer only goes back, since going on would skip the phases between.
-            let back = if core.rules.tiers().stagger { shift(key).min(tier.timer) } else { 2 * shift(key) - most };
-            tier.timer -= back;
-        }
-        let now = core.mark_now();
-        for slot in core.state.schedule.living().collect::<Vec<u32>>() {
-            let task = core.state.schedule.slot(slot);
-            if task.progress.asleep && task.options.enabled {
-                let later = Mark { time: now.time + shift(task.id.key), input: task.progress.last.input };
-                core.state.schedule.set_enabled(slot, false, now);
-                core.state.schedule.set_enabled(slot, true, later);
-            }
-        }
+    /// Gives each input event that is still to come the time that `shift` returns.
+    pub fn shift_input(&mut self, shift: impl FnMut(&InputEvent) -> Flicks) {
+        self.core.state.input.shift(shift);
     }
 
     /// Gives every entity and task another random stream.
     pub fn reseed(&mut self, salt: u64) {
         self.core.rules.reseed(salt);
-    }
-
-    /// Replaces the part of a state at `path`; the empty path is all of it. It also works on a stopped frame.
-    pub fn set_field(&mut self, id: EntityId, path: &str, value: Value) -> Result<()> {
-        let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
-        let (name, mut state) = (self.core.name_of(who), self.try_value_of(who)?);
-        if !state.set(path, value) {
-            return Err(Error::input(format!("`{name}` has no field `{path}`")));
-        }
-        self.set_value_of(who, &state).map_err(|error| error.within(format_args!("`{name}`")))
     }
 
     fn entity_named(&self, name: &str) -> Result<u32> {
@@ -196,14 +156,17 @@ impl World {
         Ok(())
     }
 
-    /// Exchanges two entities in the list, or two tasks in the order that settles a tie. False if either is missing.
-    pub fn swap(&mut self, a: EntityId, b: EntityId) -> bool {
+    /// Puts an entity just before another in the list, or a task before another that it ties with. False if either
+    /// is missing.
+    pub fn put_before(&mut self, a: EntityId, b: EntityId) -> bool {
+        let place = |slot: u32| self.core.state.schedule.slot(slot).order();
         match (self.who(a), self.who(b)) {
             (Some(Me::Entity(a)), Some(Me::Entity(b))) => {
-                let mut order: Vec<u32> = (0..self.core.state.roster.len()).collect();
-                order.swap(a as usize, b as usize);
+                let mut order: Vec<u32> = (0..self.core.state.roster.len()).filter(|position| *position != a).collect();
+                order.insert(order.partition_point(|position| *position < b), a);
                 self.select(&order);
             }
+            (Some(Me::Task(a)), Some(Me::Task(b))) if place(a) < place(b) => {}
             (Some(Me::Task(a)), Some(Me::Task(b))) => {
                 let schedule = &mut self.core.state.schedule;
                 let [tie_a, tie_b] =

@@ -3,14 +3,15 @@
 use std::cell::Ref;
 use std::sync::Arc;
 
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
-use crate::sim::observe::{Line, Party};
-use crate::sim::spec::{Builtin, TaskOptions};
+use crate::sim::observe::Sieve;
+use crate::sim::spec::{Builtin, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Clock, Flicks, Tier, Tiers};
 use crate::sim::world::{Catalog, Entity, World};
+use crate::subject::Party;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -150,15 +151,6 @@ impl World {
         }
     }
 
-    /// An entity whose fields can be read, or else a task.
-    pub(in crate::sim) fn who(&self, id: EntityId) -> Option<Me> {
-        let roster = &self.core.state.roster;
-        match roster.position(id) {
-            Some(position) => (!roster.has(position, flag::GONE)).then_some(Me::Entity(position)),
-            None => self.core.state.schedule.find(id).map(Me::Task),
-        }
-    }
-
     pub fn party(&self, id: EntityId) -> Option<Party> {
         self.who(id).map(|who| self.core.party(who))
     }
@@ -178,6 +170,58 @@ impl World {
             .map(Me::Entity)
             .chain(tasks.map(Me::Task))
             .map(|who| (core.party(who), self.value_of(who)))
+    }
+
+    /// The same for those that pass a sieve, without their still parts.
+    pub fn sifted_states(&self, sieve: &Sieve) -> Vec<(Party, Value)> {
+        self.sifted(sieve)
+            .map(|who| (self.core.party(who), self.value_without(who, sieve.still(self.core.kind_of(who)))))
+            .collect()
+    }
+
+    pub fn sifted_state(&self, id: EntityId, sieve: &Sieve) -> Option<Value> {
+        self.who(id).map(|who| self.value_without(who, sieve.still(self.core.kind_of(who))))
+    }
+
+    /// Those that pass a sieve and are written in Rust.
+    pub fn sifted_rust_ids(&self, sieve: &Sieve) -> Vec<EntityId> {
+        let is_rust = |who: &Me| self.core.kind_of(*who).is_some_and(|kind| !self.core.caches.is_scripted(kind));
+        self.sifted(sieve).filter(is_rust).map(|who| self.core.id_of(who)).collect()
+    }
+
+    fn sifted(&self, sieve: &Sieve) -> impl Iterator<Item = Me> {
+        let core = &self.core;
+        let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));
+        all.filter(|who| core.kind_of(*who).is_some_and(|kind| sieve.passes(kind, core.id_of(*who).key)))
+    }
+
+    /// For each kind, how many entities and tasks it has, with the dead that are not swept out yet; and one of them.
+    pub fn census(&self) -> Vec<(usize, Option<EntityId>)> {
+        let (roster, schedule) = (&self.core.state.roster, &self.core.state.schedule);
+        let one = |kind: usize| roster.members(kind).next().map(|position| roster.id(position));
+        let mut census: Vec<_> = (0..self.columns.len()).map(|kind| (self.columns[kind].len(), one(kind))).collect();
+        for slot in schedule.living().map(|slot| schedule.slot(slot)) {
+            if let Some((count, one)) = slot.kind().map(|kind| &mut census[kind as usize]) {
+                (*count, *one) = (*count + 1, one.or(Some(slot.id)));
+            }
+        }
+        census
+    }
+
+    /// Why a state cannot be written out, if it cannot.
+    pub fn state_fault(&self, id: EntityId) -> Option<String> {
+        self.try_value_of(self.who(id)?).err().map(|fault| fault.to_string())
+    }
+
+    /// Whether a kind may have code for a frame to call.
+    pub fn has_code(&self, kind: usize) -> bool {
+        [Hook::Update, Hook::FixedUpdate, Hook::Run].iter().any(|hook| self.core.caches.defines(kind as u32, *hook))
+    }
+
+    /// Whose code was running when the last frame failed.
+    pub fn culprit(&self) -> (Option<Party>, Hook) {
+        let me = self.core.cursor.me();
+        ((me != Me::Host).then(|| self.core.party(me)), self.core.cursor.timing().hook)
     }
 
     /// The living entity of that name.
@@ -218,12 +262,5 @@ impl World {
         let members =
             self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.core.state.roster.members(kind));
         members.filter_map(|position| Some((self.core.state.roster.id(position), self.typed(position)?)))
-    }
-
-    pub fn place(&self, line: Line) -> Option<Place> {
-        match line {
-            Line::Rust(location) => Some(location.into()),
-            Line::Script { kind, line } => self.core.catalog.kinds().get(kind as usize)?.script()?.place(line as usize),
-        }
     }
 }

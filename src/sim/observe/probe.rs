@@ -1,140 +1,13 @@
 //! The observer of a frame: it counts calls, records what they read and write, and can stop before any of them.
 
-use std::panic::Location;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::sim::cursor::{FixedStep, Me, Timing};
-use crate::sim::spec::{Builtin, Flow, Hook};
-use crate::sim::time::Tier;
-use crate::value::{EntityId, Name, Value, covers, mix};
-
-/// An entity or a task.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Party {
-    pub id: EntityId,
-    pub name: Name,
-    /// Empty for a built-in task.
-    pub kind: Name,
-    pub is_task: bool,
-}
-
-/// Where in the game's code something happened. `World::place` gives the file and line.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Line {
-    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
-    Script {
-        kind: u32,
-        line: u32,
-    },
-    Rust(&'static Location<'static>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    /// A top-level field, as a script reads it; or a button, as a field of the `input` task.
-    Field(EntityId, Name),
-    /// Any of an entity's fields, as Rust code may read them.
-    Whole(EntityId),
-    /// Whether an entity is alive.
-    Alive(EntityId),
-    /// Which entities of a kind are alive.
-    Members(Name),
-}
-
-impl Source {
-    /// Whether this read may have seen the field at `path` of `owner`.
-    pub fn covers(&self, owner: EntityId, path: &str) -> bool {
-        match self {
-            Self::Field(id, field) => *id == owner && (covers(field, path) || covers(path, field)),
-            Self::Whole(id) => *id == owner,
-            Self::Alive(_) | Self::Members(_) => false,
-        }
-    }
-}
-
-/// A read of a value from before the call. Reading back what the call has assigned itself is not one.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Read {
-    pub source: Source,
-    /// It saw the double buffer, and so the value from when the pass began.
-    pub buffered: bool,
-    pub line: Option<Line>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Write {
-    pub owner: Party,
-    pub path: Name,
-    pub from: Value,
-    pub to: Value,
-    pub line: Option<Line>,
-}
-
-impl Write {
-    /// As in `player.pos.x`.
-    pub fn field(&self) -> Name {
-        crate::value::join(&self.owner.name, &self.path)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Life {
-    /// With the state that it was given.
-    Spawned(Party, Value),
-    Killed(Party),
-    /// Something else was told to change: a task added or removed, a tier set, and the like.
-    Controlled(Name),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Call {
-    /// How many calls of the frame came before it.
-    pub index: usize,
-    /// For `destroy`, which runs after all tasks, a task of that name stands in.
-    pub task: Party,
-    /// `None` in a task's own call.
-    pub entity: Option<Party>,
-    pub sort: i32,
-    pub priority: i32,
-    /// The tier whose list it ran in.
-    pub tier: Option<Tier>,
-    pub flow: Flow,
-    pub reads: Vec<Read>,
-    pub writes: Vec<Write>,
-    pub lives: Vec<Life>,
-    /// How many random numbers it drew.
-    pub draws: u32,
-    pub(in crate::sim) timing: Timing,
-    pub(in crate::sim) step: Option<FixedStep>,
-    pub(in crate::sim) buffering: bool,
-}
-
-impl Call {
-    /// Whose code ran.
-    pub fn actor(&self) -> &Party {
-        self.entity.as_ref().unwrap_or(&self.task)
-    }
-
-    pub fn hook(&self) -> Hook {
-        self.timing.hook
-    }
-
-    #[cfg(feature = "cli")]
-    pub fn dt(&self) -> crate::sim::Flicks {
-        self.timing.dt
-    }
-
-    /// The fixed step of the frame that it ran in, from 1.
-    pub fn step(&self) -> Option<u32> {
-        self.step.map(|step| step.number)
-    }
-
-    /// The built-in task that it ran in.
-    pub fn builtin(&self) -> Option<Builtin> {
-        Builtin::named(&self.task.name).filter(|_| self.task.kind.is_empty())
-    }
-}
+use super::sieve::Sieve;
+use crate::sim::cursor::Me;
+use crate::subject::{Call, CallId, Life, Line, Party, Read, Source, Write};
+use crate::value::{EntityId, Name, Value, covers};
 
 /// What to do while a frame runs. The default only counts calls.
 #[derive(Default)]
@@ -143,24 +16,32 @@ pub struct Probe {
     pub calls: Vec<Call>,
     /// How many calls have been made. Those to hooks that a kind lacks do not count, nor do single draws.
     pub count: usize,
+    pub tally: Tally,
+    /// A few of the callers that were not recorded and touched another.
+    pub strangers: Vec<Party>,
+    /// A field to replace just before a call.
+    pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     pub(in crate::sim) stop_at: Option<usize>,
+    pub(in crate::sim) sieve: Option<Arc<Sieve>>,
     records: bool,
+    /// Records only the calls of this entity or task.
+    caller: Option<EntityId>,
     /// Records only the calls that change, spawn or kill whatever has this name, and no other writes.
-    only: Option<Name>,
-    stall: Option<Stall>,
+    target: Option<Name>,
     pub(in crate::sim) open: Option<Open>,
+    last_stranger: Me,
     /// Kept between calls for their memory.
     seen: FxHashSet<Source>,
     touched: FxHashMap<EntityId, usize>,
 }
 
-/// Makes each entity and task miss a few calls early on, which puts each a little behind the others.
-struct Stall {
-    salt: u64,
-    most: u64,
-    frame: u64,
-    /// The calls missed so far, and the frame of the last call.
-    missed: FxHashMap<(EntityId, Hook), (u64, u64)>,
+/// Counts from which the cost of a frame can be told.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub script_calls: u64,
+    pub script_accesses: u64,
+    pub rust_accesses: u64,
+    pub bytes_compared: u64,
 }
 
 /// The call that is being recorded.
@@ -173,8 +54,20 @@ pub struct Open {
 pub struct Touched {
     pub who: Me,
     pub before: Value,
-    /// The paths assigned, where known; an empty path stands for any.
-    pub lines: Vec<(Name, Line)>,
+    /// The paths assigned and what each line added, latest last. An empty path stands for any.
+    lines: Vec<(Name, Line, f64)>,
+}
+
+impl Touched {
+    pub fn writes(&self, owner: impl Fn() -> Party, after: &Value) -> impl Iterator<Item = Write> {
+        self.before.diff(after).into_iter().map(move |change| {
+            let lines = self.lines.iter().filter(|(path, ..)| covers(path, &change.path) || covers(&change.path, path));
+            let line = lines.clone().next_back().map(|(_, line, _)| *line);
+            let several = lines.clone().nth(1).is_some() && lines.clone().all(|(path, ..)| *path == change.path);
+            let shares = lines.filter(|_| several).map(|(_, line, amount)| (*line, *amount)).collect();
+            Write { owner: owner(), path: change.path, from: change.from, to: change.to, line, shares }
+        })
+    }
 }
 
 impl Probe {
@@ -183,82 +76,36 @@ impl Probe {
     }
 
     /// Much cheaper than recording everything.
+    #[cfg(feature = "cli")]
     pub fn following(name: &str) -> Self {
-        Self { only: Some(name.into()), ..Self::recording() }
+        Self { target: Some(name.into()), ..Self::recording() }
     }
 
-    pub(in crate::sim) fn close(&mut self, call: Call) {
-        let concerns = |name: &Name| {
-            !call.writes.is_empty()
-                || call
-                    .lives
-                    .iter()
-                    .any(|life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.name == *name))
-        };
-        if self.only.as_ref().is_none_or(concerns) {
-            self.calls.push(Call { index: self.count, ..call });
-        }
+    /// Records those that pass the sieve if `records`, or only `caller`. The others are not counted.
+    pub fn sifting(sieve: &Arc<Sieve>, records: bool, caller: Option<EntityId>) -> Self {
+        Self { sieve: Some(sieve.clone()), records, caller, ..Self::default() }
+    }
+
+    /// The call must be one that is recorded.
+    pub fn set_before(&mut self, call: CallId, owner: EntityId, path: &Name, value: &Value) {
+        self.set = Some((call, owner, path.clone(), value.clone()));
     }
 
     /// Ends the frame early, once `calls` calls have been made. The world is then only good for looking at.
+    #[cfg(feature = "editor")]
     #[must_use]
     pub fn stopping_at(self, calls: usize) -> Self {
         Self { stop_at: Some(calls), ..self }
     }
 
-    /// Has each entity and task that runs every frame miss up to `most` calls; `salt` chooses how many.
-    /// [`Self::begin_frame`] must come before each frame.
-    pub fn stalling(salt: u64, most: u64) -> Self {
-        Self { stall: Some(Stall { salt, most, frame: 0, missed: FxHashMap::default() }), ..Self::default() }
+    /// `kind` is `None` for a built-in task.
+    #[inline]
+    pub(in crate::sim) fn records(&self, kind: Option<u32>, key: u64) -> bool {
+        let passes = || self.sieve.as_ref().zip(kind).is_none_or(|(sieve, kind)| sieve.passes(kind, key));
+        self.records && self.caller.map_or_else(passes, |caller| caller.key == key)
     }
 
-    pub fn begin_frame(&mut self) {
-        self.stall.iter_mut().for_each(|stall| stall.frame += 1);
-    }
-
-    /// A slow caller misses nothing, since one of its calls is worth many frames.
-    pub(in crate::sim) fn stalls(&mut self, id: EntityId, hook: Hook) -> bool {
-        let Some(stall) = &mut self.stall else { return false };
-        let (missed, last) = stall.missed.entry((id, hook)).or_default();
-        let is_frequent = *last > 0 && *last + 1 >= stall.frame;
-        let stalls = is_frequent && *missed < mix(stall.salt, id.key) % (stall.most + 1);
-        (*missed, *last) = (*missed + u64::from(stalls), stall.frame);
-        stalls
-    }
-
-    pub(in crate::sim) fn note_read(&mut self, read: Read) {
-        if self.seen.insert(read.source.clone())
-            && let Some(open) = &mut self.open
-        {
-            open.call.reads.push(read);
-        }
-    }
-
-    pub(in crate::sim) fn note_touch(
-        &mut self,
-        party: &Party,
-        who: Me,
-        path: &str,
-        line: Option<Line>,
-        before: impl FnOnce() -> Value,
-    ) {
-        let Some(open) = self.open.as_mut().filter(|_| self.only.as_ref().is_none_or(|only| *only == party.name))
-        else {
-            return;
-        };
-        let index = *self.touched.entry(party.id).or_insert_with(|| {
-            open.touched.push(Touched { who, before: before(), lines: Vec::new() });
-            open.touched.len() - 1
-        });
-        let lines = &mut open.touched[index].lines;
-        lines.retain(|(earlier, _)| earlier != path);
-        lines.extend(line.map(|line| (path.into(), line)));
-        if !path.is_empty() {
-            self.seen.insert(Source::Field(party.id, path.into()));
-        }
-    }
-
-    pub(in crate::sim) fn records(&self) -> bool {
+    pub(in crate::sim) fn records_any(&self) -> bool {
         self.records
     }
 
@@ -270,5 +117,63 @@ impl Probe {
         self.touched.clear();
         self.touched.shrink_to(KEPT);
         self.open = Some(Open { call, touched: Vec::new() });
+    }
+
+    pub(in crate::sim) fn close(&mut self, call: Call) {
+        let concerns = |name: &Name| {
+            let named =
+                |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.name == *name);
+            !call.writes.is_empty() || call.lives.iter().any(named)
+        };
+        if self.target.as_ref().is_none_or(concerns) {
+            self.calls.push(Call { index: self.count, ..call });
+        }
+    }
+
+    pub(in crate::sim) fn note_read(&mut self, read: Read) {
+        if self.seen.insert(read.source.clone())
+            && let Some(open) = &mut self.open
+        {
+            open.call.reads.push(read);
+        }
+    }
+
+    /// `party` gives the caller if it has touched another.
+    #[inline]
+    pub(in crate::sim) fn note_stranger(&mut self, me: Me, party: impl FnOnce() -> Option<Party>) {
+        const OF_A_KIND: usize = 4;
+        if self.records
+            && self.last_stranger != me
+            && let Some(party) = party()
+        {
+            self.last_stranger = me;
+            if self.strangers.iter().filter(|other| other.kind == party.kind).count() < OF_A_KIND {
+                self.strangers.push(party);
+            }
+        }
+    }
+
+    /// Notes that the open call is about to change `party`; for a script, in its top-level `field`.
+    pub(in crate::sim) fn note_touch(&mut self, party: &Party, who: Me, field: &str, before: impl FnOnce() -> Value) {
+        let Some(open) = &mut self.open else { return };
+        if self.target.as_ref().is_none_or(|target| *target == party.name) {
+            self.touched.entry(party.id).or_insert_with(|| {
+                open.touched.push(Touched { who, before: before(), lines: Vec::new() });
+                open.touched.len() - 1
+            });
+            self.seen.extend((!field.is_empty()).then(|| Source::Field(party.id, field.into())));
+        }
+    }
+
+    /// Notes the line of an assignment to something that has been touched.
+    pub(in crate::sim) fn note_line(&mut self, owner: EntityId, path: Name, line: Line, amount: f64) {
+        /// A loop over a large array would otherwise take quadratic time.
+        const KEPT: usize = 48;
+        let Some((open, index)) = self.open.as_mut().zip(self.touched.get(&owner)) else { return };
+        let lines = &mut open.touched[*index].lines;
+        let earlier = lines.iter().position(|earlier| earlier.1 == line && earlier.0 == path);
+        let amount = amount + earlier.map_or(0.0, |earlier| lines.remove(earlier).2);
+        let path = if lines.len() < KEPT { path } else { lines.pop().map(|_| Name::default()).unwrap_or_default() };
+        lines.push((path, line, amount));
     }
 }

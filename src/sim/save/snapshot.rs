@@ -6,7 +6,7 @@ use crate::sim::entities::flag;
 use crate::sim::spec::{EntityProgress, EntitySpec, Origin, Running, Setup, TaskProgress, TaskSpec};
 use crate::sim::tasks::Body;
 use crate::sim::world::World;
-use crate::value::{Name, Value, mix, to_value};
+use crate::value::{Name, Value, to_value};
 
 /// A lineage that is the name goes without saying.
 fn saved_origin(origin: &Origin, name: &Name) -> Origin {
@@ -97,9 +97,12 @@ impl World {
     }
 
     /// A cheaper hash, of only the fields of the living entities and tasks. It is not pinned.
+    #[cfg(feature = "editor")]
     pub fn digest(&self) -> u64 {
         let core = &self.core;
         let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));
-        all.fold(0, |sum: u64, who| sum.wrapping_add(self.value_of(who).hash(mix(0, core.id_of(who).key))))
+        all.fold(0, |sum: u64, who| {
+            sum.wrapping_add(self.value_of(who).hash(crate::value::mix(0, core.id_of(who).key)))
+        })
     }
 }

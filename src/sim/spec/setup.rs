@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::hooks::Builtin;
+use super::builtin::Builtin;
 use super::options::{EntityOptions, TaskOptions};
 use crate::sim::time::{Clock, Flicks, InputEvent, InputProgress, Mark, Tier, TierProgress, Tiers, as_seconds};
 use crate::value::{Name, Value, is_default};

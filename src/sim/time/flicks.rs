@@ -1,25 +1,7 @@
-//! Time as a whole number of flicks, so that common frame rates and steps add up exactly.
+//! Paces, moments, and times in files.
 
 use crate::limits;
-
-/// 1/705,600,000 of a second.
-pub type Flicks = i64;
-
-pub const SECOND: Flicks = 705_600_000;
-
-pub fn flicks(seconds: f64) -> Flicks {
-    (seconds * SECOND as f64).round() as Flicks
-}
-
-#[inline]
-pub fn seconds(flicks: Flicks) -> f64 {
-    flicks as f64 / SECOND as f64
-}
-
-/// One tick of a rate, rounded down.
-pub fn period(hz: f64) -> Flicks {
-    ((SECOND as f64 / hz) as Flicks).max(1)
-}
+pub use crate::subject::{Flicks, SECOND, flicks, period, seconds};
 
 /// Refuses a duration that is negative, not finite or absurdly long.
 pub fn checked_seconds(what: &str, seconds: f64) -> Result<Flicks, String> {

@@ -158,6 +158,14 @@ impl Input {
         self.queue.insert(index, event);
     }
 
+    pub fn shift(&mut self, mut shift: impl FnMut(&InputEvent) -> Flicks) {
+        let waiting = &mut self.queue.make_contiguous()[self.progress.frames.taken.max(self.progress.steps.taken)..];
+        for event in &mut *waiting {
+            event.at = shift(event);
+        }
+        waiting.sort_by_key(|event| event.at);
+    }
+
     pub fn latest(&self, name: &str, time: Flicks) -> f64 {
         let waiting = self.queue.iter().skip(self.progress.frames.taken).take_while(|event| event.at <= time);
         match waiting.filter(|event| event.action.name() == name).last().map(|event| &event.action) {

@@ -13,7 +13,7 @@ use crate::sim::cursor::Me;
 use crate::sim::entities::{Run, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
-use crate::value::{Mismatch, Value, from_value, to_value};
+use crate::value::{Mismatch, Name, Value, from_value, to_value_without};
 
 /// The state of a scripted entity.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,7 +35,8 @@ pub trait Column: Any + Send {
     fn draw(&self, row: usize, canvas: &mut Canvas);
 
     fn len(&self) -> usize;
-    fn value(&self, row: usize) -> Result<Value, Mismatch>;
+    /// Without the fields named.
+    fn value(&self, row: usize, skipped: &[Name]) -> Result<Value, Mismatch>;
     fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch>;
     fn push_value(&mut self, value: &Value) -> Result<(), Mismatch>;
     /// Moves all of `other`, which is of the same kind, to the end.
@@ -113,8 +114,11 @@ impl<T: Entity> Column for Store<T> {
         self.0.len()
     }
 
-    fn value(&self, row: usize) -> Result<Value, Mismatch> {
-        to_value(&*self.0[row].try_borrow().map_err(|_| busy())?)
+    fn value(&self, row: usize, skipped: &[Name]) -> Result<Value, Mismatch> {
+        let state = &*self.0[row].try_borrow().map_err(|_| busy())?;
+        (state as &dyn Any)
+            .downcast_ref()
+            .map_or_else(|| to_value_without(state, skipped), |Scripted(state)| Ok(state.without(skipped)))
     }
 
     fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch> {
@@ -164,7 +168,7 @@ impl<T: Entity> Column for Store<T> {
             return inline;
         }
         let stride = self.len().div_ceil(SAMPLES).max(1);
-        let sampled = (0..self.len()).step_by(stride).filter_map(|row| self.value(row).ok());
+        let sampled = (0..self.len()).step_by(stride).filter_map(|row| self.value(row, &[]).ok());
         inline + sampled.map(|value| value.bytes()).sum::<usize>() * stride / shrink
     }
 }

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -13,7 +14,8 @@ use super::parts::{Cx, World};
 use crate::error::{Place, Result};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::{Flow, Hook};
-use crate::value::{Mismatch, Name, Value, complete, from_value, to_value};
+use crate::subject::Line;
+use crate::value::{Mismatch, Name, Value, complete, from_value, to_value, to_value_without};
 use crate::words;
 
 /// A thing in the game. Its state is its serde fields, which is all that the debugger needs to show, save and replay it.
@@ -50,7 +52,7 @@ pub trait Entity: Clone + Serialize + DeserializeOwned + Send + 'static {
 
     /// Runs in the `render` task, if anybody is looking. Without it, an entity with `x` and `y` is a labelled dot.
     fn draw(&self, canvas: &mut Canvas) {
-        if let Ok(state) = to_value(self) {
+        if let Ok(state) = to_value_without(self, &canvas.skipped) {
             canvas.default_dot(&state);
         }
     }
@@ -94,6 +96,9 @@ pub trait Script: Send + Sync {
     /// `given` as this kind holds it, with its defaults filled in.
     fn state(&self, given: &Value) -> Result<Value, Mismatch>;
 
+    /// The line on which it defines `hook`.
+    fn line_of(&self, hook: Hook) -> Option<usize>;
+
     /// Where a line of the source is in its file.
     fn place(&self, line: usize) -> Option<Place>;
 }
@@ -101,7 +106,7 @@ pub trait Script: Send + Sync {
 /// A [`Task`] with its type erased.
 pub trait TaskState: Send {
     fn run(&mut self, cx: &mut Cx) -> Flow;
-    fn value(&self) -> Result<Value, Mismatch>;
+    fn value(&self, skipped: &[Name]) -> Result<Value, Mismatch>;
     fn duplicate(&self) -> Box<dyn TaskState>;
 }
 
@@ -110,8 +115,8 @@ impl<T: Task> TaskState for T {
         Task::run(self, cx)
     }
 
-    fn value(&self) -> Result<Value, Mismatch> {
-        to_value(self)
+    fn value(&self, skipped: &[Name]) -> Result<Value, Mismatch> {
+        to_value_without(self, skipped)
     }
 
     fn duplicate(&self) -> Box<dyn TaskState> {
@@ -140,13 +145,16 @@ pub struct Kind {
     pub name: Name,
     pub(in crate::sim) type_id: TypeId,
     pub(in crate::sim) code: Code,
+    /// Where a Rust kind was registered.
+    pub home: &'static Location<'static>,
     complete: fn(&Value) -> Result<Value, Mismatch>,
 }
 
 impl Kind {
+    #[track_caller]
     fn native<T: Serialize + DeserializeOwned + Any>(name: &str, code: Code) -> Self {
         let complete = |value: &Value| to_value(&complete::<T>(value)?);
-        Self { name: name.into(), type_id: TypeId::of::<T>(), code, complete }
+        Self { name: name.into(), type_id: TypeId::of::<T>(), code, home: Location::caller(), complete }
     }
 
     #[inline]
@@ -198,11 +206,13 @@ impl Kinds {
     }
 
     /// Registers an entity type under the name that files use for it. It replaces an earlier use of either.
+    #[track_caller]
     pub fn entity<T: Entity>(self, name: &str) -> Self {
         self.with(Kind::native::<T>(name, Code::Entity(Store::<T>::boxed)))
     }
 
     /// Registers a task type under the name that files use for it. It replaces an earlier use of either.
+    #[track_caller]
     pub fn task<T: Task>(self, name: &str) -> Self {
         self.with(Kind::native::<T>(name, Code::Task(|value| Ok(Box::new(from_value::<T>(value)?)))))
     }
@@ -259,6 +269,13 @@ impl Catalog {
 
     pub fn scripts(&self) -> impl Iterator<Item = (&Name, &Arc<dyn Script>)> {
         self.kinds.iter().filter_map(|kind| Some((&kind.name, kind.script()?)))
+    }
+
+    pub fn place(&self, line: Line) -> Option<Place> {
+        match line {
+            Line::Rust(location) => Some(location.into()),
+            Line::Script { kind, line } => self.kinds.get(kind as usize)?.script()?.place(line as usize),
+        }
     }
 
     pub fn find(&self, name: &str) -> Result<usize, String> {

@@ -10,10 +10,10 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::cursor::Me;
 use crate::sim::entities::{Details, flag};
-use crate::sim::observe::Life;
 use crate::sim::spec::{Builtin, EntityOptions, Hook, Origin, TaskOptions, TaskProgress, check_name};
 use crate::sim::tasks::{Body, Slot};
 use crate::sim::time::Tier;
+use crate::subject::Life;
 use crate::value::{EntityId, Mismatch, Name, Value, mix};
 
 impl Core {
@@ -98,6 +98,7 @@ impl Core {
             self.chain()?;
         }
         push(self)?;
+        self.note_meddling(me, None);
         let lineage = self.next_lineage(me);
         let name = match &options.name {
             None => lineage.clone(),
@@ -109,7 +110,7 @@ impl Core {
             self.give_own_task(position, sort)?;
         }
         self.note(|call| {
-            let state = self.staging.nursery[kind].value(self.staging.nursery[kind].len() - 1).unwrap_or_default();
+            let state = self.staging.nursery[kind].value(self.staging.nursery[kind].len() - 1, &[]).unwrap_or_default();
             call.lives.push(Life::Spawned(self.party(Me::Entity(position)), state));
         });
         Ok(self.state.roster.id(position))

@@ -14,7 +14,7 @@ mod rules;
 mod values;
 
 pub use column::{Column, Scripted};
-pub use kinds::{Catalog, Entity, Kind, Kinds, Script, Task, short_type_name};
+pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};
 pub use parts::{Core, Cx, State, World};
 pub use rules::Rules;
 pub use values::live;

@@ -2,7 +2,9 @@
 
 use super::parts::Core;
 use crate::sim::cursor::Me;
-use crate::sim::observe::{Call, Life, Line, Party, Probe, Read, Source};
+use crate::sim::observe::Probe;
+use crate::sim::spec::Builtin;
+use crate::subject::{Call, Life, Line, Party, Read, Source};
 use crate::value::{EntityId, Name, Value};
 
 impl Core {
@@ -13,7 +15,7 @@ impl Core {
 
     /// Runs `note` on the probe if a call is being recorded.
     #[inline]
-    fn recording(&self, note: impl FnOnce(&mut Probe)) {
+    pub fn recording(&self, note: impl FnOnce(&mut Probe)) {
         if let Some(probe) = &self.watch.probe {
             let mut probe = probe.borrow_mut();
             if probe.open.is_some() {
@@ -23,13 +25,44 @@ impl Core {
     }
 
     #[inline]
-    pub fn note_read(&self, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
-        self.recording(|probe| probe.note_read(Read { source: source(), buffered, line }));
+    pub fn note_read(&self, me: Me, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
+        let Some(probe) = &self.watch.probe else { return };
+        let mut probe = probe.borrow_mut();
+        *if matches!(line, Some(Line::Script { .. })) {
+            &mut probe.tally.script_accesses
+        } else {
+            &mut probe.tally.rust_accesses
+        } += 1;
+        if probe.open.is_some() {
+            return probe.note_read(Read { source: source(), buffered, line });
+        }
+        probe.note_stranger(me, || match source() {
+            Source::Field(id, _) | Source::Whole(id) | Source::Alive(id)
+                if id == self.id_of(me) || id == Builtin::Input.id() =>
+            {
+                None
+            }
+            Source::FrameNumber => None,
+            _ => Some(self.party(me)),
+        });
     }
 
-    /// Notes that the call is about to change `who`, at `path` if that is known.
-    pub fn note_touch(&self, who: Me, path: &str, line: Option<Line>, before: impl FnOnce() -> Value) {
-        self.recording(|probe| probe.note_touch(&self.party(who), who, path, line, before));
+    /// Notes that the call is about to change `who`, in `field` if that is known. `before` gives its state, less the
+    /// fields named.
+    pub fn note_touch(&self, who: Me, field: &str, before: impl FnOnce(&[Name]) -> Value) {
+        self.recording(|probe| {
+            let sieve = probe.sieve.clone();
+            let still = sieve.as_ref().map_or(&[][..], |sieve| sieve.still(self.kind_of(who)));
+            probe.note_touch(&self.party(who), who, field, || before(still));
+        });
+    }
+
+    /// Notes that `me` changes `other` or, if that is `None`, the game's tasks or entities.
+    #[inline]
+    pub fn note_meddling(&self, me: Me, other: Option<Me>) {
+        if let Some(probe) = self.watch.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
+            probe.borrow_mut().note_stranger(me, || (other != Some(me)).then(|| self.party(me)));
+        }
     }
 
     #[inline]

@@ -168,6 +168,8 @@ pub struct Cx<'a> {
     pub(in crate::sim) core: &'a mut Core,
     pub(in crate::sim) me: Me,
     pub(in crate::sim) dt: f32,
+    /// Where the code last asked for dt. Only a recorded call reads it, so a plain pass drops the store.
+    pub(in crate::sim) asked_dt: Cell<Option<&'static Location<'static>>>,
     /// A call has failed the frame, or may have changed which entities are due. A pass must look before it goes on.
     pub(in crate::sim) disturbed: Cell<bool>,
 }
@@ -183,7 +185,14 @@ impl Drop for Cx<'_> {
 impl<'a> Cx<'a> {
     #[inline]
     pub(in crate::sim) fn new(columns: &'a Columns, core: &'a mut Core) -> Self {
-        Self { columns, me: core.cursor.me(), dt: core.cursor.call_seconds(), core, disturbed: Cell::new(false) }
+        Self {
+            columns,
+            me: core.cursor.me(),
+            dt: core.cursor.call_seconds(),
+            core,
+            asked_dt: Cell::new(None),
+            disturbed: Cell::new(false),
+        }
     }
 
     /// Called by the default hooks, which is how the loop learns to skip them.
@@ -203,6 +212,12 @@ impl<'a> Cx<'a> {
             self.core.caches.learn_undefined(kind, hook);
             self.disturbed.set(true);
         }
+    }
+
+    /// Tells the probe where the call that has just returned asked for dt.
+    #[inline]
+    pub(in crate::sim) fn note_dt_line(&self) {
+        self.core.note(|call| call.lines.dt = self.asked_dt.get().map(crate::subject::Line::Rust));
     }
 
     /// Fails the frame when the running call returns.

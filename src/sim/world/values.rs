@@ -5,9 +5,10 @@ use super::kinds::Entity;
 use super::parts::{Core, World};
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
+use crate::sim::entities::flag;
 use crate::sim::spec::Builtin;
 use crate::sim::tasks::Body;
-use crate::value::{Mismatch, Value};
+use crate::value::{EntityId, Mismatch, Name, Value};
 
 /// The column that holds an entity's current state, and its row there.
 #[inline]
@@ -21,15 +22,15 @@ pub fn live<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a dyn
     }
 }
 
-pub fn value_of(columns: &Columns, core: &Core, who: Me) -> Result<Value, Mismatch> {
+pub fn value_of(columns: &Columns, core: &Core, who: Me, skipped: &[Name]) -> Result<Value, Mismatch> {
     match who {
         Me::Entity(position) => {
             let (column, row) = live(columns, core, position);
-            column.value(row)
+            column.value(row, skipped)
         }
         Me::Task(slot) => match &core.state.schedule.slot(slot).body {
-            Body::Native { state: Some(state), .. } => state.value(),
-            Body::Scripted { state, .. } => Ok(state.clone()),
+            Body::Native { state: Some(state), .. } => state.value(skipped),
+            Body::Scripted { state, .. } => Ok(state.without(skipped)),
             Body::Builtin(Builtin::Input) => Ok(core.state.input.value()),
             _ => Ok(Value::Unit),
         },
@@ -40,11 +41,36 @@ pub fn value_of(columns: &Columns, core: &Core, who: Me) -> Result<Value, Mismat
 impl World {
     /// A state that cannot be serialized shows as the reason why.
     pub(in crate::sim) fn value_of(&self, who: Me) -> Value {
-        self.try_value_of(who).unwrap_or_else(|fault| Value::Str(fault.to_string().into()))
+        self.value_without(who, &[])
+    }
+
+    pub(in crate::sim) fn value_without(&self, who: Me, skipped: &[Name]) -> Value {
+        value_of(&self.columns, &self.core, who, skipped).unwrap_or_else(|fault| Value::Str(fault.to_string().into()))
     }
 
     pub(in crate::sim) fn try_value_of(&self, who: Me) -> Result<Value, Mismatch> {
-        value_of(&self.columns, &self.core, who)
+        value_of(&self.columns, &self.core, who, &[])
+    }
+
+    /// An entity whose fields can be read, or else a task.
+    pub(in crate::sim) fn who(&self, id: EntityId) -> Option<Me> {
+        let roster = &self.core.state.roster;
+        match roster.position(id) {
+            Some(position) => (!roster.has(position, flag::GONE)).then_some(Me::Entity(position)),
+            None => self.core.state.schedule.find(id).map(Me::Task),
+        }
+    }
+
+    /// Replaces the parts of a state at some paths; the empty path is all of it. It also works inside a frame.
+    pub fn set_fields(&mut self, id: EntityId, fields: impl IntoIterator<Item = (Name, Value)>) -> Result<()> {
+        let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
+        let (name, mut state) = (self.core.name_of(who), self.try_value_of(who)?);
+        for (path, value) in fields {
+            if !state.set(&path, value) {
+                return Err(Error::input(format!("`{name}` has no field `{path}`")));
+            }
+        }
+        self.set_value_of(who, &state).map_err(|error| error.within(format_args!("`{name}`")))
     }
 
     /// Replaces a whole state.

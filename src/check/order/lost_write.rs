@@ -1,0 +1,149 @@
+//! `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
+
+use crate::check::replay::{Context, Lab, Trial, thing, top};
+use crate::check::report::{Finding, FindingKind, Verdict, Verdicts, allow};
+use crate::check::survey::{Graph, Overwrite, Site, Survey};
+use crate::error::Result;
+use crate::subject::{Call, Write};
+use crate::words;
+
+const EXAMPLES: usize = 16;
+
+pub struct Lost {
+    pub finding: Finding,
+    /// A value is set outright, and then put back as it was.
+    pub may_be_a_flag: bool,
+}
+
+pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<Vec<Lost>> {
+    let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
+    let results = context.each(&candidates, 0.04, |lab, ((site, overwriter, field), examples)| {
+        let counts = |example: &&Overwrite| {
+            example.change.0 == example.overwrite.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
+        };
+        let what = || format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
+        let mut allowed = None;
+        let verdict = Verdict::of(
+            what,
+            examples.iter().filter(counts).take(EXAMPLES),
+            || lab.is_spent(),
+            |example| {
+                let (written, _, lost) =
+                    survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
+                let found = prove(lab, example, written, lost.min(written))?;
+                if allow::covers_finding(lab.allows, &found.finding) {
+                    allowed.get_or_insert(found);
+                    return None;
+                }
+                Some(found)
+            },
+        );
+        (verdict, allowed)
+    })?;
+    let (mut found, mut causes) = (Vec::new(), Vec::new());
+    for (((_, overwriter, field), _), (verdict, allowed)) in candidates.iter().zip(results) {
+        // The overwrite is the cause, however many changes it wipes out and however many parts the field has.
+        for lost in verdicts.proof(verdict).into_iter().chain(allowed) {
+            let cause = (*overwriter, thing(field), allow::covers_finding(context.allows, &lost.finding));
+            if !causes.contains(&cause) {
+                causes.push(cause);
+                found.push(lost);
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Whether the field is worked out afresh in every frame for the program to read: nothing in the game uses it but
+/// those that adjust it, and the overwriter does nothing else. A change that lasts to the frame's end is then not lost.
+fn is_an_output(graph: &Graph, example: &Overwrite, changer: Site, overwriter: Site) -> bool {
+    let writes = |group, slot| graph.writers_of(slot).any(|site| site.0 == group);
+    let field = top(&example.field.1);
+    graph.written_by(overwriter.0).all(|slot| {
+        let only_writers_read = || graph.readers_of(slot).all(|(reader, _)| writes(reader, slot));
+        writes(changer.0, slot) && (slot.1 != field || only_writers_read())
+    })
+}
+
+fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<Lost> {
+    /// From this many frames on, a change is a steady force and not an event.
+    const STEADY: usize = 20;
+    // Gravity that the ground cancels, or motion that a teleport ends, is overwritten now and then by design.
+    if written >= STEADY && lost * 10 < written * 9 {
+        return None;
+    }
+    let (first, second) = (lab.trace(example.change.0)?, lab.trace(example.overwrite.0)?);
+    let (changer, overwriter) = (first.calls.get(example.change.1)?, second.calls.get(example.overwrite.1)?);
+    let (owner, path) = &example.field;
+    let (change, overwrite) = (changer.write_to(*owner, path)?, overwriter.write_to(*owner, path)?);
+    let (before, after) = (Trial::new(lab, &first, changer), Trial::new(lab, &second, overwriter));
+    after.overwrites(change).then_some(())?;
+    // A controller overwrites in every call and a respawn does not; a default is set in every call and a teleport is not.
+    let is_habit = |frame: u64, call: &Call| overwrites_again(lab, frame, call, change) == Some(true);
+    let is_relative = before.follows(change);
+    let is_meant = if is_relative {
+        lost * 2 >= written || is_habit(second.frame, overwriter)
+    } else {
+        before.overwrites(change) && !is_habit(first.frame, changer) && is_habit(second.frame, overwriter)
+    };
+    // A call that adds to a speed and then moves by it has used its own change.
+    let is_lost = is_meant && !before.uses(change) && !after.uses(change) && !is_read_between(lab, example, change)?;
+    let kept = is_lost.then(|| before.with(change, &overwrite.to))??.value;
+    (kept != overwrite.to).then_some(())?;
+
+    let (who, other) = (changer.actor().label(), overwriter.actor().label());
+    let message = format!("{other} overwrites the change that {who} makes to {}", change.label());
+    let mut finding = Finding::new(FindingKind::LostWrite, first.frame, message);
+    finding.involve([changer.actor(), overwriter.actor(), &change.owner, &changer.task, &overwriter.task]);
+    let later = if second.frame == first.frame { "Then,".to_owned() } else { format!("In frame {},", second.frame) };
+    let [changing, overwriting] = [changer, overwriter].map(|call| lab.subject.title(call, false));
+    finding.details = vec![
+        format!(
+            "In frame {}, {changing} changes it from {} to {}.",
+            first.frame,
+            change.from.brief(),
+            change.to.brief()
+        ),
+        format!(
+            "{later} before anything has read it, {overwriting} sets it to {}, whatever it was.",
+            overwrite.to.brief()
+        ),
+        format!("Replayed after the overwrite instead, the change leaves it at {}.", kept.brief()),
+        format!("It is lost in {lost} of the {} in which it is made.", words::count(written, "frame")),
+    ];
+    finding.advice = if is_relative {
+        format!("keep the change in a field of its own that is added in, or make it after {other} has set the value")
+    } else {
+        format!("change what {other} works the value out from as well, or have it start from the value that it finds")
+    };
+    finding.place = lab.place(overwrite.line, overwriter);
+    finding.call_ids =
+        [changer.id()].into_iter().chain((second.frame == first.frame).then(|| overwriter.id())).collect();
+    (finding.field, finding.weight) = (Some(change.field()), lost as f64 / lab.play.frames() as f64);
+    Some(Lost { finding, may_be_a_flag: !is_relative && overwrite.to == change.from })
+}
+
+/// Rust code borrows whole entities and scripts whole structs, so those reads are confirmed by replay.
+fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Option<bool> {
+    /// With more possible readers than this, one of them is assumed to be real.
+    const MOST: usize = 64;
+    let mut tried = 0;
+    for frame in example.change.0..=example.overwrite.0 {
+        let traced = lab.trace(frame)?;
+        let is_between = |call: &&Call| example.change < (frame, call.index) && (frame, call.index) < example.overwrite;
+        for call in traced.calls.iter().filter(is_between).filter(|call| call.may_read(change)) {
+            tried += 1;
+            if tried > MOST || Trial::new(lab, &traced, call).uses(change) {
+                return Some(true);
+            }
+        }
+    }
+    Some(false)
+}
+
+/// Whether the same code's next call would overwrite the field too.
+fn overwrites_again(lab: &Lab, frame: u64, call: &Call, field: &Write) -> Option<bool> {
+    let (frame, next) = lab.later_calls(frame, call, 1).pop()?;
+    let traced = lab.trace(frame)?;
+    Some(Trial::new(lab, &traced, traced.counterpart(&next)?).overwrites(field))
+}

@@ -1,0 +1,24 @@
+//! The findings that another order of calls proves. It may touch `survey`, `replay` and `report`.
+
+mod lost_write;
+mod race;
+mod stale;
+
+use super::replay::Context;
+use super::report::Verdicts;
+use super::survey::Survey;
+use crate::error::Result;
+
+/// Where several kinds fit one fault, the most serious is reported.
+pub fn check(context: &Context, survey: &Survey) -> Result<Verdicts> {
+    let mut verdicts = Verdicts::default();
+    let mut lost = lost_write::check(context, survey, &mut verdicts)?;
+    let lost_findings: Vec<_> = lost.iter().map(|lost| &lost.finding).collect();
+    let races = race::check(context, survey, &lost_findings, &mut verdicts)?;
+    let changes_lost = lost.iter().filter(|lost| !lost.may_be_a_flag).map(|lost| &lost.finding);
+    let stale = stale::check(context, survey, &changes_lost.chain(&races).collect::<Vec<_>>(), &mut verdicts)?;
+    // A flag that is cleared unseen is meant to be cleared; it is its reader that runs at the wrong time.
+    lost.retain(|lost| !lost.may_be_a_flag || stale.iter().all(|stale| stale.field != lost.finding.field));
+    verdicts.findings.extend(lost.into_iter().map(|lost| lost.finding).chain(races).chain(stale));
+    Ok(verdicts)
+}

@@ -1,0 +1,64 @@
+//! Feedback loops, in which some read has to be stale whatever the order.
+
+use crate::check::replay::{ALIVE, Lab, Traced, Trial};
+use crate::check::survey::links::Link;
+use crate::check::survey::{Graph, Group, Survey};
+use crate::subject::{Call, Write};
+
+/// Whether the reader acts back on the writer at any time in the run. A ball may look at a paddle only now and
+/// then, so the frame at hand is not enough to go by.
+pub fn is_a_loop(lab: &Lab, survey: &Survey, traced: &Traced, link: Link) -> bool {
+    let graph = &survey.graph;
+    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+    let groups = [reader.actor(), writer.actor(), &link.write(&traced.calls).owner].map(|party| graph.group(party));
+    // Within one kind the roles differ by entity, which only reordering can show.
+    let [Some(reading), Some(writing), Some(owner)] = groups else { return false };
+    reading != writing
+        && (reads_by_name(graph, writing, reading)
+            || closes_through_a_spawn(graph, reading, writing, owner)
+            || borrows_and_uses(lab, survey, writer, reader))
+}
+
+/// Whether `reader`'s code names a field that `writer` changes, and that it does not just add to as well.
+fn reads_by_name(graph: &Graph, reader: Group, writer: Group) -> bool {
+    // A script reads a nested struct whole, so only a replay can say which part it uses.
+    let is_flat = |slot: &&_| !graph.nested.contains(*slot);
+    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != ALIVE).any(|slot| {
+        graph.named_readers(slot).any(|(group, _)| group == reader)
+            && graph.writers_of(slot).all(|site| site.0 != reader)
+    })
+}
+
+/// A shooter aims at its target and its bullets then hit it. What is spawned joins the list at the end, a frame
+/// late in any order, so this is a loop too.
+fn closes_through_a_spawn(graph: &Graph, reader: Group, writer: Group, owner: Group) -> bool {
+    graph.offspring(reader).into_iter().any(|child| {
+        let hits = || {
+            graph
+                .written_by(child)
+                .any(|slot| slot.0 == owner && graph.readers_of(slot).any(|(group, _)| group == writer))
+        };
+        child != owner && (graph.kills.contains(&(child, owner)) || hits())
+    })
+}
+
+/// For reads that are not known by field: tries the writer's calls, the rare ones too, with the reader's results changed.
+fn borrows_and_uses(lab: &Lab, survey: &Survey, writer: &Call, reader: &Call) -> bool {
+    const TRIED: usize = 12;
+    let Some(behaviours) = survey.graph.site(writer).and_then(|site| survey.calls.get(&site)) else {
+        return false;
+    };
+    behaviours.pick(TRIED).any(|(frame, index)| {
+        let uses = || {
+            let traced = lab.trace(*frame)?;
+            let call = traced.calls.get(*index)?;
+            let may_read = |write: &&Write| {
+                call.reads.iter().any(|read| !read.buffered && read.source.covers(write.owner.id, &write.path))
+            };
+            let fields: Vec<_> = reader.writes.iter().filter(may_read).take(TRIED).collect();
+            let trial = Trial::new(lab, &traced, call);
+            Some(fields.into_iter().any(|field| trial.uses(field)))
+        };
+        uses().unwrap_or(false)
+    })
+}

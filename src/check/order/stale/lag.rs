@@ -1,0 +1,126 @@
+//! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could tell.
+
+use crate::check::replay::{Effect, Lab, Traced, Trial, compare, top};
+use crate::check::survey::Graph;
+use crate::check::survey::links::Link;
+use crate::subject::{Call, Party, Role, Source, Write};
+use crate::value::Value;
+
+/// How a stale read shows.
+#[derive(Clone)]
+pub enum Lag {
+    /// The field keeps changing, or is input, and the reader is always a frame behind.
+    Behind,
+    /// This one puts the field back before the reader looks again.
+    Missed(Party),
+}
+
+pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag> {
+    let (reader, writer) = (traced.calls.get(link.reader)?, traced.calls.get(link.writer)?);
+    if writer.role == Role::Input {
+        // Input cannot be set as a field can; the reordered frame will tell.
+        return Some(Lag::Behind);
+    }
+    let (write, trial) = (writer.writes.get(link.write)?, Trial::new(lab, traced, reader));
+    let (seen, fresh) = (trial.before(write)?, trial.with(write, &write.to)?);
+    let effect = trial.effect(write, None, &fresh);
+    if effect == Effect::None {
+        return None;
+    }
+    if let Some((frame, clearer)) = undoing(lab, traced, link, &seen) {
+        // A wall that puts a move right is no clearing; and a value that was set for the reader is the one it should see.
+        let clearing = lab.trace(frame)?;
+        let is_cleared = Trial::new(lab, &clearing, clearing.counterpart(&clearer)?).overwrites(write);
+        return (is_cleared && !was_set_for(lab, traced, link)).then(|| Lag::Missed(clearer.actor().clone()));
+    }
+    // A kill, a spawn or a change of mode that comes a frame later is the same one. A lag is a matter of degree: the
+    // result goes on changing as the field does, on both sides.
+    let by_degrees = || {
+        let Some((old, new)) = seen.number().zip(write.to.number()) else { return true };
+        [(2.0 * new - old, Some(&fresh)), (2.0 * old - new, None)].into_iter().all(|(further, base)| {
+            trial
+                .with(write, &write.to.with_number(further))
+                .is_none_or(|changed| trial.effect(write, base, &changed) == Effect::Result)
+        })
+    };
+    // What only steers by a slower tier is late by design, and by far more than a frame. What mirrors it comes apart.
+    let mirrors = || {
+        let follower = compare::differing_write(reader, &fresh.call, |_| true);
+        let own = follower.and_then(|own| {
+            [reader, &fresh.call].into_iter().find_map(|call| call.write_to(own.field.owner.id, &own.field.path))
+        });
+        own.is_some_and(|write| trial.overwrites(write))
+    };
+    let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(own, other)| own != other);
+    let lags = effect == Effect::Result
+        && lab.keeps_writing(traced.frame, writer, write)
+        && by_degrees()
+        && (!on_a_slower_tier || mirrors())
+        && !is_taken_back(lab, traced, link)
+        && !keeps_the_old_value(lab, graph, traced, link, &fresh.call);
+    lags.then_some(Lag::Behind)
+}
+
+/// The last call to write the field before the reader's next, with its frame, if it leaves what the reader saw.
+fn undoing(lab: &Lab, traced: &Traced, link: Link, seen: &Value) -> Option<(u64, Call)> {
+    /// A reader that runs more seldom misses such a change in any order.
+    const FRAMES: u64 = 4;
+    let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
+    let (mut run, mut last) = (lab.run(traced.frame - 1, None)?, None);
+    for frame in traced.frame..=traced.frame + FRAMES {
+        let skipped = if frame == traced.frame { link.writer + 1 } else { 0 };
+        for call in run.step(None, &[], crate::subject::Look::Calls)?.calls.into_iter().skip(skipped) {
+            if (call.actor().id, call.hook) == (reader.actor().id, reader.hook) {
+                return last;
+            }
+            if let Some(write) = call.write_to(field.owner.id, &field.path) {
+                last = compare::alike(&write.to, seen).then_some((frame, call));
+            }
+        }
+    }
+    None
+}
+
+/// Whether the value that the reader saw was written since its last call.
+fn was_set_for(lab: &Lab, traced: &Traced, link: Link) -> bool {
+    let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
+    let previous = lab.trace(traced.frame - 1).map(|previous| previous.calls).unwrap_or_default();
+    let earlier = previous.iter().chain(&traced.calls[..link.reader]).rev();
+    let mut since = earlier.take_while(|call| (call.actor().id, call.hook) != (reader.actor().id, reader.hook));
+    since.any(|call| call.write_to(field.owner.id, &field.path).is_some())
+}
+
+/// Set, read and then cleared or undone within the frame: the reader has the value that was meant for it.
+fn is_taken_back(lab: &Lab, traced: &Traced, link: Link) -> bool {
+    let write = link.write(&traced.calls);
+    let set = traced.calls[..link.reader].iter().rev().find_map(|call| call.write_to(write.owner.id, &write.path));
+    let trial = Trial::new(lab, traced, &traced.calls[link.writer]);
+    set.is_some_and(|set| trial.overwrites(write) || (compare::alike(&set.from, &write.to) && trial.follows(write)))
+}
+
+/// Whether the reader copies the field to another of the same entity, and a call after the writer goes by both: a
+/// previous position, kept for interpolation or to undo a move.
+fn keeps_the_old_value(lab: &Lab, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> bool {
+    const TRIED: usize = 8;
+    let write = link.write(&traced.calls);
+    let is_the_copy = |copy: &&Write| copy.path != write.path && copy.to == write.to && copy.owner.id == write.owner.id;
+    let uses_both = |copy: &Write| {
+        let later = traced.calls[link.writer..].iter().filter(|call| call.may_read(copy) && call.may_read(write));
+        later.take(TRIED).any(|call| {
+            let names_it = call.reads.iter().any(|read| read.source == Source::Field(write.owner.id, top(&write.path)));
+            let trial = Trial::new(lab, traced, call);
+            trial.uses(copy) && (names_it || trial.uses(write))
+        })
+    };
+    // The copy may be wanted only now and then, in other frames than this.
+    let names_both = |copy: &Write| {
+        let readers = |field: &Write| {
+            let slot = graph.group(&field.owner).map(|owner| (owner, top(&field.path)));
+            slot.iter().flat_map(|slot| graph.named_readers(slot)).map(|(group, _)| group).collect::<Vec<_>>()
+        };
+        let (copier, of_the_field) = (graph.group(fresh.actor()), readers(write));
+        top(&copy.path) != top(&write.path)
+            && readers(copy).into_iter().any(|group| Some(group) != copier && of_the_field.contains(&group))
+    };
+    fresh.writes.iter().filter(is_the_copy).any(|copy| names_both(copy) || uses_both(copy))
+}

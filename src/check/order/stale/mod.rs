@@ -1,0 +1,169 @@
+//! `stale-read`: a call depends on a field that a later call of the frame changes, and another order cures that
+//! without making another read stale.
+
+mod feedback;
+mod lag;
+mod reorder;
+
+use crate::check::replay::{Context, Lab, Traced, compare};
+use crate::check::report::{Finding, FindingKind, Verdict, Verdicts};
+use crate::check::survey::links::Link;
+use crate::check::survey::{ByBehaviour, Pair, Survey};
+use crate::error::Result;
+use crate::subject::{Look, Party, Patch, Role};
+use crate::words;
+use lag::Lag;
+
+const EXAMPLES: usize = 64;
+
+struct Proved {
+    finding: Finding,
+    link: Link,
+    parties: [Party; 2],
+    allowed: bool,
+}
+
+impl Proved {
+    fn absorb(&mut self, other: &Self) {
+        self.finding.involve(&other.parties);
+        self.finding.weight = self.finding.weight.max(other.finding.weight);
+        self.finding.details.push(format!("The same change cures this too: {}.", other.finding.message));
+    }
+
+    fn cures(&self, lab: &Lab, other: &Self) -> bool {
+        let cured = || {
+            let identity = other.link.identity(&lab.trace(other.finding.frame)?.calls);
+            let fixed = lab.trace_with(other.finding.frame, self.finding.other_order.as_ref(), &[])?;
+            Some(reorder::stale_links(&fixed).iter().all(|link| link.identity(&fixed.calls) != identity))
+        };
+        self.allowed == other.allowed && cured().unwrap_or(false)
+    }
+}
+
+pub fn check(
+    context: &Context,
+    survey: &Survey,
+    explained: &[&Finding],
+    verdicts: &mut Verdicts,
+) -> Result<Vec<Finding>> {
+    // Entities of a kind that races read each other both ways.
+    let races = |(reader, writer, _): &Pair| {
+        let is_between =
+            |finding: &&Finding| finding.kinds.iter().take(2).all(|kind| kind == survey.graph.name(reader.0));
+        reader.0 == writer.0 && explained.iter().any(is_between)
+    };
+    let candidates: Vec<_> = survey.stale.iter().filter(|(pair, _)| !races(pair)).collect();
+    let results = context.each(&candidates, 0.08, |lab, (pair, behaviours)| prove(lab, survey, pair, behaviours))?;
+    let mut proved: Vec<Proved> = results.into_iter().filter_map(|verdict| verdicts.proof(verdict)).flatten().collect();
+    let same_calls =
+        |a: &Finding, b: &Finding| a.names.iter().take(2).all(|name| b.names.iter().take(2).any(|other| other == name));
+    // That a change is seen late hardly matters, if it is lost anyway.
+    let is_lost = |stale: &Finding, other: &Finding| {
+        other.kind == FindingKind::LostWrite && other.field == stale.field && stale.names.get(1) == other.names.first()
+    };
+    proved.retain(|Proved { finding, .. }| {
+        !explained.iter().any(|other| same_calls(finding, other) || is_lost(finding, other))
+    });
+    proved.sort_by(|a, b| b.finding.weight.total_cmp(&a.finding.weight));
+    let (lab, mut causes) = (context.lab(0.01), Vec::<Proved>::new());
+    for mut next in proved {
+        if let Some(cause) = causes.iter_mut().find(|cause| cause.cures(&lab, &next)) {
+            cause.absorb(&next);
+            continue;
+        }
+        for cured in causes.extract_if(.., |cause| next.cures(&lab, cause)).collect::<Vec<_>>() {
+            next.absorb(&cured);
+        }
+        causes.push(next);
+    }
+    Ok(causes.into_iter().map(|cause| cause.finding).collect())
+}
+
+/// `Proved(None)` for a lag that no order cures.
+fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64, Link)>) -> Verdict<Option<Proved>> {
+    /// If so many real lags cannot be cured, the others of these two cannot either.
+    const MOST_INCURABLE: usize = 3;
+    let (graph, mut incurable) = (&survey.graph, 0);
+    let what = || format!("whether `{}` reads late what `{}` changes", graph.name(pair.0.0), graph.name(pair.1.0));
+    Verdict::of(
+        what,
+        behaviours.pick(EXAMPLES),
+        || lab.is_spent(),
+        |&(frame, link)| {
+            let traced = lab.trace(frame)?;
+            let lag = lag::lag(lab, graph, &traced, link)?;
+            if incurable == MOST_INCURABLE
+                || (matches!(lag, Lag::Behind) && feedback::is_a_loop(lab, survey, &traced, link))
+            {
+                return Some(None);
+            }
+            incurable += 1;
+            let cure = reorder::cure(lab, survey, pair, &traced, link, &lag)?;
+            let mut finding = describe(lab, &traced, link, &lag, &result(lab, &traced, link, &lag, &cure)?);
+            finding.details.push(format!("Seen in {} of {}.", behaviours.frames, words::count(survey.frames, "frame")));
+            finding.weight = behaviours.frames as f64 / survey.frames as f64;
+            (finding.fix, finding.other_order) = (cure.sentence.is_some().then(|| cure.clone()), Some(cure));
+            let parties = [link.reader, link.writer].map(|call| traced.calls[call].actor().clone());
+            Some(Some(Proved { finding, link, parties, allowed: pair.2 }))
+        },
+    )
+}
+
+/// How the reordered frame ends differently, in what the reader does.
+fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Option<String> {
+    let (reader, fixed) = (&traced.calls[link.reader], lab.trace_with(traced.frame, Some(cure), &[])?);
+    let ending = |patch: Option<&Patch>| {
+        let mut run = lab.run(traced.frame - 1, patch)?;
+        run.step(None, &[], Look::Nothing).map(|_| run.states())
+    };
+    let (usual, other) = (ending(None)?, ending(Some(cure))?);
+    if reader.role == Role::Render {
+        let (owner, how) = compare::differing_drawing(&traced.drawing, &fixed.drawing)?;
+        let (owner, _) = usual.iter().find(|(party, _)| party.id == owner)?;
+        return Some(format!("{} is drawn {how}", owner.label()));
+    }
+    let moved = fixed.counterpart(reader)?;
+    let difference =
+        compare::differing_write(reader, moved, |_| true).or_else(|| compare::differing_spawn(reader, moved));
+    if let Some(difference) = difference {
+        return compare::differing_fields(&usual, &other).next().map(|_| difference.sentence());
+    }
+    // A press that spawns a frame late counts, and so does a flag whose spawn or sound never comes.
+    let counts = matches!(lag, Lag::Missed(_)) || traced.calls[link.writer].role == Role::Input;
+    (counts && !compare::same_lives(reader, moved))
+        .then(|| format!("{} acts on it in this frame", reader.actor().label()))
+}
+
+fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> Finding {
+    let (reader, writer, write) = (&traced.calls[link.reader], &traced.calls[link.writer], link.write(&traced.calls));
+    let (who, other, from_input) = (reader.actor().label(), writer.actor().label(), writer.role == Role::Input);
+    let what = if from_input { format!("the input `{}`", write.path) } else { write.label() };
+    let unit = if reader.step.is_some() && writer.step.is_some() { "step" } else { "frame" };
+    let message = match lag {
+        Lag::Behind => format!("{who} is one {unit} late: it reads {what} before {other} changes it"),
+        Lag::Missed(clearer) => {
+            format!(
+                "{who} misses a change: it reads {what} before {other} changes it, and {} then clears it",
+                clearer.label()
+            )
+        }
+    };
+    let mut finding = Finding::new(FindingKind::StaleRead, traced.frame, message);
+    finding.involve([reader.actor(), writer.actor(), &write.owner, &reader.task, &writer.task]);
+    let [reading, writing] = [reader, writer].map(|call| lab.subject.title(call, !reader.shares_a_list(writer)));
+    let (from, to) = compare::tell_apart(&write.from, &write.to);
+    let values = if from_input { String::new() } else { format!(" from {from} to {to}") };
+    finding.details = vec![
+        format!("In frame {}, {reading} reads it, and then {writing} changes it{values}.", traced.frame),
+        format!("Replayed the other way round, {result}."),
+    ];
+    let read = link.read(&traced.calls).line;
+    finding.place = if reader.role == Role::Render && read.is_none() {
+        lab.place(write.line, writer)
+    } else {
+        lab.place(read, reader)
+    };
+    finding.advice = format!("add {other} before {who}, or give the reader a later `sort` when it is added");
+    (finding.field, finding.call_ids) = (Some(write.field()), vec![reader.id(), writer.id()]);
+    finding
+}

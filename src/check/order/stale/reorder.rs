@@ -1,0 +1,115 @@
+//! Searches for the smallest change of order that cures a stale read, and tries it on the frames that it could harm.
+
+use rustc_hash::FxHashSet;
+
+use super::lag::Lag;
+use crate::check::replay::{Lab, Traced, Trial};
+use crate::check::report::{FindingKind, allow};
+use crate::check::survey::links::{self, Link};
+use crate::check::survey::{Pair, Survey, in_turns};
+use crate::subject::{Patch, Reordering};
+
+pub fn stale_links(traced: &Traced) -> Vec<Link> {
+    links::links(&traced.calls).into_iter().filter(|link| link.is_stale(&traced.calls)).collect()
+}
+
+/// The reads that are stale in `fixed` and were not in `usual`. One that is not known by field must be confirmed.
+fn newly_stale(lab: &Lab, usual: &Traced, fixed: &Traced) -> Vec<Link> {
+    /// Past this many, the rest are assumed to be real.
+    const CONFIRMED: usize = 32;
+    let old: FxHashSet<_> = stale_links(usual).iter().map(|link| link.identity(&usual.calls)).collect();
+    let new = stale_links(fixed).into_iter().filter(|link| !old.contains(&link.identity(&fixed.calls)));
+    let mut known = rustc_hash::FxHashMap::default();
+    let is_real = |link: &Link| {
+        let (call, write) = (&fixed.calls[link.reader], link.write(&fixed.calls));
+        let code = (call.actor().kind.clone(), call.hook, write.key());
+        link.is_exact(&fixed.calls)
+            || known.len() >= CONFIRMED
+            || *known.entry(code).or_insert_with(|| Trial::new(lab, fixed, call).uses(write))
+    };
+    new.filter(is_real).collect()
+}
+
+/// Moves readers later or writers earlier, and then whatever that leaves behind, until nothing is stale that was not.
+fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Option<Patch> {
+    const ROUNDS: usize = 6;
+    let code = |frame: &Traced, link: &Link| {
+        let [reader, writer] = [link.reader, link.writer].map(|call| &frame.calls[call]);
+        let allowed = allow::covers_calls(lab.allows, FindingKind::StaleRead, reader, writer);
+        (survey.graph.site(reader), survey.graph.site(writer), allowed)
+    };
+    let (wanted, (reader, _, owner, path)) = (code(traced, &target), target.identity(&traced.calls));
+    // A reader that misses a flag must still come before the call that clears it.
+    let clearer = if let Lag::Missed(clearer) = lag { Some(clearer.id) } else { None };
+    let is_the_fault = |frame: &Traced, link: &Link| {
+        let identity = link.identity(&frame.calls);
+        let same_read = (identity.0, identity.2) == (reader, owner) && Some(identity.1) != clearer;
+        identity.3 == path && (same_read || code(frame, link) == wanted)
+    };
+    let mut patch = Patch::default();
+    for _ in 0..=ROUNDS {
+        let current = lab.trace_with(traced.frame, Some(&patch), &[])?;
+        let mut late: Vec<Link> =
+            stale_links(&current).into_iter().filter(|link| is_the_fault(&current, link)).collect();
+        late.extend(newly_stale(lab, traced, &current));
+        if late.is_empty() {
+            return Some(patch);
+        }
+        let (calls, pair) = (&current.calls, |link: Link| (link.reader, link.writer));
+        let fresh = links::links(calls).into_iter().filter(|link| link.writer < link.reader && link.is_exact(calls));
+        let (late, fresh) = (late.into_iter().map(pair).collect(), fresh.map(pair).collect());
+        patch = lab.subject.reorder(&Reordering { frame: traced.frame, calls, so_far: &patch, way, late, fresh })?;
+    }
+    None
+}
+
+/// A read that `patch` would make stale in some other frame, as a sentence; and whether that rules the patch out,
+/// because it closes a loop or changes what the reader does.
+fn harm(lab: &Lab, survey: &Survey, pair: &Pair, patch: &Patch) -> Option<(String, bool)> {
+    const FRAMES: usize = 24;
+    let groups = [pair.0.0, pair.1.0];
+    let concerned =
+        survey.fresh.iter().filter(|((a, b), _)| patch.size > 1 || groups.contains(&a.0) || groups.contains(&b.0));
+    let mut seen = FxHashSet::default();
+    let frames = in_turns(concerned.flat_map(|(_, behaviours)| behaviours.values()))
+        .into_iter()
+        .filter(|frame| seen.insert(**frame));
+    frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < FRAMES / 6 || !lab.is_spent()).find_map(
+        |(_, frame)| {
+            let fixed = lab.trace_with(*frame, Some(patch), &[])?;
+            let link = *newly_stale(lab, &lab.trace(*frame)?, &fixed).first()?;
+            let (reader, writer, write) =
+                (&fixed.calls[link.reader], &fixed.calls[link.writer], link.write(&fixed.calls));
+            let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
+            let catch =
+                format!("{} would then read {} late, as in frame {frame}", reader.actor().label(), write.label());
+            Some((catch, closes_loop || Trial::new(lab, &fixed, reader).uses(write)))
+        },
+    )
+}
+
+pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link, lag: &Lag) -> Option<Patch> {
+    let mut plans: Vec<Patch> = Vec::new();
+    for way in lab.subject.ways_to_reorder(&traced.calls[link.reader], &traced.calls[link.writer], &traced.calls) {
+        plans.extend(
+            attempt(lab, survey, traced, link, lag, way).filter(|patch| patch.size > 0 && !plans.contains(patch)),
+        );
+    }
+    plans.sort_by_key(|patch| (patch.sentence.is_none(), patch.size, patch.edits.len()));
+    // Among spawned entities, a reader that is sometimes before its writer and sometimes after has no order to keep.
+    plans.retain(|patch| patch.sentence.is_some() || !survey.fresh.contains_key(&(pair.0, pair.1)));
+    let mut with_a_catch = None;
+    for patch in plans {
+        match harm(lab, survey, pair, &patch) {
+            None => return Some(patch),
+            Some((_, true)) => {}
+            Some((catch, false)) => {
+                let sentence = patch
+                    .sentence
+                    .map(|sentence| format!("{sentence}; but {catch}, though that changed nothing there"));
+                with_a_catch.get_or_insert(Patch { sentence, ..patch });
+            }
+        }
+    }
+    with_a_catch
+}

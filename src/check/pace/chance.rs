@@ -1,0 +1,211 @@
+//! Longer stretches of still frames: an event that keeps coming while time stands still comes by the frame.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fault::{Fault, Known, is_allowed};
+use super::outing::{FASTEST, Gait};
+use super::still::{INSTANTS, is_too_large};
+use crate::check::replay::{Context, Field, Lab, pattern};
+use crate::check::report::Cause;
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Call, Change, Flicks, Hook, Life, Look, Source, Write};
+use crate::value::{EntityId, Name, Value, join, mix};
+
+const FRAMES: usize = 120;
+/// Events in the first frames may only be what was under way.
+const SETTLING: usize = 3;
+/// One event could be an accident.
+const FEWEST_EVENTS: usize = 3;
+
+/// The code, whether what it does is a write, the kind that it spawns or kills or else the field, and whether it is allowed.
+type Event = (Name, Hook, bool, Name, bool);
+
+/// The times that one event came in one stretch.
+struct Tally {
+    start: u64,
+    call: Call,
+    write: Option<Write>,
+    count: usize,
+    /// The most times for any one entity and field.
+    most: usize,
+    /// How many of them came in the second half.
+    late: usize,
+    /// How many came of a call that drew a random number, as its last call had.
+    rolled: usize,
+    /// A hash of when they came.
+    timing: u64,
+}
+
+fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, changes: &[Change]) -> BTreeMap<Event, Tally> {
+    let (mut tallies, mut counts) = (BTreeMap::<Event, Tally>::new(), FxHashMap::<(EntityId, Name), usize>::default());
+    let (Some(mut run), mut rolling) = (lab.run(start, None), FxHashSet::default()) else { return tallies };
+    for nth in 0..FRAMES {
+        let Some(frame) = run.step(Some(dt), if nth == 0 { changes } else { &[] }, Look::Calls) else { break };
+        let calls = || frame.calls.iter().filter(|call| call.step.is_none());
+        let is_event = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
+        let mut is_busy = nth < SETTLING;
+        for call in calls().filter(|_| nth >= SETTLING) {
+            let lives = call.lives.iter().filter_map(|life| match life {
+                Life::Spawned(party, _) => Some((call.actor(), join("spawns", &party.kind), None)),
+                Life::Killed(party) => Some((party, join("kills", &party.kind), None)),
+                Life::Controlled(_) => None,
+            });
+            let sounds = (call.effects > 0 && call.draws > 0).then(|| (call.actor(), Name::from("effects"), None));
+            let writes =
+                call.writes.iter().filter(is_event).map(|write| (&write.owner, write.path.clone(), Some(write)));
+            let mut events: Vec<_> = lives.chain(sounds).chain(writes).collect();
+            events.dedup_by(|a, b| (a.0.id, &a.1) == (b.0.id, &b.1));
+            is_busy |= call.draws > 0 || !events.is_empty() || counts_frames(call);
+            for (owner, what, write) in events {
+                let event = (
+                    call.actor().group().clone(),
+                    call.hook,
+                    write.is_some(),
+                    pattern(&what),
+                    is_allowed(lab, call, owner),
+                );
+                let new = || Tally {
+                    start,
+                    call: call.clone(),
+                    write: write.cloned(),
+                    count: 0,
+                    most: 0,
+                    late: 0,
+                    rolled: 0,
+                    timing: 0,
+                };
+                let (tally, count) =
+                    (tallies.entry(event).or_insert_with(new), counts.entry((owner.id, what)).or_default());
+                *count += 1;
+                (tally.count, tally.most, tally.timing) =
+                    (tally.count + 1, tally.most.max(*count), mix(tally.timing, nth as u64));
+                tally.late += usize::from(nth >= FRAMES / 2);
+                tally.rolled += usize::from(call.draws > 0 && rolling.contains(&call.actor().id));
+            }
+        }
+        if !is_busy && tallies.is_empty() {
+            break;
+        }
+        rolling = calls().filter(|call| call.draws > 0).map(|call| call.actor().id).collect();
+    }
+    tallies
+}
+
+fn counts_frames(call: &Call) -> bool {
+    call.reads.iter().any(|read| read.source == Source::FrameNumber)
+}
+
+/// `drivers` are the faults that short stretches found. One that is really a chance is replaced.
+pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known: &mut Known) -> Result<()> {
+    let mut events = BTreeMap::<Event, Vec<Tally>>::new();
+    for tallies in context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], &[]))? {
+        tallies.into_iter().for_each(|(event, tally)| events.entry(event).or_default().push(tally));
+    }
+    let (lab, mut faults) = (context.lab(0.02), Vec::<(&Event, Fault)>::new());
+    // Spawns come first, as the most telling thing that a piece of code does.
+    let mut order: Vec<_> = events.iter().collect();
+    order.sort_by_key(|(event, _)| (!event.3.starts_with("spawns"), !event.2));
+    for (event, tallies) in order {
+        let is_same_code = |other: &Event| (&other.0, other.1, other.4) == (&event.0, event.1, event.4);
+        let counts_it = |driver: &Fault| *driver.call.actor().group() == event.0 && driver.call.hook == event.1;
+        let is_driven = known.may_reach(survey, &event.0)
+            || faults.iter().any(|(other, _)| survey.graph.reaches(&other.0, &event.0));
+        let Some(cause) = suspect(event, tallies, &events, is_driven)
+            .filter(|_| !faults.iter().any(|(other, _)| is_same_code(other)))
+        else {
+            continue;
+        };
+        let Some(fault) = prove(&lab, survey, event, tallies, cause) else { continue };
+        // A count that it keeps of the same events is no second fault.
+        let is_its_count = |driver: &Fault| {
+            let tallied = driver
+                .field
+                .as_ref()
+                .and_then(|field| events.get(&(event.0.clone(), event.1, true, pattern(&field.path), event.4)));
+            let is_in_step =
+                |own: &Tally| tallies.iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
+            let is_count = |own: &Tally| {
+                cause == Cause::ChancePerFrame
+                    || own.write.as_ref().is_some_and(|write| matches!(write.to, Value::Int(_)))
+            };
+            counts_it(driver)
+                && tallied.is_some_and(|tallied| tallied.iter().all(|own| is_in_step(own) && is_count(own)))
+        };
+        drivers.retain(|driver| !is_its_count(driver));
+        faults.push((event, fault));
+    }
+    drivers.into_iter().chain(faults.into_iter().map(|(_, fault)| fault)).for_each(|fault| known.add(context, fault));
+    Ok(())
+}
+
+/// What the event would be a sign of. `is_driven` says that a known fault may be what brings it about.
+fn suspect(event: &Event, tallies: &[Tally], all: &BTreeMap<Event, Vec<Tally>>, is_driven: bool) -> Option<Cause> {
+    let sum = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
+    if tallies.iter().any(|tally| tally.most * 10 >= FRAMES * 7) {
+        // A field that moves in every frame has a test of its own, and what is replaced in every frame does not pile up.
+        let kills = event.3.strip_prefix("spawns").map(|kind| Name::from(format!("kills{kind}")))?;
+        let killed: usize = all
+            .iter()
+            .filter(|(other, _)| other.3 == kills)
+            .flat_map(|(_, tallies)| tallies)
+            .map(|tally| tally.count)
+            .sum();
+        return (is_driven || killed * 2 < sum(|tally| tally.count)).then_some(Cause::MissingDt);
+    }
+    if sum(|tally| tally.rolled) >= FEWEST_EVENTS {
+        return Some(Cause::ChancePerFrame);
+    }
+    // It goes by the frame's number, or by a random generator of the game's own.
+    let by_number = counts_frames(&tallies[0].call);
+    let keeps_coming = tallies.iter().any(|tally| tally.late >= 2) && (by_number || !is_driven);
+    let is_rolled = all
+        .iter()
+        .flat_map(|(_, tallies)| &tallies[0].write)
+        .any(|write| write.amount().is_some_and(|amount| amount.abs() > 1e7));
+    (keeps_coming && (by_number || is_rolled)).then_some(if by_number {
+        Cause::MissingDt
+    } else {
+        Cause::ChancePerFrame
+    })
+}
+
+/// Whether the field keeps its value between events. One that is rolled anew in every frame only flickers.
+fn is_kept(lab: &Lab, start: u64, write: &Write) -> bool {
+    let after = |value: &Value, salt: u64| {
+        let mut run = lab.run(start, None)?;
+        let set = Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), value.clone())] };
+        run.step(Some(INSTANTS[0]), &[Change::Reseed(salt), set], Look::Nothing)?;
+        run.value(write.owner.id, &write.path)
+    };
+    (0..4).any(|salt| after(&write.from, salt) != after(&write.to, salt))
+}
+
+fn prove(lab: &Lab, survey: &Survey, event: &Event, tallies: &[Tally], cause: Cause) -> Option<Fault> {
+    let mut best: Vec<&Tally> = tallies.iter().collect();
+    best.sort_by_key(|tally| std::cmp::Reverse(tally.count));
+    best.truncate(FEWEST_EVENTS);
+    let again =
+        |tally: &Tally, dt: Flicks, changes: &[Change]| stretch(lab, survey, tally.start, dt, changes).remove(event);
+    let comes_again = |tally: &&Tally| again(tally, INSTANTS[1], &[]).is_some_and(|own| own.count * 2 >= tally.count);
+    let is_random =
+        |tally: &&Tally| again(tally, INSTANTS[0], &[Change::Reseed(1)]).is_none_or(|own| own.timing != tally.timing);
+    let Tally { start, call, write, count, rolled, .. } = best[0];
+    let holds = best.iter().all(comes_again)
+        && (cause != Cause::ChancePerFrame || *rolled == 0 || best.iter().any(is_random))
+        && write.as_ref().is_none_or(|write| is_kept(lab, *start, write));
+    holds.then_some(())?;
+
+    let onset = tallies.iter().map(|tally| tally.start).min()?;
+    let mut fault =
+        Fault::new(cause, call, write.as_ref().map(Field::of).as_ref(), onset, Gait::at(lab.play, FASTEST / 1.5));
+    if let Some((verb, kind)) = event.3.split_once('.').filter(|_| write.is_none()) {
+        fault.what = format!("how often {} {verb} a `{kind}`", call.actor().label());
+    }
+    fault.line = call.lines.rand.filter(|_| cause == Cause::ChancePerFrame).or(fault.line).or(call.lines.life);
+    let times = crate::words::count(*count, "time");
+    fault.evidence.push(format!("After frame {start}, it happens {times} in {FRAMES} frames that last 2 ms together, and as often in shorter ones."));
+    Some(fault)
+}

@@ -1,0 +1,177 @@
+//! From a proved symptom to the field that went wrong first, the code that wrote it, and the kind of fault.
+
+use std::collections::BTreeMap;
+
+use super::fault::{Fault, Known};
+use super::ladder::SHARE;
+use super::outing::{Gait, Outing};
+use super::proof::{self, Proof, Symptom};
+use super::reel::Reel;
+use super::track::{Level, Track};
+use crate::check::replay::{ALIVE, Field, Lab};
+use crate::check::report::Cause;
+use crate::check::survey::Survey;
+use crate::subject::{Ailment, Call, Flicks, Hook, Life, Line, Look, Role, Write};
+use crate::value::{EntityId, Name, covers};
+
+/// Adds the fault behind a symptom, unless that is known; and notes all else that went wrong with it.
+pub fn settle(
+    lab: &Lab,
+    survey: &Survey,
+    symptom: &Symptom,
+    proof: Proof,
+    allowed: bool,
+    known: &mut Known,
+) -> Option<()> {
+    /// Of one field of one kind, so many entities or items are followed.
+    const FOLLOWED: usize = 3;
+    let [steady, other] = [Reel::of(lab, &proof.outings[0], |_| true)?, Reel::of(lab, &proof.outings[1], |_| true)?];
+    let leeway = |field: &Field| proof::leeway(survey, field, symptom.coarse(), SHARE);
+    let is_related = |field: &Field| {
+        survey.graph.are_linked(field.owner.group(), symptom.field.owner.group())
+            && !lab.unstable.contains(&field.key())
+    };
+    let mut by_key = BTreeMap::<_, Vec<Field>>::from([(symptom.field.key(), vec![symptom.field.clone()])]);
+    for (field, _) in steady.strays(other.states(proof.clock), |field| is_related(field).then(|| leeway(field))) {
+        by_key.entry(field.key()).or_default().push(field);
+    }
+    let onset = |field: &Field| {
+        steady.track(field).first_stray(&other.track(field), leeway(field)).map_or(proof.clock, |point| point.0)
+    };
+    // A known fault may have strayed here too, but it has been shown not to be what this one comes of.
+    let fields = by_key
+        .values()
+        .flat_map(|fields| fields.iter().take(FOLLOWED))
+        .filter(|field| *field == symptom.field || !known.has(lab, field));
+    let mut fields: Vec<(Flicks, &Field)> = fields.map(|field| (onset(field), field)).collect();
+    fields.sort_by_key(|(onset, field)| (*onset, field.path == ALIVE));
+    let is_its_own = |(_, field): &&(Flicks, &Field)| {
+        *field == symptom.field || !known.explains(lab, survey, field, proof.outings.each_ref())
+    };
+    let &(onset, root) = fields.iter().find(is_its_own)?;
+
+    let calls = [traced(lab, &proof.outings[0], proof.clock)?, traced(lab, &proof.outings[1], proof.clock)?];
+    let (call, line) = writer(&calls, root)?;
+    let frame = lab.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
+    let cause = cause(symptom, &calls, &steady.track(root), &other.track(root));
+    let mut fault = Fault { line, ..Fault::new(cause, call, Some(root), frame, symptom.other) };
+    let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
+    if let Some((feeder, write, is_taken)) = call.step.and_then(|_| feeder(&calls, call)) {
+        // A step that takes and clears what it is fed does its part, and the fault is in the feeding.
+        if is_taken {
+            fault = Fault::new(cause, feeder, Some(&Field::of(write)), frame, symptom.other);
+        }
+        let is_a_press = calls[0].iter().any(|call| call.role == Role::Input && !call.writes.is_empty())
+            && write.to.number().is_none();
+        (fault.cause, fault.others) = (
+            if is_a_press { Cause::LostInput } else { Cause::FedPerFrame },
+            vec![call.actor().clone(), feeder.actor().clone()],
+        );
+        fault.try_remedy(lab, Ailment::Feeder(feeder), shows);
+    } else if cause == Cause::LongFrame {
+        fault.try_remedy(lab, Ailment::LongFrame, shows);
+    } else if call.list > Some(0) && fault.try_remedy(lab, Ailment::SlowCaller(call), shows) {
+        fault.cause = Cause::TierDt;
+    }
+    let is_the_field = fault.field.as_ref() == Some(symptom.field);
+    fault.evidence.extend((!is_the_field).then(|| format!("It shows in {}.", symptom.field.label())));
+    fault.evidence.extend([
+        proof.sentence,
+        format!("Runs at {} agree, with frames, input and random numbers shifted.", symptom.steady.label()),
+    ]);
+    // One piece of code that goes wrong in one way is one thing to fix, whichever field shows it first.
+    let is_repeated = |other: &Fault| {
+        let is_symptom_first = !matches!(
+            other.cause,
+            Cause::MissingDt
+                | Cause::DtTwice
+                | Cause::DtOnADistance
+                | Cause::ChancePerFrame
+                | Cause::Rounding
+                | Cause::DroppedRemainder
+        );
+        is_symptom_first
+            && (other.call.actor().group(), other.call.hook) == (fault.call.actor().group(), fault.call.hook)
+            && super::fault::is_allowed(lab, &other.call, other.call.actor())
+                == super::fault::is_allowed(lab, &fault.call, fault.call.actor())
+    };
+    by_key.into_keys().for_each(|key| known.add_key(key, allowed));
+    if !known.faults.iter().any(is_repeated) {
+        known.add(lab, fault);
+    }
+    Some(())
+}
+
+/// An outing's calls up to `clock`, less those that change nothing.
+fn traced(lab: &Lab, outing: &Outing, clock: Flicks) -> Option<Vec<Call>> {
+    let mut calls = Vec::new();
+    outing.play(lab, Look::Calls, |run, frame| {
+        calls.extend(
+            frame
+                .calls
+                .into_iter()
+                .filter(|call| run.clock() <= clock && !(call.writes.is_empty() && call.lives.is_empty())),
+        );
+    })?;
+    Some(calls)
+}
+
+/// The code and the line whose share of the field differs most between the two runs.
+fn writer<'a>(runs: &'a [Vec<Call>; 2], field: &Field) -> Option<(&'a Call, Option<Line>)> {
+    let mut shares = BTreeMap::<(&Name, Hook, Option<Line>), (&Call, f64)>::new();
+    for (calls, side) in runs.iter().zip([1.0, -1.0]) {
+        for call in calls {
+            let concerns = |write: &&Write| {
+                write.owner.id == field.owner.id
+                    && (covers(&write.path, &field.path) || covers(&field.path, &write.path))
+            };
+            let ends = |life: &&Life| {
+                field.path == ALIVE
+                    && matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.id == field.owner.id)
+            };
+            let lives = call.lives.iter().filter(ends).map(|_| (call.lines.life, 1.0));
+            for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lives) {
+                shares.entry((call.actor().group(), call.hook, line)).or_insert((call, 0.0)).1 += side * amount;
+            }
+        }
+    }
+    shares.into_iter().max_by(|a, b| a.1.1.abs().total_cmp(&b.1.1.abs())).map(|((.., line), (call, _))| (call, line))
+}
+
+/// The per-frame write that `step` reads, and whether a step also writes that field.
+fn feeder<'a>(runs: &'a [Vec<Call>; 2], step: &Call) -> Option<(&'a Call, &'a Write, bool)> {
+    let all = || runs.iter().flatten();
+    let steps = || all().filter(|call| call.step.is_some());
+    let mut fed = BTreeMap::<(EntityId, &Name), (&Call, &Write)>::new();
+    for call in all().filter(|call| call.step.is_none() && call.role == Role::Game) {
+        // The last write to a flag is the one that wipes it.
+        fed.extend(call.writes.iter().map(|write| ((write.owner.id, &write.path), (call, write))));
+    }
+    let is_read = |write: &Write| steps().any(|own| own.actor().id == step.actor().id && own.may_read(write));
+    let is_taken = |write: &Write| steps().any(|own| own.write_to(write.owner.id, &write.path).is_some());
+    let candidates =
+        fed.into_values().filter(|(_, write)| is_read(write)).map(|(call, write)| (call, write, is_taken(write)));
+    candidates.min_by_key(|(_, write, is_taken)| (!is_taken, write.to.number().is_some()))
+}
+
+fn cause(symptom: &Symptom, runs: &[Vec<Call>; 2], steady: &Track, other: &Track) -> Cause {
+    let presses = |calls: &Vec<Call>| {
+        calls.iter().filter(|call| call.role == Role::Input).map(|call| call.writes.len()).sum::<usize>()
+    };
+    let numbers =
+        |track: &Track| track.0.iter().filter_map(|(_, level)| level.and_then(Level::number)).collect::<Vec<f64>>();
+    let range = |numbers: &[f64]| {
+        numbers.iter().copied().fold(f64::MIN, f64::max) - numbers.iter().copied().fold(f64::MAX, f64::min)
+    };
+    let (calm, wild) = (numbers(steady), numbers(other));
+    let swings = wild.array_windows().filter(|[a, b, c]| (b - a) * (c - b) < 0.0).count();
+    let is_coarser = symptom.other.longest() > symptom.steady.longest();
+    match (symptom.steady, symptom.other) {
+        (Gait::Offset(_), _) => Cause::SkippedTest,
+        (_, Gait::Long(..) | Gait::Jitter(_)) => Cause::LongFrame,
+        _ if is_coarser && presses(&runs[1]) + 1 < presses(&runs[0]) => Cause::LostInput,
+        _ if is_coarser && swings >= 4 && range(&wild) > 1.5 * range(&calm) => Cause::UnstableStep,
+        _ if is_coarser => Cause::SkippedTest,
+        _ => Cause::Other,
+    }
+}

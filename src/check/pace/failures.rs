@@ -1,0 +1,72 @@
+//! `crash`, and `not-finite` at a pace other than the played one.
+
+use super::fault::Known;
+use super::outing::{Gait, Outing};
+use crate::check::not_finite;
+use crate::check::replay::{Context, Lab};
+use crate::check::report::{Finding, FindingKind, allow};
+use crate::subject::{Failure, Flicks, Focus, Look};
+
+/// Plays again, with care, the runs in which something went wrong. `nans` were found at the played pace.
+pub fn check(context: &Context, troubled: &[(Gait, Outing)], nans: &[Finding], known: &mut Known) {
+    let (lab, mut found) = (context.lab(0.02), Vec::<Finding>::new());
+    let mut troubled: Vec<_> = troubled.iter().collect();
+    // The rate nearest to the played one is the likeliest to be met.
+    troubled.sort_by_key(|(gait, outing)| {
+        (outing.start, !matches!(gait, Gait::Steady(_)), gait.usual().abs_diff(context.play.period))
+    });
+    for (_, (gait, outing)) in troubled.into_iter().enumerate().take_while(|(nth, _)| *nth < 4 || !lab.is_spent()) {
+        for finding in retrace(&lab, *gait, outing) {
+            let blame =
+                |own: &Finding| (own.kind, own.kinds.first().cloned(), allow::covers_finding(context.allows, own));
+            if nans.iter().chain(&found).all(|other| blame(other) != blame(&finding)) {
+                found.push(finding);
+            }
+        }
+    }
+    found.iter().filter(|finding| finding.kind == FindingKind::NotFinite).for_each(|finding| known.add_nan(finding));
+    known.verdicts.findings.extend(found);
+}
+
+fn retrace(lab: &Lab, gait: Gait, outing: &Outing) -> Vec<Finding> {
+    let (mut watch, mut findings) = (not_finite::Watch::default(), Vec::new());
+    let Some(mut run) = lab.run_with(outing.start, &Focus { bystanders: Vec::new(), ..lab.focus.clone() }, None) else {
+        return findings;
+    };
+    watch.start_from(&run.states());
+    // What ended the play comes a little sooner at some paces, and what follows its end was never played.
+    let end: Flicks =
+        lab.play.length() - if lab.play.failure.is_some() { 3 * gait.longest().max(lab.play.period) } else { 0 };
+    for dt in &outing.dts {
+        let (frame, ran) = (lab.play.frame_at(run.clock() + 1), run.attempt(Some(*dt), &[], Look::Calls));
+        if run.clock() > end {
+            break;
+        }
+        watch.frame(lab, frame, &ran.calls);
+        if let Some(failure) = ran.failure {
+            let is_the_played_one =
+                lab.play.failure.as_ref().is_some_and(|played| played.place() == failure.error.place());
+            findings.extend((!is_the_played_one).then(|| crash(lab, frame, gait, &failure)));
+            break;
+        }
+    }
+    for mut finding in watch.found {
+        finding.message = format!("{} at {}", finding.message, gait.label());
+        findings.push(finding);
+    }
+    findings
+}
+
+fn crash(lab: &Lab, frame: u64, gait: Gait, Failure { error, party, hook }: &Failure) -> Finding {
+    let who = party.as_ref().map_or("the game".into(), crate::subject::Party::label);
+    let mut finding = Finding::new(FindingKind::Crash, frame, format!("{who} fails at {}", gait.label()));
+    finding.involve(party);
+    // Its first words give the frame of that run, which is not the played one.
+    let cause = error.message().split_once(": ").map_or(error.message(), |(_, cause)| cause);
+    finding.details.push(format!("At the time of frame {frame}, its `{}` stops with: {cause}", hook.name()));
+    finding.place = error.place().cloned().or_else(|| lab.subject.home(&party.as_ref()?.kind, *hook));
+    finding.advice =
+        "make this hold for any dt: a count of steps can be 0, and a long frame can carry a value past its limit"
+            .into();
+    finding
+}

@@ -1,0 +1,182 @@
+//! The rate faults proved so far, and whether another symptom only follows from them.
+
+use super::outing::{Gait, Outing, SLOWEST};
+use super::readouts::Readouts;
+use super::track::Level;
+use crate::check::replay::{Context, Field, Key, Lab};
+use crate::check::report::{Cause, Curve, Finding, FindingKind, Verdicts, allow};
+use crate::check::survey::Survey;
+use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, seconds};
+use crate::value::Name;
+
+pub struct Fault {
+    pub cause: Cause,
+    /// A call of the faulty code.
+    pub call: Call,
+    /// What it writes. `None` if it spawns or sounds, and nothing can be held to stop that.
+    pub field: Option<Field>,
+    /// The words for that.
+    pub what: String,
+    pub line: Option<Line>,
+    pub onset: u64,
+    /// How it was proved: a sentence each.
+    pub evidence: Vec<String>,
+    pub others: Vec<Party>,
+    pub fix: Option<Patch>,
+    /// The pace at which it shows best.
+    pub gait: Gait,
+}
+
+impl Fault {
+    pub fn new(cause: Cause, call: &Call, field: Option<&Field>, onset: u64, gait: Gait) -> Self {
+        let what = field.map_or_else(|| format!("how often {} acts", call.actor().label()), Field::label);
+        let line = field.and_then(|field| call.write_to(field.owner.id, &field.path)?.line);
+        let (call, field) = (call.clone(), field.cloned());
+        Self { cause, call, field, what, line, onset, evidence: Vec::new(), others: Vec::new(), fix: None, gait }
+    }
+
+    /// Offers the engine's remedy, if the fault no longer `shows` with it.
+    pub fn try_remedy(&mut self, lab: &Lab, ailment: Ailment, shows: impl FnOnce(&Patch) -> bool) -> bool {
+        let remedy = lab.subject.remedy(self.onset.saturating_sub(1), ailment);
+        self.fix = remedy.filter(|patch| patch.sentence.is_some() && !shows(patch));
+        self.fix.is_some()
+    }
+}
+
+/// A long check reports the earliest of these, and tries a few: the earliest and then some from all over the play.
+pub fn spread<T>(mut examples: Vec<T>, count: usize, frame: impl Fn(&T) -> u64) -> Vec<T> {
+    examples.sort_by_key(frame);
+    let stride = examples.len().div_ceil(count).max(1);
+    examples.into_iter().step_by(stride).collect()
+}
+
+/// An allowed entity must not stand in for another of its kind, so suspects are kept apart by this.
+pub fn is_allowed(context: &Context, call: &Call, owner: &Party) -> bool {
+    allow::covers_parties(context.allows, FindingKind::RateDependent, [call.actor(), owner, &call.task].into_iter())
+}
+
+#[derive(Default)]
+pub struct Known {
+    pub faults: Vec<Fault>,
+    pub verdicts: Verdicts,
+    pub readouts: Readouts,
+    /// Fields that are known to go by the rate, each with whether the scene allows that.
+    keys: Vec<(Key, bool)>,
+    /// The groups whose faults cannot be held: those that spawn by the frame, or make NaN.
+    spreading: Vec<Name>,
+}
+
+impl Known {
+    pub fn new(readouts: Readouts, nans: &[Finding]) -> Self {
+        let mut known =
+            Self { keys: readouts.keys.iter().map(|key| (key.clone(), false)).collect(), readouts, ..Self::default() };
+        nans.iter().for_each(|finding| known.add_nan(finding));
+        known
+    }
+
+    pub fn add_nan(&mut self, finding: &Finding) {
+        self.spreading.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
+    }
+
+    /// Notes a field that goes by the rate, and is not to be reported itself.
+    pub fn add_key(&mut self, key: Key, allowed: bool) {
+        self.keys.push((key, allowed));
+    }
+
+    pub fn add(&mut self, context: &Context, fault: Fault) {
+        match &fault.field {
+            Some(field) => self.add_key(field.key(), is_allowed(context, &fault.call, &field.owner)),
+            None => self.spreading.push(fault.call.actor().group().clone()),
+        }
+        self.faults.push(fault);
+    }
+
+    /// Whether this very field is known to be faulty. What is allowed for one entity is not known of its whole kind.
+    pub fn has(&self, context: &Context, field: &Field) -> bool {
+        let (key, parties) = (field.key(), || [&field.owner].into_iter());
+        let is_the_allowed_one = || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field));
+        self.keys.iter().any(|(own, allowed)| {
+            *own == key
+                && (!allowed
+                    || is_the_allowed_one()
+                    || allow::covers_parties(context.allows, FindingKind::RateDependent, parties()))
+        })
+    }
+
+    /// Whether a known fault could reach `group` at all.
+    pub fn may_reach(&self, survey: &Survey, group: &Name) -> bool {
+        let owners = self.keys.iter().map(|(key, _)| &key.0);
+        owners.chain(&self.spreading).any(|from| survey.graph.reaches(from, group))
+    }
+
+    /// Whether the field ends otherwise in one of the outings once the known faults are held still. If one that cannot
+    /// be held may reach it, the verdict on it is withheld.
+    pub fn explains(&mut self, lab: &Lab, survey: &Survey, field: &Field, outings: [&Outing; 2]) -> bool {
+        if let Some(from) = self.spreading.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
+            let what = format!("`{}` at other paces", field.owner.group());
+            let untested = Untested::new(what, format!("it differs there, which may come of the fault in `{from}`"));
+            if self.verdicts.untested.iter().all(|other| other.what() != untested.what()) {
+                self.verdicts.untested.push(untested);
+            }
+            return true;
+        }
+        let held: Vec<Key> = self.keys.iter().map(|(key, _)| key.clone()).filter(|key| *key != field.key()).collect();
+        let end = |outing: &Outing| outing.track(lab, field, outing.length()).and_then(|track| track.0.last()?.1);
+        let depends = |outing: &Outing| match (end(outing), end(&Outing { held: &held, ..outing.clone() })) {
+            (Some(Level::Number(free, rounding)), Some(Level::Number(held, _))) => (free - held).abs() > rounding,
+            (free, held) => free != held,
+        };
+        !held.is_empty() && self.may_reach(survey, field.owner.group()) && outings.into_iter().any(depends)
+    }
+
+    pub fn into_verdicts(mut self, context: &Context) -> Verdicts {
+        let (lab, count) = (context.lab(0.01), self.faults.len());
+        for (nth, fault) in self.faults.into_iter().enumerate() {
+            let same_fix = |other: &&mut Finding| other.fix.is_some() && other.fix == fault.fix;
+            match self.verdicts.findings.iter_mut().find(same_fix) {
+                Some(other) => other.involve([fault.call.actor()]),
+                None => self.verdicts.findings.push(describe(&lab, fault, (count - nth) as f64)),
+            }
+        }
+        self.verdicts
+    }
+}
+
+fn describe(lab: &Lab, fault: Fault, weight: f64) -> Finding {
+    let ([_, wrong, advice], call) = (fault.cause.words(), &fault.call);
+    let onset = fault.onset.clamp(lab.play.first + 1, lab.play.last());
+    let mut finding =
+        Finding::new(FindingKind::RateDependent, onset, format!("the frame rate changes {}: {wrong}", fault.what));
+    finding.involve(
+        [call.actor()]
+            .into_iter()
+            .chain(fault.field.iter().map(|field| &field.owner))
+            .chain(&fault.others)
+            .chain([&call.task]),
+    );
+    finding.details.push(format!("The code is {}.", lab.subject.title(call, true)));
+    finding.details.extend(fault.evidence);
+    finding.curves = fault.field.as_ref().map(|field| curves(lab, field, onset - 1, fault.gait)).unwrap_or_default();
+    (finding.place, finding.call_ids) = (lab.place(fault.line, call), vec![call.id()]);
+    (finding.cause, finding.field) = (Some(fault.cause), fault.field.and_then(|field| field.address()));
+    (finding.advice, finding.fix, finding.weight) = (advice.into(), fault.fix, weight);
+    finding
+}
+
+fn curves(lab: &Lab, field: &Field, start: u64, gait: Gait) -> Vec<Curve> {
+    const LENGTH: Flicks = SECOND * 5 / 4;
+    let mut gaits = vec![Gait::played(lab.play)];
+    for gait in [gait, Gait::at(lab.play, SLOWEST)] {
+        gaits.extend((!gaits.contains(&gait)).then_some(gait));
+    }
+    let curve = |gait: Gait| {
+        let track = Outing::from(start).then(gait, LENGTH).track(lab, field, 0)?;
+        let points: Vec<[f64; 2]> = track
+            .0
+            .iter()
+            .filter_map(|(clock, level)| Some([seconds(lab.play.began + clock), (*level)?.number()?]))
+            .collect();
+        (points.len() > 1).then(|| Curve { pace: gait.label(), points })
+    };
+    gaits.into_iter().filter_map(curve).collect()
+}

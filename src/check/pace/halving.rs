@@ -1,0 +1,248 @@
+//! Step halving: one frame against the same time in two, four and six.
+//!
+//! Correct code gives `exact + error / n` in n steps, with a small error. If the error is all there is, dt is applied
+//! twice. If the results do not fit that form, and miss it the same way time after time, something is rounded.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::fault::{Fault, Known, is_allowed, spread};
+use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::proof::{Doubt, Symptom};
+use super::track::Level;
+use crate::check::replay::{Context, Field, Lab, Trial, thing};
+use crate::check::report::{Cause, Verdict};
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Ailment, Call, Flicks, Line, Look, Role, SECOND, Source};
+use crate::value::{EntityId, Name};
+
+const PARTS: [Flicks; 4] = [1, 2, 4, 6];
+/// A smaller difference in speed goes unnoticed.
+const NOTICEABLE: f64 = 0.04;
+const EXAMPLES: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Fits,
+    ErrorAlone,
+    /// With whether the finest steps fall short.
+    Misfit(bool),
+}
+
+/// What one field did over one frame's time.
+struct Sample {
+    frame: u64,
+    field: Field,
+    size: f64,
+    sign: Sign,
+}
+
+fn whole(lab: &Lab) -> Flicks {
+    Gait::at(lab.play, 60.0).usual()
+}
+
+fn outing(lab: &Lab, frame: u64, parts: Flicks) -> Outing<'static> {
+    let played = lab.play.clock_at(frame) - lab.play.clock_at(frame - 1);
+    let frames = (played as f64 / whole(lab) as f64 - 0.1).ceil().clamp(1.0, 4.0) as Flicks;
+    Outing { dts: vec![whole(lab) / parts; (frames * parts) as usize], ..Outing::from(frame - 1) }
+}
+
+fn sign(sums: [f64; 4], rounding: f64) -> Sign {
+    let error = 2.0 * (sums[0] - sums[1]);
+    let (exact, size) = (sums[0] - error, sums.iter().fold(0.0, |most, sum| sum.abs().max(most)));
+    let misses = [2, 3].map(|nth| sums[nth] - exact - error / PARTS[nth] as f64);
+    let miss = if misses[0].abs() > misses[1].abs() { misses[0] } else { misses[1] };
+    if error.abs() > 4.0 * rounding && miss.abs() <= 0.1 * error.abs() && exact.abs() <= 0.3 * error.abs() {
+        Sign::ErrorAlone
+    } else if miss.abs() > NOTICEABLE * size + rounding {
+        Sign::Misfit(miss * sums.iter().sum::<f64>() < 0.0)
+    } else {
+        Sign::Fits
+    }
+}
+
+fn samples(lab: &Lab, frame: u64) -> Option<Vec<Sample>> {
+    let mut ends = Vec::new();
+    for parts in PARTS {
+        let (outing, mut left) = (outing(lab, frame, parts), 0);
+        outing.play(lab, Look::Nothing, |run, _| {
+            if left == outing.dts.len() || (left == 0 && ends.is_empty()) {
+                ends.push(run.states());
+            }
+            left += 1;
+        })?;
+    }
+    let mut sums: BTreeMap<(EntityId, Name), (Field, [f64; 4], f64)> = BTreeMap::new();
+    for (nth, end) in ends[1..].iter().enumerate() {
+        for change in crate::check::replay::compare::unequal_fields(&ends[0], end) {
+            let Some((from, Level::Number(to, rounding))) = change.got.number().zip(Level::of(&change.other)) else {
+                continue;
+            };
+            let key = (change.field.owner.id, change.field.path.clone());
+            sums.entry(key).or_insert((change.field, [0.0; 4], rounding / 50.0)).1[nth] = to - from;
+        }
+    }
+    let sample = |(field, sums, rounding): (Field, [f64; 4], f64)| Sample {
+        frame,
+        field,
+        size: sums[0].abs(),
+        sign: sign(sums, rounding),
+    };
+    Some(sums.into_values().filter(|(field, ..)| !lab.unstable.contains(&field.key())).map(sample).collect())
+}
+
+/// What one field's samples add up to.
+#[derive(Default)]
+struct Record {
+    count: usize,
+    size: f64,
+    odd: Vec<Sample>,
+}
+
+impl Record {
+    /// Any field has the odd sample, at a bounce or at the top of a jump. A fault accounts for much of what it does.
+    fn suspects(self) -> Option<(Cause, Vec<Sample>)> {
+        const FEWEST_MISFITS: usize = 5;
+        let (twice, misfits): (Vec<Sample>, Vec<Sample>) =
+            self.odd.into_iter().partition(|sample| sample.sign == Sign::ErrorAlone);
+        let short = misfits.iter().filter(|sample| sample.sign == Sign::Misfit(true)).count();
+        let one_way = short.max(misfits.len() - short);
+        if twice.iter().map(|sample| sample.size).sum::<f64>() > 0.15 * self.size {
+            return Some((Cause::DtTwice, twice));
+        }
+        (one_way >= FEWEST_MISFITS && one_way * 4 >= misfits.len() * 3 && one_way * 3 >= self.count)
+            .then_some((Cause::Rounding, misfits))
+    }
+}
+
+pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
+    let mut records: FxHashMap<(EntityId, Name), Record> = FxHashMap::default();
+    for sample in context.most(&survey.moments, 0.1, |lab, frame| samples(lab, *frame))?.into_iter().flatten().flatten()
+    {
+        let record = records.entry((sample.field.owner.id, sample.field.path.clone())).or_default();
+        (record.count, record.size) = (record.count + 1, record.size + sample.size);
+        record.odd.extend((sample.sign != Sign::Fits).then_some(sample));
+    }
+    let mut things = BTreeMap::<(Name, Name, bool), (Cause, Vec<Sample>)>::new();
+    for (_, record) in records.into_iter().collect::<BTreeMap<_, _>>() {
+        let Some((cause, samples)) = record.suspects().filter(|(_, samples)| !known.has(context, &samples[0].field))
+        else {
+            continue;
+        };
+        let Field { owner, path } = &samples[0].field;
+        let allowed = crate::check::report::allow::covers_parties(
+            context.allows,
+            crate::FindingKind::RateDependent,
+            [owner].into_iter(),
+        );
+        things.entry((owner.group().clone(), thing(path), allowed)).or_insert((cause, Vec::new())).1.extend(samples);
+    }
+    let suspects: Vec<_> = things
+        .into_values()
+        .map(|(cause, samples)| (cause, spread(samples, EXAMPLES, |sample| sample.frame)))
+        .collect();
+    let verdicts = context.each(&suspects, 0.08, |lab, (cause, samples)| {
+        Verdict::of(
+            || samples[0].field.label(),
+            samples,
+            || lab.is_spent(),
+            |sample| prove(lab, survey, *cause, sample, samples[0].frame),
+        )
+    })?;
+    // What builds on its own value and runs early is the likelier cause, and may explain the rest.
+    let mut proved: Vec<Proved> = verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
+    proved.sort_by_key(|proved| {
+        (!proved.builds, proved.fault.cause != Cause::Rounding, proved.fault.onset, proved.fault.call.index)
+    });
+    let lab = context.lab(0.01);
+    for Proved { fault, outings, .. } in proved {
+        let Some(field) = &fault.field else { continue };
+        if known.explains(&lab, survey, field, outings.each_ref()) {
+            known.add_key(field.key(), is_allowed(context, &fault.call, &field.owner));
+        } else {
+            known.add(context, fault);
+        }
+    }
+    Ok(())
+}
+
+struct Proved {
+    fault: Fault,
+    outings: [Outing<'static>; 2],
+    builds: bool,
+}
+
+fn prove(lab: &Lab, survey: &Survey, cause: Cause, Sample { field, frame, .. }: &Sample, onset: u64) -> Option<Proved> {
+    let (rates, share, doubt): (&[[f64; 2]], _, _) = match cause {
+        Cause::DtTwice => (&[[144.0, SLOWEST]], 0.3, Doubt::Timing),
+        _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0], [60.0, SLOWEST]], NOTICEABLE, Doubt::Ties),
+    };
+    let symptoms = rates.iter().flat_map(|rates| {
+        let [steady, other] = rates.map(|fps| Gait::at(lab.play, fps));
+        [SECOND * 4 / 10, SECOND, SECOND / 8].map(|length| Symptom {
+            field,
+            start: frame - 1,
+            steady,
+            other,
+            length,
+            share,
+        })
+    });
+    let (symptom, proof) =
+        symptoms.into_iter().filter(|symptom| symptom.shows(lab, survey, None)).take(2).find_map(|symptom| {
+            Some((symptom, symptom.prove(lab, survey, doubt).filter(|proof| !proof.may_be_a_tie)?))
+        })?;
+    let (call, line, after_input) = writer(lab, *frame, field)?;
+    let mut fault = Fault { line, ..Fault::new(cause, &call, Some(field), onset, symptom.other) };
+    let defect =
+        if cause == Cause::DtTwice { "is halved with each halving of dt" } else { "does not settle as dt is halved" };
+    fault.evidence = vec![format!("Its change over the time of frame {frame} {defect}."), proof.sentence];
+    let builds = lab.trace(*frame).is_some_and(|traced| {
+        let own = traced.counterpart(&call).and_then(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
+        own.is_some_and(|(own, write)| Trial::new(lab, &traced, own).follows(write))
+    });
+    if cause == Cause::DtTwice
+        && fault.try_remedy(lab, Ailment::SlowCaller(&call), |patch| symptom.shows(lab, survey, Some(patch)))
+    {
+        fault.cause = Cause::TierDt;
+    } else if cause == Cause::DtTwice && after_input {
+        fault.cause = Cause::DtOnADistance;
+    }
+    Some(Proved { fault, outings: proof.outings, builds })
+}
+
+/// The call and the line whose share changes most with the step, and whether it acts just once, as input changes.
+fn writer(lab: &Lab, frame: u64, field: &Field) -> Option<(Call, Option<Line>, bool)> {
+    let mut shares = BTreeMap::<(EntityId, Option<Line>), (Call, [f64; 4], usize)>::new();
+    let mut input_changed = false;
+    for (nth, parts) in PARTS.into_iter().enumerate() {
+        outing(lab, frame, parts).play(lab, Look::Calls, |_, ran| {
+            for call in &ran.calls {
+                input_changed |= call.role == Role::Input && !call.writes.is_empty();
+                for (line, amount) in
+                    call.write_to(field.owner.id, &field.path).iter().flat_map(|write| write.amounts())
+                {
+                    let share = shares.entry((call.actor().id, line)).or_insert_with(|| (call.clone(), [0.0; 4], 0));
+                    share.1[nth] += amount;
+                    share.2 += usize::from(parts == PARTS[3]);
+                }
+            }
+        })?;
+    }
+    let range = |sums: &[f64; 4]| sums.iter().map(|sum| (sum - sums[0]).abs()).fold(0.0, f64::max);
+    let ((_, line), (call, _, times)) = shares.into_iter().max_by(|a, b| range(&a.1.1).total_cmp(&range(&b.1.1)))?;
+    let is_once = times <= 2
+        || (input_changed
+            && call.reads.iter().any(|read| matches!(read.source, Source::Whole(_)))
+            && is_one_leap(lab, frame, field));
+    Some((call, line, is_once))
+}
+
+/// Whether one of six short frames makes most of the field's change. Rust code shows no lines to count that by.
+fn is_one_leap(lab: &Lab, frame: u64, field: &Field) -> bool {
+    let track = outing(lab, frame, PARTS[3]).track(lab, field, 0).unwrap_or_default();
+    let steps = track.0.array_windows().filter_map(|[a, b]| Some((b.1?.number()? - a.1?.number()?).abs()));
+    2.0 * steps.clone().fold(0.0, f64::max) > steps.sum()
+}

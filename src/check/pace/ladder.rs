@@ -1,0 +1,201 @@
+//! The ladder of rates, and one long frame: from a played state, half a second at another pace must end as the play did.
+//!
+//! This finds what has no test of its own: skipped tests, lost input, unstable steps, thresholds and sticking.
+
+use std::collections::BTreeMap;
+
+use super::diagnosis;
+use super::fault::{Known, spread};
+use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::proof::{self, Doubt, Symptom};
+use super::reel::Reel;
+use crate::check::replay::{Context, Field, Key, Lab, compare};
+use crate::check::report::{FindingKind, allow};
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Flicks, Play, SECOND, Untested};
+use crate::value::Value;
+
+const LENGTH: Flicks = SECOND / 2;
+/// A smaller share of a field's change goes unnoticed in that time.
+pub const SHARE: f64 = 0.15;
+/// The long frame of a game without a dt clamp.
+const STALL: Flicks = SECOND / 2;
+
+pub struct Suspect {
+    field: Field,
+    start: u64,
+    gait: Gait,
+    length: Flicks,
+    is_new: bool,
+}
+
+#[derive(Default)]
+pub struct Scan {
+    pub suspects: Vec<Suspect>,
+    /// The runs that failed or made NaN.
+    pub troubled: Vec<(Gait, Outing<'static>)>,
+    pub note: Option<String>,
+}
+
+fn rungs(play: &Play) -> Vec<Gait> {
+    let step_rate = (SECOND as f64 / play.fixed_step as f64).round();
+    let step_rate = if (SLOWEST..=FASTEST).contains(&step_rate) { step_rate } else { 60.0 };
+    let mut gaits = [SLOWEST, 30.0, step_rate, 144.0, FASTEST].map(|fps| Gait::at(play, fps)).to_vec();
+    gaits.dedup();
+    gaits.retain(|gait| gait.usual().abs_diff(play.period) > play.period as u64 / 20);
+    gaits.extend(
+        play.longest_frame
+            .is_none_or(|longest| Gait::Jitter(play.period).longest() <= longest)
+            .then_some(Gait::Jitter(play.period)),
+    );
+    gaits.push(Gait::Offset(play.period));
+    gaits
+}
+
+/// Tries each gait for each length from one played state.
+fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait], lengths: &[Flicks]) -> Scan {
+    let (play, mut scan) = (lab.play, Scan::default());
+    let (played, began) = (Gait::played(play), play.clock_at(start));
+    let coarsest = gaits.iter().map(|gait| gait.longest()).fold(play.period, Flicks::max);
+    let is_near = |clock: Flicks| {
+        lengths
+            .iter()
+            .any(|length| (-3 * coarsest..=4 * coarsest).contains(&(clock - began - length - proof::tail(play))))
+    };
+    let whole = lengths[lengths.len() - 1] + proof::tail(play) + 4 * coarsest;
+    let reel = Reel::of(lab, &Outing::from(start).then(played, whole), is_near);
+    for (gait, length) in gaits.iter().flat_map(|gait| lengths.iter().map(move |length| (*gait, *length))) {
+        let outing = Outing::from(start).then(gait, length).then(played, proof::tail(play));
+        let (paced, end) = (began + outing.length() - proof::tail(play), began + outing.length());
+        let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= end);
+        let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
+            states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
+        };
+        if other.as_ref().is_none_or(|other| other.0.iter().map(has_nan).any(|count| count > has_nan(&other.0[0]))) {
+            scan.troubled.push((gait, outing));
+        }
+        let Some((reel, other)) = reel.as_ref().zip(other) else { continue };
+        let leeway = |field: &Field| {
+            let counts = !known.has(lab, field) && !lab.unstable.contains(&field.key());
+            counts.then(|| proof::leeway(survey, field, gait.longest().max(play.period), SHARE))
+        };
+        let mut strays = reel.strays(other.states(end), leeway);
+        strays.sort_by(|a, b| a.0.key().cmp(&b.0.key()).then(b.1.abs().total_cmp(&a.1.abs())));
+        let suspects = strays.into_iter().map(|(field, _)| {
+            let is_new = compare::state_of(&reel.0[0].1, field.owner.id).is_none();
+            Suspect { field, start, gait, length, is_new }
+        });
+        let mut seen = Vec::new();
+        scan.suspects.extend(suspects.filter(|own| {
+            !seen.contains(&own.class(lab)) && {
+                seen.push(own.class(lab));
+                true
+            }
+        }));
+    }
+    scan
+}
+
+impl Suspect {
+    /// Newcomers differ for many reasons, and an allowed entity must not stand in for another, so both are kept apart.
+    fn class(&self, context: &Context) -> (bool, Key, bool) {
+        let allowed =
+            allow::covers_parties(context.allows, FindingKind::RateDependent, [&self.field.owner].into_iter());
+        (self.is_new, self.field.key(), allowed)
+    }
+}
+
+pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
+    let play = context.play;
+    let (rungs, starts) = (rungs(play), survey.windows(play, LENGTH / 2));
+    let mut scans = context.most(&starts, 0.2, |lab, start| window(lab, survey, known, *start, &rungs, &[LENGTH]))?;
+    let (windows, long) = (scans.len(), play.longest_frame.unwrap_or(STALL).min(STALL));
+    let moments = if long > play.period * 5 / 4 { &survey.moments[..] } else { &[] };
+    let (gait, lengths) = ([Gait::Long(play.period, long)], [long, long + LENGTH * 4 / 5]);
+    scans.extend(context.most(moments, 0.12, |lab, frame| window(lab, survey, known, frame - 1, &gait, &lengths))?);
+    let (stalls, mut all) = (scans.len() - windows, Scan::default());
+    for scan in scans {
+        all.suspects.extend(scan.suspects);
+        all.troubled.extend(scan.troubled);
+    }
+    all.note = (windows < starts.len() || stalls < moments.len()).then(|| {
+        format!("Other rates were tried from {windows} of {} moments, and a long frame at {stalls} of {}, rare behaviour first.", starts.len(), moments.len())
+    });
+    Ok(all)
+}
+
+/// A few examples of each gait, the first of each first. A long frame comes last, since it also does what a slow rate does.
+fn examples(suspects: Vec<Suspect>) -> Vec<Suspect> {
+    const OF_A_GAIT: usize = 4;
+    let mut by_gait = BTreeMap::<Gait, Vec<Suspect>>::new();
+    suspects.into_iter().for_each(|suspect| by_gait.entry(suspect.gait).or_default().push(suspect));
+    let each = |(gait, all): (Gait, Vec<Suspect>)| {
+        let is_long = matches!(gait, Gait::Long(..));
+        let chosen = spread(all, if is_long { 2 * OF_A_GAIT } else { OF_A_GAIT }, |suspect| suspect.start)
+            .into_iter()
+            .enumerate();
+        chosen.map(move |(nth, suspect)| {
+            ((if is_long { nth + 2 } else { nth }, is_long, !matches!(gait, Gait::Steady(_)), -gait.usual()), suspect)
+        })
+    };
+    let mut all: Vec<_> = by_gait.into_iter().flat_map(each).collect();
+    all.sort_by_key(|(rank, _)| *rank);
+    all.into_iter().map(|(_, suspect)| suspect).collect()
+}
+
+pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: &mut Known) {
+    /// What jostling can tip as well must show at this many separate moments.
+    const RECURRENCES: usize = 3;
+    let mut classes = BTreeMap::<_, Vec<Suspect>>::new();
+    suspects.into_iter().for_each(|suspect| classes.entry(suspect.class(context)).or_default().push(suspect));
+    let mut classes: Vec<_> = classes.into_iter().collect();
+    classes.sort_by_key(|((is_new, ..), suspects)| (*is_new, std::cmp::Reverse(suspects.len())));
+    let classes: Vec<(bool, Vec<Suspect>)> =
+        classes.into_iter().map(|(class, suspects)| (class.2, examples(suspects))).collect();
+    let turns = classes
+        .iter()
+        .enumerate()
+        .flat_map(|(class, (_, suspects))| suspects.iter().enumerate().map(move |(turn, own)| (turn, class, own)));
+    let mut turns: Vec<(usize, usize, &Suspect)> = turns.collect();
+    turns.sort_by_key(|(turn, class, _)| (*turn, *class));
+
+    let (lab, played) = (context.lab(0.3), Gait::played(context.play));
+    let (mut shown_at, mut is_settled) = (vec![Vec::<Flicks>::new(); classes.len()], vec![false; classes.len()]);
+    for (turn, class, &Suspect { ref field, start, gait, length, .. }) in turns {
+        let clock = context.play.clock_at(start);
+        if is_settled[class]
+            || known.has(context, field)
+            || shown_at[class].iter().any(|other| (other - clock).abs() < LENGTH)
+        {
+            continue;
+        }
+        if lab.is_spent() {
+            let what = format!("{} at other paces", field.label());
+            known.verdicts.untested.extend(
+                (turn == 0).then(|| Untested::new(what, "it differs there, and finding out why would take too long")),
+            );
+            continue;
+        }
+        // The played pace may be the faulty one.
+        let roles: &[[Gait; 2]] = match gait {
+            Gait::Steady(_) => &[[played, gait], [gait, played]],
+            Gait::Offset(_) => &[[gait, played]],
+            Gait::Jitter(_) | Gait::Long(..) => &[[played, gait]],
+        };
+        let mut symptoms =
+            roles.iter().map(|&[steady, other]| Symptom { field, start, steady, other, length, share: SHARE });
+        let Some((symptom, proof)) =
+            symptoms.find_map(|symptom| Some((symptom, symptom.prove(&lab, survey, Doubt::Ties)?)))
+        else {
+            continue;
+        };
+        shown_at[class].push(clock);
+        if known.explains(&lab, survey, field, proof.outings.each_ref()) {
+            is_settled[class] = shown_at[class].len() >= 2;
+        } else if !proof.may_be_a_tie || shown_at[class].len() >= RECURRENCES {
+            is_settled[class] = true;
+            diagnosis::settle(&lab, survey, &symptom, proof, classes[class].0, known);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! A run at another pace, as data.
+
+use std::collections::BTreeMap;
+
+use super::track::{Level, Track};
+use crate::check::replay::{ALIVE, Field, Key, Lab, Runner};
+use crate::check::survey::Speeds;
+use crate::subject::{Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, period, seconds};
+use crate::value::{EntityId, Name, Value, mix};
+use crate::words;
+
+/// The ends of the range of rates at which a game must play alike.
+pub const SLOWEST: f64 = 24.0;
+pub const FASTEST: f64 = 360.0;
+
+/// How long frames are. Each holds the usual length of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gait {
+    Steady(Flicks),
+    /// Each up to three tenths longer or shorter.
+    Jitter(Flicks),
+    /// The first is a little short, so that no later one ends where it did.
+    Offset(Flicks),
+    /// The first has the second length.
+    Long(Flicks, Flicks),
+}
+
+impl Gait {
+    /// A steady rate, or the slowest that the dt clamp lets through.
+    pub fn at(play: &Play, fps: f64) -> Self {
+        Self::Steady(period(fps).min(play.longest_frame.unwrap_or(Flicks::MAX)))
+    }
+
+    pub fn played(play: &Play) -> Self {
+        Self::Steady(play.period)
+    }
+
+    pub fn usual(self) -> Flicks {
+        let (Self::Steady(usual) | Self::Jitter(usual) | Self::Offset(usual) | Self::Long(usual, _)) = self;
+        usual
+    }
+
+    pub fn longest(self) -> Flicks {
+        match self {
+            Self::Steady(usual) | Self::Offset(usual) => usual,
+            Self::Jitter(usual) => usual + usual * 3 / 10,
+            Self::Long(_, long) => long,
+        }
+    }
+
+    fn dt(self, nth: u64, salt: u64) -> Flicks {
+        match self {
+            Self::Jitter(usual) => (usual as f64 * (0.7 + 0.6 * lot(salt, nth))) as Flicks,
+            Self::Offset(usual) if nth == 0 => usual - usual / 16,
+            Self::Long(_, long) if nth == 0 => long,
+            _ => self.usual(),
+        }
+    }
+
+    /// As in "72 fps".
+    pub fn label(self) -> String {
+        let fps = words::number((SECOND as f64 / self.usual() as f64 * 10.0).round() / 10.0);
+        match self {
+            Self::Steady(_) => format!("{fps} fps"),
+            Self::Jitter(_) => format!("{fps} fps with jitter"),
+            Self::Offset(_) => format!("{fps} fps after one slightly short frame"),
+            Self::Long(_, long) => {
+                format!("{fps} fps with one frame of {} ms", words::number((seconds(long) * 1000.0).round()))
+            }
+        }
+    }
+}
+
+/// A number from 0 up to 1.
+pub fn lot(salt: u64, key: u64) -> f64 {
+    (mix(mix(0, salt), key) >> 11) as f64 / (1_u64 << 53) as f64
+}
+
+/// Now and then, moves each moving number by up to half of what it covers in `frame`.
+#[derive(Clone, Copy)]
+pub struct Jostling<'a> {
+    pub salt: u64,
+    pub frame: Flicks,
+    pub speeds: &'a Speeds,
+}
+
+#[derive(Clone, Default)]
+pub struct Outing<'a> {
+    /// The played frame that it starts after.
+    pub start: u64,
+    pub dts: Vec<Flicks>,
+    /// Made before its first frame.
+    pub changes: Vec<Change>,
+    pub patch: Option<&'a Patch>,
+    /// Fields whose changes are taken back after every frame.
+    pub held: &'a [Key],
+    pub jostling: Option<Jostling<'a>>,
+}
+
+impl Outing<'_> {
+    pub fn from(start: u64) -> Self {
+        Self { start, ..Self::default() }
+    }
+
+    /// Adds frames until they have lasted at least `length`.
+    pub fn then(mut self, gait: Gait, length: Flicks) -> Self {
+        let (salt, mut left) = (self.start ^ self.length() as u64, length);
+        for nth in (0..).take_while(|nth| *nth < 1 << 16) {
+            if left <= 0 {
+                break;
+            }
+            let dt = gait.dt(nth, salt);
+            self.dts.push(dt);
+            left -= dt;
+        }
+        self
+    }
+
+    pub fn length(&self) -> Flicks {
+        self.dts.iter().sum()
+    }
+
+    /// Shows `visit` the start, and then each frame. `None` if one fails.
+    pub fn play(&self, lab: &Lab, look: Look, mut visit: impl FnMut(&Runner, Frame)) -> Option<()> {
+        const JOSTLES: f64 = 3.0;
+        let (mut run, mut changes) = (lab.run(self.start, self.patch)?, self.changes.clone());
+        visit(&run, Frame::default());
+        for (nth, dt) in (0..).zip(&self.dts) {
+            let jostling = self.jostling.filter(|own| lot(own.salt, nth) * (self.dts.len() as f64) < JOSTLES);
+            let needs_calls = look == Look::Nothing && (jostling.is_some() || !self.held.is_empty());
+            let frame = run.step(Some(*dt), &changes, if needs_calls { Look::Calls } else { look })?;
+            changes = if jostling.is_some() || !self.held.is_empty() {
+                self.meddle(&frame, jostling, nth)
+            } else {
+                Vec::new()
+            };
+            visit(&run, frame);
+        }
+        Some(())
+    }
+
+    /// What to change after a frame, to hold and to jostle.
+    fn meddle(&self, frame: &Frame, jostling: Option<Jostling>, nth: u64) -> Vec<Change> {
+        let mut fields: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
+        for (call, write) in frame.calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
+            let jostled = |Jostling { salt, frame, speeds }| {
+                let is_float = matches!(write.to, Value::Float(_) | Value::F32(_));
+                let speed =
+                    speeds.of(&Field::of(write)).min(write.amount().filter(|_| is_float)?.abs() / seconds(call.dt));
+                let share = lot(salt ^ nth << 32, write.owner.id.key ^ crate::value::hash_text(&write.path)) - 0.5;
+                Some(write.to.with_number(write.to.number()? + share * speed * seconds(frame)))
+            };
+            if self.holds(write) {
+                fields
+                    .entry(write.owner.id)
+                    .or_default()
+                    .entry(write.path.clone())
+                    .or_insert_with(|| write.from.clone());
+            } else if let Some(value) = jostling.and_then(jostled) {
+                fields.entry(write.owner.id).or_default().insert(write.path.clone(), value);
+            }
+        }
+        fields.into_iter().map(|(owner, fields)| Change::Set { owner, fields: fields.into_iter().collect() }).collect()
+    }
+
+    fn holds(&self, write: &Write) -> bool {
+        self.held.iter().any(|key| key.0 == *write.owner.group()) && self.held.contains(&write.key())
+    }
+
+    /// One field at the start, and after each frame that ends later than `since` after it.
+    pub fn track(&self, lab: &Lab, field: &Field, since: Flicks) -> Option<Track> {
+        let (mut track, since) = (Track::default(), lab.play.clock_at(self.start) + since);
+        self.play(lab, Look::Nothing, |run, _| {
+            if track.0.is_empty() || run.clock() >= since {
+                let state = run.state(field.owner.id);
+                track.0.push((
+                    run.clock(),
+                    if field.path == ALIVE {
+                        Some(Level::alive(state.is_some()))
+                    } else {
+                        Level::at(state.as_ref(), &field.path)
+                    },
+                ));
+            }
+        })?;
+        Some(track)
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds the fields and drawn text that show the frame rate, and so are meant to depend on it.
+
+use std::collections::BTreeMap;
+
+use super::outing::{Gait, Outing, SLOWEST};
+use crate::check::replay::{Context, Key, Lab, pattern};
+use crate::subject::{Flicks, Look, SECOND, Shape, seconds};
+use crate::value::{EntityId, Name, Value, join};
+
+const LENGTH: Flicks = 5 * SECOND;
+
+/// The numbers in each field and in what each entity draws.
+type Readings = BTreeMap<(EntityId, Name), (Key, Vec<f64>)>;
+
+#[derive(Default)]
+pub struct Readouts {
+    pub keys: Vec<Key>,
+    /// Each of them as it is at the end of a run at the other rate.
+    shown: Readings,
+}
+
+fn numbers_in(text: &str) -> impl Iterator<Item = f64> {
+    text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| word.parse().ok())
+}
+
+fn readings(lab: &Lab, outing: &Outing) -> Option<Readings> {
+    let (mut readings, mut left) = (Readings::new(), outing.dts.len());
+    // Only the last frame is drawn, so it is run apart.
+    let mut run = lab.run(outing.start, None)?;
+    let mut drawing = Vec::new();
+    if outing.held.is_empty() {
+        for dt in &outing.dts {
+            left -= 1;
+            drawing = run.step(Some(*dt), &[], if left == 0 { Look::CallsAndDrawing } else { Look::Nothing })?.drawing;
+        }
+    }
+    let mut states = run.states();
+    if !outing.held.is_empty() {
+        outing.play(lab, Look::CallsAndDrawing, |run, frame| {
+            if left == 0 {
+                (states, drawing) = (run.states(), frame.drawing);
+            }
+            left = left.saturating_sub(1);
+        })?;
+    }
+    for (party, state) in states {
+        let mut add = |path: Name, numbers: &mut dyn Iterator<Item = f64>| {
+            let key = (party.group().clone(), pattern(&path));
+            readings.entry((party.id, path)).or_insert((key, Vec::new())).1.extend(numbers);
+        };
+        state.leaves("", &mut |path, value| match value {
+            Value::Str(text) => add(path.into(), &mut numbers_in(text)),
+            other => add(path.into(), &mut other.number().into_iter()),
+        });
+        for (_, shape) in drawing.iter().filter(|(owner, _)| *owner == party.id) {
+            if let Shape::Text { text, .. } = shape {
+                add(join("#", "text"), &mut numbers_in(text));
+            }
+        }
+    }
+    Some(readings)
+}
+
+/// Which of frames a second, seconds and milliseconds the numbers give for this gait, as bits.
+fn units(numbers: &[f64], gait: Gait) -> u8 {
+    let dt = seconds(gait.usual());
+    let shows = |expected: f64| numbers.iter().any(|n| (0.85..1.18).contains(&(n / expected)));
+    [1.0 / dt, dt, 1000.0 * dt].into_iter().fold(0, |bits, expected| bits << 1 | u8::from(shows(expected)))
+}
+
+fn other_gait(lab: &Lab) -> Gait {
+    let slow = Gait::at(lab.play, SLOWEST);
+    if slow.usual() > lab.play.period * 3 / 2 { slow } else { Gait::Steady(lab.play.period / 2) }
+}
+
+/// A readout stays at the played rate, where a counter would only pass it, and settles at another rate when run at that.
+pub fn find(context: &Context) -> Readouts {
+    let lab = context.lab(0.01);
+    let (played, other, start) = (Gait::played(lab.play), other_gait(&lab), Outing::from(lab.play.first));
+    let mut shown = readings(&lab, &start.clone().then(other, LENGTH)).unwrap_or_default();
+    shown.retain(|_, (_, numbers)| units(numbers, other) != 0);
+    for length in [LENGTH * 2 / 5, LENGTH] {
+        let usual = (!shown.is_empty())
+            .then(|| readings(&lab, &start.clone().then(played, length)))
+            .flatten()
+            .unwrap_or_default();
+        shown.retain(|field, (_, numbers)| {
+            usual.get(field).is_some_and(|own| units(&own.1, played) & units(numbers, other) != 0)
+        });
+    }
+    Readouts { keys: shown.values().map(|(key, _)| key.clone()).collect(), shown }
+}
+
+impl Readouts {
+    /// Whether a readout is worked out from this field, as from a count of frames.
+    pub fn are_fed_by(&self, lab: &Lab, key: &Key) -> bool {
+        let outing =
+            Outing { held: std::slice::from_ref(key), ..Outing::from(lab.play.first) }.then(other_gait(lab), LENGTH);
+        // A meter that divides by its count fails when that is held at 0.
+        let differs = |held: Readings| self.shown.iter().any(|(field, own)| held.get(field) != Some(own));
+        !self.shown.is_empty() && readings(lab, &outing).is_none_or(differs)
+    }
+}

@@ -1,0 +1,225 @@
+//! Still frames: in frames of almost no time, a field that goes on moving is moved by frames and not by time.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::fault::{Fault, Known, is_allowed, spread};
+use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::track::{Leeway, Level};
+use crate::check::replay::{Context, Field, Lab, thing, top};
+use crate::check::report::{Cause, Verdict};
+use crate::check::survey::{Speeds, Survey};
+use crate::error::Result;
+use crate::subject::{Ailment, Call, Change, Flicks, Hook, Line, Look, Patch, SECOND, Source, Write, seconds};
+use crate::value::{EntityId, Name, Value};
+use crate::words;
+
+/// Not 0, which code may treat apart. What moves by time moves sixteen times less in the second.
+pub const INSTANTS: [Flicks; 2] = [SECOND / 60_000, SECOND / 960_000];
+/// After one in which copies catch up, a field must move the same way in each of so many.
+const FRAMES: usize = 3;
+const EXAMPLES: usize = 6;
+
+/// A field that moved in still frames.
+struct Mover {
+    frame: u64,
+    field: Field,
+    /// What the last frame added, and the call and line that added the most of it.
+    amount: f64,
+    call: Call,
+    line: Option<Line>,
+    /// What it came to.
+    value: Value,
+}
+
+/// What a write added to a number, or to the length of a list.
+fn added(write: &Write) -> Option<f64> {
+    /// No quantity moves this far in a frame, and the state of a random generator does.
+    const SCRAMBLED: f64 = 1e7;
+    Some(Level::of(&write.to)?.number()? - Level::of(&write.from)?.number()?).filter(|amount| amount.abs() < SCRAMBLED)
+}
+
+/// Whether a change in a still frame is far more than the field's speed would give.
+pub fn is_too_large(speeds: &Speeds, write: &Write, amount: f64) -> bool {
+    let rounding = if let Some(Level::Number(_, rounding)) = Level::of(&write.to) { rounding / 100.0 } else { 0.0 };
+    amount.abs() > rounding && amount.abs() > 20.0 * speeds.of(&Field::of(write)) * seconds(INSTANTS[0])
+}
+
+fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Option<Vec<Mover>> {
+    let mut run = lab.run(frame, patch)?;
+    run.step(Some(dt), &[], Look::Nothing)?;
+    let mut moving: Option<FxHashMap<(EntityId, Name), f64>> = None;
+    let mut calls = Vec::new();
+    for _ in 0..FRAMES {
+        calls = run.step(Some(dt), &[], Look::Calls)?.calls;
+        let mut sums: FxHashMap<(EntityId, Name), (f64, &Write)> = FxHashMap::default();
+        for write in calls.iter().flat_map(|call| &call.writes) {
+            sums.entry((write.owner.id, write.path.clone())).or_insert((0.0, write)).0 += added(write).unwrap_or(0.0);
+        }
+        let goes_on = |field: &(EntityId, Name), sum: f64| {
+            moving.as_ref().is_none_or(|moving| moving.get(field).is_some_and(|last| last * sum > 0.0))
+        };
+        let kept =
+            sums.into_iter().filter(|(field, (sum, write))| goes_on(field, *sum) && is_too_large(speeds, write, *sum));
+        if moving.insert(kept.map(|(field, (sum, _))| (field, sum)).collect()).is_empty() {
+            return Some(Vec::new());
+        }
+    }
+    let (moving, mut found) = (moving?, BTreeMap::<(EntityId, Name), (f64, Mover)>::new());
+    for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
+        let key = (write.owner.id, write.path.clone());
+        let Some(&amount) = moving.get(&key) else { continue };
+        let forward = |share: f64| if write.to.number().is_some() { share * amount.signum() } else { share };
+        let (line, share) = write.amounts().max_by(|a, b| forward(a.1).total_cmp(&forward(b.1)))?;
+        let mover = || Mover {
+            frame,
+            field: Field::of(write),
+            amount,
+            call: Call { writes: Vec::new(), ..call.clone() },
+            line,
+            value: write.to.clone(),
+        };
+        match found.get_mut(&key) {
+            Some((most, earlier)) if *most >= forward(share) => earlier.value = write.to.clone(),
+            _ => drop(found.insert(key, (forward(share), mover()))),
+        }
+    }
+    Some(found.into_values().map(|(_, mover)| mover).collect())
+}
+
+/// The code, the part of the state, the line of a borrow, and whether it is allowed.
+type Thing = (Name, Hook, Name, Option<Line>, bool);
+
+/// Returns the faults, and leaves it to the test of chance to add those that it does not explain better.
+pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<Fault>> {
+    /// Code that moves more parts of one field than this is stepping a world of its own, as a physics engine does.
+    const MOST_PARTS: usize = 6;
+    let scans =
+        context.most(&survey.moments, 0.12, |lab, frame| movers(lab, &survey.speeds, *frame, INSTANTS[0], None))?;
+    let (moments, mut things) = (scans.len(), BTreeMap::<Thing, Vec<Mover>>::new());
+    for mover in scans.into_iter().flatten().flatten().filter(|mover| !known.has(context, &mover.field)) {
+        let (call, borrow) = (&mover.call, mover.line.filter(|line| matches!(line, Line::Rust(_))));
+        let allowed = is_allowed(context, call, &mover.field.owner);
+        things
+            .entry((call.actor().group().clone(), call.hook, thing(&mover.field.path), borrow, allowed))
+            .or_default()
+            .push(mover);
+    }
+    let whole = |part: &Thing| (part.0.clone(), part.1, top(&part.2), part.3, part.4);
+    let mut parts = BTreeMap::<Thing, usize>::new();
+    things.keys().for_each(|part| *parts.entry(whole(part)).or_default() += 1);
+    let mut suspects = BTreeMap::<Thing, Vec<Vec<Mover>>>::new();
+    for (part, movers) in things {
+        suspects.entry(if parts[&whole(&part)] > MOST_PARTS { whole(&part) } else { part }).or_default().push(movers);
+    }
+    let suspects: Vec<Suspect> = suspects.into_values().map(|parts| Suspect::new(context, parts)).collect();
+    let verdicts = context.each(&suspects, 0.06, |lab, suspect| {
+        let what = || suspect.examples[0].field.label();
+        Verdict::of(what, &suspect.examples, || lab.is_spent(), |mover| prove(lab, survey, mover, suspect.onset))
+    })?;
+
+    let (lab, mut faults, mut counters) = (context.lab(0.01), Vec::new(), Vec::new());
+    for (suspect, verdict) in suspects.iter().zip(verdicts) {
+        let Some(fault) = known.verdicts.proof(verdict) else { continue };
+        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.readouts.are_fed_by(&lab, &field.key()));
+        // Counts that one piece of code steps under one condition, as ammunition and shots, are one thing to fix.
+        let is_count = matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
+        let condition = (fault.call.actor().id, suspect.onset, suspect.moments);
+        suspect.keys.iter().for_each(|(key, allowed)| known.add_key(key.clone(), *allowed));
+        if !is_a_meter && !(is_count && counters.contains(&condition)) {
+            counters.extend(is_count.then_some(condition));
+            faults.push(fault);
+        }
+    }
+    faults.sort_by_key(|fault| (fault.onset, fault.call.index));
+    Ok(faults)
+}
+
+struct Suspect {
+    examples: Vec<Mover>,
+    keys: Vec<(crate::check::replay::Key, bool)>,
+    onset: u64,
+    /// How often it was seen to move.
+    moments: usize,
+}
+
+impl Suspect {
+    fn new(context: &Context, mut parts: Vec<Vec<Mover>>) -> Self {
+        let all = || parts.iter().flatten();
+        let mut keys: Vec<_> =
+            all().map(|mover| (mover.field.key(), is_allowed(context, &mover.call, &mover.field.owner))).collect();
+        keys.sort();
+        keys.dedup();
+        let (onset, moments) = (all().map(|mover| mover.frame).min().unwrap_or(0), all().count());
+        parts.sort_by_key(|movers| std::cmp::Reverse(movers.len()));
+        let each = EXAMPLES.div_ceil(parts.len());
+        let examples =
+            parts.into_iter().flat_map(|movers| spread(movers, each, |mover| mover.frame)).take(2 * EXAMPLES).collect();
+        Self { examples, keys, onset, moments }
+    }
+}
+
+/// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from others
+/// only shows their fault.
+fn drives_itself(lab: &Lab, mover: &Mover) -> Option<bool> {
+    let Some(now) = mover.value.number() else { return Some(true) };
+    let is_whole = matches!(mover.value, Value::Int(_));
+    let back = if is_whole { -mover.amount.signum() } else { -mover.amount / 2.0 };
+    let after = |value: f64| {
+        let (mut run, Field { owner, path }) = (lab.run(mover.frame, None)?, &mover.field);
+        (0..=FRAMES).try_for_each(|_| run.step(Some(INSTANTS[0]), &[], Look::Nothing).map(drop))?;
+        let set = Change::Set { owner: owner.id, fields: vec![(path.clone(), mover.value.with_number(value))] };
+        run.step(Some(INSTANTS[0]), &[set], Look::Nothing)?;
+        run.value(owner.id, path)?.number()
+    };
+    let counts_frames = !is_whole && mover.call.reads.iter().any(|read| read.source == Source::FrameNumber);
+    let kept = (after(now + back)? - after(now)?) / back;
+    Some((0.05..4.0).contains(&kept) || (counts_frames && mover.call.draws == 0))
+}
+
+fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Option<Fault> {
+    const LENGTH: Flicks = SECOND * 6 / 10;
+    let Mover { field, frame, amount, .. } = mover;
+    let moves = |dt: Flicks, patch: Option<&Patch>| {
+        let again = movers(lab, &survey.speeds, *frame, dt, patch).unwrap_or_default();
+        again.iter().any(|own| own.field == *field && own.amount / amount > 0.5)
+    };
+    (moves(INSTANTS[1], None) && drives_itself(lab, mover)?).then_some(())?;
+    let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, FASTEST / 1.5));
+    let track = |gait: Gait| Outing::from(*frame).then(gait, LENGTH).track(lab, field, 0);
+    let (usual, leeway) = (track(slow)?, Leeway { time: slow.usual(), amount: 0.0, share: 0.05 });
+    let other = track(fast)?;
+    let first = usual.first_stray(&other, leeway)?;
+    let shown =
+        Some(other.point(first.0 + LENGTH / 3)).filter(|later| usual.stray(*later, leeway).is_some()).unwrap_or(first);
+
+    let mut fault = Fault { line: mover.line, ..Fault::new(Cause::MissingDt, &mover.call, Some(field), onset, fast) };
+    let after = words::number((seconds(shown.0 - lab.play.clock_at(*frame)) * 100.0).round() / 100.0);
+    fault.evidence = vec![
+        format!(
+            "After frame {frame}, it moves by {} in every frame, even in frames of a microsecond.",
+            words::number(*amount)
+        ),
+        format!("{after} s on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
+    ];
+    if is_collected_by_a_step(lab, mover) {
+        fault.cause = Cause::FedPerFrame;
+        fault.try_remedy(lab, Ailment::Feeder(&mover.call), |patch| moves(INSTANTS[0], Some(patch)));
+    }
+    Some(fault)
+}
+
+/// Whether a fixed step clears the field, as it does a force.
+fn is_collected_by_a_step(lab: &Lab, Mover { field, frame, .. }: &Mover) -> bool {
+    let mut collected = false;
+    let outing = Outing::from(*frame).then(Gait::played(lab.play), 2 * lab.play.fixed_step.min(SECOND));
+    outing.play(lab, Look::Calls, |_, frame| {
+        let mut steps = frame.calls.iter().filter(|call| call.step.is_some());
+        collected |= steps.any(|call| {
+            call.write_to(field.owner.id, &field.path)
+                .is_some_and(|write| Level::of(&write.to).and_then(Level::number) == Some(0.0))
+        });
+    });
+    collected
+}

@@ -1,0 +1,184 @@
+//! What counts as a difference between two replays. The last bits of a float do not.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::field::Field;
+use crate::subject::{Call, Life, Party, Shape, Write};
+use crate::value::{EntityId, Name, Value};
+
+/// Entities and tasks with their states, in the order of their ids.
+pub type States = [(Party, Value)];
+
+/// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`.
+pub fn near(a: f64, b: f64, scale: f64, single: bool) -> bool {
+    let precision = if single { 2e-5 } else { 1e-9 };
+    a == b
+        || (a.is_nan() && b.is_nan())
+        || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).clamp(1e-3, f64::MAX)
+}
+
+pub fn alike(a: &Value, b: &Value) -> bool {
+    alike_at(a, b, 0.0)
+}
+
+pub fn alike_at(a: &Value, b: &Value, scale: f64) -> bool {
+    a.diff(b).iter().all(|change| match (&change.from, &change.to) {
+        (Value::Int(_) | Value::Big(_), Value::Int(_) | Value::Big(_)) => false,
+        (from, to) => {
+            from.number().zip(to.number()).is_some_and(|(x, y)| near(x, y, scale, matches!(from, Value::F32(_))))
+        }
+    })
+}
+
+/// What a field came to in one replay and in the other.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub field: Field,
+    pub got: Value,
+    pub other: Value,
+}
+
+impl Difference {
+    /// From 0 for none to 1 for values that have nothing in common.
+    pub fn size(&self) -> f64 {
+        let numbers = self.got.number().zip(self.other.number());
+        numbers.map_or(1.0, |(a, b)| ((a - b).abs() / (a.abs() + b.abs())).min(1.0))
+    }
+
+    /// As in "`camera.x` is 1060, not 1055", seen from the other replay.
+    pub fn sentence(&self) -> String {
+        let (other, got) = tell_apart(&self.other, &self.got);
+        format!("{} is {other}, not {got}", self.field.label())
+    }
+}
+
+/// Both values rounded, unless that would make them look the same.
+pub fn tell_apart(a: &Value, b: &Value) -> (String, String) {
+    let long = |value: &Value| crate::words::shorten(&value.to_string(), 200).into_owned();
+    if a.brief() == b.brief() { (long(a), long(b)) } else { (a.brief(), b.brief()) }
+}
+
+/// Whether two writes set the same value, or add the same amount.
+fn same_change(a: &Write, b: &Write) -> bool {
+    let numbers = |write: &Write| write.from.number().zip(write.to.number());
+    let same_amount = numbers(a).zip(numbers(b)).is_some_and(|((a_from, a_to), (b_from, b_to))| {
+        let is_whole = matches!((&a.to, &b.to), (Value::Int(_), Value::Int(_)));
+        let (first, second) = (a_to - a_from, b_to - b_from);
+        if is_whole {
+            first == second
+        } else {
+            near(first, second, a_to.abs().max(b_to.abs()), matches!(a.to, Value::F32(_)))
+        }
+    });
+    same_amount || alike(&a.to, &b.to)
+}
+
+pub fn index(call: &Call) -> FxHashMap<(EntityId, &str), &Write> {
+    call.writes.iter().map(|write| ((write.owner.id, &*write.path), write)).collect()
+}
+
+/// The first field that two makings of one call changed differently, among those that `counts`.
+pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<Difference> {
+    let (in_got, in_other) = (index(got), index(other));
+    got.writes.iter().chain(&other.writes).filter(|write| counts(write)).find_map(|write| {
+        let key = (write.owner.id, &*write.path);
+        let (a, b) = (in_got.get(&key).copied(), in_other.get(&key).copied());
+        let same = a.zip(b).map_or_else(|| alike(&write.from, &write.to), |(a, b)| same_change(a, b));
+        let value = |own: Option<&Write>| own.map_or(&write.from, |own| &own.to).clone();
+        (!same).then(|| Difference { field: Field::of(write), got: value(a), other: value(b) })
+    })
+}
+
+/// Whether both spawn, kill, sound and control the same things, and end the same way.
+pub fn same_lives(a: &Call, b: &Call) -> bool {
+    let same = |(a, b): (&Life, &Life)| match (a, b) {
+        (Life::Spawned(a, _), Life::Spawned(b, _)) => a.kind == b.kind,
+        _ => a == b,
+    };
+    (a.flow, a.effects) == (b.flow, b.effects)
+        && a.lives.len() == b.lives.len()
+        && a.lives.iter().zip(&b.lives).all(same)
+}
+
+/// The first field that the same spawn was given differently.
+pub fn differing_spawn(got: &Call, other: &Call) -> Option<Difference> {
+    got.lives.iter().zip(&other.lives).find_map(|pair| match pair {
+        (Life::Spawned(party, a), Life::Spawned(_, b)) => {
+            unequal_parts(party, a, b).find(|part| !alike(&part.got, &part.other))
+        }
+        _ => None,
+    })
+}
+
+fn unequal_parts(owner: &Party, got: &Value, other: &Value) -> impl Iterator<Item = Difference> {
+    let field = |path: Name| Field { owner: owner.clone(), path };
+    got.diff(other).into_iter().map(move |change| Difference {
+        field: field(change.path),
+        got: change.from,
+        other: change.to,
+    })
+}
+
+pub fn state_of(states: &States, id: EntityId) -> Option<&Value> {
+    states.binary_search_by_key(&id, |(party, _)| party.id).ok().map(|index| &states[index].1)
+}
+
+/// The fields that differ in any bit, of the entities and tasks that both have.
+pub fn unequal_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = Difference> + 'a {
+    got.iter().filter_map(|(party, state)| Some(unequal_parts(party, state, state_of(other, party.id)?))).flatten()
+}
+
+/// Those that differ by more than rounding.
+pub fn differing_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = Difference> + 'a {
+    unequal_fields(got, other).filter(|difference| !alike(&difference.got, &difference.other))
+}
+
+/// A sentence on how the living differ. Those that `start` did not have are only counted, since their ids may differ.
+pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<String> {
+    let lives = |states: &States, party: &Party| state_of(states, party.id).is_some();
+    if let Some((party, _)) = start.iter().find(|(party, _)| lives(got, party) != lives(other, party)) {
+        let fate = if lives(other, party) { "lives, where it died" } else { "dies, where it lived" };
+        return Some(format!("{} {fate}", party.label()));
+    }
+    let mut counts: BTreeMap<&Name, [usize; 2]> = BTreeMap::new();
+    for (side, states) in [got, other].into_iter().enumerate() {
+        for (party, _) in states.iter().filter(|(party, _)| !lives(start, party)) {
+            counts.entry(&party.kind).or_default()[side] += 1;
+        }
+    }
+    let (kind, [got, other]) = counts.into_iter().find(|(_, [got, other])| got != other)?;
+    Some(format!("the new entities of kind `{kind}` number {other}, not {got}"))
+}
+
+fn coordinates(shape: &Shape) -> Vec<f32> {
+    match shape {
+        Shape::Circle { center, radius, .. } => vec![center[0], center[1], *radius],
+        Shape::Rect { center, size, .. } | Shape::Camera { center, size } => [*center, *size].concat(),
+        Shape::Triangle { corners, .. } => corners.concat(),
+        Shape::Line { from, to, .. } => [*from, *to].concat(),
+        Shape::Text { center, .. } | Shape::Dot { center, .. } => center.to_vec(),
+    }
+}
+
+/// Who is the first to be drawn differently, and how. The entities must be in the same order in both.
+pub fn differing_drawing(a: &[(EntityId, Shape)], b: &[(EntityId, Shape)]) -> Option<(EntityId, String)> {
+    let moved = |a: &Shape, b: &Shape| {
+        coordinates(a).into_iter().zip(coordinates(b)).any(|(x, y)| !near(x.into(), y.into(), 0.0, true))
+    };
+    // NaN is unequal to itself, so shapes that hold it are compared as text.
+    let restyled = |a: &Shape, b: &Shape| coordinates(a) == coordinates(b) && format!("{a:?}") != format!("{b:?}");
+    let Some(((owner, a), (_, b))) =
+        a.iter().zip(b).find(|(a, b)| a != b && (moved(&a.1, &b.1) || restyled(&a.1, &b.1)))
+    else {
+        let (owner, _) = a.get(b.len()).or(b.get(a.len()))?;
+        return Some((*owner, "with other shapes".into()));
+    };
+    let at = |shape: &Shape| {
+        let [x, y] = [0, 1].map(|axis| crate::words::number(coordinates(shape)[axis].into()));
+        format!("({x}, {y})")
+    };
+    let how = if at(a) == at(b) { "differently".to_owned() } else { format!("at {}, not at {}", at(b), at(a)) };
+    Some((*owner, how))
+}

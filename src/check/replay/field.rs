@@ -1,0 +1,66 @@
+//! A field of one entity, and the same field in all of its kind.
+
+use crate::subject::{Party, Write};
+use crate::value::{Name, join};
+
+/// The path that stands for whether an entity is alive.
+pub const ALIVE: &str = "#";
+
+/// A group of entities or tasks, and a [`pattern`].
+pub type Key = (Name, Name);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub owner: Party,
+    pub path: Name,
+}
+
+impl Field {
+    pub fn of(write: &Write) -> Self {
+        Self { owner: write.owner.clone(), path: write.path.clone() }
+    }
+
+    pub fn key(&self) -> Key {
+        (self.owner.group().clone(), pattern(&self.path))
+    }
+
+    /// As in `player.pos.x`.
+    pub fn address(&self) -> Option<Name> {
+        (self.path != ALIVE).then(|| join(&self.owner.name, &self.path))
+    }
+
+    pub fn label(&self) -> String {
+        if self.path == ALIVE {
+            format!("whether {} is alive", self.owner.label())
+        } else {
+            self.owner.label_field(&self.path)
+        }
+    }
+}
+
+impl Write {
+    pub fn key(&self) -> Key {
+        (self.owner.group().clone(), pattern(&self.path))
+    }
+}
+
+/// The path with `*` for each index, as in `enemies.*.hp`.
+pub fn pattern(path: &Name) -> Name {
+    let is_index = |step: &str| step.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '(');
+    if !path.split('.').any(is_index) {
+        return path.clone();
+    }
+    path.split('.').map(|step| if is_index(step) { "*" } else { step }).collect::<Vec<&str>>().join(".").into()
+}
+
+/// The top-level field that a path lies in.
+pub fn top(path: &str) -> Name {
+    path.split('.').next().unwrap_or(path).into()
+}
+
+/// The pattern less its axis, so that `pos.x` and `pos.y`, or `vx` and `vy`, are one thing to fix.
+pub fn thing(path: &Name) -> Name {
+    let whole = pattern(path);
+    let is_vector = |stem: &&str| stem.rsplit('.').next().is_some_and(|last| last.len() <= 1 || last.ends_with('_'));
+    whole.strip_suffix(['x', 'y', 'z']).filter(is_vector).map_or_else(|| whole.clone(), Name::from)
+}

@@ -1,0 +1,272 @@
+//! Replays, each charged to the budget of the test that makes it.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustc_hash::FxHashSet;
+
+use super::field::Key;
+use super::parallel;
+use super::progress::Progress;
+use crate::check::report::Allow;
+use crate::error::{Place, Result};
+use crate::subject::{Call, Change, Flicks, Focus, Frame, Line, Look, Party, Patch, Play, Run, Shape, Subject, Write};
+use crate::value::{EntityId, Value};
+
+/// What every test works from.
+pub struct Context<'a> {
+    pub subject: &'a dyn Subject,
+    pub play: &'a Play,
+    pub allows: &'a [Allow],
+    pub focus: Focus,
+    /// The fields that come out differently in every replay. No test is shown them.
+    pub unstable: FxHashSet<Key>,
+    /// The work that the whole check may do.
+    budget: f64,
+    threads: usize,
+    progress: &'a Progress,
+    replays: AtomicUsize,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(subject: &'a dyn Subject, allows: &'a [Allow], threads: usize, progress: &'a Progress) -> Self {
+        /// Enough to try all of a small game.
+        const LEAST_WORK: f64 = 3e9;
+        const PLAIN_REPLAYS: f64 = 8.0;
+        let (play, focus) = (subject.play(), Focus::default());
+        let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
+            let before = run.work();
+            run.step(None, &[], Look::Nothing);
+            run.work() - before
+        });
+        let budget = LEAST_WORK.max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
+        let (unstable, replays) = (FxHashSet::default(), AtomicUsize::new(0));
+        Self { subject, play, allows, focus, unstable, budget, threads, progress, replays }
+    }
+
+    /// How many replays have been started.
+    pub fn replays(&self) -> usize {
+        self.replays.load(Ordering::Relaxed)
+    }
+
+    /// The work that a share of the budget comes to.
+    pub fn allowance(&self, share: f64) -> f64 {
+        share * self.budget
+    }
+
+    /// A lab with this share of the budget.
+    pub fn lab(&self, share: f64) -> Lab<'_> {
+        Lab { context: self, share, spent: Cell::new(0) }
+    }
+
+    /// Does `work` for each item, in a lab of its own, on all threads. The labs divide `share` between them.
+    pub fn each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        share: f64,
+        work: impl Fn(&Lab, &T) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        self.progress.advance(if items.is_empty() { share } else { 0.0 });
+        parallel::map(self.threads, items, |item| work(&self.lab(share / items.len() as f64), item))
+    }
+
+    /// Does `work` for as many items from the front as `share` pays for.
+    pub fn most<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        share: f64,
+        work: impl Fn(&Lab, &T) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        /// A fixed number, so that what is tried does not depend on the number of threads.
+        const LANES: usize = 2;
+        let lanes: Vec<usize> = (0..LANES.min(items.len())).collect();
+        let done = self.each(&lanes, share, |lab, lane| {
+            let own = items.iter().enumerate().skip(*lane).step_by(LANES).take_while(|_| !lab.is_spent());
+            own.map(|(nth, item)| (nth, work(lab, item))).collect::<Vec<(usize, R)>>()
+        })?;
+        let mut done: Vec<(usize, R)> = done.into_iter().flatten().collect();
+        done.sort_by_key(|(nth, _)| *nth);
+        Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// `line` if there is one, or else the nearest place that is known for the call.
+    pub fn place(&self, line: Option<Line>, call: &Call) -> Option<Place> {
+        let known = line.or(call.lines.dt).or(call.reads.iter().find_map(|read| read.line));
+        known.and_then(|line| self.subject.place(line)).or_else(|| self.subject.home(&call.actor().kind, call.hook))
+    }
+}
+
+pub struct Lab<'a> {
+    context: &'a Context<'a>,
+    share: f64,
+    spent: Cell<u64>,
+}
+
+impl<'a> Deref for Lab<'a> {
+    type Target = Context<'a>;
+
+    fn deref(&self) -> &Context<'a> {
+        self.context
+    }
+}
+
+impl Drop for Lab<'_> {
+    fn drop(&mut self) {
+        self.progress.advance(self.share * (1.0 - self.used()).max(0.0));
+    }
+}
+
+impl Lab<'_> {
+    /// The part of its allowance that has gone.
+    pub fn used(&self) -> f64 {
+        self.spent.get() as f64 / self.allowance(self.share)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.used() >= 1.0 || self.progress.is_cancelled()
+    }
+
+    pub fn spend(&self, work: u64) {
+        let before = self.used().min(1.0);
+        self.spent.set(self.spent.get() + work);
+        self.progress.advance(self.share * (self.used().min(1.0) - before));
+    }
+
+    /// `None` once the check is cancelled, or if the patch does not fit.
+    pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Option<Runner<'_>> {
+        let run = self.subject.run_from(frame, focus, patch).ok().filter(|_| !self.progress.is_cancelled())?;
+        self.replays.fetch_add(1, Ordering::Relaxed);
+        Some(Runner { lab: self, run, charged: Cell::new(0) })
+    }
+
+    pub fn run(&self, frame: u64, patch: Option<&Patch>) -> Option<Runner<'_>> {
+        self.run_with(frame, &self.focus, patch)
+    }
+
+    /// Visits the play in stretches of `length` frames, each given by the frames before and at its end. It passes over
+    /// as much between them as keeps it within the allowance, and returns how many frames it visited.
+    pub fn stretches(&self, length: u64, mut visit: impl FnMut(u64, u64)) -> usize {
+        let (mut start, mut visited, used) = (self.play.first, 0, self.used());
+        while start < self.play.last() && !self.progress.is_cancelled() {
+            let end = self.play.last().min(start + length);
+            visit(start, end);
+            visited += (end - start) as usize;
+            start = end.max(self.play.first + ((self.used() - used) * self.play.frames() as f64) as u64);
+        }
+        visited
+    }
+
+    /// A played frame with `patch` and `changes` made first. `None` if it fails, or was not played.
+    pub fn trace_with(&self, frame: u64, patch: Option<&Patch>, changes: &[Change]) -> Option<Traced> {
+        (self.play.first + 1..=self.play.last()).contains(&frame).then_some(())?;
+        let Frame { calls, drawing, .. } = self.run(frame - 1, patch)?.step(None, changes, Look::CallsAndDrawing)?;
+        Some(Traced { frame, patch: patch.cloned(), calls, drawing })
+    }
+
+    pub fn trace(&self, frame: u64) -> Option<Traced> {
+        self.trace_with(frame, None, &[])
+    }
+
+    /// The next times after `call` of `frame` that the same code runs, each with its frame.
+    pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Vec<(u64, Call)> {
+        /// A slow tier's next call comes within this many seconds.
+        const REACH: Flicks = crate::subject::SECOND * 3 / 4;
+        let (mut found, end) = (Vec::new(), self.play.frame_at(self.play.clock_at(frame) + REACH));
+        let Some(mut run) = self.run(frame - 1, None) else { return found };
+        for own in frame..=end {
+            let Some(ran) = run.step(None, &[], Look::At(call.actor().id)).filter(|_| found.len() < count) else {
+                break;
+            };
+            let later =
+                ran.calls.into_iter().filter(|other| other.hook == call.hook && (own, other.step) > (frame, call.step));
+            found.extend(later.map(|other| (own, other)));
+        }
+        found.truncate(count);
+        found
+    }
+
+    /// Whether the same code changes the field again and again, as movement does and a jump or a change of mode does not.
+    pub fn keeps_writing(&self, frame: u64, call: &Call, write: &Write) -> bool {
+        let later = self.later_calls(frame, call, 2);
+        // A task that runs now and then makes single events, however regular they are.
+        let is_frequent = call.entity.is_some() || call.dt <= 2 * self.play.period.max(self.play.fixed_step);
+        is_frequent
+            && !later.is_empty()
+            && later.iter().all(|(_, next)| next.write_to(write.owner.id, &write.path).is_some())
+    }
+}
+
+pub struct Runner<'a> {
+    lab: &'a Lab<'a>,
+    run: Box<dyn Run + 'a>,
+    charged: Cell<u64>,
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        self.charge();
+    }
+}
+
+impl Runner<'_> {
+    fn charge(&self) {
+        self.lab.spend(self.run.work() - self.charged.replace(self.run.work()));
+    }
+
+    /// Runs a frame, even if it fails.
+    pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
+        let mut frame = self.run.step(dt, changes, look);
+        self.charge();
+        if !self.lab.unstable.is_empty() {
+            for call in &mut frame.calls {
+                call.writes.retain(|write| !self.lab.unstable.contains(&write.key()));
+            }
+        }
+        frame
+    }
+
+    /// `None` if the frame fails, or the check is cancelled.
+    pub fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Option<Frame> {
+        Some(self.attempt(dt, changes, look))
+            .filter(|frame| frame.failure.is_none() && !self.lab.progress.is_cancelled())
+    }
+
+    pub fn clock(&self) -> Flicks {
+        self.run.clock()
+    }
+
+    pub fn work(&self) -> u64 {
+        self.run.work()
+    }
+
+    pub fn state(&self, id: EntityId) -> Option<Value> {
+        self.run.state(id)
+    }
+
+    pub fn value(&self, id: EntityId, path: &str) -> Option<Value> {
+        self.run.state(id)?.at(path).cloned()
+    }
+
+    /// In the order of their ids.
+    pub fn states(&self) -> Vec<(Party, Value)> {
+        let mut states = self.run.states();
+        states.sort_unstable_by_key(|(party, _)| party.id);
+        states
+    }
+}
+
+/// A played frame's calls and drawing.
+pub struct Traced {
+    pub frame: u64,
+    pub patch: Option<Patch>,
+    pub calls: Vec<Call>,
+    pub drawing: Vec<(EntityId, Shape)>,
+}
+
+impl Traced {
+    /// This frame's counterpart of a call from another replay of it.
+    pub fn counterpart(&self, call: &Call) -> Option<&Call> {
+        self.calls.iter().find(|own| own.id() == call.id())
+    }
+}

@@ -1,0 +1,32 @@
+//! Spreads work over threads. Results come back in order, so a report does not depend on how many there are.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::error::Result;
+use crate::guard::guarded;
+use crate::threads;
+
+/// An error means that `work` panicked, which game code can make it do by way of `Clone` or `Serialize`.
+pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let worker = || {
+        let mut done = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { break };
+            done.push((index, guarded(|| work(item))));
+        }
+        results.lock().unwrap_or_else(std::sync::PoisonError::into_inner).append(&mut done);
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..threads.min(items.len()) {
+            // If no more threads can be had, the others do the work.
+            let _ = threads::builder("tickscope check").spawn_scoped(scope, worker);
+        }
+        worker();
+    });
+    let mut results = results.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,132 @@
+//! One call, made again with one field changed: how reads are confirmed by field, for Rust kinds too.
+
+use super::compare;
+use super::lab::{Lab, Traced};
+use crate::subject::{Call, Change, Life, Look, Role, Shape, Write};
+use crate::value::{EntityId, Value, covers};
+
+/// A call of a traced frame.
+pub struct Trial<'a> {
+    lab: &'a Lab<'a>,
+    traced: &'a Traced,
+    call: &'a Call,
+}
+
+pub struct Outcome {
+    pub call: Call,
+    /// What the changed field held after the call.
+    pub value: Value,
+    drawing: Vec<(EntityId, Shape)>,
+}
+
+/// How a call's result changed with a field.
+#[derive(PartialEq)]
+pub enum Effect {
+    None,
+    /// It spawned, killed, sounded or ended differently.
+    Lives,
+    /// It wrote, spawned or drew something else.
+    Result,
+}
+
+/// Values far from and near to `value`, on both sides, to see whether anything depends on it.
+fn nudges(value: &Value, field: &Write) -> Vec<Value> {
+    let Some(n) = value.number() else { return vec![field.from.clone(), field.to.clone()] };
+    let far = 100.0 * n.abs().max(1.0);
+    [n + 1.0, n - 1.0, n + far, n - far, 0.0].map(|n| value.with_number(n)).to_vec()
+}
+
+/// What is left of `path` inside `outer`.
+fn inside<'a>(outer: &str, path: &'a str) -> Option<&'a str> {
+    covers(outer, path).then(|| path[outer.len()..].trim_start_matches('.'))
+}
+
+/// What one of `calls` last made the field, if any of them did.
+fn last_value(calls: &[Call], field: &Write) -> Option<Value> {
+    calls.iter().rev().find_map(|call| {
+        let mut writes = call.writes.iter().filter(|write| write.owner.id == field.owner.id);
+        let spawned = call.lives.iter().find_map(|life| match life {
+            Life::Spawned(party, state) if party.id == field.owner.id => state.at(&field.path),
+            _ => None,
+        });
+        writes.find_map(|write| write.to.at(inside(&write.path, &field.path)?)).or(spawned).cloned()
+    })
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(lab: &'a Lab<'a>, traced: &'a Traced, call: &'a Call) -> Self {
+        Self { lab, traced, call }
+    }
+
+    /// The field's value before the call.
+    pub fn before(&self, field: &Write) -> Option<Value> {
+        let (earlier, later) = self.traced.calls.split_at(self.call.index);
+        let next = || later.iter().find_map(|call| Some(call.write_to(field.owner.id, &field.path)?.from.clone()));
+        let at_the_start = || self.lab.run(self.traced.frame - 1, None)?.value(field.owner.id, &field.path);
+        last_value(earlier, field).or_else(next).or_else(at_the_start)
+    }
+
+    /// `None` if the field cannot take the value, or the call then fails.
+    pub fn with(&self, field: &Write, value: &Value) -> Option<Outcome> {
+        let id = self.call.id();
+        let change =
+            Change::SetBefore { call: id, owner: field.owner.id, path: field.path.clone(), value: value.clone() };
+        // What comes of the change later in the frame does not matter, a failure included.
+        let frame = self.lab.run(self.traced.frame - 1, self.traced.patch.as_ref())?.attempt(
+            None,
+            &[change],
+            Look::At(id.actor),
+        );
+        let call = frame.calls.into_iter().find(|call| call.id() == id)?;
+        let value = last_value(std::slice::from_ref(&call), field).unwrap_or_else(|| value.clone());
+        Some(Outcome { call, value, drawing: frame.drawing })
+    }
+
+    /// What differs in `changed`, other than the field itself: from the call as it was, or else from `base`.
+    pub fn effect(&self, field: &Write, base: Option<&Outcome>, changed: &Outcome) -> Effect {
+        let (usual, drawing) = base.map_or((self.call, &self.traced.drawing), |base| (&base.call, &base.drawing));
+        let is_another = |write: &Write| {
+            write.owner.id != field.owner.id || !(covers(&write.path, &field.path) || covers(&field.path, &write.path))
+        };
+        if !compare::same_lives(usual, &changed.call) {
+            Effect::Lives
+        } else if compare::differing_write(usual, &changed.call, is_another).is_some()
+            || compare::differing_spawn(usual, &changed.call).is_some()
+            || (usual.role == Role::Render && compare::differing_drawing(drawing, &changed.drawing).is_some())
+        {
+            Effect::Result
+        } else {
+            Effect::None
+        }
+    }
+
+    /// Whether anything else that the call does depends on the field, judging by its old and new value and by nudges.
+    pub fn uses(&self, field: &Write) -> bool {
+        let Some(before) = self.before(field) else { return false };
+        let mut values = [field.to.clone(), field.from.clone()].into_iter().chain(nudges(&before, field));
+        values.any(|value| {
+            value != before
+                && self.with(field, &value).is_some_and(|changed| self.effect(field, None, &changed) != Effect::None)
+        })
+    }
+
+    /// Whether the call leaves the field at one value, whatever it held before.
+    pub fn overwrites(&self, field: &Write) -> bool {
+        let Some(before) = self.before(field) else { return false };
+        let usual = last_value(std::slice::from_ref(self.call), field).unwrap_or_else(|| before.clone());
+        let mut results = nudges(&before, field).into_iter().filter_map(|value| self.with(field, &value)).peekable();
+        results.peek().is_some() && results.all(|result| compare::alike(&result.value, &usual))
+    }
+
+    /// Whether the call's result follows the field's old value both ways, as with `+=` and unlike a clamp.
+    pub fn follows(&self, write: &Write) -> bool {
+        let Some((from, to)) = write.from.number().zip(write.to.number()) else { return false };
+        let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / 4.0 };
+        [step, -step].into_iter().all(|step| {
+            let start = write.from.with_number(from + step);
+            // An unsigned field at 0 cannot go lower.
+            let Some(changed) = self.with(write, &start) else { return step < 0.0 };
+            !compare::alike(&changed.value, &write.to) && !compare::alike(&changed.value, &start)
+        })
+    }
+}

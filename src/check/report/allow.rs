@@ -1,0 +1,70 @@
+//! The scene's `allow` list.
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::Finding;
+use super::kind::FindingKind;
+use crate::subject::{Call, Party};
+use crate::value::Name;
+
+/// Silences a finding whose names include all of `names`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Allow {
+    pub finding: FindingKind,
+    #[serde(default)]
+    pub names: Vec<Name>,
+    #[serde(default)]
+    pub why: Name,
+}
+
+/// `*` matches any text and `?` any one character.
+fn glob(pattern: &str, text: &str) -> bool {
+    // A survey asks for every pair of calls, so a plain name is spared the allocation.
+    if pattern.contains(['*', '?']) { wildmatch::WildMatch::new(pattern).matches(text) } else { pattern == text }
+}
+
+/// A declared name also stands for its copies and for what it spawns, whose names begin with it.
+fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &'a str>) -> bool {
+    let names: Vec<&str> = names.collect();
+    let matches = |pattern: &str, name: &str| {
+        glob(pattern, name) || name.split_once('#').is_some_and(|(base, _)| base == pattern)
+    };
+    let lists = |allow: &Allow| allow.names.iter().all(|pattern| names.iter().any(|name| matches(pattern, name)));
+    allows.iter().any(|allow| allow.finding == kind && lists(allow))
+}
+
+pub fn covers_parties<'a>(allows: &[Allow], kind: FindingKind, parties: impl Iterator<Item = &'a Party>) -> bool {
+    !allows.is_empty() && covers(allows, kind, parties.flat_map(|party| [party.name.as_str(), party.kind.as_str()]))
+}
+
+pub fn covers_calls(allows: &[Allow], kind: FindingKind, a: &Call, b: &Call) -> bool {
+    covers_parties(allows, kind, [a.actor(), b.actor(), &a.task, &b.task].into_iter())
+}
+
+pub fn covers_finding(allows: &[Allow], finding: &Finding) -> bool {
+    covers(allows, finding.kind, finding.names.iter().chain(&finding.kinds).map(smol_str::SmolStr::as_str))
+}
+
+#[cfg(feature = "editor")]
+impl Finding {
+    /// The entry that declares this finding intended. Spawned entities and copies go by their kind.
+    pub(crate) fn allow(&self, why: &str) -> Allow {
+        let lasting = |(name, kind): (&Name, &Name)| {
+            if name.contains('#') && !kind.is_empty() { kind.clone() } else { name.clone() }
+        };
+        let mut names: Vec<Name> = self.names.iter().zip(&self.kinds).take(2).map(lasting).collect();
+        names.dedup();
+        Allow { finding: self.kind, names, why: why.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::glob;
+
+    #[test]
+    fn stars_and_question_marks_match() {
+        assert!(glob("guard*", "guard#12") && glob("*#?", "guard#1") && glob("*a*d*", "guard") && glob("*", ""));
+        assert!(!glob("guard?", "guard") && !glob("*x", "guard") && !glob("guard", "guards"));
+    }
+}

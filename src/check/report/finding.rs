@@ -1,0 +1,222 @@
+//! One finding.
+
+use std::fmt;
+
+use super::kind::FindingKind;
+use crate::error::Place;
+use crate::subject::{CallId, Party, Patch};
+use crate::value::Name;
+use crate::words;
+
+/// One fault, proved by a replay. Its `Display` is the readable message.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub(crate) kind: FindingKind,
+    pub(crate) cause: Option<Cause>,
+    pub(crate) frame: u64,
+    /// The tasks and entities involved, the most telling first.
+    pub(crate) names: Vec<Name>,
+    /// Their kinds, which `allow` matches too.
+    pub(crate) kinds: Vec<Name>,
+    pub(crate) field: Option<Name>,
+    pub(crate) message: String,
+    /// The calls, the values in both replays, and how often it happened: a sentence each.
+    pub(crate) details: Vec<String>,
+    pub(crate) place: Option<Place>,
+    /// The calls of `frame` that are involved, in the order in which they ran; and their indexes there.
+    pub(crate) call_ids: Vec<CallId>,
+    pub(crate) calls: Vec<usize>,
+    /// A change that replay has confirmed.
+    pub(crate) fix: Option<Patch>,
+    /// What to do by hand, where no setting will do.
+    pub(crate) advice: String,
+    /// What gives the other outcome of an order finding: its fix, or the swap that proved it.
+    pub(crate) other_order: Option<Patch>,
+    /// For a rate finding: the field at each pace, from one shared state. The first is the scene's own rate.
+    pub(crate) curves: Vec<Curve>,
+    /// The share of the frames or windows tried in which it showed, for ranking.
+    pub(crate) weight: f64,
+}
+
+/// Why play depends on the frame rate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    MissingDt,
+    DtTwice,
+    DtOnADistance,
+    ChancePerFrame,
+    Rounding,
+    DroppedRemainder,
+    SkippedTest,
+    UnstableStep,
+    LongFrame,
+    LostInput,
+    TierDt,
+    FedPerFrame,
+    Other,
+}
+
+impl Cause {
+    /// Its name in reports, what is wrong, and what to do about it.
+    pub fn words(self) -> [&'static str; 3] {
+        match self {
+            Self::MissingDt => [
+                "missing-dt",
+                "it changes by the frame and not by the second, so dt is missing",
+                "multiply the change by dt; to close a gap or to slow down, use `exp(-rate * dt)`; to act once, use `pressed`",
+            ],
+            Self::DtTwice => [
+                "dt-twice",
+                "its change shrinks as the frame rate grows, so dt is applied twice",
+                "multiply by dt once, where a speed becomes a distance",
+            ],
+            Self::DtOnADistance => [
+                "dt-on-a-distance",
+                "an amount that is no rate, such as a pointer's movement or an impulse, is multiplied by dt",
+                "leave dt out here, and make the factor smaller to match",
+            ],
+            Self::ChancePerFrame => [
+                "chance-per-frame",
+                "the same chance is rolled in every frame, however short",
+                "make the chance `rate * dt`, where the rate is in times a second",
+            ],
+            Self::Rounding => [
+                "rounding",
+                "each frame's change is rounded, and the errors add up",
+                "keep the exact value or carry the part that is cut off, and round only what is shown",
+            ],
+            Self::DroppedRemainder => [
+                "dropped-remainder",
+                "a timer drops its remainder each time that it fires",
+                "in a loop, subtract the interval from the timer where it is now set anew",
+            ],
+            Self::SkippedTest => [
+                "skipped-test",
+                "a frame can step right over what the code tests for",
+                "test the whole way since the last frame, and with `>=` in place of `==`; or move this to `fixed_update`",
+            ],
+            Self::UnstableStep => [
+                "unstable-step",
+                "in longer frames each step overshoots further than the last",
+                "divide the frame into small steps, or move this to `fixed_update`",
+            ],
+            Self::LongFrame => [
+                "long-frame",
+                "one frame that is longer than those around it changes the outcome",
+                "handle going past a limit by any amount (clamp or reflect, and set the direction outright), or move this to `fixed_update`",
+            ],
+            Self::LostInput => [
+                "lost-input",
+                "a press is lost or taken twice",
+                "ask `pressed` in the code that acts on it, or keep the press until that code has taken and cleared it",
+            ],
+            Self::TierDt => [
+                "tier-dt",
+                "a slow tier is given one frame's dt, however long it waited",
+                "give it the time since its last update",
+            ],
+            Self::FedPerFrame => [
+                "fed-per-frame",
+                "it is fed once a frame, and a frame can hold no fixed step or several",
+                "feed it in `fixed_update`, or keep the value until it is replaced",
+            ],
+            Self::Other => [
+                "other",
+                "it comes out differently at some frame rates",
+                "look for a threshold that one frame's change must pass, or move this to `fixed_update`",
+            ],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Curve {
+    /// As in "72 fps".
+    pub pace: String,
+    /// Game time in seconds, and value.
+    pub points: Vec<[f64; 2]>,
+}
+
+impl Finding {
+    pub(crate) fn new(kind: FindingKind, frame: u64, message: String) -> Self {
+        Self {
+            kind,
+            cause: None,
+            frame,
+            names: Vec::new(),
+            kinds: Vec::new(),
+            field: None,
+            message,
+            details: Vec::new(),
+            place: None,
+            call_ids: Vec::new(),
+            calls: Vec::new(),
+            fix: None,
+            advice: String::new(),
+            other_order: None,
+            curves: Vec::new(),
+            weight: 1.0,
+        }
+    }
+
+    /// Adds those that it does not name yet.
+    pub(crate) fn involve<'a>(&mut self, parties: impl IntoIterator<Item = &'a Party>) {
+        const MOST: usize = 12;
+        for party in parties {
+            if self.names.len() < MOST && !self.names.contains(&party.name) {
+                self.names.push(party.name.clone());
+                self.kinds.push(party.kind.clone());
+            }
+        }
+    }
+
+    /// The kind of fault.
+    pub fn kind(&self) -> FindingKind {
+        self.kind
+    }
+
+    /// For a rate-dependent finding, the cause as the JSON names it, such as `missing-dt`.
+    pub fn cause(&self) -> Option<&'static str> {
+        self.cause.map(|cause| cause.words()[0])
+    }
+
+    /// The frame in which it first shows.
+    pub fn frame(&self) -> u64 {
+        self.frame
+    }
+
+    /// The tasks and entities involved.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(Name::as_str)
+    }
+
+    /// The field concerned, as in `player.pos.x`.
+    pub fn field(&self) -> Option<&str> {
+        self.field.as_deref()
+    }
+
+    /// What is wrong, in one sentence.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// A change to the scene that a replay has confirmed, in words.
+    pub fn fix(&self) -> Option<&str> {
+        self.fix.as_ref()?.sentence.as_deref()
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |start: &str, text: &str| writeln!(f, "{start}{}", words::printable(&words::one_line(text)));
+        line(&format!("{}: ", self.kind), &self.message)?;
+        if let Some(place) = &self.place {
+            line("  --> ", &place.to_string())?;
+        }
+        self.details.iter().try_for_each(|detail| line("   | ", detail))?;
+        match self.fix() {
+            Some(fix) => line("   = fix: ", fix),
+            None => line("   = help: ", &self.advice),
+        }
+    }
+}

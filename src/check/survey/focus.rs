@@ -1,0 +1,135 @@
+//! Chooses whom to watch in a crowd: a few of each kind, those that stand out, and those that touch or are touched.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::check::replay::{Context, Key, Lab, compare};
+use crate::subject::{Call, Flicks, Focus, Life, Look, Party, SECOND, Source};
+use crate::value::{EntityId, Name, Value};
+
+/// A kind with more than twice this many is sampled down to about this many, and as many again are chosen by name.
+const OF_A_KIND: usize = 32;
+
+#[derive(Default)]
+struct Chooser {
+    focus: Focus,
+    chosen: FxHashSet<EntityId>,
+    /// How many have been chosen for each reason and kind.
+    counts: FxHashMap<(&'static str, Name), usize>,
+}
+
+impl Chooser {
+    /// False if too many have been chosen for that reason already.
+    fn choose(&mut self, id: EntityId, reason: &'static str, group: &Name) -> bool {
+        let count = self.counts.entry((reason, group.clone())).or_default();
+        if *count < OF_A_KIND && self.chosen.insert(id) {
+            *count += 1;
+            self.focus.also.push(id);
+        }
+        self.chosen.contains(&id)
+    }
+
+    /// Looks at everybody after `frame`: for NaN, for those that move while time stands still, and for those that end
+    /// elsewhere after two half frames than after a whole one.
+    fn sweep(&mut self, lab: &Lab, frame: u64) -> Option<()> {
+        const INSTANT: Flicks = SECOND / 60_000;
+        const OUTLIERS: usize = 2;
+        let after = |dts: &[Flicks]| -> Option<Vec<(Party, Value)>> {
+            let mut run = lab.run_with(frame, &Focus::default(), None)?;
+            dts.iter().try_for_each(|dt| run.step(Some(*dt), &[], Look::Nothing).map(drop))?;
+            Some(run.states())
+        };
+        let half = lab.play.period / 2;
+        for (one, other) in [(&[INSTANT][..], &[INSTANT; 3][..]), (&[2 * half], &[half; 2])] {
+            let (one, other) = (after(one)?, after(other)?);
+            for (party, _) in
+                one.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan)))
+            {
+                self.choose(party.id, "NaN", &party.kind);
+            }
+            let mut furthest: BTreeMap<Key, Vec<(f64, EntityId)>> = BTreeMap::new();
+            for difference in compare::differing_fields(&one, &other) {
+                let size = difference.got.number().zip(difference.other.number()).map_or(1.0, |(a, b)| (a - b).abs());
+                let list = furthest.entry(difference.field.key()).or_default();
+                list.insert(list.partition_point(|(other, _)| *other >= size), (size, difference.field.owner.id));
+                list.truncate(OUTLIERS);
+            }
+            for ((group, path), list) in furthest {
+                for (_, id) in list {
+                    self.choose(id, "outlier", &crate::value::join(&group, &path));
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Returns false if the call touches more than can be watched.
+    fn meet(&mut self, call: &Call, sociable: &mut FxHashSet<Name>) -> bool {
+        let (actor, mut all_chosen) = (call.actor(), true);
+        let read = call.reads.iter().filter_map(|read| match &read.source {
+            Source::Field(id, _) | Source::Whole(id) | Source::Alive(id) => Some(*id),
+            Source::Members(_) | Source::FrameNumber => None,
+        });
+        let killed =
+            call.lives.iter().filter_map(|life| if let Life::Killed(party) = life { Some(party.id) } else { None });
+        for id in read.chain(killed).chain(call.writes.iter().map(|write| write.owner.id)).filter(|id| *id != actor.id)
+        {
+            all_chosen &= self.choose(id, "touched by", actor.group());
+        }
+        sociable.extend(
+            call.reads
+                .iter()
+                .filter_map(|read| if let Source::Members(kind) = &read.source { Some(kind.clone()) } else { None }),
+        );
+        all_chosen
+    }
+}
+
+pub fn choose_focus(context: &Context) -> Focus {
+    const STRETCH: u64 = 20;
+    let (play, mut chooser) = (context.play, Chooser::default());
+    let crowds = play.populations.iter().filter(|(_, count)| *count > 2 * OF_A_KIND);
+    chooser.focus.one_in =
+        crowds.map(|(kind, count)| (kind.clone(), (count / OF_A_KIND).next_power_of_two() as u64)).collect();
+    let (sweeping, meeting) = (context.lab(0.08), context.lab(0.04));
+    if chooser.focus.one_in.is_empty() {
+        return chooser.focus;
+    }
+    // The end first, since a fault that starts at any time is likely to show there; then halves, quarters and so on.
+    let shares = (0_u8..=255).map(|nth| 1.0 - f64::from(nth.reverse_bits()) / 256.0);
+    for (_, share) in
+        shares.take(play.frames().div_ceil(8)).enumerate().take_while(|(nth, _)| *nth < 2 || !sweeping.is_spent())
+    {
+        chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64);
+    }
+    // The ends of a kind are where a scene lists the ones that are not like the others.
+    for frame in [play.first, play.last()] {
+        let Ok(run) = context.subject.run_from(frame, &Focus::default(), None) else { continue };
+        let mut ends: BTreeMap<Name, [EntityId; 2]> = BTreeMap::new();
+        for (party, _) in run.states() {
+            ends.entry(party.kind).or_insert([party.id; 2])[1] = party.id;
+        }
+        for (kind, ids) in ends {
+            for id in ids {
+                chooser.choose(id, "end", &kind);
+            }
+        }
+    }
+    let (mut sociable, mut all_chosen) = (FxHashSet::default(), true);
+    meeting.stretches(STRETCH, |start, end| {
+        let Some(mut run) = meeting.run_with(start, &chooser.focus, None) else { return };
+        for frame in (start..end).map_while(|_| run.step(None, &[], Look::Calls)) {
+            for stranger in frame.strangers {
+                chooser.choose(stranger.id, "touches", &stranger.kind);
+                sociable.insert(stranger.kind);
+            }
+            for call in &frame.calls {
+                all_chosen &= chooser.meet(call, &mut sociable);
+            }
+        }
+    });
+    let kinds = chooser.focus.one_in.iter().map(|(kind, _)| kind.clone());
+    chooser.focus.bystanders = kinds.filter(|kind| all_chosen && !sociable.contains(kind)).collect();
+    chooser.focus
+}

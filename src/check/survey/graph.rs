@@ -1,0 +1,128 @@
+//! Which kinds and tasks affect which, over a whole run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use crate::subject::{Call, Hook, Party};
+use crate::value::Name;
+
+/// A kind of entity, or the tasks of one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Group(u32);
+
+/// A piece of code: one hook of a group.
+pub type Site = (Group, Hook);
+
+/// A top-level field of a group. The empty name stands for any field, and `ALIVE` for which members there are.
+pub type Slot = (Group, Name);
+
+#[derive(Default)]
+pub struct Graph {
+    groups: FxHashMap<(Name, bool), Group>,
+    names: Vec<Name>,
+    /// For each group, those downstream of it.
+    reach: Vec<BTreeSet<Group>>,
+    /// Who changed each slot.
+    pub writers: BTreeMap<Slot, BTreeSet<Site>>,
+    /// Who read each slot, and whether of an entity other than itself.
+    pub readers: BTreeMap<Slot, BTreeSet<(Group, bool)>>,
+    /// The slots that have parts which change.
+    pub nested: BTreeSet<Slot>,
+    /// From spawner or killer to kind.
+    pub spawns: BTreeSet<(Group, Group)>,
+    pub kills: BTreeSet<(Group, Group)>,
+    /// Those that wrote a field of an entity other than themselves, and whose.
+    pub foreign_writes: BTreeSet<(Group, Group)>,
+}
+
+fn key(party: &Party) -> (Name, bool) {
+    (party.group().clone(), party.is_task)
+}
+
+impl Graph {
+    pub fn intern(&mut self, party: &Party) -> Group {
+        self.intern_name(key(party))
+    }
+
+    pub fn intern_name(&mut self, key: (Name, bool)) -> Group {
+        *self.groups.entry(key).or_insert_with_key(|(name, _)| {
+            self.names.push(name.clone());
+            Group(self.names.len() as u32 - 1)
+        })
+    }
+
+    pub fn group(&self, party: &Party) -> Option<Group> {
+        self.groups.get(&key(party)).copied()
+    }
+
+    pub fn site(&self, call: &Call) -> Option<Site> {
+        Some((self.group(call.actor())?, call.hook))
+    }
+
+    pub fn name(&self, group: Group) -> &Name {
+        &self.names[group.0 as usize]
+    }
+
+    pub fn writers_of(&self, slot: &Slot) -> impl Iterator<Item = Site> + use<'_> {
+        self.writers.get(slot).into_iter().flatten().copied()
+    }
+
+    pub fn written_by(&self, group: Group) -> impl Iterator<Item = &Slot> {
+        self.writers.iter().filter(move |(_, sites)| sites.iter().any(|site| site.0 == group)).map(|(slot, _)| slot)
+    }
+
+    /// Those that read the slot by name, with whether they read another entity's.
+    pub fn named_readers(&self, slot: &Slot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
+        self.readers.get(slot).into_iter().flatten().copied()
+    }
+
+    /// Those that may have read the slot.
+    pub fn readers_of(&self, slot: &Slot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
+        self.named_readers(slot).chain(self.named_readers(&(slot.0, Name::default())))
+    }
+
+    /// Must come before [`Self::reaches`] is asked.
+    pub fn finish(&mut self) {
+        self.reach = (0..self.names.len() as u32).map(|group| self.downstream(Group(group))).collect();
+    }
+
+    /// The groups that a difference in what `group` does can spread to.
+    fn downstream(&self, group: Group) -> BTreeSet<Group> {
+        let (mut reached, mut open) = (BTreeSet::new(), vec![group]);
+        while let Some(group) = open.pop() {
+            let own = self.writers.keys().filter(|slot| slot.0 == group);
+            let readers = self
+                .written_by(group)
+                .chain(own)
+                .flat_map(|slot| self.readers_of(slot))
+                .filter(|(_, foreign)| *foreign);
+            let acted_on =
+                [&self.spawns, &self.kills, &self.foreign_writes].into_iter().flatten().filter(|edge| edge.0 == group);
+            let next: Vec<Group> = readers.map(|(reader, _)| reader).chain(acted_on.map(|edge| edge.1)).collect();
+            open.extend(next.into_iter().filter(|group| reached.insert(*group)));
+        }
+        reached
+    }
+
+    /// Whether what the group `from` does can change the group `to`. Within one group it can.
+    pub fn reaches(&self, from: &Name, to: &Name) -> bool {
+        let named = |name: &Name| [false, true].map(|is_task| self.groups.get(&(name.clone(), is_task)).copied());
+        let reached = |from: Group| named(to).iter().flatten().any(|to| self.reach[from.0 as usize].contains(to));
+        from == to || named(from).into_iter().flatten().any(reached)
+    }
+
+    /// Whether one fault could show in both groups: either can change the other, or a third can change both.
+    pub fn are_linked(&self, a: &Name, b: &Name) -> bool {
+        self.names.iter().any(|cause| self.reaches(cause, a) && self.reaches(cause, b))
+    }
+
+    /// The kinds that `group` spawns, and that those spawn in turn.
+    pub fn offspring(&self, group: Group) -> BTreeSet<Group> {
+        let (mut found, mut open) = (BTreeSet::new(), vec![group]);
+        while let Some(parent) = open.pop() {
+            open.extend(self.spawns.iter().filter(|edge| edge.0 == parent && found.insert(edge.1)).map(|edge| edge.1));
+        }
+        found
+    }
+}

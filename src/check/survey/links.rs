@@ -1,0 +1,146 @@
+//! Within one frame: which call reads what another writes, and which write the same thing.
+
+use rustc_hash::FxHashMap;
+
+use crate::subject::{Call, Hook, Life, Read, Role, Source, Write};
+use crate::value::{EntityId, Name};
+
+/// A read of a field that another entity or task changes in the same frame. The numbers index calls and their parts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub reader: usize,
+    pub read: usize,
+    pub writer: usize,
+    pub write: usize,
+}
+
+impl Link {
+    pub fn read<'a>(&self, calls: &'a [Call]) -> &'a Read {
+        &calls[self.reader].reads[self.read]
+    }
+
+    pub fn write<'a>(&self, calls: &'a [Call]) -> &'a Write {
+        &calls[self.writer].writes[self.write]
+    }
+
+    /// The read is known to be of this very field. Otherwise only a replay with the field changed can tell.
+    pub fn is_exact(&self, calls: &[Call]) -> bool {
+        matches!(&self.read(calls).source, Source::Field(_, field) if *field == self.write(calls).path)
+    }
+
+    /// What stays the same when the frame is replayed in another order.
+    pub fn identity(&self, calls: &[Call]) -> (EntityId, EntityId, EntityId, Name) {
+        let write = self.write(calls);
+        (calls[self.reader].actor().id, calls[self.writer].actor().id, write.owner.id, write.path.clone())
+    }
+
+    /// Whether the reader is a frame or a step late for the write, in a way that order could change.
+    pub fn is_stale(&self, calls: &[Call]) -> bool {
+        let (reader, writer, write) = (&calls[self.reader], &calls[self.writer], self.write(calls));
+        let in_a_later_step = reader.step.zip(writer.step).is_some_and(|(read, written)| read != written);
+        self.reader < self.writer
+            && writer.hook != Hook::Destroy
+            && !in_a_later_step
+            && reader.write_to(write.owner.id, &write.path).is_none()
+    }
+}
+
+/// How many of an entity's writes on either side of a call are looked at, so that a field which thousands of calls
+/// share costs linear time.
+const NEAREST: usize = 24;
+
+/// Each owner's writes in order, as indexes of call and write.
+fn writes_by_owner(calls: &[Call]) -> Vec<(u64, u32, u32)> {
+    let each = calls
+        .iter()
+        .flat_map(|call| (0..).zip(&call.writes).map(|(nth, write)| (write.owner.id.key, call.index as u32, nth)));
+    let mut writes: Vec<(u64, u32, u32)> = each.collect();
+    writes.sort_unstable();
+    writes
+}
+
+fn owner(source: &Source) -> Option<EntityId> {
+    if let Source::Field(id, _) | Source::Whole(id) = source { Some(*id) } else { None }
+}
+
+/// For each read, the nearest earlier and the last later write of each field that it covers. Where the last undoes
+/// another, as when a flag is raised and cleared, that one too.
+pub fn links(calls: &[Call]) -> Vec<Link> {
+    let has_foreign_writes = calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id));
+    // `render` reads everything, but matters only if something changes after it.
+    let last_write = calls.iter().rposition(|call| !call.writes.is_empty() && call.hook != Hook::Destroy);
+    let (mut writes, mut links) = (None, Vec::new());
+    for call in calls.iter().filter(|call| call.role != Role::Render || Some(call.index) < last_write) {
+        for (nth, read) in call.reads.iter().enumerate().filter(|(_, read)| !read.buffered) {
+            let Some(id) = owner(&read.source).filter(|id| has_foreign_writes || *id != call.actor().id) else {
+                continue;
+            };
+            let writes = writes.get_or_insert_with(|| writes_by_owner(calls));
+            let middle = writes.partition_point(|write| *write < (id.key, call.index as u32, 0));
+            let earlier = writes[..middle].iter().rev().take_while(|write| write.0 == id.key).take(NEAREST);
+            let later = writes[middle..].iter().take_while(|write| write.0 == id.key).take(NEAREST);
+            let later: Vec<_> = later.filter(|write| same_step_or_frame(call, &calls[write.1 as usize])).collect();
+            for side in [&mut { earlier } as &mut dyn Iterator<Item = _>, &mut later.into_iter().rev()] {
+                let first = links.len();
+                for &(_, writer, write) in side {
+                    let link = Link { reader: call.index, read: nth, writer: writer as usize, write: write as usize };
+                    let path = &link.write(calls).path;
+                    let is_new = || {
+                        let mut known = links[first..].iter().filter(|other: &&Link| other.write(calls).path == *path);
+                        known.next().is_none_or(|last| {
+                            last.writer > link.writer
+                                && link.writer > call.index
+                                && last.write(calls).to == link.write(calls).from
+                                && known.next().is_none()
+                        })
+                    };
+                    if calls[link.writer].actor().id != call.actor().id && read.source.covers(id, path) && is_new() {
+                        links.push(link);
+                    }
+                }
+            }
+        }
+    }
+    links
+}
+
+fn same_step_or_frame(reader: &Call, writer: &Call) -> bool {
+    writer.hook != Hook::Destroy && reader.step.zip(writer.step).is_none_or(|(a, b)| a == b)
+}
+
+/// The other entities of its own kind that an entity's call kills.
+pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
+    call.lives.iter().filter_map(|life| match (life, &call.entity) {
+        (Life::Killed(party), Some(own)) if party.kind == own.kind && party.id != own.id => Some(party.id),
+        _ => None,
+    })
+}
+
+/// Pairs of calls, earlier first, that write one field, or where one looks for what the other kills.
+pub fn clashes(calls: &[Call]) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    if calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id)) {
+        let mut last: FxHashMap<(EntityId, &str), usize> = FxHashMap::default();
+        for call in calls {
+            pairs.extend(
+                call.writes
+                    .iter()
+                    .filter_map(|write| Some((last.insert((write.owner.id, &write.path), call.index)?, call.index))),
+            );
+        }
+    }
+    let mut killers: FxHashMap<Source, usize> = FxHashMap::default();
+    for call in calls {
+        if !killers.is_empty() {
+            pairs.extend(call.reads.iter().filter_map(|read| Some((*killers.get(&read.source)?, call.index))));
+        }
+        for life in &call.lives {
+            if let Life::Killed(party) = life {
+                killers.extend(
+                    [Source::Alive(party.id), Source::Members(party.kind.clone())].map(|source| (source, call.index)),
+                );
+            }
+        }
+    }
+    pairs
+}

@@ -1,0 +1,84 @@
+//! Writes that follow another's write, with no read known between.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::Site;
+use super::samples::Samples;
+use crate::check::replay::top;
+use crate::subject::{Call, Source};
+use crate::value::{EntityId, Name};
+
+/// How many frames apart the two writes may be. A slow tier's call comes within this.
+const REACH: u64 = 40;
+
+type Field = (EntityId, Name);
+
+/// A frame and a call's index in it.
+type Moment = (u64, usize);
+
+struct Last {
+    at: Moment,
+    site: Site,
+    actor: EntityId,
+    read_since: bool,
+    /// More than one piece of code writes the field.
+    contested: bool,
+}
+
+pub struct Overwrite {
+    pub field: Field,
+    pub change: Moment,
+    pub overwrite: Moment,
+}
+
+#[derive(Default)]
+pub struct Overwrites {
+    last: FxHashMap<Field, Last>,
+    /// For a contested field and one of its writers: the frames with a write, the last of them, and the overwrites.
+    pub counts: FxHashMap<(Field, Site), (usize, u64, usize)>,
+    /// By the two sites and the top-level field.
+    pub examples: BTreeMap<(Site, Site, Name), Samples<Overwrite>>,
+}
+
+impl Overwrites {
+    pub fn frame(&mut self, frame: u64, calls: &[Call], site_of: impl Fn(&Call) -> Site) {
+        for call in calls {
+            for read in &call.reads {
+                if let Source::Field(id, name) = &read.source
+                    && let Some(last) = self.last.get_mut(&(*id, name.clone()))
+                {
+                    last.read_since = true;
+                }
+            }
+            for write in call.writes.iter().filter(|write| write.to.number().is_some()) {
+                self.note((frame, call.index), site_of(call), call.actor().id, (write.owner.id, write.path.clone()));
+            }
+        }
+        // Fields that are long dead would otherwise pile up over a long recording.
+        if frame.is_multiple_of(10 * REACH) {
+            self.last.retain(|_, last| last.contested || last.at.0 + REACH >= frame);
+        }
+    }
+
+    fn note(&mut self, at: Moment, site: Site, actor: EntityId, field: Field) {
+        let new = Last { at, site, actor, read_since: false, contested: false };
+        let Some(last) = self.last.get_mut(&field) else {
+            self.last.insert(field, new);
+            return;
+        };
+        let is_another = last.site != site || last.actor != actor;
+        if is_another && !last.read_since && last.at.0 + REACH >= at.0 {
+            let counts = self.counts.entry((field.clone(), last.site)).or_insert((1, last.at.0, 0));
+            counts.2 += 1;
+            let example = || Overwrite { field: field.clone(), change: last.at, overwrite: at };
+            self.examples.entry((last.site, site, top(&field.1))).or_default().offer(last.at.0, example);
+        }
+        *last = Last { contested: last.contested || is_another, ..new };
+        if last.contested {
+            let counts = self.counts.entry((field, site)).or_default();
+            counts.0 += usize::from(std::mem::replace(&mut counts.1, at.0) != at.0);
+        }
+    }
+}

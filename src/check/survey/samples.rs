@@ -1,0 +1,88 @@
+//! A few examples out of many, chosen the same way in every run.
+
+use std::collections::BTreeMap;
+
+use crate::value::mix;
+
+/// The first examples seen, and an even sample of the rest.
+#[derive(Clone, Debug)]
+pub struct Samples<T> {
+    /// Each with its lot; those with the lowest lots stay.
+    kept: Vec<(u64, T)>,
+    seen: usize,
+    /// In how many frames there was one.
+    pub frames: usize,
+    /// The first of them.
+    onset: u64,
+    last_frame: u64,
+}
+
+impl<T> Default for Samples<T> {
+    fn default() -> Self {
+        Self { kept: Vec::new(), seen: 0, frames: 0, onset: u64::MAX, last_frame: 0 }
+    }
+}
+
+impl<T> Samples<T> {
+    const KEPT: usize = 48;
+    const FIRST_FRAMES: usize = 2;
+
+    pub fn offer(&mut self, frame: u64, make: impl FnOnce() -> T) {
+        let is_new_frame = std::mem::replace(&mut self.last_frame, frame) != frame;
+        (self.seen, self.onset) = (self.seen + 1, self.onset.min(frame));
+        self.frames += usize::from(is_new_frame);
+        let lot = if is_new_frame && self.frames <= Self::FIRST_FRAMES {
+            self.frames as u64
+        } else {
+            mix(frame, self.seen as u64)
+        };
+        if self.kept.len() < Self::KEPT || self.kept.last().is_some_and(|(highest, _)| lot < *highest) {
+            self.kept.truncate(Self::KEPT - 1);
+            self.kept.insert(self.kept.partition_point(|(other, _)| *other < lot), (lot, make()));
+        }
+    }
+
+    /// The first ones, then the others in no order, so that any few from the front are a fair sample.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.kept.iter().map(|(_, example)| example)
+    }
+}
+
+/// Examples kept apart by what the calls did, so that a rare event is not lost among common ones.
+pub struct ByBehaviour<T> {
+    pub lists: BTreeMap<u64, Samples<T>>,
+    /// In how many frames there was one.
+    pub frames: usize,
+    last_frame: u64,
+}
+
+impl<T> Default for ByBehaviour<T> {
+    fn default() -> Self {
+        Self { lists: BTreeMap::new(), frames: 0, last_frame: 0 }
+    }
+}
+
+impl<T> ByBehaviour<T> {
+    pub fn offer(&mut self, behaviour: u64, frame: u64, make: impl FnOnce() -> T) {
+        self.frames += usize::from(std::mem::replace(&mut self.last_frame, frame) != frame);
+        self.lists.entry(behaviour).or_default().offer(frame, make);
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Samples<T>> {
+        self.lists.values()
+    }
+
+    /// At most `count` examples, the first of each behaviour first.
+    pub fn pick(&self, count: usize) -> impl Iterator<Item = &T> {
+        in_turns(self.values()).into_iter().take(count)
+    }
+}
+
+/// Takes one from each list in turn, so that a rare kind of example is tried as early as a common one.
+pub fn in_turns<'a, T: 'a>(lists: impl IntoIterator<Item = &'a Samples<T>>) -> Vec<&'a T> {
+    let turns =
+        |samples: &'a Samples<T>| samples.iter().enumerate().map(|(turn, example)| ((turn, samples.onset), example));
+    let mut all: Vec<((usize, u64), &T)> = lists.into_iter().flat_map(turns).collect();
+    all.sort_by_key(|(turn, _)| *turn);
+    all.into_iter().map(|(_, example)| example).collect()
+}

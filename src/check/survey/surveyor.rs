@@ -1,0 +1,284 @@
+//! Makes the survey.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::{Graph, Group, Site};
+use super::links::{self, Link};
+use super::overwrites::Overwrites;
+use super::samples::{ByBehaviour, Samples, in_turns};
+use super::speeds::Speeds;
+use crate::check::replay::{ALIVE, Context, pattern, top};
+use crate::check::report::{FindingKind, Verdicts, allow};
+use crate::error::Error;
+use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Source, Untested};
+use crate::value::{EntityId, Name, hash_text, mix};
+
+/// Two pieces of code, and whether `allow` covers the entities concerned.
+pub type Pair = (Site, Site, bool);
+
+#[derive(Default)]
+pub struct Survey {
+    pub graph: Graph,
+    /// Frames and links, by reader and writer.
+    pub stale: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
+    /// The frames in which one site read what another had written before it.
+    pub fresh: BTreeMap<(Site, Site), ByBehaviour<u64>>,
+    /// Frames and the indexes of tied calls that touch the same thing.
+    pub tied: BTreeMap<Pair, ByBehaviour<(u64, usize, usize)>>,
+    /// By site, the frames and indexes of calls that kill another entity of their own kind, and that entity.
+    pub duels: BTreeMap<Site, Samples<(u64, usize, EntityId)>>,
+    pub overwrites: Overwrites,
+    /// Frames and indexes of each site's calls.
+    pub calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
+    pub speeds: Speeds,
+    /// The frames to try things at, those of rare behaviour first.
+    pub moments: Vec<u64>,
+    /// The kinds and tasks that had a call.
+    ran: BTreeSet<Name>,
+    /// The buttons and axes that were asked about, and whether each ever changed.
+    controls: BTreeMap<Name, bool>,
+    /// How many frames were traced, and the work that one took.
+    pub frames: usize,
+    pub frame_work: f64,
+    pub draw_fault: Option<Error>,
+}
+
+/// What is needed only while the survey is made.
+#[derive(Default)]
+struct Surveyor {
+    survey: Survey,
+    groups: FxHashMap<EntityId, Group>,
+    /// Hashes of the graph's edges, which spare most calls a search of its trees.
+    known: FxHashSet<u64>,
+    calls: FxHashMap<(Site, u64), Samples<(u64, usize)>>,
+    /// The last frame's stale reads. A late reader shows what it missed only in its next call.
+    late: Vec<Late>,
+    input: Option<EntityId>,
+}
+
+struct Late {
+    pair: Pair,
+    reader: EntityId,
+    behaviour: u64,
+    example: (u64, Link),
+}
+
+impl Survey {
+    /// `also` is shown each traced frame.
+    pub fn of(context: &Context, mut also: impl FnMut(u64, &[Call])) -> Self {
+        const SHARE: f64 = 0.2;
+        const STRETCH: u64 = 60;
+        /// A picture with more shapes, such as a tile map's, is drawn only once in a stretch.
+        const MOST_SHAPES: usize = 1000;
+        let (lab, mut surveyor) = (context.lab(SHARE), Surveyor::default());
+        let frames = lab.stretches(STRETCH, |start, end| {
+            let (Some(mut run), mut look) = (lab.run(start, None), Look::CallsAndDrawing) else { return };
+            run.states().iter().for_each(|(party, _)| _ = surveyor.meet(party));
+            for frame in start + 1..=end {
+                let Some(ran) = run.step(None, &[], look) else { break };
+                look = if ran.drawing.len() > MOST_SHAPES { Look::Calls } else { look };
+                surveyor.frame(context, frame, &ran.calls);
+                surveyor.survey.draw_fault = surveyor.survey.draw_fault.take().or(ran.draw_fault);
+                also(frame, &ran.calls);
+            }
+            surveyor.file_late(&[], &[]);
+        });
+        let mut survey =
+            Survey { frames, frame_work: lab.used() * context.allowance(SHARE) / frames as f64, ..surveyor.survey };
+        for ((site, behaviour), samples) in surveyor.calls {
+            survey.calls.entry(site).or_default().lists.insert(behaviour, samples);
+        }
+        survey.speeds.finish();
+        survey.graph.finish();
+        let telling =
+            in_turns(survey.calls.values().flat_map(ByBehaviour::values)).into_iter().map(|(frame, _)| *frame);
+        let (mut others, mut seen) =
+            ((context.play.first + 1..=context.play.last()).collect::<Vec<u64>>(), FxHashSet::default());
+        others.sort_by_cached_key(|frame| mix(0, *frame));
+        survey.moments = telling.chain(others).filter(|frame| seen.insert(*frame)).collect();
+        survey
+    }
+
+    /// The frames after which the play's windows of this length start, those with rare behaviour first.
+    pub fn windows(&self, play: &Play, length: Flicks) -> Vec<u64> {
+        let mut seen = FxHashSet::default();
+        let starts = self.moments.iter().map(|frame| play.frame_at(play.clock_at(frame - 1) / length * length));
+        starts.filter(|start| seen.insert(*start)).collect()
+    }
+
+    /// What the play never reached, and what was only sampled.
+    pub fn gaps(&self, context: &Context) -> Verdicts {
+        let mut gaps = Verdicts { untested: context.subject.untested(&self.ran), ..Verdicts::default() };
+        let unused: Vec<String> =
+            self.controls.iter().filter(|(_, used)| !**used).map(|(name, _)| format!("`{name}`")).collect();
+        let why = "the game asks for it but was given none; add `input` to the scene, or check a recording";
+        gaps.untested
+            .extend((!unused.is_empty()).then(|| Untested::new(format!("the input {}", unused.join(", ")), why)));
+        if self.frames < context.play.frames() {
+            let what = format!("{} of the frames, spread over the play", context.play.frames() - self.frames);
+            gaps.untested.push(Untested::new(what, "tracing them all would take too long; check a shorter stretch"));
+        }
+        gaps.notes.extend(context.focus.one_in.iter().map(|(kind, one_in)| {
+            format!("Of the kind `{kind}`, one in {one_in} was watched, with those that stand out or touch another.")
+        }));
+        gaps
+    }
+}
+
+/// A hash of which fields a call changed, and of what it spawned and killed.
+fn behaviour(call: &Call) -> u64 {
+    let writes =
+        call.writes.iter().map(|write| hash_text(&pattern(&write.path)) ^ u64::from(write.owner.id == call.actor().id));
+    let lives = call.lives.iter().map(|life| match life {
+        Life::Spawned(party, _) => hash_text(&party.kind),
+        Life::Killed(party) => !hash_text(&party.kind),
+        Life::Controlled(_) => 1,
+    });
+    // Or-ing three bits of each makes it blind to order and to repeats.
+    writes
+        .chain(lives)
+        .map(|hash| mix(0, hash))
+        .fold(0, |bits, hash| bits | 1 << (hash % 64) | 1 << (hash >> 8 & 63) | 1 << (hash >> 16 & 63))
+}
+
+impl Surveyor {
+    fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
+        let allows = context.allows;
+        let mut marks: Vec<(Site, u64)> = Vec::with_capacity(calls.len());
+        for call in calls {
+            let is_like =
+                |last: &&Call| last.actor().kind == call.actor().kind && last.entity.is_some() && call.entity.is_some();
+            let like = call.index.checked_sub(1).filter(|last| is_like(&&calls[*last]));
+            let group = like.map_or_else(|| self.first_of_run(call), |last| marks[last].0.0);
+            let mark = ((group, call.hook), behaviour(call));
+            self.calls.entry(mark).or_default().offer(frame, || (frame, call.index));
+            self.edges(call, mark.0);
+            for victim in links::kin_killed(call) {
+                self.survey.duels.entry(mark.0).or_default().offer(frame, || (frame, call.index, victim));
+            }
+            marks.push(mark);
+        }
+        self.file_late(calls, &marks);
+        let survey = &mut self.survey;
+        survey.overwrites.frame(frame, calls, |call| marks[call.index].0);
+        survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
+
+        let links = links::links(calls);
+        let pair = |kind: FindingKind, a: usize, b: usize| {
+            (marks[a].0, marks[b].0, allow::covers_calls(allows, kind, &calls[a], &calls[b]))
+        };
+        for link in &links {
+            let did = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
+            if link.is_stale(calls) {
+                self.late.push(Late {
+                    pair: pair(FindingKind::StaleRead, link.reader, link.writer),
+                    reader: calls[link.reader].actor().id,
+                    behaviour: did,
+                    example: (frame, *link),
+                });
+            } else if link.writer < link.reader {
+                let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
+                examples.offer(did, frame, || frame);
+            }
+        }
+        let read = links.iter().map(|link| {
+            (link.reader.min(link.writer), link.reader.max(link.writer), hash_text(&top(&link.write(calls).path)))
+        });
+        for (a, b, field) in read.chain(links::clashes(calls).into_iter().map(|(a, b)| (a, b, 0))) {
+            if context.subject.tie(&calls[a], &calls[b], calls).is_some() {
+                let (first, second, allowed) = pair(FindingKind::OrderRace, a, b);
+                let examples = survey.tied.entry((first.min(second), first.max(second), allowed)).or_default();
+                examples.offer(mix(mix(marks[a].1, marks[b].1), field), frame, || (frame, a, b));
+            }
+        }
+    }
+
+    /// Files the last frame's stale reads by what each reader did then, and by what it does in `calls`.
+    fn file_late(&mut self, calls: &[Call], marks: &[(Site, u64)]) {
+        if self.late.is_empty() {
+            return;
+        }
+        let mut next: FxHashMap<(EntityId, Hook), u64> = FxHashMap::default();
+        for (call, (_, behaviour)) in calls.iter().zip(marks) {
+            *next.entry((call.actor().id, call.hook)).or_default() |= behaviour;
+        }
+        for Late { pair, reader, behaviour, example } in self.late.drain(..) {
+            let then = next.get(&(reader, pair.0.1)).copied().unwrap_or(0);
+            self.survey.stale.entry(pair).or_default().offer(mix(behaviour, then), example.0, || example);
+        }
+    }
+
+    fn first_of_run(&mut self, call: &Call) -> Group {
+        for name in [&call.actor().kind, &call.task.name] {
+            if !self.survey.ran.contains(name) {
+                self.survey.ran.insert(name.clone());
+            }
+        }
+        self.survey.graph.intern(call.actor())
+    }
+
+    fn meet(&mut self, party: &Party) -> Group {
+        *self.groups.entry(party.id).or_insert_with(|| self.survey.graph.intern(party))
+    }
+
+    fn edges(&mut self, call: &Call, site: Site) {
+        if call.role == Role::Input {
+            self.input = Some(call.task.id);
+            self.meet(&call.task);
+            self.survey.controls.extend(call.writes.iter().map(|write| (write.path.clone(), true)));
+        }
+        let (me, group) = (call.actor().id, site.0);
+        let is_new = |known: &mut FxHashSet<u64>, what: (Site, Group, &str, u8)| {
+            known.insert(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, what))
+        };
+        for life in &call.lives {
+            let graph = &mut self.survey.graph;
+            let (party, spawned) = match life {
+                Life::Spawned(party, _) => (party, true),
+                Life::Killed(party) => (party, false),
+                Life::Controlled(_) => continue,
+            };
+            let kind = graph.intern(party);
+            self.groups.insert(party.id, kind);
+            graph.writers.entry((kind, ALIVE.into())).or_default().insert(site);
+            if party.id != me {
+                if spawned { &mut graph.spawns } else { &mut graph.kills }.insert((group, kind));
+            }
+        }
+        for write in &call.writes {
+            let (foreign, field) = (write.owner.id != me, top(&write.path));
+            let owner = if foreign { self.survey.graph.intern(&write.owner) } else { group };
+            if is_new(&mut self.known, (site, owner, &field, u8::from(foreign))) {
+                self.survey.graph.nested.extend((field != write.path).then(|| (owner, field.clone())));
+                self.survey.graph.writers.entry((owner, field)).or_default().insert(site);
+                self.survey.graph.foreign_writes.extend(foreign.then_some((group, owner)));
+            }
+        }
+        // What is drawn affects nothing.
+        for read in call.reads.iter().filter(|_| call.role != Role::Render) {
+            let (id, field) = match &read.source {
+                Source::Field(id, field) => (Some(*id), field.as_str()),
+                Source::Whole(id) => (Some(*id), ""),
+                Source::Alive(id) => (Some(*id), ALIVE),
+                Source::Members(_) => (None, ALIVE),
+                Source::FrameNumber => continue,
+            };
+            let owner = match (&read.source, id) {
+                (Source::Members(kind), _) => Some(self.survey.graph.intern_name((kind.clone(), false))),
+                (_, Some(id)) if id != me => self.groups.get(&id).copied(),
+                _ => Some(group),
+            };
+            let foreign = id != Some(me);
+            if let Some(owner) =
+                owner.filter(|owner| is_new(&mut self.known, (site, *owner, field, 2 + u8::from(foreign))))
+            {
+                if id.is_some() && id == self.input {
+                    self.survey.controls.entry(field.into()).or_default();
+                }
+                self.survey.graph.readers.entry((owner, field.into())).or_default().insert((group, foreign));
+            }
+        }
+    }
+}

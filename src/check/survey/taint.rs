@@ -1,0 +1,36 @@
+//! What a fault may have spread to, so that only its origin is reported.
+
+use rustc_hash::FxHashSet;
+
+use crate::check::replay::top;
+use crate::subject::{Call, Life, Source};
+use crate::value::EntityId;
+
+/// The reads that may meet the fault.
+#[derive(Default)]
+pub struct Taint(FxHashSet<Source>);
+
+impl Taint {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn reaches(&self, call: &Call) -> bool {
+        !self.is_empty() && call.reads.iter().any(|read| self.0.contains(&read.source))
+    }
+
+    pub fn add(&mut self, owner: EntityId, path: &str) {
+        self.0.extend([Source::Field(owner, top(path)), Source::Whole(owner)]);
+    }
+
+    /// To all that the call changes, and to its own state, which may hold more than can be seen.
+    pub fn spread(&mut self, call: &Call) {
+        self.add(call.actor().id, "");
+        call.writes.iter().for_each(|write| self.add(write.owner.id, &write.path));
+        for life in &call.lives {
+            if let Life::Spawned(party, _) | Life::Killed(party) = life {
+                self.0.extend([Source::Whole(party.id), Source::Alive(party.id), Source::Members(party.kind.clone())]);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Finds the large fields that stand still, such as a tile map, so that a check need not look at them in every call.
+
+use std::sync::Arc;
+
+use crate::sim::World;
+use crate::subject::Play;
+use crate::value::{EntityId, Name, Value};
+
+/// A field with fewer bytes as a `Value` is cheap enough to watch. This is about 500 numbers.
+const LARGE: usize = 16 << 10;
+const MOMENTS: u64 = 4;
+
+/// Its lists are by kind.
+#[derive(Default)]
+pub struct Bulk {
+    /// The names of the fields to pass over. The empty name is the whole state.
+    pub still: Arc<Vec<Vec<Name>>>,
+    /// The bytes of one state as a `Value`: all of it, and what is watched.
+    pub bytes: Vec<(usize, usize)>,
+    /// Kinds and fields that are passed over, although a little of them did change.
+    pub stirring: Vec<(usize, Name)>,
+    /// Kinds whose state may be only the reason why it cannot be written out.
+    pub unwritable: Vec<usize>,
+}
+
+/// The paths of the innermost struct fields that are large.
+fn large_fields(value: &Value, path: &str, found: &mut Vec<Name>) {
+    if value.bytes() < LARGE {
+        return;
+    }
+    match value {
+        Value::Struct(fields) => {
+            fields.iter().for_each(|(name, part)| large_fields(part, &crate::value::join(path, name), found));
+        }
+        _ => found.push(path.into()),
+    }
+}
+
+impl Bulk {
+    /// Judges each kind by one member. A field is still if it changed in none of a few frames, and by less than one
+    /// part in a hundred from the first of them to the last.
+    pub fn of(play: &Play, examples: &[Option<(u64, EntityId)>], world: impl Fn(u64) -> World) -> Self {
+        let (mut bulk, mut still) = (Self::default(), Vec::new());
+        let mut last_world: Option<World> = None;
+        let mut state = |frame: u64, id: EntityId| {
+            last_world.take_if(|world| world.frame() != frame);
+            last_world.get_or_insert_with(|| world(frame)).state(id)
+        };
+        for (kind, example) in examples.iter().enumerate() {
+            let (born, id) = example.unwrap_or_default();
+            let first = example.and_then(|_| state(born, id)).unwrap_or_default();
+            bulk.unwritable.extend(matches!(first, Value::Str(_)).then_some(kind));
+            let mut paths = Vec::new();
+            large_fields(&first, "", &mut paths);
+            let mut last = None;
+            for frame in
+                (1..=MOMENTS).map(|nth| born + (play.last() - born) * nth / MOMENTS).filter(|frame| *frame > born)
+            {
+                let Some((before, after)) =
+                    (!paths.is_empty()).then(|| state(frame - 1, id).zip(state(frame, id))).flatten()
+                else {
+                    break;
+                };
+                paths.retain(|path| before.at(path) == after.at(path));
+                last = Some(after);
+            }
+            let mut names = Vec::new();
+            for path in paths {
+                let Some((before, after)) = first.at(&path).zip(last.as_ref().unwrap_or(&first).at(&path)) else {
+                    continue;
+                };
+                let changed: usize = before.diff(after).iter().map(|change| change.to.bytes()).sum();
+                if changed * 100 < before.bytes() {
+                    names.push(Name::from(path.rsplit('.').next().unwrap_or_default()));
+                    bulk.stirring.extend((changed > 0).then_some((kind, path)));
+                }
+            }
+            let watched = if names.iter().any(Name::is_empty) { 0 } else { first.without(&names).bytes() };
+            bulk.bytes.push((first.bytes(), watched));
+            still.push(names);
+        }
+        Self { still: Arc::new(still), ..bulk }
+    }
+}

@@ -1,0 +1,86 @@
+//! What a check is given.
+
+use crate::error::{Error, Result};
+use crate::history::{Journal, Opened, Verifier};
+use crate::limits;
+use crate::scene::Scene;
+use crate::sim::{Pace, World, flicks, guarded};
+
+/// How long a scene is played for, unless asked otherwise.
+const SECONDS: f64 = 5.0;
+
+/// A stretch of play to check.
+#[derive(Clone)]
+pub struct Case {
+    /// Gives `allow` and the program's kinds, and tells which names a fix can be written against.
+    pub scene: Scene,
+    /// Where the stretch begins, with the edits that follow its frame applied.
+    pub start: World,
+    /// The dts and edits of the frames after `start`'s. It may hold earlier and later frames too.
+    pub journal: Journal,
+    /// The last frame to check.
+    pub last: u64,
+    /// How the replay departs from its recording, if it does.
+    pub departure: Option<String>,
+}
+
+impl Case {
+    /// `seconds` of a scene or a save, at its own rate.
+    pub fn of_scene(scene: Scene, start: World, seconds: f64) -> Result<Self> {
+        let (fps, first) = (start.clock().fps, start.frame());
+        let frames = (seconds * fps).round() as u64;
+        if frames > limits::RECORDED_FRAMES {
+            return Err(Error::input(format!(
+                "{seconds} seconds is more than the limit of {} frames",
+                limits::RECORDED_FRAMES
+            )));
+        }
+        let mut journal = Journal::new(first);
+        (0..frames).for_each(|nth| journal.push(Pace::Fps(fps).dt(first + nth + 1, nth)));
+        Ok(Self { scene, start, last: journal.last(), journal, departure: None })
+    }
+
+    /// By default, all of a recording, or a few seconds of anything else. `from` is the game time to skip to.
+    pub fn of_file(opened: Opened, from: Option<f64>, seconds: Option<f64>) -> Result<Self> {
+        let Opened { recording, is_recording, mut world, .. } = opened;
+        let (from, origin) = (from.map_or(0, flicks), world.frame());
+        if !is_recording {
+            let (pace, mut journal) = (Pace::Fps(world.clock().fps), Journal::new(origin));
+            while world.time() < from {
+                if world.frame() - origin >= limits::RECORDED_FRAMES {
+                    return Err(Error::input("the game does not reach the time that `--from` gives"));
+                }
+                journal.push(pace.dt(world.frame() + 1, 0));
+                journal.replay(&mut world, None)?;
+            }
+            let case = Self::of_scene(recording.start, world, seconds.unwrap_or(SECONDS))?;
+            (journal.last() + 1..=case.last).for_each(|frame| journal.push(pace.dt(frame, 0)));
+            return Ok(Self { journal, ..case });
+        }
+        let (mut verifier, journal) = (Verifier::new(&recording), recording.journal);
+        verifier.apply_edits(&journal, &mut world);
+        let mut advance = |world: &mut World| -> Result<bool> {
+            let Some(real_dt) = journal.real_dt(world.frame() + 1) else { return Ok(false) };
+            world.step(real_dt).map(|()| verifier.apply_edits(&journal, world))?;
+            Ok(true)
+        };
+        while world.time() < from && advance(&mut world)? {}
+        let (mut last, mut left) = (world.frame(), seconds.map_or(i64::MAX, flicks));
+        while let Some(real_dt) = journal.real_dt(last + 1).filter(|_| left > 0) {
+            (last, left) = (last + 1, left - real_dt);
+        }
+        let mut rest = guarded(|| world.clone())?;
+        while rest.frame() < last && advance(&mut rest) == Ok(true) {}
+        Ok(Self { scene: recording.start, start: world, journal, last, departure: verifier.message() })
+    }
+
+    /// Starts again from the scene, once that has been changed.
+    #[cfg(feature = "cli")]
+    pub fn restart(&mut self) -> Result<()> {
+        let mut world = self.scene.start()?;
+        self.journal.apply_edits(&mut world);
+        while world.frame() < self.start.frame() && self.journal.replay(&mut world, None)? {}
+        self.start = world;
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The settings of this loop that can cure a finding. Only a replay can tell whether one does.
+
+use super::order::placing;
+use crate::scene::Edit;
+use crate::sim::{Clock, Flow, TierDt, TierTimer, Tiers, World};
+use crate::subject::{Ailment, Call};
+
+/// The edit, and the words for it.
+pub fn remedy(world: &World, ailment: Ailment) -> Option<(Edit, String)> {
+    match ailment {
+        Ailment::HalfUpdated(kind) => {
+            let mut kinds = world.double_buffer();
+            kinds.iter().all(|own| own != kind).then(|| kinds.push(kind.into()))?;
+            let why = "so that each sees the others as they were when the pass began";
+            Some((Edit::SetDoubleBuffer(kinds), format!("add `{kind}` to `double_buffer`, {why}")))
+        }
+        Ailment::Tied(first, second, calls) => Some((swap(first, second, calls), "swap the two".into())),
+        Ailment::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
+        Ailment::SlowCaller(call) => {
+            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let delay =
+                options.delay.filter(|delay| *delay > 0.0 && options.every.is_none() && call.flow == Flow::Again)?;
+            let sentence = format!("give `{name}` `every: {delay}`");
+            Some((Edit::SetTiming { name, delay: options.delay, every: Some(delay), fixed: options.fixed }, sentence))
+        }
+        Ailment::Feeder(call) => {
+            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let sentence = format!("run `{name}` in every fixed step, with `fixed: true`");
+            call.entity.is_none().then_some((
+                Edit::SetTiming { name, delay: options.delay, every: options.every, fixed: true },
+                sentence,
+            ))
+        }
+        Ailment::LongFrame => {
+            let (clock, usual) = (world.clock(), Clock::default().max_dt);
+            let sentence = format!("clamp dt, with `max_dt: {}` in the clock", usual?);
+            (clock.max_dt.is_none() || clock.max_dt > usual)
+                .then_some((Edit::SetClock(Clock { max_dt: usual, ..clock }), sentence))
+        }
+    }
+}
+
+fn cure_tiers(tiers: Tiers) -> Option<(Edit, String)> {
+    let sentence = match (tiers.dt, tiers.timer) {
+        (TierDt::Elapsed, TierTimer::Carry) => return None,
+        (TierDt::Elapsed, TierTimer::Reset) => "set the tiers' `timer` to `Carry`",
+        (TierDt::Frame, TierTimer::Carry) => "set the tiers' `dt` to `Elapsed`",
+        (TierDt::Frame, TierTimer::Reset) => "set the tiers' `dt` to `Elapsed` and their `timer` to `Carry`",
+    };
+    Some((Edit::SetTiers(Tiers { dt: TierDt::Elapsed, timer: TierTimer::Carry, ..tiers }), sentence.into()))
+}
+
+fn swap(first: &Call, second: &Call, calls: &[Call]) -> Edit {
+    if first.shares_a_list(second) {
+        return Edit::Move { names: vec![second.actor().name.clone()], before: Some(first.actor().name.clone()) };
+    }
+    let (first, second) = (placing(first, second, calls), placing(second, first, calls));
+    let is_own_task = |call: &Call| call.entity.as_ref().is_some_and(|entity| entity.name == call.task.name);
+    match (is_own_task(first), is_own_task(second)) {
+        (_, false) => Edit::SetPriority { name: second.task.name.clone(), priority: second.priority.saturating_add(1) },
+        (false, _) => Edit::SetPriority { name: first.task.name.clone(), priority: first.priority.saturating_sub(1) },
+        _ => Edit::SetSort { name: first.task.name.clone(), sort: Some(first.sort.saturating_add(1)) },
+    }
+}

@@ -1,0 +1,234 @@
+//! One replay of a baseline, at its own pace or at another.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::baseline::Baseline;
+use crate::error::Result;
+use crate::files::Spelling;
+use crate::scene::{Edit, Scene};
+use crate::sim::{Action, Builtin, Flicks, InputEvent, Party, Probe, Sieve, World, guarded};
+use crate::subject::{Change, Failure, Frame, Look, Run};
+use crate::value::{EntityId, Name, Value, hash_text, mix};
+
+/// Rough nanoseconds, from profiles of the example games.
+mod cost {
+    pub const FRAME: u64 = 700;
+    pub const ENTITY: u64 = 3;
+    pub const SCRIPT_CALL: u64 = 1500;
+    pub const SCRIPT_ACCESS: u64 = 600;
+    pub const RUST_ACCESS: u64 = 10;
+    pub const RECORD: u64 = 400;
+    pub const SHAPE: u64 = 20;
+    /// For each byte of a `Value`, to make or to read it.
+    pub const VALUE_BYTE: u64 = 1;
+    /// Rust code cannot be counted, so it is taken to work through its state, at so many bytes a nanosecond.
+    pub const RUST_BYTES: u64 = 8;
+    pub const CLONE_BYTES: u64 = 6;
+}
+
+/// Moves each control's events by an amount of its own, and never brings two of them closer than they could be told.
+struct Shifter {
+    salt: u64,
+    most: Flicks,
+    /// Each control's last event: when it was, and when it is now.
+    last: BTreeMap<Name, (Flicks, Flicks)>,
+}
+
+impl Shifter {
+    fn shift(&mut self, at: Flicks, action: &Action, now: Flicks) -> Flicks {
+        let lot = |key: u64| (mix(self.salt, key) % (self.most as u64 + 1)) as Flicks;
+        let longer = if let Action::Release(_) = action { lot(at as u64) } else { 0 };
+        let earliest = self.last.get(action.name()).map_or(now, |(was, is)| is + (at - was).min(self.most));
+        let shifted = (at + 2 * lot(hash_text(action.name())) - self.most + longer).max(earliest);
+        self.last.insert(action.name().clone(), (at, shifted));
+        shifted
+    }
+}
+
+pub struct Replay<'a> {
+    baseline: &'a Baseline<'a>,
+    world: World,
+    sieve: Arc<Sieve>,
+    clock: Flicks,
+    /// `None` while every frame has been the one that was played. After that, the next of the baseline's cues.
+    cursor: Option<usize>,
+    /// Cues that are nearly due, by their clock.
+    upcoming: VecDeque<(Flicks, &'a Edit)>,
+    shifter: Option<Shifter>,
+    /// What a frame costs apart from what the probe counts.
+    frame_work: u64,
+    work: Cell<u64>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(baseline: &'a Baseline<'a>, world: World, sieve: Arc<Sieve>) -> Self {
+        let kinds = baseline.play.populations.iter().zip(&baseline.bulk.bytes).enumerate();
+        let costs = kinds.map(|(kind, ((_, count), (_, watched)))| {
+            let is_rust =
+                world.catalog().kinds().get(kind).is_some_and(|own| own.script().is_none() && world.has_code(kind));
+            let is_large = *watched as u64 > cost::SCRIPT_CALL;
+            *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
+        });
+        let (frame, frame_work) = (world.frame(), cost::FRAME + costs.sum::<u64>());
+        let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * frame_work);
+        let (clock, upcoming) = (baseline.play.clock_at(frame), VecDeque::new());
+        Self { baseline, world, sieve, clock, cursor: None, upcoming, shifter: None, frame_work, work }
+    }
+
+    fn spend(&self, work: u64) {
+        self.work.set(self.work.get() + work);
+    }
+
+    /// What it costs to write a state out and read it back.
+    fn spend_on_setting(&self, id: EntityId) {
+        let kind = self.world.party(id).and_then(|party| self.world.catalog().find(&party.kind).ok());
+        let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
+        self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
+    }
+
+    fn leave_the_journal(&mut self) -> usize {
+        let (cues, frame) = (&self.baseline.cues, self.world.frame());
+        *self.cursor.get_or_insert_with(|| cues.partition_point(|cue| cue.frame <= frame))
+    }
+
+    fn make(&mut self, change: &Change, probe: &mut Probe) -> Result<()> {
+        match change {
+            Change::Before(first, second) => {
+                self.spend(self.baseline.bytes as u64);
+                if !self.world.put_before(*first, *second) {
+                    return Err(crate::Error::lookup("one of the two is not in this frame"));
+                }
+            }
+            Change::Set { owner, fields } => {
+                self.spend_on_setting(*owner);
+                let state = self.world.sifted_state(*owner, &self.sieve).unwrap_or_default();
+                let _ =
+                    self.world.set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
+            }
+            Change::SetBefore { call, owner, path, value } => {
+                self.spend_on_setting(*owner);
+                probe.set_before(*call, *owner, path, value);
+            }
+            Change::Reseed(salt) => self.world.reseed(*salt),
+            &Change::ShiftInput { salt, most } => {
+                let (mut shifter, now) = (Shifter { salt, most, last: BTreeMap::new() }, self.world.time());
+                self.world.shift_input(|event| shifter.shift(event.at, &event.action, now));
+                // The queue goes by game time, and the cues by the clock.
+                let ahead = self.clock - now;
+                shifter.last.values_mut().for_each(|(was, is)| (*was, *is) = (*was + ahead, *is + ahead));
+                self.shifter = Some(shifter);
+                self.leave_the_journal();
+            }
+            Change::Reload => {
+                for id in self.world.sifted_rust_ids(&self.sieve) {
+                    self.spend_on_setting(id);
+                    // A state that cannot be written at all is listed as untested.
+                    if self.world.state_fault(id).is_none() {
+                        self.world.set_fields(id, [])?;
+                    }
+                }
+            }
+            Change::SaveAndLoad => {
+                let scene = self.baseline.scene;
+                let Ok(saved) = scene.with_state_of(&self.world) else { return Ok(()) };
+                let text = saved.to_text()?;
+                self.spend(100 * text.len() as u64);
+                self.world = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the edits that are due before a frame of `dt` ends. Input is queued just after its time: the frames and
+    /// steps that ended then had already run, and the next see it.
+    fn play_cues(&mut self, dt: Flicks) {
+        let (mut cursor, end) = (self.leave_the_journal(), self.clock + dt);
+        let ahead = end + self.shifter.as_ref().map_or(0, |shifter| shifter.most);
+        while let Some(cue) = self.baseline.cues.get(cursor).filter(|cue| cue.clock <= ahead) {
+            cursor += 1;
+            let clock = match (&mut self.shifter, cue.edit) {
+                (Some(shifter), Edit::Input(action)) => shifter.shift(cue.clock, action, self.clock),
+                _ => cue.clock,
+            };
+            self.upcoming.insert(self.upcoming.partition_point(|(other, _)| *other <= clock), (clock, cue.edit));
+        }
+        self.cursor = Some(cursor);
+        while let Some((clock, edit)) = self.upcoming.pop_front_if(|(clock, _)| *clock < end) {
+            let (now, rules) = (self.world.time(), self.world.clock());
+            let at = now + (rules.game_dt((clock - self.clock).max(0)) + 1).min(rules.game_dt(dt));
+            // One that no longer fits is passed over: its entity may be dead by now.
+            let _ = match edit {
+                Edit::Input(action) => {
+                    Edit::QueueInput(InputEvent { at, action: action.clone() }).apply(&mut self.world)
+                }
+                other => other.apply(&mut self.world),
+            };
+        }
+    }
+
+    fn run_frame(&mut self, dt: Option<Flicks>, look: Look, probe: &mut Probe) -> Result<()> {
+        let (baseline, next) = (self.baseline, self.world.frame() + 1);
+        let is_played = dt.is_none() && self.cursor.is_none() && next <= baseline.play.last();
+        let played = baseline.journal.real_dt(next).filter(|_| is_played);
+        let real_dt = played.or(dt).unwrap_or(baseline.play.period);
+        let dt = self.world.clock().clamp(real_dt);
+        if !is_played {
+            self.play_cues(dt);
+        }
+        self.clock += dt;
+        self.world.set_drawing(look == Look::CallsAndDrawing || look == Look::At(Builtin::Render.id()));
+        self.world.step_probed(real_dt, probe)?;
+        if is_played {
+            baseline.journal.apply_edits(&mut self.world);
+        }
+        Ok(())
+    }
+}
+
+impl Run for Replay<'_> {
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
+        let caller = if let Look::At(id) = look { Some(id) } else { None };
+        let mut probe = Probe::sifting(&self.sieve, look != Look::Nothing, caller);
+        let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
+        let failure = made.and_then(|()| self.run_frame(dt, look, &mut probe)).err().map(|error| {
+            let (party, hook) = self.world.culprit();
+            Failure { error, party, hook }
+        });
+        let watch = self.world.watch_mut();
+        let (drawing, draw_fault) = (std::mem::take(&mut watch.drawing.shapes), watch.draw_fault.take());
+        let Probe { calls, strangers, tally, .. } = probe;
+        let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
+        self.spend(
+            self.frame_work
+                + cost::SCRIPT_CALL * tally.script_calls
+                + cost::SCRIPT_ACCESS * tally.script_accesses
+                + cost::RUST_ACCESS * tally.rust_accesses
+                + 2 * cost::VALUE_BYTE * tally.bytes_compared
+                + cost::RECORD * records as u64
+                + cost::SHAPE * drawing.len() as u64,
+        );
+        Frame { calls, strangers, drawing, draw_fault, failure }
+    }
+
+    fn clock(&self) -> Flicks {
+        self.clock
+    }
+
+    fn state(&self, id: EntityId) -> Option<Value> {
+        let state = self.world.sifted_state(id, &self.sieve);
+        state.inspect(|state| self.spend(cost::VALUE_BYTE * state.bytes() as u64))
+    }
+
+    fn states(&self) -> Vec<(Party, Value)> {
+        let states = self.world.sifted_states(&self.sieve);
+        let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
+        self.spend(cost::ENTITY * self.world.entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
+        states
+    }
+
+    fn work(&self) -> u64 {
+        self.work.get()
+    }
+}

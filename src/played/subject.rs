@@ -1,0 +1,89 @@
+//! A baseline as a [`Subject`].
+
+use std::collections::BTreeSet;
+
+use super::baseline::{Baseline, edits_of};
+use super::run::Replay;
+use super::{moves, order, remedies};
+use crate::error::{Place, Result};
+use crate::sim::guarded;
+use crate::subject::{Ailment, Call, Focus, Hook, Line, Patch, Play, Reordering, Run, Subject, Tie, Untested};
+use crate::value::Name;
+
+impl Subject for Baseline<'_> {
+    fn play(&self) -> &Play {
+        &self.play
+    }
+
+    fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>> {
+        // A kind's own `Clone` is game code too.
+        let world = guarded(|| self.patched_world(frame, patch))??;
+        Ok(Box::new(Replay::new(self, world, self.sieve(focus))))
+    }
+
+    fn place(&self, line: Line) -> Option<Place> {
+        self.catalog.place(line)
+    }
+
+    fn home(&self, kind: &str, hook: Hook) -> Option<Place> {
+        let kind = &self.catalog.kinds()[self.catalog.find(kind).ok()?];
+        kind.script().map_or(Some(kind.home.into()), |script| script.place(script.line_of(hook)?))
+    }
+
+    fn title(&self, call: &Call, placed: bool) -> String {
+        order::title(call, placed)
+    }
+
+    fn tie(&self, first: &Call, second: &Call, calls: &[Call]) -> Option<Tie> {
+        order::tie(first, second, calls)
+    }
+
+    fn ways_to_reorder(&self, reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
+        moves::ways(reader, writer, calls)
+    }
+
+    fn reorder(&self, request: &Reordering) -> Option<Patch> {
+        let world = self.patched_world(request.frame - 1, Some(request.so_far)).ok()?;
+        let step = moves::edits(self.scene, &world, request)?;
+        let mut edits = edits_of(request.so_far);
+        edits.retain(|old| !step.iter().any(|new| moves::replaces(new, old)));
+        edits.extend(step);
+        Some(self.patch(&edits, moves::sentence(&edits, &self.world(request.frame - 1)), moves::size(&edits)))
+    }
+
+    fn remedy(&self, frame: u64, ailment: Ailment) -> Option<Patch> {
+        remedies::remedy(&self.world(frame), ailment).map(|(edit, sentence)| self.patch(&[edit], sentence, 1))
+    }
+
+    fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested> {
+        let (world, mut untested) = (self.world(self.play.last()), Vec::new());
+        untested.extend(
+            self.departure.iter().map(|how| {
+                Untested::new("the play that was recorded", format!("{how}; what was checked is the replay"))
+            }),
+        );
+        for (index, kind) in world.catalog().kinds().iter().enumerate() {
+            // A Rust kind belongs to the program, and to this game only if it has a member.
+            let member = self.examples.get(index).copied().flatten();
+            if world.has_code(index) && !ran.contains(&kind.name) && (kind.script().is_some() || member.is_some()) {
+                untested.push(Untested::new(format!("the kind `{}`", kind.name), "its code never ran"));
+            }
+            let is_unseen = |_: &_| self.bulk.unwritable.contains(&index);
+            let fault = member.filter(is_unseen).and_then(|(frame, id)| self.world(frame).state_fault(id));
+            untested.extend(fault.map(|fault| {
+                Untested::new(format!("the state of `{}`", kind.name), format!("it cannot be seen: {fault}"))
+            }));
+        }
+        let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.party.name));
+        let idle: BTreeSet<Name> = tasks.map(|task| task.party.name).collect();
+        untested.extend(idle.iter().map(|name| Untested::new(format!("the task `{name}`"), "it never ran")));
+        untested.extend(self.bulk.stirring.iter().map(|(kind, path)| {
+            let field = crate::value::join(&self.play.populations[*kind].0, path);
+            Untested::new(
+                format!("writes to `{field}`"),
+                "it is large and seldom changes, so only its effects were compared",
+            )
+        }));
+        untested
+    }
+}

@@ -1,0 +1,239 @@
+//! One call into game code: who ran, and what it read and changed.
+
+use std::panic::Location;
+
+use super::time::Flicks;
+use crate::value::{EntityId, Name, Value, covers};
+
+/// What a task does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flow {
+    /// Runs again in the next frame, or at its next interval, and keeps its place.
+    Cont,
+    /// Ends.
+    Done,
+    /// Sleeps for its delay, counted from now. That drifts by part of a frame each time; `every` does not.
+    Again,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Hook {
+    Update,
+    FixedUpdate,
+    Draw,
+    Destroy,
+    #[default]
+    Run,
+}
+
+impl Hook {
+    pub const ALL: [Self; 5] = [Self::Update, Self::FixedUpdate, Self::Draw, Self::Destroy, Self::Run];
+
+    pub fn name(self) -> &'static str {
+        ["update", "fixed_update", "draw", "destroy", "run"][self as usize]
+    }
+
+    pub fn bit(self) -> u8 {
+        1 << self as u8
+    }
+}
+
+/// An entity or a task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Party {
+    pub id: EntityId,
+    pub name: Name,
+    /// Empty for a built-in task.
+    pub kind: Name,
+    pub is_task: bool,
+}
+
+impl Party {
+    /// The name that it shares with others that run the same code: an entity's kind, or a task's name.
+    pub fn group(&self) -> &Name {
+        if self.is_task { &self.name } else { &self.kind }
+    }
+
+    /// Its name in backquotes. One that the loop made up, as `waves#1#3`, comes after its kind.
+    pub fn label(&self) -> String {
+        self.label_field("")
+    }
+
+    pub fn label_field(&self, path: &str) -> String {
+        let field = crate::value::join(&self.name, path);
+        if self.name.contains('#') && !self.kind.is_empty() {
+            format!("{} `{field}`", self.kind)
+        } else {
+            format!("`{field}`")
+        }
+    }
+}
+
+/// Where in the game's code something happened. Its engine gives the file and line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Line {
+    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
+    Script {
+        kind: u32,
+        line: u32,
+    },
+    Rust(&'static Location<'static>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// A top-level field, as a script reads it; or a button, as a field of the `input` task.
+    Field(EntityId, Name),
+    /// Any of an entity's fields, as Rust code may read them.
+    Whole(EntityId),
+    /// Whether an entity is alive.
+    Alive(EntityId),
+    /// Which entities of a kind are alive.
+    Members(Name),
+    /// The number of the frame.
+    FrameNumber,
+}
+
+impl Source {
+    /// Whether this read may have seen the field at `path` of `owner`.
+    pub fn covers(&self, owner: EntityId, path: &str) -> bool {
+        match self {
+            Self::Field(id, field) => *id == owner && (covers(field, path) || covers(path, field)),
+            Self::Whole(id) => *id == owner,
+            Self::Alive(_) | Self::Members(_) | Self::FrameNumber => false,
+        }
+    }
+}
+
+/// A read of a value from before the call. Reading back what the call has assigned itself is not one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Read {
+    pub source: Source,
+    /// It saw the double buffer, and so the value from when the pass began.
+    pub buffered: bool,
+    pub line: Option<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    pub owner: Party,
+    pub path: Name,
+    pub from: Value,
+    pub to: Value,
+    /// Of the last assignment.
+    pub line: Option<Line>,
+    /// Where several lines assigned a number: what each added to it.
+    pub shares: Vec<(Line, f64)>,
+}
+
+impl Write {
+    /// As in `player.pos.x`.
+    pub fn field(&self) -> Name {
+        crate::value::join(&self.owner.name, &self.path)
+    }
+
+    pub fn label(&self) -> String {
+        self.owner.label_field(&self.path)
+    }
+
+    /// What it added, if the field is a number.
+    pub fn amount(&self) -> Option<f64> {
+        Some(self.to.number()? - self.from.number()?)
+    }
+
+    /// What each line added. A change that is no number counts as 1.
+    pub fn amounts(&self) -> impl Iterator<Item = (Option<Line>, f64)> {
+        let whole = self.shares.is_empty().then(|| (self.line, self.amount().unwrap_or(1.0)));
+        self.shares.iter().map(|(line, amount)| (Some(*line), *amount)).chain(whole)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Life {
+    /// With the state that it was given.
+    Spawned(Party, Value),
+    Killed(Party),
+    /// Something else was told to change: a task added or removed, a tier set, and the like.
+    Controlled(Name),
+}
+
+/// A call's part in the frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Game,
+    /// It takes the input, which counts as writing it.
+    Input,
+    /// It draws, which counts as reading.
+    Render,
+}
+
+/// Where a call asked the loop for something. Rust code shows no other lines for a write to its own state.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Lines {
+    pub dt: Option<Line>,
+    pub rand: Option<Line>,
+    /// Of its first spawn or kill.
+    pub life: Option<Line>,
+}
+
+/// What stays the same of a call when its frame is replayed another way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CallId {
+    pub actor: EntityId,
+    pub hook: Hook,
+    pub step: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// How many of the frame's calls were watched before it.
+    pub index: usize,
+    /// For `destroy`, which runs after all tasks, a task of that name stands in.
+    pub task: Party,
+    /// `None` in a task's own call.
+    pub entity: Option<Party>,
+    pub hook: Hook,
+    pub role: Role,
+    pub dt: Flicks,
+    /// The fixed step of the frame that it ran in, from 1.
+    pub step: Option<u32>,
+    pub sort: i32,
+    pub priority: i32,
+    /// The list that it ran in, where its task has several. The first runs in every frame.
+    pub list: Option<u8>,
+    pub flow: Flow,
+    pub reads: Vec<Read>,
+    pub writes: Vec<Write>,
+    pub lives: Vec<Life>,
+    /// How many random numbers it drew.
+    pub draws: u32,
+    /// How many sounds and other effects it sent.
+    pub effects: u32,
+    pub lines: Lines,
+}
+
+impl Call {
+    /// Whose code ran.
+    pub fn actor(&self) -> &Party {
+        self.entity.as_ref().unwrap_or(&self.task)
+    }
+
+    pub fn id(&self) -> CallId {
+        CallId { actor: self.actor().id, hook: self.hook, step: self.step }
+    }
+
+    /// Whether both are entities' calls in one pass over one list.
+    pub fn shares_a_list(&self, other: &Self) -> bool {
+        let pass = |call: &Self| (call.task.id, call.step, call.list);
+        self.entity.is_some() && other.entity.is_some() && pass(self) == pass(other)
+    }
+
+    pub fn write_to(&self, owner: EntityId, path: &str) -> Option<&Write> {
+        self.writes.iter().find(|write| write.owner.id == owner && write.path == path)
+    }
+
+    pub fn may_read(&self, field: &Write) -> bool {
+        self.reads.iter().any(|read| read.source.covers(field.owner.id, &field.path))
+    }
+}

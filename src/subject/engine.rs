@@ -1,0 +1,188 @@
+//! The two traits that an engine implements.
+
+use std::collections::BTreeSet;
+
+use super::call::{Call, Hook, Line, Party};
+use super::experiment::{Change, Focus, Look, Patch};
+use super::shape::Shape;
+use super::time::Flicks;
+use crate::error::{Error, Place, Result};
+use crate::value::{EntityId, Name, Value};
+
+/// A game and a stretch of its play.
+///
+/// *Work* is an estimate in nanoseconds, made from counts and never from a clock, so that a report is the same on any
+/// machine.
+pub trait Subject: Sync {
+    fn play(&self) -> &Play;
+
+    /// The game as it stood after `frame`: from a keyframe, a fork or a fresh start.
+    fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>>;
+
+    fn place(&self, line: Line) -> Option<Place>;
+
+    /// The nearest place to a kind's code that is known without running it.
+    fn home(&self, kind: &str, hook: Hook) -> Option<Place>;
+
+    /// As in "`follow` (sort 8)". With `placed`, it also says where in the frame an entity's call runs.
+    fn title(&self, call: &Call, placed: bool) -> String;
+
+    /// `None` if the order of the two calls is declared.
+    fn tie(&self, first: &Call, second: &Call, calls: &[Call]) -> Option<Tie>;
+
+    /// The ways in which [`Self::reorder`] could put `writer` before `reader`, best first.
+    fn ways_to_reorder(&self, reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8>;
+
+    /// One more round of moves. `None` if that way cannot make them.
+    fn reorder(&self, request: &Reordering) -> Option<Patch>;
+
+    /// The setting that may cure an ailment of the game as it stood after `frame`.
+    fn remedy(&self, frame: u64, ailment: Ailment) -> Option<Patch>;
+
+    /// The parts of the game that could not be seen, or that are not among the kinds and tasks that `ran`.
+    fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested>;
+}
+
+/// One replay. It gets the input of the play at the times at which that came.
+pub trait Run {
+    /// Runs a frame of this length; or the next that was played, if all before it were too.
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame;
+
+    /// The real time since the stretch began, less what the dt clamp has cut.
+    fn clock(&self) -> Flicks;
+
+    fn state(&self, id: EntityId) -> Option<Value>;
+
+    /// Of the living entities and tasks that are in focus.
+    fn states(&self) -> Vec<(Party, Value)>;
+
+    /// All that it has cost so far, with reaching its start.
+    fn work(&self) -> u64;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Play {
+    /// The frame that the stretch starts from.
+    pub first: u64,
+    /// The game time then.
+    pub began: Flicks,
+    /// [`Run::clock`] after `first` and each later frame.
+    pub clocks: Vec<Flicks>,
+    /// The usual length of a frame.
+    pub period: Flicks,
+    pub fixed_step: Flicks,
+    /// The dt clamp.
+    pub longest_frame: Option<Flicks>,
+    /// The most of each kind that were alive at once.
+    pub populations: Vec<(Name, usize)>,
+    /// What ended it early.
+    pub failure: Option<Error>,
+}
+
+impl Play {
+    pub fn frames(&self) -> usize {
+        self.clocks.len() - 1
+    }
+
+    pub fn last(&self) -> u64 {
+        self.first + self.frames() as u64
+    }
+
+    pub fn length(&self) -> Flicks {
+        self.clocks[self.frames()]
+    }
+
+    pub fn clock_at(&self, frame: u64) -> Flicks {
+        self.clocks[(frame.saturating_sub(self.first) as usize).min(self.frames())]
+    }
+
+    /// The first frame to end at or after `clock`.
+    pub fn frame_at(&self, clock: Flicks) -> u64 {
+        self.first + self.clocks.partition_point(|end| *end < clock).min(self.frames()) as u64
+    }
+}
+
+/// What a frame did, as far as it was asked.
+#[derive(Default)]
+pub struct Frame {
+    pub calls: Vec<Call>,
+    /// A few of those out of focus that touched another.
+    pub strangers: Vec<Party>,
+    pub drawing: Vec<(EntityId, Shape)>,
+    pub draw_fault: Option<Error>,
+    /// After one, the run is of no more use.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub error: Error,
+    /// Whose code was running.
+    pub party: Option<Party>,
+    pub hook: Hook,
+}
+
+/// Two calls that nothing but chance puts in their order.
+#[derive(Clone, Copy, Debug)]
+pub struct Tie {
+    /// For [`Change::Before`].
+    pub first: EntityId,
+    pub second: EntityId,
+    /// They are entities in one list, and not tasks.
+    pub by_list: bool,
+}
+
+/// A request for moves. Each pair is a reader's and a writer's index in `calls`.
+pub struct Reordering<'a> {
+    pub frame: u64,
+    /// The frame's calls with the moves made so far.
+    pub calls: &'a [Call],
+    pub so_far: &'a Patch,
+    pub way: u8,
+    /// The writer must come first.
+    pub late: Vec<(usize, usize)>,
+    /// The writer comes first, and must go on doing so.
+    pub fresh: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Ailment<'a> {
+    /// Entities of this kind see each other half updated.
+    HalfUpdated(&'a str),
+    /// The second of two tied calls should run first.
+    Tied(&'a Call, &'a Call, &'a [Call]),
+    /// A call that does not run in every frame may be given the wrong dt, or drift.
+    SlowCaller(&'a Call),
+    /// A call runs once a frame and feeds a fixed step.
+    Feeder(&'a Call),
+    LongFrame,
+}
+
+/// Something that was played but could not be judged.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Untested {
+    what: String,
+    why: String,
+}
+
+impl Untested {
+    pub(crate) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { what: what.into(), why: why.into() }
+    }
+
+    /// The part of the game or of the play.
+    pub fn what(&self) -> &str {
+        &self.what
+    }
+
+    /// What kept it from being judged.
+    pub fn why(&self) -> &str {
+        &self.why
+    }
+}
+
+impl std::fmt::Display for Untested {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Not tested: {}: {}.", self.what, self.why)
+    }
+}

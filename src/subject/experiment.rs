@@ -1,0 +1,55 @@
+//! What can be done differently in a replay, and how much of it is watched.
+
+use super::call::CallId;
+use super::time::Flicks;
+use crate::value::{EntityId, Name, Value};
+
+/// Made before the frame that it is given with, unless it says otherwise.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// From now on the first runs just before the second. Both come from one [`Tie`](super::Tie).
+    Before(EntityId, EntityId),
+    /// Replaces parts of a state. Parts that it no longer has are passed over.
+    Set { owner: EntityId, fields: Vec<(Name, Value)> },
+    /// Replaces a part just before a call, and fails the frame if it cannot.
+    SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
+    /// Other random numbers from now on.
+    Reseed(u64),
+    /// From now on each button and axis acts up to `most` earlier or later, and presses last up to that much longer.
+    ShiftInput { salt: u64, most: Flicks },
+    /// Each state in focus is written out and read back, as a save would do it.
+    Reload,
+    /// The whole game goes through the text of a save.
+    SaveAndLoad,
+}
+
+/// The entities and tasks that a run watches. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Focus {
+    /// Kinds of which only about one in so many is watched. The number is a power of two.
+    pub one_in: Vec<(Name, u64)>,
+    /// Watched in any case.
+    pub also: Vec<EntityId>,
+    /// Kinds whose unwatched members affect nothing, and need not run.
+    pub bystanders: Vec<Name>,
+}
+
+/// What a frame is asked to record, of those in focus.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Look {
+    Nothing,
+    /// The calls of one entity or task.
+    At(EntityId),
+    Calls,
+    CallsAndDrawing,
+}
+
+/// A change to the game's settings or order, in its engine's own terms.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Patch {
+    pub edits: Vec<Value>,
+    /// As in "move `follow` to sort 11". `None` if it cannot be written down, because what it moves is spawned.
+    pub sentence: Option<String>,
+    /// How much it touches, for choosing the smallest.
+    pub size: usize,
+}
