@@ -44,7 +44,17 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     let mut nans = not_finite::Watch::default();
     let survey = Survey::of(&context, |frame, calls| nans.frame(&context, frame, calls));
     let before = context.replays();
-    all.extend(order::check(&context, &survey)?);
+    let mut ordered = order::check(&context, &survey)?;
+    // Once a state holds NaN, nothing that is done with it seems to matter.
+    let is_after_nan = |finding: &mut Finding| {
+        let owner = |finding: &Finding| Some(finding.field()?.split('.').next()?.to_owned());
+        nans.found.iter().any(|nan| nan.frame <= finding.frame && owner(nan) == owner(finding))
+    };
+    let withheld = ordered.findings.extract_if(.., is_after_nan).filter_map(|finding| finding.field);
+    ordered.untested.extend(
+        withheld.map(|field| Untested::new(format!("the order of writes to `{field}`"), "its owner holds NaN")),
+    );
+    all.extend(ordered);
     let orders = context.replays() - before;
     all.extend(pace::check(&context, &survey, &nans.found)?);
     let paces = context.replays() - before - orders;
@@ -52,6 +62,9 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     all.extend(survey.gaps(&context));
     for finding in &mut all.findings {
         find_calls(&context, finding);
+    }
+    if std::env::var("DBG").is_ok() {
+        eprintln!("WORK {}", replay::DBG.load(std::sync::atomic::Ordering::Relaxed) as f64 / 1e9);
     }
     let mut report = Report::new(context.play, all, allows, [orders, paces]);
     report.failure = report.failure.or(survey.draw_fault);

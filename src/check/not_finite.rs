@@ -1,6 +1,6 @@
 //! `not-finite`: the first call that stores NaN. What then reads it only passes it on.
 
-use super::replay::{Context, Field};
+use super::replay::{Context, Field, Trial};
 use super::report::{Finding, FindingKind, allow};
 use super::survey::Taint;
 use crate::subject::{Call, Life, Party, Source, Write};
@@ -36,21 +36,41 @@ impl Watch {
 
     pub fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
         for call in calls {
-            let mut is_origin = None;
-            for (owner, path, write) in new_nans(call) {
-                if *is_origin.get_or_insert_with(|| !self.taint.reaches(call)) {
-                    let finding =
-                        describe(context, frame, call, &Field { owner: owner.clone(), path: path.clone() }, write);
-                    let blamed = (call.actor().group().clone(), allow::covers_finding(context.allows, &finding));
-                    if !self.blamed.contains(&blamed) {
-                        self.blamed.push(blamed);
-                        self.found.push(finding);
-                    }
+            let nans: Vec<_> = new_nans(call).collect();
+            if !nans.is_empty() && !self.taint.reaches(call) {
+                let blamed = (
+                    call.actor().group().clone(),
+                    allow::covers_parties(
+                        context.allows,
+                        FindingKind::NotFinite,
+                        [call.actor(), nans[0].0, &call.task].into_iter(),
+                    ),
+                );
+                if !self.blamed.contains(&blamed) {
+                    let (owner, path, write) = &nans[origin(context, frame, call, &nans).unwrap_or(0)];
+                    self.found.push(describe(
+                        context,
+                        frame,
+                        call,
+                        &Field { owner: (*owner).clone(), path: path.clone() },
+                        *write,
+                    ));
+                    self.blamed.push(blamed);
                 }
-                self.taint.add(owner.id, &path);
             }
+            nans.iter().for_each(|(owner, path, _)| self.taint.add(owner.id, path));
         }
     }
+}
+
+/// Of several fields that turn NaN in one call, the one that spreads it furthest when an earlier call is given it.
+fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Party, Name, Option<&Write>)]) -> Option<usize> {
+    const TRIED: usize = 12;
+    let lab = context.lab(0.001);
+    let traced = (nans.len() > 1).then(|| lab.trace(frame - 1))??;
+    let trial = Trial::new(&lab, &traced, traced.counterpart(call)?);
+    let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to)?.call).count());
+    (0..nans.len().min(TRIED)).rev().max_by_key(|nth| nans[*nth].2.and_then(spread))
 }
 
 pub fn stores_nan(call: &Call) -> bool {

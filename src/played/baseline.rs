@@ -27,6 +27,8 @@ pub struct Baseline<'a> {
     /// As the play left it.
     pub catalog: Arc<Catalog>,
     pub cues: Vec<Cue<'a>>,
+    /// Whether any of them is more than input.
+    pub edits_states: bool,
     pub bulk: Bulk,
     /// For each kind, a frame and a member that was alive then.
     pub examples: Vec<Option<(u64, EntityId)>>,
@@ -51,6 +53,7 @@ impl<'a> Baseline<'a> {
             play: Play { first, began: world.time(), clocks: vec![0], ..Play::default() },
             catalog: world.catalog().clone(),
             cues: Vec::new(),
+            edits_states: false,
             bulk: Bulk::default(),
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
@@ -86,6 +89,8 @@ impl<'a> Baseline<'a> {
             }
             progress.advance(0.05 / frames as f64);
         }
+        baseline.edits_states =
+            baseline.cues.iter().any(|cue| !matches!(cue.edit, Edit::Input(_) | Edit::QueueInput(_)));
         baseline.catalog = world.catalog().clone();
         baseline.describe_pace(case.start.clock());
         baseline.bulk = Bulk::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));

@@ -4,28 +4,30 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::baseline::Baseline;
 use crate::error::Result;
 use crate::files::Spelling;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Builtin, Flicks, InputEvent, Party, Probe, Sieve, World, guarded};
-use crate::subject::{Change, Failure, Frame, Look, Run};
-use crate::value::{EntityId, Name, Value, hash_text, mix};
+use crate::subject::{Change, Failure, Frame, Look, Run, either_way};
+use crate::value::{EntityId, Name, Value, hash_text};
 
 /// Rough nanoseconds, from profiles of the example games.
 mod cost {
-    pub const FRAME: u64 = 700;
-    pub const ENTITY: u64 = 3;
+    pub const FRAME: u64 = 2000;
+    pub const ENTITY: u64 = 4;
     pub const SCRIPT_CALL: u64 = 1500;
-    pub const SCRIPT_ACCESS: u64 = 600;
-    pub const RUST_ACCESS: u64 = 10;
-    pub const RECORD: u64 = 400;
+    pub const SCRIPT_ACCESS: u64 = 700;
+    pub const RUST_ACCESS: u64 = 20;
+    pub const RECORD: u64 = 600;
     pub const SHAPE: u64 = 20;
-    /// For each byte of a `Value`, to make or to read it.
-    pub const VALUE_BYTE: u64 = 1;
+    /// For each byte of a `Value`, to make or to read it and to compare it.
+    pub const VALUE_BYTE: u64 = 2;
     /// Rust code cannot be counted, so it is taken to work through its state, at so many bytes a nanosecond.
-    pub const RUST_BYTES: u64 = 8;
-    pub const CLONE_BYTES: u64 = 6;
+    pub const RUST_BYTES: u64 = 3;
+    pub const CLONE_BYTES: u64 = 4;
 }
 
 /// Moves each control's events by an amount of its own, and never brings two of them closer than they could be told.
@@ -38,10 +40,10 @@ struct Shifter {
 
 impl Shifter {
     fn shift(&mut self, at: Flicks, action: &Action, now: Flicks) -> Flicks {
-        let lot = |key: u64| (mix(self.salt, key) % (self.most as u64 + 1)) as Flicks;
-        let longer = if let Action::Release(_) = action { lot(at as u64) } else { 0 };
+        let amount = |key: u64| (either_way(self.salt, key) * self.most as f64) as Flicks;
+        let longer = if let Action::Release(_) = action { amount(at as u64).max(0) } else { 0 };
         let earliest = self.last.get(action.name()).map_or(now, |(was, is)| is + (at - was).min(self.most));
-        let shifted = (at + 2 * lot(hash_text(action.name())) - self.most + longer).max(earliest);
+        let shifted = (at + amount(hash_text(action.name())) + longer).max(earliest);
         self.last.insert(action.name().clone(), (at, shifted));
         shifted
     }
@@ -57,6 +59,8 @@ pub struct Replay<'a> {
     /// Cues that are nearly due, by their clock.
     upcoming: VecDeque<(Flicks, &'a Edit)>,
     shifter: Option<Shifter>,
+    /// For [`Probe::known`], from a frame that recorded every call to the next.
+    known: FxHashMap<EntityId, Value>,
     /// What a frame costs apart from what the probe counts.
     frame_work: u64,
     work: Cell<u64>,
@@ -74,7 +78,18 @@ impl<'a> Replay<'a> {
         let (frame, frame_work) = (world.frame(), cost::FRAME + costs.sum::<u64>());
         let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * frame_work);
         let (clock, upcoming) = (baseline.play.clock_at(frame), VecDeque::new());
-        Self { baseline, world, sieve, clock, cursor: None, upcoming, shifter: None, frame_work, work }
+        Self {
+            baseline,
+            world,
+            sieve,
+            clock,
+            cursor: None,
+            upcoming,
+            shifter: None,
+            known: FxHashMap::default(),
+            frame_work,
+            work,
+        }
     }
 
     fn spend(&self, work: u64) {
@@ -191,6 +206,9 @@ impl Run for Replay<'_> {
     fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
         let caller = if let Look::At(id) = look { Some(id) } else { None };
         let mut probe = Probe::sifting(&self.sieve, look != Look::Nothing, caller);
+        let is_traced = matches!(look, Look::Calls | Look::CallsAndDrawing) && !self.baseline.edits_states;
+        probe.known =
+            Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();
         let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
         let failure = made.and_then(|()| self.run_frame(dt, look, &mut probe)).err().map(|error| {
             let (party, hook) = self.world.culprit();
@@ -198,14 +216,15 @@ impl Run for Replay<'_> {
         });
         let watch = self.world.watch_mut();
         let (drawing, draw_fault) = (std::mem::take(&mut watch.drawing.shapes), watch.draw_fault.take());
-        let Probe { calls, strangers, tally, .. } = probe;
+        let Probe { calls, strangers, tally, known, .. } = probe;
+        self.known = if is_traced { known } else { FxHashMap::default() };
         let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
         self.spend(
             self.frame_work
                 + cost::SCRIPT_CALL * tally.script_calls
                 + cost::SCRIPT_ACCESS * tally.script_accesses
                 + cost::RUST_ACCESS * tally.rust_accesses
-                + 2 * cost::VALUE_BYTE * tally.bytes_compared
+                + cost::VALUE_BYTE * tally.bytes_compared
                 + cost::RECORD * records as u64
                 + cost::SHAPE * drawing.len() as u64,
         );

@@ -106,8 +106,8 @@ impl Play {
 #[derive(Default)]
 pub struct Frame {
     pub calls: Vec<Call>,
-    /// A few of those out of focus that touched another.
-    pub strangers: Vec<Party>,
+    /// A few of those out of focus that touched another, and whether to change it.
+    pub strangers: Vec<(Party, bool)>,
     pub drawing: Vec<(EntityId, Shape)>,
     pub draw_fault: Option<Error>,
     /// After one, the run is of no more use.

@@ -53,3 +53,9 @@ pub struct Patch {
     /// How much it touches, for choosing the smallest.
     pub size: usize,
 }
+
+/// The size of a disturbance: from a third to all of its most, one way or the other.
+pub fn either_way(salt: u64, key: u64) -> f64 {
+    let lot = crate::value::mix(crate::value::mix(1, salt), key);
+    (1.0 + 2.0 * (lot >> 11) as f64 / (1_u64 << 53) as f64) / if lot.is_multiple_of(2) { 3.0 } else { -3.0 }
+}

@@ -25,7 +25,7 @@ pub use parse::{Span, SyntaxError, expect_end, parse, parse_next, skip_trivia};
 pub use path::{covers, join};
 pub use print::is_identifier;
 pub use scalar::parse_typed_number;
-pub use ser::{to_value, to_value_without};
+pub use ser::{to_value, to_value_of_fields, to_value_without};
 
 /// A short string that is cheap to clone.
 pub type Name = SmolStr;

@@ -13,18 +13,30 @@ type Made<T = Value> = Result<T, Mismatch>;
 pub const AXES: [&str; 4] = ["x", "y", "z", "w"];
 
 pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Made {
-    to_value_without(value, &[])
+    value.serialize(Maker { depth: 0, skips: None })
 }
 
 /// The same with `Blank` for the struct fields of these names, at any depth. The empty name is all of it.
 pub fn to_value_without<T: Serialize + ?Sized>(value: &T, skipped: &[Name]) -> Made {
-    if skipped.iter().any(Name::is_empty) { Ok(Value::Blank) } else { value.serialize(Maker { depth: 0, skipped }) }
+    match skipped {
+        [] => to_value(value),
+        _ if skipped.iter().any(Name::is_empty) => Ok(Value::Blank),
+        _ => value.serialize(Maker { depth: 0, skips: Some(&|_, name| skipped.iter().any(|own| own == name)) }),
+    }
 }
+
+/// The same with `Blank` for all but these of a struct's own fields.
+pub fn to_value_of_fields<T: Serialize + ?Sized>(value: &T, fields: &[&str]) -> Made {
+    value.serialize(Maker { depth: 0, skips: Some(&|depth, name| depth == 1 && !fields.contains(&name)) })
+}
+
+/// Given a struct field's depth and name.
+type Skips<'a> = &'a dyn Fn(usize, &str) -> bool;
 
 #[derive(Clone, Copy)]
 struct Maker<'a> {
     depth: usize,
-    skipped: &'a [Name],
+    skips: Option<Skips<'a>>,
 }
 
 impl<'a> Maker<'a> {
@@ -277,7 +289,7 @@ macro_rules! structs {
             type Error = Mismatch;
 
             fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Made<()> {
-                let skips = self.maker.skipped.iter().any(|skipped| skipped == name);
+                let skips = self.maker.skips.is_some_and(|skips| skips(self.maker.depth, name));
                 self.parts.push((Name::new_static(name), if skips { Value::Blank } else { value.serialize(self.maker)? }));
                 Ok(())
             }

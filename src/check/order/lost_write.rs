@@ -87,7 +87,19 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<
         before.overwrites(change) && !is_habit(first.frame, changer) && is_habit(second.frame, overwriter)
     };
     // A call that adds to a speed and then moves by it has used its own change.
-    let is_lost = is_meant && !before.uses(change) && !after.uses(change) && !is_read_between(lab, example, change)?;
+    // A teleport that also tells the controller where it now is comes through that way.
+    let is_passed_on = || {
+        let others = changer.writes.iter().filter(|other| *other != change && overwriter.may_read(other));
+        let result = |other: &Write| {
+            Some(after.with(other, &other.from)?.call.write_to(*owner, path).map(|write| write.to.clone()))
+        };
+        others.filter_map(result).any(|to| to.as_ref() != Some(&overwrite.to))
+    };
+    let is_lost = is_meant
+        && !is_passed_on()
+        && !before.uses(change)
+        && !after.uses(change)
+        && !is_read_between(lab, example, change)?;
     let kept = is_lost.then(|| before.with(change, &overwrite.to))??.value;
     (kept != overwrite.to).then_some(())?;
 

@@ -26,6 +26,8 @@ struct Train {
     field: Option<Field>,
     /// Clocks and amounts of those that stand apart from the one before.
     beats: Vec<(Flicks, f64)>,
+    /// How many came too soon after the one before.
+    crowded: usize,
     /// Where a steady count leaps back from or to about 0, as a timer does; and the call and line that make it.
     resets: Vec<Flicks>,
     resetter: Option<(Call, Option<Line>)>,
@@ -39,6 +41,8 @@ impl Train {
             self.beats.push((clock, amount));
         } else if let Some(beat) = self.beats.last_mut().filter(|beat| beat.0 == clock) {
             beat.1 += amount;
+        } else {
+            self.crowded += 1;
         }
         let Some((write, (from, to))) =
             write.and_then(|write| Some((write, write.from.number().zip(write.to.number())?)))
@@ -81,6 +85,7 @@ fn trains(lab: &Lab, outing: &Outing, wanted: Option<&Trains>) -> (Trains, bool)
                         call: call.clone(),
                         field: write.map(Field::of),
                         beats: Vec::new(),
+                        crowded: 0,
                         resets: Vec::new(),
                         resetter: None,
                         last: (-SECOND, 0.0),
@@ -94,7 +99,7 @@ fn trains(lab: &Lab, outing: &Outing, wanted: Option<&Trains>) -> (Trains, bool)
 }
 
 fn is_rhythmic(train: &Train) -> bool {
-    train.beats.len() >= 4
+    train.beats.len() >= 4 + 4 * train.crowded
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -105,11 +110,12 @@ fn median(mut values: Vec<f64>) -> f64 {
 /// When the slow train starts to fall behind, with its interval and the fast one's.
 fn drift(fast: &Train, slow: &Train, frame: Flicks) -> Option<(Flicks, f64, f64)> {
     // A change that grows with the interval makes up for it, and a count that steps twice in a frame has caught up.
-    let unit = median(fast.beats.iter().map(|beat| beat.1).collect());
-    let is_one =
-        |amount: f64| (amount / unit - 1.0).abs() < NOTICEABLE / 2.0 || (amount * unit < 0.0 && amount.fract() == 0.0);
+    let unit = median(fast.beats.iter().map(|beat| beat.1.abs()).collect());
+    let is_one = |amount: f64| (amount.abs() / unit - 1.0).abs() < NOTICEABLE / 2.0;
+    // An index that wraps round has stepped once too.
+    let steps_once = |last: f64, amount: f64| is_one(amount) || (is_one(last) && amount * last < 0.0);
     let intervals: Vec<(Flicks, Flicks)> =
-        slow.beats.array_windows().map(|[a, b]| (a.0, if is_one(b.1) { b.0 - a.0 } else { 0 })).collect();
+        slow.beats.array_windows().map(|[a, b]| (a.0, if steps_once(a.1, b.1) { b.0 - a.0 } else { 0 })).collect();
     let even = intervals.chunk_by(|a, b| a.1 == b.1).filter(|even| even[0].1 > 0).max_by_key(|even| even.len())?;
     let (start, interval) = even[0];
     let span = start - interval..=start + (even.len() as Flicks + 1) * interval;

@@ -33,17 +33,18 @@ struct Tally {
     most: usize,
     /// How many of them came in the second half.
     late: usize,
-    /// How many came of a call that drew a random number, as its last call had.
+    /// How many came of a call that drew a random number, as its last call had without spawning or killing.
     rolled: usize,
     /// A hash of when they came.
     timing: u64,
 }
 
-fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, changes: &[Change]) -> BTreeMap<Event, Tally> {
+fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, salt: u64) -> BTreeMap<Event, Tally> {
     let (mut tallies, mut counts) = (BTreeMap::<Event, Tally>::new(), FxHashMap::<(EntityId, Name), usize>::default());
     let (Some(mut run), mut rolling) = (lab.run(start, None), FxHashSet::default()) else { return tallies };
+    let reseed = [Change::Reseed(mix(salt, start))];
     for nth in 0..FRAMES {
-        let Some(frame) = run.step(Some(dt), if nth == 0 { changes } else { &[] }, Look::Calls) else { break };
+        let Some(frame) = run.step(Some(dt), if nth == 0 { &reseed } else { &[] }, Look::Calls) else { break };
         let calls = || frame.calls.iter().filter(|call| call.step.is_none());
         let is_event = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
         let mut is_busy = nth < SETTLING;
@@ -89,7 +90,7 @@ fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, changes: &[Change
         if !is_busy && tallies.is_empty() {
             break;
         }
-        rolling = calls().filter(|call| call.draws > 0).map(|call| call.actor().id).collect();
+        rolling = calls().filter(|call| call.draws > 0 && call.lives.is_empty()).map(|call| call.actor().id).collect();
     }
     tallies
 }
@@ -101,7 +102,7 @@ fn counts_frames(call: &Call) -> bool {
 /// `drivers` are the faults that short stretches found. One that is really a chance is replaced.
 pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known: &mut Known) -> Result<()> {
     let mut events = BTreeMap::<Event, Vec<Tally>>::new();
-    for tallies in context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], &[]))? {
+    for tallies in context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], 0))? {
         tallies.into_iter().for_each(|(event, tally)| events.entry(event).or_default().push(tally));
     }
     let (lab, mut faults) = (context.lab(0.02), Vec::<(&Event, Fault)>::new());
@@ -184,19 +185,24 @@ fn is_kept(lab: &Lab, start: u64, write: &Write) -> bool {
 }
 
 fn prove(lab: &Lab, survey: &Survey, event: &Event, tallies: &[Tally], cause: Cause) -> Option<Fault> {
-    let mut best: Vec<&Tally> = tallies.iter().collect();
-    best.sort_by_key(|tally| std::cmp::Reverse(tally.count));
-    best.truncate(FEWEST_EVENTS);
-    let again =
-        |tally: &Tally, dt: Flicks, changes: &[Change]| stretch(lab, survey, tally.start, dt, changes).remove(event);
-    let comes_again = |tally: &&Tally| again(tally, INSTANTS[1], &[]).is_some_and(|own| own.count * 2 >= tally.count);
-    let is_random =
-        |tally: &&Tally| again(tally, INSTANTS[0], &[Change::Reseed(1)]).is_none_or(|own| own.timing != tally.timing);
-    let Tally { start, call, write, count, rolled, .. } = best[0];
-    let holds = best.iter().all(comes_again)
-        && (cause != Cause::ChancePerFrame || *rolled == 0 || best.iter().any(is_random))
-        && write.as_ref().is_none_or(|write| is_kept(lab, *start, write));
-    holds.then_some(())?;
+    const REPEATS: usize = 24;
+    // An event that goes by time also falls in a still frame now and then, but hardly ever in these shorter ones.
+    let repeats = tallies
+        .iter()
+        .cycle()
+        .zip(1..)
+        .take(REPEATS)
+        .filter_map(|(tally, salt)| stretch(lab, survey, tally.start, INSTANTS[1], salt).remove(event));
+    let mut count = 0;
+    repeats.map(|tally| tally.count).find(|more| {
+        count += more;
+        count >= FEWEST_EVENTS
+    })?;
+    let Tally { start, call, write, count, rolled, .. } = tallies.iter().max_by_key(|tally| tally.count)?;
+    let timing = |salt: u64| stretch(lab, survey, *start, INSTANTS[1], salt).get(event).map(|own| own.timing);
+    let is_random = || (1..4).any(|salt| timing(salt) != timing(0));
+    (cause != Cause::ChancePerFrame || *rolled == 0 || is_random()).then_some(())?;
+    write.as_ref().is_none_or(|write| is_kept(lab, *start, write)).then_some(())?;
 
     let onset = tallies.iter().map(|tally| tally.start).min()?;
     let mut fault =

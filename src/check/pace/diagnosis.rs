@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::fault::{Fault, Known};
-use super::ladder::SHARE;
+
 use super::outing::{Gait, Outing};
-use super::proof::{self, Proof, Symptom};
+use super::proof::{Proof, Symptom, tail};
 use super::reel::Reel;
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Lab};
@@ -26,14 +26,25 @@ pub fn settle(
     /// Of one field of one kind, so many entities or items are followed.
     const FOLLOWED: usize = 3;
     let [steady, other] = [Reel::of(lab, &proof.outings[0], |_| true)?, Reel::of(lab, &proof.outings[1], |_| true)?];
-    let leeway = |field: &Field| proof::leeway(survey, field, symptom.coarse(), SHARE);
+    let leeway = |field: &Field| symptom.leeway(lab, survey, field);
     let is_related = |field: &Field| {
         survey.graph.are_linked(field.owner.group(), symptom.field.owner.group())
             && !lab.unstable.contains(&field.key())
     };
     let mut by_key = BTreeMap::<_, Vec<Field>>::from([(symptom.field.key(), vec![symptom.field.clone()])]);
-    for (field, _) in steady.strays(other.states(proof.clock), |field| is_related(field).then(|| leeway(field))) {
-        by_key.entry(field.key()).or_default().push(field);
+    // What only measures frames strays for as long as the pace lasts, so the search begins after that.
+    let paced = if let Gait::Long(_, long) = symptom.other {
+        lab.play.clock_at(symptom.start) + long + tail(lab.play)
+    } else {
+        proof.clock
+    };
+    for states in
+        other.0.iter().filter(|(clock, _)| (paced.min(proof.clock)..=proof.clock).contains(clock)).rev().step_by(3)
+    {
+        for (field, _) in steady.strays(states, |field| is_related(field).then(|| leeway(field))) {
+            let fields = by_key.entry(field.key()).or_default();
+            fields.extend((!fields.contains(&field)).then_some(field));
+        }
     }
     let onset = |field: &Field| {
         steady.track(field).first_stray(&other.track(field), leeway(field)).map_or(proof.clock, |point| point.0)
@@ -53,7 +64,7 @@ pub fn settle(
     let calls = [traced(lab, &proof.outings[0], proof.clock)?, traced(lab, &proof.outings[1], proof.clock)?];
     let (call, line) = writer(&calls, root)?;
     let frame = lab.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
-    let cause = cause(symptom, &calls, &steady.track(root), &other.track(root));
+    let cause = cause(symptom, answers_input(&calls[0], root), &steady.track(root), &other.track(root));
     let mut fault = Fault { line, ..Fault::new(cause, call, Some(root), frame, symptom.other) };
     let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
     if let Some((feeder, write, is_taken)) = call.step.and_then(|_| feeder(&calls, call)) {
@@ -154,10 +165,15 @@ fn feeder<'a>(runs: &'a [Vec<Call>; 2], step: &Call) -> Option<(&'a Call, &'a Wr
     candidates.min_by_key(|(_, write, is_taken)| (!is_taken, write.to.number().is_some()))
 }
 
-fn cause(symptom: &Symptom, runs: &[Vec<Call>; 2], steady: &Track, other: &Track) -> Cause {
-    let presses = |calls: &Vec<Call>| {
-        calls.iter().filter(|call| call.role == Role::Input).map(|call| call.writes.len()).sum::<usize>()
-    };
+/// Whether the field changes only in frames in which input does, as a count of presses does.
+fn answers_input(calls: &[Call], field: &Field) -> bool {
+    let frames = calls.chunk_by(|a, b| a.index < b.index);
+    let writes = |frame: &&[Call]| frame.iter().any(|call| call.write_to(field.owner.id, &field.path).is_some());
+    let mut writing = frames.filter(writes).peekable();
+    writing.peek().is_some() && writing.all(|frame| frame.iter().any(|call| call.role == Role::Input))
+}
+
+fn cause(symptom: &Symptom, answers_input: bool, steady: &Track, other: &Track) -> Cause {
     let numbers =
         |track: &Track| track.0.iter().filter_map(|(_, level)| level.and_then(Level::number)).collect::<Vec<f64>>();
     let range = |numbers: &[f64]| {
@@ -169,7 +185,7 @@ fn cause(symptom: &Symptom, runs: &[Vec<Call>; 2], steady: &Track, other: &Track
     match (symptom.steady, symptom.other) {
         (Gait::Offset(_), _) => Cause::SkippedTest,
         (_, Gait::Long(..) | Gait::Jitter(_)) => Cause::LongFrame,
-        _ if is_coarser && presses(&runs[1]) + 1 < presses(&runs[0]) => Cause::LostInput,
+        _ if is_coarser && answers_input => Cause::LostInput,
         _ if is_coarser && swings >= 4 && range(&wild) > 1.5 * range(&calm) => Cause::UnstableStep,
         _ if is_coarser => Cause::SkippedTest,
         _ => Cause::Other,

@@ -24,7 +24,7 @@ pub fn check(context: &Context, troubled: &[(Gait, Outing)], nans: &[Finding], k
             }
         }
     }
-    found.iter().filter(|finding| finding.kind == FindingKind::NotFinite).for_each(|finding| known.add_nan(finding));
+    found.iter().for_each(|finding| known.add_failure(finding));
     known.verdicts.findings.extend(found);
 }
 

@@ -7,7 +7,7 @@ use crate::check::replay::{Context, Field, Key, Lab};
 use crate::check::report::{Cause, Curve, Finding, FindingKind, Verdicts, allow};
 use crate::check::survey::Survey;
 use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, seconds};
-use crate::value::Name;
+use crate::value::{Name, covers};
 
 pub struct Fault {
     pub cause: Cause,
@@ -62,7 +62,7 @@ pub struct Known {
     pub readouts: Readouts,
     /// Fields that are known to go by the rate, each with whether the scene allows that.
     keys: Vec<(Key, bool)>,
-    /// The groups whose faults cannot be held: those that spawn by the frame, or make NaN.
+    /// The groups whose faults cannot be held: those that spawn by the frame, fail, or make NaN.
     spreading: Vec<Name>,
 }
 
@@ -70,11 +70,11 @@ impl Known {
     pub fn new(readouts: Readouts, nans: &[Finding]) -> Self {
         let mut known =
             Self { keys: readouts.keys.iter().map(|key| (key.clone(), false)).collect(), readouts, ..Self::default() };
-        nans.iter().for_each(|finding| known.add_nan(finding));
+        nans.iter().for_each(|finding| known.add_failure(finding));
         known
     }
 
-    pub fn add_nan(&mut self, finding: &Finding) {
+    pub fn add_failure(&mut self, finding: &Finding) {
         self.spreading.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
     }
 
@@ -96,7 +96,8 @@ impl Known {
         let (key, parties) = (field.key(), || [&field.owner].into_iter());
         let is_the_allowed_one = || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field));
         self.keys.iter().any(|(own, allowed)| {
-            *own == key
+            own.0 == key.0
+                && covers(&own.1, &key.1)
                 && (!allowed
                     || is_the_allowed_one()
                     || allow::covers_parties(context.allows, FindingKind::RateDependent, parties()))
@@ -109,7 +110,7 @@ impl Known {
         owners.chain(&self.spreading).any(|from| survey.graph.reaches(from, group))
     }
 
-    /// Whether the field ends otherwise in one of the outings once the known faults are held still. If one that cannot
+    /// Whether the field goes otherwise in one of the outings once the known faults are held still. If one that cannot
     /// be held may reach it, the verdict on it is withheld.
     pub fn explains(&mut self, lab: &Lab, survey: &Survey, field: &Field, outings: [&Outing; 2]) -> bool {
         if let Some(from) = self.spreading.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
@@ -121,10 +122,13 @@ impl Known {
             return true;
         }
         let held: Vec<Key> = self.keys.iter().map(|(key, _)| key.clone()).filter(|key| *key != field.key()).collect();
-        let end = |outing: &Outing| outing.track(lab, field, outing.length()).and_then(|track| track.0.last()?.1);
-        let depends = |outing: &Outing| match (end(outing), end(&Outing { held: &held, ..outing.clone() })) {
+        let differs = |(free, held): (&(Flicks, Option<Level>), &(Flicks, Option<Level>))| match (free.1, held.1) {
             (Some(Level::Number(free, rounding)), Some(Level::Number(held, _))) => (free - held).abs() > rounding,
             (free, held) => free != held,
+        };
+        let depends = |outing: &Outing| {
+            let tracks = outing.track(lab, field, 0).zip(Outing { held: &held, ..outing.clone() }.track(lab, field, 0));
+            tracks.is_none_or(|(free, held)| free.0.iter().zip(&held.0).any(differs))
         };
         !held.is_empty() && self.may_reach(survey, field.owner.group()) && outings.into_iter().any(depends)
     }

@@ -12,7 +12,7 @@ use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::proof::{Doubt, Symptom};
 use super::track::Level;
 use crate::check::replay::{Context, Field, Lab, Trial, thing};
-use crate::check::report::{Cause, Verdict};
+use crate::check::report::Cause;
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Flicks, Line, Look, Role, SECOND, Source};
@@ -54,9 +54,11 @@ fn sign(sums: [f64; 4], rounding: f64) -> Sign {
     let (exact, size) = (sums[0] - error, sums.iter().fold(0.0, |most, sum| sum.abs().max(most)));
     let misses = [2, 3].map(|nth| sums[nth] - exact - error / PARTS[nth] as f64);
     let miss = if misses[0].abs() > misses[1].abs() { misses[0] } else { misses[1] };
+    // Still frames have judged what grows with the number of steps.
+    let is_per_frame = sums[0] != 0.0 && (sums[3] / sums[0] - 6.0).abs() < 0.1;
     if error.abs() > 4.0 * rounding && miss.abs() <= 0.1 * error.abs() && exact.abs() <= 0.3 * error.abs() {
         Sign::ErrorAlone
-    } else if miss.abs() > NOTICEABLE * size + rounding {
+    } else if miss.abs() > NOTICEABLE * size + rounding && !is_per_frame {
         Sign::Misfit(miss * sums.iter().sum::<f64>() < 0.0)
     } else {
         Sign::Fits
@@ -103,17 +105,16 @@ struct Record {
 
 impl Record {
     /// Any field has the odd sample, at a bounce or at the top of a jump. A fault accounts for much of what it does.
-    fn suspects(self) -> Option<(Cause, Vec<Sample>)> {
+    fn suspects(self) -> Option<Vec<Sample>> {
         const FEWEST_MISFITS: usize = 5;
         let (twice, misfits): (Vec<Sample>, Vec<Sample>) =
             self.odd.into_iter().partition(|sample| sample.sign == Sign::ErrorAlone);
         let short = misfits.iter().filter(|sample| sample.sign == Sign::Misfit(true)).count();
         let one_way = short.max(misfits.len() - short);
         if twice.iter().map(|sample| sample.size).sum::<f64>() > 0.15 * self.size {
-            return Some((Cause::DtTwice, twice));
+            return Some(twice);
         }
-        (one_way >= FEWEST_MISFITS && one_way * 4 >= misfits.len() * 3 && one_way * 3 >= self.count)
-            .then_some((Cause::Rounding, misfits))
+        (one_way >= FEWEST_MISFITS && one_way * 4 >= misfits.len() * 3 && one_way * 3 >= self.count).then_some(misfits)
     }
 }
 
@@ -125,10 +126,9 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
         (record.count, record.size) = (record.count + 1, record.size + sample.size);
         record.odd.extend((sample.sign != Sign::Fits).then_some(sample));
     }
-    let mut things = BTreeMap::<(Name, Name, bool), (Cause, Vec<Sample>)>::new();
+    let mut things = BTreeMap::<(bool, Name, Name, bool), Vec<Sample>>::new();
     for (_, record) in records.into_iter().collect::<BTreeMap<_, _>>() {
-        let Some((cause, samples)) = record.suspects().filter(|(_, samples)| !known.has(context, &samples[0].field))
-        else {
+        let Some(samples) = record.suspects().filter(|samples| !known.has(context, &samples[0].field)) else {
             continue;
         };
         let Field { owner, path } = &samples[0].field;
@@ -137,24 +137,18 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
             crate::FindingKind::RateDependent,
             [owner].into_iter(),
         );
-        things.entry((owner.group().clone(), thing(path), allowed)).or_insert((cause, Vec::new())).1.extend(samples);
+        let is_rounded = samples[0].sign != Sign::ErrorAlone;
+        things.entry((is_rounded, owner.group().clone(), thing(path), allowed)).or_default().extend(samples);
     }
-    let suspects: Vec<_> = things
-        .into_values()
-        .map(|(cause, samples)| (cause, spread(samples, EXAMPLES, |sample| sample.frame)))
-        .collect();
-    let verdicts = context.each(&suspects, 0.08, |lab, (cause, samples)| {
-        Verdict::of(
-            || samples[0].field.label(),
-            samples,
-            || lab.is_spent(),
-            |sample| prove(lab, survey, *cause, sample, samples[0].frame),
-        )
-    })?;
+    let suspects: Vec<_> =
+        things.into_values().map(|samples| spread(samples, EXAMPLES, |sample| sample.frame)).collect();
+    let what = |samples: &Vec<Sample>| samples[0].field.label();
+    let verdicts =
+        context.judge(&suspects, 0.1, what, |lab, samples, sample| prove(lab, survey, sample, samples[0].frame))?;
     // What builds on its own value and runs early is the likelier cause, and may explain the rest.
     let mut proved: Vec<Proved> = verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
     proved.sort_by_key(|proved| {
-        (!proved.builds, proved.fault.cause != Cause::Rounding, proved.fault.onset, proved.fault.call.index)
+        (!proved.builds, proved.fault.cause == Cause::Rounding, proved.fault.onset, proved.fault.call.index)
     });
     let lab = context.lab(0.01);
     for Proved { fault, outings, .. } in proved {
@@ -174,10 +168,11 @@ struct Proved {
     builds: bool,
 }
 
-fn prove(lab: &Lab, survey: &Survey, cause: Cause, Sample { field, frame, .. }: &Sample, onset: u64) -> Option<Proved> {
+fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample, onset: u64) -> Option<Proved> {
+    let cause = if *sign == Sign::ErrorAlone { Cause::DtTwice } else { Cause::Rounding };
     let (rates, share, doubt): (&[[f64; 2]], _, _) = match cause {
         Cause::DtTwice => (&[[144.0, SLOWEST]], 0.3, Doubt::Timing),
-        _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0], [60.0, SLOWEST]], NOTICEABLE, Doubt::Ties),
+        _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0]], NOTICEABLE, Doubt::Ties),
     };
     let symptoms = rates.iter().flat_map(|rates| {
         let [steady, other] = rates.map(|fps| Gait::at(lab.play, fps));
@@ -194,7 +189,7 @@ fn prove(lab: &Lab, survey: &Survey, cause: Cause, Sample { field, frame, .. }: 
         symptoms.into_iter().filter(|symptom| symptom.shows(lab, survey, None)).take(2).find_map(|symptom| {
             Some((symptom, symptom.prove(lab, survey, doubt).filter(|proof| !proof.may_be_a_tie)?))
         })?;
-    let (call, line, after_input) = writer(lab, *frame, field)?;
+    let (call, line, is_once) = writer(lab, *frame, field)?;
     let mut fault = Fault { line, ..Fault::new(cause, &call, Some(field), onset, symptom.other) };
     let defect =
         if cause == Cause::DtTwice { "is halved with each halving of dt" } else { "does not settle as dt is halved" };
@@ -203,17 +198,16 @@ fn prove(lab: &Lab, survey: &Survey, cause: Cause, Sample { field, frame, .. }: 
         let own = traced.counterpart(&call).and_then(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
         own.is_some_and(|(own, write)| Trial::new(lab, &traced, own).follows(write))
     });
-    if cause == Cause::DtTwice
-        && fault.try_remedy(lab, Ailment::SlowCaller(&call), |patch| symptom.shows(lab, survey, Some(patch)))
-    {
+    if cause == Cause::DtTwice && call.list > Some(0) && is_once {
+        fault.try_remedy(lab, Ailment::SlowCaller(&call), |patch| symptom.shows(lab, survey, Some(patch)));
         fault.cause = Cause::TierDt;
-    } else if cause == Cause::DtTwice && after_input {
+    } else if cause == Cause::DtTwice && is_once {
         fault.cause = Cause::DtOnADistance;
     }
     Some(Proved { fault, outings: proof.outings, builds })
 }
 
-/// The call and the line whose share changes most with the step, and whether it acts just once, as input changes.
+/// The call and the line whose share changes most with the step, and whether it acts just once in all those steps.
 fn writer(lab: &Lab, frame: u64, field: &Field) -> Option<(Call, Option<Line>, bool)> {
     let mut shares = BTreeMap::<(EntityId, Option<Line>), (Call, [f64; 4], usize)>::new();
     let mut input_changed = false;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::diagnosis;
 use super::fault::{Known, spread};
-use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::outing::{FASTEST, Gait, Outing, SLOWEST, lot};
 use super::proof::{self, Doubt, Symptom};
 use super::reel::Reel;
 use crate::check::replay::{Context, Field, Key, Lab, compare};
@@ -18,9 +18,12 @@ use crate::value::Value;
 
 const LENGTH: Flicks = SECOND / 2;
 /// A smaller share of a field's change goes unnoticed in that time.
-pub const SHARE: f64 = 0.15;
+const SHARE: f64 = 0.15;
 /// The long frame of a game without a dt clamp.
 const STALL: Flicks = SECOND / 2;
+
+/// A game that allows longer frames is given one of this length too, since a stall hides lesser faults.
+const USUAL_CLAMP: Flicks = SECOND / 20;
 
 pub struct Suspect {
     field: Field,
@@ -66,9 +69,13 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
     let whole = lengths[lengths.len() - 1] + proof::tail(play) + 4 * coarsest;
     let reel = Reel::of(lab, &Outing::from(start).then(played, whole), is_near);
     for (gait, length) in gaits.iter().flat_map(|gait| lengths.iter().map(move |length| (*gait, *length))) {
-        let outing = Outing::from(start).then(gait, length).then(played, proof::tail(play));
+        // Windows start on one grid, so each gives a steady rate another phase.
+        let lead =
+            matches!(gait, Gait::Steady(_)).then(|| (gait.usual() as f64 * (0.25 + 0.75 * lot(start, 0))) as Flicks);
+        let outing = Outing { dts: Vec::from_iter(lead), ..Outing::from(start) };
+        let outing = outing.then(gait, length - lead.unwrap_or(0)).then(played, proof::tail(play));
         let (paced, end) = (began + outing.length() - proof::tail(play), began + outing.length());
-        let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= end);
+        let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= end - play.period);
         let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
             states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
         };
@@ -78,9 +85,11 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
         let Some((reel, other)) = reel.as_ref().zip(other) else { continue };
         let leeway = |field: &Field| {
             let counts = !known.has(lab, field) && !lab.unstable.contains(&field.key());
-            counts.then(|| proof::leeway(survey, field, gait.longest().max(play.period), SHARE))
+            counts.then(|| proof::leeway(survey, field, [began, paced], gait.longest().max(play.period), SHARE))
         };
-        let mut strays = reel.strays(other.states(end), leeway);
+        let last = if let Gait::Long(..) = gait { 2 } else { 1 };
+        let mut strays: Vec<_> =
+            other.0.iter().rev().take(last).flat_map(|states| reel.strays(states, leeway)).collect();
         strays.sort_by(|a, b| a.0.key().cmp(&b.0.key()).then(b.1.abs().total_cmp(&a.1.abs())));
         let suspects = strays.into_iter().map(|(field, _)| {
             let is_new = compare::state_of(&reel.0[0].1, field.owner.id).is_none();
@@ -112,9 +121,18 @@ pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
     let mut scans = context.most(&starts, 0.2, |lab, start| window(lab, survey, known, *start, &rungs, &[LENGTH]))?;
     let (windows, long) = (scans.len(), play.longest_frame.unwrap_or(STALL).min(STALL));
     let moments = if long > play.period * 5 / 4 { &survey.moments[..] } else { &[] };
-    let (gait, lengths) = ([Gait::Long(play.period, long)], [long, long + LENGTH * 4 / 5]);
-    scans.extend(context.most(moments, 0.12, |lab, frame| window(lab, survey, known, frame - 1, &gait, &lengths))?);
-    let (stalls, mut all) = (scans.len() - windows, Scan::default());
+    let mut longs = vec![long.min(USUAL_CLAMP), long];
+    longs.retain(|long| *long > play.period * 5 / 4);
+    longs.dedup();
+    let stall = |lab: &Lab, frame: &u64| {
+        let each = |long: &Flicks| {
+            window(lab, survey, known, frame - 1, &[Gait::Long(play.period, *long)], &[*long, long + LENGTH * 4 / 5])
+        };
+        longs.iter().map(each).collect::<Vec<Scan>>()
+    };
+    let stalled = context.most(moments, 0.12, stall)?;
+    let (stalls, mut all) = (stalled.len(), Scan::default());
+    scans.extend(stalled.into_iter().flatten());
     for scan in scans {
         all.suspects.extend(scan.suspects);
         all.troubled.extend(scan.troubled);
@@ -162,7 +180,9 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
 
     let (lab, played) = (context.lab(0.3), Gait::played(context.play));
     let (mut shown_at, mut is_settled) = (vec![Vec::<Flicks>::new(); classes.len()], vec![false; classes.len()]);
-    for (turn, class, &Suspect { ref field, start, gait, length, .. }) in turns {
+    let mut is_tried = vec![false; classes.len()];
+    for (_, class, &Suspect { ref field, start, gait, length, .. }) in turns.into_iter().take_while(|_| !lab.is_spent())
+    {
         let clock = context.play.clock_at(start);
         if is_settled[class]
             || known.has(context, field)
@@ -170,11 +190,9 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         {
             continue;
         }
-        if lab.is_spent() {
-            let what = format!("{} at other paces", field.label());
-            known.verdicts.untested.extend(
-                (turn == 0).then(|| Untested::new(what, "it differs there, and finding out why would take too long")),
-            );
+        let symptom = Symptom { field, start, steady: played, other: gait, length, share: SHARE };
+        if known.explains(&lab, survey, field, symptom.outings(context.play).each_ref()) {
+            is_tried[class] = true;
             continue;
         }
         // The played pace may be the faulty one.
@@ -183,13 +201,10 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
             Gait::Offset(_) => &[[gait, played]],
             Gait::Jitter(_) | Gait::Long(..) => &[[played, gait]],
         };
-        let mut symptoms =
-            roles.iter().map(|&[steady, other]| Symptom { field, start, steady, other, length, share: SHARE });
-        let Some((symptom, proof)) =
-            symptoms.find_map(|symptom| Some((symptom, symptom.prove(&lab, survey, Doubt::Ties)?)))
-        else {
-            continue;
-        };
+        let mut symptoms = roles.iter().map(|&[steady, other]| Symptom { steady, other, ..symptom });
+        let proved = symptoms.find_map(|symptom| Some((symptom, symptom.prove(&lab, survey, Doubt::Ties)?)));
+        is_tried[class] |= !lab.is_overdrawn();
+        let Some((symptom, proof)) = proved else { continue };
         shown_at[class].push(clock);
         if known.explains(&lab, survey, field, proof.outings.each_ref()) {
             is_settled[class] = shown_at[class].len() >= 2;
@@ -198,4 +213,13 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
             diagnosis::settle(&lab, survey, &symptom, proof, classes[class].0, known);
         }
     }
+    let left = classes
+        .iter()
+        .zip(is_tried)
+        .filter(|((_, suspects), is_tried)| !is_tried && !known.has(context, &suspects[0].field));
+    let why = "it differs there, and finding out why would take too long";
+    let untested: Vec<Untested> = left
+        .map(|((_, suspects), _)| Untested::new(format!("{} at other paces", suspects[0].field.label()), why))
+        .collect();
+    known.verdicts.untested.extend(untested);
 }

@@ -12,6 +12,7 @@ mod fault;
 mod halving;
 mod ladder;
 mod outing;
+mod overshoot;
 mod proof;
 mod readouts;
 mod reel;
@@ -29,6 +30,7 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     let mut known = Known::new(readouts::find(context), nans);
     let drivers = still::check(context, survey, &mut known)?;
     chance::check(context, survey, drivers, &mut known)?;
+    overshoot::check(context, survey, &mut known)?;
     halving::check(context, survey, &mut known)?;
     let mut troubled = cadence::check(context, survey, &mut known)?;
     let scan = ladder::scan(context, survey, &known)?;

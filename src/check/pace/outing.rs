@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::track::{Level, Track};
-use crate::check::replay::{ALIVE, Field, Key, Lab, Runner};
+use crate::check::replay::{ALIVE, Field, Key, Lab, Runner, pattern};
 use crate::check::survey::Speeds;
-use crate::subject::{Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, period, seconds};
-use crate::value::{EntityId, Name, Value, mix};
+use crate::subject::{Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, either_way, period, seconds};
+use crate::value::{EntityId, Name, Value, covers, mix};
 use crate::words;
 
 /// The ends of the range of rates at which a game must play alike.
@@ -76,7 +78,7 @@ pub fn lot(salt: u64, key: u64) -> f64 {
     (mix(mix(0, salt), key) >> 11) as f64 / (1_u64 << 53) as f64
 }
 
-/// Now and then, moves each moving number by up to half of what it covers in `frame`.
+/// Moves each number once, as it starts to move, by up to what it covers in `frame`.
 #[derive(Clone, Copy)]
 pub struct Jostling<'a> {
     pub salt: u64,
@@ -122,33 +124,30 @@ impl Outing<'_> {
 
     /// Shows `visit` the start, and then each frame. `None` if one fails.
     pub fn play(&self, lab: &Lab, look: Look, mut visit: impl FnMut(&Runner, Frame)) -> Option<()> {
-        const JOSTLES: f64 = 3.0;
         let (mut run, mut changes) = (lab.run(self.start, self.patch)?, self.changes.clone());
         visit(&run, Frame::default());
-        for (nth, dt) in (0..).zip(&self.dts) {
-            let jostling = self.jostling.filter(|own| lot(own.salt, nth) * (self.dts.len() as f64) < JOSTLES);
-            let needs_calls = look == Look::Nothing && (jostling.is_some() || !self.held.is_empty());
-            let frame = run.step(Some(*dt), &changes, if needs_calls { Look::Calls } else { look })?;
-            changes = if jostling.is_some() || !self.held.is_empty() {
-                self.meddle(&frame, jostling, nth)
-            } else {
-                Vec::new()
-            };
+        let (mut jostled, meddles) = (FxHashSet::default(), self.jostling.is_some() || !self.held.is_empty());
+        for dt in &self.dts {
+            let frame =
+                run.step(Some(*dt), &changes, if meddles && look == Look::Nothing { Look::Calls } else { look })?;
+            changes = if meddles { self.meddle(&frame, &mut jostled) } else { Vec::new() };
             visit(&run, frame);
         }
         Some(())
     }
 
     /// What to change after a frame, to hold and to jostle.
-    fn meddle(&self, frame: &Frame, jostling: Option<Jostling>, nth: u64) -> Vec<Change> {
+    fn meddle(&self, frame: &Frame, jostled: &mut FxHashSet<u64>) -> Vec<Change> {
         let mut fields: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
         for (call, write) in frame.calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
-            let jostled = |Jostling { salt, frame, speeds }| {
+            let jostle = |Jostling { salt, frame, speeds }| {
                 let is_float = matches!(write.to, Value::Float(_) | Value::F32(_));
-                let speed =
-                    speeds.of(&Field::of(write)).min(write.amount().filter(|_| is_float)?.abs() / seconds(call.dt));
-                let share = lot(salt ^ nth << 32, write.owner.id.key ^ crate::value::hash_text(&write.path)) - 0.5;
-                Some(write.to.with_number(write.to.number()? + share * speed * seconds(frame)))
+                let speed = write.amount().filter(|_| is_float)?.abs() / seconds(call.dt);
+                // A leap, as at a bounce, is no motion.
+                (speed <= 1.5 * speeds.of(&Field::of(write))).then_some(())?;
+                let key = write.owner.id.key ^ crate::value::hash_text(&write.path);
+                let moved = write.to.number()? + either_way(salt, key) * speed * seconds(frame);
+                jostled.insert(key).then(|| write.to.with_number(moved))
             };
             if self.holds(write) {
                 fields
@@ -156,7 +155,7 @@ impl Outing<'_> {
                     .or_default()
                     .entry(write.path.clone())
                     .or_insert_with(|| write.from.clone());
-            } else if let Some(value) = jostling.and_then(jostled) {
+            } else if let Some(value) = self.jostling.and_then(jostle) {
                 fields.entry(write.owner.id).or_default().insert(write.path.clone(), value);
             }
         }
@@ -164,7 +163,7 @@ impl Outing<'_> {
     }
 
     fn holds(&self, write: &Write) -> bool {
-        self.held.iter().any(|key| key.0 == *write.owner.group()) && self.held.contains(&write.key())
+        self.held.iter().any(|key| key.0 == *write.owner.group() && covers(&key.1, &pattern(&write.path)))
     }
 
     /// One field at the start, and after each frame that ends later than `since` after it.

@@ -1,15 +1,18 @@
 //! Proves that a difference at another pace comes of the pace: it shows again at other phases, and runs at the steady
 //! pace agree with each other however they are disturbed.
 
-use super::outing::{Gait, Jostling, Outing, lot};
-use super::track::{Leeway, Track};
+use super::outing::{FASTEST, Gait, Jostling, Outing, lot};
+use super::track::{Leeway, Level, Track};
 use crate::check::replay::{Field, Lab};
 use crate::check::survey::Survey;
-use crate::subject::{Change, Flicks, Patch, Play, seconds};
+use crate::subject::{Change, Flicks, Patch, Play, SECOND, seconds};
 use crate::words;
 
+/// So many short frames at the start of a run shift the rest.
+const PHASE_FRAMES: usize = 2;
 const TRIALS: u64 = 12;
-const CONTROLS: u64 = 24;
+const CONTROLS: u64 = 16;
+const JOSTLES: u64 = 36;
 
 /// A field that differs after a stretch at another pace.
 #[derive(Clone, Copy)]
@@ -33,6 +36,12 @@ pub enum Doubt {
     Ties,
 }
 
+struct Straying {
+    gap: f64,
+    /// Where the run is judged, and where else it strays.
+    points: [(Flicks, Option<Level>); 2],
+}
+
 pub struct Proof {
     /// The steady run, and one that strays from it.
     pub outings: [Outing<'static>; 2],
@@ -45,17 +54,34 @@ pub struct Proof {
 
 /// Both runs end at the played pace, so that what only measures a frame, such as this frame's step, is back to normal.
 pub fn tail(play: &Play) -> Flicks {
-    3 * play.period
+    4 * play.period
 }
 
-/// A frame or two of the coarser pace, in time and in the field's fastest motion.
-pub fn leeway(survey: &Survey, field: &Field, coarse: Flicks, share: f64) -> Leeway {
-    Leeway { time: 2 * coarse, amount: 2.0 * seconds(coarse) * survey.speeds.of(field), share }
+/// A frame or two of the coarser pace, in time and in the field's fastest motion. Each press within `clocks` can be
+/// held for a frame more or less, and adds one.
+pub fn leeway(survey: &Survey, field: &Field, clocks: [Flicks; 2], coarse: Flicks, share: f64) -> Leeway {
+    let frames = 2.0 + (survey.inputs_within(clocks) / 2) as f64;
+    Leeway { time: 2 * coarse, amount: frames * seconds(coarse) * survey.speeds.of(field), share }
 }
 
 impl Symptom<'_> {
     pub fn coarse(&self) -> Flicks {
         self.steady.longest().max(self.other.longest())
+    }
+
+    pub fn leeway(&self, lab: &Lab, survey: &Survey, field: &Field) -> Leeway {
+        let start = lab.play.clock_at(self.start);
+        leeway(survey, field, [start, start + self.length], self.coarse(), self.share)
+    }
+
+    /// How long a difference must last. An event that a chain of others makes several frames late is over sooner.
+    fn lasting(&self) -> Flicks {
+        (2 * self.coarse()).max(SECOND / 5)
+    }
+
+    /// The run at each pace, undisturbed.
+    pub fn outings(&self, play: &Play) -> [Outing<'static>; 2] {
+        [self.steady, self.other].map(|gait| self.outing(play, gait, None).0)
     }
 
     /// The run, and the time after its start at which it is judged. A salt shifts the phase of its frames.
@@ -67,11 +93,13 @@ impl Symptom<'_> {
                 .start
                 .saturating_sub(if matches!(self.other, Gait::Long(..)) { 1 + salt % 2 } else { 0 })
                 .max(play.first);
-            outing.dts = [0, 1].map(|nth| (gait.usual() as f64 * (0.5 + 0.5 * lot(salt, nth))) as Flicks).to_vec();
+            outing.dts = (0..PHASE_FRAMES as u64)
+                .map(|nth| (gait.usual() as f64 * (0.5 + 0.5 * lot(salt, nth))) as Flicks)
+                .collect();
         }
         let outing = outing.then(gait, self.length).then(Gait::played(play), tail(play));
         let judged = outing.length();
-        (outing.then(Gait::played(play), 2 * self.coarse()), judged)
+        (outing.then(Gait::played(play), self.lasting()), judged)
     }
 
     fn reference(&self, lab: &Lab, patch: Option<&Patch>) -> Option<(Outing<'static>, Track)> {
@@ -79,93 +107,135 @@ impl Symptom<'_> {
         let track = Outing { patch, ..outing.clone() }.track(
             lab,
             self.field,
-            self.length - 8 * self.coarse() - 2 * lab.play.period,
+            self.length - self.lasting() - 6 * self.coarse() - 2 * lab.play.period,
         )?;
         Some((outing, track))
     }
 
-    /// The run's gap if it strays and that lasts: an event that is only several frames late does not.
+    /// `None` unless the run strays when it is judged, and also a while before or after that.
     fn judge(
         &self,
         lab: &Lab,
         reference: &Track,
-        outing: &Outing,
-        judged: Flicks,
+        (outing, judged): (&Outing, Flicks),
         leeway: Leeway,
-    ) -> Option<(f64, Track)> {
-        let track = outing.track(lab, self.field, judged - leeway.time - self.coarse())?;
-        let strays = |after: Flicks| reference.stray(track.point(lab.play.clock_at(outing.start) + after), leeway);
-        let lasts = || strays(judged + leeway.time).is_some() || strays(judged - leeway.time).is_some();
-        strays(judged).filter(|_| lasts()).map(|gap| (gap.abs(), track))
+    ) -> Option<Straying> {
+        let track = outing.track(lab, self.field, judged - self.lasting() - 2 * self.coarse())?;
+        // What is stuck turns in every frame, and is right in every other one.
+        let stray = |after: Flicks| {
+            let points =
+                [after, after - lab.play.period].map(|after| track.point(lab.play.clock_at(outing.start) + after));
+            points.into_iter().find_map(|point| Some((point, reference.stray(point, leeway)?.abs())))
+        };
+        let ((point, gap), (also, _)) = stray(judged)
+            .and_then(|now| Some(now).zip(stray(judged + self.lasting()).or_else(|| stray(judged - self.lasting()))))?;
+        Some(Straying { gap, points: [point, also] })
+    }
+
+    /// Whether a disturbed run at the steady pace strays at one of `clocks`.
+    fn tips(&self, lab: &Lab, reference: &Track, mut outing: Outing, clocks: &[Flicks], leeway: Leeway) -> bool {
+        let (began, first, last) = (lab.play.clock_at(outing.start), clocks.iter().min(), clocks.iter().max());
+        let short = last.map_or(0, |last| last - began - outing.length());
+        outing = outing.then(Gait::played(lab.play), short);
+        let track = outing.track(lab, self.field, first.map_or(0, |first| first - began - self.coarse()));
+        track.is_some_and(|track| clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
+    }
+
+    /// How fast the field moves in very short frames. One that wraps round, as a carried remainder does, can seem to
+    /// stand still at the played rate.
+    fn finest_speed(&self, lab: &Lab) -> f64 {
+        let finest = Gait::at(lab.play, FASTEST);
+        let track = Outing::from(self.start)
+            .then(finest, self.length + tail(lab.play))
+            .track(lab, self.field, self.length * 3 / 4)
+            .unwrap_or_default();
+        let steps = track.0.array_windows().skip(1).filter_map(|[a, b, c]| {
+            let [a, b, c] = [a.1?.number()?, b.1?.number()?, c.1?.number()?];
+            ((b - a) * (c - b) > 0.0).then(|| (b - a).abs().min((c - b).abs()))
+        });
+        steps.fold(0.0, f64::max) / seconds(finest.usual())
     }
 
     /// Whether it shows at all, at any of a few phases.
     pub fn shows(&self, lab: &Lab, survey: &Survey, patch: Option<&Patch>) -> bool {
         let Some((_, reference)) = self.reference(lab, patch) else { return true };
-        let leeway = leeway(survey, self.field, self.coarse(), self.share);
+        let leeway = self.leeway(lab, survey, self.field);
         [None, Some(0), Some(1)].into_iter().take(if patch.is_some() { 3 } else { 1 }).any(|salt| {
             let (outing, judged) = self.outing(lab.play, self.other, salt);
-            self.judge(lab, &reference, &Outing { patch, ..outing }, judged, leeway).is_some()
+            self.judge(lab, &reference, (&Outing { patch, ..outing }, judged), leeway).is_some()
         })
     }
 
     pub fn prove(&self, lab: &Lab, survey: &Survey, doubt: Doubt) -> Option<Proof> {
         let (steady, reference) = self.reference(lab, None)?;
-        let leeway = leeway(survey, self.field, self.coarse(), self.share);
-        let tips = |salt: u64, leeway: Leeway, jostles: bool| {
-            let (mut outing, judged) = self.outing(lab.play, self.steady, Some(salt));
-            if doubt == Doubt::Ties {
-                outing.changes = vec![Change::Reseed(salt), Change::ShiftInput { salt, most: self.coarse() }];
-            }
-            let jostling = jostles.then_some(Jostling { salt, frame: self.coarse(), speeds: &survey.speeds });
-            self.judge(lab, &reference, &Outing { jostling, ..outing }, judged, leeway).is_some()
+        let leeway = self.leeway(lab, survey, self.field);
+        let control = |salt: u64| {
+            let changes = Vec::from_iter((doubt == Doubt::Ties).then_some(Change::Reseed(salt)));
+            Outing { changes, ..self.outing(lab.play, self.steady, Some(salt)).0 }
         };
         // Most suspects fail the first control, and the cheapest order of work follows from that.
-        (0..2).all(|salt| !tips(salt, leeway, false)).then_some(())?;
+        let judged = [lab.play.clock_at(self.start) + self.length + tail(lab.play)];
+        (0..2).all(|salt| !self.tips(lab, &reference, control(salt), &judged, leeway)).then_some(())?;
         // What needs frames to end exactly where they did has no other phases to show at.
         let salts = if let Gait::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
         let mut strays = Vec::new();
         for (nth, salt) in salts.iter().enumerate() {
-            (nth < salts.len() / 2 + 1 || !strays.is_empty()).then_some(())?;
+            (!lab.is_overdrawn() && (nth <= salts.len() / 2 || !strays.is_empty())).then_some(())?;
             let (mut outing, judged) = self.outing(lab.play, self.other, *salt);
             outing.changes.extend(salt.filter(|_| doubt == Doubt::Ties).map(Change::Reseed));
-            strays.extend(
-                self.judge(lab, &reference, &outing, judged, leeway).map(|(gap, track)| (gap, outing, judged, track)),
-            );
+            strays.extend(self.judge(lab, &reference, (&outing, judged), leeway).map(|straying| (straying, outing)));
         }
         let often = strays.len() as f64 / salts.len() as f64;
         (often >= 0.25).then_some(())?;
-        strays.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (gap, other, judged, track) = strays.swap_remove(strays.len() / 2);
+        strays.sort_by(|a, b| a.0.gap.total_cmp(&b.0.gap));
+        let (Straying { gap, points }, other) = strays.swap_remove(strays.len() / 2);
 
         // A control need only go a third as far. What shows seldom could be a rare random event, and needs more of them.
         let lower = Leeway { amount: (gap / 3.0).max(leeway.amount / 2.0), share: 0.0, ..leeway };
-        let controls = match doubt {
-            Doubt::Timing => CONTROLS / 6,
-            Doubt::Ties if often < 0.5 => 3 * CONTROLS,
-            Doubt::Ties => CONTROLS,
+        let tips = |outing: Outing| {
+            lab.is_overdrawn() || self.tips(lab, &reference, outing, &points.map(|point| point.0), lower)
         };
-        (0..controls).all(|salt| !tips(salt, lower, false)).then_some(())?;
-        let most = (often * CONTROLS as f64 / 2.0) as usize;
-        let jostled = if doubt == Doubt::Ties {
-            (0..CONTROLS).filter(|salt| tips(*salt, lower, true)).take(most + 1).count()
-        } else {
-            0
+        let (controls, jostles) = match doubt {
+            Doubt::Timing => (CONTROLS / 4, 0),
+            Doubt::Ties => (if often < 0.5 { 4 * CONTROLS } else { CONTROLS }, JOSTLES),
         };
+        (0..controls).all(|salt| !tips(control(salt))).then_some(())?;
+        (doubt == Doubt::Timing || gap > seconds(self.coarse()) * self.finest_speed(lab)).then_some(())?;
+        // It starts sooner, so that what comes in the first frames can be moved either way too.
+        let early = lab.play.frame_at(lab.play.clock_at(self.start) - 4 * self.coarse());
+        let jostle = |salt: u64| {
+            let mut outing = control(salt);
+            let lead = Outing::from(early)
+                .then(Gait::played(lab.play), lab.play.clock_at(outing.start) - lab.play.clock_at(early));
+            outing.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
+            outing.changes.push(Change::ShiftInput { salt, most: self.coarse() * 3 / 2 });
+            Outing {
+                start: early.min(outing.start),
+                jostling: Some(Jostling { salt, frame: self.coarse(), speeds: &survey.speeds }),
+                ..outing
+            }
+        };
+        let most = (often * JOSTLES as f64 / 2.0) as usize;
+        let jostled = (0..jostles).filter(|salt| tips(jostle(*salt))).take(most + 1).count();
         (jostled <= most).then_some(())?;
 
-        let point = track.point(lab.play.clock_at(other.start) + judged);
+        if std::env::var("DBG").is_ok() {
+            eprintln!(
+                "{} {} {:?} {:?} often {often} gap {gap} jostled {jostled} amount {}",
+                self.field.label(),
+                self.start,
+                self.steady.label(),
+                self.other.label(),
+                leeway.amount
+            );
+        }
+        let point = points[0];
         let after = words::number((seconds(point.0 - lab.play.clock_at(self.start)) * 100.0).round() / 100.0);
         let sentence = format!(
             "{after} s on from frame {}, {}.",
             self.start,
             reference.contrast(&self.steady.label(), point, &self.other.label())
         );
-        Some(Proof {
-            outings: [steady, other],
-            clock: point.0,
-            sentence,
-            may_be_a_tie: jostled * 12 > CONTROLS as usize,
-        })
+        Some(Proof { outings: [steady, other], clock: point.0, sentence, may_be_a_tie: jostled > 1 })
     }
 }

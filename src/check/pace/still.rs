@@ -8,7 +8,7 @@ use super::fault::{Fault, Known, is_allowed, spread};
 use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::track::{Leeway, Level};
 use crate::check::replay::{Context, Field, Lab, thing, top};
-use crate::check::report::{Cause, Verdict};
+use crate::check::report::Cause;
 use crate::check::survey::{Speeds, Survey};
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Change, Flicks, Hook, Line, Look, Patch, SECOND, Source, Write, seconds};
@@ -113,11 +113,11 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
     for (part, movers) in things {
         suspects.entry(if parts[&whole(&part)] > MOST_PARTS { whole(&part) } else { part }).or_default().push(movers);
     }
-    let suspects: Vec<Suspect> = suspects.into_values().map(|parts| Suspect::new(context, parts)).collect();
-    let verdicts = context.each(&suspects, 0.06, |lab, suspect| {
-        let what = || suspect.examples[0].field.label();
-        Verdict::of(what, &suspect.examples, || lab.is_spent(), |mover| prove(lab, survey, mover, suspect.onset))
-    })?;
+    let mut suspects: Vec<Suspect> = suspects.into_values().map(|parts| Suspect::new(context, parts)).collect();
+    suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.moments));
+    let what = |suspect: &Suspect| suspect.examples[0].field.label();
+    let verdicts =
+        context.judge(&suspects, 0.12, what, |lab, suspect, mover| prove(lab, survey, mover, suspect.onset))?;
 
     let (lab, mut faults, mut counters) = (context.lab(0.01), Vec::new(), Vec::new());
     for (suspect, verdict) in suspects.iter().zip(verdicts) {
@@ -144,11 +144,20 @@ struct Suspect {
     moments: usize,
 }
 
+impl AsRef<[Mover]> for Suspect {
+    fn as_ref(&self) -> &[Mover] {
+        &self.examples
+    }
+}
+
 impl Suspect {
     fn new(context: &Context, mut parts: Vec<Vec<Mover>>) -> Self {
         let all = || parts.iter().flatten();
         let mut keys: Vec<_> =
             all().map(|mover| (mover.field.key(), is_allowed(context, &mover.call, &mover.field.owner))).collect();
+        for ((_, path), _) in keys.iter_mut().filter(|_| parts.len() > 1) {
+            *path = top(path);
+        }
         keys.sort();
         keys.dedup();
         let (onset, moments) = (all().map(|mover| mover.frame).min().unwrap_or(0), all().count());
@@ -203,7 +212,9 @@ fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Option<Fault>
         ),
         format!("{after} s on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
     ];
-    if is_collected_by_a_step(lab, mover) {
+    if is_rounded_up(lab, mover) {
+        fault.cause = Cause::Rounding;
+    } else if is_collected_by_a_step(lab, mover) {
         fault.cause = Cause::FedPerFrame;
         fault.try_remedy(lab, Ailment::Feeder(&mover.call), |patch| moves(INSTANTS[0], Some(patch)));
     }
@@ -222,4 +233,12 @@ fn is_collected_by_a_step(lab: &Lab, Mover { field, frame, .. }: &Mover) -> bool
         });
     });
     collected
+}
+
+/// Whether it moves by 1 in a still frame, and by more in a long one, as with `ceil(rate * dt)`.
+fn is_rounded_up(lab: &Lab, Mover { field, frame, amount, .. }: &Mover) -> bool {
+    let track =
+        Outing::from(*frame).then(Gait::at(lab.play, SLOWEST), SECOND / 8).track(lab, field, 0).unwrap_or_default();
+    let steps = track.0.array_windows().filter_map(|[a, b]| Some(b.1?.number()? - a.1?.number()?));
+    amount.abs() == 1.0 && steps.filter(|step| step.fract() == 0.0 && step / amount > 1.0).count() >= 2
 }

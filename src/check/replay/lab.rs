@@ -9,10 +9,13 @@ use rustc_hash::FxHashSet;
 use super::field::Key;
 use super::parallel;
 use super::progress::Progress;
-use crate::check::report::Allow;
+use crate::check::report::{Allow, Verdict};
 use crate::error::{Place, Result};
 use crate::subject::{Call, Change, Flicks, Focus, Frame, Line, Look, Party, Patch, Play, Run, Shape, Subject, Write};
 use crate::value::{EntityId, Value};
+
+/// Work is dealt into a fixed number of lanes, so that what is tried does not depend on the number of threads.
+const LANES: usize = 2;
 
 /// What every test works from.
 pub struct Context<'a> {
@@ -32,7 +35,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(subject: &'a dyn Subject, allows: &'a [Allow], threads: usize, progress: &'a Progress) -> Self {
         /// Enough to try all of a small game.
-        const LEAST_WORK: f64 = 3e9;
+        const LEAST_WORK: f64 = 2e9;
         const PLAIN_REPLAYS: f64 = 8.0;
         let (play, focus) = (subject.play(), Focus::default());
         let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
@@ -78,8 +81,6 @@ impl<'a> Context<'a> {
         share: f64,
         work: impl Fn(&Lab, &T) -> R + Sync,
     ) -> Result<Vec<R>> {
-        /// A fixed number, so that what is tried does not depend on the number of threads.
-        const LANES: usize = 2;
         let lanes: Vec<usize> = (0..LANES.min(items.len())).collect();
         let done = self.each(&lanes, share, |lab, lane| {
             let own = items.iter().enumerate().skip(*lane).step_by(LANES).take_while(|_| !lab.is_spent());
@@ -88,6 +89,29 @@ impl<'a> Context<'a> {
         let mut done: Vec<(usize, R)> = done.into_iter().flatten().collect();
         done.sort_by_key(|(nth, _)| *nth);
         Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// A verdict on each suspect, from the first of its examples that proves it. Those that `share` does not pay for are
+    /// untested.
+    pub fn judge<S: AsRef<[E]> + Sync, E, R: Send>(
+        &self,
+        suspects: &[S],
+        share: f64,
+        what: impl Fn(&S) -> String + Sync,
+        prove: impl Fn(&Lab, &S, &E) -> Option<R> + Sync,
+    ) -> Result<Vec<Verdict<R>>> {
+        let lanes: Vec<usize> = (0..LANES.min(suspects.len())).collect();
+        let mut lanes = self.each(&lanes, share, |lab, lane| {
+            let verdict = |suspect: &S| {
+                let attempt = |example: &E| (!lab.is_overdrawn()).then(|| prove(lab, suspect, example))?;
+                match Verdict::of(|| what(suspect), suspect.as_ref(), || lab.is_spent(), attempt) {
+                    Verdict::Cleared if lab.is_overdrawn() => Verdict::too_costly(what(suspect)),
+                    verdict => verdict,
+                }
+            };
+            suspects.iter().skip(*lane).step_by(LANES).map(verdict).collect::<Vec<_>>().into_iter()
+        })?;
+        Ok((0..suspects.len()).filter_map(|nth| lanes[nth % LANES].next()).collect())
     }
 
     /// `line` if there is one, or else the nearest place that is known for the call.
@@ -113,6 +137,9 @@ impl<'a> Deref for Lab<'a> {
 
 impl Drop for Lab<'_> {
     fn drop(&mut self) {
+        if std::env::var("DBG2").is_ok() && self.spent.get() > 30_000_000 {
+            eprintln!("lab {:.3} used {:.1} = {:.2}", self.share, self.used(), self.spent.get() as f64 / 1e9);
+        }
         self.progress.advance(self.share * (1.0 - self.used()).max(0.0));
     }
 }
@@ -127,9 +154,15 @@ impl Lab<'_> {
         self.used() >= 1.0 || self.progress.is_cancelled()
     }
 
-    pub fn spend(&self, work: u64) {
+    /// What has been begun may go on past the allowance, but not past twice that.
+    pub fn is_overdrawn(&self) -> bool {
+        self.used() >= 2.0
+    }
+
+    fn spend(&self, work: u64) {
         let before = self.used().min(1.0);
         self.spent.set(self.spent.get() + work);
+        DBG.fetch_add(work as usize, Ordering::Relaxed);
         self.progress.advance(self.share * (self.used().min(1.0) - before));
     }
 
@@ -270,3 +303,4 @@ impl Traced {
         self.calls.iter().find(|own| own.id() == call.id())
     }
 }
+pub static DBG: AtomicUsize = AtomicUsize::new(0);

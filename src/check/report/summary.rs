@@ -16,6 +16,10 @@ pub enum Verdict<T = Finding> {
 }
 
 impl<T> Verdict<T> {
+    pub fn too_costly(what: String) -> Self {
+        Self::Untested(Untested::new(what, "replaying more of it would take too long"))
+    }
+
     /// Tries `examples` in turn until one proves the fault. If `is_spent` stops that before a fair number have been
     /// tried, nothing is known.
     pub fn of<E>(
@@ -28,7 +32,7 @@ impl<T> Verdict<T> {
         for (nth, example) in examples.into_iter().enumerate() {
             match nth {
                 _ if nth == 0 || !is_spent() => {}
-                ..FAIR => return Self::Untested(Untested::new(what(), "replaying more of it would take too long")),
+                ..FAIR => return Self::too_costly(what()),
                 _ => break,
             }
             if let Some(proof) = prove(example) {

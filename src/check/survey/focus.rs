@@ -120,9 +120,9 @@ pub fn choose_focus(context: &Context) -> Focus {
     meeting.stretches(STRETCH, |start, end| {
         let Some(mut run) = meeting.run_with(start, &chooser.focus, None) else { return };
         for frame in (start..end).map_while(|_| run.step(None, &[], Look::Calls)) {
-            for stranger in frame.strangers {
+            for (stranger, changes) in frame.strangers {
                 chooser.choose(stranger.id, "touches", &stranger.kind);
-                sociable.insert(stranger.kind);
+                sociable.extend(changes.then_some(stranger.kind));
             }
             for call in &frame.calls {
                 all_chosen &= chooser.meet(call, &mut sociable);

@@ -18,11 +18,13 @@ struct Motion {
 }
 
 impl Motion {
-    /// A jump is one large change among small ones, so the lesser of two changes in a row is what counts.
+    /// A jump is one large change among small ones, and a bounce turns round. So what counts is the lesser of two
+    /// changes in a row that go the same way.
     fn settle(&mut self) {
-        let rate = self.amount.abs() / seconds(self.clocks[1] - self.clocks[0]);
+        let rate = self.amount / seconds(self.clocks[1] - self.clocks[0]);
         let rate = if rate.is_finite() { rate } else { 0.0 };
-        (self.speed, self.rate) = (self.speed.max(rate.min(self.rate)), rate);
+        (self.speed, self.rate) =
+            (self.speed.max(if rate * self.rate > 0.0 { rate.abs().min(self.rate.abs()) } else { 0.0 }), rate);
     }
 }
 

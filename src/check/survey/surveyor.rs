@@ -12,7 +12,7 @@ use super::speeds::Speeds;
 use crate::check::replay::{ALIVE, Context, pattern, top};
 use crate::check::report::{FindingKind, Verdicts, allow};
 use crate::error::Error;
-use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Source, Untested};
+use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Source, Untested, Write};
 use crate::value::{EntityId, Name, hash_text, mix};
 
 /// Two pieces of code, and whether `allow` covers the entities concerned.
@@ -39,6 +39,8 @@ pub struct Survey {
     ran: BTreeSet<Name>,
     /// The buttons and axes that were asked about, and whether each ever changed.
     controls: BTreeMap<Name, bool>,
+    /// The clock at each change of a button.
+    inputs: Vec<Flicks>,
     /// How many frames were traced, and the work that one took.
     pub frames: usize,
     pub frame_work: f64,
@@ -108,6 +110,11 @@ impl Survey {
         starts.filter(|start| seen.insert(*start)).collect()
     }
 
+    /// How often a button changed between two clocks.
+    pub fn inputs_within(&self, [start, end]: [Flicks; 2]) -> usize {
+        self.inputs.partition_point(|clock| *clock <= end) - self.inputs.partition_point(|clock| *clock < start)
+    }
+
     /// What the play never reached, and what was only sampled.
     pub fn gaps(&self, context: &Context) -> Verdicts {
         let mut gaps = Verdicts { untested: context.subject.untested(&self.ran), ..Verdicts::default() };
@@ -163,6 +170,10 @@ impl Surveyor {
         self.file_late(calls, &marks);
         let survey = &mut self.survey;
         survey.overwrites.frame(frame, calls, |call| marks[call.index].0);
+        let is_button = |write: &&Write| write.amount().is_none_or(|amount| amount.abs() == 1.0);
+        let presses =
+            calls.iter().filter(|call| call.role == Role::Input).flat_map(|call| &call.writes).filter(is_button);
+        survey.inputs.extend(presses.map(|_| context.play.clock_at(frame)));
         survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
 
         let links = links::links(calls);

@@ -117,6 +117,7 @@ impl Cx<'_> {
         if self.core.is_probed() {
             let line = Line::Rust(Location::caller());
             self.core.note_read(self.me, || Source::Whole(id), false, Some(line));
+            self.core.note_meddling(self.me, None);
             self.core
                 .note_touch(Me::Entity(position), "", |still| to_value_without(&*state, still).unwrap_or_default());
             self.core.recording(|probe| probe.note_line(id, Name::default(), line, 0.0));

@@ -127,7 +127,9 @@ impl World {
                 return Ok(Flow::Cont);
             }
             let call = CallId { actor: id, hook, step: core.cursor.step().map(|step| step.number) };
-            (probe.records(kind, id.key), probe.set.take_if(|set| set.0 == call))
+            let set = probe.set.take_if(|set| set.0 == call);
+            set.iter().for_each(|set| drop(probe.known.remove(&set.1)));
+            (probe.records(kind, id.key), set)
         };
         if let Some((_, owner, path, value)) = set {
             self.set_fields(owner, [(path, value)])?;
@@ -193,14 +195,19 @@ impl World {
     }
 
     fn close_call(&mut self, Open { mut call, touched }: Open, flow: Flow) -> Call {
+        const LARGE: usize = 2000;
         call.flow = flow;
         let sieve = self.probe_mut().and_then(|probe| probe.sieve.clone());
         for touched in touched {
             let still = sieve.as_ref().map_or(&[][..], |sieve| sieve.still(self.core.kind_of(touched.who)));
             let after = self.value_without(touched.who, still);
             call.writes.extend(touched.writes(|| self.core.party(touched.who), &after));
+            let (bytes, kind, id) = (after.bytes(), self.core.kind_of(touched.who), self.core.id_of(touched.who));
             if let Some(probe) = self.probe_mut() {
-                probe.tally.bytes_compared += after.bytes() as u64;
+                probe.tally.bytes_compared += bytes as u64;
+                if bytes > LARGE && sieve.is_some() && kind.is_some() && probe.records(kind, id.key) {
+                    probe.known.insert(id, after);
+                }
             }
         }
         call

@@ -10,6 +10,7 @@ use crate::sim::spec::Hook;
 use crate::sim::time::{Flicks, Mark, Tier, TierDt, seconds};
 use crate::sim::world::{Cx, World};
 use crate::subject::Source;
+use crate::value::Name;
 
 enum Front {
     /// The first must have a call of its own.
@@ -237,9 +238,6 @@ impl World {
             if is_unseen || core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
                 continue;
             }
-            if let Some(sieve) = &sieve {
-                sieve.still(Some(entry.kind)).clone_into(&mut core.watch.drawing.skipped);
-            }
             let (id, name) = (core.state.roster.id(position), &core.state.roster.details(position).name);
             core.cursor.enter(Me::Entity(position));
             core.watch.drawing.owner = id;
@@ -253,14 +251,14 @@ impl World {
             } else if core.caches.defines(entry.kind, Hook::Draw) {
                 self.invoke_script(entry.kind, Hook::Draw).transpose()?;
             } else {
-                self.draw_dot(position);
+                self.draw_dot(position, sieve.as_ref().map_or(&[], |sieve| sieve.still(Some(entry.kind))));
             }
         }
         Ok(())
     }
 
-    fn draw_dot(&mut self, position: u32) {
-        let state = self.value_without(Me::Entity(position), &self.core.watch.drawing.skipped);
+    fn draw_dot(&mut self, position: u32, still: &[Name]) {
+        let state = self.value_without(Me::Entity(position), still);
         for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
             let field = path.split('.').next().unwrap_or(path);
             self.core.note_read(

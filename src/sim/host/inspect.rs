@@ -215,7 +215,8 @@ impl World {
 
     /// Whether a kind may have code for a frame to call.
     pub fn has_code(&self, kind: usize) -> bool {
-        [Hook::Update, Hook::FixedUpdate, Hook::Run].iter().any(|hook| self.core.caches.defines(kind as u32, *hook))
+        self.core.catalog.kinds()[kind].is_task()
+            || [Hook::Update, Hook::FixedUpdate].iter().any(|hook| self.core.caches.defines(kind as u32, *hook))
     }
 
     /// Whose code was running when the last frame failed.

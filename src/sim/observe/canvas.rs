@@ -22,8 +22,6 @@ pub struct Canvas {
     pub(crate) on: bool,
     pub(in crate::sim) owner: EntityId,
     pub(in crate::sim) owner_name: Name,
-    /// The fields of the owner that a probe passes over.
-    pub(in crate::sim) skipped: Vec<Name>,
     pub(in crate::sim) alpha: f32,
     pub(in crate::sim) time: f64,
 }

@@ -17,8 +17,11 @@ pub struct Probe {
     /// How many calls have been made. Those to hooks that a kind lacks do not count, nor do single draws.
     pub count: usize,
     pub tally: Tally,
-    /// A few of the callers that were not recorded and touched another.
-    pub strangers: Vec<Party>,
+    /// A few of the callers that were not recorded and touched another, and whether to change it.
+    pub strangers: Vec<(Party, bool)>,
+    /// Large states as their last recorded call left them, which spares writing them out again before the next. Whoever
+    /// changes one in any other way must clear this.
+    pub known: FxHashMap<EntityId, Value>,
     /// A field to replace just before a call.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     pub(in crate::sim) stop_at: Option<usize>,
@@ -29,7 +32,7 @@ pub struct Probe {
     /// Records only the calls that change, spawn or kill whatever has this name, and no other writes.
     target: Option<Name>,
     pub(in crate::sim) open: Option<Open>,
-    last_stranger: Me,
+    last_stranger: (Me, bool),
     /// Kept between calls for their memory.
     seen: FxHashSet<Source>,
     touched: FxHashMap<EntityId, usize>,
@@ -140,15 +143,20 @@ impl Probe {
 
     /// `party` gives the caller if it has touched another.
     #[inline]
-    pub(in crate::sim) fn note_stranger(&mut self, me: Me, party: impl FnOnce() -> Option<Party>) {
+    pub(in crate::sim) fn note_stranger(&mut self, me: Me, changes: bool, party: impl FnOnce() -> Option<Party>) {
         const OF_A_KIND: usize = 4;
+        if changes {
+            self.known.clear();
+        }
         if self.records
-            && self.last_stranger != me
+            && self.last_stranger != (me, changes)
             && let Some(party) = party()
         {
-            self.last_stranger = me;
-            if self.strangers.iter().filter(|other| other.kind == party.kind).count() < OF_A_KIND {
-                self.strangers.push(party);
+            self.last_stranger = (me, changes);
+            if self.strangers.iter().filter(|other| (&other.0.kind, other.1) == (&party.kind, changes)).count()
+                < OF_A_KIND
+            {
+                self.strangers.push((party, changes));
             }
         }
     }
@@ -158,7 +166,11 @@ impl Probe {
         let Some(open) = &mut self.open else { return };
         if self.target.as_ref().is_none_or(|target| *target == party.name) {
             self.touched.entry(party.id).or_insert_with(|| {
-                open.touched.push(Touched { who, before: before(), lines: Vec::new() });
+                open.touched.push(Touched {
+                    who,
+                    before: self.known.remove(&party.id).unwrap_or_else(before),
+                    lines: Vec::new(),
+                });
                 open.touched.len() - 1
             });
             self.seen.extend((!field.is_empty()).then(|| Source::Field(party.id, field.into())));

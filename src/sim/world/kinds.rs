@@ -15,7 +15,7 @@ use crate::error::{Place, Result};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::{Flow, Hook};
 use crate::subject::Line;
-use crate::value::{Mismatch, Name, Value, complete, from_value, to_value, to_value_without};
+use crate::value::{Mismatch, Name, Value, complete, from_value, to_value, to_value_of_fields, to_value_without};
 use crate::words;
 
 /// A thing in the game. Its state is its serde fields, which is all that the debugger needs to show, save and replay it.
@@ -52,7 +52,7 @@ pub trait Entity: Clone + Serialize + DeserializeOwned + Send + 'static {
 
     /// Runs in the `render` task, if anybody is looking. Without it, an entity with `x` and `y` is a labelled dot.
     fn draw(&self, canvas: &mut Canvas) {
-        if let Ok(state) = to_value_without(self, &canvas.skipped) {
+        if let Ok(state) = to_value_of_fields(self, &["x", "y", "pos", "position"]) {
             canvas.default_dot(&state);
         }
     }

@@ -36,7 +36,7 @@ impl Core {
         if probe.open.is_some() {
             return probe.note_read(Read { source: source(), buffered, line });
         }
-        probe.note_stranger(me, || match source() {
+        probe.note_stranger(me, false, || match source() {
             Source::Field(id, _) | Source::Whole(id) | Source::Alive(id)
                 if id == self.id_of(me) || id == Builtin::Input.id() =>
             {
@@ -61,7 +61,7 @@ impl Core {
     #[inline]
     pub fn note_meddling(&self, me: Me, other: Option<Me>) {
         if let Some(probe) = self.watch.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
-            probe.borrow_mut().note_stranger(me, || (other != Some(me)).then(|| self.party(me)));
+            probe.borrow_mut().note_stranger(me, true, || (other != Some(me)).then(|| self.party(me)));
         }
     }
 

@@ -52,7 +52,9 @@ pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag>
         own.is_some_and(|write| trial.overwrites(write))
     };
     let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(own, other)| own != other);
+    // A reader that writes the field as well takes turns with the writer, as with a force that it uses and clears.
     let lags = effect == Effect::Result
+        && fresh.call.write_to(write.owner.id, &write.path).is_none()
         && lab.keeps_writing(traced.frame, writer, write)
         && by_degrees()
         && (!on_a_slower_tier || mirrors())
