@@ -63,9 +63,6 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     for finding in &mut all.findings {
         find_calls(&context, finding);
     }
-    if std::env::var("DBG").is_ok() {
-        eprintln!("WORK {}", replay::DBG.load(std::sync::atomic::Ordering::Relaxed) as f64 / 1e9);
-    }
     let mut report = Report::new(context.play, all, allows, [orders, paces]);
     report.failure = report.failure.or(survey.draw_fault);
     Ok(report)

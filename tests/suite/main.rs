@@ -12,6 +12,7 @@ mod layout;
 mod library;
 mod limits;
 mod passes;
+mod reports;
 mod rules;
 mod rust_findings;
 mod scripts;

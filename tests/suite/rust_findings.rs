@@ -27,6 +27,17 @@ state! {
     struct Fuse { left: f32 }
     struct Ticket { number: u32 }
     struct Cached { #[serde(skip)] ticks: u32, shown: u32 }
+    struct Dash { at: f64, #[serde(skip)] boost: f32, x: f32 }
+}
+
+impl Entity for Dash {
+    fn fixed_update(&mut self, cx: &mut Cx) {
+        if (self.at..self.at + 0.01).contains(&cx.time()) {
+            self.boost = 0.3;
+        }
+        self.x += self.boost * cx.dt();
+        self.boost = (self.boost - cx.dt()).max(0.0);
+    }
 }
 
 impl Entity for Player {
@@ -123,7 +134,7 @@ fn kinds() -> Kinds {
     let more =
         entities.entity::<Aim>("Aim").entity::<Drifter>("Drifter").entity::<Ball>("Ball").entity::<Paddle>("Paddle");
     let unstable = more.entity::<Picker>("Picker").entity::<Ticket>("Ticket").entity::<Cached>("Cached");
-    unstable.entity::<Fuse>("Fuse").task::<Follow>("Follow").task::<Knock>("Knock")
+    unstable.entity::<Fuse>("Fuse").entity::<Dash>("Dash").task::<Follow>("Follow").task::<Knock>("Knock")
 }
 
 fn with(mut scene: Scene, name: &str, state: impl Entity) -> Scene {
@@ -214,10 +225,11 @@ fn a_hash_maps_order_is_nondeterministic() {
 }
 
 #[test]
-fn a_static_counter_is_nondeterministic_and_other_verdicts_are_withheld() {
-    let report =
-        finds(&with(following(8), "ticket", Ticket::default()), FindingKind::Nondeterministic, "ticket.number");
-    assert!(report.to_string().contains("withheld"));
+fn a_static_counter_is_nondeterministic_and_hides_no_other_finding() {
+    let report = report(&with(following(8), "ticket", Ticket::default()));
+    let found: Vec<_> = report.findings().iter().map(|finding| (finding.kind(), finding.field().unwrap())).collect();
+    assert_eq!(found, [(FindingKind::Nondeterministic, "ticket.number"), (FindingKind::StaleRead, "player.pos.y")]);
+    assert!(report.untested().iter().any(|entry| entry.what().contains("number")), "{report}");
     let docs = crate::support::read(&crate::support::project("docs/findings.md"));
     assert!(report.to_string().lines().take(2).all(|line| docs.contains(line)), "{report}");
 }
@@ -226,6 +238,20 @@ fn a_static_counter_is_nondeterministic_and_other_verdicts_are_withheld() {
 fn a_field_that_serde_skips_is_nondeterministic() {
     let report = finds(&only("cached", Cached::default()), FindingKind::Nondeterministic, "cached.shown");
     assert!(report.to_string().contains("serde skips"));
+}
+
+#[test]
+fn a_skipped_field_that_matters_for_a_moment_is_found_whenever_that_is() {
+    for frame in (10..150).step_by(7) {
+        let dash = Dash { at: f64::from(frame) / 60.0 - 0.005, ..Dash::default() };
+        finds(&only("dash", dash), FindingKind::Nondeterministic, "dash.x");
+    }
+}
+
+#[test]
+fn kinds_that_are_not_in_the_game_are_not_listed() {
+    let report = report(&following(11));
+    assert!(report.untested().is_empty(), "{report}");
 }
 
 #[test]

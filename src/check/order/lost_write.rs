@@ -4,7 +4,7 @@ use crate::check::replay::{Context, Lab, Trial, thing, top};
 use crate::check::report::{Finding, FindingKind, Verdict, Verdicts, allow};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
 use crate::error::Result;
-use crate::subject::{Call, Write};
+use crate::subject::{Call, Write, seconds};
 use crate::words;
 
 const EXAMPLES: usize = 16;
@@ -76,6 +76,9 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<
     let (changer, overwriter) = (first.calls.get(example.change.1)?, second.calls.get(example.overwrite.1)?);
     let (owner, path) = &example.field;
     let (change, overwrite) = (changer.write_to(*owner, path)?, overwriter.write_to(*owner, path)?);
+    // A stopwatch is meant to be started again. It is at fault only if it never gets anywhere.
+    let is_a_tick = change.amount().is_some_and(|amount| (amount.abs() / seconds(changer.dt) - 1.0).abs() < 1e-3);
+    (!is_a_tick || (written >= STEADY && lost == written)).then_some(())?;
     let (before, after) = (Trial::new(lab, &first, changer), Trial::new(lab, &second, overwriter));
     after.overwrites(change).then_some(())?;
     // A controller overwrites in every call and a respawn does not; a default is set in every call and a teleport is not.

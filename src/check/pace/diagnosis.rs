@@ -34,7 +34,7 @@ pub fn settle(
     let mut by_key = BTreeMap::<_, Vec<Field>>::from([(symptom.field.key(), vec![symptom.field.clone()])]);
     // What only measures frames strays for as long as the pace lasts, so the search begins after that.
     let paced = if let Gait::Long(_, long) = symptom.other {
-        lab.play.clock_at(symptom.start) + long + tail(lab.play)
+        lab.play.clock_at(symptom.start) + long + tail(symptom.steady)
     } else {
         proof.clock
     };

@@ -198,11 +198,10 @@ fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample,
         let own = traced.counterpart(&call).and_then(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
         own.is_some_and(|(own, write)| Trial::new(lab, &traced, own).follows(write))
     });
-    if cause == Cause::DtTwice && call.list > Some(0) && is_once {
-        fault.try_remedy(lab, Ailment::SlowCaller(&call), |patch| symptom.shows(lab, survey, Some(patch)));
-        fault.cause = Cause::TierDt;
-    } else if cause == Cause::DtTwice && is_once {
-        fault.cause = Cause::DtOnADistance;
+    if cause == Cause::DtTwice && is_once {
+        let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
+        let is_slow = fault.try_remedy(lab, Ailment::SlowCaller(&call), shows) || call.list > Some(0);
+        fault.cause = if is_slow { Cause::TierDt } else { Cause::DtOnADistance };
     }
     Some(Proved { fault, outings: proof.outings, builds })
 }

@@ -9,7 +9,7 @@ use super::fault::{Known, spread};
 use super::outing::{FASTEST, Gait, Outing, SLOWEST, lot};
 use super::proof::{self, Doubt, Symptom};
 use super::reel::Reel;
-use crate::check::replay::{Context, Field, Key, Lab, compare};
+use crate::check::replay::{Context, Field, Key, Lab, compare, top};
 use crate::check::report::{FindingKind, allow};
 use crate::check::survey::Survey;
 use crate::error::Result;
@@ -64,17 +64,17 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
     let is_near = |clock: Flicks| {
         lengths
             .iter()
-            .any(|length| (-3 * coarsest..=4 * coarsest).contains(&(clock - began - length - proof::tail(play))))
+            .any(|length| (-3 * coarsest..=4 * coarsest).contains(&(clock - began - length - proof::tail(played))))
     };
-    let whole = lengths[lengths.len() - 1] + proof::tail(play) + 4 * coarsest;
+    let whole = lengths[lengths.len() - 1] + proof::tail(played) + 4 * coarsest;
     let reel = Reel::of(lab, &Outing::from(start).then(played, whole), is_near);
     for (gait, length) in gaits.iter().flat_map(|gait| lengths.iter().map(move |length| (*gait, *length))) {
         // Windows start on one grid, so each gives a steady rate another phase.
         let lead =
             matches!(gait, Gait::Steady(_)).then(|| (gait.usual() as f64 * (0.25 + 0.75 * lot(start, 0))) as Flicks);
         let outing = Outing { dts: Vec::from_iter(lead), ..Outing::from(start) };
-        let outing = outing.then(gait, length - lead.unwrap_or(0)).then(played, proof::tail(play));
-        let (paced, end) = (began + outing.length() - proof::tail(play), began + outing.length());
+        let outing = outing.then(gait, length - lead.unwrap_or(0)).then(played, proof::tail(played));
+        let (paced, end) = (began + outing.length() - proof::tail(played), began + outing.length());
         let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= end - play.period);
         let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
             states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
@@ -217,9 +217,17 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         .iter()
         .zip(is_tried)
         .filter(|((_, suspects), is_tried)| !is_tried && !known.has(context, &suspects[0].field));
-    let why = "it differs there, and finding out why would take too long";
-    let untested: Vec<Untested> = left
-        .map(|((_, suspects), _)| Untested::new(format!("{} at other paces", suspects[0].field.label()), why))
+    // A physics world is many fields, and one thing to its user.
+    let things: BTreeMap<_, &Field> = left
+        .map(|((_, suspects), _)| &suspects[0].field)
+        .map(|field| ((field.owner.group(), top(&field.path)), field))
         .collect();
+    let untested = things.into_iter().map(|((_, path), field)| {
+        let whole = Field { path: path.into(), ..field.clone() };
+        Untested::new(
+            format!("{} at other paces", whole.label()),
+            "it differs there, and finding out why would take too long",
+        )
+    });
     known.verdicts.untested.extend(untested);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Key, Lab, Runner, pattern};
@@ -78,7 +78,7 @@ pub fn lot(salt: u64, key: u64) -> f64 {
     (mix(mix(0, salt), key) >> 11) as f64 / (1_u64 << 53) as f64
 }
 
-/// Moves each number once, as it starts to move, by up to what it covers in `frame`.
+/// Moves each number once, soon after it starts to move, by up to what it covers in `frame`.
 #[derive(Clone, Copy)]
 pub struct Jostling<'a> {
     pub salt: u64,
@@ -123,21 +123,31 @@ impl Outing<'_> {
     }
 
     /// Shows `visit` the start, and then each frame. `None` if one fails.
-    pub fn play(&self, lab: &Lab, look: Look, mut visit: impl FnMut(&Runner, Frame)) -> Option<()> {
+    pub fn play(&self, lab: &Lab, look: Look, visit: impl FnMut(&Runner, Frame)) -> Option<()> {
+        self.play_looking(lab, |_| look, visit)
+    }
+
+    /// The same, with a look for each frame by its index.
+    pub fn play_looking(
+        &self,
+        lab: &Lab,
+        look: impl Fn(usize) -> Look,
+        mut visit: impl FnMut(&Runner, Frame),
+    ) -> Option<()> {
         let (mut run, mut changes) = (lab.run(self.start, self.patch)?, self.changes.clone());
         visit(&run, Frame::default());
-        let (mut jostled, meddles) = (FxHashSet::default(), self.jostling.is_some() || !self.held.is_empty());
-        for dt in &self.dts {
+        let (mut origins, meddles) = (FxHashMap::default(), self.jostling.is_some() || !self.held.is_empty());
+        for (dt, look) in self.dts.iter().zip((0..).map(look)) {
             let frame =
                 run.step(Some(*dt), &changes, if meddles && look == Look::Nothing { Look::Calls } else { look })?;
-            changes = if meddles { self.meddle(&frame, &mut jostled) } else { Vec::new() };
+            changes = if meddles { self.meddle(&frame, &mut origins) } else { Vec::new() };
             visit(&run, frame);
         }
         Some(())
     }
 
-    /// What to change after a frame, to hold and to jostle.
-    fn meddle(&self, frame: &Frame, jostled: &mut FxHashSet<u64>) -> Vec<Change> {
+    /// What to change after a frame, to hold and to jostle. A field has an origin until it has been jostled.
+    fn meddle(&self, frame: &Frame, origins: &mut FxHashMap<u64, Option<f64>>) -> Vec<Change> {
         let mut fields: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
         for (call, write) in frame.calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
             let jostle = |Jostling { salt, frame, speeds }| {
@@ -147,7 +157,12 @@ impl Outing<'_> {
                 (speed <= 1.5 * speeds.of(&Field::of(write))).then_some(())?;
                 let key = write.owner.id.key ^ crate::value::hash_text(&write.path);
                 let moved = write.to.number()? + either_way(salt, key) * speed * seconds(frame);
-                jostled.insert(key).then(|| write.to.with_number(moved))
+                // No lateness puts it back behind where it started.
+                let origin = origins.entry(key).or_insert(write.from.number());
+                origin.take_if(|origin| {
+                    (write.to.number().unwrap_or(*origin) - *origin).abs() > 1.5 * speed * seconds(frame)
+                })?;
+                Some(write.to.with_number(moved))
             };
             if self.holds(write) {
                 fields

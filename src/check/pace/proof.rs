@@ -52,9 +52,9 @@ pub struct Proof {
     pub may_be_a_tie: bool,
 }
 
-/// Both runs end at the played pace, so that what only measures a frame, such as this frame's step, is back to normal.
-pub fn tail(play: &Play) -> Flicks {
-    4 * play.period
+/// Both runs end at the steady pace, so that what only measures a frame, such as this frame's step, is back to normal.
+pub fn tail(steady: Gait) -> Flicks {
+    4 * steady.usual()
 }
 
 /// A frame or two of the coarser pace, in time and in the field's fastest motion. Each press within `clocks` can be
@@ -72,6 +72,10 @@ impl Symptom<'_> {
     pub fn leeway(&self, lab: &Lab, survey: &Survey, field: &Field) -> Leeway {
         let start = lab.play.clock_at(self.start);
         leeway(survey, field, [start, start + self.length], self.coarse(), self.share)
+    }
+
+    fn settled(&self) -> Gait {
+        Gait::Steady(self.steady.usual())
     }
 
     /// How long a difference must last. An event that a chain of others makes several frames late is over sooner.
@@ -97,17 +101,17 @@ impl Symptom<'_> {
                 .map(|nth| (gait.usual() as f64 * (0.5 + 0.5 * lot(salt, nth))) as Flicks)
                 .collect();
         }
-        let outing = outing.then(gait, self.length).then(Gait::played(play), tail(play));
+        let outing = outing.then(gait, self.length).then(self.settled(), tail(self.steady));
         let judged = outing.length();
-        (outing.then(Gait::played(play), self.lasting()), judged)
+        (outing.then(self.settled(), self.lasting()), judged)
     }
 
     fn reference(&self, lab: &Lab, patch: Option<&Patch>) -> Option<(Outing<'static>, Track)> {
-        let outing = self.outing(lab.play, self.steady, None).0.then(Gait::played(lab.play), 5 * self.coarse());
+        let outing = self.outing(lab.play, self.steady, None).0.then(self.settled(), 5 * self.coarse());
         let track = Outing { patch, ..outing.clone() }.track(
             lab,
             self.field,
-            self.length - self.lasting() - 6 * self.coarse() - 2 * lab.play.period,
+            self.length - self.lasting() - 6 * self.coarse() - 2 * self.steady.usual(),
         )?;
         Some((outing, track))
     }
@@ -124,7 +128,7 @@ impl Symptom<'_> {
         // What is stuck turns in every frame, and is right in every other one.
         let stray = |after: Flicks| {
             let points =
-                [after, after - lab.play.period].map(|after| track.point(lab.play.clock_at(outing.start) + after));
+                [after, after - self.steady.usual()].map(|after| track.point(lab.play.clock_at(outing.start) + after));
             points.into_iter().find_map(|point| Some((point, reference.stray(point, leeway)?.abs())))
         };
         let ((point, gap), (also, _)) = stray(judged)
@@ -136,7 +140,7 @@ impl Symptom<'_> {
     fn tips(&self, lab: &Lab, reference: &Track, mut outing: Outing, clocks: &[Flicks], leeway: Leeway) -> bool {
         let (began, first, last) = (lab.play.clock_at(outing.start), clocks.iter().min(), clocks.iter().max());
         let short = last.map_or(0, |last| last - began - outing.length());
-        outing = outing.then(Gait::played(lab.play), short);
+        outing = outing.then(self.settled(), short);
         let track = outing.track(lab, self.field, first.map_or(0, |first| first - began - self.coarse()));
         track.is_some_and(|track| clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
     }
@@ -146,7 +150,7 @@ impl Symptom<'_> {
     fn finest_speed(&self, lab: &Lab) -> f64 {
         let finest = Gait::at(lab.play, FASTEST);
         let track = Outing::from(self.start)
-            .then(finest, self.length + tail(lab.play))
+            .then(finest, self.length + tail(self.steady))
             .track(lab, self.field, self.length * 3 / 4)
             .unwrap_or_default();
         let steps = track.0.array_windows().skip(1).filter_map(|[a, b, c]| {
@@ -174,7 +178,7 @@ impl Symptom<'_> {
             Outing { changes, ..self.outing(lab.play, self.steady, Some(salt)).0 }
         };
         // Most suspects fail the first control, and the cheapest order of work follows from that.
-        let judged = [lab.play.clock_at(self.start) + self.length + tail(lab.play)];
+        let judged = [lab.play.clock_at(self.start) + self.length + tail(self.steady)];
         (0..2).all(|salt| !self.tips(lab, &reference, control(salt), &judged, leeway)).then_some(())?;
         // What needs frames to end exactly where they did has no other phases to show at.
         let salts = if let Gait::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
@@ -205,8 +209,8 @@ impl Symptom<'_> {
         let early = lab.play.frame_at(lab.play.clock_at(self.start) - 4 * self.coarse());
         let jostle = |salt: u64| {
             let mut outing = control(salt);
-            let lead = Outing::from(early)
-                .then(Gait::played(lab.play), lab.play.clock_at(outing.start) - lab.play.clock_at(early));
+            let lead =
+                Outing::from(early).then(self.settled(), lab.play.clock_at(outing.start) - lab.play.clock_at(early));
             outing.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
             outing.changes.push(Change::ShiftInput { salt, most: self.coarse() * 3 / 2 });
             Outing {
@@ -219,16 +223,6 @@ impl Symptom<'_> {
         let jostled = (0..jostles).filter(|salt| tips(jostle(*salt))).take(most + 1).count();
         (jostled <= most).then_some(())?;
 
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "{} {} {:?} {:?} often {often} gap {gap} jostled {jostled} amount {}",
-                self.field.label(),
-                self.start,
-                self.steady.label(),
-                self.other.label(),
-                leeway.amount
-            );
-        }
         let point = points[0];
         let after = words::number((seconds(point.0 - lab.play.clock_at(self.start)) * 100.0).round() / 100.0);
         let sentence = format!(

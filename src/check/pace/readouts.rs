@@ -24,25 +24,14 @@ fn numbers_in(text: &str) -> impl Iterator<Item = f64> {
 }
 
 fn readings(lab: &Lab, outing: &Outing) -> Option<Readings> {
-    let (mut readings, mut left) = (Readings::new(), outing.dts.len());
-    // Only the last frame is drawn, so it is run apart.
-    let mut run = lab.run(outing.start, None)?;
-    let mut drawing = Vec::new();
-    if outing.held.is_empty() {
-        for dt in &outing.dts {
-            left -= 1;
-            drawing = run.step(Some(*dt), &[], if left == 0 { Look::CallsAndDrawing } else { Look::Nothing })?.drawing;
+    let (mut readings, mut states, mut drawing, mut left) = (Readings::new(), Vec::new(), Vec::new(), outing.dts.len());
+    let look = |nth: usize| if nth + 1 == outing.dts.len() { Look::CallsAndDrawing } else { Look::Nothing };
+    outing.play_looking(lab, look, |run, frame| {
+        if left == 0 {
+            (states, drawing) = (run.states(), frame.drawing);
         }
-    }
-    let mut states = run.states();
-    if !outing.held.is_empty() {
-        outing.play(lab, Look::CallsAndDrawing, |run, frame| {
-            if left == 0 {
-                (states, drawing) = (run.states(), frame.drawing);
-            }
-            left = left.saturating_sub(1);
-        })?;
-    }
+        left = left.saturating_sub(1);
+    })?;
     for (party, state) in states {
         let mut add = |path: Name, numbers: &mut dyn Iterator<Item = f64>| {
             let key = (party.group().clone(), pattern(&path));

@@ -137,9 +137,6 @@ impl<'a> Deref for Lab<'a> {
 
 impl Drop for Lab<'_> {
     fn drop(&mut self) {
-        if std::env::var("DBG2").is_ok() && self.spent.get() > 30_000_000 {
-            eprintln!("lab {:.3} used {:.1} = {:.2}", self.share, self.used(), self.spent.get() as f64 / 1e9);
-        }
         self.progress.advance(self.share * (1.0 - self.used()).max(0.0));
     }
 }
@@ -162,7 +159,6 @@ impl Lab<'_> {
     fn spend(&self, work: u64) {
         let before = self.used().min(1.0);
         self.spent.set(self.spent.get() + work);
-        DBG.fetch_add(work as usize, Ordering::Relaxed);
         self.progress.advance(self.share * (self.used().min(1.0) - before));
     }
 
@@ -303,4 +299,3 @@ impl Traced {
         self.calls.iter().find(|own| own.id() == call.id())
     }
 }
-pub static DBG: AtomicUsize = AtomicUsize::new(0);

@@ -9,6 +9,6 @@ mod progress;
 mod trial;
 
 pub use field::{ALIVE, Field, Key, pattern, thing, top};
-pub use lab::{Context, DBG, Lab, Runner, Traced};
+pub use lab::{Context, Lab, Runner, Traced};
 pub use progress::Progress;
 pub use trial::{Effect, Trial};

@@ -11,7 +11,7 @@ mod update;
 
 type Row = (&'static str, fn() -> crate::Result);
 
-pub const ALL: [Row; 14] = [
+pub const ALL: [Row; 17] = [
     ("frame", update::one_kind),
     ("alternating", update::alternating),
     ("lookup", lookup::by_id),
@@ -22,7 +22,10 @@ pub const ALL: [Row; 14] = [
     ("churn", lifecycle::churn),
     ("allocation", overhead::allocation),
     ("history", overhead::history),
-    ("check", check::rust),
+    ("check", check::crowd),
+    ("check-long", check::long),
+    ("check-reads", check::all_read_all),
+    ("check-map", check::map),
     ("check-scripts", check::scripted),
     ("files", files::load_and_save),
     ("script", script::update),
