@@ -39,7 +39,7 @@ fn retrace(lab: &Lab, gait: Gait, outing: &Outing) -> Vec<Finding> {
         lab.play.length() - if lab.play.failure.is_some() { 3 * gait.longest().max(lab.play.period) } else { 0 };
     for dt in &outing.dts {
         let (frame, ran) = (lab.play.frame_at(run.clock() + 1), run.attempt(Some(*dt), &[], Look::Calls));
-        if run.clock() > end {
+        if run.clock() > end || run.is_runaway() {
             break;
         }
         watch.frame(lab, frame, &ran.calls);

@@ -182,6 +182,7 @@ fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample,
             steady,
             other,
             length,
+            lasting: SECOND / 20,
             share,
         })
     });

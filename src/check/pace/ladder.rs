@@ -19,6 +19,8 @@ use crate::value::Value;
 const LENGTH: Flicks = SECOND / 2;
 /// A smaller share of a field's change goes unnoticed in that time.
 const SHARE: f64 = 0.15;
+/// An event that a chain of others makes several frames late is over sooner.
+const LASTING: Flicks = SECOND / 5;
 /// The long frame of a game without a dt clamp.
 const STALL: Flicks = SECOND / 2;
 
@@ -84,7 +86,8 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
         }
         let Some((reel, other)) = reel.as_ref().zip(other) else { continue };
         let leeway = |field: &Field| {
-            let counts = !known.has(lab, field) && !lab.unstable.contains(&field.key());
+            let counts =
+                !known.has(lab, field) && !lab.unstable.contains(&field.key()) && !survey.stamps.contains(&field.key());
             counts.then(|| proof::leeway(survey, field, [began, paced], gait.longest().max(play.period), SHARE))
         };
         let last = if let Gait::Long(..) = gait { 2 } else { 1 };
@@ -190,7 +193,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         {
             continue;
         }
-        let symptom = Symptom { field, start, steady: played, other: gait, length, share: SHARE };
+        let symptom = Symptom { field, start, steady: played, other: gait, length, lasting: LASTING, share: SHARE };
         if known.explains(&lab, survey, field, symptom.outings(context.play).each_ref()) {
             is_tried[class] = true;
             continue;

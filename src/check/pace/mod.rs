@@ -23,6 +23,7 @@ use super::replay::Context;
 use super::report::{Finding, Verdicts};
 use super::survey::Survey;
 use crate::error::Result;
+use crate::subject::Untested;
 use fault::Known;
 
 /// `nans` were found at the played pace.
@@ -38,5 +39,7 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     failures::check(context, &troubled, nans, &mut known);
     ladder::prove(context, survey, scan.suspects, &mut known);
     known.verdicts.notes.extend(scan.note);
+    let why = "the game's cost grows so much there that they were given up";
+    known.verdicts.untested.extend(context.was_cut_short().then(|| Untested::new("some runs at other paces", why)));
     Ok(known.into_verdicts(context))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Key, Lab, Runner, pattern};
@@ -78,7 +78,7 @@ pub fn lot(salt: u64, key: u64) -> f64 {
     (mix(mix(0, salt), key) >> 11) as f64 / (1_u64 << 53) as f64
 }
 
-/// Moves each number once, soon after it starts to move, by up to what it covers in `frame`.
+/// Moves each number once, as it starts to move, by up to what it covers in `frame`.
 #[derive(Clone, Copy)]
 pub struct Jostling<'a> {
     pub salt: u64,
@@ -122,7 +122,7 @@ impl Outing<'_> {
         self.dts.iter().sum()
     }
 
-    /// Shows `visit` the start, and then each frame. `None` if one fails.
+    /// Shows `visit` the start, and then each frame. `None` if one fails, or the run costs too much.
     pub fn play(&self, lab: &Lab, look: Look, visit: impl FnMut(&Runner, Frame)) -> Option<()> {
         self.play_looking(lab, |_| look, visit)
     }
@@ -136,18 +136,19 @@ impl Outing<'_> {
     ) -> Option<()> {
         let (mut run, mut changes) = (lab.run(self.start, self.patch)?, self.changes.clone());
         visit(&run, Frame::default());
-        let (mut origins, meddles) = (FxHashMap::default(), self.jostling.is_some() || !self.held.is_empty());
-        for (dt, look) in self.dts.iter().zip((0..).map(look)) {
+        let (mut jostled, meddles) = (FxHashSet::default(), self.jostling.is_some() || !self.held.is_empty());
+        for (nth, dt) in self.dts.iter().enumerate() {
+            let look = look(nth);
             let frame =
                 run.step(Some(*dt), &changes, if meddles && look == Look::Nothing { Look::Calls } else { look })?;
-            changes = if meddles { self.meddle(&frame, &mut origins) } else { Vec::new() };
-            visit(&run, frame);
+            changes = if meddles { self.meddle(&frame, nth == 0, &mut jostled) } else { Vec::new() };
+            (!run.is_runaway()).then(|| visit(&run, frame))?;
         }
         Some(())
     }
 
-    /// What to change after a frame, to hold and to jostle. A field has an origin until it has been jostled.
-    fn meddle(&self, frame: &Frame, origins: &mut FxHashMap<u64, Option<f64>>) -> Vec<Change> {
+    /// What to change after a frame, to hold and to jostle.
+    fn meddle(&self, frame: &Frame, is_first: bool, jostled: &mut FxHashSet<u64>) -> Vec<Change> {
         let mut fields: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
         for (call, write) in frame.calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
             let jostle = |Jostling { salt, frame, speeds }| {
@@ -157,12 +158,9 @@ impl Outing<'_> {
                 (speed <= 1.5 * speeds.of(&Field::of(write))).then_some(())?;
                 let key = write.owner.id.key ^ crate::value::hash_text(&write.path);
                 let moved = write.to.number()? + either_way(salt, key) * speed * seconds(frame);
-                // No lateness puts it back behind where it started.
-                let origin = origins.entry(key).or_insert(write.from.number());
-                origin.take_if(|origin| {
-                    (write.to.number().unwrap_or(*origin) - *origin).abs() > 1.5 * speed * seconds(frame)
-                })?;
-                Some(write.to.with_number(moved))
+                // What has just set off cannot be so late that it is behind where it stood.
+                let is_behind = !is_first && (moved - write.from.number()?) * write.amount()? <= 0.0;
+                (jostled.insert(key) && !is_behind).then(|| write.to.with_number(moved))
             };
             if self.holds(write) {
                 fields

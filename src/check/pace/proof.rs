@@ -5,7 +5,7 @@ use super::outing::{FASTEST, Gait, Jostling, Outing, lot};
 use super::track::{Leeway, Level, Track};
 use crate::check::replay::{Field, Lab};
 use crate::check::survey::Survey;
-use crate::subject::{Change, Flicks, Patch, Play, SECOND, seconds};
+use crate::subject::{Change, Flicks, Patch, Play, seconds};
 use crate::words;
 
 /// So many short frames at the start of a run shift the rest.
@@ -23,6 +23,8 @@ pub struct Symptom<'a> {
     pub steady: Gait,
     pub other: Gait,
     pub length: Flicks,
+    /// How long the difference must last, if that is more than two frames.
+    pub lasting: Flicks,
     /// For the leeway.
     pub share: f64,
 }
@@ -78,9 +80,8 @@ impl Symptom<'_> {
         Gait::Steady(self.steady.usual())
     }
 
-    /// How long a difference must last. An event that a chain of others makes several frames late is over sooner.
     fn lasting(&self) -> Flicks {
-        (2 * self.coarse()).max(SECOND / 5)
+        (2 * self.coarse()).max(self.lasting)
     }
 
     /// The run at each pace, undisturbed.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rustc_hash::FxHashSet;
 
@@ -30,6 +30,7 @@ pub struct Context<'a> {
     threads: usize,
     progress: &'a Progress,
     replays: AtomicUsize,
+    was_cut_short: AtomicBool,
 }
 
 impl<'a> Context<'a> {
@@ -45,12 +46,28 @@ impl<'a> Context<'a> {
         });
         let budget = LEAST_WORK.max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
         let (unstable, replays) = (FxHashSet::default(), AtomicUsize::new(0));
-        Self { subject, play, allows, focus, unstable, budget, threads, progress, replays }
+        Self {
+            subject,
+            play,
+            allows,
+            focus,
+            unstable,
+            budget,
+            threads,
+            progress,
+            replays,
+            was_cut_short: AtomicBool::new(false),
+        }
     }
 
     /// How many replays have been started.
     pub fn replays(&self) -> usize {
         self.replays.load(Ordering::Relaxed)
+    }
+
+    /// Whether any run [was given up](Runner::is_runaway).
+    pub fn was_cut_short(&self) -> bool {
+        self.was_cut_short.load(Ordering::Relaxed)
     }
 
     /// The work that a share of the budget comes to.
@@ -263,6 +280,14 @@ impl Runner<'_> {
 
     pub fn clock(&self) -> Flicks {
         self.run.clock()
+    }
+
+    /// Whether this one run has cost so much that it must be given up, as when a game spawns in every frame and its
+    /// cost grows with the square of that.
+    pub fn is_runaway(&self) -> bool {
+        let is_runaway = self.run.work() as f64 > self.lab.allowance(0.4);
+        self.lab.was_cut_short.fetch_or(is_runaway, Ordering::Relaxed);
+        is_runaway
     }
 
     pub fn work(&self) -> u64 {

@@ -9,11 +9,11 @@ use super::links::{self, Link};
 use super::overwrites::Overwrites;
 use super::samples::{ByBehaviour, Samples, in_turns};
 use super::speeds::Speeds;
-use crate::check::replay::{ALIVE, Context, pattern, top};
+use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Verdicts, allow};
 use crate::error::Error;
 use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Source, Untested, Write};
-use crate::value::{EntityId, Name, hash_text, mix};
+use crate::value::{EntityId, Name, Value, hash_text, mix};
 
 /// Two pieces of code, and whether `allow` covers the entities concerned.
 pub type Pair = (Site, Site, bool);
@@ -33,6 +33,8 @@ pub struct Survey {
     /// Frames and indexes of each site's calls.
     pub calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
     pub speeds: Speeds,
+    /// Fields that are given the frame's number, as a cache's stamp is. Only what is made of them can be at fault.
+    pub stamps: FxHashSet<Key>,
     /// The frames to try things at, those of rare behaviour first.
     pub moments: Vec<u64>,
     /// The kinds and tasks that had a call.
@@ -162,6 +164,10 @@ impl Surveyor {
             let mark = ((group, call.hook), behaviour(call));
             self.calls.entry(mark).or_default().offer(frame, || (frame, call.index));
             self.edges(call, mark.0);
+            if call.reads.iter().any(|read| read.source == Source::FrameNumber) {
+                let stamped = call.writes.iter().filter(|write| write.to == Value::Int(frame as i64));
+                self.survey.stamps.extend(stamped.map(Write::key));
+            }
             for victim in links::kin_killed(call) {
                 self.survey.duels.entry(mark.0).or_default().offer(frame, || (frame, call.index, victim));
             }

@@ -107,7 +107,10 @@ impl Cx<'_> {
         let who = self.holder(id)?;
         self.with_state(who, |state, buffered| {
             self.core.note_read(self.me, || Source::Field(id, name.into()), buffered, line);
-            field_of(state, name).map(look).ok_or_else(|| self.no_field(who, state, name))
+            field_of(state, name)
+                .inspect(|value| self.core.note_converted(value))
+                .map(look)
+                .ok_or_else(|| self.no_field(who, state, name))
         })?
     }
 

@@ -24,7 +24,7 @@ impl Cx<'_> {
     ) -> Result<()> {
         let who = self.holder(id)?;
         let (new, old_bytes, buffered) = self.with_state(who, |state, buffered| {
-            let old = field_of(state, name);
+            let old = field_of(state, name).inspect(|old| self.core.note_converted(old));
             (make(old), old.map_or(0, Value::bytes), buffered)
         })?;
         let new = new?;

@@ -74,6 +74,14 @@ impl Core {
         });
     }
 
+    /// Counts a field that a script is given or assigns.
+    #[inline]
+    pub fn note_converted(&self, value: &Value) {
+        if let Some(probe) = &self.watch.probe {
+            probe.borrow_mut().tally.bytes_compared += value.bytes() as u64;
+        }
+    }
+
     pub fn note_control(&self, name: &str) {
         self.note(|call| call.lives.push(Life::Controlled(name.into())));
     }
