@@ -89,7 +89,7 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
         let (id, path) = match source {
             Source::Field(id, path) => (*id, path.as_str()),
             Source::Whole(id) => (*id, ""),
-            Source::Alive(_) | Source::Members(_) => return None,
+            Source::Alive(_) | Source::Members(_) | Source::FrameNumber => return None,
         };
         let value = world.state(id)?.at(path).map_or(Value::None, |value| named(value, |id| name_in(world, id)));
         Some(Seen { field: Field::new(&world.party(id)?.name, path), value })

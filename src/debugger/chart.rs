@@ -197,7 +197,7 @@ impl<'a> Builder<'a> {
         let wanted = id == Builtin::Input.id() || self.focus.contains(&call.actor().name);
         let owner = writes.first().map(|(_, write)| write.owner.clone());
         let Some(owner) = owner.or_else(|| self.before.party(id).filter(|_| wanted)) else { return };
-        let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step() == call.step;
+        let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step == call.step;
         let source = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
         // A call that changes the field itself, now or in a later step, is not behind.
         let changer = rest.first().filter(|(index, _)| {

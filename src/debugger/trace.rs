@@ -35,8 +35,8 @@ impl Trace {
         let count = self.calls.len();
         let at_an_end = |made: usize| made == 0 || made == count;
         let ends_a_step = |made: usize| {
-            let step = made.checked_sub(1).and_then(|last| self.calls[last].step());
-            step.is_some() && step != self.calls.get(made).and_then(Call::step)
+            let step = made.checked_sub(1).and_then(|last| self.calls[last].step);
+            step.is_some() && step != self.calls.get(made).and_then(|call| call.step)
         };
         let stops_at = |made: &usize| match unit {
             Unit::Frame => at_an_end(*made),

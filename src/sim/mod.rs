@@ -35,6 +35,8 @@ pub use world::Script;
 pub use world::{Catalog, Cx, Entity, Kinds, Task, World, short_type_name};
 #[cfg(feature = "editor")]
 pub use {
+    crate::subject::Source,
     host::{EntityInfo, TaskInfo},
     observe::{Beacon, FrameStats, LogLine},
+    world::Kind,
 };

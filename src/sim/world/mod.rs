@@ -14,6 +14,8 @@ mod rules;
 mod values;
 
 pub use column::{Column, Scripted};
+#[cfg(feature = "editor")]
+pub use kinds::Kind;
 pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};
 pub use parts::{Core, Cx, State, World};
 pub use rules::Rules;
