@@ -64,6 +64,13 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
+/// A name, or a field's address, for people to read. A name that the loop made up comes after its kind, as in
+/// `Rock waves#1#3.x`.
+pub fn titled(kind: &str, address: &str) -> String {
+    let is_made_up = address.split('.').next().is_some_and(|name| name.contains('#'));
+    if is_made_up && !kind.is_empty() { format!("{kind} {address}") } else { address.into() }
+}
+
 /// A number to six significant digits.
 pub fn rounded(n: f64) -> f64 {
     format!("{n:.5e}").parse().unwrap_or(n)

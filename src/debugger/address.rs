@@ -50,6 +50,11 @@ impl Field {
         Self::new(owner.trim(), path.trim())
     }
 
+    /// For people to read, given its owner's kind.
+    pub fn title(&self, kind: &str) -> String {
+        crate::words::titled(kind, &self.to_string())
+    }
+
     pub(super) fn state_of_owner(&self, world: &World) -> Option<Value> {
         world.state(world.named(&self.owner)?)
     }

@@ -1,7 +1,5 @@
 //! Conditions that stop a run, and the search for their last hit.
 
-use std::fmt;
-
 use super::{Field, Moment};
 use crate::error::Result;
 use crate::history::History;
@@ -33,21 +31,6 @@ pub struct Hit {
     pub condition: Condition,
 }
 
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let who = |name: &Name| if name.is_empty() { "anything".into() } else { name.clone() };
-        match self {
-            Self::TaskRuns(name) => write!(f, "{} runs", who(name)),
-            Self::EntityUpdates(name) => write!(f, "{} updates", who(name)),
-            Self::Spawned(name) => write!(f, "{} is spawned", who(name)),
-            Self::Killed(name) => write!(f, "{} is killed", who(name)),
-            Self::Changes(field) => write!(f, "{field} changes"),
-            Self::Crosses(field, value) => write!(f, "{field} crosses {}", words::number(*value)),
-            Self::OverBudget(ms) => write!(f, "a frame takes over {} ms", words::number(*ms)),
-        }
-    }
-}
-
 fn is(party: &Party, name: &str) -> bool {
     name.is_empty() || party.name == name || party.kind == name
 }
@@ -65,6 +48,20 @@ fn around<'a>(write: &'a Write, field: &Field) -> Option<[Option<&'a Value>; 2]>
 }
 
 impl Condition {
+    /// `kind` is that of its subject.
+    pub fn in_words(&self, kind: &str) -> String {
+        let who = |name: &Name| if name.is_empty() { "anything".into() } else { words::titled(kind, name) };
+        match self {
+            Self::TaskRuns(name) => format!("{} runs", who(name)),
+            Self::EntityUpdates(name) => format!("{} updates", who(name)),
+            Self::Spawned(name) => format!("{} is spawned", who(name)),
+            Self::Killed(name) => format!("{} is killed", who(name)),
+            Self::Changes(field) => format!("{} changes", field.title(kind)),
+            Self::Crosses(field, value) => format!("{} crosses {}", field.title(kind), words::number(*value)),
+            Self::OverBudget(ms) => format!("a frame takes over {} ms", words::number(*ms)),
+        }
+    }
+
     /// The name or the kind that it is about, if it is about any one.
     pub fn subject(&self) -> Option<&Name> {
         match self {

@@ -7,13 +7,15 @@ use crate::check::Progress;
 use crate::error::{Place, Result};
 use crate::history::{Cause, Happening, History};
 use crate::sim::{Source, World};
-use crate::value::Value;
+use crate::value::{Name, Value};
 
 /// The path that asks only who spawned or killed the owner. No field has it.
 pub const LIFE: &str = "#";
 
 pub struct Causes {
     pub field: Field,
+    /// Its owner's, if that is known.
+    pub kind: Name,
     /// Latest first.
     pub list: Vec<Entry>,
     /// The search stopped at this frame, with earlier ones still held.
@@ -38,6 +40,8 @@ impl Entry {
 /// A value that a call read.
 pub struct Seen {
     pub field: Field,
+    /// Its owner's, if that is known.
+    pub kind: Name,
     pub value: Value,
 }
 
@@ -72,7 +76,9 @@ pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, prog
         },
         what: cause.what,
     };
-    Ok(Causes { field, list: causes.into_iter().take(LISTED).map(entry).collect(), stopped_at })
+    let kind =
+        causes.iter().find_map(|cause| cause.owner(&field.owner)).map(|owner| owner.kind.clone()).unwrap_or_default();
+    Ok(Causes { field, kind, list: causes.into_iter().take(LISTED).map(entry).collect(), stopped_at })
 }
 
 /// What the call that follows `moment` read.
@@ -92,7 +98,8 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
             Source::Alive(_) | Source::Members(_) | Source::FrameNumber => return None,
         };
         let value = world.state(id)?.at(path).map_or(Value::None, |value| named(value, |id| name_in(world, id)));
-        Some(Seen { field: Field::new(&world.party(id)?.name, path), value })
+        let owner = world.party(id)?;
+        Some(Seen { field: Field::new(&owner.name, path), kind: owner.kind, value })
     };
     let all = call.reads.iter().filter_map(|read| seen(if read.buffered { &buffer } else { &now }, &read.source));
     Ok(all.take(LISTED).collect())

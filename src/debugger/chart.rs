@@ -42,8 +42,9 @@ pub struct Column {
 pub struct Row {
     /// A top-level field. Where several owners are folded, the first one's.
     pub field: Field,
-    /// The kind, if several owners are folded.
-    pub folded: Option<Name>,
+    /// Its owner's, and whether several owners are folded.
+    pub kind: Name,
+    pub folded: bool,
     /// By column.
     pub marks: BTreeMap<usize, Mark>,
 }
@@ -82,7 +83,7 @@ fn short(from: &Value, to: &Value) -> [String; 2] {
 fn shown(value: &Value, before: &World, call: &Call) -> Value {
     let spawned = |id| {
         call.lives.iter().find_map(|life| match life {
-            Life::Spawned(party, _) if party.id == id => Some(party.name.clone()),
+            Life::Spawned(party, _) if party.id == id => Some(party.title()),
             _ => None,
         })
     };
@@ -149,13 +150,16 @@ impl<'a> Builder<'a> {
         let alone = owner.kind.is_empty() || self.focus.contains(&owner.name);
         let key = (if alone { &owner.name } else { &owner.kind }.clone(), alone, field);
         let index = *self.row_of.entry(key).or_insert_with(|| {
-            self.rows.push(Row { field: Field::new(&owner.name, field), folded: None, marks: BTreeMap::new() });
+            self.rows.push(Row {
+                field: Field::new(&owner.name, field),
+                kind: owner.kind.clone(),
+                folded: false,
+                marks: BTreeMap::new(),
+            });
             self.rows.len() - 1
         });
         let row = &mut self.rows[index];
-        if row.folded.is_none() && row.field.owner != owner.name {
-            row.folded = Some(owner.kind.clone());
-        }
+        row.folded |= row.field.owner != owner.name;
         row.marks.entry(self.places[call]).or_default()
     }
 

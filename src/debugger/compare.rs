@@ -8,15 +8,23 @@ use super::{Field, Moment};
 use crate::check::Progress;
 use crate::error::Result;
 use crate::history::History;
-use crate::sim::{Builtin, Call, Life, World, Write};
-use crate::value::{EntityId, Value};
+use crate::sim::{Builtin, Call, Life, Party, World, Write};
+use crate::value::{EntityId, Name, Value};
 
 /// A field in both runs. `None` where its owner is missing, or the call does not write it.
 #[derive(Debug)]
 pub struct Difference {
     pub field: Field,
+    /// Its owner's.
+    pub kind: Name,
     pub real: Option<Value>,
     pub ghost: Option<Value>,
+}
+
+impl Difference {
+    fn new(owner: &Party, path: &str, [real, ghost]: [Option<Value>; 2]) -> Self {
+        Self { field: Field::new(&owner.name, path), kind: owner.kind.clone(), real, ghost }
+    }
 }
 
 #[derive(Debug)]
@@ -33,8 +41,8 @@ pub enum Parting {
     },
 }
 
-/// The first thing that one of `calls` does and the same call among `others` does not: the field, and both values.
-fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, Field, [Option<Value>; 2])> {
+/// The first thing that one of `calls` does and the same call among `others` does not. Its own value is `real`.
+fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, Difference)> {
     let key = |call: &Call| (call.actor().id, call.hook, call.step);
     let others: FxHashMap<_, &Call> = others.iter().map(|call| (key(call), call)).collect();
     calls.iter().find_map(|call| {
@@ -43,29 +51,30 @@ fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, 
             let same = other?.writes.iter().find(|own| own.owner.id == write.owner.id && own.path == write.path)?;
             Some(same.to.clone())
         };
-        let written =
-            call.writes.iter().find(|write| other_value(write).as_ref() != Some(&write.to)).map(|write| {
-                (Field::new(&write.owner.name, &write.path), [Some(write.to.clone()), other_value(write)])
-            });
+        let written = call
+            .writes
+            .iter()
+            .find(|write| other_value(write).as_ref() != Some(&write.to))
+            .map(|write| Difference::new(&write.owner, &write.path, [Some(write.to.clone()), other_value(write)]));
         let mut lives = call.lives.iter().filter(|life| other.is_none_or(|other| !other.lives.contains(life)));
         let begun_or_ended = lives.find_map(|life| match life {
-            Life::Spawned(party, state) => Some((Field::new(&party.name, ""), [Some(state.clone()), None])),
+            Life::Spawned(party, state) => Some(Difference::new(party, "", [Some(state.clone()), None])),
             Life::Killed(party) => {
-                Some((Field::new(&party.name, ""), [Some(Value::variant("killed", Value::Unit)), None]))
+                Some(Difference::new(party, "", [Some(Value::variant("killed", Value::Unit)), None]))
             }
             Life::Controlled(_) => None,
         });
-        written.or(begun_or_ended).map(|(field, values)| (call, field, values))
+        written.or(begun_or_ended).map(|difference| (call, difference))
     })
 }
 
 fn parting_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> Option<Parting> {
     let at = |moment, call: &Call, difference| Parting::At { frame, moment, call: describe(call), difference };
-    if let Some((call, field, [real, ghost])) = first_unmatched(real, ghost) {
-        return Some(at(Moment::after_call(frame, call.index), call, Some(Difference { field, real, ghost })));
+    if let Some((call, difference)) = first_unmatched(real, ghost) {
+        return Some(at(Moment::after_call(frame, call.index), call, Some(difference)));
     }
-    if let Some((call, field, [ghost, real])) = first_unmatched(ghost, real) {
-        return Some(at(Moment::end_of(frame), call, Some(Difference { field, real, ghost })));
+    if let Some((call, Difference { field, kind, real: ghost, ghost: real })) = first_unmatched(ghost, real) {
+        return Some(at(Moment::end_of(frame), call, Some(Difference { field, kind, real, ghost })));
     }
     let render = real.iter().find(|call| !drawn_alike && call.builtin() == Some(Builtin::Render))?;
     Some(at(Moment::after_call(frame, render.index), render, None))
@@ -108,20 +117,16 @@ pub fn differences(real: &World, ghost: &World) -> Vec<Difference> {
     for (party, state) in real.states() {
         match others.remove(&party.id) {
             _ if found.len() >= LISTED => {}
-            Some((_, other)) => found.extend(other.diff(&state).into_iter().map(|change| Difference {
-                field: Field::new(&party.name, &change.path),
-                real: Some(named(&change.to, |id| name_in(real, id))),
-                ghost: Some(named(&change.from, |id| name_in(ghost, id))),
+            Some((_, other)) => found.extend(other.diff(&state).into_iter().map(|change| {
+                let values = [(&change.to, real), (&change.from, ghost)]
+                    .map(|(value, world)| Some(named(value, |id| name_in(world, id))));
+                Difference::new(&party, &change.path, values)
             })),
-            None => found.push(Difference { field: Field::new(&party.name, ""), real: Some(state), ghost: None }),
+            None => found.push(Difference::new(&party, "", [Some(state), None])),
         }
     }
     let mut gone: Vec<_> = others.into_values().collect();
     gone.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-    let gone = gone.into_iter().map(|(party, state)| Difference {
-        field: Field::new(&party.name, ""),
-        real: None,
-        ghost: Some(state),
-    });
+    let gone = gone.into_iter().map(|(party, state)| Difference::new(&party, "", [None, Some(state)]));
     found.into_iter().chain(gone).take(LISTED).collect()
 }

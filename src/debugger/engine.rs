@@ -319,11 +319,8 @@ impl Engine {
         }
         self.published = Instant::now();
         let hit = self.hit.as_ref().filter(|(moment, _)| *moment == self.session.moment());
-        let snapshot = Snapshot {
-            handled: self.handled,
-            hit: hit.map(|(_, condition)| condition.to_string()),
-            ..self.look.snapshot(&mut self.session, &self.scene, activity)
-        };
+        let mut snapshot = self.look.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
+        (snapshot.handled, snapshot.hit) = (self.handled, hit.map(|(_, condition)| snapshot.describe(condition)));
         let _ = self.links.unread.try_recv();
         let _ = self.links.snapshots.try_send(snapshot);
         (self.links.outbox.wake)();

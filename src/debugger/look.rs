@@ -10,14 +10,16 @@ use super::causes::{self, Seen};
 use super::checks::Checks;
 use super::compare::{self, Parting};
 use super::session::Session;
-use super::snapshot::{GhostView, Plot, Timers};
+use super::snapshot::{GhostView, Plot, TaskRow, Timers};
 use super::trace::{Trace, describe};
 use super::tracks::Tracks;
 use super::worker::{Urgency, Worker};
-use super::{Activity, Causes, Chart, Difference, Drawing, Field, Inspected, Moment, Snapshot, View, lists};
+use super::{
+    Activity, Breakpoint, Causes, Chart, Difference, Drawing, Field, Inspected, Moment, Snapshot, View, lists,
+};
 use crate::check::Progress;
 use crate::scene::Scene;
-use crate::sim::{Canvas, Tier, World};
+use crate::sim::{Canvas, Shape, Tier, World};
 use crate::value::{Name, Value};
 
 /// How far back trails and the inspector's small plots go, and how far a question is followed while the game runs.
@@ -38,6 +40,8 @@ pub struct Look {
     plotted: Tracks,
     ghost_plotted: Tracks,
     plots: (Instant, Arc<Vec<Plot>>),
+    /// The last snapshot's.
+    kinds: BTreeMap<Name, Name>,
 }
 
 impl Look {
@@ -54,6 +58,7 @@ impl Look {
             plotted: Tracks::new(finished),
             ghost_plotted: Tracks::new(finished),
             plots: (Instant::now(), Arc::default()),
+            kinds: BTreeMap::new(),
         }
     }
 
@@ -77,13 +82,20 @@ impl Look {
         self.ghost_plotted.forget_from(0);
     }
 
-    pub fn snapshot(&mut self, session: &mut Session, scene: &Arc<Scene>, activity: Activity) -> Snapshot {
+    pub fn snapshot(
+        &mut self,
+        session: &mut Session,
+        scene: &Arc<Scene>,
+        breakpoints: &[Breakpoint],
+        activity: Activity,
+    ) -> Snapshot {
         self.collect();
         if session.ghost.is_none() {
             self.forget_ghost();
         }
         let urgency = if activity == Activity::Paused { Urgency::Now } else { Urgency::Patient };
-        let drawing = self.drawing(session);
+        let mut drawing = self.drawing(session);
+        title_dots(&mut drawing, session);
         self.note_frame(session);
         let session = &*session;
         if activity != Activity::Seeking {
@@ -97,6 +109,8 @@ impl Look {
             self.chart.reset();
             self.causes.reset();
         }
+        let tasks = lists::tasks(session);
+        self.kinds = self.kinds(session.shown(), breakpoints, &tasks);
         let (world, moment, view) = (session.shown(), session.moment(), &self.view);
         let next_call = session.inside.as_ref().and(session.shown_trace()).map(|trace| trace.calls.get(moment.calls));
         Snapshot {
@@ -111,7 +125,8 @@ impl Look {
             draw_fault: session.world.watch().draw_fault.clone(),
             catalog: world.catalog().clone(),
             timers: timers(world),
-            tasks: lists::tasks(session),
+            tasks,
+            kinds: self.kinds.clone(),
             entities: lists::entities(session, view),
             pointed: view.pointed.and_then(|id| world.party(id).zip(world.state(id))),
             drawing,
@@ -126,6 +141,22 @@ impl Look {
             plots: self.plots(session, urgency),
             incomplete: self.is_busy(),
         }
+    }
+
+    /// A kind that was once known stays so after its entity has died.
+    fn kinds(&self, world: &World, breakpoints: &[Breakpoint], tasks: &[TaskRow]) -> BTreeMap<Name, Name> {
+        let causes = self.causes.value_if(|_| true);
+        let kind = |name: &Name| {
+            let living = world.named(name).and_then(|id| world.party(id)).map(|party| party.kind);
+            let asked = causes.as_ref().filter(|causes| causes.field.owner == *name && !causes.kind.is_empty());
+            let kind = living.or(asked.map(|causes| causes.kind.clone())).filter(|kind| !kind.is_empty());
+            Some((name.clone(), kind.or_else(|| self.kinds.get(name).cloned())?))
+        };
+        let plotted = self.view.plots.iter().map(|field| &field.owner);
+        let subjects = breakpoints.iter().filter_map(|breakpoint| breakpoint.condition.subject());
+        let names =
+            tasks.iter().map(|task| &task.info.party.name).chain(&self.view.selected).chain(plotted).chain(subjects);
+        names.filter(|name| name.contains('#')).filter_map(kind).collect()
     }
 
     fn collect(&mut self) {
@@ -198,7 +229,7 @@ impl Look {
             fields
                 .extend(Canvas::position_paths(state).into_iter().flatten().map(|path| Field::new(&party.name, path)));
             state.leaves("", &mut |path, leaf| match leaf.contents() {
-                Value::Id(id) => names.extend(world.entity_name(*id).map(|name| (*id, name))),
+                Value::Id(id) => names.extend(world.remembered(*id).map(|party| (*id, party))),
                 leaf if fields.len() < MOST_TRACKED && leaf.number().is_some() => {
                     let field = Field::new(&party.name, path);
                     fields.extend((!fields.contains(&field)).then_some(field));
@@ -260,6 +291,18 @@ impl Look {
         };
         self.plots = (Instant::now(), Arc::new(self.plotted.fields().iter().enumerate().map(plot).collect()));
         self.plots.1.clone()
+    }
+}
+
+/// The game's own drawing keeps plain names, since programs read it.
+fn title_dots(drawing: &mut Drawing, session: &Session) {
+    for (owner, shape) in drawing {
+        if let Shape::Dot { label, .. } = shape
+            && label.contains('#')
+            && let Some(party) = session.shown().remembered(*owner)
+        {
+            *label = party.title().into();
+        }
     }
 }
 

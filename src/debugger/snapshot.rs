@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::causes::Seen;
 use super::compare::Parting;
-use super::{Causes, Change, Chart, Difference, Field, Moment};
+use super::{Causes, Change, Chart, Condition, Difference, Field, Moment};
 use crate::check::{Finding, Progress, Report};
 use crate::error::Error;
 use crate::history::History;
@@ -65,11 +65,31 @@ pub struct Snapshot {
     pub findings: Arc<Findings>,
     /// The check that is under way.
     pub checking: Option<Arc<Progress>>,
+    /// The kinds of the entities that the window knows only by name: those selected, plotted or broken on, and those
+    /// with a task of their own.
+    pub kinds: BTreeMap<Name, Name>,
 }
 
 impl Snapshot {
     pub fn is_paused(&self) -> bool {
         self.activity == Activity::Paused
+    }
+
+    /// Empty unless it is among `kinds`.
+    pub fn kind_of(&self, name: &str) -> &str {
+        self.kinds.get(name).map_or("", Name::as_str)
+    }
+
+    pub fn title(&self, name: &str) -> String {
+        crate::words::titled(self.kind_of(name), name)
+    }
+
+    pub fn field_title(&self, field: &Field) -> String {
+        field.title(self.kind_of(&field.owner))
+    }
+
+    pub fn describe(&self, condition: &Condition) -> String {
+        condition.in_words(condition.subject().map_or("", |name| self.kind_of(name)))
     }
 }
 
@@ -141,7 +161,7 @@ pub struct Inspected {
     pub task: Option<TaskInfo>,
     pub state: Value,
     /// The entities that its state refers to.
-    pub names: BTreeMap<EntityId, Name>,
+    pub names: BTreeMap<EntityId, Party>,
     /// Its first few numbers over the last frames, by path.
     pub recent: Vec<(Name, Vec<f64>)>,
 }

@@ -59,6 +59,6 @@ pub fn describe(call: &Call) -> String {
     let step = call.step.map(|step| format!(", step {step}")).unwrap_or_default();
     match call.hook {
         Hook::Run => format!("{}{step}", call.task.name),
-        hook => format!("{} of {}{step}", hook.name(), call.actor().name),
+        hook => format!("{} of {}{step}", hook.name(), call.actor().title()),
     }
 }

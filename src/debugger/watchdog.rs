@@ -19,6 +19,8 @@ pub struct Stuck {
     pub task: String,
     /// Empty in a task's own call, and until it is known.
     pub entity: String,
+    /// The entity's.
+    pub kind: String,
     pub since: Instant,
 }
 
@@ -30,14 +32,17 @@ struct Watched {
 
 impl Watched {
     fn new(beacon: Arc<Beacon>) -> Self {
-        Self { beacon, call: Stuck { task: String::new(), entity: String::new(), since: Instant::now() } }
+        Self {
+            beacon,
+            call: Stuck { task: String::new(), entity: String::new(), kind: String::new(), since: Instant::now() },
+        }
     }
 
     /// `moved` is true if the thread is known to have got further, whatever its beacon says.
     fn look(&mut self, moved: bool) {
-        let (task, entity) = self.beacon.running();
+        let [task, entity, kind] = self.beacon.running();
         if moved || task != self.call.task || entity != self.call.entity {
-            self.call = Stuck { task, entity, since: Instant::now() };
+            self.call = Stuck { task, entity, kind, since: Instant::now() };
         }
     }
 

@@ -291,8 +291,9 @@ impl Game {
     pub fn change<T: Entity>(&mut self, id: EntityId, change: impl FnOnce(&mut T)) -> Result<()> {
         let name = self.entity_name(id)?;
         let state = self.get::<T>(id).map(|state| state.clone());
-        let mut state =
-            state.ok_or_else(|| Error::lookup(format!("`{name}` is not a `{}`", short_type_name::<T>())))?;
+        let mut state = state.ok_or_else(|| {
+            Error::lookup(format!("{} is not a `{}`", self.world.describe(id), short_type_name::<T>()))
+        })?;
         change(&mut state);
         self.edit(Edit::SetField { name, path: Name::default(), value: to_value(&state)? })
     }

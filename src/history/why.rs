@@ -3,7 +3,7 @@
 use super::History;
 use crate::error::Result;
 use crate::scene::Edit;
-use crate::sim::{Call, Life, Probe, World, Write};
+use crate::sim::{Call, Life, Party, Probe, World, Write};
 use crate::value::{Value, covers};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +19,19 @@ pub struct Cause {
     /// `None` for an edit made after that frame. Of its writes, only those to the field's owner are listed.
     pub call: Option<Call>,
     pub what: Happening,
+}
+
+impl Cause {
+    /// The field's owner, given its name. It may be dead by now.
+    pub fn owner(&self, name: &str) -> Option<&Party> {
+        if let Happening::Wrote(write) = &self.what {
+            return Some(&write.owner);
+        }
+        self.call.as_ref()?.lives.iter().find_map(|life| match life {
+            Life::Spawned(party, _) | Life::Killed(party) if party.name == name => Some(party),
+            _ => None,
+        })
+    }
 }
 
 /// The part of a write that concerns `path`, if any does.

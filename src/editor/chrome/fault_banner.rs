@@ -6,15 +6,20 @@ use crate::debugger::{Command, Direction, Unit};
 use crate::editor::model::{Action, FilePurpose};
 use crate::editor::panels::{AppContext, link_to_fault};
 use crate::editor::ui::{Level, Palette, notices, theme, widgets};
+use crate::sim::Party;
 
 pub fn show(ctx: &Context, app: &mut AppContext) {
     let (stuck, fault) = (app.debugger.stuck(), app.snapshot.fault.as_ref());
     let message = match (&stuck, fault) {
         (Some(call), _) => {
+            let entity =
+                Party { name: call.entity.as_str().into(), kind: call.kind.as_str().into(), ..Party::default() }
+                    .label();
             let who = match (call.entity.as_str(), call.task.as_str()) {
                 ("", task) => format!("the task `{task}`"),
-                (entity, "") => format!("draw of `{entity}`"),
-                (entity, task) => format!("`{entity}`, in the task `{task}`,"),
+                (_, "") => format!("draw of {entity}"),
+                (own, task) if own == task => entity,
+                (_, task) => format!("{entity}, in the task `{task}`,"),
             };
             let seconds = call.since.elapsed().as_secs();
             format!("The game is stuck: {who} has not returned for {seconds} s.")

@@ -69,7 +69,7 @@ impl Breakpoints {
         }
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             app.options.breakpoints.retain_mut(|breakpoint| {
-                let text = breakpoint.condition.to_string();
+                let text = app.snapshot.describe(&breakpoint.condition);
                 let color =
                     if app.snapshot.hit.as_ref() == Some(&text) { Palette::of(ui).amber } else { Palette::of(ui).text };
                 let line = ui.horizontal(|ui| {

@@ -100,7 +100,8 @@ fn reads(ui: &mut Ui, app: &mut AppContext, moment: Moment) {
         Some([]) => drop(ui.weak("It read no field.")),
         Some(reads) => {
             for seen in reads {
-                let text = egui::RichText::new(format!("read {} = {}", seen.field, seen.value.brief()));
+                let text =
+                    egui::RichText::new(format!("read {} = {}", seen.field.title(&seen.kind), seen.value.brief()));
                 if ui.link(text.font(theme::SMALL_MONO)).on_hover_text("Go there, and ask who changed it").clicked() {
                     app.send(Command::Seek(moment));
                     app.ask_who_changed(&seen.field);

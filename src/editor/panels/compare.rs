@@ -39,7 +39,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         Some(Parting::At { frame, moment, call, difference }) => {
             let what = difference.as_ref().map_or_else(
                 || "draws something else".into(),
-                |Difference { field, real, ghost }| {
+                |Difference { field, kind, real, ghost }| {
+                    let field = field.title(kind);
                     format!("gives `{field}` {}, and {} {other}", brief(real.as_ref()), brief(ghost.as_ref()))
                 },
             );
@@ -71,8 +72,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         [colors.weak; 3],
     );
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, differences.len(), |ui, rows| {
-        for Difference { field, real, ghost } in &differences[rows] {
-            let name = field.to_string();
+        for Difference { field, kind, real, ghost } in &differences[rows] {
+            let name = field.title(kind);
             let row = widgets::row(ui, &name, &format!("Difference in {name}"), false);
             let values = [real, ghost].map(|value| brief(value.as_ref()));
             cells(

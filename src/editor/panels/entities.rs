@@ -7,7 +7,7 @@ use super::context::AppContext;
 use crate::debugger::{Change, Command, Condition, EntityRow, Field, LIFE, Reach, Turn};
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::scene::Edit;
-use crate::sim::{EntityInfo, EntityOptions, EntitySpec, Tier};
+use crate::sim::{EntityInfo, EntityOptions, EntitySpec, Party, Tier};
 use crate::value::Name;
 
 pub const TIERS: [(Tier, &str); 3] = [(Tier::High, "High"), (Tier::Medium, "Medium"), (Tier::Low, "Low")];
@@ -15,7 +15,7 @@ pub const TIERS: [(Tier, &str); 3] = [(Tier::High, "High"), (Tier::Medium, "Medi
 const PAGE: usize = 32;
 
 #[derive(Clone)]
-struct DraggedEntity(Name);
+struct DraggedEntity(Party);
 
 #[derive(Default)]
 pub struct Entities {
@@ -69,18 +69,11 @@ impl Entities {
 
 fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&EntityRow>) {
     let (info, name, colors) = (&entity.info, &entity.info.party.name, Palette::of(ui));
-    let response = widgets::row(ui, info.party.id, &format!("Entity {name}"), app.is_selected(name));
+    let response = widgets::row(ui, info.party.id, &format!("Entity {}", info.party.title()), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, entity.turn);
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = app.ink(colors, name, idle);
-    let kind_at = rect.left() + rect.width() * 0.5;
-    // A long name is cut before its number, which is what tells it from its neighbours.
-    let (stem, number) = name.split_at(name.rfind('#').unwrap_or(name.len()));
-    let number = ui.painter().layout_no_wrap(number.into(), theme::BODY, ink);
-    let (at, room) = (pos2(rect.left() + 21.0, y), kind_at - rect.left() - 25.0 - number.size().x);
-    let stem = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, stem, (theme::BODY, ink), room);
-    ui.painter().galley(pos2(stem.right(), y - number.size().y / 2.0), number, ink);
     let when = match info.sort {
         _ if info.dying => "dying".into(),
         _ if !info.enabled => "off".into(),
@@ -89,24 +82,24 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     };
     let when =
         ui.painter().text(rect.right_center() - vec2(8.0, 0.0), Align2::RIGHT_CENTER, when, theme::SMALL, colors.weak);
+    let (kind_at, name_at) = (pos2(rect.left() + 21.0, y), pos2(rect.left() + rect.width() * 0.34, y));
     let style = (theme::SMALL, colors.weak);
-    widgets::text(
-        ui.painter(),
-        pos2(kind_at, y),
-        Align2::LEFT_CENTER,
-        &info.party.kind,
-        style,
-        when.left() - kind_at - 4.0,
-    );
+    widgets::text(ui.painter(), kind_at, Align2::LEFT_CENTER, &info.party.kind, style, name_at.x - kind_at.x - 4.0);
+    // A long name is cut before its number, which is what tells it from its neighbours.
+    let (stem, number) = name.split_at(name.rfind('#').unwrap_or(name.len()));
+    let number = ui.painter().layout_no_wrap(number.into(), theme::BODY, ink);
+    let room = when.left() - name_at.x - 4.0 - number.size().x;
+    let stem = widgets::text(ui.painter(), name_at, Align2::LEFT_CENTER, stem, (theme::BODY, ink), room);
+    ui.painter().galley(pos2(stem.right(), y - number.size().y / 2.0), number, ink);
 
     if response.clicked() || response.secondary_clicked() {
         app.select(name);
     }
     response.context_menu(|ui| menu(ui, app, info));
-    if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(name.clone())) {
+    if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(info.party.clone())) {
         let before = if below { next.map(|next| next.info.party.name.clone()) } else { Some(name.clone()) };
-        if moved != *name && before.as_ref() != Some(&moved) {
-            app.change(format!("moving {moved}"), Edit::Move { names: vec![moved], before });
+        if moved.name != *name && before.as_ref() != Some(&moved.name) {
+            app.change(format!("moving {}", moved.title()), Edit::Move { names: vec![moved.name], before });
         }
     }
 }
@@ -119,17 +112,18 @@ fn add(app: &mut AppContext, spec: EntitySpec) {
 /// What can be done to an entity.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     let (name, mut enabled, mut tier) = (&info.party.name, info.enabled, info.tier);
+    let title = info.party.title();
     if ui.checkbox(&mut enabled, "Enabled").changed() {
-        app.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
+        app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });
     }
     for (choice, label) in TIERS {
         if ui.radio_value(&mut tier, choice, format!("{label} tier")).changed() {
-            app.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
+            app.change(format!("the tier of {title}"), Edit::SetTier { name: name.clone(), tier });
         }
     }
     if ui.checkbox(&mut info.sort.is_some(), "Update in a task of its own").changed() {
         let sort = info.sort.is_none().then_some(crate::sim::Builtin::EntityUpdate.sort() + 1);
-        app.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort });
+        app.change(format!("the sort of {title}"), Edit::SetSort { name: name.clone(), sort });
     }
     ui.separator();
     app.breakpoint_entry(ui, "Break before it updates", Condition::EntityUpdates(name.clone()));
@@ -148,9 +142,13 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
         add(app, spec);
     }
     if ui.button("Kill").on_hover_text("In this run only").clicked() {
-        app.send(Command::Change(Change::new(format!("killing {name}"), vec![Edit::Remove(name.clone())], Reach::Run)));
+        app.send(Command::Change(Change::new(
+            format!("killing {title}"),
+            vec![Edit::Remove(name.clone())],
+            Reach::Run,
+        )));
     }
     if app.document.scene().declares(name) && ui.button("Remove from the scene").clicked() {
-        app.change(format!("removing {name}"), Edit::Remove(name.clone()));
+        app.change(format!("removing {title}"), Edit::Remove(name.clone()));
     }
 }

@@ -89,8 +89,9 @@ impl Fields {
 
     fn line(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected, line: &Line) {
         let (colors, field) = (Palette::of(ui), Field::new(&inspected.party.name, &line.path));
+        let title = field.title(&inspected.party.kind);
         let asked = app.focus.question.as_ref() == Some(&line.path);
-        let row = widgets::row(ui, "row", &format!("Who changed {field}"), asked);
+        let row = widgets::row(ui, "row", &format!("Who changed {title}"), asked);
         let (rect, y) = (row.rect, row.rect.center().y);
         let changed = self.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
         let (left, value_left) = (rect.left() + 12.0 * line.depth as f32, rect.left() + rect.width() * 0.33);
@@ -98,7 +99,7 @@ impl Fields {
         widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
         if let Some(open) = line.open {
             let (glyph, verb) = if open { ("▾", "Close") } else { ("▸", "Open") };
-            if widgets::icon(ui, pos2(left + 7.0, y), glyph, &format!("{verb} {field}"), None).clicked()
+            if widgets::icon(ui, pos2(left + 7.0, y), glyph, &format!("{verb} {title}"), None).clicked()
                 && !self.toggled.remove(&line.path)
             {
                 self.toggled.insert(line.path.clone());
@@ -118,11 +119,11 @@ impl Fields {
         let condition = Condition::Changes(field.clone());
         let lit = app.has_breakpoint(&condition).then_some(colors.red);
         let glyph = if lit.is_some() { "●" } else { "○" };
-        if widgets::icon(ui, pos2(tools + 11.0, y), glyph, &format!("Break when {field} changes"), lit).clicked() {
+        if widgets::icon(ui, pos2(tools + 11.0, y), glyph, &format!("Break when {title} changes"), lit).clicked() {
             app.toggle_breakpoint(condition);
         }
         let lit = app.focus.plots.contains(&field).then_some(colors.blue);
-        if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {field}"), lit).clicked() {
+        if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {title}"), lit).clicked() {
             app.toggle_plot(&field);
         }
         if row.clicked() {
@@ -156,7 +157,7 @@ struct Editing<'a, 'b> {
 impl Editing<'_, '_> {
     fn set_at(&mut self, path: &str, value: Value, gesture: Option<u64>) {
         let edit = Edit::SetField { name: self.field.owner.clone(), path: path.into(), value };
-        self.app.tune(format!("the change to {}", self.field), vec![edit], gesture);
+        self.app.tune(format!("the change to {}", self.field.title(&self.inspected.party.kind)), vec![edit], gesture);
     }
 
     fn set(&mut self, value: Value) {
@@ -173,7 +174,7 @@ impl Editing<'_, '_> {
     }
 
     fn value(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
-        let label = self.field.to_string();
+        let label = self.field.title(&self.inspected.party.kind);
         let mut inner =
             ui.new_child(UiBuilder::new().max_rect(rect).layout(egui::Layout::left_to_right(egui::Align::Center)));
         inner.spacing_mut().interact_size.y = rect.height();
@@ -193,7 +194,7 @@ impl Editing<'_, '_> {
 
     fn link(&mut self, ui: &mut Ui, id: EntityId) {
         match self.inspected.names.get(&id) {
-            Some(name) if ui.link(format!("→ {name}")).clicked() => self.app.select(name),
+            Some(party) if ui.link(format!("→ {}", party.title())).clicked() => self.app.select(&party.name),
             Some(_) => {}
             None => drop(ui.weak(if id == EntityId::default() { "nobody" } else { "gone" })),
         }

@@ -95,15 +95,15 @@ fn why_empty(app: &AppContext) -> String {
 fn title(column: &Column) -> (String, String) {
     let step = column.step.map(|step| format!("step {step}"));
     let who = match (column.count, column.actor.is_task || column.actor.name == column.task) {
-        (1, true) => return (column.task.to_string(), step.unwrap_or_default()),
-        (1, false) => column.actor.name.to_string(),
+        (1, true) => return (column.actor.title(), step.unwrap_or_default()),
+        (1, false) => column.actor.title(),
         (count, _) => format!("{} ×{}", column.actor.kind, widgets::grouped(count)),
     };
     (who, step.unwrap_or_else(|| column.task.to_string()))
 }
 
 fn row_name(row: &Row) -> String {
-    row.folded.as_ref().map_or_else(|| row.field.to_string(), |kind| format!("{kind}*.{}", row.field.path))
+    if row.folded { format!("{}*.{}", row.kind, row.field.path) } else { row.field.title(&row.kind) }
 }
 
 /// Whether the marked finding is about this row's field.
@@ -238,7 +238,7 @@ impl Table<'_> {
                 style,
                 label.width(),
             );
-            if response.on_hover_text(format!("Who changed {}?", row.field)).clicked() {
+            if response.on_hover_text(format!("Who changed {}?", row.field.title(&row.kind))).clicked() {
                 app.ask_who_changed(&row.field);
             }
 
@@ -352,8 +352,9 @@ impl Table<'_> {
         let name = |column: usize| {
             self.chart.columns.get(column).map_or_else(|| "a later call".into(), |column| title(column).0)
         };
-        let read = mark.read.as_ref().map(|value| format!("reads {} = {value}", row.field));
-        let wrote = mark.wrote.as_ref().map(|change| format!("writes {}: {change}", row.field));
+        let field = row.field.title(&row.kind);
+        let read = mark.read.as_ref().map(|value| format!("reads {field} = {value}"));
+        let wrote = mark.wrote.as_ref().map(|change| format!("writes {field}: {change}"));
         let late = mark.changed_by.map(|writer| format!("before {} changes it", name(writer)));
         format!("{} {}", name(column), [read, late, wrote].into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

@@ -46,8 +46,11 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         Some(record.costs.iter().find(|(own, _)| own == name)?.1.as_secs_f64() * 1e3)
     };
     let inks = told_apart(names.iter().map(|name| app.task_color(colors, name)).collect(), &colors.own_tasks());
-    let costs: Vec<Series> =
-        names.iter().zip(inks).map(|(name, ink)| series(name, ink, &|record| cost(record, name))).collect();
+    let costs: Vec<Series> = names
+        .iter()
+        .zip(inks)
+        .map(|(name, ink)| series(&app.snapshot.title(name), ink, &|record| cost(record, name)))
+        .collect();
     let steps = [
         series("steps", colors.purple, &|record| Some(record.stats.steps.into())),
         Series {

@@ -47,7 +47,7 @@ impl Inspector {
 }
 
 fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
-    ui.heading(name.as_str());
+    ui.heading(app.snapshot.title(name));
     ui.weak("It is not alive at this moment.");
     ui.separator();
     let field = Field::new(name, app.focus.question.as_deref().unwrap_or(LIFE));
@@ -61,17 +61,20 @@ fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
             if let Some(info) = &inspected.entity {
                 ui.menu_button("…", |ui| entities::menu(ui, app, info)).response.accessible_name("More commands");
                 if let Some(tier) = widgets::choice(ui, "Tier", info.tier, &entities::TIERS) {
-                    app.change(format!("the tier of {name}"), Edit::SetTier { name: name.clone(), tier });
+                    app.change(
+                        format!("the tier of {}", inspected.party.title()),
+                        Edit::SetTier { name: name.clone(), tier },
+                    );
                 }
             }
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-                ui.heading(name.as_str());
                 if !app.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
                     ui.weak(if kind.is_empty() { "Built in" } else { kind });
                 } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
                     app.open_script(kind.clone());
                 }
+                ui.heading(name.as_str());
             });
         });
     });
@@ -99,7 +102,7 @@ fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
 
 fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
     let (name, old) = (&task.party.name, task.options);
-    let (mut new, label) = (old, format!("the settings of {name}"));
+    let (mut new, label) = (old, format!("the settings of {}", app.snapshot.title(name)));
     ui.horizontal(|ui| {
         if ui.checkbox(&mut new.enabled, "Enabled").changed() {
             app.change(&label, Edit::SetEnabled { name: name.clone(), enabled: new.enabled });

@@ -30,10 +30,11 @@ impl Plots {
                 let plot = app.snapshot.plots.iter().find(|plot| plot.field == *field);
                 let missing =
                     plot.is_some_and(|plot| !app.snapshot.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
-                let label = RichText::new(format!("{field}{}  ×", if missing { " (no such number)" } else { "" }));
+                let title = app.snapshot.field_title(field);
+                let label = RichText::new(format!("{title}{}  ×", if missing { " (no such number)" } else { "" }));
                 if ui
                     .button(label.color(colors.series(index)))
-                    .accessible_name(format!("Stop plotting {field}"))
+                    .accessible_name(format!("Stop plotting {title}"))
                     .clicked()
                 {
                     app.toggle_plot(field);
@@ -62,7 +63,7 @@ impl Plots {
         let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
         let shown = around.fold(plot(ui, "fields"), egui_plot::Plot::include_y).allow_scroll(true).show(ui, |plot| {
             for (index, own) in snapshot.plots.iter().enumerate() {
-                let (name, color) = (own.field.to_string(), colors.series(index));
+                let (name, color) = (snapshot.field_title(&own.field), colors.series(index));
                 for piece in pieces(&own.ghost) {
                     let line = Line::new(format!("{name}, the other outcome"), piece).style(LineStyle::dashed_dense());
                     plot.line(line.color(color.gamma_multiply(0.75)));

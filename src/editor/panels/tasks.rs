@@ -45,17 +45,18 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
 fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     let (task, colors) = (&app.snapshot.tasks[index], Palette::of(ui));
     let (name, options) = (&task.info.party.name, task.info.options);
-    let response = widgets::row(ui, "row", &format!("Task {name}"), app.is_selected(name));
+    let title = app.snapshot.title(name);
+    let response = widgets::row(ui, "row", &format!("Task {title}"), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, task.turn);
 
-    let (label, sort) = (format!("Sort of {name}"), options.sort.to_string());
+    let (label, sort) = (format!("Sort of {title}"), options.sort.to_string());
     let sort_box = ValueBox { label: &label, shown: &sort, exact: &|| sort.clone(), drag: None, outline: None };
     let place = Rect::from_x_y_ranges(rect.left() + SORT..=rect.left() + NAME - 14.0, y - 9.0..=y + 9.0);
     if let Some(Entered::Typed(text)) = sort_box.show(&mut ui.new_child(egui::UiBuilder::new()), place)
         && let Some(sort) = app.accept(Some(typing::whole(&text)))
     {
-        app.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: Some(sort) });
+        app.change(format!("the sort of {title}"), Edit::SetSort { name: name.clone(), sort: Some(sort) });
     }
 
     let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
@@ -65,7 +66,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     let right = status(ui, task, rect, costliest, color);
     let ink = app.ink(colors, name, idle);
     let at = pos2(rect.left() + NAME, y);
-    let mut end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), right - at.x).right();
+    let mut end =
+        widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::BODY, ink), right - at.x).right();
     let priority = format!("p{}", options.priority);
     for (shown, tag, color, help) in [
         (app.has_breakpoint(&Condition::TaskRuns(name.clone())), "●", colors.red, "A breakpoint is set on it"),
@@ -95,7 +97,11 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
             app.snapshot.tasks.iter().map(|task| (&task.info.party.name, task.info.options.sort)).collect();
         let edits = resort(&order, &moved, index + usize::from(below));
         if !edits.is_empty() {
-            app.send(Command::Change(Change::new(format!("moving {moved}"), edits, Reach::RunAndScene)));
+            app.send(Command::Change(Change::new(
+                format!("moving {}", app.snapshot.title(&moved)),
+                edits,
+                Reach::RunAndScene,
+            )));
         }
     }
 }
@@ -119,13 +125,14 @@ fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui:
 
 fn menu(ui: &mut Ui, app: &mut AppContext, task: &TaskRow) {
     let (name, mut enabled) = (&task.info.party.name, task.info.options.enabled);
+    let title = app.snapshot.title(name);
     if ui.checkbox(&mut enabled, "Enabled").changed() {
-        app.change(format!("switching {name}"), Edit::SetEnabled { name: name.clone(), enabled });
+        app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });
     }
     app.breakpoint_entry(ui, "Break before it runs", Condition::TaskRuns(name.clone()));
     if task.info.entity.is_some() {
         if ui.button("Return to the entity list").clicked() {
-            app.change(format!("the sort of {name}"), Edit::SetSort { name: name.clone(), sort: None });
+            app.change(format!("the sort of {title}"), Edit::SetSort { name: name.clone(), sort: None });
         }
     } else if task.info.builtin.is_none() && ui.button("Remove").clicked() {
         app.change(format!("removing {name}"), Edit::Remove(name.clone()));

@@ -8,7 +8,7 @@ use egui::{
 };
 
 use super::context::AppContext;
-use crate::debugger::FrameRecord;
+use crate::debugger::{FrameRecord, Snapshot};
 use crate::editor::model::Action;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::sim::{Builtin, seconds};
@@ -187,11 +187,11 @@ impl Timeline {
 }
 
 /// What went wrong in a frame, by name.
-fn overrun(record: &FrameRecord, budget: Duration) -> Option<String> {
+fn overrun(snapshot: &Snapshot, record: &FrameRecord, budget: Duration) -> Option<String> {
     let frame = record.stats.frame;
     match record.costs.iter().max_by_key(|(_, cost)| *cost) {
         Some((name, cost)) if *cost > budget => {
-            Some(format!("{name} blocked frame {frame} for {}", widgets::duration(*cost)))
+            Some(format!("{} blocked frame {frame} for {}", snapshot.title(name), widgets::duration(*cost)))
         }
         _ => (record.stats.dropped_steps > 0).then(|| {
             let steps = words::count(record.stats.dropped_steps as usize, "step");
@@ -215,7 +215,9 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     );
     let budget = Duration::try_from_secs_f64(1.0 / app.fps()).unwrap_or(Duration::MAX);
     let records = (!frames.is_empty()).then(|| app.debugger.records().range(frames.clone())).into_iter().flatten();
-    if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, overrun(record, budget)?))) {
+    if let Some((frame, text)) =
+        records.rev().find_map(|(frame, record)| Some((*frame, overrun(app.snapshot, record, budget)?)))
+    {
         let (at, room) = (rect.left_center(), figures.left() - rect.left() - 8.0);
         let place =
             widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &format!("⚠ {text}"), (theme::BODY, colors.red), room);

@@ -201,7 +201,7 @@ impl Viewport {
                 Some(Edit::SetField { name: name.clone(), path: path.into(), value })
             };
             let edits = Canvas::position_paths(state).into_iter().flatten().zip([moved.x, moved.y]).filter_map(along);
-            app.tune(format!("moving {name}"), edits.collect(), Some(grab.gesture));
+            app.tune(format!("moving {}", app.snapshot.title(name)), edits.collect(), Some(grab.gesture));
         }
         self.grab.take_if(|grab| grab.held.is_none() || !response.dragged());
     }
@@ -304,6 +304,6 @@ fn selection(
     if frame.intersects(lens.screen) {
         at.y = at.y.min(lens.screen.bottom() - 15.0);
     }
-    let galley = painter.layout_no_wrap(party.name.to_string(), theme::SMALL, DARK.text);
+    let galley = painter.layout_no_wrap(party.title(), theme::SMALL, DARK.text);
     Some((frame.expand(4.0), Align2::CENTER_TOP.anchor_size(at, galley.size()), galley))
 }

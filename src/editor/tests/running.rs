@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::*;
 use crate::debugger::{Activity, Turn};
 use crate::editor::model::{EXAMPLES, Pane};
-use crate::sim::{Cx, Entity};
+use crate::sim::{Cx, Entity, Shape};
 
 #[test]
 fn run_advances_and_pause_stops() {
@@ -174,9 +174,30 @@ fn a_handle_is_shown_by_its_entitys_name_even_after_that_has_died() {
     let shoots = r#"if frame() > 1 { kill(this.speed); } this.speed = add_entity(\"Camera\");"#;
     let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", shoots));
     window.step_frames(4);
-    assert!(window.shows(r#"writes player.speed: "<player#3>" → "<player#4>""#));
+    assert!(window.shows(r#"writes player.speed: "<Camera player#3>" → "<Camera player#4>""#));
     window.click("Field player.speed");
-    assert!(window.shows(r#"Frame 1, update of player: 50 → "<player#1>""#));
+    assert!(window.shows(r#"Frame 1, update of player: 50 → "<Camera player#1>""#));
+}
+
+#[test]
+fn a_spawned_entitys_kind_comes_first_even_after_it_has_died() {
+    let spawns = r#"if frame() == 1 { this.speed = add_entity(\"Rock\", #{ x: 0.0 }); }"#;
+    let rock = r#""Rock": "fn update(dt) { this.x += 1.0; print(7); if frame() == 4 { kill(me()); } }", "Camera": """#;
+    let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", spawns).replace(r#""Camera": """#, rock));
+    window.step_frames(2);
+    let is_titled = |shape: &Shape| matches!(shape, Shape::Dot { label, .. } if &**label == "Rock player#1");
+    assert!(window.snapshot().drawing.iter().any(|(_, shape)| is_titled(shape)) && window.has_said("Rock player#1: 7"));
+    window.click("Entity player");
+    window.click("→ Rock player#1");
+    window.click("Field Rock player#1.x");
+    assert!(window.shows("Entity Rock player#1") && window.shows("Call Rock player#1"));
+    assert!(window.shows("Frame 2, update of Rock player#1: 0 → 1"));
+    window.click("Break when Rock player#1.x changes");
+    window.click("Plot Rock player#1.x");
+    window.step_frames(4);
+    assert!(window.shows("It is not alive") && window.shows("Stop plotting Rock player#1.x"));
+    window.click("Breakpoints  1");
+    assert!(window.shows("Remove Rock player#1.x changes"));
 }
 
 #[test]
@@ -272,9 +293,9 @@ impl Entity for Trap {
     }
 }
 
-fn trap(state: &str, bystanders: usize) -> Window {
-    let others = format!(r#"(name: "other", kind: "Trap", count: {bystanders})"#);
-    let scene = format!(r#"Scene(entities: [(name: "trap", kind: "Trap", state: ({state})), {others}])"#);
+fn trap(state: &str) -> Window {
+    let scene =
+        format!(r#"Scene(entities: [(name: "trap", kind: "Trap", state: ({state})), (name: "other", kind: "Trap")])"#);
     let window = Window::with_kinds(&scene, &Kinds::new().entity::<Trap>("Trap"));
     window.harness.get_by_label("Run").click();
     window
@@ -282,14 +303,14 @@ fn trap(state: &str, bystanders: usize) -> Window {
 
 #[test]
 fn a_panic_in_game_code_pauses_and_names_the_call() {
-    let mut window = trap("panics: true", 1);
+    let mut window = trap("panics: true");
     window.until(|window| window.shows("frame 4, update of trap: panicked: the trap is sprung"));
     assert_eq!((window.snapshot().activity, window.frame()), (Activity::Paused, 3));
 }
 
 #[test]
 fn stuck_game_code_is_named_and_its_recording_can_be_saved() {
-    let mut window = trap("holds: 0", 1);
+    let mut window = trap("holds: 0");
     window.until(|window| window.shows("trap, in the task entityUpdate, has not returned"));
     window.harness.run_steps(2);
     window.harness.get_by_label("Save recording…").click();
@@ -306,8 +327,10 @@ fn stuck_game_code_is_named_and_its_recording_can_be_saved() {
 
 #[test]
 fn a_stuck_entity_is_named_in_a_large_game_too() {
-    let mut window = trap("holds: 1", 6000);
-    window.until(|window| window.shows("trap, in the task entityUpdate, has not returned"));
+    let scene = r#"Scene(entities: [(name: "trap", kind: "Trap", count: 6000, state: (holds: 1))])"#;
+    let mut window = Window::with_kinds(scene, &Kinds::new().entity::<Trap>("Trap"));
+    window.harness.get_by_label("Run").click();
+    window.until(|window| window.shows("Trap trap#1, in the task entityUpdate, has not returned"));
     RELEASED[1].store(true, Ordering::Relaxed);
     window.until(|window| window.frame() > 4 && !window.shows("has not returned"));
 }

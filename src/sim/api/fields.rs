@@ -26,14 +26,17 @@ impl Cx<'_> {
 
     #[cold]
     fn gone(&self, id: EntityId) -> Error {
-        let caller = self.core.name_of(self.me);
+        let caller = self.core.party(self.me).label();
         Error::lookup(match self.core.state.roster.position(id) {
-            Some(_) => format!("`{caller}` used `{}`, which has been destroyed", self.describe(id)),
-            None => format!("`{caller}` used an entity that has been destroyed, or never existed ({id:?})"),
+            Some(position) => {
+                format!("{caller} used {}, which has been destroyed", self.core.party(Me::Entity(position)).label())
+            }
+            None => format!("{caller} used an entity that has been destroyed, or never existed ({id:?})"),
         })
     }
 
     /// An entity's name, or its id if that has been forgotten.
+    #[cfg(feature = "script")]
     pub(crate) fn describe(&self, id: EntityId) -> Name {
         let position = self.core.state.roster.position(id);
         position.map_or_else(|| format!("{id:?}").into(), |position| self.core.name_of(Me::Entity(position)))
@@ -58,9 +61,9 @@ impl Cx<'_> {
     pub(super) fn refuse_buffered_write(&self, position: u32) -> Error {
         let party = self.core.party(Me::Entity(position));
         let error = Error::game(format!(
-            "`{}` cannot be written by another entity during a pass, since `{}` is double-buffered; \
+            "{} cannot be written by another entity during a pass, since its kind is double-buffered; \
              let it read what it needs, or write to it from a task",
-            party.name, party.kind
+            party.label()
         ));
         self.fail(error.clone());
         error
@@ -115,6 +118,6 @@ impl Cx<'_> {
     fn no_field(&self, who: Me, state: &Value, name: &str) -> Error {
         let known: Vec<Name> = state.children().map(|(label, _)| label).collect();
         let hint = words::suggestion(name, known.iter().map(Name::as_str));
-        Error::lookup(format!("`{}` has no field `{name}`{hint}", self.core.name_of(who)))
+        Error::lookup(format!("{} has no field `{name}`{hint}", self.core.party(who).label()))
     }
 }

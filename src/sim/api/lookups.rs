@@ -61,16 +61,20 @@ impl Cx<'_> {
     #[cold]
     fn wrong_type(&self, position: u32, wanted: &str) -> Error {
         let party = self.core.party(Me::Entity(position));
-        Error::lookup(format!("`{}` is a `{}`, not a `{wanted}`", party.name, party.kind))
+        Error::lookup(if party.name.contains('#') {
+            format!("{} is not a `{wanted}`", party.label())
+        } else {
+            format!("`{}` is a `{}`, not a `{wanted}`", party.name, party.kind)
+        })
     }
 
     #[cold]
     fn borrowed(&self, position: u32) -> Error {
-        let name = self.core.name_of(Me::Entity(position));
+        let label = self.core.party(Me::Entity(position)).label();
         Error::lookup(if self.me == Me::Entity(position) {
-            format!("`{name}` cannot borrow itself; use `self`")
+            format!("{label} cannot borrow itself; use `self`")
         } else {
-            format!("`{name}` is already borrowed; drop the earlier `get` or `get_mut` first")
+            format!("{label} is already borrowed; drop the earlier `get` or `get_mut` first")
         })
     }
 
@@ -175,6 +179,8 @@ impl Cx<'_> {
     #[track_caller]
     pub fn field<T: serde::de::DeserializeOwned>(&self, id: EntityId, name: &str) -> Result<T> {
         let read = self.read_field(id, name, Some(Line::Rust(Location::caller())), from_value)?;
-        read.map_err(|fault| Error::lookup(format!("`{}.{name}`: {fault}", self.describe(id))))
+        read.or_else(|fault| {
+            Err(Error::lookup(format!("{}: {fault}", self.core.party(self.holder(id)?).label_field(name))))
+        })
     }
 }

@@ -114,7 +114,8 @@ impl World {
             return Ok(Flow::Cont);
         }
         if let (Some(beacon), Me::Entity(position)) = (&core.watch.beacon, me) {
-            beacon.enter_entity(&core.state.roster.details(position).name);
+            let kind = &core.catalog.kinds()[core.state.roster.entry(position).kind as usize];
+            beacon.enter_entity(&core.state.roster.details(position).name, &kind.name);
         }
         let Some(probe) = &core.watch.probe else { return self.invoke(me, hook) };
         let (kind, id) = (core.kind_of(me), core.id_of(me));
@@ -128,7 +129,9 @@ impl World {
             }
             let call = CallId { actor: id, hook, step: core.cursor.step().map(|step| step.number) };
             let set = probe.set.take_if(|set| set.0 == call);
-            set.iter().for_each(|set| drop(probe.known.remove(&set.1)));
+            if let Some(set) = &set {
+                probe.known.remove(&set.1);
+            }
             (probe.records(kind, id.key), set)
         };
         if let Some((_, owner, path, value)) = set {

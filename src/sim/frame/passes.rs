@@ -183,7 +183,7 @@ impl World {
                 let mut passed = 1;
                 match self.front(left) {
                     Front::Together(len) => {
-                        passed = self.call_run(&plan.fixed, Run { len, ..left }, Hook::FixedUpdate)?
+                        passed = self.call_run(&plan.fixed, Run { len, ..left }, Hook::FixedUpdate)?;
                     }
                     Front::Omitted(len) => passed = len,
                     Front::Single if self.core.state.roster.has(left.position, flag::SKIPPED) => {}
@@ -243,7 +243,7 @@ impl World {
             core.watch.drawing.owner = id;
             core.watch.drawing.owner_name.clone_from(name);
             if let Some(beacon) = &core.watch.beacon {
-                beacon.enter_entity(name);
+                beacon.enter_entity(name, &core.catalog.kinds()[entry.kind as usize].name);
             }
             if !core.caches.is_scripted(entry.kind) {
                 core.note_read(Me::Entity(position), || Source::Whole(id), false, None);

@@ -71,13 +71,10 @@ impl World {
         self.core.state.input.latest(name, self.core.state.timers.time())
     }
 
-    /// An entity's name in backquotes, or its id if the name has been forgotten.
+    /// An entity's label, or its id if the name has been forgotten.
     pub fn describe(&self, id: EntityId) -> String {
         let position = self.core.state.roster.position(id);
-        position.map_or_else(
-            || format!("{id:?}"),
-            |position| format!("`{}`", self.core.state.roster.details(position).name),
-        )
+        position.map_or_else(|| format!("{id:?}"), |position| self.core.party(Me::Entity(position)).label())
     }
 
     /// The living entities that are in the list.

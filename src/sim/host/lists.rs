@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::inspect::EntityInfo;
+use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
 use crate::sim::time::{Flicks, Tier};
 use crate::sim::world::World;
-use crate::value::{EntityId, Name};
+use crate::subject::Party;
+use crate::value::EntityId;
 
 pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
 
@@ -53,9 +55,9 @@ impl World {
         sizes
     }
 
-    /// An entity's name, even if it is dead, unless that has been forgotten.
-    pub fn entity_name(&self, id: EntityId) -> Option<Name> {
-        self.core.state.roster.position(id).map(|position| self.core.state.roster.details(position).name.clone())
+    /// An entity, even if it is dead, unless it has been forgotten.
+    pub fn remembered(&self, id: EntityId) -> Option<Party> {
+        self.core.state.roster.position(id).map(|position| self.core.party(Me::Entity(position)))
     }
 
     /// The entity of that name whose fields can be read, or else the first such task.

@@ -15,8 +15,8 @@ use crate::value::{EntityId, Name};
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogLine {
     pub frame: u64,
-    /// The entity or task that wrote it.
-    pub from: Name,
+    /// The entity or task that wrote it, by its title.
+    pub from: String,
     pub text: String,
 }
 
@@ -54,8 +54,9 @@ pub struct FrameStats {
 /// Tells another thread which call is running, so that one which never returns can be named.
 #[derive(Debug, Default)]
 pub struct Beacon {
-    /// The first bytes of the task's name and the entity's, since a stuck thread cannot be asked to look an id up.
-    names: [[AtomicU64; Self::WORDS]; 2],
+    /// The first bytes of the task's name, the entity's and its kind's, since a stuck thread cannot be asked to look an
+    /// id up.
+    names: [[AtomicU64; Self::WORDS]; 3],
     tasks_only: AtomicBool,
 }
 
@@ -83,9 +84,10 @@ impl Beacon {
     }
 
     #[inline]
-    pub(in crate::sim) fn enter_entity(&self, name: &str) {
+    pub(in crate::sim) fn enter_entity(&self, name: &str, kind: &str) {
         if self.names_entities() {
             Self::store(&self.names[1], name);
+            Self::store(&self.names[2], kind);
         }
     }
 
@@ -106,10 +108,11 @@ impl Beacon {
         self.enter_task("");
     }
 
-    /// The running task and entity; either is empty if there is none. Exact only once the call has stood still.
+    /// The running task, entity and kind; the first two are empty if there is none. Exact only once the call has stood
+    /// still.
     #[cfg(feature = "editor")]
-    pub fn running(&self) -> (String, String) {
-        (Self::load(&self.names[0]), Self::load(&self.names[1]))
+    pub fn running(&self) -> [String; 3] {
+        self.names.each_ref().map(Self::load)
     }
 }
 

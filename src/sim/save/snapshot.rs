@@ -21,7 +21,7 @@ impl World {
 
     fn state_for_saving(&self, who: Me) -> Result<Value> {
         self.try_value_of(who)
-            .map_err(|fault| Error::game(format!("`{}` cannot be saved: {fault}", self.core.name_of(who))))
+            .map_err(|fault| Error::game(format!("{} cannot be saved: {fault}", self.core.party(who).label())))
     }
 
     fn setup_without_entities(&self) -> Result<Setup> {

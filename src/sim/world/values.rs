@@ -64,13 +64,13 @@ impl World {
     /// Replaces the parts of a state at some paths; the empty path is all of it. It also works inside a frame.
     pub fn set_fields(&mut self, id: EntityId, fields: impl IntoIterator<Item = (Name, Value)>) -> Result<()> {
         let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
-        let (name, mut state) = (self.core.name_of(who), self.try_value_of(who)?);
+        let (party, mut state) = (self.core.party(who), self.try_value_of(who)?);
         for (path, value) in fields {
             if !state.set(&path, value) {
-                return Err(Error::input(format!("`{name}` has no field `{path}`")));
+                return Err(Error::input(format!("{} has no field `{path}`", party.label())));
             }
         }
-        self.set_value_of(who, &state).map_err(|error| error.within(format_args!("`{name}`")))
+        self.set_value_of(who, &state).map_err(|error| error.within(party.label()))
     }
 
     /// Replaces a whole state.
