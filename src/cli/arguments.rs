@@ -43,7 +43,7 @@ pub enum Command {
     /// Run a scene without a window, and print how it ends
     Run(Run),
     /// Print every call of every frame, with what it changed
-    Trace(Play),
+    Trace(Trace),
     /// List who changed a field, latest first
     Why(Why),
     /// Look for update-order and frame-rate bugs, and prove each by replay
@@ -78,6 +78,15 @@ pub struct Run {
     /// Write the whole run as a recording
     #[arg(long, value_name = "OUT")]
     pub record: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Trace {
+    #[command(flatten)]
+    pub play: Play,
+    /// Skip to this game time first, in seconds; --frames counts on from there
+    #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
+    pub from: Option<f64>,
 }
 
 #[derive(Args)]

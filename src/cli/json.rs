@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::sim::World;
-use crate::value::{EntityId, Value};
+use crate::value::Value;
 
 fn float(n: f64) -> Json {
     match n {
@@ -11,10 +11,6 @@ fn float(n: f64) -> Json {
         _ if n.is_nan() => "NaN".into(),
         _ => if n > 0.0 { "inf" } else { "-inf" }.into(),
     }
-}
-
-fn name(id: EntityId, world: &World) -> Option<String> {
-    world.entity(id).map(|info| info.party.name.into())
 }
 
 /// A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as serde writes them.
@@ -28,7 +24,7 @@ pub fn value(state: &Value, world: &World) -> Json {
         // Through its shortest text, so that 0.1 does not come out as 0.10000000149.
         Value::F32(n) => float(n.to_string().parse().unwrap_or(f64::NAN)),
         Value::Str(text) => text.as_str().into(),
-        Value::Id(id) => json!({ "entity": name(*id, world) }),
+        Value::Id(id) => json!({ "entity": world.entity(*id).map(|info| info.party.name) }),
         Value::Some(inner) => value(inner, world),
         Value::List(items) | Value::Tuple(items) => items.iter().map(|item| value(item, world)).collect(),
         Value::Struct(_) | Value::Map(_) => state.children().map(|(name, part)| (name, value(part, world))).collect(),
@@ -40,12 +36,14 @@ pub fn value(state: &Value, world: &World) -> Json {
     }
 }
 
-/// Rounded, and with a handle as its entity's name.
+/// Rounded, and with a handle as its entity's title.
 pub fn text(state: &Value, world: &World) -> String {
     let is_short = |items: &[Value]| items.len() <= 8 && items.iter().all(|item| item.children().len() == 0);
     let each = |items: &[Value]| items.iter().map(|item| text(item, world)).collect::<Vec<_>>().join(", ");
     match state {
-        Value::Id(id) => name(*id, world).map_or_else(|| "(an entity that is gone)".into(), |name| format!("<{name}>")),
+        Value::Id(id) => world
+            .entity(*id)
+            .map_or_else(|| "(an entity that is gone)".into(), |info| format!("<{}>", info.party.title())),
         Value::Some(inner) => text(inner, world),
         Value::Struct(fields) => {
             let parts: Vec<String> =

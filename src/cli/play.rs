@@ -3,11 +3,11 @@
 use super::arguments::Play;
 use super::exit::Stop;
 use super::output::{self, Progress};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::{self, Cues, History, Journal, Opened, Recording, Verifier};
-use crate::limits;
 use crate::scene::Scene;
 use crate::sim::{Flicks, Kinds, Pace, Probe, World, seconds};
+use crate::{limits, words};
 
 pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
     history::open(path, kinds).inspect(|opened| opened.damage.iter().for_each(|damage| output::note("warning", damage)))
@@ -21,7 +21,12 @@ pub struct Player {
     pub history: Option<History>,
     /// The dt of the frame that failed. With a history, the world is then back before that frame.
     pub failed_dt: Option<Flicks>,
+    /// How many frames to play, and whether they are what is left of a recording.
     frames: u64,
+    ends_with_recording: bool,
+    /// How many frames have been skipped, and how many of `cues` played.
+    skipped: u64,
+    cursor: usize,
     pace: Pace,
     /// A recording's own frames. Empty if it is played at another pace, when `cues` has its input instead.
     recorded: Journal,
@@ -56,11 +61,38 @@ impl Player {
             history,
             failed_dt: None,
             frames: play.frames.unwrap_or(frames),
+            ends_with_recording: is_recording && play.frames.is_none(),
+            skipped: 0,
+            cursor: 0,
             pace,
             recorded,
             cues,
             verifier,
         })
+    }
+
+    /// Runs in silence until game time has reached `time`.
+    pub fn skip_to(&mut self, time: Flicks) -> Result<(), Stop> {
+        let mut progress = Progress::new("skipping", time as u64, true);
+        while self.world.time() < time && !(self.ends_with_recording && self.frames == 0) {
+            if self.skipped == limits::RECORDED_FRAMES {
+                let most = limits::RECORDED_FRAMES;
+                return Err(Error::input(format!(
+                    "the game does not reach the time that `--from` gives in {most} frames"
+                ))
+                .into());
+            }
+            self.step(self.skipped, None, |_| (), |_, _| Ok(()))?;
+            self.skipped += 1;
+            self.frames -= u64::from(self.ends_with_recording);
+            progress.set(self.world.time() as u64);
+        }
+        drop(progress);
+        if self.ends_with_recording && self.frames == 0 {
+            let end = words::number(seconds(self.world.time()));
+            output::note("warning", format_args!("the recording ends at {end} s, so `--from` leaves no frames"));
+        }
+        Ok(())
     }
 
     /// Runs every frame. If `traced`, `each` is given the frame's calls.
@@ -71,34 +103,48 @@ impl Player {
         mut each: impl FnMut(&World, Probe) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let mut progress = Progress::new("running", self.frames, show_progress);
-        let mut cursor = 0;
         for nth in 0..self.frames {
-            let frame = self.world.frame() + 1;
-            let real_dt: Flicks = self.recorded.real_dt(frame).unwrap_or_else(|| self.pace.dt(frame, nth));
-            for edit in self.cues.play(&mut cursor, &mut self.world, real_dt) {
-                self.history.iter_mut().for_each(|history| history.note_edit(frame - 1, edit.clone()));
-            }
-            let mut probe = Probe::recording();
-            let outcome = if traced { self.world.step_probed(real_dt, &mut probe) } else { self.world.step(real_dt) };
-            self.world.watch().log.iter().for_each(|line| progress.say(line));
-            if let Err(error) = outcome {
-                self.warn_of_departure();
-                self.failed_dt = Some(real_dt);
-                if let Some(history) = &self.history {
-                    self.world = history.world_at(frame - 1)?;
-                }
-                return Err(error.into());
-            }
-            each(&self.world, probe)?;
-            if let Some(history) = &mut self.history {
-                history.note_frame(&self.world, real_dt);
-                self.recorded.edits(frame).iter().for_each(|edit| history.note_edit(frame, edit.clone()));
-            }
-            self.verifier.apply_edits(&self.recorded, &mut self.world);
+            let log = |world: &World| world.watch().log.iter().for_each(|line| progress.say(line));
+            self.step(self.skipped + nth, traced.then(Probe::recording), log, &mut each)?;
             progress.set(nth + 1);
         }
         drop(progress);
         self.warn_of_departure();
+        Ok(())
+    }
+
+    /// Runs this run's `nth` frame. `log` sees the world even if the frame fails.
+    fn step(
+        &mut self,
+        nth: u64,
+        mut probe: Option<Probe>,
+        log: impl FnOnce(&World),
+        each: impl FnOnce(&World, Probe) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let frame = self.world.frame() + 1;
+        let real_dt: Flicks = self.recorded.real_dt(frame).unwrap_or_else(|| self.pace.dt(frame, nth));
+        for edit in self.cues.play(&mut self.cursor, &mut self.world, real_dt) {
+            self.history.iter_mut().for_each(|history| history.note_edit(frame - 1, edit.clone()));
+        }
+        let outcome = match &mut probe {
+            Some(probe) => self.world.step_probed(real_dt, probe),
+            None => self.world.step(real_dt),
+        };
+        log(&self.world);
+        if let Err(error) = outcome {
+            self.warn_of_departure();
+            self.failed_dt = Some(real_dt);
+            if let Some(history) = &self.history {
+                self.world = history.world_at(frame - 1)?;
+            }
+            return Err(error.into());
+        }
+        probe.map_or(Ok(()), |probe| each(&self.world, probe))?;
+        if let Some(history) = &mut self.history {
+            history.note_frame(&self.world, real_dt);
+            self.recorded.edits(frame).iter().for_each(|edit| history.note_edit(frame, edit.clone()));
+        }
+        self.verifier.apply_edits(&self.recorded, &mut self.world);
         Ok(())
     }
 

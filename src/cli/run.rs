@@ -52,7 +52,7 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
     let (names, kinds) = (width(|party| &party.name), width(|party| &party.kind));
     for (party, state) in &rows {
         let (name, kind) = (words::one_line(&party.name), words::one_line(&party.kind));
-        out.line(format_args!("  {name:names$}  {kind:kinds$}  {}", json::text(state, world)))?;
+        out.line(format_args!("  {kind:kinds$}  {name:names$}  {}", json::text(state, world)))?;
     }
     if count > LISTED {
         out.line(format_args!("  and {} more; --json lists them all", count - LISTED))?;

@@ -4,19 +4,23 @@ use std::io::IsTerminal;
 
 use serde_json::{Value as Json, json};
 
-use super::arguments::Play;
+use super::arguments::Trace;
 use super::exit::Stop;
 use super::json;
 use super::output::Out;
 use super::play::Player;
-use crate::sim::{Call, Kinds, Life, World, Write, seconds};
+use crate::sim::{Call, Kinds, Life, World, Write, flicks, seconds};
 use crate::words::{self, one_line};
 
-pub fn trace(play: &Play, kinds: &Kinds) -> Result<(), Stop> {
+pub fn trace(Trace { play, from }: &Trace, kinds: &Kinds) -> Result<(), Stop> {
     let mut out = Out::new();
     // At a terminal, the trace itself shows how far it has come.
     let show_progress = !std::io::stdout().is_terminal();
-    Player::new(play, kinds, false)?.play(true, show_progress, |world, probe| {
+    let mut player = Player::new(play, kinds, false)?;
+    if let Some(from) = from {
+        player.skip_to(flicks(*from))?;
+    }
+    player.play(true, show_progress, |world, probe| {
         let dt = seconds(world.watch().stats.dt);
         if play.json {
             let calls = probe.calls.iter().map(|call| call_as_json(call, world));
@@ -48,26 +52,27 @@ fn call_as_json(call: &Call, world: &World) -> Json {
 /// As in `fixedUpdate (step 2) > player`.
 pub fn title(call: &Call) -> String {
     let step = call.step.map(|step| format!(" (step {step})")).unwrap_or_default();
-    let entity = call.entity.as_ref().filter(|entity| entity.name != call.task.name);
-    one_line(&format!(
-        "{}{step}{}",
-        call.task.name,
-        entity.map(|entity| format!(" > {}", entity.name)).unwrap_or_default()
-    ))
-    .into()
+    let title = match call.entity.as_ref().filter(|entity| entity.name != call.task.name) {
+        Some(entity) => format!("{}{step} > {}", call.task.name, entity.title()),
+        None => format!("{}{step}", call.actor().title()),
+    };
+    one_line(&title).into()
 }
 
 fn print_call(out: &mut Out, call: &Call, world: &World) -> Result<(), Stop> {
     out.line(format_args!("  {}", title(call)))?;
     for write in &call.writes {
         let (from, to) = (json::text(&write.from, world), json::text(&write.to, world));
-        out.line(format_args!("      {}: {from} -> {to}", one_line(&write.field())))?;
+        out.line(format_args!(
+            "      {}: {from} -> {to}",
+            one_line(&words::titled(&write.owner.kind, &write.field()))
+        ))?;
     }
     call.lives.iter().try_for_each(|life| match life {
         Life::Spawned(party, _) => {
-            out.line(format_args!("      spawned {}, a {}", one_line(&party.name), one_line(&party.kind)))
+            out.line(format_args!("      spawned {} {}", one_line(&party.kind), one_line(&party.name)))
         }
-        Life::Killed(party) => out.line(format_args!("      killed {}", one_line(&party.name))),
+        Life::Killed(party) => out.line(format_args!("      killed {}", one_line(&party.title()))),
         Life::Controlled(_) => Ok(()),
     })
 }

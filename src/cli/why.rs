@@ -9,7 +9,7 @@ use super::play::Player;
 use super::{json, trace};
 use crate::error::Error;
 use crate::history::{Cause, Happening, History};
-use crate::sim::{Kinds, Life, World};
+use crate::sim::{Kinds, Life, Party, World};
 use crate::value::{Name, Value};
 use crate::words::{self, one_line};
 
@@ -41,10 +41,13 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
         },
     )?;
     drop(progress);
-    let value = match current(world, name, path) {
+    let living = world.resolve(name).ok().and_then(|id| world.party(id));
+    let owner = living.or_else(|| causes.iter().find_map(|cause| cause.owner(name)).cloned());
+    let owner = owner.unwrap_or_else(|| Party { name: name.into(), ..Party::default() });
+    let value = match current(world, &owner, path) {
         Err(error) if causes.is_empty() => return Err(error.into()),
         Ok(value) => Some(value),
-        Err(_) => check_past_field(history, &causes, name, path).map(|()| None)?,
+        Err(_) => check_past_field(history, &causes, &owner, path).map(|()| None)?,
     };
     let mut writes = 0;
     causes.retain(|cause| {
@@ -63,7 +66,7 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
         return out.finish();
     }
     let value = value.map_or("gone".into(), |value| json::text(&value, world));
-    out.line(format_args!("{} is {value} at frame {}", one_line(&field), world.frame()))?;
+    out.line(format_args!("{} is {value} at frame {}", one_line(&words::titled(&owner.kind, &field)), world.frame()))?;
     causes.iter().try_for_each(|cause| out.line(as_text(cause, &field, world)))?;
     if more {
         out.line("  and earlier writes; --limit lists more")?;
@@ -73,39 +76,40 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
     out.finish()
 }
 
-fn current(world: &World, name: &str, path: &str) -> Result<Value, Error> {
-    part(&world.state(world.resolve(name)?).unwrap_or_default(), name, path)
+fn current(world: &World, owner: &Party, path: &str) -> Result<Value, Error> {
+    part(&world.state(world.resolve(&owner.name)?).unwrap_or_default(), owner, path)
 }
 
 /// Refuses a field that is not there now, and that its owner never had.
-fn check_past_field(history: &History, causes: &[Cause], name: &str, path: &str) -> Result<(), Error> {
+fn check_past_field(history: &History, causes: &[Cause], owner: &Party, path: &str) -> Result<(), Error> {
     if causes.iter().any(|cause| matches!(cause.what, Happening::Wrote(_))) {
         return Ok(());
     }
     // Nothing has changed it, so the state at any moment of its owner's life will tell.
     let at_birth =
         causes.iter().flat_map(|cause| &cause.call).flat_map(|call| &call.lives).find_map(|life| match life {
-            Life::Spawned(party, state) if party.name == name => Some(state.clone()),
+            Life::Spawned(party, state) if party.name == owner.name => Some(state.clone()),
             _ => None,
         });
     let frames = causes.iter().map(|cause| cause.frame).flat_map(|frame| [frame, frame.saturating_sub(1)]);
     let mut states = frames.filter_map(|frame| {
         let world = history.world_at(frame).ok()?;
-        world.state(world.resolve(name).ok()?)
+        world.state(world.resolve(&owner.name).ok()?)
     });
     // One that lived less than a frame is in no world between frames.
     match states.next().or(at_birth) {
-        Some(state) => part(&state, name, path).map(drop),
+        Some(state) => part(&state, owner, path).map(drop),
         None => Ok(()),
     }
 }
 
-fn part(state: &Value, name: &str, path: &str) -> Result<Value, Error> {
+fn part(state: &Value, owner: &Party, path: &str) -> Result<Value, Error> {
     state.at(path).cloned().ok_or_else(|| {
         let mut known: Vec<Name> = Vec::new();
         state.leaves("", &mut |path, _| known.push(path.into()));
         Error::input(format!(
-            "`{name}` has no field `{path}`{}",
+            "{} has no field `{path}`{}",
+            owner.label(),
             words::suggestion(path, known.iter().map(Name::as_str))
         ))
     })

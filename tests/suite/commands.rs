@@ -1,11 +1,12 @@
 //! Flags, output and exit statuses.
 
 use std::io::Read;
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Scratch, call, list, program, project, run, trace};
+use crate::support::{Scratch, call, list, program, project, read, run, trace};
 
 const MOVER: &str = "fn update(dt) { this.x += dt; }";
 
@@ -169,4 +170,108 @@ fn reports_name_the_handles_in_a_list_and_count_a_long_one() {
     assert!(ran.out.contains("(seen: [<it>, 0.333333])"), "{ran:?}");
     let ran = call("why", &scratch.script("fn update(dt) { this.log.push(dt); }", "log: []"), "it.log --limit 1", &[]);
     assert!(ran.out.contains("… (59 items) -> [") && ran.out.contains("… (60 items)"), "{ran:?}");
+}
+
+#[test]
+fn people_read_a_spawned_entitys_kind_first_and_programs_its_plain_name() {
+    let scratch = Scratch::new();
+    let scene = scratch.file(
+        "s.ron",
+        r#"(entities: [(name: "waves", kind: "Waves")], scripts: {
+            "Waves": "fn update(dt) { if frame() == 1 { this.rock = add_entity(`Rock`, #{ x: 0 }); } }",
+            "Rock": "fn update(dt) { this.x += 1; print(me()); if this.x == 2 { kill(me()); } }",
+        })"#,
+    );
+    let said = |scene, command, flags, parts: &[&str]| {
+        let ran = call(command, scene, flags, &[]);
+        assert!(parts.iter().all(|part| ran.out.contains(part) || ran.err.contains(part)), "{ran:?}");
+    };
+    said(
+        &scene,
+        "run",
+        "--frames 2",
+        &["  Rock   waves#1  (x: 1)", "<Rock waves#1>", "[frame 2, Rock waves#1] waves#1"],
+    );
+    let lines = ["spawned Rock waves#1\n", "> Rock waves#1\n", " Rock waves#1.x: 0 -> 1", "killed Rock waves#1\n"];
+    said(&scene, "trace", "--frames 3", &lines);
+    said(&scene, "why", "waves#1.x", &["Rock waves#1.x is gone", "entityUpdate > Rock waves#1  1 -> 2"]);
+    said(&scene, "why", "waves#1.y", &["Rock `waves#1` has no field"]);
+    assert!(!call("trace", &scene, "--json", &[]).out.contains("Rock"));
+    let faulty = scratch.file("faulty.ron", read(&scene).replace("print(me())", "print(this.y)"));
+    said(&faulty, "run", "", &["update of Rock `waves#1`: Rock `waves#1` has no field `y`"]);
+}
+
+/// A scene, and a recording of its first two seconds.
+fn recorded(scratch: &Scratch, scene: &str) -> [PathBuf; 2] {
+    let [scene, recording] = [scratch.file("scene.ron", scene), scratch.path("recording.ron")];
+    assert_eq!(call("run", &scene, "--frames 120 --record", &[&recording]).status, 0);
+    [scene, recording]
+}
+
+/// The camera is a frame late, and the ship moves only from 0.5 s to 1 s.
+const BRIEF_LAG: &str = r#"(
+    scripts: {
+        "Ship": "fn update(dt) { if held(`right`) { this.x += dt; } }",
+        "Follow": "fn run(dt) { this.x = get(`ship`).x; }",
+    },
+    tasks: [(name: "camera", kind: "Follow", sort: 8, state: (x: 0.0))],
+    entities: [(name: "ship", kind: "Ship", state: (x: 0.0))],
+    input: [(at: 0.5, press: "right"), (at: 1.0, release: "right")],
+)"#;
+
+#[test]
+fn trace_from_a_time_is_the_rest_of_the_whole_trace() {
+    let scratch = Scratch::new();
+    let [scene, recording] = recorded(&scratch, BRIEF_LAG);
+    let whole = trace(&scene, "--frames 200");
+    assert_eq!(trace(&scene, "--from 0.75"), whole[45..105]);
+    assert_eq!(trace(&scene, "--from 0,74 --frames 2"), whole[45..47]);
+    assert_eq!(trace(&recording, "--from 0.75"), whole[45..120]);
+    assert_eq!(trace(&recording, "--from 3 --frames 2"), whole[180..182]);
+    for (pace, skipped) in [("--fps 20", 15), ("--dts 0.05,0.025,0.025", 22)] {
+        assert_eq!(trace(&recording, &format!("{pace} --from 0.75")), trace(&recording, pace)[skipped..]);
+    }
+    let past = call("trace", &recording, "--from 3", &[]);
+    past.fails_with(0, &["the recording ends at 2 s"]);
+    assert_eq!(past.out, "");
+    call("trace", &scene, "--from -1", &[]).fails_with(2, &["must be from 0"]);
+}
+
+#[test]
+fn check_from_a_time_judges_what_follows_and_fixes_the_whole_file() {
+    let scratch = Scratch::new();
+    let fixed = scratch.path("fixed.ron");
+    for (file, frames) in recorded(&scratch, BRIEF_LAG).iter().zip([60, 120]) {
+        assert_eq!(call("check", file, "--from 1.5 --json", &[]).json(0)["findings"], json!([]));
+        let report = call("check", file, "--from 0.75 --json --fix", &[&fixed]).json(1);
+        assert!(report["findings"][0]["frame"].as_u64().is_some_and(|frame| frame > 45), "{report}");
+        assert_eq!(call("check", &fixed, "", &[]).status, 0);
+        let replayed = trace(&fixed, "");
+        assert_eq!((&replayed[0]["frame"], replayed.len()), (&json!(1), frames));
+    }
+}
+
+#[test]
+fn a_departure_and_a_stretch_of_no_frames_are_untested_in_every_report() {
+    let scratch = Scratch::new();
+    let [scene, recording] = recorded(&scratch, &BRIEF_LAG.replace("sort: 8", "sort: 20"));
+    let departing = scratch.file("departing.ron", read(&recording).replace("+= dt", "+= 2.0 * dt"));
+    let empty = scratch.path("empty.ron");
+    call("run", &scene, "--frames 0 --record", &[&empty]);
+    for (file, flags, why) in [
+        (&departing, "", "departs"),
+        (&empty, "", "no frames"),
+        (&recording, "--from 3", "no frames"),
+        (&scene, "--seconds 0", "no frames"),
+    ] {
+        let readable = call("check", file, flags, &[]).out;
+        assert!(readable.lines().any(|line| line.starts_with("Not tested") && line.contains(why)), "{readable}");
+        let report = call("check", file, flags, &[&"--json"]).json(0);
+        assert!(list(&report["untested"]).iter().any(|own| own["why"].as_str().unwrap().contains(why)), "{report}");
+        if flags.is_empty() {
+            let report = tickscope::check_file(file, &tickscope::Kinds::new()).unwrap();
+            assert!(report.untested().iter().any(|own| own.why().contains(why)), "{report}");
+        }
+    }
+    assert_eq!(call("check", &recording, "--json", &[]).json(0)["untested"], json!([]));
 }
