@@ -48,12 +48,26 @@ fn what_was_tried(ui: &mut Ui, report: &Report, found_nothing: bool) {
     let colors = Palette::of(ui);
     if let Some(failure) = &report.failure {
         ui.label(prose(&format!("Game code fails in the stretch that was checked. {failure}"), &DETAIL, colors.red));
-    } else if found_nothing {
+    } else if found_nothing && report.untested.is_empty() {
         ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(colors.green));
+    } else if found_nothing {
+        ui.label(RichText::new("No findings in what was tested").font(theme::HEADING).color(colors.text));
     }
+    if !report.untested.is_empty() {
+        egui::Frame::NONE.inner_margin(8).corner_radius(5).fill(colors.tint(colors.amber)).show(ui, |ui| {
+            ui.set_width(ui.available_width());
+            ui.label(RichText::new("Not tested").font(theme::HEADING).color(colors.amber));
+            for untested in &report.untested {
+                let text = sentence(&format!("{}: {}.", untested.what(), untested.why()));
+                ui.label(prose(&text, &DETAIL, colors.text));
+            }
+        });
+    }
+    // The notes end with what is untested, again.
+    let notes = report.notes.iter().filter(|note| !note.starts_with("Not tested"));
     let allowed =
         (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
-    for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {
+    for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(notes) {
         ui.label(prose(note, &theme::SMALL, colors.weak));
     }
 }
@@ -70,6 +84,10 @@ fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
             ui.request_repaint_after(Duration::from_millis(200));
         } else if findings.report.is_none() || findings.outdated {
             ui.label(RichText::new("Not checked yet").small().weak());
+        } else if let Some(report) = findings.report.as_ref().filter(|report| !report.untested.is_empty()) {
+            // The list itself may be scrolled out of sight.
+            let text = format!("{} not tested", words::count(report.untested.len(), "thing"));
+            ui.label(RichText::new(text).small().color(Palette::of(ui).amber));
         }
     });
 }
@@ -101,6 +119,9 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
         }
         if !open {
             return;
+        }
+        if let Some(cause) = finding.cause() {
+            ui.label(prose(&format!("Cause: `{cause}`"), &theme::BODY, color));
         }
         if let Some(fix) = finding.fix() {
             ui.label(prose(&format!("Fix: {fix}"), &theme::BODY, colors.green));

@@ -133,6 +133,27 @@ fn a_finding_is_shown_previewed_fixed_and_unfixed() {
 }
 
 #[test]
+fn no_findings_is_green_only_when_everything_was_tested() {
+    let correct = LAG.replace("sort: 8", "sort: 20");
+    let mut window = Window::on(&correct);
+    window.click("Check now");
+    assert!(window.shows("✔ No findings") && !window.shows("ot tested"));
+    let mut window =
+        Window::on(&correct.replace("this.x += this.speed * dt;", r#"if held(\"left\") { this.x -= dt; }"#));
+    window.click("Check now");
+    assert!(!window.shows("✔ No findings") && window.shows("No findings in what was tested"));
+    assert!(window.shows("1 thing not tested"));
+    assert_eq!(window.harness.query_all_by_label_contains("he input left").count(), 1);
+}
+
+#[test]
+fn a_rate_finding_shows_its_cause() {
+    let mut window = Window::on(&LAG.replace("sort: 8", "sort: 20").replace("this.speed * dt", "1.0"));
+    window.click("Check now");
+    assert!(window.shows("Cause: missing-dt"));
+}
+
+#[test]
 fn a_finding_that_is_intended_is_written_to_the_scene_with_its_reason() {
     let mut window = Window::on(LAG);
     window.click("Check now");
