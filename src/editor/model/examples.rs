@@ -25,6 +25,7 @@ pub const EXAMPLES: &[Example] = examples! {
     "Order race: updates in place": "bugs/order_race_in_place.ron",
     "Lost write": "bugs/lost_write.ron",
     "Not finite": "bugs/not_finite.ron",
+    "Crash at a high frame rate": "bugs/crash_at_high_rate.ron",
     "Frame rate: dt missing": "bugs/rate_missing_dt.ron",
     "Frame rate: a dropped remainder": "bugs/rate_fire_rate.ron",
     "Frame rate: a tier given the frame's dt": "bugs/rate_tier_dt.ron",
