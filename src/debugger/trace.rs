@@ -35,8 +35,8 @@ impl Trace {
         let count = self.calls.len();
         let at_an_end = |made: usize| made == 0 || made == count;
         let ends_a_step = |made: usize| {
-            let step = made.checked_sub(1).and_then(|last| self.calls[last].step());
-            step.is_some() && step != self.calls.get(made).and_then(Call::step)
+            let step = made.checked_sub(1).and_then(|last| self.calls[last].step);
+            step.is_some() && step != self.calls.get(made).and_then(|call| call.step)
         };
         let stops_at = |made: &usize| match unit {
             Unit::Frame => at_an_end(*made),
@@ -59,6 +59,6 @@ pub fn describe(call: &Call) -> String {
     let step = call.step.map(|step| format!(", step {step}")).unwrap_or_default();
     match call.hook {
         Hook::Run => format!("{}{step}", call.task.name),
-        hook => format!("{} of {}{step}", hook.name(), call.actor().name),
+        hook => format!("{} of {}{step}", hook.name(), call.actor().title()),
     }
 }
