@@ -70,7 +70,7 @@ impl Case {
             (last, left) = (last + 1, left - real_dt);
         }
         let mut rest = guarded(|| world.clone())?;
-        while rest.frame() < last && advance(&mut rest) == Ok(true) {}
+        while advance(&mut rest) == Ok(true) {}
         Ok(Self { scene: recording.start, start: world, journal, last, departure: verifier.message() })
     }
 

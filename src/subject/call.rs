@@ -60,6 +60,11 @@ impl Party {
         self.label_field("")
     }
 
+        /// Its label without the backquotes, for lists and lines that are no sentence.
+    pub fn title(&self) -> String {
+        crate::words::titled(&self.kind, &self.name)
+    }
+
     pub fn label_field(&self, path: &str) -> String {
         let field = crate::value::join(&self.name, path);
         if self.name.contains('#') && !self.kind.is_empty() {

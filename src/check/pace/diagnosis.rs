@@ -55,13 +55,19 @@ pub fn settle(
         .flat_map(|fields| fields.iter().take(FOLLOWED))
         .filter(|field| *field == symptom.field || !known.has(lab, field));
     let mut fields: Vec<(Flicks, &Field)> = fields.map(|field| (onset(field), field)).collect();
-    fields.sort_by_key(|(onset, field)| (*onset, field.path == ALIVE));
+    let calls = [traced(lab, &proof.outings[0], proof.clock)?, traced(lab, &proof.outings[1], proof.clock)?];
+    // Within one frame, a cause is written before its effect.
+    let written = |field: &Field| {
+        calls
+            .iter()
+            .find_map(|calls| calls.iter().rposition(|call| call.write_to(field.owner.id, &field.path).is_some()))
+    };
+    fields.sort_by_cached_key(|(onset, field)| (*onset, field.path == ALIVE, written(field).unwrap_or(usize::MAX)));
     let is_its_own = |(_, field): &&(Flicks, &Field)| {
         *field == symptom.field || !known.explains(lab, survey, field, proof.outings.each_ref())
     };
     let &(onset, root) = fields.iter().find(is_its_own)?;
 
-    let calls = [traced(lab, &proof.outings[0], proof.clock)?, traced(lab, &proof.outings[1], proof.clock)?];
     let (call, line) = writer(&calls, root)?;
     let frame = lab.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
     let cause = cause(symptom, answers_input(&calls[0], root), &steady.track(root), &other.track(root));

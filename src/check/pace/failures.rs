@@ -37,7 +37,9 @@ fn retrace(lab: &Lab, gait: Gait, outing: &Outing) -> Vec<Finding> {
     // What ended the play comes a little sooner at some paces, and what follows its end was never played.
     let end: Flicks =
         lab.play.length() - if lab.play.failure.is_some() { 3 * gait.longest().max(lab.play.period) } else { 0 };
-    for dt in &outing.dts {
+    // A short first frame only shifts the phase, and may be shorter than any rate that a game must bear.
+    let first = if let Gait::Steady(usual) = gait { Some(usual) } else { outing.dts.first().copied() };
+    for dt in first.iter().chain(outing.dts.iter().skip(1)) {
         let (frame, ran) = (lab.play.frame_at(run.clock() + 1), run.attempt(Some(*dt), &[], Look::Calls));
         if run.clock() > end || run.is_runaway() {
             break;

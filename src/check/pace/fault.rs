@@ -122,13 +122,13 @@ impl Known {
             return true;
         }
         let held: Vec<Key> = self.keys.iter().map(|(key, _)| key.clone()).filter(|key| *key != field.key()).collect();
-        let differs = |(free, held): (&(Flicks, Option<Level>), &(Flicks, Option<Level>))| match (free.1, held.1) {
+        let differs = |free: Option<Level>, held: Option<Level>| match (free, held) {
             (Some(Level::Number(free, rounding)), Some(Level::Number(held, _))) => (free - held).abs() > rounding,
             (free, held) => free != held,
         };
         let depends = |outing: &Outing| {
             let tracks = outing.track(lab, field, 0).zip(Outing { held: &held, ..outing.clone() }.track(lab, field, 0));
-            tracks.is_none_or(|(free, held)| free.0.iter().zip(&held.0).any(differs))
+            tracks.is_none_or(|(free, held)| free.0.iter().zip(&held.0).any(|(free, held)| differs(free.1, held.1)))
         };
         !held.is_empty() && self.may_reach(survey, field.owner.group()) && outings.into_iter().any(depends)
     }

@@ -7,13 +7,6 @@ use crate::sim::spec::Builtin;
 use crate::subject::{Call, Life, Line, Party, Read, Source};
 use crate::value::{EntityId, Name, Value};
 
-impl Party {
-    /// Its label without the backquotes, for lists and lines that are no sentence.
-    pub fn title(&self) -> String {
-        crate::words::titled(&self.kind, &self.name)
-    }
-}
-
 impl Core {
     #[inline]
     pub fn is_probed(&self) -> bool {
