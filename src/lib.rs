@@ -40,6 +40,7 @@ mod sim;
 
 #[cfg(feature = "script")]
 mod script;
+#[cfg(feature = "cli")]
 mod stock;
 
 mod scene;

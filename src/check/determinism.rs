@@ -57,17 +57,19 @@ impl Found {
         }
     }
 
-    fn compare(&mut self, lab: &Lab, start: u64, end: u64, saves: bool) -> Option<()> {
+    fn compare(&mut self, lab: &Lab, start: u64, end: u64, through_saves: bool) -> Option<()> {
         /// A larger game goes through the text of a save only state by state.
         const LARGEST_SAVED_WHOLE: u64 = 2_000_000;
         let (mut one, mut other, mut taint) = (lab.run(start, None)?, lab.run(start, None)?, Taint::default());
         let (mut saved, mut last_save, mut due, mut save_work) = (start, None::<Flicks>, 0, 0);
         for frame in start + 1..=end {
-            let is_due =
-                saves && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
+            let is_due = through_saves
+                && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
             let is_small = lab.focus.one_in.is_empty() && (1..LARGEST_SAVED_WHOLE).contains(&save_work);
-            let as_text =
-                is_due && is_small && frame > (start + end) / 2 && !std::mem::replace(&mut self.has_saved_text, true);
+            let as_text = is_due
+                && is_small
+                && frame > u64::midpoint(start, end)
+                && !std::mem::replace(&mut self.has_saved_text, true);
             let change = is_due.then_some(if as_text { Change::SaveAndLoad } else { Change::Reload });
             let before = [one.work(), other.work()];
             let (usual, again) =
@@ -76,7 +78,7 @@ impl Found {
                 save_work = (other.work() - before[1]).saturating_sub(one.work() - before[0]).max(1);
                 (saved, last_save, due) = (frame - 1, Some(lab.play.clock_at(frame - 1)), before[0] + save_work);
             }
-            let when = When(saves.then_some(saved));
+            let when = When(through_saves.then_some(saved));
             for (first, second) in
                 usual.calls.iter().zip(&again.calls).filter(|(first, second)| !is_same(first, second))
             {
@@ -103,7 +105,7 @@ impl Found {
         }
         // The first run of all is in the keyframes. It alone shows a clock that both replays read at the same moment.
         let (ended, kept) = (one.states(), lab.run(end, None).filter(|_| lab.focus.bystanders.is_empty()));
-        let others = [(Some(other.states()), saves.then_some(saved)), (kept.map(|kept| kept.states()), None)];
+        let others = [(Some(other.states()), through_saves.then_some(saved)), (kept.map(|kept| kept.states()), None)];
         for (states, saved) in others.iter().filter(|_| taint.is_empty()) {
             let difference = states.as_ref().and_then(|states| compare::unequal_fields(&ended, states).next());
             if let Some(difference) = difference {

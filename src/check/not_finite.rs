@@ -58,7 +58,9 @@ impl Watch {
                     self.blamed.push(blamed);
                 }
             }
-            nans.iter().for_each(|(owner, path, _)| self.taint.add(owner.id, path));
+            for (owner, path, _) in &nans {
+                self.taint.add(owner.id, path);
+            }
         }
     }
 }

@@ -30,7 +30,9 @@ fn large_fields(value: &Value, path: &str, found: &mut Vec<Name>) {
     }
     match value {
         Value::Struct(fields) => {
-            fields.iter().for_each(|(name, part)| large_fields(part, &crate::value::join(path, name), found));
+            for (name, part) in fields {
+                large_fields(part, &crate::value::join(path, name), found);
+            }
         }
         _ => found.push(path.into()),
     }

@@ -62,10 +62,14 @@ impl Subject for Baseline<'_> {
                 Untested::new("the play that was recorded", format!("{how}; what was checked is the replay"))
             }),
         );
+        let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.party.name));
+        let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.party.name, task.party.kind)).collect();
+        untested.extend(idle.iter().map(|(name, _)| Untested::new(format!("the task `{name}`"), "it never ran")));
         for (index, kind) in world.catalog().kinds().iter().enumerate() {
             // A Rust kind belongs to the program, and to this game only if it has a member.
             let member = self.examples.get(index).copied().flatten();
-            if world.has_code(index) && !ran.contains(&kind.name) && (kind.script().is_some() || member.is_some()) {
+            let is_told = ran.contains(&kind.name) || idle.iter().any(|(_, own)| *own == kind.name);
+            if world.has_code(index) && !is_told && (kind.script().is_some() || member.is_some()) {
                 untested.push(Untested::new(format!("the kind `{}`", kind.name), "its code never ran"));
             }
             let is_unseen = |_: &_| self.bulk.unwritable.contains(&index);
@@ -74,9 +78,6 @@ impl Subject for Baseline<'_> {
                 Untested::new(format!("the state of `{}`", kind.name), format!("it cannot be seen: {fault}"))
             }));
         }
-        let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.party.name));
-        let idle: BTreeSet<Name> = tasks.map(|task| task.party.name).collect();
-        untested.extend(idle.iter().map(|name| Untested::new(format!("the task `{name}`"), "it never ran")));
         untested.extend(self.bulk.stirring.iter().map(|(kind, path)| {
             let field = crate::value::join(&self.play.populations[*kind].0, path);
             Untested::new(

@@ -23,9 +23,13 @@ mod save;
 mod host;
 
 pub use crate::guard::guarded;
-pub use crate::subject::{Call, Color, Life, Party, Shape, Write};
+#[cfg(feature = "cli")]
+pub use crate::subject::{Call, Life, Write};
+pub use crate::subject::{Color, Party, Shape};
 pub use observe::{Canvas, Probe, Sieve};
-pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Hook, Running, Setup, TaskOptions, TaskSpec, check_name};
+#[cfg(any(feature = "editor", feature = "script"))]
+pub use spec::Hook;
+pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
     Action, Clock, Flicks, InputEvent, POINTER_AXES, Pace, SECOND, Tier, TierDt, TierTimer, Tiers, as_seconds,
     checked_seconds, flicks, period, seconds,

@@ -60,7 +60,7 @@ impl Party {
         self.label_field("")
     }
 
-        /// Its label without the backquotes, for lists and lines that are no sentence.
+    /// Its label without the backquotes, for lists and lines that are no sentence.
     pub fn title(&self) -> String {
         crate::words::titled(&self.kind, &self.name)
     }

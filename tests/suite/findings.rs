@@ -121,7 +121,7 @@ fn a_finding_reads_like_a_compiler_message() {
         assert!(report.contains(part), "no {part:?} in {report}");
     }
     let duel = call("check", &project("tests/contract/scenes/duel.ron"), "", &[]).out;
-    assert!(duel.contains("never ran: `resolve`"), "{duel}");
+    assert!(duel.contains("Not tested: the task `resolve`: it never ran."), "{duel}");
 }
 
 #[test]

@@ -231,7 +231,7 @@ fn a_static_counter_is_nondeterministic_and_hides_no_other_finding() {
     assert_eq!(found, [(FindingKind::Nondeterministic, "ticket.number"), (FindingKind::StaleRead, "player.pos.y")]);
     assert!(report.untested().iter().any(|entry| entry.what().contains("number")), "{report}");
     let docs = crate::support::read(&crate::support::project("docs/findings.md"));
-    assert!(report.to_string().lines().take(2).all(|line| docs.contains(line)), "{report}");
+    assert!(report.to_string().lines().take(3).step_by(2).all(|line| docs.contains(line)), "{report}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
     let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
     let results = context.each(&candidates, 0.04, |lab, ((site, overwriter, field), examples)| {
         let counts = |example: &&Overwrite| {
-            example.change.0 == example.overwrite.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
+            example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
         };
         let what = || format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
         let mut allowed = None;
@@ -72,8 +72,8 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<
     if written >= STEADY && lost * 10 < written * 9 {
         return None;
     }
-    let (first, second) = (lab.trace(example.change.0)?, lab.trace(example.overwrite.0)?);
-    let (changer, overwriter) = (first.calls.get(example.change.1)?, second.calls.get(example.overwrite.1)?);
+    let (first, second) = (lab.trace(example.change.0)?, lab.trace(example.loss.0)?);
+    let (changer, overwriter) = (first.calls.get(example.change.1)?, second.calls.get(example.loss.1)?);
     let (owner, path) = &example.field;
     let (change, overwrite) = (changer.write_to(*owner, path)?, overwriter.write_to(*owner, path)?);
     // A stopwatch is meant to be started again. It is at fault only if it never gets anywhere.
@@ -143,9 +143,9 @@ fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Option<boo
     /// With more possible readers than this, one of them is assumed to be real.
     const MOST: usize = 64;
     let mut tried = 0;
-    for frame in example.change.0..=example.overwrite.0 {
+    for frame in example.change.0..=example.loss.0 {
         let traced = lab.trace(frame)?;
-        let is_between = |call: &&Call| example.change < (frame, call.index) && (frame, call.index) < example.overwrite;
+        let is_between = |call: &&Call| example.change < (frame, call.index) && (frame, call.index) < example.loss;
         for call in traced.calls.iter().filter(is_between).filter(|call| call.may_read(change)) {
             tried += 1;
             if tried > MOST || Trial::new(lab, &traced, call).uses(change) {

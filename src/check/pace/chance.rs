@@ -103,7 +103,9 @@ fn counts_frames(call: &Call) -> bool {
 pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known: &mut Known) -> Result<()> {
     let mut events = BTreeMap::<Event, Vec<Tally>>::new();
     for tallies in context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], 0))? {
-        tallies.into_iter().for_each(|(event, tally)| events.entry(event).or_default().push(tally));
+        for (event, tally) in tallies {
+            events.entry(event).or_default().push(tally);
+        }
     }
     let (lab, mut faults) = (context.lab(0.02), Vec::<(&Event, Fault)>::new());
     // Spawns come first, as the most telling thing that a piece of code does.
@@ -163,8 +165,8 @@ fn suspect(event: &Event, tallies: &[Tally], all: &BTreeMap<Event, Vec<Tally>>, 
     let by_number = counts_frames(&tallies[0].call);
     let keeps_coming = tallies.iter().any(|tally| tally.late >= 2) && (by_number || !is_driven);
     let is_rolled = all
-        .iter()
-        .flat_map(|(_, tallies)| &tallies[0].write)
+        .values()
+        .flat_map(|tallies| &tallies[0].write)
         .any(|write| write.amount().is_some_and(|amount| amount.abs() > 1e7));
     (keeps_coming && (by_number || is_rolled)).then_some(if by_number {
         Cause::MissingDt

@@ -70,7 +70,8 @@ pub fn settle(
 
     let (call, line) = writer(&calls, root)?;
     let frame = lab.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
-    let cause = cause(symptom, answers_input(&calls[0], root), &steady.track(root), &other.track(root));
+    let by_symptom = || cause(symptom, answers_input(&calls[0], root), &steady.track(root), &other.track(root));
+    let cause = known.signs.iter().find(|(key, _)| *key == root.key()).map_or_else(by_symptom, |(_, cause)| *cause);
     let mut fault = Fault { line, ..Fault::new(cause, call, Some(root), frame, symptom.other) };
     let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
     if let Some((feeder, write, is_taken)) = call.step.and_then(|_| feeder(&calls, call)) {
@@ -112,7 +113,9 @@ pub fn settle(
             && super::fault::is_allowed(lab, &other.call, other.call.actor())
                 == super::fault::is_allowed(lab, &fault.call, fault.call.actor())
     };
-    by_key.into_keys().for_each(|key| known.add_key(key, allowed));
+    for key in by_key.into_keys() {
+        known.add_key(key, allowed);
+    }
     if !known.faults.iter().any(is_repeated) {
         known.add(lab, fault);
     }
@@ -188,7 +191,11 @@ fn cause(symptom: &Symptom, answers_input: bool, steady: &Track, other: &Track) 
     let (calm, wild) = (numbers(steady), numbers(other));
     let swings = wild.array_windows().filter(|[a, b, c]| (b - a) * (c - b) < 0.0).count();
     let is_coarser = symptom.other.longest() > symptom.steady.longest();
+    // Still frames find this, unless the game fails in them.
+    let steps = |numbers: &[f64]| numbers.array_windows().map(|[a, b]| b - a).take(8).collect::<Vec<f64>>();
+    let is_per_frame = calm.len() > 8 && steps(&calm).iter().zip(steps(&wild)).all(|(a, b)| (b / a - 1.0).abs() < 0.01);
     match (symptom.steady, symptom.other) {
+        (Gait::Steady(_), Gait::Steady(_)) if is_per_frame => Cause::MissingDt,
         (Gait::Offset(_), _) => Cause::SkippedTest,
         (_, Gait::Long(..) | Gait::Jitter(_)) => Cause::LongFrame,
         _ if is_coarser && answers_input => Cause::LostInput,

@@ -24,7 +24,9 @@ pub fn check(context: &Context, troubled: &[(Gait, Outing)], nans: &[Finding], k
             }
         }
     }
-    found.iter().for_each(|finding| known.add_failure(finding));
+    for finding in &found {
+        known.add_failure(finding);
+    }
     known.verdicts.findings.extend(found);
 }
 

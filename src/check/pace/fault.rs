@@ -60,6 +60,8 @@ pub struct Known {
     pub faults: Vec<Fault>,
     pub verdicts: Verdicts,
     pub readouts: Readouts,
+    /// Fields that show the signs of a cause, whether or not its own test could afford the proof.
+    pub signs: Vec<(Key, Cause)>,
     /// Fields that are known to go by the rate, each with whether the scene allows that.
     keys: Vec<(Key, bool)>,
     /// The groups whose faults cannot be held: those that spawn by the frame, fail, or make NaN.
@@ -70,7 +72,9 @@ impl Known {
     pub fn new(readouts: Readouts, nans: &[Finding]) -> Self {
         let mut known =
             Self { keys: readouts.keys.iter().map(|key| (key.clone(), false)).collect(), readouts, ..Self::default() };
-        nans.iter().for_each(|finding| known.add_failure(finding));
+        for finding in nans {
+            known.add_failure(finding);
+        }
         known
     }
 

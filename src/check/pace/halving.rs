@@ -31,6 +31,12 @@ enum Sign {
     Misfit(bool),
 }
 
+impl Sign {
+    fn cause(self) -> Cause {
+        if self == Self::ErrorAlone { Cause::DtTwice } else { Cause::Rounding }
+    }
+}
+
 /// What one field did over one frame's time.
 struct Sample {
     frame: u64,
@@ -142,6 +148,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
     }
     let suspects: Vec<_> =
         things.into_values().map(|samples| spread(samples, EXAMPLES, |sample| sample.frame)).collect();
+    known.signs.extend(suspects.iter().map(|samples| (samples[0].field.key(), samples[0].sign.cause())));
     let what = |samples: &Vec<Sample>| samples[0].field.label();
     let verdicts =
         context.judge(&suspects, 0.1, what, |lab, samples, sample| prove(lab, survey, sample, samples[0].frame))?;
@@ -169,7 +176,7 @@ struct Proved {
 }
 
 fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample, onset: u64) -> Option<Proved> {
-    let cause = if *sign == Sign::ErrorAlone { Cause::DtTwice } else { Cause::Rounding };
+    let cause = sign.cause();
     let (rates, share, doubt): (&[[f64; 2]], _, _) = match cause {
         Cause::DtTwice => (&[[144.0, SLOWEST]], 0.3, Doubt::Timing),
         _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0]], NOTICEABLE, Doubt::Ties),

@@ -150,7 +150,9 @@ pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
 fn examples(suspects: Vec<Suspect>) -> Vec<Suspect> {
     const OF_A_GAIT: usize = 4;
     let mut by_gait = BTreeMap::<Gait, Vec<Suspect>>::new();
-    suspects.into_iter().for_each(|suspect| by_gait.entry(suspect.gait).or_default().push(suspect));
+    for suspect in suspects {
+        by_gait.entry(suspect.gait).or_default().push(suspect);
+    }
     let each = |(gait, all): (Gait, Vec<Suspect>)| {
         let is_long = matches!(gait, Gait::Long(..));
         let chosen = spread(all, if is_long { 2 * OF_A_GAIT } else { OF_A_GAIT }, |suspect| suspect.start)
@@ -169,7 +171,9 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
     /// What jostling can tip as well must show at this many separate moments.
     const RECURRENCES: usize = 3;
     let mut classes = BTreeMap::<_, Vec<Suspect>>::new();
-    suspects.into_iter().for_each(|suspect| classes.entry(suspect.class(context)).or_default().push(suspect));
+    for suspect in suspects {
+        classes.entry(suspect.class(context)).or_default().push(suspect);
+    }
     let mut classes: Vec<_> = classes.into_iter().collect();
     classes.sort_by_key(|((is_new, ..), suspects)| (*is_new, std::cmp::Reverse(suspects.len())));
     let classes: Vec<(bool, Vec<Suspect>)> =
@@ -226,7 +230,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         .map(|field| ((field.owner.group(), top(&field.path)), field))
         .collect();
     let untested = things.into_iter().map(|((_, path), field)| {
-        let whole = Field { path: path.into(), ..field.clone() };
+        let whole = Field { path, ..field.clone() };
         Untested::new(
             format!("{} at other paces", whole.label()),
             "it differs there, and finding out why would take too long",

@@ -221,8 +221,8 @@ impl Symptom<'_> {
             }
         };
         let most = (often * JOSTLES as f64 / 2.0) as usize;
-        let jostled = (0..jostles).filter(|salt| tips(jostle(*salt))).take(most + 1).count();
-        (jostled <= most).then_some(())?;
+        let tipped = (0..jostles).filter(|salt| tips(jostle(*salt))).take(most + 1).count();
+        (tipped <= most).then_some(())?;
 
         let point = points[0];
         let after = words::number((seconds(point.0 - lab.play.clock_at(self.start)) * 100.0).round() / 100.0);
@@ -231,6 +231,6 @@ impl Symptom<'_> {
             self.start,
             reference.contrast(&self.steady.label(), point, &self.other.label())
         );
-        Some(Proof { outings: [steady, other], clock: point.0, sentence, may_be_a_tie: jostled > 1 })
+        Some(Proof { outings: [steady, other], clock: point.0, sentence, may_be_a_tie: tipped > 1 })
     }
 }

@@ -108,7 +108,9 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
     }
     let whole = |part: &Thing| (part.0.clone(), part.1, top(&part.2), part.3, part.4);
     let mut parts = BTreeMap::<Thing, usize>::new();
-    things.keys().for_each(|part| *parts.entry(whole(part)).or_default() += 1);
+    for part in things.keys() {
+        *parts.entry(whole(part)).or_default() += 1;
+    }
     let mut suspects = BTreeMap::<Thing, Vec<Vec<Mover>>>::new();
     for (part, movers) in things {
         suspects.entry(if parts[&whole(&part)] > MOST_PARTS { whole(&part) } else { part }).or_default().push(movers);
@@ -127,7 +129,8 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
         let is_count = matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
         let condition = (fault.call.actor().id, suspect.onset, suspect.moments);
         suspect.keys.iter().for_each(|(key, allowed)| known.add_key(key.clone(), *allowed));
-        if !is_a_meter && !(is_count && counters.contains(&condition)) {
+        let is_a_repeat = is_count && counters.contains(&condition);
+        if !is_a_meter && !is_a_repeat {
             counters.extend(is_count.then_some(condition));
             faults.push(fault);
         }
@@ -190,11 +193,11 @@ fn drives_itself(lab: &Lab, mover: &Mover) -> Option<bool> {
 fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Option<Fault> {
     const LENGTH: Flicks = SECOND * 6 / 10;
     let Mover { field, frame, amount, .. } = mover;
-    let moves = |dt: Flicks, patch: Option<&Patch>| {
+    let still_moves = |dt: Flicks, patch: Option<&Patch>| {
         let again = movers(lab, &survey.speeds, *frame, dt, patch).unwrap_or_default();
         again.iter().any(|own| own.field == *field && own.amount / amount > 0.5)
     };
-    (moves(INSTANTS[1], None) && drives_itself(lab, mover)?).then_some(())?;
+    (still_moves(INSTANTS[1], None) && drives_itself(lab, mover)?).then_some(())?;
     let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, FASTEST / 1.5));
     let track = |gait: Gait| Outing::from(*frame).then(gait, LENGTH).track(lab, field, 0);
     let (usual, leeway) = (track(slow)?, Leeway { time: slow.usual(), amount: 0.0, share: 0.05 });
@@ -216,7 +219,7 @@ fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Option<Fault>
         fault.cause = Cause::Rounding;
     } else if is_collected_by_a_step(lab, mover) {
         fault.cause = Cause::FedPerFrame;
-        fault.try_remedy(lab, Ailment::Feeder(&mover.call), |patch| moves(INSTANTS[0], Some(patch)));
+        fault.try_remedy(lab, Ailment::Feeder(&mover.call), |patch| still_moves(INSTANTS[0], Some(patch)));
     }
     Some(fault)
 }

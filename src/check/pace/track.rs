@@ -74,12 +74,12 @@ impl Track {
             return 0.0;
         }
         let numbers = near.filter_map(|own| own?.number());
-        let Some((Level::Number(n, rounding), (least, most))) =
+        let Some((Level::Number(n, rounding), (low, high))) =
             level.zip(numbers.clone().reduce(f64::min).zip(numbers.reduce(f64::max)))
         else {
             return 1.0;
         };
-        Some(n - n.clamp(least, most)).filter(|gap| gap.abs() > rounding).unwrap_or(0.0)
+        Some(n - n.clamp(low, high)).filter(|gap| gap.abs() > rounding).unwrap_or(0.0)
     }
 
     /// The gap of another run's point, if it is beyond the leeway.

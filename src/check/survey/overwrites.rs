@@ -30,7 +30,7 @@ struct Last {
 pub struct Overwrite {
     pub field: Field,
     pub change: Moment,
-    pub overwrite: Moment,
+    pub loss: Moment,
 }
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Overwrites {
         if is_another && !last.read_since && last.at.0 + REACH >= at.0 {
             let counts = self.counts.entry((field.clone(), last.site)).or_insert((1, last.at.0, 0));
             counts.2 += 1;
-            let example = || Overwrite { field: field.clone(), change: last.at, overwrite: at };
+            let example = || Overwrite { field: field.clone(), change: last.at, loss: at };
             self.examples.entry((last.site, site, top(&field.1))).or_default().offer(last.at.0, example);
         }
         *last = Last { contested: last.contested || is_another, ..new };

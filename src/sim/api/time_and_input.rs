@@ -104,6 +104,7 @@ impl Cx<'_> {
     }
 
     #[inline]
+    #[cfg(feature = "cli")]
     pub(crate) fn precise_dt(&self) -> f64 {
         seconds(self.core.cursor.timing().dt)
     }

@@ -98,6 +98,7 @@ impl World {
         self.core.state.roster.living_name(id)
     }
 
+    #[cfg(feature = "cli")]
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
         let roster = &self.core.state.roster;
         roster

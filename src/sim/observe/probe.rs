@@ -74,6 +74,7 @@ impl Touched {
 }
 
 impl Probe {
+    #[cfg(feature = "cli")]
     pub fn recording() -> Self {
         Self { records: true, ..Self::default() }
     }

@@ -38,13 +38,13 @@ fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag,
         let allowed = allow::covers_calls(lab.allows, FindingKind::StaleRead, reader, writer);
         (survey.graph.site(reader), survey.graph.site(writer), allowed)
     };
-    let (wanted, (reader, _, owner, path)) = (code(traced, &target), target.identity(&traced.calls));
+    let (wanted, (reader, _, owner, field)) = (code(traced, &target), target.identity(&traced.calls));
     // A reader that misses a flag must still come before the call that clears it.
     let clearer = if let Lag::Missed(clearer) = lag { Some(clearer.id) } else { None };
     let is_the_fault = |frame: &Traced, link: &Link| {
         let identity = link.identity(&frame.calls);
         let same_read = (identity.0, identity.2) == (reader, owner) && Some(identity.1) != clearer;
-        identity.3 == path && (same_read || code(frame, link) == wanted)
+        identity.3 == field && (same_read || code(frame, link) == wanted)
     };
     let mut patch = Patch::default();
     for _ in 0..=ROUNDS {
