@@ -142,10 +142,22 @@ impl Cx<'_> {
     #[track_caller]
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
         let line = Some(Line::Rust(Location::caller()));
+        // A call that is not recorded is counted once for the whole loop, so that checking a crowd costs little more
+        // than playing it.
+        let is_recorded = self.core.note_sweep(|| self.members::<T>().count());
+        let first = self.members::<T>().next().filter(|_| !self.core.staging.is_buffering());
+        let unbuffered = first.and_then(|id| self.locate(id.hint).0.cells::<T>());
         self.members::<T>().filter_map(move |id| {
-            let (column, row, buffered) = self.locate(id.hint);
-            let state = column.cells::<T>()?[row].try_borrow().ok()?;
-            self.core.note_read(self.me, || Source::Whole(id), buffered, line);
+            let (cell, buffered) = if let Some(cells) = unbuffered {
+                (&cells[self.core.state.roster.entry(id.hint).row as usize], false)
+            } else {
+                let (column, row, buffered) = self.locate(id.hint);
+                (&column.cells::<T>()?[row], buffered)
+            };
+            let state = cell.try_borrow().ok()?;
+            if is_recorded {
+                self.core.note_read(self.me, || Source::Whole(id), buffered, line);
+            }
             Some((id, state))
         })
     }

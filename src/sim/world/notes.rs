@@ -74,6 +74,17 @@ impl Core {
         });
     }
 
+    /// Whether the running call is recorded. If it is not, counts a loop over so many entities, each of which costs
+    /// a fraction of a lookup.
+    #[inline]
+    pub fn note_sweep(&self, count: impl FnOnce() -> usize) -> bool {
+        let Some(probe) = &self.watch.probe else { return false };
+        let is_recorded = probe.borrow().open.is_some();
+        let count = if is_recorded { 0 } else { count() };
+        probe.borrow_mut().tally.rust_accesses += count as u64 / 8;
+        is_recorded
+    }
+
     /// Counts a field that a script is given or assigns.
     #[inline]
     pub fn note_converted(&self, value: &Value) {

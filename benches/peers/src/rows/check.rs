@@ -103,7 +103,7 @@ fn replay(scene: &Scene, seconds: u32) -> Result<Duration> {
 }
 
 fn against_a_replay(title: &str, scene: &Scene, seconds: u32) -> Result {
-    let race = Race::new(title, 1).rounds(3).once("check", || find_the_bug(scene, seconds));
+    let race = Race::new(title, 1).rounds(1).once("check", || find_the_bug(scene, seconds));
     race.once("a plain replay", || replay(scene, seconds)).run()?;
     // Only Linux says.
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
