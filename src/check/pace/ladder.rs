@@ -2,14 +2,14 @@
 //!
 //! This finds what has no test of its own: skipped tests, lost input, unstable steps, thresholds and sticking.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::diagnosis;
 use super::fault::{Known, spread};
 use super::outing::{FASTEST, Gait, Outing, SLOWEST, lot};
 use super::proof::{self, Doubt, Symptom};
 use super::reel::Reel;
-use crate::check::replay::{Context, Field, Key, Lab, compare, top};
+use crate::check::replay::{ALIVE, Context, Field, Key, Lab, compare, top};
 use crate::check::report::{FindingKind, allow};
 use crate::check::survey::Survey;
 use crate::error::Result;
@@ -213,9 +213,14 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         is_tried[class] |= !lab.is_overdrawn();
         let Some((symptom, proof)) = proved else { continue };
         shown_at[class].push(clock);
+        // Where kills differ at many moments, one graze may pass the controls by luck.
+        let moments: BTreeSet<Flicks> =
+            classes[class].1.iter().map(|own| context.play.clock_at(own.start) / (2 * LENGTH)).collect();
+        let may_be_luck = field.path == ALIVE && moments.len() > RECURRENCES;
+        let needed = if proof.may_be_a_tie { RECURRENCES } else { 1 + usize::from(may_be_luck) };
         if known.explains(&lab, survey, field, proof.outings.each_ref()) {
             is_settled[class] = shown_at[class].len() >= 2;
-        } else if !proof.may_be_a_tie || shown_at[class].len() >= RECURRENCES {
+        } else if shown_at[class].len() >= needed {
             is_settled[class] = true;
             diagnosis::settle(&lab, survey, &symptom, proof, classes[class].0, known);
         }
