@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::files::Spelling;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Builtin, Flicks, InputEvent, Party, Probe, Sieve, World, guarded};
-use crate::subject::{Change, Failure, Frame, Look, Run, either_way};
+use crate::subject::{Change, Failure, Frame, Look, Run, Shift, either_way};
 use crate::value::{EntityId, Name, Value, hash_text};
 
 /// Rough nanoseconds, from profiles of the example games.
@@ -24,25 +24,33 @@ mod cost {
     pub const RECORD: u64 = 600;
     pub const SHAPE: u64 = 20;
     /// For each byte of a `Value`, to make or to read it and to compare it.
-    pub const VALUE_BYTE: u64 = 2;
+    pub const VALUE_BYTE: u64 = 3;
     /// Rust code cannot be counted, so it is taken to work through its state, at so many bytes a nanosecond.
     pub const RUST_BYTES: u64 = 3;
     pub const CLONE_BYTES: u64 = 4;
 }
 
-/// Moves each control's events by an amount of its own, and never brings two of them closer than they could be told.
+/// Gives input events other clocks.
 struct Shifter {
-    salt: u64,
-    most: Flicks,
+    rule: Shift,
     /// Each control's last event: when it was, and when it is now.
     last: BTreeMap<Name, (Flicks, Flicks)>,
 }
 
 impl Shifter {
     fn shift(&mut self, at: Flicks, action: &Action, now: Flicks) -> Flicks {
-        let amount = |key: u64| (either_way(self.salt, key) * self.most as f64) as Flicks;
+        let (salt, most) = match &self.rule {
+            &Shift::Randomly { salt, most } => (salt, most),
+            Shift::Button(name, later) => return if name == action.name() { (at + later).max(now) } else { at },
+            Shift::BackTo(clocks) => {
+                let passed = clocks.partition_point(|clock| *clock <= at);
+                return if (1..clocks.len()).contains(&passed) { clocks[passed - 1].max(now) } else { at };
+            }
+        };
+        let amount = |key: u64| (either_way(salt, key) * most as f64) as Flicks;
         let longer = if let Action::Release(_) = action { amount(at as u64).max(0) } else { 0 };
-        let earliest = self.last.get(action.name()).map_or(now, |(was, is)| is + (at - was).min(self.most));
+        // Two events never come closer than they could be told apart.
+        let earliest = self.last.get(action.name()).map_or(now, |(was, is)| is + (at - was).min(most));
         let shifted = (at + amount(hash_text(action.name())) + longer).max(earliest);
         self.last.insert(action.name().clone(), (at, shifted));
         shifted
@@ -127,12 +135,11 @@ impl<'a> Replay<'a> {
                 probe.set_before(*call, *owner, path, value);
             }
             Change::Reseed(salt) => self.world.reseed(*salt),
-            &Change::ShiftInput { salt, most } => {
-                let (mut shifter, now) = (Shifter { salt, most, last: BTreeMap::new() }, self.world.time());
-                self.world.shift_input(|event| shifter.shift(event.at, &event.action, now));
+            Change::ShiftInput(rule) => {
+                let mut shifter = Shifter { rule: rule.clone(), last: BTreeMap::new() };
                 // The queue goes by game time, and the cues by the clock.
-                let ahead = self.clock - now;
-                shifter.last.values_mut().for_each(|(was, is)| (*was, *is) = (*was + ahead, *is + ahead));
+                let (now, ahead) = (self.clock, self.clock - self.world.time());
+                self.world.shift_input(|event| shifter.shift(event.at + ahead, &event.action, now) - ahead);
                 self.shifter = Some(shifter);
                 self.leave_the_journal();
             }
@@ -160,7 +167,7 @@ impl<'a> Replay<'a> {
     /// steps that ended then had already run, and the next see it.
     fn play_cues(&mut self, dt: Flicks) {
         let (mut cursor, end) = (self.leave_the_journal(), self.clock + dt);
-        let ahead = end + self.shifter.as_ref().map_or(0, |shifter| shifter.most);
+        let ahead = end + self.shifter.as_ref().map_or(0, |shifter| shifter.rule.most());
         while let Some(cue) = self.baseline.cues.get(cursor).filter(|cue| cue.clock <= ahead) {
             cursor += 1;
             let clock = match (&mut self.shifter, cue.edit) {

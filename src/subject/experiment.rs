@@ -15,12 +15,33 @@ pub enum Change {
     SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
     /// Other random numbers from now on.
     Reseed(u64),
-    /// From now on each button and axis acts up to `most` earlier or later, and presses last up to that much longer.
-    ShiftInput { salt: u64, most: Flicks },
+    /// Input comes at other times from now on.
+    ShiftInput(Shift),
     /// Each state in focus is written out and read back, as a save would do it.
     Reload,
     /// The whole game goes through the text of a save.
     SaveAndLoad,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shift {
+    /// Each button and axis acts up to `most` earlier or later, and presses last up to that much longer.
+    Randomly { salt: u64, most: Flicks },
+    /// What comes between two of these clocks comes at the first, as a game with those frames takes it.
+    BackTo(Vec<Flicks>),
+    /// One button acts so much later, or earlier if that is negative.
+    Button(Name, Flicks),
+}
+
+impl Shift {
+    /// How much earlier an event can come.
+    pub fn most(&self) -> Flicks {
+        match self {
+            Self::Randomly { most, .. } => *most,
+            Self::Button(_, later) => (-later).max(0),
+            Self::BackTo(clocks) => clocks.array_windows().map(|[a, b]| b - a).max().unwrap_or(0),
+        }
+    }
 }
 
 /// The entities and tasks that a run watches. The default is all of them.

@@ -11,6 +11,6 @@ mod time;
 
 pub use call::{Call, CallId, Flow, Hook, Life, Line, Lines, Party, Read, Role, Source, Write};
 pub use engine::{Ailment, Failure, Frame, Play, Reordering, Run, Subject, Tie, Untested};
-pub use experiment::{Change, Focus, Look, Patch, either_way};
+pub use experiment::{Change, Focus, Look, Patch, Shift, either_way};
 pub use shape::{Color, Shape};
 pub use time::{Flicks, SECOND, flicks, period, seconds};

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::fault::{Fault, Known};
 
-use super::outing::{Gait, Outing};
-use super::proof::{Proof, Symptom, tail};
+use super::outing::Gait;
+use super::proof::{Proof, Symptom, answers_input, tail};
 use super::reel::Reel;
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Lab};
 use crate::check::report::Cause;
 use crate::check::survey::Survey;
-use crate::subject::{Ailment, Call, Flicks, Hook, Life, Line, Look, Role, Write};
+use crate::subject::{Ailment, Call, Flicks, Hook, Life, Line, Role, Write};
 use crate::value::{EntityId, Name, covers};
 
 /// Adds the fault behind a symptom, unless that is known; and notes all else that went wrong with it.
@@ -55,7 +55,12 @@ pub fn settle(
         .flat_map(|fields| fields.iter().take(FOLLOWED))
         .filter(|field| *field == symptom.field || !known.has(lab, field));
     let mut fields: Vec<(Flicks, &Field)> = fields.map(|field| (onset(field), field)).collect();
-    let calls = [traced(lab, &proof.outings[0], proof.clock)?, traced(lab, &proof.outings[1], proof.clock)?];
+    // What is stuck sticks by its own doing, whatever else has strayed on the way there.
+    let is_stuck = |field: &Field| other.track(field).turns().array_windows().any(|turns| *turns == [true; 4]);
+    if is_stuck(symptom.field) {
+        fields.retain(|(_, field)| is_stuck(field));
+    }
+    let calls = [proof.outings[0].calls(lab, proof.clock)?, proof.outings[1].calls(lab, proof.clock)?];
     // Within one frame, a cause is written before its effect.
     let written = |field: &Field| {
         calls
@@ -122,20 +127,6 @@ pub fn settle(
     Some(())
 }
 
-/// An outing's calls up to `clock`, less those that change nothing.
-fn traced(lab: &Lab, outing: &Outing, clock: Flicks) -> Option<Vec<Call>> {
-    let mut calls = Vec::new();
-    outing.play(lab, Look::Calls, |run, frame| {
-        calls.extend(
-            frame
-                .calls
-                .into_iter()
-                .filter(|call| run.clock() <= clock && !(call.writes.is_empty() && call.lives.is_empty())),
-        );
-    })?;
-    Some(calls)
-}
-
 /// The code and the line whose share of the field differs most between the two runs.
 fn writer<'a>(runs: &'a [Vec<Call>; 2], field: &Field) -> Option<(&'a Call, Option<Line>)> {
     let mut shares = BTreeMap::<(&Name, Hook, Option<Line>), (&Call, f64)>::new();
@@ -174,14 +165,6 @@ fn feeder<'a>(runs: &'a [Vec<Call>; 2], step: &Call) -> Option<(&'a Call, &'a Wr
     candidates.min_by_key(|(_, write, is_taken)| (!is_taken, write.to.number().is_some()))
 }
 
-/// Whether the field changes only in frames in which input does, as a count of presses does.
-fn answers_input(calls: &[Call], field: &Field) -> bool {
-    let frames = calls.chunk_by(|a, b| a.index < b.index);
-    let writes = |frame: &&[Call]| frame.iter().any(|call| call.write_to(field.owner.id, &field.path).is_some());
-    let mut writing = frames.filter(writes).peekable();
-    writing.peek().is_some() && writing.all(|frame| frame.iter().any(|call| call.role == Role::Input))
-}
-
 fn cause(symptom: &Symptom, answers_input: bool, steady: &Track, other: &Track) -> Cause {
     let numbers =
         |track: &Track| track.0.iter().filter_map(|(_, level)| level.and_then(Level::number)).collect::<Vec<f64>>();
@@ -189,7 +172,7 @@ fn cause(symptom: &Symptom, answers_input: bool, steady: &Track, other: &Track) 
         numbers.iter().copied().fold(f64::MIN, f64::max) - numbers.iter().copied().fold(f64::MAX, f64::min)
     };
     let (calm, wild) = (numbers(steady), numbers(other));
-    let swings = wild.array_windows().filter(|[a, b, c]| (b - a) * (c - b) < 0.0).count();
+    let swings = other.turns().into_iter().filter(|turns| *turns).count();
     let is_coarser = symptom.other.longest() > symptom.steady.longest();
     // Still frames find this, unless the game fails in them.
     let steps = |numbers: &[f64]| numbers.array_windows().map(|[a, b]| b - a).take(8).collect::<Vec<f64>>();

@@ -193,10 +193,11 @@ fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample,
             share,
         })
     });
-    let (symptom, proof) =
-        symptoms.into_iter().filter(|symptom| symptom.shows(lab, survey, None)).take(2).find_map(|symptom| {
-            Some((symptom, symptom.prove(lab, survey, doubt).filter(|proof| !proof.may_be_a_tie)?))
-        })?;
+    let (symptom, proof) = symptoms
+        .take_while(|_| !lab.is_overdrawn())
+        .filter(|symptom| symptom.shows(lab, survey, None))
+        .take(2)
+        .find_map(|symptom| Some((symptom, symptom.prove(lab, survey, doubt).filter(|proof| !proof.may_be_a_tie)?)))?;
     let (call, line, is_once) = writer(lab, *frame, field)?;
     let mut fault = Fault { line, ..Fault::new(cause, &call, Some(field), onset, symptom.other) };
     let defect =

@@ -9,12 +9,12 @@ use super::fault::{Known, spread};
 use super::outing::{FASTEST, Gait, Outing, SLOWEST, lot};
 use super::proof::{self, Doubt, Symptom};
 use super::reel::Reel;
-use crate::check::replay::{ALIVE, Context, Field, Key, Lab, compare, top};
+use crate::check::replay::{Context, Field, Key, Lab, compare, top};
 use crate::check::report::{FindingKind, allow};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Flicks, Play, SECOND, Untested};
-use crate::value::Value;
+use crate::value::{Name, Value};
 
 const LENGTH: Flicks = SECOND / 2;
 /// A smaller share of a field's change goes unnoticed in that time.
@@ -33,6 +33,8 @@ pub struct Suspect {
     gait: Gait,
     length: Flicks,
     is_new: bool,
+    /// It turns in every frame after a long one. Chaos does not do that, so it is tried before all else.
+    is_stuck: bool,
 }
 
 #[derive(Default)]
@@ -77,7 +79,9 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
         let outing = Outing { dts: Vec::from_iter(lead), ..Outing::from(start) };
         let outing = outing.then(gait, length - lead.unwrap_or(0)).then(played, proof::tail(played));
         let (paced, end) = (began + outing.length() - proof::tail(played), began + outing.length());
-        let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= end - play.period);
+        let is_long = matches!(gait, Gait::Long(..));
+        let watched = end - play.period * if is_long { 3 } else { 1 };
+        let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= watched);
         let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
             states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
         };
@@ -90,13 +94,14 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
                 !known.has(lab, field) && !lab.unstable.contains(&field.key()) && !survey.stamps.contains(&field.key());
             counts.then(|| proof::leeway(survey, field, [began, paced], gait.longest().max(play.period), SHARE))
         };
-        let last = if let Gait::Long(..) = gait { 2 } else { 1 };
+        let last = if is_long { 2 } else { 1 };
         let mut strays: Vec<_> =
             other.0.iter().rev().take(last).flat_map(|states| reel.strays(states, leeway)).collect();
         strays.sort_by(|a, b| a.0.key().cmp(&b.0.key()).then(b.1.abs().total_cmp(&a.1.abs())));
         let suspects = strays.into_iter().map(|(field, _)| {
             let is_new = compare::state_of(&reel.0[0].1, field.owner.id).is_none();
-            Suspect { field, start, gait, length, is_new }
+            let is_stuck = is_long && other.track(&field).turns().ends_with(&[true; 2]);
+            Suspect { field, start, gait, length, is_new, is_stuck }
         });
         let mut seen = Vec::new();
         scan.suspects.extend(suspects.filter(|own| {
@@ -149,11 +154,11 @@ pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
 /// A few examples of each gait, the first of each first. A long frame comes last, since it also does what a slow rate does.
 fn examples(suspects: Vec<Suspect>) -> Vec<Suspect> {
     const OF_A_GAIT: usize = 4;
-    let mut by_gait = BTreeMap::<Gait, Vec<Suspect>>::new();
+    let mut by_gait = BTreeMap::<(Gait, bool), Vec<Suspect>>::new();
     for suspect in suspects {
-        by_gait.entry(suspect.gait).or_default().push(suspect);
+        by_gait.entry((suspect.gait, suspect.is_stuck)).or_default().push(suspect);
     }
-    let each = |(gait, all): (Gait, Vec<Suspect>)| {
+    let each = |((gait, _), all): ((Gait, bool), Vec<Suspect>)| {
         let is_long = matches!(gait, Gait::Long(..));
         let chosen = spread(all, if is_long { 2 * OF_A_GAIT } else { OF_A_GAIT }, |suspect| suspect.start)
             .into_iter()
@@ -171,7 +176,12 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
     /// What jostling can tip as well must show at this many separate moments.
     const RECURRENCES: usize = 3;
     let mut classes = BTreeMap::<_, Vec<Suspect>>::new();
+    // The groups that the least disturbance tips, and the seconds in which a fault of theirs has been proved.
+    let mut touchy = BTreeMap::<Name, BTreeSet<Flicks>>::new();
     for suspect in suspects {
+        if matches!(suspect.gait, Gait::Offset(_) | Gait::Jitter(_)) {
+            touchy.entry(suspect.field.owner.group().clone()).or_default();
+        }
         classes.entry(suspect.class(context)).or_default().push(suspect);
     }
     let mut classes: Vec<_> = classes.into_iter().collect();
@@ -183,12 +193,13 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         .enumerate()
         .flat_map(|(class, (_, suspects))| suspects.iter().enumerate().map(move |(turn, own)| (turn, class, own)));
     let mut turns: Vec<(usize, usize, &Suspect)> = turns.collect();
-    turns.sort_by_key(|(turn, class, _)| (*turn, *class));
+    turns.sort_by_key(|(turn, class, suspect)| (!suspect.is_stuck, *turn, *class));
 
     let (lab, played) = (context.lab(0.3), Gait::played(context.play));
     let (mut shown_at, mut is_settled) = (vec![Vec::<Flicks>::new(); classes.len()], vec![false; classes.len()]);
     let mut is_tried = vec![false; classes.len()];
-    for (_, class, &Suspect { ref field, start, gait, length, .. }) in turns.into_iter().take_while(|_| !lab.is_spent())
+    for (_, class, &Suspect { ref field, start, gait, length, is_stuck, .. }) in
+        turns.into_iter().take_while(|_| !lab.is_spent())
     {
         let clock = context.play.clock_at(start);
         if is_settled[class]
@@ -213,14 +224,15 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         is_tried[class] |= !lab.is_overdrawn();
         let Some((symptom, proof)) = proved else { continue };
         shown_at[class].push(clock);
-        // Where kills differ at many moments, one graze may pass the controls by luck.
-        let moments: BTreeSet<Flicks> =
-            classes[class].1.iter().map(|own| context.play.clock_at(own.start) / (2 * LENGTH)).collect();
-        let may_be_luck = field.path == ALIVE && moments.len() > RECURRENCES;
-        let needed = if proof.may_be_a_tie { RECURRENCES } else { 1 + usize::from(may_be_luck) };
+        // A game full of near ties gives luck many chances to pass the controls once.
+        let may_be_luck = touchy.get_mut(field.owner.group()).is_some_and(|proved| {
+            proved.insert(clock / SECOND);
+            proved.len() < 2 && !is_stuck
+        });
+        let needed = if proof.may_be_a_tie { RECURRENCES } else { 1 };
         if known.explains(&lab, survey, field, proof.outings.each_ref()) {
             is_settled[class] = shown_at[class].len() >= 2;
-        } else if shown_at[class].len() >= needed {
+        } else if shown_at[class].len() >= needed && !may_be_luck {
             is_settled[class] = true;
             diagnosis::settle(&lab, survey, &symptom, proof, classes[class].0, known);
         }

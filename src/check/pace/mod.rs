@@ -13,6 +13,7 @@ mod halving;
 mod ladder;
 mod outing;
 mod overshoot;
+mod presses;
 mod proof;
 mod readouts;
 mod reel;
@@ -34,6 +35,7 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     overshoot::check(context, survey, &mut known)?;
     halving::check(context, survey, &mut known)?;
     let mut troubled = cadence::check(context, survey, &mut known)?;
+    presses::check(context, survey, &mut known)?;
     let scan = ladder::scan(context, survey, &known)?;
     troubled.extend(scan.troubled);
     failures::check(context, &troubled, nans, &mut known);

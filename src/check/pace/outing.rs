@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Key, Lab, Runner, pattern};
 use crate::check::survey::Speeds;
-use crate::subject::{Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, either_way, period, seconds};
+use crate::subject::{Call, Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, either_way, period, seconds};
 use crate::value::{EntityId, Name, Value, covers, mix};
 use crate::words;
 
@@ -122,6 +122,16 @@ impl Outing<'_> {
         self.dts.iter().sum()
     }
 
+    /// At its start, and after each frame.
+    pub fn clocks(&self, play: &Play) -> Vec<Flicks> {
+        let mut clock = play.clock_at(self.start);
+        let pass = |dt: &Flicks| {
+            clock += dt;
+            clock
+        };
+        [0].iter().chain(&self.dts).map(pass).collect()
+    }
+
     /// Shows `visit` the start, and then each frame. `None` if one fails, or the run costs too much.
     pub fn play(&self, lab: &Lab, look: Look, visit: impl FnMut(&Runner, Frame)) -> Option<()> {
         self.play_looking(lab, |_| look, visit)
@@ -177,6 +187,16 @@ impl Outing<'_> {
 
     fn holds(&self, write: &Write) -> bool {
         self.held.iter().any(|key| key.0 == *write.owner.group() && covers(&key.1, &pattern(&write.path)))
+    }
+
+    /// Its calls up to `clock`, less those that change nothing.
+    pub fn calls(&self, lab: &Lab, clock: Flicks) -> Option<Vec<Call>> {
+        let mut calls = Vec::new();
+        self.play(lab, Look::Calls, |run, frame| {
+            let counts = |call: &Call| run.clock() <= clock && !(call.writes.is_empty() && call.lives.is_empty());
+            calls.extend(frame.calls.into_iter().filter(counts));
+        })?;
+        Some(calls)
     }
 
     /// One field at the start, and after each frame that ends later than `since` after it.

@@ -42,7 +42,7 @@ impl Swing {
     }
 }
 
-fn window(lab: &Lab, start: u64) -> Vec<Fault> {
+fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Fault> {
     let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, 144.0));
     let (mut swings, mut unstable) = (BTreeMap::<(EntityId, Name), Swing>::new(), BTreeMap::new());
     Outing::from(start).then(slow, LENGTH).play(lab, Look::Calls, |run, frame| {
@@ -60,10 +60,11 @@ fn window(lab: &Lab, start: u64) -> Vec<Fault> {
         }
     });
     let confirm = |(widest, mut fault): (f64, Fault)| {
-        let track = Outing::from(start).then(fast, LENGTH).track(lab, fault.field.as_ref()?, 0)?;
+        let field = fault.field.as_ref().filter(|field| !known.has(lab, field))?;
+        let track = Outing::from(start).then(fast, LENGTH).track(lab, field, 0)?;
         let calm: Vec<f64> = track.0.iter().filter_map(|(_, level)| (*level)?.number()).collect();
         let range = calm.iter().copied().reduce(f64::max)? - calm.iter().copied().reduce(f64::min)?;
-        let turns = calm.array_windows().filter(|[a, b, c]| (b - a) * (c - b) < 0.0).count();
+        let turns = track.turns().into_iter().filter(|turns| *turns).count();
         (widest > range && turns * 4 < calm.len() && widest > 1e-3 * calm[0].abs().max(1e-3)).then_some(())?;
         let [widest, range] = [widest, range].map(words::number);
         fault.evidence.push(format!(
@@ -79,7 +80,7 @@ fn window(lab: &Lab, start: u64) -> Vec<Fault> {
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
     let starts = survey.windows(context.play, LENGTH / 2);
     let mut faults: Vec<Fault> =
-        context.most(&starts, 0.04, |lab, start| window(lab, *start))?.into_iter().flatten().collect();
+        context.most(&starts, 0.04, |lab, start| window(lab, known, *start))?.into_iter().flatten().collect();
     faults.sort_by_key(|fault| (fault.onset, fault.call.index));
     let earlier = known.faults.len();
     for fault in faults {

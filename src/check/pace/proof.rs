@@ -5,7 +5,7 @@ use super::outing::{FASTEST, Gait, Jostling, Outing, lot};
 use super::track::{Leeway, Level, Track};
 use crate::check::replay::{Field, Lab};
 use crate::check::survey::Survey;
-use crate::subject::{Change, Flicks, Patch, Play, seconds};
+use crate::subject::{Call, Change, Flicks, Patch, Play, Role, Shift, seconds};
 use crate::words;
 
 /// So many short frames at the start of a run shift the rest.
@@ -64,6 +64,14 @@ pub fn tail(steady: Gait) -> Flicks {
 pub fn leeway(survey: &Survey, field: &Field, clocks: [Flicks; 2], coarse: Flicks, share: f64) -> Leeway {
     let frames = 2.0 + (survey.inputs_within(clocks) / 2) as f64;
     Leeway { time: 2 * coarse, amount: frames * seconds(coarse) * survey.speeds.of(field), share }
+}
+
+/// Whether the field changes only in frames in which input does, as a count of presses does.
+pub fn answers_input(calls: &[Call], field: &Field) -> bool {
+    let frames = calls.chunk_by(|a, b| a.index < b.index);
+    let writes = |frame: &&[Call]| frame.iter().any(|call| call.write_to(field.owner.id, &field.path).is_some());
+    let mut writing = frames.filter(writes).peekable();
+    writing.peek().is_some() && writing.all(|frame| frame.iter().any(|call| call.role == Role::Input))
 }
 
 impl Symptom<'_> {
@@ -204,16 +212,28 @@ impl Symptom<'_> {
             Doubt::Timing => (CONTROLS / 4, 0),
             Doubt::Ties => (if often < 0.5 { 4 * CONTROLS } else { CONTROLS }, JOSTLES),
         };
-        (0..controls).all(|salt| !tips(control(salt))).then_some(())?;
+        // Longer frames miss or stretch a short tap. What counts presses must bear that; what is steered cannot.
+        let finest = self.outing(lab.play, Gait::at(lab.play, FASTEST), None).0;
+        let counts_presses = || finest.calls(lab, points[0].0).is_some_and(|calls| answers_input(&calls, self.field));
+        let is_steered = survey.inputs_within([lab.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses();
+        let as_seen = |salt: u64| {
+            (is_steered && salt % 2 == 1).then(|| Change::ShiftInput(Shift::BackTo(other.clocks(lab.play))))
+        };
+        let with_input = |salt: u64, otherwise: Option<Change>| {
+            let mut outing = control(salt);
+            outing.changes.extend(as_seen(salt).or(otherwise));
+            outing
+        };
+        (0..controls).all(|salt| !tips(with_input(salt, None))).then_some(())?;
         (doubt == Doubt::Timing || gap > seconds(self.coarse()) * self.finest_speed(lab)).then_some(())?;
         // It starts sooner, so that what comes in the first frames can be moved either way too.
         let early = lab.play.frame_at(lab.play.clock_at(self.start) - 4 * self.coarse());
         let jostle = |salt: u64| {
-            let mut outing = control(salt);
+            let mut outing =
+                with_input(salt, Some(Change::ShiftInput(Shift::Randomly { salt, most: self.coarse() * 3 / 2 })));
             let lead =
                 Outing::from(early).then(self.settled(), lab.play.clock_at(outing.start) - lab.play.clock_at(early));
             outing.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
-            outing.changes.push(Change::ShiftInput { salt, most: self.coarse() * 3 / 2 });
             Outing {
                 start: early.min(outing.start),
                 jostling: Some(Jostling { salt, frame: self.coarse(), speeds: &survey.speeds }),

@@ -98,6 +98,15 @@ impl Track {
         other.0.iter().copied().find(|point| point.0 <= end && self.stray(*point, leeway).is_some())
     }
 
+    /// For each frame after the first, whether it goes the other way than in the one before.
+    pub fn turns(&self) -> Vec<bool> {
+        let turns = |[a, b, c]: &[(Flicks, Option<Level>); 3]| {
+            let [a, b, c] = [a.1?.number()?, b.1?.number()?, c.1?.number()?];
+            Some((b - a) * (c - b) < 0.0)
+        };
+        self.0.array_windows().map(|points| turns(points).unwrap_or(false)).collect()
+    }
+
     /// As in "it is 5 at 24 fps, and 7 at 60 fps".
     pub fn contrast(&self, own_pace: &str, (clock, level): (Flicks, Option<Level>), pace: &str) -> String {
         match self.point(clock).1.and_then(Level::number).zip(level.and_then(Level::number)) {

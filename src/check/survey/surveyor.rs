@@ -43,6 +43,8 @@ pub struct Survey {
     controls: BTreeMap<Name, bool>,
     /// The clock at each change of a button.
     inputs: Vec<Flicks>,
+    /// The frames in which each button went down.
+    pub presses: BTreeMap<Name, Samples<u64>>,
     /// How many frames were traced, and the work that one took.
     pub frames: usize,
     pub frame_work: f64,
@@ -179,7 +181,12 @@ impl Surveyor {
         let is_button = |write: &&Write| write.amount().is_none_or(|amount| amount.abs() == 1.0);
         let presses =
             calls.iter().filter(|call| call.role == Role::Input).flat_map(|call| &call.writes).filter(is_button);
-        survey.inputs.extend(presses.map(|_| context.play.clock_at(frame)));
+        for write in presses {
+            survey.inputs.push(context.play.clock_at(frame));
+            if write.to == Value::Bool(true) || write.to.number() == Some(1.0) {
+                survey.presses.entry(write.path.clone()).or_default().offer(frame, || frame);
+            }
+        }
         survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
 
         let links = links::links(calls);

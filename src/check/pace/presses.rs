@@ -1,0 +1,96 @@
+//! Presses: what a press does at a low rate, wherever in a frame it comes, it must also do at a high one.
+//!
+//! Each run is compared with one that has the same frames and lacks the press, so whatever differs is its doing.
+
+use std::collections::BTreeMap;
+
+use super::diagnosis;
+use super::fault::Known;
+use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::proof::{Proof, Symptom};
+use super::reel::Reel;
+use crate::check::replay::{ALIVE, Context, Field, Key, Lab, compare};
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Change, Flicks, SECOND, Shift};
+use crate::value::Name;
+
+/// A press has shown what it does by then.
+const LENGTH: Flicks = SECOND / 4;
+/// So many presses of each button are tried, each at so many moments near its own.
+const PRESSES: usize = 8;
+const MOMENTS: Flicks = 6;
+
+/// A run for each moment, and the fields that the press changed in it.
+type Effects = Vec<(Outing<'static>, BTreeMap<Key, Field>)>;
+
+/// The moments are `apart`, and the runs are compared at their end and at each `interval` before that.
+fn effects(lab: &Lab, button: &Name, base: &Outing<'static>, apart: Flicks, interval: Flicks) -> Option<Effects> {
+    let end = lab.play.clock_at(base.start) + base.length();
+    let with = |later: Flicks| {
+        let outing = Outing { changes: vec![Change::ShiftInput(Shift::Button(button.clone(), later))], ..base.clone() };
+        Reel::of(lab, &outing, |clock| (end - clock) % interval < base.dts[0]).map(|reel| (outing, reel))
+    };
+    let (_, without) = with(2 * base.length())?;
+    let effect = |nth: Flicks| {
+        let (outing, reel) = with((nth - MOMENTS / 2) * apart)?;
+        let fields = reel.0.iter().zip(&without.0).flat_map(|((_, pressed), (_, idle))| {
+            let spawned = pressed.iter().filter(|(party, _)| compare::state_of(idle, party.id).is_none());
+            let spawned = spawned.map(|(party, _)| Field { owner: party.clone(), path: ALIVE.into() });
+            compare::differing_fields(pressed, idle).map(|difference| difference.field).chain(spawned)
+        });
+        let fields = fields.filter(|field| !lab.unstable.contains(&field.key()));
+        Some((outing, fields.map(|field| (field.key(), field)).collect()))
+    };
+    (0..MOMENTS).map(effect).collect()
+}
+
+struct Loss {
+    field: Field,
+    gaits: [Gait; 2],
+    proof: Proof,
+}
+
+fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
+    let gaits @ [slow, fast] = [SLOWEST, FASTEST].map(|fps| Gait::at(lab.play, fps));
+    let (pressed, frames) = (lab.play.clock_at(frame - 1), 2 * slow.usual());
+    let start = lab.play.frame_at(pressed - frames);
+    let base = |gait: Gait, more: Flicks| Outing::from(start).then(gait, frames + LENGTH + more);
+    let mut reliable = effects(lab, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
+    let (steady, mut always) = reliable.swap_remove(MOMENTS as usize / 2);
+    always.retain(|key, _| reliable.iter().all(|(_, fields)| fields.contains_key(key)));
+    (!always.is_empty()).then_some(())?;
+
+    // What is only late, or is undone by the end, is not lost.
+    let mut tried = effects(lab, button, &base(fast, frames), fast.usual(), frames)?;
+    tried.retain(|(_, fields)| !always.keys().any(|key| fields.contains_key(key)));
+    let (lost, (other, _), (_, field)) = (tried.len(), tried.pop()?, always.pop_first()?);
+    let sentence = format!(
+        "The press of `{button}` in frame {frame} changes {} at {}, even if it comes a frame sooner or later. At {} it \
+         does nothing, at {lost} of {MOMENTS} moments.",
+        field.label(),
+        slow.label(),
+        fast.label()
+    );
+    let clock = lab.play.clock_at(start) + frames + LENGTH;
+    Some(Loss { field, gaits, proof: Proof { outings: [steady, other], clock, sentence, may_be_a_tie: false } })
+}
+
+pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
+    let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter())
+        .map(|(button, frames)| frames.iter().take(PRESSES).map(|frame| (button, *frame)).collect())
+        .collect();
+    let what = |presses: &Vec<(&Name, u64)>| format!("presses of `{}`", presses[0].0);
+    let verdicts = context.judge(&presses, 0.08, what, |lab, _, (button, frame)| prove(lab, button, *frame))?;
+    let lab = context.lab(0.01);
+    for verdict in verdicts {
+        let Some(Loss { field, gaits: [steady, other], proof }) = known.verdicts.proof(verdict) else { continue };
+        if !known.has(context, &field) && !known.explains(&lab, survey, &field, proof.outings.each_ref()) {
+            let start = proof.outings[0].start;
+            let length = proof.clock - context.play.clock_at(start);
+            let symptom = Symptom { field: &field, start, steady, other, length, lasting: 0, share: 0.0 };
+            diagnosis::settle(&lab, survey, &symptom, proof, false, known);
+        }
+    }
+    Ok(())
+}
