@@ -89,7 +89,8 @@ fn nearest_file(path: &Path) -> Option<PathBuf> {
 #[cfg(feature = "cli")]
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let whole = |path: &Path| {
-        fs::canonicalize(path).ok().or_else(|| Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?)))
+        let path = links(path).last()?;
+        fs::canonicalize(&path).ok().or_else(|| Some(fs::canonicalize(folder_of(&path)).ok()?.join(path.file_name()?)))
     };
     whole(a).is_some_and(|a| (a.is_file() || !a.exists()) && Some(a) == whole(b))
 }
@@ -97,41 +98,69 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 /// Writes beside `path` and then renames, so that the file is the old one or the new one whatever happens.
 /// A link is followed, and permissions are kept.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes).map_err(|cause| {
-        // The cause may go on to name the temporary file, which means nothing to the user.
-        let text = cause.to_string();
-        let cause = text.split(" at path ").next().unwrap_or_default();
-        Error::io(
-            "write",
-            path,
-            format_args!("{cause}{}", if path.is_file() { "; the old file is unchanged" } else { "" }),
-        )
-    })
+    write_with(path, |file| file.write_all(bytes)).map(drop)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if bytes.len() as u64 > limits::FILE_BYTES {
-        return Err(io::Error::other(format!(
-            "it would pass the limit of {} MB, and not open again",
-            limits::FILE_BYTES >> 20
-        )));
-    }
-    let old = fs::metadata(path).ok();
+/// The same for whatever `content` writes. The file is returned open, at its end.
+pub fn write_with(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<File> {
+    replace(path, content).map_err(|cause| refusal(path, &cause))
+}
+
+fn refusal(path: &Path, cause: &io::Error) -> Error {
+    // The cause may go on to name the temporary file, which means nothing to the user.
+    let text = cause.to_string();
+    let cause = text.split(" at path ").next().unwrap_or_default();
+    Error::io("write", path, format_args!("{cause}{}", if path.is_file() { "; the old file is unchanged" } else { "" }))
+}
+
+/// The path and each that its links lead to, whether or not there is a file at their end.
+fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    const MOST: usize = 40;
+    std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(fs::read_link(link).ok()?)))
+        .take(MOST)
+}
+
+fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
+    let old = match fs::metadata(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+        old => Some(old?),
+    };
+    // `/dev/stdout` may lead to a log that the shell has opened.
+    let is_descriptor = |step: PathBuf| {
+        step.parent().is_some_and(|folder| folder.ends_with("fd"))
+            && ["/dev", "/proc"].iter().any(|root| step.starts_with(root))
+    };
     match &old {
         // A device or a pipe cannot be replaced, only written to; a folder fails with its own message.
-        Some(old) if !old.is_file() => return File::options().write(true).open(path)?.write_all(bytes),
+        Some(old) if !old.is_file() || links(path).any(is_descriptor) => {
+            let mut file = File::options().append(true).open(path)?;
+            return content(&mut file).map(|()| file);
+        }
         Some(old) if old.permissions().readonly() => return Err(io::Error::other("the file is read-only")),
         _ => {}
     }
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = folder_of(&target);
-    // Opened as any new file is, since a temporary one would be private to its owner.
-    let mut draft =
-        tempfile::Builder::new().prefix(".tickscope-").suffix(".tmp").make_in(folder, |path| File::create_new(path))?;
-    draft.write_all(bytes)?;
+    let target = links(path).last().unwrap_or_default();
+    let mut draft = draft_beside(&target)?;
+    content(draft.as_file_mut())?;
+    if draft.as_file().metadata()?.len() > limits::FILE_BYTES {
+        let most = limits::FILE_BYTES >> 20;
+        return Err(io::Error::other(format!("it would pass the limit of {most} MB, and not open again")));
+    }
     if let Some(old) = old {
         draft.as_file().set_permissions(old.permissions())?;
     }
     draft.as_file().sync_all()?;
-    draft.persist(&target).map(drop).map_err(|failure| failure.error)
+    draft.persist(&target).map_err(|failure| failure.error)
+}
+
+/// Opened as any new file is, since a temporary one would be private to its owner.
+fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(".tickscope-")
+        .suffix(".tmp")
+        .make_in(folder_of(path), |path| File::create_new(path))
+}
+
+pub fn check_writable(path: &Path) -> Result<()> {
+    draft_beside(path).map(drop).map_err(|cause| refusal(path, &cause))
 }

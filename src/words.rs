@@ -86,3 +86,11 @@ pub fn number(n: f64) -> String {
 pub fn one_line(name: &str) -> Cow<'_, str> {
     if name.contains('\n') { name.replace('\n', "\\n").into() } else { name.into() }
 }
+
+/// For the library, where nobody is there to return it to. A closed standard error is no reason to stop a game.
+pub fn warn(text: &impl std::fmt::Display) {
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("tickscope: {}\n", printable(&text.to_string())).as_bytes(),
+    );
+}

@@ -75,7 +75,7 @@ fn find_calls(context: &Context, finding: &mut Finding) {
     if population <= MOST
         && let Ok(mut run) = context.subject.run_from(finding.frame.saturating_sub(1), &Focus::default(), None)
     {
-        let calls = run.step(None, &[], Look::Calls).calls;
+        let calls = run.step(None, &[], Look::Order).calls;
         finding.calls =
             finding.call_ids.iter().filter_map(|id| calls.iter().position(|call| call.id() == *id)).collect();
     }

@@ -14,6 +14,7 @@ fn float(n: f64) -> Json {
 }
 
 /// A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as serde writes them.
+/// A script's named struct has its name under `$variant`.
 pub fn value(state: &Value, world: &World) -> Json {
     match state {
         Value::Unit | Value::None | Value::Blank => Json::Null,
@@ -23,15 +24,19 @@ pub fn value(state: &Value, world: &World) -> Json {
         Value::Float(n) => float(*n),
         // Through its shortest text, so that 0.1 does not come out as 0.10000000149.
         Value::F32(n) => float(n.to_string().parse().unwrap_or(f64::NAN)),
-        Value::Str(text) => text.as_str().into(),
+        Value::Str(text) | Value::Written(text) => text.as_str().into(),
         Value::Id(id) => json!({ "entity": world.entity(*id).map(|info| info.party.name) }),
         Value::Some(inner) => value(inner, world),
         Value::List(items) | Value::Tuple(items) => items.iter().map(|item| value(item, world)).collect(),
         Value::Struct(_) | Value::Map(_) => state.children().map(|(name, part)| (name, value(part, world))).collect(),
+        Value::Named(named) => {
+            let mut json = value(&named.1, world);
+            json.as_object_mut().map(|fields| fields.insert("$variant".into(), named.0.as_str().into()));
+            json
+        }
         Value::Variant(variant) => match &variant.1 {
             Value::Unit => variant.0.as_str().into(),
-            Value::Tuple(items) if items.len() == 1 => json!({ variant.0.as_str(): value(&items[0], world) }),
-            payload => json!({ variant.0.as_str(): value(payload, world) }),
+            payload => json!({ variant.0.as_str(): value(payload.data(), world) }),
         },
     }
 }
@@ -52,7 +57,7 @@ pub fn text(state: &Value, world: &World) -> String {
         }
         Value::List(items) if is_short(items) => format!("[{}]", each(items)),
         Value::Tuple(items) if is_short(items) => format!("({})", each(items)),
-        Value::Variant(variant) if variant.1.children().len() > 0 => {
+        Value::Variant(variant) | Value::Named(variant) if variant.1.children().len() > 0 => {
             format!("{}{}", variant.0, text(&variant.1, world))
         }
         // Two long lists would look alike.

@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod exit;
 mod json;
+mod lookout;
 mod output;
 mod play;
 mod run;
@@ -39,11 +40,14 @@ pub fn main(kinds: Kinds) -> ExitCode {
     };
     let outcome = match arguments.command {
         None => open_editor(&kinds, &arguments.editor).map(|()| 0).map_err(Stop::from),
-        Some(command) => crate::threads::on_large_stack(|| match command {
-            Command::Run(run) => run::run(&run, &kinds).map(|()| 0),
-            Command::Trace(trace) => trace::trace(&trace, &kinds).map(|()| 0),
-            Command::Check(check) => check::check(&check, &kinds),
-            Command::Why(why) => why::why(&why, &kinds).map(|()| 0),
+        Some(command) => crate::threads::on_large_stack(|| {
+            lookout::start();
+            match command {
+                Command::Run(run) => run::run(&run, &kinds).map(|()| 0),
+                Command::Trace(trace) => trace::trace(&trace, &kinds).map(|()| 0),
+                Command::Check(check) => check::check(&check, &kinds),
+                Command::Why(why) => why::why(&why, &kinds).map(|()| 0),
+            }
         }),
     };
     ExitCode::from(match outcome {

@@ -10,7 +10,8 @@ use crate::sim::{Flicks, Kinds, Pace, Probe, World, seconds};
 use crate::{limits, words};
 
 pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
-    history::open(path, kinds).inspect(|opened| opened.damage.iter().for_each(|damage| output::note("warning", damage)))
+    history::open(path, kinds)
+        .inspect(|opened| opened.warnings().iter().for_each(|warning| output::note("warning", warning)))
 }
 
 pub struct Player {

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use super::ghost::Ghost;
 use super::snapshot::{Message, Outbox};
 use super::trace::Trace;
-use super::watchdog::MOST_ENTITIES_NAMED;
 use super::{Direction, Event, FrameRecord, GhostKind, Moment, Unit};
 use crate::error::{Error, Result};
 use crate::history::History;
@@ -166,7 +165,7 @@ impl Session {
     pub fn reset_beacon(&self) {
         if let Some(beacon) = &self.world.watch().beacon {
             beacon.clear();
-            beacon.set_names_entities(self.world.entity_count() <= MOST_ENTITIES_NAMED);
+            beacon.set_names_entities(self.world.entity_count() <= Beacon::MOST_ENTITIES_NAMED);
         }
     }
 

@@ -10,8 +10,6 @@ use crate::threads;
 
 /// A call that takes longer than this is not merely slow.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// In a larger game, naming each entity as it is called would swamp the costs that are shown.
-pub const MOST_ENTITIES_NAMED: usize = 5_000;
 
 /// A call that has not returned.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +70,7 @@ impl Watchdog {
         match (self.simulation.stuck(), &mut self.rerun) {
             (None, _) => self.rerun = None,
             (Some(_), Some(rerun)) => rerun.look(false),
-            (Some(call), None) if call.entity.is_empty() && entities > MOST_ENTITIES_NAMED => {
+            (Some(call), None) if call.entity.is_empty() && entities > Beacon::MOST_ENTITIES_NAMED => {
                 self.rerun = Some(Watched::new(rerun(history.clone())));
             }
             (Some(_), None) => {}

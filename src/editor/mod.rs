@@ -19,7 +19,7 @@ use model::{ConfigFolder, Loaded, Source};
 
 impl eframe::App for Editor {
     fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
-        self.take_in_news();
+        self.tick();
     }
 
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {

@@ -15,7 +15,7 @@ pub use limiter::FrameLimiter;
 use recorder::Recorder;
 
 use crate::error::{Error, Result};
-use crate::history::{self, Verifier};
+use crate::history::{self, Opened, Verifier};
 use crate::scene::{Edit, Scene};
 use crate::sim::{
     Action, Clock, Entity, EntityOptions, EntitySpec, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec, Tier,
@@ -78,22 +78,38 @@ impl Game {
         }
     }
 
-    /// Starts a scene file, resumes a save, or replays a recording to its end.
+    /// Starts a scene file, resumes a save, or replays a recording to its end. In a save or a recording, a field that its
+    /// type no longer has is dropped, with a warning on standard error.
     ///
     /// # Errors
     /// If the file cannot be read or is faulty, or if a recording is damaged, fails or does not replay the same.
     pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
-        let history::Opened { recording, mut world, damage, .. } = history::open(path.as_ref(), kinds)?;
-        damage.map_or(Ok(()), Err)?;
+        let (game, departure) = Self::replay(history::open(path.as_ref(), kinds)?.whole()?)?;
+        departure.map_or(Ok(game), Err)
+    }
+
+    /// [`load`](Self::load) as the commands do it: a recording opens as far as it is whole, and even if it no longer
+    /// replays the same. The warnings for those and for dropped fields are returned, and none is printed.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is faulty, or if a recorded frame fails.
+    pub fn load_with_warnings(path: impl AsRef<Path>, kinds: &Kinds) -> Result<(Self, Vec<Error>)> {
+        let opened = history::open(path.as_ref(), kinds)?;
+        let (mut warnings, (game, departure)) = (opened.warnings(), Self::replay(opened)?);
+        warnings.extend(departure);
+        Ok((game, warnings))
+    }
+
+    /// The game at the end of a recording, and how it has departed from that.
+    fn replay(Opened { recording, mut world, .. }: Opened) -> Result<(Self, Option<Error>)> {
         let mut verifier = Verifier::new(&recording);
         verifier.apply_edits(&recording.journal, &mut world);
         while let Some(real_dt) = recording.journal.real_dt(world.frame() + 1) {
             world.step(real_dt)?;
             verifier.apply_edits(&recording.journal, &mut world);
         }
-        verifier.message().map_or(Ok(()), |message| Err(Error::game(message)))?;
         world.watch_mut().effects.clear();
-        Ok(Self::from_parts(&recording.start, world))
+        Ok((Self::from_parts(&recording.start, world), verifier.message().map(Error::game)))
     }
 
     /// Runs one frame. `real_dt` is the real time since the last one, in seconds.
@@ -106,7 +122,7 @@ impl Game {
         self.check_whole()?;
         let real_dt = checked_seconds("dt", real_dt.into()).map_err(Error::input)?;
         let outcome = match &mut self.recorder {
-            Some(recorder) => recorder.advance(&self.scene, &mut self.world, real_dt),
+            Some(recorder) => recorder.advance(&mut self.world, real_dt),
             None => self.world.step(real_dt).inspect_err(|error| self.broken = Some(error.clone())),
         };
         self.print_log();
@@ -246,10 +262,9 @@ impl Game {
 impl Game {
     fn edit(&mut self, edit: Edit) -> Result<()> {
         self.check_whole()?;
-        match &mut self.recorder {
-            Some(recorder) => recorder.history.edit(&mut self.world, edit),
-            None => edit.apply(&mut self.world),
-        }
+        edit.apply(&mut self.world)?;
+        self.recorder.as_ref().inspect(|recorder| recorder.note_edit(self.world.frame(), edit));
+        Ok(())
     }
 
     fn entity_name(&self, id: EntityId) -> Result<Name> {
@@ -278,8 +293,8 @@ impl Game {
         let name = options.name.as_deref().unwrap_or_default();
         let spec = EntitySpec::new(name, &self.kind_name::<T>(false)?, to_value(&state)?, options);
         let id = self.world.add_entity(&spec)?;
-        if let Some(recorder) = &mut self.recorder {
-            recorder.history.note_edit(self.world.frame(), Edit::AddEntity(Box::new(spec)));
+        if let Some(recorder) = &self.recorder {
+            recorder.note_edit(self.world.frame(), Edit::AddEntity(Box::new(spec)));
         }
         Ok(id)
     }
@@ -389,6 +404,10 @@ impl Game {
     ///
     /// The file opens wherever a scene does. It holds dts, input and changes, not states, so it is small.
     ///
+    /// Meanwhile `PATH.partial` is kept on disk, for a game that aborts, hangs or is killed. It is removed when the game
+    /// is dropped, and one that an earlier run has left becomes `PATH.crashed`. If the folder cannot be written, that is
+    /// said on standard error at once.
+    ///
     /// ```no_run
     /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
     /// game.record("last-run.ron");
@@ -399,7 +418,7 @@ impl Game {
     /// # Ok::<(), tickscope::Error>(())
     /// ```
     pub fn record(&mut self, path: impl AsRef<Path>) {
-        self.recorder = Some(Recorder::new(self.recorder.take(), &self.world, path.as_ref()));
+        self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world)).set_path(path.as_ref());
     }
 
     /// Writes what the recorder holds. It goes on recording.
@@ -410,15 +429,16 @@ impl Game {
         self.check_whole()?;
         let recorder =
             self.recorder.as_ref().ok_or_else(|| Error::input("nothing is recorded; call `Game::record` first"))?;
-        recorder.write(&self.scene, &self.world, None)
+        recorder.write(&self.world, None)
     }
 }
 
 impl Drop for Game {
     fn drop(&mut self) {
-        if let Some(recorder) = self.recorder.as_ref().filter(|recorder| std::thread::panicking() && !recorder.written)
+        if let Some(recorder) = self.recorder.as_mut().filter(|recorder| std::thread::panicking() && !recorder.written)
+            && !recorder.write_last_words(&self.world, None)
         {
-            recorder.write_last_words(&self.scene, &self.world, None);
+            recorder.keep_partial();
         }
     }
 }

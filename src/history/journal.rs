@@ -62,6 +62,7 @@ impl Journal {
         self.real_dts.push_back(real_dt);
     }
 
+    #[cfg(feature = "cli")]
     pub fn reserve(&mut self, frames: u64) {
         self.real_dts.reserve(frames as usize);
     }
@@ -82,6 +83,14 @@ impl Journal {
     pub fn truncate(&mut self, frame: u64) {
         self.real_dts.truncate(frame.saturating_sub(self.first) as usize);
         self.edit_bytes -= self.edits.split_off(&(frame + 1)).values().flatten().map(bytes).sum::<usize>();
+    }
+
+    /// A copy of what follows `frame`, with that frame's edits.
+    pub fn tail(&self, frame: u64) -> Self {
+        let real_dts = self.real_dts.range((frame - self.first) as usize..).copied().collect();
+        let edits: BTreeMap<u64, Vec<Edit>> =
+            self.edits.range(frame..).map(|(frame, edits)| (*frame, edits.clone())).collect();
+        Self { first: frame, real_dts, edit_bytes: edits.values().flatten().map(bytes).sum(), edits }
     }
 
     pub fn forget_before(&mut self, frame: u64) {

@@ -141,7 +141,10 @@ mod tests {
         const LAST: u64 = 10 * RECENT;
         let mut world = crate::Scene::new(&Kinds::new()).start().unwrap();
         let mut history = History::new(&world, usize::MAX);
-        (0..LAST).for_each(|_| history.advance(&mut world, SECOND / 60).unwrap());
+        for _ in 0..LAST {
+            world.step(SECOND / 60).unwrap();
+            history.note_frame(&world, SECOND / 60);
+        }
         let all = history.bytes();
         history.set_budget(all, LAST);
         (0..RECENT).step_by(89).for_each(|frame| history.reload(&mut world, frame).unwrap());

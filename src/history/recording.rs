@@ -1,7 +1,7 @@
 //! The file form of a journal: a header, a save, and then one record to a line, so that a damaged file opens as far
 //! as it is whole.
 
-use std::fmt::Write as _;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,18 +11,46 @@ use super::Journal;
 use crate::error::{Error, Place, Result};
 use crate::files::{self, Decoded};
 use crate::limits;
-use crate::scene::{Edit, Scene, Source, VERSION, check_version};
-use crate::sim::{Flicks, Kinds, World, as_seconds, flicks, guarded};
-use crate::value::{from_value, parse, skip_trivia, to_value};
+use crate::scene::{Edit, Scene, Source, check_version};
+use crate::sim::{Catalog, Fingerprint, Flicks, Kinds, World, as_seconds, flicks, guarded};
+use crate::value::{Name, Value, from_value, parse, skip_trivia, to_value, tolerating};
 
 const HEADER: &str = "Recording";
+/// Format 1 has `Hash` where this has `Check`, and no `partial`.
+const VERSION: u32 = 2;
 
-/// The hash that the recorded run had after a frame and so many of its edits.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A `partial` recording is still being written, and so has no end.
+pub fn header(partial: bool) -> String {
+    format!("{HEADER}(version: {VERSION}{})\n", if partial { ", partial: true" } else { "" })
+}
+
+/// What the recorded run had come to after a frame and so many of its edits.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
     pub frame: u64,
     pub edits: usize,
-    pub hash: u64,
+    state: Evidence,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Evidence {
+    /// Of format 1. Any change to the game's structs changes it.
+    Hash(u64),
+    Fields(Fingerprint),
+}
+
+impl Checkpoint {
+    pub fn of(world: &World, edits: usize) -> Result<Self> {
+        Ok(Self { frame: world.frame(), edits, state: Evidence::Fields(guarded(|| world.fingerprint())??) })
+    }
+
+    fn holds_for(&self, world: &World) -> bool {
+        let compare = || match &self.state {
+            Evidence::Hash(hash) => world.hash() == Ok(*hash),
+            Evidence::Fields(fields) => world.fingerprint().is_ok_and(|own| own.agrees_with(fields)),
+        };
+        guarded(compare) == Ok(true)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -41,40 +69,77 @@ enum Record {
         dt: Flicks,
     },
     Edit(Edit),
+    /// Of the state at this point.
     Hash(String),
+    /// It may come later than its frame.
+    Check {
+        frame: u64,
+        edits: usize,
+        fields: String,
+    },
     /// Without it, the file was cut short.
     End,
 }
 
+/// The lines for a journal, less the first `skipped` edits of its first frame.
+pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], ends: bool) -> Result<String> {
+    let record = |&Checkpoint { frame, edits, ref state }: &Checkpoint| match state {
+        Evidence::Hash(hash) => Record::Hash(format!("{hash:016x}")),
+        Evidence::Fields(fields) => Record::Check { frame, edits, fields: fields.to_string() },
+    };
+    let (mut records, mut checkpoints) = (Vec::new(), checkpoints.iter().peekable());
+    for frame in journal.first()..=journal.last() {
+        match (journal.real_dt(frame), records.last_mut()) {
+            (Some(real_dt), Some(Record::Frames { count, dt })) if *dt == real_dt => *count += 1,
+            (Some(dt), _) => records.push(Record::Frames { count: 1, dt }),
+            (None, _) => {}
+        }
+        let edits = journal.edits(frame);
+        for made in if frame == journal.first() { skipped } else { 0 }..=edits.len() {
+            while let Some(checkpoint) = checkpoints.next_if(|next| (next.frame, next.edits) <= (frame, made)) {
+                records.push(record(checkpoint));
+            }
+            records.extend(edits.get(made).cloned().map(Record::Edit));
+        }
+    }
+    records.extend(ends.then_some(Record::End));
+    records.iter().map(|record| Ok(format!("{}\n", to_value(record)?))).collect()
+}
+
 impl Recording {
+    #[cfg(feature = "cli")]
     pub fn to_text(&self) -> Result<String> {
         let start = Scene { source: None, ..self.start.clone() };
-        let mut text = format!("{HEADER}(version: {VERSION})\n{}", start.to_text()?);
-        let mut records = Vec::new();
-        let mut checkpoints = self.checkpoints.iter().peekable();
-        for frame in self.journal.first()..=self.journal.last() {
-            match (self.journal.real_dt(frame), records.last_mut()) {
-                (Some(real_dt), Some(Record::Frames { count, dt })) if *dt == real_dt => *count += 1,
-                (Some(dt), _) => records.push(Record::Frames { count: 1, dt }),
-                (None, _) => {}
-            }
-            let edits = self.journal.edits(frame);
-            for made in 0..=edits.len() {
-                while let Some(checkpoint) = checkpoints.next_if(|next| (next.frame, next.edits) <= (frame, made)) {
-                    records.push(Record::Hash(format!("{:016x}", checkpoint.hash)));
-                }
-                records.extend(edits.get(made).cloned().map(Record::Edit));
-            }
-        }
-        for record in records.iter().chain([&Record::End]) {
-            // Writing to a string cannot fail.
-            let _ = writeln!(text, "{}", to_value(record)?);
-        }
-        Ok(text)
+        Ok([header(false), start.to_text()?, records(&self.journal, 0, &self.checkpoints, true)?].concat())
     }
 
+    #[cfg(feature = "cli")]
     pub fn save(&self, path: &Path) -> Result<()> {
         files::write(path, self.to_text()?.as_bytes())
+    }
+
+    /// Without an end record, gives what is wrong with the line at which it stopped, if that is whole, and its offset.
+    fn add_lines(&mut self, text: &str) -> Result<(), (Option<String>, usize)> {
+        let mut offset = 0;
+        for line in text.split_inclusive('\n') {
+            let is_blank = skip_trivia(line, 0) == line.len();
+            if !is_blank && self.add(line).map_err(|why| (line.ends_with('\n').then_some(why), offset))? {
+                return Ok(());
+            }
+            offset += line.len();
+        }
+        Err((None, offset))
+    }
+
+    /// The fields that the states of added entities and tasks have, and their types no longer do.
+    fn dropped_by_edits(&self, catalog: &Catalog) -> BTreeSet<Name> {
+        let edits = (self.journal.first()..=self.journal.last()).flat_map(|frame| self.journal.edits(frame));
+        let states = edits.filter_map(|edit| match edit {
+            Edit::AddEntity(spec) => Some((catalog.find(&spec.kind).ok()?, &spec.state)),
+            Edit::AddTask(spec) => Some((catalog.find(&spec.kind).ok()?, &spec.state)),
+            _ => None,
+        });
+        states.flat_map(|(kind, state)| tolerating(|| guarded(|| catalog.kinds()[kind].complete(state))).1).collect()
     }
 
     /// Adds one line. True at the end record.
@@ -96,7 +161,15 @@ impl Recording {
             Record::Edit(edit) => self.journal.add_edit(frame, edit),
             Record::Hash(digits) => {
                 let hash = u64::from_str_radix(&digits, 16).map_err(|_| format!("`{digits}` is not a hash"))?;
-                self.checkpoints.push(Checkpoint { frame, edits: self.journal.edits(frame).len(), hash });
+                self.checkpoints.push(Checkpoint {
+                    frame,
+                    edits: self.journal.edits(frame).len(),
+                    state: Evidence::Hash(hash),
+                });
+            }
+            Record::Check { frame, edits, fields } => {
+                let fields = Fingerprint::parse(&fields).ok_or_else(|| format!("`{fields}` are not hashes"))?;
+                self.checkpoints.push(Checkpoint { frame, edits, state: Evidence::Fields(fields) });
             }
             Record::End => return Ok(true),
         }
@@ -112,6 +185,20 @@ pub struct Opened {
     pub world: World,
     /// Why a recording ends sooner than it should.
     pub damage: Option<Error>,
+    /// Tells of the fields that the game's types no longer have.
+    pub drops: Option<Error>,
+}
+
+impl Opened {
+    pub fn warnings(&self) -> Vec<Error> {
+        self.drops.iter().chain(&self.damage).cloned().collect()
+    }
+
+    /// For the library, where damage is an error.
+    pub fn whole(self) -> Result<Self> {
+        self.drops.iter().for_each(crate::words::warn);
+        self.damage.clone().map_or(Ok(self), Err)
+    }
 }
 
 pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened> {
@@ -120,36 +207,34 @@ pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened> {
 
 pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened> {
     let is_recording = decoded.text[skip_trivia(&decoded.text, 0)..].starts_with(HEADER);
-    let opened = |start: Scene| {
-        let world = start.start()?;
-        let recording = Recording { start, journal: Journal::new(world.frame()), checkpoints: Vec::new() };
-        Ok(Opened { recording, is_recording, world, damage: None })
+    let opened = |start: Scene| -> Result<(Opened, BTreeSet<Name>)> {
+        let (world, dropped) = start.start_noting_drops()?;
+        let (drops, journal) = (start.drop_warning(&dropped), Journal::new(world.frame()));
+        let recording = Recording { start, journal, checkpoints: Vec::new() };
+        Ok((Opened { recording, is_recording, world, damage: None, drops }, dropped))
     };
     if !is_recording {
         let (text, spelling) = decoded.whole()?;
-        return opened(Scene::read(file, text, spelling, kinds)?);
+        return Ok(opened(Scene::read(file, text, spelling, kinds)?)?.0);
     }
     let text: Arc<str> = decoded.text.into();
     let (header, value) = Source::parse(file, text.clone(), 0, decoded.spelling)?;
-    check_version(&value).map_err(|fault| header.locate(&fault))?;
-    let (start, mut offset) = Scene::read_at(file, text.clone(), header.end, decoded.spelling, kinds)
+    check_version(&value, VERSION).map_err(|fault| header.locate(&fault))?;
+    let (start, offset) = Scene::read_at(file, text.clone(), header.end, decoded.spelling, kinds)
         .map_err(|error| error.within("the recording's starting state cannot be read"))?;
-    let mut opened = opened(start)?;
-    let mut cause = "it is cut short".to_owned();
-    for line in text[offset..].split_inclusive('\n') {
-        let blank = skip_trivia(line, 0) == line.len();
-        match if blank { Ok(false) } else { opened.recording.add(line) } {
-            Ok(true) => return Ok(opened),
-            Ok(false) => offset += line.len(),
-            Err(why) => {
-                cause = if line.ends_with('\n') { why } else { cause };
-                break;
-            }
-        }
+    let (mut opened, mut dropped) = opened(start)?;
+    let recording = &mut opened.recording;
+    let is_partial = value.at("partial") == Some(&Value::Bool(true));
+    if let Err((cause, length)) = recording.add_lines(&text[offset..])
+        && (cause.is_some() || !is_partial)
+    {
+        let (cause, last) = (cause.as_deref().unwrap_or("it is cut short"), recording.journal.last());
+        let message = format!("the recording is damaged here ({cause}); it opens up to frame {last}");
+        opened.damage = Some(Error::input(message).at(Place::of(&header.file, &text, offset + length)));
     }
-    let message =
-        format!("the recording is damaged here ({cause}); it opens up to frame {}", opened.recording.journal.last());
-    opened.damage = Some(Error::input(message).at(Place::of(&header.file, &text, offset)));
+    dropped.extend(recording.dropped_by_edits(opened.world.catalog()));
+    recording.checkpoints.retain(|checkpoint| dropped.is_empty() || matches!(checkpoint.state, Evidence::Fields(_)));
+    opened.drops = recording.start.drop_warning(&dropped);
     Ok(opened)
 }
 
@@ -165,7 +250,7 @@ pub struct Verifier {
 impl Verifier {
     pub fn new(recording: &Recording) -> Self {
         Self {
-            checkpoints: recording.checkpoints.iter().copied().collect(),
+            checkpoints: recording.checkpoints.iter().cloned().collect(),
             agreed: recording.journal.first(),
             departure: None,
         }
@@ -178,7 +263,7 @@ impl Verifier {
             while let Some(checkpoint) =
                 self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= (world.frame(), made))
             {
-                if guarded(|| world.hash()).flatten() == Ok(checkpoint.hash) {
+                if checkpoint.holds_for(world) {
                     self.agreed = checkpoint.frame;
                 } else {
                     self.departure = Some((self.agreed, checkpoint.frame));

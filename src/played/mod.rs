@@ -55,8 +55,7 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
 /// # Errors
 /// If the file cannot be read or is faulty, or game code fails with nothing found before it, as for [`check`].
 pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
-    let mut opened = history::open(path.as_ref(), kinds)?;
-    opened.damage.take().map_or(Ok(()), Err)?;
+    let opened = history::open(path.as_ref(), kinds)?.whole()?;
     whole_report(&Case::of_file(opened, None, None)?)
 }
 

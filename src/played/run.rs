@@ -213,6 +213,7 @@ impl Run for Replay<'_> {
     fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
         let caller = if let Look::At(id) = look { Some(id) } else { None };
         let mut probe = Probe::sifting(&self.sieve, look != Look::Nothing, caller);
+        probe.ignores_reads = look == Look::Order;
         let is_traced = matches!(look, Look::Calls | Look::CallsAndDrawing) && !self.baseline.edits_states;
         probe.known =
             Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();

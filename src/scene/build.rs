@@ -1,16 +1,22 @@
 //! From a scene to a world that can run.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Scene;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::{Catalog, World, guarded};
-use crate::value::{Mismatch, Name};
+use crate::value::{Mismatch, Name, tolerating};
 
 impl Scene {
     /// Compiles the scripts and builds the world. Every fault of a scene that reading leaves shows here.
     pub(crate) fn start(&self) -> Result<World> {
+        Ok(self.start_noting_drops()?.0)
+    }
+
+    /// Also gives the fields of a save that the game's types no longer have.
+    pub(crate) fn start_noting_drops(&self) -> Result<(World, BTreeSet<Name>)> {
         let mut catalog = Catalog::new(&self.kinds);
         if self.about.scripts.len() > limits::KINDS {
             return Err(self.locate(
@@ -19,7 +25,18 @@ impl Scene {
         }
         compile_into(&mut catalog, &self.about.helpers, self.about.scripts.iter(), self.source.as_deref())?;
         // A kind's own `Deserialize` is game code too.
-        guarded(|| World::new(&self.setup, Arc::new(catalog)))?.map_err(|fault| self.locate(&fault))
+        let build = || guarded(|| World::new(&self.setup, Arc::new(catalog)));
+        let (world, dropped) =
+            if self.setup.running.is_some() { tolerating(build) } else { (build(), BTreeSet::new()) };
+        Ok((world?.map_err(|fault| self.locate(&fault))?, dropped))
+    }
+
+    pub(crate) fn drop_warning(&self, dropped: &BTreeSet<Name>) -> Option<Error> {
+        let fields: Vec<String> = dropped.iter().map(|field| format!("`{field}`")).collect();
+        let message =
+            format!("the game no longer has or saves {}, so what was stored there is dropped", fields.join(", "));
+        (!fields.is_empty())
+            .then(|| Error::input(message).at(self.source.as_ref().map(|source| source.place(source.start))))
     }
 
     fn locate(&self, fault: &Mismatch) -> Error {

@@ -99,7 +99,11 @@ impl Edit {
     /// Changes a world between frames.
     pub fn apply(&self, world: &mut World) -> Result<()> {
         // A kind's own `Deserialize` is game code too.
-        guarded(|| self.apply_unguarded(world)).flatten()
+        let mut apply = || guarded(|| self.apply_unguarded(world)).flatten();
+        // A whole state is never typed by hand, but a recording may have it from an earlier build.
+        let is_whole = matches!(self, Self::AddEntity(_) | Self::AddTask(_))
+            || matches!(self, Self::SetField { path, .. } if path.is_empty());
+        if is_whole { crate::value::tolerating(apply).0 } else { apply() }
     }
 
     fn apply_unguarded(&self, world: &mut World) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::check::Allow;
 use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers};
 use crate::value::{Mismatch, Name, Value, from_value, is_default, to_value};
 
-/// Of scenes, saves, recordings and layouts.
+/// Of scenes, saves and layouts.
 pub const VERSION: u32 = 1;
 
 /// The parts of a scene that are not state.
@@ -46,23 +46,23 @@ struct Written {
 }
 
 /// Looks at `version` before anything else, since a newer format's fields would only be called unknown.
-pub fn check_version(file: &Value) -> Result<(), Mismatch> {
+pub fn check_version(file: &Value, newest: u32) -> Result<(), Mismatch> {
     let Some(written) = file.at("version") else { return Ok(()) };
     let message = match from_value::<u64>(written).map_err(|fault| fault.under("version"))? {
         0 => "there is no format version 0; the first is 1".to_owned(),
-        version if version <= VERSION.into() => return Ok(()),
+        version if version <= newest.into() => return Ok(()),
         version => format!(
-            "this file has format version {version}, which is newer than {VERSION}; upgrade tickscope to open it"
+            "this file has format version {version}, which is newer than {newest}; upgrade tickscope to open it"
         ),
     };
     Err(Mismatch { in_name: true, ..Mismatch::new(message).under("version") })
 }
 
 pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
-    check_version(value)?;
     if matches!(value, Value::Variant(named) if named.0 == "Recording") {
         return Err(Mismatch::new("this is a recording, not a scene; open it with `Game::load`"));
     }
+    check_version(value, VERSION)?;
     let Written {
         name,
         about,

@@ -15,7 +15,9 @@ use std::sync::Arc;
 
 pub use crate::check::{Allow, FindingKind};
 pub use edit::Edit;
-pub use format::{About, VERSION, check_version};
+#[cfg(feature = "editor")]
+pub use format::VERSION;
+pub use format::{About, check_version};
 pub use source::Source;
 
 use crate::error::{Error, Result};
@@ -24,7 +26,7 @@ use crate::sim::{
     Action, Catalog, Clock, Entity, EntityOptions, EntitySpec, InputEvent, Kinds, Setup, Task, TaskOptions, TaskSpec,
     Tiers, World, check_name, checked_seconds,
 };
-use crate::value::{EntityId, Name, Value, expect_end, to_value};
+use crate::value::{EntityId, Manner, Name, Value, expect_end, to_value};
 
 /// What a game starts from: settings, tasks, entities and timed input. A save is a scene too.
 ///
@@ -57,14 +59,14 @@ impl Scene {
         Self { about: About::default(), setup: Setup::default(), kinds: kinds.clone(), source: None }
     }
 
-    /// Reads a scene or a save.
+    /// Reads a scene or a save. In a save, a field that its type no longer has is dropped with a warning on standard error.
     ///
     /// # Errors
     /// If the file cannot be read, or is faulty. The message gives the file, line, column and cause.
     pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
         let (text, spelling) = files::read(path.as_ref())?.whole()?;
         let scene = Self::read(&path.as_ref().display().to_string(), text, spelling, kinds)?;
-        scene.start().map(|_| scene)
+        scene.checked()
     }
 
     /// Reads a scene from text, such as that of `include_str!`.
@@ -74,7 +76,12 @@ impl Scene {
     pub fn parse(text: &str, kinds: &Kinds) -> Result<Self> {
         let (text, spelling) = files::decode("scene", text.as_bytes()).whole()?;
         let scene = Self::read("scene", text, spelling, kinds)?;
-        scene.start().map(|_| scene)
+        scene.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.drop_warning(&self.start_noting_drops()?.1).inspect(crate::words::warn);
+        Ok(self)
     }
 
     /// Writes the scene. If it was read from text, only what has changed is rewritten, and comments stay.
@@ -211,10 +218,31 @@ impl Scene {
 
     /// This scene's description with `world`'s state and code: a save.
     pub(crate) fn with_state_of(&self, world: &World) -> Result<Self> {
+        Ok(Self {
+            about: self.about_with_code_of(world),
+            setup: world.setup()?,
+            kinds: self.kinds.clone(),
+            source: None,
+        })
+    }
+
+    fn about_with_code_of(&self, world: &World) -> About {
         let catalog = world.catalog();
         let scripts = catalog.scripts().map(|(name, script)| (name.clone(), script.source().into())).collect();
-        let about = About { helpers: catalog.helpers.clone(), scripts, ..self.about.clone() };
-        Ok(Self { about, setup: world.setup()?, kinds: self.kinds.clone(), source: None })
+        About { helpers: catalog.helpers.clone(), scripts, ..self.about.clone() }
+    }
+
+    /// Gives `out` the text of that save piece by piece, which takes little memory however large the world is.
+    pub(crate) fn write_state_of(&self, world: &World, mut out: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        let folded = Manner::Folded(|run| {
+            Value::Written(run.iter().map(Value::to_string).collect::<Vec<_>>().join(", ").into())
+        });
+        let setup = folded.during(|| world.setup_without_entities())?;
+        out(format::document(&format::write(&self.about_with_code_of(world), &setup)?).trim_end_matches(")\n"))?;
+        out("    entities: [\n")?;
+        folded
+            .during(|| world.entity_specs().try_for_each(|spec| out(&format!("        {},\n", to_value(&spec?)?))))?;
+        out("    ],\n)\n")
     }
 
     fn to_value(&self) -> Result<Value> {

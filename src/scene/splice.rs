@@ -72,8 +72,8 @@ fn has_fields(value: &Value) -> bool {
 fn same_variant(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Some(inner), other) | (other, Value::Some(inner)) => same_variant(inner, other),
-        (Value::Variant(a), Value::Variant(b)) => a.0 == b.0,
-        (Value::Variant(_), _) | (_, Value::Variant(_)) => false,
+        (Value::Variant(a) | Value::Named(a), Value::Variant(b) | Value::Named(b)) => a.0 == b.0,
+        (Value::Variant(_) | Value::Named(_), _) | (_, Value::Variant(_) | Value::Named(_)) => false,
         _ => true,
     }
 }

@@ -1,11 +1,10 @@
 //! The functions that scripts can call. A handle is an `EntityId`.
 
-use std::any::TypeId;
-
-use rhai::{Array, Dynamic, Engine, ImmutableString, Map, Module, NativeCallContext};
+use rhai::{Array, Dynamic, Engine, Map, Module, NativeCallContext};
 use serde::Deserialize;
 
-use super::convert::{number, to_dynamic, to_value};
+use super::access;
+use super::convert::{number, to_value};
 use super::loan::{Outcome, changing, with};
 use crate::error::{Error, Result};
 use crate::sim::{Cx, EntityOptions, Flow, TaskOptions, Tier};
@@ -13,6 +12,7 @@ use crate::value::{EntityId, Name, Value, from_value};
 
 pub fn register(engine: &mut Engine) {
     handles(engine);
+    super::fields::register(engine);
     lifecycle(engine);
     tasks(engine);
     time_and_input(engine);
@@ -27,41 +27,14 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("sleep", move |_: i64| refuse()).register_fn("sleep", move |_: f64| refuse());
 }
 
-fn read(context: &NativeCallContext, id: EntityId, field: &str) -> Outcome<Dynamic> {
-    with(|cx| cx.read_field(id, field, cx.script_line(|| context.call_position().line()), to_dynamic))
-}
-
-fn write(context: &NativeCallContext, id: EntityId, field: &str, new: &Dynamic) -> Outcome<()> {
-    with(|cx| {
-        // Rhai also assigns a field back after calling a method on it, which must not count as a write.
-        let changed = |old: Option<&Value>| Ok(Some(to_value(new, old)?).filter(|new| Some(new) != old));
-        cx.write_field(id, field, cx.script_line(|| context.call_position().line()), changed)
-    })
-}
-
-/// Gives handles a getter and a setter for one field name.
-pub fn register_field(engine: &mut Engine, field: &str) {
-    let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
-    let (getter, setter) = (Name::from(field), Name::from(field));
-    engine.register_raw_fn(format!("get${field}"), [TypeId::of::<EntityId>()], move |context, arguments| {
-        read(&context, id(arguments[0]), &getter)
-    });
-    // A setter for any type is found only after a search, so floats get one of their own.
-    for value_type in [TypeId::of::<f64>(), TypeId::of::<Dynamic>()] {
-        let setter = setter.clone();
-        engine.register_raw_fn(
-            format!("set${field}"),
-            [TypeId::of::<EntityId>(), value_type],
-            move |context, arguments| write(&context, id(arguments[0]), &setter, arguments[1]),
-        );
-    }
-}
-
 /// A handle, or `()` for none.
 fn handle(argument: &Dynamic) -> Result<EntityId> {
     match argument.read_lock::<EntityId>() {
         Some(id) => Ok(*id),
         None if argument.is_unit() => Ok(EntityId::default()),
+        None if argument.read_lock::<Map>().is_some_and(|map| map.is_empty()) => Err(Error::game(
+            "expected a handle, found an empty map; in a scene `()` is one, so write `None` for no entity",
+        )),
         None if argument.is_string() => Err(Error::game(format!("expected a handle; write `get(\"{argument}\")`"))),
         None => Err(Error::game(format!("expected a handle, found `{argument}`"))),
     }
@@ -71,19 +44,15 @@ fn handles(engine: &mut Engine) {
     let describe = |id: &mut EntityId| with(|cx| Ok(cx.describe(*id).to_string()));
     engine
         .register_type_with_name::<EntityId>("handle")
-        .register_indexer_get(|context: NativeCallContext, id: &mut EntityId, field: ImmutableString| {
-            read(&context, *id, &field)
-        })
-        .register_indexer_set(|context: NativeCallContext, id: &mut EntityId, field: ImmutableString, new: Dynamic| {
-            write(&context, *id, &field, &new)
-        })
-        .register_fn("contains", |id: EntityId, field: &str| with(|cx| cx.has_field(id, field)))
         .register_fn("==", |a: EntityId, b: EntityId| a == b)
         .register_fn("!=", |a: EntityId, b: EntityId| a != b)
         .register_fn("to_string", describe)
         .register_fn("to_debug", describe)
         .register_fn("get", |name: &str| with(|cx| Ok(cx.find(name).map_or(Dynamic::UNIT, Dynamic::from))))
-        .register_fn("all", |kind: &str| with(|cx| Ok(cx.all(kind)?.into_iter().map(Dynamic::from).collect::<Array>())))
+        .register_fn("all", |kind: &str| {
+            let all = with(|cx| cx.all(kind))?;
+            access::spend(all.len() / 2).map(|()| all.into_iter().map(Dynamic::from).collect::<Array>())
+        })
         .register_fn("me", || with(|cx| Ok(cx.me())))
         .register_fn("alive", |id: Dynamic| with(|cx| Ok(cx.is_alive(handle(&id)?))));
     for (operator, equal) in [("==", false), ("!=", true)] {
@@ -94,7 +63,7 @@ fn handles(engine: &mut Engine) {
 }
 
 fn settings<T: serde::de::DeserializeOwned>(map: Map) -> Result<T> {
-    Ok(from_value(&to_value(&map.into(), None)?)?)
+    Ok(from_value(&to_value(&map.into(), None, 0)?)?)
 }
 
 #[derive(Default, Deserialize)]
@@ -107,14 +76,13 @@ struct EntitySettings {
 }
 
 fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options: Map) -> Outcome<EntityId> {
+    access::settle()?;
     changing("add an entity", |cx| {
         cx.note_script_line(|| context.call_position().line(), |lines| &mut lines.life);
         let EntitySettings { name, tier, sort, enabled } = settings(options)?;
-        cx.spawn_value(
-            kind,
-            &to_value(state, None)?,
-            &EntityOptions { name, tier, sort, enabled: enabled.unwrap_or(true) },
-        )
+        let state = to_value(state, None, 0)?;
+        access::count_copy(cx, &state);
+        cx.spawn_value(kind, &state, &EntityOptions { name, tier, sort, enabled: enabled.unwrap_or(true) })
     })
 }
 
@@ -178,7 +146,7 @@ fn tasks(engine: &mut Engine) {
         .register_fn("add_task", add_task)
         .register_fn("remove_task", |name: &str| changing("remove a task", |cx| cx.try_remove_task(name).map(drop)))
         .register_fn("set_sort", |name: &str, sort: Dynamic| {
-            changing("change a task", |cx| cx.try_set_sort(name, from_value(&to_value(&sort, None)?)?))
+            changing("change a task", |cx| cx.try_set_sort(name, from_value(&to_value(&sort, None, 0)?)?))
         })
         .register_fn("set_task_enabled", |name: &str, on: bool| {
             changing("change a task", |cx| {

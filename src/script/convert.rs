@@ -1,13 +1,27 @@
 //! Between state and Rhai's values.
 
+use std::cell::RefCell;
+
 use rhai::{Array, Dynamic, ImmutableString, Map};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::value::{EntityId, Mismatch, Name, Value};
+use crate::value::{EntityId, Mismatch, Name, Value, hash_text};
 
 /// State sits a few levels down in a save, which must stay readable.
 const DEEPEST: usize = limits::NESTING - 8;
+
+thread_local! {
+    /// A value's name goes with it as its Rhai tag, which copies keep and `keys()` does not show.
+    static NAMES: RefCell<FxHashMap<i64, Name>> = RefCell::default();
+}
+
+/// The name that a map or an array was written with, as `Chase` in `Chase(speed: 2)`.
+pub fn name_of(dynamic: &Dynamic) -> Option<Name> {
+    let tag = dynamic.read_lock::<Dynamic>()?.tag();
+    (tag != 0).then(|| NAMES.with_borrow(|names| names.get(&tag.into()).cloned()))?
+}
 
 pub fn number(argument: &Dynamic) -> Result<f64> {
     let float = argument.as_float().or_else(|_| argument.as_int().map(|n| n as f64));
@@ -21,7 +35,7 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
         Value::Int(n) => (*n).into(),
         Value::Bool(b) => (*b).into(),
         Value::F32(n) => f64::from(*n).into(),
-        Value::Big(n) => (*n as f64).into(),
+        Value::Big(_) | Value::Written(_) => value.number().unwrap_or(f64::NAN).into(),
         Value::Str(text) => text.as_str().into(),
         Value::Id(id) => Dynamic::from(*id),
         Value::Unit | Value::None | Value::Blank => Dynamic::UNIT,
@@ -30,74 +44,110 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
         Value::Struct(_) | Value::Map(_) => {
             value.children().map(|(name, part)| (name.as_str().into(), to_dynamic(part))).collect::<Map>().into()
         }
-        Value::Variant(variant) => {
-            let data = match &variant.1 {
-                Value::Unit => return variant.0.as_str().into(),
-                Value::Tuple(items) if items.len() == 1 => &items[0],
-                other => other,
-            };
-            Map::from([(variant.0.as_str().into(), to_dynamic(data))]).into()
+        Value::Named(named) => {
+            let mut dynamic = to_dynamic(&named.1);
+            dynamic.set_tag((hash_text(&named.0) | 1) as _);
+            NAMES.with_borrow_mut(|names| names.insert(dynamic.tag().into(), named.0.clone()));
+            dynamic
         }
+        Value::Variant(variant) => match &variant.1 {
+            Value::Unit => variant.0.as_str().into(),
+            payload => Map::from([(variant.0.as_str().into(), to_dynamic(payload.data()))]).into(),
+        },
     }
 }
 
-/// Rhai sorts a map's keys; `old`, the value being replaced, keeps a struct's fields in their order.
+/// `old` is the value being replaced, `depth` levels inside a field. What a script cannot see of it, such as the order of
+/// fields and the types of Rust, is kept, so that `to_value(to_dynamic(old), old)` is `old`.
 #[inline]
-pub fn to_value(dynamic: &Dynamic, old: Option<&Value>) -> Result<Value> {
-    dynamic.as_float().map_or_else(|_| nested(dynamic, old, 0), |n| Ok(Value::Float(n)))
+pub fn to_value(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
+    match (dynamic.as_float(), old) {
+        (Ok(n), Some(Value::Float(_)) | None) => Ok(Value::Float(n)),
+        _ => nested(dynamic, old, depth),
+    }
 }
 
 fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
     if depth > DEEPEST {
         return Err(Error::game(format!("state nests deeper than the limit of {DEEPEST}")));
     }
-    Ok(if let Ok(n) = dynamic.as_float() {
-        Value::Float(n)
+    let or_old =
+        |new: Value, looks_alike: &dyn Fn(&Value) -> bool| old.filter(|old| looks_alike(old)).cloned().unwrap_or(new);
+    let value = if dynamic.is_unit() {
+        or_old(Value::None, &|old| matches!(old.bare(), Value::Unit | Value::None))
+    } else if let Some(Value::Some(inner)) = old {
+        Value::Some(nested(dynamic, Some(inner), depth)?.into())
+    } else if let Ok(n) = dynamic.as_float() {
+        or_old(Value::Float(n), &|old| is_rounded_to(old, n))
     } else if let Ok(n) = dynamic.as_int() {
         Value::Int(n)
     } else if let Ok(b) = dynamic.as_bool() {
         Value::Bool(b)
-    } else if dynamic.is_unit() {
-        Value::None
     } else if let Some(id) = dynamic.read_lock::<EntityId>() {
         Value::Id(*id)
     } else if let Some(text) = dynamic.read_lock::<ImmutableString>() {
-        Value::Str(text.as_str().into())
+        or_old(Value::Str(text.as_str().into()), &|old| old.text().is_some_and(|old| old == text.as_str()))
     } else if let Ok(c) = dynamic.as_char() {
         Value::Str(c.to_string().into())
-    } else if let Some(items) = dynamic.read_lock::<Array>() {
-        let old_item = |index: usize| if let Some(Value::List(old)) = old { old.get(index) } else { None };
-        Value::List(
-            items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| nested(item, old_item(index), depth + 1))
-                .collect::<Result<_>>()?,
-        )
+    } else if let Some(array) = dynamic.read_lock::<Array>() {
+        items(&array, old.map(Value::bare), depth)?
     } else if let Some(map) = dynamic.read_lock::<Map>() {
-        fields(&map, if let Some(Value::Struct(old)) = old { old } else { &[] }, depth)?
+        fields(&map, old.map(Value::bare), depth)?
     } else {
         return Err(Error::game(format!(
             "state cannot hold a `{}`: only numbers, booleans, strings, arrays, maps, handles and `()`",
             dynamic.type_name().rsplit("::").next().unwrap_or_default()
         )));
+    };
+    let name = matches!(value, Value::List(_) | Value::Struct(_)).then(|| name_of(dynamic)).flatten();
+    Ok(match name.filter(|_| value.children().len() > 0) {
+        Some(name) => Value::Named((name, value).into()),
+        None => value,
     })
 }
 
-fn fields(map: &Map, old: &[(Name, Value)], depth: usize) -> Result<Value> {
-    let mut fields = Vec::with_capacity(map.len());
-    for (name, old) in old {
+/// Whether a script sees this number of a Rust type as `n`.
+fn is_rounded_to(old: &Value, n: f64) -> bool {
+    matches!(old, Value::F32(_) | Value::Big(_)) && old.number().is_some_and(|old| Value::Float(old) == Value::Float(n))
+}
+
+fn items(array: &Array, old: Option<&Value>, depth: usize) -> Result<Value> {
+    let before = if let Some(Value::List(items) | Value::Tuple(items)) = old { &items[..] } else { &[] };
+    let item = |(index, item): (usize, &Dynamic)| {
+        // A `u64` that has moved within its list keeps its digits too.
+        let huge = item.as_float().ok().filter(|n| *n >= i64::MAX as f64);
+        let moved = huge.and_then(|n| before.get(index).into_iter().chain(before).find(|old| is_rounded_to(old, n)));
+        nested(item, moved.or(before.get(index)), depth + 1)
+    };
+    let items = array.iter().enumerate().map(item).collect::<Result<_>>()?;
+    Ok(if let Some(Value::Tuple(_)) = old { Value::Tuple(items) } else { Value::List(items) })
+}
+
+fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
+    if let Some(Value::Variant(variant)) = old
+        && let Some(part) = map.get(variant.0.as_str()).filter(|_| map.len() == 1)
+    {
+        let (old, new) = (variant.1.data(), nested(part, Some(variant.1.data()), depth + 1)?);
+        let is_wrapped = !std::ptr::eq(old, &raw const variant.1);
+        return Ok(Value::variant(variant.0.clone(), if is_wrapped { Value::Tuple(vec![new]) } else { new }));
+    }
+    let old = old.filter(|old| matches!(old, Value::Struct(_) | Value::Map(_))).unwrap_or(&Value::Unit);
+    let mut parts = Vec::with_capacity(map.len());
+    for (name, old) in old.children() {
         if let Some(part) = map.get(name.as_str()) {
-            fields.push((name.clone(), nested(part, Some(old), depth + 1)?));
+            parts.push((name, nested(part, Some(old), depth + 1)?));
         }
     }
-    if fields.len() < map.len() {
-        let known: rustc_hash::FxHashSet<&str> = old.iter().map(|(name, _)| name.as_str()).collect();
+    if parts.len() < map.len() {
+        let known: FxHashSet<Name> = old.children().map(|(name, _)| name).collect();
         for (name, part) in map.iter().filter(|(name, _)| !known.contains(name.as_str())) {
-            fields.push((name.as_str().into(), nested(part, None, depth + 1)?));
+            parts.push((name.as_str().into(), nested(part, None, depth + 1)?));
         }
     }
-    Ok(Value::Struct(fields))
+    let Value::Map(entries) = old else { return Ok(Value::Struct(parts)) };
+    let keys: FxHashMap<Name, &Value> = entries.iter().map(|(key, _)| (key.label(), key)).collect();
+    let entry = |(name, part): (Name, Value)| (keys.get(&name).map_or(Value::Str(name), |key| (*key).clone()), part);
+    Ok(Value::Map(parts.into_iter().map(entry).collect()))
 }
 
 /// A whole state, in the one spelling that scripts keep.
@@ -106,6 +156,7 @@ pub fn script_state(given: &Value) -> Result<Value, Mismatch> {
         Value::None | Value::Blank => Ok(Value::Struct(Vec::new())),
         _ => match plain(given, 0)? {
             state @ Value::Struct(_) => Ok(state),
+            Value::Named(named) if matches!(named.1, Value::Struct(_)) => Ok(named.1),
             other => Err(Mismatch::new(format!("expected fields, as in `(x: 1.0)`, found `{}`", other.brief()))),
         },
     }
@@ -127,13 +178,16 @@ fn plain(value: &Value, depth: usize) -> Result<Value, Mismatch> {
             Value::List(parts().map(|part| Ok(part?.1)).collect::<Result<_, Mismatch>>()?)
         }
         Value::Some(inner) => plain(inner, depth)?,
-        Value::Variant(variant) if variant.1 == Value::Unit => match &*variant.0 {
+        Value::Variant(variant) if variant.1.is_empty() => match &*variant.0 {
             "True" | "TRUE" => Value::Bool(true),
             "False" | "FALSE" => Value::Bool(false),
             word => Value::Str(word.into()),
         },
-        Value::Variant(named) => plain(&named.1, depth)?,
-        Value::F32(_) | Value::Blank => Value::Float(value.number().unwrap_or(0.0)),
+        Value::Variant(named) | Value::Named(named) => match plain(&named.1, depth)? {
+            empty if empty.children().len() == 0 => empty,
+            parts => Value::Named((named.0.clone(), parts).into()),
+        },
+        Value::F32(_) | Value::Written(_) | Value::Blank => Value::Float(value.number().unwrap_or(0.0)),
         Value::Big(n) => return Err(Mismatch::new(format!("{n} is too large for a script's integers; write `{n}.0`"))),
         other => other.clone(),
     })

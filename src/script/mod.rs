@@ -3,14 +3,17 @@
 //! State stays in the world as a `Value`; `this` is a handle to it. So a world is `Send` and free of Rhai types,
 //! and every read and write of a field can be traced.
 
+mod access;
 mod api;
 mod convert;
 mod drawing;
+mod fields;
 mod loan;
 mod messages;
 mod outline;
 mod runtime;
 mod text;
+mod usage;
 
 use std::sync::Arc;
 
@@ -26,9 +29,7 @@ use crate::words;
 struct RhaiKind {
     text: Text,
     helpers: Text,
-    /// The script and then the helpers, as compiled, and the hash that threads keep its tree under.
-    whole: String,
-    key: u64,
+    code: runtime::Code,
     hooks: outline::Hooks,
     defaults: Value,
 }
@@ -65,12 +66,13 @@ fn plain_spaces(source: &str) -> String {
 impl RhaiKind {
     fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
         let whole = plain_spaces(&format!("{}\n{}", text.source, helpers.source));
-        let (key, hooks) = (hash_text(&whole), outline::hooks(&text, tree, &whole)?);
-        let mut kind = Self { text, helpers, whole, key, hooks, defaults: Value::Struct(Vec::new()) };
-        runtime::prepare(key, &kind.whole).map_err(|error| kind.explain(&error).with_kind(crate::ErrorKind::Input))?;
+        let hooks = outline::hooks(&text, tree, &whole)?;
+        let code = runtime::Code { key: hash_text(&whole), whole, own_lines: text.source.matches('\n').count() + 1 };
+        let mut kind = Self { text, helpers, code, hooks, defaults: Value::Struct(Vec::new()) };
+        runtime::prepare(&kind.code).map_err(|error| kind.explain(&error).with_kind(crate::ErrorKind::Input))?;
         if tree.iter_functions().any(|function| function.name == "defaults" && function.params.is_empty()) {
             let made =
-                kind.invoke(&mut World::default(), "defaults", None).and_then(|made| convert::to_value(&made, None));
+                kind.invoke(&mut World::default(), "defaults", None).and_then(|made| convert::to_value(&made, None, 0));
             kind.defaults = made.and_then(|value| Ok(convert::script_state(&value)?)).map_err(|error| {
                 error.within("`defaults`").with_kind(crate::ErrorKind::Input).at(kind.text.start.clone())
             })?;
@@ -83,12 +85,12 @@ impl RhaiKind {
     }
 
     fn place_at(&self, line: usize, column: usize) -> Place {
-        let own_lines = self.text.source.matches('\n').count() + 1;
+        let own_lines = self.code.own_lines;
         if line <= own_lines { self.text.place(line, column) } else { self.helpers.place(line - own_lines, column) }
     }
 
     fn invoke(&self, world: &mut World, function: &str, dt: Option<f64>) -> Result<Dynamic> {
-        runtime::call(world, self.key, &self.whole, function, dt).map_err(|error| self.explain(&error))
+        runtime::call(world, &self.code, function, dt).map_err(|error| self.explain(&error))
     }
 
     fn explain(&self, error: &EvalAltResult) -> Error {
@@ -119,11 +121,12 @@ impl Script for RhaiKind {
 
     fn line_of(&self, hook: Hook) -> Option<usize> {
         let opening = format!("fn {}(", hook.name());
-        self.whole.lines().position(|line| line.contains(&opening)).map(|index| index + 1)
+        self.code.whole.lines().position(|line| line.contains(&opening)).map(|index| index + 1)
     }
 
     fn place(&self, line: usize) -> Option<Place> {
-        let indent = self.whole.lines().nth(line.checked_sub(1)?)?.chars().take_while(|c| c.is_whitespace()).count();
+        let indent =
+            self.code.whole.lines().nth(line.checked_sub(1)?)?.chars().take_while(|c| c.is_whitespace()).count();
         Some(self.place_at(line, indent + 1))
     }
 }

@@ -2,22 +2,33 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{
-    AST, ASTNode, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, ImmutableString, Locked, Module,
-    ParseError, Scope, Shared, Stmt,
+    AST, ASTNode, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, ImmutableString, Locked, Map, Module,
+    ParseError, Position, Scope, Shared, Stmt,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::api;
 use super::loan::{Loan, Outcome};
+use super::usage::Usages;
+use super::{access, api, fields};
 use crate::limits::{self, script as limit};
 use crate::sim::World;
-use crate::value::Name;
+use crate::value::{EntityId, Name};
 
 /// What each `global::NAME` means.
 type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
+
+/// A script and then the helpers, as they are compiled.
+pub struct Code {
+    pub whole: String,
+    /// Its hash, which threads keep its tree under.
+    pub key: u64,
+    /// How many lines are the script's.
+    pub own_lines: usize,
+}
 
 struct Runtime {
     engine: Engine,
@@ -29,6 +40,7 @@ struct Runtime {
 struct Compiled {
     functions: Shared<Module>,
     constants: Option<Constants>,
+    usages: Rc<Usages>,
     /// Which function each name and set of argument types means. `Engine::call_fn` would search anew in every call.
     caches: Caches,
 }
@@ -56,25 +68,33 @@ impl Runtime {
 
     /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
     /// No world is lent meanwhile, so its constants come out the same on every thread.
-    fn learn(&mut self, key: u64, source: &str) -> Outcome<()> {
+    fn learn(&mut self, code: &Code) -> Outcome<()> {
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new();
         }
-        let tree = self.engine.compile(source)?;
+        let tree = self.engine.compile(&code.whole)?;
         tree.walk(&mut |path: &[ASTNode]| {
             if let Some(ASTNode::Expr(Expr::Property(property, _))) = path.last()
                 && self.fields.insert(property.2.as_str().into())
             {
-                api::register_field(&mut self.engine, &property.2);
+                fields::register_field(&mut self.engine, &property.2);
             }
             true
         });
-        let constants = self.constants(&tree)?;
-        self.scripts.insert(key, Compiled { functions: tree.shared_lib().clone(), constants, caches: Caches::new() });
+        let constants = self.constants(&tree, code.own_lines)?;
+        self.scripts.insert(
+            code.key,
+            Compiled {
+                functions: tree.shared_lib().clone(),
+                constants,
+                usages: Usages::of(&tree).into(),
+                caches: Caches::new(),
+            },
+        );
         Ok(())
     }
 
-    fn constants(&self, tree: &AST) -> Outcome<Option<Constants>> {
+    fn constants(&self, tree: &AST, own_lines: usize) -> Outcome<Option<Constants>> {
         let mut names = FxHashSet::default();
         for statement in tree.statements() {
             if let Stmt::Var(declaration, _, position) = statement
@@ -84,8 +104,14 @@ impl Runtime {
                 return Err(EvalAltResult::ErrorRuntime(message.into(), *position).into());
             }
         }
-        let mut scope = Scope::new();
-        self.engine.run_ast_with_scope(&mut scope, tree)?;
+        let run = |tree: &AST| {
+            let mut scope = Scope::new();
+            self.engine.run_ast_with_scope(&mut scope, tree).map(|()| scope)
+        };
+        let mut helpers_first = tree.statements().to_vec();
+        helpers_first.sort_by_key(|statement| statement.position().line().is_some_and(|line| line <= own_lines));
+        // Either may build on the other's constants.
+        let scope = run(tree).or_else(|_| run(&AST::new(helpers_first, tree.shared_lib().clone())))?;
         let values = scope.into_iter().map(|(name, value, _)| (name.into(), value));
         Ok((!names.is_empty()).then(|| Shared::new(Locked::new(values.collect()))))
     }
@@ -96,30 +122,38 @@ pub fn parse(source: &str) -> Result<AST, ParseError> {
 }
 
 /// Does now what this thread's first call would, so that its errors show on loading.
-pub fn prepare(key: u64, source: &str) -> Outcome<()> {
+pub fn prepare(code: &Code) -> Outcome<()> {
     RUNTIME
-        .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&key) { Ok(()) } else { runtime.learn(key, source) })
+        .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&code.key) { Ok(()) } else { runtime.learn(code) })
 }
 
-/// Calls `function` of the script `source`, whose hash is `key`.
-pub fn call(world: &mut World, key: u64, source: &str, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
+pub fn call(world: &mut World, code: &Code, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
     RUNTIME.with_borrow_mut(|runtime| {
-        if !runtime.scripts.contains_key(&key) {
-            runtime.learn(key, source)?;
+        if !runtime.scripts.contains_key(&code.key) {
+            runtime.learn(code)?;
         }
         let Runtime { engine, scripts, .. } = runtime;
-        let Some(script) = scripts.get_mut(&key) else { return Ok(Dynamic::UNIT) };
+        let Some(script) = scripts.get_mut(&code.key) else { return Ok(Dynamic::UNIT) };
         let (mut global, mut scope) = (engine.new_global_runtime_state(), Scope::new());
         global.lib.push(script.functions.clone());
         global.constants.clone_from(&script.constants);
         let mut context = EvalContext::new(engine, &mut global, &mut script.caches, &mut scope, None);
 
-        let mut this = Dynamic::from(world.cx().me());
-        let _loan = Loan::new(world);
+        let me = world.cx().me();
+        let (mut this, _loan) = (Dynamic::from(me), Loan::new(world));
+        access::begin_call(&script.usages);
         let outcome = match dt {
             Some(dt) => context.call_fn_raw(function, true, true, &mut [&mut this, &mut dt.into()]),
             None => context.call_fn_raw(function, true, true, &mut [&mut this]),
         };
-        outcome.or_else(|error| if let EvalAltResult::Exit(value, _) = *error { Ok(value) } else { Err(error) })
+        let result = outcome
+            .or_else(|error| if let EvalAltResult::Exit(value, _) = *error { Ok(value) } else { Err(error) })?
+            .flatten();
+        access::settle()?;
+        match this.read_lock::<Map>() {
+            _ if this.is::<EntityId>() => Ok(result),
+            Some(state) => fields::replace_state(me, &state, Position::NONE).map(|()| result),
+            None => Err(format!("`{function}` has set `this` to `{this:?}`, but a state is a map").into()),
+        }
     })
 }

@@ -26,7 +26,12 @@ pub use crate::guard::guarded;
 #[cfg(feature = "cli")]
 pub use crate::subject::{Call, Life, Write};
 pub use crate::subject::{Color, Party, Shape};
+#[cfg(feature = "script")]
+pub use api::{Assignment, Part};
+#[cfg(feature = "cli")]
+pub use observe::Beacon;
 pub use observe::{Canvas, Probe, Sieve};
+pub use save::{Fingerprint, Frozen};
 #[cfg(any(feature = "editor", feature = "script"))]
 pub use spec::Hook;
 pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Running, Setup, TaskOptions, TaskSpec, check_name};
@@ -41,6 +46,6 @@ pub use world::{Catalog, Cx, Entity, Kinds, Task, World, short_type_name};
 pub use {
     crate::subject::Source,
     host::{EntityInfo, TaskInfo},
-    observe::{Beacon, FrameStats, LogLine},
+    observe::{FrameStats, LogLine},
     world::Kind,
 };

@@ -61,6 +61,8 @@ pub enum Look {
     Nothing,
     /// The calls of one entity or task.
     At(EntityId),
+    /// The calls without what they read, which in a crowd can be millions of things.
+    Order,
     Calls,
     CallsAndDrawing,
 }

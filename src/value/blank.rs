@@ -1,17 +1,18 @@
 //! Makes a whole value of a type from part of one, so that the editor can add an entity or choose a variant.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Mismatch, Value, from_value};
+use super::{Mismatch, Value, read_state};
 
 /// Reads `value` as a `T`, with every required field that it lacks at its simplest value.
 ///
 /// Fields are added one at a time as serde misses them, so that the type's own defaults apply wherever it has any.
-pub fn complete<T: DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
+pub fn complete<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
     const MOST_FIELDS: usize = 1000;
     let mut value = value.clone();
     for _ in 0..MOST_FIELDS {
-        let fault = match from_value(&value) {
+        let fault = match read_state(&value) {
             Ok(whole) => return Ok(whole),
             Err(fault) => fault,
         };
@@ -24,5 +25,5 @@ pub fn complete<T: DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
             empty => *empty = Value::Struct(vec![(missing.into(), Value::Blank)]),
         }
     }
-    from_value(&value)
+    read_state(&value)
 }

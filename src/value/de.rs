@@ -4,7 +4,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 
 use super::ser::AXES;
-use super::{EntityId, Mismatch, Name, Step, Value, parse_typed_number, passthrough};
+use super::{EntityId, Mismatch, Name, Step, Value, parse_typed_number, passthrough, state};
 
 type Read<T> = Result<T, Mismatch>;
 
@@ -42,7 +42,7 @@ impl Value {
         let exact = match self.bare() {
             Self::Int(n) => Some(i128::from(*n)),
             Self::Big(n) => Some(i128::from(*n)),
-            Self::Str(text) => text.trim().parse().ok(),
+            Self::Str(text) | Self::Written(text) => text.trim().parse().ok(),
             _ => None,
         };
         let whole = exact.or_else(|| self.float().ok().filter(|n| n.fract() == 0.0).map(|n| n as i128));
@@ -51,7 +51,7 @@ impl Value {
     }
 }
 
-fn is_vector(fields: &[(Name, Value)]) -> bool {
+pub(super) fn is_vector(fields: &[(Name, Value)]) -> bool {
     (2..=AXES.len()).contains(&fields.len()) && fields.iter().zip(AXES).all(|((name, _), axis)| name == axis)
 }
 
@@ -115,7 +115,13 @@ impl<'de, I: Iterator<Item = (Key<'de>, &'de Value)>> de::MapAccess<'de> for Pai
     type Error = Mismatch;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        let Some(pair) = self.rest.next() else { return Ok(None) };
+        let allowed = self.allowed;
+        let is_dropped =
+            |name: &Name| allowed.is_some_and(|allowed| !allowed.contains(&name.as_str()) && state::is_dropped(name));
+        let is_kept = |(key, _): &(Key, &Value)| {
+            !state::drops_any() || !matches!(key.step(), Step::Field(name) if is_dropped(&name))
+        };
+        let Some(pair) = self.rest.find(is_kept) else { return Ok(None) };
         self.current = pair;
         let named = |name: &str, seed: S| match self.allowed {
             Some(allowed) if !allowed.contains(&name) => Err(Mismatch::unknown_field(name, allowed)),
@@ -210,22 +216,25 @@ impl<'de> de::Deserializer<'de> for &'de Value {
     }
 
     fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        let written = if let Value::Str(text) = self { text.parse().ok() } else { None };
+        let written = if let Value::Str(text) | Value::Written(text) = self.bare() { text.parse().ok() } else { None };
         visitor.visit_u128(written.map_or_else(|| self.integer(|| "that is not negative".into()), Ok)?)
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        state::note_untyped(self);
         match self {
             Value::Unit | Value::Blank => visitor.visit_unit(),
             Value::Bool(b) => visitor.visit_bool(*b),
             Value::Int(n) => visitor.visit_i64(*n),
             Value::Big(n) => visitor.visit_u64(*n),
             Value::Float(n) => visitor.visit_f64(*n),
+            Value::Written(_) => visitor.visit_f64(self.float()?),
             Value::F32(n) => visitor.visit_f32(*n),
             Value::Str(text) => visitor.visit_str(text),
             Value::Id(id) => visitor.visit_u64(id.key),
             Value::None => visitor.visit_none(),
             Value::Some(inner) => visitor.visit_some(&**inner),
+            Value::Named(named) => named.1.deserialize_any(visitor),
             Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
             // Serde buffers `flatten` and tagged enums without their types, so a vector must look like a tuple again.
             // A derived struct reads from a sequence just as well, but for the variant of an adjacently tagged enum,
@@ -237,8 +246,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::Variant(variant) => {
                 let payload = match &variant.1 {
                     Value::Unit => return visitor.visit_str(&variant.0),
-                    Value::Tuple(items) if items.len() == 1 => &items[0],
-                    other => other,
+                    other => other.data(),
                 };
                 let current = (Key::Name(&variant.0), payload);
                 visitor.visit_map(Pairs { rest: std::iter::once(current), current, allowed: None })
@@ -305,6 +313,13 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                 Value::Blank => visitor.visit_u64(0),
                 id @ (Value::Id(_) | Value::Int(_) | Value::Big(_)) => id.deserialize_any(visitor),
                 word if let Some(name) = word.text() => visitor.visit_str(name),
+                // As the ron crate writes it.
+                other
+                    if let Value::Tuple(key) = other.unnamed(name)
+                        && let [key] = &key[..] =>
+                {
+                    key.deserialize_newtype_struct(name, visitor)
+                }
                 other => Err(expected("an entity, as in `EntityId(\"player\")`", other)),
             };
         }
@@ -318,7 +333,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match self.bare() {
             Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
-            Value::Unit | Value::Blank => visit_items([].iter(), visitor),
+            empty if empty.is_empty() || *empty == Value::Blank => visit_items([].iter(), visitor),
             other => Err(expected("a list in `[…]`", other)),
         }
     }
@@ -330,7 +345,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                 return visit_items(items.iter(), visitor);
             }
             Value::Blank => return visit_items(std::iter::repeat_n(&BLANK, len), visitor),
-            Value::Unit if len == 0 => Some(Vec::new()),
+            empty if len == 0 && empty.is_empty() => Some(Vec::new()),
             Value::Struct(_) | Value::Map(_) if value.children().len() == len && len <= AXES.len() => {
                 AXES[..len].iter().map(|axis| value.at(axis)).collect()
             }
@@ -378,7 +393,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
     ) -> Read<V::Value> {
         static NOTHING: Value = Value::Unit;
         let (name, payload): (&str, &Value) = match self {
-            Value::Variant(variant) => (&variant.0, &variant.1),
+            Value::Variant(variant) | Value::Named(variant) => (&variant.0, &variant.1),
             Value::Str(name) => (name.trim(), &NOTHING),
             Value::None => ("None", &NOTHING),
             Value::Some(inner) if variants.contains(&"Some") => ("Some", inner),

@@ -43,6 +43,8 @@ pub struct Mismatch {
     /// The fault is in the last field's name, which the message gives, and not in its value.
     pub in_name: bool,
     pub missing: Option<&'static str>,
+    /// The name of a field that the type does not read.
+    pub unknown: Option<Name>,
     /// The valid names, when the fault is an unknown variant.
     pub variants: &'static [&'static str],
 }
@@ -97,7 +99,11 @@ impl de::Error for Mismatch {
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
-        Self { in_name: true, ..Self::new(words::unknown("field", field, expected.iter().copied())) }
+        Self {
+            in_name: true,
+            unknown: Some(field.into()),
+            ..Self::new(words::unknown("field", field, expected.iter().copied()))
+        }
     }
 
     fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {

@@ -12,6 +12,7 @@ mod path;
 mod print;
 mod scalar;
 mod ser;
+mod state;
 mod syntax;
 
 use smol_str::SmolStr;
@@ -25,7 +26,8 @@ pub use parse::{Span, SyntaxError, expect_end, parse, parse_next, skip_trivia};
 pub use path::{covers, join};
 pub use print::is_identifier;
 pub use scalar::parse_typed_number;
-pub use ser::{to_value, to_value_of_fields, to_value_without};
+pub use ser::{Manner, to_value, to_value_of_fields, to_value_without};
+pub use state::{read_state, tolerating};
 
 /// A short string that is cheap to clone.
 pub type Name = SmolStr;
@@ -44,6 +46,8 @@ pub enum Value {
     Int(i64),
     /// An integer above `i64::MAX`.
     Big(u64),
+    /// RON that is printed as it stands: an integer beyond 64 bits, or a [folded](Manner) part of a list.
+    Written(Name),
     Float(f64),
     F32(f32),
     Str(Name),
@@ -57,6 +61,8 @@ pub enum Value {
     Map(Vec<(Value, Value)>),
     /// A name with `Unit`, a `Tuple` or a `Struct`. In parsed text it may also be a named struct.
     Variant(Box<(Name, Value)>),
+    /// A script's `Struct` or `List`, never empty, with the name that it was written with. Only the name tells it from that.
+    Named(Box<(Name, Value)>),
     /// Reads as the simplest value of any type. See [`complete`].
     Blank,
 }
@@ -70,6 +76,7 @@ impl Value {
         match self {
             Self::Int(n) => Some(*n as f64),
             Self::Big(n) => Some(*n as f64),
+            Self::Written(digits) => digits.parse().ok(),
             Self::Float(n) => Some(*n),
             Self::F32(n) => Some(f64::from(*n)),
             Self::Some(inner) => inner.number(),
@@ -81,15 +88,24 @@ impl Value {
     pub fn text(&self) -> Option<&Name> {
         match self {
             Self::Str(text) => Some(text),
-            Self::Variant(variant) if matches!(variant.1, Self::Unit) => Some(&variant.0),
+            Self::Variant(variant) if variant.1.is_empty() => Some(&variant.0),
             _ => None,
         }
     }
 
-    /// Looks through `Some(…)`, which people also write around values that are not optional.
+    /// Looks through `Some(…)`, which people also write around values that are not optional, and through a script's names.
     pub fn bare(&self) -> &Self {
         match self {
             Self::Some(inner) => inner.bare(),
+            Self::Named(named) => &named.1,
+            other => other,
+        }
+    }
+
+    /// Of a variant's payload, what JSON and scripts show: a single part has no brackets.
+    pub fn data(&self) -> &Self {
+        match self {
+            Self::Tuple(items) if items.len() == 1 => &items[0],
             other => other,
         }
     }
@@ -124,9 +140,9 @@ impl Value {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Str(text) if text.is_heap_allocated() => text.len(),
+                Self::Str(text) | Self::Written(text) if text.is_heap_allocated() => text.len(),
                 Self::Some(inner) => inner.bytes(),
-                Self::Variant(variant) => size_of::<Name>() + variant.1.bytes(),
+                Self::Variant(variant) | Self::Named(variant) => size_of::<Name>() + variant.1.bytes(),
                 Self::List(items) | Self::Tuple(items) => items.iter().map(Self::bytes).sum(),
                 Self::Struct(fields) => fields.iter().map(|(_, value)| size_of::<Name>() + value.bytes()).sum(),
                 Self::Map(entries) => entries.iter().map(|(key, value)| key.bytes() + value.bytes()).sum(),
@@ -136,7 +152,7 @@ impl Value {
 
     /// Adds the fields of `defaults` that this struct lacks, at every depth, in the order that `defaults` has.
     pub fn fill_from(&mut self, defaults: &Self) {
-        let (Self::Struct(fields), Self::Struct(defaults)) = (self, defaults) else { return };
+        let (Self::Struct(fields), Self::Struct(defaults)) = (self.contents_mut(), defaults) else { return };
         for (name, default) in defaults {
             match fields.iter_mut().find(|(own, _)| own == name) {
                 Some((_, value)) => value.fill_from(default),
@@ -157,7 +173,7 @@ impl Value {
             Self::Float(n) => float(*n),
             Self::F32(n) => float(f64::from(*n)),
             Self::Big(n) => tagged(4, *n),
-            Self::Str(text) => tagged(5, hash_text(text)),
+            Self::Str(text) | Self::Written(text) => tagged(5, hash_text(text)),
             Self::Id(id) => tagged(6, id.key),
             Self::Some(inner) => inner.hash(tagged(0, 2)),
             Self::List(items) | Self::Tuple(items) => {
@@ -169,7 +185,7 @@ impl Value {
             Self::Map(entries) => {
                 entries.iter().fold(tagged(9, entries.len() as u64), |state, (key, value)| value.hash(key.hash(state)))
             }
-            Self::Variant(variant) => variant.1.hash(tagged(10, hash_text(&variant.0))),
+            Self::Variant(variant) | Self::Named(variant) => variant.1.hash(tagged(10, hash_text(&variant.0))),
         }
     }
 }
@@ -184,13 +200,13 @@ impl PartialEq for Value {
             (Self::Big(a), Self::Big(b)) => a == b,
             (Self::Float(a), Self::Float(b)) => same(*a, *b),
             (Self::F32(a), Self::F32(b)) => same(f64::from(*a), f64::from(*b)),
-            (Self::Str(a), Self::Str(b)) => a == b,
+            (Self::Str(a), Self::Str(b)) | (Self::Written(a), Self::Written(b)) => a == b,
             (Self::Id(a), Self::Id(b)) => a == b,
             (Self::Some(a), Self::Some(b)) => a == b,
             (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) => a == b,
             (Self::Struct(a), Self::Struct(b)) => a == b,
             (Self::Map(a), Self::Map(b)) => a == b,
-            (Self::Variant(a), Self::Variant(b)) => a == b,
+            (Self::Variant(a), Self::Variant(b)) | (Self::Named(a), Self::Named(b)) => a == b,
             _ => false,
         }
     }

@@ -88,7 +88,19 @@ struct Parser<'a> {
 }
 
 fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+    c.is_alphanumeric() || unicode_ident::is_xid_continue(c)
+}
+
+/// The words that stand for a value, unless they are written with `r#`.
+pub(super) fn keyword(word: &str) -> Option<Value> {
+    Some(match word {
+        "true" => Value::Bool(true),
+        "false" => Value::Bool(false),
+        "None" | "null" => Value::None,
+        "inf" | "inff32" | "inff64" => Value::Float(f64::INFINITY),
+        "NaN" | "NaNf32" | "NaNf64" => Value::Float(f64::NAN),
+        _ => return None,
+    })
 }
 
 /// The handle that `EntityId(key)` is.
@@ -133,7 +145,9 @@ impl<'a> Parser<'a> {
     /// Skips white space and comments.
     fn skip(&mut self) -> Parsed<()> {
         loop {
-            self.take_while(|c| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}' | '\u{1a}'));
+            self.take_while(|c| {
+                c.is_whitespace() || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}' | '\u{1a}')
+            });
             if self.rest().starts_with("//") {
                 self.take_while(|c| c != '\n');
             } else if self.rest().starts_with("/*") {
@@ -176,10 +190,17 @@ impl<'a> Parser<'a> {
             Some('“' | '„' | '”') => self.typographic(&['”', '“'])?,
             Some('‘') => self.typographic(&['’'])?,
             Some('r') if rest[1..].trim_start_matches('#').starts_with('"') => self.raw()?,
+            Some('b') if rest[1..].trim_start_matches(['r', '#']).starts_with('"') || rest.starts_with("b'") => {
+                self.bytes()?
+            }
+            Some('.') if rest.starts_with("..") => Value::Unit,
             Some('0'..='9' | '-' | '+' | '.' | '−') => self.number()?,
             Some(c) if is_word(c) => self.named(&mut span)?,
             _ => return Err(self.unexpected("a value")),
         };
+        let starts_a_range =
+            (value == Value::Unit || value.number().is_some()) && self.rest().trim_start().starts_with("..");
+        let value = if starts_a_range { self.range(value)? } else { value };
         span.value = span.start..self.at;
         self.last = self.at;
         Ok((value, span))
@@ -238,7 +259,11 @@ impl<'a> Parser<'a> {
         let mut seen = FxHashSet::default();
         Ok(Value::Map(self.items('}', span, |parser| {
             let (key, key_span) = parser.value()?;
-            let (value, span) = parser.after_key(key_span.start, &key.label(), &mut seen)?;
+            let (value, span) = parser.after_key(
+                key_span.start,
+                &if key == Value::None { "(None)".into() } else { key.label() },
+                &mut seen,
+            )?;
             Ok(((key, value), span))
         })?))
     }
@@ -282,33 +307,28 @@ impl<'a> Parser<'a> {
 
     /// A word, and the brackets that may follow it.
     fn named(&mut self, span: &mut Span) -> Parsed<Value> {
-        let name = self.identifier();
+        let (is_raw, name) = (self.rest().starts_with("r#"), self.identifier());
         let end = self.at;
         self.skip()?;
         if !self.rest().starts_with('(') {
             self.at = end;
-            return Ok(match name {
-                "true" => Value::Bool(true),
-                "false" => Value::Bool(false),
-                "None" | "null" => Value::None,
-                "inf" => Value::Float(f64::INFINITY),
-                "NaN" => Value::Float(f64::NAN),
-                _ => Value::variant(name, Value::Unit),
-            });
+            return Ok(keyword(name).filter(|_| !is_raw).unwrap_or_else(|| Value::variant(name, Value::Unit)));
         }
         Ok(match (name, self.parenthesised(span)?) {
-            ("Some", Value::Tuple(mut items)) if items.len() == 1 => {
+            ("Some", Value::Tuple(mut items)) if items.len() == 1 && !is_raw => {
                 let inner = span.items.pop().unwrap_or_default();
                 (span.inside, span.items) = (inner.inside, inner.items);
                 Value::Some(Box::new(items.remove(0)))
             }
             (_, Value::Tuple(ref items))
-                if EntityId::is_keyword(name)
+                if !is_raw
+                    && EntityId::is_keyword(name)
                     && let [key] = &items[..]
                     && let Some(id) = handle(key) =>
             {
                 Value::Id(id)
             }
+            (_, Value::Unit) => Value::variant(name, Value::Struct(Vec::new())),
             (_, payload) => Value::variant(name, payload),
         })
     }
@@ -329,17 +349,57 @@ impl<'a> Parser<'a> {
     fn plain_number(&mut self) -> Parsed<Value> {
         let offset = self.at;
         let token = self.take_while(|c| is_word(c) || matches!(c, '.' | '+' | '-' | '−'));
+        let token = token.split("..").next().unwrap_or_default();
+        self.at = offset + token.len();
         parse_number(token).ok_or_else(|| SyntaxError {
             offset,
             message: format!("`{}` is not a number", crate::words::shorten(token, 40)),
         })
     }
 
+    /// The rest of `0..5`, `0..=5`, `0..` or `..5`, as the struct that serde has for it.
+    fn range(&mut self, start: Value) -> Parsed<Value> {
+        self.skip()?;
+        self.at += "..".len();
+        self.eat('=');
+        let after = self.rest().trim_start();
+        let end = if after.starts_with(|c| is_word(c) || matches!(c, '-' | '+' | '.')) {
+            self.skip()?;
+            if after.starts_with("b'") { self.bytes()? } else { self.plain_number()? }
+        } else {
+            Value::Unit
+        };
+        let ends = [("start".into(), start), ("end".into(), end)].into_iter();
+        Ok(Value::Struct(ends.filter(|(_, end)| *end != Value::Unit).collect()))
+    }
+
+    /// `b'a'` as a number, or `b"abc"` as a list of them.
+    fn bytes(&mut self) -> Parsed<Value> {
+        let start = self.at;
+        self.at += 1;
+        match self.rest().chars().next() {
+            Some(quote @ ('"' | '\'')) => self.at += self.quoted_body(quote)?.len() + 2,
+            _ => drop(self.raw()?),
+        }
+        let literal = &self.text[start..self.at];
+        let value = if literal.starts_with("b'") {
+            ron::from_str::<u8>(literal).map(|byte| Value::Int(byte.into()))
+        } else {
+            ron::from_str(literal).map(|bytes| match bytes {
+                ron::Value::Bytes(bytes) => {
+                    Value::List(bytes.into_iter().map(|byte| Value::Int(byte.into())).collect())
+                }
+                _ => Value::Unit,
+            })
+        };
+        value.map_err(|error| SyntaxError { offset: start, message: format!("these are not bytes ({})", error.code) })
+    }
+
     fn unclosed(&self) -> SyntaxError {
         self.error("the text that starts here has no closing quote")
     }
 
-    fn quoted(&mut self, quote: char) -> Parsed<Value> {
+    fn quoted_body(&self, quote: char) -> Parsed<&'a str> {
         let body = &self.rest()[1..];
         let mut escaped = false;
         let end = body.find(|c| {
@@ -347,7 +407,11 @@ impl<'a> Parser<'a> {
             escaped = c == '\\' && !escaped;
             closes
         });
-        let body = &body[..end.ok_or_else(|| self.unclosed())?];
+        Ok(&body[..end.ok_or_else(|| self.unclosed())?])
+    }
+
+    fn quoted(&mut self, quote: char) -> Parsed<Value> {
+        let body = self.quoted_body(quote)?;
         let text: Name = if body.contains('\\') {
             // Between single quotes, a double one may or may not be escaped already.
             let pieces = body.split("\\\\").map(|piece| piece.replace("\\\"", "\"").replace('"', "\\\""));

@@ -45,7 +45,7 @@ impl Value {
     pub fn contents(&self) -> &Self {
         match self {
             Self::Some(inner) => inner.contents(),
-            Self::Variant(variant) => &variant.1,
+            Self::Variant(variant) | Self::Named(variant) => &variant.1,
             other => other,
         }
     }
@@ -53,7 +53,7 @@ impl Value {
     pub fn contents_mut(&mut self) -> &mut Self {
         match self {
             Self::Some(inner) => inner.contents_mut(),
-            Self::Variant(variant) => &mut variant.1,
+            Self::Variant(variant) | Self::Named(variant) => &mut variant.1,
             other => other,
         }
     }
@@ -85,17 +85,31 @@ impl Value {
         matches.min_by_key(|(_, rest)| rest.len())
     }
 
+    /// One of [`Self::children`].
+    pub fn child(&self, index: usize) -> Option<&Self> {
+        match self.contents() {
+            Self::List(items) | Self::Tuple(items) => items.get(index),
+            Self::Struct(fields) => Some(&fields.get(index)?.1),
+            Self::Map(entries) => Some(&entries.get(index)?.1),
+            _ => None,
+        }
+    }
+
+    pub fn child_mut(&mut self, index: usize) -> Option<&mut Self> {
+        match self.contents_mut() {
+            Self::List(items) | Self::Tuple(items) => items.get_mut(index),
+            Self::Struct(fields) => Some(&mut fields.get_mut(index)?.1),
+            Self::Map(entries) => Some(&mut entries.get_mut(index)?.1),
+            _ => None,
+        }
+    }
+
     pub fn at(&self, path: &str) -> Option<&Self> {
         if path.is_empty() {
             return Some(self);
         }
         let (index, rest) = self.first_step(path)?;
-        match self.contents() {
-            Self::List(items) | Self::Tuple(items) => items[index].at(rest),
-            Self::Struct(fields) => fields[index].1.at(rest),
-            Self::Map(entries) => entries[index].1.at(rest),
-            _ => None,
-        }
+        self.child(index)?.at(rest)
     }
 
     pub fn at_mut(&mut self, path: &str) -> Option<&mut Self> {
@@ -103,12 +117,7 @@ impl Value {
             return Some(self);
         }
         let (index, rest) = self.first_step(path)?;
-        match self.contents_mut() {
-            Self::List(items) | Self::Tuple(items) => items[index].at_mut(rest),
-            Self::Struct(fields) => fields[index].1.at_mut(rest),
-            Self::Map(entries) => entries[index].1.at_mut(rest),
-            _ => None,
-        }
+        self.child_mut(index)?.at_mut(rest)
     }
 
     /// Replaces the part at `path`, or adds it to the struct that would hold it. False if there is no such place.
@@ -158,7 +167,9 @@ impl Value {
     fn diff_unequal(&self, to: &Self, path: Name, changes: &mut Vec<Change>) {
         let same_parts = match (self, to) {
             (Self::Some(a), Self::Some(b)) => return a.diff_unequal(b, path, changes),
-            (Self::Variant(a), Self::Variant(b)) if a.0 == b.0 => return a.1.diff_unequal(&b.1, path, changes),
+            (Self::Variant(a), Self::Variant(b)) | (Self::Named(a), Self::Named(b)) if a.0 == b.0 => {
+                return a.1.diff_unequal(&b.1, path, changes);
+            }
             (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) if a.len() == b.len() => {
                 for (index, (a, b)) in a.iter().zip(b).enumerate().filter(|(_, (a, b))| a != b) {
                     a.diff_unequal(b, join(&path, &index.to_smolstr()), changes);

@@ -19,9 +19,7 @@ pub fn is_identifier(name: &str) -> bool {
 
 /// Whether `name`, written bare, reads back as a variant.
 fn is_variant_name(name: &str) -> bool {
-    is_identifier(name)
-        && !matches!(name, "true" | "false" | "inf" | "NaN" | "null" | "Some")
-        && !EntityId::is_keyword(name)
+    is_identifier(name) && name != "Some" && super::parse::keyword(name).is_none() && !EntityId::is_keyword(name)
 }
 
 /// Whether `value` is a struct with a field name that must be quoted, and so is written as a map.
@@ -52,6 +50,7 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
         Value::Bool(b) => write!(out, "{b}"),
         Value::Int(n) => write!(out, "{n}"),
         Value::Big(n) => write!(out, "{n}"),
+        Value::Written(text) => out.write_str(text),
         Value::Float(n) => write!(out, "{n:?}"),
         Value::F32(n) => {
             // The text is read as an f64 first, and rounding twice can land on the neighbouring f32.
@@ -62,39 +61,54 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
         Value::Str(text) => write_text(out, text, depth.is_some()),
         Value::Id(id) => write!(out, "{id:?}"),
         Value::Some(inner) => {
-            let ambiguous = match &**inner {
-                Value::None | Value::Some(_) => true,
-                Value::Variant(variant) => variant.0 == "None",
-                _ => false,
-            };
+            let ambiguous = matches!(**inner, Value::None | Value::Some(_)) || inner.is_empty();
             out.write_str(if ambiguous { "Some(" } else { "" })?;
             write_value(out, inner, depth)?;
             out.write_str(if ambiguous { ")" } else { "" })
         }
         Value::Variant(variant) => match &**variant {
-            (name, payload) if payload.children().len() == 0 && is_variant_name(name) => out.write_str(name),
+            (name, Value::Unit) if is_variant_name(name) => out.write_str(name),
+            (name, payload) if payload.children().len() == 0 && is_variant_name(name) => write!(out, "{name}()"),
             (name, payload) if payload.children().len() == 0 => write_text(out, name, false),
             (name, payload) if is_variant_name(name) && !needs_braces(payload) => {
                 out.write_str(name)?;
                 write_value(out, payload, depth)
             }
-            (name, payload) => write_value(out, &Value::Map(vec![(Value::Str(name.clone()), payload.clone())]), depth),
+            (name, payload) => {
+                write_value(out, &Value::Map(vec![(Value::Str(name.clone()), payload.data().clone())]), depth)
+            }
         },
+        Value::Named(named) => {
+            write_name(out, &named.0)?;
+            match &named.1 {
+                Value::Struct(fields) => write_fields(out, "()", fields, depth),
+                Value::List(items) => {
+                    write_items(out, "()", items, depth, |out, item, depth| write_part(out, item, depth))
+                }
+                other => write_value(out, other, depth),
+            }
+        }
         Value::List(items) => write_items(out, "[]", items, depth, |out, item, depth| write_part(out, item, depth)),
         Value::Tuple(items) => write_items(out, "()", items, depth, |out, item, depth| write_part(out, item, depth)),
-        Value::Struct(fields) => {
-            let plain = !needs_braces(value);
-            write_items(out, if plain { "()" } else { "{}" }, fields, depth, |out, (name, value), depth| {
-                if plain { out.write_str(name) } else { write_text(out, name, false) }?;
-                out.write_str(": ")?;
-                write_part(out, value, depth)
-            })
-        }
+        Value::Struct(fields) => write_fields(out, if needs_braces(value) { "{}" } else { "()" }, fields, depth),
         Value::Map(entries) => write_items(out, "{}", entries, depth, |out, (key, value), depth| {
             write!(out, "{key}: ")?;
             write_part(out, value, depth)
         }),
     }
+}
+
+/// A raw identifier is never a keyword.
+fn write_name(out: &mut dyn Write, name: &str) -> fmt::Result {
+    write!(out, "{}{name}", if is_variant_name(name) { "" } else { "r#" })
+}
+
+fn write_fields(out: &mut dyn Write, brackets: &str, fields: &[(Name, Value)], depth: Option<usize>) -> fmt::Result {
+    write_items(out, brackets, fields, depth, |out, (name, value), depth| {
+        if brackets == "()" && is_identifier(name) { out.write_str(name) } else { write_text(out, name, false) }?;
+        out.write_str(": ")?;
+        write_part(out, value, depth)
+    })
 }
 
 /// Writes on one line if that fits and hides no line break.
@@ -193,6 +207,7 @@ impl Value {
             Self::F32(n) => Self::Float(words::rounded(f64::from(*n))),
             Self::Some(inner) => Self::Some(inner.rounded(left).into()),
             Self::Variant(variant) => Self::variant(variant.0.clone(), variant.1.rounded(left)),
+            Self::Named(named) => Self::Named((named.0.clone(), named.1.rounded(left)).into()),
             Self::List(parts) => Self::List(items(parts)),
             Self::Tuple(parts) => Self::Tuple(items(parts)),
             Self::Struct(fields) => Self::Struct(

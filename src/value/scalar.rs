@@ -15,14 +15,17 @@ pub fn parse_number(text: &str) -> Option<Value> {
     let prefixed =
         [("0x", 16), ("0b", 2), ("0o", 8)].iter().find_map(|(p, radix)| Some((digits.strip_prefix(p)?, *radix)));
     let (digits, radix) = prefixed.unwrap_or((digits, 10));
-    let suffixes = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"];
+    let suffixes = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "i128", "u128"];
     let whole = suffixes.iter().find_map(|suffix| digits.strip_suffix(suffix)).unwrap_or(digits);
     if digits.starts_with(['-', '+']) {
         return None;
     }
-    if let Ok(n) = u64::from_str_radix(whole, radix) {
-        let below_zero = i64::try_from(-i128::from(n)).map_or(Value::Float(-(n as f64)), Value::Int);
-        return Some(if negative { below_zero } else { n.into() });
+    if let Ok(n) = u128::from_str_radix(whole, radix) {
+        let below_zero = || 0_i64.checked_sub_unsigned(n.try_into().ok()?).map(Value::Int);
+        let narrow = if negative { below_zero() } else { u64::try_from(n).ok().map(Value::from) };
+        return Some(
+            narrow.unwrap_or_else(|| Value::Written(format!("{}{n}", if negative { "-" } else { "" }).into())),
+        );
     }
     let bare = ["f32", "f64"].iter().find_map(|suffix| digits.strip_suffix(suffix)).unwrap_or(digits);
     // C# and C write `0.5f`.

@@ -1,5 +1,6 @@
 //! From any serde type to a [`Value`].
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 
 use serde::{Serialize, ser};
@@ -11,6 +12,32 @@ type Made<T = Value> = Result<T, Mismatch>;
 
 /// The names given to the parts of a vector, which glam and its like serialize as a tuple.
 pub const AXES: [&str; 4] = ["x", "y", "z", "w"];
+
+/// How this thread makes values.
+#[derive(Clone, Copy)]
+pub enum Manner {
+    Whole,
+    /// With every map sorted that the pinned hash has sorted.
+    Pinned,
+    /// Each run of a long list's items is replaced by what this makes of it, so that a large state takes little memory.
+    Folded(fn(&[Value]) -> Value),
+}
+
+thread_local!(static MANNER: Cell<Manner> = const { Cell::new(Manner::Whole) });
+
+impl Manner {
+    /// Holds while `work` runs.
+    pub fn during<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Manner);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                MANNER.set(self.0);
+            }
+        }
+        let _restore = Restore(MANNER.replace(self));
+        work()
+    }
+}
 
 pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Made {
     value.serialize(Maker { depth: 0, skips: None })
@@ -51,7 +78,12 @@ impl<'a> Maker<'a> {
     }
 
     fn items(self, shape: Shape, len: usize) -> Made<Items<'a>> {
-        Ok(Items { maker: self.inner()?, shape, parts: Vec::with_capacity(len) })
+        let fold = match (MANNER.get(), &shape) {
+            (Manner::Folded(fold), Shape::List) => Some(fold),
+            _ => None,
+        };
+        let parts = Vec::with_capacity(if fold.is_some() { len.min(Items::RUN) } else { len });
+        Ok(Items { maker: self.inner()?, shape, parts, fold, folded: 0 })
     }
 
     fn fields(self, variant: Option<&'static str>, len: usize) -> Made<Fields<'a>> {
@@ -77,7 +109,7 @@ fn by_key(a: &Value, b: &Value) -> Ordering {
     number(a).total_cmp(&number(b)).then_with(|| text(a).cmp(&text(b))).then_with(|| a.hash(0).cmp(&b.hash(0)))
 }
 
-fn is_called<T>(ending: &str) -> bool {
+fn is_called<T: ?Sized>(ending: &str) -> bool {
     std::any::type_name::<T>().split('<').next().is_some_and(|name| name.ends_with(ending))
 }
 
@@ -182,12 +214,15 @@ impl<'a> ser::Serializer for Maker<'a> {
 
     /// Serde presents a hash set as a plain sequence; only its type's name tells that the order means nothing.
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Made {
-        let maker = self.inner()?;
-        let mut items = items.into_iter().map(|item| item.serialize(maker)).collect::<Made<Vec<Value>>>()?;
         if is_called::<I>("HashSet") {
+            let maker = self.inner()?;
+            let mut items = items.into_iter().map(|item| item.serialize(maker)).collect::<Made<Vec<Value>>>()?;
             items.sort_by(by_key);
+            return Ok(Value::List(items));
         }
-        Ok(Value::List(items))
+        let mut items = items.into_iter();
+        let mut list = self.items(Shape::List, items.size_hint().0)?;
+        items.try_for_each(|item| list.add(&item)).map(|()| list.finish())
     }
 
     fn serialize_tuple(self, len: usize) -> Made<Items<'a>> {
@@ -204,7 +239,12 @@ impl<'a> ser::Serializer for Maker<'a> {
     }
 
     fn serialize_map(self, len: Option<usize>) -> Made<Entries<'a>> {
-        Ok(Entries { maker: self.inner()?, key: Value::Unit, pairs: Vec::with_capacity(len.unwrap_or(0)) })
+        Ok(Entries {
+            maker: self.inner()?,
+            key: Value::Unit,
+            pairs: Vec::with_capacity(len.unwrap_or(0)),
+            keeps_order: len.is_some() && !matches!(MANNER.get(), Manner::Pinned),
+        })
     }
 
     /// A map that keeps its order of insertion is not sorted, since that order is part of its state.
@@ -238,9 +278,26 @@ struct Items<'a> {
     maker: Maker<'a>,
     shape: Shape,
     parts: Vec<Value>,
+    fold: Option<fn(&[Value]) -> Value>,
+    /// How many of the parts are folded runs.
+    folded: usize,
 }
 
 impl Items<'_> {
+    const RUN: usize = 64;
+
+    #[inline]
+    fn add<T: Serialize + ?Sized>(&mut self, item: &T) -> Made<()> {
+        self.parts.push(item.serialize(self.maker)?);
+        if let Some(fold) = self.fold.filter(|_| self.parts.len() == self.folded + Self::RUN) {
+            let run = fold(&self.parts[self.folded..]);
+            self.parts.truncate(self.folded);
+            self.parts.push(run);
+            self.folded += 1;
+        }
+        Ok(())
+    }
+
     fn finish(self) -> Value {
         match self.shape {
             Shape::List => Value::List(self.parts),
@@ -258,8 +315,7 @@ macro_rules! sequences {
             type Error = Mismatch;
 
             fn $method<T: Serialize + ?Sized>(&mut self, item: &T) -> Made<()> {
-                self.parts.push(item.serialize(self.maker)?);
-                Ok(())
+                self.add(item)
             }
 
             fn end(self) -> Made {
@@ -311,6 +367,8 @@ struct Entries<'a> {
     maker: Maker<'a>,
     key: Value,
     pairs: Vec<(Value, Value)>,
+    /// Only a JSON object's order is known to be part of its state. A flattened map, which gives no length, may be hashed.
+    keeps_order: bool,
 }
 
 impl ser::SerializeMap for Entries<'_> {
@@ -323,12 +381,15 @@ impl ser::SerializeMap for Entries<'_> {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Made<()> {
+        self.keeps_order &= is_called::<T>("serde_json::value::Value");
         self.pairs.push((std::mem::take(&mut self.key), value.serialize(self.maker)?));
         Ok(())
     }
 
     fn end(mut self) -> Made {
-        self.pairs.sort_by(|a, b| by_key(&a.0, &b.0));
+        if !self.keeps_order {
+            self.pairs.sort_by(|a, b| by_key(&a.0, &b.0));
+        }
         Ok(Value::Map(self.pairs))
     }
 }

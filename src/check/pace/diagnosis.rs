@@ -98,10 +98,7 @@ pub fn settle(
     }
     let is_the_field = fault.field.as_ref() == Some(symptom.field);
     fault.evidence.extend((!is_the_field).then(|| format!("It shows in {}.", symptom.field.label())));
-    fault.evidence.extend([
-        proof.sentence,
-        format!("Runs at {} agree, with frames, input and random numbers shifted.", symptom.steady.label()),
-    ]);
+    fault.evidence.push(proof.sentence);
     // One piece of code that goes wrong in one way is one thing to fix, whichever field shows it first.
     let is_repeated = |other: &Fault| {
         let is_symptom_first = !matches!(

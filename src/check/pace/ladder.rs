@@ -222,7 +222,10 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         let mut symptoms = roles.iter().map(|&[steady, other]| Symptom { steady, other, ..symptom });
         let proved = symptoms.find_map(|symptom| Some((symptom, symptom.prove(&lab, survey, Doubt::Ties)?)));
         is_tried[class] |= !lab.is_overdrawn();
-        let Some((symptom, proof)) = proved else { continue };
+        let Some((symptom, mut proof)) = proved else { continue };
+        let steady = symptom.steady.label();
+        proof.sentence =
+            format!("{} Runs at {steady} agree, with frames, input and random numbers shifted.", proof.sentence);
         shown_at[class].push(clock);
         // A game full of near ties gives luck many chances to pass the controls once.
         let may_be_luck = touchy.get_mut(field.owner.group()).is_some_and(|proved| {

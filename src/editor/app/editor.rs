@@ -82,7 +82,7 @@ impl Editor {
         let layout = config.last_layout().map_err(|error| warn("The default layout is used", error));
         let own = config.user_layouts().into_iter();
         let own = own.filter_map(|layout| layout.map_err(|error| warn("A layout cannot be read", error)).ok());
-        let Loaded { document, world, damage } = loaded;
+        let Loaded { document, world, warnings } = loaded;
         let options = Options { keeps_checking: false, ..Options::default() };
         let mut editor = Self {
             ctx: ctx.clone(),
@@ -108,7 +108,7 @@ impl Editor {
             told: Told::default(),
         };
         editor.apply_theme();
-        editor.begin_document(damage.as_ref(), paused)?;
+        editor.begin_document(&warnings, paused)?;
         Ok(editor)
     }
 
@@ -176,7 +176,8 @@ impl Editor {
         dialogs::show(ui, &mut self.dialog, &mut app);
         let AppContext { view, mut actions, .. } = app;
         self.notices.show(ui);
-        actions.extend(self.window_actions());
+        let dropped = self.ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
+        actions.extend(dropped.map(|path| Action::Leave(Leaving::Open(Source::File(path)))));
         self.tell_debugger(view);
         for action in actions {
             if let Err(error) = self.carry_out(action) {
@@ -187,15 +188,20 @@ impl Editor {
         self.sync_title_and_config();
     }
 
-    /// What the window system asks for: opening a dropped file, or closing.
-    fn window_actions(&self) -> Vec<Action> {
-        let dropped = self.ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
-        let closing = self.ctx.input(|input| input.viewport().close_requested()) && !self.may_close;
-        if closing {
-            self.ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+    /// eframe calls this even while the window is covered or minimised, when it does not call [`Self::show`].
+    pub fn tick(&mut self) {
+        self.take_in_news();
+        if self.ctx.input(|input| input.viewport().close_requested()) && !self.may_close {
+            if self.document.has_unsaved(&self.pending_scripts) {
+                self.dialog = Some(Dialog::Unsaved(Leaving::Quit));
+                for command in [ViewportCommand::CancelClose, ViewportCommand::Minimized(false), ViewportCommand::Focus]
+                {
+                    self.ctx.send_viewport_cmd(command);
+                }
+            } else {
+                self.quit();
+            }
         }
-        let leaving = dropped.map(|path| Leaving::Open(Source::File(path))).into_iter();
-        leaving.chain(closing.then_some(Leaving::Quit)).map(Action::Leave).collect()
     }
 
     fn tell_debugger(&mut self, mut view: View) {

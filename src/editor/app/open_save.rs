@@ -26,9 +26,9 @@ fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
 
 impl Editor {
     /// The first things to do with a document that has just been opened.
-    pub(super) fn begin_document(&mut self, damage: Option<&Error>, paused: bool) -> Result<()> {
-        if let Some(damage) = damage {
-            self.notices.tell(Level::Warning, &damage.to_string());
+    pub(super) fn begin_document(&mut self, warnings: &[Error], paused: bool) -> Result<()> {
+        for warning in warnings {
+            self.notices.tell(Level::Warning, &warning.to_string());
         }
         if let Some(recording) = &self.document.recording {
             self.debugger.verify(recording)?;
@@ -46,15 +46,19 @@ impl Editor {
         Ok(())
     }
 
+    pub(super) fn quit(&mut self) {
+        self.may_close = true;
+        self.recovery.clear();
+        self.ctx.send_viewport_cmd(ViewportCommand::Close);
+    }
+
     pub(super) fn leave(&mut self, leaving: Leaving) -> Result<()> {
         let Leaving::Open(source) = leaving else {
-            self.may_close = true;
-            self.recovery.clear();
-            self.ctx.send_viewport_cmd(ViewportCommand::Close);
+            self.quit();
             return Ok(());
         };
         // Nothing is dropped until the new scene is known to start.
-        let Loaded { document, world, damage } = Loaded::from(&source, &self.kinds)?;
+        let Loaded { document, world, warnings } = Loaded::from(&source, &self.kinds)?;
         let mut options = self.options.clone();
         options.breakpoints.clear();
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
@@ -75,7 +79,7 @@ impl Editor {
             }
             Source::Empty | Source::Example(_) => {}
         }
-        self.begin_document(damage.as_ref(), matches!(source, Source::Empty))
+        self.begin_document(&warnings, matches!(source, Source::Empty))
     }
 
     pub(super) fn browse(&mut self, purpose: FilePurpose) {

@@ -9,12 +9,18 @@ use egui::{RichText, ScrollArea, TextEdit, Ui};
 use crate::editor::model::{Action, Dialog, FileChoice, FilePurpose, Leaving, Source, file_name, folder_of};
 use crate::editor::ui::{Palette, widgets};
 
+/// Of the files that can be opened. The flight recorder writes the last two.
+const ENDINGS: [&str; 3] = ["ron", "partial", "crashed"];
+
 fn list(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let shown = |path: PathBuf| match file_name(&path) {
         name if name.starts_with('.') => None,
         name if path.is_dir() => Some((false, format!("{name}{MAIN_SEPARATOR}"))),
-        name => path.extension().is_some_and(|end| end.eq_ignore_ascii_case("ron")).then_some((true, name)),
+        name => path
+            .extension()
+            .is_some_and(|end| ENDINGS.iter().any(|known| end.eq_ignore_ascii_case(known)))
+            .then_some((true, name)),
     };
     let mut names: Vec<(bool, String)> = entries.filter_map(shown).collect();
     names.sort();
@@ -94,7 +100,7 @@ fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
 fn ask_the_system(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
     /// A dialog that fails looks like one that is cancelled, but nobody cancels this fast.
     const AT_ONCE: Duration = Duration::from_millis(400);
-    let dialog = rfd::FileDialog::new().set_title(title).set_directory(&choice.listed.0).add_filter("RON", &["ron"]);
+    let dialog = rfd::FileDialog::new().set_title(title).set_directory(&choice.listed.0).add_filter("RON", &ENDINGS);
     let asked = Instant::now();
     let path = match choice.purpose {
         FilePurpose::Open => dialog.pick_file(),

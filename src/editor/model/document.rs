@@ -52,8 +52,7 @@ pub enum Leaving {
 pub struct Loaded {
     pub document: Document,
     pub world: World,
-    /// Why a recording ends sooner than it should.
-    pub damage: Option<Error>,
+    pub warnings: Vec<Error>,
 }
 
 impl Loaded {
@@ -67,8 +66,8 @@ impl Loaded {
         };
         let on_disk = if let Source::Draft(draft) = source { draft.on_disk } else { hash_text(&decoded.text) };
         let file = path.as_ref().map_or_else(|| String::clone(&title), |path| path.display().to_string());
-        let Opened { recording, is_recording, world, damage } =
-            threads::on_large_stack(|| history::open_text(&file, decoded, kinds))?;
+        let opened = threads::on_large_stack(|| history::open_text(&file, decoded, kinds))?;
+        let (warnings, Opened { recording, is_recording, world, .. }) = (opened.warnings(), opened);
         let scene = Arc::new(recording.start.clone());
         let recovered = matches!(source, Source::Draft(_));
         let document = Document {
@@ -84,7 +83,7 @@ impl Loaded {
             redo: Vec::new(),
             run: 0,
         };
-        Ok(Self { document, world, damage })
+        Ok(Self { document, world, warnings })
     }
 }
 

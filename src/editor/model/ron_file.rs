@@ -14,7 +14,9 @@ use crate::value::{expect_end, from_value};
 pub fn read_text<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     let (source, value) = Source::parse(file, text.into(), 0, files::Spelling::default())?;
     expect_end(text, source.end).map_err(|error| source.syntax(&error))?;
-    check_version(&value).and_then(|()| from_value(&value)).map_err(|fault| source.locate(&fault))
+    check_version(&value, crate::scene::VERSION)
+        .and_then(|()| from_value(&value))
+        .map_err(|fault| source.locate(&fault))
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -219,3 +219,19 @@ fn a_layout_and_a_theme_are_there_at_the_next_start() {
     let window = Window::in_folder(window.folder.clone(), &Kinds::new());
     assert_eq!((window.editor().layouts.last(), window.harness.ctx.theme()), (Some(&layout), egui::Theme::Light));
 }
+
+#[test]
+fn closing_a_hidden_window_asks_about_unsaved_changes_too() {
+    for has_changes in [false, true] {
+        let mut window = Window::on(LAG);
+        let editor = window.harness.state_mut().as_mut().unwrap();
+        let edits = vec![crate::scene::Edit::SetSort { name: "follow".into(), sort: Some(20) }];
+        assert!(!has_changes || editor.document.edit_scene("a sort".into(), edits));
+        let mut input = egui::RawInput::default();
+        input.viewports.entry(egui::ViewportId::ROOT).or_default().events.push(egui::ViewportEvent::Close);
+        let output = editor.ctx.clone().run_logic(&input, |_| editor.tick());
+        let is_cancelled =
+            output.viewport_commands[&egui::ViewportId::ROOT].contains(&egui::ViewportCommand::CancelClose);
+        assert_eq!((is_cancelled, editor.dialog.is_some()), (has_changes, has_changes));
+    }
+}

@@ -64,7 +64,7 @@ impl Window {
     fn in_folder(folder: Arc<TempDir>, kinds: &Kinds) -> Self {
         let show = |ui: &mut egui::Ui, editor: &mut Option<Editor>| {
             if let Some(editor) = editor {
-                editor.take_in_news();
+                editor.tick();
                 editor.show(ui);
             }
         };

@@ -63,7 +63,12 @@ fn history_on_ten_minutes_of_ten_thousand_entities() {
     let (mut off, mut on) = (Vec::new(), Vec::new());
     for _ in 0..FRAMES / LAP {
         off.push(time(|| (0..LAP).for_each(|_| plain.step(SECOND / 60).unwrap())) / LAP as f64);
-        on.push(time(|| (0..LAP).for_each(|_| history.advance(&mut world, SECOND / 60).unwrap())) / LAP as f64);
+        on.push(
+            time(|| {
+                (0..LAP)
+                    .for_each(|_| world.step(SECOND / 60).map(|()| history.note_frame(&world, SECOND / 60)).unwrap());
+            }) / LAP as f64,
+        );
     }
     assert_eq!((world.hash(), history.first()), (plain.hash(), 0));
     let (off, on, megabytes) = (spread(off)[0], spread(on)[0], history.bytes() >> 20);

@@ -16,6 +16,16 @@ pub(super) fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
     }
 }
 
+/// How the running code has come by a state.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Seen {
+    /// From the double buffer.
+    pub is_buffered: bool,
+    /// From a Rust type.
+    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts pay for it"))]
+    pub is_written_out: bool,
+}
+
 impl Cx<'_> {
     /// The position of an entity whose fields can be read.
     #[inline]
@@ -80,21 +90,21 @@ impl Cx<'_> {
         if id == self.me() { Ok(self.me) } else { self.reachable(id).map(Me::Entity) }
     }
 
-    /// Calls `look` with a state as the running code sees it, and whether that is the double buffer.
+    /// Calls `look` with a state as the running code sees it.
     #[inline]
-    pub(super) fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, bool) -> T) -> Result<T> {
+    pub(super) fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, Seen) -> T) -> Result<T> {
         match who {
             Me::Entity(position) => {
-                let (column, row, buffered) = self.locate(position);
+                let (column, row, is_buffered) = self.locate(position);
                 Ok(match column.cells::<Scripted>() {
-                    Some(cells) => look(&cells[row].borrow().0, buffered),
-                    None => look(&column.value(row, &[])?, buffered),
+                    Some(cells) => look(&cells[row].borrow().0, Seen { is_buffered, is_written_out: false }),
+                    None => look(&column.value(row, &[])?, Seen { is_buffered, is_written_out: true }),
                 })
             }
             Me::Task(slot) if let Body::Scripted { state, .. } = &self.core.state.schedule.slot(slot).body => {
-                Ok(look(state, false))
+                Ok(look(state, Seen::default()))
             }
-            _ => Ok(look(&Value::Unit, false)),
+            _ => Ok(look(&Value::Unit, Seen::default())),
         }
     }
 
@@ -107,20 +117,21 @@ impl Cx<'_> {
         line: Option<Line>,
         look: impl FnOnce(&Value) -> T,
     ) -> Result<T> {
-        let who = self.holder(id)?;
-        self.with_state(who, |state, buffered| {
-            self.core.note_read(self.me, || Source::Field(id, name.into()), buffered, line);
-            field_of(state, name)
-                .inspect(|value| self.core.note_converted(value))
-                .map(look)
-                .ok_or_else(|| self.no_field(who, state, name))
-        })?
+        let read = self.with_state(self.holder(id)?, |state, seen| {
+            self.core.note_read(self.me, || Source::Field(id, name.into()), seen.is_buffered, line);
+            field_of(state, name).inspect(|value| self.core.note_converted(value.bytes())).map(look)
+        })?;
+        read.ok_or_else(|| self.no_such_field(id, name))
     }
 
     #[cold]
-    fn no_field(&self, who: Me, state: &Value, name: &str) -> Error {
-        let known: Vec<Name> = state.children().map(|(label, _)| label).collect();
-        let hint = words::suggestion(name, known.iter().map(Name::as_str));
-        Error::lookup(format!("{} has no field `{name}`{hint}", self.core.party(who).label()))
+    pub(crate) fn no_such_field(&self, id: EntityId, name: &str) -> Error {
+        let explain = |who: Me| {
+            let known: Vec<Name> =
+                self.with_state(who, |state, _| state.children().map(|(label, _)| label).collect())?;
+            let hint = words::suggestion(name, known.iter().map(Name::as_str));
+            Ok(Error::lookup(format!("{} has no field `{name}`{hint}", self.core.party(who).label())))
+        };
+        self.holder(id).and_then(explain).unwrap_or_else(|error| error)
     }
 }

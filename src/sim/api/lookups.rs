@@ -38,20 +38,20 @@ impl Cx<'_> {
 
     /// The usual case of [`Self::cell`], with none of its other work.
     #[inline]
-    fn plain_cell<T: Entity>(&self, id: EntityId) -> Option<&RefCell<T>> {
+    fn plain_cell<T: Entity>(&self, id: EntityId, writing: bool) -> Option<&RefCell<T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
         let asker = if let Me::Entity(position) = self.me { Some(position) } else { None };
         let seat = core.state.roster.seat(id, asker)?;
-        self.columns.get(seat.kind as usize)?.cells()?.get(seat.row as usize)
+        self.columns.get(seat.kind as usize)?.cells_for(writing)?.get(seat.row as usize)
     }
 
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(&RefCell<T>, u32, bool)> {
         let position = self.reachable(id)?;
         let (column, row, buffered) = self.locate(position);
-        match column.cells::<T>() {
+        match column.cells_for::<T>(writing) {
             Some(_) if buffered && writing => Err(self.refuse_buffered_write(position)),
             Some(cells) => Ok((&cells[row], position, buffered)),
             None => Err(self.wrong_type(position, short_type_name::<T>())),
@@ -85,7 +85,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        match self.plain_cell(id).and_then(|cell| cell.try_borrow().ok()) {
+        match self.plain_cell(id, false).and_then(|cell| cell.try_borrow().ok()) {
             Some(state) => Ok(state),
             None => self.get_in_full(id),
         }
@@ -107,7 +107,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        match self.plain_cell(id).and_then(|cell| cell.try_borrow_mut().ok()) {
+        match self.plain_cell(id, true).and_then(|cell| cell.try_borrow_mut().ok()) {
             Some(state) => Ok(state),
             None => self.get_mut_in_full(id),
         }

@@ -1,9 +1,14 @@
 //! What running game code can ask and do: the methods of [`Cx`](super::world::Cx). It may touch `world` and all that
 //! `world` may.
 
+#[cfg(feature = "script")]
+mod assignment;
 mod fields;
 #[cfg(feature = "script")]
 mod for_scripts;
 mod lookups;
 mod requests;
 mod time_and_input;
+
+#[cfg(feature = "script")]
+pub use assignment::{Assignment, Part};

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::cursor::{FixedStep, Me, Timing};
 use crate::sim::entities::flag;
-use crate::sim::observe::{FrameStats, Probe, TaskCost};
+use crate::sim::observe::{Beacon, FrameStats, Probe, TaskCost};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Flicks, Tier, flicks, period};
@@ -16,13 +16,27 @@ use crate::sim::world::{Core, World};
 impl World {
     /// Runs one frame. After an error the state is half updated, and must be restored before it runs again.
     pub fn step(&mut self, real_dt: Flicks) -> Result<()> {
-        self.attempt(None, |world| world.run_frame(real_dt))
+        self.attempt_frame(real_dt, None)
     }
 
     /// Runs one frame under `probe`, which may stop it early.
     pub fn step_probed(&mut self, real_dt: Flicks, probe: &mut Probe) -> Result<()> {
         probe.count = 0;
-        self.attempt(Some(probe), |world| world.run_frame(real_dt))
+        self.attempt_frame(real_dt, Some(probe))
+    }
+
+    #[inline]
+    fn attempt_frame(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+        let lent = self
+            .core
+            .watch
+            .beacon
+            .is_none()
+            .then(|| Beacon::for_frame(self.frame() + 1, real_dt, || self.entity_count()));
+        let is_lent = lent.flatten().map(|beacon| self.core.watch.beacon = Some(beacon)).is_some();
+        let outcome = self.attempt(probe, |world| world.run_frame(real_dt));
+        self.core.watch.beacon.take_if(|_| is_lent).inspect(|beacon| beacon.clear());
+        outcome
     }
 
     fn run_frame(&mut self, real_dt: Flicks) -> Ran {

@@ -1,14 +1,14 @@
 //! What watches a frame or leaves it, without being state: the probe, the drawing and the log.
 //! It may touch `time`, `spec` and `cursor`.
 
+mod beacon;
 mod canvas;
 mod probe;
 mod sieve;
 mod watch;
 
+pub use beacon::Beacon;
 pub use canvas::Canvas;
 pub use probe::{Open, Probe};
 pub use sieve::Sieve;
-#[cfg(feature = "editor")]
-pub use watch::Beacon;
 pub use watch::{FrameStats, LogLine, TaskCost, Watch};

@@ -22,6 +22,7 @@ pub struct Probe {
     /// Large states as their last recorded call left them, which spares writing them out again before the next. Whoever
     /// changes one in any other way must clear this.
     pub known: FxHashMap<EntityId, Value>,
+    pub ignores_reads: bool,
     /// A field to replace just before a call.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     pub(in crate::sim) stop_at: Option<usize>,
@@ -135,7 +136,8 @@ impl Probe {
     }
 
     pub(in crate::sim) fn note_read(&mut self, read: Read) {
-        if self.seen.insert(read.source.clone())
+        if !self.ignores_reads
+            && self.seen.insert(read.source.clone())
             && let Some(open) = &mut self.open
         {
             open.call.reads.push(read);

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::beacon::Beacon;
 use super::canvas::Canvas;
 use super::probe::Probe;
 use crate::error::Error;
@@ -49,71 +49,6 @@ pub struct FrameStats {
     pub dropped_steps: u64,
     /// Whether the Medium and the Low timer fired.
     pub fired: [bool; 2],
-}
-
-/// Tells another thread which call is running, so that one which never returns can be named.
-#[derive(Debug, Default)]
-pub struct Beacon {
-    /// The first bytes of the task's name, the entity's and its kind's, since a stuck thread cannot be asked to look an
-    /// id up.
-    names: [[AtomicU64; Self::WORDS]; 3],
-    tasks_only: AtomicBool,
-}
-
-impl Beacon {
-    const WORDS: usize = 6;
-
-    fn store(words: &[AtomicU64; Self::WORDS], name: &str) {
-        let mut bytes = [0; Self::WORDS * 8];
-        let fits = name.floor_char_boundary(bytes.len());
-        bytes[..fits].copy_from_slice(&name.as_bytes()[..fits]);
-        for (word, chunk) in words.iter().zip(bytes.as_chunks().0).take(fits / 8 + 1) {
-            word.store(u64::from_le_bytes(*chunk), Ordering::Relaxed);
-        }
-    }
-
-    #[cfg(feature = "editor")]
-    fn load(words: &[AtomicU64; Self::WORDS]) -> String {
-        let bytes = words.iter().flat_map(|word| word.load(Ordering::Relaxed).to_le_bytes());
-        String::from_utf8_lossy(&bytes.take_while(|byte| *byte != 0).collect::<Vec<u8>>()).into_owned()
-    }
-
-    pub(in crate::sim) fn enter_task(&self, name: &str) {
-        Self::store(&self.names[0], name);
-        Self::store(&self.names[1], "");
-    }
-
-    #[inline]
-    pub(in crate::sim) fn enter_entity(&self, name: &str, kind: &str) {
-        if self.names_entities() {
-            Self::store(&self.names[1], name);
-            Self::store(&self.names[2], kind);
-        }
-    }
-
-    /// Naming entities has them called one at a time, which can cost more than their own code does.
-    #[cfg(feature = "editor")]
-    pub fn set_names_entities(&self, on: bool) {
-        self.tasks_only.store(!on, Ordering::Relaxed);
-    }
-
-    #[inline]
-    fn names_entities(&self) -> bool {
-        !self.tasks_only.load(Ordering::Relaxed)
-    }
-
-    /// Says that nothing is running.
-    #[cfg(feature = "editor")]
-    pub fn clear(&self) {
-        self.enter_task("");
-    }
-
-    /// The running task, entity and kind; the first two are empty if there is none. Exact only once the call has stood
-    /// still.
-    #[cfg(feature = "editor")]
-    pub fn running(&self) -> [String; 3] {
-        self.names.each_ref().map(Self::load)
-    }
 }
 
 /// A world's outputs and observers. None of it affects the state, and a clone of the world starts without it.

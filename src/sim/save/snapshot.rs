@@ -6,7 +6,7 @@ use crate::sim::entities::flag;
 use crate::sim::spec::{EntityProgress, EntitySpec, Origin, Running, Setup, TaskProgress, TaskSpec};
 use crate::sim::tasks::Body;
 use crate::sim::world::World;
-use crate::value::{Name, Value, to_value};
+use crate::value::{Manner, Name, Value, to_value};
 
 /// A lineage that is the name goes without saying.
 fn saved_origin(origin: &Origin, name: &Name) -> Origin {
@@ -24,7 +24,7 @@ impl World {
             .map_err(|fault| Error::game(format!("{} cannot be saved: {fault}", self.core.party(who).label())))
     }
 
-    fn setup_without_entities(&self) -> Result<Setup> {
+    pub fn setup_without_entities(&self) -> Result<Setup> {
         let core = &self.core;
         let mut slots: Vec<u32> = core.state.schedule.living().collect();
         slots.retain(|slot| !matches!(core.state.schedule.slot(*slot).body, Body::Entity(_)));
@@ -59,7 +59,7 @@ impl World {
         })
     }
 
-    fn entity_specs(&self) -> impl Iterator<Item = Result<EntitySpec>> {
+    pub fn entity_specs(&self) -> impl Iterator<Item = Result<EntitySpec>> {
         let (core, roster) = (&self.core, &self.core.state.roster);
         let kill_order: rustc_hash::FxHashMap<u32, usize> = roster.dying().iter().copied().zip(0..).collect();
         (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(move |position| {
@@ -87,12 +87,15 @@ impl World {
 
     /// The pinned hash of all that a save holds, but for the code and the scene's description.
     pub fn hash(&self) -> Result<u64> {
-        let Setup { seed, clock, tiers, double_buffer, tasks, input, running, .. } = self.setup_without_entities()?;
-        let start = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
-        self.entity_specs().try_fold(start, |hash, spec| {
-            let mut spec = spec?;
-            let hash = std::mem::take(&mut spec.state).hash(hash);
-            Ok(to_value(&spec)?.hash(hash))
+        Manner::Pinned.during(|| {
+            let Setup { seed, clock, tiers, double_buffer, tasks, input, running, .. } =
+                self.setup_without_entities()?;
+            let start = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
+            self.entity_specs().try_fold(start, |hash, spec| {
+                let mut spec = spec?;
+                let hash = std::mem::take(&mut spec.state).hash(hash);
+                Ok(to_value(&spec)?.hash(hash))
+            })
         })
     }
 

@@ -3,7 +3,7 @@
 //! Each sits in a `RefCell`, so that a running entity can borrow others without `unsafe`.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::sim::cursor::Me;
 use crate::sim::entities::{Run, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
-use crate::value::{Mismatch, Name, Value, from_value, to_value_without};
+use crate::value::{Mismatch, Name, Value, read_state, to_value_without};
 
 /// The state of a scripted entity.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub trait Column: Any + Send {
     fn duplicate(&self) -> Box<dyn Column>;
     /// Becomes a copy of `other`, which is of the same kind, in the memory that it has.
     fn copy_from(&mut self, other: &dyn Column);
+    /// Whether any state may have changed since this was last asked, other than by its own hooks.
+    fn take_change(&self) -> bool;
     /// An estimate of the memory held, from a sample of the rows.
     fn bytes(&self) -> usize;
 }
@@ -53,13 +55,20 @@ pub trait Column: Any + Send {
 impl dyn Column {
     #[inline]
     pub fn cells<T: Entity>(&self) -> Option<&[RefCell<T>]> {
-        (self as &dyn Any).downcast_ref::<Store<T>>().map(|store| &store.0[..])
+        self.cells_for(false)
+    }
+
+    /// The only way to cells that may be borrowed for writing.
+    #[inline]
+    pub fn cells_for<T: Entity>(&self, writing: bool) -> Option<&[RefCell<T>]> {
+        let store = (self as &dyn Any).downcast_ref::<Store<T>>()?;
+        Some(if writing { store.changing() } else { &store.states })
     }
 
     /// Does nothing if the column holds another type.
     pub fn push<T: Entity>(&mut self, state: T) {
         if let Some(store) = (self as &mut dyn Any).downcast_mut::<Store<T>>() {
-            store.0.push(RefCell::new(state));
+            store.changing_all().push(RefCell::new(state));
         }
     }
 }
@@ -70,11 +79,29 @@ impl Clone for Box<dyn Column> {
     }
 }
 
-pub struct Store<T>(Vec<RefCell<T>>);
+pub struct Store<T> {
+    states: Vec<RefCell<T>>,
+    may_have_changed: Cell<bool>,
+}
 
 impl<T: Entity> Store<T> {
     pub fn boxed() -> Box<dyn Column> {
-        Box::new(Self(Vec::new()))
+        Self::holding(Vec::new())
+    }
+
+    fn holding(states: Vec<RefCell<T>>) -> Box<dyn Column> {
+        Box::new(Self { states, may_have_changed: Cell::new(true) })
+    }
+
+    #[inline]
+    fn changing(&self) -> &[RefCell<T>] {
+        self.may_have_changed.set(true);
+        &self.states
+    }
+
+    fn changing_all(&mut self) -> &mut Vec<RefCell<T>> {
+        self.may_have_changed.set(true);
+        &mut self.states
     }
 }
 
@@ -84,19 +111,19 @@ fn busy() -> Mismatch {
 
 impl<T: Entity> Column for Store<T> {
     fn update_run(&self, run: Run, cx: Cx) -> u32 {
-        run.each(&self.0, flag::OWN_MARK, cx, |cell, cx| cell.borrow_mut().update(cx))
+        run.each(&self.states, flag::OWN_MARK, cx, |cell, cx| cell.borrow_mut().update(cx))
     }
 
     fn fixed_update_run(&self, run: Run, cx: Cx) -> u32 {
-        run.each(&self.0, 0, cx, |cell, cx| cell.borrow_mut().fixed_update(cx))
+        run.each(&self.states, 0, cx, |cell, cx| cell.borrow_mut().fixed_update(cx))
     }
 
     fn update_one(&self, row: u32, cx: &mut Cx) {
-        self.0[row as usize].borrow_mut().update(cx);
+        self.states[row as usize].borrow_mut().update(cx);
     }
 
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx) {
-        let state = &mut *self.0[row].borrow_mut();
+        let state = &mut *self.states[row].borrow_mut();
         match hook {
             Hook::Update => state.update(cx),
             Hook::FixedUpdate => state.fixed_update(cx),
@@ -106,64 +133,70 @@ impl<T: Entity> Column for Store<T> {
     }
 
     fn draw(&self, row: usize, canvas: &mut Canvas) {
-        self.0[row].borrow().draw(canvas);
+        self.states[row].borrow().draw(canvas);
     }
 
     #[inline]
     fn len(&self) -> usize {
-        self.0.len()
+        self.states.len()
     }
 
     fn value(&self, row: usize, skipped: &[Name]) -> Result<Value, Mismatch> {
-        let state = &*self.0[row].try_borrow().map_err(|_| busy())?;
+        let state = &*self.states[row].try_borrow().map_err(|_| busy())?;
         (state as &dyn Any)
             .downcast_ref()
             .map_or_else(|| to_value_without(state, skipped), |Scripted(state)| Ok(state.without(skipped)))
     }
 
     fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch> {
-        *self.0[row].try_borrow_mut().map_err(|_| busy())? = from_value(value)?;
+        *self.changing()[row].try_borrow_mut().map_err(|_| busy())? = read_state(value)?;
         Ok(())
     }
 
     fn push_value(&mut self, value: &Value) -> Result<(), Mismatch> {
-        self.0.push(RefCell::new(from_value(value)?));
+        self.changing_all().push(RefCell::new(read_state(value)?));
         Ok(())
     }
 
     fn append(&mut self, other: &mut dyn Column) {
-        if let Some(other) = (other as &mut dyn Any).downcast_mut::<Self>() {
-            self.0.append(&mut other.0);
+        if let Some(other) = (other as &mut dyn Any).downcast_mut::<Self>().filter(|other| other.len() > 0) {
+            self.changing_all().append(&mut other.states);
         }
     }
 
     fn select(&mut self, rows: &[u32]) {
-        if rows.is_sorted() {
+        let is_sorted = rows.is_sorted();
+        *self.may_have_changed.get_mut() |= !is_sorted || rows.len() < self.len();
+        if is_sorted {
             for (to, from) in rows.iter().enumerate() {
-                self.0.swap(to, *from as usize);
+                self.states.swap(to, *from as usize);
             }
-            self.0.truncate(rows.len());
+            self.states.truncate(rows.len());
         } else {
-            let mut old: Vec<Option<RefCell<T>>> = self.0.drain(..).map(Some).collect();
-            self.0.extend(rows.iter().filter_map(|row| old[*row as usize].take()));
+            let mut old: Vec<Option<RefCell<T>>> = self.states.drain(..).map(Some).collect();
+            self.states.extend(rows.iter().filter_map(|row| old[*row as usize].take()));
         }
     }
 
     fn duplicate(&self) -> Box<dyn Column> {
-        Box::new(Self(self.0.clone()))
+        Self::holding(self.states.clone())
     }
 
     fn copy_from(&mut self, other: &dyn Column) {
         if let Some(other) = (other as &dyn Any).downcast_ref::<Self>() {
-            self.0.clone_from(&other.0);
+            self.changing_all().clone_from(&other.states);
         }
+    }
+
+    fn take_change(&self) -> bool {
+        self.may_have_changed.take()
     }
 
     fn bytes(&self) -> usize {
         const SAMPLES: usize = 16;
         // A `Value` spends 32 bytes on a number that a Rust type keeps in about 8.
         let shrink = if (self as &dyn Any).is::<Store<Scripted>>() { 1 } else { 4 };
-        let inline = size_of_val(&self.0[..]);
+        let inline = size_of_val(&self.states[..]);
         if !std::mem::needs_drop::<T>() {
             return inline;
         }

@@ -15,7 +15,7 @@ use crate::error::{Place, Result};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::{Flow, Hook};
 use crate::subject::Line;
-use crate::value::{Mismatch, Name, Value, complete, from_value, to_value, to_value_of_fields, to_value_without};
+use crate::value::{Mismatch, Name, Value, complete, read_state, to_value, to_value_of_fields, to_value_without};
 use crate::words;
 
 /// A thing in the game. Its state is its serde fields, which is all that the debugger needs to show, save and replay it.
@@ -214,7 +214,7 @@ impl Kinds {
     /// Registers a task type under the name that files use for it. It replaces an earlier use of either.
     #[track_caller]
     pub fn task<T: Task>(self, name: &str) -> Self {
-        self.with(Kind::native::<T>(name, Code::Task(|value| Ok(Box::new(from_value::<T>(value)?)))))
+        self.with(Kind::native::<T>(name, Code::Task(|value| Ok(Box::new(read_state::<T>(value)?)))))
     }
 
     fn with(mut self, kind: Kind) -> Self {

@@ -85,11 +85,11 @@ impl Core {
         is_recorded
     }
 
-    /// Counts a field that a script is given or assigns.
+    /// Counts the bytes of a field that is read by name or assigned.
     #[inline]
-    pub fn note_converted(&self, value: &Value) {
+    pub fn note_converted(&self, bytes: usize) {
         if let Some(probe) = &self.watch.probe {
-            probe.borrow_mut().tally.bytes_compared += value.bytes() as u64;
+            probe.borrow_mut().tally.bytes_compared += bytes as u64;
         }
     }
 

@@ -5,13 +5,14 @@ mod files;
 mod lifecycle;
 mod lookup;
 mod overhead;
+mod recorder;
 mod script;
 mod tasks;
 mod update;
 
 type Row = (&'static str, fn() -> crate::Result);
 
-pub const ALL: [Row; 17] = [
+pub const ALL: [Row; 18] = [
     ("frame", update::one_kind),
     ("alternating", update::alternating),
     ("lookup", lookup::by_id),
@@ -22,6 +23,7 @@ pub const ALL: [Row; 17] = [
     ("churn", lifecycle::churn),
     ("allocation", overhead::allocation),
     ("history", overhead::history),
+    ("recorder", recorder::large_states),
     ("check", check::crowd),
     ("check-long", check::long),
     ("check-reads", check::all_read_all),

@@ -1,0 +1,288 @@
+//! A journal with keyframes, from which any of its frames can be reached again.
+
+use super::keyframes::{self, Keyframes, Thinning};
+use super::{Checkpoint, Journal, Recording};
+use crate::error::Result;
+use crate::scene::{Edit, Scene};
+use crate::sim::{Flicks, Probe, World};
+
+/// Everything needed to reach any held frame again.
+///
+/// The live world is kept by the caller. A world is *at frame n* once that frame has run and the edits made after it
+/// have been applied. Clones share their keyframes.
+#[derive(Clone)]
+pub struct History {
+    pub(super) journal: Journal,
+    pub(super) keyframes: Keyframes,
+    /// The estimated memory to stay within, in bytes.
+    budget: usize,
+    forgets: bool,
+}
+
+/// It draws, and tells the same beacon which call is running.
+#[cfg(feature = "editor")]
+fn copy_to_look_at(world: &World) -> World {
+    let mut copy = world.clone();
+    copy.set_drawing(true);
+    copy.watch_mut().beacon.clone_from(&world.watch().beacon);
+    copy
+}
+
+impl History {
+    /// Starts from `world`.
+    pub fn new(world: &World, budget: usize) -> Self {
+        Self::with_journal(world, Journal::new(world.frame()), budget)
+    }
+
+    /// Starts from `world` with frames still to be replayed, as a recording has them.
+    pub fn with_journal(world: &World, journal: Journal, budget: usize) -> Self {
+        Self { journal, keyframes: Keyframes::new(world), budget, forgets: true }
+    }
+
+    /// Keeps every frame: only its keyframes give way to the budget.
+    pub fn unforgetting(world: &World, budget: usize) -> Self {
+        Self { forgets: false, ..Self::new(world, budget) }
+    }
+
+    #[cfg(feature = "editor")]
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// The earliest frame that can be reached.
+    pub fn first(&self) -> u64 {
+        self.journal.first()
+    }
+
+    pub fn last(&self) -> u64 {
+        self.journal.last()
+    }
+
+    pub fn keyframes(&self) -> impl Iterator<Item = u64> {
+        self.keyframes.frames()
+    }
+
+    /// The frame that a seek to `frame` replays from.
+    #[cfg(feature = "editor")]
+    pub fn keyframe_for(&self, frame: u64) -> u64 {
+        self.keyframes.at_or_before(frame)
+    }
+
+    #[cfg(feature = "editor")]
+    pub fn budget(&self) -> usize {
+        self.budget
+    }
+
+    /// The estimated memory in use.
+    pub fn bytes(&self) -> usize {
+        self.journal.bytes() + self.keyframes.bytes()
+    }
+
+    /// `now` is the live world's frame, which is never forgotten.
+    #[cfg(feature = "editor")]
+    pub fn set_budget(&mut self, budget: usize, now: u64) {
+        self.budget = budget;
+        self.trim(now);
+    }
+
+    /// Records a frame that has just run after the last one.
+    pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
+        self.journal.push(real_dt);
+        self.keep(world);
+    }
+
+    /// Records a frame after the last one without running it.
+    #[cfg(feature = "editor")]
+    pub fn extend(&mut self, real_dt: Flicks) {
+        self.journal.push(real_dt);
+    }
+
+    /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
+    /// If it fails, the world is put back. `probe` must not stop the frame.
+    #[cfg(feature = "editor")]
+    pub fn replay(&mut self, world: &mut World, probe: Option<&mut Probe>) -> Result<bool> {
+        let Some(real_dt) = self.journal.real_dt(world.frame() + 1) else { return Ok(false) };
+        self.run_or_roll_back(world, real_dt, probe)?;
+        self.keep(world);
+        self.journal.apply_edits(world);
+        Ok(true)
+    }
+
+    #[cfg(feature = "editor")]
+    fn run_or_roll_back(&mut self, world: &mut World, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+        let before = world.frame();
+        let outcome = match probe {
+            Some(probe) => world.step_probed(real_dt, probe),
+            None => world.step(real_dt),
+        };
+        if outcome.is_err() {
+            // What the failed frame logged is the best clue to why it failed.
+            let log = std::mem::take(&mut world.watch_mut().log);
+            // Code that is not deterministic may fail sooner this time; the world is then at a keyframe.
+            if self.restore_and_replay(world, before).is_err() {
+                self.restore_and_replay(world, self.keyframes.at_or_before(before))?;
+            }
+            world.watch_mut().log = log;
+        }
+        outcome
+    }
+
+    /// Applies an edit to the live world and records it. Later frames stay, to be replayed with the edit in force.
+    #[cfg(feature = "editor")]
+    pub fn edit(&mut self, world: &mut World, edit: Edit) -> Result<()> {
+        edit.apply(world)?;
+        self.note_edit(world.frame(), edit);
+        Ok(())
+    }
+
+    /// Records an edit that has been applied after `frame`.
+    pub fn note_edit(&mut self, frame: u64, edit: Edit) {
+        self.journal.add_edit(frame, edit);
+        self.keyframes.drop_after(frame);
+    }
+
+    /// Takes back the last edit after `frame` that equals `edit`. The caller must then [`reload`](Self::reload).
+    #[cfg(feature = "editor")]
+    pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
+        let removed = self.journal.remove_edit(frame, edit);
+        if removed {
+            self.keyframes.drop_after(frame);
+        }
+        removed
+    }
+
+    /// Forgets the frames after `frame`.
+    #[cfg(feature = "editor")]
+    pub fn truncate(&mut self, frame: u64) {
+        self.journal.truncate(frame);
+        self.keyframes.drop_after(frame);
+    }
+
+    /// Brings the live world to `frame`, or as near as is held. Its watchers stay, and see only the last frame run.
+    /// If a frame on the way fails, the world is left just before it.
+    #[cfg(feature = "editor")]
+    pub fn seek(&mut self, world: &mut World, frame: u64) -> Result<()> {
+        let frame = frame.clamp(self.first(), self.last());
+        if world.frame() > frame || world.frame() < self.keyframes.at_or_before(frame) {
+            self.restore(world, frame);
+        }
+        self.replay_to(world, frame)
+    }
+
+    /// The same as a seek, without trusting what the world holds now.
+    #[cfg(feature = "editor")]
+    pub fn reload(&mut self, world: &mut World, frame: u64) -> Result<()> {
+        let frame = frame.clamp(self.first(), self.last());
+        self.restore(world, frame);
+        self.replay_to(world, frame)
+    }
+
+    #[cfg(feature = "editor")]
+    fn replay_to(&mut self, world: &mut World, frame: u64) -> Result<()> {
+        if world.frame() + 1 < frame {
+            let watch = std::mem::take(world.watch_mut());
+            world.watch_mut().beacon.clone_from(&watch.beacon);
+            let mut outcome = Ok(true);
+            while world.frame() + 1 < frame && outcome == Ok(true) {
+                outcome = self.replay(world, None);
+            }
+            *world.watch_mut() = watch;
+            outcome?;
+        }
+        if world.frame() < frame {
+            self.replay(world, None)?;
+        }
+        Ok(())
+    }
+
+    /// Puts the world at the last keyframe up to `frame`.
+    fn restore(&self, world: &mut World, frame: u64) {
+        self.keyframes.with(frame, |keyframe| world.restore(keyframe));
+        self.journal.apply_edits(world);
+    }
+
+    fn restore_and_replay(&self, world: &mut World, frame: u64) -> Result<()> {
+        self.restore(world, frame);
+        while world.frame() < frame && self.journal.replay(world, None)? {}
+        Ok(())
+    }
+
+    /// A new world at `frame`, or as near as is held.
+    pub fn world_at(&self, frame: u64) -> Result<World> {
+        let mut world = World::default();
+        self.restore_and_replay(&mut world, frame.clamp(self.first(), self.last()))?;
+        Ok(world)
+    }
+
+    /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
+    /// Drawing is on, so that `render` shows what it reads.
+    #[cfg(feature = "editor")]
+    pub fn trace(&self, before: &World) -> (Vec<crate::sim::Call>, Result<()>) {
+        let (mut world, mut probe) = (copy_to_look_at(before), Probe::recording());
+        let real_dt = self.journal.real_dt(before.frame() + 1);
+        let outcome = real_dt.map_or(Ok(()), |real_dt| world.step_probed(real_dt, &mut probe));
+        (probe.calls, outcome)
+    }
+
+    /// The recorded frame after `before`, stopped once `calls` calls have been made. It is only for looking at.
+    #[cfg(feature = "editor")]
+    pub fn view_within(&self, before: &World, calls: usize) -> Result<World> {
+        let mut world = copy_to_look_at(before);
+        if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
+            world.step_probed(real_dt, &mut Probe::default().stopping_at(calls))?;
+        }
+        Ok(world)
+    }
+
+    /// All that is held, ready to be saved. `live` gives a last checkpoint.
+    pub fn recording(&self, scene: &Scene, live: Option<&World>) -> Result<Recording> {
+        /// Hashing is slow, so a large world gets fewer checkpoints.
+        const ENTITIES_HASHED: usize = 1_000_000;
+        let start = self.keyframes.with(self.first(), World::clone);
+        let frames: Vec<u64> = self.keyframes().skip(1).collect();
+        let entities = live.unwrap_or(&start).entity_count();
+        let stride = (frames.len() * entities).div_ceil(ENTITIES_HASHED).max(1);
+        let kept = frames
+            .into_iter()
+            .step_by(stride)
+            .map(|frame| self.keyframes.with(frame, |world| Checkpoint::of(world, 0)));
+        let last = live.map(|world| Checkpoint::of(world, self.journal.edits(world.frame()).len()));
+        let mut checkpoints = kept.chain(last).collect::<Result<Vec<Checkpoint>>>()?;
+        checkpoints.sort_by_key(|checkpoint| (checkpoint.frame, checkpoint.edits));
+        checkpoints.dedup();
+        Ok(Recording { start: scene.with_state_of(&start)?, journal: self.journal.clone(), checkpoints })
+    }
+
+    /// Takes a keyframe if one is due. The frame has just run, and its edits have not.
+    #[inline]
+    fn keep(&mut self, world: &World) {
+        if self.keyframes.is_due(world.frame()) {
+            self.keyframes.insert(world);
+            self.journal.reserve(keyframes::STRIDE);
+            self.trim(world.frame());
+        }
+    }
+
+    /// Thins keyframes, and forgets the oldest frames only when that is not enough.
+    fn trim(&mut self, now: u64) {
+        // Starting early lets new keyframes reuse the memory of old ones. Touching fresh pages costs more than cloning.
+        while self.keyframes.bytes() > self.budget / 4 && self.keyframes.thin(now, Thinning::Light) {}
+        loop {
+            let second = self.keyframes().nth(1).filter(|second| self.forgets && *second <= now);
+            if self.bytes() <= self.budget {
+                return;
+            }
+            if self.journal.bytes() < self.budget / 2 && self.keyframes.thin(now, Thinning::Heavy) {
+                continue;
+            }
+            match second {
+                Some(second) => {
+                    self.keyframes.drop_first();
+                    self.journal.forget_before(second);
+                }
+                None if self.keyframes.thin(now, Thinning::Forced) => {}
+                None => return,
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Reads and writes state for a running script, as if each handle were a map.
+//!
+//! Rhai gets a copy from a getter and hands it back to a setter. Copying a large field for one element would be slow, so
+//! a getter in the middle of a chain gives a [`Reach`], and only the chain's end is copied.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rhai::{Dynamic, EvalAltResult, Locked, Position, Shared};
+use rustc_hash::FxHashMap;
+
+use super::convert::{to_dynamic, to_value};
+use super::loan::{Outcome, with};
+use super::usage::{End, Usage, Usages};
+use crate::error::{Error, Result};
+use crate::limits::script as limit;
+use crate::sim::{Assignment, Cx, Part};
+use crate::value::{EntityId, Name, Value};
+
+/// A map or an array that is still in its state. It lasts for the rest of one chain, and no script can hold one.
+#[derive(Clone)]
+pub struct Reach {
+    pub part: Part,
+    pub usage: Usage,
+}
+
+/// A copy that a function of the script runs on. It is written back once nothing else holds it.
+struct Lent {
+    part: Part,
+    original: Value,
+    copy: Shared<Locked<Dynamic>>,
+    position: Position,
+}
+
+/// What lasts for one call.
+#[derive(Default)]
+struct Session {
+    usages: RefCell<Rc<Usages>>,
+    /// In operations.
+    work: Cell<u64>,
+    lent: RefCell<Vec<Lent>>,
+    /// Rust kinds' fields, each of which takes writing out a whole state.
+    written_out: RefCell<FxHashMap<(EntityId, Name), Value>>,
+}
+
+thread_local!(static SESSION: Session = Session::default());
+
+/// So many bytes of a `Value` take as long to convert as an operation takes.
+const BYTES_AN_OPERATION: usize = 4 * size_of::<Value>();
+
+pub fn begin_call(usages: &Rc<Usages>) {
+    SESSION.with(|session| {
+        session.usages.borrow_mut().clone_from(usages);
+        session.work.set(0);
+        session.lent.borrow_mut().clear();
+        session.written_out.borrow_mut().clear();
+    });
+}
+
+#[inline]
+pub fn usage(position: Position, is_index: bool) -> Usage {
+    SESSION.with(|session| session.usages.borrow().at(position, is_index))
+}
+
+/// Counts work that is done for the script toward its limit.
+#[inline]
+pub fn spend(operations: usize) -> Outcome<()> {
+    let work = SESSION.with(|session| session.work.replace(session.work.get() + operations as u64));
+    if work > limit::OPERATIONS { Err(EvalAltResult::ErrorTooManyOperations(Position::NONE).into()) } else { Ok(()) }
+}
+
+#[inline]
+pub fn count_copy(cx: &Cx, value: &Value) {
+    count_bytes(cx, value.bytes());
+}
+
+#[inline]
+fn count_bytes(cx: &Cx, bytes: usize) {
+    cx.note_converted(bytes);
+    if bytes >= BYTES_AN_OPERATION {
+        // The next access reports it.
+        let _ = spend(bytes / BYTES_AN_OPERATION);
+    }
+}
+
+/// Makes sure that the states are up to date, and that the call may go on.
+#[inline]
+pub fn settle() -> Outcome<()> {
+    let is_free = |lent: &mut Lent| Shared::strong_count(&lent.copy) == 1;
+    while let Some(lent) = SESSION.with(|session| session.lent.borrow_mut().pop_if(is_free)) {
+        take_back(&lent).map_err(|mut error| {
+            error.set_position(lent.position);
+            error
+        })?;
+    }
+    spend(0)
+}
+
+fn take_back(Lent { part, original, copy, position }: &Lent) -> Outcome<()> {
+    let new = with(|_| to_value(&copy.clone().into(), Some(original), part.inner.len()))?;
+    if new == *original {
+        return Ok(());
+    }
+    assign(part, *position, |now| match now {
+        Some(now) if now == original || *now == new => Ok(Assignment::Replace(new)),
+        _ => Err(Error::game(format!("a method changed `{}` both as `this` and through a handle", part.field))),
+    })
+}
+
+/// Calls `see` with a part, or with `None` if there is no such field.
+#[inline]
+pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>) -> Outcome<T> {
+    settle()?;
+    SESSION.with(|session| {
+        with(|cx| {
+            let mut written_out = session.written_out.borrow_mut();
+            if !written_out.is_empty()
+                && let Some(field) = written_out.get(&(part.id, part.field.clone()))
+            {
+                return see(cx, part.within(field));
+            }
+            cx.script_read(part.id, &part.field, cx.script_line(|| position.line()), |field, bytes_written_out| {
+                if let Some(field) = field.filter(|_| bytes_written_out > 0) {
+                    count_bytes(cx, bytes_written_out);
+                    written_out.insert((part.id, part.field.clone()), field.clone());
+                }
+                see(cx, field.and_then(|field| part.within(field)))
+            })?
+        })
+    })
+}
+
+/// What the rest of a chain is given for `value`, which lies at `part`.
+#[inline]
+pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Position) -> Dynamic {
+    match (value.bare(), usage) {
+        (Value::List(_) | Value::Tuple(_) | Value::Struct(_), Usage { steps: 1.., .. }) => {
+            return Dynamic::from(Reach { part: part.clone(), usage });
+        }
+        (_, Usage { end: End::ListMethod, .. }) if matches!(value, Value::List(_)) => {
+            return Dynamic::from(Reach { part: part.clone(), usage });
+        }
+        _ => count_copy(cx, value),
+    }
+    if usage.end != End::OwnMethod || matches!(value.bare(), Value::Id(_)) {
+        return to_dynamic(value);
+    }
+    let copy = Shared::new(Locked::new(to_dynamic(value)));
+    let lent = Lent { part: part.clone(), original: value.clone(), copy: copy.clone(), position };
+    SESSION.with(|session| session.lent.borrow_mut().push(lent));
+    copy.into()
+}
+
+/// `change` is given the part as it is, and says what to do to it.
+#[inline]
+pub fn assign(
+    part: &Part,
+    position: Position,
+    change: impl FnOnce(Option<&Value>) -> Result<Assignment>,
+) -> Outcome<()> {
+    with(|cx| {
+        let bytes = cx.assign(part, cx.script_line(|| position.line()), change)?;
+        count_bytes(cx, bytes);
+        SESSION.with(|session| {
+            let mut written_out = session.written_out.borrow_mut();
+            if !written_out.is_empty() {
+                written_out.retain(|(id, _), _| *id != part.id);
+            }
+        });
+        Ok(())
+    })
+}
+
+/// Assigns `new` to a part.
+#[inline]
+pub fn replace(part: &Part, position: Position, new: &Dynamic) -> Outcome<()> {
+    assign(part, position, |old| Ok(Assignment::Replace(to_value(new, old, part.inner.len())?)))
+}

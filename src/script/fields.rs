@@ -1,0 +1,280 @@
+//! The getters, setters and methods that make a handle act as a map.
+
+use std::any::TypeId;
+
+use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, NativeCallContext, Position};
+
+use super::access::{self, Reach};
+use super::convert::{name_of, to_value};
+use super::loan::{Outcome, with};
+use super::usage::{End, Usage};
+use crate::error::{Error, Result};
+use crate::limits::script as limit;
+use crate::sim::{Assignment, Part};
+use crate::value::{EntityId, Name, Value};
+
+#[derive(Clone, Copy)]
+enum Key<'a> {
+    Name(&'a str),
+    Index(i64),
+}
+
+impl Key<'_> {
+    /// Which of `holder`'s children this is. `None` for a key that a map lacks.
+    fn find(self, holder: &Value) -> Result<Option<usize>> {
+        match (self, holder.bare()) {
+            (Self::Name(name), Value::Struct(fields)) => {
+                let _ = access::spend(fields.len() / 32);
+                Ok(fields.iter().position(|(own, _)| own == name))
+            }
+            (Self::Index(index), Value::List(items) | Value::Tuple(items)) => {
+                let from_start = if index < 0 { index + items.len() as i64 } else { index };
+                let outside =
+                    || Error::game(EvalAltResult::ErrorArrayBounds(items.len(), index, Position::NONE).to_string());
+                usize::try_from(from_start).ok().filter(|index| *index < items.len()).map(Some).ok_or_else(outside)
+            }
+            (Self::Name(name), _) => Err(Error::game(format!("an array has no field `{name}`"))),
+            (Self::Index(index), _) => Err(Error::game(format!("a map's keys are strings, and `{index}` is a number"))),
+        }
+    }
+}
+
+#[inline]
+fn get_field(id: EntityId, field: Name, usage: Usage, position: Position) -> Outcome<Dynamic> {
+    let part = Part::field(id, field);
+    access::look(&part, position, |cx, value| match value {
+        Some(value) => Ok(access::give(cx, &part, value, usage, position)),
+        None if usage.is_optional => Ok(Dynamic::UNIT),
+        None => Err(cx.no_such_field(id, &part.field)),
+    })
+}
+
+#[inline]
+fn set_field(id: EntityId, field: Name, new: &Dynamic, position: Position) -> Outcome<()> {
+    // Rhai assigns back each step of a chain that has changed something.
+    if new.is::<Reach>() {
+        return Ok(());
+    }
+    access::settle()?;
+    access::replace(&Part::field(id, field), position, new)
+}
+
+fn get_inner(Reach { part, usage }: &Reach, key: Key, position: Position) -> Outcome<Dynamic> {
+    access::look(part, position, |cx, holder| {
+        let holder = holder.unwrap_or(&Value::Unit);
+        Ok(match (key, holder.bare()) {
+            (Key::Name("len"), Value::List(items) | Value::Tuple(items)) => (items.len() as i64).into(),
+            (Key::Name("is_empty"), Value::List(items) | Value::Tuple(items)) => items.is_empty().into(),
+            _ => key.find(holder)?.and_then(|index| Some((index, holder.child(index)?))).map_or(
+                Dynamic::UNIT,
+                |(index, value)| {
+                    access::give(
+                        cx,
+                        &part.child(index),
+                        value,
+                        Usage { steps: usage.steps.saturating_sub(1), ..*usage },
+                        position,
+                    )
+                },
+            ),
+        })
+    })
+}
+
+fn set_inner(Reach { part, usage }: &Reach, key: Key, new: &Dynamic, position: Position) -> Outcome<()> {
+    if new.is::<Reach>() {
+        return Ok(());
+    }
+    // What is assigned back after a method may be the `()` of a missing key, or a length.
+    let is_assignment = usage.end == End::Value;
+    let found = access::look(part, position, |_, holder| {
+        key.find(holder.unwrap_or(&Value::Unit)).or_else(|error| if is_assignment { Err(error) } else { Ok(None) })
+    })?;
+    match (found, key) {
+        (Some(index), _) => access::replace(&part.child(index), position, new),
+        (None, Key::Name(name)) if is_assignment => access::assign(part, position, |holder| {
+            check_room(holder)?;
+            Ok(Assignment::Add(Some(name.into()), to_value(new, None, part.inner.len() + 1)?))
+        }),
+        _ => Ok(()),
+    }
+}
+
+fn check_room(holder: Option<&Value>) -> Result<()> {
+    let is_full = holder.is_some_and(|holder| holder.children().len() >= limit::ITEMS);
+    if is_full { Err(Error::game(format!("this would pass the limit of {} items", limit::ITEMS))) } else { Ok(()) }
+}
+
+/// Gives handles a getter and a setter for one field name.
+pub fn register_field(engine: &mut Engine, field: &str) {
+    let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
+    let (handle, reach, any) = (TypeId::of::<EntityId>(), TypeId::of::<Reach>(), TypeId::of::<Dynamic>());
+    let (getter, setter, name) = (format!("get${field}"), format!("set${field}"), Name::from(field));
+    let own = name.clone();
+    engine.register_raw_fn(&getter, [handle], move |at, arguments| {
+        get_field(id(arguments[0]), own.clone(), access::usage(at.call_position(), false), at.call_position())
+    });
+    // A setter for any type is found only after a search, so floats get one of their own.
+    for value_type in [TypeId::of::<f64>(), any] {
+        let own = name.clone();
+        engine.register_raw_fn(&setter, [handle, value_type], move |at, arguments| {
+            set_field(id(arguments[0]), own.clone(), arguments[1], at.call_position())
+        });
+    }
+    let own = name.clone();
+    engine.register_fn(&getter, move |at: NativeCallContext, reach: &mut Reach| {
+        get_inner(reach, Key::Name(&own), at.call_position())
+    });
+    engine.register_raw_fn(&setter, [reach, any], move |at, arguments| {
+        let reach = arguments[0].read_lock::<Reach>();
+        reach.map_or(Ok(()), |reach| set_inner(&reach, Key::Name(&name), arguments[1], at.call_position()))
+    });
+}
+
+pub fn register(engine: &mut Engine) {
+    indexers(engine);
+    list_methods(engine);
+    map_methods(engine);
+    names(engine);
+}
+
+fn indexers(engine: &mut Engine) {
+    type At<'a> = NativeCallContext<'a>;
+    engine
+        .register_type_with_name::<Reach>("array or map")
+        .register_indexer_get(|at: At, id: &mut EntityId, field: &str| {
+            get_field(*id, field.into(), access::usage(at.call_position(), true), at.call_position())
+        })
+        .register_indexer_set(|at: At, id: &mut EntityId, field: &str, new: Dynamic| {
+            set_field(*id, field.into(), &new, at.call_position())
+        })
+        .register_indexer_get(|at: At, reach: &mut Reach, name: &str| {
+            get_inner(reach, Key::Name(name), at.call_position())
+        })
+        .register_indexer_get(|at: At, reach: &mut Reach, index: i64| {
+            get_inner(reach, Key::Index(index), at.call_position())
+        })
+        .register_indexer_set(|at: At, reach: &mut Reach, name: &str, new: Dynamic| {
+            set_inner(reach, Key::Name(name), &new, at.call_position())
+        })
+        .register_indexer_set(|at: At, reach: &mut Reach, index: i64, new: Dynamic| {
+            set_inner(reach, Key::Index(index), &new, at.call_position())
+        });
+}
+
+fn list_methods(engine: &mut Engine) {
+    fn len(at: &NativeCallContext, reach: &Reach) -> Outcome<usize> {
+        access::look(&reach.part, at.call_position(), |_, list| Ok(list.map_or(0, |list| list.children().len())))
+    }
+    engine
+        .register_fn("len", |at: NativeCallContext, reach: &mut Reach| len(&at, reach).map(|len| len as i64))
+        .register_fn("is_empty", |at: NativeCallContext, reach: &mut Reach| len(&at, reach).map(|len| len == 0))
+        .register_fn("push", |at: NativeCallContext, Reach { part, .. }: &mut Reach, item: Dynamic| {
+            access::assign(part, at.call_position(), |list| {
+                check_room(list)?;
+                Ok(Assignment::Add(None, to_value(&item, None, part.inner.len() + 1)?))
+            })
+        })
+        .register_fn("pop", |at: NativeCallContext, reach: &mut Reach| -> Outcome<Dynamic> {
+            let Some(last) = len(&at, reach)?.checked_sub(1) else { return Ok(Dynamic::UNIT) };
+            let alone = Reach { usage: Usage::default(), ..reach.clone() };
+            let item = get_inner(&alone, Key::Index(last as i64), at.call_position())?;
+            access::assign(&reach.part.child(last), at.call_position(), |_| Ok(Assignment::Remove)).map(|()| item)
+        });
+}
+
+fn keys(id: EntityId) -> Outcome<Vec<Name>> {
+    access::settle()?;
+    let mut keys = with(|cx| cx.field_names(id))?;
+    keys.sort();
+    access::spend(keys.len()).map(|()| keys)
+}
+
+fn copy(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
+    get_field(id, field.into(), Usage { is_optional: true, ..Usage::default() }, position)
+}
+
+fn remove(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
+    let old = copy(id, field, position)?;
+    access::assign(&Part::field(id, field.into()), position, |_| Ok(Assignment::Remove)).map(|()| old)
+}
+
+fn mix_in(id: EntityId, fields: &Map, position: Position) -> Outcome<()> {
+    fields.iter().try_for_each(|(field, value)| set_field(id, field.as_str().into(), value, position))
+}
+
+/// What `this = #{…}` does.
+pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> Outcome<()> {
+    for field in keys(id)?.iter().filter(|field| !fields.contains_key(field.as_str())) {
+        access::assign(&Part::field(id, field.clone()), position, |_| Ok(Assignment::Remove))?;
+    }
+    mix_in(id, fields, position)
+}
+
+fn map_methods(engine: &mut Engine) {
+    type At<'a> = NativeCallContext<'a>;
+    engine
+        .register_fn("contains", |id: EntityId, field: &str| {
+            access::settle().and_then(|()| with(|cx| cx.has_field(id, field)))
+        })
+        .register_fn("len", |id: EntityId| keys(id).map(|keys| keys.len() as i64))
+        .register_fn("is_empty", |id: EntityId| keys(id).map(|keys| keys.is_empty()))
+        .register_fn("keys", |id: EntityId| {
+            keys(id).map(|keys| keys.iter().map(|key| key.as_str().into()).collect::<Array>())
+        })
+        .register_fn("values", |at: At, id: EntityId| -> Outcome<Array> {
+            keys(id)?.iter().map(|field| copy(id, field, at.call_position())).collect()
+        })
+        .register_fn("get", |at: At, id: EntityId, field: &str| copy(id, field, at.call_position()))
+        .register_fn("set", |at: At, id: EntityId, field: &str, new: Dynamic| {
+            set_field(id, field.into(), &new, at.call_position())
+        })
+        .register_fn("remove", |at: At, id: EntityId, field: &str| remove(id, field, at.call_position()))
+        .register_fn("clear", |at: At, id: EntityId| replace_state(id, &Map::new(), at.call_position()))
+        .register_fn("fill_with", |at: At, id: EntityId, mut fields: Map| {
+            keys(id)?.iter().for_each(|field| _ = fields.remove(field.as_str()));
+            mix_in(id, &fields, at.call_position())
+        });
+    for name in ["mixin", "+="] {
+        engine.register_fn(name, |at: At, id: &mut EntityId, fields: Map| mix_in(*id, &fields, at.call_position()));
+    }
+}
+
+/// Whether two maps or two arrays are equal. One without a name equals one with any.
+fn are_equal(at: &NativeCallContext, a: &Dynamic, b: &Dynamic) -> Outcome<bool> {
+    let all_equal = |pairs: &mut dyn Iterator<Item = (&Dynamic, &Dynamic)>| {
+        for (a, b) in pairs {
+            let is_equal = match at.call_native_fn_raw("==", true, &mut [&mut a.clone(), &mut b.clone()]) {
+                Err(_) if a.type_id() != b.type_id() => false,
+                result => result?.as_bool().unwrap_or(false),
+            };
+            if !is_equal {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    if name_of(a).zip(name_of(b)).is_some_and(|(a, b)| a != b) {
+        Ok(false)
+    } else if let Some((a, b)) = a.read_lock::<Map>().zip(b.read_lock::<Map>()) {
+        if a.keys().eq(b.keys()) { all_equal(&mut a.values().zip(b.values())) } else { Ok(false) }
+    } else if let Some((a, b)) = a.read_lock::<Array>().zip(b.read_lock::<Array>()).filter(|(a, b)| a.len() == b.len())
+    {
+        all_equal(&mut a.iter().zip(b.iter()))
+    } else {
+        Ok(false)
+    }
+}
+
+fn names(engine: &mut Engine) {
+    engine.register_fn("variant", |value: Dynamic| -> ImmutableString {
+        name_of(&value).map_or_else(|| value.into_immutable_string().unwrap_or_default(), |name| name.as_str().into())
+    });
+    for container in [TypeId::of::<Map>(), TypeId::of::<Array>()] {
+        for (operator, wanted) in [("==", true), ("!=", false)] {
+            engine.register_raw_fn(operator, [container; 2], move |at, arguments| {
+                Ok(are_equal(&at, arguments[0], arguments[1])? == wanted)
+            });
+        }
+    }
+}

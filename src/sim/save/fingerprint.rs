@@ -1,0 +1,118 @@
+//! A hash for each field of each kind, so that a replay can be compared with its recording after the game's structs have
+//! gained, lost or reordered fields. Recordings depend on the exact bits.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+use smol_str::format_smolstr;
+
+use crate::error::Result;
+use crate::sim::spec::Setup;
+use crate::sim::world::World;
+use crate::value::{Manner, Value, hash_text, mix, to_value};
+
+/// By the hash of a kind and a path. The key 0 stands for the loop's own state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fingerprint(BTreeMap<u32, u32>);
+
+impl Fingerprint {
+    /// Whether the fields that both have are alike.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.0.iter().all(|(field, hash)| other.0.get(field).is_none_or(|other| other == hash))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let pair = |word: &str| u64::from_str_radix(word, 16).ok().map(|both| ((both >> 32) as u32, both as u32));
+        text.split(' ').map(pair).collect::<Option<_>>().map(Self)
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words: Vec<String> = self.0.iter().map(|(field, hash)| format!("{field:08x}{hash:08x}")).collect();
+        f.write_str(&words.join(" "))
+    }
+}
+
+#[derive(Default)]
+struct Sums(FxHashMap<u64, u64>);
+
+impl Sums {
+    fn note(&mut self, field: u64, hash: u64) {
+        let sum = self.0.entry(field).or_default();
+        *sum = sum.wrapping_add(hash);
+    }
+
+    /// `place` tells apart the entities and items that share a field.
+    fn add(&mut self, value: &Value, field: u64, place: u64) {
+        match value {
+            Value::Struct(fields) => {
+                for (name, part) in fields {
+                    self.add(part, mix(field, hash_text(name)), place);
+                }
+            }
+            Value::List(items) | Value::Tuple(items) => self.add_each(items.iter().zip(0..), field, place),
+            Value::Map(entries) => self.add_each(entries.iter().map(|(key, part)| (part, key.hash(0))), field, place),
+            Value::Some(inner) => self.add_each([(&**inner, 0)].into_iter(), field, place),
+            Value::Variant(variant) => self.add_each([(&variant.1, hash_text(&variant.0))].into_iter(), field, place),
+            leaf => self.note(field, leaf.hash(place)),
+        }
+    }
+
+    fn add_each<'a>(&mut self, parts: impl Iterator<Item = (&'a Value, u64)>, field: u64, place: u64) {
+        let mut keys = place;
+        for (part, key) in parts {
+            keys = mix(keys, key);
+            self.add(part, mix(field, 1), mix(place, key));
+        }
+        self.note(field, mix(keys, 1));
+    }
+
+    /// Stands in for a run of a long list.
+    fn fold(items: &[Value]) -> Value {
+        let mut sums = Self::default();
+        sums.add_each(items.iter().zip(0..), 0, 0);
+        Value::Struct(sums.0.into_iter().map(|(field, sum)| (format_smolstr!("{field:x}"), Value::Big(sum))).collect())
+    }
+}
+
+impl World {
+    pub fn fingerprint(&self) -> Result<Fingerprint> {
+        let mut sums = Sums::default();
+        let mut add = |kind: &str, state: &Value, nth: usize| {
+            let catalog = self.catalog();
+            let is_script = catalog.find(kind).is_ok_and(|kind| catalog.kinds()[kind].script().is_some());
+            let (kind, place) = (hash_text(kind), nth as u64);
+            match state {
+                // Inside a script's field, names may be data, and there would be no end of them.
+                Value::Struct(_) | Value::Map(_) => state.children().for_each(|(name, part)| {
+                    let field = mix(kind, hash_text(&name));
+                    if is_script { sums.note(field, part.hash(place)) } else { sums.add(part, field, place) }
+                }),
+                other => sums.add(other, kind, place),
+            }
+        };
+        let folded = Manner::Folded(Sums::fold);
+        let Setup { seed, clock, tiers, double_buffer, mut tasks, input, running, .. } =
+            folded.during(|| self.setup_without_entities())?;
+        for (nth, task) in tasks.iter_mut().enumerate() {
+            add(&task.kind, &std::mem::take(&mut task.state), nth);
+        }
+        let mut own = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
+        folded.during(|| {
+            self.entity_specs().enumerate().try_for_each(|(nth, spec)| -> Result<()> {
+                let mut spec = spec?;
+                add(&spec.kind, &std::mem::take(&mut spec.state), nth);
+                own = to_value(&spec)?.hash(own);
+                Ok(())
+            })
+        })?;
+        let mut hashes = BTreeMap::from([(0, own as u32)]);
+        for (field, sum) in sums.0 {
+            let hash: &mut u32 = hashes.entry(field as u32 | 1).or_default();
+            *hash = hash.wrapping_add(mix(0, sum) as u32);
+        }
+        Ok(Fingerprint(hashes))
+    }
+}
