@@ -12,6 +12,12 @@ use crate::value::{EntityId, Mismatch, Name, Value, hash_text};
 /// State sits a few levels down in a save, which must stay readable.
 const DEEPEST: usize = limits::NESTING - 8;
 
+// The rest compiles with any width, so that this is the only error.
+const _: () = assert!(
+    size_of::<rhai::FLOAT>() == 8 && size_of::<rhai::INT>() == 8,
+    "tickscope's scripts need 64-bit numbers: turn off Rhai's `f32_float` and `only_i32`, or tickscope's `script`"
+);
+
 thread_local! {
     /// A value's name goes with it as its Rhai tag, which copies keep and `keys()` does not show.
     static NAMES: RefCell<FxHashMap<i64, Name>> = RefCell::default();
@@ -23,19 +29,25 @@ pub fn name_of(dynamic: &Dynamic) -> Option<Name> {
     (tag != 0).then(|| NAMES.with_borrow(|names| names.get(&tag.into()).cloned()))?
 }
 
+#[inline]
+#[expect(clippy::unnecessary_cast, reason = "see the assertion")]
+fn float(dynamic: &Dynamic) -> Option<f64> {
+    dynamic.as_float().ok().map(|n: rhai::FLOAT| n as f64)
+}
+
 pub fn number(argument: &Dynamic) -> Result<f64> {
-    let float = argument.as_float().or_else(|_| argument.as_int().map(|n| n as f64));
-    float.map_err(|_| Error::game(format!("expected a number, found `{argument:?}`")))
+    let number = float(argument).or_else(|| argument.as_int().ok().map(|n| n as f64));
+    number.ok_or_else(|| Error::game(format!("expected a number, found `{argument:?}`")))
 }
 
 /// A Rust kind's enum shows as its variant's name, or as a map from that name to its data.
 pub fn to_dynamic(value: &Value) -> Dynamic {
     match value {
-        Value::Float(n) => (*n).into(),
-        Value::Int(n) => (*n).into(),
+        Value::Float(n) => Dynamic::from_float(*n as rhai::FLOAT),
+        Value::Int(n) => Dynamic::from_int(*n as rhai::INT),
         Value::Bool(b) => (*b).into(),
-        Value::F32(n) => f64::from(*n).into(),
-        Value::Big(_) | Value::Written(_) => value.number().unwrap_or(f64::NAN).into(),
+
+        Value::F32(_) | Value::Big(_) | Value::Written(_) => Dynamic::from(value.number().unwrap_or(f64::NAN)),
         Value::Str(text) => text.as_str().into(),
         Value::Id(id) => Dynamic::from(*id),
         Value::Unit | Value::None | Value::Blank => Dynamic::UNIT,
@@ -61,8 +73,8 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
 /// fields and the types of Rust, is kept, so that `to_value(to_dynamic(old), old)` is `old`.
 #[inline]
 pub fn to_value(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
-    match (dynamic.as_float(), old) {
-        (Ok(n), Some(Value::Float(_)) | None) => Ok(Value::Float(n)),
+    match (float(dynamic), old) {
+        (Some(n), Some(Value::Float(_)) | None) => Ok(Value::Float(n)),
         _ => nested(dynamic, old, depth),
     }
 }
@@ -77,10 +89,10 @@ fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value>
         or_old(Value::None, &|old| matches!(old.bare(), Value::Unit | Value::None))
     } else if let Some(Value::Some(inner)) = old {
         Value::Some(nested(dynamic, Some(inner), depth)?.into())
-    } else if let Ok(n) = dynamic.as_float() {
+    } else if let Some(n) = float(dynamic) {
         or_old(Value::Float(n), &|old| is_rounded_to(old, n))
     } else if let Ok(n) = dynamic.as_int() {
-        Value::Int(n)
+        Value::Int(n as _)
     } else if let Ok(b) = dynamic.as_bool() {
         Value::Bool(b)
     } else if let Some(id) = dynamic.read_lock::<EntityId>() {
@@ -115,7 +127,7 @@ fn items(array: &Array, old: Option<&Value>, depth: usize) -> Result<Value> {
     let before = if let Some(Value::List(items) | Value::Tuple(items)) = old { &items[..] } else { &[] };
     let item = |(index, item): (usize, &Dynamic)| {
         // A `u64` that has moved within its list keeps its digits too.
-        let huge = item.as_float().ok().filter(|n| *n >= i64::MAX as f64);
+        let huge = float(item).filter(|n| *n >= i64::MAX as f64);
         let moved = huge.and_then(|n| before.get(index).into_iter().chain(before).find(|old| is_rounded_to(old, n)));
         nested(item, moved.or(before.get(index)), depth + 1)
     };

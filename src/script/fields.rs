@@ -29,8 +29,9 @@ impl Key<'_> {
             }
             (Self::Index(index), Value::List(items) | Value::Tuple(items)) => {
                 let from_start = if index < 0 { index + items.len() as i64 } else { index };
-                let outside =
-                    || Error::game(EvalAltResult::ErrorArrayBounds(items.len(), index, Position::NONE).to_string());
+                let outside = || {
+                    Error::game(EvalAltResult::ErrorArrayBounds(items.len(), index as _, Position::NONE).to_string())
+                };
                 usize::try_from(from_start).ok().filter(|index| *index < items.len()).map(Some).ok_or_else(outside)
             }
             (Self::Name(name), _) => Err(Error::game(format!("an array has no field `{name}`"))),
@@ -63,7 +64,7 @@ fn get_inner(Reach { part, usage }: &Reach, key: Key, position: Position) -> Out
     access::look(part, position, |cx, holder| {
         let holder = holder.unwrap_or(&Value::Unit);
         Ok(match (key, holder.bare()) {
-            (Key::Name("len"), Value::List(items) | Value::Tuple(items)) => (items.len() as i64).into(),
+            (Key::Name("len"), Value::List(items) | Value::Tuple(items)) => Dynamic::from(items.len() as i64),
             (Key::Name("is_empty"), Value::List(items) | Value::Tuple(items)) => items.is_empty().into(),
             _ => key.find(holder)?.and_then(|index| Some((index, holder.child(index)?))).map_or(
                 Dynamic::UNIT,

@@ -143,7 +143,7 @@ pub fn call(world: &mut World, code: &Code, function: &str, dt: Option<f64>) -> 
         let (mut this, _loan) = (Dynamic::from(me), Loan::new(world));
         access::begin_call(&script.usages);
         let outcome = match dt {
-            Some(dt) => context.call_fn_raw(function, true, true, &mut [&mut this, &mut dt.into()]),
+            Some(dt) => context.call_fn_raw(function, true, true, &mut [&mut this, &mut Dynamic::from(dt)]),
             None => context.call_fn_raw(function, true, true, &mut [&mut this]),
         };
         let result = outcome

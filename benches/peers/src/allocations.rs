@@ -23,10 +23,10 @@ fn note(old: usize, new: usize) {
     CALLS.set(CALLS.get() + usize::from(new > 0));
     HELD.set(HELD.get() + new.cast_signed() - old.cast_signed());
     PEAK.set(PEAK.get().max(HELD.get()));
-if COUNTS_ALL.load(Ordering::Relaxed) {
-let change = new.cast_signed() - old.cast_signed();
-ALL[1].fetch_max(ALL[0].fetch_add(change, Ordering::Relaxed) + change, Ordering::Relaxed);
-}
+    if COUNTS_ALL.load(Ordering::Relaxed) {
+        let change = new.cast_signed() - old.cast_signed();
+        ALL[1].fetch_max(ALL[0].fetch_add(change, Ordering::Relaxed) + change, Ordering::Relaxed);
+    }
 }
 
 // SAFETY: each method passes its arguments to the system's allocator unchanged. The counters are constant-initialised

@@ -73,7 +73,9 @@ fn row<T: Clone>(name: &str, mut game: Game, changing: &[T]) -> Result {
 }
 
 pub fn large_states() -> Result {
-    println!("Recording: the worst frame beyond a usual one; a plain clone of what changes; the time kept; peak memory");
+    println!(
+        "Recording: the worst frame beyond a usual one; a plain clone of what changes; the time kept; peak memory"
+    );
     row("a still map of 1 MB", with_level::<false>(1 << 20)?, &[0_u8; 0])?;
     row("a still map of 4 MB", with_level::<false>(4 << 20)?, &[0_u8; 0])?;
     row("a changing map of 4 MB", with_level::<true>(4 << 20)?, &vec![1_u8; 4 << 20])?;
