@@ -64,7 +64,7 @@ pub use check::{Finding, FindingKind, Report};
 pub use cli::main;
 pub use error::{Error, ErrorKind};
 pub use game::{FrameLimiter, Game};
-pub use played::{assert_no_findings, check, check_file};
+pub use played::{assert_no_findings, check, check_file, explore};
 pub use scene::Scene;
 pub use sim::{
     Canvas, Clock, Color, Cx, Entity, EntityOptions, Flow, Kinds, Shape, Task, TaskOptions, Tier, TierDt, TierTimer,

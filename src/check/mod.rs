@@ -18,10 +18,13 @@ mod not_finite;
 mod order;
 mod pace;
 
-pub use replay::Progress;
+mod hints;
+mod rules;
+
+pub use replay::{Progress, pattern};
 #[cfg(feature = "editor")]
 pub use report::Curve;
-pub use report::{Allow, Finding, FindingKind, Report};
+pub use report::{Allow, BotPlay, Finding, FindingKind, Position, Report};
 
 use crate::error::Result;
 use crate::subject::{Focus, Look, Subject, Untested};
@@ -59,6 +62,8 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     all.extend(pace::check(&context, &survey, &nans.found)?);
     let paces = context.replays() - before - orders;
     all.findings.append(&mut nans.found);
+    rules::check(&context, &survey, &mut all)?;
+    hints::check(&context, &survey, &mut all)?;
     all.extend(survey.gaps(&context));
     for finding in &mut all.findings {
         find_calls(&context, finding);

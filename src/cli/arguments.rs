@@ -111,6 +111,12 @@ pub struct Check {
     /// Skip to this game time first, in seconds
     #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
     pub from: Option<f64>,
+    /// Also let a seeded bot play, and check the plays that reach something new
+    #[arg(long)]
+    pub explore: bool,
+    /// Write the shortest stretch and fewest inputs that show the first finding, as a recording
+    #[arg(long, value_name = "OUT")]
+    pub repro: Option<PathBuf>,
     /// Write the scene with every fix that replay confirmed; comments stay
     #[arg(long, value_name = "OUT")]
     pub fix: Option<PathBuf>,

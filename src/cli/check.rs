@@ -15,12 +15,19 @@ use crate::error::{Error, Result};
 use crate::history::{Checkpoint, Recording};
 use crate::played::{self, Case};
 use crate::sim::Kinds;
-use crate::words;
+use crate::{files, words};
 
 /// Returns the worst exit status. One faulty file does not keep the others from being checked.
 pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
-    if arguments.fix.is_some() && arguments.scenes.len() > 1 {
-        return Err(Error::input("`--fix` writes one file, so it takes one scene").into());
+    for (flag, _) in [("fix", &arguments.fix), ("repro", &arguments.repro)].iter().filter(|(_, out)| out.is_some()) {
+        if arguments.scenes.len() > 1 {
+            return Err(Error::input(format!("`--{flag}` writes one file, so it takes one scene")).into());
+        }
+    }
+    if let Some(out) = &arguments.repro
+        && arguments.scenes.iter().chain(&arguments.fix).any(|other| files::is_same_file(out, other))
+    {
+        return Err(Error::input(format!("`--repro` would replace {}; give it another name", out.display())).into());
     }
     let mut status = 0;
     for (nth, path) in arguments.scenes.iter().enumerate() {
@@ -53,18 +60,23 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     let checkpoints = opened.recording.checkpoints.clone();
     let case = Case::of_file(opened, arguments.from, arguments.seconds)?;
     case.departure.iter().for_each(|message| output::note("warning", message));
-    let report = watched("checking", |progress| played::examine(&case, played::all_cores(), progress))?;
+    let examine = if arguments.explore { played::explore_case } else { played::examine };
+    let report = watched("checking", |progress| examine(&case, played::all_cores(), progress))?;
     // Before any output, so that a reader who leaves early does not cost the file.
     let recorded = is_recording.then_some(checkpoints);
     let fixed =
         arguments.fix.as_ref().filter(|_| report.failure.is_none()).map(|out| fix(&case, &report, recorded, out));
+
+    let shrunk = arguments.repro.as_ref().map(|out| repro(&case, &report, out));
 
     match print(&report, path, nth, arguments) {
         // The exit status still tells of the findings.
         Ok(()) | Err(Stop::PipeClosed) => {}
         Err(failed) => return Err(failed),
     }
-    fixed.transpose()?.inspect(|summary| output::say(summary));
+    for summary in fixed.into_iter().chain(shrunk) {
+        output::say(summary?);
+    }
     match report.failure {
         Some(failure) => Err(failure.into()),
         None => Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE }),
@@ -79,11 +91,11 @@ fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<
         out.json(&json!({
             "scene": scene,
             "findings": findings,
-            "hints": [],
+            "hints": report.hints.iter().map(as_json).collect::<Vec<Json>>(),
             "untested": report.untested.iter().map(|own| json!({ "what": own.what(), "why": own.why() })).collect::<Vec<Json>>(),
             "allowed": report.allowed,
             "tried": report.tried,
-            "notes": report.notes,
+            "notes": report.last_lines(),
             "error": report.failure.as_ref().map(Error::to_string),
         }))?;
     } else if arguments.scenes.len() > 1 {
@@ -107,6 +119,16 @@ fn fix(case: &Case, report: &Report, recorded: Option<Vec<Checkpoint>>, out: &Pa
     let lines = made.iter().map(|fix| ["\n  ", &words::one_line(fix.sentence.as_deref().unwrap_or_default())].concat());
     let count = if made.len() == 1 { "1 fix".to_owned() } else { format!("{} fixes", made.len()) };
     Ok(format!("Wrote {} with {count}.{}", out.display(), lines.collect::<String>()))
+}
+
+/// Writes a small recording of the first finding, or else of the first hint, and says what is in it.
+fn repro(case: &Case, report: &Report, out: &Path) -> Result<String> {
+    let Some(first) = report.findings.first().or(report.hints.first()) else {
+        return Ok(format!("Nothing was found, so {} was not written.", out.display()));
+    };
+    let repro = watched("shrinking", |progress| played::shrink(case, first, played::all_cores(), progress))?;
+    files::write(out, repro.text.as_bytes())?;
+    Ok(format!("Wrote {} with {repro}, which show the {}.", out.display(), first.kind()))
 }
 
 fn as_json(finding: &Finding) -> Json {

@@ -5,8 +5,9 @@ use super::exit::Stop;
 use super::output::{self, Progress};
 use crate::error::{Error, Result};
 use crate::history::{self, Cues, History, Journal, Opened, Recording, Verifier};
-use crate::scene::Scene;
+use crate::scene::{Rule, Scene};
 use crate::sim::{Flicks, Kinds, Pace, Probe, World, seconds};
+use crate::subject::Ruling;
 use crate::{limits, words};
 
 pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
@@ -33,6 +34,8 @@ pub struct Player {
     recorded: Journal,
     cues: Cues,
     verifier: Verifier,
+    /// The rules to warn of, until each is first broken.
+    pub unbroken: Vec<Rule>,
 }
 
 impl Player {
@@ -69,6 +72,7 @@ impl Player {
             recorded,
             cues,
             verifier,
+            unbroken: Vec::new(),
         })
     }
 
@@ -107,6 +111,19 @@ impl Player {
         for nth in 0..self.frames {
             let log = |world: &World| world.watch().log.iter().for_each(|line| progress.say(line));
             self.step(self.skipped + nth, traced.then(Probe::recording), log, &mut each)?;
+            self.unbroken.retain(|rule| {
+                let Ruling::Broken(reads, _) = rule.evaluate(&mut self.world).0 else { return true };
+                let last = reads
+                    .last()
+                    .map(|(owner, path, value)| format!(": {} is {}", owner.label_field(path), value.brief()));
+                progress.say(format_args!(
+                    "warning: the rule `{}` is broken in frame {}{}",
+                    rule.name,
+                    self.world.frame(),
+                    last.unwrap_or_default()
+                ));
+                false
+            });
             progress.set(nth + 1);
         }
         drop(progress);

@@ -18,6 +18,7 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
     const LISTED: usize = 40;
     let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
     check_outputs(run, &player)?;
+    player.unbroken.clone_from(&player.scene.about.rules);
     let outcome = player.play(false, true, |_, _| Ok(()));
     let world = &player.world;
     if let (Some(path), Some(history)) = (&run.record, &player.history) {

@@ -3,7 +3,9 @@
 use super::{Field, Moment};
 use crate::error::Result;
 use crate::history::History;
+use crate::scene::Rule;
 use crate::sim::{Call, Flicks, Life, Party, Probe, World, Write, seconds};
+use crate::subject::Ruling;
 use crate::value::{Name, Value, covers};
 use crate::words;
 
@@ -18,6 +20,8 @@ pub enum Condition {
     Crosses(Field, f64),
     /// A frame's real dt is above so many milliseconds.
     OverBudget(f64),
+    /// It is false at the end of a frame, and was not at the start.
+    Breaks(Rule),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +63,7 @@ impl Condition {
             Self::Changes(field) => format!("{} changes", field.title(kind)),
             Self::Crosses(field, value) => format!("{} crosses {}", field.title(kind), words::number(*value)),
             Self::OverBudget(ms) => format!("a frame takes over {} ms", words::number(*ms)),
+            Self::Breaks(rule) => format!("\"{}\" stops holding", rule.name),
         }
     }
 
@@ -69,7 +74,7 @@ impl Condition {
                 Some(name).filter(|name| !name.is_empty())
             }
             Self::Changes(field) | Self::Crosses(field, _) => Some(&field.owner),
-            Self::OverBudget(_) => None,
+            Self::OverBudget(_) | Self::Breaks(_) => None,
         }
     }
 
@@ -93,7 +98,7 @@ impl Condition {
                 };
                 call.writes.iter().filter_map(|write| around(write, field)).any(crosses).then_some(after)
             }
-            Self::OverBudget(_) => None,
+            Self::OverBudget(_) | Self::Breaks(_) => None,
         }
     }
 }
@@ -114,7 +119,7 @@ impl Armed {
     /// The cheapest observer that sees every hit.
     pub fn probe(&self) -> Option<Probe> {
         let mut owners = self.0.iter().filter_map(|condition| match condition {
-            Condition::OverBudget(_) => None,
+            Condition::OverBudget(_) | Condition::Breaks(_) => None,
             Condition::Changes(field) | Condition::Crosses(field, _) => Some(Some(&field.owner)),
             _ => Some(None),
         });
@@ -124,11 +129,18 @@ impl Armed {
         })
     }
 
-    /// The hits in a frame that has run under [`Self::probe`], in no order.
-    pub fn hits(&self, frame: u64, real_dt: Flicks, probe: Option<&Probe>) -> Vec<Hit> {
-        let mut hits = Vec::new();
-        for condition in &self.0 {
-            let over = matches!(condition, Condition::OverBudget(ms) if seconds(real_dt) * 1000.0 > *ms);
+    /// For each breakpoint, whether it is a rule that is false now.
+    pub fn broken(&self, world: &mut World) -> Vec<bool> {
+        let is_broken = |condition: &Condition| matches!(condition, Condition::Breaks(rule) if matches!(rule.evaluate(world).0, Ruling::Broken(..)));
+        self.0.iter().map(is_broken).collect()
+    }
+
+    /// The hits in the frame that `world` has just run under [`Self::probe`], in no order. `broken` is from before it.
+    pub fn hits(&self, world: &mut World, broken: &[bool], real_dt: Flicks, probe: Option<&Probe>) -> Vec<Hit> {
+        let (frame, mut hits) = (world.frame(), Vec::new());
+        for ((condition, was_broken), is_broken) in self.0.iter().zip(broken).zip(self.broken(world)) {
+            let over = (is_broken && !was_broken)
+                || matches!(condition, Condition::OverBudget(ms) if seconds(real_dt) * 1000.0 > *ms);
             let in_calls = probe.into_iter().flat_map(|probe| {
                 let moments = probe.calls.iter().filter_map(|call| condition.hit_by(frame, call));
                 moments.map(|moment| if moment.calls == probe.count { Moment::end_of(frame) } else { moment })
@@ -170,9 +182,12 @@ impl BackwardSearch {
     pub fn advance(&mut self, history: &History, armed: &Armed) -> Result<Searched> {
         let frame = self.world.frame() + 1;
         if let Some(real_dt) = history.journal().real_dt(frame).filter(|_| frame <= self.end) {
-            let mut probe = armed.probe();
+            let (mut probe, broken) = (armed.probe(), armed.broken(&mut self.world));
             let outcome = history.journal().replay(&mut self.world, probe.as_mut());
-            let hits = armed.hits(frame, real_dt, probe.as_ref()).into_iter().filter(|hit| hit.moment < self.before);
+            let hits = armed
+                .hits(&mut self.world, &broken, real_dt, probe.as_ref())
+                .into_iter()
+                .filter(|hit| hit.moment < self.before);
             self.best = hits.chain(self.best.take()).max_by_key(|hit| hit.moment);
             if outcome.is_ok() {
                 return Ok(Searched::NotYet);

@@ -28,13 +28,23 @@ pub struct Checks {
     /// The last frame that has been checked, or is being.
     checked_to: Option<u64>,
     asked: bool,
+    explores: bool,
     started: u64,
 }
 
 impl Checks {
     pub fn new(finished: &Sender<()>) -> Self {
         let (worker, findings) = (Worker::new("check", finished), Arc::default());
-        Self { automatic: true, worker, findings, revision: 0, checked_to: None, asked: false, started: 0 }
+        Self {
+            automatic: true,
+            worker,
+            findings,
+            revision: 0,
+            checked_to: None,
+            asked: false,
+            explores: false,
+            started: 0,
+        }
     }
 
     pub fn findings(&self) -> Arc<Findings> {
@@ -50,9 +60,15 @@ impl Checks {
         self.findings.list.iter().map(Finding::frame).max().unwrap_or(0)
     }
 
-    pub fn ask(&mut self) {
+    pub fn ask(&mut self, explores: bool) {
         self.start_afresh();
-        self.asked = true;
+        (self.asked, self.explores) = (true, explores);
+    }
+
+    /// The past has been replaced by a play that they are about.
+    pub fn keep_findings(&mut self, session: &Session) {
+        self.worker.reset();
+        (self.revision, self.checked_to) = (session.revision, Some(session.history.last()));
     }
 
     pub fn start_afresh(&mut self) {
@@ -85,6 +101,7 @@ impl Checks {
         self.worker.want(self.started, urgency, || {
             (self.started, self.checked_to, self.asked) = (self.started + 1, Some(last), false);
             let (history, scene) = (history.clone(), scene.clone());
+            let examine = if std::mem::take(&mut self.explores) { played::explore_case } else { played::examine };
             move |progress: &Progress| {
                 let mut journal = history.journal().clone();
                 (journal.last() + 1..=last).for_each(|frame| journal.push(pace.dt(frame, 0)));
@@ -97,7 +114,7 @@ impl Checks {
                 };
                 // The game and the window each keep a core, where there are that many.
                 let spare = std::thread::available_parallelism().map_or(1, |cores| cores.get().saturating_sub(2));
-                played::examine(&case, spare.max(1), progress)
+                examine(&case, spare.max(1), progress)
             }
         });
     }
@@ -110,13 +127,9 @@ impl Checks {
         findings.error = result.as_ref().err().cloned();
         let Ok(report) = result else { return };
         // A cause that is known keeps its card, so that nothing moves under the pointer.
-        let cause = |finding: &Finding| {
-            let mut kinds: Vec<_> = finding.kinds.iter().take(2).cloned().collect();
-            kinds.sort();
-            (finding.kind, kinds, finding.field().and_then(|field| Some(field.split_once('.')?.1.to_owned())))
-        };
-        let known: Vec<_> = findings.list.iter().map(cause).collect();
-        findings.list.extend(report.findings.iter().filter(|new| !known.contains(&cause(new))).cloned());
+        let is_new = |new: &&Finding| !findings.list.iter().any(|known| known.is_like(new));
+        let new: Vec<Finding> = report.findings.iter().chain(&report.hints).filter(is_new).cloned().collect();
+        findings.list.extend(new);
         findings.list.sort_by_key(Finding::kind);
         findings.report = Some(report);
     }

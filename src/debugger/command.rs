@@ -123,6 +123,10 @@ pub enum Command {
     Preview(u64, Vec<Edit>),
     DropGhost,
     Check,
+    /// Checks what a bot plays, too.
+    Explore,
+    /// Puts the bot's play in place of the frames after its start.
+    Adopt(Arc<crate::check::BotPlay>),
     SaveMoment(PathBuf),
     SetScene(Arc<Scene>),
     SetOptions(Options),

@@ -185,10 +185,16 @@ impl Engine {
                 self.look.forget_ghost();
             }
             Command::DropGhost => self.session.ghost = None,
-            Command::Check => self.look.checks.ask(),
+            Command::Check => self.look.checks.ask(false),
+            Command::Explore => self.look.checks.ask(true),
+            Command::Adopt(play) => {
+                (self.mode, self.recording_ends) = (Mode::Paused, None);
+                self.session.adopt(&play)?;
+                self.look.checks.keep_findings(&self.session);
+            }
             Command::SaveMoment(path) => self.save_moment(path)?,
             Command::SetScene(scene) => {
-                if scene.about.allow != self.scene.about.allow {
+                if (&scene.about.allow, &scene.about.rules) != (&self.scene.about.allow, &self.scene.about.rules) {
                     self.look.checks.start_afresh();
                 }
                 self.scene = scene;
@@ -281,13 +287,13 @@ impl Engine {
 
     fn run_frame(&mut self, since: Moment, real_dt: Flicks) {
         let (frame, real_dt) = (self.session.world.frame() + 1, self.session.recorded_dt().unwrap_or(real_dt));
-        let mut probe = self.armed.probe();
+        let (mut probe, broken) = (self.armed.probe(), self.armed.broken(&mut self.session.world));
         if !self.session.run_frame(real_dt, probe.as_mut()) {
             self.mode = Mode::Paused;
             return;
         }
         self.look.note_frame(&mut self.session);
-        let hits = self.armed.hits(frame, real_dt, probe.as_ref());
+        let hits = self.armed.hits(&mut self.session.world, &broken, real_dt, probe.as_ref());
         if let Some(hit) = hits.into_iter().filter(|hit| hit.moment > since).min_by_key(|hit| hit.moment) {
             self.stop_at(hit);
         } else if self.recording_ends.take_if(|last| *last == frame).is_some() {

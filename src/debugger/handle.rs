@@ -12,9 +12,12 @@ use super::session::Session;
 use super::snapshot::{Message, Outbox};
 use super::watchdog::{Stuck, Watchdog};
 use super::{Command, Event, FrameRecord, Options, Snapshot};
+use crate::check::{Finding, Progress};
 use crate::error::{Error, Result};
 use crate::history::{History, Journal, Recording, Verifier};
+use crate::played::{self, Case};
 use crate::scene::Scene;
+use crate::sim::Pace;
 use crate::sim::{Beacon, World, guarded};
 use crate::threads;
 
@@ -159,6 +162,25 @@ impl Debugger {
                 history.recording(&scene, end.as_ref())?.save(&path)
             });
             outbox.tell(saved.flatten().map_or_else(Event::Refused, |()| Event::Saved(path)));
+        })
+    }
+
+    /// Writes a small recording of a finding on another thread, and reports with an event.
+    pub fn save_repro(&self, scene: Arc<Scene>, finding: Finding, path: PathBuf) -> Result<()> {
+        let (history, outbox) = (self.history.clone(), self.outbox.clone());
+        outbox.tell(Event::Note("Looking for the shortest stretch that shows it…".into()));
+        spawn("repro", move || {
+            let shrink = || {
+                let start = history.world_at(finding.bot.as_ref().map_or(history.first(), |play| play.first))?;
+                // The check may have looked further than the run has come.
+                let (mut journal, fps) = (history.journal().clone(), start.clock().fps);
+                let last = journal.last().max(finding.frame() + (5.0 * fps) as u64);
+                (journal.last() + 1..=last).for_each(|frame| journal.push(Pace::Fps(fps).dt(frame, 0)));
+                let case = Case { scene: Scene::clone(&scene), start, journal, last, departure: None };
+                let repro = played::shrink(&case, &finding, 1, &Progress::default())?;
+                crate::files::write(&path, repro.text.as_bytes())
+            };
+            outbox.tell(guarded(shrink).flatten().map_or_else(Event::Refused, |()| Event::Saved(path)));
         })
     }
 

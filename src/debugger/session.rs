@@ -10,6 +10,7 @@ use super::ghost::Ghost;
 use super::snapshot::{Message, Outbox};
 use super::trace::Trace;
 use super::{Direction, Event, FrameRecord, GhostKind, Moment, Unit};
+use crate::check::BotPlay;
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::scene::Edit;
@@ -315,6 +316,24 @@ impl Session {
         if self.survives(outcome) {
             self.redraw();
         }
+    }
+
+    pub fn adopt(&mut self, play: &BotPlay) -> Result<()> {
+        if play.first < self.history.first() {
+            return Err(Error::input("the history no longer reaches back to where the bot began; explore again"));
+        }
+        self.go(Moment::end_of(play.first));
+        self.drop_future();
+        let mut inputs = play.inputs.iter().peekable();
+        while self.world.frame() < play.last {
+            while let Some((_, name, position)) = inputs.next_if(|input| input.0 <= self.world.frame()) {
+                self.input(crate::played::action(name, *position));
+            }
+            if !self.run_frame(Pace::Fps(self.world.clock().fps).dt(self.world.frame() + 1, 0), None) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Forgets the frames after the world's.

@@ -62,7 +62,6 @@ impl Journal {
         self.real_dts.push_back(real_dt);
     }
 
-    #[cfg(feature = "cli")]
     pub fn reserve(&mut self, frames: u64) {
         self.real_dts.reserve(frames as usize);
     }

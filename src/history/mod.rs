@@ -18,7 +18,7 @@ pub use journal::Journal;
 pub use past::History;
 #[cfg(feature = "cli")]
 pub use recording::Recording;
-#[cfg(feature = "editor")]
+#[cfg(feature = "cli")]
 pub use recording::open_text;
 pub use recording::{Checkpoint, Opened, Verifier, header, open, records};
 #[cfg(feature = "cli")]

@@ -4,7 +4,9 @@ use super::keyframes::{self, Keyframes, Thinning};
 use super::{Checkpoint, Journal, Recording};
 use crate::error::Result;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Flicks, Probe, World};
+#[cfg(feature = "editor")]
+use crate::sim::Probe;
+use crate::sim::{Flicks, World};
 
 /// Everything needed to reach any held frame again.
 ///

@@ -63,6 +63,7 @@ impl<'a> Baseline<'a> {
         let (mut stride, mut measured) = (1, world.entity_count());
         for nth in 1..=frames {
             let dt = world.clock().clamp(case.journal.real_dt(world.frame() + 1).unwrap_or(0));
+            let time = world.time();
             match case.journal.replay(&mut world, None) {
                 Ok(true) if !progress.is_cancelled() => baseline.play.clocks.push(baseline.play.length() + dt),
                 Ok(_) => break,
@@ -72,6 +73,11 @@ impl<'a> Baseline<'a> {
                 }
             }
             let (frame, clock) = (world.frame(), baseline.play.length());
+            match baseline.play.pauses.last_mut() {
+                _ if dt == 0 || world.time() > time => {}
+                Some([_, last]) if *last + 1 == frame => *last = frame,
+                _ => baseline.play.pauses.push([frame; 2]),
+            }
             baseline.cues.extend(case.journal.edits(frame).iter().map(|edit| Cue { frame, clock, edit }));
             if nth % CENSUS_STRIDE == 0 {
                 baseline.count(&world);

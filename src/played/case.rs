@@ -1,10 +1,12 @@
 //! What a check is given.
 
+use crate::check::{BotPlay, Position};
 use crate::error::{Error, Result};
 use crate::history::{Journal, Opened, Verifier};
 use crate::limits;
-use crate::scene::Scene;
-use crate::sim::{Pace, World, flicks, guarded};
+use crate::scene::{Edit, Scene};
+use crate::sim::{Action, Pace, World, flicks, guarded};
+use crate::value::Name;
 
 /// How long a scene is played for, unless asked otherwise.
 const SECONDS: f64 = 5.0;
@@ -22,6 +24,14 @@ pub struct Case {
     pub last: u64,
     /// How the replay departs from its recording, if it does.
     pub departure: Option<String>,
+}
+
+pub fn action(name: &Name, position: Position) -> Action {
+    match position {
+        Position::Button(true) => Action::Press(name.clone()),
+        Position::Button(false) => Action::Release(name.clone()),
+        Position::Axis(value) => Action::Axis(name.clone(), value),
+    }
 }
 
 impl Case {
@@ -72,6 +82,18 @@ impl Case {
         let mut rest = guarded(|| world.clone())?;
         while advance(&mut rest) == Ok(true) {}
         Ok(Self { scene: recording.start, start: world, journal, last, departure: verifier.message() })
+    }
+
+    /// The same stretch at the game's own rate, with the bot's input in place of the journal's. `start` must be at its first frame.
+    pub fn played_by(&self, play: &BotPlay) -> Self {
+        let (pace, mut journal, mut start) =
+            (Pace::Fps(self.start.clock().fps), Journal::new(play.first), self.start.clone());
+        (play.first + 1..=play.last).for_each(|frame| journal.push(pace.dt(frame, 0)));
+        for (frame, name, position) in &play.inputs {
+            journal.add_edit(*frame, Edit::Input(action(name, *position)));
+        }
+        journal.apply_edits(&mut start);
+        Self { scene: self.scene.clone(), start, journal, last: play.last, departure: None }
     }
 
     /// Starts again from the scene, once that has been changed.

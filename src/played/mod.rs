@@ -3,9 +3,12 @@
 mod baseline;
 mod bulk;
 mod case;
+mod explore;
 mod moves;
 mod order;
 mod remedies;
+#[cfg(feature = "cli")]
+mod repro;
 mod run;
 mod subject;
 
@@ -14,6 +17,11 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub use baseline::edits_of;
 pub use case::Case;
+#[cfg(feature = "editor")]
+pub use case::action;
+pub use explore::explore as explore_case;
+#[cfg(feature = "cli")]
+pub use repro::shrink;
 
 use crate::check::{Progress, Report};
 use crate::error::{Error, Result};
@@ -50,6 +58,24 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
     whole_report(&Case::of_scene(scene.clone(), scene.start()?, seconds)?)
 }
 
+/// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that the
+/// game asks about. It finds bugs that need input which nobody has written down, and takes several times as long.
+///
+/// ```no_run
+/// # let scene = tickscope::Scene::new(&tickscope::Kinds::new());
+/// let report = tickscope::explore(&scene, 5.0)?;
+/// assert!(report.findings().is_empty(), "{report}");
+/// # Ok::<(), tickscope::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`check`]. Game code that fails only for the bot is a `crash` finding.
+pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
+    checked_seconds("seconds", seconds).map_err(Error::input)?;
+    let case = Case::of_scene(scene.clone(), scene.start()?, seconds)?;
+    unless_it_only_failed(explore_case(&case, all_cores(), &Progress::default())?)
+}
+
 /// Checks five seconds of a scene or a save, or all of a recording.
 ///
 /// # Errors
@@ -84,9 +110,12 @@ pub fn all_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// A game that failed never gets a report without findings, which a test would take for a pass.
 fn whole_report(case: &Case) -> Result<Report> {
-    let report = examine(case, all_cores(), &Progress::default())?;
+    unless_it_only_failed(examine(case, all_cores(), &Progress::default())?)
+}
+
+/// A game that failed never gets a report without findings, which a test would take for a pass.
+fn unless_it_only_failed(report: Report) -> Result<Report> {
     report.failure.clone().filter(|_| report.findings.is_empty()).map_or(Ok(report), Err)
 }
 
@@ -109,10 +138,16 @@ pub fn fix_all(
     progress: &Progress,
 ) -> Result<(Case, Vec<crate::subject::Patch>)> {
     const MOST: usize = 24;
+    // A new check does not repeat the bot's plays.
+    let explored: Vec<_> = report.findings.iter().filter(|finding| finding.bot.is_some()).collect();
     let (mut case, mut report, mut made) = (case.clone(), report.clone(), Vec::new());
     while made.len() < MOST
-        && let Some(fix) =
-            report.findings.iter().filter_map(|finding| finding.fix.clone()).find(|fix| !made.contains(fix))
+        && let Some(fix) = report
+            .findings
+            .iter()
+            .chain(explored.iter().copied())
+            .filter_map(|finding| finding.fix.clone())
+            .find(|fix| !made.contains(fix))
     {
         for edit in edits_of(&fix) {
             edit.apply_to_scene(&mut case.scene);

@@ -2,7 +2,7 @@
 
 use super::order::placing;
 use crate::scene::Edit;
-use crate::sim::{Clock, Flow, TierDt, TierTimer, Tiers, World};
+use crate::sim::{Clock, Flow, Tier, TierDt, TierTimer, Tiers, World, seconds};
 use crate::subject::{Ailment, Call};
 
 /// The edit, and the words for it.
@@ -30,6 +30,19 @@ pub fn remedy(world: &World, ailment: Ailment) -> Option<(Edit, String)> {
                 Edit::SetTiming { name, delay: options.delay, every: options.every, fixed: true },
                 sentence,
             ))
+        }
+        Ailment::Coarse(call, period) if call.step.is_some() => {
+            let clock = Clock { fixed_hz: (1.0 / seconds(period)).round().max(1.0), ..world.clock() };
+            Some((Edit::SetClock(clock), format!("`fixed_hz` at {}", clock.fixed_hz)))
+        }
+        Ailment::Coarse(call, _) if call.list > Some(0) => {
+            Some((Edit::SetTier { name: call.actor().name.clone(), tier: Tier::High }, "the High tier".into()))
+        }
+        Ailment::Coarse(call, _) => {
+            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            options.every.map(|_| {
+                (Edit::SetTiming { name, delay: options.delay, every: None, fixed: false }, "no `every`".into())
+            })
         }
         Ailment::LongFrame => {
             let (clock, usual) = (world.clock(), Clock::default().max_dt);

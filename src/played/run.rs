@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::files::Spelling;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Builtin, Flicks, InputEvent, Party, Probe, Sieve, World, guarded};
-use crate::subject::{Change, Failure, Frame, Look, Run, Shift, either_way};
+use crate::subject::{Change, Failure, Frame, Look, Ruling, Run, Shift, either_way};
 use crate::value::{EntityId, Name, Value, hash_text};
 
 /// Rough nanoseconds, from profiles of the example games.
@@ -67,6 +67,7 @@ pub struct Replay<'a> {
     /// Cues that are nearly due, by their clock.
     upcoming: VecDeque<(Flicks, &'a Edit)>,
     shifter: Option<Shifter>,
+    is_interlude: bool,
     /// For [`Probe::known`], from a frame that recorded every call to the next.
     known: FxHashMap<EntityId, Value>,
     /// What a frame costs apart from what the probe counts.
@@ -94,6 +95,7 @@ impl<'a> Replay<'a> {
             cursor: None,
             upcoming,
             shifter: None,
+            is_interlude: false,
             known: FxHashMap::default(),
             frame_work,
             work,
@@ -142,6 +144,14 @@ impl<'a> Replay<'a> {
                 self.world.shift_input(|event| shifter.shift(event.at + ahead, &event.action, now) - ahead);
                 self.shifter = Some(shifter);
                 self.leave_the_journal();
+            }
+            Change::Button(name, down) => {
+                self.world
+                    .queue_input(self.world.time(), if *down { Action::Press } else { Action::Release }(name.clone()));
+            }
+            Change::Interlude => {
+                self.leave_the_journal();
+                self.is_interlude = true;
             }
             Change::Reload => {
                 for id in self.world.sifted_rust_ids(&self.sieve) {
@@ -196,10 +206,12 @@ impl<'a> Replay<'a> {
         let played = baseline.journal.real_dt(next).filter(|_| is_played);
         let real_dt = played.or(dt).unwrap_or(baseline.play.period);
         let dt = self.world.clock().clamp(real_dt);
-        if !is_played {
-            self.play_cues(dt);
+        if !std::mem::take(&mut self.is_interlude) {
+            if !is_played {
+                self.play_cues(dt);
+            }
+            self.clock += dt;
         }
-        self.clock += dt;
         self.world.set_drawing(look == Look::CallsAndDrawing || look == Look::At(Builtin::Render.id()));
         self.world.step_probed(real_dt, probe)?;
         if is_played {
@@ -211,6 +223,7 @@ impl<'a> Replay<'a> {
 
 impl Run for Replay<'_> {
     fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
+        let look = if look == Look::Drawing { Look::At(Builtin::Render.id()) } else { look };
         let caller = if let Look::At(id) = look { Some(id) } else { None };
         let mut probe = Probe::sifting(&self.sieve, look != Look::Nothing, caller);
         probe.ignores_reads = look == Look::Order;
@@ -253,6 +266,12 @@ impl Run for Replay<'_> {
         let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
         self.spend(cost::ENTITY * self.world.entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
         states
+    }
+
+    fn rule(&mut self, nth: usize) -> Ruling {
+        let (ruling, operations) = self.baseline.scene.about.rules[nth].evaluate(&mut self.world);
+        self.spend(cost::SCRIPT_CALL + cost::SCRIPT_ACCESS * operations);
+        ruling
     }
 
     fn work(&self) -> u64 {

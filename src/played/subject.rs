@@ -55,6 +55,10 @@ impl Subject for Baseline<'_> {
         remedies::remedy(&self.world(frame), ailment).map(|(edit, sentence)| self.patch(&[edit], sentence, 1))
     }
 
+    fn rules(&self) -> Vec<Name> {
+        self.scene.about.rules.iter().map(|rule| rule.name.clone()).collect()
+    }
+
     fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested> {
         let (world, mut untested) = (self.world(self.play.last()), Vec::new());
         untested.extend(

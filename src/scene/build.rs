@@ -24,6 +24,14 @@ impl Scene {
             ));
         }
         compile_into(&mut catalog, &self.about.helpers, self.about.scripts.iter(), self.source.as_deref())?;
+        for (index, rule) in self.about.rules.iter().enumerate() {
+            let fault = |error: Error| Mismatch {
+                in_name: true,
+                ..Mismatch::new(format!("in the rule `{}`: {}", rule.name, error.message()))
+            };
+            rule.compile(&catalog)
+                .map_err(|error| self.locate(&fault(error).under("holds").under(index).under("rules")))?;
+        }
         // A kind's own `Deserialize` is game code too.
         let build = || guarded(|| World::new(&self.setup, Arc::new(catalog)));
         let (world, dropped) =

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::rule::Rule;
 use crate::check::Allow;
 use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers};
 use crate::value::{Mismatch, Name, Value, from_value, is_default, to_value};
@@ -19,6 +20,7 @@ pub struct About {
     pub helpers: Name,
     pub scripts: BTreeMap<Name, Name>,
     pub allow: Vec<Allow>,
+    pub rules: Vec<Rule>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,6 +43,7 @@ struct Written {
     entities: Vec<EntitySpec>,
     input: Vec<InputEvent>,
     allow: Vec<Allow>,
+    rules: Vec<Rule>,
     #[serde(skip_serializing_if = "is_default")]
     running: Option<Running>,
 }
@@ -76,16 +79,17 @@ pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
         entities,
         input,
         allow,
+        rules,
         running,
         ..
     } = from_value(value)?;
     let setup = Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running };
-    Ok((About { name, text: about, helpers, scripts, allow }, setup))
+    Ok((About { name, text: about, helpers, scripts, allow, rules }, setup))
 }
 
 /// Lists are present even when empty, so that emptying one keeps the comments in it.
 pub fn write(about: &About, setup: &Setup) -> Result<Value, Mismatch> {
-    let About { name, text, helpers, scripts, allow } = about.clone();
+    let About { name, text, helpers, scripts, allow, rules } = about.clone();
     let Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running } = setup.clone();
     let (version, about) = (VERSION, text);
     to_value(&Written {
@@ -102,6 +106,7 @@ pub fn write(about: &About, setup: &Setup) -> Result<Value, Mismatch> {
         entities,
         input,
         allow,
+        rules,
         running,
     })
 }

@@ -4,6 +4,7 @@ mod build;
 mod edit;
 mod format;
 mod handles;
+mod rule;
 mod source;
 mod splice;
 #[cfg(all(test, feature = "script"))]
@@ -18,6 +19,8 @@ pub use edit::Edit;
 #[cfg(feature = "editor")]
 pub use format::VERSION;
 pub use format::{About, check_version};
+#[cfg(feature = "cli")]
+pub use rule::Rule;
 pub use source::Source;
 
 use crate::error::{Error, Result};

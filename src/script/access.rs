@@ -41,7 +41,11 @@ struct Session {
     lent: RefCell<Vec<Lent>>,
     /// Rust kinds' fields, each of which takes writing out a whole state.
     written_out: RefCell<FxHashMap<(EntityId, Name), Value>>,
+    sights: RefCell<Sights>,
 }
+
+/// The parts that an expression has read, and the kinds that it has listed.
+pub type Sights = (Vec<(Part, Value)>, Vec<Name>);
 
 thread_local!(static SESSION: Session = Session::default());
 
@@ -60,6 +64,18 @@ pub fn begin_call(usages: &Rc<Usages>) {
 #[inline]
 pub fn usage(position: Position, is_index: bool) -> Usage {
     SESSION.with(|session| session.usages.borrow().at(position, is_index))
+}
+
+pub fn take_sights() -> Sights {
+    SESSION.with(|session| session.sights.take())
+}
+
+/// `note` is called only for an expression.
+#[inline]
+pub fn note_sight(cx: &Cx, note: impl FnOnce(&mut Sights)) {
+    if cx.is_host() {
+        SESSION.with(|session| note(&mut session.sights.borrow_mut()));
+    }
 }
 
 /// Counts work that is done for the script toward its limit.
@@ -133,6 +149,9 @@ pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Va
 /// What the rest of a chain is given for `value`, which lies at `part`.
 #[inline]
 pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Position) -> Dynamic {
+    if usage.steps == 0 {
+        note_sight(cx, |(parts, _)| parts.push((part.clone(), value.clone())));
+    }
     match (value.bare(), usage) {
         (Value::List(_) | Value::Tuple(_) | Value::Struct(_), Usage { steps: 1.., .. }) => {
             return Dynamic::from(Reach { part: part.clone(), usage });

@@ -50,7 +50,8 @@ fn handles(engine: &mut Engine) {
         .register_fn("to_debug", describe)
         .register_fn("get", |name: &str| with(|cx| Ok(cx.find(name).map_or(Dynamic::UNIT, Dynamic::from))))
         .register_fn("all", |kind: &str| {
-            let all = with(|cx| cx.all(kind))?;
+            let all =
+                with(|cx| cx.all(kind).inspect(|_| access::note_sight(cx, |(_, kinds)| kinds.push(kind.into()))))?;
             access::spend(all.len() / 2).map(|()| all.into_iter().map(Dynamic::from).collect::<Array>())
         })
         .register_fn("me", || with(|cx| Ok(cx.me())))

@@ -7,6 +7,7 @@ mod access;
 mod api;
 mod convert;
 mod drawing;
+pub mod expression;
 mod fields;
 mod loan;
 mod messages;

@@ -41,6 +41,9 @@ pub trait Subject: Sync {
 
     /// The parts of the game that could not be seen, or that are not among the kinds and tasks that `ran`.
     fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested>;
+
+    /// The names of what must hold at the end of every frame.
+    fn rules(&self) -> Vec<Name>;
 }
 
 /// One replay. It gets the input of the play at the times at which that came.
@@ -55,6 +58,9 @@ pub trait Run {
 
     /// Of the living entities and tasks that are in focus.
     fn states(&self) -> Vec<(Party, Value)>;
+
+    /// Evaluates one of [`Subject::rules`], which changes nothing.
+    fn rule(&mut self, nth: usize) -> Ruling;
 
     /// All that it has cost so far, with reaching its start.
     fn work(&self) -> u64;
@@ -75,6 +81,8 @@ pub struct Play {
     pub longest_frame: Option<Flicks>,
     /// The most of each kind that were alive at once.
     pub populations: Vec<(Name, usize)>,
+    /// The first and the last frame of each stretch in which game time stood still.
+    pub pauses: Vec<[u64; 2]>,
     /// What ended it early.
     pub failure: Option<Error>,
 }
@@ -100,6 +108,16 @@ impl Play {
     pub fn frame_at(&self, clock: Flicks) -> u64 {
         self.first + self.clocks.partition_point(|end| *end < clock).min(self.frames()) as u64
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
+pub enum Ruling {
+    Holds,
+    /// With the fields that it read, and the kinds that it listed.
+    Broken(Vec<(Party, Name, Value)>, Vec<Name>),
+    /// Why it could not be evaluated, as when its entity does not exist yet.
+    Unknown(String),
 }
 
 /// What a frame did, as far as it was asked.
@@ -156,6 +174,8 @@ pub enum Ailment<'a> {
     /// A call runs once a frame and feeds a fixed step.
     Feeder(&'a Call),
     LongFrame,
+    /// What this call moves, it moves less often than once in a frame of this length.
+    Coarse(&'a Call, Flicks),
 }
 
 /// Something that was played but could not be judged.

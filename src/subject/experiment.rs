@@ -17,6 +17,10 @@ pub enum Change {
     Reseed(u64),
     /// Input comes at other times from now on.
     ShiftInput(Shift),
+    /// A button goes down or comes up.
+    Button(Name, bool),
+    /// This frame is put in between two: the clock stands still, and no input comes.
+    Interlude,
     /// Each state in focus is written out and read back, as a save would do it.
     Reload,
     /// The whole game goes through the text of a save.
@@ -63,6 +67,7 @@ pub enum Look {
     At(EntityId),
     /// The calls without what they read, which in a crowd can be millions of things.
     Order,
+    Drawing,
     Calls,
     CallsAndDrawing,
 }

@@ -10,7 +10,7 @@ mod shape;
 mod time;
 
 pub use call::{Call, CallId, Flow, Hook, Life, Line, Lines, Party, Read, Role, Source, Write};
-pub use engine::{Ailment, Failure, Frame, Play, Reordering, Run, Subject, Tie, Untested};
+pub use engine::{Ailment, Failure, Frame, Play, Reordering, Ruling, Run, Subject, Tie, Untested};
 pub use experiment::{Change, Focus, Look, Patch, Shift, either_way};
 pub use shape::{Color, Shape};
 pub use time::{Flicks, SECOND, flicks, period, seconds};

@@ -45,7 +45,12 @@ pub struct Scan {
     pub note: Option<String>,
 }
 
-fn rungs(play: &Play) -> Vec<Gait> {
+/// The longest frame that the game must bear.
+pub fn long_frame(play: &Play) -> Flicks {
+    play.longest_frame.unwrap_or(STALL).min(STALL)
+}
+
+pub fn rungs(play: &Play) -> Vec<Gait> {
     let step_rate = (SECOND as f64 / play.fixed_step as f64).round();
     let step_rate = if (SLOWEST..=FASTEST).contains(&step_rate) { step_rate } else { 60.0 };
     let mut gaits = [SLOWEST, 30.0, step_rate, 144.0, FASTEST].map(|fps| Gait::at(play, fps)).to_vec();
@@ -127,7 +132,7 @@ pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
     let play = context.play;
     let (rungs, starts) = (rungs(play), survey.windows(play, LENGTH / 2));
     let mut scans = context.most(&starts, 0.2, |lab, start| window(lab, survey, known, *start, &rungs, &[LENGTH]))?;
-    let (windows, long) = (scans.len(), play.longest_frame.unwrap_or(STALL).min(STALL));
+    let (windows, long) = (scans.len(), long_frame(play));
     let moments = if long > play.period * 5 / 4 { &survey.moments[..] } else { &[] };
     let mut longs = vec![long.min(USUAL_CLAMP), long];
     longs.retain(|long| *long > play.period * 5 / 4);

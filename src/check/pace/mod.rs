@@ -26,6 +26,8 @@ use super::survey::Survey;
 use crate::error::Result;
 use crate::subject::Untested;
 use fault::Known;
+pub use ladder::{long_frame, rungs};
+pub use outing::{FASTEST, Gait, Outing};
 
 /// `nans` were found at the played pace.
 pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Verdicts> {

@@ -152,7 +152,7 @@ pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<S
     Some(format!("the new entities of kind `{kind}` number {other}, not {got}"))
 }
 
-fn coordinates(shape: &Shape) -> Vec<f32> {
+pub fn coordinates(shape: &Shape) -> Vec<f32> {
     match shape {
         Shape::Circle { center, radius, .. } => vec![center[0], center[1], *radius],
         Shape::Rect { center, size, .. } | Shape::Camera { center, size } => [*center, *size].concat(),

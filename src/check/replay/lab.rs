@@ -11,7 +11,9 @@ use super::parallel;
 use super::progress::Progress;
 use crate::check::report::{Allow, Verdict};
 use crate::error::{Place, Result};
-use crate::subject::{Call, Change, Flicks, Focus, Frame, Line, Look, Party, Patch, Play, Run, Shape, Subject, Write};
+use crate::subject::{
+    Call, Change, Flicks, Focus, Frame, Line, Look, Party, Patch, Play, Ruling, Run, Shape, Subject, Write,
+};
 use crate::value::{EntityId, Value};
 
 /// Work is dealt into a fixed number of lanes, so that what is tried does not depend on the number of threads.
@@ -280,6 +282,10 @@ impl Runner<'_> {
 
     pub fn clock(&self) -> Flicks {
         self.run.clock()
+    }
+
+    pub fn rule(&mut self, nth: usize) -> Ruling {
+        self.run.rule(nth)
     }
 
     /// Whether this one run has cost so much that it must be given up, as when a game spawns in every frame and its

@@ -30,6 +30,11 @@ impl Progress {
         self.cancelled.load(Ordering::Relaxed)
     }
 
+    /// For the next of several checks.
+    pub fn restart(&self) {
+        self.done.store(0, Ordering::Relaxed);
+    }
+
     /// Notes that this share of the budget is done.
     pub fn advance(&self, share: f64) {
         self.done.fetch_add((share * BUDGET) as u64, Ordering::Relaxed);

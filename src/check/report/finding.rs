@@ -1,6 +1,7 @@
 //! One finding.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::kind::FindingKind;
 use crate::error::Place;
@@ -36,6 +37,26 @@ pub struct Finding {
     pub(crate) curves: Vec<Curve>,
     /// The share of the frames or windows tried in which it showed, for ranking.
     pub(crate) weight: f64,
+    /// The name of the rule that is broken.
+    pub(crate) rule: Option<Name>,
+    /// The play in which it shows, if that is the bot's.
+    pub(crate) bot: Option<Arc<BotPlay>>,
+}
+
+/// Input that was made up, for some frames at the game's own rate.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BotPlay {
+    /// The frame that it starts after, and its last.
+    pub first: u64,
+    pub last: u64,
+    /// In order: the frame that it follows, the control, and its new position.
+    pub inputs: Vec<(u64, Name, Position)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Position {
+    Button(bool),
+    Axis(f64),
 }
 
 /// Why play depends on the frame rate.
@@ -156,6 +177,8 @@ impl Finding {
             other_order: None,
             curves: Vec::new(),
             weight: 1.0,
+            rule: None,
+            bot: None,
         }
     }
 
@@ -168,6 +191,21 @@ impl Finding {
                 self.kinds.push(party.kind.clone());
             }
         }
+    }
+
+    /// Whether both are the same thing to fix, although they come from different stretches of play.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let identity = |own: &Self| {
+            let mut kinds: Vec<Name> = own.kinds.iter().take(2).cloned().collect();
+            kinds.sort();
+            kinds.dedup();
+            let path = own
+                .field()
+                .and_then(|field| field.split_once('.'))
+                .map(|(_, path)| Name::from(path.split('.').next().unwrap_or(path)));
+            (own.kind, own.rule.clone().ok_or((kinds, path)))
+        };
+        identity(self) == identity(other)
     }
 
     /// The kind of fault.
@@ -209,7 +247,7 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = |start: &str, text: &str| writeln!(f, "{start}{}", words::printable(&words::one_line(text)));
-        line(&format!("{}: ", self.kind), &self.message)?;
+        line(&format!("{}{}: ", self.kind, if self.kind.is_hint() { " (hint)" } else { "" }), &self.message)?;
         if let Some(place) = &self.place {
             line("  --> ", &place.to_string())?;
         }

@@ -25,22 +25,57 @@ pub enum FindingKind {
     RateDependent,
     /// Game code fails at another pace, and not at the one that was played.
     Crash,
+    /// One of the scene's `rules` is false at the end of a frame.
+    BrokenRule,
+    /// A hint: something that is drawn stands and leaps.
+    Stutter,
+    /// A hint: a value that is shown or used flips in every frame.
+    Flicker,
+    /// A hint: a new entity is first drawn somewhere or somehow that it never is.
+    SpawnGlitch,
+    /// A hint: one press or one death is acted on twice.
+    DoubleHandled,
+    /// A hint: play depends on how long a pause lasted.
+    IgnoresPause,
 }
 
 impl FindingKind {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 13] = [
         Self::Nondeterministic,
         Self::Crash,
         Self::NotFinite,
+        Self::BrokenRule,
         Self::LostWrite,
         Self::OrderRace,
         Self::StaleRead,
         Self::RateDependent,
+        Self::Stutter,
+        Self::Flicker,
+        Self::SpawnGlitch,
+        Self::DoubleHandled,
+        Self::IgnoresPause,
     ];
 
+    pub(crate) fn is_hint(self) -> bool {
+        self >= Self::Stutter
+    }
+
     fn name(self) -> &'static str {
-        ["nondeterministic", "not-finite", "lost-write", "order-race", "stale-read", "rate-dependent", "crash"]
-            [self as usize]
+        [
+            "nondeterministic",
+            "not-finite",
+            "lost-write",
+            "order-race",
+            "stale-read",
+            "rate-dependent",
+            "crash",
+            "broken-rule",
+            "stutter",
+            "flicker",
+            "spawn-glitch",
+            "double-handled",
+            "ignores-pause",
+        ][self as usize]
     }
 }
 

@@ -73,12 +73,13 @@ impl Verdicts {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     pub(crate) findings: Vec<Finding>,
+    pub(crate) hints: Vec<Finding>,
     pub(crate) untested: Vec<Untested>,
     /// How many findings `allow` silenced.
     pub(crate) allowed: usize,
     /// As in "5 s (300 frames), with 14 replays in another order and 7 at another pace".
     pub(crate) tried: String,
-    /// What was only sampled, and then what was not tested: a sentence each.
+    /// What was only sampled: a sentence each.
     pub(crate) notes: Vec<String>,
     /// Game code failed, and only the frames before that were checked; or a `draw` failed.
     pub(crate) failure: Option<Error>,
@@ -87,8 +88,7 @@ pub struct Report {
 impl Report {
     /// Ranks the findings that are not allowed by kind, and then by how often they show.
     pub(crate) fn new(play: &Play, verdicts: Verdicts, allows: &[Allow], [orders, paces]: [usize; 2]) -> Self {
-        const LISTED: usize = 12;
-        let Verdicts { mut findings, mut untested, mut notes } = verdicts;
+        let Verdicts { mut findings, mut untested, notes } = verdicts;
         let found = findings.len();
         findings.retain(|finding| !allow::covers_finding(allows, finding));
         findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.weight.total_cmp(&a.weight)));
@@ -96,15 +96,45 @@ impl Report {
             let why = format!("the game failed: {}", failure.message());
             untested.insert(0, Untested::new(format!("everything after frame {}", play.last()), why));
         }
-        notes.extend(untested.iter().take(LISTED).map(Untested::to_string));
-        notes.extend((untested.len() > LISTED).then(|| format!("Not tested: {} more.", untested.len() - LISTED)));
         let tried = format!(
             "{} s ({}), with {} in another order and {paces} at another pace",
             words::number((seconds(play.length()) * 100.0).round() / 100.0),
             words::count(play.frames(), "frame"),
             words::count(orders, "replay"),
         );
-        Self { allowed: found - findings.len(), findings, untested, tried, notes, failure: play.failure.clone() }
+        let (allowed, hints) = (found - findings.len(), findings.extract_if(.., |own| own.kind.is_hint()).collect());
+        Self { findings, hints, untested, allowed, tried, notes, failure: play.failure.clone() }
+    }
+
+    /// Takes in the report of another play of the same game. What either has tested is tested.
+    pub(crate) fn merge(&mut self, other: Self) {
+        for (own, new) in [(&mut self.findings, other.findings), (&mut self.hints, other.hints)] {
+            let known = own.len();
+            for new in new {
+                own.extend((!own[..known].iter().any(|own| own.is_like(&new))).then_some(new));
+            }
+            own.sort_by_key(Finding::kind);
+        }
+        self.untested.retain(|own| other.untested.iter().any(|other| other.what() == own.what()));
+        (self.allowed, self.failure) = (self.allowed.max(other.allowed), self.failure.take().or(other.failure));
+    }
+
+    /// What was only sampled, and then what was not tested: a sentence each.
+    pub(crate) fn last_lines(&self) -> Vec<String> {
+        const LISTED: usize = 12;
+        let more =
+            (self.untested.len() > LISTED).then(|| format!("Not tested: {} more.", self.untested.len() - LISTED));
+        self.notes
+            .iter()
+            .cloned()
+            .chain(self.untested.iter().take(LISTED).map(Untested::to_string))
+            .chain(more)
+            .collect()
+    }
+
+    /// What is as real as a finding, but may be meant. It fails no test and changes no exit status.
+    pub fn hints(&self) -> &[Finding] {
+        &self.hints
     }
 
     /// The findings, most serious first.
@@ -125,11 +155,13 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        self.findings.iter().chain(&self.hints).try_for_each(|finding| writeln!(f, "{finding}"))?;
         let count =
             if self.findings.is_empty() { "No findings".into() } else { words::count(self.findings.len(), "finding") };
         let allowed = if self.allowed == 0 { String::new() } else { format!(", and {} allowed", self.allowed) };
-        write!(f, "{count}{allowed}. Checked {}.", self.tried)?;
-        self.notes.iter().try_for_each(|note| write!(f, "\n{}", words::printable(&words::one_line(note))))
+        let hints =
+            if self.hints.is_empty() { String::new() } else { format!(", {}", words::count(self.hints.len(), "hint")) };
+        write!(f, "{count}{hints}{allowed}. Checked {}.", self.tried)?;
+        self.last_lines().iter().try_for_each(|note| write!(f, "\n{}", words::printable(&words::one_line(note))))
     }
 }

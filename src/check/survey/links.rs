@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::subject::{Call, Hook, Life, Read, Role, Source, Write};
+use crate::subject::{Call, Hook, Life, Party, Read, Role, Source, Write};
 use crate::value::{EntityId, Name};
 
 /// A read of a field that another entity or task changes in the same frame. The numbers index calls and their parts.
@@ -114,6 +114,15 @@ pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
         (Life::Killed(party), Some(own)) if party.kind == own.kind && party.id != own.id => Some(party.id),
         _ => None,
     })
+}
+
+/// The others that a call kills; and those of which it takes a number down to 0, with that write.
+pub fn victims(call: &Call) -> impl Iterator<Item = (&Party, Option<&Write>)> {
+    let is_lethal = |write: &&Write| write.from.number() > Some(0.0) && write.to.number().is_some_and(|to| to <= 0.0);
+    let killed =
+        call.lives.iter().filter_map(|life| if let Life::Killed(party) = life { Some((party, None)) } else { None });
+    let struck = call.writes.iter().filter(is_lethal).map(|write| (&write.owner, Some(write)));
+    struck.chain(killed).filter(|(victim, _)| victim.id != call.actor().id)
 }
 
 /// Pairs of calls, earlier first, that write one field, or where one looks for what the other kills.

@@ -1,6 +1,7 @@
 //! One traced run, which chooses the replays to try: who touches what, how fast things move, and when something new
 //! happens. It may touch `replay` and `report`.
 
+mod flips;
 mod focus;
 mod graph;
 pub mod links;
@@ -10,6 +11,7 @@ mod speeds;
 mod surveyor;
 mod taint;
 
+pub use flips::{Flip, Flips};
 pub use focus::choose_focus;
 pub use graph::{Graph, Group, Site};
 pub use overwrites::Overwrite;

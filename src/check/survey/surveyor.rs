@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flips::Flips;
 use super::graph::{Graph, Group, Site};
 use super::links::{self, Link};
 use super::overwrites::Overwrites;
@@ -12,7 +13,7 @@ use super::speeds::Speeds;
 use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Verdicts, allow};
 use crate::error::Error;
-use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Source, Untested, Write};
+use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Shape, Source, Untested, Write};
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
 /// Two pieces of code, and whether `allow` covers the entities concerned.
@@ -30,6 +31,13 @@ pub struct Survey {
     /// By site, the frames and indexes of calls that kill another entity of their own kind, and that entity.
     pub duels: BTreeMap<Site, Samples<(u64, usize, EntityId)>>,
     pub overwrites: Overwrites,
+    pub flips: Flips,
+    /// By kind, the frames in which an entity was spawned, and its id.
+    pub spawns: BTreeMap<Name, Samples<(u64, EntityId)>>,
+    /// By site, the frames and indexes of calls that kill another entity, or take a number of one down to 0.
+    pub blows: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
+    /// Whether any code draws.
+    pub has_picture: bool,
     /// Frames and indexes of each site's calls.
     pub calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
     pub speeds: Speeds,
@@ -86,6 +94,7 @@ impl Survey {
                 let Some(ran) = run.step(None, &[], look) else { break };
                 look = if ran.drawing.len() > MOST_SHAPES { Look::Calls } else { look };
                 surveyor.frame(context, frame, &ran.calls);
+                surveyor.survey.has_picture |= ran.drawing.iter().any(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
                 surveyor.survey.draw_fault = surveyor.survey.draw_fault.take().or(ran.draw_fault);
                 also(frame, &ran.calls);
             }
@@ -173,6 +182,7 @@ impl Surveyor {
             for victim in links::kin_killed(call) {
                 self.survey.duels.entry(mark.0).or_default().offer(frame, || (frame, call.index, victim));
             }
+            self.note_lives(frame, call, mark.0, calls);
             marks.push(mark);
         }
         self.file_late(calls, &marks);
@@ -187,6 +197,7 @@ impl Surveyor {
                 survey.presses.entry(write.path.clone()).or_default().offer(frame, || frame);
             }
         }
+        survey.flips.frame(context.play.clock_at(frame), context.play.period * 3 / 2, calls);
         survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
 
         let links = links::links(calls);
@@ -216,6 +227,24 @@ impl Surveyor {
                 let examples = survey.tied.entry((first.min(second), first.max(second), allowed)).or_default();
                 examples.offer(mix(mix(marks[a].1, marks[b].1), field), frame, || (frame, a, b));
             }
+        }
+    }
+
+    fn note_lives(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
+        for life in &call.lives {
+            if let Life::Spawned(party, _) = life {
+                self.survey.spawns.entry(party.kind.clone()).or_default().offer(frame, || (frame, party.id));
+            }
+        }
+        if links::victims(call).next().is_some() {
+            // A blow that others of its kind join in the same frame is the likeliest to be doubled.
+            let acts_too = |other: &&Call| {
+                other.index != call.index
+                    && other.actor().kind == call.actor().kind
+                    && other.writes.iter().any(|write| write.owner.id != other.actor().id)
+            };
+            let company = calls[call.index..].iter().take(64).filter(acts_too).count().min(2);
+            self.survey.blows.entry(site).or_default().offer(company as u64, frame, || (frame, call.index));
         }
     }
 

@@ -121,6 +121,7 @@ impl Editor {
                 Ok(())
             }
             FilePurpose::SaveRecording => self.debugger.save_recording(self.document.scene().clone(), path),
+            FilePurpose::SaveRepro(finding) => self.debugger.save_repro(self.document.scene().clone(), *finding, path),
             FilePurpose::Open => self.leave(Leaving::Open(Source::File(path))),
         }
     }

@@ -32,6 +32,9 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<Action> {
     let (title, about, verb) = match choice.purpose {
         FilePurpose::Open => ("Open a file", "A scene, a saved moment or a recording.", "Open"),
         FilePurpose::SaveScene(_) => ("Save the scene", "What the game starts from, with your edits.", "Save"),
+        FilePurpose::SaveRepro(_) => {
+            ("Save a repro", "The shortest recording that shows this, for a bug report or a test.", "Save")
+        }
         FilePurpose::SaveMoment => ("Save this moment", "The whole state of the run at this frame.", "Save"),
         FilePurpose::SaveRecording => ("Save a recording", "Every frame in the history, with its input.", "Save"),
     };

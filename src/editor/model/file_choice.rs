@@ -11,6 +11,7 @@ pub enum FilePurpose {
     SaveScene(Option<Leaving>),
     SaveMoment,
     SaveRecording,
+    SaveRepro(Box<crate::check::Finding>),
 }
 
 #[derive(Clone, Debug)]
@@ -36,12 +37,13 @@ impl FileChoice {
         let beside = document.path.as_ref().and_then(|path| path.parent()).map(Path::to_owned);
         let folder = beside.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let stem = document.title.strip_suffix(".ron").unwrap_or(&document.title);
-        let name = match purpose {
+        let name = match &purpose {
             FilePurpose::Open => String::new(),
             FilePurpose::SaveScene(_) if document.recording.is_some() => format!("{stem}-scene.ron"),
             FilePurpose::SaveScene(_) => format!("{stem}.ron"),
             FilePurpose::SaveMoment => format!("{stem}-frame-{frame}.ron"),
             FilePurpose::SaveRecording => format!("{stem}-recording.ron"),
+            FilePurpose::SaveRepro(finding) => format!("{stem}-{}.ron", finding.kind()),
         };
         let typed = folder.join(name).display().to_string();
         Self { purpose, typed, folder, complaint: None, listed: Default::default(), fresh: true }

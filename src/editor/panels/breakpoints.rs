@@ -8,8 +8,9 @@ use super::context::AppContext;
 use crate::debugger::{Condition, Field};
 use crate::editor::model::Action;
 use crate::editor::ui::{Level, Palette, typing, widgets};
+use crate::scene::Rule;
 use crate::value::Name;
-use crate::words;
+use crate::{threads, words};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Sort {
@@ -21,9 +22,10 @@ enum Sort {
     Spawned,
     Killed,
     OverBudget,
+    Breaks,
 }
 
-const SORTS: [(Sort, &str); 7] = [
+const SORTS: [(Sort, &str); 8] = [
     (Sort::Changes, "A field changes"),
     (Sort::Crosses, "A field crosses a value"),
     (Sort::TaskRuns, "A task runs"),
@@ -31,6 +33,7 @@ const SORTS: [(Sort, &str); 7] = [
     (Sort::Spawned, "An entity is spawned"),
     (Sort::Killed, "An entity is killed"),
     (Sort::OverBudget, "A frame is over budget"),
+    (Sort::Breaks, "A rule is broken"),
 ];
 
 #[derive(Default)]
@@ -97,9 +100,10 @@ impl Breakpoints {
                 }
                 field(ui, &mut self.subject, "Field", "A field, as player.x", f32::INFINITY);
             }
+            Sort::Breaks => field(ui, &mut self.subject, "Rule", "A rule's name, or an expression", f32::INFINITY),
             _ => field(ui, &mut self.subject, "Name", "A name or a kind; empty for any", f32::INFINITY),
         }
-        if let Some(condition) = app.accept(submitted.then(|| self.condition()))
+        if let Some(condition) = app.accept(submitted.then(|| self.condition(app)))
             && !app.has_breakpoint(&condition)
         {
             if let Some(doubt) = doubt_about(app, &condition) {
@@ -109,7 +113,7 @@ impl Breakpoints {
         }
     }
 
-    fn condition(&self) -> Result<Condition, String> {
+    fn condition(&self, app: &AppContext) -> Result<Condition, String> {
         let name = self.subject.trim().into();
         let field = || {
             Some(Field::parse(&self.subject))
@@ -128,6 +132,17 @@ impl Breakpoints {
             Sort::Spawned => Condition::Spawned(name),
             Sort::Killed => Condition::Killed(name),
             Sort::OverBudget => Condition::OverBudget(number()?),
+            Sort::Breaks => {
+                let (text, rules) = (self.subject.trim(), &app.document.scene().about.rules);
+                let listed = rules.iter().find(|rule| rule.name == text || (text.is_empty() && rules.len() == 1));
+                if listed.is_none() && !text.contains('(') {
+                    return Err(words::unknown("rule", text, rules.iter().map(|rule| rule.name.as_str())));
+                }
+                let rule = listed.cloned().unwrap_or_else(|| Rule { name: text.into(), holds: text.into() });
+                let catalog = &app.snapshot.catalog;
+                threads::on_large_stack(|| rule.compile(catalog)).map_err(|error| error.to_string())?;
+                Condition::Breaks(rule)
+            }
         })
     }
 }

@@ -9,7 +9,7 @@ use super::plotting::{legend_entry, pieces, plot};
 use super::script;
 use crate::check::{Curve, Finding, Report};
 use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Reach};
-use crate::editor::model::{Action, Dialog, Pane};
+use crate::editor::model::{Action, Dialog, FilePurpose, Pane};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::played::edits_of;
@@ -63,11 +63,9 @@ fn what_was_tried(ui: &mut Ui, report: &Report, found_nothing: bool) {
             }
         });
     }
-    // The notes end with what is untested, again.
-    let notes = report.notes.iter().filter(|note| !note.starts_with("Not tested"));
     let allowed =
         (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
-    for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(notes) {
+    for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {
         ui.label(prose(note, &theme::SMALL, colors.weak));
     }
 }
@@ -76,6 +74,13 @@ fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
     ui.horizontal(|ui| {
         if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
             app.send(Command::Check);
+        }
+        if ui
+            .button("Explore")
+            .on_hover_text("Also let a bot play those five seconds, and check what it reaches")
+            .clicked()
+        {
+            app.send(Command::Explore);
         }
         if let Some(progress) = &app.snapshot.checking {
             ui.label(RichText::new("Checking").small().weak());
@@ -101,17 +106,28 @@ fn title(kind: FindingKind) -> &'static str {
         FindingKind::OrderRace => "Order race",
         FindingKind::StaleRead => "Stale read",
         FindingKind::RateDependent => "Depends on the frame rate",
+        FindingKind::BrokenRule => "Broken rule",
+        FindingKind::Stutter => "Hint: stutter",
+        FindingKind::Flicker => "Hint: flicker",
+        FindingKind::SpawnGlitch => "Hint: spawn glitch",
+        FindingKind::DoubleHandled => "Hint: handled twice",
+        FindingKind::IgnoresPause => "Hint: ignores the pause",
     }
 }
 
 fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
     let colors = Palette::of(ui);
-    let color = if finding.kind == FindingKind::RateDependent { colors.amber } else { colors.red };
+    let (color, sign) = match finding.kind {
+        hint if hint.is_hint() => (colors.blue, "ℹ"),
+        FindingKind::RateDependent => (colors.amber, "⚠"),
+        _ => (colors.red, "⚠"),
+    };
     let frame = egui::Frame::NONE.inner_margin(8).corner_radius(5).fill(colors.tint(color));
     frame.stroke(Stroke::new(1.0, color.gamma_multiply(if open { 0.6 } else { 0.2 }))).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        let heading =
-            egui::Label::new(RichText::new(format!("⚠ {}", title(finding.kind))).font(theme::HEADING).color(color));
+        let heading = egui::Label::new(
+            RichText::new(format!("{sign} {}", title(finding.kind))).font(theme::HEADING).color(color),
+        );
         let message = egui::Label::new(prose(&sentence(&finding.message), &theme::BODY, colors.text));
         let clicked = [heading, message].map(|label| ui.add(label.sense(egui::Sense::CLICK)).clicked());
         if clicked.contains(&true) {
@@ -155,7 +171,12 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
 
 fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
     ui.spacing_mut().item_spacing.x = 4.0;
-    if ui.button("Show").on_hover_text(format!("Go to frame {}, and mark what is involved", finding.frame)).clicked() {
+    let of = if finding.bot.is_some() { " of the bot's play, which replaces yours" } else { "" };
+    if ui
+        .button("Show")
+        .on_hover_text(format!("Go to frame {}{of}, and mark what is involved", finding.frame))
+        .clicked()
+    {
         go_to(app, finding);
     }
     if let Some(other_order) = &finding.other_order {
@@ -181,12 +202,18 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
     {
         app.send(Command::Change(Change::new("the fix", edits_of(fix), Reach::RunAndScene)));
     }
+    if ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked() {
+        app.act(Action::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
+    }
     if ui.button("Intended…").clicked() {
         app.act(Action::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
     }
 }
 
 fn go_to(app: &mut AppContext, finding: &Finding) {
+    if let Some(play) = &finding.bot {
+        app.send(Command::Adopt(play.clone()));
+    }
     let first_call = finding.calls.first().map(|index| Moment::after_call(finding.frame, *index));
     app.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
     app.focus.finding = Some(finding.clone());

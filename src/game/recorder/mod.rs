@@ -36,7 +36,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(scene: &Scene, world: &World) -> Self {
         let (tape, began) = (Arc::new(Tape::new(world.frame())), Instant::now());
-        let (mut archivist, frozen) = (Archivist::start(scene, &tape), Frozen::of(world, None));
+        let (mut archivist, frozen) = (Archivist::start(scene, &tape), Frozen::of(world));
         archivist.offer(&frozen, began.elapsed());
         Self { tape, archivist, scribe: None, recent: frozen, path: PathBuf::new(), written: false }
     }
@@ -65,8 +65,9 @@ impl Recorder {
         self.tape.lock().journal.push(real_dt);
         if world.frame().is_multiple_of(STRIDE) {
             let began = Instant::now();
-            self.recent = Frozen::of(world, Some(&self.recent));
+            self.recent.follow(world);
             self.archivist.offer(&self.recent, began.elapsed());
+            self.tape.lock().journal.reserve(STRIDE);
         }
         Ok(())
     }

@@ -12,6 +12,12 @@ impl Cx<'_> {
         self.with_state(self.holder(id)?, |state, _| field_of(state, name).is_some())
     }
 
+    /// Whether no call is running.
+    #[inline]
+    pub(crate) fn is_host(&self) -> bool {
+        self.me == Me::Host
+    }
+
     pub(crate) fn field_names(&self, id: EntityId) -> Result<Vec<Name>> {
         self.with_state(self.holder(id)?, |state, _| state.children().map(|(name, _)| name).collect())
     }
@@ -55,7 +61,7 @@ impl Cx<'_> {
     /// `action` completes "`draw` cannot …".
     pub(crate) fn check_may_change(&self, action: &str) -> Result<()> {
         if self.me == Me::Host {
-            return Err(Error::game(format!("no game is running, so this cannot {action}")));
+            return Err(Error::game(format!("only a hook can {action}, and not a constant, `defaults` or a rule")));
         }
         if self.core.cursor.timing().hook == Hook::Draw {
             return Err(Error::game(format!("`draw` cannot {action}, since it runs only when somebody looks")));

@@ -118,6 +118,7 @@ impl Cx<'_> {
     }
 
     pub(crate) fn precise_axis(&self, name: &str) -> f64 {
+        self.core.recording(|probe| _ = probe.axes.insert(name.into()));
         self.control(name).map_or(0.0, |(control, _)| control.value)
     }
 

@@ -23,6 +23,8 @@ pub struct Probe {
     /// changes one in any other way must clear this.
     pub known: FxHashMap<EntityId, Value>,
     pub ignores_reads: bool,
+    /// The controls that recorded calls have asked for as axes.
+    pub axes: FxHashSet<Name>,
     /// A field to replace just before a call.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     pub(in crate::sim) stop_at: Option<usize>,

@@ -18,22 +18,29 @@ fn copy<T: Clone>(part: &Mutex<T>) -> T {
 }
 
 impl Frozen {
-    /// `earlier` must be the last that was made of this world.
-    pub fn of(world: &World, earlier: Option<&Self>) -> Self {
+    pub fn of(world: &World) -> Self {
+        let mut frozen = Self { frame: 0, core: Arc::default(), columns: Vec::new() };
+        frozen.follow(world);
+        frozen
+    }
+
+    /// Becomes a copy of the world that it was last a copy of, as that is now.
+    pub fn follow(&mut self, world: &World) {
         let mut core = world.core.clone();
         // What has changed is likely to change again, and the next frame would then have to copy it.
-        if let Some(earlier) = earlier.and_then(|earlier| earlier.core.try_lock().ok()) {
+        if let Ok(earlier) = self.core.try_lock() {
             core.state.roster.unshare_if_changed(&earlier.state.roster);
         }
-        let columns = world.columns.iter().enumerate().map(|(kind, column)| {
-            let (caches, own) = (&world.core.caches, kind as u32);
-            let runs = !caches.is_scripted(own)
-                && [Hook::Update, Hook::FixedUpdate].iter().any(|hook| caches.defines(own, *hook));
+        (self.frame, self.core) = (world.frame(), Arc::new(Mutex::new(core)));
+        let (caches, mut earlier) = (&world.core.caches, std::mem::take(&mut self.columns).into_iter());
+        for (kind, column) in (0..).zip(&world.columns) {
+            let runs = !caches.is_scripted(kind)
+                && [Hook::Update, Hook::FixedUpdate].iter().any(|hook| caches.defines(kind, *hook));
             let may_have_changed = column.take_change() || runs;
-            let same = earlier.and_then(|earlier| earlier.columns.get(kind)).filter(|_| !may_have_changed);
-            same.cloned().unwrap_or_else(|| Arc::new(Mutex::new(column.clone())))
-        });
-        Self { frame: world.frame(), core: Arc::new(Mutex::new(core)), columns: columns.collect() }
+            // The old copy is dropped first, so that the new one can have its memory.
+            let same = earlier.next().filter(|_| !may_have_changed);
+            self.columns.push(same.unwrap_or_else(|| Arc::new(Mutex::new(column.clone()))));
+        }
     }
 
     pub fn frame(&self) -> u64 {

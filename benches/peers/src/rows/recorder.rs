@@ -54,12 +54,11 @@ fn play(game: &mut Game, frames: usize) -> Result<Vec<Duration>> {
 fn row<T: Clone>(name: &str, mut game: Game, changing: &[T]) -> Result {
     let folder = tempfile::tempdir()?;
     let (path, usual) = (folder.path().join("run.ron"), play(&mut game, 99)?[49]);
-    let (mut worst, mut clone) = (Duration::ZERO, Duration::ZERO);
-    for _ in 0..5 {
-        let began = ThreadTime::now();
-        black_box(changing.to_vec());
-        clone = clone.max(began.elapsed());
-    }
+    // They are kept, as the recorder's are, and so need fresh memory.
+    let (began, mut worst) = (ThreadTime::now(), Duration::ZERO);
+    let clones = black_box([(); 8].map(|()| changing.to_vec()));
+    let clone = began.elapsed() / 8;
+    drop(clones);
     let peak = allocations::peak_of_all_threads(|| {
         game.record(&path);
         worst = play(&mut game, FRAMES)?[FRAMES - 1];

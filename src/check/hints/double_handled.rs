@@ -1,0 +1,226 @@
+//! `double-handled`: one press, or one death, is acted on twice.
+
+use crate::check::replay::{Context, Field, Lab, Traced, Trial};
+use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::survey::{Survey, links};
+use crate::error::Result;
+use crate::subject::{Call, Change, Life, Line, Look, Party, Role, SECOND, Shift, Write};
+use crate::value::{Name, Value};
+
+const EXAMPLES: usize = 12;
+
+/// A write that sets a mode or steps a count, and is no movement.
+fn is_discrete(write: &Write) -> bool {
+    !matches!(write.to.bare(), Value::Float(_) | Value::F32(_))
+}
+
+fn hint(lab: &Lab, frame: u64, message: String, [first, second]: [&Call; 2], line: Option<Line>) -> Finding {
+    let mut hint = Finding::new(FindingKind::DoubleHandled, frame, message);
+    hint.involve([second.actor(), first.actor()]);
+    (hint.place, hint.call_ids) = (lab.place(line, second), vec![first.id(), second.id()]);
+    hint
+}
+
+/// One press ends as two do with its two listeners swapped, and not as one does then.
+fn press(lab: &Lab, button: &Name, frame: u64) -> Option<Finding> {
+    const GAP: usize = 2;
+    let traced = lab.trace(frame)?;
+    let pressed = traced
+        .calls
+        .iter()
+        .filter(|call| call.role == Role::Input)
+        .flat_map(|call| &call.writes)
+        .find(|write| write.path == *button)?;
+    let mute = [Change::ShiftInput(Shift::Button(button.clone(), SECOND))];
+    let idle = lab.run(frame - 1, None)?.step(None, &mute, Look::Calls)?.calls;
+    let answers = |call: &Call| -> Vec<Write> {
+        let anyway = |write: &Write| {
+            idle.iter().any(|own| own.id() == call.id() && own.write_to(write.owner.id, &write.path).is_some())
+        };
+        call.writes.iter().filter(|write| is_discrete(write) && !anyway(write)).cloned().collect()
+    };
+    let listeners: Vec<(&Call, Vec<Write>)> =
+        (traced.calls.iter().filter(|call| call.may_read(pressed)).take(EXAMPLES))
+            .map(|call| (call, answers(call)))
+            .filter(|(_, writes)| !writes.is_empty())
+            .collect();
+    let mut pairs = listeners
+        .iter()
+        .enumerate()
+        .flat_map(|(nth, first)| listeners[nth + 1..].iter().map(move |second| (first, second)));
+    pairs.find_map(|((first, own), (second, then))| {
+        let tie =
+            lab.subject.tie(first, second, &traced.calls).filter(|_| own.iter().any(|write| second.may_read(write)))?;
+        let ends = |is_swapped: bool, presses: usize| {
+            let mut run = lab.run(frame - 1, None)?;
+            run.step(
+                None,
+                &Vec::from_iter(is_swapped.then_some(Change::Before(tie.second, tie.first))),
+                Look::Nothing,
+            )?;
+            for nth in 0..2 * GAP {
+                let again = (presses == 2 && nth % GAP == 0).then(|| Change::Button(button.clone(), nth > 0));
+                run.step(None, &Vec::from_iter(again), Look::Nothing)?;
+            }
+            Some(own.iter().chain(then).map(|write| run.value(write.owner.id, &write.path)).collect::<Vec<_>>())
+        };
+        let played = ends(false, 1)?;
+        (ends(true, 1)? != played && ends(true, 2)? == played).then_some(())?;
+        let message = format!(
+            "one press of `{button}` is acted on by both {} and {}",
+            first.actor().label(),
+            second.actor().label()
+        );
+        let mut hint = hint(lab, frame, message, [first, second], then[0].line);
+        hint.details = vec![
+            format!(
+                "The first changes {}. The second sees that, takes the same press, and changes {}.",
+                own[0].label(),
+                then[0].label()
+            ),
+            "With the two swapped, it takes two presses to do the same.".into(),
+        ];
+        (hint.field, hint.advice) = (
+            Some(then[0].field()),
+            "give each press to one listener, from a single piece of code that decides which".into(),
+        );
+        Some(hint)
+    })
+}
+
+/// What a call does to others than the victim.
+#[derive(PartialEq)]
+enum Reward {
+    Adds(Field, f64),
+    Spawns(Name),
+}
+
+fn rewards(call: &Call, victim: &Party) -> Vec<(Reward, Option<Line>)> {
+    let writes = call.writes.iter().filter(|write| write.owner.id != victim.id);
+    let added =
+        writes.filter_map(|write| Some((Reward::Adds(Field::of(write), (write.amount()? * 1e3).round()), write.line)));
+    let spawned = call.lives.iter().filter_map(|life| {
+        if let Life::Spawned(party, _) = life {
+            Some((Reward::Spawns(party.kind.clone()), call.lines.life))
+        } else {
+            None
+        }
+    });
+    added.chain(spawned).collect()
+}
+
+/// The rewards that a call gives only because the victim's number has run out.
+fn bounty(lab: &Lab, traced: &Traced, call: &Call, blow: &Write) -> Vec<(Reward, Option<Line>)> {
+    let mut given = rewards(call, &blow.owner);
+    let healthy =
+        blow.from.with_number(blow.from.number().unwrap_or(0.0) + 3.0 * blow.amount().unwrap_or(0.0).abs() + 50.0);
+    let otherwise = (!given.is_empty()).then(|| Trial::new(lab, traced, call).with(blow, &healthy)).flatten();
+    let otherwise = otherwise.map(|outcome| rewards(&outcome.call, &blow.owner));
+    let is_alike = |a: &Reward, b: &Reward| {
+        a == b || matches!((a, b), (Reward::Adds(a, _), Reward::Adds(b, _)) if a == b && a.owner.id == call.actor().id)
+    };
+    given.retain(|(reward, _)| {
+        otherwise.as_ref().is_some_and(|otherwise| !otherwise.iter().any(|(other, _)| is_alike(reward, other)))
+    });
+    given
+}
+
+fn paid_twice(
+    lab: &Lab,
+    frame: u64,
+    victim: &Party,
+    calls: [&Call; 2],
+    (reward, line): &(Reward, Option<Line>),
+) -> Finding {
+    let mut hint = hint(lab, frame, format!("the death of {} is acted on twice", victim.label()), calls, *line);
+    hint.involve([victim]);
+    let what = match reward {
+        Reward::Adds(field, amount) => {
+            hint.involve([&field.owner]);
+            hint.field = field.address();
+            format!("add {} to {}", crate::words::number(amount / 1e3), field.label())
+        }
+        Reward::Spawns(kind) => format!("spawn a `{kind}`"),
+    };
+    hint.details.push(format!("{} and {} both {what}.", calls[0].actor().label(), calls[1].actor().label()));
+    hint.advice = "pass over what is dead already, or pay out once where it is removed, as in its `destroy`".into();
+    hint
+}
+
+/// Two callers give the same reward, and neither would if the victim were well.
+fn after_a_blow(lab: &Lab, traced: &Traced, index: usize, blow: &Write) -> Option<Finding> {
+    let (mut paid, end) =
+        (Vec::<(Call, Reward)>::new(), lab.play.frame_at(lab.play.clock_at(traced.frame) + SECOND / 2));
+    for frame in traced.frame..=end {
+        let later = (frame > traced.frame).then(|| lab.trace(frame));
+        let (own, from) = later.as_ref().map_or(Some((traced, index)), |later| Some((later.as_ref()?, 0)))?;
+        let readers = own.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(blow));
+        let is_gone = readers.clone().next().is_none() && lab.run(frame, None)?.state(blow.owner.id).is_none();
+        let may_repeat = |call: &&Call| {
+            paid.is_empty()
+                || rewards(call, &blow.owner).iter().any(|(reward, _)| paid.iter().any(|(_, own)| own == reward))
+        };
+        for call in readers.filter(may_repeat).take(EXAMPLES).collect::<Vec<&Call>>() {
+            for reward in bounty(lab, own, call, blow) {
+                if let Some((first, _)) =
+                    paid.iter().find(|(first, own)| *own == reward.0 && first.actor().id != call.actor().id)
+                {
+                    let mut hint = paid_twice(lab, frame, &blow.owner, [first, call], &reward);
+                    hint.details.push(format!("Neither does so while {} is above 0.", blow.label()));
+                    return Some(hint);
+                }
+                paid.push((call.clone(), reward.0));
+            }
+        }
+        (!is_gone && !paid.is_empty() && !lab.is_overdrawn()).then_some(())?;
+    }
+    None
+}
+
+/// A later caller gives the killer's reward too, and is the killer if it goes first.
+fn after_a_kill(lab: &Lab, traced: &Traced, killer: &Call, victim: &Party) -> Option<Finding> {
+    let given = rewards(killer, victim);
+    let kills = |call: &Call| {
+        call.lives.iter().filter(|life| matches!(life, Life::Killed(party) if party.id != call.actor().id)).count()
+    };
+    traced.calls[killer.index + 1..].iter().filter(|call| kills(call) == 0).find_map(|call| {
+        let reward =
+            rewards(call, victim).into_iter().find(|(reward, _)| given.iter().any(|(own, _)| own == reward))?;
+        let tie = lab.subject.tie(killer, call, &traced.calls)?;
+        let swapped = lab.trace_with(traced.frame, None, &[Change::Before(tie.second, tie.first)])?;
+        swapped.counterpart(call)?.lives.contains(&Life::Killed(victim.clone())).then_some(())?;
+        // One that also strikes the victim may be paid for the hit.
+        call.writes.iter().all(|write| write.owner.id != victim.id).then_some(())?;
+        let mut hint = paid_twice(lab, traced.frame, victim, [killer, call], &reward);
+        hint.details.push("Each of them kills it if it goes first.".into());
+        Some(hint)
+    })
+}
+
+fn death(lab: &Lab, frame: u64, index: usize) -> Option<Finding> {
+    let traced = lab.trace(frame)?;
+    let call = traced.calls.get(index)?;
+    links::victims(call).take(3).find_map(|(victim, blow)| match blow {
+        Some(blow) => after_a_blow(lab, &traced, index, blow),
+        None => after_a_kill(lab, &traced, call, victim),
+    })
+}
+
+pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
+    let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter())
+        .map(|(button, frames)| frames.iter().take(EXAMPLES).map(|frame| (button, *frame)).collect())
+        .collect();
+    let blows: Vec<Vec<(&Name, (u64, usize))>> = (survey.blows.iter())
+        .map(|(site, blows)| blows.pick(EXAMPLES).map(|blow| (survey.graph.name(site.0), *blow)).collect())
+        .collect();
+    let of_presses = |own: &Vec<(&Name, u64)>| format!("whether `{}` is taken twice", own[0].0);
+    let of_blows = |own: &Vec<(&Name, _)>| format!("whether a kill by `{}` counts twice", own[0].0);
+    let mut verdicts =
+        context.judge(&presses, 0.03, of_presses, |lab, _, (button, frame)| press(lab, button, *frame))?;
+    verdicts.extend(context.judge(&blows, 0.04, of_blows, |lab, _, (_, (frame, index))| death(lab, *frame, *index))?);
+    for verdict in verdicts {
+        let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
+        hints.findings.extend(hint);
+    }
+    Ok(())
+}

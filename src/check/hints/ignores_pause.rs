@@ -1,0 +1,173 @@
+//! `ignores-pause`: something runs on while game time stands still, and how far it gets changes another entity for good.
+
+use std::collections::BTreeMap;
+
+use crate::check::replay::{Context, Field, Key, Lab, compare};
+use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Call, Change, Flicks, Life, Look, Party, Role, SECOND, Write, seconds};
+use crate::value::{Name, Value};
+use crate::words;
+
+/// How much longer the longer pause is, and how long play is followed after it.
+const LONGER: Flicks = 4 * SECOND;
+const AFTER: Flicks = 3 * SECOND;
+const PAUSES: usize = 4;
+
+struct Pause {
+    frames: [u64; 2],
+    /// The writes of the code that ends it, which must not notice that it is longer.
+    keeper: Vec<Write>,
+    /// The other fields that change in frame after frame of it, each with a call that does that.
+    runners: Vec<(Call, Write)>,
+}
+
+/// Puts back what the writes of a frame have changed, of those that pass.
+fn undo<'a>(writes: impl DoubleEndedIterator<Item = &'a Write>) -> Vec<Change> {
+    writes
+        .rev()
+        .map(|write| Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), write.from.clone())] })
+        .collect()
+}
+
+impl Pause {
+    fn of(lab: &Lab, frames @ [first, last]: [u64; 2]) -> Option<Self> {
+        let sets_the_pace =
+            |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
+        let ending = lab.trace(last)?;
+        let keepers: Vec<&Party> = ending.calls.iter().filter(sets_the_pace).map(Call::actor).collect();
+        let [one, two] = [lab.trace(first.min(last - 2))?, lab.trace((first + 1).min(last - 1))?];
+        let (mut keeper, mut runners) = (Vec::new(), Vec::new());
+        for call in two.calls.iter().filter(|call| call.role == Role::Game) {
+            let again = |write: &&Write| {
+                one.counterpart(call).is_some_and(|own| own.write_to(write.owner.id, &write.path).is_some())
+            };
+            if keepers.contains(&call.actor()) {
+                keeper.extend(call.writes.iter().filter(again).cloned());
+            } else {
+                runners.extend(call.writes.iter().filter(again).map(|write| (call.clone(), write.clone())));
+            }
+        }
+        (!runners.is_empty()).then_some(Self { frames, keeper, runners })
+    }
+
+    fn runs(&self, key: &Key) -> bool {
+        self.runners.iter().any(|(_, write)| write.key() == *key)
+    }
+
+    /// The states after the frame `end`, if the runners of the group `held` stand still in the pause and it is `more`
+    /// longer. With `like`, all runners are then given its values.
+    fn outcome(
+        &self,
+        lab: &Lab,
+        held: Option<&Name>,
+        more: Flicks,
+        end: u64,
+        like: Option<&compare::States>,
+    ) -> Option<Vec<(Party, Value)>> {
+        let ([first, last], mut run, mut changes) = (self.frames, lab.run(self.frames[0] - 1, None)?, Vec::new());
+        for _ in 0..more / lab.play.period {
+            changes.push(Change::Interlude);
+            let calls = run.step(Some(lab.play.period), &changes, Look::Order)?.calls;
+            let is_kept = |write: &&Write| self.keeper.iter().any(|own| own.key() == write.key());
+            changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_kept));
+        }
+        for frame in first..=end {
+            let dt = lab.play.clock_at(frame) - lab.play.clock_at(frame - 1);
+            let calls = run
+                .step(Some(dt), &changes, if held.is_some() && frame <= last { Look::Order } else { Look::Nothing })?
+                .calls;
+            let is_held = |write: &&Write| Some(write.owner.group()) == held && self.runs(&write.key());
+            changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_held));
+        }
+        // What only shows a runner is alike again once that is.
+        let Some(like) = like else { return Some(run.states()) };
+        let states = run.states();
+        let differing = compare::unequal_fields(&states, like).filter(|difference| self.runs(&difference.field.key()));
+        changes.extend(
+            differing.map(|own| Change::Set { owner: own.field.owner.id, fields: vec![(own.field.path, own.other)] }),
+        );
+        run.step(Some(0), &changes, Look::Nothing)?;
+        run.step(Some(0), &[], Look::Nothing)?;
+        Some(run.states())
+    }
+
+    /// A sentence on what differs between a pause in which `group` stands still, and one that is `more` longer than played.
+    fn consequence(
+        &self,
+        lab: &Lab,
+        survey: &Survey,
+        group: &Name,
+        more: Flicks,
+        end: u64,
+    ) -> Option<(String, Option<Party>)> {
+        let like = self.outcome(lab, Some(group), 0, end, None)?;
+        let [still, running] =
+            [self.outcome(lab, Some(group), 0, end, Some(&like))?, self.outcome(lab, None, more, end, Some(&like))?];
+        let is_play = |party: &Party| {
+            party.group() != group
+                && survey.graph.reaches(group, party.group())
+                && !self.runners.iter().any(|(_, write)| write.owner.group() == party.group())
+        };
+        let is_kept = |field: &Field| self.keeper.iter().any(|write| write.owner.id == field.owner.id);
+        let differs = compare::differing_fields(&still, &running).find(|own| {
+            is_play(&own.field.owner)
+                && !is_kept(&own.field)
+                && own.size() > 0.01
+                && !lab.unstable.contains(&own.field.key())
+        });
+        differs.map(|own| (own.sentence(), Some(own.field.owner))).or_else(|| {
+            let start = lab.run(self.frames[0] - 1, None)?.states();
+            let counts = |(party, _): &&(Party, Value)| {
+                is_play(party) || (party.group() == group && compare::state_of(&start, party.id).is_some())
+            };
+            let [start, still, running] =
+                [&start, &still, &running].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
+            Some((compare::differing_lives(&start, &still, &running)?, None))
+        })
+    }
+}
+
+fn prove(lab: &Lab, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Vec<Finding> {
+    let Some(pause) = (last - first >= 2).then(|| Pause::of(lab, frames)).flatten() else { return Vec::new() };
+    let groups: BTreeMap<&Name, &(Call, Write)> =
+        pause.runners.iter().rev().map(|runner| (runner.1.owner.group(), runner)).collect();
+    let hint = |(group, (call, write)): (&Name, &(Call, Write))| {
+        let ends = [SECOND / 10, AFTER / 3, AFTER].map(|after| lab.play.frame_at(lab.play.clock_at(last) + after));
+        let mut tries =
+            [0, LONGER].into_iter().flat_map(|more| ends.map(|end| (more, end))).take_while(|_| !lab.is_overdrawn());
+        let (more, end, (sentence, other)) =
+            tries.find_map(|(more, end)| Some((more, end, pause.consequence(lab, survey, group, more, end)?)))?;
+        let mut hint = Finding::new(
+            FindingKind::IgnoresPause,
+            first,
+            format!("{} runs on during a pause, and that changes the game", write.label()),
+        );
+        hint.involve([call.actor(), &write.owner].into_iter().chain(&other));
+        let length = words::number(
+            (seconds(lab.play.clock_at(last) - lab.play.clock_at(first - 1) + more) * 100.0).round() / 100.0,
+        );
+        hint.details = vec![
+            format!(
+                "Game time stands still from frame {first} to {last}, while {} changes it.",
+                lab.subject.title(call, true)
+            ),
+            format!(
+                "After a pause of {length} s, against one of no length, at the game time of frame {end}: {sentence}."
+            ),
+        ];
+        hint.advice = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames".into();
+        (hint.field, hint.place, hint.call_ids) = (Some(write.field()), lab.place(write.line, call), vec![call.id()]);
+        Some(hint)
+    };
+    groups.into_iter().filter_map(hint).collect()
+}
+
+pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
+    let pauses = &context.play.pauses[..context.play.pauses.len().min(PAUSES)];
+    for hint in context.most(pauses, 0.08, |lab, pause| prove(lab, survey, *pause))?.into_iter().flatten() {
+        hints.findings.extend((!hints.findings.iter().any(|known| known.is_like(&hint))).then_some(hint));
+    }
+    Ok(())
+}

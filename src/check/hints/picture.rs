@@ -1,0 +1,52 @@
+//! What one entity draws, and how different two such pictures look.
+
+use crate::check::replay::compare::coordinates;
+use crate::subject::{Color, Shape};
+use crate::value::EntityId;
+
+/// The shapes of `owner` that can be seen.
+pub fn of(drawing: &[(EntityId, Shape)], owner: EntityId) -> Vec<Shape> {
+    let shows = |shape: &&Shape| {
+        size(shape) > 0.0 && colour(shape).a > 0 && !matches!(shape, Shape::Text { text, .. } if text.is_empty())
+    };
+    drawing.iter().filter(|(own, _)| *own == owner).map(|(_, shape)| shape).filter(shows).cloned().collect()
+}
+
+/// The length against which a move of it is judged.
+pub fn size(shape: &Shape) -> f32 {
+    let reach = |a: [f32; 2], b: [f32; 2]| (a[0] - b[0]).hypot(a[1] - b[1]);
+    match shape {
+        Shape::Circle { radius, .. } => 2.0 * radius.abs(),
+        Shape::Rect { size, .. } => (size[0] * size[1]).abs().sqrt(),
+        Shape::Camera { size, .. } => size[1].abs() / 20.0,
+        Shape::Triangle { corners: [a, b, c], .. } => reach(*a, *b).max(reach(*b, *c)).max(reach(*a, *c)),
+        Shape::Line { from, to, .. } => reach(*from, *to),
+        Shape::Text { .. } | Shape::Dot { .. } => 1.0,
+    }
+}
+
+fn colour(shape: &Shape) -> Color {
+    match shape {
+        Shape::Circle { color, .. }
+        | Shape::Rect { color, .. }
+        | Shape::Triangle { color, .. }
+        | Shape::Line { color, .. }
+        | Shape::Text { color, .. } => *color,
+        Shape::Camera { .. } | Shape::Dot { .. } => Color::WHITE,
+    }
+}
+
+/// From 0 for the same picture; 1 is a move by a shape's own size, or other shapes altogether.
+pub fn distance(a: &[Shape], b: &[Shape]) -> f32 {
+    let between = |(a, b): (&Shape, &Shape)| match (a, b) {
+        (Shape::Text { text: a, .. }, Shape::Text { text: b, .. }) if a != b => 1.0,
+        _ if std::mem::discriminant(a) != std::mem::discriminant(b) => 1.0,
+        _ => {
+            let moves =
+                coordinates(a).into_iter().zip(coordinates(b)).map(|(x, y)| (x - y).abs() / size(a).max(size(b)));
+            let [a, b] = [colour(a), colour(b)].map(|colour| [colour.r, colour.g, colour.b, colour.a]);
+            moves.chain(a.into_iter().zip(b).map(|(a, b)| f32::from(a.abs_diff(b)) / 255.0)).fold(0.0, f32::max)
+        }
+    };
+    if a.len() == b.len() { a.iter().zip(b).map(between).fold(0.0, f32::max) } else { 1.0 }
+}

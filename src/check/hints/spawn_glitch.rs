@@ -1,0 +1,91 @@
+//! `spawn-glitch`: a new entity is drawn before its first call has put it right. That call changes the picture even if
+//! no time passes, and the next does not.
+
+use super::picture;
+use crate::check::replay::{Context, Lab};
+use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Call, Flicks, Life, Look, SECOND, Shape};
+use crate::value::EntityId;
+
+/// Of a shape's size. For one frame, a smaller change is not seen.
+const VISIBLE: f32 = 0.25;
+const EXAMPLES: usize = 8;
+/// A slow tier has been called three times by then.
+const REACH: Flicks = SECOND * 3 / 2;
+
+/// The entity's picture after `frame`, and after each of the next three frames of `dt` that change its state; and the
+/// first call to do that.
+fn pictures(lab: &Lab, frame: u64, id: EntityId, dt: Flicks) -> Option<(Vec<Vec<Shape>>, Call)> {
+    let mut run = lab.run(frame - 1, None)?;
+    let (mut pictures, mut first) = (vec![picture::of(&run.step(None, &[], Look::Drawing)?.drawing, id)], None);
+    for _ in 0..if dt == 0 { 3 } else { REACH / dt } {
+        let ran = run.step(Some(dt), &[], Look::CallsAndDrawing).filter(|_| pictures.len() < 4);
+        let Some(ran) = ran else { break };
+        let writer = ran.calls.into_iter().find(|call| call.writes.iter().any(|write| write.owner.id == id));
+        pictures.extend((writer.is_some() || dt == 0).then(|| picture::of(&ran.drawing, id)));
+        first = first.or(writer);
+    }
+    (pictures.len() == 4 && pictures.iter().all(|picture| !picture.is_empty())).then_some((pictures, first?))
+}
+
+fn prove(lab: &Lab, frame: u64, id: EntityId) -> Option<Finding> {
+    let traced = lab.trace(frame)?;
+    let (spawner, party) = traced.calls.iter().find_map(|call| {
+        call.lives.iter().find_map(|life| {
+            if let Life::Spawned(party, _) = life { (party.id == id).then_some((call, party)) } else { None }
+        })
+    })?;
+    let changes = |pictures: &[Vec<Shape>]| -> Vec<f32> {
+        pictures.array_windows().map(|[a, b]| picture::distance(a, b)).collect()
+    };
+    let (pictures, call) = match pictures(lab, frame, id, 0) {
+        // What trails another by a frame catches up in a frame of no time at any age.
+        Some(found) => Some(found).filter(|_| {
+            self::pictures(lab, frame + 3, id, 0).is_none_or(|(later, _)| changes(&later)[0] < VISIBLE / 2.0)
+        })?,
+        // Fixed steps and slow tiers need time to pass, so their first change must dwarf the next.
+        None => {
+            pictures(lab, frame, id, lab.play.period).filter(|(_, call)| call.step.is_some() || call.list > Some(0))?
+        }
+    };
+    let changes = changes(&pictures);
+    (changes[0] > VISIBLE && changes[0] > 8.0 * changes[1].max(changes[2])).then_some(())?;
+    // What hits something at once has a reason to change.
+    (call.actor().id != id || (call.lives.is_empty() && call.writes.iter().all(|write| write.owner.id == id)))
+        .then_some(())?;
+
+    let mut hint =
+        Finding::new(FindingKind::SpawnGlitch, frame, format!("{} is drawn wrongly in its first frame", party.label()));
+    hint.involve([party, spawner.actor(), call.actor()]);
+    let writes: Vec<_> = call.writes.iter().filter(|write| write.owner.id == id).take(3).collect();
+    let told: Vec<String> = writes
+        .iter()
+        .map(|write| format!("`{}` from {} to {}", write.path, write.from.brief(), write.to.brief()))
+        .collect();
+    hint.details = vec![
+        format!(
+            "It is spawned by {}, and drawn before {} has run.",
+            lab.subject.title(spawner, true),
+            lab.subject.title(&call, false)
+        ),
+        format!("That then changes {}, and with it the picture; the calls after it do not.", told.join(", ")),
+    ];
+    hint.advice = "spawn it with the values that its first update would give it, or spawn it earlier in the frame than that update".into();
+    (hint.field, hint.place, hint.call_ids) =
+        (writes.first().map(|write| write.field()), lab.place(spawner.lines.life, spawner), vec![spawner.id()]);
+    Some(hint)
+}
+
+pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
+    let each =
+        survey.spawns.iter().map(|(kind, spawns)| spawns.iter().take(EXAMPLES).map(|spawn| (kind, *spawn)).collect());
+    let suspects: Vec<Vec<_>> = each.collect();
+    let what = |spawns: &Vec<(&_, _)>| format!("how a new `{}` is first drawn", spawns[0].0);
+    for verdict in context.judge(&suspects, 0.04, what, |lab, _, (_, (frame, id))| prove(lab, *frame, *id))? {
+        let hint = hints.proof(verdict);
+        hints.findings.extend(hint);
+    }
+    Ok(())
+}

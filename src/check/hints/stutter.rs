@@ -1,0 +1,150 @@
+//! `stutter`: something that is drawn stands and leaps, and follows the same path evenly once it is moved in every frame.
+
+use std::collections::BTreeMap;
+
+use super::picture;
+use crate::check::pace::{Gait, Outing};
+use crate::check::replay::{Context, Lab, compare};
+use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Ailment, Call, Flicks, Look, Party, Patch, SECOND, Shape, Write};
+use crate::value::EntityId;
+use crate::words;
+
+const LENGTH: Flicks = SECOND;
+/// In that time it must stand and leap so often. What is slower ticks, as a clock's hand does.
+const LEAPS: usize = 4;
+/// Of the shape's size. A smaller leap is not seen.
+const VISIBLE: f32 = 0.03;
+const SHAPES_OF_ONE: usize = 4;
+
+/// By owner and shape: where it is in each frame, and its size.
+type Paths = BTreeMap<(EntityId, usize), (Vec<[f32; 2]>, f32)>;
+
+fn paths(lab: &Lab, outing: &Outing) -> Option<Paths> {
+    let mut paths = Paths::new();
+    outing.play(lab, Look::Drawing, |_, frame| {
+        for shapes in frame.drawing.chunk_by(|a, b| a.0 == b.0) {
+            let drawn = shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
+            for (nth, (owner, shape)) in drawn.take(SHAPES_OF_ONE).enumerate() {
+                let at = compare::coordinates(shape);
+                // A line may turn about its first point.
+                let last = if let Shape::Line { .. } = shape { 2 } else { 0 };
+                let (points, size) = paths.entry((*owner, nth)).or_default();
+                points.push([at[0].midpoint(at[last]), at[1].midpoint(at[last + 1])]);
+                *size = size.max(picture::size(shape));
+            }
+        }
+    })?;
+    paths.retain(|_, (points, _)| points.len() == outing.dts.len());
+    Some(paths)
+}
+
+fn reach(a: [f32; 2], b: [f32; 2]) -> f32 {
+    (a[0] - b[0]).hypot(a[1] - b[1])
+}
+
+/// The frames in which it leaps after standing, each with how far.
+fn leaps(points: &[[f32; 2]]) -> Vec<(usize, f32)> {
+    let leap = |(nth, [a, b, c]): (usize, &[[f32; 2]; 3])| (a == b && b != c).then(|| (nth + 2, reach(*b, *c)));
+    points.array_windows().enumerate().filter_map(leap).collect()
+}
+
+/// One of each group of the calls that move something and do not run in every frame, with what it moves.
+fn movers(lab: &Lab, outing: &Outing) -> Vec<(Call, Write)> {
+    let mut movers = BTreeMap::new();
+    outing.play(lab, Look::Calls, |_, frame| {
+        for call in frame.calls.iter().filter(|call| call.dt > lab.play.period * 21 / 20) {
+            let write = call.writes.iter().find(|write| write.amount().is_some());
+            if let Some(write) = write {
+                movers.entry((call.step.is_none(), call.actor().id)).or_insert_with(|| (call.clone(), write.clone()));
+            }
+        }
+    });
+    movers.into_values().collect()
+}
+
+fn window(lab: &Lab, survey: &Survey, start: u64) -> Option<Vec<Finding>> {
+    const MOST_TRIED: usize = 6;
+    let outing =
+        Outing::from(start).then(Gait::played(lab.play), LENGTH.min(lab.play.length() - lab.play.clock_at(start)));
+    let mut jerky = paths(lab, &outing)?;
+    jerky.retain(|_, (points, size)| leaps(points).iter().filter(|(_, leap)| *leap > VISIBLE * *size).count() >= LEAPS);
+    (!jerky.is_empty()).then_some(())?;
+    let (parties, mut movers) = (lab.run(start, None)?.states(), movers(lab, &outing));
+    let party = |id: EntityId| parties.iter().map(|(party, _)| party).find(|party| party.id == id);
+    movers.retain(|(call, _)| {
+        jerky
+            .keys()
+            .filter_map(|(id, _)| party(*id))
+            .any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group()))
+    });
+    movers.sort_by_key(|(call, _)| !jerky.keys().any(|(id, _)| *id == call.actor().id));
+    let (mut hints, mut tried) = (Vec::new(), Vec::<Patch>::new());
+    for (call, write) in &movers {
+        let Some(patch) = lab
+            .subject
+            .remedy(start, Ailment::Coarse(call, lab.play.period))
+            .filter(|patch| !tried.contains(patch) && tried.len() < MOST_TRIED)
+        else {
+            continue;
+        };
+        let even = paths(lab, &Outing { patch: Some(&patch), ..outing.clone() }).unwrap_or_default();
+        let is_cured = |key: &(EntityId, usize), (points, _): &mut (Vec<[f32; 2]>, f32)| {
+            let longest = leaps(points).iter().map(|(_, leap)| *leap).fold(0.0, f32::max);
+            even.get(key).is_some_and(|(smooth, _)| {
+                leaps(smooth).len() <= 1 && points.iter().zip(smooth).all(|(a, b)| reach(*a, *b) <= 2.0 * longest)
+            })
+        };
+        let cured: Vec<_> = jerky.extract_if(.., is_cured).collect();
+        let drawn: Vec<&Party> = cured.iter().filter_map(|((id, _), _)| party(*id)).collect();
+        if let Some((first, (_, (points, _)))) = drawn.first().zip(cured.first()) {
+            let (leaps, rate) = (leaps(points), Gait::played(lab.play).label());
+            let frame = lab.play.frame_at(lab.play.clock_at(start) + (leaps[0].0 + 1) as Flicks * lab.play.period);
+            let mut hint =
+                Finding::new(FindingKind::Stutter, frame, format!("{} stands and leaps at {rate}", first.label()));
+            hint.involve([*first, call.actor()].into_iter().chain(drawn.iter().copied()));
+            let stands = points.array_windows().filter(|[a, b]| a == b).count();
+            hint.details = vec![
+                format!(
+                    "It stands still in {stands} of {} frames, and leaps by {}.",
+                    points.len() - 1,
+                    words::number(leaps[0].1.into())
+                ),
+                format!(
+                    "What moves it is {}. Moved in every frame, it follows the same path evenly.",
+                    lab.subject.title(call, true)
+                ),
+            ];
+            hint.advice = if call.step.is_some() {
+                "keep the position before each step, and draw `lerp(before, now, alpha())`"
+            } else {
+                "move it in every frame, and keep only its decisions in the slower code"
+            }
+            .into();
+            (hint.field, hint.place, hint.call_ids) =
+                (Some(write.field()), lab.place(write.line, call), vec![call.id()]);
+            hints.push(hint);
+        }
+        tried.push(patch);
+    }
+    Some(hints)
+}
+
+pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
+    let starts = if survey.has_picture { survey.windows(context.play, LENGTH / 2) } else { Vec::new() };
+    let mut found: Vec<Finding> = context
+        .most(&starts, 0.05, |lab, start| window(lab, survey, *start))?
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
+    found.sort_by_key(Finding::frame);
+    let earlier = hints.findings.len();
+    for hint in found {
+        let is_known = hints.findings[earlier..].iter().any(|known| known.kinds.contains(&hint.kinds[0]));
+        hints.findings.extend((!is_known).then_some(hint));
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! `broken-rule`: one of the game's rules is false at the end of a frame, as played or at another pace.
+
+use std::collections::BTreeMap;
+
+use super::pace::{Gait, Outing, long_frame, rungs};
+use super::replay::{Context, Field, Lab};
+use super::report::{Finding, FindingKind, Verdicts};
+use super::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Call, Flicks, Focus, Life, Look, Party, Ruling, SECOND, Untested};
+use crate::value::{Name, Value, covers};
+use crate::words;
+
+const LENGTH: Flicks = 5 * SECOND;
+
+/// Frames from a played state: as played if there is no gait.
+struct Course {
+    gait: Option<Gait>,
+    start: u64,
+    dts: Vec<Option<Flicks>>,
+}
+
+impl Course {
+    fn at(gait: Gait, start: u64, length: Flicks) -> Self {
+        Self {
+            gait: Some(gait),
+            start,
+            dts: Outing::from(start).then(gait, length).dts.into_iter().map(Some).collect(),
+        }
+    }
+
+    /// For each rule, the first of these frames that breaks it; or else whether it ever held, or why not.
+    fn judge(&self, lab: &Lab, count: usize) -> Vec<(usize, Ruling)> {
+        let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); count];
+        let Some(mut run) = lab.run_with(self.start, &Focus::default(), None) else { return rulings };
+        // What the play has broken already is not this pace's doing.
+        let is_open: Vec<bool> =
+            (0..count).map(|rule| self.gait.is_none() || !matches!(run.rule(rule), Ruling::Broken(..))).collect();
+        for (nth, dt) in self.dts.iter().enumerate() {
+            if run.step(*dt, &[], Look::Nothing).is_none() || (dt.is_some() && run.is_runaway()) {
+                break;
+            }
+            for (rule, known) in rulings
+                .iter_mut()
+                .enumerate()
+                .filter(|(rule, known)| is_open[*rule] && !matches!(known.1, Ruling::Broken(..)))
+            {
+                match run.rule(rule) {
+                    Ruling::Unknown(_) if known.1 == Ruling::Holds => {}
+                    ruling => *known = (nth, ruling),
+                }
+            }
+        }
+        rulings
+    }
+}
+
+pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<()> {
+    let (play, names) = (context.play, context.subject.rules());
+    if names.is_empty() {
+        return Ok(());
+    }
+    let mut courses = vec![Course { gait: None, start: play.first, dts: vec![None; play.frames()] }];
+    let mut gaits = rungs(play);
+    gaits.sort_by_key(|gait| (!matches!(gait, Gait::Steady(_)), gait.usual().abs_diff(play.period)));
+    for start in survey.windows(play, LENGTH / 2) {
+        courses.extend(
+            gaits.iter().map(|gait| Course::at(*gait, start, LENGTH.min(play.length() - play.clock_at(start)))),
+        );
+    }
+    let (needed, long) = (courses.len(), Gait::Long(play.period, long_frame(play)));
+    let stalls = survey.moments.iter().filter(|_| long.longest() > play.period).take(play.frames().min(2000));
+    courses.extend(stalls.map(|frame| Course::at(long, frame - 1, long.longest() + SECOND / 2)));
+    let indexes: Vec<usize> = (0..courses.len()).collect();
+    let judged = context.most(&indexes, 0.25, |lab, index| (courses[*index].judge(lab, names.len()), *index))?;
+    all.notes.extend(
+        (judged.len() < needed)
+            .then(|| format!("Rules were tried on {} of {needed} stretches and paces.", judged.len())),
+    );
+    let lab = context.lab(0.02);
+    for (rule, name) in names.iter().enumerate() {
+        let rulings = || judged.iter().map(|(rulings, course)| (&rulings[rule], *course));
+        if let Some(((nth, Ruling::Broken(reads, kinds)), course)) =
+            rulings().find(|((_, ruling), _)| matches!(ruling, Ruling::Broken(..)))
+        {
+            let finding = describe(&lab, name, &courses[course], *nth, reads, kinds);
+            absorb(finding, &mut all.findings);
+        } else if !rulings().any(|((_, ruling), _)| *ruling == Ruling::Holds)
+            && let Some(((_, Ruling::Unknown(why)), _)) = rulings().next()
+        {
+            all.untested
+                .push(Untested::new(format!("the rule `{name}`"), format!("it could never be evaluated: {why}")));
+        }
+    }
+    Ok(())
+}
+
+/// A fault that has been found in the very field is why the rule breaks, and the same thing to fix.
+fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
+    let is_the_cause =
+        |other: &mut Finding| other.kind > broken.kind && other.field.is_some() && other.field == broken.field;
+    for cause in findings.extract_if(.., is_the_cause).collect::<Vec<Finding>>() {
+        broken.details.push(format!("It comes of this: {}.", cause.message));
+        (broken.place, broken.fix, broken.advice) = (cause.place, cause.fix, cause.advice);
+    }
+    findings.push(broken);
+}
+
+fn describe(
+    lab: &Lab,
+    name: &Name,
+    course: &Course,
+    nth: usize,
+    reads: &[(Party, Name, Value)],
+    kinds: &[Name],
+) -> Finding {
+    const SHOWN: usize = 6;
+    // A loop over many entities stops at the one that breaks the rule.
+    let mut fields: Vec<(Field, &Value)> = Vec::new();
+    for (owner, path, value) in reads.iter().rev() {
+        let field = Field { owner: owner.clone(), path: path.clone() };
+        fields.extend((fields.len() < SHOWN && fields.iter().all(|(own, _)| *own != field)).then_some((field, value)));
+    }
+    let (clock, writer) = last_writer(lab, course, nth, &fields, kinds);
+    let pace = course.gait.map_or("as played".into(), |gait| format!("at {}", gait.label()));
+    let mut finding =
+        Finding::new(FindingKind::BrokenRule, lab.play.frame_at(clock), format!("the rule `{name}` is broken {pace}"));
+    let values: Vec<String> =
+        fields.iter().rev().map(|(field, value)| format!("{} is {}", field.label(), value.brief())).collect();
+    let when =
+        words::number((crate::subject::seconds(clock - lab.play.clock_at(course.start)) * 100.0).round() / 100.0);
+    let values = if values.is_empty() { "it is false".into() } else { values.join(", ") };
+    finding.details.push(format!("{when} s on from frame {}, {values}.", course.start));
+    if let Some((call, field)) = &writer {
+        let write = field.as_ref().and_then(|field| call.writes.iter().find(|write| touches(write, field)));
+        finding.involve([call.actor()].into_iter().chain(field.iter().map(|field| &field.owner)));
+        finding.details.push(format!("The last to change what it reads was {}.", lab.subject.title(call, true)));
+        (finding.field, finding.call_ids) = (write.map(crate::subject::Write::field), vec![call.id()]);
+        finding.place = lab.place(write.map_or(call.lines.life, |write| write.line), call);
+    }
+    finding.involve(fields.iter().map(|(field, _)| &field.owner));
+    finding.rule = Some(name.clone());
+    finding.advice = if course.gait.is_some() {
+        format!(
+            "`{name}` holds as played, so look for what depends on dt; a step by the mean speed over the frame is exact for a fall"
+        )
+    } else {
+        format!("change that code, or the rule `{name}`")
+    };
+    finding
+}
+
+fn touches(write: &crate::subject::Write, field: &Field) -> bool {
+    write.owner.id == field.owner.id && (covers(&write.path, &field.path) || covers(&field.path, &write.path))
+}
+
+/// The clock after the course's `nth` frame; and the last call up to then that changed what the rule read, with that.
+fn last_writer(
+    lab: &Lab,
+    course: &Course,
+    nth: usize,
+    fields: &[(Field, &Value)],
+    kinds: &[Name],
+) -> (Flicks, Option<(Call, Option<Field>)>) {
+    const TRACED_FRAMES: usize = 400;
+    let mut focus = Focus { bystanders: Vec::new(), ..lab.focus.clone() };
+    focus.also.extend(fields.iter().map(|(field, _)| field.owner.id));
+    let Some(mut run) = lab.run_with(course.start, &focus, None) else { return (0, None) };
+    // Of the last frame with any, by the field's place among those that were read.
+    let mut writers = BTreeMap::<usize, Call>::new();
+    for (own, dt) in course.dts[..=nth].iter().enumerate() {
+        let calls = run.attempt(*dt, &[], if own + TRACED_FRAMES > nth { Look::Order } else { Look::Nothing }).calls;
+        let concerns = |call: &Call| {
+            let is_listed = |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if kinds.contains(&party.kind));
+            let field = fields.iter().position(|(field, _)| call.writes.iter().any(|write| touches(write, field)));
+            field.or(call.lives.iter().any(is_listed).then_some(fields.len()))
+        };
+        let latest: BTreeMap<usize, Call> =
+            calls.into_iter().filter_map(|call| Some((concerns(&call)?, call))).collect();
+        writers = if latest.is_empty() { writers } else { latest };
+    }
+    (run.clock(), writers.pop_first().map(|(field, call)| (call, fields.get(field).map(|(field, _)| field.clone()))))
+}

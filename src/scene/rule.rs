@@ -1,0 +1,39 @@
+//! The scene's `rules`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::sim::{Catalog, World};
+use crate::subject::Ruling;
+use crate::value::Name;
+
+/// An expression that must be true at the end of every frame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    pub name: Name,
+    pub holds: Name,
+}
+
+#[cfg(feature = "script")]
+impl Rule {
+    pub fn compile(&self, catalog: &Catalog) -> Result<()> {
+        crate::script::expression::compile(&self.holds, &catalog.helpers)
+    }
+
+    /// With how many fields it read. The world is not changed.
+    pub fn evaluate(&self, world: &mut World) -> (Ruling, u64) {
+        crate::script::expression::evaluate(&self.holds, world)
+    }
+}
+
+#[cfg(not(feature = "script"))]
+#[expect(clippy::unused_self, reason = "it stands in for the real one")]
+impl Rule {
+    pub fn compile(&self, _: &Catalog) -> Result<()> {
+        Err(crate::Error::input("a rule is a script, and this program was built without the `script` feature"))
+    }
+
+    pub fn evaluate(&self, _: &mut World) -> (Ruling, u64) {
+        (Ruling::Holds, 0)
+    }
+}
