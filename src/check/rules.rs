@@ -141,11 +141,9 @@ fn describe(
     finding.involve(fields.iter().map(|(field, _)| &field.owner));
     finding.rule = Some(name.clone());
     finding.advice = if course.gait.is_some() {
-        format!(
-            "`{name}` holds as played, so look for what depends on dt; a step by the mean speed over the frame is exact for a fall"
-        )
+        "it holds as played, so look for what depends on dt, or move that code into `fixed_update`".into()
     } else {
-        format!("change that code, or the rule `{name}`")
+        "change that code, or the rule".into()
     };
     finding
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 
-use crate::support::{Scratch, call, findings, list, project, read};
+use crate::support::{Scratch, call, findings, list, project, read, reports};
 
 fn scenes(folder: &str, prefix: &str) -> Vec<PathBuf> {
     let all = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -19,7 +19,7 @@ fn name(path: &Path) -> &str {
 
 fn as_expected(prefix: &str) {
     for scene in scenes("tests/scenes", prefix) {
-        let (text, found) = (read(&scene), findings(&scene));
+        let (text, found) = (read(&scene), reports(&scene, ""));
         let want: Vec<&str> =
             text.lines().next().unwrap().strip_prefix("// expect:").unwrap_or("").split_whitespace().collect();
         assert_eq!(found.len(), want.len().min(1), "{scene:?}: {found:#?}");
@@ -47,7 +47,7 @@ fn rate_faults_are_found() {
 #[test]
 fn the_gallery_shows_the_bugs_that_it_is_named_for() {
     for scene in scenes("saves/bugs", "") {
-        let found = findings(&scene);
+        let found = reports(&scene, "");
         assert_eq!(found.len(), 1, "{scene:?}: {found:#?}");
         assert_eq!(found[0]["finding"].as_str().unwrap().split('-').next(), name(&scene).split('_').next());
     }
@@ -59,7 +59,7 @@ fn the_other_examples_are_correct_but_for_the_default_one() {
     for scene in scenes("saves", "") {
         // The crowd is the same at any size.
         let small = scratch.file("small.ron", read(&scene).replace("count: 100000", "count: 100"));
-        let kinds: Vec<Json> = findings(&small).iter().map(|finding| finding["finding"].clone()).collect();
+        let kinds: Vec<Json> = reports(&small, "").iter().map(|finding| finding["finding"].clone()).collect();
         assert_eq!(kinds, if name(&scene) == "camera_lag" { vec!["stale-read"] } else { vec![] }, "{scene:?}");
     }
 }

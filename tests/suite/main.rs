@@ -4,10 +4,12 @@
 
 mod commands;
 mod contract;
+mod explore;
 mod files;
 mod findings;
 mod format1;
 mod handles;
+mod hints;
 mod layout;
 mod library;
 mod limits;

@@ -61,10 +61,20 @@ pub fn trace(scene: &Path, pace: &str) -> Vec<Json> {
 }
 
 pub fn findings(scene: &Path) -> Vec<Json> {
-    let ran = call("check", scene, "--json", &[]);
-    let found = list(&ran.json(ran.status.min(1))["findings"]).to_vec();
-    assert_eq!(ran.status, i32::from(!found.is_empty()), "{ran:?}");
-    found
+    list(&report(scene, "")["findings"]).to_vec()
+}
+
+pub fn report(scene: &Path, flags: &str) -> Json {
+    let ran = call("check", scene, flags, &[&"--json"]);
+    let report = ran.json(ran.status.min(1));
+    assert_eq!(ran.status, i32::from(!list(&report["findings"]).is_empty()), "{ran:?}");
+    report
+}
+
+/// The findings, and then the hints.
+pub fn reports(scene: &Path, flags: &str) -> Vec<Json> {
+    let report = report(scene, flags);
+    [list(&report["findings"]), list(&report["hints"])].concat()
 }
 
 pub fn list(json: &Json) -> &[Json] {

@@ -26,13 +26,12 @@ fn paths(lab: &Lab, outing: &Outing) -> Option<Paths> {
     let mut paths = Paths::new();
     outing.play(lab, Look::Drawing, |_, frame| {
         for shapes in frame.drawing.chunk_by(|a, b| a.0 == b.0) {
-            let drawn = shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
+            // A dot stands in for a picture, and a line mostly joins or points at things that have one.
+            let drawn = shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Dot { .. } | Shape::Line { .. }));
             for (nth, (owner, shape)) in drawn.take(SHAPES_OF_ONE).enumerate() {
                 let at = compare::coordinates(shape);
-                // A line may turn about its first point.
-                let last = if let Shape::Line { .. } = shape { 2 } else { 0 };
                 let (points, size) = paths.entry((*owner, nth)).or_default();
-                points.push([at[0].midpoint(at[last]), at[1].midpoint(at[last + 1])]);
+                points.push([at[0], at[1]]);
                 *size = size.max(picture::size(shape));
             }
         }

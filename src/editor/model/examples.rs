@@ -30,6 +30,12 @@ pub const EXAMPLES: &[Example] = examples! {
     "Frame rate: a dropped remainder": "bugs/rate_fire_rate.ron",
     "Frame rate: a tier given the frame's dt": "bugs/rate_tier_dt.ron",
     "Frame rate: a patrol that sticks": "bugs/rate_patrol_sticks.ron",
+    "Broken rule": "bugs/broken_rule.ron",
+    "Hint: stutter": "bugs/stutter.ron",
+    "Hint: flicker": "bugs/flicker.ron",
+    "Hint: spawn glitch": "bugs/spawn_glitch.ron",
+    "Hint: handled twice": "bugs/double_handled.ron",
+    "Hint: ignores the pause": "bugs/ignores_pause.ron",
 };
 
 impl Example {

@@ -100,7 +100,7 @@ fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
 fn title(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::Nondeterministic => "Nondeterministic",
-        FindingKind::Crash => "Fails at another pace",
+        FindingKind::Crash => "Crash",
         FindingKind::NotFinite => "Not finite",
         FindingKind::LostWrite => "Lost write",
         FindingKind::OrderRace => "Order race",

@@ -359,3 +359,44 @@ fn every_example_runs_and_shows_in_every_panel() {
         assert!(!window.snapshot().drawing.is_empty(), "{}", example.file);
     }
 }
+
+fn example(file: &str) -> &'static str {
+    EXAMPLES.iter().find(|example| example.file_name() == file).unwrap().text
+}
+
+#[test]
+fn a_hint_is_listed_and_shown() {
+    let mut window = Window::on(example("double_handled.ron"));
+    window.click("Check now");
+    assert!(window.shows("Hint: handled twice"));
+    window.click("Show");
+    assert_eq!((window.frame(), window.snapshot().selected.as_deref()), (120, Some("menu")));
+}
+
+#[test]
+fn a_run_pauses_where_a_rule_is_broken() {
+    let mut window =
+        Window::on(&LAG.replace("tasks:", r#"rules: [(name: "near", holds: "get(\"player\").x < 7.0")], tasks:"#));
+    window.click("Breakpoints");
+    window.click("Kind of breakpoint");
+    window.click("A rule is broken");
+    window.enter("Rule", "near");
+    window.click("Forward to a breakpoint");
+    assert_eq!(window.frame(), 7);
+}
+
+#[test]
+fn explore_finds_what_needs_input_and_its_finding_is_shown_and_saved_small() {
+    let mut window =
+        Window::on(&LAG.replace("this.x += this.speed * dt;", r#"if held(\"go\") { this.x += this.speed * dt; }"#));
+    window.click("Check now");
+    assert!(!window.shows("Stale read"));
+    window.click("Explore");
+    window.click("Show");
+    assert!(window.shows("Stale read") && window.x_of("player") >= 0.0 && window.frame() > 0);
+    window.click("Repro…");
+    window.press(Modifiers::NONE, Key::Enter);
+    window.until(|window| window.has_said("Saved"));
+    let report = crate::check_file(window.path("scene-stale-read.ron"), &Kinds::new()).unwrap();
+    assert_eq!(report.findings()[0].kind(), crate::FindingKind::StaleRead);
+}

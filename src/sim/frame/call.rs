@@ -12,7 +12,7 @@ use crate::sim::tasks::Body;
 use crate::sim::time::seconds;
 use crate::sim::world::{Cx, World};
 use crate::subject::{Call, CallId, Lines, Party, Role, Source};
-use crate::value::{EntityId, Name};
+use crate::value::{EntityId, Name, Value};
 
 /// Why a frame ended early.
 pub enum Halt {
@@ -201,9 +201,18 @@ impl World {
         const LARGE: usize = 2000;
         call.flow = flow;
         let sieve = self.probe_mut().and_then(|probe| probe.sieve.clone());
-        for touched in touched {
+        for mut touched in touched {
             let still = sieve.as_ref().map_or(&[][..], |sieve| sieve.still(self.core.kind_of(touched.who)));
             let after = self.value_without(touched.who, still);
+            if let (Role::Input, Value::Struct(controls)) = (call.role, &after) {
+                // A control that has never been used is at 0, so its first press is a write like any other.
+                let at_rest = controls.iter().map(|(name, _)| (name.clone(), Value::Float(0.0)));
+                let was = |(name, zero): (Name, Value)| {
+                    let own = touched.before.children().find(|(own, _)| *own == name);
+                    (name, own.map_or(zero, |(_, value)| value.clone()))
+                };
+                touched.before = Value::Struct(at_rest.map(was).collect());
+            }
             call.writes.extend(touched.writes(|| self.core.party(touched.who), &after));
             let (bytes, kind, id) = (after.bytes(), self.core.kind_of(touched.who), self.core.id_of(touched.who));
             if let Some(probe) = self.probe_mut() {
