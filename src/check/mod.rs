@@ -22,9 +22,9 @@ mod hints;
 mod rules;
 
 pub use replay::{Progress, pattern};
-#[cfg(feature = "editor")]
-pub use report::Curve;
 pub use report::{Allow, BotPlay, Finding, FindingKind, Position, Report};
+#[cfg(feature = "editor")]
+pub use report::{Curve, OtherPace};
 
 use crate::error::Result;
 use crate::subject::{Focus, Look, Subject, Untested};

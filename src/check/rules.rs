@@ -95,10 +95,13 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     Ok(())
 }
 
-/// A fault that has been found in the very field is why the rule breaks, and the same thing to fix.
+/// A fault in the very field is why the rule breaks, and the same thing to fix. So is a rate fault in the code that
+/// wrote it, if the rule holds as played.
 fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
-    let is_the_cause =
-        |other: &mut Finding| other.kind > broken.kind && other.field.is_some() && other.field == broken.field;
+    let is_the_cause = |other: &mut Finding| {
+        let is_the_same_code = other.cause.is_some() && broken.pace.is_some() && other.call_ids == broken.call_ids;
+        other.kind > broken.kind && (is_the_same_code || (other.field.is_some() && other.field == broken.field))
+    };
     for cause in findings.extract_if(.., is_the_cause).collect::<Vec<Finding>>() {
         broken.details.push(format!("It comes of this: {}.", cause.message));
         (broken.place, broken.fix, broken.advice) = (cause.place, cause.fix, cause.advice);
@@ -140,6 +143,7 @@ fn describe(
     }
     finding.involve(fields.iter().map(|(field, _)| &field.owner));
     finding.rule = Some(name.clone());
+    finding.pace = course.gait.map(|gait| gait.after(course.start));
     finding.advice = if course.gait.is_some() {
         "it holds as played, so look for what depends on dt, or move that code into `fixed_update`".into()
     } else {

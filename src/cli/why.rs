@@ -42,7 +42,9 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
     )?;
     drop(progress);
     let living = world.resolve(name).ok().and_then(|id| world.party(id));
-    let owner = living.or_else(|| causes.iter().find_map(|cause| cause.owner(name)).cloned());
+    let owner = living
+        .or_else(|| causes.iter().find_map(|cause| cause.owner(name)).cloned())
+        .filter(|owner| owner.name == name);
     let owner = owner.unwrap_or_else(|| Party { name: name.into(), ..Party::default() });
     let value = match current(world, &owner, path) {
         Err(error) if causes.is_empty() => return Err(error.into()),
@@ -77,7 +79,11 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
 }
 
 fn current(world: &World, owner: &Party, path: &str) -> Result<Value, Error> {
-    part(&world.state(world.resolve(&owner.name)?).unwrap_or_default(), owner, path)
+    let of = |id| part(&world.state(id).unwrap_or_default(), owner, path);
+    match owner.name.strip_suffix('*').map(|stem| world.members(stem)).filter(|members| !members.is_empty()) {
+        Some(members) => members.into_iter().map(of).collect::<Result<_, _>>().map(Value::List),
+        None => of(world.resolve(&owner.name)?),
+    }
 }
 
 /// Refuses a field that is not there now, and that its owner never had.
@@ -133,7 +139,11 @@ fn as_text(cause: &Cause, field: &str, world: &World) -> String {
         Happening::Spawned => "spawned it".to_owned(),
         Happening::Killed => "killed it".to_owned(),
         Happening::Wrote(write) => {
-            let part = if write.field() == field { String::new() } else { format!("{}: ", one_line(&write.path)) };
+            let part = match write.field() {
+                own if own == field => String::new(),
+                own if field.contains('*') => format!("{}: ", one_line(&own)),
+                _ => format!("{}: ", one_line(&write.path)),
+            };
             let place = write
                 .line
                 .and_then(|line| world.catalog().place(line))

@@ -2,33 +2,38 @@
 
 use std::fmt;
 
-use crate::sim::World;
-use crate::value::{Name, Value, join};
+use crate::value::{Name, join};
 
 /// A place in a run: `frame` has ended, and so many calls of the next one have been made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment {
     pub frame: u64,
     pub calls: usize,
+    /// How many lines of a script the next call has come to. The last of them has not run.
+    pub lines: usize,
 }
 
 impl Moment {
     pub fn end_of(frame: u64) -> Self {
-        Self { frame, calls: 0 }
+        Self { frame, calls: 0, lines: 0 }
     }
 
     /// Just before call number `index` of `frame`.
     pub fn before_call(frame: u64, index: usize) -> Self {
-        Self { frame: frame.saturating_sub(1), calls: index }
+        Self { frame: frame.saturating_sub(1), calls: index, lines: 0 }
     }
 
     pub fn after_call(frame: u64, index: usize) -> Self {
         Self::before_call(frame, index + 1)
     }
 
+    pub fn is_inside_a_frame(self) -> bool {
+        self.calls > 0 || self.lines > 0
+    }
+
     /// The frame that is under way, or else the one that has just ended.
     pub fn shown_frame(self) -> u64 {
-        self.frame + u64::from(self.calls > 0)
+        self.frame + u64::from(self.is_inside_a_frame())
     }
 }
 
@@ -55,10 +60,7 @@ impl Field {
         crate::words::titled(kind, &self.to_string())
     }
 
-    pub(super) fn state_of_owner(&self, world: &World) -> Option<Value> {
-        world.state(world.named(&self.owner)?)
     }
-}
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

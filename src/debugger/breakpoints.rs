@@ -1,13 +1,16 @@
 //! Conditions that stop a run, and the search for their last hit.
 
-use super::{Field, Moment};
+use super::{Field, Moment, Query, Spot};
 use crate::error::Result;
 use crate::history::History;
 use crate::scene::Rule;
-use crate::sim::{Call, Flicks, Life, Party, Probe, World, Write, seconds};
+use crate::sim::{Call, Catalog, Life, Party, Probe, Walk, World, Write, seconds};
 use crate::subject::Ruling;
-use crate::value::{Name, Value, covers};
+use crate::value::{EntityId, Name, Value, covers};
 use crate::words;
+
+/// Of one frame's hits, so many have their condition tried.
+const MOST_TRIED: usize = 50;
 
 /// A name may also be a kind, and an empty one is anybody.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,26 +25,53 @@ pub enum Condition {
     OverBudget(f64),
     /// It is false at the end of a frame, and was not at the start.
     Breaks(Rule),
+    /// The same, the other way round.
+    BecomesTrue(Query),
+    /// A line of a script is about to run. The number is the one that the editor shows.
+    Line(Spot, usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Breakpoint {
     pub condition: Condition,
     pub enabled: bool,
+    /// It is passed over where this is not true. Bare names are fields of whoever the hit is about.
+    pub only_if: Option<Query>,
+}
+
+impl From<Condition> for Breakpoint {
+    fn from(condition: Condition) -> Self {
+        Self { condition, enabled: true, only_if: None }
+    }
 }
 
 pub struct Hit {
     pub moment: Moment,
-    pub condition: Condition,
+    pub breakpoint: Breakpoint,
+    /// Whom it is about.
+    subject: Option<EntityId>,
+}
+
+impl Hit {
+    /// Whether its condition holds, in a replay up to it. One that cannot be evaluated stops the run, so that it is seen.
+    fn counts(&self, history: &History, before: &World) -> bool {
+        let Some(only_if) = &self.breakpoint.only_if else { return true };
+        let world = match self.moment {
+            Moment { frame, .. } if frame > before.frame() => history.view_within(before, usize::MAX),
+            Moment { calls, lines: 0, .. } => history.view_within(before, calls),
+            Moment { calls, lines, .. } => Ok(history.view_at_line(before, calls, lines).0),
+        };
+        world.and_then(|mut world| only_if.is_true(&mut world, self.subject)).unwrap_or(true)
+    }
 }
 
 fn is(party: &Party, name: &str) -> bool {
-    name.is_empty() || party.name == name || party.kind == name
+    name.is_empty() || party.answers_to(name) || party.kind == name
 }
 
 /// The field's values around a write that changes it.
 fn around<'a>(write: &'a Write, field: &Field) -> Option<[Option<&'a Value>; 2]> {
-    if write.owner.name != field.owner {
+    if !write.owner.answers_to(&field.owner) {
         return None;
     }
     if covers(&field.path, &write.path) {
@@ -64,6 +94,9 @@ impl Condition {
             Self::Crosses(field, value) => format!("{} crosses {}", field.title(kind), words::number(*value)),
             Self::OverBudget(ms) => format!("a frame takes over {} ms", words::number(*ms)),
             Self::Breaks(rule) => format!("\"{}\" stops holding", rule.name),
+            Self::BecomesTrue(query) => format!("{} becomes true", query.0),
+            Self::Line(Spot::Script(kind, _), line) if !kind.is_empty() => format!("line {line} of {kind} is reached"),
+            Self::Line(_, line) => format!("line {line} of the helpers is reached"),
         }
     }
 
@@ -74,81 +107,139 @@ impl Condition {
                 Some(name).filter(|name| !name.is_empty())
             }
             Self::Changes(field) | Self::Crosses(field, _) => Some(&field.owner),
-            Self::OverBudget(_) | Self::Breaks(_) => None,
+            Self::OverBudget(_) | Self::Breaks(_) | Self::BecomesTrue(_) | Self::Line(..) => None,
         }
     }
 
-    /// A run stops before a call that is named, and after one that does what is named.
-    fn hit_by(&self, frame: u64, call: &Call) -> Option<Moment> {
+    /// A run stops before a call that is named, and after one that does what is named. With whom that is about.
+    fn hits_by(&self, frame: u64, call: &Call) -> Vec<(Moment, EntityId)> {
         let (before, after) = (Moment::before_call(frame, call.index), Moment::after_call(frame, call.index));
-        let lives = |wanted: &dyn Fn(&Life) -> bool| call.lives.iter().any(wanted).then_some(after);
+        let called = |is_hit: bool| is_hit.then_some((before, call.actor().id)).into_iter().collect();
+        let written = |field: &Field, counts: &dyn Fn([Option<&Value>; 2]) -> bool| {
+            let writes = call.writes.iter().filter(|write| around(write, field).is_some_and(counts));
+            writes.map(|write| (after, write.owner.id)).collect()
+        };
         match self {
             Self::TaskRuns(name) => {
-                let begins = call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name);
-                (begins && is(&call.task, name)).then_some(before)
+                called(call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name) && is(&call.task, name))
             }
-            Self::EntityUpdates(name) => call.entity.as_ref().is_some_and(|entity| is(entity, name)).then_some(before),
-            Self::Spawned(name) => lives(&|life| matches!(life, Life::Spawned(party, _) if is(party, name))),
-            Self::Killed(name) => lives(&|life| matches!(life, Life::Killed(party) if is(party, name))),
-            Self::Changes(field) => call.writes.iter().any(|write| around(write, field).is_some()).then_some(after),
-            Self::Crosses(field, level) => {
-                let crosses = |values: [Option<&Value>; 2]| match values.map(|value| value?.number()) {
-                    [Some(from), Some(to)] => (from < *level && to >= *level) || (from > *level && to <= *level),
-                    _ => false,
-                };
-                call.writes.iter().filter_map(|write| around(write, field)).any(crosses).then_some(after)
+            Self::EntityUpdates(name) => called(call.entity.as_ref().is_some_and(|entity| is(entity, name))),
+            Self::Spawned(name) | Self::Killed(name) => {
+                let concerned = call.lives.iter().filter_map(|life| match (self, life) {
+                    (Self::Spawned(_), Life::Spawned(party, _)) | (Self::Killed(_), Life::Killed(party)) => Some(party),
+                    _ => None,
+                });
+                concerned.filter(|party| is(party, name)).map(|party| (after, party.id)).collect()
             }
-            Self::OverBudget(_) | Self::Breaks(_) => None,
+            Self::Changes(field) => written(field, &|_| true),
+            Self::Crosses(field, level) => written(field, &|values| match values.map(|value| value?.number()) {
+                [Some(from), Some(to)] => (from < *level && to >= *level) || (from > *level && to <= *level),
+                _ => false,
+            }),
+            Self::OverBudget(_) | Self::Breaks(_) | Self::BecomesTrue(_) | Self::Line(..) => Vec::new(),
         }
+    }
+
+    /// For one that is about a whole state: whether the run would stop if it had just become so.
+    fn is_met(&self, world: &mut World) -> bool {
+        match self {
+            Self::Breaks(rule) => matches!(rule.evaluate(world).0, Ruling::Broken(..)),
+            Self::BecomesTrue(query) => query.is_true(world, None).unwrap_or(false),
+            _ => false,
+        }
+    }
+
+    fn lines(&self, catalog: &Catalog) -> Vec<crate::subject::Line> {
+        if let Self::Line(spot, _) = self { spot.lines(catalog) } else { Vec::new() }
     }
 }
 
 /// The enabled breakpoints.
 #[derive(Clone, Default)]
-pub struct Armed(Vec<Condition>);
+pub struct Armed(Vec<Breakpoint>);
+
+/// What watches one frame for hits.
+pub struct Lookout {
+    pub probe: Option<Probe>,
+    /// For each breakpoint, before the frame.
+    was_met: Vec<bool>,
+    /// The state before the frame, if a condition may have to be tried inside it.
+    before: Option<World>,
+}
 
 impl Armed {
     pub fn new(breakpoints: &[Breakpoint]) -> Self {
-        Self(breakpoints.iter().filter(|point| point.enabled).map(|point| point.condition.clone()).collect())
+        Self(breakpoints.iter().filter(|point| point.enabled).cloned().collect())
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// The cheapest observer that sees every hit.
-    pub fn probe(&self) -> Option<Probe> {
-        let mut owners = self.0.iter().filter_map(|condition| match condition {
-            Condition::OverBudget(_) | Condition::Breaks(_) => None,
+    /// The cheapest that sees every hit in the frame after `world`.
+    pub fn lookout(&self, world: &mut World) -> Lookout {
+        let mut owners = self.0.iter().filter_map(|point| match &point.condition {
+            Condition::OverBudget(_) | Condition::Breaks(_) | Condition::BecomesTrue(_) | Condition::Line(..) => None,
             Condition::Changes(field) | Condition::Crosses(field, _) => Some(Some(&field.owner)),
             _ => Some(None),
         });
-        Some(match owners.next()? {
+        let mut probe = owners.next().map(|first| match first {
             Some(owner) if owners.all(|other| other == Some(owner)) => Probe::following(owner),
             _ => Probe::recording(),
-        })
-    }
-
-    /// For each breakpoint, whether it is a rule that is false now.
-    pub fn broken(&self, world: &mut World) -> Vec<bool> {
-        let is_broken = |condition: &Condition| matches!(condition, Condition::Breaks(rule) if matches!(rule.evaluate(world).0, Ruling::Broken(..)));
-        self.0.iter().map(is_broken).collect()
-    }
-
-    /// The hits in the frame that `world` has just run under [`Self::probe`], in no order. `broken` is from before it.
-    pub fn hits(&self, world: &mut World, broken: &[bool], real_dt: Flicks, probe: Option<&Probe>) -> Vec<Hit> {
-        let (frame, mut hits) = (world.frame(), Vec::new());
-        for ((condition, was_broken), is_broken) in self.0.iter().zip(broken).zip(self.broken(world)) {
-            let over = (is_broken && !was_broken)
-                || matches!(condition, Condition::OverBudget(ms) if seconds(real_dt) * 1000.0 > *ms);
-            let in_calls = probe.into_iter().flat_map(|probe| {
-                let moments = probe.calls.iter().filter_map(|call| condition.hit_by(frame, call));
-                moments.map(|moment| if moment.calls == probe.count { Moment::end_of(frame) } else { moment })
-            });
-            let moments = in_calls.chain(over.then_some(Moment::end_of(frame)));
-            hits.extend(moments.map(|moment| Hit { moment, condition: condition.clone() }));
+        });
+        let marked: Vec<_> = self.0.iter().flat_map(|point| point.condition.lines(world.catalog())).collect();
+        if !marked.is_empty() {
+            probe = Some(probe.unwrap_or_default().walking(Walk::marking(marked)));
         }
-        hits
+        let was_met = self.0.iter().map(|point| point.condition.is_met(world)).collect();
+        Lookout { probe, was_met, before: self.0.iter().any(|point| point.only_if.is_some()).then(|| world.clone()) }
+    }
+
+    /// The first hit, or the last, among the `wanted` moments of the frame that `world` has just run.
+    pub fn hit(
+        &self,
+        (world, history): (&mut World, &History),
+        lookout: &Lookout,
+        wanted: impl Fn(Moment) -> bool,
+        is_last: bool,
+    ) -> Option<Hit> {
+        let (frame, mut hits) = (world.frame(), Vec::new());
+        let real_ms = seconds(history.journal().real_dt(frame).unwrap_or(0)) * 1000.0;
+        for (breakpoint, was_met) in self.0.iter().zip(&lookout.was_met) {
+            let condition = &breakpoint.condition;
+            let mut add = |moment: Moment, subject| hits.push(Hit { moment, breakpoint: breakpoint.clone(), subject });
+            if matches!(condition, Condition::OverBudget(ms) if real_ms > *ms) || (!was_met && condition.is_met(world))
+            {
+                add(Moment::end_of(frame), None);
+            }
+            let Some(probe) = &lookout.probe else { continue };
+            for (moment, subject) in probe.calls.iter().flat_map(|call| condition.hits_by(frame, call)) {
+                add(if moment.calls == probe.count { Moment::end_of(frame) } else { moment }, Some(subject));
+            }
+            let lines = condition.lines(world.catalog());
+            for passage in
+                probe.walk.iter().flat_map(|walk| &walk.passages).filter(|passage| lines.contains(&passage.line))
+            {
+                add(Moment { lines: passage.nth, ..Moment::before_call(frame, passage.call) }, Some(passage.who));
+            }
+        }
+        hits.retain(|hit| wanted(hit.moment));
+        hits.sort_by_key(|hit| hit.moment);
+        if is_last {
+            hits.reverse();
+        }
+        let Some(before) = &lookout.before else { return hits.into_iter().next() };
+        // A replay for each of a crowd would take too long, so there the state at the frame's end picks those to try.
+        if hits.len() > MOST_TRIED {
+            let mut may_count = |hit: &Hit| {
+                hit.breakpoint
+                    .only_if
+                    .as_ref()
+                    .is_none_or(|only_if| only_if.is_true(world, hit.subject).unwrap_or(true))
+            };
+            hits.retain(|hit| may_count(hit));
+        }
+        hits.into_iter().take(MOST_TRIED).find(|hit| hit.counts(history, before))
     }
 }
 
@@ -175,20 +266,27 @@ impl BackwardSearch {
 
     fn up_to(history: &History, before: Moment, end: u64) -> Result<Self> {
         let start = history.keyframe_for(end.saturating_sub(1));
-        Ok(Self { before, start, end, world: history.world_at(start)?, best: None })
+        let mut world = history.world_at(start)?;
+        // A line of `draw` can have a breakpoint.
+        world.set_drawing(true);
+        Ok(Self { before, start, end, world, best: None })
+    }
+
+    /// The share of the earlier frames that it has been through.
+    pub fn progress(&self, history: &History) -> f32 {
+        let done = self.before.shown_frame() - self.end + self.world.frame().saturating_sub(self.start);
+        done as f32 / self.before.shown_frame().saturating_sub(history.first()).max(1) as f32
     }
 
     /// Replays one frame.
     pub fn advance(&mut self, history: &History, armed: &Armed) -> Result<Searched> {
         let frame = self.world.frame() + 1;
-        if let Some(real_dt) = history.journal().real_dt(frame).filter(|_| frame <= self.end) {
-            let (mut probe, broken) = (armed.probe(), armed.broken(&mut self.world));
-            let outcome = history.journal().replay(&mut self.world, probe.as_mut());
-            let hits = armed
-                .hits(&mut self.world, &broken, real_dt, probe.as_ref())
-                .into_iter()
-                .filter(|hit| hit.moment < self.before);
-            self.best = hits.chain(self.best.take()).max_by_key(|hit| hit.moment);
+        if frame <= self.end.min(history.last()) {
+            let mut lookout = armed.lookout(&mut self.world);
+            let outcome = history.journal().replay(&mut self.world, lookout.probe.as_mut());
+            let before = self.before;
+            self.best =
+                armed.hit((&mut self.world, history), &lookout, |moment| moment < before, true).or(self.best.take());
             if outcome.is_ok() {
                 return Ok(Searched::NotYet);
             }

@@ -2,9 +2,9 @@
 
 use super::naming::{name_in, named};
 use super::trace::describe;
-use super::{Field, Moment};
+use super::{Field, Moment, Spot};
 use crate::check::Progress;
-use crate::error::{Place, Result};
+use crate::error::Result;
 use crate::history::{Cause, Happening, History};
 use crate::sim::{Source, World};
 use crate::value::{Name, Value};
@@ -27,7 +27,7 @@ pub struct Entry {
     /// The call in words, and its index. `None` for an edit.
     pub call: Option<(String, usize)>,
     pub what: Happening,
-    pub place: Option<Place>,
+    pub spot: Option<Spot>,
 }
 
 impl Entry {
@@ -69,11 +69,10 @@ pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, prog
     let entry = |cause: Cause| Entry {
         frame: cause.frame,
         call: cause.call.as_ref().map(|call| (describe(call), call.index)),
-        place: if let Happening::Wrote(write) = &cause.what {
-            write.line.and_then(|at| world.catalog().place(at))
-        } else {
-            None
-        },
+        spot: cause.call.as_ref().and_then(|call| {
+            let line = if let Happening::Wrote(write) = &cause.what { write.line } else { call.lines.life };
+            Spot::of_call(world.catalog(), call, line)
+        }),
         what: cause.what,
     };
     let kind =

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Field;
 use super::naming::{name_in, named};
 use super::trace::Trace;
+use super::{Field, Spot};
 use crate::sim::{Builtin, Call, Life, Party, Source, World, Write};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
@@ -59,6 +59,8 @@ pub struct Mark {
     pub fed_by: Option<usize>,
     /// The column that changes the value after it was read.
     pub changed_by: Option<usize>,
+    /// Of the write, or else of the read.
+    pub spot: Option<Spot>,
 }
 
 fn top(path: &str) -> &str {
@@ -140,6 +142,7 @@ struct Builder<'a> {
     focus: &'a [Name],
     before: &'a World,
     writes: FxHashMap<EntityId, Vec<(&'a str, Writes<'a>)>>,
+    read_by_focus: FxHashSet<(EntityId, &'a str)>,
     rows: Vec<Row>,
     /// By owner, or by kind where those are folded, and field.
     row_of: FxHashMap<(Name, bool, &'a str), usize>,
@@ -167,7 +170,11 @@ impl<'a> Builder<'a> {
         for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top(&a.path) == top(&b.path)) {
             let (write, field) = (&group[0], top(&group[0].path));
             let before = self.before;
-            self.mark(&write.owner, field, call.index).wrote.get_or_insert_with(|| {
+            let mark = self.mark(&write.owner, field, call.index);
+            if mark.wrote.is_none() {
+                mark.spot = Spot::of_call(before.catalog(), call, write.line);
+            }
+            mark.wrote.get_or_insert_with(|| {
                 let part = write.path[field.len()..].trim_start_matches('.');
                 let more = if group.len() > 1 { ", …" } else { "" };
                 let [from, to] = short(&shown(&write.from, before, call), &shown(&write.to, before, call));
@@ -179,13 +186,13 @@ impl<'a> Builder<'a> {
     fn add_reads(&mut self, call: &'a Call) {
         for read in &call.reads {
             match &read.source {
-                Source::Field(id, path) => self.add_read(call, *id, top(path), read.buffered),
+                Source::Field(id, path) => self.add_read(call, *id, top(path), read),
                 // Rust code always has all of its own state.
                 Source::Whole(id) if *id != call.actor().id => {
                     let written: Vec<&str> =
                         self.writes.get(id).into_iter().flatten().map(|(field, _)| *field).collect();
                     for field in written {
-                        self.add_read(call, *id, field, read.buffered);
+                        self.add_read(call, *id, field, read);
                     }
                 }
                 _ => {}
@@ -193,12 +200,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_read(&mut self, call: &Call, id: EntityId, field: &'a str, buffered: bool) {
+    fn add_read(&mut self, call: &Call, id: EntityId, field: &'a str, read: &crate::subject::Read) {
+        let buffered = read.buffered;
         let written = self.writes.get(&id).and_then(|fields| fields.iter().find(|(own, _)| *own == field));
         let writes = written.map_or(&[][..], |(_, writes)| writes);
         let (earlier, rest) = writes.split_at(writes.partition_point(|(index, _)| *index < call.index));
-        // What nobody writes in this frame matters only if it is input, or the user is looking at its reader.
-        let wanted = id == Builtin::Input.id() || self.focus.contains(&call.actor().name);
+        // What nobody writes in this frame matters only if it is input, or the user is looking at one of its readers.
+        let wanted = id == Builtin::Input.id() || self.read_by_focus.contains(&(id, field));
         let owner = writes.first().map(|(_, write)| write.owner.clone());
         let Some(owner) = owner.or_else(|| self.before.party(id).filter(|_| wanted)) else { return };
         let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step == call.step;
@@ -214,6 +222,9 @@ impl<'a> Builder<'a> {
         let author = source.map_or(call, |(index, _)| &self.calls[index]);
         let brief = |value: &Value| shown(value, before, author).brief();
         let mark = self.mark(&owner, field, call.index);
+        if mark.spot.is_none() {
+            mark.spot = Spot::of_call(before.catalog(), call, read.line);
+        }
         mark.read.get_or_insert_with(|| {
             // Of a nested field, the part that changes in this frame says the most.
             let part = |write: &Write, value: &Value| {
@@ -242,8 +253,20 @@ impl Chart {
                 None => fields.push((field, vec![(call.index, write)])),
             }
         }
-        let mut builder =
-            Builder { calls, places, focus, before, writes, rows: Vec::new(), row_of: FxHashMap::default() };
+        let reads = calls.iter().filter(|call| focus.contains(&call.actor().name)).flat_map(|call| &call.reads);
+        let read_by_focus = reads
+            .filter_map(|read| if let Source::Field(id, path) = &read.source { Some((*id, top(path))) } else { None })
+            .collect();
+        let mut builder = Builder {
+            calls,
+            places,
+            focus,
+            before,
+            writes,
+            read_by_focus,
+            rows: Vec::new(),
+            row_of: FxHashMap::default(),
+        };
         for call in calls {
             builder.add_reads(call);
             builder.add_writes(call);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Breakpoint, Field, Moment};
+use super::{Breakpoint, Field, Moment, Query};
 use crate::limits;
 use crate::scene::{Edit, Scene};
 use crate::sim::Action;
@@ -16,6 +16,8 @@ pub enum Unit {
     FixedStep,
     Task,
     Call,
+    /// Of a script.
+    Line,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +82,23 @@ impl Default for Options {
     }
 }
 
+/// Which entities are listed, and in what order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    /// `None` is every kind.
+    pub kind: Option<Name>,
+    /// Words to look for, or an expression.
+    pub filter: String,
+    /// A field's path, or the empty one for the name; and whether the highest comes first.
+    pub sort: Option<(Name, bool)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TableView {
+    pub selection: Selection,
+    pub rows: Range<usize>,
+}
+
 /// What the window is showing. A snapshot holds only that.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
@@ -92,7 +111,11 @@ pub struct View {
     pub question: Option<Field>,
     /// The moment before the call whose reads are listed.
     pub reads_at: Option<Moment>,
-    pub plots: Vec<Field>,
+    pub plots: Vec<Query>,
+    pub watches: Vec<Query>,
+    pub table: Option<TableView>,
+    /// With the Cost panel in sight: whether it is about the frame before the one that is shown.
+    pub costs: Option<bool>,
     /// With the Frame panel in sight: those that keep a column of their own.
     pub chart: Option<Vec<Name>>,
     pub compare: bool,
@@ -106,6 +129,8 @@ pub enum Command {
     Pause,
     Step(Unit, Direction),
     Seek(Moment),
+    /// To the end of a frame, which may be yet to run.
+    RunTo(u64),
     /// As fast as it can, to the next breakpoint hit.
     RunToHit(Direction),
     /// Makes the next frame a long one, in place of any that are recorded.
@@ -121,6 +146,8 @@ pub enum Command {
     Reinstate(Vec<(u64, Edit)>),
     /// Shows as a ghost how the run goes with these edits, from shortly before this frame on.
     Preview(u64, Vec<Edit>),
+    /// Shows as a ghost how the run goes at another pace, and plays both up to this frame.
+    ShowPace(crate::check::OtherPace, u64),
     DropGhost,
     Check,
     /// Checks what a bot plays, too.

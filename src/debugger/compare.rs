@@ -80,33 +80,53 @@ fn parting_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> O
     Some(at(Moment::after_call(frame, render.index), render, None))
 }
 
-/// The first call after frame `from` that does something else in the two runs.
+/// The first call after frame `from` that changes something else in the two runs; or failing that, draws something else.
 pub fn parting(real: &History, ghost: &History, from: u64, progress: &Progress) -> Result<Parting> {
     let (from, last) = (from.max(real.first()).max(ghost.first()), real.last().min(ghost.last()));
     let (mut ours, mut theirs) = (real.world_at(from)?, ghost.world_at(from)?);
     ours.set_drawing(true);
     theirs.set_drawing(true);
+    let mut only_drawn = None;
     while ours.frame() < last && !progress.is_cancelled() {
         let before = [ours.clone(), theirs.clone()];
         let ran = [real.journal().replay(&mut ours, None), ghost.journal().replay(&mut theirs, None)];
         let (failed, drawn_alike) =
             (ran.iter().any(Result::is_err), ours.watch().drawing.shapes == theirs.watch().drawing.shapes);
-        if failed || !drawn_alike || ours.digest() != theirs.digest() {
+        if failed || (!drawn_alike && only_drawn.is_none()) || ours.digest() != theirs.digest() {
             let (real_calls, ghost_calls) = (real.trace(&before[0]).0, ghost.trace(&before[1]).0);
             if let Some(mut parting) = parting_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
                 if let Parting::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut parting {
                     for (value, world) in [(real, &ours), (ghost, &theirs)] {
                         *value = value.as_ref().map(|value| named(value, |id| name_in(world, id)));
                     }
+                    return Ok(parting);
                 }
-                return Ok(parting);
+                only_drawn = only_drawn.or(Some(parting));
             }
         }
         if failed {
-            return Ok(Parting::NotBy(before[0].frame()));
+            return Ok(only_drawn.unwrap_or(Parting::NotBy(before[0].frame())));
         }
     }
-    Ok(Parting::NotBy(last))
+    Ok(only_drawn.unwrap_or(Parting::NotBy(last)))
+}
+
+/// Where two samplings of a curve at different rates first differ by more than sampling explains.
+pub fn first_departure(a: &[[f64; 2]], b: &[[f64; 2]]) -> Option<f64> {
+    const TOLERANCE: f64 = 0.01;
+    let (from, to) = (a.first()?[0].max(b.first()?[0]), a.last()?[0].min(b.last()?[0]));
+    let shared = || a.iter().chain(b).filter(|[x, y]| (from..=to).contains(x) && y.is_finite()).map(|[_, y]| *y);
+    let slack = (shared().reduce(f64::max)? - shared().reduce(f64::min)?) * TOLERANCE;
+    let first_outside = |own: &[[f64; 2]], other: &[[f64; 2]]| {
+        own.windows(3).filter(|near| near[0][0] >= from && near[2][0] <= to).find_map(|near| {
+            // The other's values from a step before to a step after, in the longer steps of the two.
+            let start = other.partition_point(|[x, _]| *x <= near[0][0]).saturating_sub(1);
+            let around = other.get(start..=other.partition_point(|[x, _]| *x < near[2][0]))?.iter().map(|[_, y]| *y);
+            let [x, y] = near[1];
+            (y < around.clone().reduce(f64::min)? - slack || y > around.reduce(f64::max)? + slack).then_some(x)
+        })
+    };
+    [first_outside(a, b), first_outside(b, a)].into_iter().flatten().reduce(f64::min)
 }
 
 /// The first fields that differ between two worlds, in list order.

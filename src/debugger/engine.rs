@@ -8,16 +8,19 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Select, Sender, TryRecvError};
 
 use super::breakpoints::{Armed, BackwardSearch, Hit, Searched};
+use super::ghost::Ghost;
 use super::look::Look;
 use super::pacer::{Pacer, jittered};
 use super::session::Session;
 use super::snapshot::Outbox;
-use super::{Activity, Command, Condition, Direction, Event, Moment, Options, Snapshot};
+use super::{Activity, Breakpoint, Change, Command, Direction, Event, Moment, Options, Reach, Snapshot};
 use crate::error::Result;
-use crate::scene::Scene;
+use crate::scene::{Edit, Scene};
 use crate::sim::{Flicks, SECOND, guarded};
 
 const LONG_FRAME: Flicks = SECOND / 4;
+/// How far ahead the run goes by itself, to a frame or a breakpoint: ten minutes at 60 fps.
+const LONGEST_HUNT: u64 = 36_000;
 
 enum Mode {
     Paused,
@@ -50,9 +53,11 @@ pub struct Engine {
     armed: Armed,
     mode: Mode,
     /// What stopped the run, and where.
-    hit: Option<(Moment, Condition)>,
+    hit: Option<(Moment, Breakpoint)>,
     /// A recording pauses once at its last frame.
     recording_ends: Option<u64>,
+    /// So does the showing of another pace.
+    show_ends: Option<u64>,
     look: Look,
     workers_finished: Receiver<()>,
     handled: u64,
@@ -72,6 +77,7 @@ impl Engine {
             mode: Mode::Paused,
             hit: None,
             recording_ends,
+            show_ends: None,
             look: Look::new(&finished),
             workers_finished,
             handled: 0,
@@ -149,7 +155,7 @@ impl Engine {
         }
         let (moment, running) = (self.session.moment(), matches!(self.mode, Mode::Running(..)));
         match command {
-            Command::Run => self.mode = Mode::Running(moment, Pacer::default()),
+            Command::Run => (self.mode, self.show_ends) = (Mode::Running(moment, Pacer::default()), None),
             Command::Pause => self.pause(),
             Command::Step(unit, direction) => {
                 self.mode = Mode::Paused;
@@ -159,6 +165,10 @@ impl Engine {
                 // A check may have looked further than the run has come.
                 let furthest = Moment::end_of(self.session.history.last().max(self.look.checks.furthest()));
                 self.mode = Mode::Seeking { target: target.min(furthest), then_run: false };
+            }
+            Command::RunTo(frame) => {
+                let target = Moment::end_of(frame.min(self.session.history.last() + LONGEST_HUNT));
+                self.mode = Mode::Seeking { target, then_run: false };
             }
             Command::RunToHit(_) if self.armed.is_empty() => self.note("No breakpoint is set."),
             Command::RunToHit(Direction::Forward) => self.mode = Mode::Hunting(moment),
@@ -172,7 +182,8 @@ impl Engine {
             Command::DropFuture => self.drop_future(),
             Command::Input(_) if matches!(self.mode, Mode::Seeking { .. }) => {}
             Command::Input(action) => self.session.input(action),
-            Command::Change(change) => {
+            Command::Change(mut change) => {
+                change.edits.extend(self.fresh_states(&change));
                 self.session.edit(&change.edits)?;
                 self.links.outbox.tell(Event::Changed(moment.frame, change));
             }
@@ -183,6 +194,12 @@ impl Engine {
             Command::Preview(frame, edits) => {
                 self.session.preview(frame, edits)?;
                 self.look.forget_ghost();
+            }
+            Command::ShowPace(pace, last) => {
+                self.session.go(Moment::end_of(pace.start));
+                self.session.ghost = Some(Ghost::at_pace(&self.session.history, pace)?);
+                self.look.forget_ghost();
+                (self.mode, self.show_ends) = (Mode::Running(self.session.moment(), Pacer::default()), Some(last));
             }
             Command::DropGhost => self.session.ghost = None,
             Command::Check => self.look.checks.ask(false),
@@ -203,6 +220,27 @@ impl Engine {
             Command::SetView(view) => self.look.view = *view,
         }
         Ok(())
+    }
+
+    /// Before the first frame, new code starts as it would from the file: its `defaults` fill in the declared states anew.
+    fn fresh_states(&self, change: &Change) -> Vec<Edit> {
+        let (setup, world) = (&self.scene.setup, &self.session.world);
+        let is_changed = |kind: &crate::value::Name| {
+            let changes_it = |edit: &Edit| {
+                matches!(edit, Edit::SetScript { kind: own, .. } if own == kind) || matches!(edit, Edit::SetHelpers(_))
+            };
+            self.scene.about.scripts.contains_key(kind) && change.edits.iter().any(changes_it)
+        };
+        if change.reach != Reach::RunAndScene || world.frame() > 0 {
+            return Vec::new();
+        }
+        let entities = setup.entities.iter().map(|entity| (&entity.name, &entity.kind, &entity.state));
+        let declared = entities.chain(setup.tasks.iter().map(|task| (&task.name, &task.kind, &task.state)));
+        let is_there = |name: &str| world.resolve(name).or_else(|_| world.resolve(&format!("{name}#1"))).is_ok();
+        let restated = declared.filter(|(name, kind, _)| is_changed(kind) && is_there(name));
+        restated
+            .map(|(name, _, state)| Edit::SetField { name: name.clone(), path: "".into(), value: state.clone() })
+            .collect()
     }
 
     fn pause(&mut self) {
@@ -249,8 +287,6 @@ impl Engine {
 
     /// Does one frame's worth of whatever is under way.
     fn work(&mut self) -> Result<()> {
-        /// How far past its start a hunt runs before it gives up: ten minutes at 60 fps.
-        const LONGEST_HUNT: u64 = 36_000;
         let (dt, pacing, now) = (self.next_dt(), self.options.pacing, Instant::now());
         match &mut self.mode {
             Mode::Paused => {}
@@ -287,15 +323,17 @@ impl Engine {
 
     fn run_frame(&mut self, since: Moment, real_dt: Flicks) {
         let (frame, real_dt) = (self.session.world.frame() + 1, self.session.recorded_dt().unwrap_or(real_dt));
-        let (mut probe, broken) = (self.armed.probe(), self.armed.broken(&mut self.session.world));
-        if !self.session.run_frame(real_dt, probe.as_mut()) {
+        let mut lookout = self.armed.lookout(&mut self.session.world);
+        if !self.session.run_frame(real_dt, lookout.probe.as_mut()) {
             self.mode = Mode::Paused;
             return;
         }
         self.look.note_frame(&mut self.session);
-        let hits = self.armed.hits(&mut self.session.world, &broken, real_dt, probe.as_ref());
-        if let Some(hit) = hits.into_iter().filter(|hit| hit.moment > since).min_by_key(|hit| hit.moment) {
+        let run = (&mut self.session.world, &self.session.history);
+        if let Some(hit) = self.armed.hit(run, &lookout, |moment| moment > since, false) {
             self.stop_at(hit);
+        } else if self.show_ends.take_if(|last| *last <= frame).is_some() {
+            self.mode = Mode::Paused;
         } else if self.recording_ends.take_if(|last| *last == frame).is_some() {
             self.mode = Mode::Paused;
             self.note("The recording ends here. Run goes on with new frames.");
@@ -304,7 +342,7 @@ impl Engine {
 
     fn stop_at(&mut self, hit: Hit) {
         self.mode = Mode::Seeking { target: hit.moment, then_run: false };
-        self.hit = Some((hit.moment, hit.condition));
+        self.hit = Some((hit.moment, hit.breakpoint));
     }
 
     fn publish(&mut self) {
@@ -326,7 +364,10 @@ impl Engine {
         self.published = Instant::now();
         let hit = self.hit.as_ref().filter(|(moment, _)| *moment == self.session.moment());
         let mut snapshot = self.look.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
-        (snapshot.handled, snapshot.hit) = (self.handled, hit.map(|(_, condition)| snapshot.describe(condition)));
+        (snapshot.handled, snapshot.hit) = (self.handled, hit.map(|(_, breakpoint)| snapshot.describe(breakpoint)));
+        if let Mode::Searching(search) = &self.mode {
+            snapshot.searching = Some(search.progress(&self.session.history));
+        }
         let _ = self.links.unread.try_recv();
         let _ = self.links.snapshots.try_send(snapshot);
         (self.links.outbox.wake)();

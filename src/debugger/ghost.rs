@@ -1,10 +1,12 @@
-//! A second run that is kept at the same frame as the real one: the outcome before a what-if, or a preview.
+//! A second run that is kept at the same time as the real one: the outcome before a what-if, in another order, or at
+//! another pace.
 
 use super::GhostKind;
+use crate::check::OtherPace;
 use crate::error::Result;
 use crate::history::{History, Journal};
 use crate::scene::Edit;
-use crate::sim::World;
+use crate::sim::{Flicks, InputEvent, SECOND, World};
 
 /// A ghost's keyframes get this fraction of the memory that the real run's do, on top of those.
 const BUDGET_SHARE: usize = 4;
@@ -15,8 +17,20 @@ pub struct Ghost {
     pub from: u64,
     pub history: History,
     pub world: World,
+    /// The frame of the real run that `world` goes with.
+    pub beside: u64,
+    pub pace: Option<Paced>,
     /// It fails in the frame after this one.
     ends: u64,
+}
+
+/// For a ghost whose frames have other lengths: when each frame from `from` on ends, in clamped real time since then.
+pub struct Paced {
+    pub other: OtherPace,
+    real_ends: Vec<Flicks>,
+    own_ends: Vec<Flicks>,
+    /// Of how many of the real frames it has taken the edits.
+    copied: usize,
 }
 
 fn inputs(journal: &Journal, frame: u64) -> impl Iterator<Item = &Edit> {
@@ -31,11 +45,32 @@ impl Ghost {
         world.render();
         let mut history = history.clone();
         history.set_budget(history.budget() / BUDGET_SHARE, world.frame());
-        Ok(Self { kind, from: world.frame(), history, world, ends: u64::MAX })
+        Ok(Self { kind, from: world.frame(), beside: world.frame(), history, world, pace: None, ends: u64::MAX })
     }
 
-    /// Comes to `frame`. Past its own last frame, it takes the dts and the input of the `real` run.
+    pub fn at_pace(history: &History, other: OtherPace) -> Result<Self> {
+        let mut ghost = Self::new(GhostKind::Pace, history, other.start)?;
+        ghost.history = History::new(&ghost.world, ghost.history.budget());
+        // The edits after the shared frame are part of its world already.
+        ghost.pace = Some(Paced { other, real_ends: vec![0], own_ends: vec![0], copied: 1 });
+        Ok(ghost)
+    }
+
+    /// Comes to the time of the `real` run's `frame`.
     pub fn follow(&mut self, real: &Journal, frame: u64) {
+        let own = if self.pace.is_some() { self.keep_time(real, frame) } else { Some(self.keep_step(real, frame)) };
+        let Some(own) = own.filter(|own| (self.from..=self.ends).contains(own)) else { return };
+        // Landing on a keyframe would draw nothing, so the last frame is always run.
+        let mut land = |to: u64| self.history.seek(&mut self.world, to).is_ok();
+        if self.beside == frame || [own.saturating_sub(1), own].into_iter().all(&mut land) {
+            self.beside = frame;
+        } else {
+            self.ends = self.world.frame();
+        }
+    }
+
+    /// Past its own last frame, it takes the dts and the input of the real run.
+    fn keep_step(&mut self, real: &Journal, frame: u64) -> u64 {
         while let Some(real_dt) = real.real_dt(self.history.last() + 1) {
             let last = self.history.last();
             for input in inputs(real, last).skip(inputs(self.history.journal(), last).count()) {
@@ -46,13 +81,56 @@ impl Ghost {
             }
             self.history.extend(real_dt);
         }
-        if frame != self.world.frame() && (self.from..=self.ends).contains(&frame) {
-            // Landing on a keyframe would draw nothing, so the last frame is always run.
-            let landed =
-                [frame.saturating_sub(1), frame].into_iter().all(|to| self.history.seek(&mut self.world, to).is_ok());
-            if !landed {
-                self.ends = self.world.frame();
+        frame
+    }
+
+    /// Runs as far as the real run's `frame`, with that run's input at the same times. Returns its own nearest frame.
+    fn keep_time(&mut self, real: &Journal, frame: u64) -> Option<u64> {
+        /// Two paces drift apart, so there is little to learn from going on.
+        const LONGEST: Flicks = 30 * SECOND;
+        let (pace, clock, index) =
+            (self.pace.as_mut()?, self.world.clock(), usize::try_from(frame.checked_sub(self.from)?).ok()?);
+        while pace.real_ends.len() <= index {
+            let dt = real.real_dt(self.from + pace.real_ends.len() as u64)?;
+            pace.real_ends.push(pace.real_ends.last()? + clock.clamp(dt));
+        }
+        let target = Some(pace.real_ends[index]).filter(|target| *target <= LONGEST)?;
+        while *pace.own_ends.last()? < target && self.history.last() < self.ends {
+            let (now, last) = (*pace.own_ends.last()?, self.history.last());
+            let dt = *pace.other.dts.get(pace.own_ends.len() - 1).or(pace.other.dts.last())?;
+            let end = now + clock.clamp(dt).max(1);
+            self.history.seek(&mut self.world, last).ok()?;
+            // The last real frame may yet get more input.
+            while let Some(at) = pace.real_ends.get(pace.copied).filter(|at| **at < end && pace.copied < index) {
+                let at = self.world.time() + ((at - now).max(0) as f64 * self.world.clock().time_scale) as Flicks;
+                for edit in real.edits(self.from + pace.copied as u64) {
+                    let timed = if let Edit::Input(action) = edit {
+                        Edit::QueueInput(InputEvent { at, action: action.clone() })
+                    } else {
+                        edit.clone()
+                    };
+                    let _ = self.history.edit(&mut self.world, timed);
+                }
+                pace.copied += 1;
+            }
+            self.history.extend(dt);
+            pace.own_ends.push(end);
+            if self.history.replay(&mut self.world, None).is_err() {
+                self.ends = last;
             }
         }
+        let after = pace.own_ends.partition_point(|end| *end < target);
+        let nearest = (after.saturating_sub(1)..=after)
+            .min_by_key(|at| pace.own_ends.get(*at).map_or(Flicks::MAX, |end| (end - target).abs()))?;
+        Some(self.from + nearest as u64)
+    }
+
+    /// Where one of its own frames ends among those of the real run. `None` past those that it has seen.
+    pub fn among_real_frames(&self, own: f64) -> Option<f64> {
+        let Some(pace) = &self.pace else { return Some(own) };
+        let end = *pace.own_ends.get((own as u64).checked_sub(self.from)? as usize)?;
+        let after = pace.real_ends.partition_point(|real| *real < end).max(1);
+        let (earlier, later) = (pace.real_ends[after - 1], *pace.real_ends.get(after)?);
+        Some((self.from + after as u64 - 1) as f64 + (end - earlier) as f64 / (later - earlier).max(1) as f64)
     }
 }

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::View;
 use super::session::Session;
 use super::snapshot::{Entities, EntityRow, TaskRow, Turn};
-use crate::sim::{Call, EntityInfo, TaskInfo, Tier};
+use super::table::{Listing, has_words};
+use crate::sim::{Call, EntityInfo, Page, TaskInfo, Tier};
 use crate::value::EntityId;
 
 /// The turns of `ids`. `whose` says which of them a call belongs to.
@@ -61,19 +62,21 @@ pub fn tasks(session: &Session) -> Vec<TaskRow> {
     tasks.into_iter().map(row).collect()
 }
 
-fn holds(text: &str, word: &str) -> bool {
-    text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
-}
-
-/// The rows in sight, of the entities whose name, kind or tier holds each word of the filter.
-pub fn entities(session: &Session, view: &View) -> Entities {
-    let (world, words) = (session.shown(), view.filter.split_whitespace().collect::<Vec<&str>>());
-    let passes = |name: &str, kind: &str, tier: Tier| {
-        let tier = ["High", "Medium", "Low"][tier as usize];
-        words.iter().all(|word| holds(name, word) || holds(kind, word) || tier.eq_ignore_ascii_case(word))
-    };
+/// The rows in sight: of `listing`, or else of the entities that have the words of the filter.
+pub fn entities(session: &Session, view: &View, listing: Option<&Listing>) -> Entities {
+    let world = session.shown();
+    let passes = |name: &str, kind: &str, tier: Tier| has_words(&view.filter, name, kind, tier);
     let selected = view.selected.as_ref().and_then(|name| world.named(name));
-    let page = world.page(if words.is_empty() { None } else { Some(&passes) }, view.rows.clone(), selected);
+    let page = match listing {
+        Some(listing) => Page {
+            rows: listing.page(&view.rows).filter_map(|id| world.entity(id)).collect(),
+            total: listing.ids.len(),
+            sought: listing.ids.iter().position(|id| Some(*id) == selected),
+        },
+        None => {
+            world.page(if view.filter.trim().is_empty() { None } else { Some(&passes) }, view.rows.clone(), selected)
+        }
+    };
     let turns = turns(session, page.rows.iter().map(|info| info.party.id), |call| Some(call.entity.as_ref()?.id));
     let row = |info: EntityInfo| EntityRow { turn: turns.get(&info.party.id).copied().unwrap_or_default(), info };
     Entities {
@@ -82,5 +85,6 @@ pub fn entities(session: &Session, view: &View) -> Entities {
         first_row: view.rows.start,
         rows: page.rows.into_iter().map(row).collect(),
         selected_row: page.sought,
+        complaint: listing.and_then(|listing| listing.complaint.clone()),
     }
 }

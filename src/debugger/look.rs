@@ -2,28 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 
 use super::causes::{self, Seen};
-use super::checks::Checks;
+use super::checks::{Checks, alters_the_game};
 use super::compare::{self, Parting};
+use super::inspect::{self, Inspector, RECENT_FRAMES};
+use super::plots::Plots;
 use super::session::Session;
-use super::snapshot::{GhostView, Plot, TaskRow, Timers};
+use super::snapshot::{GhostView, TaskRow, Timers};
+use super::table::{Listing, is_an_expression};
 use super::trace::{Trace, describe};
-use super::tracks::Tracks;
 use super::worker::{Urgency, Worker};
 use super::{
-    Activity, Breakpoint, Causes, Chart, Difference, Drawing, Field, Inspected, Moment, Snapshot, View, lists,
+    Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, Field, GhostKind, Moment, Selection, Snapshot,
+    View, costs, lists,
 };
 use crate::check::Progress;
-use crate::scene::Scene;
-use crate::sim::{Canvas, Shape, Tier, World};
-use crate::value::{Name, Value};
+use crate::scene::{Edit, Scene};
+use crate::sim::{Shape, Tier, World};
+use crate::value::Name;
 
-/// How far back trails and the inspector's small plots go, and how far a question is followed while the game runs.
-const RECENT_FRAMES: u64 = 120;
+type Lister = Worker<(u64, Moment, Selection), Listing>;
+
 /// While a larger game runs, nothing is traced: that would take a core from it for seconds.
 pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
 
@@ -36,10 +38,11 @@ pub struct Look {
     reads: Worker<(u64, Moment), Vec<Seen>>,
     parting: Worker<(u64, u64), Parting>,
     differences: Worker<(u64, u64), Vec<Difference>>,
-    recent: Tracks,
-    plotted: Tracks,
-    ghost_plotted: Tracks,
-    plots: (Instant, Arc<Vec<Plot>>),
+    costs: Worker<(u64, u64), Costs>,
+    filtered: Lister,
+    tabled: Lister,
+    inspector: Inspector,
+    plots: Plots,
     /// The last snapshot's.
     kinds: BTreeMap<Name, Name>,
 }
@@ -54,10 +57,11 @@ impl Look {
             reads: Worker::new("reads", finished),
             parting: Worker::new("parting", finished),
             differences: Worker::new("differences", finished),
-            recent: Tracks::new(finished),
-            plotted: Tracks::new(finished),
-            ghost_plotted: Tracks::new(finished),
-            plots: (Instant::now(), Arc::default()),
+            costs: Worker::new("costs", finished),
+            filtered: Worker::new("filter", finished),
+            tabled: Worker::new("table", finished),
+            inspector: Inspector::new(finished),
+            plots: Plots::new(finished),
             kinds: BTreeMap::new(),
         }
     }
@@ -65,21 +69,24 @@ impl Look {
     /// Samples the frame that has just run, which saves replaying it.
     pub fn note_frame(&mut self, session: &mut Session) {
         if let Some(frame) = session.altered_from.take() {
-            self.recent.forget_from(frame);
-            self.plotted.forget_from(frame);
+            self.inspector.recent.forget_from(frame);
+            self.plots.real.forget_from(frame);
+            if session.ghost.as_ref().is_some_and(|ghost| ghost.pace.is_some()) {
+                self.forget_ghost();
+            }
         }
-        self.recent.note(&session.world);
-        self.plotted.note(&session.world);
+        self.inspector.recent.note(&mut session.world);
+        self.plots.real.note(&mut session.world);
         if let Some(ghost) = &mut session.ghost {
             ghost.follow(session.history.journal(), session.world.frame());
-            self.ghost_plotted.note(&ghost.world);
+            self.plots.ghost.note(&mut ghost.world);
         }
     }
 
     pub fn forget_ghost(&mut self) {
         self.parting.reset();
         self.differences.reset();
-        self.ghost_plotted.forget_from(0);
+        self.plots.ghost.forget_from(0);
     }
 
     pub fn snapshot(
@@ -97,6 +104,7 @@ impl Look {
         let mut drawing = self.drawing(session);
         title_dots(&mut drawing, session);
         self.note_frame(session);
+        let watches = inspect::watches(session, &self.view.watches);
         let session = &*session;
         if activity != Activity::Seeking {
             self.checks.update(session, scene);
@@ -104,11 +112,18 @@ impl Look {
         if activity == Activity::Paused || session.world.entity_count() <= MOST_ENTITIES_TRACED_LIVE {
             self.ask_for_chart(session, urgency);
             self.ask_for_causes(session, urgency);
+            self.ask_for_costs(session, urgency);
         } else {
             // What was found at the last pause would pass for the present.
             self.chart.reset();
             self.causes.reset();
+            self.costs.reset();
         }
+        let filter = Some(&self.view.filter).filter(|filter| is_an_expression(filter));
+        let filter = filter.map(|filter| Selection { filter: filter.clone(), ..Selection::default() });
+        let filtered = list(&mut self.filtered, session, filter.as_ref(), urgency);
+        let tabled = list(&mut self.tabled, session, self.view.table.as_ref().map(|table| &table.selection), urgency);
+        let is_of_the_setup = |edit: &Edit| alters_the_game(edit) && !matches!(edit, Edit::SetField { .. });
         let tasks = lists::tasks(session);
         self.kinds = self.kinds(session.shown(), breakpoints, &tasks);
         let (world, moment, view) = (session.shown(), session.moment(), &self.view);
@@ -121,13 +136,23 @@ impl Look {
             time: world.time(),
             last_frame: session.history.last(),
             next_call: next_call.map(|call| call.map_or_else(|| "the call that fails".into(), describe)),
+            next_line: inspect::next_line(session),
+            is_outdated: moment.frame > session.history.first()
+                && !moment.is_inside_a_frame()
+                && session.history.journal().edits(moment.frame).iter().any(is_of_the_setup),
+            searching: None,
+            watches,
+            table: tabled
+                .zip(view.table.as_ref())
+                .and_then(|(listing, table)| Some(listing.table(world, table.selection.kind.as_ref()?, &table.rows))),
+            costs: self.costs.value_if(|_| view.costs.is_some()),
             fault: session.fault.clone(),
             draw_fault: session.world.watch().draw_fault.clone(),
             catalog: world.catalog().clone(),
             timers: timers(world),
             tasks,
             kinds: self.kinds.clone(),
-            entities: lists::entities(session, view),
+            entities: lists::entities(session, view, filtered.as_deref()),
             pointed: view.pointed.and_then(|id| world.party(id).zip(world.state(id))),
             drawing,
             chart: self.chart.value_if(|_| view.chart.is_some()),
@@ -136,9 +161,9 @@ impl Look {
             selected: view.selected.clone(),
             findings: self.checks.findings(),
             checking: self.checks.progress(),
-            inspected: self.inspect(session),
+            inspected: self.inspector.inspect(session, self.view.selected.as_ref(), urgency),
             ghost: self.ghost(session, urgency),
-            plots: self.plots(session, urgency),
+            plots: self.plots.update(session, &self.view.plots, urgency),
             incomplete: self.is_busy(),
         }
     }
@@ -152,10 +177,11 @@ impl Look {
             let kind = living.or(asked.map(|causes| causes.kind.clone())).filter(|kind| !kind.is_empty());
             Some((name.clone(), kind.or_else(|| self.kinds.get(name).cloned())?))
         };
-        let plotted = self.view.plots.iter().map(|field| &field.owner);
+        let plotted: Vec<Name> =
+            self.view.plots.iter().chain(&self.view.watches).map(|query| query.field().owner).collect();
         let subjects = breakpoints.iter().filter_map(|breakpoint| breakpoint.condition.subject());
         let names =
-            tasks.iter().map(|task| &task.info.party.name).chain(&self.view.selected).chain(plotted).chain(subjects);
+            tasks.iter().map(|task| &task.info.party.name).chain(&self.view.selected).chain(&plotted).chain(subjects);
         names.filter(|name| name.contains('#')).filter_map(kind).collect()
     }
 
@@ -165,12 +191,25 @@ impl Look {
         self.reads.collect();
         self.parting.collect();
         self.differences.collect();
+        self.costs.collect();
     }
 
     fn is_busy(&self) -> bool {
-        let tracks = [&self.recent, &self.plotted, &self.ghost_plotted].into_iter().any(Tracks::is_busy);
-        let comparing = self.parting.is_busy() || self.differences.is_busy();
-        tracks || comparing || self.chart.is_busy() || self.causes.is_busy() || self.reads.is_busy()
+        [
+            self.inspector.recent.is_busy(),
+            self.inspector.changed.is_busy(),
+            self.plots.real.is_busy(),
+            self.plots.ghost.is_busy(),
+            self.parting.is_busy(),
+            self.differences.is_busy(),
+            self.chart.is_busy(),
+            self.causes.is_busy(),
+            self.reads.is_busy(),
+            self.costs.is_busy(),
+            self.filtered.is_busy(),
+            self.tabled.is_busy(),
+        ]
+        .contains(&true)
     }
 
     fn drawing(&self, session: &Session) -> Drawing {
@@ -219,39 +258,27 @@ impl Look {
         }
     }
 
-    fn inspect(&mut self, session: &Session) -> Option<Inspected> {
-        const MOST_TRACKED: usize = 16;
-        let world = session.shown();
-        let found = self.view.selected.as_ref().and_then(|name| world.named(name));
-        let found = found.and_then(|id| world.party(id).zip(world.state(id)));
-        let (mut names, mut fields) = (BTreeMap::new(), Vec::new());
-        if let Some((party, state)) = &found {
-            fields
-                .extend(Canvas::position_paths(state).into_iter().flatten().map(|path| Field::new(&party.name, path)));
-            state.leaves("", &mut |path, leaf| match leaf.contents() {
-                Value::Id(id) => names.extend(world.remembered(*id).map(|party| (*id, party))),
-                leaf if fields.len() < MOST_TRACKED && leaf.number().is_some() => {
-                    let field = Field::new(&party.name, path);
-                    fields.extend((!fields.contains(&field)).then_some(field));
-                }
-                _ => {}
-            });
+    fn ask_for_costs(&mut self, session: &Session, urgency: Urgency) {
+        let Some(is_earlier) = self.view.costs else { return };
+        let frame = session.moment().shown_frame().saturating_sub(is_earlier.into());
+        if frame <= session.history.first() {
+            return self.costs.reset();
         }
-        let now = session.world.frame();
-        self.recent.set_fields(&fields);
-        self.recent.cover(&session.history, now.saturating_sub(RECENT_FRAMES).max(session.history.first())..=now);
-        let recent =
-            (0..).zip(fields).map(|(index, field)| (field.path, self.recent.values(index).collect())).collect();
-        let (party, state) = found?;
-        let (entity, task) = (world.entity(party.id), world.task(&party.name).filter(|_| party.is_task));
-        Some(Inspected { party, entity, task, state, names, recent })
+        self.costs.want((session.revision, frame), urgency, || {
+            let history = session.history.clone();
+            move |progress: &Progress| costs::measure(&history, frame, progress)
+        });
     }
 
     fn ghost(&mut self, session: &Session, urgency: Urgency) -> Option<GhostView> {
         let (ghost, revision, now) = (session.ghost.as_ref()?, session.revision, session.world.frame());
-        let in_step = ghost.world.frame() == now;
+        let in_step = ghost.beside == now;
         let parting = self.parting.value_if(|(own, _)| *own == revision);
-        if self.view.compare && !matches!(parting.as_deref(), Some(Parting::At { .. })) {
+        // At another pace no two calls are the same.
+        if self.view.compare
+            && ghost.pace.is_none()
+            && !matches!(parting.as_deref(), Some(Parting::At { difference: Some(_), .. }))
+        {
             let urgency = if parting.is_none() && !self.parting.is_busy() { Urgency::Now } else { urgency };
             self.parting.want((revision, session.history.last()), urgency, || {
                 let (real, other, from) = (session.history.clone(), ghost.history.clone(), ghost.from);
@@ -266,32 +293,41 @@ impl Look {
         }
         Some(GhostView {
             kind: ghost.kind,
+            label: match (&ghost.pace, ghost.kind) {
+                (Some(pace), _) => format!("at {}", pace.other.label),
+                (None, GhostKind::Preview) => "in the other order".into(),
+                (None, _) => "before the change".into(),
+            },
             from: ghost.from,
             drawing: if in_step { ghost.world.watch().drawing.shapes.clone() } else { Drawing::new() },
             parting,
             differences: self.differences.value_if(|_| in_step),
         })
     }
+}
 
-    fn plots(&mut self, session: &Session, urgency: Urgency) -> Arc<Vec<Plot>> {
-        const REFRESH: Duration = Duration::from_millis(50);
-        if urgency == Urgency::Patient && self.plots.0.elapsed() < REFRESH {
-            return self.plots.1.clone();
-        }
-        let history = &session.history;
-        self.plotted.set_fields(&self.view.plots);
-        self.plotted.cover(history, history.first()..=history.last());
-        let (other, from) = session.ghost.as_ref().map_or((history, 0), |ghost| (&ghost.history, ghost.from));
-        self.ghost_plotted.set_fields(if session.ghost.is_some() { &self.view.plots } else { &[] });
-        self.ghost_plotted.cover(other, from.max(other.first())..=other.last());
-        let plot = |(index, field): (usize, &Field)| Plot {
-            field: field.clone(),
-            points: self.plotted.line(index),
-            ghost: self.ghost_plotted.line(index),
-        };
-        self.plots = (Instant::now(), Arc::new(self.plotted.fields().iter().enumerate().map(plot).collect()));
-        self.plots.1.clone()
-    }
+/// Until a new order has been found, the last one of that kind stands.
+fn list(
+    lister: &mut Lister,
+    session: &Session,
+    selection: Option<&Selection>,
+    urgency: Urgency,
+) -> Option<Arc<Listing>> {
+    lister.collect();
+    let Some(selection) = selection else {
+        lister.reset();
+        return None;
+    };
+    let is_new = lister.key().is_none_or(|(.., old)| old != selection) && !lister.is_busy();
+    lister.want(
+        (session.revision, session.moment(), selection.clone()),
+        if is_new { Urgency::Now } else { urgency },
+        || {
+            let (world, selection) = (session.shown().clone(), selection.clone());
+            move |progress: &Progress| Ok(Listing::of(world, &selection, progress))
+        },
+    );
+    lister.value_if(|(.., old)| old.kind == selection.kind)
 }
 
 /// The game's own drawing keeps plain names, since programs read it.

@@ -3,15 +3,27 @@
 use crate::sim::World;
 use crate::value::{EntityId, Value};
 
-/// `value` as it is, unless it is a handle.
-pub fn named(value: &Value, name_of: impl FnOnce(EntityId) -> Option<String>) -> Value {
-    match value {
-        Value::Id(id) => Value::Str(format!("<{}>", name_of(*id).as_deref().unwrap_or("gone")).into()),
-        Value::Some(held) if matches!(**held, Value::Id(_)) => named(held, name_of),
-        other => other.clone(),
+/// `value` with names in place of the handles in it.
+pub fn named(value: &Value, name_of: impl Fn(EntityId) -> Option<String>) -> Value {
+    fn replace(value: &mut Value, name_of: &dyn Fn(EntityId) -> Option<String>) {
+        if let Value::Id(id) = *value.contents() {
+            *value = Value::Written(format!("<{}>", name_of(id).as_deref().unwrap_or("gone")).into());
+        }
+        let parts = value.children().len();
+        for index in 0..parts {
+            value.child_mut(index).into_iter().for_each(|part| replace(part, name_of));
+        }
     }
+    let mut value = value.clone();
+    replace(&mut value, &name_of);
+    value
 }
 
 pub fn name_in(world: &World, id: EntityId) -> Option<String> {
     world.party(id).map(|party| party.title())
+}
+
+/// For a cell or a line of a list.
+pub fn in_brief(value: &Value, world: &World) -> String {
+    named(value, |id| name_in(world, id)).brief()
 }

@@ -14,13 +14,15 @@ use crate::check::BotPlay;
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::scene::Edit;
-use crate::sim::{Action, Beacon, Flicks, Pace, Probe, World};
+use crate::sim::{Action, Beacon, Flicks, Pace, Probe, Walk, World};
 use crate::value::Name;
 
 /// The frame after the world's, stopped early.
 pub struct Inside {
     pub calls: usize,
     pub world: World,
+    /// Where it has stopped inside a script.
+    pub walk: Option<Walk>,
 }
 
 pub struct Session {
@@ -73,7 +75,13 @@ impl Session {
     }
 
     pub fn moment(&self) -> Moment {
-        Moment { frame: self.world.frame(), calls: self.inside.as_ref().map_or(0, |inside| inside.calls) }
+        let lines = self.inside.as_ref().and_then(|inside| inside.walk.as_ref()?.latest).map_or(0, |latest| latest.nth);
+        Moment { frame: self.world.frame(), calls: self.inside.as_ref().map_or(0, |inside| inside.calls), lines }
+    }
+
+    /// For expressions, which need it so although they change nothing.
+    pub fn shown_mut(&mut self) -> &mut World {
+        self.inside.as_mut().map_or(&mut self.world, |inside| &mut inside.world)
     }
 
     /// The state at this moment.
@@ -193,7 +201,7 @@ impl Session {
                 return false;
             }
         }
-        self.enter(target.calls);
+        self.enter(target);
         true
     }
 
@@ -201,17 +209,36 @@ impl Session {
         while !self.approach(target) {}
     }
 
-    fn enter(&mut self, calls: usize) {
+    /// Goes as far into the next frame as `target` is into its own.
+    fn enter(&mut self, target: Moment) {
         self.inside = None;
-        if calls == 0 {
+        if !target.is_inside_a_frame() {
             return;
         }
-        let moment = self.trace_ahead().moment(calls);
+        let moment = self.trace_ahead().moment(target.calls);
         if moment.frame > self.world.frame() {
             self.run_frame(self.steady_dt(), None);
-        } else if moment.calls > 0 {
-            let world = self.history.view_within(&self.world, moment.calls);
-            self.inside = world.ok().map(|world| Inside { calls: moment.calls, world });
+            return;
+        }
+        let at_line = (target.lines > 0).then(|| self.history.view_at_line(&self.world, moment.calls, target.lines));
+        self.inside = match at_line.filter(|(_, walk)| walk.locals.is_some()) {
+            Some((world, walk)) => Some(Inside { calls: moment.calls, world, walk: Some(walk) }),
+            None if moment.calls == 0 => None,
+            None => self.history.view_within(&self.world, moment.calls).ok().map(|world| Inside {
+                calls: moment.calls,
+                world,
+                walk: None,
+            }),
+        };
+    }
+
+    /// The nearest stop from `origin` in the next frame.
+    fn stop_ahead(&mut self, unit: Unit, origin: Moment, direction: Direction) -> Option<Moment> {
+        let trace = self.trace_ahead();
+        match (unit, direction) {
+            (Unit::Line, _) => trace.line_stop((&self.history, &self.world), origin, direction),
+            (_, Direction::Forward) => trace.stops(unit).into_iter().find(|stop| *stop > origin),
+            (_, Direction::Back) => trace.stops(unit).into_iter().rfind(|stop| *stop < origin),
         }
     }
 
@@ -229,12 +256,15 @@ impl Session {
         let origin = self.moment();
         let behind = origin.shown_frame().checked_sub(1).filter(|frame| *frame >= self.history.first());
         match (direction, behind) {
+            _ if unit == Unit::Line && self.world.catalog().scripts().next().is_none() => {
+                self.outbox.tell(Event::Note("Only scripts can be stepped by line, and this game has none.".into()));
+            }
             (Direction::Forward, _) if unit == Unit::Frame => self.go(Moment::end_of(origin.frame + 1)),
             (Direction::Back, Some(frame)) if unit == Unit::Frame => self.go(Moment::end_of(frame)),
             (Direction::Back, None) => {}
             (Direction::Forward, _) => {
                 for _ in 0..MOST_FRAMES {
-                    if let Some(stop) = self.trace_ahead().stops(unit).into_iter().find(|stop| *stop > origin) {
+                    if let Some(stop) = self.stop_ahead(unit, origin, direction) {
                         return self.go(stop);
                     }
                     if !self.run_frame(self.steady_dt(), None) {
@@ -245,7 +275,7 @@ impl Session {
             (Direction::Back, Some(latest)) => {
                 for frame in (latest.saturating_sub(MOST_FRAMES).max(self.history.first())..=latest).rev() {
                     self.go(Moment::end_of(frame));
-                    if let Some(stop) = self.trace_ahead().stops(unit).into_iter().rfind(|stop| *stop < origin) {
+                    if let Some(stop) = self.stop_ahead(unit, origin, direction) {
                         return self.go(stop);
                     }
                 }
@@ -278,13 +308,14 @@ impl Session {
         }
         self.note_revision(moment.frame);
         self.redraw();
-        self.enter(moment.calls);
+        self.enter(moment);
         Ok(())
     }
 
     fn keep_ghost(&mut self, frame: u64) {
         self.ghost.take_if(|ghost| ghost.kind == GhostKind::Preview);
         match &mut self.ghost {
+            Some(ghost) if ghost.pace.is_some() => {}
             Some(ghost) => ghost.from = ghost.from.min(frame),
             // A frame that has only been entered, or that fails, is no outcome to compare with.
             None if self.history.last() > frame + 1 => {
@@ -309,7 +340,8 @@ impl Session {
             }
         }
         let earliest = edits.iter().map(|(frame, _)| *frame).fold(last, u64::min);
-        self.ghost.take_if(|ghost| ghost.kind == GhostKind::Preview || ghost.from >= earliest);
+        self.ghost
+            .take_if(|ghost| ghost.kind == GhostKind::Preview || (ghost.pace.is_none() && ghost.from >= earliest));
         self.note_revision(earliest);
         let frame = earliest.min(self.world.frame());
         let outcome = self.history.reload(&mut self.world, frame);
@@ -364,6 +396,10 @@ impl Session {
     fn note_revision(&mut self, frame: u64) {
         (self.inside, self.trace, self.fault) = (None, None, None);
         self.revision += 1;
+        // Another pace is to be the only difference, so that ghost gets the change too.
+        if let Some(paced) = self.ghost.as_mut().and_then(|ghost| ghost.pace.take()) {
+            self.ghost = Ghost::at_pace(&self.history, paced.other).ok();
+        }
         self.logged = self.logged.min(frame);
         self.altered_from = Some(self.altered_from.map_or(frame, |earlier| earlier.min(frame)));
         self.mirror();

@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use super::causes::Seen;
 use super::compare::Parting;
-use super::{Causes, Change, Chart, Condition, Difference, Field, Moment};
+use super::{Breakpoint, Causes, Change, Chart, Costs, Difference, Moment, Plot, Query, Spot, Table};
 use crate::check::{Finding, Progress, Report};
 use crate::error::Error;
 use crate::history::History;
 use crate::scene::Edit;
-use crate::sim::{Catalog, Clock, EntityInfo, Flicks, FrameStats, LogLine, Party, Shape, TaskInfo, Tiers, World};
+use crate::sim::{
+    Catalog, Clock, EntityInfo, Flicks, FrameStats, LogLine, Occurrences, Party, Shape, TaskInfo, Tiers, World,
+};
 use crate::value::{EntityId, Name, Value};
 
 /// Shapes, each with whoever drew it.
@@ -41,6 +43,12 @@ pub struct Snapshot {
     pub last_frame: u64,
     /// Inside a frame: the call that comes next, in words.
     pub next_call: Option<String>,
+    /// Inside a script.
+    pub next_line: Option<NextLine>,
+    /// How the game is put together has changed since the frame that is shown.
+    pub is_outdated: bool,
+    /// How far a search for an earlier hit has come, from 0 to 1.
+    pub searching: Option<f32>,
     /// The breakpoint that stopped the run here, in words.
     pub hit: Option<String>,
     /// Why the next frame fails.
@@ -62,6 +70,10 @@ pub struct Snapshot {
     pub causes: Option<Arc<Causes>>,
     pub reads: Option<Arc<Vec<Seen>>>,
     pub plots: Arc<Vec<Plot>>,
+    /// Each with its value in words, or why it has none.
+    pub watches: Vec<(Query, Result<String, String>)>,
+    pub table: Option<Table>,
+    pub costs: Option<Arc<Costs>>,
     pub findings: Arc<Findings>,
     /// The check that is under way.
     pub checking: Option<Arc<Progress>>,
@@ -84,13 +96,28 @@ impl Snapshot {
         crate::words::titled(self.kind_of(name), name)
     }
 
-    pub fn field_title(&self, field: &Field) -> String {
-        field.title(self.kind_of(&field.owner))
+    /// The frame, with a fraction, at which a ghost at another pace first differs in a plot.
+    pub fn paces_part_at(&self) -> Option<f64> {
+        self.plots.iter().filter_map(|plot| plot.parts_at).reduce(f64::min)
     }
 
-    pub fn describe(&self, condition: &Condition) -> String {
-        condition.in_words(condition.subject().map_or("", |name| self.kind_of(name)))
+    pub fn query_title(&self, query: &Query) -> String {
+        crate::words::titled(self.kind_of(&query.field().owner), &query.0)
     }
+
+    pub fn describe(&self, Breakpoint { condition, only_if, .. }: &Breakpoint) -> String {
+        let words = condition.in_words(condition.subject().map_or("", |name| self.kind_of(name)));
+        only_if.as_ref().map_or(words.clone(), |only_if| format!("{words}, if {}", only_if.0))
+    }
+}
+
+/// The line of a script that is about to run.
+pub struct NextLine {
+    pub spot: Spot,
+    /// The title of whoever runs it.
+    pub who: String,
+    /// The variables, and then the fields of `this`, with their values in words.
+    pub locals: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -116,6 +143,8 @@ pub struct Entities {
     pub first_row: usize,
     pub rows: Vec<EntityRow>,
     pub selected_row: Option<usize>,
+    /// What is wrong with the filter.
+    pub complaint: Option<String>,
 }
 
 /// Where something stands in the frame that is under way.
@@ -164,6 +193,8 @@ pub struct Inspected {
     pub names: BTreeMap<EntityId, Party>,
     /// Its first few numbers over the last frames, by path.
     pub recent: Vec<(Name, Vec<f64>)>,
+    /// The paths that have changed since the frame began.
+    pub changed: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,11 +203,15 @@ pub enum GhostKind {
     WhatIf,
     /// The run as it would go in another order.
     Preview,
+    /// The run as it would go at another frame rate.
+    Pace,
 }
 
 /// The other outcome.
 pub struct GhostView {
     pub kind: GhostKind,
+    /// What it is the outcome of, as in "at 72 fps".
+    pub label: String,
     /// The last frame that both runs share.
     pub from: u64,
     pub drawing: Drawing,
@@ -185,19 +220,14 @@ pub struct GhostView {
     pub differences: Option<Arc<Vec<Difference>>>,
 }
 
-/// Points are a frame and a value, which is NaN where the field is missing.
-pub struct Plot {
-    pub field: Field,
-    pub points: Vec<[f64; 2]>,
-    pub ghost: Vec<[f64; 2]>,
-}
-
 /// A frame's statistics.
 #[derive(Clone, Debug)]
 pub struct FrameRecord {
     pub stats: FrameStats,
     /// The costliest tasks, with those of one name added up, in the order in which they ran.
     pub costs: Box<[(Name, Duration)]>,
+    /// `None` if there were none.
+    pub occurrences: Option<Box<Occurrences>>,
 }
 
 impl FrameRecord {
@@ -213,7 +243,9 @@ impl FrameRecord {
         costs.truncate(KEPT);
         costs.sort_unstable_by_key(|(_, (order, _))| *order);
         let costs = costs.into_iter().map(|(name, (_, cost))| (name.clone(), cost)).collect();
-        Self { stats: world.watch().stats, costs }
+        let all = &world.watch().occurrences;
+        let occurrences = (all.input.count + all.spawns.count + all.kills.count > 0).then(|| Box::new(all.clone()));
+        Self { stats: world.watch().stats, costs, occurrences }
     }
 }
 

@@ -71,7 +71,7 @@ impl Driver {
     }
 
     fn arm(&mut self, conditions: impl IntoIterator<Item = Condition>) {
-        let breakpoints = conditions.into_iter().map(|condition| Breakpoint { condition, enabled: true }).collect();
+        let breakpoints = conditions.into_iter().map(Breakpoint::from).collect();
         self.ask(Command::SetOptions(Options { breakpoints, ..quiet() }));
     }
 
@@ -179,10 +179,11 @@ fn any_mix_of_steps_seeks_breakpoints_and_files_ends_in_the_hash_of_a_straight_r
             match random.below(12) {
                 0..=2 => drop(driver.ask(random_step(random))),
                 3 | 4 => drop(driver.frames(1 + random.below(60))),
-                5 | 6 => drop(
-                    driver
-                        .ask(Command::Seek(Moment { frame: random.below(last + 1), calls: random.below(9) as usize })),
-                ),
+                5 | 6 => drop(driver.ask(Command::Seek(Moment {
+                    frame: random.below(last + 1),
+                    calls: random.below(9) as usize,
+                    lines: random.below(3) as usize,
+                }))),
                 7 | 8 => {
                     driver.arm([random_condition(random)]);
                     driver.ask(Command::RunToHit(random.pick(&[Direction::Back, Direction::Forward])));
@@ -215,7 +216,11 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
         for _ in 0..300 {
             let name = random.pick(&["e0", "e1", "spawner", "input", "nobody", ""]);
             let (field, frame) = (Field::new(name, random.pick(&["x", "", "no.such"])), random.below(200));
-            let moment = Moment { frame: random.pick(&[frame, 0, u64::MAX]), calls: random.pick(&[0, 3, usize::MAX]) };
+            let moment = Moment {
+                frame: random.pick(&[frame, 0, u64::MAX]),
+                calls: random.pick(&[0, 3, usize::MAX]),
+                lines: random.pick(&[0, 1, usize::MAX]),
+            };
             let command = match random.below(16) {
                 0 => random.pick(&[Command::Run, Command::Pause]),
                 1..=4 => random_step(random),
@@ -230,7 +235,11 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
                 13 => Command::Preview(frame, vec![random_edit(random)]),
                 14 => Command::SetOptions(Options {
                     pacing: Pacing { speed: 16.0, fps: random.pick(&[None, Some(1.0), Some(240.0)]), jitter: 0.6 },
-                    breakpoints: vec![Breakpoint { condition: random_condition(random), enabled: frame % 3 > 0 }],
+                    breakpoints: vec![Breakpoint {
+                        condition: random_condition(random),
+                        enabled: frame % 3 > 0,
+                        only_if: None,
+                    }],
                     history_bytes: random.pick(&[0, 20_000, 1 << 28]),
                     keeps_checking: false,
                 }),
@@ -240,7 +249,10 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
                     selected: Some(name.into()),
                     question: Some(field.clone()),
                     reads_at: Some(moment),
-                    plots: vec![field],
+                    plots: vec![Query::from(&field)],
+                    watches: vec![Query::from(&field)],
+                    table: None,
+                    costs: Some(frame % 2 == 0),
                     chart: Some(vec![name.into()]),
                     compare: true,
                     half_updated: true,
@@ -307,7 +319,8 @@ fn a_plot_and_a_question_reach_back_before_they_were_opened() {
     let mut driver = Driver::of(LAG);
     driver.frames(100);
     let (field, question) = (Field::new("player", "x"), Some(Field::new("follow", "seen")));
-    let snapshot = driver.show(View { plots: vec![field.clone()], question: question.clone(), ..View::default() });
+    let snapshot =
+        driver.show(View { plots: vec![Query::from(&field)], question: question.clone(), ..View::default() });
     assert_eq!(snapshot.plots[0].points, (0..=100).map(|frame| [f64::from(frame); 2]).collect::<Vec<_>>());
     let latest = &snapshot.causes.as_ref().unwrap().list[0];
     assert_eq!((latest.frame, latest.call.clone()), (100, Some(("follow".into(), 4))));

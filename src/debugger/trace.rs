@@ -1,6 +1,6 @@
 //! The calls of one frame, and the places among them at which a step stops.
 
-use super::{Moment, Unit};
+use super::{Direction, Moment, Unit};
 use crate::history::History;
 use crate::sim::{Builtin, Call, Hook, World, seconds};
 
@@ -30,6 +30,39 @@ impl Trace {
         Moment::before_call(self.frame, calls.min(self.calls.len()))
     }
 
+    /// The nearest moment from `origin` at which a step by line stops: before a line of a script, or after its last.
+    /// Each call that is looked into takes a replay.
+    pub fn line_stop(
+        &self,
+        (history, before): (&History, &World),
+        origin: Moment,
+        direction: Direction,
+    ) -> Option<Moment> {
+        let catalog = before.catalog();
+        let has_lines = |index: &usize| {
+            let is_scripted = |call: &Call| catalog.scripts().any(|(kind, _)| *kind == call.actor().kind);
+            self.calls
+                .get(*index)
+                .map_or(self.fails, |call| is_scripted(call) || call.builtin() == Some(Builtin::Render))
+        };
+        let stops = |index: usize| {
+            let last = history.view_at_line(before, index, usize::MAX).1.latest.filter(|last| last.call == index);
+            let lines = (1..=last.map_or(0, |last| last.nth))
+                .map(move |lines| Moment { lines, ..Moment::before_call(self.frame, index) });
+            lines.chain(last.filter(|_| index < self.calls.len()).map(|_| self.moment(index + 1)))
+        };
+        let (calls, start) =
+            ((0..=self.calls.len()).filter(has_lines), |index: usize| Moment::before_call(self.frame, index));
+        match direction {
+            Direction::Forward => {
+                calls.filter(|index| start(index + 1) > origin).flat_map(stops).find(|stop| *stop > origin)
+            }
+            Direction::Back => {
+                calls.filter(|index| start(*index) < origin).flat_map(stops).rfind(|stop| *stop < origin)
+            }
+        }
+    }
+
     /// Where steps of `unit` stop, in order.
     pub fn stops(&self, unit: Unit) -> Vec<Moment> {
         let count = self.calls.len();
@@ -42,7 +75,7 @@ impl Trace {
             Unit::Frame => at_an_end(*made),
             Unit::FixedStep => ends_a_step(*made),
             Unit::Task => at_an_end(*made) || self.calls[made - 1].task != self.calls[*made].task,
-            Unit::Call => true,
+            Unit::Call | Unit::Line => true,
         };
         let mut stops: Vec<usize> = (0..=count).filter(stops_at).collect();
         if stops.is_empty() && self.has_fixed_step {

@@ -1,59 +1,56 @@
-//! Numeric fields over a range of frames: noted as frames run, and found by replay where they were not.
+//! Numbers over a range of frames: noted as frames run, and found by replay where they were not.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use crossbeam_channel::Sender;
 
-use super::Field;
+use super::Query;
 use super::worker::{Urgency, Worker};
 use crate::check::Progress;
 use crate::history::History;
 use crate::sim::World;
-use crate::value::Value;
 
-/// By frame, a value for each field: NaN where it is missing.
-type Samples = BTreeMap<u64, Box<[f64]>>;
+/// By frame, for each query: its lowest, mean and highest value, or NaN where it has none.
+type Samples = BTreeMap<u64, Box<[[f64; 3]]>>;
+
+const MISSING: [f64; 3] = [f64::NAN; 3];
+pub const MEAN: usize = 1;
 
 pub struct Tracks {
-    fields: Vec<Field>,
+    queries: Vec<Query>,
     samples: Samples,
     worker: Worker<(), Samples>,
 }
 
-fn sample(fields: &[Field], world: &World) -> Box<[f64]> {
-    let number = |value: &Value| if let Value::Bool(on) = value { Some(f64::from(*on)) } else { value.number() };
-    let of_one_owner = |fields: &[Field]| {
-        let state = fields[0].state_of_owner(world);
-        let value = |field: &Field| state.as_ref().and_then(|state| number(state.at(&field.path)?));
-        fields.iter().map(|field| value(field).unwrap_or(f64::NAN)).collect::<Vec<f64>>()
-    };
-    fields.chunk_by(|a, b| a.owner == b.owner).flat_map(of_one_owner).collect()
+fn sample(queries: &[Query], world: &mut World) -> Box<[[f64; 3]]> {
+    Query::answer_all(queries, world)
+        .into_iter()
+        .map(|answer| answer.ok().and_then(|answer| answer.spread()).unwrap_or(MISSING))
+        .collect()
 }
 
-fn replay(history: &History, fields: &[Field], frames: RangeInclusive<u64>, progress: &Progress) -> Samples {
+fn replay(history: &History, queries: &[Query], frames: RangeInclusive<u64>, progress: &Progress) -> Samples {
     let mut world = history.world_at(*frames.start()).ok();
     let mut samples = Samples::new();
     for frame in frames.take_while(|_| !progress.is_cancelled()) {
         world.take_if(|world| world.frame() < frame && history.journal().replay(world, None) != Ok(true));
-        samples
-            .insert(frame, world.as_ref().map_or_else(|| vec![f64::NAN; fields.len()].into(), |w| sample(fields, w)));
+        samples.insert(
+            frame,
+            world.as_mut().map_or_else(|| vec![MISSING; queries.len()].into(), |world| sample(queries, world)),
+        );
     }
     samples
 }
 
 impl Tracks {
     pub fn new(finished: &Sender<()>) -> Self {
-        Self { fields: Vec::new(), samples: Samples::new(), worker: Worker::new("tracks", finished) }
+        Self { queries: Vec::new(), samples: Samples::new(), worker: Worker::new("tracks", finished) }
     }
 
-    pub fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    pub fn set_fields(&mut self, fields: &[Field]) {
-        if self.fields != fields {
-            self.fields = fields.to_vec();
+    pub fn set_queries(&mut self, queries: &[Query]) {
+        if self.queries != queries {
+            self.queries = queries.to_vec();
             self.forget_from(0);
         }
     }
@@ -63,9 +60,9 @@ impl Tracks {
         self.worker.reset();
     }
 
-    pub fn note(&mut self, world: &World) {
-        if !self.fields.is_empty() {
-            self.samples.insert(world.frame(), sample(&self.fields, world));
+    pub fn note(&mut self, world: &mut World) {
+        if !self.queries.is_empty() {
+            self.samples.insert(world.frame(), sample(&self.queries, world));
         }
     }
 
@@ -82,26 +79,27 @@ impl Tracks {
         self.samples = self.samples.split_off(frames.start());
         self.samples.split_off(&(frames.end() + 1));
         let whole = self.samples.len() as u64 >= (frames.end() + 1).saturating_sub(*frames.start());
-        if self.fields.is_empty() || whole || self.worker.is_busy() {
+        if self.queries.is_empty() || whole || self.worker.is_busy() {
             return;
         }
         let mut missing = frames.filter(|frame| !self.samples.contains_key(frame));
         let Some(first) = missing.next() else { return };
         let gap = first..=missing.next_back().unwrap_or(first);
         self.worker.want((), Urgency::Now, || {
-            let (history, fields) = (history.clone(), self.fields.clone());
-            move |progress: &Progress| Ok(replay(&history, &fields, gap, progress))
+            let (history, queries) = (history.clone(), self.queries.clone());
+            move |progress: &Progress| Ok(replay(&history, &queries, gap, progress))
         });
     }
 
-    pub fn values(&self, field: usize) -> impl Iterator<Item = f64> {
-        self.samples.values().map(move |sample| sample[field])
+    pub fn values(&self, query: usize) -> impl Iterator<Item = f64> {
+        self.samples.values().map(move |sample| sample[query][MEAN])
     }
 
     /// Frames and values. A long line is thinned to the lowest and the highest of each stretch, so spikes stay.
-    pub fn line(&self, field: usize) -> Vec<[f64; 2]> {
+    pub fn line(&self, query: usize, part: usize) -> Vec<[f64; 2]> {
         const MOST_STRETCHES: usize = 2000;
-        let points: Vec<[f64; 2]> = self.samples.iter().map(|(frame, sample)| [*frame as f64, sample[field]]).collect();
+        let points: Vec<[f64; 2]> =
+            self.samples.iter().map(|(frame, sample)| [*frame as f64, sample[query][part]]).collect();
         if points.len() <= 2 * MOST_STRETCHES {
             return points;
         }

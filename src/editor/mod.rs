@@ -36,7 +36,7 @@ pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
     let loaded = Loaded::from(&scene.map_or(Source::Example(0), |path| Source::File(path.into())), kinds)?;
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("tickscope")
-        .with_inner_size([1280.0, 800.0])
+        .with_inner_size(ConfigFolder::of_user().window_size().unwrap_or([1280.0, 800.0]))
         .with_min_inner_size([800.0, 500.0]);
     let options = eframe::NativeOptions { viewport, ..eframe::NativeOptions::default() };
     let mut opened = false;

@@ -233,7 +233,21 @@ impl History {
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
             world.step_probed(real_dt, &mut Probe::default().stopping_at(calls))?;
         }
+        world.abandon_frame();
         Ok(world)
+    }
+
+    /// The same, stopped before the `nth` line of the next call, or after that call if it has fewer.
+    #[cfg(feature = "editor")]
+    pub fn view_at_line(&self, before: &World, calls: usize, nth: usize) -> (World, crate::sim::Walk) {
+        let mut world = copy_to_look_at(before);
+        let mut probe = Probe::default().stopping_at(calls + 1).walking(crate::sim::Walk::stopping_at(calls, nth));
+        if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
+            // To the frame, a stop is a script that fails.
+            let _ = world.step_probed(real_dt, &mut probe);
+        }
+        world.abandon_frame();
+        (world, probe.walk.unwrap_or_default())
     }
 
     /// All that is held, ready to be saved. `live` gives a last checkpoint.

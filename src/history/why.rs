@@ -1,10 +1,12 @@
 //! Who changed a field, and who spawned or killed its owner: found by replay, so nothing has to be armed first.
 
+use rustc_hash::FxHashMap;
+
 use super::History;
 use crate::error::Result;
 use crate::scene::Edit;
 use crate::sim::{Call, Life, Party, Probe, World, Write};
-use crate::value::{Value, covers};
+use crate::value::{EntityId, Value, covers};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Happening {
@@ -28,7 +30,7 @@ impl Cause {
             return Some(&write.owner);
         }
         self.call.as_ref()?.lives.iter().find_map(|life| match life {
-            Life::Spawned(party, _) | Life::Killed(party) if party.name == name => Some(party),
+            Life::Spawned(party, _) | Life::Killed(party) if party.answers_to(name) => Some(party),
             _ => None,
         })
     }
@@ -48,7 +50,8 @@ impl History {
     /// What changed `path` of the entity or task `name`, up to and with frame `until`, latest first.
     ///
     /// The search goes back a keyframe at a time, and ends at `most` causes, at the owner's spawn, or when `go_on`,
-    /// which is told how far back it has come, returns false. The empty path is any field.
+    /// which is told how far back it has come, returns false. The empty path is any field. For a name such as `Patrol*`
+    /// only writes are listed.
     pub fn why(
         &self,
         name: &str,
@@ -106,32 +109,28 @@ impl History {
     }
 
     fn edits_that_change(&self, world: &mut World, name: &str, path: &str, found: &mut Vec<Cause>) {
-        let look = |world: &World| {
-            let id = world.find(name).or_else(|| Some(world.task(name)?.party.id))?;
-            Some((world.party(id)?, world.state(id)?))
+        let look = |world: &World| -> FxHashMap<EntityId, Value> {
+            let one = || world.find(name).or_else(|| Some(world.task(name)?.party.id)).into_iter().collect();
+            let ids = name.strip_suffix('*').map_or_else(one, |stem| world.members(stem));
+            ids.into_iter().filter_map(|id| Some((id, world.state(id)?))).collect()
         };
         for edit in self.journal.edits(world.frame()) {
             let before = if matches!(edit, Edit::Input(_)) { None } else { Some(look(world)) };
             let _ = edit.apply(world);
             let Some(before) = before else { continue };
             let mut note = |what: Happening| found.push(Cause { frame: world.frame(), call: None, what });
-            match (before, look(world)) {
-                (None, Some(_)) => note(Happening::Spawned),
-                (Some(_), None) => note(Happening::Killed),
-                (Some((owner, old)), Some((_, new))) => {
-                    for change in old.diff(&new) {
-                        let write = Write {
-                            owner: owner.clone(),
-                            path: change.path,
-                            from: change.from,
-                            to: change.to,
-                            line: None,
-                            shares: Vec::new(),
-                        };
-                        narrowed(&write, path).map(Happening::Wrote).into_iter().for_each(&mut note);
-                    }
+            let after = look(world);
+            if !name.ends_with('*') && before.len() != after.len() {
+                note(if before.is_empty() { Happening::Spawned } else { Happening::Killed });
+            }
+            for (owner, old, new) in
+                after.iter().filter_map(|(id, new)| Some((world.party(*id)?, before.get(id)?, new)))
+            {
+                for change in old.diff(new) {
+                    let (changed, from, to) = (change.path, change.from, change.to);
+                    let write = Write { owner: owner.clone(), path: changed, from, to, line: None, shares: Vec::new() };
+                    narrowed(&write, path).map(Happening::Wrote).into_iter().for_each(&mut note);
                 }
-                (None, None) => {}
             }
         }
     }

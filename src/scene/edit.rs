@@ -71,6 +71,12 @@ pub enum Edit {
     SetHelpers(Name),
     /// Changes a scene, and nothing in a run.
     Allow(Allow),
+    /// So does this. A script's kind may have the same name as an entity.
+    Rename {
+        from: Name,
+        to: Name,
+        is_kind: bool,
+    },
 }
 
 /// The living entities or tasks that `name` stands for.
@@ -163,7 +169,7 @@ impl Edit {
                     world.catalog().scripts().map(|(kind, script)| (kind.clone(), script.source().into())).collect();
                 recompile(world, helpers, &scripts)
             }
-            Self::Allow(_) => Ok(()),
+            Self::Allow(_) | Self::Rename { .. } => Ok(()),
         }
     }
 
@@ -208,6 +214,7 @@ impl Edit {
             Self::SetScript { kind, source } => drop(scene.about.scripts.insert(kind.clone(), source.clone())),
             Self::SetHelpers(helpers) => scene.about.helpers = helpers.clone(),
             Self::Allow(allow) => scene.about.allow.push(allow.clone()),
+            Self::Rename { from, to, is_kind } => scene.rename(from, to, *is_kind)?,
         }
         Some(())
     }

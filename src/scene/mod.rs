@@ -4,6 +4,7 @@ mod build;
 mod edit;
 mod format;
 mod handles;
+mod rename;
 mod rule;
 mod source;
 mod splice;

@@ -17,12 +17,15 @@ pub struct Rule {
 #[cfg(feature = "script")]
 impl Rule {
     pub fn compile(&self, catalog: &Catalog) -> Result<()> {
-        crate::script::expression::compile(&self.holds, &catalog.helpers)
+        crate::script::Expression::compile(&self.holds, &catalog.helpers).map(drop)
     }
 
     /// With how many fields it read. The world is not changed.
     pub fn evaluate(&self, world: &mut World) -> (Ruling, u64) {
-        crate::script::expression::evaluate(&self.holds, world)
+        match crate::script::Expression::compile(&self.holds, &world.catalog().helpers) {
+            Ok(expression) => expression.ruling(world),
+            Err(error) => (Ruling::Unknown(error.message().into()), 0),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! The old text is read twice: as written, with positions, and as the scene that it means. Only where that meaning
 //! and the new one differ is text replaced.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format;
 use crate::value::{Name, Span, Value, is_identifier, parse, skip_trivia};
@@ -78,6 +78,14 @@ fn same_variant(a: &Value, b: &Value) -> bool {
     }
 }
 
+/// `new` as a raw string with as many `#` as `literal` has, if that is one and can hold it.
+fn in_the_same_quotes(literal: &str, new: &Value) -> Option<String> {
+    let (hashes, _) =
+        literal.strip_prefix('r')?.split_once('"').filter(|(hashes, _)| hashes.bytes().all(|byte| byte == b'#'))?;
+    let Value::Str(text) = new else { return None };
+    (!text.contains(&format!("\"{hashes}")) && !text.contains('\r')).then(|| format!("r{hashes}\"{text}\"{hashes}"))
+}
+
 fn has_comment(trivia: &str) -> bool {
     trivia.contains('/')
 }
@@ -97,6 +105,9 @@ impl<'a> Splicer<'a> {
     fn value(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> String {
         if is_same(old, new) {
             return self.text[span.value.clone()].to_owned();
+        }
+        if let Some(raw) = in_the_same_quotes(&self.text[span.value.clone()], new) {
+            return raw;
         }
         let is_list = |value: &Value| matches!(value.contents(), Value::List(_) | Value::Tuple(_));
         let items = match &span.inside {
@@ -128,7 +139,20 @@ impl<'a> Splicer<'a> {
         let mut present = FxHashMap::default();
         for (index, ((name, part), part_span)) in written.children().zip(&span.items).enumerate() {
             let value = match (old_parts.get(&name), new_parts.get(&name)) {
-                (Some(_), None) => continue,
+                (Some(old), None) => {
+                    // A script that has been renamed keeps its place and its comments.
+                    let is_it = |(own, part): &(Name, &Value)| {
+                        *part == *old && !old_parts.contains_key(own) && !present.contains_key(own)
+                    };
+                    if let Some((renamed, _)) =
+                        new.children().find(is_it).filter(|_| self.text[part_span.start..].starts_with('"'))
+                    {
+                        let text = format!("{}: {}", Value::Str(renamed.clone()), &self.text[part_span.value.clone()]);
+                        present.insert(renamed, index);
+                        items.push(Item { old: Some(index), text });
+                    }
+                    continue;
+                }
                 // A default that is spelt out, and stays the default.
                 (None, None) => self.text[part_span.value.clone()].to_owned(),
                 (old, Some(new)) => self.value(part, part_span, old.unwrap_or(&part), new),
@@ -167,15 +191,20 @@ impl<'a> Splicer<'a> {
         for (index, child) in old.children().enumerate() {
             unused.entry(key(identity(child))).or_default().insert(0, index);
         }
-        let item =
-            |(label, part): (Name, &Value)| match unused.get_mut(&key(identity((label, part)))).and_then(Vec::pop) {
-                Some(index) => {
-                    let ((written, old), span) = (old_parts[index], &span.items[index]);
-                    self.kept(index, span, &self.value(written, span, old, part))
-                }
-                None => Item { old: None, text: self.fresh(part, span.start, 1) },
-            };
-        new.children().map(item).collect()
+        let matches: Vec<Option<usize>> =
+            new.children().map(|child| unused.get_mut(&key(identity(child))).and_then(Vec::pop)).collect();
+        // One that has been renamed is still in its place.
+        let left: FxHashSet<usize> =
+            unused.into_values().flatten().filter(|_| matches.len() == old_parts.len()).collect();
+        let item = |(nth, (_, part)): (usize, (Name, &Value))| match matches[nth].or(left.contains(&nth).then_some(nth))
+        {
+            Some(index) => {
+                let ((written, old), span) = (old_parts[index], &span.items[index]);
+                self.kept(index, span, &self.value(written, span, old, part))
+            }
+            None => Item { old: None, text: self.fresh(part, span.start, 1) },
+        };
+        new.children().enumerate().map(item).collect()
     }
 
     /// The blocks of a container, whether its last item has a comma, and what is left before the closing bracket.

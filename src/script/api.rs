@@ -18,6 +18,7 @@ pub fn register(engine: &mut Engine) {
     time_and_input(engine);
     maths(engine);
     super::drawing::register(engine);
+    super::shorthand::register(engine);
 
     let log = |text: &str| drop(with(|cx| cx.check_may_change("print").map(|()| cx.log(text))));
     engine.on_print(log).on_debug(move |text, _, _| log(text));

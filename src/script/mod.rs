@@ -7,19 +7,23 @@ mod access;
 mod api;
 mod convert;
 mod drawing;
-pub mod expression;
+mod expression;
 mod fields;
 mod loan;
 mod messages;
 mod outline;
 mod runtime;
+mod shorthand;
 mod text;
 mod usage;
+#[cfg(feature = "editor")]
+mod walk;
 
 use std::sync::Arc;
 
 use rhai::{AST, Dynamic, EvalAltResult, Position};
 
+pub use expression::Expression;
 pub use text::Text;
 
 use crate::error::{Error, Place, Result};

@@ -32,6 +32,7 @@ pub struct Code {
 
 struct Runtime {
     engine: Engine,
+    equip: fn(&mut Engine),
     scripts: FxHashMap<u64, Compiled>,
     /// The field names that have a getter and a setter.
     fields: FxHashSet<Name>,
@@ -46,11 +47,14 @@ struct Compiled {
 }
 
 thread_local! {
-    static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new());
+    static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(|_| {}));
+    /// Only this one has a debugger, which slows every statement.
+    #[cfg(feature = "editor")]
+    static WALKER: RefCell<Runtime> = RefCell::new(Runtime::new(super::walk::register));
 }
 
 impl Runtime {
-    fn new() -> Self {
+    fn new(equip: fn(&mut Engine)) -> Self {
         let mut engine = Engine::new();
         engine
             .set_max_operations(limit::OPERATIONS)
@@ -63,14 +67,15 @@ impl Runtime {
             .disable_symbol("eval")
             .disable_symbol("import");
         api::register(&mut engine);
-        Self { engine, scripts: FxHashMap::default(), fields: FxHashSet::default() }
+        equip(&mut engine);
+        Self { engine, equip, scripts: FxHashMap::default(), fields: FxHashSet::default() }
     }
 
     /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
     /// No world is lent meanwhile, so its constants come out the same on every thread.
     fn learn(&mut self, code: &Code) -> Outcome<()> {
         if self.scripts.len() > 2 * limits::KINDS {
-            *self = Self::new();
+            *self = Self::new(self.equip);
         }
         let tree = self.engine.compile(&code.whole)?;
         tree.walk(&mut |path: &[ASTNode]| {
@@ -128,7 +133,10 @@ pub fn prepare(code: &Code) -> Outcome<()> {
 }
 
 pub fn call(world: &mut World, code: &Code, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
-    RUNTIME.with_borrow_mut(|runtime| {
+    let runtime = &RUNTIME;
+    #[cfg(feature = "editor")]
+    let runtime = if world.cx().is_walked() { &WALKER } else { runtime };
+    runtime.with_borrow_mut(|runtime| {
         if !runtime.scripts.contains_key(&code.key) {
             runtime.learn(code)?;
         }

@@ -45,7 +45,7 @@ pub use world::{Catalog, Cx, Entity, Kinds, Task, World, short_type_name};
 #[cfg(feature = "editor")]
 pub use {
     crate::subject::Source,
-    host::{EntityInfo, TaskInfo},
-    observe::{FrameStats, LogLine},
+    host::{EntityInfo, Page, TaskInfo},
+    observe::{FrameStats, Listed, LogLine, Occurrences, Walk},
     world::Kind,
 };

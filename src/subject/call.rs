@@ -55,6 +55,13 @@ impl Party {
         if self.is_task { &self.name } else { &self.kind }
     }
 
+    /// Whether `pattern` is its name; or `Kind*` for its kind, or `name*` for the copies and the offspring of a name.
+    pub fn answers_to(&self, pattern: &str) -> bool {
+        let is_among =
+            |stem: &str| self.kind == stem || self.name.strip_prefix(stem).is_some_and(|rest| rest.starts_with('#'));
+        self.name == pattern || pattern.strip_suffix('*').is_some_and(is_among)
+    }
+
     /// Its name in backquotes. One that the loop made up, as `waves#1#3`, comes after its kind.
     pub fn label(&self) -> String {
         self.label_field("")

@@ -6,7 +6,7 @@ use crate::support::{project, read};
 
 /// Each folder's modules in order. One may use those before it.
 const LAYERS: [(&str, &str); 4] = [
-    ("check", "report replay survey determinism not_finite order pace"),
+    ("check", "report replay survey determinism not_finite order pace hints rules"),
     (
         "",
         "limits words error files guard threads value subject check sim script stock scene history game played debugger editor cli",

@@ -91,9 +91,13 @@ fn window(lab: &Lab, survey: &Survey, start: u64) -> Option<Vec<Finding>> {
         };
         let even = paths(lab, &Outing { patch: Some(&patch), ..outing.clone() }).unwrap_or_default();
         let is_cured = |key: &(EntityId, usize), (points, _): &mut (Vec<[f32; 2]>, f32)| {
-            let longest = leaps(points).iter().map(|(_, leap)| *leap).fold(0.0, f32::max);
+            // The few frames in which it wraps round or is put elsewhere are left out of both.
+            let mut sizes: Vec<f32> = leaps(points).iter().map(|(_, leap)| *leap).collect();
+            sizes.sort_by(f32::total_cmp);
+            let leap = sizes[(sizes.len() - 1) * 3 / 4];
             even.get(key).is_some_and(|(smooth, _)| {
-                leaps(smooth).len() <= 1 && points.iter().zip(smooth).all(|(a, b)| reach(*a, *b) <= 2.0 * longest)
+                let strays = points.iter().zip(smooth).filter(|(a, b)| reach(**a, **b) > 2.0 * leap).count();
+                leaps(smooth).len() <= 1 && strays <= points.len() / 4
             })
         };
         let cured: Vec<_> = jerky.extract_if(.., is_cured).collect();

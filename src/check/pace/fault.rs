@@ -1,6 +1,6 @@
 //! The rate faults proved so far, and whether another symptom only follows from them.
 
-use super::outing::{Gait, Outing, SLOWEST};
+use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::readouts::Readouts;
 use super::track::Level;
 use crate::check::replay::{Context, Field, Key, Lab};
@@ -165,6 +165,8 @@ fn describe(lab: &Lab, fault: Fault, weight: f64) -> Finding {
     finding.details.push(format!("The code is {}.", lab.subject.title(call, true)));
     finding.details.extend(fault.evidence);
     finding.curves = fault.field.as_ref().map(|field| curves(lab, field, onset - 1, fault.gait)).unwrap_or_default();
+    let others = [fault.gait, Gait::at(lab.play, SLOWEST), Gait::at(lab.play, FASTEST)];
+    finding.pace = others.into_iter().find(|gait| *gait != Gait::played(lab.play)).map(|gait| gait.after(onset - 1));
     (finding.place, finding.call_ids) = (lab.place(fault.line, call), vec![call.id()]);
     (finding.cause, finding.field) = (Some(fault.cause), fault.field.and_then(|field| field.address()));
     (finding.advice, finding.fix, finding.weight) = (advice.into(), fault.fix, weight);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Key, Lab, Runner, pattern};
+use crate::check::report::OtherPace;
 use crate::check::survey::Speeds;
 use crate::subject::{Call, Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, either_way, period, seconds};
 use crate::value::{EntityId, Name, Value, covers, mix};
@@ -57,6 +58,11 @@ impl Gait {
             Self::Long(_, long) if nth == 0 => long,
             _ => self.usual(),
         }
+    }
+
+    /// For playing it beside the game's own pace, from the played frame `start`.
+    pub fn after(self, start: u64) -> OtherPace {
+        OtherPace { label: self.label(), start, dts: Outing::from(start).then(self, 2 * SECOND).dts.into() }
     }
 
     /// As in "72 fps".

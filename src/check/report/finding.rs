@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::kind::FindingKind;
 use crate::error::Place;
-use crate::subject::{CallId, Party, Patch};
+use crate::subject::{CallId, Flicks, Party, Patch};
 use crate::value::Name;
 use crate::words;
 
@@ -35,12 +35,24 @@ pub struct Finding {
     pub(crate) other_order: Option<Patch>,
     /// For a rate finding: the field at each pace, from one shared state. The first is the scene's own rate.
     pub(crate) curves: Vec<Curve>,
+    /// The pace at which it shows, if that is not the one that was played.
+    pub(crate) pace: Option<OtherPace>,
     /// The share of the frames or windows tried in which it showed, for ranking.
     pub(crate) weight: f64,
     /// The name of the rule that is broken.
     pub(crate) rule: Option<Name>,
     /// The play in which it shows, if that is the bot's.
     pub(crate) bot: Option<Arc<BotPlay>>,
+}
+
+/// Frames of other lengths, in place of those after `start`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OtherPace {
+    /// As in "72 fps".
+    pub label: String,
+    pub start: u64,
+    /// Real dts. The last one repeats.
+    pub dts: Arc<[Flicks]>,
 }
 
 /// Input that was made up, for some frames at the game's own rate.
@@ -176,6 +188,7 @@ impl Finding {
             advice: String::new(),
             other_order: None,
             curves: Vec::new(),
+            pace: None,
             weight: 1.0,
             rule: None,
             bot: None,

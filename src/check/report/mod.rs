@@ -6,6 +6,6 @@ mod kind;
 mod summary;
 
 pub use allow::Allow;
-pub use finding::{BotPlay, Cause, Curve, Finding, Position};
+pub use finding::{BotPlay, Cause, Curve, Finding, OtherPace, Position};
 pub use kind::FindingKind;
 pub use summary::{Report, Verdict, Verdicts};

@@ -8,17 +8,18 @@ use egui::{Context, Margin, Ui, ViewportCommand};
 use egui_tiles::Tree;
 
 use super::keys;
+use crate::check::OtherPace;
 use crate::debugger::{Command, Debugger, Event, Moment, Options, Snapshot, View};
-use crate::editor::chrome::{dialogs, dock, fault_banner, menus, transport};
+use crate::editor::chrome::{banners, dialogs, dock, menus, transport};
 use crate::editor::model::{
     Action, AfterUndo, ConfigFolder, Dialog, Document, FileWatch, Layout, Leaving, Loaded, Pane, PendingScripts,
     Recovery, Settings, Source, Theme, recovery,
 };
 use crate::editor::panels::{AppContext, Focus, Panels};
 use crate::editor::ui::{Level, Notices, Palette, theme};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::Journal;
-use crate::scene::Scene;
+use crate::scene::{Edit, Scene};
 use crate::sim::{Kinds, World};
 use crate::threads;
 
@@ -57,6 +58,8 @@ pub struct Editor {
     pub watch: Option<FileWatch>,
     pub pending_save: Option<PendingSave>,
     pub may_close: bool,
+    /// Tuned values that the user has chosen to leave out of the scene.
+    pub left_out: Vec<Edit>,
     /// Shown until a run's first snapshot comes, so that a restart does not flash.
     pub snapshot: Arc<Snapshot>,
     saved_settings: Settings,
@@ -104,6 +107,7 @@ impl Editor {
             watch: None,
             pending_save: None,
             may_close: false,
+            left_out: Vec::new(),
             snapshot: Arc::default(),
             told: Told::default(),
         };
@@ -116,6 +120,7 @@ impl Editor {
     pub(super) fn replace_debugger(&mut self, debugger: Debugger) {
         self.debugger = debugger;
         self.focus.finding = None;
+        self.focus.pace = None;
         self.focus.reads_at = None;
         self.debugger.send(Command::SetView(Box::new(self.told.view.clone())));
     }
@@ -172,10 +177,10 @@ impl Editor {
             dock::show(ui, &mut self.tree, &mut self.panels, &mut app);
         });
         self.panels.finish(ui, &mut app);
-        fault_banner::show(ui, &mut app);
+        banners::show(ui, &mut app, dock::floor(&self.tree, ui.content_rect()));
         dialogs::show(ui, &mut self.dialog, &mut app);
         let AppContext { view, mut actions, .. } = app;
-        self.notices.show(ui);
+        self.notices.show(ui, dock::quiet_corner(&self.tree, ui.content_rect()));
         let dropped = self.ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
         actions.extend(dropped.map(|path| Action::Leave(Leaving::Open(Source::File(path)))));
         self.tell_debugger(view);
@@ -247,6 +252,16 @@ impl Editor {
                     self.notices.tell(Level::Warning, "The scene has no place for that.");
                 }
             }
+            Action::ApplyAndRestart(label, edits) => self.apply_and_restart(label, edits)?,
+            Action::Name(naming, name) => self.name(naming, &name)?,
+            Action::RenameSelection => self.ask_to_rename()?,
+            Action::ToggleBookmark => {
+                let frame = self.snapshot.moment.shown_frame();
+                if !self.focus.bookmarks.remove(&frame) {
+                    self.focus.bookmarks.insert(frame);
+                }
+            }
+            Action::SettleTuned { keeps, path, then } => self.settle_tuned(keeps, path, then)?,
             Action::Leave(leaving) if self.document.has_unsaved(&self.pending_scripts) => {
                 self.dialog = Some(Dialog::Unsaved(leaving));
             }
@@ -264,8 +279,20 @@ impl Editor {
         Ok(())
     }
 
+    /// Where another pace was being shown, it is shown again, so that the cure can be seen.
+    fn apply_and_restart(&mut self, label: String, edits: Vec<Edit>) -> Result<()> {
+        if !self.document.edit_scene(label, edits) {
+            return Err(Error::input("the scene does not list all of that by name, so a restart would lose it"));
+        }
+        let shown = self.focus.pace.take();
+        self.restart()?;
+        self.focus.pace = shown.map(|(pace, last)| (OtherPace { start: self.document.first_frame(), ..pace }, last));
+        self.debugger.send(self.focus.pace.clone().map_or(Command::Run, |(pace, last)| Command::ShowPace(pace, last)));
+        Ok(())
+    }
+
     /// A new thread takes over, so this also leaves behind one that is stuck.
-    fn restart(&mut self) -> Result<()> {
+    pub(super) fn restart(&mut self) -> Result<()> {
         let runs = !self.snapshot.is_paused() && self.debugger.stuck().is_none();
         let world = threads::on_large_stack(|| self.document.scene().start())?;
         self.replace_debugger(start(&self.ctx, &self.document, world, &self.options)?);

@@ -14,7 +14,7 @@ pub fn dispatch(ctx: &Context, app: &mut AppContext, panels: &mut Panels) {
     shortcuts.sort_by_key(|shortcut| !shortcut.keys.modifiers.shift);
     for Shortcut { keys, action, .. } in shortcuts {
         let reaches_here = match keys.logical_key {
-            Key::F1 | Key::F5 | Key::F8 => true,
+            Key::F1 | Key::F5 | Key::F8 | Key::F10 => true,
             Key::Z => !typing,
             key => keys.modifiers.command || !(taken || panels.game_takes(ctx, app, key)),
         };

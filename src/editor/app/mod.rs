@@ -3,6 +3,7 @@
 
 mod editor;
 mod keys;
+mod names;
 mod open_save;
 
 pub use editor::Editor;

@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use egui::ViewportCommand;
 
 use super::editor::{Editor, PendingSave, start};
-use crate::debugger::{Change, Command, Reach};
-use crate::editor::chrome::dock;
+use crate::debugger::{Change, Command, Options, Reach, Spot};
 use crate::editor::model::{
-    Dialog, FileChoice, FilePurpose, FileWatch, Layout, Leaving, Loaded, Pane, PendingScripts, Source, recovery,
+    Dialog, FileChoice, FilePurpose, FileWatch, Layout, Leaving, Loaded, PendingScripts, Source, recovery,
 };
 use crate::editor::panels::{Focus, Panels};
 use crate::editor::ui::Level;
@@ -59,8 +58,11 @@ impl Editor {
         };
         // Nothing is dropped until the new scene is known to start.
         let Loaded { document, world, warnings } = Loaded::from(&source, &self.kinds)?;
-        let mut options = self.options.clone();
-        options.breakpoints.clear();
+        let options = Options {
+            history_bytes: self.options.history_bytes,
+            keeps_checking: self.options.keeps_checking,
+            ..Options::default()
+        };
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
         (self.document, self.options, self.focus, self.panels) =
             (document, options, Focus::default(), Panels::default());
@@ -70,9 +72,9 @@ impl Editor {
             Source::File(path) => self.settings.note_recent(path),
             Source::Draft(draft) => {
                 self.pending_scripts = draft.pending_scripts.clone();
-                if let Some(kind) = self.pending_scripts.kinds().next() {
-                    self.focus.script = Some(kind.clone());
-                    dock::reveal(&mut self.tree, Pane::Script);
+                let first = self.pending_scripts.kinds().next().cloned();
+                if let Some(kind) = first {
+                    self.open(Spot::Script(kind, 0));
                 }
                 self.recovery.update(&self.ctx, &self.document, &self.pending_scripts)?;
                 recovery::forget(&draft.file);
@@ -98,6 +100,12 @@ impl Editor {
 
     pub(super) fn write(&mut self, purpose: FilePurpose, path: PathBuf) -> Result<()> {
         match purpose {
+            FilePurpose::SaveScene(then)
+                if self.document.tuned().iter().any(|(_, edit)| !self.left_out.contains(edit)) =>
+            {
+                self.dialog = Some(Dialog::KeepTuned(path, then));
+                Ok(())
+            }
             FilePurpose::SaveScene(then) => {
                 for edit in self
                     .pending_scripts
@@ -126,6 +134,14 @@ impl Editor {
         }
     }
 
+    pub(super) fn settle_tuned(&mut self, keeps: bool, path: PathBuf, then: Option<Leaving>) -> Result<()> {
+        self.left_out = self.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
+        if keeps && self.document.edit_scene("writing tuned values to the scene".into(), self.left_out.clone()) {
+            self.left_out.clear();
+        }
+        self.write(FilePurpose::SaveScene(then), path)
+    }
+
     pub(super) fn finish_saving(&mut self) -> Result<()> {
         /// A run that is stuck never answers.
         const LONGEST_WAIT: Duration = Duration::from_secs(3);
@@ -133,11 +149,10 @@ impl Editor {
         let Some(PendingSave { path, then, .. }) = self.pending_save.take_if(is_due) else { return Ok(()) };
         self.document.save(&path)?;
         self.note_saved(&path);
-        let Some(kind) = self.pending_scripts.kinds().next() else {
+        let Some(kind) = self.pending_scripts.kinds().next().cloned() else {
             return then.map_or(Ok(()), |leaving| self.leave(leaving));
         };
-        self.focus.script = Some(kind.clone());
-        dock::reveal(&mut self.tree, Pane::Script);
+        self.open(Spot::Script(kind, 0));
         self.notices
             .tell(Level::Warning, "The scene is saved without this script's new text, which could not be applied.");
         Ok(())
@@ -150,16 +165,18 @@ impl Editor {
 
     /// Takes in what another program has saved to the open file.
     pub(super) fn follow_the_file(&mut self) {
+        const NOT_RELOADED: &str = "The file was not reloaded.";
         if self.watch.as_ref().map(|watch| &watch.path) != self.document.path.as_ref() {
             self.watch = self.document.path.as_ref().map(|path| FileWatch::new(path, &self.ctx));
         }
         let Some(watch) = self.watch.as_ref().filter(|watch| watch.take_change()) else { return };
+        self.notices.withdraw(NOT_RELOADED);
         if !self.document.is_changed_on_disk() {
             return;
         }
         let newer = match Loaded::from(&Source::File(watch.path.clone()), &self.kinds) {
             Ok(loaded) => loaded.document,
-            Err(error) => return self.notices.tell(Level::Error, &format!("The file was not reloaded. {error}")),
+            Err(error) => return self.notices.tell(Level::Error, &format!("{NOT_RELOADED} {error}")),
         };
         let old = self.document.saved().unwrap_or(self.document.scene());
         let (edits, same_setup) = (code_changes(old, newer.scene()), old.setup == newer.scene().setup);
@@ -189,5 +206,6 @@ impl Editor {
     pub fn remember_layout(&self) {
         // The window is closing, so there is nowhere left to report a failure, and only the layout is lost.
         let _ = self.config.save_last_layout(&Layout::of(&self.tree, ""));
+        let _ = self.config.save_window_size(self.ctx.content_rect().size() * self.ctx.zoom_factor());
     }
 }

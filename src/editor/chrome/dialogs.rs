@@ -3,12 +3,13 @@
 use egui::{Context, Event, Id, Key, TextEdit, Ui};
 
 use super::file_browser;
-use crate::editor::model::{Action, Dialog, FilePurpose, Leaving, Source, file_name, shortcuts};
+use crate::editor::model::naming::{rules_using, scripts_using};
+use crate::editor::model::{Action, Dialog, FilePurpose, Leaving, Naming, Source, file_name, shortcuts, spot_title};
 use crate::editor::panels::AppContext;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::Edit;
 
-const MOUSE: [(&str, &str); 10] = [
+const MOUSE: [(&str, &str); 13] = [
     ("Drag a task or an entity", "Reorder"),
     ("Right-click a row or a tab", "More commands"),
     ("Click a field's name", "Who changed it"),
@@ -19,6 +20,9 @@ const MOUSE: [(&str, &str); 10] = [
     ("Click the viewport", "Keys go to the game"),
     ("Ctrl+click in it", "Select, while playing"),
     ("Escape", "Keys come back"),
+    ("Click a line's number", "Breakpoint"),
+    ("Ctrl+F", "Find in the script"),
+    ("Ctrl+Space", "Complete a name"),
 ];
 
 /// Shows the open dialog, and closes it once it is answered.
@@ -29,7 +33,7 @@ pub fn show(ctx: &Context, open: &mut Option<Dialog>, app: &mut AppContext) {
     let modal = egui::Modal::new(id).frame(frame).show(ctx, |ui| {
         ui.set_width(if matches!(dialog, Dialog::Help) { 720.0 } else { 480.0 });
         ui.spacing_mut().item_spacing.y = 8.0;
-        contents(dialog, ui, &app.document.title)
+        contents(dialog, ui, app)
     });
     if modal.should_close() || modal.inner.is_some() {
         *open = None;
@@ -69,6 +73,9 @@ fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnO
     let field = ui.add(TextEdit::singleline(text).hint_text(name).desired_width(f32::INFINITY)).accessible_name(name);
     let entered = widgets::entered(&field);
     if ui.memory(|memory| memory.focused().is_none()) {
+        let mut state = TextEdit::load_state(ui, field.id).unwrap_or_default();
+        state.cursor.set_char_range(Some(egui::text::CCursorRange::select_all_str(text)));
+        state.store(ui, field.id);
         field.request_focus();
     }
     let action = accept(text.trim());
@@ -77,7 +84,33 @@ fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnO
         .filter(|_| !text.trim().is_empty())
 }
 
-fn contents(dialog: &mut Dialog, ui: &mut Ui, title: &str) -> Option<Action> {
+fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> Option<Action> {
+    let (scene, catalog, colors) = (app.document.scene(), &app.snapshot.catalog, Palette::of(ui));
+    ui.heading(naming.title());
+    let mut objection = naming.objection(typed.trim(), scene, catalog);
+    let is_refused = objection.is_some();
+    let (verb, about) = if let Naming::Rename { from, .. } = naming {
+        objection.take_if(|_| from == typed.trim());
+        let lines = scripts_using(scene, from).into_iter().map(|spot| format!("`{}`", spot_title(catalog, &spot)));
+        let users: Vec<String> =
+            lines.chain(rules_using(scene, from).map(|rule| format!("the rule `{rule}`"))).take(12).collect();
+        if !users.is_empty() {
+            let text = format!("Code is not changed, and `{from}` is used in {}.", users.join(", "));
+            ui.label(widgets::prose(&text, &theme::BODY, colors.amber));
+        }
+        ("Rename", "The scene's data takes the new name, and the run starts again.")
+    } else {
+        ("Add", "Scripts find it by this name.")
+    };
+    ui.label(objection.map_or_else(
+        || widgets::prose(about, &theme::BODY, colors.weak),
+        |text| widgets::prose(&text, &theme::BODY, colors.red),
+    ));
+    line(ui, "Name", typed, verb, |name| Action::Name(naming.clone(), name.into())).filter(|_| !is_refused)
+}
+
+fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action> {
+    let title = &app.document.title;
     match dialog {
         Dialog::Browse(choice) => file_browser::show(choice, ui),
         Dialog::Unsaved(leaving) => {
@@ -125,6 +158,18 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, title: &str) -> Option<Action> {
             ui.heading("Save this layout");
             ui.weak("It is listed in the View menu, and replaces a layout of yours that has the same name.");
             line(ui, "Name", name, "Save", |name| Action::SaveLayout(name.into()))
+        }
+        Dialog::Name(naming, typed) => name(ui, app, naming, typed),
+        Dialog::KeepTuned(path, then) => {
+            ui.heading("Keep the values tuned in this run?");
+            let fields: Vec<String> = app.document.tuned().iter().map(|(field, _)| format!("`{field}`")).collect();
+            let text = format!(
+                "So far only this run has the change to {}. Keeping makes the scene start with it.",
+                fields.join(", ")
+            );
+            ui.label(widgets::prose(&crate::words::shorten(&text, 600), &theme::BODY, Palette::of(ui).text));
+            let settle = |keeps: bool| Action::SettleTuned { keeps, path: path.clone(), then: then.clone() };
+            answers_or_enter(ui, "Cancel", vec![("Keep and save", settle(true)), ("Save without", settle(false))])
         }
         Dialog::Help => {
             help(ui);

@@ -1,8 +1,9 @@
 //! The docked panels: their tabs, and which of them is drawn where.
 
-use egui::{Color32, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
+use egui::{Color32, Rect, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
 use egui_tiles::{Behavior, ResizeState, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse};
 
+use super::docking::{Landing, TAB_BAR, groups};
 use crate::editor::model::Pane;
 use crate::editor::panels::{AppContext, Panels};
 use crate::editor::ui::{Palette, widgets};
@@ -12,25 +13,53 @@ struct Dock<'a, 'b> {
     app: &'a mut AppContext<'b>,
     colors: &'static Palette,
     closed: Option<TileId>,
+    landing: Option<Rect>,
 }
 
 pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut AppContext) {
     if tree.is_empty() {
         return widgets::placeholder(ui, "Every panel is closed. The View menu opens them again.");
     }
-    let mut dock = Dock { panels, app, colors: Palette::of(ui), closed: None };
+    let (pointer, is_released) = ui.input(|input| (input.pointer.interact_pos(), input.pointer.any_released()));
+    let drag = tree.dragged_id(ui).zip(pointer).and_then(|(tile, at)| Some((tile, Landing::at(tree, tile, at)?)));
+    let before_the_drop = (drag.is_some() && is_released).then(|| tree.clone());
+    let mut dock = Dock {
+        panels,
+        app,
+        colors: Palette::of(ui),
+        closed: None,
+        landing: drag.as_ref().map(|(_, landing)| landing.rect),
+    };
     tree.ui(&mut dock, ui);
+    if let Some(((tile, landing), before)) = drag.zip(before_the_drop) {
+        *tree = before;
+        landing.take(tree, tile);
+    }
     if let Some(tile) = dock.closed {
         tree.remove_recursively(tile);
     }
 }
 
+fn largest_group(tree: &Tree<Pane>) -> Option<(TileId, Rect)> {
+    groups(tree).max_by(|a, b| a.1.area().total_cmp(&b.1.area()))
+}
+
+/// The bottom of the `window`, or the top of the timeline if that stands there.
+pub fn floor(tree: &Tree<Pane>, window: Rect) -> f32 {
+    let timeline = tree.tiles.find_pane(&Pane::Timeline).and_then(|id| tree.tiles.rect(id));
+    timeline.filter(|rect| rect.top() > window.center().y).map_or(window.bottom(), |rect| rect.top() - TAB_BAR)
+}
+
+/// Where notices cover least: low in the largest panel, above any row of buttons.
+pub fn quiet_corner(tree: &Tree<Pane>, window: Rect) -> egui::Pos2 {
+    let rect = largest_group(tree).map_or(window, |(_, rect)| rect);
+    egui::pos2(rect.right() - 12.0, rect.bottom().min(floor(tree, window)) - 34.0)
+}
+
 /// Brings a panel to the front. One that is closed opens among the tabs of the largest group.
 pub fn reveal(tree: &mut Tree<Pane>, pane: Pane) {
     if tree.tiles.find_pane(&pane).is_none() {
-        let area = |id: TileId| tree.tiles.rect(id).map_or(0.0, |rect| rect.area());
-        let groups = tree.tiles.iter().filter(|(_, tile)| tile.kind() == Some(egui_tiles::ContainerKind::Tabs));
-        let Some(largest) = groups.map(|(id, _)| *id).max_by(|a, b| area(*a).total_cmp(&area(*b))) else {
+        let Some((largest, _)) = largest_group(tree) else {
             *tree = Tree::new_tabs(tree.id(), vec![pane]);
             return;
         };
@@ -89,7 +118,7 @@ impl Behavior<Pane> for Dock<'_, '_> {
     }
 
     fn tab_bar_height(&self, _: &egui::Style) -> f32 {
-        25.0
+        TAB_BAR
     }
 
     fn gap_width(&self, _: &egui::Style) -> f32 {
@@ -120,11 +149,8 @@ impl Behavior<Pane> for Dock<'_, '_> {
         if state.active { self.colors.text } else { self.colors.weak }
     }
 
-    fn drag_preview_stroke(&self, _: &Visuals) -> Stroke {
-        Stroke::new(1.0, self.colors.blue)
-    }
-
-    fn drag_preview_color(&self, _: &Visuals) -> Color32 {
-        self.colors.blue.gamma_multiply(0.25)
+    fn paint_drag_preview(&self, _: &Visuals, painter: &egui::Painter, _: Option<Rect>, among_tabs: Rect) {
+        let (rect, blue) = (self.landing.unwrap_or(among_tabs), self.colors.blue);
+        painter.rect(rect, 1, blue.gamma_multiply(0.25), Stroke::new(1.0, blue), egui::StrokeKind::Inside);
     }
 }

@@ -4,7 +4,7 @@ use egui::{Align2, Button, Ui, vec2};
 
 use crate::debugger::{Activity, Command};
 use crate::editor::model::{
-    Action, Dialog, EXAMPLES, Example, Layout, Leaving, Pane, Settings, Shortcut, Source, Theme, file_name, shortcuts,
+    Action, Dialog, EXAMPLES, Layout, Leaving, Pane, Settings, Shortcut, Source, Theme, file_name, shortcuts,
 };
 use crate::editor::panels::AppContext;
 use crate::editor::ui::{Palette, theme, widgets};
@@ -104,6 +104,8 @@ fn edit(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings) {
         labelled_entry(ui, app, shortcut, label.trim_end(), what.is_some());
     }
     ui.separator();
+    labelled_entry(ui, app, &shortcuts::RENAME, shortcuts::RENAME.label, app.focus.selected.is_some());
+    entry(ui, app, &shortcuts::BOOKMARK);
     let tuned: Vec<Edit> = app.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
     if ui.add_enabled(!tuned.is_empty(), Button::new("Write tuned values to the scene")).clicked() {
         app.act(Action::EditScene("writing tuned values to the scene".into(), tuned));
@@ -148,14 +150,15 @@ fn view(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts: &[L
 }
 
 fn examples(ui: &mut Ui, app: &mut AppContext) {
-    let gallery = EXAMPLES.iter().position(Example::is_in_gallery);
-    for (index, example) in EXAMPLES.iter().enumerate() {
-        if Some(index) == gallery {
-            ui.separator();
-            ui.weak("Gallery of bugs");
+    let mut list = |ui: &mut Ui, in_gallery: bool| {
+        for (index, example) in EXAMPLES.iter().enumerate().filter(|(_, example)| example.is_in_gallery() == in_gallery)
+        {
+            if ui.button(example.title).clicked() {
+                app.act(Action::Leave(Leaving::Open(Source::Example(index))));
+            }
         }
-        if ui.button(example.title).clicked() {
-            app.act(Action::Leave(Leaving::Open(Source::Example(index))));
-        }
-    }
+    };
+    list(ui, false);
+    ui.separator();
+    ui.menu_button("Gallery of bugs", |ui| list(ui, true));
 }

@@ -1,9 +1,10 @@
 //! What surrounds the panels: the menus, the transport bar, the dock, dialogs and banners. Like a panel, each asks for
 //! changes with actions. It may use `panels`, `model` and `ui`.
 
+pub mod banners;
 pub mod dialogs;
 pub mod dock;
-pub mod fault_banner;
+mod docking;
 mod file_browser;
 pub mod menus;
 pub mod transport;

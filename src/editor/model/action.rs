@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::document::{Draft, Leaving};
 use super::file_choice::{FileChoice, FilePurpose};
 use super::layout::{Layout, Pane};
+use super::naming::Naming;
 use crate::check::Finding;
 use crate::debugger::Command;
 use crate::editor::ui::Level;
@@ -21,6 +22,12 @@ pub enum Action {
     Redo,
     /// Changes the scene and not the run.
     EditScene(String, Vec<Edit>),
+    /// The same, and then runs from the start.
+    ApplyAndRestart(String, Vec<Edit>),
+    /// Adds or renames, with the name that was given.
+    Name(Naming, String),
+    RenameSelection,
+    ToggleBookmark,
     Leave(Leaving),
     /// The same, without asking.
     Discard(Leaving),
@@ -29,6 +36,12 @@ pub enum Action {
     Save(Option<Leaving>),
     /// Writes without asking, whatever is there.
     Write(FilePurpose, PathBuf),
+    /// Saves the scene once it is settled whether the values tuned in this run are to be in it.
+    SettleTuned {
+        keeps: bool,
+        path: PathBuf,
+        then: Option<Leaving>,
+    },
     Ask(Dialog),
     Reveal(Pane),
     UseLayout(Layout),
@@ -47,5 +60,7 @@ pub enum Dialog {
     /// With the reason, as far as it is typed.
     Intended(Box<Finding>, String),
     NameLayout(String),
+    Name(Naming, String),
+    KeepTuned(PathBuf, Option<Leaving>),
     Help,
 }

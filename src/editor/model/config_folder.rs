@@ -13,6 +13,13 @@ use crate::scene::VERSION;
 const FOLDER_VARIABLE: &str = "TICKSCOPE_CONFIG";
 const SETTINGS: &str = "settings.ron";
 const LAST_LAYOUT: &str = "layout.ron";
+const WINDOW: &str = "window.ron";
+
+#[derive(Serialize, Deserialize)]
+struct Window {
+    version: u32,
+    size: (u16, u16),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Theme {
@@ -92,6 +99,16 @@ impl ConfigFolder {
 
     pub fn save_last_layout(&self, layout: &Layout) -> Result<()> {
         ron_file::write(&self.folder.join(LAST_LAYOUT), layout)
+    }
+
+    /// In points. Nothing but the size is lost if it cannot be read.
+    pub fn window_size(&self) -> Option<[f32; 2]> {
+        let Window { size: (width, height), .. } = ron_file::read(&self.folder.join(WINDOW)).ok()?;
+        Some([width, height].map(f32::from))
+    }
+
+    pub fn save_window_size(&self, size: egui::Vec2) -> Result<()> {
+        ron_file::write(&self.folder.join(WINDOW), &Window { version: VERSION, size: (size.x as u16, size.y as u16) })
     }
 
     pub fn user_layouts(&self) -> Vec<Result<Layout>> {

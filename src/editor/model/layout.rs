@@ -9,10 +9,11 @@ use super::ron_file;
 use crate::error::{Error, Result};
 use crate::scene::VERSION;
 
-const BUILT_IN: [&str; 3] = [
+const BUILT_IN: [&str; 4] = [
     include_str!("../../../layouts/order_bugs.ron"),
     include_str!("../../../layouts/stepping.ron"),
     include_str!("../../../layouts/timing.ron"),
+    include_str!("../../../layouts/scripting.ron"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,10 +32,13 @@ pub enum Pane {
     Breakpoints,
     Findings,
     Timeline,
+    Watch,
+    Table,
+    Cost,
 }
 
 impl Pane {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 17] = [
         Self::Tasks,
         Self::Timers,
         Self::Entities,
@@ -49,6 +53,9 @@ impl Pane {
         Self::Breakpoints,
         Self::Findings,
         Self::Timeline,
+        Self::Watch,
+        Self::Table,
+        Self::Cost,
     ];
 
     pub fn title(self) -> String {

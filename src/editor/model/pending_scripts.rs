@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::debugger::{HELPERS, Spot};
 use crate::error::Error;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Catalog, Kinds};
 use crate::threads;
 use crate::value::Name;
-
-/// The helpers go by a name that no kind is given.
-pub const HELPERS: &str = "";
 
 /// By kind, each as it stands in the Script panel.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +29,20 @@ pub fn applied(catalog: &Catalog, kind: &str) -> (String, usize) {
     let source = source(catalog, kind);
     let margin = Margin::of(source);
     (margin.strip(source), margin.opening.len())
+}
+
+/// As in `Creep:7`, with the line that the Script panel shows.
+pub fn spot_title(catalog: &Catalog, spot: &Spot) -> String {
+    match spot {
+        Spot::File(place) => format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line),
+        Spot::Script(kind, line) => {
+            let name = if kind == HELPERS { "helpers" } else { kind };
+            match line.saturating_sub(Margin::of(source(catalog, kind)).opening.len()) {
+                0 => name.into(),
+                line => format!("{name}:{line}"),
+            }
+        }
+    }
 }
 
 fn edit_for(kind: &str, source: &str) -> Edit {
@@ -69,6 +81,12 @@ impl PendingScripts {
 
     pub fn revert(&mut self, kind: &str) {
         self.0.remove(kind);
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) {
+        if let Some(text) = self.0.remove(from) {
+            self.set(to, text);
+        }
     }
 
     /// What applies the text of `kind`, if there is any and it compiles.

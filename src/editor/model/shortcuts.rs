@@ -70,6 +70,13 @@ pub const STEPS: [(&str, [Shortcut; 2]); 5] = [
     ),
 ];
 
+pub const LINE_STEPS: [Shortcut; 2] = [
+    on("Back a line of script", SHIFT, Key::F10, || Action::Send(Command::Step(Unit::Line, Back))),
+    on("Forward a line of script", PLAIN, Key::F10, || Action::Send(Command::Step(Unit::Line, Forward))),
+];
+
+pub const BOOKMARK: Shortcut = on("Bookmark this frame", PLAIN, Key::B, || Action::ToggleBookmark);
+pub const RENAME: Shortcut = on("Rename…", PLAIN, Key::F2, || Action::RenameSelection);
 pub const NEW: Shortcut = on("New", CTRL, Key::N, || Action::Leave(Leaving::Open(Source::Empty)));
 pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || Action::Browse(FilePurpose::Open));
 pub const SAVE: Shortcut = on("Save scene", CTRL, Key::S, || Action::Save(None));
@@ -85,7 +92,8 @@ pub const HELP: Shortcut = on("Keys and mouse", PLAIN, Key::F1, || Action::Ask(D
 
 pub fn all() -> impl Iterator<Item = Shortcut> {
     let running = [RUN, on("Run or pause, while playing", PLAIN, Key::F5, || Action::ToggleRun), RESTART, LONG_FRAME];
-    let stepping = STEPS.into_iter().flat_map(|(_, pair)| pair).chain([TO_FIRST, TO_LATEST]);
-    let files = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, QUIT, HELP];
+    let stepping =
+        STEPS.into_iter().flat_map(|(_, pair)| pair).chain(LINE_STEPS).chain([TO_FIRST, TO_LATEST, BOOKMARK]);
+    let files = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, RENAME, QUIT, HELP];
     running.into_iter().chain(stepping).chain(files)
 }

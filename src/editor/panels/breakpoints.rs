@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use egui::{ScrollArea, TextEdit, Ui};
 
 use super::context::AppContext;
-use crate::debugger::{Condition, Field};
+use crate::debugger::{Breakpoint, Condition, Field, Query};
 use crate::editor::model::Action;
 use crate::editor::ui::{Level, Palette, typing, widgets};
 use crate::scene::Rule;
@@ -23,9 +23,10 @@ enum Sort {
     Killed,
     OverBudget,
     Breaks,
+    BecomesTrue,
 }
 
-const SORTS: [(Sort, &str); 8] = [
+const SORTS: [(Sort, &str); 9] = [
     (Sort::Changes, "A field changes"),
     (Sort::Crosses, "A field crosses a value"),
     (Sort::TaskRuns, "A task runs"),
@@ -34,6 +35,7 @@ const SORTS: [(Sort, &str); 8] = [
     (Sort::Killed, "An entity is killed"),
     (Sort::OverBudget, "A frame is over budget"),
     (Sort::Breaks, "A rule is broken"),
+    (Sort::BecomesTrue, "An expression becomes true"),
 ];
 
 #[derive(Default)]
@@ -41,17 +43,29 @@ pub struct Breakpoints {
     sort: Sort,
     subject: String,
     number: String,
+    only_if: String,
+}
+
+const ONLY_IF: &str = "Only if, as hp < 2";
+
+fn optional_query(text: &str) -> Result<Option<Query>, String> {
+    let query = Some(Query(text.trim().into())).filter(|query| !query.0.is_empty());
+    query
+        .iter()
+        .try_for_each(|query| threads::on_large_stack(|| query.check()))
+        .map_err(|error| format!("`{}`: {}", text.trim(), error.message()))?;
+    Ok(query)
 }
 
 /// A name that nothing has is more likely misspelt than yet to be spawned.
 fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
     let (name, of_a_field) =
         (condition.subject()?.as_str(), matches!(condition, Condition::Changes(_) | Condition::Crosses(..)));
-    let (snapshot, stem) = (app.snapshot, name.split('#').next().unwrap_or(name));
+    let (snapshot, stem) = (app.snapshot, name.split(['#', '*']).next().unwrap_or(name));
     let declared = app.document.scene().setup.entities.iter().map(|entity| &entity.name);
     let living = snapshot.entities.rows.iter().map(|row| &row.info.party.name);
     let tasks = snapshot.tasks.iter().map(|task| &task.info.party.name);
-    let kinds = snapshot.catalog.kinds().iter().map(|kind| &kind.name).filter(|_| !of_a_field);
+    let kinds = snapshot.catalog.kinds().iter().map(|kind| &kind.name).filter(|_| !of_a_field || name.ends_with('*'));
     let known: BTreeSet<&str> = declared.chain(living).chain(tasks).chain(kinds).map(Name::as_str).collect();
     let is_known = known.contains(name) || known.contains(stem) || app.document.scene().declares(stem);
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
@@ -64,52 +78,104 @@ impl Breakpoints {
             ui.weak("Break when");
             self.sort = widgets::choice(ui, "Kind of breakpoint", self.sort, &SORTS).unwrap_or(self.sort);
         });
-        ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| self.form(ui, app)));
+        self.form(ui, app);
         ui.style_mut().wrap_mode = None;
         ui.separator();
         if app.options.breakpoints.is_empty() {
             ui.weak("None are set. Run stops at a breakpoint, and the arrows beside Breakpoint go to the next hit or the last one.");
         }
+        let mut complaint = None;
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             app.options.breakpoints.retain_mut(|breakpoint| {
-                let text = app.snapshot.describe(&breakpoint.condition);
+                let text = app.snapshot.describe(breakpoint);
                 let color =
                     if app.snapshot.hit.as_ref() == Some(&text) { Palette::of(ui).amber } else { Palette::of(ui).text };
                 let line = ui.horizontal(|ui| {
                     let removed = ui.small_button("×").accessible_name(format!("Remove {text}")).clicked();
-                    ui.checkbox(&mut breakpoint.enabled, egui::RichText::new(text).color(color));
+                    let label = format!("Condition of {}", breakpoint.condition.in_words(""));
+                    let has_none = breakpoint.only_if.is_none();
+                    let id = ui.make_persistent_id(&label);
+                    let mut typed: Option<String> = ui.data(|data| data.get_temp(id));
+                    let is_opened = ui
+                        .add(egui::Button::new("if").small().selected(!has_none))
+                        .accessible_name(label)
+                        .on_hover_text("Stop only if an expression is true")
+                        .clicked();
+                    if is_opened {
+                        typed = Some(breakpoint.only_if.as_ref().map(|query| query.0.to_string()).unwrap_or_default());
+                    }
+                    let Some(mut typed) = typed else {
+                        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Wrap);
+                        ui.checkbox(&mut breakpoint.enabled, egui::RichText::new(text).color(color));
+                        return !removed;
+                    };
+                    let field =
+                        ui.add(TextEdit::singleline(&mut typed).hint_text(ONLY_IF).desired_width(f32::INFINITY));
+                    if is_opened {
+                        field.request_focus();
+                    }
+                    if widgets::entered(&field) {
+                        match optional_query(&typed) {
+                            Ok(query) => breakpoint.only_if = query,
+                            Err(message) => complaint = Some(message),
+                        }
+                    }
+                    let is_closed = field.lost_focus() && !is_opened;
+                    ui.data_mut(|data| {
+                        if is_closed {
+                            data.remove::<String>(id);
+                        } else {
+                            data.insert_temp(id, typed);
+                        }
+                    });
                     !removed
                 });
                 line.inner
             });
         });
+        app.actions.extend(complaint.map(|message| Action::Notify(Level::Warning, message)));
     }
 
     fn form(&mut self, ui: &mut Ui, app: &mut AppContext) {
-        let mut submitted = ui.button("Add").accessible_name("Add the breakpoint").clicked();
+        let (mut submitted, from_the_right) = (false, egui::Layout::right_to_left(egui::Align::Center));
         let mut field = |ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32| {
             let response =
                 ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).accessible_name(name);
             submitted |= widgets::entered(&response);
         };
-        match self.sort {
-            Sort::OverBudget => field(ui, &mut self.number, "Budget", "Milliseconds, as 20", f32::INFINITY),
-            Sort::Changes | Sort::Crosses => {
-                if self.sort == Sort::Crosses {
-                    field(ui, &mut self.number, "Value", "Value", 56.0);
+        ui.horizontal(|ui| {
+            ui.with_layout(from_the_right, |ui| match self.sort {
+                Sort::OverBudget => field(ui, &mut self.number, "Budget", "Milliseconds, as 20", f32::INFINITY),
+                Sort::Changes | Sort::Crosses => {
+                    if self.sort == Sort::Crosses {
+                        field(ui, &mut self.number, "Value", "Value", 56.0);
+                    }
+                    field(ui, &mut self.subject, "Field", "A field, as player.x", f32::INFINITY);
                 }
-                field(ui, &mut self.subject, "Field", "A field, as player.x", f32::INFINITY);
-            }
-            Sort::Breaks => field(ui, &mut self.subject, "Rule", "A rule's name, or an expression", f32::INFINITY),
-            _ => field(ui, &mut self.subject, "Name", "A name or a kind; empty for any", f32::INFINITY),
-        }
-        if let Some(condition) = app.accept(submitted.then(|| self.condition(app)))
-            && !app.has_breakpoint(&condition)
-        {
-            if let Some(doubt) = doubt_about(app, &condition) {
+                Sort::Breaks => field(ui, &mut self.subject, "Rule", "A rule's name, or an expression", f32::INFINITY),
+                Sort::BecomesTrue => field(ui, &mut self.subject, "Expression", "As Patrol*.x > 9", f32::INFINITY),
+                _ => field(ui, &mut self.subject, "Name", "A name or a kind; empty for any", f32::INFINITY),
+            })
+        });
+        let add = ui.horizontal(|ui| {
+            ui.with_layout(from_the_right, |ui| {
+                let add = ui.button("Add").accessible_name("Add the breakpoint");
+                field(ui, &mut self.only_if, "Only if", ONLY_IF, f32::INFINITY);
+                add.clicked()
+            })
+            .inner
+        });
+        let made = || {
+            Ok(Breakpoint { condition: self.condition(app)?, enabled: true, only_if: optional_query(&self.only_if)? })
+        };
+        let made = (submitted || add.inner).then(made);
+        if let Some(breakpoint) = app.accept(made) {
+            if let Some(doubt) = doubt_about(app, &breakpoint.condition) {
                 app.act(Action::Notify(Level::Warning, doubt));
             }
-            app.toggle_breakpoint(condition);
+            app.options.breakpoints.retain(|other| other.condition != breakpoint.condition);
+            app.options.breakpoints.push(breakpoint);
+            self.only_if.clear();
         }
     }
 
@@ -132,10 +198,13 @@ impl Breakpoints {
             Sort::Spawned => Condition::Spawned(name),
             Sort::Killed => Condition::Killed(name),
             Sort::OverBudget => Condition::OverBudget(number()?),
+            Sort::BecomesTrue => {
+                Condition::BecomesTrue(optional_query(&self.subject)?.ok_or("type an expression, as `player.hp < 2`")?)
+            }
             Sort::Breaks => {
                 let (text, rules) = (self.subject.trim(), &app.document.scene().about.rules);
                 let listed = rules.iter().find(|rule| rule.name == text || (text.is_empty() && rules.len() == 1));
-                if listed.is_none() && !text.contains('(') {
+                if listed.is_none() && !text.contains(['(', '<', '>', '=']) {
                     return Err(words::unknown("rule", text, rules.iter().map(|rule| rule.name.as_str())));
                 }
                 let rule = listed.cloned().unwrap_or_else(|| Rule { name: text.into(), holds: text.into() });

@@ -4,6 +4,7 @@ use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
 use super::context::AppContext;
 use crate::debugger::{Command, Entry, Field, LIFE, Moment};
+use crate::editor::model::spot_title;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::history::Happening;
 
@@ -60,7 +61,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, field: &Field, entry: &Entry) {
     let (rect, painter, y) = (row.rect, ui.painter(), row.rect.center().y);
     let frame =
         painter.text(pos2(rect.left() + 3.0, y), Align2::LEFT_CENTER, entry.frame, theme::SMALL_MONO, colors.weak);
-    let (left, right) = (frame.right() + 7.0, rect.right() - 26.0);
+    let (left, right) = (frame.right() + 7.0, rect.right() - 44.0);
     let style = (theme::SMALL_MONO, colors.text);
     let change = widgets::text(painter, pos2(right, y), Align2::RIGHT_CENTER, &what, style, (right - left) * 0.62);
     widgets::text(
@@ -80,9 +81,15 @@ fn row(ui: &mut Ui, app: &mut AppContext, field: &Field, entry: &Entry) {
     );
     if go.clicked() {
         app.send(Command::Seek(entry.moment()));
+        app.focus.spot.clone_from(&entry.spot);
     }
-    let place = entry.place.as_ref().map(|place| format!("\n{place}")).unwrap_or_default();
-    if row.on_hover_text(format!("Frame {}, {who}: {what}{place}\nClick for what it read", entry.frame)).clicked() {
+    if let Some(spot) = &entry.spot {
+        let label = format!("Open {}", spot_title(&app.snapshot.catalog, spot));
+        if widgets::icon(ui, rect.right_center() - vec2(32.0, 0.0), "{}", &label, Some(colors.blue)).clicked() {
+            app.open(spot.clone());
+        }
+    }
+    if row.on_hover_text(format!("Frame {}, {who}: {what}\nClick for what it read", entry.frame)).clicked() {
         app.focus.reads_at = before.filter(|_| !open);
         app.send(Command::Pause);
     }

@@ -22,16 +22,24 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
                     The old outcome stays as a ghost, and the first difference is named here.";
         return widgets::placeholder(ui, hint);
     };
-    let (colors, other) =
-        (Palette::of(ui), if ghost.kind == GhostKind::WhatIf { "before the change" } else { "in the other order" });
-    ui.horizontal(|ui| {
-        ui.heading(if ghost.kind == GhostKind::WhatIf { "What if" } else { "Preview" });
-        ui.weak(format!("Both runs have the same dts and input, from frame {}.", ghost.from));
+    let (colors, other) = (Palette::of(ui), ghost.label.as_str());
+    let (title, shared) = match ghost.kind {
+        GhostKind::WhatIf => ("What if", "dts and input"),
+        GhostKind::Preview => ("Preview", "dts and input"),
+        GhostKind::Pace => ("Two paces", "input"),
+    };
+    ui.horizontal_wrapped(|ui| {
+        ui.heading(title);
+        ui.weak(format!("Both runs have the same {shared}, from frame {}.", ghost.from));
         if ui.button("Stop comparing").clicked() {
-            app.send(Command::DropGhost);
+            app.drop_ghost();
         }
     });
     match ghost.parting.as_deref() {
+        None if ghost.kind == GhostKind::Pace => {
+            let first = |frame: f64| format!("First difference in what is plotted: frame {}.", frame.ceil());
+            ui.label(app.snapshot.paces_part_at().map_or_else(|| "What is plotted is the same so far.".into(), first));
+        }
         None => drop(ui.weak("Looking for the first difference…")),
         Some(Parting::NotBy(frame)) => {
             ui.label(format!("Every call does the same in both, up to frame {frame}."));
@@ -85,7 +93,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             );
             if row.on_hover_text("Click to plot both").clicked() {
                 app.select(&field.owner);
-                app.toggle_plot(field);
+                app.toggle_plot(field.into());
             }
         }
     });

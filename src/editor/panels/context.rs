@@ -1,8 +1,10 @@
 //! What the app lends a panel, a menu or a dialog for one frame.
 
-use crate::check::Finding;
+use std::collections::BTreeSet;
+
+use crate::check::{Finding, OtherPace};
 use crate::debugger::{
-    Breakpoint, Change, Command, Condition, Debugger, Field, Moment, Options, Reach, Snapshot, View,
+    Change, Command, Condition, Debugger, Field, Moment, Options, Query, Reach, Snapshot, Spot, View,
 };
 use crate::editor::model::{Action, Document, Pane, PendingScripts};
 use crate::editor::ui::{Level, Notices, Palette};
@@ -18,14 +20,28 @@ pub struct Focus {
     pub question: Option<Name>,
     /// The moment before the call whose reads are listed.
     pub reads_at: Option<Moment>,
-    pub plots: Vec<Field>,
+    pub plots: Vec<Query>,
+    pub watches: Vec<Query>,
+    pub bookmarks: BTreeSet<u64>,
     /// The finding that is marked in the other panels.
     pub finding: Option<Finding>,
-    /// The script to open, by kind.
-    pub script: Option<Name>,
+    /// The other pace that is played as a ghost, and the frame at which that pauses.
+    pub pace: Option<(OtherPace, u64)>,
+    /// The line that the Script panel is to open.
+    pub spot: Option<Spot>,
+    /// The kind that the Table panel lists.
+    pub table: Option<Name>,
+    /// The frame whose long dt was clicked.
+    pub spike: Option<u64>,
 }
 
 impl Focus {
+    pub fn select(&mut self, name: &str) {
+        if self.selected.as_deref() != Some(name) {
+            (self.selected, self.question, self.reads_at) = (Some(name.into()), None, None);
+        }
+    }
+
     /// The first few that the marked finding names. A finding about a flock names it all.
     pub fn suspects(&self) -> &[Name] {
         self.finding.as_ref().map_or(&[], |finding| &finding.names[..finding.names.len().min(4)])
@@ -82,9 +98,7 @@ impl AppContext<'_> {
     }
 
     pub fn select(&mut self, name: &Name) {
-        if !self.is_selected(name) {
-            (self.focus.selected, self.focus.question, self.focus.reads_at) = (Some(name.clone()), None, None);
-        }
+        self.focus.select(name);
     }
 
     pub fn is_selected(&self, name: &Name) -> bool {
@@ -98,9 +112,38 @@ impl AppContext<'_> {
         self.act(Action::Reveal(Pane::Inspector));
     }
 
-    pub fn open_script(&mut self, kind: Name) {
-        self.focus.script = Some(kind);
+    pub fn open(&mut self, spot: Spot) {
+        self.focus.spot = Some(spot);
         self.act(Action::Reveal(Pane::Script));
+    }
+
+    pub fn open_table(&mut self, kind: &str) {
+        self.focus.table = Some(kind.into());
+        self.act(Action::Reveal(Pane::Table));
+    }
+
+    pub fn drop_ghost(&mut self) {
+        self.focus.pace = None;
+        self.send(Command::DropGhost);
+    }
+
+    pub fn watch(&mut self, query: Query) {
+        if !self.focus.watches.contains(&query) {
+            self.focus.watches.push(query);
+        }
+        self.act(Action::Reveal(Pane::Watch));
+    }
+
+    /// Goes to a frame that came late, and shows what the frame before it had to do.
+    pub fn look_into_spike(&mut self, frame: u64) {
+        self.focus.spike = Some(frame);
+        self.actions.extend([Action::GoToFrame(frame), Action::Reveal(Pane::Cost)]);
+    }
+
+    /// Goes to a frame, and shows what its own calls cost.
+    pub fn look_into_cost(&mut self, frame: u64) {
+        self.look_into_spike(frame);
+        self.focus.spike = None;
     }
 
     /// The colour of a name in a list. `idle` is for what does not run, or has yet to.
@@ -124,11 +167,11 @@ impl AppContext<'_> {
         colors.task(name, nth)
     }
 
-    pub fn toggle_plot(&mut self, field: &Field) {
-        if let Some(index) = self.focus.plots.iter().position(|other| other == field) {
+    pub fn toggle_plot(&mut self, query: Query) {
+        if let Some(index) = self.focus.plots.iter().position(|other| *other == query) {
             self.focus.plots.remove(index);
         } else {
-            self.focus.plots.push(field.clone());
+            self.focus.plots.push(query);
             self.act(Action::Reveal(Pane::Plots));
         }
     }
@@ -141,7 +184,7 @@ impl AppContext<'_> {
         if self.has_breakpoint(&condition) {
             self.options.breakpoints.retain(|breakpoint| breakpoint.condition != condition);
         } else {
-            self.options.breakpoints.push(Breakpoint { condition, enabled: true });
+            self.options.breakpoints.push(condition.into());
         }
     }
 

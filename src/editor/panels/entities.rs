@@ -5,15 +5,14 @@ use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
 use super::add_menu;
 use super::context::AppContext;
 use crate::debugger::{Change, Command, Condition, EntityRow, Field, LIFE, Reach, Turn};
+use crate::editor::model::Action;
+use crate::editor::model::naming::free_name;
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::scene::Edit;
 use crate::sim::{EntityInfo, EntityOptions, EntitySpec, Party, Tier};
 use crate::value::Name;
 
 pub const TIERS: [(Tier, &str); 3] = [(Tier::High, "High"), (Tier::Medium, "Medium"), (Tier::Low, "Low")];
-/// Rows are fetched in pages of this many, with one to spare on each side, so that scrolling finds them there.
-const PAGE: usize = 32;
-
 #[derive(Clone)]
 struct DraggedEntity(Party);
 
@@ -31,17 +30,17 @@ impl Entities {
         let list = &app.snapshot.entities;
         ui.horizontal(|ui| {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                if let Some((name, kind, state)) = add_menu::menu(ui, app, "Add an entity", false) {
-                    add(app, EntitySpec::new(&name, &kind, state, &EntityOptions::new()));
-                }
-                let field = TextEdit::singleline(&mut self.filter).hint_text("Filter by name, kind or tier");
+                add_menu::menu(ui, app, "Add an entity", false);
+                let field = TextEdit::singleline(&mut self.filter).hint_text("Filter: a name, or x > 9");
                 if ui.add(field.desired_width(f32::INFINITY)).accessible_name("Filter").changed() {
                     scroll = scroll.clone().vertical_scroll_offset(0.0);
                 }
             });
         });
         app.view.filter.clone_from(&self.filter);
-        if !self.filter.trim().is_empty() {
+        if let Some(complaint) = &list.complaint {
+            ui.label(widgets::prose(&widgets::sentence(complaint), &theme::SMALL, Palette::of(ui).amber));
+        } else if !self.filter.trim().is_empty() {
             ui.label(egui::RichText::new(format!("{} match", widgets::grouped(list.matching))).small().weak());
         } else if list.matching == 0 {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
@@ -55,7 +54,7 @@ impl Entities {
         }
         ui.spacing_mut().item_spacing.y = 0.0;
         scroll.show_rows(ui, ROW, list.matching, |ui, rows| {
-            app.view.rows = (rows.start / PAGE).saturating_sub(1) * PAGE..(rows.end / PAGE + 2) * PAGE;
+            app.view.rows = widgets::pages_around(&rows);
             self.in_sight = rows.clone();
             for index in rows {
                 match index.checked_sub(list.first_row).and_then(|index| list.rows.get(index..)) {
@@ -104,11 +103,6 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     }
 }
 
-fn add(app: &mut AppContext, spec: EntitySpec) {
-    app.select(&spec.name);
-    app.change(format!("adding {}", spec.name), Edit::AddEntity(Box::new(spec)));
-}
-
 /// What can be done to an entity.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     let (name, mut enabled, mut tier) = (&info.party.name, info.enabled, info.tier);
@@ -131,15 +125,27 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     if ui.button("Who spawned it?").clicked() {
         app.ask_who_changed(&Field::new(name, LIFE));
     }
+    if ui.button(format!("Table of every {}", info.party.kind)).clicked() {
+        app.open_table(&info.party.kind);
+    }
     ui.separator();
+    if ui.button("Rename…").clicked() {
+        app.select(name);
+        app.act(Action::RenameSelection);
+    }
     let inspected = app.snapshot.inspected.as_ref().filter(|inspected| inspected.party == info.party);
     if ui.add_enabled(inspected.is_some(), egui::Button::new("Duplicate")).clicked()
         && let Some(inspected) = inspected
     {
         let options = EntityOptions { name: None, tier: info.tier, sort: info.sort, enabled: info.enabled };
-        let spec =
-            EntitySpec::new(&add_menu::free_name(app, name), &info.party.kind, inspected.state.clone(), &options);
-        add(app, spec);
+        let spec = EntitySpec::new(
+            &free_name(app.document.scene(), name),
+            &info.party.kind,
+            inspected.state.clone(),
+            &options,
+        );
+        app.select(&spec.name);
+        app.change(format!("adding {}", spec.name), Edit::AddEntity(Box::new(spec)));
     }
     if ui.button("Kill").on_hover_text("In this run only").clicked() {
         app.send(Command::Change(Change::new(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use egui::{Align2, Rect, Response, Stroke, Ui, UiBuilder, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Condition, Field, Inspected, Moment};
+use crate::debugger::{Condition, Field, Inspected, Query, named};
 use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{Kind, guarded};
@@ -27,9 +27,6 @@ struct Line<'a> {
 pub struct Fields {
     /// The paths that have been opened or closed.
     toggled: BTreeSet<Name>,
-    /// The last state seen, and the paths at which it differed from the one before.
-    seen: Option<(EntityId, Moment, Value)>,
-    changed: Vec<Name>,
 }
 
 /// A kind's `Deserialize` is game code, and may panic.
@@ -58,18 +55,7 @@ impl Fields {
         }
     }
 
-    fn note_changes(&mut self, inspected: &Inspected, moment: Moment) {
-        let (id, state) = (inspected.party.id, &inspected.state);
-        self.changed = match &self.seen {
-            Some((own, at, old)) if *own == id && *at == moment && old == state => return,
-            Some((own, _, old)) if *own == id => old.diff(state).into_iter().map(|change| change.path).collect(),
-            _ => Vec::new(),
-        };
-        self.seen = Some((id, moment, state.clone()));
-    }
-
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
-        self.note_changes(inspected, app.snapshot.moment);
         let (state, mut lines) = (&inspected.state, Vec::new());
         if !matches!(state, Value::Struct(_) | Value::Unit) {
             lines.push(Line { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
@@ -93,7 +79,7 @@ impl Fields {
         let asked = app.focus.question.as_ref() == Some(&line.path);
         let row = widgets::row(ui, "row", &format!("Who changed {title}"), asked);
         let (rect, y) = (row.rect, row.rect.center().y);
-        let changed = self.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
+        let changed = inspected.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
         let (left, value_left) = (rect.left() + 12.0 * line.depth as f32, rect.left() + rect.width() * 0.33);
         let (at, ink) = (pos2(left + 16.0, y), if changed { colors.amber } else { colors.text });
         widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
@@ -114,7 +100,12 @@ impl Fields {
         editing.value(ui, place, outline);
         row.context_menu(|ui| editing.menu(ui));
         if let Some((_, values)) = inspected.recent.iter().find(|(path, _)| *path == line.path) {
-            sparkline(ui, Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0), values);
+            sparkline(
+                ui,
+                Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0),
+                values,
+                app.snapshot.moment.frame,
+            );
         }
         let condition = Condition::Changes(field.clone());
         let lit = app.has_breakpoint(&condition).then_some(colors.red);
@@ -122,9 +113,9 @@ impl Fields {
         if widgets::icon(ui, pos2(tools + 11.0, y), glyph, &format!("Break when {title} changes"), lit).clicked() {
             app.toggle_breakpoint(condition);
         }
-        let lit = app.focus.plots.contains(&field).then_some(colors.blue);
+        let lit = app.focus.plots.contains(&Query::from(&field)).then_some(colors.blue);
         if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {title}"), lit).clicked() {
-            app.toggle_plot(&field);
+            app.toggle_plot(Query::from(&field));
         }
         if row.clicked() {
             (app.focus.question, app.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
@@ -132,7 +123,14 @@ impl Fields {
     }
 }
 
-fn sparkline(ui: &Ui, rect: Rect, values: &[f64]) {
+/// The last of `values` is that of frame `now`.
+fn sparkline(ui: &Ui, rect: Rect, values: &[f64], now: u64) {
+    let response = ui.interact(rect, ui.make_persistent_id("sparkline"), egui::Sense::hover());
+    if let Some((at, last)) = response.hover_pos().zip(values.len().checked_sub(1)) {
+        let ago = (((rect.right() - at.x) / rect.width() * last as f32).round() as usize).min(last);
+        let text = format!("Frame {}: {}", now.saturating_sub(ago as u64), crate::words::number(values[last - ago]));
+        widgets::readout(&response, |ui| drop(ui.label(text)));
+    }
     let finite = || values.iter().copied().enumerate().filter(|(_, value)| value.is_finite());
     let (low, high) = finite().fold((f64::MAX, f64::MIN), |(low, high), (_, value)| (low.min(value), high.max(value)));
     let colors = Palette::of(ui);
@@ -222,7 +220,8 @@ impl Editing<'_, '_> {
             ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, count, theme::MONO, Palette::of(ui).weak);
             return;
         }
-        let shown = if let Value::Some(held) = value { held.brief() } else { value.brief() };
+        let name_of = |id: EntityId| self.inspected.names.get(&id).map(crate::sim::Party::title);
+        let shown = named(if let Value::Some(held) = value { held } else { value }, name_of).brief();
         // Cut short, a number would lose its exponent.
         let scientific = value.number().filter(|number| number.is_finite() && shown.contains('e') && shown.len() > 9);
         let shown = scientific.map_or(shown, |number| format!("{number:.2e}"));
@@ -250,6 +249,9 @@ impl Editing<'_, '_> {
             && ui.button("Break when it crosses this value").clicked()
         {
             self.app.toggle_breakpoint(Condition::Crosses(self.field.clone(), number));
+        }
+        if ui.button("Watch").clicked() {
+            self.app.watch(self.field.into());
         }
         if ui.button("Copy the value").clicked() {
             ui.copy_text(self.value.to_string());

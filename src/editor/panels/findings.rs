@@ -5,11 +5,10 @@ use std::time::Duration;
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
 use super::context::AppContext;
-use super::plotting::{legend_entry, pieces, plot};
-use super::script;
+use super::plotting::{legend_entry, pieces, plot, show_values, value_at};
 use crate::check::{Curve, Finding, Report};
-use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Reach};
-use crate::editor::model::{Action, Dialog, FilePurpose, Pane};
+use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Query, Reach, Spot};
+use crate::editor::model::{Action, Dialog, FilePurpose, Pane, spot_title};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::played::edits_of;
@@ -17,6 +16,8 @@ use crate::scene::FindingKind;
 use crate::words;
 
 const DETAIL: egui::FontId = egui::FontId::proportional(12.5);
+/// How long two paces are played after a finding's frame.
+const SECONDS_PLAYED_ON: f64 = 2.0;
 const ABOUT: &str =
     "A check replays five seconds in other orders and at other frame rates, and reports what changes the game.";
 
@@ -139,6 +140,14 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
         if let Some(cause) = finding.cause() {
             ui.label(prose(&format!("Cause: `{cause}`"), &theme::BODY, color));
         }
+        if let Some(place) = &finding.place {
+            let spot = Spot::of_place(&app.snapshot.catalog, place);
+            let text = RichText::new(spot_title(&app.snapshot.catalog, &spot)).font(theme::MONO);
+            if ui.link(text).on_hover_text(format!("Open the line, at {place}")).clicked() {
+                app.focus.finding = Some(finding.clone());
+                app.open(spot);
+            }
+        }
         if let Some(fix) = finding.fix() {
             ui.label(prose(&format!("Fix: {fix}"), &theme::BODY, colors.green));
         }
@@ -152,31 +161,17 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
         if finding.fix.is_none() {
             ui.label(prose(&format!("{}.", sentence(finding.advice.trim_end_matches('.'))), &DETAIL, colors.text));
         }
-        if let Some(place) = &finding.place {
-            let kind = script::script_at(app.snapshot, place).map(|(kind, _)| kind);
-            let text =
-                RichText::new(format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line))
-                    .font(theme::SMALL_MONO);
-            match kind {
-                None => drop(ui.label(text.weak())),
-                Some(kind) if ui.link(text).on_hover_text("Open the script").clicked() => {
-                    app.focus.finding = Some(finding.clone());
-                    app.open_script(kind);
-                }
-                Some(_) => {}
-            }
-        }
     });
 }
 
 fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
     ui.spacing_mut().item_spacing.x = 4.0;
     let of = if finding.bot.is_some() { " of the bot's play, which replaces yours" } else { "" };
-    if ui
-        .button("Show")
-        .on_hover_text(format!("Go to frame {}{of}, and mark what is involved", finding.frame))
-        .clicked()
-    {
+    let help = finding.pace.as_ref().map_or_else(
+        || format!("Go to frame {}{of}, and mark what is involved", finding.frame),
+        |pace| format!("Play up to frame {}{of} and a little on, with a ghost at {}", finding.frame, pace.label),
+    );
+    if ui.button("Show").on_hover_text(help).clicked() {
         go_to(app, finding);
     }
     if let Some(other_order) = &finding.other_order {
@@ -190,17 +185,22 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
             if !on && app.snapshot.moment.frame < finding.frame {
                 app.send(Command::Seek(Moment::end_of(finding.frame)));
             }
+            app.focus.pace = None;
             app.send(if on { Command::DropGhost } else { Command::Preview(finding.frame, edits_of(other_order)) });
             app.act(Action::Reveal(Pane::Viewport));
         }
     }
-    if let Some(fix) = &finding.fix
-        && ui
+    if let Some(fix) = &finding.fix {
+        if ui
             .add(widgets::primary(ui, "Apply", Palette::of(ui).green))
             .on_hover_text("To the run and the scene")
             .clicked()
-    {
-        app.send(Command::Change(Change::new("the fix", edits_of(fix), Reach::RunAndScene)));
+        {
+            app.send(Command::Change(Change::new("the fix", edits_of(fix), Reach::RunAndScene)));
+        }
+        if ui.button("Apply and restart").on_hover_text("Run from the start with the fix").clicked() {
+            app.act(Action::ApplyAndRestart("the fix".into(), edits_of(fix)));
+        }
     }
     if ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked() {
         app.act(Action::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
@@ -214,13 +214,21 @@ fn go_to(app: &mut AppContext, finding: &Finding) {
     if let Some(play) = &finding.bot {
         app.send(Command::Adopt(play.clone()));
     }
+    let field = finding.field().map(Field::parse);
+    app.focus.finding = Some(finding.clone());
+    app.focus.spot = finding.place.as_ref().map(|place| Spot::of_place(&app.snapshot.catalog, place));
+    field.as_ref().inspect(|field| app.select(&field.owner));
+    if let Some(pace) = &finding.pace {
+        let last = finding.frame.max(pace.start) + (SECONDS_PLAYED_ON * app.fps()) as u64;
+        app.focus.pace = Some((pace.clone(), last));
+        app.send(Command::ShowPace(pace.clone(), last));
+        let unplotted = field.as_ref().map(Query::from).filter(|query| !app.focus.plots.contains(query));
+        app.focus.plots.extend(unplotted);
+        return app.actions.extend([Pane::Viewport, Pane::Plots].map(Action::Reveal));
+    }
     let first_call = finding.calls.first().map(|index| Moment::after_call(finding.frame, *index));
     app.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
-    app.focus.finding = Some(finding.clone());
-    if let Some(field) = finding.field().map(Field::parse) {
-        app.select(&field.owner);
-        app.focus.question = Some(field.path);
-    }
+    app.focus.question = field.map(|field| field.path);
     app.act(Action::Reveal(Pane::Frame));
 }
 
@@ -233,7 +241,15 @@ fn curves(ui: &mut Ui, curves: &[Curve]) {
                 plot.line(egui_plot::Line::new(&curve.pace, piece).color(colors.series(index)).width(1.5));
             }
         }
+        plot.pointer_coordinate()
     });
+    if let Some(at) = shown.inner {
+        let values = curves
+            .iter()
+            .enumerate()
+            .map(|(index, curve)| (curve.pace.clone(), colors.series(index), value_at(&curve.points, at.x)));
+        show_values(&shown.response, &format!("At {:.2} s", at.x), values);
+    }
     shown.response.accessible_name("The field at each pace");
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 12.0;

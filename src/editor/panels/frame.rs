@@ -4,7 +4,8 @@ use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Chart, Column, Command, MOST_ENTITIES_TRACED_LIVE, Mark, Moment, Row};
+use crate::debugger::{Chart, Column, Command, Field, MOST_ENTITIES_TRACED_LIVE, Mark, Moment, Row};
+use crate::editor::model::spot_title;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::FindingKind;
 use crate::value::covers;
@@ -43,6 +44,17 @@ impl Frame {
         let Some(chart) = &app.snapshot.chart else {
             return widgets::placeholder(ui, &why_empty(app));
         };
+        if app.snapshot.is_outdated {
+            let note = widgets::prose(
+                "This frame ran before your change. Step forward to see the next.",
+                &theme::SMALL,
+                Palette::of(ui).amber,
+            );
+            egui::Panel::bottom("outdated")
+                .frame(egui::Frame::NONE)
+                .show_separator_line(false)
+                .show(ui, |ui| ui.label(note));
+        }
         self.letters = chart.rows.iter().map(|row| row_name(row).chars().count()).fold(self.letters, usize::max);
         let spare =
             (ui.available_width() - 4.0 - NARROWEST * chart.columns.len() as f32).max(ui.available_width() * 0.2);
@@ -102,8 +114,12 @@ fn title(column: &Column) -> (String, String) {
     (who, step.unwrap_or_else(|| column.task.to_string()))
 }
 
+fn row_field(row: &Row) -> Field {
+    if row.folded { Field::new(&format!("{}*", row.kind), &row.field.path) } else { row.field.clone() }
+}
+
 fn row_name(row: &Row) -> String {
-    if row.folded { format!("{}*.{}", row.kind, row.field.path) } else { row.field.title(&row.kind) }
+    row_field(row).title(&row.kind)
 }
 
 /// Whether the marked finding is about this row's field.
@@ -238,8 +254,8 @@ impl Table<'_> {
                 style,
                 label.width(),
             );
-            if response.on_hover_text(format!("Who changed {}?", row.field.title(&row.kind))).clicked() {
-                app.ask_who_changed(&row.field);
+            if response.on_hover_text(format!("Who changed {name}?")).clicked() {
+                app.ask_who_changed(&row_field(row));
             }
 
             // Rows with a red arrow come first, and one caption does for all of them.
@@ -286,10 +302,17 @@ impl Table<'_> {
                 response.widget_info(|| WidgetInfo::labeled(Role::Button, true, self.explain(row, *column, mark)));
                 let color = app.task_color(colors, &self.chart.columns[*column].task);
                 self.mark(&painter, at, color, mark, self.room(row, *column));
-                if response.on_hover_ui(|ui| drop(ui.label(self.explain(row, *column, mark)))).clicked() {
+                let help = |ui: &mut Ui| {
+                    ui.label(self.explain(row, *column, mark));
+                    mark.spot.as_ref().map(|spot| {
+                        ui.weak(format!("Click to go there, and open {}", spot_title(&app.snapshot.catalog, spot)))
+                    });
+                };
+                if response.on_hover_ui(help).clicked() {
                     let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
                     app.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
                     app.ask_who_changed(&row.field);
+                    mark.spot.iter().for_each(|spot| app.open(spot.clone()));
                 }
             }
         }

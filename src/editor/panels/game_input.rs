@@ -90,7 +90,7 @@ impl GameInput {
     pub fn takes(&mut self, ctx: &Context, app: &AppContext, key: Key) -> bool {
         is_playing(ctx, app)
             && match key {
-                Key::Escape | Key::F1 | Key::F5 | Key::F8 => false,
+                Key::Escape | Key::F1 | Key::F5 | Key::F8 | Key::F10 => false,
                 Key::Space => self.buttons(app.document.scene()).takes_space,
                 _ => true,
             }

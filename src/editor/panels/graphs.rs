@@ -6,7 +6,7 @@ use egui::{Color32, RichText, ScrollArea, Ui};
 use egui_plot::{Line, Points, VLine};
 
 use super::context::AppContext;
-use super::plotting::{legend_entry, plot};
+use super::plotting::{legend_entry, plot, show_values};
 use crate::debugger::FrameRecord;
 use crate::editor::model::Action;
 use crate::editor::ui::{Palette, theme, widgets};
@@ -62,10 +62,19 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ];
     let height = (ui.available_height() / 3.0 - 26.0).max(72.0);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        graph(ui, app, "dt, ms", &dts, height);
-        graph(ui, app, "Cost, ms", &costs, height);
-        graph(ui, app, "Fixed steps", &steps, height);
-        table(ui, dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, ""))));
+        match graph(ui, app, "dt, ms", &dts, height) {
+            Some((frame, true)) => app.look_into_spike(frame),
+            Some((frame, false)) => app.act(Action::GoToFrame(frame)),
+            None => {}
+        }
+        graph(ui, app, "Cost, ms", &costs, height).inspect(|(frame, _)| app.look_into_cost(*frame));
+        graph(ui, app, "Fixed steps", &steps, height).inspect(|(frame, _)| app.act(Action::GoToFrame(*frame)));
+        let [first, last] = [0, records.len() - 1].map(|index| records[index].stats.frame);
+        table(
+            ui,
+            &format!("Frames {first} to {last}"),
+            dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, ""))),
+        );
     });
 }
 
@@ -79,7 +88,19 @@ fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
     inks
 }
 
-fn graph(ui: &mut Ui, app: &mut AppContext, title: &str, all: &[Series], height: f32) {
+/// The frame of a spike that is at most `reach` frames from `frame`.
+fn spike_near(all: &[Series], frame: f64, reach: f64) -> Option<f64> {
+    let points = || all.iter().flat_map(|series| &series.points);
+    let [x, y] = points().filter(|[x, _]| (x - frame).abs() <= reach).max_by(|a, b| a[1].total_cmp(&b[1]))?;
+    let usual = all
+        .iter()
+        .map(|series| widgets::spread(series.points.iter().map(|[_, y]| *y).collect())[0])
+        .fold(0.0, f64::max);
+    (*y > usual * super::timeline::SPIKE).then_some(*x)
+}
+
+/// Returns the frame that was clicked, and whether it has a spike.
+fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32) -> Option<(u64, bool)> {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 14.0;
         ui.label(title);
@@ -107,16 +128,23 @@ fn graph(ui: &mut Ui, app: &mut AppContext, title: &str, all: &[Series], height:
         plot.vline(VLine::new("now", now).color(amber));
         plot.pointer_coordinate()
     });
-    if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
-        app.act(Action::GoToFrame(at.x.round() as u64));
-    }
-    shown.response.accessible_name(title);
+    let response = shown.response.accessible_name(title);
+    let at = shown.inner.filter(|_| response.hovered())?;
+    let spike = spike_near(all, at.x, 5.0 * shown.transform.dvalue_dpos()[0]).filter(|_| !counts);
+    let frame = spike.unwrap_or(at.x.round().max(0.0));
+    let value = |series: &Series| series.points.iter().find(|[x, _]| *x == frame).map(|[_, y]| *y);
+    // A tier's dot has no value but that it is there.
+    let values = all
+        .iter()
+        .map(|series| (series.name.clone(), series.color, value(series).map(|y| if counts { y.ceil() } else { y })));
+    show_values(&response, &format!("Frame {frame}: {title}"), values);
+    response.clicked().then_some((frame as u64, spike.is_some()))
 }
 
-fn table<'a>(ui: &mut Ui, rows: impl Iterator<Item = (&'a Series, &'a str)>) {
+fn table<'a>(ui: &mut Ui, over: &str, rows: impl Iterator<Item = (&'a Series, &'a str)>) {
     ui.spacing_mut().interact_size.y = 15.0;
     egui::Grid::new("spread").min_col_width(70.0).show(ui, |ui| {
-        for heading in ["", "Median", "p99", "Worst"] {
+        for heading in [over, "Median", "p99", "Worst"] {
             ui.label(RichText::new(heading).small().weak());
         }
         ui.end_row();

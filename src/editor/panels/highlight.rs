@@ -1,13 +1,14 @@
-//! Colours for Rhai.
+//! Colours for Rhai, which do for Rust too.
 
 use egui::text::LayoutJob;
 use egui::{Color32, TextFormat};
 
 use crate::editor::ui::{Palette, theme};
 
-const KEYWORDS: [&str; 22] = [
+const KEYWORDS: [&str; 30] = [
     "fn", "let", "const", "if", "else", "for", "in", "while", "loop", "do", "until", "switch", "return", "break",
-    "continue", "throw", "try", "catch", "this", "true", "false", "private",
+    "continue", "throw", "try", "catch", "this", "true", "false", "private", "pub", "impl", "struct", "enum", "match",
+    "mut", "use", "self",
 ];
 
 /// The length and the colour of the token that `text` begins with.
@@ -17,6 +18,8 @@ fn token(text: &str, colors: &Palette) -> (usize, Color32) {
     match text.chars().next() {
         _ if text.starts_with("//") => (until("\n", 0), colors.weak),
         _ if text.starts_with("/*") => (until("*/", 2), colors.weak),
+        // A lifetime.
+        Some('\'') if !text.chars().skip(1).take(3).any(|c| c == '\'') => (1, colors.text),
         Some(quote @ ('"' | '`' | '\'')) => {
             let mut escaped = true;
             let end = text.find(|c: char| {

@@ -5,7 +5,7 @@ use egui::{RichText, ScrollArea, Ui};
 use super::context::AppContext;
 use super::fields::Fields;
 use super::{causes, entities};
-use crate::debugger::{Field, Inspected, LIFE};
+use crate::debugger::{Field, Inspected, LIFE, Spot};
 use crate::editor::model::Action;
 use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
 
@@ -47,8 +47,15 @@ impl Inspector {
 }
 
 fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
-    ui.heading(app.snapshot.title(name));
-    ui.weak("It is not alive at this moment.");
+    if let Some(kind) = name.strip_suffix('*') {
+        ui.heading(format!("Every {kind}"));
+        if app.snapshot.catalog.find(kind).is_ok() && ui.link("Open as a table").clicked() {
+            app.open_table(kind);
+        }
+    } else {
+        ui.heading(app.snapshot.title(name));
+        ui.weak("It is not alive at this moment.");
+    }
     ui.separator();
     let field = Field::new(name, app.focus.question.as_deref().unwrap_or(LIFE));
     causes::show(ui, app, &field);
@@ -72,7 +79,7 @@ fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
                 if !app.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
                     ui.weak(if kind.is_empty() { "Built in" } else { kind });
                 } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
-                    app.open_script(kind.clone());
+                    app.open(Spot::Script(kind.clone(), 0));
                 }
                 ui.heading(name.as_str());
             });

@@ -4,25 +4,35 @@
 mod add_menu;
 mod breakpoints;
 mod causes;
+mod code_view;
 mod compare;
+mod completion;
 mod context;
+mod cost;
 mod entities;
 mod fields;
+mod find;
 mod findings;
 mod frame;
 mod game_input;
 mod graphs;
 mod highlight;
+mod indent;
 mod inspector;
+mod lanes;
 mod log;
 mod paint;
 mod plots;
 mod plotting;
 mod script;
+mod selection_marks;
+mod source_file;
+mod table;
 mod tasks;
 mod timeline;
 mod timers;
 mod viewport;
+mod watch;
 
 pub use context::{AppContext, Focus};
 pub use game_input::viewport_id;
@@ -42,6 +52,9 @@ pub struct Panels {
     log: log::Log,
     plots: plots::Plots,
     script: script::Script,
+    table: table::Table,
+    timers: timers::Timers,
+    watch: watch::Watch,
     timeline: timeline::Timeline,
     viewport: viewport::Viewport,
     game_input: game_input::GameInput,
@@ -51,7 +64,7 @@ impl Panels {
     pub fn show(&mut self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         match pane {
             Pane::Tasks => tasks::show(ui, app),
-            Pane::Timers => timers::show(ui, app),
+            Pane::Timers => self.timers.show(ui, app),
             Pane::Entities => self.entities.show(ui, app),
             Pane::Viewport => self.viewport.show(ui, app, &mut self.game_input),
             Pane::Script => self.script.show(ui, app),
@@ -64,13 +77,17 @@ impl Panels {
             Pane::Breakpoints => self.breakpoints.show(ui, app),
             Pane::Findings => findings::show(ui, app),
             Pane::Timeline => self.timeline.show(ui, app),
+            Pane::Watch => self.watch.show(ui, app),
+            Pane::Table => self.table.show(ui, app),
+            Pane::Cost => cost::show(ui, app),
         }
     }
 
     /// What a panel shows in the free part of its tab bar.
-    pub fn show_beside_tab(&self, pane: Pane, ui: &Ui, app: &mut AppContext) {
+    pub fn show_beside_tab(&self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         if pane == Pane::Timeline {
-            self.timeline.show_summary(ui, app, ui.available_rect_before_wrap().shrink2(egui::vec2(10.0, 0.0)));
+            let rect = ui.available_rect_before_wrap().shrink2(egui::vec2(10.0, 0.0));
+            self.timeline.show_summary(ui, app, rect);
         }
     }
 
@@ -82,5 +99,10 @@ impl Panels {
     /// After all panels, whichever of them are in sight.
     pub fn finish(&mut self, ctx: &Context, app: &mut AppContext) {
         self.game_input.send(ctx, app);
+        self.script.follow_the_run(app);
+        // The plots tell where two paces part.
+        if app.focus.pace.is_some() {
+            app.view.plots.clone_from(&app.focus.plots);
+        }
     }
 }

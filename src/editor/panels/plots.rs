@@ -1,11 +1,11 @@
-//! Numeric fields over the whole history, with the ghost's beside them.
+//! Fields and expressions over the whole history, with the ghost's beside them.
 
 use egui::{RichText, TextEdit, Ui};
 use egui_plot::{Line, LineStyle, VLine};
 
 use super::context::AppContext;
-use super::plotting::{pieces, plot};
-use crate::debugger::Field;
+use super::plotting::{pieces, plot, show_values, value_at};
+use crate::debugger::Query;
 use crate::editor::model::Action;
 use crate::editor::ui::{Palette, widgets};
 
@@ -15,35 +15,45 @@ pub struct Plots {
 }
 
 impl Plots {
-    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+    fn legend(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let colors = Palette::of(ui);
-        ui.horizontal_wrapped(|ui| {
-            let field =
-                ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x").desired_width(120.0));
-            if widgets::entered(&field.accessible_name("Field to plot")) {
-                let field = Field::parse(&std::mem::take(&mut self.typed));
-                if !field.owner.is_empty() && !app.focus.plots.contains(&field) {
-                    app.focus.plots.push(field);
-                }
+        let field =
+            ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x - camera.x").desired_width(170.0));
+        if widgets::entered(&field.accessible_name("Field to plot")) {
+            let query = Query(std::mem::take(&mut self.typed).trim().into());
+            if !query.0.is_empty() && !app.focus.plots.contains(&query) {
+                app.focus.plots.push(query);
             }
-            for (index, field) in app.focus.plots.clone().iter().enumerate() {
-                let plot = app.snapshot.plots.iter().find(|plot| plot.field == *field);
-                let missing =
-                    plot.is_some_and(|plot| !app.snapshot.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
-                let title = app.snapshot.field_title(field);
-                let label = RichText::new(format!("{title}{}  ×", if missing { " (no such number)" } else { "" }));
-                if ui
-                    .button(label.color(colors.series(index)))
-                    .accessible_name(format!("Stop plotting {title}"))
-                    .clicked()
-                {
-                    app.toggle_plot(field);
-                }
+        }
+        for (index, query) in app.focus.plots.clone().into_iter().enumerate() {
+            let plot = app.snapshot.plots.iter().find(|plot| plot.query == query);
+            let missing =
+                plot.is_some_and(|plot| !app.snapshot.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
+            let remark = if missing {
+                " (no such number)"
+            } else if query.is_plural() {
+                " (mean and range)"
+            } else {
+                ""
+            };
+            let title = app.snapshot.query_title(&query);
+            let label = RichText::new(format!("{title}{remark}  ×")).color(colors.series(index));
+            if ui.button(label).accessible_name(format!("Stop plotting {title}")).clicked() {
+                app.toggle_plot(query);
             }
-            if app.snapshot.ghost.is_some() {
-                ui.weak("Dashed: the other outcome");
-            }
-        });
+        }
+        if let Some(ghost) = &app.snapshot.ghost {
+            ui.weak(format!("Dashed: {}", ghost.label));
+        }
+        if let Some(frame) = app.snapshot.paces_part_at().map(|at| at.ceil() as u64)
+            && ui.link(RichText::new(format!("First difference: frame {frame}")).color(colors.red)).clicked()
+        {
+            app.act(Action::GoToFrame(frame));
+        }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+        ui.horizontal_wrapped(|ui| self.legend(ui, app));
         app.view.plots.clone_from(&app.focus.plots);
         if app.focus.plots.is_empty() {
             return widgets::placeholder(
@@ -51,30 +61,45 @@ impl Plots {
                 "Click 📈 beside a number in the inspector. Its whole past is plotted too.",
             );
         }
-        let snapshot = app.snapshot;
-        let mut values = snapshot
+        let (snapshot, colors) = (app.snapshot, Palette::of(ui));
+        let points = snapshot
             .plots
             .iter()
-            .flat_map(|own| own.points.iter().chain(&own.ghost))
-            .map(|[_, y]| *y)
-            .filter(|y| y.is_finite());
+            .flat_map(|own| own.points.iter().chain(&own.ghost).chain(own.bounds.iter().flatten()));
+        let mut values = points.map(|[_, y]| *y).filter(|y| y.is_finite());
         // Left to itself, the plot gives a level line as much height as it has width.
         let level = values.next().filter(|first| values.all(|y| y == *first));
         let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
+        let other = snapshot.ghost.as_ref().map_or("", |ghost| &ghost.label);
+        let mut lines = Vec::new();
+        for (index, own) in snapshot.plots.iter().enumerate() {
+            let (name, color) = (snapshot.query_title(&own.query), colors.series(index));
+            lines.push((name.clone(), color, LineStyle::Solid, &own.points));
+            lines.push((format!("{name} {other}"), color.gamma_multiply(0.75), LineStyle::dashed_dense(), &own.ghost));
+            let bounds = ["lowest", "highest"].into_iter().zip(&own.bounds);
+            lines.extend(
+                bounds.map(|(end, points)| {
+                    (format!("{name}, {end}"), color.gamma_multiply(0.5), LineStyle::Solid, points)
+                }),
+            );
+        }
         let shown = around.fold(plot(ui, "fields"), egui_plot::Plot::include_y).allow_scroll(true).show(ui, |plot| {
-            for (index, own) in snapshot.plots.iter().enumerate() {
-                let (name, color) = (snapshot.field_title(&own.field), colors.series(index));
-                for piece in pieces(&own.ghost) {
-                    let line = Line::new(format!("{name}, the other outcome"), piece).style(LineStyle::dashed_dense());
-                    plot.line(line.color(color.gamma_multiply(0.75)));
-                }
-                pieces(&own.points).for_each(|piece| plot.line(Line::new(&name, piece).color(color).width(1.6)));
+            for (name, color, style, points) in &lines {
+                pieces(points)
+                    .for_each(|piece| plot.line(Line::new(name, piece).color(*color).style(*style).width(1.5)));
+            }
+            if let Some(at) = snapshot.paces_part_at() {
+                plot.vline(VLine::new("first difference", at).color(colors.red));
             }
             plot.vline(VLine::new("now", snapshot.moment.shown_frame() as f64).color(colors.amber));
             plot.pointer_coordinate()
         });
-        if let Some(at) = shown.inner.filter(|_| shown.response.clicked()) {
-            app.act(Action::GoToFrame(at.x.round() as u64));
+        if let Some(frame) = shown.inner.map(|at| at.x.round().max(0.0)) {
+            let values = lines.into_iter().map(|(name, color, _, points)| (name, color, value_at(points, frame)));
+            show_values(&shown.response, &format!("Frame {frame}"), values);
+            if shown.response.clicked() {
+                app.act(Action::GoToFrame(frame as u64));
+            }
         }
         shown.response.accessible_name("Plot of fields");
     }

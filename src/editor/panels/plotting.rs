@@ -3,7 +3,7 @@
 use egui::{Color32, Response, RichText, Ui};
 use egui_plot::{AxisHints, GridInput, GridMark, Plot};
 
-use crate::editor::ui::{Palette, theme};
+use crate::editor::ui::{Palette, theme, widgets};
 use crate::words;
 
 /// Marks at steps of 1, 2 or 5 times a power of ten, at least `apart` times as far apart as the finest grid.
@@ -36,6 +36,8 @@ pub fn plot<'a>(ui: &Ui, name: &str) -> Plot<'a> {
         .custom_x_axes(axis(across))
         .custom_y_axes(axis(up.min_thickness(34.0)))
         .show_background(false)
+        .show_x(false)
+        .show_y(false)
         .allow_scroll(false)
         .grid_color(colors.line)
         .x_grid_spacer(|input| marks(&input, 7.0))
@@ -45,6 +47,27 @@ pub fn plot<'a>(ui: &Ui, name: &str) -> Plot<'a> {
 /// A key to the colours of a plot, in a wrapping row.
 pub fn legend_entry(ui: &mut Ui, name: &str, color: Color32) -> Response {
     ui.add(egui::Label::new(RichText::new(format!("■ {name}")).font(theme::SMALL).color(color)).extend())
+}
+
+/// The value of a line at its point nearest to `x`, if it reaches that far. Points are in the order of x.
+pub fn value_at(points: &[[f64; 2]], x: f64) -> Option<f64> {
+    let after = points.partition_point(|[own, _]| *own < x);
+    let around = &points[after.saturating_sub(1)..points.len().min(after + 1)];
+    let [own, y] = around.iter().min_by(|a, b| (a[0] - x).abs().total_cmp(&(b[0] - x).abs()))?;
+    (!y.is_nan() && (around.len() == 2 || *own == x)).then_some(*y)
+}
+
+/// Lists the values of named lines beside the pointer.
+pub fn show_values(response: &Response, heading: &str, values: impl Iterator<Item = (String, Color32, Option<f64>)>) {
+    let Some(at) = response.hover_pos() else { return };
+    let painter = response.ctx.layer_painter(response.layer_id);
+    painter.vline(at.x, response.rect.y_range(), egui::Stroke::new(1.0, Color32::GRAY.gamma_multiply(0.5)));
+    widgets::readout(response, |ui| {
+        ui.label(heading);
+        for (name, color, value) in values {
+            value.map(|value| legend_entry(ui, &format!("{name}: {}", words::number(value)), color));
+        }
+    });
 }
 
 /// A line breaks where its field is missing, or is too large for the screen's arithmetic.

@@ -1,123 +1,258 @@
-//! The scripts: read, edit, and reload with the state kept.
+//! The game's code: scripts to edit, step through and reload with the state kept, and Rust to read.
 
-use egui::{Align2, Button, Key, Modifiers, Rect, ScrollArea, TextEdit, Ui, pos2, vec2};
+use egui::{Align2, Button, Id, Key, Modifiers, RichText, ScrollArea, Ui, vec2};
 
+use super::code_view::{self, Marks, Typing};
+use super::completion;
 use super::context::AppContext;
-use super::highlight::highlight;
-use crate::debugger::Snapshot;
-use crate::editor::model::{HELPERS, pending_scripts};
+use super::find::Find;
+use super::source_file::SourceFile;
+use crate::debugger::{Condition, HELPERS, Moment, NextLine, Spot};
+use crate::editor::model::{Action, Dialog, Naming, pending_scripts, shortcuts};
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::error::{Error, Place};
-use crate::scene::Edit;
 use crate::value::Name;
-
-const GUTTER: f32 = 30.0;
 
 #[derive(Default)]
 pub struct Script {
     open: Option<Name>,
+    /// While there is one, it is shown in place of the script.
+    file: Option<SourceFile>,
+    /// The line that was last opened, and whether it is yet to be scrolled to.
+    opened: Option<(Spot, bool)>,
+    /// The selection whose script was last opened.
+    followed: Option<Name>,
+    /// The stop inside a script that was last opened.
+    stop: Option<Moment>,
     /// The kind and the text that were last compiled, and why that failed.
     compiled: Option<(Name, String, Option<Error>)>,
-    /// The line that was last scrolled to.
-    revealed: Option<(Name, usize)>,
+    find: Find,
+    typing: Typing,
 }
 
-/// The script that holds `place`, and the line there, from 0. In a string with escapes, all lines have one place.
-pub fn script_at(snapshot: &Snapshot, place: &Place) -> Option<(Name, Option<usize>)> {
-    snapshot.catalog.scripts().find_map(|(kind, script)| {
-        let is_there =
-            |line: &usize| script.place(line + 1).is_some_and(|own| own.file == place.file && own.line == place.line);
-        let mut lines = (0..script.source().lines().count()).filter(is_there).peekable();
-        // The hidden opening line can share its place with the first one that is shown.
-        let hidden = lines.next_if(|line| *line == 0 && script.source().starts_with('\n'));
-        let first = lines.next().or(hidden)?;
-        Some((kind.clone(), lines.next().is_none().then_some(first)))
-    })
-}
-
-/// A button that opens the script in which `fault` is, if it is in any.
+/// A button that opens the line of `fault`, if it has one.
 pub fn link_to_fault(ui: &mut Ui, app: &mut AppContext, fault: &Error) {
-    if let Some((kind, _)) = fault.place().and_then(|place| script_at(app.snapshot, place))
+    if let Some(place) = fault.place()
         && ui.button("Show the line").clicked()
     {
-        app.open_script(kind);
+        app.open(Spot::of_place(&app.snapshot.catalog, place));
     }
 }
 
-/// Adds a kind with a script to start from, and returns its name.
-pub fn new_kind(app: &mut AppContext, is_task: bool) -> Name {
-    const TASK: &str = "fn run(dt) {\n    \n}\n";
-    const ENTITY: &str = "fn defaults() { #{ x: 0.0, y: 0.0 } }\n\nfn update(dt) {\n    \n}\n\n\
-                          fn draw() {\n    circle(this.x, this.y, 0.5, \"blue\");\n}\n";
-    let (stem, source) = if is_task { ("Job", TASK) } else { ("Thing", ENTITY) };
-    let mut names = (1..u32::MAX).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
-    let kind: Name = names.find(|name: &String| app.snapshot.catalog.find(name).is_err()).unwrap_or_default().into();
-    app.change(format!("adding the script {kind}"), Edit::SetScript { kind: kind.clone(), source: source.into() });
-    kind
-}
-
 fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
+    const LABEL: &str = "the change to a script";
     let is_typed = app.pending_scripts.text(kind).is_some();
-    let apply = ui
-        .add_enabled(is_typed && compiles, Button::new("Apply script"))
-        .on_hover_text("Reload the code and keep the state (Ctrl+Enter)");
-    let pressed = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter));
-    if (apply.clicked() || pressed)
-        && let Some(edit) = app.pending_scripts.edit(&app.snapshot.catalog, kind)
-    {
-        app.change("the change to a script", edit);
+    let mut button = |label: &str, help: &str| {
+        let button = ui.add_enabled(is_typed && compiles, Button::new(label));
+        button.accessible_name(label.replace("Apply", "Apply script")).on_hover_text(help).clicked()
+    };
+    let applies = button("Apply", "Reload the code and keep the state (Ctrl+Enter)");
+    let restarts = button("Apply and restart", "Run from the start with this code (Ctrl+Shift+Enter)");
+    let pressed = |modifiers: Modifiers| ui.input_mut(|input| input.consume_key(modifiers, Key::Enter));
+    let (restarts, applies) =
+        (restarts || pressed(Modifiers::COMMAND | Modifiers::SHIFT), applies || pressed(Modifiers::COMMAND));
+    match (restarts || applies).then(|| app.pending_scripts.edit(&app.snapshot.catalog, kind)).flatten() {
+        Some(edit) if restarts => app.act(Action::ApplyAndRestart(LABEL.into(), vec![edit])),
+        Some(edit) => app.change(LABEL, edit),
+        None => {}
     }
     if ui.add_enabled(is_typed, Button::new("Revert")).clicked() {
         app.pending_scripts.revert(kind);
     }
+    let is_pressed = ui.memory(|memory| memory.has_focus(text_id(kind)))
+        && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::F2));
+    let rename = ui.add_enabled(kind != HELPERS, Button::new("Rename…")).accessible_name("Rename the kind");
+    if rename.clicked() || (is_pressed && rename.enabled()) {
+        app.act(Action::Ask(Dialog::Name(Naming::Rename { from: kind.clone(), is_kind: true }, kind.to_string())));
+    }
+    for (glyph, step) in ["◀ Line", "Line ▶"].into_iter().zip(&shortcuts::LINE_STEPS) {
+        let help = format!("{} ({})", step.label, ui.format_shortcut(&step.keys));
+        if ui.button(glyph).accessible_name(step.label).on_hover_text(help).clicked() {
+            app.act((step.action)());
+        }
+    }
+}
+
+fn text_id(kind: &str) -> Id {
+    Id::unique(("script", kind))
+}
+
+fn locals(ui: &mut Ui, next: &NextLine) {
+    let colors = Palette::of(ui);
+    ui.add(egui::Label::new(RichText::new(format!("In {}", next.who)).color(colors.amber)).truncate());
+    ui.spacing_mut().item_spacing.y = 0.0;
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        for (index, (name, value)) in next.locals.iter().enumerate() {
+            let row = widgets::row(ui, index, &format!("Local {name} = {value}"), false);
+            let (rect, painter) = (row.rect.shrink2(vec2(3.0, 0.0)).with_max_x(row.rect.right() - 8.0), ui.painter());
+            let name = widgets::text(
+                painter,
+                rect.left_center(),
+                Align2::LEFT_CENTER,
+                name,
+                (theme::SMALL_MONO, colors.weak),
+                rect.width() * 0.6,
+            );
+            widgets::text(
+                painter,
+                rect.right_center(),
+                Align2::RIGHT_CENTER,
+                value,
+                (theme::SMALL_MONO, colors.text),
+                rect.right() - name.right() - 6.0,
+            );
+            row.on_hover_text(value);
+        }
+    });
 }
 
 impl Script {
+    /// Opens the line at which the run has stopped, whether or not the panel is in sight.
+    pub fn follow_the_run(&mut self, app: &mut AppContext) {
+        let stop = app.snapshot.next_line.as_ref().map(|_| app.snapshot.moment);
+        if std::mem::replace(&mut self.stop, stop) != stop {
+            self.opened = None;
+            app.snapshot.next_line.iter().for_each(|next| app.open(next.spot.clone()));
+        }
+    }
+
+    /// Turns to a line that was asked for, or else to the script of a new selection.
+    fn turn(&mut self, app: &mut AppContext) {
+        if let Some(spot) = app.focus.spot.take() {
+            self.followed.clone_from(&app.focus.selected);
+            match &spot {
+                Spot::Script(kind, _) => (self.open, self.file) = (Some(kind.clone()), None),
+                Spot::File(place) => self.file = Some(SourceFile::at(place.clone(), app.document.path.as_deref())),
+            }
+            self.opened = Some((spot, true));
+        } else if let Some(party) =
+            app.snapshot.inspected.as_ref().map(|it| &it.party).filter(|party| app.is_selected(&party.name))
+            && self.followed.replace(party.name.clone()) != self.followed
+            && app.snapshot.catalog.scripts().any(|(kind, _)| *kind == party.kind)
+        {
+            (self.open, self.file, self.opened) = (Some(party.kind.clone()), None, None);
+        }
+    }
+
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
-        let catalog = &app.snapshot.catalog;
-        let mut kinds: Vec<Name> = catalog.scripts().map(|(kind, _)| kind.clone()).collect();
+        self.turn(app);
+        let mut kinds: Vec<Name> = app.snapshot.catalog.scripts().map(|(kind, _)| kind.clone()).collect();
         let gone = app.pending_scripts.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
         kinds.extend(gone.cloned().collect::<Vec<Name>>());
+        if self.file.is_some() {
+            return self.show_file(ui, !kinds.is_empty());
+        }
         if kinds.is_empty() && app.pending_scripts.is_empty() {
-            return widgets::placeholder(ui, "This scene has no scripts. Add, in Tasks or Entities, starts a new one.");
+            let hint = "This scene has no scripts. Add, in Tasks or Entities, starts a new one. Rust opens here from a write or a finding.";
+            return widgets::placeholder(ui, hint);
         }
         kinds.push(HELPERS.into());
-        let selected = || Some(app.snapshot.inspected.as_ref()?.party.kind.clone()).filter(|kind| kind != HELPERS);
-        self.open = app.focus.script.take().or(self.open.take()).or_else(selected);
         let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);
-        let (kind, (applied, hidden_lines)) = (&kinds[index], pending_scripts::applied(catalog, &kinds[index]));
-        self.open.get_or_insert_with(|| kind.clone());
+        let kind = &kinds[index];
         let typed = app.pending_scripts.text(kind).map(str::to_owned);
         let unfit = typed.as_ref().and_then(|text| self.compile_error(app, kind, text));
-        ui.horizontal(|ui| {
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing.x = 4.0;
             self.chooser(ui, app, &kinds, index);
             buttons(ui, app, kind, unfit.is_none());
         });
-        let at = |place: Option<&Place>| {
-            let (_, line) = script_at(app.snapshot, place?).filter(|(own, _)| own == kind && typed.is_none())?;
-            Some(line?.saturating_sub(hidden_lines))
+        self.show_script(ui, app, kind, typed, unfit.as_ref());
+    }
+
+    fn show_file(&mut self, ui: &mut Ui, has_scripts: bool) {
+        let Some(SourceFile { place, text }) = &self.file else { return };
+        let header = ui.horizontal(|ui| {
+            let leaves = has_scripts && ui.button("Back to the scripts").clicked();
+            ui.add(
+                egui::Label::new(RichText::new(format!("{}:{}, read-only", place.file, place.line)).weak()).truncate(),
+            );
+            leaves
+        });
+        match text {
+            Err(error) => drop(ui.label(widgets::prose(error.message(), &theme::BODY, Palette::of(ui).amber))),
+            Ok(text) => {
+                let line = place.line.saturating_sub(1);
+                let scroll_to = self.opened.take().map(|_| line);
+                let marks = Marks {
+                    bands: vec![(line, Palette::of(ui).blue)],
+                    scroll_to,
+                    breakpoints: None,
+                    found: self.find.show(ui, text),
+                };
+                ScrollArea::both().id_salt(&place.file).auto_shrink(false).show(ui, |ui| {
+                    let (output, _) = code_view::show(ui, text_id(&place.file), &mut text.as_str(), &marks, false);
+                    egui::Response::clone(&output.response).accessible_name("Source text");
+                });
+            }
+        }
+        self.file.take_if(|_| header.inner);
+    }
+
+    fn show_script(
+        &mut self,
+        ui: &mut Ui,
+        app: &mut AppContext,
+        kind: &Name,
+        typed: Option<String>,
+        unfit: Option<&Error>,
+    ) {
+        let (snapshot, colors, is_typed) = (app.snapshot, Palette::of(ui), typed.is_some());
+        let (applied, hidden_lines) = pending_scripts::applied(&snapshot.catalog, kind);
+        // The lines of text that is not applied are not those of the code that runs.
+        let line_of = |spot: &Spot| match spot {
+            Spot::Script(own, line @ 1..) if own == kind && !is_typed => Some((line - 1).saturating_sub(hidden_lines)),
+            _ => None,
         };
-        let unfit = unfit
-            .as_ref()
-            .map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
-        let failing = app
-            .snapshot
+        let at = |place: Option<&Place>| line_of(&Spot::of_place(&snapshot.catalog, place?));
+        let unfit = unfit.map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
+        let failing = snapshot
             .fault
             .iter()
-            .chain(&app.snapshot.draw_fault)
+            .chain(&snapshot.draw_fault)
             .find_map(|fault| Some((at(fault.place())?, fault.message())));
         let found =
             app.focus.finding.as_ref().and_then(|finding| Some((at(finding.place.as_ref())?, finding.message())));
         let fault = unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
         if let Some((_, message)) = &fault {
             egui::Panel::bottom("fault").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {
-                ui.label(widgets::prose(message, &theme::BODY, Palette::of(ui).red));
+                ui.label(widgets::prose(message, &theme::BODY, colors.red));
             });
         }
-        let mut text = typed.unwrap_or(applied);
-        let scroll = ScrollArea::both().id_salt(kind).auto_shrink(false);
-        if scroll.show(ui, |ui| self.editor(ui, kind, &mut text, fault.map(|(line, _)| line))).inner {
+        if let Some(next) = &snapshot.next_line {
+            let frame = egui::Frame::NONE.inner_margin(egui::Margin { left: 6, ..egui::Margin::ZERO });
+            egui::Panel::right("locals").frame(frame).default_size(170.0).show(ui, |ui| locals(ui, next));
+        }
+        let opened = self.opened.as_ref().and_then(|(spot, _)| line_of(spot));
+        let bands = [
+            (snapshot.next_line.as_ref().and_then(|next| line_of(&next.spot)), colors.amber),
+            (fault.map(|(line, _)| line), colors.red),
+            (opened, colors.blue),
+        ];
+        let breakpoints = app.options.breakpoints.iter().filter_map(|point| match &point.condition {
+            Condition::Line(spot, _) => line_of(spot),
+            _ => None,
+        });
+        let (id, shown) = (text_id(kind), typed.unwrap_or(applied));
+        let marks = Marks {
+            bands: bands.into_iter().filter_map(|(line, color)| Some((line?, color))).collect(),
+            scroll_to: opened.filter(|_| self.opened.as_mut().is_some_and(|(_, is_new)| std::mem::take(is_new))),
+            breakpoints: (!is_typed).then(|| breakpoints.collect()),
+            found: self.find.show(ui, &shown),
+        };
+        let mut text = shown.clone();
+        self.typing.before(ui, id, &mut text);
+        ScrollArea::both().id_salt(kind).auto_shrink(false).show(ui, |ui| {
+            let (output, clicked) = code_view::show(ui, id, &mut text, &marks, self.typing.has_offers());
+            self.typing
+                .after(ui, &output, &mut text, |text, at, is_asked| completion::offers(app, kind, text, at, is_asked));
+            egui::Response::clone(&output.response).accessible_name("Script text");
+            if let Some(line) = clicked {
+                app.toggle_breakpoint(Condition::Line(Spot::Script(kind.clone(), line + 1 + hidden_lines), line + 1));
+            }
+        });
+        if text != shown {
             app.pending_scripts.set(kind, text);
+            self.opened = None;
             ui.request_repaint();
         }
     }
@@ -136,34 +271,9 @@ impl Script {
         let titles: Vec<String> = kinds.iter().map(title).collect();
         let choices: Vec<(usize, &str)> = titles.iter().map(String::as_str).enumerate().collect();
         // The buttons beside it stay where they are when the mark comes and goes.
-        ui.spacing_mut().combo_width = 150.0;
+        ui.spacing_mut().combo_width = 130.0;
         if let Some(chosen) = widgets::choice(ui, "Script to edit", present, &choices) {
             self.open = Some(kinds[chosen].clone());
         }
-    }
-
-    /// True if the text was changed.
-    fn editor(&mut self, ui: &mut Ui, kind: &Name, text: &mut String, marked: Option<usize>) -> bool {
-        let (colors, backdrop, room) = (Palette::of(ui), ui.painter().add(egui::Shape::Noop), ui.available_size());
-        let mut layouter =
-            |ui: &Ui, text: &dyn egui::TextBuffer, _: f32| ui.painter().layout_job(highlight(text.as_str(), colors));
-        let frame = egui::Frame::NONE.inner_margin(egui::Margin { left: GUTTER as i8 + 8, ..egui::Margin::same(2) });
-        let editor = TextEdit::multiline(text).id_salt(kind).code_editor().frame(frame).layouter(&mut layouter);
-        let output = editor.desired_width(f32::INFINITY).min_size(room - vec2(0.0, 4.0)).show(ui);
-        for (index, row) in output.galley.rows.iter().enumerate() {
-            let rect = row.rect().translate(output.galley_pos.to_vec2());
-            let band = Rect::from_x_y_ranges(ui.clip_rect().x_range(), rect.y_range());
-            if ui.is_rect_visible(band) {
-                let at = pos2(output.galley_pos.x - 10.0, rect.center().y);
-                ui.painter().text(at, Align2::RIGHT_CENTER, index + 1, theme::SMALL_MONO, colors.weak);
-            }
-            if marked.map(|line| line.min(output.galley.rows.len() - 1)) == Some(index) {
-                ui.painter().set(backdrop, egui::Shape::rect_filled(band, 0, colors.red.gamma_multiply(0.22)));
-                if self.revealed.replace((kind.clone(), index)) != self.revealed && !output.response.has_focus() {
-                    ui.scroll_to_rect(rect.with_max_x(rect.left()).expand(GUTTER + 10.0), None);
-                }
-            }
-        }
-        egui::Response::clone(&output.response).accessible_name("Script text").changed()
     }
 }

@@ -7,9 +7,10 @@ use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 use super::add_menu;
 use super::context::AppContext;
 use crate::debugger::{Change, Command, Condition, Reach, TaskRow, Turn};
+use crate::editor::model::Action;
 use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
-use crate::sim::{TaskOptions, TaskSpec, seconds};
+use crate::sim::seconds;
 use crate::value::Name;
 
 /// Where the columns begin.
@@ -26,11 +27,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
         ui.painter().text(pos2(left + NAME, y), Align2::LEFT_CENTER, "Name", theme::SMALL, weak);
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if let Some((name, kind, state)) = add_menu::menu(ui, app, "Add a task", true) {
-                let spec = TaskSpec::new(&name, &kind, state, &TaskOptions::new().sort(20));
-                app.select(&spec.name);
-                app.change(format!("adding {name}"), Edit::AddTask(Box::new(spec)));
-            }
+            add_menu::menu(ui, app, "Add a task", true);
         });
     });
     let costliest = tasks.iter().filter_map(|task| task.cost).max().unwrap_or_default();
@@ -130,6 +127,10 @@ fn menu(ui: &mut Ui, app: &mut AppContext, task: &TaskRow) {
         app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });
     }
     app.breakpoint_entry(ui, "Break before it runs", Condition::TaskRuns(name.clone()));
+    if task.info.builtin.is_none() && ui.button("Rename…").clicked() {
+        app.select(name);
+        app.act(Action::RenameSelection);
+    }
     if task.info.entity.is_some() {
         if ui.button("Return to the entity list").clicked() {
             app.change(format!("the sort of {title}"), Edit::SetSort { name: name.clone(), sort: None });

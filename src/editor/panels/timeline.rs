@@ -1,4 +1,4 @@
-//! The dt graph, which is also the scrubber.
+//! The dt graph, which is also the scrubber, and the frame number beside its tab.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -8,15 +8,18 @@ use egui::{
 };
 
 use super::context::AppContext;
-use crate::debugger::{FrameRecord, Snapshot};
+use super::lanes::Lanes;
+use crate::debugger::{Command, FrameRecord, Snapshot};
 use crate::editor::model::Action;
-use crate::editor::ui::{Palette, theme, widgets};
+use crate::editor::ui::{Entered, Palette, ValueBox, theme, typing, widgets};
 use crate::sim::{Builtin, seconds};
 use crate::words;
 
 const MARGIN: f32 = 58.0;
 const USUAL_SPAN: f64 = 300.0;
 const LEAST_SPAN: f64 = 20.0;
+/// So many times the median is a spike.
+pub const SPIKE: f64 = 1.7;
 
 pub struct Timeline {
     /// The first frame in sight, and how many are.
@@ -26,28 +29,29 @@ pub struct Timeline {
     followed: u64,
     /// The frame that a drag last asked for.
     asked: Option<u64>,
+    lanes: Lanes,
 }
 
 impl Default for Timeline {
     fn default() -> Self {
-        Self { start: 0.0, span: USUAL_SPAN, followed: 0, asked: None }
+        Self { start: 0.0, span: USUAL_SPAN, followed: 0, asked: None, lanes: Lanes::default() }
     }
 }
 
 /// From frames to the screen.
 #[derive(Clone, Copy)]
-struct Axis {
+pub struct Axis {
     across: Rangef,
     start: f64,
     span: f64,
 }
 
 impl Axis {
-    fn x(self, frame: f64) -> f32 {
+    pub fn x(self, frame: f64) -> f32 {
         self.across.min + ((frame - self.start) / self.span) as f32 * self.across.span()
     }
 
-    fn frame(self, x: f32) -> f64 {
+    pub fn frame(self, x: f32) -> f64 {
         self.start + f64::from((x - self.across.min) / self.across.span()) * self.span
     }
 }
@@ -72,7 +76,8 @@ impl Timeline {
         let (frames, spread) = self.in_sight(app);
         let has_ruler = rest.height() > 44.0;
         let bars = rest.with_max_y(rest.bottom() - if has_ruler { 24.0 } else { 2.0 });
-        draw_bars(ui, app, axis, bars, &frames, spread);
+        let graph = self.lanes.show(ui, app, axis, bars, &frames);
+        draw_bars(ui, app, axis, graph, &frames, spread);
         if has_ruler {
             draw_ruler(ui, app, axis, rest.with_min_y(bars.bottom()), &frames);
         }
@@ -89,9 +94,37 @@ impl Timeline {
     }
 
     /// The figures that stand beside the tab, in `rect`.
-    pub fn show_summary(&self, ui: &Ui, app: &mut AppContext, rect: Rect) {
+    pub fn show_summary(&self, ui: &mut Ui, app: &mut AppContext, rect: Rect) {
+        let (colors, now) = (Palette::of(ui), app.snapshot.moment.shown_frame());
+        let word = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, "Frame", theme::SMALL, colors.weak);
+        let (place, shown) =
+            (Rect::from_min_size(pos2(word.right() + 5.0, rect.center().y - 9.0), vec2(62.0, 18.0)), now.to_string());
+        let number = ValueBox {
+            label: "Go to frame",
+            shown: &shown,
+            exact: &|| shown.clone(),
+            drag: None,
+            outline: Some(colors.line),
+        };
+        if let Some(Entered::Typed(text)) = number.show(&mut ui.new_child(egui::UiBuilder::new()), place)
+            && let Some(frame) = app.accept(Some(typing::whole(&text)))
+        {
+            app.send(Command::RunTo(frame));
+        }
+        let lit = app.focus.bookmarks.contains(&now).then_some(colors.purple);
+        if widgets::icon(
+            ui,
+            place.right_center() + vec2(13.0, 0.0),
+            if lit.is_some() { "★" } else { "☆" },
+            "Bookmark this frame (B)",
+            lit,
+        )
+        .clicked()
+        {
+            app.act(Action::ToggleBookmark);
+        }
         let (frames, spread) = self.in_sight(app);
-        summary(ui, app, rect, &frames, spread);
+        summary(ui, app, rect.with_min_x(place.right() + 32.0), &frames, spread);
     }
 
     /// Zooms and pans, and keeps the present frame in sight whenever it moves.
@@ -101,7 +134,7 @@ impl Timeline {
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
         let frames_a_point = self.span / f64::from(axis.across.span());
         let (start, span) = (self.start, self.span);
-        if let Some(at) = response.hover_pos() {
+        if let Some(at) = ui.pointer_hover_pos().filter(|_| response.contains_pointer()) {
             let (scroll, pinch) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
             let span = self.span / f64::from(pinch * (scroll.y * 0.005).exp());
             let (span, fixed) = (span.clamp(LEAST_SPAN, USUAL_SPAN.max((last - first) * 1.03)), axis.frame(at.x));
@@ -131,7 +164,7 @@ impl Timeline {
         let aimed_at = |x: f32| {
             let highest =
                 (frame_at(x - 5.0)..=frame_at(x + 5.0)).max_by(|a, b| dt_ms(app, *a).total_cmp(&dt_ms(app, *b)));
-            highest.filter(|frame| dt_ms(app, *frame) > median * 1.7).unwrap_or_else(|| frame_at(x))
+            highest.filter(|frame| dt_ms(app, *frame) > median * SPIKE).unwrap_or_else(|| frame_at(x))
         };
         let target = match response.interact_pointer_pos() {
             Some(at) if response.clicked() => Some(aimed_at(at.x)),
@@ -141,14 +174,13 @@ impl Timeline {
         if let Some(frame) = response.hover_pos().filter(|_| target.is_none()).map(|at| aimed_at(at.x)) {
             let record = app.debugger.records().get(&frame);
             let steps = record.map(|record| format!(", {}", words::count(record.stats.steps as usize, "fixed step")));
-            response.clone().on_hover_text_at_pointer(format!(
-                "Frame {frame}: {:.1} ms{}",
-                dt_ms(app, frame),
-                steps.unwrap_or_default()
-            ));
+            let text = format!("Frame {frame}: {:.1} ms{}", dt_ms(app, frame), steps.unwrap_or_default());
+            widgets::readout(response, |ui| drop(ui.label(text)));
         }
-        if let Some(frame) = target.filter(|_| self.asked != target) {
-            app.act(Action::GoToFrame(frame));
+        match target.filter(|_| self.asked != target) {
+            Some(frame) if response.clicked() && dt_ms(app, frame) > median * SPIKE => app.look_into_spike(frame),
+            Some(frame) => app.act(Action::GoToFrame(frame)),
+            None => {}
         }
         self.asked = target;
     }
@@ -203,8 +235,12 @@ fn overrun(snapshot: &Snapshot, record: &FrameRecord, budget: Duration) -> Optio
 fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u64>, [median, p99, worst]: [f64; 3]) {
     let (colors, megabytes) = (Palette::of(ui), |bytes: usize| bytes as f64 / f64::from(1 << 20));
     let (held, cap) = (megabytes(app.debugger.history().bytes()), megabytes(app.options.history_bytes));
-    let text =
-        format!("dt median {median:.1} ms   p99 {p99:.1} ms   worst {worst:.1} ms   ·   history {held:.2} of {cap} MB");
+    let over = if frames.is_empty() {
+        "dt: ".into()
+    } else {
+        format!("dt of frames {} to {}: ", frames.start(), frames.end())
+    };
+    let text = format!("{over}median {median:.1}  p99 {p99:.1}  worst {worst:.1} ms  ·  history {held:.2} of {cap} MB");
     let figures = widgets::text(
         ui.painter(),
         rect.right_center(),
@@ -224,7 +260,7 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
         let response = ui.interact(place, ui.make_persistent_id("overrun"), Sense::CLICK);
         response.widget_info(|| WidgetInfo::labeled(Role::Link, true, &text));
         if response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
-            app.act(Action::GoToFrame(frame));
+            app.look_into_cost(frame);
         }
     }
 }
@@ -259,7 +295,7 @@ fn draw_bars(
         let across = Rangef::point(x).expand((if width > 3.5 { width - 1.0 } else { width }) / 2.0);
         let color = if ms > clamped {
             colors.red
-        } else if ms > median * 1.7 {
+        } else if ms > median * SPIKE {
             colors.amber
         } else {
             colors.blue.gamma_multiply(0.62)
@@ -267,7 +303,7 @@ fn draw_bars(
         let color = color.gamma_multiply(if first > now { 0.4 } else { 1.0 });
         mesh.add_colored_rect(Rect::from_x_y_ranges(across, y(clamped)..=rect.bottom()), color);
         mesh.add_colored_rect(Rect::from_x_y_ranges(across, y(ms)..=y(clamped)), color.gamma_multiply(0.45));
-        spike = spike.or((ms == worst && ms > median * 1.7).then_some((x, ms > clamped)));
+        spike = spike.or((ms == worst && ms > median * SPIKE).then_some((x, ms > clamped)));
     }
     let painter = ui.painter_at(rect);
     painter.add(mesh);
@@ -315,6 +351,9 @@ fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axi
     let (now, down) = (app.snapshot.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
     if let Some(ghost) = &app.snapshot.ghost {
         painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));
+    }
+    if let Some(frame) = app.snapshot.paces_part_at() {
+        painter.vline(axis.x(frame), down.clone(), Stroke::new(1.5, colors.red));
     }
     let x = axis.x(now as f64);
     painter.vline(x, down, Stroke::new(2.0, colors.amber));

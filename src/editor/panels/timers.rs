@@ -8,14 +8,37 @@ use crate::scene::Edit;
 use crate::sim::{Clock, TierDt, TierTimer, Tiers, seconds};
 use crate::words::{self, number};
 
-pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        gauges(ui, app);
-        tier_settings(ui, app);
-        ui.separator();
-        clock_settings(ui, app);
-        double_buffer(ui, app);
-    });
+#[derive(Default)]
+pub struct Timers {
+    shows_window: bool,
+}
+
+impl Timers {
+    /// In a panel too short for them, the settings are in a window of their own.
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+        const HEIGHT_OF_ALL: f32 = 340.0;
+        let (fits, beside) = (ui.available_height() >= HEIGHT_OF_ALL, ui.max_rect().right_top() + vec2(14.0, -30.0));
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            gauges(ui, app);
+            if fits {
+                settings(ui, app);
+            } else {
+                self.shows_window ^=
+                    ui.add(egui::Button::new("Clock and tier settings").selected(self.shows_window)).clicked();
+            }
+        });
+        self.shows_window &= !fits;
+        let window =
+            egui::Window::new("Clock and tiers").open(&mut self.shows_window).collapsible(false).resizable(false);
+        window.default_pos(beside).default_width(270.0).show(ui, |ui| settings(ui, app));
+    }
+}
+
+fn settings(ui: &mut Ui, app: &mut AppContext) {
+    tier_settings(ui, app);
+    ui.separator();
+    clock_settings(ui, app);
+    double_buffer(ui, app);
 }
 
 fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Color32, reading: &str) -> egui::Response {

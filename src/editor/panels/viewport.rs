@@ -9,11 +9,12 @@ use super::context::AppContext;
 use super::game_input::{self, GameInput, viewport_id};
 use super::paint::{self, Lens};
 use super::script;
+use super::selection_marks::{links, selected_extent, selection, trail};
 use crate::debugger::{Command, GhostKind};
 use crate::editor::ui::{DARK, Level, Palette, notices, theme, widgets};
 use crate::error::Error;
 use crate::scene::Edit;
-use crate::sim::{Canvas, Shape};
+use crate::sim::Canvas;
 use crate::value::{EntityId, Name, Value};
 
 /// The height of the row of buttons under the game.
@@ -27,6 +28,8 @@ enum Eye {
     /// On all that has been drawn.
     Fit,
     Free(Pos2, f32),
+    /// On the selection, or on where that last was.
+    Following(Pos2, f32),
 }
 
 /// A press on a shape, whose owner is known only once the debugger has answered.
@@ -60,7 +63,7 @@ impl Viewport {
         let (all, drawing) = (ui.available_rect_before_wrap(), &app.snapshot.drawing);
         let (rect, strip) = all.split_top_bottom_at_y((all.bottom() - STRIP).max(all.top()));
         let response = ui.interact(rect, viewport_id(), Sense::click_and_drag());
-        response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Game view"));
+
         let camera = paint::camera(drawing);
         let lens = self.lens(rect, app, camera);
         let painter = ui.painter_at(rect);
@@ -72,6 +75,16 @@ impl Viewport {
         if let Some(ghost) = &app.snapshot.ghost {
             let color = if ghost.kind == GhostKind::Preview { DARK.green } else { DARK.purple };
             paint::ghost(&painter, lens, &ghost.drawing, drawing, color);
+        }
+        let described = links(&painter, lens, app);
+        response.widget_info(|| WidgetInfo {
+            hint_text: Some(described.clone()),
+            ..WidgetInfo::labeled(Role::Canvas, true, "Game view")
+        });
+        if app.snapshot.is_outdated {
+            let note =
+                widgets::prose("Drawn before your change. Step forward to see its effect.", &theme::SMALL, DARK.amber);
+            ui.place(rect.with_min_y(rect.bottom() - 20.0), egui::Label::new(note).truncate());
         }
         if let Some((frame, name, galley)) = selected {
             painter.rect_stroke(frame, 4, Stroke::new(1.0, DARK.text.gamma_multiply(0.7)), StrokeKind::Outside);
@@ -98,7 +111,7 @@ impl Viewport {
             response.hover_pos().inspect(|at| game_input.point_at(lens.to_world(*at)));
             painter.rect_stroke(rect, 0, Stroke::new(1.0, DARK.blue), StrokeKind::Inside);
         }
-        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), app, camera.is_some(), game_input);
+        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), app, (lens, camera.is_some()), game_input);
         app.view.half_updated = self.half_updated;
     }
 
@@ -117,6 +130,11 @@ impl Viewport {
     fn lens(&mut self, screen: Rect, app: &AppContext, camera: Option<Rect>) -> Lens {
         match (self.eye, camera) {
             (Eye::Free(center, scale), _) => Lens { screen, center, scale },
+            (Eye::Following(last, scale), _) => {
+                let center = selected_extent(app).map_or(last, |extent| extent.center());
+                self.eye = Eye::Following(center, scale);
+                Lens { screen, center, scale }
+            }
             (Eye::Game, Some(camera)) => Lens::fitting(screen, camera),
             _ => {
                 let frame = app.snapshot.moment.frame;
@@ -156,7 +174,10 @@ impl Viewport {
         let zoom = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta().y * 0.004).exp());
         if let Some(at) = response.hover_pos().filter(|_| zoom != 1.0) {
             let (fixed, scale) = (lens.to_world(at), (lens.scale * zoom).clamp(1e-4, 1e5));
-            self.eye = Eye::Free(fixed + (lens.center - fixed) * lens.scale / scale, scale);
+            self.eye = match self.eye {
+                Eye::Following(center, _) => Eye::Following(center, scale),
+                _ => Eye::Free(fixed + (lens.center - fixed) * lens.scale / scale, scale),
+            };
         }
     }
 
@@ -207,7 +228,14 @@ impl Viewport {
     }
 
     /// They have a strip of their own, since a game may draw in any corner.
-    fn buttons(&mut self, ui: &mut Ui, rect: Rect, app: &mut AppContext, has_camera: bool, game_input: &mut GameInput) {
+    fn buttons(
+        &mut self,
+        ui: &mut Ui,
+        rect: Rect,
+        app: &mut AppContext,
+        (lens, has_camera): (Lens, bool),
+        game_input: &mut GameInput,
+    ) {
         let colors = Palette::of(ui);
         let mut side = |name: &str, rect: Rect, layout: Layout| {
             let mut ui = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect).layout(layout));
@@ -230,7 +258,23 @@ impl Viewport {
         if has_camera && toggle(ui, self.eye == Eye::Game, "Camera", "Look through the game's camera") {
             (self.eye, self.drawn) = (if self.eye == Eye::Game { Eye::Fit } else { Eye::Game }, None);
         }
-        if app.snapshot.moment.calls > 0 {
+        let (extent, follows) = (selected_extent(app), matches!(self.eye, Eye::Following(..)));
+        ui.add_enabled_ui(extent.is_some() || follows, |ui| {
+            if toggle(ui, follows, "Follow", "Keep the selection in the middle") {
+                self.eye =
+                    if follows { Eye::Free(lens.center, lens.scale) } else { Eye::Following(lens.center, lens.scale) };
+            }
+            if toggle(ui, false, "Focus", "Look closely at the selection")
+                && let Some(extent) = extent
+            {
+                // A dot has no size to go by.
+                let size = Some(extent.size().max_elem() * 6.0).filter(|size| *size > 0.0);
+                let scale = size.map_or(lens.scale * 2.0, |size| lens.screen.size().min_elem() / size).clamp(1e-4, 1e5);
+                self.eye =
+                    if follows { Eye::Following(extent.center(), scale) } else { Eye::Free(extent.center(), scale) };
+            }
+        });
+        if app.snapshot.moment.is_inside_a_frame() {
             let help = "Draw the state as it stands in the middle of this frame, and not what render last saw";
             self.half_updated ^= toggle(ui, self.half_updated, "Half-updated", help);
         }
@@ -240,10 +284,11 @@ impl Viewport {
         if let Some(ghost) = &app.snapshot.ghost {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Outlines: the other order  ×".into(), colors.green),
+                GhostKind::Pace => (format!("Outlines: {}  ×", ghost.label), colors.purple),
                 GhostKind::WhatIf => (format!("Outlines: before the change at frame {}  ×", ghost.from), colors.purple),
             };
             if ui.button(egui::RichText::new(text).color(color)).accessible_name("Drop the ghost").clicked() {
-                app.send(Command::DropGhost);
+                app.drop_ghost();
             }
         }
 
@@ -271,39 +316,4 @@ fn draw_fault(ui: &mut Ui, rect: Rect, app: &mut AppContext, fault: &Error) {
         ui.label(widgets::prose(&format!("Drawing fails. {fault}"), &theme::BODY, Palette::of(ui).text));
         script::link_to_fault(ui, app, fault);
     });
-}
-
-/// Where the selected entity has been.
-fn trail(painter: &egui::Painter, lens: Lens, app: &AppContext) {
-    let Some(inspected) = &app.snapshot.inspected else { return };
-    let Some(paths) = Canvas::position_paths(&inspected.state) else { return };
-    let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(own, _)| own == path)) else {
-        return;
-    };
-    let flat = inspected.state.at(paths[1]).is_none();
-    let points: Vec<Pos2> =
-        xs.iter().zip(ys).map(|(x, y)| lens.to_screen([*x as f32, if flat { 0.0 } else { *y as f32 }])).collect();
-    for (index, pair) in points.windows(2).enumerate().filter(|(_, pair)| pair.iter().all(|point| point.is_finite())) {
-        let color = DARK.blue.gamma_multiply(0.1 + 0.6 * index as f32 / points.len() as f32);
-        painter.line_segment([pair[0], pair[1]], Stroke::new(1.5, color));
-        painter.circle_filled(pair[0], 1.6, color);
-    }
-}
-
-/// The box around what the selected entity has drawn, the place of its name, and that name.
-fn selection(
-    painter: &egui::Painter,
-    lens: Lens,
-    app: &AppContext,
-) -> Option<(Rect, Rect, std::sync::Arc<egui::Galley>)> {
-    let party = &app.snapshot.inspected.as_ref()?.party;
-    let own = app.snapshot.drawing.iter().filter(|(owner, _)| *owner == party.id).map(|(_, shape)| shape);
-    let solid = own.filter(|shape| !matches!(shape, Shape::Camera { .. } | Shape::Text { .. }));
-    let frame = solid.map(|shape| lens.frame(shape)).filter(Rect::is_finite).reduce(Rect::union)?;
-    let mut at = frame.center_bottom() + vec2(0.0, 7.0);
-    if frame.intersects(lens.screen) {
-        at.y = at.y.min(lens.screen.bottom() - 15.0);
-    }
-    let galley = painter.layout_no_wrap(party.title(), theme::SMALL, DARK.text);
-    Some((frame.expand(4.0), Align2::CENTER_TOP.anchor_size(at, galley.size()), galley))
 }

@@ -69,14 +69,6 @@ fn a_dragged_entity_stays_under_the_pointer_and_the_view_stands_still() {
 }
 
 #[test]
-fn a_new_script_comes_with_an_entity_that_runs_it() {
-    let mut window = Window::on("Scene()");
-    window.click("Add an entity");
-    window.click("New script…");
-    assert!(window.shows("Script text") && window.x_of("thing") == 0.0);
-}
-
-#[test]
 fn entities_are_reordered_duplicated_killed_and_filtered() {
     let mut window = Window::on(LAG);
     let names = |window: &Window| -> Vec<String> {
@@ -87,6 +79,7 @@ fn entities_are_reordered_duplicated_killed_and_filtered() {
     window.click("Add an entity");
     window.harness.get_by_role_and_label(egui::Role::Button, "Player").click();
     window.settle();
+    window.press(Modifiers::NONE, Key::Enter);
     assert_eq!(names(&window), ["camera", "player", "player_2", "player_3"]);
     window.choose("Entity player_2", "Kill");
     window.step_frames(1);

@@ -1,10 +1,15 @@
 //! The whole editor without a display: widgets are found by label, and the real simulation thread runs behind them.
 
+mod authoring;
 mod editing;
 mod files;
+mod questions;
 mod running;
+mod source;
 mod speed;
 mod state;
+mod timeline;
+mod window;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +22,7 @@ use tempfile::TempDir;
 
 use crate::debugger::Snapshot;
 use crate::editor::app::Editor;
-use crate::editor::model::{ConfigFolder, Loaded, Source};
+use crate::editor::model::{ConfigFolder, EXAMPLES, Loaded, Pane, Source};
 use crate::sim::Kinds;
 use crate::value::Value;
 
@@ -40,6 +45,10 @@ Scene(
     ],
 )
 "#;
+
+fn example(file: &str) -> &'static str {
+    EXAMPLES.iter().find(|example| example.file_name() == file).unwrap().text
+}
 
 struct Window {
     harness: Harness<'static, Option<Editor>>,
@@ -207,6 +216,37 @@ impl Window {
 
     fn lag(&mut self) -> f64 {
         self.x_of("player") - self.x_of("camera")
+    }
+
+    fn reveal(&mut self, pane: Pane) {
+        crate::editor::chrome::dock::reveal(&mut self.harness.state_mut().as_mut().unwrap().tree, pane);
+        self.settle();
+    }
+
+    fn rect(&self, label: &str) -> egui::Rect {
+        self.harness.get_by_label(label).rect()
+    }
+
+    fn hover(&mut self, at: Pos2) {
+        self.harness.hover_at(at);
+        self.settle();
+    }
+
+    fn type_in(&mut self, text: &str) {
+        self.harness.event(egui::Event::Text(text.into()));
+        self.settle();
+    }
+
+    fn script_text(&self) -> String {
+        self.harness.get_by_label("Script text").value().unwrap()
+    }
+
+    /// Clicks a field's name in the inspector.
+    fn ask_who_changed(&mut self, field: &str) {
+        self.click_at(
+            self.rect(&format!("Who changed {field}")).left_center() + egui::vec2(24.0, 0.0),
+            egui::PointerButton::Primary,
+        );
     }
 
     fn has_said(&self, text: &str) -> bool {

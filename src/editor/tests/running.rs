@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::debugger::{Activity, Turn};
-use crate::editor::model::{EXAMPLES, Pane};
+
 use crate::sim::{Cx, Entity, Shape};
 
 #[test]
@@ -174,9 +174,9 @@ fn a_handle_is_shown_by_its_entitys_name_even_after_that_has_died() {
     let shoots = r#"if frame() > 1 { kill(this.speed); } this.speed = add_entity(\"Camera\");"#;
     let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", shoots));
     window.step_frames(4);
-    assert!(window.shows(r#"writes player.speed: "<Camera player#3>" → "<Camera player#4>""#));
+    assert!(window.shows("writes player.speed: <Camera player#3> → <Camera player#4>"));
     window.click("Field player.speed");
-    assert!(window.shows(r#"Frame 1, update of player: 50 → "<Camera player#1>""#));
+    assert!(window.shows("Frame 1, update of player: 50 → <Camera player#1>"));
 }
 
 #[test]
@@ -358,10 +358,6 @@ fn every_example_runs_and_shows_in_every_panel() {
         assert_eq!((window.frame(), window.snapshot().fault.clone()), (3, None), "{}", example.file);
         assert!(!window.snapshot().drawing.is_empty(), "{}", example.file);
     }
-}
-
-fn example(file: &str) -> &'static str {
-    EXAMPLES.iter().find(|example| example.file_name() == file).unwrap().text
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! `cargo test --release --lib editor::tests::speed -- --ignored --nocapture --test-threads 1`.
 
 use super::*;
-use crate::editor::model::Pane;
+
 use crate::editor::ui::widgets::spread;
 use crate::history::History;
 use crate::limits;

@@ -64,24 +64,35 @@ impl Notices {
         self.cards.push((level, text, Instant::now() + level.lifetime()));
     }
 
-    pub fn show(&mut self, ctx: &Context) {
+    /// Takes back the cards that begin with `start`, which no longer holds.
+    pub fn withdraw(&mut self, start: &str) {
+        self.cards.retain(|(_, text, _)| !text.starts_with(start));
+    }
+
+    /// The cards stand above and to the left of `corner`.
+    pub fn show(&mut self, ctx: &Context, corner: egui::Pos2) {
         self.cards.retain(|(.., until)| *until > Instant::now());
         let Some(soonest) = self.cards.iter().map(|(.., until)| *until).min() else { return };
         ctx.request_repaint_after(soonest.saturating_duration_since(Instant::now()));
-        egui::Area::new(Id::unique("notices")).anchor(Align2::RIGHT_BOTTOM, vec2(-12.0, -12.0)).show(ctx, |ui| {
-            self.cards.retain(|(level, text, _)| {
-                !card(ui, *level, 364.0, |ui| {
-                    let line = ui.horizontal_top(|ui| {
-                        ui.allocate_ui(vec2(ui.available_width() - 30.0, 0.0), |ui| {
-                            ui.set_min_width(ui.available_width());
-                            ui.add(egui::Label::new(widgets::prose(text, &theme::BODY, Palette::of(ui).text)).wrap());
+        egui::Area::new(Id::unique("notices")).anchor(Align2::RIGHT_BOTTOM, corner - ctx.content_rect().max).show(
+            ctx,
+            |ui| {
+                self.cards.retain(|(level, text, _)| {
+                    !card(ui, *level, 364.0, |ui| {
+                        let line = ui.horizontal_top(|ui| {
+                            ui.allocate_ui(vec2(ui.available_width() - 30.0, 0.0), |ui| {
+                                ui.set_min_width(ui.available_width());
+                                ui.add(
+                                    egui::Label::new(widgets::prose(text, &theme::BODY, Palette::of(ui).text)).wrap(),
+                                );
+                            });
+                            ui.small_button("×").accessible_name("Dismiss").clicked()
                         });
-                        ui.small_button("×").accessible_name("Dismiss").clicked()
-                    });
-                    line.inner
-                })
-            });
-        });
+                        line.inner
+                    })
+                });
+            },
+        );
     }
 }
 

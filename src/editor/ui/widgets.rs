@@ -149,6 +149,23 @@ pub fn bar(ui: &Ui, rect: Rect, share: f32, color: Color32) {
     }
 }
 
+/// A tooltip that shows at once and follows the pointer, for values under it.
+pub fn readout(response: &Response, contents: impl FnOnce(&mut Ui)) {
+    let tooltip =
+        egui::Tooltip::always_open(response.ctx.clone(), response.layer_id, response.id, egui::PopupAnchor::Pointer);
+    tooltip.gap(14.0).show(|ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+        ui.spacing_mut().item_spacing.y = 1.0;
+        contents(ui);
+    });
+}
+
+/// Of a long list, the rows to fetch: those in sight in whole pages, with one to spare on each side for scrolling.
+pub fn pages_around(rows: &std::ops::Range<usize>) -> std::ops::Range<usize> {
+    const PAGE: usize = 32;
+    (rows.start / PAGE).saturating_sub(1) * PAGE..(rows.end / PAGE + 2) * PAGE
+}
+
 /// A menu of named choices. Returns the one chosen, if it is not the present one.
 pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, present: T, choices: &[(T, &str)]) -> Option<T> {
     let (mut chosen, shown) =

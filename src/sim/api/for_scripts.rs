@@ -78,6 +78,27 @@ impl Cx<'_> {
         Some(Line::Script { kind: self.core.kind_of(self.me)?, line: line()? as u32 })
     }
 
+    #[cfg(feature = "editor")]
+    pub(crate) fn is_walked(&self) -> bool {
+        self.core.watch.probe.as_ref().is_some_and(|probe| probe.borrow().walk.is_some())
+    }
+
+    /// Tells the probe that the running script has come to a statement. False if that must not run.
+    #[cfg(feature = "editor")]
+    pub(crate) fn enter_statement(
+        &self,
+        line: usize,
+        column: usize,
+        locals: impl FnOnce() -> Vec<(Name, Value)>,
+    ) -> bool {
+        let Some((line, probe)) = self.script_line(|| Some(line)).zip(self.core.watch.probe.as_ref()) else {
+            return true;
+        };
+        let mut probe = probe.borrow_mut();
+        let call = probe.count;
+        probe.walk.as_mut().is_none_or(|walk| walk.enter((call, self.me()), line, column, locals))
+    }
+
     pub(crate) fn all(&self, kind: &str) -> Result<Vec<EntityId>> {
         Ok(self.members_of(self.core.catalog.find(kind).map_err(Error::input)?).collect())
     }

@@ -100,7 +100,13 @@ impl World {
                 let defined = self.core.caches.defines(kind, Hook::Run);
                 return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));
             }
-            Body::Builtin(Builtin::Input) => self.core.state.input.take_for_frame(self.core.state.timers.time()),
+            Body::Builtin(Builtin::Input) => {
+                let (state, watch) = (&mut self.core.state, &mut self.core.watch);
+                if watch.costs.is_some() {
+                    state.input.due(state.timers.time()).for_each(|action| watch.occurrences.note_input(action));
+                }
+                state.input.take_for_frame(state.timers.time());
+            }
             Body::Builtin(Builtin::Render) => self.render(),
             _ => {}
         }
@@ -140,8 +146,16 @@ impl World {
         if records {
             self.open_call(me);
         }
+        let began = self.probe_mut().and_then(|probe| probe.times.as_ref().map(|_| std::time::Instant::now()));
         let flow = self.invoke(me, hook)?;
+        let took = began.map(|began| began.elapsed());
         let counts = defined(self);
+        if let Some(took) = took.filter(|_| counts) {
+            let party = self.core.party(me);
+            if let Some(times) = self.probe_mut().and_then(|probe| probe.times.as_mut()) {
+                times.push((party, hook, took));
+            }
+        }
         let open = self.probe_mut().and_then(|probe| probe.open.take()).filter(|_| counts);
         let call = open.map(|open| self.close_call(open, flow));
         if let Some(probe) = self.probe_mut() {

@@ -196,6 +196,13 @@ impl World {
         Ok(())
     }
 
+    /// Leaves a frame that was stopped early, so that its state reads as it would between frames.
+    #[cfg(feature = "editor")]
+    pub fn abandon_frame(&mut self) {
+        self.set_buffering(false);
+        self.core.cursor.enter(Me::Host);
+    }
+
     /// Starts or ends a pass, for the double-buffered kinds.
     pub(super) fn set_buffering(&mut self, on: bool) {
         self.core.staging.set_buffering(on, &self.columns);

@@ -228,6 +228,18 @@ impl World {
         self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position))
     }
 
+    /// The living entities that `stem*` stands for, in list order.
+    #[cfg(any(feature = "cli", feature = "script"))]
+    pub fn members(&self, stem: &str) -> Vec<EntityId> {
+        let roster = &self.core.state.roster;
+        if let Some(kind) = self.core.catalog.index_of(stem) {
+            return roster.members(kind).map(|position| roster.id(position)).collect();
+        }
+        let is_a_copy =
+            |at: &u32| roster.details(*at).name.strip_prefix(stem).is_some_and(|rest| rest.starts_with('#'));
+        roster.positions().filter(is_a_copy).map(|position| roster.id(position)).collect()
+    }
+
     /// The living entity of that name, or else the first such task.
     pub fn resolve(&self, name: &str) -> Result<EntityId> {
         self.find(name).or_else(|| Some(self.task(name)?.party.id)).ok_or_else(|| self.unknown_name(name))

@@ -7,3 +7,5 @@ mod lists;
 
 #[cfg(feature = "editor")]
 pub use inspect::{EntityInfo, TaskInfo};
+#[cfg(feature = "editor")]
+pub use lists::Page;

@@ -5,10 +5,14 @@ mod beacon;
 mod canvas;
 mod probe;
 mod sieve;
+#[cfg(feature = "editor")]
+mod walk;
 mod watch;
 
 pub use beacon::Beacon;
 pub use canvas::Canvas;
 pub use probe::{Open, Probe};
 pub use sieve::Sieve;
-pub use watch::{FrameStats, LogLine, TaskCost, Watch};
+#[cfg(feature = "editor")]
+pub use walk::Walk;
+pub use watch::{FrameStats, Listed, LogLine, Occurrences, TaskCost, Watch};

@@ -25,6 +25,11 @@ pub struct Probe {
     pub ignores_reads: bool,
     /// The controls that recorded calls have asked for as axes.
     pub axes: FxHashSet<Name>,
+    /// Set it to have scripts followed line by line, which makes them several times slower.
+    #[cfg(feature = "editor")]
+    pub walk: Option<super::Walk>,
+    /// Set it to `Some` to have each call timed.
+    pub times: Option<Vec<(Party, crate::subject::Hook, std::time::Duration)>>,
     /// A field to replace just before a call.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     pub(in crate::sim) stop_at: Option<usize>,
@@ -32,7 +37,7 @@ pub struct Probe {
     records: bool,
     /// Records only the calls of this entity or task.
     caller: Option<EntityId>,
-    /// Records only the calls that change, spawn or kill whatever has this name, and no other writes.
+    /// Records only the calls that change, spawn or kill whatever answers to this, and no other writes.
     target: Option<Name>,
     pub(in crate::sim) open: Option<Open>,
     last_stranger: (Me, bool),
@@ -105,6 +110,18 @@ impl Probe {
         Self { stop_at: Some(calls), ..self }
     }
 
+    #[cfg(feature = "editor")]
+    #[must_use]
+    pub fn walking(self, walk: super::Walk) -> Self {
+        Self { walk: Some(walk), ..self }
+    }
+
+    #[cfg(feature = "editor")]
+    #[must_use]
+    pub fn timing(self) -> Self {
+        Self { times: Some(Vec::new()), ..self }
+    }
+
     /// `kind` is `None` for a built-in task.
     #[inline]
     pub(in crate::sim) fn records(&self, kind: Option<u32>, key: u64) -> bool {
@@ -129,7 +146,7 @@ impl Probe {
     pub(in crate::sim) fn close(&mut self, call: Call) {
         let concerns = |name: &Name| {
             let named =
-                |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.name == *name);
+                |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.answers_to(name));
             !call.writes.is_empty() || call.lives.iter().any(named)
         };
         if self.target.as_ref().is_none_or(concerns) {
@@ -169,7 +186,7 @@ impl Probe {
     /// Notes that the open call is about to change `party`; for a script, in its top-level `field`.
     pub(in crate::sim) fn note_touch(&mut self, party: &Party, who: Me, field: &str, before: impl FnOnce() -> Value) {
         let Some(open) = &mut self.open else { return };
-        if self.target.as_ref().is_none_or(|target| *target == party.name) {
+        if self.target.as_ref().is_none_or(|target| party.answers_to(target)) {
             self.touched.entry(party.id).or_insert_with(|| {
                 open.touched.push(Touched {
                     who,

@@ -9,7 +9,7 @@ use super::beacon::Beacon;
 use super::canvas::Canvas;
 use super::probe::Probe;
 use crate::error::Error;
-use crate::sim::time::Flicks;
+use crate::sim::time::{Action, Flicks, POINTER_AXES};
 use crate::value::{EntityId, Name};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +51,40 @@ pub struct FrameStats {
     pub fired: [bool; 2],
 }
 
+/// How many of something a frame had, with the first few in words.
+#[derive(Clone, Debug, Default)]
+pub struct Listed {
+    pub count: usize,
+    pub first: Vec<String>,
+}
+
+impl Listed {
+    pub fn add(&mut self, words: impl FnOnce() -> String) {
+        const KEPT: usize = 3;
+        self.count += 1;
+        self.first.extend((self.count <= KEPT).then(words));
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Occurrences {
+    pub input: Listed,
+    pub spawns: Listed,
+    pub kills: Listed,
+}
+
+impl Occurrences {
+    /// The pointer moves in nearly every frame, which would hide the rest.
+    pub(in crate::sim) fn note_input(&mut self, action: &Action) {
+        match action {
+            Action::Press(button) => self.input.add(|| format!("press {button}")),
+            Action::Release(button) => self.input.add(|| format!("release {button}")),
+            Action::Axis(axis, _) if POINTER_AXES.contains(&axis.as_str()) => {}
+            Action::Axis(axis, value) => self.input.add(|| format!("{axis} to {}", crate::words::number(*value))),
+        }
+    }
+}
+
 /// A world's outputs and observers. None of it affects the state, and a clone of the world starts without it.
 #[derive(Default)]
 pub struct Watch {
@@ -65,6 +99,8 @@ pub struct Watch {
     pub stats: FrameStats,
     /// Set it to `Some` to have tasks timed. They are listed in the order in which they began.
     pub costs: Option<Vec<TaskCost>>,
+    /// Noted only while tasks are timed.
+    pub occurrences: Occurrences,
     pub beacon: Option<Arc<Beacon>>,
     pub(in crate::sim) probe: Option<Box<RefCell<Probe>>>,
     /// An error that fails the frame as soon as the running call returns.
@@ -85,6 +121,7 @@ impl Watch {
         self.draw_fault = None;
         if let Some(costs) = &mut self.costs {
             costs.clear();
+            self.occurrences = Occurrences::default();
         }
     }
 

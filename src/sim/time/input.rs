@@ -167,13 +167,18 @@ impl Input {
     }
 
     pub fn latest(&self, name: &str, time: Flicks) -> f64 {
-        let waiting = self.queue.iter().skip(self.progress.frames.taken).take_while(|event| event.at <= time);
-        match waiting.filter(|event| event.action.name() == name).last().map(|event| &event.action) {
+        match self.due(time).filter(|action| action.name() == name).last() {
             Some(Action::Press(_)) => 1.0,
             Some(Action::Release(_)) => 0.0,
             Some(Action::Axis(_, value)) => *value,
             None => self.progress.frames.controls.get(name).map_or(0.0, |control| control.value),
         }
+    }
+
+    /// What the `input` task would take at `time`.
+    pub fn due(&self, time: Flicks) -> impl Iterator<Item = &Action> {
+        let waiting = self.queue.iter().skip(self.progress.frames.taken);
+        waiting.take_while(move |event| event.at <= time).map(|event| &event.action)
     }
 
     /// The `input` task.

@@ -279,9 +279,13 @@ impl Catalog {
         }
     }
 
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
     pub fn find(&self, name: &str) -> Result<usize, String> {
         let known = || self.by_name.keys().map(Name::as_str);
-        self.by_name.get(name).copied().ok_or_else(|| match known().next() {
+        self.index_of(name).ok_or_else(|| match known().next() {
             Some(_) => words::unknown("kind", name, known()),
             None => format!("unknown kind `{name}`; add it to `scripts`, or register it in `Kinds`"),
         })

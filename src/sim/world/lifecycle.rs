@@ -113,6 +113,7 @@ impl Core {
             let state = self.staging.nursery[kind].value(self.staging.nursery[kind].len() - 1, &[]).unwrap_or_default();
             call.lives.push(Life::Spawned(self.party(Me::Entity(position)), state));
         });
+        self.note_occurrence(position, |all| &mut all.spawns);
         Ok(self.state.roster.id(position))
     }
 
@@ -215,6 +216,7 @@ impl Core {
             self.state.schedule.remove(slot);
         }
         self.note(|call| call.lives.push(Life::Killed(self.party(Me::Entity(position)))));
+        self.note_occurrence(position, |all| &mut all.kills);
     }
 
     pub fn set_enabled(&mut self, me: Me, id: EntityId, enabled: bool) {

@@ -2,7 +2,7 @@
 
 use super::parts::Core;
 use crate::sim::cursor::Me;
-use crate::sim::observe::Probe;
+use crate::sim::observe::{Listed, Occurrences, Probe};
 use crate::sim::spec::Builtin;
 use crate::subject::{Call, Life, Line, Party, Read, Source};
 use crate::value::{EntityId, Name, Value};
@@ -90,6 +90,15 @@ impl Core {
     pub fn note_converted(&self, bytes: usize) {
         if let Some(probe) = &self.watch.probe {
             probe.borrow_mut().tally.bytes_compared += bytes as u64;
+        }
+    }
+
+    /// Lists an entity among a frame's spawns or kills, if those are watched.
+    #[inline]
+    pub fn note_occurrence(&mut self, position: u32, list: fn(&mut Occurrences) -> &mut Listed) {
+        if self.watch.costs.is_some() {
+            let party = self.party(Me::Entity(position));
+            list(&mut self.watch.occurrences).add(|| party.title());
         }
     }
 

@@ -1,4 +1,4 @@
-//! Says why the game does not go on, for as long as that lasts.
+//! Says why the game does not go on, for as long as that lasts: a fault, a hang, or a search.
 
 use egui::{Align2, Context, Id, vec2};
 
@@ -8,7 +8,30 @@ use crate::editor::panels::{AppContext, link_to_fault};
 use crate::editor::ui::{Level, Palette, notices, theme, widgets};
 use crate::sim::Party;
 
-pub fn show(ctx: &Context, app: &mut AppContext) {
+/// A banner stands on `floor`.
+pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
+    let area = egui::Area::new(Id::unique("banner"))
+        .anchor(Align2::CENTER_BOTTOM, vec2(0.0, floor - ctx.content_rect().bottom() - 8.0));
+    match app.snapshot.searching {
+        Some(share) => drop(area.show(ctx, |ui| search(ui, app, share))),
+        None => fault(ctx, app, area),
+    }
+}
+
+fn search(ui: &mut egui::Ui, app: &mut AppContext, share: f32) {
+    notices::card(ui, Level::Note, 440.0, |ui| {
+        ui.horizontal(|ui| {
+            ui.label("Searching back for a hit");
+            let (_, rect) = ui.allocate_space(vec2((ui.available_width() - 66.0).max(1.0), 6.0));
+            widgets::bar(ui, rect, share, Palette::of(ui).blue);
+            if ui.button("Cancel").accessible_name("Cancel the search").clicked() {
+                app.send(Command::Pause);
+            }
+        });
+    });
+}
+
+fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
     let (stuck, fault) = (app.debugger.stuck(), app.snapshot.fault.as_ref());
     let message = match (&stuck, fault) {
         (Some(call), _) => {
@@ -27,7 +50,7 @@ pub fn show(ctx: &Context, app: &mut AppContext) {
         (None, Some(fault)) => format!("Paused before a frame that fails. {fault}"),
         (None, None) => return,
     };
-    egui::Area::new(Id::unique("fault_banner")).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -12.0)).show(ctx, |ui| {
+    area.show(ctx, |ui| {
         notices::card(ui, Level::Error, 440.0, |ui| {
             ui.label(widgets::prose(&message, &theme::BODY, Palette::of(ui).text));
             ui.horizontal(|ui| {

@@ -1,0 +1,96 @@
+//! Adding and renaming, once a name has been given.
+
+use super::editor::Editor;
+use crate::debugger::{Change, Command, Reach, Spot};
+use crate::editor::chrome::dock;
+use crate::editor::model::naming::{free_name, scripts_using};
+use crate::editor::model::{Dialog, Naming, Pane};
+use crate::editor::ui::Level;
+use crate::error::{Error, Result};
+use crate::scene::Edit;
+use crate::sim::{Builtin, EntityOptions, EntitySpec, TaskOptions, TaskSpec};
+use crate::value::{Name, Value};
+use crate::words;
+
+const NEW_TASK: &str = "fn run(dt) {\n    \n}\n";
+const NEW_ENTITY: &str = "fn defaults() { #{ x: 0.0, y: 0.0 } }\n\nfn update(dt) {\n    \n}\n\n\
+                          fn draw() {\n    circle(this.x, this.y, 0.5, \"blue\");\n}\n";
+
+impl Editor {
+    pub(super) fn ask_to_rename(&mut self) -> Result<()> {
+        let selected =
+            self.focus.selected.clone().ok_or_else(|| Error::input("select an entity or a task to rename"))?;
+        let from: Name = selected.split_once('#').map_or(selected.as_str(), |(stem, _)| stem).into();
+        let scene = self.document.scene();
+        let is_declared = scene.setup.entities.iter().any(|entity| entity.name == from && entity.count > 1)
+            || (from == selected && scene.declares(&from));
+        if !is_declared || Builtin::named(&from).is_some() {
+            return Err(Error::input(format!("`{selected}` has its name from code, so it cannot be renamed here")));
+        }
+        self.dialog = Some(Dialog::Name(Naming::Rename { from: from.clone(), is_kind: false }, from.into()));
+        Ok(())
+    }
+
+    pub(super) fn name(&mut self, naming: Naming, name: &str) -> Result<()> {
+        match naming {
+            Naming::Script { is_task } => {
+                let script =
+                    Edit::SetScript { kind: name.into(), source: if is_task { NEW_TASK } else { NEW_ENTITY }.into() };
+                self.add(
+                    vec![script],
+                    &free_name(self.document.scene(), &name.to_lowercase()),
+                    name,
+                    Value::default(),
+                    is_task,
+                );
+                self.open(Spot::Script(name.into(), 0));
+            }
+            Naming::Member { kind, state, is_task } => self.add(Vec::new(), name, &kind, state, is_task),
+            Naming::Rename { from, is_kind } => return self.rename(&from, name, is_kind),
+        }
+        Ok(())
+    }
+
+    pub(super) fn open(&mut self, spot: Spot) {
+        self.focus.spot = Some(spot);
+        dock::reveal(&mut self.tree, Pane::Script);
+    }
+
+    fn add(&mut self, mut edits: Vec<Edit>, name: &str, kind: &str, state: Value, is_task: bool) {
+        edits.push(if is_task {
+            Edit::AddTask(Box::new(TaskSpec::new(name, kind, state, &TaskOptions::new().sort(20))))
+        } else {
+            Edit::AddEntity(Box::new(EntitySpec::new(name, kind, state, &EntityOptions::new())))
+        });
+        self.focus.select(name);
+        self.debugger.send(Command::Change(Change::new(format!("adding {name}"), edits, Reach::RunAndScene)));
+    }
+
+    fn rename(&mut self, from: &Name, to: &str, is_kind: bool) -> Result<()> {
+        if self.document.recording.is_some() || (!is_kind && self.document.scene().setup.running.is_some()) {
+            return Err(Error::input(
+                "a save or a recording depends on its names; rename in the scene that it came from",
+            ));
+        }
+        let edit = Edit::Rename { from: from.clone(), to: to.into(), is_kind };
+        if !self.document.edit_scene(format!("renaming {from}"), vec![edit]) {
+            return Err(Error::input(format!("`{from}` has its name from Rust code, so it cannot be renamed here")));
+        }
+        self.restart()?;
+        if is_kind {
+            self.pending_scripts.rename(from, to);
+            self.focus.spot = Some(Spot::Script(to.into(), 0));
+        } else if let Some(copy) =
+            self.focus.selected.clone().as_ref().and_then(|name| name.strip_prefix(from.as_str()))
+        {
+            self.focus.select(&format!("{to}{copy}"));
+        }
+        let users = scripts_using(self.document.scene(), from);
+        if let Some(first) = users.first() {
+            let lines = words::count(users.len(), "line");
+            self.notices.tell(Level::Warning, &format!("The old name `{from}` is still in {lines} of script."));
+            self.open(first.clone());
+        }
+        Ok(())
+    }
+}

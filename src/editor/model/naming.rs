@@ -1,0 +1,69 @@
+//! What the user is asked to name, which names will do, and what still uses an old one.
+
+use crate::debugger::{HELPERS, Spot};
+use crate::scene::Scene;
+use crate::sim::Catalog;
+use crate::value::{Name, Value};
+
+#[derive(Clone, Debug)]
+pub enum Naming {
+    /// A kind with a script to start from, and an entity or a task that runs it.
+    Script {
+        is_task: bool,
+    },
+    Member {
+        kind: Name,
+        state: Value,
+        is_task: bool,
+    },
+    Rename {
+        from: Name,
+        is_kind: bool,
+    },
+}
+
+impl Naming {
+    pub fn title(&self) -> String {
+        match self {
+            Self::Script { .. } => "Name the new script's kind".into(),
+            Self::Member { kind, .. } => format!("Name the new {kind}"),
+            Self::Rename { from, is_kind: true } => format!("Rename the kind {from}"),
+            Self::Rename { from, .. } => format!("Rename {from}"),
+        }
+    }
+
+    /// Why `name` will not do.
+    pub fn objection(&self, name: &str, scene: &Scene, catalog: &Catalog) -> Option<String> {
+        let is_kind = matches!(self, Self::Script { .. } | Self::Rename { is_kind: true, .. });
+        let is_taken = if is_kind { catalog.find(name).is_ok() } else { scene.declares(name) };
+        match name.chars().find(|c| ".#*\"\\".contains(*c) || c.is_control()) {
+            Some(sign) => Some(format!("A name cannot hold `{}`.", sign.escape_debug())),
+            None => is_taken.then(|| format!("`{name}` is taken.")),
+        }
+    }
+}
+
+/// A name that nothing in the scene has, as near to `wanted` as can be.
+pub fn free_name(scene: &Scene, wanted: &str) -> String {
+    let stem = wanted.split('#').next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    let stem = if stem.is_empty() { "new".into() } else { stem.replace('.', "_") };
+    let mut names = std::iter::once(stem.clone()).chain((2..u32::MAX).map(|number| format!("{stem}_{number}")));
+    names.find(|name| !scene.declares(name)).unwrap_or(stem.clone())
+}
+
+/// The lines of scripts that have `name` in quotes, alone or as the start of a copy's name.
+pub fn scripts_using(scene: &Scene, name: &str) -> Vec<Spot> {
+    let quoted = [format!("\"{name}\""), format!("\"{name}#"), format!("`{name}`"), format!("`{name}#")];
+    let (helpers, mut spots) = (Name::from(HELPERS), Vec::new());
+    for (kind, source) in scene.about.scripts.iter().chain([(&helpers, &scene.about.helpers)]) {
+        let lines = (1..).zip(source.split('\n')).filter(|(_, line)| quoted.iter().any(|text| line.contains(text)));
+        spots.extend(lines.map(|(number, _)| Spot::Script(kind.clone(), number)));
+    }
+    spots
+}
+
+/// An expression may have a name without quotes.
+pub fn rules_using<'a>(scene: &'a Scene, name: &'a str) -> impl Iterator<Item = &'a Name> {
+    let uses = move |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+    scene.about.rules.iter().filter(move |rule| uses(&rule.holds)).map(|rule| &rule.name)
+}

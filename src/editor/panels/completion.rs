@@ -1,0 +1,111 @@
+//! The fields and functions that the word at the cursor could become.
+
+use std::collections::BTreeMap;
+
+use super::context::AppContext;
+use crate::value::Value;
+
+/// Its tables list what a script can define and call.
+const MANUAL: &str = include_str!("../../../docs/scripts.md");
+const MOST_OFFERED: usize = 8;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offer {
+    /// What is added to the text.
+    pub rest: String,
+    pub label: String,
+}
+
+fn is_in_a_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn first_word(text: &str) -> &str {
+    &text[..text.find(|c| !is_in_a_word(c)).unwrap_or(text.len())]
+}
+
+/// Each as it is written with its parameters.
+fn functions<'a>(sources: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let cells = MANUAL.lines().filter_map(|line| line.strip_prefix("| ")?.split(" | ").next());
+    let listed = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2));
+    let defined =
+        sources.flat_map(|source| source.split("fn ").skip(1)).filter_map(|rest| Some(&rest[..=rest.find(')')?]));
+    let is_a_function = |text: &&str| {
+        !first_word(text).is_empty() && text[first_word(text).len()..].chars().next().is_none_or(|next| next == '(')
+    };
+    defined.chain(listed).filter(is_a_function)
+}
+
+/// Those of `kind`, or of every kind: as the scene, the selection and the scripts have them.
+fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
+    let scene = app.document.scene();
+    let entities = scene.setup.entities.iter().map(|entity| (&entity.kind, &entity.state));
+    let tasks = scene.setup.tasks.iter().map(|task| (&task.kind, &task.state));
+    let selected = app.snapshot.inspected.iter().map(|inspected| (&inspected.party.kind, &inspected.state));
+    let states = entities
+        .chain(tasks)
+        .chain(selected)
+        .filter(|(own, state)| kind.is_none_or(|kind| *own == kind) && matches!(state, Value::Struct(_)));
+    let sources = scene.about.scripts.values().filter(|_| kind.is_none()).map(smol_str::SmolStr::as_str).chain([text]);
+    let used = sources.flat_map(|source| {
+        let defaults =
+            source.split_once("fn defaults").and_then(|(_, rest)| rest.split("fn ").next()).unwrap_or_default();
+        let keys = defaults
+            .split(['{', ','])
+            .map(str::trim_start)
+            .filter(|entry| entry[first_word(entry).len()..].starts_with(':'));
+        source
+            .split("this.")
+            .skip(1)
+            .filter(|rest| !rest[first_word(rest).len()..].starts_with('('))
+            .chain(keys)
+            .map(|rest| first_word(rest).to_owned())
+    });
+    states.flat_map(|(_, state)| state.children().map(|(name, _)| name.to_string())).chain(used).collect()
+}
+
+/// For the script of `kind`, with the cursor at byte `at`. Unless they are `asked` for, two letters or a dot must come first.
+pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) -> Vec<Offer> {
+    let before = text[..at].trim_end_matches(is_in_a_word);
+    let (word, owner) = (&text[before.len()..at], before.strip_suffix('.'));
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let is_code = !line.contains("//") && line.matches('"').count().is_multiple_of(2);
+    let is_a_number = owner.is_some_and(|owner| {
+        owner.rsplit(|c| !is_in_a_word(c)).next().is_some_and(|last| last.starts_with(char::is_numeric))
+    });
+    if !is_code || is_a_number || text[at..].starts_with(is_in_a_word) || (owner.is_none() && word.len() < 2 && !asked)
+    {
+        return Vec::new();
+    }
+    // What is being typed is not among the names that are known.
+    let rest = [before, &text[at..]].concat();
+    let mut labels = BTreeMap::<String, String>::new();
+    if let Some(owner) = owner {
+        labels.extend(
+            fields(app, owner.ends_with("this").then_some(kind), &rest).into_iter().map(|name| (name.clone(), name)),
+        );
+    } else {
+        for function in functions([rest.as_str(), &app.snapshot.catalog.helpers].into_iter()) {
+            labels.entry(format!("{}(", first_word(function))).or_insert_with(|| function.into());
+        }
+    }
+    if labels.contains_key(word) && !word.is_empty() && !asked {
+        return Vec::new();
+    }
+    let offer = |(whole, label): (String, String)| {
+        Some(Offer { rest: whole.strip_prefix(word).filter(|rest| !rest.is_empty())?.into(), label })
+    };
+    labels.into_iter().filter_map(offer).take(MOST_OFFERED).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_come_from_the_manual_and_the_script() {
+        let all: Vec<&str> = functions(["fn aim(at) { 1 }"].into_iter()).collect();
+        assert!(["aim(at)", "kill(handle)", "sqrt", "fixed_update(dt)"].iter().all(|name| all.contains(name)));
+        assert!(!all.iter().any(|name| name.starts_with("handle") || name.starts_with("a ")));
+    }
+}

@@ -1,0 +1,57 @@
+//! The bar that finds text in the code that is shown.
+
+use std::ops::Range;
+
+use egui::{Key, Modifiers, TextEdit, Ui};
+
+use crate::editor::ui::widgets;
+
+#[derive(Default)]
+pub struct Find {
+    is_open: bool,
+    typed: String,
+    nth: usize,
+}
+
+/// In bytes.
+#[derive(Default)]
+pub struct Found {
+    pub all: Vec<Range<usize>>,
+    pub present: usize,
+    /// Another has just become the present one.
+    pub has_moved: bool,
+}
+
+impl Find {
+    pub fn show(&mut self, ui: &mut Ui, text: &str) -> Found {
+        let is_called = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F));
+        self.is_open |= is_called;
+        if !self.is_open {
+            return Found::default();
+        }
+        ui.horizontal(|ui| {
+            let field = ui
+                .add(TextEdit::singleline(&mut self.typed).hint_text("Find").desired_width(180.0))
+                .accessible_name("Find");
+            let (is_entered, is_shifted) = (widgets::entered(&field), ui.input(|input| input.modifiers.shift));
+            if is_called || is_entered {
+                field.request_focus();
+            }
+            let (lower, wanted) = (text.to_ascii_lowercase(), self.typed.to_ascii_lowercase());
+            let matches = lower.match_indices(&wanted).filter(|_| !wanted.is_empty());
+            let all: Vec<Range<usize>> = matches.map(|(at, found)| at..at + found.len()).collect();
+            let back = ui.button("◀").accessible_name("Find the previous").clicked() || (is_entered && is_shifted);
+            let on = ui.button("▶").accessible_name("Find the next").clicked() || (is_entered && !is_shifted);
+            let count = all.len().max(1);
+            self.nth =
+                if field.changed() { 0 } else { (self.nth + count + usize::from(on) - usize::from(back)) % count };
+            let is_escaped = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Escape));
+            self.is_open = !(ui.button("×").accessible_name("Stop finding").clicked() || is_escaped);
+            if !wanted.is_empty() {
+                ui.weak(if all.is_empty() { "Not found".into() } else { format!("{} of {count}", self.nth + 1) });
+            }
+            Found { all, present: self.nth, has_moved: back || on || field.changed() }
+        })
+        .inner
+    }
+}

@@ -1,0 +1,134 @@
+//! The timeline's lanes: what happened in which frame.
+
+use std::ops::RangeInclusive;
+
+use egui::{Align2, Color32, Mesh, Rangef, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+
+use super::context::AppContext;
+use super::timeline::Axis;
+use crate::editor::model::Action;
+use crate::editor::ui::{Palette, widgets};
+use crate::sim::Listed;
+use crate::words;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Lane {
+    Input,
+    Spawns,
+    Kills,
+    Findings,
+    Log,
+    Bookmarks,
+}
+
+const LANES: [Lane; 6] = [Lane::Input, Lane::Spawns, Lane::Kills, Lane::Findings, Lane::Log, Lane::Bookmarks];
+
+enum Happened<'a> {
+    Several(&'a Listed),
+    One(&'a str),
+}
+
+impl Lane {
+    fn color(self, colors: &Palette) -> Color32 {
+        [colors.teal, colors.green, colors.orange, colors.red, colors.weak, colors.purple][self as usize]
+    }
+
+    fn marks<'a>(self, app: &AppContext<'a>, frames: RangeInclusive<u64>) -> Vec<(u64, Happened<'a>)> {
+        let one = |(frame, text): (u64, &'a str)| frames.contains(&frame).then_some((frame, Happened::One(text)));
+        match self {
+            _ if frames.is_empty() => Vec::new(),
+            Self::Input | Self::Spawns | Self::Kills => {
+                let records = app
+                    .debugger
+                    .records()
+                    .range(frames)
+                    .filter_map(|(frame, record)| Some((*frame, record.occurrences.as_deref()?)));
+                let lists = records.map(|(frame, all)| (frame, [&all.input, &all.spawns, &all.kills][self as usize]));
+                lists
+                    .filter(|(_, listed)| listed.count > 0)
+                    .map(|(frame, listed)| (frame, Happened::Several(listed)))
+                    .collect()
+            }
+            Self::Findings => app
+                .snapshot
+                .findings
+                .list
+                .iter()
+                .filter_map(|finding| one((finding.frame(), finding.message())))
+                .collect(),
+            Self::Log => app.notices.log.iter().filter_map(|line| one((line.frame?, &line.text))).collect(),
+            Self::Bookmarks => app.focus.bookmarks.iter().filter_map(|frame| one((*frame, "Bookmark"))).collect(),
+        }
+    }
+}
+
+/// A lane appears with its first mark and then stays, so that the others do not move.
+#[derive(Default)]
+pub struct Lanes {
+    used: [bool; LANES.len()],
+}
+
+impl Lanes {
+    /// Takes what it needs of the bottom of `room`, and returns the rest.
+    pub fn show(
+        &mut self,
+        ui: &Ui,
+        app: &mut AppContext,
+        axis: Axis,
+        room: Rect,
+        frames: &RangeInclusive<u64>,
+    ) -> Rect {
+        let marks = LANES.map(|lane| lane.marks(app, frames.clone()));
+        self.used.iter_mut().zip(&marks).for_each(|(used, marks)| *used |= !marks.is_empty());
+        let count = self.used.iter().filter(|used| **used).count() as f32;
+        let height = ((room.height() - 14.0) / count).clamp(0.0, 12.0);
+        let (rest, mut top) = (room.with_max_y(room.bottom() - height * count), room.bottom() - height * count);
+        for (lane, marks) in LANES.into_iter().zip(marks).filter(|(lane, _)| self.used[*lane as usize]) {
+            show(ui, app, axis, Rect::from_x_y_ranges(room.x_range(), top..=top + height), lane, &marks);
+            top += height;
+        }
+        rest
+    }
+}
+
+fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: Lane, marks: &[(u64, Happened)]) {
+    /// In points: how near the pointer must come to a mark.
+    const REACH: f32 = 6.0;
+    let (colors, name) = (Palette::of(ui), format!("{lane:?}"));
+    let (font, color) = (egui::FontId::proportional((rect.height() + 1.0).clamp(6.0, 10.5)), lane.color(colors));
+    ui.painter().text(rect.left_center() - vec2(6.0, 0.0), Align2::RIGHT_CENTER, &name, font, color);
+    ui.painter().hline(rect.x_range(), rect.center().y, (1.0, colors.raised));
+    let (mut mesh, mut xs) =
+        (Mesh::default(), marks.iter().map(|(frame, _)| axis.x(*frame as f64).round()).collect::<Vec<f32>>());
+    xs.dedup();
+    for x in xs {
+        mesh.add_colored_rect(Rect::from_x_y_ranges(Rangef::point(x).expand(1.0), rect.y_range().shrink(1.5)), color);
+    }
+    ui.painter_at(rect).add(mesh);
+
+    let response = ui.interact(rect, ui.make_persistent_id(&name), Sense::CLICK);
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Lane of {name}")));
+    let Some(at) = response.hover_pos() else { return };
+    let distance = |frame: &u64| (axis.x(*frame as f64) - at.x).abs();
+    let nearest = marks
+        .iter()
+        .map(|(frame, _)| *frame)
+        .filter(|frame| distance(frame) <= REACH)
+        .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    let frame = nearest.unwrap_or(axis.frame(at.x).round() as u64);
+    widgets::readout(&response, |ui| {
+        ui.colored_label(color, format!("{name} in frame {frame}{}", if nearest.is_some() { "" } else { ": none" }));
+        for (_, happened) in marks.iter().filter(|(own, _)| Some(*own) == nearest).take(6) {
+            ui.label(match happened {
+                Happened::One(text) => words::shorten(&words::one_line(text).replace('`', ""), 110).into_owned(),
+                Happened::Several(Listed { count, first }) if *count == first.len() => first.join(", "),
+                Happened::Several(Listed { count, first }) => {
+                    format!("{} and {} more", first.join(", "), widgets::grouped(count - first.len()))
+                }
+            });
+        }
+    });
+    if response.clicked() {
+        app.act(Action::GoToFrame(frame));
+    }
+}

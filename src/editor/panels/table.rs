@@ -1,0 +1,153 @@
+//! Every entity of one kind, with a column for each field. Only the rows in sight are ever fetched.
+
+use egui::{Align2, Rect, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo, pos2, vec2};
+
+use super::context::AppContext;
+use crate::debugger::{self, Condition, Field, Selection, TableView};
+use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::value::Name;
+
+const NAMES: f32 = 130.0;
+
+#[derive(Default)]
+pub struct Table {
+    selection: Selection,
+}
+
+/// Where the columns are. That of the names is number 0, and does not scroll.
+#[derive(Clone, Copy)]
+struct Columns {
+    left: f32,
+    width: f32,
+    sight: Rect,
+}
+
+impl Columns {
+    /// `None` if it is out of sight.
+    fn cell(self, column: usize, top: f32) -> Option<Rect> {
+        let Some(field) = column.checked_sub(1) else {
+            return Some(Rect::from_min_size(pos2(self.sight.left(), top), vec2(NAMES, ROW)));
+        };
+        let rect = Rect::from_min_size(pos2(self.left + NAMES + self.width * field as f32, top), vec2(self.width, ROW));
+        let rect = rect.with_min_x(rect.left().max(self.sight.left() + NAMES));
+        (rect.width() > 16.0 && rect.left() < self.sight.right()).then_some(rect)
+    }
+}
+
+fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, egui::Color32)) {
+    let inner = rect.shrink2(vec2(5.0, 0.0));
+    let (at, anchor) = if column == 0 {
+        (inner.left_center(), Align2::LEFT_CENTER)
+    } else {
+        (inner.right_center(), Align2::RIGHT_CENTER)
+    };
+    widgets::text(ui.painter(), at, anchor, text, style, inner.width());
+}
+
+impl Table {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
+        let snapshot = app.snapshot;
+        let selected = snapshot.inspected.iter().filter(|it| it.entity.is_some()).map(|it| &it.party);
+        let mut parties = selected.chain(snapshot.entities.rows.iter().map(|row| &row.info.party));
+        let chosen = app.focus.table.clone().filter(|kind| snapshot.catalog.find(kind).is_ok());
+        let Some(kind) = chosen.or_else(|| parties.next().map(|party| party.kind.clone())) else {
+            return widgets::placeholder(ui, "The entities of a kind are listed here, with a column for each field.");
+        };
+        if self.selection.kind.as_ref() != Some(&kind) {
+            self.selection = Selection { kind: Some(kind.clone()), ..Selection::default() };
+        }
+        app.focus.table = Some(kind.clone());
+        let table = snapshot.table.as_ref().filter(|table| table.kind == kind);
+        ui.horizontal(|ui| self.bar(ui, app, &kind, table));
+        let mut rows = 0..0;
+        if let Some(table) = table {
+            let width = ((ui.available_width() - NAMES - 10.0) / table.columns.len() as f32).clamp(84.0, 170.0);
+            let size = vec2(NAMES + width * table.columns.len() as f32 + 8.0, ROW * (table.total + 1) as f32);
+            ScrollArea::both().id_salt(&kind).auto_shrink(false).show_viewport(ui, |ui, sight| {
+                let (_, all) = ui.allocate_space(size);
+                let columns = Columns { left: all.left(), width, sight: sight.translate(all.min.to_vec2()) };
+                rows = (sight.top() / ROW) as usize..table.total.min((sight.bottom() / ROW) as usize);
+                for index in rows.clone() {
+                    row(ui, app, table, columns, index, all.top() + ROW * (index + 1) as f32);
+                }
+                self.header(ui, app, table, columns);
+            });
+        }
+        app.view.table = Some(TableView { selection: self.selection.clone(), rows: widgets::pages_around(&rows) });
+    }
+
+    fn bar(&mut self, ui: &mut Ui, app: &mut AppContext, kind: &Name, table: Option<&debugger::Table>) {
+        let kinds = app.snapshot.catalog.kinds().iter().filter(|kind| kind.is_entity());
+        let choices: Vec<(&Name, &str)> = kinds.map(|kind| (&kind.name, kind.name.as_str())).collect();
+        ui.spacing_mut().combo_width = 110.0;
+        if let Some(chosen) = widgets::choice(ui, "Kind to list", kind, &choices) {
+            app.focus.table = Some(chosen.clone());
+        }
+        let filter =
+            TextEdit::singleline(&mut self.selection.filter).hint_text("Filter, as x > 9").desired_width(170.0);
+        ui.add(filter).accessible_name("Filter the table");
+        let (colors, total) = (Palette::of(ui), table.map(|table| table.total));
+        let (text, color) = match (table.and_then(|table| table.complaint.as_ref()), total) {
+            (Some(complaint), _) => (widgets::sentence(complaint), colors.amber),
+            (None, Some(1)) => ("1 row".into(), colors.weak),
+            (None, Some(total)) => (format!("{} rows", widgets::grouped(total)), colors.weak),
+            (None, None) => ("Listing…".into(), colors.weak),
+        };
+        ui.add(egui::Label::new(widgets::prose(&text, &theme::SMALL, color)).truncate());
+    }
+
+    fn header(&mut self, ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: Columns) {
+        let (colors, top) = (Palette::of(ui), columns.sight.top());
+        ui.painter().rect_filled(columns.sight.with_min_y(top - 4.0).with_max_y(top + ROW), 0, colors.panel);
+        ui.painter().hline(columns.sight.x_range(), top + ROW - 0.5, (1.0, colors.line));
+        for (column, path) in [&Name::default()].into_iter().chain(&table.columns).enumerate() {
+            let Some(rect) = columns.cell(column, top) else { continue };
+            let name = if column == 0 { "Name" } else { path };
+            let response = ui.interact(rect, ui.make_persistent_id(("column", column)), Sense::CLICK);
+            response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {name}")));
+            let order = self.selection.sort.as_ref().filter(|(own, _)| own == path).map(|(_, descending)| *descending);
+            let sign = order.map_or("", |descending| if descending { " ▾" } else { " ▴" });
+            let ink = if order.is_some() || response.hovered() { colors.blue } else { colors.weak };
+            write(ui, rect, column, &format!("{name}{sign}"), (theme::BODY, ink));
+            if response.clicked() {
+                self.selection.sort = (order != Some(true)).then(|| (path.clone(), order.is_some()));
+            }
+            if column > 0 {
+                response.context_menu(|ui| column_menu(ui, app, &Field::new(&format!("{}*", table.kind), path)));
+            }
+        }
+    }
+}
+
+fn column_menu(ui: &mut Ui, app: &mut AppContext, field: &Field) {
+    if ui.button(format!("Plot {field}")).clicked() {
+        app.toggle_plot(field.into());
+    }
+    if ui.button(format!("Watch {field}")).clicked() {
+        app.watch(field.into());
+    }
+    if ui.button(format!("Who changed {field}?")).clicked() {
+        app.ask_who_changed(field);
+    }
+    app.breakpoint_entry(ui, "Break when it changes", Condition::Changes(field.clone()));
+}
+
+fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: Columns, index: usize, top: f32) {
+    let Some(Some((party, cells))) = index.checked_sub(table.first_row).and_then(|index| table.rows.get(index)) else {
+        return;
+    };
+    let (colors, rect) = (Palette::of(ui), Rect::from_x_y_ranges(columns.sight.x_range(), top..=top + ROW));
+    let response = ui.interact(rect, ui.make_persistent_id(index), Sense::CLICK);
+    response
+        .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Row {}: {}", party.name, cells.join(", "))));
+    if app.is_selected(&party.name) || response.hovered() {
+        ui.painter().rect_filled(rect, 4, if app.is_selected(&party.name) { colors.selected } else { colors.raised });
+    }
+    for (column, text) in [party.name.as_str()].into_iter().chain(cells.iter().map(String::as_str)).enumerate() {
+        let font = if column == 0 { theme::BODY } else { theme::MONO };
+        columns.cell(column, top).inspect(|rect| write(ui, *rect, column, text, (font, colors.text)));
+    }
+    if response.clicked() {
+        app.select(&party.name);
+    }
+}

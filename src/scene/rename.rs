@@ -1,0 +1,64 @@
+//! Gives an entity, a task or a script's kind another name, wherever the scene's data uses it. Code is left alone.
+
+use rustc_hash::FxHashMap;
+use smol_str::format_smolstr;
+
+use super::Scene;
+use crate::sim::{Builtin, Catalog, guarded};
+use crate::value::{EntityId, Name, Value};
+
+impl Scene {
+    /// `None` if it cannot be done. In a save, names have become the ids of all that was spawned.
+    pub(super) fn rename(&mut self, from: &Name, to: &Name, is_kind: bool) -> Option<()> {
+        let replace = |name: &mut Name| {
+            if name == from {
+                name.clone_from(to);
+            }
+        };
+        if is_kind {
+            let source = self.about.scripts.remove(from)?;
+            self.about.scripts.insert(to.clone(), source);
+            let kinds = self.setup.entities.iter_mut().map(|entity| &mut entity.kind);
+            kinds
+                .chain(self.setup.tasks.iter_mut().map(|task| &mut task.kind))
+                .chain(&mut self.setup.double_buffer)
+                .for_each(replace);
+        } else {
+            (self.setup.running.is_none() && Builtin::named(from).is_none() && self.declares(from)).then_some(())?;
+            self.repoint_handles(from, to);
+            let names = self.setup.entities.iter_mut().map(|entity| &mut entity.name);
+            names.chain(self.setup.tasks.iter_mut().map(|task| &mut task.name)).for_each(replace);
+        }
+        self.about.allow.iter_mut().flat_map(|allow| &mut allow.names).for_each(replace);
+        Some(())
+    }
+
+    fn repoint_handles(&mut self, from: &Name, to: &Name) {
+        let Some(count) = self.setup.entities.iter().find(|entity| entity.name == *from).map(|entity| entity.count)
+        else {
+            return;
+        };
+        let copies =
+            (1..=count).map(|number| (EntityId::of(&format!("{from}#{number}")), format_smolstr!("{to}#{number}")));
+        let names: FxHashMap<EntityId, Name> = copies.chain([(EntityId::of(from), to.clone())]).collect();
+        let (catalog, scripts) = (Catalog::new(&self.kinds), &self.about.scripts);
+        let entities = self.setup.entities.iter_mut().map(|entity| (&entity.kind, &mut entity.state));
+        for (kind, state) in entities.chain(self.setup.tasks.iter_mut().map(|task| (&task.kind, &mut task.state))) {
+            // Only its type tells that a Rust kind takes a piece of text for a handle.
+            let rust = catalog.index_of(kind).filter(|_| !scripts.contains_key(kind));
+            let typed = rust.and_then(|kind| guarded(|| catalog.kinds()[kind].complete(state)).ok()?.ok());
+            let mut changes: Vec<(Name, &Name)> = Vec::new();
+            typed.as_ref().unwrap_or(state).leaves("", &mut |path, leaf| {
+                if let Value::Id(id) = leaf.contents() {
+                    changes.extend(names.get(id).map(|name| (path.into(), name)));
+                }
+            });
+            for (path, name) in changes {
+                if let Some(written) = state.at_mut(&path).map(Value::contents_mut) {
+                    *written =
+                        if written.text().is_some() { Value::Str(name.clone()) } else { Value::Id(EntityId::of(name)) };
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Turns what an expression may say for short into plain Rhai: bare names, `waves#1#3`, `Patrol*` and `this`.
+//!
+//! The *subject* is the entity that an expression is asked about, if there is one.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rhai::{ASTNode, Engine, Expr};
+
+use super::loan::with;
+use super::{messages, runtime};
+use crate::error::{Error, Result};
+use crate::value::{EntityId, Name};
+
+thread_local!(pub static SUBJECT: Cell<EntityId> = Cell::default());
+
+pub struct Expanded {
+    pub text: String,
+    /// The `Patrol` of `Patrol*`. Each that it stands for is the subject in turn.
+    pub each: Option<Name>,
+}
+
+pub fn register(engine: &mut Engine) {
+    let named = |name: &str| {
+        with(|cx| {
+            let task = Some(EntityId::of(name)).filter(|id| cx.has_field(*id, "").is_ok());
+            let what = if SUBJECT.get() == EntityId::default() { "living entity" } else { "field or living entity" };
+            cx.find(name).or(task).ok_or_else(|| Error::game(format!("no {what} is named `{name}`")))
+        })
+    };
+    engine.register_fn("expression_subject", || SUBJECT.get()).register_fn("expression_named", named).register_fn(
+        "expression_subject_has",
+        |field: &str| {
+            with(|cx| Ok(SUBJECT.get() != EntityId::default() && cx.has_field(SUBJECT.get(), field).unwrap_or(false)))
+        },
+    );
+}
+
+pub fn expand(text: &str) -> Result<Expanded> {
+    let Expanded { text, each } = expand_words(text)?;
+    Ok(Expanded { text: expand_bare_names(&text)?, each })
+}
+
+/// The length of the string, the word or the single character that `text` begins with.
+fn token_length(text: &str) -> usize {
+    let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut letters = text.char_indices().peekable();
+    match letters.next() {
+        Some((_, quote @ ('"' | '`' | '\''))) => {
+            while let Some((at, letter)) = letters.next() {
+                match letter {
+                    '\\' => drop(letters.next()),
+                    _ if letter == quote => return at + 1,
+                    _ => {}
+                }
+            }
+            text.len()
+        }
+        Some((_, first)) if is_in_a_word(first) => {
+            text.find(|c: char| !is_in_a_word(c) && c != '#').unwrap_or(text.len())
+        }
+        other => other.map_or(0, |(_, letter)| letter.len_utf8()),
+    }
+}
+
+/// Those that Rhai could not parse.
+fn expand_words(mut rest: &str) -> Result<Expanded> {
+    let mut expanded = Expanded { text: String::new(), each: None };
+    while !rest.is_empty() {
+        let word;
+        (word, rest) = rest.split_at(token_length(rest));
+        let is_a_name = word.starts_with(|c: char| c.is_alphabetic() || c == '_');
+        if is_a_name && rest.starts_with("*.") {
+            if let Some(other) = expanded.each.replace(word.into()).filter(|other| other != word) {
+                return Err(Error::input(format!(
+                    "`{other}*` and `{word}*` cannot be in one expression; use `all(\"{word}\")`"
+                )));
+            }
+            expanded.text.push_str("expression_subject()");
+            rest = &rest[1..];
+        } else if word == "this" {
+            expanded.text.push_str("expression_subject()");
+        } else if is_a_name && word.contains('#') && !word.ends_with('#') {
+            expanded.text.extend(["expression_named(\"", word, "\")"]);
+        } else {
+            expanded.text.push_str(word);
+        }
+    }
+    Ok(expanded)
+}
+
+/// A variable that is declared nowhere is a field of the subject, or else an entity.
+fn expand_bare_names(text: &str) -> Result<String> {
+    let tree = runtime::parse(text).map_err(|error| Error::input(messages::syntax(&error.0)))?;
+    let (mut declared, mut uses) = (BTreeSet::new(), BTreeMap::new());
+    tree.walk(&mut |path: &[ASTNode]| {
+        if let Some(ASTNode::Expr(Expr::Variable(variable, _, at))) = path.last() {
+            if variable.0.is_some() {
+                declared.insert(variable.1.clone());
+            } else if variable.2.is_empty() {
+                uses.extend(at.line().zip(at.position()).map(|place| (place, variable.1.clone())));
+            }
+        }
+        true
+    });
+    let mut lines: Vec<String> = text.split('\n').map(str::to_owned).collect();
+    for ((line, column), name) in uses.into_iter().rev().filter(|(_, name)| !declared.contains(name)) {
+        if let Some(line) = lines.get_mut(line - 1)
+            && let Some((at, _)) =
+                line.char_indices().nth(column - 1).filter(|(at, _)| line[*at..].starts_with(name.as_str()))
+        {
+            let own = format!("expression_subject_has(\"{name}\") {{ expression_subject().{name} }}");
+            line.replace_range(at..at + name.len(), &format!("(if {own} else {{ expression_named(\"{name}\") }})"));
+        }
+    }
+    Ok(lines.join("\n"))
+}
