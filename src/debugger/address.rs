@@ -59,8 +59,7 @@ impl Field {
     pub fn title(&self, kind: &str) -> String {
         crate::words::titled(kind, &self.to_string())
     }
-
-    }
+}
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

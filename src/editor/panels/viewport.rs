@@ -78,7 +78,7 @@ impl Viewport {
         }
         let described = links(&painter, lens, app);
         response.widget_info(|| WidgetInfo {
-            hint_text: Some(described.clone()),
+            current_text_value: Some(described.clone()),
             ..WidgetInfo::labeled(Role::Canvas, true, "Game view")
         });
         if app.snapshot.is_outdated {
@@ -268,8 +268,9 @@ impl Viewport {
                 && let Some(extent) = extent
             {
                 // A dot has no size to go by.
-                let size = Some(extent.size().max_elem() * 6.0).filter(|size| *size > 0.0);
-                let scale = size.map_or(lens.scale * 2.0, |size| lens.screen.size().min_elem() / size).clamp(1e-4, 1e5);
+                let across = Some(extent.size().max_elem() * 6.0).filter(|across| *across > 0.0);
+                let scale =
+                    across.map_or(lens.scale * 2.0, |across| lens.screen.size().min_elem() / across).clamp(1e-4, 1e5);
                 self.eye =
                     if follows { Eye::Following(extent.center(), scale) } else { Eye::Free(extent.center(), scale) };
             }

@@ -22,7 +22,11 @@ fn one_expression_serves_as_a_watch_a_plot_and_a_breakpoint() {
         window.enter("Expression to watch", text);
     }
     assert!(
-        window.shows("c.x - a.x = 4") && window.shows("Walker*.x = [4, 2, 6]") && window.shows("is named `nobody`")
+        window.shows("c.x - a.x = 4")
+            && window.shows("Walker*.x = [4.0, 2.0, 6.0]")
+            && window.shows("is named `nobody`"),
+        "{:?}",
+        window.snapshot().watches
     );
     window.click(r#"Break when get("c").x > 20.0 becomes true"#);
     window.click("Forward to a breakpoint");
@@ -106,7 +110,7 @@ fn a_table_of_a_crowd_fetches_only_the_rows_in_sight() {
 
 #[test]
 fn a_spike_shows_the_calls_of_the_frame_before_it() {
-    let slow = "this.x += this.pace; if frame() == 20 && this.pace == 1.0 { for n in 0..100000 {} }";
+    let slow = "this.x += this.pace; if frame() == 20 && this.pace == 1.0 { for n in 0..20000 { this.x += 0.0; } }";
     let mut window = Window::on(&WALKERS.replace("this.x += this.pace;", slow));
     window.step_frames(20);
     window.click("Long frame");

@@ -1,7 +1,6 @@
 //! The viewport's view, docking, notices, and what fits.
 
 use egui::vec2;
-use egui_kittest::kittest::NodeT;
 
 use super::*;
 use crate::editor::model::Layout;
@@ -18,7 +17,7 @@ const PAIR: &str = r#"Scene(
 #[test]
 fn the_viewport_focuses_on_the_selection_follows_it_and_draws_its_handles() {
     let mut window = Window::on(PAIR);
-    assert_eq!(window.harness.get_by_label("Game view").accesskit_node().placeholder(), Some("A line to b. "));
+    assert_eq!(window.harness.get_by_label("Game view").value().as_deref(), Some("A line to b. "));
     assert_eq!(window.harness.get_by_label("a.friends").value().as_deref(), Some("[<b>]"));
     let is_in_the_middle = |window: &mut Window| {
         window.click_at(window.rect("Game view").center(), egui::PointerButton::Primary);
@@ -104,7 +103,10 @@ fn the_default_layout_fits_a_small_window_whose_size_is_remembered() {
     assert!(window.rect("Task render").bottom() < window.rect("Timers").top());
     assert!(window.rect("Clock and tier settings").bottom() < window.rect("Entities  2").top());
     window.click("Clock and tier settings");
-    window.enter("Time scale", "2");
+    window.harness.get_by_role_and_label(egui::Role::Button, "Time scale").click();
+    window.settle();
+    window.type_in("2");
+    window.press(Modifiers::NONE, Key::Enter);
     assert_eq!(window.snapshot().timers.clock.time_scale, 2.0);
     window.editor().remember_layout();
     assert_eq!(window.editor().config.window_size(), Some([1280.0, 720.0]));
