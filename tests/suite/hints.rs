@@ -52,7 +52,7 @@ fn a_death_that_pays_twice_is_a_hint_and_one_that_pays_once_is_not() {
         let text = format!(
             r##"(scripts: {{"Gun": r#"fn update(dt) {{
                 let boss = get("boss");
-                if pressed("fire") {guard} {{ boss.hp -= 5; if boss.hp <= 0 {{ get("bank").gold += 10; }} }}
+                if pressed("fire") {guard} {{ boss.hp -= 5; if boss.hp <= 0 {{ let bank = get("bank"); bank.gold += 10; }} }}
             }}"#, "Thing": ""}},
             entities: [(name: "gun", kind: "Gun", count: 2), (name: "boss", kind: "Thing", state: (hp: 3)),
                 (name: "bank", kind: "Thing", state: (gold: 0))],
