@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::words;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,7 +44,7 @@ pub enum ErrorKind {
 }
 
 /// A position in a file. Lines and columns count from 1, columns in characters.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub file: Arc<str>,
     pub line: usize,

@@ -20,7 +20,8 @@
 //! |---|---|
 //! | `script` | Kinds written in Rhai |
 //! | `cli` | `tickscope::main`, with `run`, `trace`, `why` and `check` |
-//! | `editor` | The editor window; implies `cli` |
+//! | `attach` | `Game::listen`, so that `tickscope attach` can show the running game |
+//! | `editor` | The editor window; implies `cli` and `attach` |
 
 // Each module uses only those above it.
 mod limits;
@@ -47,11 +48,15 @@ mod scene;
 
 mod history;
 
-mod game;
 mod played;
-
-#[cfg(feature = "editor")]
+// Without the editor, only the game's half of these two is used.
+#[cfg(feature = "attach")]
+#[cfg_attr(not(feature = "editor"), allow(dead_code, unused_imports))]
+mod attach;
+#[cfg(feature = "attach")]
+#[cfg_attr(not(feature = "editor"), allow(dead_code, unused_imports))]
 mod debugger;
+mod game;
 
 #[cfg(feature = "editor")]
 mod editor;

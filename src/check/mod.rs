@@ -23,7 +23,7 @@ mod rules;
 
 pub use replay::{Progress, pattern};
 pub use report::{Allow, BotPlay, Finding, FindingKind, Position, Report};
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use report::{Curve, OtherPace};
 
 use crate::error::Result;

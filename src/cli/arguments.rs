@@ -12,6 +12,7 @@ use crate::{limits, words};
 const AFTER_HELP: &str = "\
 Examples:
   tickscope                          open the editor on an example
+  tickscope attach                   open the editor on a running game
   tickscope check level.ron          look for update-order and frame-rate bugs
   tickscope why level.ron player.x   list who changed a field
 
@@ -48,6 +49,17 @@ pub enum Command {
     Why(Why),
     /// Look for update-order and frame-rate bugs, and prove each by replay
     Check(Check),
+    /// Open the editor on a running game that has called `game.listen()`
+    Attach(Attach),
+}
+
+#[derive(Args)]
+pub struct Attach {
+    /// A game's name or process id, or the path of its socket [default: whichever listens]
+    pub game: Option<String>,
+    /// Print one line of JSON for each game that listens, and open nothing
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod attach;
 mod check;
 mod exit;
 mod json;
@@ -20,7 +21,7 @@ use crate::sim::Kinds;
 use arguments::{Arguments, Command};
 use exit::{BAD_INPUT, FINDINGS_OR_FAILURE, Stop};
 
-/// The whole `tickscope` program, knowing a game's own kinds: the editor, `run`, `trace`, `why` and `check`.
+/// The whole `tickscope` program, knowing a game's own kinds: the editor, `attach`, `run`, `trace`, `why` and `check`.
 ///
 /// Call it from `main`, on the main thread. The editor needs the `editor` feature.
 ///
@@ -40,6 +41,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
     };
     let outcome = match arguments.command {
         None => open_editor(&kinds, &arguments.editor).map(|()| 0).map_err(Stop::from),
+        Some(Command::Attach(attach)) if !attach.json => attach::open(&attach, &kinds).map(|()| 0).map_err(Stop::from),
         Some(command) => crate::threads::on_large_stack(|| {
             lookout::start();
             match command {
@@ -47,6 +49,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
                 Command::Trace(trace) => trace::trace(&trace, &kinds).map(|()| 0),
                 Command::Check(check) => check::check(&check, &kinds),
                 Command::Why(why) => why::why(&why, &kinds).map(|()| 0),
+                Command::Attach(attach) => attach::list(&attach).map(|()| 0),
             }
         }),
     };

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::value::{Name, join};
 
 /// A place in a run: `frame` has ended, and so many calls of the next one have been made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment {
     pub frame: u64,
     pub calls: usize,
@@ -38,7 +40,7 @@ impl Moment {
 }
 
 /// A part of an entity's or a task's state. The empty path is all of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     pub owner: Name,
     pub path: Name,

@@ -1,5 +1,7 @@
 //! Conditions that stop a run, and the search for their last hit.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Field, Moment, Query, Spot};
 use crate::error::Result;
 use crate::history::History;
@@ -13,7 +15,7 @@ use crate::words;
 const MOST_TRIED: usize = 50;
 
 /// A name may also be a kind, and an empty one is anybody.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Condition {
     TaskRuns(Name),
     EntityUpdates(Name),
@@ -31,7 +33,7 @@ pub enum Condition {
     Line(Spot, usize),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Breakpoint {
     pub condition: Condition,
     pub enabled: bool,

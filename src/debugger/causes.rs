@@ -1,5 +1,7 @@
 //! Who changed a field before the moment shown, and what that call had read.
 
+use serde::{Deserialize, Serialize};
+
 use super::naming::{name_in, named};
 use super::trace::describe;
 use super::{Field, Moment, Spot};
@@ -12,6 +14,7 @@ use crate::value::{Name, Value};
 /// The path that asks only who spawned or killed the owner. No field has it.
 pub const LIFE: &str = "#";
 
+#[derive(Serialize, Deserialize)]
 pub struct Causes {
     pub field: Field,
     /// Its owner's, if that is known.
@@ -22,11 +25,13 @@ pub struct Causes {
     pub stopped_at: Option<u64>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub frame: u64,
     /// The call in words, and its index. `None` for an edit.
     pub call: Option<(String, usize)>,
-    pub what: Happening,
+    /// As in "1 → 2", or "spawned it".
+    pub what: String,
     pub spot: Option<Spot>,
 }
 
@@ -38,6 +43,7 @@ impl Entry {
 }
 
 /// A value that a call read.
+#[derive(Serialize, Deserialize)]
 pub struct Seen {
     pub field: Field,
     /// Its owner's, if that is known.
@@ -73,11 +79,19 @@ pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, prog
             let line = if let Happening::Wrote(write) = &cause.what { write.line } else { call.lines.life };
             Spot::of_call(world.catalog(), call, line)
         }),
-        what: cause.what,
+        what: match &cause.what {
+            Happening::Wrote(write) => {
+                let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
+                format!("{part} {} → {}", write.from.brief(), write.to.brief()).trim_start().to_owned()
+            }
+            Happening::Spawned => "spawned it".into(),
+            Happening::Killed => "killed it".into(),
+        },
     };
     let kind =
         causes.iter().find_map(|cause| cause.owner(&field.owner)).map(|owner| owner.kind.clone()).unwrap_or_default();
-    Ok(Causes { field, kind, list: causes.into_iter().take(LISTED).map(entry).collect(), stopped_at })
+    let list = causes.into_iter().take(LISTED).map(entry).collect();
+    Ok(Causes { field, kind, list, stopped_at })
 }
 
 /// What the call that follows `moment` read.

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::naming::{name_in, named};
 use super::trace::Trace;
@@ -16,7 +17,7 @@ use crate::words;
 const MOST_COLUMNS: usize = 200;
 const MOST_ROWS: usize = 80;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Chart {
     pub frame: u64,
     pub columns: Vec<Column>,
@@ -25,7 +26,7 @@ pub struct Chart {
     pub left_out: (usize, usize),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Column {
     pub task: Name,
     /// Whose code ran, in the first call.
@@ -38,7 +39,7 @@ pub struct Column {
     pub killed: usize,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Row {
     /// A top-level field. Where several owners are folded, the first one's.
     pub field: Field,
@@ -50,7 +51,7 @@ pub struct Row {
 }
 
 /// What a column's calls do to a row's field. Values are those of the first.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Mark {
     pub read: Option<String>,
     /// As in "1 → 2".

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use crossbeam_channel::Sender;
 
 use super::session::Session;
-use super::snapshot::Findings;
 use super::worker::{Urgency, Worker};
+use super::{Card, Findings, Tried};
 use crate::check::{Finding, Progress, Report};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::played::{self, Case};
 use crate::scene::{Edit, Scene};
+use crate::sim::Catalog;
 
 const SECONDS: f64 = 5.0;
 const MOST_FRAMES: u64 = 1500;
@@ -23,6 +24,9 @@ pub struct Checks {
     pub automatic: bool,
     worker: Worker<u64, Report>,
     findings: Arc<Findings>,
+    /// Those of the cards, by number.
+    found: Vec<(usize, Finding)>,
+    numbered: usize,
     /// The session's revision that `findings` is about.
     revision: u64,
     /// The last frame that has been checked, or is being.
@@ -39,6 +43,8 @@ impl Checks {
             automatic: true,
             worker,
             findings,
+            found: Vec::new(),
+            numbered: 0,
             revision: 0,
             checked_to: None,
             asked: false,
@@ -51,13 +57,18 @@ impl Checks {
         self.findings.clone()
     }
 
-    pub fn progress(&self) -> Option<Arc<Progress>> {
-        self.worker.progress().cloned()
+    pub fn progress(&self) -> Option<f32> {
+        self.worker.progress().map(|progress| progress.fraction())
+    }
+
+    pub fn finding(&self, number: usize) -> Result<&Finding> {
+        let found = self.found.iter().find(|(own, _)| *own == number);
+        found.map(|(_, finding)| finding).ok_or_else(|| Error::input("that finding is out of date; check again"))
     }
 
     /// The last frame that a finding can be in.
     pub fn furthest(&self) -> u64 {
-        self.findings.list.iter().map(Finding::frame).max().unwrap_or(0)
+        self.findings.list.iter().map(|card| card.frame).max().unwrap_or(0)
     }
 
     pub fn ask(&mut self, explores: bool) {
@@ -84,7 +95,7 @@ impl Checks {
         if self.worker.collect()
             && let Some(result) = self.worker.result().cloned()
         {
-            self.take_in(result);
+            self.take_in(result, session.world.catalog());
         }
         let frames = ((SECONDS * session.fps.unwrap_or(session.world.clock().fps)) as u64).clamp(2, MOST_FRAMES);
         let (now, history) = (session.world.frame(), &session.history);
@@ -94,7 +105,7 @@ impl Checks {
         }
         // Frames before an edit ran another game. Where too few have run since, the check runs on by itself.
         let earliest = now.saturating_sub(frames).max(history.first());
-        let edited = (earliest..=now).rfind(|frame| history.journal().edits(*frame).iter().any(alters_the_game));
+        let edited = (earliest..=now).rfind(|frame| session.own_edits(*frame).iter().any(alters_the_game));
         let (first, pace) = (edited.unwrap_or(earliest), session.pace());
         let last = first + frames;
         let urgency = if self.checked_to.is_none() { Urgency::Now } else { Urgency::Patient };
@@ -119,18 +130,23 @@ impl Checks {
         });
     }
 
-    fn take_in(&mut self, result: Result<Arc<Report>>) {
+    fn take_in(&mut self, result: Result<Arc<Report>>, catalog: &Catalog) {
         let findings = Arc::make_mut(&mut self.findings);
         if findings.outdated {
-            *findings = Findings::default();
+            (*findings, self.found) = (Findings::default(), Vec::new());
         }
-        findings.error = result.as_ref().err().cloned();
+        findings.error = result.as_ref().err().map(ToString::to_string);
         let Ok(report) = result else { return };
         // A cause that is known keeps its card, so that nothing moves under the pointer.
-        let is_new = |new: &&Finding| !findings.list.iter().any(|known| known.is_like(new));
-        let new: Vec<Finding> = report.findings.iter().chain(&report.hints).filter(is_new).cloned().collect();
-        findings.list.extend(new);
-        findings.list.sort_by_key(Finding::kind);
-        findings.report = Some(report);
+        let known = self.found.len();
+        for new in report.findings.iter().chain(&report.hints) {
+            if !self.found[..known].iter().any(|(_, known)| known.is_like(new)) {
+                self.numbered += 1;
+                findings.list.push(Card::of(new, self.numbered, catalog));
+                self.found.push((self.numbered, new.clone()));
+            }
+        }
+        findings.list.sort_by_key(|card| card.kind);
+        findings.last_check = Some(Tried::of(&report));
     }
 }

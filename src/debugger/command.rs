@@ -4,13 +4,16 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Breakpoint, Field, Moment, Query};
+use crate::history::Recording;
 use crate::limits;
 use crate::scene::{Edit, Scene};
 use crate::sim::Action;
 use crate::value::{EntityId, Name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     Frame,
     FixedStep,
@@ -20,21 +23,21 @@ pub enum Unit {
     Line,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Direction {
     Back,
     Forward,
 }
 
 /// What a change is meant to last for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reach {
     Run,
     RunAndScene,
 }
 
 /// Edits that are made, and undone, together.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// Completes "Undo …".
     pub label: String,
@@ -51,7 +54,7 @@ impl Change {
 }
 
 /// How new frames come. Recorded ones keep their dts, and only the speed applies to them.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pacing {
     /// Frames come this many times as fast. Their dts stay, so the game does the same at any speed.
     pub speed: f64,
@@ -62,7 +65,7 @@ pub struct Pacing {
 }
 
 /// What outlasts a run.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub pacing: Pacing,
     pub breakpoints: Vec<Breakpoint>,
@@ -83,7 +86,7 @@ impl Default for Options {
 }
 
 /// Which entities are listed, and in what order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
     /// `None` is every kind.
     pub kind: Option<Name>,
@@ -93,14 +96,14 @@ pub struct Selection {
     pub sort: Option<(Name, bool)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableView {
     pub selection: Selection,
     pub rows: Range<usize>,
 }
 
 /// What the window is showing. A snapshot holds only that.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
     pub filter: String,
     pub rows: Range<usize>,
@@ -123,7 +126,7 @@ pub struct View {
     pub half_updated: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Run,
     Pause,
@@ -140,6 +143,8 @@ pub enum Command {
     /// Passed over while recorded frames are replayed.
     Input(Action),
     Change(Change),
+    /// Makes the first of its edits whose value, which may be partial or blank, its kind can fill in.
+    FillIn(Change),
     /// Takes edits out of the history, each from after its frame.
     Retract(Vec<(u64, Edit)>),
     /// Puts them back.
@@ -152,10 +157,37 @@ pub enum Command {
     Check,
     /// Checks what a bot plays, too.
     Explore,
-    /// Puts the bot's play in place of the frames after its start.
-    Adopt(Arc<crate::check::BotPlay>),
+    /// Puts the bot's play for the finding of this number in place of the frames after its start.
+    Adopt(usize),
     SaveMoment(PathBuf),
+    SaveRecording(PathBuf),
+    /// Of the finding of this number.
+    SaveRepro(usize, PathBuf),
+    /// Replays the recording that the run was started from. An attached game has none.
+    #[serde(skip)]
+    Verify(Arc<Recording>),
+    /// An attached game is sent its text.
+    #[serde(skip)]
     SetScene(Arc<Scene>),
     SetOptions(Options),
     SetView(Box<View>),
+}
+
+impl Command {
+    /// Whether a game that runs by itself must stand still for it.
+    pub(super) fn takes_the_lead(&self) -> bool {
+        matches!(
+            self,
+            Self::Pause
+                | Self::Step(..)
+                | Self::Seek(_)
+                | Self::RunTo(_)
+                | Self::RunToHit(Direction::Back)
+                | Self::LongFrame
+                | Self::Retract(_)
+                | Self::Reinstate(_)
+                | Self::ShowPace(..)
+                | Self::Adopt(_)
+        )
+    }
 }

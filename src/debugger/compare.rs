@@ -1,6 +1,7 @@
 //! Where the real run and the ghost part, and how they differ now.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::naming::{name_in, named};
 use super::trace::describe;
@@ -12,7 +13,7 @@ use crate::sim::{Builtin, Call, Life, Party, World, Write};
 use crate::value::{EntityId, Name, Value};
 
 /// A field in both runs. `None` where its owner is missing, or the call does not write it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub field: Field,
     /// Its owner's.
@@ -27,7 +28,7 @@ impl Difference {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Parting {
     /// Every call does the same, up to this frame.
     NotBy(u64),

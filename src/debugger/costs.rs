@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::check::Progress;
 use crate::error::Result;
@@ -15,7 +16,7 @@ use crate::value::Name;
 const REPLAYS: usize = 5;
 const LISTED: usize = 100;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Costs {
     pub frame: u64,
     pub total: Duration,
@@ -25,6 +26,7 @@ pub struct Costs {
 }
 
 /// Of the calls to one hook.
+#[derive(Serialize, Deserialize)]
 pub struct Cost {
     /// Who made the costliest of them, and that call's index.
     pub who: Party,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crossbeam_channel::Sender;
 
+use super::blanks::Variants;
 use super::naming::in_brief;
 use super::query::{Answer, MOST_ASKED};
 use super::session::Session;
@@ -22,6 +23,7 @@ pub struct Inspector {
     pub recent: Tracks,
     /// By revision, entity and frame.
     pub changed: Worker<(u64, EntityId, u64), Vec<Name>>,
+    variants: Variants,
 }
 
 fn changed_paths(before: &World, id: EntityId, state: &Value) -> Vec<Name> {
@@ -30,7 +32,7 @@ fn changed_paths(before: &World, id: EntityId, state: &Value) -> Vec<Name> {
 
 impl Inspector {
     pub fn new(finished: &Sender<()>) -> Self {
-        Self { recent: Tracks::new(finished), changed: Worker::new("changed", finished) }
+        Self { recent: Tracks::new(finished), changed: Worker::new("changed", finished), variants: Variants::default() }
     }
 
     pub fn inspect(&mut self, session: &Session, selected: Option<&Name>, urgency: Urgency) -> Option<Inspected> {
@@ -61,7 +63,8 @@ impl Inspector {
         let (party, state) = found?;
         let (entity, task) = (world.entity(party.id), world.task(&party.name).filter(|_| party.is_task));
         let changed = self.changed(session, party.id, &state, urgency);
-        Some(Inspected { party, entity, task, state, names, recent, changed })
+        let variants = self.variants.of(world, &party.kind, &state);
+        Some(Inspected { party, entity, task, state, names, recent, changed, variants })
     }
 
     /// While the game runs, those of a frame that has just passed will do.

@@ -39,7 +39,7 @@ pub fn tasks(session: &Session) -> Vec<TaskRow> {
     }
     let mut tasks = session.shown().tasks();
     // After an edit, the order to show is the one that it gives.
-    let edited = session.history.journal().edits(session.world.frame()).iter().any(super::checks::alters_the_game);
+    let edited = session.own_edits(session.world.frame()).iter().any(super::checks::alters_the_game);
     if !edited && session.inside.is_none() {
         let order = |task: &TaskInfo| ran.get(&task.party.id).filter(|_| !task.options.fixed).map(|(order, _)| *order);
         let places: Vec<usize> = (0..tasks.len()).filter(|place| order(&tasks[*place]).is_some()).collect();

@@ -16,12 +16,12 @@ use super::table::{Listing, is_an_expression};
 use super::trace::{Trace, describe};
 use super::worker::{Urgency, Worker};
 use super::{
-    Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, Field, GhostKind, Moment, Selection, Snapshot,
-    View, costs, lists,
+    Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, Fault, Field, GhostKind, Moment, Outline,
+    Selection, Snapshot, View, costs, lists,
 };
 use crate::check::Progress;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Shape, Tier, World};
+use crate::sim::{Catalog, Shape, Tier, World};
 use crate::value::Name;
 
 type Lister = Worker<(u64, Moment, Selection), Listing>;
@@ -43,6 +43,7 @@ pub struct Look {
     tabled: Lister,
     inspector: Inspector,
     plots: Plots,
+    outline: (Arc<Catalog>, Arc<Outline>),
     /// The last snapshot's.
     kinds: BTreeMap<Name, Name>,
 }
@@ -62,6 +63,7 @@ impl Look {
             tabled: Worker::new("table", finished),
             inspector: Inspector::new(finished),
             plots: Plots::new(finished),
+            outline: Default::default(),
             kinds: BTreeMap::new(),
         }
     }
@@ -124,6 +126,10 @@ impl Look {
         let filtered = list(&mut self.filtered, session, filter.as_ref(), urgency);
         let tabled = list(&mut self.tabled, session, self.view.table.as_ref().map(|table| &table.selection), urgency);
         let is_of_the_setup = |edit: &Edit| alters_the_game(edit) && !matches!(edit, Edit::SetField { .. });
+        let catalog = session.world.catalog();
+        if !Arc::ptr_eq(&self.outline.0, catalog) {
+            self.outline = (catalog.clone(), Arc::new(Outline::of(catalog)));
+        }
         let tasks = lists::tasks(session);
         self.kinds = self.kinds(session.shown(), breakpoints, &tasks);
         let (world, moment, view) = (session.shown(), session.moment(), &self.view);
@@ -139,16 +145,17 @@ impl Look {
             next_line: inspect::next_line(session),
             is_outdated: moment.frame > session.history.first()
                 && !moment.is_inside_a_frame()
-                && session.history.journal().edits(moment.frame).iter().any(is_of_the_setup),
+                && session.own_edits(moment.frame).iter().any(is_of_the_setup),
             searching: None,
             watches,
             table: tabled
                 .zip(view.table.as_ref())
                 .and_then(|(listing, table)| Some(listing.table(world, table.selection.kind.as_ref()?, &table.rows))),
             costs: self.costs.value_if(|_| view.costs.is_some()),
-            fault: session.fault.clone(),
-            draw_fault: session.world.watch().draw_fault.clone(),
-            catalog: world.catalog().clone(),
+            is_live: false,
+            fault: session.fault.as_ref().map(|error| Fault::of(error, world.catalog())),
+            draw_fault: session.world.watch().draw_fault.as_ref().map(|error| Fault::of(error, world.catalog())),
+            catalog: self.outline.1.clone(),
             timers: timers(world),
             tasks,
             kinds: self.kinds.clone(),

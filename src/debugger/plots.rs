@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
+use serde::{Deserialize, Serialize};
 
 use super::Query;
 use super::compare::first_departure;
@@ -12,6 +13,7 @@ use super::tracks::{MEAN, Tracks};
 use super::worker::Urgency;
 
 /// Points are a frame and a value, which is NaN where there is none.
+#[derive(Serialize, Deserialize)]
 pub struct Plot {
     pub query: Query,
     /// For several entities, their mean.

@@ -1,5 +1,7 @@
 //! What is typed as a watch, a plot, a filter or a condition: a field's address, or an expression.
 
+use serde::{Deserialize, Serialize};
+
 use super::Field;
 use crate::error::{Error, Result};
 use crate::sim::World;
@@ -8,7 +10,7 @@ use crate::value::{EntityId, Name, Value};
 /// Of those that `Patrol*` stands for, so many are asked. That may be in every frame.
 pub const MOST_ASKED: usize = 1000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Query(pub Name);
 
 pub enum Answer {

@@ -7,14 +7,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::ghost::Ghost;
-use super::snapshot::{Message, Outbox};
+use super::news::{Message, Outbox};
 use super::trace::Trace;
-use super::{Direction, Event, FrameRecord, GhostKind, Moment, Unit};
+use super::{Change, Direction, Event, FrameRecord, GhostKind, Moment, Unit};
 use crate::check::BotPlay;
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::scene::Edit;
-use crate::sim::{Action, Beacon, Flicks, Pace, Probe, Walk, World};
+use crate::sim::{Action, Beacon, Flicks, Frozen, Pace, Probe, Walk, World};
 use crate::value::Name;
 
 /// The frame after the world's, stopped early.
@@ -45,6 +45,8 @@ pub struct Session {
     draw_fault: Option<String>,
     /// Buttons let go during a replay, which would otherwise stay held when new frames begin.
     late_releases: BTreeSet<Name>,
+    /// The frames after which a change was made here, and not by the game's own program.
+    changed_after: BTreeSet<u64>,
     /// The first frame and the keyframes that the window's copy of the history has.
     mirrored: (u64, usize, u64),
     outbox: Outbox,
@@ -69,6 +71,7 @@ impl Session {
             trace: None,
             draw_fault: None,
             late_releases: BTreeSet::new(),
+            changed_after: BTreeSet::new(),
             mirrored: (0, 0, 0),
             outbox,
         }
@@ -147,7 +150,7 @@ impl Session {
         let fault = self.world.watch().draw_fault.as_ref();
         let place = fault.map(|fault| format!("{:?}", fault.place()));
         if let Some(fault) = fault.filter(|_| place != self.draw_fault) {
-            self.outbox.tell(Event::Fault(frame, fault.clone()));
+            self.outbox.tell(Event::Fault(frame, fault.to_string()));
         }
         self.draw_fault = place;
     }
@@ -155,7 +158,7 @@ impl Session {
     fn survives(&mut self, outcome: Result<()>) -> bool {
         self.mirror_if_thinned();
         let Err(error) = outcome else { return true };
-        self.outbox.tell(Event::Fault(self.world.frame() + 1, error.clone()));
+        self.outbox.tell(Event::Fault(self.world.frame() + 1, error.to_string()));
         self.fault = Some(error);
         self.redraw();
         false
@@ -291,21 +294,56 @@ impl Session {
         };
         let edit = Edit::Input(action);
         if !replaying && self.history.edit(&mut self.world, edit.clone()).is_ok() {
-            self.outbox.post(Message::Input(self.world.frame(), edit));
+            self.outbox.post(Message::Edited(self.world.frame(), edit));
         }
+    }
+
+    /// The edits after `frame`, if a change made here is among them.
+    pub fn own_edits(&self, frame: u64) -> &[Edit] {
+        if self.changed_after.contains(&frame) { self.history.journal().edits(frame) } else { &[] }
+    }
+
+    /// A copy of the world with the edits made.
+    pub fn tried(&self, edits: &[Edit]) -> Result<World> {
+        let mut trial = self.world.clone();
+        edits.iter().try_for_each(|edit| edit.apply(&mut trial)).map(|()| trial)
+    }
+
+    /// An attached game has run a frame after the last.
+    pub fn note_game_frame(&mut self, real_dt: Flicks, keyframe: Option<Frozen>) {
+        self.history.extend(real_dt);
+        self.outbox.post(Message::Extended(real_dt));
+        keyframe.inspect(|keyframe| self.history.add_keyframe(&keyframe.thaw(), self.world.frame()));
+    }
+
+    pub fn note_game_edit(&mut self, edit: Edit) {
+        let last = self.history.last();
+        if self.world.frame() == last {
+            let _ = edit.apply(&mut self.world);
+        }
+        self.history.note_edit(last, edit.clone());
+        self.outbox.post(Message::Edited(last, edit));
+    }
+
+    /// Its last edits were those of a change that was asked for here.
+    pub fn note_game_change(&mut self, change: Change) {
+        let last = self.history.last();
+        self.changed_after.insert(last);
+        self.note_revision(last);
+        self.outbox.tell(Event::Changed(last, change));
     }
 
     /// Makes all of the edits or none, before the frame that is under way. With frames recorded after it, this is a
     /// what-if, and the run as it went stays as a ghost.
     pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
         let moment = self.moment();
-        let mut trial = self.world.clone();
-        edits.iter().try_for_each(|edit| edit.apply(&mut trial))?;
+        let trial = self.tried(edits)?;
         self.keep_ghost(moment.frame);
         self.world.restore(&trial);
         for edit in edits {
             self.history.note_edit(moment.frame, edit.clone());
         }
+        self.changed_after.insert(moment.frame);
         self.note_revision(moment.frame);
         self.redraw();
         self.enter(moment);

@@ -1,26 +1,23 @@
-//! What the simulation thread tells the window.
+//! One moment of a run, as plain data for the window.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::causes::Seen;
 use super::compare::Parting;
-use super::{Breakpoint, Causes, Change, Chart, Costs, Difference, Moment, Plot, Query, Spot, Table};
-use crate::check::{Finding, Progress, Report};
+use super::{Breakpoint, Causes, Chart, Costs, Difference, Findings, Moment, Outline, Plot, Query, Spot, Table};
 use crate::error::Error;
-use crate::history::History;
-use crate::scene::Edit;
-use crate::sim::{
-    Catalog, Clock, EntityInfo, Flicks, FrameStats, LogLine, Occurrences, Party, Shape, TaskInfo, Tiers, World,
-};
+use crate::sim::{Catalog, Clock, EntityInfo, Flicks, FrameStats, Occurrences, Party, Shape, TaskInfo, Tiers, World};
 use crate::value::{EntityId, Name, Value};
 
 /// Shapes, each with whoever drew it.
 pub type Drawing = Vec<(EntityId, Shape)>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Activity {
     #[default]
     Paused,
@@ -30,7 +27,7 @@ pub enum Activity {
 }
 
 /// One moment of the run, as far as the window is showing it. A newer snapshot replaces an unread one.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot {
     /// How many commands came before it.
     pub handled: u64,
@@ -41,6 +38,8 @@ pub struct Snapshot {
     pub time: Flicks,
     /// The last frame recorded then. The window's copy of the history may be further on.
     pub last_frame: u64,
+    /// An attached game is running by itself, and this is the latest that is known of it.
+    pub is_live: bool,
     /// Inside a frame: the call that comes next, in words.
     pub next_call: Option<String>,
     /// Inside a script.
@@ -52,10 +51,10 @@ pub struct Snapshot {
     /// The breakpoint that stopped the run here, in words.
     pub hit: Option<String>,
     /// Why the next frame fails.
-    pub fault: Option<Error>,
+    pub fault: Option<Fault>,
     /// Why a part of the drawing is missing.
-    pub draw_fault: Option<Error>,
-    pub catalog: Arc<Catalog>,
+    pub draw_fault: Option<Fault>,
+    pub catalog: Arc<Outline>,
     pub timers: Timers,
     pub tasks: Vec<TaskRow>,
     pub entities: Entities,
@@ -64,6 +63,7 @@ pub struct Snapshot {
     pub inspected: Option<Inspected>,
     /// Whoever is under the pointer, with its state.
     pub pointed: Option<(Party, Value)>,
+    #[serde(with = "super::shapes")]
     pub drawing: Drawing,
     pub ghost: Option<GhostView>,
     pub chart: Option<Arc<Chart>>,
@@ -75,8 +75,8 @@ pub struct Snapshot {
     pub table: Option<Table>,
     pub costs: Option<Arc<Costs>>,
     pub findings: Arc<Findings>,
-    /// The check that is under way.
-    pub checking: Option<Arc<Progress>>,
+    /// How far the check that is under way has come, from 0 to 1.
+    pub checking: Option<f32>,
     /// The kinds of the entities that the window knows only by name: those selected, plotted or broken on, and those
     /// with a task of their own.
     pub kinds: BTreeMap<Name, Name>,
@@ -111,7 +111,27 @@ impl Snapshot {
     }
 }
 
+/// An error in game code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    /// With its place, and without.
+    pub whole: String,
+    pub message: String,
+    pub spot: Option<Spot>,
+}
+
+impl Fault {
+    pub(super) fn of(error: &Error, catalog: &Catalog) -> Self {
+        Self {
+            whole: error.to_string(),
+            message: error.message().into(),
+            spot: error.place().map(|place| Spot::of_place(catalog, place)),
+        }
+    }
+}
+
 /// The line of a script that is about to run.
+#[derive(Serialize, Deserialize)]
 pub struct NextLine {
     pub spot: Spot,
     /// The title of whoever runs it.
@@ -120,7 +140,7 @@ pub struct NextLine {
     pub locals: Vec<(String, String)>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Timers {
     pub clock: Clock,
     pub tiers: Tiers,
@@ -134,7 +154,7 @@ pub struct Timers {
     pub dropped_steps: u64,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Entities {
     pub living: usize,
     /// How many pass the filter.
@@ -148,7 +168,7 @@ pub struct Entities {
 }
 
 /// Where something stands in the frame that is under way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Turn {
     /// No frame is under way, or it has no call in it.
     #[default]
@@ -158,6 +178,7 @@ pub enum Turn {
     Next,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct TaskRow {
     pub info: TaskInfo,
     /// In the last whole frame, if it ran.
@@ -167,23 +188,14 @@ pub struct TaskRow {
     pub turn: Turn,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct EntityRow {
     pub info: EntityInfo,
     pub turn: Turn,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Findings {
-    /// Of every stretch checked since the last edit, most serious first.
-    pub list: Vec<Finding>,
-    /// The last report, for what it says was tried.
-    pub report: Option<Arc<Report>>,
-    pub error: Option<Error>,
-    /// The game has been edited since.
-    pub outdated: bool,
-}
-
 /// The selected entity or task.
+#[derive(Serialize, Deserialize)]
 pub struct Inspected {
     pub party: Party,
     pub entity: Option<EntityInfo>,
@@ -195,9 +207,18 @@ pub struct Inspected {
     pub recent: Vec<(Name, Vec<f64>)>,
     /// The paths that have changed since the frame began.
     pub changed: Vec<Name>,
+    /// What each of its enums could be, by [`Inspected::variants_of`].
+    pub(super) variants: BTreeMap<String, Vec<String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Inspected {
+    /// `present` is the variant that the field at `path` has now.
+    pub fn variants_of(&self, path: &str, present: &str) -> &[String] {
+        self.variants.get(&super::blanks::key(path, present)).map_or(&[], Vec::as_slice)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GhostKind {
     /// The run as it went before its past was changed.
     WhatIf,
@@ -208,12 +229,14 @@ pub enum GhostKind {
 }
 
 /// The other outcome.
+#[derive(Serialize, Deserialize)]
 pub struct GhostView {
     pub kind: GhostKind,
     /// What it is the outcome of, as in "at 72 fps".
     pub label: String,
     /// The last frame that both runs share.
     pub from: u64,
+    #[serde(with = "super::shapes")]
     pub drawing: Drawing,
     /// `None` until the search is done.
     pub parting: Option<Arc<Parting>>,
@@ -221,7 +244,7 @@ pub struct GhostView {
 }
 
 /// A frame's statistics.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FrameRecord {
     pub stats: FrameStats,
     /// The costliest tasks, with those of one name added up, in the order in which they ran.
@@ -246,50 +269,5 @@ impl FrameRecord {
         let all = &world.watch().occurrences;
         let occurrences = (all.input.count + all.spawns.count + all.kills.count > 0).then(|| Box::new(all.clone()));
         Self { stats: world.watch().stats, costs, occurrences }
-    }
-}
-
-/// Something for the window to act on. Unlike snapshots, all of these arrive.
-#[derive(Debug)]
-pub enum Event {
-    Logged(LogLine),
-    /// A frame or a `draw` failed.
-    Fault(u64, Error),
-    /// The change was made after this frame.
-    Changed(u64, Change),
-    /// A command could not be carried out.
-    Refused(Error),
-    Saved(PathBuf),
-    Note(String),
-    Warning(String),
-}
-
-/// All that travels beside the snapshots, in order.
-pub(super) enum Message {
-    Event(Event),
-    Ran(FrameRecord),
-    /// These three keep the window's copy of the history current.
-    History(Box<History>),
-    Extended(Flicks),
-    Input(u64, Edit),
-}
-
-/// Sends messages and wakes the window.
-#[derive(Clone)]
-pub(super) struct Outbox {
-    pub messages: crossbeam_channel::Sender<Message>,
-    pub wake: Arc<dyn Fn() + Send + Sync>,
-}
-
-impl Outbox {
-    /// For what can wait until the next snapshot.
-    pub fn post(&self, message: Message) {
-        // If the window has gone, the thread finds out when it next looks for a command.
-        let _ = self.messages.send(message);
-    }
-
-    pub fn tell(&self, event: Event) {
-        self.post(Message::Event(event));
-        (self.wake)();
     }
 }

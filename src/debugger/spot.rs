@@ -1,5 +1,7 @@
 //! A line of the game's code, as the editor can open it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Place;
 use crate::sim::{Call, Catalog};
 use crate::subject::Line;
@@ -8,7 +10,7 @@ use crate::value::Name;
 /// The helpers go by a name that no kind is given.
 pub const HELPERS: &str = "";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Spot {
     /// A kind or [`HELPERS`], and a line of its source, from 1. It is 0 where the line is not known.
     Script(Name, usize),

@@ -4,6 +4,8 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::naming::in_brief;
 use super::{Query, Selection};
 use crate::check::Progress;
@@ -19,7 +21,7 @@ pub struct Listing {
     pub complaint: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Table {
     pub kind: Name,
     pub columns: Vec<Name>,

@@ -45,7 +45,8 @@ impl Driver {
 
     fn start(scene: Scene, world: World, journal: Journal) -> Self {
         let scene = Arc::new(scene);
-        let debugger = Debugger::start(scene.clone(), world, journal, &quiet(), || {}).unwrap();
+        let history = history::History::with_journal(&world, journal, quiet().history_bytes);
+        let debugger = Debugger::new(Host::start(scene.clone(), (world, history), &quiet(), None, || {}).unwrap());
         Self { debugger, scene, events: Vec::new() }
     }
 
@@ -97,7 +98,7 @@ impl Driver {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.ron");
         if as_recording {
-            self.debugger.save_recording(self.scene.clone(), path.clone()).unwrap();
+            self.debugger.send(Command::SaveRecording(path.clone()));
         } else {
             self.ask(Command::Seek(Moment::end_of(self.debugger.history().last())));
             self.ask(Command::SaveMoment(path.clone()));
@@ -333,11 +334,11 @@ fn a_plot_and_a_question_reach_back_before_they_were_opened() {
 fn history_keeps_within_its_budget_and_thins_before_it_forgets() {
     let mut driver = Driver::of(LAG);
     let whole = driver.frames(900).moment;
-    let (keyframes, bytes) = (driver.debugger.history().keyframes().count(), driver.debugger.history().bytes());
+    let (keyframes, bytes) = (driver.debugger.history().keyframes.len(), driver.debugger.history().bytes);
     for (budget, forgets) in [(bytes * 2 / 3, false), (bytes / 5, true)] {
         driver.ask(Command::SetOptions(Options { history_bytes: budget, ..quiet() }));
         let history = driver.debugger.history();
-        assert!(history.bytes() <= budget && history.keyframes().count() < keyframes);
+        assert!(history.bytes <= budget && history.keyframes.len() < keyframes);
         assert_eq!((history.first() > 0, history.last()), (forgets, whole.frame));
     }
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::history::History;
 use crate::sim::{Beacon, guarded};
 use crate::threads;
@@ -12,41 +14,44 @@ use crate::threads;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A call that has not returned.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stuck {
     pub task: String,
     /// Empty in a task's own call, and until it is known.
     pub entity: String,
     /// The entity's.
     pub kind: String,
-    pub since: Instant,
+    pub seconds: u64,
 }
 
 /// A beacon, and since when it has named the same call.
 struct Watched {
     beacon: Arc<Beacon>,
-    call: Stuck,
+    names: [String; 3],
+    since: Instant,
 }
 
 impl Watched {
     fn new(beacon: Arc<Beacon>) -> Self {
-        Self {
-            beacon,
-            call: Stuck { task: String::new(), entity: String::new(), kind: String::new(), since: Instant::now() },
-        }
+        Self { beacon, names: Default::default(), since: Instant::now() }
     }
 
     /// `moved` is true if the thread is known to have got further, whatever its beacon says.
     fn look(&mut self, moved: bool) {
-        let [task, entity, kind] = self.beacon.running();
-        if moved || task != self.call.task || entity != self.call.entity {
-            self.call = Stuck { task, entity, kind, since: Instant::now() };
+        let names = self.beacon.running();
+        if moved || names[..2] != self.names[..2] {
+            (self.names, self.since) = (names, Instant::now());
         }
     }
 
-    fn stuck(&self) -> Option<&Stuck> {
-        Some(&self.call)
-            .filter(|call| call.since.elapsed() > PATIENCE && !(call.task.is_empty() && call.entity.is_empty()))
+    fn stuck(&self) -> Option<Stuck> {
+        let ([task, entity, kind], waited) = (self.names.clone(), self.since.elapsed());
+        (waited > PATIENCE && !(task.is_empty() && entity.is_empty())).then_some(Stuck {
+            task,
+            entity,
+            kind,
+            seconds: waited.as_secs(),
+        })
     }
 }
 
@@ -80,7 +85,7 @@ impl Watchdog {
     pub fn stuck(&self) -> Option<Stuck> {
         let call = self.simulation.stuck()?;
         let named = self.rerun.as_ref().and_then(Watched::stuck).filter(|again| again.task == call.task);
-        Some(Stuck { since: call.since, ..named.unwrap_or(call).clone() })
+        Some(Stuck { seconds: call.seconds, ..named.unwrap_or(call) })
     }
 }
 

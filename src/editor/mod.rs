@@ -33,7 +33,16 @@ impl eframe::App for Editor {
 
 /// Opens the window on `scene`, or on the default example, and returns when it closes.
 pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
-    let loaded = Loaded::from(&scene.map_or(Source::Example(0), |path| Source::File(path.into())), kinds)?;
+    show(kinds, &scene.map_or(Source::Example(0), |path| Source::File(path.into())), paused, |_| {})
+}
+
+/// The same, on a running game. See [`crate::attach::list`] for `wanted`.
+pub fn attach(kinds: &Kinds, wanted: Option<String>) -> Result<()> {
+    show(kinds, &Source::Empty, true, |editor| editor.look_for_a_game(wanted))
+}
+
+fn show(kinds: &Kinds, source: &Source, paused: bool, prepare: impl FnOnce(&mut Editor)) -> Result<()> {
+    let loaded = Loaded::from(source, kinds)?;
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("tickscope")
         .with_inner_size(ConfigFolder::of_user().window_size().unwrap_or([1280.0, 800.0]))
@@ -44,7 +53,8 @@ pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
     let outcome = guarded(|| {
         let create = |context: &eframe::CreationContext| {
             opened = true;
-            let editor = Editor::new(&context.egui_ctx, kinds, ConfigFolder::of_user(), loaded, paused)?;
+            let mut editor = Editor::new(&context.egui_ctx, kinds, ConfigFolder::of_user(), loaded, paused)?;
+            prepare(&mut editor);
             Ok(Box::new(editor) as Box<dyn eframe::App>)
         };
         eframe::run_native("tickscope", options, Box::new(create)).map_err(|cause| Error::input(cause.to_string()))

@@ -1,6 +1,8 @@
 //! The public face of the loop, for a program that owns its window.
 
 mod limiter;
+#[cfg(feature = "attach")]
+mod listening;
 mod recorder;
 #[cfg(test)]
 mod tests;
@@ -53,6 +55,8 @@ pub struct Game {
     scene: Scene,
     world: World,
     recorder: Option<Recorder>,
+    #[cfg(feature = "attach")]
+    listener: Option<listening::Listener>,
     /// Set once a frame has failed with no history to roll it back from.
     broken: Option<Error>,
     draw_has_failed: bool,
@@ -73,6 +77,8 @@ impl Game {
             scene: Scene { about: scene.about.clone(), ..Scene::new(&scene.kinds) },
             world,
             recorder: None,
+            #[cfg(feature = "attach")]
+            listener: None,
             broken: None,
             draw_has_failed: false,
         }
@@ -121,10 +127,18 @@ impl Game {
     pub fn step(&mut self, real_dt: impl Into<f64>) -> Result<()> {
         self.check_whole()?;
         let real_dt = checked_seconds("dt", real_dt.into()).map_err(Error::input)?;
+        #[cfg(feature = "attach")]
+        if !self.heed_the_editor() {
+            return Ok(());
+        }
         let outcome = match &mut self.recorder {
             Some(recorder) => recorder.advance(&mut self.world, real_dt),
             None => self.world.step(real_dt).inspect_err(|error| self.broken = Some(error.clone())),
         };
+        #[cfg(feature = "attach")]
+        if let Some(listener) = &mut self.listener {
+            listener.note_frame(self.recorder.as_ref(), self.world.frame(), real_dt, outcome.is_err());
+        }
         self.print_log();
         outcome
     }
@@ -139,6 +153,15 @@ impl Game {
         }
     }
 
+    /// The world that the game has come to, even while an editor has it show another.
+    fn own_world(&self) -> &World {
+        #[cfg(feature = "attach")]
+        if let Some(parked) = self.listener.as_ref().and_then(listening::Listener::parked) {
+            return parked;
+        }
+        &self.world
+    }
+
     fn check_whole(&self) -> Result<()> {
         self.broken.as_ref().map_or(Ok(()), |error| Err(error.clone().within("the game stopped earlier")))
     }
@@ -149,7 +172,7 @@ impl Game {
     /// If a state cannot be serialized or the file cannot be written. The old file is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.check_whole()?;
-        self.scene.with_state_of(&self.world)?.save(path)
+        self.scene.with_state_of(self.own_world())?.save(path)
     }
 
     /// The hash of all the state, which `tickscope run` prints too. The same build always gives the same bits.
@@ -157,7 +180,7 @@ impl Game {
     /// # Errors
     /// If a state cannot be serialized.
     pub fn hash(&self) -> Result<u64> {
-        self.world.hash()
+        self.own_world().hash()
     }
 }
 
@@ -233,7 +256,13 @@ impl Game {
 
 /// Input. Each call may be made every frame; only changes are kept.
 impl Game {
-    fn set_control(&mut self, name: &str, value: f64, action: impl FnOnce(Name) -> Action) {
+    fn set_control(&mut self, name: &str, value: f64, action: impl Fn(Name) -> Action) {
+        #[cfg(feature = "attach")]
+        if value.is_finite()
+            && self.listener.as_mut().is_some_and(|listener| !listener.note_control(name, value, &action))
+        {
+            return;
+        }
         if value.is_finite() && self.world.latest_input(name) != value {
             // Finite input always applies.
             let _ = self.edit(Edit::Input(action(name.into())));
@@ -261,10 +290,26 @@ impl Game {
 /// Changes between frames. Each is recorded, so it costs more than the same call on [`Cx`](crate::Cx).
 impl Game {
     fn edit(&mut self, edit: Edit) -> Result<()> {
-        self.check_whole()?;
-        edit.apply(&mut self.world)?;
-        self.recorder.as_ref().inspect(|recorder| recorder.note_edit(self.world.frame(), edit));
+        edit.apply(self.world_to_edit()?)?;
+        self.note_edit(edit);
         Ok(())
+    }
+
+    fn world_to_edit(&mut self) -> Result<&mut World> {
+        self.check_whole()?;
+        #[cfg(feature = "attach")]
+        if let Some(listener) = &mut self.listener {
+            listener.before_edit(&mut self.world);
+        }
+        Ok(&mut self.world)
+    }
+
+    fn note_edit(&mut self, edit: Edit) {
+        #[cfg(feature = "attach")]
+        if self.listener.as_mut().is_some_and(|listener| !listener.note_edit(&edit)) {
+            return;
+        }
+        self.recorder.as_ref().inspect(|recorder| recorder.note_edit(self.world.frame(), edit));
     }
 
     fn entity_name(&self, id: EntityId) -> Result<Name> {
@@ -292,9 +337,9 @@ impl Game {
         self.check_whole()?;
         let name = options.name.as_deref().unwrap_or_default();
         let spec = EntitySpec::new(name, &self.kind_name::<T>(false)?, to_value(&state)?, options);
-        let id = self.world.add_entity(&spec)?;
-        if let Some(recorder) = &self.recorder {
-            recorder.note_edit(self.world.frame(), Edit::AddEntity(Box::new(spec)));
+        let id = self.world_to_edit()?.add_entity(&spec)?;
+        if self.recorder.is_some() {
+            self.note_edit(Edit::AddEntity(Box::new(spec)));
         }
         Ok(id)
     }
@@ -427,18 +472,20 @@ impl Game {
     /// If [`record`](Self::record) was not called, or the file cannot be written. The old file is then unchanged.
     pub fn save_recording(&self) -> Result<()> {
         self.check_whole()?;
-        let recorder =
-            self.recorder.as_ref().ok_or_else(|| Error::input("nothing is recorded; call `Game::record` first"))?;
-        recorder.write(&self.world, None)
+        let recorder = self
+            .recorder
+            .as_ref()
+            .filter(|recorder| recorder.has_path())
+            .ok_or_else(|| Error::input("nothing is recorded; call `Game::record` first"))?;
+        recorder.write(self.own_world(), None)
     }
 }
 
 impl Drop for Game {
     fn drop(&mut self) {
-        if let Some(recorder) = self.recorder.as_mut().filter(|recorder| std::thread::panicking() && !recorder.written)
-            && !recorder.write_last_words(&self.world, None)
-        {
-            recorder.keep_partial();
+        let due = self.recorder.as_ref().filter(|recorder| std::thread::panicking() && !recorder.written);
+        if due.is_some_and(|recorder| !recorder.write_last_words(self.own_world(), None)) {
+            self.recorder.iter_mut().for_each(Recorder::keep_partial);
         }
     }
 }

@@ -71,7 +71,7 @@ impl Journal {
         self.edits.entry(frame).or_insert_with(|| Vec::with_capacity(2)).push(edit);
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
         let Some(edits) = self.edits.get_mut(&frame) else { return false };
         let Some(index) = edits.iter().rposition(|other| other == edit) else { return false };

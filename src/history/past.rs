@@ -4,7 +4,7 @@ use super::keyframes::{self, Keyframes, Thinning};
 use super::{Checkpoint, Journal, Recording};
 use crate::error::Result;
 use crate::scene::{Edit, Scene};
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 use crate::sim::Probe;
 use crate::sim::{Flicks, World};
 
@@ -22,7 +22,7 @@ pub struct History {
 }
 
 /// It draws, and tells the same beacon which call is running.
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 fn copy_to_look_at(world: &World) -> World {
     let mut copy = world.clone();
     copy.set_drawing(true);
@@ -46,7 +46,7 @@ impl History {
         Self { forgets: false, ..Self::new(world, budget) }
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn journal(&self) -> &Journal {
         &self.journal
     }
@@ -65,12 +65,12 @@ impl History {
     }
 
     /// The frame that a seek to `frame` replays from.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn keyframe_for(&self, frame: u64) -> u64 {
         self.keyframes.at_or_before(frame)
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn budget(&self) -> usize {
         self.budget
     }
@@ -81,7 +81,7 @@ impl History {
     }
 
     /// `now` is the live world's frame, which is never forgotten.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn set_budget(&mut self, budget: usize, now: u64) {
         self.budget = budget;
         self.trim(now);
@@ -93,15 +93,30 @@ impl History {
         self.keep(world);
     }
 
+    /// Takes as a keyframe a world that has just run one of the frames elsewhere. `now` is the live world's frame.
+    #[cfg(feature = "attach")]
+    pub fn add_keyframe(&mut self, world: &World, now: u64) {
+        if self.keyframes.at_or_before(world.frame()) < world.frame() {
+            self.keyframes.insert(world);
+            self.trim(now);
+        }
+    }
+
+    /// A copy of the last keyframe up to `frame`, which is before its frame's edits.
+    #[cfg(feature = "attach")]
+    pub fn frozen_keyframe(&self, frame: u64) -> crate::sim::Frozen {
+        self.keyframes.with(frame, |world| crate::sim::Frozen::of(&world.clone()))
+    }
+
     /// Records a frame after the last one without running it.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn extend(&mut self, real_dt: Flicks) {
         self.journal.push(real_dt);
     }
 
     /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
     /// If it fails, the world is put back. `probe` must not stop the frame.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn replay(&mut self, world: &mut World, probe: Option<&mut Probe>) -> Result<bool> {
         let Some(real_dt) = self.journal.real_dt(world.frame() + 1) else { return Ok(false) };
         self.run_or_roll_back(world, real_dt, probe)?;
@@ -110,7 +125,7 @@ impl History {
         Ok(true)
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     fn run_or_roll_back(&mut self, world: &mut World, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
         let before = world.frame();
         let outcome = match probe {
@@ -130,7 +145,7 @@ impl History {
     }
 
     /// Applies an edit to the live world and records it. Later frames stay, to be replayed with the edit in force.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn edit(&mut self, world: &mut World, edit: Edit) -> Result<()> {
         edit.apply(world)?;
         self.note_edit(world.frame(), edit);
@@ -144,7 +159,7 @@ impl History {
     }
 
     /// Takes back the last edit after `frame` that equals `edit`. The caller must then [`reload`](Self::reload).
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
         let removed = self.journal.remove_edit(frame, edit);
         if removed {
@@ -154,7 +169,7 @@ impl History {
     }
 
     /// Forgets the frames after `frame`.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn truncate(&mut self, frame: u64) {
         self.journal.truncate(frame);
         self.keyframes.drop_after(frame);
@@ -162,7 +177,7 @@ impl History {
 
     /// Brings the live world to `frame`, or as near as is held. Its watchers stay, and see only the last frame run.
     /// If a frame on the way fails, the world is left just before it.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn seek(&mut self, world: &mut World, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         if world.frame() > frame || world.frame() < self.keyframes.at_or_before(frame) {
@@ -172,14 +187,14 @@ impl History {
     }
 
     /// The same as a seek, without trusting what the world holds now.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn reload(&mut self, world: &mut World, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         self.restore(world, frame);
         self.replay_to(world, frame)
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     fn replay_to(&mut self, world: &mut World, frame: u64) -> Result<()> {
         if world.frame() + 1 < frame {
             let watch = std::mem::take(world.watch_mut());
@@ -218,7 +233,7 @@ impl History {
 
     /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
     /// Drawing is on, so that `render` shows what it reads.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn trace(&self, before: &World) -> (Vec<crate::sim::Call>, Result<()>) {
         let (mut world, mut probe) = (copy_to_look_at(before), Probe::recording());
         let real_dt = self.journal.real_dt(before.frame() + 1);
@@ -227,7 +242,7 @@ impl History {
     }
 
     /// The recorded frame after `before`, stopped once `calls` calls have been made. It is only for looking at.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn view_within(&self, before: &World, calls: usize) -> Result<World> {
         let mut world = copy_to_look_at(before);
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
@@ -238,7 +253,7 @@ impl History {
     }
 
     /// The same, stopped before the `nth` line of the next call, or after that call if it has fewer.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn view_at_line(&self, before: &World, calls: usize, nth: usize) -> (World, crate::sim::Walk) {
         let mut world = copy_to_look_at(before);
         let mut probe = Probe::default().stopping_at(calls + 1).walking(crate::sim::Walk::stopping_at(calls, nth));

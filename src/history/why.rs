@@ -95,7 +95,7 @@ impl History {
     }
 
     /// The same for the first `calls` calls of the recorded frame after `before`.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn why_within(&self, before: &World, name: &str, path: &str, calls: usize) -> Result<Vec<Cause>> {
         let (mut world, mut probe, mut found) = (before.clone(), Probe::following(name).stopping_at(calls), Vec::new());
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {

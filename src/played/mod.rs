@@ -17,7 +17,7 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub use baseline::edits_of;
 pub use case::Case;
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use case::action;
 pub use explore::explore as explore_case;
 #[cfg(feature = "cli")]

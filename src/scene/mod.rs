@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use crate::check::{Allow, FindingKind};
 pub use edit::Edit;
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use format::VERSION;
 pub use format::{About, check_version};
 #[cfg(feature = "cli")]

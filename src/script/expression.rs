@@ -61,7 +61,7 @@ impl Expression {
     }
 
     /// Bare names in it are fields of `subject`, where that has them.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn value(&self, world: &mut World, subject: EntityId) -> Result<crate::value::Value> {
         super::convert::to_value(&self.run(world, subject).0?, None, 0)
     }

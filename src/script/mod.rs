@@ -16,7 +16,7 @@ mod runtime;
 mod shorthand;
 mod text;
 mod usage;
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 mod walk;
 
 use std::sync::Arc;

@@ -49,7 +49,7 @@ struct Compiled {
 thread_local! {
     static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(|_| {}));
     /// Only this one has a debugger, which slows every statement.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     static WALKER: RefCell<Runtime> = RefCell::new(Runtime::new(super::walk::register));
 }
 
@@ -134,7 +134,7 @@ pub fn prepare(code: &Code) -> Outcome<()> {
 
 pub fn call(world: &mut World, code: &Code, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
     let runtime = &RUNTIME;
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     let runtime = if world.cx().is_walked() { &WALKER } else { runtime };
     runtime.with_borrow_mut(|runtime| {
         if !runtime.scripts.contains_key(&code.key) {

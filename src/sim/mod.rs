@@ -32,7 +32,7 @@ pub use api::{Assignment, Part};
 pub use observe::Beacon;
 pub use observe::{Canvas, Probe, Sieve};
 pub use save::{Fingerprint, Frozen};
-#[cfg(any(feature = "editor", feature = "script"))]
+#[cfg(any(feature = "attach", feature = "script"))]
 pub use spec::Hook;
 pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
@@ -42,7 +42,7 @@ pub use time::{
 #[cfg(feature = "script")]
 pub use world::Script;
 pub use world::{Catalog, Cx, Entity, Kinds, Task, World, short_type_name};
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use {
     crate::subject::Source,
     host::{EntityInfo, Page, TaskInfo},

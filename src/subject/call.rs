@@ -2,6 +2,8 @@
 
 use std::panic::Location;
 
+use serde::{Deserialize, Serialize};
+
 use super::time::Flicks;
 use crate::value::{EntityId, Name, Value, covers};
 
@@ -17,7 +19,7 @@ pub enum Flow {
     Again,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Hook {
     Update,
     FixedUpdate,
@@ -40,7 +42,7 @@ impl Hook {
 }
 
 /// An entity or a task.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Party {
     pub id: EntityId,
     pub name: Name,

@@ -8,6 +8,7 @@ mod hash;
 mod id;
 mod mismatch;
 mod parse;
+mod passthrough;
 mod path;
 mod print;
 mod scalar;
@@ -215,34 +216,5 @@ impl PartialEq for Value {
 impl From<u64> for Value {
     fn from(n: u64) -> Self {
         i64::try_from(n).map_or(Self::Big(n), Self::Int)
-    }
-}
-
-/// Lets a `Value` inside a derived type pass through this module's serializer and deserializer untouched.
-/// Serde's data model has no room for field names made at run time, so the value travels beside it.
-mod passthrough {
-    use std::cell::Cell;
-
-    use serde::de::IgnoredAny;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::Value;
-
-    pub const TOKEN: &str = "$tickscope::Value";
-
-    thread_local!(pub static HELD: Cell<Value> = const { Cell::new(Value::Unit) });
-
-    impl Serialize for Value {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            HELD.set(self.clone());
-            serializer.serialize_unit_struct(TOKEN)
-        }
-    }
-
-    impl<'de> Deserialize<'de> for Value {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            deserializer.deserialize_unit_struct(TOKEN, IgnoredAny)?;
-            Ok(HELD.take())
-        }
     }
 }

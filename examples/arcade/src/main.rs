@@ -54,6 +54,11 @@ fn debugger() -> ExitCode {
 async fn play() -> Result<(), Error> {
     let mut game = Game::new(&arcade::level(&arcade::kinds())?)?;
     game.record(RECORDING); // the flight recorder: written on F9, or if the game panics
+    if cfg!(debug_assertions)
+        && let Err(error) = game.listen()
+    {
+        eprintln!("arcade: `tickscope attach` will not find this game: {error}");
+    }
     game.set_drawing(true);
 
     let mut limiter = FrameLimiter::new(120.0);

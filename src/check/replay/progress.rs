@@ -21,7 +21,7 @@ impl Progress {
     }
 
     /// Makes the check return soon, with a report that means nothing.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

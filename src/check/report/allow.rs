@@ -45,7 +45,7 @@ pub fn covers_finding(allows: &[Allow], finding: &Finding) -> bool {
     covers(allows, finding.kind, finding.names.iter().chain(&finding.kinds).map(smol_str::SmolStr::as_str))
 }
 
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 impl Finding {
     /// The entry that declares this finding intended. Spawned entities and copies go by their kind.
     pub(crate) fn allow(&self, why: &str) -> Allow {

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::kind::FindingKind;
 use crate::error::Place;
 use crate::subject::{CallId, Flicks, Party, Patch};
@@ -46,7 +48,7 @@ pub struct Finding {
 }
 
 /// Frames of other lengths, in place of those after `start`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OtherPace {
     /// As in "72 fps".
     pub label: String,
@@ -162,7 +164,7 @@ impl Cause {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
     /// As in "72 fps".
     pub pace: String,

@@ -7,20 +7,21 @@ use std::time::{Duration, Instant};
 use egui::{Context, Margin, Ui, ViewportCommand};
 use egui_tiles::Tree;
 
+use super::attaching::Attachment;
 use super::keys;
 use crate::check::OtherPace;
-use crate::debugger::{Command, Debugger, Event, Moment, Options, Snapshot, View};
+use crate::debugger::{Command, Debugger, Event, Host, Moment, Options, Snapshot, View};
 use crate::editor::chrome::{banners, dialogs, dock, menus, transport};
 use crate::editor::model::{
-    Action, AfterUndo, ConfigFolder, Dialog, Document, FileWatch, Layout, Leaving, Loaded, Pane, PendingScripts,
-    Recovery, Settings, Source, Theme, recovery,
+    Action, AfterUndo, ConfigFolder, Dialog, Document, FilePurpose, FileWatch, Layout, Leaving, Loaded, Naming, Pane,
+    PendingScripts, Recovery, Settings, Source, Theme, recovery,
 };
 use crate::editor::panels::{AppContext, Focus, Panels};
 use crate::editor::ui::{Level, Notices, Palette, theme};
 use crate::error::{Error, Result};
-use crate::history::Journal;
+use crate::history::{History, Journal};
 use crate::scene::{Edit, Scene};
-use crate::sim::{Kinds, World};
+use crate::sim::{Kinds, World, guarded};
 use crate::threads;
 
 /// What the debugger and the window system were last told, so that each hears only of changes.
@@ -58,6 +59,9 @@ pub struct Editor {
     pub watch: Option<FileWatch>,
     pub pending_save: Option<PendingSave>,
     pub may_close: bool,
+    /// The folder in which games listen.
+    pub sockets: PathBuf,
+    pub attachment: Option<Attachment>,
     /// Tuned values that the user has chosen to leave out of the scene.
     pub left_out: Vec<Edit>,
     /// Shown until a run's first snapshot comes, so that a restart does not flash.
@@ -72,7 +76,8 @@ pub(super) fn start(ctx: &Context, document: &Document, world: World, options: &
     let (journal, ctx) = (recorded.unwrap_or_else(|| Journal::new(world.frame())), ctx.clone());
     // A request without a delay draws twice, which news does not need.
     let wake = move || ctx.request_repaint_after(Duration::from_nanos(1));
-    Debugger::start(document.scene().clone(), world, journal, options, wake)
+    let history = guarded(|| History::with_journal(&world, journal, options.history_bytes))?;
+    Host::start(document.scene().clone(), (world, history), options, None, wake).map(Debugger::new)
 }
 
 impl Editor {
@@ -107,18 +112,21 @@ impl Editor {
             watch: None,
             pending_save: None,
             may_close: false,
+            sockets: crate::attach::folder_of_user(),
+            attachment: None,
             left_out: Vec::new(),
             snapshot: Arc::default(),
             told: Told::default(),
         };
         editor.apply_theme();
-        editor.begin_document(&warnings, paused)?;
+        editor.begin_document(&warnings, paused);
         Ok(editor)
     }
 
     /// Takes a new run in place of the old one.
     pub(super) fn replace_debugger(&mut self, debugger: Debugger) {
         self.debugger = debugger;
+        self.told.options = None;
         self.focus.finding = None;
         self.focus.pace = None;
         self.focus.reads_at = None;
@@ -129,14 +137,15 @@ impl Editor {
         for event in self.debugger.poll() {
             match event {
                 Event::Logged(line) => self.notices.write_output(&line),
-                Event::Fault(frame, error) => self.notices.write(Level::Error, Some(frame), &error.to_string()),
+                Event::Fault(frame, error) => self.notices.write(Level::Error, Some(frame), &error),
                 Event::Changed(frame, change) => {
                     if !self.document.note_change(frame, change) {
                         self.notices
                             .tell(Level::Note, "The scene does not list that by name, so only this run changes.");
                     }
                 }
-                Event::Refused(error) => self.notices.tell(Level::Error, &error.to_string()),
+                Event::Refused(error) => self.notices.tell(Level::Error, &error),
+                Event::Gone(why) => self.lose_the_game(&why),
                 Event::Saved(path) => self.note_saved(&path),
                 Event::Note(text) => self.notices.tell(Level::Note, &text),
                 Event::Warning(text) => self.notices.tell(Level::Warning, &text),
@@ -150,6 +159,7 @@ impl Editor {
             self.notices.tell(Level::Error, &error.to_string());
         }
         self.follow_the_file();
+        self.keep_attached();
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
@@ -158,6 +168,7 @@ impl Editor {
             debugger: &self.debugger,
             document: &self.document,
             notices: &self.notices,
+            absence: self.attachment.as_ref().and_then(Attachment::absence),
             options: &mut self.options,
             focus: &mut self.focus,
             pending_scripts: &mut self.pending_scripts,
@@ -229,6 +240,18 @@ impl Editor {
 
     fn carry_out(&mut self, action: Action) -> Result<()> {
         match action {
+            Action::Restart | Action::ApplyAndRestart(..) | Action::Name(Naming::Rename { .. }, _)
+                if self.document.is_attached =>
+            {
+                return Err(Error::input(
+                    "an attached game starts from its own code; start it again, and the editor attaches to it",
+                ));
+            }
+            Action::Save(_) | Action::Browse(FilePurpose::SaveScene(_)) if self.document.is_attached => {
+                return Err(Error::input(
+                    "an attached game's scene is not the editor's to save; save this moment or a recording instead",
+                ));
+            }
             Action::Send(command) => self.debugger.send(command),
             Action::GoToFrame(frame) => {
                 self.debugger.send(Command::Seek(Moment::end_of(frame.min(self.debugger.history().last()))));

@@ -1,6 +1,7 @@
 //! The [`Editor`], which owns the document and the debugger, draws the window and carries out the actions. It may use
 //! every other folder of the editor, and none uses it.
 
+mod attaching;
 mod editor;
 mod keys;
 mod names;

@@ -63,7 +63,9 @@ impl Editor {
             Edit::AddEntity(Box::new(EntitySpec::new(name, kind, state, &EntityOptions::new())))
         });
         self.focus.select(name);
-        self.debugger.send(Command::Change(Change::new(format!("adding {name}"), edits, Reach::RunAndScene)));
+        // A new script fills in its own state.
+        let command = if edits.len() > 1 { Command::Change } else { Command::FillIn };
+        self.debugger.send(command(Change::new(format!("adding {name}"), edits, Reach::RunAndScene)));
     }
 
     fn rename(&mut self, from: &Name, to: &str, is_kind: bool) -> Result<()> {

@@ -25,12 +25,12 @@ fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
 
 impl Editor {
     /// The first things to do with a document that has just been opened.
-    pub(super) fn begin_document(&mut self, warnings: &[Error], paused: bool) -> Result<()> {
+    pub(super) fn begin_document(&mut self, warnings: &[Error], paused: bool) {
         for warning in warnings {
             self.notices.tell(Level::Warning, &warning.to_string());
         }
         if let Some(recording) = &self.document.recording {
-            self.debugger.verify(recording)?;
+            self.debugger.send(Command::Verify(std::sync::Arc::new(recording.clone())));
         }
         if let Some(path) = &self.document.path {
             self.settings.note_recent(path);
@@ -42,7 +42,6 @@ impl Editor {
         if !paused {
             self.debugger.send(Command::Run);
         }
-        Ok(())
     }
 
     pub(super) fn quit(&mut self) {
@@ -52,12 +51,19 @@ impl Editor {
     }
 
     pub(super) fn leave(&mut self, leaving: Leaving) -> Result<()> {
-        let Leaving::Open(source) = leaving else {
-            self.quit();
-            return Ok(());
-        };
+        match leaving {
+            Leaving::Open(source) => self.open_source(&source),
+            Leaving::Attach(game) => self.open_source(&Source::Empty).map(|()| self.look_for_a_game(game)),
+            Leaving::Quit => {
+                self.quit();
+                Ok(())
+            }
+        }
+    }
+
+    fn open_source(&mut self, source: &Source) -> Result<()> {
         // Nothing is dropped until the new scene is known to start.
-        let Loaded { document, world, warnings } = Loaded::from(&source, &self.kinds)?;
+        let Loaded { document, world, warnings } = Loaded::from(source, &self.kinds)?;
         let options = Options {
             history_bytes: self.options.history_bytes,
             keeps_checking: self.options.keeps_checking,
@@ -66,9 +72,9 @@ impl Editor {
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
         (self.document, self.options, self.focus, self.panels) =
             (document, options, Focus::default(), Panels::default());
-        (self.pending_scripts, self.pending_save) = (PendingScripts::default(), None);
+        (self.pending_scripts, self.pending_save, self.attachment) = (PendingScripts::default(), None, None);
         self.notices.log.clear();
-        match &source {
+        match source {
             Source::File(path) => self.settings.note_recent(path),
             Source::Draft(draft) => {
                 self.pending_scripts = draft.pending_scripts.clone();
@@ -81,7 +87,8 @@ impl Editor {
             }
             Source::Empty | Source::Example(_) => {}
         }
-        self.begin_document(&warnings, matches!(source, Source::Empty))
+        self.begin_document(&warnings, matches!(source, Source::Empty));
+        Ok(())
     }
 
     pub(super) fn browse(&mut self, purpose: FilePurpose) {
@@ -104,7 +111,6 @@ impl Editor {
                 if self.document.tuned().iter().any(|(_, edit)| !self.left_out.contains(edit)) =>
             {
                 self.dialog = Some(Dialog::KeepTuned(path, then));
-                Ok(())
             }
             FilePurpose::SaveScene(then) => {
                 for edit in self
@@ -119,19 +125,21 @@ impl Editor {
                     )));
                 }
                 self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
-                Ok(())
+            }
+            FilePurpose::Open => return self.open_source(&Source::File(path)),
+            _ if self.attachment.as_ref().is_some_and(|attachment| attachment.absence().is_some()) => {
+                return Err(Error::input(
+                    "the history was in the game's process; what its flight recorder has left opens with File > Open",
+                ));
             }
             FilePurpose::SaveMoment if self.debugger.stuck().is_some() => {
-                Err(Error::game("this moment cannot be saved while the game is stuck, but a recording can"))
+                return Err(Error::game("this moment cannot be saved while the game is stuck, but a recording can"));
             }
-            FilePurpose::SaveMoment => {
-                self.debugger.send(Command::SaveMoment(path));
-                Ok(())
-            }
-            FilePurpose::SaveRecording => self.debugger.save_recording(self.document.scene().clone(), path),
-            FilePurpose::SaveRepro(finding) => self.debugger.save_repro(self.document.scene().clone(), *finding, path),
-            FilePurpose::Open => self.leave(Leaving::Open(Source::File(path))),
+            FilePurpose::SaveMoment => self.debugger.send(Command::SaveMoment(path)),
+            FilePurpose::SaveRecording => self.debugger.send(Command::SaveRecording(path)),
+            FilePurpose::SaveRepro(finding) => self.debugger.send(Command::SaveRepro(finding.number, path)),
         }
+        Ok(())
     }
 
     pub(super) fn settle_tuned(&mut self, keeps: bool, path: PathBuf, then: Option<Leaving>) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Says why the game does not go on, for as long as that lasts: a fault, a hang, or a search.
+//! Says why the game does not go on, for as long as that lasts: a fault, a hang, a search, or no game attached.
 
 use egui::{Align2, Context, Id, vec2};
 
@@ -12,6 +12,10 @@ use crate::sim::Party;
 pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
     let area = egui::Area::new(Id::unique("banner"))
         .anchor(Align2::CENTER_BOTTOM, vec2(0.0, floor - ctx.content_rect().bottom() - 8.0));
+    if let Some(absence) = &app.absence {
+        let say = |ui: &mut egui::Ui| drop(ui.label(widgets::prose(absence, &theme::BODY, Palette::of(ui).text)));
+        return drop(area.show(ctx, |ui| notices::card(ui, Level::Warning, 440.0, say)));
+    }
     match app.snapshot.searching {
         Some(share) => drop(area.show(ctx, |ui| search(ui, app, share))),
         None => fault(ctx, app, area),
@@ -44,10 +48,10 @@ fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
                 (own, task) if own == task => entity,
                 (_, task) => format!("{entity}, in the task `{task}`,"),
             };
-            let seconds = call.since.elapsed().as_secs();
+            let seconds = call.seconds;
             format!("The game is stuck: {who} has not returned for {seconds} s.")
         }
-        (None, Some(fault)) => format!("Paused before a frame that fails. {fault}"),
+        (None, Some(fault)) => format!("Paused before a frame that fails. {}", fault.whole),
         (None, None) => return,
     };
     area.show(ctx, |ui| {
@@ -63,7 +67,7 @@ fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
                 if ui.button("Save recording…").clicked() {
                     app.act(Action::Browse(FilePurpose::SaveRecording));
                 }
-                if ui.button("Start again").clicked() {
+                if !app.document.is_attached && ui.button("Start again").clicked() {
                     app.act(Action::Restart);
                 }
             });

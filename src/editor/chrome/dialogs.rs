@@ -148,10 +148,14 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
         }
         Dialog::Intended(finding, why) => {
             ui.heading("Why is this intended?");
-            ui.label(widgets::prose(&widgets::sentence(finding.message()), &theme::BODY, Palette::of(ui).text));
+            ui.label(widgets::prose(&widgets::sentence(&finding.message), &theme::BODY, Palette::of(ui).text));
             ui.weak("The reason goes into the scene's allow list, and the finding is no longer reported.");
-            let allow =
-                |why: &str| Action::EditScene("allowing a finding".into(), vec![Edit::Allow(finding.allow(why))]);
+            let allow = |why: &str| {
+                Action::EditScene(
+                    "allowing a finding".into(),
+                    vec![Edit::Allow(crate::check::Allow { why: why.into(), ..finding.allow.clone() })],
+                )
+            };
             line(ui, "Reason", why, "Allow", allow)
         }
         Dialog::NameLayout(name) => {
@@ -170,6 +174,15 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
             ui.label(widgets::prose(&crate::words::shorten(&text, 600), &theme::BODY, Palette::of(ui).text));
             let settle = |keeps: bool| Action::SettleTuned { keeps, path: path.clone(), then: then.clone() };
             answers_or_enter(ui, "Cancel", vec![("Keep and save", settle(true)), ("Save without", settle(false))])
+        }
+        Dialog::ChooseGame(games) => {
+            ui.heading("Attach to which game?");
+            let chosen = games
+                .iter()
+                .filter(|it| ui.button(format!("{}, process {}", it.status.game, it.status.pid)).clicked())
+                .last();
+            let action = chosen.map(|game| Action::Leave(Leaving::Attach(Some(game.socket.display().to_string()))));
+            answers(ui, "Cancel", Vec::new()).or(action)
         }
         Dialog::Help => {
             help(ui);

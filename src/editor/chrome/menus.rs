@@ -29,6 +29,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
         let title = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::BODY, colors.weak), 260.0);
         let color = match app.debugger.stuck() {
             Some(_) => colors.red,
+            None if app.absence.is_some() => colors.weak,
             None if app.snapshot.is_paused() => colors.amber,
             None => colors.green,
         };
@@ -47,6 +48,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
 fn status(app: &AppContext) -> String {
     let snapshot = app.snapshot;
     let state = match (snapshot.activity, &snapshot.hit, &snapshot.next_call) {
+        _ if app.absence.is_some() => "Not attached".into(),
+        _ if snapshot.is_live => "Live".into(),
         _ if app.debugger.stuck().is_some() => "Stuck".into(),
         (Activity::Running, ..) if app.is_in_the_past() => "Replaying".into(),
         (Activity::Running, ..) => "Running".into(),
@@ -88,6 +91,9 @@ fn file(ui: &mut Ui, app: &mut AppContext, settings: &Settings) {
             }
         });
     });
+    if ui.button("Attach to a game").on_hover_text("One that is running, and has called game.listen()").clicked() {
+        app.act(Action::Leave(Leaving::Attach(None)));
+    }
     ui.separator();
     entry(ui, app, &shortcuts::SAVE).on_hover_text("What the game starts from, with your edits");
     entry(ui, app, &shortcuts::SAVE_AS);

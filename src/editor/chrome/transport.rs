@@ -25,9 +25,14 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ui.horizontal_wrapped(|ui| {
         let (colors, label) = (Palette::of(ui), if app.snapshot.is_paused() { "Run" } else { "Pause" });
         ui.spacing_mut().interact_size.y = 24.0;
+        if app.absence.is_some() {
+            ui.disable();
+        }
         let run = widgets::primary(ui, label, colors.blue).min_size(vec2(64.0, 24.0));
         button(ui, app, run, label, &shortcuts::RUN);
-        button(ui, app, Button::new("Restart"), "Restart", &shortcuts::RESTART);
+        if !app.document.is_attached {
+            button(ui, app, Button::new("Restart"), "Restart", &shortcuts::RESTART);
+        }
         for (unit, [back, forward]) in &shortcuts::STEPS {
             ui.add_space(8.0);
             button(ui, app, Button::new("◀"), back.label, back);
@@ -35,7 +40,10 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             button(ui, app, Button::new("▶"), forward.label, forward);
         }
         ui.add_space(14.0);
-        pace(ui, app);
+        // An attached game sets its own pace.
+        if !app.document.is_attached {
+            pace(ui, app);
+        }
         button(ui, app, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
     });
 }

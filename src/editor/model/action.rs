@@ -6,8 +6,8 @@ use super::document::{Draft, Leaving};
 use super::file_choice::{FileChoice, FilePurpose};
 use super::layout::{Layout, Pane};
 use super::naming::Naming;
-use crate::check::Finding;
-use crate::debugger::Command;
+use crate::attach::Listening;
+use crate::debugger::{Card, Command};
 use crate::editor::ui::Level;
 use crate::scene::Edit;
 
@@ -58,8 +58,9 @@ pub enum Dialog {
     ChangedOnDisk(PathBuf, Option<Leaving>),
     Recover(Draft),
     /// With the reason, as far as it is typed.
-    Intended(Box<Finding>, String),
+    Intended(Box<Card>, String),
     NameLayout(String),
+    ChooseGame(Vec<Listening>),
     Name(Naming, String),
     KeepTuned(PathBuf, Option<Leaving>),
     Help,

@@ -45,6 +45,8 @@ pub struct Draft {
 #[derive(Clone, Debug)]
 pub enum Leaving {
     Open(Source),
+    /// To the game of this name, process id or socket, or to any.
+    Attach(Option<String>),
     Quit,
 }
 
@@ -79,6 +81,7 @@ impl Loaded {
             dirty: recovered,
             scene,
             recording: is_recording.then_some(recording),
+            is_attached: false,
             undo: Vec::new(),
             redo: Vec::new(),
             run: 0,
@@ -117,6 +120,8 @@ pub struct Document {
     /// The hash of the file's text when it was last read or written.
     pub on_disk: u64,
     pub recording: Option<Recording>,
+    /// The run is that of a game in another process, whose own code says what it starts from.
+    pub is_attached: bool,
     scene: Arc<Scene>,
     saved: Option<Arc<Scene>>,
     dirty: bool,
@@ -127,6 +132,23 @@ pub struct Document {
 }
 
 impl Document {
+    pub fn of_a_game(title: String, scene: Scene) -> Self {
+        let (scene, undo, redo) = (Arc::new(scene), Vec::new(), Vec::new());
+        Self {
+            title,
+            path: None,
+            on_disk: 0,
+            recording: None,
+            is_attached: true,
+            scene,
+            saved: None,
+            dirty: false,
+            undo,
+            redo,
+            run: 0,
+        }
+    }
+
     pub fn scene(&self) -> &Arc<Scene> {
         &self.scene
     }
@@ -142,7 +164,7 @@ impl Document {
 
     /// Whether leaving it would lose anything.
     pub fn has_unsaved(&self, pending_scripts: &PendingScripts) -> bool {
-        self.dirty || !pending_scripts.is_empty()
+        !self.is_attached && (self.dirty || !pending_scripts.is_empty())
     }
 
     pub fn first_frame(&self) -> u64 {
@@ -157,7 +179,7 @@ impl Document {
     /// Notes a change that the run has taken after `frame`. False if it was meant for the scene and does not fit it.
     pub fn note_change(&mut self, frame: u64, change: Change) -> bool {
         let in_run = change.edits.iter().map(|edit| (frame, edit.clone())).collect();
-        let for_scene = if change.reach == Reach::RunAndScene { change.edits } else { Vec::new() };
+        let for_scene = if change.reach == Reach::RunAndScene && !self.is_attached { change.edits } else { Vec::new() };
         self.push(change.label, in_run, for_scene, change.gesture)
     }
 

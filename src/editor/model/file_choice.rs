@@ -11,7 +11,7 @@ pub enum FilePurpose {
     SaveScene(Option<Leaving>),
     SaveMoment,
     SaveRecording,
-    SaveRepro(Box<crate::check::Finding>),
+    SaveRepro(Box<crate::debugger::Card>),
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ impl FileChoice {
             FilePurpose::SaveScene(_) => format!("{stem}.ron"),
             FilePurpose::SaveMoment => format!("{stem}-frame-{frame}.ron"),
             FilePurpose::SaveRecording => format!("{stem}-recording.ron"),
-            FilePurpose::SaveRepro(finding) => format!("{stem}-{}.ron", finding.kind()),
+            FilePurpose::SaveRepro(finding) => format!("{stem}-{}.ron", finding.kind),
         };
         let typed = folder.join(name).display().to_string();
         Self { purpose, typed, folder, complaint: None, listed: Default::default(), fresh: true }

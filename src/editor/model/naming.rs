@@ -1,8 +1,7 @@
 //! What the user is asked to name, which names will do, and what still uses an old one.
 
-use crate::debugger::{HELPERS, Spot};
+use crate::debugger::{HELPERS, Outline, Spot};
 use crate::scene::Scene;
-use crate::sim::Catalog;
 use crate::value::{Name, Value};
 
 #[derive(Clone, Debug)]
@@ -33,9 +32,9 @@ impl Naming {
     }
 
     /// Why `name` will not do.
-    pub fn objection(&self, name: &str, scene: &Scene, catalog: &Catalog) -> Option<String> {
+    pub fn objection(&self, name: &str, scene: &Scene, catalog: &Outline) -> Option<String> {
         let is_kind = matches!(self, Self::Script { .. } | Self::Rename { is_kind: true, .. });
-        let is_taken = if is_kind { catalog.find(name).is_ok() } else { scene.declares(name) };
+        let is_taken = if is_kind { catalog.has(name) } else { scene.declares(name) };
         match name.chars().find(|c| ".#*\"\\".contains(*c) || c.is_control()) {
             Some(sign) => Some(format!("A name cannot hold `{}`.", sign.escape_debug())),
             None => is_taken.then(|| format!("`{name}` is taken.")),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::debugger::{HELPERS, Spot};
+use crate::debugger::{HELPERS, Outline, Spot};
 use crate::error::Error;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Catalog, Kinds};
+use crate::sim::Kinds;
 use crate::threads;
 use crate::value::Name;
 
@@ -17,22 +17,22 @@ use crate::value::Name;
 pub struct PendingScripts(BTreeMap<Name, String>);
 
 /// The code that runs. It is empty for a kind whose adding has been undone.
-fn source<'a>(catalog: &'a Catalog, kind: &str) -> &'a str {
+fn source<'a>(catalog: &'a Outline, kind: &str) -> &'a str {
     if kind == HELPERS {
         return &catalog.helpers;
     }
-    catalog.scripts().find(|(own, _)| *own == kind).map_or("", |(_, script)| script.source())
+    catalog.scripts().find(|(own, _)| *own == kind).map_or("", |(_, script)| script)
 }
 
 /// The code that runs, as it is edited; and how many lines of its source come before that.
-pub fn applied(catalog: &Catalog, kind: &str) -> (String, usize) {
+pub fn applied(catalog: &Outline, kind: &str) -> (String, usize) {
     let source = source(catalog, kind);
     let margin = Margin::of(source);
     (margin.strip(source), margin.opening.len())
 }
 
 /// As in `Creep:7`, with the line that the Script panel shows.
-pub fn spot_title(catalog: &Catalog, spot: &Spot) -> String {
+pub fn spot_title(catalog: &Outline, spot: &Spot) -> String {
     match spot {
         Spot::File(place) => format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line),
         Spot::Script(kind, line) => {
@@ -54,7 +54,7 @@ fn edit_for(kind: &str, source: &str) -> Edit {
 }
 
 /// Compiles a script by itself, in a scene that holds nothing else.
-pub fn compile_error(catalog: &Catalog, kind: &str, text: &str) -> Option<Error> {
+pub fn compile_error(catalog: &Outline, kind: &str, text: &str) -> Option<Error> {
     let mut scene = Scene::new(&Kinds::new());
     scene.about.helpers = catalog.helpers.clone();
     // An opening line break is not counted, so this keeps the numbers of a text that begins with an empty line.
@@ -90,13 +90,13 @@ impl PendingScripts {
     }
 
     /// What applies the text of `kind`, if there is any and it compiles.
-    pub fn edit(&self, catalog: &Catalog, kind: &str) -> Option<Edit> {
+    pub fn edit(&self, catalog: &Outline, kind: &str) -> Option<Edit> {
         let text = self.text(kind).filter(|text| compile_error(catalog, kind, text).is_none())?;
         Some(edit_for(kind, &Margin::of(source(catalog, kind)).restore(text)))
     }
 
     /// Drops whatever has become the code that runs.
-    pub fn forget_applied(&mut self, catalog: &Catalog) {
+    pub fn forget_applied(&mut self, catalog: &Outline) {
         self.0.retain(|kind, text| {
             let source = source(catalog, kind);
             let margin = Margin::of(source);

@@ -65,7 +65,7 @@ fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
     let declared = app.document.scene().setup.entities.iter().map(|entity| &entity.name);
     let living = snapshot.entities.rows.iter().map(|row| &row.info.party.name);
     let tasks = snapshot.tasks.iter().map(|task| &task.info.party.name);
-    let kinds = snapshot.catalog.kinds().iter().map(|kind| &kind.name).filter(|_| !of_a_field || name.ends_with('*'));
+    let kinds = snapshot.catalog.kinds.iter().map(|kind| &kind.name).filter(|_| !of_a_field || name.ends_with('*'));
     let known: BTreeSet<&str> = declared.chain(living).chain(tasks).chain(kinds).map(Name::as_str).collect();
     let is_known = known.contains(name) || known.contains(stem) || app.document.scene().declares(stem);
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
@@ -208,8 +208,7 @@ impl Breakpoints {
                     return Err(words::unknown("rule", text, rules.iter().map(|rule| rule.name.as_str())));
                 }
                 let rule = listed.cloned().unwrap_or_else(|| Rule { name: text.into(), holds: text.into() });
-                let catalog = &app.snapshot.catalog;
-                threads::on_large_stack(|| rule.compile(catalog)).map_err(|error| error.to_string())?;
+                optional_query(&rule.holds)?;
                 Condition::Breaks(rule)
             }
         })

@@ -6,7 +6,6 @@ use super::context::AppContext;
 use crate::debugger::{Command, Entry, Field, LIFE, Moment};
 use crate::editor::model::spot_title;
 use crate::editor::ui::{Palette, theme, widgets};
-use crate::history::Happening;
 
 pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
     app.view.question = Some(field.clone());
@@ -35,7 +34,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
     ScrollArea::vertical().id_salt("causes").auto_shrink(false).min_scrolled_height(30.0).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (index, entry) in causes.list.iter().enumerate() {
-            ui.push_id(index, |ui| row(ui, app, field, entry));
+            ui.push_id(index, |ui| row(ui, app, entry));
         }
         match causes.stopped_at {
             Some(frame) => drop(ui.weak(format!("Pause to look before frame {frame}."))),
@@ -45,25 +44,18 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
     });
 }
 
-fn row(ui: &mut Ui, app: &mut AppContext, field: &Field, entry: &Entry) {
+fn row(ui: &mut Ui, app: &mut AppContext, entry: &Entry) {
     let (colors, who) = (Palette::of(ui), entry.call.as_ref().map_or("an edit", |(call, _)| call));
     let before = entry.call.as_ref().map(|(_, index)| Moment::before_call(entry.frame, *index));
     let open = before.is_some() && app.focus.reads_at == before;
-    let what = match &entry.what {
-        Happening::Wrote(write) => {
-            let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
-            format!("{part} {} → {}", write.from.brief(), write.to.brief()).trim_start().to_owned()
-        }
-        Happening::Spawned => "spawned it".into(),
-        Happening::Killed => "killed it".into(),
-    };
+    let what = &entry.what;
     let row = widgets::row(ui, "row", &format!("Frame {}, {who}: {what}", entry.frame), open);
     let (rect, painter, y) = (row.rect, ui.painter(), row.rect.center().y);
     let frame =
         painter.text(pos2(rect.left() + 3.0, y), Align2::LEFT_CENTER, entry.frame, theme::SMALL_MONO, colors.weak);
     let (left, right) = (frame.right() + 7.0, rect.right() - 44.0);
     let style = (theme::SMALL_MONO, colors.text);
-    let change = widgets::text(painter, pos2(right, y), Align2::RIGHT_CENTER, &what, style, (right - left) * 0.62);
+    let change = widgets::text(painter, pos2(right, y), Align2::RIGHT_CENTER, what, style, (right - left) * 0.62);
     widgets::text(
         painter,
         pos2(left, y),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::check::{Finding, OtherPace};
+use crate::check::OtherPace;
 use crate::debugger::{
-    Change, Command, Condition, Debugger, Field, Moment, Options, Query, Reach, Snapshot, Spot, View,
+    Card, Change, Command, Condition, Debugger, Field, Moment, Options, Query, Reach, Snapshot, Spot, View,
 };
 use crate::editor::model::{Action, Document, Pane, PendingScripts};
 use crate::editor::ui::{Level, Notices, Palette};
@@ -24,7 +24,7 @@ pub struct Focus {
     pub watches: Vec<Query>,
     pub bookmarks: BTreeSet<u64>,
     /// The finding that is marked in the other panels.
-    pub finding: Option<Finding>,
+    pub finding: Option<Card>,
     /// The other pace that is played as a ghost, and the frame at which that pauses.
     pub pace: Option<(OtherPace, u64)>,
     /// The line that the Script panel is to open.
@@ -42,9 +42,8 @@ impl Focus {
         }
     }
 
-    /// The first few that the marked finding names. A finding about a flock names it all.
     pub fn suspects(&self) -> &[Name] {
-        self.finding.as_ref().map_or(&[], |finding| &finding.names[..finding.names.len().min(4)])
+        self.finding.as_ref().map_or(&[], |finding| &finding.suspects)
     }
 }
 
@@ -53,6 +52,8 @@ pub struct AppContext<'a> {
     pub debugger: &'a Debugger,
     pub document: &'a Document,
     pub notices: &'a Notices,
+    /// Why there is no game, while the editor is to be attached to one.
+    pub absence: Option<String>,
     pub options: &'a mut Options,
     pub focus: &'a mut Focus,
     pub pending_scripts: &'a mut PendingScripts,
@@ -72,7 +73,7 @@ impl AppContext<'_> {
 
     /// Whether frames are recorded after this one.
     pub fn is_in_the_past(&self) -> bool {
-        self.snapshot.moment.shown_frame() < self.snapshot.last_frame
+        !self.snapshot.is_live && self.snapshot.moment.shown_frame() < self.snapshot.last_frame
     }
 
     /// The rate of new frames.
@@ -85,11 +86,14 @@ impl AppContext<'_> {
         self.send(Command::Change(Change::new(label, vec![edit], Reach::RunAndScene)));
     }
 
-    /// Changes state. Only before the first frame is that also what the scene declares.
-    pub fn tune(&mut self, label: impl Into<String>, edits: Vec<Edit>, gesture: Option<u64>) {
+    /// A change of state. Only before the first frame is that also what the scene declares.
+    pub fn tuning(&self, label: impl Into<String>, edits: Vec<Edit>) -> Change {
         let at_start = self.snapshot.is_paused() && self.snapshot.moment.frame == self.document.first_frame();
-        let reach = if at_start { Reach::RunAndScene } else { Reach::Run };
-        self.send(Command::Change(Change { gesture, ..Change::new(label, edits, reach) }));
+        Change::new(label, edits, if at_start { Reach::RunAndScene } else { Reach::Run })
+    }
+
+    pub fn tune(&mut self, label: impl Into<String>, edits: Vec<Edit>, gesture: Option<u64>) {
+        self.send(Command::Change(Change { gesture, ..self.tuning(label, edits) }));
     }
 
     /// Passes on what was typed, or says what is wrong with it.

@@ -28,9 +28,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.label(format!("The calls of frame {} take {}", costs.frame, widgets::duration(costs.total)))
             .on_hover_text("The frame is replayed five times, and each call's shortest time counts");
-        if let Some(dt) = spike
-            .filter(|frame| *frame == costs.frame + 1)
-            .and_then(|frame| app.debugger.history().journal().real_dt(frame))
+        if let Some(dt) =
+            spike.filter(|frame| *frame == costs.frame + 1).and_then(|frame| app.debugger.history().real_dt(frame))
         {
             let waited = Duration::try_from_secs_f64(seconds(dt)).unwrap_or_default();
             let verdict = if costs.total * 2 >= waited {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use egui::{Align2, Rect, Response, Stroke, Ui, UiBuilder, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Condition, Field, Inspected, Query, named};
+use crate::debugger::{Command, Condition, Field, Inspected, Query, named};
 use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
-use crate::sim::{Kind, guarded};
-use crate::value::{EntityId, Mismatch, Name, Value, covers, join};
+
+use crate::value::{EntityId, Name, Value, covers, join};
 
 /// A part with more parts than this starts closed.
 const OPEN_UP_TO: usize = 8;
@@ -27,20 +27,6 @@ struct Line<'a> {
 pub struct Fields {
     /// The paths that have been opened or closed.
     toggled: BTreeSet<Name>,
-}
-
-/// A kind's `Deserialize` is game code, and may panic.
-pub fn complete(kind: &Kind, partial: &Value) -> Result<Value, Mismatch> {
-    guarded(|| kind.complete(partial)).unwrap_or_else(|error| Err(Mismatch::new(error.message())))
-}
-
-/// What `partial` becomes at `path` of the inspected state, once its kind has filled it in.
-fn filled_in(app: &AppContext, inspected: &Inspected, path: &str, partial: Value) -> Result<Value, Mismatch> {
-    let catalog = &app.snapshot.catalog;
-    let kind = &catalog.kinds()[catalog.find(&inspected.party.kind).map_err(Mismatch::new)?];
-    let mut state = inspected.state.clone();
-    state.set(path, partial.clone());
-    Ok(complete(kind, &state)?.at(path).cloned().unwrap_or(partial))
 }
 
 impl Fields {
@@ -164,11 +150,10 @@ impl Editing<'_, '_> {
 
     /// Sets the first of `partials` that the kind can fill in.
     fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
-        let tried = partials.into_iter().map(|partial| filled_in(self.app, self.inspected, &self.field.path, partial));
-        let filled = tried.reduce(Result::or).map(|filled| filled.map_err(|fault| fault.to_string()));
-        if let Some(value) = self.app.accept(filled) {
-            self.set(value);
-        }
+        let set =
+            |value: Value| Edit::SetField { name: self.field.owner.clone(), path: self.field.path.clone(), value };
+        let label = format!("the change to {}", self.field.title(&self.inspected.party.kind));
+        self.app.send(Command::FillIn(self.app.tuning(label, partials.map(set).into())));
     }
 
     fn value(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
@@ -201,11 +186,9 @@ impl Editing<'_, '_> {
     fn variants(&mut self, ui: &mut Ui, present: &str) -> Response {
         let menu = egui::ComboBox::from_id_salt("variant").selected_text(present).width(ui.available_width().min(88.0));
         let menu = menu.show_ui(ui, |ui| {
-            // Serde lists a type's variants when it is given one that it does not know.
-            let unknown = filled_in(self.app, self.inspected, &self.field.path, Value::variant("?", Value::Unit));
-            for variant in unknown.err().map_or(&[][..], |fault| fault.variants) {
-                if ui.selectable_label(*variant == present, *variant).clicked() && *variant != present {
-                    self.set_filled_in([Value::variant(*variant, Value::Blank), Value::variant(*variant, Value::Unit)]);
+            for variant in self.inspected.variants_of(&self.field.path, present) {
+                if ui.selectable_label(variant == present, variant).clicked() && variant != present {
+                    self.set_filled_in([Value::variant(variant, Value::Blank), Value::variant(variant, Value::Unit)]);
                 }
             }
         });

@@ -1,17 +1,15 @@
 //! What `check` has found, and what can be done about each finding.
 
-use std::time::Duration;
-
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
 use super::context::AppContext;
 use super::plotting::{legend_entry, pieces, plot, show_values, value_at};
-use crate::check::{Curve, Finding, Report};
-use crate::debugger::{Change, Command, Field, Findings, GhostKind, Moment, Query, Reach, Spot};
+use crate::check::Curve;
+use crate::debugger::{Card, Change, Command, Findings, GhostKind, Moment, Query, Reach, Tried};
 use crate::editor::model::{Action, Dialog, FilePurpose, Pane, spot_title};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
-use crate::played::edits_of;
+
 use crate::scene::FindingKind;
 use crate::words;
 
@@ -25,7 +23,12 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     let findings = &app.snapshot.findings;
     let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
     egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, app, findings));
-    app.focus.finding.take_if(|marked| findings.outdated || !findings.list.contains(marked));
+    let marked = app
+        .focus
+        .finding
+        .as_ref()
+        .and_then(|marked| findings.list.iter().position(|card| card.number == marked.number));
+    app.focus.finding.take_if(|_| findings.outdated || marked.is_none());
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         if let Some(error) = &findings.error {
             ui.label(prose(&format!("The check could not finish. {error}"), &DETAIL, Palette::of(ui).red));
@@ -33,11 +36,11 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         if findings.outdated {
             ui.disable();
         }
-        let open = findings.list.iter().position(|finding| app.focus.finding.as_ref() == Some(finding)).unwrap_or(0);
+        let open = marked.unwrap_or(0);
         for (index, finding) in findings.list.iter().enumerate() {
             ui.push_id(index, |ui| card(ui, app, finding, index == open));
         }
-        if let Some(report) = findings.report.as_ref().filter(|_| !findings.outdated) {
+        if let Some(report) = findings.last_check.as_ref().filter(|_| !findings.outdated) {
             what_was_tried(ui, report, findings.list.is_empty());
         } else if findings.list.is_empty() && findings.error.is_none() {
             ui.weak(ABOUT);
@@ -45,7 +48,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
-fn what_was_tried(ui: &mut Ui, report: &Report, found_nothing: bool) {
+fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool) {
     let colors = Palette::of(ui);
     if let Some(failure) = &report.failure {
         ui.label(prose(&format!("Game code fails in the stretch that was checked. {failure}"), &DETAIL, colors.red));
@@ -59,14 +62,12 @@ fn what_was_tried(ui: &mut Ui, report: &Report, found_nothing: bool) {
             ui.set_width(ui.available_width());
             ui.label(RichText::new("Not tested").font(theme::HEADING).color(colors.amber));
             for untested in &report.untested {
-                let text = sentence(&format!("{}: {}.", untested.what(), untested.why()));
+                let text = sentence(untested);
                 ui.label(prose(&text, &DETAIL, colors.text));
             }
         });
     }
-    let allowed =
-        (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
-    for note in [format!("Checked {}.", report.tried)].iter().chain(&allowed).chain(&report.notes) {
+    for note in &report.notes {
         ui.label(prose(note, &theme::SMALL, colors.weak));
     }
 }
@@ -83,14 +84,13 @@ fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
         {
             app.send(Command::Explore);
         }
-        if let Some(progress) = &app.snapshot.checking {
+        if let Some(share) = app.snapshot.checking {
             ui.label(RichText::new("Checking").small().weak());
             let (_, rect) = ui.allocate_space(egui::vec2(ui.available_width().max(1.0), 6.0));
-            widgets::bar(ui, rect, progress.fraction(), Palette::of(ui).blue);
-            ui.request_repaint_after(Duration::from_millis(200));
-        } else if findings.report.is_none() || findings.outdated {
+            widgets::bar(ui, rect, share, Palette::of(ui).blue);
+        } else if findings.last_check.is_none() || findings.outdated {
             ui.label(RichText::new("Not checked yet").small().weak());
-        } else if let Some(report) = findings.report.as_ref().filter(|report| !report.untested.is_empty()) {
+        } else if let Some(report) = findings.last_check.as_ref().filter(|report| !report.untested.is_empty()) {
             // The list itself may be scrolled out of sight.
             let text = format!("{} not tested", words::count(report.untested.len(), "thing"));
             ui.label(RichText::new(text).small().color(Palette::of(ui).amber));
@@ -116,7 +116,7 @@ fn title(kind: FindingKind) -> &'static str {
     }
 }
 
-fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
+fn card(ui: &mut Ui, app: &mut AppContext, finding: &Card, open: bool) {
     let colors = Palette::of(ui);
     let (color, sign) = match finding.kind {
         hint if hint.is_hint() => (colors.blue, "ℹ"),
@@ -137,18 +137,17 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
         if !open {
             return;
         }
-        if let Some(cause) = finding.cause() {
+        if let Some(cause) = &finding.cause {
             ui.label(prose(&format!("Cause: `{cause}`"), &theme::BODY, color));
         }
-        if let Some(place) = &finding.place {
-            let spot = Spot::of_place(&app.snapshot.catalog, place);
-            let text = RichText::new(spot_title(&app.snapshot.catalog, &spot)).font(theme::MONO);
-            if ui.link(text).on_hover_text(format!("Open the line, at {place}")).clicked() {
+        if let Some(spot) = &finding.spot {
+            let text = RichText::new(spot_title(&app.snapshot.catalog, spot)).font(theme::MONO);
+            if ui.link(text).on_hover_text("Open the line").clicked() {
                 app.focus.finding = Some(finding.clone());
-                app.open(spot);
+                app.open(spot.clone());
             }
         }
-        if let Some(fix) = finding.fix() {
+        if let Some((fix, _)) = &finding.fix {
             ui.label(prose(&format!("Fix: {fix}"), &theme::BODY, colors.green));
         }
         ui.horizontal_wrapped(|ui| buttons(ui, app, finding));
@@ -164,9 +163,9 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Finding, open: bool) {
     });
 }
 
-fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
+fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
     ui.spacing_mut().item_spacing.x = 4.0;
-    let of = if finding.bot.is_some() { " of the bot's play, which replaces yours" } else { "" };
+    let of = if finding.is_the_bots { " of the bot's play, which replaces yours" } else { "" };
     let help = finding.pace.as_ref().map_or_else(
         || format!("Go to frame {}{of}, and mark what is involved", finding.frame),
         |pace| format!("Play up to frame {}{of} and a little on, with a ghost at {}", finding.frame, pace.label),
@@ -186,20 +185,22 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
                 app.send(Command::Seek(Moment::end_of(finding.frame)));
             }
             app.focus.pace = None;
-            app.send(if on { Command::DropGhost } else { Command::Preview(finding.frame, edits_of(other_order)) });
+            app.send(if on { Command::DropGhost } else { Command::Preview(finding.frame, other_order.clone()) });
             app.act(Action::Reveal(Pane::Viewport));
         }
     }
-    if let Some(fix) = &finding.fix {
+    if let Some((_, fix)) = &finding.fix {
         if ui
             .add(widgets::primary(ui, "Apply", Palette::of(ui).green))
             .on_hover_text("To the run and the scene")
             .clicked()
         {
-            app.send(Command::Change(Change::new("the fix", edits_of(fix), Reach::RunAndScene)));
+            app.send(Command::Change(Change::new("the fix", fix.clone(), Reach::RunAndScene)));
         }
-        if ui.button("Apply and restart").on_hover_text("Run from the start with the fix").clicked() {
-            app.act(Action::ApplyAndRestart("the fix".into(), edits_of(fix)));
+        if !app.document.is_attached
+            && ui.button("Apply and restart").on_hover_text("Run from the start with the fix").clicked()
+        {
+            app.act(Action::ApplyAndRestart("the fix".into(), fix.clone()));
         }
     }
     if ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked() {
@@ -210,13 +211,13 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Finding) {
     }
 }
 
-fn go_to(app: &mut AppContext, finding: &Finding) {
-    if let Some(play) = &finding.bot {
-        app.send(Command::Adopt(play.clone()));
+fn go_to(app: &mut AppContext, finding: &Card) {
+    if finding.is_the_bots {
+        app.send(Command::Adopt(finding.number));
     }
-    let field = finding.field().map(Field::parse);
+    let field = finding.field.clone();
     app.focus.finding = Some(finding.clone());
-    app.focus.spot = finding.place.as_ref().map(|place| Spot::of_place(&app.snapshot.catalog, place));
+    app.focus.spot.clone_from(&finding.spot);
     field.as_ref().inspect(|field| app.select(&field.owner));
     if let Some(pace) = &finding.pace {
         let last = finding.frame.max(pace.start) + (SECONDS_PLAYED_ON * app.fps()) as u64;
@@ -226,7 +227,11 @@ fn go_to(app: &mut AppContext, finding: &Finding) {
         app.focus.plots.extend(unplotted);
         return app.actions.extend([Pane::Viewport, Pane::Plots].map(Action::Reveal));
     }
-    let first_call = finding.calls.first().map(|index| Moment::after_call(finding.frame, *index));
+    // A glitch is in the picture, which is drawn at the end of its frame.
+    let first_call = finding
+        .first_call
+        .filter(|_| finding.kind != FindingKind::SpawnGlitch)
+        .map(|index| Moment::after_call(finding.frame, index));
     app.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
     app.focus.question = field.map(|field| field.path);
     app.act(Action::Reveal(Pane::Frame));

@@ -124,8 +124,8 @@ fn row_name(row: &Row) -> String {
 
 /// Whether the marked finding is about this row's field.
 fn is_lit(app: &AppContext, row: &Row) -> bool {
-    let field = app.focus.finding.as_ref().and_then(|finding| finding.field());
-    field.is_some_and(|field| covers(&row.field.to_string(), field))
+    let field = app.focus.finding.as_ref().and_then(|finding| finding.field.as_ref());
+    field.is_some_and(|field| row.field.owner == field.owner && covers(&row.field.path, &field.path))
 }
 
 fn value(mark: &Mark) -> &str {
@@ -237,7 +237,7 @@ impl Table<'_> {
                 continue;
             }
             let (finding, lit) = (app.focus.finding.as_ref(), is_lit(app, row));
-            let proved = lit && finding.is_some_and(|finding| finding.kind() == FindingKind::StaleRead);
+            let proved = lit && finding.is_some_and(|finding| finding.kind == FindingKind::StaleRead);
             if lit {
                 ui.painter().rect_filled(band, 4, colors.tint(colors.red));
             }

@@ -46,7 +46,10 @@ pub fn viewport_id() -> egui::Id {
 }
 
 pub fn is_playing(ctx: &Context, app: &AppContext) -> bool {
-    app.snapshot.activity == Activity::Running && ctx.memory(|memory| memory.has_focus(viewport_id()))
+    // An attached game is played in its own window.
+    !app.document.is_attached
+        && app.snapshot.activity == Activity::Running
+        && ctx.memory(|memory| memory.has_focus(viewport_id()))
 }
 
 fn key_name(key: Key) -> Name {

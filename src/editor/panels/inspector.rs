@@ -49,7 +49,7 @@ impl Inspector {
 fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     if let Some(kind) = name.strip_suffix('*') {
         ui.heading(format!("Every {kind}"));
-        if app.snapshot.catalog.find(kind).is_ok() && ui.link("Open as a table").clicked() {
+        if app.snapshot.catalog.has(kind) && ui.link("Open as a table").clicked() {
             app.open_table(kind);
         }
     } else {

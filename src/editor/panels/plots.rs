@@ -18,7 +18,7 @@ impl Plots {
     fn legend(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let colors = Palette::of(ui);
         let field =
-            ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x - camera.x").desired_width(170.0));
+            ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x - camera.x").desired_width(190.0));
         if widgets::entered(&field.accessible_name("Field to plot")) {
             let query = Query(std::mem::take(&mut self.typed).trim().into());
             if !query.0.is_empty() && !app.focus.plots.contains(&query) {

@@ -7,10 +7,10 @@ use super::completion;
 use super::context::AppContext;
 use super::find::Find;
 use super::source_file::SourceFile;
-use crate::debugger::{Condition, HELPERS, Moment, NextLine, Spot};
+use crate::debugger::{Condition, Fault, HELPERS, Moment, NextLine, Spot};
 use crate::editor::model::{Action, Dialog, Naming, pending_scripts, shortcuts};
 use crate::editor::ui::{Palette, theme, widgets};
-use crate::error::{Error, Place};
+use crate::error::Error;
 use crate::value::Name;
 
 #[derive(Default)]
@@ -31,11 +31,11 @@ pub struct Script {
 }
 
 /// A button that opens the line of `fault`, if it has one.
-pub fn link_to_fault(ui: &mut Ui, app: &mut AppContext, fault: &Error) {
-    if let Some(place) = fault.place()
+pub fn link_to_fault(ui: &mut Ui, app: &mut AppContext, fault: &Fault) {
+    if let Some(spot) = &fault.spot
         && ui.button("Show the line").clicked()
     {
-        app.open(Spot::of_place(&app.snapshot.catalog, place));
+        app.open(spot.clone());
     }
 }
 
@@ -203,15 +203,18 @@ impl Script {
             Spot::Script(own, line @ 1..) if own == kind && !is_typed => Some((line - 1).saturating_sub(hidden_lines)),
             _ => None,
         };
-        let at = |place: Option<&Place>| line_of(&Spot::of_place(&snapshot.catalog, place?));
+
         let unfit = unfit.map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
         let failing = snapshot
             .fault
             .iter()
             .chain(&snapshot.draw_fault)
-            .find_map(|fault| Some((at(fault.place())?, fault.message())));
-        let found =
-            app.focus.finding.as_ref().and_then(|finding| Some((at(finding.place.as_ref())?, finding.message())));
+            .find_map(|fault| Some((line_of(fault.spot.as_ref()?)?, fault.message.as_str())));
+        let found = app
+            .focus
+            .finding
+            .as_ref()
+            .and_then(|finding| Some((line_of(finding.spot.as_ref()?)?, finding.message.as_str())));
         let fault = unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
         if let Some((_, message)) = &fault {
             egui::Panel::bottom("fault").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {

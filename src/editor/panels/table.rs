@@ -49,7 +49,7 @@ impl Table {
         let snapshot = app.snapshot;
         let selected = snapshot.inspected.iter().filter(|it| it.entity.is_some()).map(|it| &it.party);
         let mut parties = selected.chain(snapshot.entities.rows.iter().map(|row| &row.info.party));
-        let chosen = app.focus.table.clone().filter(|kind| snapshot.catalog.find(kind).is_ok());
+        let chosen = app.focus.table.clone().filter(|kind| snapshot.catalog.has(kind));
         let Some(kind) = chosen.or_else(|| parties.next().map(|party| party.kind.clone())) else {
             return widgets::placeholder(ui, "The entities of a kind are listed here, with a column for each field.");
         };
@@ -77,7 +77,7 @@ impl Table {
     }
 
     fn bar(&mut self, ui: &mut Ui, app: &mut AppContext, kind: &Name, table: Option<&debugger::Table>) {
-        let kinds = app.snapshot.catalog.kinds().iter().filter(|kind| kind.is_entity());
+        let kinds = app.snapshot.catalog.kinds.iter().filter(|kind| kind.is_entity);
         let choices: Vec<(&Name, &str)> = kinds.map(|kind| (&kind.name, kind.name.as_str())).collect();
         ui.spacing_mut().combo_width = 110.0;
         if let Some(chosen) = widgets::choice(ui, "Kind to list", kind, &choices) {

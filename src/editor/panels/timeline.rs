@@ -57,7 +57,7 @@ impl Axis {
 }
 
 fn dt_ms(app: &AppContext, frame: u64) -> f64 {
-    app.debugger.history().journal().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
+    app.debugger.history().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
 }
 
 impl Timeline {
@@ -199,7 +199,7 @@ impl Timeline {
         painter.text(rect.left_center() - vec2(6.0, 0.0), Align2::RIGHT_CENTER, "Held", theme::SMALL, colors.weak);
         painter.rect_filled(part(axis.start, history.last() as f64), 2, colors.raised);
         painter.rect_filled(part(self.start, (self.start + self.span).min(history.last() as f64)), 2, colors.selected);
-        let mut keyframes: Vec<f32> = history.keyframes().map(|frame| axis.x(frame as f64).round()).collect();
+        let mut keyframes: Vec<f32> = history.keyframes.iter().map(|frame| axis.x(*frame as f64).round()).collect();
         keyframes.dedup();
         for x in keyframes {
             painter.vline(x, rect.y_range().shrink(1.0), Stroke::new(1.0, colors.weak));
@@ -213,7 +213,7 @@ impl Timeline {
             self.start = (axis.frame(at.x) - self.span / 2.0).max(axis.start);
             app.act(Action::GoToFrame(axis.frame(at.x) as u64));
         }
-        let keyframes = words::count(history.keyframes().count(), "keyframe");
+        let keyframes = words::count(history.keyframes.len(), "keyframe");
         response.on_hover_text(format!("Frames {} to {} are held, with {keyframes}", history.first(), history.last()));
     }
 }
@@ -234,7 +234,7 @@ fn overrun(snapshot: &Snapshot, record: &FrameRecord, budget: Duration) -> Optio
 
 fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u64>, [median, p99, worst]: [f64; 3]) {
     let (colors, megabytes) = (Palette::of(ui), |bytes: usize| bytes as f64 / f64::from(1 << 20));
-    let (held, cap) = (megabytes(app.debugger.history().bytes()), megabytes(app.options.history_bytes));
+    let (held, cap) = (megabytes(app.debugger.history().bytes), megabytes(app.options.history_bytes));
     let over = if frames.is_empty() {
         "dt: ".into()
     } else {

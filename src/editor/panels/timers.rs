@@ -137,7 +137,7 @@ fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
 fn double_buffer(ui: &mut Ui, app: &mut AppContext) {
     let buffered = &app.snapshot.timers.double_buffer;
     let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {
-        for kind in app.snapshot.catalog.kinds().iter().filter(|kind| kind.is_entity()) {
+        for kind in app.snapshot.catalog.kinds.iter().filter(|kind| kind.is_entity) {
             let mut on = buffered.contains(&kind.name);
             if ui.checkbox(&mut on, kind.name.as_str()).changed() {
                 let others = buffered.iter().filter(|other| **other != kind.name);

@@ -10,9 +10,9 @@ use super::game_input::{self, GameInput, viewport_id};
 use super::paint::{self, Lens};
 use super::script;
 use super::selection_marks::{links, selected_extent, selection, trail};
-use crate::debugger::{Command, GhostKind};
+use crate::debugger::{Command, Fault, GhostKind};
 use crate::editor::ui::{DARK, Level, Palette, notices, theme, widgets};
-use crate::error::Error;
+
 use crate::scene::Edit;
 use crate::sim::Canvas;
 use crate::value::{EntityId, Name, Value};
@@ -298,7 +298,7 @@ impl Viewport {
             if toggle(ui, false, "Take over from here", help) {
                 app.send(Command::DropFuture);
             }
-        } else {
+        } else if !app.document.is_attached {
             game_input.show(ui, app);
             if game_input::is_playing(ui, app) {
                 let what = if game_input.uses_mouse(app) { "Keys and clicks" } else { "Keys" };
@@ -310,11 +310,11 @@ impl Viewport {
 }
 
 /// A `draw` that fails does not stop the game, so only this says why a part of it is missing.
-fn draw_fault(ui: &mut Ui, rect: Rect, app: &mut AppContext, fault: &Error) {
+fn draw_fault(ui: &mut Ui, rect: Rect, app: &mut AppContext, fault: &Fault) {
     let room = Rect::from_min_max(rect.min + vec2(8.0, 8.0), rect.max - vec2(8.0, 0.0));
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("fault").max_rect(room));
     notices::card(ui, Level::Error, (room.width() - 20.0).clamp(40.0, 440.0), |ui| {
-        ui.label(widgets::prose(&format!("Drawing fails. {fault}"), &theme::BODY, Palette::of(ui).text));
+        ui.label(widgets::prose(&format!("Drawing fails. {}", fault.whole), &theme::BODY, Palette::of(ui).text));
         script::link_to_fault(ui, app, fault);
     });
 }

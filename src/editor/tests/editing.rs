@@ -110,9 +110,9 @@ fn a_what_if_replays_the_same_frames_and_names_the_first_difference() {
 fn a_finding_is_shown_previewed_fixed_and_unfixed() {
     let mut window = Window::on(LAG);
     window.click("Check now");
-    assert_eq!(window.snapshot().findings.list[0].kind(), FindingKind::StaleRead);
+    assert_eq!(window.snapshot().findings.list[0].kind, FindingKind::StaleRead);
     window.click("Show");
-    assert_eq!(window.frame(), window.snapshot().findings.list[0].frame());
+    assert_eq!(window.frame(), window.snapshot().findings.list[0].frame);
     assert!(window.shows("before player changes it"));
     window.step_frames(3);
     window.click("Preview");

@@ -1,5 +1,6 @@
 //! The whole editor without a display: widgets are found by label, and the real simulation thread runs behind them.
 
+mod attaching;
 mod authoring;
 mod editing;
 mod files;

@@ -39,7 +39,7 @@ fn findings_have_a_lane_and_medians_say_what_they_are_over() {
     let mut window = Window::on(LAG);
     window.step_frames(30);
     window.click("Check now");
-    let frame = window.snapshot().findings.list[0].frame();
+    let frame = window.snapshot().findings.list[0].frame;
     window.click_at(
         window.rect("Lane of Findings").lerp_inside(egui::vec2(frame as f32 / 300.0, 0.5)),
         egui::PointerButton::Primary,

@@ -23,13 +23,22 @@ pub struct Save {
     pub text: Mutex<SpooledTempFile>,
 }
 
+#[cfg(feature = "attach")]
+impl Save {
+    pub fn read(&self) -> io::Result<String> {
+        let mut text = self.text.lock().unwrap_or_else(PoisonError::into_inner);
+        text.rewind()?;
+        io::read_to_string(&mut *text)
+    }
+}
+
 /// No thread holds the lock for longer than it takes to copy the journal.
 pub struct Tape(Mutex<Held>);
 
 impl Tape {
-    pub fn new(frame: u64) -> Self {
+    pub fn new(journal: Journal) -> Self {
         let (saves, checkpoints) = (VecDeque::new(), Vec::new());
-        Self(Mutex::new(Held { journal: Journal::new(frame), saves, checkpoints, fault: None, cuts: 0 }))
+        Self(Mutex::new(Held { journal, saves, checkpoints, fault: None, cuts: 0 }))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Held> {
@@ -84,6 +93,11 @@ impl Held {
             self.begin_at_the_first_save();
         }
         left
+    }
+
+    #[cfg(feature = "attach")]
+    pub fn first_save(&self) -> Option<Arc<Save>> {
+        self.saves.front().cloned()
     }
 
     pub fn copy(&self) -> Result<Copy> {

@@ -197,7 +197,7 @@ impl World {
     }
 
     /// Leaves a frame that was stopped early, so that its state reads as it would between frames.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn abandon_frame(&mut self) {
         self.set_buffering(false);
         self.core.cursor.enter(Me::Host);

@@ -3,6 +3,8 @@
 use std::cell::Ref;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
@@ -15,7 +17,7 @@ use crate::subject::Party;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EntityInfo {
     pub party: Party,
     pub tier: Tier,
@@ -26,9 +28,10 @@ pub struct EntityInfo {
     pub dying: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskInfo {
     pub party: Party,
+    #[serde(with = "PlainOptions")]
     pub options: TaskOptions,
     pub builtin: Option<Builtin>,
     /// The entity whose own task this is.
@@ -274,4 +277,16 @@ impl World {
             self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.core.state.roster.members(kind));
         members.filter_map(|position| Some((self.core.state.roster.id(position), self.typed(position)?)))
     }
+}
+
+/// Keeps serde out of the public type's API.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TaskOptions")]
+struct PlainOptions {
+    sort: i32,
+    priority: i32,
+    delay: Option<f64>,
+    every: Option<f64>,
+    fixed: bool,
+    enabled: bool,
 }

@@ -2,10 +2,10 @@
 
 mod control;
 mod inspect;
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 mod lists;
 
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use inspect::{EntityInfo, TaskInfo};
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use lists::Page;

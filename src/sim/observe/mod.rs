@@ -5,7 +5,7 @@ mod beacon;
 mod canvas;
 mod probe;
 mod sieve;
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 mod walk;
 mod watch;
 
@@ -13,6 +13,6 @@ pub use beacon::Beacon;
 pub use canvas::Canvas;
 pub use probe::{Open, Probe};
 pub use sieve::Sieve;
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use walk::Walk;
 pub use watch::{FrameStats, Listed, LogLine, Occurrences, TaskCost, Watch};

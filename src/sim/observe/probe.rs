@@ -26,7 +26,7 @@ pub struct Probe {
     /// The controls that recorded calls have asked for as axes.
     pub axes: FxHashSet<Name>,
     /// Set it to have scripts followed line by line, which makes them several times slower.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub walk: Option<super::Walk>,
     /// Set it to `Some` to have each call timed.
     pub times: Option<Vec<(Party, crate::subject::Hook, std::time::Duration)>>,
@@ -104,19 +104,19 @@ impl Probe {
     }
 
     /// Ends the frame early, once `calls` calls have been made. The world is then only good for looking at.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     #[must_use]
     pub fn stopping_at(self, calls: usize) -> Self {
         Self { stop_at: Some(calls), ..self }
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     #[must_use]
     pub fn walking(self, walk: super::Walk) -> Self {
         Self { walk: Some(walk), ..self }
     }
 
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     #[must_use]
     pub fn timing(self) -> Self {
         Self { times: Some(Vec::new()), ..self }

@@ -5,6 +5,8 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::beacon::Beacon;
 use super::canvas::Canvas;
 use super::probe::Probe;
@@ -12,7 +14,7 @@ use crate::error::Error;
 use crate::sim::time::{Action, Flicks, POINTER_AXES};
 use crate::value::{EntityId, Name};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogLine {
     pub frame: u64,
     /// The entity or task that wrote it, by its title.
@@ -27,7 +29,7 @@ impl std::fmt::Display for LogLine {
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "editor"), expect(dead_code, reason = "only the editor has tasks timed"))]
+#[cfg_attr(not(feature = "attach"), expect(dead_code, reason = "only the editor has tasks timed"))]
 pub struct TaskCost {
     pub id: EntityId,
     pub name: Name,
@@ -36,7 +38,7 @@ pub struct TaskCost {
     pub cost: Duration,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FrameStats {
     pub frame: u64,
     /// The game time at the frame's end.
@@ -52,7 +54,7 @@ pub struct FrameStats {
 }
 
 /// How many of something a frame had, with the first few in words.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listed {
     pub count: usize,
     pub first: Vec<String>,
@@ -66,7 +68,7 @@ impl Listed {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Occurrences {
     pub input: Listed,
     pub spawns: Listed,

@@ -100,7 +100,7 @@ impl World {
     }
 
     /// A cheaper hash, of only the fields of the living entities and tasks. It is not pinned.
-    #[cfg(feature = "editor")]
+    #[cfg(feature = "attach")]
     pub fn digest(&self) -> u64 {
         let core = &self.core;
         let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));

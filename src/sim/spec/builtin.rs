@@ -1,9 +1,11 @@
 //! The tasks that the loop has built in.
 
+use serde::{Deserialize, Serialize};
+
 use crate::subject::Call;
 use crate::value::EntityId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Builtin {
     Input,
     FixedUpdate,

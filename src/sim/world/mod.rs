@@ -14,7 +14,7 @@ mod rules;
 mod values;
 
 pub use column::{Column, Scripted};
-#[cfg(feature = "editor")]
+#[cfg(feature = "attach")]
 pub use kinds::Kind;
 pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};
 pub use parts::{Core, Cx, State, World};

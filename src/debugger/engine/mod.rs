@@ -1,5 +1,8 @@
 //! The simulation thread's loop.
 
+mod following;
+mod obey;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,17 +11,17 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Select, Sender, TryRecvError};
 
 use super::breakpoints::{Armed, BackwardSearch, Hit, Searched};
-use super::ghost::Ghost;
 use super::look::Look;
+use super::news::Outbox;
 use super::pacer::{Pacer, jittered};
 use super::session::Session;
-use super::snapshot::Outbox;
-use super::{Activity, Breakpoint, Change, Command, Direction, Event, Moment, Options, Reach, Snapshot};
+use super::{Activity, Breakpoint, Command, Event, Moment, Options, Snapshot, Tether};
 use crate::error::Result;
-use crate::scene::{Edit, Scene};
-use crate::sim::{Flicks, SECOND, guarded};
+use crate::scene::Scene;
+use crate::sim::{Flicks, guarded};
 
-const LONG_FRAME: Flicks = SECOND / 4;
+/// For what sends no signal: a check's progress, a snapshot that was passed over, a game that is slow to look.
+const NAP: Duration = Duration::from_millis(100);
 /// How far ahead the run goes by itself, to a frame or a breakpoint: ten minutes at 60 fps.
 const LONGEST_HUNT: u64 = 36_000;
 
@@ -59,22 +62,26 @@ pub struct Engine {
     /// So does the showing of another pace.
     show_ends: Option<u64>,
     look: Look,
+    /// To the game that the run follows, if it is attached.
+    tether: Option<Tether>,
     workers_finished: Receiver<()>,
     handled: u64,
     published: Instant,
 }
 
 impl Engine {
-    pub fn new(links: Links, session: Session, scene: Arc<Scene>, options: Options) -> Self {
+    pub fn new(links: Links, session: Session, scene: Arc<Scene>, options: Options, tether: Option<Tether>) -> Self {
         let (finished, workers_finished) = crossbeam_channel::bounded(1);
-        let recording_ends = session.recorded_dt().map(|_| session.history.last());
+        let recording_ends = session.recorded_dt().filter(|_| tether.is_none()).map(|_| session.history.last());
+        let mode = if tether.is_some() { Mode::Running(session.moment(), Pacer::default()) } else { Mode::Paused };
         let mut engine = Self {
             links,
             session,
             scene,
             options: Options::default(),
             armed: Armed::default(),
-            mode: Mode::Paused,
+            mode,
+            tether,
             hit: None,
             recording_ends,
             show_ends: None,
@@ -100,13 +107,14 @@ impl Engine {
                 match self.links.commands.try_recv() {
                     Ok(command) => self.attempt(|engine| engine.obey(command)),
                     Err(TryRecvError::Empty) => break,
-                    Err(TryRecvError::Disconnected) => return,
+                    Err(TryRecvError::Disconnected) => return self.attempt(Self::let_go),
                 }
                 self.handled += 1;
             }
             let _ = self.workers_finished.try_recv();
             self.attempt(Self::work);
             self.attempt(|engine| {
+                engine.lead_or_follow();
                 engine.publish();
                 Ok(())
             });
@@ -120,7 +128,7 @@ impl Engine {
         self.session.reset_beacon();
         let outcome = guarded(|| work(self)).inspect_err(|_| self.mode = Mode::Paused);
         if let Err(error) = outcome.flatten() {
-            self.links.outbox.tell(Event::Refused(error));
+            self.links.outbox.tell(Event::Refused(error.to_string()));
         }
     }
 
@@ -128,119 +136,21 @@ impl Engine {
         let mut select = Select::new();
         select.recv(&self.links.commands);
         select.recv(&self.workers_finished);
+        let is_shown = self.tether.as_ref().is_none_or(|tether| tether.is_shown(&self.session));
+        if let Some(tether) = self.tether.as_ref().filter(|_| self.is_live()) {
+            select.recv(&tether.ticks);
+        }
         match &self.mode {
-            Mode::Paused => drop(select.ready()),
-            Mode::Running(_, pacer) => {
+            Mode::Paused if is_shown && self.look.checks.progress().is_none() => drop(select.ready()),
+            Mode::Running(..) if self.is_live() && self.session.recorded_dt().is_some() => {}
+            Mode::Running(_, pacer) if !self.is_live() => {
                 if let Some(deadline) = pacer.deadline(self.next_dt(), self.options.pacing) {
                     let _ = select.ready_deadline(deadline);
                 }
             }
+            Mode::Paused | Mode::Running(..) => drop(select.ready_timeout(NAP)),
             _ => {}
         }
-    }
-
-    fn obey(&mut self, command: Command) -> Result<()> {
-        let needs_a_moment = !matches!(
-            command,
-            Command::Pause
-                | Command::Seek(_)
-                | Command::Input(_)
-                | Command::SetView(_)
-                | Command::SetOptions(_)
-                | Command::SetScene(_)
-        );
-        while needs_a_moment && matches!(self.mode, Mode::Seeking { .. }) {
-            self.links.pulse.fetch_add(1, Ordering::Relaxed);
-            self.work()?;
-        }
-        let (moment, running) = (self.session.moment(), matches!(self.mode, Mode::Running(..)));
-        match command {
-            Command::Run => (self.mode, self.show_ends) = (Mode::Running(moment, Pacer::default()), None),
-            Command::Pause => self.pause(),
-            Command::Step(unit, direction) => {
-                self.mode = Mode::Paused;
-                self.session.step(unit, direction);
-            }
-            Command::Seek(target) => {
-                // A check may have looked further than the run has come.
-                let furthest = Moment::end_of(self.session.history.last().max(self.look.checks.furthest()));
-                self.mode = Mode::Seeking { target: target.min(furthest), then_run: false };
-            }
-            Command::RunTo(frame) => {
-                let target = Moment::end_of(frame.min(self.session.history.last() + LONGEST_HUNT));
-                self.mode = Mode::Seeking { target, then_run: false };
-            }
-            Command::RunToHit(_) if self.armed.is_empty() => self.note("No breakpoint is set."),
-            Command::RunToHit(Direction::Forward) => self.mode = Mode::Hunting(moment),
-            Command::RunToHit(Direction::Back) => {
-                self.mode = Mode::Searching(Box::new(BackwardSearch::new(&self.session.history, moment)?));
-            }
-            Command::LongFrame => {
-                self.drop_future();
-                self.run_frame(moment, LONG_FRAME);
-            }
-            Command::DropFuture => self.drop_future(),
-            Command::Input(_) if matches!(self.mode, Mode::Seeking { .. }) => {}
-            Command::Input(action) => self.session.input(action),
-            Command::Change(mut change) => {
-                change.edits.extend(self.fresh_states(&change));
-                self.session.edit(&change.edits)?;
-                self.links.outbox.tell(Event::Changed(moment.frame, change));
-            }
-            Command::Retract(ref edits) | Command::Reinstate(ref edits) => {
-                self.session.rewrite(edits, matches!(command, Command::Reinstate(_)));
-                self.mode = Mode::Seeking { target: moment, then_run: running };
-            }
-            Command::Preview(frame, edits) => {
-                self.session.preview(frame, edits)?;
-                self.look.forget_ghost();
-            }
-            Command::ShowPace(pace, last) => {
-                self.session.go(Moment::end_of(pace.start));
-                self.session.ghost = Some(Ghost::at_pace(&self.session.history, pace)?);
-                self.look.forget_ghost();
-                (self.mode, self.show_ends) = (Mode::Running(self.session.moment(), Pacer::default()), Some(last));
-            }
-            Command::DropGhost => self.session.ghost = None,
-            Command::Check => self.look.checks.ask(false),
-            Command::Explore => self.look.checks.ask(true),
-            Command::Adopt(play) => {
-                (self.mode, self.recording_ends) = (Mode::Paused, None);
-                self.session.adopt(&play)?;
-                self.look.checks.keep_findings(&self.session);
-            }
-            Command::SaveMoment(path) => self.save_moment(path)?,
-            Command::SetScene(scene) => {
-                if (&scene.about.allow, &scene.about.rules) != (&self.scene.about.allow, &self.scene.about.rules) {
-                    self.look.checks.start_afresh();
-                }
-                self.scene = scene;
-            }
-            Command::SetOptions(options) => self.set_options(options),
-            Command::SetView(view) => self.look.view = *view,
-        }
-        Ok(())
-    }
-
-    /// Before the first frame, new code starts as it would from the file: its `defaults` fill in the declared states anew.
-    fn fresh_states(&self, change: &Change) -> Vec<Edit> {
-        let (setup, world) = (&self.scene.setup, &self.session.world);
-        let is_changed = |kind: &crate::value::Name| {
-            let changes_it = |edit: &Edit| {
-                matches!(edit, Edit::SetScript { kind: own, .. } if own == kind) || matches!(edit, Edit::SetHelpers(_))
-            };
-            self.scene.about.scripts.contains_key(kind) && change.edits.iter().any(changes_it)
-        };
-        if change.reach != Reach::RunAndScene || world.frame() > 0 {
-            return Vec::new();
-        }
-        let entities = setup.entities.iter().map(|entity| (&entity.name, &entity.kind, &entity.state));
-        let declared = entities.chain(setup.tasks.iter().map(|task| (&task.name, &task.kind, &task.state)));
-        let is_there = |name: &str| world.resolve(name).or_else(|_| world.resolve(&format!("{name}#1"))).is_ok();
-        let restated = declared.filter(|(name, kind, _)| is_changed(kind) && is_there(name));
-        restated
-            .map(|(name, _, state)| Edit::SetField { name: name.clone(), path: "".into(), value: state.clone() })
-            .collect()
     }
 
     fn pause(&mut self) {
@@ -287,9 +197,14 @@ impl Engine {
 
     /// Does one frame's worth of whatever is under way.
     fn work(&mut self) -> Result<()> {
-        let (dt, pacing, now) = (self.next_dt(), self.options.pacing, Instant::now());
+        self.tether.iter_mut().for_each(|tether| tether.take_ticks(&mut self.session));
+        let (dt, pacing, now, is_live) = (self.next_dt(), self.options.pacing, Instant::now(), self.is_live());
+        // The next frame is the game's to run, once it is released.
+        let is_due_back = self.tether.is_some() && self.session.recorded_dt().is_none() && self.show_ends.is_none();
         match &mut self.mode {
             Mode::Paused => {}
+            &mut Mode::Running(since, _) if is_live => self.follow(since),
+            Mode::Running(..) if is_due_back => {}
             Mode::Running(_, pacer) if pacer.deadline(dt, pacing).is_some_and(|deadline| now < deadline) => {}
             Mode::Running(since, pacer) => {
                 let costs = self.session.world.watch().costs.iter().flatten();
@@ -348,6 +263,7 @@ impl Engine {
     fn publish(&mut self) {
         let (activity, least_gap_ms) = match self.mode {
             Mode::Paused => (Activity::Paused, 0),
+            Mode::Running(..) if self.is_live() => (Activity::Running, 25),
             Mode::Running(..) => (Activity::Running, 7),
             _ => (Activity::Seeking, 60),
         };
@@ -358,13 +274,16 @@ impl Engine {
         } else {
             None
         };
-        if self.published.elapsed() < gap && wakes.is_none_or(|wakes| wakes < self.published + 4 * gap) {
+        if self.published.elapsed() < gap
+            && (self.is_live() || wakes.is_none_or(|wakes| wakes < self.published + 4 * gap))
+        {
             return;
         }
         self.published = Instant::now();
         let hit = self.hit.as_ref().filter(|(moment, _)| *moment == self.session.moment());
         let mut snapshot = self.look.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
         (snapshot.handled, snapshot.hit) = (self.handled, hit.map(|(_, breakpoint)| snapshot.describe(breakpoint)));
+        snapshot.is_live = self.is_live();
         if let Mode::Searching(search) = &self.mode {
             snapshot.searching = Some(search.progress(&self.session.history));
         }

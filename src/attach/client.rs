@@ -1,0 +1,133 @@
+//! The editor's side of the socket.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use interprocess::local_socket::Stream;
+use interprocess::local_socket::prelude::*;
+
+use super::sockets;
+use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
+use crate::debugger::{Command, Event, News, Run};
+use crate::error::{Error, Result};
+use crate::scene::Scene;
+use crate::sim::Kinds;
+use crate::threads;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listening {
+    pub status: Status,
+    pub socket: PathBuf,
+}
+
+fn ask(socket: &Path, request: &Request, patience: Duration) -> Result<(Stream, Reply)> {
+    let stream = sockets::dial(socket).map_err(|cause| Error::io("reach a game at", socket, cause))?;
+    let _ = stream.set_recv_timeout(Some(patience));
+    let reply = wire::greet(&stream, "game").and_then(|()| {
+        // A refusal may have come before the question.
+        let _ = wire::write(&stream, request, MOST_TO_A_GAME);
+        match wire::read(&stream, MOST_TO_AN_EDITOR)? {
+            Reply::Refused(why) => Err(Error::input(why)),
+            reply => Ok(reply),
+        }
+    });
+    Ok((stream, reply.map_err(|error| error.within(socket.display()))?))
+}
+
+fn out_of_turn(socket: &Path) -> Error {
+    Error::input("the game's answer makes no sense").within(socket.display())
+}
+
+/// The games in `folder` that have this name or process id, or all of them; or the one at this path. Those that cannot be
+/// spoken to are among them, as errors.
+pub fn list(folder: &Path, wanted: Option<&str>) -> Result<Vec<Result<Listening>>> {
+    let status = |socket: PathBuf| match ask(&socket, &Request::Status, PATIENCE)?.1 {
+        Reply::Status(status) => Ok(Listening { status, socket }),
+        _ => Err(out_of_turn(&socket)),
+    };
+    if let Some(path) = wanted.filter(|wanted| {
+        wanted.contains(std::path::is_separator) || Path::new(wanted).extension().is_some_and(|end| end == "sock")
+    }) {
+        return Ok(vec![status(path.into())]);
+    }
+    let is_wanted = |game: &Listening| {
+        wanted.is_none_or(|wanted| wanted == game.status.game || wanted == game.status.pid.to_string())
+    };
+    Ok(sockets::living(folder)?
+        .into_iter()
+        .map(status)
+        .filter(|game| game.as_ref().ok().is_none_or(is_wanted))
+        .collect())
+}
+
+/// A run in a game's process. Dropping it lets go of the game.
+pub struct Remote {
+    requests: Sender<Request>,
+    news: Receiver<Vec<News>>,
+    said_ready: Instant,
+}
+
+/// Returns the game's scene, without its state or its Rust kinds. `wake` is called when there is news.
+pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene, Remote)> {
+    /// The game's past may take a while to read.
+    const LONGEST_WAIT: Duration = Duration::from_mins(1);
+    let (stream, Reply::Attached(_, text)) = ask(socket, &Request::Attach, LONGEST_WAIT)? else {
+        return Err(out_of_turn(socket));
+    };
+    // A game that is paused, or stopped in a debugger, says nothing.
+    let _ = stream.set_recv_timeout(None);
+    let (scene, stream) = (Scene::parse(&text, &Kinds::new())?, Arc::new(stream));
+    let ((requests, unsent), (arrived, news)) =
+        (crossbeam_channel::unbounded::<Request>(), crossbeam_channel::unbounded());
+    let (writer, unsendable) = (stream.clone(), arrived.clone());
+    let write = move || {
+        let outcome = unsent.into_iter().try_for_each(|request| wire::write(&*writer, &request, MOST_TO_A_GAME));
+        if let Some(error) = outcome.err().filter(|error| error.kind() != crate::ErrorKind::Io) {
+            let _ = unsendable.send(vec![News::Event(Event::Gone(error.message().into()))]);
+        }
+        let _ = wire::write(&*writer, &Request::Leave, MOST_TO_A_GAME);
+    };
+    let read = move || {
+        let why = loop {
+            match wire::read(&*stream, MOST_TO_AN_EDITOR) {
+                Ok(Reply::News(news)) => {
+                    let _ = arrived.send(news);
+                    wake();
+                }
+                Ok(Reply::Refused(why)) => break why,
+                Ok(_) => break "the game's answer makes no sense".into(),
+                Err(error) if error.kind() == crate::ErrorKind::Io => break "the game has ended".into(),
+                Err(error) => break error.message().into(),
+            }
+        };
+        let _ = arrived.send(vec![News::Event(Event::Gone(why))]);
+        wake();
+    };
+    let threads =
+        threads::builder("to the game").spawn(write).and_then(|_| threads::builder("from the game").spawn(read));
+    threads.map_err(|cause| Error::io("attach to", socket, cause))?;
+    Ok((scene, Remote { requests, news, said_ready: Instant::now() }))
+}
+
+impl Run for Remote {
+    fn send(&mut self, command: Command) {
+        let request = match command {
+            Command::SetScene(scene) => Request::Scene(scene.to_text().unwrap_or_default()),
+            command => Request::Command(Box::new(command)),
+        };
+        // That the game has gone comes as news.
+        let _ = self.requests.send(request);
+    }
+
+    /// It must be called several times a second, or the game takes the window for hung.
+    fn poll(&mut self) -> Vec<News> {
+        let news: Vec<News> = self.news.try_iter().flatten().collect();
+        if !news.is_empty() || self.said_ready.elapsed() > PATIENCE / 15 {
+            self.said_ready = Instant::now();
+            let _ = self.requests.send(Request::Ready);
+        }
+        news
+    }
+}

@@ -1,0 +1,191 @@
+//! The game's side of the socket. All of it runs on threads of its own, but for the answer to a [`Knock`].
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+use interprocess::local_socket::Stream;
+use interprocess::local_socket::prelude::*;
+
+use super::sockets;
+use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
+use crate::debugger::{Command, GameEnd, Host, Options, Run, Tether};
+use crate::error::{Error, ErrorKind, Result};
+use crate::history::History;
+use crate::scene::Scene;
+use crate::sim::{World, guarded};
+use crate::threads;
+
+/// An editor asks to attach. Between two frames, the game takes the end and sends the seed.
+pub struct Knock {
+    pub end: GameEnd,
+    pub seed: Sender<Seed>,
+}
+
+pub struct Seed {
+    pub scene: Scene,
+    /// Makes the history so far, and a world at one of its keyframes. That may be slow.
+    pub past: Box<dyn FnOnce() -> (World, History) + Send>,
+}
+
+struct Shared {
+    game: String,
+    frame: AtomicU64,
+    is_paused: AtomicBool,
+    has_editor: AtomicBool,
+    has_ended: AtomicBool,
+    knocks: Sender<Knock>,
+}
+
+pub struct Server {
+    pub knocks: Receiver<Knock>,
+    shared: Arc<Shared>,
+    socket: PathBuf,
+}
+
+impl Server {
+    pub fn start(folder: &Path, frame: u64) -> Result<Self> {
+        /// The others are closed at once.
+        const MOST_CALLERS: usize = 32;
+        let program = std::env::current_exe().unwrap_or_default();
+        let game = program.file_stem().map_or("game".into(), |stem| stem.to_string_lossy().into_owned());
+        let ((listener, socket), (knock, knocks)) = (sockets::bind(folder)?, crossbeam_channel::bounded(1));
+        let shared = Arc::new(Shared {
+            game,
+            frame: frame.into(),
+            is_paused: false.into(),
+            has_editor: false.into(),
+            has_ended: false.into(),
+            knocks: knock,
+        });
+        let server = Self { knocks, shared: shared.clone(), socket };
+        let accept = move || {
+            for stream in listener.incoming().take_while(|_| !shared.has_ended.load(Ordering::SeqCst)) {
+                let shared = shared.clone();
+                match stream {
+                    Ok(stream) if Arc::strong_count(&shared) <= MOST_CALLERS => {
+                        drop(threads::builder("tickscope caller").spawn(move || shared.answer(stream)));
+                    }
+                    Ok(_) => {}
+                    // The process may be out of files for now.
+                    Err(_) => std::thread::sleep(Duration::from_millis(100)),
+                }
+            }
+        };
+        std::thread::Builder::new()
+            .name("tickscope listener".into())
+            .spawn(accept)
+            .map_err(|cause| Error::io("listen at", &server.socket, cause))?;
+        Ok(server)
+    }
+
+    #[inline]
+    pub fn report(&self, frame: u64, is_paused: bool) {
+        self.shared.frame.store(frame, Ordering::Relaxed);
+        self.shared.is_paused.store(is_paused, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.shared.has_ended.store(true, Ordering::SeqCst);
+        // A caller wakes the listener, which then ends.
+        let _ = sockets::dial(&self.socket);
+        let _ = std::fs::remove_file(&self.socket);
+    }
+}
+
+impl Shared {
+    fn status(&self) -> Status {
+        let (frame, paused) = (self.frame.load(Ordering::Relaxed), self.is_paused.load(Ordering::Relaxed));
+        Status { game: self.game.clone(), pid: std::process::id(), frame, paused }
+    }
+
+    fn answer(&self, stream: Stream) {
+        let stream = Arc::new(stream);
+        sockets::limit_waiting(&stream);
+        if let Err(error) = guarded(|| self.converse(&stream)).flatten() {
+            let _ = wire::write(&*stream, &Reply::Refused(error.message().into()), MOST_TO_AN_EDITOR);
+        }
+    }
+
+    fn converse(&self, stream: &Arc<Stream>) -> Result<()> {
+        wire::greet(&**stream, "editor")?;
+        if !sockets::is_same_user(stream) {
+            return Err(Error::input("only the user who runs the game can attach to it"));
+        }
+        match wire::read(&**stream, MOST_TO_A_GAME)? {
+            Request::Status => wire::write(&**stream, &Reply::Status(self.status()), MOST_TO_AN_EDITOR),
+            Request::Attach if self.has_editor.swap(true, Ordering::SeqCst) => {
+                Err(Error::input("another editor is attached"))
+            }
+            Request::Attach => {
+                let outcome = guarded(|| self.serve(stream)).flatten();
+                self.has_editor.store(false, Ordering::SeqCst);
+                outcome
+            }
+            _ => Err(Error::input("a caller must first ask for the status, or to attach")),
+        }
+    }
+
+    /// Returns when either side has gone.
+    fn serve(&self, stream: &Arc<Stream>) -> Result<()> {
+        /// A thread that is stuck sends no news, so the watchdog must be asked.
+        const LONGEST_REST: Duration = Duration::from_millis(250);
+        let ((tether, end), (seed, seeds)) = (Tether::new(), crossbeam_channel::bounded(1));
+        let gate = end.gate.clone();
+        let _ = self.knocks.send_timeout(Knock { end, seed }, PATIENCE);
+        let Seed { scene, past } =
+            seeds.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
+        let (wake, woken) = crossbeam_channel::bounded(1);
+        let (text, kinds, options) =
+            (scene.to_text()?, scene.kinds.clone(), Options { keeps_checking: false, ..Options::default() });
+        let mut host = Host::start(Arc::new(scene), past(), &options, Some(tether), move || _ = wake.try_send(()))?;
+        wire::write(&**stream, &Reply::Attached(self.status(), text), MOST_TO_AN_EDITOR)?;
+        gate.note_heard();
+        let (requests, mut is_ready) = (read_requests(stream.clone())?, true);
+        while !gate.is_closed.load(Ordering::SeqCst) && gate.silence() < PATIENCE {
+            crossbeam_channel::select! {
+            recv(requests) -> request => {
+            gate.note_heard();
+            match request.map_err(|_| Error::new(ErrorKind::Io, "the connection has closed"))?? {
+            Request::Command(command) => host.send(*command),
+            Request::Scene(text) => host.send(Command::SetScene(Arc::new(Scene::parse(&text, &kinds)?))),
+            Request::Ready => is_ready = true,
+            Request::Leave => return Ok(()),
+            Request::Status | Request::Attach => return Err(Error::input("the editor is attached already")),
+            }
+            }
+            recv(woken) -> _ => {}
+            default(LONGEST_REST) => {}
+            }
+            let news = if is_ready { host.poll() } else { Vec::new() };
+            if !news.is_empty() {
+                is_ready = false;
+                wire::write(&**stream, &Reply::News(news), MOST_TO_AN_EDITOR)?;
+            }
+        }
+        Err(Error::input(if gate.silence() < PATIENCE {
+            "the game has ended"
+        } else {
+            "the editor did not answer in time, so the game went on"
+        }))
+    }
+}
+
+fn read_requests(stream: Arc<Stream>) -> Result<Receiver<Result<Request>>> {
+    let (outbox, requests) = crossbeam_channel::bounded(64);
+    let read = move || loop {
+        let request = wire::read(&*stream, MOST_TO_A_GAME);
+        let is_last = matches!(request, Err(_) | Ok(Request::Leave));
+        if outbox.send(request).is_err() || is_last {
+            return;
+        }
+    };
+    threads::builder("tickscope requests")
+        .spawn(read)
+        .map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
+    Ok(requests)
+}

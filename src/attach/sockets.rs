@@ -1,0 +1,121 @@
+//! Where games listen: one socket each, in a folder that only their user can enter.
+//!
+//! On Windows the folder holds empty files, each of which stands for the named pipe of that name.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::{
+    ConnectOptions, GenericFilePath, GenericNamespaced, Listener, ListenerOptions, Name, Stream,
+};
+
+use super::wire::PATIENCE;
+use crate::error::{Error, Result};
+
+const FOLDER_VARIABLE: &str = "TICKSCOPE_SOCKETS";
+const ENDING: &str = "sock";
+
+#[cfg(unix)]
+fn user() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// There, the temporary folder is the user's own already.
+#[cfg(not(unix))]
+fn user() -> u32 {
+    0
+}
+
+pub fn folder_of_user() -> PathBuf {
+    let named = |variable: &str| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let runtime = || named("XDG_RUNTIME_DIR").filter(|folder| folder.is_dir()).map(|folder| folder.join("tickscope"));
+    named(FOLDER_VARIABLE)
+        .or_else(runtime)
+        .unwrap_or_else(|| std::env::temp_dir().join(format!("tickscope-{}", user())))
+}
+
+#[cfg(unix)]
+fn make_private(folder: &Path) -> io::Result<()> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let found = std::fs::metadata(folder)?;
+    if found.uid() != user() || std::fs::symlink_metadata(folder)?.uid() != user() || found.mode() & 0o022 != 0 {
+        return Err(io::Error::other(format!(
+            "another user can write there; set {FOLDER_VARIABLE} to a folder that is yours alone"
+        )));
+    }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn make_private(folder: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(folder)
+}
+
+#[cfg(unix)]
+pub fn is_same_user(stream: &Stream) -> bool {
+    stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(user()))
+}
+
+/// Only its maker and administrators may write to a named pipe.
+#[cfg(not(unix))]
+pub fn is_same_user(_: &Stream) -> bool {
+    true
+}
+
+fn name(path: &Path) -> io::Result<Name<'_>> {
+    if cfg!(unix) {
+        path.to_fs_name::<GenericFilePath>()
+    } else {
+        path.file_name().unwrap_or_default().to_ns_name::<GenericNamespaced>()
+    }
+}
+
+/// Not every system has time limits. The game does not depend on them.
+pub fn limit_waiting(stream: &Stream) {
+    let _ = stream.set_recv_timeout(Some(PATIENCE));
+    let _ = stream.set_send_timeout(Some(PATIENCE));
+}
+
+pub fn dial(socket: &Path) -> io::Result<Stream> {
+    ConnectOptions::new().name(name(socket)?).wait_mode(interprocess::ConnectWaitMode::Timeout(PATIENCE)).connect_sync()
+}
+
+/// The sockets in `folder`, with those of dead games cleared away.
+pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
+    let failed = |cause: io::Error| Error::io("keep sockets in", folder, cause);
+    make_private(folder).map_err(failed)?;
+    let paths = std::fs::read_dir(folder).map_err(failed)?.flatten().map(|entry| entry.path());
+    let is_ours = |path: &PathBuf| {
+        path.extension().is_some_and(|end| end == ENDING) && path.metadata().is_ok_and(|found| found.len() == 0)
+    };
+    let mut sockets: Vec<PathBuf> = paths.filter(is_ours).collect();
+    sockets.retain(|socket| {
+        let is_dead = dial(socket)
+            .is_err_and(|cause| matches!(cause.kind(), io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound));
+        if is_dead {
+            let _ = std::fs::remove_file(socket);
+        }
+        !is_dead
+    });
+    sockets.sort();
+    Ok(sockets)
+}
+
+pub fn bind(folder: &Path) -> Result<(Listener, PathBuf)> {
+    static BOUND: AtomicU32 = AtomicU32::new(0);
+    living(folder)?;
+    let socket =
+        folder.join(format!("game-{}-{}.{ENDING}", std::process::id(), BOUND.fetch_add(1, Ordering::Relaxed) + 1));
+    // Until it listens, it would pass for a dead game's.
+    let early = if cfg!(unix) { socket.with_extension("new") } else { socket.clone() };
+    let listen = || {
+        let listener =
+            ListenerOptions::new().name(name(&early)?).reclaim_name(false).try_overwrite(true).create_sync()?;
+        if cfg!(unix) { std::fs::rename(&early, &socket) } else { std::fs::write(&socket, "") }.map(|()| listener)
+    };
+    let listener = listen().map_err(|cause| Error::io("listen at", &socket, cause))?;
+    Ok((listener, socket))
+}

@@ -1,0 +1,111 @@
+//! What is said on a socket. Each side begins with a greeting, whose form never changes. After that, a message is its
+//! length in four bytes, lowest first, and then CBOR.
+
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::debugger::{Command, News};
+use crate::error::{Error, ErrorKind, Result};
+
+/// It goes up with any change to a type that is sent.
+const VERSION: u32 = 1;
+const GREETING: &str = "tickscope attach ";
+const VERSION_DIGITS: usize = 4;
+
+/// The largest messages, in bytes.
+pub const MOST_TO_A_GAME: usize = 16 << 20;
+pub const MOST_TO_AN_EDITOR: usize = 256 << 20;
+
+/// An editor that says nothing for this long is let go.
+pub const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// One of these two comes first.
+    Status,
+    Attach,
+    Command(Box<Command>),
+    /// As text, for [`Command::SetScene`].
+    Scene(String),
+    /// The window is alive, and can take more news.
+    Ready,
+    /// The last that is said.
+    Leave,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Status(Status),
+    /// With the text of the game's scene, less its state.
+    Attached(Status, String),
+    News(Vec<News>),
+    /// The last that is said.
+    Refused(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub game: String,
+    pub pid: u32,
+    pub frame: u64,
+    pub paused: bool,
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
+fn broken(cause: std::io::Error) -> Error {
+    use std::io::ErrorKind::{TimedOut, WouldBlock};
+    Error::new(
+        ErrorKind::Io,
+        if matches!(cause.kind(), TimedOut | WouldBlock) {
+            "the other side has not answered in time"
+        } else {
+            "the connection has closed"
+        },
+    )
+}
+
+/// `other` is who should be there: "game" or "editor".
+pub fn greet(mut stream: impl Read + Write, other: &str) -> Result<()> {
+    let own = format!("{GREETING}{VERSION:0VERSION_DIGITS$}\n");
+    stream.write_all(own.as_bytes()).map_err(broken)?;
+    let mut heard = vec![0; own.len()];
+    stream.read_exact(&mut heard).map_err(broken)?;
+    let version =
+        String::from_utf8_lossy(&heard).strip_prefix(GREETING).and_then(|rest| rest.trim_end().parse::<u32>().ok());
+    match version {
+        Some(VERSION) => Ok(()),
+        Some(version) => Err(Error::input(format!(
+            "the {other} speaks version {version} of the protocol, and this program version {VERSION}; build both with the same release of tickscope"
+        ))),
+        None => Err(Error::input(format!("that is not the greeting of a tickscope {other}"))),
+    }
+}
+
+fn within(length: usize, most: usize) -> Result<usize> {
+    (length <= most)
+        .then_some(length)
+        .ok_or_else(|| Error::input(format!("a message of {length} bytes is past the limit of {} MB", most >> 20)))
+}
+
+pub fn write(mut stream: impl Write, message: &impl Serialize, most: usize) -> Result<()> {
+    let mut bytes = vec![0; 4];
+    ciborium::into_writer(message, &mut bytes)
+        .map_err(|cause| Error::input(format!("a message cannot be sent: {cause}")))?;
+    let length = within(bytes.len() - 4, most)? as u32;
+    bytes[..4].copy_from_slice(&length.to_le_bytes());
+    stream.write_all(&bytes).map_err(broken)
+}
+
+/// A deep state needs a thread with a large stack.
+pub fn read<T: DeserializeOwned>(mut stream: impl Read, most: usize) -> Result<T> {
+    const DEEPEST: usize = 1000;
+    let mut length = [0; 4];
+    stream.read_exact(&mut length).map_err(broken)?;
+    let mut bytes = vec![0; within(u32::from_le_bytes(length) as usize, most)?];
+    stream.read_exact(&mut bytes).map_err(broken)?;
+    ciborium::de::from_reader_with_recursion_limit(&bytes[..], DEEPEST)
+        .map_err(|cause| Error::input(format!("a message makes no sense: {cause}")))
+}

@@ -1,0 +1,73 @@
+//! Attaching to a running game, losing it, and attaching again.
+
+use std::time::Duration;
+
+use super::editor::Editor;
+use crate::debugger::Debugger;
+use crate::editor::model::{Dialog, Document, Found, GameSearch, Wanted};
+use crate::editor::ui::{Level, widgets};
+
+pub struct Attachment {
+    wanted: Wanted,
+    search: Option<GameSearch>,
+    /// While no game is attached: what the banner says of that, and of the last try.
+    absence: Option<[String; 2]>,
+}
+
+impl Attachment {
+    pub fn absence(&self) -> Option<String> {
+        self.absence.as_ref().map(|lines| lines.join("\n").trim_end().into())
+    }
+}
+
+impl Editor {
+    pub fn look_for_a_game(&mut self, game: Option<String>) {
+        let what =
+            game.as_ref().map_or("a game that calls `game.listen()`".into(), |game| format!("`{game}` to listen"));
+        self.document.title = "No game".into();
+        self.search_for(
+            Wanted { folder: self.sockets.clone(), game, others: Vec::new() },
+            format!("Waiting for {what}."),
+        );
+    }
+
+    fn search_for(&mut self, wanted: Wanted, why: String) {
+        let search = Some(GameSearch::new(wanted.clone(), &self.ctx));
+        self.attachment = Some(Attachment { wanted, search, absence: Some([why, String::new()]) });
+    }
+
+    pub(super) fn lose_the_game(&mut self, why: &str) {
+        if let Some(attachment) = self.attachment.take_if(|attachment| attachment.absence.is_none()) {
+            let why = widgets::sentence(why);
+            self.notices.write(Level::Warning, None, &why);
+            self.search_for(
+                attachment.wanted,
+                format!("{why}. This is the last that was seen of it. The editor attaches again when it can."),
+            );
+        }
+    }
+
+    pub(super) fn keep_attached(&mut self) {
+        /// The game takes a window that is silent for much longer to be hung.
+        const HEARTBEAT: Duration = Duration::from_millis(400);
+        let Some(attachment) = &mut self.attachment else { return };
+        self.ctx.request_repaint_after(HEARTBEAT);
+        match attachment.search.as_ref().and_then(|search| search.found.try_iter().last()) {
+            None => {}
+            Some(Found::Trouble(trouble)) => {
+                attachment.absence.iter_mut().for_each(|[_, last]| *last = widgets::sentence(&trouble));
+            }
+            Some(Found::Several(games)) => {
+                attachment.absence =
+                    Some(["Several games are listening. File > Attach to a game lists them.".into(), String::new()]);
+                self.dialog = Some(Dialog::ChooseGame(games));
+            }
+            Some(Found::Attached(game, scene, remote, wanted)) => {
+                *attachment = Attachment { wanted, search: None, absence: None };
+                self.document = Document::of_a_game(format!("{} ({})", game.status.game, game.status.pid), *scene);
+                self.focus.bookmarks.clear();
+                self.replace_debugger(Debugger::new(remote));
+            }
+        }
+    }
+}

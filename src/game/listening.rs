@@ -1,0 +1,248 @@
+//! What a game does for an attached editor, on its own thread and between its frames. None of it waits.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crossbeam_channel::TryRecvError;
+
+use super::Game;
+use super::recorder::Recorder;
+use crate::attach::{self, Knock, PATIENCE, Seed, Server};
+use crate::debugger::{GameEnd, Order, Rewritten, Tick};
+use crate::error::Result;
+use crate::scene::Edit;
+use crate::sim::{Action, Flicks, World};
+use crate::value::Name;
+
+pub(super) struct Listener {
+    server: Server,
+    link: Option<Link>,
+    /// While the editor has the game show another world.
+    parked: Option<World>,
+    /// What the program has changed in the frame that is shown meanwhile.
+    changes: Vec<Edit>,
+    /// Where the program has last put each control, which a world from the past knows nothing of.
+    controls: BTreeMap<Name, (f64, Action)>,
+}
+
+struct Link {
+    end: GameEnd,
+    /// How many of the holds have been ended.
+    released: u64,
+    /// The last frame whose effects the program has been given.
+    emitted: u64,
+}
+
+impl Link {
+    fn is_held(&self) -> bool {
+        self.end.gate.holds.load(SeqCst) != self.released
+    }
+
+    fn tell(&self, tick: Tick) {
+        let _ = self.end.ticks.send(tick);
+    }
+}
+
+/// The watchers stay where they are.
+fn exchange(world: &mut World, mut other: World) -> World {
+    std::mem::swap(world.watch_mut(), other.watch_mut());
+    std::mem::replace(world, other)
+}
+
+impl Listener {
+    /// The game's own world, if it is showing another.
+    pub fn parked(&self) -> Option<&World> {
+        self.parked.as_ref()
+    }
+
+    fn is_paused(&self) -> bool {
+        self.link.as_ref().is_some_and(Link::is_held)
+    }
+
+    /// False if the control is to be moved only once the game goes on.
+    pub fn note_control(&mut self, name: &str, value: f64, action: impl FnOnce(Name) -> Action) -> bool {
+        match self.controls.get_mut(name) {
+            Some((old, _)) if *old == value => {}
+            Some(control) => *control = (value, action(name.into())),
+            None => drop(self.controls.insert(name.into(), (value, action(name.into())))),
+        }
+        !self.is_paused()
+    }
+
+    /// While the game is paused, the program's changes are made to a copy.
+    pub fn before_edit(&mut self, world: &mut World) {
+        if self.is_paused() && self.parked.is_none() {
+            self.parked = Some(exchange(world, world.clone()));
+        }
+    }
+
+    /// False if it was made to a copy.
+    pub fn note_edit(&mut self, edit: &Edit) -> bool {
+        match &self.link {
+            Some(_) if self.parked.is_some() => self.changes.push(edit.clone()),
+            Some(link) => link.tell(Tick::Edit(edit.clone())),
+            None => {}
+        }
+        self.parked.is_none()
+    }
+
+    pub fn note_frame(&mut self, recorder: Option<&Recorder>, frame: u64, real_dt: Flicks, has_failed: bool) {
+        /// Each copy of the world that waits takes memory.
+        const MOST_WAITING_FOR_A_COPY: usize = 400;
+        self.server.report(frame, false);
+        let Some(link) = &mut self.link else { return };
+        if has_failed {
+            link.end.gate.holds.fetch_add(1, SeqCst);
+            link.tell(Tick::Failed(real_dt));
+        } else {
+            let copy = recorder
+                .map(Recorder::recent)
+                .filter(|copy| copy.frame() == frame && link.end.ticks.len() < MOST_WAITING_FOR_A_COPY);
+            link.tell(Tick::Frame(real_dt, copy.cloned()));
+        }
+        link.emitted = frame;
+        link.end.gate.in_frame.store(false, SeqCst);
+    }
+}
+
+/// Attaching.
+impl Game {
+    /// Lets `tickscope attach` open the editor on this game, from the same user's account. It opens no network port.
+    ///
+    /// From now on the last five minutes are kept, as by [`record`](Self::record), but no file is written for that. While the
+    /// editor has paused the game, [`step`](Self::step) returns at once, and the game reads as the frame that the editor shows.
+    ///
+    /// ```no_run
+    /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
+    /// if cfg!(debug_assertions) {
+    ///     game.listen()?;
+    /// }
+    /// # Ok::<(), tickscope::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the socket cannot be made. The game can go on without it.
+    pub fn listen(&mut self) -> Result<()> {
+        self.listen_in(&attach::folder_of_user())
+    }
+
+    pub(crate) fn listen_in(&mut self, folder: &Path) -> Result<()> {
+        self.check_whole()?;
+        if self.listener.is_none() {
+            let server = Server::start(folder, self.world.frame())?;
+            self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world));
+            self.listener =
+                Some(Listener { server, link: None, parked: None, changes: Vec::new(), controls: BTreeMap::new() });
+        }
+        Ok(())
+    }
+
+    /// Does what the editor has asked. False if no frame is to run.
+    #[inline]
+    pub(super) fn heed_the_editor(&mut self) -> bool {
+        self.listener.as_ref().is_none_or(|listener| listener.link.is_none() && listener.server.knocks.is_empty())
+            || self.attend()
+    }
+
+    fn link(&mut self) -> Option<&mut Link> {
+        self.listener.as_mut()?.link.as_mut()
+    }
+
+    #[cold]
+    fn attend(&mut self) -> bool {
+        /// The editor's thread must be stuck.
+        const MOST_UNREAD: usize = 200_000;
+        self.open_the_door();
+        self.world.watch_mut().effects.clear();
+        // The program must get the effects of a frame that the editor has run before another is shown.
+        while self.world.watch().effects.is_empty()
+            && let Some(link) = self.link()
+        {
+            let is_lost = link.end.ticks.len() > MOST_UNREAD || (link.is_held() && link.end.gate.silence() > PATIENCE);
+            match link.end.orders.try_recv() {
+                Ok(order) => self.obey(order),
+                Err(TryRecvError::Empty) if !is_lost => break,
+                Err(_) => {
+                    self.listener.iter_mut().for_each(|listener| listener.link = None);
+                    self.go_on(None);
+                }
+            }
+        }
+        let Some(Listener { link: Some(link), server, .. }) = &self.listener else { return true };
+        link.end.gate.in_frame.store(true, SeqCst);
+        let is_held = link.is_held();
+        link.end.gate.in_frame.store(!is_held, SeqCst);
+        server.report(self.world.frame(), is_held);
+        !is_held
+    }
+
+    fn open_the_door(&mut self) {
+        let (Some(listener @ Listener { link: None, .. }), Some(recorder)) = (&mut self.listener, &self.recorder)
+        else {
+            return;
+        };
+        if let Ok(Knock { end, seed }) = listener.server.knocks.try_recv()
+            && seed.send(Seed { scene: self.scene.clone(), past: Box::new(recorder.past(&self.scene)) }).is_ok()
+        {
+            listener.link = Some(Link { end, released: 0, emitted: self.world.frame() });
+        }
+    }
+
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Change(change) => {
+                // The editor has tried them a moment ago. One that no longer fits is passed over, as in a replay.
+                for edit in &change.edits {
+                    if edit.apply(&mut self.world).is_ok() {
+                        self.note_edit(edit.clone());
+                    }
+                }
+                self.link().inspect(|link| link.tell(Tick::Changed(change)));
+            }
+            Order::Show(world) => self.show(*world),
+            Order::Release(holds, rewritten) => {
+                if let Some(link) = self.link() {
+                    link.released = holds;
+                    rewritten.as_ref().inspect(|_| link.tell(Tick::Adopted));
+                }
+                self.go_on(rewritten.map(|rewritten| *rewritten));
+            }
+        }
+    }
+
+    fn show(&mut self, mut world: World) {
+        let Some(Listener { link: Some(link), parked, changes, .. }) = &mut self.listener else { return };
+        let effects = std::mem::take(&mut world.watch_mut().effects);
+        let earlier = exchange(&mut self.world, world);
+        if earlier.frame() != self.world.frame() {
+            changes.clear();
+        }
+        parked.get_or_insert(earlier);
+        changes.retain(|edit| edit.apply(&mut self.world).is_ok());
+        self.world.watch_mut().debug.shapes.clear();
+        self.world.render();
+        if self.world.frame() > link.emitted && !effects.is_empty() {
+            (link.emitted, self.world.watch_mut().effects) = (self.world.frame(), effects);
+        }
+    }
+
+    /// Ends a pause: in the editor's history, or else where the game was.
+    fn go_on(&mut self, rewritten: Option<Rewritten>) {
+        let Some(listener) = &mut self.listener else { return };
+        let shown = self.world.frame();
+        listener.parked.take().map(|own| exchange(&mut self.world, own));
+        if let (Some(Rewritten { world, journal, start, recent }), Some(recorder)) = (rewritten, &mut self.recorder) {
+            exchange(&mut self.world, world);
+            recorder.rewrite(&self.scene, journal, &start, recent);
+        }
+        let changes = std::mem::take(&mut listener.changes).into_iter().filter(|_| shown == self.world.frame());
+        let moved = listener.controls.iter().filter(|(name, (value, _))| self.world.latest_input(name) != *value);
+        let edits: Vec<Edit> = changes.chain(moved.map(|(_, (_, action))| Edit::Input(action.clone()))).collect();
+        for edit in edits {
+            if edit.apply(&mut self.world).is_ok() {
+                self.note_edit(edit);
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! A value inside a serde type. Serde's data model has no room for field names made at run time, so to and from another
+//! value it travels beside serde. A binary format gets it as the plain enum that it is.
+
+use std::cell::Cell;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{EntityId, Name, Value};
+
+pub const TOKEN: &str = "$tickscope::Value";
+
+thread_local!(pub static HELD: Cell<Value> = const { Cell::new(Value::Unit) });
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Value")]
+enum Plain {
+    Unit,
+    Bool(bool),
+    Int(i64),
+    Big(u64),
+    Written(Name),
+    Float(f64),
+    F32(f32),
+    Str(Name),
+    Id(EntityId),
+    None,
+    Some(Box<Value>),
+    List(Vec<Value>),
+    Tuple(Vec<Value>),
+    Struct(Vec<(Name, Value)>),
+    Map(Vec<(Value, Value)>),
+    Variant(Box<(Name, Value)>),
+    Named(Box<(Name, Value)>),
+    Blank,
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !serializer.is_human_readable() {
+            return Plain::serialize(self, serializer);
+        }
+        HELD.set(self.clone());
+        serializer.serialize_unit_struct(TOKEN)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Plain::deserialize(deserializer);
+        }
+        deserializer.deserialize_unit_struct(TOKEN, IgnoredAny)?;
+        Ok(HELD.take())
+    }
+}
