@@ -86,7 +86,7 @@ fn nearest_file(path: &Path) -> Option<PathBuf> {
 }
 
 /// Whether two paths lead to one file, which need not exist yet. A device is no file.
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let whole = |path: &Path| {
         let path = links(path).last()?;

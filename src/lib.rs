@@ -23,6 +23,12 @@
 //! | `attach` | `Game::listen`, so that `tickscope attach` can show the running game |
 //! | `editor` | The editor window; implies `cli` and `attach` |
 
+// Without the editor, only the game's half of the debugger is used.
+#![cfg_attr(
+    all(feature = "attach", not(feature = "editor")),
+    allow(dead_code, unused_imports, unfulfilled_lint_expectations)
+)]
+
 // Each module uses only those above it.
 mod limits;
 mod words;
@@ -49,12 +55,10 @@ mod scene;
 mod history;
 
 mod played;
-// Without the editor, only the game's half of these two is used.
+
 #[cfg(feature = "attach")]
-#[cfg_attr(not(feature = "editor"), allow(dead_code, unused_imports))]
 mod attach;
 #[cfg(feature = "attach")]
-#[cfg_attr(not(feature = "editor"), allow(dead_code, unused_imports))]
 mod debugger;
 mod game;
 

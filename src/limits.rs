@@ -20,7 +20,7 @@ pub const SECONDS: f64 = 1e9;
 pub const GAME_SECONDS: f64 = 4e9;
 pub const LOG_LINES_PER_FRAME: usize = 10_000;
 pub const SHAPES: usize = 4_000_000;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub const HISTORY_BYTES: usize = 256 << 20;
 pub const RECORDED_FRAMES: u64 = 20_000_000;
 

@@ -8,7 +8,7 @@ pub fn builder(name: &str) -> Builder {
 }
 
 /// Runs `work` on a thread of its own and waits for it; or on this one, if none can be started.
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let mut work = Some(work);
     let mut take_and_run = || work.take().map(|work| work());

@@ -1,25 +1,25 @@
 //! The past of a run: a journal of dts and edits, keyframes to replay it from, and its file form.
 
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 mod cues;
 mod journal;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 mod keyframes;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 mod past;
 mod recording;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 mod why;
 
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use cues::Cues;
 pub use journal::Journal;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use past::History;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use recording::Recording;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use recording::open_text;
 pub use recording::{Checkpoint, Opened, Verifier, header, open, records};
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use why::{Cause, Happening};

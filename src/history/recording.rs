@@ -107,13 +107,13 @@ pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], en
 }
 
 impl Recording {
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn to_text(&self) -> Result<String> {
         let start = Scene { source: None, ..self.start.clone() };
         Ok([header(false), start.to_text()?, records(&self.journal, 0, &self.checkpoints, true)?].concat())
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn save(&self, path: &Path) -> Result<()> {
         files::write(path, self.to_text()?.as_bytes())
     }

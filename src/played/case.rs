@@ -97,7 +97,7 @@ impl Case {
     }
 
     /// Starts again from the scene, once that has been changed.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn restart(&mut self) -> Result<()> {
         let mut world = self.scene.start()?;
         self.journal.apply_edits(&mut world);

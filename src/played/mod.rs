@@ -7,20 +7,20 @@ mod explore;
 mod moves;
 mod order;
 mod remedies;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 mod repro;
 mod run;
 mod subject;
 
 use std::path::Path;
 
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use baseline::edits_of;
 pub use case::Case;
 #[cfg(feature = "attach")]
 pub use case::action;
 pub use explore::explore as explore_case;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use repro::shrink;
 
 use crate::check::{Progress, Report};
@@ -130,7 +130,7 @@ pub fn examine(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
 /// `case` with every confirmed fix made, and those fixes. `report` is its own.
 ///
 /// One fix can cure, uncover or undo another, so they are made one at a time, with a new check after each.
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub fn fix_all(
     case: &Case,
     report: &Report,

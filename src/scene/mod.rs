@@ -20,7 +20,7 @@ pub use edit::Edit;
 #[cfg(feature = "attach")]
 pub use format::VERSION;
 pub use format::{About, check_version};
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use rule::Rule;
 pub use source::Source;
 

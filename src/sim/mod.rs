@@ -23,12 +23,12 @@ mod save;
 mod host;
 
 pub use crate::guard::guarded;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use crate::subject::{Call, Life, Write};
 pub use crate::subject::{Color, Party, Shape};
 #[cfg(feature = "script")]
 pub use api::{Assignment, Part};
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub use observe::Beacon;
 pub use observe::{Canvas, Probe, Sieve};
 pub use save::{Fingerprint, Frozen};

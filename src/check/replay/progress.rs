@@ -13,7 +13,7 @@ pub struct Progress {
 
 impl Progress {
     /// From 0 to 1.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn fraction(&self) -> f32 {
         /// Few tests use all of their share, so the shares add up to more than one budget.
         const SHARES: f64 = 2.0;

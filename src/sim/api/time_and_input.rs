@@ -104,7 +104,7 @@ impl Cx<'_> {
     }
 
     #[inline]
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub(crate) fn precise_dt(&self) -> f64 {
         seconds(self.core.cursor.timing().dt)
     }

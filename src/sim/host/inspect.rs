@@ -101,7 +101,7 @@ impl World {
         self.core.state.roster.living_name(id)
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
         let roster = &self.core.state.roster;
         roster
@@ -232,7 +232,7 @@ impl World {
     }
 
     /// The living entities that `stem*` stands for, in list order.
-    #[cfg(any(feature = "cli", feature = "script"))]
+    #[cfg(any(feature = "cli", feature = "attach", feature = "script"))]
     pub fn members(&self, stem: &str) -> Vec<EntityId> {
         let roster = &self.core.state.roster;
         if let Some(kind) = self.core.catalog.index_of(stem) {

@@ -38,7 +38,7 @@ impl Beacon {
         }
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     fn load(words: &[AtomicU64; Self::WORDS]) -> String {
         let bytes = words.iter().flat_map(|word| word.load(Ordering::Relaxed).to_le_bytes());
         String::from_utf8_lossy(&bytes.take_while(|byte| *byte != 0).collect::<Vec<u8>>()).into_owned()
@@ -68,19 +68,19 @@ impl Beacon {
     }
 
     /// From now on, each thread that runs frames has a beacon, unless its worlds have their own.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn watch_all_threads() {
         THREADS.get_or_init(Mutex::default);
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn of_all_threads() -> Vec<Arc<Self>> {
         let all = THREADS.get().and_then(|all| all.lock().ok());
         all.iter().flat_map(|all| all.iter()).filter_map(Weak::upgrade).collect()
     }
 
     /// The address of this thread's beacon. It is safe to ask in a signal handler.
-    #[cfg(all(feature = "cli", unix))]
+    #[cfg(all(any(feature = "cli", feature = "attach"), unix))]
     pub fn address_on_this_thread() -> usize {
         ADDRESS.get()
     }
@@ -111,7 +111,7 @@ impl Beacon {
         Some(beacon)
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn frames(&self) -> [u64; 3] {
         self.frames.each_ref().map(|slot| slot.load(Ordering::Relaxed))
     }
@@ -123,7 +123,7 @@ impl Beacon {
 
     /// The running task, entity and kind; the first two are empty if there is none. Exact only once the call has stood
     /// still.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn running(&self) -> [String; 3] {
         self.names.each_ref().map(Self::load)
     }

@@ -82,13 +82,13 @@ impl Touched {
 }
 
 impl Probe {
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn recording() -> Self {
         Self { records: true, ..Self::default() }
     }
 
     /// Much cheaper than recording everything.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn following(name: &str) -> Self {
         Self { target: Some(name.into()), ..Self::recording() }
     }

@@ -17,13 +17,16 @@ pub enum Pace {
     /// Frame n ends at n divided by this rate.
     Fps(f64),
     /// Repeated as needed. Never empty.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     Dts(Vec<Flicks>),
 }
 
 impl Pace {
     /// The real dt of frame number `frame`, which is the `nth` of this run, counting from 0.
-    #[cfg_attr(not(feature = "cli"), expect(unused_variables, reason = "only a list of dts needs `nth`"))]
+    #[cfg_attr(
+        not(any(feature = "cli", feature = "attach")),
+        expect(unused_variables, reason = "only a list of dts needs `nth`")
+    )]
     pub fn dt(&self, frame: u64, nth: u64) -> Flicks {
         match self {
             Self::Fps(rate) => {
@@ -33,7 +36,7 @@ impl Pace {
                 };
                 (end(frame) - end(frame.saturating_sub(1))) as Flicks
             }
-            #[cfg(feature = "cli")]
+            #[cfg(any(feature = "cli", feature = "attach"))]
             Self::Dts(dts) => dts[nth as usize % dts.len()],
         }
     }

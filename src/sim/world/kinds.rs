@@ -223,7 +223,7 @@ impl Kinds {
         self
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub(crate) fn has(&self, name: &str) -> bool {
         self.0.iter().any(|kind| kind.name == name)
     }

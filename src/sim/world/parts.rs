@@ -115,7 +115,7 @@ impl World {
 
     /// A clone to keep. What has changed since `earlier` is likely to change again, so it is copied now and not shared:
     /// otherwise the next frame would have to allocate the copy.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn keyframe_after(&self, earlier: &Self) -> Self {
         let mut keyframe = self.clone();
         keyframe.core.state.roster.unshare_if_changed(&earlier.core.state.roster);
