@@ -87,7 +87,7 @@ impl Party {
 /// Where in the game's code something happened. Its engine gives the file and line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Line {
-    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
+    #[cfg_attr(not(any(feature = "script", feature = "attach")), expect(dead_code, reason = "only scripts make one"))]
     Script {
         kind: u32,
         line: u32,
