@@ -167,7 +167,7 @@ impl Shared {
                 wire::write(&**stream, &Reply::News(news), MOST_TO_AN_EDITOR)?;
             }
         }
-        Err(Error::input(if gate.silence() < PATIENCE {
+        Err(Error::input(if self.has_ended.load(Ordering::SeqCst) {
             "the game has ended"
         } else {
             "the editor did not answer in time, so the game went on"
