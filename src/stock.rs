@@ -31,7 +31,7 @@ impl Patrol {
     fn join_a_band(&mut self, cx: &mut Cx) {
         const BANDS: f64 = 4.0;
         let band = (BANDS * cx.precise_rand()).floor();
-        let mut spread = || 2.0 * cx.precise_rand() - 1.0;
+        let spread = || 2.0 * cx.precise_rand() - 1.0;
         self.y = 0.6 * WALL * spread();
         let middle = 4.0 * band - 6.0 + 1.5 * (0.7 * self.y + 2.0 * band).sin();
         self.x = middle + spread() * spread().abs() * 1.8;

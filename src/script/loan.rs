@@ -32,5 +32,5 @@ pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome
 
 /// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
 pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
-    with(|cx| cx.check_may_change(action).and_then(|()| work(cx)))
+    with(|cx| cx.check_may_change(action).and_then(|()| work(cx)).inspect(|_| _ = cx.settle()))
 }

@@ -66,7 +66,7 @@ pub struct Burst {
 impl Burst {
     const SECONDS: f32 = 0.5;
 
-    fn set_off(cx: &mut Cx, pos: Vec2, size: f32, color: Color) {
+    fn set_off(cx: &Cx, pos: Vec2, size: f32, color: Color) {
         cx.spawn(Self { pos, size, color, age: 0.0 });
         cx.emit(Jolt(0.08 * size));
     }
@@ -104,11 +104,9 @@ impl Task for Collisions {
     }
 }
 
-fn shoot_enemies(cx: &mut Cx) -> Result<(), Error> {
-    let shots: Vec<_> =
-        cx.iter::<Bullet>().filter(|(_, bullet)| !bullet.hostile).map(|(id, bullet)| (id, bullet.body)).collect();
-    for (shot, body) in shots {
-        let Some(target) = enemy_touching(cx, &body, 0.15) else { continue };
+fn shoot_enemies(cx: &Cx) -> Result<(), Error> {
+    for (shot, bullet) in cx.iter::<Bullet>().filter(|(_, bullet)| !bullet.hostile) {
+        let Some(target) = enemy_touching(cx, &bullet.body, 0.15) else { continue };
         cx.kill(shot);
         let mut enemy = cx.get_mut::<Enemy>(target)?;
         enemy.hull = enemy.hull.saturating_sub(1);
@@ -121,7 +119,7 @@ fn shoot_enemies(cx: &mut Cx) -> Result<(), Error> {
     Ok(())
 }
 
-fn hit_player(cx: &mut Cx) -> Result<(), Error> {
+fn hit_player(cx: &Cx) -> Result<(), Error> {
     let player = cx.single::<Player>()?.clone();
     if !player.is_flying() {
         return Ok(());
@@ -143,7 +141,7 @@ fn enemy_touching(cx: &Cx, body: &Body, radius: f32) -> Option<EntityId> {
     cx.iter::<Enemy>().find(|(_, enemy)| touches(enemy)).map(|(id, _)| id)
 }
 
-fn blow_up(cx: &mut Cx, id: EntityId) -> Result<(), Error> {
+fn blow_up(cx: &Cx, id: EntityId) -> Result<(), Error> {
     let (pos, traits) = cx.get::<Enemy>(id).map(|enemy| (enemy.body.pos, enemy.role.traits()))?;
     cx.single_mut::<Session>()?.score += traits.points;
     cx.kill(id);

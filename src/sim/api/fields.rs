@@ -87,13 +87,22 @@ impl Cx<'_> {
     /// The running task, if `id` is its own, or else an entity.
     #[inline]
     pub(super) fn holder(&self, id: EntityId) -> Result<Me> {
-        if id == self.me() { Ok(self.me) } else { self.reachable(id).map(Me::Entity) }
+        if id == self.me() {
+            return Ok(self.me);
+        }
+        self.reachable(id)
+            .or_else(|error| self.core.newcomer(id).map(|newcomer| newcomer.id.hint).ok_or(error))
+            .map(Me::Entity)
     }
 
     /// Calls `look` with a state as the running code sees it.
     #[inline]
     pub(super) fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, Seen) -> T) -> Result<T> {
         match who {
+            Me::Entity(position) if let Some(newcomer) = self.core.newcomer_at(position) => {
+                let state = self.core.staging.nursery[newcomer.kind].shelved_value(newcomer.index)?;
+                Ok(look(&state, Seen { is_buffered: false, is_written_out: true }))
+            }
             Me::Entity(position) => {
                 let (column, row, is_buffered) = self.locate(position);
                 Ok(match column.cells::<Scripted>() {

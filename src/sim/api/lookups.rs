@@ -5,9 +5,22 @@ use std::panic::Location;
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
-use crate::sim::world::{Cx, Entity, short_type_name};
+use crate::sim::world::{Core, Cx, Entity, short_type_name};
 use crate::subject::{Line, Source};
 use crate::value::{EntityId, Name, from_value, to_value_without};
+
+/// A kind's states as the running code sees them, each with its position. Those that have yet to join have no cell.
+struct Sweep<'a, T> {
+    positions: &'a [u32],
+    cells: &'a [RefCell<T>],
+    is_buffered: bool,
+    is_recorded: bool,
+}
+
+#[cold]
+fn note_swept(core: &Core, me: Me, id: EntityId, is_buffered: bool, line: &'static Location<'static>) {
+    core.note_read(me, || Source::Whole(id), is_buffered, Some(Line::Rust(line)));
+}
 
 /// Other entities.
 impl Cx<'_> {
@@ -20,35 +33,45 @@ impl Cx<'_> {
     /// The living entity with this name.
     pub fn find(&self, name: &str) -> Option<EntityId> {
         self.core.note_read(self.me, || Source::Alive(self.core.state.roster.id_of(name)), false, None);
-        self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position))
+        let listed = self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position));
+        listed.or_else(|| Some(self.core.newcomer_named(name)?.id))
     }
 
     /// Whether the entity exists and has not been killed.
     #[inline]
     pub fn is_alive(&self, id: EntityId) -> bool {
         self.core.note_read(self.me, || Source::Alive(id), false, None);
-        self.core.state.roster.living(id).is_some()
+        self.core.state.roster.living(id).is_some() || self.core.living_newcomer(id).is_some()
     }
 
     /// A living entity's name, as findings and the editor give it. For the log.
     pub fn name(&self, id: EntityId) -> Option<&str> {
         self.core.note_read(self.me, || Source::Alive(id), false, None);
-        self.core.state.roster.living_name(id)
+        self.core.state.roster.living_name(id).or_else(|| Some(self.core.living_newcomer(id)?.name()))
     }
 
-    /// The usual case of [`Self::cell`], with none of its other work.
+    /// The usual case of [`Self::cell`], with none of its other work. Without a search it is small enough to inline.
     #[inline]
-    fn plain_cell<T: Entity>(&self, id: EntityId, writing: bool) -> Option<&RefCell<T>> {
+    fn plain_cell<T: Entity>(&self, id: EntityId, writing: bool, searches: bool) -> Option<&RefCell<T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
         let asker = if let Me::Entity(position) = self.me { Some(position) } else { None };
-        let seat = core.state.roster.seat(id, asker)?;
+        let seat = core.state.roster.seat(id, asker, searches)?;
         self.columns.get(seat.kind as usize)?.cells_for(writing)?.get(seat.row as usize)
     }
 
+    /// With its position, and whether it is in the double buffer.
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(&RefCell<T>, u32, bool)> {
+        if let Some(newcomer) = self.core.newcomer(id) {
+            let cell = self.core.staging.nursery[newcomer.kind].shelf().and_then(|shelf| shelf.get(newcomer.index));
+            return Ok((
+                cell.ok_or_else(|| self.wrong_type(newcomer.id.hint, short_type_name::<T>()))?,
+                newcomer.id.hint,
+                false,
+            ));
+        }
         let position = self.reachable(id)?;
         let (column, row, buffered) = self.locate(position);
         match column.cells_for::<T>(writing) {
@@ -85,15 +108,19 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        match self.plain_cell(id, false).and_then(|cell| cell.try_borrow().ok()) {
+        match self.plain_cell(id, false, false).and_then(|cell| cell.try_borrow().ok()) {
             Some(state) => Ok(state),
             None => self.get_in_full(id),
         }
     }
 
+    #[cold]
     #[inline(never)]
     #[track_caller]
     fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
+        if let Some(state) = self.plain_cell(id, false, true).and_then(|cell| cell.try_borrow().ok()) {
+            return Ok(state);
+        }
         let (cell, position, buffered) = self.cell(id, false)?;
         self.core.note_read(self.me, || Source::Whole(id), buffered, Some(Line::Rust(Location::caller())));
         cell.try_borrow().map_err(|_| self.borrowed(position))
@@ -107,15 +134,19 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        match self.plain_cell(id, true).and_then(|cell| cell.try_borrow_mut().ok()) {
+        match self.plain_cell(id, true, false).and_then(|cell| cell.try_borrow_mut().ok()) {
             Some(state) => Ok(state),
             None => self.get_mut_in_full(id),
         }
     }
 
+    #[cold]
     #[inline(never)]
     #[track_caller]
     fn get_mut_in_full<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
+        if let Some(state) = self.plain_cell(id, true, true).and_then(|cell| cell.try_borrow_mut().ok()) {
+            return Ok(state);
+        }
         let (cell, position, _) = self.cell(id, true)?;
         let state = cell.try_borrow_mut().map_err(|_| self.borrowed(position))?;
         if self.core.is_probed() {
@@ -133,33 +164,47 @@ impl Cx<'_> {
         self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.members_of(kind))
     }
 
-    /// The ids of the living entities of type `T`, in list order. Loop over these to change or kill them.
+    /// The ids of the living entities of type `T`, in list order. Loop over these to change them.
     pub fn ids<T: Entity>(&self) -> Vec<EntityId> {
-        self.members::<T>().collect()
+        self.core.catalog.of::<T>(false).map_or_else(|_| Vec::new(), |kind| self.members_of(kind).collect())
     }
 
     /// The living entities of type `T` in list order, without the running one or any that is borrowed for writing.
+    #[inline]
     #[track_caller]
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
-        let line = Some(Line::Rust(Location::caller()));
+        let (core, me, line) = (&*self.core, self.me, Location::caller());
+        let Sweep { positions, cells, is_buffered, is_recorded } = self.sweep::<T>();
+        // Its own state is borrowed, but that in the double buffer is not.
+        let skipped = match me {
+            Me::Entity(position) if is_buffered => position,
+            _ => u32::MAX,
+        };
+        let living_id = core.state.roster.living_ids();
+        positions.iter().zip(cells).filter_map(move |(position, cell)| {
+            let id = living_id(*position).filter(|_| *position != skipped)?;
+            if is_recorded && cell.try_borrow().is_ok() {
+                note_swept(core, me, id, is_buffered, line);
+            }
+            Some((id, cell.try_borrow().ok()?))
+        })
+    }
+
+    fn sweep<T: Entity>(&self) -> Sweep<'_, T> {
+        let Ok(kind) = self.core.catalog.of::<T>(false) else {
+            return Sweep { positions: &[], cells: &[], is_buffered: false, is_recorded: false };
+        };
         // A call that is not recorded is counted once for the whole loop, so that checking a crowd costs little more
         // than playing it.
-        let is_recorded = self.core.note_sweep(|| self.members::<T>().count());
-        let first = self.members::<T>().next().filter(|_| !self.core.staging.is_buffering());
-        let unbuffered = first.and_then(|id| self.locate(id.hint).0.cells::<T>());
-        self.members::<T>().filter_map(move |id| {
-            let (cell, buffered) = if let Some(cells) = unbuffered {
-                (&cells[self.core.state.roster.entry(id.hint).row as usize], false)
-            } else {
-                let (column, row, buffered) = self.locate(id.hint);
-                (&column.cells::<T>()?[row], buffered)
-            };
-            let state = cell.try_borrow().ok()?;
-            if is_recorded {
-                self.core.note_read(self.me, || Source::Whole(id), buffered, line);
-            }
-            Some((id, state))
-        })
+        let members = self.members_of(kind);
+        let is_recorded = self.core.note_sweep(|| members.count());
+        let staging = &self.core.staging;
+        let buffer = staging
+            .buffers()
+            .find(|(own, _)| staging.is_buffering() && *own as usize == kind)
+            .map(|(_, buffer)| buffer);
+        let cells = buffer.unwrap_or(&*self.columns[kind]).cells().unwrap_or_default();
+        Sweep { positions: self.core.state.roster.rows_of(kind), cells, is_buffered: buffer.is_some(), is_recorded }
     }
 
     fn first<T: Entity>(&self) -> Result<EntityId> {

@@ -9,7 +9,7 @@ use crate::sim::observe::{Canvas, LogLine};
 use crate::sim::spec::{EntityOptions, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::Tier;
-use crate::sim::world::{Cx, Entity, Task};
+use crate::sim::world::{Cx, Entity, Task, alert};
 use crate::subject::Line;
 use crate::value::{EntityId, Value};
 
@@ -17,19 +17,20 @@ use crate::value::{EntityId, Value};
 impl Cx<'_> {
     /// Adds an entity. Its id works at once; it joins the list when the running task or fixed step ends.
     #[track_caller]
-    pub fn spawn<T: Entity>(&mut self, state: T) -> EntityId {
+    pub fn spawn<T: Entity>(&self, state: T) -> EntityId {
         self.spawn_with(state, &EntityOptions::new())
     }
 
     /// Adds an entity with a name, a tier or a task of its own.
     #[track_caller]
-    pub fn spawn_with<T: Entity>(&mut self, state: T, options: &EntityOptions) -> EntityId {
+    pub fn spawn_with<T: Entity>(&self, state: T, options: &EntityOptions) -> EntityId {
         let outcome = self.core.catalog.of::<T>(false).map_err(Error::input).and_then(|kind| {
-            self.core.spawn(self.me, kind, options, |core| {
-                core.staging.nursery[kind].push(state);
-                Ok(())
-            })
+            self.core.check_spawn(kind, options)?;
+            let nursery = &self.core.staging.nursery[kind];
+            let index = nursery.shelf().map_or(0, |shelf| shelf.push(std::cell::RefCell::new(state)));
+            Ok(self.core.announce(self.me, (kind, index), options, || nursery.shelved_value(index).unwrap_or_default()))
         });
+        self.alert(alert::UNSETTLED);
         self.note_life_line();
         self.or_fail(outcome)
     }
@@ -42,26 +43,29 @@ impl Cx<'_> {
     }
 
     /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing to the dead.
+    #[inline]
     #[track_caller]
-    pub fn kill(&mut self, id: EntityId) {
+    pub fn kill(&self, id: EntityId) {
         if self.core.is_probed() {
             self.core.note_meddling(self.me, (id == self.me()).then_some(self.me));
             self.note_life_line();
         }
-        self.core.kill(id);
-        self.disturbed.set(true);
+        self.core.flag_killed(id);
+        self.alert(alert::UNSETTLED | alert::DISTURBED);
     }
 
     /// Stops or resumes an entity's calls. Time spent disabled is not delivered. Does nothing to the dead.
     pub fn set_enabled(&mut self, id: EntityId, enabled: bool) {
+        self.catch_up();
         self.core.set_enabled(self.me, id, enabled);
-        self.disturbed.set(true);
+        self.alert(alert::DISTURBED);
     }
 
     /// Moves an entity to another tier. The time since its last update carries over. Does nothing to the dead.
     pub fn set_tier(&mut self, id: EntityId, tier: Tier) {
+        self.catch_up();
         self.core.set_tier(self.me, id, tier);
-        self.disturbed.set(true);
+        self.alert(alert::DISTURBED);
     }
 }
 
@@ -71,6 +75,7 @@ impl Cx<'_> {
     /// Tasks may share a name.
     #[track_caller]
     pub fn add_task<T: Task>(&mut self, name: &str, task: T, options: &TaskOptions) {
+        self.catch_up();
         let outcome = self.core.catalog.of::<T>(true).map_err(Error::input).and_then(|kind| {
             self.core.add_task(self.me, name, Body::Native { kind: kind as u32, state: Some(Box::new(task)) }, options)
         });
@@ -80,6 +85,7 @@ impl Cx<'_> {
     /// Removes every task of that name at once. Removing a built-in task fails the frame.
     #[track_caller]
     pub fn remove_task(&mut self, name: &str) {
+        self.catch_up();
         let outcome = self.try_remove_task(name);
         self.or_fail(outcome);
     }
@@ -88,21 +94,23 @@ impl Cx<'_> {
     /// own fails the frame.
     #[track_caller]
     pub fn set_sort(&mut self, name: &str, sort: i32) {
+        self.catch_up();
         let outcome = self.try_set_sort(name, sort);
         self.or_fail(outcome);
     }
 
     /// Pauses every task of that name at once, or resumes it from the next frame. A paused countdown stands still.
     pub fn set_task_enabled(&mut self, name: &str, enabled: bool) {
+        self.catch_up();
         self.core.set_task_enabled(self.me, name, enabled);
-        self.disturbed.set(true);
+        self.alert(alert::DISTURBED);
     }
 
     /// Sends a sound or any other effect to the program, which takes it with [`Game::effects`](crate::Game::effects).
     /// Replays discard it, so that rewinding plays nothing twice.
-    pub fn emit(&mut self, effect: impl Any + Send) {
-        self.core.note(|call| call.effects += 1);
-        self.core.watch.effects.push(Box::new(effect));
+    pub fn emit(&self, effect: impl Any + Send) {
+        self.core.emit(Box::new(effect));
+        self.alert(alert::UNSETTLED);
     }
 
     /// Writes a line to the editor's log, or else to standard error. Replays discard it.
@@ -126,7 +134,7 @@ impl Cx<'_> {
 
     pub(crate) fn spawn_value(&mut self, kind: &str, state: &Value, options: &EntityOptions) -> Result<EntityId> {
         let kind = self.core.catalog.entity_kind(kind).map_err(Error::input)?;
-        self.core.spawn(self.me, kind, options, |core| core.push_state(kind, state))
+        self.core.spawn(self.me, kind, options, state)
     }
 
     pub(crate) fn add_task_value(

@@ -5,7 +5,7 @@ use std::panic::Location;
 use crate::error::Result;
 use crate::sim::spec::Builtin;
 use crate::sim::time::{Clock, Control, POINTER_AXES, seconds};
-use crate::sim::world::Cx;
+use crate::sim::world::{Cx, alert};
 use crate::subject::{Line, Source};
 
 /// Time and input.
@@ -91,7 +91,7 @@ impl Cx<'_> {
 
     /// A number from 0 up to 1, from this entity's or task's own stream, so that update order does not change it.
     #[track_caller]
-    pub fn rand(&mut self) -> f32 {
+    pub fn rand(&self) -> f32 {
         let line = Line::Rust(Location::caller());
         self.core.note(|call| call.lines.rand = call.lines.rand.or(Some(line)));
         (self.precise_rand() as f32).min(1.0_f32.next_down())
@@ -122,7 +122,9 @@ impl Cx<'_> {
         self.control(name).map_or(0.0, |(control, _)| control.value)
     }
 
-    pub(crate) fn precise_rand(&mut self) -> f64 {
+    #[inline]
+    pub(crate) fn precise_rand(&self) -> f64 {
+        self.alert(alert::UNSETTLED);
         self.core.random(self.me)
     }
 }

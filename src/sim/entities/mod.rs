@@ -2,6 +2,7 @@
 
 mod plan;
 mod roster;
+mod shared;
 
 pub use plan::{Caches, List, Plan, Run};
 pub use roster::{Details, Roster, flag};

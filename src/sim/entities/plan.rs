@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::roster::{Roster, Seat, flag};
+use super::roster::{DROPPED, Roster, Seat, flag};
 use crate::sim::spec::Hook;
 use crate::sim::time::Tier;
 
@@ -131,6 +131,41 @@ impl Caches {
 
     pub fn forget_plan(&mut self) {
         self.plan = None;
+    }
+
+    /// Follows a sweep that has kept the order, at less cost than a new plan.
+    pub fn close_gaps(&mut self, roster: &Roster, moved_to: &[u32]) {
+        let Some(old) = self.plan.take() else { return };
+        let moved = |position: u32| Some(moved_to[position as usize]).filter(|new| *new != DROPPED);
+        let staggered = old
+            .staggered
+            .each_ref()
+            .map(|all| all.iter().filter_map(|(phase, position)| Some((*phase, moved(*position)?))).collect());
+        let closed = |old: &List| {
+            let mut list = List::default();
+            for run in &old.runs {
+                let mut kept = (run.position..run.position + run.len).filter_map(moved);
+                let Some(first) = kept.next() else { continue };
+                let end = kept.next_back().unwrap_or(first) + 1;
+                for position in first..end {
+                    let entry = roster.entry(position);
+                    list.push(position, entry.seat(), self.is_scripted(entry.kind));
+                    if let Some(last) = list.runs.last_mut().filter(|last| run.kind.is_some() && last.kind == run.kind)
+                    {
+                        last.len = end - last.position;
+                        break;
+                    }
+                }
+            }
+            list
+        };
+        let covered = (0..old.covered).rev().find_map(moved).map_or(0, |last| last + 1);
+        self.plan = Some(Arc::new(Plan {
+            tiers: old.tiers.each_ref().map(closed),
+            staggered,
+            fixed: closed(&old.fixed),
+            covered,
+        }));
     }
 
     /// The plan, brought up to date. That costs only as much as has joined, unless it was forgotten.

@@ -3,12 +3,13 @@
 //! An entity's *position* is its index in the list. The dead keep theirs until enough have gathered to be worth a
 //! sweep, so a kill costs constant time on average and the order never changes.
 
-use std::cell::Cell;
+use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
+use super::shared::Shared;
 use crate::sim::spec::Origin;
 use crate::sim::time::{Mark, Tier};
 use crate::value::{EntityId, Name};
@@ -62,6 +63,9 @@ pub struct Details {
 #[derive(Clone, Default)]
 struct Listing {
     entries: Vec<Entry>,
+    /// By position, where its details are. They are large, so a sweep leaves them there, and the places of the dead are used again.
+    places: Vec<u32>,
+    vacant: Vec<u32>,
     /// The positions of each kind's rows.
     members: Vec<Vec<u32>>,
     /// Positions alone, so that the table of a large game stays in the caches. A key is its own hash.
@@ -88,10 +92,28 @@ impl Listing {
     }
 }
 
+/// In place of a new position.
+pub const DROPPED: u32 = u32::MAX;
+
+/// Keeps the items at the indexes in `order`.
+fn gather<T: Clone>(items: &mut Vec<T>, order: &[u32], is_sorted: bool) {
+    if is_sorted {
+        for (new, old) in order.iter().enumerate() {
+            items[new] = items[*old as usize].clone();
+        }
+        items.truncate(order.len());
+    } else {
+        *items = order.iter().map(|old| items[*old as usize].clone()).collect();
+    }
+}
+
 /// For each position, the entry that that entity last found for an id with a stale hint, as ids have after a load or a
 /// sweep. Most look up the same one in every frame, which then needs no hashing. A clone starts without any.
 #[derive(Default)]
-struct Shortcuts(Vec<Cell<Entry>>);
+struct Shortcuts {
+    list: Vec<Cell<Entry>>,
+    are_wanted: Cell<bool>,
+}
 
 impl Clone for Shortcuts {
     fn clone(&self) -> Self {
@@ -102,10 +124,10 @@ impl Clone for Shortcuts {
 #[derive(Clone, Default)]
 pub struct Roster {
     listing: Arc<Listing>,
-    details: Arc<Vec<Details>>,
-    flags: Vec<u8>,
+    details: Shared<Details>,
+    flags: Vec<Cell<u8>>,
     joined: u32,
-    dying: Vec<u32>,
+    dying: RefCell<Vec<u32>>,
     gone: usize,
     /// How often `details` has been changed.
     revision: u64,
@@ -128,8 +150,8 @@ impl Roster {
     }
 
     /// The positions of those that wait for `destroy`, in kill order.
-    pub fn dying(&self) -> &[u32] {
-        &self.dying
+    pub fn dying(&self) -> Ref<'_, Vec<u32>> {
+        self.dying.borrow()
     }
 
     /// How many positions are held by the destroyed.
@@ -137,23 +159,30 @@ impl Roster {
         self.gone
     }
 
-    pub fn kill(&mut self, position: u32) {
-        self.set(position, flag::KILLED, true);
-        self.dying.push(position);
+    #[inline]
+    pub fn kill(&self, position: u32) {
+        self.flags[position as usize].update(|flags| flags | flag::KILLED);
+        self.note_dying(position);
     }
 
+    #[inline]
+    pub fn note_dying(&self, position: u32) {
+        self.dying.borrow_mut().push(position);
+    }
+
+    #[inline]
     pub fn bury(&mut self, position: u32) {
         self.set(position, flag::GONE, true);
         self.gone += 1;
     }
 
     pub fn forget_dying(&mut self) {
-        self.dying.clear();
+        self.dying.get_mut().clear();
     }
 
     #[inline]
     pub fn flags(&self, position: u32) -> u8 {
-        self.flags[position as usize]
+        self.flags[position as usize].get()
     }
 
     #[inline]
@@ -168,45 +197,56 @@ impl Roster {
 
     #[inline]
     pub fn details(&self, position: u32) -> &Details {
-        &self.details[position as usize]
+        &self.details.get()[self.listing.places[position as usize] as usize]
     }
 
     #[inline]
     pub fn details_mut(&mut self, position: u32) -> &mut Details {
         self.revision = self.revision.wrapping_add(1);
-        &mut Arc::make_mut(&mut self.details)[position as usize]
+        &mut self.details.get_mut()[self.listing.places[position as usize] as usize]
     }
 
     /// Takes a copy of the details of its own, if they have changed since `earlier`.
     pub fn unshare_if_changed(&mut self, earlier: &Self) {
         if self.revision != earlier.revision {
-            Arc::make_mut(&mut self.details);
+            self.details.unshare();
         }
+    }
+
+    /// Until this is called, a clone copies the details.
+    #[inline]
+    pub fn share(&mut self) {
+        self.details.put_back();
     }
 
     #[inline]
     pub fn has(&self, position: u32, flags: u8) -> bool {
-        self.flags[position as usize] & flags != 0
+        self.flags(position) & flags != 0
     }
 
     /// How many entities in a row have no flag at all, from `position` on and up to `most`.
     #[inline]
     pub fn unflagged(&self, position: u32, most: u32) -> u32 {
         let flags = &self.flags[position as usize..][..most as usize];
-        let words = flags.as_chunks::<16>().0.iter().take_while(|word| u128::from_ne_bytes(**word) == 0).count();
-        (16 * words + flags[16 * words..].iter().take_while(|flags| **flags == 0).count()) as u32
+        let words = flags
+            .as_chunks::<16>()
+            .0
+            .iter()
+            .take_while(|word| u128::from_ne_bytes(word.each_ref().map(Cell::get)) == 0)
+            .count();
+        (16 * words + flags[16 * words..].iter().take_while(|flags| flags.get() == 0).count()) as u32
     }
 
     /// How many in a row are disabled or dead.
     #[inline]
     pub fn skipped(&self, position: u32, most: u32) -> u32 {
         let flags = &self.flags[position as usize..][..most as usize];
-        flags.iter().take_while(|flags| **flags & flag::SKIPPED != 0).count() as u32
+        flags.iter().take_while(|flags| flags.get() & flag::SKIPPED != 0).count() as u32
     }
 
     #[inline]
     pub fn set(&mut self, position: u32, flags: u8, on: bool) {
-        let own = &mut self.flags[position as usize];
+        let own = self.flags[position as usize].get_mut();
         *own = if on { *own | flags } else { *own & !flags };
     }
 
@@ -220,14 +260,16 @@ impl Roster {
     }
 
     /// Where the state of `id` is, unless it is gone. The entity at position `asker`, if any, keeps a shortcut to it.
+    /// Unless it `searches`, only that and the hint are tried.
     #[inline]
-    pub fn seat(&self, id: EntityId, asker: Option<u32>) -> Option<Seat> {
-        let shortcut = asker.and_then(|asker| self.shortcuts.0.get(asker as usize));
+    pub fn seat(&self, id: EntityId, asker: Option<u32>, searches: bool) -> Option<Seat> {
+        let shortcut = asker.and_then(|asker| self.shortcuts.list.get(asker as usize));
         let entry = match shortcut.map(Cell::get) {
             Some(entry) if entry.key == id.key => entry,
             _ => match self.listing.entries.get(id.hint as usize) {
                 Some(entry) if entry.key == id.key => *entry,
-                _ => self.search(id, shortcut)?,
+                _ if searches => self.search(id, shortcut)?,
+                _ => return None,
             },
         };
         let position = || self.listing.members.get(entry.kind as usize)?.get(entry.row as usize);
@@ -237,13 +279,16 @@ impl Roster {
     fn search(&self, id: EntityId, shortcut: Option<&Cell<Entry>>) -> Option<Entry> {
         let entry = self.entry(self.listing.find(id.key)?);
         shortcut.inspect(|shortcut| shortcut.set(entry));
+        self.shortcuts.are_wanted.set(true);
         Some(entry)
     }
 
-    /// Gives every entity a shortcut. Lookups are right without this, but slower.
+    /// Gives every entity a shortcut, once any has had to search. Lookups are right without this, but slower.
     pub fn prepare_shortcuts(&mut self) {
         const NOWHERE: Entry = Entry { key: 0, kind: u32::MAX, row: 0 };
-        self.shortcuts.0.resize(self.flags.len(), Cell::new(NOWHERE));
+        if self.shortcuts.are_wanted.get() {
+            self.shortcuts.list.resize(self.flags.len(), Cell::new(NOWHERE));
+        }
     }
 
     #[inline]
@@ -270,26 +315,63 @@ impl Roster {
     }
 
     /// Those of one kind.
+    #[inline]
     pub fn members(&self, kind: usize) -> impl Iterator<Item = u32> {
-        let members = self.listing.members.get(kind).map_or(&[][..], Vec::as_slice);
-        members.iter().copied().filter(|position| *position < self.joined && !self.has(*position, flag::KILLED))
+        self.rows_of(kind)
+            .iter()
+            .copied()
+            .filter(|position| *position < self.joined && !self.has(*position, flag::KILLED))
     }
 
-    pub fn push(&mut self, kind: usize, details: Details, flags: u8) -> u32 {
-        let (position, key) = (self.len(), EntityId::of(&details.origin.lineage).key);
-        let listing = Arc::make_mut(&mut self.listing);
+    /// The positions of all of a kind's rows.
+    #[inline]
+    pub fn rows_of(&self, kind: usize) -> &[u32] {
+        self.listing.members.get(kind).map_or(&[], Vec::as_slice)
+    }
+
+    /// Gives the id at a position unless it has been killed, in a way that suits a tight loop.
+    #[inline]
+    pub fn living_ids(&self) -> impl Fn(u32) -> Option<EntityId> {
+        let (flags, entries) = (&self.flags[..], &self.listing.entries[..self.flags.len()]);
+        move |hint| {
+            (flags.get(hint as usize)?.get() & flag::KILLED == 0)
+                .then(|| EntityId { key: entries[hint as usize].key, hint })
+        }
+    }
+
+    /// The positions of those that have not been destroyed.
+    pub fn remaining(&self) -> Vec<u32> {
+        // Without a branch, which the dead would make unpredictable.
+        let (mut positions, mut count) = (vec![0; self.flags.len() - self.gone + 1], 0);
+        for (position, flags) in (0..).zip(&self.flags) {
+            positions[count] = position;
+            count += usize::from(flags.get() & flag::GONE == 0);
+        }
+        positions.truncate(count);
+        positions
+    }
+
+    /// `key` is the hash of its lineage.
+    #[inline]
+    pub fn push(&mut self, kind: usize, key: u64, details: Details, flags: u8) -> u32 {
+        let (position, listing, all) = (self.len(), Arc::make_mut(&mut self.listing), self.details.get_mut());
         if details.name != details.origin.lineage && flags & flag::KILLED == 0 {
             listing.by_name.insert(details.name.clone(), key);
         }
-        Arc::make_mut(&mut self.details).push(details);
+        let place = listing.vacant.pop().unwrap_or(all.len() as u32);
+        match all.get_mut(place as usize) {
+            Some(vacant) => *vacant = details,
+            None => all.push(details),
+        }
+        listing.places.push(place);
         listing.push(key, kind);
-        self.flags.push(flags);
+        self.flags.push(Cell::new(flags));
         position
     }
 
-    /// Keeps only the positions in `order`, in that order. Returns the old rows that each kind's column must select.
-    pub fn select(&mut self, order: &[u32]) -> Vec<Vec<u32>> {
-        const DROPPED: u32 = u32::MAX;
+    /// Keeps only the positions in `order`, in that order. Returns the old rows that each kind's column must select, and
+    /// the new position for each old one.
+    pub fn select(&mut self, order: &[u32]) -> (Vec<Vec<u32>>, Vec<u32>) {
         let mut moved_to = vec![DROPPED; self.flags.len()];
         for (new, old) in (0..).zip(order) {
             moved_to[*old as usize] = new;
@@ -299,41 +381,41 @@ impl Roster {
             *position = moved_to[*position as usize];
             *position != DROPPED
         });
+        let dropped = listing.places.iter().zip(&moved_to).rev().filter(|(_, new)| **new == DROPPED);
+        listing.vacant.extend(dropped.map(|(place, _)| place));
+        let is_sorted = order.is_sorted();
+        gather(&mut listing.entries, order, is_sorted);
+        gather(&mut listing.places, order, is_sorted);
+        gather(&mut self.flags, order, is_sorted);
+
+        let mut rows: Vec<Vec<u32>> =
+            listing.members.iter().map(|members| Vec::with_capacity(members.len().min(order.len()))).collect();
         listing.members.iter_mut().for_each(Vec::clear);
-        let mut rows = vec![Vec::new(); listing.members.len()];
-        listing.entries = (0..)
-            .zip(order)
-            .map(|(new, old)| {
-                let entry = listing.entries[*old as usize];
-                let members = &mut listing.members[entry.kind as usize];
-                rows[entry.kind as usize].push(entry.row);
-                members.push(new);
-                Entry { row: members.len() as u32 - 1, ..entry }
-            })
-            .collect();
+        for (new, entry) in (0..).zip(&mut listing.entries) {
+            let members = &mut listing.members[entry.kind as usize];
+            rows[entry.kind as usize].push(std::mem::replace(&mut entry.row, members.len() as u32));
+            members.push(new);
+        }
         let mut by_name = std::mem::take(&mut listing.by_name);
         by_name.retain(|_, key| listing.find(*key).is_some());
         listing.by_name = by_name;
-        let details = Arc::make_mut(&mut self.details);
-        if order.is_sorted() {
-            let mut kept = moved_to.iter();
-            details.retain(|_| kept.next() != Some(&DROPPED));
-        } else {
-            *details = order.iter().map(|old| std::mem::take(&mut details[*old as usize])).collect();
+        if listing.vacant.len() > 2 * order.len() {
+            gather(self.details.get_mut(), &listing.places, false);
+            (listing.places, listing.vacant) = ((0..order.len() as u32).collect(), Vec::new());
         }
-        self.flags = order.iter().map(|old| self.flags[*old as usize]).collect();
-        self.dying.iter_mut().for_each(|position| *position = moved_to[*position as usize]);
-        self.shortcuts.0.clear();
+
+        self.dying.get_mut().iter_mut().for_each(|position| *position = moved_to[*position as usize]);
+        self.shortcuts.list.clear();
         self.joined = self.len();
-        self.gone = self.flags.iter().filter(|flags| **flags & flag::GONE != 0).count();
-        rows
+        self.gone = self.flags.iter().filter(|flags| flags.get() & flag::GONE != 0).count();
+        (rows, moved_to)
     }
 
     /// An estimate of the memory held, less what is shared with `other`.
     pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
-        const LISTING: usize = size_of::<Entry>() + 4 + 9;
+        const LISTING: usize = size_of::<Entry>() + 8 + 9;
         let listing = other.is_none_or(|other| !Arc::ptr_eq(&self.listing, &other.listing));
-        let details = other.is_none_or(|other| !Arc::ptr_eq(&self.details, &other.details));
-        self.flags.len() * (1 + usize::from(listing) * LISTING + usize::from(details) * size_of::<Details>())
+        let details = other.is_none_or(|other| !self.details.is_shared_with(&other.details));
+        self.flags.len() * (1 + usize::from(listing) * LISTING) + usize::from(details) * size_of_val(self.details.get())
     }
 }

@@ -62,17 +62,21 @@ impl World {
         Some(script.call(self, hook, seconds(self.core.cursor.timing().dt)))
     }
 
+    #[inline]
     fn invoke_entity(&mut self, position: u32, hook: Hook) -> Result<Flow> {
         let entry = self.core.state.roster.entry(position);
         if !self.core.caches.defines(entry.kind, hook) {
             return Ok(Flow::Cont);
         }
-        self.invoke_script(entry.kind, hook).unwrap_or_else(|| {
-            let mut cx = Cx::new(&self.columns, &mut self.core);
-            self.columns[entry.kind as usize].call(entry.row as usize, hook, &mut cx);
-            cx.note_dt_line();
-            Ok(Flow::Cont)
-        })
+        if self.core.caches.is_scripted(entry.kind) {
+            return self.invoke_script(entry.kind, hook).unwrap_or(Ok(Flow::Cont));
+        }
+        // As for a task, there is no need to write back `me`.
+        let mut cx = ManuallyDrop::new(Cx::new(&self.columns, &mut self.core));
+        self.columns[entry.kind as usize].call(entry.row as usize, hook, &mut cx);
+        cx.settle();
+        cx.note_dt_line();
+        Ok(Flow::Cont)
     }
 
     /// Runs a task that is written in Rust, for a caller that has set `me` and the timing.
@@ -84,6 +88,7 @@ impl World {
         // Dropping it would only write back the `me` that it was made from, at a third of a small task's cost.
         let mut cx = ManuallyDrop::new(self.cx());
         let flow = task.run(&mut cx);
+        cx.settle();
         if may_be_probed {
             cx.note_dt_line();
         }

@@ -1,5 +1,6 @@
 //! A frame from start to end: its tasks in order, its fixed steps, and `destroy`.
 
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use super::call::Ran;
@@ -11,7 +12,7 @@ use crate::sim::observe::{Beacon, FrameStats, Probe, TaskCost};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Flicks, Tier, flicks, period};
-use crate::sim::world::{Core, World};
+use crate::sim::world::{Core, Cx, World};
 
 impl World {
     /// Runs one frame. After an error the state is half updated, and must be restored before it runs again.
@@ -73,6 +74,7 @@ impl World {
     fn end_frame(&mut self) {
         let core = &mut self.core;
         core.cursor.enter(Me::Host);
+        core.state.roster.share();
         core.script_usage.free(0, core.state.schedule.sweep());
         if !core.is_enabled(Builtin::EntityUpdate) {
             // Time does not count while nothing is updated.
@@ -103,11 +105,38 @@ impl World {
                 let flow = self.invoke_native(slot, false);
                 self.raise_fault()?;
                 self.finish_task(slot, flow);
-            } else {
+            } else if probed || !self.update_in_own_task(slot)? {
                 self.run_task(slot, fixed)?;
             }
         }
         Ok(())
+    }
+
+    /// What `run_task` would do for an entity in Rust that is updated in every frame, in a straight line. False for any other task.
+    #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
+    #[inline(always)]
+    fn update_in_own_task(&mut self, slot: u32) -> Ran<bool> {
+        let core = &mut self.core;
+        let Body::Entity(id) = core.state.schedule.slot(slot).body else { return Ok(false) };
+        let roster = &core.state.roster;
+        let Some(position) = roster.position(id).filter(|at| roster.flags(*at) == flag::OWN_MARK) else {
+            return Ok(false);
+        };
+        let (entry, now) = (roster.entry(position), core.mark_now());
+        let details = core.state.roster.details_mut(position);
+        if details.tier != Tier::High || core.caches.is_scripted(entry.kind) {
+            return Ok(false);
+        }
+        let last = std::mem::replace(&mut details.last, now);
+        core.cursor.enter(Me::Entity(position));
+        core.cursor.set_timing(core.update_timing(last));
+        let mut cx = ManuallyDrop::new(Cx::new(&self.columns, core));
+        self.columns[entry.kind as usize].update_one(entry.row, &mut cx);
+        if !cx.settle() {
+            self.raise_fault()?;
+        }
+        self.finish_task(slot, Flow::Cont);
+        Ok(true)
     }
 
     fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
@@ -131,7 +160,7 @@ impl World {
         let timing = core.task_timing(slot, fixed);
         let flow = match core.state.schedule.slot(slot).body {
             Body::Entity(id) => {
-                let position = core.state.roster.living(id).filter(|at| !core.state.roster.has(*at, flag::SKIPPED));
+                let position = core.state.roster.position(id).filter(|at| !core.state.roster.has(*at, flag::SKIPPED));
                 if let Some(position) = position.filter(|position| core.is_due(*position)) {
                     self.update_apart(position)?;
                 }
@@ -202,7 +231,8 @@ impl World {
         let timing =
             Timing { hook: Hook::Destroy, dt: self.core.cursor.dt(), seen: self.core.state.input.progress().runs };
         let mut next = 0;
-        while let Some(&position) = self.core.state.roster.dying().get(next) {
+        let dying = |world: &Self, nth: usize| world.core.state.roster.dying().get(nth).copied();
+        while let Some(position) = dying(self, next) {
             next += 1;
             if self.core.caches.defines(self.core.state.roster.entry(position).kind, Hook::Destroy) {
                 self.call(Me::Entity(position), timing)?;

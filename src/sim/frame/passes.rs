@@ -7,7 +7,7 @@ use crate::sim::cursor::{Me, Timing};
 use crate::sim::entities::{List, Plan, Run, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
-use crate::sim::time::{Flicks, Mark, Tier, TierDt, seconds};
+use crate::sim::time::{Flicks, Tier, seconds};
 use crate::sim::world::{Cx, World};
 use crate::subject::Source;
 use crate::value::Name;
@@ -38,15 +38,6 @@ impl World {
         self.core.cursor.enter_pass(None);
         self.set_buffering(false);
         Ok(())
-    }
-
-    fn update_timing(&self, last: Mark) -> Timing {
-        let dt = if self.core.rules.tiers().dt == TierDt::Frame {
-            self.core.cursor.dt()
-        } else {
-            (self.core.state.timers.time() - last.time).max(0)
-        };
-        Timing { hook: Hook::Update, dt, seen: last.input }
     }
 
     /// What can be done with the entities at the front of `run`.
@@ -111,7 +102,7 @@ impl World {
     }
 
     fn update_list(&mut self, list: &List, tier: Tier) -> Ran {
-        let shared = self.update_timing(self.core.state.timers.tiers()[tier as usize].last);
+        let shared = self.core.update_timing(self.core.state.timers.tiers()[tier as usize].last);
         self.core.cursor.set_timing(shared);
         list.runs.iter().try_for_each(|run| self.update_run(list, *run, tier, shared))
     }
@@ -144,10 +135,12 @@ impl World {
     }
 
     /// Updates an entity that keeps its own mark.
+    #[inline]
     pub(super) fn update_apart(&mut self, position: u32) -> Ran {
-        let timing = self.update_timing(self.core.state.roster.details(position).last);
-        self.core.set_mark(position, self.core.mark_now());
-        self.call(Me::Entity(position), timing).map(drop)
+        let now = self.core.mark_now();
+        let last = std::mem::replace(&mut self.core.state.roster.details_mut(position).last, now);
+        self.core.state.roster.set(position, flag::OWN_MARK, true);
+        self.call(Me::Entity(position), self.core.update_timing(last)).map(drop)
     }
 
     fn update_staggered(&mut self, plan: &Plan, tier: Tier) -> Ran {

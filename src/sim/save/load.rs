@@ -194,7 +194,7 @@ impl Loader {
             return Err(named("name", format!("the name `{name}` is taken by another entity")));
         }
         core.push_state(kind, &spec.state).map_err(|fault| fault.under("state"))?;
-        let position = core.enrol(kind, name, origin, &spec.options());
+        let position = core.enrol((kind, EntityId::of(&origin.lineage)), name, origin, &spec.options());
         let shares_mark = spec.enabled && spec.sort.is_none() && !core.rules.is_staggered(spec.tier);
         core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
         if let Some(EntityProgress { last, phase, .. }) = saved {
@@ -217,12 +217,14 @@ impl Loader {
         let core = &mut self.world.core;
         self.killed.sort_unstable();
         self.killed.iter().for_each(|(_, position)| core.state.roster.kill(*position));
+
         for (tier, given) in Tier::ALL.into_iter().zip(phases_given) {
             core.state.timers.tier_mut(tier).phases = given;
         }
         if !self.resuming {
             core.spread_phases();
         }
+        core.state.roster.share();
         self.world
     }
 }

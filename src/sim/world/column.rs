@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kinds::Entity;
 use super::parts::Cx;
+use super::shelf::Shelf;
 use crate::sim::cursor::Me;
 use crate::sim::entities::{Run, flag};
 use crate::sim::observe::Canvas;
@@ -41,6 +42,9 @@ pub trait Column: Any + Send {
     fn push_value(&mut self, value: &Value) -> Result<(), Mismatch>;
     /// Moves all of `other`, which is of the same kind, to the end.
     fn append(&mut self, other: &mut dyn Column);
+    /// Moves the states on its shelf to the end.
+    fn empty_shelf(&mut self);
+    fn shelved_value(&self, index: usize) -> Result<Value, Mismatch>;
     /// Keeps only `rows`, in that order.
     fn select(&mut self, rows: &[u32]);
     fn duplicate(&self) -> Box<dyn Column>;
@@ -65,6 +69,12 @@ impl dyn Column {
         Some(if writing { store.changing() } else { &store.states })
     }
 
+    /// In a nursery: the states that the running call has spawned.
+    #[inline]
+    pub fn shelf<T: Entity>(&self) -> Option<&Shelf<RefCell<T>>> {
+        Some(&(self as &dyn Any).downcast_ref::<Store<T>>()?.shelf)
+    }
+
     /// Does nothing if the column holds another type.
     pub fn push<T: Entity>(&mut self, state: T) {
         if let Some(store) = (self as &mut dyn Any).downcast_mut::<Store<T>>() {
@@ -81,6 +91,7 @@ impl Clone for Box<dyn Column> {
 
 pub struct Store<T> {
     states: Vec<RefCell<T>>,
+    shelf: Shelf<RefCell<T>>,
     may_have_changed: Cell<bool>,
 }
 
@@ -90,7 +101,7 @@ impl<T: Entity> Store<T> {
     }
 
     fn holding(states: Vec<RefCell<T>>) -> Box<dyn Column> {
-        Box::new(Self { states, may_have_changed: Cell::new(true) })
+        Box::new(Self { states, shelf: Shelf::default(), may_have_changed: Cell::new(true) })
     }
 
     #[inline]
@@ -164,6 +175,14 @@ impl<T: Entity> Column for Store<T> {
         }
     }
 
+    fn empty_shelf(&mut self) {
+        self.shelf.drain().for_each(|state| self.states.push(state));
+    }
+
+    fn shelved_value(&self, index: usize) -> Result<Value, Mismatch> {
+        to_value_without(&*self.shelf.get(index).and_then(|state| state.try_borrow().ok()).ok_or_else(busy)?, &[])
+    }
+
     fn select(&mut self, rows: &[u32]) {
         let is_sorted = rows.is_sorted();
         *self.may_have_changed.get_mut() |= !is_sorted || rows.len() < self.len();
@@ -231,7 +250,7 @@ impl Run {
             for (row, position) in rows.iter().zip(left.position..) {
                 cx.me = Me::Entity(position);
                 call(row, &mut cx);
-                if cx.disturbed.get() {
+                if !cx.settle() {
                     return position + 1 - self.position;
                 }
             }

@@ -1,7 +1,5 @@
 //! Adding, changing and removing entities and tasks, on behalf of game code or the host.
 
-use smol_str::format_smolstr;
-
 use super::column::{Column, Scripted};
 use super::kinds::Code;
 use super::parts::{Core, Native, World};
@@ -10,35 +8,14 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::cursor::Me;
 use crate::sim::entities::{Details, flag};
-use crate::sim::spec::{Builtin, EntityOptions, Hook, Origin, TaskOptions, TaskProgress, check_name};
+use crate::sim::spec::{Builtin, EntityOptions, Origin, TaskOptions, TaskProgress, check_name};
 use crate::sim::tasks::{Body, Slot};
 use crate::sim::time::Tier;
-use crate::subject::Life;
+
 use crate::value::{EntityId, Mismatch, Name, Value, mix};
 
 impl Core {
-    fn origin_mut(&mut self, me: Me) -> &mut Origin {
-        match me {
-            Me::Host => &mut self.state.host,
-            Me::Entity(position) => &mut self.state.roster.details_mut(position).origin,
-            Me::Task(slot) => &mut self.state.schedule.slot_mut(slot).progress.origin,
-        }
-    }
-
-    /// The lineage of the next thing that `me` adds: its own, and its count.
-    fn next_lineage(&mut self, me: Me) -> Name {
-        /// Past this, a line of descent is replaced by its hash.
-        const LONGEST: usize = 40;
-        let key = self.id_of(me).key;
-        let origin = self.origin_mut(me);
-        origin.children = origin.children.wrapping_add(1);
-        if origin.lineage.len() > LONGEST {
-            return format_smolstr!("#x{key:x}#{}", origin.children);
-        }
-        format_smolstr!("{}#{}", origin.lineage, origin.children)
-    }
-
-    fn chain(&mut self) -> Result<()> {
+    pub(super) fn chain(&mut self) -> Result<()> {
         if self.cursor.chain() > limits::CHAIN {
             return Err(past_limit(
                 "tasks and spawns that one frame adds to itself; it would never end",
@@ -67,7 +44,8 @@ impl Core {
     }
 
     /// Lists an entity whose state is in the nursery.
-    pub fn enrol(&mut self, kind: usize, name: Name, origin: Origin, options: &EntityOptions) -> u32 {
+    #[inline]
+    pub fn enrol(&mut self, (kind, id): (usize, EntityId), name: Name, origin: Origin, options: &EntityOptions) -> u32 {
         let mut last = self.mark_now();
         let mut flags = 0;
         if options.tier != Tier::High || options.sort.is_some() {
@@ -81,40 +59,21 @@ impl Core {
             last.time -= if pending { self.cursor.dt() } else { 0 };
         }
         let phase = self.next_phase(options.tier);
-        self.state.roster.push(kind, Details { name, origin, tier: options.tier, phase, last, task: None }, flags)
+        self.state.roster.push(
+            kind,
+            id.key,
+            Details { name, origin, tier: options.tier, phase, last, task: None },
+            flags,
+        )
     }
 
-    /// Adds an entity at run time. `push` puts its state in the nursery.
-    pub fn spawn(
-        &mut self,
-        me: Me,
-        kind: usize,
-        options: &EntityOptions,
-        push: impl FnOnce(&mut Self) -> Result<(), Mismatch>,
-    ) -> Result<EntityId> {
-        self.check_room(kind, 1)?;
-        options.name.as_deref().map_or(Ok(()), check_name).map_err(Error::input)?;
-        if me != Me::Host && self.cursor.timing().hook == Hook::Destroy {
-            self.chain()?;
-        }
-        push(self)?;
-        self.note_meddling(me, None);
-        let lineage = self.next_lineage(me);
-        let name = match &options.name {
-            None => lineage.clone(),
-            Some(name) if self.state.roster.named(name).is_none() && Builtin::named(name).is_none() => name.clone(),
-            Some(taken) => format_smolstr!("{taken}##{lineage}"),
-        };
-        let position = self.enrol(kind, name, Origin { lineage, ..Origin::default() }, options);
-        if let Some(sort) = options.sort {
-            self.give_own_task(position, sort)?;
-        }
-        self.note(|call| {
-            let state = self.staging.nursery[kind].value(self.staging.nursery[kind].len() - 1, &[]).unwrap_or_default();
-            call.lives.push(Life::Spawned(self.party(Me::Entity(position)), state));
-        });
-        self.note_occurrence(position, |all| &mut all.spawns);
-        Ok(self.state.roster.id(position))
+    /// Adds an entity of any kind at run time.
+    pub fn spawn(&mut self, me: Me, kind: usize, options: &EntityOptions, state: &Value) -> Result<EntityId> {
+        self.check_spawn(kind, options)?;
+        self.push_state(kind, state)?;
+        let nursery = &self.staging.nursery[kind];
+        let id = self.announce(me, (kind, 0), options, || nursery.value(nursery.len() - 1, &[]).unwrap_or_default());
+        self.settle(me).map(|()| id)
     }
 
     pub fn give_own_task(&mut self, position: u32, sort: i32) -> Result<()> {
@@ -161,6 +120,8 @@ impl Core {
         }
         let mut progress = self.state.schedule.fresh(options, self.task_mark());
         progress.origin.lineage = self.next_lineage(me);
+        let origin = self.origin_mut(me);
+        origin.children = origin.children.wrapping_add(1);
         self.note_control(name);
         self.insert_task(Slot::new(EntityId::of(&progress.origin.lineage), name.into(), body, *options, progress))?;
         Ok(())
@@ -210,13 +171,9 @@ impl Core {
     }
 
     pub fn kill(&mut self, id: EntityId) {
-        let Some(position) = self.state.roster.living(id) else { return };
-        self.state.roster.kill(position);
-        if let Some(slot) = self.state.roster.details(position).task {
-            self.state.schedule.remove(slot);
-        }
-        self.note(|call| call.lives.push(Life::Killed(self.party(Me::Entity(position)))));
-        self.note_occurrence(position, |all| &mut all.kills);
+        self.flag_killed(id);
+        // Only a spawn can fail to settle.
+        let _ = self.settle(Me::Host);
     }
 
     pub fn set_enabled(&mut self, me: Me, id: EntityId, enabled: bool) {
@@ -245,16 +202,6 @@ impl Core {
             self.caches.forget_plan();
         }
         self.note_control(&self.state.roster.details(position).name);
-    }
-
-    /// The next number of `me`'s own stream, from 0 up to 1.
-    pub fn random(&mut self, me: Me) -> f64 {
-        let stream = mix(self.rules.seed(), self.id_of(me).key);
-        let origin = self.origin_mut(me);
-        origin.draws = origin.draws.wrapping_add(1);
-        let draws = origin.draws;
-        self.note(|call| call.draws += 1);
-        (mix(stream, draws) >> 11) as f64 / (1_u64 << 53) as f64
     }
 }
 
@@ -292,17 +239,20 @@ impl World {
     pub(in crate::sim) fn compact(&mut self) {
         let roster = &self.core.state.roster;
         if roster.gone() * 4 >= roster.len() as usize {
-            let order: Vec<u32> = (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).collect();
-            self.select(&order);
+            self.select(&roster.remaining());
         }
     }
 
     /// Makes `order`, which lists positions, the entity list.
     pub(in crate::sim) fn select(&mut self, order: &[u32]) {
-        let rows = self.core.state.roster.select(order);
+        let (rows, moved_to) = self.core.state.roster.select(order);
         for (column, rows) in self.columns.iter_mut().zip(&rows) {
             column.select(rows);
         }
-        self.core.caches.forget_plan();
+        if order.is_sorted() {
+            self.core.caches.close_gaps(&self.core.state.roster, &moved_to);
+        } else {
+            self.core.caches.forget_plan();
+        }
     }
 }

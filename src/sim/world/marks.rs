@@ -1,11 +1,13 @@
 //! When each entity is due, and how much time it is owed.
 
 use super::parts::Core;
-use crate::sim::cursor::Me;
+use crate::sim::cursor::{Me, Timing};
 use crate::sim::entities::flag;
-use crate::sim::time::{Mark, PHASES, Tier};
+use crate::sim::spec::Hook;
+use crate::sim::time::{Mark, PHASES, Tier, TierDt};
 
 impl Core {
+    #[inline]
     pub fn is_due(&self, position: u32) -> bool {
         let details = self.state.roster.details(position);
         let due = self.cursor.due(details.tier);
@@ -18,6 +20,16 @@ impl Core {
     #[inline]
     pub fn mark_now(&self) -> Mark {
         self.state.input.mark(self.state.timers.time())
+    }
+
+    #[inline]
+    pub fn update_timing(&self, last: Mark) -> Timing {
+        let dt = if self.rules.tiers().dt == TierDt::Frame {
+            self.cursor.dt()
+        } else {
+            (self.state.timers.time() - last.time).max(0)
+        };
+        Timing { hook: Hook::Update, dt, seen: last.input }
     }
 
     /// When the entity was last updated. Most share their tier's mark, so that a pass need not write one for each.

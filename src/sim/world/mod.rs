@@ -10,14 +10,16 @@ mod lifecycle;
 mod marks;
 mod notes;
 mod parts;
+mod pending;
 mod rules;
+mod shelf;
 mod values;
 
 pub use column::{Column, Scripted};
 #[cfg(feature = "attach")]
 pub use kinds::Kind;
 pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};
-pub use parts::{Core, Cx, State, World};
+pub use parts::{Core, Cx, State, World, alert};
 pub use rules::Rules;
 pub use values::live;
 #[cfg(feature = "script")]

@@ -126,12 +126,18 @@ impl Core {
     pub fn kind_of(&self, who: Me) -> Option<u32> {
         match who {
             Me::Host => None,
+            Me::Entity(position) if let Some(newcomer) = self.newcomer_at(position) => Some(newcomer.kind as u32),
             Me::Entity(position) => Some(self.state.roster.entry(position).kind),
             Me::Task(slot) => self.state.schedule.slot(slot).kind(),
         }
     }
 
     pub fn party(&self, who: Me) -> Party {
+        if let Me::Entity(position) = who
+            && let Some(newcomer) = self.newcomer_at(position)
+        {
+            return self.party_of(newcomer);
+        }
         let kind = self.kind_of(who).map(|kind| self.catalog.kinds()[kind as usize].name.clone());
         let is_task = matches!(who, Me::Task(_));
         Party { id: self.id_of(who), name: self.name_of(who), kind: kind.unwrap_or_default(), is_task }

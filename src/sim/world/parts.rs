@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::column::{Column, Columns, Staging};
 use super::kinds::{Catalog, TaskState};
+use super::pending::Pending;
 use super::rules::{Rules, ScriptUsage};
 use crate::error::{Error, Result};
 use crate::sim::cursor::{Cursor, Me};
@@ -38,6 +39,7 @@ pub struct Core {
     /// What lasts for part of a frame.
     pub cursor: Cursor,
     pub staging: Staging,
+    pub pending: Pending,
     /// Whoever is watching.
     pub watch: Watch,
 }
@@ -154,12 +156,11 @@ impl World {
 /// impl Entity for Bullet {
 ///     fn fixed_update(&mut self, cx: &mut Cx) {
 ///         self.x += 20.0 * cx.dt();
-///         let hit = cx.iter::<Enemy>().find(|(_, enemy)| (enemy.x - self.x).abs() < 0.5).map(|(id, _)| id);
-///         if let Some(id) = hit {
-///             if let Ok(mut enemy) = cx.get_mut::<Enemy>(id) {
-///                 enemy.hp -= 1;
+///         for (id, enemy) in cx.iter::<Enemy>() {
+///             if (enemy.x - self.x).abs() < 0.5 {
+///                 cx.kill(id);
+///                 cx.spawn(Bullet { x: enemy.x + cx.rand() });
 ///             }
-///             cx.kill(cx.me());
 ///         }
 ///     }
 /// }
@@ -171,8 +172,16 @@ pub struct Cx<'a> {
     pub(in crate::sim) dt: f32,
     /// Where the code last asked for dt. Only a recorded call reads it, so a plain pass drops the store.
     pub(in crate::sim) asked_dt: Cell<Option<&'static Location<'static>>>,
-    /// A call has failed the frame, or may have changed which entities are due. A pass must look before it goes on.
-    pub(in crate::sim) disturbed: Cell<bool>,
+    /// The bits of [`alert`].
+    alerts: Cell<u8>,
+}
+
+/// What a pass must see to after a call, before it goes on.
+pub mod alert {
+    /// The call has failed the frame, or may have changed which entities are due.
+    pub const DISTURBED: u8 = 1;
+    /// It has left something pending.
+    pub const UNSETTLED: u8 = 2;
 }
 
 /// A pass keeps `me` in a register. Writing it back on the way out lets a panic be blamed on the right entity.
@@ -192,7 +201,26 @@ impl<'a> Cx<'a> {
             dt: core.cursor.call_seconds(),
             core,
             asked_dt: Cell::new(None),
-            disturbed: Cell::new(false),
+            alerts: Cell::new(0),
+        }
+    }
+
+    #[inline]
+    pub(in crate::sim) fn alert(&self, bits: u8) {
+        self.alerts.update(|alerts| alerts | bits);
+    }
+
+    /// Ends a call, and settles what it has left pending. False if it has disturbed its pass.
+    #[expect(clippy::inline_always, reason = "as a call, it doubles the cost of a small update")]
+    #[inline(always)]
+    pub(crate) fn settle(&mut self) -> bool {
+        self.alerts.get() == 0 || self.core.see_to(self.alerts.take(), self.me)
+    }
+
+    /// The same in the middle of a call, before something that needs all of the world.
+    pub(in crate::sim) fn catch_up(&mut self) {
+        if !self.settle() {
+            self.alert(alert::DISTURBED);
         }
     }
 
@@ -211,7 +239,7 @@ impl<'a> Cx<'a> {
     fn learn_undefined(&mut self, kind: usize, type_id: TypeId, hook: Hook) {
         if self.core.catalog.kinds()[kind].type_id == type_id && self.core.cursor.timing().hook == hook {
             self.core.caches.learn_undefined(kind, hook);
-            self.disturbed.set(true);
+            self.alert(alert::DISTURBED);
         }
     }
 
@@ -224,7 +252,7 @@ impl<'a> Cx<'a> {
     /// Fails the frame when the running call returns.
     pub(in crate::sim) fn fail(&self, error: Error) {
         self.core.watch.fail(error);
-        self.disturbed.set(true);
+        self.alert(alert::DISTURBED);
     }
 
     /// Fails the frame if `outcome` is an error.

@@ -1,4 +1,4 @@
-//! Each entity reads another through an id that it keeps.
+//! Each entity reads another through an id that it keeps, or looks at all of its kind.
 
 use bevy_ecs::prelude::{Component, Query};
 use serde::{Deserialize, Serialize};
@@ -97,6 +97,60 @@ pub fn by_id() -> Result {
         .at_most(1.0)
         .repeat("bevy_ecs, Query::get", bevy_frames(bevy, bevy_follow))
         .at_most(1.0)
+        .run()?;
+    Ok(())
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Boid {
+    x: f32,
+    y: f32,
+    push: f32,
+}
+
+impl Boid {
+    /// Away from those that are near.
+    #[inline]
+    fn pushed_by(&self, other: &Self, push: &mut f32) {
+        let (dx, dy) = (self.x - other.x, self.y - other.y);
+        if dx * dx + dy * dy < 1.0 {
+            *push += dx;
+        }
+    }
+}
+
+impl Entity for Boid {
+    fn update(&mut self, cx: &mut Cx) {
+        let mut push = 0.0;
+        for (_, other) in cx.iter::<Self>() {
+            self.pushed_by(&other, &mut push);
+        }
+        self.push = push;
+    }
+}
+
+pub fn scan() -> Result {
+    const COUNT: usize = 1500;
+    let boids: Vec<Boid> = (0..COUNT)
+        .map(|n| Boid { x: (n * 617 % 1000) as f32 / 20.0, y: (n * 389 % 997) as f32 / 20.0, push: 0.0 })
+        .collect();
+    let mut scene = Scene::new(&Kinds::new().entity::<Boid>("Boid"));
+    for (n, boid) in boids.iter().enumerate() {
+        scene.add_entity(&format!("boid{n}"), boid.clone(), &EntityOptions::new())?;
+    }
+    let slice = peer_frames(boids, |boids, _| {
+        for nth in 0..boids.len() {
+            let mut push = 0.0;
+            for other in &*boids {
+                boids[nth].pushed_by(other, &mut push);
+            }
+            boids[nth].push = push;
+        }
+    });
+    Race::new(format!("{COUNT} entities that each look at all the others, per look"), COUNT * COUNT)
+        .repeat("tickscope", frames(Game::new(&scene)?))
+        .repeat("a slice", slice)
+        .at_most(3.0)
         .run()?;
     Ok(())
 }

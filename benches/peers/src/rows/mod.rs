@@ -12,10 +12,11 @@ mod update;
 
 type Row = (&'static str, fn() -> crate::Result);
 
-pub const ALL: [Row; 18] = [
+pub const ALL: [Row; 19] = [
     ("frame", update::one_kind),
     ("alternating", update::alternating),
     ("lookup", lookup::by_id),
+    ("scan", lookup::scan),
     ("tasks", tasks::trivial),
     ("own-tasks", tasks::one_for_each_entity),
     ("idle", tasks::idle),

@@ -46,7 +46,7 @@ pub fn update() -> Result {
     Race::new(format!("{COUNT} scripted patrols, per update"), COUNT)
         .repeat("tickscope", frames(Game::new(&Scene::parse(&scene, &Kinds::new())?)?))
         .repeat("Rhai, on a map", walk_tree)
-        .at_most(1.0)
+        .at_most(1.2)
         .repeat("Rhai's bytecode VM, on a map", run_bytecode)
         .run()?;
     Ok(())

@@ -47,6 +47,7 @@ pub fn one_for_each_entity() -> Result {
     Race::new(format!("{COUNT} patrolling entities, per entity"), COUNT)
         .repeat("each with a task of its own", frames(patrol::game(COUNT, &EntityOptions::new().sort(20))?))
         .repeat("in the list", frames(patrol::game(COUNT, &EntityOptions::new())?))
+        .at_most(10.0)
         .run()?;
     Ok(())
 }

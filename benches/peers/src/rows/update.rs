@@ -37,6 +37,7 @@ pub fn one_kind() -> Result {
             .repeat("hecs", peer_frames(hecs, patrol::hecs_walk))
             .at_most(target(1.0))
             .repeat("bevy_ecs", bevy_frames(bevy, patrol::bevy_walk))
+            .at_most(target(1.0))
             .run()?;
     }
     Ok(())

@@ -1,0 +1,38 @@
+//! A list that keyframes share until it is changed.
+
+use std::sync::Arc;
+
+/// `Arc::make_mut` takes an atomic operation, which costs more than a small update does. So the first change takes the
+/// value out, and [`Self::put_back`] returns it when the frame ends.
+#[derive(Clone, Default)]
+pub struct Shared<T> {
+    arc: Arc<Vec<T>>,
+    taken: Option<Vec<T>>,
+}
+
+impl<T: Clone> Shared<T> {
+    #[inline]
+    pub fn get(&self) -> &[T] {
+        self.taken.as_ref().unwrap_or(&self.arc)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut Vec<T> {
+        self.taken.get_or_insert_with(|| std::mem::take(Arc::make_mut(&mut self.arc)))
+    }
+
+    #[inline]
+    pub fn put_back(&mut self) {
+        if let Some(items) = self.taken.take() {
+            *Arc::make_mut(&mut self.arc) = items;
+        }
+    }
+
+    pub fn unshare(&mut self) {
+        Arc::make_mut(&mut self.arc);
+    }
+
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        self.taken.is_none() && Arc::ptr_eq(&self.arc, &other.arc)
+    }
+}
