@@ -157,3 +157,14 @@ fn a_finding_that_is_intended_is_written_to_the_scene_with_its_reason() {
     window.press(Modifiers::COMMAND, Key::S);
     assert!(window.file("scene.ron").contains(r#"why: "it trails on purpose""#));
 }
+
+#[test]
+fn compare_names_a_change_in_play_before_an_earlier_one_in_the_picture() {
+    let script = r#"fn update(dt) { if frame() > 3 { this.x += this.speed * dt; } } fn draw() { circle(0.0, 0.0, this.speed, \"red\"); }"#;
+    let mut window = Window::on(&LAG.replace("fn update(dt) { this.x += this.speed * dt; }", script));
+    window.step_frames(6);
+    window.enter("Go to frame", "1");
+    window.enter("player.speed", "100");
+    window.click("Compare");
+    assert!(window.shows("in frame 4, update of player gives player.x 2, and 1 before the change"));
+}

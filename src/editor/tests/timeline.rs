@@ -72,3 +72,11 @@ fn a_long_search_back_shows_how_far_it_is_and_can_be_cancelled() {
     window.click("Cancel the search");
     assert!(window.frame() == 9000 && !window.has_said("No breakpoint is hit"));
 }
+
+#[test]
+fn a_fields_small_graph_shows_the_value_under_the_pointer() {
+    let mut window = Window::on(LAG);
+    window.step_frames(10);
+    window.hover(window.rect("player.x").right_center() + egui::vec2(8.0, 0.0));
+    assert!(window.shows("Frame 0: 0"));
+}
