@@ -61,6 +61,12 @@ pub fn settle(
         fields.retain(|(_, field)| is_stuck(field));
     }
     let calls = [proof.outings[0].calls(lab, proof.clock)?, proof.outings[1].calls(lab, proof.clock)?];
+    // What chance has spawned is another thing in each run, so that it strays tells nothing about other kinds.
+    let by_chance = |id: EntityId| {
+        let mut lives = calls.iter().flatten().filter(|call| call.draws > 0).flat_map(|call| &call.lives);
+        lives.any(|life| matches!(life, Life::Spawned(party, _) if party.id == id))
+    };
+    fields.retain(|(_, field)| field.owner.group() == symptom.field.owner.group() || !by_chance(field.owner.id));
     // Within one frame, a cause is written before its effect.
     let written = |field: &Field| {
         calls
