@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::words;
 
+#[doc(hidden)]
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong and where. Its text is a complete message, safe to print to a terminal.
@@ -45,6 +46,7 @@ pub enum ErrorKind {
 
 /// A position in a file. Lines and columns count from 1, columns in characters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Place {
     pub file: Arc<str>,
     pub line: usize,

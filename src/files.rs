@@ -13,6 +13,7 @@ pub struct Spelling {
     crlf: bool,
 }
 
+#[doc(hidden)]
 impl Spelling {
     /// As UTF-8, without a byte order mark.
     pub fn encode(self, text: &str) -> Vec<u8> {
@@ -21,6 +22,7 @@ impl Spelling {
 }
 
 /// A file's text with `\n` for every line end.
+#[doc(hidden)]
 pub struct Decoded {
     pub text: String,
     pub spelling: Spelling,
@@ -28,6 +30,7 @@ pub struct Decoded {
     pub damage: Option<Error>,
 }
 
+#[doc(hidden)]
 impl Decoded {
     pub fn whole(self) -> Result<(String, Spelling)> {
         self.damage.map_or(Ok((self.text, self.spelling)), Err)
@@ -53,6 +56,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
     Decoded { text, spelling: Spelling { crlf }, damage }
 }
 
+#[doc(hidden)]
 pub fn read(path: &Path) -> Result<Decoded> {
     let too_large = || io::Error::other(format!("it is larger than the limit of {} MB", limits::FILE_BYTES >> 20));
     let bytes = File::open(path).and_then(|file| {
@@ -102,6 +106,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// The same for whatever `content` writes. The file is returned open, at its end.
+#[doc(hidden)]
 pub fn write_with(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<File> {
     replace(path, content).map_err(|cause| refusal(path, &cause))
 }

@@ -15,6 +15,7 @@ thread_local! {
 ///
 /// The first call wraps the panic hook. Panics elsewhere reach the old hook as before, and so do these when
 /// `RUST_BACKTRACE` asks for a backtrace.
+#[doc(hidden)]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
     static HOOK: Once = Once::new();
     if !std::thread::panicking() {

@@ -38,8 +38,10 @@ mod files;
 mod guard;
 mod threads;
 
+#[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
 mod value;
 
+#[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
 mod subject;
 
 mod check;
@@ -67,6 +69,10 @@ mod editor;
 
 #[cfg(feature = "cli")]
 mod cli;
+
+#[cfg(all(feature = "cli", feature = "attach"))]
+#[doc(hidden)]
+pub mod seam;
 
 pub use check::{Finding, FindingKind, Report};
 #[cfg(feature = "cli")]

@@ -11,11 +11,12 @@ use interprocess::local_socket::prelude::*;
 
 use super::sockets;
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
-use crate::debugger::{Command, GameEnd, Host, Options, Run, Tether};
+use crate::debugger::{Command, GameEnd, Gate, GuestHost, Host, Options, Run, Tether};
 use crate::error::{Error, ErrorKind, Result};
 use crate::history::History;
 use crate::scene::Scene;
-use crate::sim::{World, guarded};
+use crate::sim::{Kinds, World, guarded};
+use crate::subject::Guest;
 use crate::threads;
 
 /// An editor asks to attach. Between two frames, the game takes the end and sends the seed.
@@ -36,29 +37,47 @@ struct Shared {
     is_paused: AtomicBool,
     has_editor: AtomicBool,
     has_ended: AtomicBool,
-    knocks: Sender<Knock>,
+    door: Door,
 }
 
+/// Where an editor's run comes from.
+enum Door {
+    Knocks(Sender<Knock>),
+    Guest(Arc<dyn Guest>),
+}
+
+#[doc(hidden)]
 pub struct Server {
-    pub knocks: Receiver<Knock>,
+    pub(crate) knocks: Receiver<Knock>,
     shared: Arc<Shared>,
     socket: PathBuf,
 }
 
+#[doc(hidden)]
 impl Server {
     pub fn start(folder: &Path, frame: u64) -> Result<Self> {
+        let (knock, knocks) = crossbeam_channel::bounded(1);
+        Self::open(folder, frame, Door::Knocks(knock), knocks)
+    }
+
+    /// Listens for as long as it is kept.
+    pub fn for_a_guest(guest: Arc<dyn Guest>) -> Result<Self> {
+        Self::open(&sockets::folder_of_user(), 0, Door::Guest(guest), crossbeam_channel::never())
+    }
+
+    fn open(folder: &Path, frame: u64, door: Door, knocks: Receiver<Knock>) -> Result<Self> {
         /// The others are closed at once.
         const MOST_CALLERS: usize = 32;
         let program = std::env::current_exe().unwrap_or_default();
         let game = program.file_stem().map_or("game".into(), |stem| stem.to_string_lossy().into_owned());
-        let ((listener, socket), (knock, knocks)) = (sockets::bind(folder)?, crossbeam_channel::bounded(1));
+        let (listener, socket) = sockets::bind(folder)?;
         let shared = Arc::new(Shared {
             game,
             frame: frame.into(),
-            is_paused: false.into(),
+            is_paused: matches!(&door, Door::Guest(guest) if guest.leash().is_none()).into(),
             has_editor: false.into(),
             has_ended: false.into(),
-            knocks: knock,
+            door,
         });
         let server = Self { knocks, shared: shared.clone(), socket };
         let accept = move || {
@@ -134,15 +153,9 @@ impl Shared {
     fn serve(&self, stream: &Arc<Stream>) -> Result<()> {
         /// A thread that is stuck sends no news, so the watchdog must be asked.
         const LONGEST_REST: Duration = Duration::from_millis(250);
-        let ((tether, end), (seed, seeds)) = (Tether::new(), crossbeam_channel::bounded(1));
-        let gate = end.gate.clone();
-        let _ = self.knocks.send_timeout(Knock { end, seed }, PATIENCE);
-        let Seed { scene, past } =
-            seeds.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
         let (wake, woken) = crossbeam_channel::bounded(1);
-        let (text, kinds, options) =
-            (scene.to_text()?, scene.kinds.clone(), Options { keeps_checking: false, ..Options::default() });
-        let mut host = Host::start(Arc::new(scene), past(), &options, Some(tether), move || _ = wake.try_send(()))?;
+        let (mut host, scene, gate) = self.door.open(move || _ = wake.try_send(()))?;
+        let (text, kinds) = (scene.to_text()?, scene.kinds.clone());
         wire::write(&**stream, &Reply::Attached(self.status(), text), MOST_TO_AN_EDITOR)?;
         gate.note_heard();
         let (requests, mut is_ready) = (read_requests(stream.clone())?, true);
@@ -172,6 +185,29 @@ impl Shared {
         } else {
             "the editor did not answer in time, so the game went on"
         }))
+    }
+}
+
+type Visit = (Box<dyn Run>, Arc<Scene>, Arc<Gate>);
+
+impl Door {
+    fn open(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<Visit> {
+        match self {
+            Self::Guest(guest) => Ok((
+                Box::new(GuestHost::start(guest.clone(), wake)?),
+                Arc::new(Scene::new(&Kinds::new())),
+                Arc::default(),
+            )),
+            Self::Knocks(knocks) => {
+                let ((tether, end), (seed, seeds)) = (Tether::new(), crossbeam_channel::bounded(1));
+                let gate = end.gate.clone();
+                let _ = knocks.send_timeout(Knock { end, seed }, PATIENCE);
+                let Seed { scene, past } =
+                    seeds.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
+                let (scene, options) = (Arc::new(scene), Options { keeps_checking: false, ..Options::default() });
+                Ok((Box::new(Host::start(scene.clone(), past(), &options, Some(tether), wake)?), scene, gate))
+            }
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::debugger::{Command, News};
 use crate::error::{Error, ErrorKind, Result};
 
-/// It goes up with any change to a type that is sent.
+/// It goes up with any change to a type that is sent, but for a new field that has a default.
 const VERSION: u32 = 1;
 const GREETING: &str = "tickscope attach ";
 const VERSION_DIGITS: usize = 4;

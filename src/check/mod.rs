@@ -67,6 +67,8 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     all.extend(survey.gaps(&context));
     for finding in &mut all.findings {
         find_calls(&context, finding);
+        let topic = finding.cause().map_or_else(|| finding.kind.to_string(), Into::into);
+        subject.advice(&topic).inspect(|advice| finding.advice = (*advice).into());
     }
     let mut report = Report::new(context.play, all, allows, [orders, paces]);
     report.failure = report.failure.or(survey.draw_fault);

@@ -159,7 +159,7 @@ fn whole(text: &str) -> Result<u64, String> {
     from_value(&parse_typed_number(text)?).map_err(|_| "expected a whole number, 0 or more".into())
 }
 
-fn duration(text: &str) -> Result<f64, String> {
+pub fn duration(text: &str) -> Result<f64, String> {
     number(text).and_then(|seconds| checked_seconds("seconds", seconds).map(|_| seconds))
 }
 

@@ -40,7 +40,7 @@ pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
 }
 
 /// Runs `work` while another thread shows how far it has come.
-fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
+pub fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
     let (progress, (done, wait)) = (&Progress::default(), mpsc::channel::<()>());
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -69,26 +69,35 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
 
     let shrunk = arguments.repro.as_ref().map(|out| repro(&case, &report, out));
 
-    match print(&report, path, nth, arguments) {
-        // The exit status still tells of the findings.
-        Ok(()) | Err(Stop::PipeClosed) => {}
-        Err(failed) => return Err(failed),
-    }
+    print(&report, path, (nth, arguments.scenes.len()), arguments.json)?;
     for summary in fixed.into_iter().chain(shrunk) {
         output::say(summary?);
     }
+    status(report)
+}
+
+pub fn status(report: Report) -> Result<u8, Stop> {
     match report.failure {
         Some(failure) => Err(failure.into()),
         None => Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE }),
     }
 }
 
-fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<(), Stop> {
+/// The report of the `nth` of so many files.
+pub fn print(report: &Report, path: &Path, (nth, files): (usize, usize), as_json: bool) -> Result<(), Stop> {
+    match write(report, path, (nth, files), as_json) {
+        // The exit status still tells of the findings.
+        Err(Stop::PipeClosed) => Ok(()),
+        other => other,
+    }
+}
+
+fn write(report: &Report, path: &Path, (nth, files): (usize, usize), is_json: bool) -> Result<(), Stop> {
     let mut out = Out::new();
-    if arguments.json {
+    if is_json {
         let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
         let scene = path.display().to_string();
-        out.json(&json!({
+        let mut whole = json!({
             "scene": scene,
             "findings": findings,
             "hints": report.hints.iter().map(as_json).collect::<Vec<Json>>(),
@@ -97,8 +106,10 @@ fn print(report: &Report, path: &Path, nth: usize, arguments: &Check) -> Result<
             "tried": report.tried,
             "notes": report.last_lines(),
             "error": report.failure.as_ref().map(Error::to_string),
-        }))?;
-    } else if arguments.scenes.len() > 1 {
+        });
+        report.harmless.inspect(|pairs| whole["harmless_pairs"] = (*pairs).into());
+        out.json(&whole)?;
+    } else if files > 1 {
         out.line(format_args!("{}{}:\n{report}", if nth == 0 { "" } else { "\n" }, path.display()))?;
     } else {
         out.line(report)?;

@@ -4,8 +4,12 @@ mod arguments;
 mod attach;
 mod check;
 mod exit;
+#[cfg(feature = "attach")]
+pub mod guest;
 mod json;
 mod lookout;
+#[cfg_attr(not(feature = "attach"), expect(dead_code, reason = "a guest is attached to"))]
+mod naming;
 mod output;
 mod play;
 mod run;
@@ -53,11 +57,15 @@ pub fn main(kinds: Kinds) -> ExitCode {
             }
         }),
     };
-    ExitCode::from(match outcome {
+    ExitCode::from(status(outcome))
+}
+
+fn status(outcome: Result<u8, Stop>) -> u8 {
+    match outcome {
         Ok(status) => status,
         Err(Stop::PipeClosed) => 0,
         Err(Stop::Failed(error)) => fail(&error),
-    })
+    }
 }
 
 /// Reports an error, and returns the exit status for it.

@@ -5,17 +5,16 @@ use serde_json::json;
 use super::arguments::Run;
 use super::exit::Stop;
 use super::json;
+use super::naming::Naming;
 use super::output::Out;
 use super::play::Player;
 use crate::error::Error;
 use crate::files::is_same_file;
-use crate::sim::{Kinds, Party, guarded, seconds};
+use crate::sim::{Flicks, Kinds, Party, guarded, seconds};
 use crate::value::Value;
 use crate::words;
 
 pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
-    /// The readable report lists this many entities.
-    const LISTED: usize = 40;
     let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
     check_outputs(run, &player)?;
     player.unbroken.clone_from(&player.scene.about.rules);
@@ -28,25 +27,50 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
         recording.save(path)?;
     }
     outcome?;
-    let hash = format!("{:016x}", guarded(|| world.hash())??);
+    let hash = guarded(|| world.hash())??;
     if let Some(path) = &run.save {
         player.scene.with_state_of(world)?.save(path)?;
     }
 
     let entities = world.states().filter(|(party, _)| !party.is_task);
-    let mut out = Out::new();
-    if run.play.json {
+    let ending = Ending {
+        frame: world.frame(),
+        time: world.time(),
+        hash,
+        count: world.entity_count(),
+        departure: player.departure(),
+    };
+    print(&ending, entities, world, run.play.json)
+}
+
+pub struct Ending {
+    pub frame: u64,
+    pub time: Flicks,
+    pub hash: u64,
+    /// Of the entities.
+    pub count: usize,
+    pub departure: Option<(u64, u64)>,
+}
+
+pub fn print(
+    ending: &Ending,
+    entities: impl Iterator<Item = (Party, Value)>,
+    world: &dyn Naming,
+    as_json: bool,
+) -> Result<(), Stop> {
+    /// The readable report lists this many entities.
+    const LISTED: usize = 40;
+    let &Ending { frame, time, hash, count, departure } = ending;
+    let (mut out, hash) = (Out::new(), format!("{hash:016x}"));
+    if as_json {
         let entity = |(party, state): (Party, Value)| json!({ "name": party.name, "kind": party.kind, "state": json::value(&state, world) });
-        let departure =
-            player.departure().map(|(agreed, differs)| json!({ "after_frame": agreed, "by_frame": differs }));
-        let head =
-            json!({ "frame": world.frame(), "time": seconds(world.time()), "hash": hash, "departure": departure });
+        let departure = departure.map(|(agreed, differs)| json!({ "after_frame": agreed, "by_frame": differs }));
+        let head = json!({ "frame": frame, "time": seconds(time), "hash": hash, "departure": departure });
         out.json_with_list(&head, "entities", entities.map(entity))?;
         return out.finish();
     }
-    let count = world.entity_count();
-    let time = words::number(seconds(world.time()));
-    out.line(format_args!("frame {}, {time} s, {}, hash {hash}", world.frame(), words::count(count, "entity")))?;
+    let time = words::number(seconds(time));
+    out.line(format_args!("frame {frame}, {time} s, {}, hash {hash}", words::count(count, "entity")))?;
     let rows: Vec<(Party, Value)> = entities.take(LISTED).collect();
     let width =
         |text: fn(&Party) -> &str| rows.iter().map(|(party, _)| text(party).chars().count()).max().unwrap_or(0).min(32);

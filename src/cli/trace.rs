@@ -7,9 +7,10 @@ use serde_json::{Value as Json, json};
 use super::arguments::Trace;
 use super::exit::Stop;
 use super::json;
+use super::naming::Naming;
 use super::output::Out;
 use super::play::Player;
-use crate::sim::{Call, Kinds, Life, World, Write, flicks, seconds};
+use crate::sim::{Call, Flicks, Kinds, Life, Write, flicks, seconds};
 use crate::words::{self, one_line};
 
 pub fn trace(Trace { play, from }: &Trace, kinds: &Kinds) -> Result<(), Stop> {
@@ -21,18 +22,28 @@ pub fn trace(Trace { play, from }: &Trace, kinds: &Kinds) -> Result<(), Stop> {
         player.skip_to(flicks(*from))?;
     }
     player.play(true, show_progress, |world, probe| {
-        let dt = seconds(world.watch().stats.dt);
-        if play.json {
-            let calls = probe.calls.iter().map(|call| call_as_json(call, world));
-            return out.json_with_list(&json!({ "frame": world.frame(), "dt": dt }), "calls", calls);
-        }
-        out.line(format_args!("frame {}, dt {} ms", world.frame(), words::number(dt * 1000.0)))?;
-        probe.calls.iter().try_for_each(|call| print_call(&mut out, call, world))
+        print_frame(&mut out, (world.frame(), world.watch().stats.dt), &probe.calls, world, play.json)
     })?;
     out.finish()
 }
 
-fn call_as_json(call: &Call, world: &World) -> Json {
+pub fn print_frame(
+    out: &mut Out,
+    (frame, dt): (u64, Flicks),
+    calls: &[Call],
+    world: &dyn Naming,
+    as_json: bool,
+) -> Result<(), Stop> {
+    let dt = seconds(dt);
+    if as_json {
+        let calls = calls.iter().map(|call| call_as_json(call, world));
+        return out.json_with_list(&json!({ "frame": frame, "dt": dt }), "calls", calls);
+    }
+    out.line(format_args!("frame {frame}, dt {} ms", words::number(dt * 1000.0)))?;
+    calls.iter().try_for_each(|call| print_call(out, call, world))
+}
+
+fn call_as_json(call: &Call, world: &dyn Naming) -> Json {
     let write = |write: &Write| json!({ "field": write.field(), "from": json::value(&write.from, world), "to": json::value(&write.to, world) });
     let spawned =
         call.lives.iter().filter_map(|life| if let Life::Spawned(party, _) = life { Some(&party.name) } else { None });
@@ -59,14 +70,18 @@ pub fn title(call: &Call) -> String {
     one_line(&title).into()
 }
 
-fn print_call(out: &mut Out, call: &Call, world: &World) -> Result<(), Stop> {
+/// As in `1 -> 2`.
+pub fn change(write: &Write, world: &dyn Naming) -> String {
+    write
+        .unseen_words()
+        .map_or_else(|| format!("{} -> {}", json::text(&write.from, world), json::text(&write.to, world)), Into::into)
+}
+
+fn print_call(out: &mut Out, call: &Call, world: &dyn Naming) -> Result<(), Stop> {
     out.line(format_args!("  {}", title(call)))?;
     for write in &call.writes {
-        let (from, to) = (json::text(&write.from, world), json::text(&write.to, world));
-        out.line(format_args!(
-            "      {}: {from} -> {to}",
-            one_line(&words::titled(&write.owner.kind, &write.field()))
-        ))?;
+        let field = words::titled(&write.owner.kind, &write.field());
+        out.line(format_args!("      {}: {}", one_line(&field), change(write, world)))?;
     }
     call.lives.iter().try_for_each(|life| match life {
         Life::Spawned(party, _) => {

@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::arguments::Why;
 use super::exit::Stop;
+use super::naming::Naming;
 use super::output::{Out, Progress};
 use super::play::Player;
 use super::{json, trace};
@@ -21,25 +22,15 @@ pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
 }
 
 fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
-    const LISTED: u64 = 20;
-    let field = why.field.trim();
-    let (name, path) = field.split_once('.').unwrap_or((field, ""));
-    let path = &path.replace('[', ".").replace(']', "");
-    let field = crate::value::join(name, path);
+    let (name, path) = &address(why);
+    let name = name.as_str();
     let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
 
-    let most = why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED });
     let mut progress = Progress::new("searching", history.last() - history.first(), true);
-    let mut causes = history.why(
-        name,
-        path,
-        world.frame(),
-        usize::try_from(most).unwrap_or(usize::MAX).saturating_add(2),
-        |frame| {
-            progress.set(history.last() - frame);
-            true
-        },
-    )?;
+    let causes = history.why(name, path, world.frame(), causes_wanted(why), |frame| {
+        progress.set(history.last() - frame);
+        true
+    })?;
     drop(progress);
     let living = world.resolve(name).ok().and_then(|id| world.party(id));
     let owner = living
@@ -51,7 +42,34 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
         Ok(value) => Some(value),
         Err(_) => check_past_field(history, &causes, &owner, path).map(|()| None)?,
     };
-    let mut writes = 0;
+    print(why, (&owner, value), causes, [history.first(), world.frame()], world)
+}
+
+/// The owner's name, and the path.
+pub fn address(why: &Why) -> (Name, String) {
+    let field = why.field.trim();
+    let (name, path) = field.split_once('.').unwrap_or((field, ""));
+    (name.into(), path.replace('[', ".").replace(']', ""))
+}
+
+fn most_writes(why: &Why) -> u64 {
+    const LISTED: u64 = 20;
+    why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED })
+}
+
+/// With room for the kill, and for one write that shows there to be more.
+pub fn causes_wanted(why: &Why) -> usize {
+    usize::try_from(most_writes(why)).unwrap_or(usize::MAX).saturating_add(2)
+}
+
+pub fn print(
+    why: &Why,
+    (owner, value): (&Party, Option<Value>),
+    mut causes: Vec<Cause>,
+    [first, last]: [u64; 2],
+    world: &dyn Naming,
+) -> Result<(), Stop> {
+    let (field, most, mut writes) = (crate::value::join(&owner.name, &address(why).1), most_writes(why), 0);
     causes.retain(|cause| {
         writes += u64::from(matches!(cause.what, Happening::Wrote(_)));
         writes <= most
@@ -68,12 +86,12 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
         return out.finish();
     }
     let value = value.map_or("gone".into(), |value| json::text(&value, world));
-    out.line(format_args!("{} is {value} at frame {}", one_line(&words::titled(&owner.kind, &field)), world.frame()))?;
+    out.line(format_args!("{} is {value} at frame {}", one_line(&words::titled(&owner.kind, &field)), last))?;
     causes.iter().try_for_each(|cause| out.line(as_text(cause, &field, world)))?;
     if more {
         out.line("  and earlier writes; --limit lists more")?;
     } else if causes.is_empty() {
-        out.line(format_args!("  nothing has changed it since frame {}", history.first()))?;
+        out.line(format_args!("  nothing has changed it since frame {first}"))?;
     }
     out.finish()
 }
@@ -109,7 +127,7 @@ fn check_past_field(history: &History, causes: &[Cause], owner: &Party, path: &s
     }
 }
 
-fn part(state: &Value, owner: &Party, path: &str) -> Result<Value, Error> {
+pub fn part(state: &Value, owner: &Party, path: &str) -> Result<Value, Error> {
     state.at(path).cloned().ok_or_else(|| {
         let mut known: Vec<Name> = Vec::new();
         state.leaves("", &mut |path, _| known.push(path.into()));
@@ -122,7 +140,7 @@ fn part(state: &Value, owner: &Party, path: &str) -> Result<Value, Error> {
 }
 
 /// An edit from outside the game has a null task.
-fn as_json(cause: &Cause, world: &World) -> Json {
+fn as_json(cause: &Cause, world: &dyn Naming) -> Json {
     let call = cause.call.as_ref();
     let entity = call.and_then(|call| call.entity.as_ref()).map(|entity| &entity.name);
     let mut object = json!({ "frame": cause.frame, "task": call.map(|call| &call.task.name), "entity": entity });
@@ -134,7 +152,7 @@ fn as_json(cause: &Cause, world: &World) -> Json {
     object
 }
 
-fn as_text(cause: &Cause, field: &str, world: &World) -> String {
+fn as_text(cause: &Cause, field: &str, world: &dyn Naming) -> String {
     let what = match &cause.what {
         Happening::Spawned => "spawned it".to_owned(),
         Happening::Killed => "killed it".to_owned(),
@@ -144,12 +162,9 @@ fn as_text(cause: &Cause, field: &str, world: &World) -> String {
                 own if field.contains('*') => format!("{}: ", one_line(&own)),
                 _ => format!("{}: ", one_line(&write.path)),
             };
-            let place = write
-                .line
-                .and_then(|line| world.catalog().place(line))
-                .map(|place| format!("  at {place}"))
-                .unwrap_or_default();
-            format!("{part}{} -> {}{place}", json::text(&write.from, world), json::text(&write.to, world))
+            let place =
+                write.line.and_then(|line| world.place(line)).map(|place| format!("  at {place}")).unwrap_or_default();
+            format!("{part}{}{place}", trace::change(write, world))
         }
     };
     format!("  frame {}  {}  {what}", cause.frame, cause.call.as_ref().map_or("an edit".into(), trace::title))

@@ -43,6 +43,7 @@ impl Tried {
                 .into_iter()
                 .chain(allowed)
                 .chain(report.notes.clone())
+                .chain(report.harmless_pairs())
                 .collect(),
         }
     }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::chart::Backdrop;
 use super::naming::{name_in, named};
 use super::trace::describe;
 use super::{Field, Moment, Spot};
@@ -13,6 +14,9 @@ use crate::value::{Name, Value};
 
 /// The path that asks only who spawned or killed the owner. No field has it.
 pub const LIFE: &str = "#";
+
+pub const MOST_CAUSES: usize = 30;
+pub const MOST_READS: usize = 40;
 
 #[derive(Serialize, Deserialize)]
 pub struct Causes {
@@ -53,18 +57,17 @@ pub struct Seen {
 
 /// Looks back no further than `earliest`.
 pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, progress: &Progress) -> Result<Causes> {
-    const LISTED: usize = 30;
     let mut stopped_at = None;
     let go_on = |reached: u64| {
         stopped_at = (reached <= earliest && reached > history.first()).then_some(reached);
         stopped_at.is_none() && !progress.is_cancelled()
     };
     let world = history.world_at(moment.frame)?;
-    let mut causes = history.why(&field.owner, &field.path, moment.frame, LISTED, go_on)?;
+    let mut causes = history.why(&field.owner, &field.path, moment.frame, MOST_CAUSES, go_on)?;
     if moment.calls > 0 {
         causes.splice(..0, history.why_within(&world, &field.owner, &field.path, moment.calls)?);
     }
-    for cause in causes.iter_mut().take(LISTED).take_while(|_| !progress.is_cancelled()) {
+    for cause in causes.iter_mut().take(MOST_CAUSES).take_while(|_| !progress.is_cancelled()) {
         if let Happening::Wrote(write) = &mut cause.what {
             // What a handle pointed at then may be dead by now.
             let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
@@ -72,31 +75,37 @@ pub fn find(history: &History, field: Field, moment: Moment, earliest: u64, prog
             (write.from, write.to) = (named(&write.from, name_of), named(&write.to, name_of));
         }
     }
-    let entry = |cause: Cause| Entry {
-        frame: cause.frame,
-        call: cause.call.as_ref().map(|call| (describe(call), call.index)),
-        spot: cause.call.as_ref().and_then(|call| {
-            let line = if let Happening::Wrote(write) = &cause.what { write.line } else { call.lines.life };
-            Spot::of_call(world.catalog(), call, line)
-        }),
-        what: match &cause.what {
-            Happening::Wrote(write) => {
-                let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
-                format!("{part} {} → {}", write.from.brief(), write.to.brief()).trim_start().to_owned()
-            }
-            Happening::Spawned => "spawned it".into(),
-            Happening::Killed => "killed it".into(),
-        },
-    };
-    let kind =
-        causes.iter().find_map(|cause| cause.owner(&field.owner)).map(|owner| owner.kind.clone()).unwrap_or_default();
-    let list = causes.into_iter().take(LISTED).map(entry).collect();
-    Ok(Causes { field, kind, list, stopped_at })
+    Ok(Causes::of(field, causes, stopped_at, &world))
+}
+
+impl Causes {
+    pub(super) fn of(field: Field, causes: Vec<Cause>, stopped_at: Option<u64>, backdrop: &dyn Backdrop) -> Self {
+        let entry = |cause: Cause| Entry {
+            frame: cause.frame,
+            call: cause.call.as_ref().map(|call| (describe(call), call.index)),
+            spot: cause.call.as_ref().and_then(|call| {
+                backdrop
+                    .spot(call, if let Happening::Wrote(write) = &cause.what { write.line } else { call.lines.life })
+            }),
+            what: match &cause.what {
+                Happening::Wrote(write) => {
+                    let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
+                    let change = || format!("{} → {}", write.from.brief(), write.to.brief());
+                    format!("{part} {}", write.unseen_words().map_or_else(change, Into::into)).trim_start().to_owned()
+                }
+                Happening::Spawned => "spawned it".into(),
+                Happening::Killed => "killed it".into(),
+            },
+        };
+        let owner = causes.iter().find_map(|cause| cause.owner(&field.owner));
+        let kind = owner.map(|owner| owner.kind.clone()).unwrap_or_default();
+        let list = causes.into_iter().take(MOST_CAUSES).map(entry).collect();
+        Self { field, kind, list, stopped_at }
+    }
 }
 
 /// What the call that follows `moment` read.
 pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
-    const LISTED: usize = 40;
     let start = history.world_at(moment.frame)?;
     let (calls, _) = history.trace(&start);
     let Some(call) = calls.get(moment.calls) else { return Ok(Vec::new()) };
@@ -115,5 +124,5 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<Seen>> {
         Some(Seen { field: Field::new(&owner.name, path), kind: owner.kind, value })
     };
     let all = call.reads.iter().filter_map(|read| seen(if read.buffered { &buffer } else { &now }, &read.source));
-    Ok(all.take(LISTED).collect())
+    Ok(all.take(MOST_READS).collect())
 }

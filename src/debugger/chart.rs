@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::naming::{name_in, named};
-use super::trace::Trace;
+use super::naming::named;
 use super::{Field, Spot};
 use crate::sim::{Builtin, Call, Life, Party, Source, World, Write};
+use crate::subject::Line;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -64,6 +64,29 @@ pub struct Mark {
     pub spot: Option<Spot>,
 }
 
+/// The game as a frame began.
+pub trait Backdrop {
+    fn party(&self, id: EntityId) -> Option<Party>;
+
+    fn state(&self, id: EntityId) -> Option<Value>;
+
+    fn spot(&self, call: &Call, line: Option<Line>) -> Option<Spot>;
+}
+
+impl Backdrop for World {
+    fn party(&self, id: EntityId) -> Option<Party> {
+        World::party(self, id)
+    }
+
+    fn state(&self, id: EntityId) -> Option<Value> {
+        World::state(self, id)
+    }
+
+    fn spot(&self, call: &Call, line: Option<Line>) -> Option<Spot> {
+        Spot::of_call(self.catalog(), call, line)
+    }
+}
+
 fn top(path: &str) -> &str {
     path.split('.').next().unwrap_or(path)
 }
@@ -83,14 +106,14 @@ fn short(from: &Value, to: &Value) -> [String; 2] {
 }
 
 /// With a handle named, whether its entity began the frame or `call` spawned it.
-fn shown(value: &Value, before: &World, call: &Call) -> Value {
+fn shown(value: &Value, before: &dyn Backdrop, call: &Call) -> Value {
     let spawned = |id| {
         call.lives.iter().find_map(|life| match life {
             Life::Spawned(party, _) if party.id == id => Some(party.title()),
             _ => None,
         })
     };
-    named(value, |id| name_in(before, id).or_else(|| spawned(id)))
+    named(value, |id| before.party(id).map(|party| party.title()).or_else(|| spawned(id)))
 }
 
 /// The columns, and each call's place among them.
@@ -141,7 +164,7 @@ struct Builder<'a> {
     calls: &'a [Call],
     places: Vec<usize>,
     focus: &'a [Name],
-    before: &'a World,
+    before: &'a dyn Backdrop,
     writes: FxHashMap<EntityId, Vec<(&'a str, Writes<'a>)>>,
     read_by_focus: FxHashSet<(EntityId, &'a str)>,
     rows: Vec<Row>,
@@ -173,13 +196,14 @@ impl<'a> Builder<'a> {
             let before = self.before;
             let mark = self.mark(&write.owner, field, call.index);
             if mark.wrote.is_none() {
-                mark.spot = Spot::of_call(before.catalog(), call, write.line);
+                mark.spot = before.spot(call, write.line);
             }
             mark.wrote.get_or_insert_with(|| {
                 let part = write.path[field.len()..].trim_start_matches('.');
                 let more = if group.len() > 1 { ", …" } else { "" };
                 let [from, to] = short(&shown(&write.from, before, call), &shown(&write.to, before, call));
-                format!("{part}{}{from} → {to}{more}", if part.is_empty() { "" } else { " " })
+                let change = write.unseen_words().map_or_else(|| format!("{from} → {to}"), Into::into);
+                format!("{part}{}{change}{more}", if part.is_empty() { "" } else { " " })
             });
         }
     }
@@ -224,7 +248,7 @@ impl<'a> Builder<'a> {
         let brief = |value: &Value| shown(value, before, author).brief();
         let mark = self.mark(&owner, field, call.index);
         if mark.spot.is_none() {
-            mark.spot = Spot::of_call(before.catalog(), call, read.line);
+            mark.spot = before.spot(call, read.line);
         }
         mark.read.get_or_insert_with(|| {
             // Of a nested field, the part that changes in this frame says the most.
@@ -242,9 +266,8 @@ impl<'a> Builder<'a> {
 }
 
 impl Chart {
-    /// `before` is the world that the frame began with. Those in `focus` are not folded.
-    pub(super) fn of(trace: &Trace, before: &World, focus: &[Name]) -> Self {
-        let calls = &trace.calls[..];
+    /// Those in `focus` are not folded.
+    pub(super) fn of(frame: u64, calls: &[Call], before: &dyn Backdrop, focus: &[Name]) -> Self {
         let (mut columns, places) = fold_calls(calls, focus);
         let mut writes = FxHashMap::<EntityId, Vec<(&str, Writes)>>::default();
         for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
@@ -282,7 +305,7 @@ impl Chart {
         for row in &mut rows {
             row.marks.split_off(&MOST_COLUMNS);
         }
-        Self { frame: trace.frame, columns, rows, left_out }
+        Self { frame, columns, rows, left_out }
     }
 }
 

@@ -158,6 +158,7 @@ impl Look {
             catalog: self.outline.1.clone(),
             timers: timers(world),
             tasks,
+            systems: None,
             kinds: self.kinds.clone(),
             entities: lists::entities(session, view, filtered.as_deref()),
             pointed: view.pointed.and_then(|id| world.party(id).zip(world.state(id))),
@@ -244,7 +245,7 @@ impl Look {
             move |_: &Progress| {
                 let before = history.world_at(frame - 1)?;
                 let trace = trace.unwrap_or_else(|| Arc::new(Trace::of(&history, &before)));
-                Ok(Chart::of(&trace, &before, &focus))
+                Ok(Chart::of(trace.frame, &trace.calls, &before, &focus))
             }
         });
     }

@@ -5,6 +5,7 @@
 //! | [`Debugger`] | The window's end of a [`Run`], which is a [`Host`] here or in a game's process |
 //! | [`Host`] | Starts the thread, and keeps a copy of the history |
 //! | [`Tether`] | Makes the thread follow a game that has a loop of its own |
+//! | [`GuestHost`] | The same commands and news, for a game on another engine |
 //! | `watchdog` | Names game code that does not return |
 //! | `engine` | The thread's loop: takes commands, keeps the pace, publishes snapshots |
 //! | `session` | The world and its history, and the moment in them that is shown |
@@ -24,6 +25,7 @@ mod costs;
 mod engine;
 mod errands;
 mod ghost;
+mod guest;
 mod handle;
 mod host;
 mod inspect;
@@ -57,6 +59,7 @@ pub use chart::{Chart, Column, Mark, Row};
 pub use command::{Change, Command, Direction, Options, Pacing, Reach, Selection, TableView, Unit, View};
 pub use compare::{Difference, Parting};
 pub use costs::{Cost, Costs};
+pub use guest::GuestHost;
 pub use handle::Debugger;
 pub use host::Host;
 pub use look::MOST_ENTITIES_TRACED_LIVE;
@@ -70,5 +73,5 @@ pub use snapshot::{
 };
 pub use spot::{HELPERS, Spot};
 pub use table::Table;
-pub use tether::{GameEnd, Order, Rewritten, Tether, Tick};
+pub use tether::{GameEnd, Gate, Order, Rewritten, Tether, Tick};
 pub use watchdog::Stuck;

@@ -12,6 +12,7 @@ use super::compare::Parting;
 use super::{Breakpoint, Causes, Chart, Costs, Difference, Findings, Moment, Outline, Plot, Query, Spot, Table};
 use crate::error::Error;
 use crate::sim::{Catalog, Clock, EntityInfo, Flicks, FrameStats, Occurrences, Party, Shape, TaskInfo, Tiers, World};
+use crate::subject::SystemRow;
 use crate::value::{EntityId, Name, Value};
 
 /// Shapes, each with whoever drew it.
@@ -57,6 +58,9 @@ pub struct Snapshot {
     pub catalog: Arc<Outline>,
     pub timers: Timers,
     pub tasks: Vec<TaskRow>,
+    /// In place of `tasks`, for a game on another engine.
+    #[serde(default)]
+    pub systems: Option<Vec<SystemRow>>,
     pub entities: Entities,
     /// The name that was asked for, and what has it at this moment.
     pub selected: Option<Name>,
@@ -85,6 +89,11 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn is_paused(&self) -> bool {
         self.activity == Activity::Paused
+    }
+
+    /// Whether the game is on another engine, where it can be looked at and reordered, and no more.
+    pub fn is_of_a_guest(&self) -> bool {
+        self.systems.is_some()
     }
 
     /// Empty unless it is among `kinds`.

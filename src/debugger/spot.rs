@@ -33,6 +33,7 @@ impl Spot {
     pub(super) fn of_line(catalog: &Catalog, line: Line) -> Option<Self> {
         match line {
             Line::Rust(location) => Some(Self::File(location.into())),
+            Line::Numbered(_) => None,
             Line::Script { kind, line } => {
                 let kind = catalog.kinds().get(kind as usize)?;
                 Some(Self::in_script(&kind.name, kind.script()?.source(), line as usize))

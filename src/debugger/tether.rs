@@ -55,6 +55,18 @@ pub struct Gate {
     heard_ms: AtomicU64,
 }
 
+impl Default for Gate {
+    fn default() -> Self {
+        Self {
+            holds: 0.into(),
+            in_frame: false.into(),
+            is_closed: false.into(),
+            born: Instant::now(),
+            heard_ms: 0.into(),
+        }
+    }
+}
+
 impl Gate {
     pub fn note_heard(&self) {
         self.heard_ms.store(self.born.elapsed().as_millis() as u64, SeqCst);
@@ -101,13 +113,7 @@ impl Tether {
     pub fn new() -> (Self, GameEnd) {
         let ((tick_outbox, ticks), (orders, order_inbox)) =
             (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
-        let gate = Arc::new(Gate {
-            holds: 0.into(),
-            in_frame: false.into(),
-            is_closed: false.into(),
-            born: Instant::now(),
-            heard_ms: 0.into(),
-        });
+        let gate = Arc::<Gate>::default();
         let end = GameEnd { ticks: tick_outbox, orders: order_inbox, gate: gate.clone() };
         (Self { ticks, orders, gate, is_held: false, shared: None, awaited: 0, shown: None }, end)
     }

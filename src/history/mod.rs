@@ -21,5 +21,7 @@ pub use recording::Recording;
 #[cfg(any(feature = "cli", feature = "attach"))]
 pub use recording::open_text;
 pub use recording::{Checkpoint, Opened, Verifier, header, open, records};
+#[cfg(feature = "attach")]
+pub use why::calls_that_change;
 #[cfg(any(feature = "cli", feature = "attach"))]
 pub use why::{Cause, Happening};

@@ -136,7 +136,7 @@ impl History {
     }
 }
 
-fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<Cause>) {
+pub fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<Cause>) {
     let spawned = call.lives.iter().any(|life| matches!(life, Life::Spawned(party, _) if party.name == name));
     let killed = call.lives.iter().any(|life| matches!(life, Life::Killed(party) if party.name == name));
     let writes = call.writes.iter().filter_map(|write| narrowed(write, path)).map(Happening::Wrote);

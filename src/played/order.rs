@@ -1,7 +1,7 @@
 //! What puts two calls in their order in this loop.
 
 use crate::sim::Builtin;
-use crate::subject::{Call, Hook, Tie};
+use crate::subject::{Call, Hook, Tie, TiedBy};
 
 /// The task that places `call` in the frame, as against `other`: for a call in a step, that may be `fixedUpdate`.
 pub fn placing<'a>(call: &'a Call, other: &Call, calls: &'a [Call]) -> &'a Call {
@@ -15,12 +15,12 @@ pub fn tie(a: &Call, b: &Call, calls: &[Call]) -> Option<Tie> {
         return None;
     }
     if a.task.id == b.task.id {
-        return a.shares_a_list(b).then(|| Tie { first: a.actor().id, second: b.actor().id, by_list: true });
+        return a.shares_a_list(b).then(|| Tie { first: a.actor().id, second: b.actor().id, by: TiedBy::List });
     }
     let (a, b) = (placing(a, b, calls), placing(b, a, calls));
     // Within a step, the entities come before a fixed task of the same sort by rule.
     let by_rule = a.step.is_some() && (a.entity.is_some() || b.entity.is_some());
-    let tie = Tie { first: a.task.id, second: b.task.id, by_list: false };
+    let tie = Tie { first: a.task.id, second: b.task.id, by: TiedBy::Adding };
     ((a.sort, a.priority, a.step) == (b.sort, b.priority, b.step) && !by_rule).then_some(tie)
 }
 

@@ -15,6 +15,7 @@ pub fn remedy(world: &World, ailment: Ailment) -> Option<(Edit, String)> {
             Some((Edit::SetDoubleBuffer(kinds), format!("add `{kind}` to `double_buffer`, {why}")))
         }
         Ailment::Tied(first, second, calls) => Some((swap(first, second, calls), "swap the two".into())),
+        Ailment::Unordered(..) | Ailment::Overwritten(..) => None,
         Ailment::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
         Ailment::SlowCaller(call) => {
             let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);

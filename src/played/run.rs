@@ -1,7 +1,7 @@
 //! One replay of a baseline, at its own pace or at another.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::files::Spelling;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Builtin, Flicks, InputEvent, Party, Probe, Sieve, World, guarded};
-use crate::subject::{Change, Failure, Frame, Look, Ruling, Run, Shift, either_way};
-use crate::value::{EntityId, Name, Value, hash_text};
+use crate::subject::{Change, Failure, Frame, Look, Ruling, Run, Shifter};
+use crate::value::{EntityId, Value};
 
 /// Rough nanoseconds, from profiles of the example games.
 mod cost {
@@ -30,31 +30,8 @@ mod cost {
     pub const CLONE_BYTES: u64 = 4;
 }
 
-/// Gives input events other clocks.
-struct Shifter {
-    rule: Shift,
-    /// Each control's last event: when it was, and when it is now.
-    last: BTreeMap<Name, (Flicks, Flicks)>,
-}
-
-impl Shifter {
-    fn shift(&mut self, at: Flicks, action: &Action, now: Flicks) -> Flicks {
-        let (salt, most) = match &self.rule {
-            &Shift::Randomly { salt, most } => (salt, most),
-            Shift::Button(name, later) => return if name == action.name() { (at + later).max(now) } else { at },
-            Shift::BackTo(clocks) => {
-                let passed = clocks.partition_point(|clock| *clock <= at);
-                return if (1..clocks.len()).contains(&passed) { clocks[passed - 1].max(now) } else { at };
-            }
-        };
-        let amount = |key: u64| (either_way(salt, key) * most as f64) as Flicks;
-        let longer = if let Action::Release(_) = action { amount(at as u64).max(0) } else { 0 };
-        // Two events never come closer than they could be told apart.
-        let earliest = self.last.get(action.name()).map_or(now, |(was, is)| is + (at - was).min(most));
-        let shifted = (at + amount(hash_text(action.name())) + longer).max(earliest);
-        self.last.insert(action.name().clone(), (at, shifted));
-        shifted
-    }
+fn shift(shifter: &mut Shifter, at: Flicks, action: &Action, now: Flicks) -> Flicks {
+    shifter.shift(at, action.name(), matches!(action, Action::Release(_)), now)
 }
 
 pub struct Replay<'a> {
@@ -136,12 +113,14 @@ impl<'a> Replay<'a> {
                 self.spend_on_setting(*owner);
                 probe.set_before(*call, *owner, path, value);
             }
+            // Every write of this loop is seen.
+            Change::Skip(_) => {}
             Change::Reseed(salt) => self.world.reseed(*salt),
             Change::ShiftInput(rule) => {
-                let mut shifter = Shifter { rule: rule.clone(), last: BTreeMap::new() };
+                let mut shifter = Shifter::new(rule);
                 // The queue goes by game time, and the cues by the clock.
                 let (now, ahead) = (self.clock, self.clock - self.world.time());
-                self.world.shift_input(|event| shifter.shift(event.at + ahead, &event.action, now) - ahead);
+                self.world.shift_input(|event| shift(&mut shifter, event.at + ahead, &event.action, now) - ahead);
                 self.shifter = Some(shifter);
                 self.leave_the_journal();
             }
@@ -181,7 +160,7 @@ impl<'a> Replay<'a> {
         while let Some(cue) = self.baseline.cues.get(cursor).filter(|cue| cue.clock <= ahead) {
             cursor += 1;
             let clock = match (&mut self.shifter, cue.edit) {
-                (Some(shifter), Edit::Input(action)) => shifter.shift(cue.clock, action, self.clock),
+                (Some(shifter), Edit::Input(action)) => shift(shifter, cue.clock, action, self.clock),
                 _ => cue.clock,
             };
             self.upcoming.insert(self.upcoming.partition_point(|(other, _)| *other <= clock), (clock, cue.edit));

@@ -85,17 +85,19 @@ impl Party {
 }
 
 /// Where in the game's code something happened. Its engine gives the file and line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Line {
-    #[cfg_attr(not(any(feature = "script", feature = "attach")), expect(dead_code, reason = "only scripts make one"))]
     Script {
         kind: u32,
         line: u32,
     },
+    /// In another process.
+    Numbered(u64),
+    #[serde(skip)]
     Rust(&'static Location<'static>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// A top-level field, as a script reads it; or a button, as a field of the `input` task.
     Field(EntityId, Name),
@@ -121,7 +123,7 @@ impl Source {
 }
 
 /// A read of a value from before the call. Reading back what the call has assigned itself is not one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Read {
     pub source: Source,
     /// It saw the double buffer, and so the value from when the pass began.
@@ -129,7 +131,7 @@ pub struct Read {
     pub line: Option<Line>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Write {
     pub owner: Party,
     pub path: Name,
@@ -151,6 +153,21 @@ impl Write {
         self.owner.label_field(&self.path)
     }
 
+    /// Whether the engine knows only that the field was written, and not what it holds. Both values are then `Blank`.
+    pub fn is_unseen(&self) -> bool {
+        matches!((&self.from, &self.to), (Value::Blank, Value::Blank))
+    }
+
+    /// Whether it sends a message, which its readers get once. Both values are then `Unit`.
+    pub fn is_message(&self) -> bool {
+        matches!((&self.from, &self.to), (Value::Unit, Value::Unit))
+    }
+
+    /// What to say in place of two values that say nothing.
+    pub fn unseen_words(&self) -> Option<&'static str> {
+        self.is_unseen().then_some("written").or(self.is_message().then_some("sent"))
+    }
+
     /// What it added, if the field is a number.
     pub fn amount(&self) -> Option<f64> {
         Some(self.to.number()? - self.from.number()?)
@@ -163,7 +180,7 @@ impl Write {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Life {
     /// With the state that it was given.
     Spawned(Party, Value),
@@ -173,7 +190,7 @@ pub enum Life {
 }
 
 /// A call's part in the frame.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     Game,
     /// It takes the input, which counts as writing it.
@@ -183,7 +200,7 @@ pub enum Role {
 }
 
 /// Where a call asked the loop for something. Rust code shows no other lines for a write to its own state.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lines {
     pub dt: Option<Line>,
     pub rand: Option<Line>,
@@ -192,14 +209,14 @@ pub struct Lines {
 }
 
 /// What stays the same of a call when its frame is replayed another way.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallId {
     pub actor: EntityId,
     pub hook: Hook,
     pub step: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// How many of the frame's calls were watched before it.
     pub index: usize,
@@ -216,6 +233,7 @@ pub struct Call {
     pub priority: i32,
     /// The list that it ran in, where its task has several. The first runs in every frame.
     pub list: Option<u8>,
+    #[serde(skip, default = "goes_on")]
     pub flow: Flow,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
@@ -225,6 +243,10 @@ pub struct Call {
     /// How many sounds and other effects it sent.
     pub effects: u32,
     pub lines: Lines,
+}
+
+fn goes_on() -> Flow {
+    Flow::Cont
 }
 
 impl Call {

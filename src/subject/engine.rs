@@ -44,6 +44,26 @@ pub trait Subject: Sync {
 
     /// The names of what must hold at the end of every frame.
     fn rules(&self) -> Vec<Name>;
+
+    /// The work that is enough to try all of a small game.
+    fn least_work(&self) -> f64 {
+        2e9
+    }
+
+    /// Whether entities have no code of their own, so that one entity's update is spread over several tasks.
+    fn is_made_of_systems(&self) -> bool {
+        false
+    }
+
+    /// The pairs of tasks that nothing orders, although one may write what the other uses.
+    fn ambiguities(&self) -> Vec<[Party; 2]> {
+        Vec::new()
+    }
+
+    /// What to do by hand, in the engine's own terms. `topic` is the name of a finding or a cause, or `no-input`.
+    fn advice(&self, _topic: &str) -> Option<&'static str> {
+        None
+    }
 }
 
 /// One replay. It gets the input of the play at the times at which that came.
@@ -111,7 +131,6 @@ impl Play {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
 pub enum Ruling {
     Holds,
     /// With the fields that it read, and the kinds that it listed.
@@ -146,8 +165,16 @@ pub struct Tie {
     /// For [`Change::Before`].
     pub first: EntityId,
     pub second: EntityId,
+    pub by: TiedBy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TiedBy {
     /// They are entities in one list, and not tasks.
-    pub by_list: bool,
+    List,
+    Adding,
+    /// The order may be the other in the next frame, or on the next machine.
+    Nothing,
 }
 
 /// A request for moves. Each pair is a reader's and a writer's index in `calls`.
@@ -169,6 +196,10 @@ pub enum Ailment<'a> {
     HalfUpdated(&'a str),
     /// The second of two tied calls should run first.
     Tied(&'a Call, &'a Call, &'a [Call]),
+    /// Two calls that nothing orders should stay as they are.
+    Unordered(&'a Call, &'a Call),
+    /// The first call's change should come after the second, which overwrites it.
+    Overwritten(&'a Call, &'a Call),
     /// A call that does not run in every frame may be given the wrong dt, or drift.
     SlowCaller(&'a Call),
     /// A call runs once a frame and feeds a fixed step.

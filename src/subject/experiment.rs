@@ -1,11 +1,15 @@
 //! What can be done differently in a replay, and how much of it is watched.
 
-use super::call::CallId;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::call::{CallId, Party};
 use super::time::Flicks;
-use crate::value::{EntityId, Name, Value};
+use crate::value::{EntityId, Name, Value, hash_text};
 
 /// Made before the frame that it is given with, unless it says otherwise.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change {
     /// From now on the first runs just before the second. Both come from one [`Tie`](super::Tie).
     Before(EntityId, EntityId),
@@ -13,6 +17,8 @@ pub enum Change {
     Set { owner: EntityId, fields: Vec<(Name, Value)> },
     /// Replaces a part just before a call, and fails the frame if it cannot.
     SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
+    /// A task does not run in this frame. Only one that makes unseen writes is asked to.
+    Skip(EntityId),
     /// Other random numbers from now on.
     Reseed(u64),
     /// Input comes at other times from now on.
@@ -27,7 +33,7 @@ pub enum Change {
     SaveAndLoad,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Shift {
     /// Each button and axis acts up to `most` earlier or later, and presses last up to that much longer.
     Randomly { salt: u64, most: Flicks },
@@ -48,8 +54,40 @@ impl Shift {
     }
 }
 
+/// Gives input events other clocks.
+pub struct Shifter {
+    pub rule: Shift,
+    /// Each control's last event: when it was, and when it is now.
+    last: BTreeMap<Name, (Flicks, Flicks)>,
+}
+
+impl Shifter {
+    pub fn new(rule: &Shift) -> Self {
+        Self { rule: rule.clone(), last: BTreeMap::new() }
+    }
+
+    /// The new clock of an event that came `at`. It is never before `now`.
+    pub fn shift(&mut self, at: Flicks, control: &Name, is_release: bool, now: Flicks) -> Flicks {
+        let (salt, most) = match &self.rule {
+            &Shift::Randomly { salt, most } => (salt, most),
+            Shift::Button(name, later) => return if name == control { (at + later).max(now) } else { at },
+            Shift::BackTo(clocks) => {
+                let passed = clocks.partition_point(|clock| *clock <= at);
+                return if (1..clocks.len()).contains(&passed) { clocks[passed - 1].max(now) } else { at };
+            }
+        };
+        let amount = |key: u64| (either_way(salt, key) * most as f64) as Flicks;
+        let longer = if is_release { amount(at as u64).max(0) } else { 0 };
+        // Two events never come closer than they could be told apart.
+        let earliest = self.last.get(control).map_or(now, |(was, is)| is + (at - was).min(most));
+        let shifted = (at + amount(hash_text(control)) + longer).max(earliest);
+        self.last.insert(control.clone(), (at, shifted));
+        shifted
+    }
+}
+
 /// The entities and tasks that a run watches. The default is all of them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Focus {
     /// Kinds of which only about one in so many is watched. The number is a power of two.
     pub one_in: Vec<(Name, u64)>,
@@ -59,8 +97,15 @@ pub struct Focus {
     pub bystanders: Vec<Name>,
 }
 
+impl Focus {
+    pub fn watches(&self, party: &Party) -> bool {
+        let one_in = self.one_in.iter().find(|(kind, _)| *kind == party.kind);
+        one_in.is_none_or(|(_, one_in)| party.id.key.is_multiple_of(*one_in)) || self.also.contains(&party.id)
+    }
+}
+
 /// What a frame is asked to record, of those in focus.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Look {
     Nothing,
     /// The calls of one entity or task.

@@ -6,11 +6,13 @@
 mod call;
 mod engine;
 mod experiment;
+mod guest;
 mod shape;
 mod time;
 
 pub use call::{Call, CallId, Flow, Hook, Life, Line, Lines, Party, Read, Role, Source, Write};
-pub use engine::{Ailment, Failure, Frame, Play, Reordering, Ruling, Run, Subject, Tie, Untested};
-pub use experiment::{Change, Focus, Look, Patch, Shift, either_way};
+pub use engine::{Ailment, Failure, Frame, Play, Reordering, Ruling, Run, Subject, Tie, TiedBy, Untested};
+pub use experiment::{Change, Focus, Look, Patch, Shift, Shifter, either_way};
+pub use guest::{Departure, Guest, GuestRun, Leash, SystemRow, Timing};
 pub use shape::{Color, Shape};
 pub use time::{Flicks, SECOND, flicks, period, seconds};

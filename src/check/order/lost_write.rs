@@ -4,7 +4,7 @@ use crate::check::replay::{Context, Lab, Trial, thing, top};
 use crate::check::report::{Finding, FindingKind, Verdict, Verdicts, allow};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
 use crate::error::Result;
-use crate::subject::{Call, Write, seconds};
+use crate::subject::{Ailment, Call, Write, seconds};
 use crate::words;
 
 const EXAMPLES: usize = 16;
@@ -131,6 +131,15 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<
     } else {
         format!("change what {other} works the value out from as well, or have it start from the value that it finds")
     };
+    let comes_through = |patch: &_| {
+        let fixed = lab.trace_with(first.frame, Some(patch), &[]);
+        let latest = fixed
+            .as_ref()
+            .and_then(|fixed| fixed.calls.iter().rfind(|call| [changer.id(), overwriter.id()].contains(&call.id())));
+        latest.is_some_and(|call| call.id() == changer.id() && call.write_to(*owner, path).is_some())
+    };
+    let remedy = lab.subject.remedy(first.frame - 1, Ailment::Overwritten(changer, overwriter));
+    finding.fix = remedy.filter(|patch| is_relative && second.frame == first.frame && comes_through(patch));
     finding.place = lab.place(overwrite.line, overwriter);
     finding.call_ids =
         [changer.id()].into_iter().chain((second.frame == first.frame).then(|| overwriter.id())).collect();

@@ -5,7 +5,7 @@ use crate::check::replay::{Context, Field, Lab, Traced, Trial};
 use crate::check::report::{Finding, FindingKind, Verdict, Verdicts, allow};
 use crate::check::survey::{Survey, links};
 use crate::error::Result;
-use crate::subject::{Ailment, Call, Change, Life, Look, Patch, Tie, Write};
+use crate::subject::{Ailment, Call, Change, Life, Look, Patch, Tie, TiedBy, Write};
 use crate::value::EntityId;
 
 const EXAMPLES: usize = 100;
@@ -13,7 +13,7 @@ const EXAMPLES: usize = 100;
 const SLACK: usize = 2;
 
 /// Why two calls do not commute.
-enum Clash {
+pub enum Clash {
     /// Both write this field.
     OneField(Field),
     /// They are of one kind, and each does something else.
@@ -21,7 +21,7 @@ enum Clash {
 }
 
 /// The two side by side, so that no third call can be the cause: as they were played, and the other way round.
-fn orders(tie: Tie) -> [Vec<Change>; 2] {
+pub fn orders(tie: Tie) -> [Vec<Change>; 2] {
     let swap = Change::Before(tie.second, tie.first);
     [vec![swap.clone(), Change::Before(tie.first, tie.second)], vec![swap]]
 }
@@ -80,7 +80,7 @@ pub fn check(
 fn prove_duel(lab: &Lab, (frame, index, victim): (u64, usize, EntityId)) -> Option<Finding> {
     let traced = lab.trace(frame)?;
     let first = traced.calls.get(index)?;
-    let tie = Tie { first: first.actor().id, second: victim, by_list: true };
+    let tie = Tie { first: first.actor().id, second: victim, by: TiedBy::List };
     let swapped = lab.trace_with(frame, None, &orders(tie)[1])?;
     let strikes_first = |call: &&Call| call.actor().id == victim && links::kin_killed(call).any(|id| id == tie.first);
     let second = swapped.calls.iter().find(strikes_first).filter(|second| first.shares_a_list(second))?;
@@ -188,13 +188,13 @@ fn prove(lab: &Lab, (frame, a, b): (u64, usize, usize)) -> Option<Finding> {
         Clash::BothChange(field) => field.as_ref(),
     };
     let mut finding = describe(lab, &traced, [first, second], tie, &clash, outcome(lab, frame, None, tie, hint)?);
-    if tie.by_list && first.actor().kind == second.actor().kind {
+    if tie.by == TiedBy::List && first.actor().kind == second.actor().kind {
         finding.fix = double_buffering(lab, frame, tie, &first.actor().kind);
     }
     Some(finding)
 }
 
-fn describe(
+pub fn describe(
     lab: &Lab,
     traced: &Traced,
     [first, second]: [&Call; 2],
@@ -203,17 +203,17 @@ fn describe(
     (result, differing): (String, Option<Field>),
 ) -> Finding {
     let (a, b) = (first.actor().label(), second.actor().label());
-    let (order, because) = if tie.by_list {
-        ("list order", "it is earlier in the list")
-    } else {
-        ("the order of adding", "it was added first, at the same sort and priority")
+    let (order, because) = match tie.by {
+        TiedBy::List => ("list order", "it is earlier in the list"),
+        TiedBy::Adding => ("the order of adding", "it was added first, at the same sort and priority"),
+        TiedBy::Nothing => ("chance", "it happens to: no order is declared"),
     };
     let (message, field, why, advice) = match clash {
         Clash::OneField(field) => (
             format!("{order} decides {}, which {a} and {b} both write", field.label()),
             Some(field.clone()),
             "their writes do not commute",
-            if tie.by_list {
+            if tie.by == TiedBy::List {
                 "make the writes commute, or declare the order by giving one of the two a `sort`"
             } else {
                 "decide which should come first, and give the two different sorts or priorities"
@@ -241,6 +241,7 @@ fn describe(
     });
     finding.place =
         written.map_or_else(|| lab.place(first.lines.life, first), |(call, write)| lab.place(write.line, call));
+    finding.fix = lab.subject.remedy(traced.frame - 1, Ailment::Unordered(first, second));
     finding.other_order = lab.subject.remedy(traced.frame - 1, Ailment::Tied(first, second, &traced.calls));
     (finding.field, finding.call_ids, finding.advice) =
         (field.and_then(|field| field.address()), vec![first.id(), second.id()], advice.into());

@@ -85,7 +85,9 @@ pub fn settle(
     let cause = known.signs.iter().find(|(key, _)| *key == root.key()).map_or_else(by_symptom, |(_, cause)| *cause);
     let mut fault = Fault { line, ..Fault::new(cause, call, Some(root), frame, symptom.other) };
     let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
-    if let Some((feeder, write, is_taken)) = call.step.and_then(|_| feeder(&calls, call)) {
+    if let Some((listener, write)) = listener(&calls, call).filter(|_| lab.subject.is_made_of_systems()) {
+        fault = Fault::new(Cause::LostInput, listener, Some(&Field::of(write)), frame, symptom.other);
+    } else if let Some((feeder, write, is_taken)) = call.step.and_then(|_| feeder(&calls, call)) {
         // A step that takes and clears what it is fed does its part, and the fault is in the feeding.
         if is_taken {
             fault = Fault::new(cause, feeder, Some(&Field::of(write)), frame, symptom.other);
@@ -150,6 +152,23 @@ fn writer<'a>(runs: &'a [Vec<Call>; 2], field: &Field) -> Option<(&'a Call, Opti
         }
     }
     shares.into_iter().max_by(|a, b| a.1.1.abs().total_cmp(&b.1.1.abs())).map(|((.., line), (call, _))| (call, line))
+}
+
+/// The code in a fixed step that reads the input, and answers a press more often in one run than in the other; with
+/// its write. It is `writer` itself, or `writer` reads that.
+fn listener<'a>(runs: &'a [Vec<Call>; 2], writer: &Call) -> Option<(&'a Call, &'a Write)> {
+    /// What acts more often is steered by a held key.
+    const MOST_ANSWERS: usize = 8;
+    let all = || runs.iter().flatten();
+    let presses: Vec<&Write> = all().filter(|call| call.role == Role::Input).flat_map(|call| &call.writes).collect();
+    let listens = |call: &&Call| call.step.is_some() && presses.iter().any(|press| call.may_read(press));
+    all().filter(listens).flat_map(|call| call.writes.iter().map(move |write| (call, write))).find(|(call, write)| {
+        let answers = |own: &&Call| own.actor() == call.actor() && own.write_to(write.owner.id, &write.path).is_some();
+        let [a, b] = runs.each_ref().map(|calls| calls.iter().filter(answers).count());
+        (call.actor() == writer.actor() || writer.may_read(write))
+            && a.max(b) <= MOST_ANSWERS
+            && a.min(b) * 2 <= a.max(b)
+    })
 }
 
 /// The per-frame write that `step` reads, and whether a step also writes that field.

@@ -67,7 +67,8 @@ fn crash(lab: &Lab, frame: u64, gait: Gait, Failure { error, party, hook }: &Fai
     finding.involve(party);
     // Its first words give the frame of that run, which is not the played one.
     let cause = error.message().split_once(": ").map_or(error.message(), |(_, cause)| cause);
-    finding.details.push(format!("At the time of frame {frame}, its `{}` stops with: {cause}", hook.name()));
+    let code = if lab.subject.is_made_of_systems() { "it".into() } else { format!("its `{}`", hook.name()) };
+    finding.details.push(format!("At the time of frame {frame}, {code} stops with: {cause}"));
     finding.place = error.place().cloned().or_else(|| lab.subject.home(&party.as_ref()?.kind, *hook));
     finding.advice =
         "make this hold for any dt: a count of steps can be 0, and a long frame can carry a value past its limit"

@@ -6,7 +6,7 @@ use super::track::Level;
 use crate::check::replay::{Context, Field, Key, Lab};
 use crate::check::report::{Cause, Curve, Finding, FindingKind, Verdicts, allow};
 use crate::check::survey::Survey;
-use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, seconds};
+use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, Write, seconds};
 use crate::value::{Name, covers};
 
 pub struct Fault {
@@ -88,7 +88,9 @@ impl Known {
     }
 
     pub fn add(&mut self, context: &Context, fault: Fault) {
-        match &fault.field {
+        let can_be_held =
+            |field: &&Field| !fault.call.write_to(field.owner.id, &field.path).is_some_and(Write::is_unseen);
+        match fault.field.as_ref().filter(can_be_held) {
             Some(field) => self.add_key(field.key(), is_allowed(context, &fault.call, &field.owner)),
             None => self.spreading.push(fault.call.actor().group().clone()),
         }

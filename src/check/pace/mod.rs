@@ -19,6 +19,7 @@ mod readouts;
 mod reel;
 mod still;
 mod track;
+mod unseen;
 
 use super::replay::Context;
 use super::report::{Finding, Verdicts};
@@ -34,6 +35,7 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     let mut known = Known::new(readouts::find(context), nans);
     let drivers = still::check(context, survey, &mut known)?;
     chance::check(context, survey, drivers, &mut known)?;
+    unseen::check(context, survey, &mut known)?;
     overshoot::check(context, survey, &mut known)?;
     halving::check(context, survey, &mut known)?;
     let mut troubled = cadence::check(context, survey, &mut known)?;

@@ -99,7 +99,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
         context.most(&survey.moments, 0.12, |lab, frame| movers(lab, &survey.speeds, *frame, INSTANTS[0], None))?;
     let (moments, mut things) = (scans.len(), BTreeMap::<Thing, Vec<Mover>>::new());
     for mover in scans.into_iter().flatten().flatten().filter(|mover| !known.has(context, &mover.field)) {
-        let (call, borrow) = (&mover.call, mover.line.filter(|line| matches!(line, Line::Rust(_))));
+        let (call, borrow) = (&mover.call, mover.line.filter(|line| !matches!(line, Line::Script { .. })));
         let allowed = is_allowed(context, call, &mover.field.owner);
         things
             .entry((call.actor().group().clone(), call.hook, thing(&mover.field.path), borrow, allowed))

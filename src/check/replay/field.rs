@@ -38,6 +38,7 @@ impl Field {
     }
 }
 
+#[doc(hidden)]
 impl Write {
     pub fn key(&self) -> Key {
         (self.owner.group().clone(), pattern(&self.path))
@@ -62,5 +63,7 @@ pub fn top(path: &str) -> Name {
 pub fn thing(path: &Name) -> Name {
     let whole = pattern(path);
     let is_vector = |stem: &&str| stem.rsplit('.').next().is_some_and(|last| last.len() <= 1 || last.ends_with('_'));
-    whole.strip_suffix(['x', 'y', 'z']).filter(is_vector).map_or_else(|| whole.clone(), Name::from)
+    // A `w` at the top is a width, and one inside is part of a quaternion.
+    let fourth = whole.strip_suffix('w').filter(|stem| stem.ends_with('.'));
+    whole.strip_suffix(['x', 'y', 'z']).filter(is_vector).or(fourth).map_or_else(|| whole.clone(), Name::from)
 }

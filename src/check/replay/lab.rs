@@ -1,6 +1,6 @@
 //! Replays, each charged to the budget of the test that makes it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -37,8 +37,6 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(subject: &'a dyn Subject, allows: &'a [Allow], threads: usize, progress: &'a Progress) -> Self {
-        /// Enough to try all of a small game.
-        const LEAST_WORK: f64 = 2e9;
         const PLAIN_REPLAYS: f64 = 8.0;
         let (play, focus) = (subject.play(), Focus::default());
         let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
@@ -46,7 +44,7 @@ impl<'a> Context<'a> {
             run.step(None, &[], Look::Nothing);
             run.work() - before
         });
-        let budget = LEAST_WORK.max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
+        let budget = subject.least_work().max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
         let (unstable, replays) = (FxHashSet::default(), AtomicUsize::new(0));
         Self {
             subject,
@@ -79,7 +77,7 @@ impl<'a> Context<'a> {
 
     /// A lab with this share of the budget.
     pub fn lab(&self, share: f64) -> Lab<'_> {
-        Lab { context: self, share, spent: Cell::new(0) }
+        Lab { context: self, share, spent: Cell::new(0), base: RefCell::new(None) }
     }
 
     /// Does `work` for each item, in a lab of its own, on all threads. The labs divide `share` between them.
@@ -144,6 +142,8 @@ pub struct Lab<'a> {
     context: &'a Context<'a>,
     share: f64,
     spent: Cell<u64>,
+    /// See [`Lab::under`].
+    base: RefCell<Option<Patch>>,
 }
 
 impl<'a> Deref for Lab<'a> {
@@ -181,9 +181,23 @@ impl Lab<'_> {
         self.progress.advance(self.share * (self.used().min(1.0) - before));
     }
 
+    /// Does `work` as if the game had been played with `base`, from each replay's start on.
+    pub fn under<R>(&self, base: Option<&Patch>, work: impl FnOnce() -> R) -> R {
+        let outer = self.base.replace(base.cloned());
+        let result = work();
+        self.base.replace(outer);
+        result
+    }
+
     /// `None` once the check is cancelled, or if the patch does not fit.
     pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Option<Runner<'_>> {
-        let run = self.subject.run_from(frame, focus, patch).ok().filter(|_| !self.progress.is_cancelled())?;
+        let mut both = self.base.borrow().clone();
+        both.iter_mut().zip(patch).for_each(|(both, patch)| both.edits.extend_from_slice(&patch.edits));
+        let run = self
+            .subject
+            .run_from(frame, focus, both.as_ref().or(patch))
+            .ok()
+            .filter(|_| !self.progress.is_cancelled())?;
         self.replays.fetch_add(1, Ordering::Relaxed);
         Some(Runner { lab: self, run, charged: Cell::new(0) })
     }

@@ -37,10 +37,12 @@ pub enum FindingKind {
     DoubleHandled,
     /// A hint: play depends on how long a pause lasted.
     IgnoresPause,
+    /// A hint, for Bevy: a message is read a frame after it was written, where another order reads it at once.
+    LateMessage,
 }
 
 impl FindingKind {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::Nondeterministic,
         Self::Crash,
         Self::NotFinite,
@@ -54,6 +56,7 @@ impl FindingKind {
         Self::SpawnGlitch,
         Self::DoubleHandled,
         Self::IgnoresPause,
+        Self::LateMessage,
     ];
 
     pub(crate) fn is_hint(self) -> bool {
@@ -75,6 +78,7 @@ impl FindingKind {
             "spawn-glitch",
             "double-handled",
             "ignores-pause",
+            "late-message",
         ][self as usize]
     }
 }

@@ -49,6 +49,8 @@ pub struct Verdicts {
     pub untested: Vec<Untested>,
     /// What was only sampled: a sentence each.
     pub notes: Vec<String>,
+    /// How many ambiguous pairs were replayed and found harmless, if the engine has such pairs.
+    pub harmless: Option<usize>,
 }
 
 impl Verdicts {
@@ -56,6 +58,7 @@ impl Verdicts {
         self.findings.extend(other.findings);
         self.untested.extend(other.untested);
         self.notes.extend(other.notes);
+        self.harmless = self.harmless.or(other.harmless);
     }
 
     /// Gives the proof, if there is one, and keeps the reason if there was no test.
@@ -81,6 +84,8 @@ pub struct Report {
     pub(crate) tried: String,
     /// What was only sampled: a sentence each.
     pub(crate) notes: Vec<String>,
+    /// See [`Verdicts::harmless`].
+    pub(crate) harmless: Option<usize>,
     /// Game code failed, and only the frames before that were checked; or a `draw` failed.
     pub(crate) failure: Option<Error>,
 }
@@ -88,7 +93,7 @@ pub struct Report {
 impl Report {
     /// Ranks the findings that are not allowed by kind, and then by how often they show.
     pub(crate) fn new(play: &Play, verdicts: Verdicts, allows: &[Allow], [orders, paces]: [usize; 2]) -> Self {
-        let Verdicts { mut findings, mut untested, notes } = verdicts;
+        let Verdicts { mut findings, mut untested, notes, harmless } = verdicts;
         let found = findings.len();
         findings.retain(|finding| !allow::covers_finding(allows, finding));
         findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.weight.total_cmp(&a.weight)));
@@ -103,7 +108,7 @@ impl Report {
             words::count(orders, "replay"),
         );
         let (allowed, hints) = (found - findings.len(), findings.extract_if(.., |own| own.kind.is_hint()).collect());
-        Self { findings, hints, untested, allowed, tried, notes, failure: play.failure.clone() }
+        Self { findings, hints, untested, allowed, tried, notes, harmless, failure: play.failure.clone() }
     }
 
     /// Takes in the report of another play of the same game. What either has tested is tested.
@@ -129,7 +134,16 @@ impl Report {
             .cloned()
             .chain(self.untested.iter().take(LISTED).map(Untested::to_string))
             .chain(more)
+            .chain(self.harmless_pairs())
             .collect()
+    }
+
+    pub(crate) fn harmless_pairs(&self) -> Option<String> {
+        let pairs = words::count(self.harmless?, "ambiguous pair");
+        Some(format!(
+            "{pairs} {} replayed in both orders and found harmless.",
+            if self.harmless == Some(1) { "was" } else { "were" }
+        ))
     }
 
     /// What is as real as a finding, but may be meant. It fails no test and changes no exit status.

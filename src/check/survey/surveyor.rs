@@ -13,7 +13,7 @@ use super::speeds::Speeds;
 use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Verdicts, allow};
 use crate::error::Error;
-use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Shape, Source, Untested, Write};
+use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Shape, Source, TiedBy, Untested, Write};
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
 /// Two pieces of code, and whether `allow` covers the entities concerned.
@@ -24,6 +24,8 @@ pub struct Survey {
     pub graph: Graph,
     /// Frames and links, by reader and writer.
     pub stale: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
+    /// Those that are fresh only by luck: nothing puts the writer first.
+    pub lucky: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
     /// The frames in which one site read what another had written before it.
     pub fresh: BTreeMap<(Site, Site), ByBehaviour<u64>>,
     /// Frames and the indexes of tied calls that touch the same thing.
@@ -133,7 +135,8 @@ impl Survey {
         let mut gaps = Verdicts { untested: context.subject.untested(&self.ran), ..Verdicts::default() };
         let unused: Vec<String> =
             self.controls.iter().filter(|(_, used)| !**used).map(|(name, _)| format!("`{name}`")).collect();
-        let why = "the game asks for it but was given none; add `input` to the scene, or check a recording";
+        let help = context.subject.advice("no-input").unwrap_or("add `input` to the scene, or check a recording");
+        let why = format!("the game asks for it but was given none; {help}");
         gaps.untested
             .extend((!unused.is_empty()).then(|| Untested::new(format!("the input {}", unused.join(", ")), why)));
         if self.frames < context.play.frames() {
@@ -216,6 +219,14 @@ impl Surveyor {
             } else if link.writer < link.reader {
                 let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
                 examples.offer(did, frame, || frame);
+                let (reader, writer, write) = (&calls[link.reader], &calls[link.writer], link.write(calls));
+                if context.subject.is_made_of_systems()
+                    && reader.write_to(write.owner.id, &write.path).is_none()
+                    && context.subject.tie(writer, reader, calls).is_some_and(|tie| tie.by == TiedBy::Nothing)
+                {
+                    let examples = survey.lucky.entry(pair(FindingKind::StaleRead, link.reader, link.writer));
+                    examples.or_default().offer(did, frame, || (frame, *link));
+                }
             }
         }
         let read = links.iter().map(|link| {
@@ -280,7 +291,9 @@ impl Surveyor {
         if call.role == Role::Input {
             self.input = Some(call.task.id);
             self.meet(&call.task);
-            self.survey.controls.extend(call.writes.iter().map(|write| (write.path.clone(), true)));
+            self.survey
+                .controls
+                .extend(call.writes.iter().flat_map(|write| [(write.path.clone(), true), (top(&write.path), true)]));
         }
         let (me, group) = (call.actor().id, site.0);
         let is_new = |known: &mut FxHashSet<u64>, what: (Site, Group, &str, u8)| {

@@ -293,6 +293,7 @@ impl Editor {
             Action::Save(then) => self.save(then)?,
             Action::Write(purpose, path) => self.write(purpose, path)?,
             Action::Ask(dialog) => self.dialog = Some(dialog),
+            Action::Reveal(pane) if !pane.applies_to(&self.snapshot) => {}
             Action::Reveal(pane) => dock::reveal(&mut self.tree, pane),
             Action::UseLayout(layout) => self.tree = layout.to_tree(),
             Action::SaveLayout(name) => self.save_layout(&name)?,

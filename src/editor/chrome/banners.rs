@@ -58,13 +58,14 @@ fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
         notices::card(ui, Level::Error, 440.0, |ui| {
             ui.label(widgets::prose(&message, &theme::BODY, Palette::of(ui).text));
             ui.horizontal(|ui| {
-                if stuck.is_none() && ui.button("Step into it").clicked() {
+                let is_ours = !app.snapshot.is_of_a_guest();
+                if is_ours && stuck.is_none() && ui.button("Step into it").clicked() {
                     app.send(Command::Step(Unit::Call, Direction::Forward));
                 }
                 if let Some(fault) = fault {
                     link_to_fault(ui, app, fault);
                 }
-                if ui.button("Save recording…").clicked() {
+                if is_ours && ui.button("Save recording…").clicked() {
                     app.act(Action::Browse(FilePurpose::SaveRecording));
                 }
                 if !app.document.is_attached && ui.button("Start again").clicked() {

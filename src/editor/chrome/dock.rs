@@ -4,6 +4,7 @@ use egui::{Color32, Rect, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
 use egui_tiles::{Behavior, ResizeState, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse};
 
 use super::docking::{Landing, TAB_BAR, groups};
+use crate::debugger::Snapshot;
 use crate::editor::model::Pane;
 use crate::editor::panels::{AppContext, Panels};
 use crate::editor::ui::{Palette, widgets};
@@ -20,6 +21,7 @@ pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut A
     if tree.is_empty() {
         return widgets::placeholder(ui, "Every panel is closed. The View menu opens them again.");
     }
+    tree.root().map(|root| hide_what_does_not_apply(tree, root, app.snapshot));
     let (pointer, is_released) = ui.input(|input| (input.pointer.interact_pos(), input.pointer.any_released()));
     let drag = tree.dragged_id(ui).zip(pointer).and_then(|(tile, at)| Some((tile, Landing::at(tree, tile, at)?)));
     let before_the_drop = (drag.is_some() && is_released).then(|| tree.clone());
@@ -38,6 +40,20 @@ pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut A
     if let Some(tile) = dock.closed {
         tree.remove_recursively(tile);
     }
+}
+
+/// Returns whether anything of the tile is left. The layout keeps its place for the next game.
+fn hide_what_does_not_apply(tree: &mut Tree<Pane>, tile: TileId, snapshot: &Snapshot) -> bool {
+    let is_left = match tree.tiles.get(tile) {
+        Some(Tile::Pane(pane)) => pane.applies_to(snapshot),
+        Some(Tile::Container(container)) => {
+            let children = container.children_vec().into_iter();
+            children.filter(|child| hide_what_does_not_apply(tree, *child, snapshot)).count() > 0
+        }
+        None => false,
+    };
+    tree.set_visible(tile, is_left);
+    is_left
 }
 
 fn largest_group(tree: &Tree<Pane>) -> Option<(TileId, Rect)> {

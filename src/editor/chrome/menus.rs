@@ -143,7 +143,7 @@ fn view(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts: &[L
     }
     ui.separator();
     ui.menu_button("Panels", |ui| {
-        for pane in Pane::ALL {
+        for pane in Pane::ALL.into_iter().filter(|pane| pane.applies_to(app.snapshot)) {
             if ui.button(pane.title()).clicked() {
                 app.act(Action::Reveal(pane));
             }

@@ -33,7 +33,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         if !app.document.is_attached {
             button(ui, app, Button::new("Restart"), "Restart", &shortcuts::RESTART);
         }
-        for (unit, [back, forward]) in &shortcuts::STEPS {
+        // Another engine cannot be stopped inside a frame, or be given a long one.
+        let is_guest = app.snapshot.is_of_a_guest();
+        for (unit, [back, forward]) in shortcuts::STEPS.iter().take(if is_guest { 1 } else { usize::MAX }) {
             ui.add_space(8.0);
             button(ui, app, Button::new("◀"), back.label, back);
             ui.label(*unit);
@@ -44,7 +46,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         if !app.document.is_attached {
             pace(ui, app);
         }
-        button(ui, app, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
+        if !is_guest {
+            button(ui, app, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
+        }
     });
 }
 

@@ -30,8 +30,13 @@ impl Entities {
         let list = &app.snapshot.entities;
         ui.horizontal(|ui| {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                add_menu::menu(ui, app, "Add an entity", false);
-                let field = TextEdit::singleline(&mut self.filter).hint_text("Filter: a name, or x > 9");
+                let hint = if app.snapshot.is_of_a_guest() {
+                    "Filter by name"
+                } else {
+                    add_menu::menu(ui, app, "Add an entity", false);
+                    "Filter: a name, or x > 9"
+                };
+                let field = TextEdit::singleline(&mut self.filter).hint_text(hint);
                 if ui.add(field.desired_width(f32::INFINITY)).accessible_name("Filter").changed() {
                     scroll = scroll.clone().vertical_scroll_offset(0.0);
                 }
@@ -42,7 +47,7 @@ impl Entities {
             ui.label(widgets::prose(&widgets::sentence(complaint), &theme::SMALL, Palette::of(ui).amber));
         } else if !self.filter.trim().is_empty() {
             ui.label(egui::RichText::new(format!("{} match", widgets::grouped(list.matching))).small().weak());
-        } else if list.matching == 0 {
+        } else if list.matching == 0 && !app.snapshot.is_of_a_guest() {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
         }
         let selected = app.snapshot.inspected.as_ref().map(|inspected| &inspected.party.name);
@@ -74,6 +79,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = app.ink(colors, name, idle);
     let when = match info.sort {
+        _ if app.snapshot.is_of_a_guest() => String::new(),
         _ if info.dying => "dying".into(),
         _ if !info.enabled => "off".into(),
         Some(sort) if info.tier == Tier::High => format!("sort {sort}"),
@@ -94,12 +100,21 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     if response.clicked() || response.secondary_clicked() {
         app.select(name);
     }
+    if app.snapshot.is_of_a_guest() {
+        return drop(response.context_menu(|ui| who_spawned(ui, app, name)));
+    }
     response.context_menu(|ui| menu(ui, app, info));
     if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(info.party.clone())) {
         let before = if below { next.map(|next| next.info.party.name.clone()) } else { Some(name.clone()) };
         if moved.name != *name && before.as_ref() != Some(&moved.name) {
             app.change(format!("moving {}", moved.title()), Edit::Move { names: vec![moved.name], before });
         }
+    }
+}
+
+fn who_spawned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
+    if ui.button("Who spawned it?").clicked() {
+        app.ask_who_changed(&Field::new(name, LIFE));
     }
 }
 
@@ -122,9 +137,7 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     ui.separator();
     app.breakpoint_entry(ui, "Break before it updates", Condition::EntityUpdates(name.clone()));
     app.breakpoint_entry(ui, "Break when it is killed", Condition::Killed(name.clone()));
-    if ui.button("Who spawned it?").clicked() {
-        app.ask_who_changed(&Field::new(name, LIFE));
-    }
+    who_spawned(ui, app, name);
     if ui.button(format!("Table of every {}", info.party.kind)).clicked() {
         app.open_table(&info.party.kind);
     }

@@ -82,6 +82,21 @@ impl Fields {
         let value_right = if plottable { (value_left + 88.0).min(tools) } else { tools };
         let place = Rect::from_x_y_ranges(value_left..=value_right, y - 9.5..=y + 9.5);
         let outline = if changed { colors.amber } else { colors.line };
+        if row.clicked() {
+            (app.focus.question, app.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
+        }
+        if app.snapshot.is_of_a_guest() {
+            let text = read_only(line, inspected);
+            widgets::text(
+                ui.painter(),
+                place.left_center(),
+                Align2::LEFT_CENTER,
+                &text,
+                (theme::MONO, ink),
+                rect.right() - place.left(),
+            );
+            return;
+        }
         let mut editing = Editing { app, inspected, field: &field, value: line.value };
         editing.value(ui, place, outline);
         row.context_menu(|ui| editing.menu(ui));
@@ -103,9 +118,16 @@ impl Fields {
         if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {title}"), lit).clicked() {
             app.toggle_plot(Query::from(&field));
         }
-        if row.clicked() {
-            (app.focus.question, app.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
-        }
+    }
+}
+
+/// For a game whose values cannot be changed here.
+fn read_only(line: &Line, inspected: &Inspected) -> String {
+    match line.value {
+        Value::Blank => "no Reflect".into(),
+        Value::Unit => String::new(),
+        _ if line.open == Some(true) => String::new(),
+        value => crate::debugger::named(value, |id| inspected.names.get(&id).map(crate::subject::Party::title)).brief(),
     }
 }
 

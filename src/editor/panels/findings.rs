@@ -74,13 +74,20 @@ fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool) {
 
 fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
     ui.horizontal(|ui| {
-        if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
+        let is_guest = app.snapshot.is_of_a_guest();
+        let help = if is_guest {
+            "Check the recording, or a live game's last frames"
+        } else {
+            "Check the five seconds up to this frame"
+        };
+        if ui.button("Check now").on_hover_text(help).clicked() {
             app.send(Command::Check);
         }
-        if ui
-            .button("Explore")
-            .on_hover_text("Also let a bot play those five seconds, and check what it reaches")
-            .clicked()
+        if !is_guest
+            && ui
+                .button("Explore")
+                .on_hover_text("Also let a bot play those five seconds, and check what it reaches")
+                .clicked()
         {
             app.send(Command::Explore);
         }
@@ -113,6 +120,7 @@ fn title(kind: FindingKind) -> &'static str {
         FindingKind::SpawnGlitch => "Hint: spawn glitch",
         FindingKind::DoubleHandled => "Hint: handled twice",
         FindingKind::IgnoresPause => "Hint: ignores the pause",
+        FindingKind::LateMessage => "Hint: late message",
     }
 }
 
@@ -192,7 +200,11 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
     if let Some((_, fix)) = &finding.fix {
         if ui
             .add(widgets::primary(ui, "Apply", Palette::of(ui).green))
-            .on_hover_text("To the run and the scene")
+            .on_hover_text(if app.snapshot.is_of_a_guest() {
+                "To the replay, from its first frame"
+            } else {
+                "To the run and the scene"
+            })
             .clicked()
         {
             app.send(Command::Change(Change::new("the fix", fix.clone(), Reach::RunAndScene)));
@@ -203,7 +215,9 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
             app.act(Action::ApplyAndRestart("the fix".into(), fix.clone()));
         }
     }
-    if ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked() {
+    if !app.snapshot.is_of_a_guest()
+        && ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked()
+    {
         app.act(Action::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
     }
     if ui.button("Intended…").clicked() {

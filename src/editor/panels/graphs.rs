@@ -68,7 +68,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             None => {}
         }
         graph(ui, app, "Cost, ms", &costs, height).inspect(|(frame, _)| app.look_into_cost(*frame));
-        graph(ui, app, "Fixed steps", &steps, height).inspect(|(frame, _)| app.act(Action::GoToFrame(*frame)));
+        // Another engine has no tiers, and drops no steps.
+        let steps = &steps[..if app.snapshot.is_of_a_guest() { 1 } else { steps.len() }];
+        graph(ui, app, "Fixed steps", steps, height).inspect(|(frame, _)| app.act(Action::GoToFrame(*frame)));
         let [first, last] = [0, records.len() - 1].map(|index| records[index].stats.frame);
         table(
             ui,

@@ -27,6 +27,7 @@ mod plotting;
 mod script;
 mod selection_marks;
 mod source_file;
+mod systems;
 mod table;
 mod tasks;
 mod timeline;
@@ -52,6 +53,7 @@ pub struct Panels {
     log: log::Log,
     plots: plots::Plots,
     script: script::Script,
+    systems: systems::Systems,
     table: table::Table,
     timers: timers::Timers,
     watch: watch::Watch,
@@ -63,7 +65,10 @@ pub struct Panels {
 impl Panels {
     pub fn show(&mut self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         match pane {
-            Pane::Tasks => tasks::show(ui, app),
+            Pane::Tasks => match &app.snapshot.systems {
+                Some(systems) => self.systems.show(ui, app, systems),
+                None => tasks::show(ui, app),
+            },
             Pane::Timers => self.timers.show(ui, app),
             Pane::Entities => self.entities.show(ui, app),
             Pane::Viewport => self.viewport.show(ui, app, &mut self.game_input),

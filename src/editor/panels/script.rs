@@ -144,7 +144,8 @@ impl Script {
         }
         if kinds.is_empty() && app.pending_scripts.is_empty() {
             let hint = "This scene has no scripts. Add, in Tasks or Entities, starts a new one. Rust opens here from a write or a finding.";
-            return widgets::placeholder(ui, hint);
+            let of_a_guest = "The game's code opens here, from a write or a finding.";
+            return widgets::placeholder(ui, if app.snapshot.is_of_a_guest() { of_a_guest } else { hint });
         }
         kinds.push(HELPERS.into());
         let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);

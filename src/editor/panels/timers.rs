@@ -20,7 +20,9 @@ impl Timers {
         let (fits, beside) = (ui.available_height() >= HEIGHT_OF_ALL, ui.max_rect().right_top() + vec2(14.0, -30.0));
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             gauges(ui, app);
-            if fits {
+            if app.snapshot.is_of_a_guest() {
+                guest_clock(ui, app.snapshot.timers.clock);
+            } else if fits {
                 settings(ui, app);
             } else {
                 self.shows_window ^=
@@ -32,6 +34,19 @@ impl Timers {
             egui::Window::new("Clock and tiers").open(&mut self.shows_window).collapsible(false).resizable(false);
         window.default_pos(beside).default_width(270.0).show(ui, |ui| settings(ui, app));
     }
+}
+
+fn guest_clock(ui: &mut Ui, clock: Clock) {
+    egui::Grid::new("clock").show(ui, |ui| {
+        let longest = clock.max_dt.unwrap_or_default();
+        for (label, value) in
+            [("Fixed steps a second", clock.fixed_hz), ("Time scale", clock.time_scale), ("Longest dt", longest)]
+        {
+            ui.weak(label);
+            ui.label(number(value));
+            ui.end_row();
+        }
+    });
 }
 
 fn settings(ui: &mut Ui, app: &mut AppContext) {
@@ -71,6 +86,9 @@ fn gauges(ui: &mut Ui, app: &AppContext) {
     let steps = words::count(timers.steps as usize, "step");
     gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
         .on_hover_text("The part of a step left in the accumulator, and the steps in this frame");
+    if app.snapshot.is_of_a_guest() {
+        return;
+    }
     gauge(ui, "High", Some(timers.members[0]), 1.0, colors.blue, "every frame");
     for (tier, name, interval, color) in
         [(1, "Medium", timers.tiers.medium, colors.teal), (2, "Low", timers.tiers.low, colors.amber)]

@@ -202,7 +202,7 @@ impl Viewport {
                 self.grab.take_if(|_| !response.dragged() && !clicked && app.debugger.is_current());
                 return;
             };
-            let movable = Canvas::position_paths(state).is_some();
+            let movable = Canvas::position_paths(state).is_some() && !app.snapshot.is_of_a_guest();
             if movable || grab.from.is_none() {
                 app.select(&party.name);
             }
@@ -293,7 +293,7 @@ impl Viewport {
             }
         }
 
-        if app.is_in_the_past() {
+        if app.is_in_the_past() && !app.snapshot.is_of_a_guest() {
             let help = "Recorded frames and input follow. This forgets them, so that you can play on from here";
             if toggle(ui, false, "Take over from here", help) {
                 app.send(Command::DropFuture);

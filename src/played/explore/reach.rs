@@ -142,5 +142,6 @@ fn numbers(line: Option<Line>) -> Option<(u32, u32)> {
     line.map(|line| match line {
         Line::Script { kind, line } => (kind, line),
         Line::Rust(place) => (place.column(), place.line()),
+        Line::Numbered(number) => (0, number as u32),
     })
 }

@@ -275,6 +275,7 @@ impl Catalog {
     pub fn place(&self, line: Line) -> Option<Place> {
         match line {
             Line::Rust(location) => Some(location.into()),
+            Line::Numbered(_) => None,
             Line::Script { kind, line } => self.kinds.get(kind as usize)?.script()?.place(line as usize),
         }
     }

@@ -3,7 +3,7 @@
 use crate::check::replay::{Effect, Lab, Traced, Trial, compare, top};
 use crate::check::survey::Graph;
 use crate::check::survey::links::Link;
-use crate::subject::{Call, Party, Role, Source, Write};
+use crate::subject::{Ailment, Call, Party, Role, Source, Write};
 use crate::value::Value;
 
 /// How a stale read shows.
@@ -13,6 +13,8 @@ pub enum Lag {
     Behind,
     /// This one puts the field back before the reader looks again.
     Missed(Party),
+    /// The reader gets a message in the next frame.
+    Message,
 }
 
 pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag> {
@@ -22,6 +24,11 @@ pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag>
         return Some(Lag::Behind);
     }
     let (write, trial) = (writer.writes.get(link.write)?, Trial::new(lab, traced, reader));
+    if write.is_message() {
+        return Some(Lag::Message);
+    } else if write.is_unseen() {
+        return lags_unseen(lab, traced, link).map(|()| Lag::Behind);
+    }
     let (seen, fresh) = (trial.before(write)?, trial.with(write, &write.to)?);
     let effect = trial.effect(write, None, &fresh);
     if effect == Effect::None {
@@ -58,9 +65,42 @@ pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag>
         && lab.keeps_writing(traced.frame, writer, write)
         && by_degrees()
         && (!on_a_slower_tier || mirrors())
+        && !steps_its_owner(lab, traced, link, &fresh.call)
         && !is_taken_back(lab, traced, link)
         && !keeps_the_old_value(lab, graph, traced, link, &fresh.call);
     lags.then_some(Lag::Behind)
+}
+
+/// A field that cannot be seen cannot be set either. So the two are swapped, and in frame after frame the reader must
+/// then do something else.
+fn lags_unseen(lab: &Lab, traced: &Traced, link: Link) -> Option<()> {
+    const FRAMES: u64 = 3;
+    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+    let swap = lab.subject.remedy(traced.frame - 1, Ailment::Tied(reader, writer, &traced.calls))?;
+    let swapped = lab.trace_with(traced.frame, Some(&swap), &[])?;
+    let fresh = swapped.counterpart(reader)?;
+    compare::differing_write(reader, fresh, |_| true).filter(|_| !steps_its_owner(lab, traced, link, fresh))?;
+    let later = lab.later_calls(traced.frame, reader, FRAMES as usize);
+    (later.len() as u64 == FRAMES).then_some(())?;
+    later.iter().try_for_each(|(frame, usual)| {
+        let swapped = lab.trace_with(*frame, Some(&swap), &[])?;
+        compare::differing_write(usual, swapped.counterpart(usual)?, |_| true).map(drop)
+    })
+}
+
+/// Whether one system moves an entity by its own speed, and is declared to do so before another changes that speed. In
+/// one piece of code nobody would call that a lag: it is one of the two ways to take a step.
+fn steps_its_owner(lab: &Lab, traced: &Traced, link: Link, fresh: &Call) -> bool {
+    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+    let steps = || {
+        let owner = link.write(&traced.calls).owner.id;
+        let moved = compare::differing_write(reader, fresh, |write| write.owner.id == owner)?.field;
+        let write = [reader, fresh].into_iter().find_map(|call| call.write_to(owner, &moved.path))?;
+        Some(!Trial::new(lab, traced, reader).overwrites(write))
+    };
+    lab.subject.is_made_of_systems()
+        && lab.subject.tie(reader, writer, &traced.calls).is_none()
+        && steps() == Some(true)
 }
 
 /// The last call to write the field before the reader's next, with its frame, if it leaves what the reader saw.

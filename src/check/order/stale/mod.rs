@@ -10,7 +10,8 @@ use crate::check::report::{Finding, FindingKind, Verdict, Verdicts};
 use crate::check::survey::links::Link;
 use crate::check::survey::{ByBehaviour, Pair, Survey};
 use crate::error::Result;
-use crate::subject::{Look, Party, Patch, Role};
+use crate::subject::{Ailment, Look, Party, Patch, Role, TiedBy};
+use crate::value::{EntityId, Name};
 use crate::words;
 use lag::Lag;
 
@@ -18,7 +19,10 @@ const EXAMPLES: usize = 64;
 
 struct Proved {
     finding: Finding,
-    link: Link,
+    /// That of its link.
+    identity: (EntityId, EntityId, EntityId, Name),
+    /// The swap that makes the read stale, if it was fresh by luck.
+    bad_luck: Option<Patch>,
     parties: [Party; 2],
     allowed: bool,
 }
@@ -32,11 +36,12 @@ impl Proved {
 
     fn cures(&self, lab: &Lab, other: &Self) -> bool {
         let cured = || {
-            let identity = other.link.identity(&lab.trace(other.finding.frame)?.calls);
             let fixed = lab.trace_with(other.finding.frame, self.finding.other_order.as_ref(), &[])?;
-            Some(reorder::stale_links(&fixed).iter().all(|link| link.identity(&fixed.calls) != identity))
+            Some(reorder::stale_links(&fixed).iter().all(|link| link.identity(&fixed.calls) != other.identity))
         };
-        self.allowed == other.allowed && cured().unwrap_or(false)
+        // An order that only happens to follow from the fix is no cure.
+        let is_declared = || other.finding.fix == self.finding.fix || !lab.subject.is_made_of_systems();
+        self.allowed == other.allowed && is_declared() && lab.under(other.bad_luck.as_ref(), cured).unwrap_or(false)
     }
 }
 
@@ -52,7 +57,7 @@ pub fn check(
             |finding: &&Finding| finding.kinds.iter().take(2).all(|kind| kind == survey.graph.name(reader.0));
         reader.0 == writer.0 && explained.iter().any(is_between)
     };
-    let candidates: Vec<_> = survey.stale.iter().filter(|(pair, _)| !races(pair)).collect();
+    let candidates: Vec<_> = survey.stale.iter().chain(&survey.lucky).filter(|(pair, _)| !races(pair)).collect();
     let results = context.each(&candidates, 0.08, |lab, (pair, behaviours)| prove(lab, survey, pair, behaviours))?;
     let mut proved: Vec<Proved> = results.into_iter().filter_map(|verdict| verdicts.proof(verdict)).flatten().collect();
     let same_calls =
@@ -90,21 +95,47 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
         behaviours.pick(EXAMPLES),
         || lab.is_spent(),
         |&(frame, link)| {
-            let traced = lab.trace(frame)?;
-            let lag = lag::lag(lab, graph, &traced, link)?;
-            if incurable == MOST_INCURABLE
-                || (matches!(lag, Lag::Behind) && feedback::is_a_loop(lab, survey, &traced, link))
-            {
-                return Some(None);
-            }
-            incurable += 1;
-            let cure = reorder::cure(lab, survey, pair, &traced, link, &lag)?;
-            let mut finding = describe(lab, &traced, link, &lag, &result(lab, &traced, link, &lag, &cure)?);
-            finding.details.push(format!("Seen in {} of {}.", behaviours.frames, words::count(survey.frames, "frame")));
-            finding.weight = behaviours.frames as f64 / survey.frames as f64;
-            (finding.fix, finding.other_order) = (cure.sentence.is_some().then(|| cure.clone()), Some(cure));
-            let parties = [link.reader, link.writer].map(|call| traced.calls[call].actor().clone());
-            Some(Some(Proved { finding, link, parties, allowed: pair.2 }))
+            let played = lab.trace(frame)?;
+            let (identity, calls) = (link.identity(&played.calls), &played.calls);
+            let parties = [link.reader, link.writer].map(|call| calls[call].actor().clone());
+            let swap = || lab.subject.remedy(frame - 1, Ailment::Tied(&calls[link.writer], &calls[link.reader], calls));
+            let bad_luck = if link.writer < link.reader { Some(swap()?) } else { None };
+            lab.under(bad_luck.clone().as_ref(), || {
+                let (traced, link) = if bad_luck.is_some() {
+                    let traced = lab.trace(frame)?;
+                    let stale = reorder::stale_links(&traced);
+                    let link = stale.into_iter().find(|link| link.identity(&traced.calls) == identity)?;
+                    (traced, link)
+                } else {
+                    (played, link)
+                };
+                let lag = lag::lag(lab, graph, &traced, link)?;
+                if incurable == MOST_INCURABLE
+                    || (!matches!(lag, Lag::Missed(_)) && feedback::is_a_loop(lab, survey, &traced, link))
+                {
+                    return Some(None);
+                }
+                incurable += 1;
+                let cure = reorder::cure(lab, survey, pair, &traced, link, &lag)?;
+                let mut finding = describe(lab, &traced, link, &lag, &result(lab, &traced, link, &lag, &cure)?);
+                let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+                if lab.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
+                    let luck = if bad_luck.is_some() {
+                        "This play had the good order, and that frame is a replay"
+                    } else {
+                        "This play had the bad order"
+                    };
+                    finding.details.push(format!("Nothing orders the two, so either may run first. {luck}."));
+                }
+                finding.details.push(format!(
+                    "Seen in {} of {}.",
+                    behaviours.frames,
+                    words::count(survey.frames, "frame")
+                ));
+                finding.weight = behaviours.frames as f64 / survey.frames as f64;
+                (finding.fix, finding.other_order) = (cure.sentence.is_some().then(|| cure.clone()), Some(cure));
+                Some(Some(Proved { finding, identity, bad_luck, parties, allowed: pair.2 }))
+            })
         },
     )
 }
@@ -123,6 +154,10 @@ fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Op
         return Some(format!("{} is drawn {how}", owner.label()));
     }
     let moved = fixed.counterpart(reader)?;
+    if matches!(lag, Lag::Message) {
+        let acts = reader.writes != moved.writes || !compare::same_lives(reader, moved);
+        return acts.then(|| format!("{} acts on it in this frame", reader.actor().label()));
+    }
     let difference =
         compare::differing_write(reader, moved, |_| true).or_else(|| compare::differing_spawn(reader, moved));
     if let Some(difference) = difference {
@@ -141,6 +176,7 @@ fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> 
     let unit = if reader.step.is_some() && writer.step.is_some() { "step" } else { "frame" };
     let message = match lag {
         Lag::Behind => format!("{who} is one {unit} late: it reads {what} before {other} changes it"),
+        Lag::Message => format!("{who} gets the message {what} a {unit} after {other} writes it"),
         Lag::Missed(clearer) => {
             format!(
                 "{who} misses a change: it reads {what} before {other} changes it, and {} then clears it",
@@ -148,11 +184,15 @@ fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> 
             )
         }
     };
-    let mut finding = Finding::new(FindingKind::StaleRead, traced.frame, message);
+    let kind = if matches!(lag, Lag::Message) { FindingKind::LateMessage } else { FindingKind::StaleRead };
+    let mut finding = Finding::new(kind, traced.frame, message);
     finding.involve([reader.actor(), writer.actor(), &write.owner, &reader.task, &writer.task]);
     let [reading, writing] = [reader, writer].map(|call| lab.subject.title(call, !reader.shares_a_list(writer)));
     let (from, to) = compare::tell_apart(&write.from, &write.to);
-    let values = if from_input { String::new() } else { format!(" from {from} to {to}") };
+    let mut values = if from_input || write.from == write.to { String::new() } else { format!(" from {from} to {to}") };
+    // The reader's place is not that of the read, which leaves no trace in a system.
+    let place = write.line.filter(|_| lab.subject.is_made_of_systems()).and_then(|line| lab.subject.place(line));
+    values.extend(place.map(|place| format!(", at {place}")));
     finding.details = vec![
         format!("In frame {}, {reading} reads it, and then {writing} changes it{values}.", traced.frame),
         format!("Replayed the other way round, {result}."),

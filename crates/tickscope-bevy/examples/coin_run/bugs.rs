@@ -1,0 +1,66 @@
+//! Faulty systems, to plant in the game.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use bevy_app::prelude::*;
+use bevy_ecs::prelude::*;
+use bevy_input::prelude::*;
+use bevy_math::prelude::*;
+use bevy_time::prelude::*;
+use bevy_transform::prelude::*;
+
+use crate::game::{Cloud, JUMP_SPEED, Leap, Lift, Pet, raise_balloon};
+
+pub fn plant_extras(app: &mut App, has: &dyn Fn(&str) -> bool) {
+    if has("vent") {
+        app.add_systems(Update, (cool_balloon, vent_balloon).before(raise_balloon));
+    }
+    if has("clock") {
+        app.add_systems(Update, bob_cloud);
+    }
+    if has("assert") {
+        app.add_systems(Update, insist_on_short_frames);
+    }
+    // No bug, but a process that has it cannot be forked.
+    if has("thread") {
+        std::thread::spawn(|| {
+            loop {
+                std::thread::park();
+            }
+        });
+    }
+}
+
+pub fn drift_cloud(mut cloud: Single<&mut Transform, With<Cloud>>) {
+    cloud.translation.x += 0.05;
+}
+
+pub fn call_pet(mut pet: Single<&mut Transform, With<Pet>>) {
+    pet.translation = pet.translation.lerp(Vec3::ZERO, 0.05);
+}
+
+pub fn heat_balloon(mut lift: Single<&mut Lift>) {
+    lift.0 += 0.01;
+}
+
+pub fn jump(keys: Res<ButtonInput<KeyCode>>, mut leap: Single<&mut Leap>) {
+    if keys.just_pressed(KeyCode::Space) {
+        leap.0 = JUMP_SPEED;
+    }
+}
+
+fn cool_balloon(mut lift: Single<&mut Lift>) {
+    lift.0 = 1.0;
+}
+
+fn vent_balloon(mut lift: Single<&mut Lift>) {
+    lift.0 = -1.0;
+}
+
+fn bob_cloud(mut cloud: Single<&mut Transform, With<Cloud>>) {
+    cloud.translation.z = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_micros() as f32;
+}
+
+fn insist_on_short_frames(time: Res<Time>) {
+    assert!(time.delta_secs() < 0.2, "the frame is too long");
+}

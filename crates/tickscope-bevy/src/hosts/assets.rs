@@ -1,0 +1,92 @@
+//! Reads asset files at once, on the thread that asks. Bevy's own reader hands that to threads of its own, so that a
+//! load would land in whichever frame they finish, and a process with threads cannot be forked.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use bevy_app::{App, Plugin, PluginGroupBuilder};
+use bevy_asset::AssetPlugin;
+use bevy_asset::io::file::FileAssetReader;
+use bevy_asset::io::{
+    AssetReader, AssetReaderError, AssetSourceBuilder, AssetSourceBuilders, AssetSourceId, PathStream, Reader,
+    VecReader,
+};
+use bevy_tasks::futures_lite::stream;
+
+/// Its folder is a setting of `AssetPlugin`, which can be read only once that has been given its readers.
+#[derive(Clone, Default)]
+struct Files(Arc<OnceLock<PathBuf>>);
+
+impl Files {
+    fn path(&self, path: &Path) -> PathBuf {
+        self.0.get().map_or_else(|| path.into(), |folder| folder.join(path))
+    }
+
+    fn with<T>(&self, path: &Path, read: impl FnOnce(&Path) -> std::io::Result<T>) -> Result<T, AssetReaderError> {
+        let path = self.path(path);
+        read(&path).map_err(|cause| {
+            if cause.kind() == ErrorKind::NotFound { AssetReaderError::NotFound(path) } else { cause.into() }
+        })
+    }
+}
+
+impl AssetReader for Files {
+    async fn read<'a>(&'a self, path: &'a Path) -> Result<impl Reader + 'a, AssetReaderError> {
+        self.with(path, |path| std::fs::read(path).map(VecReader::new))
+    }
+
+    async fn read_meta<'a>(&'a self, path: &'a Path) -> Result<impl Reader + 'a, AssetReaderError> {
+        self.with(&path.with_added_extension("meta"), |path| std::fs::read(path).map(VecReader::new))
+    }
+
+    async fn read_directory<'a>(&'a self, path: &'a Path) -> Result<Box<PathStream>, AssetReaderError> {
+        let names =
+            self.with(path, |folder| folder.read_dir())?.flatten().map(|entry| PathBuf::from(entry.file_name()));
+        let is_an_asset = |name: &PathBuf| {
+            !name.to_string_lossy().starts_with('.')
+                && !name.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("meta"))
+        };
+        let mut paths: Vec<PathBuf> = names.filter(is_an_asset).map(|name| path.join(name)).collect();
+        paths.sort();
+        Ok(Box::new(stream::iter(paths)))
+    }
+
+    async fn is_directory<'a>(&'a self, path: &'a Path) -> Result<bool, AssetReaderError> {
+        self.with(path, |path| Ok(path.metadata()?.is_dir()))
+    }
+}
+
+/// Each holds the plain files and the processed ones.
+struct GiveReaders([Files; 2]);
+struct FindFolders([Files; 2]);
+
+impl Plugin for GiveReaders {
+    fn build(&self, app: &mut App) {
+        let ([plain, processed], mut sources) =
+            (self.0.clone(), app.world_mut().get_resource_or_init::<AssetSourceBuilders>());
+        // A game that has a default source of its own keeps it.
+        if sources.get_mut(AssetSourceId::Default).is_none() {
+            let source = AssetSourceBuilder::new(move || Box::new(plain.clone()));
+            sources.insert(AssetSourceId::Default, source.with_processed_reader(move || Box::new(processed.clone())));
+        }
+    }
+}
+
+impl Plugin for FindFolders {
+    fn build(&self, app: &mut App) {
+        for settings in app.get_added_plugins::<AssetPlugin>() {
+            for (files, folder) in self.0.iter().zip([&settings.file_path, &settings.processed_file_path]) {
+                files.0.get_or_init(|| FileAssetReader::get_base_path().join(folder));
+            }
+        }
+    }
+}
+
+pub fn read_at_once(group: PluginGroupBuilder) -> PluginGroupBuilder {
+    if !group.enabled::<AssetPlugin>() {
+        return group;
+    }
+    let files = <[Files; 2]>::default();
+    group.add_before::<AssetPlugin>(GiveReaders(files.clone())).add_after::<AssetPlugin>(FindFolders(files))
+}

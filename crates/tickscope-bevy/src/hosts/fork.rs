@@ -1,0 +1,46 @@
+//! Copies a replay at the frame where it stands.
+//!
+//! A Bevy world cannot be cloned: systems have private `Local`s, and most components no `Clone`. Only `fork` copies all
+//! of it, in milliseconds, where a new process must play every frame from the first. It has no safe wrapper, since a
+//! copy has one thread, and would find the locks of all the others held for good.
+
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    expect(dead_code, reason = "nothing forks")
+)]
+pub enum Forked {
+    /// With the copy's process id.
+    Original(u32),
+    Copy,
+}
+
+/// Has the kernel clear away copies that end, and the copies of those.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "`signal` has no safe wrapper")]
+fn leave_no_zombies() {
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+}
+
+/// `None` if the process has other threads, or the system has no room for another.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[expect(unsafe_code, reason = "`fork` has no safe wrapper")]
+pub fn fork() -> Option<Forked> {
+    static IS_PREPARED: std::sync::Once = std::sync::Once::new();
+    (std::fs::read_dir("/proc/self/task").ok()?.count() == 1).then_some(())?;
+    IS_PREPARED.call_once(leave_no_zombies);
+    // SAFETY: this is the only thread, so it alone can hold a lock or start another. The system call is made directly,
+    // since libc's `fork` runs handlers, and that of `rand` 0.8 would give the copy other numbers.
+    match unsafe {
+        libc::syscall(libc::SYS_clone, libc::c_long::from(libc::SIGCHLD), 0_usize, 0_usize, 0_usize, 0_usize)
+    } {
+        0 => Some(Forked::Copy),
+        copy => u32::try_from(copy).ok().map(Forked::Original),
+    }
+}
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+pub fn fork() -> Option<Forked> {
+    None
+}

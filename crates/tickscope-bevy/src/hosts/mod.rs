@@ -1,0 +1,14 @@
+//! The two ways in which a game's own process runs under `TICKSCOPE`: live and recorded, or as a replay that another
+//! process steers.
+
+// Each uses only those above it.
+#[cfg(feature = "assets")]
+mod assets;
+mod driver;
+mod fork;
+mod headless;
+mod live;
+mod replay;
+
+pub use live::record;
+pub use replay::serve;

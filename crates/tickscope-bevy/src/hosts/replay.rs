@@ -1,0 +1,183 @@
+//! A game with no window, that runs the frames which another process asks for.
+
+use std::io;
+
+use bevy_app::PluginGroupBuilder;
+use bevy_ecs::prelude::{System, World};
+use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool};
+use bevy_time::{Fixed, Time, TimeUpdateStrategy, Virtual};
+use tickscope::seam::{self, Change, Look, Timing, flicks, mix};
+
+use super::fork::{Forked, fork};
+use super::{driver, headless};
+use crate::inside::{Description, Rig, Watching};
+use crate::protocol::{Ran, Request, Step, Ticket};
+use crate::recording::Injector;
+
+pub fn serve(group: PluginGroupBuilder, ticket: Ticket) -> PluginGroupBuilder {
+    ComputeTaskPool::get_or_init(driver::pool_without_threads);
+    AsyncComputeTaskPool::get_or_init(driver::pool_without_threads);
+    driver::take_over(headless::strip(group), ticket.seed, move |world, rig| {
+        rig.probe().mirror.get_or_insert_default();
+        rig.wrap_new_systems(world);
+        if let Some(feature) = rig
+            .probe()
+            .roster
+            .entries
+            .iter()
+            .find_map(|entry| headless::feature_for(&entry.system.lock().name().as_string()))
+        {
+            seam::warn(&format_args!(
+                "turn on the feature `{feature}` of tickscope-bevy, and give `wrap` the group that has that plugin"
+            ));
+            std::process::exit(1);
+        }
+        // It ends when the other process lets go.
+        let _ = Replay { world, rig, injector: Injector::default() }.obey(&ticket);
+        std::process::exit(0);
+    })
+}
+
+struct Replay<'a> {
+    world: &'a mut World,
+    rig: &'a mut Rig,
+    injector: Injector,
+}
+
+impl Replay<'_> {
+    fn obey(&mut self, ticket: &Ticket) -> io::Result<()> {
+        let mut connection = ticket.call()?;
+        loop {
+            match connection.receive()? {
+                Request::Orders(orders) => {
+                    self.rig.probe().roster.orders.extend(orders.into_iter().map(|own| (own.schedule, own.systems)));
+                }
+                Request::Declare(pairs) => {
+                    for pair in pairs {
+                        if let [Some(first), Some(second)] = pair.map(|name| self.rig.probe().roster.named(&name)) {
+                            self.rig.put_before(self.world, [first, second], true);
+                        }
+                    }
+                }
+                Request::Focus(focus) => self.rig.probe().mirror.get_or_insert_default().set_focus(focus),
+                Request::Frames(steps) => {
+                    let mut all = Vec::<Ran>::new();
+                    for step in steps {
+                        all.extend(all.last().is_none_or(|last| last.failure.is_none()).then(|| self.frame(step)));
+                    }
+                    connection.send(&all)?;
+                }
+                Request::States => {
+                    let mut probe = self.rig.probe();
+                    probe.look_at_all(self.world);
+                    connection.send(&probe.mirror.get_or_insert_default().news())?;
+                }
+                Request::Describe => {
+                    let probe = &mut *self.rig.probe();
+                    let populations = probe.mirror.get_or_insert_default().populations();
+                    connection.send(&Description { populations, ..probe.roster.describe(&probe.tracked) })?;
+                }
+                Request::Fork(token) => {
+                    let other = Ticket { token, ..ticket.clone() }.call()?;
+                    match fork() {
+                        Some(Forked::Copy) => connection = other,
+                        Some(Forked::Original(copy)) => connection.send(&Some(copy))?,
+                        None => connection.send(&None::<u32>)?,
+                    }
+                }
+            }
+        }
+    }
+
+    /// Those that are made within the frame are left to the probe.
+    fn make(&mut self, change: &Change) {
+        match change {
+            Change::Before(first, second) => {
+                if let [Some(first), Some(second)] = [first, second].map(|id| self.rig.probe().roster.with_id(*id)) {
+                    self.rig.put_before(self.world, [first, second], false);
+                }
+            }
+            Change::Set { owner, fields } => {
+                let mut probe = self.rig.probe();
+                probe.look_at_all(self.world);
+                for (mirror, (path, value)) in probe.mirror.iter().cycle().zip(fields) {
+                    mirror.set(self.world, *owner, path, value);
+                }
+            }
+            Change::Reseed(salt) => {
+                let mut probe = self.rig.probe();
+                probe.seed = mix(probe.seed, *salt);
+            }
+            _ => {}
+        }
+    }
+
+    fn frame(&mut self, Step { dt, input, changes, look, wants_sums, wants_costs }: Step) -> Ran {
+        let outcome = seam::guarded(|| {
+            [&**IoTaskPool::get(), AsyncComputeTaskPool::get(), ComputeTaskPool::get()]
+                .into_iter()
+                .for_each(driver::let_tasks_run);
+            self.rig.wrap_new_systems(self.world);
+            for change in &changes {
+                self.make(change);
+            }
+            self.world.insert_resource(TimeUpdateStrategy::ManualDuration(dt));
+            for input in &input {
+                self.injector.inject(self.world, input.clone());
+            }
+            let (sums, costs) = (wants_sums.then(Vec::new), wants_costs.then(Vec::new));
+            let look = Some(look).filter(|look| !matches!(look, Look::Nothing | Look::Drawing));
+            self.rig.probe().begin_frame(
+                self.world,
+                Watching { look, changes, sums, costs, ..Watching::default() },
+                &input,
+            );
+            self.rig.run_frame(self.world);
+            headless::between_frames(self.world);
+            self.world.clear_trackers();
+        });
+        let probe = &mut *self.rig.probe();
+        let Watching { calls, sums, costs, systems_run, steps, is_spoilt, .. } = std::mem::take(&mut probe.watching);
+        let (systems, mirror) = (&probe.roster.entries, probe.mirror.get_or_insert_default());
+        let failure = outcome
+            .err()
+            .map(|error| seam::error_parts(&error))
+            .or(is_spoilt.then(|| ("a field cannot be set".into(), None)));
+        let propagators = || systems.iter().filter(|entry| entry.facts.is_propagation());
+        let draws = matches!(look, Look::Drawing | Look::CallsAndDrawing)
+            || propagators().any(|own| look == Look::At(own.facts.party.id));
+        Ran {
+            calls: if is_spoilt { Vec::new() } else { calls },
+            positions: if draws && failure.is_none() {
+                mirror.positions(self.world, propagators().next().is_some())
+            } else {
+                Vec::new()
+            },
+            failure: failure.map(|(message, place)| {
+                (message, place, probe.running.map(|index| systems[index].facts.party.clone()))
+            }),
+            places: std::mem::take(&mut mirror.places.untold),
+            sums: sums.unwrap_or_default(),
+            costs: costs.unwrap_or_default(),
+            timing: Timing { real_dt: flicks(dt.as_secs_f64()), steps, ..timing(self.world) },
+            systems_run,
+            entities: mirror.len(),
+            shape: [systems.len(), probe.roster.builds],
+        }
+    }
+}
+
+fn timing(world: &World) -> Timing {
+    let game = world.get_resource::<Time<Virtual>>().copied().unwrap_or_default();
+    let fixed = world.get_resource::<Time<Fixed>>().copied().unwrap_or_default();
+    Timing {
+        time: flicks(game.elapsed_secs_f64()),
+        dt: flicks(game.delta_secs_f64()),
+        // A game that wants no clamp sets `Duration::MAX`.
+        longest_frame: flicks(game.max_delta().as_secs_f64().min(3600.0)),
+        time_scale: game.effective_speed_f64(),
+        fixed_step: flicks(fixed.timestep().as_secs_f64()).max(1),
+        alpha: fixed.overstep_fraction_f64(),
+        ..Timing::default()
+    }
+}

@@ -1,0 +1,72 @@
+//! Orders for one schedule's systems, which are numbers here.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// The order that keeps all `edges`, and otherwise goes by `ranks`, lowest first.
+pub fn ranked(ranks: &[usize], edges: &[(usize, usize)]) -> Vec<usize> {
+    let (mut waits, mut followers) = (vec![0; ranks.len()], vec![Vec::new(); ranks.len()]);
+    for &(from, to) in edges {
+        waits[to] += 1;
+        followers[from].push(to);
+    }
+    let entry = |node: usize| Reverse((ranks[node], node));
+    let mut ready: BinaryHeap<_> = (0..ranks.len()).filter(|node| waits[*node] == 0).map(entry).collect();
+    let mut order = Vec::new();
+    while let Some(Reverse((_, node))) = ready.pop() {
+        order.push(node);
+        for &next in &followers[node] {
+            waits[next] -= 1;
+            ready.extend((waits[next] == 0).then(|| entry(next)));
+        }
+    }
+    order
+}
+
+/// Puts `first` just before `second`, by moving the earlier of the two later, with all that must follow it. Where
+/// `second` is declared to come before `first`, that gives way. Two that have another declared between them stay apart.
+pub fn put_before(order: &mut Vec<usize>, [first, second]: [usize; 2], precedes: impl Fn(usize, usize) -> bool) {
+    let place = |node: usize| order.iter().position(|own| *own == node);
+    let Some((from, to)) = place(first).zip(place(second)).map(|(a, b)| (a.min(b), a.max(b))).filter(|(a, b)| a != b)
+    else {
+        return;
+    };
+    let (earlier, later, between) = (order[from], order[to], &order[from + 1..to]);
+    if earlier == first && between.iter().any(|node| precedes(first, *node) && precedes(*node, second)) {
+        return;
+    }
+    let (after, before): (Vec<usize>, Vec<usize>) =
+        between.iter().partition(|node| precedes(earlier, **node) && !precedes(**node, later));
+    order.splice(from..=to, before.into_iter().chain([first, second]).chain(after));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moved(pair: [usize; 2], declared: &[(usize, usize)]) -> Vec<usize> {
+        let mut order = vec![0, 1, 2, 3, 4];
+        put_before(&mut order, pair, |a, b| declared.contains(&(a, b)));
+        order
+    }
+
+    #[test]
+    fn a_recorded_order_gives_way_to_a_declared_one() {
+        assert_eq!(ranked(&[2, 0, 1], &[]), [1, 2, 0]);
+        assert_eq!(ranked(&[2, 0, 1], &[(0, 2)]), [1, 0, 2]);
+    }
+
+    #[test]
+    fn a_move_takes_along_only_what_must_follow() {
+        assert_eq!(moved([3, 0], &[]), [1, 2, 3, 0, 4]);
+        assert_eq!(moved([3, 0], &[(0, 1)]), [2, 3, 0, 1, 4]);
+        assert_eq!(moved([0, 3], &[(0, 2)]), [1, 0, 3, 2, 4]);
+    }
+
+    #[test]
+    fn a_declared_order_can_be_reversed_but_not_closed_up() {
+        let chain = [(0, 1), (1, 2), (0, 2)];
+        assert_eq!(moved([2, 0], &chain), [1, 2, 0, 3, 4]);
+        assert_eq!(moved([0, 2], &chain), [0, 1, 2, 3, 4]);
+    }
+}

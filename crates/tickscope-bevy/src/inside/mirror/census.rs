@@ -1,0 +1,160 @@
+//! Who has come and gone. Bevy's entity ids change with the order of systems, so an entity goes by who spawned it, its
+//! kind, and how many of those came before.
+
+use bevy_ecs::prelude::{Entity, Name as NameComponent, World};
+use rustc_hash::FxHashMap;
+use tickscope::seam::{EntityId, Life, Line, Name, Party, Value, mix};
+
+use super::{Member, Mirror, entities_of};
+use crate::inside::tracked::{Form, Group, Tracked};
+use crate::names;
+
+/// The kinds of entities that have no component of the game's own.
+const ENGINE_KINDS: [&str; 9] =
+    ["Camera", "Text", "Text2d", "TextSpan", "Node", "Sprite", "Mesh2d", "Mesh3d", "Entity"];
+
+#[derive(Default)]
+pub struct Census {
+    /// A sum over each archetype's entities, which is quicker to make than a search for new ones.
+    sums: FxHashMap<bevy_ecs::archetype::ArchetypeId, u64>,
+    spawned: FxHashMap<(Name, Name), u64>,
+    /// By the stem of a name: how many have had it, and who has it with no number.
+    named: FxHashMap<Name, (u64, Entity)>,
+    /// By kind: how many live, and the most that ever did.
+    populations: FxHashMap<Name, [usize; 2]>,
+    pub has_3d_camera: bool,
+}
+
+#[derive(Default)]
+pub struct Lives {
+    /// Of watched entities. A newcomer's state is not filled in.
+    pub all: Vec<Life>,
+    pub line: Option<Line>,
+}
+
+/// The game's rarest component on it, and a marker if there is one.
+fn kind_of(world: &World, tracked: &Tracked, group: &Group) -> Option<Name> {
+    let spread = |id| {
+        tracked
+            .groups
+            .iter()
+            .filter(|other| other.components.contains(id))
+            .map(|other| entities_of(world, other).count())
+            .sum::<usize>()
+    };
+    let own = group.parts.iter().filter(|part| part.is_games);
+    own.min_by_key(|part| (part.form != Form::Marker, spread(part.id))).map(|part| part.name.clone())
+}
+
+impl Mirror {
+    pub fn count(&mut self, world: &World, tracked: &Tracked, spawner: &Name) -> Lives {
+        let (mut lives, mut changed) = (Lives::default(), Vec::new());
+        for group in &tracked.groups {
+            let sum = entities_of(world, group).fold(0, |sum, entity| mix(0, entity.to_bits()).wrapping_add(sum));
+            if std::mem::replace(self.census.sums.entry(group.archetype).or_default(), sum) != sum {
+                changed.push(group);
+            }
+        }
+        if !changed.is_empty() {
+            self.drop_the_dead(world, tracked, &mut lives);
+        }
+        for group in changed {
+            let new: Vec<Entity> = entities_of(world, group).filter(|entity| !self.ids.contains_key(entity)).collect();
+            if !new.is_empty() {
+                self.admit(world, (tracked, group), spawner, &new, &mut lives);
+            }
+        }
+        lives
+    }
+
+    fn drop_the_dead(&mut self, world: &World, tracked: &Tracked, lives: &mut Lives) {
+        let is_alive = |entity: &Entity| {
+            let archetype = world.get_entity(*entity).map(|it| it.archetype().id());
+            archetype.is_ok_and(|id| tracked.groups.binary_search_by_key(&id, |group| group.archetype).is_ok())
+        };
+        let mut dead: Vec<(Entity, Member)> = self.members.extract_if(|entity, _| !is_alive(entity)).collect();
+        dead.sort_unstable_by_key(|(_, member)| member.party.id);
+        for (entity, Member { party, is_watched, .. }) in dead {
+            self.ids.remove(&entity);
+            self.entities.remove(&party.id);
+            self.gone.push(party.id);
+            self.census.populations.entry(party.kind.clone()).or_default()[0] -= 1;
+            if is_watched {
+                lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
+                lives.all.push(Life::Killed(party));
+            }
+        }
+    }
+
+    fn admit(
+        &mut self,
+        world: &World,
+        (tracked, group): (&Tracked, &Group),
+        spawner: &Name,
+        new: &[Entity],
+        lives: &mut Lives,
+    ) {
+        let names = group.components.iter().filter_map(|id| world.components().get_name(id));
+        let components: Vec<Name> = names.map(|name| names::short(&name.as_string())).collect();
+        self.census.has_3d_camera |= components.iter().any(|name| name == "Camera3d");
+        let engine_kind =
+            ENGINE_KINDS.into_iter().find(|kind| *kind == "Entity" || components.iter().any(|name| name == kind));
+        let own_kind = kind_of(world, tracked, group);
+        for &entity in new {
+            let given = world.get::<NameComponent>(entity).filter(|name| !name.is_empty());
+            // A dot would begin the path in a field's address.
+            let given = given.map(|name| Name::from(name.replace(['.', '#'], "_")));
+            let stem =
+                given.as_ref().map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit() || "_ ".contains(c)));
+            let kind = own_kind
+                .clone()
+                .or(stem.filter(|stem| !stem.is_empty()).or(engine_kind).map(Name::from))
+                .unwrap_or_default();
+            let party = self.name(entity, kind, given, Some(spawner).filter(|_| !group.is_resource));
+            let population = self.census.populations.entry(party.kind.clone()).or_default();
+            *population = [population[0] + 1, population[1].max(population[0] + 1)];
+            let is_watched = self.focus.watches(&party);
+            if is_watched {
+                lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
+                lives.all.push(Life::Spawned(party.clone(), Value::Unit));
+            }
+            self.ids.insert(entity, party.id);
+            self.entities.insert(party.id, entity);
+            let is_resource = group.is_resource;
+            self.members.insert(
+                entity,
+                Member { party, archetype: None, is_resource, parts: Vec::new(), is_watched, is_told: false },
+            );
+        }
+    }
+
+    /// A resource has no `spawner`: it is the same one whoever inserts it.
+    fn name(&mut self, entity: Entity, kind: Name, given: Option<Name>, spawner: Option<&Name>) -> Party {
+        let lineage = spawner.map(|spawner| {
+            let count = self.census.spawned.entry((spawner.clone(), kind.clone())).or_default();
+            *count += 1;
+            format!("{spawner} {count}")
+        });
+        let id = EntityId::declared(&format!("{kind} of {}", lineage.unwrap_or_default()));
+        // A player who is spawned again has the old name, and a second bullet has a number.
+        let is_reused = given.is_some() || spawner.is_none();
+        let stem = given.unwrap_or_else(|| kind.clone());
+        let (count, holder) = self.census.named.entry(stem.clone()).or_insert((0, entity));
+        *count += 1;
+        let name = if *count == 1 || (is_reused && !self.ids.contains_key(holder)) {
+            *holder = entity;
+            stem
+        } else {
+            format!("{stem}#{count}").into()
+        };
+        Party { id, name, kind, is_task: false }
+    }
+
+    /// The most of each kind that were ever alive at once.
+    pub fn populations(&self) -> Vec<(Name, usize)> {
+        let mut all: Vec<(Name, usize)> =
+            self.census.populations.iter().map(|(kind, [_, most])| (kind.clone(), *most)).collect();
+        all.sort();
+        all
+    }
+}

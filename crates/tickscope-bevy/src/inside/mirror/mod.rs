@@ -1,0 +1,222 @@
+//! A copy of the game's state as plain values. Change ticks say where to look, and comparing says what was written.
+
+mod census;
+mod places;
+
+use bevy_ecs::archetype::{ArchetypeEntity, ArchetypeId};
+use bevy_ecs::change_detection::Tick;
+use bevy_ecs::component::ComponentId;
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::{Access, FilteredAccessSet};
+use bevy_transform::prelude::{GlobalTransform, Transform};
+use rustc_hash::FxHashMap;
+use tickscope::seam::{EntityId, Focus, Line, Name, Party, Source, Value, Write, join};
+
+use super::reflected;
+use super::tracked::{Form, Group, Part, Tracked};
+use census::Census;
+pub use census::Lives;
+pub use places::Places;
+
+/// An entity or a resource.
+struct Member {
+    party: Party,
+    /// Where it was when its parts were last looked at.
+    archetype: Option<ArchetypeId>,
+    is_resource: bool,
+    /// By name.
+    parts: Vec<(Part, Value)>,
+    is_watched: bool,
+    /// Whoever asks for states has this one as it is.
+    is_told: bool,
+}
+
+impl Member {
+    fn state(&self) -> Value {
+        match &self.parts[..] {
+            [(_, value)] if self.is_resource => value.clone(),
+            parts => Value::Struct(parts.iter().map(|(part, value)| (part.name.clone(), value.clone())).collect()),
+        }
+    }
+
+    fn path(&self, part: &Part) -> Name {
+        if self.is_resource { Name::default() } else { part.name.clone() }
+    }
+}
+
+/// What a look at the world has found.
+#[derive(Default)]
+pub struct Changes {
+    pub writes: Vec<Write>,
+    pub has_drawn: bool,
+}
+
+#[derive(Default)]
+pub struct Mirror {
+    members: FxHashMap<Entity, Member>,
+    /// Kept apart from `members`, so that a value can name an entity while one is being changed.
+    ids: FxHashMap<Entity, EntityId>,
+    entities: FxHashMap<EntityId, Entity>,
+    census: Census,
+    focus: Focus,
+    /// Those that have gone since states were last asked for.
+    gone: Vec<EntityId>,
+    since: Tick,
+    pub places: Places,
+}
+
+fn entities_of<'a>(world: &'a World, group: &Group) -> impl Iterator<Item = Entity> + use<'a> {
+    world.archetypes()[group.archetype].entities().iter().map(ArchetypeEntity::id)
+}
+
+impl Mirror {
+    pub fn set_focus(&mut self, focus: Focus) {
+        self.members.values_mut().for_each(|member| member.is_watched = focus.watches(&member.party));
+        self.focus = focus;
+    }
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    /// Brings the watched members up to date. `scope` is all that can have changed since the last time.
+    pub fn scan(&mut self, world: &mut World, tracked: &Tracked, scope: Option<&Access>) -> Changes {
+        let (mut changes, mut sources) = (Changes::default(), Vec::<(Entity, ComponentId)>::new());
+        let (now, ids) = (world.change_tick(), |entity: Entity| self.ids.get(&entity).copied().unwrap_or_default());
+        let is_in_scope = |part: &&Part| scope.is_none_or(|scope| scope.has_write(part.id));
+        for group in tracked.groups.iter().filter(|group| group.parts.iter().any(|part| is_in_scope(&part))) {
+            for entity in entities_of(world, group) {
+                let Some(member) = self.members.get_mut(&entity).filter(|member| member.is_watched) else { continue };
+                let mut note = |member: &mut Member, part: &Part, path: &str, from: Value, to: Value| {
+                    member.is_told &= from == to;
+                    let (owner, path) = (member.party.clone(), join(&member.path(part), path));
+                    changes.writes.push(Write { owner, path, from, to, line: None, shares: Vec::new() });
+                    sources.push((entity, part.id));
+                };
+                if member.archetype.replace(group.archetype) != Some(group.archetype) {
+                    let lost: Vec<_> =
+                        member.parts.extract_if(.., |(part, _)| !group.components.contains(part.id)).collect();
+                    for (part, value) in lost {
+                        note(member, &part, "", value, Value::None);
+                    }
+                }
+                let cell = world.entity(entity);
+                for part in group.parts.iter().filter(is_in_scope) {
+                    let is_changed =
+                        cell.get_change_ticks_by_id(part.id).is_some_and(|ticks| ticks.is_changed(self.since, now));
+                    let Some(nth) = member.parts.iter().position(|(own, _)| own.id == part.id) else {
+                        let (value, place) = (
+                            part.value(world, entity, &ids),
+                            member.parts.partition_point(|own| own.0.name < part.name),
+                        );
+                        member.parts.insert(place, (part.clone(), value.clone()));
+                        member.is_told = false;
+                        // Otherwise it was there all along, and has only now come to count.
+                        if is_changed {
+                            note(member, part, "", Value::None, value);
+                        }
+                        continue;
+                    };
+                    match part.form {
+                        _ if !is_changed => {}
+                        Form::Marker => {}
+                        Form::Generator => changes.has_drawn = true,
+                        Form::Unseen => note(member, part, "", Value::Blank, Value::Blank),
+                        Form::Messages => note(member, part, "", Value::Unit, Value::Unit),
+                        Form::Reflected(_) => {
+                            let old = std::mem::replace(&mut member.parts[nth].1, part.value(world, entity, &ids));
+                            for change in old.diff(&member.parts[nth].1) {
+                                note(member, part, &change.path, change.from, change.to);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        for (write, (entity, id)) in changes.writes.iter_mut().zip(sources) {
+            write.line = world.get_mut_by_id(entity, id).and_then(|own| self.places.line(own.changed_by()));
+        }
+        self.since = world.increment_change_tick();
+        changes
+    }
+
+    /// As of the last scan.
+    pub fn state(&self, id: EntityId) -> Option<Value> {
+        Some(self.members.get(self.entities.get(&id)?)?.state())
+    }
+
+    /// The watched states that have changed since the last call, and who has gone.
+    pub fn news(&mut self) -> (Vec<(Party, Value)>, Vec<EntityId>) {
+        let untold = self.members.values_mut().filter(|member| member.is_watched && !member.is_told);
+        let tell = |member: &mut Member| {
+            member.is_told = true;
+            (member.party.clone(), member.state())
+        };
+        (untold.map(tell).collect(), std::mem::take(&mut self.gone))
+    }
+
+    /// `None` if there is no such field, or it cannot hold that value.
+    pub fn set(&self, world: &mut World, owner: EntityId, path: &str, value: &Value) -> Option<()> {
+        let entity = *self.entities.get(&owner)?;
+        let member = self.members.get(&entity)?;
+        let (name, path) = if member.is_resource { ("", path) } else { path.split_once('.').unwrap_or((path, "")) };
+        let (part, _) = member.parts.iter().find(|(part, _)| member.path(part) == name)?;
+        let Form::Reflected(of) = part.form else { return None };
+        let old = part.value(world, entity, &|entity| self.ids.get(&entity).copied().unwrap_or_default());
+        let mut new = old.clone();
+        *new.at_mut(path)? = value.clone();
+        reflected::assign(world.get_reflect_mut(entity, of).ok()?.as_partial_reflect_mut(), &old, &new)
+    }
+
+    /// All that a system may read. With no `access`, that is everything.
+    pub fn readable(&self, world: &World, tracked: &Tracked, access: Option<&FilteredAccessSet>) -> Vec<Source> {
+        let (mut sources, mut kinds) = (Vec::new(), rustc_hash::FxHashSet::default());
+        for group in &tracked.groups {
+            let queries = access.map(|access| {
+                let matching = access.filtered_accesses().iter().filter(|query| {
+                    let mut filters = query.filter_sets().iter();
+                    filters.any(|own| {
+                        own.with().is_subset(&group.components) && own.without().is_disjoint(&group.components)
+                    })
+                });
+                matching.collect::<Vec<_>>()
+            });
+            let is_read = |part: &&Part| {
+                part.form != Form::Marker
+                    && queries.as_ref().is_none_or(|all| all.iter().any(|query| query.access().has_read(part.id)))
+            };
+            let parts: Vec<&Part> = group.parts.iter().filter(is_read).collect();
+            let members = entities_of(world, group)
+                .take_while(|_| !parts.is_empty())
+                .filter_map(|entity| self.members.get(&entity));
+            for Member { party, .. } in members.filter(|member| member.is_watched) {
+                if group.is_resource {
+                    sources.push(Source::Whole(party.id));
+                } else {
+                    sources.extend(kinds.insert(&party.kind).then(|| Source::Members(party.kind.clone())));
+                    sources.extend(parts.iter().map(|part| Source::Field(party.id, part.name.clone())));
+                }
+            }
+        }
+        sources
+    }
+
+    /// Where each watched entity is: seen from above if the game has a 3D camera.
+    pub fn positions(&self, world: &World, are_propagated: bool) -> Vec<(Party, [f32; 2])> {
+        let place = |(entity, member): (&Entity, &Member)| {
+            let global =
+                world.get::<GlobalTransform>(*entity).filter(|_| are_propagated).map(GlobalTransform::translation);
+            let at =
+                global.or_else(|| Some(world.get::<Transform>(*entity)?.translation)).filter(|_| member.is_watched)?;
+            Some((member.party.clone(), [at.x, if self.census.has_3d_camera { -at.z } else { at.y }]))
+        };
+        let mut positions: Vec<(Party, [f32; 2])> = self.members.iter().filter_map(place).collect();
+        positions.sort_unstable_by_key(|(party, _)| party.id);
+        positions
+    }
+
+    /// The line that last spawned or despawned an entity.
+    fn line_of_life(&mut self, world: &World, entity: Entity) -> Option<Line> {
+        self.places.line(world.entities().entity_get_spawned_or_despawned_by(entity).transpose()?)
+    }
+}

@@ -1,0 +1,115 @@
+//! What is said to a process that replays. Both ends are the same program. A message is its length in four bytes, and
+//! then postcard.
+
+use std::io::{self, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::{GenericFilePath, Stream};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tickscope::seam::{Call, Change, EntityId, Focus, Line, Look, Name, Party, Place, Timing, Value};
+
+use crate::recording::{Input, Order};
+
+const TICKET_VARIABLE: &str = "TICKSCOPE_REPLAY";
+
+/// What a new process is told as it starts.
+#[derive(Clone)]
+pub struct Ticket {
+    pub seed: u64,
+    /// It says this first, to be told from others that call.
+    pub token: u64,
+    pub socket: PathBuf,
+}
+
+impl Ticket {
+    pub fn of_this_process() -> Option<Self> {
+        let text = std::env::var(TICKET_VARIABLE).ok()?;
+        let mut words = text.splitn(3, ' ');
+        Some(Self {
+            seed: words.next()?.parse().ok()?,
+            token: words.next()?.parse().ok()?,
+            socket: words.next()?.into(),
+        })
+    }
+
+    pub fn variable(&self) -> (&'static str, String) {
+        (TICKET_VARIABLE, format!("{} {} {}", self.seed, self.token, self.socket.display()))
+    }
+
+    pub fn call(&self) -> io::Result<Connection> {
+        let mut connection = Connection::new(Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?);
+        connection.send(&self.token)?;
+        Ok(connection)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// These three get no answer.
+    Orders(Vec<Order>),
+    Declare(Vec<[Name; 2]>),
+    Focus(Focus),
+    /// A `Vec<Ran>`, which ends at a failure.
+    Frames(Vec<Step>),
+    /// [`News`].
+    States,
+    /// A `Description`.
+    Describe,
+    /// The copy calls with this token. The answer is its process id, or `None` if there can be no copy.
+    Fork(u64),
+}
+
+/// The states that have changed, and who has gone.
+pub type News = (Vec<(Party, Value)>, Vec<EntityId>);
+
+#[derive(Serialize, Deserialize)]
+pub struct Step {
+    pub dt: Duration,
+    pub input: Vec<Input>,
+    pub changes: Vec<Change>,
+    pub look: Look,
+    pub wants_sums: bool,
+    pub wants_costs: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ran {
+    pub calls: Vec<Call>,
+    pub positions: Vec<(Party, [f32; 2])>,
+    /// The message, the place and the system.
+    pub failure: Option<(String, Option<Place>, Option<Party>)>,
+    pub places: Vec<(Line, Place)>,
+    pub sums: Vec<(usize, u16)>,
+    pub costs: Vec<(usize, Duration)>,
+    pub timing: Timing,
+    pub systems_run: u32,
+    pub entities: usize,
+    /// How many systems there are, and how often a schedule has been built.
+    pub shape: [usize; 2],
+}
+
+pub struct Connection(BufReader<Stream>);
+
+impl Connection {
+    pub fn new(stream: Stream) -> Self {
+        Self(BufReader::new(stream))
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut bytes = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+        let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
+        bytes[..4].copy_from_slice(&length.to_le_bytes());
+        self.0.get_mut().write_all(&bytes)
+    }
+
+    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let mut length = [0; 4];
+        self.0.read_exact(&mut length)?;
+        let mut bytes = vec![0; u32::from_le_bytes(length) as usize];
+        self.0.read_exact(&mut bytes)?;
+        postcard::from_bytes(&bytes).map_err(io::Error::other)
+    }
+}

@@ -1,0 +1,183 @@
+//! A recording as text: one RON value after another, so that each frame is on disk as soon as it has run.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tickscope::seam::{self, Name, Place, Result};
+
+use super::{Frame, Input, Order, Recording};
+
+const VERSION: u32 = 1;
+const FIRST_WORD: &str = "BevyRecording";
+/// Hexadecimal digits in a checksum.
+const DIGITS: usize = 4;
+/// A day. It keeps sums of dts in range.
+const LONGEST_FRAME_NS: u64 = 86_400_000_000_000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+enum Record {
+    BevyRecording {
+        version: u32,
+        seed: u64,
+    },
+    Order {
+        schedule: Name,
+        systems: Vec<Name>,
+    },
+    Frame {
+        ns: u64,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        input: Vec<Input>,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        sums: String,
+    },
+}
+
+pub struct Writer {
+    path: PathBuf,
+    /// `None` once writing has failed.
+    file: Option<File>,
+}
+
+fn line(record: &Record) -> std::io::Result<String> {
+    Ok(ron::to_string(record).map_err(std::io::Error::other)? + "\n")
+}
+
+impl Writer {
+    /// It replaces an older recording, and nothing else.
+    pub fn create(path: &Path, seed: u64) -> Result<Self> {
+        if path.is_file()
+            && Some(seam::read_file(path)?)
+                .is_some_and(|old| (!old.text.is_empty() || old.damage.is_some()) && !old.text.contains(FIRST_WORD))
+        {
+            let message =
+                format!("{} is not a recording of a Bevy game, and would be lost; give another name", path.display());
+            return Err(seam::bad_input(message, None));
+        }
+        let file = seam::write_file(path, |file| {
+            file.write_all(line(&Record::BevyRecording { version: VERSION, seed })?.as_bytes())
+        })?;
+        Ok(Self { path: path.into(), file: Some(file) })
+    }
+
+    /// If the disk is full, the game plays on.
+    pub fn add(&mut self, orders: &[Order], frame: &Frame) {
+        let Some(file) = &mut self.file else { return };
+        let digits = frame.sums.iter().flat_map(|sum| {
+            (0..DIGITS).rev().filter_map(move |nth| char::from_digit(u32::from(sum >> (4 * nth) & 15), 16))
+        });
+        let orders =
+            orders.iter().map(|own| Record::Order { schedule: own.schedule.clone(), systems: own.systems.clone() });
+        let frame = Record::Frame { ns: frame.nanoseconds, input: frame.input.clone(), sums: digits.collect() };
+        let text: std::io::Result<String> = orders.chain([frame]).map(|record| line(&record)).collect();
+        if let Err(cause) = text.and_then(|text| file.write_all(text.as_bytes())) {
+            seam::warn(&format_args!("cannot write {}: {cause}; the recording ends here", self.path.display()));
+            self.file = None;
+        }
+    }
+}
+
+pub fn read(path: &Path) -> Result<Recording> {
+    let (text, _) = seam::read_file(path)?.whole()?;
+    parse(&path.display().to_string(), &text)
+}
+
+fn parse(name: &str, text: &str) -> Result<Recording> {
+    let (mut recording, mut rest) = (None::<Recording>, text);
+    let fault = |offset: usize, message: String| seam::bad_input(message, Some(Place::of(&name.into(), text, offset)));
+    let is_none = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
+    let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, is_none.into()))?;
+    while reader.end().is_err() {
+        rest = &rest[rest.len() - reader.remainder().len()..];
+        let start = text.len() - rest.len();
+        match (Record::deserialize(&mut reader), &mut recording) {
+            (Ok(Record::BevyRecording { version: VERSION, seed }), None) => recording = Some(Recording::new(seed)),
+            (Ok(Record::BevyRecording { version, .. }), None) => {
+                return Err(fault(
+                    start,
+                    format!(
+                        "the recording has version {version}, and this program reads {VERSION}; upgrade tickscope-bevy"
+                    ),
+                ));
+            }
+            (_, None) => return Err(fault(start, is_none.into())),
+            (Ok(Record::BevyRecording { .. }), Some(_)) => {
+                return Err(fault(start, "a second recording begins here".into()));
+            }
+            (Ok(Record::Order { schedule, systems }), Some(recording)) => {
+                recording.orders.push(Order { schedule, systems });
+            }
+            (Ok(Record::Frame { ns: LONGEST_FRAME_NS.., .. }), _) => {
+                return Err(fault(start, "a frame must be shorter than a day".into()));
+            }
+            (Ok(Record::Frame { ns, input, sums }), Some(recording)) => {
+                let sum = |digits: &[u8]| u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+                let sums = sums.as_bytes().chunks(DIGITS).map(sum).collect::<Option<_>>();
+                let sums = sums.ok_or_else(|| fault(start, "`sums` must be hexadecimal digits".into()))?;
+                recording.push(Frame { nanoseconds: ns, input, sums });
+            }
+            // The game was killed while it wrote.
+            (Err(_), Some(recording)) if !rest.contains('\n') => {
+                seam::warn(&format_args!("{name} is cut off after frame {}", recording.last()));
+                break;
+            }
+            (Err(cause), Some(_)) => return Err(fault(text.len() - reader.remainder().len(), cause.to_string())),
+        }
+    }
+    recording.ok_or_else(|| fault(0, is_none.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TWO_FRAMES: &str = "BevyRecording(version:1,seed:7)\nFrame(ns:0,sums:\"00ffa001\")\nFrame(ns:5)\n";
+
+    fn fault(text: &str) -> String {
+        parse("run.ron", text).err().unwrap().to_string()
+    }
+
+    #[test]
+    fn what_is_written_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, order) =
+            (folder.path().join("run.ron"), Order { schedule: "Update".into(), systems: vec!["a".into()] });
+        let frame = Frame { nanoseconds: 16, input: Vec::new(), sums: vec![0, 0xbeef] };
+        Writer::create(&path, 3).unwrap().add(std::slice::from_ref(&order), &frame);
+        let recording = read(&path).unwrap();
+        assert_eq!((recording.seed, recording.orders, recording.frames), (3, vec![order], vec![frame]));
+    }
+
+    #[test]
+    fn comments_and_a_last_line_that_is_cut_off_lose_no_frame() {
+        for text in [
+            format!("// mine\n{TWO_FRAMES}\n// end\n"),
+            format!("{TWO_FRAMES}Frame(ns:1"),
+            TWO_FRAMES.replace('(', "(\n  "),
+        ] {
+            let recording = parse("run.ron", &text).unwrap();
+            assert_eq!((recording.last(), &recording.frames[0].sums[..]), (2, &[0xff, 0xa001][..]), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_faulty_file_says_where_and_why() {
+        assert!(fault("Scene(entities: [])").starts_with("run.ron:1:1: this is not a recording of a Bevy game"));
+        assert!(fault("").contains("not a recording"));
+        assert!(fault(&TWO_FRAMES.replace("version:1", "version:2")).contains("upgrade"));
+        assert!(fault(&TWO_FRAMES.replace("ns:0", "ns:x")).starts_with("run.ron:2:10"));
+        assert!(fault(&TWO_FRAMES.replace("00ff", "é0f")).contains("hexadecimal"));
+        assert!(fault(&TWO_FRAMES.replace("ns:5", "ns:18446744073709551615")).contains("shorter than a day"));
+    }
+
+    #[test]
+    fn a_file_of_another_kind_is_not_replaced() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "fn main() {}").unwrap();
+        assert!(Writer::create(file.path(), 0).is_err());
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "fn main() {}");
+    }
+}

@@ -1,0 +1,175 @@
+//! What comes into a game from outside: how it is taken from a live world, and put into a replayed one.
+
+use bevy_ecs::message::{MessageCursor, Messages};
+use bevy_ecs::prelude::*;
+use bevy_input::gamepad::RawGamepadEvent;
+use bevy_input::keyboard::{KeyboardFocusLost, KeyboardInput};
+use bevy_input::mouse::{MouseButtonInput, MouseMotion, MouseWheel};
+use bevy_input::touch::TouchInput;
+use bevy_reflect::ReflectMut;
+use bevy_reflect::enums::Enum;
+use bevy_window::{CursorMoved, PrimaryWindow, Window, WindowEvent};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use tickscope::seam::Name;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Input {
+    /// Of the primary window, whichever entity that is.
+    Window(WindowEvent),
+    Pad(RawGamepadEvent),
+    Screen(Screen),
+}
+
+/// What the window system sets on a `Window` directly. Lengths are in physical pixels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Screen {
+    size: [u32; 2],
+    scale: f32,
+    cursor: Option<[f32; 2]>,
+    focused: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Position {
+    Button(bool),
+    Axis(f32),
+    /// A key that is held down.
+    Repeat,
+}
+
+impl Input {
+    /// The key, button or axis, as in `keyboard.Space`.
+    pub fn control(&self) -> Option<(Name, Position)> {
+        let (name, position) = match self {
+            Self::Window(WindowEvent::KeyboardInput(key)) => {
+                let position = if key.repeat { Position::Repeat } else { Position::Button(key.state.is_pressed()) };
+                (format!("keyboard.{:?}", key.key_code), position)
+            }
+            Self::Window(WindowEvent::MouseButtonInput(it)) => {
+                (format!("mouse.{:?}", it.button), Position::Button(it.state.is_pressed()))
+            }
+            Self::Window(WindowEvent::MouseMotion(it)) => ("mouse.motion".into(), Position::Axis(it.delta.length())),
+            Self::Window(WindowEvent::MouseWheel(it)) => ("mouse.wheel".into(), Position::Axis(it.y)),
+            Self::Pad(RawGamepadEvent::Button(it)) => {
+                (format!("gamepad.{:?}", it.button), Position::Button(it.value > 0.5))
+            }
+            Self::Pad(RawGamepadEvent::Axis(it)) => (format!("gamepad.{:?}", it.axis), Position::Axis(it.value)),
+            _ => return None,
+        };
+        Some((name.into(), position))
+    }
+}
+
+/// The entity in the field of this name of an event's only part.
+fn entity_in<'a>(event: &'a mut dyn Enum, field: &str) -> Option<&'a mut Entity> {
+    let ReflectMut::Struct(part) = event.field_at_mut(0)?.reflect_mut() else { return None };
+    part.field_mut(field)?.try_downcast_mut()
+}
+
+fn unread<M: Message + Clone>(cursor: &mut MessageCursor<M>, world: &World) -> Vec<M> {
+    world.get_resource::<Messages<M>>().map(|messages| cursor.read(messages).cloned().collect()).unwrap_or_default()
+}
+
+/// A window sends each event twice: as a `WindowEvent`, and by itself. A program without one may send only the second.
+#[derive(Default)]
+pub struct Capture {
+    events: MessageCursor<WindowEvent>,
+    keys: MessageCursor<KeyboardInput>,
+    focus: MessageCursor<KeyboardFocusLost>,
+    buttons: MessageCursor<MouseButtonInput>,
+    motion: MessageCursor<MouseMotion>,
+    wheel: MessageCursor<MouseWheel>,
+    touches: MessageCursor<TouchInput>,
+    pointer: MessageCursor<CursorMoved>,
+    pads: MessageCursor<RawGamepadEvent>,
+    window: Option<QueryState<&'static Window, With<PrimaryWindow>>>,
+    screen: Option<Screen>,
+}
+
+impl Capture {
+    /// What has been sent since the last call.
+    pub fn messages(&mut self, world: &World) -> Vec<Input> {
+        let mut events = unread(&mut self.events, world);
+        let mut alone: Vec<WindowEvent> = Vec::new();
+        alone.extend(unread(&mut self.keys, world).into_iter().map(Into::into));
+        alone.extend(unread(&mut self.focus, world).into_iter().map(Into::into));
+        alone.extend(unread(&mut self.buttons, world).into_iter().map(Into::into));
+        alone.extend(unread(&mut self.motion, world).into_iter().map(Into::into));
+        alone.extend(unread(&mut self.wheel, world).into_iter().map(Into::into));
+        alone.extend(unread(&mut self.touches, world).into_iter().map(Into::into));
+        alone.extend(unread(&mut self.pointer, world).into_iter().map(Into::into));
+        alone.retain(|event| !events.contains(event));
+        events.append(&mut alone);
+        events
+            .iter_mut()
+            .filter_map(|event| entity_in(event, "window"))
+            .for_each(|window| *window = Entity::PLACEHOLDER);
+        events.into_iter().map(Input::Window).chain(unread(&mut self.pads, world).into_iter().map(Input::Pad)).collect()
+    }
+
+    /// The window's state, if it has changed since the last call.
+    pub fn screen(&mut self, world: &mut World) -> Option<Input> {
+        let window = self.window.get_or_insert_with(|| world.query_filtered()).single(world).ok()?;
+        let screen = Screen {
+            size: window.physical_size().into(),
+            scale: window.resolution.base_scale_factor(),
+            cursor: window.physical_cursor_position().map(Into::into),
+            focused: window.focused,
+        };
+        (self.screen.replace(screen.clone()).as_ref() != Some(&screen)).then_some(Input::Screen(screen))
+    }
+}
+
+#[derive(Default)]
+pub struct Injector {
+    /// From the entities of the recorded pads to those that stand in for them.
+    pads: FxHashMap<Entity, Entity>,
+}
+
+fn send<M: Message>(world: &mut World, message: M) {
+    world.get_resource_mut::<Messages<M>>().map(|mut messages| messages.write(message));
+}
+
+macro_rules! send_part {
+    ($world:expr, $event:expr, $kind:ident: $($variant:ident)*) => {
+        match $event.clone() {
+            $($kind::$variant(part) => send($world, part),)*
+        }
+    };
+}
+
+impl Injector {
+    pub fn inject(&mut self, world: &mut World, input: Input) {
+        let primary = world.query_filtered::<Entity, With<PrimaryWindow>>().single(world).ok();
+        match input {
+            Input::Window(mut event) => {
+                entity_in(&mut event, "window")
+                    .zip(primary)
+                    .into_iter()
+                    .for_each(|(window, primary)| *window = primary);
+                send_part!(world, event, WindowEvent:
+                    AppLifecycle CursorEntered CursorLeft CursorMoved FileDragAndDrop Ime RequestRedraw
+                    WindowBackendScaleFactorChanged WindowCloseRequested WindowCreated WindowDestroyed WindowFocused
+                    WindowMoved WindowOccluded WindowResized WindowScaleFactorChanged WindowThemeChanged
+                    MouseButtonInput MouseMotion MouseWheel PinchGesture RotationGesture DoubleTapGesture PanGesture
+                    TouchInput KeyboardInput KeyboardFocusLost);
+                send(world, event);
+            }
+            Input::Pad(mut event) => {
+                if let Some(pad) = entity_in(&mut event, "gamepad") {
+                    *pad = *self.pads.entry(*pad).or_insert_with(|| world.spawn_empty().id());
+                }
+                send_part!(world, event, RawGamepadEvent: Connection Button Axis);
+                send(world, event);
+            }
+            Input::Screen(Screen { size: [width, height], scale, cursor, focused }) => {
+                let Some(mut window) = primary.and_then(|primary| world.get_mut::<Window>(primary)) else { return };
+                window.resolution.set_scale_factor(scale);
+                window.resolution.set_physical_resolution(width, height);
+                window.set_physical_cursor_position(cursor.map(|at| at.map(f64::from).into()));
+                window.focused = focused;
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What to do about a finding, in Bevy's words, where the usual advice names parts of another loop.
+
+pub fn on(topic: &str) -> Option<&'static str> {
+    Some(match topic {
+        "no-input" => "record a play that has it",
+        "nondeterministic" if cfg!(feature = "seeded-entropy") => {
+            "look for a wall clock, a thread, a file, or the order of a hash map"
+        }
+        "nondeterministic" => {
+            "if it draws random numbers, turn on the feature `seeded-entropy`; else look for a wall clock, a thread, a file, or the \
+             order of a hash map"
+        }
+        "order-race" => "decide which should come first, and declare that with `.before` or `.after`",
+        "stale-read" | "late-message" => "order the reader after the writer",
+        "missing-dt" => {
+            "multiply the change by `time.delta_secs()`; to close a gap or to slow down, use `smooth_nudge` or `exp(-rate * dt)`; to \
+             act once, use `just_pressed`"
+        }
+        "dropped-remainder" => {
+            "use a repeating `Timer` and act `times_finished_this_tick()` times, in place of resetting it"
+        }
+        "skipped-test" => {
+            "test the whole way since the last frame, and with `>=` in place of `==`; or move this to `FixedUpdate`"
+        }
+        "unstable-step" => "divide the frame into small steps, or move this to `FixedUpdate`",
+        "long-frame" => {
+            "handle going past a limit by any amount, move this to `FixedUpdate`, or shorten the longest frame with \
+             `Time<Virtual>::set_max_delta`"
+        }
+        "lost-input" => {
+            "a frame can hold no fixed step or several: note `just_pressed` in `RunFixedMainLoopSystems::BeforeFixedMainLoop`, and \
+             have the step take and clear the note"
+        }
+        "fed-per-frame" => "feed it in `FixedUpdate`, or keep the value until it is replaced",
+        "other" => "look for a threshold that one frame's change must pass, or move this to `FixedUpdate`",
+        "ignores-pause" => {
+            "count it in `Time`, which stands still during a pause, and not in `Time<Real>` or in frames"
+        }
+        "double-handled" => "give each press or death to one system, or pass over what has been dealt with already",
+        _ => return None,
+    })
+}

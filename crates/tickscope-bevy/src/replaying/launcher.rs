@@ -1,0 +1,96 @@
+//! Starts this program again as a replay, and takes the calls of those and of their copies.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::{GenericFilePath, Listener, ListenerNonblockingMode, ListenerOptions};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tickscope::seam::{self, Result};
+
+use crate::protocol::{Connection, Ticket};
+
+/// A replay that is silent for this long is taken to hang.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Launcher {
+    listener: Listener,
+    socket: PathBuf,
+    /// Those that have called, by token.
+    callers: Mutex<FxHashMap<u64, Connection>>,
+    tokens: AtomicU64,
+    /// Only its owner can enter it, and so call.
+    _folder: tempfile::TempDir,
+}
+
+pub fn trouble(cause: &io::Error) -> seam::Error {
+    seam::game_error(format!("cannot run a replay: {cause}"), None)
+}
+
+impl Launcher {
+    pub fn new() -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix("tickscope-replay-").tempdir()?;
+        let socket = match folder.path().file_name() {
+            Some(name) if cfg!(windows) => PathBuf::from(r"\\.\pipe").join(name),
+            _ => folder.path().join("socket"),
+        };
+        let options = ListenerOptions::new().name(socket.clone().to_fs_name::<GenericFilePath>()?);
+        let listener = options.nonblocking(ListenerNonblockingMode::Accept).create_sync()?;
+        Ok(Self { listener, socket, callers: Mutex::default(), tokens: 0.into(), _folder: folder })
+    }
+
+    pub fn new_token(&self) -> u64 {
+        self.tokens.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// `None` if nobody has called with it yet.
+    pub fn caller(&self, token: u64) -> Option<Connection> {
+        let mut callers = self.callers.lock();
+        while !callers.contains_key(&token) {
+            let stream = self.listener.accept().ok()?;
+            let _ = stream.set_recv_timeout(Some(PATIENCE));
+            let mut connection = Connection::new(stream);
+            callers.extend(connection.receive::<u64>().ok().map(|token| (token, connection)));
+        }
+        callers.remove(&token)
+    }
+
+    /// What the game prints is dropped, since every replay would print it again; unless it cannot start.
+    pub fn start(&self, seed: u64) -> Result<(Child, Connection)> {
+        let ticket = Ticket { seed, token: self.new_token(), socket: self.socket.clone() };
+        let spawn = || -> io::Result<(Child, File)> {
+            let (errors, mut command) = (tempfile::tempfile()?, Command::new(std::env::current_exe()?));
+            command.args(std::env::args_os().skip(1)).envs([ticket.variable()]).env("NO_COLOR", "1");
+            Ok((command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?, errors))
+        };
+        let ((mut child, mut errors), began) = (spawn().map_err(|cause| trouble(&cause))?, Instant::now());
+        while matches!(child.try_wait(), Ok(None)) && began.elapsed() < 4 * PATIENCE {
+            if let Some(connection) = self.caller(ticket.token) {
+                return Ok((child, connection));
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let (_, mut printed) = ((child.kill(), child.wait()), Vec::new());
+        let _ = errors.rewind().and_then(|()| errors.read_to_end(&mut printed));
+        let printed = String::from_utf8_lossy(&printed[printed.len().saturating_sub(2000)..]);
+        let hint = if cfg!(feature = "window") {
+            ""
+        } else {
+            "; if it has a window, tickscope-bevy needs its feature `window`"
+        };
+        Err(seam::game_error(
+            format!("with no window, the game does not come to its first frame{hint}\n{}", printed.trim())
+                .trim_end()
+                .into(),
+            None,
+        ))
+    }
+}

@@ -1,0 +1,89 @@
+//! Still frames, for state that cannot be seen: if more of them change what happens next, something unseen goes by
+//! frames. The system without which they change nothing is the one.
+
+use super::fault::{Fault, Known};
+use super::outing::{FASTEST, Gait};
+use super::still::INSTANTS;
+use crate::check::replay::compare::{self, Difference};
+use crate::check::replay::{Context, Field, Lab};
+use crate::check::report::Cause;
+use crate::check::survey::Survey;
+use crate::error::Result;
+use crate::subject::{Call, Change, Look, Party, Role, Write};
+use crate::value::Value;
+
+/// Still frames in which copies catch up, those that are then put in, and ordinary ones in which that shows.
+const SETTLING: usize = 4;
+const PUT_IN: usize = 20;
+const SHOWING: usize = 3;
+/// Of what a field does in the ordinary frames.
+const NOTICEABLE: f64 = 0.1;
+
+fn ending(lab: &Lab, frame: u64, put_in: usize, changes: &[Change]) -> Option<Vec<(Party, Value)>> {
+    let (mut run, still) = (lab.run(frame, None)?, Some(INSTANTS[1]));
+    (0..SETTLING).try_for_each(|_| run.step(still, &[], Look::Nothing).map(drop))?;
+    (0..put_in).try_for_each(|_| run.step(still, changes, Look::Nothing).map(drop))?;
+    let dt = Some(lab.play.period.max(lab.play.fixed_step));
+    (0..SHOWING).try_for_each(|_| run.step(dt, &[], Look::Nothing).map(drop))?;
+    Some(run.states())
+}
+
+fn gap(a: &Value, b: &Value) -> Option<f64> {
+    Some((a.number()? - b.number()?).abs())
+}
+
+fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
+    let mut run = lab.run(frame, None)?;
+    let start = run.states();
+    run.step(Some(INSTANTS[1]), &[], Look::Nothing)?;
+    let calls = run.step(Some(INSTANTS[1]), &[], Look::Order)?.calls;
+    // What draws random numbers ends otherwise after more frames, and rightly.
+    let suspects: Vec<&Call> = (calls.iter())
+        .filter(|call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen))
+        .collect();
+    suspects.first()?;
+    let (usual, longer) = (ending(lab, frame, 0, &[])?, ending(lab, frame, PUT_IN, &[])?);
+    let is_noticeable = |own: &Difference| {
+        let began = compare::state_of(&start, own.field.owner.id).and_then(|state| state.at(&own.field.path));
+        let done = began.and_then(|began| gap(began, &own.got));
+        done.zip(gap(&own.got, &own.other)).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(1e-3))
+    };
+    let differences: Vec<Difference> = compare::differing_fields(&usual, &longer)
+        .filter(|own| is_noticeable(own) && !known.has(lab, &own.field) && !lab.unstable.contains(&own.field.key()))
+        .collect();
+    differences.first()?;
+    let prove = |call: &Call| {
+        let without = ending(lab, frame, PUT_IN, &[Change::Skip(call.actor().id)])?;
+        let shown = differences.iter().find(|own| {
+            let value = compare::state_of(&without, own.field.owner.id).and_then(|state| state.at(&own.field.path));
+            value
+                .and_then(|value| gap(value, &own.got))
+                .is_some_and(|left| Some(10.0 * left) < gap(&own.got, &own.other))
+        })?;
+        let unseen = call.writes.iter().filter(|write| write.is_unseen());
+        let write = unseen.min_by_key(|write| write.owner.id != shown.field.owner.id)?;
+        let mut fault =
+            Fault::new(Cause::MissingDt, call, Some(&Field::of(write)), frame, Gait::at(lab.play, FASTEST / 1.5));
+        fault.evidence.push(format!(
+            "What it holds cannot be seen. With {PUT_IN} frames of a microsecond put in after frame {frame}, {} soon \
+             after; and not if this code is left out of them.",
+            shown.sentence()
+        ));
+        Some((fault, shown.field.clone()))
+    };
+    Some(suspects.into_iter().filter_map(prove).collect())
+}
+
+pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
+    let moments = if context.subject.is_made_of_systems() { &survey.moments[..] } else { &[] };
+    let found = context.most(moments, 0.08, |lab, frame| moment(lab, known, *frame))?;
+    let mut found: Vec<(Fault, Field)> = found.into_iter().flatten().flatten().collect();
+    found.sort_by_key(|(fault, _)| fault.onset);
+    for (fault, shown) in found {
+        known.add_key(shown.key(), false);
+        if known.faults.iter().all(|other| other.call.actor() != fault.call.actor()) {
+            known.add(context, fault);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! The Tasks panel for a Bevy game: each schedule's systems, in the order in which they ran.
+
+use std::time::Duration;
+
+use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
+
+use super::context::AppContext;
+use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::scene::Edit;
+use crate::subject::SystemRow;
+
+#[derive(Clone)]
+struct DraggedSystem(SystemRow);
+
+#[derive(Default)]
+pub struct Systems {
+    shows_engines: bool,
+}
+
+impl Systems {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, all: &[SystemRow]) {
+        ui.checkbox(&mut self.shows_engines, "Bevy's own systems too");
+        let listed: Vec<&SystemRow> = all.iter().filter(|system| system.is_games || self.shows_engines).collect();
+        let costliest = listed.iter().filter_map(|system| system.cost).max().unwrap_or_default();
+        // A schedule's first system stands once more before its rows, for the heading.
+        let schedules = listed.chunk_by(|a, b| a.schedule == b.schedule);
+        let lines: Vec<(&SystemRow, Option<Duration>)> = schedules
+            .flat_map(|systems| {
+                let total = systems.iter().filter_map(|system| system.cost).sum();
+                [(systems[0], Some(total))].into_iter().chain(systems.iter().map(|system| (*system, None)))
+            })
+            .collect();
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, lines.len(), |ui, rows| {
+            for &(system, total) in &lines[rows] {
+                match total {
+                    Some(total) => heading(ui, &system.schedule, total),
+                    None => drop(ui.push_id(system.party.id, |ui| row(ui, app, system, costliest))),
+                }
+            }
+        });
+    }
+}
+
+fn heading(ui: &mut Ui, schedule: &str, total: Duration) {
+    let (colors, (_, rect)) = (Palette::of(ui), ui.allocate_space(vec2(ui.available_width(), ROW)));
+    let total = if total.is_zero() { String::new() } else { widgets::duration(total) };
+    let at = rect.right_center() - vec2(4.0, 0.0);
+    let total = ui.painter().text(at, Align2::RIGHT_CENTER, total, theme::SMALL_MONO, colors.weak);
+    let room = total.left() - rect.left() - 6.0;
+    widgets::text(ui.painter(), rect.left_center(), Align2::LEFT_CENTER, schedule, (theme::SMALL, colors.weak), room);
+}
+
+fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duration) {
+    let (name, colors) = (&system.party.name, Palette::of(ui));
+    let response = widgets::row(ui, "row", &format!("System {name}"), app.is_selected(name));
+    let (rect, y, color) = (response.rect, response.rect.center().y, app.task_color(colors, name));
+    let chip = Rect::from_center_size(pos2(rect.left() + 9.0, y), vec2(5.0, 11.0));
+    ui.painter().rect_filled(chip, 2, color.gamma_multiply(if system.cost.is_some() { 1.0 } else { 0.4 }));
+    let right = rect.right() - 4.0;
+    if let Some(cost) = system.cost {
+        ui.painter().text(
+            pos2(right, y),
+            Align2::RIGHT_CENTER,
+            widgets::duration(cost),
+            theme::SMALL_MONO,
+            colors.weak,
+        );
+        let width = (46.0 * cost.div_duration_f32(costliest.max(Duration::from_nanos(1)))).max(2.0);
+        ui.painter().rect_filled(
+            Rect::from_x_y_ranges(right - width..=right, rect.bottom() - 4.0..=rect.bottom() - 2.0),
+            1,
+            color,
+        );
+    }
+    let (at, ink) = (pos2(rect.left() + 17.0, y), app.ink(colors, name, system.cost.is_none() || !system.is_games));
+    let room = right - 54.0 - at.x - if system.ambiguous_with.is_empty() { 0.0 } else { 20.0 };
+    let end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), room).right();
+    if !system.ambiguous_with.is_empty() {
+        let tag = ui.painter().text(pos2(end + 5.0, y), Align2::LEFT_CENTER, "tie", theme::SMALL, colors.amber);
+        let help = format!("Nothing orders it with {}", system.ambiguous_with.join(", "));
+        ui.interact(tag, ui.make_persistent_id("tie"), Sense::hover()).on_hover_text(help);
+    }
+    if response.clicked() {
+        app.select(name);
+    }
+    if let Some((DraggedSystem(moved), below)) = widgets::reorder(ui, &response, || DraggedSystem(system.clone()))
+        && moved.party != system.party
+    {
+        let moved = moved.party.name;
+        let (first, second) = if below { (name.clone(), moved.clone()) } else { (moved.clone(), name.clone()) };
+        app.change(format!("moving {moved}"), Edit::Move { names: vec![first], before: Some(second) });
+    }
+}
