@@ -3,7 +3,7 @@
 
 use super::race::{self, Clash};
 use crate::check::replay::compare::{self, Difference};
-use crate::check::replay::{Context, Field, Lab};
+use crate::check::replay::{Context, Field, Lab, Runner};
 use crate::check::report::{Finding, Verdicts};
 use crate::check::survey::{Survey, in_turns};
 use crate::error::Result;
@@ -14,25 +14,36 @@ const LENGTH: Flicks = SECOND * 3 / 10;
 /// What comes this many frames sooner or later is the same.
 const SLACK: usize = 3;
 
+const ROUNDS: usize = 4;
+
 enum Outcome {
     Harmless,
     NeverMet,
     Race(Box<Finding>),
 }
 
-/// What differs after a while in each order, by more than a few frames' lateness would give.
-fn lasting_difference(lab: &Lab, survey: &Survey, frame: u64, tie: Tie) -> Option<(String, Option<Field>)> {
+/// What differs after a while in each order, by more than a few frames' lateness would give. Unless the two may leave
+/// something unseen behind, two frames that end alike settle that nothing does.
+fn lasting_difference(
+    lab: &Lab,
+    survey: &Survey,
+    frame: u64,
+    tie: Tie,
+    may_be_unseen: bool,
+) -> Option<(String, Option<Field>)> {
     let frames = (lab.play.frame_at(lab.play.clock_at(frame) + LENGTH) + 1 - frame) as usize;
-    let start = lab.run(frame - 1, None)?.states();
-    let [usual, swapped] = race::orders(tie).map(|changes| {
-        let mut run = lab.run(frame - 1, None)?;
-        run.step(None, &changes, Look::Nothing)?;
-        let after = |frames: usize| {
-            (0..frames).try_for_each(|_| run.step(None, &[], Look::Nothing).map(drop)).map(|()| run.states())
-        };
-        [frames, SLACK].into_iter().map(after).collect::<Option<Vec<_>>>()
-    });
-    let (usual, swapped) = (usual?, swapped?);
+    let mut runs = [lab.run(frame - 1, None)?, lab.run(frame - 1, None)?];
+    let start = runs[0].states();
+    runs.iter_mut()
+        .zip(race::orders(tie))
+        .try_for_each(|(run, changes)| run.step(None, &changes, Look::Nothing).map(drop))?;
+    let mut after = |frames: usize| {
+        runs.iter_mut()
+            .try_for_each(|run| (0..frames).try_for_each(|_| run.step(None, &[], Look::Nothing).map(drop)))?;
+        Some(runs.each_ref().map(Runner::states))
+    };
+    after(1).filter(|[usual, swapped]| may_be_unseen || usual != swapped)?;
+    let ends = [after(frames)?, after(SLACK)?];
     let lateness = SLACK as f64 * seconds(lab.play.period.max(lab.play.fixed_step));
     let counts = |own: &Difference| {
         let apart = own.got.number().zip(own.other.number()).map(|(a, b)| (a - b).abs());
@@ -40,18 +51,19 @@ fn lasting_difference(lab: &Lab, survey: &Survey, frame: u64, tie: Tie) -> Optio
             && !lab.unstable.contains(&own.field.key())
             && apart.is_none_or(|apart| apart > lateness * survey.speeds.of(&own.field))
     };
-    let [sooner, later] = [0, 1].map(|nth| compare::differing_fields(&usual[nth], &swapped[nth]).filter(counts));
+    let [sooner, later] =
+        ends.each_ref().map(|[usual, swapped]| compare::differing_fields(usual, swapped).filter(counts));
     let sooner: Vec<Difference> = sooner.collect();
     let mut later = later.filter(|own| sooner.iter().any(|other| other.field == own.field));
     later.next().map(|own| (own.sentence(), Some(own.field))).or_else(|| {
-        let lives = |nth: usize| compare::differing_lives(&start, &usual[nth], &swapped[nth]);
+        let lives = |nth: usize| compare::differing_lives(&start, &ends[nth][0], &ends[nth][1]);
         lives(0).filter(|sooner| lives(1).as_ref() == Some(sooner)).map(|sentence| (sentence, None))
     })
 }
 
-fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2]) -> Outcome {
-    const LOOKED_AT: usize = 16;
-    const REPLAYED: usize = 4;
+/// Each round is at another moment.
+fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2], round: usize) -> Outcome {
+    const LOOKED_AT: usize = 4 * ROUNDS;
     let groups = pair.each_ref().map(|party| survey.graph.group(party));
     let behaviours = survey.calls.iter().filter(|(site, _)| groups.contains(&Some(site.0)));
     let mut frames: Vec<u64> = Vec::new();
@@ -60,8 +72,7 @@ fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2]) -> Outcome {
     }
     // What the survey saw pass between the two has had its own tests.
     let was_suspected = survey.tied.keys().any(|(a, b, _)| [a, b].iter().all(|site| groups.contains(&Some(site.0))));
-    let mut replayed = 0;
-    for frame in frames {
+    for frame in frames.into_iter().skip(round).step_by(ROUNDS) {
         let Some(traced) = lab.trace(frame) else { continue };
         let calls: Vec<&Call> = traced.calls.iter().filter(|call| pair.contains(call.actor())).collect();
         let tied = |[a, b]: &[&Call; 2]| Some((a.index, b.index, lab.subject.tie(a, b, &traced.calls)?));
@@ -69,18 +80,15 @@ fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2]) -> Outcome {
         let (first, second) = (&traced.calls[first], &traced.calls[second]);
         let mut unseen = first.writes.iter().filter(|write| write.is_unseen());
         let contested = unseen.find(|write| second.write_to(write.owner.id, &write.path).is_some()).map(Field::of);
-        if let Some(result) = lasting_difference(lab, survey, frame, tie)
+        if let Some(result) = lasting_difference(lab, survey, frame, tie, contested.is_some())
             && (contested.is_some() || !was_suspected)
         {
             let clash = contested.map_or(Clash::BothChange(None), Clash::OneField);
             return Outcome::Race(Box::new(race::describe(lab, &traced, [first, second], tie, &clash, result)));
         }
-        replayed += 1;
-        if replayed == REPLAYED {
-            break;
-        }
+        return Outcome::Harmless;
     }
-    if replayed == 0 { Outcome::NeverMet } else { Outcome::Harmless }
+    Outcome::NeverMet
 }
 
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<()> {
@@ -91,13 +99,26 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
         !verdicts.findings.iter().any(is_blamed)
             && !verdicts.untested.iter().any(|own| pair.iter().all(|party| is_named(party, own.what())))
     });
-    let outcomes = context.most(&pairs, 0.25, |lab, pair| judge(lab, survey, pair))?;
-    let (left, mut harmless, mut never_met) = (pairs.len() - outcomes.len(), 0, 0);
+    let tries: Vec<(usize, usize)> =
+        (0..ROUNDS).flat_map(|round| (0..pairs.len()).map(move |nth| (nth, round))).collect();
+    let mut outcomes: Vec<Option<Outcome>> = pairs.iter().map(|_| None).collect();
+    for (nth, outcome) in
+        context.most(&tries, 0.4, |lab, (nth, round)| (*nth, judge(lab, survey, &pairs[*nth], *round)))?
+    {
+        if matches!(
+            (&outcomes[nth], &outcome),
+            (None | Some(Outcome::NeverMet), _) | (Some(Outcome::Harmless), Outcome::Race(_))
+        ) {
+            outcomes[nth] = Some(outcome);
+        }
+    }
+    let (mut left, mut harmless, mut never_met) = (0, 0, 0);
     for outcome in outcomes {
         match outcome {
-            Outcome::Harmless => harmless += 1,
-            Outcome::NeverMet => never_met += 1,
-            Outcome::Race(race) => {
+            None => left += 1,
+            Some(Outcome::Harmless) => harmless += 1,
+            Some(Outcome::NeverMet) => never_met += 1,
+            Some(Outcome::Race(race)) => {
                 let is_known = race.field.is_some() && verdicts.findings.iter().any(|own| own.field == race.field);
                 verdicts.findings.extend((!is_known).then_some(*race));
             }

@@ -17,29 +17,30 @@ pub struct Lost {
 
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<Vec<Lost>> {
     let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
-    let results = context.each(&candidates, 0.04, |lab, ((site, overwriter, field), examples)| {
-        let counts = |example: &&Overwrite| {
-            example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
-        };
-        let what = || format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
-        let mut allowed = None;
-        let verdict = Verdict::of(
-            what,
-            examples.iter().filter(counts).take(EXAMPLES),
-            || lab.is_spent(),
-            |example| {
-                let (written, _, lost) =
-                    survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
-                let found = prove(lab, example, written, lost.min(written))?;
-                if allow::covers_finding(lab.allows, &found.finding) {
-                    allowed.get_or_insert(found);
-                    return None;
-                }
-                Some(found)
-            },
-        );
-        (verdict, allowed)
-    })?;
+    let results =
+        context.each(&candidates, context.share_for_order(0.04), |lab, ((site, overwriter, field), examples)| {
+            let counts = |example: &&Overwrite| {
+                example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
+            };
+            let what = || format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
+            let mut allowed = None;
+            let verdict = Verdict::of(
+                what,
+                examples.iter().filter(counts).take(EXAMPLES),
+                || lab.is_spent(),
+                |example| {
+                    let (written, _, lost) =
+                        survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
+                    let found = prove(lab, example, written, lost.min(written))?;
+                    if allow::covers_finding(lab.allows, &found.finding) {
+                        allowed.get_or_insert(found);
+                        return None;
+                    }
+                    Some(found)
+                },
+            );
+            (verdict, allowed)
+        })?;
     let (mut found, mut causes) = (Vec::new(), Vec::new());
     for (((_, overwriter, field), _), (verdict, allowed)) in candidates.iter().zip(results) {
         // The overwrite is the cause, however many changes it wipes out and however many parts the field has.

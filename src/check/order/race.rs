@@ -33,7 +33,7 @@ pub fn check(
     verdicts: &mut Verdicts,
 ) -> Result<Vec<Finding>> {
     let (graph, candidates) = (&survey.graph, survey.tied.iter().collect::<Vec<_>>());
-    let results = context.each(&candidates, 0.06, |lab, ((a, b, _), behaviours)| {
+    let results = context.each(&candidates, context.share_for_order(0.06), |lab, ((a, b, _), behaviours)| {
         let what = || format!("the order of `{}` and `{}`", graph.name(a.0), graph.name(b.0));
         Verdict::of(
             what,

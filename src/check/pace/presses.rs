@@ -62,7 +62,12 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
     (!always.is_empty()).then_some(())?;
 
     // What is only late, or is undone by the end, is not lost.
-    let mut tried = effects(lab, button, &base(fast, frames), fast.usual(), frames)?;
+    let mut whole = base(fast, frames);
+    if lab.subject.is_made_of_systems() {
+        // Its frames cost too much to stay short for long after the press.
+        whole = Outing::from(start).then(fast, frames + slow.usual()).then(slow, LENGTH + slow.usual());
+    }
+    let mut tried = effects(lab, button, &whole, fast.usual(), frames)?;
     tried.retain(|(_, fields)| !always.keys().any(|key| fields.contains_key(key)));
     let (lost, (other, _), (_, field)) = (tried.len(), tried.pop()?, always.pop_first()?);
     let sentence = format!(
@@ -77,11 +82,12 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
+    let (each, share) = if context.subject.is_made_of_systems() { (3, 0.25) } else { (PRESSES, 0.08) };
     let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter())
-        .map(|(button, frames)| frames.iter().take(PRESSES).map(|frame| (button, *frame)).collect())
+        .map(|(button, frames)| frames.iter().take(each).map(|frame| (button, *frame)).collect())
         .collect();
     let what = |presses: &Vec<(&Name, u64)>| format!("presses of `{}`", presses[0].0);
-    let verdicts = context.judge(&presses, 0.08, what, |lab, _, (button, frame)| prove(lab, button, *frame))?;
+    let verdicts = context.judge(&presses, share, what, |lab, _, (button, frame)| prove(lab, button, *frame))?;
     let lab = context.lab(0.01);
     for verdict in verdicts {
         let Some(Loss { field, gaits: [steady, other], proof }) = known.verdicts.proof(verdict) else { continue };

@@ -75,6 +75,11 @@ impl<'a> Context<'a> {
         share * self.budget
     }
 
+    /// A test of order makes many replays of one frame, and with systems each of those starts a process.
+    pub fn share_for_order(&self, share: f64) -> f64 {
+        if self.subject.is_made_of_systems() { 4.0 * share } else { share }
+    }
+
     /// A lab with this share of the budget.
     pub fn lab(&self, share: f64) -> Lab<'_> {
         Lab { context: self, share, spent: Cell::new(0), base: RefCell::new(None) }

@@ -67,10 +67,13 @@ fn owner(source: &Source) -> Option<EntityId> {
 /// another, as when a flag is raised and cleared, that one too.
 pub fn links(calls: &[Call]) -> Vec<Link> {
     let has_foreign_writes = calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id));
-    // `render` reads everything, but matters only if something changes after it.
+    // The built-in `render` reads everything, but matters only if something changes after it.
     let last_write = calls.iter().rposition(|call| !call.writes.is_empty() && call.hook != Hook::Destroy);
     let (mut writes, mut links) = (None, Vec::new());
-    for call in calls.iter().filter(|call| call.role != Role::Render || Some(call.index) < last_write) {
+    for call in calls
+        .iter()
+        .filter(|call| call.role != Role::Render || !call.task.kind.is_empty() || Some(call.index) < last_write)
+    {
         for (nth, read) in call.reads.iter().enumerate().filter(|(_, read)| !read.buffered) {
             let Some(id) = owner(&read.source).filter(|id| has_foreign_writes || *id != call.actor().id) else {
                 continue;

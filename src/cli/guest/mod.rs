@@ -55,6 +55,8 @@ pub fn fail(error: &Error) -> u8 {
 
 fn check_all(arguments: &Check, open: Open) -> Result<u8, Stop> {
     const IDLE_DT: Flicks = SECOND / 60;
+    // It is asked first, since an engine may tie the threads of a check to one core each.
+    let threads = played::all_cores();
     if arguments.recordings.is_empty() {
         let frames = (flicks(arguments.from.unwrap_or(0.0) + arguments.seconds.unwrap_or(5.0)) / IDLE_DT) as u64;
         if frames > limits::RECORDED_FRAMES {
@@ -63,12 +65,12 @@ fn check_all(arguments: &Check, open: Open) -> Result<u8, Stop> {
             );
         }
         // No time passes in the first frame.
-        return check_one(&*open(Reel::Idle(frames + 1, IDLE_DT))?, Path::new(""), 0, arguments);
+        return check_one(&*open(Reel::Idle(frames + 1, IDLE_DT))?, Path::new(""), 0, (arguments, threads));
     }
     let mut worst = 0;
     for (nth, path) in arguments.recordings.iter().enumerate() {
         let guest = open(Reel::Recording(path)).map_err(Stop::from);
-        worst = worst.max(super::status(guest.and_then(|guest| check_one(&*guest, path, nth, arguments))));
+        worst = worst.max(super::status(guest.and_then(|guest| check_one(&*guest, path, nth, (arguments, threads)))));
     }
     Ok(worst)
 }
@@ -81,11 +83,11 @@ fn frame_after(guest: &dyn Guest, mut frame: u64, mut time: Flicks) -> u64 {
     frame
 }
 
-fn check_one(guest: &dyn Guest, path: &Path, nth: usize, arguments: &Check) -> Result<u8, Stop> {
+fn check_one(guest: &dyn Guest, path: &Path, nth: usize, (arguments, threads): (&Check, usize)) -> Result<u8, Stop> {
     let first = frame_after(guest, 0, arguments.from.map_or(0, flicks));
     let last = frame_after(guest, first, arguments.seconds.map_or(Flicks::MAX, flicks));
     let report = check::watched("checking", |progress| {
-        crate::check::examine(&*guest.subject(first, last)?, &arguments.allow, played::all_cores(), progress)
+        crate::check::examine(&*guest.subject(first, last)?, &arguments.allow, threads, progress)
     })?;
     replays::warn_of_departure(guest);
     check::print(&report, path, (nth, arguments.recordings.len()), arguments.json)?;

@@ -8,6 +8,7 @@ use bevy_tasks::futures_lite::future::yield_now;
 use bevy_tasks::{TaskPool, TaskPoolBuilder};
 use parking_lot::Mutex;
 
+use super::fork;
 use crate::inside::{self, Rig};
 
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,14 +46,16 @@ pub fn take_over(
     drive: impl FnMut(&mut World, &mut Rig) + Send + Sync + 'static,
 ) -> PluginGroupBuilder {
     inside::seed_this_thread(seed);
-    bevy_tasks::IoTaskPool::get_or_init(pool_without_threads);
+    bevy_tasks::IoTaskPool::get_or_init(idle_pool);
     #[cfg(feature = "assets")]
     let group = super::assets::read_at_once(group);
     group.add(Driver { seed, drive: Mutex::new(Some(Box::new(drive))) })
 }
 
-pub fn pool_without_threads() -> TaskPool {
-    TaskPoolBuilder::new().num_threads(0).build()
+/// A pool whose tasks run only on a thread that waits for some of them. Bevy's code counts on a pool to have a thread,
+/// so it has one that never wakes.
+pub fn idle_pool() -> TaskPool {
+    TaskPoolBuilder::new().num_threads(1).on_thread_spawn(|| fork::sleep_for_good()).build()
 }
 
 /// Gives each task of such a pool enough turns to load a file and what that refers to.

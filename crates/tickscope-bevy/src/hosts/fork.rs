@@ -4,6 +4,18 @@
 //! of it, in milliseconds, where a new process must play every frame from the first. It has no safe wrapper, since a
 //! copy has one thread, and would find the locks of all the others held for good.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The threads of this process that hold no lock, and will never take one.
+static SLEEPERS: AtomicUsize = AtomicUsize::new(0);
+
+pub fn sleep_for_good() -> ! {
+    SLEEPERS.fetch_add(1, Ordering::SeqCst);
+    loop {
+        std::thread::sleep(std::time::Duration::from_hours(24));
+    }
+}
+
 #[cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
     expect(dead_code, reason = "nothing forks")
@@ -23,19 +35,23 @@ fn leave_no_zombies() {
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
 }
 
-/// `None` if the process has other threads, or the system has no room for another.
+/// `None` if the process has other threads that are awake, or the system has no room for another.
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[expect(unsafe_code, reason = "`fork` has no safe wrapper")]
 pub fn fork() -> Option<Forked> {
     static IS_PREPARED: std::sync::Once = std::sync::Once::new();
-    (std::fs::read_dir("/proc/self/task").ok()?.count() == 1).then_some(())?;
+    let sleepers = SLEEPERS.load(Ordering::SeqCst);
+    (std::fs::read_dir("/proc/self/task").ok()?.count() == 1 + sleepers).then_some(())?;
     IS_PREPARED.call_once(leave_no_zombies);
-    // SAFETY: this is the only thread, so it alone can hold a lock or start another. The system call is made directly,
-    // since libc's `fork` runs handlers, and that of `rand` 0.8 would give the copy other numbers.
+    // SAFETY: this is the only thread that is awake, so it alone can hold a lock or start another. The system call is
+    // made directly, since libc's `fork` runs handlers, and that of `rand` 0.8 would give the copy other numbers.
     match unsafe {
         libc::syscall(libc::SYS_clone, libc::c_long::from(libc::SIGCHLD), 0_usize, 0_usize, 0_usize, 0_usize)
     } {
-        0 => Some(Forked::Copy),
+        0 => {
+            SLEEPERS.store(0, Ordering::SeqCst);
+            Some(Forked::Copy)
+        }
         copy => u32::try_from(copy).ok().map(Forked::Original),
     }
 }

@@ -1,7 +1,6 @@
 //! The two ways in which a game's own process runs under `TICKSCOPE`: live and recorded, or as a replay that another
 //! process steers.
 
-// Each uses only those above it.
 #[cfg(feature = "assets")]
 mod assets;
 mod driver;

@@ -15,8 +15,8 @@ use crate::protocol::{Ran, Request, Step, Ticket};
 use crate::recording::Injector;
 
 pub fn serve(group: PluginGroupBuilder, ticket: Ticket) -> PluginGroupBuilder {
-    ComputeTaskPool::get_or_init(driver::pool_without_threads);
-    AsyncComputeTaskPool::get_or_init(driver::pool_without_threads);
+    ComputeTaskPool::get_or_init(driver::idle_pool);
+    AsyncComputeTaskPool::get_or_init(driver::idle_pool);
     driver::take_over(headless::strip(group), ticket.seed, move |world, rig| {
         rig.probe().mirror.get_or_insert_default();
         rig.wrap_new_systems(world);

@@ -1,6 +1,5 @@
 //! What runs inside the game's own process, live or replayed: a wrapper round each system, and what those find out.
 
-// Each uses only those above it.
 mod arranging;
 mod checksum;
 mod dice;

@@ -63,8 +63,12 @@ impl Input {
 
 /// The entity in the field of this name of an event's only part.
 fn entity_in<'a>(event: &'a mut dyn Enum, field: &str) -> Option<&'a mut Entity> {
-    let ReflectMut::Struct(part) = event.field_at_mut(0)?.reflect_mut() else { return None };
-    part.field_mut(field)?.try_downcast_mut()
+    let entity = match event.field_at_mut(0)?.reflect_mut() {
+        ReflectMut::Struct(part) => part.field_mut(field),
+        ReflectMut::Enum(part) => part.field_mut(field),
+        _ => None,
+    };
+    entity?.try_downcast_mut()
 }
 
 fn unread<M: Message + Clone>(cursor: &mut MessageCursor<M>, world: &World) -> Vec<M> {

@@ -1,7 +1,7 @@
 //! The process that asks the questions. It runs no game code: it starts replays, copies them, and steers them.
 
-// Each uses only those above it.
 mod advice;
+mod cores;
 mod game;
 mod guest;
 mod keyframes;

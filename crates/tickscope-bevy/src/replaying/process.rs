@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tickscope::seam::{self, EntityId, Failure, Hook, Look, Party, Result, Value};
 
+use super::cores;
 use super::game::Game;
 use super::launcher::PATIENCE;
 use crate::inside::Description;
@@ -28,6 +29,7 @@ pub struct Process {
     pub frame: u64,
     connection: Connection,
     origin: Origin,
+    core: Option<usize>,
     /// How many of the recording's orders it has.
     orders: usize,
     /// As of that frame.
@@ -42,7 +44,8 @@ impl Process {
         let seed = game.recording.read().seed;
         let (child, connection) = game.launcher()?.start(seed)?;
         let (origin, states) = (Origin::Started(child), Default::default());
-        let mut process = Self { game: game.clone(), frame: 0, connection, origin, orders: 0, states, loss: None };
+        let mut process =
+            Self { game: game.clone(), frame: 0, connection, origin, core: None, orders: 0, states, loss: None };
         process.tell(&Request::Declare(game.declared.clone()));
         Ok(process)
     }
@@ -59,6 +62,7 @@ impl Process {
             game: game.clone(),
             frame: self.frame,
             origin,
+            core: self.core,
             orders: self.orders,
             states,
             loss: None,
@@ -72,10 +76,15 @@ impl Process {
 
     fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
         self.loss.clone().map_or(Ok(()), Err)?;
+        let id = match &self.origin {
+            Origin::Started(child) => child.id(),
+            Origin::Copied(id) => *id,
+        };
+        cores::follow_this_thread(id, &mut self.core);
         self.connection.send(request).and_then(|()| self.connection.receive()).map_err(|cause| {
             let hangs = matches!(cause.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock);
-            if let (true, Origin::Copied(id)) = (hangs, &self.origin) {
-                kill(*id);
+            if hangs {
+                kill(id);
             }
             let what = if hangs {
                 format!("the game has not returned after {} s", PATIENCE.as_secs())

@@ -9,11 +9,11 @@ use tickscope::seam::{
     SECOND, Subject, Tie, TiedBy, Timing, Untested,
 };
 
-use super::advice;
 use super::game::Game;
 use super::keyframes::Keyframes;
 use super::process::Process;
 use super::run::{Replay, cost};
+use super::{advice, cores};
 use crate::inside::{Description, SystemFacts};
 use crate::protocol::Request;
 
@@ -113,6 +113,7 @@ impl Subject for Stretch {
     }
 
     fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>> {
+        cores::settle_this_thread();
         let frame = frame.clamp(self.play.first, self.play.last());
         let mut process = self.keyframes.start(frame)?;
         if let Some(patch) = patch {
@@ -199,7 +200,7 @@ impl Subject for Stretch {
 
     /// Most of the work is in starting replays, so it is counted in those.
     fn least_work(&self) -> f64 {
-        const COPIES: u64 = 2400;
+        const COPIES: u64 = 1800;
         const NEW_PROCESSES: u64 = 500;
         let is_copied = self.keyframes.distance_to(self.play.first).is_some();
         (self.work_to_reach(self.play.first) * if is_copied { COPIES } else { NEW_PROCESSES }) as f64

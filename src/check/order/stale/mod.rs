@@ -58,7 +58,9 @@ pub fn check(
         reader.0 == writer.0 && explained.iter().any(is_between)
     };
     let candidates: Vec<_> = survey.stale.iter().chain(&survey.lucky).filter(|(pair, _)| !races(pair)).collect();
-    let results = context.each(&candidates, 0.08, |lab, (pair, behaviours)| prove(lab, survey, pair, behaviours))?;
+    let results = context.each(&candidates, context.share_for_order(0.08), |lab, (pair, behaviours)| {
+        prove(lab, survey, pair, behaviours)
+    })?;
     let mut proved: Vec<Proved> = results.into_iter().filter_map(|verdict| verdicts.proof(verdict)).flatten().collect();
     let same_calls =
         |a: &Finding, b: &Finding| a.names.iter().take(2).all(|name| b.names.iter().take(2).any(|other| other == name));
@@ -119,6 +121,10 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
                 let cure = reorder::cure(lab, survey, pair, &traced, link, &lag)?;
                 let mut finding = describe(lab, &traced, link, &lag, &result(lab, &traced, link, &lag, &cure)?);
                 let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+                // A system has a line only where it writes, which it may do only once it is on time.
+                let on_time = || lab.place(None, lab.trace_with(frame, Some(&cure), &[])?.counterpart(reader)?);
+                finding.place =
+                    finding.place.or_else(on_time).or_else(|| lab.place(link.write(&traced.calls).line, writer));
                 if lab.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
                     let luck = if bad_luck.is_some() {
                         "This play had the good order, and that frame is a replay"

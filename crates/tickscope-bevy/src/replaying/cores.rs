@@ -1,0 +1,64 @@
+//! Keeps a thread of a check and its replays on one core. They take turns, a frame at a time, and waking a process on
+//! another core can take longer than the frame: in a virtual machine a check then took three times as long.
+
+#[cfg(target_os = "linux")]
+pub use linux::{follow_this_thread, settle_this_thread};
+
+#[cfg(not(target_os = "linux"))]
+pub fn settle_this_thread() {}
+
+#[cfg(not(target_os = "linux"))]
+pub fn follow_this_thread(_: u32, _: &mut Option<usize>) {}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::cell::OnceCell;
+    use std::sync::LazyLock;
+
+    use parking_lot::Mutex;
+    use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+    /// The cores that this process may use, and that no thread has.
+    static FREE: LazyLock<Mutex<Vec<usize>>> = LazyLock::new(|| {
+        let allowed = sched_getaffinity(None).unwrap_or_default();
+        Mutex::new((0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)).collect())
+    });
+
+    struct Lease(usize);
+
+    impl Drop for Lease {
+        fn drop(&mut self) {
+            FREE.lock().push(self.0);
+        }
+    }
+
+    thread_local!(static OWN: OnceCell<Lease> = const { OnceCell::new() });
+
+    fn tie(process: Option<Pid>, core: usize) {
+        let mut only = CpuSet::new();
+        only.set(core);
+        // It is only slower without.
+        let _ = sched_setaffinity(process, &only);
+    }
+
+    /// It stays where it is if that core is free, since other programs may be busy on the rest.
+    pub fn settle_this_thread() {
+        OWN.with(|own| {
+            let mut free = FREE.lock();
+            if own.get().is_none() && !free.is_empty() {
+                let place = free.iter().position(|core| *core == sched_getcpu()).unwrap_or(0);
+                tie(None, own.get_or_init(|| Lease(free.remove(place))).0);
+            }
+        });
+    }
+
+    /// `core` is where the process has been put so far.
+    pub fn follow_this_thread(process: u32, core: &mut Option<usize>) {
+        let own = OWN.with(|own| own.get().map(|lease| lease.0));
+        if let (Some(own), Some(process)) =
+            (own.filter(|own| core.replace(*own) != Some(*own)), Pid::from_raw(process as i32))
+        {
+            tie(Some(process), own);
+        }
+    }
+}
