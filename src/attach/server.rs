@@ -62,7 +62,11 @@ impl Server {
 
     /// Listens for as long as it is kept.
     pub fn for_a_guest(guest: Arc<dyn Guest>) -> Result<Self> {
-        Self::open(&sockets::folder_of_user(), 0, Door::Guest(guest), crossbeam_channel::never())
+        Self::for_a_guest_in(&sockets::folder_of_user(), guest)
+    }
+
+    pub(crate) fn for_a_guest_in(folder: &Path, guest: Arc<dyn Guest>) -> Result<Self> {
+        Self::open(folder, 0, Door::Guest(guest), crossbeam_channel::never())
     }
 
     fn open(folder: &Path, frame: u64, door: Door, knocks: Receiver<Knock>) -> Result<Self> {

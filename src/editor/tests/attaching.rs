@@ -35,7 +35,7 @@ impl Window {
         Game(command.stdout(Stdio::null()).spawn().unwrap())
     }
 
-    fn look_for_a_game(&mut self) {
+    pub fn look_for_a_game(&mut self) {
         self.harness.state_mut().as_mut().unwrap().sockets = self.folder.path().into();
         self.click("File");
         self.click("Attach to a game");

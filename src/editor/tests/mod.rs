@@ -4,6 +4,7 @@ mod attaching;
 mod authoring;
 mod editing;
 mod files;
+mod guest;
 mod questions;
 mod running;
 mod source;

@@ -1,1 +1,7 @@
-//! x
+//! Coin Run, from outside: recorded, replayed, checked and attached to.
+
+#[cfg(unix)]
+mod attaching;
+mod commands;
+mod findings;
+mod support;

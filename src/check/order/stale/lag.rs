@@ -82,9 +82,9 @@ fn lags_unseen(lab: &Lab, traced: &Traced, link: Link) -> Option<()> {
     compare::differing_write(reader, fresh, |_| true).filter(|_| !steps_its_owner(lab, traced, link, fresh))?;
     let later = lab.later_calls(traced.frame, reader, FRAMES as usize);
     (later.len() as u64 == FRAMES).then_some(())?;
-    later.iter().try_for_each(|(frame, usual)| {
-        let swapped = lab.trace_with(*frame, Some(&swap), &[])?;
-        compare::differing_write(usual, swapped.counterpart(usual)?, |_| true).map(drop)
+    later.iter().try_for_each(|(frame, call)| {
+        let (usual, swapped) = (lab.trace(*frame)?, lab.trace_with(*frame, Some(&swap), &[])?);
+        compare::differing_write(usual.counterpart(call)?, swapped.counterpart(call)?, |_| true).map(drop)
     })
 }
 

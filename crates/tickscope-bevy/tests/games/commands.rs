@@ -1,0 +1,85 @@
+use serde_json::{Value as Json, json};
+
+use crate::support::{Game, has, list, text};
+
+fn state<'a>(ending: &'a Json, name: &str) -> &'a Json {
+    &list(&ending["entities"]).iter().find(|entity| entity["name"] == name).expect("that entity")["state"]
+}
+
+#[test]
+fn recording_leaves_the_game_as_it_is_and_a_replay_ends_in_its_state() {
+    let game = Game::with("");
+    let plain = game.command("").env_remove("TICKSCOPE").output().unwrap();
+    assert_eq!(std::fs::read_dir(&game.folder).unwrap().count(), 0);
+    assert_eq!([text(&plain.stdout), text(&game.run("record run.ron").stdout)], ["The score is 44.\n"; 2]);
+    let ending = game.json("run run.ron");
+    assert_eq!((&ending["frame"], &ending["departure"], state(&ending, "Score")), (&json!(150), &Json::Null, &json!([44])));
+    // A process with a thread of its own cannot be forked.
+    assert_eq!(game.changed("thread").json("run run.ron"), ending);
+}
+
+#[test]
+fn unseeded_random_numbers_differ_between_plays_and_repeat_in_replays() {
+    let sparks = [(); 2].map(|()| {
+        let ending = Game::recorded("").json("run run.ron");
+        assert_eq!(ending["departure"], Json::Null);
+        state(&ending, "Spark#6")["Transform"]["translation"].clone()
+    });
+    assert_ne!(sparks[0], sparks[1]);
+}
+
+#[test]
+fn a_departure_names_the_first_system_to_differ() {
+    for (game, system) in [(Game::recorded("clock"), "bob_cloud"), (Game::recorded("").changed("pet"), "call_pet")] {
+        let warning = text(&game.run("run run.ron").stderr);
+        assert!(warning.contains("departs") && warning.contains(&format!("`{system}` is the first")), "{warning}");
+    }
+}
+
+#[test]
+fn trace_and_why_name_systems_fields_and_lines() {
+    let game = Game::recorded("");
+    let frame = game.json("trace run.ron --from 0.5 --frames 1");
+    let moved = list(&frame["calls"]).iter().find(|call| call["task"] == "move_player").unwrap();
+    assert_eq!(moved["writes"][0]["field"], "player.Transform.translation.x");
+    let why = game.json("why run.ron Score.0 --limit 2");
+    // The second is an observer's write.
+    let writes: Vec<_> = list(&why["writes"]).iter().map(|write| (&write["task"], &write["to"])).collect();
+    assert_eq!(writes, [(&json!("count_score"), &json!(44)), (&json!("collect_coins"), &json!(34))]);
+    let unseen = text(&game.run("why run.ron player.Leap --limit 1").stdout);
+    assert!(unseen.contains("fall (step 1)  written  at examples/coin_run/game.rs:"), "{unseen}");
+    assert_eq!(game.json("why run.ron Coin#2")["killed"]["task"], "collect_coins");
+}
+
+#[test]
+fn a_replay_can_go_at_another_rate() {
+    let game = Game::recorded("cloud");
+    let cloud = |fps: u32| state(&game.json(&format!("run run.ron --fps {fps}")), "cloud")["Transform"]["translation"]["x"].as_f64().unwrap();
+    assert!((cloud(120) / cloud(30) - 4.0).abs() < 0.2);
+}
+
+#[test]
+fn a_recording_of_version_1_still_replays() {
+    let game = Game::with("");
+    std::fs::write(game.folder.path().join("old.ron"), include_str!("version1.ron")).unwrap();
+    let ending = game.json("run old.ron");
+    assert_eq!((&ending["departure"], state(&ending, "Score")), (&Json::Null, &json!([44])));
+}
+
+#[test]
+fn bad_input_is_status_2_with_the_cause() {
+    let game = Game::recorded("");
+    let cases = [
+        ("chek run.ron", "check"),
+        ("run rnu.ron", "run.ron"),
+        ("check 'run.ron", "quote"),
+        ("check --seconds -1", "seconds"),
+        ("check --allow stale:x", "stale-read"),
+        ("why run.ron playr.Transform", "did you mean `player`?"),
+        ("why run.ron player.Transform.x", "has no field"),
+    ];
+    for (command, cause) in cases {
+        let output = game.run(command);
+        assert!(output.status.code() == Some(2) && has(&text(&output.stderr).into(), cause), "{command}: {}", text(&output.stderr));
+    }
+}
