@@ -13,7 +13,9 @@ use bevy::prelude::*;
 fn main() -> AppExit {
     let window = Window { title: "Coin Run".into(), resolution: (480, 270).into(), ..default() };
     App::new()
-        .add_plugins(tickscope_bevy::wrap(DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() })))
+        .add_plugins(tickscope_bevy::wrap(
+            DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }),
+        ))
         .add_plugins(game::CoinRun(std::env::args().skip(1).collect()))
         .add_observer(dress)
         .add_systems(Update, quit)
@@ -24,7 +26,10 @@ fn dress(added: On<Add, Transform>, followers: Query<(), With<game::Follower>>, 
     let mut entity = commands.entity(added.entity);
     if followers.contains(added.entity) {
         let scaling_mode = ScalingMode::FixedVertical { viewport_height: 16.0 };
-        entity.insert((Camera2d, Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() })));
+        entity.insert((
+            Camera2d,
+            Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() }),
+        ));
     } else {
         entity.insert(Sprite::from_color(Color::WHITE, Vec2::splat(0.6)));
     }

@@ -3,7 +3,7 @@
 use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::readouts::Readouts;
 use super::track::Level;
-use crate::check::replay::{Context, Field, Key, Lab};
+use crate::check::replay::{Context, Field, Key, Lab, thing};
 use crate::check::report::{Cause, Curve, Finding, FindingKind, Verdicts, allow};
 use crate::check::survey::Survey;
 use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, Write, seconds};
@@ -33,6 +33,15 @@ impl Fault {
         let line = field.and_then(|field| call.write_to(field.owner.id, &field.path)?.line);
         let (call, field) = (call.clone(), field.cloned());
         Self { cause, call, field, what, line, onset, evidence: Vec::new(), others: Vec::new(), fix: None, gait }
+    }
+
+    /// Whether both are parts of one write, as the four numbers of a rotation are.
+    fn is_one_with(&self, other: &Self) -> bool {
+        let write = |own: &Self| {
+            let field = own.field.as_ref()?;
+            Some((own.call.actor().id, own.line?, field.owner.id, thing(&field.path)))
+        };
+        write(self).is_some_and(|own| Some(own) == write(other))
     }
 
     /// Offers the engine's remedy, if the fault no longer `shows` with it.
@@ -94,7 +103,9 @@ impl Known {
             Some(field) => self.add_key(field.key(), is_allowed(context, &fault.call, &field.owner)),
             None => self.spreading.push(fault.call.actor().group().clone()),
         }
-        self.faults.push(fault);
+        if !self.faults.iter().any(|other| other.is_one_with(&fault)) {
+            self.faults.push(fault);
+        }
     }
 
     /// Whether this very field is known to be faulty. What is allowed for one entity is not known of its whole kind.

@@ -9,7 +9,7 @@ use crate::check::replay::{Context, Field, Lab};
 use crate::check::report::Cause;
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Change, Look, Party, Role, Write};
+use crate::subject::{Call, Change, Flicks, Look, Party, Role, Write};
 use crate::value::Value;
 
 /// Still frames in which copies catch up, those that are then put in, and ordinary ones in which that shows.
@@ -19,13 +19,20 @@ const SHOWING: usize = 3;
 /// Of what a field does in the ordinary frames.
 const NOTICEABLE: f64 = 0.1;
 
-fn ending(lab: &Lab, frame: u64, put_in: usize, changes: &[Change]) -> Option<Vec<(Party, Value)>> {
+fn ending(lab: &Lab, frame: u64, delay: Flicks, put_in: usize, changes: &[Change]) -> Option<Vec<(Party, Value)>> {
     let (mut run, still) = (lab.run(frame, None)?, Some(INSTANTS[1]));
-    (0..SETTLING).try_for_each(|_| run.step(still, &[], Look::Nothing).map(drop))?;
+    run.step(Some(INSTANTS[1] + delay), &[], Look::Nothing)?;
+    (1..SETTLING).try_for_each(|_| run.step(still, &[], Look::Nothing).map(drop))?;
     (0..put_in).try_for_each(|_| run.step(still, changes, Look::Nothing).map(drop))?;
     let dt = Some(lab.play.period.max(lab.play.fixed_step));
     (0..SHOWING).try_for_each(|_| run.step(dt, &[], Look::Nothing).map(drop))?;
     Some(run.states())
+}
+
+/// Whether the field ends in `states` as it usually does.
+fn is_gone(own: &Difference, states: &[(Party, Value)]) -> bool {
+    let value = compare::state_of(states, own.field.owner.id).and_then(|state| state.at(&own.field.path));
+    value.and_then(|value| gap(value, &own.got)).is_some_and(|left| Some(10.0 * left) < gap(&own.got, &own.other))
 }
 
 fn gap(a: &Value, b: &Value) -> Option<f64> {
@@ -42,24 +49,23 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
         .filter(|call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen))
         .collect();
     suspects.first()?;
-    let (usual, longer) = (ending(lab, frame, 0, &[])?, ending(lab, frame, PUT_IN, &[])?);
+    let (usual, longer) = (ending(lab, frame, 0, 0, &[])?, ending(lab, frame, 0, PUT_IN, &[])?);
     let is_noticeable = |own: &Difference| {
         let began = compare::state_of(&start, own.field.owner.id).and_then(|state| state.at(&own.field.path));
         let done = began.and_then(|began| gap(began, &own.got));
         done.zip(gap(&own.got, &own.other)).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(1e-3))
     };
-    let differences: Vec<Difference> = compare::differing_fields(&usual, &longer)
+    let mut differences: Vec<Difference> = compare::differing_fields(&usual, &longer)
         .filter(|own| is_noticeable(own) && !known.has(lab, &own.field) && !lab.unstable.contains(&own.field.key()))
         .collect();
     differences.first()?;
+    // Those frames also take a little time, which can tip a near tie. So does a delay, which has no frame in it.
+    let delayed = ending(lab, frame, 2 * PUT_IN as Flicks * INSTANTS[1], 0, &[])?;
+    differences.retain(|own| is_gone(own, &delayed));
+    differences.first()?;
     let prove = |call: &Call| {
-        let without = ending(lab, frame, PUT_IN, &[Change::Skip(call.actor().id)])?;
-        let shown = differences.iter().find(|own| {
-            let value = compare::state_of(&without, own.field.owner.id).and_then(|state| state.at(&own.field.path));
-            value
-                .and_then(|value| gap(value, &own.got))
-                .is_some_and(|left| Some(10.0 * left) < gap(&own.got, &own.other))
-        })?;
+        let without = ending(lab, frame, 0, PUT_IN, &[Change::Skip(call.actor().id)])?;
+        let shown = differences.iter().find(|own| is_gone(own, &without))?;
         let unseen = call.writes.iter().filter(|write| write.is_unseen());
         let write = unseen.min_by_key(|write| write.owner.id != shown.field.owner.id)?;
         let mut fault =

@@ -4,8 +4,8 @@ use super::*;
 use crate::attach::Server;
 use crate::error::{Place, Result};
 use crate::subject::{
-    Call, Change, Departure, Flicks, Flow, Frame, Guest, GuestRun, Hook, Leash, Line, Lines, Look, Party, Patch, Role, Ruling,
-    Run, SECOND, Subject, SystemRow, Timing, Write,
+    Call, Change, Departure, Flicks, Flow, Frame, Guest, GuestRun, Hook, Leash, Line, Lines, Look, Party, Patch, Role,
+    Ruling, Run, SECOND, Subject, SystemRow, Timing, Write,
 };
 use crate::value::EntityId;
 
@@ -83,7 +83,14 @@ impl Run for Chase {
                 list: None,
                 flow: Flow::Cont,
                 reads: Vec::new(),
-                writes: vec![Write { owner: party(owner, false), path: "x".into(), from, to, line: None, shares: Vec::new() }],
+                writes: vec![Write {
+                    owner: party(owner, false),
+                    path: "x".into(),
+                    from,
+                    to,
+                    line: None,
+                    shares: Vec::new(),
+                }],
                 lives: Vec::new(),
                 draws: 0,
                 effects: 0,

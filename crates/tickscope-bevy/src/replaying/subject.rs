@@ -192,8 +192,18 @@ impl Subject for Stretch {
         let idle = self.description.systems.iter().filter(|system| system.is_games() && !system.has_run);
         let idle = idle.map(|system| (format!("the system {}", system.party.label()), "it never ran".into()));
         let why = "the game cannot be forked here, so each replay was a new process, and far fewer were made";
-        let slow = self.keyframes.distance_to(self.play.first).is_none().then(|| ("all that a full check tries".into(), why.into()));
-        departure.into_iter().chain(slow).chain(unseen).chain(idle).map(|(what, why)| seam::untested(what, why)).collect()
+        let slow = self
+            .keyframes
+            .distance_to(self.play.first)
+            .is_none()
+            .then(|| ("all that a full check tries".into(), why.into()));
+        departure
+            .into_iter()
+            .chain(slow)
+            .chain(unseen)
+            .chain(idle)
+            .map(|(what, why)| seam::untested(what, why))
+            .collect()
     }
 
     fn rules(&self) -> Vec<Name> {

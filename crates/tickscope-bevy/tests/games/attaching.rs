@@ -24,10 +24,12 @@ impl Drop for Editor {
 
 impl Editor {
     fn attached(game: &Game, command: &str) -> Self {
-        let child = game.command(command).env("TMPDIR", game.folder.path()).stderr(Stdio::null()).spawn().expect("the game");
+        let child =
+            game.command(command).env("TMPDIR", game.folder.path()).stderr(Stdio::null()).spawn().expect("the game");
         let connect = |_| {
             std::thread::sleep(Duration::from_millis(20));
-            UnixStream::connect(std::fs::read_dir(game.folder.path().join("sockets")).ok()?.flatten().next()?.path()).ok()
+            UnixStream::connect(std::fs::read_dir(game.folder.path().join("sockets")).ok()?.flatten().next()?.path())
+                .ok()
         };
         let stream = (0..3000).find_map(connect).expect("a socket");
         let (mut editor, mut greeting) = (Self { game: child, stream, sent: 0, snapshot: Json::Null }, [0; 22]);
@@ -47,7 +49,9 @@ impl Editor {
     fn say(&mut self, request: &Json) {
         let mut bytes = Vec::new();
         ciborium::into_writer(request, &mut bytes).expect("CBOR");
-        self.stream.write_all(&[&(bytes.len() as u32).to_le_bytes()[..], &bytes].concat()).expect("a game that listens");
+        self.stream
+            .write_all(&[&(bytes.len() as u32).to_le_bytes()[..], &bytes].concat())
+            .expect("a game that listens");
     }
 
     fn send(&mut self, command: &Json) {
@@ -62,9 +66,11 @@ impl Editor {
             self.say(&json!("Ready"));
             let mut length = [0; 4];
             if self.stream.read_exact(&mut length).is_ok() {
-                let reply: ciborium::Value = ciborium::from_reader((&self.stream).take(u32::from_le_bytes(length).into())).expect("a reply");
+                let reply: ciborium::Value =
+                    ciborium::from_reader((&self.stream).take(u32::from_le_bytes(length).into())).expect("a reply");
                 let reply = serde_json::to_value(reply).expect("plain data");
-                let latest = reply["News"].as_array().and_then(|news| news.iter().rev().find_map(|news| news.get("Snapshot")));
+                let latest =
+                    reply["News"].as_array().and_then(|news| news.iter().rev().find_map(|news| news.get("Snapshot")));
                 self.snapshot = latest.unwrap_or(&self.snapshot).clone();
             }
         }
@@ -82,7 +88,8 @@ fn place_of(snapshot: &Json, system: &str) -> Option<usize> {
 #[test]
 fn a_live_game_is_followed_paused_stepped_and_let_go() {
     let game = Game::with("live");
-    let recorded = || std::fs::read_to_string(game.folder.path().join("run.ron")).unwrap().matches("Frame(").count() as u64;
+    let recorded =
+        || std::fs::read_to_string(game.folder.path().join("run.ron")).unwrap().matches("Frame(").count() as u64;
     let mut editor = Editor::attached(&game, "record run.ron");
     editor.until(|snapshot| snapshot["is_live"] == true && snapshot["moment"]["frame"].as_u64() > Some(30));
     editor.send(&json!("Pause"));
@@ -94,7 +101,11 @@ fn a_live_game_is_followed_paused_stepped_and_let_go() {
     editor.until(|snapshot| snapshot["moment"]["frame"] == paused_at + 1);
     let schedule = |system: &str| &editor.snapshot["systems"][place_of(&editor.snapshot, system).unwrap()]["schedule"];
     assert_eq!([schedule("fall"), schedule("steer")], ["FixedUpdate", "Update"]);
-    assert!(["note_jump", "fall", "steer", "move_player", "follow_player"].map(|system| place_of(&editor.snapshot, system)).is_sorted());
+    assert!(
+        ["note_jump", "fall", "steer", "move_player", "follow_player"]
+            .map(|system| place_of(&editor.snapshot, system))
+            .is_sorted()
+    );
     editor.send(&json!({ "Seek": { "frame": 20, "calls": 0, "lines": 0 } }));
     editor.until(|snapshot| snapshot["moment"]["frame"] == 20);
     assert_eq!(recorded(), paused_at + 1);
@@ -120,7 +131,11 @@ fn a_replay_is_rewound_questioned_checked_and_mended() {
         let reader = list(&snapshot["chart"]["columns"]).iter().position(|column| column["task"] == "follow_player");
         marks.into_iter().any(|row| row["marks"][reader.expect("its column").to_string()]["changed_by"].is_number())
     };
-    assert!(is_read_early(&editor.snapshot) && has(&editor.snapshot["causes"], "game.rs") && has(&editor.snapshot["drawing"], "balloon"));
+    assert!(
+        is_read_early(&editor.snapshot)
+            && has(&editor.snapshot["causes"], "game.rs")
+            && has(&editor.snapshot["drawing"], "balloon")
+    );
     editor.send(&json!("Check"));
     editor.until(|snapshot| snapshot["findings"]["list"][0]["kind"] == "stale-read");
     let edits = editor.snapshot["findings"]["list"][0]["fix"][1].clone();

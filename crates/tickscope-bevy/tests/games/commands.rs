@@ -13,7 +13,10 @@ fn recording_leaves_the_game_as_it_is_and_a_replay_ends_in_its_state() {
     assert_eq!(std::fs::read_dir(&game.folder).unwrap().count(), 0);
     assert_eq!([text(&plain.stdout), text(&game.run("record run.ron").stdout)], ["The score is 44.\n"; 2]);
     let ending = game.json("run run.ron");
-    assert_eq!((&ending["frame"], &ending["departure"], state(&ending, "Score")), (&json!(150), &Json::Null, &json!([44])));
+    assert_eq!(
+        (&ending["frame"], &ending["departure"], state(&ending, "Score")),
+        (&json!(150), &Json::Null, &json!([44]))
+    );
     // A process with a thread of its own cannot be forked.
     assert_eq!(game.changed("thread").json("run run.ron"), ending);
 }
@@ -54,7 +57,11 @@ fn trace_and_why_name_systems_fields_and_lines() {
 #[test]
 fn a_replay_can_go_at_another_rate() {
     let game = Game::recorded("cloud");
-    let cloud = |fps: u32| state(&game.json(&format!("run run.ron --fps {fps}")), "cloud")["Transform"]["translation"]["x"].as_f64().unwrap();
+    let cloud = |fps: u32| {
+        state(&game.json(&format!("run run.ron --fps {fps}")), "cloud")["Transform"]["translation"]["x"]
+            .as_f64()
+            .unwrap()
+    };
     assert!((cloud(120) / cloud(30) - 4.0).abs() < 0.2);
 }
 
@@ -80,6 +87,10 @@ fn bad_input_is_status_2_with_the_cause() {
     ];
     for (command, cause) in cases {
         let output = game.run(command);
-        assert!(output.status.code() == Some(2) && has(&text(&output.stderr).into(), cause), "{command}: {}", text(&output.stderr));
+        assert!(
+            output.status.code() == Some(2) && has(&text(&output.stderr).into(), cause),
+            "{command}: {}",
+            text(&output.stderr)
+        );
     }
 }

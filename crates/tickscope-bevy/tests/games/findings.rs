@@ -6,7 +6,11 @@ use crate::support::{Game, has, list, text};
 fn summary(report: &Json) -> Vec<String> {
     let line = |own: &Json| {
         let kind = own["cause"].as_str().or(own["finding"].as_str());
-        [kind, own["names"][0].as_str(), own["field"].as_str()].map(Option::unwrap_or_default).join(" ").trim().to_owned()
+        [kind, own["names"][0].as_str(), own["field"].as_str()]
+            .map(Option::unwrap_or_default)
+            .join(" ")
+            .trim()
+            .to_owned()
     };
     let mut lines: Vec<String> = list(&report["findings"]).iter().chain(list(&report["hints"])).map(line).collect();
     lines.sort();
@@ -41,7 +45,8 @@ fn each_of_several_bugs_gives_one_report_with_its_line() {
         "stale-read follow_player player.Transform.translation.x",
     ];
     assert_eq!(summary(&report), expected);
-    for ordering in ["`follow_player.after(move_player)`", "`wind.after(steer)`", "`count_score.after(collect_coins)`"] {
+    for ordering in ["`follow_player.after(move_player)`", "`wind.after(steer)`", "`count_score.after(collect_coins)`"]
+    {
         assert!(fixes(&report).iter().any(|fix| fix.contains(ordering)), "{ordering}");
     }
     assert!(list(&report["findings"]).iter().all(|own| has(&own["place"], "coin_run")));
@@ -52,7 +57,9 @@ fn an_order_that_was_good_by_luck_is_reported_and_so_is_a_race_over_unseen_state
     let report = Game::recorded("camera-late vent").json("check run.ron");
     let [race, stale] = list(&report["findings"]) else { panic!("{report:#}") };
     assert_eq!([&race["finding"], &race["field"], &stale["finding"]], ["order-race", "balloon.Lift", "stale-read"]);
-    assert!(has(&race["fix"], "cool_balloon.after(vent_balloon)") && has(&race["fix"], "vent_balloon.after(cool_balloon)"));
+    assert!(
+        has(&race["fix"], "cool_balloon.after(vent_balloon)") && has(&race["fix"], "vent_balloon.after(cool_balloon)")
+    );
     assert_eq!(stale["fix"], "add `follow_player.before(TransformSystems::Propagate)`");
     assert!(has(&stale["details"], "This play had the good order"));
 }
@@ -61,7 +68,10 @@ fn an_order_that_was_good_by_luck_is_reported_and_so_is_a_race_over_unseen_state
 fn a_reader_in_an_earlier_schedule_is_moved_and_a_panic_at_another_pace_is_named() {
     let game = Game::recorded("camera-early assert cloud");
     let report = game.json("check run.ron --allow rate-dependent:cloud");
-    assert_eq!(summary(&report), ["crash insist_on_short_frames", "stale-read follow_player player.Transform.translation.x"]);
+    assert_eq!(
+        summary(&report),
+        ["crash insist_on_short_frames", "stale-read follow_player player.Transform.translation.x"]
+    );
     assert_eq!(fixes(&report), ["move `follow_player` to `Update`, as `follow_player.after(move_player)`"]);
     assert_eq!(report["allowed"], 1);
 }
