@@ -1,11 +1,13 @@
 //! Still frames, for state that cannot be seen: if more of them change what happens next, something unseen goes by
 //! frames. The system without which they change nothing is the one.
 
+use std::collections::BTreeSet;
+
 use super::fault::{Fault, Known};
 use super::outing::{FASTEST, Gait};
 use super::still::INSTANTS;
-use crate::check::replay::compare::{self, Difference};
-use crate::check::replay::{Context, Field, Lab};
+use crate::check::replay::compare::{self, Difference, States};
+use crate::check::replay::{ALIVE, Context, Field, Key, Lab};
 use crate::check::report::Cause;
 use crate::check::survey::Survey;
 use crate::error::Result;
@@ -30,16 +32,30 @@ fn ending(lab: &Lab, frame: u64, delay: Flicks, put_in: usize, changes: &[Change
 }
 
 /// Whether the field ends in `states` as it usually does.
-fn is_gone(own: &Difference, states: &[(Party, Value)]) -> bool {
+fn is_gone(own: &Difference, states: &States) -> bool {
+    if own.field.path == ALIVE {
+        return own.got == Value::Bool(compare::state_of(states, own.field.owner.id).is_some());
+    }
     let value = compare::state_of(states, own.field.owner.id).and_then(|state| state.at(&own.field.path));
     value.and_then(|value| gap(value, &own.got)).is_some_and(|left| Some(10.0 * left) < gap(&own.got, &own.other))
+}
+
+/// Who lives in just one of the two, as after a timer that has run out.
+fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<Item = Difference> + 'a {
+    let lives = |states: &States, party: &Party| Value::Bool(compare::state_of(states, party.id).is_some());
+    let each = move |(party, _): &(Party, Value)| Difference {
+        field: Field { owner: party.clone(), path: ALIVE.into() },
+        got: lives(usual, party),
+        other: lives(other, party),
+    };
+    usual.iter().chain(other).map(each).filter(|own| own.got != own.other)
 }
 
 fn gap(a: &Value, b: &Value) -> Option<f64> {
     Some((a.number()? - b.number()?).abs())
 }
 
-fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
+fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Vec<Key>)>> {
     let mut run = lab.run(frame, None)?;
     let start = run.states();
     run.step(Some(INSTANTS[1]), &[], Look::Nothing)?;
@@ -56,7 +72,9 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
         done.zip(gap(&own.got, &own.other)).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(1e-3))
     };
     let mut differences: Vec<Difference> = compare::differing_fields(&usual, &longer)
-        .filter(|own| is_noticeable(own) && !known.has(lab, &own.field) && !lab.unstable.contains(&own.field.key()))
+        .filter(is_noticeable)
+        .chain(differing_lives(&usual, &longer))
+        .filter(|own| !known.has(lab, &own.field) && !lab.unstable.contains(&own.field.key()))
         .collect();
     differences.first()?;
     // Those frames also take a little time, which can tip a near tie. So does a delay, which has no frame in it.
@@ -65,7 +83,8 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
     differences.first()?;
     let prove = |call: &Call| {
         let without = ending(lab, frame, 0, PUT_IN, &[Change::Skip(call.actor().id)])?;
-        let shown = differences.iter().find(|own| is_gone(own, &without))?;
+        let effects: Vec<&Difference> = differences.iter().filter(|own| is_gone(own, &without)).collect();
+        let shown = effects.first()?;
         let unseen = call.writes.iter().filter(|write| write.is_unseen());
         let write = unseen.min_by_key(|write| write.owner.id != shown.field.owner.id)?;
         let mut fault =
@@ -75,7 +94,7 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
              after; and not if this code is left out of them.",
             shown.sentence()
         ));
-        Some((fault, shown.field.clone()))
+        Some((fault, effects.iter().map(|own| own.field.key()).collect()))
     };
     Some(suspects.into_iter().filter_map(prove).collect())
 }
@@ -83,10 +102,10 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Field)>> {
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
     let moments = if context.subject.is_made_of_systems() { &survey.moments[..] } else { &[] };
     let found = context.most(moments, 0.08, |lab, frame| moment(lab, known, *frame))?;
-    let mut found: Vec<(Fault, Field)> = found.into_iter().flatten().flatten().collect();
+    let mut found: Vec<(Fault, Vec<Key>)> = found.into_iter().flatten().flatten().collect();
     found.sort_by_key(|(fault, _)| fault.onset);
-    for (fault, shown) in found {
-        known.add_key(shown.key(), false);
+    for (fault, effects) in found {
+        effects.into_iter().collect::<BTreeSet<Key>>().into_iter().for_each(|key| known.add_key(key, false));
         if known.faults.iter().all(|other| other.call.actor() != fault.call.actor()) {
             known.add(context, fault);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::field::Field;
+use super::field::{ALIVE, Field};
 use crate::subject::{Call, Life, Party, Shape, Write};
 use crate::value::{EntityId, Name, Value};
 
@@ -49,6 +49,10 @@ impl Difference {
 
     /// As in "`camera.x` is 1060, not 1055", seen from the other replay.
     pub fn sentence(&self) -> String {
+        if self.field.path == ALIVE {
+            let fate = if self.other == Value::Bool(true) { "is already there" } else { "is gone" };
+            return format!("{} {fate}", self.field.owner.label());
+        }
         let (other, got) = tell_apart(&self.other, &self.got);
         format!("{} is {other}, not {got}", self.field.label())
     }

@@ -15,6 +15,9 @@ pub fn plant_extras(app: &mut App, has: &dyn Fn(&str) -> bool) {
     if has("vent") {
         app.add_systems(Update, (cool_balloon, vent_balloon).before(raise_balloon));
     }
+    if has("fuse") {
+        app.insert_resource(Fuse(60)).add_systems(Update, burn_fuse);
+    }
     if has("clock") {
         app.add_systems(Update, bob_cloud);
     }
@@ -46,6 +49,17 @@ pub fn heat_balloon(mut lift: Single<&mut Lift>) {
 pub fn jump(keys: Res<ButtonInput<KeyCode>>, mut leap: Single<&mut Leap>) {
     if keys.just_pressed(KeyCode::Space) {
         leap.0 = JUMP_SPEED;
+    }
+}
+
+/// In frames.
+#[derive(Resource)]
+struct Fuse(i32);
+
+fn burn_fuse(mut commands: Commands, mut fuse: ResMut<Fuse>, pet: Single<Entity, With<Pet>>) {
+    fuse.0 -= 1;
+    if fuse.0 < 0 {
+        commands.entity(*pet).despawn();
     }
 }
 

@@ -65,12 +65,16 @@ fn an_order_that_was_good_by_luck_is_reported_and_so_is_a_race_over_unseen_state
 }
 
 #[test]
-fn a_reader_in_an_earlier_schedule_is_moved_and_a_panic_at_another_pace_is_named() {
-    let game = Game::recorded("camera-early assert cloud");
+fn a_reader_in_an_earlier_schedule_is_moved_and_a_panic_and_an_unseen_timer_are_named() {
+    let game = Game::recorded("camera-early assert cloud fuse");
     let report = game.json("check run.ron --allow rate-dependent:cloud");
     assert_eq!(
         summary(&report),
-        ["crash insist_on_short_frames", "stale-read follow_player player.Transform.translation.x"]
+        [
+            "crash insist_on_short_frames",
+            "missing-dt burn_fuse Fuse",
+            "stale-read follow_player player.Transform.translation.x"
+        ]
     );
     assert_eq!(fixes(&report), ["move `follow_player` to `Update`, as `follow_player.after(move_player)`"]);
     assert_eq!(report["allowed"], 1);
