@@ -79,6 +79,10 @@ fn prove(lab: &Lab, frame: u64, id: EntityId) -> Option<Finding> {
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
+    // Their picture is made on a GPU, which a replay does without.
+    if context.subject.is_made_of_systems() {
+        return Ok(());
+    }
     let each =
         survey.spawns.iter().map(|(kind, spawns)| spawns.iter().take(EXAMPLES).map(|spawn| (kind, *spawn)).collect());
     let suspects: Vec<Vec<_>> = each.collect();
