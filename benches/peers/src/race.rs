@@ -1,21 +1,13 @@
-//! Times contenders in turn, so that a slow moment of the machine falls on all of them alike.
+//! Measures contenders in turn, so that a slow moment of the machine falls on all of them alike.
 
-use std::time::{Duration, Instant};
+use crate::{Result, meter};
 
-use crate::Result;
-
-/// A sample repeats short work until it has lasted this long.
-const SAMPLE: Duration = Duration::from_millis(8);
-
-pub fn timed(work: impl FnOnce() -> Result) -> Result<Duration> {
-    let began = Instant::now();
-    work()?;
-    Ok(began.elapsed())
-}
+/// A sample repeats short work until it has cost this much.
+const SAMPLE: f64 = 8e6;
 
 struct Contender<'a> {
     name: String,
-    /// Returns nanoseconds per item.
+    /// Returns the cost per item.
     sample: Box<dyn FnMut() -> Result<f64> + 'a>,
     limit: Option<f64>,
 }
@@ -46,27 +38,23 @@ impl<'a> Race<'a> {
     /// Adds work that can be repeated as it stands.
     pub fn repeat(self, name: &str, mut work: impl FnMut() -> Result + 'a) -> Self {
         let mut runs = 1;
-        self.sample(name, move || {
+        self.once(name, move || {
             // The others have had the caches since the last sample.
             work()?;
             loop {
-                let took = timed(|| (0..runs).try_for_each(|_| work()))?;
-                if took >= SAMPLE {
-                    return Ok(took.as_secs_f64() / f64::from(runs));
+                let cost = meter::cost(|| (0..runs).try_for_each(|_| work()))?;
+                if cost >= SAMPLE {
+                    return Ok(cost / f64::from(runs));
                 }
                 runs *= 2;
             }
         })
     }
 
-    /// Adds work that sets itself up and says how long the part that counts took.
-    pub fn once(self, name: &str, mut work: impl FnMut() -> Result<Duration> + 'a) -> Self {
-        self.sample(name, move || Ok(work()?.as_secs_f64()))
-    }
-
-    fn sample(mut self, name: &str, mut seconds: impl FnMut() -> Result<f64> + 'a) -> Self {
+    /// Adds work that sets itself up and says what the part that counts has cost.
+    pub fn once(mut self, name: &str, mut cost: impl FnMut() -> Result<f64> + 'a) -> Self {
         let items = self.items as f64;
-        let sample = Box::new(move || Ok(seconds()? * 1e9 / items));
+        let sample = Box::new(move || Ok(cost()? / items));
         self.contenders.push(Contender { name: name.into(), sample, limit: None });
         self
     }
@@ -79,10 +67,10 @@ impl<'a> Race<'a> {
         self
     }
 
-    /// Prints the table, and returns each contender's median in nanoseconds.
+    /// Prints the table, and returns each contender's median.
     pub fn run(mut self) -> Result<Vec<f64>> {
         let mut samples = vec![Vec::new(); self.contenders.len()];
-        for _ in 0..self.rounds {
+        for _ in 0..if meter::counts_instructions() { 1 } else { self.rounds } {
             for (contender, samples) in self.contenders.iter_mut().zip(&mut samples) {
                 samples.push((contender.sample)()?);
             }
@@ -96,7 +84,7 @@ impl<'a> Race<'a> {
                 Some(limit) => format!("   ratio {ratio:5.2}   at most {limit}: {}", verdict(ratio <= limit)),
                 None => format!("   ratio {ratio:5.2}"),
             };
-            println!("  {:<32}{}{comparison}", contender.name, duration(*median));
+            println!("  {:<32}{}{comparison}", contender.name, meter::format(*median));
         }
         Ok(medians)
     }
@@ -109,10 +97,4 @@ pub fn verdict(met: bool) -> &'static str {
 fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
-}
-
-fn duration(nanoseconds: f64) -> String {
-    let units = [(1e9, "s "), (1e6, "ms"), (1e3, "µs")];
-    let (size, unit) = units.into_iter().find(|(size, _)| nanoseconds >= *size).unwrap_or((1.0, "ns"));
-    format!("{:8.2} {unit}", nanoseconds / size)
 }

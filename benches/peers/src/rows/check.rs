@@ -1,7 +1,5 @@
 //! `check` on large games, each with one planted bug that must be the one finding. Times are processor time.
 
-use std::time::Duration;
-
 use cpu_time::ProcessTime;
 use serde::{Deserialize, Serialize};
 use tickscope::{Cx, Entity, EntityId, EntityOptions, FindingKind, Game, Kinds, Scene};
@@ -85,21 +83,21 @@ fn scripted_scene(count: usize) -> Result<Scene> {
     Ok(Scene::parse(&text, &patrol::kinds())?)
 }
 
-fn find_the_bug(scene: &Scene, seconds: u32) -> Result<Duration> {
+fn find_the_bug(scene: &Scene, seconds: u32) -> Result<f64> {
     let began = ProcessTime::now();
     let report = tickscope::check(scene, seconds.into())?;
     match report.findings() {
         [only] if only.kind() == FindingKind::StaleRead && only.names().any(|name| name == "camera") => {
-            Ok(began.elapsed())
+            Ok(began.elapsed().as_secs_f64() * 1e9)
         }
         _ => Err(format!("expected the planted stale read alone, but got:\n{report}").into()),
     }
 }
 
-fn replay(scene: &Scene, seconds: u32) -> Result<Duration> {
+fn replay(scene: &Scene, seconds: u32) -> Result<f64> {
     let (mut game, began) = (Game::new(scene)?, ProcessTime::now());
     (0..60 * seconds).try_for_each(|_| game.step(1.0 / 60.0))?;
-    Ok(began.elapsed())
+    Ok(began.elapsed().as_secs_f64() * 1e9)
 }
 
 fn against_a_replay(title: &str, scene: &Scene, seconds: u32) -> Result {

@@ -2,7 +2,8 @@
 
 use tickscope::{EntityOptions, Game};
 
-use crate::race::{Race, timed, verdict};
+use crate::meter::cost;
+use crate::race::{Race, verdict};
 use crate::{Result, allocations, patrol};
 
 const COUNTS: [usize; 2] = [100_000, 10_000];
@@ -19,9 +20,9 @@ pub fn load_and_save() -> Result {
 fn compare(action: &str, work: impl Fn(usize) -> Result) -> Result {
     Race::new(format!("{action}, per entity"), COUNTS[0])
         .rounds(5)
-        .once(&format!("{} entities", COUNTS[0]), || timed(|| work(0)))
+        .once(&format!("{} entities", COUNTS[0]), || cost(|| work(0)))
         .items(COUNTS[1])
-        .once(&format!("{} entities", COUNTS[1]), || timed(|| work(1)))
+        .once(&format!("{} entities", COUNTS[1]), || cost(|| work(1)))
         .at_most(super::LINEAR)
         .run()?;
     let peak = |size: usize| allocations::measure(|| work(size)).map(|used| used.peak_bytes / COUNTS[size]);

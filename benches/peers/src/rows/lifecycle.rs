@@ -1,14 +1,14 @@
 //! Killing and spawning. tickscope keeps the survivors in order; the peers move the last one into each gap.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickscope::{Cx, EntityOptions, Flow, Game, Scene, Task, TaskOptions};
 
 use crate::Result;
+use crate::meter::cost;
 use crate::patrol::{self, DT, Patrol, frames, peer_frames};
-use crate::race::{Race, timed};
+use crate::race::Race;
 
 const COUNT: usize = 100_000;
 const CHURN: usize = 1000;
@@ -45,14 +45,14 @@ impl Task for Churn {
     }
 }
 
-fn kill_frame(count: usize) -> Result<impl FnMut() -> Result<Duration>> {
+fn kill_frame(count: usize) -> Result<impl FnMut() -> Result<f64>> {
     let scene = patrol::fill(Scene::new(&patrol::kinds().task::<KillHalf>("KillHalf")), count, &EntityOptions::new())?;
     Ok(move || {
         let mut game = Game::new(&scene)?;
         game.step(DT)?;
         let expected: Vec<_> = game.iter::<Patrol>().map(|(id, _)| id).skip(1).step_by(2).collect();
         game.add_task("kill", KillHalf, &TaskOptions::new())?;
-        let took = timed(|| Ok(game.step(DT)?))?;
+        let took = cost(|| Ok(game.step(DT)?))?;
         if !game.iter::<Patrol>().map(|(id, _)| id).eq(expected) {
             return Err("the survivors are not in their old order".into());
         }
@@ -65,7 +65,7 @@ pub fn kill_half() -> Result {
     let hecs = || {
         let mut world = hecs::World::new();
         let ids: Vec<_> = world.spawn_batch(patrols().map(|patrol| (patrol,))).collect();
-        timed(|| {
+        cost(|| {
             ids.iter().step_by(2).try_for_each(|id| world.despawn(*id))?;
             patrol::hecs_walk(&mut world, DT);
             Ok(())
@@ -75,7 +75,7 @@ pub fn kill_half() -> Result {
         let mut world = bevy_ecs::world::World::new();
         let ids: Vec<_> = world.spawn_batch(patrols()).collect();
         let mut query = world.query::<&mut Patrol>();
-        timed(|| {
+        cost(|| {
             for id in ids.iter().step_by(2) {
                 world.despawn(*id);
             }
