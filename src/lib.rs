@@ -42,6 +42,10 @@ mod threads;
 mod value;
 
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
+#[cfg_attr(
+    not(all(feature = "cli", feature = "attach")),
+    allow(dead_code, unused_imports, reason = "some of it is for other engines, through `seam`")
+)]
 mod subject;
 
 mod check;

@@ -10,7 +10,7 @@ use rhai::{Dynamic, EvalAltResult, Locked, Position, Shared};
 use rustc_hash::FxHashMap;
 
 use super::convert::{to_dynamic, to_value};
-use super::loan::{Outcome, with};
+use super::loan::{Outcome, peek, with};
 use super::usage::{End, Usage, Usages};
 use crate::error::{Error, Result};
 use crate::limits::script as limit;
@@ -144,6 +144,14 @@ pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Va
             })?
         })
     })
+}
+
+/// The short way to a float of the running entity, which is what most reads and writes are about. `None` where it does not apply.
+#[inline]
+pub fn own_float<T>(id: EntityId, field: &str, writing: bool, work: impl FnOnce(&mut Value) -> T) -> Option<T> {
+    let is_settled =
+        SESSION.with(|session| session.lent.borrow().is_empty() && session.work.get() <= limit::OPERATIONS);
+    is_settled.then(|| peek(|world| Some(work(&mut *world.own_float(id, field, writing)?))))?
 }
 
 /// What the rest of a chain is given for `value`, which lies at `part`.

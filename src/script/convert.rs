@@ -31,7 +31,7 @@ pub fn name_of(dynamic: &Dynamic) -> Option<Name> {
 
 #[inline]
 #[expect(clippy::unnecessary_cast, reason = "see the assertion")]
-fn float(dynamic: &Dynamic) -> Option<f64> {
+pub fn float(dynamic: &Dynamic) -> Option<f64> {
     dynamic.as_float().ok().map(|n: rhai::FLOAT| n as f64)
 }
 

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, NativeCallContext, Position};
 
 use super::access::{self, Reach};
-use super::convert::{name_of, to_value};
+use super::convert::{float, name_of, to_dynamic, to_value};
 use super::loan::{Outcome, with};
 use super::usage::{End, Usage};
 use crate::error::{Error, Result};
@@ -41,8 +41,17 @@ impl Key<'_> {
 }
 
 #[inline]
-fn get_field(id: EntityId, field: Name, usage: Usage, position: Position) -> Outcome<Dynamic> {
-    let part = Part::field(id, field);
+fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Outcome<Dynamic> {
+    let is_copied = usage.end != End::OwnMethod;
+    is_copied
+        .then(|| access::own_float(id, field, false, |value| to_dynamic(value)))
+        .flatten()
+        .map_or_else(|| get_any_field(id, field, usage, position), Ok)
+}
+
+#[inline(never)]
+fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Outcome<Dynamic> {
+    let part = Part::field(id, field.into());
     access::look(&part, position, |cx, value| match value {
         Some(value) => Ok(access::give(cx, &part, value, usage, position)),
         None if usage.is_optional => Ok(Dynamic::UNIT),
@@ -51,13 +60,15 @@ fn get_field(id: EntityId, field: Name, usage: Usage, position: Position) -> Out
 }
 
 #[inline]
-fn set_field(id: EntityId, field: Name, new: &Dynamic, position: Position) -> Outcome<()> {
+fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> Outcome<()> {
+    let number = float(new).filter(|number| !number.is_nan());
+    let is_done = number.and_then(|number| access::own_float(id, field, true, |value| *value = Value::Float(number)));
     // Rhai assigns back each step of a chain that has changed something.
-    if new.is::<Reach>() {
+    if is_done.is_some() || new.is::<Reach>() {
         return Ok(());
     }
     access::settle()?;
-    access::replace(&Part::field(id, field), position, new)
+    access::replace(&Part::field(id, field.into()), position, new)
 }
 
 fn get_inner(Reach { part, usage }: &Reach, key: Key, position: Position) -> Outcome<Dynamic> {
@@ -113,13 +124,13 @@ pub fn register_field(engine: &mut Engine, field: &str) {
     let (getter, setter, name) = (format!("get${field}"), format!("set${field}"), Name::from(field));
     let own = name.clone();
     engine.register_raw_fn(&getter, [handle], move |at, arguments| {
-        get_field(id(arguments[0]), own.clone(), access::usage(at.call_position(), false), at.call_position())
+        get_field(id(arguments[0]), &own, access::usage(at.call_position(), false), at.call_position())
     });
     // A setter for any type is found only after a search, so floats get one of their own.
     for value_type in [TypeId::of::<f64>(), any] {
         let own = name.clone();
         engine.register_raw_fn(&setter, [handle, value_type], move |at, arguments| {
-            set_field(id(arguments[0]), own.clone(), arguments[1], at.call_position())
+            set_field(id(arguments[0]), &own, arguments[1], at.call_position())
         });
     }
     let own = name.clone();
@@ -144,10 +155,10 @@ fn indexers(engine: &mut Engine) {
     engine
         .register_type_with_name::<Reach>("array or map")
         .register_indexer_get(|at: At, id: &mut EntityId, field: &str| {
-            get_field(*id, field.into(), access::usage(at.call_position(), true), at.call_position())
+            get_field(*id, field, access::usage(at.call_position(), true), at.call_position())
         })
         .register_indexer_set(|at: At, id: &mut EntityId, field: &str, new: Dynamic| {
-            set_field(*id, field.into(), &new, at.call_position())
+            set_field(*id, field, &new, at.call_position())
         })
         .register_indexer_get(|at: At, reach: &mut Reach, name: &str| {
             get_inner(reach, Key::Name(name), at.call_position())
@@ -192,7 +203,7 @@ fn keys(id: EntityId) -> Outcome<Vec<Name>> {
 }
 
 fn copy(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
-    get_field(id, field.into(), Usage { is_optional: true, ..Usage::default() }, position)
+    get_field(id, field, Usage { is_optional: true, ..Usage::default() }, position)
 }
 
 fn remove(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
@@ -201,7 +212,7 @@ fn remove(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
 }
 
 fn mix_in(id: EntityId, fields: &Map, position: Position) -> Outcome<()> {
-    fields.iter().try_for_each(|(field, value)| set_field(id, field.as_str().into(), value, position))
+    fields.iter().try_for_each(|(field, value)| set_field(id, field, value, position))
 }
 
 /// What `this = #{…}` does.
@@ -228,7 +239,7 @@ fn map_methods(engine: &mut Engine) {
         })
         .register_fn("get", |at: At, id: EntityId, field: &str| copy(id, field, at.call_position()))
         .register_fn("set", |at: At, id: EntityId, field: &str, new: Dynamic| {
-            set_field(id, field.into(), &new, at.call_position())
+            set_field(id, field, &new, at.call_position())
         })
         .register_fn("remove", |at: At, id: EntityId, field: &str| remove(id, field, at.call_position()))
         .register_fn("clear", |at: At, id: EntityId| replace_state(id, &Map::new(), at.call_position()))

@@ -30,6 +30,12 @@ pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome
     LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
 }
 
+/// The same, where nothing can fail or be asked for.
+#[inline]
+pub fn peek<T>(work: impl FnOnce(&World) -> T) -> T {
+    LENT.with_borrow(work)
+}
+
 /// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
 pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
     with(|cx| cx.check_may_change(action).and_then(|()| work(cx)).inspect(|_| _ = cx.settle()))

@@ -10,7 +10,7 @@ pub fn mix(state: u64, word: u64) -> u64 {
 }
 
 pub fn hash_text(text: &str) -> u64 {
-    text.as_bytes().chunks(8).fold(mix(0, text.len() as u64), |state, chunk| {
-        mix(state, chunk.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)))
-    })
+    let (words, rest) = text.as_bytes().as_chunks();
+    let last = (!rest.is_empty()).then(|| rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)));
+    words.iter().copied().map(u64::from_le_bytes).chain(last).fold(mix(0, text.len() as u64), mix)
 }

@@ -98,3 +98,63 @@ fn what_a_call_asks_for_all_at_once_ends_as_it_does_one_by_one() {
     }
     assert!(games[0].iter::<Rock>().count() > 100);
 }
+
+/// Tries to borrow every one of its kind, by each way that there is. Every third looks at nobody.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Nosy {
+    all: Vec<EntityId>,
+    visits: usize,
+    refused: Vec<EntityId>,
+    swept: usize,
+}
+
+impl Entity for Nosy {
+    fn update(&mut self, cx: &mut Cx) {
+        let Some(nth) = self.all.iter().position(|id| *id == cx.me()).filter(|nth| nth % 3 > 0) else { return };
+        if nth % 3 == 1 {
+            self.swept = cx.iter::<Self>().count();
+        }
+        for &id in &self.all {
+            let is_unreadable = cx.get::<Self>(id).is_err();
+            let refusals = [is_unreadable, cx.get_mut::<Self>(id).map(|mut it| it.visits += 1).is_err()];
+            assert_eq!(refusals, [cx.field::<usize>(id, "visits").is_err(); 2]);
+            self.refused.extend(refusals[0].then_some(id));
+        }
+        self.swept = cx.iter::<Self>().count();
+    }
+}
+
+#[test]
+fn in_a_short_list_or_a_long_one_an_entity_can_borrow_all_but_itself() {
+    for count in [3, 30] {
+        let mut game = Game::new(&Scene::new(&Kinds::new().entity::<Nosy>("Nosy"))).unwrap();
+        let all: Vec<_> = (0..count).map(|_| game.spawn(Nosy::default()).unwrap()).collect();
+        all.iter().for_each(|id| game.change::<Nosy>(*id, |nosy| nosy.all.clone_from(&all)).unwrap());
+        game.step(0.02).unwrap();
+        for (nth, (id, nosy)) in game.iter::<Nosy>().enumerate() {
+            let looks = usize::from(nth % 3 > 0);
+            assert_eq!(nosy.refused, vec![id; looks]);
+            assert_eq!((nosy.visits, nosy.swept), (2 * count / 3 - looks, (count - 1) * looks));
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Marker;
+
+impl Entity for Marker {
+    fn update(&mut self, cx: &mut Cx) {
+        fn shortened<'short, 'long: 'short>(cx: &'short Cx<'long>) -> &'short Cx<'short> {
+            cx
+        }
+        cx.emit((shortened(cx).get::<Self>(cx.me()).is_err(), cx.iter::<Self>().count()));
+    }
+}
+
+#[test]
+fn states_of_no_size_are_told_apart() {
+    let scene = r#"(entities: [(name: "marker", kind: "Marker", count: 20)])"#;
+    let mut game = Game::new(&Scene::parse(scene, &Kinds::new().entity::<Marker>("Marker")).unwrap()).unwrap();
+    game.step(0.02).unwrap();
+    assert_eq!(game.effects::<(bool, usize)>().copied().collect::<Vec<_>>(), [(true, 19); 20]);
+}

@@ -39,8 +39,8 @@ impl<'a> Race<'a> {
     pub fn repeat(self, name: &str, mut work: impl FnMut() -> Result + 'a) -> Self {
         let mut runs = 1;
         self.once(name, move || {
-            // The others have had the caches since the last sample.
-            work()?;
+            // The others have had the caches since the last sample, and a new game takes two frames to settle.
+            (0..2).try_for_each(|_| work())?;
             loop {
                 let cost = meter::cost(|| (0..runs).try_for_each(|_| work()))?;
                 if cost >= SAMPLE {

@@ -126,14 +126,14 @@ impl Cx<'_> {
         match who {
             Me::Entity(position) if seen.is_buffered => return Err(self.refuse_buffered_write(position)),
             Me::Entity(position) => {
-                let (column, row) = live(self.columns, self.core, position);
-                let Some(cells) = column.cells_for::<Scripted>(true) else {
+                let (column, row) = live(&self.columns, self.core, position);
+                let Some(cells) = column.cells::<Scripted>(true) else {
                     let mut state = column.value(row, &[])?;
                     part.apply(&mut state, assignment);
                     column.set_value(row, &state)?;
                     return Ok(3 * state.bytes());
                 };
-                part.apply(&mut cells[row].borrow_mut().0, assignment);
+                part.apply(&mut cells.row(row).borrow_mut().0, assignment);
             }
             Me::Task(slot) if let Body::Scripted { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body => {
                 part.apply(state, assignment);
@@ -147,7 +147,7 @@ impl Cx<'_> {
     fn note_assignment(&self, who: Me, part: &Part, line: Option<Line>, assignment: &Assignment) -> Result<()> {
         self.core.note_meddling(self.me, Some(who));
         self.core
-            .note_touch(who, &part.field, |still| value_of(self.columns, self.core, who, still).unwrap_or_default());
+            .note_touch(who, &part.field, |still| value_of(&self.columns, self.core, who, still).unwrap_or_default());
         let Some(line) = line else { return Ok(()) };
         self.with_state(who, |state, _| {
             self.core.recording(|probe| {

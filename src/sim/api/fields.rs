@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
 use crate::sim::tasks::Body;
-use crate::sim::world::{Column, Cx, Scripted, live};
+use crate::sim::world::{AnyColumn, Cx, Scripted, live};
 use crate::subject::{Line, Source};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
@@ -54,7 +54,7 @@ impl Cx<'_> {
 
     /// The column and row at which the running code sees an entity, and whether that is the double buffer.
     #[inline]
-    pub(super) fn locate(&self, position: u32) -> (&dyn Column, usize, bool) {
+    pub(super) fn locate(&self, position: u32) -> (&AnyColumn, usize, bool) {
         let core = &*self.core;
         if core.staging.is_buffering() && self.me != Me::Entity(position) && position < core.state.roster.joined() {
             let entry = core.state.roster.entry(position);
@@ -63,7 +63,7 @@ impl Cx<'_> {
                 return (buffer, entry.row as usize, true);
             }
         }
-        let (column, row) = live(self.columns, core, position);
+        let (column, row) = live(&self.columns, core, position);
         (column, row, false)
     }
 
@@ -81,7 +81,12 @@ impl Cx<'_> {
 
     pub(super) fn members_of(&self, kind: usize) -> impl Iterator<Item = EntityId> {
         self.core.note_read(self.me, || Source::Members(self.core.catalog.kinds()[kind].name.clone()), false, None);
-        self.core.state.roster.members(kind).map(|position| self.core.state.roster.id(position))
+        let roster = &self.core.state.roster;
+        let rows = roster.rows_of(kind);
+        rows[..rows.partition_point(|position| *position < roster.joined())]
+            .iter()
+            .copied()
+            .filter_map(roster.living_ids())
     }
 
     /// The running task, if `id` is its own, or else an entity.
@@ -105,8 +110,8 @@ impl Cx<'_> {
             }
             Me::Entity(position) => {
                 let (column, row, is_buffered) = self.locate(position);
-                Ok(match column.cells::<Scripted>() {
-                    Some(cells) => look(&cells[row].borrow().0, Seen { is_buffered, is_written_out: false }),
+                Ok(match column.cells::<Scripted>(false) {
+                    Some(cells) => look(&cells.row(row).borrow().0, Seen { is_buffered, is_written_out: false }),
                     None => look(&column.value(row, &[])?, Seen { is_buffered, is_written_out: true }),
                 })
             }

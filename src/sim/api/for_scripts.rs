@@ -1,11 +1,32 @@
 //! What only scripts ask.
 
+use std::cell::RefMut;
+
 use super::fields::field_of;
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
-use crate::sim::world::Cx;
+use crate::sim::world::{Cx, Scripted, World};
 use crate::subject::{Hook, Line, Lines, Source};
 use crate::value::{EntityId, Name, Value};
+
+impl World {
+    /// A float in the state of `id`, if that is the running entity and there is nothing to record or to refuse.
+    #[inline]
+    pub(crate) fn own_float(&self, id: EntityId, name: &str, writing: bool) -> Option<RefMut<'_, Value>> {
+        let Me::Entity(position) = self.core.cursor.me() else { return None };
+        let entry = self.core.state.roster.entry(position);
+        if entry.key != id.key || self.core.is_probed() || self.core.cursor.timing().hook == Hook::Draw {
+            return None;
+        }
+        let state = self.columns[entry.kind as usize].cells(writing)?.get(entry.row as usize)?.try_borrow_mut()?;
+        RefMut::filter_map(state, |Scripted(state)| {
+            let Value::Struct(fields) = state else { return None };
+            let (_, value) = fields.iter_mut().find(|(own, _)| own == name)?;
+            matches!(value, Value::Float(_)).then_some(value)
+        })
+        .ok()
+    }
+}
 
 impl Cx<'_> {
     pub(crate) fn has_field(&self, id: EntityId, name: &str) -> Result<bool> {

@@ -1,18 +1,18 @@
 //! Finding and borrowing other entities.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Ref, RefMut};
 use std::panic::Location;
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
-use crate::sim::world::{Core, Cx, Entity, short_type_name};
+use crate::sim::world::{Cells, Core, Cx, Entity, Row, Single, short_type_name};
 use crate::subject::{Line, Source};
 use crate::value::{EntityId, Name, from_value, to_value_without};
 
 /// A kind's states as the running code sees them, each with its position. Those that have yet to join have no cell.
 struct Sweep<'a, T> {
     positions: &'a [u32],
-    cells: &'a [RefCell<T>],
+    cells: Option<&'a Cells<T>>,
     is_buffered: bool,
     is_recorded: bool,
 }
@@ -52,31 +52,30 @@ impl Cx<'_> {
 
     /// The usual case of [`Self::cell`], with none of its other work. Without a search it is small enough to inline.
     #[inline]
-    fn plain_cell<T: Entity>(&self, id: EntityId, writing: bool, searches: bool) -> Option<&RefCell<T>> {
+    fn plain_cell<T: Entity>(&self, id: EntityId, writing: bool, searches: bool) -> Option<Row<'_, T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
         let asker = if let Me::Entity(position) = self.me { Some(position) } else { None };
-        let seat = core.state.roster.seat(id, asker, searches)?;
-        self.columns.get(seat.kind as usize)?.cells_for(writing)?.get(seat.row as usize)
+        self.columns.row(core.state.roster.seat(id, asker, searches)?, writing)
     }
 
     /// With its position, and whether it is in the double buffer.
-    fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(&RefCell<T>, u32, bool)> {
+    fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(Row<'_, T>, u32, bool)> {
         if let Some(newcomer) = self.core.newcomer(id) {
             let cell = self.core.staging.nursery[newcomer.kind].shelf().and_then(|shelf| shelf.get(newcomer.index));
             return Ok((
-                cell.ok_or_else(|| self.wrong_type(newcomer.id.hint, short_type_name::<T>()))?,
+                cell.map(Single::row).ok_or_else(|| self.wrong_type(newcomer.id.hint, short_type_name::<T>()))?,
                 newcomer.id.hint,
                 false,
             ));
         }
         let position = self.reachable(id)?;
         let (column, row, buffered) = self.locate(position);
-        match column.cells_for::<T>(writing) {
+        match column.cells::<T>(writing) {
             Some(_) if buffered && writing => Err(self.refuse_buffered_write(position)),
-            Some(cells) => Ok((&cells[row], position, buffered)),
+            Some(cells) => Ok((cells.row(row), position, buffered)),
             None => Err(self.wrong_type(position, short_type_name::<T>())),
         }
     }
@@ -108,7 +107,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        match self.plain_cell(id, false, false).and_then(|cell| cell.try_borrow().ok()) {
+        match self.plain_cell(id, false, false).and_then(|cell| cell.try_borrow()) {
             Some(state) => Ok(state),
             None => self.get_in_full(id),
         }
@@ -118,12 +117,12 @@ impl Cx<'_> {
     #[inline(never)]
     #[track_caller]
     fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        if let Some(state) = self.plain_cell(id, false, true).and_then(|cell| cell.try_borrow().ok()) {
+        if let Some(state) = self.plain_cell(id, false, true).and_then(|cell| cell.try_borrow()) {
             return Ok(state);
         }
         let (cell, position, buffered) = self.cell(id, false)?;
         self.core.note_read(self.me, || Source::Whole(id), buffered, Some(Line::Rust(Location::caller())));
-        cell.try_borrow().map_err(|_| self.borrowed(position))
+        cell.try_borrow().ok_or_else(|| self.borrowed(position))
     }
 
     /// Borrows another entity for writing.
@@ -134,7 +133,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        match self.plain_cell(id, true, false).and_then(|cell| cell.try_borrow_mut().ok()) {
+        match self.plain_cell(id, true, false).and_then(|cell| cell.try_borrow_mut()) {
             Some(state) => Ok(state),
             None => self.get_mut_in_full(id),
         }
@@ -144,11 +143,11 @@ impl Cx<'_> {
     #[inline(never)]
     #[track_caller]
     fn get_mut_in_full<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        if let Some(state) = self.plain_cell(id, true, true).and_then(|cell| cell.try_borrow_mut().ok()) {
+        if let Some(state) = self.plain_cell(id, true, true).and_then(|cell| cell.try_borrow_mut()) {
             return Ok(state);
         }
         let (cell, position, _) = self.cell(id, true)?;
-        let state = cell.try_borrow_mut().map_err(|_| self.borrowed(position))?;
+        let state = cell.try_borrow_mut().ok_or_else(|| self.borrowed(position))?;
         if self.core.is_probed() {
             let line = Line::Rust(Location::caller());
             self.core.note_read(self.me, || Source::Whole(id), false, Some(line));
@@ -166,7 +165,10 @@ impl Cx<'_> {
 
     /// The ids of the living entities of type `T`, in list order. Loop over these to change them.
     pub fn ids<T: Entity>(&self) -> Vec<EntityId> {
-        self.core.catalog.of::<T>(false).map_or_else(|_| Vec::new(), |kind| self.members_of(kind).collect())
+        let Ok(kind) = self.core.catalog.of::<T>(false) else { return Vec::new() };
+        let mut ids = Vec::with_capacity(self.core.state.roster.rows_of(kind).len());
+        self.members_of(kind).for_each(|id| ids.push(id));
+        ids
     }
 
     /// The living entities of type `T` in list order, without the running one or any that is borrowed for writing.
@@ -181,18 +183,26 @@ impl Cx<'_> {
             _ => u32::MAX,
         };
         let living_id = core.state.roster.living_ids();
-        positions.iter().zip(cells).filter_map(move |(position, cell)| {
-            let id = living_id(*position).filter(|_| *position != skipped)?;
-            if is_recorded && cell.try_borrow().is_ok() {
-                note_swept(core, me, id, is_buffered, line);
-            }
-            Some((id, cell.try_borrow().ok()?))
-        })
+        let mut rows = positions.iter().zip(Cells::rows(cells));
+        // Whether `filter_map` is inlined depends on how the game's crate is split for compiling, and as a call it takes thrice as long.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let (position, cell) = rows.next()?;
+                let Some(id) = living_id(*position).filter(|_| *position != skipped) else { continue };
+                if is_recorded && cell.try_borrow().is_some() {
+                    note_swept(core, me, id, is_buffered, line);
+                }
+                if let Some(state) = cell.try_borrow() {
+                    return Some((id, state));
+                }
+            },
+        )
     }
 
     fn sweep<T: Entity>(&self) -> Sweep<'_, T> {
         let Ok(kind) = self.core.catalog.of::<T>(false) else {
-            return Sweep { positions: &[], cells: &[], is_buffered: false, is_recorded: false };
+            return Sweep { positions: &[], cells: None, is_buffered: false, is_recorded: false };
         };
         // A call that is not recorded is counted once for the whole loop, so that checking a crowd costs little more
         // than playing it.
@@ -203,7 +213,7 @@ impl Cx<'_> {
             .buffers()
             .find(|(own, _)| staging.is_buffering() && *own as usize == kind)
             .map(|(_, buffer)| buffer);
-        let cells = buffer.unwrap_or(&*self.columns[kind]).cells().unwrap_or_default();
+        let cells = buffer.unwrap_or(&self.columns[kind]).cells(false);
         Sweep { positions: self.core.state.roster.rows_of(kind), cells, is_buffered: buffer.is_some(), is_recorded }
     }
 

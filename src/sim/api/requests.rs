@@ -9,7 +9,7 @@ use crate::sim::observe::{Canvas, LogLine};
 use crate::sim::spec::{EntityOptions, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::Tier;
-use crate::sim::world::{Cx, Entity, Task, alert};
+use crate::sim::world::{Cx, Entity, Single, Task, alert};
 use crate::subject::Line;
 use crate::value::{EntityId, Value};
 
@@ -27,7 +27,7 @@ impl Cx<'_> {
         let outcome = self.core.catalog.of::<T>(false).map_err(Error::input).and_then(|kind| {
             self.core.check_spawn(kind, options)?;
             let nursery = &self.core.staging.nursery[kind];
-            let index = nursery.shelf().map_or(0, |shelf| shelf.push(std::cell::RefCell::new(state)));
+            let index = nursery.shelf().map_or(0, |shelf| shelf.push(Single::new(state)));
             Ok(self.core.announce(self.me, (kind, index), options, || nursery.shelved_value(index).unwrap_or_default()))
         });
         self.alert(alert::UNSETTLED);

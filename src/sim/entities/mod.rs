@@ -5,4 +5,4 @@ mod roster;
 mod shared;
 
 pub use plan::{Caches, List, Plan, Run};
-pub use roster::{Details, Roster, flag};
+pub use roster::{Details, Roster, Seat, flag};

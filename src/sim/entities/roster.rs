@@ -41,10 +41,14 @@ impl Entry {
 }
 
 /// Where a state is: in which column, and at which row.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Seat {
     pub kind: u32,
     pub row: u32,
+}
+
+impl Seat {
+    pub const NOWHERE: Self = Self { kind: u32::MAX, row: u32::MAX };
 }
 
 #[derive(Clone, Default)]
@@ -80,6 +84,8 @@ impl Listing {
         self.by_key.find(key, |position| self.entries[*position as usize].key == key).copied()
     }
 
+    #[expect(clippy::inline_always, reason = "in a loop, the cache misses of neighbours overlap")]
+    #[inline(always)]
     fn push(&mut self, key: u64, kind: usize) {
         let position = self.entries.len() as u32;
         if self.members.len() <= kind {
@@ -89,6 +95,18 @@ impl Listing {
         self.members[kind].push(position);
         let key_at = |position: &u32| self.entries[*position as usize].key;
         self.by_key.entry(key, |position| key_at(position) == key, key_at).insert(position);
+    }
+
+    /// Fills `by_key` anew, which is quicker than to mend it. A key that has been used again is the living entity's.
+    fn index_keys(&mut self, flags: &[Cell<u8>]) {
+        self.by_key.clear();
+        let key_at = |position: &u32| self.entries[*position as usize].key;
+        for (position, Entry { key, .. }) in (0..).zip(&self.entries) {
+            let held = self.by_key.entry(*key, |other| key_at(other) == *key, key_at).or_insert(position).into_mut();
+            if flags[position as usize].get() & flag::KILLED == 0 {
+                *held = position;
+            }
+        }
     }
 }
 
@@ -227,14 +245,14 @@ impl Roster {
     /// How many entities in a row have no flag at all, from `position` on and up to `most`.
     #[inline]
     pub fn unflagged(&self, position: u32, most: u32) -> u32 {
-        let flags = &self.flags[position as usize..][..most as usize];
-        let words = flags
-            .as_chunks::<16>()
-            .0
-            .iter()
-            .take_while(|word| u128::from_ne_bytes(word.each_ref().map(Cell::get)) == 0)
-            .count();
-        (16 * words + flags[16 * words..].iter().take_while(|flags| flags.get() == 0).count()) as u32
+        let (words, rest) = self.flags[position as usize..][..most as usize].as_chunks::<16>();
+        for (nth, word) in words.iter().enumerate() {
+            let word = u128::from_le_bytes(word.each_ref().map(Cell::get));
+            if word != 0 {
+                return 16 * nth as u32 + word.trailing_zeros() / 8;
+            }
+        }
+        (16 * words.len() + rest.iter().take_while(|flags| flags.get() == 0).count()) as u32
     }
 
     /// How many in a row are disabled or dead.
@@ -351,20 +369,30 @@ impl Roster {
         positions
     }
 
-    /// `key` is the hash of its lineage.
+    /// Gives positions to entities, by kind and id. [`Self::describe_next`] must follow for each.
+    /// It takes many at once because `Arc::make_mut` waits for every write before it, and those miss the caches.
     #[inline]
-    pub fn push(&mut self, kind: usize, key: u64, details: Details, flags: u8) -> u32 {
-        let (position, listing, all) = (self.len(), Arc::make_mut(&mut self.listing), self.details.get_mut());
-        if details.name != details.origin.lineage && flags & flag::KILLED == 0 {
-            listing.by_name.insert(details.name.clone(), key);
+    pub fn reserve(&mut self, entities: impl IntoIterator<Item = (usize, EntityId)>) {
+        let (listing, mut end) = (Arc::make_mut(&mut self.listing), self.details.get().len() as u32..);
+        for (kind, id) in entities {
+            listing.places.extend(listing.vacant.pop().or_else(|| end.next()));
+            listing.push(id.key, kind);
         }
-        let place = listing.vacant.pop().unwrap_or(all.len() as u32);
-        match all.get_mut(place as usize) {
+    }
+
+    /// Completes the first entity that is only reserved, and returns its position.
+    #[inline]
+    pub fn describe_next(&mut self, details: Details, flags: u8) -> u32 {
+        let position = self.len();
+        if details.name != details.origin.lineage && flags & flag::KILLED == 0 {
+            let key = self.entry(position).key;
+            Arc::make_mut(&mut self.listing).by_name.insert(details.name.clone(), key);
+        }
+        let all = self.details.get_mut();
+        match all.get_mut(self.listing.places[position as usize] as usize) {
             Some(vacant) => *vacant = details,
             None => all.push(details),
         }
-        listing.places.push(place);
-        listing.push(key, kind);
         self.flags.push(Cell::new(flags));
         position
     }
@@ -377,10 +405,6 @@ impl Roster {
             moved_to[*old as usize] = new;
         }
         let listing = Arc::make_mut(&mut self.listing);
-        listing.by_key.retain(|position| {
-            *position = moved_to[*position as usize];
-            *position != DROPPED
-        });
         let dropped = listing.places.iter().zip(&moved_to).rev().filter(|(_, new)| **new == DROPPED);
         listing.vacant.extend(dropped.map(|(place, _)| place));
         let is_sorted = order.is_sorted();
@@ -396,6 +420,7 @@ impl Roster {
             rows[entry.kind as usize].push(std::mem::replace(&mut entry.row, members.len() as u32));
             members.push(new);
         }
+        listing.index_keys(&self.flags);
         let mut by_name = std::mem::take(&mut listing.by_name);
         by_name.retain(|_, key| listing.find(*key).is_some());
         listing.by_name = by_name;

@@ -8,7 +8,7 @@ use crate::sim::entities::{List, Plan, Run, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
 use crate::sim::time::{Flicks, Tier, seconds};
-use crate::sim::world::{Cx, World};
+use crate::sim::world::{Cx, World, mixed_pass};
 use crate::subject::Source;
 use crate::value::Name;
 
@@ -88,15 +88,13 @@ impl World {
     /// entities it passed.
     #[inline(never)]
     fn call_run(&mut self, list: &List, run: Run, hook: Hook) -> Ran<u32> {
-        let (columns, cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
-        let passed = match (run.kind, hook) {
-            (Some(kind), Hook::Update) => columns[kind as usize].update_run(run, cx),
-            (Some(kind), _) => columns[kind as usize].fixed_update_run(run, cx),
-            (None, Hook::Update) => run
-                .each(&list.mixed, flag::OWN_MARK, cx, |seat, cx| columns[seat.kind as usize].update_one(seat.row, cx)),
-            (None, _) => {
-                run.each(&list.mixed, 0, cx, |seat, cx| columns[seat.kind as usize].call(seat.row as usize, hook, cx))
-            }
+        let passed = if let Some(kind) = run.kind {
+            self.columns[kind as usize].pass(hook)(&mut self.columns, &mut self.core, run)
+        } else if hook == Hook::Update {
+            mixed_pass(&mut self.columns, &mut self.core, run, &list.mixed, flag::OWN_MARK)
+        } else {
+            let (columns, cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
+            run.each(&list.mixed, 0, cx, |seat, _, cx| columns[seat.kind as usize].call(seat.row as usize, hook, cx))
         };
         self.raise_fault().map(|()| passed)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::sim::world::{Column, Core, World};
+use crate::sim::world::{AnyColumn, Core, World};
 use crate::subject::Hook;
 
 /// Its parts are behind locks only because they are not `Sync`.
@@ -10,7 +10,7 @@ use crate::subject::Hook;
 pub struct Frozen {
     frame: u64,
     core: Arc<Mutex<Core>>,
-    columns: Vec<Arc<Mutex<Box<dyn Column>>>>,
+    columns: Vec<Arc<Mutex<AnyColumn>>>,
 }
 
 fn copy<T: Clone>(part: &Mutex<T>) -> T {

@@ -194,7 +194,8 @@ impl Loader {
             return Err(named("name", format!("the name `{name}` is taken by another entity")));
         }
         core.push_state(kind, &spec.state).map_err(|fault| fault.under("state"))?;
-        let position = core.enrol((kind, EntityId::of(&origin.lineage)), name, origin, &spec.options());
+        core.state.roster.reserve([(kind, EntityId::of(&origin.lineage))]);
+        let position = core.enrol(name, origin, &spec.options());
         let shares_mark = spec.enabled && spec.sort.is_none() && !core.rules.is_staggered(spec.tier);
         core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
         if let Some(EntityProgress { last, phase, .. }) = saved {

@@ -65,10 +65,12 @@ impl<N> Slot<N> {
 /// The tasks of frames, or those of fixed steps.
 #[derive(Clone, Default)]
 struct Lane {
-    ready: Vec<u32>,
+    /// Slots, each with the sort that gave it its place.
+    ready: Vec<(u32, i32)>,
     /// Those that join `ready` when the lane next begins.
     later: Vec<u32>,
     sleepers: Sleepers,
+    /// While this is false, all of `ready` are ready and in order.
     unsorted: bool,
     next: usize,
     /// The sort of what is running, while the lane is.
@@ -155,8 +157,8 @@ impl<N> Schedule<N> {
         let runs_now = slot.is_ready() && lane.running.is_some_and(|sort| order.0 >= sort);
         if runs_now {
             let ahead =
-                lane.ready[lane.next..].partition_point(|other| self.slots[*other as usize].queued < Some(order));
-            lane.ready.insert(lane.next + ahead, index);
+                lane.ready[lane.next..].partition_point(|(other, _)| self.slots[*other as usize].queued < Some(order));
+            lane.ready.insert(lane.next + ahead, (index, order.0));
             lane.unsorted = true;
             self.slots[index as usize].queued = Some(order);
         } else {
@@ -203,7 +205,7 @@ impl<N> Schedule<N> {
             return freed;
         }
         for lane in &mut self.lanes {
-            lane.ready.retain(|index| !self.slots[*index as usize].removed);
+            lane.ready.retain(|(index, _)| !self.slots[*index as usize].removed);
             lane.later.retain(|index| !self.slots[*index as usize].removed);
         }
         for index in self.retired.drain(..) {
@@ -247,7 +249,7 @@ impl<N> Schedule<N> {
     pub fn retime(&mut self, index: u32, delay: Option<f64>, every: Option<f64>, fixed: bool) {
         self.dequeue(index);
         for lane in &mut self.lanes {
-            lane.ready.retain(|other| *other != index);
+            lane.ready.retain(|(other, _)| *other != index);
             lane.later.retain(|other| *other != index);
         }
         let slot = self.slot_mut(index);
@@ -269,13 +271,15 @@ impl<N> Schedule<N> {
             lane.unsorted = true;
         }
         if std::mem::take(&mut lane.unsorted) {
-            lane.ready.append(&mut lane.later);
-            lane.ready.retain(|index| {
+            lane.ready.extend(lane.later.drain(..).map(|index| (index, 0)));
+            lane.ready.retain_mut(|(index, sort)| {
                 let slot = &mut self.slots[*index as usize];
+                *sort = slot.options.sort;
+
                 slot.queued = slot.is_ready().then(|| slot.order());
                 slot.queued.is_some()
             });
-            lane.ready.sort_unstable_by_key(|index| self.slots[*index as usize].queued);
+            lane.ready.sort_unstable_by_key(|(index, _)| self.slots[*index as usize].queued);
         }
     }
 
@@ -284,14 +288,12 @@ impl<N> Schedule<N> {
     pub fn next(&mut self, fixed: bool, limit: i64) -> Option<u32> {
         let lane = &mut self.lanes[usize::from(fixed)];
         loop {
-            let index = *lane.ready.get(lane.next)?;
-            let slot = &self.slots[index as usize];
-            let sort = slot.queued.map_or(0, |order| order.0);
+            let (index, sort) = *lane.ready.get(lane.next)?;
             if i64::from(sort) >= limit {
                 return None;
             }
             lane.next += 1;
-            if slot.is_ready() {
+            if !lane.unsorted || self.slots[index as usize].is_ready() {
                 lane.running = Some(sort);
                 return Some(index);
             }

@@ -1,14 +1,13 @@
 //! The states of one kind's entities, side by side in list order.
-//!
-//! Each sits in a `RefCell`, so that a running entity can borrow others without `unsafe`.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 
 use serde::{Deserialize, Serialize};
 
+use super::cells::{AnyColumn, Cells, Columns, Single, pass};
 use super::kinds::Entity;
-use super::parts::Cx;
+use super::parts::{Core, Cx};
 use super::shelf::Shelf;
 use crate::sim::cursor::Me;
 use crate::sim::entities::{Run, flag};
@@ -23,19 +22,19 @@ pub struct Scripted(pub Value);
 
 impl Entity for Scripted {}
 
-pub type Columns = [Box<dyn Column>];
+/// Calls a hook on the entities of a run of one kind, as [`Run::each`] does.
+pub type Pass = fn(&mut Columns, &mut Core, Run) -> u32;
 
 pub trait Column: Any + Send {
-    /// Calls `update` on the entities of `run`, as [`Run::each`] does. It stops before one that needs a dt of its own.
-    fn update_run(&self, run: Run, cx: Cx) -> u32;
-    /// The same for `fixed_update`.
-    fn fixed_update_run(&self, run: Run, cx: Cx) -> u32;
+    /// That of `update` stops before an entity that needs a dt of its own. Any other hook means `fixed_update`.
+    fn pass(&self, hook: Hook) -> Pass;
     /// `call` for the commonest hook, without the cost of choosing it.
     fn update_one(&self, row: u32, cx: &mut Cx);
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx);
     fn draw(&self, row: usize, canvas: &mut Canvas);
 
     fn len(&self) -> usize;
+    fn flag(&self, row: usize) -> &RefCell<()>;
     /// Without the fields named.
     fn value(&self, row: usize, skipped: &[Name]) -> Result<Value, Mismatch>;
     fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch>;
@@ -47,72 +46,68 @@ pub trait Column: Any + Send {
     fn shelved_value(&self, index: usize) -> Result<Value, Mismatch>;
     /// Keeps only `rows`, in that order.
     fn select(&mut self, rows: &[u32]);
-    fn duplicate(&self) -> Box<dyn Column>;
+    fn duplicate(&self) -> AnyColumn;
     /// Becomes a copy of `other`, which is of the same kind, in the memory that it has.
-    fn copy_from(&mut self, other: &dyn Column);
+    fn copy_from(&mut self, other: &AnyColumn);
     /// Whether any state may have changed since this was last asked, other than by its own hooks.
     fn take_change(&self) -> bool;
     /// An estimate of the memory held, from a sample of the rows.
     fn bytes(&self) -> usize;
 }
 
-impl dyn Column {
+impl AnyColumn {
     #[inline]
-    pub fn cells<T: Entity>(&self) -> Option<&[RefCell<T>]> {
-        self.cells_for(false)
-    }
-
-    /// The only way to cells that may be borrowed for writing.
-    #[inline]
-    pub fn cells_for<T: Entity>(&self, writing: bool) -> Option<&[RefCell<T>]> {
-        let store = (self as &dyn Any).downcast_ref::<Store<T>>()?;
-        Some(if writing { store.changing() } else { &store.states })
+    pub fn cells<T: Entity>(&self, writing: bool) -> Option<&Cells<T>> {
+        Some(self.store()?.cells(writing))
     }
 
     /// In a nursery: the states that the running call has spawned.
     #[inline]
-    pub fn shelf<T: Entity>(&self) -> Option<&Shelf<RefCell<T>>> {
-        Some(&(self as &dyn Any).downcast_ref::<Store<T>>()?.shelf)
+    pub fn shelf<T: Entity>(&self) -> Option<&Shelf<Single<T>>> {
+        Some(&self.store()?.shelf)
     }
 
     /// Does nothing if the column holds another type.
     pub fn push<T: Entity>(&mut self, state: T) {
-        if let Some(store) = (self as &mut dyn Any).downcast_mut::<Store<T>>() {
-            store.changing_all().push(RefCell::new(state));
+        if let Some(store) = (&mut **self as &mut dyn Any).downcast_mut::<Store<T>>() {
+            store.change(|states| states.push(UnsafeCell::new(state)));
         }
     }
 }
 
-impl Clone for Box<dyn Column> {
+impl Clone for AnyColumn {
     fn clone(&self) -> Self {
         self.duplicate()
     }
 }
 
 pub struct Store<T> {
-    states: Vec<RefCell<T>>,
-    shelf: Shelf<RefCell<T>>,
+    states: Cells<T>,
+    shelf: Shelf<Single<T>>,
     may_have_changed: Cell<bool>,
 }
 
 impl<T: Entity> Store<T> {
-    pub fn boxed() -> Box<dyn Column> {
-        Self::holding(Vec::new())
+    pub fn column() -> AnyColumn {
+        Self::holding(Cells::default())
     }
 
-    fn holding(states: Vec<RefCell<T>>) -> Box<dyn Column> {
-        Box::new(Self { states, shelf: Shelf::default(), may_have_changed: Cell::new(true) })
+    fn holding(states: Cells<T>) -> AnyColumn {
+        AnyColumn::new(Self { states, shelf: Shelf::default(), may_have_changed: Cell::new(true) })
     }
 
+    /// Whoever will write to a state, other than its own hook, must say so.
     #[inline]
-    fn changing(&self) -> &[RefCell<T>] {
-        self.may_have_changed.set(true);
+    pub fn cells(&self, writing: bool) -> &Cells<T> {
+        if writing {
+            self.may_have_changed.set(true);
+        }
         &self.states
     }
 
-    fn changing_all(&mut self) -> &mut Vec<RefCell<T>> {
+    fn change(&mut self, change: impl FnOnce(&mut Vec<UnsafeCell<T>>)) {
         self.may_have_changed.set(true);
-        &mut self.states
+        self.states.change(change);
     }
 }
 
@@ -121,20 +116,19 @@ fn busy() -> Mismatch {
 }
 
 impl<T: Entity> Column for Store<T> {
-    fn update_run(&self, run: Run, cx: Cx) -> u32 {
-        run.each(&self.states, flag::OWN_MARK, cx, |cell, cx| cell.borrow_mut().update(cx))
-    }
-
-    fn fixed_update_run(&self, run: Run, cx: Cx) -> u32 {
-        run.each(&self.states, 0, cx, |cell, cx| cell.borrow_mut().fixed_update(cx))
+    fn pass(&self, hook: Hook) -> Pass {
+        match hook {
+            Hook::Update => |columns, core, run| pass(columns, core, run, flag::OWN_MARK, T::update),
+            _ => |columns, core, run| pass(columns, core, run, 0, T::fixed_update),
+        }
     }
 
     fn update_one(&self, row: u32, cx: &mut Cx) {
-        self.states[row as usize].borrow_mut().update(cx);
+        self.states.row(row as usize).borrow_mut().update(cx);
     }
 
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx) {
-        let state = &mut *self.states[row].borrow_mut();
+        let state = &mut *self.states.row(row).borrow_mut();
         match hook {
             Hook::Update => state.update(cx),
             Hook::FixedUpdate => state.fixed_update(cx),
@@ -144,7 +138,7 @@ impl<T: Entity> Column for Store<T> {
     }
 
     fn draw(&self, row: usize, canvas: &mut Canvas) {
-        self.states[row].borrow().draw(canvas);
+        self.states.row(row).borrow().draw(canvas);
     }
 
     #[inline]
@@ -152,58 +146,66 @@ impl<T: Entity> Column for Store<T> {
         self.states.len()
     }
 
+    fn flag(&self, row: usize) -> &RefCell<()> {
+        self.states.flag(row)
+    }
+
     fn value(&self, row: usize, skipped: &[Name]) -> Result<Value, Mismatch> {
-        let state = &*self.states[row].try_borrow().map_err(|_| busy())?;
+        let state = &*self.states.row(row).try_borrow().ok_or_else(busy)?;
         (state as &dyn Any)
             .downcast_ref()
             .map_or_else(|| to_value_without(state, skipped), |Scripted(state)| Ok(state.without(skipped)))
     }
 
     fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch> {
-        *self.changing()[row].try_borrow_mut().map_err(|_| busy())? = read_state(value)?;
+        *self.cells(true).row(row).try_borrow_mut().ok_or_else(busy)? = read_state(value)?;
         Ok(())
     }
 
     fn push_value(&mut self, value: &Value) -> Result<(), Mismatch> {
-        self.changing_all().push(RefCell::new(read_state(value)?));
+        let state = read_state(value)?;
+        self.change(|states| states.push(UnsafeCell::new(state)));
         Ok(())
     }
 
     fn append(&mut self, other: &mut dyn Column) {
         if let Some(other) = (other as &mut dyn Any).downcast_mut::<Self>().filter(|other| other.len() > 0) {
-            self.changing_all().append(&mut other.states);
+            self.change(|states| other.states.change(|others| states.append(others)));
         }
     }
 
     fn empty_shelf(&mut self) {
-        self.shelf.drain().for_each(|state| self.states.push(state));
+        self.states.change(|states| self.shelf.drain().for_each(|state| states.push(state.into_cell())));
     }
 
     fn shelved_value(&self, index: usize) -> Result<Value, Mismatch> {
-        to_value_without(&*self.shelf.get(index).and_then(|state| state.try_borrow().ok()).ok_or_else(busy)?, &[])
+        to_value_without(&*self.shelf.get(index).and_then(|state| state.row().try_borrow()).ok_or_else(busy)?, &[])
     }
 
     fn select(&mut self, rows: &[u32]) {
         let is_sorted = rows.is_sorted();
         *self.may_have_changed.get_mut() |= !is_sorted || rows.len() < self.len();
-        if is_sorted {
-            for (to, from) in rows.iter().enumerate() {
-                self.states.swap(to, *from as usize);
+        self.states.change(|states| {
+            if is_sorted {
+                rows.iter().enumerate().for_each(|(to, from)| states.swap(to, *from as usize));
+                states.truncate(rows.len());
+            } else {
+                let mut old: Vec<_> = states.drain(..).map(Some).collect();
+                states.extend(rows.iter().filter_map(|row| old[*row as usize].take()));
             }
-            self.states.truncate(rows.len());
-        } else {
-            let mut old: Vec<Option<RefCell<T>>> = self.states.drain(..).map(Some).collect();
-            self.states.extend(rows.iter().filter_map(|row| old[*row as usize].take()));
-        }
+        });
     }
 
-    fn duplicate(&self) -> Box<dyn Column> {
-        Self::holding(self.states.clone())
+    fn duplicate(&self) -> AnyColumn {
+        let mut states = Cells::default();
+        states.copy_from(&self.states);
+        Self::holding(states)
     }
 
-    fn copy_from(&mut self, other: &dyn Column) {
-        if let Some(other) = (other as &dyn Any).downcast_ref::<Self>() {
-            self.changing_all().clone_from(&other.states);
+    fn copy_from(&mut self, other: &AnyColumn) {
+        if let Some(other) = other.cells(false) {
+            self.may_have_changed.set(true);
+            self.states.copy_from(other);
         }
     }
 
@@ -215,7 +217,7 @@ impl<T: Entity> Column for Store<T> {
         const SAMPLES: usize = 16;
         // A `Value` spends 32 bytes on a number that a Rust type keeps in about 8.
         let shrink = if (self as &dyn Any).is::<Store<Scripted>>() { 1 } else { 4 };
-        let inline = size_of_val(&self.states[..]);
+        let inline = self.len() * (size_of::<T>() + size_of::<usize>());
         if !std::mem::needs_drop::<T>() {
             return inline;
         }
@@ -226,13 +228,13 @@ impl<T: Entity> Column for Store<T> {
 }
 
 impl Run {
-    /// Calls `call` with each entity's item of `rows`, skipping the disabled and the dead, and returns how many it
+    /// Calls `call` with each entity's item of `rows` and its index, skipping the disabled and the dead, and returns how many it
     /// passed. It stops before one that has a flag of `stop`, and after a call that has disturbed `cx`.
     ///
     /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
     /// changed them disturbs `cx`; where `call` never does, the compiler drops that test as well.
     #[inline]
-    pub fn each<T>(self, rows: &[T], stop: u8, mut cx: Cx, call: impl Fn(&T, &mut Cx)) -> u32 {
+    pub fn each<T>(self, rows: &[T], stop: u8, mut cx: Cx, call: impl Fn(&T, u32, &mut Cx)) -> u32 {
         let mut left = self;
         while left.len > 0 {
             let passed = self.len - left.len;
@@ -247,9 +249,10 @@ impl Run {
             // Reading ahead no further than has been passed keeps a run linear, however often it is disturbed.
             let plain = cx.core.state.roster.unflagged(left.position, left.len.min(passed + 16));
             let rows = &rows[left.row as usize..][..plain.max(1) as usize];
-            for (row, position) in rows.iter().zip(left.position..) {
+            for (item, nth) in rows.iter().zip(0..) {
+                let position = left.position + nth;
                 cx.me = Me::Entity(position);
-                call(row, &mut cx);
+                call(item, left.row + nth, &mut cx);
                 if !cx.settle() {
                     return position + 1 - self.position;
                 }
@@ -264,19 +267,19 @@ impl Run {
 #[derive(Clone, Default)]
 pub struct Staging {
     /// For each kind, the states of the entities that have not joined the list yet.
-    pub nursery: Vec<Box<dyn Column>>,
+    pub nursery: Vec<AnyColumn>,
     /// The double-buffered kinds in the order given, each with its column as the pass found it.
-    buffers: Vec<(u32, Box<dyn Column>)>,
+    buffers: Vec<(u32, AnyColumn)>,
     buffering: bool,
 }
 
 impl Staging {
-    pub fn set_buffers(&mut self, buffers: Vec<(u32, Box<dyn Column>)>) {
+    pub fn set_buffers(&mut self, buffers: Vec<(u32, AnyColumn)>) {
         self.buffers = buffers;
     }
 
-    pub fn buffers(&self) -> impl Iterator<Item = (u32, &dyn Column)> {
-        self.buffers.iter().map(|(kind, buffer)| (*kind, &**buffer))
+    pub fn buffers(&self) -> impl Iterator<Item = (u32, &AnyColumn)> {
+        self.buffers.iter().map(|(kind, buffer)| (*kind, buffer))
     }
 
     pub fn is_buffering(&self) -> bool {
@@ -287,7 +290,7 @@ impl Staging {
     pub fn set_buffering(&mut self, on: bool, columns: &Columns) {
         self.buffering = on && !self.buffers.is_empty();
         for (kind, buffer) in self.buffers.iter_mut().filter(|_| on) {
-            buffer.copy_from(&*columns[*kind as usize]);
+            buffer.copy_from(&columns[*kind as usize]);
         }
     }
 }

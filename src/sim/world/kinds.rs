@@ -9,7 +9,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::column::{Column, Scripted, Store};
+use super::cells::AnyColumn;
+use super::column::{Scripted, Store};
 use super::parts::{Cx, World};
 use crate::error::{Place, Result};
 use crate::sim::observe::Canvas;
@@ -134,7 +135,7 @@ type MakeTask = fn(&Value) -> Result<Box<dyn TaskState>, Mismatch>;
 
 #[derive(Clone)]
 pub enum Code {
-    Entity(fn() -> Box<dyn Column>),
+    Entity(fn() -> AnyColumn),
     Task(MakeTask),
     #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts make one"))]
     Script(Arc<dyn Script>),
@@ -179,8 +180,8 @@ impl Kind {
         self.script().map_or_else(|| (self.complete)(partial), |script| script.state(partial))
     }
 
-    pub(in crate::sim) fn new_column(&self) -> Box<dyn Column> {
-        if let Code::Entity(new) = self.code { new() } else { Store::<Scripted>::boxed() }
+    pub(in crate::sim) fn new_column(&self) -> AnyColumn {
+        if let Code::Entity(new) = self.code { new() } else { Store::<Scripted>::column() }
     }
 }
 
@@ -208,7 +209,7 @@ impl Kinds {
     /// Registers an entity type under the name that files use for it. It replaces an earlier use of either.
     #[track_caller]
     pub fn entity<T: Entity>(self, name: &str) -> Self {
-        self.with(Kind::native::<T>(name, Code::Entity(Store::<T>::boxed)))
+        self.with(Kind::native::<T>(name, Code::Entity(Store::<T>::column)))
     }
 
     /// Registers a task type under the name that files use for it. It replaces an earlier use of either.

@@ -1,6 +1,6 @@
 //! Adding, changing and removing entities and tasks, on behalf of game code or the host.
 
-use super::column::{Column, Scripted};
+use super::column::Scripted;
 use super::kinds::Code;
 use super::parts::{Core, Native, World};
 use super::rules::past_limit;
@@ -43,9 +43,9 @@ impl Core {
         Ok(())
     }
 
-    /// Lists an entity whose state is in the nursery.
+    /// Lists an entity whose state is in the nursery, and whose position is reserved.
     #[inline]
-    pub fn enrol(&mut self, (kind, id): (usize, EntityId), name: Name, origin: Origin, options: &EntityOptions) -> u32 {
+    pub fn enrol(&mut self, name: Name, origin: Origin, options: &EntityOptions) -> u32 {
         let mut last = self.mark_now();
         let mut flags = 0;
         if options.tier != Tier::High || options.sort.is_some() {
@@ -59,12 +59,7 @@ impl Core {
             last.time -= if pending { self.cursor.dt() } else { 0 };
         }
         let phase = self.next_phase(options.tier);
-        self.state.roster.push(
-            kind,
-            id.key,
-            Details { name, origin, tier: options.tier, phase, last, task: None },
-            flags,
-        )
+        self.state.roster.describe_next(Details { name, origin, tier: options.tier, phase, last, task: None }, flags)
     }
 
     /// Adds an entity of any kind at run time.
@@ -228,9 +223,9 @@ impl World {
         core.state.roster.bury(position);
         let entry = core.state.roster.entry(position);
         if core.caches.is_scripted(entry.kind)
-            && let Some(cells) = <dyn Column>::cells::<Scripted>(&*self.columns[entry.kind as usize])
+            && let Some(cells) = self.columns[entry.kind as usize].cells::<Scripted>(false)
         {
-            let state = std::mem::take(&mut cells[entry.row as usize].borrow_mut().0);
+            let state = std::mem::take(&mut cells.row(entry.row as usize).borrow_mut().0);
             core.script_usage.free(1, state.bytes());
         }
     }

@@ -1,9 +1,10 @@
 //! A game's whole state with its code, and the changes that keep it whole. It runs no frame, and may touch `time`,
 //! `spec`, `cursor`, `entities`, `tasks` and `observe`.
 //!
-//! `parts`, `kinds` and `column` need each other: a world holds columns, which call a kind's code with a borrow of
+//! `parts`, `kinds`, `column` and `cells` need each other: a world holds columns, which call a kind's code with a borrow of
 //! that world.
 
+mod cells;
 mod column;
 mod kinds;
 mod lifecycle;
@@ -15,7 +16,8 @@ mod rules;
 mod shelf;
 mod values;
 
-pub use column::{Column, Scripted};
+pub use cells::{AnyColumn, Cells, Row, Single, mixed_pass};
+pub use column::Scripted;
 #[cfg(feature = "attach")]
 pub use kinds::Kind;
 pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::column::{Column, Columns, Staging};
+use super::cells::{AnyColumn, Columns, Lender};
+use super::column::Staging;
 use super::kinds::{Catalog, TaskState};
 use super::pending::Pending;
 use super::rules::{Rules, ScriptUsage};
@@ -21,7 +22,7 @@ use crate::sim::time::{Flicks, Input, InputEvent, Mark, Timers, period};
 #[derive(Clone, Default)]
 pub struct World {
     /// One for each kind. They are apart from the rest so that a running entity can change that.
-    pub(in crate::sim) columns: Vec<Box<dyn Column>>,
+    pub(in crate::sim) columns: Vec<AnyColumn>,
     pub(in crate::sim) core: Core,
 }
 
@@ -126,7 +127,7 @@ impl World {
 
     /// An estimate of the memory that a clone holds, less what it shares with `neighbour`.
     pub fn bytes_beyond(&self, neighbour: Option<&Self>) -> usize {
-        let (core, columns) = (&self.core, self.columns.iter().map(|column| &**column));
+        let (core, columns) = (&self.core, self.columns.iter());
         size_of::<Self>()
             + columns
                 .chain(core.staging.buffers().map(|(_, buffer)| buffer))
@@ -166,7 +167,7 @@ impl World {
 /// }
 /// ```
 pub struct Cx<'a> {
-    pub(in crate::sim) columns: &'a Columns,
+    pub(in crate::sim) columns: Lender<'a>,
     pub(in crate::sim) core: &'a mut Core,
     pub(in crate::sim) me: Me,
     pub(in crate::sim) dt: f32,
@@ -195,6 +196,11 @@ impl Drop for Cx<'_> {
 impl<'a> Cx<'a> {
     #[inline]
     pub(in crate::sim) fn new(columns: &'a Columns, core: &'a mut Core) -> Self {
+        Self::lent(Lender::new(columns), core)
+    }
+
+    #[inline]
+    pub(super) fn lent(columns: Lender<'a>, core: &'a mut Core) -> Self {
         Self {
             columns,
             me: core.cursor.me(),

@@ -224,13 +224,14 @@ impl Core {
         let (mut newcomers, mut outcome, mut emptied) =
             (std::mem::take(&mut self.pending.newcomers), Ok(()), usize::MAX);
         let is_chained = me != Me::Host && self.cursor.timing().hook == Hook::Destroy;
-        newcomers.drain().for_each(|Newcomer { id, kind, lineage, name, tier, sort, enabled, .. }| {
+        self.state.roster.reserve(newcomers.iter().map(|newcomer| (newcomer.kind, newcomer.id)));
+        newcomers.drain().for_each(|Newcomer { kind, lineage, name, tier, sort, enabled, .. }| {
             if std::mem::replace(&mut emptied, kind) != kind {
                 self.staging.nursery[kind].empty_shelf();
             }
             let (name, options) =
                 (name.unwrap_or_else(|| lineage.clone()), EntityOptions { name: None, tier, sort, enabled });
-            let position = self.enrol((kind, id), name, Origin { lineage, draws: 0, children: 0 }, &options);
+            let position = self.enrol(name, Origin { lineage, draws: 0, children: 0 }, &options);
             let refusal = sort.and_then(|sort| self.give_own_task(position, sort).err());
             if let Some(error) = refusal.or_else(|| is_chained.then(|| self.chain().err()).flatten()) {
                 outcome = Err(error);

@@ -1,6 +1,6 @@
 //! The state of an entity or a task as a [`Value`], whatever its type.
 
-use super::column::{Column, Columns};
+use super::cells::{AnyColumn, Columns};
 use super::kinds::Entity;
 use super::parts::{Core, World};
 use crate::error::{Error, Result};
@@ -12,13 +12,13 @@ use crate::value::{EntityId, Mismatch, Name, Value};
 
 /// The column that holds an entity's current state, and its row there.
 #[inline]
-pub fn live<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a dyn Column, usize) {
+pub fn live<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a AnyColumn, usize) {
     let entry = core.state.roster.entry(position);
-    let (column, row) = (&*columns[entry.kind as usize], entry.row as usize);
+    let (column, row) = (&columns[entry.kind as usize], entry.row as usize);
     if position < core.state.roster.joined() {
         (column, row)
     } else {
-        (&*core.staging.nursery[entry.kind as usize], row - column.len())
+        (&core.staging.nursery[entry.kind as usize], row - column.len())
     }
 }
 
@@ -95,6 +95,6 @@ impl World {
 
     pub(in crate::sim) fn typed<T: Entity>(&self, position: u32) -> Option<std::cell::Ref<'_, T>> {
         let (column, row) = live(&self.columns, &self.core, position);
-        column.cells::<T>()?[row].try_borrow().ok()
+        column.cells(false)?.get(row)?.try_borrow()
     }
 }
