@@ -8,7 +8,6 @@ mod exit;
 pub mod guest;
 mod json;
 mod lookout;
-#[cfg_attr(not(feature = "attach"), expect(dead_code, reason = "a guest is attached to"))]
 mod naming;
 mod output;
 mod play;

@@ -1,10 +1,8 @@
 //! What a report needs to know of a game, whichever engine runs it.
 
-use std::collections::BTreeMap;
-
 use crate::error::Place;
 use crate::sim::World;
-use crate::subject::{Guest, Line, Party};
+use crate::subject::{Line, Party};
 use crate::value::EntityId;
 
 pub trait Naming {
@@ -21,20 +19,5 @@ impl Naming for World {
 
     fn place(&self, line: Line) -> Option<Place> {
         self.catalog().place(line)
-    }
-}
-
-pub struct GuestNaming<'a> {
-    pub guest: &'a dyn Guest,
-    pub living: BTreeMap<EntityId, Party>,
-}
-
-impl Naming for GuestNaming<'_> {
-    fn entity(&self, id: EntityId) -> Option<Party> {
-        self.living.get(&id).cloned()
-    }
-
-    fn place(&self, line: Line) -> Option<Place> {
-        self.guest.place(line)
     }
 }

@@ -129,7 +129,9 @@ fn in_a_short_list_or_a_long_one_an_entity_can_borrow_all_but_itself() {
     for count in [3, 30] {
         let mut game = Game::new(&Scene::new(&Kinds::new().entity::<Nosy>("Nosy"))).unwrap();
         let all: Vec<_> = (0..count).map(|_| game.spawn(Nosy::default()).unwrap()).collect();
-        all.iter().for_each(|id| game.change::<Nosy>(*id, |nosy| nosy.all.clone_from(&all)).unwrap());
+        for id in &all {
+            game.change::<Nosy>(*id, |nosy| nosy.all.clone_from(&all)).unwrap();
+        }
         game.step(0.02).unwrap();
         for (nth, (id, nosy)) in game.iter::<Nosy>().enumerate() {
             let looks = usize::from(nth % 3 > 0);

@@ -1,6 +1,7 @@
 //! The command line of a game on another engine.
 
 mod arguments;
+mod naming;
 mod replays;
 
 use std::path::{Path, PathBuf};

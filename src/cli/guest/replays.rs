@@ -1,8 +1,8 @@
 //! `run`, `trace` and `why`, on a guest's recording.
 
+use super::naming::GuestNaming;
 use crate::cli::arguments::{Play, Trace, Why};
 use crate::cli::exit::Stop;
-use crate::cli::naming::GuestNaming;
 use crate::cli::output::{self, Out, Progress};
 use crate::cli::{run, trace, why};
 use crate::error::Error;

@@ -41,8 +41,7 @@ impl AssetReader for Files {
     }
 
     async fn read_directory<'a>(&'a self, path: &'a Path) -> Result<Box<PathStream>, AssetReaderError> {
-        let names =
-            self.with(path, |folder| folder.read_dir())?.flatten().map(|entry| PathBuf::from(entry.file_name()));
+        let names = self.with(path, Path::read_dir)?.flatten().map(|entry| PathBuf::from(entry.file_name()));
         let is_an_asset = |name: &PathBuf| {
             !name.to_string_lossy().starts_with('.')
                 && !name.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("meta"))

@@ -17,6 +17,7 @@ macro_rules! integers {
 }
 
 /// What has no parts and is no number or text, such as the inside of a handle, is `()`.
+#[allow(clippy::match_wildcard_for_single_variants, reason = "a feature of Bevy's adds functions")]
 pub fn to_value(value: &dyn PartialReflect, ids: Ids) -> Value {
     let part = |part: &dyn PartialReflect| to_value(part, ids);
     let in_order = |value: &Value| value.hash(0);
@@ -37,7 +38,6 @@ pub fn to_value(value: &dyn PartialReflect, ids: Ids) -> Value {
             Value::List(items)
         }
         ReflectRef::Enum(it) => variant(it, ids),
-        #[allow(clippy::match_wildcard_for_single_variants, reason = "a feature of Bevy's adds functions")]
         _ => scalar(value, ids).unwrap_or_default(),
     }
 }
