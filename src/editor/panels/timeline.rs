@@ -240,7 +240,10 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     } else {
         format!("dt of frames {} to {}: ", frames.start(), frames.end())
     };
-    let text = format!("{over}median {median:.1}  p99 {p99:.1}  worst {worst:.1} ms  ·  history {held:.2} of {cap} MB");
+    // A guest's history is in its own processes.
+    let history =
+        if app.snapshot.is_of_a_guest() { String::new() } else { format!("  ·  history {held:.2} of {cap} MB") };
+    let text = format!("{over}median {median:.1}  p99 {p99:.1}  worst {worst:.1} ms{history}");
     let figures = widgets::text(
         ui.painter(),
         rect.right_center(),
@@ -321,7 +324,9 @@ fn draw_bars(
 /// The tiers' firings, and the frame numbers.
 fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
     let (colors, painter) = (Palette::of(ui), ui.painter_at(rect));
-    ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
+    if !app.snapshot.is_of_a_guest() {
+        ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
+    }
     if !frames.is_empty() && axis.span < f64::from(rect.width()) * 3.0 {
         let mut mesh = Mesh::default();
         for (frame, record) in app.debugger.records().range(frames.clone()) {

@@ -94,7 +94,11 @@ impl Viewport {
         if let Some(fault) = &app.snapshot.draw_fault {
             draw_fault(ui, rect, app, fault);
         } else if drawing.is_empty() {
-            let hint = "Nothing is drawn. Give a kind a draw function, or fields x and y.";
+            let hint = if app.snapshot.is_of_a_guest() {
+                "No entity has a transform in this frame."
+            } else {
+                "Nothing is drawn. Give a kind a draw function, or fields x and y."
+            };
             widgets::text(&painter, rect.center(), Align2::CENTER_CENTER, hint, (theme::BODY, DARK.weak), rect.width());
         }
         if ui.input(|input| input.pointer.any_pressed()) {
