@@ -82,7 +82,10 @@ impl Frame {
             }
             let lit = chart.rows.iter().position(|row| is_lit(app, row));
             if self.followed.replace((moment, chart.frame, lit)) != self.followed && app.snapshot.is_paused() {
-                let across = cursor.map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
+                let accused =
+                    lit.and_then(|index| table.accused(app, &chart.rows[index])).map(|column| table.x(column));
+                let across =
+                    cursor.or(accused).map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
                 let top = lit.map(|index| all.top() + ROW * index as f32);
                 let down = top.map_or(table.sight.y_range(), |top| (top..=top + HEADER + ROW + 8.0).into());
                 if cursor.is_some() || lit.is_some() {
@@ -167,6 +170,12 @@ impl Table<'_> {
         let (first, last) = self.chart.columns[next].calls;
         let done = moment.calls.saturating_sub(first) as f32 / (last - first + 1) as f32;
         (moment.calls > 0 && moment.shown_frame() == self.chart.frame).then(|| self.x(next) + self.width * (done - 0.5))
+    }
+
+    /// The column of the early read that the marked finding is about. Others in the row may read early to no harm.
+    fn accused(&self, app: &AppContext, row: &Row) -> Option<usize> {
+        let mut early = row.marks.iter().filter(|(_, mark)| mark.changed_by.is_some()).map(|(column, _)| *column);
+        early.find(|column| is_lit(app, row) && app.focus.suspects().contains(&self.chart.columns[*column].actor.name))
     }
 
     fn header(&self, ui: &Ui, app: &mut AppContext) {
@@ -287,11 +296,13 @@ impl Table<'_> {
                 arrow_head(&painter, at - direction * 6.0, direction, 7.0, color);
             }
         }
+        let accused = self.accused(app, row);
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
             if let Some(writer) = mark.changed_by {
-                let label = std::mem::take(&mut captioned).then_some(mark.fed_by.is_none());
-                self.backward_arrow(&painter, at, self.x(writer), label, proved);
+                let is_meant = accused.is_none_or(|accused| accused == *column);
+                let label = (is_meant && std::mem::take(&mut captioned)).then_some(mark.fed_by.is_none());
+                self.backward_arrow(&painter, at, self.x(writer), label, proved && is_meant);
             }
             if area.expand(self.width).contains(at) {
                 let response = ui.interact(
