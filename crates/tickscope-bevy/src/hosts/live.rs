@@ -84,11 +84,11 @@ impl Recorder {
     fn frame(&mut self, world: &mut World, rig: &mut Rig) {
         self.wait_for_the_editor(world);
         driver::let_tasks_run(bevy_tasks::IoTaskPool::get());
+        rig.probe().roster.is_live = true;
         rig.wrap_new_systems(world);
         let mut input = std::mem::take(&mut self.carried);
         {
             let mut probe = rig.probe();
-            probe.roster.is_live = true;
             let capture = probe.capture.get_or_insert_default();
             input.extend(capture.screen(world));
             input.extend(capture.messages(world));

@@ -117,7 +117,7 @@ pub struct Roster {
     pub orders: FxHashMap<Name, Vec<Name>>,
     pub new_orders: Vec<Order>,
     pub moves: Vec<Move>,
-    /// A schedule that gets new systems then takes Bevy's order anew.
+    /// A schedule that gets new systems then takes Bevy's order anew, and the engine's own are not wrapped.
     pub is_live: bool,
 }
 

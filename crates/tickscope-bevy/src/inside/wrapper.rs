@@ -15,6 +15,7 @@ use bevy_utils::prelude::DebugName;
 use parking_lot::Mutex;
 
 use super::probe::{Phase, Probe};
+use super::roster::Duty;
 
 /// No lock is held while game code runs.
 #[derive(Clone, Default)]
@@ -60,7 +61,12 @@ impl Shared {
         let (system_type, roster) = (inner.system_type(), &mut self.probe.lock().roster);
         let index = roster.add(label, inner);
         let system = roster.entries[index].system.clone();
-        *slot = SystemWithAccess::new(Box::new(Wrapper { shared: self.clone(), index, system, system_type }));
+        if roster.is_live && roster.entries[index].facts.duty() == Duty::Engine {
+            // A recording needs only its place in the order. There are hundreds such, so they run bare.
+            std::mem::swap(slot, &mut system.lock());
+        } else {
+            *slot = SystemWithAccess::new(Box::new(Wrapper { shared: self.clone(), index, system, system_type }));
+        }
         index
     }
 }
