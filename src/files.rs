@@ -125,19 +125,35 @@ fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
         .take(MOST)
 }
 
-fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
-    let old = match fs::metadata(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-        old => Some(old?),
-    };
+/// A device or a pipe cannot be replaced, only added to; a folder fails with its own message.
+fn is_replaceable(path: &Path, old: &fs::Metadata) -> bool {
     // `/dev/stdout` may lead to a log that the shell has opened.
     let is_descriptor = |step: PathBuf| {
         step.parent().is_some_and(|folder| folder.ends_with("fd"))
             && ["/dev", "/proc"].iter().any(|root| step.starts_with(root))
     };
+    old.is_file() && !links(path).any(is_descriptor)
+}
+
+/// Whether [`write`] would take the place of a file that holds anything.
+pub fn would_replace_content(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|old| old.len() > 0 && is_replaceable(path, &old))
+}
+
+/// When a file was last written, and its length. It changes whenever a program saves the file.
+#[cfg(feature = "cli")]
+pub fn stamp(path: &Path) -> Option<(std::time::SystemTime, u64)> {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
+    let old = match fs::metadata(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+        old => Some(old?),
+    };
     match &old {
-        // A device or a pipe cannot be replaced, only written to; a folder fails with its own message.
-        Some(old) if !old.is_file() || links(path).any(is_descriptor) => {
+        Some(old) if !is_replaceable(path, old) => {
             let mut file = File::options().append(true).open(path)?;
             return content(&mut file).map(|()| file);
         }

@@ -41,6 +41,9 @@ mod threads;
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
 mod value;
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the commands are its main user"))]
+mod file_sort;
+
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
 #[cfg_attr(
     not(all(feature = "cli", feature = "attach")),

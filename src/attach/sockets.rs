@@ -15,7 +15,9 @@ use super::wire::PATIENCE;
 use crate::error::{Error, Result};
 
 const FOLDER_VARIABLE: &str = "TICKSCOPE_SOCKETS";
-const ENDING: &str = "sock";
+/// A socket is named `game-PID-N.sock`, where N counts that process's sockets.
+const BEGINNING: &str = "game-";
+const ENDING: &str = ".sock";
 
 #[cfg(unix)]
 fn user() -> u32 {
@@ -83,15 +85,31 @@ pub fn dial(socket: &Path) -> io::Result<Stream> {
     ConnectOptions::new().name(name(socket)?).wait_mode(interprocess::ConnectWaitMode::Timeout(PATIENCE)).connect_sync()
 }
 
-/// The sockets in `folder`, with those of dead games cleared away.
+#[cfg(unix)]
+fn is_socket(file: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_socket(&file.file_type())
+}
+
+#[cfg(not(unix))]
+fn is_socket(file: &std::fs::Metadata) -> bool {
+    file.is_file() && file.len() == 0
+}
+
+/// Whether [`bind`] made this. The folder may hold other programs' files, which are neither called nor removed.
+fn is_a_games_socket(path: &Path) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let name = path.file_name().and_then(|name| name.to_str());
+    let numbers = name.and_then(|name| name.strip_prefix(BEGINNING)?.strip_suffix(ENDING)?.split_once('-'));
+    numbers.is_some_and(|(process, count)| is_number(process) && is_number(count))
+        && path.symlink_metadata().is_ok_and(|file| is_socket(&file))
+}
+
+/// The games' sockets in `folder`, with those of dead games cleared away.
 pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
     let failed = |cause: io::Error| Error::io("keep sockets in", folder, cause);
     make_private(folder).map_err(failed)?;
     let paths = std::fs::read_dir(folder).map_err(failed)?.flatten().map(|entry| entry.path());
-    let is_ours = |path: &PathBuf| {
-        path.extension().is_some_and(|end| end == ENDING) && path.metadata().is_ok_and(|found| found.len() == 0)
-    };
-    let mut sockets: Vec<PathBuf> = paths.filter(is_ours).collect();
+    let mut sockets: Vec<PathBuf> = paths.filter(|path| is_a_games_socket(path)).collect();
     sockets.retain(|socket| {
         let is_dead = dial(socket)
             .is_err_and(|cause| matches!(cause.kind(), io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound));
@@ -107,13 +125,18 @@ pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn bind(folder: &Path) -> Result<(Listener, PathBuf)> {
     static BOUND: AtomicU32 = AtomicU32::new(0);
     living(folder)?;
-    let socket =
-        folder.join(format!("game-{}-{}.{ENDING}", std::process::id(), BOUND.fetch_add(1, Ordering::Relaxed) + 1));
-    // Until it listens, it would pass for a dead game's.
-    let early = if cfg!(unix) { socket.with_extension("new") } else { socket.clone() };
+    // A name may be taken by another's file, or by a game that has the same process id in another container.
+    let (socket, early) = loop {
+        let count = BOUND.fetch_add(1, Ordering::Relaxed) + 1;
+        let socket = folder.join(format!("{BEGINNING}{}-{count}{ENDING}", std::process::id()));
+        // Until it listens, it would pass for a dead game's.
+        let early = if cfg!(unix) { socket.with_extension("new") } else { socket.clone() };
+        if socket.symlink_metadata().is_err() && early.symlink_metadata().is_err() {
+            break (socket, early);
+        }
+    };
     let listen = || {
-        let listener =
-            ListenerOptions::new().name(name(&early)?).reclaim_name(false).try_overwrite(true).create_sync()?;
+        let listener = ListenerOptions::new().name(name(&early)?).reclaim_name(false).create_sync()?;
         if cfg!(unix) { std::fs::rename(&early, &socket) } else { std::fs::write(&socket, "") }.map(|()| listener)
     };
     let listener = listen().map_err(|cause| Error::io("listen at", &socket, cause))?;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use super::overwrite::Overwrite;
 use crate::error::Error;
 use crate::sim::{Flicks, checked_seconds};
 use crate::value::{from_value, parse_typed_number};
@@ -90,6 +91,8 @@ pub struct Run {
     /// Write the whole run as a recording
     #[arg(long, value_name = "OUT")]
     pub record: Option<PathBuf>,
+    #[command(flatten)]
+    pub overwrite: Overwrite,
 }
 
 #[derive(Args)]
@@ -132,6 +135,8 @@ pub struct Check {
     /// Write the scene with every fix that replay confirmed; comments stay
     #[arg(long, value_name = "OUT")]
     pub fix: Option<PathBuf>,
+    #[command(flatten)]
+    pub overwrite: Overwrite,
     /// Print JSON, one line for each scene
     #[arg(long)]
     pub json: bool,

@@ -9,9 +9,11 @@ use serde_json::{Value as Json, json};
 use super::arguments::Check;
 use super::exit::{FINDINGS_OR_FAILURE, Stop};
 use super::output::{self, Out};
+use super::overwrite::require_distinct;
 use super::play;
 use crate::check::{Finding, Progress, Report};
 use crate::error::{Error, Result};
+use crate::file_sort::FileSort;
 use crate::history::{Checkpoint, Recording};
 use crate::played::{self, Case};
 use crate::sim::Kinds;
@@ -19,16 +21,7 @@ use crate::{files, words};
 
 /// Returns the worst exit status. One faulty file does not keep the others from being checked.
 pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
-    for (flag, _) in [("fix", &arguments.fix), ("repro", &arguments.repro)].iter().filter(|(_, out)| out.is_some()) {
-        if arguments.scenes.len() > 1 {
-            return Err(Error::input(format!("`--{flag}` writes one file, so it takes one scene")).into());
-        }
-    }
-    if let Some(out) = &arguments.repro
-        && arguments.scenes.iter().chain(&arguments.fix).any(|other| files::is_same_file(out, other))
-    {
-        return Err(Error::input(format!("`--repro` would replace {}; give it another name", out.display())).into());
-    }
+    check_outputs(arguments)?;
     let mut status = 0;
     for (nth, path) in arguments.scenes.iter().enumerate() {
         status = status.max(match one(path, nth, arguments, kinds) {
@@ -37,6 +30,25 @@ pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
         });
     }
     Ok(status)
+}
+
+fn check_outputs(arguments: &Check) -> Result<()> {
+    let (fix, repro, overwrite) = (arguments.fix.as_deref(), arguments.repro.as_deref(), arguments.overwrite);
+    let only_scene = |flag: &str| match &arguments.scenes[..] {
+        [scene] => Ok(scene),
+        _ => Err(Error::input(format!("`{flag}` writes one file, so it takes one scene"))),
+    };
+    require_distinct(("--fix", fix), ("--repro", repro))?;
+    if let Some(out) = fix {
+        overwrite.only_input("--fix", out, only_scene("--fix")?)?;
+    }
+    if let Some(out) = repro {
+        if files::is_same_file(out, only_scene("--repro")?) {
+            overwrite.refuse("--repro", out, "is the file that is checked")?;
+        }
+        overwrite.only_sort("--repro", out, FileSort::Recording)?;
+    }
+    Ok(())
 }
 
 /// Runs `work` while another thread shows how far it has come.
@@ -55,7 +67,12 @@ pub fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
 }
 
 fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
+    let stamp = files::stamp(path);
     let opened = play::open(path, kinds)?;
+    let fixes_in_place = arguments.fix.as_ref().is_some_and(|out| files::is_same_file(out, path));
+    if fixes_in_place && opened.damage.is_some() {
+        arguments.overwrite.refuse("--fix", path, "is damaged, and would lose all that follows the damage")?;
+    }
     let is_recording = opened.is_recording;
     let checkpoints = opened.recording.checkpoints.clone();
     let case = Case::of_file(opened, arguments.from, arguments.seconds)?;
@@ -64,8 +81,15 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     let report = watched("checking", |progress| examine(&case, played::all_cores(), progress))?;
     // Before any output, so that a reader who leaves early does not cost the file.
     let recorded = is_recording.then_some(checkpoints);
-    let fixed =
-        arguments.fix.as_ref().filter(|_| report.failure.is_none()).map(|out| fix(&case, &report, recorded, out));
+    // A check can take minutes, in which the user may well have gone on editing.
+    let may_write = || {
+        if fixes_in_place && files::stamp(path) != stamp {
+            return arguments.overwrite.refuse("--fix", path, "has changed during the check");
+        }
+        Ok(())
+    };
+    let out = arguments.fix.as_ref().filter(|_| report.failure.is_none());
+    let fixed = out.map(|out| fix(&case, &report, recorded, out, may_write));
 
     let shrunk = arguments.repro.as_ref().map(|out| repro(&case, &report, out));
 
@@ -118,8 +142,15 @@ fn write(report: &Report, path: &Path, (nth, files): (usize, usize), is_json: bo
 }
 
 /// Writes the scene with its confirmed fixes, and says what they were.
-fn fix(case: &Case, report: &Report, recorded: Option<Vec<Checkpoint>>, out: &Path) -> Result<String> {
+fn fix(
+    case: &Case,
+    report: &Report,
+    recorded: Option<Vec<Checkpoint>>,
+    out: &Path,
+    may_write: impl FnOnce() -> Result<()>,
+) -> Result<String> {
     let (fixed, made) = watched("fixing", |progress| played::fix_all(case, report, played::all_cores(), progress))?;
+    may_write()?;
     if let Some(mut checkpoints) = recorded {
         // They are of the unfixed game.
         checkpoints.retain(|_| made.is_empty());

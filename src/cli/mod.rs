@@ -10,6 +10,7 @@ mod json;
 mod lookout;
 mod naming;
 mod output;
+mod overwrite;
 mod play;
 mod run;
 mod trace;

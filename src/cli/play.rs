@@ -17,7 +17,6 @@ pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
 
 pub struct Player {
     pub scene: Scene,
-    pub is_recording: bool,
     pub world: World,
     /// Of this run, if it was asked for.
     pub history: Option<History>,
@@ -60,7 +59,6 @@ impl Player {
         let history = keep_history.then(|| History::unforgetting(&world, limits::HISTORY_BYTES));
         Ok(Self {
             scene,
-            is_recording,
             world,
             history,
             failed_dt: None,

@@ -7,16 +7,17 @@ use super::exit::Stop;
 use super::json;
 use super::naming::Naming;
 use super::output::Out;
+use super::overwrite::require_distinct;
 use super::play::Player;
 use crate::error::Error;
-use crate::files::is_same_file;
+use crate::file_sort::FileSort;
 use crate::sim::{Flicks, Kinds, Party, guarded, seconds};
 use crate::value::Value;
 use crate::words;
 
 pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
+    check_outputs(run)?;
     let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
-    check_outputs(run, &player)?;
     player.unbroken.clone_from(&player.scene.about.rules);
     let outcome = player.play(false, true, |_, _| Ok(()));
     let world = &player.world;
@@ -85,23 +86,13 @@ pub fn print(
     out.finish()
 }
 
-/// A save may replace the save that it goes on from, and a recording its recording. Anything else would be lost.
-fn check_outputs(run: &Run, player: &Player) -> Result<(), Error> {
-    if let (Some(save), Some(record)) = (&run.save, &run.record)
-        && is_same_file(save, record)
-    {
-        return Err(Error::input("`--save` and `--record` name the same file; give each its own"));
+fn check_outputs(run: &Run) -> Result<(), Error> {
+    require_distinct(("--save", run.save.as_deref()), ("--record", run.record.as_deref()))?;
+    if let Some(out) = &run.save {
+        run.overwrite.only_sort("--save", out, FileSort::Save)?;
     }
-    let given = match (player.is_recording, &player.scene.setup.running) {
-        (true, _) => "recording",
-        (false, Some(_)) => "save",
-        (false, None) => "scene",
-    };
-    for (out, written) in [(&run.save, "save"), (&run.record, "recording")] {
-        if let Some(out) = out.as_ref().filter(|out| written != given && is_same_file(out, &run.play.scene)) {
-            let out = out.display();
-            return Err(Error::input(format!("the {written} would replace the {given} {out}; give it another name")));
-        }
+    if let Some(out) = &run.record {
+        run.overwrite.only_sort("--record", out, FileSort::Recording)?;
     }
     Ok(())
 }

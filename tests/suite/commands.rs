@@ -243,7 +243,7 @@ fn check_from_a_time_judges_what_follows_and_fixes_the_whole_file() {
     let fixed = scratch.path("fixed.ron");
     for (file, frames) in recorded(&scratch, BRIEF_LAG).iter().zip([60, 120]) {
         assert_eq!(call("check", file, "--from 1.5 --json", &[]).json(0)["findings"], json!([]));
-        let report = call("check", file, "--from 0.75 --json --fix", &[&fixed]).json(1);
+        let report = call("check", file, "--from 0.75 --json --force --fix", &[&fixed]).json(1);
         assert!(report["findings"][0]["frame"].as_u64().is_some_and(|frame| frame > 45), "{report}");
         assert_eq!(call("check", &fixed, "", &[]).status, 0);
         let replayed = trace(&fixed, "");

@@ -171,7 +171,7 @@ fn fixes_cure_and_keep_comments() {
     let scratch = Scratch::new();
     let fixed = scratch.path("fixed.ron");
     for (scene, case) in cases().into_iter().filter(|(_, case)| case.get("after_fix").is_some()) {
-        assert_eq!(call("check", &scene, "--fix", &[&fixed]).status, 1);
+        assert_eq!(call("check", &scene, "--force --fix", &[&fixed]).status, 1);
         values_hold(&fixed, &case["after_fix"]);
         assert_eq!(findings(&fixed), [] as [Json; 0], "{scene:?}");
         let (before, after) = (read(&scene), read(&fixed));

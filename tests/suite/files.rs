@@ -1,6 +1,6 @@
 //! Files as people write them: ordinary spellings read like the clean one, and faults are located.
 
-use crate::support::{Scratch, call, read, run};
+use crate::support::{Scratch, call, project, read, run};
 
 const BASE: &str = r##"Scene(
     name: "Café 東京",
@@ -15,6 +15,7 @@ const BASE: &str = r##"Scene(
     ],
 )
 "##;
+const SAVE: &str = "Scene(running: (frame: 7))";
 const BODY: &str = "this.x += this.speed * dt;";
 
 fn edit(old: &str, new: &str) -> Vec<u8> {
@@ -104,16 +105,16 @@ fn faults_give_the_place_and_the_cause_and_spare_the_output() {
         (edit(BODY, "loop { }"), 1, &["`hero`", "limit"]),
     ];
     for (content, status, parts) in refusals {
-        let out = scratch.file("out.ron", "kept");
+        let out = scratch.file("out.ron", SAVE);
         call("run", &scratch.file("s.ron", content), "--save", &[&out]).fails_with(status, parts);
-        assert_eq!(read(&out), "kept");
+        assert_eq!(read(&out), SAVE);
     }
 }
 
 #[test]
 fn a_fix_writes_utf8_and_keeps_the_files_line_ends() {
     let scratch = Scratch::new();
-    let text = read(&crate::support::project("tests/contract/scenes/camera_lag.ron")).replace('\n', "\r\n");
+    let text = read(&project("tests/contract/scenes/camera_lag.ron")).replace('\n', "\r\n");
     let scene = scratch.file("s.ron", utf16(&format!("\u{feff}{text}"), u16::to_le_bytes));
     assert_eq!(call("check", &scene, "--fix", &[&scene]).status, 1);
     assert_eq!(read(&scene), text.replace("sort: 8", "sort: 11"));
@@ -122,7 +123,7 @@ fn a_fix_writes_utf8_and_keeps_the_files_line_ends() {
 #[test]
 fn a_failed_save_leaves_the_old_file_and_no_litter() {
     let scratch = Scratch::new();
-    let (scene, out) = (scratch.file("s.ron", BASE), scratch.file("out.ron", "kept"));
+    let (scene, out) = (scratch.file("s.ron", BASE), scratch.file("out.ron", SAVE));
     call("run", &scene, "--save", &[&scratch.path("missing/out.ron")]).fails_with(2, &["cannot write", "missing"]);
 
     // A file size limit stands in for a full disk.
@@ -139,7 +140,7 @@ fn a_failed_save_leaves_the_old_file_and_no_litter() {
     permissions.set_readonly(true);
     std::fs::set_permissions(&out, permissions).unwrap();
     call("run", &scene, "--save", &[&out]).fails_with(2, &["read-only", "unchanged"]);
-    assert_eq!((read(&out).as_str(), std::fs::read_dir(scratch.path("")).unwrap().count()), ("kept", 2));
+    assert_eq!((read(&out).as_str(), std::fs::read_dir(scratch.path("")).unwrap().count()), (SAVE, 2));
 }
 
 #[test]
@@ -170,14 +171,52 @@ fn a_recording_on_changed_code_runs_and_says_where_it_departs() {
 }
 
 #[test]
-fn a_run_never_writes_over_the_file_that_it_cannot_bring_back() {
+fn no_command_replaces_a_file_of_another_sort_unless_forced() {
+    let scratch = Scratch::new();
+    let scene = scratch.file("s.ron", read(&project("tests/contract/scenes/camera_lag.ron")));
+    let (save, recording) = (scratch.path("save.ron"), scratch.path("r.ron"));
+    assert_eq!(call("run", &scene, "--frames 3 --save", &[&save, &"--record", &recording]).status, 0);
+    let contents = [
+        ("empty", String::new()),
+        ("scene", BASE.into()),
+        ("save", read(&save)),
+        ("recording", read(&recording)),
+        ("bevy", "BevyRecording(version:1,seed:7)\n".into()),
+        ("notes", "Recording starts at noon.".into()),
+    ];
+    for (command, flags, status, own_sort) in [
+        ("run", "--save", 0, "save"),
+        ("run", "--record", 0, "recording"),
+        ("check", "--seconds 0.5 --repro", 1, "recording"),
+        ("check", "--seconds 0.5 --fix", 1, "none but the checked file"),
+    ] {
+        for (sort, content) in &contents {
+            let out = scratch.file("out.ron", content);
+            let mut ran = call(command, &scene, flags, &[&out]);
+            if !["empty", own_sort].contains(sort) {
+                ran.fails_with(2, &["would replace", "out.ron", "--force"]);
+                assert_eq!((ran.out.as_str(), &read(&out)), ("", content), "{flags} over {sort}");
+                ran = call(command, &scene, flags, &[&out, &"--force"]);
+            }
+            assert!(ran.status == status && read(&out) != *content, "{flags} over {sort}: {ran:?}");
+        }
+    }
+}
+
+#[test]
+fn the_input_and_the_other_output_are_not_lost_either() {
     let scratch = Scratch::new();
     let (scene, save, recording) = (scratch.file("s.ron", BASE), scratch.path("save.ron"), scratch.path("r.ron"));
-    call("run", &scene, "--save", &[&scratch.path(".").join("s.ron")]).fails_with(2, &["would replace the scene"]);
-    call("run", &scene, "--record", &[&scene]).fails_with(2, &["would replace the scene"]);
-    call("run", &scene, "--save", &[&save, &"--record", &save]).fails_with(2, &["the same file"]);
+    call("run", &scene, "--save", &[&scratch.path(".").join("s.ron")]).fails_with(2, &["is a scene, not a save"]);
+    call("run", &scene, "--force --save", &[&save, &"--record", &save]).fails_with(2, &["the same file"]);
+    call("check", &scene, "--force --fix", &[&save, &"--repro", &save]).fails_with(2, &["the same file"]);
     assert_eq!(call("run", &scene, "--save", &[&save, &"--record", &recording]).status, 0);
-    call("run", &recording, "--save", &[&recording]).fails_with(2, &["would replace the recording"]);
+    call("check", &recording, "--repro", &[&recording]).fails_with(2, &["is the file that is checked"]);
     assert_eq!(call("run", &save, "--save", &[&save]).status, 0);
     assert_eq!((read(&scene).as_str(), &run(&save, "--frames 0")["frame"]), (BASE, &120.into()));
+
+    let text = read(&recording).replacen("Frames", "Framez", 1);
+    let damaged = scratch.file("damaged.ron", &text);
+    call("check", &damaged, "--fix", &[&damaged]).fails_with(2, &["would lose all that follows the damage"]);
+    assert_eq!(read(&damaged), text);
 }

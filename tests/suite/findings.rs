@@ -140,8 +140,9 @@ fn allow_matches_names_kinds_and_globs_and_nothing_else() {
 
 #[test]
 fn saves_and_recordings_are_checked_and_fixed_too() {
-    let (scratch, scene) = (Scratch::new(), project("tests/contract/scenes/camera_lag.ron"));
+    let scene = project("tests/contract/scenes/camera_lag.ron");
     for flag in ["--save", "--record"] {
+        let scratch = Scratch::new();
         assert_eq!(call("run", &scene, flag, &[&scratch.path("made.ron")]).status, 0);
         assert_eq!(call("check", &scratch.path("made.ron"), "--fix", &[&scratch.path("fixed.ron")]).status, 1);
         assert_eq!(findings(&scratch.path("fixed.ron")), [] as [Json; 0]);

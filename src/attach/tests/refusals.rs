@@ -74,3 +74,25 @@ fn a_dead_games_socket_is_cleared_away_and_a_folder_that_others_can_write_is_ref
     std::fs::set_permissions(pair.folder.path(), std::fs::Permissions::from_mode(0o777)).unwrap();
     assert!(game().listen_in(pair.folder.path()).unwrap_err().to_string().contains("another user can write there"));
 }
+
+#[cfg(unix)]
+#[test]
+fn other_programs_files_and_sockets_are_left_alone() {
+    use std::os::unix::net::UnixListener;
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    drop(UnixListener::bind(path("database.sock")).unwrap());
+    let _living = UnixListener::bind(path("game-server-1.sock")).unwrap();
+    std::os::unix::fs::symlink("database.sock", path("game-2-1.sock")).unwrap();
+    // These take more names than all the tests of this process use.
+    let own_names = (1..200).map(|count| format!("game-{}-{count}.{}", std::process::id(), ["sock", "new"][count % 2]));
+    let empty: Vec<String> = own_names.chain(["empty.sock".into(), "game-1-1.sock".into()]).collect();
+    for name in &empty {
+        std::fs::write(path(name), "").unwrap();
+    }
+
+    let (_listener, socket) = sockets::bind(folder.path()).unwrap();
+    assert_eq!(sockets::living(folder.path()).unwrap(), [socket]);
+    assert!(empty.iter().all(|name| path(name).is_file()));
+    assert!(["database.sock", "game-server-1.sock", "game-2-1.sock"].iter().all(|name| path(name).exists()));
+}

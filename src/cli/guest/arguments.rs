@@ -6,6 +6,7 @@ use clap::{Args, Parser};
 
 use crate::check::Allow;
 use crate::cli::arguments::{Play, Trace, Why, duration};
+use crate::cli::overwrite::Overwrite;
 use crate::value::{Value, from_value};
 
 /// Records a game, and finds update-order and frame-rate bugs in it by replay.
@@ -16,6 +17,8 @@ pub enum Command {
     Record {
         /// The recording to write
         out: PathBuf,
+        #[command(flatten)]
+        overwrite: Overwrite,
     },
     /// Look for update-order and frame-rate bugs, and prove each by replay
     Check(Check),

@@ -13,6 +13,7 @@ use super::exit::{BAD_INPUT, Stop};
 use super::{check, output};
 use crate::attach::Server;
 use crate::error::{Error, Result};
+use crate::file_sort::FileSort;
 use crate::subject::{Flicks, Guest, SECOND, flicks};
 use crate::{limits, played};
 use arguments::{Check, Command};
@@ -44,7 +45,10 @@ pub fn command(words: &[String], open: Open) -> Result<PathBuf, u8> {
         Command::Edit { recording: path } => edit(recording(path)?),
     };
     match &command {
-        Command::Record { out } => Ok(out.clone()),
+        Command::Record { out, overwrite } => {
+            overwrite.only_sort("record", out, FileSort::BevyRecording).map_err(|error| fail(&error))?;
+            Ok(out.clone())
+        }
         _ => Err(super::status(crate::threads::on_large_stack(carry_out))),
     }
 }
@@ -102,5 +106,28 @@ fn edit(guest: Arc<dyn Guest>) -> Result<u8, Stop> {
     output::say(format_args!("Run `tickscope attach {}` to look at the replay. Ctrl+C ends it.", std::process::id()));
     loop {
         std::thread::park();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn record_replaces_only_a_recording_of_the_same_engine() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let record = |flags: &[&str]| {
+            let words = ["record", file.path().to_str().unwrap()].into_iter().chain(flags.iter().copied());
+            command(&words.map(String::from).collect::<Vec<_>>(), &|_| unreachable!()).map(drop)
+        };
+        for (text, outcome) in [
+            ("", Ok(())),
+            ("BevyRecording(version:1,seed:7)\n", Ok(())),
+            ("Recording(version: 2)\nScene()\nEnd\n", Err(BAD_INPUT)),
+            ("// Reads a BevyRecording.\nfn main() {}", Err(BAD_INPUT)),
+        ] {
+            std::fs::write(&file, text).unwrap();
+            assert_eq!((record(&[]), record(&["--force"])), (outcome, Ok(())), "{text}");
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
 use super::ron_file;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::limits;
 use crate::scene::VERSION;
 
@@ -57,6 +58,17 @@ impl Settings {
     }
 }
 
+/// `stem.ending`, or else the first of `stem-2.ending`, `stem-3.ending` and so on that is not in `folder` yet.
+fn free_path(folder: &Path, stem: &str, ending: &str) -> PathBuf {
+    let mut path = folder.join(format!("{stem}.{ending}"));
+    let mut count = 1;
+    while path.symlink_metadata().is_ok() {
+        count += 1;
+        path = folder.join(format!("{stem}-{count}.{ending}"));
+    }
+    path
+}
+
 pub struct ConfigFolder {
     folder: PathBuf,
 }
@@ -81,8 +93,24 @@ impl ConfigFolder {
     fn read_own<T>(&self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<Option<T>> {
         let path = self.folder.join(name);
         path.exists().then(|| read(&path)).transpose().inspect_err(|_| {
-            let _ = std::fs::rename(&path, path.with_extension("ron.broken"));
+            // If this fails, `write_own` still does not write over the file.
+            let _ = self.put_aside(name);
         })
+    }
+
+    /// Replaces the file only if it reads as a `T`. It may have been edited since the editor started.
+    fn write_own<T: Serialize + DeserializeOwned>(&self, name: &str, value: &T) -> Result<()> {
+        let path = self.folder.join(name);
+        if path.is_file() && ron_file::read::<T>(&path).is_err() {
+            self.put_aside(name)?;
+        }
+        ron_file::write(&path, value)
+    }
+
+    fn put_aside(&self, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        std::fs::rename(&path, free_path(&self.folder, name, "broken"))
+            .map_err(|cause| Error::io("rename", &path, cause))
     }
 
     pub fn settings(&self) -> Result<Option<Settings>> {
@@ -90,7 +118,7 @@ impl ConfigFolder {
     }
 
     pub fn save_settings(&self, settings: &Settings) -> Result<()> {
-        ron_file::write(&self.folder.join(SETTINGS), settings)
+        self.write_own(SETTINGS, settings)
     }
 
     pub fn last_layout(&self) -> Result<Option<Layout>> {
@@ -98,7 +126,7 @@ impl ConfigFolder {
     }
 
     pub fn save_last_layout(&self, layout: &Layout) -> Result<()> {
-        ron_file::write(&self.folder.join(LAST_LAYOUT), layout)
+        self.write_own(LAST_LAYOUT, layout)
     }
 
     /// In points. Nothing but the size is lost if it cannot be read.
@@ -108,16 +136,53 @@ impl ConfigFolder {
     }
 
     pub fn save_window_size(&self, size: egui::Vec2) -> Result<()> {
-        ron_file::write(&self.folder.join(WINDOW), &Window { version: VERSION, size: (size.x as u16, size.y as u16) })
+        self.write_own(WINDOW, &Window { version: VERSION, size: (size.x as u16, size.y as u16) })
     }
 
     pub fn user_layouts(&self) -> Vec<Result<Layout>> {
         ron_file::list(&self.folder.join("layouts")).iter().map(|path| Layout::read(path)).collect()
     }
 
+    /// Replaces only a layout of the same name. Different names, such as "a b" and "a+b", can give one file name.
     pub fn save_user_layout(&self, layout: &Layout) -> Result<PathBuf> {
+        let folder = self.folder.join("layouts");
+        let has_the_name = |path: &PathBuf| Layout::read(path).is_ok_and(|old| old.name == layout.name);
         let stem: String = layout.name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-        let path = self.folder.join("layouts").join(stem + ".ron");
+        let path = ron_file::list(&folder).into_iter().find(has_the_name);
+        let path = path.unwrap_or_else(|| free_path(&folder, &stem, "ron"));
         ron_file::write(&path, layout).map(|()| path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_layout_replaces_only_the_layout_of_its_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = ConfigFolder::at(folder.path());
+        let half_written = folder.path().join("layouts/a_b.ron");
+        std::fs::create_dir(folder.path().join("layouts")).unwrap();
+        std::fs::write(&half_written, "Layout(root:").unwrap();
+        for name in ["a b", "a+b", "a b"] {
+            config.save_user_layout(&Layout::of(&Layout::default().to_tree(), name)).unwrap();
+        }
+        let names: Vec<String> = config.user_layouts().into_iter().flatten().map(|layout| layout.name).collect();
+        assert_eq!(names, ["a b", "a+b"]);
+        assert_eq!(std::fs::read_to_string(half_written).unwrap(), "Layout(root:");
+    }
+
+    #[test]
+    fn every_file_that_cannot_be_read_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = ConfigFolder::at(folder.path());
+        for text in ["first", "second"] {
+            std::fs::write(folder.path().join(WINDOW), text).unwrap();
+            config.save_window_size(egui::vec2(800.0, 600.0)).unwrap();
+        }
+        let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
+        assert_eq!([read("window.ron.broken"), read("window.ron-2.broken")], ["first", "second"]);
+        assert_eq!(config.window_size(), Some([800.0, 600.0]));
     }
 }

@@ -260,8 +260,9 @@ impl Document {
 
     /// Whether somebody else has changed the file since it was read or written.
     pub fn is_changed_on_disk(&self) -> bool {
-        let text = self.path.as_ref().and_then(|path| files::read(path).ok());
-        text.is_some_and(|decoded| hash_text(&decoded.text) != self.on_disk)
+        let Some(path) = self.path.as_ref().filter(|path| path.is_file()) else { return false };
+        // It could be read then, so one that cannot be now has changed too.
+        !files::read(path).and_then(files::Decoded::whole).is_ok_and(|(text, _)| hash_text(&text) == self.on_disk)
     }
 
     pub fn save(&mut self, path: &Path) -> Result<()> {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
+
+use crate::files::stamp;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
@@ -11,11 +13,6 @@ const INTERVAL: Duration = Duration::from_millis(250);
 pub struct FileWatch {
     pub path: PathBuf,
     changed: Arc<AtomicBool>,
-}
-
-fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
-    let metadata = std::fs::metadata(path).ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 impl FileWatch {

@@ -94,3 +94,19 @@ fn bad_input_is_status_2_with_the_cause() {
         );
     }
 }
+
+#[test]
+fn record_replaces_a_file_of_another_sort_only_by_force() {
+    let game = Game::with("");
+    let path = game.folder.path().join("run.ron");
+    for content in ["Scene()", "Recording(version: 2)\nScene()\nEnd\n", "Notes on the BevyRecording format"] {
+        std::fs::write(&path, content).unwrap();
+        let output = game.run("record run.ron");
+        assert!(output.status.code() == Some(2) && text(&output.stderr).contains("--force"), "{output:?}");
+        assert_eq!((text(&output.stdout), std::fs::read_to_string(&path).unwrap()), (String::new(), content.into()));
+    }
+    for command in ["record run.ron --force", "record run.ron"] {
+        assert!(game.run(command).status.success(), "{command}");
+    }
+    assert_eq!(game.json("run run.ron")["frame"], 150);
+}

@@ -1,0 +1,100 @@
+//! Tells what a file holds before it is replaced, so that none is lost to a file of another sort.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::files;
+use crate::value::{Value, parse_next};
+
+/// A recording may be very long, so it is known by its header. This leaves room for comments before that.
+const HEADER_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileSort {
+    Scene,
+    Save,
+    /// Of our own loop, whole or not.
+    Recording,
+    /// Neither engine can read the other's recordings, so one is never a newer take of the other.
+    BevyRecording,
+    /// Anything else, and whatever cannot be read.
+    Other,
+}
+
+impl FileSort {
+    /// What writing to `path` would replace. `None` if nothing would be lost: there is no file or an empty one, or
+    /// the path is that of a device or a pipe.
+    pub fn at(path: &Path) -> Option<Self> {
+        files::would_replace_content(path).then(|| Self::read(path).unwrap_or(Self::Other))
+    }
+
+    fn read(path: &Path) -> Option<Self> {
+        let mut start = Vec::new();
+        File::open(path).ok()?.take(HEADER_BYTES).read_to_end(&mut start).ok()?;
+        let first_value = |text: &str| parse_next(text, 0, 0).ok().map(|(value, _)| value);
+        let value = first_value(&files::decode("", &start).text).or_else(|| first_value(&files::read(path).ok()?.text));
+        Some(Self::of(&value?))
+    }
+
+    /// The sort of a file that begins with `value`.
+    fn of(value: &Value) -> Self {
+        let name = if let Value::Variant(named) = value { Some(named.0.as_str()) } else { None };
+        let has = |path: &str| value.at(path).is_some();
+        let is_scene = match name {
+            Some(name) => name.eq_ignore_ascii_case("Scene"),
+            None => ["entities", "tasks", "scripts"].into_iter().any(has),
+        };
+        match name {
+            Some("Recording") if has("version") => Self::Recording,
+            Some("BevyRecording") if has("version") => Self::BevyRecording,
+            _ if is_scene && has("running.frame") => Self::Save,
+            _ if is_scene => Self::Scene,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// With its article, as in "level.ron is a scene".
+impl fmt::Display for FileSort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Scene => "a scene",
+            Self::Save => "a save",
+            Self::Recording => "a recording",
+            Self::BevyRecording => "a recording of a Bevy game",
+            Self::Other => "a file of another sort",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_known_by_what_it_holds() {
+        let long_save = format!("Scene(about: \"{}\", running: (frame: 3))", "x".repeat(2 * HEADER_BYTES as usize));
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file.ron");
+        assert_eq!(FileSort::at(&path), None);
+        for (text, sort) in [
+            ("", None),
+            ("Scene()", Some(FileSort::Scene)),
+            ("// Recording(version: 2)\n(entities: [(state: (running: (frame: 1)))])", Some(FileSort::Scene)),
+            ("Scene(running: None)", Some(FileSort::Scene)),
+            ("\u{feff}Scene(\r\nrunning: Some((frame: 3)))", Some(FileSort::Save)),
+            (&long_save, Some(FileSort::Save)),
+            ("// mine\nRecording(version: 2, partial: true)\nSce", Some(FileSort::Recording)),
+            (include_str!("../tests/format1/recording.ron"), Some(FileSort::Recording)),
+            ("BevyRecording(version:1,seed:7)\nFrame(ns:5)\n", Some(FileSort::BevyRecording)),
+            ("Recording notes: a BevyRecording has a seed", Some(FileSort::Other)),
+            ("Animation(running: (frame: 1))", Some(FileSort::Other)),
+            ("Scene(running: (frame: 3), oops", Some(FileSort::Other)),
+        ] {
+            std::fs::write(&path, text).unwrap();
+            assert_eq!(FileSort::at(&path), sort, "{text}");
+        }
+    }
+}
