@@ -52,13 +52,13 @@ impl Cx<'_> {
 
     /// The usual case of [`Self::cell`], with none of its other work. Without a search it is small enough to inline.
     #[inline]
-    fn plain_cell<T: Entity>(&self, id: EntityId, writing: bool, searches: bool) -> Option<Row<'_, T>> {
+    fn plain_cell<T: Entity>(&self, id: EntityId, searches: bool) -> Option<Row<'_, T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
         let asker = if let Me::Entity(position) = self.me { Some(position) } else { None };
-        self.columns.row(core.state.roster.seat(id, asker, searches)?, writing)
+        self.columns.row(core.state.roster.seat(id, asker, searches)?)
     }
 
     /// With its position, and whether it is in the double buffer.
@@ -73,7 +73,7 @@ impl Cx<'_> {
         }
         let position = self.reachable(id)?;
         let (column, row, buffered) = self.locate(position);
-        match column.cells::<T>(writing) {
+        match column.cells::<T>(true) {
             Some(_) if buffered && writing => Err(self.refuse_buffered_write(position)),
             Some(cells) => Ok((cells.row(row), position, buffered)),
             None => Err(self.wrong_type(position, short_type_name::<T>())),
@@ -107,7 +107,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        match self.plain_cell(id, false, false).and_then(|cell| cell.try_borrow()) {
+        match self.plain_cell(id, false).and_then(|cell| cell.try_borrow()) {
             Some(state) => Ok(state),
             None => self.get_in_full(id),
         }
@@ -117,7 +117,7 @@ impl Cx<'_> {
     #[inline(never)]
     #[track_caller]
     fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        if let Some(state) = self.plain_cell(id, false, true).and_then(|cell| cell.try_borrow()) {
+        if let Some(state) = self.plain_cell(id, true).and_then(|cell| cell.try_borrow()) {
             return Ok(state);
         }
         let (cell, position, buffered) = self.cell(id, false)?;
@@ -133,7 +133,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        match self.plain_cell(id, true, false).and_then(|cell| cell.try_borrow_mut()) {
+        match self.plain_cell(id, false).and_then(|cell| cell.try_borrow_mut()) {
             Some(state) => Ok(state),
             None => self.get_mut_in_full(id),
         }
@@ -143,7 +143,7 @@ impl Cx<'_> {
     #[inline(never)]
     #[track_caller]
     fn get_mut_in_full<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        if let Some(state) = self.plain_cell(id, true, true).and_then(|cell| cell.try_borrow_mut()) {
+        if let Some(state) = self.plain_cell(id, true).and_then(|cell| cell.try_borrow_mut()) {
             return Ok(state);
         }
         let (cell, position, _) = self.cell(id, true)?;
@@ -213,7 +213,7 @@ impl Cx<'_> {
             .buffers()
             .find(|(own, _)| staging.is_buffering() && *own as usize == kind)
             .map(|(_, buffer)| buffer);
-        let cells = buffer.unwrap_or(&self.columns[kind]).cells(false);
+        let cells = buffer.unwrap_or(&self.columns[kind]).cells(true);
         Sweep { positions: self.core.state.roster.rows_of(kind), cells, is_buffered: buffer.is_some(), is_recorded }
     }
 

@@ -201,9 +201,9 @@ impl<'a> Lender<'a> {
 
     /// The short way to one state. It may refuse, or give as borrowed, one that can be had from all the columns.
     #[inline]
-    pub fn row<T: Entity>(&self, seat: Seat, writing: bool) -> Option<Row<'_, T>> {
+    pub fn row<T: Entity>(&self, seat: Seat) -> Option<Row<'_, T>> {
         let store = self.columns.get(seat.kind as usize).filter(|_| seat != self.running)?.store()?;
-        store.cells(writing).get(seat.row as usize)
+        store.cells(true).get(seat.row as usize)
     }
 }
 

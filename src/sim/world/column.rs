@@ -57,8 +57,8 @@ pub trait Column: Any + Send {
 
 impl AnyColumn {
     #[inline]
-    pub fn cells<T: Entity>(&self, writing: bool) -> Option<&Cells<T>> {
-        Some(self.store()?.cells(writing))
+    pub fn cells<T: Entity>(&self, may_change: bool) -> Option<&Cells<T>> {
+        Some(self.store()?.cells(may_change))
     }
 
     /// In a nursery: the states that the running call has spawned.
@@ -96,10 +96,11 @@ impl<T: Entity> Store<T> {
         AnyColumn::new(Self { states, shelf: Shelf::default(), may_have_changed: Cell::new(true) })
     }
 
-    /// Whoever will write to a state, other than its own hook, must say so.
+    /// Whoever will write to a state, other than its own hook, must say that it may change. So must whoever lends one to
+    /// game code at all, since a `Cell`, a `Mutex` or an atomic in it can be changed through a shared borrow.
     #[inline]
-    pub fn cells(&self, writing: bool) -> &Cells<T> {
-        if writing {
+    pub fn cells(&self, may_change: bool) -> &Cells<T> {
+        if may_change {
             self.may_have_changed.set(true);
         }
         &self.states
