@@ -13,7 +13,8 @@ use crate::sim::{
 };
 use crate::value::{Name, Value};
 
-/// A `name` is an entity's or a task's. The name of an entity with a `count` means all its copies.
+/// A `name` is an entity's or a task's. A spawned entity may have the name of a task, and is then the one that is meant,
+/// except in the edits that are for tasks alone. The name of an entity with a `count` means all its copies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Edit {
     /// At the present game time.
@@ -58,6 +59,16 @@ pub enum Edit {
     AddTask(Box<TaskSpec>),
     /// Kills an entity, or removes every task of that name.
     Remove(Name),
+    /// This and the next two are for every task of that name, and never for an entity.
+    RemoveTask(Name),
+    SetTaskEnabled {
+        name: Name,
+        enabled: bool,
+    },
+    SetTaskSort {
+        name: Name,
+        sort: i32,
+    },
     /// Kills every entity.
     Clear,
     SetClock(Clock),
@@ -124,6 +135,9 @@ impl Edit {
             Self::SetEnabled { name, enabled } => each(name, &|world, name| world.set_enabled(name, *enabled)),
             Self::SetSort { name, sort } => each(name, &|world, name| world.set_sort(name, *sort)),
             Self::Remove(name) => world.remove(name),
+            Self::RemoveTask(name) => world.remove_task(name),
+            Self::SetTaskEnabled { name, enabled } => world.set_task_enabled(name, *enabled),
+            Self::SetTaskSort { name, sort } => world.set_task_sort(name, *sort),
             Self::SetPriority { name, priority } => world.set_priority(name, *priority),
             Self::SetTiming { name, delay, every, fixed } => world.set_timing(name, *delay, *every, *fixed),
             Self::Move { names, before } => {
@@ -207,6 +221,13 @@ impl Edit {
                 scene.setup.entities.retain(|entity| entity.name != *name);
                 scene.setup.tasks.retain(|task| task.name != *name);
             }
+            Self::RemoveTask(name) if Builtin::named(name).is_some() => return None,
+            Self::RemoveTask(name) => {
+                let index = scene.setup.tasks.iter().position(|task| task.name == *name)?;
+                scene.setup.tasks.remove(index);
+            }
+            Self::SetTaskEnabled { name, enabled } => scene.task(name)?.enabled = *enabled,
+            Self::SetTaskSort { name, sort } => scene.task(name)?.sort = Some(*sort),
             Self::Clear => scene.setup.entities.clear(),
             Self::SetClock(clock) => scene.setup.clock = *clock,
             Self::SetTiers(tiers) => scene.setup.tiers = *tiers,

@@ -5,10 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::spec::{Builtin, EntitySpec, TaskOptions, TaskSpec};
-use crate::sim::tasks::Body;
 use crate::sim::time::{Action, Clock, Flicks, InputEvent, Tier, Tiers};
 use crate::sim::world::World;
-use crate::value::{EntityId, Name};
+use crate::value::{EntityId, Mismatch, Name, Value};
 
 impl World {
     /// Queues an input event. One whose time has passed is seen in the next frame.
@@ -45,12 +44,26 @@ impl World {
 
     /// The tasks of that name that are not an entity's own.
     fn tasks_named(&self, name: &str) -> Result<Vec<u32>> {
-        let mut slots = self.core.state.schedule.named(name);
-        slots.retain(|slot| !matches!(self.core.state.schedule.slot(*slot).body, Body::Entity(_)));
+        let slots = self.core.free_tasks_named(name);
         match (slots.is_empty(), self.find(name)) {
             (false, _) => Ok(slots),
             (true, Some(_)) => Err(Error::input(format!("`{name}` is an entity, and only a task has this setting"))),
             (true, None) => Err(self.unknown_name(name)),
+        }
+    }
+
+    /// Whether a task has that name, other than an entity's own.
+    pub fn has_task(&self, name: &str) -> bool {
+        !self.core.free_tasks_named(name).is_empty()
+    }
+
+    /// Whether the Rust type of a kind can be made from `state`. A script or an unknown kind has no type to ask.
+    pub fn check_state(&self, kind: &str, state: &Value) -> Result<(), Mismatch> {
+        let Some(index) = self.catalog().index_of(kind) else { return Ok(()) };
+        match &self.catalog().kinds()[index] {
+            kind if kind.script().is_some() => Ok(()),
+            kind if kind.is_task() => self.core.task_body(index, state).map(drop),
+            kind => kind.new_column().push_value(state),
         }
     }
 
@@ -74,6 +87,24 @@ impl World {
             self.core.kill(id);
         } else if self.core.remove_task(name)? == 0 {
             return Err(self.unknown_name(name));
+        }
+        Ok(())
+    }
+
+    pub fn remove_task(&mut self, name: &str) -> Result<()> {
+        self.tasks_named(name)?;
+        self.core.remove_task(name).map(drop)
+    }
+
+    pub fn set_task_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
+        self.tasks_named(name)?;
+        self.core.set_task_enabled(Me::Host, name, enabled);
+        Ok(())
+    }
+
+    pub fn set_task_sort(&mut self, name: &str, sort: i32) -> Result<()> {
+        for slot in self.tasks_named(name)? {
+            self.core.state.schedule.reorder(slot, |slot| slot.options.sort = sort);
         }
         Ok(())
     }

@@ -122,9 +122,22 @@ impl Core {
         Ok(())
     }
 
+    /// The tasks of that name that belong to no entity.
+    pub fn free_tasks_named(&self, name: &str) -> Vec<u32> {
+        let mut slots = self.state.schedule.named(name);
+        slots.retain(|slot| !matches!(self.state.schedule.slot(*slot).body, Body::Entity(_)));
+        slots
+    }
+
+    /// An entity's own task is meant only if no other task has its name, since removing or disabling it is done to the entity.
+    fn tasks_meant_by(&self, name: &str) -> Vec<u32> {
+        let slots = self.free_tasks_named(name);
+        if slots.is_empty() { self.state.schedule.named(name) } else { slots }
+    }
+
     /// Returns how many tasks had that name.
     pub fn remove_task(&mut self, name: &str) -> Result<usize> {
-        let slots = self.state.schedule.named(name);
+        let slots = self.tasks_meant_by(name);
         for &slot in &slots {
             match self.state.schedule.slot(slot).body {
                 Body::Builtin(_) => {
@@ -152,7 +165,7 @@ impl Core {
 
     /// Returns how many tasks have that name. For an entity's own task, it is the entity that changes.
     pub fn set_task_enabled(&mut self, me: Me, name: &str, enabled: bool) -> usize {
-        let slots = self.state.schedule.named(name);
+        let slots = self.tasks_meant_by(name);
         for &slot in &slots {
             match self.state.schedule.slot(slot).body {
                 Body::Entity(id) => self.set_enabled(me, id, enabled),
