@@ -56,17 +56,27 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
     Decoded { text, spelling: Spelling { crlf }, damage }
 }
 
+/// Reads the first bytes of a file into `start`. A recording has no limit on its size, since a play cannot be had again.
+fn starts_a_recording(file: impl Read, start: &mut Vec<u8>) -> io::Result<bool> {
+    const OPENING: &[u8] = b"Recording(";
+    file.take(OPENING.len() as u64).read_to_end(start)?;
+    Ok(start == OPENING)
+}
+
 #[doc(hidden)]
 pub fn read(path: &Path) -> Result<Decoded> {
     let too_large = || io::Error::other(format!("it is larger than the limit of {} MB", limits::FILE_BYTES >> 20));
-    let bytes = File::open(path).and_then(|file| {
+    let bytes = File::open(path).and_then(|mut file| {
+        let mut bytes = Vec::new();
+        if starts_a_recording(&mut file, &mut bytes)? {
+            return file.read_to_end(&mut bytes).map(|_| bytes);
+        }
         if file.metadata()?.len() > limits::FILE_BYTES {
             return Err(too_large());
         }
         // A pipe or a device has no length to ask for.
-        let mut bytes = Vec::new();
-        let length = file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        if length as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+        file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
     });
     let bytes = bytes.map_err(|cause| {
         let near = (cause.kind() == io::ErrorKind::NotFound).then(|| nearest_file(path)).flatten();
@@ -163,7 +173,9 @@ fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io
     let target = links(path).last().unwrap_or_default();
     let mut draft = draft_beside(&target)?;
     content(draft.as_file_mut())?;
-    if draft.as_file().metadata()?.len() > limits::FILE_BYTES {
+    if draft.as_file().metadata()?.len() > limits::FILE_BYTES
+        && !starts_a_recording(File::open(draft.path())?, &mut Vec::new())?
+    {
         let most = limits::FILE_BYTES >> 20;
         return Err(io::Error::other(format!("it would pass the limit of {most} MB, and not open again")));
     }

@@ -1,7 +1,8 @@
 //! Every limit on input and on growth at run time. `docs/limits.md` lists them for users.
 
+/// Of any file but a recording, which is as long as the play was.
 pub const FILE_BYTES: u64 = 256 << 20;
-/// Numbers, strings, lists and structs in one file, or in all the copies that `count` makes.
+/// Numbers, strings, lists and structs in all the copies that `count` makes. Those that a file spells out are bounded by its size.
 pub const VALUES: usize = 20_000_000;
 pub const NESTING: usize = 64;
 pub const ENTITIES: usize = 2_000_000;
@@ -22,6 +23,7 @@ pub const LOG_LINES_PER_FRAME: usize = 10_000;
 pub const SHAPES: usize = 4_000_000;
 #[cfg(any(feature = "cli", feature = "attach"))]
 pub const HISTORY_BYTES: usize = 256 << 20;
+/// The frames that a short text can ask for: a number of seconds, or one line of a recording. A long recording may hold more.
 pub const RECORDED_FRAMES: u64 = 20_000_000;
 
 #[cfg(feature = "script")]

@@ -278,7 +278,8 @@ impl History {
             .step_by(stride)
             .map(|frame| self.keyframes.with(frame, |world| Checkpoint::of(world, 0)));
         let last = live.map(|world| Checkpoint::of(world, self.journal.edits(world.frame()).len()));
-        let mut checkpoints = kept.chain(last).collect::<Result<Vec<Checkpoint>>>()?;
+        // A state that cannot be serialized gives no checkpoint, but the frames that lead to it are worth all the more.
+        let mut checkpoints: Vec<Checkpoint> = kept.chain(last).filter_map(Result::ok).collect();
         checkpoints.sort_by_key(|checkpoint| (checkpoint.frame, checkpoint.edits));
         checkpoints.dedup();
         Ok(Recording { start: scene.with_state_of(&start)?, journal: self.journal.clone(), checkpoints })

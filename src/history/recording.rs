@@ -12,12 +12,16 @@ use crate::error::{Error, Place, Result};
 use crate::files::{self, Decoded};
 use crate::limits;
 use crate::scene::{Edit, Scene, Source, check_version};
-use crate::sim::{Catalog, Fingerprint, Flicks, Kinds, World, as_seconds, flicks, guarded};
+use crate::sim::{Fingerprint, Flicks, Kinds, World, as_seconds, flicks, guarded};
 use crate::value::{Name, Value, from_value, parse, skip_trivia, to_value, tolerating};
 
 const HEADER: &str = "Recording";
 /// Format 1 has `Hash` where this has `Check`, and no `partial`.
 const VERSION: u32 = 2;
+
+/// The most frames that are written on one line. So a long play makes a long file, and the memory that it takes to open
+/// one is in proportion to its size. That is why such lines need no limit on their number.
+const FRAMES_PER_LINE: u32 = 100;
 
 /// A `partial` recording is still being written, and so has no end.
 pub fn header(partial: bool) -> String {
@@ -88,12 +92,17 @@ pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], en
         Evidence::Fields(fields) => Record::Check { frame, edits, fields: fields.to_string() },
     };
     let (mut records, mut checkpoints) = (Vec::new(), checkpoints.iter().peekable());
+    let mut text = String::new();
     for frame in journal.first()..=journal.last() {
         match (journal.real_dt(frame), records.last_mut()) {
-            (Some(real_dt), Some(Record::Frames { count, dt })) if *dt == real_dt => *count += 1,
+            (Some(real_dt), Some(Record::Frames { count, dt })) if *dt == real_dt && *count < FRAMES_PER_LINE => {
+                *count += 1;
+            }
             (Some(dt), _) => records.push(Record::Frames { count: 1, dt }),
             (None, _) => {}
         }
+        // Only the last record can still grow, and the text of the others takes less memory than they do.
+        write_lines(&mut text, records.drain(..records.len().saturating_sub(1)))?;
         let edits = journal.edits(frame);
         for made in if frame == journal.first() { skipped } else { 0 }..=edits.len() {
             while let Some(checkpoint) = checkpoints.next_if(|next| (next.frame, next.edits) <= (frame, made)) {
@@ -103,7 +112,16 @@ pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], en
         }
     }
     records.extend(ends.then_some(Record::End));
-    records.iter().map(|record| Ok(format!("{}\n", to_value(record)?))).collect()
+    write_lines(&mut text, records.into_iter())?;
+    Ok(text)
+}
+
+fn write_lines(text: &mut String, records: impl Iterator<Item = Record>) -> Result<()> {
+    for record in records {
+        text.push_str(&to_value(&record)?.to_string());
+        text.push('\n');
+    }
+    Ok(())
 }
 
 impl Recording {
@@ -119,11 +137,13 @@ impl Recording {
     }
 
     /// Without an end record, gives what is wrong with the line at which it stopped, if that is whole, and its offset.
-    fn add_lines(&mut self, text: &str) -> Result<(), (Option<String>, usize)> {
+    fn add_lines(&mut self, text: &str, additions: &mut Vec<Addition>) -> Result<(), (Option<String>, usize)> {
         let mut offset = 0;
         for line in text.split_inclusive('\n') {
             let is_blank = skip_trivia(line, 0) == line.len();
-            if !is_blank && self.add(line).map_err(|why| (line.ends_with('\n').then_some(why), offset))? {
+            if !is_blank
+                && self.add(line, offset, additions).map_err(|why| (line.ends_with('\n').then_some(why), offset))?
+            {
                 return Ok(());
             }
             offset += line.len();
@@ -131,26 +151,15 @@ impl Recording {
         Err((None, offset))
     }
 
-    /// The fields that the states of added entities and tasks have, and their types no longer do.
-    fn dropped_by_edits(&self, catalog: &Catalog) -> BTreeSet<Name> {
-        let edits = (self.journal.first()..=self.journal.last()).flat_map(|frame| self.journal.edits(frame));
-        let states = edits.filter_map(|edit| match edit {
-            Edit::AddEntity(spec) => Some((catalog.find(&spec.kind).ok()?, &spec.state)),
-            Edit::AddTask(spec) => Some((catalog.find(&spec.kind).ok()?, &spec.state)),
-            _ => None,
-        });
-        states.flat_map(|(kind, state)| tolerating(|| guarded(|| catalog.kinds()[kind].complete(state))).1).collect()
-    }
-
     /// Adds one line. True at the end record.
-    fn add(&mut self, line: &str) -> Result<bool, String> {
+    fn add(&mut self, line: &str, offset: usize, additions: &mut Vec<Addition>) -> Result<bool, String> {
         let (value, _) = parse(line, 0).map_err(|error| error.message)?;
         let frame = self.journal.last();
         match from_value(&value).map_err(|fault| fault.to_string())? {
             Record::Frames { count, dt } => {
-                if frame - self.journal.first() + u64::from(count) > limits::RECORDED_FRAMES
-                    || dt > flicks(limits::SECONDS)
-                {
+                let is_too_many = count > FRAMES_PER_LINE
+                    && frame - self.journal.first() + u64::from(count) > limits::RECORDED_FRAMES;
+                if is_too_many || dt > flicks(limits::SECONDS) {
                     return Err(format!(
                         "it passes the limit of {} frames, or of a frame's length",
                         limits::RECORDED_FRAMES
@@ -158,7 +167,12 @@ impl Recording {
                 }
                 (0..count).for_each(|_| self.journal.push(dt));
             }
-            Record::Edit(edit) => self.journal.add_edit(frame, edit),
+            Record::Edit(edit) => {
+                if matches!(edit, Edit::AddEntity(_) | Edit::AddTask(_)) {
+                    additions.push(Addition { frame, index: self.journal.edits(frame).len(), offset });
+                }
+                self.journal.add_edit(frame, edit);
+            }
             Record::Hash(digits) => {
                 let hash = u64::from_str_radix(&digits, 16).map_err(|_| format!("`{digits}` is not a hash"))?;
                 self.checkpoints.push(Checkpoint {
@@ -174,6 +188,28 @@ impl Recording {
             Record::End => return Ok(true),
         }
         Ok(false)
+    }
+}
+
+/// Where an edit that adds an entity or a task is in the journal, and where its line is among the records.
+struct Addition {
+    frame: u64,
+    index: usize,
+    offset: usize,
+}
+
+impl Addition {
+    /// Holds its state to the same rules as the starting state, and returns the fields that its type no longer has.
+    fn check(&self, journal: &Journal, world: &World) -> Result<BTreeSet<Name>> {
+        let (kind, state) = match &journal.edits(self.frame)[self.index] {
+            Edit::AddEntity(spec) => (&spec.kind, &spec.state),
+            Edit::AddTask(spec) => (&spec.kind, &spec.state),
+            _ => return Ok(BTreeSet::new()),
+        };
+        // A kind's own `Deserialize` is game code too.
+        let (outcome, dropped) = tolerating(|| guarded(|| Ok(world.check_state(kind, state)?)).flatten());
+        let context = || format!("the `{kind}` that the recording adds after frame {} cannot be read", self.frame);
+        outcome.map(|()| dropped).map_err(|error| error.within(context()))
     }
 }
 
@@ -225,14 +261,18 @@ pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened> 
     let (mut opened, mut dropped) = opened(start)?;
     let recording = &mut opened.recording;
     let is_partial = value.at("partial") == Some(&Value::Bool(true));
-    if let Err((cause, length)) = recording.add_lines(&text[offset..])
+    let mut additions = Vec::new();
+    if let Err((cause, length)) = recording.add_lines(&text[offset..], &mut additions)
         && (cause.is_some() || !is_partial)
     {
         let (cause, last) = (cause.as_deref().unwrap_or("it is cut short"), recording.journal.last());
         let message = format!("the recording is damaged here ({cause}); it opens up to frame {last}");
         opened.damage = Some(Error::input(message).at(Place::of(&header.file, &text, offset + length)));
     }
-    dropped.extend(recording.dropped_by_edits(opened.world.catalog()));
+    for addition in additions {
+        let locate = |error: Error| error.at(Place::of(&header.file, &text, offset + addition.offset));
+        dropped.extend(addition.check(&recording.journal, &opened.world).map_err(locate)?);
+    }
     recording.checkpoints.retain(|checkpoint| dropped.is_empty() || matches!(checkpoint.state, Evidence::Fields(_)));
     opened.drops = recording.start.drop_warning(&dropped);
     Ok(opened)
@@ -245,6 +285,9 @@ pub struct Verifier {
     agreed: u64,
     /// The last frame known to agree, and the first known to differ.
     pub departure: Option<(u64, u64)>,
+    /// The first edit since the replay last agreed that could not be made, and the frame that it follows. That alone is no
+    /// departure: after a what-if, the editor's history holds edits that were passed over there too.
+    refused: Option<(u64, Error)>,
 }
 
 impl Verifier {
@@ -253,6 +296,7 @@ impl Verifier {
             checkpoints: recording.checkpoints.iter().cloned().collect(),
             agreed: recording.journal.first(),
             departure: None,
+            refused: None,
         }
     }
 
@@ -265,21 +309,93 @@ impl Verifier {
             {
                 if checkpoint.holds_for(world) {
                     self.agreed = checkpoint.frame;
+                    self.refused = None;
                 } else {
                     self.departure = Some((self.agreed, checkpoint.frame));
                     self.checkpoints.clear();
                 }
             }
-            let _ = edits.get(made).map(|edit| edit.apply(world));
+            if let Some(Err(error)) = edits.get(made).map(|edit| edit.apply(world))
+                && self.departure.is_none()
+            {
+                self.refused.get_or_insert((world.frame(), error));
+            }
         }
     }
 
     /// A sentence on where the replay departed, if it has.
     pub fn message(&self) -> Option<String> {
         let (agreed, differs) = self.departure?;
-        Some(format!(
-            "the replay departs from the recording after frame {agreed}, and by frame {differs}; \
-             the game's code has changed, or is not deterministic"
-        ))
+        let cause = match &self.refused {
+            Some((frame, error)) => format!("the change recorded after frame {frame} cannot be made: {error}"),
+            None => "the game's code has changed, or is not deterministic".to_owned(),
+        };
+        Some(format!("the replay departs from the recording after frame {agreed}, and by frame {differs}; {cause}"))
+    }
+}
+
+#[cfg(test)]
+#[cfg(feature = "cli")]
+mod tests {
+    use super::*;
+    use crate::sim::SECOND;
+
+    fn read_back(text: &str) -> Opened {
+        open_text("r.ron", files::decode("r.ron", text.as_bytes()), &Kinds::new()).unwrap()
+    }
+
+    #[test]
+    fn only_a_recording_may_pass_the_limit_on_a_files_size() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("r.ron");
+        let write_large = |start: &str| {
+            files::write_with(&path, |file| {
+                std::io::Write::write_all(file, start.as_bytes())?;
+                file.set_len(limits::FILE_BYTES + 1)
+            })
+        };
+        assert!(write_large("Scene(").unwrap_err().to_string().contains("limit of 256 MB"));
+        write_large(&header(false)).unwrap();
+        assert_eq!(files::read(&path).unwrap().text.len() as u64, limits::FILE_BYTES + 1);
+    }
+
+    /// It nests one level deeper in each frame.
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    struct Tree {
+        children: Vec<Tree>,
+    }
+
+    impl crate::Entity for Tree {
+        fn update(&mut self, _: &mut crate::Cx) {
+            self.children = vec![self.clone()];
+        }
+    }
+
+    #[test]
+    fn a_play_that_ends_in_a_state_that_cannot_be_saved_still_gives_its_recording() {
+        let mut scene = Scene::new(&Kinds::new().entity::<Tree>("Tree"));
+        scene.add_entity("tree", Tree::default(), &crate::EntityOptions::new()).unwrap();
+        let mut world = scene.start().unwrap();
+        let mut history = crate::history::History::unforgetting(&world, usize::MAX);
+        for _ in 0..100 {
+            world.step(SECOND / 60).unwrap();
+            history.note_frame(&world, SECOND / 60);
+        }
+        assert!(world.hash().is_err());
+        let text = history.recording(&scene, Some(&world)).unwrap().to_text().unwrap();
+        let opened = open_text("r.ron", files::decode("r.ron", text.as_bytes()), &scene.kinds).unwrap();
+        assert_eq!((opened.damage, opened.recording.journal.last()), (None, 100));
+    }
+
+    #[test]
+    fn any_number_of_played_frames_is_read_back_but_one_line_cannot_ask_for_as_many() {
+        let mut journal = Journal::new(0);
+        (0..limits::RECORDED_FRAMES + 150).for_each(|_| journal.push(SECOND / 60));
+        let recording = Recording { start: Scene::new(&Kinds::new()), journal, checkpoints: Vec::new() };
+        let opened = read_back(&recording.to_text().unwrap());
+        assert!(opened.damage.is_none() && opened.recording.journal == recording.journal);
+
+        let opened = read_back("Recording(version: 2) Scene()\nFrames(count: 4000000000, dt: 0.01)\nEnd\n");
+        assert!(opened.damage.unwrap().to_string().contains("limit of 20000000 frames"));
     }
 }

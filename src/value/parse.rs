@@ -84,7 +84,6 @@ struct Parser<'a> {
     open: Option<usize>,
     depth: usize,
     span_depth: usize,
-    values: usize,
 }
 
 fn is_word(c: char) -> bool {
@@ -114,7 +113,7 @@ fn handle(key: &Value) -> Option<EntityId> {
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str, at: usize, span_depth: usize) -> Self {
-        Self { text, at, last: at, open: None, depth: 0, span_depth, values: 0 }
+        Self { text, at, last: at, open: None, depth: 0, span_depth }
     }
 
     fn rest(&self) -> &'a str {
@@ -176,10 +175,6 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self) -> Parsed<(Value, Span)> {
-        self.values += 1;
-        if self.values > limits::VALUES {
-            return Err(self.error(format!("the file holds more than the limit of {} values", limits::VALUES)));
-        }
         let mut span = Span { start: self.at, ..Span::default() };
         let rest = self.rest();
         let value = match rest.chars().next() {

@@ -1,4 +1,7 @@
-//! Growth at run time ends in a clear refusal.
+//! Growth at run time ends in a clear refusal, and no limit keeps a recording from being read back.
+
+use serde::{Deserialize, Serialize};
+use tickscope::{Entity, EntityOptions, Game, Kinds, Scene};
 
 use crate::support::{Scratch, call};
 
@@ -45,4 +48,30 @@ fn an_oversized_file_is_refused_unread() {
     let scratch = Scratch::new();
     std::fs::File::create(scratch.path("big.ron")).unwrap().set_len(300 << 20).unwrap();
     call("run", &scratch.path("big.ron"), "", &[]).fails_with(2, &["limit of 256 MB"]);
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Hoard {
+    tiles: Vec<u8>,
+    text: String,
+}
+
+impl Entity for Hoard {}
+
+#[test]
+#[ignore = "it takes gigabytes of memory"]
+fn a_recording_larger_than_any_scene_may_be_is_written_and_read_back() {
+    const TILES: usize = 21_000_000;
+    let (scratch, kinds) = (Scratch::new(), Kinds::new().entity::<Hoard>("Hoard"));
+    let mut scene = Scene::new(&kinds);
+    let hoard = Hoard { tiles: vec![1; TILES], text: "a".repeat(200 << 20) };
+    scene.add_entity("hoard", hoard, &EntityOptions::new()).unwrap();
+    let mut game = Game::new(&scene).unwrap();
+    drop(scene);
+    game.record(scratch.path("r.ron"));
+    game.step(0.01).and_then(|()| game.save_recording()).unwrap();
+    drop(game);
+    assert!(scratch.path("r.ron").metadata().unwrap().len() > 256 << 20);
+    let game = Game::load(scratch.path("r.ron"), &kinds).unwrap();
+    assert_eq!((game.frame(), game.single::<Hoard>().unwrap().tiles.len()), (1, TILES));
 }

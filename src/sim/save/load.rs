@@ -170,7 +170,7 @@ impl Loader {
         let too_many = |cause: &str| named("count", format!("`count` is too large: {cause}"));
         core.check_room(kind, count)
             .map_err(|error| if count > 1 { too_many(error.message()) } else { plain(&error) })?;
-        self.values += count * spec.state.bytes().div_ceil(size_of::<(Name, Value)>());
+        self.values += count.saturating_sub(1) * spec.state.bytes().div_ceil(size_of::<(Name, Value)>());
         if self.values > limits::VALUES {
             return Err(too_many(&format!("the copies would hold more than the limit of {} values", limits::VALUES)));
         }
