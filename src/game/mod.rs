@@ -27,7 +27,7 @@ use crate::value::{EntityId, Name, to_value};
 use crate::words;
 
 /// A running game. Between frames the program reads it, feeds it input and submits changes, all of which a
-/// recording keeps; there is no way to change the state that a replay would miss.
+/// recording keeps.
 ///
 /// ```
 /// # use serde::{Deserialize, Serialize};
@@ -309,7 +309,9 @@ impl Game {
         if self.listener.as_mut().is_some_and(|listener| !listener.note_edit(&edit)) {
             return;
         }
-        self.recorder.as_ref().inspect(|recorder| recorder.note_edit(self.world.frame(), edit));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_edit(self.world.frame(), edit);
+        }
     }
 
     fn entity_name(&self, id: EntityId) -> Result<Name> {
@@ -400,12 +402,12 @@ impl Game {
     }
 
     fn task_name(&self, name: &str) -> Result<Name> {
-        let task = self.world.task(name).filter(|task| task.entity.is_none());
-        task.map(|task| task.party.name).ok_or_else(|| {
-            let tasks = self.world.tasks();
-            let names = tasks.iter().filter(|task| task.entity.is_none()).map(|task| task.party.name.as_str());
-            Error::lookup(words::unknown("task", name, names))
-        })
+        if self.world.has_task(name) {
+            return Ok(name.into());
+        }
+        let tasks = self.world.tasks();
+        let names = tasks.iter().filter(|task| task.entity.is_none()).map(|task| task.party.name.as_str());
+        Err(Error::lookup(words::unknown("task", name, names)))
     }
 
     /// Removes every task of that name.
@@ -413,7 +415,7 @@ impl Game {
     /// # Errors
     /// If there is none, or it is built in.
     pub fn remove_task(&mut self, name: &str) -> Result<()> {
-        self.edit(Edit::Remove(self.task_name(name)?))
+        self.edit(Edit::RemoveTask(self.task_name(name)?))
     }
 
     /// Pauses or resumes every task of that name.
@@ -421,15 +423,19 @@ impl Game {
     /// # Errors
     /// If there is none.
     pub fn set_task_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
-        self.edit(Edit::SetEnabled { name: self.task_name(name)?, enabled })
+        self.edit(Edit::SetTaskEnabled { name: self.task_name(name)?, enabled })
     }
 
-    /// Changes the sort of every task of that name, or gives the entity of that name a task of its own.
+    /// Changes the sort of every task of that name. If there is none, gives the entity of that name a task of its own.
     ///
     /// # Errors
     /// If there is neither.
     pub fn set_sort(&mut self, name: &str, sort: i32) -> Result<()> {
-        self.edit(Edit::SetSort { name: name.into(), sort: Some(sort) })
+        if self.world.has_task(name) {
+            self.edit(Edit::SetTaskSort { name: name.into(), sort })
+        } else {
+            self.edit(Edit::SetSort { name: name.into(), sort: Some(sort) })
+        }
     }
 
     /// Sets the game seconds per real second. At 0, frames go on with a dt of 0.
@@ -450,8 +456,11 @@ impl Game {
     /// The file opens wherever a scene does. It holds dts, input and changes, not states, so it is small.
     ///
     /// Meanwhile `PATH.partial` is kept on disk, for a game that aborts, hangs or is killed. It is removed when the game
-    /// is dropped, and one that an earlier run has left becomes `PATH.crashed`. If the folder cannot be written, that is
-    /// said on standard error at once.
+    /// is dropped, unless `path` could not be written. Each crash is also kept in a file of its own, which later runs do
+    /// not replace: `PATH.crashed`, `PATH.2.crashed` and so on.
+    ///
+    /// A file at `path` that is not a recording is never replaced. That, and a folder that cannot be written, are said on
+    /// standard error at once.
     ///
     /// ```no_run
     /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
@@ -469,7 +478,8 @@ impl Game {
     /// Writes what the recorder holds. It goes on recording.
     ///
     /// # Errors
-    /// If [`record`](Self::record) was not called, or the file cannot be written. The old file is then unchanged.
+    /// If [`record`](Self::record) was not called, or the file cannot be written. The old file is then unchanged, and
+    /// the message names the partial file, which is kept.
     pub fn save_recording(&self) -> Result<()> {
         self.check_whole()?;
         let recorder = self
@@ -483,9 +493,8 @@ impl Game {
 
 impl Drop for Game {
     fn drop(&mut self) {
-        let due = self.recorder.as_ref().filter(|recorder| std::thread::panicking() && !recorder.written);
-        if due.is_some_and(|recorder| !recorder.write_last_words(self.own_world(), None)) {
-            self.recorder.iter_mut().for_each(Recorder::keep_partial);
+        if let Some(recorder) = self.recorder.as_ref().filter(|_| std::thread::panicking()) {
+            recorder.note_panic(self.own_world());
         }
     }
 }

@@ -2,6 +2,7 @@
 //! turns those copies into text and hashes, and another keeps the file that outlives a crash.
 
 // Each uses only those above it.
+mod folder;
 mod tape;
 
 mod archivist;
@@ -11,10 +12,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use crate::error::{Error, Place, Result};
 use crate::history::{Checkpoint, Journal};
 use crate::scene::{Edit, Scene};
-use crate::sim::{Flicks, Frozen, World};
+use crate::sim::{Action, Flicks, Frozen, World};
 use crate::{files, words};
 use archivist::Archivist;
 use scribe::Scribe;
@@ -32,8 +33,10 @@ pub struct Recorder {
     follows: bool,
     /// `None` while the game only listens.
     path: Option<PathBuf>,
-    /// The last frame failed, and its recording has been written.
-    pub written: bool,
+    /// The frame and the line of the last step, if that failed. Its recording has then been written.
+    failure: Option<(u64, Option<Place>)>,
+    /// Whether a button has gone down or up since the last step.
+    has_new_button: bool,
 }
 
 impl Recorder {
@@ -46,34 +49,53 @@ impl Recorder {
         let tape = Arc::new(Tape::new(journal));
         let mut archivist = Archivist::start(scene, &tape);
         archivist.offer(&start, took);
-        Self { tape, archivist, scribe: None, recent: start, follows: true, path: None, written: false }
+        Self {
+            tape,
+            archivist,
+            scribe: None,
+            recent: start,
+            follows: true,
+            path: None,
+            failure: None,
+            has_new_button: false,
+        }
     }
 
     pub fn set_path(&mut self, path: &Path) {
-        if self.path.as_deref() != Some(path) || self.scribe.is_none() {
-            (self.path, self.scribe) = (Some(path.to_owned()), None);
-            self.scribe = Scribe::start(path, &self.tape).inspect_err(words::warn).ok();
+        // The game may change its folder later.
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        if self.path.as_ref() == Some(&path) && self.scribe.is_some() {
+            return;
         }
+        if let Err(error) = folder::check_replaceable(&path) {
+            words::warn(&error);
+        }
+        self.scribe = Scribe::start(&path, &self.tape).inspect_err(words::warn).ok();
+        self.path = Some(path);
     }
 
     pub fn has_path(&self) -> bool {
         self.path.is_some()
     }
 
-    pub fn note_edit(&self, frame: u64, edit: Edit) {
+    pub fn note_edit(&mut self, frame: u64, edit: Edit) {
+        self.has_new_button |= matches!(edit, Edit::Input(Action::Press(_) | Action::Release(_)));
         self.tape.lock().journal.add_edit(frame, edit);
     }
 
     /// Runs a frame. If it fails, the world is put back and the recording is written.
     pub fn advance(&mut self, world: &mut World, real_dt: Flicks) -> Result<()> {
-        let outcome = world.step(real_dt);
-        self.written = outcome.is_err();
-        if self.written {
-            self.roll_back(world);
-            self.write_last_words(world, Some(real_dt));
-            self.tape.lock().cut_after(world.frame());
-            return outcome;
+        // If this frame aborts or hangs, the button is the likeliest cause, so it must be on disk first.
+        if std::mem::take(&mut self.has_new_button)
+            && let Some(scribe) = &self.scribe
+        {
+            scribe.write_ahead();
         }
+        if let Err(error) = world.step(real_dt) {
+            self.note_failure(world, real_dt, &error);
+            return Err(error);
+        }
+        self.failure = None;
         self.tape.lock().journal.push(real_dt);
         if world.frame().is_multiple_of(STRIDE) {
             let began = Instant::now();
@@ -86,6 +108,35 @@ impl Recorder {
             self.tape.lock().journal.reserve(STRIDE);
         }
         Ok(())
+    }
+
+    fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
+        let frame = self.tape.lock().journal.last();
+        // A program that steps on regardless meets the same crash in every frame, and one file of it is enough.
+        let failure = Some((frame, error.place().cloned()));
+        if self.failure != failure {
+            // This comes first because the rollback runs game code, which may fail, abort or hang.
+            self.keep_crash(Some(real_dt));
+        }
+        self.failure = failure;
+        self.roll_back(world);
+        self.write_last_words(world, Some(real_dt));
+        if world.frame() < frame {
+            words::warn(&format_args!(
+                "the frames before the failure did not run the same again, so the game is back at frame {}",
+                world.frame()
+            ));
+        }
+        self.tape.lock().cut_after(world.frame());
+    }
+
+    /// A panic is unwinding through the game's owner.
+    pub fn note_panic(&self, world: &World) {
+        // After a failed step, it is that error being unwrapped.
+        if self.failure.is_none() {
+            self.keep_crash(None);
+            self.write_last_words(world, None);
+        }
     }
 
     fn roll_back(&self, world: &mut World) {
@@ -108,23 +159,47 @@ impl Recorder {
     pub fn write(&self, world: &World, failing: Option<Flicks>) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
         self.archivist.wait();
+        let outcome = folder::check_replaceable(path).and_then(|()| self.write_to(path, Some(world), failing));
+        outcome.map_err(|error| self.keep_partial(error))
+    }
+
+    /// `world` gives a last checkpoint, unless a rollback has left it short of the last frame.
+    fn write_to(&self, path: &Path, world: Option<&World>, failing: Option<Flicks>) -> Result<()> {
         let mut copy = self.tape.lock().copy()?;
-        copy.checkpoints.push(Checkpoint::of(world, copy.journal.edits(world.frame()).len())?);
-        copy.checkpoints.dedup();
-        failing.inspect(|real_dt| copy.journal.push(*real_dt));
+        if let Some(world) = world.filter(|world| world.frame() == copy.journal.last()) {
+            copy.checkpoints.push(Checkpoint::of(world, copy.journal.edits(world.frame()).len())?);
+            copy.checkpoints.dedup();
+        }
+        if let Some(real_dt) = failing {
+            copy.journal.push(real_dt);
+        }
         files::write_with(path, |file| copy.write(file, false)).map(drop)
     }
 
-    /// Nobody is left to return an error to, so the outcome goes to standard error. False if it failed.
-    pub fn write_last_words(&self, world: &World, failing: Option<Flicks>) -> bool {
-        let Some(path) = &self.path else { return true };
-        let said = self.write(world, failing).map(|()| format!("wrote the recording to {}", path.display()));
-        said.inspect(words::warn).inspect_err(words::warn).is_ok()
+    /// Writes the recording to a file of its own, since the next crash or `save_recording` replaces the one at the path.
+    fn keep_crash(&self, failing: Option<Flicks>) {
+        let Some(path) = &self.path else { return };
+        self.archivist.wait();
+        match folder::keep_crash(path, |crashed| self.write_to(crashed, None, failing)) {
+            Ok(crashed) => words::warn(&format_args!("this crash is kept in {}", crashed.display())),
+            Err(error) => words::warn(&self.keep_partial(error)),
+        }
     }
 
-    /// Leaves the partial file on disk, as a crash would.
-    pub fn keep_partial(&mut self) {
-        self.scribe.iter_mut().for_each(Scribe::keep_file);
+    /// Nobody is left to return an error to, so the outcome goes to standard error.
+    fn write_last_words(&self, world: &World, failing: Option<Flicks>) {
+        let Some(path) = &self.path else { return };
+        match self.write(world, failing) {
+            Ok(()) => words::warn(&format_args!("wrote the recording to {}", path.display())),
+            Err(error) => words::warn(&error),
+        }
+    }
+
+    /// After a failure to write, the partial file may be the only copy. It stays on disk, and the error names it.
+    fn keep_partial(&self, error: Error) -> Error {
+        let Some(partial) = self.scribe.as_ref().and_then(Scribe::keep_file) else { return error };
+        let message = format!("{}; the recording so far is kept in {}", error.message(), partial.display());
+        Error::new(error.kind(), message).at(error.place().cloned())
     }
 }
 

@@ -1,13 +1,15 @@
 //! The thread that keeps `PATH.partial` up to date, so that a recording survives any death of the game.
 
-use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use super::folder::Claim;
 use super::tape::Tape;
 use crate::error::{Error, Result};
 use crate::history::{self, Checkpoint, Journal};
@@ -18,44 +20,56 @@ const PERIOD: Duration = Duration::from_millis(50);
 pub struct Scribe {
     /// Dropping the sender stops the thread.
     thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
-    /// To remove at the end.
-    partial: Option<PathBuf>,
+    pen: Arc<Mutex<Pen>>,
+    is_open: Arc<AtomicBool>,
+}
+
+fn lock(pen: &Mutex<Pen>) -> MutexGuard<'_, Pen> {
+    pen.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Scribe {
     pub fn start(path: &Path, tape: &Arc<Tape>) -> Result<Self> {
-        // The game may change its folder later.
-        let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let (partial, crashed) = (whole.with_added_extension("partial"), whole.with_added_extension("crashed"));
         files::check_writable(path)?;
-        if let Ok(left) = File::open(&partial) {
-            if let Err(TryLockError::WouldBlock) = left.try_lock() {
-                return Err(Error::io("write", &partial, "another running game records there"));
-            }
-            fs::rename(&partial, &crashed).map_err(|cause| Error::io("write", &crashed, cause))?;
-            words::warn(&format_args!("the last run did not end cleanly; its recording is now {}", crashed.display()));
-        }
+        let (claim, is_open) = (Claim::first_free(path)?, Arc::<AtomicBool>::default());
+        let pen = Pen { claim, tape: tape.clone(), page: None, is_open: is_open.clone(), is_kept: false };
+        let pen = Arc::new(Mutex::new(pen));
         let (stop, stopped) = mpsc::channel();
-        let mut pen = Pen { path: partial.clone(), tape: tape.clone(), page: None };
+        let shared = pen.clone();
         let thread = std::thread::Builder::new().name("tickscope partial".into()).spawn(move || {
             // After a failure it starts a new file, but seldom, and it says so only once.
-            let (mut period, mut goes_on) = (PERIOD / 10, true);
-            while goes_on {
-                goes_on = stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout);
-                let outcome = pen.catch_up().inspect_err(|error| {
-                    if period <= PERIOD {
-                        words::warn(error);
-                    }
-                });
+            let mut period = PERIOD / 10;
+            while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+                let mut pen = lock(&shared);
+                pen.move_to_the_plain_name();
+                let outcome = pen.catch_up();
+                if let Err(error) = &outcome
+                    && period <= PERIOD
+                {
+                    words::warn(error);
+                }
                 period = if outcome.is_ok() { PERIOD } else { 100 * PERIOD };
             }
         });
-        let thread = thread.map_err(|cause| Error::io("write", &partial, cause))?;
-        Ok(Self { thread: Some((stop, thread)), partial: Some(partial) })
+        let thread = thread.map_err(|cause| Error::io("write", path, cause))?;
+        Ok(Self { thread: Some((stop, thread)), pen, is_open })
     }
 
-    pub fn keep_file(&mut self) {
-        self.partial = None;
+    /// Adds to the file at once, on the game's thread. It does not wait while a whole new file is being written.
+    pub fn write_ahead(&self) {
+        if self.is_open.load(Ordering::Relaxed) {
+            // After a failure the other thread begins a new file, and says so if that fails too.
+            let _ = lock(&self.pen).append();
+        }
+    }
+
+    /// Brings the file up to date if it can, and leaves it on disk for good. `None` if there is no file.
+    pub fn keep_file(&self) -> Option<PathBuf> {
+        let mut pen = lock(&self.pen);
+        pen.is_kept = true;
+        // The caller is already reporting a failure to write, and what the file has is better than nothing.
+        let _ = pen.catch_up();
+        Some(pen.claim.partial()).filter(|partial| partial.exists())
     }
 }
 
@@ -65,14 +79,23 @@ impl Drop for Scribe {
             drop(stop);
             let _ = thread.join();
         }
-        let _ = self.partial.as_ref().map(fs::remove_file);
+        let mut pen = lock(&self.pen);
+        if pen.is_kept {
+            let _ = pen.catch_up();
+        } else {
+            let _ = fs::remove_file(pen.claim.partial());
+        }
     }
 }
 
 struct Pen {
-    path: PathBuf,
+    claim: Claim,
     tape: Arc<Tape>,
     page: Option<Page>,
+    /// Whether there is a page, for a thread that must not wait for the lock to find out.
+    is_open: Arc<AtomicBool>,
+    /// The file outlives the game, under the name that the user has been told.
+    is_kept: bool,
 }
 
 /// The open file, and how much of the tape it has.
@@ -93,30 +116,58 @@ impl Page {
 }
 
 impl Pen {
+    /// Takes over `PATH.partial` once the game that had it has ended, as the last level does just after the next has started.
+    fn move_to_the_plain_name(&mut self) {
+        if self.is_kept {
+            return;
+        }
+        let Some(plain) = self.claim.plain_instead() else { return };
+        match fs::rename(self.claim.partial(), plain.partial()) {
+            Ok(()) => self.claim = plain,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                self.claim = plain;
+                self.page = None;
+            }
+            // The numbered name serves as well.
+            Err(_) => {}
+        }
+    }
+
     fn catch_up(&mut self) -> Result<()> {
+        self.append()?;
+        if self.page.is_none() {
+            self.is_open.store(false, Ordering::Relaxed);
+            self.begin_anew()?;
+        }
+        self.is_open.store(self.page.is_some(), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn begin_anew(&mut self) -> Result<()> {
+        let held = self.tape.lock();
+        // Until the first save is made there is nothing to write.
+        let Ok(copy) = held.copy() else { return Ok(()) };
+        let cuts = held.cuts;
+        drop(held);
+        let file = files::write_with(&self.claim.partial(), |file| copy.write(file, true))?;
+        let page = self.page.insert(Page { file, first: copy.journal.first(), cuts, written: (0, 0), checked: 0 });
+        page.note(&copy.journal, &copy.checkpoints);
+        Ok(())
+    }
+
+    /// Adds what is new on the tape to the open file. It closes a file that cannot be added to.
+    fn append(&mut self) -> Result<()> {
         let held = self.tape.lock();
         let (first, last, cuts) = (held.journal.first(), held.journal.last(), held.cuts);
         // The file is begun anew once half of it is older than the tape.
         let fits = |page: &Page| page.cuts == cuts && page.written.0 >= first && first - page.first <= last - first;
-        let Some(mut page) = self.page.take().filter(fits) else {
-            // Until the first save is made there is nothing to write.
-            let Ok(copy) = held.copy() else { return Ok(()) };
-            drop(held);
-            let file = files::write_with(&self.path, |file| {
-                // It tells another start of the game that this one is alive. On Windows a lock would forbid writing.
-                let _ = cfg!(unix).then(|| file.try_lock());
-                copy.write(file, true)
-            })?;
-            let page = self.page.insert(Page { file, first, cuts, written: (0, 0), checked: 0 });
-            page.note(&copy.journal, &copy.checkpoints);
-            return Ok(());
-        };
+        let Some(mut page) = self.page.take().filter(fits) else { return Ok(()) };
         let journal = held.journal.tail(page.written.0);
         let checkpoints =
             held.checkpoints[held.checkpoints.partition_point(|own| own.frame <= page.checked)..].to_vec();
         drop(held);
         let records = history::records(&journal, page.written.1, &checkpoints, false)?;
-        page.file.write_all(records.as_bytes()).map_err(|cause| Error::io("write", &self.path, cause))?;
+        page.file.write_all(records.as_bytes()).map_err(|cause| Error::io("write", &self.claim.partial(), cause))?;
         page.note(&journal, &checkpoints);
         self.page = Some(page);
         Ok(())
