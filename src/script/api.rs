@@ -17,6 +17,8 @@ pub fn register(engine: &mut Engine) {
     tasks(engine);
     time_and_input(engine);
     maths(engine);
+    super::comparing::register(engine);
+    super::sorting::register(engine);
     super::drawing::register(engine);
     super::shorthand::register(engine);
 
@@ -193,6 +195,11 @@ fn maths(engine: &mut Engine) {
         .register_fn("clamp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], clamp))
         .register_fn("lerp", lerp)
         .register_fn("lerp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], lerp));
+    // Rhai's own would make 0 of NaN, and so hide it.
+    engine.register_fn("to_int", |n: f64| -> Outcome<i64> {
+        let fits = (i64::MIN as f64..i64::MAX as f64).contains(&n);
+        if fits { Ok(n as i64) } else { Err(format!("`to_int` has no integer for {n:?}").into()) }
+    });
     // A scene may write `x: 0` for a float, and Rhai has these for floats only.
     let of_floats = [
         ("sin", f64::sin as fn(f64) -> f64),

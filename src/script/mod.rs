@@ -5,6 +5,7 @@
 
 mod access;
 mod api;
+mod comparing;
 mod convert;
 mod drawing;
 mod expression;
@@ -14,6 +15,7 @@ mod messages;
 mod outline;
 mod runtime;
 mod shorthand;
+mod sorting;
 mod text;
 mod usage;
 #[cfg(feature = "attach")]

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loan::{Loan, Outcome};
 use super::usage::Usages;
-use super::{access, api, fields};
+use super::{access, api, comparing, fields};
 use crate::limits::{self, script as limit};
 use crate::sim::World;
 use crate::value::{EntityId, Name};
@@ -71,13 +71,17 @@ impl Runtime {
         Self { engine, equip, scripts: FxHashMap::default(), fields: FxHashSet::default() }
     }
 
+    fn compile(&self, source: &str) -> Result<AST, ParseError> {
+        self.engine.compile(comparing::spell_for_engine(source))
+    }
+
     /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
     /// No world is lent meanwhile, so its constants come out the same on every thread.
     fn learn(&mut self, code: &Code) -> Outcome<()> {
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new(self.equip);
         }
-        let tree = self.engine.compile(&code.whole)?;
+        let tree = self.compile(&code.whole)?;
         tree.walk(&mut |path: &[ASTNode]| {
             if let Some(ASTNode::Expr(Expr::Property(property, _))) = path.last()
                 && self.fields.insert(property.2.as_str().into())
@@ -123,7 +127,7 @@ impl Runtime {
 }
 
 pub fn parse(source: &str) -> Result<AST, ParseError> {
-    RUNTIME.with_borrow(|runtime| runtime.engine.compile(source))
+    RUNTIME.with_borrow(|runtime| runtime.compile(source))
 }
 
 /// Does now what this thread's first call would, so that its errors show on loading.

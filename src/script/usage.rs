@@ -3,6 +3,8 @@
 use rhai::{AST, ASTFlags, ASTNode, Expr, FnCallExpr, Position};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::comparing::is_equality;
+
 /// The rest of a chain: in `this.units[i].pos.nudge()`, `units` has two more steps and then a method.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Usage {
@@ -68,7 +70,7 @@ fn rest(link: &Expr) -> Option<&Expr> {
 fn expects_nothing(parent: &Expr) -> bool {
     match parent {
         Expr::Coalesce(..) => true,
-        Expr::FnCall(call, _) => matches!(&*call.name, "==" | "!=") && call.args.iter().any(Expr::is_unit),
+        Expr::FnCall(call, _) => is_equality(&call.name) && call.args.iter().any(Expr::is_unit),
         _ => false,
     }
 }

@@ -1,0 +1,88 @@
+//! Sorts arrays. Rhai's own functions leave one unsorted, without a word, if it holds NaN, or if the comparer fails or
+//! returns a float.
+
+use std::cmp::Ordering;
+
+use rhai::{Array, Dynamic, Engine, FnPtr, FuncRegistration, ImmutableString, NativeCallContext};
+
+use super::comparing::order_of_numbers;
+use super::convert::float;
+use super::loan::Outcome;
+use crate::guard::guarded;
+
+pub fn register(engine: &mut Engine) {
+    // Rhai refuses to call such a function on a constant.
+    let changing = |name: &str| FuncRegistration::new(name).with_purity(false);
+    for name in ["sort", "sort_by"] {
+        changing(name).register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
+            sort(array, |a, b| order_by(&at, &comparer, a, b))
+        });
+    }
+    for name in ["order", "order_by"] {
+        engine.register_fn(name, |at: NativeCallContext, mut array: Array, comparer: FnPtr| {
+            sort(&mut array, |a, b| order_by(&at, &comparer, a, b)).map(|()| array)
+        });
+    }
+    for (ending, is_descending) in [("", false), ("_desc", true)] {
+        let order =
+            move |a: &Dynamic, b: &Dynamic| if is_descending { natural_order(b, a) } else { natural_order(a, b) };
+        changing(&format!("sort{ending}")).register_into_engine(engine, move |array: &mut Array| sort(array, order));
+        engine.register_fn(format!("order{ending}"), move |mut array: Array| sort(&mut array, order).map(|()| array));
+    }
+    changing("dedup").register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
+        dedup(&at, array, &comparer)
+    });
+}
+
+/// It is stable, and stops asking `order` at its first error.
+fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> Outcome<Ordering>) -> Outcome<()> {
+    let mut outcome: Outcome<()> = Ok(());
+    let compare = |a: &Dynamic, b: &Dynamic| match outcome {
+        Ok(()) => order(a, b).unwrap_or_else(|error| {
+            outcome = Err(error);
+            Ordering::Equal
+        }),
+        Err(_) => Ordering::Equal,
+    };
+    // The standard library may panic if the answers contradict each other.
+    let ended = guarded(|| array.sort_by(compare));
+    outcome?;
+    ended.map_err(|error| format!("the array cannot be sorted with this comparer: {}", error.message()).into())
+}
+
+fn natural_order(a: &Dynamic, b: &Dynamic) -> Outcome<Ordering> {
+    fn order_as<T: Ord + Clone + 'static>(a: &Dynamic, b: &Dynamic) -> Option<Ordering> {
+        Some(T::cmp(&*a.read_lock::<T>()?, &*b.read_lock::<T>()?))
+    }
+    let orders = [order_of_numbers, order_as::<ImmutableString>, order_as::<char>, order_as::<bool>, order_as::<()>];
+    orders
+        .into_iter()
+        .find_map(|order| order(a, b))
+        .ok_or_else(|| format!("`{a:?}` and `{b:?}` have no order; give a comparer, as in `|a, b| a.x < b.x`").into())
+}
+
+fn order_by(at: &NativeCallContext, comparer: &FnPtr, a: &Dynamic, b: &Dynamic) -> Outcome<Ordering> {
+    let answer = comparer.call_raw(at, None, [a.clone(), b.clone()])?;
+    if let Ok(is_first) = answer.as_bool() {
+        return Ok(if is_first { Ordering::Less } else { Ordering::Greater });
+    }
+    let sign = answer.as_int().ok().map(|n| n.cmp(&0)).or_else(|| float(&answer)?.partial_cmp(&0.0));
+    sign.ok_or_else(|| {
+        format!("the comparer gave `{answer:?}`; it must give a number whose sign is the order, or else `a < b`").into()
+    })
+}
+
+fn dedup(at: &NativeCallContext, array: &mut Array, comparer: &FnPtr) -> Outcome<()> {
+    let mut kept = Array::new();
+    for item in &*array {
+        let is_repeat = match kept.last() {
+            Some(last) => comparer.call_within_context::<bool>(at, (last.clone(), item.clone()))?,
+            None => false,
+        };
+        if !is_repeat {
+            kept.push(item.clone());
+        }
+    }
+    *array = kept;
+    Ok(())
+}
