@@ -11,7 +11,7 @@ use crate::words;
 #[doc(hidden)]
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong and where. Its text is a complete message, safe to print to a terminal.
+/// What went wrong and where. Its text is a complete message on one line, safe to print to a terminal.
 ///
 /// ```
 /// use tickscope::{ErrorKind, Kinds, Scene};

@@ -41,18 +41,18 @@ pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
-/// Whether a terminal could take `c` as a command, or reorder the text around it.
+/// Whether a terminal could take `c` as a command or a line break, or reorder the text around it.
 pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// `text` with every control code but the newline written as an escape.
+/// `text` with every control code written as an escape. So is a newline, or what follows it would pass for a line of
+/// our own.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let hidden = |c: char| c != '\n' && is_unprintable(c);
-    if !text.contains(hidden) {
+    if !text.contains(is_unprintable) {
         return text.into();
     }
-    text.chars().map(|c| if hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// "1 frame", "2 frames".

@@ -14,10 +14,10 @@ use super::play;
 use crate::check::{Finding, Progress, Report};
 use crate::error::{Error, Result};
 use crate::file_sort::FileSort;
+use crate::files;
 use crate::history::{Checkpoint, Recording};
 use crate::played::{self, Case};
 use crate::sim::Kinds;
-use crate::{files, words};
 
 /// Returns the worst exit status. One faulty file does not keep the others from being checked.
 pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
@@ -94,9 +94,8 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     let shrunk = arguments.repro.as_ref().map(|out| repro(&case, &report, out));
 
     print(&report, path, (nth, arguments.scenes.len()), arguments.json)?;
-    for summary in fixed.into_iter().chain(shrunk) {
-        output::say(summary?);
-    }
+    fixed.transpose()?.into_iter().flatten().for_each(output::say);
+    shrunk.transpose()?.into_iter().for_each(output::say);
     status(report)
 }
 
@@ -133,22 +132,26 @@ fn write(report: &Report, path: &Path, (nth, files): (usize, usize), is_json: bo
         });
         report.harmless.inspect(|pairs| whole["harmless_pairs"] = (*pairs).into());
         out.json(&whole)?;
-    } else if files > 1 {
-        out.line(format_args!("{}{}:\n{report}", if nth == 0 { "" } else { "\n" }, path.display()))?;
     } else {
-        out.line(report)?;
+        if nth > 0 {
+            out.line("")?;
+        }
+        if files > 1 {
+            out.line(format_args!("{}:", path.display()))?;
+        }
+        out.lines(report)?;
     }
     out.finish()
 }
 
-/// Writes the scene with its confirmed fixes, and says what they were.
+/// Writes the scene with its confirmed fixes, and says what they were, one to a line.
 fn fix(
     case: &Case,
     report: &Report,
     recorded: Option<Vec<Checkpoint>>,
     out: &Path,
     may_write: impl FnOnce() -> Result<()>,
-) -> Result<String> {
+) -> Result<Vec<String>> {
     let (fixed, made) = watched("fixing", |progress| played::fix_all(case, report, played::all_cores(), progress))?;
     may_write()?;
     if let Some(mut checkpoints) = recorded {
@@ -158,9 +161,9 @@ fn fix(
     } else {
         fixed.scene.save(out)?;
     }
-    let lines = made.iter().map(|fix| ["\n  ", &words::one_line(fix.sentence.as_deref().unwrap_or_default())].concat());
+    let lines = made.iter().map(|fix| format!("  {}", fix.sentence.as_deref().unwrap_or_default()));
     let count = if made.len() == 1 { "1 fix".to_owned() } else { format!("{} fixes", made.len()) };
-    Ok(format!("Wrote {} with {count}.{}", out.display(), lines.collect::<String>()))
+    Ok(std::iter::once(format!("Wrote {} with {count}.", out.display())).chain(lines).collect())
 }
 
 /// Writes a small recording of the first finding, or else of the first hint, and says what is in it.

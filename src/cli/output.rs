@@ -22,6 +22,11 @@ impl Out {
         Ok(writeln!(self.0, "{}", words::printable(&text.to_string()))?)
     }
 
+    /// Text of several lines, in which any newline of a user's has been escaped already.
+    pub fn lines(&mut self, text: impl Display) -> Result<(), Stop> {
+        text.to_string().lines().try_for_each(|line| self.line(line))
+    }
+
     pub fn json(&mut self, value: &Json) -> Result<(), Stop> {
         Ok(writeln!(self.0, "{}", json_text(value))?)
     }
@@ -63,7 +68,14 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         let _ = error.print();
         return ExitCode::SUCCESS;
     }
-    say(error.render().to_string().trim_end());
+    let mut text = error.render().to_string();
+    // The message has several lines, and quotes the argument that is at fault.
+    for (_, quoted) in error.context() {
+        if let clap::error::ContextValue::String(quoted) = quoted {
+            text = text.replace(quoted, &words::printable(quoted));
+        }
+    }
+    text.trim_end().lines().for_each(say);
     ExitCode::from(BAD_INPUT)
 }
 

@@ -77,7 +77,7 @@ pub fn print(
         |text: fn(&Party) -> &str| rows.iter().map(|(party, _)| text(party).chars().count()).max().unwrap_or(0).min(32);
     let (names, kinds) = (width(|party| &party.name), width(|party| &party.kind));
     for (party, state) in &rows {
-        let (name, kind) = (words::one_line(&party.name), words::one_line(&party.kind));
+        let (name, kind) = (&party.name, &party.kind);
         out.line(format_args!("  {kind:kinds$}  {name:names$}  {}", json::text(state, world)))?;
     }
     if count > LISTED {

@@ -11,7 +11,7 @@ use super::naming::Naming;
 use super::output::Out;
 use super::play::Player;
 use crate::sim::{Call, Flicks, Kinds, Life, Write, flicks, seconds};
-use crate::words::{self, one_line};
+use crate::words;
 
 pub fn trace(Trace { play, from }: &Trace, kinds: &Kinds) -> Result<(), Stop> {
     let mut out = Out::new();
@@ -63,11 +63,10 @@ fn call_as_json(call: &Call, world: &dyn Naming) -> Json {
 /// As in `fixedUpdate (step 2) > player`.
 pub fn title(call: &Call) -> String {
     let step = call.step.map(|step| format!(" (step {step})")).unwrap_or_default();
-    let title = match call.entity.as_ref().filter(|entity| entity.name != call.task.name) {
+    match call.entity.as_ref().filter(|entity| entity.name != call.task.name) {
         Some(entity) => format!("{}{step} > {}", call.task.name, entity.title()),
         None => format!("{}{step}", call.actor().title()),
-    };
-    one_line(&title).into()
+    }
 }
 
 /// As in `1 -> 2`.
@@ -81,13 +80,11 @@ fn print_call(out: &mut Out, call: &Call, world: &dyn Naming) -> Result<(), Stop
     out.line(format_args!("  {}", title(call)))?;
     for write in &call.writes {
         let field = words::titled(&write.owner.kind, &write.field());
-        out.line(format_args!("      {}: {}", one_line(&field), change(write, world)))?;
+        out.line(format_args!("      {field}: {}", change(write, world)))?;
     }
     call.lives.iter().try_for_each(|life| match life {
-        Life::Spawned(party, _) => {
-            out.line(format_args!("      spawned {} {}", one_line(&party.kind), one_line(&party.name)))
-        }
-        Life::Killed(party) => out.line(format_args!("      killed {}", one_line(&party.title()))),
+        Life::Spawned(party, _) => out.line(format_args!("      spawned {} {}", party.kind, party.name)),
+        Life::Killed(party) => out.line(format_args!("      killed {}", party.title())),
         Life::Controlled(_) => Ok(()),
     })
 }

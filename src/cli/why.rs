@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::history::{Cause, Happening, History};
 use crate::sim::{Kinds, Life, Party, World};
 use crate::value::{Name, Value};
-use crate::words::{self, one_line};
+use crate::words;
 
 /// If game code fails, it answers for the frames before that, and then reports the failure.
 pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
@@ -86,7 +86,7 @@ pub fn print(
         return out.finish();
     }
     let value = value.map_or("gone".into(), |value| json::text(&value, world));
-    out.line(format_args!("{} is {value} at frame {}", one_line(&words::titled(&owner.kind, &field)), last))?;
+    out.line(format_args!("{} is {value} at frame {}", words::titled(&owner.kind, &field), last))?;
     causes.iter().try_for_each(|cause| out.line(as_text(cause, &field, world)))?;
     if more {
         out.line("  and earlier writes; --limit lists more")?;
@@ -159,8 +159,8 @@ fn as_text(cause: &Cause, field: &str, world: &dyn Naming) -> String {
         Happening::Wrote(write) => {
             let part = match write.field() {
                 own if own == field => String::new(),
-                own if field.contains('*') => format!("{}: ", one_line(&own)),
-                _ => format!("{}: ", one_line(&write.path)),
+                own if field.contains('*') => format!("{own}: "),
+                _ => format!("{}: ", write.path),
             };
             let place =
                 write.line.and_then(|line| world.place(line)).map(|place| format!("  at {place}")).unwrap_or_default();

@@ -70,10 +70,10 @@ fn no_window(cause: &Error) -> Error {
     let detail = detail.trim_start_matches("panicked: ").trim_end_matches('.');
     let why = if detail.to_lowercase().contains("librar") {
         format!(
-            "the editor needs a library that this system lacks: {detail}\nOn Debian and Ubuntu: apt install {LIBRARIES}"
+            "the editor needs a library that this system lacks: {detail}. On Debian and Ubuntu: apt install {LIBRARIES}"
         )
     } else {
         format!("the editor needs a display, and cannot open a window: {detail}")
     };
-    Error::input(format!("{why}\nThe commands `run`, `trace`, `why` and `check` work without a window; see `--help`."))
+    Error::input(format!("{why}. The commands `run`, `trace`, `why` and `check` work without a window; see `--help`."))
 }

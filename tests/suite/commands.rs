@@ -275,3 +275,34 @@ fn a_departure_and_a_stretch_of_no_frames_are_untested_in_every_report() {
     }
     assert_eq!(call("check", &recording, "--json", &[]).json(0)["untested"], json!([]));
 }
+
+#[test]
+fn a_newline_in_a_users_text_never_starts_a_line() {
+    let scratch = Scratch::new();
+    let scene = scratch.file(
+        "s.ron",
+        r##"(
+            scripts: {"A\nFORGED": r#"fn update(dt) {
+                print("p\nFORGED");
+                this["k\nFORGED"] += 1;
+                this.to = #{ "m\nFORGED": me(), text: `t${frame()}` + "\nFORGED" };
+                if frame() == 9 { throw "e\nFORGED"; }
+            }"#},
+            entities: [(name: "a\nFORGED", kind: "A\nFORGED", state: {"k\nFORGED": 1})],
+            rules: [(name: "r\nFORGED", holds: "false")],
+        )"##,
+    );
+    let outputs = [
+        call("run", &scene, "--frames 2", &[]),
+        call("run", &scene, "", &[]),
+        call("trace", &scene, "", &[]),
+        call("why", &scene, "--frames 2", &[&"a\nFORGED"]),
+        call("why", &scene, "--frames 2", &[&"b\nFORGED"]),
+        call("check", &scene, "", &[&scratch.path("f\nFORGED.ron")]),
+        call("run", &scene, "--fps", &[&"1\nFORGED"]),
+    ];
+    for ran in outputs {
+        let all = [ran.out, ran.err].concat();
+        assert!(all.contains(r"\nFORGED") && !all.contains("\nFORGED"), "{all}");
+    }
+}
