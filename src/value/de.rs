@@ -211,8 +211,11 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         deserialize_char => deserialize_str;
         deserialize_string => deserialize_str;
         deserialize_identifier => deserialize_any;
-        deserialize_bytes => deserialize_seq;
-        deserialize_byte_buf => deserialize_seq;
+        deserialize_bytes => deserialize_byte_buf;
+    }
+
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_byte_buf(from_value(self)?)
     }
 
     fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -231,9 +234,11 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::Written(_) => visitor.visit_f64(self.float()?),
             Value::F32(n) => visitor.visit_f32(*n),
             Value::Str(text) => visitor.visit_str(text),
+            Value::Id(id) if state::keeps_ids_apart() => visitor.visit_bytes(&id.to_marked_bytes()),
             Value::Id(id) => visitor.visit_u64(id.key),
             Value::None => visitor.visit_none(),
             Value::Some(inner) => visitor.visit_some(&**inner),
+            Value::Named(named) if named.0 == state::BYTES => self.deserialize_byte_buf(visitor),
             Value::Named(named) => named.1.deserialize_any(visitor),
             Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
             // Serde buffers `flatten` and tagged enums without their types, so a vector must look like a tuple again.
@@ -311,7 +316,8 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         if name == EntityId::TAG {
             return match self.bare() {
                 Value::Blank => visitor.visit_u64(0),
-                id @ (Value::Id(_) | Value::Int(_) | Value::Big(_)) => id.deserialize_any(visitor),
+                Value::Id(EntityId { key, .. }) | Value::Big(key) => visitor.visit_u64(*key),
+                Value::Int(key) => visitor.visit_i64(*key),
                 word if let Some(name) = word.text() => visitor.visit_str(name),
                 // As the ron crate writes it.
                 other

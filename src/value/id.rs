@@ -6,7 +6,10 @@ use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::hash_text;
+use super::{hash_text, state};
+
+/// It is not UTF-8, so that a `String` does not accept it.
+const MARK: &[u8] = b"\xffEntityId";
 
 /// Refers to one entity for good. It can be kept in state and saved, and never comes to mean another entity.
 ///
@@ -51,6 +54,12 @@ impl EntityId {
 
     pub(crate) fn from_key(key: u64) -> Self {
         Self { key, hint: 0 }
+    }
+
+    /// How an id is shown to serde where that does not say what it expects. As a number, it could be taken for another
+    /// variant of an `untagged` enum, and a number for it.
+    pub(super) fn to_marked_bytes(self) -> Vec<u8> {
+        [MARK, &self.key.to_le_bytes()].concat()
     }
 
     pub(crate) fn of(lineage: &str) -> Self {
@@ -114,6 +123,9 @@ impl<'de> de::Visitor<'de> for IdVisitor {
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<EntityId, D::Error> {
+        if state::keeps_ids_apart() {
+            return deserializer.deserialize_bytes(MarkedIdVisitor);
+        }
         deserializer.deserialize_u64(self)
     }
 
@@ -127,5 +139,21 @@ impl<'de> de::Visitor<'de> for IdVisitor {
 
     fn visit_str<E: de::Error>(self, name: &str) -> Result<EntityId, E> {
         Ok(EntityId::of(name))
+    }
+}
+
+struct MarkedIdVisitor;
+
+impl de::Visitor<'_> for MarkedIdVisitor {
+    type Value = EntityId;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        IdVisitor.expecting(f)
+    }
+
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<EntityId, E> {
+        let key = bytes.strip_prefix(MARK).and_then(|key| key.try_into().ok());
+        let key = key.ok_or_else(|| E::invalid_value(de::Unexpected::Bytes(bytes), &self))?;
+        Ok(EntityId::from_key(u64::from_le_bytes(key)))
     }
 }

@@ -6,6 +6,7 @@ mod blank;
 mod de;
 mod hash;
 mod id;
+mod ignored;
 mod mismatch;
 mod parse;
 mod passthrough;

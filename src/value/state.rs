@@ -10,9 +10,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::de::is_vector;
+use super::ignored::ignored_fields;
 use super::{Mismatch, Name, Value, from_value, to_value};
 
+/// The name of a list that is to be read as bytes. No file can spell it.
+pub(super) const BYTES: &str = "$bytes";
+
 thread_local! {
+    /// Whether anything has been read without its type.
+    static IS_UNTYPED: Cell<bool> = const { Cell::new(false) };
+    /// Whether, in the reading that is under way, an id without its type is no number, and a number no id.
+    static KEEPS_IDS_APART: Cell<bool> = const { Cell::new(false) };
     /// Whether something with two meanings has been read without its type.
     static IS_IN_DOUBT: Cell<bool> = const { Cell::new(false) };
     /// The unknown fields that are passed over in the reading that is under way.
@@ -22,7 +30,12 @@ thread_local! {
 }
 
 pub(super) fn note_untyped(value: &Value) {
+    IS_UNTYPED.set(true);
     IS_IN_DOUBT.set(IS_IN_DOUBT.get() || Spelling::of(value).is_some());
+}
+
+pub(super) fn keeps_ids_apart() -> bool {
+    KEEPS_IDS_APART.get() && IS_UNTYPED.get()
 }
 
 pub(super) fn drops_any() -> bool {
@@ -41,9 +54,69 @@ pub fn tolerating<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<Name>) {
 }
 
 pub fn read_state<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mismatch> {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            KEEPS_IDS_APART.set(self.0);
+        }
+    }
+    let _restore = Restore(KEEPS_IDS_APART.replace(true));
+    IS_UNTYPED.set(false);
+    match read_any_spelling(given) {
+        // People and the ron crate also write an id as a number.
+        Err(_) if IS_UNTYPED.get() => {
+            KEEPS_IDS_APART.set(false);
+            read_any_spelling(given)
+        }
+        first => first,
+    }
+    .and_then(Reading::accept)
+}
+
+/// A state, and how well it keeps what was given.
+struct Reading<T> {
+    state: T,
+    /// See [`losses`]. A field that was read under an alias counts too.
+    lost: usize,
+    ignored: Vec<Mismatch>,
+}
+
+impl<T: Serialize + DeserializeOwned> Reading<T> {
+    /// Gives the `chosen` spellings their second meaning.
+    fn of(given: &Value, chosen: &BTreeSet<Doubt>) -> Result<Self, Mismatch> {
+        let read = |value: &Value| {
+            if chosen.is_empty() {
+                return read_fields::<T>(value);
+            }
+            read_fields(&respelled(value, &Name::default(), &mut |doubt| chosen.contains(&doubt)))
+        };
+        let mut reading = Self { state: read(given)?, lost: 0, ignored: Vec::new() };
+        if IS_UNTYPED.get()
+            && let Ok(written) = to_value(&reading.state)
+        {
+            reading.lost = losses(given, &written);
+            if reading.lost > 0 {
+                reading.ignored = ignored_fields(given, &written, |probe| to_value(&read(probe).ok()?).ok());
+            }
+        }
+        Ok(reading)
+    }
+
+    fn is_better_than(&self, other: &Self) -> bool {
+        (self.lost, self.ignored.len()) < (other.lost, other.ignored.len())
+    }
+
+    fn accept(self) -> Result<T, Mismatch> {
+        self.ignored.into_iter().try_for_each(note_gone::<T>)?;
+        Ok(self.state)
+    }
+}
+
+fn read_any_spelling<T: Serialize + DeserializeOwned>(given: &Value) -> Result<Reading<T>, Mismatch> {
     IS_IN_DOUBT.set(false);
-    let first = read_fields(given);
-    if IS_IN_DOUBT.get() { best_reading(given, first) } else { first }
+    let first = Reading::of(given, &BTreeSet::new());
+    let is_whole = first.as_ref().is_ok_and(|reading| reading.lost == 0);
+    if IS_IN_DOUBT.get() && !is_whole { best_reading(given, first) } else { first }
 }
 
 /// A field that the type writes and does not read, such as a struct's `tag`, is no fault.
@@ -61,14 +134,16 @@ fn read_fields<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mism
         }
     };
     let written = if unknown.is_empty() { Value::Unit } else { to_value(&state)? };
-    for fault in unknown.into_iter().filter(|fault| written.at(&fault.dotted_path()).is_none()) {
-        let kind = std::any::type_name::<T>().split('<').next().and_then(|name| name.rsplit("::").next());
-        let named = fault.path.iter().filter(|step| matches!(step, super::Step::Field(_)));
-        let field =
-            named.fold(Name::from(kind.unwrap_or_default()), |path, step| super::join(&path, &step.to_string()));
-        GONE.with_borrow_mut(|gone| gone.as_mut().map(|gone| gone.insert(field))).ok_or(fault)?;
-    }
+    unknown.into_iter().filter(|fault| written.at(&fault.dotted_path()).is_none()).try_for_each(note_gone::<T>)?;
     Ok(state)
+}
+
+/// An unknown field is an error, unless the state was stored by an earlier build.
+fn note_gone<T>(fault: Mismatch) -> Result<(), Mismatch> {
+    let kind = std::any::type_name::<T>().split('<').next().and_then(|name| name.rsplit("::").next());
+    let named = fault.path.iter().filter(|step| matches!(step, super::Step::Field(_)));
+    let field = named.fold(Name::from(kind.unwrap_or_default()), |path, step| super::join(&path, &step.to_string()));
+    GONE.with_borrow_mut(|gone| gone.as_mut().map(|gone| gone.insert(field))).map(drop).ok_or(fault)
 }
 
 /// A spelling with a second meaning.
@@ -84,6 +159,8 @@ enum Spelling {
     Empty,
     /// A variant called `None`, and not an option.
     None,
+    /// Bytes, and not a list of small numbers.
+    Bytes,
 }
 
 impl Spelling {
@@ -94,6 +171,7 @@ impl Spelling {
             Value::Tuple(items) if items.len() == 1 => Some(Self::Wrapper),
             Value::Unit => Some(Self::Empty),
             Value::None => Some(Self::None),
+            Value::List(items) if items.iter().all(|item| matches!(item, Value::Int(0..=255))) => Some(Self::Bytes),
             _ => None,
         }
     }
@@ -112,6 +190,7 @@ fn respelled(value: &Value, field: &Name, chosen: &mut impl FnMut(Doubt) -> bool
         Value::None if is_chosen => Value::Str("None".into()),
         Value::Tuple(items) if is_chosen => each(items).remove(0),
         Value::Tuple(items) => Value::Tuple(each(items)),
+        Value::List(_) if is_chosen => Value::Named((BYTES.into(), value.clone()).into()),
         Value::List(items) => Value::List(each(items)),
         Value::Some(inner) => Value::Some(respelled(inner, field, chosen).into()),
         Value::Variant(variant) if variant.1 != Value::Unit => match (&variant.1, is_chosen) {
@@ -174,36 +253,38 @@ fn losses(given: &Value, read: &Value) -> usize {
 }
 
 /// Tries second meanings, for as long as one loses less of what was given.
-fn best_reading<T: Serialize + DeserializeOwned>(given: &Value, first: Result<T, Mismatch>) -> Result<T, Mismatch> {
+fn best_reading<T: Serialize + DeserializeOwned>(
+    given: &Value,
+    first: Result<Reading<T>, Mismatch>,
+) -> Result<Reading<T>, Mismatch> {
     const MOST_DOUBTS: usize = 64;
-    let judge = |state: &T| to_value(state).map_or(0, |read| losses(given, &read));
-    let mut least = first.as_ref().map_or(usize::MAX, judge);
-    if least == 0 {
-        return first;
-    }
     let mut doubts = BTreeSet::new();
     respelled(given, &Name::default(), &mut |doubt| {
         doubts.extend((doubts.len() < MOST_DOUBTS).then_some(doubt));
         false
     });
-    let read = |chosen: &BTreeSet<Doubt>| {
-        read_fields::<T>(&respelled(given, &Name::default(), &mut |doubt| chosen.contains(&doubt)))
-    };
     // A fault does not say where it is, so several doubts may have to be settled at once before anything reads.
     let mut moves: Vec<BTreeSet<Doubt>> = doubts.iter().map(|doubt| [doubt.clone()].into()).collect();
     let alike = |doubt: &Doubt| doubts.iter().filter(|other| other.0 == doubt.0).cloned().collect();
     moves.extend(doubts.iter().map(alike).collect::<BTreeSet<BTreeSet<Doubt>>>());
     let few = || doubts.iter().take(MOST_DOUBTS / 4);
     moves.extend(few().flat_map(|a| few().filter(move |b| a < *b).map(move |b| [a.clone(), b.clone()].into())));
-    let (mut best, mut chosen) = (None, BTreeSet::new());
-    while least > 0
-        && let Some((tried, state, lost)) = moves.iter().find_map(|flipped| {
+    let first_fault = first.as_ref().err().cloned();
+    let mut best = first;
+    let mut chosen = BTreeSet::new();
+    while !best.as_ref().is_ok_and(|best| best.lost == 0) {
+        let better = moves.iter().find_map(|flipped| {
             let tried = &chosen ^ flipped;
-            let (lost, state) = read(&tried).ok().map(|state| (judge(&state), state))?;
-            (lost < least).then_some((tried, state, lost))
-        })
-    {
-        (chosen, best, least) = (tried, Some(state), lost);
+            let reading = Reading::of(given, &tried).ok()?;
+            best.as_ref().ok().is_none_or(|best| reading.is_better_than(best)).then_some((tried, reading))
+        });
+        let Some((tried, reading)) = better else { break };
+        chosen = tried;
+        best = Ok(reading);
     }
-    best.filter(|_| least == 0 || first.is_ok()).map_or(first, Ok)
+    // Where the plain meaning fails, a second one counts only if it loses nothing.
+    match (best, first_fault) {
+        (Ok(best), Some(fault)) if best.lost > 0 => Err(fault),
+        (best, _) => best,
+    }
 }

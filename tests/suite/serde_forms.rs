@@ -7,7 +7,7 @@ use std::fmt::Debug;
 use glam::Vec2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tickscope::{Entity, EntityOptions, Error, Game, Kinds, Scene};
+use tickscope::{Entity, EntityId, EntityOptions, Error, Game, Kinds, Scene};
 
 use crate::support::{Dice, Scratch};
 
@@ -170,4 +170,94 @@ fn a_struct_written_by_hand_under_a_tag_keeps_its_values() {
         let read = parsed::<Internal<Spot>>(&format!(r#"(type: "Of", inner: {spot})"#));
         assert_eq!(read, "Of { inner: Spot { angle: 0.0, x: 3.0, y: 4.0 } }");
     }
+}
+
+/// As a hand-written type does: its visitor knows nothing but `visit_bytes`.
+#[derive(Clone, Debug)]
+struct Blob(Vec<u8>);
+
+impl Serialize for Blob {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Blob {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Bytes;
+        impl serde::de::Visitor<'_> for Bytes {
+            type Value = Blob;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("bytes")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Blob, E> {
+                Ok(Blob(bytes.into()))
+            }
+        }
+        deserializer.deserialize_bytes(Bytes)
+    }
+}
+
+#[test]
+fn bytes_come_back_under_every_attribute() {
+    states!(
+        struct Chunk {
+            packed: Blob,
+            plain: Vec<u8>,
+            spare: Vec<Blob>,
+        }
+    );
+    let faults = &mut Vec::new();
+    trips(Blob(vec![0, 34, 255]), faults);
+    trips(Chunk { packed: Blob(vec![1; 3]), plain: vec![2], spare: vec![Blob(Vec::new()), Blob(vec![3])] }, faults);
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert_eq!(parsed::<Blob>("[1, 2]"), "Blob([1, 2])");
+    assert!(parsed::<Blob>("[1, 256]").contains("at most 255"));
+}
+
+#[test]
+fn a_misspelt_field_is_refused_under_every_attribute() {
+    states!(
+        #[derive(Default)]
+        #[serde(default)]
+        struct Walk {
+            speed: f32,
+            #[serde(alias = "hp")]
+            health: u8,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            goal: Option<u8>,
+        }
+    );
+    for (parse, text) in [
+        (parsed::<Internal<Walk>> as fn(&str) -> String, r#"(type: "Of", inner: FIELDS)"#),
+        (parsed::<Internal<Vec<Walk>>>, r#"(type: "Of", inner: [(hp: 1), WalkFIELDS])"#),
+        (parsed::<Untagged<Walk>>, "(inner: FIELDS)"),
+        (parsed::<Flat<Walk>>, "(id: 1, held: FIELDS)"),
+        (parsed::<Adjacent<Walk>>, "(c: FIELDS, t: Of)"),
+    ] {
+        let read = parse(&text.replace("FIELDS", "(speed: 2.0, hp: 3, goal: None)"));
+        assert!(read.contains("Walk { speed: 2.0, health: 3, goal: None }"), "{text}: {read}");
+        let read = parse(&text.replace("FIELDS", "(hp: 3,\n sped: 2.0)"));
+        assert_eq!(read.split_once(": ").map(|(place, _)| place), Some("scene:2:2"), "{text}: {read}");
+        assert!(read.contains("unknown field `sped`; did you mean `speed`?"), "{text}: {read}");
+    }
+    assert!(parsed::<Internal<Walk>>(r#"(type: "Of", inner: Walk(hp: 3))"#).contains("health: 3"));
+    assert!(parsed::<Internal<u8>>(r#"(type: "Other", inner: 1)"#).contains("unknown field `inner`"));
+    assert!(parsed::<Flat<u8>>("(id: 1, held: 2, hold: 3)").contains("unknown field `hold`"));
+}
+
+#[test]
+fn an_untagged_enum_tells_an_id_from_a_number() {
+    states! {
+        #[serde(untagged)] enum NumberFirst { Count(u64), Text(String), Entity(EntityId) }
+        #[serde(untagged)] enum IdFirst { Entity(EntityId), Count(u64) }
+    }
+    let (id, both) = (EntityId::declared("it"), r#"[EntityId("it"), 5]"#);
+    let wanted = format!("[Entity({id:?}), Count(5)]");
+    assert_eq!([parsed::<Vec<NumberFirst>>(both), parsed::<Vec<IdFirst>>(both)], [wanted.clone(), wanted]);
+    let faults = &mut Vec::new();
+    trips(id, faults);
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
