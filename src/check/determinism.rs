@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::replay::{Context, Field, Key, Lab, compare};
-use super::report::{Finding, FindingKind, Verdicts};
+use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts};
 use super::survey::Taint;
 use crate::subject::{Call, Change, Failure, Flicks, Life, Look, SECOND, Untested, Write};
 use crate::value::Name;
@@ -25,14 +25,15 @@ struct Found {
 /// replays alike, and withholds nothing.
 pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     let (lab, mut found) = (context.lab(0.15), Found::default());
-    let visited = lab.stretches(STRETCH, |start, end| {
+    let (visited, outcome) = lab.stretches(STRETCH, |start, end| {
         let mut through_saves = Found { has_saved_text: found.has_saved_text, ..Found::default() };
-        through_saves.compare(&lab, start, end, true);
+        let mut outcome = through_saves.compare(&lab, start, end, true);
         found.has_saved_text = through_saves.has_saved_text;
         if !through_saves.findings.is_empty() {
-            found.compare(&lab, start, end, false);
+            outcome = outcome.and(found.compare(&lab, start, end, false));
             through_saves.findings.into_iter().for_each(|(group, finding)| found.add(group, || finding));
         }
+        outcome
     });
     let mut verdicts =
         Verdicts { findings: found.findings.into_iter().map(|(_, finding)| finding).collect(), ..Verdicts::default() };
@@ -44,6 +45,9 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
             .into_iter()
             .map(|field| Untested::new(field, "it differs in every replay, so verdicts on it are withheld")),
     );
+    if let Err(halt) = outcome {
+        verdicts.halted("whether all of the play is deterministic", &halt);
+    }
     if visited < context.play.frames() {
         verdicts.notes.push(format!("Determinism was tested on {visited} of the frames, spread over the play."));
     }
@@ -57,7 +61,12 @@ impl Found {
         }
     }
 
-    fn compare(&mut self, lab: &Lab, start: u64, end: u64, through_saves: bool) -> Option<()> {
+    fn add_failure(&mut self, when: When, frame: u64, failure: &Failure) {
+        let group = failure.party.as_ref().map(|party| party.group().clone()).unwrap_or_default();
+        self.add(group, || when.failure(frame, failure));
+    }
+
+    fn compare(&mut self, lab: &Lab, start: u64, end: u64, through_saves: bool) -> Replayed<()> {
         /// A larger game goes through the text of a save only state by state.
         const LARGEST_SAVED_WHOLE: u64 = 2_000_000;
         let (mut one, mut other, mut taint) = (lab.run(start, None)?, lab.run(start, None)?, Taint::default());
@@ -72,8 +81,15 @@ impl Found {
                 && !std::mem::replace(&mut self.has_saved_text, true);
             let change = is_due.then_some(if as_text { Change::SaveAndLoad } else { Change::Reload });
             let before = [one.work(), other.work()];
-            let (usual, again) =
-                (one.step(None, &[], Look::Calls)?, other.attempt(None, change.as_slice(), Look::Calls));
+            let usual = match one.step(None, &[], Look::Calls) {
+                // The frame did not fail when it was played, and nobody has been left out of this replay.
+                Err(Halt::Failed(failure)) if taint.is_empty() && lab.focus.bystanders.is_empty() => {
+                    self.add_failure(When(None), frame, &failure);
+                    return Err(Halt::Failed(failure));
+                }
+                usual => usual?,
+            };
+            let (again, failure) = other.attempt(None, change.as_slice(), Look::Calls);
             if is_due {
                 save_work = (other.work() - before[1]).saturating_sub(one.work() - before[0]).max(1);
                 (saved, last_save, due) = (frame - 1, Some(lab.play.clock_at(frame - 1)), before[0] + save_work);
@@ -83,7 +99,7 @@ impl Found {
                 usual.calls.iter().zip(&again.calls).filter(|(first, second)| !is_same(first, second))
             {
                 if first.id() != second.id() {
-                    return None;
+                    return Err(Halt::impossible(format!("two replays of frame {frame} make different calls")));
                 }
                 let writes: Vec<&Write> = lone_writes(first, second).chain(lone_writes(second, first)).collect();
                 if !taint.reaches(first) {
@@ -95,24 +111,24 @@ impl Found {
                 taint.spread(second);
                 self.unstable.extend(writes.iter().map(|write| write.key()));
             }
-            if let Some(failure) = again.failure {
-                let group = failure.party.as_ref().map(|party| party.group().clone()).unwrap_or_default();
+            if let Some(failure) = failure {
                 if taint.is_empty() {
-                    self.add(group, || when.failure(frame, &failure));
+                    self.add_failure(when, frame, &failure);
                 }
-                return None;
+                return Err(failure.into());
             }
         }
         // The first run of all is in the keyframes. It alone shows a clock that both replays read at the same moment.
-        let (ended, kept) = (one.states(), lab.run(end, None).filter(|_| lab.focus.bystanders.is_empty()));
-        let others = [(Some(other.states()), through_saves.then_some(saved)), (kept.map(|kept| kept.states()), None)];
+        let ended = one.states();
+        let kept = if lab.focus.bystanders.is_empty() { Some(lab.run(end, None)?.states()) } else { None };
+        let others = [(Some(other.states()), through_saves.then_some(saved)), (kept, None)];
         for (states, saved) in others.iter().filter(|_| taint.is_empty()) {
             let difference = states.as_ref().and_then(|states| compare::unequal_fields(&ended, states).next());
             if let Some(difference) = difference {
                 self.add(difference.field.owner.group().clone(), || When(*saved).differing_state(end, &difference));
             }
         }
-        Some(())
+        Ok(())
     }
 }
 

@@ -29,7 +29,7 @@ pub use report::{Curve, OtherPace};
 use crate::error::Result;
 use crate::subject::{Focus, Look, Subject, Untested};
 use replay::Context;
-use report::Verdicts;
+use report::{Halt, Verdicts};
 use survey::Survey;
 
 /// Checks a stretch of play on up to `threads` threads, the caller's among them.
@@ -39,13 +39,15 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
         all.untested.push(Untested::new("the whole game", "the stretch has no frames"));
         return Ok(Report::new(context.play, all, allows, [0, 0]));
     }
-    context.focus = survey::choose_focus(&context);
+    context.focus = survey::choose_focus(&context, &mut all);
     let (unsteady, unstable) = determinism::check(&context);
     context.unstable = unstable;
     all.extend(unsteady);
 
     let mut nans = not_finite::Watch::default();
     let survey = Survey::of(&context, |frame, calls| nans.frame(&context, frame, calls));
+    // Only played frames have been replayed so far, so this is a fault of the play and not of an experiment.
+    let unreadable_as_played = context.unreadable().into_values().next();
     let before = context.replays();
     let mut ordered = order::check(&context, &survey)?;
     // Once a state holds NaN, nothing that is done with it seems to matter.
@@ -65,13 +67,19 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     rules::check(&context, &survey, &mut all)?;
     hints::check(&context, &survey, &mut all)?;
     all.extend(survey.gaps(&context));
+    for (what, error) in context.unreadable() {
+        all.untested.push(Untested::new(what, format!("it cannot be seen: {}", error.message())));
+    }
+    if progress.is_cancelled() {
+        all.halted("the rest of the game", &Halt::Cancelled);
+    }
     for finding in &mut all.findings {
         find_calls(&context, finding);
         let topic = finding.cause().map_or_else(|| finding.kind.to_string(), Into::into);
         subject.advice(&topic).inspect(|advice| finding.advice = (*advice).into());
     }
     let mut report = Report::new(context.play, all, allows, [orders, paces]);
-    report.failure = report.failure.or(survey.draw_fault);
+    report.failure = report.failure.or(survey.draw_fault).or(unreadable_as_played);
     Ok(report)
 }
 
@@ -82,7 +90,7 @@ fn find_calls(context: &Context, finding: &mut Finding) {
     if population <= MOST
         && let Ok(mut run) = context.subject.run_from(finding.frame.saturating_sub(1), &Focus::default(), None)
     {
-        let calls = run.step(None, &[], Look::Order).calls;
+        let calls = run.step(None, &[], Look::Order).unwrap_or_else(|failed| failed.so_far).calls;
         finding.calls =
             finding.call_ids.iter().filter_map(|id| calls.iter().position(|call| call.id() == *id)).collect();
     }

@@ -66,12 +66,13 @@ impl Watch {
 }
 
 /// Of several fields that turn NaN in one call, the one that spreads it furthest when an earlier call is given it.
+/// It only chooses which field to name, so the finding stands if its replays fail.
 fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Party, Name, Option<&Write>)]) -> Option<usize> {
     const TRIED: usize = 12;
     let lab = context.lab(0.001);
-    let traced = (nans.len() > 1).then(|| lab.trace(frame - 1))??;
+    let traced = (nans.len() > 1).then(|| lab.trace(frame - 1))?.ok()?;
     let trial = Trial::new(&lab, &traced, traced.counterpart(call)?);
-    let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to)?.call).count());
+    let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to).ok()?.call).count());
     (0..nans.len().min(TRIED)).rev().max_by_key(|nth| nans[*nth].2.and_then(spread))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::pace::{Gait, Outing, long_frame, rungs};
 use super::replay::{Context, Field, Lab};
-use super::report::{Finding, FindingKind, Verdicts};
+use super::report::{Finding, FindingKind, Replayed, Verdicts};
 use super::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Call, Flicks, Focus, Life, Look, Party, Ruling, SECOND, Untested};
@@ -29,16 +29,24 @@ impl Course {
         }
     }
 
-    /// For each rule, the first of these frames that breaks it; or else whether it ever held, or why not.
-    fn judge(&self, lab: &Lab, count: usize) -> Vec<(usize, Ruling)> {
+    /// For each rule, the first of these frames that breaks it; or else whether it ever held, or why not. A rule that
+    /// was not broken has been tested on this course only if the run reached its end.
+    fn judge(&self, lab: &Lab, count: usize) -> (Vec<(usize, Ruling)>, Replayed<()>) {
         let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); count];
-        let Some(mut run) = lab.run_with(self.start, &Focus::default(), None) else { return rulings };
+        let outcome = self.play(lab, &mut rulings);
+        (rulings, outcome)
+    }
+
+    fn play(&self, lab: &Lab, rulings: &mut [(usize, Ruling)]) -> Replayed<()> {
+        let mut run = lab.run_with(self.start, &Focus::default(), None)?;
         // What the play has broken already is not this pace's doing.
-        let is_open: Vec<bool> =
-            (0..count).map(|rule| self.gait.is_none() || !matches!(run.rule(rule), Ruling::Broken(..))).collect();
+        let is_open: Vec<bool> = (0..rulings.len())
+            .map(|rule| self.gait.is_none() || !matches!(run.rule(rule), Ruling::Broken(..)))
+            .collect();
         for (nth, dt) in self.dts.iter().enumerate() {
-            if run.step(*dt, &[], Look::Nothing).is_none() || (dt.is_some() && run.is_runaway()) {
-                break;
+            run.step(*dt, &[], Look::Nothing)?;
+            if dt.is_some() {
+                run.afford()?;
             }
             for (rule, known) in rulings
                 .iter_mut()
@@ -51,7 +59,7 @@ impl Course {
                 }
             }
         }
-        rulings
+        Ok(())
     }
 }
 
@@ -78,8 +86,9 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
             .then(|| format!("Rules were tried on {} of {needed} stretches and paces.", judged.len())),
     );
     let lab = context.lab(0.02);
+    let halt = judged.iter().find_map(|((_, outcome), _)| outcome.as_ref().err());
     for (rule, name) in names.iter().enumerate() {
-        let rulings = || judged.iter().map(|(rulings, course)| (&rulings[rule], *course));
+        let rulings = || judged.iter().map(|((rulings, _), course)| (&rulings[rule], *course));
         if let Some(((nth, Ruling::Broken(reads, kinds)), course)) =
             rulings().find(|((_, ruling), _)| matches!(ruling, Ruling::Broken(..)))
         {
@@ -89,7 +98,9 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
             && let Some(((_, Ruling::Unknown(why)), _)) = rulings().next()
         {
             all.untested
-                .push(Untested::new(format!("the rule `{name}`"), format!("it could never be evaluated: {why}")));
+                .push(Untested::unreached(format!("the rule `{name}`"), format!("it could never be evaluated: {why}")));
+        } else if let Some(halt) = halt {
+            all.halted(&format!("the rule `{name}` at some paces"), halt);
         }
     }
     Ok(())
@@ -167,11 +178,11 @@ fn last_writer(
     const TRACED_FRAMES: usize = 400;
     let mut focus = Focus { bystanders: Vec::new(), ..lab.focus.clone() };
     focus.also.extend(fields.iter().map(|(field, _)| field.owner.id));
-    let Some(mut run) = lab.run_with(course.start, &focus, None) else { return (0, None) };
+    let Ok(mut run) = lab.run_with(course.start, &focus, None) else { return (0, None) };
     // Of the last frame with any, by the field's place among those that were read.
     let mut writers = BTreeMap::<usize, Call>::new();
     for (own, dt) in course.dts[..=nth].iter().enumerate() {
-        let calls = run.attempt(*dt, &[], if own + TRACED_FRAMES > nth { Look::Order } else { Look::Nothing }).calls;
+        let calls = run.attempt(*dt, &[], if own + TRACED_FRAMES > nth { Look::Order } else { Look::Nothing }).0.calls;
         let concerns = |call: &Call| {
             let is_listed = |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if kinds.contains(&party.kind));
             let field = fields.iter().position(|(field, _)| call.writes.iter().any(|write| touches(write, field)));

@@ -17,10 +17,8 @@ pub struct Bulk {
     pub still: Arc<Vec<Vec<Name>>>,
     /// The bytes of one state as a `Value`: all of it, and what is watched.
     pub bytes: Vec<(usize, usize)>,
-    /// Kinds and fields that are passed over, although a little of them did change.
-    pub stirring: Vec<(usize, Name)>,
-    /// Kinds whose state may be only the reason why it cannot be written out.
-    pub unwritable: Vec<usize>,
+    /// The kinds and paths of those fields. They may still change in another member, or between the frames looked at.
+    pub unwatched: Vec<(usize, Name)>,
 }
 
 /// The paths of the innermost struct fields that are large.
@@ -38,6 +36,16 @@ fn large_fields(value: &Value, path: &str, found: &mut Vec<Name>) {
     }
 }
 
+/// How many struct fields have this name, at any depth.
+fn fields_named(value: &Value, name: &str) -> usize {
+    let Value::Struct(fields) = value else { return 0 };
+    fields.iter().map(|(own, part)| usize::from(own == name) + fields_named(part, name)).sum()
+}
+
+fn last_step(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or_default()
+}
+
 impl Bulk {
     /// Judges each kind by one member. A field is still if it changed in none of a few frames, and by less than one
     /// part in a hundred from the first of them to the last.
@@ -51,7 +59,6 @@ impl Bulk {
         for (kind, example) in examples.iter().enumerate() {
             let (born, id) = example.unwrap_or_default();
             let first = example.and_then(|_| state(born, id)).unwrap_or_default();
-            bulk.unwritable.extend(matches!(first, Value::Str(_)).then_some(kind));
             let mut paths = Vec::new();
             large_fields(&first, "", &mut paths);
             let mut last = None;
@@ -66,17 +73,20 @@ impl Bulk {
                 paths.retain(|path| before.at(path) == after.at(path));
                 last = Some(after);
             }
-            let mut names = Vec::new();
-            for path in paths {
-                let Some((before, after)) = first.at(&path).zip(last.as_ref().unwrap_or(&first).at(&path)) else {
-                    continue;
-                };
-                let changed: usize = before.diff(after).iter().map(|change| change.to.bytes()).sum();
-                if changed * 100 < before.bytes() {
-                    names.push(Name::from(path.rsplit('.').next().unwrap_or_default()));
-                    bulk.stirring.extend((changed > 0).then_some((kind, path)));
-                }
-            }
+            paths.retain(|path| {
+                let ends = first.at(path).zip(last.as_ref().unwrap_or(&first).at(path));
+                ends.is_some_and(|(before, after)| {
+                    let changed: usize = before.diff(after).iter().map(|change| change.to.bytes()).sum();
+                    changed * 100 < before.bytes()
+                })
+            });
+            // Fields are passed over by name, which must not hide a namesake that changes.
+            let mut names: Vec<Name> = paths.iter().map(|path| last_step(path).into()).collect();
+            names.retain(|name| {
+                paths.iter().filter(|path| last_step(path) == name).count() >= fields_named(&first, name)
+            });
+            paths.retain(|path| names.iter().any(|name| name == last_step(path)));
+            bulk.unwatched.extend(paths.into_iter().map(|path| (kind, path)));
             let watched = if names.iter().any(Name::is_empty) { 0 } else { first.without(&names).bytes() };
             bulk.bytes.push((first.bytes(), watched));
             still.push(names);

@@ -15,6 +15,18 @@ pub fn remedy(world: &World, ailment: Ailment) -> Option<(Edit, String)> {
             Some((Edit::SetDoubleBuffer(kinds), format!("add `{kind}` to `double_buffer`, {why}")))
         }
         Ailment::Tied(first, second, calls) => Some((swap(first, second, calls), "swap the two".into())),
+        Ailment::Relied(first, second, calls) => {
+            // A higher priority would also put it before any other task of its sort, so it is kept to where there is none.
+            let is_a_third =
+                |call: &Call| call.sort == first.sort && call.task != first.task && call.task != second.task;
+            if first.entity.is_some() || first.step != second.step || calls.iter().any(is_a_third) {
+                return None;
+            }
+            let (name, priority) = (first.task.name.clone(), first.priority.checked_add(1)?);
+            let sentence =
+                format!("give `{name}` priority {priority}, so that it always runs before {}", second.task.label());
+            Some((Edit::SetPriority { name, priority }, sentence))
+        }
         Ailment::Unordered(..) | Ailment::Overwritten(..) => None,
         Ailment::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
         Ailment::SlowCaller(call) => {

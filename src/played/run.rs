@@ -1,18 +1,18 @@
 //! One replay of a baseline, at its own pace or at another.
 
-use std::cell::Cell;
-use std::collections::VecDeque;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::baseline::Baseline;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::files::Spelling;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Builtin, Flicks, InputEvent, Party, Probe, Sieve, World, guarded};
-use crate::subject::{Change, Failure, Frame, Look, Ruling, Run, Shifter};
-use crate::value::{EntityId, Value};
+use crate::subject::{Change, FailedFrame, Failure, Frame, Life, Look, Ruling, Run, Shifter};
+use crate::value::{EntityId, Name, Value};
 
 /// Rough nanoseconds, from profiles of the example games.
 mod cost {
@@ -50,6 +50,8 @@ pub struct Replay<'a> {
     /// What a frame costs apart from what the probe counts.
     frame_work: u64,
     work: Cell<u64>,
+    /// By kind, why a state could not be serialized.
+    unreadable: RefCell<BTreeMap<Name, Error>>,
 }
 
 impl<'a> Replay<'a> {
@@ -76,11 +78,25 @@ impl<'a> Replay<'a> {
             known: FxHashMap::default(),
             frame_work,
             work,
+            unreadable: RefCell::default(),
         }
     }
 
     fn spend(&self, work: u64) {
         self.work.set(self.work.get() + work);
+    }
+
+    /// The world gives a state that cannot be serialized as the text of the reason, which never changes. So every
+    /// state that leaves this replay passes through here.
+    fn note_if_unreadable(&self, id: EntityId, state: &Value) {
+        if matches!(state, Value::Str(_))
+            && let Some(party) = self.world.party(id)
+            && !self.unreadable.borrow().contains_key(&party.kind)
+            && let Some(fault) = self.world.state_fault(id)
+        {
+            let error = Error::game(format!("{} cannot be serialized: {fault}", party.label()));
+            self.unreadable.borrow_mut().insert(party.kind, error);
+        }
     }
 
     /// What it costs to write a state out and read it back.
@@ -100,7 +116,7 @@ impl<'a> Replay<'a> {
             Change::Before(first, second) => {
                 self.spend(self.baseline.bytes as u64);
                 if !self.world.put_before(*first, *second) {
-                    return Err(crate::Error::lookup("one of the two is not in this frame"));
+                    return Err(Error::lookup("one of the two is not in this frame"));
                 }
             }
             Change::Set { owner, fields } => {
@@ -152,6 +168,16 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
+    /// After a failure: why a field does not take the value that it was to be given, if it does not. The frame reports
+    /// that as a failure of the call that came next, whose code is not at fault.
+    fn refusal(&mut self, changes: &[Change]) -> Option<Error> {
+        changes.iter().find_map(|change| {
+            let Change::SetBefore { owner, path, value, .. } = change else { return None };
+            let set = guarded(|| self.world.set_fields(*owner, [(path.clone(), value.clone())])).flatten();
+            set.err().map(|error| error.with_kind(ErrorKind::Input))
+        })
+    }
+
     /// Makes the edits that are due before a frame of `dt` ends. Input is queued just after its time: the frames and
     /// steps that ended then had already run, and the next see it.
     fn play_cues(&mut self, dt: Flicks) {
@@ -201,7 +227,7 @@ impl<'a> Replay<'a> {
 }
 
 impl Run for Replay<'_> {
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Result<Frame, Box<FailedFrame>> {
         let look = if look == Look::Drawing { Look::At(Builtin::Render.id()) } else { look };
         let caller = if let Look::At(id) = look { Some(id) } else { None };
         let mut probe = Probe::sifting(&self.sieve, look != Look::Nothing, caller);
@@ -212,7 +238,7 @@ impl Run for Replay<'_> {
         let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
         let failure = made.and_then(|()| self.run_frame(dt, look, &mut probe)).err().map(|error| {
             let (party, hook) = self.world.culprit();
-            Failure { error, party, hook }
+            Failure { error: self.refusal(changes).unwrap_or(error), party, hook }
         });
         let watch = self.world.watch_mut();
         let (drawing, draw_fault) = (std::mem::take(&mut watch.drawing.shapes), watch.draw_fault.take());
@@ -228,7 +254,17 @@ impl Run for Replay<'_> {
                 + cost::RECORD * records as u64
                 + cost::SHAPE * drawing.len() as u64,
         );
-        Frame { calls, strangers, drawing, draw_fault, failure }
+        for call in calls.iter().filter(|_| failure.is_none()) {
+            for write in call.writes.iter().filter(|write| write.path.is_empty()) {
+                self.note_if_unreadable(write.owner.id, &write.to);
+            }
+            for life in &call.lives {
+                if let Life::Spawned(party, state) = life {
+                    self.note_if_unreadable(party.id, state);
+                }
+            }
+        }
+        Frame { calls, strangers, drawing, draw_fault }.unless(failure)
     }
 
     fn clock(&self) -> Flicks {
@@ -236,15 +272,24 @@ impl Run for Replay<'_> {
     }
 
     fn state(&self, id: EntityId) -> Option<Value> {
-        let state = self.world.sifted_state(id, &self.sieve);
-        state.inspect(|state| self.spend(cost::VALUE_BYTE * state.bytes() as u64))
+        let state = self.world.sifted_state(id, &self.sieve)?;
+        self.note_if_unreadable(id, &state);
+        self.spend(cost::VALUE_BYTE * state.bytes() as u64);
+        Some(state)
     }
 
     fn states(&self) -> Vec<(Party, Value)> {
         let states = self.world.sifted_states(&self.sieve);
         let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
         self.spend(cost::ENTITY * self.world.entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
+        for (party, state) in &states {
+            self.note_if_unreadable(party.id, state);
+        }
         states
+    }
+
+    fn unreadable(&self) -> Vec<(String, Error)> {
+        self.unreadable.borrow().iter().map(|(kind, error)| (format!("the state of `{kind}`"), error.clone())).collect()
     }
 
     fn rule(&mut self, nth: usize) -> Ruling {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::baseline::{Baseline, edits_of};
 use super::run::Replay;
 use super::{moves, order, remedies};
-use crate::error::{Place, Result};
+use crate::error::{Error, Place, Result};
 use crate::sim::guarded;
 use crate::subject::{Ailment, Call, Focus, Hook, Line, Patch, Play, Reordering, Run, Subject, Tie, Untested};
 use crate::value::Name;
@@ -18,6 +18,11 @@ impl Subject for Baseline<'_> {
     fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>> {
         // A kind's own `Clone` is game code too.
         let world = guarded(|| self.patched_world(frame, patch))??;
+        if world.frame() < frame.min(self.play.last()) {
+            return Err(Error::game(format!(
+                "the game failed on the way to frame {frame}, which it had reached before"
+            )));
+        }
         Ok(Box::new(Replay::new(self, world, self.sieve(focus))))
     }
 
@@ -68,21 +73,16 @@ impl Subject for Baseline<'_> {
         );
         let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.party.name));
         let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.party.name, task.party.kind)).collect();
-        untested.extend(idle.iter().map(|(name, _)| Untested::new(format!("the task `{name}`"), "it never ran")));
+        untested.extend(idle.iter().map(|(name, _)| Untested::unreached(format!("the task `{name}`"), "it never ran")));
         for (index, kind) in world.catalog().kinds().iter().enumerate() {
             // A Rust kind belongs to the program, and to this game only if it has a member.
             let member = self.examples.get(index).copied().flatten();
             let is_told = ran.contains(&kind.name) || idle.iter().any(|(_, own)| *own == kind.name);
             if world.has_code(index) && !is_told && (kind.script().is_some() || member.is_some()) {
-                untested.push(Untested::new(format!("the kind `{}`", kind.name), "its code never ran"));
+                untested.push(Untested::unreached(format!("the kind `{}`", kind.name), "its code never ran"));
             }
-            let is_unseen = |_: &_| self.bulk.unwritable.contains(&index);
-            let fault = member.filter(is_unseen).and_then(|(frame, id)| self.world(frame).state_fault(id));
-            untested.extend(fault.map(|fault| {
-                Untested::new(format!("the state of `{}`", kind.name), format!("it cannot be seen: {fault}"))
-            }));
         }
-        untested.extend(self.bulk.stirring.iter().map(|(kind, path)| {
+        untested.extend(self.bulk.unwatched.iter().map(|(kind, path)| {
             let field = crate::value::join(&self.play.populations[*kind].0, path);
             Untested::new(
                 format!("writes to `{field}`"),

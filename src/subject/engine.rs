@@ -68,8 +68,9 @@ pub trait Subject: Sync {
 
 /// One replay. It gets the input of the play at the times at which that came.
 pub trait Run {
-    /// Runs a frame of this length; or the next that was played, if all before it were too.
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame;
+    /// Runs a frame of this length; or the next that was played, if all before it were too. After a frame that
+    /// fails, the run is of no more use.
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Result<Frame, Box<FailedFrame>>;
 
     /// The real time since the stretch began, less what the dt clamp has cut.
     fn clock(&self) -> Flicks;
@@ -78,6 +79,12 @@ pub trait Run {
 
     /// Of the living entities and tasks that are in focus.
     fn states(&self) -> Vec<(Party, Value)>;
+
+    /// The states that this run was asked for and could not read, each as in "the state of `Tree`", with the reason.
+    /// Whatever it gave in their place says nothing about whether they changed.
+    fn unreadable(&self) -> Vec<(String, Error)> {
+        Vec::new()
+    }
 
     /// Evaluates one of [`Subject::rules`], which changes nothing.
     fn rule(&mut self, nth: usize) -> Ruling;
@@ -147,8 +154,23 @@ pub struct Frame {
     pub strangers: Vec<(Party, bool)>,
     pub drawing: Vec<(EntityId, Shape)>,
     pub draw_fault: Option<Error>,
-    /// After one, the run is of no more use.
-    pub failure: Option<Failure>,
+}
+
+impl Frame {
+    /// The result of a step that did this much, and may then have failed.
+    pub fn unless(self, failure: Option<Failure>) -> Result<Self, Box<FailedFrame>> {
+        match failure {
+            None => Ok(self),
+            Some(failure) => Err(Box::new(FailedFrame { failure, so_far: self })),
+        }
+    }
+}
+
+/// A frame that did not reach its end.
+pub struct FailedFrame {
+    pub failure: Failure,
+    /// What it did before that.
+    pub so_far: Frame,
 }
 
 #[derive(Clone, Debug)]
@@ -157,6 +179,13 @@ pub struct Failure {
     /// Whose code was running.
     pub party: Option<Party>,
     pub hook: Hook,
+}
+
+impl Failure {
+    /// The message less its first words, which give the frame of a replay and not of the play.
+    pub(crate) fn cause(&self) -> &str {
+        self.error.message().split_once(": ").map_or(self.error.message(), |(_, cause)| cause)
+    }
 }
 
 /// Two calls that nothing but chance puts in their order.
@@ -198,6 +227,8 @@ pub enum Ailment<'a> {
     Tied(&'a Call, &'a Call, &'a [Call]),
     /// Two calls that nothing orders should stay as they are.
     Unordered(&'a Call, &'a Call),
+    /// The game fails unless the first of two tied calls runs first, so that order should be declared.
+    Relied(&'a Call, &'a Call, &'a [Call]),
     /// The first call's change should come after the second, which overwrites it.
     Overwritten(&'a Call, &'a Call),
     /// A call that does not run in every frame may be given the wrong dt, or drift.
@@ -214,11 +245,21 @@ pub enum Ailment<'a> {
 pub struct Untested {
     what: String,
     why: String,
+    is_unreached: bool,
 }
 
 impl Untested {
     pub(crate) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { what: what.into(), why: why.into() }
+        Self { what: what.into(), why: why.into(), is_unreached: false }
+    }
+
+    /// Something that this play never got to, and that another play of the game may.
+    pub(crate) fn unreached(what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { is_unreached: true, ..Self::new(what, why) }
+    }
+
+    pub(crate) fn is_unreached(&self) -> bool {
+        self.is_unreached
     }
 
     /// The part of the game or of the play.

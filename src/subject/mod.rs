@@ -11,7 +11,7 @@ mod shape;
 mod time;
 
 pub use call::{Call, CallId, Flow, Hook, Life, Line, Lines, Party, Read, Role, Source, Write};
-pub use engine::{Ailment, Failure, Frame, Play, Reordering, Ruling, Run, Subject, Tie, TiedBy, Untested};
+pub use engine::{Ailment, FailedFrame, Failure, Frame, Play, Reordering, Ruling, Run, Subject, Tie, TiedBy, Untested};
 pub use experiment::{Change, Focus, Look, Patch, Shift, Shifter, either_way};
 pub use guest::{Departure, Guest, GuestRun, Leash, SystemRow, Timing};
 pub use shape::{Color, Shape};

@@ -159,11 +159,15 @@ fn faulty_scenes_give_their_one_finding() {
 
 #[test]
 fn correct_scenes_give_none() {
+    let mut untested = Vec::new();
     for (scene, case) in cases() {
         if case.get("game").unwrap_or(&case).get("finding") == Some(&Json::Null) {
-            assert_eq!(findings(&scene), [] as [Json; 0], "{scene:?}");
+            let (report, name) = (crate::support::report(&scene, ""), scene.file_stem().unwrap().display());
+            assert_eq!(list(&report["findings"]), [] as [Json; 0], "{scene:?}");
+            untested.extend(crate::findings::untested(&report).iter().map(|what| format!("{name}: {what}")));
         }
     }
+    assert_eq!(untested, ["jump_missed_or_doubled_fixed: the task `keys`", "platformer: the input `left`"]);
 }
 
 #[test]

@@ -75,3 +75,14 @@ fn without_a_finding_no_repro_is_written() {
     assert_eq!(call("check", &dasher(&scratch, "dt"), "--repro", &[&small]).status, 0);
     assert!(!small.exists());
 }
+
+#[test]
+fn a_test_that_got_no_verdict_in_the_bots_play_is_listed() {
+    let scratch = Scratch::new();
+    let code =
+        r#"fn update(dt) { if held("dash") { if dt > 0.0 && dt < 0.0001 { throw "too short"; } this.x += dt; } }"#;
+    let explored = report(&scratch.script(code, "x: 0.0"), "--explore");
+    let untested = crate::findings::untested(&explored);
+    assert!(untested.contains(&"what moves by the frame, at some moments"), "{explored}");
+    assert!(!untested.contains(&"the input `dash`"), "{explored}");
+}

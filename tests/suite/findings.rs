@@ -1,10 +1,11 @@
 //! `check` on scenes of many shapes. One that starts with `// expect: KIND [FIELD]` has that finding and no other.
+//! A correct one has a line `// untested: WHAT` for each thing that the check cannot judge.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 
-use crate::support::{Scratch, call, findings, list, project, read, reports};
+use crate::support::{Scratch, call, findings, list, project, read, report, reports};
 
 fn scenes(folder: &str, prefix: &str) -> Vec<PathBuf> {
     let all = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -15,6 +16,10 @@ fn scenes(folder: &str, prefix: &str) -> Vec<PathBuf> {
 
 fn name(path: &Path) -> &str {
     path.file_stem().unwrap().to_str().unwrap()
+}
+
+pub fn untested(report: &Json) -> Vec<&str> {
+    list(&report["untested"]).iter().map(|entry| entry["what"].as_str().unwrap()).collect()
 }
 
 fn as_expected(prefix: &str) {
@@ -31,7 +36,16 @@ fn as_expected(prefix: &str) {
 
 #[test]
 fn correct_games_are_quiet_even_when_chaotic() {
-    as_expected("quiet_");
+    let mut wrong = Vec::new();
+    for scene in scenes("tests/scenes", "quiet_") {
+        let (text, report) = (read(&scene), report(&scene, ""));
+        let expected: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("// untested: ")).collect();
+        if !list(&report["findings"]).is_empty() || !list(&report["hints"]).is_empty() || untested(&report) != expected
+        {
+            wrong.push(report);
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -162,4 +176,52 @@ fn the_frames_before_a_failure_are_still_checked() {
 fn a_fix_that_makes_another_read_late_says_so() {
     let found = findings(&project("tests/scenes/stale_with_a_catch.ron"));
     assert!(found[0]["fix"].as_str().unwrap().contains("but `log` would then read `camera.x` late"), "{found:#?}");
+}
+
+#[test]
+fn a_failure_in_the_other_order_is_a_race_that_declaring_the_order_ends() {
+    let (scratch, scene) = (Scratch::new(), project("tests/scenes/race_other_order_fails.ron"));
+    let ran = call("check", &scene, "--fix", &[&scratch.path("fixed.ron")]);
+    assert_eq!(ran.status, 1);
+    let docs = read(&project("docs/findings.md"));
+    assert!(docs.contains(ran.out.lines().next().unwrap()), "{ran:?}");
+    assert!(ran.out.contains("race_other_order_fails.ron:6:") && ran.out.contains("empty"), "{ran:?}");
+    let fixed = report(&scratch.path("fixed.ron"), "");
+    assert!(list(&fixed["findings"]).is_empty() && untested(&fixed).is_empty(), "{fixed}");
+}
+
+#[test]
+fn a_late_read_is_untested_if_the_game_fails_in_every_order_that_would_cure_it() {
+    let text = r#"(scripts: {
+            "Player": "fn update(dt) { this.x += dt; }",
+            "Follow": "fn run(dt) { this.x = get(`player`).x; if time() - this.x < dt / 2.0 { throw `too close`; } }"},
+        tasks: [(name: "follow", kind: "Follow", sort: 8, state: (x: 0.0))],
+        entities: [(name: "player", kind: "Player", state: (x: 0.0))])"#;
+    let scratch = Scratch::new();
+    let report = report(&scratch.file("s.ron", text), "");
+    assert!(list(&report["findings"]).is_empty(), "{report}");
+    assert_eq!(untested(&report)[0], "whether `follow` reads late what `Player` changes");
+    assert!(report["untested"][0]["why"].as_str().unwrap().contains("too close"), "{report}");
+}
+
+#[test]
+fn a_test_whose_replays_fail_is_listed_with_the_error() {
+    // No player has frames this short, so it is no crash; but the tests for a missing dt need them.
+    let code = r#"fn update(dt) { if dt > 0.0 && dt < 0.0001 { throw "too short"; } this.x += dt; }"#;
+    let scratch = Scratch::new();
+    let report = report(&scratch.script(code, "x: 0.0"), "");
+    assert!(list(&report["findings"]).is_empty(), "{report}");
+    assert_eq!(untested(&report)[0], "what moves by the frame, at some moments");
+    assert!(report["untested"][0]["why"].as_str().unwrap().contains("too short"), "{report}");
+}
+
+#[test]
+fn the_report_on_a_play_that_fails_never_says_no_findings() {
+    let scratch = Scratch::new();
+    for seconds in ["0.0", "1.0"] {
+        let scene = scratch.script(&format!(r#"fn update(dt) {{ if time() > {seconds} {{ throw "boom"; }} }}"#), "");
+        let ran = call("check", &scene, "", &[]);
+        ran.fails_with(1, &["boom"]);
+        assert!(ran.out.starts_with("The game failed") && !ran.out.contains("No findings"), "{ran:?}");
+    }
 }

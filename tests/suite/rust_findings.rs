@@ -161,7 +161,7 @@ fn finds(scene: &Scene, kind: FindingKind, field: &str) -> Report {
 #[track_caller]
 fn is_quiet(scene: &Scene) {
     let report = report(scene);
-    assert!(report.findings().is_empty(), "{report}");
+    assert!(report.findings().is_empty() && report.untested().is_empty(), "{report}");
 }
 
 fn following(sort: i32) -> Scene {
@@ -271,4 +271,58 @@ fn one_call_fails_a_games_own_test_with_the_report() {
     following(8).save(&path).unwrap();
     let panic = std::panic::catch_unwind(|| tickscope::assert_no_findings(&path, &kinds())).unwrap_err();
     assert!(panic.downcast_ref::<String>().unwrap().contains("fix: move `follow` to sort 11"));
+}
+
+/// It moves by the frame, and cannot be serialized while it is `hidden`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Hider {
+    x: f64,
+    #[serde(serialize_with = "only_if_false")]
+    hidden: bool,
+    hides_from: f64,
+}
+
+fn only_if_false<S: serde::Serializer>(hidden: &bool, serializer: S) -> Result<S::Ok, S::Error> {
+    if *hidden { Err(serde::ser::Error::custom("it is hiding")) } else { serializer.serialize_bool(false) }
+}
+
+impl Entity for Hider {
+    fn update(&mut self, cx: &mut Cx) {
+        self.hidden = cx.time() > self.hides_from;
+        self.x += if self.hidden { 0.1 } else { 0.0 };
+    }
+}
+
+#[test]
+fn a_state_that_cannot_be_read_does_not_pass_for_unchanged() {
+    for hides_from in [0.0, 1.5] {
+        let scene =
+            with(Scene::new(&kinds().entity::<Hider>("Hider")), "hider", Hider { hides_from, ..Hider::default() });
+        let failure = match tickscope::check(&scene, 3.0) {
+            Ok(report) => report.failure().unwrap().clone(),
+            Err(error) => error,
+        };
+        assert!(failure.to_string().contains("it is hiding"), "{failure}");
+    }
+}
+
+/// One that burns changes a little of its large field, by the frame.
+#[derive(Clone, Serialize, Deserialize)]
+struct Map {
+    tiles: Vec<f64>,
+    burns: bool,
+}
+
+impl Entity for Map {
+    fn update(&mut self, _: &mut Cx) {
+        self.tiles[7] += if self.burns { 0.1 } else { 0.0 };
+    }
+}
+
+#[test]
+fn a_large_field_that_is_not_watched_is_listed() {
+    let map = |burns: bool| Map { tiles: vec![0.0; 2000], burns };
+    let scene = with(Scene::new(&kinds().entity::<Map>("Map")), "calm", map(false));
+    let report = report(&with(scene, "burning", map(true)));
+    assert!(report.untested().iter().any(|entry| entry.what() == "writes to `Map.tiles`"), "{report}");
 }

@@ -24,7 +24,10 @@ fn the_game_as_it_is_has_no_findings() {
     let (kinds, folder) = (arcade::kinds(), tempfile::tempdir().unwrap());
     let path = folder.path().join("played.ron");
     pilot::play(&arcade::level(&kinds).unwrap(), SECONDS, &path);
-    tickscope::assert_no_findings(&path, &kinds);
+    let report = tickscope::check_file(&path, &kinds).unwrap();
+    assert!(report.findings().is_empty() && report.failure().is_none(), "{report}");
+    // Every replay that the check began reached its end.
+    assert!(report.untested().iter().all(|entry| !entry.why().contains("a replay")), "{report}");
 }
 
 #[test]

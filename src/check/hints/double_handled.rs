@@ -1,7 +1,8 @@
 //! `double-handled`: one press, or one death, is acted on twice.
 
 use crate::check::replay::{Context, Field, Lab, Traced, Trial};
-use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, first_proof};
 use crate::check::survey::{Survey, links};
 use crate::error::Result;
 use crate::subject::{Call, Change, Life, Line, Look, Party, Role, SECOND, Shift, Write};
@@ -22,7 +23,7 @@ fn hint(lab: &Lab, frame: u64, message: String, [first, second]: [&Call; 2], lin
 }
 
 /// One press ends as two do with its two listeners swapped, and not as one does then.
-fn press(lab: &Lab, button: &Name, frame: u64) -> Option<Finding> {
+fn press(lab: &Lab, button: &Name, frame: u64) -> Tested<Finding> {
     const GAP: usize = 2;
     let traced = lab.trace(frame)?;
     let pressed = traced
@@ -30,7 +31,8 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Option<Finding> {
         .iter()
         .filter(|call| call.role == Role::Input)
         .flat_map(|call| &call.writes)
-        .find(|write| write.path == *button)?;
+        .find(|write| write.path == *button)
+        .ok_or(Cleared)?;
     let mute = [Change::ShiftInput(Shift::Button(button.clone(), SECOND))];
     let idle = lab.run(frame - 1, None)?.step(None, &mute, Look::Calls)?.calls;
     let answers = |call: &Call| -> Vec<Write> {
@@ -44,14 +46,17 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Option<Finding> {
             .map(|call| (call, answers(call)))
             .filter(|(_, writes)| !writes.is_empty())
             .collect();
-    let mut pairs = listeners
+    let pairs = listeners
         .iter()
         .enumerate()
         .flat_map(|(nth, first)| listeners[nth + 1..].iter().map(move |second| (first, second)));
-    pairs.find_map(|((first, own), (second, then))| {
-        let tie =
-            lab.subject.tie(first, second, &traced.calls).filter(|_| own.iter().any(|write| second.may_read(write)))?;
-        let ends = |is_swapped: bool, presses: usize| {
+    first_proof(pairs.map(|((first, own), (second, then))| {
+        let tie = lab
+            .subject
+            .tie(first, second, &traced.calls)
+            .filter(|_| own.iter().any(|write| second.may_read(write)))
+            .ok_or(Cleared)?;
+        let ends = |is_swapped: bool, presses: usize| -> Replayed<Vec<Option<Value>>> {
             let mut run = lab.run(frame - 1, None)?;
             run.step(
                 None,
@@ -62,10 +67,12 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Option<Finding> {
                 let again = (presses == 2 && nth % GAP == 0).then(|| Change::Button(button.clone(), nth > 0));
                 run.step(None, &Vec::from_iter(again), Look::Nothing)?;
             }
-            Some(own.iter().chain(then).map(|write| run.value(write.owner.id, &write.path)).collect::<Vec<_>>())
+            Ok(own.iter().chain(then).map(|write| run.value(write.owner.id, &write.path)).collect::<Vec<_>>())
         };
         let played = ends(false, 1)?;
-        (ends(true, 1)? != played && ends(true, 2)? == played).then_some(())?;
+        if ends(true, 1)? == played || ends(true, 2)? != played {
+            return Err(Cleared);
+        }
         let message = format!(
             "one press of `{button}` is acted on by both {} and {}",
             first.actor().label(),
@@ -84,8 +91,8 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Option<Finding> {
             Some(then[0].field()),
             "give each press to one listener, from a single piece of code that decides which".into(),
         );
-        Some(hint)
-    })
+        Ok(hint)
+    }))
 }
 
 /// What a call does to others than the victim.
@@ -110,19 +117,19 @@ fn rewards(call: &Call, victim: &Party) -> Vec<(Reward, Option<Line>)> {
 }
 
 /// The rewards that a call gives only because the victim's number has run out.
-fn bounty(lab: &Lab, traced: &Traced, call: &Call, blow: &Write) -> Vec<(Reward, Option<Line>)> {
+fn bounty(lab: &Lab, traced: &Traced, call: &Call, blow: &Write) -> Replayed<Vec<(Reward, Option<Line>)>> {
     let mut given = rewards(call, &blow.owner);
+    if given.is_empty() {
+        return Ok(given);
+    }
     let healthy =
         blow.from.with_number(blow.from.number().unwrap_or(0.0) + 3.0 * blow.amount().unwrap_or(0.0).abs() + 50.0);
-    let otherwise = (!given.is_empty()).then(|| Trial::new(lab, traced, call).with(blow, &healthy)).flatten();
-    let otherwise = otherwise.map(|outcome| rewards(&outcome.call, &blow.owner));
+    let otherwise = rewards(&Trial::new(lab, traced, call).with(blow, &healthy)?.call, &blow.owner);
     let is_alike = |a: &Reward, b: &Reward| {
         a == b || matches!((a, b), (Reward::Adds(a, _), Reward::Adds(b, _)) if a == b && a.owner.id == call.actor().id)
     };
-    given.retain(|(reward, _)| {
-        otherwise.as_ref().is_some_and(|otherwise| !otherwise.iter().any(|(other, _)| is_alike(reward, other)))
-    });
-    given
+    given.retain(|(reward, _)| !otherwise.iter().any(|(other, _)| is_alike(reward, other)));
+    Ok(given)
 }
 
 fn paid_twice(
@@ -148,12 +155,12 @@ fn paid_twice(
 }
 
 /// Two callers give the same reward, and neither would if the victim were well.
-fn after_a_blow(lab: &Lab, traced: &Traced, index: usize, blow: &Write) -> Option<Finding> {
+fn after_a_blow(lab: &Lab, traced: &Traced, index: usize, blow: &Write) -> Tested<Finding> {
     let (mut paid, end) =
         (Vec::<(Call, Reward)>::new(), lab.play.frame_at(lab.play.clock_at(traced.frame) + SECOND / 2));
     for frame in traced.frame..=end {
-        let later = (frame > traced.frame).then(|| lab.trace(frame));
-        let (own, from) = later.as_ref().map_or(Some((traced, index)), |later| Some((later.as_ref()?, 0)))?;
+        let later = if frame > traced.frame { Some(lab.trace(frame)?) } else { None };
+        let (own, from) = later.as_ref().map_or((traced, index), |later| (later, 0));
         let readers = own.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(blow));
         let is_gone = readers.clone().next().is_none() && lab.run(frame, None)?.state(blow.owner.id).is_none();
         let may_repeat = |call: &&Call| {
@@ -161,49 +168,56 @@ fn after_a_blow(lab: &Lab, traced: &Traced, index: usize, blow: &Write) -> Optio
                 || rewards(call, &blow.owner).iter().any(|(reward, _)| paid.iter().any(|(_, own)| own == reward))
         };
         for call in readers.filter(may_repeat).take(EXAMPLES).collect::<Vec<&Call>>() {
-            for reward in bounty(lab, own, call, blow) {
+            for reward in bounty(lab, own, call, blow)? {
                 if let Some((first, _)) =
                     paid.iter().find(|(first, own)| *own == reward.0 && first.actor().id != call.actor().id)
                 {
                     let mut hint = paid_twice(lab, frame, &blow.owner, [first, call], &reward);
                     hint.details.push(format!("Neither does so while {} is above 0.", blow.label()));
-                    return Some(hint);
+                    return Ok(hint);
                 }
                 paid.push((call.clone(), reward.0));
             }
         }
-        (!is_gone && !paid.is_empty() && !lab.is_overdrawn()).then_some(())?;
+        if is_gone || paid.is_empty() {
+            break;
+        }
+        lab.afford()?;
     }
-    None
+    Err(Cleared)
 }
 
 /// A later caller gives the killer's reward too, and is the killer if it goes first.
-fn after_a_kill(lab: &Lab, traced: &Traced, killer: &Call, victim: &Party) -> Option<Finding> {
+fn after_a_kill(lab: &Lab, traced: &Traced, killer: &Call, victim: &Party) -> Tested<Finding> {
     let given = rewards(killer, victim);
     let kills = |call: &Call| {
         call.lives.iter().filter(|life| matches!(life, Life::Killed(party) if party.id != call.actor().id)).count()
     };
-    traced.calls[killer.index + 1..].iter().filter(|call| kills(call) == 0).find_map(|call| {
-        let reward =
-            rewards(call, victim).into_iter().find(|(reward, _)| given.iter().any(|(own, _)| own == reward))?;
-        let tie = lab.subject.tie(killer, call, &traced.calls)?;
+    first_proof(traced.calls[killer.index + 1..].iter().filter(|call| kills(call) == 0).map(|call| {
+        let reward = rewards(call, victim)
+            .into_iter()
+            .find(|(reward, _)| given.iter().any(|(own, _)| own == reward))
+            .ok_or(Cleared)?;
+        let tie = lab.subject.tie(killer, call, &traced.calls).ok_or(Cleared)?;
         let swapped = lab.trace_with(traced.frame, None, &[Change::Before(tie.second, tie.first)])?;
-        swapped.counterpart(call)?.lives.contains(&Life::Killed(victim.clone())).then_some(())?;
+        let kills_it = swapped.counterpart(call).is_some_and(|own| own.lives.contains(&Life::Killed(victim.clone())));
         // One that also strikes the victim may be paid for the hit.
-        call.writes.iter().all(|write| write.owner.id != victim.id).then_some(())?;
+        if !kills_it || call.writes.iter().any(|write| write.owner.id == victim.id) {
+            return Err(Cleared);
+        }
         let mut hint = paid_twice(lab, traced.frame, victim, [killer, call], &reward);
         hint.details.push("Each of them kills it if it goes first.".into());
-        Some(hint)
-    })
+        Ok(hint)
+    }))
 }
 
-fn death(lab: &Lab, frame: u64, index: usize) -> Option<Finding> {
+fn death(lab: &Lab, frame: u64, index: usize) -> Tested<Finding> {
     let traced = lab.trace(frame)?;
-    let call = traced.calls.get(index)?;
-    links::victims(call).take(3).find_map(|(victim, blow)| match blow {
+    let call = traced.call(index)?;
+    first_proof(links::victims(call).take(3).map(|(victim, blow)| match blow {
         Some(blow) => after_a_blow(lab, &traced, index, blow),
         None => after_a_kill(lab, &traced, call, victim),
-    })
+    }))
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::picture;
 use crate::check::pace::{FASTEST, Gait, Outing};
 use crate::check::replay::{Context, Key, Lab, Traced, Trial};
-use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Finding, FindingKind, Tested, Verdicts, any_of};
 use crate::check::survey::{Flip, Flips, Survey};
 use crate::error::Result;
 use crate::subject::{Call, Look, Party, Role, SECOND, Write};
@@ -21,30 +22,38 @@ fn witness(
     writer: &Call,
     write: &Write,
     is_a_switch: bool,
-) -> Option<(Option<Party>, String)> {
+) -> Tested<(Option<Party>, String)> {
     let [first, second, third] = frames;
-    let mut readers = second.calls.iter().filter(|call| call.actor().id != writer.actor().id && call.may_read(write));
-    let uses = |call: &&Call| Trial::new(lab, second, call).uses(write);
+    let readers = second.calls.iter().filter(|call| call.actor().id != writer.actor().id && call.may_read(write));
+    let uses = |call: &Call| Trial::new(lab, second, call).uses(write);
     let flickers = |(owner, _): &(_, _)| {
         let [a, b, c] = [first, second, third].map(|frame| picture::of(&frame.drawing, *owner));
         picture::distance(&a, &b) > VISIBLE && picture::distance(&a, &c) < picture::distance(&a, &b) / 2.0
     };
     let is_seen = first.drawing.iter().chain(&second.drawing).take(2000).any(flickers);
-    if is_seen && readers.clone().any(|call| uses(&call)) {
-        return Some((None, "The picture flips with it.".into()));
+    if is_seen && any_of(readers.clone(), uses)? {
+        return Ok((None, "The picture flips with it.".into()));
     }
     // A tiny shiver matters only where it is seen.
-    let reader = readers.find(|call| is_a_switch && call.role == Role::Game && uses(call))?;
-    Some((Some(reader.actor().clone()), format!("What {} does depends on it.", lab.subject.title(reader, true))))
+    for reader in readers.filter(|call| is_a_switch && call.role == Role::Game) {
+        if uses(reader)? {
+            let evidence = format!("What {} does depends on it.", lab.subject.title(reader, true));
+            return Ok((Some(reader.actor().clone()), evidence));
+        }
+    }
+    Err(Cleared)
 }
 
-fn prove(lab: &Lab, Flip { field, since, size }: &Flip) -> Option<Finding> {
+fn prove(lab: &Lab, Flip { field, since, size }: &Flip) -> Tested<Finding> {
     let (onset, played) = (lab.play.frame_at(*since), Gait::played(lab.play));
-    let frames = [1, 2, 3].map(|later| lab.trace(onset + later));
-    let frames = frames.into_iter().collect::<Option<Vec<Traced>>>()?.try_into().ok()?;
-    let [_, second, _]: &[Traced; 3] = &frames;
-    let (call, write) =
-        second.calls.iter().rev().find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))?;
+    let frames = [lab.trace(onset + 1)?, lab.trace(onset + 2)?, lab.trace(onset + 3)?];
+    let [_, second, _] = &frames;
+    let (call, write) = second
+        .calls
+        .iter()
+        .rev()
+        .find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))
+        .ok_or(Cleared)?;
     let faster = SECOND as f64 / lab.play.period as f64 * 2.4;
     let other = Gait::at(lab.play, if faster <= FASTEST { faster } else { FASTEST / 4.0 });
     let (mut flips, apart) =
@@ -52,7 +61,7 @@ fn prove(lab: &Lab, Flip { field, since, size }: &Flip) -> Option<Finding> {
     Outing::from(onset)
         .then(other, SECOND)
         .play(lab, Look::Calls, |run, frame| flips.frame(run.clock(), apart, &frame.calls))?;
-    let again = flips.found.into_iter().find(|flip| flip.field == *field)?;
+    let again = flips.found.into_iter().find(|flip| flip.field == *field).ok_or(Cleared)?;
     let is_a_switch = size.zip(again.size).is_none_or(|(own, other)| (own / other - 1.0).abs() < 0.01);
     let (reader, evidence) = witness(lab, &frames, call, write, is_a_switch)?;
 
@@ -62,7 +71,7 @@ fn prove(lab: &Lab, Flip { field, since, size }: &Flip) -> Option<Finding> {
     hint.details = vec![format!("It goes between {from} and {to} for half a second or more, at {rates}."), evidence];
     hint.advice = "make each state keep itself going: use `<=` at a contact, stop at a target, or switch on and off at two different thresholds".into();
     (hint.field, hint.place, hint.call_ids) = (field.address(), lab.place(write.line, call), vec![call.id()]);
-    Some(hint)
+    Ok(hint)
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {

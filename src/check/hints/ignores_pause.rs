@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::check::replay::{Context, Field, Key, Lab, compare};
-use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Verdict, Verdicts, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Call, Change, Flicks, Life, Look, Party, Role, SECOND, Write, seconds};
@@ -32,7 +33,7 @@ fn undo<'a>(writes: impl DoubleEndedIterator<Item = &'a Write>) -> Vec<Change> {
 }
 
 impl Pause {
-    fn of(lab: &Lab, frames @ [first, last]: [u64; 2]) -> Option<Self> {
+    fn of(lab: &Lab, frames @ [first, last]: [u64; 2]) -> Replayed<Self> {
         let sets_the_pace =
             |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
         let ending = lab.trace(last)?;
@@ -49,7 +50,7 @@ impl Pause {
                 runners.extend(call.writes.iter().filter(again).map(|write| (call.clone(), write.clone())));
             }
         }
-        (!runners.is_empty()).then_some(Self { frames, keeper, runners })
+        Ok(Self { frames, keeper, runners })
     }
 
     fn runs(&self, key: &Key) -> bool {
@@ -65,7 +66,7 @@ impl Pause {
         more: Flicks,
         end: u64,
         like: Option<&compare::States>,
-    ) -> Option<Vec<(Party, Value)>> {
+    ) -> Replayed<Vec<(Party, Value)>> {
         let ([first, last], mut run, mut changes) = (self.frames, lab.run(self.frames[0] - 1, None)?, Vec::new());
         for _ in 0..more / lab.play.period {
             changes.push(Change::Interlude);
@@ -82,7 +83,7 @@ impl Pause {
             changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_held));
         }
         // What only shows a runner is alike again once that is.
-        let Some(like) = like else { return Some(run.states()) };
+        let Some(like) = like else { return Ok(run.states()) };
         let states = run.states();
         let differing = compare::unequal_fields(&states, like).filter(|difference| self.runs(&difference.field.key()));
         changes.extend(
@@ -90,7 +91,7 @@ impl Pause {
         );
         run.step(Some(0), &changes, Look::Nothing)?;
         run.step(Some(0), &[], Look::Nothing)?;
-        Some(run.states())
+        Ok(run.states())
     }
 
     /// A sentence on what differs between a pause in which `group` stands still, and one that is `more` longer than played.
@@ -101,7 +102,7 @@ impl Pause {
         group: &Name,
         more: Flicks,
         end: u64,
-    ) -> Option<(String, Option<Party>)> {
+    ) -> Tested<(String, Option<Party>)> {
         let like = self.outcome(lab, Some(group), 0, end, None)?;
         let [still, running] =
             [self.outcome(lab, Some(group), 0, end, Some(&like))?, self.outcome(lab, None, more, end, Some(&like))?];
@@ -117,28 +118,31 @@ impl Pause {
                 && own.size() > 0.01
                 && !lab.unstable.contains(&own.field.key())
         });
-        differs.map(|own| (own.sentence(), Some(own.field.owner))).or_else(|| {
-            let start = lab.run(self.frames[0] - 1, None)?.states();
-            let counts = |(party, _): &&(Party, Value)| {
-                is_play(party) || (party.group() == group && compare::state_of(&start, party.id).is_some())
-            };
-            let [start, still, running] =
-                [&start, &still, &running].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
-            Some((compare::differing_lives(&start, &still, &running)?, None))
-        })
+        if let Some(own) = differs {
+            return Ok((own.sentence(), Some(own.field.owner)));
+        }
+        let start = lab.run(self.frames[0] - 1, None)?.states();
+        let counts = |(party, _): &&(Party, Value)| {
+            is_play(party) || (party.group() == group && compare::state_of(&start, party.id).is_some())
+        };
+        let [start, still, running] =
+            [&start, &still, &running].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
+        Ok((compare::differing_lives(&start, &still, &running).ok_or(Cleared)?, None))
     }
 }
 
-fn prove(lab: &Lab, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Vec<Finding> {
-    let Some(pause) = (last - first >= 2).then(|| Pause::of(lab, frames)).flatten() else { return Vec::new() };
+/// A verdict on each group that runs on during the pause.
+fn prove(lab: &Lab, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Replayed<Vec<Verdict<Finding>>> {
+    let pause = Pause::of(lab, frames)?;
     let groups: BTreeMap<&Name, &(Call, Write)> =
         pause.runners.iter().rev().map(|runner| (runner.1.owner.group(), runner)).collect();
-    let hint = |(group, (call, write)): (&Name, &(Call, Write))| {
+    let hint = |group: &Name, (call, write): &(Call, Write)| -> Tested<Finding> {
         let ends = [SECOND / 10, AFTER / 3, AFTER].map(|after| lab.play.frame_at(lab.play.clock_at(last) + after));
-        let mut tries =
-            [0, LONGER].into_iter().flat_map(|more| ends.map(|end| (more, end))).take_while(|_| !lab.is_overdrawn());
-        let (more, end, (sentence, other)) =
-            tries.find_map(|(more, end)| Some((more, end, pause.consequence(lab, survey, group, more, end)?)))?;
+        let tries = [0, LONGER].into_iter().flat_map(|more| ends.map(|end| (more, end)));
+        let (more, end, (sentence, other)) = first_proof(tries.map(|(more, end)| {
+            lab.afford()?;
+            Ok((more, end, pause.consequence(lab, survey, group, more, end)?))
+        }))?;
         let mut hint = Finding::new(
             FindingKind::IgnoresPause,
             first,
@@ -159,15 +163,23 @@ fn prove(lab: &Lab, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Vec<Fi
         ];
         hint.advice = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames".into();
         (hint.field, hint.place, hint.call_ids) = (Some(write.field()), lab.place(write.line, call), vec![call.id()]);
-        Some(hint)
+        Ok(hint)
     };
-    groups.into_iter().filter_map(hint).collect()
+    let verdict = |(group, runner)| Verdict::new(|| format!("whether `{group}` ignores a pause"), hint(group, runner));
+    Ok(groups.into_iter().map(verdict).collect())
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
-    let pauses = &context.play.pauses[..context.play.pauses.len().min(PAUSES)];
-    for hint in context.most(pauses, 0.08, |lab, pause| prove(lab, survey, *pause))?.into_iter().flatten() {
-        hints.findings.extend((!hints.findings.iter().any(|known| known.is_like(&hint))).then_some(hint));
+    const WHAT: &str = "what runs on during some of the pauses";
+    // It takes three frames to see what changes in frame after frame.
+    let pauses: Vec<[u64; 2]> = context.play.pauses.iter().copied().filter(|[first, last]| last - first >= 2).collect();
+    let tried = context.most(&pauses[..pauses.len().min(PAUSES)], 0.08, |lab, pause| prove(lab, survey, *pause))?;
+    if tried.len() < pauses.len() {
+        hints.halted(WHAT, &Halt::OverBudget);
+    }
+    for verdict in hints.completed(WHAT, tried).into_iter().flatten() {
+        let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
+        hints.findings.extend(hint);
     }
     Ok(())
 }

@@ -3,7 +3,8 @@
 
 use super::picture;
 use crate::check::replay::{Context, Lab};
-use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Finding, FindingKind, Tested, Verdicts, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Call, Flicks, Life, Look, SECOND, Shape};
@@ -17,44 +18,61 @@ const REACH: Flicks = SECOND * 3 / 2;
 
 /// The entity's picture after `frame`, and after each of the next three frames of `dt` that change its state; and the
 /// first call to do that.
-fn pictures(lab: &Lab, frame: u64, id: EntityId, dt: Flicks) -> Option<(Vec<Vec<Shape>>, Call)> {
+fn pictures(lab: &Lab, frame: u64, id: EntityId, dt: Flicks) -> Tested<(Vec<Vec<Shape>>, Call)> {
     let mut run = lab.run(frame - 1, None)?;
     let (mut pictures, mut first) = (vec![picture::of(&run.step(None, &[], Look::Drawing)?.drawing, id)], None);
     for _ in 0..if dt == 0 { 3 } else { REACH / dt } {
-        let ran = run.step(Some(dt), &[], Look::CallsAndDrawing).filter(|_| pictures.len() < 4);
-        let Some(ran) = ran else { break };
+        if pictures.len() == 4 {
+            break;
+        }
+        let ran = run.step(Some(dt), &[], Look::CallsAndDrawing)?;
         let writer = ran.calls.into_iter().find(|call| call.writes.iter().any(|write| write.owner.id == id));
         pictures.extend((writer.is_some() || dt == 0).then(|| picture::of(&ran.drawing, id)));
         first = first.or(writer);
     }
-    (pictures.len() == 4 && pictures.iter().all(|picture| !picture.is_empty())).then_some((pictures, first?))
+    if pictures.len() < 4 || pictures.iter().any(Vec::is_empty) {
+        return Err(Cleared);
+    }
+    Ok((pictures, first.ok_or(Cleared)?))
 }
 
-fn prove(lab: &Lab, frame: u64, id: EntityId) -> Option<Finding> {
+fn prove(lab: &Lab, frame: u64, id: EntityId) -> Tested<Finding> {
     let traced = lab.trace(frame)?;
-    let (spawner, party) = traced.calls.iter().find_map(|call| {
-        call.lives.iter().find_map(|life| {
-            if let Life::Spawned(party, _) = life { (party.id == id).then_some((call, party)) } else { None }
+    let (spawner, party) = traced
+        .calls
+        .iter()
+        .find_map(|call| {
+            call.lives.iter().find_map(|life| {
+                if let Life::Spawned(party, _) = life { (party.id == id).then_some((call, party)) } else { None }
+            })
         })
-    })?;
+        .ok_or(Cleared)?;
     let changes = |pictures: &[Vec<Shape>]| -> Vec<f32> {
         pictures.array_windows().map(|[a, b]| picture::distance(a, b)).collect()
     };
     let (pictures, call) = match pictures(lab, frame, id, 0) {
         // What trails another by a frame catches up in a frame of no time at any age.
-        Some(found) => Some(found).filter(|_| {
-            self::pictures(lab, frame + 3, id, 0).is_none_or(|(later, _)| changes(&later)[0] < VISIBLE / 2.0)
-        })?,
+        Ok(found) => match pictures(lab, frame + 3, id, 0) {
+            Ok((later, _)) if changes(&later)[0] >= VISIBLE / 2.0 => return Err(Cleared),
+            Ok(_) | Err(Cleared) => found,
+            Err(halted) => return Err(halted),
+        },
         // Fixed steps and slow tiers need time to pass, so their first change must dwarf the next.
-        None => {
-            pictures(lab, frame, id, lab.play.period).filter(|(_, call)| call.step.is_some() || call.list > Some(0))?
+        Err(unproved) => {
+            let in_time = pictures(lab, frame, id, lab.play.period).and_then(|(pictures, call)| {
+                if call.step.is_some() || call.list > Some(0) { Ok((pictures, call)) } else { Err(Cleared) }
+            });
+            first_proof([Err(unproved), in_time])?
         }
     };
     let changes = changes(&pictures);
-    (changes[0] > VISIBLE && changes[0] > 8.0 * changes[1].max(changes[2])).then_some(())?;
+    let leaps = changes[0] > VISIBLE && changes[0] > 8.0 * changes[1].max(changes[2]);
     // What hits something at once has a reason to change.
-    (call.actor().id != id || (call.lives.is_empty() && call.writes.iter().all(|write| write.owner.id == id)))
-        .then_some(())?;
+    let hits =
+        call.actor().id == id && (!call.lives.is_empty() || call.writes.iter().any(|write| write.owner.id != id));
+    if !leaps || hits {
+        return Err(Cleared);
+    }
 
     let mut hint =
         Finding::new(FindingKind::SpawnGlitch, frame, format!("{} is drawn wrongly in its first frame", party.label()));
@@ -75,7 +93,7 @@ fn prove(lab: &Lab, frame: u64, id: EntityId) -> Option<Finding> {
     hint.advice = "spawn it with the values that its first update would give it, or spawn it earlier in the frame than that update".into();
     (hint.field, hint.place, hint.call_ids) =
         (writes.first().map(|write| write.field()), lab.place(spawner.lines.life, spawner), vec![spawner.id()]);
-    Some(hint)
+    Ok(hint)
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::picture;
 use crate::check::pace::{Gait, Outing};
 use crate::check::replay::{Context, Lab, compare};
-use crate::check::report::{Finding, FindingKind, Verdicts};
+use crate::check::report::{Finding, FindingKind, Replayed, Verdicts};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Flicks, Look, Party, Patch, SECOND, Shape, Write};
@@ -22,7 +22,7 @@ const SHAPES_OF_ONE: usize = 4;
 /// By owner and shape: where it is in each frame, and its size.
 type Paths = BTreeMap<(EntityId, usize), (Vec<[f32; 2]>, f32)>;
 
-fn paths(lab: &Lab, outing: &Outing) -> Option<Paths> {
+fn paths(lab: &Lab, outing: &Outing) -> Replayed<Paths> {
     let mut paths = Paths::new();
     outing.play(lab, Look::Drawing, |_, frame| {
         for shapes in frame.drawing.chunk_by(|a, b| a.0 == b.0) {
@@ -37,7 +37,7 @@ fn paths(lab: &Lab, outing: &Outing) -> Option<Paths> {
         }
     })?;
     paths.retain(|_, (points, _)| points.len() == outing.dts.len());
-    Some(paths)
+    Ok(paths)
 }
 
 fn reach(a: [f32; 2], b: [f32; 2]) -> f32 {
@@ -51,7 +51,7 @@ fn leaps(points: &[[f32; 2]]) -> Vec<(usize, f32)> {
 }
 
 /// One of each group of the calls that move something and do not run in every frame, with what it moves.
-fn movers(lab: &Lab, outing: &Outing) -> Vec<(Call, Write)> {
+fn movers(lab: &Lab, outing: &Outing) -> Replayed<Vec<(Call, Write)>> {
     let mut movers = BTreeMap::new();
     outing.play(lab, Look::Calls, |_, frame| {
         for call in frame.calls.iter().filter(|call| call.dt > lab.play.period * 21 / 20) {
@@ -60,18 +60,21 @@ fn movers(lab: &Lab, outing: &Outing) -> Vec<(Call, Write)> {
                 movers.entry((call.step.is_none(), call.actor().id)).or_insert_with(|| (call.clone(), write.clone()));
             }
         }
-    });
-    movers.into_values().collect()
+    })?;
+    Ok(movers.into_values().collect())
 }
 
-fn window(lab: &Lab, survey: &Survey, start: u64) -> Option<Vec<Finding>> {
+/// Adds what it proves to `hints`, which stand even if a later replay does not reach its end.
+fn window(lab: &Lab, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
     const MOST_TRIED: usize = 6;
     let outing =
         Outing::from(start).then(Gait::played(lab.play), LENGTH.min(lab.play.length() - lab.play.clock_at(start)));
     let mut jerky = paths(lab, &outing)?;
     jerky.retain(|_, (points, size)| leaps(points).iter().filter(|(_, leap)| *leap > VISIBLE * *size).count() >= LEAPS);
-    (!jerky.is_empty()).then_some(())?;
-    let (parties, mut movers) = (lab.run(start, None)?.states(), movers(lab, &outing));
+    if jerky.is_empty() {
+        return Ok(());
+    }
+    let (parties, mut movers) = (lab.run(start, None)?.states(), movers(lab, &outing)?);
     let party = |id: EntityId| parties.iter().map(|(party, _)| party).find(|party| party.id == id);
     movers.retain(|(call, _)| {
         jerky
@@ -80,7 +83,8 @@ fn window(lab: &Lab, survey: &Survey, start: u64) -> Option<Vec<Finding>> {
             .any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group()))
     });
     movers.sort_by_key(|(call, _)| !jerky.keys().any(|(id, _)| *id == call.actor().id));
-    let (mut hints, mut tried) = (Vec::new(), Vec::<Patch>::new());
+    let mut tried = Vec::<Patch>::new();
+    let mut outcome = Ok(());
     for (call, write) in &movers {
         let Some(patch) = lab
             .subject
@@ -89,7 +93,14 @@ fn window(lab: &Lab, survey: &Survey, start: u64) -> Option<Vec<Finding>> {
         else {
             continue;
         };
-        let even = paths(lab, &Outing { patch: Some(&patch), ..outing.clone() }).unwrap_or_default();
+        let even = match paths(lab, &Outing { patch: Some(&patch), ..outing.clone() }) {
+            Ok(even) => even,
+            Err(halt) => {
+                outcome = outcome.and(Err(halt));
+                tried.push(patch);
+                continue;
+            }
+        };
         let is_cured = |key: &(EntityId, usize), (points, _): &mut (Vec<[f32; 2]>, f32)| {
             // The few frames in which it wraps round or is put elsewhere are left out of both.
             let mut sizes: Vec<f32> = leaps(points).iter().map(|(_, leap)| *leap).collect();
@@ -132,17 +143,23 @@ fn window(lab: &Lab, survey: &Survey, start: u64) -> Option<Vec<Finding>> {
         }
         tried.push(patch);
     }
-    Some(hints)
+    if jerky.is_empty() { Ok(()) } else { outcome }
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     let starts = if survey.has_picture { survey.windows(context.play, LENGTH / 2) } else { Vec::new() };
-    let mut found: Vec<Finding> = context
-        .most(&starts, 0.05, |lab, start| window(lab, survey, *start))?
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
+    let windows = context.most(&starts, 0.05, |lab, start| {
+        let mut proved = Vec::new();
+        let outcome = window(lab, survey, *start, &mut proved);
+        (proved, outcome)
+    })?;
+    let mut found: Vec<Finding> = Vec::new();
+    for (proved, outcome) in windows {
+        found.extend(proved);
+        if let Err(halt) = outcome {
+            hints.halted("whether the picture stutters, at some moments", &halt);
+        }
+    }
     found.sort_by_key(Finding::frame);
     let earlier = hints.findings.len();
     for hint in found {

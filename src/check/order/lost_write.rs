@@ -1,7 +1,8 @@
 //! `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
 
 use crate::check::replay::{Context, Lab, Trial, thing, top};
-use crate::check::report::{Finding, FindingKind, Verdict, Verdicts, allow};
+use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts, allow, any_of};
+use crate::check::report::{Halt, Unproved::Cleared};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Write, seconds};
@@ -34,9 +35,9 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
                     let found = prove(lab, example, written, lost.min(written))?;
                     if allow::covers_finding(lab.allows, &found.finding) {
                         allowed.get_or_insert(found);
-                        return None;
+                        return Err(Cleared);
                     }
-                    Some(found)
+                    Ok(found)
                 },
             );
             (verdict, allowed)
@@ -66,46 +67,55 @@ fn is_an_output(graph: &Graph, example: &Overwrite, changer: Site, overwriter: S
     })
 }
 
-fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<Lost> {
+fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Tested<Lost> {
     /// From this many frames on, a change is a steady force and not an event.
     const STEADY: usize = 20;
     // Gravity that the ground cancels, or motion that a teleport ends, is overwritten now and then by design.
     if written >= STEADY && lost * 10 < written * 9 {
-        return None;
+        return Err(Cleared);
     }
     let (first, second) = (lab.trace(example.change.0)?, lab.trace(example.loss.0)?);
-    let (changer, overwriter) = (first.calls.get(example.change.1)?, second.calls.get(example.loss.1)?);
+    let (changer, overwriter) = (first.call(example.change.1)?, second.call(example.loss.1)?);
     let (owner, path) = &example.field;
-    let (change, overwrite) = (changer.write_to(*owner, path)?, overwriter.write_to(*owner, path)?);
+    let (change, overwrite) = changer.write_to(*owner, path).zip(overwriter.write_to(*owner, path)).ok_or(Cleared)?;
     // A stopwatch is meant to be started again. It is at fault only if it never gets anywhere.
     let is_a_tick = change.amount().is_some_and(|amount| (amount.abs() / seconds(changer.dt) - 1.0).abs() < 1e-3);
-    (!is_a_tick || (written >= STEADY && lost == written)).then_some(())?;
+    if is_a_tick && (written < STEADY || lost < written) {
+        return Err(Cleared);
+    }
     let (before, after) = (Trial::new(lab, &first, changer), Trial::new(lab, &second, overwriter));
-    after.overwrites(change).then_some(())?;
+    if !after.overwrites(change)? {
+        return Err(Cleared);
+    }
     // A controller overwrites in every call and a respawn does not; a default is set in every call and a teleport is not.
-    let is_habit = |frame: u64, call: &Call| overwrites_again(lab, frame, call, change) == Some(true);
-    let is_relative = before.follows(change);
+    let is_habit = |frame: u64, call: &Call| overwrites_again(lab, frame, call, change);
+    let is_relative = before.follows(change)?;
     let is_meant = if is_relative {
-        lost * 2 >= written || is_habit(second.frame, overwriter)
+        lost * 2 >= written || is_habit(second.frame, overwriter)?
     } else {
-        before.overwrites(change) && !is_habit(first.frame, changer) && is_habit(second.frame, overwriter)
+        before.overwrites(change)? && !is_habit(first.frame, changer)? && is_habit(second.frame, overwriter)?
     };
     // A call that adds to a speed and then moves by it has used its own change.
     // A teleport that also tells the controller where it now is comes through that way.
     let is_passed_on = || {
         let others = changer.writes.iter().filter(|other| *other != change && overwriter.may_read(other));
-        let result = |other: &Write| {
-            Some(after.with(other, &other.from)?.call.write_to(*owner, path).map(|write| write.to.clone()))
-        };
-        others.filter_map(result).any(|to| to.as_ref() != Some(&overwrite.to))
+        any_of(others.filter(|other| other.unseen_words().is_none()), |other: &Write| {
+            let undone = after.with(other, &other.from)?;
+            Ok(undone.call.write_to(*owner, path).map(|write| &write.to) != Some(&overwrite.to))
+        })
     };
     let is_lost = is_meant
-        && !is_passed_on()
-        && !before.uses(change)
-        && !after.uses(change)
+        && !is_passed_on()?
+        && !before.uses(change)?
+        && !after.uses(change)?
         && !is_read_between(lab, example, change)?;
-    let kept = is_lost.then(|| before.with(change, &overwrite.to))??.value;
-    (kept != overwrite.to).then_some(())?;
+    if !is_lost {
+        return Err(Cleared);
+    }
+    let kept = before.with(change, &overwrite.to)?.value;
+    if kept == overwrite.to {
+        return Err(Cleared);
+    }
 
     let (who, other) = (changer.actor().label(), overwriter.actor().label());
     let message = format!("{other} overwrites the change that {who} makes to {}", change.label());
@@ -136,6 +146,7 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<
         let fixed = lab.trace_with(first.frame, Some(patch), &[]);
         let latest = fixed
             .as_ref()
+            .ok()
             .and_then(|fixed| fixed.calls.iter().rfind(|call| [changer.id(), overwriter.id()].contains(&call.id())));
         latest.is_some_and(|call| call.id() == changer.id() && call.write_to(*owner, path).is_some())
     };
@@ -145,12 +156,12 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Option<
     finding.call_ids =
         [changer.id()].into_iter().chain((second.frame == first.frame).then(|| overwriter.id())).collect();
     (finding.field, finding.weight) = (Some(change.field()), lost as f64 / lab.play.frames() as f64);
-    Some(Lost { finding, may_be_a_flag: !is_relative && overwrite.to == change.from })
+    Ok(Lost { finding, may_be_a_flag: !is_relative && overwrite.to == change.from })
 }
 
 /// Rust code borrows whole entities and scripts whole structs, so those reads are confirmed by replay.
-fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Option<bool> {
-    /// With more possible readers than this, one of them is assumed to be real.
+fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Replayed<bool> {
+    /// Each possible reader takes several replays.
     const MOST: usize = 64;
     let mut tried = 0;
     for frame in example.change.0..=example.loss.0 {
@@ -158,17 +169,20 @@ fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Option<boo
         let is_between = |call: &&Call| example.change < (frame, call.index) && (frame, call.index) < example.loss;
         for call in traced.calls.iter().filter(is_between).filter(|call| call.may_read(change)) {
             tried += 1;
-            if tried > MOST || Trial::new(lab, &traced, call).uses(change) {
-                return Some(true);
+            if tried > MOST {
+                return Err(Halt::OverBudget);
+            }
+            if Trial::new(lab, &traced, call).uses(change)? {
+                return Ok(true);
             }
         }
     }
-    Some(false)
+    Ok(false)
 }
 
 /// Whether the same code's next call would overwrite the field too.
-fn overwrites_again(lab: &Lab, frame: u64, call: &Call, field: &Write) -> Option<bool> {
-    let (frame, next) = lab.later_calls(frame, call, 1).pop()?;
+fn overwrites_again(lab: &Lab, frame: u64, call: &Call, field: &Write) -> Replayed<bool> {
+    let Some((frame, next)) = lab.later_calls(frame, call, 1)?.pop() else { return Ok(false) };
     let traced = lab.trace(frame)?;
-    Some(Trial::new(lab, &traced, traced.counterpart(&next)?).overwrites(field))
+    traced.counterpart(&next).map_or(Ok(false), |next| Trial::new(lab, &traced, next).overwrites(field))
 }

@@ -1,12 +1,16 @@
-//! `order-race`: only list position or a tie orders two calls, and swapping them changes the outcome.
+//! `order-race`: only list position or a tie orders two calls, and swapping them changes the outcome or makes the
+//! game fail.
 
 use crate::check::replay::compare::{self, Difference};
-use crate::check::replay::{Context, Field, Lab, Traced, Trial};
-use crate::check::report::{Finding, FindingKind, Verdict, Verdicts, allow};
+use crate::check::replay::{Context, Field, Lab, Runner, Traced, Trial};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{
+    Finding, FindingKind, Halt, Replayed, Tested, Unproved, Verdict, Verdicts, allow, any_of, first_proof, is_proved,
+};
 use crate::check::survey::{Survey, links};
-use crate::error::Result;
-use crate::subject::{Ailment, Call, Change, Life, Look, Patch, Tie, TiedBy, Write};
-use crate::value::EntityId;
+use crate::error::{Error, Result};
+use crate::subject::{Ailment, Call, Change, Failure, Life, Look, Party, Patch, Tie, TiedBy, Write};
+use crate::value::{EntityId, Value};
 
 const EXAMPLES: usize = 100;
 /// A kill or a spawn that lands within this many frames is the same one.
@@ -18,6 +22,58 @@ pub enum Clash {
     OneField(Field),
     /// They are of one kind, and each does something else.
     BothChange(Option<Field>),
+}
+
+/// How the two orders end differently.
+pub enum Ending {
+    /// As a sentence, with the field that it is about.
+    Differs(String, Option<Field>),
+    /// The game fails in the other order alone.
+    Fails(Failure),
+}
+
+/// Two replays from one state: with the tied calls as they were played, and the other way round.
+pub struct BothOrders<'a> {
+    lab: &'a Lab<'a>,
+    usual: Runner<'a>,
+    swapped: Runner<'a>,
+    /// What puts each in its order, until the first frame has run.
+    changes: [Vec<Change>; 2],
+}
+
+impl<'a> BothOrders<'a> {
+    pub fn before(lab: &'a Lab<'a>, frame: u64, patch: Option<&Patch>, tie: Tie) -> Replayed<Self> {
+        Ok(Self { lab, usual: lab.run(frame - 1, patch)?, swapped: lab.run(frame - 1, patch)?, changes: orders(tie) })
+    }
+
+    /// Runs so many frames of both, and returns the failure that only the swap brings about, if there is one.
+    pub fn advance(&mut self, frames: usize) -> Replayed<Option<Failure>> {
+        for _ in 0..frames {
+            let [keep, swap] = std::mem::take(&mut self.changes);
+            self.usual.step(None, &keep, Look::Nothing)?;
+            match self.swapped.step(None, &swap, Look::Nothing) {
+                Ok(_) => {}
+                Err(Halt::Failed(failure)) if !self.comes_anyway(&failure) => return Ok(Some(failure)),
+                Err(halt) => return Err(halt),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the same code fails in the played order too, only later.
+    fn comes_anyway(&mut self, failure: &Failure) -> bool {
+        let is_at_its_place = |error: &Error| error.place().is_some() && error.place() == failure.error.place();
+        self.lab.play.failure.as_ref().is_some_and(is_at_its_place)
+            || matches!(self.usual.advance(SLACK, None), Err(Halt::Failed(later)) if later.party == failure.party)
+    }
+
+    pub fn usual_states(&self) -> Vec<(Party, Value)> {
+        self.usual.states()
+    }
+
+    pub fn states(&self) -> [Vec<(Party, Value)>; 2] {
+        [self.usual.states(), self.swapped.states()]
+    }
 }
 
 /// The two side by side, so that no third call can be the cause: as they were played, and the other way round.
@@ -45,7 +101,7 @@ pub fn check(
                     .details
                     .push(format!("They touch the same thing in {} of {} frames.", behaviours.frames, survey.frames));
                 finding.weight = behaviours.frames as f64 / survey.frames as f64;
-                Some(finding)
+                Ok(finding)
             },
         )
     })?;
@@ -63,53 +119,74 @@ pub fn check(
     for (((a, b, _), _), verdict) in candidates.iter().zip(results) {
         // One kind races once, whichever hook it is in; and so does one field, however many write it.
         if let Some(finding) = verdicts.proof(verdict) {
-            add(if a.0 == b.0 { Some(graph.name(a.0).clone()) } else { finding.field.clone() }, finding);
+            let cause = match &finding.field {
+                _ if a.0 == b.0 => graph.name(a.0).clone(),
+                Some(field) => field.clone(),
+                None => crate::value::join(graph.name(a.0), graph.name(b.0)),
+            };
+            add(cause, finding);
         }
     }
     let lab = context.lab(0.01);
     for (site, examples) in &survey.duels {
+        let (kind, mut unproved) = (graph.name(site.0), Vec::new());
         let tried = examples.iter().enumerate().take_while(|(nth, _)| *nth == 0 || !lab.is_spent()).take(8);
-        tried
-            .filter_map(|(_, example)| prove_duel(&lab, *example))
-            .for_each(|finding| add(Some(graph.name(site.0).clone()), finding));
+        let mut is_any_proved = false;
+        // Each proof is offered, since `allow` may cover one duel and not the next.
+        for (_, example) in tried {
+            match prove_duel(&lab, *example) {
+                Ok(finding) => {
+                    add(kind.clone(), finding);
+                    is_any_proved = true;
+                }
+                Err(reason) => unproved.push(Err::<(), _>(reason)),
+            }
+        }
+        if !is_any_proved {
+            verdicts.proof(Verdict::new(|| format!("the order of `{kind}` and `{kind}`"), first_proof(unproved)));
+        }
     }
     Ok(findings)
 }
 
 /// An entity kills one of its kind before that one's turn, and the other way round it would have been killed itself.
-fn prove_duel(lab: &Lab, (frame, index, victim): (u64, usize, EntityId)) -> Option<Finding> {
+fn prove_duel(lab: &Lab, (frame, index, victim): (u64, usize, EntityId)) -> Tested<Finding> {
     let traced = lab.trace(frame)?;
-    let first = traced.calls.get(index)?;
+    let first = traced.call(index)?;
     let tie = Tie { first: first.actor().id, second: victim, by: TiedBy::List };
     let swapped = lab.trace_with(frame, None, &orders(tie)[1])?;
     let strikes_first = |call: &&Call| call.actor().id == victim && links::kin_killed(call).any(|id| id == tie.first);
-    let second = swapped.calls.iter().find(strikes_first).filter(|second| first.shares_a_list(second))?;
-    let result = outcome(lab, frame, None, tie, None)?;
-    Some(describe(lab, &traced, [first, second], tie, &Clash::BothChange(None), result))
+    let second =
+        swapped.calls.iter().find(strikes_first).filter(|second| first.shares_a_list(second)).ok_or(Cleared)?;
+    let ending = outcome(lab, frame, None, tie, None)?;
+    Ok(describe(lab, &traced, [first, second], tie, &Clash::BothChange(None), ending))
 }
 
 /// Whether the two writes are an event and what takes it in: an impulse and the code that steps the field, or an
 /// addition and the code that uses and clears it. Either way round, the event has the same effect a frame apart.
-fn is_handed_over(lab: &Lab, traced: &Traced, a: &Call, b: &Call, field: &Field) -> bool {
-    let handed = |giver: &Call, taker: &Call| {
-        let given = giver.write_to(field.owner.id, &field.path)?;
+fn is_handed_over(lab: &Lab, traced: &Traced, a: &Call, b: &Call, field: &Field) -> Replayed<bool> {
+    if a.actor().kind == b.actor().kind {
+        return Ok(false);
+    }
+    any_of([(a, b), (b, a)], |(giver, taker)| {
+        let given = giver.write_to(field.owner.id, &field.path).filter(|given| given.to.number().is_some());
+        let Some(given) = given else { return Ok(false) };
         let (giving, taking) = (Trial::new(lab, traced, giver), Trial::new(lab, traced, taker));
+        if taking.overwrites(given)? {
+            return Ok(taking.uses(given)? && giving.follows(given)?);
+        }
         let is_owners = taker.actor().id == field.owner.id;
-        let steps = || {
-            let pushes = || is_owners && giving.follows(given) || !lab.keeps_writing(traced.frame, giver, given);
-            (is_owners || lab.keeps_writing(traced.frame, taker, given)) && !taking.overwrites(given) && pushes()
-        };
-        let collects = || taking.overwrites(given) && taking.uses(given) && giving.follows(given);
-        Some(given.to.number().is_some() && (steps() || collects()))
-    };
-    a.actor().kind != b.actor().kind && (handed(a, b) == Some(true) || handed(b, a) == Some(true))
+        let steps = is_owners || lab.keeps_writing(traced.frame, taker, given)?;
+        Ok(steps && ((is_owners && giving.follows(given)?) || !lab.keeps_writing(traced.frame, giver, given)?))
+    })
 }
 
-fn clash(lab: &Lab, frame: u64, tie: Tie, a: &Call, b: &Call) -> Option<Clash> {
-    let [usual, swapped] = orders(tie).map(|changes| lab.trace_with(frame, None, &changes));
-    let (usual, swapped) = (usual?, swapped?);
-    let (a_first, b_second, b_first, a_second) =
-        (usual.counterpart(a)?, usual.counterpart(b), swapped.counterpart(b)?, swapped.counterpart(a));
+fn clash(lab: &Lab, frame: u64, tie: Tie, a: &Call, b: &Call) -> Tested<Clash> {
+    let [keep, swap] = orders(tie);
+    let usual = lab.trace_with(frame, None, &keep)?;
+    let swapped = lab.trace_with(frame, None, &swap)?;
+    let (a_first, b_first) = usual.counterpart(a).zip(swapped.counterpart(b)).ok_or(Cleared)?;
+    let (b_second, a_second) = (usual.counterpart(b), swapped.counterpart(a));
     let is_killed = |write: &Write| {
         let mut lives =
             [Some(a_first), b_second, Some(b_first), a_second].into_iter().flatten().flat_map(|call| &call.lives);
@@ -124,13 +201,12 @@ fn clash(lab: &Lab, frame: u64, tie: Tie, a: &Call, b: &Call) -> Option<Clash> {
             return false;
         };
         let [got, other] = [0, 2].map(|first| writes[first + 1].or(writes[first]).map_or(start, |write| &write.to));
-        let sizes =
-            writes.iter().flatten().flat_map(|write| [&write.from, &write.to]).filter_map(crate::value::Value::number);
+        let sizes = writes.iter().flatten().flat_map(|write| [&write.from, &write.to]).filter_map(Value::number);
         writes[1].or(writes[2]).is_some()
             && !compare::alike_at(got, other, sizes.fold(0.0, |most, n| n.abs().max(most)))
     });
     if let Some(write) = contested {
-        return Some(Clash::OneField(Field::of(write)));
+        return Ok(Clash::OneField(Field::of(write)));
     }
     // One that is missing was killed before its turn.
     let changes = |first: &Call, second: Option<&Call>| {
@@ -140,30 +216,24 @@ fn clash(lab: &Lab, frame: u64, tie: Tie, a: &Call, b: &Call) -> Option<Clash> {
     };
     let one_kind = a.entity.is_some() && b.entity.is_some() && a.actor().kind == b.actor().kind;
     let field = a_second.and_then(|second| Some(compare::differing_write(a_first, second, |_| true)?.field));
-    (one_kind && changes(a_first, a_second) && changes(b_first, b_second)).then_some(Clash::BothChange(field))
+    (one_kind && changes(a_first, a_second) && changes(b_first, b_second))
+        .then_some(Clash::BothChange(field))
+        .ok_or(Cleared)
 }
 
 /// Replays the whole frame in both orders, and says how it ends differently.
-fn outcome(
-    lab: &Lab,
-    frame: u64,
-    patch: Option<&Patch>,
-    tie: Tie,
-    hint: Option<&Field>,
-) -> Option<(String, Option<Field>)> {
-    let mut runs = [lab.run(frame - 1, patch)?, lab.run(frame - 1, patch)?];
-    let start = runs[0].states();
-    let mut step = |changes: [Vec<Change>; 2]| {
-        runs.iter_mut()
-            .zip(changes)
-            .try_for_each(|(run, changes)| run.step(None, &changes, Look::Nothing).map(drop))?;
-        Some([runs[0].states(), runs[1].states()])
-    };
-    let [mut usual, mut swapped] = step(orders(tie))?;
+fn outcome(lab: &Lab, frame: u64, patch: Option<&Patch>, tie: Tie, hint: Option<&Field>) -> Tested<Ending> {
+    let mut runs = BothOrders::before(lab, frame, patch, tie)?;
+    let start = runs.usual_states();
+    if let Some(failure) = runs.advance(1)? {
+        return Ok(Ending::Fails(failure));
+    }
+    let [mut usual, mut swapped] = runs.states();
     if compare::differing_lives(&start, &usual, &swapped).is_some() {
-        for _ in 0..SLACK {
-            [usual, swapped] = step([vec![], vec![]])?;
+        if let Some(failure) = runs.advance(SLACK)? {
+            return Ok(Ending::Fails(failure));
         }
+        [usual, swapped] = runs.states();
     }
     let counts = |difference: &Difference| {
         compare::state_of(&start, difference.field.owner.id).is_some()
@@ -172,26 +242,37 @@ fn outcome(
     let size =
         |own: &Difference| if hint == Some(&own.field) && own.size() > 1e-4 { f64::INFINITY } else { own.size() };
     match compare::differing_fields(&usual, &swapped).filter(counts).max_by(|a, b| size(a).total_cmp(&size(b))) {
-        Some(difference) => Some((difference.sentence(), Some(difference.field))),
-        None => Some((compare::differing_lives(&start, &usual, &swapped)?, None)),
+        Some(difference) => Ok(Ending::Differs(difference.sentence(), Some(difference.field))),
+        None => Ok(Ending::Differs(compare::differing_lives(&start, &usual, &swapped).ok_or(Cleared)?, None)),
     }
 }
 
-fn prove(lab: &Lab, (frame, a, b): (u64, usize, usize)) -> Option<Finding> {
+fn prove(lab: &Lab, (frame, a, b): (u64, usize, usize)) -> Tested<Finding> {
     let traced = lab.trace(frame)?;
-    let (first, second) = (traced.calls.get(a)?, traced.calls.get(b)?);
-    let tie = lab.subject.tie(first, second, &traced.calls)?;
-    let clash = clash(lab, frame, tie, first, second)?;
-    let hint = match &clash {
-        Clash::OneField(field) if is_handed_over(lab, &traced, first, second, field) => return None,
-        Clash::OneField(field) => Some(field),
-        Clash::BothChange(field) => field.as_ref(),
+    let (first, second) = (traced.call(a)?, traced.call(b)?);
+    let tie = lab.subject.tie(first, second, &traced.calls).ok_or(Cleared)?;
+    let (clash, ending) = match clash(lab, frame, tie, first, second) {
+        Ok(clash) => {
+            let hint = match &clash {
+                Clash::OneField(field) if is_handed_over(lab, &traced, first, second, field)? => return Err(Cleared),
+                Clash::OneField(field) => Some(field),
+                Clash::BothChange(field) => field.as_ref(),
+            };
+            let ending = outcome(lab, frame, None, tie, hint)?;
+            (clash, ending)
+        }
+        // It is a race if the other order fails and the played one does not.
+        Err(Unproved::Halted(halt @ Halt::Failed(_))) => {
+            let failure = BothOrders::before(lab, frame, None, tie)?.advance(1)?.ok_or(halt)?;
+            (Clash::BothChange(None), Ending::Fails(failure))
+        }
+        Err(unproved) => return Err(unproved),
     };
-    let mut finding = describe(lab, &traced, [first, second], tie, &clash, outcome(lab, frame, None, tie, hint)?);
+    let mut finding = describe(lab, &traced, [first, second], tie, &clash, ending);
     if tie.by == TiedBy::List && first.actor().kind == second.actor().kind {
         finding.fix = double_buffering(lab, frame, tie, &first.actor().kind);
     }
-    Some(finding)
+    Ok(finding)
 }
 
 pub fn describe(
@@ -200,7 +281,7 @@ pub fn describe(
     [first, second]: [&Call; 2],
     tie: Tie,
     clash: &Clash,
-    (result, differing): (String, Option<Field>),
+    ending: Ending,
 ) -> Finding {
     let (a, b) = (first.actor().label(), second.actor().label());
     let (order, because) = match tie.by {
@@ -208,8 +289,19 @@ pub fn describe(
         TiedBy::Adding => ("the order of adding", "it was added first, at the same sort and priority"),
         TiedBy::Nothing => ("chance", "it happens to: no order is declared"),
     };
-    let (message, field, why, advice) = match clash {
-        Clash::OneField(field) => (
+    let who_fails = |failure: &Failure| failure.party.as_ref().map_or("the game".into(), Party::label);
+    let (message, field, why, advice) = match (clash, &ending) {
+        (_, Ending::Fails(failure)) => (
+            format!("{} fails if {b} runs before {a}, and only {order} prevents that", who_fails(failure)),
+            None,
+            "the game relies on that",
+            if tie.by == TiedBy::List {
+                "make the code work in either order, or declare the order by giving one of the two a `sort`"
+            } else {
+                "declare the order that was played, with different sorts or priorities"
+            },
+        ),
+        (Clash::OneField(field), _) => (
             format!("{order} decides {}, which {a} and {b} both write", field.label()),
             Some(field.clone()),
             "their writes do not commute",
@@ -219,9 +311,9 @@ pub fn describe(
                 "decide which should come first, and give the two different sorts or priorities"
             },
         ),
-        Clash::BothChange(_) => (
+        (Clash::BothChange(_), Ending::Differs(_, differing)) => (
             format!("{order} decides the outcome between {a} and {b}"),
-            differing,
+            differing.clone(),
             "each acts on what the other has done so far",
             "let each only record what it wants, and settle it in one later task; or `allow` it if the first should win",
         ),
@@ -232,6 +324,10 @@ pub fn describe(
         [first, second].iter().map(|call| (call.actor().name.clone(), call.actor().kind.clone())).unzip();
     finding.involve(field.iter().map(|field| &field.owner).chain([&first.task, &second.task]));
     let [earlier, later] = [first, second].map(|call| lab.subject.title(call, false));
+    let result = match &ending {
+        Ending::Differs(sentence, _) => sentence.clone(),
+        Ending::Fails(failure) => format!("{} stops with: {}", who_fails(failure), failure.cause()),
+    };
     finding.details = vec![
         format!("In frame {}, {earlier} runs before {later} only because {because}, and {why}.", traced.frame),
         format!("Replayed the other way round, {result}."),
@@ -243,6 +339,16 @@ pub fn describe(
         written.map_or_else(|| lab.place(first.lines.life, first), |(call, write)| lab.place(write.line, call));
     finding.fix = lab.subject.remedy(traced.frame - 1, Ailment::Unordered(first, second));
     finding.other_order = lab.subject.remedy(traced.frame - 1, Ailment::Tied(first, second, &traced.calls));
+    if let Ending::Fails(failure) = &ending {
+        finding.involve(&failure.party);
+        finding.place = failure.error.place().cloned().or(finding.place);
+        // Only the played order is worth declaring, and the other has no outcome to look at.
+        finding.fix = lab
+            .subject
+            .remedy(traced.frame - 1, Ailment::Relied(first, second, &traced.calls))
+            .filter(|patch| patch.sentence.is_some());
+        finding.other_order = None;
+    }
     (finding.field, finding.call_ids, finding.advice) =
         (field.and_then(|field| field.address()), vec![first.id(), second.id()], advice.into());
     finding
@@ -252,13 +358,19 @@ pub fn describe(
 fn double_buffering(lab: &Lab, frame: u64, tie: Tie, kind: &str) -> Option<Patch> {
     const STRETCH: u64 = 15;
     let patch = lab.subject.remedy(frame - 1, Ailment::HalfUpdated(kind)).filter(|patch| patch.sentence.is_some())?;
-    let mut holds = outcome(lab, frame, Some(&patch), tie, None).is_none();
-    lab.stretches(STRETCH, |start, end| {
-        let runs = || {
-            lab.run(start, Some(&patch))
-                .is_some_and(|mut run| (start..end).all(|_| run.step(None, &[], Look::Nothing).is_some()))
-        };
-        holds = holds && runs() && outcome(lab, start + 1, Some(&patch), tie, None).is_none();
+    let ends_the_race = |frame: u64| match is_proved(outcome(lab, frame, Some(&patch), tie, None)) {
+        Ok(races) => !races,
+        // The two are not both alive then.
+        Err(Halt::Impossible(_)) => true,
+        Err(_) => false,
+    };
+    let mut holds = matches!(outcome(lab, frame, Some(&patch), tie, None), Err(Cleared));
+    let (_, runs) = lab.stretches(STRETCH, |start, end| {
+        if holds {
+            lab.run(start, Some(&patch))?.advance((end - start) as usize, None)?;
+            holds = ends_the_race(start + 1);
+        }
+        Ok(())
     });
-    holds.then_some(patch)
+    (holds && runs.is_ok()).then_some(patch)
 }

@@ -7,7 +7,7 @@ use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::track::Level;
 use crate::check::not_finite;
 use crate::check::replay::{Context, Field, Lab};
-use crate::check::report::Cause;
+use crate::check::report::{Cause, Halt, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Flicks, Life, Line, Look, Patch, SECOND, Write, seconds};
@@ -62,8 +62,8 @@ impl Train {
 
 type Trains = BTreeMap<(EntityId, Name), Train>;
 
-/// The trains of one run, or only those that are among `wanted`; and whether it failed or made NaN.
-fn trains(lab: &Lab, outing: &Outing, wanted: Option<&Trains>) -> (Trains, bool) {
+/// The trains of one run, or only those that are among `wanted`; and whether it made NaN, if it reached its end.
+fn trains(lab: &Lab, outing: &Outing, wanted: Option<&Trains>) -> (Trains, Replayed<bool>) {
     let (mut trains, mut has_nan) = (Trains::new(), false);
     let apart = if wanted.is_some() { 1 } else { 3 * outing.dts[0] };
     let ended = outing.play(lab, Look::Calls, |run, frame| {
@@ -95,7 +95,7 @@ fn trains(lab: &Lab, outing: &Outing, wanted: Option<&Trains>) -> (Trains, bool)
             }
         }
     });
-    (trains, has_nan || ended.is_none())
+    (trains, ended.map(|()| has_nan))
 }
 
 fn is_rhythmic(train: &Train) -> bool {
@@ -161,12 +161,16 @@ fn timer<'a>(fast: &'a Trains, beat: &Train, interval: f64) -> Option<(&'a Field
     })
 }
 
-fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Outing<'static>)>) {
+fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Outing<'static>)>, Option<Halt>) {
+    let mut halt = None;
     let outing = |gait: Gait| Outing::from(start).then(gait, length);
     let (quickest, mut faults, mut troubled) = (Gait::at(lab.play, FASTEST), Vec::<(f64, Fault)>::new(), Vec::new());
     let mut run = |gait: Gait, wanted: Option<&Trains>| {
-        let (trains, has_trouble) = trains(lab, &outing(gait), wanted);
-        troubled.extend(has_trouble.then(|| (gait, outing(gait))));
+        let (trains, has_nan) = trains(lab, &outing(gait), wanted);
+        if !matches!(has_nan, Ok(false)) {
+            troubled.push((gait, outing(gait)));
+        }
+        halt = halt.take().or(has_nan.err());
         trains
     };
     let fast = run(quickest, None);
@@ -195,11 +199,12 @@ fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Out
             ));
             let drifts = |patch: &Patch| {
                 let patched = |gait: Gait, wanted| {
-                    trains(lab, &Outing { patch: Some(patch), ..outing(gait) }, wanted).0.remove(&key)
+                    let (mut trains, ended) = trains(lab, &Outing { patch: Some(patch), ..outing(gait) }, wanted);
+                    ended.map(|_| trains.remove(&key))
                 };
-                patched(quickest, None)
-                    .zip(patched(gait, Some(&fast)))
-                    .is_none_or(|(fast, slow)| drift(&fast, &slow, gait.usual()).is_some())
+                Ok(patched(quickest, None)?
+                    .zip(patched(gait, Some(&fast))?)
+                    .is_none_or(|(fast, slow)| drift(&fast, &slow, gait.usual()).is_some()))
             };
             let is_slow_caller = beat.call.dt > 2 * quickest.usual() || beat.call.list > Some(0);
             let is_new = faults
@@ -217,7 +222,7 @@ fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Out
         }
     }
     faults.sort_by(|a, b| b.0.total_cmp(&a.0));
-    (faults.into_iter().map(|(_, fault)| fault).collect(), troubled)
+    (faults.into_iter().map(|(_, fault)| fault).collect(), troubled, halt)
 }
 
 /// Returns the runs that failed or made NaN.
@@ -230,9 +235,12 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
     starts.truncate((affordable / length).max(1) as usize);
     let run = |lab: &Lab, start: &u64| stretch(lab, *start, length.min(play.length() - play.clock_at(*start)).max(1));
     let (mut faults, mut troubled) = (Vec::new(), Vec::new());
-    for (own, runs) in context.each(&starts, SHARE, run)? {
+    for (own, runs, halt) in context.each(&starts, SHARE, run)? {
         faults.extend(own);
         troubled.extend(runs);
+        if let Some(halt) = halt {
+            known.verdicts.halted(super::OTHER_PACES, &halt);
+        }
     }
     let code = |fault: &Fault| {
         (

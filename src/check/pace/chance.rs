@@ -8,7 +8,8 @@ use super::fault::{Fault, Known, is_allowed};
 use super::outing::{FASTEST, Gait};
 use super::still::{INSTANTS, is_too_large};
 use crate::check::replay::{Context, Field, Lab, pattern};
-use crate::check::report::Cause;
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Cause, Replayed, Tested, Verdict, any_of};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Call, Change, Flicks, Hook, Life, Look, Source, Write};
@@ -39,12 +40,13 @@ struct Tally {
     timing: u64,
 }
 
-fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, salt: u64) -> BTreeMap<Event, Tally> {
+fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, salt: u64) -> Replayed<BTreeMap<Event, Tally>> {
     let (mut tallies, mut counts) = (BTreeMap::<Event, Tally>::new(), FxHashMap::<(EntityId, Name), usize>::default());
-    let (Some(mut run), mut rolling) = (lab.run(start, None), FxHashSet::default()) else { return tallies };
+    let mut run = lab.run(start, None)?;
+    let mut rolling = FxHashSet::default();
     let reseed = [Change::Reseed(mix(salt, start))];
     for nth in 0..FRAMES {
-        let Some(frame) = run.step(Some(dt), if nth == 0 { &reseed } else { &[] }, Look::Calls) else { break };
+        let frame = run.step(Some(dt), if nth == 0 { &reseed } else { &[] }, Look::Calls)?;
         let calls = || frame.calls.iter().filter(|call| call.step.is_none());
         let is_event = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
         let mut is_busy = nth < SETTLING;
@@ -92,7 +94,7 @@ fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, salt: u64) -> BTr
         }
         rolling = calls().filter(|call| call.draws > 0 && call.lives.is_empty()).map(|call| call.actor().id).collect();
     }
-    tallies
+    Ok(tallies)
 }
 
 fn counts_frames(call: &Call) -> bool {
@@ -102,7 +104,8 @@ fn counts_frames(call: &Call) -> bool {
 /// `drivers` are the faults that short stretches found. One that is really a chance is replaced.
 pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known: &mut Known) -> Result<()> {
     let mut events = BTreeMap::<Event, Vec<Tally>>::new();
-    for tallies in context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], 0))? {
+    let scans = context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], 0))?;
+    for tallies in known.verdicts.completed("what happens by the frame, at some moments", scans) {
         for (event, tally) in tallies {
             events.entry(event).or_default().push(tally);
         }
@@ -121,7 +124,9 @@ pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known:
         else {
             continue;
         };
-        let Some(fault) = prove(&lab, survey, event, tallies, cause) else { continue };
+        let what = || format!("whether `{}` acts by the frame", event.0);
+        let verdict = Verdict::new(what, prove(&lab, survey, event, tallies, cause));
+        let Some(fault) = known.verdicts.proof(verdict) else { continue };
         // A count that it keeps of the same events is no second fault.
         let is_its_count = |driver: &Fault| {
             let tallied = driver
@@ -176,37 +181,41 @@ fn suspect(event: &Event, tallies: &[Tally], all: &BTreeMap<Event, Vec<Tally>>, 
 }
 
 /// Whether the field keeps its value between events. One that is rolled anew in every frame only flickers.
-fn is_kept(lab: &Lab, start: u64, write: &Write) -> bool {
-    let after = |value: &Value, salt: u64| {
+fn is_kept(lab: &Lab, start: u64, write: &Write) -> Replayed<bool> {
+    let after = |value: &Value, salt: u64| -> Replayed<Option<Value>> {
         let mut run = lab.run(start, None)?;
         let set = Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), value.clone())] };
         run.step(Some(INSTANTS[0]), &[Change::Reseed(salt), set], Look::Nothing)?;
-        run.value(write.owner.id, &write.path)
+        Ok(run.value(write.owner.id, &write.path))
     };
-    (0..4).any(|salt| after(&write.from, salt) != after(&write.to, salt))
+    any_of(0..4, |salt| Ok(after(&write.from, salt)? != after(&write.to, salt)?))
 }
 
-fn prove(lab: &Lab, survey: &Survey, event: &Event, tallies: &[Tally], cause: Cause) -> Option<Fault> {
+fn prove(lab: &Lab, survey: &Survey, event: &Event, tallies: &[Tally], cause: Cause) -> Tested<Fault> {
     const REPEATS: usize = 24;
     // An event that goes by time also falls in a still frame now and then, but hardly ever in these shorter ones.
-    let repeats = tallies
-        .iter()
-        .cycle()
-        .zip(1..)
-        .take(REPEATS)
-        .filter_map(|(tally, salt)| stretch(lab, survey, tally.start, INSTANTS[1], salt).remove(event));
     let mut count = 0;
-    repeats.map(|tally| tally.count).find(|more| {
-        count += more;
-        count >= FEWEST_EVENTS
-    })?;
-    let Tally { start, call, write, count, rolled, .. } = tallies.iter().max_by_key(|tally| tally.count)?;
-    let timing = |salt: u64| stretch(lab, survey, *start, INSTANTS[1], salt).get(event).map(|own| own.timing);
-    let is_random = || (1..4).any(|salt| timing(salt) != timing(0));
-    (cause != Cause::ChancePerFrame || *rolled == 0 || is_random()).then_some(())?;
-    write.as_ref().is_none_or(|write| is_kept(lab, *start, write)).then_some(())?;
+    let comes_again = any_of(tallies.iter().cycle().zip(1..).take(REPEATS), |(tally, salt)| {
+        count += stretch(lab, survey, tally.start, INSTANTS[1], salt)?.get(event).map_or(0, |tally| tally.count);
+        Ok(count >= FEWEST_EVENTS)
+    });
+    if !comes_again? {
+        return Err(Cleared);
+    }
+    let Tally { start, call, write, count, rolled, .. } =
+        tallies.iter().max_by_key(|tally| tally.count).ok_or(Cleared)?;
+    let timing =
+        |salt: u64| stretch(lab, survey, *start, INSTANTS[1], salt).map(|all| all.get(event).map(|own| own.timing));
+    if cause == Cause::ChancePerFrame && *rolled > 0 && !any_of(1..4, |salt| Ok(timing(salt)? != timing(0)?))? {
+        return Err(Cleared);
+    }
+    if let Some(write) = write
+        && !is_kept(lab, *start, write)?
+    {
+        return Err(Cleared);
+    }
 
-    let onset = tallies.iter().map(|tally| tally.start).min()?;
+    let onset = tallies.iter().map(|tally| tally.start).min().unwrap_or(*start);
     let mut fault =
         Fault::new(cause, call, write.as_ref().map(Field::of).as_ref(), onset, Gait::at(lab.play, FASTEST / 1.5));
     if let Some((verb, kind)) = event.3.split_once('.').filter(|_| write.is_none()) {
@@ -215,5 +224,5 @@ fn prove(lab: &Lab, survey: &Survey, event: &Event, tallies: &[Tally], cause: Ca
     fault.line = call.lines.rand.filter(|_| cause == Cause::ChancePerFrame).or(fault.line).or(call.lines.life);
     let times = crate::words::count(*count, "time");
     fault.evidence.push(format!("After frame {start}, it happens {times} in {FRAMES} frames that last 2 ms together, and as often in shorter ones."));
-    Some(fault)
+    Ok(fault)
 }

@@ -9,20 +9,26 @@ use super::proof::{Proof, Symptom, answers_input, tail};
 use super::reel::Reel;
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Lab};
-use crate::check::report::Cause;
+use crate::check::report::{Cause, Halt, Replayed};
 use crate::check::survey::Survey;
 use crate::subject::{Ailment, Call, Flicks, Hook, Life, Line, Role, Write};
 use crate::value::{EntityId, Name, covers};
 
 /// Adds the fault behind a symptom, unless that is known; and notes all else that went wrong with it.
-pub fn settle(
+pub fn settle(lab: &Lab, survey: &Survey, symptom: &Symptom, proof: Proof, allowed: bool, known: &mut Known) {
+    if let Err(halt) = add_root_cause(lab, survey, symptom, proof, allowed, known) {
+        known.verdicts.halted(&format!("why {} differs at other paces", symptom.field.label()), &halt);
+    }
+}
+
+fn add_root_cause(
     lab: &Lab,
     survey: &Survey,
     symptom: &Symptom,
     proof: Proof,
     allowed: bool,
     known: &mut Known,
-) -> Option<()> {
+) -> Replayed<()> {
     /// Of one field of one kind, so many entities or items are followed.
     const FOLLOWED: usize = 3;
     let [steady, other] = [Reel::of(lab, &proof.outings[0], |_| true)?, Reel::of(lab, &proof.outings[1], |_| true)?];
@@ -77,9 +83,11 @@ pub fn settle(
     let is_its_own = |(_, field): &&(Flicks, &Field)| {
         *field == symptom.field || !known.explains(lab, survey, field, proof.outings.each_ref())
     };
-    let &(onset, root) = fields.iter().find(is_its_own)?;
+    let Some(&(onset, root)) = fields.iter().find(is_its_own) else { return Ok(()) };
 
-    let (call, line) = writer(&calls, root)?;
+    let Some((call, line)) = writer(&calls, root) else {
+        return Err(Halt::impossible(format!("no call that is watched changes {}", root.label())));
+    };
     let frame = lab.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
     let by_symptom = || cause(symptom, answers_input(&calls[0], root), &steady.track(root), &other.track(root));
     let cause = known.signs.iter().find(|(key, _)| *key == root.key()).map_or_else(by_symptom, |(_, cause)| *cause);
@@ -129,7 +137,7 @@ pub fn settle(
     if !known.faults.iter().any(is_repeated) {
         known.add(lab, fault);
     }
-    Some(())
+    Ok(())
 }
 
 /// The code and the line whose share of the field differs most between the two runs.

@@ -4,7 +4,7 @@ use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::readouts::Readouts;
 use super::track::Level;
 use crate::check::replay::{Context, Field, Key, Lab, thing};
-use crate::check::report::{Cause, Curve, Finding, FindingKind, Verdicts, allow};
+use crate::check::report::{Cause, Curve, Finding, FindingKind, Replayed, Verdicts, allow, any_of};
 use crate::check::survey::Survey;
 use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, Write, seconds};
 use crate::value::{Name, covers};
@@ -45,9 +45,9 @@ impl Fault {
     }
 
     /// Offers the engine's remedy, if the fault no longer `shows` with it.
-    pub fn try_remedy(&mut self, lab: &Lab, ailment: Ailment, shows: impl FnOnce(&Patch) -> bool) -> bool {
+    pub fn try_remedy(&mut self, lab: &Lab, ailment: Ailment, shows: impl FnOnce(&Patch) -> Replayed<bool>) -> bool {
         let remedy = lab.subject.remedy(self.onset.saturating_sub(1), ailment);
-        self.fix = remedy.filter(|patch| patch.sentence.is_some() && !shows(patch));
+        self.fix = remedy.filter(|patch| patch.sentence.is_some() && matches!(shows(patch), Ok(false)));
         self.fix.is_some()
     }
 }
@@ -128,7 +128,7 @@ impl Known {
     }
 
     /// Whether the field goes otherwise in one of the outings once the known faults are held still. If one that cannot
-    /// be held may reach it, the verdict on it is withheld.
+    /// be held may reach it, or a replay does not reach its end, the verdict on it is withheld.
     pub fn explains(&mut self, lab: &Lab, survey: &Survey, field: &Field, outings: [&Outing; 2]) -> bool {
         if let Some(from) = self.spreading.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
             let what = format!("`{}` at other paces", field.owner.group());
@@ -144,10 +144,17 @@ impl Known {
             (free, held) => free != held,
         };
         let depends = |outing: &Outing| {
-            let tracks = outing.track(lab, field, 0).zip(Outing { held: &held, ..outing.clone() }.track(lab, field, 0));
-            tracks.is_none_or(|(free, held)| free.0.iter().zip(&held.0).any(|(free, held)| differs(free.1, held.1)))
+            let free = outing.track(lab, field, 0)?;
+            let held = Outing { held: &held, ..outing.clone() }.track(lab, field, 0)?;
+            Ok(free.0.iter().zip(&held.0).any(|(free, held)| differs(free.1, held.1)))
         };
-        !held.is_empty() && self.may_reach(survey, field.owner.group()) && outings.into_iter().any(depends)
+        if held.is_empty() || !self.may_reach(survey, field.owner.group()) {
+            return false;
+        }
+        any_of(outings, depends).unwrap_or_else(|halt| {
+            self.verdicts.halted(&format!("`{}` at other paces", field.owner.group()), &halt);
+            true
+        })
     }
 
     pub fn into_verdicts(mut self, context: &Context) -> Verdicts {
@@ -193,7 +200,7 @@ fn curves(lab: &Lab, field: &Field, start: u64, gait: Gait) -> Vec<Curve> {
         gaits.extend((!gaits.contains(&gait)).then_some(gait));
     }
     let curve = |gait: Gait| {
-        let track = Outing::from(start).then(gait, LENGTH).track(lab, field, 0)?;
+        let track = Outing::from(start).then(gait, LENGTH).track(lab, field, 0).ok()?;
         let points: Vec<[f64; 2]> = track
             .0
             .iter()

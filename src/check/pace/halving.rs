@@ -9,10 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::fault::{Fault, Known, is_allowed, spread};
 use super::outing::{FASTEST, Gait, Outing, SLOWEST};
-use super::proof::{Doubt, Symptom};
+use super::proof::{Doubt, Proof, Symptom};
 use super::track::Level;
 use crate::check::replay::{Context, Field, Lab, Trial, thing};
-use crate::check::report::Cause;
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Cause, Replayed, Tested, Unproved, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Flicks, Line, Look, Role, SECOND, Source};
@@ -71,7 +72,7 @@ fn sign(sums: [f64; 4], rounding: f64) -> Sign {
     }
 }
 
-fn samples(lab: &Lab, frame: u64) -> Option<Vec<Sample>> {
+fn samples(lab: &Lab, frame: u64) -> Replayed<Vec<Sample>> {
     let mut ends = Vec::new();
     for parts in PARTS {
         let (outing, mut left) = (outing(lab, frame, parts), 0);
@@ -98,7 +99,7 @@ fn samples(lab: &Lab, frame: u64) -> Option<Vec<Sample>> {
         size: sums[0].abs(),
         sign: sign(sums, rounding),
     };
-    Some(sums.into_values().filter(|(field, ..)| !lab.unstable.contains(&field.key())).map(sample).collect())
+    Ok(sums.into_values().filter(|(field, ..)| !lab.unstable.contains(&field.key())).map(sample).collect())
 }
 
 /// What one field's samples add up to.
@@ -126,8 +127,8 @@ impl Record {
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
     let mut records: FxHashMap<(EntityId, Name), Record> = FxHashMap::default();
-    for sample in context.most(&survey.moments, 0.1, |lab, frame| samples(lab, *frame))?.into_iter().flatten().flatten()
-    {
+    let scans = context.most(&survey.moments, 0.1, |lab, frame| samples(lab, *frame))?;
+    for sample in known.verdicts.completed("shorter frames, at some moments", scans).into_iter().flatten() {
         let record = records.entry((sample.field.owner.id, sample.field.path.clone())).or_default();
         (record.count, record.size) = (record.count + 1, record.size + sample.size);
         record.odd.extend((sample.sign != Sign::Fits).then_some(sample));
@@ -175,7 +176,7 @@ struct Proved {
     builds: bool,
 }
 
-fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample, onset: u64) -> Option<Proved> {
+fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample, onset: u64) -> Tested<Proved> {
     let cause = sign.cause();
     let (rates, share, doubt): (&[[f64; 2]], _, _) = match cause {
         Cause::DtTwice => (&[[144.0, SLOWEST]], 0.3, Doubt::Timing),
@@ -193,30 +194,34 @@ fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample,
             share,
         })
     });
-    let (symptom, proof) = symptoms
-        .take_while(|_| !lab.is_overdrawn())
-        .filter(|symptom| symptom.shows(lab, survey, None))
-        .take(2)
-        .find_map(|symptom| Some((symptom, symptom.prove(lab, survey, doubt).filter(|proof| !proof.may_be_a_tie)?)))?;
+    let prove_at = |symptom: Symptom| -> Tested<Proof> {
+        let proof = symptom.prove(lab, survey, doubt)?;
+        if proof.may_be_a_tie { Err(Cleared) } else { Ok(proof) }
+    };
+    let shown = symptoms.filter_map(|symptom| match lab.afford().and_then(|()| symptom.shows(lab, survey, None)) {
+        Ok(shows) => shows.then(|| Ok((symptom, prove_at(symptom)?))),
+        Err(halt) => Some(Err(Unproved::Halted(halt))),
+    });
+    let (symptom, proof) = first_proof(shown.take(2))?;
     let (call, line, is_once) = writer(lab, *frame, field)?;
     let mut fault = Fault { line, ..Fault::new(cause, &call, Some(field), onset, symptom.other) };
     let defect =
         if cause == Cause::DtTwice { "is halved with each halving of dt" } else { "does not settle as dt is halved" };
     fault.evidence = vec![format!("Its change over the time of frame {frame} {defect}."), proof.sentence];
-    let builds = lab.trace(*frame).is_some_and(|traced| {
+    let builds = lab.trace(*frame).is_ok_and(|traced| {
         let own = traced.counterpart(&call).and_then(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
-        own.is_some_and(|(own, write)| Trial::new(lab, &traced, own).follows(write))
+        own.is_some_and(|(own, write)| Trial::new(lab, &traced, own).follows(write).unwrap_or(false))
     });
     if cause == Cause::DtTwice && is_once {
         let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
         let is_slow = fault.try_remedy(lab, Ailment::SlowCaller(&call), shows) || call.list > Some(0);
         fault.cause = if is_slow { Cause::TierDt } else { Cause::DtOnADistance };
     }
-    Some(Proved { fault, outings: proof.outings, builds })
+    Ok(Proved { fault, outings: proof.outings, builds })
 }
 
 /// The call and the line whose share changes most with the step, and whether it acts just once in all those steps.
-fn writer(lab: &Lab, frame: u64, field: &Field) -> Option<(Call, Option<Line>, bool)> {
+fn writer(lab: &Lab, frame: u64, field: &Field) -> Tested<(Call, Option<Line>, bool)> {
     let mut shares = BTreeMap::<(EntityId, Option<Line>), (Call, [f64; 4], usize)>::new();
     let mut input_changed = false;
     for (nth, parts) in PARTS.into_iter().enumerate() {
@@ -234,12 +239,13 @@ fn writer(lab: &Lab, frame: u64, field: &Field) -> Option<(Call, Option<Line>, b
         })?;
     }
     let range = |sums: &[f64; 4]| sums.iter().map(|sum| (sum - sums[0]).abs()).fold(0.0, f64::max);
-    let ((_, line), (call, _, times)) = shares.into_iter().max_by(|a, b| range(&a.1.1).total_cmp(&range(&b.1.1)))?;
+    let ((_, line), (call, _, times)) =
+        shares.into_iter().max_by(|a, b| range(&a.1.1).total_cmp(&range(&b.1.1))).ok_or(Cleared)?;
     let is_once = times <= 2
         || (input_changed
             && call.reads.iter().any(|read| matches!(read.source, Source::Whole(_)))
             && is_one_leap(lab, frame, field));
-    Some((call, line, is_once))
+    Ok((call, line, is_once))
 }
 
 /// Whether one of six short frames makes most of the field's change. Rust code shows no lines to count that by.

@@ -10,7 +10,7 @@ use super::outing::{FASTEST, Gait, Outing, SLOWEST, lot};
 use super::proof::{self, Doubt, Symptom};
 use super::reel::Reel;
 use crate::check::replay::{Context, Field, Key, Lab, compare, top};
-use crate::check::report::{FindingKind, allow};
+use crate::check::report::{FindingKind, Halt, Unproved, allow, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Flicks, Play, SECOND, Untested};
@@ -42,6 +42,8 @@ pub struct Scan {
     pub suspects: Vec<Suspect>,
     /// The runs that failed or made NaN.
     pub troubled: Vec<(Gait, Outing<'static>)>,
+    /// Why the first run that did not reach its end stopped.
+    pub halt: Option<Halt>,
     pub note: Option<String>,
 }
 
@@ -90,10 +92,17 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
         let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
             states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
         };
-        if other.as_ref().is_none_or(|other| other.0.iter().map(has_nan).any(|count| count > has_nan(&other.0[0]))) {
+        if other.as_ref().ok().is_none_or(|other| other.0.iter().map(has_nan).any(|count| count > has_nan(&other.0[0])))
+        {
             scan.troubled.push((gait, outing));
         }
-        let Some((reel, other)) = reel.as_ref().zip(other) else { continue };
+        let (reel, other) = match (&reel, &other) {
+            (Ok(reel), Ok(other)) => (reel, other),
+            (Err(halt), _) | (_, Err(halt)) => {
+                scan.halt.get_or_insert_with(|| halt.clone());
+                continue;
+            }
+        };
         let leeway = |field: &Field| {
             let counts =
                 !known.has(lab, field) && !lab.unstable.contains(&field.key()) && !survey.stamps.contains(&field.key());
@@ -149,6 +158,7 @@ pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
     for scan in scans {
         all.suspects.extend(scan.suspects);
         all.troubled.extend(scan.troubled);
+        all.halt = all.halt.or(scan.halt);
     }
     all.note = (windows < starts.len() || stalls < moments.len()).then(|| {
         format!("Other rates were tried from {windows} of {} moments, and a long frame at {stalls} of {}, rare behaviour first.", starts.len(), moments.len())
@@ -203,6 +213,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
     let (lab, played) = (context.lab(0.3), Gait::played(context.play));
     let (mut shown_at, mut is_settled) = (vec![Vec::<Flicks>::new(); classes.len()], vec![false; classes.len()]);
     let mut is_tried = vec![false; classes.len()];
+    let mut halts = Vec::new();
     for (_, class, &Suspect { ref field, start, gait, length, is_stuck, .. }) in
         turns.into_iter().take_while(|_| !lab.is_spent())
     {
@@ -224,10 +235,18 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
             Gait::Offset(_) => &[[gait, played]],
             Gait::Jitter(_) | Gait::Long(..) => &[[played, gait]],
         };
-        let mut symptoms = roles.iter().map(|&[steady, other]| Symptom { steady, other, ..symptom });
-        let proved = symptoms.find_map(|symptom| Some((symptom, symptom.prove(&lab, survey, Doubt::Ties)?)));
-        is_tried[class] |= !lab.is_overdrawn();
-        let Some((symptom, mut proof)) = proved else { continue };
+        let symptoms = roles.iter().map(|&[steady, other]| Symptom { steady, other, ..symptom });
+        let tested = first_proof(symptoms.map(|symptom| Ok((symptom, symptom.prove(&lab, survey, Doubt::Ties)?))));
+        is_tried[class] |= !matches!(tested, Err(Unproved::Halted(Halt::OverBudget)));
+        let (symptom, mut proof) = match tested {
+            Ok(proved) => proved,
+            // What the budget leaves untried is listed below.
+            Err(Unproved::Cleared | Unproved::Halted(Halt::OverBudget)) => continue,
+            Err(Unproved::Halted(halt)) => {
+                halts.push((field, halt));
+                continue;
+            }
+        };
         let steady = symptom.steady.label();
         proof.sentence =
             format!("{} Runs at {steady} agree, with frames, input and random numbers shifted.", proof.sentence);
@@ -244,6 +263,10 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
             is_settled[class] = true;
             diagnosis::settle(&lab, survey, &symptom, proof, classes[class].0, known);
         }
+    }
+    halts.retain(|(field, _)| !known.has(context, field));
+    for (field, halt) in halts {
+        known.verdicts.halted(&format!("`{}` at other paces", field.owner.group()), &halt);
     }
     let left = classes
         .iter()

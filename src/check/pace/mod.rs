@@ -25,10 +25,12 @@ use super::replay::Context;
 use super::report::{Finding, Verdicts};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::subject::Untested;
 use fault::Known;
 pub use ladder::{long_frame, rungs};
 pub use outing::{FASTEST, Gait, Outing};
+
+/// What is listed as untested when a whole run at another pace does not reach its end.
+const OTHER_PACES: &str = "some runs at other paces";
 
 /// `nans` were found at the played pace.
 pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Verdicts> {
@@ -42,10 +44,11 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     presses::check(context, survey, &mut known)?;
     let scan = ladder::scan(context, survey, &known)?;
     troubled.extend(scan.troubled);
+    if let Some(halt) = &scan.halt {
+        known.verdicts.halted(OTHER_PACES, halt);
+    }
     failures::check(context, &troubled, nans, &mut known);
     ladder::prove(context, survey, scan.suspects, &mut known);
     known.verdicts.notes.extend(scan.note);
-    let why = "the game's cost grows so much there that they were given up";
-    known.verdicts.untested.extend(context.was_cut_short().then(|| Untested::new("some runs at other paces", why)));
     Ok(known.into_verdicts(context))
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::track::{Level, Track};
 use crate::check::replay::{ALIVE, Field, Key, Lab, Runner, pattern};
-use crate::check::report::OtherPace;
+use crate::check::report::{OtherPace, Replayed};
 use crate::check::survey::Speeds;
 use crate::subject::{Call, Change, Flicks, Frame, Look, Patch, Play, SECOND, Write, either_way, period, seconds};
 use crate::value::{EntityId, Name, Value, covers, mix};
@@ -138,8 +138,8 @@ impl Outing<'_> {
         [0].iter().chain(&self.dts).map(pass).collect()
     }
 
-    /// Shows `visit` the start, and then each frame. `None` if one fails, or the run costs too much.
-    pub fn play(&self, lab: &Lab, look: Look, visit: impl FnMut(&Runner, Frame)) -> Option<()> {
+    /// Shows `visit` the start, and then each frame. It stops if one fails, or the run costs too much.
+    pub fn play(&self, lab: &Lab, look: Look, visit: impl FnMut(&Runner, Frame)) -> Replayed<()> {
         self.play_looking(lab, |_| look, visit)
     }
 
@@ -149,7 +149,7 @@ impl Outing<'_> {
         lab: &Lab,
         look: impl Fn(usize) -> Look,
         mut visit: impl FnMut(&Runner, Frame),
-    ) -> Option<()> {
+    ) -> Replayed<()> {
         let (mut run, mut changes) = (lab.run(self.start, self.patch)?, self.changes.clone());
         visit(&run, Frame::default());
         let (mut jostled, meddles) = (FxHashSet::default(), self.jostling.is_some() || !self.held.is_empty());
@@ -158,9 +158,10 @@ impl Outing<'_> {
             let frame =
                 run.step(Some(*dt), &changes, if meddles && look == Look::Nothing { Look::Calls } else { look })?;
             changes = if meddles { self.meddle(&frame, nth == 0, &mut jostled) } else { Vec::new() };
-            (!run.is_runaway()).then(|| visit(&run, frame))?;
+            run.afford()?;
+            visit(&run, frame);
         }
-        Some(())
+        Ok(())
     }
 
     /// What to change after a frame, to hold and to jostle.
@@ -196,17 +197,17 @@ impl Outing<'_> {
     }
 
     /// Its calls up to `clock`, less those that change nothing.
-    pub fn calls(&self, lab: &Lab, clock: Flicks) -> Option<Vec<Call>> {
+    pub fn calls(&self, lab: &Lab, clock: Flicks) -> Replayed<Vec<Call>> {
         let mut calls = Vec::new();
         self.play(lab, Look::Calls, |run, frame| {
             let counts = |call: &Call| run.clock() <= clock && !(call.writes.is_empty() && call.lives.is_empty());
             calls.extend(frame.calls.into_iter().filter(counts));
         })?;
-        Some(calls)
+        Ok(calls)
     }
 
     /// One field at the start, and after each frame that ends later than `since` after it.
-    pub fn track(&self, lab: &Lab, field: &Field, since: Flicks) -> Option<Track> {
+    pub fn track(&self, lab: &Lab, field: &Field, since: Flicks) -> Replayed<Track> {
         let (mut track, since) = (Track::default(), lab.play.clock_at(self.start) + since);
         self.play(lab, Look::Nothing, |run, _| {
             if track.0.is_empty() || run.clock() >= since {
@@ -221,6 +222,6 @@ impl Outing<'_> {
                 ));
             }
         })?;
-        Some(track)
+        Ok(track)
     }
 }

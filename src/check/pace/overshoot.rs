@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::fault::{Fault, Known, is_allowed};
 use super::outing::{Gait, Outing, SLOWEST};
 use crate::check::replay::{Context, Field, Lab};
-use crate::check::report::Cause;
+use crate::check::report::{Cause, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Flicks, Look, SECOND};
@@ -42,10 +42,10 @@ impl Swing {
     }
 }
 
-fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Fault> {
+fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Replayed<Fault>> {
     let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, 144.0));
     let (mut swings, mut unstable) = (BTreeMap::<(EntityId, Name), Swing>::new(), BTreeMap::new());
-    Outing::from(start).then(slow, LENGTH).play(lab, Look::Calls, |run, frame| {
+    let outcome = Outing::from(start).then(slow, LENGTH).play(lab, Look::Calls, |run, frame| {
         for call in frame.calls.iter().filter(|call| call.step.is_none() && call.draws == 0) {
             for (write, amount) in call.writes.iter().filter_map(|write| Some((write, write.amount()?))) {
                 let swing = swings.entry((write.owner.id, write.path.clone())).or_default();
@@ -61,7 +61,10 @@ fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Fault> {
     });
     let confirm = |(widest, mut fault): (f64, Fault)| {
         let field = fault.field.as_ref().filter(|field| !known.has(lab, field))?;
-        let track = Outing::from(start).then(fast, LENGTH).track(lab, field, 0)?;
+        let track = match Outing::from(start).then(fast, LENGTH).track(lab, field, 0) {
+            Ok(track) => track,
+            Err(halt) => return Some(Err(halt)),
+        };
         let calm: Vec<f64> = track.0.iter().filter_map(|(_, level)| (*level)?.number()).collect();
         let range = calm.iter().copied().reduce(f64::max)? - calm.iter().copied().reduce(f64::min)?;
         let turns = track.turns().into_iter().filter(|turns| *turns).count();
@@ -72,15 +75,15 @@ fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Fault> {
             slow.label(),
             fast.label()
         ));
-        Some(fault)
+        Some(Ok(fault))
     };
-    unstable.into_values().filter_map(confirm).collect()
+    unstable.into_values().filter_map(confirm).chain(outcome.err().map(Err)).collect()
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
     let starts = survey.windows(context.play, LENGTH / 2);
-    let mut faults: Vec<Fault> =
-        context.most(&starts, 0.04, |lab, start| window(lab, known, *start))?.into_iter().flatten().collect();
+    let windows = context.most(&starts, 0.04, |lab, start| window(lab, known, *start))?;
+    let mut faults = known.verdicts.completed(super::OTHER_PACES, windows.into_iter().flatten());
     faults.sort_by_key(|fault| (fault.onset, fault.call.index));
     let earlier = known.faults.len();
     for fault in faults {

@@ -10,6 +10,8 @@ use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::proof::{Proof, Symptom};
 use super::reel::Reel;
 use crate::check::replay::{ALIVE, Context, Field, Key, Lab, compare};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Replayed, Tested};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Change, Flicks, SECOND, Shift};
@@ -25,7 +27,7 @@ const MOMENTS: Flicks = 6;
 type Effects = Vec<(Outing<'static>, BTreeMap<Key, Field>)>;
 
 /// The moments are `apart`, and the runs are compared at their end and at each `interval` before that.
-fn effects(lab: &Lab, button: &Name, base: &Outing<'static>, apart: Flicks, interval: Flicks) -> Option<Effects> {
+fn effects(lab: &Lab, button: &Name, base: &Outing<'static>, apart: Flicks, interval: Flicks) -> Replayed<Effects> {
     let end = lab.play.clock_at(base.start) + base.length();
     let with = |later: Flicks| {
         let outing = Outing { changes: vec![Change::ShiftInput(Shift::Button(button.clone(), later))], ..base.clone() };
@@ -40,7 +42,7 @@ fn effects(lab: &Lab, button: &Name, base: &Outing<'static>, apart: Flicks, inte
             compare::differing_fields(pressed, idle).map(|difference| difference.field).chain(spawned)
         });
         let fields = fields.filter(|field| !lab.unstable.contains(&field.key()));
-        Some((outing, fields.map(|field| (field.key(), field)).collect()))
+        Ok((outing, fields.map(|field| (field.key(), field)).collect()))
     };
     (0..MOMENTS).map(effect).collect()
 }
@@ -51,7 +53,7 @@ struct Loss {
     proof: Proof,
 }
 
-fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
+fn prove(lab: &Lab, button: &Name, frame: u64) -> Tested<Loss> {
     let gaits @ [slow, fast] = [SLOWEST, FASTEST].map(|fps| Gait::at(lab.play, fps));
     let (pressed, frames) = (lab.play.clock_at(frame - 1), 2 * slow.usual());
     let start = lab.play.frame_at(pressed - frames);
@@ -59,7 +61,9 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
     let mut reliable = effects(lab, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
     let (steady, mut always) = reliable.swap_remove(MOMENTS as usize / 2);
     always.retain(|key, _| reliable.iter().all(|(_, fields)| fields.contains_key(key)));
-    (!always.is_empty()).then_some(())?;
+    if always.is_empty() {
+        return Err(Cleared);
+    }
 
     // What is only late, or is undone by the end, is not lost.
     let mut whole = base(fast, frames);
@@ -69,7 +73,7 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
     }
     let mut tried = effects(lab, button, &whole, fast.usual(), frames)?;
     tried.retain(|(_, fields)| !always.keys().any(|key| fields.contains_key(key)));
-    let (lost, (other, _), (_, field)) = (tried.len(), tried.pop()?, always.pop_first()?);
+    let (lost, (other, _), (_, field)) = (tried.len(), tried.pop().ok_or(Cleared)?, always.pop_first().ok_or(Cleared)?);
     let sentence = format!(
         "The press of `{button}` in frame {frame} changes {} at {}, even if it comes a frame sooner or later. At {} it \
          does nothing, at {lost} of {MOMENTS} moments.",
@@ -78,7 +82,7 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Option<Loss> {
         fast.label()
     );
     let clock = lab.play.clock_at(start) + frames + LENGTH;
-    Some(Loss { field, gaits, proof: Proof { outings: [steady, other], clock, sentence, may_be_a_tie: false } })
+    Ok(Loss { field, gaits, proof: Proof { outings: [steady, other], clock, sentence, may_be_a_tie: false } })
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {

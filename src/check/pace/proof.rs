@@ -4,6 +4,8 @@
 use super::outing::{FASTEST, Gait, Jostling, Outing, lot};
 use super::track::{Leeway, Level, Track};
 use crate::check::replay::{Field, Lab};
+use crate::check::report::{Replayed, Tested, any_of, first_proof};
+use crate::check::report::{Unproved, Unproved::Cleared, is_proved};
 use crate::check::survey::Survey;
 use crate::subject::{Call, Change, Flicks, Patch, Play, Role, Shift, seconds};
 use crate::words;
@@ -115,24 +117,24 @@ impl Symptom<'_> {
         (outing.then(self.settled(), self.lasting()), judged)
     }
 
-    fn reference(&self, lab: &Lab, patch: Option<&Patch>) -> Option<(Outing<'static>, Track)> {
+    fn reference(&self, lab: &Lab, patch: Option<&Patch>) -> Replayed<(Outing<'static>, Track)> {
         let outing = self.outing(lab.play, self.steady, None).0.then(self.settled(), 5 * self.coarse());
         let track = Outing { patch, ..outing.clone() }.track(
             lab,
             self.field,
             self.length - self.lasting() - 6 * self.coarse() - 2 * self.steady.usual(),
         )?;
-        Some((outing, track))
+        Ok((outing, track))
     }
 
-    /// `None` unless the run strays when it is judged, and also a while before or after that.
+    /// The run is cleared unless it strays when it is judged, and also a while before or after that.
     fn judge(
         &self,
         lab: &Lab,
         reference: &Track,
         (outing, judged): (&Outing, Flicks),
         leeway: Leeway,
-    ) -> Option<Straying> {
+    ) -> Tested<Straying> {
         let track = outing.track(lab, self.field, judged - self.lasting() - 2 * self.coarse())?;
         // What is stuck turns in every frame, and is right in every other one.
         let stray = |after: Flicks| {
@@ -141,45 +143,56 @@ impl Symptom<'_> {
             points.into_iter().find_map(|point| Some((point, reference.stray(point, leeway)?.abs())))
         };
         let ((point, gap), (also, _)) = stray(judged)
-            .and_then(|now| Some(now).zip(stray(judged + self.lasting()).or_else(|| stray(judged - self.lasting()))))?;
-        Some(Straying { gap, points: [point, also] })
+            .and_then(|now| Some(now).zip(stray(judged + self.lasting()).or_else(|| stray(judged - self.lasting()))))
+            .ok_or(Cleared)?;
+        Ok(Straying { gap, points: [point, also] })
     }
 
     /// Whether a disturbed run at the steady pace strays at one of `clocks`.
-    fn tips(&self, lab: &Lab, reference: &Track, mut outing: Outing, clocks: &[Flicks], leeway: Leeway) -> bool {
+    fn tips(
+        &self,
+        lab: &Lab,
+        reference: &Track,
+        mut outing: Outing,
+        clocks: &[Flicks],
+        leeway: Leeway,
+    ) -> Replayed<bool> {
         let (began, first, last) = (lab.play.clock_at(outing.start), clocks.iter().min(), clocks.iter().max());
         let short = last.map_or(0, |last| last - began - outing.length());
         outing = outing.then(self.settled(), short);
-        let track = outing.track(lab, self.field, first.map_or(0, |first| first - began - self.coarse()));
-        track.is_some_and(|track| clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
+        let track = outing.track(lab, self.field, first.map_or(0, |first| first - began - self.coarse()))?;
+        Ok(clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
     }
 
     /// How fast the field moves in very short frames. One that wraps round, as a carried remainder does, can seem to
     /// stand still at the played rate.
-    fn finest_speed(&self, lab: &Lab) -> f64 {
+    fn finest_speed(&self, lab: &Lab) -> Replayed<f64> {
         let finest = Gait::at(lab.play, FASTEST);
-        let track = Outing::from(self.start)
-            .then(finest, self.length + tail(self.steady))
-            .track(lab, self.field, self.length * 3 / 4)
-            .unwrap_or_default();
+        let track = Outing::from(self.start).then(finest, self.length + tail(self.steady)).track(
+            lab,
+            self.field,
+            self.length * 3 / 4,
+        )?;
         let steps = track.0.array_windows().skip(1).filter_map(|[a, b, c]| {
             let [a, b, c] = [a.1?.number()?, b.1?.number()?, c.1?.number()?];
             ((b - a) * (c - b) > 0.0).then(|| (b - a).abs().min((c - b).abs()))
         });
-        steps.fold(0.0, f64::max) / seconds(finest.usual())
+        Ok(steps.fold(0.0, f64::max) / seconds(finest.usual()))
     }
 
     /// Whether it shows at all, at any of a few phases.
-    pub fn shows(&self, lab: &Lab, survey: &Survey, patch: Option<&Patch>) -> bool {
-        let Some((_, reference)) = self.reference(lab, patch) else { return true };
+    pub fn shows(&self, lab: &Lab, survey: &Survey, patch: Option<&Patch>) -> Replayed<bool> {
+        let (_, reference) = self.reference(lab, patch)?;
         let leeway = self.leeway(lab, survey, self.field);
-        [None, Some(0), Some(1)].into_iter().take(if patch.is_some() { 3 } else { 1 }).any(|salt| {
-            let (outing, judged) = self.outing(lab.play, self.other, salt);
-            self.judge(lab, &reference, (&Outing { patch, ..outing }, judged), leeway).is_some()
-        })
+        is_proved(first_proof([None, Some(0), Some(1)].into_iter().take(if patch.is_some() { 3 } else { 1 }).map(
+            |salt| {
+                let (outing, judged) = self.outing(lab.play, self.other, salt);
+                self.judge(lab, &reference, (&Outing { patch, ..outing }, judged), leeway)
+            },
+        )))
     }
 
-    pub fn prove(&self, lab: &Lab, survey: &Survey, doubt: Doubt) -> Option<Proof> {
+    pub fn prove(&self, lab: &Lab, survey: &Survey, doubt: Doubt) -> Tested<Proof> {
         let (steady, reference) = self.reference(lab, None)?;
         let leeway = self.leeway(lab, survey, self.field);
         let control = |salt: u64| {
@@ -188,25 +201,38 @@ impl Symptom<'_> {
         };
         // Most suspects fail the first control, and the cheapest order of work follows from that.
         let judged = [lab.play.clock_at(self.start) + self.length + tail(self.steady)];
-        (0..2).all(|salt| !self.tips(lab, &reference, control(salt), &judged, leeway)).then_some(())?;
+        if any_of(0..2, |salt| self.tips(lab, &reference, control(salt), &judged, leeway))? {
+            return Err(Cleared);
+        }
         // What needs frames to end exactly where they did has no other phases to show at.
         let salts = if let Gait::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
         let mut strays = Vec::new();
+        let mut unproved = Cleared;
         for (nth, salt) in salts.iter().enumerate() {
-            (!lab.is_overdrawn() && (nth <= salts.len() / 2 || !strays.is_empty())).then_some(())?;
+            lab.afford()?;
+            if nth > salts.len() / 2 && strays.is_empty() {
+                break;
+            }
             let (mut outing, judged) = self.outing(lab.play, self.other, *salt);
             outing.changes.extend(salt.filter(|_| doubt == Doubt::Ties).map(Change::Reseed));
-            strays.extend(self.judge(lab, &reference, (&outing, judged), leeway).map(|straying| (straying, outing)));
+            match self.judge(lab, &reference, (&outing, judged), leeway) {
+                Ok(straying) => strays.push((straying, outing)),
+                Err(Cleared) => {}
+                Err(halted @ Unproved::Halted(_)) => unproved = halted,
+            }
         }
         let often = strays.len() as f64 / salts.len() as f64;
-        (often >= 0.25).then_some(())?;
+        if often < 0.25 {
+            return Err(unproved);
+        }
         strays.sort_by(|a, b| a.0.gap.total_cmp(&b.0.gap));
         let (Straying { gap, points }, other) = strays.swap_remove(strays.len() / 2);
 
         // A control need only go a third as far. What shows seldom could be a rare random event, and needs more of them.
         let lower = Leeway { amount: (gap / 3.0).max(leeway.amount / 2.0), share: 0.0, ..leeway };
         let tips = |outing: Outing| {
-            lab.is_overdrawn() || self.tips(lab, &reference, outing, &points.map(|point| point.0), lower)
+            lab.afford()?;
+            self.tips(lab, &reference, outing, &points.map(|point| point.0), lower)
         };
         let (controls, jostles) = match doubt {
             Doubt::Timing => (CONTROLS / 4, 0),
@@ -214,8 +240,8 @@ impl Symptom<'_> {
         };
         // Longer frames miss or stretch a short tap. What counts presses must bear that; what is steered cannot.
         let finest = self.outing(lab.play, Gait::at(lab.play, FASTEST), None).0;
-        let counts_presses = || finest.calls(lab, points[0].0).is_some_and(|calls| answers_input(&calls, self.field));
-        let is_steered = survey.inputs_within([lab.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses();
+        let counts_presses = || finest.calls(lab, points[0].0).map(|calls| answers_input(&calls, self.field));
+        let is_steered = survey.inputs_within([lab.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses()?;
         let as_seen = |salt: u64| {
             (is_steered && salt % 2 == 1).then(|| Change::ShiftInput(Shift::BackTo(other.clocks(lab.play))))
         };
@@ -224,8 +250,11 @@ impl Symptom<'_> {
             outing.changes.extend(as_seen(salt).or(otherwise));
             outing
         };
-        (0..controls).all(|salt| !tips(with_input(salt, None))).then_some(())?;
-        (doubt == Doubt::Timing || gap > seconds(self.coarse()) * self.finest_speed(lab)).then_some(())?;
+        if any_of(0..controls, |salt| tips(with_input(salt, None)))?
+            || (doubt == Doubt::Ties && gap <= seconds(self.coarse()) * self.finest_speed(lab)?)
+        {
+            return Err(Cleared);
+        }
         // It starts sooner, so that what comes in the first frames can be moved either way too.
         let early = lab.play.frame_at(lab.play.clock_at(self.start) - 4 * self.coarse());
         let jostle = |salt: u64| {
@@ -241,8 +270,13 @@ impl Symptom<'_> {
             }
         };
         let most = (often * JOSTLES as f64 / 2.0) as usize;
-        let tipped = (0..jostles).filter(|salt| tips(jostle(*salt))).take(most + 1).count();
-        (tipped <= most).then_some(())?;
+        let mut tipped = 0;
+        for salt in 0..jostles {
+            tipped += usize::from(tips(jostle(salt))?);
+            if tipped > most {
+                return Err(Cleared);
+            }
+        }
 
         let point = points[0];
         let after = words::number((seconds(point.0 - lab.play.clock_at(self.start)) * 100.0).round() / 100.0);
@@ -251,6 +285,6 @@ impl Symptom<'_> {
             self.start,
             reference.contrast(&self.steady.label(), point, &self.other.label())
         );
-        Some(Proof { outings: [steady, other], clock: point.0, sentence, may_be_a_tie: tipped > 1 })
+        Ok(Proof { outings: [steady, other], clock: point.0, sentence, may_be_a_tie: tipped > 1 })
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::outing::{Gait, Outing, SLOWEST};
 use crate::check::replay::{Context, Key, Lab, pattern};
+use crate::check::report::{Halt, Replayed};
 use crate::subject::{Flicks, Look, SECOND, Shape, seconds};
 use crate::value::{EntityId, Name, Value, join};
 
@@ -23,7 +24,7 @@ fn numbers_in(text: &str) -> impl Iterator<Item = f64> {
     text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| word.parse().ok())
 }
 
-fn readings(lab: &Lab, outing: &Outing) -> Option<Readings> {
+fn readings(lab: &Lab, outing: &Outing) -> Replayed<Readings> {
     let (mut readings, mut states, mut drawing, mut left) = (Readings::new(), Vec::new(), Vec::new(), outing.dts.len());
     let look = |nth: usize| if nth + 1 == outing.dts.len() { Look::CallsAndDrawing } else { Look::Nothing };
     outing.play_looking(lab, look, |run, frame| {
@@ -47,7 +48,7 @@ fn readings(lab: &Lab, outing: &Outing) -> Option<Readings> {
             }
         }
     }
-    Some(readings)
+    Ok(readings)
 }
 
 /// Which of frames a second, seconds and milliseconds the numbers give for this gait, as bits.
@@ -63,6 +64,7 @@ fn other_gait(lab: &Lab) -> Gait {
 }
 
 /// A readout stays at the played rate, where a counter would only pass it, and settles at another rate when run at that.
+/// A run that does not reach its end finds none, and so excuses no field.
 pub fn find(context: &Context) -> Readouts {
     let lab = context.lab(0.01);
     let (played, other, start) = (Gait::played(lab.play), other_gait(&lab), Outing::from(lab.play.first));
@@ -70,7 +72,7 @@ pub fn find(context: &Context) -> Readouts {
     shown.retain(|_, (_, numbers)| units(numbers, other) != 0);
     for length in [LENGTH * 2 / 5, LENGTH] {
         let usual = (!shown.is_empty())
-            .then(|| readings(&lab, &start.clone().then(played, length)))
+            .then(|| readings(&lab, &start.clone().then(played, length)).ok())
             .flatten()
             .unwrap_or_default();
         shown.retain(|field, (_, numbers)| {
@@ -87,6 +89,6 @@ impl Readouts {
             Outing { held: std::slice::from_ref(key), ..Outing::from(lab.play.first) }.then(other_gait(lab), LENGTH);
         // A meter that divides by its count fails when that is held at 0.
         let differs = |held: Readings| self.shown.iter().any(|(field, own)| held.get(field) != Some(own));
-        !self.shown.is_empty() && readings(lab, &outing).is_none_or(differs)
+        !self.shown.is_empty() && readings(lab, &outing).map_or_else(|halt| matches!(halt, Halt::Failed(_)), differs)
     }
 }

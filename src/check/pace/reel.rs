@@ -4,6 +4,7 @@ use super::outing::Outing;
 use super::track::{Leeway, Level, Track};
 use crate::check::replay::compare::{self, States};
 use crate::check::replay::{ALIVE, Field, Lab};
+use crate::check::report::Replayed;
 use crate::subject::{Flicks, Look, Party};
 use crate::value::Value;
 
@@ -12,14 +13,14 @@ pub struct Reel(pub Vec<(Flicks, Vec<(Party, Value)>)>);
 
 impl Reel {
     /// The start of an outing, and the frames whose clock is `wanted`.
-    pub fn of(lab: &Lab, outing: &Outing, wanted: impl Fn(Flicks) -> bool) -> Option<Self> {
+    pub fn of(lab: &Lab, outing: &Outing, wanted: impl Fn(Flicks) -> bool) -> Replayed<Self> {
         let mut reel = Self::default();
         outing.play(lab, Look::Nothing, |run, _| {
             if reel.0.is_empty() || wanted(run.clock()) {
                 reel.0.push((run.clock(), run.states()));
             }
         })?;
-        Some(reel)
+        Ok(reel)
     }
 
     pub fn states(&self, clock: Flicks) -> &(Flicks, Vec<(Party, Value)>) {

@@ -8,7 +8,8 @@ use super::fault::{Fault, Known, is_allowed, spread};
 use super::outing::{FASTEST, Gait, Outing, SLOWEST};
 use super::track::{Leeway, Level};
 use crate::check::replay::{Context, Field, Lab, thing, top};
-use crate::check::report::Cause;
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Cause, Replayed, Tested};
 use crate::check::survey::{Speeds, Survey};
 use crate::error::Result;
 use crate::subject::{Ailment, Call, Change, Flicks, Hook, Line, Look, Patch, SECOND, Source, Write, seconds};
@@ -46,7 +47,7 @@ pub fn is_too_large(speeds: &Speeds, write: &Write, amount: f64) -> bool {
     amount.abs() > rounding && amount.abs() > 20.0 * speeds.of(&Field::of(write)) * seconds(INSTANTS[0])
 }
 
-fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Option<Vec<Mover>> {
+fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Replayed<Vec<Mover>> {
     let mut run = lab.run(frame, patch)?;
     run.step(Some(dt), &[], Look::Nothing)?;
     let mut moving: Option<FxHashMap<(EntityId, Name), f64>> = None;
@@ -63,15 +64,17 @@ fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Pat
         let kept =
             sums.into_iter().filter(|(field, (sum, write))| goes_on(field, *sum) && is_too_large(speeds, write, *sum));
         if moving.insert(kept.map(|(field, (sum, _))| (field, sum)).collect()).is_empty() {
-            return Some(Vec::new());
+            return Ok(Vec::new());
         }
     }
-    let (moving, mut found) = (moving?, BTreeMap::<(EntityId, Name), (f64, Mover)>::new());
+    let (moving, mut found) = (moving.unwrap_or_default(), BTreeMap::<(EntityId, Name), (f64, Mover)>::new());
     for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
         let key = (write.owner.id, write.path.clone());
         let Some(&amount) = moving.get(&key) else { continue };
         let forward = |share: f64| if write.to.number().is_some() { share * amount.signum() } else { share };
-        let (line, share) = write.amounts().max_by(|a, b| forward(a.1).total_cmp(&forward(b.1)))?;
+        let Some((line, share)) = write.amounts().max_by(|a, b| forward(a.1).total_cmp(&forward(b.1))) else {
+            continue;
+        };
         let mover = || Mover {
             frame,
             field: Field::of(write),
@@ -85,7 +88,7 @@ fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Pat
             _ => drop(found.insert(key, (forward(share), mover()))),
         }
     }
-    Some(found.into_values().map(|(_, mover)| mover).collect())
+    Ok(found.into_values().map(|(_, mover)| mover).collect())
 }
 
 /// The code, the part of the state, the line of a borrow, and whether it is allowed.
@@ -98,7 +101,8 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
     let scans =
         context.most(&survey.moments, 0.12, |lab, frame| movers(lab, &survey.speeds, *frame, INSTANTS[0], None))?;
     let (moments, mut things) = (scans.len(), BTreeMap::<Thing, Vec<Mover>>::new());
-    for mover in scans.into_iter().flatten().flatten().filter(|mover| !known.has(context, &mover.field)) {
+    let scans = known.verdicts.completed("what moves by the frame, at some moments", scans);
+    for mover in scans.into_iter().flatten().filter(|mover| !known.has(context, &mover.field)) {
         let (call, borrow) = (&mover.call, mover.line.filter(|line| !matches!(line, Line::Script { .. })));
         let allowed = is_allowed(context, call, &mover.field.owner);
         things
@@ -174,35 +178,37 @@ impl Suspect {
 
 /// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from others
 /// only shows their fault.
-fn drives_itself(lab: &Lab, mover: &Mover) -> Option<bool> {
-    let Some(now) = mover.value.number() else { return Some(true) };
+fn drives_itself(lab: &Lab, mover: &Mover) -> Tested<bool> {
+    let Some(now) = mover.value.number() else { return Ok(true) };
     let is_whole = matches!(mover.value, Value::Int(_));
     let back = if is_whole { -mover.amount.signum() } else { -mover.amount / 2.0 };
-    let after = |value: f64| {
+    let after = |value: f64| -> Tested<f64> {
         let (mut run, Field { owner, path }) = (lab.run(mover.frame, None)?, &mover.field);
-        (0..=FRAMES).try_for_each(|_| run.step(Some(INSTANTS[0]), &[], Look::Nothing).map(drop))?;
+        run.advance(FRAMES + 1, Some(INSTANTS[0]))?;
         let set = Change::Set { owner: owner.id, fields: vec![(path.clone(), mover.value.with_number(value))] };
         run.step(Some(INSTANTS[0]), &[set], Look::Nothing)?;
-        run.value(owner.id, path)?.number()
+        run.value(owner.id, path).and_then(|value| value.number()).ok_or(Cleared)
     };
     let counts_frames = !is_whole && mover.call.reads.iter().any(|read| read.source == Source::FrameNumber);
     let kept = (after(now + back)? - after(now)?) / back;
-    Some((0.05..4.0).contains(&kept) || (counts_frames && mover.call.draws == 0))
+    Ok((0.05..4.0).contains(&kept) || (counts_frames && mover.call.draws == 0))
 }
 
-fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Option<Fault> {
+fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Tested<Fault> {
     const LENGTH: Flicks = SECOND * 6 / 10;
     let Mover { field, frame, amount, .. } = mover;
-    let still_moves = |dt: Flicks, patch: Option<&Patch>| {
-        let again = movers(lab, &survey.speeds, *frame, dt, patch).unwrap_or_default();
-        again.iter().any(|own| own.field == *field && own.amount / amount > 0.5)
+    let still_moves = |dt: Flicks, patch: Option<&Patch>| -> Replayed<bool> {
+        let again = movers(lab, &survey.speeds, *frame, dt, patch)?;
+        Ok(again.iter().any(|own| own.field == *field && own.amount / amount > 0.5))
     };
-    (still_moves(INSTANTS[1], None) && drives_itself(lab, mover)?).then_some(())?;
+    if !still_moves(INSTANTS[1], None)? || !drives_itself(lab, mover)? {
+        return Err(Cleared);
+    }
     let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, FASTEST / 1.5));
     let track = |gait: Gait| Outing::from(*frame).then(gait, LENGTH).track(lab, field, 0);
     let (usual, leeway) = (track(slow)?, Leeway { time: slow.usual(), amount: 0.0, share: 0.05 });
     let other = track(fast)?;
-    let first = usual.first_stray(&other, leeway)?;
+    let first = usual.first_stray(&other, leeway).ok_or(Cleared)?;
     let shown =
         Some(other.point(first.0 + LENGTH / 3)).filter(|later| usual.stray(*later, leeway).is_some()).unwrap_or(first);
 
@@ -221,14 +227,15 @@ fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Option<Fault>
         fault.cause = Cause::FedPerFrame;
         fault.try_remedy(lab, Ailment::Feeder(&mover.call), |patch| still_moves(INSTANTS[0], Some(patch)));
     }
-    Some(fault)
+    Ok(fault)
 }
 
 /// Whether a fixed step clears the field, as it does a force.
 fn is_collected_by_a_step(lab: &Lab, Mover { field, frame, .. }: &Mover) -> bool {
     let mut collected = false;
     let outing = Outing::from(*frame).then(Gait::played(lab.play), 2 * lab.play.fixed_step.min(SECOND));
-    outing.play(lab, Look::Calls, |_, frame| {
+    // The fault is proved already, and this only chooses its cause from what did run.
+    let _ = outing.play(lab, Look::Calls, |_, frame| {
         let mut steps = frame.calls.iter().filter(|call| call.step.is_some());
         collected |= steps.any(|call| {
             call.write_to(field.owner.id, &field.path)

@@ -8,7 +8,7 @@ use super::outing::{FASTEST, Gait};
 use super::still::INSTANTS;
 use crate::check::replay::compare::{self, Difference, States};
 use crate::check::replay::{ALIVE, Context, Field, Key, Lab};
-use crate::check::report::Cause;
+use crate::check::report::{Cause, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Call, Change, Flicks, Look, Party, Role, Write};
@@ -21,14 +21,14 @@ const SHOWING: usize = 3;
 /// Of what a field does in the ordinary frames.
 const NOTICEABLE: f64 = 0.1;
 
-fn ending(lab: &Lab, frame: u64, delay: Flicks, put_in: usize, changes: &[Change]) -> Option<Vec<(Party, Value)>> {
+fn ending(lab: &Lab, frame: u64, delay: Flicks, put_in: usize, changes: &[Change]) -> Replayed<Vec<(Party, Value)>> {
     let (mut run, still) = (lab.run(frame, None)?, Some(INSTANTS[1]));
     run.step(Some(INSTANTS[1] + delay), &[], Look::Nothing)?;
     (1..SETTLING).try_for_each(|_| run.step(still, &[], Look::Nothing).map(drop))?;
     (0..put_in).try_for_each(|_| run.step(still, changes, Look::Nothing).map(drop))?;
     let dt = Some(lab.play.period.max(lab.play.fixed_step));
     (0..SHOWING).try_for_each(|_| run.step(dt, &[], Look::Nothing).map(drop))?;
-    Some(run.states())
+    Ok(run.states())
 }
 
 /// Whether the field ends in `states` as it usually does.
@@ -55,7 +55,7 @@ fn gap(a: &Value, b: &Value) -> Option<f64> {
     Some((a.number()? - b.number()?).abs())
 }
 
-fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Vec<Key>)>> {
+fn moment(lab: &Lab, known: &Known, frame: u64) -> Replayed<Vec<Replayed<(Fault, Vec<Key>)>>> {
     let mut run = lab.run(frame, None)?;
     let start = run.states();
     run.step(Some(INSTANTS[1]), &[], Look::Nothing)?;
@@ -64,7 +64,9 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Vec<Key>)>
     let suspects: Vec<&Call> = (calls.iter())
         .filter(|call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen))
         .collect();
-    suspects.first()?;
+    if suspects.is_empty() {
+        return Ok(Vec::new());
+    }
     let (usual, longer) = (ending(lab, frame, 0, 0, &[])?, ending(lab, frame, 0, PUT_IN, &[])?);
     let is_noticeable = |own: &Difference| {
         let began = compare::state_of(&start, own.field.owner.id).and_then(|state| state.at(&own.field.path));
@@ -76,13 +78,20 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Vec<Key>)>
         .chain(differing_lives(&usual, &longer))
         .filter(|own| !known.has(lab, &own.field) && !lab.unstable.contains(&own.field.key()))
         .collect();
-    differences.first()?;
+    if differences.is_empty() {
+        return Ok(Vec::new());
+    }
     // Those frames also take a little time, which can tip a near tie. So does a delay, which has no frame in it.
     let delayed = ending(lab, frame, 2 * PUT_IN as Flicks * INSTANTS[1], 0, &[])?;
     differences.retain(|own| is_gone(own, &delayed));
-    differences.first()?;
+    if differences.is_empty() {
+        return Ok(Vec::new());
+    }
     let prove = |call: &Call| {
-        let without = ending(lab, frame, 0, PUT_IN, &[Change::Skip(call.actor().id)])?;
+        let without = match ending(lab, frame, 0, PUT_IN, &[Change::Skip(call.actor().id)]) {
+            Ok(without) => without,
+            Err(halt) => return Some(Err(halt)),
+        };
         let effects: Vec<&Difference> = differences.iter().filter(|own| is_gone(own, &without)).collect();
         let shown = effects.first()?;
         let unseen = call.writes.iter().filter(|write| write.is_unseen());
@@ -94,15 +103,17 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Option<Vec<(Fault, Vec<Key>)>
              after; and not if this code is left out of them.",
             shown.sentence()
         ));
-        Some((fault, effects.iter().map(|own| own.field.key()).collect()))
+        Some(Ok((fault, effects.iter().map(|own| own.field.key()).collect())))
     };
-    Some(suspects.into_iter().filter_map(prove).collect())
+    Ok(suspects.into_iter().filter_map(prove).collect())
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
     let moments = if context.subject.is_made_of_systems() { &survey.moments[..] } else { &[] };
     let found = context.most(moments, 0.08, |lab, frame| moment(lab, known, *frame))?;
-    let mut found: Vec<(Fault, Vec<Key>)> = found.into_iter().flatten().flatten().collect();
+    let what = "whether state that cannot be seen goes by the frame, at some moments";
+    let found = known.verdicts.completed(what, found);
+    let mut found = known.verdicts.completed(what, found.into_iter().flatten());
     found.sort_by_key(|(fault, _)| fault.onset);
     for (fault, effects) in found {
         effects.into_iter().collect::<BTreeSet<Key>>().into_iter().for_each(|key| known.add_key(key, false));

@@ -1,18 +1,20 @@
 //! Replays, each charged to the budget of the test that makes it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 
 use super::field::Key;
 use super::parallel;
 use super::progress::Progress;
-use crate::check::report::{Allow, Verdict};
-use crate::error::{Place, Result};
+use crate::check::report::{Allow, Halt, Replayed, Tested, Verdict};
+use crate::error::{Error, Place, Result};
 use crate::subject::{
-    Call, Change, Flicks, Focus, Frame, Line, Look, Party, Patch, Play, Ruling, Run, Shape, Subject, Write,
+    Call, Change, Failure, Flicks, Focus, Frame, Line, Look, Party, Patch, Play, Ruling, Run, Shape, Subject, Write,
 };
 use crate::value::{EntityId, Value};
 
@@ -32,7 +34,8 @@ pub struct Context<'a> {
     threads: usize,
     progress: &'a Progress,
     replays: AtomicUsize,
-    was_cut_short: AtomicBool,
+    /// See [`Run::unreadable`].
+    unreadable: Mutex<BTreeMap<String, Error>>,
 }
 
 impl<'a> Context<'a> {
@@ -41,7 +44,8 @@ impl<'a> Context<'a> {
         let (play, focus) = (subject.play(), Focus::default());
         let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
             let before = run.work();
-            run.step(None, &[], Look::Nothing);
+            // Only the cost is wanted here. If the frame fails, the survey meets that too.
+            let _ = run.step(None, &[], Look::Nothing);
             run.work() - before
         });
         let budget = subject.least_work().max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
@@ -56,7 +60,7 @@ impl<'a> Context<'a> {
             threads,
             progress,
             replays,
-            was_cut_short: AtomicBool::new(false),
+            unreadable: Mutex::default(),
         }
     }
 
@@ -65,9 +69,19 @@ impl<'a> Context<'a> {
         self.replays.load(Ordering::Relaxed)
     }
 
-    /// Whether any run [was given up](Runner::is_runaway).
-    pub fn was_cut_short(&self) -> bool {
-        self.was_cut_short.load(Ordering::Relaxed)
+    /// The states that some replay has failed to read so far, each with the reason.
+    pub fn unreadable(&self) -> BTreeMap<String, Error> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn note_unreadable(&self, run: &dyn Run) {
+        for (what, error) in run.unreadable() {
+            let mut all = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+            // Which reason is kept must not depend on which thread came first.
+            if all.get(&what).is_none_or(|known| error.message() < known.message()) {
+                all.insert(what, error);
+            }
+        }
     }
 
     /// The work that a share of the budget comes to.
@@ -120,16 +134,16 @@ impl<'a> Context<'a> {
         suspects: &[S],
         share: f64,
         what: impl Fn(&S) -> String + Sync,
-        prove: impl Fn(&Lab, &S, &E) -> Option<R> + Sync,
+        prove: impl Fn(&Lab, &S, &E) -> Tested<R> + Sync,
     ) -> Result<Vec<Verdict<R>>> {
         let lanes: Vec<usize> = (0..LANES.min(suspects.len())).collect();
         let mut lanes = self.each(&lanes, share, |lab, lane| {
             let verdict = |suspect: &S| {
-                let attempt = |example: &E| (!lab.is_overdrawn()).then(|| prove(lab, suspect, example))?;
-                match Verdict::of(|| what(suspect), suspect.as_ref(), || lab.is_spent(), attempt) {
-                    Verdict::Cleared if lab.is_overdrawn() => Verdict::too_costly(what(suspect)),
-                    verdict => verdict,
-                }
+                let attempt = |example: &E| {
+                    lab.afford()?;
+                    prove(lab, suspect, example)
+                };
+                Verdict::of(|| what(suspect), suspect.as_ref(), || lab.is_spent(), attempt)
             };
             suspects.iter().skip(*lane).step_by(LANES).map(verdict).collect::<Vec<_>>().into_iter()
         })?;
@@ -176,8 +190,12 @@ impl Lab<'_> {
     }
 
     /// What has been begun may go on past the allowance, but not past twice that.
-    pub fn is_overdrawn(&self) -> bool {
-        self.used() >= 2.0
+    pub fn afford(&self) -> Replayed<()> {
+        if self.used() >= 2.0 { Err(Halt::OverBudget) } else { Ok(()) }
+    }
+
+    fn unless_cancelled(&self) -> Replayed<()> {
+        if self.progress.is_cancelled() { Err(Halt::Cancelled) } else { Ok(()) }
     }
 
     fn spend(&self, work: u64) {
@@ -194,73 +212,74 @@ impl Lab<'_> {
         result
     }
 
-    /// `None` once the check is cancelled, or if the patch does not fit.
-    pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Option<Runner<'_>> {
+    pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
         let mut both = self.base.borrow().clone();
         both.iter_mut().zip(patch).for_each(|(both, patch)| both.edits.extend_from_slice(&patch.edits));
-        let run = self
-            .subject
-            .run_from(frame, focus, both.as_ref().or(patch))
-            .ok()
-            .filter(|_| !self.progress.is_cancelled())?;
+        self.unless_cancelled()?;
+        let run = self.subject.run_from(frame, focus, both.as_ref().or(patch)).map_err(Halt::Impossible)?;
         self.replays.fetch_add(1, Ordering::Relaxed);
-        Some(Runner { lab: self, run, charged: Cell::new(0) })
+        Ok(Runner { lab: self, run, charged: Cell::new(0) })
     }
 
-    pub fn run(&self, frame: u64, patch: Option<&Patch>) -> Option<Runner<'_>> {
+    pub fn run(&self, frame: u64, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
         self.run_with(frame, &self.focus, patch)
     }
 
     /// Visits the play in stretches of `length` frames, each given by the frames before and at its end. It passes over
-    /// as much between them as keeps it within the allowance, and returns how many frames it visited.
-    pub fn stretches(&self, length: u64, mut visit: impl FnMut(u64, u64)) -> usize {
+    /// as much between them as keeps it within the allowance, and returns how many frames it visited, and why
+    /// the first visit that did not reach its end stopped.
+    pub fn stretches(&self, length: u64, mut visit: impl FnMut(u64, u64) -> Replayed<()>) -> (usize, Replayed<()>) {
         let (mut start, mut visited, used) = (self.play.first, 0, self.used());
+        let mut outcome = Ok(());
         while start < self.play.last() && !self.progress.is_cancelled() {
             let end = self.play.last().min(start + length);
-            visit(start, end);
+            outcome = outcome.and(visit(start, end));
             visited += (end - start) as usize;
             start = end.max(self.play.first + ((self.used() - used) * self.play.frames() as f64) as u64);
         }
-        visited
+        (visited, outcome.and(self.unless_cancelled()))
     }
 
-    /// A played frame with `patch` and `changes` made first. `None` if it fails, or was not played.
-    pub fn trace_with(&self, frame: u64, patch: Option<&Patch>, changes: &[Change]) -> Option<Traced> {
-        (self.play.first + 1..=self.play.last()).contains(&frame).then_some(())?;
+    /// A played frame with `patch` and `changes` made first.
+    pub fn trace_with(&self, frame: u64, patch: Option<&Patch>, changes: &[Change]) -> Replayed<Traced> {
+        if !(self.play.first + 1..=self.play.last()).contains(&frame) {
+            return Err(Halt::impossible(format!("frame {frame} is outside the stretch")));
+        }
         let Frame { calls, drawing, .. } = self.run(frame - 1, patch)?.step(None, changes, Look::CallsAndDrawing)?;
-        Some(Traced { frame, patch: patch.cloned(), calls, drawing })
+        Ok(Traced { frame, patch: patch.cloned(), calls, drawing })
     }
 
-    pub fn trace(&self, frame: u64) -> Option<Traced> {
+    pub fn trace(&self, frame: u64) -> Replayed<Traced> {
         self.trace_with(frame, None, &[])
     }
 
     /// The next times after `call` of `frame` that the same code runs, each with its frame.
-    pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Vec<(u64, Call)> {
+    pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Replayed<Vec<(u64, Call)>> {
         /// A slow tier's next call comes within this many seconds.
         const REACH: Flicks = crate::subject::SECOND * 3 / 4;
         let (mut found, end) = (Vec::new(), self.play.frame_at(self.play.clock_at(frame) + REACH));
-        let Some(mut run) = self.run(frame - 1, None) else { return found };
+        let mut run = self.run(frame - 1, None)?;
         for own in frame..=end {
-            let Some(ran) = run.step(None, &[], Look::At(call.actor().id)).filter(|_| found.len() < count) else {
+            if found.len() >= count {
                 break;
-            };
+            }
+            let ran = run.step(None, &[], Look::At(call.actor().id))?;
             let later =
                 ran.calls.into_iter().filter(|other| other.hook == call.hook && (own, other.step) > (frame, call.step));
             found.extend(later.map(|other| (own, other)));
         }
         found.truncate(count);
-        found
+        Ok(found)
     }
 
     /// Whether the same code changes the field again and again, as movement does and a jump or a change of mode does not.
-    pub fn keeps_writing(&self, frame: u64, call: &Call, write: &Write) -> bool {
-        let later = self.later_calls(frame, call, 2);
+    pub fn keeps_writing(&self, frame: u64, call: &Call, write: &Write) -> Replayed<bool> {
+        let later = self.later_calls(frame, call, 2)?;
         // A task that runs now and then makes single events, however regular they are.
         let is_frequent = call.entity.is_some() || call.dt <= 2 * self.play.period.max(self.play.fixed_step);
-        is_frequent
+        Ok(is_frequent
             && !later.is_empty()
-            && later.iter().all(|(_, next)| next.write_to(write.owner.id, &write.path).is_some())
+            && later.iter().all(|(_, next)| next.write_to(write.owner.id, &write.path).is_some()))
     }
 }
 
@@ -273,6 +292,7 @@ pub struct Runner<'a> {
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
         self.charge();
+        self.lab.note_unreadable(&*self.run);
     }
 }
 
@@ -281,22 +301,32 @@ impl Runner<'_> {
         self.lab.spend(self.run.work() - self.charged.replace(self.run.work()));
     }
 
-    /// Runs a frame, even if it fails.
-    pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
-        let mut frame = self.run.step(dt, changes, look);
+    /// Runs a frame for a test that also wants what it did before any failure.
+    pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> (Frame, Option<Failure>) {
+        let (mut frame, failure) = match self.run.step(dt, changes, look) {
+            Ok(frame) => (frame, None),
+            Err(failed) => (failed.so_far, Some(failed.failure)),
+        };
         self.charge();
         if !self.lab.unstable.is_empty() {
             for call in &mut frame.calls {
                 call.writes.retain(|write| !self.lab.unstable.contains(&write.key()));
             }
         }
-        frame
+        (frame, failure)
     }
 
-    /// `None` if the frame fails, or the check is cancelled.
-    pub fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Option<Frame> {
-        Some(self.attempt(dt, changes, look))
-            .filter(|frame| frame.failure.is_none() && !self.lab.progress.is_cancelled())
+    pub fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Replayed<Frame> {
+        self.lab.unless_cancelled()?;
+        match self.attempt(dt, changes, look) {
+            (frame, None) => Ok(frame),
+            (_, Some(failure)) => Err(failure.into()),
+        }
+    }
+
+    /// Runs so many frames of `dt` without looking at them.
+    pub fn advance(&mut self, frames: usize, dt: Option<Flicks>) -> Replayed<()> {
+        (0..frames).try_for_each(|_| self.step(dt, &[], Look::Nothing).map(drop))
     }
 
     pub fn clock(&self) -> Flicks {
@@ -307,12 +337,10 @@ impl Runner<'_> {
         self.run.rule(nth)
     }
 
-    /// Whether this one run has cost so much that it must be given up, as when a game spawns in every frame and its
+    /// An error if this one run has cost so much that it must be given up, as when a game spawns in every frame and its
     /// cost grows with the square of that.
-    pub fn is_runaway(&self) -> bool {
-        let is_runaway = self.run.work() as f64 > self.lab.allowance(0.4);
-        self.lab.was_cut_short.fetch_or(is_runaway, Ordering::Relaxed);
-        is_runaway
+    pub fn afford(&self) -> Replayed<()> {
+        if self.run.work() as f64 > self.lab.allowance(0.4) { Err(Halt::OverBudget) } else { Ok(()) }
     }
 
     pub fn work(&self) -> u64 {
@@ -344,6 +372,11 @@ pub struct Traced {
 }
 
 impl Traced {
+    /// The call that the survey saw at this index. A game that is not deterministic may not make it again.
+    pub fn call(&self, index: usize) -> Replayed<&Call> {
+        self.calls.get(index).ok_or_else(|| Halt::impossible(format!("frame {} does not repeat its calls", self.frame)))
+    }
+
     /// This frame's counterpart of a call from another replay of it.
     pub fn counterpart(&self, call: &Call) -> Option<&Call> {
         self.calls.iter().find(|own| own.id() == call.id())

@@ -20,7 +20,7 @@ impl Progress {
         (self.done.load(Ordering::Relaxed) as f64 / (SHARES * BUDGET)).min(1.0) as f32
     }
 
-    /// Makes the check return soon, with a report that means nothing.
+    /// Makes the check return soon, with the rest listed as untested.
     #[cfg(feature = "attach")]
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);

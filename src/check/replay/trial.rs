@@ -2,6 +2,7 @@
 
 use super::compare;
 use super::lab::{Lab, Traced};
+use crate::check::report::{Halt, Replayed, any_of};
 use crate::subject::{Call, Change, Life, Look, Role, Shape, Write};
 use crate::value::{EntityId, Value, covers};
 
@@ -58,28 +59,36 @@ impl<'a> Trial<'a> {
         Self { lab, traced, call }
     }
 
-    /// The field's value before the call.
-    pub fn before(&self, field: &Write) -> Option<Value> {
+    /// The field's value before the call. `None` if there was no such field then.
+    pub fn before(&self, field: &Write) -> Replayed<Option<Value>> {
         let (earlier, later) = self.traced.calls.split_at(self.call.index);
         let next = || later.iter().find_map(|call| Some(call.write_to(field.owner.id, &field.path)?.from.clone()));
-        let at_the_start = || self.lab.run(self.traced.frame - 1, None)?.value(field.owner.id, &field.path);
-        last_value(earlier, field).or_else(next).or_else(at_the_start)
+        match last_value(earlier, field).or_else(next) {
+            Some(value) => Ok(Some(value)),
+            None => Ok(self.lab.run(self.traced.frame - 1, None)?.value(field.owner.id, &field.path)),
+        }
     }
 
-    /// `None` if the field cannot take the value, or the call then fails.
-    pub fn with(&self, field: &Write, value: &Value) -> Option<Outcome> {
+    /// The call with the field set to `value`. The error is [`Halt::Failed`] only if the call itself then fails.
+    pub fn with(&self, field: &Write, value: &Value) -> Replayed<Outcome> {
         let id = self.call.id();
         let change =
             Change::SetBefore { call: id, owner: field.owner.id, path: field.path.clone(), value: value.clone() };
         // What comes of the change later in the frame does not matter, a failure included.
-        let frame = self.lab.run(self.traced.frame - 1, self.traced.patch.as_ref())?.attempt(
+        let (frame, failure) = self.lab.run(self.traced.frame - 1, self.traced.patch.as_ref())?.attempt(
             None,
             &[change],
             Look::At(id.actor),
         );
-        let call = frame.calls.into_iter().find(|call| call.id() == id)?;
+        let Some(call) = frame.calls.into_iter().find(|call| call.id() == id) else {
+            return Err(match failure {
+                Some(failure) if failure.party.as_ref() == Some(self.call.actor()) => failure.into(),
+                Some(failure) => Halt::Impossible(failure.error),
+                None => Halt::impossible(format!("{} does not run again", self.call.actor().label())),
+            });
+        };
         let value = last_value(std::slice::from_ref(&call), field).unwrap_or_else(|| value.clone());
-        Some(Outcome { call, value, drawing: frame.drawing })
+        Ok(Outcome { call, value, drawing: frame.drawing })
     }
 
     /// What differs in `changed`, other than the field itself: from the call as it was, or else from `base`.
@@ -101,32 +110,47 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether anything else that the call does depends on the field, judging by its old and new value and by nudges.
-    pub fn uses(&self, field: &Write) -> bool {
-        let Some(before) = self.before(field) else { return false };
-        let mut values = [field.to.clone(), field.from.clone()].into_iter().chain(nudges(&before, field));
-        values.any(|value| {
-            value != before
-                && self.with(field, &value).is_some_and(|changed| self.effect(field, None, &changed) != Effect::None)
+    pub fn uses(&self, field: &Write) -> Replayed<bool> {
+        let Some(before) = self.before(field)? else { return Ok(false) };
+        let values = [field.to.clone(), field.from.clone()].into_iter().chain(nudges(&before, field));
+        any_of(values.filter(|value| *value != before), |value| match self.with(field, &value) {
+            Ok(changed) => Ok(self.effect(field, None, &changed) != Effect::None),
+            // It did not fail with the value that it had, so it goes by the field.
+            Err(Halt::Failed(_)) => Ok(true),
+            Err(halt) => Err(halt),
         })
     }
 
     /// Whether the call leaves the field at one value, whatever it held before.
-    pub fn overwrites(&self, field: &Write) -> bool {
-        let Some(before) = self.before(field) else { return false };
+    pub fn overwrites(&self, field: &Write) -> Replayed<bool> {
+        // Such a field has no value to set or to compare. The engine lists what cannot be seen as untested.
+        if field.is_unseen() || field.is_message() {
+            return Ok(false);
+        }
+        let Some(before) = self.before(field)? else { return Ok(false) };
         let usual = last_value(std::slice::from_ref(self.call), field).unwrap_or_else(|| before.clone());
-        let mut results = nudges(&before, field).into_iter().filter_map(|value| self.with(field, &value)).peekable();
-        results.peek().is_some() && results.all(|result| compare::alike(&result.value, &usual))
+        let varies = any_of(nudges(&before, field), |value| match self.with(field, &value) {
+            Ok(result) => Ok(!compare::alike(&result.value, &usual)),
+            // The value is made up, and may be one that the game never has, such as an index out of range.
+            Err(Halt::Failed(failure)) => Err(Halt::Impossible(failure.error)),
+            Err(halt) => Err(halt),
+        });
+        Ok(!varies?)
     }
 
     /// Whether the call's result follows the field's old value both ways, as with `+=` and unlike a clamp.
-    pub fn follows(&self, write: &Write) -> bool {
-        let Some((from, to)) = write.from.number().zip(write.to.number()) else { return false };
+    pub fn follows(&self, write: &Write) -> Replayed<bool> {
+        let Some((from, to)) = write.from.number().zip(write.to.number()) else { return Ok(false) };
         let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / 4.0 };
-        [step, -step].into_iter().all(|step| {
+        let stays = any_of([step, -step], |step| {
             let start = write.from.with_number(from + step);
-            // An unsigned field at 0 cannot go lower.
-            let Some(changed) = self.with(write, &start) else { return step < 0.0 };
-            !compare::alike(&changed.value, &write.to) && !compare::alike(&changed.value, &start)
-        })
+            match self.with(write, &start) {
+                Ok(changed) => Ok(compare::alike(&changed.value, &write.to) || compare::alike(&changed.value, &start)),
+                // A count at its limit cannot go further, so the other way must tell.
+                Err(Halt::Failed(failure)) => Err(Halt::Impossible(failure.error)),
+                Err(halt) => Err(halt),
+            }
+        });
+        Ok(!stays?)
     }
 }

@@ -4,44 +4,10 @@ use std::fmt;
 
 use super::allow::{self, Allow};
 use super::finding::Finding;
+use super::verdict::{Halt, Replayed, Verdict};
 use crate::error::Error;
 use crate::subject::{Play, Untested, seconds};
 use crate::words;
-
-/// What came of one suspect.
-pub enum Verdict<T = Finding> {
-    Proved(T),
-    Cleared,
-    Untested(Untested),
-}
-
-impl<T> Verdict<T> {
-    pub fn too_costly(what: String) -> Self {
-        Self::Untested(Untested::new(what, "replaying more of it would take too long"))
-    }
-
-    /// Tries `examples` in turn until one proves the fault. If `is_spent` stops that before a fair number have been
-    /// tried, nothing is known.
-    pub fn of<E>(
-        what: impl FnOnce() -> String,
-        examples: impl IntoIterator<Item = E>,
-        is_spent: impl Fn() -> bool,
-        mut prove: impl FnMut(E) -> Option<T>,
-    ) -> Self {
-        const FAIR: usize = 3;
-        for (nth, example) in examples.into_iter().enumerate() {
-            match nth {
-                _ if nth == 0 || !is_spent() => {}
-                ..FAIR => return Self::too_costly(what()),
-                _ => break,
-            }
-            if let Some(proof) = prove(example) {
-                return Self::Proved(proof);
-            }
-        }
-        Self::Cleared
-    }
-}
 
 #[derive(Default)]
 pub struct Verdicts {
@@ -65,10 +31,34 @@ impl Verdicts {
     pub fn proof<T>(&mut self, verdict: Verdict<T>) -> Option<T> {
         match verdict {
             Verdict::Proved(proof) => return Some(proof),
-            Verdict::Untested(untested) if !self.untested.contains(&untested) => self.untested.push(untested),
-            Verdict::Untested(_) | Verdict::Cleared => {}
+            Verdict::Untested(untested) => self.add_untested(untested),
+            Verdict::Cleared => {}
         }
         None
+    }
+
+    /// One reason for each thing is enough.
+    fn add_untested(&mut self, untested: Untested) {
+        if self.untested.iter().all(|known| known.what() != untested.what()) {
+            self.untested.push(untested);
+        }
+    }
+
+    /// Lists `what` as untested, because a replay of it did not reach its end.
+    pub fn halted(&mut self, what: &str, halt: &Halt) {
+        self.add_untested(halt.leaves_untested(what));
+    }
+
+    /// The results of the replays that reached their end. If any did not, `what` is listed as untested.
+    pub fn completed<T>(&mut self, what: &str, results: impl IntoIterator<Item = Replayed<T>>) -> Vec<T> {
+        let mut completed = Vec::new();
+        for result in results {
+            match result {
+                Ok(result) => completed.push(result),
+                Err(halt) => self.halted(what, &halt),
+            }
+        }
+        completed
     }
 }
 
@@ -86,7 +76,8 @@ pub struct Report {
     pub(crate) notes: Vec<String>,
     /// See [`Verdicts::harmless`].
     pub(crate) harmless: Option<usize>,
-    /// Game code failed, and only the frames before that were checked; or a `draw` failed.
+    /// Game code failed, and only the frames before that were checked; or a `draw` failed; or a state could not
+    /// be read.
     pub(crate) failure: Option<Error>,
 }
 
@@ -111,7 +102,8 @@ impl Report {
         Self { findings, hints, untested, allowed, tried, notes, harmless, failure: play.failure.clone() }
     }
 
-    /// Takes in the report of another play of the same game. What either has tested is tested.
+    /// Takes in the report of another play of the same game. What either has reached is no longer listed as never
+    /// reached, but a test that got no verdict in one play gets none from the other's silence.
     pub(crate) fn merge(&mut self, other: Self) {
         for (own, new) in [(&mut self.findings, other.findings), (&mut self.hints, other.hints)] {
             let known = own.len();
@@ -120,7 +112,13 @@ impl Report {
             }
             own.sort_by_key(Finding::kind);
         }
-        self.untested.retain(|own| other.untested.iter().any(|other| other.what() == own.what()));
+        self.untested
+            .retain(|own| !own.is_unreached() || other.untested.iter().any(|other| other.what() == own.what()));
+        for new in other.untested {
+            if !new.is_unreached() && self.untested.iter().all(|own| own.what() != new.what()) {
+                self.untested.push(new);
+            }
+        }
         (self.allowed, self.failure) = (self.allowed.max(other.allowed), self.failure.take().or(other.failure));
     }
 
@@ -161,7 +159,8 @@ impl Report {
         &self.untested
     }
 
-    /// The script error or panic that ended the check early, or that a `draw` met. The findings are of what ran.
+    /// The script error or panic that ended the check early, or that a `draw` met; or the reason why a state could not be
+    /// serialized. The findings are of what ran and could be seen.
     pub fn failure(&self) -> Option<&Error> {
         self.failure.as_ref()
     }
@@ -170,8 +169,13 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.findings.iter().chain(&self.hints).try_for_each(|finding| writeln!(f, "{finding}"))?;
-        let count =
-            if self.findings.is_empty() { "No findings".into() } else { words::count(self.findings.len(), "finding") };
+        let count = match (self.findings.len(), &self.failure) {
+            (0, None) => "No findings".into(),
+            (count, None) => words::count(count, "finding"),
+            (count, Some(_)) => {
+                format!("The game failed, so the check is incomplete: {}", words::count(count, "finding"))
+            }
+        };
         let allowed = if self.allowed == 0 { String::new() } else { format!(", and {} allowed", self.allowed) };
         let hints =
             if self.hints.is_empty() { String::new() } else { format!(", {}", words::count(self.hints.len(), "hint")) };

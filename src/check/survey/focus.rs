@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::replay::{Context, Key, Lab, compare};
+use crate::check::report::{Replayed, Verdicts};
 use crate::subject::{Call, Flicks, Focus, Life, Look, Party, SECOND, Source};
 use crate::value::{EntityId, Name, Value};
 
@@ -32,13 +33,13 @@ impl Chooser {
 
     /// Looks at everybody after `frame`: for NaN, for those that move while time stands still, and for those that end
     /// elsewhere after two half frames than after a whole one.
-    fn sweep(&mut self, lab: &Lab, frame: u64) -> Option<()> {
+    fn sweep(&mut self, lab: &Lab, frame: u64) -> Replayed<()> {
         const INSTANT: Flicks = SECOND / 60_000;
         const OUTLIERS: usize = 2;
-        let after = |dts: &[Flicks]| -> Option<Vec<(Party, Value)>> {
+        let after = |dts: &[Flicks]| -> Replayed<Vec<(Party, Value)>> {
             let mut run = lab.run_with(frame, &Focus::default(), None)?;
             dts.iter().try_for_each(|dt| run.step(Some(*dt), &[], Look::Nothing).map(drop))?;
-            Some(run.states())
+            Ok(run.states())
         };
         let half = lab.play.period / 2;
         for (one, other) in [(&[INSTANT][..], &[INSTANT; 3][..]), (&[2 * half], &[half; 2])] {
@@ -61,7 +62,7 @@ impl Chooser {
                 }
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// Returns false if the call touches more than can be watched.
@@ -86,7 +87,7 @@ impl Chooser {
     }
 }
 
-pub fn choose_focus(context: &Context) -> Focus {
+pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     const STRETCH: u64 = 20;
     let (play, mut chooser) = (context.play, Chooser::default());
     let crowds = play.populations.iter().filter(|(_, count)| *count > 2 * OF_A_KIND);
@@ -101,7 +102,9 @@ pub fn choose_focus(context: &Context) -> Focus {
     for (_, share) in
         shares.take(play.frames().div_ceil(8)).enumerate().take_while(|(nth, _)| *nth < 2 || !sweeping.is_spent())
     {
-        chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64);
+        if let Err(halt) = chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64) {
+            verdicts.halted("which members of a crowd stand out", &halt);
+        }
     }
     // The ends of a kind are where a scene lists the ones that are not like the others.
     for frame in [play.first, play.last()] {
@@ -117,9 +120,10 @@ pub fn choose_focus(context: &Context) -> Focus {
         }
     }
     let (mut sociable, mut all_chosen) = (FxHashSet::default(), true);
-    meeting.stretches(STRETCH, |start, end| {
-        let Some(mut run) = meeting.run_with(start, &chooser.focus, None) else { return };
-        for frame in (start..end).map_while(|_| run.step(None, &[], Look::Calls)) {
+    let (_, outcome) = meeting.stretches(STRETCH, |start, end| {
+        let mut run = meeting.run_with(start, &chooser.focus, None)?;
+        for _ in start..end {
+            let frame = run.step(None, &[], Look::Calls)?;
             for (stranger, changes) in frame.strangers {
                 chooser.choose(stranger.id, "touches", &stranger.kind);
                 sociable.extend(changes.then_some(stranger.kind));
@@ -128,7 +132,12 @@ pub fn choose_focus(context: &Context) -> Focus {
                 all_chosen &= chooser.meet(call, &mut sociable);
             }
         }
+        Ok(())
     });
+    if let Err(halt) = outcome {
+        verdicts.halted("which members of a crowd touch others", &halt);
+        all_chosen = false;
+    }
     let kinds = chooser.focus.one_in.iter().map(|(kind, _)| kind.clone());
     chooser.focus.bystanders = kinds.filter(|kind| all_chosen && !sociable.contains(kind)).collect();
     chooser.focus

@@ -128,7 +128,8 @@ pub fn victims(call: &Call) -> impl Iterator<Item = (&Party, Option<&Write>)> {
     struck.chain(killed).filter(|(victim, _)| victim.id != call.actor().id)
 }
 
-/// Pairs of calls, earlier first, that write one field, or where one looks for what the other kills.
+/// Pairs of calls, earlier first, that write one field, or where one looks for what the other kills or
+/// what the other, a task, spawns.
 pub fn clashes(calls: &[Call]) -> Vec<(usize, usize)> {
     let mut pairs = Vec::new();
     if calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id)) {
@@ -141,17 +142,20 @@ pub fn clashes(calls: &[Call]) -> Vec<(usize, usize)> {
             );
         }
     }
-    let mut killers: FxHashMap<Source, usize> = FxHashMap::default();
+    let mut changers: FxHashMap<Source, usize> = FxHashMap::default();
     for call in calls {
-        if !killers.is_empty() {
-            pairs.extend(call.reads.iter().filter_map(|read| Some((*killers.get(&read.source)?, call.index))));
+        if !changers.is_empty() {
+            pairs.extend(call.reads.iter().filter_map(|read| Some((*changers.get(&read.source)?, call.index))));
         }
         for life in &call.lives {
-            if let Life::Killed(party) = life {
-                killers.extend(
-                    [Source::Alive(party.id), Source::Members(party.kind.clone())].map(|source| (source, call.index)),
-                );
-            }
+            let party = match life {
+                Life::Killed(party) => party,
+                Life::Spawned(party, _) if call.entity.is_none() => party,
+                Life::Spawned(..) | Life::Controlled(_) => continue,
+            };
+            changers.extend(
+                [Source::Alive(party.id), Source::Members(party.kind.clone())].map(|source| (source, call.index)),
+            );
         }
     }
     pairs

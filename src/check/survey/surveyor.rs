@@ -11,7 +11,7 @@ use super::overwrites::Overwrites;
 use super::samples::{ByBehaviour, Samples, in_turns};
 use super::speeds::Speeds;
 use crate::check::replay::{ALIVE, Context, Key, pattern, top};
-use crate::check::report::{FindingKind, Verdicts, allow};
+use crate::check::report::{FindingKind, Halt, Verdicts, allow};
 use crate::error::Error;
 use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Shape, Source, TiedBy, Untested, Write};
 use crate::value::{EntityId, Name, Value, hash_text, mix};
@@ -59,6 +59,8 @@ pub struct Survey {
     pub frames: usize,
     pub frame_work: f64,
     pub draw_fault: Option<Error>,
+    /// Why a stretch could not be traced to its end.
+    halt: Option<Halt>,
 }
 
 /// What is needed only while the survey is made.
@@ -89,19 +91,23 @@ impl Survey {
         /// A picture with more shapes, such as a tile map's, is drawn only once in a stretch.
         const MOST_SHAPES: usize = 1000;
         let (lab, mut surveyor) = (context.lab(SHARE), Surveyor::default());
-        let frames = lab.stretches(STRETCH, |start, end| {
-            let (Some(mut run), mut look) = (lab.run(start, None), Look::CallsAndDrawing) else { return };
+        let (frames, outcome) = lab.stretches(STRETCH, |start, end| {
+            let mut run = lab.run(start, None)?;
+            let mut look = Look::CallsAndDrawing;
             run.states().iter().for_each(|(party, _)| _ = surveyor.meet(party));
-            for frame in start + 1..=end {
-                let Some(ran) = run.step(None, &[], look) else { break };
+            let outcome = (start + 1..=end).try_for_each(|frame| {
+                let ran = run.step(None, &[], look)?;
                 look = if ran.drawing.len() > MOST_SHAPES { Look::Calls } else { look };
                 surveyor.frame(context, frame, &ran.calls);
                 surveyor.survey.has_picture |= ran.drawing.iter().any(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
                 surveyor.survey.draw_fault = surveyor.survey.draw_fault.take().or(ran.draw_fault);
                 also(frame, &ran.calls);
-            }
+                Ok(())
+            });
             surveyor.file_late(&[], &[]);
+            outcome
         });
+        surveyor.survey.halt = outcome.err();
         let mut survey =
             Survey { frames, frame_work: lab.used() * context.allowance(SHARE) / frames as f64, ..surveyor.survey };
         for ((site, behaviour), samples) in surveyor.calls {
@@ -138,7 +144,10 @@ impl Survey {
         let help = context.subject.advice("no-input").unwrap_or("add `input` to the scene, or check a recording");
         let why = format!("the game asks for it but was given none; {help}");
         gaps.untested
-            .extend((!unused.is_empty()).then(|| Untested::new(format!("the input {}", unused.join(", ")), why)));
+            .extend((!unused.is_empty()).then(|| Untested::unreached(format!("the input {}", unused.join(", ")), why)));
+        if let Some(halt) = &self.halt {
+            gaps.halted("some of the frames that were played", halt);
+        }
         if self.frames < context.play.frames() {
             let what = format!("{} of the frames, spread over the play", context.play.frames() - self.frames);
             gaps.untested.push(Untested::new(what, "tracing them all would take too long; check a shorter stretch"));

@@ -41,7 +41,7 @@ impl<'a> Player<'a> {
 
     fn step(&mut self, look: Look) -> Result<Vec<Call>, Error> {
         let frame = self.run.step(self.pace.as_ref().map(|pace| pace.dt(self.frame + 1, self.frame)), &[], look);
-        frame.failure.map_or(Ok(()), |failure| Err(failure.error))?;
+        let frame = frame.map_err(|failed| failed.failure.error)?;
         (self.frame, self.left) = (self.frame + 1, self.left - self.run.timing().real_dt);
         for life in frame.calls.iter().flat_map(|call| &call.lives) {
             if let Life::Spawned(party, _) = life {

@@ -118,7 +118,7 @@ fn causes(guest: Arc<dyn Guest>, field: Field, mut end: u64, go_on: &dyn Fn() ->
         let start = end.saturating_sub(STRETCH);
         let (mut run, mut found) = (guest.replay_from(start)?, Vec::new());
         for frame in start + 1..=end {
-            for mut call in run.step(None, &[], Look::Order).calls {
+            for mut call in run.step(None, &[], Look::Order).map_err(|failed| failed.failure.error)?.calls {
                 call.writes.retain(|write| write.owner.answers_to(&field.owner));
                 calls_that_change(frame, &call, &field.owner, &field.path, &mut found);
             }
@@ -137,7 +137,7 @@ fn causes(guest: Arc<dyn Guest>, field: Field, mut end: u64, go_on: &dyn Fn() ->
 fn reads(guest: Arc<dyn Guest>, moment: Moment) -> Result<Vec<Seen>> {
     let mut run = guest.replay_from(moment.frame)?;
     let mut states = States { guest, all: run.states() };
-    let calls = run.step(None, &[], Look::Calls).calls;
+    let calls = run.step(None, &[], Look::Calls).unwrap_or_else(|failed| failed.so_far).calls;
     for write in calls.iter().take(moment.calls).flat_map(|call| &call.writes) {
         let state = states.all.iter_mut().find(|(party, _)| *party == write.owner);
         state.map(|(_, state)| state.set(&write.path, write.to.clone()));

@@ -269,11 +269,14 @@ impl Viewer {
         for own in start + 1..=frame {
             let before = (own == frame).then(|| states(&*replay));
             let ran = replay.step(None, &[], if own == frame { Look::CallsAndDrawing } else { Look::Nothing });
-            if let Some(failure) = ran.failure {
-                self.outlet.tell(News::Event(Event::Fault(own, failure.error.to_string())));
-                self.fault = Some((own, failure.error));
-                return Ok(false);
-            }
+            let ran = match ran {
+                Ok(ran) => ran,
+                Err(failed) => {
+                    self.outlet.tell(News::Event(Event::Fault(own, failed.failure.error.to_string())));
+                    self.fault = Some((own, failed.failure.error));
+                    return Ok(false);
+                }
+            };
             let (timing, systems) = (replay.timing(), replay.systems());
             self.told.1.insert(own);
             self.outlet.tell(News::Ran(showing::record(own, timing, &systems)));

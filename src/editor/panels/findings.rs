@@ -41,17 +41,21 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             ui.push_id(index, |ui| card(ui, app, finding, index == open));
         }
         if let Some(report) = findings.last_check.as_ref().filter(|_| !findings.outdated) {
-            what_was_tried(ui, report, findings.list.is_empty());
+            // No check starts while the game has failed, so the last one may be of an earlier stretch.
+            let has_failed = app.snapshot.fault.is_some() || app.snapshot.draw_fault.is_some();
+            what_was_tried(ui, report, findings.list.is_empty() && findings.error.is_none(), has_failed);
         } else if findings.list.is_empty() && findings.error.is_none() {
             ui.weak(ABOUT);
         }
     });
 }
 
-fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool) {
+fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool, has_failed: bool) {
     let colors = Palette::of(ui);
     if let Some(failure) = &report.failure {
         ui.label(prose(&format!("Game code fails in the stretch that was checked. {failure}"), &DETAIL, colors.red));
+    } else if has_failed {
+        ui.label(prose("Game code has failed since the stretch that was checked.", &DETAIL, colors.red));
     } else if found_nothing && report.untested.is_empty() {
         ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(colors.green));
     } else if found_nothing {

@@ -126,6 +126,14 @@ fn a_finding_is_shown_previewed_fixed_and_unfixed() {
 }
 
 #[test]
+fn a_game_that_fails_is_never_said_to_have_no_findings() {
+    let correct = LAG.replace("sort: 8", "sort: 20");
+    let mut window = Window::on(&correct.replace("this.x += this.speed * dt;", "if time() > 1.0 { throw 1; }"));
+    window.click("Check now");
+    assert!(window.shows("Game code fails") && !window.shows("No findings"));
+}
+
+#[test]
 fn no_findings_is_green_only_when_everything_was_tested() {
     let correct = LAG.replace("sort: 8", "sort: 20");
     let mut window = Window::on(&correct);

@@ -36,7 +36,7 @@ impl Guest for Chase {
     fn replay_from(&self, frame: u64) -> Result<Box<dyn GuestRun>> {
         let mut run = *self;
         for _ in 0..frame {
-            run.step(None, &[], Look::Nothing);
+            assert!(run.step(None, &[], Look::Nothing).is_ok());
         }
         Ok(Box::new(run))
     }
@@ -64,7 +64,7 @@ impl Guest for Chase {
 }
 
 impl Run for Chase {
-    fn step(&mut self, _: Option<Flicks>, _: &[Change], _: Look) -> Frame {
+    fn step(&mut self, _: Option<Flicks>, _: &[Change], _: Look) -> Result<Frame, Box<crate::subject::FailedFrame>> {
         let order = self.order;
         let call = |(index, system): (usize, &str)| {
             let (owner, to) = if system == "walk" { ("player", self.frame + 1) } else { ("camera", self.frame) };
@@ -97,7 +97,7 @@ impl Run for Chase {
                 lines: Lines::default(),
             }
         };
-        Frame { calls: order.into_iter().enumerate().map(call).collect(), ..Frame::default() }
+        Ok(Frame { calls: order.into_iter().enumerate().map(call).collect(), ..Frame::default() })
     }
 
     fn clock(&self) -> Flicks {

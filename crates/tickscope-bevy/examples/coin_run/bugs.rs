@@ -15,6 +15,13 @@ pub fn plant_extras(app: &mut App, has: &dyn Fn(&str) -> bool) {
     if has("vent") {
         app.add_systems(Update, (cool_balloon, vent_balloon).before(raise_balloon));
     }
+    if has("chest") {
+        app.init_resource::<Chest>().add_systems(Update, (fill_chest, take_from_chest));
+    }
+    // No bug: the same two systems, in a declared order.
+    if has("chest-declared") {
+        app.init_resource::<Chest>().add_systems(Update, (fill_chest, take_from_chest).chain());
+    }
     if has("fuse") {
         app.insert_resource(Fuse(60)).add_systems(Update, burn_fuse);
     }
@@ -69,6 +76,19 @@ fn cool_balloon(mut lift: Single<&mut Lift>) {
 
 fn vent_balloon(mut lift: Single<&mut Lift>) {
     lift.0 = -1.0;
+}
+
+/// How many coins are in it.
+#[derive(Resource, Default)]
+struct Chest(u32);
+
+fn fill_chest(mut chest: ResMut<Chest>) {
+    chest.0 += 1;
+}
+
+fn take_from_chest(mut chest: ResMut<Chest>) {
+    assert!(chest.0 > 0, "the chest is empty");
+    chest.0 -= 1;
 }
 
 fn bob_cloud(mut cloud: Single<&mut Transform, With<Cloud>>) {

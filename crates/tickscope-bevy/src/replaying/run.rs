@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use tickscope::seam::{
-    self, Change, EntityId, Flicks, Focus, Frame, GuestRun, Look, Name, Party, Ruling, Run, SECOND, Shifter, SystemRow,
-    Timing, Value, flicks, seconds,
+    self, Change, EntityId, FailedFrame, Flicks, Focus, Frame, GuestRun, Look, Name, Party, Ruling, Run, SECOND,
+    Shifter, SystemRow, Timing, Value, flicks, seconds,
 };
 
 use super::process::Process;
@@ -52,6 +52,7 @@ pub struct Replay {
     work: Cell<u64>,
     /// It is for a person to look at: it is timed, and compared with the recording.
     is_shown: bool,
+    has_failed: bool,
     last: Ran,
     description: Description,
     /// The schedules in the order in which they run, each with the last frame in which it did.
@@ -76,6 +77,7 @@ impl Replay {
             cues: None,
             work: work.into(),
             is_shown: false,
+            has_failed: false,
             last,
             description,
             schedules: Vec::new(),
@@ -161,7 +163,7 @@ impl Replay {
 }
 
 impl Run for Replay {
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Frame {
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Result<Frame, Box<FailedFrame>> {
         let step = Step { changes: changes.to_vec(), look, wants_costs: self.is_shown, ..self.next_step(dt, changes) };
         let process = self.process.get_mut();
         let mut ran = process.run(vec![step]).pop().unwrap_or_default();
@@ -182,7 +184,8 @@ impl Run for Replay {
         let drawing = ran.positions.drain(..).map(|(party, at)| (party.id, seam::dot(at, &party.name))).collect();
         self.last = ran;
         self.note_schedules();
-        Frame { calls, drawing, failure, ..Frame::default() }
+        self.has_failed |= failure.is_some();
+        Frame { calls, drawing, ..Frame::default() }.unless(failure)
     }
 
     fn clock(&self) -> Flicks {
@@ -200,6 +203,15 @@ impl Run for Replay {
         let states: Vec<(Party, Value)> = watched.map(|state| (**state).clone()).collect();
         self.spend(cost::MESSAGE + cost::STATE * states.len() as u64);
         states
+    }
+
+    /// A process that is lost between two frames was lost while its states were read, and gave those that it had before.
+    fn unreadable(&self) -> Vec<(String, seam::Error)> {
+        if self.has_failed || !self.process.borrow().is_lost() {
+            return Vec::new();
+        }
+        let why = "the game ended or hung while its components were read".into();
+        vec![("the state of the game in some replays".into(), seam::game_error(why, None))]
     }
 
     fn rule(&mut self, _: usize) -> Ruling {

@@ -176,6 +176,7 @@ impl Subject for Stretch {
                 let sentence = Some(format!("{kept} to keep the order that was played, or {other} for the other"));
                 Some(Patch { sentence, ..self.patch(first, second)? })
             }
+            Ailment::Relied(first, second, _) => self.patch(first, second),
             _ => None,
         }
     }

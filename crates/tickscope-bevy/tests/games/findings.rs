@@ -28,8 +28,28 @@ fn the_correct_game_has_no_finding_and_its_ambiguous_pairs_are_cleared() {
     assert!(output.status.success() && output.stderr.is_empty(), "{}", text(&output.stderr));
     assert!(report.starts_with("No findings. Checked"), "{report}");
     assert!(report.ends_with("23 ambiguous pairs were replayed in both orders and found harmless.\n"), "{report}");
-    assert!(report.contains("Not tested: what `Leap` holds") && report.contains("#[derive(Reflect)]"));
-    assert!(!report.contains("`Velocity`") && !report.contains("too long"), "{report}");
+    assert!(report.contains("Not tested: what `Leap` holds") && !report.contains("`Velocity`"), "{report}");
+    // All that is untested is what the types without `Reflect` hold.
+    let mut untested = report.lines().filter(|line| line.starts_with("Not tested"));
+    assert!(untested.all(|line| line.contains("#[derive(Reflect)]")), "{report}");
+}
+
+#[test]
+fn a_panic_in_an_order_that_nothing_forbids_is_a_race() {
+    // The recording keeps the good order, whichever Bevy would choose for the two.
+    let game = Game::recorded("chest-declared");
+    let declared = game.json("check run.ron");
+    assert_eq!(summary(&declared), [] as [&str; 0]);
+
+    let report = game.changed("chest").json("check run.ron");
+    let [race] = list(&report["findings"]) else { panic!("{report:#}") };
+    assert_eq!(race["finding"], "order-race");
+    assert!(
+        has(&race["message"], "`take_from_chest` fails") && has(&race["details"], "the chest is empty"),
+        "{race:#}"
+    );
+    assert_eq!(race["fix"], "add `take_from_chest.after(fill_chest)`");
+    assert_eq!(report["harmless_pairs"], declared["harmless_pairs"]);
 }
 
 #[test]

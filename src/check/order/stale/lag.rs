@@ -1,6 +1,8 @@
 //! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could tell.
 
 use crate::check::replay::{Effect, Lab, Traced, Trial, compare, top};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{Halt, Replayed, Tested, any_of};
 use crate::check::survey::Graph;
 use crate::check::survey::links::Link;
 use crate::subject::{Ailment, Call, Party, Role, Source, Write};
@@ -17,38 +19,46 @@ pub enum Lag {
     Message,
 }
 
-pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag> {
-    let (reader, writer) = (traced.calls.get(link.reader)?, traced.calls.get(link.writer)?);
+pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag> {
+    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
     if writer.role == Role::Input {
         // Input cannot be set as a field can; the reordered frame will tell.
-        return Some(Lag::Behind);
+        return Ok(Lag::Behind);
     }
-    let (write, trial) = (writer.writes.get(link.write)?, Trial::new(lab, traced, reader));
+    let write = link.write(&traced.calls);
+    let trial = Trial::new(lab, traced, reader);
     if write.is_message() {
-        return Some(Lag::Message);
+        return Ok(Lag::Message);
     } else if write.is_unseen() {
         return lags_unseen(lab, traced, link).map(|()| Lag::Behind);
     }
-    let (seen, fresh) = (trial.before(write)?, trial.with(write, &write.to)?);
+    let seen = trial.before(write)?.ok_or(Cleared)?;
+    let fresh = trial.with(write, &write.to)?;
     let effect = trial.effect(write, None, &fresh);
     if effect == Effect::None {
-        return None;
+        return Err(Cleared);
     }
-    if let Some((frame, clearer)) = undoing(lab, traced, link, &seen) {
+    if let Some((frame, clearer)) = undoing(lab, traced, link, &seen)? {
         // A wall that puts a move right is no clearing; and a value that was set for the reader is the one it should see.
         let clearing = lab.trace(frame)?;
-        let is_cleared = Trial::new(lab, &clearing, clearing.counterpart(&clearer)?).overwrites(write);
-        return (is_cleared && !was_set_for(lab, traced, link)).then(|| Lag::Missed(clearer.actor().clone()));
+        let is_cleared =
+            Trial::new(lab, &clearing, clearing.counterpart(&clearer).ok_or(Cleared)?).overwrites(write)?;
+        let is_missed = is_cleared && !was_set_for(lab, traced, link)?;
+        return if is_missed { Ok(Lag::Missed(clearer.actor().clone())) } else { Err(Cleared) };
     }
     // A kill, a spawn or a change of mode that comes a frame later is the same one. A lag is a matter of degree: the
     // result goes on changing as the field does, on both sides.
-    let by_degrees = || {
-        let Some((old, new)) = seen.number().zip(write.to.number()) else { return true };
-        [(2.0 * new - old, Some(&fresh)), (2.0 * old - new, None)].into_iter().all(|(further, base)| {
-            trial
-                .with(write, &write.to.with_number(further))
-                .is_none_or(|changed| trial.effect(write, base, &changed) == Effect::Result)
-        })
+    let by_degrees = || -> Replayed<bool> {
+        let Some((old, new)) = seen.number().zip(write.to.number()) else { return Ok(true) };
+        for (further, base) in [(2.0 * new - old, Some(&fresh)), (2.0 * old - new, None)] {
+            match trial.with(write, &write.to.with_number(further)) {
+                Ok(changed) if trial.effect(write, base, &changed) != Effect::Result => return Ok(false),
+                // A value beyond the field's range does not clear the read.
+                Ok(_) | Err(Halt::Failed(_) | Halt::Impossible(_)) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        Ok(true)
     };
     // What only steers by a slower tier is late by design, and by far more than a frame. What mirrors it comes apart.
     let mirrors = || {
@@ -56,55 +66,61 @@ pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Option<Lag>
         let own = follower.and_then(|own| {
             [reader, &fresh.call].into_iter().find_map(|call| call.write_to(own.field.owner.id, &own.field.path))
         });
-        own.is_some_and(|write| trial.overwrites(write))
+        own.map_or(Ok(false), |write| trial.overwrites(write))
     };
     let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(own, other)| own != other);
     // A reader that writes the field as well takes turns with the writer, as with a force that it uses and clears.
     let lags = effect == Effect::Result
         && fresh.call.write_to(write.owner.id, &write.path).is_none()
-        && lab.keeps_writing(traced.frame, writer, write)
-        && by_degrees()
-        && (!on_a_slower_tier || mirrors())
-        && !steps_its_owner(lab, traced, link, &fresh.call)
-        && !is_taken_back(lab, traced, link)
-        && !keeps_the_old_value(lab, graph, traced, link, &fresh.call);
-    lags.then_some(Lag::Behind)
+        && lab.keeps_writing(traced.frame, writer, write)?
+        && by_degrees()?
+        && (!on_a_slower_tier || mirrors()?)
+        && !steps_its_owner(lab, traced, link, &fresh.call)?
+        && !is_taken_back(lab, traced, link)?
+        && !keeps_the_old_value(lab, graph, traced, link, &fresh.call)?;
+    if lags { Ok(Lag::Behind) } else { Err(Cleared) }
 }
 
 /// A field that cannot be seen cannot be set either. So the two are swapped, and in frame after frame the reader must
 /// then do something else.
-fn lags_unseen(lab: &Lab, traced: &Traced, link: Link) -> Option<()> {
+fn lags_unseen(lab: &Lab, traced: &Traced, link: Link) -> Tested<()> {
     const FRAMES: u64 = 3;
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    let swap = lab.subject.remedy(traced.frame - 1, Ailment::Tied(reader, writer, &traced.calls))?;
+    let swap = lab.subject.remedy(traced.frame - 1, Ailment::Tied(reader, writer, &traced.calls)).ok_or(Cleared)?;
     let swapped = lab.trace_with(traced.frame, Some(&swap), &[])?;
-    let fresh = swapped.counterpart(reader)?;
-    compare::differing_write(reader, fresh, |_| true).filter(|_| !steps_its_owner(lab, traced, link, fresh))?;
-    let later = lab.later_calls(traced.frame, reader, FRAMES as usize);
-    (later.len() as u64 == FRAMES).then_some(())?;
-    later.iter().try_for_each(|(frame, call)| {
+    let fresh = swapped.counterpart(reader).ok_or(Cleared)?;
+    if compare::differing_write(reader, fresh, |_| true).is_none() || steps_its_owner(lab, traced, link, fresh)? {
+        return Err(Cleared);
+    }
+    let later = lab.later_calls(traced.frame, reader, FRAMES as usize)?;
+    if (later.len() as u64) < FRAMES {
+        return Err(Cleared);
+    }
+    for (frame, call) in &later {
         let (usual, swapped) = (lab.trace(*frame)?, lab.trace_with(*frame, Some(&swap), &[])?);
-        compare::differing_write(usual.counterpart(call)?, swapped.counterpart(call)?, |_| true).map(drop)
-    })
+        let (usual, swapped) = usual.counterpart(call).zip(swapped.counterpart(call)).ok_or(Cleared)?;
+        compare::differing_write(usual, swapped, |_| true).ok_or(Cleared)?;
+    }
+    Ok(())
 }
 
 /// Whether one system moves an entity by its own speed, and is declared to do so before another changes that speed. In
 /// one piece of code nobody would call that a lag: it is one of the two ways to take a step.
-fn steps_its_owner(lab: &Lab, traced: &Traced, link: Link, fresh: &Call) -> bool {
+fn steps_its_owner(lab: &Lab, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    let steps = || {
-        let owner = link.write(&traced.calls).owner.id;
-        let moved = compare::differing_write(reader, fresh, |write| write.owner.id == owner)?.field;
-        let write = [reader, fresh].into_iter().find_map(|call| call.write_to(owner, &moved.path))?;
-        Some(!Trial::new(lab, traced, reader).overwrites(write))
-    };
-    lab.subject.is_made_of_systems()
-        && lab.subject.tie(reader, writer, &traced.calls).is_none()
-        && steps() == Some(true)
+    if !lab.subject.is_made_of_systems() || lab.subject.tie(reader, writer, &traced.calls).is_some() {
+        return Ok(false);
+    }
+    let owner = link.write(&traced.calls).owner.id;
+    let moved = compare::differing_write(reader, fresh, |write| write.owner.id == owner);
+    let write =
+        moved.and_then(|moved| [reader, fresh].into_iter().find_map(|call| call.write_to(owner, &moved.field.path)));
+    let Some(write) = write else { return Ok(false) };
+    Ok(!Trial::new(lab, traced, reader).overwrites(write)?)
 }
 
 /// The last call to write the field before the reader's next, with its frame, if it leaves what the reader saw.
-fn undoing(lab: &Lab, traced: &Traced, link: Link, seen: &Value) -> Option<(u64, Call)> {
+fn undoing(lab: &Lab, traced: &Traced, link: Link, seen: &Value) -> Replayed<Option<(u64, Call)>> {
     /// A reader that runs more seldom misses such a change in any order.
     const FRAMES: u64 = 4;
     let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
@@ -113,45 +129,46 @@ fn undoing(lab: &Lab, traced: &Traced, link: Link, seen: &Value) -> Option<(u64,
         let skipped = if frame == traced.frame { link.writer + 1 } else { 0 };
         for call in run.step(None, &[], crate::subject::Look::Calls)?.calls.into_iter().skip(skipped) {
             if (call.actor().id, call.hook) == (reader.actor().id, reader.hook) {
-                return last;
+                return Ok(last);
             }
             if let Some(write) = call.write_to(field.owner.id, &field.path) {
                 last = compare::alike(&write.to, seen).then_some((frame, call));
             }
         }
     }
-    None
+    Ok(None)
 }
 
 /// Whether the value that the reader saw was written since its last call.
-fn was_set_for(lab: &Lab, traced: &Traced, link: Link) -> bool {
+fn was_set_for(lab: &Lab, traced: &Traced, link: Link) -> Replayed<bool> {
     let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
-    let previous = lab.trace(traced.frame - 1).map(|previous| previous.calls).unwrap_or_default();
+    let previous = if traced.frame - 1 > lab.play.first { lab.trace(traced.frame - 1)?.calls } else { Vec::new() };
     let earlier = previous.iter().chain(&traced.calls[..link.reader]).rev();
     let mut since = earlier.take_while(|call| (call.actor().id, call.hook) != (reader.actor().id, reader.hook));
-    since.any(|call| call.write_to(field.owner.id, &field.path).is_some())
+    Ok(since.any(|call| call.write_to(field.owner.id, &field.path).is_some()))
 }
 
 /// Set, read and then cleared or undone within the frame: the reader has the value that was meant for it.
-fn is_taken_back(lab: &Lab, traced: &Traced, link: Link) -> bool {
+fn is_taken_back(lab: &Lab, traced: &Traced, link: Link) -> Replayed<bool> {
     let write = link.write(&traced.calls);
     let set = traced.calls[..link.reader].iter().rev().find_map(|call| call.write_to(write.owner.id, &write.path));
     let trial = Trial::new(lab, traced, &traced.calls[link.writer]);
-    set.is_some_and(|set| trial.overwrites(write) || (compare::alike(&set.from, &write.to) && trial.follows(write)))
+    let Some(set) = set else { return Ok(false) };
+    Ok(trial.overwrites(write)? || (compare::alike(&set.from, &write.to) && trial.follows(write)?))
 }
 
 /// Whether the reader copies the field to another of the same entity, and a call after the writer goes by both: a
 /// previous position, kept for interpolation or to undo a move.
-fn keeps_the_old_value(lab: &Lab, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> bool {
+fn keeps_the_old_value(lab: &Lab, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
     const TRIED: usize = 8;
     let write = link.write(&traced.calls);
     let is_the_copy = |copy: &&Write| copy.path != write.path && copy.to == write.to && copy.owner.id == write.owner.id;
     let uses_both = |copy: &Write| {
         let later = traced.calls[link.writer..].iter().filter(|call| call.may_read(copy) && call.may_read(write));
-        later.take(TRIED).any(|call| {
+        any_of(later.take(TRIED), |call| {
             let names_it = call.reads.iter().any(|read| read.source == Source::Field(write.owner.id, top(&write.path)));
             let trial = Trial::new(lab, traced, call);
-            trial.uses(copy) && (names_it || trial.uses(write))
+            Ok(trial.uses(copy)? && (names_it || trial.uses(write)?))
         })
     };
     // The copy may be wanted only now and then, in other frames than this.
@@ -164,5 +181,5 @@ fn keeps_the_old_value(lab: &Lab, graph: &Graph, traced: &Traced, link: Link, fr
         top(&copy.path) != top(&write.path)
             && readers(copy).into_iter().any(|group| Some(group) != copier && of_the_field.contains(&group))
     };
-    fresh.writes.iter().filter(is_the_copy).any(|copy| names_both(copy) || uses_both(copy))
+    any_of(fresh.writes.iter().filter(is_the_copy), |copy| Ok(names_both(copy) || uses_both(copy)?))
 }

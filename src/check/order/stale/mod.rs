@@ -6,7 +6,8 @@ mod lag;
 mod reorder;
 
 use crate::check::replay::{Context, Lab, Traced, compare};
-use crate::check::report::{Finding, FindingKind, Verdict, Verdicts};
+use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts};
+use crate::check::report::{Halt, Unproved::Cleared};
 use crate::check::survey::links::Link;
 use crate::check::survey::{ByBehaviour, Pair, Survey};
 use crate::error::Result;
@@ -35,9 +36,9 @@ impl Proved {
     }
 
     fn cures(&self, lab: &Lab, other: &Self) -> bool {
-        let cured = || {
+        let cured = || -> Replayed<bool> {
             let fixed = lab.trace_with(other.finding.frame, self.finding.other_order.as_ref(), &[])?;
-            Some(reorder::stale_links(&fixed).iter().all(|link| link.identity(&fixed.calls) != other.identity))
+            Ok(reorder::stale_links(&fixed).iter().all(|link| link.identity(&fixed.calls) != other.identity))
         };
         // An order that only happens to follow from the fix is no cure.
         let is_declared = || other.finding.fix == self.finding.fix || !lab.subject.is_made_of_systems();
@@ -61,7 +62,18 @@ pub fn check(
     let results = context.each(&candidates, context.share_for_order(0.08), |lab, (pair, behaviours)| {
         prove(lab, survey, pair, behaviours)
     })?;
-    let mut proved: Vec<Proved> = results.into_iter().filter_map(|verdict| verdicts.proof(verdict)).flatten().collect();
+    let mut proved: Vec<Proved> = Vec::new();
+    for (((reader, writer, _), _), verdict) in candidates.iter().zip(results) {
+        // A stale read between two calls that have a finding is not reported, so it needs no verdict either.
+        let is_about_both = |finding: &&Finding| {
+            let involves =
+                |name| finding.names.iter().take(2).chain(finding.kinds.iter().take(2)).any(|own| own == name);
+            involves(survey.graph.name(reader.0)) && involves(survey.graph.name(writer.0))
+        };
+        if matches!(verdict, Verdict::Proved(_)) || !explained.iter().any(is_about_both) {
+            proved.extend(verdicts.proof(verdict).flatten());
+        }
+    }
     let same_calls =
         |a: &Finding, b: &Finding| a.names.iter().take(2).all(|name| b.names.iter().take(2).any(|other| other == name));
     // That a change is seen late hardly matters, if it is lost anyway.
@@ -98,31 +110,38 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
         || lab.is_spent(),
         |&(frame, link)| {
             let played = lab.trace(frame)?;
+            played.call(link.reader)?;
+            if played.call(link.writer)?.writes.len() <= link.write {
+                return Err(Halt::impossible(format!("frame {frame} does not repeat its writes")).into());
+            }
             let (identity, calls) = (link.identity(&played.calls), &played.calls);
             let parties = [link.reader, link.writer].map(|call| calls[call].actor().clone());
             let swap = || lab.subject.remedy(frame - 1, Ailment::Tied(&calls[link.writer], &calls[link.reader], calls));
-            let bad_luck = if link.writer < link.reader { Some(swap()?) } else { None };
+            let bad_luck = if link.writer < link.reader { Some(swap().ok_or(Cleared)?) } else { None };
             lab.under(bad_luck.clone().as_ref(), || {
                 let (traced, link) = if bad_luck.is_some() {
                     let traced = lab.trace(frame)?;
                     let stale = reorder::stale_links(&traced);
-                    let link = stale.into_iter().find(|link| link.identity(&traced.calls) == identity)?;
+                    let link =
+                        stale.into_iter().find(|link| link.identity(&traced.calls) == identity).ok_or(Cleared)?;
                     (traced, link)
                 } else {
                     (played, link)
                 };
                 let lag = lag::lag(lab, graph, &traced, link)?;
                 if incurable == MOST_INCURABLE
-                    || (!matches!(lag, Lag::Missed(_)) && feedback::is_a_loop(lab, survey, &traced, link))
+                    || (!matches!(lag, Lag::Missed(_)) && feedback::is_a_loop(lab, survey, &traced, link)?)
                 {
-                    return Some(None);
+                    return Ok(None);
                 }
-                incurable += 1;
-                let cure = reorder::cure(lab, survey, pair, &traced, link, &lag)?;
-                let mut finding = describe(lab, &traced, link, &lag, &result(lab, &traced, link, &lag, &cure)?);
+                let cured = reorder::cure(lab, survey, pair, &traced, link, &lag)
+                    .and_then(|cure| Ok((result(lab, &traced, link, &lag, &cure)?, cure)));
+                incurable += usize::from(matches!(cured, Err(Cleared)));
+                let (result, cure) = cured?;
+                let mut finding = describe(lab, &traced, link, &lag, &result);
                 let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
                 // A system has a line only where it writes, which it may do only once it is on time.
-                let on_time = || lab.place(None, lab.trace_with(frame, Some(&cure), &[])?.counterpart(reader)?);
+                let on_time = || lab.place(None, lab.trace_with(frame, Some(&cure), &[]).ok()?.counterpart(reader)?);
                 finding.place =
                     finding.place.or_else(on_time).or_else(|| lab.place(link.write(&traced.calls).line, writer));
                 if lab.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
@@ -140,14 +159,14 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
                 ));
                 finding.weight = behaviours.frames as f64 / survey.frames as f64;
                 (finding.fix, finding.other_order) = (cure.sentence.is_some().then(|| cure.clone()), Some(cure));
-                Some(Some(Proved { finding, identity, bad_luck, parties, allowed: pair.2 }))
+                Ok(Some(Proved { finding, identity, bad_luck, parties, allowed: pair.2 }))
             })
         },
     )
 }
 
 /// How the reordered frame ends differently, in what the reader does.
-fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Option<String> {
+fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Tested<String> {
     let (reader, fixed) = (&traced.calls[link.reader], lab.trace_with(traced.frame, Some(cure), &[])?);
     let ending = |patch: Option<&Patch>| {
         let mut run = lab.run(traced.frame - 1, patch)?;
@@ -155,24 +174,25 @@ fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Op
     };
     let (usual, other) = (ending(None)?, ending(Some(cure))?);
     if reader.role == Role::Render {
-        let (owner, how) = compare::differing_drawing(&traced.drawing, &fixed.drawing)?;
-        let (owner, _) = usual.iter().find(|(party, _)| party.id == owner)?;
-        return Some(format!("{} is drawn {how}", owner.label()));
+        let (owner, how) = compare::differing_drawing(&traced.drawing, &fixed.drawing).ok_or(Cleared)?;
+        let (owner, _) = usual.iter().find(|(party, _)| party.id == owner).ok_or(Cleared)?;
+        return Ok(format!("{} is drawn {how}", owner.label()));
     }
-    let moved = fixed.counterpart(reader)?;
+    let moved = fixed.counterpart(reader).ok_or(Cleared)?;
     if matches!(lag, Lag::Message) {
         let acts = reader.writes != moved.writes || !compare::same_lives(reader, moved);
-        return acts.then(|| format!("{} acts on it in this frame", reader.actor().label()));
+        return acts.then(|| format!("{} acts on it in this frame", reader.actor().label())).ok_or(Cleared);
     }
     let difference =
         compare::differing_write(reader, moved, |_| true).or_else(|| compare::differing_spawn(reader, moved));
     if let Some(difference) = difference {
-        return compare::differing_fields(&usual, &other).next().map(|_| difference.sentence());
+        return compare::differing_fields(&usual, &other).next().map(|_| difference.sentence()).ok_or(Cleared);
     }
     // A press that spawns a frame late counts, and so does a flag whose spawn or sound never comes.
     let counts = matches!(lag, Lag::Missed(_)) || traced.calls[link.writer].role == Role::Input;
     (counts && !compare::same_lives(reader, moved))
         .then(|| format!("{} acts on it in this frame", reader.actor().label()))
+        .ok_or(Cleared)
 }
 
 fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> Finding {

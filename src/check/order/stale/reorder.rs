@@ -4,7 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::lag::Lag;
 use crate::check::replay::{Lab, Traced, Trial};
-use crate::check::report::{FindingKind, allow};
+use crate::check::report::Unproved::Cleared;
+use crate::check::report::{FindingKind, Halt, Replayed, Tested, allow, first_proof};
 use crate::check::survey::links::{self, Link};
 use crate::check::survey::{Pair, Survey, in_turns};
 use crate::subject::{Patch, Reordering};
@@ -14,24 +15,29 @@ pub fn stale_links(traced: &Traced) -> Vec<Link> {
 }
 
 /// The reads that are stale in `fixed` and were not in `usual`. One that is not known by field must be confirmed.
-fn newly_stale(lab: &Lab, usual: &Traced, fixed: &Traced) -> Vec<Link> {
+fn newly_stale(lab: &Lab, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>> {
     /// Past this many, the rest are assumed to be real.
     const CONFIRMED: usize = 32;
     let old: FxHashSet<_> = stale_links(usual).iter().map(|link| link.identity(&usual.calls)).collect();
     let new = stale_links(fixed).into_iter().filter(|link| !old.contains(&link.identity(&fixed.calls)));
     let mut known = rustc_hash::FxHashMap::default();
-    let is_real = |link: &Link| {
+    let mut real = Vec::new();
+    for link in new {
         let (call, write) = (&fixed.calls[link.reader], link.write(&fixed.calls));
         let code = (call.actor().kind.clone(), call.hook, write.key());
-        link.is_exact(&fixed.calls)
-            || known.len() >= CONFIRMED
-            || *known.entry(code).or_insert_with(|| Trial::new(lab, fixed, call).uses(write))
-    };
-    new.filter(is_real).collect()
+        let is_assumed = link.is_exact(&fixed.calls) || known.len() >= CONFIRMED;
+        if !is_assumed && !known.contains_key(&code) {
+            known.insert(code.clone(), Trial::new(lab, fixed, call).uses(write)?);
+        }
+        if is_assumed || known[&code] {
+            real.push(link);
+        }
+    }
+    Ok(real)
 }
 
 /// Moves readers later or writers earlier, and then whatever that leaves behind, until nothing is stale that was not.
-fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Option<Patch> {
+fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Tested<Patch> {
     const ROUNDS: usize = 6;
     let code = |frame: &Traced, link: &Link| {
         let [reader, writer] = [link.reader, link.writer].map(|call| &frame.calls[call]);
@@ -51,21 +57,24 @@ fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag,
         let current = lab.trace_with(traced.frame, Some(&patch), &[])?;
         let mut late: Vec<Link> =
             stale_links(&current).into_iter().filter(|link| is_the_fault(&current, link)).collect();
-        late.extend(newly_stale(lab, traced, &current));
+        late.extend(newly_stale(lab, traced, &current)?);
         if late.is_empty() {
-            return Some(patch);
+            return Ok(patch);
         }
         let (calls, pair) = (&current.calls, |link: Link| (link.reader, link.writer));
         let fresh = links::links(calls).into_iter().filter(|link| link.writer < link.reader && link.is_exact(calls));
         let (late, fresh) = (late.into_iter().map(pair).collect(), fresh.map(pair).collect());
-        patch = lab.subject.reorder(&Reordering { frame: traced.frame, calls, so_far: &patch, way, late, fresh })?;
+        patch = lab
+            .subject
+            .reorder(&Reordering { frame: traced.frame, calls, so_far: &patch, way, late, fresh })
+            .ok_or(Cleared)?;
     }
-    None
+    Err(Cleared)
 }
 
 /// A read that `patch` would make stale in some other frame, as a sentence; and whether that rules the patch out,
 /// because it closes a loop or changes what the reader does.
-fn harm(lab: &Lab, survey: &Survey, pair: &Pair, patch: &Patch) -> Option<(String, bool)> {
+fn harm(lab: &Lab, survey: &Survey, pair: &Pair, patch: &Patch) -> Replayed<Option<(String, bool)>> {
     const FRAMES: usize = 24;
     let groups = [pair.0.0, pair.1.0];
     let concerned =
@@ -74,26 +83,31 @@ fn harm(lab: &Lab, survey: &Survey, pair: &Pair, patch: &Patch) -> Option<(Strin
     let frames = in_turns(concerned.flat_map(|(_, behaviours)| behaviours.values()))
         .into_iter()
         .filter(|frame| seen.insert(**frame));
-    frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < FRAMES / 6 || !lab.is_spent()).find_map(
-        |(_, frame)| {
-            let fixed = lab.trace_with(*frame, Some(patch), &[])?;
-            let link = *newly_stale(lab, &lab.trace(*frame)?, &fixed).first()?;
-            let (reader, writer, write) =
-                (&fixed.calls[link.reader], &fixed.calls[link.writer], link.write(&fixed.calls));
-            let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
-            let catch =
-                format!("{} would then read {} late, as in frame {frame}", reader.actor().label(), write.label());
-            Some((catch, closes_loop || Trial::new(lab, &fixed, reader).uses(write)))
-        },
-    )
+    for (_, frame) in frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < FRAMES / 6 || !lab.is_spent()) {
+        let fixed = match lab.trace_with(*frame, Some(patch), &[]) {
+            // What the patch moves is not alive in that frame.
+            Err(Halt::Impossible(_)) => continue,
+            fixed => fixed?,
+        };
+        let Some(&link) = newly_stale(lab, &lab.trace(*frame)?, &fixed)?.first() else { continue };
+        let (reader, writer, write) = (&fixed.calls[link.reader], &fixed.calls[link.writer], link.write(&fixed.calls));
+        let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
+        let catch = format!("{} would then read {} late, as in frame {frame}", reader.actor().label(), write.label());
+        return Ok(Some((catch, closes_loop || Trial::new(lab, &fixed, reader).uses(write)?)));
+    }
+    Ok(None)
 }
 
-pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link, lag: &Lag) -> Option<Patch> {
+/// An order in which the game fails is no cure, but it does not show that there is none.
+pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link, lag: &Lag) -> Tested<Patch> {
     let mut plans: Vec<Patch> = Vec::new();
+    let mut rejected: Vec<Tested<Patch>> = Vec::new();
     for way in lab.subject.ways_to_reorder(&traced.calls[link.reader], &traced.calls[link.writer], &traced.calls) {
-        plans.extend(
-            attempt(lab, survey, traced, link, lag, way).filter(|patch| patch.size > 0 && !plans.contains(patch)),
-        );
+        match attempt(lab, survey, traced, link, lag, way) {
+            Ok(patch) if patch.size > 0 && !plans.contains(&patch) => plans.push(patch),
+            Ok(_) => rejected.push(Err(Cleared)),
+            Err(unproved) => rejected.push(Err(unproved)),
+        }
     }
     plans.sort_by_key(|patch| (patch.sentence.is_none(), patch.size, patch.edits.len()));
     // Among spawned entities, a reader that is sometimes before its writer and sometimes after has no order to keep.
@@ -101,9 +115,10 @@ pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link
     let mut with_a_catch = None;
     for patch in plans {
         match harm(lab, survey, pair, &patch) {
-            None => return Some(patch),
-            Some((_, true)) => {}
-            Some((catch, false)) => {
+            Err(halt) => rejected.push(Err(halt.into())),
+            Ok(None) => return Ok(patch),
+            Ok(Some((_, true))) => rejected.push(Err(Cleared)),
+            Ok(Some((catch, false))) => {
                 let sentence = patch
                     .sentence
                     .map(|sentence| format!("{sentence}; but {catch}, though that changed nothing there"));
@@ -111,5 +126,5 @@ pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link
             }
         }
     }
-    with_a_catch
+    with_a_catch.map_or_else(|| first_proof(rejected), Ok)
 }
