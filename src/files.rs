@@ -58,9 +58,9 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
 
 /// Reads the first bytes of a file into `start`. A recording has no limit on its size, since a play cannot be had again.
 fn starts_a_recording(file: impl Read, start: &mut Vec<u8>) -> io::Result<bool> {
-    const OPENING: &[u8] = b"Recording(";
-    file.take(OPENING.len() as u64).read_to_end(start)?;
-    Ok(start == OPENING)
+    const OPENINGS: [&[u8]; 2] = [b"Recording(", b"BevyRecording("];
+    file.take(OPENINGS[1].len() as u64).read_to_end(start)?;
+    Ok(OPENINGS.iter().any(|opening| start.starts_with(opening)))
 }
 
 #[doc(hidden)]

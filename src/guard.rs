@@ -1,6 +1,7 @@
 //! Turns a panic in game code into an error.
 
-use std::cell::Cell;
+use std::backtrace::Backtrace;
+use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -9,6 +10,8 @@ use crate::error::{Error, Place, Result};
 thread_local! {
     static GUARDING: Cell<bool> = const { Cell::new(false) };
     static PLACE: Cell<Option<Place>> = const { Cell::new(None) };
+    /// `Some` while a backtrace is wanted. It holds that of the last panic.
+    static BACKTRACE: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
 /// Runs `work`, and gives a panic's message and place as an error instead of printing them.
@@ -30,12 +33,25 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
     })
 }
 
+/// Runs `work`, and returns the backtrace of the last panic that was caught in it. To make one can take a second.
+#[cfg(feature = "attach")]
+pub fn with_backtrace(work: impl FnOnce()) -> Option<String> {
+    BACKTRACE.set(Some(String::new()));
+    work();
+    BACKTRACE.take().filter(|text| !text.is_empty())
+}
+
 fn wrap_hook() {
     let previous = panic::take_hook();
     let loud = cfg!(panic = "abort") || std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
     panic::set_hook(Box::new(move |info| {
         if GUARDING.get() {
             PLACE.set(info.location().map(Place::from));
+            BACKTRACE.with_borrow_mut(|wanted| {
+                if let Some(text) = wanted {
+                    *text = Backtrace::force_capture().to_string();
+                }
+            });
         }
         if loud || !GUARDING.get() {
             previous(info);

@@ -9,6 +9,7 @@
 //! | Write game code | [`Entity`], [`Task`], [`Cx`] and [`Canvas`], on plain structs with serde derives |
 //! | Say what a game starts from | [`Scene`], in RON or in code, with the program's [`Kinds`] |
 //! | Run it in your own window | [`Game`], and [`Game::record`] for a flight recorder |
+//! | Read a clock, a save or the window from game code | [`ask`], so that it replays |
 //! | Find bugs from a test | [`assert_no_findings`], or [`check()`] for the [`Report`] |
 //! | Get the editor and the commands | `tickscope::main` |
 //!
@@ -51,6 +52,8 @@ mod file_sort;
 )]
 mod subject;
 
+mod outside;
+
 mod check;
 mod sim;
 
@@ -86,6 +89,7 @@ pub use check::{Finding, FindingKind, Report};
 pub use cli::main;
 pub use error::{Error, ErrorKind};
 pub use game::{FrameLimiter, Game};
+pub use outside::{ask, is_replay};
 pub use played::{assert_no_findings, check, check_file, explore};
 pub use scene::Scene;
 pub use sim::{

@@ -7,6 +7,7 @@ pub use crate::cli::guest::{Reel, command, fail};
 pub use crate::error::{Error, Place, Result};
 pub use crate::files::{read as read_file, write_with as write_file};
 pub use crate::guard::guarded;
+pub use crate::outside::{Answer, Answers, Asking, FrameStart, enter_sandbox, with_real_sockets};
 pub use crate::subject::*;
 pub use crate::value::{EntityId, Name, Value, hash_text, join, mix};
 pub use crate::words::{count, warn};
@@ -47,4 +48,9 @@ pub fn orders_of(patch: &Patch) -> Vec<[Name; 2]> {
         _ => None,
     };
     patch.edits.iter().filter_map(pair).collect()
+}
+
+/// Reads a value from the text that it prints as.
+pub fn parse_value(text: &str) -> Result<Value, String> {
+    crate::value::parse(text, 0).map(|(value, _)| value).map_err(|error| error.message)
 }

@@ -2,8 +2,9 @@
 
 use std::thread::Builder;
 
+pub const STACK_BYTES: usize = 64 << 20;
+
 pub fn builder(name: &str) -> Builder {
-    const STACK_BYTES: usize = 64 << 20;
     Builder::new().name(name.into()).stack_size(STACK_BYTES)
 }
 

@@ -1,5 +1,6 @@
 //! A game and the window's end of it, over a real socket. The test's thread is the game's.
 
+mod outside;
 mod refusals;
 mod speed;
 

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::file_sort::FileSort;
 use crate::files;
 use crate::history::{Checkpoint, Recording};
+use crate::outside::sandboxed;
 use crate::played::{self, Case};
 use crate::sim::Kinds;
 
@@ -75,10 +76,10 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     }
     let is_recording = opened.is_recording;
     let checkpoints = opened.recording.checkpoints.clone();
-    let case = Case::of_file(opened, arguments.from, arguments.seconds)?;
+    let mut case = sandboxed(|| Case::of_file(opened, arguments.from, arguments.seconds))?;
     case.departure.iter().for_each(|message| output::note("warning", message));
     let examine = if arguments.explore { played::explore_case } else { played::examine };
-    let report = watched("checking", |progress| examine(&case, played::all_cores(), progress))?;
+    let report = watched("checking", |progress| case.in_sandbox(|case| examine(case, played::all_cores(), progress)))?;
     // Before any output, so that a reader who leaves early does not cost the file.
     let recorded = is_recording.then_some(checkpoints);
     // A check can take minutes, in which the user may well have gone on editing.
@@ -89,9 +90,9 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
         Ok(())
     };
     let out = arguments.fix.as_ref().filter(|_| report.failure.is_none());
-    let fixed = out.map(|out| fix(&case, &report, recorded, out, may_write));
+    let fixed = out.map(|out| fix(&mut case, &report, recorded, out, may_write));
 
-    let shrunk = arguments.repro.as_ref().map(|out| repro(&case, &report, out));
+    let shrunk = arguments.repro.as_ref().map(|out| repro(&mut case, &report, out));
 
     print(&report, path, (nth, arguments.scenes.len()), arguments.json)?;
     fixed.transpose()?.into_iter().flatten().for_each(output::say);
@@ -146,13 +147,15 @@ fn write(report: &Report, path: &Path, (nth, files): (usize, usize), is_json: bo
 
 /// Writes the scene with its confirmed fixes, and says what they were, one to a line.
 fn fix(
-    case: &Case,
+    case: &mut Case,
     report: &Report,
     recorded: Option<Vec<Checkpoint>>,
     out: &Path,
     may_write: impl FnOnce() -> Result<()>,
 ) -> Result<Vec<String>> {
-    let (fixed, made) = watched("fixing", |progress| played::fix_all(case, report, played::all_cores(), progress))?;
+    let (fixed, made) = watched("fixing", |progress| {
+        case.in_sandbox(|case| played::fix_all(case, report, played::all_cores(), progress))
+    })?;
     may_write()?;
     if let Some(mut checkpoints) = recorded {
         // They are of the unfixed game.
@@ -167,11 +170,13 @@ fn fix(
 }
 
 /// Writes a small recording of the first finding, or else of the first hint, and says what is in it.
-fn repro(case: &Case, report: &Report, out: &Path) -> Result<String> {
+fn repro(case: &mut Case, report: &Report, out: &Path) -> Result<String> {
     let Some(first) = report.findings.first().or(report.hints.first()) else {
         return Ok(format!("Nothing was found, so {} was not written.", out.display()));
     };
-    let repro = watched("shrinking", |progress| played::shrink(case, first, played::all_cores(), progress))?;
+    let repro = watched("shrinking", |progress| {
+        case.in_sandbox(|case| played::shrink(case, first, played::all_cores(), progress))
+    })?;
     files::write(out, repro.text.as_bytes())?;
     Ok(format!("Wrote {} with {repro}, which show the {}.", out.display(), first.kind()))
 }

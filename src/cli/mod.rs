@@ -21,6 +21,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::error::{Error, ErrorKind};
+use crate::outside::sandboxed;
 use crate::sim::Kinds;
 use arguments::{Arguments, Command};
 use exit::{BAD_INPUT, FINDINGS_OR_FAILURE, Stop};
@@ -50,9 +51,9 @@ pub fn main(kinds: Kinds) -> ExitCode {
             lookout::start();
             match command {
                 Command::Run(run) => run::run(&run, &kinds).map(|()| 0),
-                Command::Trace(trace) => trace::trace(&trace, &kinds).map(|()| 0),
+                Command::Trace(trace) => sandboxed(|| Ok(trace::trace(&trace, &kinds)))?.map(|()| 0),
                 Command::Check(check) => check::check(&check, &kinds),
-                Command::Why(why) => why::why(&why, &kinds).map(|()| 0),
+                Command::Why(why) => sandboxed(|| Ok(why::why(&why, &kinds)))?.map(|()| 0),
                 Command::Attach(attach) => attach::list(&attach).map(|()| 0),
             }
         }),

@@ -5,7 +5,7 @@ use super::exit::Stop;
 use super::output::{self, Progress};
 use crate::error::{Error, Result};
 use crate::history::{self, Cues, History, Journal, Opened, Recording, Verifier};
-use crate::scene::{Rule, Scene};
+use crate::scene::{Edit, Rule, Scene};
 use crate::sim::{Flicks, Kinds, Pace, Probe, World, seconds};
 use crate::subject::Ruling;
 use crate::{limits, words};
@@ -17,6 +17,8 @@ pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
 
 pub struct Player {
     pub scene: Scene,
+    /// A recording is replayed. Any other file is played for the first time.
+    pub is_recording: bool,
     pub world: World,
     /// Of this run, if it was asked for.
     pub history: Option<History>,
@@ -42,6 +44,7 @@ impl Player {
         let Opened { recording, is_recording, mut world, .. } = open(&play.scene, kinds)?;
         let mut verifier = Verifier::new(&recording);
         let Recording { start: scene, journal: mut recorded, .. } = recording;
+        recorded.foresee_answers(&mut world);
         verifier.apply_edits(&recorded, &mut world);
         let fps = play.fps.unwrap_or(world.clock().fps);
         let pace = play.dts.clone().map_or(Pace::Fps(fps), |dts| Pace::Dts(dts.0));
@@ -59,6 +62,7 @@ impl Player {
         let history = keep_history.then(|| History::unforgetting(&world, limits::HISTORY_BYTES));
         Ok(Self {
             scene,
+            is_recording,
             world,
             history,
             failed_dt: None,
@@ -142,9 +146,14 @@ impl Player {
         for edit in self.cues.play(&mut self.cursor, &mut self.world, real_dt) {
             self.history.iter_mut().for_each(|history| history.note_edit(frame - 1, edit.clone()));
         }
-        let outcome = match &mut probe {
-            Some(probe) => self.world.step_probed(real_dt, probe),
-            None => self.world.step(real_dt),
+        let outcome = if self.is_recording {
+            self.world.replay(real_dt, probe.as_mut())
+        } else {
+            let (answers, outcome) = self.world.play(real_dt, probe.as_mut());
+            if let Some(history) = &mut self.history {
+                answers.into_iter().for_each(|answer| history.note_edit(frame - 1, Edit::answer(answer)));
+            }
+            outcome
         };
         log(&self.world);
         if let Err(error) = outcome {

@@ -11,6 +11,7 @@ use super::overwrite::require_distinct;
 use super::play::Player;
 use crate::error::Error;
 use crate::file_sort::FileSort;
+use crate::outside::sandboxed;
 use crate::sim::{Flicks, Kinds, Party, guarded, seconds};
 use crate::value::Value;
 use crate::words;
@@ -19,7 +20,9 @@ pub fn run(run: &Run, kinds: &Kinds) -> Result<(), Stop> {
     check_outputs(run)?;
     let mut player = Player::new(&run.play, kinds, run.record.is_some())?;
     player.unbroken.clone_from(&player.scene.about.rules);
-    let outcome = player.play(false, true, |_, _| Ok(()));
+    let is_recording = player.is_recording;
+    let mut play = || player.play(false, true, |_, _| Ok(()));
+    let outcome = if is_recording { sandboxed(|| Ok(play()))? } else { play() };
     let world = &player.world;
     if let (Some(path), Some(history)) = (&run.record, &player.history) {
         // The recording of a failed run ends with the frame that failed, so that a replay runs into it.

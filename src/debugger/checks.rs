@@ -17,7 +17,7 @@ const SECONDS: f64 = 5.0;
 const MOST_FRAMES: u64 = 1500;
 
 pub fn alters_the_game(edit: &Edit) -> bool {
-    !matches!(edit, Edit::Input(_) | Edit::QueueInput(_))
+    !edit.is_input()
 }
 
 pub struct Checks {

@@ -8,6 +8,7 @@ use super::news::{Message, Outbox};
 use super::{Event, FrameRecord};
 use crate::check::{Finding, Progress};
 use crate::history::{History, Recording, Verifier};
+use crate::outside::{enter_sandbox, sandboxed};
 use crate::played::{self, Case};
 use crate::scene::Scene;
 use crate::sim::{Pace, guarded};
@@ -44,7 +45,7 @@ pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: Path
             let last = journal.last().max(finding.frame() + (5.0 * fps) as u64);
             (journal.last() + 1..=last).for_each(|frame| journal.push(Pace::Fps(fps).dt(frame, 0)));
             let case = Case { scene, start, journal, last, departure: None };
-            let repro = played::shrink(&case, &finding, 1, &Progress::default())?;
+            let repro = sandboxed(move || played::shrink(&case, &finding, 1, &Progress::default()))?;
             crate::files::write(&path, repro.text.as_bytes())
         };
         outbox.tell(Event::of_saving(guarded(shrink).flatten(), path));
@@ -55,7 +56,9 @@ pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: Path
 pub fn verify(history: &History, recording: &Recording, wanted: Weak<()>, outbox: &Outbox) {
     let (mut verifier, start) = (Verifier::new(recording), recording.start.clone());
     spawn("verify", history, outbox, move |history, outbox| {
-        let (journal, Ok(mut world)) = (history.journal(), start.start()) else { return };
+        let (journal, Ok(mut world)) = (history.journal(), enter_sandbox().and_then(|()| start.start())) else {
+            return;
+        };
         world.watch_mut().costs = Some(Vec::new());
         verifier.apply_edits(journal, &mut world);
         while let Some(real_dt) = journal.real_dt(world.frame() + 1)

@@ -34,7 +34,7 @@ pub struct Paced {
 }
 
 fn inputs(journal: &Journal, frame: u64) -> impl Iterator<Item = &Edit> {
-    journal.edits(frame).iter().filter(|edit| matches!(edit, Edit::Input(_)))
+    journal.edits(frame).iter().filter(|edit| edit.is_input())
 }
 
 impl Ghost {

@@ -153,6 +153,7 @@ impl Look {
                 .and_then(|(listing, table)| Some(listing.table(world, table.selection.kind.as_ref()?, &table.rows))),
             costs: self.costs.value_if(|_| view.costs.is_some()),
             is_live: false,
+            unreplayable: None,
             fault: session.fault.as_ref().map(|error| Fault::of(error, world.catalog())),
             draw_fault: session.world.watch().draw_fault.as_ref().map(|error| Fault::of(error, world.catalog())),
             catalog: self.outline.1.clone(),

@@ -13,6 +13,7 @@ use super::{Change, Direction, Event, FrameRecord, GhostKind, Moment, Unit};
 use crate::check::BotPlay;
 use crate::error::{Error, Result};
 use crate::history::History;
+use crate::outside::sandboxed;
 use crate::scene::Edit;
 use crate::sim::{Action, Beacon, Flicks, Frozen, Pace, Probe, Walk, World};
 use crate::value::Name;
@@ -40,6 +41,10 @@ pub struct Session {
     pub fps: Option<f64>,
     /// Of the frame after the world's, or of one that was.
     trace: Option<Arc<Trace>>,
+    /// The last frame, while it has a dt but has never run to its end. Its first whole run is live play.
+    unplayed: Option<u64>,
+    /// Whether new frames are live play. Those of an attached game's copy and those of a bot are replays.
+    pub plays_live: bool,
     /// The log of frames up to this one has been sent.
     logged: u64,
     draw_fault: Option<String>,
@@ -69,6 +74,8 @@ impl Session {
             altered_from: None,
             fps: None,
             trace: None,
+            unplayed: None,
+            plays_live: true,
             draw_fault: None,
             late_releases: BTreeSet::new(),
             changed_after: BTreeSet::new(),
@@ -119,6 +126,7 @@ impl Session {
             }
             self.history.extend(real_dt);
             self.outbox.post(Message::Extended(real_dt));
+            self.unplayed = self.plays_live.then_some(self.history.last());
         }
     }
 
@@ -129,12 +137,20 @@ impl Session {
         let frame = self.world.frame() + 1;
         (self.inside, self.fault) = (None, None);
         self.trace.take_if(|trace| trace.frame != frame);
-        let outcome = self.history.replay(&mut self.world, probe);
+        let outcome = if self.unplayed.take_if(|unplayed| *unplayed == frame).is_some() {
+            let (answers, outcome) = self.history.play(&mut self.world, probe);
+            for edit in answers {
+                self.outbox.post(Message::Edited(frame - 1, edit));
+            }
+            outcome
+        } else {
+            self.history.replay(&mut self.world, probe).map(drop)
+        };
         self.report(frame);
         if outcome.is_ok() {
             self.outbox.post(Message::Ran(FrameRecord::of(&self.world)));
         }
-        self.survives(outcome.map(drop))
+        self.survives(outcome)
     }
 
     fn report(&mut self, frame: u64) {
@@ -169,7 +185,12 @@ impl Session {
         let watch = self.world.watch_mut();
         watch.debug.shapes.clear();
         watch.draw_fault = None;
-        self.world.render();
+        // The faults of `draw` are kept in the world, so there is nothing else to report.
+        let world = &mut self.world;
+        let _ = sandboxed(|| {
+            world.render();
+            Ok(())
+        });
         self.reset_beacon();
     }
 
@@ -188,7 +209,8 @@ impl Session {
         if target.frame != self.world.frame() {
             (self.inside, self.fault) = (None, None);
             // The last frame is always run, for its drawing and its costs.
-            let before = target.frame.saturating_sub(1).clamp(self.history.first(), self.history.last());
+            let last_played = self.unplayed.map_or(u64::MAX, |unplayed| unplayed - 1).min(self.history.last());
+            let before = target.frame.saturating_sub(1).min(last_played).max(self.history.first());
             let keyframe = self.history.keyframe_for(before);
             let from = Some(self.world.frame()).filter(|now| (keyframe..=before).contains(now)).unwrap_or(keyframe);
             let outcome = self.history.seek(&mut self.world, before.min(from + FRAMES_AT_A_TIME));
@@ -394,6 +416,7 @@ impl Session {
         }
         self.go(Moment::end_of(play.first));
         self.drop_future();
+        let plays_live = std::mem::replace(&mut self.plays_live, false);
         let mut inputs = play.inputs.iter().peekable();
         while self.world.frame() < play.last {
             while let Some((_, name, position)) = inputs.next_if(|input| input.0 <= self.world.frame()) {
@@ -403,6 +426,7 @@ impl Session {
                 break;
             }
         }
+        self.plays_live = plays_live;
         Ok(())
     }
 
@@ -412,6 +436,7 @@ impl Session {
             let frame = self.world.frame();
             self.keep_ghost(frame);
             self.history.truncate(frame);
+            self.unplayed = None;
             self.note_revision(frame);
         }
     }

@@ -41,6 +41,9 @@ pub struct Snapshot {
     pub last_frame: u64,
     /// An attached game is running by itself, and this is the latest that is known of it.
     pub is_live: bool,
+    /// Why that game cannot be replayed, and how to mend that.
+    #[serde(default)]
+    pub unreplayable: Option<String>,
     /// Inside a frame: the call that comes next, in words.
     pub next_call: Option<String>,
     /// Inside a script.

@@ -122,7 +122,7 @@ impl Tether {
         self.is_held
     }
 
-    fn is_rewritten(&self, session: &Session) -> bool {
+    pub(super) fn is_rewritten(&self, session: &Session) -> bool {
         self.is_held && self.shared != Some(version(session))
     }
 

@@ -7,6 +7,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use crate::check::Progress;
 use crate::error::{Error, Result};
+use crate::outside::sandboxed;
 use crate::sim::guarded;
 use crate::threads;
 
@@ -38,13 +39,22 @@ pub struct Worker<K, T> {
 impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
     /// `finished` is signalled whenever there is a result to collect.
     pub fn new(name: &str, finished: &Sender<()>) -> Self {
+        Self::start(name, finished, |work, progress| sandboxed(|| work(progress)))
+    }
+
+    /// For an engine that replays in other processes, which a sandboxed thread could not start or talk to.
+    pub fn outside_the_sandbox(name: &str, finished: &Sender<()>) -> Self {
+        Self::start(name, finished, |work, progress| guarded(|| work(progress)).flatten())
+    }
+
+    fn start(name: &str, finished: &Sender<()>, run: fn(Work<T>, &Progress) -> Result<T>) -> Self {
         let (requests, inbox) = crossbeam_channel::unbounded::<(Work<T>, Arc<Progress>)>();
         let (outbox, results) = crossbeam_channel::unbounded();
         let finished = finished.clone();
         // Without a thread the channels close, and `want` gives that as its result.
         let _ = threads::builder(name).spawn(move || {
             for (work, progress) in inbox {
-                let _ = outbox.send(guarded(|| work(&progress)).flatten());
+                let _ = outbox.send(run(work, &progress));
                 let _ = finished.try_send(());
             }
         });

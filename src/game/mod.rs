@@ -18,6 +18,7 @@ use recorder::Recorder;
 
 use crate::error::{Error, Result};
 use crate::history::{self, Opened, Verifier};
+use crate::outside::sandboxed;
 use crate::scene::{Edit, Scene};
 use crate::sim::{
     Action, Clock, Entity, EntityOptions, EntitySpec, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec, Tier,
@@ -110,9 +111,14 @@ impl Game {
     fn replay(Opened { recording, mut world, .. }: Opened) -> Result<(Self, Option<Error>)> {
         let mut verifier = Verifier::new(&recording);
         verifier.apply_edits(&recording.journal, &mut world);
-        while let Some(real_dt) = recording.journal.real_dt(world.frame() + 1) {
-            world.step(real_dt)?;
-            verifier.apply_edits(&recording.journal, &mut world);
+        if recording.journal.last() > world.frame() {
+            sandboxed(|| {
+                while let Some(real_dt) = recording.journal.real_dt(world.frame() + 1) {
+                    world.step(real_dt)?;
+                    verifier.apply_edits(&recording.journal, &mut world);
+                }
+                Ok(())
+            })?;
         }
         world.watch_mut().effects.clear();
         Ok((Self::from_parts(&recording.start, world), verifier.message().map(Error::game)))
@@ -131,10 +137,20 @@ impl Game {
         if !self.heed_the_editor() {
             return Ok(());
         }
-        let outcome = match &mut self.recorder {
-            Some(recorder) => recorder.advance(&mut self.world, real_dt),
-            None => self.world.step(real_dt).inspect_err(|error| self.broken = Some(error.clone())),
-        };
+        if let Some(recorder) = &mut self.recorder {
+            recorder.begin_frame();
+        }
+        let before = self.world.frame();
+        let (answers, outcome) = self.world.play(real_dt, None);
+        for answer in answers {
+            self.note_edit_after(before, Edit::answer(answer));
+        }
+        match (&mut self.recorder, &outcome) {
+            (Some(recorder), Ok(())) => recorder.note_frame(&self.world, real_dt),
+            (Some(recorder), Err(error)) => recorder.note_failure(&mut self.world, real_dt, error),
+            (None, Ok(())) => {}
+            (None, Err(error)) => self.broken = Some(error.clone()),
+        }
         #[cfg(feature = "attach")]
         if let Some(listener) = &mut self.listener {
             listener.note_frame(self.recorder.as_ref(), self.world.frame(), real_dt, outcome.is_err());
@@ -305,12 +321,16 @@ impl Game {
     }
 
     fn note_edit(&mut self, edit: Edit) {
+        self.note_edit_after(self.world.frame(), edit);
+    }
+
+    fn note_edit_after(&mut self, frame: u64, edit: Edit) {
         #[cfg(feature = "attach")]
         if self.listener.as_mut().is_some_and(|listener| !listener.note_edit(&edit)) {
             return;
         }
         if let Some(recorder) = &mut self.recorder {
-            recorder.note_edit(self.world.frame(), edit);
+            recorder.note_edit(frame, edit);
         }
     }
 

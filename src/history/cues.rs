@@ -1,6 +1,7 @@
 //! A journal's edits by game time, so that they can be played at another pace.
 
 use crate::error::Result;
+use crate::outside::sandboxed;
 use crate::scene::Edit;
 use crate::sim::{Flicks, InputEvent, World};
 
@@ -16,10 +17,12 @@ impl Cues {
     /// Finds the times by replaying the journal from `start`, whose own edits have been applied.
     pub fn of(journal: &Journal, start: &World) -> Result<Self> {
         let (mut cues, mut world) = (Self::default(), start.clone());
-        while journal.replay(&mut world, None)? {
-            cues.list.extend(journal.edits(world.frame()).iter().map(|edit| (world.time(), edit.clone())));
-        }
-        Ok(cues)
+        sandboxed(move || {
+            while journal.replay(&mut world, None)? {
+                cues.list.extend(journal.edits(world.frame()).iter().map(|edit| (world.time(), edit.clone())));
+            }
+            Ok(cues)
+        })
     }
 
     /// Plays the cues from `cursor` on that are due before the world runs a frame of `real_dt`.

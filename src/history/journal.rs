@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::error::Result;
 use crate::scene::Edit;
 use crate::sim::{Flicks, Probe, World};
+use crate::value::Value;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Journal {
@@ -21,6 +22,7 @@ fn bytes(edit: &Edit) -> usize {
     IN_A_LIST
         + match edit {
             Edit::SetField { value, .. } => value.bytes(),
+            Edit::Answer(answer) => size_of_val(&**answer) + answer.values.iter().map(Value::bytes).sum::<usize>(),
             Edit::AddEntity(spec) => size_of_val(&**spec) + spec.state.bytes(),
             Edit::AddTask(spec) => size_of_val(&**spec) + spec.state.bytes(),
             Edit::SetScript { source, .. } | Edit::SetHelpers(source) => source.len(),
@@ -99,6 +101,15 @@ impl Journal {
         self.first = frame;
     }
 
+    /// Tells `world` all the answers that `ask` got, for replays in which it may ask sooner than it did.
+    pub fn foresee_answers(&self, world: &mut World) {
+        let answers = self.edits.values().flatten().filter_map(|edit| match edit {
+            Edit::Answer(answer) => Some(&**answer),
+            _ => None,
+        });
+        world.answers_mut().foresee(answers);
+    }
+
     /// Applies the edits that follow the world's frame.
     ///
     /// One that no longer fits is passed over: after a what-if or a change of code, its entity may be dead by now.
@@ -111,10 +122,7 @@ impl Journal {
     /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
     pub fn replay(&self, world: &mut World, probe: Option<&mut Probe>) -> Result<bool> {
         let Some(real_dt) = self.real_dt(world.frame() + 1) else { return Ok(false) };
-        match probe {
-            Some(probe) => world.step_probed(real_dt, probe)?,
-            None => world.step(real_dt)?,
-        }
+        world.replay(real_dt, probe)?;
         self.apply_edits(world);
         Ok(true)
     }

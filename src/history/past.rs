@@ -3,6 +3,7 @@
 use super::keyframes::{self, Keyframes, Thinning};
 use super::{Checkpoint, Journal, Recording};
 use crate::error::Result;
+use crate::outside::sandboxed;
 use crate::scene::{Edit, Scene};
 #[cfg(feature = "attach")]
 use crate::sim::Probe;
@@ -119,20 +120,32 @@ impl History {
     #[cfg(feature = "attach")]
     pub fn replay(&mut self, world: &mut World, probe: Option<&mut Probe>) -> Result<bool> {
         let Some(real_dt) = self.journal.real_dt(world.frame() + 1) else { return Ok(false) };
-        self.run_or_roll_back(world, real_dt, probe)?;
-        self.keep(world);
-        self.journal.apply_edits(world);
-        Ok(true)
+        let before = world.frame();
+        let outcome = world.replay(real_dt, probe);
+        self.end_frame(world, before, outcome).map(|()| true)
     }
 
+    /// Plays the last frame live, for the first time; only its dt has been recorded. Also returns the edits that were added
+    /// before it, which hold what `ask` was told.
     #[cfg(feature = "attach")]
-    fn run_or_roll_back(&mut self, world: &mut World, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+    pub fn play(&mut self, world: &mut World, probe: Option<&mut Probe>) -> (Vec<Edit>, Result<()>) {
         let before = world.frame();
-        let outcome = match probe {
-            Some(probe) => world.step_probed(real_dt, probe),
-            None => world.step(real_dt),
-        };
-        if outcome.is_err() {
+        let Some(real_dt) = self.journal.real_dt(before + 1) else { return (Vec::new(), Ok(())) };
+        let (answers, outcome) = world.play(real_dt, probe);
+        let edits: Vec<Edit> = answers.into_iter().map(Edit::answer).collect();
+        for edit in &edits {
+            self.note_edit(before, edit.clone());
+        }
+        (edits, self.end_frame(world, before, outcome))
+    }
+
+    /// Follows up the frame after `before`. If it has failed, the world is put back.
+    #[cfg(feature = "attach")]
+    fn end_frame(&mut self, world: &mut World, before: u64, outcome: Result<()>) -> Result<()> {
+        if outcome.is_ok() {
+            self.keep(world);
+            self.journal.apply_edits(world);
+        } else {
             // What the failed frame logged is the best clue to why it failed.
             let log = std::mem::take(&mut world.watch_mut().log);
             // Code that is not deterministic may fail sooner this time; the world is then at a keyframe.
@@ -199,10 +212,10 @@ impl History {
         if world.frame() + 1 < frame {
             let watch = std::mem::take(world.watch_mut());
             world.watch_mut().beacon.clone_from(&watch.beacon);
-            let mut outcome = Ok(true);
-            while world.frame() + 1 < frame && outcome == Ok(true) {
-                outcome = self.replay(world, None);
-            }
+            let outcome = sandboxed(|| {
+                while world.frame() + 1 < frame && self.replay(world, None)? {}
+                Ok(())
+            });
             *world.watch_mut() = watch;
             outcome?;
         }
@@ -219,15 +232,18 @@ impl History {
     }
 
     fn restore_and_replay(&self, world: &mut World, frame: u64) -> Result<()> {
-        self.restore(world, frame);
-        while world.frame() < frame && self.journal.replay(world, None)? {}
-        Ok(())
+        sandboxed(|| {
+            self.restore(world, frame);
+            while world.frame() < frame && self.journal.replay(world, None)? {}
+            Ok(())
+        })
     }
 
     /// A new world at `frame`, or as near as is held.
     pub fn world_at(&self, frame: u64) -> Result<World> {
         let mut world = World::default();
         self.restore_and_replay(&mut world, frame.clamp(self.first(), self.last()))?;
+        self.journal.foresee_answers(&mut world);
         Ok(world)
     }
 

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::History;
 use crate::error::Result;
-use crate::scene::Edit;
 use crate::sim::{Call, Life, Party, Probe, World, Write};
 use crate::value::{EntityId, Value, covers};
 
@@ -115,7 +114,7 @@ impl History {
             ids.into_iter().filter_map(|id| Some((id, world.state(id)?))).collect()
         };
         for edit in self.journal.edits(world.frame()) {
-            let before = if matches!(edit, Edit::Input(_)) { None } else { Some(look(world)) };
+            let before = if edit.is_input() { None } else { Some(look(world)) };
             let _ = edit.apply(world);
             let Some(before) = before else { continue };
             let mut note = |what: Happening| found.push(Cause { frame: world.frame(), call: None, what });

@@ -95,8 +95,7 @@ impl<'a> Baseline<'a> {
             }
             progress.advance(0.05 / frames as f64);
         }
-        baseline.edits_states =
-            baseline.cues.iter().any(|cue| !matches!(cue.edit, Edit::Input(_) | Edit::QueueInput(_)));
+        baseline.edits_states = baseline.cues.iter().any(|cue| !cue.edit.is_input());
         baseline.catalog = world.catalog().clone();
         baseline.describe_pace(case.start.clock());
         baseline.bulk = Bulk::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));

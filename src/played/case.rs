@@ -68,6 +68,7 @@ impl Case {
             return Ok(Self { journal, ..case });
         }
         let (mut verifier, journal) = (Verifier::new(&recording), recording.journal);
+        journal.foresee_answers(&mut world);
         verifier.apply_edits(&journal, &mut world);
         let mut advance = |world: &mut World| -> Result<bool> {
             let Some(real_dt) = journal.real_dt(world.frame() + 1) else { return Ok(false) };
@@ -96,10 +97,17 @@ impl Case {
         Self { scene: self.scene.clone(), start, journal, last: play.last, departure: None }
     }
 
+    /// Runs `work` on the replay thread. A world cannot be shared between threads, so the borrow has to be exclusive.
+    #[cfg(feature = "cli")]
+    pub fn in_sandbox<T: Send>(&mut self, work: impl FnOnce(&Self) -> Result<T> + Send) -> Result<T> {
+        crate::outside::sandboxed(move || work(self))
+    }
+
     /// Starts again from the scene, once that has been changed.
     #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn restart(&mut self) -> Result<()> {
         let mut world = self.scene.start()?;
+        self.journal.foresee_answers(&mut world);
         self.journal.apply_edits(&mut world);
         while world.frame() < self.start.frame() && self.journal.replay(&mut world, None)? {}
         self.start = world;

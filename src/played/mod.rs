@@ -26,6 +26,7 @@ pub use repro::shrink;
 use crate::check::{Progress, Report};
 use crate::error::{Error, Result};
 use crate::history;
+use crate::outside::sandboxed;
 use crate::scene::Scene;
 use crate::sim::{Kinds, checked_seconds, guarded};
 use baseline::Baseline;
@@ -55,7 +56,7 @@ use baseline::Baseline;
 /// before a failure often explain it, so they are returned, with [`Report::failure`].
 pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
     checked_seconds("seconds", seconds).map_err(Error::input)?;
-    whole_report(&Case::of_scene(scene.clone(), scene.start()?, seconds)?)
+    sandboxed(|| whole_report(&Case::of_scene(scene.clone(), scene.start()?, seconds)?))
 }
 
 /// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that the
@@ -72,8 +73,10 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
 /// As for [`check`]. Game code that fails only for the bot is a `crash` finding.
 pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
     checked_seconds("seconds", seconds).map_err(Error::input)?;
-    let case = Case::of_scene(scene.clone(), scene.start()?, seconds)?;
-    unless_it_only_failed(explore_case(&case, all_cores(), &Progress::default())?)
+    sandboxed(|| {
+        let case = Case::of_scene(scene.clone(), scene.start()?, seconds)?;
+        unless_it_only_failed(explore_case(&case, all_cores(), &Progress::default())?)
+    })
 }
 
 /// Checks five seconds of a scene or a save, or all of a recording.
@@ -81,8 +84,8 @@ pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
 /// # Errors
 /// If the file cannot be read or is faulty, or game code fails with nothing found before it, as for [`check`].
 pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
-    let opened = history::open(path.as_ref(), kinds)?.whole()?;
-    whole_report(&Case::of_file(opened, None, None)?)
+    let path = path.as_ref();
+    sandboxed(|| whole_report(&Case::of_file(history::open(path, kinds)?.whole()?, None, None)?))
 }
 
 /// [`check_file`] for a game's own tests.

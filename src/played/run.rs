@@ -162,7 +162,9 @@ impl<'a> Replay<'a> {
                 let Ok(saved) = scene.with_state_of(&self.world) else { return Ok(()) };
                 let text = saved.to_text()?;
                 self.spend(100 * text.len() as u64);
+                let answers = self.world.answers_mut().clone();
                 self.world = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
+                *self.world.answers_mut() = answers;
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ use smol_str::format_smolstr;
 use super::build::compile_into;
 use super::{Allow, Scene};
 use crate::error::{Error, Result};
+use crate::outside::Answer;
 use crate::sim::{
     Action, Builtin, Catalog, Clock, EntitySpec, InputEvent, TaskOptions, TaskSpec, Tier, Tiers, World, guarded,
 };
@@ -21,6 +22,8 @@ pub enum Edit {
     Input(Action),
     /// At a game time of its own.
     QueueInput(InputEvent),
+    /// What `ask` was told in the next frame.
+    Answer(Box<Answer>),
     /// The empty path is the whole state.
     SetField {
         name: Name,
@@ -113,6 +116,15 @@ fn recompile(world: &mut World, helpers: &Name, scripts: &[(Name, Name)]) -> Res
 }
 
 impl Edit {
+    pub fn answer(answer: Answer) -> Self {
+        Self::Answer(Box::new(answer))
+    }
+
+    /// Whether it only tells the game what came from outside, and leaves the game itself as it is.
+    pub fn is_input(&self) -> bool {
+        matches!(self, Self::Input(_) | Self::QueueInput(_) | Self::Answer(_))
+    }
+
     /// Changes a world between frames.
     pub fn apply(&self, world: &mut World) -> Result<()> {
         // A kind's own `Deserialize` is game code too.
@@ -156,6 +168,10 @@ impl Edit {
                 world.queue_input(event.at, event.action.clone());
                 Ok(())
             }
+            Self::Answer(answer) => {
+                world.answers_mut().learn(answer);
+                Ok(())
+            }
             Self::AddEntity(spec) => world.add_entity(spec).map(drop),
             Self::AddTask(spec) => world.add_task(spec),
             Self::Clear => {
@@ -195,7 +211,7 @@ impl Edit {
 
     fn change_scene(&self, scene: &mut Scene) -> Option<()> {
         match self {
-            Self::Input(_) | Self::QueueInput(_) => return None,
+            Self::Input(_) | Self::QueueInput(_) | Self::Answer(_) => return None,
             Self::SetField { name, path, value } => scene.set_declared_field(name, path, value)?,
             Self::SetTier { name, tier } => scene.entity(name)?.tier = *tier,
             Self::SetEnabled { name, enabled } => match scene.entity(name) {

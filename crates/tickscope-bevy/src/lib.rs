@@ -22,6 +22,9 @@ mod replaying;
 mod hosts;
 
 use bevy_app::{PluginGroup, PluginGroupBuilder};
+use hosts::startup;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tickscope::seam;
 
 /// Gives `group` back as it is, unless the variable `TICKSCOPE` holds a command.
@@ -32,15 +35,38 @@ use tickscope::seam;
 /// Configure the group first, as in `wrap(DefaultPlugins.set(..))`.
 pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
     let group = group.build();
-    let Some(command) = std::env::var_os("TICKSCOPE").filter(|command| !command.is_empty()) else { return group };
+    startup::prepare();
+    let Some(command) = startup::command() else { return group };
     if let Some(ticket) = protocol::Ticket::of_this_process() {
         return hosts::serve(group, ticket);
     }
     let fail = |error: seam::Error| seam::fail(&error);
-    let unreadable =
-        || seam::bad_input(format!("TICKSCOPE has a quote that is not closed: {}", command.display()), None);
-    let outcome = (shlex::split(&command.to_string_lossy()).ok_or_else(unreadable).map_err(fail))
-        .and_then(|words| seam::command(&words, &replaying::open))
+    let unreadable = || seam::bad_input(format!("TICKSCOPE has a quote that is not closed: {command}"), None);
+    let outcome = (shlex::split(&command).ok_or_else(unreadable).map_err(fail))
+        .and_then(|words| startup::unrestricted(move || seam::command(&words, &replaying::open)))
         .and_then(|out| hosts::record(group, &out).map_err(fail));
     outcome.unwrap_or_else(|status| std::process::exit(status.into()))
+}
+
+/// Reads something from outside the game, in a way that replays: a save, a clock or a file of settings.
+///
+/// Live play runs `question`, and `record` keeps its answer. A replay gets that answer, and does not run it. It can be called
+/// from a system, from a plugin, or from `main`. [`tickscope::ask`] has the details.
+///
+/// ```
+/// let best: Option<String> = tickscope_bevy::ask("best score", || std::fs::read_to_string("best.txt").ok());
+/// ```
+///
+/// # Panics
+/// In a replay, if the recorded answer is not a `T`.
+#[track_caller]
+pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() -> T) -> T {
+    startup::prepare();
+    tickscope::ask(name, question)
+}
+
+/// Whether this code is being replayed, and not played live. [`tickscope::is_replay`] says when that matters.
+pub fn is_replay() -> bool {
+    startup::prepare();
+    tickscope::is_replay() || protocol::Ticket::of_this_process().is_some()
 }

@@ -1,7 +1,8 @@
 //! What is said to a process that replays. Both ends are the same program. A message is its length in four bytes, and
 //! then postcard.
 
-use std::io::{self, BufReader, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, Stream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Call, Change, EntityId, Focus, Line, Look, Name, Party, Place, Timing, Value};
+use tickscope::seam::{
+    Answer, Call, Change, EntityId, Focus, Line, Look, Name, Party, Place, Timing, Value, with_real_sockets,
+};
 
 use crate::recording::{Input, Order};
 
@@ -39,8 +42,25 @@ impl Ticket {
         (TICKET_VARIABLE, format!("{} {} {}", self.seed, self.token, self.socket.display()))
     }
 
+    /// A file for the new process's standard input, with what `ask` was told before the first frame. The process needs that
+    /// before it calls.
+    pub fn startup_input(answers: &[Answer]) -> io::Result<File> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(&postcard::to_stdvec(answers).map_err(io::Error::other)?)?;
+        file.rewind()?;
+        Ok(file)
+    }
+
+    /// Reads that file.
+    pub fn startup_answers() -> Vec<Answer> {
+        let mut bytes = Vec::new();
+        let _ = io::stdin().read_to_end(&mut bytes);
+        postcard::from_bytes(&bytes).unwrap_or_default()
+    }
+
     pub fn call(&self) -> io::Result<Connection> {
-        let mut connection = Connection::new(Stream::connect(self.socket.as_path().to_fs_name::<GenericFilePath>()?)?);
+        let name = self.socket.as_path().to_fs_name::<GenericFilePath>()?;
+        let mut connection = Connection::new(with_real_sockets(|| Stream::connect(name))?);
         connection.send(&self.token)?;
         Ok(connection)
     }
@@ -48,8 +68,9 @@ impl Ticket {
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// These three get no answer.
+    /// These four get no reply.
     Orders(Vec<Order>),
+    Answers(Vec<Answer>),
     Declare(Vec<[Name; 2]>),
     Focus(Focus),
     /// A `Vec<Ran>`, which ends at a failure.
@@ -102,14 +123,14 @@ impl Connection {
         let mut bytes = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
         let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
         bytes[..4].copy_from_slice(&length.to_le_bytes());
-        self.0.get_mut().write_all(&bytes)
+        with_real_sockets(|| self.0.get_mut().write_all(&bytes))
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let mut length = [0; 4];
-        self.0.read_exact(&mut length)?;
+        with_real_sockets(|| self.0.read_exact(&mut length))?;
         let mut bytes = vec![0; u32::from_le_bytes(length) as usize];
-        self.0.read_exact(&mut bytes)?;
+        with_real_sockets(|| self.0.read_exact(&mut bytes))?;
         postcard::from_bytes(&bytes).map_err(io::Error::other)
     }
 }

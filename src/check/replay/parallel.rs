@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::Result;
 use crate::guard::guarded;
-use crate::threads;
+use crate::{outside, threads};
 
 /// An error means that `work` panicked, which game code can make it do by way of `Clone` or `Serialize`.
 pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>> {
@@ -19,10 +19,15 @@ pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R
         }
         results.lock().unwrap_or_else(std::sync::PoisonError::into_inner).append(&mut done);
     };
+    let is_sandboxed = outside::is_replay();
     std::thread::scope(|scope| {
         for _ in 1..threads.min(items.len()) {
             // If no more threads can be had, the others do the work.
-            let _ = threads::builder("tickscope check").spawn_scoped(scope, worker);
+            let _ = threads::builder("tickscope check").spawn_scoped(scope, move || {
+                if !is_sandboxed || outside::enter_sandbox().is_ok() {
+                    worker();
+                }
+            });
         }
         worker();
     });

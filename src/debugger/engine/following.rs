@@ -1,9 +1,10 @@
 //! When the run follows an attached game, and when it leads.
 
-use super::{Engine, Mode};
+use super::{Engine, Mode, unreplayable};
 use crate::debugger::Moment;
 use crate::debugger::session::Session;
 use crate::error::Result;
+use crate::sim::Flicks;
 
 impl Engine {
     /// Whether an attached game is running by itself.
@@ -37,12 +38,47 @@ impl Engine {
         Ok(())
     }
 
+    /// Whether an attached game has got further than the run, to a frame that the run can reach.
+    pub(super) fn can_follow(&self) -> bool {
+        let Session { world, history, .. } = &self.session;
+        let reachable = if self.unreplayable.is_some() { history.keyframe_for(u64::MAX) } else { history.last() };
+        reachable > world.frame()
+    }
+
+    /// The game sends a copy of its state now and then, which takes no replay to reach.
+    fn jump_to_the_latest_copy(&mut self) {
+        let Session { world, history, .. } = &mut self.session;
+        let latest = history.keyframe_for(u64::MAX);
+        if latest > world.frame() && history.reload(world, latest).is_ok() {
+            self.session.redraw();
+        }
+    }
+
+    /// Deals with a replayed frame that has just failed, if an attached game has played that frame without fault. The fault
+    /// is then the replay's, and must not stop the game. False in any other case.
+    pub(super) fn let_the_game_run_on(&mut self, real_dt: Flicks) -> bool {
+        let Some(tether) = &mut self.tether else { return false };
+        if !matches!(self.mode, Mode::Running(..)) || tether.is_rewritten(&self.session) {
+            return false;
+        }
+        if tether.is_held() {
+            tether.release(&self.session);
+        }
+        if let Some(error) = self.session.fault.take().filter(|_| self.unreplayable.is_none()) {
+            self.unreplayable = Some(unreplayable::explain(self.session.world.clone(), real_dt, &error));
+        }
+        true
+    }
+
     /// Replays a frame that an attached game has run, or jumps if it has fallen behind and no breakpoint could be missed.
     pub(super) fn follow(&mut self, since: Moment) {
         const FURTHEST_BEHIND: u64 = 200;
         let (now, last) = (self.session.world.frame(), self.session.history.last());
+        if self.unreplayable.is_some() {
+            return self.jump_to_the_latest_copy();
+        }
         if last - now > FURTHEST_BEHIND && self.armed.is_empty() {
-            self.session.go(Moment::end_of(self.session.history.keyframe_for(last)));
+            self.jump_to_the_latest_copy();
         } else if now < last {
             self.run_frame(since, 0);
         }

@@ -2,6 +2,7 @@
 
 mod following;
 mod obey;
+mod unreplayable;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -64,13 +65,22 @@ pub struct Engine {
     look: Look,
     /// To the game that the run follows, if it is attached.
     tether: Option<Tether>,
+    /// Why that game's frames fail when they are replayed here, once one has.
+    unreplayable: Option<String>,
     workers_finished: Receiver<()>,
     handled: u64,
     published: Instant,
 }
 
 impl Engine {
-    pub fn new(links: Links, session: Session, scene: Arc<Scene>, options: Options, tether: Option<Tether>) -> Self {
+    pub fn new(
+        links: Links,
+        mut session: Session,
+        scene: Arc<Scene>,
+        options: Options,
+        tether: Option<Tether>,
+    ) -> Self {
+        session.plays_live = tether.is_none();
         let (finished, workers_finished) = crossbeam_channel::bounded(1);
         let recording_ends = session.recorded_dt().filter(|_| tether.is_none()).map(|_| session.history.last());
         let mode = if tether.is_some() { Mode::Running(session.moment(), Pacer::default()) } else { Mode::Paused };
@@ -82,6 +92,7 @@ impl Engine {
             armed: Armed::default(),
             mode,
             tether,
+            unreplayable: None,
             hit: None,
             recording_ends,
             show_ends: None,
@@ -126,7 +137,11 @@ impl Engine {
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
         self.links.pulse.fetch_add(1, Ordering::Relaxed);
         self.session.reset_beacon();
-        let outcome = guarded(|| work(self)).inspect_err(|_| self.mode = Mode::Paused);
+        let outcome = guarded(|| work(self));
+        // To pause would stop an attached game, which has done nothing wrong on its own thread.
+        if outcome.is_err() && !self.is_live() {
+            self.mode = Mode::Paused;
+        }
         if let Err(error) = outcome.flatten() {
             self.links.outbox.tell(Event::Refused(error.to_string()));
         }
@@ -142,7 +157,7 @@ impl Engine {
         }
         match &self.mode {
             Mode::Paused if is_shown && self.look.checks.progress().is_none() => drop(select.ready()),
-            Mode::Running(..) if self.is_live() && self.session.recorded_dt().is_some() => {}
+            Mode::Running(..) if self.is_live() && self.can_follow() => {}
             Mode::Running(_, pacer) if !self.is_live() => {
                 if let Some(deadline) = pacer.deadline(self.next_dt(), self.options.pacing) {
                     let _ = select.ready_deadline(deadline);
@@ -240,7 +255,9 @@ impl Engine {
         let (frame, real_dt) = (self.session.world.frame() + 1, self.session.recorded_dt().unwrap_or(real_dt));
         let mut lookout = self.armed.lookout(&mut self.session.world);
         if !self.session.run_frame(real_dt, lookout.probe.as_mut()) {
-            self.mode = Mode::Paused;
+            if !self.let_the_game_run_on(real_dt) {
+                self.mode = Mode::Paused;
+            }
             return;
         }
         self.look.note_frame(&mut self.session);
@@ -284,6 +301,7 @@ impl Engine {
         let mut snapshot = self.look.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
         (snapshot.handled, snapshot.hit) = (self.handled, hit.map(|(_, breakpoint)| snapshot.describe(breakpoint)));
         snapshot.is_live = self.is_live();
+        snapshot.unreplayable.clone_from(&self.unreplayable);
         if let Mode::Searching(search) = &self.mode {
             snapshot.searching = Some(search.progress(&self.session.history));
         }

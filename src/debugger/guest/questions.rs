@@ -29,11 +29,12 @@ pub struct Questions {
 
 impl Questions {
     pub fn new(finished: &Sender<()>) -> Self {
-        let (causes, reads) = (Worker::new("causes", finished), Worker::new("reads", finished));
+        let (causes, reads) =
+            (Worker::outside_the_sandbox("causes", finished), Worker::outside_the_sandbox("reads", finished));
         Self {
             causes,
             reads,
-            checks: Worker::new("check", finished),
+            checks: Worker::outside_the_sandbox("check", finished),
             findings: Arc::default(),
             checks_begun: 0,
             wanted: None,

@@ -1,4 +1,5 @@
-//! Says why the game does not go on, for as long as that lasts: a fault, a hang, a search, or no game attached.
+//! Says why the game does not go on, for as long as that lasts: a fault, a hang, a search, no game attached, or
+//! one that cannot be replayed.
 
 use egui::{Align2, Context, Id, vec2};
 
@@ -12,8 +13,9 @@ use crate::sim::Party;
 pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
     let area = egui::Area::new(Id::unique("banner"))
         .anchor(Align2::CENTER_BOTTOM, vec2(0.0, floor - ctx.content_rect().bottom() - 8.0));
-    if let Some(absence) = &app.absence {
-        let say = |ui: &mut egui::Ui| drop(ui.label(widgets::prose(absence, &theme::BODY, Palette::of(ui).text)));
+    let unreplayable = app.snapshot.unreplayable.as_ref().filter(|_| app.snapshot.fault.is_none());
+    if let Some(warning) = app.absence.as_ref().or(unreplayable) {
+        let say = |ui: &mut egui::Ui| drop(ui.label(widgets::prose(warning, &theme::BODY, Palette::of(ui).text)));
         return drop(area.show(ctx, |ui| notices::card(ui, Level::Warning, 440.0, say)));
     }
     match app.snapshot.searching {

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Error, Place, Result};
 use crate::history::{Checkpoint, Journal};
+use crate::outside::sandboxed;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Flicks, Frozen, World};
 use crate::{files, words};
@@ -83,18 +84,17 @@ impl Recorder {
         self.tape.lock().journal.add_edit(frame, edit);
     }
 
-    /// Runs a frame. If it fails, the world is put back and the recording is written.
-    pub fn advance(&mut self, world: &mut World, real_dt: Flicks) -> Result<()> {
+    pub fn begin_frame(&mut self) {
         // If this frame aborts or hangs, the button is the likeliest cause, so it must be on disk first.
         if std::mem::take(&mut self.has_new_button)
             && let Some(scribe) = &self.scribe
         {
             scribe.write_ahead();
         }
-        if let Err(error) = world.step(real_dt) {
-            self.note_failure(world, real_dt, &error);
-            return Err(error);
-        }
+    }
+
+    /// Notes a frame that has run to its end.
+    pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
         self.failure = None;
         self.tape.lock().journal.push(real_dt);
         if world.frame().is_multiple_of(STRIDE) {
@@ -107,10 +107,10 @@ impl Recorder {
             self.archivist.offer(&self.recent, began.elapsed());
             self.tape.lock().journal.reserve(STRIDE);
         }
-        Ok(())
     }
 
-    fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
+    /// Puts the world back before a frame that has failed, and writes the recording.
+    pub fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
         let frame = self.tape.lock().journal.last();
         // A program that steps on regardless meets the same crash in every frame, and one file of it is enough.
         let failure = Some((frame, error.place().cloned()));
@@ -143,13 +143,18 @@ impl Recorder {
         // What the failed frame logged is the best clue to why it failed.
         let (log, journal) =
             (std::mem::take(&mut world.watch_mut().log), self.tape.lock().journal.tail(self.recent.frame()));
+        let recent = &self.recent;
         let restore = |world: &mut World| {
-            world.restore(&self.recent.thaw());
+            world.restore(&recent.thaw());
             journal.apply_edits(world);
         };
-        restore(world);
+        let replay = || {
+            restore(world);
+            while journal.replay(world, None)? {}
+            Ok(())
+        };
         // Code that is not deterministic may fail sooner this time.
-        if (journal.first()..journal.last()).any(|_| journal.replay(world, None).is_err()) {
+        if sandboxed(replay).is_err() {
             restore(world);
         }
         world.watch_mut().log = log;

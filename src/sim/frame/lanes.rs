@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::call::Ran;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::outside::{Answer, Asking, FrameStart, sandboxed};
 use crate::sim::cursor::{FixedStep, Me, Timing};
 use crate::sim::entities::flag;
 use crate::sim::observe::{Beacon, FrameStats, Probe, TaskCost};
@@ -15,19 +16,41 @@ use crate::sim::time::{Flicks, Tier, flicks, period};
 use crate::sim::world::{Core, Cx, World};
 
 impl World {
-    /// Runs one frame. After an error the state is half updated, and must be restored before it runs again.
-    pub fn step(&mut self, real_dt: Flicks) -> Result<()> {
-        self.attempt_frame(real_dt, None)
+    /// Plays one frame live: its code reaches the world outside. Returns the answers to `ask` that a recording must keep,
+    /// also of a frame that fails. After an error the state is half updated, and must be restored before it runs again.
+    pub fn play(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> (Vec<Answer>, Result<()>) {
+        let start = self.next_frame_start();
+        let asking = Asking::live();
+        let outcome = self.attempt_frame(real_dt, probe);
+        (asking.finish(&mut self.core.state.answers, start), outcome)
     }
 
-    /// Runs one frame under `probe`, which may stop it early.
+    /// Replays one frame. It runs in the sandbox, whichever thread asks, so no replay can change anything outside.
+    pub fn step(&mut self, real_dt: Flicks) -> Result<()> {
+        self.replay(real_dt, None)
+    }
+
+    /// Replays one frame under `probe`, which may stop it early.
     pub fn step_probed(&mut self, real_dt: Flicks, probe: &mut Probe) -> Result<()> {
-        probe.count = 0;
-        self.attempt_frame(real_dt, Some(probe))
+        self.replay(real_dt, Some(probe))
+    }
+
+    pub fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+        sandboxed(|| {
+            let _asking = Asking::replay(&self.core.state.answers, self.next_frame_start());
+            self.attempt_frame(real_dt, probe)
+        })
+    }
+
+    fn next_frame_start(&self) -> FrameStart {
+        FrameStart { ticks: self.time(), frame: self.frame() + 1 }
     }
 
     #[inline]
-    fn attempt_frame(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+    fn attempt_frame(&mut self, real_dt: Flicks, mut probe: Option<&mut Probe>) -> Result<()> {
+        if let Some(probe) = &mut probe {
+            probe.count = 0;
+        }
         let lent = self
             .core
             .watch

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use crate::error::Result;
-use crate::sim::spec::Setup;
+use crate::sim::spec::{Running, Setup};
 use crate::sim::world::World;
 use crate::value::{Manner, Value, hash_text, mix, to_value};
 
@@ -99,6 +99,7 @@ impl World {
         for (nth, task) in tasks.iter_mut().enumerate() {
             add(&task.kind, &std::mem::take(&mut task.state), nth);
         }
+        let running = running.map(Running::without_answers);
         let mut own = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
         folded.during(|| {
             self.entity_specs().enumerate().try_for_each(|(nth, spec)| -> Result<()> {

@@ -46,6 +46,7 @@ impl World {
             host: Origin { children: running.host_children, ..Origin::default() },
             ..State::default()
         };
+        world.answers_mut().foresee(&running.answers);
         world.set_catalog(catalog);
         world.set_double_buffer(&setup.double_buffer).map_err(|fault| fault.under("double_buffer"))?;
 

@@ -55,6 +55,7 @@ impl World {
                 tasks_added: core.state.schedule.added(),
                 host_children: core.state.host.children,
                 input: core.state.input.progress().clone(),
+                answers: core.state.answers.latest(core.state.timers.frame()),
             }),
         })
     }
@@ -90,6 +91,7 @@ impl World {
         Manner::Pinned.during(|| {
             let Setup { seed, clock, tiers, double_buffer, tasks, input, running, .. } =
                 self.setup_without_entities()?;
+            let running = running.map(Running::without_answers);
             let start = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
             self.entity_specs().try_fold(start, |hash, spec| {
                 let mut spec = spec?;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin::Builtin;
 use super::options::{EntityOptions, TaskOptions};
+use crate::outside::Answer;
 use crate::sim::time::{Clock, Flicks, InputEvent, InputProgress, Mark, Tier, TierProgress, Tiers, as_seconds};
 use crate::value::{Name, Value, is_default};
 
@@ -181,4 +182,14 @@ pub struct Running {
     /// Entities and tasks added from outside the game's code.
     pub host_children: u64,
     pub input: InputProgress,
+    /// The latest answer to each question of `ask`, which later frames of a recording may not repeat.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answers: Vec<Answer>,
+}
+
+impl Running {
+    /// The part that hashes cover.
+    pub fn without_answers(self) -> Self {
+        Self { answers: Vec::new(), ..self }
+    }
 }

@@ -11,6 +11,7 @@ use super::kinds::{Catalog, TaskState};
 use super::pending::Pending;
 use super::rules::{Rules, ScriptUsage};
 use crate::error::{Error, Result};
+use crate::outside::Answers;
 use crate::sim::cursor::{Cursor, Me};
 use crate::sim::entities::{Caches, Plan, Roster};
 use crate::sim::observe::Watch;
@@ -55,12 +56,14 @@ pub struct State {
     pub input: Input,
     /// The program's own, which counts what has been added from outside the game's code.
     pub host: Origin,
+    /// What `ask` was told. Like a dt, it comes from outside, so it is no part of the hash.
+    pub answers: Answers,
 }
 
 impl Default for State {
     fn default() -> Self {
         let (timers, roster, input, host) = Default::default();
-        Self { timers, roster, schedule: Schedule::new(0), input, host }
+        Self { timers, roster, schedule: Schedule::new(0), input, host, answers: Answers::default() }
     }
 }
 
@@ -93,6 +96,10 @@ impl World {
     #[inline]
     pub fn cx(&mut self) -> Cx<'_> {
         Cx::new(&self.columns, &mut self.core)
+    }
+
+    pub fn answers_mut(&mut self) -> &mut Answers {
+        &mut self.core.state.answers
     }
 
     pub fn watch(&self) -> &Watch {

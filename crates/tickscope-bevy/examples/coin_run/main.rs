@@ -8,6 +8,7 @@
 mod bugs;
 mod game;
 mod level;
+mod saves;
 
 use std::time::Duration;
 
@@ -35,8 +36,11 @@ fn main() -> AppExit {
         .add(InputPlugin)
         .add(AssetPlugin { file_path, ..AssetPlugin::default() })
         .add(StatesPlugin);
-    App::new()
-        .add_plugins(tickscope_bevy::wrap(plugins))
+    let mut app = App::new();
+    if std::env::args().any(|argument| argument == "saves") {
+        saves::load(&mut app);
+    }
+    app.add_plugins(tickscope_bevy::wrap(plugins))
         .add_plugins(game::CoinRun(std::env::args().skip(1).collect()))
         .set_runner(play)
         .run()

@@ -6,7 +6,9 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_tasks::futures_lite::future::yield_now;
 use bevy_tasks::{TaskPool, TaskPoolBuilder};
+use bevy_time::{Time, Virtual};
 use parking_lot::Mutex;
+use tickscope::seam::FrameStart;
 
 use super::fork;
 use crate::inside::{self, Rig};
@@ -68,4 +70,10 @@ pub fn let_tasks_run(pool: &TaskPool) {
             }
         });
     });
+}
+
+/// Places the next frame, whose number is `frame`, among the answers to `ask`.
+pub fn frame_start(world: &World, frame: u64) -> FrameStart {
+    let game_time = world.get_resource::<Time<Virtual>>().map(Time::elapsed).unwrap_or_default();
+    FrameStart { ticks: game_time.as_nanos() as i64, frame }
 }

@@ -10,9 +10,9 @@ use bevy_app::PluginGroupBuilder;
 use bevy_ecs::prelude::World;
 use bevy_time::{Real, Time, TimeUpdateStrategy};
 use parking_lot::{Condvar, Mutex, RwLock};
-use tickscope::seam::{self, Leash, Result, Server};
+use tickscope::seam::{self, Answers, Asking, Leash, Result, Server};
 
-use super::driver;
+use super::{driver, startup};
 use crate::inside::{self, Rig, Watching};
 use crate::recording::{Frame, Input, Recording, Writer};
 use crate::replaying;
@@ -45,6 +45,7 @@ struct Recorder {
     carried: Vec<Input>,
     /// The seconds that checksums may still take. A frame gets them if there are any.
     allowance: f64,
+    answers: Answers,
 }
 
 pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilder> {
@@ -57,7 +58,16 @@ pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilde
         .ok();
     inside::warn_unless_seeded();
     // Enough for the frames in which a level is spawned.
-    let mut recorder = Recorder { recording, writer, pause, server, held: None, carried: Vec::new(), allowance: 0.01 };
+    let mut recorder = Recorder {
+        recording,
+        writer,
+        pause,
+        server,
+        held: None,
+        carried: Vec::new(),
+        allowance: 0.01,
+        answers: Answers::default(),
+    };
     Ok(driver::take_over(group, seed, move |world, rig| recorder.frame(world, rig)))
 }
 
@@ -83,6 +93,9 @@ impl Recorder {
 
     fn frame(&mut self, world: &mut World, rig: &mut Rig) {
         self.wait_for_the_editor(world);
+        let mut answers = startup::finish(&mut self.answers);
+        let start = driver::frame_start(world, self.recording.read().last() + 1);
+        let asking = Asking::live();
         driver::let_tasks_run(bevy_tasks::IoTaskPool::get());
         rig.probe().roster.is_live = true;
         rig.wrap_new_systems(world);
@@ -100,6 +113,7 @@ impl Recorder {
         }
         // The frame that fails is recorded too, so that a replay runs into it.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| rig.run_frame(world)));
+        answers.extend(asking.finish(&mut self.answers, start));
         let mut probe = rig.probe();
         probe.capture.as_mut().map(|capture| capture.messages(world));
         let Watching { sums, summing, captured: [pads, window], .. } = std::mem::take(&mut probe.watching);
@@ -110,9 +124,10 @@ impl Recorder {
         let sums = sums.into_iter().flatten().map(|(_, sum)| sum).collect();
         let (mut orders, frame) =
             (std::mem::take(&mut probe.roster.new_orders), Frame { nanoseconds: dt.as_nanos() as u64, input, sums });
-        self.writer.add(&orders, &frame);
+        self.writer.add(&orders, &answers, &frame);
         let mut recording = self.recording.write();
         recording.orders.append(&mut orders);
+        recording.answers.append(&mut answers);
         recording.push(frame);
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }

@@ -8,6 +8,7 @@ mod fork;
 mod headless;
 mod live;
 mod replay;
+pub mod startup;
 
 pub use live::record;
 pub use replay::serve;

@@ -6,10 +6,10 @@ use bevy_app::PluginGroupBuilder;
 use bevy_ecs::prelude::{System, World};
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool};
 use bevy_time::{Fixed, Time, TimeUpdateStrategy, Virtual};
-use tickscope::seam::{self, Change, Look, Timing, flicks, mix};
+use tickscope::seam::{self, Answers, Asking, Change, Look, Timing, flicks, mix};
 
 use super::fork::{Forked, fork};
-use super::{driver, headless};
+use super::{driver, headless, startup};
 use crate::inside::{Description, Rig, Watching};
 use crate::protocol::{Ran, Request, Step, Ticket};
 use crate::recording::Injector;
@@ -32,8 +32,10 @@ pub fn serve(group: PluginGroupBuilder, ticket: Ticket) -> PluginGroupBuilder {
             ));
             std::process::exit(1);
         }
+        let mut answers = Answers::default();
+        startup::finish(&mut answers);
         // It ends when the other process lets go.
-        let _ = Replay { world, rig, injector: Injector::default() }.obey(&ticket);
+        let _ = Replay { world, rig, injector: Injector::default(), answers, frames_run: 0 }.obey(&ticket);
         std::process::exit(0);
     })
 }
@@ -42,6 +44,8 @@ struct Replay<'a> {
     world: &'a mut World,
     rig: &'a mut Rig,
     injector: Injector,
+    answers: Answers,
+    frames_run: u64,
 }
 
 impl Replay<'_> {
@@ -52,6 +56,7 @@ impl Replay<'_> {
                 Request::Orders(orders) => {
                     self.rig.probe().roster.orders.extend(orders.into_iter().map(|own| (own.schedule, own.systems)));
                 }
+                Request::Answers(answers) => self.answers.foresee(&answers),
                 Request::Declare(pairs) => {
                     for pair in pairs {
                         if let [Some(first), Some(second)] = pair.map(|name| self.rig.probe().roster.named(&name)) {
@@ -113,6 +118,8 @@ impl Replay<'_> {
     }
 
     fn frame(&mut self, Step { dt, input, changes, look, wants_sums, wants_costs }: Step) -> Ran {
+        self.frames_run += 1;
+        let _asking = Asking::replay(&self.answers, driver::frame_start(self.world, self.frames_run));
         let outcome = seam::guarded(|| {
             [&**IoTaskPool::get(), AsyncComputeTaskPool::get(), ComputeTaskPool::get()]
                 .into_iter()

@@ -5,12 +5,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{self, Name, Place, Result};
+use tickscope::seam::{self, Answer, FrameStart, Name, Place, Result};
 
 use super::{Frame, Input, Order, Recording};
 
 const VERSION: u32 = 1;
-const FIRST_WORD: &str = "BevyRecording";
 /// Hexadecimal digits in a checksum.
 const DIGITS: usize = 4;
 /// A day. It keeps sums of dts in range.
@@ -26,6 +25,14 @@ enum Record {
     Order {
         schedule: Name,
         systems: Vec<Name>,
+    },
+    /// It comes before its frame.
+    Answer {
+        name: Name,
+        at: FrameStart,
+        /// Each is RON.
+        values: Vec<String>,
+        is_steady: bool,
     },
     Frame {
         ns: u64,
@@ -47,16 +54,7 @@ fn line(record: &Record) -> std::io::Result<String> {
 }
 
 impl Writer {
-    /// It replaces an older recording, and nothing else.
     pub fn create(path: &Path, seed: u64) -> Result<Self> {
-        if path.is_file()
-            && Some(seam::read_file(path)?)
-                .is_some_and(|old| (!old.text.is_empty() || old.damage.is_some()) && !old.text.contains(FIRST_WORD))
-        {
-            let message =
-                format!("{} is not a recording of a Bevy game, and would be lost; give another name", path.display());
-            return Err(seam::bad_input(message, None));
-        }
         let file = seam::write_file(path, |file| {
             file.write_all(line(&Record::BevyRecording { version: VERSION, seed })?.as_bytes())
         })?;
@@ -64,15 +62,23 @@ impl Writer {
     }
 
     /// If the disk is full, the game plays on.
-    pub fn add(&mut self, orders: &[Order], frame: &Frame) {
+    pub fn add(&mut self, orders: &[Order], answers: &[Answer], frame: &Frame) {
         let Some(file) = &mut self.file else { return };
         let digits = frame.sums.iter().flat_map(|sum| {
             (0..DIGITS).rev().filter_map(move |nth| char::from_digit(u32::from(sum >> (4 * nth) & 15), 16))
         });
         let orders =
             orders.iter().map(|own| Record::Order { schedule: own.schedule.clone(), systems: own.systems.clone() });
-        let frame = Record::Frame { ns: frame.nanoseconds, input: frame.input.clone(), sums: digits.collect() };
-        let text: std::io::Result<String> = orders.chain([frame]).map(|record| line(&record)).collect();
+        let answers = answers.iter().map(|Answer { name, at, values, is_steady }| Record::Answer {
+            name: name.clone(),
+            at: *at,
+            values: values.iter().map(ToString::to_string).collect(),
+            is_steady: *is_steady,
+        });
+        // A frame lasts longer than the limit if the computer has slept through it.
+        let ns = frame.nanoseconds.min(LONGEST_FRAME_NS - 1);
+        let frame = Record::Frame { ns, input: frame.input.clone(), sums: digits.collect() };
+        let text: std::io::Result<String> = orders.chain(answers).chain([frame]).map(|record| line(&record)).collect();
         if let Err(cause) = text.and_then(|text| file.write_all(text.as_bytes())) {
             seam::warn(&format_args!("cannot write {}: {cause}; the recording ends here", self.path.display()));
             self.file = None;
@@ -81,8 +87,8 @@ impl Writer {
 }
 
 pub fn read(path: &Path) -> Result<Recording> {
-    let (text, _) = seam::read_file(path)?.whole()?;
-    parse(&path.display().to_string(), &text)
+    // The text stops at bytes that are not text, as it does if the game was killed in the middle of a letter.
+    parse(&path.display().to_string(), &seam::read_file(path)?.text)
 }
 
 fn parse(name: &str, text: &str) -> Result<Recording> {
@@ -109,6 +115,11 @@ fn parse(name: &str, text: &str) -> Result<Recording> {
             }
             (Ok(Record::Order { schedule, systems }), Some(recording)) => {
                 recording.orders.push(Order { schedule, systems });
+            }
+            (Ok(Record::Answer { name, at, values, is_steady }), Some(recording)) => {
+                let values = values.iter().map(|text| seam::parse_value(text)).collect::<Result<_, String>>();
+                let values = values.map_err(|message| fault(start, message))?;
+                recording.answers.push(Answer { name, at, values, is_steady });
             }
             (Ok(Record::Frame { ns: LONGEST_FRAME_NS.., .. }), _) => {
                 return Err(fault(start, "a frame must be shorter than a day".into()));
@@ -146,8 +157,11 @@ mod tests {
         let (path, order) =
             (folder.path().join("run.ron"), Order { schedule: "Update".into(), systems: vec!["a".into()] });
         let frame = Frame { nanoseconds: 16, input: Vec::new(), sums: vec![0, 0xbeef] };
-        Writer::create(&path, 3).unwrap().add(std::slice::from_ref(&order), &frame);
+        let values = vec![seam::Value::Str("two\nlines".into()), seam::Value::Int(900)];
+        let answers = [Answer { name: "best".into(), at: FrameStart::default(), values, is_steady: false }];
+        Writer::create(&path, 3).unwrap().add(std::slice::from_ref(&order), &answers, &frame);
         let recording = read(&path).unwrap();
+        assert_eq!(recording.answers, answers);
         assert_eq!((recording.seed, recording.orders, recording.frames), (3, vec![order], vec![frame]));
     }
 
@@ -171,13 +185,5 @@ mod tests {
         assert!(fault(&TWO_FRAMES.replace("ns:0", "ns:x")).starts_with("run.ron:2:10"));
         assert!(fault(&TWO_FRAMES.replace("00ff", "é0f")).contains("hexadecimal"));
         assert!(fault(&TWO_FRAMES.replace("ns:5", "ns:18446744073709551615")).contains("shorter than a day"));
-    }
-
-    #[test]
-    fn a_file_of_another_kind_is_not_replaced() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, "fn main() {}").unwrap();
-        assert!(Writer::create(file.path(), 0).is_err());
-        assert_eq!(std::fs::read_to_string(&file).unwrap(), "fn main() {}");
     }
 }

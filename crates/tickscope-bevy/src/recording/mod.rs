@@ -4,7 +4,7 @@ mod file;
 mod input;
 
 use serde::{Deserialize, Serialize};
-use tickscope::seam::Name;
+use tickscope::seam::{Answer, Name};
 
 pub use file::{Writer, read};
 pub use input::{Capture, Injector, Input, Position};
@@ -14,6 +14,8 @@ pub struct Recording {
     /// Of the random numbers.
     pub seed: u64,
     pub orders: Vec<Order>,
+    /// What `ask` was told, in order. Frame 0 is the start.
+    pub answers: Vec<Answer>,
     /// The first is frame 1.
     frames: Vec<Frame>,
 }

@@ -11,7 +11,7 @@ use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, Listener, ListenerNonblockingMode, ListenerOptions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use tickscope::seam::{self, Result};
+use tickscope::seam::{self, Answer, Result};
 
 use crate::protocol::{Connection, Ticket};
 
@@ -64,12 +64,13 @@ impl Launcher {
     }
 
     /// What the game prints is dropped, since every replay would print it again; unless it cannot start.
-    pub fn start(&self, seed: u64) -> Result<(Child, Connection)> {
+    pub fn start(&self, seed: u64, startup_answers: &[Answer]) -> Result<(Child, Connection)> {
         let ticket = Ticket { seed, token: self.new_token(), socket: self.socket.clone() };
         let spawn = || -> io::Result<(Child, File)> {
             let (errors, mut command) = (tempfile::tempfile()?, Command::new(std::env::current_exe()?));
             command.args(std::env::args_os().skip(1)).envs([ticket.variable()]).env("NO_COLOR", "1");
-            Ok((command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?, errors))
+            command.stdin(Ticket::startup_input(startup_answers)?);
+            Ok((command.stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?, errors))
         };
         let ((mut child, mut errors), began) = (spawn().map_err(|cause| trouble(&cause))?, Instant::now());
         while matches!(child.try_wait(), Ok(None)) && began.elapsed() < 4 * PATIENCE {

@@ -30,8 +30,9 @@ pub struct Process {
     connection: Connection,
     origin: Origin,
     core: Option<usize>,
-    /// How many of the recording's orders it has.
+    /// How many of the recording's orders it has, and how many of its answers.
     orders: usize,
+    answers: usize,
     /// As of that frame.
     states: (Option<u64>, States),
     /// Why it no longer answers.
@@ -41,11 +42,24 @@ pub struct Process {
 impl Process {
     /// Before its first frame.
     pub fn start(game: &Arc<Game>) -> Result<Self> {
-        let seed = game.recording.read().seed;
-        let (child, connection) = game.launcher()?.start(seed)?;
+        let (seed, startup_answers) = {
+            let recording = game.recording.read();
+            let at_startup = recording.answers.iter().take_while(|answer| answer.at.frame == 0);
+            (recording.seed, at_startup.cloned().collect::<Vec<_>>())
+        };
+        let (child, connection) = game.launcher()?.start(seed, &startup_answers)?;
         let (origin, states) = (Origin::Started(child), Default::default());
-        let mut process =
-            Self { game: game.clone(), frame: 0, connection, origin, core: None, orders: 0, states, loss: None };
+        let mut process = Self {
+            game: game.clone(),
+            frame: 0,
+            connection,
+            origin,
+            core: None,
+            orders: 0,
+            answers: 0,
+            states,
+            loss: None,
+        };
         process.tell(&Request::Declare(game.declared.clone()));
         Ok(process)
     }
@@ -64,6 +78,7 @@ impl Process {
             origin,
             core: self.core,
             orders: self.orders,
+            answers: self.answers,
             states,
             loss: None,
         })
@@ -115,6 +130,11 @@ impl Process {
         if !orders.is_empty() {
             self.orders += orders.len();
             self.tell(&Request::Orders(orders));
+        }
+        let answers = game.recording.read().answers[self.answers..].to_vec();
+        if !answers.is_empty() {
+            self.answers += answers.len();
+            self.tell(&Request::Answers(answers));
         }
         let verified: Vec<bool> = steps.iter().map(|step| step.wants_sums).collect();
         let mut all: Vec<Ran> = self.ask(&Request::Frames(steps)).unwrap_or_else(|error| {

@@ -4,4 +4,5 @@
 mod attaching;
 mod commands;
 mod findings;
+mod outside;
 mod support;

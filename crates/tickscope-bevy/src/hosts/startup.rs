@@ -1,0 +1,76 @@
+//! Covers the game's start, from before `main` to its first frame. A replay runs all of that again, and it is where games
+//! read their saves and create their files.
+
+use std::cell::RefCell;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Once, OnceLock};
+
+use tickscope::seam::{self, Answer, Answers, Asking, FrameStart};
+
+use crate::protocol::Ticket;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Reaches a thread that was started before the main thread entered the sandbox.
+static UNRESTRICTED_THREAD: OnceLock<Sender<Job>> = OnceLock::new();
+
+thread_local! {
+    /// Says how `ask` is answered until the first frame.
+    static ASKING: RefCell<Option<Asking>> = const { RefCell::new(None) };
+}
+
+/// Has the loader call [`prepare`] before `main`, which may write files before it comes to `wrap`.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "only a link section can run code before `main`")]
+#[used]
+// SAFETY: the section holds pointers to C functions, and this one needs nothing that Rust sets up for `main`.
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn before_main() {
+        prepare();
+    }
+    before_main
+};
+
+/// The command in the variable `TICKSCOPE`, if there is one.
+pub fn command() -> Option<String> {
+    let command = std::env::var_os("TICKSCOPE").filter(|command| !command.is_empty())?;
+    Some(command.to_string_lossy().into_owned())
+}
+
+/// Unless the game is to be played live, this puts the thread in the sandbox. Only the first call does anything.
+pub fn prepare() {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| {
+        let Some(command) = command() else { return };
+        if Ticket::of_this_process().is_some() {
+            let mut answers = Answers::default();
+            answers.foresee(&Ticket::startup_answers());
+            ASKING.set(Some(Asking::replay(&answers, FrameStart::default())));
+        } else if shlex::Shlex::new(&command).next().is_some_and(|word| word == "record") {
+            ASKING.set(Some(Asking::live()));
+            return;
+        } else {
+            let (jobs, inbox) = mpsc::channel::<Job>();
+            std::thread::spawn(move || inbox.into_iter().for_each(|job| job()));
+            UNRESTRICTED_THREAD.get_or_init(|| jobs);
+        }
+        if let Err(error) = seam::enter_sandbox() {
+            std::process::exit(seam::fail(&error).into());
+        }
+    });
+}
+
+/// Runs `work` outside the sandbox, where it can start replays and write what the command asks for.
+pub fn unrestricted<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let Some(jobs) = UNRESTRICTED_THREAD.get() else { return work() };
+    let (result, outcome) = mpsc::channel();
+    let _ = jobs.send(Box::new(move || _ = result.send(work())));
+    // The thread has panicked, and has said why. This is the status that Rust gives a panic.
+    outcome.recv().unwrap_or_else(|_| std::process::exit(101))
+}
+
+/// Ends the start. In live play, it returns what `ask` was told meanwhile.
+pub fn finish(answers: &mut Answers) -> Vec<Answer> {
+    ASKING.take().map(|asking| asking.finish(answers, FrameStart::default())).unwrap_or_default()
+}

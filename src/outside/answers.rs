@@ -1,0 +1,152 @@
+//! The answers that `ask` got in live play, and the choice of the one that a replay is given.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::{Name, Value};
+
+/// When a question is asked. The time places it in a replay at another frame rate, and the frame does so during a pause.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct FrameStart {
+    /// The time at which the frame began, in the engine's own ticks.
+    pub ticks: i64,
+    pub frame: u64,
+}
+
+/// What one question was answered in one frame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct Answer {
+    pub name: Name,
+    pub at: FrameStart,
+    /// One for each time that it was asked in the frame, or a single one if they were all equal.
+    pub values: Vec<Value>,
+    /// The last answer was the same. No more are then recorded until it changes, so a window's size is recorded only twice.
+    pub is_steady: bool,
+}
+
+/// The answers that one copy of a game knows. Clones share their memory.
+#[derive(Clone, Default)]
+#[doc(hidden)]
+pub struct Answers {
+    /// Each question's answers in order. That is only the latest, unless a whole recording has been [foreseen](Self::foresee).
+    recorded: Arc<BTreeMap<Name, Vec<Answer>>>,
+    /// Answers to questions that live play never asked. All copies of the game share them, so that their replays agree.
+    improvised: Arc<Mutex<BTreeMap<Name, Vec<Value>>>>,
+}
+
+impl Answers {
+    /// Takes in an answer that a recording has come to.
+    pub fn learn(&mut self, answer: &Answer) {
+        let is_foreseen = self.recorded.get(&answer.name).is_some_and(|known| {
+            known.binary_search_by_key(&answer.at, |known| known.at).is_ok_and(|index| known[index] == *answer)
+        });
+        if !is_foreseen {
+            Arc::make_mut(&mut self.recorded).insert(answer.name.clone(), vec![answer.clone()]);
+        }
+    }
+
+    /// Takes in answers before their frames have come. At another frame rate, a question may be asked sooner than it was.
+    pub fn foresee<'a>(&mut self, answers: impl IntoIterator<Item = &'a Answer>) {
+        for answer in answers {
+            let known = Arc::make_mut(&mut self.recorded).entry(answer.name.clone()).or_default();
+            match known.binary_search_by_key(&answer.at, |known| known.at) {
+                Ok(index) => known[index] = answer.clone(),
+                Err(index) => known.insert(index, answer.clone()),
+            }
+        }
+    }
+
+    /// Each question's latest answer up to `frame`, which is what a save needs.
+    pub fn latest(&self, frame: u64) -> Vec<Answer> {
+        let latest = |known: &Vec<Answer>| known.iter().rfind(|answer| answer.at.frame <= frame).cloned();
+        self.recorded.values().filter_map(latest).collect()
+    }
+
+    /// Takes in what a live frame was answered. Returns the answer if it has to be recorded.
+    pub(super) fn note(&mut self, name: Name, at: FrameStart, mut values: Vec<Value>) -> Option<Answer> {
+        if values.iter().all(|value| *value == values[0]) {
+            values.truncate(1);
+        }
+        let same = self.recorded.get(&name).and_then(|known| known.last()).filter(|last| last.values == values);
+        if same.is_some_and(|last| last.is_steady) {
+            return None;
+        }
+        let answer = Answer { name, at, is_steady: same.is_some(), values };
+        self.learn(&answer);
+        Some(answer)
+    }
+
+    /// What a replay is told the `nth` time that it asks in a frame. `None` if it was never asked.
+    pub(super) fn find(&self, name: &str, now: FrameStart, nth: usize) -> Option<Value> {
+        let Some(known) = self.recorded.get(name) else { return self.improvised().get(name)?.get(nth).cloned() };
+        let (earlier, later) = known.split_at(known.partition_point(|answer| answer.at <= now));
+        let distance = |answer: &Answer| answer.at.ticks.abs_diff(now.ticks);
+        let answer = match (earlier.last(), later.first()) {
+            // A steady answer may have been given in any frame up to the next, and any other only in its own.
+            (Some(last), Some(next)) if !last.is_steady && distance(next) < distance(last) => next,
+            (last, next) => last.or(next)?,
+        };
+        answer.values.get(nth.checked_rem(answer.values.len())?).cloned()
+    }
+
+    /// Keeps `value` for every replay that asks the same. Returns the value that is kept, since another may have come first.
+    pub(super) fn improvise(&self, name: &str, nth: usize, value: Value) -> Value {
+        let mut improvised = self.improvised();
+        let values = improvised.entry(name.into()).or_default();
+        if values.len() <= nth {
+            values.resize(nth + 1, value);
+        }
+        values[nth].clone()
+    }
+
+    fn improvised(&self) -> MutexGuard<'_, BTreeMap<Name, Vec<Value>>> {
+        self.improvised.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(frame: u64) -> FrameStart {
+        FrameStart { ticks: 10 * frame as i64, frame }
+    }
+
+    /// What is recorded of a question that gets these answers in these frames.
+    fn recorded(asked: &[(u64, i64)]) -> Vec<Answer> {
+        let mut live = Answers::default();
+        asked.iter().filter_map(|(frame, value)| live.note("q".into(), at(*frame), vec![Value::Int(*value)])).collect()
+    }
+
+    fn foreseen(asked: &[(u64, i64)]) -> Answers {
+        let mut answers = Answers::default();
+        answers.foresee(&recorded(asked));
+        answers
+    }
+
+    #[test]
+    fn an_answer_that_stays_the_same_is_recorded_twice() {
+        let asked: Vec<(u64, i64)> = (1..1000).map(|frame| (frame, 800)).collect();
+        assert_eq!(recorded(&asked).len(), 2);
+    }
+
+    #[test]
+    fn the_same_frames_get_the_same_answers() {
+        let asked = [(1, 5), (2, 5), (3, 5), (90, 5), (91, 6), (95, 7), (96, 5), (200, 5), (201, 5), (202, 9)];
+        let answers = foreseen(&asked);
+        for (frame, value) in asked {
+            assert_eq!(answers.find("q", at(frame), 0), Some(Value::Int(value)), "frame {frame}");
+        }
+    }
+
+    #[test]
+    fn a_question_that_comes_a_little_early_gets_the_answer_that_it_got() {
+        let answers = foreseen(&[(50, 1), (100, 2), (150, 3)]);
+        let found = [48, 52, 98, 103, 149].map(|frame| answers.find("q", at(frame), 0));
+        assert_eq!(found, [1, 1, 2, 2, 3].map(|value| Some(Value::Int(value))));
+    }
+}

@@ -1,0 +1,17 @@
+//! Keeps replays apart from the world outside the game: files, the network, other programs, clocks and the window.
+//!
+//! A replay must not change that world, so it runs in a sandbox. It cannot depend on that world either, so what live play
+//! learns through [`ask`] is recorded, and a replay is given the same answers.
+
+mod sandbox;
+
+mod answers;
+mod replay_thread;
+
+mod asking;
+
+pub use answers::{Answer, Answers, FrameStart};
+pub use asking::{Asking, ask};
+pub use replay_thread::{enter_sandbox, is_replay, sandboxed};
+#[cfg(all(feature = "cli", feature = "attach"))]
+pub use sandbox::with_real_sockets;

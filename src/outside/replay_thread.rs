@@ -1,0 +1,77 @@
+//! The threads that replays run on. A thread cannot leave the sandbox, so one that also plays live, or that writes our
+//! own files, hands its replays to a thread that is kept for them.
+
+use std::cell::{Cell, OnceCell};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+use super::sandbox;
+use crate::error::{Error, Result};
+use crate::guard::guarded;
+use crate::threads;
+
+thread_local! {
+    /// `None` until the operating system has been asked.
+    static IS_SANDBOXED: Cell<Option<bool>> = const { Cell::new(None) };
+    /// A pool of one thread, which can run closures that borrow. Each thread has its own, so none waits for another's replay.
+    static REPLAY_THREAD: OnceCell<Option<ThreadPool>> = const { OnceCell::new() };
+}
+
+/// Whether this code is being replayed, and not played live.
+///
+/// On Linux, a replay's writes to files vanish and it sends nothing, with no help from the game. Ask this before an effect
+/// that no sandbox can stop, such as a message to one of the game's own threads. The game's state must not depend on the
+/// answer, or the replay would differ from the play.
+///
+/// ```
+/// # let (saver, _inbox) = std::sync::mpsc::channel();
+/// # let best_score = 900;
+/// if !tickscope::is_replay() {
+///     saver.send(best_score)?;
+/// }
+/// # Ok::<(), std::sync::mpsc::SendError<i32>>(())
+/// ```
+#[inline]
+pub fn is_replay() -> bool {
+    IS_SANDBOXED.get().unwrap_or_else(|| {
+        let is_inherited = sandbox::is_inherited();
+        IS_SANDBOXED.set(Some(is_inherited));
+        is_inherited
+    })
+}
+
+/// Makes this a thread for replays, for good.
+///
+/// # Errors
+/// If the operating system refuses. Nothing may then be replayed.
+#[doc(hidden)]
+pub fn enter_sandbox() -> Result<()> {
+    if !is_replay() {
+        sandbox::enter().map_err(|cause| {
+            Error::input(format!(
+                "cannot replay, since the system refuses the sandbox that protects your files: {cause}"
+            ))
+        })?;
+        IS_SANDBOXED.set(Some(true));
+    }
+    Ok(())
+}
+
+/// Runs `work` in the sandbox, and waits for it. A panic in it becomes an error.
+///
+/// Each frame of a replay calls this by itself. To change threads takes some microseconds, so code that replays many frames
+/// calls it once around them all.
+pub fn sandboxed<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if is_replay() {
+        return guarded(work)?;
+    }
+    let start = || {
+        sandbox::report_exits();
+        let name = |_| "tickscope replay".into();
+        ThreadPoolBuilder::new().num_threads(1).thread_name(name).stack_size(threads::STACK_BYTES).build().ok()
+    };
+    REPLAY_THREAD.with(|thread| match thread.get_or_init(start) {
+        Some(thread) => thread.install(|| enter_sandbox().and_then(|()| guarded(work)?)),
+        None => Err(Error::input("cannot replay, since no thread can be started")),
+    })
+}

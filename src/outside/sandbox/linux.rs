@@ -1,0 +1,391 @@
+//! The sandbox on Linux: seccomp filters, which need no privileges. They hold for the thread that installs them, and for
+//! the threads and the forks that it starts. The rest of the process goes on as before.
+//!
+//! Changes to files appear to succeed, so that a game which saves runs on as it did when it was played. The filters answer
+//! most such calls themselves. Where the answer takes some work, they raise `SIGSYS`, and [`answer_trapped_call`] gives it.
+//! This keeps a well-meaning game from doing harm. It is no defence against hostile code.
+
+#![expect(unsafe_code, reason = "only a signal handler can answer a trapped system call, and it has no safe wrapper")]
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_long, c_void};
+use std::io;
+use std::mem::MaybeUninit;
+use std::sync::{Once, OnceLock};
+
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+/// These change the file system or take a network address. They return success, and do nothing.
+const IGNORED: &[c_long] = &[
+    libc::SYS_renameat2,
+    libc::SYS_unlinkat,
+    libc::SYS_mkdirat,
+    libc::SYS_linkat,
+    libc::SYS_symlinkat,
+    libc::SYS_mknodat,
+    libc::SYS_truncate,
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_utimensat,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    libc::SYS_bind,
+    libc::SYS_listen,
+    libc::SYS_shutdown,
+];
+
+/// These reach other processes, and fail with `EPERM`.
+const REFUSED: &[c_long] =
+    &[libc::SYS_execve, libc::SYS_execveat, libc::SYS_kill, libc::SYS_msgsnd, libc::SYS_mq_timedsend];
+
+/// A filter cannot see what these would do. They fail with `ENOSYS`, so that the caller falls back on an older call.
+const UNKNOWN: &[c_long] = &[
+    libc::SYS_clone3,
+    libc::SYS_openat2,
+    libc::SYS_io_uring_setup,
+    libc::SYS_io_uring_enter,
+    libc::SYS_copy_file_range,
+    libc::SYS_splice,
+    arch::SYS_SENDFILE,
+    libc::SYS_sendmmsg,
+    libc::SYS_recvmmsg,
+    SYS_FCHMODAT2,
+];
+
+/// These use a descriptor, their first argument, which the live game may have opened. The handler answers them.
+const ON_A_DESCRIPTOR: &[c_long] = &[
+    libc::SYS_write,
+    libc::SYS_pwrite64,
+    libc::SYS_writev,
+    libc::SYS_pwritev,
+    libc::SYS_pwritev2,
+    libc::SYS_ftruncate,
+    libc::SYS_fallocate,
+    libc::SYS_connect,
+    libc::SYS_sendto,
+    libc::SYS_sendmsg,
+    libc::SYS_recvfrom,
+    libc::SYS_recvmsg,
+    libc::SYS_accept,
+    libc::SYS_accept4,
+];
+
+/// It has this number on every architecture, but the `libc` crate names it only on some.
+const SYS_FCHMODAT2: c_long = 452;
+
+/// The handler adds this to a descriptor to get its own calls past the filter. The kernel reads only the low 32 bits.
+const PASS: u64 = 0x7469_636b << 32;
+
+type Arguments = [c_long; 6];
+
+#[cfg(target_arch = "x86_64")]
+mod arch {
+    use std::ffi::c_long;
+
+    pub const SYS_SENDFILE: c_long = libc::SYS_sendfile;
+    /// This architecture also has older forms of the calls in the list of the same name.
+    pub const IGNORED: &[c_long] = &[
+        libc::SYS_rename,
+        libc::SYS_renameat,
+        libc::SYS_unlink,
+        libc::SYS_rmdir,
+        libc::SYS_mkdir,
+        libc::SYS_link,
+        libc::SYS_symlink,
+        libc::SYS_mknod,
+        libc::SYS_chmod,
+        libc::SYS_chown,
+        libc::SYS_lchown,
+        libc::SYS_utime,
+        libc::SYS_utimes,
+        libc::SYS_futimesat,
+    ];
+    pub const REFUSED: &[c_long] = &[libc::SYS_fork, libc::SYS_vfork];
+    pub const OPEN_AND_CREAT: Option<[c_long; 2]> = Some([libc::SYS_open, libc::SYS_creat]);
+
+    /// The number of the trapped call, its arguments, and the register for its result.
+    pub fn call_in(context: &mut libc::mcontext_t) -> (c_long, super::Arguments, &mut i64) {
+        let registers = [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
+        let arguments = registers.map(|register| context.gregs[register as usize]);
+        let result = &mut context.gregs[libc::REG_RAX as usize];
+        (*result, arguments, result)
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arch {
+    use std::ffi::c_long;
+
+    /// The `libc` crate does not name this call or `renameat` for every C library.
+    pub const SYS_SENDFILE: c_long = 71;
+    pub const IGNORED: &[c_long] = &[38];
+    pub const REFUSED: &[c_long] = &[];
+    pub const OPEN_AND_CREAT: Option<[c_long; 2]> = None;
+
+    /// The number of the trapped call, its arguments, and the register for its result.
+    pub fn call_in(context: &mut libc::mcontext_t) -> (c_long, super::Arguments, &mut u64) {
+        let arguments = std::array::from_fn(|nth| context.regs[nth] as c_long);
+        (context.regs[8] as c_long, arguments, &mut context.regs[0])
+    }
+}
+
+thread_local!(static HAS_REAL_SOCKETS: Cell<bool> = const { Cell::new(false) });
+
+/// How the program handled `SIGSYS` before, which goes on for the threads outside the sandbox.
+static EARLIER_ACTION: OnceLock<libc::sigaction> = OnceLock::new();
+
+/// Puts this thread in the sandbox, for good.
+pub fn enter() -> io::Result<()> {
+    EARLIER_ACTION.get_or_init(install_handler);
+    // SAFETY: the set is initialised before it is read. A trap while `SIGSYS` is blocked would end the process.
+    unsafe {
+        let mut signals = MaybeUninit::uninit();
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGSYS);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, signals.as_ptr(), std::ptr::null_mut());
+    }
+    for filter in filters().map_err(io::Error::other)? {
+        seccompiler::apply_filter(&filter).map_err(io::Error::other)?;
+    }
+    Ok(())
+}
+
+/// Whether this thread is in the sandbox, as it is if the thread that started it was.
+pub fn is_inherited() -> bool {
+    // No folder can have an empty name, so only the filter reports success.
+    // SAFETY: the path is a valid C string.
+    unsafe { libc::mkdirat(libc::AT_FDCWD, c"".as_ptr(), 0) == 0 }
+}
+
+/// Lets `work` use sockets from inside the sandbox. A replay in a process of its own needs that to report back.
+#[cfg(all(feature = "cli", feature = "attach"))]
+#[doc(hidden)]
+pub fn with_real_sockets<T>(work: impl FnOnce() -> T) -> T {
+    let before = HAS_REAL_SOCKETS.replace(true);
+    let result = work();
+    HAS_REAL_SOCKETS.set(before);
+    result
+}
+
+/// From now on, game code that ends the process from a replay is reported as a failure. An exit cannot be undone, and with
+/// the game's own status of 0 it would pass for a check that found nothing.
+pub fn report_exits() {
+    extern "C" fn at_exit() {
+        const MESSAGE: &str = "error: game code ended the process during a replay; let the program quit between frames, or \
+                               ask `tickscope::is_replay()` first\n";
+        if is_inherited() {
+            // SAFETY: the pointer and the length are those of one string.
+            unsafe {
+                libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+                libc::_exit(1);
+            }
+        }
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: `at_exit` takes no lock, and does not unwind.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+}
+
+/// For each call, the cases in which a filter acts on it. With no cases, it always does.
+type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
+
+fn filters() -> Result<Vec<BpfProgram>, BackendError> {
+    let always = |lists: &[&[c_long]]| -> Rules { lists.concat().into_iter().map(|call| (call, Vec::new())).collect() };
+    let mut refused = always(&[REFUSED, arch::REFUSED]);
+    // Threads may start, and so may the bare fork with which a Bevy replay is copied. Any other fork is for a program.
+    let is_no_thread = argument(0, SeccompCmpOp::MaskedEq(libc::CLONE_THREAD as u64), 0)?;
+    let is_no_bare_fork = argument(0, SeccompCmpOp::Ne, libc::SIGCHLD as u64)?;
+    refused.insert(libc::SYS_clone, vec![SeccompRule::new(vec![is_no_thread, is_no_bare_fork])?]);
+
+    let actions = [
+        (trapped_calls()?, SeccompAction::Trap),
+        (refused, SeccompAction::Errno(libc::EPERM as u32)),
+        (always(&[UNKNOWN]), SeccompAction::Errno(libc::ENOSYS as u32)),
+        (always(&[IGNORED, arch::IGNORED]), SeccompAction::Errno(0)),
+    ];
+    let compile = |(rules, action)| {
+        SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
+    };
+    actions.into_iter().map(compile).collect()
+}
+
+fn trapped_calls() -> Result<Rules, BackendError> {
+    let mut rules = Rules::new();
+    // Standard output and standard error stay open, for the game's prints and for panic messages.
+    let is_no_standard_stream = argument(0, SeccompCmpOp::Gt, libc::STDERR_FILENO as u64)?;
+    let has_no_pass = SeccompCondition::new(0, SeccompCmpArgLen::Qword, SeccompCmpOp::Lt, PASS)?;
+    let on_a_descriptor = SeccompRule::new(vec![is_no_standard_stream, has_no_pass])?;
+    rules.extend(ON_A_DESCRIPTOR.iter().map(|call| (*call, vec![on_a_descriptor.clone()])));
+
+    let opens_for_writing = |flags: u8| -> Result<Vec<SeccompRule>, BackendError> {
+        let writing = [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC];
+        writing.into_iter().map(|flag| SeccompRule::new(vec![has_flag(flags, flag)?])).collect()
+    };
+    rules.insert(libc::SYS_openat, opens_for_writing(2)?);
+    if let Some([open, creat]) = arch::OPEN_AND_CREAT {
+        rules.insert(open, opens_for_writing(1)?);
+        rules.insert(creat, Vec::new());
+    }
+    let maps_for_writing = SeccompRule::new(vec![has_flag(2, libc::PROT_WRITE)?, has_flag(3, libc::MAP_SHARED)?])?;
+    rules.insert(libc::SYS_mmap, vec![maps_for_writing]);
+    Ok(rules)
+}
+
+fn argument(index: u8, comparison: SeccompCmpOp, value: u64) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(index, SeccompCmpArgLen::Dword, comparison, value)
+}
+
+fn has_flag(index: u8, flag: c_int) -> Result<SeccompCondition, BackendError> {
+    argument(index, SeccompCmpOp::MaskedEq(flag as u64), flag as u64)
+}
+
+/// Returns the action that the handler replaces.
+fn install_handler() -> libc::sigaction {
+    // SAFETY: all zeroes is a valid `sigaction`, and the handler has the signature that `SA_SIGINFO` calls for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        let mut earlier = action;
+        action.sa_sigaction = answer_trapped_call as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER;
+        libc::sigaction(libc::SIGSYS, &raw const action, &raw mut earlier);
+        earlier
+    }
+}
+
+/// The handler of `SIGSYS`. It and all that it calls make only system calls: they do not allocate, lock or panic.
+extern "C" fn answer_trapped_call(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
+    if !is_inherited() {
+        // SAFETY: the action is one that the kernel gave, and the signal is then handled as if this had never been installed.
+        unsafe {
+            let earlier = EARLIER_ACTION.get().copied().unwrap_or(std::mem::zeroed());
+            libc::sigaction(signal, &raw const earlier, std::ptr::null_mut());
+            libc::raise(signal);
+        }
+        return;
+    }
+    // SAFETY: with `SA_SIGINFO`, the kernel passes the context of the interrupted thread, which nothing else refers to.
+    let (call, arguments, result) = arch::call_in(unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext });
+    // SAFETY: the arguments are those that the game's code gave to this very call.
+    *result = unsafe { answer(call, arguments) } as _;
+}
+
+/// Returns what the kernel would: a result, or an error number with a minus sign.
+///
+/// # Safety
+/// `arguments` must be valid for `call`.
+unsafe fn answer(call: c_long, arguments: Arguments) -> c_long {
+    let [first, second, third, ..] = arguments;
+    let current_folder = libc::AT_FDCWD.into();
+    // SAFETY: each arm uses the arguments as the call's manual page describes them.
+    unsafe {
+        match call {
+            libc::SYS_openat => open_in_memory(first, second, third as c_int),
+            _ if arch::OPEN_AND_CREAT.is_some_and(|[open, _]| open == call) => {
+                open_in_memory(current_folder, first, second as c_int)
+            }
+            _ if arch::OPEN_AND_CREAT.is_some_and(|[_, creat]| creat == call) => {
+                open_in_memory(current_folder, first, libc::O_WRONLY)
+            }
+            libc::SYS_mmap => {
+                let mut private = arguments;
+                private[3] = arguments[3] & !c_long::from(libc::MAP_SHARED) | c_long::from(libc::MAP_PRIVATE);
+                system_call(call, private)
+            }
+            _ if HAS_REAL_SOCKETS.get() || stays_in_the_process(first as c_int) => with_pass(call, arguments),
+            libc::SYS_write | libc::SYS_pwrite64 | libc::SYS_sendto => third,
+            libc::SYS_writev | libc::SYS_pwritev | libc::SYS_pwritev2 => total_length(second as _, third as usize),
+            libc::SYS_sendmsg => {
+                let message = &*(second as *const libc::msghdr);
+                total_length(message.msg_iov, message.msg_iovlen as _)
+            }
+            libc::SYS_ftruncate | libc::SYS_fallocate => 0,
+            libc::SYS_connect => (-libc::ENETUNREACH).into(),
+            // Whatever has arrived is the live game's, so a replay finds nothing.
+            _ => (-libc::EAGAIN).into(),
+        }
+    }
+}
+
+/// Opens a file in memory in place of the real one. If it can be read, it starts as a copy of that.
+///
+/// # Safety
+/// `path` must be the address of a C string.
+unsafe fn open_in_memory(folder: c_long, path: c_long, flags: c_int) -> c_long {
+    let starts_empty =
+        flags & (libc::O_WRONLY | libc::O_TRUNC | libc::O_EXCL) != 0 || flags & libc::O_TMPFILE == libc::O_TMPFILE;
+    // SAFETY: the paths are C strings, the buffer is as long as it is said to be, and only descriptors made here are closed.
+    unsafe {
+        let read_only = libc::O_RDONLY | libc::O_NONBLOCK | libc::O_CLOEXEC;
+        let real = (!starts_empty).then(|| system_call(libc::SYS_openat, [folder, path, read_only.into(), 0, 0, 0]));
+        if let Some(error) = real.filter(|result| *result < 0 && flags & libc::O_CREAT == 0) {
+            return error;
+        }
+        let name = c"tickscope".as_ptr() as c_long;
+        let copy = system_call(libc::SYS_memfd_create, [name, libc::MFD_CLOEXEC.into(), 0, 0, 0, 0]);
+        if let Some(real) = real.filter(|result| *result >= 0) {
+            // Only a regular file has a size. A device might never come to an end.
+            let size = status_of(real as c_int).map_or(0, |status| status.st_size);
+            let mut buffer = [0_u8; 4096];
+            for offset in (0..size).step_by(buffer.len()) {
+                let length = libc::pread(real as c_int, buffer.as_mut_ptr().cast(), buffer.len(), offset).max(0);
+                with_pass(libc::SYS_pwrite64, [copy, buffer.as_ptr() as c_long, length as c_long, offset, 0, 0]);
+            }
+            libc::close(real as c_int);
+        }
+        libc::fcntl(copy as c_int, libc::F_SETFL, flags & libc::O_APPEND);
+        copy
+    }
+}
+
+/// Whether writing to the descriptor changes nothing outside. That is so of a file that has no name, such as one from
+/// [`open_in_memory`], and of an eventfd, by which one thread wakes another.
+fn stays_in_the_process(descriptor: c_int) -> bool {
+    // For a descriptor that is not open, the real call gives the right error.
+    status_of(descriptor).is_none_or(|status| match status.st_mode & libc::S_IFMT {
+        libc::S_IFREG => status.st_nlink == 0,
+        file_type => file_type == 0,
+    })
+}
+
+fn status_of(descriptor: c_int) -> Option<libc::stat> {
+    let mut status = MaybeUninit::uninit();
+    // SAFETY: `fstat` fills in the whole structure when it succeeds.
+    unsafe { (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
+}
+
+/// # Safety
+/// `pieces` must point to `count` of them.
+unsafe fn total_length(pieces: *const libc::iovec, count: usize) -> c_long {
+    // SAFETY: each index is below `count`.
+    (0..count).fold(0, |total: c_long, nth| total.saturating_add(unsafe { (*pieces.add(nth)).iov_len } as c_long))
+}
+
+/// Makes a call on a descriptor for real.
+///
+/// # Safety
+/// `arguments` must be valid for `call`.
+unsafe fn with_pass(call: c_long, mut arguments: Arguments) -> c_long {
+    arguments[0] = (PASS | u64::from(arguments[0] as u32)) as c_long;
+    // SAFETY: to the kernel, the arguments are unchanged.
+    unsafe { system_call(call, arguments) }
+}
+
+/// # Safety
+/// The arguments must be valid for `call`.
+unsafe fn system_call(call: c_long, [first, second, third, fourth, fifth, sixth]: Arguments) -> c_long {
+    // SAFETY: the caller vouches for the arguments.
+    match unsafe { libc::syscall(call, first, second, third, fourth, fifth, sixth) } {
+        -1 => -c_long::from(io::Error::last_os_error().raw_os_error().unwrap_or(libc::EIO)),
+        result => result,
+    }
+}
