@@ -21,10 +21,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// assert_eq!(error.to_string(), "scene:1:7: unknown field `entitys`; did you mean `entities`?");
 /// ```
 #[derive(Clone, PartialEq)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorDetails>);
 
 #[derive(Clone, PartialEq)]
-struct Details {
+struct ErrorDetails {
     kind: ErrorKind,
     message: String,
     place: Option<Place>,
@@ -80,7 +80,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: None }))
+        Self(Box::new(ErrorDetails { kind, message: message.into(), place: None }))
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {

@@ -100,7 +100,6 @@ fn nearest_file(path: &Path) -> Option<PathBuf> {
 }
 
 /// Whether two paths lead to one file, which need not exist yet. A device is no file.
-#[cfg(any(feature = "cli", feature = "attach"))]
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let whole = |path: &Path| {
         let path = links(path).last()?;
@@ -151,7 +150,6 @@ pub fn would_replace_content(path: &Path) -> bool {
 }
 
 /// When a file was last written, and its length. It changes whenever a program saves the file.
-#[cfg(feature = "cli")]
 pub fn stamp(path: &Path) -> Option<(std::time::SystemTime, u64)> {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.modified().ok()?, metadata.len()))

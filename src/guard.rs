@@ -34,7 +34,6 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
 }
 
 /// Runs `work`, and returns the backtrace of the last panic that was caught in it. To make one can take a second.
-#[cfg(feature = "attach")]
 pub fn with_backtrace(work: impl FnOnce()) -> Option<String> {
     BACKTRACE.set(Some(String::new()));
     work();

@@ -24,13 +24,7 @@
 //! | `attach` | `Game::listen`, so that `tickscope attach` can show the running game |
 //! | `editor` | The editor window; implies `cli` and `attach` |
 
-// Without the editor, only the game's half of the debugger is used.
-#![cfg_attr(
-    all(feature = "attach", not(feature = "editor")),
-    allow(dead_code, unused_imports, unfulfilled_lint_expectations)
-)]
-
-// Each module uses only those above it.
+// Each module uses only those above it. The hidden ones are public only for other engines' packages: see `seam`.
 mod limits;
 mod words;
 
@@ -42,14 +36,9 @@ mod threads;
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
 mod value;
 
-#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the commands are its main user"))]
+#[doc(hidden)]
 mod file_sort;
-
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
-#[cfg_attr(
-    not(all(feature = "cli", feature = "attach")),
-    allow(dead_code, unused_imports, reason = "some of it is for other engines, through `seam`")
-)]
 mod subject;
 
 mod outside;
@@ -59,38 +48,48 @@ mod sim;
 
 #[cfg(feature = "script")]
 mod script;
-#[cfg(feature = "cli")]
 mod stock;
 
 mod scene;
 
-mod history;
+#[doc(hidden)]
+mod engine;
 
-mod played;
+#[doc(hidden)]
+mod explore;
 
 #[cfg(feature = "attach")]
-mod attach;
+#[doc(hidden)]
+pub mod debugger;
+
 #[cfg(feature = "attach")]
-mod debugger;
+#[doc(hidden)]
+pub mod attach;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+mod own_loop;
+
 mod game;
 
 #[cfg(feature = "editor")]
 mod editor;
 
 #[cfg(feature = "cli")]
-mod cli;
+mod program;
 
-#[cfg(all(feature = "cli", feature = "attach"))]
 #[doc(hidden)]
 pub mod seam;
 
 pub use check::{Finding, FindingKind, Report};
-#[cfg(feature = "cli")]
-pub use cli::main;
 pub use error::{Error, ErrorKind};
 pub use game::{FrameLimiter, Game};
 pub use outside::{ask, is_replay};
-pub use played::{assert_no_findings, check, check_file, explore};
+pub use own_loop::{assert_no_findings, check, check_file, explore};
+#[cfg(feature = "cli")]
+pub use program::main;
 pub use scene::Scene;
 pub use sim::{
     Canvas, Clock, Color, Cx, Entity, EntityOptions, Flow, Kinds, Shape, Task, TaskOptions, Tier, TierDt, TierTimer,

@@ -21,7 +21,7 @@ pub const SECONDS: f64 = 1e9;
 pub const GAME_SECONDS: f64 = 4e9;
 pub const LOG_LINES_PER_FRAME: usize = 10_000;
 pub const SHAPES: usize = 4_000_000;
-#[cfg(any(feature = "cli", feature = "attach"))]
+#[doc(hidden)]
 pub const HISTORY_BYTES: usize = 256 << 20;
 /// The frames that a short text can ask for: a number of seconds, or one line of a recording. A long recording may hold more.
 pub const RECORDED_FRAMES: u64 = 20_000_000;

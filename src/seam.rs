@@ -1,19 +1,23 @@
-//! What `tickscope-bevy` needs of this package. It is no part of the public API: the two versions go together.
+//! What another engine's package, such as `tickscope-bevy`, needs of this one. It is no part of the public API, and may
+//! change in any release: the two versions go together.
 
-#![allow(missing_docs, reason = "it is no API")]
-
-pub use crate::attach::Server;
-pub use crate::cli::guest::{Reel, command, fail};
+pub use crate::check::Progress;
+pub use crate::engine::*;
 pub use crate::error::{Error, Place, Result};
+pub use crate::explore::{edits_of, fix_all, shrink};
+pub use crate::file_sort::FileSort;
 pub use crate::files::{read as read_file, write_with as write_file};
 pub use crate::guard::guarded;
+pub use crate::limits::HISTORY_BYTES;
 pub use crate::outside::{Answer, Answers, Asking, FrameStart, enter_sandbox, with_real_sockets};
+pub use crate::scene::Edit;
+pub use crate::sim::{Action, EntityInfo, FrameStats, Probe, TaskCost, Watch};
+pub use crate::stock::with_stock_kinds;
 pub use crate::subject::*;
 pub use crate::value::{EntityId, Name, Value, hash_text, join, mix};
 pub use crate::words::{count, warn};
 
-use crate::scene::Edit;
-use crate::value::{from_value, to_value};
+use crate::value::to_value;
 
 pub fn bad_input(message: String, place: Option<Place>) -> Error {
     Error::input(message).at(place)
@@ -32,6 +36,11 @@ pub fn untested(what: String, why: String) -> Untested {
     Untested::new(what, why)
 }
 
+/// Something that this play never got to, and that another play of the game may.
+pub fn unreached(what: String, why: String) -> Untested {
+    Untested::unreached(what, why)
+}
+
 pub fn dot(center: [f32; 2], label: &str) -> Shape {
     Shape::Dot { center, label: label.into() }
 }
@@ -39,15 +48,6 @@ pub fn dot(center: [f32; 2], label: &str) -> Shape {
 /// The edit of a [`Patch`] by which one system runs just before another.
 pub fn order_edit([first, second]: [&Name; 2]) -> Value {
     to_value(&Edit::Move { names: vec![first.clone()], before: Some(second.clone()) }).unwrap_or_default()
-}
-
-/// The pairs of all such edits.
-pub fn orders_of(patch: &Patch) -> Vec<[Name; 2]> {
-    let pair = |edit: &Value| match from_value(edit) {
-        Ok(Edit::Move { mut names, before }) => Some([names.pop()?, before?]),
-        _ => None,
-    };
-    patch.edits.iter().filter_map(pair).collect()
 }
 
 /// Reads a value from the text that it prints as.

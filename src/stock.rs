@@ -66,6 +66,7 @@ impl Entity for Patrol {
 }
 
 /// `kinds` and the stock ones whose names it leaves free.
+#[doc(hidden)]
 pub fn with_stock_kinds(kinds: Kinds) -> Kinds {
     if kinds.has("Patrol") { kinds } else { kinds.entity::<Patrol>("Patrol") }
 }

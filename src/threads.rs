@@ -9,7 +9,6 @@ pub fn builder(name: &str) -> Builder {
 }
 
 /// Runs `work` on a thread of its own and waits for it; or on this one, if none can be started.
-#[cfg(any(feature = "cli", feature = "attach"))]
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let mut work = Some(work);
     let mut take_and_run = || work.take().map(|work| work());
@@ -22,4 +21,8 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
         Err(_) => take_and_run(),
     }
     .expect("the work runs exactly once")
+}
+
+pub fn all_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

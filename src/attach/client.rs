@@ -10,7 +10,7 @@ use interprocess::local_socket::prelude::*;
 
 use super::sockets;
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
-use crate::debugger::{Command, Event, News, Run};
+use crate::debugger::{Command, Event, News, RunHandle};
 use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::Kinds;
@@ -111,7 +111,7 @@ pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene
     Ok((scene, Remote { requests, news, said_ready: Instant::now() }))
 }
 
-impl Run for Remote {
+impl RunHandle for Remote {
     fn send(&mut self, command: Command) {
         let request = match command {
             Command::SetScene(scene) => Request::Scene(scene.to_text().unwrap_or_default()),

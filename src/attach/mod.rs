@@ -10,9 +10,8 @@ mod server;
 mod client;
 
 pub use client::{Listening, Remote, connect, list};
-pub use server::{Knock, Seed, Server};
+pub use server::{Past, Server};
 pub use sockets::folder_of_user;
-pub use wire::PATIENCE;
 
 #[cfg(test)]
 pub mod tests;

@@ -1,4 +1,4 @@
-//! The game's side of the socket. All of it runs on threads of its own, but for the answer to a [`Knock`].
+//! The game's side of the socket. All of it runs on threads of its own, except for [`Server::let_in`].
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,77 +11,84 @@ use interprocess::local_socket::prelude::*;
 
 use super::sockets;
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
-use crate::debugger::{Command, GameEnd, Gate, GuestHost, Host, Options, Run, Tether};
+use crate::debugger::{Command, GameEnd, GameLink, Gate, Host, Options, RunHandle};
+use crate::engine::{History, Simulation};
 use crate::error::{Error, ErrorKind, Result};
-use crate::history::History;
 use crate::scene::Scene;
-use crate::sim::{Kinds, World, guarded};
-use crate::subject::Guest;
+use crate::sim::guarded;
 use crate::threads;
 
-/// An editor asks to attach. Between two frames, the game takes the end and sends the seed.
-pub struct Knock {
-    pub end: GameEnd,
-    pub seed: Sender<Seed>,
+/// An editor's request to attach to a live game.
+struct Knock {
+    end: GameEnd,
+    reply: Sender<Past>,
 }
 
-pub struct Seed {
+/// What a live game gives an editor that attaches.
+pub struct Past {
     pub scene: Scene,
-    /// Makes the history so far, and a world at one of its keyframes. That may be slow.
-    pub past: Box<dyn FnOnce() -> (World, History) + Send>,
+    /// Makes the history so far, and a copy of the game at one of its keyframes. That may be slow, so it is called on
+    /// another thread.
+    pub history: Box<dyn FnOnce() -> Result<(Simulation, History)> + Send>,
 }
 
-struct Shared {
+struct ServerState {
     game: String,
     frame: AtomicU64,
     is_paused: AtomicBool,
     has_editor: AtomicBool,
     has_ended: AtomicBool,
-    door: Door,
+    source: EditorSource,
 }
 
-/// Where an editor's run comes from.
-enum Door {
-    Knocks(Sender<Knock>),
-    Guest(Arc<dyn Guest>),
+/// What an editor that attaches is shown.
+enum EditorSource {
+    LiveGame(Sender<Knock>),
+    Recording(Arc<Scene>, Box<History>),
 }
 
-#[doc(hidden)]
+/// Listens for an editor for as long as it is kept.
 pub struct Server {
-    pub(crate) knocks: Receiver<Knock>,
-    shared: Arc<Shared>,
+    knocks: Receiver<Knock>,
+    shared: Arc<ServerState>,
     socket: PathBuf,
 }
 
-#[doc(hidden)]
 impl Server {
     pub fn start(folder: &Path, frame: u64) -> Result<Self> {
         let (knock, knocks) = crossbeam_channel::bounded(1);
-        Self::open(folder, frame, Door::Knocks(knock), knocks)
+        Self::open(folder, frame, EditorSource::LiveGame(knock), knocks)
     }
 
-    /// Listens for as long as it is kept.
-    pub fn for_a_guest(guest: Arc<dyn Guest>) -> Result<Self> {
-        Self::for_a_guest_in(&sockets::folder_of_user(), guest)
+    /// Serves a recording, with no live game behind it.
+    pub fn for_a_recording(folder: &Path, scene: Scene, history: History) -> Result<Self> {
+        Self::open(folder, 0, EditorSource::Recording(Arc::new(scene), Box::new(history)), crossbeam_channel::never())
     }
 
-    pub(crate) fn for_a_guest_in(folder: &Path, guest: Arc<dyn Guest>) -> Result<Self> {
-        Self::open(folder, 0, Door::Guest(guest), crossbeam_channel::never())
+    #[inline]
+    pub fn has_a_caller(&self) -> bool {
+        !self.knocks.is_empty()
     }
 
-    fn open(folder: &Path, frame: u64, door: Door, knocks: Receiver<Knock>) -> Result<Self> {
+    /// Lets in an editor that is waiting, and returns the game's end of the game link to it. Call it between two frames.
+    pub fn let_in(&self, past: impl FnOnce() -> Past) -> Option<GameEnd> {
+        let Knock { end, reply } = self.knocks.try_recv().ok()?;
+        reply.send(past()).is_ok().then_some(end)
+    }
+
+    fn open(folder: &Path, frame: u64, source: EditorSource, knocks: Receiver<Knock>) -> Result<Self> {
         /// The others are closed at once.
         const MOST_CALLERS: usize = 32;
         let program = std::env::current_exe().unwrap_or_default();
         let game = program.file_stem().map_or("game".into(), |stem| stem.to_string_lossy().into_owned());
         let (listener, socket) = sockets::bind(folder)?;
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(ServerState {
             game,
             frame: frame.into(),
-            is_paused: matches!(&door, Door::Guest(guest) if guest.leash().is_none()).into(),
+            is_paused: matches!(&source, EditorSource::Recording(..)).into(),
             has_editor: false.into(),
             has_ended: false.into(),
-            door,
+            source,
         });
         let server = Self { knocks, shared: shared.clone(), socket };
         let accept = move || {
@@ -120,7 +127,7 @@ impl Drop for Server {
     }
 }
 
-impl Shared {
+impl ServerState {
     fn status(&self) -> Status {
         let (frame, paused) = (self.frame.load(Ordering::Relaxed), self.is_paused.load(Ordering::Relaxed));
         Status { game: self.game.clone(), pid: std::process::id(), frame, paused }
@@ -158,7 +165,7 @@ impl Shared {
         /// A thread that is stuck sends no news, so the watchdog must be asked.
         const LONGEST_REST: Duration = Duration::from_millis(250);
         let (wake, woken) = crossbeam_channel::bounded(1);
-        let (mut host, scene, gate) = self.door.open(move || _ = wake.try_send(()))?;
+        let (mut host, scene, gate) = self.source.open(move || _ = wake.try_send(()))?;
         let (text, kinds) = (scene.to_text()?, scene.kinds.clone());
         wire::write(&**stream, &Reply::Attached(self.status(), text), MOST_TO_AN_EDITOR)?;
         gate.note_heard();
@@ -192,24 +199,24 @@ impl Shared {
     }
 }
 
-type Visit = (Box<dyn Run>, Arc<Scene>, Arc<Gate>);
-
-impl Door {
-    fn open(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<Visit> {
+impl EditorSource {
+    fn open(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<(Host, Arc<Scene>, Arc<Gate>)> {
+        let options = Options { keeps_checking: false, ..Options::default() };
         match self {
-            Self::Guest(guest) => Ok((
-                Box::new(GuestHost::start(guest.clone(), wake)?),
-                Arc::new(Scene::new(&Kinds::new())),
-                Arc::default(),
-            )),
-            Self::Knocks(knocks) => {
-                let ((tether, end), (seed, seeds)) = (Tether::new(), crossbeam_channel::bounded(1));
+            Self::Recording(scene, history) => {
+                let start = (history.keyframe(history.first()), History::clone(history));
+                let host = Host::start(scene.clone(), start, &options, None, wake)?;
+                Ok((host, scene.clone(), Arc::default()))
+            }
+            Self::LiveGame(knocks) => {
+                let (game_link, end) = GameLink::new();
+                let (reply, replies) = crossbeam_channel::bounded(1);
                 let gate = end.gate.clone();
-                let _ = knocks.send_timeout(Knock { end, seed }, PATIENCE);
-                let Seed { scene, past } =
-                    seeds.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
-                let (scene, options) = (Arc::new(scene), Options { keeps_checking: false, ..Options::default() });
-                Ok((Box::new(Host::start(scene.clone(), past(), &options, Some(tether), wake)?), scene, gate))
+                let _ = knocks.send_timeout(Knock { end, reply }, PATIENCE);
+                let Past { scene, history } =
+                    replies.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
+                let scene = Arc::new(scene);
+                Ok((Host::start(scene.clone(), history()?, &options, Some(game_link), wake)?, scene, gate))
             }
         }
     }

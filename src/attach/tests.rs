@@ -11,7 +11,8 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::debugger::{
-    Change, Command, Condition, Debugger, Direction, Event, Field, Moment, Options, Reach, Snapshot, Unit, View,
+    Command, Condition, Debugger, Direction, EditGroup, EditScope, Event, FieldAddress, Moment, Options, Snapshot,
+    Unit, View,
 };
 use crate::scene::Edit;
 use crate::value::Value;
@@ -21,7 +22,7 @@ use crate::{Cx, Entity, Flow, Game, Kinds, Scene, Task};
 const LONG: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-enum Gait {
+enum FramePacing {
     #[default]
     Walk,
     Run(f32),
@@ -33,7 +34,7 @@ pub struct Runner {
     pub x: f32,
     pub speed: f32,
     jumps: u32,
-    gait: Gait,
+    pacing: FramePacing,
     trips_at: Option<u64>,
 }
 
@@ -139,16 +140,16 @@ impl Pair {
         self.until(|pair| {
             let is_shown = || {
                 pair.snapshot().is_paused()
-                    && !pair.snapshot().incomplete
-                    && pair.game.frame() == pair.snapshot().moment.shown_frame()
+                    && !pair.snapshot().status.incomplete
+                    && pair.game.frame() == pair.snapshot().position.moment.shown_frame()
             };
-            pair.debugger.as_ref().unwrap().is_current() && (pair.snapshot().is_live || is_shown())
+            pair.debugger.as_ref().unwrap().is_current() && (pair.snapshot().status.is_live || is_shown())
         });
     }
 
     fn set(&mut self, path: &str, value: Value) {
         let edit = Edit::SetField { name: "runner".into(), path: path.into(), value };
-        self.ask(Command::Change(Change::new("it", vec![edit], Reach::Run)));
+        self.ask(Command::Change(EditGroup::new("it", vec![edit], EditScope::Run)));
     }
 
     fn runner(&self) -> Runner {
@@ -183,7 +184,7 @@ fn a_game_is_paused_stepped_and_rewound_to_before_it_was_attached_and_emits_each
     pair.ask(Command::Step(Unit::Frame, Direction::Forward));
     pair.ask(Command::Seek(Moment::end_of(10)));
     assert_eq!(
-        (pair.runner().x, pair.snapshot().inspected.as_ref().unwrap().state.at("x")),
+        (pair.runner().x, pair.snapshot().selection.inspected.as_ref().unwrap().state.at("x")),
         (10.0, Some(&Value::F32(10.0)))
     );
     pair.assert_its_recording_replays();
@@ -207,7 +208,7 @@ fn changes_reach_a_running_game_and_a_paused_one_and_can_be_taken_back() {
 
     pair.ask(Command::Pause);
     let reorder = Edit::SetSort { name: "follow".into(), sort: Some(20) };
-    pair.ask(Command::Change(Change::new("it", vec![reorder], Reach::RunAndScene)));
+    pair.ask(Command::Change(EditGroup::new("it", vec![reorder], EditScope::RunAndScene)));
     pair.ask(Command::Retract(vec![(frame, change.edits[0].clone())]));
     pair.ask(Command::Run);
     pair.play(90);
@@ -226,7 +227,7 @@ fn play_is_taken_over_from_an_earlier_frame_with_the_buttons_as_they_are_now() {
     pair.ask(Command::Run);
     pair.play(10);
     assert_eq!(u64::from(pair.runner().jumps), pair.game.frame() - 20);
-    pair.until(|pair| pair.snapshot().timers.members[2] == 1);
+    pair.until(|pair| pair.snapshot().game.timers.members[2] == 1);
     pair.assert_its_recording_replays();
 }
 
@@ -234,12 +235,12 @@ fn play_is_taken_over_from_an_earlier_frame_with_the_buttons_as_they_are_now() {
 fn a_breakpoint_stops_the_game_at_its_hit_and_the_writer_is_named() {
     let mut pair = Pair::attached_after(0);
     let level = pair.runner().x + 500.5;
-    let breakpoints = vec![Condition::Crosses(Field::parse("runner.x"), level.into()).into()];
+    let breakpoints = vec![Condition::Crosses(FieldAddress::parse("runner.x"), level.into()).into()];
     pair.ask(Command::SetOptions(Options { breakpoints, keeps_checking: false, ..Options::default() }));
-    pair.until(|pair| pair.snapshot().hit.is_some() && pair.snapshot().is_paused());
-    pair.ask(Command::SetView(Box::new(View { question: Some(Field::parse("camera.x")), ..View::default() })));
+    pair.until(|pair| pair.snapshot().status.hit.is_some() && pair.snapshot().is_paused());
+    pair.ask(Command::SetView(Box::new(View { question: Some(FieldAddress::parse("camera.x")), ..View::default() })));
     assert_eq!(
-        (pair.runner().x, pair.snapshot().causes.as_ref().unwrap().list[0].call.as_ref().unwrap().0.as_str()),
+        (pair.runner().x, pair.snapshot().selection.causes.as_ref().unwrap().list[0].call.as_ref().unwrap().0.as_str()),
         (level + 0.5, "follow")
     );
     pair.ask(Command::Run);
@@ -252,7 +253,7 @@ fn a_frame_that_fails_is_an_error_for_the_game_and_a_pause_in_the_editor() {
     let mut pair = Pair::attached_after(0);
     let frame = pair.game.frame() + 400;
     pair.set("trips_at", Value::Int(frame as i64));
-    pair.until(|pair| pair.snapshot().fault.is_some() && pair.snapshot().is_paused());
+    pair.until(|pair| pair.snapshot().status.fault.is_some() && pair.snapshot().is_paused());
     assert_eq!((pair.failures, pair.game.frame()), (1, frame - 1));
     pair.set("trips_at", Value::None);
     pair.ask(Command::Run);

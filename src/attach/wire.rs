@@ -11,7 +11,7 @@ use crate::debugger::{Command, News};
 use crate::error::{Error, ErrorKind, Result};
 
 /// It goes up with any change to a type that is sent, but for a new field that has a default.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const GREETING: &str = "tickscope attach ";
 const VERSION_DIGITS: usize = 4;
 
@@ -20,7 +20,7 @@ pub const MOST_TO_A_GAME: usize = 16 << 20;
 pub const MOST_TO_AN_EDITOR: usize = 256 << 20;
 
 /// An editor that says nothing for this long is let go.
-pub const PATIENCE: Duration = Duration::from_secs(3);
+pub const PATIENCE: Duration = crate::debugger::Gate::PATIENCE;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::replay::{Context, Field, Key, Lab, compare};
+use super::replay::{Context, Field, Key, Replayer, compare};
 use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts};
 use super::survey::Taint;
-use crate::subject::{Call, Change, Failure, Flicks, Life, Look, SECOND, Untested, Write};
+use crate::subject::{Call, Change, Failure, Flicks, Life, SECOND, TraceLevel, Untested, Write};
 use crate::value::Name;
 
 const STRETCH: u64 = 60;
@@ -13,7 +13,7 @@ const STRETCH: u64 = 60;
 const LONGEST_UNSAVED: Flicks = SECOND / 4;
 
 #[derive(Default)]
-struct Found {
+struct FoundDifference {
     /// Each with the code that it blames.
     findings: Vec<(Name, Finding)>,
     unstable: FxHashSet<Key>,
@@ -24,13 +24,13 @@ struct Found {
 /// Also returns the fields that differ from one plain replay to the next. A fault that only a save brings out leaves
 /// replays alike, and withholds nothing.
 pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
-    let (lab, mut found) = (context.lab(0.15), Found::default());
-    let (visited, outcome) = lab.stretches(STRETCH, |start, end| {
-        let mut through_saves = Found { has_saved_text: found.has_saved_text, ..Found::default() };
-        let mut outcome = through_saves.compare(&lab, start, end, true);
+    let (replayer, mut found) = (context.replayer(0.15), FoundDifference::default());
+    let (visited, outcome) = replayer.stretches(STRETCH, |start, end| {
+        let mut through_saves = FoundDifference { has_saved_text: found.has_saved_text, ..FoundDifference::default() };
+        let mut outcome = through_saves.compare(&replayer, start, end, true);
         found.has_saved_text = through_saves.has_saved_text;
         if !through_saves.findings.is_empty() {
-            outcome = outcome.and(found.compare(&lab, start, end, false));
+            outcome = outcome.and(found.compare(&replayer, start, end, false));
             through_saves.findings.into_iter().for_each(|(group, finding)| found.add(group, || finding));
         }
         outcome
@@ -54,7 +54,7 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     (verdicts, found.unstable)
 }
 
-impl Found {
+impl FoundDifference {
     fn add(&mut self, group: Name, finding: impl FnOnce() -> Finding) {
         if self.findings.iter().all(|(known, _)| *known != group) {
             self.findings.push((group, finding()));
@@ -62,37 +62,38 @@ impl Found {
     }
 
     fn add_failure(&mut self, when: When, frame: u64, failure: &Failure) {
-        let group = failure.party.as_ref().map(|party| party.group().clone()).unwrap_or_default();
+        let group = failure.actor.as_ref().map(|actor| actor.group().clone()).unwrap_or_default();
         self.add(group, || when.failure(frame, failure));
     }
 
-    fn compare(&mut self, lab: &Lab, start: u64, end: u64, through_saves: bool) -> Replayed<()> {
+    fn compare(&mut self, replayer: &Replayer, start: u64, end: u64, through_saves: bool) -> Replayed<()> {
         /// A larger game goes through the text of a save only state by state.
         const LARGEST_SAVED_WHOLE: u64 = 2_000_000;
-        let (mut one, mut other, mut taint) = (lab.run(start, None)?, lab.run(start, None)?, Taint::default());
+        let (mut one, mut other, mut taint) =
+            (replayer.run(start, None)?, replayer.run(start, None)?, Taint::default());
         let (mut saved, mut last_save, mut due, mut save_work) = (start, None::<Flicks>, 0, 0);
         for frame in start + 1..=end {
             let is_due = through_saves
                 && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
-            let is_small = lab.focus.one_in.is_empty() && (1..LARGEST_SAVED_WHOLE).contains(&save_work);
+            let is_small = replayer.focus.one_in.is_empty() && (1..LARGEST_SAVED_WHOLE).contains(&save_work);
             let as_text = is_due
                 && is_small
                 && frame > u64::midpoint(start, end)
                 && !std::mem::replace(&mut self.has_saved_text, true);
             let change = is_due.then_some(if as_text { Change::SaveAndLoad } else { Change::Reload });
             let before = [one.work(), other.work()];
-            let usual = match one.step(None, &[], Look::Calls) {
+            let usual = match one.step(None, &[], TraceLevel::Calls) {
                 // The frame did not fail when it was played, and nobody has been left out of this replay.
-                Err(Halt::Failed(failure)) if taint.is_empty() && lab.focus.bystanders.is_empty() => {
+                Err(Halt::Failed(failure)) if taint.is_empty() && replayer.focus.bystanders.is_empty() => {
                     self.add_failure(When(None), frame, &failure);
                     return Err(Halt::Failed(failure));
                 }
                 usual => usual?,
             };
-            let (again, failure) = other.attempt(None, change.as_slice(), Look::Calls);
+            let (again, failure) = other.attempt(None, change.as_slice(), TraceLevel::Calls);
             if is_due {
                 save_work = (other.work() - before[1]).saturating_sub(one.work() - before[0]).max(1);
-                (saved, last_save, due) = (frame - 1, Some(lab.play.clock_at(frame - 1)), before[0] + save_work);
+                (saved, last_save, due) = (frame - 1, Some(replayer.play.clock_at(frame - 1)), before[0] + save_work);
             }
             let when = When(through_saves.then_some(saved));
             for (first, second) in
@@ -104,7 +105,7 @@ impl Found {
                 let writes: Vec<&Write> = lone_writes(first, second).chain(lone_writes(second, first)).collect();
                 if !taint.reaches(first) {
                     self.add(first.actor().group().clone(), || {
-                        when.differing_call(lab, frame, first, second, writes.first().copied())
+                        when.differing_call(replayer, frame, first, second, writes.first().copied())
                     });
                 }
                 taint.spread(first);
@@ -120,7 +121,7 @@ impl Found {
         }
         // The first run of all is in the keyframes. It alone shows a clock that both replays read at the same moment.
         let ended = one.states();
-        let kept = if lab.focus.bystanders.is_empty() { Some(lab.run(end, None)?.states()) } else { None };
+        let kept = if replayer.focus.bystanders.is_empty() { Some(replayer.run(end, None)?.states()) } else { None };
         let others = [(Some(other.states()), through_saves.then_some(saved)), (kept, None)];
         for (states, saved) in others.iter().filter(|_| taint.is_empty()) {
             let difference = states.as_ref().and_then(|states| compare::unequal_fields(&ended, states).next());
@@ -169,16 +170,23 @@ impl When {
         finding
     }
 
-    fn differing_call(self, lab: &Lab, frame: u64, first: &Call, second: &Call, write: Option<&Write>) -> Finding {
+    fn differing_call(
+        self,
+        replayer: &Replayer,
+        frame: u64,
+        first: &Call,
+        second: &Call,
+        write: Option<&Write>,
+    ) -> Finding {
         let what = write
             .map_or("spawns or kills differently".into(), |write| format!("gives {} another value", write.label()));
         let mut finding = self.finding(frame, &format!("{} {what}", first.actor().label()));
         finding.involve([first.actor()].into_iter().chain(write.map(|write| &write.owner)).chain([&first.task]));
         finding
             .details
-            .push(format!("In frame {frame}, {} is the first call to differ.", lab.subject.title(first, true)));
+            .push(format!("In frame {frame}, {} is the first call to differ.", replayer.subject.title(first, true)));
         (finding.call_ids, finding.place) =
-            (vec![first.id()], lab.place(write.map_or(first.lines.life, |write| write.line), first));
+            (vec![first.id()], replayer.place(write.map_or(first.lines.life, |write| write.line), first));
         if let Some(write) = write {
             let result =
                 |call: &Call| call.write_to(write.owner.id, &write.path).map_or(&write.from, |own| &own.to).clone();
@@ -189,7 +197,7 @@ impl When {
         finding
     }
 
-    fn differing_state(self, frame: u64, difference: &compare::Difference) -> Finding {
+    fn differing_state(self, frame: u64, difference: &compare::StateDifference) -> Finding {
         let mut finding = self.finding(frame, &format!("{} is not the same", difference.field.label()));
         finding.involve([&difference.field.owner]);
         finding.details.push(format!("In the second run, {}.", difference.sentence()));
@@ -199,10 +207,10 @@ impl When {
 
     fn failure(self, frame: u64, failure: &Failure) -> Finding {
         let mut finding = self.finding(frame, "the game fails");
-        finding.involve(&failure.party);
+        finding.involve(&failure.actor);
         finding.details.push(failure.error.message().into());
         finding.place = failure.error.place().cloned();
-        if failure.party.is_none() {
+        if failure.actor.is_none() {
             finding.advice = "make each kind's `Deserialize` read what its `Serialize` writes".into();
         }
         finding

@@ -23,11 +23,10 @@ mod rules;
 
 pub use replay::{Progress, pattern};
 pub use report::{Allow, BotPlay, Finding, FindingKind, Position, Report};
-#[cfg(feature = "attach")]
 pub use report::{Curve, OtherPace};
 
 use crate::error::Result;
-use crate::subject::{Focus, Look, Subject, Untested};
+use crate::subject::{Focus, Subject, TraceLevel, Untested};
 use replay::Context;
 use report::{Halt, Verdicts};
 use survey::Survey;
@@ -44,7 +43,7 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     context.unstable = unstable;
     all.extend(unsteady);
 
-    let mut nans = not_finite::Watch::default();
+    let mut nans = not_finite::NanWatch::default();
     let survey = Survey::of(&context, |frame, calls| nans.frame(&context, frame, calls));
     // Only played frames have been replayed so far, so this is a fault of the play and not of an experiment.
     let unreadable_as_played = context.unreadable().into_values().next();
@@ -90,7 +89,7 @@ fn find_calls(context: &Context, finding: &mut Finding) {
     if population <= MOST
         && let Ok(mut run) = context.subject.run_from(finding.frame.saturating_sub(1), &Focus::default(), None)
     {
-        let calls = run.step(None, &[], Look::Order).unwrap_or_else(|failed| failed.so_far).calls;
+        let calls = run.step(None, &[], TraceLevel::Order).unwrap_or_else(|failed| failed.so_far).calls;
         finding.calls =
             finding.call_ids.iter().filter_map(|id| calls.iter().position(|call| call.id() == *id)).collect();
     }

@@ -3,7 +3,7 @@
 use super::replay::{Context, Field, Trial};
 use super::report::{Finding, FindingKind, allow};
 use super::survey::Taint;
-use crate::subject::{Call, Life, Party, Source, Write};
+use crate::subject::{Actor, Call, Life, Source, Write};
 use crate::value::{Name, Value, join};
 
 /// The path within `value` of its first NaN.
@@ -16,21 +16,21 @@ fn nan_in(value: &Value) -> Option<Name> {
 }
 
 #[derive(Default)]
-pub struct Watch {
+pub struct NanWatch {
     pub found: Vec<Finding>,
     /// For each of them, the code that it blames and whether it is allowed.
     blamed: Vec<(Name, bool)>,
     taint: Taint,
 }
 
-impl Watch {
+impl NanWatch {
     /// Notes the NaNs that are there already.
-    pub fn start_from(&mut self, states: &[(Party, Value)]) {
-        for (party, state) in states {
+    pub fn start_from(&mut self, states: &[(Actor, Value)]) {
+        for (actor, state) in states {
             state
                 .children()
                 .filter(|(_, part)| nan_in(part).is_some())
-                .for_each(|(field, _)| self.taint.add(party.id, &field));
+                .for_each(|(field, _)| self.taint.add(actor.id, &field));
         }
     }
 
@@ -40,7 +40,7 @@ impl Watch {
             if !nans.is_empty() && !self.taint.reaches(call) {
                 let blamed = (
                     call.actor().group().clone(),
-                    allow::covers_parties(
+                    allow::covers_actors(
                         context.allows,
                         FindingKind::NotFinite,
                         [call.actor(), nans[0].0, &call.task].into_iter(),
@@ -67,11 +67,11 @@ impl Watch {
 
 /// Of several fields that turn NaN in one call, the one that spreads it furthest when an earlier call is given it.
 /// It only chooses which field to name, so the finding stands if its replays fail.
-fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Party, Name, Option<&Write>)]) -> Option<usize> {
+fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Actor, Name, Option<&Write>)]) -> Option<usize> {
     const TRIED: usize = 12;
-    let lab = context.lab(0.001);
-    let traced = (nans.len() > 1).then(|| lab.trace(frame - 1))?.ok()?;
-    let trial = Trial::new(&lab, &traced, traced.counterpart(call)?);
+    let replayer = context.replayer(0.001);
+    let traced = (nans.len() > 1).then(|| replayer.trace(frame - 1))?.ok()?;
+    let trial = Trial::new(&replayer, &traced, traced.counterpart(call)?);
     let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to).ok()?.call).count());
     (0..nans.len().min(TRIED)).rev().max_by_key(|nth| nans[*nth].2.and_then(spread))
 }
@@ -81,7 +81,7 @@ pub fn stores_nan(call: &Call) -> bool {
 }
 
 /// The fields that the call turns into NaN, or spawns as NaN; the likeliest origin first.
-fn new_nans(call: &Call) -> impl Iterator<Item = (&Party, Name, Option<&Write>)> {
+fn new_nans(call: &Call) -> impl Iterator<Item = (&Actor, Name, Option<&Write>)> {
     let mut written: Vec<_> =
         call.writes.iter().filter(|write| nan_in(&write.to).is_some() && nan_in(&write.from).is_none()).collect();
     // A field that is added to has usually caught its NaN from one that is assigned.
@@ -92,7 +92,7 @@ fn new_nans(call: &Call) -> impl Iterator<Item = (&Party, Name, Option<&Write>)>
         .into_iter()
         .filter_map(|write| Some((&write.owner, join(&write.path, &nan_in(&write.to)?), Some(write))));
     written.chain(call.lives.iter().filter_map(|life| match life {
-        Life::Spawned(party, state) => Some((party, nan_in(state)?, None)),
+        Life::Spawned(actor, state) => Some((actor, nan_in(state)?, None)),
         _ => None,
     }))
 }

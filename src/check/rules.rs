@@ -2,49 +2,49 @@
 
 use std::collections::BTreeMap;
 
-use super::pace::{Gait, Outing, long_frame, rungs};
-use super::replay::{Context, Field, Lab};
+use super::pace::{FramePacing, PacedRun, long_frame, rungs};
+use super::replay::{Context, Field, Replayer};
 use super::report::{Finding, FindingKind, Replayed, Verdicts};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Flicks, Focus, Life, Look, Party, Ruling, SECOND, Untested};
+use crate::subject::{Actor, Call, Flicks, Focus, Life, Ruling, SECOND, TraceLevel, Untested};
 use crate::value::{Name, Value, covers};
 use crate::words;
 
 const LENGTH: Flicks = 5 * SECOND;
 
-/// Frames from a played state: as played if there is no gait.
+/// Frames from a played state: as played if there is no pacing.
 struct Course {
-    gait: Option<Gait>,
+    pacing: Option<FramePacing>,
     start: u64,
     dts: Vec<Option<Flicks>>,
 }
 
 impl Course {
-    fn at(gait: Gait, start: u64, length: Flicks) -> Self {
+    fn at(pacing: FramePacing, start: u64, length: Flicks) -> Self {
         Self {
-            gait: Some(gait),
+            pacing: Some(pacing),
             start,
-            dts: Outing::from(start).then(gait, length).dts.into_iter().map(Some).collect(),
+            dts: PacedRun::from(start).then(pacing, length).dts.into_iter().map(Some).collect(),
         }
     }
 
     /// For each rule, the first of these frames that breaks it; or else whether it ever held, or why not. A rule that
     /// was not broken has been tested on this course only if the run reached its end.
-    fn judge(&self, lab: &Lab, count: usize) -> (Vec<(usize, Ruling)>, Replayed<()>) {
+    fn judge(&self, replayer: &Replayer, count: usize) -> (Vec<(usize, Ruling)>, Replayed<()>) {
         let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); count];
-        let outcome = self.play(lab, &mut rulings);
+        let outcome = self.play(replayer, &mut rulings);
         (rulings, outcome)
     }
 
-    fn play(&self, lab: &Lab, rulings: &mut [(usize, Ruling)]) -> Replayed<()> {
-        let mut run = lab.run_with(self.start, &Focus::default(), None)?;
+    fn play(&self, replayer: &Replayer, rulings: &mut [(usize, Ruling)]) -> Replayed<()> {
+        let mut run = replayer.run_with(self.start, &Focus::default(), None)?;
         // What the play has broken already is not this pace's doing.
         let is_open: Vec<bool> = (0..rulings.len())
-            .map(|rule| self.gait.is_none() || !matches!(run.rule(rule), Ruling::Broken(..)))
+            .map(|rule| self.pacing.is_none() || !matches!(run.rule(rule), Ruling::Broken(..)))
             .collect();
         for (nth, dt) in self.dts.iter().enumerate() {
-            run.step(*dt, &[], Look::Nothing)?;
+            run.step(*dt, &[], TraceLevel::Nothing)?;
             if dt.is_some() {
                 run.afford()?;
             }
@@ -68,31 +68,32 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     if names.is_empty() {
         return Ok(());
     }
-    let mut courses = vec![Course { gait: None, start: play.first, dts: vec![None; play.frames()] }];
-    let mut gaits = rungs(play);
-    gaits.sort_by_key(|gait| (!matches!(gait, Gait::Steady(_)), gait.usual().abs_diff(play.period)));
+    let mut courses = vec![Course { pacing: None, start: play.first, dts: vec![None; play.frames()] }];
+    let mut pacings = rungs(play);
+    pacings.sort_by_key(|pacing| (!matches!(pacing, FramePacing::Steady(_)), pacing.usual().abs_diff(play.period)));
     for start in survey.windows(play, LENGTH / 2) {
         courses.extend(
-            gaits.iter().map(|gait| Course::at(*gait, start, LENGTH.min(play.length() - play.clock_at(start)))),
+            pacings.iter().map(|pacing| Course::at(*pacing, start, LENGTH.min(play.length() - play.clock_at(start)))),
         );
     }
-    let (needed, long) = (courses.len(), Gait::Long(play.period, long_frame(play)));
+    let (needed, long) = (courses.len(), FramePacing::Long(play.period, long_frame(play)));
     let stalls = survey.moments.iter().filter(|_| long.longest() > play.period).take(play.frames().min(2000));
     courses.extend(stalls.map(|frame| Course::at(long, frame - 1, long.longest() + SECOND / 2)));
     let indexes: Vec<usize> = (0..courses.len()).collect();
-    let judged = context.most(&indexes, 0.25, |lab, index| (courses[*index].judge(lab, names.len()), *index))?;
+    let judged =
+        context.most(&indexes, 0.25, |replayer, index| (courses[*index].judge(replayer, names.len()), *index))?;
     all.notes.extend(
         (judged.len() < needed)
             .then(|| format!("Rules were tried on {} of {needed} stretches and paces.", judged.len())),
     );
-    let lab = context.lab(0.02);
+    let replayer = context.replayer(0.02);
     let halt = judged.iter().find_map(|((_, outcome), _)| outcome.as_ref().err());
     for (rule, name) in names.iter().enumerate() {
         let rulings = || judged.iter().map(|((rulings, _), course)| (&rulings[rule], *course));
         if let Some(((nth, Ruling::Broken(reads, kinds)), course)) =
             rulings().find(|((_, ruling), _)| matches!(ruling, Ruling::Broken(..)))
         {
-            let finding = describe(&lab, name, &courses[course], *nth, reads, kinds);
+            let finding = describe(&replayer, name, &courses[course], *nth, reads, kinds);
             absorb(finding, &mut all.findings);
         } else if !rulings().any(|((_, ruling), _)| *ruling == Ruling::Holds)
             && let Some(((_, Ruling::Unknown(why)), _)) = rulings().next()
@@ -121,11 +122,11 @@ fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
 }
 
 fn describe(
-    lab: &Lab,
+    replayer: &Replayer,
     name: &Name,
     course: &Course,
     nth: usize,
-    reads: &[(Party, Name, Value)],
+    reads: &[(Actor, Name, Value)],
     kinds: &[Name],
 ) -> Finding {
     const SHOWN: usize = 6;
@@ -135,27 +136,30 @@ fn describe(
         let field = Field { owner: owner.clone(), path: path.clone() };
         fields.extend((fields.len() < SHOWN && fields.iter().all(|(own, _)| *own != field)).then_some((field, value)));
     }
-    let (clock, writer) = last_writer(lab, course, nth, &fields, kinds);
-    let pace = course.gait.map_or("as played".into(), |gait| format!("at {}", gait.label()));
-    let mut finding =
-        Finding::new(FindingKind::BrokenRule, lab.play.frame_at(clock), format!("the rule `{name}` is broken {pace}"));
+    let (clock, writer) = last_writer(replayer, course, nth, &fields, kinds);
+    let pace = course.pacing.map_or("as played".into(), |pacing| format!("at {}", pacing.label()));
+    let mut finding = Finding::new(
+        FindingKind::BrokenRule,
+        replayer.play.frame_at(clock),
+        format!("the rule `{name}` is broken {pace}"),
+    );
     let values: Vec<String> =
         fields.iter().rev().map(|(field, value)| format!("{} is {}", field.label(), value.brief())).collect();
     let when =
-        words::number((crate::subject::seconds(clock - lab.play.clock_at(course.start)) * 100.0).round() / 100.0);
+        words::number((crate::subject::seconds(clock - replayer.play.clock_at(course.start)) * 100.0).round() / 100.0);
     let values = if values.is_empty() { "it is false".into() } else { values.join(", ") };
     finding.details.push(format!("{when} s on from frame {}, {values}.", course.start));
     if let Some((call, field)) = &writer {
         let write = field.as_ref().and_then(|field| call.writes.iter().find(|write| touches(write, field)));
         finding.involve([call.actor()].into_iter().chain(field.iter().map(|field| &field.owner)));
-        finding.details.push(format!("The last to change what it reads was {}.", lab.subject.title(call, true)));
+        finding.details.push(format!("The last to change what it reads was {}.", replayer.subject.title(call, true)));
         (finding.field, finding.call_ids) = (write.map(crate::subject::Write::field), vec![call.id()]);
-        finding.place = lab.place(write.map_or(call.lines.life, |write| write.line), call);
+        finding.place = replayer.place(write.map_or(call.lines.life, |write| write.line), call);
     }
     finding.involve(fields.iter().map(|(field, _)| &field.owner));
     finding.rule = Some(name.clone());
-    finding.pace = course.gait.map(|gait| gait.after(course.start));
-    finding.advice = if course.gait.is_some() {
+    finding.pace = course.pacing.map(|pacing| pacing.after(course.start));
+    finding.advice = if course.pacing.is_some() {
         "it holds as played, so look for what depends on dt, or move that code into `fixed_update`".into()
     } else {
         "change that code, or the rule".into()
@@ -169,22 +173,25 @@ fn touches(write: &crate::subject::Write, field: &Field) -> bool {
 
 /// The clock after the course's `nth` frame; and the last call up to then that changed what the rule read, with that.
 fn last_writer(
-    lab: &Lab,
+    replayer: &Replayer,
     course: &Course,
     nth: usize,
     fields: &[(Field, &Value)],
     kinds: &[Name],
 ) -> (Flicks, Option<(Call, Option<Field>)>) {
     const TRACED_FRAMES: usize = 400;
-    let mut focus = Focus { bystanders: Vec::new(), ..lab.focus.clone() };
+    let mut focus = Focus { bystanders: Vec::new(), ..replayer.focus.clone() };
     focus.also.extend(fields.iter().map(|(field, _)| field.owner.id));
-    let Ok(mut run) = lab.run_with(course.start, &focus, None) else { return (0, None) };
+    let Ok(mut run) = replayer.run_with(course.start, &focus, None) else { return (0, None) };
     // Of the last frame with any, by the field's place among those that were read.
     let mut writers = BTreeMap::<usize, Call>::new();
     for (own, dt) in course.dts[..=nth].iter().enumerate() {
-        let calls = run.attempt(*dt, &[], if own + TRACED_FRAMES > nth { Look::Order } else { Look::Nothing }).0.calls;
+        let calls = run
+            .attempt(*dt, &[], if own + TRACED_FRAMES > nth { TraceLevel::Order } else { TraceLevel::Nothing })
+            .0
+            .calls;
         let concerns = |call: &Call| {
-            let is_listed = |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if kinds.contains(&party.kind));
+            let is_listed = |life: &Life| matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if kinds.contains(&actor.kind));
             let field = fields.iter().position(|(field, _)| call.writes.iter().any(|write| touches(write, field)));
             field.or(call.lives.iter().any(is_listed).then_some(fields.len()))
         };

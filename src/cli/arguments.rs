@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use super::overwrite::Overwrite;
+use super::overwrite::OverwriteArguments;
+use crate::check::Allow;
 use crate::error::Error;
 use crate::sim::{Flicks, checked_seconds};
-use crate::value::{from_value, parse_typed_number};
+use crate::value::{Value, from_value, parse_typed_number};
 use crate::{limits, words};
 
 const AFTER_HELP: &str = "\
@@ -26,13 +27,13 @@ Exit status: 0 if all is well, 1 for findings or failed game code, 2 for bad inp
 #[command(name = "tickscope", version, args_conflicts_with_subcommands = true, after_help = AFTER_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<ProgramCommand>,
     #[command(flatten)]
-    pub editor: Editor,
+    pub editor: EditorArguments,
 }
 
 #[derive(Args)]
-pub struct Editor {
+pub struct EditorArguments {
     /// What to open in the editor [default: an example]
     pub scene: Option<PathBuf>,
     /// Start the editor paused
@@ -41,21 +42,28 @@ pub struct Editor {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
-    /// Run a scene without a window, and print how it ends
-    Run(Run),
-    /// Print every call of every frame, with what it changed
-    Trace(Trace),
-    /// List who changed a field, latest first
-    Why(Why),
-    /// Look for update-order and frame-rate bugs, and prove each by replay
-    Check(Check),
+pub enum ProgramCommand {
+    #[command(flatten)]
+    OnAFile(FileCommand),
     /// Open the editor on a running game that has called `game.listen()`
-    Attach(Attach),
+    Attach(AttachArguments),
+}
+
+/// The commands that every engine has.
+#[derive(Subcommand)]
+pub enum FileCommand {
+    /// Run a scene without a window, and print how it ends
+    Run(RunArguments),
+    /// Print every call of every frame, with what it changed
+    Trace(TraceArguments),
+    /// List who changed a field, latest first
+    Why(WhyArguments),
+    /// Look for update-order and frame-rate bugs, and prove each by replay
+    Check(CheckArguments),
 }
 
 #[derive(Args)]
-pub struct Attach {
+pub struct AttachArguments {
     /// A game's name or process id, or the path of its socket [default: whichever listens]
     pub game: Option<String>,
     /// Print one line of JSON for each game that listens, and open nothing
@@ -64,7 +72,7 @@ pub struct Attach {
 }
 
 #[derive(Args)]
-pub struct Play {
+pub struct PlayArguments {
     /// A scene, a save or a recording
     pub scene: PathBuf,
     /// Frames to run, counting on from a save [default: one second's, or all of a recording]
@@ -82,9 +90,9 @@ pub struct Play {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArguments {
     #[command(flatten)]
-    pub play: Play,
+    pub play: PlayArguments,
     /// Write the last moment as a save, which resumes exactly
     #[arg(long, value_name = "OUT")]
     pub save: Option<PathBuf>,
@@ -92,22 +100,22 @@ pub struct Run {
     #[arg(long, value_name = "OUT")]
     pub record: Option<PathBuf>,
     #[command(flatten)]
-    pub overwrite: Overwrite,
+    pub overwrite: OverwriteArguments,
 }
 
 #[derive(Args)]
-pub struct Trace {
+pub struct TraceArguments {
     #[command(flatten)]
-    pub play: Play,
+    pub play: PlayArguments,
     /// Skip to this game time first, in seconds; --frames counts on from there
     #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
     pub from: Option<f64>,
 }
 
 #[derive(Args)]
-pub struct Why {
+pub struct WhyArguments {
     #[command(flatten)]
-    pub play: Play,
+    pub play: PlayArguments,
     /// A field, as in player.pos.x; or just a name, for all its fields
     pub field: String,
     /// The most writes to list [default: 20, or all with --json]
@@ -116,7 +124,7 @@ pub struct Why {
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckArguments {
     /// Scenes, saves or recordings
     #[arg(required = true, value_name = "SCENE")]
     pub scenes: Vec<PathBuf>,
@@ -126,6 +134,9 @@ pub struct Check {
     /// Skip to this game time first, in seconds
     #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
     pub from: Option<f64>,
+    /// Silence a finding that is intended, as in stale-read:follow_player. It may be given several times
+    #[arg(long, value_name = "FINDING:NAMES", value_parser = allow)]
+    pub allow: Vec<Allow>,
     /// Also let a seeded bot play, and check the plays that reach something new
     #[arg(long)]
     pub explore: bool,
@@ -136,10 +147,17 @@ pub struct Check {
     #[arg(long, value_name = "OUT")]
     pub fix: Option<PathBuf>,
     #[command(flatten)]
-    pub overwrite: Overwrite,
+    pub overwrite: OverwriteArguments,
     /// Print JSON, one line for each scene
     #[arg(long)]
     pub json: bool,
+}
+
+fn allow(text: &str) -> Result<Allow, String> {
+    let (finding, names) = text.split_once(':').unwrap_or((text, ""));
+    let finding = from_value(&Value::Str(finding.trim().into())).map_err(|mismatch| mismatch.to_string())?;
+    let names = names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect();
+    Ok(Allow { finding, names, why: "".into() })
 }
 
 /// A first word that is no command would be taken for a scene to open, and whatever follows it blamed.
@@ -164,7 +182,7 @@ fn whole(text: &str) -> Result<u64, String> {
     from_value(&parse_typed_number(text)?).map_err(|_| "expected a whole number, 0 or more".into())
 }
 
-pub fn duration(text: &str) -> Result<f64, String> {
+fn duration(text: &str) -> Result<f64, String> {
     number(text).and_then(|seconds| checked_seconds("seconds", seconds).map(|_| seconds))
 }
 

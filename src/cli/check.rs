@@ -6,26 +6,27 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::arguments::Check;
+use super::GameFiles;
+use super::arguments::CheckArguments;
 use super::exit::{FINDINGS_OR_FAILURE, Stop};
 use super::output::{self, Out};
 use super::overwrite::require_distinct;
-use super::play;
 use crate::check::{Finding, Progress, Report};
+use crate::engine::{Case, Checkpoint, Recording};
 use crate::error::{Error, Result};
-use crate::file_sort::FileSort;
-use crate::files;
-use crate::history::{Checkpoint, Recording};
-use crate::outside::sandboxed;
-use crate::played::{self, Case};
-use crate::sim::Kinds;
+use crate::{explore, files, threads};
 
 /// Returns the worst exit status. One faulty file does not keep the others from being checked.
-pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
-    check_outputs(arguments)?;
+pub fn check(arguments: &CheckArguments, files: &GameFiles) -> Result<u8, Stop> {
+    check_outputs(arguments, files)?;
+    // It is asked first, since an engine may tie the threads of a check to one core each.
+    let threads = threads::all_cores();
+    if arguments.scenes.is_empty() {
+        return one(None, 0, arguments, files, threads);
+    }
     let mut status = 0;
     for (nth, path) in arguments.scenes.iter().enumerate() {
-        status = status.max(match one(path, nth, arguments, kinds) {
+        status = status.max(match one(Some(path), nth, arguments, files, threads) {
             Err(Stop::Failed(error)) => super::fail(&error),
             other => other?,
         });
@@ -33,10 +34,11 @@ pub fn check(arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
     Ok(status)
 }
 
-fn check_outputs(arguments: &Check) -> Result<()> {
+fn check_outputs(arguments: &CheckArguments, files: &GameFiles) -> Result<()> {
     let (fix, repro, overwrite) = (arguments.fix.as_deref(), arguments.repro.as_deref(), arguments.overwrite);
     let only_scene = |flag: &str| match &arguments.scenes[..] {
-        [scene] => Ok(scene),
+        [] => Ok(Path::new("")),
+        [scene] => Ok(scene.as_path()),
         _ => Err(Error::input(format!("`{flag}` writes one file, so it takes one scene"))),
     };
     require_distinct(("--fix", fix), ("--repro", repro))?;
@@ -47,13 +49,13 @@ fn check_outputs(arguments: &Check) -> Result<()> {
         if files::is_same_file(out, only_scene("--repro")?) {
             overwrite.refuse("--repro", out, "is the file that is checked")?;
         }
-        overwrite.only_sort("--repro", out, FileSort::Recording)?;
+        overwrite.only_sort("--repro", out, files.recording_sort)?;
     }
     Ok(())
 }
 
 /// Runs `work` while another thread shows how far it has come.
-pub fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
+fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
     let (progress, (done, wait)) = (&Progress::default(), mpsc::channel::<()>());
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -67,19 +69,33 @@ pub fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
     })
 }
 
-fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, Stop> {
+fn one(
+    file: Option<&Path>,
+    nth: usize,
+    arguments: &CheckArguments,
+    files: &GameFiles,
+    threads: usize,
+) -> Result<u8, Stop> {
+    let path = file.unwrap_or(Path::new(""));
     let stamp = files::stamp(path);
-    let opened = play::open(path, kinds)?;
+    let opened = files.open_with_warnings(file)?;
+    let abilities = opened.world.abilities();
+    if arguments.fix.is_some() && !abilities.saves_state {
+        return Err(Error::input("this game has no scene for `--fix` to write; make each fix in its code").into());
+    }
     let fixes_in_place = arguments.fix.as_ref().is_some_and(|out| files::is_same_file(out, path));
     if fixes_in_place && opened.damage.is_some() {
         arguments.overwrite.refuse("--fix", path, "is damaged, and would lose all that follows the damage")?;
     }
     let is_recording = opened.is_recording;
     let checkpoints = opened.recording.checkpoints.clone();
-    let mut case = sandboxed(|| Case::of_file(opened, arguments.from, arguments.seconds))?;
-    case.departure.iter().for_each(|message| output::note("warning", message));
-    let examine = if arguments.explore { played::explore_case } else { played::examine };
-    let report = watched("checking", |progress| case.in_sandbox(|case| examine(case, played::all_cores(), progress)))?;
+    let mut case = abilities.replaying(|| Case::of_file(opened, arguments.from, arguments.seconds))?;
+    case.more_allowed.clone_from(&arguments.allow);
+    let examine = if arguments.explore { explore::explore } else { Case::examine };
+    let report = watched("checking", |progress| case.replaying(|case| examine(case, threads, progress)))?;
+    if let Some(message) = case.departure.clone().or_else(|| Some(case.start.departure()?.message)) {
+        output::note("warning", message);
+    }
     // Before any output, so that a reader who leaves early does not cost the file.
     let recorded = is_recording.then_some(checkpoints);
     // A check can take minutes, in which the user may well have gone on editing.
@@ -90,9 +106,9 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
         Ok(())
     };
     let out = arguments.fix.as_ref().filter(|_| report.failure.is_none());
-    let fixed = out.map(|out| fix(&mut case, &report, recorded, out, may_write));
+    let fixed = out.map(|out| fix(&mut case, &report, recorded, (out, threads), may_write));
 
-    let shrunk = arguments.repro.as_ref().map(|out| repro(&mut case, &report, out));
+    let shrunk = arguments.repro.as_ref().map(|out| repro(&mut case, &report, out, threads));
 
     print(&report, path, (nth, arguments.scenes.len()), arguments.json)?;
     fixed.transpose()?.into_iter().flatten().for_each(output::say);
@@ -100,7 +116,7 @@ fn one(path: &Path, nth: usize, arguments: &Check, kinds: &Kinds) -> Result<u8, 
     status(report)
 }
 
-pub fn status(report: Report) -> Result<u8, Stop> {
+fn status(report: Report) -> Result<u8, Stop> {
     match report.failure {
         Some(failure) => Err(failure.into()),
         None => Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE }),
@@ -108,7 +124,7 @@ pub fn status(report: Report) -> Result<u8, Stop> {
 }
 
 /// The report of the `nth` of so many files.
-pub fn print(report: &Report, path: &Path, (nth, files): (usize, usize), as_json: bool) -> Result<(), Stop> {
+fn print(report: &Report, path: &Path, (nth, files): (usize, usize), as_json: bool) -> Result<(), Stop> {
     match write(report, path, (nth, files), as_json) {
         // The exit status still tells of the findings.
         Err(Stop::PipeClosed) => Ok(()),
@@ -150,17 +166,18 @@ fn fix(
     case: &mut Case,
     report: &Report,
     recorded: Option<Vec<Checkpoint>>,
-    out: &Path,
+    (out, threads): (&Path, usize),
     may_write: impl FnOnce() -> Result<()>,
 ) -> Result<Vec<String>> {
-    let (fixed, made) = watched("fixing", |progress| {
-        case.in_sandbox(|case| played::fix_all(case, report, played::all_cores(), progress))
-    })?;
+    let (fixed, made) =
+        watched("fixing", |progress| case.replaying(|case| explore::fix_all(case, report, threads, progress)))?;
     may_write()?;
     if let Some(mut checkpoints) = recorded {
         // They are of the unfixed game.
         checkpoints.retain(|_| made.is_empty());
-        Recording { start: fixed.scene, journal: fixed.journal, checkpoints }.save(out)?;
+        let text =
+            fixed.start.write_recording(&Recording { start: fixed.scene, journal: fixed.journal, checkpoints })?;
+        files::write(out, text.as_bytes())?;
     } else {
         fixed.scene.save(out)?;
     }
@@ -170,13 +187,12 @@ fn fix(
 }
 
 /// Writes a small recording of the first finding, or else of the first hint, and says what is in it.
-fn repro(case: &mut Case, report: &Report, out: &Path) -> Result<String> {
+fn repro(case: &mut Case, report: &Report, out: &Path, threads: usize) -> Result<String> {
     let Some(first) = report.findings.first().or(report.hints.first()) else {
         return Ok(format!("Nothing was found, so {} was not written.", out.display()));
     };
-    let repro = watched("shrinking", |progress| {
-        case.in_sandbox(|case| played::shrink(case, first, played::all_cores(), progress))
-    })?;
+    let repro =
+        watched("shrinking", |progress| case.replaying(|case| explore::shrink(case, first, threads, progress)))?;
     files::write(out, repro.text.as_bytes())?;
     Ok(format!("Wrote {} with {repro}, which show the {}.", out.display(), first.kind()))
 }

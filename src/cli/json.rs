@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::naming::Naming;
+use crate::engine::Simulation;
 use crate::value::Value;
 
 fn float(n: f64) -> Json {
@@ -15,7 +15,7 @@ fn float(n: f64) -> Json {
 
 /// A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as serde writes them.
 /// A script's named struct has its name under `$variant`.
-pub fn value(state: &Value, world: &dyn Naming) -> Json {
+pub fn value(state: &Value, world: &Simulation) -> Json {
     match state {
         Value::Unit | Value::None | Value::Blank => Json::Null,
         Value::Bool(b) => (*b).into(),
@@ -25,7 +25,7 @@ pub fn value(state: &Value, world: &dyn Naming) -> Json {
         // Through its shortest text, so that 0.1 does not come out as 0.10000000149.
         Value::F32(n) => float(n.to_string().parse().unwrap_or(f64::NAN)),
         Value::Str(text) | Value::Written(text) => text.as_str().into(),
-        Value::Id(id) => json!({ "entity": world.entity(*id).map(|party| party.name) }),
+        Value::Id(id) => json!({ "entity": world.entity(*id).map(|entity| entity.actor).map(|actor| actor.name) }),
         Value::Some(inner) => value(inner, world),
         Value::List(items) | Value::Tuple(items) => items.iter().map(|item| value(item, world)).collect(),
         Value::Struct(_) | Value::Map(_) => state.children().map(|(name, part)| (name, value(part, world))).collect(),
@@ -42,13 +42,14 @@ pub fn value(state: &Value, world: &dyn Naming) -> Json {
 }
 
 /// Rounded, and with a handle as its entity's title.
-pub fn text(state: &Value, world: &dyn Naming) -> String {
+pub fn text(state: &Value, world: &Simulation) -> String {
     let is_short = |items: &[Value]| items.len() <= 8 && items.iter().all(|item| item.children().len() == 0);
     let each = |items: &[Value]| items.iter().map(|item| text(item, world)).collect::<Vec<_>>().join(", ");
     match state {
-        Value::Id(id) => {
-            world.entity(*id).map_or_else(|| "(an entity that is gone)".into(), |party| format!("<{}>", party.title()))
-        }
+        Value::Id(id) => world
+            .entity(*id)
+            .map(|entity| entity.actor)
+            .map_or_else(|| "(an entity that is gone)".into(), |actor| format!("<{}>", actor.title())),
         Value::Some(inner) => text(inner, world),
         Value::Struct(fields) => {
             let parts: Vec<String> =

@@ -1,67 +1,60 @@
-//! The command line.
+//! The commands `run`, `trace`, `why` and `check`. They work on a game of any engine, and know only how to open its files.
 
-mod arguments;
-mod attach;
+pub mod arguments;
 mod check;
 mod exit;
-#[cfg(feature = "attach")]
-pub mod guest;
+pub mod hangs;
 mod json;
-mod lookout;
-mod naming;
-mod output;
+pub mod output;
 mod overwrite;
 mod play;
 mod run;
 mod trace;
+#[cfg(feature = "attach")]
+pub mod variable;
 mod why;
 
-use std::process::ExitCode;
+use std::path::Path;
 
-use clap::Parser;
+use arguments::FileCommand;
+pub use exit::Stop;
+use exit::{BAD_INPUT, FINDINGS_OR_FAILURE};
 
-use crate::error::{Error, ErrorKind};
-use crate::outside::sandboxed;
-use crate::sim::Kinds;
-use arguments::{Arguments, Command};
-use exit::{BAD_INPUT, FINDINGS_OR_FAILURE, Stop};
+use crate::engine::Opened;
+use crate::error::{Error, ErrorKind, Result};
+use crate::file_sort::FileSort;
 
-/// The whole `tickscope` program, knowing a game's own kinds: the editor, `attach`, `run`, `trace`, `why` and `check`.
-///
-/// Call it from `main`, on the main thread. The editor needs the `editor` feature.
-///
-/// ```no_run
-/// fn main() -> std::process::ExitCode {
-///     tickscope::main(tickscope::Kinds::new())
-/// }
-/// ```
-pub fn main(kinds: Kinds) -> ExitCode {
-    let kinds = crate::stock::with_stock_kinds(kinds);
-    if let Some(error) = arguments::mistyped_command() {
-        return ExitCode::from(fail(&error));
-    }
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
-        Err(error) => return output::usage(&error),
-    };
-    let outcome = match arguments.command {
-        None => open_editor(&kinds, &arguments.editor).map(|()| 0).map_err(Stop::from),
-        Some(Command::Attach(attach)) if !attach.json => attach::open(&attach, &kinds).map(|()| 0).map_err(Stop::from),
-        Some(command) => crate::threads::on_large_stack(|| {
-            lookout::start();
-            match command {
-                Command::Run(run) => run::run(&run, &kinds).map(|()| 0),
-                Command::Trace(trace) => sandboxed(|| Ok(trace::trace(&trace, &kinds)))?.map(|()| 0),
-                Command::Check(check) => check::check(&check, &kinds),
-                Command::Why(why) => sandboxed(|| Ok(why::why(&why, &kinds)))?.map(|()| 0),
-                Command::Attach(attach) => attach::list(&attach).map(|()| 0),
-            }
-        }),
-    };
-    ExitCode::from(status(outcome))
+/// How the commands get at a game.
+pub struct GameFiles<'a> {
+    /// Opens a file. Without a path it gives the game as it starts by itself, which `check` then plays with no input.
+    pub open: &'a (dyn Fn(Option<&Path>) -> Result<Opened> + Sync),
+    /// What the engine's recordings are, so that one replaces only another of its sort.
+    pub recording_sort: FileSort,
 }
 
-fn status(outcome: Result<u8, Stop>) -> u8 {
+impl GameFiles<'_> {
+    /// Opens a file, and prints the warnings about it.
+    fn open_with_warnings(&self, path: Option<&Path>) -> Result<Opened> {
+        let opened = (self.open)(path)?;
+        for warning in opened.warnings() {
+            output::note("warning", warning);
+        }
+        Ok(opened)
+    }
+}
+
+/// Returns the exit status.
+pub fn carry_out(command: &FileCommand, files: &GameFiles) -> Result<u8, Stop> {
+    match command {
+        FileCommand::Run(run) => run::run(run, files).map(|()| 0),
+        FileCommand::Trace(trace) => trace::trace(trace, files).map(|()| 0),
+        FileCommand::Why(why) => why::why(why, files).map(|()| 0),
+        FileCommand::Check(check) => check::check(check, files),
+    }
+}
+
+/// Reports the error if there is one, and returns the exit status.
+pub fn status(outcome: Result<u8, Stop>) -> u8 {
     match outcome {
         Ok(status) => status,
         Err(Stop::PipeClosed) => 0,
@@ -70,19 +63,7 @@ fn status(outcome: Result<u8, Stop>) -> u8 {
 }
 
 /// Reports an error, and returns the exit status for it.
-fn fail(error: &Error) -> u8 {
+pub fn fail(error: &Error) -> u8 {
     output::note("error", error);
     if error.kind() == ErrorKind::Game { FINDINGS_OR_FAILURE } else { BAD_INPUT }
-}
-
-#[cfg(feature = "editor")]
-fn open_editor(kinds: &Kinds, editor: &arguments::Editor) -> Result<(), Error> {
-    crate::editor::open(kinds, editor.scene.as_deref(), editor.paused)
-}
-
-#[cfg(not(feature = "editor"))]
-fn open_editor(_: &Kinds, _: &arguments::Editor) -> Result<(), Error> {
-    Err(Error::input(
-        "this program was built without the `editor` feature; `run`, `trace`, `why` and `check` work without it",
-    ))
 }

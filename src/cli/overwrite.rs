@@ -9,13 +9,13 @@ use crate::file_sort::FileSort;
 use crate::files::is_same_file;
 
 #[derive(Args, Clone, Copy)]
-pub struct Overwrite {
+pub struct OverwriteArguments {
     /// Replace OUT whatever it holds
     #[arg(long)]
     force: bool,
 }
 
-impl Overwrite {
+impl OverwriteArguments {
     /// `writer`, a flag or a command, may replace only a file of the sort that it writes.
     pub fn only_sort(self, writer: &str, out: &Path, written: FileSort) -> Result<()> {
         match FileSort::at(out) {

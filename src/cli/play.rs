@@ -1,25 +1,21 @@
 //! Opens a file and runs it at the pace that the flags ask for.
 
-use super::arguments::Play;
+use super::GameFiles;
+use super::arguments::PlayArguments;
 use super::exit::Stop;
 use super::output::{self, Progress};
+use crate::engine::{Departure, History, Journal, Opened, Recording, Retimer, Simulation, Verifier};
 use crate::error::{Error, Result};
-use crate::history::{self, Cues, History, Journal, Opened, Recording, Verifier};
 use crate::scene::{Edit, Rule, Scene};
-use crate::sim::{Flicks, Kinds, Pace, Probe, World, seconds};
+use crate::sim::{Flicks, Pace, Probe, flicks, seconds};
 use crate::subject::Ruling;
 use crate::{limits, words};
-
-pub fn open(path: &std::path::Path, kinds: &Kinds) -> Result<Opened> {
-    history::open(path, kinds)
-        .inspect(|opened| opened.warnings().iter().for_each(|warning| output::note("warning", warning)))
-}
 
 pub struct Player {
     pub scene: Scene,
     /// A recording is replayed. Any other file is played for the first time.
     pub is_recording: bool,
-    pub world: World,
+    pub world: Simulation,
     /// Of this run, if it was asked for.
     pub history: Option<History>,
     /// The dt of the frame that failed. With a history, the world is then back before that frame.
@@ -27,39 +23,43 @@ pub struct Player {
     /// How many frames to play, and whether they are what is left of a recording.
     frames: u64,
     ends_with_recording: bool,
-    /// How many frames have been skipped, and how many of `cues` played.
+    /// How many frames `--from` has skipped.
     skipped: u64,
-    cursor: usize,
     pace: Pace,
-    /// A recording's own frames. Empty if it is played at another pace, when `cues` has its input instead.
+    /// The recording's dts and edits.
     recorded: Journal,
-    cues: Cues,
+    /// Present if the recording is played at another pace than its own.
+    retimer: Option<Retimer>,
     verifier: Verifier,
     /// The rules to warn of, until each is first broken.
     pub unbroken: Vec<Rule>,
 }
 
 impl Player {
-    pub fn new(play: &Play, kinds: &Kinds, keep_history: bool) -> Result<Self> {
-        let Opened { recording, is_recording, mut world, .. } = open(&play.scene, kinds)?;
+    pub fn new(play: &PlayArguments, files: &GameFiles, keep_history: bool) -> Result<Self> {
+        let Opened { recording, is_recording, mut world, .. } = files.open_with_warnings(Some(&play.scene))?;
         let mut verifier = Verifier::new(&recording);
-        let Recording { start: scene, journal: mut recorded, .. } = recording;
-        recorded.foresee_answers(&mut world);
+        let Recording { start: scene, journal: recorded, .. } = recording;
+        world.foresee_answers(&recorded);
+        let mut history = keep_history.then(|| History::unforgetting(&world, limits::HISTORY_BYTES));
+        if let Some(history) = &mut history {
+            recorded.edits(world.frame()).iter().for_each(|edit| history.note_edit(world.frame(), edit.clone()));
+        }
         verifier.apply_edits(&recorded, &mut world);
         let fps = play.fps.unwrap_or(world.clock().fps);
         let pace = play.dts.clone().map_or(Pace::Fps(fps), |dts| Pace::Dts(dts.0));
-        let (mut frames, mut cues) =
-            (if is_recording { recorded.last() - recorded.first() } else { fps.ceil() as u64 }, Cues::default());
+        let mut frames = if is_recording { recorded.last() - recorded.first() } else { fps.ceil() as u64 };
+        let mut retimer = None;
         if is_recording && (play.fps.is_some() || play.dts.is_some()) {
-            let mean = play
-                .dts
-                .as_ref()
-                .map_or(1.0 / fps, |dts| dts.0.iter().map(|dt| seconds(*dt)).sum::<f64>() / dts.0.len() as f64);
-            frames = if mean > 0.0 { (seconds(recorded.real_time_after(0)) / mean).round() as u64 } else { frames };
-            (cues, verifier) = (Cues::of(&recorded, &world)?, Verifier::default());
-            recorded = Journal::default();
+            let mean_of = |dts: &[Flicks]| dts.iter().map(|dt| seconds(*dt)).sum::<f64>() / dts.len() as f64;
+            let mean_dt = play.dts.as_ref().map_or(1.0 / fps, |dts| mean_of(&dts.0));
+            if mean_dt > 0.0 {
+                frames = (seconds(recorded.real_time_after(0)) / mean_dt).round() as u64;
+            }
+            retimer = Some(Retimer::new(world.frame(), 0, world.clock().max_dt.map(flicks)));
+            // The recording's checkpoints are of other frames.
+            verifier = Verifier::default();
         }
-        let history = keep_history.then(|| History::unforgetting(&world, limits::HISTORY_BYTES));
         Ok(Self {
             scene,
             is_recording,
@@ -69,10 +69,9 @@ impl Player {
             frames: play.frames.unwrap_or(frames),
             ends_with_recording: is_recording && play.frames.is_none(),
             skipped: 0,
-            cursor: 0,
             pace,
             recorded,
-            cues,
+            retimer,
             verifier,
             unbroken: Vec::new(),
         })
@@ -107,14 +106,14 @@ impl Player {
         &mut self,
         traced: bool,
         show_progress: bool,
-        mut each: impl FnMut(&World, Probe) -> Result<(), Stop>,
+        mut each: impl FnMut(&Simulation, Probe) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let mut progress = Progress::new("running", self.frames, show_progress);
         for nth in 0..self.frames {
-            let log = |world: &World| world.watch().log.iter().for_each(|line| progress.say(line));
+            let log = |world: &Simulation| world.watch().log.iter().for_each(|line| progress.say(line));
             self.step(self.skipped + nth, traced.then(Probe::recording), log, &mut each)?;
             self.unbroken.retain(|rule| {
-                let Ruling::Broken(reads, _) = rule.evaluate(&mut self.world).0 else { return true };
+                let Ruling::Broken(reads, _) = self.world.judge(rule) else { return true };
                 let last = reads
                     .last()
                     .map(|(owner, path, value)| format!(": {} is {}", owner.label_field(path), value.brief()));
@@ -138,13 +137,17 @@ impl Player {
         &mut self,
         nth: u64,
         mut probe: Option<Probe>,
-        log: impl FnOnce(&World),
-        each: impl FnOnce(&World, Probe) -> Result<(), Stop>,
+        log: impl FnOnce(&Simulation),
+        each: impl FnOnce(&Simulation, Probe) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let frame = self.world.frame() + 1;
-        let real_dt: Flicks = self.recorded.real_dt(frame).unwrap_or_else(|| self.pace.dt(frame, nth));
-        for edit in self.cues.play(&mut self.cursor, &mut self.world, real_dt) {
-            self.history.iter_mut().for_each(|history| history.note_edit(frame - 1, edit.clone()));
+        let is_as_recorded = self.retimer.is_none();
+        let recorded_dt = self.recorded.real_dt(frame).filter(|_| is_as_recorded);
+        let real_dt = recorded_dt.unwrap_or_else(|| self.pace.dt(frame, nth));
+        for edit in self.retimer.iter_mut().flat_map(|retimer| retimer.next_frame(&self.recorded, real_dt)) {
+            if let (Ok(()), Some(history)) = (self.world.apply(&edit), &mut self.history) {
+                history.note_edit(frame - 1, edit);
+            }
         }
         let outcome = if self.is_recording {
             self.world.replay(real_dt, probe.as_mut())
@@ -167,18 +170,28 @@ impl Player {
         probe.map_or(Ok(()), |probe| each(&self.world, probe))?;
         if let Some(history) = &mut self.history {
             history.note_frame(&self.world, real_dt);
-            self.recorded.edits(frame).iter().for_each(|edit| history.note_edit(frame, edit.clone()));
         }
-        self.verifier.apply_edits(&self.recorded, &mut self.world);
+        if is_as_recorded {
+            if let Some(history) = &mut self.history {
+                self.recorded.edits(frame).iter().for_each(|edit| history.note_edit(frame, edit.clone()));
+            }
+            self.verifier.apply_edits(&self.recorded, &mut self.world);
+        }
         Ok(())
     }
 
-    fn warn_of_departure(&self) {
-        self.verifier.message().inspect(|message| output::note("warning", message));
+    /// Runs `work` on the thread on which the engine replays, so that nothing in it can change anything outside.
+    pub fn replaying(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Stop> + Send) -> Result<(), Stop> {
+        self.world.abilities().replaying(|| Ok(work(self)))?
     }
 
-    /// The frames between which the replay departed from its recording.
-    pub fn departure(&self) -> Option<(u64, u64)> {
-        self.verifier.departure
+    fn warn_of_departure(&self) {
+        if let Some(departure) = self.departure() {
+            output::note("warning", departure.message);
+        }
+    }
+
+    pub fn departure(&self) -> Option<Departure> {
+        self.verifier.departure(&*self.world)
     }
 }

@@ -4,36 +4,32 @@ use std::io::IsTerminal;
 
 use serde_json::{Value as Json, json};
 
-use super::arguments::Trace;
+use super::GameFiles;
+use super::arguments::TraceArguments;
 use super::exit::Stop;
 use super::json;
-use super::naming::Naming;
 use super::output::Out;
 use super::play::Player;
-use crate::sim::{Call, Flicks, Kinds, Life, Write, flicks, seconds};
+use crate::engine::Simulation;
+use crate::sim::{Call, Life, Write, flicks, seconds};
 use crate::words;
 
-pub fn trace(Trace { play, from }: &Trace, kinds: &Kinds) -> Result<(), Stop> {
-    let mut out = Out::new();
-    // At a terminal, the trace itself shows how far it has come.
-    let show_progress = !std::io::stdout().is_terminal();
-    let mut player = Player::new(play, kinds, false)?;
-    if let Some(from) = from {
-        player.skip_to(flicks(*from))?;
-    }
-    player.play(true, show_progress, |world, probe| {
-        print_frame(&mut out, (world.frame(), world.watch().stats.dt), &probe.calls, world, play.json)
-    })?;
-    out.finish()
+pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) -> Result<(), Stop> {
+    Player::new(play, files, false)?.replaying(|player| {
+        let mut out = Out::new();
+        // At a terminal, the trace itself shows how far it has come.
+        let show_progress = !std::io::stdout().is_terminal();
+        if let Some(from) = from {
+            player.skip_to(flicks(*from))?;
+        }
+        player.play(true, show_progress, |world, probe| print_frame(&mut out, &probe.calls, world, play.json))?;
+        out.finish()
+    })
 }
 
-pub fn print_frame(
-    out: &mut Out,
-    (frame, dt): (u64, Flicks),
-    calls: &[Call],
-    world: &dyn Naming,
-    as_json: bool,
-) -> Result<(), Stop> {
+/// `calls` are those of the frame that `world` has just run.
+fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool) -> Result<(), Stop> {
+    let (frame, dt) = (world.frame(), world.watch().stats.dt);
     let dt = seconds(dt);
     if as_json {
         let calls = calls.iter().map(|call| call_as_json(call, world));
@@ -43,12 +39,12 @@ pub fn print_frame(
     calls.iter().try_for_each(|call| print_call(out, call, world))
 }
 
-fn call_as_json(call: &Call, world: &dyn Naming) -> Json {
+fn call_as_json(call: &Call, world: &Simulation) -> Json {
     let write = |write: &Write| json!({ "field": write.field(), "from": json::value(&write.from, world), "to": json::value(&write.to, world) });
     let spawned =
-        call.lives.iter().filter_map(|life| if let Life::Spawned(party, _) = life { Some(&party.name) } else { None });
+        call.lives.iter().filter_map(|life| if let Life::Spawned(actor, _) = life { Some(&actor.name) } else { None });
     let killed =
-        call.lives.iter().filter_map(|life| if let Life::Killed(party) = life { Some(&party.name) } else { None });
+        call.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some(&actor.name) } else { None });
     json!({
         "task": call.task.name,
         "entity": call.entity.as_ref().map(|entity| &entity.name),
@@ -70,21 +66,21 @@ pub fn title(call: &Call) -> String {
 }
 
 /// As in `1 -> 2`.
-pub fn change(write: &Write, world: &dyn Naming) -> String {
+pub fn change(write: &Write, world: &Simulation) -> String {
     write
         .unseen_words()
         .map_or_else(|| format!("{} -> {}", json::text(&write.from, world), json::text(&write.to, world)), Into::into)
 }
 
-fn print_call(out: &mut Out, call: &Call, world: &dyn Naming) -> Result<(), Stop> {
+fn print_call(out: &mut Out, call: &Call, world: &Simulation) -> Result<(), Stop> {
     out.line(format_args!("  {}", title(call)))?;
     for write in &call.writes {
         let field = words::titled(&write.owner.kind, &write.field());
         out.line(format_args!("      {field}: {}", change(write, world)))?;
     }
     call.lives.iter().try_for_each(|life| match life {
-        Life::Spawned(party, _) => out.line(format_args!("      spawned {} {}", party.kind, party.name)),
-        Life::Killed(party) => out.line(format_args!("      killed {}", party.title())),
+        Life::Spawned(actor, _) => out.line(format_args!("      spawned {} {}", actor.kind, actor.name)),
+        Life::Killed(actor) => out.line(format_args!("      killed {}", actor.title())),
         Life::Controlled(_) => Ok(()),
     })
 }

@@ -2,26 +2,27 @@
 
 use serde_json::{Value as Json, json};
 
-use super::arguments::Why;
+use super::GameFiles;
+use super::arguments::WhyArguments;
 use super::exit::Stop;
-use super::naming::Naming;
 use super::output::{Out, Progress};
 use super::play::Player;
 use super::{json, trace};
+use crate::engine::{ChangeKind, FieldChange, History, Simulation};
 use crate::error::Error;
-use crate::history::{Cause, Happening, History};
-use crate::sim::{Kinds, Life, Party, World};
+use crate::sim::{Actor, Life};
 use crate::value::{Name, Value};
 use crate::words;
 
 /// If game code fails, it answers for the frames before that, and then reports the failure.
-pub fn why(why: &Why, kinds: &Kinds) -> Result<(), Stop> {
-    let mut player = Player::new(&why.play, kinds, true)?;
-    let outcome = player.play(false, true, |_, _| Ok(()));
-    outcome.and(answer(why, &player))
+pub fn why(why: &WhyArguments, files: &GameFiles) -> Result<(), Stop> {
+    Player::new(&why.play, files, true)?.replaying(|player| {
+        let outcome = player.play(false, true, |_, _| Ok(()));
+        outcome.and(answer(why, player))
+    })
 }
 
-fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
+fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
     let (name, path) = &address(why);
     let name = name.as_str();
     let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
@@ -32,11 +33,11 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
         true
     })?;
     drop(progress);
-    let living = world.resolve(name).ok().and_then(|id| world.party(id));
+    let living = world.resolve(name).ok().and_then(|id| world.actor(id));
     let owner = living
         .or_else(|| causes.iter().find_map(|cause| cause.owner(name)).cloned())
         .filter(|owner| owner.name == name);
-    let owner = owner.unwrap_or_else(|| Party { name: name.into(), ..Party::default() });
+    let owner = owner.unwrap_or_else(|| Actor { name: name.into(), ..Actor::default() });
     let value = match current(world, &owner, path) {
         Err(error) if causes.is_empty() => return Err(error.into()),
         Ok(value) => Some(value),
@@ -46,42 +47,43 @@ fn answer(why: &Why, player: &Player) -> Result<(), Stop> {
 }
 
 /// The owner's name, and the path.
-pub fn address(why: &Why) -> (Name, String) {
+fn address(why: &WhyArguments) -> (Name, String) {
     let field = why.field.trim();
     let (name, path) = field.split_once('.').unwrap_or((field, ""));
     (name.into(), path.replace('[', ".").replace(']', ""))
 }
 
-fn most_writes(why: &Why) -> u64 {
+fn most_writes(why: &WhyArguments) -> u64 {
     const LISTED: u64 = 20;
     why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED })
 }
 
 /// With room for the kill, and for one write that shows there to be more.
-pub fn causes_wanted(why: &Why) -> usize {
+fn causes_wanted(why: &WhyArguments) -> usize {
     usize::try_from(most_writes(why)).unwrap_or(usize::MAX).saturating_add(2)
 }
 
-pub fn print(
-    why: &Why,
-    (owner, value): (&Party, Option<Value>),
-    mut causes: Vec<Cause>,
+fn print(
+    why: &WhyArguments,
+    (owner, value): (&Actor, Option<Value>),
+    mut causes: Vec<FieldChange>,
     [first, last]: [u64; 2],
-    world: &dyn Naming,
+    world: &Simulation,
 ) -> Result<(), Stop> {
     let (field, most, mut writes) = (crate::value::join(&owner.name, &address(why).1), most_writes(why), 0);
     causes.retain(|cause| {
-        writes += u64::from(matches!(cause.what, Happening::Wrote(_)));
+        writes += u64::from(matches!(cause.what, ChangeKind::Wrote(_)));
         writes <= most
     });
     let more = writes > most;
 
     let mut out = Out::new();
     if why.play.json {
-        let event = |what: Happening| causes.iter().find(|cause| cause.what == what).map(|cause| as_json(cause, world));
+        let event =
+            |what: ChangeKind| causes.iter().find(|cause| cause.what == what).map(|cause| as_json(cause, world));
         let value = value.map(|value| json::value(&value, world));
-        let head = json!({ "field": field, "value": value, "spawned": event(Happening::Spawned), "killed": event(Happening::Killed) });
-        let writes = causes.iter().filter(|cause| matches!(cause.what, Happening::Wrote(_)));
+        let head = json!({ "field": field, "value": value, "spawned": event(ChangeKind::Spawned), "killed": event(ChangeKind::Killed) });
+        let writes = causes.iter().filter(|cause| matches!(cause.what, ChangeKind::Wrote(_)));
         out.json_with_list(&head, "writes", writes.map(|cause| as_json(cause, world)))?;
         return out.finish();
     }
@@ -96,7 +98,7 @@ pub fn print(
     out.finish()
 }
 
-fn current(world: &World, owner: &Party, path: &str) -> Result<Value, Error> {
+fn current(world: &Simulation, owner: &Actor, path: &str) -> Result<Value, Error> {
     let of = |id| part(&world.state(id).unwrap_or_default(), owner, path);
     match owner.name.strip_suffix('*').map(|stem| world.members(stem)).filter(|members| !members.is_empty()) {
         Some(members) => members.into_iter().map(of).collect::<Result<_, _>>().map(Value::List),
@@ -105,14 +107,14 @@ fn current(world: &World, owner: &Party, path: &str) -> Result<Value, Error> {
 }
 
 /// Refuses a field that is not there now, and that its owner never had.
-fn check_past_field(history: &History, causes: &[Cause], owner: &Party, path: &str) -> Result<(), Error> {
-    if causes.iter().any(|cause| matches!(cause.what, Happening::Wrote(_))) {
+fn check_past_field(history: &History, causes: &[FieldChange], owner: &Actor, path: &str) -> Result<(), Error> {
+    if causes.iter().any(|cause| matches!(cause.what, ChangeKind::Wrote(_))) {
         return Ok(());
     }
     // Nothing has changed it, so the state at any moment of its owner's life will tell.
     let at_birth =
         causes.iter().flat_map(|cause| &cause.call).flat_map(|call| &call.lives).find_map(|life| match life {
-            Life::Spawned(party, state) if party.name == owner.name => Some(state.clone()),
+            Life::Spawned(actor, state) if actor.name == owner.name => Some(state.clone()),
             _ => None,
         });
     let frames = causes.iter().map(|cause| cause.frame).flat_map(|frame| [frame, frame.saturating_sub(1)]);
@@ -127,7 +129,7 @@ fn check_past_field(history: &History, causes: &[Cause], owner: &Party, path: &s
     }
 }
 
-pub fn part(state: &Value, owner: &Party, path: &str) -> Result<Value, Error> {
+fn part(state: &Value, owner: &Actor, path: &str) -> Result<Value, Error> {
     state.at(path).cloned().ok_or_else(|| {
         let mut known: Vec<Name> = Vec::new();
         state.leaves("", &mut |path, _| known.push(path.into()));
@@ -140,11 +142,11 @@ pub fn part(state: &Value, owner: &Party, path: &str) -> Result<Value, Error> {
 }
 
 /// An edit from outside the game has a null task.
-fn as_json(cause: &Cause, world: &dyn Naming) -> Json {
+fn as_json(cause: &FieldChange, world: &Simulation) -> Json {
     let call = cause.call.as_ref();
     let entity = call.and_then(|call| call.entity.as_ref()).map(|entity| &entity.name);
     let mut object = json!({ "frame": cause.frame, "task": call.map(|call| &call.task.name), "entity": entity });
-    if let Happening::Wrote(write) = &cause.what {
+    if let ChangeKind::Wrote(write) = &cause.what {
         object["field"] = write.field().as_str().into();
         object["from"] = json::value(&write.from, world);
         object["to"] = json::value(&write.to, world);
@@ -152,11 +154,11 @@ fn as_json(cause: &Cause, world: &dyn Naming) -> Json {
     object
 }
 
-fn as_text(cause: &Cause, field: &str, world: &dyn Naming) -> String {
+fn as_text(cause: &FieldChange, field: &str, world: &Simulation) -> String {
     let what = match &cause.what {
-        Happening::Spawned => "spawned it".to_owned(),
-        Happening::Killed => "killed it".to_owned(),
-        Happening::Wrote(write) => {
+        ChangeKind::Spawned => "spawned it".to_owned(),
+        ChangeKind::Killed => "killed it".to_owned(),
+        ChangeKind::Wrote(write) => {
             let part = match write.field() {
                 own if own == field => String::new(),
                 own if field.contains('*') => format!("{own}: "),

@@ -1,77 +1,43 @@
-//! The simulation thread: commands in, snapshots out. It knows no egui.
+//! Runs a game on a thread of its own for the editor: commands go in, and snapshots come out.
 //!
-//! | Part | Job |
+//! It knows neither egui nor any one engine. The game is a [`Simulation`](crate::engine::Simulation), here or in the process
+//! of an attached game.
+//!
+//! | Folder | Holds |
 //! |---|---|
-//! | [`Debugger`] | The window's end of a [`Run`], which is a [`Host`] here or in a game's process |
-//! | [`Host`] | Starts the thread, and keeps a copy of the history |
-//! | [`Tether`] | Makes the thread follow a game that has a loop of its own |
-//! | [`GuestHost`] | The same commands and news, for a game on another engine |
-//! | `watchdog` | Names game code that does not return |
-//! | `engine` | The thread's loop: takes commands, keeps the pace, publishes snapshots |
-//! | `session` | The world and its history, and the moment in them that is shown |
-//! | `look` | Builds a snapshot of what the window says it is showing |
-//! | `worker` | Runs a replay on another thread, for `chart`, `tracks`, `causes`, `compare`, `costs`, `table` and `checks` |
+//! | `protocol` | The plain data that passes between the window and the thread, and the window's end of that |
+//! | `run` | What the transport and the timeline control: running, stepping, seeking, breakpoints and the ghost |
+//! | `panels` | What each panel shows, worked out for the moment that the run stands at |
 
-mod address;
-mod blanks;
-mod breakpoints;
-mod cards;
-mod causes;
-mod chart;
-mod checks;
-mod command;
-mod compare;
-mod costs;
-mod engine;
-mod errands;
-mod ghost;
-mod guest;
-mod handle;
-mod host;
-mod inspect;
-mod lists;
-mod look;
-mod naming;
-mod news;
-mod outline;
-mod pacer;
-mod plots;
-mod query;
-mod session;
-mod shapes;
-mod snapshot;
-mod spot;
-mod table;
-mod tether;
-mod trace;
-mod tracks;
-mod watchdog;
-mod worker;
+mod panels;
+mod protocol;
+mod run;
 
 #[cfg(test)]
 mod tests;
 
-pub use address::{Field, Moment};
-pub use breakpoints::{Breakpoint, Condition};
-pub use cards::{Card, Findings, Tried};
-pub use causes::{Causes, Entry, LIFE};
-pub use chart::{Chart, Column, Mark, Row};
-pub use command::{Change, Command, Direction, Options, Pacing, Reach, Selection, TableView, Unit, View};
-pub use compare::{Difference, Parting};
-pub use costs::{Cost, Costs};
-pub use guest::GuestHost;
-pub use handle::Debugger;
-pub use host::Host;
-pub use look::MOST_ENTITIES_TRACED_LIVE;
-pub use naming::named;
-pub use news::{Event, News, Run};
-pub use outline::{KindOutline, Outline};
-pub use plots::Plot;
-pub use query::Query;
-pub use snapshot::{
-    Activity, Drawing, EntityRow, Fault, FrameRecord, GhostKind, Inspected, NextLine, Snapshot, TaskRow, Turn,
+pub use panels::MOST_ENTITIES_TRACED_LIVE;
+pub use panels::cards::{Card, Findings, Tried};
+pub use panels::causes::{CauseRow, Causes, LIFE};
+pub use panels::chart::{Chart, ChartColumn, ChartMark, ChartRow};
+pub use panels::compare::{Difference, Divergence};
+pub use panels::costs::{Cost, Costs};
+pub use panels::naming::named;
+pub use panels::plots::Plot;
+pub use panels::query::Query;
+pub use panels::table::Table;
+pub use protocol::address::{FieldAddress, Moment};
+pub use protocol::client::Debugger;
+pub use protocol::command::{
+    Command, Direction, EditGroup, EditScope, Options, Pacing, Selection, TableView, Unit, View,
 };
-pub use spot::{HELPERS, Spot};
-pub use table::Table;
-pub use tether::{GameEnd, Gate, Order, Rewritten, Tether, Tick};
-pub use watchdog::Stuck;
+pub use protocol::news::{Event, News, RunHandle};
+pub use protocol::snapshot::{
+    Activity, Drawing, EntityRow, Fault, FrameRecord, GhostKind, Inspected, NextLine, Snapshot, TaskRow,
+};
+pub use run::breakpoints::{Breakpoint, Condition};
+pub use run::game_link::{FromGame, GameEnd, GameLink, Gate, Rewritten, ToGame};
+pub use run::host::Host;
+pub use run::watchdog::Stuck;
+
+pub use crate::engine::{CodeLine, HELPERS, KindOutline, Outline, Turn};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::*;
-use crate::history::{self, Journal};
+use crate::engine::{History, Journal, Simulation};
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Kinds, Pace, Tier, World};
 use crate::value::{Value, mix};
@@ -45,7 +45,8 @@ impl Driver {
 
     fn start(scene: Scene, world: World, journal: Journal) -> Self {
         let scene = Arc::new(scene);
-        let history = history::History::with_journal(&world, journal, quiet().history_bytes);
+        let world = Simulation::new(world);
+        let history = History::with_journal(&world, journal, quiet().history_bytes);
         let debugger = Debugger::new(Host::start(scene.clone(), (world, history), &quiet(), None, || {}).unwrap());
         Self { debugger, scene, events: Vec::new() }
     }
@@ -62,7 +63,7 @@ impl Driver {
     /// Sends a command, and waits until the thread has come to rest.
     fn ask(&mut self, command: Command) -> Arc<Snapshot> {
         self.debugger.send(command);
-        self.wait(|driver| !driver.debugger.is_working() && !driver.debugger.snapshot().unwrap().incomplete);
+        self.wait(|driver| !driver.debugger.is_working() && !driver.debugger.snapshot().unwrap().status.incomplete);
         self.debugger.snapshot().unwrap().clone()
     }
 
@@ -104,7 +105,7 @@ impl Driver {
             self.ask(Command::SaveMoment(path.clone()));
         }
         self.wait_until_saved();
-        let opened = history::open(&path, &Kinds::new()).unwrap();
+        let opened = crate::own_loop::open(&path, &Kinds::new()).unwrap();
         assert_eq!(opened.damage, None);
         *self = Self::start(opened.recording.start, opened.world, opened.recording.journal);
         self.ask(Command::Pause);
@@ -159,7 +160,7 @@ fn random_condition(random: &mut Random) -> Condition {
         Condition::EntityUpdates("e0".into()),
         Condition::Spawned("Spark".into()),
         Condition::Killed("".into()),
-        Condition::Changes(Field::new("e0", "x")),
+        Condition::Changes(FieldAddress::new("e0", "x")),
         Condition::OverBudget(1.0),
     ])
 }
@@ -176,7 +177,7 @@ fn any_mix_of_steps_seeks_breakpoints_and_files_ends_in_the_hash_of_a_straight_r
         let mut driver = Driver::of(&random_scene(random));
         let (mut straight, mut edits) = (driver.scene.start().unwrap(), Vec::new());
         for _ in 0..50 {
-            let (moment, last) = (driver.ask(Command::Pause).moment, driver.debugger.history().last());
+            let (moment, last) = (driver.ask(Command::Pause).position.moment, driver.debugger.history().last());
             match random.below(12) {
                 0..=2 => drop(driver.ask(random_step(random))),
                 3 | 4 => drop(driver.frames(1 + random.below(60))),
@@ -192,7 +193,7 @@ fn any_mix_of_steps_seeks_breakpoints_and_files_ends_in_the_hash_of_a_straight_r
                 9 | 10 => {
                     let edit = random_edit(random);
                     edits.push((moment.frame, edit.clone()));
-                    driver.ask(Command::Change(Change::new("", vec![edit], Reach::Run)));
+                    driver.ask(Command::Change(EditGroup::new("", vec![edit], EditScope::Run)));
                 }
                 _ => driver.reopen(random.below(3) > 0),
             }
@@ -216,7 +217,7 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
         let mut driver = Driver::of(&random_scene(random));
         for _ in 0..300 {
             let name = random.pick(&["e0", "e1", "spawner", "input", "nobody", ""]);
-            let (field, frame) = (Field::new(name, random.pick(&["x", "", "no.such"])), random.below(200));
+            let (field, frame) = (FieldAddress::new(name, random.pick(&["x", "", "no.such"])), random.below(200));
             let moment = Moment {
                 frame: random.pick(&[frame, 0, u64::MAX]),
                 calls: random.pick(&[0, 3, usize::MAX]),
@@ -229,8 +230,8 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
                 6 => Command::RunToHit(random.pick(&[Direction::Back, Direction::Forward])),
                 7 => random.pick(&[Command::LongFrame, Command::DropFuture, Command::DropGhost]),
                 8 => Command::Input(random.pick(&[Action::Press("go".into()), Action::Axis("a".into(), f64::NAN)])),
-                9 => Command::Change(Change::new("", vec![random_edit(random)], Reach::Run)),
-                10 => Command::Change(Change::new("", vec![Edit::Remove(name.into())], Reach::Run)),
+                9 => Command::Change(EditGroup::new("", vec![random_edit(random)], EditScope::Run)),
+                10 => Command::Change(EditGroup::new("", vec![Edit::Remove(name.into())], EditScope::Run)),
                 11 => Command::Retract(vec![(frame, Edit::Remove(name.into()))]),
                 12 => Command::Reinstate(vec![(frame, random_edit(random))]),
                 13 => Command::Preview(frame, vec![random_edit(random)]),
@@ -265,7 +266,7 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
                 driver.wait(|driver| driver.debugger.is_current());
             }
         }
-        assert_eq!(driver.ask(Command::Pause).activity, Activity::Paused);
+        assert_eq!(driver.ask(Command::Pause).status.activity, Activity::Paused);
         let panicked = driver.events.iter().find(|event| format!("{event:?}").contains("panicked"));
         assert!(panicked.is_none(), "seed {seed}: {panicked:?}");
     }
@@ -290,27 +291,33 @@ const LAG: &str = r#"Scene(
 fn steps_stop_at_tasks_and_after_fixed_steps_and_come_back_the_same_way() {
     let mut driver = Driver::of(LAG);
     let mut walk = |unit, direction, steps| -> Vec<String> {
-        (0..steps).map(|_| driver.ask(Command::Step(unit, direction)).next_call.clone().unwrap_or_default()).collect()
+        (0..steps)
+            .map(|_| driver.ask(Command::Step(unit, direction)).position.next_call.clone().unwrap_or_default())
+            .collect()
     };
     assert_eq!(walk(Unit::Task, Direction::Forward, 5), ["fixedUpdate", "follow", "entityUpdate", "render", ""]);
     assert_eq!(walk(Unit::Task, Direction::Back, 2), ["render", "entityUpdate"]);
     assert_eq!(walk(Unit::FixedStep, Direction::Back, 2), ["follow", "fixed_update of body, step 2"]);
     assert_eq!(walk(Unit::FixedStep, Direction::Forward, 2), ["follow", "fixed_update of body, step 2"]);
-    assert_eq!(driver.debugger.snapshot().unwrap().moment.shown_frame(), 2);
+    assert_eq!(driver.debugger.snapshot().unwrap().position.moment.shown_frame(), 2);
 }
 
 #[test]
 fn the_chart_folds_like_entities_and_points_from_a_write_back_to_an_early_read() {
     let mut driver = Driver::of(LAG);
     driver.frames(3);
-    let chart = driver.show(View { chart: Some(vec!["player".into()]), ..View::default() }).chart.clone().unwrap();
+    let chart =
+        driver.show(View { chart: Some(vec!["player".into()]), ..View::default() }).panels.chart.clone().unwrap();
     let columns: Vec<(&str, usize)> = chart.columns.iter().map(|column| (&*column.actor.name, column.count)).collect();
     assert_eq!(
         columns,
         [("input", 1), ("body", 1), ("body", 1), ("follow", 1), ("crowd#1", 50), ("player", 1), ("render", 1)]
     );
     let (row, read) = (&chart.rows[0], &chart.rows[0].marks[&3]);
-    assert_eq!((&row.field, read.read.as_deref(), read.changed_by), (&Field::new("player", "x"), Some("2"), Some(5)));
+    assert_eq!(
+        (&row.field, read.read.as_deref(), read.changed_by),
+        (&FieldAddress::new("player", "x"), Some("2"), Some(5))
+    );
     assert_eq!((row.marks[&5].wrote.as_deref(), row.marks[&6].fed_by), (Some("2 → 3"), Some(5)));
     assert!(chart.rows[1..].iter().flat_map(|row| row.marks.values()).all(|mark| mark.changed_by.is_none()));
 }
@@ -319,21 +326,21 @@ fn the_chart_folds_like_entities_and_points_from_a_write_back_to_an_early_read()
 fn a_plot_and_a_question_reach_back_before_they_were_opened() {
     let mut driver = Driver::of(LAG);
     driver.frames(100);
-    let (field, question) = (Field::new("player", "x"), Some(Field::new("follow", "seen")));
+    let (field, question) = (FieldAddress::new("player", "x"), Some(FieldAddress::new("follow", "seen")));
     let snapshot =
         driver.show(View { plots: vec![Query::from(&field)], question: question.clone(), ..View::default() });
-    assert_eq!(snapshot.plots[0].points, (0..=100).map(|frame| [f64::from(frame); 2]).collect::<Vec<_>>());
-    let latest = &snapshot.causes.as_ref().unwrap().list[0];
+    assert_eq!(snapshot.panels.plots[0].points, (0..=100).map(|frame| [f64::from(frame); 2]).collect::<Vec<_>>());
+    let latest = &snapshot.selection.causes.as_ref().unwrap().list[0];
     assert_eq!((latest.frame, latest.call.clone()), (100, Some(("follow".into(), 4))));
     let snapshot = driver.show(View { question, reads_at: Some(Moment::before_call(100, 4)), ..View::default() });
-    let seen = &snapshot.reads.as_ref().unwrap()[0];
+    let seen = &snapshot.selection.reads.as_ref().unwrap()[0];
     assert_eq!((&seen.field, &seen.value), (&field, &Value::Float(99.0)));
 }
 
 #[test]
 fn history_keeps_within_its_budget_and_thins_before_it_forgets() {
     let mut driver = Driver::of(LAG);
-    let whole = driver.frames(900).moment;
+    let whole = driver.frames(900).position.moment;
     let (keyframes, bytes) = (driver.debugger.history().keyframes.len(), driver.debugger.history().bytes);
     for (budget, forgets) in [(bytes * 2 / 3, false), (bytes / 5, true)] {
         driver.ask(Command::SetOptions(Options { history_bytes: budget, ..quiet() }));

@@ -8,16 +8,17 @@ use crossbeam_channel::TryRecvError;
 
 use super::Game;
 use super::recorder::Recorder;
-use crate::attach::{self, Knock, PATIENCE, Seed, Server};
-use crate::debugger::{GameEnd, Order, Rewritten, Tick};
+use crate::attach::{self, Server};
+use crate::debugger::{FromGame, GameEnd, Rewritten, ToGame};
+use crate::engine::Simulation;
 use crate::error::Result;
 use crate::scene::Edit;
-use crate::sim::{Action, Flicks, World};
+use crate::sim::{Action, Flicks, Frozen, World};
 use crate::value::Name;
 
 pub(super) struct Listener {
     server: Server,
-    link: Option<Link>,
+    link: Option<EditorConnection>,
     /// While the editor has the game show another world.
     parked: Option<World>,
     /// What the program has changed in the frame that is shown meanwhile.
@@ -26,7 +27,7 @@ pub(super) struct Listener {
     controls: BTreeMap<Name, (f64, Action)>,
 }
 
-struct Link {
+struct EditorConnection {
     end: GameEnd,
     /// How many of the holds have been ended.
     released: u64,
@@ -34,12 +35,12 @@ struct Link {
     emitted: u64,
 }
 
-impl Link {
+impl EditorConnection {
     fn is_held(&self) -> bool {
         self.end.gate.holds.load(SeqCst) != self.released
     }
 
-    fn tell(&self, tick: Tick) {
+    fn tell(&self, tick: FromGame) {
         let _ = self.end.ticks.send(tick);
     }
 }
@@ -57,7 +58,7 @@ impl Listener {
     }
 
     fn is_paused(&self) -> bool {
-        self.link.as_ref().is_some_and(Link::is_held)
+        self.link.as_ref().is_some_and(EditorConnection::is_held)
     }
 
     /// False if the control is to be moved only once the game goes on.
@@ -81,7 +82,7 @@ impl Listener {
     pub fn note_edit(&mut self, edit: &Edit) -> bool {
         match &self.link {
             Some(_) if self.parked.is_some() => self.changes.push(edit.clone()),
-            Some(link) => link.tell(Tick::Edit(edit.clone())),
+            Some(link) => link.tell(FromGame::Edit(edit.clone())),
             None => {}
         }
         self.parked.is_none()
@@ -94,12 +95,15 @@ impl Listener {
         let Some(link) = &mut self.link else { return };
         if has_failed {
             link.end.gate.holds.fetch_add(1, SeqCst);
-            link.tell(Tick::Failed(real_dt));
+            link.tell(FromGame::Failed(real_dt));
         } else {
             let copy = recorder
                 .map(Recorder::recent)
                 .filter(|copy| copy.frame() == frame && link.end.ticks.len() < MOST_WAITING_FOR_A_COPY);
-            link.tell(Tick::Frame(real_dt, copy.cloned()));
+            link.tell(FromGame::Frame(
+                real_dt,
+                copy.cloned().map(|copy| Box::new(move || Simulation::new(copy.thaw())) as _),
+            ));
         }
         link.emitted = frame;
         link.end.gate.in_frame.store(false, SeqCst);
@@ -141,25 +145,23 @@ impl Game {
     /// Does what the editor has asked. False if no frame is to run.
     #[inline]
     pub(super) fn heed_the_editor(&mut self) -> bool {
-        self.listener.as_ref().is_none_or(|listener| listener.link.is_none() && listener.server.knocks.is_empty())
+        self.listener.as_ref().is_none_or(|listener| listener.link.is_none() && !listener.server.has_a_caller())
             || self.attend()
     }
 
-    fn link(&mut self) -> Option<&mut Link> {
+    fn link(&mut self) -> Option<&mut EditorConnection> {
         self.listener.as_mut()?.link.as_mut()
     }
 
     #[cold]
     fn attend(&mut self) -> bool {
-        /// The editor's thread must be stuck.
-        const MOST_UNREAD: usize = 200_000;
-        self.open_the_door();
+        self.let_an_editor_in();
         self.world.watch_mut().effects.clear();
         // The program must get the effects of a frame that the editor has run before another is shown.
         while self.world.watch().effects.is_empty()
             && let Some(link) = self.link()
         {
-            let is_lost = link.end.ticks.len() > MOST_UNREAD || (link.is_held() && link.end.gate.silence() > PATIENCE);
+            let is_lost = link.end.is_lost(link.is_held());
             match link.end.orders.try_recv() {
                 Ok(order) => self.obey(order),
                 Err(TryRecvError::Empty) if !is_lost => break,
@@ -177,34 +179,38 @@ impl Game {
         !is_held
     }
 
-    fn open_the_door(&mut self) {
+    fn let_an_editor_in(&mut self) {
         let (Some(listener @ Listener { link: None, .. }), Some(recorder)) = (&mut self.listener, &self.recorder)
         else {
             return;
         };
-        if let Ok(Knock { end, seed }) = listener.server.knocks.try_recv()
-            && seed.send(Seed { scene: self.scene.clone(), past: Box::new(recorder.past(&self.scene)) }).is_ok()
-        {
-            listener.link = Some(Link { end, released: 0, emitted: self.world.frame() });
+        if let Some(end) = listener.server.let_in(|| recorder.past(&self.scene)) {
+            listener.link = Some(EditorConnection { end, released: 0, emitted: self.world.frame() });
         }
     }
 
-    fn obey(&mut self, order: Order) {
+    fn obey(&mut self, order: ToGame) {
         match order {
-            Order::Change(change) => {
+            ToGame::Change(change) => {
                 // The editor has tried them a moment ago. One that no longer fits is passed over, as in a replay.
                 for edit in &change.edits {
                     if edit.apply(&mut self.world).is_ok() {
                         self.note_edit(edit.clone());
                     }
                 }
-                self.link().inspect(|link| link.tell(Tick::Changed(change)));
+                self.link().inspect(|link| link.tell(FromGame::Changed(change)));
             }
-            Order::Show(world) => self.show(*world),
-            Order::Release(holds, rewritten) => {
+            ToGame::Show(shown) => {
+                if let Some(world) = shown.downcast() {
+                    self.show(world);
+                }
+            }
+            // This game takes over the frames that the editor has run, and so is never asked for one.
+            ToGame::PlayOneFrame => {}
+            ToGame::Release(holds, rewritten) => {
                 if let Some(link) = self.link() {
                     link.released = holds;
-                    rewritten.as_ref().inspect(|_| link.tell(Tick::Adopted));
+                    rewritten.as_ref().inspect(|_| link.tell(FromGame::Adopted));
                 }
                 self.go_on(rewritten.map(|rewritten| *rewritten));
             }
@@ -232,9 +238,11 @@ impl Game {
         let Some(listener) = &mut self.listener else { return };
         let shown = self.world.frame();
         listener.parked.take().map(|own| exchange(&mut self.world, own));
-        if let (Some(Rewritten { world, journal, start, recent }), Some(recorder)) = (rewritten, &mut self.recorder) {
+        if let (Some(Rewritten { world, journal, start, recent }), Some(recorder)) = (rewritten, &mut self.recorder)
+            && let [Some(world), Some(start), Some(recent)] = [world, start, recent].map(Simulation::downcast::<World>)
+        {
             exchange(&mut self.world, world);
-            recorder.rewrite(&self.scene, journal, &start, recent);
+            recorder.rewrite(&self.scene, journal, Frozen::of(&start), Frozen::of(&recent));
         }
         let changes = std::mem::take(&mut listener.changes).into_iter().filter(|_| shown == self.world.frame());
         let moved = listener.controls.iter().filter(|(name, (value, _))| self.world.latest_input(name) != *value);

@@ -1,7 +1,7 @@
 //! The public face of the loop, for a program that owns its window.
 
 mod limiter;
-#[cfg(feature = "attach")]
+#[cfg_attr(not(feature = "attach"), path = "no_listening.rs")]
 mod listening;
 mod recorder;
 #[cfg(test)]
@@ -16,9 +16,10 @@ use std::path::Path;
 pub use limiter::FrameLimiter;
 use recorder::Recorder;
 
+use crate::engine::{Opened, Verifier};
 use crate::error::{Error, Result};
-use crate::history::{self, Opened, Verifier};
 use crate::outside::sandboxed;
+use crate::own_loop;
 use crate::scene::{Edit, Scene};
 use crate::sim::{
     Action, Clock, Entity, EntityOptions, EntitySpec, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec, Tier,
@@ -56,7 +57,6 @@ pub struct Game {
     scene: Scene,
     world: World,
     recorder: Option<Recorder>,
-    #[cfg(feature = "attach")]
     listener: Option<listening::Listener>,
     /// Set once a frame has failed with no history to roll it back from.
     broken: Option<Error>,
@@ -78,7 +78,6 @@ impl Game {
             scene: Scene { about: scene.about.clone(), ..Scene::new(&scene.kinds) },
             world,
             recorder: None,
-            #[cfg(feature = "attach")]
             listener: None,
             broken: None,
             draw_has_failed: false,
@@ -91,7 +90,7 @@ impl Game {
     /// # Errors
     /// If the file cannot be read or is faulty, or if a recording is damaged, fails or does not replay the same.
     pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
-        let (game, departure) = Self::replay(history::open(path.as_ref(), kinds)?.whole()?)?;
+        let (game, departure) = Self::replay(own_loop::open(path.as_ref(), kinds)?.whole()?)?;
         departure.map_or(Ok(game), Err)
     }
 
@@ -101,14 +100,14 @@ impl Game {
     /// # Errors
     /// If the file cannot be read or is faulty, or if a recorded frame fails.
     pub fn load_with_warnings(path: impl AsRef<Path>, kinds: &Kinds) -> Result<(Self, Vec<Error>)> {
-        let opened = history::open(path.as_ref(), kinds)?;
+        let opened = own_loop::open(path.as_ref(), kinds)?;
         let (mut warnings, (game, departure)) = (opened.warnings(), Self::replay(opened)?);
         warnings.extend(departure);
         Ok((game, warnings))
     }
 
     /// The game at the end of a recording, and how it has departed from that.
-    fn replay(Opened { recording, mut world, .. }: Opened) -> Result<(Self, Option<Error>)> {
+    fn replay(Opened { recording, mut world, .. }: Opened<World>) -> Result<(Self, Option<Error>)> {
         let mut verifier = Verifier::new(&recording);
         verifier.apply_edits(&recording.journal, &mut world);
         if recording.journal.last() > world.frame() {
@@ -121,7 +120,8 @@ impl Game {
             })?;
         }
         world.watch_mut().effects.clear();
-        Ok((Self::from_parts(&recording.start, world), verifier.message().map(Error::game)))
+        let departure = verifier.departure(&world).map(|departure| Error::game(departure.message));
+        Ok((Self::from_parts(&recording.start, world), departure))
     }
 
     /// Runs one frame. `real_dt` is the real time since the last one, in seconds.
@@ -133,7 +133,6 @@ impl Game {
     pub fn step(&mut self, real_dt: impl Into<f64>) -> Result<()> {
         self.check_whole()?;
         let real_dt = checked_seconds("dt", real_dt.into()).map_err(Error::input)?;
-        #[cfg(feature = "attach")]
         if !self.heed_the_editor() {
             return Ok(());
         }
@@ -151,7 +150,6 @@ impl Game {
             (None, Ok(())) => {}
             (None, Err(error)) => self.broken = Some(error.clone()),
         }
-        #[cfg(feature = "attach")]
         if let Some(listener) = &mut self.listener {
             listener.note_frame(self.recorder.as_ref(), self.world.frame(), real_dt, outcome.is_err());
         }
@@ -171,7 +169,6 @@ impl Game {
 
     /// The world that the game has come to, even while an editor has it show another.
     fn own_world(&self) -> &World {
-        #[cfg(feature = "attach")]
         if let Some(parked) = self.listener.as_ref().and_then(listening::Listener::parked) {
             return parked;
         }
@@ -273,7 +270,6 @@ impl Game {
 /// Input. Each call may be made every frame; only changes are kept.
 impl Game {
     fn set_control(&mut self, name: &str, value: f64, action: impl Fn(Name) -> Action) {
-        #[cfg(feature = "attach")]
         if value.is_finite()
             && self.listener.as_mut().is_some_and(|listener| !listener.note_control(name, value, &action))
         {
@@ -313,7 +309,6 @@ impl Game {
 
     fn world_to_edit(&mut self) -> Result<&mut World> {
         self.check_whole()?;
-        #[cfg(feature = "attach")]
         if let Some(listener) = &mut self.listener {
             listener.before_edit(&mut self.world);
         }
@@ -325,7 +320,6 @@ impl Game {
     }
 
     fn note_edit_after(&mut self, frame: u64, edit: Edit) {
-        #[cfg(feature = "attach")]
         if self.listener.as_mut().is_some_and(|listener| !listener.note_edit(&edit)) {
             return;
         }
@@ -426,7 +420,7 @@ impl Game {
             return Ok(name.into());
         }
         let tasks = self.world.tasks();
-        let names = tasks.iter().filter(|task| task.entity.is_none()).map(|task| task.party.name.as_str());
+        let names = tasks.iter().filter(|task| task.entity.is_none()).map(|task| task.actor.name.as_str());
         Err(Error::lookup(words::unknown("task", name, names)))
     }
 

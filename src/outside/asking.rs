@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::answers::{Answer, Answers, FrameStart};
 use crate::value::{Name, Value, from_value, to_value};
 
-enum Frame {
+enum AskingState {
     /// With the answers so far, by question.
     Live(BTreeMap<Name, Vec<Value>>),
     Replay {
@@ -21,26 +21,26 @@ enum Frame {
 
 thread_local! {
     /// `None` between frames. `ask` is a free function, so that any helper can call it, and cannot be handed this.
-    static FRAME: RefCell<Option<Frame>> = const { RefCell::new(None) };
+    static FRAME: RefCell<Option<AskingState>> = const { RefCell::new(None) };
 }
 
 /// Says how `ask` is answered on this thread, until it is dropped.
 #[doc(hidden)]
 pub struct Asking {
     /// Game code may run a game of its own inside a frame.
-    outer: Option<Frame>,
+    outer: Option<AskingState>,
 }
 
 impl Asking {
     /// Questions go to the world outside, and their answers are kept for [`Self::finish`].
     #[inline]
     pub fn live() -> Self {
-        Self { outer: FRAME.replace(Some(Frame::Live(BTreeMap::new()))) }
+        Self { outer: FRAME.replace(Some(AskingState::Live(BTreeMap::new()))) }
     }
 
     /// Questions get the answers that fit the frame which begins at `start`.
     pub fn replay(answers: &Answers, start: FrameStart) -> Self {
-        let frame = Frame::Replay { answers: answers.clone(), start, times_asked: BTreeMap::new() };
+        let frame = AskingState::Replay { answers: answers.clone(), start, times_asked: BTreeMap::new() };
         Self { outer: FRAME.replace(Some(frame)) }
     }
 
@@ -48,7 +48,7 @@ impl Asking {
     #[inline]
     pub fn finish(self, answers: &mut Answers, start: FrameStart) -> Vec<Answer> {
         match FRAME.take() {
-            Some(Frame::Live(asked)) if !asked.is_empty() => {
+            Some(AskingState::Live(asked)) if !asked.is_empty() => {
                 asked.into_iter().filter_map(|(name, values)| answers.note(name, start, values)).collect()
             }
             _ => Vec::new(),
@@ -87,13 +87,13 @@ pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() 
     let mut aside = Asking { outer: FRAME.take() };
     match &mut aside.outer {
         None => question(),
-        Some(Frame::Live(asked)) => {
+        Some(AskingState::Live(asked)) => {
             let answer = question();
             // Live play goes on even with an answer that serde cannot write. Its replay then fails, and says why.
             asked.entry(name.into()).or_default().push(to_value(&answer).unwrap_or_default());
             answer
         }
-        Some(Frame::Replay { answers, start, times_asked }) => {
+        Some(AskingState::Replay { answers, start, times_asked }) => {
             let nth = *times_asked.entry(name.into()).and_modify(|times| *times += 1).or_default();
             let value = answers.find(name, *start, nth);
             let value =

@@ -13,5 +13,4 @@ mod asking;
 pub use answers::{Answer, Answers, FrameStart};
 pub use asking::{Asking, ask};
 pub use replay_thread::{enter_sandbox, is_replay, sandboxed};
-#[cfg(all(feature = "cli", feature = "attach"))]
 pub use sandbox::with_real_sockets;

@@ -10,18 +10,35 @@ use super::{Allow, Scene};
 use crate::error::{Error, Result};
 use crate::outside::Answer;
 use crate::sim::{
-    Action, Builtin, Catalog, Clock, EntitySpec, InputEvent, TaskOptions, TaskSpec, Tier, Tiers, World, guarded,
+    Action, Builtin, Catalog, Clock, EntitySpec, Flicks, InputEvent, TaskOptions, TaskSpec, Tier, Tiers, World,
+    as_seconds, guarded,
 };
 use crate::value::{Name, Value};
 
 /// A `name` is an entity's or a task's. A spawned entity may have the name of a task, and is then the one that is meant,
 /// except in the edits that are for tasks alone. The name of an entity with a `count` means all its copies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub enum Edit {
     /// At the present game time.
     Input(Action),
     /// At a game time of its own.
     QueueInput(InputEvent),
+    /// So much real time after the start of the next frame, which lasts `frame_length`.
+    InputWithinFrame {
+        action: Action,
+        #[serde(with = "as_seconds")]
+        after: Flicks,
+        #[serde(with = "as_seconds")]
+        frame_length: Flicks,
+    },
+    /// An input event that only its engine can read, such as a window's message: the one of this index in this frame of the
+    /// engine's own recording. `action` is what it does to a button or an axis, if anything.
+    EngineEvent {
+        frame: u64,
+        index: usize,
+        action: Option<Action>,
+    },
     /// What `ask` was told in the next frame.
     Answer(Box<Answer>),
     /// The empty path is the whole state.
@@ -101,7 +118,7 @@ fn copies(world: &World, name: &Name) -> Vec<Name> {
     let prefix = format_smolstr!("{name}#");
     let is_copy = |other: &Name| other.strip_prefix(&*prefix).is_some_and(|number| number.parse::<u64>().is_ok());
     let copies: Vec<Name> =
-        world.entities().filter(|info| !info.dying).map(|info| info.party.name).filter(is_copy).collect();
+        world.entities().filter(|info| !info.dying).map(|info| info.actor.name).filter(is_copy).collect();
     // With none, the name itself gets the error.
     if copies.is_empty() { vec![name.clone()] } else { copies }
 }
@@ -111,10 +128,11 @@ fn recompile(world: &mut World, helpers: &Name, scripts: &[(Name, Name)]) -> Res
     compile_into(&mut catalog, helpers, scripts.iter().map(|(kind, code)| (kind, code)), None)?;
     world.set_catalog(Arc::new(catalog));
     let affected: Vec<_> =
-        world.states().filter(|(party, _)| scripts.iter().any(|(kind, _)| *kind == party.kind)).collect();
-    affected.into_iter().try_for_each(|(party, state)| world.set_fields(party.id, [(Name::default(), state)]))
+        world.states().filter(|(actor, _)| scripts.iter().any(|(kind, _)| *kind == actor.kind)).collect();
+    affected.into_iter().try_for_each(|(actor, state)| world.set_fields(actor.id, [(Name::default(), state)]))
 }
 
+#[doc(hidden)]
 impl Edit {
     pub fn answer(answer: Answer) -> Self {
         Self::Answer(Box::new(answer))
@@ -122,7 +140,16 @@ impl Edit {
 
     /// Whether it only tells the game what came from outside, and leaves the game itself as it is.
     pub fn is_input(&self) -> bool {
-        matches!(self, Self::Input(_) | Self::QueueInput(_) | Self::Answer(_))
+        self.action().is_some() || matches!(self, Self::QueueInput(_) | Self::EngineEvent { .. } | Self::Answer(_))
+    }
+
+    /// What it does to a button or an axis in the next frame.
+    pub fn action(&self) -> Option<&Action> {
+        match self {
+            Self::Input(action) | Self::InputWithinFrame { action, .. } => Some(action),
+            Self::EngineEvent { action, .. } => action.as_ref(),
+            _ => None,
+        }
     }
 
     /// Changes a world between frames.
@@ -168,6 +195,13 @@ impl Edit {
                 world.queue_input(event.at, event.action.clone());
                 Ok(())
             }
+            Self::InputWithinFrame { action, after, frame_length } => {
+                // A frame or a step that ends at that very time had run before the event, and must not see it.
+                let delay = (world.clock().game_dt(*after) + 1).min(world.clock().game_dt(*frame_length));
+                world.queue_input(world.time() + delay, action.clone());
+                Ok(())
+            }
+            Self::EngineEvent { .. } => Err(Error::input("this event is another engine's")),
             Self::Answer(answer) => {
                 world.answers_mut().learn(answer);
                 Ok(())
@@ -211,7 +245,11 @@ impl Edit {
 
     fn change_scene(&self, scene: &mut Scene) -> Option<()> {
         match self {
-            Self::Input(_) | Self::QueueInput(_) | Self::Answer(_) => return None,
+            Self::Input(_)
+            | Self::QueueInput(_)
+            | Self::InputWithinFrame { .. }
+            | Self::EngineEvent { .. }
+            | Self::Answer(_) => return None,
             Self::SetField { name, path, value } => scene.set_declared_field(name, path, value)?,
             Self::SetTier { name, tier } => scene.entity(name)?.tier = *tier,
             Self::SetEnabled { name, enabled } => match scene.entity(name) {

@@ -17,10 +17,8 @@ use std::sync::Arc;
 
 pub use crate::check::{Allow, FindingKind};
 pub use edit::Edit;
-#[cfg(feature = "attach")]
 pub use format::VERSION;
 pub use format::{About, check_version};
-#[cfg(any(feature = "cli", feature = "attach"))]
 pub use rule::Rule;
 pub use source::Source;
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Allow, Edit, FindingKind, Scene};
 use crate::files::{self, Spelling};
-use crate::history;
+use crate::own_loop;
 use crate::sim::{Clock, EntityOptions, EntitySpec, Kinds, TaskOptions, TaskSpec, Tier, period};
 use crate::value::{EntityId, Name, Value, mix, parse};
 
@@ -272,7 +272,7 @@ fn mutated_scenes_saves_and_recordings_never_panic() {
     for_seeds(1500, |dice| {
         let mut bytes = dice.pick(&[SCENE, SAVE, RECORDING]).as_bytes().to_vec();
         (0..=dice.below(3)).for_each(|_| dice.mutate(&mut bytes));
-        let outcome = history::open_text("s", files::decode("s", &bytes), &kinds()).and_then(|mut opened| {
+        let outcome = own_loop::open_text("s", files::decode("s", &bytes), &kinds()).and_then(|mut opened| {
             opened.recording.journal.apply_edits(&mut opened.world);
             (0..8).try_for_each(|_| opened.world.step(period(20.0)))?;
             opened.recording.start.with_state_of(&opened.world)?.to_text()?;

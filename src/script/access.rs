@@ -1,7 +1,7 @@
 //! Reads and writes state for a running script, as if each handle were a map.
 //!
 //! Rhai gets a copy from a getter and hands it back to a setter. Copying a large field for one element would be slow, so
-//! a getter in the middle of a chain gives a [`Reach`], and only the chain's end is copied.
+//! a getter in the middle of a chain gives a [`FieldRef`], and only the chain's end is copied.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -10,7 +10,7 @@ use rhai::{Dynamic, EvalAltResult, Locked, Position, Shared};
 use rustc_hash::FxHashMap;
 
 use super::convert::{to_dynamic, to_value};
-use super::loan::{Outcome, peek, with};
+use super::loan::{ScriptResult, peek, with};
 use super::usage::{End, Usage, Usages};
 use crate::error::{Error, Result};
 use crate::limits::script as limit;
@@ -19,7 +19,7 @@ use crate::value::{EntityId, Name, Value};
 
 /// A map or an array that is still in its state. It lasts for the rest of one chain, and no script can hold one.
 #[derive(Clone)]
-pub struct Reach {
+pub struct FieldRef {
     pub part: Part,
     pub usage: Usage,
 }
@@ -34,7 +34,7 @@ struct Lent {
 
 /// What lasts for one call.
 #[derive(Default)]
-struct Session {
+struct CallState {
     usages: RefCell<Rc<Usages>>,
     /// In operations.
     work: Cell<u64>,
@@ -47,7 +47,7 @@ struct Session {
 /// The parts that an expression has read, and the kinds that it has listed.
 pub type Sights = (Vec<(Part, Value)>, Vec<Name>);
 
-thread_local!(static SESSION: Session = Session::default());
+thread_local!(static SESSION: CallState = CallState::default());
 
 /// So many bytes of a `Value` take as long to convert as an operation takes.
 const BYTES_AN_OPERATION: usize = 4 * size_of::<Value>();
@@ -80,7 +80,7 @@ pub fn note_sight(cx: &Cx, note: impl FnOnce(&mut Sights)) {
 
 /// Counts work that is done for the script toward its limit.
 #[inline]
-pub fn spend(operations: usize) -> Outcome<()> {
+pub fn spend(operations: usize) -> ScriptResult<()> {
     let work = SESSION.with(|session| session.work.replace(session.work.get() + operations as u64));
     if work > limit::OPERATIONS { Err(EvalAltResult::ErrorTooManyOperations(Position::NONE).into()) } else { Ok(()) }
 }
@@ -101,7 +101,7 @@ fn count_bytes(cx: &Cx, bytes: usize) {
 
 /// Makes sure that the states are up to date, and that the call may go on.
 #[inline]
-pub fn settle() -> Outcome<()> {
+pub fn settle() -> ScriptResult<()> {
     let is_free = |lent: &mut Lent| Shared::strong_count(&lent.copy) == 1;
     while let Some(lent) = SESSION.with(|session| session.lent.borrow_mut().pop_if(is_free)) {
         take_back(&lent).map_err(|mut error| {
@@ -112,7 +112,7 @@ pub fn settle() -> Outcome<()> {
     spend(0)
 }
 
-fn take_back(Lent { part, original, copy, position }: &Lent) -> Outcome<()> {
+fn take_back(Lent { part, original, copy, position }: &Lent) -> ScriptResult<()> {
     let new = with(|_| to_value(&copy.clone().into(), Some(original), part.inner.len()))?;
     if new == *original {
         return Ok(());
@@ -125,7 +125,7 @@ fn take_back(Lent { part, original, copy, position }: &Lent) -> Outcome<()> {
 
 /// Calls `see` with a part, or with `None` if there is no such field.
 #[inline]
-pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>) -> Outcome<T> {
+pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>) -> ScriptResult<T> {
     settle()?;
     SESSION.with(|session| {
         with(|cx| {
@@ -162,10 +162,10 @@ pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Positio
     }
     match (value.bare(), usage) {
         (Value::List(_) | Value::Tuple(_) | Value::Struct(_), Usage { steps: 1.., .. }) => {
-            return Dynamic::from(Reach { part: part.clone(), usage });
+            return Dynamic::from(FieldRef { part: part.clone(), usage });
         }
         (_, Usage { end: End::ListMethod, .. }) if matches!(value, Value::List(_)) => {
-            return Dynamic::from(Reach { part: part.clone(), usage });
+            return Dynamic::from(FieldRef { part: part.clone(), usage });
         }
         _ => count_copy(cx, value),
     }
@@ -184,7 +184,7 @@ pub fn assign(
     part: &Part,
     position: Position,
     change: impl FnOnce(Option<&Value>) -> Result<Assignment>,
-) -> Outcome<()> {
+) -> ScriptResult<()> {
     with(|cx| {
         let bytes = cx.assign(part, cx.script_line(|| position.line()), change)?;
         count_bytes(cx, bytes);
@@ -200,6 +200,6 @@ pub fn assign(
 
 /// Assigns `new` to a part.
 #[inline]
-pub fn replace(part: &Part, position: Position, new: &Dynamic) -> Outcome<()> {
+pub fn replace(part: &Part, position: Position, new: &Dynamic) -> ScriptResult<()> {
     assign(part, position, |old| Ok(Assignment::Replace(to_value(new, old, part.inner.len())?)))
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::access;
 use super::convert::{number, to_value};
-use super::loan::{Outcome, changing, with};
+use super::loan::{ScriptResult, changing, with};
 use crate::error::{Error, Result};
 use crate::sim::{Cx, EntityOptions, Flow, TaskOptions, Tier};
 use crate::value::{EntityId, Name, Value, from_value};
@@ -25,7 +25,7 @@ pub fn register(engine: &mut Engine) {
     let log = |text: &str| drop(with(|cx| cx.check_may_change("print").map(|()| cx.log(text))));
     engine.on_print(log).on_debug(move |text, _, _| log(text));
     let refuse =
-        || -> Outcome<()> { Err("scripts have no wall clock, so that replays are exact; use `time()`".into()) };
+        || -> ScriptResult<()> { Err("scripts have no wall clock, so that replays are exact; use `time()`".into()) };
     engine.register_fn("timestamp", refuse);
     engine.register_fn("sleep", move |_: i64| refuse()).register_fn("sleep", move |_: f64| refuse());
 }
@@ -79,7 +79,7 @@ struct EntitySettings {
     enabled: Option<bool>,
 }
 
-fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options: Map) -> Outcome<EntityId> {
+fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options: Map) -> ScriptResult<EntityId> {
     access::settle()?;
     changing("add an entity", |cx| {
         cx.note_script_line(|| context.call_position().line(), |lines| &mut lines.life);
@@ -91,7 +91,7 @@ fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options:
 }
 
 /// Runs a change to the entity that `id` holds.
-fn on_entity(id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> Outcome<()> {
+fn on_entity(id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> ScriptResult<()> {
     changing("change an entity", |cx| handle(id).map(|id| change(cx, id)))
 }
 
@@ -132,7 +132,7 @@ struct TaskSettings {
     state: Value,
 }
 
-fn add_task(name: &str, kind: &str, options: Map) -> Outcome<()> {
+fn add_task(name: &str, kind: &str, options: Map) -> ScriptResult<()> {
     changing("add a task", |cx| {
         let TaskSettings { sort, priority, delay, every, fixed, enabled, state } = settings(options)?;
         let options = TaskOptions { sort, priority, delay, every, fixed, enabled: enabled.unwrap_or(true) };
@@ -196,7 +196,7 @@ fn maths(engine: &mut Engine) {
         .register_fn("lerp", lerp)
         .register_fn("lerp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], lerp));
     // Rhai's own would make 0 of NaN, and so hide it.
-    engine.register_fn("to_int", |n: f64| -> Outcome<i64> {
+    engine.register_fn("to_int", |n: f64| -> ScriptResult<i64> {
         let fits = (i64::MIN as f64..i64::MAX as f64).contains(&n);
         if fits { Ok(n as i64) } else { Err(format!("`to_int` has no integer for {n:?}").into()) }
     });

@@ -11,7 +11,7 @@ use std::ops::{Range, RangeInclusive};
 use rhai::{Array, Dynamic, Engine, ImmutableString, LexError, NativeCallContext, Token};
 
 use super::convert::float;
-use super::loan::Outcome;
+use super::loan::ScriptResult;
 use crate::value::EntityId;
 
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Operator {
         }
     }
 
-    fn apply(self, at: &NativeCallContext, operands: &mut [&mut Dynamic]) -> Outcome<Dynamic> {
+    fn apply(self, at: &NativeCallContext, operands: &mut [&mut Dynamic]) -> ScriptResult<Dynamic> {
         match self.quick(operands[0], operands[1]) {
             Some(holds) => Ok(holds.into()),
             None => at.call_native_fn_raw(self.symbol(), false, operands),

@@ -3,7 +3,7 @@
 use rhai::{Dynamic as D, Engine};
 
 use super::convert::number;
-use super::loan::{Outcome, with};
+use super::loan::{ScriptResult, with};
 use crate::error::{Error, Result};
 use crate::sim::{Canvas, Color};
 use crate::words;
@@ -39,7 +39,7 @@ fn draw<const N: usize>(
     arguments: [D; N],
     tint: &str,
     shape: impl FnOnce(&mut Canvas, [f32; N], Color),
-) -> Outcome<()> {
+) -> ScriptResult<()> {
     with(|cx| {
         let mut numbers = [0.0; N];
         for (slot, argument) in numbers.iter_mut().zip(arguments) {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rhai::Dynamic;
 use rustc_hash::FxHashMap;
 
-use super::runtime::{self, Code};
+use super::runtime::{self, CompiledSource};
 use super::shorthand::{self, SUBJECT};
 use super::{access, messages, plain_spaces};
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ use crate::value::{EntityId, Name, hash_text, mix};
 const FUNCTION: &str = "the_expression";
 
 pub struct Expression {
-    code: Code,
+    code: CompiledSource,
     /// With `Patrol*` in it, it has a value for each of those.
     each: Option<Name>,
 }
@@ -41,7 +41,7 @@ impl Expression {
         let expanded = shorthand::expand(&plain_spaces(text))?;
         let own = format!("fn {FUNCTION}() {{ {}\n}}", expanded.text);
         let whole = plain_spaces(&format!("{own}\n{helpers}"));
-        let code = Code { key: hash_text(&whole), whole, own_lines: own.lines().count() };
+        let code = CompiledSource { key: hash_text(&whole), whole, own_lines: own.lines().count() };
         runtime::prepare(&code).map_err(|error| Error::input(messages::failure(&error).0))?;
         Ok(Self { code, each: expanded.each })
     }
@@ -61,7 +61,6 @@ impl Expression {
     }
 
     /// Bare names in it are fields of `subject`, where that has them.
-    #[cfg(feature = "attach")]
     pub fn value(&self, world: &mut World, subject: EntityId) -> Result<crate::value::Value> {
         super::convert::to_value(&self.run(world, subject).0?, None, 0)
     }

@@ -4,9 +4,9 @@ use std::any::TypeId;
 
 use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, NativeCallContext, Position};
 
-use super::access::{self, Reach};
+use super::access::{self, FieldRef};
 use super::convert::{float, name_of, to_dynamic, to_value};
-use super::loan::{Outcome, with};
+use super::loan::{ScriptResult, with};
 use super::usage::{End, Usage};
 use crate::error::{Error, Result};
 use crate::limits::script as limit;
@@ -14,12 +14,12 @@ use crate::sim::{Assignment, Part};
 use crate::value::{EntityId, Name, Value};
 
 #[derive(Clone, Copy)]
-enum Key<'a> {
+enum FieldKey<'a> {
     Name(&'a str),
     Index(i64),
 }
 
-impl Key<'_> {
+impl FieldKey<'_> {
     /// Which of `holder`'s children this is. `None` for a key that a map lacks.
     fn find(self, holder: &Value) -> Result<Option<usize>> {
         match (self, holder.bare()) {
@@ -41,7 +41,7 @@ impl Key<'_> {
 }
 
 #[inline]
-fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Outcome<Dynamic> {
+fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
     let is_copied = usage.end != End::OwnMethod;
     is_copied
         .then(|| access::own_float(id, field, false, |value| to_dynamic(value)))
@@ -50,7 +50,7 @@ fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Out
 }
 
 #[inline(never)]
-fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Outcome<Dynamic> {
+fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
     let part = Part::field(id, field.into());
     access::look(&part, position, |cx, value| match value {
         Some(value) => Ok(access::give(cx, &part, value, usage, position)),
@@ -60,23 +60,23 @@ fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) ->
 }
 
 #[inline]
-fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> Outcome<()> {
+fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> ScriptResult<()> {
     let number = float(new).filter(|number| !number.is_nan());
     let is_done = number.and_then(|number| access::own_float(id, field, true, |value| *value = Value::Float(number)));
     // Rhai assigns back each step of a chain that has changed something.
-    if is_done.is_some() || new.is::<Reach>() {
+    if is_done.is_some() || new.is::<FieldRef>() {
         return Ok(());
     }
     access::settle()?;
     access::replace(&Part::field(id, field.into()), position, new)
 }
 
-fn get_inner(Reach { part, usage }: &Reach, key: Key, position: Position) -> Outcome<Dynamic> {
+fn get_inner(FieldRef { part, usage }: &FieldRef, key: FieldKey, position: Position) -> ScriptResult<Dynamic> {
     access::look(part, position, |cx, holder| {
         let holder = holder.unwrap_or(&Value::Unit);
         Ok(match (key, holder.bare()) {
-            (Key::Name("len"), Value::List(items) | Value::Tuple(items)) => Dynamic::from(items.len() as i64),
-            (Key::Name("is_empty"), Value::List(items) | Value::Tuple(items)) => items.is_empty().into(),
+            (FieldKey::Name("len"), Value::List(items) | Value::Tuple(items)) => Dynamic::from(items.len() as i64),
+            (FieldKey::Name("is_empty"), Value::List(items) | Value::Tuple(items)) => items.is_empty().into(),
             _ => key.find(holder)?.and_then(|index| Some((index, holder.child(index)?))).map_or(
                 Dynamic::UNIT,
                 |(index, value)| {
@@ -93,8 +93,13 @@ fn get_inner(Reach { part, usage }: &Reach, key: Key, position: Position) -> Out
     })
 }
 
-fn set_inner(Reach { part, usage }: &Reach, key: Key, new: &Dynamic, position: Position) -> Outcome<()> {
-    if new.is::<Reach>() {
+fn set_inner(
+    FieldRef { part, usage }: &FieldRef,
+    key: FieldKey,
+    new: &Dynamic,
+    position: Position,
+) -> ScriptResult<()> {
+    if new.is::<FieldRef>() {
         return Ok(());
     }
     // What is assigned back after a method may be the `()` of a missing key, or a length.
@@ -104,7 +109,7 @@ fn set_inner(Reach { part, usage }: &Reach, key: Key, new: &Dynamic, position: P
     })?;
     match (found, key) {
         (Some(index), _) => access::replace(&part.child(index), position, new),
-        (None, Key::Name(name)) if is_assignment => access::assign(part, position, |holder| {
+        (None, FieldKey::Name(name)) if is_assignment => access::assign(part, position, |holder| {
             check_room(holder)?;
             Ok(Assignment::Add(Some(name.into()), to_value(new, None, part.inner.len() + 1)?))
         }),
@@ -120,7 +125,7 @@ fn check_room(holder: Option<&Value>) -> Result<()> {
 /// Gives handles a getter and a setter for one field name.
 pub fn register_field(engine: &mut Engine, field: &str) {
     let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
-    let (handle, reach, any) = (TypeId::of::<EntityId>(), TypeId::of::<Reach>(), TypeId::of::<Dynamic>());
+    let (handle, reach, any) = (TypeId::of::<EntityId>(), TypeId::of::<FieldRef>(), TypeId::of::<Dynamic>());
     let (getter, setter, name) = (format!("get${field}"), format!("set${field}"), Name::from(field));
     let own = name.clone();
     engine.register_raw_fn(&getter, [handle], move |at, arguments| {
@@ -134,12 +139,12 @@ pub fn register_field(engine: &mut Engine, field: &str) {
         });
     }
     let own = name.clone();
-    engine.register_fn(&getter, move |at: NativeCallContext, reach: &mut Reach| {
-        get_inner(reach, Key::Name(&own), at.call_position())
+    engine.register_fn(&getter, move |at: NativeCallContext, reach: &mut FieldRef| {
+        get_inner(reach, FieldKey::Name(&own), at.call_position())
     });
     engine.register_raw_fn(&setter, [reach, any], move |at, arguments| {
-        let reach = arguments[0].read_lock::<Reach>();
-        reach.map_or(Ok(()), |reach| set_inner(&reach, Key::Name(&name), arguments[1], at.call_position()))
+        let reach = arguments[0].read_lock::<FieldRef>();
+        reach.map_or(Ok(()), |reach| set_inner(&reach, FieldKey::Name(&name), arguments[1], at.call_position()))
     });
 }
 
@@ -153,70 +158,70 @@ pub fn register(engine: &mut Engine) {
 fn indexers(engine: &mut Engine) {
     type At<'a> = NativeCallContext<'a>;
     engine
-        .register_type_with_name::<Reach>("array or map")
+        .register_type_with_name::<FieldRef>("array or map")
         .register_indexer_get(|at: At, id: &mut EntityId, field: &str| {
             get_field(*id, field, access::usage(at.call_position(), true), at.call_position())
         })
         .register_indexer_set(|at: At, id: &mut EntityId, field: &str, new: Dynamic| {
             set_field(*id, field, &new, at.call_position())
         })
-        .register_indexer_get(|at: At, reach: &mut Reach, name: &str| {
-            get_inner(reach, Key::Name(name), at.call_position())
+        .register_indexer_get(|at: At, reach: &mut FieldRef, name: &str| {
+            get_inner(reach, FieldKey::Name(name), at.call_position())
         })
-        .register_indexer_get(|at: At, reach: &mut Reach, index: i64| {
-            get_inner(reach, Key::Index(index), at.call_position())
+        .register_indexer_get(|at: At, reach: &mut FieldRef, index: i64| {
+            get_inner(reach, FieldKey::Index(index), at.call_position())
         })
-        .register_indexer_set(|at: At, reach: &mut Reach, name: &str, new: Dynamic| {
-            set_inner(reach, Key::Name(name), &new, at.call_position())
+        .register_indexer_set(|at: At, reach: &mut FieldRef, name: &str, new: Dynamic| {
+            set_inner(reach, FieldKey::Name(name), &new, at.call_position())
         })
-        .register_indexer_set(|at: At, reach: &mut Reach, index: i64, new: Dynamic| {
-            set_inner(reach, Key::Index(index), &new, at.call_position())
+        .register_indexer_set(|at: At, reach: &mut FieldRef, index: i64, new: Dynamic| {
+            set_inner(reach, FieldKey::Index(index), &new, at.call_position())
         });
 }
 
 fn list_methods(engine: &mut Engine) {
-    fn len(at: &NativeCallContext, reach: &Reach) -> Outcome<usize> {
+    fn len(at: &NativeCallContext, reach: &FieldRef) -> ScriptResult<usize> {
         access::look(&reach.part, at.call_position(), |_, list| Ok(list.map_or(0, |list| list.children().len())))
     }
     engine
-        .register_fn("len", |at: NativeCallContext, reach: &mut Reach| len(&at, reach).map(|len| len as i64))
-        .register_fn("is_empty", |at: NativeCallContext, reach: &mut Reach| len(&at, reach).map(|len| len == 0))
-        .register_fn("push", |at: NativeCallContext, Reach { part, .. }: &mut Reach, item: Dynamic| {
+        .register_fn("len", |at: NativeCallContext, reach: &mut FieldRef| len(&at, reach).map(|len| len as i64))
+        .register_fn("is_empty", |at: NativeCallContext, reach: &mut FieldRef| len(&at, reach).map(|len| len == 0))
+        .register_fn("push", |at: NativeCallContext, FieldRef { part, .. }: &mut FieldRef, item: Dynamic| {
             access::assign(part, at.call_position(), |list| {
                 check_room(list)?;
                 Ok(Assignment::Add(None, to_value(&item, None, part.inner.len() + 1)?))
             })
         })
-        .register_fn("pop", |at: NativeCallContext, reach: &mut Reach| -> Outcome<Dynamic> {
+        .register_fn("pop", |at: NativeCallContext, reach: &mut FieldRef| -> ScriptResult<Dynamic> {
             let Some(last) = len(&at, reach)?.checked_sub(1) else { return Ok(Dynamic::UNIT) };
-            let alone = Reach { usage: Usage::default(), ..reach.clone() };
-            let item = get_inner(&alone, Key::Index(last as i64), at.call_position())?;
+            let alone = FieldRef { usage: Usage::default(), ..reach.clone() };
+            let item = get_inner(&alone, FieldKey::Index(last as i64), at.call_position())?;
             access::assign(&reach.part.child(last), at.call_position(), |_| Ok(Assignment::Remove)).map(|()| item)
         });
 }
 
-fn keys(id: EntityId) -> Outcome<Vec<Name>> {
+fn keys(id: EntityId) -> ScriptResult<Vec<Name>> {
     access::settle()?;
     let mut keys = with(|cx| cx.field_names(id))?;
     keys.sort();
     access::spend(keys.len()).map(|()| keys)
 }
 
-fn copy(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
+fn copy(id: EntityId, field: &str, position: Position) -> ScriptResult<Dynamic> {
     get_field(id, field, Usage { is_optional: true, ..Usage::default() }, position)
 }
 
-fn remove(id: EntityId, field: &str, position: Position) -> Outcome<Dynamic> {
+fn remove(id: EntityId, field: &str, position: Position) -> ScriptResult<Dynamic> {
     let old = copy(id, field, position)?;
     access::assign(&Part::field(id, field.into()), position, |_| Ok(Assignment::Remove)).map(|()| old)
 }
 
-fn mix_in(id: EntityId, fields: &Map, position: Position) -> Outcome<()> {
+fn mix_in(id: EntityId, fields: &Map, position: Position) -> ScriptResult<()> {
     fields.iter().try_for_each(|(field, value)| set_field(id, field, value, position))
 }
 
 /// What `this = #{…}` does.
-pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> Outcome<()> {
+pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> ScriptResult<()> {
     for field in keys(id)?.iter().filter(|field| !fields.contains_key(field.as_str())) {
         access::assign(&Part::field(id, field.clone()), position, |_| Ok(Assignment::Remove))?;
     }
@@ -234,7 +239,7 @@ fn map_methods(engine: &mut Engine) {
         .register_fn("keys", |id: EntityId| {
             keys(id).map(|keys| keys.iter().map(|key| key.as_str().into()).collect::<Array>())
         })
-        .register_fn("values", |at: At, id: EntityId| -> Outcome<Array> {
+        .register_fn("values", |at: At, id: EntityId| -> ScriptResult<Array> {
             keys(id)?.iter().map(|field| copy(id, field, at.call_position())).collect()
         })
         .register_fn("get", |at: At, id: EntityId, field: &str| copy(id, field, at.call_position()))
@@ -253,7 +258,7 @@ fn map_methods(engine: &mut Engine) {
 }
 
 /// Whether two maps or two arrays are equal. One without a name equals one with any.
-fn are_equal(at: &NativeCallContext, a: &Dynamic, b: &Dynamic) -> Outcome<bool> {
+fn are_equal(at: &NativeCallContext, a: &Dynamic, b: &Dynamic) -> ScriptResult<bool> {
     let all_equal = |pairs: &mut dyn Iterator<Item = (&Dynamic, &Dynamic)>| {
         for (a, b) in pairs {
             let is_equal = match at.call_native_fn_raw("==", true, &mut [&mut a.clone(), &mut b.clone()]) {

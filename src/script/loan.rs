@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use crate::sim::{Cx, World};
 
-pub type Outcome<T> = Result<T, Box<rhai::EvalAltResult>>;
+pub type ScriptResult<T> = Result<T, Box<rhai::EvalAltResult>>;
 
 thread_local!(static LENT: RefCell<World> = RefCell::default());
 
@@ -26,7 +26,7 @@ impl Drop for Loan<'_> {
 
 /// Runs `work` on the lent world, for a function that a script has called.
 #[inline]
-pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
+pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
     LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
 }
 
@@ -37,6 +37,6 @@ pub fn peek<T>(work: impl FnOnce(&World) -> T) -> T {
 }
 
 /// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
-pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> Outcome<T> {
+pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
     with(|cx| cx.check_may_change(action).and_then(|()| work(cx)).inspect(|_| _ = cx.settle()))
 }

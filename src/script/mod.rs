@@ -36,7 +36,7 @@ use crate::words;
 struct RhaiKind {
     text: Text,
     helpers: Text,
-    code: runtime::Code,
+    code: runtime::CompiledSource,
     hooks: outline::Hooks,
     defaults: Value,
 }
@@ -74,7 +74,8 @@ impl RhaiKind {
     fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
         let whole = plain_spaces(&format!("{}\n{}", text.source, helpers.source));
         let hooks = outline::hooks(&text, tree, &whole)?;
-        let code = runtime::Code { key: hash_text(&whole), whole, own_lines: text.source.matches('\n').count() + 1 };
+        let code =
+            runtime::CompiledSource { key: hash_text(&whole), whole, own_lines: text.source.matches('\n').count() + 1 };
         let mut kind = Self { text, helpers, code, hooks, defaults: Value::Struct(Vec::new()) };
         runtime::prepare(&kind.code).map_err(|error| kind.explain(&error).with_kind(crate::ErrorKind::Input))?;
         if tree.iter_functions().any(|function| function.name == "defaults" && function.params.is_empty()) {

@@ -11,7 +11,7 @@ use rhai::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::loan::{Loan, Outcome};
+use super::loan::{Loan, ScriptResult};
 use super::usage::Usages;
 use super::{access, api, comparing, fields};
 use crate::limits::{self, script as limit};
@@ -22,7 +22,7 @@ use crate::value::{EntityId, Name};
 type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
 
 /// A script and then the helpers, as they are compiled.
-pub struct Code {
+pub struct CompiledSource {
     pub whole: String,
     /// Its hash, which threads keep its tree under.
     pub key: u64,
@@ -77,7 +77,7 @@ impl Runtime {
 
     /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
     /// No world is lent meanwhile, so its constants come out the same on every thread.
-    fn learn(&mut self, code: &Code) -> Outcome<()> {
+    fn learn(&mut self, code: &CompiledSource) -> ScriptResult<()> {
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new(self.equip);
         }
@@ -103,7 +103,7 @@ impl Runtime {
         Ok(())
     }
 
-    fn constants(&self, tree: &AST, own_lines: usize) -> Outcome<Option<Constants>> {
+    fn constants(&self, tree: &AST, own_lines: usize) -> ScriptResult<Option<Constants>> {
         let mut names = FxHashSet::default();
         for statement in tree.statements() {
             if let Stmt::Var(declaration, _, position) = statement
@@ -131,12 +131,12 @@ pub fn parse(source: &str) -> Result<AST, ParseError> {
 }
 
 /// Does now what this thread's first call would, so that its errors show on loading.
-pub fn prepare(code: &Code) -> Outcome<()> {
+pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
     RUNTIME
         .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&code.key) { Ok(()) } else { runtime.learn(code) })
 }
 
-pub fn call(world: &mut World, code: &Code, function: &str, dt: Option<f64>) -> Outcome<Dynamic> {
+pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option<f64>) -> ScriptResult<Dynamic> {
     let runtime = &RUNTIME;
     #[cfg(feature = "attach")]
     let runtime = if world.cx().is_walked() { &WALKER } else { runtime };

@@ -7,7 +7,7 @@ use rhai::{Array, Dynamic, Engine, FnPtr, FuncRegistration, ImmutableString, Nat
 
 use super::comparing::order_of_numbers;
 use super::convert::float;
-use super::loan::Outcome;
+use super::loan::ScriptResult;
 use crate::guard::guarded;
 
 pub fn register(engine: &mut Engine) {
@@ -35,8 +35,8 @@ pub fn register(engine: &mut Engine) {
 }
 
 /// It is stable, and stops asking `order` at its first error.
-fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> Outcome<Ordering>) -> Outcome<()> {
-    let mut outcome: Outcome<()> = Ok(());
+fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> ScriptResult<Ordering>) -> ScriptResult<()> {
+    let mut outcome: ScriptResult<()> = Ok(());
     let compare = |a: &Dynamic, b: &Dynamic| match outcome {
         Ok(()) => order(a, b).unwrap_or_else(|error| {
             outcome = Err(error);
@@ -50,7 +50,7 @@ fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> Outcome<Orderin
     ended.map_err(|error| format!("the array cannot be sorted with this comparer: {}", error.message()).into())
 }
 
-fn natural_order(a: &Dynamic, b: &Dynamic) -> Outcome<Ordering> {
+fn natural_order(a: &Dynamic, b: &Dynamic) -> ScriptResult<Ordering> {
     fn order_as<T: Ord + Clone + 'static>(a: &Dynamic, b: &Dynamic) -> Option<Ordering> {
         Some(T::cmp(&*a.read_lock::<T>()?, &*b.read_lock::<T>()?))
     }
@@ -61,7 +61,7 @@ fn natural_order(a: &Dynamic, b: &Dynamic) -> Outcome<Ordering> {
         .ok_or_else(|| format!("`{a:?}` and `{b:?}` have no order; give a comparer, as in `|a, b| a.x < b.x`").into())
 }
 
-fn order_by(at: &NativeCallContext, comparer: &FnPtr, a: &Dynamic, b: &Dynamic) -> Outcome<Ordering> {
+fn order_by(at: &NativeCallContext, comparer: &FnPtr, a: &Dynamic, b: &Dynamic) -> ScriptResult<Ordering> {
     let answer = comparer.call_raw(at, None, [a.clone(), b.clone()])?;
     if let Ok(is_first) = answer.as_bool() {
         return Ok(if is_first { Ordering::Less } else { Ordering::Greater });
@@ -72,7 +72,7 @@ fn order_by(at: &NativeCallContext, comparer: &FnPtr, a: &Dynamic, b: &Dynamic) 
     })
 }
 
-fn dedup(at: &NativeCallContext, array: &mut Array, comparer: &FnPtr) -> Outcome<()> {
+fn dedup(at: &NativeCallContext, array: &mut Array, comparer: &FnPtr) -> ScriptResult<()> {
     let mut kept = Array::new();
     for item in &*array {
         let is_repeat = match kept.last() {

@@ -41,6 +41,8 @@ pub struct Cursor {
     task: Option<u32>,
     me: Me,
     timing: Timing,
+    /// The dt of `timing` in seconds, kept so that no call has to divide.
+    precise_call_seconds: f64,
     call_seconds: f32,
     chained: usize,
 }
@@ -69,7 +71,8 @@ impl Cursor {
     #[inline]
     pub fn set_timing(&mut self, timing: Timing) {
         if timing.dt != self.timing.dt {
-            self.call_seconds = seconds(timing.dt) as f32;
+            self.precise_call_seconds = seconds(timing.dt);
+            self.call_seconds = self.precise_call_seconds as f32;
         }
         self.timing = timing;
     }
@@ -113,6 +116,11 @@ impl Cursor {
     /// The running call's dt.
     pub fn call_seconds(&self) -> f32 {
         self.call_seconds
+    }
+
+    #[inline]
+    pub fn precise_call_seconds(&self) -> f64 {
+        self.precise_call_seconds
     }
 
     pub fn due(&self, tier: Tier) -> &Due {

@@ -23,29 +23,19 @@ mod save;
 mod host;
 
 pub use crate::guard::guarded;
-#[cfg(any(feature = "cli", feature = "attach"))]
-pub use crate::subject::{Call, Life, Write};
-pub use crate::subject::{Color, Party, Shape};
+pub use crate::subject::{Actor, Call, Color, Life, Shape, Source, Write};
 #[cfg(feature = "script")]
 pub use api::{Assignment, Part};
-#[cfg(any(feature = "cli", feature = "attach"))]
-pub use observe::Beacon;
-pub use observe::{Canvas, Probe, Sieve};
+pub use host::{EntityFilter, EntityInfo, Page, TaskInfo};
+pub use observe::{
+    Canvas, CurrentCall, FrameStats, Listed, LogLine, Occurrences, Probe, TaskCost, TraceFilter, Walk, Watch,
+};
 pub use save::{Fingerprint, Frozen};
-#[cfg(any(feature = "attach", feature = "script"))]
-pub use spec::Hook;
-pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Running, Setup, TaskOptions, TaskSpec, check_name};
+pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Hook, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
     Action, Clock, Flicks, InputEvent, POINTER_AXES, Pace, SECOND, Tier, TierDt, TierTimer, Tiers, as_seconds,
     checked_seconds, flicks, period, seconds,
 };
 #[cfg(feature = "script")]
 pub use world::Script;
-pub use world::{Catalog, Cx, Entity, Kinds, Task, World, short_type_name};
-#[cfg(feature = "attach")]
-pub use {
-    crate::subject::Source,
-    host::{EntityInfo, Page, TaskInfo},
-    observe::{FrameStats, Listed, LogLine, Occurrences, Walk},
-    world::Kind,
-};
+pub use world::{Catalog, Cx, Entity, Kind, Kinds, Task, World, short_type_name};

@@ -43,7 +43,7 @@ impl Hook {
 
 /// An entity or a task.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Party {
+pub struct Actor {
     pub id: EntityId,
     pub name: Name,
     /// Empty for a built-in task.
@@ -51,7 +51,7 @@ pub struct Party {
     pub is_task: bool,
 }
 
-impl Party {
+impl Actor {
     /// The name that it shares with others that run the same code: an entity's kind, or a task's name.
     pub fn group(&self) -> &Name {
         if self.is_task { &self.name } else { &self.kind }
@@ -133,7 +133,7 @@ pub struct Read {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Write {
-    pub owner: Party,
+    pub owner: Actor,
     pub path: Name,
     pub from: Value,
     pub to: Value,
@@ -183,8 +183,8 @@ impl Write {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Life {
     /// With the state that it was given.
-    Spawned(Party, Value),
-    Killed(Party),
+    Spawned(Actor, Value),
+    Killed(Actor),
     /// Something else was told to change: a task added or removed, a tier set, and the like.
     Controlled(Name),
 }
@@ -221,9 +221,9 @@ pub struct Call {
     /// How many of the frame's calls were watched before it.
     pub index: usize,
     /// For `destroy`, which runs after all tasks, a task of that name stands in.
-    pub task: Party,
+    pub task: Actor,
     /// `None` in a task's own call.
-    pub entity: Option<Party>,
+    pub entity: Option<Actor>,
     pub hook: Hook,
     pub role: Role,
     pub dt: Flicks,
@@ -251,7 +251,7 @@ fn goes_on() -> Flow {
 
 impl Call {
     /// Whose code ran.
-    pub fn actor(&self) -> &Party {
+    pub fn actor(&self) -> &Actor {
         self.entity.as_ref().unwrap_or(&self.task)
     }
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::call::{Call, Hook, Line, Party};
-use super::experiment::{Change, Focus, Look, Patch};
+use super::abilities::Abilities;
+use super::call::{Actor, Call, Hook, Line};
+use super::experiment::{Change, Focus, Patch, TraceLevel};
 use super::shape::Shape;
 use super::time::Flicks;
 use crate::error::{Error, Place, Result};
@@ -14,6 +15,8 @@ use crate::value::{EntityId, Name, Value};
 /// *Work* is an estimate in nanoseconds, made from counts and never from a clock, so that a report is the same on any
 /// machine.
 pub trait Subject: Sync {
+    fn abilities(&self) -> Abilities;
+
     fn play(&self) -> &Play;
 
     /// The game as it stood after `frame`: from a keyframe, a fork or a fresh start.
@@ -36,8 +39,8 @@ pub trait Subject: Sync {
     /// One more round of moves. `None` if that way cannot make them.
     fn reorder(&self, request: &Reordering) -> Option<Patch>;
 
-    /// The setting that may cure an ailment of the game as it stood after `frame`.
-    fn remedy(&self, frame: u64, ailment: Ailment) -> Option<Patch>;
+    /// The setting that may cure a problem of the game as it stood after `frame`.
+    fn remedy(&self, frame: u64, problem: Problem) -> Option<Patch>;
 
     /// The parts of the game that could not be seen, or that are not among the kinds and tasks that `ran`.
     fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested>;
@@ -50,13 +53,8 @@ pub trait Subject: Sync {
         2e9
     }
 
-    /// Whether entities have no code of their own, so that one entity's update is spread over several tasks.
-    fn is_made_of_systems(&self) -> bool {
-        false
-    }
-
     /// The pairs of tasks that nothing orders, although one may write what the other uses.
-    fn ambiguities(&self) -> Vec<[Party; 2]> {
+    fn ambiguities(&self) -> Vec<[Actor; 2]> {
         Vec::new()
     }
 
@@ -70,7 +68,7 @@ pub trait Subject: Sync {
 pub trait Run {
     /// Runs a frame of this length; or the next that was played, if all before it were too. After a frame that
     /// fails, the run is of no more use.
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Result<Frame, Box<FailedFrame>>;
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Result<Frame, Box<FailedFrame>>;
 
     /// The real time since the stretch began, less what the dt clamp has cut.
     fn clock(&self) -> Flicks;
@@ -78,7 +76,7 @@ pub trait Run {
     fn state(&self, id: EntityId) -> Option<Value>;
 
     /// Of the living entities and tasks that are in focus.
-    fn states(&self) -> Vec<(Party, Value)>;
+    fn states(&self) -> Vec<(Actor, Value)>;
 
     /// The states that this run was asked for and could not read, each as in "the state of `Tree`", with the reason.
     /// Whatever it gave in their place says nothing about whether they changed.
@@ -115,6 +113,25 @@ pub struct Play {
 }
 
 impl Play {
+    /// Adds a frame that lasted `dt` after the clamp. If game time did not advance in it, it is part of a pause.
+    pub fn add_frame(&mut self, dt: Flicks, game_time_advanced: bool) {
+        self.clocks.push(self.length() + dt);
+        let frame = self.last();
+        match self.pauses.last_mut() {
+            _ if dt == 0 || game_time_advanced => {}
+            Some([_, last]) if *last + 1 == frame => *last = frame,
+            _ => self.pauses.push([frame; 2]),
+        }
+    }
+
+    /// The median length of the frames that took any time.
+    pub fn median_frame(&self) -> Option<Flicks> {
+        let mut dts: Vec<Flicks> =
+            self.clocks.array_windows().map(|[start, end]| end - start).filter(|dt| *dt > 0).collect();
+        dts.sort_unstable();
+        dts.get(dts.len() / 2).copied()
+    }
+
     pub fn frames(&self) -> usize {
         self.clocks.len() - 1
     }
@@ -141,7 +158,7 @@ impl Play {
 pub enum Ruling {
     Holds,
     /// With the fields that it read, and the kinds that it listed.
-    Broken(Vec<(Party, Name, Value)>, Vec<Name>),
+    Broken(Vec<(Actor, Name, Value)>, Vec<Name>),
     /// Why it could not be evaluated, as when its entity does not exist yet.
     Unknown(String),
 }
@@ -151,7 +168,7 @@ pub enum Ruling {
 pub struct Frame {
     pub calls: Vec<Call>,
     /// A few of those out of focus that touched another, and whether to change it.
-    pub strangers: Vec<(Party, bool)>,
+    pub strangers: Vec<(Actor, bool)>,
     pub drawing: Vec<(EntityId, Shape)>,
     pub draw_fault: Option<Error>,
 }
@@ -177,7 +194,7 @@ pub struct FailedFrame {
 pub struct Failure {
     pub error: Error,
     /// Whose code was running.
-    pub party: Option<Party>,
+    pub actor: Option<Actor>,
     pub hook: Hook,
 }
 
@@ -220,7 +237,7 @@ pub struct Reordering<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Ailment<'a> {
+pub enum Problem<'a> {
     /// Entities of this kind see each other half updated.
     HalfUpdated(&'a str),
     /// The second of two tied calls should run first.

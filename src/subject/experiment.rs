@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::call::{CallId, Party};
+use super::call::{Actor, CallId};
 use super::time::Flicks;
 use crate::value::{EntityId, Name, Value, hash_text};
 
@@ -98,15 +98,15 @@ pub struct Focus {
 }
 
 impl Focus {
-    pub fn watches(&self, party: &Party) -> bool {
-        let one_in = self.one_in.iter().find(|(kind, _)| *kind == party.kind);
-        one_in.is_none_or(|(_, one_in)| party.id.key.is_multiple_of(*one_in)) || self.also.contains(&party.id)
+    pub fn watches(&self, actor: &Actor) -> bool {
+        let one_in = self.one_in.iter().find(|(kind, _)| *kind == actor.kind);
+        one_in.is_none_or(|(_, one_in)| actor.id.key.is_multiple_of(*one_in)) || self.also.contains(&actor.id)
     }
 }
 
 /// What a frame is asked to record, of those in focus.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Look {
+pub enum TraceLevel {
     Nothing,
     /// The calls of one entity or task.
     At(EntityId),

@@ -6,11 +6,11 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 use super::ser::AXES;
 use super::{EntityId, Mismatch, Name, Step, Value, parse_typed_number, passthrough, state};
 
-type Read<T> = Result<T, Mismatch>;
+type ReadResult<T> = Result<T, Mismatch>;
 
 static BLANK: Value = Value::Blank;
 
-pub fn from_value<T: DeserializeOwned>(value: &Value) -> Read<T> {
+pub fn from_value<T: DeserializeOwned>(value: &Value) -> ReadResult<T> {
     T::deserialize(value)
 }
 
@@ -29,7 +29,7 @@ impl Value {
         }
     }
 
-    fn float(&self) -> Read<f64> {
+    fn float(&self) -> ReadResult<f64> {
         match self.bare() {
             Self::Blank => Some(0.0),
             Self::Str(text) => parse_typed_number(text).ok().and_then(|value| value.number()),
@@ -38,7 +38,7 @@ impl Value {
         .ok_or_else(|| expected("a number", self))
     }
 
-    fn integer<N: TryFrom<i128>>(&self, range: impl FnOnce() -> String) -> Read<N> {
+    fn integer<N: TryFrom<i128>>(&self, range: impl FnOnce() -> String) -> ReadResult<N> {
         let exact = match self.bare() {
             Self::Int(n) => Some(i128::from(*n)),
             Self::Big(n) => Some(i128::from(*n)),
@@ -55,16 +55,16 @@ pub(super) fn is_vector(fields: &[(Name, Value)]) -> bool {
     (2..=AXES.len()).contains(&fields.len()) && fields.iter().zip(AXES).all(|((name, _), axis)| name == axis)
 }
 
-fn visit_items<'de, V: Visitor<'de>>(items: impl Iterator<Item = &'de Value>, visitor: V) -> Read<V::Value> {
-    visitor.visit_seq(Items(items.enumerate()))
+fn visit_items<'de, V: Visitor<'de>>(items: impl Iterator<Item = &'de Value>, visitor: V) -> ReadResult<V::Value> {
+    visitor.visit_seq(ItemReader(items.enumerate()))
 }
 
-struct Items<I>(I);
+struct ItemReader<I>(I);
 
-impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for Items<I> {
+impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for ItemReader<I> {
     type Error = Mismatch;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> ReadResult<Option<S::Value>> {
         self.0.next().map(|(index, item)| seed.deserialize(item).map_err(|fault| fault.under(index))).transpose()
     }
 
@@ -74,23 +74,23 @@ impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for Items<
 }
 
 #[derive(Clone, Copy)]
-enum Key<'de> {
+enum MapKey<'de> {
     Name(&'de str),
     Value(&'de Value),
 }
 
-impl Key<'_> {
+impl MapKey<'_> {
     fn step(self) -> Step {
         match self {
-            Key::Name(name) => name.into(),
-            Key::Value(key) => Step::Field(key.label()),
+            MapKey::Name(name) => name.into(),
+            MapKey::Value(key) => Step::Field(key.label()),
         }
     }
 }
 
 struct Pairs<'de, I> {
     rest: I,
-    current: (Key<'de>, &'de Value),
+    current: (MapKey<'de>, &'de Value),
     /// A struct's field names. Serde would skip any other without a word.
     allowed: Option<&'static [&'static str]>,
 }
@@ -99,26 +99,26 @@ fn visit_pairs<'de, V: Visitor<'de>>(
     value: &'de Value,
     allowed: Option<&'static [&'static str]>,
     visitor: V,
-) -> Read<V::Value> {
+) -> ReadResult<V::Value> {
     let (fields, entries) = match value {
         Value::Struct(fields) => (&fields[..], &[][..]),
         Value::Map(entries) => (&[][..], &entries[..]),
         Value::Unit | Value::Blank => (&[][..], &[][..]),
         other => return Err(expected(if allowed.is_some() { "fields, as in `(x: 1)`" } else { "a map" }, other)),
     };
-    let pairs = (fields.iter().map(|(name, value)| (Key::Name(name), value)))
-        .chain(entries.iter().map(|(key, value)| (Key::Value(key), value)));
-    visitor.visit_map(Pairs { rest: pairs, current: (Key::Name(""), &BLANK), allowed })
+    let pairs = (fields.iter().map(|(name, value)| (MapKey::Name(name), value)))
+        .chain(entries.iter().map(|(key, value)| (MapKey::Value(key), value)));
+    visitor.visit_map(Pairs { rest: pairs, current: (MapKey::Name(""), &BLANK), allowed })
 }
 
-impl<'de, I: Iterator<Item = (Key<'de>, &'de Value)>> de::MapAccess<'de> for Pairs<'de, I> {
+impl<'de, I: Iterator<Item = (MapKey<'de>, &'de Value)>> de::MapAccess<'de> for Pairs<'de, I> {
     type Error = Mismatch;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> ReadResult<Option<S::Value>> {
         let allowed = self.allowed;
         let is_dropped =
             |name: &Name| allowed.is_some_and(|allowed| !allowed.contains(&name.as_str()) && state::is_dropped(name));
-        let is_kept = |(key, _): &(Key, &Value)| {
+        let is_kept = |(key, _): &(MapKey, &Value)| {
             !state::drops_any() || !matches!(key.step(), Step::Field(name) if is_dropped(&name))
         };
         let Some(pair) = self.rest.find(is_kept) else { return Ok(None) };
@@ -128,15 +128,15 @@ impl<'de, I: Iterator<Item = (Key<'de>, &'de Value)>> de::MapAccess<'de> for Pai
             _ => seed.deserialize(StrDeserializer::new(name)),
         };
         match pair.0 {
-            Key::Name(name) => named(name, seed),
-            Key::Value(key) if self.allowed.is_some() => named(&key.label(), seed),
-            Key::Value(key) => seed.deserialize(key),
+            MapKey::Name(name) => named(name, seed),
+            MapKey::Value(key) if self.allowed.is_some() => named(&key.label(), seed),
+            MapKey::Value(key) => seed.deserialize(key),
         }
         .map(Some)
         .map_err(|fault| fault.under(pair.0.step()))
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> ReadResult<S::Value> {
         seed.deserialize(self.current.1).map_err(|fault| fault.under(self.current.0.step()))
     }
 }
@@ -150,7 +150,7 @@ impl<'de> de::EnumAccess<'de> for Choice<'de> {
     type Error = Mismatch;
     type Variant = Self;
 
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Read<(S::Value, Self)> {
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> ReadResult<(S::Value, Self)> {
         Ok((seed.deserialize(StrDeserializer::<Mismatch>::new(self.name))?, self))
     }
 }
@@ -158,29 +158,29 @@ impl<'de> de::EnumAccess<'de> for Choice<'de> {
 impl<'de> de::VariantAccess<'de> for Choice<'de> {
     type Error = Mismatch;
 
-    fn unit_variant(self) -> Read<()> {
+    fn unit_variant(self) -> ReadResult<()> {
         de::Deserialize::deserialize(self.payload)
     }
 
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Read<S::Value> {
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> ReadResult<S::Value> {
         match self.payload {
             Value::Tuple(items) if items.len() == 1 => seed.deserialize(&items[0]).map_err(|fault| fault.under(0)),
             unwrapped => seed.deserialize(unwrapped),
         }
     }
 
-    fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Read<V::Value> {
+    fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> ReadResult<V::Value> {
         de::Deserializer::deserialize_tuple(self.payload, len, visitor)
     }
 
-    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Read<V::Value> {
+    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> ReadResult<V::Value> {
         de::Deserializer::deserialize_struct(self.payload, "", fields, visitor)
     }
 }
 
 macro_rules! integers {
     ($($method:ident $visit:ident $type:ty;)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
             visitor.$visit(self.integer(|| format!("from {} to at most {}", <$type>::MIN, <$type>::MAX))?)
         }
     )*};
@@ -188,7 +188,7 @@ macro_rules! integers {
 
 macro_rules! same_as {
     ($($method:ident => $target:ident;)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> { self.$target(visitor) }
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> { self.$target(visitor) }
     )*};
 }
 
@@ -214,16 +214,16 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         deserialize_bytes => deserialize_byte_buf;
     }
 
-    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         visitor.visit_byte_buf(from_value(self)?)
     }
 
-    fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         let written = if let Value::Str(text) | Value::Written(text) = self.bare() { text.parse().ok() } else { None };
         visitor.visit_u128(written.map_or_else(|| self.integer(|| "that is not negative".into()), Ok)?)
     }
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         state::note_untyped(self);
         match self {
             Value::Unit | Value::Blank => visitor.visit_unit(),
@@ -253,13 +253,13 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                     Value::Unit => return visitor.visit_str(&variant.0),
                     other => other.data(),
                 };
-                let current = (Key::Name(&variant.0), payload);
+                let current = (MapKey::Name(&variant.0), payload);
                 visitor.visit_map(Pairs { rest: std::iter::once(current), current, allowed: None })
             }
         }
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         match self.bare() {
             Value::Bool(b) => visitor.visit_bool(*b),
             Value::Blank => visitor.visit_bool(false),
@@ -270,15 +270,15 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         }
     }
 
-    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         visitor.visit_f32(self.float()? as f32)
     }
 
-    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         visitor.visit_f64(self.float()?)
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         match self.bare() {
             word if let Some(text) = word.text() => visitor.visit_str(text),
             Value::Blank => visitor.visit_str(""),
@@ -286,7 +286,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         match self {
             Value::None | Value::Blank => visitor.visit_none(),
             Value::Some(inner) => visitor.visit_some(&**inner),
@@ -294,7 +294,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         }
     }
 
-    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         match self {
             Value::None | Value::Blank => visitor.visit_unit(),
             Value::Map(entries) if entries.is_empty() => visitor.visit_unit(),
@@ -304,7 +304,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         }
     }
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Read<V::Value> {
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> ReadResult<V::Value> {
         if name == passthrough::TOKEN {
             passthrough::HELD.set(self.clone());
             return visitor.visit_unit();
@@ -312,7 +312,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         self.unnamed(name).deserialize_unit(visitor)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Read<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> ReadResult<V::Value> {
         if name == EntityId::TAG {
             return match self.bare() {
                 Value::Blank => visitor.visit_u64(0),
@@ -336,7 +336,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         }
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         match self.bare() {
             Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
             empty if empty.is_empty() || *empty == Value::Blank => visit_items([].iter(), visitor),
@@ -344,7 +344,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         }
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Read<V::Value> {
+    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> ReadResult<V::Value> {
         let value = self.bare();
         let axes: Option<Vec<&Value>> = match value {
             Value::List(items) | Value::Tuple(items) if items.len() == len => {
@@ -360,11 +360,16 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         visit_items(axes.ok_or_else(|| expected(&format!("{len} values"), value))?.into_iter(), visitor)
     }
 
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &'static str, len: usize, visitor: V) -> Read<V::Value> {
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        len: usize,
+        visitor: V,
+    ) -> ReadResult<V::Value> {
         self.unnamed(name).deserialize_tuple(len, visitor)
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         match self.bare() {
             Value::List(items) if items.is_empty() => visit_pairs(&BLANK, None, visitor),
             Value::Variant(named) if matches!(named.1, Value::Struct(_)) => visit_pairs(&named.1, None, visitor),
@@ -377,7 +382,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         name: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Read<V::Value> {
+    ) -> ReadResult<V::Value> {
         match self.unnamed(name) {
             Value::Tuple(items) if items.is_empty() => visit_pairs(&BLANK, Some(fields), visitor),
             // Only a vector's parts have an order that goes without saying.
@@ -396,7 +401,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         _: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Read<V::Value> {
+    ) -> ReadResult<V::Value> {
         static NOTHING: Value = Value::Unit;
         let (name, payload): (&str, &Value) = match self {
             Value::Variant(variant) | Value::Named(variant) => (&variant.0, &variant.1),
@@ -417,7 +422,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         visitor.visit_enum(Choice { name, payload })
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
         visitor.visit_unit()
     }
 }

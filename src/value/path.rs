@@ -8,7 +8,7 @@ use super::{Name, Value};
 
 /// A part of a value that differs. A part that one side lacks is `Value::None` there.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Change {
+pub struct ValueChange {
     pub path: Name,
     pub from: Value,
     pub to: Value,
@@ -156,7 +156,7 @@ impl Value {
     }
 
     /// The smallest parts that differ. A list that changes length, or an enum that changes variant, is one change.
-    pub fn diff(&self, to: &Self) -> Vec<Change> {
+    pub fn diff(&self, to: &Self) -> Vec<ValueChange> {
         let mut changes = Vec::new();
         if self != to {
             self.diff_unequal(to, Name::default(), &mut changes);
@@ -164,7 +164,7 @@ impl Value {
         changes
     }
 
-    fn diff_unequal(&self, to: &Self, path: Name, changes: &mut Vec<Change>) {
+    fn diff_unequal(&self, to: &Self, path: Name, changes: &mut Vec<ValueChange>) {
         let same_parts = match (self, to) {
             (Self::Some(a), Self::Some(b)) => return a.diff_unequal(b, path, changes),
             (Self::Variant(a), Self::Variant(b)) | (Self::Named(a), Self::Named(b)) if a.0 == b.0 => {
@@ -182,7 +182,7 @@ impl Value {
             _ => false,
         };
         if !same_parts {
-            return changes.push(Change { path, from: self.clone(), to: to.clone() });
+            return changes.push(ValueChange { path, from: self.clone(), to: to.clone() });
         }
         let mut before = self.children();
         for (label, new) in to.children() {

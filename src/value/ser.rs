@@ -77,17 +77,17 @@ impl<'a> Maker<'a> {
         Ok(Self { depth: self.depth + 1, ..self })
     }
 
-    fn items(self, shape: Shape, len: usize) -> Made<Items<'a>> {
+    fn items(self, shape: CompoundForm, len: usize) -> Made<ItemWriter<'a>> {
         let fold = match (MANNER.get(), &shape) {
-            (Manner::Folded(fold), Shape::List) => Some(fold),
+            (Manner::Folded(fold), CompoundForm::List) => Some(fold),
             _ => None,
         };
-        let parts = Vec::with_capacity(if fold.is_some() { len.min(Items::RUN) } else { len });
-        Ok(Items { maker: self.inner()?, shape, parts, fold, folded: 0 })
+        let parts = Vec::with_capacity(if fold.is_some() { len.min(ItemWriter::RUN) } else { len });
+        Ok(ItemWriter { maker: self.inner()?, shape, parts, fold, folded: 0 })
     }
 
-    fn fields(self, variant: Option<&'static str>, len: usize) -> Made<Fields<'a>> {
-        Ok(Fields { maker: self.inner()?, variant, parts: Vec::with_capacity(len) })
+    fn fields(self, variant: Option<&'static str>, len: usize) -> Made<FieldWriter<'a>> {
+        Ok(FieldWriter { maker: self.inner()?, variant, parts: Vec::with_capacity(len) })
     }
 }
 
@@ -130,13 +130,13 @@ fn wide(n: impl TryInto<i64> + ToString + Copy) -> Value {
 impl<'a> ser::Serializer for Maker<'a> {
     type Ok = Value;
     type Error = Mismatch;
-    type SerializeSeq = Items<'a>;
-    type SerializeTuple = Items<'a>;
-    type SerializeTupleStruct = Items<'a>;
-    type SerializeTupleVariant = Items<'a>;
+    type SerializeSeq = ItemWriter<'a>;
+    type SerializeTuple = ItemWriter<'a>;
+    type SerializeTupleStruct = ItemWriter<'a>;
+    type SerializeTupleVariant = ItemWriter<'a>;
     type SerializeMap = Entries<'a>;
-    type SerializeStruct = Fields<'a>;
-    type SerializeStructVariant = Fields<'a>;
+    type SerializeStruct = FieldWriter<'a>;
+    type SerializeStructVariant = FieldWriter<'a>;
 
     scalars! {
         serialize_bool(bool) => Value::Bool;
@@ -208,8 +208,8 @@ impl<'a> ser::Serializer for Maker<'a> {
         Ok(Value::variant(Name::new_static(variant), Value::Tuple(vec![value.serialize(self.inner()?)?])))
     }
 
-    fn serialize_seq(self, len: Option<usize>) -> Made<Items<'a>> {
-        self.items(Shape::List, len.unwrap_or(0))
+    fn serialize_seq(self, len: Option<usize>) -> Made<ItemWriter<'a>> {
+        self.items(CompoundForm::List, len.unwrap_or(0))
     }
 
     /// Serde presents a hash set as a plain sequence; only its type's name tells that the order means nothing.
@@ -221,21 +221,27 @@ impl<'a> ser::Serializer for Maker<'a> {
             return Ok(Value::List(items));
         }
         let mut items = items.into_iter();
-        let mut list = self.items(Shape::List, items.size_hint().0)?;
+        let mut list = self.items(CompoundForm::List, items.size_hint().0)?;
         items.try_for_each(|item| list.add(&item)).map(|()| list.finish())
     }
 
-    fn serialize_tuple(self, len: usize) -> Made<Items<'a>> {
+    fn serialize_tuple(self, len: usize) -> Made<ItemWriter<'a>> {
         // `(a)` is how RON writes a newtype, so a tuple of one becomes a list.
-        self.items(if len < 2 { Shape::List } else { Shape::Tuple }, len)
+        self.items(if len < 2 { CompoundForm::List } else { CompoundForm::Tuple }, len)
     }
 
-    fn serialize_tuple_struct(self, name: &'static str, len: usize) -> Made<Items<'a>> {
-        if is_vector(name, len) { self.items(Shape::Vector, len) } else { self.serialize_tuple(len) }
+    fn serialize_tuple_struct(self, name: &'static str, len: usize) -> Made<ItemWriter<'a>> {
+        if is_vector(name, len) { self.items(CompoundForm::Vector, len) } else { self.serialize_tuple(len) }
     }
 
-    fn serialize_tuple_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Items<'a>> {
-        self.items(Shape::Variant(variant), len)
+    fn serialize_tuple_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        len: usize,
+    ) -> Made<ItemWriter<'a>> {
+        self.items(CompoundForm::Variant(variant), len)
     }
 
     fn serialize_map(self, len: Option<usize>) -> Made<Entries<'a>> {
@@ -258,32 +264,38 @@ impl<'a> ser::Serializer for Maker<'a> {
         Ok(Value::Map(pairs))
     }
 
-    fn serialize_struct(self, _: &'static str, len: usize) -> Made<Fields<'a>> {
+    fn serialize_struct(self, _: &'static str, len: usize) -> Made<FieldWriter<'a>> {
         self.fields(None, len)
     }
 
-    fn serialize_struct_variant(self, _: &'static str, _: u32, variant: &'static str, len: usize) -> Made<Fields<'a>> {
+    fn serialize_struct_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        len: usize,
+    ) -> Made<FieldWriter<'a>> {
         self.fields(Some(variant), len)
     }
 }
 
-enum Shape {
+enum CompoundForm {
     List,
     Tuple,
     Vector,
     Variant(&'static str),
 }
 
-struct Items<'a> {
+struct ItemWriter<'a> {
     maker: Maker<'a>,
-    shape: Shape,
+    shape: CompoundForm,
     parts: Vec<Value>,
     fold: Option<fn(&[Value]) -> Value>,
     /// How many of the parts are folded runs.
     folded: usize,
 }
 
-impl Items<'_> {
+impl ItemWriter<'_> {
     const RUN: usize = 64;
 
     #[inline]
@@ -300,17 +312,17 @@ impl Items<'_> {
 
     fn finish(self) -> Value {
         match self.shape {
-            Shape::List => Value::List(self.parts),
-            Shape::Tuple => Value::Tuple(self.parts),
-            Shape::Vector => Value::Struct(AXES.into_iter().map(Name::new_static).zip(self.parts).collect()),
-            Shape::Variant(name) => Value::variant(Name::new_static(name), Value::Tuple(self.parts)),
+            CompoundForm::List => Value::List(self.parts),
+            CompoundForm::Tuple => Value::Tuple(self.parts),
+            CompoundForm::Vector => Value::Struct(AXES.into_iter().map(Name::new_static).zip(self.parts).collect()),
+            CompoundForm::Variant(name) => Value::variant(Name::new_static(name), Value::Tuple(self.parts)),
         }
     }
 }
 
 macro_rules! sequences {
     ($($trait:ident::$method:ident),*) => {$(
-        impl ser::$trait for Items<'_> {
+        impl ser::$trait for ItemWriter<'_> {
             type Ok = Value;
             type Error = Mismatch;
 
@@ -332,7 +344,7 @@ sequences!(
     SerializeTupleVariant::serialize_field
 );
 
-struct Fields<'a> {
+struct FieldWriter<'a> {
     maker: Maker<'a>,
     variant: Option<&'static str>,
     parts: Vec<(Name, Value)>,
@@ -340,7 +352,7 @@ struct Fields<'a> {
 
 macro_rules! structs {
     ($($trait:ident),*) => {$(
-        impl ser::$trait for Fields<'_> {
+        impl ser::$trait for FieldWriter<'_> {
             type Ok = Value;
             type Error = Mismatch;
 

@@ -9,7 +9,7 @@ const LAYERS: [(&str, &str); 4] = [
     ("check", "report replay survey determinism not_finite order pace hints rules"),
     (
         "",
-        "limits words error files guard threads value file_sort subject outside check sim script stock scene history played debugger attach game editor cli seam",
+        "limits words error files guard threads value file_sort subject outside check sim script stock scene engine explore debugger attach cli own_loop game editor program seam",
     ),
     ("sim", "time spec cursor entities observe tasks world api frame save host"),
     ("editor", "ui model panels chrome app"),
@@ -66,4 +66,18 @@ fn no_folder_uses_a_later_one() {
 fn relative_and_absolute_imports_are_both_seen() {
     let text = "use super::super::frame::call;\n// crate::cli\nfn f() { crate::editor::run(); }";
     assert_eq!(paths_named(text, &["sim", "time", "input"]), ["sim::frame::call", "editor::run"]);
+}
+
+#[test]
+fn what_serves_every_engine_does_not_know_our_own_loop() {
+    for folder in ["check", "engine", "explore", "debugger", "attach", "cli"] {
+        for file in sources(&project("src").join(folder)) {
+            let is_a_test = file.iter().any(|part| part == "tests" || part == "tests.rs");
+            let text = read(&file);
+            let code =
+                text.split("\nmod tests {").next().unwrap().lines().filter(|line| !line.trim_start().starts_with("//"));
+            let mut words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
+            assert!(is_a_test || !words.any(|word| ["World", "Catalog", "Frozen", "Cx"].contains(&word)), "{file:?}");
+        }
+    }
 }

@@ -25,6 +25,7 @@ use bevy_app::{PluginGroup, PluginGroupBuilder};
 use hosts::startup;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tickscope::cli::{self, GameFiles, variable};
 use tickscope::seam;
 
 /// Gives `group` back as it is, unless the variable `TICKSCOPE` holds a command.
@@ -37,13 +38,20 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
     let group = group.build();
     startup::prepare();
     let Some(command) = startup::command() else { return group };
-    if let Some(ticket) = protocol::Ticket::of_this_process() {
+    if let Some(ticket) = protocol::ReplayTicket::of_this_process() {
         return hosts::serve(group, ticket);
     }
-    let fail = |error: seam::Error| seam::fail(&error);
+    let fail = |error: seam::Error| cli::fail(&error);
     let unreadable = || seam::bad_input(format!("TICKSCOPE has a quote that is not closed: {command}"), None);
     let outcome = (shlex::split(&command).ok_or_else(unreadable).map_err(fail))
-        .and_then(|words| startup::unrestricted(move || seam::command(&words, &replaying::open)))
+        .and_then(|words| {
+            startup::unrestricted(move || {
+                variable::command(
+                    &words,
+                    &GameFiles { open: &replaying::open, recording_sort: seam::FileSort::BevyRecording },
+                )
+            })
+        })
         .and_then(|out| hosts::record(group, &out).map_err(fail));
     outcome.unwrap_or_else(|status| std::process::exit(status.into()))
 }
@@ -68,5 +76,5 @@ pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() 
 /// Whether this code is being replayed, and not played live. [`tickscope::is_replay`] says when that matters.
 pub fn is_replay() -> bool {
     startup::prepare();
-    tickscope::is_replay() || protocol::Ticket::of_this_process().is_some()
+    tickscope::is_replay() || protocol::ReplayTicket::of_this_process().is_some()
 }

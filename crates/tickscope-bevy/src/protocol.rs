@@ -11,23 +11,24 @@ use interprocess::local_socket::{GenericFilePath, Stream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tickscope::seam::{
-    Answer, Call, Change, EntityId, Focus, Line, Look, Name, Party, Place, Timing, Value, with_real_sockets,
+    Actor, Answer, Call, Change, EntityId, Flicks, Focus, Line, Name, Place, SECOND, TraceLevel, Value,
+    with_real_sockets,
 };
 
-use crate::recording::{Input, Order};
+use crate::recording::{InputMessage, ScheduleOrder};
 
 const TICKET_VARIABLE: &str = "TICKSCOPE_REPLAY";
 
 /// What a new process is told as it starts.
 #[derive(Clone)]
-pub struct Ticket {
+pub struct ReplayTicket {
     pub seed: u64,
     /// It says this first, to be told from others that call.
     pub token: u64,
     pub socket: PathBuf,
 }
 
-impl Ticket {
+impl ReplayTicket {
     pub fn of_this_process() -> Option<Self> {
         let text = std::env::var(TICKET_VARIABLE).ok()?;
         let mut words = text.splitn(3, ' ');
@@ -67,15 +68,26 @@ impl Ticket {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
-    /// These four get no reply.
-    Orders(Vec<Order>),
+pub enum ReplayRequest {
+    /// These three get no reply.
+    Orders(Vec<ScheduleOrder>),
     Answers(Vec<Answer>),
-    Declare(Vec<[Name; 2]>),
     Focus(Focus),
-    /// A `Vec<Ran>`, which ends at a failure.
-    Frames(Vec<Step>),
-    /// [`News`].
+    /// From now on the first system runs before the second. The reply to this and to `Set` is an `Option<String>`, which
+    /// says why it was refused.
+    Declare([Name; 2]),
+    Set {
+        owner: EntityId,
+        path: Name,
+        value: Value,
+    },
+    /// The reply is `None`, as if to `Set`.
+    Reseed(u64),
+    /// The reply is a [`FrameReply`].
+    Frame(FrameRequest),
+    /// The reply is each entity's `(Party, [f32; 2])`.
+    Positions,
+    /// [`StateChanges`].
     States,
     /// A `Description`.
     Describe,
@@ -84,32 +96,61 @@ pub enum Request {
 }
 
 /// The states that have changed, and who has gone.
-pub type News = (Vec<(Party, Value)>, Vec<EntityId>);
+pub type StateChanges = (Vec<(Actor, Value)>, Vec<EntityId>);
 
-#[derive(Serialize, Deserialize)]
-pub struct Step {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FrameRequest {
     pub dt: Duration,
-    pub input: Vec<Input>,
+    pub input: Vec<InputMessage>,
     pub changes: Vec<Change>,
-    pub look: Look,
+    pub look: TraceLevel,
     pub wants_sums: bool,
     pub wants_costs: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Ran {
+pub struct FrameReply {
     pub calls: Vec<Call>,
-    pub positions: Vec<(Party, [f32; 2])>,
+    pub positions: Vec<(Actor, [f32; 2])>,
     /// The message, the place and the system.
-    pub failure: Option<(String, Option<Place>, Option<Party>)>,
+    pub failure: Option<(String, Option<Place>, Option<Actor>)>,
     pub places: Vec<(Line, Place)>,
     pub sums: Vec<(usize, u16)>,
     pub costs: Vec<(usize, Duration)>,
-    pub timing: Timing,
+    pub timing: BevyClocks,
     pub systems_run: u32,
     pub entities: usize,
     /// How many systems there are, and how often a schedule has been built.
     pub shape: [usize; 2],
+}
+
+/// The game's clocks after a frame.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct BevyClocks {
+    /// Game time at the frame's end, and how much of it passed in the frame.
+    pub time: Flicks,
+    pub dt: Flicks,
+    pub longest_frame: Flicks,
+    pub time_scale: f64,
+    pub fixed_step: Flicks,
+    pub steps: u32,
+    /// The fraction of a step that is left in the accumulator.
+    pub alpha: f64,
+}
+
+impl Default for BevyClocks {
+    /// Bevy's own defaults, which stand in until a frame has run.
+    fn default() -> Self {
+        Self {
+            time: 0,
+            dt: 0,
+            longest_frame: SECOND / 4,
+            time_scale: 1.0,
+            fixed_step: SECOND / 64,
+            steps: 0,
+            alpha: 0.0,
+        }
+    }
 }
 
 pub struct Connection(BufReader<Stream>);

@@ -45,12 +45,12 @@ fn attached_to(ship: Ship) -> Pair {
 #[test]
 fn a_game_that_cannot_be_replayed_runs_on_and_the_editor_names_the_call() {
     let mut pair = attached_to(Ship { x: 0.0, asks: false, log: None });
-    pair.until(|pair| pair.snapshot().unreplayable.is_some());
-    let advice = pair.snapshot().unreplayable.clone().unwrap();
+    pair.until(|pair| pair.snapshot().status.unreplayable.is_some());
+    let advice = pair.snapshot().status.unreplayable.clone().unwrap();
     assert!(advice.contains(r#"`tickscope::ask("screen_width", || screen_width())`"#), "{advice}");
 
-    let shown = pair.snapshot().moment.frame;
-    pair.until(|pair| pair.snapshot().moment.frame > shown + 100);
+    let shown = pair.snapshot().position.moment.frame;
+    pair.until(|pair| pair.snapshot().position.moment.frame > shown + 100);
     pair.ask(Command::Pause);
     pair.ask(Command::Run);
     let resumed = pair.game.frame();
@@ -63,7 +63,7 @@ fn a_game_that_asks_is_followed_and_rewound() {
     let mut pair = attached_to(Ship { x: 0.0, asks: true, log: None });
     pair.play(100);
     pair.ask(Command::Seek(Moment::end_of(10)));
-    assert_eq!((pair.game.single::<Ship>().unwrap().x, &pair.snapshot().unreplayable), (10.0, &None));
+    assert_eq!((pair.game.single::<Ship>().unwrap().x, &pair.snapshot().status.unreplayable), (10.0, &None));
 }
 
 #[cfg(target_os = "linux")]

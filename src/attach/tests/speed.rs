@@ -60,5 +60,5 @@ fn listening_and_being_attached() {
         ..View::default()
     })));
     println!("A step of 10,000 entities, of a 60 fps frame: {alone}; attached, {} (target 10%)", at_60_fps(&mut pair));
-    assert_eq!(pair.snapshot().drawing.len(), 10_000);
+    assert_eq!(pair.snapshot().viewport.drawing.len(), 10_000);
 }

@@ -1,11 +1,11 @@
 //! `double-handled`: one press, or one death, is acted on twice.
 
-use crate::check::replay::{Context, Field, Lab, Traced, Trial};
+use crate::check::replay::{Context, Field, Replayer, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, first_proof};
 use crate::check::survey::{Survey, links};
 use crate::error::Result;
-use crate::subject::{Call, Change, Life, Line, Look, Party, Role, SECOND, Shift, Write};
+use crate::subject::{Actor, Call, Change, Life, Line, Role, SECOND, Shift, TraceLevel, Write};
 use crate::value::{Name, Value};
 
 const EXAMPLES: usize = 12;
@@ -15,17 +15,17 @@ fn is_discrete(write: &Write) -> bool {
     !matches!(write.to.bare(), Value::Float(_) | Value::F32(_))
 }
 
-fn hint(lab: &Lab, frame: u64, message: String, [first, second]: [&Call; 2], line: Option<Line>) -> Finding {
+fn hint(replayer: &Replayer, frame: u64, message: String, [first, second]: [&Call; 2], line: Option<Line>) -> Finding {
     let mut hint = Finding::new(FindingKind::DoubleHandled, frame, message);
     hint.involve([second.actor(), first.actor()]);
-    (hint.place, hint.call_ids) = (lab.place(line, second), vec![first.id(), second.id()]);
+    (hint.place, hint.call_ids) = (replayer.place(line, second), vec![first.id(), second.id()]);
     hint
 }
 
 /// One press ends as two do with its two listeners swapped, and not as one does then.
-fn press(lab: &Lab, button: &Name, frame: u64) -> Tested<Finding> {
+fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
     const GAP: usize = 2;
-    let traced = lab.trace(frame)?;
+    let traced = replayer.trace(frame)?;
     let pressed = traced
         .calls
         .iter()
@@ -34,7 +34,7 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Tested<Finding> {
         .find(|write| write.path == *button)
         .ok_or(Cleared)?;
     let mute = [Change::ShiftInput(Shift::Button(button.clone(), SECOND))];
-    let idle = lab.run(frame - 1, None)?.step(None, &mute, Look::Calls)?.calls;
+    let idle = replayer.run(frame - 1, None)?.step(None, &mute, TraceLevel::Calls)?.calls;
     let answers = |call: &Call| -> Vec<Write> {
         let anyway = |write: &Write| {
             idle.iter().any(|own| own.id() == call.id() && own.write_to(write.owner.id, &write.path).is_some())
@@ -51,21 +51,21 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Tested<Finding> {
         .enumerate()
         .flat_map(|(nth, first)| listeners[nth + 1..].iter().map(move |second| (first, second)));
     first_proof(pairs.map(|((first, own), (second, then))| {
-        let tie = lab
+        let tie = replayer
             .subject
             .tie(first, second, &traced.calls)
             .filter(|_| own.iter().any(|write| second.may_read(write)))
             .ok_or(Cleared)?;
         let ends = |is_swapped: bool, presses: usize| -> Replayed<Vec<Option<Value>>> {
-            let mut run = lab.run(frame - 1, None)?;
+            let mut run = replayer.run(frame - 1, None)?;
             run.step(
                 None,
                 &Vec::from_iter(is_swapped.then_some(Change::Before(tie.second, tie.first))),
-                Look::Nothing,
+                TraceLevel::Nothing,
             )?;
             for nth in 0..2 * GAP {
                 let again = (presses == 2 && nth % GAP == 0).then(|| Change::Button(button.clone(), nth > 0));
-                run.step(None, &Vec::from_iter(again), Look::Nothing)?;
+                run.step(None, &Vec::from_iter(again), TraceLevel::Nothing)?;
             }
             Ok(own.iter().chain(then).map(|write| run.value(write.owner.id, &write.path)).collect::<Vec<_>>())
         };
@@ -78,7 +78,7 @@ fn press(lab: &Lab, button: &Name, frame: u64) -> Tested<Finding> {
             first.actor().label(),
             second.actor().label()
         );
-        let mut hint = hint(lab, frame, message, [first, second], then[0].line);
+        let mut hint = hint(replayer, frame, message, [first, second], then[0].line);
         hint.details = vec![
             format!(
                 "The first changes {}. The second sees that, takes the same press, and changes {}.",
@@ -102,13 +102,13 @@ enum Reward {
     Spawns(Name),
 }
 
-fn rewards(call: &Call, victim: &Party) -> Vec<(Reward, Option<Line>)> {
+fn rewards(call: &Call, victim: &Actor) -> Vec<(Reward, Option<Line>)> {
     let writes = call.writes.iter().filter(|write| write.owner.id != victim.id);
     let added =
         writes.filter_map(|write| Some((Reward::Adds(Field::of(write), (write.amount()? * 1e3).round()), write.line)));
     let spawned = call.lives.iter().filter_map(|life| {
-        if let Life::Spawned(party, _) = life {
-            Some((Reward::Spawns(party.kind.clone()), call.lines.life))
+        if let Life::Spawned(actor, _) = life {
+            Some((Reward::Spawns(actor.kind.clone()), call.lines.life))
         } else {
             None
         }
@@ -117,14 +117,14 @@ fn rewards(call: &Call, victim: &Party) -> Vec<(Reward, Option<Line>)> {
 }
 
 /// The rewards that a call gives only because the victim's number has run out.
-fn bounty(lab: &Lab, traced: &Traced, call: &Call, blow: &Write) -> Replayed<Vec<(Reward, Option<Line>)>> {
+fn bounty(replayer: &Replayer, traced: &Traced, call: &Call, blow: &Write) -> Replayed<Vec<(Reward, Option<Line>)>> {
     let mut given = rewards(call, &blow.owner);
     if given.is_empty() {
         return Ok(given);
     }
     let healthy =
         blow.from.with_number(blow.from.number().unwrap_or(0.0) + 3.0 * blow.amount().unwrap_or(0.0).abs() + 50.0);
-    let otherwise = rewards(&Trial::new(lab, traced, call).with(blow, &healthy)?.call, &blow.owner);
+    let otherwise = rewards(&Trial::new(replayer, traced, call).with(blow, &healthy)?.call, &blow.owner);
     let is_alike = |a: &Reward, b: &Reward| {
         a == b || matches!((a, b), (Reward::Adds(a, _), Reward::Adds(b, _)) if a == b && a.owner.id == call.actor().id)
     };
@@ -133,13 +133,13 @@ fn bounty(lab: &Lab, traced: &Traced, call: &Call, blow: &Write) -> Replayed<Vec
 }
 
 fn paid_twice(
-    lab: &Lab,
+    replayer: &Replayer,
     frame: u64,
-    victim: &Party,
+    victim: &Actor,
     calls: [&Call; 2],
     (reward, line): &(Reward, Option<Line>),
 ) -> Finding {
-    let mut hint = hint(lab, frame, format!("the death of {} is acted on twice", victim.label()), calls, *line);
+    let mut hint = hint(replayer, frame, format!("the death of {} is acted on twice", victim.label()), calls, *line);
     hint.involve([victim]);
     let what = match reward {
         Reward::Adds(field, amount) => {
@@ -155,24 +155,24 @@ fn paid_twice(
 }
 
 /// Two callers give the same reward, and neither would if the victim were well.
-fn after_a_blow(lab: &Lab, traced: &Traced, index: usize, blow: &Write) -> Tested<Finding> {
+fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write) -> Tested<Finding> {
     let (mut paid, end) =
-        (Vec::<(Call, Reward)>::new(), lab.play.frame_at(lab.play.clock_at(traced.frame) + SECOND / 2));
+        (Vec::<(Call, Reward)>::new(), replayer.play.frame_at(replayer.play.clock_at(traced.frame) + SECOND / 2));
     for frame in traced.frame..=end {
-        let later = if frame > traced.frame { Some(lab.trace(frame)?) } else { None };
+        let later = if frame > traced.frame { Some(replayer.trace(frame)?) } else { None };
         let (own, from) = later.as_ref().map_or((traced, index), |later| (later, 0));
         let readers = own.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(blow));
-        let is_gone = readers.clone().next().is_none() && lab.run(frame, None)?.state(blow.owner.id).is_none();
+        let is_gone = readers.clone().next().is_none() && replayer.run(frame, None)?.state(blow.owner.id).is_none();
         let may_repeat = |call: &&Call| {
             paid.is_empty()
                 || rewards(call, &blow.owner).iter().any(|(reward, _)| paid.iter().any(|(_, own)| own == reward))
         };
         for call in readers.filter(may_repeat).take(EXAMPLES).collect::<Vec<&Call>>() {
-            for reward in bounty(lab, own, call, blow)? {
+            for reward in bounty(replayer, own, call, blow)? {
                 if let Some((first, _)) =
                     paid.iter().find(|(first, own)| *own == reward.0 && first.actor().id != call.actor().id)
                 {
-                    let mut hint = paid_twice(lab, frame, &blow.owner, [first, call], &reward);
+                    let mut hint = paid_twice(replayer, frame, &blow.owner, [first, call], &reward);
                     hint.details.push(format!("Neither does so while {} is above 0.", blow.label()));
                     return Ok(hint);
                 }
@@ -182,41 +182,41 @@ fn after_a_blow(lab: &Lab, traced: &Traced, index: usize, blow: &Write) -> Teste
         if is_gone || paid.is_empty() {
             break;
         }
-        lab.afford()?;
+        replayer.afford()?;
     }
     Err(Cleared)
 }
 
 /// A later caller gives the killer's reward too, and is the killer if it goes first.
-fn after_a_kill(lab: &Lab, traced: &Traced, killer: &Call, victim: &Party) -> Tested<Finding> {
+fn after_a_kill(replayer: &Replayer, traced: &Traced, killer: &Call, victim: &Actor) -> Tested<Finding> {
     let given = rewards(killer, victim);
     let kills = |call: &Call| {
-        call.lives.iter().filter(|life| matches!(life, Life::Killed(party) if party.id != call.actor().id)).count()
+        call.lives.iter().filter(|life| matches!(life, Life::Killed(actor) if actor.id != call.actor().id)).count()
     };
     first_proof(traced.calls[killer.index + 1..].iter().filter(|call| kills(call) == 0).map(|call| {
         let reward = rewards(call, victim)
             .into_iter()
             .find(|(reward, _)| given.iter().any(|(own, _)| own == reward))
             .ok_or(Cleared)?;
-        let tie = lab.subject.tie(killer, call, &traced.calls).ok_or(Cleared)?;
-        let swapped = lab.trace_with(traced.frame, None, &[Change::Before(tie.second, tie.first)])?;
+        let tie = replayer.subject.tie(killer, call, &traced.calls).ok_or(Cleared)?;
+        let swapped = replayer.trace_with(traced.frame, None, &[Change::Before(tie.second, tie.first)])?;
         let kills_it = swapped.counterpart(call).is_some_and(|own| own.lives.contains(&Life::Killed(victim.clone())));
         // One that also strikes the victim may be paid for the hit.
         if !kills_it || call.writes.iter().any(|write| write.owner.id == victim.id) {
             return Err(Cleared);
         }
-        let mut hint = paid_twice(lab, traced.frame, victim, [killer, call], &reward);
+        let mut hint = paid_twice(replayer, traced.frame, victim, [killer, call], &reward);
         hint.details.push("Each of them kills it if it goes first.".into());
         Ok(hint)
     }))
 }
 
-fn death(lab: &Lab, frame: u64, index: usize) -> Tested<Finding> {
-    let traced = lab.trace(frame)?;
+fn death(replayer: &Replayer, frame: u64, index: usize) -> Tested<Finding> {
+    let traced = replayer.trace(frame)?;
     let call = traced.call(index)?;
     first_proof(links::victims(call).take(3).map(|(victim, blow)| match blow {
-        Some(blow) => after_a_blow(lab, &traced, index, blow),
-        None => after_a_kill(lab, &traced, call, victim),
+        Some(blow) => after_a_blow(replayer, &traced, index, blow),
+        None => after_a_kill(replayer, &traced, call, victim),
     }))
 }
 
@@ -230,8 +230,10 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     let of_presses = |own: &Vec<(&Name, u64)>| format!("whether `{}` is taken twice", own[0].0);
     let of_blows = |own: &Vec<(&Name, _)>| format!("whether a kill by `{}` counts twice", own[0].0);
     let mut verdicts =
-        context.judge(&presses, 0.03, of_presses, |lab, _, (button, frame)| press(lab, button, *frame))?;
-    verdicts.extend(context.judge(&blows, 0.04, of_blows, |lab, _, (_, (frame, index))| death(lab, *frame, *index))?);
+        context.judge(&presses, 0.03, of_presses, |replayer, _, (button, frame)| press(replayer, button, *frame))?;
+    verdicts.extend(
+        context.judge(&blows, 0.04, of_blows, |replayer, _, (_, (frame, index))| death(replayer, *frame, *index))?,
+    );
     for verdict in verdicts {
         let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
         hints.findings.extend(hint);

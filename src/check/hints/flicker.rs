@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::picture;
-use crate::check::pace::{FASTEST, Gait, Outing};
-use crate::check::replay::{Context, Key, Lab, Traced, Trial};
+use crate::check::pace::{FASTEST, FramePacing, PacedRun};
+use crate::check::replay::{Context, Key, Replayer, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts, any_of};
 use crate::check::survey::{Flip, Flips, Survey};
 use crate::error::Result;
-use crate::subject::{Call, Look, Party, Role, SECOND, Write};
+use crate::subject::{Actor, Call, Role, SECOND, TraceLevel, Write};
 
 /// Of a shape's size. A smaller change is not seen.
 const VISIBLE: f32 = 0.03;
@@ -17,15 +17,15 @@ const EXAMPLES: usize = 3;
 
 /// Who shows the flipping field, or acts on it.
 fn witness(
-    lab: &Lab,
+    replayer: &Replayer,
     frames: &[Traced; 3],
     writer: &Call,
     write: &Write,
     is_a_switch: bool,
-) -> Tested<(Option<Party>, String)> {
+) -> Tested<(Option<Actor>, String)> {
     let [first, second, third] = frames;
     let readers = second.calls.iter().filter(|call| call.actor().id != writer.actor().id && call.may_read(write));
-    let uses = |call: &Call| Trial::new(lab, second, call).uses(write);
+    let uses = |call: &Call| Trial::new(replayer, second, call).uses(write);
     let flickers = |(owner, _): &(_, _)| {
         let [a, b, c] = [first, second, third].map(|frame| picture::of(&frame.drawing, *owner));
         picture::distance(&a, &b) > VISIBLE && picture::distance(&a, &c) < picture::distance(&a, &b) / 2.0
@@ -37,16 +37,16 @@ fn witness(
     // A tiny shiver matters only where it is seen.
     for reader in readers.filter(|call| is_a_switch && call.role == Role::Game) {
         if uses(reader)? {
-            let evidence = format!("What {} does depends on it.", lab.subject.title(reader, true));
+            let evidence = format!("What {} does depends on it.", replayer.subject.title(reader, true));
             return Ok((Some(reader.actor().clone()), evidence));
         }
     }
     Err(Cleared)
 }
 
-fn prove(lab: &Lab, Flip { field, since, size }: &Flip) -> Tested<Finding> {
-    let (onset, played) = (lab.play.frame_at(*since), Gait::played(lab.play));
-    let frames = [lab.trace(onset + 1)?, lab.trace(onset + 2)?, lab.trace(onset + 3)?];
+fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Finding> {
+    let (onset, played) = (replayer.play.frame_at(*since), FramePacing::played(replayer.play));
+    let frames = [replayer.trace(onset + 1)?, replayer.trace(onset + 2)?, replayer.trace(onset + 3)?];
     let [_, second, _] = &frames;
     let (call, write) = second
         .calls
@@ -54,23 +54,24 @@ fn prove(lab: &Lab, Flip { field, since, size }: &Flip) -> Tested<Finding> {
         .rev()
         .find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))
         .ok_or(Cleared)?;
-    let faster = SECOND as f64 / lab.play.period as f64 * 2.4;
-    let other = Gait::at(lab.play, if faster <= FASTEST { faster } else { FASTEST / 4.0 });
+    let faster = SECOND as f64 / replayer.play.period as f64 * 2.4;
+    let other = FramePacing::at(replayer.play, if faster <= FASTEST { faster } else { FASTEST / 4.0 });
     let (mut flips, apart) =
         (Flips::default(), other.usual().max(if call.step.is_some() { call.dt } else { 0 }) * 3 / 2);
-    Outing::from(onset)
+    PacedRun::from(onset)
         .then(other, SECOND)
-        .play(lab, Look::Calls, |run, frame| flips.frame(run.clock(), apart, &frame.calls))?;
+        .play(replayer, TraceLevel::Calls, |run, frame| flips.frame(run.clock(), apart, &frame.calls))?;
     let again = flips.found.into_iter().find(|flip| flip.field == *field).ok_or(Cleared)?;
     let is_a_switch = size.zip(again.size).is_none_or(|(own, other)| (own / other - 1.0).abs() < 0.01);
-    let (reader, evidence) = witness(lab, &frames, call, write, is_a_switch)?;
+    let (reader, evidence) = witness(replayer, &frames, call, write, is_a_switch)?;
 
     let mut hint = Finding::new(FindingKind::Flicker, onset, format!("{} flips in every frame", field.label()));
     hint.involve([call.actor(), &field.owner].into_iter().chain(&reader));
-    let (from, to, rates) = (write.from.brief(), write.to.brief(), [played, other].map(Gait::label).join(" and at "));
+    let (from, to, rates) =
+        (write.from.brief(), write.to.brief(), [played, other].map(FramePacing::label).join(" and at "));
     hint.details = vec![format!("It goes between {from} and {to} for half a second or more, at {rates}."), evidence];
     hint.advice = "make each state keep itself going: use `<=` at a contact, stop at a target, or switch on and off at two different thresholds".into();
-    (hint.field, hint.place, hint.call_ids) = (field.address(), lab.place(write.line, call), vec![call.id()]);
+    (hint.field, hint.place, hint.call_ids) = (field.address(), replayer.place(write.line, call), vec![call.id()]);
     Ok(hint)
 }
 
@@ -84,7 +85,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         }
     }
     let what = |flips: &Vec<&Flip>| format!("whether {} flickers", flips[0].field.label());
-    let verdicts = context.judge(&suspects, 0.04, what, |lab, _, flip| prove(lab, flip))?;
+    let verdicts = context.judge(&suspects, 0.04, what, |replayer, _, flip| prove(replayer, flip))?;
     let mut roots = Vec::new();
     for (flips, verdict) in suspects.iter().zip(verdicts) {
         // What follows a flipping field flips with it.

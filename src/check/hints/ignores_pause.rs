@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::check::replay::{Context, Field, Key, Lab, compare};
+use crate::check::replay::{Context, Field, Key, Replayer, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Verdict, Verdicts, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Change, Flicks, Life, Look, Party, Role, SECOND, Write, seconds};
+use crate::subject::{Actor, Call, Change, Flicks, Life, Role, SECOND, TraceLevel, Write, seconds};
 use crate::value::{Name, Value};
 use crate::words;
 
@@ -33,12 +33,12 @@ fn undo<'a>(writes: impl DoubleEndedIterator<Item = &'a Write>) -> Vec<Change> {
 }
 
 impl Pause {
-    fn of(lab: &Lab, frames @ [first, last]: [u64; 2]) -> Replayed<Self> {
+    fn of(replayer: &Replayer, frames @ [first, last]: [u64; 2]) -> Replayed<Self> {
         let sets_the_pace =
             |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
-        let ending = lab.trace(last)?;
-        let keepers: Vec<&Party> = ending.calls.iter().filter(sets_the_pace).map(Call::actor).collect();
-        let [one, two] = [lab.trace(first.min(last - 2))?, lab.trace((first + 1).min(last - 1))?];
+        let ending = replayer.trace(last)?;
+        let keepers: Vec<&Actor> = ending.calls.iter().filter(sets_the_pace).map(Call::actor).collect();
+        let [one, two] = [replayer.trace(first.min(last - 2))?, replayer.trace((first + 1).min(last - 1))?];
         let (mut keeper, mut runners) = (Vec::new(), Vec::new());
         for call in two.calls.iter().filter(|call| call.role == Role::Game) {
             let again = |write: &&Write| {
@@ -61,23 +61,27 @@ impl Pause {
     /// longer. With `like`, all runners are then given its values.
     fn outcome(
         &self,
-        lab: &Lab,
+        replayer: &Replayer,
         held: Option<&Name>,
         more: Flicks,
         end: u64,
         like: Option<&compare::States>,
-    ) -> Replayed<Vec<(Party, Value)>> {
-        let ([first, last], mut run, mut changes) = (self.frames, lab.run(self.frames[0] - 1, None)?, Vec::new());
-        for _ in 0..more / lab.play.period {
+    ) -> Replayed<Vec<(Actor, Value)>> {
+        let ([first, last], mut run, mut changes) = (self.frames, replayer.run(self.frames[0] - 1, None)?, Vec::new());
+        for _ in 0..more / replayer.play.period {
             changes.push(Change::Interlude);
-            let calls = run.step(Some(lab.play.period), &changes, Look::Order)?.calls;
+            let calls = run.step(Some(replayer.play.period), &changes, TraceLevel::Order)?.calls;
             let is_kept = |write: &&Write| self.keeper.iter().any(|own| own.key() == write.key());
             changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_kept));
         }
         for frame in first..=end {
-            let dt = lab.play.clock_at(frame) - lab.play.clock_at(frame - 1);
+            let dt = replayer.play.clock_at(frame) - replayer.play.clock_at(frame - 1);
             let calls = run
-                .step(Some(dt), &changes, if held.is_some() && frame <= last { Look::Order } else { Look::Nothing })?
+                .step(
+                    Some(dt),
+                    &changes,
+                    if held.is_some() && frame <= last { TraceLevel::Order } else { TraceLevel::Nothing },
+                )?
                 .calls;
             let is_held = |write: &&Write| Some(write.owner.group()) == held && self.runs(&write.key());
             changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_held));
@@ -89,41 +93,43 @@ impl Pause {
         changes.extend(
             differing.map(|own| Change::Set { owner: own.field.owner.id, fields: vec![(own.field.path, own.other)] }),
         );
-        run.step(Some(0), &changes, Look::Nothing)?;
-        run.step(Some(0), &[], Look::Nothing)?;
+        run.step(Some(0), &changes, TraceLevel::Nothing)?;
+        run.step(Some(0), &[], TraceLevel::Nothing)?;
         Ok(run.states())
     }
 
     /// A sentence on what differs between a pause in which `group` stands still, and one that is `more` longer than played.
     fn consequence(
         &self,
-        lab: &Lab,
+        replayer: &Replayer,
         survey: &Survey,
         group: &Name,
         more: Flicks,
         end: u64,
-    ) -> Tested<(String, Option<Party>)> {
-        let like = self.outcome(lab, Some(group), 0, end, None)?;
-        let [still, running] =
-            [self.outcome(lab, Some(group), 0, end, Some(&like))?, self.outcome(lab, None, more, end, Some(&like))?];
-        let is_play = |party: &Party| {
-            party.group() != group
-                && survey.graph.reaches(group, party.group())
-                && !self.runners.iter().any(|(_, write)| write.owner.group() == party.group())
+    ) -> Tested<(String, Option<Actor>)> {
+        let like = self.outcome(replayer, Some(group), 0, end, None)?;
+        let [still, running] = [
+            self.outcome(replayer, Some(group), 0, end, Some(&like))?,
+            self.outcome(replayer, None, more, end, Some(&like))?,
+        ];
+        let is_play = |actor: &Actor| {
+            actor.group() != group
+                && survey.graph.reaches(group, actor.group())
+                && !self.runners.iter().any(|(_, write)| write.owner.group() == actor.group())
         };
         let is_kept = |field: &Field| self.keeper.iter().any(|write| write.owner.id == field.owner.id);
         let differs = compare::differing_fields(&still, &running).find(|own| {
             is_play(&own.field.owner)
                 && !is_kept(&own.field)
                 && own.size() > 0.01
-                && !lab.unstable.contains(&own.field.key())
+                && !replayer.unstable.contains(&own.field.key())
         });
         if let Some(own) = differs {
             return Ok((own.sentence(), Some(own.field.owner)));
         }
-        let start = lab.run(self.frames[0] - 1, None)?.states();
-        let counts = |(party, _): &&(Party, Value)| {
-            is_play(party) || (party.group() == group && compare::state_of(&start, party.id).is_some())
+        let start = replayer.run(self.frames[0] - 1, None)?.states();
+        let counts = |(actor, _): &&(Actor, Value)| {
+            is_play(actor) || (actor.group() == group && compare::state_of(&start, actor.id).is_some())
         };
         let [start, still, running] =
             [&start, &still, &running].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
@@ -132,16 +138,17 @@ impl Pause {
 }
 
 /// A verdict on each group that runs on during the pause.
-fn prove(lab: &Lab, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Replayed<Vec<Verdict<Finding>>> {
-    let pause = Pause::of(lab, frames)?;
+fn prove(replayer: &Replayer, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Replayed<Vec<Verdict<Finding>>> {
+    let pause = Pause::of(replayer, frames)?;
     let groups: BTreeMap<&Name, &(Call, Write)> =
         pause.runners.iter().rev().map(|runner| (runner.1.owner.group(), runner)).collect();
     let hint = |group: &Name, (call, write): &(Call, Write)| -> Tested<Finding> {
-        let ends = [SECOND / 10, AFTER / 3, AFTER].map(|after| lab.play.frame_at(lab.play.clock_at(last) + after));
+        let ends =
+            [SECOND / 10, AFTER / 3, AFTER].map(|after| replayer.play.frame_at(replayer.play.clock_at(last) + after));
         let tries = [0, LONGER].into_iter().flat_map(|more| ends.map(|end| (more, end)));
         let (more, end, (sentence, other)) = first_proof(tries.map(|(more, end)| {
-            lab.afford()?;
-            Ok((more, end, pause.consequence(lab, survey, group, more, end)?))
+            replayer.afford()?;
+            Ok((more, end, pause.consequence(replayer, survey, group, more, end)?))
         }))?;
         let mut hint = Finding::new(
             FindingKind::IgnoresPause,
@@ -150,19 +157,20 @@ fn prove(lab: &Lab, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Replay
         );
         hint.involve([call.actor(), &write.owner].into_iter().chain(&other));
         let length = words::number(
-            (seconds(lab.play.clock_at(last) - lab.play.clock_at(first - 1) + more) * 100.0).round() / 100.0,
+            (seconds(replayer.play.clock_at(last) - replayer.play.clock_at(first - 1) + more) * 100.0).round() / 100.0,
         );
         hint.details = vec![
             format!(
                 "Game time stands still from frame {first} to {last}, while {} changes it.",
-                lab.subject.title(call, true)
+                replayer.subject.title(call, true)
             ),
             format!(
                 "After a pause of {length} s, against one of no length, at the game time of frame {end}: {sentence}."
             ),
         ];
         hint.advice = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames".into();
-        (hint.field, hint.place, hint.call_ids) = (Some(write.field()), lab.place(write.line, call), vec![call.id()]);
+        (hint.field, hint.place, hint.call_ids) =
+            (Some(write.field()), replayer.place(write.line, call), vec![call.id()]);
         Ok(hint)
     };
     let verdict = |(group, runner)| Verdict::new(|| format!("whether `{group}` ignores a pause"), hint(group, runner));
@@ -173,7 +181,8 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     const WHAT: &str = "what runs on during some of the pauses";
     // It takes three frames to see what changes in frame after frame.
     let pauses: Vec<[u64; 2]> = context.play.pauses.iter().copied().filter(|[first, last]| last - first >= 2).collect();
-    let tried = context.most(&pauses[..pauses.len().min(PAUSES)], 0.08, |lab, pause| prove(lab, survey, *pause))?;
+    let tried =
+        context.most(&pauses[..pauses.len().min(PAUSES)], 0.08, |replayer, pause| prove(replayer, survey, *pause))?;
     if tried.len() < pauses.len() {
         hints.halted(WHAT, &Halt::OverBudget);
     }

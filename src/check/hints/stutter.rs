@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::picture;
-use crate::check::pace::{Gait, Outing};
-use crate::check::replay::{Context, Lab, compare};
+use crate::check::pace::{FramePacing, PacedRun};
+use crate::check::replay::{Context, Replayer, compare};
 use crate::check::report::{Finding, FindingKind, Replayed, Verdicts};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Ailment, Call, Flicks, Look, Party, Patch, SECOND, Shape, Write};
+use crate::subject::{Actor, Call, Flicks, Patch, Problem, SECOND, Shape, TraceLevel, Write};
 use crate::value::EntityId;
 use crate::words;
 
@@ -22,9 +22,9 @@ const SHAPES_OF_ONE: usize = 4;
 /// By owner and shape: where it is in each frame, and its size.
 type Paths = BTreeMap<(EntityId, usize), (Vec<[f32; 2]>, f32)>;
 
-fn paths(lab: &Lab, outing: &Outing) -> Replayed<Paths> {
+fn paths(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Paths> {
     let mut paths = Paths::new();
-    outing.play(lab, Look::Drawing, |_, frame| {
+    paced_run.play(replayer, TraceLevel::Drawing, |_, frame| {
         for shapes in frame.drawing.chunk_by(|a, b| a.0 == b.0) {
             // A dot stands in for a picture, and a line mostly joins or points at things that have one.
             let drawn = shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Dot { .. } | Shape::Line { .. }));
@@ -36,7 +36,7 @@ fn paths(lab: &Lab, outing: &Outing) -> Replayed<Paths> {
             }
         }
     })?;
-    paths.retain(|_, (points, _)| points.len() == outing.dts.len());
+    paths.retain(|_, (points, _)| points.len() == paced_run.dts.len());
     Ok(paths)
 }
 
@@ -51,10 +51,10 @@ fn leaps(points: &[[f32; 2]]) -> Vec<(usize, f32)> {
 }
 
 /// One of each group of the calls that move something and do not run in every frame, with what it moves.
-fn movers(lab: &Lab, outing: &Outing) -> Replayed<Vec<(Call, Write)>> {
+fn movers(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Vec<(Call, Write)>> {
     let mut movers = BTreeMap::new();
-    outing.play(lab, Look::Calls, |_, frame| {
-        for call in frame.calls.iter().filter(|call| call.dt > lab.play.period * 21 / 20) {
+    paced_run.play(replayer, TraceLevel::Calls, |_, frame| {
+        for call in frame.calls.iter().filter(|call| call.dt > replayer.play.period * 21 / 20) {
             let write = call.writes.iter().find(|write| write.amount().is_some());
             if let Some(write) = write {
                 movers.entry((call.step.is_none(), call.actor().id)).or_insert_with(|| (call.clone(), write.clone()));
@@ -65,35 +65,35 @@ fn movers(lab: &Lab, outing: &Outing) -> Replayed<Vec<(Call, Write)>> {
 }
 
 /// Adds what it proves to `hints`, which stand even if a later replay does not reach its end.
-fn window(lab: &Lab, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
+fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
     const MOST_TRIED: usize = 6;
-    let outing =
-        Outing::from(start).then(Gait::played(lab.play), LENGTH.min(lab.play.length() - lab.play.clock_at(start)));
-    let mut jerky = paths(lab, &outing)?;
+    let paced_run = PacedRun::from(start)
+        .then(FramePacing::played(replayer.play), LENGTH.min(replayer.play.length() - replayer.play.clock_at(start)));
+    let mut jerky = paths(replayer, &paced_run)?;
     jerky.retain(|_, (points, size)| leaps(points).iter().filter(|(_, leap)| *leap > VISIBLE * *size).count() >= LEAPS);
     if jerky.is_empty() {
         return Ok(());
     }
-    let (parties, mut movers) = (lab.run(start, None)?.states(), movers(lab, &outing)?);
-    let party = |id: EntityId| parties.iter().map(|(party, _)| party).find(|party| party.id == id);
+    let (actors, mut movers) = (replayer.run(start, None)?.states(), movers(replayer, &paced_run)?);
+    let actor = |id: EntityId| actors.iter().map(|(actor, _)| actor).find(|actor| actor.id == id);
     movers.retain(|(call, _)| {
         jerky
             .keys()
-            .filter_map(|(id, _)| party(*id))
+            .filter_map(|(id, _)| actor(*id))
             .any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group()))
     });
     movers.sort_by_key(|(call, _)| !jerky.keys().any(|(id, _)| *id == call.actor().id));
     let mut tried = Vec::<Patch>::new();
     let mut outcome = Ok(());
     for (call, write) in &movers {
-        let Some(patch) = lab
+        let Some(patch) = replayer
             .subject
-            .remedy(start, Ailment::Coarse(call, lab.play.period))
+            .remedy(start, Problem::Coarse(call, replayer.play.period))
             .filter(|patch| !tried.contains(patch) && tried.len() < MOST_TRIED)
         else {
             continue;
         };
-        let even = match paths(lab, &Outing { patch: Some(&patch), ..outing.clone() }) {
+        let even = match paths(replayer, &PacedRun { patch: Some(&patch), ..paced_run.clone() }) {
             Ok(even) => even,
             Err(halt) => {
                 outcome = outcome.and(Err(halt));
@@ -112,10 +112,12 @@ fn window(lab: &Lab, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> R
             })
         };
         let cured: Vec<_> = jerky.extract_if(.., is_cured).collect();
-        let drawn: Vec<&Party> = cured.iter().filter_map(|((id, _), _)| party(*id)).collect();
+        let drawn: Vec<&Actor> = cured.iter().filter_map(|((id, _), _)| actor(*id)).collect();
         if let Some((first, (_, (points, _)))) = drawn.first().zip(cured.first()) {
-            let (leaps, rate) = (leaps(points), Gait::played(lab.play).label());
-            let frame = lab.play.frame_at(lab.play.clock_at(start) + (leaps[0].0 + 1) as Flicks * lab.play.period);
+            let (leaps, rate) = (leaps(points), FramePacing::played(replayer.play).label());
+            let frame = replayer
+                .play
+                .frame_at(replayer.play.clock_at(start) + (leaps[0].0 + 1) as Flicks * replayer.play.period);
             let mut hint =
                 Finding::new(FindingKind::Stutter, frame, format!("{} stands and leaps at {rate}", first.label()));
             hint.involve([*first, call.actor()].into_iter().chain(drawn.iter().copied()));
@@ -128,7 +130,7 @@ fn window(lab: &Lab, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> R
                 ),
                 format!(
                     "What moves it is {}. Moved in every frame, it follows the same path evenly.",
-                    lab.subject.title(call, true)
+                    replayer.subject.title(call, true)
                 ),
             ];
             hint.advice = if call.step.is_some() {
@@ -138,7 +140,7 @@ fn window(lab: &Lab, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> R
             }
             .into();
             (hint.field, hint.place, hint.call_ids) =
-                (Some(write.field()), lab.place(write.line, call), vec![call.id()]);
+                (Some(write.field()), replayer.place(write.line, call), vec![call.id()]);
             hints.push(hint);
         }
         tried.push(patch);
@@ -148,9 +150,9 @@ fn window(lab: &Lab, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> R
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     let starts = if survey.has_picture { survey.windows(context.play, LENGTH / 2) } else { Vec::new() };
-    let windows = context.most(&starts, 0.05, |lab, start| {
+    let windows = context.most(&starts, 0.05, |replayer, start| {
         let mut proved = Vec::new();
-        let outcome = window(lab, survey, *start, &mut proved);
+        let outcome = window(replayer, survey, *start, &mut proved);
         (proved, outcome)
     })?;
     let mut found: Vec<Finding> = Vec::new();

@@ -2,13 +2,13 @@
 //! it, or finds a race over what cannot be seen, or one that makes the game fail.
 
 use super::race::{self, BothOrders, Clash, Ending};
-use crate::check::replay::compare::{self, Difference};
-use crate::check::replay::{Context, Field, Lab};
+use crate::check::replay::compare::{self, StateDifference};
+use crate::check::replay::{Context, Field, Replayer};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, Tested, Verdict, Verdicts, first_proof};
 use crate::check::survey::{Survey, in_turns};
 use crate::error::Result;
-use crate::subject::{Call, Flicks, Party, SECOND, Tie, Untested, seconds};
+use crate::subject::{Actor, Call, Flicks, SECOND, Tie, Untested, seconds};
 use crate::words;
 
 const LENGTH: Flicks = SECOND * 3 / 10;
@@ -19,9 +19,15 @@ const ROUNDS: usize = 4;
 
 /// What differs after a while in each order, by more than a few frames' lateness would give. Unless the two may leave
 /// something unseen behind, two frames that end alike settle that nothing does.
-fn lasting_difference(lab: &Lab, survey: &Survey, frame: u64, tie: Tie, may_be_unseen: bool) -> Tested<Ending> {
-    let frames = (lab.play.frame_at(lab.play.clock_at(frame) + LENGTH) + 1 - frame) as usize;
-    let mut runs = BothOrders::before(lab, frame, None, tie)?;
+fn lasting_difference(
+    replayer: &Replayer,
+    survey: &Survey,
+    frame: u64,
+    tie: Tie,
+    may_be_unseen: bool,
+) -> Tested<Ending> {
+    let frames = (replayer.play.frame_at(replayer.play.clock_at(frame) + LENGTH) + 1 - frame) as usize;
+    let mut runs = BothOrders::before(replayer, frame, None, tie)?;
     let start = runs.usual_states();
     if let Some(failure) = runs.advance(2)? {
         return Ok(Ending::Fails(failure));
@@ -37,15 +43,15 @@ fn lasting_difference(lab: &Lab, survey: &Survey, frame: u64, tie: Tie, may_be_u
         }
         ends.push(runs.states());
     }
-    let lateness = SLACK as f64 * seconds(lab.play.period.max(lab.play.fixed_step));
-    let counts = |own: &Difference| {
+    let lateness = SLACK as f64 * seconds(replayer.play.period.max(replayer.play.fixed_step));
+    let counts = |own: &StateDifference| {
         let apart = own.got.number().zip(own.other.number()).map(|(a, b)| (a - b).abs());
         compare::state_of(&start, own.field.owner.id).is_some()
-            && !lab.unstable.contains(&own.field.key())
+            && !replayer.unstable.contains(&own.field.key())
             && apart.is_none_or(|apart| apart > lateness * survey.speeds.of(&own.field))
     };
     let differences = |nth: usize| compare::differing_fields(&ends[nth][0], &ends[nth][1]).filter(counts);
-    let sooner: Vec<Difference> = differences(0).collect();
+    let sooner: Vec<StateDifference> = differences(0).collect();
     if let Some(own) = differences(1).find(|own| sooner.iter().any(|other| other.field == own.field)) {
         return Ok(Ending::Differs(own.sentence(), Some(own.field)));
     }
@@ -55,9 +61,9 @@ fn lasting_difference(lab: &Lab, survey: &Survey, frame: u64, tie: Tie, may_be_u
 }
 
 /// Each round is at another moment. `None` if the two do not run in one frame at any of this round's.
-fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2], round: usize) -> Option<Tested<Finding>> {
+fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) -> Option<Tested<Finding>> {
     const LOOKED_AT: usize = 4 * ROUNDS;
-    let groups = pair.each_ref().map(|party| survey.graph.group(party));
+    let groups = pair.each_ref().map(|actor| survey.graph.group(actor));
     let behaviours = survey.calls.iter().filter(|(site, _)| groups.contains(&Some(site.0)));
     let mut frames: Vec<u64> = Vec::new();
     for (frame, _) in in_turns(behaviours.flat_map(|(_, behaviours)| behaviours.values())) {
@@ -66,22 +72,22 @@ fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2], round: usize) -> Option<
     // What the survey saw pass between the two has had its own tests.
     let was_suspected = survey.tied.keys().any(|(a, b, _)| [a, b].iter().all(|site| groups.contains(&Some(site.0))));
     for frame in frames.into_iter().skip(round).step_by(ROUNDS) {
-        let traced = match lab.trace(frame) {
+        let traced = match replayer.trace(frame) {
             Ok(traced) => traced,
             Err(halt) => return Some(Err(halt.into())),
         };
         let calls: Vec<&Call> = traced.calls.iter().filter(|call| pair.contains(call.actor())).collect();
-        let tied = |[a, b]: &[&Call; 2]| Some((a.index, b.index, lab.subject.tie(a, b, &traced.calls)?));
+        let tied = |[a, b]: &[&Call; 2]| Some((a.index, b.index, replayer.subject.tie(a, b, &traced.calls)?));
         let Some((first, second, tie)) = calls.array_windows().find_map(tied) else { continue };
         let (first, second) = (&traced.calls[first], &traced.calls[second]);
         let mut unseen = first.writes.iter().filter(|write| write.is_unseen());
         let contested = unseen.find(|write| second.write_to(write.owner.id, &write.path).is_some()).map(Field::of);
-        let ending = match lasting_difference(lab, survey, frame, tie, contested.is_some()) {
+        let ending = match lasting_difference(replayer, survey, frame, tie, contested.is_some()) {
             Ok(Ending::Differs(..)) if contested.is_none() && was_suspected => Err(Cleared),
             ending => ending,
         };
         let clash = contested.map_or(Clash::BothChange(None), Clash::OneField);
-        return Some(ending.map(|ending| race::describe(lab, &traced, [first, second], tie, &clash, ending)));
+        return Some(ending.map(|ending| race::describe(replayer, &traced, [first, second], tie, &clash, ending)));
     }
     None
 }
@@ -89,14 +95,14 @@ fn judge(lab: &Lab, survey: &Survey, pair: &[Party; 2], round: usize) -> Option<
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<()> {
     let mut pairs = context.subject.ambiguities();
     pairs.retain(|pair| {
-        let is_blamed = |finding: &Finding| pair.iter().all(|party| finding.names.contains(&party.name));
+        let is_blamed = |finding: &Finding| pair.iter().all(|actor| finding.names.contains(&actor.name));
         !verdicts.findings.iter().any(is_blamed)
     });
     let tries: Vec<(usize, usize)> =
         (0..ROUNDS).flat_map(|round| (0..pairs.len()).map(move |nth| (nth, round))).collect();
     let mut rounds: Vec<Vec<Option<Tested<Finding>>>> = vec![Vec::new(); pairs.len()];
     for (nth, test) in
-        context.most(&tries, 0.4, |lab, (nth, round)| (*nth, judge(lab, survey, &pairs[*nth], *round)))?
+        context.most(&tries, 0.4, |replayer, (nth, round)| (*nth, judge(replayer, survey, &pairs[*nth], *round)))?
     {
         rounds[nth].push(test);
     }
@@ -110,7 +116,7 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
             let what = || format!("the order of {} and {}", pair[0].label(), pair[1].label());
             let verdict = Verdict::new(what, first_proof(rounds.into_iter().flatten()));
             // These replays do not clear a pair on which another test got no verdict.
-            let names_both = |own: &Untested| pair.iter().all(|party| own.what().contains(&party.label()));
+            let names_both = |own: &Untested| pair.iter().all(|actor| own.what().contains(&actor.label()));
             harmless += usize::from(matches!(verdict, Verdict::Cleared) && !verdicts.untested.iter().any(names_both));
             if let Some(race) = verdicts.proof(verdict)
                 && (race.field.is_none() || verdicts.findings.iter().all(|own| own.field != race.field))

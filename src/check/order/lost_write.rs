@@ -1,11 +1,11 @@
 //! `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
 
-use crate::check::replay::{Context, Lab, Trial, thing, top};
+use crate::check::replay::{Context, Replayer, Trial, thing, top};
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts, allow, any_of};
 use crate::check::report::{Halt, Unproved::Cleared};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
 use crate::error::Result;
-use crate::subject::{Ailment, Call, Write, seconds};
+use crate::subject::{Call, Problem, Write, seconds};
 use crate::words;
 
 const EXAMPLES: usize = 16;
@@ -18,8 +18,10 @@ pub struct Lost {
 
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<Vec<Lost>> {
     let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
-    let results =
-        context.each(&candidates, context.share_for_order(0.04), |lab, ((site, overwriter, field), examples)| {
+    let results = context.each(
+        &candidates,
+        context.share_for_order(0.04),
+        |replayer, ((site, overwriter, field), examples)| {
             let counts = |example: &&Overwrite| {
                 example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
             };
@@ -28,12 +30,12 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
             let verdict = Verdict::of(
                 what,
                 examples.iter().filter(counts).take(EXAMPLES),
-                || lab.is_spent(),
+                || replayer.is_spent(),
                 |example| {
                     let (written, _, lost) =
                         survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
-                    let found = prove(lab, example, written, lost.min(written))?;
-                    if allow::covers_finding(lab.allows, &found.finding) {
+                    let found = prove(replayer, example, written, lost.min(written))?;
+                    if allow::covers_finding(replayer.allows, &found.finding) {
                         allowed.get_or_insert(found);
                         return Err(Cleared);
                     }
@@ -41,7 +43,8 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
                 },
             );
             (verdict, allowed)
-        })?;
+        },
+    )?;
     let (mut found, mut causes) = (Vec::new(), Vec::new());
     for (((_, overwriter, field), _), (verdict, allowed)) in candidates.iter().zip(results) {
         // The overwrite is the cause, however many changes it wipes out and however many parts the field has.
@@ -67,14 +70,14 @@ fn is_an_output(graph: &Graph, example: &Overwrite, changer: Site, overwriter: S
     })
 }
 
-fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Tested<Lost> {
+fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) -> Tested<Lost> {
     /// From this many frames on, a change is a steady force and not an event.
     const STEADY: usize = 20;
     // Gravity that the ground cancels, or motion that a teleport ends, is overwritten now and then by design.
     if written >= STEADY && lost * 10 < written * 9 {
         return Err(Cleared);
     }
-    let (first, second) = (lab.trace(example.change.0)?, lab.trace(example.loss.0)?);
+    let (first, second) = (replayer.trace(example.change.0)?, replayer.trace(example.loss.0)?);
     let (changer, overwriter) = (first.call(example.change.1)?, second.call(example.loss.1)?);
     let (owner, path) = &example.field;
     let (change, overwrite) = changer.write_to(*owner, path).zip(overwriter.write_to(*owner, path)).ok_or(Cleared)?;
@@ -83,12 +86,12 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Tested<
     if is_a_tick && (written < STEADY || lost < written) {
         return Err(Cleared);
     }
-    let (before, after) = (Trial::new(lab, &first, changer), Trial::new(lab, &second, overwriter));
+    let (before, after) = (Trial::new(replayer, &first, changer), Trial::new(replayer, &second, overwriter));
     if !after.overwrites(change)? {
         return Err(Cleared);
     }
     // A controller overwrites in every call and a respawn does not; a default is set in every call and a teleport is not.
-    let is_habit = |frame: u64, call: &Call| overwrites_again(lab, frame, call, change);
+    let is_habit = |frame: u64, call: &Call| overwrites_again(replayer, frame, call, change);
     let is_relative = before.follows(change)?;
     let is_meant = if is_relative {
         lost * 2 >= written || is_habit(second.frame, overwriter)?
@@ -108,7 +111,7 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Tested<
         && !is_passed_on()?
         && !before.uses(change)?
         && !after.uses(change)?
-        && !is_read_between(lab, example, change)?;
+        && !is_read_between(replayer, example, change)?;
     if !is_lost {
         return Err(Cleared);
     }
@@ -122,7 +125,7 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Tested<
     let mut finding = Finding::new(FindingKind::LostWrite, first.frame, message);
     finding.involve([changer.actor(), overwriter.actor(), &change.owner, &changer.task, &overwriter.task]);
     let later = if second.frame == first.frame { "Then,".to_owned() } else { format!("In frame {},", second.frame) };
-    let [changing, overwriting] = [changer, overwriter].map(|call| lab.subject.title(call, false));
+    let [changing, overwriting] = [changer, overwriter].map(|call| replayer.subject.title(call, false));
     finding.details = vec![
         format!(
             "In frame {}, {changing} changes it from {} to {}.",
@@ -143,36 +146,36 @@ fn prove(lab: &Lab, example: &Overwrite, written: usize, lost: usize) -> Tested<
         format!("change what {other} works the value out from as well, or have it start from the value that it finds")
     };
     let comes_through = |patch: &_| {
-        let fixed = lab.trace_with(first.frame, Some(patch), &[]);
+        let fixed = replayer.trace_with(first.frame, Some(patch), &[]);
         let latest = fixed
             .as_ref()
             .ok()
             .and_then(|fixed| fixed.calls.iter().rfind(|call| [changer.id(), overwriter.id()].contains(&call.id())));
         latest.is_some_and(|call| call.id() == changer.id() && call.write_to(*owner, path).is_some())
     };
-    let remedy = lab.subject.remedy(first.frame - 1, Ailment::Overwritten(changer, overwriter));
+    let remedy = replayer.subject.remedy(first.frame - 1, Problem::Overwritten(changer, overwriter));
     finding.fix = remedy.filter(|patch| is_relative && second.frame == first.frame && comes_through(patch));
-    finding.place = lab.place(overwrite.line, overwriter);
+    finding.place = replayer.place(overwrite.line, overwriter);
     finding.call_ids =
         [changer.id()].into_iter().chain((second.frame == first.frame).then(|| overwriter.id())).collect();
-    (finding.field, finding.weight) = (Some(change.field()), lost as f64 / lab.play.frames() as f64);
+    (finding.field, finding.weight) = (Some(change.field()), lost as f64 / replayer.play.frames() as f64);
     Ok(Lost { finding, may_be_a_flag: !is_relative && overwrite.to == change.from })
 }
 
 /// Rust code borrows whole entities and scripts whole structs, so those reads are confirmed by replay.
-fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Replayed<bool> {
+fn is_read_between(replayer: &Replayer, example: &Overwrite, change: &Write) -> Replayed<bool> {
     /// Each possible reader takes several replays.
     const MOST: usize = 64;
     let mut tried = 0;
     for frame in example.change.0..=example.loss.0 {
-        let traced = lab.trace(frame)?;
+        let traced = replayer.trace(frame)?;
         let is_between = |call: &&Call| example.change < (frame, call.index) && (frame, call.index) < example.loss;
         for call in traced.calls.iter().filter(is_between).filter(|call| call.may_read(change)) {
             tried += 1;
             if tried > MOST {
                 return Err(Halt::OverBudget);
             }
-            if Trial::new(lab, &traced, call).uses(change)? {
+            if Trial::new(replayer, &traced, call).uses(change)? {
                 return Ok(true);
             }
         }
@@ -181,8 +184,8 @@ fn is_read_between(lab: &Lab, example: &Overwrite, change: &Write) -> Replayed<b
 }
 
 /// Whether the same code's next call would overwrite the field too.
-fn overwrites_again(lab: &Lab, frame: u64, call: &Call, field: &Write) -> Replayed<bool> {
-    let Some((frame, next)) = lab.later_calls(frame, call, 1)?.pop() else { return Ok(false) };
-    let traced = lab.trace(frame)?;
-    traced.counterpart(&next).map_or(Ok(false), |next| Trial::new(lab, &traced, next).overwrites(field))
+fn overwrites_again(replayer: &Replayer, frame: u64, call: &Call, field: &Write) -> Replayed<bool> {
+    let Some((frame, next)) = replayer.later_calls(frame, call, 1)?.pop() else { return Ok(false) };
+    let traced = replayer.trace(frame)?;
+    traced.counterpart(&next).map_or(Ok(false), |next| Trial::new(replayer, &traced, next).overwrites(field))
 }

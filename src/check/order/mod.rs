@@ -21,7 +21,7 @@ pub fn check(context: &Context, survey: &Survey) -> Result<Verdicts> {
     // A flag that is cleared unseen is meant to be cleared; it is its reader that runs at the wrong time.
     lost.retain(|lost| !lost.may_be_a_flag || stale.iter().all(|stale| stale.field != lost.finding.field));
     verdicts.findings.extend(lost.into_iter().map(|lost| lost.finding).chain(races).chain(stale));
-    if context.subject.is_made_of_systems() {
+    if context.subject.abilities().has_ambiguous_order {
         ambiguous::check(context, survey, &mut verdicts)?;
     }
     Ok(verdicts)

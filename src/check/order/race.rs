@@ -1,15 +1,15 @@
 //! `order-race`: only list position or a tie orders two calls, and swapping them changes the outcome or makes the
 //! game fail.
 
-use crate::check::replay::compare::{self, Difference};
-use crate::check::replay::{Context, Field, Lab, Runner, Traced, Trial};
+use crate::check::replay::compare::{self, StateDifference};
+use crate::check::replay::{Context, Field, Replayer, Runner, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{
     Finding, FindingKind, Halt, Replayed, Tested, Unproved, Verdict, Verdicts, allow, any_of, first_proof, is_proved,
 };
 use crate::check::survey::{Survey, links};
 use crate::error::{Error, Result};
-use crate::subject::{Ailment, Call, Change, Failure, Life, Look, Party, Patch, Tie, TiedBy, Write};
+use crate::subject::{Actor, Call, Change, Failure, Life, Patch, Problem, Tie, TiedBy, TraceLevel, Write};
 use crate::value::{EntityId, Value};
 
 const EXAMPLES: usize = 100;
@@ -34,7 +34,7 @@ pub enum Ending {
 
 /// Two replays from one state: with the tied calls as they were played, and the other way round.
 pub struct BothOrders<'a> {
-    lab: &'a Lab<'a>,
+    replayer: &'a Replayer<'a>,
     usual: Runner<'a>,
     swapped: Runner<'a>,
     /// What puts each in its order, until the first frame has run.
@@ -42,16 +42,21 @@ pub struct BothOrders<'a> {
 }
 
 impl<'a> BothOrders<'a> {
-    pub fn before(lab: &'a Lab<'a>, frame: u64, patch: Option<&Patch>, tie: Tie) -> Replayed<Self> {
-        Ok(Self { lab, usual: lab.run(frame - 1, patch)?, swapped: lab.run(frame - 1, patch)?, changes: orders(tie) })
+    pub fn before(replayer: &'a Replayer<'a>, frame: u64, patch: Option<&Patch>, tie: Tie) -> Replayed<Self> {
+        Ok(Self {
+            replayer,
+            usual: replayer.run(frame - 1, patch)?,
+            swapped: replayer.run(frame - 1, patch)?,
+            changes: orders(tie),
+        })
     }
 
     /// Runs so many frames of both, and returns the failure that only the swap brings about, if there is one.
     pub fn advance(&mut self, frames: usize) -> Replayed<Option<Failure>> {
         for _ in 0..frames {
             let [keep, swap] = std::mem::take(&mut self.changes);
-            self.usual.step(None, &keep, Look::Nothing)?;
-            match self.swapped.step(None, &swap, Look::Nothing) {
+            self.usual.step(None, &keep, TraceLevel::Nothing)?;
+            match self.swapped.step(None, &swap, TraceLevel::Nothing) {
                 Ok(_) => {}
                 Err(Halt::Failed(failure)) if !self.comes_anyway(&failure) => return Ok(Some(failure)),
                 Err(halt) => return Err(halt),
@@ -63,15 +68,15 @@ impl<'a> BothOrders<'a> {
     /// Whether the same code fails in the played order too, only later.
     fn comes_anyway(&mut self, failure: &Failure) -> bool {
         let is_at_its_place = |error: &Error| error.place().is_some() && error.place() == failure.error.place();
-        self.lab.play.failure.as_ref().is_some_and(is_at_its_place)
-            || matches!(self.usual.advance(SLACK, None), Err(Halt::Failed(later)) if later.party == failure.party)
+        self.replayer.play.failure.as_ref().is_some_and(is_at_its_place)
+            || matches!(self.usual.advance(SLACK, None), Err(Halt::Failed(later)) if later.actor == failure.actor)
     }
 
-    pub fn usual_states(&self) -> Vec<(Party, Value)> {
+    pub fn usual_states(&self) -> Vec<(Actor, Value)> {
         self.usual.states()
     }
 
-    pub fn states(&self) -> [Vec<(Party, Value)>; 2] {
+    pub fn states(&self) -> [Vec<(Actor, Value)>; 2] {
         [self.usual.states(), self.swapped.states()]
     }
 }
@@ -89,14 +94,14 @@ pub fn check(
     verdicts: &mut Verdicts,
 ) -> Result<Vec<Finding>> {
     let (graph, candidates) = (&survey.graph, survey.tied.iter().collect::<Vec<_>>());
-    let results = context.each(&candidates, context.share_for_order(0.06), |lab, ((a, b, _), behaviours)| {
+    let results = context.each(&candidates, context.share_for_order(0.06), |replayer, ((a, b, _), behaviours)| {
         let what = || format!("the order of `{}` and `{}`", graph.name(a.0), graph.name(b.0));
         Verdict::of(
             what,
             behaviours.pick(EXAMPLES),
-            || lab.is_spent(),
+            || replayer.is_spent(),
             |example| {
-                let mut finding = prove(lab, *example)?;
+                let mut finding = prove(replayer, *example)?;
                 finding
                     .details
                     .push(format!("They touch the same thing in {} of {} frames.", behaviours.frames, survey.frames));
@@ -127,14 +132,14 @@ pub fn check(
             add(cause, finding);
         }
     }
-    let lab = context.lab(0.01);
+    let replayer = context.replayer(0.01);
     for (site, examples) in &survey.duels {
         let (kind, mut unproved) = (graph.name(site.0), Vec::new());
-        let tried = examples.iter().enumerate().take_while(|(nth, _)| *nth == 0 || !lab.is_spent()).take(8);
+        let tried = examples.iter().enumerate().take_while(|(nth, _)| *nth == 0 || !replayer.is_spent()).take(8);
         let mut is_any_proved = false;
         // Each proof is offered, since `allow` may cover one duel and not the next.
         for (_, example) in tried {
-            match prove_duel(&lab, *example) {
+            match prove_duel(&replayer, *example) {
                 Ok(finding) => {
                     add(kind.clone(), finding);
                     is_any_proved = true;
@@ -150,47 +155,47 @@ pub fn check(
 }
 
 /// An entity kills one of its kind before that one's turn, and the other way round it would have been killed itself.
-fn prove_duel(lab: &Lab, (frame, index, victim): (u64, usize, EntityId)) -> Tested<Finding> {
-    let traced = lab.trace(frame)?;
+fn prove_duel(replayer: &Replayer, (frame, index, victim): (u64, usize, EntityId)) -> Tested<Finding> {
+    let traced = replayer.trace(frame)?;
     let first = traced.call(index)?;
     let tie = Tie { first: first.actor().id, second: victim, by: TiedBy::List };
-    let swapped = lab.trace_with(frame, None, &orders(tie)[1])?;
+    let swapped = replayer.trace_with(frame, None, &orders(tie)[1])?;
     let strikes_first = |call: &&Call| call.actor().id == victim && links::kin_killed(call).any(|id| id == tie.first);
     let second =
         swapped.calls.iter().find(strikes_first).filter(|second| first.shares_a_list(second)).ok_or(Cleared)?;
-    let ending = outcome(lab, frame, None, tie, None)?;
-    Ok(describe(lab, &traced, [first, second], tie, &Clash::BothChange(None), ending))
+    let ending = outcome(replayer, frame, None, tie, None)?;
+    Ok(describe(replayer, &traced, [first, second], tie, &Clash::BothChange(None), ending))
 }
 
 /// Whether the two writes are an event and what takes it in: an impulse and the code that steps the field, or an
 /// addition and the code that uses and clears it. Either way round, the event has the same effect a frame apart.
-fn is_handed_over(lab: &Lab, traced: &Traced, a: &Call, b: &Call, field: &Field) -> Replayed<bool> {
+fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, field: &Field) -> Replayed<bool> {
     if a.actor().kind == b.actor().kind {
         return Ok(false);
     }
     any_of([(a, b), (b, a)], |(giver, taker)| {
         let given = giver.write_to(field.owner.id, &field.path).filter(|given| given.to.number().is_some());
         let Some(given) = given else { return Ok(false) };
-        let (giving, taking) = (Trial::new(lab, traced, giver), Trial::new(lab, traced, taker));
+        let (giving, taking) = (Trial::new(replayer, traced, giver), Trial::new(replayer, traced, taker));
         if taking.overwrites(given)? {
             return Ok(taking.uses(given)? && giving.follows(given)?);
         }
         let is_owners = taker.actor().id == field.owner.id;
-        let steps = is_owners || lab.keeps_writing(traced.frame, taker, given)?;
-        Ok(steps && ((is_owners && giving.follows(given)?) || !lab.keeps_writing(traced.frame, giver, given)?))
+        let steps = is_owners || replayer.keeps_writing(traced.frame, taker, given)?;
+        Ok(steps && ((is_owners && giving.follows(given)?) || !replayer.keeps_writing(traced.frame, giver, given)?))
     })
 }
 
-fn clash(lab: &Lab, frame: u64, tie: Tie, a: &Call, b: &Call) -> Tested<Clash> {
+fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Tested<Clash> {
     let [keep, swap] = orders(tie);
-    let usual = lab.trace_with(frame, None, &keep)?;
-    let swapped = lab.trace_with(frame, None, &swap)?;
+    let usual = replayer.trace_with(frame, None, &keep)?;
+    let swapped = replayer.trace_with(frame, None, &swap)?;
     let (a_first, b_first) = usual.counterpart(a).zip(swapped.counterpart(b)).ok_or(Cleared)?;
     let (b_second, a_second) = (usual.counterpart(b), swapped.counterpart(a));
     let is_killed = |write: &Write| {
         let mut lives =
             [Some(a_first), b_second, Some(b_first), a_second].into_iter().flatten().flat_map(|call| &call.lives);
-        lives.any(|life| matches!(life, Life::Killed(party) if party.id == write.owner.id))
+        lives.any(|life| matches!(life, Life::Killed(actor) if actor.id == write.owner.id))
     };
     let by_a = a_first.writes.iter().chain(a_second.iter().flat_map(|call| &call.writes));
     let indexes =
@@ -222,8 +227,8 @@ fn clash(lab: &Lab, frame: u64, tie: Tie, a: &Call, b: &Call) -> Tested<Clash> {
 }
 
 /// Replays the whole frame in both orders, and says how it ends differently.
-fn outcome(lab: &Lab, frame: u64, patch: Option<&Patch>, tie: Tie, hint: Option<&Field>) -> Tested<Ending> {
-    let mut runs = BothOrders::before(lab, frame, patch, tie)?;
+fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hint: Option<&Field>) -> Tested<Ending> {
+    let mut runs = BothOrders::before(replayer, frame, patch, tie)?;
     let start = runs.usual_states();
     if let Some(failure) = runs.advance(1)? {
         return Ok(Ending::Fails(failure));
@@ -235,48 +240,50 @@ fn outcome(lab: &Lab, frame: u64, patch: Option<&Patch>, tie: Tie, hint: Option<
         }
         [usual, swapped] = runs.states();
     }
-    let counts = |difference: &Difference| {
+    let counts = |difference: &StateDifference| {
         compare::state_of(&start, difference.field.owner.id).is_some()
-            && !lab.unstable.contains(&difference.field.key())
+            && !replayer.unstable.contains(&difference.field.key())
     };
     let size =
-        |own: &Difference| if hint == Some(&own.field) && own.size() > 1e-4 { f64::INFINITY } else { own.size() };
+        |own: &StateDifference| if hint == Some(&own.field) && own.size() > 1e-4 { f64::INFINITY } else { own.size() };
     match compare::differing_fields(&usual, &swapped).filter(counts).max_by(|a, b| size(a).total_cmp(&size(b))) {
         Some(difference) => Ok(Ending::Differs(difference.sentence(), Some(difference.field))),
         None => Ok(Ending::Differs(compare::differing_lives(&start, &usual, &swapped).ok_or(Cleared)?, None)),
     }
 }
 
-fn prove(lab: &Lab, (frame, a, b): (u64, usize, usize)) -> Tested<Finding> {
-    let traced = lab.trace(frame)?;
+fn prove(replayer: &Replayer, (frame, a, b): (u64, usize, usize)) -> Tested<Finding> {
+    let traced = replayer.trace(frame)?;
     let (first, second) = (traced.call(a)?, traced.call(b)?);
-    let tie = lab.subject.tie(first, second, &traced.calls).ok_or(Cleared)?;
-    let (clash, ending) = match clash(lab, frame, tie, first, second) {
+    let tie = replayer.subject.tie(first, second, &traced.calls).ok_or(Cleared)?;
+    let (clash, ending) = match clash(replayer, frame, tie, first, second) {
         Ok(clash) => {
             let hint = match &clash {
-                Clash::OneField(field) if is_handed_over(lab, &traced, first, second, field)? => return Err(Cleared),
+                Clash::OneField(field) if is_handed_over(replayer, &traced, first, second, field)? => {
+                    return Err(Cleared);
+                }
                 Clash::OneField(field) => Some(field),
                 Clash::BothChange(field) => field.as_ref(),
             };
-            let ending = outcome(lab, frame, None, tie, hint)?;
+            let ending = outcome(replayer, frame, None, tie, hint)?;
             (clash, ending)
         }
         // It is a race if the other order fails and the played one does not.
         Err(Unproved::Halted(halt @ Halt::Failed(_))) => {
-            let failure = BothOrders::before(lab, frame, None, tie)?.advance(1)?.ok_or(halt)?;
+            let failure = BothOrders::before(replayer, frame, None, tie)?.advance(1)?.ok_or(halt)?;
             (Clash::BothChange(None), Ending::Fails(failure))
         }
         Err(unproved) => return Err(unproved),
     };
-    let mut finding = describe(lab, &traced, [first, second], tie, &clash, ending);
+    let mut finding = describe(replayer, &traced, [first, second], tie, &clash, ending);
     if tie.by == TiedBy::List && first.actor().kind == second.actor().kind {
-        finding.fix = double_buffering(lab, frame, tie, &first.actor().kind);
+        finding.fix = double_buffering(replayer, frame, tie, &first.actor().kind);
     }
     Ok(finding)
 }
 
 pub fn describe(
-    lab: &Lab,
+    replayer: &Replayer,
     traced: &Traced,
     [first, second]: [&Call; 2],
     tie: Tie,
@@ -289,7 +296,7 @@ pub fn describe(
         TiedBy::Adding => ("the order of adding", "it was added first, at the same sort and priority"),
         TiedBy::Nothing => ("chance", "it happens to: no order is declared"),
     };
-    let who_fails = |failure: &Failure| failure.party.as_ref().map_or("the game".into(), Party::label);
+    let who_fails = |failure: &Failure| failure.actor.as_ref().map_or("the game".into(), Actor::label);
     let (message, field, why, advice) = match (clash, &ending) {
         (_, Ending::Fails(failure)) => (
             format!("{} fails if {b} runs before {a}, and only {order} prevents that", who_fails(failure)),
@@ -323,7 +330,7 @@ pub fn describe(
     (finding.names, finding.kinds) =
         [first, second].iter().map(|call| (call.actor().name.clone(), call.actor().kind.clone())).unzip();
     finding.involve(field.iter().map(|field| &field.owner).chain([&first.task, &second.task]));
-    let [earlier, later] = [first, second].map(|call| lab.subject.title(call, false));
+    let [earlier, later] = [first, second].map(|call| replayer.subject.title(call, false));
     let result = match &ending {
         Ending::Differs(sentence, _) => sentence.clone(),
         Ending::Fails(failure) => format!("{} stops with: {}", who_fails(failure), failure.cause()),
@@ -335,17 +342,17 @@ pub fn describe(
     let written = field.iter().find_map(|field| {
         [second, first].into_iter().find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))
     });
-    finding.place =
-        written.map_or_else(|| lab.place(first.lines.life, first), |(call, write)| lab.place(write.line, call));
-    finding.fix = lab.subject.remedy(traced.frame - 1, Ailment::Unordered(first, second));
-    finding.other_order = lab.subject.remedy(traced.frame - 1, Ailment::Tied(first, second, &traced.calls));
+    finding.place = written
+        .map_or_else(|| replayer.place(first.lines.life, first), |(call, write)| replayer.place(write.line, call));
+    finding.fix = replayer.subject.remedy(traced.frame - 1, Problem::Unordered(first, second));
+    finding.other_order = replayer.subject.remedy(traced.frame - 1, Problem::Tied(first, second, &traced.calls));
     if let Ending::Fails(failure) = &ending {
-        finding.involve(&failure.party);
+        finding.involve(&failure.actor);
         finding.place = failure.error.place().cloned().or(finding.place);
         // Only the played order is worth declaring, and the other has no outcome to look at.
-        finding.fix = lab
+        finding.fix = replayer
             .subject
-            .remedy(traced.frame - 1, Ailment::Relied(first, second, &traced.calls))
+            .remedy(traced.frame - 1, Problem::Relied(first, second, &traced.calls))
             .filter(|patch| patch.sentence.is_some());
         finding.other_order = None;
     }
@@ -355,19 +362,20 @@ pub fn describe(
 }
 
 /// Offered only if the game then runs without failing, and swapping the two no longer changes a frame.
-fn double_buffering(lab: &Lab, frame: u64, tie: Tie, kind: &str) -> Option<Patch> {
+fn double_buffering(replayer: &Replayer, frame: u64, tie: Tie, kind: &str) -> Option<Patch> {
     const STRETCH: u64 = 15;
-    let patch = lab.subject.remedy(frame - 1, Ailment::HalfUpdated(kind)).filter(|patch| patch.sentence.is_some())?;
-    let ends_the_race = |frame: u64| match is_proved(outcome(lab, frame, Some(&patch), tie, None)) {
+    let patch =
+        replayer.subject.remedy(frame - 1, Problem::HalfUpdated(kind)).filter(|patch| patch.sentence.is_some())?;
+    let ends_the_race = |frame: u64| match is_proved(outcome(replayer, frame, Some(&patch), tie, None)) {
         Ok(races) => !races,
         // The two are not both alive then.
         Err(Halt::Impossible(_)) => true,
         Err(_) => false,
     };
-    let mut holds = matches!(outcome(lab, frame, Some(&patch), tie, None), Err(Cleared));
-    let (_, runs) = lab.stretches(STRETCH, |start, end| {
+    let mut holds = matches!(outcome(replayer, frame, Some(&patch), tie, None), Err(Cleared));
+    let (_, runs) = replayer.stretches(STRETCH, |start, end| {
         if holds {
-            lab.run(start, Some(&patch))?.advance((end - start) as usize, None)?;
+            replayer.run(start, Some(&patch))?.advance((end - start) as usize, None)?;
             holds = ends_the_race(start + 1);
         }
         Ok(())

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::fault::{Fault, Known, is_allowed};
-use super::outing::{FASTEST, Gait, Outing, SLOWEST};
-use super::track::Level;
+use super::fault::{Known, RateFault, is_allowed};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
+use super::track::FieldLevel;
 use crate::check::not_finite;
-use crate::check::replay::{Context, Field, Lab};
+use crate::check::replay::{Context, Field, Replayer};
 use crate::check::report::{Cause, Halt, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Ailment, Call, Flicks, Life, Line, Look, Patch, SECOND, Write, seconds};
+use crate::subject::{Call, Flicks, Life, Line, Patch, Problem, SECOND, TraceLevel, Write, seconds};
 use crate::value::{EntityId, Name, join};
 use crate::words;
 
@@ -63,21 +63,21 @@ impl Train {
 type Trains = BTreeMap<(EntityId, Name), Train>;
 
 /// The trains of one run, or only those that are among `wanted`; and whether it made NaN, if it reached its end.
-fn trains(lab: &Lab, outing: &Outing, wanted: Option<&Trains>) -> (Trains, Replayed<bool>) {
+fn trains(replayer: &Replayer, paced_run: &PacedRun, wanted: Option<&Trains>) -> (Trains, Replayed<bool>) {
     let (mut trains, mut has_nan) = (Trains::new(), false);
-    let apart = if wanted.is_some() { 1 } else { 3 * outing.dts[0] };
-    let ended = outing.play(lab, Look::Calls, |run, frame| {
+    let apart = if wanted.is_some() { 1 } else { 3 * paced_run.dts[0] };
+    let ended = paced_run.play(replayer, TraceLevel::Calls, |run, frame| {
         has_nan |= frame.calls.iter().any(not_finite::stores_nan);
         for call in frame.calls.iter().filter(|call| call.step.is_none() && call.role == crate::subject::Role::Game) {
             let spawns = call.lives.iter().filter_map(|life| {
-                if let Life::Spawned(party, _) = life { Some(join("#", &party.kind)) } else { None }
+                if let Life::Spawned(actor, _) = life { Some(join("#", &actor.kind)) } else { None }
             });
             let acts = spawns.chain((0..call.effects).map(|_| "#".into())).map(|what| ((call.actor().id, what), None));
             for (key, write) in
                 acts.chain(call.writes.iter().map(|write| ((write.owner.id, write.path.clone()), Some(write))))
             {
                 if wanted.is_none_or(|wanted| wanted.get(&key).is_some_and(is_rhythmic)) {
-                    let number = |value| Level::of(value)?.number();
+                    let number = |value| FieldLevel::of(value)?.number();
                     let amount = write
                         .and_then(|write| Some(number(&write.to)? - number(&write.from)?))
                         .filter(|amount| *amount != 0.0);
@@ -161,29 +161,34 @@ fn timer<'a>(fast: &'a Trains, beat: &Train, interval: f64) -> Option<(&'a Field
     })
 }
 
-fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Outing<'static>)>, Option<Halt>) {
+fn stretch(
+    replayer: &Replayer,
+    start: u64,
+    length: Flicks,
+) -> (Vec<RateFault>, Vec<(FramePacing, PacedRun<'static>)>, Option<Halt>) {
     let mut halt = None;
-    let outing = |gait: Gait| Outing::from(start).then(gait, length);
-    let (quickest, mut faults, mut troubled) = (Gait::at(lab.play, FASTEST), Vec::<(f64, Fault)>::new(), Vec::new());
-    let mut run = |gait: Gait, wanted: Option<&Trains>| {
-        let (trains, has_nan) = trains(lab, &outing(gait), wanted);
+    let paced_run = |pacing: FramePacing| PacedRun::from(start).then(pacing, length);
+    let (quickest, mut faults, mut troubled) =
+        (FramePacing::at(replayer.play, FASTEST), Vec::<(f64, RateFault)>::new(), Vec::new());
+    let mut run = |pacing: FramePacing, wanted: Option<&Trains>| {
+        let (trains, has_nan) = trains(replayer, &paced_run(pacing), wanted);
         if !matches!(has_nan, Ok(false)) {
-            troubled.push((gait, outing(gait)));
+            troubled.push((pacing, paced_run(pacing)));
         }
         halt = halt.take().or(has_nan.err());
         trains
     };
     let fast = run(quickest, None);
-    for gait in AWKWARD.map(|fps| Gait::at(lab.play, fps)).into_iter().take(if fast.values().any(is_rhythmic) {
-        AWKWARD.len()
-    } else {
-        1
-    }) {
-        for (key, slow) in run(gait, Some(&fast)) {
+    for pacing in AWKWARD
+        .map(|fps| FramePacing::at(replayer.play, fps))
+        .into_iter()
+        .take(if fast.values().any(is_rhythmic) { AWKWARD.len() } else { 1 })
+    {
+        for (key, slow) in run(pacing, Some(&fast)) {
             let beat = &fast[&key];
-            let Some((clock, slow_interval, interval)) = drift(beat, &slow, gait.usual()) else { continue };
-            let onset = lab.play.frame_at(clock);
-            let mut fault = Fault::new(Cause::DroppedRemainder, &beat.call, beat.field.as_ref(), onset, gait);
+            let Some((clock, slow_interval, interval)) = drift(beat, &slow, pacing.usual()) else { continue };
+            let onset = replayer.play.frame_at(clock);
+            let mut fault = RateFault::new(Cause::DroppedRemainder, &beat.call, beat.field.as_ref(), onset, pacing);
             let (slower, [slow_ms, fast_ms]) = (
                 slow_interval / interval,
                 [slow_interval, interval].map(|own| words::number((own * 1e4).round() / 10.0)),
@@ -194,30 +199,33 @@ fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Out
             );
             fault.evidence.push(format!(
                 "{what} every {slow_ms} ms at {}, and every {fast_ms} ms at {}.",
-                gait.label(),
+                pacing.label(),
                 quickest.label()
             ));
             let drifts = |patch: &Patch| {
-                let patched = |gait: Gait, wanted| {
-                    let (mut trains, ended) = trains(lab, &Outing { patch: Some(patch), ..outing(gait) }, wanted);
+                let patched = |pacing: FramePacing, wanted| {
+                    let (mut trains, ended) =
+                        trains(replayer, &PacedRun { patch: Some(patch), ..paced_run(pacing) }, wanted);
                     ended.map(|_| trains.remove(&key))
                 };
                 Ok(patched(quickest, None)?
-                    .zip(patched(gait, Some(&fast))?)
-                    .is_none_or(|(fast, slow)| drift(&fast, &slow, gait.usual()).is_some()))
+                    .zip(patched(pacing, Some(&fast))?)
+                    .is_none_or(|(fast, slow)| drift(&fast, &slow, pacing.usual()).is_some()))
             };
             let is_slow_caller = beat.call.dt > 2 * quickest.usual() || beat.call.list > Some(0);
             let is_new = faults
                 .iter()
                 .all(|(_, other)| other.fix.is_none() || other.call.actor().group() != beat.call.actor().group());
-            if !(is_slow_caller && is_new && fault.try_remedy(lab, Ailment::SlowCaller(&beat.call), drifts)) {
+            if !(is_slow_caller && is_new && fault.try_remedy(replayer, Problem::SlowCaller(&beat.call), drifts)) {
                 let Some((field, call, line)) = timer(&fast, beat, interval).filter(|_| is_new) else { continue };
-                fault = Fault {
+                fault = RateFault {
                     line,
                     evidence: fault.evidence,
-                    ..Fault::new(Cause::DroppedRemainder, call, Some(field), onset, gait)
+                    ..RateFault::new(Cause::DroppedRemainder, call, Some(field), onset, pacing)
                 };
             }
+            let contrast = if pacing == FramePacing::played(replayer.play) { quickest } else { pacing };
+            fault.ghost = Some(paced_run(contrast).as_ghost(contrast));
             faults.push((slower, fault));
         }
     }
@@ -226,14 +234,16 @@ fn stretch(lab: &Lab, start: u64, length: Flicks) -> (Vec<Fault>, Vec<(Gait, Out
 }
 
 /// Returns the runs that failed or made NaN.
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<(Gait, Outing<'static>)>> {
+pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<(FramePacing, PacedRun<'static>)>> {
     const SHARE: f64 = 0.15;
     let frames_a_second = FASTEST + AWKWARD.iter().sum::<f64>();
     let affordable = (context.allowance(SHARE) / survey.frame_work / frames_a_second * SECOND as f64) as Flicks;
     let (play, length) = (context.play, affordable.clamp(LENGTH * 3 / 10, LENGTH));
     let mut starts = survey.windows(play, length);
     starts.truncate((affordable / length).max(1) as usize);
-    let run = |lab: &Lab, start: &u64| stretch(lab, *start, length.min(play.length() - play.clock_at(*start)).max(1));
+    let run = |replayer: &Replayer, start: &u64| {
+        stretch(replayer, *start, length.min(play.length() - play.clock_at(*start)).max(1))
+    };
     let (mut faults, mut troubled) = (Vec::new(), Vec::new());
     for (own, runs, halt) in context.each(&starts, SHARE, run)? {
         faults.extend(own);
@@ -242,7 +252,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
             known.verdicts.halted(super::OTHER_PACES, &halt);
         }
     }
-    let code = |fault: &Fault| {
+    let code = |fault: &RateFault| {
         (
             fault.field.as_ref().map(Field::key),
             fault.call.actor().group().clone(),
@@ -250,9 +260,9 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
         )
     };
     while let Some(first) = faults.first().map(code) {
-        let mut same: Vec<Fault> = faults.extract_if(.., |fault| code(fault) == first).collect();
+        let mut same: Vec<RateFault> = faults.extract_if(.., |fault| code(fault) == first).collect();
         let onset = same.iter().map(|fault| fault.onset).min().unwrap_or(0);
-        let fault = Fault { onset, ..same.swap_remove(0) };
+        let fault = RateFault { onset, ..same.swap_remove(0) };
         if fault.field.as_ref().is_none_or(|field| !known.has(context, field)) {
             known.add(context, fault);
         }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::fault::{Fault, Known, is_allowed};
-use super::outing::{FASTEST, Gait};
+use super::fault::{Known, RateFault, is_allowed};
+use super::paced_run::{FASTEST, FramePacing};
 use super::still::{INSTANTS, is_too_large};
-use crate::check::replay::{Context, Field, Lab, pattern};
+use crate::check::replay::{Context, Field, Replayer, pattern};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, Verdict, any_of};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Change, Flicks, Hook, Life, Look, Source, Write};
+use crate::subject::{Call, Change, Flicks, Hook, Life, Source, TraceLevel, Write};
 use crate::value::{EntityId, Name, Value, join, mix};
 
 const FRAMES: usize = 120;
@@ -22,10 +22,10 @@ const SETTLING: usize = 3;
 const FEWEST_EVENTS: usize = 3;
 
 /// The code, whether what it does is a write, the kind that it spawns or kills or else the field, and whether it is allowed.
-type Event = (Name, Hook, bool, Name, bool);
+type ChanceEvent = (Name, Hook, bool, Name, bool);
 
 /// The times that one event came in one stretch.
-struct Tally {
+struct ChanceTally {
     start: u64,
     call: Call,
     write: Option<Write>,
@@ -40,20 +40,27 @@ struct Tally {
     timing: u64,
 }
 
-fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, salt: u64) -> Replayed<BTreeMap<Event, Tally>> {
-    let (mut tallies, mut counts) = (BTreeMap::<Event, Tally>::new(), FxHashMap::<(EntityId, Name), usize>::default());
-    let mut run = lab.run(start, None)?;
+fn stretch(
+    replayer: &Replayer,
+    survey: &Survey,
+    start: u64,
+    dt: Flicks,
+    salt: u64,
+) -> Replayed<BTreeMap<ChanceEvent, ChanceTally>> {
+    let (mut tallies, mut counts) =
+        (BTreeMap::<ChanceEvent, ChanceTally>::new(), FxHashMap::<(EntityId, Name), usize>::default());
+    let mut run = replayer.run(start, None)?;
     let mut rolling = FxHashSet::default();
     let reseed = [Change::Reseed(mix(salt, start))];
     for nth in 0..FRAMES {
-        let frame = run.step(Some(dt), if nth == 0 { &reseed } else { &[] }, Look::Calls)?;
+        let frame = run.step(Some(dt), if nth == 0 { &reseed } else { &[] }, TraceLevel::Calls)?;
         let calls = || frame.calls.iter().filter(|call| call.step.is_none());
         let is_event = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
         let mut is_busy = nth < SETTLING;
         for call in calls().filter(|_| nth >= SETTLING) {
             let lives = call.lives.iter().filter_map(|life| match life {
-                Life::Spawned(party, _) => Some((call.actor(), join("spawns", &party.kind), None)),
-                Life::Killed(party) => Some((party, join("kills", &party.kind), None)),
+                Life::Spawned(actor, _) => Some((call.actor(), join("spawns", &actor.kind), None)),
+                Life::Killed(actor) => Some((actor, join("kills", &actor.kind), None)),
                 Life::Controlled(_) => None,
             });
             let sounds = (call.effects > 0 && call.draws > 0).then(|| (call.actor(), Name::from("effects"), None));
@@ -68,9 +75,9 @@ fn stretch(lab: &Lab, survey: &Survey, start: u64, dt: Flicks, salt: u64) -> Rep
                     call.hook,
                     write.is_some(),
                     pattern(&what),
-                    is_allowed(lab, call, owner),
+                    is_allowed(replayer, call, owner),
                 );
-                let new = || Tally {
+                let new = || ChanceTally {
                     start,
                     call: call.clone(),
                     write: write.cloned(),
@@ -102,21 +109,22 @@ fn counts_frames(call: &Call) -> bool {
 }
 
 /// `drivers` are the faults that short stretches found. One that is really a chance is replaced.
-pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known: &mut Known) -> Result<()> {
-    let mut events = BTreeMap::<Event, Vec<Tally>>::new();
-    let scans = context.most(&survey.moments, 0.1, |lab, frame| stretch(lab, survey, *frame, INSTANTS[0], 0))?;
+pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<RateFault>, known: &mut Known) -> Result<()> {
+    let mut events = BTreeMap::<ChanceEvent, Vec<ChanceTally>>::new();
+    let scans =
+        context.most(&survey.moments, 0.1, |replayer, frame| stretch(replayer, survey, *frame, INSTANTS[0], 0))?;
     for tallies in known.verdicts.completed("what happens by the frame, at some moments", scans) {
         for (event, tally) in tallies {
             events.entry(event).or_default().push(tally);
         }
     }
-    let (lab, mut faults) = (context.lab(0.02), Vec::<(&Event, Fault)>::new());
+    let (replayer, mut faults) = (context.replayer(0.02), Vec::<(&ChanceEvent, RateFault)>::new());
     // Spawns come first, as the most telling thing that a piece of code does.
     let mut order: Vec<_> = events.iter().collect();
     order.sort_by_key(|(event, _)| (!event.3.starts_with("spawns"), !event.2));
     for (event, tallies) in order {
-        let is_same_code = |other: &Event| (&other.0, other.1, other.4) == (&event.0, event.1, event.4);
-        let counts_it = |driver: &Fault| *driver.call.actor().group() == event.0 && driver.call.hook == event.1;
+        let is_same_code = |other: &ChanceEvent| (&other.0, other.1, other.4) == (&event.0, event.1, event.4);
+        let counts_it = |driver: &RateFault| *driver.call.actor().group() == event.0 && driver.call.hook == event.1;
         let is_driven = known.may_reach(survey, &event.0)
             || faults.iter().any(|(other, _)| survey.graph.reaches(&other.0, &event.0));
         let Some(cause) = suspect(event, tallies, &events, is_driven)
@@ -125,17 +133,17 @@ pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known:
             continue;
         };
         let what = || format!("whether `{}` acts by the frame", event.0);
-        let verdict = Verdict::new(what, prove(&lab, survey, event, tallies, cause));
+        let verdict = Verdict::new(what, prove(&replayer, survey, event, tallies, cause));
         let Some(fault) = known.verdicts.proof(verdict) else { continue };
         // A count that it keeps of the same events is no second fault.
-        let is_its_count = |driver: &Fault| {
+        let is_its_count = |driver: &RateFault| {
             let tallied = driver
                 .field
                 .as_ref()
                 .and_then(|field| events.get(&(event.0.clone(), event.1, true, pattern(&field.path), event.4)));
             let is_in_step =
-                |own: &Tally| tallies.iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
-            let is_count = |own: &Tally| {
+                |own: &ChanceTally| tallies.iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
+            let is_count = |own: &ChanceTally| {
                 cause == Cause::ChancePerFrame
                     || own.write.as_ref().is_some_and(|write| matches!(write.to, Value::Int(_)))
             };
@@ -150,8 +158,13 @@ pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<Fault>, known:
 }
 
 /// What the event would be a sign of. `is_driven` says that a known fault may be what brings it about.
-fn suspect(event: &Event, tallies: &[Tally], all: &BTreeMap<Event, Vec<Tally>>, is_driven: bool) -> Option<Cause> {
-    let sum = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
+fn suspect(
+    event: &ChanceEvent,
+    tallies: &[ChanceTally],
+    all: &BTreeMap<ChanceEvent, Vec<ChanceTally>>,
+    is_driven: bool,
+) -> Option<Cause> {
+    let sum = |count: fn(&ChanceTally) -> usize| tallies.iter().map(count).sum::<usize>();
     if tallies.iter().any(|tally| tally.most * 10 >= FRAMES * 7) {
         // A field that moves in every frame has a test of its own, and what is replaced in every frame does not pile up.
         let kills = event.3.strip_prefix("spawns").map(|kind| Name::from(format!("kills{kind}")))?;
@@ -181,43 +194,55 @@ fn suspect(event: &Event, tallies: &[Tally], all: &BTreeMap<Event, Vec<Tally>>, 
 }
 
 /// Whether the field keeps its value between events. One that is rolled anew in every frame only flickers.
-fn is_kept(lab: &Lab, start: u64, write: &Write) -> Replayed<bool> {
+fn is_kept(replayer: &Replayer, start: u64, write: &Write) -> Replayed<bool> {
     let after = |value: &Value, salt: u64| -> Replayed<Option<Value>> {
-        let mut run = lab.run(start, None)?;
+        let mut run = replayer.run(start, None)?;
         let set = Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), value.clone())] };
-        run.step(Some(INSTANTS[0]), &[Change::Reseed(salt), set], Look::Nothing)?;
+        run.step(Some(INSTANTS[0]), &[Change::Reseed(salt), set], TraceLevel::Nothing)?;
         Ok(run.value(write.owner.id, &write.path))
     };
     any_of(0..4, |salt| Ok(after(&write.from, salt)? != after(&write.to, salt)?))
 }
 
-fn prove(lab: &Lab, survey: &Survey, event: &Event, tallies: &[Tally], cause: Cause) -> Tested<Fault> {
+fn prove(
+    replayer: &Replayer,
+    survey: &Survey,
+    event: &ChanceEvent,
+    tallies: &[ChanceTally],
+    cause: Cause,
+) -> Tested<RateFault> {
     const REPEATS: usize = 24;
     // An event that goes by time also falls in a still frame now and then, but hardly ever in these shorter ones.
     let mut count = 0;
     let comes_again = any_of(tallies.iter().cycle().zip(1..).take(REPEATS), |(tally, salt)| {
-        count += stretch(lab, survey, tally.start, INSTANTS[1], salt)?.get(event).map_or(0, |tally| tally.count);
+        count += stretch(replayer, survey, tally.start, INSTANTS[1], salt)?.get(event).map_or(0, |tally| tally.count);
         Ok(count >= FEWEST_EVENTS)
     });
     if !comes_again? {
         return Err(Cleared);
     }
-    let Tally { start, call, write, count, rolled, .. } =
+    let ChanceTally { start, call, write, count, rolled, .. } =
         tallies.iter().max_by_key(|tally| tally.count).ok_or(Cleared)?;
-    let timing =
-        |salt: u64| stretch(lab, survey, *start, INSTANTS[1], salt).map(|all| all.get(event).map(|own| own.timing));
+    let timing = |salt: u64| {
+        stretch(replayer, survey, *start, INSTANTS[1], salt).map(|all| all.get(event).map(|own| own.timing))
+    };
     if cause == Cause::ChancePerFrame && *rolled > 0 && !any_of(1..4, |salt| Ok(timing(salt)? != timing(0)?))? {
         return Err(Cleared);
     }
     if let Some(write) = write
-        && !is_kept(lab, *start, write)?
+        && !is_kept(replayer, *start, write)?
     {
         return Err(Cleared);
     }
 
     let onset = tallies.iter().map(|tally| tally.start).min().unwrap_or(*start);
-    let mut fault =
-        Fault::new(cause, call, write.as_ref().map(Field::of).as_ref(), onset, Gait::at(lab.play, FASTEST / 1.5));
+    let mut fault = RateFault::new(
+        cause,
+        call,
+        write.as_ref().map(Field::of).as_ref(),
+        onset,
+        FramePacing::at(replayer.play, FASTEST / 1.5),
+    );
     if let Some((verb, kind)) = event.3.split_once('.').filter(|_| write.is_none()) {
         fault.what = format!("how often {} {verb} a `{kind}`", call.actor().label());
     }

@@ -2,27 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::fault::{Fault, Known};
+use super::fault::{Known, RateFault};
 
-use super::outing::Gait;
+use super::paced_run::FramePacing;
 use super::proof::{Proof, Symptom, answers_input, tail};
 use super::reel::Reel;
-use super::track::{Level, Track};
-use crate::check::replay::{ALIVE, Field, Lab};
+use super::track::{FieldLevel, Track};
+use crate::check::replay::{ALIVE, Field, Replayer};
 use crate::check::report::{Cause, Halt, Replayed};
 use crate::check::survey::Survey;
-use crate::subject::{Ailment, Call, Flicks, Hook, Life, Line, Role, Write};
+use crate::subject::{Call, Flicks, Hook, Life, Line, Problem, Role, Write};
 use crate::value::{EntityId, Name, covers};
 
 /// Adds the fault behind a symptom, unless that is known; and notes all else that went wrong with it.
-pub fn settle(lab: &Lab, survey: &Survey, symptom: &Symptom, proof: Proof, allowed: bool, known: &mut Known) {
-    if let Err(halt) = add_root_cause(lab, survey, symptom, proof, allowed, known) {
+pub fn settle(replayer: &Replayer, survey: &Survey, symptom: &Symptom, proof: Proof, allowed: bool, known: &mut Known) {
+    if let Err(halt) = add_root_cause(replayer, survey, symptom, proof, allowed, known) {
         known.verdicts.halted(&format!("why {} differs at other paces", symptom.field.label()), &halt);
     }
 }
 
 fn add_root_cause(
-    lab: &Lab,
+    replayer: &Replayer,
     survey: &Survey,
     symptom: &Symptom,
     proof: Proof,
@@ -31,16 +31,17 @@ fn add_root_cause(
 ) -> Replayed<()> {
     /// Of one field of one kind, so many entities or items are followed.
     const FOLLOWED: usize = 3;
-    let [steady, other] = [Reel::of(lab, &proof.outings[0], |_| true)?, Reel::of(lab, &proof.outings[1], |_| true)?];
-    let leeway = |field: &Field| symptom.leeway(lab, survey, field);
+    let [steady, other] =
+        [Reel::of(replayer, &proof.paced_runs[0], |_| true)?, Reel::of(replayer, &proof.paced_runs[1], |_| true)?];
+    let leeway = |field: &Field| symptom.leeway(replayer, survey, field);
     let is_related = |field: &Field| {
         survey.graph.are_linked(field.owner.group(), symptom.field.owner.group())
-            && !lab.unstable.contains(&field.key())
+            && !replayer.unstable.contains(&field.key())
     };
     let mut by_key = BTreeMap::<_, Vec<Field>>::from([(symptom.field.key(), vec![symptom.field.clone()])]);
     // What only measures frames strays for as long as the pace lasts, so the search begins after that.
-    let paced = if let Gait::Long(_, long) = symptom.other {
-        lab.play.clock_at(symptom.start) + long + tail(symptom.steady)
+    let paced = if let FramePacing::Long(_, long) = symptom.other {
+        replayer.play.clock_at(symptom.start) + long + tail(symptom.steady)
     } else {
         proof.clock
     };
@@ -59,18 +60,18 @@ fn add_root_cause(
     let fields = by_key
         .values()
         .flat_map(|fields| fields.iter().take(FOLLOWED))
-        .filter(|field| *field == symptom.field || !known.has(lab, field));
+        .filter(|field| *field == symptom.field || !known.has(replayer, field));
     let mut fields: Vec<(Flicks, &Field)> = fields.map(|field| (onset(field), field)).collect();
     // What is stuck sticks by its own doing, whatever else has strayed on the way there.
     let is_stuck = |field: &Field| other.track(field).turns().array_windows().any(|turns| *turns == [true; 4]);
     if is_stuck(symptom.field) {
         fields.retain(|(_, field)| is_stuck(field));
     }
-    let calls = [proof.outings[0].calls(lab, proof.clock)?, proof.outings[1].calls(lab, proof.clock)?];
+    let calls = [proof.paced_runs[0].calls(replayer, proof.clock)?, proof.paced_runs[1].calls(replayer, proof.clock)?];
     // What chance has spawned is another thing in each run, so that it strays tells nothing about other kinds.
     let by_chance = |id: EntityId| {
         let mut lives = calls.iter().flatten().filter(|call| call.draws > 0).flat_map(|call| &call.lives);
-        lives.any(|life| matches!(life, Life::Spawned(party, _) if party.id == id))
+        lives.any(|life| matches!(life, Life::Spawned(actor, _) if actor.id == id))
     };
     fields.retain(|(_, field)| field.owner.group() == symptom.field.owner.group() || !by_chance(field.owner.id));
     // Within one frame, a cause is written before its effect.
@@ -81,24 +82,25 @@ fn add_root_cause(
     };
     fields.sort_by_cached_key(|(onset, field)| (*onset, field.path == ALIVE, written(field).unwrap_or(usize::MAX)));
     let is_its_own = |(_, field): &&(Flicks, &Field)| {
-        *field == symptom.field || !known.explains(lab, survey, field, proof.outings.each_ref())
+        *field == symptom.field || !known.explains(replayer, survey, field, proof.paced_runs.each_ref())
     };
     let Some(&(onset, root)) = fields.iter().find(is_its_own) else { return Ok(()) };
 
     let Some((call, line)) = writer(&calls, root) else {
         return Err(Halt::impossible(format!("no call that is watched changes {}", root.label())));
     };
-    let frame = lab.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
+    let frame = replayer.play.frame_at(onset - leeway(root).time).max(symptom.start + 1);
     let by_symptom = || cause(symptom, answers_input(&calls[0], root), &steady.track(root), &other.track(root));
     let cause = known.signs.iter().find(|(key, _)| *key == root.key()).map_or_else(by_symptom, |(_, cause)| *cause);
-    let mut fault = Fault { line, ..Fault::new(cause, call, Some(root), frame, symptom.other) };
-    let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
-    if let Some((listener, write)) = listener(&calls, call).filter(|_| lab.subject.is_made_of_systems()) {
-        fault = Fault::new(Cause::LostInput, listener, Some(&Field::of(write)), frame, symptom.other);
+    let mut fault = RateFault { line, ..RateFault::new(cause, call, Some(root), frame, symptom.other) };
+    let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
+    if let Some((listener, write)) = listener(&calls, call).filter(|_| !replayer.subject.abilities().entities_have_code)
+    {
+        fault = RateFault::new(Cause::LostInput, listener, Some(&Field::of(write)), frame, symptom.other);
     } else if let Some((feeder, write, is_taken)) = call.step.and_then(|_| feeder(&calls, call)) {
         // A step that takes and clears what it is fed does its part, and the fault is in the feeding.
         if is_taken {
-            fault = Fault::new(cause, feeder, Some(&Field::of(write)), frame, symptom.other);
+            fault = RateFault::new(cause, feeder, Some(&Field::of(write)), frame, symptom.other);
         }
         let is_a_press = calls[0].iter().any(|call| call.role == Role::Input && !call.writes.is_empty())
             && write.to.number().is_none();
@@ -106,17 +108,18 @@ fn add_root_cause(
             if is_a_press { Cause::LostInput } else { Cause::FedPerFrame },
             vec![call.actor().clone(), feeder.actor().clone()],
         );
-        fault.try_remedy(lab, Ailment::Feeder(feeder), shows);
+        fault.try_remedy(replayer, Problem::Feeder(feeder), shows);
     } else if cause == Cause::LongFrame {
-        fault.try_remedy(lab, Ailment::LongFrame, shows);
-    } else if call.list > Some(0) && fault.try_remedy(lab, Ailment::SlowCaller(call), shows) {
+        fault.try_remedy(replayer, Problem::LongFrame, shows);
+    } else if call.list > Some(0) && fault.try_remedy(replayer, Problem::SlowCaller(call), shows) {
         fault.cause = Cause::TierDt;
     }
     let is_the_field = fault.field.as_ref() == Some(symptom.field);
     fault.evidence.extend((!is_the_field).then(|| format!("It shows in {}.", symptom.field.label())));
+    fault.ghost = Some(proof.ghost(symptom, replayer.play));
     fault.evidence.push(proof.sentence);
     // One piece of code that goes wrong in one way is one thing to fix, whichever field shows it first.
-    let is_repeated = |other: &Fault| {
+    let is_repeated = |other: &RateFault| {
         let is_symptom_first = !matches!(
             other.cause,
             Cause::MissingDt
@@ -128,14 +131,14 @@ fn add_root_cause(
         );
         is_symptom_first
             && (other.call.actor().group(), other.call.hook) == (fault.call.actor().group(), fault.call.hook)
-            && super::fault::is_allowed(lab, &other.call, other.call.actor())
-                == super::fault::is_allowed(lab, &fault.call, fault.call.actor())
+            && super::fault::is_allowed(replayer, &other.call, other.call.actor())
+                == super::fault::is_allowed(replayer, &fault.call, fault.call.actor())
     };
     for key in by_key.into_keys() {
         known.add_key(key, allowed);
     }
     if !known.faults.iter().any(is_repeated) {
-        known.add(lab, fault);
+        known.add(replayer, fault);
     }
     Ok(())
 }
@@ -151,7 +154,7 @@ fn writer<'a>(runs: &'a [Vec<Call>; 2], field: &Field) -> Option<(&'a Call, Opti
             };
             let ends = |life: &&Life| {
                 field.path == ALIVE
-                    && matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.id == field.owner.id)
+                    && matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if actor.id == field.owner.id)
             };
             let lives = call.lives.iter().filter(ends).map(|_| (call.lines.life, 1.0));
             for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lives) {
@@ -196,8 +199,9 @@ fn feeder<'a>(runs: &'a [Vec<Call>; 2], step: &Call) -> Option<(&'a Call, &'a Wr
 }
 
 fn cause(symptom: &Symptom, answers_input: bool, steady: &Track, other: &Track) -> Cause {
-    let numbers =
-        |track: &Track| track.0.iter().filter_map(|(_, level)| level.and_then(Level::number)).collect::<Vec<f64>>();
+    let numbers = |track: &Track| {
+        track.0.iter().filter_map(|(_, level)| level.and_then(FieldLevel::number)).collect::<Vec<f64>>()
+    };
     let range = |numbers: &[f64]| {
         numbers.iter().copied().fold(f64::MIN, f64::max) - numbers.iter().copied().fold(f64::MAX, f64::min)
     };
@@ -208,9 +212,9 @@ fn cause(symptom: &Symptom, answers_input: bool, steady: &Track, other: &Track) 
     let steps = |numbers: &[f64]| numbers.array_windows().map(|[a, b]| b - a).take(8).collect::<Vec<f64>>();
     let is_per_frame = calm.len() > 8 && steps(&calm).iter().zip(steps(&wild)).all(|(a, b)| (b / a - 1.0).abs() < 0.01);
     match (symptom.steady, symptom.other) {
-        (Gait::Steady(_), Gait::Steady(_)) if is_per_frame => Cause::MissingDt,
-        (Gait::Offset(_), _) => Cause::SkippedTest,
-        (_, Gait::Long(..) | Gait::Jitter(_)) => Cause::LongFrame,
+        (FramePacing::Steady(_), FramePacing::Steady(_)) if is_per_frame => Cause::MissingDt,
+        (FramePacing::Offset(_), _) => Cause::SkippedTest,
+        (_, FramePacing::Long(..) | FramePacing::Jitter(_)) => Cause::LongFrame,
         _ if is_coarser && answers_input => Cause::LostInput,
         _ if is_coarser && swings >= 4 && range(&wild) > 1.5 * range(&calm) => Cause::UnstableStep,
         _ if is_coarser => Cause::SkippedTest,

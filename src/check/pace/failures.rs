@@ -2,29 +2,31 @@
 
 use super::OTHER_PACES;
 use super::fault::Known;
-use super::outing::{Gait, Outing};
+use super::paced_run::{FramePacing, PacedRun};
 use crate::check::not_finite;
-use crate::check::replay::{Context, Lab};
+use crate::check::replay::{Context, Replayer};
 use crate::check::report::{Finding, FindingKind, Halt, Replayed, allow};
-use crate::subject::{Failure, Flicks, Focus, Look};
+use crate::subject::{Failure, Flicks, Focus, TraceLevel};
 
 /// Plays again, with care, the runs in which something went wrong. `nans` were found at the played pace.
-pub fn check(context: &Context, troubled: &[(Gait, Outing)], nans: &[Finding], known: &mut Known) {
-    let (lab, mut found) = (context.lab(0.02), Vec::<Finding>::new());
+pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Finding], known: &mut Known) {
+    let (replayer, mut found) = (context.replayer(0.02), Vec::<Finding>::new());
     let mut troubled: Vec<_> = troubled.iter().collect();
     // The rate nearest to the played one is the likeliest to be met.
-    troubled.sort_by_key(|(gait, outing)| {
-        (outing.start, !matches!(gait, Gait::Steady(_)), gait.usual().abs_diff(context.play.period))
+    troubled.sort_by_key(|(pacing, paced_run)| {
+        (paced_run.start, !matches!(pacing, FramePacing::Steady(_)), pacing.usual().abs_diff(context.play.period))
     });
-    for (nth, (gait, outing)) in troubled.into_iter().enumerate() {
-        if nth >= 4 && lab.is_spent() {
+    for (nth, (pacing, paced_run)) in troubled.into_iter().enumerate() {
+        if nth >= 4 && replayer.is_spent() {
             // With a finding, the other runs most likely went wrong for the same reason.
             if found.is_empty() && nans.is_empty() {
                 known.verdicts.halted(OTHER_PACES, &Halt::OverBudget);
             }
             break;
         }
-        for finding in known.verdicts.completed(OTHER_PACES, [retrace(&lab, *gait, outing)]).into_iter().flatten() {
+        for finding in
+            known.verdicts.completed(OTHER_PACES, [retrace(&replayer, *pacing, paced_run)]).into_iter().flatten()
+        {
             let blame =
                 |own: &Finding| (own.kind, own.kinds.first().cloned(), allow::covers_finding(context.allows, own));
             if nans.iter().chain(&found).all(|other| blame(other) != blame(&finding)) {
@@ -38,18 +40,19 @@ pub fn check(context: &Context, troubled: &[(Gait, Outing)], nans: &[Finding], k
     known.verdicts.findings.extend(found);
 }
 
-fn retrace(lab: &Lab, gait: Gait, outing: &Outing) -> Replayed<Vec<Finding>> {
-    let (mut watch, mut findings) = (not_finite::Watch::default(), Vec::new());
-    let mut run = lab.run_with(outing.start, &Focus { bystanders: Vec::new(), ..lab.focus.clone() }, None)?;
+fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Replayed<Vec<Finding>> {
+    let (mut watch, mut findings) = (not_finite::NanWatch::default(), Vec::new());
+    let mut run =
+        replayer.run_with(paced_run.start, &Focus { bystanders: Vec::new(), ..replayer.focus.clone() }, None)?;
     watch.start_from(&run.states());
     // What ended the play comes a little sooner at some paces, and what follows its end was never played.
-    let end: Flicks =
-        lab.play.length() - if lab.play.failure.is_some() { 3 * gait.longest().max(lab.play.period) } else { 0 };
+    let end: Flicks = replayer.play.length()
+        - if replayer.play.failure.is_some() { 3 * pacing.longest().max(replayer.play.period) } else { 0 };
     // A short first frame only shifts the phase, and may be shorter than any rate that a game must bear.
-    let first = if let Gait::Steady(usual) = gait { Some(usual) } else { outing.dts.first().copied() };
-    for dt in first.iter().chain(outing.dts.iter().skip(1)) {
-        let frame = lab.play.frame_at(run.clock() + 1);
-        let (ran, failure) = run.attempt(Some(*dt), &[], Look::Calls);
+    let first = if let FramePacing::Steady(usual) = pacing { Some(usual) } else { paced_run.dts.first().copied() };
+    for dt in first.iter().chain(paced_run.dts.iter().skip(1)) {
+        let frame = replayer.play.frame_at(run.clock() + 1);
+        let (ran, failure) = run.attempt(Some(*dt), &[], TraceLevel::Calls);
         if run.clock() > end {
             break;
         }
@@ -58,29 +61,35 @@ fn retrace(lab: &Lab, gait: Gait, outing: &Outing) -> Replayed<Vec<Finding>> {
             Err(halt) if watch.found.is_empty() => return Err(halt),
             Err(_) => break,
         }
-        watch.frame(lab, frame, &ran.calls);
+        watch.frame(replayer, frame, &ran.calls);
         if let Some(failure) = failure {
             let is_the_played_one =
-                lab.play.failure.as_ref().is_some_and(|played| played.place() == failure.error.place());
-            findings.extend((!is_the_played_one).then(|| crash(lab, frame, gait, &failure)));
+                replayer.play.failure.as_ref().is_some_and(|played| played.place() == failure.error.place());
+            findings.extend((!is_the_played_one).then(|| crash(replayer, frame, pacing, &failure)));
             break;
         }
     }
     for mut finding in watch.found {
-        finding.message = format!("{} at {}", finding.message, gait.label());
+        finding.message = format!("{} at {}", finding.message, pacing.label());
         findings.push(finding);
     }
     Ok(findings)
 }
 
-fn crash(lab: &Lab, frame: u64, gait: Gait, failure @ Failure { error, party, hook }: &Failure) -> Finding {
-    let who = party.as_ref().map_or("the game".into(), crate::subject::Party::label);
-    let mut finding = Finding::new(FindingKind::Crash, frame, format!("{who} fails at {}", gait.label()));
-    finding.involve(party);
+fn crash(
+    replayer: &Replayer,
+    frame: u64,
+    pacing: FramePacing,
+    failure @ Failure { error, actor, hook }: &Failure,
+) -> Finding {
+    let who = actor.as_ref().map_or("the game".into(), crate::subject::Actor::label);
+    let mut finding = Finding::new(FindingKind::Crash, frame, format!("{who} fails at {}", pacing.label()));
+    finding.involve(actor);
     let cause = failure.cause();
-    let code = if lab.subject.is_made_of_systems() { "it".into() } else { format!("its `{}`", hook.name()) };
+    let code =
+        if replayer.subject.abilities().entities_have_code { format!("its `{}`", hook.name()) } else { "it".into() };
     finding.details.push(format!("At the time of frame {frame}, {code} stops with: {cause}"));
-    finding.place = error.place().cloned().or_else(|| lab.subject.home(&party.as_ref()?.kind, *hook));
+    finding.place = error.place().cloned().or_else(|| replayer.subject.home(&actor.as_ref()?.kind, *hook));
     finding.advice =
         "make this hold for any dt: a count of steps can be 0, and a long frame can carry a value past its limit"
             .into();

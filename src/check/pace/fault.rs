@@ -1,15 +1,16 @@
 //! The rate faults proved so far, and whether another symptom only follows from them.
 
-use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::readouts::Readouts;
-use super::track::Level;
-use crate::check::replay::{Context, Field, Key, Lab, thing};
+use super::track::FieldLevel;
+use crate::check::replay::{Context, Field, Key, Replayer, thing};
+use crate::check::report::OtherPace;
 use crate::check::report::{Cause, Curve, Finding, FindingKind, Replayed, Verdicts, allow, any_of};
 use crate::check::survey::Survey;
-use crate::subject::{Ailment, Call, Flicks, Line, Party, Patch, SECOND, Untested, Write, seconds};
+use crate::subject::{Actor, Call, Flicks, Line, Patch, Problem, SECOND, Untested, Write, seconds};
 use crate::value::{Name, covers};
 
-pub struct Fault {
+pub struct RateFault {
     pub cause: Cause,
     /// A call of the faulty code.
     pub call: Call,
@@ -21,18 +22,32 @@ pub struct Fault {
     pub onset: u64,
     /// How it was proved: a sentence each.
     pub evidence: Vec<String>,
-    pub others: Vec<Party>,
+    pub others: Vec<Actor>,
     pub fix: Option<Patch>,
     /// The pace at which it shows best.
-    pub gait: Gait,
+    pub pacing: FramePacing,
+    /// The run that proved it. `None` if that had frames too short to watch, and `pacing` is shown instead.
+    pub ghost: Option<OtherPace>,
 }
 
-impl Fault {
-    pub fn new(cause: Cause, call: &Call, field: Option<&Field>, onset: u64, gait: Gait) -> Self {
+impl RateFault {
+    pub fn new(cause: Cause, call: &Call, field: Option<&Field>, onset: u64, pacing: FramePacing) -> Self {
         let what = field.map_or_else(|| format!("how often {} acts", call.actor().label()), Field::label);
         let line = field.and_then(|field| call.write_to(field.owner.id, &field.path)?.line);
         let (call, field) = (call.clone(), field.cloned());
-        Self { cause, call, field, what, line, onset, evidence: Vec::new(), others: Vec::new(), fix: None, gait }
+        Self {
+            cause,
+            call,
+            field,
+            what,
+            line,
+            onset,
+            evidence: Vec::new(),
+            others: Vec::new(),
+            fix: None,
+            pacing,
+            ghost: None,
+        }
     }
 
     /// Whether both are parts of one write, as the four numbers of a rotation are.
@@ -45,8 +60,13 @@ impl Fault {
     }
 
     /// Offers the engine's remedy, if the fault no longer `shows` with it.
-    pub fn try_remedy(&mut self, lab: &Lab, ailment: Ailment, shows: impl FnOnce(&Patch) -> Replayed<bool>) -> bool {
-        let remedy = lab.subject.remedy(self.onset.saturating_sub(1), ailment);
+    pub fn try_remedy(
+        &mut self,
+        replayer: &Replayer,
+        problem: Problem,
+        shows: impl FnOnce(&Patch) -> Replayed<bool>,
+    ) -> bool {
+        let remedy = replayer.subject.remedy(self.onset.saturating_sub(1), problem);
         self.fix = remedy.filter(|patch| patch.sentence.is_some() && matches!(shows(patch), Ok(false)));
         self.fix.is_some()
     }
@@ -60,13 +80,13 @@ pub fn spread<T>(mut examples: Vec<T>, count: usize, frame: impl Fn(&T) -> u64) 
 }
 
 /// An allowed entity must not stand in for another of its kind, so suspects are kept apart by this.
-pub fn is_allowed(context: &Context, call: &Call, owner: &Party) -> bool {
-    allow::covers_parties(context.allows, FindingKind::RateDependent, [call.actor(), owner, &call.task].into_iter())
+pub fn is_allowed(context: &Context, call: &Call, owner: &Actor) -> bool {
+    allow::covers_actors(context.allows, FindingKind::RateDependent, [call.actor(), owner, &call.task].into_iter())
 }
 
 #[derive(Default)]
 pub struct Known {
-    pub faults: Vec<Fault>,
+    pub faults: Vec<RateFault>,
     pub verdicts: Verdicts,
     pub readouts: Readouts,
     /// Fields that show the signs of a cause, whether or not its own test could afford the proof.
@@ -96,7 +116,7 @@ impl Known {
         self.keys.push((key, allowed));
     }
 
-    pub fn add(&mut self, context: &Context, fault: Fault) {
+    pub fn add(&mut self, context: &Context, fault: RateFault) {
         let can_be_held =
             |field: &&Field| !fault.call.write_to(field.owner.id, &field.path).is_some_and(Write::is_unseen);
         match fault.field.as_ref().filter(can_be_held) {
@@ -110,14 +130,14 @@ impl Known {
 
     /// Whether this very field is known to be faulty. What is allowed for one entity is not known of its whole kind.
     pub fn has(&self, context: &Context, field: &Field) -> bool {
-        let (key, parties) = (field.key(), || [&field.owner].into_iter());
+        let (key, actors) = (field.key(), || [&field.owner].into_iter());
         let is_the_allowed_one = || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field));
         self.keys.iter().any(|(own, allowed)| {
             own.0 == key.0
                 && covers(&own.1, &key.1)
                 && (!allowed
                     || is_the_allowed_one()
-                    || allow::covers_parties(context.allows, FindingKind::RateDependent, parties()))
+                    || allow::covers_actors(context.allows, FindingKind::RateDependent, actors()))
         })
     }
 
@@ -127,9 +147,15 @@ impl Known {
         owners.chain(&self.spreading).any(|from| survey.graph.reaches(from, group))
     }
 
-    /// Whether the field goes otherwise in one of the outings once the known faults are held still. If one that cannot
+    /// Whether the field goes otherwise in one of the paced runs once the known faults are held still. If one that cannot
     /// be held may reach it, or a replay does not reach its end, the verdict on it is withheld.
-    pub fn explains(&mut self, lab: &Lab, survey: &Survey, field: &Field, outings: [&Outing; 2]) -> bool {
+    pub fn explains(
+        &mut self,
+        replayer: &Replayer,
+        survey: &Survey,
+        field: &Field,
+        paced_runs: [&PacedRun; 2],
+    ) -> bool {
         if let Some(from) = self.spreading.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
             let what = format!("`{}` at other paces", field.owner.group());
             let untested = Untested::new(what, format!("it differs there, which may come of the fault in `{from}`"));
@@ -139,40 +165,42 @@ impl Known {
             return true;
         }
         let held: Vec<Key> = self.keys.iter().map(|(key, _)| key.clone()).filter(|key| *key != field.key()).collect();
-        let differs = |free: Option<Level>, held: Option<Level>| match (free, held) {
-            (Some(Level::Number(free, rounding)), Some(Level::Number(held, _))) => (free - held).abs() > rounding,
+        let differs = |free: Option<FieldLevel>, held: Option<FieldLevel>| match (free, held) {
+            (Some(FieldLevel::Number(free, rounding)), Some(FieldLevel::Number(held, _))) => {
+                (free - held).abs() > rounding
+            }
             (free, held) => free != held,
         };
-        let depends = |outing: &Outing| {
-            let free = outing.track(lab, field, 0)?;
-            let held = Outing { held: &held, ..outing.clone() }.track(lab, field, 0)?;
+        let depends = |paced_run: &PacedRun| {
+            let free = paced_run.track(replayer, field, 0)?;
+            let held = PacedRun { held: &held, ..paced_run.clone() }.track(replayer, field, 0)?;
             Ok(free.0.iter().zip(&held.0).any(|(free, held)| differs(free.1, held.1)))
         };
         if held.is_empty() || !self.may_reach(survey, field.owner.group()) {
             return false;
         }
-        any_of(outings, depends).unwrap_or_else(|halt| {
+        any_of(paced_runs, depends).unwrap_or_else(|halt| {
             self.verdicts.halted(&format!("`{}` at other paces", field.owner.group()), &halt);
             true
         })
     }
 
     pub fn into_verdicts(mut self, context: &Context) -> Verdicts {
-        let (lab, count) = (context.lab(0.01), self.faults.len());
+        let (replayer, count) = (context.replayer(0.01), self.faults.len());
         for (nth, fault) in self.faults.into_iter().enumerate() {
             let same_fix = |other: &&mut Finding| other.fix.is_some() && other.fix == fault.fix;
             match self.verdicts.findings.iter_mut().find(same_fix) {
                 Some(other) => other.involve([fault.call.actor()]),
-                None => self.verdicts.findings.push(describe(&lab, fault, (count - nth) as f64)),
+                None => self.verdicts.findings.push(describe(&replayer, fault, (count - nth) as f64)),
             }
         }
         self.verdicts
     }
 }
 
-fn describe(lab: &Lab, fault: Fault, weight: f64) -> Finding {
+fn describe(replayer: &Replayer, fault: RateFault, weight: f64) -> Finding {
     let ([_, wrong, advice], call) = (fault.cause.words(), &fault.call);
-    let onset = fault.onset.clamp(lab.play.first + 1, lab.play.last());
+    let onset = fault.onset.clamp(replayer.play.first + 1, replayer.play.last());
     let mut finding =
         Finding::new(FindingKind::RateDependent, onset, format!("the frame rate changes {}: {wrong}", fault.what));
     finding.involve(
@@ -182,31 +210,33 @@ fn describe(lab: &Lab, fault: Fault, weight: f64) -> Finding {
             .chain(&fault.others)
             .chain([&call.task]),
     );
-    finding.details.push(format!("The code is {}.", lab.subject.title(call, true)));
+    finding.details.push(format!("The code is {}.", replayer.subject.title(call, true)));
     finding.details.extend(fault.evidence);
-    finding.curves = fault.field.as_ref().map(|field| curves(lab, field, onset - 1, fault.gait)).unwrap_or_default();
-    let others = [fault.gait, Gait::at(lab.play, SLOWEST), Gait::at(lab.play, FASTEST)];
-    finding.pace = others.into_iter().find(|gait| *gait != Gait::played(lab.play)).map(|gait| gait.after(onset - 1));
-    (finding.place, finding.call_ids) = (lab.place(fault.line, call), vec![call.id()]);
+    finding.curves =
+        fault.field.as_ref().map(|field| curves(replayer, field, onset - 1, fault.pacing)).unwrap_or_default();
+    let others = [fault.pacing, FramePacing::at(replayer.play, SLOWEST), FramePacing::at(replayer.play, FASTEST)];
+    let other_pacing = others.into_iter().find(|pacing| *pacing != FramePacing::played(replayer.play));
+    finding.pace = fault.ghost.or_else(|| other_pacing.map(|pacing| pacing.after(onset - 1)));
+    (finding.place, finding.call_ids) = (replayer.place(fault.line, call), vec![call.id()]);
     (finding.cause, finding.field) = (Some(fault.cause), fault.field.and_then(|field| field.address()));
     (finding.advice, finding.fix, finding.weight) = (advice.into(), fault.fix, weight);
     finding
 }
 
-fn curves(lab: &Lab, field: &Field, start: u64, gait: Gait) -> Vec<Curve> {
+fn curves(replayer: &Replayer, field: &Field, start: u64, pacing: FramePacing) -> Vec<Curve> {
     const LENGTH: Flicks = SECOND * 5 / 4;
-    let mut gaits = vec![Gait::played(lab.play)];
-    for gait in [gait, Gait::at(lab.play, SLOWEST)] {
-        gaits.extend((!gaits.contains(&gait)).then_some(gait));
+    let mut pacings = vec![FramePacing::played(replayer.play)];
+    for pacing in [pacing, FramePacing::at(replayer.play, SLOWEST)] {
+        pacings.extend((!pacings.contains(&pacing)).then_some(pacing));
     }
-    let curve = |gait: Gait| {
-        let track = Outing::from(start).then(gait, LENGTH).track(lab, field, 0).ok()?;
+    let curve = |pacing: FramePacing| {
+        let track = PacedRun::from(start).then(pacing, LENGTH).track(replayer, field, 0).ok()?;
         let points: Vec<[f64; 2]> = track
             .0
             .iter()
-            .filter_map(|(clock, level)| Some([seconds(lab.play.began + clock), (*level)?.number()?]))
+            .filter_map(|(clock, level)| Some([seconds(replayer.play.began + clock), (*level)?.number()?]))
             .collect();
-        (points.len() > 1).then(|| Curve { pace: gait.label(), points })
+        (points.len() > 1).then(|| Curve { pace: pacing.label(), points })
     };
-    gaits.into_iter().filter_map(curve).collect()
+    pacings.into_iter().filter_map(curve).collect()
 }

@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::fault::{Fault, Known, is_allowed, spread};
-use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::fault::{Known, RateFault, is_allowed, spread};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{Doubt, Proof, Symptom};
-use super::track::Level;
-use crate::check::replay::{Context, Field, Lab, Trial, thing};
+use super::track::FieldLevel;
+use crate::check::replay::{Context, Field, Replayer, Trial, thing};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, Unproved, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Ailment, Call, Flicks, Line, Look, Role, SECOND, Source};
+use crate::subject::{Call, Flicks, Line, Problem, Role, SECOND, Source, TraceLevel};
 use crate::value::{EntityId, Name};
 
 const PARTS: [Flicks; 4] = [1, 2, 4, 6];
@@ -46,14 +46,14 @@ struct Sample {
     sign: Sign,
 }
 
-fn whole(lab: &Lab) -> Flicks {
-    Gait::at(lab.play, 60.0).usual()
+fn whole(replayer: &Replayer) -> Flicks {
+    FramePacing::at(replayer.play, 60.0).usual()
 }
 
-fn outing(lab: &Lab, frame: u64, parts: Flicks) -> Outing<'static> {
-    let played = lab.play.clock_at(frame) - lab.play.clock_at(frame - 1);
-    let frames = (played as f64 / whole(lab) as f64 - 0.1).ceil().clamp(1.0, 4.0) as Flicks;
-    Outing { dts: vec![whole(lab) / parts; (frames * parts) as usize], ..Outing::from(frame - 1) }
+fn paced_run(replayer: &Replayer, frame: u64, parts: Flicks) -> PacedRun<'static> {
+    let played = replayer.play.clock_at(frame) - replayer.play.clock_at(frame - 1);
+    let frames = (played as f64 / whole(replayer) as f64 - 0.1).ceil().clamp(1.0, 4.0) as Flicks;
+    PacedRun { dts: vec![whole(replayer) / parts; (frames * parts) as usize], ..PacedRun::from(frame - 1) }
 }
 
 fn sign(sums: [f64; 4], rounding: f64) -> Sign {
@@ -72,12 +72,12 @@ fn sign(sums: [f64; 4], rounding: f64) -> Sign {
     }
 }
 
-fn samples(lab: &Lab, frame: u64) -> Replayed<Vec<Sample>> {
+fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
     let mut ends = Vec::new();
     for parts in PARTS {
-        let (outing, mut left) = (outing(lab, frame, parts), 0);
-        outing.play(lab, Look::Nothing, |run, _| {
-            if left == outing.dts.len() || (left == 0 && ends.is_empty()) {
+        let (paced_run, mut left) = (paced_run(replayer, frame, parts), 0);
+        paced_run.play(replayer, TraceLevel::Nothing, |run, _| {
+            if left == paced_run.dts.len() || (left == 0 && ends.is_empty()) {
                 ends.push(run.states());
             }
             left += 1;
@@ -86,7 +86,8 @@ fn samples(lab: &Lab, frame: u64) -> Replayed<Vec<Sample>> {
     let mut sums: BTreeMap<(EntityId, Name), (Field, [f64; 4], f64)> = BTreeMap::new();
     for (nth, end) in ends[1..].iter().enumerate() {
         for change in crate::check::replay::compare::unequal_fields(&ends[0], end) {
-            let Some((from, Level::Number(to, rounding))) = change.got.number().zip(Level::of(&change.other)) else {
+            let Some((from, FieldLevel::Number(to, rounding))) = change.got.number().zip(FieldLevel::of(&change.other))
+            else {
                 continue;
             };
             let key = (change.field.owner.id, change.field.path.clone());
@@ -99,18 +100,18 @@ fn samples(lab: &Lab, frame: u64) -> Replayed<Vec<Sample>> {
         size: sums[0].abs(),
         sign: sign(sums, rounding),
     };
-    Ok(sums.into_values().filter(|(field, ..)| !lab.unstable.contains(&field.key())).map(sample).collect())
+    Ok(sums.into_values().filter(|(field, ..)| !replayer.unstable.contains(&field.key())).map(sample).collect())
 }
 
 /// What one field's samples add up to.
 #[derive(Default)]
-struct Record {
+struct HalvingRecord {
     count: usize,
     size: f64,
     odd: Vec<Sample>,
 }
 
-impl Record {
+impl HalvingRecord {
     /// Any field has the odd sample, at a bounce or at the top of a jump. A fault accounts for much of what it does.
     fn suspects(self) -> Option<Vec<Sample>> {
         const FEWEST_MISFITS: usize = 5;
@@ -126,8 +127,8 @@ impl Record {
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
-    let mut records: FxHashMap<(EntityId, Name), Record> = FxHashMap::default();
-    let scans = context.most(&survey.moments, 0.1, |lab, frame| samples(lab, *frame))?;
+    let mut records: FxHashMap<(EntityId, Name), HalvingRecord> = FxHashMap::default();
+    let scans = context.most(&survey.moments, 0.1, |replayer, frame| samples(replayer, *frame))?;
     for sample in known.verdicts.completed("shorter frames, at some moments", scans).into_iter().flatten() {
         let record = records.entry((sample.field.owner.id, sample.field.path.clone())).or_default();
         (record.count, record.size) = (record.count + 1, record.size + sample.size);
@@ -139,7 +140,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
             continue;
         };
         let Field { owner, path } = &samples[0].field;
-        let allowed = crate::check::report::allow::covers_parties(
+        let allowed = crate::check::report::allow::covers_actors(
             context.allows,
             crate::FindingKind::RateDependent,
             [owner].into_iter(),
@@ -151,17 +152,18 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
         things.into_values().map(|samples| spread(samples, EXAMPLES, |sample| sample.frame)).collect();
     known.signs.extend(suspects.iter().map(|samples| (samples[0].field.key(), samples[0].sign.cause())));
     let what = |samples: &Vec<Sample>| samples[0].field.label();
-    let verdicts =
-        context.judge(&suspects, 0.1, what, |lab, samples, sample| prove(lab, survey, sample, samples[0].frame))?;
+    let verdicts = context
+        .judge(&suspects, 0.1, what, |replayer, samples, sample| prove(replayer, survey, sample, samples[0].frame))?;
     // What builds on its own value and runs early is the likelier cause, and may explain the rest.
-    let mut proved: Vec<Proved> = verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
+    let mut proved: Vec<HalvingProof> =
+        verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
     proved.sort_by_key(|proved| {
         (!proved.builds, proved.fault.cause == Cause::Rounding, proved.fault.onset, proved.fault.call.index)
     });
-    let lab = context.lab(0.01);
-    for Proved { fault, outings, .. } in proved {
+    let replayer = context.replayer(0.01);
+    for HalvingProof { fault, paced_runs, .. } in proved {
         let Some(field) = &fault.field else { continue };
-        if known.explains(&lab, survey, field, outings.each_ref()) {
+        if known.explains(&replayer, survey, field, paced_runs.each_ref()) {
             known.add_key(field.key(), is_allowed(context, &fault.call, &field.owner));
         } else {
             known.add(context, fault);
@@ -170,20 +172,25 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
     Ok(())
 }
 
-struct Proved {
-    fault: Fault,
-    outings: [Outing<'static>; 2],
+struct HalvingProof {
+    fault: RateFault,
+    paced_runs: [PacedRun<'static>; 2],
     builds: bool,
 }
 
-fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample, onset: u64) -> Tested<Proved> {
+fn prove(
+    replayer: &Replayer,
+    survey: &Survey,
+    Sample { field, frame, sign, .. }: &Sample,
+    onset: u64,
+) -> Tested<HalvingProof> {
     let cause = sign.cause();
     let (rates, share, doubt): (&[[f64; 2]], _, _) = match cause {
         Cause::DtTwice => (&[[144.0, SLOWEST]], 0.3, Doubt::Timing),
         _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0]], NOTICEABLE, Doubt::Ties),
     };
     let symptoms = rates.iter().flat_map(|rates| {
-        let [steady, other] = rates.map(|fps| Gait::at(lab.play, fps));
+        let [steady, other] = rates.map(|fps| FramePacing::at(replayer.play, fps));
         [SECOND * 4 / 10, SECOND, SECOND / 8].map(|length| Symptom {
             field,
             start: frame - 1,
@@ -195,37 +202,39 @@ fn prove(lab: &Lab, survey: &Survey, Sample { field, frame, sign, .. }: &Sample,
         })
     });
     let prove_at = |symptom: Symptom| -> Tested<Proof> {
-        let proof = symptom.prove(lab, survey, doubt)?;
+        let proof = symptom.prove(replayer, survey, doubt)?;
         if proof.may_be_a_tie { Err(Cleared) } else { Ok(proof) }
     };
-    let shown = symptoms.filter_map(|symptom| match lab.afford().and_then(|()| symptom.shows(lab, survey, None)) {
-        Ok(shows) => shows.then(|| Ok((symptom, prove_at(symptom)?))),
-        Err(halt) => Some(Err(Unproved::Halted(halt))),
-    });
+    let shown =
+        symptoms.filter_map(|symptom| match replayer.afford().and_then(|()| symptom.shows(replayer, survey, None)) {
+            Ok(shows) => shows.then(|| Ok((symptom, prove_at(symptom)?))),
+            Err(halt) => Some(Err(Unproved::Halted(halt))),
+        });
     let (symptom, proof) = first_proof(shown.take(2))?;
-    let (call, line, is_once) = writer(lab, *frame, field)?;
-    let mut fault = Fault { line, ..Fault::new(cause, &call, Some(field), onset, symptom.other) };
+    let (call, line, is_once) = writer(replayer, *frame, field)?;
+    let mut fault = RateFault { line, ..RateFault::new(cause, &call, Some(field), onset, symptom.other) };
+    fault.ghost = Some(proof.ghost(&symptom, replayer.play));
     let defect =
         if cause == Cause::DtTwice { "is halved with each halving of dt" } else { "does not settle as dt is halved" };
     fault.evidence = vec![format!("Its change over the time of frame {frame} {defect}."), proof.sentence];
-    let builds = lab.trace(*frame).is_ok_and(|traced| {
+    let builds = replayer.trace(*frame).is_ok_and(|traced| {
         let own = traced.counterpart(&call).and_then(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
-        own.is_some_and(|(own, write)| Trial::new(lab, &traced, own).follows(write).unwrap_or(false))
+        own.is_some_and(|(own, write)| Trial::new(replayer, &traced, own).follows(write).unwrap_or(false))
     });
     if cause == Cause::DtTwice && is_once {
-        let shows = |patch: &_| symptom.shows(lab, survey, Some(patch));
-        let is_slow = fault.try_remedy(lab, Ailment::SlowCaller(&call), shows) || call.list > Some(0);
+        let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
+        let is_slow = fault.try_remedy(replayer, Problem::SlowCaller(&call), shows) || call.list > Some(0);
         fault.cause = if is_slow { Cause::TierDt } else { Cause::DtOnADistance };
     }
-    Ok(Proved { fault, outings: proof.outings, builds })
+    Ok(HalvingProof { fault, paced_runs: proof.paced_runs, builds })
 }
 
 /// The call and the line whose share changes most with the step, and whether it acts just once in all those steps.
-fn writer(lab: &Lab, frame: u64, field: &Field) -> Tested<(Call, Option<Line>, bool)> {
+fn writer(replayer: &Replayer, frame: u64, field: &Field) -> Tested<(Call, Option<Line>, bool)> {
     let mut shares = BTreeMap::<(EntityId, Option<Line>), (Call, [f64; 4], usize)>::new();
     let mut input_changed = false;
     for (nth, parts) in PARTS.into_iter().enumerate() {
-        outing(lab, frame, parts).play(lab, Look::Calls, |_, ran| {
+        paced_run(replayer, frame, parts).play(replayer, TraceLevel::Calls, |_, ran| {
             for call in &ran.calls {
                 input_changed |= call.role == Role::Input && !call.writes.is_empty();
                 for (line, amount) in
@@ -244,13 +253,13 @@ fn writer(lab: &Lab, frame: u64, field: &Field) -> Tested<(Call, Option<Line>, b
     let is_once = times <= 2
         || (input_changed
             && call.reads.iter().any(|read| matches!(read.source, Source::Whole(_)))
-            && is_one_leap(lab, frame, field));
+            && is_one_leap(replayer, frame, field));
     Ok((call, line, is_once))
 }
 
 /// Whether one of six short frames makes most of the field's change. Rust code shows no lines to count that by.
-fn is_one_leap(lab: &Lab, frame: u64, field: &Field) -> bool {
-    let track = outing(lab, frame, PARTS[3]).track(lab, field, 0).unwrap_or_default();
+fn is_one_leap(replayer: &Replayer, frame: u64, field: &Field) -> bool {
+    let track = paced_run(replayer, frame, PARTS[3]).track(replayer, field, 0).unwrap_or_default();
     let steps = track.0.array_windows().filter_map(|[a, b]| Some((b.1?.number()? - a.1?.number()?).abs()));
     2.0 * steps.clone().fold(0.0, f64::max) > steps.sum()
 }

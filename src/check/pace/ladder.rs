@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::diagnosis;
 use super::fault::{Known, spread};
-use super::outing::{FASTEST, Gait, Outing, SLOWEST, lot};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST, lot};
 use super::proof::{self, Doubt, Symptom};
 use super::reel::Reel;
-use crate::check::replay::{Context, Field, Key, Lab, compare, top};
+use crate::check::replay::{Context, Field, Key, Replayer, compare, top};
 use crate::check::report::{FindingKind, Halt, Unproved, allow, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
@@ -27,10 +27,10 @@ const STALL: Flicks = SECOND / 2;
 /// A game that allows longer frames is given one of this length too, since a stall hides lesser faults.
 const USUAL_CLAMP: Flicks = SECOND / 20;
 
-pub struct Suspect {
+pub struct LadderSuspect {
     field: Field,
     start: u64,
-    gait: Gait,
+    pacing: FramePacing,
     length: Flicks,
     is_new: bool,
     /// It turns in every frame after a long one. Chaos does not do that, so it is tried before all else.
@@ -39,9 +39,9 @@ pub struct Suspect {
 
 #[derive(Default)]
 pub struct Scan {
-    pub suspects: Vec<Suspect>,
+    pub suspects: Vec<LadderSuspect>,
     /// The runs that failed or made NaN.
-    pub troubled: Vec<(Gait, Outing<'static>)>,
+    pub troubled: Vec<(FramePacing, PacedRun<'static>)>,
     /// Why the first run that did not reach its end stopped.
     pub halt: Option<Halt>,
     pub note: Option<String>,
@@ -52,49 +52,56 @@ pub fn long_frame(play: &Play) -> Flicks {
     play.longest_frame.unwrap_or(STALL).min(STALL)
 }
 
-pub fn rungs(play: &Play) -> Vec<Gait> {
+pub fn rungs(play: &Play) -> Vec<FramePacing> {
     let step_rate = (SECOND as f64 / play.fixed_step as f64).round();
     let step_rate = if (SLOWEST..=FASTEST).contains(&step_rate) { step_rate } else { 60.0 };
-    let mut gaits = [SLOWEST, 30.0, step_rate, 144.0, FASTEST].map(|fps| Gait::at(play, fps)).to_vec();
-    gaits.dedup();
-    gaits.retain(|gait| gait.usual().abs_diff(play.period) > play.period as u64 / 20);
-    gaits.extend(
+    let mut pacings = [SLOWEST, 30.0, step_rate, 144.0, FASTEST].map(|fps| FramePacing::at(play, fps)).to_vec();
+    pacings.dedup();
+    pacings.retain(|pacing| pacing.usual().abs_diff(play.period) > play.period as u64 / 20);
+    pacings.extend(
         play.longest_frame
-            .is_none_or(|longest| Gait::Jitter(play.period).longest() <= longest)
-            .then_some(Gait::Jitter(play.period)),
+            .is_none_or(|longest| FramePacing::Jitter(play.period).longest() <= longest)
+            .then_some(FramePacing::Jitter(play.period)),
     );
-    gaits.push(Gait::Offset(play.period));
-    gaits
+    pacings.push(FramePacing::Offset(play.period));
+    pacings
 }
 
-/// Tries each gait for each length from one played state.
-fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait], lengths: &[Flicks]) -> Scan {
-    let (play, mut scan) = (lab.play, Scan::default());
-    let (played, began) = (Gait::played(play), play.clock_at(start));
-    let coarsest = gaits.iter().map(|gait| gait.longest()).fold(play.period, Flicks::max);
+/// Tries each pacing for each length from one played state.
+fn window(
+    replayer: &Replayer,
+    survey: &Survey,
+    known: &Known,
+    start: u64,
+    pacings: &[FramePacing],
+    lengths: &[Flicks],
+) -> Scan {
+    let (play, mut scan) = (replayer.play, Scan::default());
+    let (played, began) = (FramePacing::played(play), play.clock_at(start));
+    let coarsest = pacings.iter().map(|pacing| pacing.longest()).fold(play.period, Flicks::max);
     let is_near = |clock: Flicks| {
         lengths
             .iter()
             .any(|length| (-3 * coarsest..=4 * coarsest).contains(&(clock - began - length - proof::tail(played))))
     };
     let whole = lengths[lengths.len() - 1] + proof::tail(played) + 4 * coarsest;
-    let reel = Reel::of(lab, &Outing::from(start).then(played, whole), is_near);
-    for (gait, length) in gaits.iter().flat_map(|gait| lengths.iter().map(move |length| (*gait, *length))) {
+    let reel = Reel::of(replayer, &PacedRun::from(start).then(played, whole), is_near);
+    for (pacing, length) in pacings.iter().flat_map(|pacing| lengths.iter().map(move |length| (*pacing, *length))) {
         // Windows start on one grid, so each gives a steady rate another phase.
-        let lead =
-            matches!(gait, Gait::Steady(_)).then(|| (gait.usual() as f64 * (0.25 + 0.75 * lot(start, 0))) as Flicks);
-        let outing = Outing { dts: Vec::from_iter(lead), ..Outing::from(start) };
-        let outing = outing.then(gait, length - lead.unwrap_or(0)).then(played, proof::tail(played));
-        let (paced, end) = (began + outing.length() - proof::tail(played), began + outing.length());
-        let is_long = matches!(gait, Gait::Long(..));
+        let lead = matches!(pacing, FramePacing::Steady(_))
+            .then(|| (pacing.usual() as f64 * (0.25 + 0.75 * lot(start, 0))) as Flicks);
+        let paced_run = PacedRun { dts: Vec::from_iter(lead), ..PacedRun::from(start) };
+        let paced_run = paced_run.then(pacing, length - lead.unwrap_or(0)).then(played, proof::tail(played));
+        let (paced, end) = (began + paced_run.length() - proof::tail(played), began + paced_run.length());
+        let is_long = matches!(pacing, FramePacing::Long(..));
         let watched = end - play.period * if is_long { 3 } else { 1 };
-        let other = Reel::of(lab, &outing, |clock| clock == paced || clock >= watched);
+        let other = Reel::of(replayer, &paced_run, |clock| clock == paced || clock >= watched);
         let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
             states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
         };
         if other.as_ref().ok().is_none_or(|other| other.0.iter().map(has_nan).any(|count| count > has_nan(&other.0[0])))
         {
-            scan.troubled.push((gait, outing));
+            scan.troubled.push((pacing, paced_run));
         }
         let (reel, other) = match (&reel, &other) {
             (Ok(reel), Ok(other)) => (reel, other),
@@ -104,9 +111,10 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
             }
         };
         let leeway = |field: &Field| {
-            let counts =
-                !known.has(lab, field) && !lab.unstable.contains(&field.key()) && !survey.stamps.contains(&field.key());
-            counts.then(|| proof::leeway(survey, field, [began, paced], gait.longest().max(play.period), SHARE))
+            let counts = !known.has(replayer, field)
+                && !replayer.unstable.contains(&field.key())
+                && !survey.stamps.contains(&field.key());
+            counts.then(|| proof::leeway(survey, field, [began, paced], pacing.longest().max(play.period), SHARE))
         };
         let last = if is_long { 2 } else { 1 };
         let mut strays: Vec<_> =
@@ -115,12 +123,12 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
         let suspects = strays.into_iter().map(|(field, _)| {
             let is_new = compare::state_of(&reel.0[0].1, field.owner.id).is_none();
             let is_stuck = is_long && other.track(&field).turns().ends_with(&[true; 2]);
-            Suspect { field, start, gait, length, is_new, is_stuck }
+            LadderSuspect { field, start, pacing, length, is_new, is_stuck }
         });
         let mut seen = Vec::new();
         scan.suspects.extend(suspects.filter(|own| {
-            !seen.contains(&own.class(lab)) && {
-                seen.push(own.class(lab));
+            !seen.contains(&own.class(replayer)) && {
+                seen.push(own.class(replayer));
                 true
             }
         }));
@@ -128,11 +136,10 @@ fn window(lab: &Lab, survey: &Survey, known: &Known, start: u64, gaits: &[Gait],
     scan
 }
 
-impl Suspect {
+impl LadderSuspect {
     /// Newcomers differ for many reasons, and an allowed entity must not stand in for another, so both are kept apart.
     fn class(&self, context: &Context) -> (bool, Key, bool) {
-        let allowed =
-            allow::covers_parties(context.allows, FindingKind::RateDependent, [&self.field.owner].into_iter());
+        let allowed = allow::covers_actors(context.allows, FindingKind::RateDependent, [&self.field.owner].into_iter());
         (self.is_new, self.field.key(), allowed)
     }
 }
@@ -140,15 +147,23 @@ impl Suspect {
 pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
     let play = context.play;
     let (rungs, starts) = (rungs(play), survey.windows(play, LENGTH / 2));
-    let mut scans = context.most(&starts, 0.2, |lab, start| window(lab, survey, known, *start, &rungs, &[LENGTH]))?;
+    let mut scans =
+        context.most(&starts, 0.2, |replayer, start| window(replayer, survey, known, *start, &rungs, &[LENGTH]))?;
     let (windows, long) = (scans.len(), long_frame(play));
     let moments = if long > play.period * 5 / 4 { &survey.moments[..] } else { &[] };
     let mut longs = vec![long.min(USUAL_CLAMP), long];
     longs.retain(|long| *long > play.period * 5 / 4);
     longs.dedup();
-    let stall = |lab: &Lab, frame: &u64| {
+    let stall = |replayer: &Replayer, frame: &u64| {
         let each = |long: &Flicks| {
-            window(lab, survey, known, frame - 1, &[Gait::Long(play.period, *long)], &[*long, long + LENGTH * 4 / 5])
+            window(
+                replayer,
+                survey,
+                known,
+                frame - 1,
+                &[FramePacing::Long(play.period, *long)],
+                &[*long, long + LENGTH * 4 / 5],
+            )
         };
         longs.iter().map(each).collect::<Vec<Scan>>()
     };
@@ -166,56 +181,64 @@ pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
     Ok(all)
 }
 
-/// A few examples of each gait, the first of each first. A long frame comes last, since it also does what a slow rate does.
-fn examples(suspects: Vec<Suspect>) -> Vec<Suspect> {
+/// A few examples of each pacing, the first of each first. A long frame comes last, since it also does what a slow rate does.
+fn examples(suspects: Vec<LadderSuspect>) -> Vec<LadderSuspect> {
     const OF_A_GAIT: usize = 4;
-    let mut by_gait = BTreeMap::<(Gait, bool), Vec<Suspect>>::new();
+    let mut by_pacing = BTreeMap::<(FramePacing, bool), Vec<LadderSuspect>>::new();
     for suspect in suspects {
-        by_gait.entry((suspect.gait, suspect.is_stuck)).or_default().push(suspect);
+        by_pacing.entry((suspect.pacing, suspect.is_stuck)).or_default().push(suspect);
     }
-    let each = |((gait, _), all): ((Gait, bool), Vec<Suspect>)| {
-        let is_long = matches!(gait, Gait::Long(..));
+    let each = |((pacing, _), all): ((FramePacing, bool), Vec<LadderSuspect>)| {
+        let is_long = matches!(pacing, FramePacing::Long(..));
         let chosen = spread(all, if is_long { 2 * OF_A_GAIT } else { OF_A_GAIT }, |suspect| suspect.start)
             .into_iter()
             .enumerate();
         chosen.map(move |(nth, suspect)| {
-            ((if is_long { nth + 2 } else { nth }, is_long, !matches!(gait, Gait::Steady(_)), -gait.usual()), suspect)
+            (
+                (
+                    if is_long { nth + 2 } else { nth },
+                    is_long,
+                    !matches!(pacing, FramePacing::Steady(_)),
+                    -pacing.usual(),
+                ),
+                suspect,
+            )
         })
     };
-    let mut all: Vec<_> = by_gait.into_iter().flat_map(each).collect();
+    let mut all: Vec<_> = by_pacing.into_iter().flat_map(each).collect();
     all.sort_by_key(|(rank, _)| *rank);
     all.into_iter().map(|(_, suspect)| suspect).collect()
 }
 
-pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: &mut Known) {
+pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, known: &mut Known) {
     /// What jostling can tip as well must show at this many separate moments.
     const RECURRENCES: usize = 3;
-    let mut classes = BTreeMap::<_, Vec<Suspect>>::new();
+    let mut classes = BTreeMap::<_, Vec<LadderSuspect>>::new();
     // The groups that the least disturbance tips, and the seconds in which a fault of theirs has been proved.
     let mut touchy = BTreeMap::<Name, BTreeSet<Flicks>>::new();
     for suspect in suspects {
-        if matches!(suspect.gait, Gait::Offset(_) | Gait::Jitter(_)) {
+        if matches!(suspect.pacing, FramePacing::Offset(_) | FramePacing::Jitter(_)) {
             touchy.entry(suspect.field.owner.group().clone()).or_default();
         }
         classes.entry(suspect.class(context)).or_default().push(suspect);
     }
     let mut classes: Vec<_> = classes.into_iter().collect();
     classes.sort_by_key(|((is_new, ..), suspects)| (*is_new, std::cmp::Reverse(suspects.len())));
-    let classes: Vec<(bool, Vec<Suspect>)> =
+    let classes: Vec<(bool, Vec<LadderSuspect>)> =
         classes.into_iter().map(|(class, suspects)| (class.2, examples(suspects))).collect();
     let turns = classes
         .iter()
         .enumerate()
         .flat_map(|(class, (_, suspects))| suspects.iter().enumerate().map(move |(turn, own)| (turn, class, own)));
-    let mut turns: Vec<(usize, usize, &Suspect)> = turns.collect();
+    let mut turns: Vec<(usize, usize, &LadderSuspect)> = turns.collect();
     turns.sort_by_key(|(turn, class, suspect)| (!suspect.is_stuck, *turn, *class));
 
-    let (lab, played) = (context.lab(0.3), Gait::played(context.play));
+    let (replayer, played) = (context.replayer(0.3), FramePacing::played(context.play));
     let (mut shown_at, mut is_settled) = (vec![Vec::<Flicks>::new(); classes.len()], vec![false; classes.len()]);
     let mut is_tried = vec![false; classes.len()];
     let mut halts = Vec::new();
-    for (_, class, &Suspect { ref field, start, gait, length, is_stuck, .. }) in
-        turns.into_iter().take_while(|_| !lab.is_spent())
+    for (_, class, &LadderSuspect { ref field, start, pacing, length, is_stuck, .. }) in
+        turns.into_iter().take_while(|_| !replayer.is_spent())
     {
         let clock = context.play.clock_at(start);
         if is_settled[class]
@@ -224,19 +247,19 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
         {
             continue;
         }
-        let symptom = Symptom { field, start, steady: played, other: gait, length, lasting: LASTING, share: SHARE };
-        if known.explains(&lab, survey, field, symptom.outings(context.play).each_ref()) {
+        let symptom = Symptom { field, start, steady: played, other: pacing, length, lasting: LASTING, share: SHARE };
+        if known.explains(&replayer, survey, field, symptom.paced_runs(context.play).each_ref()) {
             is_tried[class] = true;
             continue;
         }
         // The played pace may be the faulty one.
-        let roles: &[[Gait; 2]] = match gait {
-            Gait::Steady(_) => &[[played, gait], [gait, played]],
-            Gait::Offset(_) => &[[gait, played]],
-            Gait::Jitter(_) | Gait::Long(..) => &[[played, gait]],
+        let roles: &[[FramePacing; 2]] = match pacing {
+            FramePacing::Steady(_) => &[[played, pacing], [pacing, played]],
+            FramePacing::Offset(_) => &[[pacing, played]],
+            FramePacing::Jitter(_) | FramePacing::Long(..) => &[[played, pacing]],
         };
         let symptoms = roles.iter().map(|&[steady, other]| Symptom { steady, other, ..symptom });
-        let tested = first_proof(symptoms.map(|symptom| Ok((symptom, symptom.prove(&lab, survey, Doubt::Ties)?))));
+        let tested = first_proof(symptoms.map(|symptom| Ok((symptom, symptom.prove(&replayer, survey, Doubt::Ties)?))));
         is_tried[class] |= !matches!(tested, Err(Unproved::Halted(Halt::OverBudget)));
         let (symptom, mut proof) = match tested {
             Ok(proved) => proved,
@@ -257,11 +280,11 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<Suspect>, known: 
             proved.len() < 2 && !is_stuck
         });
         let needed = if proof.may_be_a_tie { RECURRENCES } else { 1 };
-        if known.explains(&lab, survey, field, proof.outings.each_ref()) {
+        if known.explains(&replayer, survey, field, proof.paced_runs.each_ref()) {
             is_settled[class] = shown_at[class].len() >= 2;
         } else if shown_at[class].len() >= needed && !may_be_luck {
             is_settled[class] = true;
-            diagnosis::settle(&lab, survey, &symptom, proof, classes[class].0, known);
+            diagnosis::settle(&replayer, survey, &symptom, proof, classes[class].0, known);
         }
     }
     halts.retain(|(field, _)| !known.has(context, field));

@@ -11,8 +11,8 @@ mod failures;
 mod fault;
 mod halving;
 mod ladder;
-mod outing;
 mod overshoot;
+mod paced_run;
 mod presses;
 mod proof;
 mod readouts;
@@ -27,7 +27,7 @@ use super::survey::Survey;
 use crate::error::Result;
 use fault::Known;
 pub use ladder::{long_frame, rungs};
-pub use outing::{FASTEST, Gait, Outing};
+pub use paced_run::{FASTEST, FramePacing, PacedRun};
 
 /// What is listed as untested when a whole run at another pace does not reach its end.
 const OTHER_PACES: &str = "some runs at other paces";

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::fault::{Fault, Known, is_allowed};
-use super::outing::{Gait, Outing, SLOWEST};
-use crate::check::replay::{Context, Field, Lab};
+use super::fault::{Known, RateFault, is_allowed};
+use super::paced_run::{FramePacing, PacedRun, SLOWEST};
+use crate::check::replay::{Context, Field, Replayer};
 use crate::check::report::{Cause, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Flicks, Look, SECOND};
+use crate::subject::{Flicks, SECOND, TraceLevel};
 use crate::value::{EntityId, Name};
 use crate::words;
 
@@ -42,26 +42,26 @@ impl Swing {
     }
 }
 
-fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Replayed<Fault>> {
-    let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, 144.0));
+fn window(replayer: &Replayer, known: &Known, start: u64) -> Vec<Replayed<RateFault>> {
+    let (slow, fast) = (FramePacing::at(replayer.play, SLOWEST), FramePacing::at(replayer.play, 144.0));
     let (mut swings, mut unstable) = (BTreeMap::<(EntityId, Name), Swing>::new(), BTreeMap::new());
-    let outcome = Outing::from(start).then(slow, LENGTH).play(lab, Look::Calls, |run, frame| {
+    let outcome = PacedRun::from(start).then(slow, LENGTH).play(replayer, TraceLevel::Calls, |run, frame| {
         for call in frame.calls.iter().filter(|call| call.step.is_none() && call.draws == 0) {
             for (write, amount) in call.writes.iter().filter_map(|write| Some((write, write.amount()?))) {
                 let swing = swings.entry((write.owner.id, write.path.clone())).or_default();
                 if swing.add([run.clock() - slow.usual(), run.clock()], amount) {
-                    let onset = lab.play.frame_at(run.clock() - swing.turns as Flicks * slow.usual());
-                    let new = || (0.0, Fault::new(Cause::UnstableStep, call, Some(&Field::of(write)), onset, slow));
+                    let onset = replayer.play.frame_at(run.clock() - swing.turns as Flicks * slow.usual());
+                    let new = || (0.0, RateFault::new(Cause::UnstableStep, call, Some(&Field::of(write)), onset, slow));
                     let (widest, fault) =
-                        unstable.entry((write.key(), is_allowed(lab, call, &write.owner))).or_insert_with(new);
+                        unstable.entry((write.key(), is_allowed(replayer, call, &write.owner))).or_insert_with(new);
                     *widest = if fault.field == Some(Field::of(write)) { swing.widest.max(*widest) } else { *widest };
                 }
             }
         }
     });
-    let confirm = |(widest, mut fault): (f64, Fault)| {
-        let field = fault.field.as_ref().filter(|field| !known.has(lab, field))?;
-        let track = match Outing::from(start).then(fast, LENGTH).track(lab, field, 0) {
+    let confirm = |(widest, mut fault): (f64, RateFault)| {
+        let field = fault.field.as_ref().filter(|field| !known.has(replayer, field))?;
+        let track = match PacedRun::from(start).then(fast, LENGTH).track(replayer, field, 0) {
             Ok(track) => track,
             Err(halt) => return Some(Err(halt)),
         };
@@ -82,15 +82,15 @@ fn window(lab: &Lab, known: &Known, start: u64) -> Vec<Replayed<Fault>> {
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
     let starts = survey.windows(context.play, LENGTH / 2);
-    let windows = context.most(&starts, 0.04, |lab, start| window(lab, known, *start))?;
+    let windows = context.most(&starts, 0.04, |replayer, start| window(replayer, known, *start))?;
     let mut faults = known.verdicts.completed(super::OTHER_PACES, windows.into_iter().flatten());
     faults.sort_by_key(|fault| (fault.onset, fault.call.index));
     let earlier = known.faults.len();
     for fault in faults {
         let Some(field) = fault.field.as_ref().filter(|field| !known.has(context, field)) else { continue };
         // What reads a swinging field swings with it.
-        let is_allowed = |fault: &Fault| is_allowed(context, &fault.call, fault.call.actor());
-        let drives = |other: &Fault| {
+        let is_allowed = |fault: &RateFault| is_allowed(context, &fault.call, fault.call.actor());
+        let drives = |other: &RateFault| {
             is_allowed(other) == is_allowed(&fault)
                 && survey.graph.reaches(other.call.actor().group(), fault.call.actor().group())
         };

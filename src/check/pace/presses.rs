@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use super::diagnosis;
 use super::fault::Known;
-use super::outing::{FASTEST, Gait, Outing, SLOWEST};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{Proof, Symptom};
 use super::reel::Reel;
-use crate::check::replay::{ALIVE, Context, Field, Key, Lab, compare};
+use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Replayed, Tested};
 use crate::check::survey::Survey;
@@ -24,41 +24,48 @@ const PRESSES: usize = 8;
 const MOMENTS: Flicks = 6;
 
 /// A run for each moment, and the fields that the press changed in it.
-type Effects = Vec<(Outing<'static>, BTreeMap<Key, Field>)>;
+type Effects = Vec<(PacedRun<'static>, BTreeMap<Key, Field>)>;
 
 /// The moments are `apart`, and the runs are compared at their end and at each `interval` before that.
-fn effects(lab: &Lab, button: &Name, base: &Outing<'static>, apart: Flicks, interval: Flicks) -> Replayed<Effects> {
-    let end = lab.play.clock_at(base.start) + base.length();
+fn effects(
+    replayer: &Replayer,
+    button: &Name,
+    base: &PacedRun<'static>,
+    apart: Flicks,
+    interval: Flicks,
+) -> Replayed<Effects> {
+    let end = replayer.play.clock_at(base.start) + base.length();
     let with = |later: Flicks| {
-        let outing = Outing { changes: vec![Change::ShiftInput(Shift::Button(button.clone(), later))], ..base.clone() };
-        Reel::of(lab, &outing, |clock| (end - clock) % interval < base.dts[0]).map(|reel| (outing, reel))
+        let paced_run =
+            PacedRun { changes: vec![Change::ShiftInput(Shift::Button(button.clone(), later))], ..base.clone() };
+        Reel::of(replayer, &paced_run, |clock| (end - clock) % interval < base.dts[0]).map(|reel| (paced_run, reel))
     };
     let (_, without) = with(2 * base.length())?;
     let effect = |nth: Flicks| {
-        let (outing, reel) = with((nth - MOMENTS / 2) * apart)?;
+        let (paced_run, reel) = with((nth - MOMENTS / 2) * apart)?;
         let fields = reel.0.iter().zip(&without.0).flat_map(|((_, pressed), (_, idle))| {
-            let spawned = pressed.iter().filter(|(party, _)| compare::state_of(idle, party.id).is_none());
-            let spawned = spawned.map(|(party, _)| Field { owner: party.clone(), path: ALIVE.into() });
+            let spawned = pressed.iter().filter(|(actor, _)| compare::state_of(idle, actor.id).is_none());
+            let spawned = spawned.map(|(actor, _)| Field { owner: actor.clone(), path: ALIVE.into() });
             compare::differing_fields(pressed, idle).map(|difference| difference.field).chain(spawned)
         });
-        let fields = fields.filter(|field| !lab.unstable.contains(&field.key()));
-        Ok((outing, fields.map(|field| (field.key(), field)).collect()))
+        let fields = fields.filter(|field| !replayer.unstable.contains(&field.key()));
+        Ok((paced_run, fields.map(|field| (field.key(), field)).collect()))
     };
     (0..MOMENTS).map(effect).collect()
 }
 
 struct Loss {
     field: Field,
-    gaits: [Gait; 2],
+    pacings: [FramePacing; 2],
     proof: Proof,
 }
 
-fn prove(lab: &Lab, button: &Name, frame: u64) -> Tested<Loss> {
-    let gaits @ [slow, fast] = [SLOWEST, FASTEST].map(|fps| Gait::at(lab.play, fps));
-    let (pressed, frames) = (lab.play.clock_at(frame - 1), 2 * slow.usual());
-    let start = lab.play.frame_at(pressed - frames);
-    let base = |gait: Gait, more: Flicks| Outing::from(start).then(gait, frames + LENGTH + more);
-    let mut reliable = effects(lab, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
+fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Loss> {
+    let pacings @ [slow, fast] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(replayer.play, fps));
+    let (pressed, frames) = (replayer.play.clock_at(frame - 1), 2 * slow.usual());
+    let start = replayer.play.frame_at(pressed - frames);
+    let base = |pacing: FramePacing, more: Flicks| PacedRun::from(start).then(pacing, frames + LENGTH + more);
+    let mut reliable = effects(replayer, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
     let (steady, mut always) = reliable.swap_remove(MOMENTS as usize / 2);
     always.retain(|key, _| reliable.iter().all(|(_, fields)| fields.contains_key(key)));
     if always.is_empty() {
@@ -67,11 +74,11 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Tested<Loss> {
 
     // What is only late, or is undone by the end, is not lost.
     let mut whole = base(fast, frames);
-    if lab.subject.is_made_of_systems() {
+    if !replayer.subject.abilities().replays_cheaply {
         // Its frames cost too much to stay short for long after the press.
-        whole = Outing::from(start).then(fast, frames + slow.usual()).then(slow, LENGTH + slow.usual());
+        whole = PacedRun::from(start).then(fast, frames + slow.usual()).then(slow, LENGTH + slow.usual());
     }
-    let mut tried = effects(lab, button, &whole, fast.usual(), frames)?;
+    let mut tried = effects(replayer, button, &whole, fast.usual(), frames)?;
     tried.retain(|(_, fields)| !always.keys().any(|key| fields.contains_key(key)));
     let (lost, (other, _), (_, field)) = (tried.len(), tried.pop().ok_or(Cleared)?, always.pop_first().ok_or(Cleared)?);
     let sentence = format!(
@@ -81,25 +88,26 @@ fn prove(lab: &Lab, button: &Name, frame: u64) -> Tested<Loss> {
         slow.label(),
         fast.label()
     );
-    let clock = lab.play.clock_at(start) + frames + LENGTH;
-    Ok(Loss { field, gaits, proof: Proof { outings: [steady, other], clock, sentence, may_be_a_tie: false } })
+    let clock = replayer.play.clock_at(start) + frames + LENGTH;
+    Ok(Loss { field, pacings, proof: Proof { paced_runs: [steady, other], clock, sentence, may_be_a_tie: false } })
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
-    let (each, share) = if context.subject.is_made_of_systems() { (3, 0.25) } else { (PRESSES, 0.08) };
+    let (each, share) = if context.subject.abilities().replays_cheaply { (PRESSES, 0.08) } else { (3, 0.25) };
     let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter())
         .map(|(button, frames)| frames.iter().take(each).map(|frame| (button, *frame)).collect())
         .collect();
     let what = |presses: &Vec<(&Name, u64)>| format!("presses of `{}`", presses[0].0);
-    let verdicts = context.judge(&presses, share, what, |lab, _, (button, frame)| prove(lab, button, *frame))?;
-    let lab = context.lab(0.01);
+    let verdicts =
+        context.judge(&presses, share, what, |replayer, _, (button, frame)| prove(replayer, button, *frame))?;
+    let replayer = context.replayer(0.01);
     for verdict in verdicts {
-        let Some(Loss { field, gaits: [steady, other], proof }) = known.verdicts.proof(verdict) else { continue };
-        if !known.has(context, &field) && !known.explains(&lab, survey, &field, proof.outings.each_ref()) {
-            let start = proof.outings[0].start;
+        let Some(Loss { field, pacings: [steady, other], proof }) = known.verdicts.proof(verdict) else { continue };
+        if !known.has(context, &field) && !known.explains(&replayer, survey, &field, proof.paced_runs.each_ref()) {
+            let start = proof.paced_runs[0].start;
             let length = proof.clock - context.play.clock_at(start);
             let symptom = Symptom { field: &field, start, steady, other, length, lasting: 0, share: 0.0 };
-            diagnosis::settle(&lab, survey, &symptom, proof, false, known);
+            diagnosis::settle(&replayer, survey, &symptom, proof, false, known);
         }
     }
     Ok(())

@@ -1,9 +1,10 @@
 //! Proves that a difference at another pace comes of the pace: it shows again at other phases, and runs at the steady
 //! pace agree with each other however they are disturbed.
 
-use super::outing::{FASTEST, Gait, Jostling, Outing, lot};
-use super::track::{Leeway, Level, Track};
-use crate::check::replay::{Field, Lab};
+use super::paced_run::{FASTEST, FramePacing, Jostling, PacedRun, lot};
+use super::track::{FieldLevel, Leeway, Track};
+use crate::check::replay::{Field, Replayer};
+use crate::check::report::OtherPace;
 use crate::check::report::{Replayed, Tested, any_of, first_proof};
 use crate::check::report::{Unproved, Unproved::Cleared, is_proved};
 use crate::check::survey::Survey;
@@ -22,8 +23,8 @@ pub struct Symptom<'a> {
     pub field: &'a Field,
     pub start: u64,
     /// The pace at which the field should always come out the same.
-    pub steady: Gait,
-    pub other: Gait,
+    pub steady: FramePacing,
+    pub other: FramePacing,
     pub length: Flicks,
     /// How long the difference must last, if that is more than two frames.
     pub lasting: Flicks,
@@ -43,12 +44,12 @@ pub enum Doubt {
 struct Straying {
     gap: f64,
     /// Where the run is judged, and where else it strays.
-    points: [(Flicks, Option<Level>); 2],
+    points: [(Flicks, Option<FieldLevel>); 2],
 }
 
 pub struct Proof {
     /// The steady run, and one that strays from it.
-    pub outings: [Outing<'static>; 2],
+    pub paced_runs: [PacedRun<'static>; 2],
     /// When it is judged.
     pub clock: Flicks,
     pub sentence: String,
@@ -56,8 +57,20 @@ pub struct Proof {
     pub may_be_a_tie: bool,
 }
 
+impl Proof {
+    /// The one of its two runs that is not at the pace which was played.
+    pub fn ghost(&self, symptom: &Symptom, play: &Play) -> OtherPace {
+        let [steady, other] = &self.paced_runs;
+        if symptom.other == FramePacing::played(play) {
+            steady.as_ghost(symptom.steady)
+        } else {
+            other.as_ghost(symptom.other)
+        }
+    }
+}
+
 /// Both runs end at the steady pace, so that what only measures a frame, such as this frame's step, is back to normal.
-pub fn tail(steady: Gait) -> Flicks {
+pub fn tail(steady: FramePacing) -> Flicks {
     4 * steady.usual()
 }
 
@@ -81,13 +94,13 @@ impl Symptom<'_> {
         self.steady.longest().max(self.other.longest())
     }
 
-    pub fn leeway(&self, lab: &Lab, survey: &Survey, field: &Field) -> Leeway {
-        let start = lab.play.clock_at(self.start);
+    pub fn leeway(&self, replayer: &Replayer, survey: &Survey, field: &Field) -> Leeway {
+        let start = replayer.play.clock_at(self.start);
         leeway(survey, field, [start, start + self.length], self.coarse(), self.share)
     }
 
-    fn settled(&self) -> Gait {
-        Gait::Steady(self.steady.usual())
+    fn settled(&self) -> FramePacing {
+        FramePacing::Steady(self.steady.usual())
     }
 
     fn lasting(&self) -> Flicks {
@@ -95,51 +108,51 @@ impl Symptom<'_> {
     }
 
     /// The run at each pace, undisturbed.
-    pub fn outings(&self, play: &Play) -> [Outing<'static>; 2] {
-        [self.steady, self.other].map(|gait| self.outing(play, gait, None).0)
+    pub fn paced_runs(&self, play: &Play) -> [PacedRun<'static>; 2] {
+        [self.steady, self.other].map(|pacing| self.paced_run(play, pacing, None).0)
     }
 
     /// The run, and the time after its start at which it is judged. A salt shifts the phase of its frames.
-    fn outing(&self, play: &Play, gait: Gait, salt: Option<u64>) -> (Outing<'static>, Flicks) {
-        let mut outing = Outing::from(self.start);
+    fn paced_run(&self, play: &Play, pacing: FramePacing, salt: Option<u64>) -> (PacedRun<'static>, Flicks) {
+        let mut paced_run = PacedRun::from(self.start);
         if let Some(salt) = salt {
             // A long frame must still come at about the same moment, so the run starts sooner.
-            outing.start = self
+            paced_run.start = self
                 .start
-                .saturating_sub(if matches!(self.other, Gait::Long(..)) { 1 + salt % 2 } else { 0 })
+                .saturating_sub(if matches!(self.other, FramePacing::Long(..)) { 1 + salt % 2 } else { 0 })
                 .max(play.first);
-            outing.dts = (0..PHASE_FRAMES as u64)
-                .map(|nth| (gait.usual() as f64 * (0.5 + 0.5 * lot(salt, nth))) as Flicks)
+            paced_run.dts = (0..PHASE_FRAMES as u64)
+                .map(|nth| (pacing.usual() as f64 * (0.5 + 0.5 * lot(salt, nth))) as Flicks)
                 .collect();
         }
-        let outing = outing.then(gait, self.length).then(self.settled(), tail(self.steady));
-        let judged = outing.length();
-        (outing.then(self.settled(), self.lasting()), judged)
+        let paced_run = paced_run.then(pacing, self.length).then(self.settled(), tail(self.steady));
+        let judged = paced_run.length();
+        (paced_run.then(self.settled(), self.lasting()), judged)
     }
 
-    fn reference(&self, lab: &Lab, patch: Option<&Patch>) -> Replayed<(Outing<'static>, Track)> {
-        let outing = self.outing(lab.play, self.steady, None).0.then(self.settled(), 5 * self.coarse());
-        let track = Outing { patch, ..outing.clone() }.track(
-            lab,
+    fn reference(&self, replayer: &Replayer, patch: Option<&Patch>) -> Replayed<(PacedRun<'static>, Track)> {
+        let paced_run = self.paced_run(replayer.play, self.steady, None).0.then(self.settled(), 5 * self.coarse());
+        let track = PacedRun { patch, ..paced_run.clone() }.track(
+            replayer,
             self.field,
             self.length - self.lasting() - 6 * self.coarse() - 2 * self.steady.usual(),
         )?;
-        Ok((outing, track))
+        Ok((paced_run, track))
     }
 
     /// The run is cleared unless it strays when it is judged, and also a while before or after that.
     fn judge(
         &self,
-        lab: &Lab,
+        replayer: &Replayer,
         reference: &Track,
-        (outing, judged): (&Outing, Flicks),
+        (paced_run, judged): (&PacedRun, Flicks),
         leeway: Leeway,
     ) -> Tested<Straying> {
-        let track = outing.track(lab, self.field, judged - self.lasting() - 2 * self.coarse())?;
+        let track = paced_run.track(replayer, self.field, judged - self.lasting() - 2 * self.coarse())?;
         // What is stuck turns in every frame, and is right in every other one.
         let stray = |after: Flicks| {
-            let points =
-                [after, after - self.steady.usual()].map(|after| track.point(lab.play.clock_at(outing.start) + after));
+            let points = [after, after - self.steady.usual()]
+                .map(|after| track.point(replayer.play.clock_at(paced_run.start) + after));
             points.into_iter().find_map(|point| Some((point, reference.stray(point, leeway)?.abs())))
         };
         let ((point, gap), (also, _)) = stray(judged)
@@ -151,25 +164,25 @@ impl Symptom<'_> {
     /// Whether a disturbed run at the steady pace strays at one of `clocks`.
     fn tips(
         &self,
-        lab: &Lab,
+        replayer: &Replayer,
         reference: &Track,
-        mut outing: Outing,
+        mut paced_run: PacedRun,
         clocks: &[Flicks],
         leeway: Leeway,
     ) -> Replayed<bool> {
-        let (began, first, last) = (lab.play.clock_at(outing.start), clocks.iter().min(), clocks.iter().max());
-        let short = last.map_or(0, |last| last - began - outing.length());
-        outing = outing.then(self.settled(), short);
-        let track = outing.track(lab, self.field, first.map_or(0, |first| first - began - self.coarse()))?;
+        let (began, first, last) = (replayer.play.clock_at(paced_run.start), clocks.iter().min(), clocks.iter().max());
+        let short = last.map_or(0, |last| last - began - paced_run.length());
+        paced_run = paced_run.then(self.settled(), short);
+        let track = paced_run.track(replayer, self.field, first.map_or(0, |first| first - began - self.coarse()))?;
         Ok(clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
     }
 
     /// How fast the field moves in very short frames. One that wraps round, as a carried remainder does, can seem to
     /// stand still at the played rate.
-    fn finest_speed(&self, lab: &Lab) -> Replayed<f64> {
-        let finest = Gait::at(lab.play, FASTEST);
-        let track = Outing::from(self.start).then(finest, self.length + tail(self.steady)).track(
-            lab,
+    fn finest_speed(&self, replayer: &Replayer) -> Replayed<f64> {
+        let finest = FramePacing::at(replayer.play, FASTEST);
+        let track = PacedRun::from(self.start).then(finest, self.length + tail(self.steady)).track(
+            replayer,
             self.field,
             self.length * 3 / 4,
         )?;
@@ -181,42 +194,42 @@ impl Symptom<'_> {
     }
 
     /// Whether it shows at all, at any of a few phases.
-    pub fn shows(&self, lab: &Lab, survey: &Survey, patch: Option<&Patch>) -> Replayed<bool> {
-        let (_, reference) = self.reference(lab, patch)?;
-        let leeway = self.leeway(lab, survey, self.field);
+    pub fn shows(&self, replayer: &Replayer, survey: &Survey, patch: Option<&Patch>) -> Replayed<bool> {
+        let (_, reference) = self.reference(replayer, patch)?;
+        let leeway = self.leeway(replayer, survey, self.field);
         is_proved(first_proof([None, Some(0), Some(1)].into_iter().take(if patch.is_some() { 3 } else { 1 }).map(
             |salt| {
-                let (outing, judged) = self.outing(lab.play, self.other, salt);
-                self.judge(lab, &reference, (&Outing { patch, ..outing }, judged), leeway)
+                let (paced_run, judged) = self.paced_run(replayer.play, self.other, salt);
+                self.judge(replayer, &reference, (&PacedRun { patch, ..paced_run }, judged), leeway)
             },
         )))
     }
 
-    pub fn prove(&self, lab: &Lab, survey: &Survey, doubt: Doubt) -> Tested<Proof> {
-        let (steady, reference) = self.reference(lab, None)?;
-        let leeway = self.leeway(lab, survey, self.field);
+    pub fn prove(&self, replayer: &Replayer, survey: &Survey, doubt: Doubt) -> Tested<Proof> {
+        let (steady, reference) = self.reference(replayer, None)?;
+        let leeway = self.leeway(replayer, survey, self.field);
         let control = |salt: u64| {
             let changes = Vec::from_iter((doubt == Doubt::Ties).then_some(Change::Reseed(salt)));
-            Outing { changes, ..self.outing(lab.play, self.steady, Some(salt)).0 }
+            PacedRun { changes, ..self.paced_run(replayer.play, self.steady, Some(salt)).0 }
         };
         // Most suspects fail the first control, and the cheapest order of work follows from that.
-        let judged = [lab.play.clock_at(self.start) + self.length + tail(self.steady)];
-        if any_of(0..2, |salt| self.tips(lab, &reference, control(salt), &judged, leeway))? {
+        let judged = [replayer.play.clock_at(self.start) + self.length + tail(self.steady)];
+        if any_of(0..2, |salt| self.tips(replayer, &reference, control(salt), &judged, leeway))? {
             return Err(Cleared);
         }
         // What needs frames to end exactly where they did has no other phases to show at.
-        let salts = if let Gait::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
+        let salts = if let FramePacing::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
         let mut strays = Vec::new();
         let mut unproved = Cleared;
         for (nth, salt) in salts.iter().enumerate() {
-            lab.afford()?;
+            replayer.afford()?;
             if nth > salts.len() / 2 && strays.is_empty() {
                 break;
             }
-            let (mut outing, judged) = self.outing(lab.play, self.other, *salt);
-            outing.changes.extend(salt.filter(|_| doubt == Doubt::Ties).map(Change::Reseed));
-            match self.judge(lab, &reference, (&outing, judged), leeway) {
-                Ok(straying) => strays.push((straying, outing)),
+            let (mut paced_run, judged) = self.paced_run(replayer.play, self.other, *salt);
+            paced_run.changes.extend(salt.filter(|_| doubt == Doubt::Ties).map(Change::Reseed));
+            match self.judge(replayer, &reference, (&paced_run, judged), leeway) {
+                Ok(straying) => strays.push((straying, paced_run)),
                 Err(Cleared) => {}
                 Err(halted @ Unproved::Halted(_)) => unproved = halted,
             }
@@ -230,43 +243,44 @@ impl Symptom<'_> {
 
         // A control need only go a third as far. What shows seldom could be a rare random event, and needs more of them.
         let lower = Leeway { amount: (gap / 3.0).max(leeway.amount / 2.0), share: 0.0, ..leeway };
-        let tips = |outing: Outing| {
-            lab.afford()?;
-            self.tips(lab, &reference, outing, &points.map(|point| point.0), lower)
+        let tips = |paced_run: PacedRun| {
+            replayer.afford()?;
+            self.tips(replayer, &reference, paced_run, &points.map(|point| point.0), lower)
         };
         let (controls, jostles) = match doubt {
             Doubt::Timing => (CONTROLS / 4, 0),
             Doubt::Ties => (if often < 0.5 { 4 * CONTROLS } else { CONTROLS }, JOSTLES),
         };
         // Longer frames miss or stretch a short tap. What counts presses must bear that; what is steered cannot.
-        let finest = self.outing(lab.play, Gait::at(lab.play, FASTEST), None).0;
-        let counts_presses = || finest.calls(lab, points[0].0).map(|calls| answers_input(&calls, self.field));
-        let is_steered = survey.inputs_within([lab.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses()?;
+        let finest = self.paced_run(replayer.play, FramePacing::at(replayer.play, FASTEST), None).0;
+        let counts_presses = || finest.calls(replayer, points[0].0).map(|calls| answers_input(&calls, self.field));
+        let is_steered =
+            survey.inputs_within([replayer.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses()?;
         let as_seen = |salt: u64| {
-            (is_steered && salt % 2 == 1).then(|| Change::ShiftInput(Shift::BackTo(other.clocks(lab.play))))
+            (is_steered && salt % 2 == 1).then(|| Change::ShiftInput(Shift::BackTo(other.clocks(replayer.play))))
         };
         let with_input = |salt: u64, otherwise: Option<Change>| {
-            let mut outing = control(salt);
-            outing.changes.extend(as_seen(salt).or(otherwise));
-            outing
+            let mut paced_run = control(salt);
+            paced_run.changes.extend(as_seen(salt).or(otherwise));
+            paced_run
         };
         if any_of(0..controls, |salt| tips(with_input(salt, None)))?
-            || (doubt == Doubt::Ties && gap <= seconds(self.coarse()) * self.finest_speed(lab)?)
+            || (doubt == Doubt::Ties && gap <= seconds(self.coarse()) * self.finest_speed(replayer)?)
         {
             return Err(Cleared);
         }
         // It starts sooner, so that what comes in the first frames can be moved either way too.
-        let early = lab.play.frame_at(lab.play.clock_at(self.start) - 4 * self.coarse());
+        let early = replayer.play.frame_at(replayer.play.clock_at(self.start) - 4 * self.coarse());
         let jostle = |salt: u64| {
-            let mut outing =
+            let mut paced_run =
                 with_input(salt, Some(Change::ShiftInput(Shift::Randomly { salt, most: self.coarse() * 3 / 2 })));
-            let lead =
-                Outing::from(early).then(self.settled(), lab.play.clock_at(outing.start) - lab.play.clock_at(early));
-            outing.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
-            Outing {
-                start: early.min(outing.start),
+            let lead = PacedRun::from(early)
+                .then(self.settled(), replayer.play.clock_at(paced_run.start) - replayer.play.clock_at(early));
+            paced_run.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
+            PacedRun {
+                start: early.min(paced_run.start),
                 jostling: Some(Jostling { salt, frame: self.coarse(), speeds: &survey.speeds }),
-                ..outing
+                ..paced_run
             }
         };
         let most = (often * JOSTLES as f64 / 2.0) as usize;
@@ -279,12 +293,12 @@ impl Symptom<'_> {
         }
 
         let point = points[0];
-        let after = words::number((seconds(point.0 - lab.play.clock_at(self.start)) * 100.0).round() / 100.0);
+        let after = words::number((seconds(point.0 - replayer.play.clock_at(self.start)) * 100.0).round() / 100.0);
         let sentence = format!(
             "{after} s on from frame {}, {}.",
             self.start,
             reference.contrast(&self.steady.label(), point, &self.other.label())
         );
-        Ok(Proof { outings: [steady, other], clock: point.0, sentence, may_be_a_tie: tipped > 1 })
+        Ok(Proof { paced_runs: [steady, other], clock: point.0, sentence, may_be_a_tie: tipped > 1 })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::outing::{Gait, Outing, SLOWEST};
-use crate::check::replay::{Context, Key, Lab, pattern};
+use super::paced_run::{FramePacing, PacedRun, SLOWEST};
+use crate::check::replay::{Context, Key, Replayer, pattern};
 use crate::check::report::{Halt, Replayed};
-use crate::subject::{Flicks, Look, SECOND, Shape, seconds};
+use crate::subject::{Flicks, SECOND, Shape, TraceLevel, seconds};
 use crate::value::{EntityId, Name, Value, join};
 
 const LENGTH: Flicks = 5 * SECOND;
@@ -24,25 +24,27 @@ fn numbers_in(text: &str) -> impl Iterator<Item = f64> {
     text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| word.parse().ok())
 }
 
-fn readings(lab: &Lab, outing: &Outing) -> Replayed<Readings> {
-    let (mut readings, mut states, mut drawing, mut left) = (Readings::new(), Vec::new(), Vec::new(), outing.dts.len());
-    let look = |nth: usize| if nth + 1 == outing.dts.len() { Look::CallsAndDrawing } else { Look::Nothing };
-    outing.play_looking(lab, look, |run, frame| {
+fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
+    let (mut readings, mut states, mut drawing, mut left) =
+        (Readings::new(), Vec::new(), Vec::new(), paced_run.dts.len());
+    let look =
+        |nth: usize| if nth + 1 == paced_run.dts.len() { TraceLevel::CallsAndDrawing } else { TraceLevel::Nothing };
+    paced_run.play_looking(replayer, look, |run, frame| {
         if left == 0 {
             (states, drawing) = (run.states(), frame.drawing);
         }
         left = left.saturating_sub(1);
     })?;
-    for (party, state) in states {
+    for (actor, state) in states {
         let mut add = |path: Name, numbers: &mut dyn Iterator<Item = f64>| {
-            let key = (party.group().clone(), pattern(&path));
-            readings.entry((party.id, path)).or_insert((key, Vec::new())).1.extend(numbers);
+            let key = (actor.group().clone(), pattern(&path));
+            readings.entry((actor.id, path)).or_insert((key, Vec::new())).1.extend(numbers);
         };
         state.leaves("", &mut |path, value| match value {
             Value::Str(text) => add(path.into(), &mut numbers_in(text)),
             other => add(path.into(), &mut other.number().into_iter()),
         });
-        for (_, shape) in drawing.iter().filter(|(owner, _)| *owner == party.id) {
+        for (_, shape) in drawing.iter().filter(|(owner, _)| *owner == actor.id) {
             if let Shape::Text { text, .. } = shape {
                 add(join("#", "text"), &mut numbers_in(text));
             }
@@ -51,28 +53,29 @@ fn readings(lab: &Lab, outing: &Outing) -> Replayed<Readings> {
     Ok(readings)
 }
 
-/// Which of frames a second, seconds and milliseconds the numbers give for this gait, as bits.
-fn units(numbers: &[f64], gait: Gait) -> u8 {
-    let dt = seconds(gait.usual());
+/// Which of frames a second, seconds and milliseconds the numbers give for this pacing, as bits.
+fn units(numbers: &[f64], pacing: FramePacing) -> u8 {
+    let dt = seconds(pacing.usual());
     let shows = |expected: f64| numbers.iter().any(|n| (0.85..1.18).contains(&(n / expected)));
     [1.0 / dt, dt, 1000.0 * dt].into_iter().fold(0, |bits, expected| bits << 1 | u8::from(shows(expected)))
 }
 
-fn other_gait(lab: &Lab) -> Gait {
-    let slow = Gait::at(lab.play, SLOWEST);
-    if slow.usual() > lab.play.period * 3 / 2 { slow } else { Gait::Steady(lab.play.period / 2) }
+fn other_pacing(replayer: &Replayer) -> FramePacing {
+    let slow = FramePacing::at(replayer.play, SLOWEST);
+    if slow.usual() > replayer.play.period * 3 / 2 { slow } else { FramePacing::Steady(replayer.play.period / 2) }
 }
 
 /// A readout stays at the played rate, where a counter would only pass it, and settles at another rate when run at that.
 /// A run that does not reach its end finds none, and so excuses no field.
 pub fn find(context: &Context) -> Readouts {
-    let lab = context.lab(0.01);
-    let (played, other, start) = (Gait::played(lab.play), other_gait(&lab), Outing::from(lab.play.first));
-    let mut shown = readings(&lab, &start.clone().then(other, LENGTH)).unwrap_or_default();
+    let replayer = context.replayer(0.01);
+    let (played, other, start) =
+        (FramePacing::played(replayer.play), other_pacing(&replayer), PacedRun::from(replayer.play.first));
+    let mut shown = readings(&replayer, &start.clone().then(other, LENGTH)).unwrap_or_default();
     shown.retain(|_, (_, numbers)| units(numbers, other) != 0);
     for length in [LENGTH * 2 / 5, LENGTH] {
         let usual = (!shown.is_empty())
-            .then(|| readings(&lab, &start.clone().then(played, length)).ok())
+            .then(|| readings(&replayer, &start.clone().then(played, length)).ok())
             .flatten()
             .unwrap_or_default();
         shown.retain(|field, (_, numbers)| {
@@ -84,11 +87,12 @@ pub fn find(context: &Context) -> Readouts {
 
 impl Readouts {
     /// Whether a readout is worked out from this field, as from a count of frames.
-    pub fn are_fed_by(&self, lab: &Lab, key: &Key) -> bool {
-        let outing =
-            Outing { held: std::slice::from_ref(key), ..Outing::from(lab.play.first) }.then(other_gait(lab), LENGTH);
+    pub fn are_fed_by(&self, replayer: &Replayer, key: &Key) -> bool {
+        let paced_run = PacedRun { held: std::slice::from_ref(key), ..PacedRun::from(replayer.play.first) }
+            .then(other_pacing(replayer), LENGTH);
         // A meter that divides by its count fails when that is held at 0.
         let differs = |held: Readings| self.shown.iter().any(|(field, own)| held.get(field) != Some(own));
-        !self.shown.is_empty() && readings(lab, &outing).map_or_else(|halt| matches!(halt, Halt::Failed(_)), differs)
+        !self.shown.is_empty()
+            && readings(replayer, &paced_run).map_or_else(|halt| matches!(halt, Halt::Failed(_)), differs)
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::fault::{Fault, Known, is_allowed, spread};
-use super::outing::{FASTEST, Gait, Outing, SLOWEST};
-use super::track::{Leeway, Level};
-use crate::check::replay::{Context, Field, Lab, thing, top};
+use super::fault::{Known, RateFault, is_allowed, spread};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
+use super::track::{FieldLevel, Leeway};
+use crate::check::replay::{Context, Field, Replayer, thing, top};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested};
 use crate::check::survey::{Speeds, Survey};
 use crate::error::Result;
-use crate::subject::{Ailment, Call, Change, Flicks, Hook, Line, Look, Patch, SECOND, Source, Write, seconds};
+use crate::subject::{Call, Change, Flicks, Hook, Line, Patch, Problem, SECOND, Source, TraceLevel, Write, seconds};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -38,22 +38,24 @@ struct Mover {
 fn added(write: &Write) -> Option<f64> {
     /// No quantity moves this far in a frame, and the state of a random generator does.
     const SCRAMBLED: f64 = 1e7;
-    Some(Level::of(&write.to)?.number()? - Level::of(&write.from)?.number()?).filter(|amount| amount.abs() < SCRAMBLED)
+    Some(FieldLevel::of(&write.to)?.number()? - FieldLevel::of(&write.from)?.number()?)
+        .filter(|amount| amount.abs() < SCRAMBLED)
 }
 
 /// Whether a change in a still frame is far more than the field's speed would give.
 pub fn is_too_large(speeds: &Speeds, write: &Write, amount: f64) -> bool {
-    let rounding = if let Some(Level::Number(_, rounding)) = Level::of(&write.to) { rounding / 100.0 } else { 0.0 };
+    let rounding =
+        if let Some(FieldLevel::Number(_, rounding)) = FieldLevel::of(&write.to) { rounding / 100.0 } else { 0.0 };
     amount.abs() > rounding && amount.abs() > 20.0 * speeds.of(&Field::of(write)) * seconds(INSTANTS[0])
 }
 
-fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Replayed<Vec<Mover>> {
-    let mut run = lab.run(frame, patch)?;
-    run.step(Some(dt), &[], Look::Nothing)?;
+fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Replayed<Vec<Mover>> {
+    let mut run = replayer.run(frame, patch)?;
+    run.step(Some(dt), &[], TraceLevel::Nothing)?;
     let mut moving: Option<FxHashMap<(EntityId, Name), f64>> = None;
     let mut calls = Vec::new();
     for _ in 0..FRAMES {
-        calls = run.step(Some(dt), &[], Look::Calls)?.calls;
+        calls = run.step(Some(dt), &[], TraceLevel::Calls)?.calls;
         let mut sums: FxHashMap<(EntityId, Name), (f64, &Write)> = FxHashMap::default();
         for write in calls.iter().flat_map(|call| &call.writes) {
             sums.entry((write.owner.id, write.path.clone())).or_insert((0.0, write)).0 += added(write).unwrap_or(0.0);
@@ -95,11 +97,11 @@ fn movers(lab: &Lab, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Pat
 type Thing = (Name, Hook, Name, Option<Line>, bool);
 
 /// Returns the faults, and leaves it to the test of chance to add those that it does not explain better.
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<Fault>> {
+pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<RateFault>> {
     /// Code that moves more parts of one field than this is stepping a world of its own, as a physics engine does.
     const MOST_PARTS: usize = 6;
-    let scans =
-        context.most(&survey.moments, 0.12, |lab, frame| movers(lab, &survey.speeds, *frame, INSTANTS[0], None))?;
+    let scans = context
+        .most(&survey.moments, 0.12, |replayer, frame| movers(replayer, &survey.speeds, *frame, INSTANTS[0], None))?;
     let (moments, mut things) = (scans.len(), BTreeMap::<Thing, Vec<Mover>>::new());
     let scans = known.verdicts.completed("what moves by the frame, at some moments", scans);
     for mover in scans.into_iter().flatten().filter(|mover| !known.has(context, &mover.field)) {
@@ -119,16 +121,17 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
     for (part, movers) in things {
         suspects.entry(if parts[&whole(&part)] > MOST_PARTS { whole(&part) } else { part }).or_default().push(movers);
     }
-    let mut suspects: Vec<Suspect> = suspects.into_values().map(|parts| Suspect::new(context, parts)).collect();
+    let mut suspects: Vec<StillSuspect> =
+        suspects.into_values().map(|parts| StillSuspect::new(context, parts)).collect();
     suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.moments));
-    let what = |suspect: &Suspect| suspect.examples[0].field.label();
-    let verdicts =
-        context.judge(&suspects, 0.12, what, |lab, suspect, mover| prove(lab, survey, mover, suspect.onset))?;
+    let what = |suspect: &StillSuspect| suspect.examples[0].field.label();
+    let verdicts = context
+        .judge(&suspects, 0.12, what, |replayer, suspect, mover| prove(replayer, survey, mover, suspect.onset))?;
 
-    let (lab, mut faults, mut counters) = (context.lab(0.01), Vec::new(), Vec::new());
+    let (replayer, mut faults, mut counters) = (context.replayer(0.01), Vec::new(), Vec::new());
     for (suspect, verdict) in suspects.iter().zip(verdicts) {
         let Some(fault) = known.verdicts.proof(verdict) else { continue };
-        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.readouts.are_fed_by(&lab, &field.key()));
+        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.readouts.are_fed_by(&replayer, &field.key()));
         // Counts that one piece of code steps under one condition, as ammunition and shots, are one thing to fix.
         let is_count = matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
         let condition = (fault.call.actor().id, suspect.onset, suspect.moments);
@@ -143,7 +146,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Ve
     Ok(faults)
 }
 
-struct Suspect {
+struct StillSuspect {
     examples: Vec<Mover>,
     keys: Vec<(crate::check::replay::Key, bool)>,
     onset: u64,
@@ -151,13 +154,13 @@ struct Suspect {
     moments: usize,
 }
 
-impl AsRef<[Mover]> for Suspect {
+impl AsRef<[Mover]> for StillSuspect {
     fn as_ref(&self) -> &[Mover] {
         &self.examples
     }
 }
 
-impl Suspect {
+impl StillSuspect {
     fn new(context: &Context, mut parts: Vec<Vec<Mover>>) -> Self {
         let all = || parts.iter().flatten();
         let mut keys: Vec<_> =
@@ -178,15 +181,15 @@ impl Suspect {
 
 /// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from others
 /// only shows their fault.
-fn drives_itself(lab: &Lab, mover: &Mover) -> Tested<bool> {
+fn drives_itself(replayer: &Replayer, mover: &Mover) -> Tested<bool> {
     let Some(now) = mover.value.number() else { return Ok(true) };
     let is_whole = matches!(mover.value, Value::Int(_));
     let back = if is_whole { -mover.amount.signum() } else { -mover.amount / 2.0 };
     let after = |value: f64| -> Tested<f64> {
-        let (mut run, Field { owner, path }) = (lab.run(mover.frame, None)?, &mover.field);
+        let (mut run, Field { owner, path }) = (replayer.run(mover.frame, None)?, &mover.field);
         run.advance(FRAMES + 1, Some(INSTANTS[0]))?;
         let set = Change::Set { owner: owner.id, fields: vec![(path.clone(), mover.value.with_number(value))] };
-        run.step(Some(INSTANTS[0]), &[set], Look::Nothing)?;
+        run.step(Some(INSTANTS[0]), &[set], TraceLevel::Nothing)?;
         run.value(owner.id, path).and_then(|value| value.number()).ok_or(Cleared)
     };
     let counts_frames = !is_whole && mover.call.reads.iter().any(|read| read.source == Source::FrameNumber);
@@ -194,26 +197,29 @@ fn drives_itself(lab: &Lab, mover: &Mover) -> Tested<bool> {
     Ok((0.05..4.0).contains(&kept) || (counts_frames && mover.call.draws == 0))
 }
 
-fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Tested<Fault> {
+fn prove(replayer: &Replayer, survey: &Survey, mover: &Mover, onset: u64) -> Tested<RateFault> {
     const LENGTH: Flicks = SECOND * 6 / 10;
     let Mover { field, frame, amount, .. } = mover;
     let still_moves = |dt: Flicks, patch: Option<&Patch>| -> Replayed<bool> {
-        let again = movers(lab, &survey.speeds, *frame, dt, patch)?;
+        let again = movers(replayer, &survey.speeds, *frame, dt, patch)?;
         Ok(again.iter().any(|own| own.field == *field && own.amount / amount > 0.5))
     };
-    if !still_moves(INSTANTS[1], None)? || !drives_itself(lab, mover)? {
+    if !still_moves(INSTANTS[1], None)? || !drives_itself(replayer, mover)? {
         return Err(Cleared);
     }
-    let (slow, fast) = (Gait::at(lab.play, SLOWEST), Gait::at(lab.play, FASTEST / 1.5));
-    let track = |gait: Gait| Outing::from(*frame).then(gait, LENGTH).track(lab, field, 0);
+    let (slow, fast) = (FramePacing::at(replayer.play, SLOWEST), FramePacing::at(replayer.play, FASTEST / 1.5));
+    let track = |pacing: FramePacing| PacedRun::from(*frame).then(pacing, LENGTH).track(replayer, field, 0);
     let (usual, leeway) = (track(slow)?, Leeway { time: slow.usual(), amount: 0.0, share: 0.05 });
     let other = track(fast)?;
     let first = usual.first_stray(&other, leeway).ok_or(Cleared)?;
     let shown =
         Some(other.point(first.0 + LENGTH / 3)).filter(|later| usual.stray(*later, leeway).is_some()).unwrap_or(first);
 
-    let mut fault = Fault { line: mover.line, ..Fault::new(Cause::MissingDt, &mover.call, Some(field), onset, fast) };
-    let after = words::number((seconds(shown.0 - lab.play.clock_at(*frame)) * 100.0).round() / 100.0);
+    let mut fault =
+        RateFault { line: mover.line, ..RateFault::new(Cause::MissingDt, &mover.call, Some(field), onset, fast) };
+    let contrast = if fast == FramePacing::played(replayer.play) { slow } else { fast };
+    fault.ghost = Some(PacedRun::from(*frame).then(contrast, LENGTH).as_ghost(contrast));
+    let after = words::number((seconds(shown.0 - replayer.play.clock_at(*frame)) * 100.0).round() / 100.0);
     fault.evidence = vec![
         format!(
             "After frame {frame}, it moves by {} in every frame, even in frames of a microsecond.",
@@ -221,34 +227,37 @@ fn prove(lab: &Lab, survey: &Survey, mover: &Mover, onset: u64) -> Tested<Fault>
         ),
         format!("{after} s on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
     ];
-    if is_rounded_up(lab, mover) {
+    if is_rounded_up(replayer, mover) {
         fault.cause = Cause::Rounding;
-    } else if is_collected_by_a_step(lab, mover) {
+    } else if is_collected_by_a_step(replayer, mover) {
         fault.cause = Cause::FedPerFrame;
-        fault.try_remedy(lab, Ailment::Feeder(&mover.call), |patch| still_moves(INSTANTS[0], Some(patch)));
+        fault.try_remedy(replayer, Problem::Feeder(&mover.call), |patch| still_moves(INSTANTS[0], Some(patch)));
     }
     Ok(fault)
 }
 
 /// Whether a fixed step clears the field, as it does a force.
-fn is_collected_by_a_step(lab: &Lab, Mover { field, frame, .. }: &Mover) -> bool {
+fn is_collected_by_a_step(replayer: &Replayer, Mover { field, frame, .. }: &Mover) -> bool {
     let mut collected = false;
-    let outing = Outing::from(*frame).then(Gait::played(lab.play), 2 * lab.play.fixed_step.min(SECOND));
+    let paced_run =
+        PacedRun::from(*frame).then(FramePacing::played(replayer.play), 2 * replayer.play.fixed_step.min(SECOND));
     // The fault is proved already, and this only chooses its cause from what did run.
-    let _ = outing.play(lab, Look::Calls, |_, frame| {
+    let _ = paced_run.play(replayer, TraceLevel::Calls, |_, frame| {
         let mut steps = frame.calls.iter().filter(|call| call.step.is_some());
         collected |= steps.any(|call| {
             call.write_to(field.owner.id, &field.path)
-                .is_some_and(|write| Level::of(&write.to).and_then(Level::number) == Some(0.0))
+                .is_some_and(|write| FieldLevel::of(&write.to).and_then(FieldLevel::number) == Some(0.0))
         });
     });
     collected
 }
 
 /// Whether it moves by 1 in a still frame, and by more in a long one, as with `ceil(rate * dt)`.
-fn is_rounded_up(lab: &Lab, Mover { field, frame, amount, .. }: &Mover) -> bool {
-    let track =
-        Outing::from(*frame).then(Gait::at(lab.play, SLOWEST), SECOND / 8).track(lab, field, 0).unwrap_or_default();
+fn is_rounded_up(replayer: &Replayer, Mover { field, frame, amount, .. }: &Mover) -> bool {
+    let track = PacedRun::from(*frame)
+        .then(FramePacing::at(replayer.play, SLOWEST), SECOND / 8)
+        .track(replayer, field, 0)
+        .unwrap_or_default();
     let steps = track.0.array_windows().filter_map(|[a, b]| Some(b.1?.number()? - a.1?.number()?));
     amount.abs() == 1.0 && steps.filter(|step| step.fract() == 0.0 && step / amount > 1.0).count() >= 2
 }

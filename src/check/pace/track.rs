@@ -6,13 +6,13 @@ use crate::words;
 
 /// A value as far as it can be compared. A list counts by its length, and an enum by its variant.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Level {
+pub enum FieldLevel {
     /// With the most that rounding can add to it in a second.
     Number(f64, f64),
     Other(u64),
 }
 
-impl Level {
+impl FieldLevel {
     pub fn alive(is_alive: bool) -> Self {
         Self::Other(is_alive.into())
     }
@@ -57,16 +57,16 @@ pub struct Leeway {
 
 /// Clocks and levels. A level is `None` while there is no such field.
 #[derive(Clone, Default)]
-pub struct Track(pub Vec<(Flicks, Option<Level>)>);
+pub struct Track(pub Vec<(Flicks, Option<FieldLevel>)>);
 
 impl Track {
     /// The last point up to `clock`.
-    pub fn point(&self, clock: Flicks) -> (Flicks, Option<Level>) {
+    pub fn point(&self, clock: Flicks) -> (Flicks, Option<FieldLevel>) {
         self.0[self.0.partition_point(|(own, _)| *own <= clock).saturating_sub(1)]
     }
 
     /// How far `level` is above or below all that the field is within `time` of `clock`.
-    pub fn gap(&self, (clock, level): (Flicks, Option<Level>), time: Flicks) -> f64 {
+    pub fn gap(&self, (clock, level): (Flicks, Option<FieldLevel>), time: Flicks) -> f64 {
         let first = self.0.partition_point(|(own, _)| *own <= clock - time).saturating_sub(1);
         let last = self.0.partition_point(|(own, _)| *own < clock + time).min(self.0.len() - 1);
         let near = self.0[first..=last].iter().map(|(_, level)| *level);
@@ -74,7 +74,7 @@ impl Track {
             return 0.0;
         }
         let numbers = near.filter_map(|own| own?.number());
-        let Some((Level::Number(n, rounding), (low, high))) =
+        let Some((FieldLevel::Number(n, rounding), (low, high))) =
             level.zip(numbers.clone().reduce(f64::min).zip(numbers.reduce(f64::max)))
         else {
             return 1.0;
@@ -83,8 +83,8 @@ impl Track {
     }
 
     /// The gap of another run's point, if it is beyond the leeway.
-    pub fn stray(&self, point: (Flicks, Option<Level>), leeway: Leeway) -> Option<f64> {
-        let (gap, number) = (self.gap(point, leeway.time), |level: Option<Level>| level?.number());
+    pub fn stray(&self, point: (Flicks, Option<FieldLevel>), leeway: Leeway) -> Option<f64> {
+        let (gap, number) = (self.gap(point, leeway.time), |level: Option<FieldLevel>| level?.number());
         let Some((own, other)) = number(self.point(point.0).1).zip(number(point.1)) else {
             return (gap != 0.0).then_some(gap);
         };
@@ -93,14 +93,14 @@ impl Track {
     }
 
     /// The first point of `other` that strays, of those that this track lasts long enough to judge.
-    pub fn first_stray(&self, other: &Self, leeway: Leeway) -> Option<(Flicks, Option<Level>)> {
+    pub fn first_stray(&self, other: &Self, leeway: Leeway) -> Option<(Flicks, Option<FieldLevel>)> {
         let end = self.0.last()?.0 - leeway.time;
         other.0.iter().copied().find(|point| point.0 <= end && self.stray(*point, leeway).is_some())
     }
 
     /// For each frame after the first, whether it goes the other way than in the one before.
     pub fn turns(&self) -> Vec<bool> {
-        let turns = |[a, b, c]: &[(Flicks, Option<Level>); 3]| {
+        let turns = |[a, b, c]: &[(Flicks, Option<FieldLevel>); 3]| {
             let [a, b, c] = [a.1?.number()?, b.1?.number()?, c.1?.number()?];
             Some((b - a) * (c - b) < 0.0)
         };
@@ -108,8 +108,8 @@ impl Track {
     }
 
     /// As in "it is 5 at 24 fps, and 7 at 60 fps".
-    pub fn contrast(&self, own_pace: &str, (clock, level): (Flicks, Option<Level>), pace: &str) -> String {
-        match self.point(clock).1.and_then(Level::number).zip(level.and_then(Level::number)) {
+    pub fn contrast(&self, own_pace: &str, (clock, level): (Flicks, Option<FieldLevel>), pace: &str) -> String {
+        match self.point(clock).1.and_then(FieldLevel::number).zip(level.and_then(FieldLevel::number)) {
             Some((own, other)) => {
                 format!("it is {} at {pace}, and {} at {own_pace}", words::number(other), words::number(own))
             }

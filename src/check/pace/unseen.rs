@@ -3,15 +3,15 @@
 
 use std::collections::BTreeSet;
 
-use super::fault::{Fault, Known};
-use super::outing::{FASTEST, Gait};
+use super::fault::{Known, RateFault};
+use super::paced_run::{FASTEST, FramePacing};
 use super::still::INSTANTS;
-use crate::check::replay::compare::{self, Difference, States};
-use crate::check::replay::{ALIVE, Context, Field, Key, Lab};
+use crate::check::replay::compare::{self, StateDifference, States};
+use crate::check::replay::{ALIVE, Context, Field, Key, Replayer};
 use crate::check::report::{Cause, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Change, Flicks, Look, Party, Role, Write};
+use crate::subject::{Actor, Call, Change, Flicks, Role, TraceLevel, Write};
 use crate::value::Value;
 
 /// Still frames in which copies catch up, those that are then put in, and ordinary ones in which that shows.
@@ -21,18 +21,24 @@ const SHOWING: usize = 3;
 /// Of what a field does in the ordinary frames.
 const NOTICEABLE: f64 = 0.1;
 
-fn ending(lab: &Lab, frame: u64, delay: Flicks, put_in: usize, changes: &[Change]) -> Replayed<Vec<(Party, Value)>> {
-    let (mut run, still) = (lab.run(frame, None)?, Some(INSTANTS[1]));
-    run.step(Some(INSTANTS[1] + delay), &[], Look::Nothing)?;
-    (1..SETTLING).try_for_each(|_| run.step(still, &[], Look::Nothing).map(drop))?;
-    (0..put_in).try_for_each(|_| run.step(still, changes, Look::Nothing).map(drop))?;
-    let dt = Some(lab.play.period.max(lab.play.fixed_step));
-    (0..SHOWING).try_for_each(|_| run.step(dt, &[], Look::Nothing).map(drop))?;
+fn ending(
+    replayer: &Replayer,
+    frame: u64,
+    delay: Flicks,
+    put_in: usize,
+    changes: &[Change],
+) -> Replayed<Vec<(Actor, Value)>> {
+    let (mut run, still) = (replayer.run(frame, None)?, Some(INSTANTS[1]));
+    run.step(Some(INSTANTS[1] + delay), &[], TraceLevel::Nothing)?;
+    (1..SETTLING).try_for_each(|_| run.step(still, &[], TraceLevel::Nothing).map(drop))?;
+    (0..put_in).try_for_each(|_| run.step(still, changes, TraceLevel::Nothing).map(drop))?;
+    let dt = Some(replayer.play.period.max(replayer.play.fixed_step));
+    (0..SHOWING).try_for_each(|_| run.step(dt, &[], TraceLevel::Nothing).map(drop))?;
     Ok(run.states())
 }
 
 /// Whether the field ends in `states` as it usually does.
-fn is_gone(own: &Difference, states: &States) -> bool {
+fn is_gone(own: &StateDifference, states: &States) -> bool {
     if own.field.path == ALIVE {
         return own.got == Value::Bool(compare::state_of(states, own.field.owner.id).is_some());
     }
@@ -41,12 +47,12 @@ fn is_gone(own: &Difference, states: &States) -> bool {
 }
 
 /// Who lives in just one of the two, as after a timer that has run out.
-fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<Item = Difference> + 'a {
-    let lives = |states: &States, party: &Party| Value::Bool(compare::state_of(states, party.id).is_some());
-    let each = move |(party, _): &(Party, Value)| Difference {
-        field: Field { owner: party.clone(), path: ALIVE.into() },
-        got: lives(usual, party),
-        other: lives(other, party),
+fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
+    let lives = |states: &States, actor: &Actor| Value::Bool(compare::state_of(states, actor.id).is_some());
+    let each = move |(actor, _): &(Actor, Value)| StateDifference {
+        field: Field { owner: actor.clone(), path: ALIVE.into() },
+        got: lives(usual, actor),
+        other: lives(other, actor),
     };
     usual.iter().chain(other).map(each).filter(|own| own.got != own.other)
 }
@@ -55,11 +61,11 @@ fn gap(a: &Value, b: &Value) -> Option<f64> {
     Some((a.number()? - b.number()?).abs())
 }
 
-fn moment(lab: &Lab, known: &Known, frame: u64) -> Replayed<Vec<Replayed<(Fault, Vec<Key>)>>> {
-    let mut run = lab.run(frame, None)?;
+fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replayed<(RateFault, Vec<Key>)>>> {
+    let mut run = replayer.run(frame, None)?;
     let start = run.states();
-    run.step(Some(INSTANTS[1]), &[], Look::Nothing)?;
-    let calls = run.step(Some(INSTANTS[1]), &[], Look::Order)?.calls;
+    run.step(Some(INSTANTS[1]), &[], TraceLevel::Nothing)?;
+    let calls = run.step(Some(INSTANTS[1]), &[], TraceLevel::Order)?.calls;
     // What draws random numbers ends otherwise after more frames, and rightly.
     let suspects: Vec<&Call> = (calls.iter())
         .filter(|call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen))
@@ -67,37 +73,42 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Replayed<Vec<Replayed<(Fault,
     if suspects.is_empty() {
         return Ok(Vec::new());
     }
-    let (usual, longer) = (ending(lab, frame, 0, 0, &[])?, ending(lab, frame, 0, PUT_IN, &[])?);
-    let is_noticeable = |own: &Difference| {
+    let (usual, longer) = (ending(replayer, frame, 0, 0, &[])?, ending(replayer, frame, 0, PUT_IN, &[])?);
+    let is_noticeable = |own: &StateDifference| {
         let began = compare::state_of(&start, own.field.owner.id).and_then(|state| state.at(&own.field.path));
         let done = began.and_then(|began| gap(began, &own.got));
         done.zip(gap(&own.got, &own.other)).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(1e-3))
     };
-    let mut differences: Vec<Difference> = compare::differing_fields(&usual, &longer)
+    let mut differences: Vec<StateDifference> = compare::differing_fields(&usual, &longer)
         .filter(is_noticeable)
         .chain(differing_lives(&usual, &longer))
-        .filter(|own| !known.has(lab, &own.field) && !lab.unstable.contains(&own.field.key()))
+        .filter(|own| !known.has(replayer, &own.field) && !replayer.unstable.contains(&own.field.key()))
         .collect();
     if differences.is_empty() {
         return Ok(Vec::new());
     }
     // Those frames also take a little time, which can tip a near tie. So does a delay, which has no frame in it.
-    let delayed = ending(lab, frame, 2 * PUT_IN as Flicks * INSTANTS[1], 0, &[])?;
+    let delayed = ending(replayer, frame, 2 * PUT_IN as Flicks * INSTANTS[1], 0, &[])?;
     differences.retain(|own| is_gone(own, &delayed));
     if differences.is_empty() {
         return Ok(Vec::new());
     }
     let prove = |call: &Call| {
-        let without = match ending(lab, frame, 0, PUT_IN, &[Change::Skip(call.actor().id)]) {
+        let without = match ending(replayer, frame, 0, PUT_IN, &[Change::Skip(call.actor().id)]) {
             Ok(without) => without,
             Err(halt) => return Some(Err(halt)),
         };
-        let effects: Vec<&Difference> = differences.iter().filter(|own| is_gone(own, &without)).collect();
+        let effects: Vec<&StateDifference> = differences.iter().filter(|own| is_gone(own, &without)).collect();
         let shown = effects.first()?;
         let unseen = call.writes.iter().filter(|write| write.is_unseen());
         let write = unseen.min_by_key(|write| write.owner.id != shown.field.owner.id)?;
-        let mut fault =
-            Fault::new(Cause::MissingDt, call, Some(&Field::of(write)), frame, Gait::at(lab.play, FASTEST / 1.5));
+        let mut fault = RateFault::new(
+            Cause::MissingDt,
+            call,
+            Some(&Field::of(write)),
+            frame,
+            FramePacing::at(replayer.play, FASTEST / 1.5),
+        );
         fault.evidence.push(format!(
             "What it holds cannot be seen. With {PUT_IN} frames of a microsecond put in after frame {frame}, {} soon \
              after; and not if this code is left out of them.",
@@ -109,8 +120,8 @@ fn moment(lab: &Lab, known: &Known, frame: u64) -> Replayed<Vec<Replayed<(Fault,
 }
 
 pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
-    let moments = if context.subject.is_made_of_systems() { &survey.moments[..] } else { &[] };
-    let found = context.most(moments, 0.08, |lab, frame| moment(lab, known, *frame))?;
+    let moments = if context.subject.abilities().shows_all_state { &[] } else { &survey.moments[..] };
+    let found = context.most(moments, 0.08, |replayer, frame| moment(replayer, known, *frame))?;
     let what = "whether state that cannot be seen goes by the frame, at some moments";
     let found = known.verdicts.completed(what, found);
     let mut found = known.verdicts.completed(what, found.into_iter().flatten());

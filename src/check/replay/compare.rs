@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::field::{ALIVE, Field};
-use crate::subject::{Call, Life, Party, Shape, Write};
+use crate::subject::{Actor, Call, Life, Shape, Write};
 use crate::value::{EntityId, Name, Value};
 
 /// Entities and tasks with their states, in the order of their ids.
-pub type States = [(Party, Value)];
+pub type States = [(Actor, Value)];
 
 /// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`.
 pub fn near(a: f64, b: f64, scale: f64, single: bool) -> bool {
@@ -34,13 +34,13 @@ pub fn alike_at(a: &Value, b: &Value, scale: f64) -> bool {
 
 /// What a field came to in one replay and in the other.
 #[derive(Clone, Debug)]
-pub struct Difference {
+pub struct StateDifference {
     pub field: Field,
     pub got: Value,
     pub other: Value,
 }
 
-impl Difference {
+impl StateDifference {
     /// From 0 for none to 1 for values that have nothing in common.
     pub fn size(&self) -> f64 {
         let numbers = self.got.number().zip(self.other.number());
@@ -84,14 +84,14 @@ pub fn index(call: &Call) -> FxHashMap<(EntityId, &str), &Write> {
 }
 
 /// The first field that two makings of one call changed differently, among those that `counts`.
-pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<Difference> {
+pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
     let (in_got, in_other) = (index(got), index(other));
     got.writes.iter().chain(&other.writes).filter(|write| counts(write)).find_map(|write| {
         let key = (write.owner.id, &*write.path);
         let (a, b) = (in_got.get(&key).copied(), in_other.get(&key).copied());
         let same = a.zip(b).map_or_else(|| alike(&write.from, &write.to), |(a, b)| same_change(a, b));
         let value = |own: Option<&Write>| own.map_or(&write.from, |own| &own.to).clone();
-        (!same).then(|| Difference { field: Field::of(write), got: value(a), other: value(b) })
+        (!same).then(|| StateDifference { field: Field::of(write), got: value(a), other: value(b) })
     })
 }
 
@@ -107,18 +107,18 @@ pub fn same_lives(a: &Call, b: &Call) -> bool {
 }
 
 /// The first field that the same spawn was given differently.
-pub fn differing_spawn(got: &Call, other: &Call) -> Option<Difference> {
+pub fn differing_spawn(got: &Call, other: &Call) -> Option<StateDifference> {
     got.lives.iter().zip(&other.lives).find_map(|pair| match pair {
-        (Life::Spawned(party, a), Life::Spawned(_, b)) => {
-            unequal_parts(party, a, b).find(|part| !alike(&part.got, &part.other))
+        (Life::Spawned(actor, a), Life::Spawned(_, b)) => {
+            unequal_parts(actor, a, b).find(|part| !alike(&part.got, &part.other))
         }
         _ => None,
     })
 }
 
-fn unequal_parts(owner: &Party, got: &Value, other: &Value) -> impl Iterator<Item = Difference> {
+fn unequal_parts(owner: &Actor, got: &Value, other: &Value) -> impl Iterator<Item = StateDifference> {
     let field = |path: Name| Field { owner: owner.clone(), path };
-    got.diff(other).into_iter().map(move |change| Difference {
+    got.diff(other).into_iter().map(move |change| StateDifference {
         field: field(change.path),
         got: change.from,
         other: change.to,
@@ -126,30 +126,30 @@ fn unequal_parts(owner: &Party, got: &Value, other: &Value) -> impl Iterator<Ite
 }
 
 pub fn state_of(states: &States, id: EntityId) -> Option<&Value> {
-    states.binary_search_by_key(&id, |(party, _)| party.id).ok().map(|index| &states[index].1)
+    states.binary_search_by_key(&id, |(actor, _)| actor.id).ok().map(|index| &states[index].1)
 }
 
 /// The fields that differ in any bit, of the entities and tasks that both have.
-pub fn unequal_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = Difference> + 'a {
-    got.iter().filter_map(|(party, state)| Some(unequal_parts(party, state, state_of(other, party.id)?))).flatten()
+pub fn unequal_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
+    got.iter().filter_map(|(actor, state)| Some(unequal_parts(actor, state, state_of(other, actor.id)?))).flatten()
 }
 
 /// Those that differ by more than rounding.
-pub fn differing_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = Difference> + 'a {
+pub fn differing_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
     unequal_fields(got, other).filter(|difference| !alike(&difference.got, &difference.other))
 }
 
 /// A sentence on how the living differ. Those that `start` did not have are only counted, since their ids may differ.
 pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<String> {
-    let lives = |states: &States, party: &Party| state_of(states, party.id).is_some();
-    if let Some((party, _)) = start.iter().find(|(party, _)| lives(got, party) != lives(other, party)) {
-        let fate = if lives(other, party) { "lives, where it died" } else { "dies, where it lived" };
-        return Some(format!("{} {fate}", party.label()));
+    let lives = |states: &States, actor: &Actor| state_of(states, actor.id).is_some();
+    if let Some((actor, _)) = start.iter().find(|(actor, _)| lives(got, actor) != lives(other, actor)) {
+        let fate = if lives(other, actor) { "lives, where it died" } else { "dies, where it lived" };
+        return Some(format!("{} {fate}", actor.label()));
     }
     let mut counts: BTreeMap<&Name, [usize; 2]> = BTreeMap::new();
     for (side, states) in [got, other].into_iter().enumerate() {
-        for (party, _) in states.iter().filter(|(party, _)| !lives(start, party)) {
-            counts.entry(&party.kind).or_default()[side] += 1;
+        for (actor, _) in states.iter().filter(|(actor, _)| !lives(start, actor)) {
+            counts.entry(&actor.kind).or_default()[side] += 1;
         }
     }
     let (kind, [got, other]) = counts.into_iter().find(|(_, [got, other])| got != other)?;

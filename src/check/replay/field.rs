@@ -1,6 +1,6 @@
 //! A field of one entity, and the same field in all of its kind.
 
-use crate::subject::{Party, Write};
+use crate::subject::{Actor, Write};
 use crate::value::{Name, join};
 
 /// The path that stands for whether an entity is alive.
@@ -11,7 +11,7 @@ pub type Key = (Name, Name);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
-    pub owner: Party,
+    pub owner: Actor,
     pub path: Name,
 }
 

@@ -3,12 +3,12 @@
 
 pub mod compare;
 mod field;
-mod lab;
 mod parallel;
 mod progress;
+mod replayer;
 mod trial;
 
 pub use field::{ALIVE, Field, Key, pattern, thing, top};
-pub use lab::{Context, Lab, Runner, Traced};
 pub use progress::Progress;
+pub use replayer::{Context, Replayer, Runner, Traced};
 pub use trial::{Effect, Trial};

@@ -6,14 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 const BUDGET: f64 = 1e12;
 
 #[derive(Debug, Default)]
+#[doc(hidden)]
 pub struct Progress {
     done: AtomicU64,
     cancelled: AtomicBool,
 }
 
+#[doc(hidden)]
 impl Progress {
     /// From 0 to 1.
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn fraction(&self) -> f32 {
         /// Few tests use all of their share, so the shares add up to more than one budget.
         const SHARES: f64 = 2.0;
@@ -21,7 +22,6 @@ impl Progress {
     }
 
     /// Makes the check return soon, with the rest listed as untested.
-    #[cfg(feature = "attach")]
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

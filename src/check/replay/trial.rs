@@ -1,14 +1,14 @@
 //! One call, made again with one field changed: how reads are confirmed by field, for Rust kinds too.
 
 use super::compare;
-use super::lab::{Lab, Traced};
+use super::replayer::{Replayer, Traced};
 use crate::check::report::{Halt, Replayed, any_of};
-use crate::subject::{Call, Change, Life, Look, Role, Shape, Write};
+use crate::subject::{Call, Change, Life, Role, Shape, TraceLevel, Write};
 use crate::value::{EntityId, Value, covers};
 
 /// A call of a traced frame.
 pub struct Trial<'a> {
-    lab: &'a Lab<'a>,
+    replayer: &'a Replayer<'a>,
     traced: &'a Traced,
     call: &'a Call,
 }
@@ -47,7 +47,7 @@ fn last_value(calls: &[Call], field: &Write) -> Option<Value> {
     calls.iter().rev().find_map(|call| {
         let mut writes = call.writes.iter().filter(|write| write.owner.id == field.owner.id);
         let spawned = call.lives.iter().find_map(|life| match life {
-            Life::Spawned(party, state) if party.id == field.owner.id => state.at(&field.path),
+            Life::Spawned(actor, state) if actor.id == field.owner.id => state.at(&field.path),
             _ => None,
         });
         writes.find_map(|write| write.to.at(inside(&write.path, &field.path)?)).or(spawned).cloned()
@@ -55,8 +55,8 @@ fn last_value(calls: &[Call], field: &Write) -> Option<Value> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(lab: &'a Lab<'a>, traced: &'a Traced, call: &'a Call) -> Self {
-        Self { lab, traced, call }
+    pub fn new(replayer: &'a Replayer<'a>, traced: &'a Traced, call: &'a Call) -> Self {
+        Self { replayer, traced, call }
     }
 
     /// The field's value before the call. `None` if there was no such field then.
@@ -65,7 +65,7 @@ impl<'a> Trial<'a> {
         let next = || later.iter().find_map(|call| Some(call.write_to(field.owner.id, &field.path)?.from.clone()));
         match last_value(earlier, field).or_else(next) {
             Some(value) => Ok(Some(value)),
-            None => Ok(self.lab.run(self.traced.frame - 1, None)?.value(field.owner.id, &field.path)),
+            None => Ok(self.replayer.run(self.traced.frame - 1, None)?.value(field.owner.id, &field.path)),
         }
     }
 
@@ -75,14 +75,14 @@ impl<'a> Trial<'a> {
         let change =
             Change::SetBefore { call: id, owner: field.owner.id, path: field.path.clone(), value: value.clone() };
         // What comes of the change later in the frame does not matter, a failure included.
-        let (frame, failure) = self.lab.run(self.traced.frame - 1, self.traced.patch.as_ref())?.attempt(
+        let (frame, failure) = self.replayer.run(self.traced.frame - 1, self.traced.patch.as_ref())?.attempt(
             None,
             &[change],
-            Look::At(id.actor),
+            TraceLevel::At(id.actor),
         );
         let Some(call) = frame.calls.into_iter().find(|call| call.id() == id) else {
             return Err(match failure {
-                Some(failure) if failure.party.as_ref() == Some(self.call.actor()) => failure.into(),
+                Some(failure) if failure.actor.as_ref() == Some(self.call.actor()) => failure.into(),
                 Some(failure) => Halt::Impossible(failure.error),
                 None => Halt::impossible(format!("{} does not run again", self.call.actor().label())),
             });

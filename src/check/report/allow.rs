@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
 use super::kind::FindingKind;
-use crate::subject::{Call, Party};
+use crate::subject::{Actor, Call};
 use crate::value::Name;
 
 /// Silences a finding whose names include all of `names`.
@@ -33,19 +33,18 @@ fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &
     allows.iter().any(|allow| allow.finding == kind && lists(allow))
 }
 
-pub fn covers_parties<'a>(allows: &[Allow], kind: FindingKind, parties: impl Iterator<Item = &'a Party>) -> bool {
-    !allows.is_empty() && covers(allows, kind, parties.flat_map(|party| [party.name.as_str(), party.kind.as_str()]))
+pub fn covers_actors<'a>(allows: &[Allow], kind: FindingKind, actors: impl Iterator<Item = &'a Actor>) -> bool {
+    !allows.is_empty() && covers(allows, kind, actors.flat_map(|actor| [actor.name.as_str(), actor.kind.as_str()]))
 }
 
 pub fn covers_calls(allows: &[Allow], kind: FindingKind, a: &Call, b: &Call) -> bool {
-    covers_parties(allows, kind, [a.actor(), b.actor(), &a.task, &b.task].into_iter())
+    covers_actors(allows, kind, [a.actor(), b.actor(), &a.task, &b.task].into_iter())
 }
 
 pub fn covers_finding(allows: &[Allow], finding: &Finding) -> bool {
     covers(allows, finding.kind, finding.names.iter().chain(&finding.kinds).map(smol_str::SmolStr::as_str))
 }
 
-#[cfg(feature = "attach")]
 impl Finding {
     /// The entry that declares this finding intended. Spawned entities and copies go by their kind.
     pub(crate) fn allow(&self, why: &str) -> Allow {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kind::FindingKind;
 use crate::error::Place;
-use crate::subject::{CallId, Flicks, Party, Patch};
+use crate::subject::{Actor, CallId, Flicks, Patch};
 use crate::value::Name;
 use crate::words;
 
@@ -55,6 +55,8 @@ pub struct OtherPace {
     pub start: u64,
     /// Real dts. The last one repeats.
     pub dts: Arc<[Flicks]>,
+    /// Set if the run had other random numbers than the play.
+    pub reseed: Option<u64>,
 }
 
 /// Input that was made up, for some frames at the game's own rate.
@@ -198,12 +200,12 @@ impl Finding {
     }
 
     /// Adds those that it does not name yet.
-    pub(crate) fn involve<'a>(&mut self, parties: impl IntoIterator<Item = &'a Party>) {
+    pub(crate) fn involve<'a>(&mut self, actors: impl IntoIterator<Item = &'a Actor>) {
         const MOST: usize = 12;
-        for party in parties {
-            if self.names.len() < MOST && !self.names.contains(&party.name) {
-                self.names.push(party.name.clone());
-                self.kinds.push(party.kind.clone());
+        for actor in actors {
+            if self.names.len() < MOST && !self.names.contains(&actor.name) {
+                self.names.push(actor.name.clone());
+                self.kinds.push(actor.kind.clone());
             }
         }
     }

@@ -132,7 +132,7 @@ mod tests {
     use crate::subject::Hook;
 
     fn failed() -> Tested<()> {
-        Err(Halt::from(Failure { error: Error::game("boom"), party: None, hook: Hook::Run }).into())
+        Err(Halt::from(Failure { error: Error::game("boom"), actor: None, hook: Hook::Run }).into())
     }
 
     fn impossible() -> Tested<()> {

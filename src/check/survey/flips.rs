@@ -17,7 +17,7 @@ pub struct Flip {
 }
 
 #[derive(Default)]
-struct Run {
+struct FlipRun {
     since: Flicks,
     clock: Flicks,
     last: f64,
@@ -26,7 +26,7 @@ struct Run {
 
 #[derive(Default)]
 pub struct Flips {
-    runs: FxHashMap<(EntityId, Name), Run>,
+    runs: FxHashMap<(EntityId, Name), FlipRun>,
     /// In the order in which they were seen.
     pub found: Vec<Flip>,
 }

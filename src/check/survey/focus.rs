@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::replay::{Context, Key, Lab, compare};
+use crate::check::replay::{Context, Key, Replayer, compare};
 use crate::check::report::{Replayed, Verdicts};
-use crate::subject::{Call, Flicks, Focus, Life, Look, Party, SECOND, Source};
+use crate::subject::{Actor, Call, Flicks, Focus, Life, SECOND, Source, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
 /// A kind with more than twice this many is sampled down to about this many, and as many again are chosen by name.
@@ -33,21 +33,21 @@ impl Chooser {
 
     /// Looks at everybody after `frame`: for NaN, for those that move while time stands still, and for those that end
     /// elsewhere after two half frames than after a whole one.
-    fn sweep(&mut self, lab: &Lab, frame: u64) -> Replayed<()> {
+    fn sweep(&mut self, replayer: &Replayer, frame: u64) -> Replayed<()> {
         const INSTANT: Flicks = SECOND / 60_000;
         const OUTLIERS: usize = 2;
-        let after = |dts: &[Flicks]| -> Replayed<Vec<(Party, Value)>> {
-            let mut run = lab.run_with(frame, &Focus::default(), None)?;
-            dts.iter().try_for_each(|dt| run.step(Some(*dt), &[], Look::Nothing).map(drop))?;
+        let after = |dts: &[Flicks]| -> Replayed<Vec<(Actor, Value)>> {
+            let mut run = replayer.run_with(frame, &Focus::default(), None)?;
+            dts.iter().try_for_each(|dt| run.step(Some(*dt), &[], TraceLevel::Nothing).map(drop))?;
             Ok(run.states())
         };
-        let half = lab.play.period / 2;
+        let half = replayer.play.period / 2;
         for (one, other) in [(&[INSTANT][..], &[INSTANT; 3][..]), (&[2 * half], &[half; 2])] {
             let (one, other) = (after(one)?, after(other)?);
-            for (party, _) in
+            for (actor, _) in
                 one.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan)))
             {
-                self.choose(party.id, "NaN", &party.kind);
+                self.choose(actor.id, "NaN", &actor.kind);
             }
             let mut furthest: BTreeMap<Key, Vec<(f64, EntityId)>> = BTreeMap::new();
             for difference in compare::differing_fields(&one, &other) {
@@ -73,7 +73,7 @@ impl Chooser {
             Source::Members(_) | Source::FrameNumber => None,
         });
         let killed =
-            call.lives.iter().filter_map(|life| if let Life::Killed(party) = life { Some(party.id) } else { None });
+            call.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some(actor.id) } else { None });
         for id in read.chain(killed).chain(call.writes.iter().map(|write| write.owner.id)).filter(|id| *id != actor.id)
         {
             all_chosen &= self.choose(id, "touched by", actor.group());
@@ -93,7 +93,7 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     let crowds = play.populations.iter().filter(|(_, count)| *count > 2 * OF_A_KIND);
     chooser.focus.one_in =
         crowds.map(|(kind, count)| (kind.clone(), (count / OF_A_KIND).next_power_of_two() as u64)).collect();
-    let (sweeping, meeting) = (context.lab(0.08), context.lab(0.04));
+    let (sweeping, meeting) = (context.replayer(0.08), context.replayer(0.04));
     if chooser.focus.one_in.is_empty() {
         return chooser.focus;
     }
@@ -110,8 +110,8 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     for frame in [play.first, play.last()] {
         let Ok(run) = context.subject.run_from(frame, &Focus::default(), None) else { continue };
         let mut ends: BTreeMap<Name, [EntityId; 2]> = BTreeMap::new();
-        for (party, _) in run.states() {
-            ends.entry(party.kind).or_insert([party.id; 2])[1] = party.id;
+        for (actor, _) in run.states() {
+            ends.entry(actor.kind).or_insert([actor.id; 2])[1] = actor.id;
         }
         for (kind, ids) in ends {
             for id in ids {
@@ -123,7 +123,7 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     let (_, outcome) = meeting.stretches(STRETCH, |start, end| {
         let mut run = meeting.run_with(start, &chooser.focus, None)?;
         for _ in start..end {
-            let frame = run.step(None, &[], Look::Calls)?;
+            let frame = run.step(None, &[], TraceLevel::Calls)?;
             for (stranger, changes) in frame.strangers {
                 chooser.choose(stranger.id, "touches", &stranger.kind);
                 sociable.extend(changes.then_some(stranger.kind));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::subject::{Call, Hook, Party};
+use crate::subject::{Actor, Call, Hook};
 use crate::value::Name;
 
 /// A kind of entity, or the tasks of one name.
@@ -15,7 +15,7 @@ pub struct Group(u32);
 pub type Site = (Group, Hook);
 
 /// A top-level field of a group. The empty name stands for any field, and `ALIVE` for which members there are.
-pub type Slot = (Group, Name);
+pub type GraphSlot = (Group, Name);
 
 #[derive(Default)]
 pub struct Graph {
@@ -24,11 +24,11 @@ pub struct Graph {
     /// For each group, those downstream of it.
     reach: Vec<BTreeSet<Group>>,
     /// Who changed each slot.
-    pub writers: BTreeMap<Slot, BTreeSet<Site>>,
+    pub writers: BTreeMap<GraphSlot, BTreeSet<Site>>,
     /// Who read each slot, and whether of an entity other than itself.
-    pub readers: BTreeMap<Slot, BTreeSet<(Group, bool)>>,
+    pub readers: BTreeMap<GraphSlot, BTreeSet<(Group, bool)>>,
     /// The slots that have parts which change.
-    pub nested: BTreeSet<Slot>,
+    pub nested: BTreeSet<GraphSlot>,
     /// From spawner or killer to kind.
     pub spawns: BTreeSet<(Group, Group)>,
     pub kills: BTreeSet<(Group, Group)>,
@@ -36,13 +36,13 @@ pub struct Graph {
     pub foreign_writes: BTreeSet<(Group, Group)>,
 }
 
-fn key(party: &Party) -> (Name, bool) {
-    (party.group().clone(), party.is_task)
+fn key(actor: &Actor) -> (Name, bool) {
+    (actor.group().clone(), actor.is_task)
 }
 
 impl Graph {
-    pub fn intern(&mut self, party: &Party) -> Group {
-        self.intern_name(key(party))
+    pub fn intern(&mut self, actor: &Actor) -> Group {
+        self.intern_name(key(actor))
     }
 
     pub fn intern_name(&mut self, key: (Name, bool)) -> Group {
@@ -52,8 +52,8 @@ impl Graph {
         })
     }
 
-    pub fn group(&self, party: &Party) -> Option<Group> {
-        self.groups.get(&key(party)).copied()
+    pub fn group(&self, actor: &Actor) -> Option<Group> {
+        self.groups.get(&key(actor)).copied()
     }
 
     pub fn site(&self, call: &Call) -> Option<Site> {
@@ -64,21 +64,21 @@ impl Graph {
         &self.names[group.0 as usize]
     }
 
-    pub fn writers_of(&self, slot: &Slot) -> impl Iterator<Item = Site> + use<'_> {
+    pub fn writers_of(&self, slot: &GraphSlot) -> impl Iterator<Item = Site> + use<'_> {
         self.writers.get(slot).into_iter().flatten().copied()
     }
 
-    pub fn written_by(&self, group: Group) -> impl Iterator<Item = &Slot> {
+    pub fn written_by(&self, group: Group) -> impl Iterator<Item = &GraphSlot> {
         self.writers.iter().filter(move |(_, sites)| sites.iter().any(|site| site.0 == group)).map(|(slot, _)| slot)
     }
 
     /// Those that read the slot by name, with whether they read another entity's.
-    pub fn named_readers(&self, slot: &Slot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
+    pub fn named_readers(&self, slot: &GraphSlot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
         self.readers.get(slot).into_iter().flatten().copied()
     }
 
     /// Those that may have read the slot.
-    pub fn readers_of(&self, slot: &Slot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
+    pub fn readers_of(&self, slot: &GraphSlot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
         self.named_readers(slot).chain(self.named_readers(&(slot.0, Name::default())))
     }
 

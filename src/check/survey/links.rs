@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::subject::{Call, Hook, Life, Party, Read, Role, Source, Write};
+use crate::subject::{Actor, Call, Hook, Life, Read, Role, Source, Write};
 use crate::value::{EntityId, Name};
 
 /// A read of a field that another entity or task changes in the same frame. The numbers index calls and their parts.
@@ -114,16 +114,16 @@ fn same_step_or_frame(reader: &Call, writer: &Call) -> bool {
 /// The other entities of its own kind that an entity's call kills.
 pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
     call.lives.iter().filter_map(|life| match (life, &call.entity) {
-        (Life::Killed(party), Some(own)) if party.kind == own.kind && party.id != own.id => Some(party.id),
+        (Life::Killed(actor), Some(own)) if actor.kind == own.kind && actor.id != own.id => Some(actor.id),
         _ => None,
     })
 }
 
 /// The others that a call kills; and those of which it takes a number down to 0, with that write.
-pub fn victims(call: &Call) -> impl Iterator<Item = (&Party, Option<&Write>)> {
+pub fn victims(call: &Call) -> impl Iterator<Item = (&Actor, Option<&Write>)> {
     let is_lethal = |write: &&Write| write.from.number() > Some(0.0) && write.to.number().is_some_and(|to| to <= 0.0);
     let killed =
-        call.lives.iter().filter_map(|life| if let Life::Killed(party) = life { Some((party, None)) } else { None });
+        call.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some((actor, None)) } else { None });
     let struck = call.writes.iter().filter(is_lethal).map(|write| (&write.owner, Some(write)));
     struck.chain(killed).filter(|(victim, _)| victim.id != call.actor().id)
 }
@@ -148,13 +148,13 @@ pub fn clashes(calls: &[Call]) -> Vec<(usize, usize)> {
             pairs.extend(call.reads.iter().filter_map(|read| Some((*changers.get(&read.source)?, call.index))));
         }
         for life in &call.lives {
-            let party = match life {
-                Life::Killed(party) => party,
-                Life::Spawned(party, _) if call.entity.is_none() => party,
+            let actor = match life {
+                Life::Killed(actor) => actor,
+                Life::Spawned(actor, _) if call.entity.is_none() => actor,
                 Life::Spawned(..) | Life::Controlled(_) => continue,
             };
             changers.extend(
-                [Source::Alive(party.id), Source::Members(party.kind.clone())].map(|source| (source, call.index)),
+                [Source::Alive(actor.id), Source::Members(actor.kind.clone())].map(|source| (source, call.index)),
             );
         }
     }

@@ -13,13 +13,13 @@ use crate::value::{EntityId, Name};
 /// How many frames apart the two writes may be. A slow tier's call comes within this.
 const REACH: u64 = 40;
 
-type Field = (EntityId, Name);
+type OverwrittenField = (EntityId, Name);
 
 /// A frame and a call's index in it.
-type Moment = (u64, usize);
+type OverwriteMoment = (u64, usize);
 
 struct Last {
-    at: Moment,
+    at: OverwriteMoment,
     site: Site,
     actor: EntityId,
     read_since: bool,
@@ -28,16 +28,16 @@ struct Last {
 }
 
 pub struct Overwrite {
-    pub field: Field,
-    pub change: Moment,
-    pub loss: Moment,
+    pub field: OverwrittenField,
+    pub change: OverwriteMoment,
+    pub loss: OverwriteMoment,
 }
 
 #[derive(Default)]
 pub struct Overwrites {
-    last: FxHashMap<Field, Last>,
+    last: FxHashMap<OverwrittenField, Last>,
     /// For a contested field and one of its writers: the frames with a write, the last of them, and the overwrites.
-    pub counts: FxHashMap<(Field, Site), (usize, u64, usize)>,
+    pub counts: FxHashMap<(OverwrittenField, Site), (usize, u64, usize)>,
     /// By the two sites and the top-level field.
     pub examples: BTreeMap<(Site, Site, Name), Samples<Overwrite>>,
 }
@@ -62,7 +62,7 @@ impl Overwrites {
         }
     }
 
-    fn note(&mut self, at: Moment, site: Site, actor: EntityId, field: Field) {
+    fn note(&mut self, at: OverwriteMoment, site: Site, actor: EntityId, field: OverwrittenField) {
         let new = Last { at, site, actor, read_since: false, contested: false };
         let Some(last) = self.last.get_mut(&field) else {
             self.last.insert(field, new);

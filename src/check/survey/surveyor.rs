@@ -13,7 +13,7 @@ use super::speeds::Speeds;
 use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Halt, Verdicts, allow};
 use crate::error::Error;
-use crate::subject::{Call, Flicks, Hook, Life, Look, Party, Play, Role, Shape, Source, TiedBy, Untested, Write};
+use crate::subject::{Actor, Call, Flicks, Hook, Life, Play, Role, Shape, Source, TiedBy, TraceLevel, Untested, Write};
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
 /// Two pieces of code, and whether `allow` covers the entities concerned.
@@ -90,14 +90,14 @@ impl Survey {
         const STRETCH: u64 = 60;
         /// A picture with more shapes, such as a tile map's, is drawn only once in a stretch.
         const MOST_SHAPES: usize = 1000;
-        let (lab, mut surveyor) = (context.lab(SHARE), Surveyor::default());
-        let (frames, outcome) = lab.stretches(STRETCH, |start, end| {
-            let mut run = lab.run(start, None)?;
-            let mut look = Look::CallsAndDrawing;
-            run.states().iter().for_each(|(party, _)| _ = surveyor.meet(party));
+        let (replayer, mut surveyor) = (context.replayer(SHARE), Surveyor::default());
+        let (frames, outcome) = replayer.stretches(STRETCH, |start, end| {
+            let mut run = replayer.run(start, None)?;
+            let mut look = TraceLevel::CallsAndDrawing;
+            run.states().iter().for_each(|(actor, _)| _ = surveyor.meet(actor));
             let outcome = (start + 1..=end).try_for_each(|frame| {
                 let ran = run.step(None, &[], look)?;
-                look = if ran.drawing.len() > MOST_SHAPES { Look::Calls } else { look };
+                look = if ran.drawing.len() > MOST_SHAPES { TraceLevel::Calls } else { look };
                 surveyor.frame(context, frame, &ran.calls);
                 surveyor.survey.has_picture |= ran.drawing.iter().any(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
                 surveyor.survey.draw_fault = surveyor.survey.draw_fault.take().or(ran.draw_fault);
@@ -108,8 +108,11 @@ impl Survey {
             outcome
         });
         surveyor.survey.halt = outcome.err();
-        let mut survey =
-            Survey { frames, frame_work: lab.used() * context.allowance(SHARE) / frames as f64, ..surveyor.survey };
+        let mut survey = Survey {
+            frames,
+            frame_work: replayer.used() * context.allowance(SHARE) / frames as f64,
+            ..surveyor.survey
+        };
         for ((site, behaviour), samples) in surveyor.calls {
             survey.calls.entry(site).or_default().lists.insert(behaviour, samples);
         }
@@ -164,8 +167,8 @@ fn behaviour(call: &Call) -> u64 {
     let writes =
         call.writes.iter().map(|write| hash_text(&pattern(&write.path)) ^ u64::from(write.owner.id == call.actor().id));
     let lives = call.lives.iter().map(|life| match life {
-        Life::Spawned(party, _) => hash_text(&party.kind),
-        Life::Killed(party) => !hash_text(&party.kind),
+        Life::Spawned(actor, _) => hash_text(&actor.kind),
+        Life::Killed(actor) => !hash_text(&actor.kind),
         Life::Controlled(_) => 1,
     });
     // Or-ing three bits of each makes it blind to order and to repeats.
@@ -229,7 +232,7 @@ impl Surveyor {
                 let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
                 examples.offer(did, frame, || frame);
                 let (reader, writer, write) = (&calls[link.reader], &calls[link.writer], link.write(calls));
-                if context.subject.is_made_of_systems()
+                if context.subject.abilities().has_ambiguous_order
                     && reader.write_to(write.owner.id, &write.path).is_none()
                     && context.subject.tie(writer, reader, calls).is_some_and(|tie| tie.by == TiedBy::Nothing)
                 {
@@ -252,8 +255,8 @@ impl Surveyor {
 
     fn note_lives(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
         for life in &call.lives {
-            if let Life::Spawned(party, _) = life {
-                self.survey.spawns.entry(party.kind.clone()).or_default().offer(frame, || (frame, party.id));
+            if let Life::Spawned(actor, _) = life {
+                self.survey.spawns.entry(actor.kind.clone()).or_default().offer(frame, || (frame, actor.id));
             }
         }
         if links::victims(call).next().is_some() {
@@ -292,8 +295,8 @@ impl Surveyor {
         self.survey.graph.intern(call.actor())
     }
 
-    fn meet(&mut self, party: &Party) -> Group {
-        *self.groups.entry(party.id).or_insert_with(|| self.survey.graph.intern(party))
+    fn meet(&mut self, actor: &Actor) -> Group {
+        *self.groups.entry(actor.id).or_insert_with(|| self.survey.graph.intern(actor))
     }
 
     fn edges(&mut self, call: &Call, site: Site) {
@@ -310,15 +313,15 @@ impl Surveyor {
         };
         for life in &call.lives {
             let graph = &mut self.survey.graph;
-            let (party, spawned) = match life {
-                Life::Spawned(party, _) => (party, true),
-                Life::Killed(party) => (party, false),
+            let (actor, spawned) = match life {
+                Life::Spawned(actor, _) => (actor, true),
+                Life::Killed(actor) => (actor, false),
                 Life::Controlled(_) => continue,
             };
-            let kind = graph.intern(party);
-            self.groups.insert(party.id, kind);
+            let kind = graph.intern(actor);
+            self.groups.insert(actor.id, kind);
             graph.writers.entry((kind, ALIVE.into())).or_default().insert(site);
-            if party.id != me {
+            if actor.id != me {
                 if spawned { &mut graph.spawns } else { &mut graph.kills }.insert((group, kind));
             }
         }

@@ -28,8 +28,8 @@ impl Taint {
         self.add(call.actor().id, "");
         call.writes.iter().for_each(|write| self.add(write.owner.id, &write.path));
         for life in &call.lives {
-            if let Life::Spawned(party, _) | Life::Killed(party) = life {
-                self.0.extend([Source::Whole(party.id), Source::Alive(party.id), Source::Members(party.kind.clone())]);
+            if let Life::Spawned(actor, _) | Life::Killed(actor) = life {
+                self.0.extend([Source::Whole(actor.id), Source::Alive(actor.id), Source::Members(actor.kind.clone())]);
             }
         }
     }

@@ -18,8 +18,8 @@ use crate::editor::model::{
 };
 use crate::editor::panels::{AppContext, Focus, Panels};
 use crate::editor::ui::{Level, Notices, Palette, theme};
+use crate::engine::{History, Journal, Simulation};
 use crate::error::{Error, Result};
-use crate::history::{History, Journal};
 use crate::scene::{Edit, Scene};
 use crate::sim::{Kinds, World, guarded};
 use crate::threads;
@@ -76,6 +76,7 @@ pub(super) fn start(ctx: &Context, document: &Document, world: World, options: &
     let (journal, ctx) = (recorded.unwrap_or_else(|| Journal::new(world.frame())), ctx.clone());
     // A request without a delay draws twice, which news does not need.
     let wake = move || ctx.request_repaint_after(Duration::from_nanos(1));
+    let world = Simulation::new(world);
     let history = guarded(|| History::with_journal(&world, journal, options.history_bytes))?;
     Host::start(document.scene().clone(), (world, history), options, None, wake).map(Debugger::new)
 }
@@ -153,7 +154,7 @@ impl Editor {
         }
         if let Some(snapshot) = self.debugger.snapshot() {
             self.snapshot = snapshot.clone();
-            self.pending_scripts.forget_applied(&snapshot.catalog);
+            self.pending_scripts.forget_applied(&snapshot.game.outline);
         }
         if let Err(error) = self.finish_saving() {
             self.notices.tell(Level::Error, &error.to_string());
@@ -279,7 +280,7 @@ impl Editor {
             Action::Name(naming, name) => self.name(naming, &name)?,
             Action::RenameSelection => self.ask_to_rename()?,
             Action::ToggleBookmark => {
-                let frame = self.snapshot.moment.shown_frame();
+                let frame = self.snapshot.position.moment.shown_frame();
                 if !self.focus.bookmarks.remove(&frame) {
                     self.focus.bookmarks.insert(frame);
                 }
@@ -293,7 +294,6 @@ impl Editor {
             Action::Save(then) => self.save(then)?,
             Action::Write(purpose, path) => self.write(purpose, path)?,
             Action::Ask(dialog) => self.dialog = Some(dialog),
-            Action::Reveal(pane) if !pane.applies_to(&self.snapshot) => {}
             Action::Reveal(pane) => dock::reveal(&mut self.tree, pane),
             Action::UseLayout(layout) => self.tree = layout.to_tree(),
             Action::SaveLayout(name) => self.save_layout(&name)?,

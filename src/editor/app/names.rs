@@ -1,7 +1,7 @@
 //! Adding and renaming, once a name has been given.
 
 use super::editor::Editor;
-use crate::debugger::{Change, Command, Reach, Spot};
+use crate::debugger::{CodeLine, Command, EditGroup, EditScope};
 use crate::editor::chrome::dock;
 use crate::editor::model::naming::{free_name, scripts_using};
 use crate::editor::model::{Dialog, Naming, Pane};
@@ -43,7 +43,7 @@ impl Editor {
                     Value::default(),
                     is_task,
                 );
-                self.open(Spot::Script(name.into(), 0));
+                self.open(CodeLine::Script(name.into(), 0));
             }
             Naming::Member { kind, state, is_task } => self.add(Vec::new(), name, &kind, state, is_task),
             Naming::Rename { from, is_kind } => return self.rename(&from, name, is_kind),
@@ -51,7 +51,7 @@ impl Editor {
         Ok(())
     }
 
-    pub(super) fn open(&mut self, spot: Spot) {
+    pub(super) fn open(&mut self, spot: CodeLine) {
         self.focus.spot = Some(spot);
         dock::reveal(&mut self.tree, Pane::Script);
     }
@@ -65,7 +65,7 @@ impl Editor {
         self.focus.select(name);
         // A new script fills in its own state.
         let command = if edits.len() > 1 { Command::Change } else { Command::FillIn };
-        self.debugger.send(command(Change::new(format!("adding {name}"), edits, Reach::RunAndScene)));
+        self.debugger.send(command(EditGroup::new(format!("adding {name}"), edits, EditScope::RunAndScene)));
     }
 
     fn rename(&mut self, from: &Name, to: &str, is_kind: bool) -> Result<()> {
@@ -81,7 +81,7 @@ impl Editor {
         self.restart()?;
         if is_kind {
             self.pending_scripts.rename(from, to);
-            self.focus.spot = Some(Spot::Script(to.into(), 0));
+            self.focus.spot = Some(CodeLine::Script(to.into(), 0));
         } else if let Some(copy) =
             self.focus.selected.clone().as_ref().and_then(|name| name.strip_prefix(from.as_str()))
         {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use egui::ViewportCommand;
 
 use super::editor::{Editor, PendingSave, start};
-use crate::debugger::{Change, Command, Options, Reach, Spot};
+use crate::debugger::{CodeLine, Command, EditGroup, EditScope, Options};
 use crate::editor::model::{
     Dialog, FileChoice, FilePurpose, FileWatch, Layout, Leaving, Loaded, PendingScripts, Source, recovery,
 };
@@ -80,7 +80,7 @@ impl Editor {
                 self.pending_scripts = draft.pending_scripts.clone();
                 let first = self.pending_scripts.kinds().next().cloned();
                 if let Some(kind) = first {
-                    self.open(Spot::Script(kind, 0));
+                    self.open(CodeLine::Script(kind, 0));
                 }
                 self.recovery.update(&self.ctx, &self.document, &self.pending_scripts)?;
                 recovery::forget(&draft.file);
@@ -92,7 +92,7 @@ impl Editor {
     }
 
     pub(super) fn browse(&mut self, purpose: FilePurpose) {
-        let choice = FileChoice::new(purpose, &self.document, self.snapshot.moment.frame);
+        let choice = FileChoice::new(purpose, &self.document, self.snapshot.position.moment.frame);
         self.dialog = Some(Dialog::Browse(Box::new(choice)));
     }
 
@@ -116,12 +116,12 @@ impl Editor {
                 for edit in self
                     .pending_scripts
                     .kinds()
-                    .filter_map(|kind| self.pending_scripts.edit(&self.snapshot.catalog, kind))
+                    .filter_map(|kind| self.pending_scripts.edit(&self.snapshot.game.outline, kind))
                 {
-                    self.debugger.send(Command::Change(Change::new(
+                    self.debugger.send(Command::Change(EditGroup::new(
                         "the change to a script",
                         vec![edit],
-                        Reach::RunAndScene,
+                        EditScope::RunAndScene,
                     )));
                 }
                 self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
@@ -160,7 +160,7 @@ impl Editor {
         let Some(kind) = self.pending_scripts.kinds().next().cloned() else {
             return then.map_or(Ok(()), |leaving| self.leave(leaving));
         };
-        self.open(Spot::Script(kind, 0));
+        self.open(CodeLine::Script(kind, 0));
         self.notices
             .tell(Level::Warning, "The scene is saved without this script's new text, which could not be applied.");
         Ok(())
@@ -200,7 +200,7 @@ impl Editor {
             self.document.adopt(&newer);
         }
         if !edits.is_empty() {
-            self.debugger.send(Command::Change(Change::new("reloading the scripts", edits, Reach::RunAndScene)));
+            self.debugger.send(Command::Change(EditGroup::new("reloading the scripts", edits, EditScope::RunAndScene)));
         }
     }
 

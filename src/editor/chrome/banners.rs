@@ -7,18 +7,18 @@ use crate::debugger::{Command, Direction, Unit};
 use crate::editor::model::{Action, FilePurpose};
 use crate::editor::panels::{AppContext, link_to_fault};
 use crate::editor::ui::{Level, Palette, notices, theme, widgets};
-use crate::sim::Party;
+use crate::sim::Actor;
 
 /// A banner stands on `floor`.
 pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
     let area = egui::Area::new(Id::unique("banner"))
         .anchor(Align2::CENTER_BOTTOM, vec2(0.0, floor - ctx.content_rect().bottom() - 8.0));
-    let unreplayable = app.snapshot.unreplayable.as_ref().filter(|_| app.snapshot.fault.is_none());
+    let unreplayable = app.snapshot.status.unreplayable.as_ref().filter(|_| app.snapshot.status.fault.is_none());
     if let Some(warning) = app.absence.as_ref().or(unreplayable) {
         let say = |ui: &mut egui::Ui| drop(ui.label(widgets::prose(warning, &theme::BODY, Palette::of(ui).text)));
         return drop(area.show(ctx, |ui| notices::card(ui, Level::Warning, 440.0, say)));
     }
-    match app.snapshot.searching {
+    match app.snapshot.status.searching {
         Some(share) => drop(area.show(ctx, |ui| search(ui, app, share))),
         None => fault(ctx, app, area),
     }
@@ -38,11 +38,11 @@ fn search(ui: &mut egui::Ui, app: &mut AppContext, share: f32) {
 }
 
 fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
-    let (stuck, fault) = (app.debugger.stuck(), app.snapshot.fault.as_ref());
+    let (stuck, fault) = (app.debugger.stuck(), app.snapshot.status.fault.as_ref());
     let message = match (&stuck, fault) {
         (Some(call), _) => {
             let entity =
-                Party { name: call.entity.as_str().into(), kind: call.kind.as_str().into(), ..Party::default() }
+                Actor { name: call.entity.as_str().into(), kind: call.kind.as_str().into(), ..Actor::default() }
                     .label();
             let who = match (call.entity.as_str(), call.task.as_str()) {
                 ("", task) => format!("the task `{task}`"),
@@ -60,14 +60,13 @@ fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
         notices::card(ui, Level::Error, 440.0, |ui| {
             ui.label(widgets::prose(&message, &theme::BODY, Palette::of(ui).text));
             ui.horizontal(|ui| {
-                let is_ours = !app.snapshot.is_of_a_guest();
-                if is_ours && stuck.is_none() && ui.button("Step into it").clicked() {
+                if stuck.is_none() && ui.button("Step into it").clicked() {
                     app.send(Command::Step(Unit::Call, Direction::Forward));
                 }
                 if let Some(fault) = fault {
                     link_to_fault(ui, app, fault);
                 }
-                if is_ours && ui.button("Save recording…").clicked() {
+                if ui.button("Save recording…").clicked() {
                     app.act(Action::Browse(FilePurpose::SaveRecording));
                 }
                 if !app.document.is_attached && ui.button("Start again").clicked() {

@@ -85,7 +85,7 @@ fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnO
 }
 
 fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> Option<Action> {
-    let (scene, catalog, colors) = (app.document.scene(), &app.snapshot.catalog, Palette::of(ui));
+    let (scene, catalog, colors) = (app.document.scene(), &app.snapshot.game.outline, Palette::of(ui));
     ui.heading(naming.title());
     let mut objection = naming.objection(typed.trim(), scene, catalog);
     let is_refused = objection.is_some();

@@ -4,7 +4,6 @@ use egui::{Color32, Rect, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
 use egui_tiles::{Behavior, ResizeState, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse};
 
 use super::docking::{Landing, TAB_BAR, groups};
-use crate::debugger::Snapshot;
 use crate::editor::model::Pane;
 use crate::editor::panels::{AppContext, Panels};
 use crate::editor::ui::{Palette, widgets};
@@ -21,7 +20,6 @@ pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut A
     if tree.is_empty() {
         return widgets::placeholder(ui, "Every panel is closed. The View menu opens them again.");
     }
-    tree.root().map(|root| hide_what_does_not_apply(tree, root, app.snapshot));
     let (pointer, is_released) = ui.input(|input| (input.pointer.interact_pos(), input.pointer.any_released()));
     let drag = tree.dragged_id(ui).zip(pointer).and_then(|(tile, at)| Some((tile, Landing::at(tree, tile, at)?)));
     let before_the_drop = (drag.is_some() && is_released).then(|| tree.clone());
@@ -40,20 +38,6 @@ pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut A
     if let Some(tile) = dock.closed {
         tree.remove_recursively(tile);
     }
-}
-
-/// Returns whether anything of the tile is left. The layout keeps its place for the next game.
-fn hide_what_does_not_apply(tree: &mut Tree<Pane>, tile: TileId, snapshot: &Snapshot) -> bool {
-    let is_left = match tree.tiles.get(tile) {
-        Some(Tile::Pane(pane)) => pane.applies_to(snapshot),
-        Some(Tile::Container(container)) => {
-            let children = container.children_vec().into_iter();
-            children.filter(|child| hide_what_does_not_apply(tree, *child, snapshot)).count() > 0
-        }
-        None => false,
-    };
-    tree.set_visible(tile, is_left);
-    is_left
 }
 
 fn largest_group(tree: &Tree<Pane>) -> Option<(TileId, Rect)> {
@@ -102,8 +86,8 @@ impl Behavior<Pane> for Dock<'_, '_> {
 
     fn tab_title_for_pane(&mut self, pane: &Pane) -> WidgetText {
         let count = match pane {
-            Pane::Entities => self.app.snapshot.entities.living,
-            Pane::Findings => self.app.snapshot.findings.list.len(),
+            Pane::Entities => self.app.snapshot.game.entities.living,
+            Pane::Findings => self.app.snapshot.panels.findings.list.len(),
             Pane::Breakpoints => self.app.options.breakpoints.len(),
             _ => 0,
         };

@@ -47,9 +47,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
 
 fn status(app: &AppContext) -> String {
     let snapshot = app.snapshot;
-    let state = match (snapshot.activity, &snapshot.hit, &snapshot.next_call) {
+    let state = match (snapshot.status.activity, &snapshot.status.hit, &snapshot.position.next_call) {
         _ if app.absence.is_some() => "Not attached".into(),
-        _ if snapshot.is_live => "Live".into(),
+        _ if snapshot.status.is_live => "Live".into(),
         _ if app.debugger.stuck().is_some() => "Stuck".into(),
         (Activity::Running, ..) if app.is_in_the_past() => "Replaying".into(),
         (Activity::Running, ..) => "Running".into(),
@@ -58,7 +58,7 @@ fn status(app: &AppContext) -> String {
         (Activity::Paused, None, Some(call)) => format!("Paused before {call}"),
         (Activity::Paused, None, None) => "Paused".to_owned(),
     };
-    format!("{state}   frame {:<5} {:>8.3} s", snapshot.moment.shown_frame(), seconds(snapshot.time))
+    format!("{state}   frame {:<5} {:>8.3} s", snapshot.position.moment.shown_frame(), seconds(snapshot.position.time))
 }
 
 fn entry(ui: &mut Ui, app: &mut AppContext, shortcut: &Shortcut) -> egui::Response {
@@ -143,7 +143,7 @@ fn view(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts: &[L
     }
     ui.separator();
     ui.menu_button("Panels", |ui| {
-        for pane in Pane::ALL.into_iter().filter(|pane| pane.applies_to(app.snapshot)) {
+        for pane in Pane::ALL {
             if ui.button(pane.title()).clicked() {
                 app.act(Action::Reveal(pane));
             }

@@ -33,9 +33,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         if !app.document.is_attached {
             button(ui, app, Button::new("Restart"), "Restart", &shortcuts::RESTART);
         }
-        // Another engine cannot be stopped inside a frame, or be given a long one.
-        let is_guest = app.snapshot.is_of_a_guest();
-        for (unit, [back, forward]) in shortcuts::STEPS.iter().take(if is_guest { 1 } else { usize::MAX }) {
+        for (unit, [back, forward]) in &shortcuts::STEPS {
             ui.add_space(8.0);
             button(ui, app, Button::new("◀"), back.label, back);
             ui.label(*unit);
@@ -46,7 +44,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         if !app.document.is_attached {
             pace(ui, app);
         }
-        if !is_guest {
+        if app.snapshot.status.can_be_rewritten {
             button(ui, app, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
         }
     });
@@ -63,7 +61,7 @@ fn pace(ui: &mut Ui, app: &mut AppContext) {
     let Pacing { speed, fps, jitter } = app.options.pacing;
     ui.weak("Speed").on_hover_text("How fast frames come. Their dts stay the same, and so does the game.");
     let speed = widgets::choice(ui, "Speed", speed, &SPEEDS).unwrap_or(speed);
-    let (own, mut fps) = (app.snapshot.timers.clock.fps, fps);
+    let (own, mut fps) = (app.snapshot.game.timers.clock.fps, fps);
     let menu = egui::ComboBox::from_id_salt("rate")
         .height(400.0)
         .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);

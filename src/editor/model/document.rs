@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::examples::EXAMPLES;
 use super::pending_scripts::PendingScripts;
-use crate::debugger::{Change, Field, Reach};
+use crate::debugger::{EditGroup, EditScope, FieldAddress};
+use crate::engine::{Opened, Recording};
 use crate::error::{Error, Result};
-use crate::history::{self, Opened, Recording};
+use crate::own_loop;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Kinds, World};
 use crate::value::hash_text;
@@ -68,7 +69,7 @@ impl Loaded {
         };
         let on_disk = if let Source::Draft(draft) = source { draft.on_disk } else { hash_text(&decoded.text) };
         let file = path.as_ref().map_or_else(|| String::clone(&title), |path| path.display().to_string());
-        let opened = threads::on_large_stack(|| history::open_text(&file, decoded, kinds))?;
+        let opened = threads::on_large_stack(|| own_loop::open_text(&file, decoded, kinds))?;
         let (warnings, Opened { recording, is_recording, world, .. }) = (opened.warnings(), opened);
         let scene = Arc::new(recording.start.clone());
         let recovered = matches!(source, Source::Draft(_));
@@ -177,9 +178,10 @@ impl Document {
     }
 
     /// Notes a change that the run has taken after `frame`. False if it was meant for the scene and does not fit it.
-    pub fn note_change(&mut self, frame: u64, change: Change) -> bool {
+    pub fn note_change(&mut self, frame: u64, change: EditGroup) -> bool {
         let in_run = change.edits.iter().map(|edit| (frame, edit.clone())).collect();
-        let for_scene = if change.reach == Reach::RunAndScene && !self.is_attached { change.edits } else { Vec::new() };
+        let for_scene =
+            if change.reach == EditScope::RunAndScene && !self.is_attached { change.edits } else { Vec::new() };
         self.push(change.label, in_run, for_scene, change.gesture)
     }
 
@@ -239,9 +241,9 @@ impl Document {
     }
 
     /// The last value given to each field that was changed in this run alone, and that the scene could hold.
-    pub fn tuned(&self) -> Vec<(Field, &Edit)> {
+    pub fn tuned(&self) -> Vec<(FieldAddress, &Edit)> {
         let field = |edit: &Edit| match edit {
-            Edit::SetField { name, path, .. } => Some(Field::new(name, path)),
+            Edit::SetField { name, path, .. } => Some(FieldAddress::new(name, path)),
             _ => None,
         };
         let (mut tuned, mut settled) = (Vec::new(), Vec::new());

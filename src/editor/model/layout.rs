@@ -6,7 +6,6 @@ use egui_tiles::{Container, Linear, LinearDir, Tile, TileId, Tiles, Tree};
 use serde::{Deserialize, Serialize};
 
 use super::ron_file;
-use crate::debugger::Snapshot;
 use crate::error::{Error, Result};
 use crate::scene::VERSION;
 
@@ -58,12 +57,6 @@ impl Pane {
         Self::Table,
         Self::Cost,
     ];
-
-    /// Whether it has anything to show of the game.
-    pub fn applies_to(self, snapshot: &Snapshot) -> bool {
-        let needs_our_loop = [Self::Compare, Self::Plots, Self::Breakpoints, Self::Watch, Self::Table, Self::Cost];
-        !(snapshot.is_of_a_guest() && needs_our_loop.contains(&self))
-    }
 
     pub fn title(self) -> String {
         format!("{self:?}")

@@ -1,6 +1,6 @@
 //! What the user is asked to name, which names will do, and what still uses an old one.
 
-use crate::debugger::{HELPERS, Outline, Spot};
+use crate::debugger::{CodeLine, HELPERS, Outline};
 use crate::scene::Scene;
 use crate::value::{Name, Value};
 
@@ -51,12 +51,12 @@ pub fn free_name(scene: &Scene, wanted: &str) -> String {
 }
 
 /// The lines of scripts that have `name` in quotes, alone or as the start of a copy's name.
-pub fn scripts_using(scene: &Scene, name: &str) -> Vec<Spot> {
+pub fn scripts_using(scene: &Scene, name: &str) -> Vec<CodeLine> {
     let quoted = [format!("\"{name}\""), format!("\"{name}#"), format!("`{name}`"), format!("`{name}#")];
     let (helpers, mut spots) = (Name::from(HELPERS), Vec::new());
     for (kind, source) in scene.about.scripts.iter().chain([(&helpers, &scene.about.helpers)]) {
         let lines = (1..).zip(source.split('\n')).filter(|(_, line)| quoted.iter().any(|text| line.contains(text)));
-        spots.extend(lines.map(|(number, _)| Spot::Script(kind.clone(), number)));
+        spots.extend(lines.map(|(number, _)| CodeLine::Script(kind.clone(), number)));
     }
     spots
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::debugger::{HELPERS, Outline, Spot};
+use crate::debugger::{CodeLine, HELPERS, Outline};
 use crate::error::Error;
 use crate::scene::{Edit, Scene};
 use crate::sim::Kinds;
@@ -32,10 +32,12 @@ pub fn applied(catalog: &Outline, kind: &str) -> (String, usize) {
 }
 
 /// As in `Creep:7`, with the line that the Script panel shows.
-pub fn spot_title(catalog: &Outline, spot: &Spot) -> String {
+pub fn spot_title(catalog: &Outline, spot: &CodeLine) -> String {
     match spot {
-        Spot::File(place) => format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line),
-        Spot::Script(kind, line) => {
+        CodeLine::File(place) => {
+            format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line)
+        }
+        CodeLine::Script(kind, line) => {
             let name = if kind == HELPERS { "helpers" } else { kind };
             match line.saturating_sub(Margin::of(source(catalog, kind)).opening.len()) {
                 0 => name.into(),

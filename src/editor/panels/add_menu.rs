@@ -11,7 +11,7 @@ use crate::editor::model::{Action, Dialog, Naming};
 /// A menu of the kinds of task, or of entity.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
     let menu = ui.menu_button("+ Add", |ui| {
-        let catalog = &app.snapshot.catalog;
+        let catalog = &app.snapshot.game.outline;
         for kind in catalog.kinds.iter().filter(|kind| if is_task { kind.is_task } else { kind.is_entity }) {
             if ui.button(kind.name.as_str()).clicked() {
                 add(app, kind, is_task);

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use egui::{ScrollArea, TextEdit, Ui};
 
 use super::context::AppContext;
-use crate::debugger::{Breakpoint, Condition, Field, Query};
+use crate::debugger::{Breakpoint, Condition, FieldAddress, Query};
 use crate::editor::model::Action;
 use crate::editor::ui::{Level, Palette, typing, widgets};
 use crate::scene::Rule;
+use crate::sim::Catalog;
 use crate::value::Name;
 use crate::{threads, words};
 
@@ -52,7 +53,9 @@ fn optional_query(text: &str) -> Result<Option<Query>, String> {
     let query = Some(Query(text.trim().into())).filter(|query| !query.0.is_empty());
     query
         .iter()
-        .try_for_each(|query| threads::on_large_stack(|| query.check()))
+        .try_for_each(|query| {
+            threads::on_large_stack(|| Rule { name: "".into(), holds: query.0.clone() }.compile(&Catalog::default()))
+        })
         .map_err(|error| format!("`{}`: {}", text.trim(), error.message()))?;
     Ok(query)
 }
@@ -63,9 +66,10 @@ fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
         (condition.subject()?.as_str(), matches!(condition, Condition::Changes(_) | Condition::Crosses(..)));
     let (snapshot, stem) = (app.snapshot, name.split(['#', '*']).next().unwrap_or(name));
     let declared = app.document.scene().setup.entities.iter().map(|entity| &entity.name);
-    let living = snapshot.entities.rows.iter().map(|row| &row.info.party.name);
-    let tasks = snapshot.tasks.iter().map(|task| &task.info.party.name);
-    let kinds = snapshot.catalog.kinds.iter().map(|kind| &kind.name).filter(|_| !of_a_field || name.ends_with('*'));
+    let living = snapshot.game.entities.rows.iter().map(|row| &row.info.actor.name);
+    let tasks = snapshot.game.tasks.iter().map(|task| &task.info.actor.name);
+    let kinds =
+        snapshot.game.outline.kinds.iter().map(|kind| &kind.name).filter(|_| !of_a_field || name.ends_with('*'));
     let known: BTreeSet<&str> = declared.chain(living).chain(tasks).chain(kinds).map(Name::as_str).collect();
     let is_known = known.contains(name) || known.contains(stem) || app.document.scene().declares(stem);
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
@@ -88,8 +92,11 @@ impl Breakpoints {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             app.options.breakpoints.retain_mut(|breakpoint| {
                 let text = app.snapshot.describe(breakpoint);
-                let color =
-                    if app.snapshot.hit.as_ref() == Some(&text) { Palette::of(ui).amber } else { Palette::of(ui).text };
+                let color = if app.snapshot.status.hit.as_ref() == Some(&text) {
+                    Palette::of(ui).amber
+                } else {
+                    Palette::of(ui).text
+                };
                 let line = ui.horizontal(|ui| {
                     let removed = ui.small_button("×").accessible_name(format!("Remove {text}")).clicked();
                     let label = format!("Condition of {}", breakpoint.condition.in_words(""));
@@ -182,7 +189,7 @@ impl Breakpoints {
     fn condition(&self, app: &AppContext) -> Result<Condition, String> {
         let name = self.subject.trim().into();
         let field = || {
-            Some(Field::parse(&self.subject))
+            Some(FieldAddress::parse(&self.subject))
                 .filter(|field| !field.owner.is_empty())
                 .ok_or("name a field, as in `player.x`")
         };

@@ -3,11 +3,11 @@
 use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Command, Entry, Field, LIFE, Moment};
+use crate::debugger::{CauseRow, Command, FieldAddress, LIFE, Moment};
 use crate::editor::model::spot_title;
 use crate::editor::ui::{Palette, theme, widgets};
 
-pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
+pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     app.view.question = Some(field.clone());
     app.view.reads_at = app.focus.reads_at;
     ui.horizontal(|ui| {
@@ -27,7 +27,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
             });
         });
     });
-    let Some(causes) = app.snapshot.causes.as_ref().filter(|causes| causes.field == *field) else {
+    let Some(causes) = app.snapshot.selection.causes.as_ref().filter(|causes| causes.field == *field) else {
         ui.weak(if app.snapshot.is_paused() { "Replaying…" } else { "Pause to find out." });
         return;
     };
@@ -44,7 +44,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &Field) {
     });
 }
 
-fn row(ui: &mut Ui, app: &mut AppContext, entry: &Entry) {
+fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     let (colors, who) = (Palette::of(ui), entry.call.as_ref().map_or("an edit", |(call, _)| call));
     let before = entry.call.as_ref().map(|(_, index)| Moment::before_call(entry.frame, *index));
     let open = before.is_some() && app.focus.reads_at == before;
@@ -76,7 +76,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &Entry) {
         app.focus.spot.clone_from(&entry.spot);
     }
     if let Some(spot) = &entry.spot {
-        let label = format!("Open {}", spot_title(&app.snapshot.catalog, spot));
+        let label = format!("Open {}", spot_title(&app.snapshot.game.outline, spot));
         if widgets::icon(ui, rect.right_center() - vec2(32.0, 0.0), "{}", &label, Some(colors.blue)).clicked() {
             app.open(spot.clone());
         }
@@ -94,7 +94,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &Entry) {
 fn reads(ui: &mut Ui, app: &mut AppContext, moment: Moment) {
     ui.spacing_mut().interact_size.y = 18.0;
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-    match app.snapshot.reads.as_deref().map(Vec::as_slice) {
+    match app.snapshot.selection.reads.as_deref().map(Vec::as_slice) {
         None => drop(ui.weak("Replaying…")),
         Some([]) => drop(ui.weak("It read no field.")),
         Some(reads) => {

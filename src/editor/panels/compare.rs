@@ -3,7 +3,7 @@
 use egui::{Align2, ScrollArea, Ui, pos2};
 
 use super::context::AppContext;
-use crate::debugger::{Command, Difference, GhostKind, Parting};
+use crate::debugger::{Command, Difference, Divergence, GhostKind};
 use crate::editor::model::{Action, Pane};
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Value;
@@ -17,7 +17,7 @@ fn brief(value: Option<&Value>) -> String {
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
     app.view.compare = true;
-    let Some(ghost) = &app.snapshot.ghost else {
+    let Some(ghost) = &app.snapshot.viewport.ghost else {
         let hint = "Rewind, change a sort, a tier, a field or a script, and run on. \
                     The old outcome stays as a ghost, and the first difference is named here.";
         return widgets::placeholder(ui, hint);
@@ -41,10 +41,10 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             ui.label(app.snapshot.paces_part_at().map_or_else(|| "What is plotted is the same so far.".into(), first));
         }
         None => drop(ui.weak("Looking for the first difference…")),
-        Some(Parting::NotBy(frame)) => {
+        Some(Divergence::NotBy(frame)) => {
             ui.label(format!("Every call does the same in both, up to frame {frame}."));
         }
-        Some(Parting::At { frame, moment, call, difference }) => {
+        Some(Divergence::At { frame, moment, call, difference }) => {
             let what = difference.as_ref().map_or_else(
                 || "draws something else".into(),
                 |Difference { field, kind, real, ghost }| {
@@ -65,7 +65,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         }
     }
     ui.separator();
-    let frame = app.snapshot.moment.frame;
+    let frame = app.snapshot.position.moment.frame;
     let Some(differences) = ghost.differences.as_ref().filter(|differences| !differences.is_empty()) else {
         ui.weak(format!("No field differs at frame {frame}."));
         return;

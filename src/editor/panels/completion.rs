@@ -41,7 +41,7 @@ fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
     let scene = app.document.scene();
     let entities = scene.setup.entities.iter().map(|entity| (&entity.kind, &entity.state));
     let tasks = scene.setup.tasks.iter().map(|task| (&task.kind, &task.state));
-    let selected = app.snapshot.inspected.iter().map(|inspected| (&inspected.party.kind, &inspected.state));
+    let selected = app.snapshot.selection.inspected.iter().map(|inspected| (&inspected.actor.kind, &inspected.state));
     let states = entities
         .chain(tasks)
         .chain(selected)
@@ -85,7 +85,7 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
             fields(app, owner.ends_with("this").then_some(kind), &rest).into_iter().map(|name| (name.clone(), name)),
         );
     } else {
-        for function in functions([rest.as_str(), &app.snapshot.catalog.helpers].into_iter()) {
+        for function in functions([rest.as_str(), &app.snapshot.game.outline.helpers].into_iter()) {
             labels.entry(format!("{}(", first_word(function))).or_insert_with(|| function.into());
         }
     }

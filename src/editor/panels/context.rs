@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::check::OtherPace;
 use crate::debugger::{
-    Card, Change, Command, Condition, Debugger, Field, Moment, Options, Query, Reach, Snapshot, Spot, View,
+    Card, CodeLine, Command, Condition, Debugger, EditGroup, EditScope, FieldAddress, Moment, Options, Query, Snapshot,
+    View,
 };
 use crate::editor::model::{Action, Document, Pane, PendingScripts};
 use crate::editor::ui::{Level, Notices, Palette};
@@ -28,7 +29,7 @@ pub struct Focus {
     /// The other pace that is played as a ghost, and the frame at which that pauses.
     pub pace: Option<(OtherPace, u64)>,
     /// The line that the Script panel is to open.
-    pub spot: Option<Spot>,
+    pub spot: Option<CodeLine>,
     /// The kind that the Table panel lists.
     pub table: Option<Name>,
     /// The frame whose long dt was clicked.
@@ -73,27 +74,27 @@ impl AppContext<'_> {
 
     /// Whether frames are recorded after this one.
     pub fn is_in_the_past(&self) -> bool {
-        !self.snapshot.is_live && self.snapshot.moment.shown_frame() < self.snapshot.last_frame
+        !self.snapshot.status.is_live && self.snapshot.position.moment.shown_frame() < self.snapshot.position.last_frame
     }
 
     /// The rate of new frames.
     pub fn fps(&self) -> f64 {
-        self.options.pacing.fps.unwrap_or(self.snapshot.timers.clock.fps)
+        self.options.pacing.fps.unwrap_or(self.snapshot.game.timers.clock.fps)
     }
 
     /// Changes how the game is put together, in the run and in the scene.
     pub fn change(&mut self, label: impl Into<String>, edit: Edit) {
-        self.send(Command::Change(Change::new(label, vec![edit], Reach::RunAndScene)));
+        self.send(Command::Change(EditGroup::new(label, vec![edit], EditScope::RunAndScene)));
     }
 
     /// A change of state. Only before the first frame is that also what the scene declares.
-    pub fn tuning(&self, label: impl Into<String>, edits: Vec<Edit>) -> Change {
-        let at_start = self.snapshot.is_paused() && self.snapshot.moment.frame == self.document.first_frame();
-        Change::new(label, edits, if at_start { Reach::RunAndScene } else { Reach::Run })
+    pub fn tuning(&self, label: impl Into<String>, edits: Vec<Edit>) -> EditGroup {
+        let at_start = self.snapshot.is_paused() && self.snapshot.position.moment.frame == self.document.first_frame();
+        EditGroup::new(label, edits, if at_start { EditScope::RunAndScene } else { EditScope::Run })
     }
 
     pub fn tune(&mut self, label: impl Into<String>, edits: Vec<Edit>, gesture: Option<u64>) {
-        self.send(Command::Change(Change { gesture, ..self.tuning(label, edits) }));
+        self.send(Command::Change(EditGroup { gesture, ..self.tuning(label, edits) }));
     }
 
     /// Passes on what was typed, or says what is wrong with it.
@@ -110,13 +111,13 @@ impl AppContext<'_> {
     }
 
     /// Lists the writes to a field in the inspector.
-    pub fn ask_who_changed(&mut self, field: &Field) {
+    pub fn ask_who_changed(&mut self, field: &FieldAddress) {
         self.select(&field.owner);
         (self.focus.question, self.focus.reads_at) = (Some(field.path.clone()), None);
         self.act(Action::Reveal(Pane::Inspector));
     }
 
-    pub fn open(&mut self, spot: Spot) {
+    pub fn open(&mut self, spot: CodeLine) {
         self.focus.spot = Some(spot);
         self.act(Action::Reveal(Pane::Script));
     }

@@ -11,10 +11,10 @@ use crate::sim::{Hook, seconds};
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
     // A frame comes late because of the work of the one before.
-    let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.moment.shown_frame());
+    let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.position.moment.shown_frame());
     app.view.costs = Some(spike.is_some());
-    let Some(costs) = &app.snapshot.costs else {
-        let is_coming = app.snapshot.incomplete;
+    let Some(costs) = &app.snapshot.panels.costs else {
+        let is_coming = app.snapshot.status.incomplete;
         return widgets::placeholder(
             ui,
             if is_coming {

@@ -4,17 +4,17 @@ use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
 
 use super::add_menu;
 use super::context::AppContext;
-use crate::debugger::{Change, Command, Condition, EntityRow, Field, LIFE, Reach, Turn};
+use crate::debugger::{Command, Condition, EditGroup, EditScope, EntityRow, FieldAddress, LIFE, Turn};
 use crate::editor::model::Action;
 use crate::editor::model::naming::free_name;
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::scene::Edit;
-use crate::sim::{EntityInfo, EntityOptions, EntitySpec, Party, Tier};
+use crate::sim::{Actor, EntityInfo, EntityOptions, EntitySpec, Tier};
 use crate::value::Name;
 
 pub const TIERS: [(Tier, &str); 3] = [(Tier::High, "High"), (Tier::Medium, "Medium"), (Tier::Low, "Low")];
 #[derive(Clone)]
-struct DraggedEntity(Party);
+struct DraggedEntity(Actor);
 
 #[derive(Default)]
 pub struct Entities {
@@ -27,14 +27,16 @@ pub struct Entities {
 impl Entities {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let mut scroll = ScrollArea::vertical().auto_shrink(false);
-        let list = &app.snapshot.entities;
+        let list = &app.snapshot.game.entities;
         ui.horizontal(|ui| {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                let hint = if app.snapshot.is_of_a_guest() {
-                    "Filter by name"
-                } else {
+                if app.snapshot.game.abilities.edits_setup {
                     add_menu::menu(ui, app, "Add an entity", false);
+                }
+                let hint = if app.snapshot.game.abilities.evaluates_expressions {
                     "Filter: a name, or x > 9"
+                } else {
+                    "Filter by name"
                 };
                 let field = TextEdit::singleline(&mut self.filter).hint_text(hint);
                 if ui.add(field.desired_width(f32::INFINITY)).accessible_name("Filter").changed() {
@@ -47,10 +49,10 @@ impl Entities {
             ui.label(widgets::prose(&widgets::sentence(complaint), &theme::SMALL, Palette::of(ui).amber));
         } else if !self.filter.trim().is_empty() {
             ui.label(egui::RichText::new(format!("{} match", widgets::grouped(list.matching))).small().weak());
-        } else if list.matching == 0 && !app.snapshot.is_of_a_guest() {
+        } else if list.matching == 0 && app.snapshot.game.abilities.edits_setup {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
         }
-        let selected = app.snapshot.inspected.as_ref().map(|inspected| &inspected.party.name);
+        let selected = app.snapshot.selection.inspected.as_ref().map(|inspected| &inspected.actor.name);
         if self.revealed.as_ref() != selected {
             self.revealed = selected.cloned();
             if let Some(row) = list.selected_row.filter(|row| !self.in_sight.contains(row)) {
@@ -72,14 +74,14 @@ impl Entities {
 }
 
 fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&EntityRow>) {
-    let (info, name, colors) = (&entity.info, &entity.info.party.name, Palette::of(ui));
-    let response = widgets::row(ui, info.party.id, &format!("Entity {}", info.party.title()), app.is_selected(name));
+    let (info, name, colors) = (&entity.info, &entity.info.actor.name, Palette::of(ui));
+    let response = widgets::row(ui, info.actor.id, &format!("Entity {}", info.actor.title()), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, entity.turn);
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = app.ink(colors, name, idle);
     let when = match info.sort {
-        _ if app.snapshot.is_of_a_guest() => String::new(),
+        _ if !app.snapshot.game.abilities.has_tiers => String::new(),
         _ if info.dying => "dying".into(),
         _ if !info.enabled => "off".into(),
         Some(sort) if info.tier == Tier::High => format!("sort {sort}"),
@@ -89,7 +91,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
         ui.painter().text(rect.right_center() - vec2(8.0, 0.0), Align2::RIGHT_CENTER, when, theme::SMALL, colors.weak);
     let (kind_at, name_at) = (pos2(rect.left() + 21.0, y), pos2(rect.left() + rect.width() * 0.34, y));
     let style = (theme::SMALL, colors.weak);
-    widgets::text(ui.painter(), kind_at, Align2::LEFT_CENTER, &info.party.kind, style, name_at.x - kind_at.x - 4.0);
+    widgets::text(ui.painter(), kind_at, Align2::LEFT_CENTER, &info.actor.kind, style, name_at.x - kind_at.x - 4.0);
     // A long name is cut before its number, which is what tells it from its neighbours.
     let (stem, number) = name.split_at(name.rfind('#').unwrap_or(name.len()));
     let number = ui.painter().layout_no_wrap(number.into(), theme::BODY, ink);
@@ -100,12 +102,12 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     if response.clicked() || response.secondary_clicked() {
         app.select(name);
     }
-    if app.snapshot.is_of_a_guest() {
+    if !app.snapshot.game.abilities.edits_setup {
         return drop(response.context_menu(|ui| who_spawned(ui, app, name)));
     }
     response.context_menu(|ui| menu(ui, app, info));
-    if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(info.party.clone())) {
-        let before = if below { next.map(|next| next.info.party.name.clone()) } else { Some(name.clone()) };
+    if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(info.actor.clone())) {
+        let before = if below { next.map(|next| next.info.actor.name.clone()) } else { Some(name.clone()) };
         if moved.name != *name && before.as_ref() != Some(&moved.name) {
             app.change(format!("moving {}", moved.title()), Edit::Move { names: vec![moved.name], before });
         }
@@ -114,14 +116,14 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
 
 fn who_spawned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     if ui.button("Who spawned it?").clicked() {
-        app.ask_who_changed(&Field::new(name, LIFE));
+        app.ask_who_changed(&FieldAddress::new(name, LIFE));
     }
 }
 
 /// What can be done to an entity.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
-    let (name, mut enabled, mut tier) = (&info.party.name, info.enabled, info.tier);
-    let title = info.party.title();
+    let (name, mut enabled, mut tier) = (&info.actor.name, info.enabled, info.tier);
+    let title = info.actor.title();
     if ui.checkbox(&mut enabled, "Enabled").changed() {
         app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });
     }
@@ -138,22 +140,22 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     app.breakpoint_entry(ui, "Break before it updates", Condition::EntityUpdates(name.clone()));
     app.breakpoint_entry(ui, "Break when it is killed", Condition::Killed(name.clone()));
     who_spawned(ui, app, name);
-    if ui.button(format!("Table of every {}", info.party.kind)).clicked() {
-        app.open_table(&info.party.kind);
+    if ui.button(format!("Table of every {}", info.actor.kind)).clicked() {
+        app.open_table(&info.actor.kind);
     }
     ui.separator();
     if ui.button("Rename…").clicked() {
         app.select(name);
         app.act(Action::RenameSelection);
     }
-    let inspected = app.snapshot.inspected.as_ref().filter(|inspected| inspected.party == info.party);
+    let inspected = app.snapshot.selection.inspected.as_ref().filter(|inspected| inspected.actor == info.actor);
     if ui.add_enabled(inspected.is_some(), egui::Button::new("Duplicate")).clicked()
         && let Some(inspected) = inspected
     {
         let options = EntityOptions { name: None, tier: info.tier, sort: info.sort, enabled: info.enabled };
         let spec = EntitySpec::new(
             &free_name(app.document.scene(), name),
-            &info.party.kind,
+            &info.actor.kind,
             inspected.state.clone(),
             &options,
         );
@@ -161,10 +163,10 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
         app.change(format!("adding {}", spec.name), Edit::AddEntity(Box::new(spec)));
     }
     if ui.button("Kill").on_hover_text("In this run only").clicked() {
-        app.send(Command::Change(Change::new(
+        app.send(Command::Change(EditGroup::new(
             format!("killing {title}"),
             vec![Edit::Remove(name.clone())],
-            Reach::Run,
+            EditScope::Run,
         )));
     }
     if app.document.scene().declares(name) && ui.button("Remove from the scene").clicked() {

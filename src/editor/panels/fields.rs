@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use egui::{Align2, Rect, Response, Stroke, Ui, UiBuilder, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Command, Condition, Field, Inspected, Query, named};
+use crate::debugger::{Command, Condition, FieldAddress, Inspected, Query, named};
 use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
 
@@ -54,14 +54,14 @@ impl Fields {
         let first = ((ui.clip_rect().top() - all.top()) / ROW).max(0.0) as usize;
         for (index, line) in lines.iter().enumerate().skip(first).take((ui.clip_rect().height() / ROW) as usize + 2) {
             let rect = Rect::from_min_size(all.min + vec2(0.0, ROW * index as f32), vec2(all.width(), ROW));
-            let scope = ui.make_persistent_id((inspected.party.id, &line.path));
+            let scope = ui.make_persistent_id((inspected.actor.id, &line.path));
             self.line(&mut ui.new_child(UiBuilder::new().scope_id(scope).max_rect(rect)), app, inspected, line);
         }
     }
 
     fn line(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected, line: &Line) {
-        let (colors, field) = (Palette::of(ui), Field::new(&inspected.party.name, &line.path));
-        let title = field.title(&inspected.party.kind);
+        let (colors, field) = (Palette::of(ui), FieldAddress::new(&inspected.actor.name, &line.path));
+        let title = field.title(&inspected.actor.kind);
         let asked = app.focus.question.as_ref() == Some(&line.path);
         let row = widgets::row(ui, "row", &format!("Who changed {title}"), asked);
         let (rect, y) = (row.rect, row.rect.center().y);
@@ -85,13 +85,14 @@ impl Fields {
         if row.clicked() {
             (app.focus.question, app.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
         }
-        if app.snapshot.is_of_a_guest() {
-            let text = read_only(line, inspected);
+        // The engine cannot see into this component, since its type lacks `Reflect`.
+        if matches!(line.value, Value::Blank) {
+            let text = "no Reflect";
             widgets::text(
                 ui.painter(),
                 place.left_center(),
                 Align2::LEFT_CENTER,
-                &text,
+                text,
                 (theme::MONO, ink),
                 rect.right() - place.left(),
             );
@@ -105,7 +106,7 @@ impl Fields {
                 ui,
                 Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0),
                 values,
-                app.snapshot.moment.frame,
+                app.snapshot.position.moment.frame,
             );
         }
         let condition = Condition::Changes(field.clone());
@@ -122,15 +123,6 @@ impl Fields {
 }
 
 /// For a game whose values cannot be changed here.
-fn read_only(line: &Line, inspected: &Inspected) -> String {
-    match line.value {
-        Value::Blank => "no Reflect".into(),
-        Value::Unit => String::new(),
-        _ if line.open == Some(true) => String::new(),
-        value => crate::debugger::named(value, |id| inspected.names.get(&id).map(crate::subject::Party::title)).brief(),
-    }
-}
-
 /// The last of `values` is that of frame `now`.
 fn sparkline(ui: &Ui, rect: Rect, values: &[f64], now: u64) {
     let response = ui.interact(rect, ui.make_persistent_id("sparkline"), egui::Sense::hover());
@@ -156,14 +148,14 @@ fn sparkline(ui: &Ui, rect: Rect, values: &[f64], now: u64) {
 struct Editing<'a, 'b> {
     app: &'a mut AppContext<'b>,
     inspected: &'a Inspected,
-    field: &'a Field,
+    field: &'a FieldAddress,
     value: &'a Value,
 }
 
 impl Editing<'_, '_> {
     fn set_at(&mut self, path: &str, value: Value, gesture: Option<u64>) {
         let edit = Edit::SetField { name: self.field.owner.clone(), path: path.into(), value };
-        self.app.tune(format!("the change to {}", self.field.title(&self.inspected.party.kind)), vec![edit], gesture);
+        self.app.tune(format!("the change to {}", self.field.title(&self.inspected.actor.kind)), vec![edit], gesture);
     }
 
     fn set(&mut self, value: Value) {
@@ -174,12 +166,12 @@ impl Editing<'_, '_> {
     fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
         let set =
             |value: Value| Edit::SetField { name: self.field.owner.clone(), path: self.field.path.clone(), value };
-        let label = format!("the change to {}", self.field.title(&self.inspected.party.kind));
+        let label = format!("the change to {}", self.field.title(&self.inspected.actor.kind));
         self.app.send(Command::FillIn(self.app.tuning(label, partials.map(set).into())));
     }
 
     fn value(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
-        let label = self.field.title(&self.inspected.party.kind);
+        let label = self.field.title(&self.inspected.actor.kind);
         let mut inner =
             ui.new_child(UiBuilder::new().max_rect(rect).layout(egui::Layout::left_to_right(egui::Align::Center)));
         inner.spacing_mut().interact_size.y = rect.height();
@@ -199,7 +191,7 @@ impl Editing<'_, '_> {
 
     fn link(&mut self, ui: &mut Ui, id: EntityId) {
         match self.inspected.names.get(&id) {
-            Some(party) if ui.link(format!("→ {}", party.title())).clicked() => self.app.select(&party.name),
+            Some(actor) if ui.link(format!("→ {}", actor.title())).clicked() => self.app.select(&actor.name),
             Some(_) => {}
             None => drop(ui.weak(if id == EntityId::default() { "nobody" } else { "gone" })),
         }
@@ -225,7 +217,7 @@ impl Editing<'_, '_> {
             ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, count, theme::MONO, Palette::of(ui).weak);
             return;
         }
-        let name_of = |id: EntityId| self.inspected.names.get(&id).map(crate::sim::Party::title);
+        let name_of = |id: EntityId| self.inspected.names.get(&id).map(crate::sim::Actor::title);
         let shown = named(if let Value::Some(held) = value { held } else { value }, name_of).brief();
         // Cut short, a number would lose its exponent.
         let scientific = value.number().filter(|number| number.is_finite() && shown.contains('e') && shown.len() > 9);
@@ -274,7 +266,7 @@ impl Editing<'_, '_> {
         }
         if matches!(self.value.contents(), Value::Id(_)) {
             ui.menu_button("Point at", |ui| {
-                for name in self.app.snapshot.entities.rows.iter().take(20).map(|row| &row.info.party) {
+                for name in self.app.snapshot.game.entities.rows.iter().take(20).map(|row| &row.info.actor) {
                     if ui.button(name.name.as_str()).clicked() {
                         self.set(Value::Id(name.id));
                     }

@@ -5,7 +5,7 @@ use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 use super::context::AppContext;
 use super::plotting::{legend_entry, pieces, plot, show_values, value_at};
 use crate::check::Curve;
-use crate::debugger::{Card, Change, Command, Findings, GhostKind, Moment, Query, Reach, Tried};
+use crate::debugger::{Card, Command, EditGroup, EditScope, Findings, GhostKind, Moment, Query, Tried};
 use crate::editor::model::{Action, Dialog, FilePurpose, Pane, spot_title};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
@@ -20,7 +20,7 @@ const ABOUT: &str =
     "A check replays five seconds in other orders and at other frame rates, and reports what changes the game.";
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    let findings = &app.snapshot.findings;
+    let findings = &app.snapshot.panels.findings;
     let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
     egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, app, findings));
     let marked = app
@@ -42,7 +42,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         }
         if let Some(report) = findings.last_check.as_ref().filter(|_| !findings.outdated) {
             // No check starts while the game has failed, so the last one may be of an earlier stretch.
-            let has_failed = app.snapshot.fault.is_some() || app.snapshot.draw_fault.is_some();
+            let has_failed = app.snapshot.status.fault.is_some() || app.snapshot.viewport.draw_fault.is_some();
             what_was_tried(ui, report, findings.list.is_empty() && findings.error.is_none(), has_failed);
         } else if findings.list.is_empty() && findings.error.is_none() {
             ui.weak(ABOUT);
@@ -78,24 +78,17 @@ fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool, has_failed: 
 
 fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
     ui.horizontal(|ui| {
-        let is_guest = app.snapshot.is_of_a_guest();
-        let help = if is_guest {
-            "Check the recording, or a live game's last frames"
-        } else {
-            "Check the five seconds up to this frame"
-        };
-        if ui.button("Check now").on_hover_text(help).clicked() {
+        if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
             app.send(Command::Check);
         }
-        if !is_guest
-            && ui
-                .button("Explore")
-                .on_hover_text("Also let a bot play those five seconds, and check what it reaches")
-                .clicked()
+        if ui
+            .button("Explore")
+            .on_hover_text("Also let a bot play those five seconds, and check what it reaches")
+            .clicked()
         {
             app.send(Command::Explore);
         }
-        if let Some(share) = app.snapshot.checking {
+        if let Some(share) = app.snapshot.panels.checking {
             ui.label(RichText::new("Checking").small().weak());
             let (_, rect) = ui.allocate_space(egui::vec2(ui.available_width().max(1.0), 6.0));
             widgets::bar(ui, rect, share, Palette::of(ui).blue);
@@ -153,7 +146,7 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Card, open: bool) {
             ui.label(prose(&format!("Cause: `{cause}`"), &theme::BODY, color));
         }
         if let Some(spot) = &finding.spot {
-            let text = RichText::new(spot_title(&app.snapshot.catalog, spot)).font(theme::MONO);
+            let text = RichText::new(spot_title(&app.snapshot.game.outline, spot)).font(theme::MONO);
             if ui.link(text).on_hover_text("Open the line").clicked() {
                 app.focus.finding = Some(finding.clone());
                 app.open(spot.clone());
@@ -186,14 +179,14 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
         go_to(app, finding);
     }
     if let Some(other_order) = &finding.other_order {
-        let on = app.snapshot.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
+        let on = app.snapshot.viewport.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
         if ui
             .add(Button::new("Preview").selected(on))
             .on_hover_text("Outline the other outcome in the viewport")
             .clicked()
         {
             // Until the finding's frame has run, the two outcomes may be the same.
-            if !on && app.snapshot.moment.frame < finding.frame {
+            if !on && app.snapshot.position.moment.frame < finding.frame {
                 app.send(Command::Seek(Moment::end_of(finding.frame)));
             }
             app.focus.pace = None;
@@ -204,14 +197,14 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
     if let Some((_, fix)) = &finding.fix {
         if ui
             .add(widgets::primary(ui, "Apply", Palette::of(ui).green))
-            .on_hover_text(if app.snapshot.is_of_a_guest() {
-                "To the replay, from its first frame"
+            .on_hover_text(if app.document.is_attached {
+                "To the run, from this frame on"
             } else {
                 "To the run and the scene"
             })
             .clicked()
         {
-            app.send(Command::Change(Change::new("the fix", fix.clone(), Reach::RunAndScene)));
+            app.send(Command::Change(EditGroup::new("the fix", fix.clone(), EditScope::RunAndScene)));
         }
         if !app.document.is_attached
             && ui.button("Apply and restart").on_hover_text("Run from the start with the fix").clicked()
@@ -219,9 +212,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
             app.act(Action::ApplyAndRestart("the fix".into(), fix.clone()));
         }
     }
-    if !app.snapshot.is_of_a_guest()
-        && ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked()
-    {
+    if ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked() {
         app.act(Action::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
     }
     if ui.button("Intended…").clicked() {

@@ -4,7 +4,9 @@ use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Chart, Column, Command, Field, MOST_ENTITIES_TRACED_LIVE, Mark, Moment, Row};
+use crate::debugger::{
+    Chart, ChartColumn, ChartMark, ChartRow, Command, FieldAddress, MOST_ENTITIES_TRACED_LIVE, Moment,
+};
 use crate::editor::model::spot_title;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::FindingKind;
@@ -41,10 +43,10 @@ struct Table<'a> {
 impl Frame {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         app.view.chart = Some(app.focus.selected.iter().chain(app.focus.suspects()).cloned().collect());
-        let Some(chart) = &app.snapshot.chart else {
+        let Some(chart) = &app.snapshot.panels.chart else {
             return widgets::placeholder(ui, &why_empty(app));
         };
-        if app.snapshot.is_outdated {
+        if app.snapshot.status.is_outdated {
             let note = widgets::prose(
                 "This frame ran before your change. Step forward to see the next.",
                 &theme::SMALL,
@@ -75,7 +77,7 @@ impl Frame {
             };
             table.rows(ui, app);
             table.header(ui, app);
-            let (moment, cursor) = (app.snapshot.moment, table.cursor(app.snapshot.moment));
+            let (moment, cursor) = (app.snapshot.position.moment, table.cursor(app.snapshot.position.moment));
             if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + labels) {
                 let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
                 ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
@@ -97,9 +99,9 @@ impl Frame {
 }
 
 fn why_empty(app: &AppContext) -> String {
-    if app.snapshot.moment.shown_frame() <= app.debugger.history().first() {
+    if app.snapshot.position.moment.shown_frame() <= app.debugger.history().first() {
         "Step or run, and each call of the frame shows here.".into()
-    } else if !app.snapshot.is_paused() && app.snapshot.entities.living > MOST_ENTITIES_TRACED_LIVE {
+    } else if !app.snapshot.is_paused() && app.snapshot.game.entities.living > MOST_ENTITIES_TRACED_LIVE {
         let most = widgets::grouped(MOST_ENTITIES_TRACED_LIVE);
         format!("Pause to see this frame's calls. With over {most} entities, tracing them would slow the game.")
     } else {
@@ -107,7 +109,7 @@ fn why_empty(app: &AppContext) -> String {
     }
 }
 
-fn title(column: &Column) -> (String, String) {
+fn title(column: &ChartColumn) -> (String, String) {
     let step = column.step.map(|step| format!("step {step}"));
     let who = match (column.count, column.actor.is_task || column.actor.name == column.task) {
         (1, true) => return (column.actor.title(), step.unwrap_or_default()),
@@ -117,21 +119,21 @@ fn title(column: &Column) -> (String, String) {
     (who, step.unwrap_or_else(|| column.task.to_string()))
 }
 
-fn row_field(row: &Row) -> Field {
-    if row.folded { Field::new(&format!("{}*", row.kind), &row.field.path) } else { row.field.clone() }
+fn row_field(row: &ChartRow) -> FieldAddress {
+    if row.folded { FieldAddress::new(&format!("{}*", row.kind), &row.field.path) } else { row.field.clone() }
 }
 
-fn row_name(row: &Row) -> String {
+fn row_name(row: &ChartRow) -> String {
     row_field(row).title(&row.kind)
 }
 
 /// Whether the marked finding is about this row's field.
-fn is_lit(app: &AppContext, row: &Row) -> bool {
+fn is_lit(app: &AppContext, row: &ChartRow) -> bool {
     let field = app.focus.finding.as_ref().and_then(|finding| finding.field.as_ref());
     field.is_some_and(|field| row.field.owner == field.owner && covers(&row.field.path, &field.path))
 }
 
-fn value(mark: &Mark) -> &str {
+fn value(mark: &ChartMark) -> &str {
     mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str)
 }
 
@@ -173,7 +175,7 @@ impl Table<'_> {
     }
 
     /// The column of the early read that the marked finding is about. Others in the row may read early to no harm.
-    fn accused(&self, app: &AppContext, row: &Row) -> Option<usize> {
+    fn accused(&self, app: &AppContext, row: &ChartRow) -> Option<usize> {
         let mut early = row.marks.iter().filter(|(_, mark)| mark.changed_by.is_some()).map(|(column, _)| *column);
         early.find(|column| is_lit(app, row) && app.focus.suspects().contains(&self.chart.columns[*column].actor.name))
     }
@@ -283,7 +285,7 @@ impl Table<'_> {
         }
     }
 
-    fn marks(&self, ui: &Ui, app: &mut AppContext, row: &Row, y: f32, proved: bool, mut captioned: bool) {
+    fn marks(&self, ui: &Ui, app: &mut AppContext, row: &ChartRow, y: f32, proved: bool, mut captioned: bool) {
         let area = Rect::from_min_max(self.sight.min + vec2(self.labels, HEADER), self.sight.max);
         let (painter, colors) = (ui.painter_at(area), self.colors);
         painter.hline(area.x_range(), y, Stroke::new(1.0, colors.raised));
@@ -316,7 +318,7 @@ impl Table<'_> {
                 let help = |ui: &mut Ui| {
                     ui.label(self.explain(row, *column, mark));
                     mark.spot.as_ref().map(|spot| {
-                        ui.weak(format!("Click to go there, and open {}", spot_title(&app.snapshot.catalog, spot)))
+                        ui.weak(format!("Click to go there, and open {}", spot_title(&app.snapshot.game.outline, spot)))
                     });
                 };
                 if response.on_hover_ui(help).clicked() {
@@ -330,7 +332,7 @@ impl Table<'_> {
     }
 
     /// A value may spread as far as those beside it leave room.
-    fn room(&self, row: &Row, column: usize) -> f32 {
+    fn room(&self, row: &ChartRow, column: usize) -> f32 {
         let taken = |beside: Option<usize>| match beside.filter(|beside| *beside < self.chart.columns.len()) {
             Some(beside) => {
                 row.marks.get(&beside).map_or(0.0, |mark| value(mark).chars().count() as f32 * VALUE_LETTER + 8.0)
@@ -340,7 +342,7 @@ impl Table<'_> {
         2.0 * self.width - taken(column.checked_sub(1)).max(taken(Some(column + 1))).min(self.width + 2.0)
     }
 
-    fn mark(&self, painter: &Painter, at: Pos2, color: Color32, mark: &Mark, room: f32) {
+    fn mark(&self, painter: &Painter, at: Pos2, color: Color32, mark: &ChartMark, room: f32) {
         let colors = self.colors;
         if mark.read.is_some() {
             painter.circle(at, if mark.wrote.is_some() { 7.5 } else { 4.5 }, colors.panel, Stroke::new(1.4, color));
@@ -382,7 +384,7 @@ impl Table<'_> {
         }
     }
 
-    fn explain(&self, row: &Row, column: usize, mark: &Mark) -> String {
+    fn explain(&self, row: &ChartRow, column: usize, mark: &ChartMark) -> String {
         let name = |column: usize| {
             self.chart.columns.get(column).map_or_else(|| "a later call".into(), |column| title(column).0)
         };

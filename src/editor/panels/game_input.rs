@@ -48,7 +48,7 @@ pub fn viewport_id() -> egui::Id {
 pub fn is_playing(ctx: &Context, app: &AppContext) -> bool {
     // An attached game is played in its own window.
     !app.document.is_attached
-        && app.snapshot.activity == Activity::Running
+        && app.snapshot.status.activity == Activity::Running
         && ctx.memory(|memory| memory.has_focus(viewport_id()))
 }
 

@@ -23,7 +23,7 @@ struct Series {
 }
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    let (now, colors) = (app.snapshot.moment.shown_frame(), Palette::of(ui));
+    let (now, colors) = (app.snapshot.position.moment.shown_frame(), Palette::of(ui));
     let last = (now + FRAMES / 2).min(app.debugger.history().last());
     let records: Vec<&FrameRecord> =
         app.debugger.records().range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
@@ -68,8 +68,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             None => {}
         }
         graph(ui, app, "Cost, ms", &costs, height).inspect(|(frame, _)| app.look_into_cost(*frame));
-        // Another engine has no tiers, and drops no steps.
-        let steps = &steps[..if app.snapshot.is_of_a_guest() { 1 } else { steps.len() }];
+        // Only the first of these series is about fixed steps alone.
+        let steps = &steps[..if app.snapshot.game.abilities.has_tiers { steps.len() } else { 1 }];
         graph(ui, app, "Fixed steps", steps, height).inspect(|(frame, _)| app.act(Action::GoToFrame(*frame)));
         let [first, last] = [0, records.len() - 1].map(|index| records[index].stats.frame);
         table(
@@ -110,7 +110,7 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
             legend_entry(ui, &series.name, series.color);
         }
     });
-    let (now, amber) = (app.snapshot.moment.shown_frame() as f64, Palette::of(ui).amber);
+    let (now, amber) = (app.snapshot.position.moment.shown_frame() as f64, Palette::of(ui).amber);
     let plot =
         plot(ui, title).height(height).include_y(0.0).allow_drag(false).allow_zoom(false).allow_boxed_zoom(false);
     // Steps come whole, and the tiers' dots between them have no value.

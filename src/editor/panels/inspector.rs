@@ -5,7 +5,7 @@ use egui::{RichText, ScrollArea, Ui};
 use super::context::AppContext;
 use super::fields::Fields;
 use super::{causes, entities};
-use crate::debugger::{Field, Inspected, LIFE, Spot};
+use crate::debugger::{CodeLine, FieldAddress, Inspected, LIFE};
 use crate::editor::model::Action;
 use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
 
@@ -22,10 +22,10 @@ pub struct Inspector {
 impl Inspector {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         // A new selection shows once the debugger has answered, so that the panel does not flash in between.
-        let Some(name) = app.snapshot.selected.clone() else {
+        let Some(name) = app.snapshot.selection.selected.clone() else {
             return widgets::placeholder(ui, "Select an entity or a task, in its list or in the viewport.");
         };
-        let Some(inspected) = app.snapshot.inspected.as_ref() else {
+        let Some(inspected) = app.snapshot.selection.inspected.as_ref() else {
             return absent(ui, app, &name);
         };
         header(ui, app, inspected);
@@ -41,7 +41,7 @@ impl Inspector {
         });
         if let Some(path) = asking {
             ui.separator();
-            causes::show(ui, app, &Field::new(&name, &path));
+            causes::show(ui, app, &FieldAddress::new(&name, &path));
         }
     }
 }
@@ -49,7 +49,7 @@ impl Inspector {
 fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     if let Some(kind) = name.strip_suffix('*') {
         ui.heading(format!("Every {kind}"));
-        if app.snapshot.catalog.has(kind) && ui.link("Open as a table").clicked() {
+        if app.snapshot.game.outline.has(kind) && ui.link("Open as a table").clicked() {
             app.open_table(kind);
         }
     } else {
@@ -57,29 +57,29 @@ fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
         ui.weak("It is not alive at this moment.");
     }
     ui.separator();
-    let field = Field::new(name, app.focus.question.as_deref().unwrap_or(LIFE));
+    let field = FieldAddress::new(name, app.focus.question.as_deref().unwrap_or(LIFE));
     causes::show(ui, app, &field);
 }
 
 fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
-    let (name, kind) = (&inspected.party.name, &inspected.party.kind);
+    let (name, kind) = (&inspected.actor.name, &inspected.actor.kind);
     ui.horizontal(|ui| {
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
             if let Some(info) = &inspected.entity {
                 ui.menu_button("…", |ui| entities::menu(ui, app, info)).response.accessible_name("More commands");
                 if let Some(tier) = widgets::choice(ui, "Tier", info.tier, &entities::TIERS) {
                     app.change(
-                        format!("the tier of {}", inspected.party.title()),
+                        format!("the tier of {}", inspected.actor.title()),
                         Edit::SetTier { name: name.clone(), tier },
                     );
                 }
             }
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-                if !app.snapshot.catalog.scripts().any(|(own, _)| own == kind) {
+                if !app.snapshot.game.outline.scripts().any(|(own, _)| own == kind) {
                     ui.weak(if kind.is_empty() { "Built in" } else { kind });
                 } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
-                    app.open(Spot::Script(kind.clone(), 0));
+                    app.open(CodeLine::Script(kind.clone(), 0));
                 }
                 ui.heading(name.as_str());
             });
@@ -108,7 +108,7 @@ fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
 }
 
 fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
-    let (name, old) = (&task.party.name, task.options);
+    let (name, old) = (&task.actor.name, task.options);
     let (mut new, label) = (old, format!("the settings of {}", app.snapshot.title(name)));
     ui.horizontal(|ui| {
         if ui.checkbox(&mut new.enabled, "Enabled").changed() {

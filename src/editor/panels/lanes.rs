@@ -49,9 +49,14 @@ impl Lane {
                     .map(|(frame, listed)| (frame, Happened::Several(listed)))
                     .collect()
             }
-            Self::Findings => {
-                app.snapshot.findings.list.iter().filter_map(|finding| one((finding.frame, &finding.message))).collect()
-            }
+            Self::Findings => app
+                .snapshot
+                .panels
+                .findings
+                .list
+                .iter()
+                .filter_map(|finding| one((finding.frame, &finding.message)))
+                .collect(),
             Self::Log => app.notices.log.iter().filter_map(|line| one((line.frame?, &line.text))).collect(),
             Self::Bookmarks => app.focus.bookmarks.iter().filter_map(|frame| one((*frame, "Bookmark"))).collect(),
         }

@@ -65,7 +65,7 @@ pub struct Panels {
 impl Panels {
     pub fn show(&mut self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         match pane {
-            Pane::Tasks => match &app.snapshot.systems {
+            Pane::Tasks => match &app.snapshot.game.systems {
                 Some(systems) => self.systems.show(ui, app, systems),
                 None => tasks::show(ui, app),
             },

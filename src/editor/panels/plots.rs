@@ -26,9 +26,9 @@ impl Plots {
             }
         }
         for (index, query) in app.focus.plots.clone().into_iter().enumerate() {
-            let plot = app.snapshot.plots.iter().find(|plot| plot.query == query);
+            let plot = app.snapshot.panels.plots.iter().find(|plot| plot.query == query);
             let missing =
-                plot.is_some_and(|plot| !app.snapshot.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
+                plot.is_some_and(|plot| !app.snapshot.status.incomplete && plot.points.iter().all(|[_, y]| y.is_nan()));
             let remark = if missing {
                 " (no such number)"
             } else if query.is_plural() {
@@ -42,7 +42,7 @@ impl Plots {
                 app.toggle_plot(query);
             }
         }
-        if let Some(ghost) = &app.snapshot.ghost {
+        if let Some(ghost) = &app.snapshot.viewport.ghost {
             ui.weak(format!("Dashed: {}", ghost.label));
         }
         if let Some(frame) = app.snapshot.paces_part_at().map(|at| at.ceil() as u64)
@@ -63,6 +63,7 @@ impl Plots {
         }
         let (snapshot, colors) = (app.snapshot, Palette::of(ui));
         let points = snapshot
+            .panels
             .plots
             .iter()
             .flat_map(|own| own.points.iter().chain(&own.ghost).chain(own.bounds.iter().flatten()));
@@ -70,9 +71,9 @@ impl Plots {
         // Left to itself, the plot gives a level line as much height as it has width.
         let level = values.next().filter(|first| values.all(|y| y == *first));
         let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
-        let other = snapshot.ghost.as_ref().map_or("", |ghost| &ghost.label);
+        let other = snapshot.viewport.ghost.as_ref().map_or("", |ghost| &ghost.label);
         let mut lines = Vec::new();
-        for (index, own) in snapshot.plots.iter().enumerate() {
+        for (index, own) in snapshot.panels.plots.iter().enumerate() {
             let (name, color) = (snapshot.query_title(&own.query), colors.series(index));
             lines.push((name.clone(), color, LineStyle::Solid, &own.points));
             lines.push((format!("{name} {other}"), color.gamma_multiply(0.75), LineStyle::dashed_dense(), &own.ghost));
@@ -91,7 +92,7 @@ impl Plots {
             if let Some(at) = snapshot.paces_part_at() {
                 plot.vline(VLine::new("first difference", at).color(colors.red));
             }
-            plot.vline(VLine::new("now", snapshot.moment.shown_frame() as f64).color(colors.amber));
+            plot.vline(VLine::new("now", snapshot.position.moment.shown_frame() as f64).color(colors.amber));
             plot.pointer_coordinate()
         });
         if let Some(frame) = shown.inner.map(|at| at.x.round().max(0.0)) {

@@ -7,7 +7,7 @@ use super::completion;
 use super::context::AppContext;
 use super::find::Find;
 use super::source_file::SourceFile;
-use crate::debugger::{Condition, Fault, HELPERS, Moment, NextLine, Spot};
+use crate::debugger::{CodeLine, Condition, Fault, HELPERS, Moment, NextLine};
 use crate::editor::model::{Action, Dialog, Naming, pending_scripts, shortcuts};
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::error::Error;
@@ -19,7 +19,7 @@ pub struct Script {
     /// While there is one, it is shown in place of the script.
     file: Option<SourceFile>,
     /// The line that was last opened, and whether it is yet to be scrolled to.
-    opened: Option<(Spot, bool)>,
+    opened: Option<(CodeLine, bool)>,
     /// The selection whose script was last opened.
     followed: Option<Name>,
     /// The stop inside a script that was last opened.
@@ -51,7 +51,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
     let pressed = |modifiers: Modifiers| ui.input_mut(|input| input.consume_key(modifiers, Key::Enter));
     let (restarts, applies) =
         (restarts || pressed(Modifiers::COMMAND | Modifiers::SHIFT), applies || pressed(Modifiers::COMMAND));
-    match (restarts || applies).then(|| app.pending_scripts.edit(&app.snapshot.catalog, kind)).flatten() {
+    match (restarts || applies).then(|| app.pending_scripts.edit(&app.snapshot.game.outline, kind)).flatten() {
         Some(edit) if restarts => app.act(Action::ApplyAndRestart(LABEL.into(), vec![edit])),
         Some(edit) => app.change(LABEL, edit),
         None => {}
@@ -109,10 +109,10 @@ fn locals(ui: &mut Ui, next: &NextLine) {
 impl Script {
     /// Opens the line at which the run has stopped, whether or not the panel is in sight.
     pub fn follow_the_run(&mut self, app: &mut AppContext) {
-        let stop = app.snapshot.next_line.as_ref().map(|_| app.snapshot.moment);
+        let stop = app.snapshot.position.next_line.as_ref().map(|_| app.snapshot.position.moment);
         if std::mem::replace(&mut self.stop, stop) != stop {
             self.opened = None;
-            app.snapshot.next_line.iter().for_each(|next| app.open(next.spot.clone()));
+            app.snapshot.position.next_line.iter().for_each(|next| app.open(next.spot.clone()));
         }
     }
 
@@ -121,22 +121,22 @@ impl Script {
         if let Some(spot) = app.focus.spot.take() {
             self.followed.clone_from(&app.focus.selected);
             match &spot {
-                Spot::Script(kind, _) => (self.open, self.file) = (Some(kind.clone()), None),
-                Spot::File(place) => self.file = Some(SourceFile::at(place.clone(), app.document.path.as_deref())),
+                CodeLine::Script(kind, _) => (self.open, self.file) = (Some(kind.clone()), None),
+                CodeLine::File(place) => self.file = Some(SourceFile::at(place.clone(), app.document.path.as_deref())),
             }
             self.opened = Some((spot, true));
-        } else if let Some(party) =
-            app.snapshot.inspected.as_ref().map(|it| &it.party).filter(|party| app.is_selected(&party.name))
-            && self.followed.replace(party.name.clone()) != self.followed
-            && app.snapshot.catalog.scripts().any(|(kind, _)| *kind == party.kind)
+        } else if let Some(actor) =
+            app.snapshot.selection.inspected.as_ref().map(|it| &it.actor).filter(|actor| app.is_selected(&actor.name))
+            && self.followed.replace(actor.name.clone()) != self.followed
+            && app.snapshot.game.outline.scripts().any(|(kind, _)| *kind == actor.kind)
         {
-            (self.open, self.file, self.opened) = (Some(party.kind.clone()), None, None);
+            (self.open, self.file, self.opened) = (Some(actor.kind.clone()), None, None);
         }
     }
 
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         self.turn(app);
-        let mut kinds: Vec<Name> = app.snapshot.catalog.scripts().map(|(kind, _)| kind.clone()).collect();
+        let mut kinds: Vec<Name> = app.snapshot.game.outline.scripts().map(|(kind, _)| kind.clone()).collect();
         let gone = app.pending_scripts.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
         kinds.extend(gone.cloned().collect::<Vec<Name>>());
         if self.file.is_some() {
@@ -144,8 +144,11 @@ impl Script {
         }
         if kinds.is_empty() && app.pending_scripts.is_empty() {
             let hint = "This scene has no scripts. Add, in Tasks or Entities, starts a new one. Rust opens here from a write or a finding.";
-            let of_a_guest = "The game's code opens here, from a write or a finding.";
-            return widgets::placeholder(ui, if app.snapshot.is_of_a_guest() { of_a_guest } else { hint });
+            let without_scripts = "The game's code opens here, from a write or a finding.";
+            return widgets::placeholder(
+                ui,
+                if app.snapshot.game.abilities.edits_setup { hint } else { without_scripts },
+            );
         }
         kinds.push(HELPERS.into());
         let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);
@@ -198,18 +201,21 @@ impl Script {
         unfit: Option<&Error>,
     ) {
         let (snapshot, colors, is_typed) = (app.snapshot, Palette::of(ui), typed.is_some());
-        let (applied, hidden_lines) = pending_scripts::applied(&snapshot.catalog, kind);
+        let (applied, hidden_lines) = pending_scripts::applied(&snapshot.game.outline, kind);
         // The lines of text that is not applied are not those of the code that runs.
-        let line_of = |spot: &Spot| match spot {
-            Spot::Script(own, line @ 1..) if own == kind && !is_typed => Some((line - 1).saturating_sub(hidden_lines)),
+        let line_of = |spot: &CodeLine| match spot {
+            CodeLine::Script(own, line @ 1..) if own == kind && !is_typed => {
+                Some((line - 1).saturating_sub(hidden_lines))
+            }
             _ => None,
         };
 
         let unfit = unfit.map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
         let failing = snapshot
+            .status
             .fault
             .iter()
-            .chain(&snapshot.draw_fault)
+            .chain(&snapshot.viewport.draw_fault)
             .find_map(|fault| Some((line_of(fault.spot.as_ref()?)?, fault.message.as_str())));
         let found = app
             .focus
@@ -222,13 +228,13 @@ impl Script {
                 ui.label(widgets::prose(message, &theme::BODY, colors.red));
             });
         }
-        if let Some(next) = &snapshot.next_line {
+        if let Some(next) = &snapshot.position.next_line {
             let frame = egui::Frame::NONE.inner_margin(egui::Margin { left: 6, ..egui::Margin::ZERO });
             egui::Panel::right("locals").frame(frame).default_size(170.0).show(ui, |ui| locals(ui, next));
         }
         let opened = self.opened.as_ref().and_then(|(spot, _)| line_of(spot));
         let bands = [
-            (snapshot.next_line.as_ref().and_then(|next| line_of(&next.spot)), colors.amber),
+            (snapshot.position.next_line.as_ref().and_then(|next| line_of(&next.spot)), colors.amber),
             (fault.map(|(line, _)| line), colors.red),
             (opened, colors.blue),
         ];
@@ -251,7 +257,10 @@ impl Script {
                 .after(ui, &output, &mut text, |text, at, is_asked| completion::offers(app, kind, text, at, is_asked));
             egui::Response::clone(&output.response).accessible_name("Script text");
             if let Some(line) = clicked {
-                app.toggle_breakpoint(Condition::Line(Spot::Script(kind.clone(), line + 1 + hidden_lines), line + 1));
+                app.toggle_breakpoint(Condition::Line(
+                    CodeLine::Script(kind.clone(), line + 1 + hidden_lines),
+                    line + 1,
+                ));
             }
         });
         if text != shown {
@@ -263,7 +272,8 @@ impl Script {
 
     fn compile_error(&mut self, app: &AppContext, kind: &Name, text: &str) -> Option<Error> {
         self.compiled.take_if(|(own, compiled, _)| own != kind || compiled != text);
-        let compile = || (kind.clone(), text.into(), pending_scripts::compile_error(&app.snapshot.catalog, kind, text));
+        let compile =
+            || (kind.clone(), text.into(), pending_scripts::compile_error(&app.snapshot.game.outline, kind, text));
         self.compiled.get_or_insert_with(compile).2.clone()
     }
 

@@ -14,7 +14,7 @@ use crate::value::EntityId;
 fn extents(app: &AppContext, wanted: impl Fn(&EntityId) -> bool) -> BTreeMap<EntityId, (bool, Rect)> {
     let mut all = BTreeMap::new();
     for (owner, shape) in
-        app.snapshot.drawing.iter().filter(|(owner, shape)| wanted(owner) && paint::extent(shape).is_finite())
+        app.snapshot.viewport.drawing.iter().filter(|(owner, shape)| wanted(owner) && paint::extent(shape).is_finite())
     {
         let new = (!matches!(shape, Shape::Camera { .. } | Shape::Text { .. }), paint::extent(shape));
         let old = all.entry(*owner).or_insert(new);
@@ -29,20 +29,21 @@ fn extents(app: &AppContext, wanted: impl Fn(&EntityId) -> bool) -> BTreeMap<Ent
 
 /// In the game's units.
 pub fn selected_extent(app: &AppContext) -> Option<Rect> {
-    let id = app.snapshot.inspected.as_ref()?.party.id;
+    let id = app.snapshot.selection.inspected.as_ref()?.actor.id;
     extents(app, |owner| *owner == id).get(&id).map(|(_, extent)| *extent)
 }
 
 /// Returns the same in words, for a screen reader.
 pub fn links(painter: &egui::Painter, lens: Lens, app: &AppContext) -> String {
     const MOST: usize = 200;
-    let Some(inspected) = app.snapshot.inspected.as_ref().filter(|inspected| !inspected.names.is_empty()) else {
+    let Some(inspected) = app.snapshot.selection.inspected.as_ref().filter(|inspected| !inspected.names.is_empty())
+    else {
         return String::new();
     };
     let Some(from) = selected_extent(app).map(|extent| lens.to_screen(extent.center().into())) else {
         return String::new();
     };
-    let targets = extents(app, |owner| *owner != inspected.party.id && inspected.names.contains_key(owner));
+    let targets = extents(app, |owner| *owner != inspected.actor.id && inspected.names.contains_key(owner));
     let link = |(id, (_, extent)): (EntityId, (bool, Rect))| {
         let (to, stroke) = (lens.to_screen(extent.center().into()), Stroke::new(1.2, DARK.teal.gamma_multiply(0.8)));
         painter.line_segment([from, to], stroke);
@@ -54,7 +55,7 @@ pub fn links(painter: &egui::Painter, lens: Lens, app: &AppContext) -> String {
 
 /// Where the selected entity has been.
 pub fn trail(painter: &egui::Painter, lens: Lens, app: &AppContext) {
-    let Some(inspected) = &app.snapshot.inspected else { return };
+    let Some(inspected) = &app.snapshot.selection.inspected else { return };
     let Some(paths) = Canvas::position_paths(&inspected.state) else { return };
     let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(own, _)| own == path)) else {
         return;
@@ -75,14 +76,14 @@ pub fn selection(
     lens: Lens,
     app: &AppContext,
 ) -> Option<(Rect, Rect, std::sync::Arc<egui::Galley>)> {
-    let party = &app.snapshot.inspected.as_ref()?.party;
-    let own = app.snapshot.drawing.iter().filter(|(owner, _)| *owner == party.id).map(|(_, shape)| shape);
+    let actor = &app.snapshot.selection.inspected.as_ref()?.actor;
+    let own = app.snapshot.viewport.drawing.iter().filter(|(owner, _)| *owner == actor.id).map(|(_, shape)| shape);
     let solid = own.filter(|shape| !matches!(shape, Shape::Camera { .. } | Shape::Text { .. }));
     let frame = solid.map(|shape| lens.frame(shape)).filter(Rect::is_finite).reduce(Rect::union)?;
     let mut at = frame.center_bottom() + vec2(0.0, 7.0);
     if frame.intersects(lens.screen) {
         at.y = at.y.min(lens.screen.bottom() - 15.0);
     }
-    let galley = painter.layout_no_wrap(party.title(), theme::SMALL, DARK.text);
+    let galley = painter.layout_no_wrap(actor.title(), theme::SMALL, DARK.text);
     Some((frame.expand(4.0), Align2::CENTER_TOP.anchor_size(at, galley.size()), galley))
 }

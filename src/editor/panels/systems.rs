@@ -6,8 +6,8 @@ use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::context::AppContext;
 use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::engine::{SystemRow, Turn};
 use crate::scene::Edit;
-use crate::subject::SystemRow;
 
 #[derive(Clone)]
 struct DraggedSystem(SystemRow);
@@ -35,7 +35,7 @@ impl Systems {
             for &(system, total) in &lines[rows] {
                 match total {
                     Some(total) => heading(ui, &system.schedule, total),
-                    None => drop(ui.push_id(system.party.id, |ui| row(ui, app, system, costliest))),
+                    None => drop(ui.push_id(system.actor.id, |ui| row(ui, app, system, costliest))),
                 }
             }
         });
@@ -52,9 +52,10 @@ fn heading(ui: &mut Ui, schedule: &str, total: Duration) {
 }
 
 fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duration) {
-    let (name, colors) = (&system.party.name, Palette::of(ui));
+    let (name, colors) = (&system.actor.name, Palette::of(ui));
     let response = widgets::row(ui, "row", &format!("System {name}"), app.is_selected(name));
     let (rect, y, color) = (response.rect, response.rect.center().y, app.task_color(colors, name));
+    widgets::turn_mark(ui, &response, system.turn);
     let chip = Rect::from_center_size(pos2(rect.left() + 9.0, y), vec2(5.0, 11.0));
     ui.painter().rect_filled(chip, 2, color.gamma_multiply(if system.cost.is_some() { 1.0 } else { 0.4 }));
     let right = rect.right() - 4.0;
@@ -73,7 +74,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duratio
             color,
         );
     }
-    let (at, ink) = (pos2(rect.left() + 17.0, y), app.ink(colors, name, system.cost.is_none() || !system.is_games));
+    let is_idle = system.cost.is_none() || !system.is_games || system.turn == Turn::Waiting;
+    let (at, ink) = (pos2(rect.left() + 17.0, y), app.ink(colors, name, is_idle));
     let room = right - 54.0 - at.x - if system.ambiguous_with.is_empty() { 0.0 } else { 20.0 };
     let end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), room).right();
     if !system.ambiguous_with.is_empty() {
@@ -85,9 +87,9 @@ fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duratio
         app.select(name);
     }
     if let Some((DraggedSystem(moved), below)) = widgets::reorder(ui, &response, || DraggedSystem(system.clone()))
-        && moved.party != system.party
+        && moved.actor != system.actor
     {
-        let moved = moved.party.name;
+        let moved = moved.actor.name;
         let (first, second) = if below { (name.clone(), moved.clone()) } else { (moved.clone(), name.clone()) };
         app.change(format!("moving {moved}"), Edit::Move { names: vec![first], before: Some(second) });
     }

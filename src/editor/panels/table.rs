@@ -3,7 +3,7 @@
 use egui::{Align2, Rect, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{self, Condition, Field, Selection, TableView};
+use crate::debugger::{self, Condition, FieldAddress, Selection, TableView};
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Name;
 
@@ -47,17 +47,17 @@ fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, e
 impl Table {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let snapshot = app.snapshot;
-        let selected = snapshot.inspected.iter().filter(|it| it.entity.is_some()).map(|it| &it.party);
-        let mut parties = selected.chain(snapshot.entities.rows.iter().map(|row| &row.info.party));
-        let chosen = app.focus.table.clone().filter(|kind| snapshot.catalog.has(kind));
-        let Some(kind) = chosen.or_else(|| parties.next().map(|party| party.kind.clone())) else {
+        let selected = snapshot.selection.inspected.iter().filter(|it| it.entity.is_some()).map(|it| &it.actor);
+        let mut actors = selected.chain(snapshot.game.entities.rows.iter().map(|row| &row.info.actor));
+        let chosen = app.focus.table.clone().filter(|kind| snapshot.game.outline.has(kind));
+        let Some(kind) = chosen.or_else(|| actors.next().map(|actor| actor.kind.clone())) else {
             return widgets::placeholder(ui, "The entities of a kind are listed here, with a column for each field.");
         };
         if self.selection.kind.as_ref() != Some(&kind) {
             self.selection = Selection { kind: Some(kind.clone()), ..Selection::default() };
         }
         app.focus.table = Some(kind.clone());
-        let table = snapshot.table.as_ref().filter(|table| table.kind == kind);
+        let table = snapshot.panels.table.as_ref().filter(|table| table.kind == kind);
         ui.horizontal(|ui| self.bar(ui, app, &kind, table));
         let mut rows = 0..0;
         if let Some(table) = table {
@@ -77,7 +77,7 @@ impl Table {
     }
 
     fn bar(&mut self, ui: &mut Ui, app: &mut AppContext, kind: &Name, table: Option<&debugger::Table>) {
-        let kinds = app.snapshot.catalog.kinds.iter().filter(|kind| kind.is_entity);
+        let kinds = app.snapshot.game.outline.kinds.iter().filter(|kind| kind.is_entity);
         let choices: Vec<(&Name, &str)> = kinds.map(|kind| (&kind.name, kind.name.as_str())).collect();
         ui.spacing_mut().combo_width = 110.0;
         if let Some(chosen) = widgets::choice(ui, "Kind to list", kind, &choices) {
@@ -113,13 +113,13 @@ impl Table {
                 self.selection.sort = (order != Some(true)).then(|| (path.clone(), order.is_some()));
             }
             if column > 0 {
-                response.context_menu(|ui| column_menu(ui, app, &Field::new(&format!("{}*", table.kind), path)));
+                response.context_menu(|ui| column_menu(ui, app, &FieldAddress::new(&format!("{}*", table.kind), path)));
             }
         }
     }
 }
 
-fn column_menu(ui: &mut Ui, app: &mut AppContext, field: &Field) {
+fn column_menu(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     if ui.button(format!("Plot {field}")).clicked() {
         app.toggle_plot(field.into());
     }
@@ -133,21 +133,21 @@ fn column_menu(ui: &mut Ui, app: &mut AppContext, field: &Field) {
 }
 
 fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: Columns, index: usize, top: f32) {
-    let Some(Some((party, cells))) = index.checked_sub(table.first_row).and_then(|index| table.rows.get(index)) else {
+    let Some(Some((actor, cells))) = index.checked_sub(table.first_row).and_then(|index| table.rows.get(index)) else {
         return;
     };
     let (colors, rect) = (Palette::of(ui), Rect::from_x_y_ranges(columns.sight.x_range(), top..=top + ROW));
     let response = ui.interact(rect, ui.make_persistent_id(index), Sense::CLICK);
     response
-        .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Row {}: {}", party.name, cells.join(", "))));
-    if app.is_selected(&party.name) || response.hovered() {
-        ui.painter().rect_filled(rect, 4, if app.is_selected(&party.name) { colors.selected } else { colors.raised });
+        .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Row {}: {}", actor.name, cells.join(", "))));
+    if app.is_selected(&actor.name) || response.hovered() {
+        ui.painter().rect_filled(rect, 4, if app.is_selected(&actor.name) { colors.selected } else { colors.raised });
     }
-    for (column, text) in [party.name.as_str()].into_iter().chain(cells.iter().map(String::as_str)).enumerate() {
+    for (column, text) in [actor.name.as_str()].into_iter().chain(cells.iter().map(String::as_str)).enumerate() {
         let font = if column == 0 { theme::BODY } else { theme::MONO };
         columns.cell(column, top).inspect(|rect| write(ui, *rect, column, text, (font, colors.text)));
     }
     if response.clicked() {
-        app.select(&party.name);
+        app.select(&actor.name);
     }
 }

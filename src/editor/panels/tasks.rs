@@ -6,7 +6,7 @@ use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::add_menu;
 use super::context::AppContext;
-use crate::debugger::{Change, Command, Condition, Reach, TaskRow, Turn};
+use crate::debugger::{Command, Condition, EditGroup, EditScope, TaskRow, Turn};
 use crate::editor::model::Action;
 use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
@@ -21,7 +21,7 @@ const NAME: f32 = 66.0;
 struct DraggedTask(Name);
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    let tasks = &app.snapshot.tasks;
+    let tasks = &app.snapshot.game.tasks;
     ui.horizontal(|ui| {
         let (left, y, weak) = (ui.max_rect().left(), ui.max_rect().center().y, Palette::of(ui).weak);
         ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
@@ -34,14 +34,14 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ui.spacing_mut().item_spacing.y = 0.0;
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, tasks.len(), |ui, rows| {
         for index in rows {
-            ui.push_id(tasks[index].info.party.id, |ui| row(ui, app, index, costliest));
+            ui.push_id(tasks[index].info.actor.id, |ui| row(ui, app, index, costliest));
         }
     });
 }
 
 fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
-    let (task, colors) = (&app.snapshot.tasks[index], Palette::of(ui));
-    let (name, options) = (&task.info.party.name, task.info.options);
+    let (task, colors) = (&app.snapshot.game.tasks[index], Palette::of(ui));
+    let (name, options) = (&task.info.actor.name, task.info.options);
     let title = app.snapshot.title(name);
     let response = widgets::row(ui, "row", &format!("Task {title}"), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
@@ -91,13 +91,13 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     response.context_menu(|ui| menu(ui, app, task));
     if let Some((DraggedTask(moved), below)) = widgets::reorder(ui, &response, || DraggedTask(name.clone())) {
         let order: Vec<(&Name, i32)> =
-            app.snapshot.tasks.iter().map(|task| (&task.info.party.name, task.info.options.sort)).collect();
+            app.snapshot.game.tasks.iter().map(|task| (&task.info.actor.name, task.info.options.sort)).collect();
         let edits = resort(&order, &moved, index + usize::from(below));
         if !edits.is_empty() {
-            app.send(Command::Change(Change::new(
+            app.send(Command::Change(EditGroup::new(
                 format!("moving {}", app.snapshot.title(&moved)),
                 edits,
-                Reach::RunAndScene,
+                EditScope::RunAndScene,
             )));
         }
     }
@@ -121,7 +121,7 @@ fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui:
 }
 
 fn menu(ui: &mut Ui, app: &mut AppContext, task: &TaskRow) {
-    let (name, mut enabled) = (&task.info.party.name, task.info.options.enabled);
+    let (name, mut enabled) = (&task.info.actor.name, task.info.options.enabled);
     let title = app.snapshot.title(name);
     if ui.checkbox(&mut enabled, "Enabled").changed() {
         app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });

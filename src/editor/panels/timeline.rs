@@ -95,7 +95,7 @@ impl Timeline {
 
     /// The figures that stand beside the tab, in `rect`.
     pub fn show_summary(&self, ui: &mut Ui, app: &mut AppContext, rect: Rect) {
-        let (colors, now) = (Palette::of(ui), app.snapshot.moment.shown_frame());
+        let (colors, now) = (Palette::of(ui), app.snapshot.position.moment.shown_frame());
         let word = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, "Frame", theme::SMALL, colors.weak);
         let (place, shown) =
             (Rect::from_min_size(pos2(word.right() + 5.0, rect.center().y - 9.0), vec2(62.0, 18.0)), now.to_string());
@@ -129,7 +129,7 @@ impl Timeline {
 
     /// Zooms and pans, and keeps the present frame in sight whenever it moves.
     fn steer(&mut self, ui: &Ui, response: &Response, app: &AppContext) {
-        let (history, now) = (app.debugger.history(), app.snapshot.moment.shown_frame());
+        let (history, now) = (app.debugger.history(), app.snapshot.position.moment.shown_frame());
         let (first, last) = (history.first() as f64, history.last() as f64);
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
         let frames_a_point = self.span / f64::from(axis.across.span());
@@ -240,9 +240,7 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     } else {
         format!("dt of frames {} to {}: ", frames.start(), frames.end())
     };
-    // A guest's history is in its own processes.
-    let history =
-        if app.snapshot.is_of_a_guest() { String::new() } else { format!("  ·  history {held:.2} of {cap} MB") };
+    let history = format!("  ·  history {held:.2} of {cap} MB");
     let text = format!("{over}median {median:.1}  p99 {p99:.1}  worst {worst:.1} ms{history}");
     let figures = widgets::text(
         ui.painter(),
@@ -276,7 +274,7 @@ fn draw_bars(
     frames: &RangeInclusive<u64>,
     [median, _, worst]: [f64; 3],
 ) {
-    let (colors, painter, clock) = (Palette::of(ui), ui.painter(), app.snapshot.timers.clock);
+    let (colors, painter, clock) = (Palette::of(ui), ui.painter(), app.snapshot.game.timers.clock);
     let (period, clamp) = (1e3 / app.fps(), clock.max_dt.map(|max_dt| max_dt * 1e3));
     let top = (period * 2.0).max(median * 1.5).max(clamp.filter(|clamp| *clamp < period * 4.0).unwrap_or(0.0) * 1.3);
     let y = |ms: f64| rect.bottom() - (ms / top).min(1.0) as f32 * rect.height();
@@ -291,7 +289,7 @@ fn draw_bars(
     // Where frames are narrower than a point, the longest of each group stands for it.
     let group = (axis.span / f64::from(rect.width())).ceil().max(1.0) as u64;
     let width = axis.x(axis.start + group as f64) - rect.left();
-    let (now, mut mesh, mut spike) = (app.snapshot.moment.shown_frame(), Mesh::default(), None);
+    let (now, mut mesh, mut spike) = (app.snapshot.position.moment.shown_frame(), Mesh::default(), None);
     for first in (frames.start() / group * group..=*frames.end()).step_by(group as usize) {
         let ms = (first..first + group).map(|frame| dt_ms(app, frame)).fold(0.0, f64::max);
         let (x, clamped) = (axis.x(first as f64), clamp.map_or(ms, |clamp| ms.min(clamp)));
@@ -324,7 +322,7 @@ fn draw_bars(
 /// The tiers' firings, and the frame numbers.
 fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
     let (colors, painter) = (Palette::of(ui), ui.painter_at(rect));
-    if !app.snapshot.is_of_a_guest() {
+    if app.snapshot.game.abilities.has_tiers {
         ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
     }
     if !frames.is_empty() && axis.span < f64::from(rect.width()) * 3.0 {
@@ -346,15 +344,15 @@ fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeI
             as u64;
     for frame in ((axis.start as u64).div_ceil(step) * step..(axis.start + axis.span) as u64).step_by(step as usize) {
         let x = axis.x(frame as f64).max(rect.left() + 4.0);
-        if (x - axis.x(app.snapshot.moment.shown_frame() as f64)).abs() > 34.0 {
+        if (x - axis.x(app.snapshot.position.moment.shown_frame() as f64)).abs() > 34.0 {
             painter.text(pos2(x, rect.bottom()), Align2::CENTER_BOTTOM, frame, theme::SMALL_MONO, colors.weak);
         }
     }
 }
 
 fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axis, rect: Rect) {
-    let (now, down) = (app.snapshot.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
-    if let Some(ghost) = &app.snapshot.ghost {
+    let (now, down) = (app.snapshot.position.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
+    if let Some(ghost) = &app.snapshot.viewport.ghost {
         painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));
     }
     if let Some(frame) = app.snapshot.paces_part_at() {

@@ -20,8 +20,8 @@ impl Timers {
         let (fits, beside) = (ui.available_height() >= HEIGHT_OF_ALL, ui.max_rect().right_top() + vec2(14.0, -30.0));
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             gauges(ui, app);
-            if app.snapshot.is_of_a_guest() {
-                guest_clock(ui, app.snapshot.timers.clock);
+            if !app.snapshot.game.abilities.edits_setup {
+                read_only_clock(ui, app.snapshot.game.timers.clock);
             } else if fits {
                 settings(ui, app);
             } else {
@@ -36,7 +36,7 @@ impl Timers {
     }
 }
 
-fn guest_clock(ui: &mut Ui, clock: Clock) {
+fn read_only_clock(ui: &mut Ui, clock: Clock) {
     egui::Grid::new("clock").show(ui, |ui| {
         let longest = clock.max_dt.unwrap_or_default();
         for (label, value) in
@@ -81,12 +81,12 @@ fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Col
 }
 
 fn gauges(ui: &mut Ui, app: &AppContext) {
-    let (timers, colors) = (&app.snapshot.timers, Palette::of(ui));
+    let (timers, colors) = (&app.snapshot.game.timers, Palette::of(ui));
 
     let steps = words::count(timers.steps as usize, "step");
     gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
         .on_hover_text("The part of a step left in the accumulator, and the steps in this frame");
-    if app.snapshot.is_of_a_guest() {
+    if !app.snapshot.game.abilities.has_tiers {
         return;
     }
     gauge(ui, "High", Some(timers.members[0]), 1.0, colors.blue, "every frame");
@@ -111,7 +111,7 @@ fn gauges(ui: &mut Ui, app: &AppContext) {
 }
 
 fn tier_settings(ui: &mut Ui, app: &mut AppContext) {
-    let old = app.snapshot.timers.tiers;
+    let old = app.snapshot.game.timers.tiers;
     let mut tiers: Tiers = old;
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().button_padding.x = 4.0;
@@ -132,7 +132,7 @@ fn tier_settings(ui: &mut Ui, app: &mut AppContext) {
 }
 
 fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
-    let old = app.snapshot.timers.clock;
+    let old = app.snapshot.game.timers.clock;
     let mut clock: Clock = old;
     for (label, value, help) in [
         ("Frames a second", &mut clock.fps, "The scene's own frame rate"),
@@ -153,9 +153,9 @@ fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
 }
 
 fn double_buffer(ui: &mut Ui, app: &mut AppContext) {
-    let buffered = &app.snapshot.timers.double_buffer;
+    let buffered = &app.snapshot.game.timers.double_buffer;
     let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {
-        for kind in app.snapshot.catalog.kinds.iter().filter(|kind| kind.is_entity) {
+        for kind in app.snapshot.game.outline.kinds.iter().filter(|kind| kind.is_entity) {
             let mut on = buffered.contains(&kind.name);
             if ui.checkbox(&mut on, kind.name.as_str()).changed() {
                 let others = buffered.iter().filter(|other| **other != kind.name);

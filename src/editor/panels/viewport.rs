@@ -60,7 +60,7 @@ pub struct Viewport {
 impl Viewport {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, game_input: &mut GameInput) {
         self.about(ui, app);
-        let (all, drawing) = (ui.available_rect_before_wrap(), &app.snapshot.drawing);
+        let (all, drawing) = (ui.available_rect_before_wrap(), &app.snapshot.viewport.drawing);
         let (rect, strip) = all.split_top_bottom_at_y((all.bottom() - STRIP).max(all.top()));
         let response = ui.interact(rect, viewport_id(), Sense::click_and_drag());
 
@@ -72,7 +72,7 @@ impl Viewport {
         trail(&painter, lens, app);
         let selected = selection(&painter, lens, app);
         paint::drawing(&painter, lens, drawing, &mut self.specks, selected.iter().map(|(_, name, _)| *name).collect());
-        if let Some(ghost) = &app.snapshot.ghost {
+        if let Some(ghost) = &app.snapshot.viewport.ghost {
             let color = if ghost.kind == GhostKind::Preview { DARK.green } else { DARK.purple };
             paint::ghost(&painter, lens, &ghost.drawing, drawing, color);
         }
@@ -81,7 +81,7 @@ impl Viewport {
             current_text_value: Some(described.clone()),
             ..WidgetInfo::labeled(Role::Canvas, true, "Game view")
         });
-        if app.snapshot.is_outdated {
+        if app.snapshot.status.is_outdated {
             let note =
                 widgets::prose("Drawn before your change. Step forward to see its effect.", &theme::SMALL, DARK.amber);
             ui.place(rect.with_min_y(rect.bottom() - 20.0), egui::Label::new(note).truncate());
@@ -91,10 +91,10 @@ impl Viewport {
             painter.rect_filled(name.expand2(vec2(2.0, 0.0)), 3, DARK.field.gamma_multiply(0.7));
             painter.galley(name.min, galley, DARK.text);
         }
-        if let Some(fault) = &app.snapshot.draw_fault {
+        if let Some(fault) = &app.snapshot.viewport.draw_fault {
             draw_fault(ui, rect, app, fault);
         } else if drawing.is_empty() {
-            let hint = if app.snapshot.is_of_a_guest() {
+            let hint = if !app.snapshot.game.abilities.edits_setup {
                 "No entity has a transform in this frame."
             } else {
                 "Nothing is drawn. Give a kind a draw function, or fields x and y."
@@ -141,13 +141,14 @@ impl Viewport {
             }
             (Eye::Game, Some(camera)) => Lens::fitting(screen, camera),
             _ => {
-                let frame = app.snapshot.moment.frame;
+                let frame = app.snapshot.position.moment.frame;
                 if std::mem::replace(&mut self.drawn_in, frame) > frame + 30 && frame < app.document.first_frame() + 10
                 {
                     self.drawn = None;
                 }
-                let extents =
-                    || app.snapshot.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite);
+                let extents = || {
+                    app.snapshot.viewport.drawing.iter().map(|(_, shape)| paint::extent(shape)).filter(Rect::is_finite)
+                };
                 self.drawn = extents().chain(self.drawn).reduce(Rect::union);
                 let drawn = self.drawn.unwrap_or(Rect::ZERO);
                 let least = if drawn.size().max_elem() < 1e-3 { 12.0 } else { drawn.size().min_elem() * 0.2 };
@@ -187,7 +188,7 @@ impl Viewport {
 
     /// Selects and moves.
     fn point(&mut self, ui: &Ui, response: &Response, lens: Lens, app: &mut AppContext) {
-        let pick = |at: Pos2| paint::pick(&app.snapshot.drawing, lens, at);
+        let pick = |at: Pos2| paint::pick(&app.snapshot.viewport.drawing, lens, at);
         let pressed = ui.input(|input| input.pointer.press_origin());
         let clicked = response.clicked_by(PointerButton::Primary);
         if clicked || response.drag_started_by(PointerButton::Primary) {
@@ -202,15 +203,17 @@ impl Viewport {
         let Some(grab) = &mut self.grab else { return };
         app.view.pointed = Some(grab.owner);
         if grab.held.is_none() {
-            let Some((party, state)) = app.snapshot.pointed.as_ref().filter(|(party, _)| party.id == grab.owner) else {
+            let Some((actor, state)) =
+                app.snapshot.viewport.pointed.as_ref().filter(|(actor, _)| actor.id == grab.owner)
+            else {
                 self.grab.take_if(|_| !response.dragged() && !clicked && app.debugger.is_current());
                 return;
             };
-            let movable = Canvas::position_paths(state).is_some() && !app.snapshot.is_of_a_guest();
+            let movable = Canvas::position_paths(state).is_some();
             if movable || grab.from.is_none() {
-                app.select(&party.name);
+                app.select(&actor.name);
             }
-            grab.held = movable.then(|| (party.name.clone(), state.clone()));
+            grab.held = movable.then(|| (actor.name.clone(), state.clone()));
             // A view that followed what is dragged would carry it off.
             if movable && grab.from.is_some() {
                 self.eye = Eye::Free(lens.center, lens.scale);
@@ -279,14 +282,14 @@ impl Viewport {
                     if follows { Eye::Following(extent.center(), scale) } else { Eye::Free(extent.center(), scale) };
             }
         });
-        if app.snapshot.moment.is_inside_a_frame() {
+        if app.snapshot.position.moment.is_inside_a_frame() {
             let help = "Draw the state as it stands in the middle of this frame, and not what render last saw";
             self.half_updated ^= toggle(ui, self.half_updated, "Half-updated", help);
         }
 
         let free = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
         let ui = &mut side("play", free, Layout::left_to_right(Align::Center));
-        if let Some(ghost) = &app.snapshot.ghost {
+        if let Some(ghost) = &app.snapshot.viewport.ghost {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Outlines: the other order  ×".into(), colors.green),
                 GhostKind::Pace => (format!("Outlines: {}  ×", ghost.label), colors.purple),
@@ -297,7 +300,7 @@ impl Viewport {
             }
         }
 
-        if app.is_in_the_past() && !app.snapshot.is_of_a_guest() {
+        if app.is_in_the_past() && app.snapshot.status.can_be_rewritten {
             let help = "Recorded frames and input follow. This forgets them, so that you can play on from here";
             if toggle(ui, false, "Take over from here", help) {
                 app.send(Command::DropFuture);

@@ -25,7 +25,7 @@ impl Watch {
         }
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            for (query, value) in &app.snapshot.watches {
+            for (query, value) in &app.snapshot.panels.watches {
                 ui.push_id(&query.0, |ui| row(ui, app, query, value));
             }
         });

@@ -42,7 +42,7 @@ impl Window {
     }
 
     fn is_live(&self) -> bool {
-        self.editor().debugger.snapshot().is_some_and(|snapshot| snapshot.is_live)
+        self.editor().debugger.snapshot().is_some_and(|snapshot| snapshot.status.is_live)
     }
 
     fn games(&self) -> Vec<(u64, bool)> {
@@ -78,10 +78,10 @@ fn a_running_game_is_inspected_mended_and_attached_again_after_it_dies() {
     assert_eq!((window.frame(), window.shows("Entity camera")), (7, true));
 
     let _game = window.start_a_game();
-    window.until(|window| window.editor().debugger.snapshot().is_some_and(|snapshot| snapshot.hit.is_some()));
+    window.until(|window| window.editor().debugger.snapshot().is_some_and(|snapshot| snapshot.status.hit.is_some()));
     window.settle();
     assert_eq!(
-        (window.snapshot().selected.as_deref(), window.shows("The game has ended"), window.games().len()),
+        (window.snapshot().selection.selected.as_deref(), window.shows("The game has ended"), window.games().len()),
         (Some("runner"), false, 1)
     );
 }

@@ -17,7 +17,7 @@ fn a_new_script_and_a_new_entity_ask_for_a_name() {
     window.enter("Name", "ship");
     assert!(window.shows("ship is taken"));
     window.enter("Name", "scout");
-    assert_eq!((window.x_of("scout"), window.snapshot().entities.living), (0.0, 2));
+    assert_eq!((window.x_of("scout"), window.snapshot().game.entities.living), (0.0, 2));
 
     window.write("Script text", "fn defaults() { #{ x: 5.0 } }");
     window.click("Apply script");

@@ -1,7 +1,7 @@
 //! Edits, undo, what-ifs and findings.
 
 use super::*;
-use crate::debugger::Parting;
+use crate::debugger::Divergence;
 use crate::scene::FindingKind;
 
 #[test]
@@ -72,7 +72,7 @@ fn a_dragged_entity_stays_under_the_pointer_and_the_view_stands_still() {
 fn entities_are_reordered_duplicated_killed_and_filtered() {
     let mut window = Window::on(LAG);
     let names = |window: &Window| -> Vec<String> {
-        window.snapshot().entities.rows.iter().map(|row| row.info.party.name.to_string()).collect()
+        window.snapshot().game.entities.rows.iter().map(|row| row.info.actor.name.to_string()).collect()
     };
     window.drag_below("Entity player", "Entity camera");
     window.choose("Entity player", "Duplicate");
@@ -98,11 +98,11 @@ fn a_what_if_replays_the_same_frames_and_names_the_first_difference() {
     window.enter("player.speed", "100");
     window.press(Modifiers::NONE, Key::End);
     assert_eq!((window.frame(), window.x_of("player")), (5, 2.0 + 2.0 * 2.0 + 5.0));
-    let plot = &window.snapshot().plots[0];
+    let plot = &window.snapshot().panels.plots[0];
     assert_eq!((plot.points.last(), plot.ghost.last()), (Some(&[5.0, 11.0]), Some(&[5.0, 6.5])));
     window.click("Compare");
-    let ghost = window.snapshot().ghost.as_ref().unwrap();
-    assert!(!ghost.drawing.is_empty() && matches!(ghost.parting.as_deref(), Some(Parting::At { frame: 3, .. })));
+    let ghost = window.snapshot().viewport.ghost.as_ref().unwrap();
+    assert!(!ghost.drawing.is_empty() && matches!(ghost.parting.as_deref(), Some(Divergence::At { frame: 3, .. })));
     assert!(window.shows("in frame 3, update of player gives player.x 4, and 3 before the change"));
 }
 
@@ -110,13 +110,13 @@ fn a_what_if_replays_the_same_frames_and_names_the_first_difference() {
 fn a_finding_is_shown_previewed_fixed_and_unfixed() {
     let mut window = Window::on(LAG);
     window.click("Check now");
-    assert_eq!(window.snapshot().findings.list[0].kind, FindingKind::StaleRead);
+    assert_eq!(window.snapshot().panels.findings.list[0].kind, FindingKind::StaleRead);
     window.click("Show");
-    assert_eq!(window.frame(), window.snapshot().findings.list[0].frame);
+    assert_eq!(window.frame(), window.snapshot().panels.findings.list[0].frame);
     assert!(window.shows("before player changes it"));
     window.step_frames(3);
     window.click("Preview");
-    assert_ne!(window.snapshot().ghost.as_ref().unwrap().drawing, window.snapshot().drawing);
+    assert_ne!(window.snapshot().viewport.ghost.as_ref().unwrap().drawing, window.snapshot().viewport.drawing);
     window.click("Apply");
     window.step_frames(1);
     window.click("Check now");

@@ -31,7 +31,7 @@ fn a_saved_scene_keeps_its_comments_and_opens_again() {
     window.save_as(Modifiers::COMMAND | Modifiers::SHIFT, Key::S, "cured.ron");
     assert_eq!((window.file("cured.ron"), window.file("scene.ron")), (LAG.replace("sort: 8", "sort: 11"), LAG.into()));
     window.press(Modifiers::COMMAND, Key::N);
-    assert_eq!(window.snapshot().entities.living, 0);
+    assert_eq!(window.snapshot().game.entities.living, 0);
     window.open("cured.ron");
     window.pause_and_go(Key::Home);
     window.step_frames(2);
@@ -127,7 +127,7 @@ fn unsaved_changes_are_not_dropped_unasked() {
     assert!(window.editor().document.is_dirty());
     window.press(Modifiers::COMMAND, Key::N);
     window.press(Modifiers::NONE, Key::Enter);
-    assert!(window.file("scene.ron").contains("sort: 11") && window.snapshot().entities.living == 0);
+    assert!(window.file("scene.ron").contains("sort: 11") && window.snapshot().game.entities.living == 0);
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn saving_applies_a_typed_script_and_does_not_leave_one_that_cannot_be_applied()
     window.write("Script text", "fn update(dt) {");
     window.press(Modifiers::COMMAND, Key::N);
     window.click("Save");
-    assert!(window.has_said("could not be applied") && window.snapshot().entities.living == 2);
+    assert!(window.has_said("could not be applied") && window.snapshot().game.entities.living == 2);
     assert_eq!(window.file("scene.ron"), LAG);
     window.write("Script text", "fn update(dt) { this.x = 5.0; }");
     window.press(Modifiers::COMMAND, Key::S);

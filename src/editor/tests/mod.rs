@@ -4,7 +4,7 @@ mod attaching;
 mod authoring;
 mod editing;
 mod files;
-mod guest;
+mod other_engine;
 mod questions;
 mod running;
 mod source;
@@ -120,7 +120,9 @@ impl Window {
             self.harness.step();
             self.until(|window| {
                 let debugger = &window.editor().debugger;
-                !debugger.is_working() && !window.snapshot().incomplete && window.snapshot().checking.is_none()
+                !debugger.is_working()
+                    && !window.snapshot().status.incomplete
+                    && window.snapshot().panels.checking.is_none()
             });
         }
     }
@@ -202,12 +204,12 @@ impl Window {
     }
 
     fn frame(&self) -> u64 {
-        self.snapshot().moment.shown_frame()
+        self.snapshot().position.moment.shown_frame()
     }
 
     /// A field of the selected entity.
     fn field(&self, path: &str) -> &Value {
-        self.snapshot().inspected.as_ref().unwrap().state.at(path).unwrap()
+        self.snapshot().selection.inspected.as_ref().unwrap().state.at(path).unwrap()
     }
 
     /// Selects an entity, and reads its `x`.

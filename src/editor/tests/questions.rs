@@ -26,13 +26,13 @@ fn one_expression_serves_as_a_watch_a_plot_and_a_breakpoint() {
             && window.shows("Walker*.x = [4.0, 2.0, 6.0]")
             && window.shows("is named `nobody`"),
         "{:?}",
-        window.snapshot().watches
+        window.snapshot().panels.watches
     );
     window.click(r#"Break when get("c").x > 20.0 becomes true"#);
     window.click("Forward to a breakpoint");
     window.click("Plot c.x - a.x");
     window.click("Plot Walker*.x");
-    let plots = &window.snapshot().plots;
+    let plots = &window.snapshot().panels.plots;
     assert_eq!(
         (window.frame(), plots[0].points[5], plots[1].points[5], plots[1].bounds[1][5]),
         (7, [5.0, 10.0], [5.0, 10.0], [5.0, 15.0])
@@ -50,7 +50,7 @@ fn a_breakpoint_on_a_kind_stops_only_where_its_condition_holds() {
     assert!(window.editor().options.breakpoints.is_empty() && window.has_said("`x >`"));
     window.enter("Only if", "x > 9 && pace < 3");
     window.click("Forward to a breakpoint");
-    assert_eq!((window.frame(), window.snapshot().next_call.as_deref()), (5, Some("update of a")));
+    assert_eq!((window.frame(), window.snapshot().position.next_call.as_deref()), (5, Some("update of a")));
 
     window.enter("Condition of Walker*.x changes", "x == 30");
     window.click("Forward to a breakpoint");
@@ -75,13 +75,14 @@ fn a_kind_opens_as_a_table_that_sorts_and_filters() {
     let order = |window: &Window| {
         window
             .snapshot()
+            .panels
             .table
             .as_ref()
             .unwrap()
             .rows
             .iter()
             .flatten()
-            .map(|(party, _)| party.name.as_str())
+            .map(|(actor, _)| actor.name.as_str())
             .collect::<String>()
     };
     assert!(window.shows("Row c: ") && order(&window) == "bac");
@@ -104,7 +105,7 @@ fn a_table_of_a_crowd_fetches_only_the_rows_in_sight() {
     assert!(
         window.shows("Row p#100000:")
             && window.shows("100,000 rows")
-            && window.snapshot().table.as_ref().unwrap().rows.len() < 200
+            && window.snapshot().panels.table.as_ref().unwrap().rows.len() < 200
     );
 }
 
@@ -116,9 +117,9 @@ fn a_spike_shows_the_calls_of_the_frame_before_it() {
     window.click("Long frame");
     window.step_frames(9);
     window.click_at(window.rect("Scrubber").lerp_inside(egui::vec2(21.0 / 300.0, 0.1)), egui::PointerButton::Primary);
-    let costs = window.snapshot().costs.clone().unwrap();
+    let costs = window.snapshot().panels.costs.clone().unwrap();
     assert_eq!((costs.frame, costs.by_entity[0].who.name.as_str(), costs.by_kind[0].calls), (20, "a", 3));
     assert!(window.shows("The next frame came 250 ms later"));
     window.click("Cost of Walker, update ×3");
-    assert_eq!((window.frame(), window.snapshot().next_call.as_deref()), (20, Some("update of a")));
+    assert_eq!((window.frame(), window.snapshot().position.next_call.as_deref()), (20, Some("update of a")));
 }

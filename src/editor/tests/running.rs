@@ -17,7 +17,7 @@ fn run_advances_and_pause_stops() {
     window.click("Pause");
     let paused_at = window.frame();
     window.settle();
-    assert_eq!((window.snapshot().activity, window.frame()), (Activity::Paused, paused_at));
+    assert_eq!((window.snapshot().status.activity, window.frame()), (Activity::Paused, paused_at));
     window.click("Restart");
     assert_eq!((window.frame(), window.x_of("player")), (0, 0.0));
 }
@@ -44,14 +44,14 @@ fn stepping_by_call_shows_the_half_updated_state() {
     let mut window = Window::on(LAG);
     window.step_frames(5);
     (0..4).for_each(|_| window.click("Forward a call"));
-    assert_eq!(window.snapshot().next_call.as_deref(), Some("update of player"));
+    assert_eq!(window.snapshot().position.next_call.as_deref(), Some("update of player"));
     assert_eq!((window.x_of("camera"), window.x_of("player")), (5.0, 5.0));
-    let turns: Vec<Turn> = window.snapshot().tasks.iter().map(|task| task.turn).collect();
+    let turns: Vec<Turn> = window.snapshot().game.tasks.iter().map(|task| task.turn).collect();
     assert_eq!(turns, [Turn::Ran, Turn::Ran, Turn::Ran, Turn::Next, Turn::Waiting]);
     window.click("Forward a call");
     assert_eq!(window.x_of("player"), 6.0);
     window.click("Call follow");
-    assert_eq!((window.x_of("camera"), window.snapshot().next_call.as_deref()), (4.0, Some("follow")));
+    assert_eq!((window.x_of("camera"), window.snapshot().position.next_call.as_deref()), (4.0, Some("follow")));
 }
 
 #[test]
@@ -77,11 +77,14 @@ fn a_breakpoint_is_hit_forwards_and_backwards() {
     window.write("Field", "camera.x");
     window.enter("Value", "99,5");
     window.click("Forward to a breakpoint");
-    let hit = window.snapshot().moment;
-    assert_eq!((window.frame(), window.snapshot().next_call.as_deref()), (101, Some("entityUpdate")));
+    let hit = window.snapshot().position.moment;
+    assert_eq!((window.frame(), window.snapshot().position.next_call.as_deref()), (101, Some("entityUpdate")));
     window.step_frames(120);
     window.click("Back to a breakpoint");
-    assert_eq!((window.snapshot().moment, window.snapshot().hit.as_deref()), (hit, Some("camera.x crosses 99.5")));
+    assert_eq!(
+        (window.snapshot().position.moment, window.snapshot().status.hit.as_deref()),
+        (hit, Some("camera.x crosses 99.5"))
+    );
     window.click("Back to a breakpoint");
     assert!(window.has_said("No breakpoint is hit earlier"));
 }
@@ -118,7 +121,7 @@ fn who_changed_leads_from_a_write_to_what_it_read() {
     window.click_at(label, egui::PointerButton::Primary);
     window.click("Frame 4, follow: 2 → 3");
     window.click("read player.x = 3");
-    assert_eq!(window.snapshot().next_call.as_deref(), Some("follow"));
+    assert_eq!(window.snapshot().position.next_call.as_deref(), Some("follow"));
     assert!(window.shows("Frame 3, update of player: 2 → 3"));
 }
 
@@ -127,7 +130,7 @@ fn keys_reach_the_game_while_the_viewport_has_the_focus() {
     let mut window =
         Window::on(&LAG.replace("this.x += this.speed * dt;", r#"if pressed(\"jump\") { this.x = 7.0; }"#));
     window.harness.key_press(Key::F5);
-    window.until(|window| window.snapshot().activity == Activity::Running);
+    window.until(|window| window.snapshot().status.activity == Activity::Running);
     // On nothing, which leaves the player selected.
     let corner = window.harness.get_by_label("Game view").rect().left_top() + egui::vec2(5.0, 40.0);
     window.harness.hover_at(corner);
@@ -142,7 +145,7 @@ fn clicks_reach_a_game_that_uses_them_and_then_select_nothing() {
     let counts = r#"if pressed(\"mouse_left\") { this.speed += 1.0; } if released(\"mouse_right\") { this.x = 7.0; }"#;
     let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", counts));
     window.harness.key_press(Key::F5);
-    window.until(|window| window.snapshot().activity == Activity::Running);
+    window.until(|window| window.snapshot().status.activity == Activity::Running);
     let view = window.harness.get_by_label("Game view").rect();
     let click = |window: &mut Window, pos: Pos2, button: egui::PointerButton| {
         window.harness.hover_at(pos);
@@ -157,7 +160,10 @@ fn clicks_reach_a_game_that_uses_them_and_then_select_nothing() {
     click(&mut window, view.center(), egui::PointerButton::Primary);
     click(&mut window, view.center(), egui::PointerButton::Secondary);
     window.until(|window| window.field("x").number() == Some(7.0));
-    assert_eq!((window.field("speed").number(), window.snapshot().selected.as_deref()), (Some(51.0), Some("player")));
+    assert_eq!(
+        (window.field("speed").number(), window.snapshot().selection.selected.as_deref()),
+        (Some(51.0), Some("player"))
+    );
 }
 
 #[test]
@@ -186,7 +192,10 @@ fn a_spawned_entitys_kind_comes_first_even_after_it_has_died() {
     let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", spawns).replace(r#""Camera": """#, rock));
     window.step_frames(2);
     let is_titled = |shape: &Shape| matches!(shape, Shape::Dot { label, .. } if &**label == "Rock player#1");
-    assert!(window.snapshot().drawing.iter().any(|(_, shape)| is_titled(shape)) && window.has_said("Rock player#1: 7"));
+    assert!(
+        window.snapshot().viewport.drawing.iter().any(|(_, shape)| is_titled(shape))
+            && window.has_said("Rock player#1: 7")
+    );
     window.click("Entity player");
     window.click("→ Rock player#1");
     window.click("Field Rock player#1.x");
@@ -242,8 +251,8 @@ fn a_preview_from_before_its_finding_goes_to_where_the_outcomes_differ() {
     window.click("Check now");
     window.click("Preview");
     let snapshot = window.snapshot();
-    assert_eq!(window.frame(), snapshot.findings.list[0].frame);
-    assert_ne!(snapshot.ghost.as_ref().unwrap().drawing, snapshot.drawing);
+    assert_eq!(window.frame(), snapshot.panels.findings.list[0].frame);
+    assert_ne!(snapshot.viewport.ghost.as_ref().unwrap().drawing, snapshot.viewport.drawing);
 }
 
 #[test]
@@ -259,7 +268,7 @@ fn a_script_error_pauses_before_its_frame_and_a_mended_script_goes_on() {
     window.write("Script text", "fn update(dt) { this.x += 10.0; }");
     window.click("Apply script");
     window.click("Forward a frame");
-    assert_eq!((window.x_of("player"), window.snapshot().fault.clone()), (12.0, None));
+    assert_eq!((window.x_of("player"), window.snapshot().status.fault.clone()), (12.0, None));
 }
 
 #[test]
@@ -305,7 +314,7 @@ fn trap(state: &str) -> Window {
 fn a_panic_in_game_code_pauses_and_names_the_call() {
     let mut window = trap("panics: true");
     window.until(|window| window.shows("frame 4, update of trap: panicked: the trap is sprung"));
-    assert_eq!((window.snapshot().activity, window.frame()), (Activity::Paused, 3));
+    assert_eq!((window.snapshot().status.activity, window.frame()), (Activity::Paused, 3));
 }
 
 #[test]
@@ -318,7 +327,7 @@ fn stuck_game_code_is_named_and_its_recording_can_be_saved() {
     window.harness.run_steps(2);
     window.harness.key_press(Key::Enter);
     window.until(|window| window.has_said("Saved"));
-    let opened = crate::history::open(&window.path("scene-recording.ron"), &window.editor().kinds).unwrap();
+    let opened = crate::own_loop::open(&window.path("scene-recording.ron"), &window.editor().kinds).unwrap();
     assert_eq!(opened.recording.journal.last(), 4);
     window.click("Start again");
     assert_eq!(window.frame(), 0);
@@ -355,8 +364,8 @@ fn every_example_runs_and_shows_in_every_panel() {
             crate::editor::chrome::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, pane);
             window.harness.step();
         }
-        assert_eq!((window.frame(), window.snapshot().fault.clone()), (3, None), "{}", example.file);
-        assert!(!window.snapshot().drawing.is_empty(), "{}", example.file);
+        assert_eq!((window.frame(), window.snapshot().status.fault.clone()), (3, None), "{}", example.file);
+        assert!(!window.snapshot().viewport.drawing.is_empty(), "{}", example.file);
     }
 }
 
@@ -366,7 +375,7 @@ fn a_hint_is_listed_and_shown() {
     window.click("Check now");
     assert!(window.shows("Hint: handled twice"));
     window.click("Show");
-    assert_eq!((window.frame(), window.snapshot().selected.as_deref()), (120, Some("menu")));
+    assert_eq!((window.frame(), window.snapshot().selection.selected.as_deref()), (120, Some("menu")));
 }
 
 #[test]

@@ -4,10 +4,10 @@
 use super::*;
 
 use crate::editor::ui::widgets::spread;
-use crate::history::History;
+use crate::engine::{History, Simulation};
 use crate::limits;
 use crate::scene::Scene;
-use crate::sim::{SECOND, World};
+use crate::sim::SECOND;
 
 fn kinds() -> Kinds {
     crate::stock::with_stock_kinds(Kinds::new())
@@ -58,15 +58,16 @@ fn the_editor_with_a_large_game() {
 fn history_on_ten_minutes_of_ten_thousand_entities() {
     const FRAMES: u64 = 36_000;
     const LAP: u64 = 800;
-    let mut plain: World = Scene::parse(&patrols(10_000), &kinds()).unwrap().start().unwrap();
+    let mut plain = Simulation::new(Scene::parse(&patrols(10_000), &kinds()).unwrap().start().unwrap());
     let (mut world, mut history) = (plain.clone(), History::new(&plain, limits::HISTORY_BYTES));
     let (mut off, mut on) = (Vec::new(), Vec::new());
     for _ in 0..FRAMES / LAP {
-        off.push(time(|| (0..LAP).for_each(|_| plain.step(SECOND / 60).unwrap())) / LAP as f64);
+        off.push(time(|| (0..LAP).for_each(|_| plain.play(SECOND / 60, None).1.unwrap())) / LAP as f64);
         on.push(
             time(|| {
-                (0..LAP)
-                    .for_each(|_| world.step(SECOND / 60).map(|()| history.note_frame(&world, SECOND / 60)).unwrap());
+                (0..LAP).for_each(|_| {
+                    world.play(SECOND / 60, None).1.map(|()| history.note_frame(&world, SECOND / 60)).unwrap()
+                });
             }) / LAP as f64,
         );
     }
@@ -80,7 +81,7 @@ fn history_on_ten_minutes_of_ten_thousand_entities() {
     let mut once = |frame: u64| {
         let mut history = history.clone();
         let seek = time(|| history.reload(&mut world, frame).unwrap());
-        seek * 100.0 / time(|| (0..100).for_each(|_| plain.step(SECOND / 60).unwrap()))
+        seek * 100.0 / time(|| (0..100).for_each(|_| plain.replay(SECOND / 60, None).unwrap()))
     };
     let mut cost = |frame: u64| spread((0..5).map(|_| once(frame)).collect())[0];
     let costs: Vec<(u64, f64)> = targets.into_iter().map(|frame| (frame, cost(frame))).collect();

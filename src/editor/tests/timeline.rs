@@ -39,7 +39,7 @@ fn findings_have_a_lane_and_medians_say_what_they_are_over() {
     let mut window = Window::on(LAG);
     window.step_frames(30);
     window.click("Check now");
-    let frame = window.snapshot().findings.list[0].frame;
+    let frame = window.snapshot().panels.findings.list[0].frame;
     window.click_at(
         window.rect("Lane of Findings").lerp_inside(egui::vec2(frame as f32 / 300.0, 0.5)),
         egui::PointerButton::Primary,
@@ -67,7 +67,7 @@ fn a_long_search_back_shows_how_far_it_is_and_can_be_cancelled() {
     window.choose("Entity s", "Break when it is killed");
     IS_SLOW.store(true, Ordering::Relaxed);
     window.harness.key_press_modifiers(Modifiers::SHIFT, Key::F8);
-    window.until(|window| window.snapshot().searching.is_some_and(|share| share > 0.0));
+    window.until(|window| window.snapshot().status.searching.is_some_and(|share| share > 0.0));
     window.harness.run_steps(3);
     window.click("Cancel the search");
     assert!(window.frame() == 9000 && !window.has_said("No breakpoint is hit"));

@@ -21,7 +21,7 @@ fn the_viewport_focuses_on_the_selection_follows_it_and_draws_its_handles() {
     assert_eq!(window.harness.get_by_label("a.friends").value().as_deref(), Some("[<b>]"));
     let is_in_the_middle = |window: &mut Window| {
         window.click_at(window.rect("Game view").center(), egui::PointerButton::Primary);
-        let found = window.snapshot().selected.as_deref() == Some("a");
+        let found = window.snapshot().selection.selected.as_deref() == Some("a");
         window.click("Entity a");
         found
     };
@@ -107,7 +107,7 @@ fn the_default_layout_fits_a_small_window_whose_size_is_remembered() {
     window.settle();
     window.type_in("2");
     window.press(Modifiers::NONE, Key::Enter);
-    assert_eq!(window.snapshot().timers.clock.time_scale, 2.0);
+    assert_eq!(window.snapshot().game.timers.clock.time_scale, 2.0);
     window.editor().remember_layout();
     assert_eq!(window.editor().config.window_size(), Some([1280.0, 720.0]));
 }

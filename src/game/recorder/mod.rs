@@ -2,33 +2,36 @@
 //! turns those copies into text and hashes, and another keeps the file that outlives a crash.
 
 // Each uses only those above it.
+mod buffer;
 mod folder;
-mod tape;
 
-mod archivist;
-mod scribe;
+mod partial_writer;
+mod save_maker;
+
+#[cfg(feature = "attach")]
+mod sharing;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::engine::{Checkpoint, Journal};
 use crate::error::{Error, Place, Result};
-use crate::history::{Checkpoint, Journal};
 use crate::outside::sandboxed;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Flicks, Frozen, World};
 use crate::{files, words};
-use archivist::Archivist;
-use scribe::Scribe;
-use tape::Tape;
+use buffer::RecorderBuffer;
+use partial_writer::PartialWriter;
+use save_maker::SaveMaker;
 
 /// Frames between copies of the world: few enough to roll a failed frame back quickly.
 const STRIDE: u64 = 80;
 
 pub struct Recorder {
-    tape: Arc<Tape>,
-    archivist: Archivist,
-    scribe: Option<Scribe>,
+    buffer: Arc<RecorderBuffer>,
+    save_maker: SaveMaker,
+    partial_writer: Option<PartialWriter>,
     recent: Frozen,
     /// Whether `recent` is a copy of the very world that the game runs, so that it can follow that.
     follows: bool,
@@ -47,13 +50,13 @@ impl Recorder {
     }
 
     fn starting(scene: &Scene, journal: Journal, start: Frozen, took: Duration) -> Self {
-        let tape = Arc::new(Tape::new(journal));
-        let mut archivist = Archivist::start(scene, &tape);
-        archivist.offer(&start, took);
+        let buffer = Arc::new(RecorderBuffer::new(journal));
+        let mut save_maker = SaveMaker::start(scene, &buffer);
+        save_maker.offer(&start, took);
         Self {
-            tape,
-            archivist,
-            scribe: None,
+            buffer,
+            save_maker,
+            partial_writer: None,
             recent: start,
             follows: true,
             path: None,
@@ -65,13 +68,13 @@ impl Recorder {
     pub fn set_path(&mut self, path: &Path) {
         // The game may change its folder later.
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        if self.path.as_ref() == Some(&path) && self.scribe.is_some() {
+        if self.path.as_ref() == Some(&path) && self.partial_writer.is_some() {
             return;
         }
         if let Err(error) = folder::check_replaceable(&path) {
             words::warn(&error);
         }
-        self.scribe = Scribe::start(&path, &self.tape).inspect_err(words::warn).ok();
+        self.partial_writer = PartialWriter::start(&path, &self.buffer).inspect_err(words::warn).ok();
         self.path = Some(path);
     }
 
@@ -81,22 +84,22 @@ impl Recorder {
 
     pub fn note_edit(&mut self, frame: u64, edit: Edit) {
         self.has_new_button |= matches!(edit, Edit::Input(Action::Press(_) | Action::Release(_)));
-        self.tape.lock().journal.add_edit(frame, edit);
+        self.buffer.lock().journal.add_edit(frame, edit);
     }
 
     pub fn begin_frame(&mut self) {
         // If this frame aborts or hangs, the button is the likeliest cause, so it must be on disk first.
         if std::mem::take(&mut self.has_new_button)
-            && let Some(scribe) = &self.scribe
+            && let Some(partial_writer) = &self.partial_writer
         {
-            scribe.write_ahead();
+            partial_writer.write_ahead();
         }
     }
 
     /// Notes a frame that has run to its end.
     pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
         self.failure = None;
-        self.tape.lock().journal.push(real_dt);
+        self.buffer.lock().journal.push(real_dt);
         if world.frame().is_multiple_of(STRIDE) {
             let began = Instant::now();
             if std::mem::replace(&mut self.follows, true) {
@@ -104,14 +107,14 @@ impl Recorder {
             } else {
                 self.recent = Frozen::of(world);
             }
-            self.archivist.offer(&self.recent, began.elapsed());
-            self.tape.lock().journal.reserve(STRIDE);
+            self.save_maker.offer(&self.recent, began.elapsed());
+            self.buffer.lock().journal.reserve(STRIDE);
         }
     }
 
     /// Puts the world back before a frame that has failed, and writes the recording.
     pub fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
-        let frame = self.tape.lock().journal.last();
+        let frame = self.buffer.lock().journal.last();
         // A program that steps on regardless meets the same crash in every frame, and one file of it is enough.
         let failure = Some((frame, error.place().cloned()));
         if self.failure != failure {
@@ -127,7 +130,7 @@ impl Recorder {
                 world.frame()
             ));
         }
-        self.tape.lock().cut_after(world.frame());
+        self.buffer.lock().cut_after(world.frame());
     }
 
     /// A panic is unwinding through the game's owner.
@@ -142,7 +145,7 @@ impl Recorder {
     fn roll_back(&self, world: &mut World) {
         // What the failed frame logged is the best clue to why it failed.
         let (log, journal) =
-            (std::mem::take(&mut world.watch_mut().log), self.tape.lock().journal.tail(self.recent.frame()));
+            (std::mem::take(&mut world.watch_mut().log), self.buffer.lock().journal.tail(self.recent.frame()));
         let recent = &self.recent;
         let restore = |world: &mut World| {
             world.restore(&recent.thaw());
@@ -163,16 +166,16 @@ impl Recorder {
     /// `failing` is the dt of a frame that failed, which a replay then runs into as well.
     pub fn write(&self, world: &World, failing: Option<Flicks>) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
-        self.archivist.wait();
+        self.save_maker.wait();
         let outcome = folder::check_replaceable(path).and_then(|()| self.write_to(path, Some(world), failing));
         outcome.map_err(|error| self.keep_partial(error))
     }
 
     /// `world` gives a last checkpoint, unless a rollback has left it short of the last frame.
     fn write_to(&self, path: &Path, world: Option<&World>, failing: Option<Flicks>) -> Result<()> {
-        let mut copy = self.tape.lock().copy()?;
+        let mut copy = self.buffer.lock().copy()?;
         if let Some(world) = world.filter(|world| world.frame() == copy.journal.last()) {
-            copy.checkpoints.push(Checkpoint::of(world, copy.journal.edits(world.frame()).len())?);
+            copy.checkpoints.extend(Checkpoint::of(world, copy.journal.edits(world.frame()).len())?);
             copy.checkpoints.dedup();
         }
         if let Some(real_dt) = failing {
@@ -184,7 +187,7 @@ impl Recorder {
     /// Writes the recording to a file of its own, since the next crash or `save_recording` replaces the one at the path.
     fn keep_crash(&self, failing: Option<Flicks>) {
         let Some(path) = &self.path else { return };
-        self.archivist.wait();
+        self.save_maker.wait();
         match folder::keep_crash(path, |crashed| self.write_to(crashed, None, failing)) {
             Ok(crashed) => words::warn(&format_args!("this crash is kept in {}", crashed.display())),
             Err(error) => words::warn(&self.keep_partial(error)),
@@ -202,39 +205,8 @@ impl Recorder {
 
     /// After a failure to write, the partial file may be the only copy. It stays on disk, and the error names it.
     fn keep_partial(&self, error: Error) -> Error {
-        let Some(partial) = self.scribe.as_ref().and_then(Scribe::keep_file) else { return error };
+        let Some(partial) = self.partial_writer.as_ref().and_then(PartialWriter::keep_file) else { return error };
         let message = format!("{}; the recording so far is kept in {}", error.message(), partial.display());
         Error::new(error.kind(), message).at(error.place().cloned())
-    }
-}
-
-#[cfg(feature = "attach")]
-impl Recorder {
-    pub fn recent(&self) -> &Frozen {
-        &self.recent
-    }
-
-    /// Takes another history in place of its own. `start` and `recent` are before their frames' edits.
-    pub fn rewrite(&mut self, scene: &Scene, journal: Journal, start: &Frozen, recent: Frozen) {
-        let path = self.path.take();
-        *self = Self { recent, follows: false, ..Self::starting(scene, journal, start.clone(), Duration::ZERO) };
-        path.inspect(|path| self.set_path(path));
-    }
-
-    /// What another thread can make a history from: all that is held, and a world at its latest keyframe.
-    pub fn past(&self, scene: &Scene) -> impl FnOnce() -> (World, crate::history::History) + Send + use<> {
-        use crate::history::History;
-        let (held, recent, kinds) = (self.tape.lock(), self.recent.clone(), scene.kinds.clone());
-        let (save, journal) = (held.first_save().filter(|save| save.frame < recent.frame()), held.journal.clone());
-        move || {
-            let (world, budget) = (recent.thaw(), crate::limits::HISTORY_BYTES);
-            let start = save.and_then(|save| Scene::parse(&save.read().ok()?, &kinds).ok()?.start().ok());
-            let mut history = match start {
-                Some(start) => History::with_journal(&start, journal, budget),
-                None => History::with_journal(&world, journal.tail(world.frame()), budget),
-            };
-            history.add_keyframe(&world, history.first());
-            (world, history)
-        }
     }
 }

@@ -86,7 +86,7 @@ const SYS_FCHMODAT2: c_long = 452;
 /// The handler adds this to a descriptor to get its own calls past the filter. The kernel reads only the low 32 bits.
 const PASS: u64 = 0x7469_636b << 32;
 
-type Arguments = [c_long; 6];
+type CallArguments = [c_long; 6];
 
 #[cfg(target_arch = "x86_64")]
 mod arch {
@@ -114,7 +114,7 @@ mod arch {
     pub const OPEN_AND_CREAT: Option<[c_long; 2]> = Some([libc::SYS_open, libc::SYS_creat]);
 
     /// The number of the trapped call, its arguments, and the register for its result.
-    pub fn call_in(context: &mut libc::mcontext_t) -> (c_long, super::Arguments, &mut i64) {
+    pub fn call_in(context: &mut libc::mcontext_t) -> (c_long, super::CallArguments, &mut i64) {
         let registers = [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
         let arguments = registers.map(|register| context.gregs[register as usize]);
         let result = &mut context.gregs[libc::REG_RAX as usize];
@@ -133,7 +133,7 @@ mod arch {
     pub const OPEN_AND_CREAT: Option<[c_long; 2]> = None;
 
     /// The number of the trapped call, its arguments, and the register for its result.
-    pub fn call_in(context: &mut libc::mcontext_t) -> (c_long, super::Arguments, &mut u64) {
+    pub fn call_in(context: &mut libc::mcontext_t) -> (c_long, super::CallArguments, &mut u64) {
         let arguments = std::array::from_fn(|nth| context.regs[nth] as c_long);
         (context.regs[8] as c_long, arguments, &mut context.regs[0])
     }
@@ -168,7 +168,6 @@ pub fn is_inherited() -> bool {
 }
 
 /// Lets `work` use sockets from inside the sandbox. A replay in a process of its own needs that to report back.
-#[cfg(all(feature = "cli", feature = "attach"))]
 #[doc(hidden)]
 pub fn with_real_sockets<T>(work: impl FnOnce() -> T) -> T {
     let before = HAS_REAL_SOCKETS.replace(true);
@@ -197,10 +196,11 @@ pub fn report_exits() {
 }
 
 /// For each call, the cases in which a filter acts on it. With no cases, it always does.
-type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
+type FilterRules = BTreeMap<c_long, Vec<SeccompRule>>;
 
 fn filters() -> Result<Vec<BpfProgram>, BackendError> {
-    let always = |lists: &[&[c_long]]| -> Rules { lists.concat().into_iter().map(|call| (call, Vec::new())).collect() };
+    let always =
+        |lists: &[&[c_long]]| -> FilterRules { lists.concat().into_iter().map(|call| (call, Vec::new())).collect() };
     let mut refused = always(&[REFUSED, arch::REFUSED]);
     // Threads may start, and so may the bare fork with which a Bevy replay is copied. Any other fork is for a program.
     let is_no_thread = argument(0, SeccompCmpOp::MaskedEq(libc::CLONE_THREAD as u64), 0)?;
@@ -219,8 +219,8 @@ fn filters() -> Result<Vec<BpfProgram>, BackendError> {
     actions.into_iter().map(compile).collect()
 }
 
-fn trapped_calls() -> Result<Rules, BackendError> {
-    let mut rules = Rules::new();
+fn trapped_calls() -> Result<FilterRules, BackendError> {
+    let mut rules = FilterRules::new();
     // Standard output and standard error stay open, for the game's prints and for panic messages.
     let is_no_standard_stream = argument(0, SeccompCmpOp::Gt, libc::STDERR_FILENO as u64)?;
     let has_no_pass = SeccompCondition::new(0, SeccompCmpArgLen::Qword, SeccompCmpOp::Lt, PASS)?;
@@ -283,7 +283,7 @@ extern "C" fn answer_trapped_call(signal: c_int, _: *mut libc::siginfo_t, contex
 ///
 /// # Safety
 /// `arguments` must be valid for `call`.
-unsafe fn answer(call: c_long, arguments: Arguments) -> c_long {
+unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
     let [first, second, third, ..] = arguments;
     let current_folder = libc::AT_FDCWD.into();
     // SAFETY: each arm uses the arguments as the call's manual page describes them.
@@ -374,7 +374,7 @@ unsafe fn total_length(pieces: *const libc::iovec, count: usize) -> c_long {
 ///
 /// # Safety
 /// `arguments` must be valid for `call`.
-unsafe fn with_pass(call: c_long, mut arguments: Arguments) -> c_long {
+unsafe fn with_pass(call: c_long, mut arguments: CallArguments) -> c_long {
     arguments[0] = (PASS | u64::from(arguments[0] as u32)) as c_long;
     // SAFETY: to the kernel, the arguments are unchanged.
     unsafe { system_call(call, arguments) }
@@ -382,7 +382,7 @@ unsafe fn with_pass(call: c_long, mut arguments: Arguments) -> c_long {
 
 /// # Safety
 /// The arguments must be valid for `call`.
-unsafe fn system_call(call: c_long, [first, second, third, fourth, fifth, sixth]: Arguments) -> c_long {
+unsafe fn system_call(call: c_long, [first, second, third, fourth, fifth, sixth]: CallArguments) -> c_long {
     // SAFETY: the caller vouches for the arguments.
     match unsafe { libc::syscall(call, first, second, third, fourth, fifth, sixth) } {
         -1 => -c_long::from(io::Error::last_os_error().raw_os_error().unwrap_or(libc::EIO)),

@@ -6,6 +6,5 @@
 #[cfg_attr(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))), path = "none.rs")]
 mod system;
 
-#[cfg(all(feature = "cli", feature = "attach"))]
 pub use system::with_real_sockets;
 pub use system::{enter, is_inherited, report_exits};

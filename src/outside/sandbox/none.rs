@@ -11,7 +11,6 @@ pub fn is_inherited() -> bool {
 
 pub fn report_exits() {}
 
-#[cfg(all(feature = "cli", feature = "attach"))]
 #[doc(hidden)]
 pub fn with_real_sockets<T>(work: impl FnOnce() -> T) -> T {
     work()

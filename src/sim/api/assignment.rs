@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::sim::cursor::Me;
 use crate::sim::tasks::Body;
 use crate::sim::world::{Cx, Scripted, live, value_of};
-use crate::subject::{Hook, Line, Party};
+use crate::subject::{Actor, Hook, Line};
 use crate::value::{EntityId, Name, Value, join};
 
 /// A top-level field, or something inside it.
@@ -90,10 +90,10 @@ pub enum Assignment {
 
 impl Cx<'_> {
     /// Its owner and its path.
-    pub(crate) fn name_part(&self, part: &Part) -> Option<(Party, Name)> {
+    pub(crate) fn name_part(&self, part: &Part) -> Option<(Actor, Name)> {
         let who = self.holder(part.id).ok()?;
         let path = self.with_state(who, |state, _| Some(part.path(field_of(state, &part.field)?))).ok()??;
-        Some((self.core.party(who), path))
+        Some((self.core.actor(who), path))
     }
 
     /// `change` is given the part as it is. Returns the bytes that were converted.

@@ -36,10 +36,10 @@ impl Cx<'_> {
 
     #[cold]
     fn gone(&self, id: EntityId) -> Error {
-        let caller = self.core.party(self.me).label();
+        let caller = self.core.actor(self.me).label();
         Error::lookup(match self.core.state.roster.position(id) {
             Some(position) => {
-                format!("{caller} used {}, which has been destroyed", self.core.party(Me::Entity(position)).label())
+                format!("{caller} used {}, which has been destroyed", self.core.actor(Me::Entity(position)).label())
             }
             None => format!("{caller} used an entity that has been destroyed, or never existed ({id:?})"),
         })
@@ -69,11 +69,11 @@ impl Cx<'_> {
 
     #[cold]
     pub(super) fn refuse_buffered_write(&self, position: u32) -> Error {
-        let party = self.core.party(Me::Entity(position));
+        let actor = self.core.actor(Me::Entity(position));
         let error = Error::game(format!(
             "{} cannot be written by another entity during a pass, since its kind is double-buffered; \
              let it read what it needs, or write to it from a task",
-            party.label()
+            actor.label()
         ));
         self.fail(error.clone());
         error
@@ -144,7 +144,7 @@ impl Cx<'_> {
             let known: Vec<Name> =
                 self.with_state(who, |state, _| state.children().map(|(label, _)| label).collect())?;
             let hint = words::suggestion(name, known.iter().map(Name::as_str));
-            Ok(Error::lookup(format!("{} has no field `{name}`{hint}", self.core.party(who).label())))
+            Ok(Error::lookup(format!("{} has no field `{name}`{hint}", self.core.actor(who).label())))
         };
         self.holder(id).and_then(explain).unwrap_or_else(|error| error)
     }

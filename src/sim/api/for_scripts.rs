@@ -99,13 +99,11 @@ impl Cx<'_> {
         Some(Line::Script { kind: self.core.kind_of(self.me)?, line: line()? as u32 })
     }
 
-    #[cfg(feature = "attach")]
     pub(crate) fn is_walked(&self) -> bool {
         self.core.watch.probe.as_ref().is_some_and(|probe| probe.borrow().walk.is_some())
     }
 
     /// Tells the probe that the running script has come to a statement. False if that must not run.
-    #[cfg(feature = "attach")]
     pub(crate) fn enter_statement(
         &self,
         line: usize,

@@ -82,17 +82,17 @@ impl Cx<'_> {
 
     #[cold]
     fn wrong_type(&self, position: u32, wanted: &str) -> Error {
-        let party = self.core.party(Me::Entity(position));
-        Error::lookup(if party.name.contains('#') {
-            format!("{} is not a `{wanted}`", party.label())
+        let actor = self.core.actor(Me::Entity(position));
+        Error::lookup(if actor.name.contains('#') {
+            format!("{} is not a `{wanted}`", actor.label())
         } else {
-            format!("`{}` is a `{}`, not a `{wanted}`", party.name, party.kind)
+            format!("`{}` is a `{}`, not a `{wanted}`", actor.name, actor.kind)
         })
     }
 
     #[cold]
     fn borrowed(&self, position: u32) -> Error {
-        let label = self.core.party(Me::Entity(position)).label();
+        let label = self.core.actor(Me::Entity(position)).label();
         Error::lookup(if self.me == Me::Entity(position) {
             format!("{label} cannot borrow itself; use `self`")
         } else {
@@ -247,7 +247,7 @@ impl Cx<'_> {
     pub fn field<T: serde::de::DeserializeOwned>(&self, id: EntityId, name: &str) -> Result<T> {
         let read = self.read_field(id, name, Some(Line::Rust(Location::caller())), from_value)?;
         read.or_else(|fault| {
-            Err(Error::lookup(format!("{}: {fault}", self.core.party(self.holder(id)?).label_field(name))))
+            Err(Error::lookup(format!("{}: {fault}", self.core.actor(self.holder(id)?).label_field(name))))
         })
     }
 }

@@ -104,9 +104,8 @@ impl Cx<'_> {
     }
 
     #[inline]
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub(crate) fn precise_dt(&self) -> f64 {
-        seconds(self.core.cursor.timing().dt)
+        self.precise_dt
     }
 
     pub(crate) fn precise_real_dt(&self) -> f64 {

@@ -245,14 +245,12 @@ impl Roster {
     /// How many entities in a row have no flag at all, from `position` on and up to `most`.
     #[inline]
     pub fn unflagged(&self, position: u32, most: u32) -> u32 {
-        let (words, rest) = self.flags[position as usize..][..most as usize].as_chunks::<16>();
-        for (nth, word) in words.iter().enumerate() {
-            let word = u128::from_le_bytes(word.each_ref().map(Cell::get));
-            if word != 0 {
-                return 16 * nth as u32 + word.trailing_zeros() / 8;
-            }
-        }
-        (16 * words.len() + rest.iter().take_while(|flags| flags.get() == 0).count()) as u32
+        /// The compiler tests a block of this many with a few vector instructions.
+        const BLOCK: usize = 64;
+        let flags = &self.flags[position as usize..][..most as usize];
+        let is_clear = |block: &&[Cell<u8>; BLOCK]| block.iter().fold(0, |all, flags| all | flags.get()) == 0;
+        let in_clear_blocks = BLOCK * flags.as_chunks().0.iter().take_while(is_clear).count();
+        (in_clear_blocks + flags[in_clear_blocks..].iter().take_while(|flags| flags.get() == 0).count()) as u32
     }
 
     /// How many in a row are disabled or dead.

@@ -11,7 +11,7 @@ use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::seconds;
 use crate::sim::world::{Cx, World};
-use crate::subject::{Call, CallId, Lines, Party, Role, Source};
+use crate::subject::{Actor, Call, CallId, Lines, Role, Source};
 use crate::value::{EntityId, Name, Value};
 
 /// Why a frame ended early.
@@ -124,9 +124,9 @@ impl World {
         if !defined(self) {
             return Ok(Flow::Cont);
         }
-        if let (Some(beacon), Me::Entity(position)) = (&core.watch.beacon, me) {
+        if let (Some(current_call), Me::Entity(position)) = (&core.watch.current_call, me) {
             let kind = &core.catalog.kinds()[core.state.roster.entry(position).kind as usize];
-            beacon.enter_entity(&core.state.roster.details(position).name, &kind.name);
+            current_call.enter_entity(&core.state.roster.details(position).name, &kind.name);
         }
         let Some(probe) = &core.watch.probe else { return self.invoke(me, hook) };
         let (kind, id) = (core.kind_of(me), core.id_of(me));
@@ -135,7 +135,12 @@ impl World {
             if probe.stop_at == Some(probe.count) {
                 return Err(Halt::Stop);
             }
-            if probe.sieve.as_ref().zip(kind).is_some_and(|(sieve, kind)| sieve.omits(kind, id.key)) {
+            if probe
+                .trace_filter
+                .as_ref()
+                .zip(kind)
+                .is_some_and(|(trace_filter, kind)| trace_filter.omits(kind, id.key))
+            {
                 return Ok(Flow::Cont);
             }
             let call = CallId { actor: id, hook, step: core.cursor.step().map(|step| step.number) };
@@ -156,9 +161,9 @@ impl World {
         let took = began.map(|began| began.elapsed());
         let counts = defined(self);
         if let Some(took) = took.filter(|_| counts) {
-            let party = self.core.party(me);
+            let actor = self.core.actor(me);
             if let Some(times) = self.probe_mut().and_then(|probe| probe.times.as_mut()) {
-                times.push((party, hook, took));
+                times.push((actor, hook, took));
             }
         }
         let open = self.probe_mut().and_then(|probe| probe.open.take()).filter(|_| counts);
@@ -167,7 +172,7 @@ impl World {
             if let Some(call) = call {
                 probe.close(call);
             }
-            probe.count += usize::from(counts && (records || probe.sieve.is_none()));
+            probe.count += usize::from(counts && (records || probe.trace_filter.is_none()));
         }
         Ok(flow)
     }
@@ -179,12 +184,12 @@ impl World {
     fn open_call(&mut self, me: Me) {
         let core = &self.core;
         let name = Name::new_static(Hook::Destroy.name());
-        let stand_in = || Party { id: EntityId::default(), name, kind: Name::default(), is_task: true };
+        let stand_in = || Actor { id: EntityId::default(), name, kind: Name::default(), is_task: true };
         let options = core.cursor.task().map(|slot| core.state.schedule.slot(slot).options);
         let call = Call {
             index: 0,
-            task: core.cursor.task().map_or_else(stand_in, |slot| core.party(Me::Task(slot))),
-            entity: matches!(me, Me::Entity(_)).then(|| core.party(me)),
+            task: core.cursor.task().map_or_else(stand_in, |slot| core.actor(Me::Task(slot))),
+            entity: matches!(me, Me::Entity(_)).then(|| core.actor(me)),
             hook: core.cursor.timing().hook,
             role: match me {
                 Me::Task(slot) if slot == Builtin::Input as u32 => Role::Input,
@@ -219,9 +224,11 @@ impl World {
     fn close_call(&mut self, Open { mut call, touched }: Open, flow: Flow) -> Call {
         const LARGE: usize = 2000;
         call.flow = flow;
-        let sieve = self.probe_mut().and_then(|probe| probe.sieve.clone());
+        let trace_filter = self.probe_mut().and_then(|probe| probe.trace_filter.clone());
         for mut touched in touched {
-            let still = sieve.as_ref().map_or(&[][..], |sieve| sieve.still(self.core.kind_of(touched.who)));
+            let still = trace_filter
+                .as_ref()
+                .map_or(&[][..], |trace_filter| trace_filter.still(self.core.kind_of(touched.who)));
             let after = self.value_without(touched.who, still);
             if let (Role::Input, Value::Struct(controls)) = (call.role, &after) {
                 // A control that has never been used is at 0, so its first press is a write like any other.
@@ -232,11 +239,11 @@ impl World {
                 };
                 touched.before = Value::Struct(at_rest.map(was).collect());
             }
-            call.writes.extend(touched.writes(|| self.core.party(touched.who), &after));
+            call.writes.extend(touched.writes(|| self.core.actor(touched.who), &after));
             let (bytes, kind, id) = (after.bytes(), self.core.kind_of(touched.who), self.core.id_of(touched.who));
             if let Some(probe) = self.probe_mut() {
                 probe.tally.bytes_compared += bytes as u64;
-                if bytes > LARGE && sieve.is_some() && kind.is_some() && probe.records(kind, id.key) {
+                if bytes > LARGE && trace_filter.is_some() && kind.is_some() && probe.records(kind, id.key) {
                     probe.known.insert(id, after);
                 }
             }
@@ -268,7 +275,7 @@ impl World {
             Me::Host => String::new(),
             Me::Task(_) => format!(", task `{}`", core.name_of(core.cursor.me())),
             Me::Entity(_) => {
-                format!(", {} of {}", core.cursor.timing().hook.name(), core.party(core.cursor.me()).label())
+                format!(", {} of {}", core.cursor.timing().hook.name(), core.actor(core.cursor.me()).label())
             }
         };
         error.within(format_args!("frame {}{call}", core.state.timers.frame())).with_kind(ErrorKind::Game)

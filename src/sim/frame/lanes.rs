@@ -9,7 +9,7 @@ use crate::limits;
 use crate::outside::{Answer, Asking, FrameStart, sandboxed};
 use crate::sim::cursor::{FixedStep, Me, Timing};
 use crate::sim::entities::flag;
-use crate::sim::observe::{Beacon, FrameStats, Probe, TaskCost};
+use crate::sim::observe::{CurrentCall, FrameStats, Probe, TaskCost};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Flicks, Tier, flicks, period};
@@ -54,12 +54,12 @@ impl World {
         let lent = self
             .core
             .watch
-            .beacon
+            .current_call
             .is_none()
-            .then(|| Beacon::for_frame(self.frame() + 1, real_dt, || self.entity_count()));
-        let is_lent = lent.flatten().map(|beacon| self.core.watch.beacon = Some(beacon)).is_some();
+            .then(|| CurrentCall::for_frame(self.frame() + 1, real_dt, || self.entity_count()));
+        let is_lent = lent.flatten().map(|current_call| self.core.watch.current_call = Some(current_call)).is_some();
         let outcome = self.attempt(probe, |world| world.run_frame(real_dt));
-        self.core.watch.beacon.take_if(|_| is_lent).inspect(|beacon| beacon.clear());
+        self.core.watch.current_call.take_if(|_| is_lent).inspect(|current_call| current_call.clear());
         outcome
     }
 
@@ -108,15 +108,15 @@ impl World {
         if !core.is_enabled(Builtin::FixedUpdate) {
             core.state.input.skip_steps(core.state.timers.time());
         }
-        if let Some(beacon) = &core.watch.beacon {
-            beacon.enter_task("");
+        if let Some(current_call) = &core.watch.current_call {
+            current_call.enter_task("");
         }
     }
 
     /// Runs the frame's or the step's tasks whose sort is below `limit`.
     fn run_lane(&mut self, fixed: bool, limit: i64) -> Ran {
         let watch = &self.core.watch;
-        let (watched, probed) = (watch.costs.is_some() || watch.beacon.is_some(), watch.probe.is_some());
+        let (watched, probed) = (watch.costs.is_some() || watch.current_call.is_some(), watch.probe.is_some());
         while let Some(slot) = self.core.state.schedule.next(fixed, limit) {
             self.core.cursor.enter_task(Some(slot));
             if watched {
@@ -164,8 +164,8 @@ impl World {
 
     fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
         let (task, watch) = (self.core.state.schedule.slot(slot), &mut self.core.watch);
-        if let Some(beacon) = &watch.beacon {
-            beacon.enter_task(&task.name);
+        if let Some(current_call) = &watch.current_call {
+            current_call.enter_task(&task.name);
         }
         let Some(costs) = &mut watch.costs else { return self.run_task(slot, fixed) };
         let index = costs.len();
@@ -229,8 +229,8 @@ impl World {
             self.run_lane(true, sort.into())?;
             self.core.state.schedule.stand_at(true, Some(sort));
             self.core.cursor.enter_task(own_slot);
-            if let Some(beacon) = &self.core.watch.beacon {
-                beacon.enter_task(Builtin::FixedUpdate.name());
+            if let Some(current_call) = &self.core.watch.current_call {
+                current_call.enter_task(Builtin::FixedUpdate.name());
             }
             self.fixed_update_all(step)?;
             self.join();
@@ -248,8 +248,8 @@ impl World {
         if self.core.state.roster.dying().is_empty() {
             return Ok(());
         }
-        if let Some(beacon) = &self.core.watch.beacon {
-            beacon.enter_task(Hook::Destroy.name());
+        if let Some(current_call) = &self.core.watch.current_call {
+            current_call.enter_task(Hook::Destroy.name());
         }
         let timing =
             Timing { hook: Hook::Destroy, dt: self.core.cursor.dt(), seen: self.core.state.input.progress().runs };

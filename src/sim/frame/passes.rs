@@ -58,20 +58,21 @@ impl World {
         /// Looking no further ahead keeps a pass linear, however often it is disturbed.
         const AHEAD: u32 = 256;
         let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Front::Single };
-        let Some(sieve) = &probe.sieve else { return Front::Single };
+        let Some(trace_filter) = &probe.trace_filter else { return Front::Single };
         let ahead = || (run.position..run.position + run.len.min(AHEAD)).map(|at| self.core.state.roster.entry(at));
-        let omitted = ahead().take_while(|entry| sieve.omits(entry.kind, entry.key)).count() as u32;
+        let omitted = ahead().take_while(|entry| trace_filter.omits(entry.kind, entry.key)).count() as u32;
         if omitted > 0 {
             return Front::Omitted(omitted);
         }
         if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
             return Front::Single;
         }
-        if !probe.records_any() && !sieve.omitted.contains(&true) {
+        if !probe.records_any() && !trace_filter.omitted.contains(&true) {
             return Front::Together(run.len);
         }
-        let plain = ahead()
-            .take_while(|entry| !probe.records(Some(entry.kind), entry.key) && !sieve.omits(entry.kind, entry.key));
+        let plain = ahead().take_while(|entry| {
+            !probe.records(Some(entry.kind), entry.key) && !trace_filter.omits(entry.kind, entry.key)
+        });
         match plain.count() {
             0 => Front::Single,
             count => Front::Together(count as u32),
@@ -188,7 +189,6 @@ impl World {
     }
 
     /// Leaves a frame that was stopped early, so that its state reads as it would between frames.
-    #[cfg(feature = "attach")]
     pub fn abandon_frame(&mut self) {
         self.set_buffering(false);
         self.core.cursor.enter(Me::Host);
@@ -227,12 +227,13 @@ impl World {
     /// Draws the entities from position `next` on. After an error, `next` is past the kind that failed.
     fn draw_from(&mut self, next: &mut u32) -> Result<()> {
         let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
-        let sieve = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().sieve.clone());
+        let trace_filter = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().trace_filter.clone());
         while *next < self.core.state.roster.joined() {
             let (position, core) = (*next, &mut self.core);
             *next += 1;
             let entry = core.state.roster.entry(position);
-            let is_unseen = sieve.as_ref().is_some_and(|sieve| !sieve.passes(entry.kind, entry.key));
+            let is_unseen =
+                trace_filter.as_ref().is_some_and(|trace_filter| !trace_filter.passes(entry.kind, entry.key));
             if is_unseen || core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
                 continue;
             }
@@ -240,8 +241,8 @@ impl World {
             core.cursor.enter(Me::Entity(position));
             core.watch.drawing.owner = id;
             core.watch.drawing.owner_name.clone_from(name);
-            if let Some(beacon) = &core.watch.beacon {
-                beacon.enter_entity(name, &core.catalog.kinds()[entry.kind as usize].name);
+            if let Some(current_call) = &core.watch.current_call {
+                current_call.enter_entity(name, &core.catalog.kinds()[entry.kind as usize].name);
             }
             if !core.caches.is_scripted(entry.kind) {
                 core.note_read(Me::Entity(position), || Source::Whole(id), false, None);
@@ -249,7 +250,10 @@ impl World {
             } else if core.caches.defines(entry.kind, Hook::Draw) {
                 self.invoke_script(entry.kind, Hook::Draw).transpose()?;
             } else {
-                self.draw_dot(position, sieve.as_ref().map_or(&[], |sieve| sieve.still(Some(entry.kind))));
+                self.draw_dot(
+                    position,
+                    trace_filter.as_ref().map_or(&[], |trace_filter| trace_filter.still(Some(entry.kind))),
+                );
             }
         }
         Ok(())

@@ -8,18 +8,19 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
-use crate::sim::observe::Sieve;
+use crate::sim::observe::TraceFilter;
 use crate::sim::spec::{Builtin, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Clock, Flicks, Tier, Tiers};
 use crate::sim::world::{Catalog, Entity, World};
-use crate::subject::Party;
+use crate::subject::Actor;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct EntityInfo {
-    pub party: Party,
+    pub actor: Actor,
     pub tier: Tier,
     /// The sort of its own task.
     pub sort: Option<i32>,
@@ -30,7 +31,7 @@ pub struct EntityInfo {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskInfo {
-    pub party: Party,
+    pub actor: Actor,
     #[serde(with = "PlainOptions")]
     pub options: TaskOptions,
     pub builtin: Option<Builtin>,
@@ -77,7 +78,7 @@ impl World {
     /// An entity's label, or its id if the name has been forgotten.
     pub fn describe(&self, id: EntityId) -> String {
         let position = self.core.state.roster.position(id);
-        position.map_or_else(|| format!("{id:?}"), |position| self.core.party(Me::Entity(position)).label())
+        position.map_or_else(|| format!("{id:?}"), |position| self.core.actor(Me::Entity(position)).label())
     }
 
     /// The living entities that are in the list.
@@ -101,7 +102,6 @@ impl World {
         self.core.state.roster.living_name(id)
     }
 
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
         let roster = &self.core.state.roster;
         roster
@@ -114,7 +114,7 @@ impl World {
         let (roster, details) = (&self.core.state.roster, self.core.state.roster.details(position));
         let dying = roster.has(position, flag::KILLED);
         EntityInfo {
-            party: self.core.party(Me::Entity(position)),
+            actor: self.core.actor(Me::Entity(position)),
             tier: details.tier,
             sort: details.task.filter(|_| !dying).map(|slot| self.core.state.schedule.slot(slot).options.sort),
             enabled: !roster.has(position, flag::DISABLED),
@@ -144,7 +144,7 @@ impl World {
         let slot = self.core.state.schedule.slot(index);
         let now = if slot.options.enabled { self.core.state.timers.time() } else { slot.progress.paused };
         TaskInfo {
-            party: self.core.party(Me::Task(index)),
+            actor: self.core.actor(Me::Task(index)),
             options: slot.options,
             builtin: if let Body::Builtin(builtin) = slot.body { Some(builtin) } else { None },
             entity: if let Body::Entity(id) = slot.body { Some(id) } else { None },
@@ -152,8 +152,8 @@ impl World {
         }
     }
 
-    pub fn party(&self, id: EntityId) -> Option<Party> {
-        self.who(id).map(|who| self.core.party(who))
+    pub fn actor(&self, id: EntityId) -> Option<Actor> {
+        self.who(id).map(|who| self.core.actor(who))
     }
 
     /// The state of an entity or a task.
@@ -162,7 +162,7 @@ impl World {
     }
 
     /// The living entities in list order, and then the tasks that have code, each with its state.
-    pub fn states(&self) -> impl Iterator<Item = (Party, Value)> {
+    pub fn states(&self) -> impl Iterator<Item = (Actor, Value)> {
         let core = &self.core;
         let tasks = core.state.schedule.living().filter(|slot| core.state.schedule.slot(*slot).kind().is_some());
         core.state
@@ -170,30 +170,30 @@ impl World {
             .positions()
             .map(Me::Entity)
             .chain(tasks.map(Me::Task))
-            .map(|who| (core.party(who), self.value_of(who)))
+            .map(|who| (core.actor(who), self.value_of(who)))
     }
 
-    /// The same for those that pass a sieve, without their still parts.
-    pub fn sifted_states(&self, sieve: &Sieve) -> Vec<(Party, Value)> {
-        self.sifted(sieve)
-            .map(|who| (self.core.party(who), self.value_without(who, sieve.still(self.core.kind_of(who)))))
+    /// The same for those that pass a trace filter, without their still parts.
+    pub fn sifted_states(&self, trace_filter: &TraceFilter) -> Vec<(Actor, Value)> {
+        self.sifted(trace_filter)
+            .map(|who| (self.core.actor(who), self.value_without(who, trace_filter.still(self.core.kind_of(who)))))
             .collect()
     }
 
-    pub fn sifted_state(&self, id: EntityId, sieve: &Sieve) -> Option<Value> {
-        self.who(id).map(|who| self.value_without(who, sieve.still(self.core.kind_of(who))))
+    pub fn sifted_state(&self, id: EntityId, trace_filter: &TraceFilter) -> Option<Value> {
+        self.who(id).map(|who| self.value_without(who, trace_filter.still(self.core.kind_of(who))))
     }
 
-    /// Those that pass a sieve and are written in Rust.
-    pub fn sifted_rust_ids(&self, sieve: &Sieve) -> Vec<EntityId> {
+    /// Those that pass a trace filter and are written in Rust.
+    pub fn sifted_rust_ids(&self, trace_filter: &TraceFilter) -> Vec<EntityId> {
         let is_rust = |who: &Me| self.core.kind_of(*who).is_some_and(|kind| !self.core.caches.is_scripted(kind));
-        self.sifted(sieve).filter(is_rust).map(|who| self.core.id_of(who)).collect()
+        self.sifted(trace_filter).filter(is_rust).map(|who| self.core.id_of(who)).collect()
     }
 
-    fn sifted(&self, sieve: &Sieve) -> impl Iterator<Item = Me> {
+    fn sifted(&self, trace_filter: &TraceFilter) -> impl Iterator<Item = Me> {
         let core = &self.core;
         let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));
-        all.filter(|who| core.kind_of(*who).is_some_and(|kind| sieve.passes(kind, core.id_of(*who).key)))
+        all.filter(|who| core.kind_of(*who).is_some_and(|kind| trace_filter.passes(kind, core.id_of(*who).key)))
     }
 
     /// For each kind, how many entities and tasks it has, with the dead that are not swept out yet; and one of them.
@@ -221,9 +221,9 @@ impl World {
     }
 
     /// Whose code was running when the last frame failed.
-    pub fn culprit(&self) -> (Option<Party>, Hook) {
+    pub fn culprit(&self) -> (Option<Actor>, Hook) {
         let me = self.core.cursor.me();
-        ((me != Me::Host).then(|| self.core.party(me)), self.core.cursor.timing().hook)
+        ((me != Me::Host).then(|| self.core.actor(me)), self.core.cursor.timing().hook)
     }
 
     /// The living entity of that name.
@@ -232,7 +232,6 @@ impl World {
     }
 
     /// The living entities that `stem*` stands for, in list order.
-    #[cfg(any(feature = "cli", feature = "attach", feature = "script"))]
     pub fn members(&self, stem: &str) -> Vec<EntityId> {
         let roster = &self.core.state.roster;
         if let Some(kind) = self.core.catalog.index_of(stem) {
@@ -245,7 +244,7 @@ impl World {
 
     /// The living entity of that name, or else the first such task.
     pub fn resolve(&self, name: &str) -> Result<EntityId> {
-        self.find(name).or_else(|| Some(self.task(name)?.party.id)).ok_or_else(|| self.unknown_name(name))
+        self.find(name).or_else(|| Some(self.task(name)?.actor.id)).ok_or_else(|| self.unknown_name(name))
     }
 
     pub(in crate::sim) fn unknown_name(&self, name: &str) -> Error {

@@ -7,7 +7,7 @@ use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
 use crate::sim::time::{Flicks, Tier};
 use crate::sim::world::World;
-use crate::subject::Party;
+use crate::subject::Actor;
 use crate::value::EntityId;
 
 pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
@@ -56,14 +56,14 @@ impl World {
     }
 
     /// An entity, even if it is dead, unless it has been forgotten.
-    pub fn remembered(&self, id: EntityId) -> Option<Party> {
-        self.core.state.roster.position(id).map(|position| self.core.party(Me::Entity(position)))
+    pub fn remembered(&self, id: EntityId) -> Option<Actor> {
+        self.core.state.roster.position(id).map(|position| self.core.actor(Me::Entity(position)))
     }
 
     /// The entity of that name whose fields can be read, or else the first such task.
     pub fn named(&self, name: &str) -> Option<EntityId> {
-        let entity = self.entity(self.core.state.roster.id_of(name)).filter(|entity| entity.party.name == name);
-        entity.map(|entity| entity.party.id).or_else(|| Some(self.task(name)?.party.id))
+        let entity = self.entity(self.core.state.roster.id_of(name)).filter(|entity| entity.actor.name == name);
+        entity.map(|entity| entity.actor.id).or_else(|| Some(self.task(name)?.actor.id))
     }
 
     /// Since frame 0.

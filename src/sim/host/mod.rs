@@ -2,10 +2,7 @@
 
 mod control;
 mod inspect;
-#[cfg(feature = "attach")]
 mod lists;
 
-#[cfg(feature = "attach")]
 pub use inspect::{EntityInfo, TaskInfo};
-#[cfg(feature = "attach")]
-pub use lists::Page;
+pub use lists::{EntityFilter, Page};

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::sieve::Sieve;
+use super::trace_filter::TraceFilter;
 use crate::sim::cursor::Me;
-use crate::subject::{Call, CallId, Life, Line, Party, Read, Source, Write};
+use crate::subject::{Actor, Call, CallId, Life, Line, Read, Source, Write};
 use crate::value::{EntityId, Name, Value, covers};
 
 /// What to do while a frame runs. The default only counts calls.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Probe {
     /// The calls recorded, in order.
     pub calls: Vec<Call>,
@@ -18,7 +19,7 @@ pub struct Probe {
     pub count: usize,
     pub tally: Tally,
     /// A few of the callers that were not recorded and touched another, and whether to change it.
-    pub strangers: Vec<(Party, bool)>,
+    pub strangers: Vec<(Actor, bool)>,
     /// Large states as their last recorded call left them, which spares writing them out again before the next. Whoever
     /// changes one in any other way must clear this.
     pub known: FxHashMap<EntityId, Value>,
@@ -26,14 +27,13 @@ pub struct Probe {
     /// The controls that recorded calls have asked for as axes.
     pub axes: FxHashSet<Name>,
     /// Set it to have scripts followed line by line, which makes them several times slower.
-    #[cfg(feature = "attach")]
     pub walk: Option<super::Walk>,
     /// Set it to `Some` to have each call timed.
-    pub times: Option<Vec<(Party, crate::subject::Hook, std::time::Duration)>>,
+    pub times: Option<Vec<(Actor, crate::subject::Hook, std::time::Duration)>>,
     /// A field to replace just before a call.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     pub(in crate::sim) stop_at: Option<usize>,
-    pub(in crate::sim) sieve: Option<Arc<Sieve>>,
+    pub(in crate::sim) trace_filter: Option<Arc<TraceFilter>>,
     records: bool,
     /// Records only the calls of this entity or task.
     caller: Option<EntityId>,
@@ -53,6 +53,8 @@ pub struct Tally {
     pub script_accesses: u64,
     pub rust_accesses: u64,
     pub bytes_compared: u64,
+    /// An estimate of the time that another process has spent on the frame.
+    pub nanoseconds_elsewhere: u64,
 }
 
 /// The call that is being recorded.
@@ -70,7 +72,7 @@ pub struct Touched {
 }
 
 impl Touched {
-    pub fn writes(&self, owner: impl Fn() -> Party, after: &Value) -> impl Iterator<Item = Write> {
+    pub fn writes(&self, owner: impl Fn() -> Actor, after: &Value) -> impl Iterator<Item = Write> {
         self.before.diff(after).into_iter().map(move |change| {
             let lines = self.lines.iter().filter(|(path, ..)| covers(path, &change.path) || covers(&change.path, path));
             let line = lines.clone().next_back().map(|(_, line, _)| *line);
@@ -81,21 +83,20 @@ impl Touched {
     }
 }
 
+#[doc(hidden)]
 impl Probe {
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn recording() -> Self {
         Self { records: true, ..Self::default() }
     }
 
     /// Much cheaper than recording everything.
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn following(name: &str) -> Self {
         Self { target: Some(name.into()), ..Self::recording() }
     }
 
-    /// Records those that pass the sieve if `records`, or only `caller`. The others are not counted.
-    pub fn sifting(sieve: &Arc<Sieve>, records: bool, caller: Option<EntityId>) -> Self {
-        Self { sieve: Some(sieve.clone()), records, caller, ..Self::default() }
+    /// Records those that pass the trace filter if `records`, or only `caller`. The others are not counted.
+    pub fn sifting(trace_filter: &Arc<TraceFilter>, records: bool, caller: Option<EntityId>) -> Self {
+        Self { trace_filter: Some(trace_filter.clone()), records, caller, ..Self::default() }
     }
 
     /// The call must be one that is recorded.
@@ -104,28 +105,48 @@ impl Probe {
     }
 
     /// Ends the frame early, once `calls` calls have been made. The world is then only good for looking at.
-    #[cfg(feature = "attach")]
     #[must_use]
     pub fn stopping_at(self, calls: usize) -> Self {
         Self { stop_at: Some(calls), ..self }
     }
 
-    #[cfg(feature = "attach")]
     #[must_use]
     pub fn walking(self, walk: super::Walk) -> Self {
         Self { walk: Some(walk), ..self }
     }
 
-    #[cfg(feature = "attach")]
     #[must_use]
     pub fn timing(self) -> Self {
         Self { times: Some(Vec::new()), ..self }
     }
 
+    /// Whether the calls' reads are wanted, which can cost far more than their writes.
+    pub fn wants_reads(&self) -> bool {
+        self.records && !self.ignores_reads && self.target.is_none()
+    }
+
+    /// How many of the frame's calls are to be made, if not all.
+    pub fn stop_at(&self) -> Option<usize> {
+        self.stop_at
+    }
+
+    /// Takes the calls of a frame from an engine that traces them by itself, and keeps those that were asked for.
+    pub fn take_in(&mut self, calls: Vec<Call>) {
+        self.count = 0;
+        for mut call in calls {
+            call.writes.retain(|write| self.target.as_ref().is_none_or(|target| write.owner.answers_to(target)));
+            if self.records {
+                self.close(call);
+            }
+            self.count += 1;
+        }
+    }
+
     /// `kind` is `None` for a built-in task.
     #[inline]
     pub(in crate::sim) fn records(&self, kind: Option<u32>, key: u64) -> bool {
-        let passes = || self.sieve.as_ref().zip(kind).is_none_or(|(sieve, kind)| sieve.passes(kind, key));
+        let passes =
+            || self.trace_filter.as_ref().zip(kind).is_none_or(|(trace_filter, kind)| trace_filter.passes(kind, key));
         self.records && self.caller.map_or_else(passes, |caller| caller.key == key)
     }
 
@@ -146,7 +167,7 @@ impl Probe {
     pub(in crate::sim) fn close(&mut self, call: Call) {
         let concerns = |name: &Name| {
             let named =
-                |life: &Life| matches!(life, Life::Spawned(party, _) | Life::Killed(party) if party.answers_to(name));
+                |life: &Life| matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if actor.answers_to(name));
             !call.writes.is_empty() || call.lives.iter().any(named)
         };
         if self.target.as_ref().is_none_or(concerns) {
@@ -163,39 +184,39 @@ impl Probe {
         }
     }
 
-    /// `party` gives the caller if it has touched another.
+    /// `actor` gives the caller if it has touched another.
     #[inline]
-    pub(in crate::sim) fn note_stranger(&mut self, me: Me, changes: bool, party: impl FnOnce() -> Option<Party>) {
+    pub(in crate::sim) fn note_stranger(&mut self, me: Me, changes: bool, actor: impl FnOnce() -> Option<Actor>) {
         const OF_A_KIND: usize = 4;
         if changes {
             self.known.clear();
         }
         if self.records
             && self.last_stranger != (me, changes)
-            && let Some(party) = party()
+            && let Some(actor) = actor()
         {
             self.last_stranger = (me, changes);
-            if self.strangers.iter().filter(|other| (&other.0.kind, other.1) == (&party.kind, changes)).count()
+            if self.strangers.iter().filter(|other| (&other.0.kind, other.1) == (&actor.kind, changes)).count()
                 < OF_A_KIND
             {
-                self.strangers.push((party, changes));
+                self.strangers.push((actor, changes));
             }
         }
     }
 
-    /// Notes that the open call is about to change `party`; for a script, in its top-level `field`.
-    pub(in crate::sim) fn note_touch(&mut self, party: &Party, who: Me, field: &str, before: impl FnOnce() -> Value) {
+    /// Notes that the open call is about to change `actor`; for a script, in its top-level `field`.
+    pub(in crate::sim) fn note_touch(&mut self, actor: &Actor, who: Me, field: &str, before: impl FnOnce() -> Value) {
         let Some(open) = &mut self.open else { return };
-        if self.target.as_ref().is_none_or(|target| party.answers_to(target)) {
-            self.touched.entry(party.id).or_insert_with(|| {
+        if self.target.as_ref().is_none_or(|target| actor.answers_to(target)) {
+            self.touched.entry(actor.id).or_insert_with(|| {
                 open.touched.push(Touched {
                     who,
-                    before: self.known.remove(&party.id).unwrap_or_else(before),
+                    before: self.known.remove(&actor.id).unwrap_or_else(before),
                     lines: Vec::new(),
                 });
                 open.touched.len() - 1
             });
-            self.seen.extend((!field.is_empty()).then(|| Source::Field(party.id, field.into())));
+            self.seen.extend((!field.is_empty()).then(|| Source::Field(actor.id, field.into())));
         }
     }
 

@@ -39,7 +39,6 @@ impl Walk {
     }
 
     /// Notes that a statement is about to run. False if it must not.
-    #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts have lines to walk"))]
     pub fn enter(
         &mut self,
         (call, who): (usize, EntityId),

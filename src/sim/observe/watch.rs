@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::beacon::Beacon;
 use super::canvas::Canvas;
+use super::current_call::CurrentCall;
 use super::probe::Probe;
 use crate::error::Error;
 use crate::sim::time::{Action, Flicks, POINTER_AXES};
+use crate::subject::Shape;
 use crate::value::{EntityId, Name};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +30,7 @@ impl std::fmt::Display for LogLine {
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "attach"), expect(dead_code, reason = "only the editor has tasks timed"))]
+#[doc(hidden)]
 pub struct TaskCost {
     pub id: EntityId,
     pub name: Name,
@@ -39,6 +40,7 @@ pub struct TaskCost {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct FrameStats {
     pub frame: u64,
     /// The game time at the frame's end.
@@ -89,6 +91,7 @@ impl Occurrences {
 
 /// A world's outputs and observers. None of it affects the state, and a clone of the world starts without it.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Watch {
     /// What the last `render` drew, and the last frame's debug drawing. Turn both on with `World::set_drawing`.
     pub drawing: Canvas,
@@ -103,7 +106,7 @@ pub struct Watch {
     pub costs: Option<Vec<TaskCost>>,
     /// Noted only while tasks are timed.
     pub occurrences: Occurrences,
-    pub beacon: Option<Arc<Beacon>>,
+    pub current_call: Option<Arc<CurrentCall>>,
     pub(in crate::sim) probe: Option<Box<RefCell<Probe>>>,
     /// An error that fails the frame as soon as the running call returns.
     pub(in crate::sim) fault: Cell<Option<Error>>,
@@ -116,6 +119,19 @@ impl Clone for Watch {
 }
 
 impl Watch {
+    /// Says whether anybody looks. If not, `render` and debug drawing do nothing.
+    pub fn set_drawing(&mut self, on: bool) {
+        self.drawing.on = on;
+        self.debug.on = on;
+    }
+
+    /// For an engine that draws without a [`Canvas`]. `draw` is called only if anybody looks.
+    pub fn draw_with(&mut self, draw: impl FnOnce() -> Vec<(EntityId, Shape)>) {
+        if self.drawing.on {
+            self.drawing.shapes = draw();
+        }
+    }
+
     pub(in crate::sim) fn begin_frame(&mut self) {
         self.log.clear();
         self.effects.clear();
@@ -130,7 +146,7 @@ impl Watch {
     /// Whether calls must be made one at a time.
     #[inline]
     pub(in crate::sim) fn follows_calls(&self) -> bool {
-        self.probe.is_some() || self.beacon.as_ref().is_some_and(|beacon| beacon.names_entities())
+        self.probe.is_some() || self.current_call.as_ref().is_some_and(|current_call| current_call.names_entities())
     }
 
     pub(in crate::sim) fn fail(&self, error: Error) {

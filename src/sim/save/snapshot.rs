@@ -21,7 +21,7 @@ impl World {
 
     fn state_for_saving(&self, who: Me) -> Result<Value> {
         self.try_value_of(who)
-            .map_err(|fault| Error::game(format!("{} cannot be saved: {fault}", self.core.party(who).label())))
+            .map_err(|fault| Error::game(format!("{} cannot be saved: {fault}", self.core.actor(who).label())))
     }
 
     pub fn setup_without_entities(&self) -> Result<Setup> {
@@ -30,12 +30,12 @@ impl World {
         slots.retain(|slot| !matches!(core.state.schedule.slot(*slot).body, Body::Entity(_)));
         slots.sort_by_key(|slot| core.state.schedule.slot(*slot).progress.serial);
         let task = |index: u32| {
-            let (slot, party) = (core.state.schedule.slot(index), core.party(Me::Task(index)));
+            let (slot, actor) = (core.state.schedule.slot(index), core.actor(Me::Task(index)));
             let state = if slot.kind().is_some() { self.state_for_saving(Me::Task(index))? } else { Value::Unit };
             let progress = TaskProgress { origin: saved_origin(&slot.progress.origin, &slot.name), ..slot.progress };
             Ok(TaskSpec {
                 running: Some(Box::new(progress)),
-                ..TaskSpec::new(&party.name, &party.kind, state, &slot.options)
+                ..TaskSpec::new(&actor.name, &actor.kind, state, &slot.options)
             })
         };
         Ok(Setup {
@@ -102,7 +102,6 @@ impl World {
     }
 
     /// A cheaper hash, of only the fields of the living entities and tasks. It is not pinned.
-    #[cfg(feature = "attach")]
     pub fn digest(&self) -> u64 {
         let core = &self.core;
         let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));

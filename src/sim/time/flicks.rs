@@ -17,7 +17,6 @@ pub enum Pace {
     /// Frame n ends at n divided by this rate.
     Fps(f64),
     /// Repeated as needed. Never empty.
-    #[cfg(any(feature = "cli", feature = "attach"))]
     Dts(Vec<Flicks>),
 }
 
@@ -36,7 +35,6 @@ impl Pace {
                 };
                 (end(frame) - end(frame.saturating_sub(1))) as Flicks
             }
-            #[cfg(any(feature = "cli", feature = "attach"))]
             Self::Dts(dts) => dts[nth as usize % dts.len()],
         }
     }

@@ -10,12 +10,14 @@ use crate::value::{Name, Value, is_default};
 pub const POINTER_AXES: [&str; 2] = ["pointer_x", "pointer_y"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub enum Action {
     Press(Name),
     Release(Name),
     Axis(Name, f64),
 }
 
+#[doc(hidden)]
 impl Action {
     pub fn name(&self) -> &Name {
         let (Self::Press(name) | Self::Release(name) | Self::Axis(name, _)) = self;

@@ -224,7 +224,6 @@ impl Kinds {
         self
     }
 
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub(crate) fn has(&self, name: &str) -> bool {
         self.0.iter().any(|kind| kind.name == name)
     }

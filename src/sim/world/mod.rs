@@ -18,7 +18,6 @@ mod values;
 
 pub use cells::{AnyColumn, Cells, Row, Single, mixed_pass};
 pub use column::Scripted;
-#[cfg(feature = "attach")]
 pub use kinds::Kind;
 pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};
 pub use parts::{Core, Cx, State, World, alert};

@@ -4,7 +4,7 @@ use super::parts::Core;
 use crate::sim::cursor::Me;
 use crate::sim::observe::{Listed, Occurrences, Probe};
 use crate::sim::spec::Builtin;
-use crate::subject::{Call, Life, Line, Party, Read, Source};
+use crate::subject::{Actor, Call, Life, Line, Read, Source};
 use crate::value::{EntityId, Name, Value};
 
 impl Core {
@@ -43,7 +43,7 @@ impl Core {
                 None
             }
             Source::FrameNumber => None,
-            _ => Some(self.party(me)),
+            _ => Some(self.actor(me)),
         });
     }
 
@@ -51,9 +51,9 @@ impl Core {
     /// fields named.
     pub fn note_touch(&self, who: Me, field: &str, before: impl FnOnce(&[Name]) -> Value) {
         self.recording(|probe| {
-            let sieve = probe.sieve.clone();
-            let still = sieve.as_ref().map_or(&[][..], |sieve| sieve.still(self.kind_of(who)));
-            probe.note_touch(&self.party(who), who, field, || before(still));
+            let trace_filter = probe.trace_filter.clone();
+            let still = trace_filter.as_ref().map_or(&[][..], |trace_filter| trace_filter.still(self.kind_of(who)));
+            probe.note_touch(&self.actor(who), who, field, || before(still));
         });
     }
 
@@ -61,7 +61,7 @@ impl Core {
     #[inline]
     pub fn note_meddling(&self, me: Me, other: Option<Me>) {
         if let Some(probe) = self.watch.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
-            probe.borrow_mut().note_stranger(me, true, || (other != Some(me)).then(|| self.party(me)));
+            probe.borrow_mut().note_stranger(me, true, || (other != Some(me)).then(|| self.actor(me)));
         }
     }
 
@@ -97,8 +97,8 @@ impl Core {
     #[inline]
     pub fn note_occurrence(&mut self, position: u32, list: fn(&mut Occurrences) -> &mut Listed) {
         if self.watch.costs.is_some() {
-            let party = self.party(Me::Entity(position));
-            list(&mut self.watch.occurrences).add(|| party.title());
+            let actor = self.actor(Me::Entity(position));
+            list(&mut self.watch.occurrences).add(|| actor.title());
         }
     }
 
@@ -132,14 +132,14 @@ impl Core {
         }
     }
 
-    pub fn party(&self, who: Me) -> Party {
+    pub fn actor(&self, who: Me) -> Actor {
         if let Me::Entity(position) = who
             && let Some(newcomer) = self.newcomer_at(position)
         {
-            return self.party_of(newcomer);
+            return self.actor_of(newcomer);
         }
         let kind = self.kind_of(who).map(|kind| self.catalog.kinds()[kind as usize].name.clone());
         let is_task = matches!(who, Me::Task(_));
-        Party { id: self.id_of(who), name: self.name_of(who), kind: kind.unwrap_or_default(), is_task }
+        Actor { id: self.id_of(who), name: self.name_of(who), kind: kind.unwrap_or_default(), is_task }
     }
 }

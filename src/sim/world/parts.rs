@@ -112,8 +112,7 @@ impl World {
 
     /// Says whether anybody looks. If not, `render` and debug drawing do nothing.
     pub fn set_drawing(&mut self, on: bool) {
-        self.core.watch.drawing.on = on;
-        self.core.watch.debug.on = on;
+        self.core.watch.set_drawing(on);
     }
 
     /// Takes the state of `other`, and keeps its own watchers.
@@ -125,7 +124,6 @@ impl World {
 
     /// A clone to keep. What has changed since `earlier` is likely to change again, so it is copied now and not shared:
     /// otherwise the next frame would have to allocate the copy.
-    #[cfg(any(feature = "cli", feature = "attach"))]
     pub fn keyframe_after(&self, earlier: &Self) -> Self {
         let mut keyframe = self.clone();
         keyframe.core.state.roster.unshare_if_changed(&earlier.core.state.roster);
@@ -178,6 +176,7 @@ pub struct Cx<'a> {
     pub(in crate::sim) core: &'a mut Core,
     pub(in crate::sim) me: Me,
     pub(in crate::sim) dt: f32,
+    pub(in crate::sim) precise_dt: f64,
     /// Where the code last asked for dt. Only a recorded call reads it, so a plain pass drops the store.
     pub(in crate::sim) asked_dt: Cell<Option<&'static Location<'static>>>,
     /// The bits of [`alert`].
@@ -212,6 +211,7 @@ impl<'a> Cx<'a> {
             columns,
             me: core.cursor.me(),
             dt: core.cursor.call_seconds(),
+            precise_dt: core.cursor.precise_call_seconds(),
             core,
             asked_dt: Cell::new(None),
             alerts: Cell::new(0),

@@ -15,7 +15,7 @@ use crate::sim::cursor::Me;
 use crate::sim::entities::flag;
 use crate::sim::spec::{Builtin, EntityOptions, Hook, Origin, check_name};
 use crate::sim::time::Tier;
-use crate::subject::{Life, Party};
+use crate::subject::{Actor, Life};
 use crate::value::{EntityId, Name, Value, mix};
 
 /// An entity that has been spawned, and is not in the roster yet. The hint of its id is the position that it will have.
@@ -131,7 +131,7 @@ impl Core {
             EntityId { hint: self.state.roster.len() + self.pending.newcomers.len() as u32, ..EntityId::of(&lineage) };
         let &EntityOptions { tier, sort, enabled, .. } = options;
         let newcomer = Newcomer { id, kind, index, lineage, name, tier, sort, enabled, is_killed: Cell::new(false) };
-        self.note(|call| call.lives.push(Life::Spawned(self.party_of(&newcomer), state())));
+        self.note(|call| call.lives.push(Life::Spawned(self.actor_of(&newcomer), state())));
         self.pending.newcomers.push(newcomer);
         id
     }
@@ -158,8 +158,8 @@ impl Core {
         self.pending.newcomers.iter().rfind(|newcomer| newcomer.name() == name && !newcomer.is_killed.get())
     }
 
-    pub(super) fn party_of(&self, newcomer: &Newcomer) -> Party {
-        Party {
+    pub(super) fn actor_of(&self, newcomer: &Newcomer) -> Actor {
+        Actor {
             id: newcomer.id,
             name: newcomer.name().clone(),
             kind: self.catalog.kinds()[newcomer.kind].name.clone(),
@@ -172,7 +172,7 @@ impl Core {
         let roster = &self.state.roster;
         let Some(position) = roster.living(id) else { return self.flag_newcomer_killed(id) };
         roster.kill(position);
-        self.note(|call| call.lives.push(Life::Killed(self.party(Me::Entity(position)))));
+        self.note(|call| call.lives.push(Life::Killed(self.actor(Me::Entity(position)))));
         // One with a task of its own always has a mark of its own.
         if roster.has(position, flag::OWN_MARK) || self.watch.costs.is_some() {
             self.pending.killed.borrow_mut().push(position);
@@ -183,7 +183,7 @@ impl Core {
         if let Some(newcomer) = self.living_newcomer(id) {
             newcomer.is_killed.set(true);
             self.state.roster.note_dying(newcomer.id.hint);
-            self.note(|call| call.lives.push(Life::Killed(self.party_of(newcomer))));
+            self.note(|call| call.lives.push(Life::Killed(self.actor_of(newcomer))));
             self.pending.killed.borrow_mut().push(newcomer.id.hint);
         }
     }

@@ -64,13 +64,13 @@ impl World {
     /// Replaces the parts of a state at some paths; the empty path is all of it. It also works inside a frame.
     pub fn set_fields(&mut self, id: EntityId, fields: impl IntoIterator<Item = (Name, Value)>) -> Result<()> {
         let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
-        let (party, mut state) = (self.core.party(who), self.try_value_of(who)?);
+        let (actor, mut state) = (self.core.actor(who), self.try_value_of(who)?);
         for (path, value) in fields {
             if !state.set(&path, value) {
-                return Err(Error::input(format!("{} has no field `{path}`", party.label())));
+                return Err(Error::input(format!("{} has no field `{path}`", actor.label())));
             }
         }
-        self.set_value_of(who, &state).map_err(|error| error.within(party.label()))
+        self.set_value_of(who, &state).map_err(|error| error.within(actor.label()))
     }
 
     /// Replaces a whole state.

@@ -154,3 +154,46 @@ pub fn scan() -> Result {
         .run()?;
     Ok(())
 }
+
+/// It counts its neighbours. A count of integers can be vectorised, which the sum of floats in [`Boid`] cannot.
+#[derive(Clone, Serialize, Deserialize)]
+struct Counter {
+    x: f32,
+    y: f32,
+    neighbours: u32,
+}
+
+impl Counter {
+    #[inline]
+    fn is_near(&self, other: &Self) -> u32 {
+        let (dx, dy) = (self.x - other.x, self.y - other.y);
+        u32::from(dx * dx + dy * dy < 1.0)
+    }
+}
+
+impl Entity for Counter {
+    fn update(&mut self, cx: &mut Cx) {
+        self.neighbours = cx.iter::<Self>().map(|(_, other)| self.is_near(&other)).sum();
+    }
+}
+
+pub fn vectorised_scan() -> Result {
+    const COUNT: usize = 1500;
+    let counters: Vec<Counter> = (0..COUNT)
+        .map(|n| Counter { x: (n * 617 % 1000) as f32 / 20.0, y: (n * 389 % 997) as f32 / 20.0, neighbours: 0 })
+        .collect();
+    let mut scene = Scene::new(&Kinds::new().entity::<Counter>("Counter"));
+    for (n, counter) in counters.iter().enumerate() {
+        scene.add_entity(&format!("counter{n}"), counter.clone(), &EntityOptions::new())?;
+    }
+    let slice = peer_frames(counters, |counters, _| {
+        for nth in 0..counters.len() {
+            counters[nth].neighbours = counters.iter().map(|other| counters[nth].is_near(other)).sum();
+        }
+    });
+    Race::new(format!("{COUNT} entities that each count those near them, per look"), COUNT * COUNT)
+        .repeat("tickscope", frames(Game::new(&scene)?))
+        .repeat("a slice", slice)
+        .run()?;
+    Ok(())
+}

@@ -12,11 +12,13 @@ mod update;
 
 type Row = (&'static str, fn() -> crate::Result);
 
-pub const ALL: [Row; 19] = [
+pub const ALL: [Row; 21] = [
     ("frame", update::one_kind),
+    ("stock", update::stock),
     ("alternating", update::alternating),
     ("lookup", lookup::by_id),
     ("scan", lookup::scan),
+    ("scan-vectorised", lookup::vectorised_scan),
     ("tasks", tasks::trivial),
     ("own-tasks", tasks::one_for_each_entity),
     ("idle", tasks::idle),

@@ -43,6 +43,38 @@ pub fn one_kind() -> Result {
     Ok(())
 }
 
+/// The `Patrol` of the stock program. Its code is compiled inside tickscope, and not in the game's own crate.
+pub fn stock() -> Result {
+    const COUNT: usize = 100_000;
+    const WALL: f64 = 10.0;
+    /// The same fields, and the same rule.
+    struct Plain {
+        x: f64,
+        _y: f64,
+        dir: f64,
+        speed: f64,
+        _scatter: bool,
+    }
+    let text = format!(r#"(entities: [(name: "patrol", kind: "Patrol", count: {COUNT}, state: (scatter: true))])"#);
+    let scene = Scene::parse(&text, &tickscope::seam::with_stock_kinds(tickscope::Kinds::new()))?;
+    let plain = (0..COUNT).map(|n| Plain { x: Patrol::<0>::nth(n).x.into(), _y: 0.0, dir: 1.0, speed: 3.0, _scatter: false });
+    let plain = peer_frames(plain.collect::<Vec<_>>(), |list, dt| {
+        for patrol in list {
+            patrol.x += patrol.dir * patrol.speed * f64::from(dt);
+            if patrol.x.abs() > WALL {
+                patrol.x = 2.0 * WALL.copysign(patrol.x) - patrol.x;
+                patrol.dir = -patrol.dir;
+            }
+        }
+    });
+    Race::new(format!("A whole frame of {COUNT} of the stock program's `Patrol`, per entity"), COUNT)
+        .repeat("tickscope", frames(Game::new(&scene)?))
+        .repeat("Vec<T>", plain)
+        .at_most(1.3)
+        .run()?;
+    Ok(())
+}
+
 pub fn alternating() -> Result {
     const COUNT: usize = 100_000;
     let (mut scene, mut boxed) = (Scene::new(&patrol::kinds()), Vec::<Box<dyn Update>>::new());

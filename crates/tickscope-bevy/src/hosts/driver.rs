@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 use tickscope::seam::FrameStart;
 
 use super::fork;
-use crate::inside::{self, Rig};
+use crate::inside::{self, Instrumentation};
 
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-struct Frame;
+struct FrameSchedule;
 
-type Drive = Box<dyn FnMut(&mut World, &mut Rig) + Send + Sync>;
+type Drive = Box<dyn FnMut(&mut World, &mut Instrumentation) + Send + Sync>;
 
 struct Driver {
     seed: u64,
@@ -31,9 +31,11 @@ impl Plugin for Driver {
 
     fn finish(&self, app: &mut App) {
         let Some(mut drive) = self.drive.lock().take() else { return };
-        let mut rig = Rig::new(app.main_mut().update_schedule.replace(Frame.intern()).unwrap_or(Main.intern()));
+        let mut rig = Instrumentation::new(
+            app.main_mut().update_schedule.replace(FrameSchedule.intern()).unwrap_or(Main.intern()),
+        );
         rig.probe().seed = self.seed;
-        let mut schedule = Schedule::new(Frame);
+        let mut schedule = Schedule::new(FrameSchedule);
         schedule
             .set_executor(SingleThreadedExecutor::new())
             .add_systems(move |world: &mut World| drive(world, &mut rig));
@@ -45,7 +47,7 @@ impl Plugin for Driver {
 pub fn take_over(
     group: PluginGroupBuilder,
     seed: u64,
-    drive: impl FnMut(&mut World, &mut Rig) + Send + Sync + 'static,
+    drive: impl FnMut(&mut World, &mut Instrumentation) + Send + Sync + 'static,
 ) -> PluginGroupBuilder {
     inside::seed_this_thread(seed);
     bevy_tasks::IoTaskPool::get_or_init(idle_pool);

@@ -4,6 +4,7 @@
 #[cfg(feature = "assets")]
 mod assets;
 mod driver;
+mod editor;
 mod fork;
 mod headless;
 mod live;

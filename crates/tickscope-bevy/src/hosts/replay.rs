@@ -6,15 +6,15 @@ use bevy_app::PluginGroupBuilder;
 use bevy_ecs::prelude::{System, World};
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool};
 use bevy_time::{Fixed, Time, TimeUpdateStrategy, Virtual};
-use tickscope::seam::{self, Answers, Asking, Change, Look, Timing, flicks, mix};
+use tickscope::seam::{self, Answers, Asking, Change, TraceLevel, flicks, mix};
 
 use super::fork::{Forked, fork};
 use super::{driver, headless, startup};
-use crate::inside::{Description, Rig, Watching};
-use crate::protocol::{Ran, Request, Step, Ticket};
+use crate::inside::{Description, FrameObservation, Instrumentation};
+use crate::protocol::{BevyClocks, FrameReply, FrameRequest, ReplayRequest, ReplayTicket};
 use crate::recording::Injector;
 
-pub fn serve(group: PluginGroupBuilder, ticket: Ticket) -> PluginGroupBuilder {
+pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuilder {
     ComputeTaskPool::get_or_init(driver::idle_pool);
     AsyncComputeTaskPool::get_or_init(driver::idle_pool);
     driver::take_over(headless::strip(group), ticket.seed, move |world, rig| {
@@ -35,55 +35,66 @@ pub fn serve(group: PluginGroupBuilder, ticket: Ticket) -> PluginGroupBuilder {
         let mut answers = Answers::default();
         startup::finish(&mut answers);
         // It ends when the other process lets go.
-        let _ = Replay { world, rig, injector: Injector::default(), answers, frames_run: 0 }.obey(&ticket);
+        let _ = ReplayServer { world, rig, injector: Injector::default(), answers, frames_run: 0 }.obey(&ticket);
         std::process::exit(0);
     })
 }
 
-struct Replay<'a> {
+struct ReplayServer<'a> {
     world: &'a mut World,
-    rig: &'a mut Rig,
+    rig: &'a mut Instrumentation,
     injector: Injector,
     answers: Answers,
     frames_run: u64,
 }
 
-impl Replay<'_> {
-    fn obey(&mut self, ticket: &Ticket) -> io::Result<()> {
+impl ReplayServer<'_> {
+    fn obey(&mut self, ticket: &ReplayTicket) -> io::Result<()> {
         let mut connection = ticket.call()?;
         loop {
             match connection.receive()? {
-                Request::Orders(orders) => {
+                ReplayRequest::Orders(orders) => {
                     self.rig.probe().roster.orders.extend(orders.into_iter().map(|own| (own.schedule, own.systems)));
                 }
-                Request::Answers(answers) => self.answers.foresee(&answers),
-                Request::Declare(pairs) => {
-                    for pair in pairs {
-                        if let [Some(first), Some(second)] = pair.map(|name| self.rig.probe().roster.named(&name)) {
-                            self.rig.put_before(self.world, [first, second], true);
-                        }
+                ReplayRequest::Answers(answers) => self.answers.foresee(&answers),
+                ReplayRequest::Declare(names) => {
+                    let systems = names.clone().map(|name| self.rig.probe().roster.named(&name));
+                    if let [Some(first), Some(second)] = systems {
+                        self.rig.put_before(self.world, [first, second], true);
                     }
+                    let unknown = names.iter().zip(systems).find(|(_, system)| system.is_none());
+                    connection.send(&unknown.map(|(name, _)| format!("there is no system `{name}`")))?;
                 }
-                Request::Focus(focus) => self.rig.probe().mirror.get_or_insert_default().set_focus(focus),
-                Request::Frames(steps) => {
-                    let mut all = Vec::<Ran>::new();
-                    for step in steps {
-                        all.extend(all.last().is_none_or(|last| last.failure.is_none()).then(|| self.frame(step)));
-                    }
-                    connection.send(&all)?;
+                ReplayRequest::Set { owner, path, value } => {
+                    let mut probe = self.rig.probe();
+                    probe.look_at_all(self.world);
+                    let set = probe.mirror.get_or_insert_default().set(self.world, owner, &path, &value);
+                    connection.send(&set.is_none().then(|| format!("`{path}` cannot be set to {}", value.brief())))?;
                 }
-                Request::States => {
+                ReplayRequest::Reseed(salt) => {
+                    self.make(&Change::Reseed(salt));
+                    connection.send(&None::<String>)?;
+                }
+                ReplayRequest::Positions => {
+                    let probe = &mut *self.rig.probe();
+                    probe.look_at_all(self.world);
+                    let are_propagated = probe.roster.entries.iter().any(|entry| entry.facts.is_propagation());
+                    connection.send(&probe.mirror.get_or_insert_default().positions(self.world, are_propagated))?;
+                }
+                ReplayRequest::Focus(focus) => self.rig.probe().mirror.get_or_insert_default().set_focus(focus),
+                ReplayRequest::Frame(step) => connection.send(&self.frame(step))?,
+                ReplayRequest::States => {
                     let mut probe = self.rig.probe();
                     probe.look_at_all(self.world);
                     connection.send(&probe.mirror.get_or_insert_default().news())?;
                 }
-                Request::Describe => {
+                ReplayRequest::Describe => {
                     let probe = &mut *self.rig.probe();
                     let populations = probe.mirror.get_or_insert_default().populations();
                     connection.send(&Description { populations, ..probe.roster.describe(&probe.tracked) })?;
                 }
-                Request::Fork(token) => {
-                    let other = Ticket { token, ..ticket.clone() }.call()?;
+                ReplayRequest::Fork(token) => {
+                    let other = ReplayTicket { token, ..ticket.clone() }.call()?;
                     match fork() {
                         Some(Forked::Copy) => connection = other,
                         Some(Forked::Original(copy)) => connection.send(&Some(copy))?,
@@ -117,7 +128,10 @@ impl Replay<'_> {
         }
     }
 
-    fn frame(&mut self, Step { dt, input, changes, look, wants_sums, wants_costs }: Step) -> Ran {
+    fn frame(
+        &mut self,
+        FrameRequest { dt, input, changes, look, wants_sums, wants_costs }: FrameRequest,
+    ) -> FrameReply {
         self.frames_run += 1;
         let _asking = Asking::replay(&self.answers, driver::frame_start(self.world, self.frames_run));
         let outcome = seam::guarded(|| {
@@ -133,10 +147,10 @@ impl Replay<'_> {
                 self.injector.inject(self.world, input.clone());
             }
             let (sums, costs) = (wants_sums.then(Vec::new), wants_costs.then(Vec::new));
-            let look = Some(look).filter(|look| !matches!(look, Look::Nothing | Look::Drawing));
+            let look = Some(look).filter(|look| !matches!(look, TraceLevel::Nothing | TraceLevel::Drawing));
             self.rig.probe().begin_frame(
                 self.world,
-                Watching { look, changes, sums, costs, ..Watching::default() },
+                FrameObservation { look, changes, sums, costs, ..FrameObservation::default() },
                 &input,
             );
             self.rig.run_frame(self.world);
@@ -144,16 +158,17 @@ impl Replay<'_> {
             self.world.clear_trackers();
         });
         let probe = &mut *self.rig.probe();
-        let Watching { calls, sums, costs, systems_run, steps, is_spoilt, .. } = std::mem::take(&mut probe.watching);
+        let FrameObservation { calls, sums, costs, systems_run, steps, is_spoilt, .. } =
+            std::mem::take(&mut probe.watching);
         let (systems, mirror) = (&probe.roster.entries, probe.mirror.get_or_insert_default());
         let failure = outcome
             .err()
             .map(|error| seam::error_parts(&error))
             .or(is_spoilt.then(|| ("a field cannot be set".into(), None)));
         let propagators = || systems.iter().filter(|entry| entry.facts.is_propagation());
-        let draws = matches!(look, Look::Drawing | Look::CallsAndDrawing)
-            || propagators().any(|own| look == Look::At(own.facts.party.id));
-        Ran {
+        let draws = matches!(look, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
+            || propagators().any(|own| look == TraceLevel::At(own.facts.actor.id));
+        FrameReply {
             calls: if is_spoilt { Vec::new() } else { calls },
             positions: if draws && failure.is_none() {
                 mirror.positions(self.world, propagators().next().is_some())
@@ -161,12 +176,12 @@ impl Replay<'_> {
                 Vec::new()
             },
             failure: failure.map(|(message, place)| {
-                (message, place, probe.running.map(|index| systems[index].facts.party.clone()))
+                (message, place, probe.running.map(|index| systems[index].facts.actor.clone()))
             }),
             places: std::mem::take(&mut mirror.places.untold),
             sums: sums.unwrap_or_default(),
             costs: costs.unwrap_or_default(),
-            timing: Timing { real_dt: flicks(dt.as_secs_f64()), steps, ..timing(self.world) },
+            timing: BevyClocks { steps, ..timing(self.world) },
             systems_run,
             entities: mirror.len(),
             shape: [systems.len(), probe.roster.builds],
@@ -174,10 +189,10 @@ impl Replay<'_> {
     }
 }
 
-fn timing(world: &World) -> Timing {
+fn timing(world: &World) -> BevyClocks {
     let game = world.get_resource::<Time<Virtual>>().copied().unwrap_or_default();
     let fixed = world.get_resource::<Time<Fixed>>().copied().unwrap_or_default();
-    Timing {
+    BevyClocks {
         time: flicks(game.elapsed_secs_f64()),
         dt: flicks(game.delta_secs_f64()),
         // A game that wants no clamp sets `Duration::MAX`.
@@ -185,6 +200,6 @@ fn timing(world: &World) -> Timing {
         time_scale: game.effective_speed_f64(),
         fixed_step: flicks(fixed.timestep().as_secs_f64()).max(1),
         alpha: fixed.overstep_fraction_f64(),
-        ..Timing::default()
+        ..BevyClocks::default()
     }
 }

@@ -7,12 +7,12 @@ use std::sync::{Once, OnceLock};
 
 use tickscope::seam::{self, Answer, Answers, Asking, FrameStart};
 
-use crate::protocol::Ticket;
+use crate::protocol::ReplayTicket;
 
-type Job = Box<dyn FnOnce() + Send>;
+type UnrestrictedJob = Box<dyn FnOnce() + Send>;
 
 /// Reaches a thread that was started before the main thread entered the sandbox.
-static UNRESTRICTED_THREAD: OnceLock<Sender<Job>> = OnceLock::new();
+static UNRESTRICTED_THREAD: OnceLock<Sender<UnrestrictedJob>> = OnceLock::new();
 
 thread_local! {
     /// Says how `ask` is answered until the first frame.
@@ -43,20 +43,20 @@ pub fn prepare() {
     static PREPARED: Once = Once::new();
     PREPARED.call_once(|| {
         let Some(command) = command() else { return };
-        if Ticket::of_this_process().is_some() {
+        if ReplayTicket::of_this_process().is_some() {
             let mut answers = Answers::default();
-            answers.foresee(&Ticket::startup_answers());
+            answers.foresee(&ReplayTicket::startup_answers());
             ASKING.set(Some(Asking::replay(&answers, FrameStart::default())));
         } else if shlex::Shlex::new(&command).next().is_some_and(|word| word == "record") {
             ASKING.set(Some(Asking::live()));
             return;
         } else {
-            let (jobs, inbox) = mpsc::channel::<Job>();
+            let (jobs, inbox) = mpsc::channel::<UnrestrictedJob>();
             std::thread::spawn(move || inbox.into_iter().for_each(|job| job()));
             UNRESTRICTED_THREAD.get_or_init(|| jobs);
         }
         if let Err(error) = seam::enter_sandbox() {
-            std::process::exit(seam::fail(&error).into());
+            std::process::exit(tickscope::cli::fail(&error).into());
         }
     });
 }

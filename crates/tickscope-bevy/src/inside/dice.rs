@@ -69,13 +69,13 @@ pub fn warn_unless_seeded() {
 
 /// One system's numbers. They move on only when it has drawn some, so that its nth roll is the same at any frame rate.
 #[derive(Default)]
-pub struct Dice {
+pub struct SystemRandomness {
     rolls: u64,
     /// The last key, and where the generators stand if nothing is drawn.
     untouched: Option<(u64, Peek)>,
 }
 
-impl Dice {
+impl SystemRandomness {
     pub fn deal(&mut self, stream: u64) {
         let key = mix(stream, self.rolls);
         if self.untouched.is_none_or(|(known, _)| known != key) {

@@ -14,6 +14,6 @@ mod tracked;
 mod wrapper;
 
 pub use dice::{seed_this_thread, warn_unless_seeded};
-pub use probe::Watching;
+pub use probe::FrameObservation;
 pub use roster::{Description, SystemFacts};
-pub use schedules::Rig;
+pub use schedules::Instrumentation;

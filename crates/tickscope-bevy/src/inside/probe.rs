@@ -7,21 +7,21 @@ use bevy_ecs::prelude::World;
 use bevy_time::Time;
 use rustc_hash::FxHashMap;
 use tickscope::seam::{
-    Call, Change, EntityId, Flow, Hook, Life, Lines, Look, Party, Read, Role, Source, Value, Write, flicks, hash_text,
-    mix,
+    Actor, Call, Change, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write, flicks,
+    hash_text, mix,
 };
 
 use super::checksum;
 use super::mirror::{Lives, Mirror};
-use super::roster::{Duty, Roster};
+use super::roster::{SystemList, SystemRole};
 use super::tracked::Tracked;
-use crate::recording::{Capture, Input, Position};
+use crate::recording::{Capture, ControlState, InputMessage};
 
 /// What a frame is asked for, and what it gives.
 #[derive(Default)]
-pub struct Watching {
+pub struct FrameObservation {
     /// `None` records no call.
-    pub look: Option<Look>,
+    pub look: Option<TraceLevel>,
     /// [`Change::SetBefore`] and [`Change::Skip`].
     pub changes: Vec<Change>,
     pub calls: Vec<Call>,
@@ -31,7 +31,7 @@ pub struct Watching {
     /// The time that the sums took.
     pub summing: Duration,
     /// What the pads' systems sent, and what the window's did.
-    pub captured: [Vec<Input>; 2],
+    pub captured: [Vec<InputMessage>; 2],
     pub systems_run: u32,
     pub steps: u32,
     /// A field could not be set as it was asked.
@@ -45,7 +45,7 @@ pub enum Phase {
 }
 
 /// A call that is under way.
-pub struct Ticket {
+pub struct OpenCall {
     index: usize,
     phase: Phase,
     is_notable: bool,
@@ -54,14 +54,14 @@ pub struct Ticket {
 }
 
 #[derive(Default)]
-pub struct Probe {
-    pub roster: Roster,
+pub struct SystemProbe {
+    pub roster: SystemList,
     pub tracked: Tracked,
     /// Only a replay has the first, and only a live game the second.
     pub mirror: Option<Mirror>,
     pub capture: Option<Capture>,
     pub seed: u64,
-    pub watching: Watching,
+    pub watching: FrameObservation,
     /// The game's system that is running, or that failed.
     pub running: Option<usize>,
     step: Option<u32>,
@@ -73,12 +73,12 @@ pub struct Probe {
     last_calls: FxHashMap<usize, usize>,
 }
 
-fn stand_in(name: &str) -> Party {
-    Party { id: EntityId::declared(name), name: name.into(), kind: "".into(), is_task: true }
+fn stand_in(name: &str) -> Actor {
+    Actor { id: EntityId::declared(name), name: name.into(), kind: "".into(), is_task: true }
 }
 
-impl Probe {
-    pub fn begin_frame(&mut self, world: &mut World, watching: Watching, input: &[Input]) {
+impl SystemProbe {
+    pub fn begin_frame(&mut self, world: &mut World, watching: FrameObservation, input: &[InputMessage]) {
         (self.watching, self.step, self.running) = (watching, None, None);
         self.last_calls.clear();
         self.frame += 1;
@@ -90,13 +90,13 @@ impl Probe {
             let owner = stand_in("input");
             let write = |(path, position)| {
                 let (from, to) = match position {
-                    Position::Button(down) => (Value::Bool(!down), Value::Bool(down)),
-                    Position::Axis(to) => (Value::F32(0.0), Value::F32(to)),
-                    Position::Repeat => return None,
+                    ControlState::Button(down) => (Value::Bool(!down), Value::Bool(down)),
+                    ControlState::Axis(to) => (Value::F32(0.0), Value::F32(to)),
+                    ControlState::Repeat => return None,
                 };
                 Some(Write { owner: owner.clone(), path, from, to, line: None, shares: Vec::new() })
             };
-            let writes = input.iter().filter_map(Input::control).filter_map(write).collect();
+            let writes = input.iter().filter_map(InputMessage::control).filter_map(write).collect();
             self.watching.calls.push(Call { writes, ..self.blank_call(world, owner, Role::Input) });
         }
     }
@@ -116,14 +116,14 @@ impl Probe {
     }
 
     fn records_all(&self) -> bool {
-        matches!(self.watching.look, Some(Look::Order | Look::Calls | Look::CallsAndDrawing))
+        matches!(self.watching.look, Some(TraceLevel::Order | TraceLevel::Calls | TraceLevel::CallsAndDrawing))
     }
 
     fn records(&self, index: usize) -> bool {
-        self.records_all() || self.watching.look == Some(Look::At(self.roster.entries[index].facts.party.id))
+        self.records_all() || self.watching.look == Some(TraceLevel::At(self.roster.entries[index].facts.actor.id))
     }
 
-    fn blank_call(&self, world: &World, task: Party, role: Role) -> Call {
+    fn blank_call(&self, world: &World, task: Actor, role: Role) -> Call {
         Call {
             index: self.watching.calls.len(),
             task,
@@ -151,7 +151,7 @@ impl Probe {
         if self.mirror.is_none() || !(self.is_uncounted || (scans && self.is_unscanned)) {
             return;
         }
-        let who = self.running.map_or_else(|| stand_in("bevy"), |index| self.roster.entries[index].facts.party.clone());
+        let who = self.running.map_or_else(|| stand_in("bevy"), |index| self.roster.entries[index].facts.actor.clone());
         let mut call = self.blank_call(world, who, Role::Game);
         self.look(world, &mut call, None, scans);
         // Bevy ages every message queue.
@@ -174,9 +174,9 @@ impl Probe {
         }
         let mut changes = mirror.scan(world, &self.tracked, scope);
         for life in &mut lives.all {
-            if let Life::Spawned(party, state) = life {
-                *state = mirror.state(party.id).unwrap_or_default();
-                changes.writes.retain(|write| write.owner.id != party.id);
+            if let Life::Spawned(actor, state) = life {
+                *state = mirror.state(actor.id).unwrap_or_default();
+                changes.writes.retain(|write| write.owner.id != actor.id);
             }
         }
         let (own, more) = (call.writes.len(), changes.writes);
@@ -198,9 +198,9 @@ impl Probe {
     fn is_notable(&mut self, index: usize, phase: Phase) -> bool {
         let entry = &mut self.roster.entries[index];
         match entry.facts.duty() {
-            Duty::Game => true,
+            SystemRole::Game => true,
             _ if phase == Phase::Commands || self.mirror.is_none() => false,
-            Duty::Propagation => true,
+            SystemRole::Propagation => true,
             _ => {
                 if entry.writes_state.0 != self.tracked.revision {
                     let writes =
@@ -217,11 +217,11 @@ impl Probe {
     }
 
     pub fn skips(&self, index: usize) -> bool {
-        let id = self.roster.entries[index].facts.party.id;
+        let id = self.roster.entries[index].facts.actor.id;
         self.watching.changes.iter().any(|change| matches!(change, Change::Skip(own) if *own == id))
     }
 
-    pub fn enter(&mut self, world: &mut World, index: usize, phase: Phase) -> Ticket {
+    pub fn enter(&mut self, world: &mut World, index: usize, phase: Phase) -> OpenCall {
         let (is_notable, duty) = (self.is_notable(index, phase), self.roster.entries[index].facts.duty());
         let mut since = Tick::default();
         if is_notable {
@@ -231,26 +231,26 @@ impl Probe {
         }
         let entry = &mut self.roster.entries[index];
         match duty {
-            Duty::Game => {
+            SystemRole::Game => {
                 self.running = Some(index);
-                entry.dice[phase as usize].deal(mix(self.seed, hash_text(&entry.facts.party.name) ^ phase as u64));
+                entry.dice[phase as usize].deal(mix(self.seed, hash_text(&entry.facts.actor.name) ^ phase as u64));
             }
-            Duty::FixedStep if phase == Phase::Body => {
+            SystemRole::FixedStep if phase == Phase::Body => {
                 self.watching.steps += 1;
                 self.step = Some(self.watching.steps);
             }
             // What the game has sent itself, it sends again in a replay.
-            Duty::Pads | Duty::Window => drop(self.capture.as_mut().map(|capture| capture.messages(world))),
+            SystemRole::Pads | SystemRole::Window => drop(self.capture.as_mut().map(|capture| capture.messages(world))),
             _ => {}
         }
         // It may run other systems, after changes of its own.
         self.is_uncounted |= entry.access.is_none();
         let began = (self.watching.costs.is_some() && phase == Phase::Body).then(Instant::now);
-        Ticket { index, phase, is_notable, since, began }
+        OpenCall { index, phase, is_notable, since, began }
     }
 
     fn set_fields(&mut self, world: &mut World, index: usize, phase: Phase) {
-        let id = self.roster.entries[index].facts.party.id;
+        let id = self.roster.entries[index].facts.actor.id;
         let is_due = |change: &Change| matches!(change, Change::SetBefore { call, .. } if (call.actor, call.step) == (id, self.step));
         while let Some(nth) = self.watching.changes.iter().position(is_due).filter(|_| phase == Phase::Body)
             && let (Change::SetBefore { owner, path, value, .. }, Some(mirror)) =
@@ -262,8 +262,8 @@ impl Probe {
     }
 
     /// A system has not run if one of its parameters, such as a `Single`, was missing.
-    pub fn leave(&mut self, world: &mut World, ticket: &Ticket, has_run: bool) {
-        let &Ticket { index, phase, is_notable, since, began } = ticket;
+    pub fn leave(&mut self, world: &mut World, ticket: &OpenCall, has_run: bool) {
+        let &OpenCall { index, phase, is_notable, since, began } = ticket;
         self.watching
             .costs
             .iter_mut()
@@ -274,11 +274,11 @@ impl Probe {
         entry.facts.has_run |= has_run && phase == Phase::Body;
         entry.last_frame = self.frame;
         self.watching.systems_run += 1;
-        let has_drawn = duty == Duty::Game && entry.dice[phase as usize].collect();
+        let has_drawn = duty == SystemRole::Game && entry.dice[phase as usize].collect();
         match (duty, &mut self.capture) {
-            (Duty::FixedStep, _) => self.step = None,
-            (Duty::Pads | Duty::Window, Some(capture)) => {
-                self.watching.captured[usize::from(duty == Duty::Window)].extend(capture.messages(world));
+            (SystemRole::FixedStep, _) => self.step = None,
+            (SystemRole::Pads | SystemRole::Window, Some(capture)) => {
+                self.watching.captured[usize::from(duty == SystemRole::Window)].extend(capture.messages(world));
             }
             _ => {}
         }
@@ -286,11 +286,11 @@ impl Probe {
             self.is_uncounted |= phase == Phase::Commands || entry.access.is_none();
             return;
         }
-        if let (Duty::Game, Some(sums)) = (duty, &mut self.watching.sums) {
+        if let (SystemRole::Game, Some(sums)) = (duty, &mut self.watching.sums) {
             let began = Instant::now();
             self.tracked.refresh(world);
             let sum = checksum::of_changes(world, &self.tracked, within.and(entry.scope()), since);
-            sums.push((index, mix(sum, hash_text(&entry.facts.party.name)) as u16));
+            sums.push((index, mix(sum, hash_text(&entry.facts.actor.name)) as u16));
             self.watching.summing += began.elapsed();
         }
         if self.mirror.is_some() && has_run {
@@ -302,17 +302,17 @@ impl Probe {
     fn note_call(&mut self, world: &mut World, index: usize, phase: Phase, has_drawn: bool) {
         let (records, facts) = (self.records(index), &self.roster.entries[index].facts);
         let (duty, role) = (facts.duty(), if facts.is_propagation() { Role::Render } else { Role::Game });
-        let mut call = self.blank_call(world, facts.party.clone(), role);
+        let mut call = self.blank_call(world, facts.actor.clone(), role);
         let earlier = self.last_calls.get(&index).copied().filter(|_| phase == Phase::Commands);
         earlier.inspect(|nth| std::mem::swap(&mut call, &mut self.watching.calls[*nth]));
         call.draws += u32::from(has_drawn);
         self.look(world, &mut call, (phase == Phase::Body).then_some(index), records);
         if let Some(nth) = earlier {
             self.watching.calls[nth] = call;
-        } else if records && phase == Phase::Body && (duty != Duty::Engine || !call.writes.is_empty()) {
+        } else if records && phase == Phase::Body && (duty != SystemRole::Engine || !call.writes.is_empty()) {
             let (entry, line) = (&self.roster.entries[index], call.writes.iter().find_map(|write| write.line));
             call.lines.dt = line.filter(|_| entry.reads_time);
-            if let Some(mirror) = self.mirror.as_ref().filter(|_| self.watching.look != Some(Look::Order)) {
+            if let Some(mirror) = self.mirror.as_ref().filter(|_| self.watching.look != Some(TraceLevel::Order)) {
                 let devices =
                     entry.devices.iter().map(|device| Source::Field(EntityId::declared("input"), device.clone()));
                 let sources = mirror.readable(world, &self.tracked, entry.access.as_ref()).into_iter().chain(devices);

@@ -8,15 +8,15 @@ use bevy_ecs::schedule::{InternedScheduleLabel, SystemWithAccess};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{EntityId, Name, Party};
+use tickscope::seam::{Actor, EntityId, Name};
 
-use super::dice::Dice;
+use super::dice::SystemRandomness;
 use super::tracked::{Form, Tracked};
 use crate::names;
-use crate::recording::Order;
+use crate::recording::ScheduleOrder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Duty {
+pub enum SystemRole {
     Game,
     Engine,
     /// It hands transforms on to the picture.
@@ -30,22 +30,22 @@ pub enum Duty {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SystemFacts {
-    pub party: Party,
+    pub actor: Actor,
     pub schedule: Name,
-    duty: Duty,
+    duty: SystemRole,
     pub has_run: bool,
 }
 
 impl SystemFacts {
     pub fn is_games(&self) -> bool {
-        self.duty == Duty::Game
+        self.duty == SystemRole::Game
     }
 
     pub fn is_propagation(&self) -> bool {
-        self.duty == Duty::Propagation
+        self.duty == SystemRole::Propagation
     }
 
-    pub(super) fn duty(&self) -> Duty {
+    pub(super) fn duty(&self) -> SystemRole {
         self.duty
     }
 }
@@ -64,7 +64,7 @@ pub struct Description {
     pub populations: Vec<(Name, usize)>,
 }
 
-pub struct Entry {
+pub struct SystemEntry {
     pub facts: SystemFacts,
     pub label: InternedScheduleLabel,
     pub system: Arc<Mutex<SystemWithAccess>>,
@@ -75,12 +75,12 @@ pub struct Entry {
     pub reads_time: bool,
     pub last_frame: u64,
     /// For its body, and for its commands.
-    pub dice: [Dice; 2],
+    pub dice: [SystemRandomness; 2],
     /// Whether it may write tracked state, as of that revision.
     pub writes_state: (u64, bool),
 }
 
-impl Entry {
+impl SystemEntry {
     pub fn scope(&self) -> Option<&Access> {
         self.access.as_ref().map(FilteredAccessSet::combined_access)
     }
@@ -107,42 +107,42 @@ pub struct Move {
 }
 
 #[derive(Default)]
-pub struct Roster {
-    pub entries: Vec<Entry>,
+pub struct SystemList {
+    pub entries: Vec<SystemEntry>,
     by_name: FxHashMap<Name, usize>,
     pub lineups: FxHashMap<Name, Vec<usize>>,
     pub builds: usize,
     pub declared: FxHashSet<(usize, usize)>,
     /// By schedule: the order to keep to, and those that were chosen here and are not yet recorded.
     pub orders: FxHashMap<Name, Vec<Name>>,
-    pub new_orders: Vec<Order>,
+    pub new_orders: Vec<ScheduleOrder>,
     pub moves: Vec<Move>,
     /// A schedule that gets new systems then takes Bevy's order anew, and the engine's own are not wrapped.
     pub is_live: bool,
 }
 
-impl Roster {
+impl SystemList {
     pub fn add(&mut self, label: InternedScheduleLabel, system: SystemWithAccess) -> usize {
         let (whole, schedule) = (system.name().as_string(), Name::from(format!("{label:?}")));
         let stem = names::short(&whole);
         let duty = match (names::crate_of(&whole), &*stem, &*schedule) {
-            _ if names::is_games(&whole) => Duty::Game,
+            _ if names::is_games(&whole) => SystemRole::Game,
             ("bevy_transform", "propagate_parent_transforms" | "sync_simple_transforms", "PostUpdate") => {
-                Duty::Propagation
+                SystemRole::Propagation
             }
-            ("bevy_app", _, "FixedMain") => Duty::FixedStep,
-            ("bevy_gilrs", ..) => Duty::Pads,
-            ("bevy_winit", ..) => Duty::Window,
-            _ => Duty::Engine,
+            ("bevy_app", _, "FixedMain") => SystemRole::FixedStep,
+            ("bevy_gilrs", ..) => SystemRole::Pads,
+            ("bevy_winit", ..) => SystemRole::Window,
+            _ => SystemRole::Engine,
         };
         let mut names =
             std::iter::once(stem.clone()).chain((2..=self.entries.len() + 1).map(|nth| format!("{stem}/{nth}").into()));
         let name = names.find(|name| !self.by_name.contains_key(name)).unwrap_or_default();
         self.by_name.insert(name.clone(), self.entries.len());
-        let party =
-            Party { id: EntityId::declared(&format!("system {name}")), kind: name.clone(), name, is_task: true };
-        self.entries.push(Entry {
-            facts: SystemFacts { party, schedule, duty, has_run: false },
+        let actor =
+            Actor { id: EntityId::declared(&format!("system {name}")), kind: name.clone(), name, is_task: true };
+        self.entries.push(SystemEntry {
+            facts: SystemFacts { actor, schedule, duty, has_run: false },
             label,
             system: Arc::new(Mutex::new(system)),
             access: None,
@@ -160,7 +160,7 @@ impl Roster {
     }
 
     pub fn with_id(&self, id: EntityId) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.facts.party.id == id)
+        self.entries.iter().position(|entry| entry.facts.actor.id == id)
     }
 
     pub fn describe(&self, tracked: &Tracked) -> Description {

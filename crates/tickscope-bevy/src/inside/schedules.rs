@@ -18,11 +18,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tickscope::seam::Name;
 
 use super::arranging;
-use super::probe::Probe;
-use super::roster::{Move, Roster};
-use super::wrapper::Shared;
+use super::probe::SystemProbe;
+use super::roster::{Move, SystemList};
+use super::wrapper::WrapperState;
 use crate::names;
-use crate::recording::Order;
+use crate::recording::ScheduleOrder;
 
 /// The numbers of one schedule's wrapped systems.
 type Numbers = Arc<Mutex<FxHashMap<SystemKey, usize>>>;
@@ -31,8 +31,8 @@ type Numbers = Arc<Mutex<FxHashMap<SystemKey, usize>>>;
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct Rebuild;
 
-pub struct Rig {
-    shared: Shared,
+pub struct Instrumentation {
+    shared: WrapperState,
     /// The schedule that a frame is.
     main: InternedScheduleLabel,
     /// Each with how many systems it had when it was last looked at.
@@ -43,12 +43,12 @@ fn is_sync_point(system: &dyn System<In = (), Out = ()>) -> bool {
     system.system_type() == TypeId::of::<ApplyDeferred>()
 }
 
-impl Rig {
+impl Instrumentation {
     pub fn new(main: InternedScheduleLabel) -> Self {
-        Self { shared: Shared::default(), main, schedules: FxHashMap::default() }
+        Self { shared: WrapperState::default(), main, schedules: FxHashMap::default() }
     }
 
-    pub fn probe(&self) -> MutexGuard<'_, Probe> {
+    pub fn probe(&self) -> MutexGuard<'_, SystemProbe> {
         self.shared.probe.lock()
     }
 
@@ -108,7 +108,7 @@ impl Rig {
 
 /// The last build pass. It chains all of a schedule's systems, with the sync points that Bevy has put in.
 struct Arrange {
-    shared: Shared,
+    shared: WrapperState,
     label: InternedScheduleLabel,
     numbers: Numbers,
     /// The systems whose run conditions have been noted.
@@ -141,20 +141,20 @@ impl Arrange {
 }
 
 /// Each one's place in the recorded order. One that is not there goes with the one before it.
-fn ranks(roster: &mut Roster, schedule: &Name, numbers: &[Option<usize>]) -> Vec<usize> {
+fn ranks(roster: &mut SystemList, schedule: &Name, numbers: &[Option<usize>]) -> Vec<usize> {
     let mut sync_points = 0;
     let name = |number: &Option<usize>| {
         sync_points += usize::from(number.is_none());
         number.map_or_else(
             || format!("sync point {sync_points}").into(),
-            |index| roster.entries[index].facts.party.name.clone(),
+            |index| roster.entries[index].facts.actor.name.clone(),
         )
     };
     let names: Vec<Name> = numbers.iter().map(name).collect();
     let is_recorded = |known: &Vec<Name>| !roster.is_live || names.iter().all(|name| known.contains(name));
     if !roster.orders.get(schedule).is_some_and(is_recorded) && names.len() > 1 {
         roster.orders.insert(schedule.clone(), names.clone());
-        roster.new_orders.push(Order { schedule: schedule.clone(), systems: names.clone() });
+        roster.new_orders.push(ScheduleOrder { schedule: schedule.clone(), systems: names.clone() });
     }
     let recorded: FxHashMap<&Name, usize> = roster.orders.get(schedule).into_iter().flatten().zip(0..).collect();
     let rank = |last: &mut usize, name: &Name| {

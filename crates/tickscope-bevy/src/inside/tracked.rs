@@ -34,7 +34,7 @@ pub enum Form {
 }
 
 #[derive(Clone)]
-pub struct Part {
+pub struct TrackedComponent {
     pub id: ComponentId,
     pub name: Name,
     pub name_hash: u64,
@@ -42,7 +42,7 @@ pub struct Part {
     pub is_games: bool,
 }
 
-impl Part {
+impl TrackedComponent {
     pub fn value(&self, world: &World, entity: Entity, ids: Ids) -> Value {
         match self.form {
             Form::Reflected(of) => world
@@ -55,21 +55,21 @@ impl Part {
 }
 
 /// An archetype that holds state.
-pub struct Group {
+pub struct TrackedArchetype {
     pub archetype: ArchetypeId,
     pub components: ComponentIdSet,
     /// By name.
-    pub parts: Vec<Part>,
+    pub parts: Vec<TrackedComponent>,
     pub is_resource: bool,
 }
 
 #[derive(Default)]
 pub struct Tracked {
-    pub groups: Vec<Group>,
+    pub groups: Vec<TrackedArchetype>,
     /// Goes up when the groups change.
     pub revision: u64,
     written: ComponentIdSet,
-    known: FxHashMap<ComponentId, Option<Part>>,
+    known: FxHashMap<ComponentId, Option<TrackedComponent>>,
     archetypes_seen: usize,
 }
 
@@ -98,11 +98,13 @@ impl Tracked {
                     .known
                     .entry(id)
                     .or_insert_with(|| classify(world, world.components().get_info(id)?, is_resource));
-                let counts = |part: &Part| part.is_games || self.written.contains(id) || ALWAYS.contains(&&*part.name);
+                let counts = |part: &TrackedComponent| {
+                    part.is_games || self.written.contains(id) || ALWAYS.contains(&&*part.name)
+                };
                 parts.extend(part.clone().filter(counts));
             }
             parts.sort_by(|a, b| a.name.cmp(&b.name));
-            self.groups.extend((!parts.is_empty()).then(|| Group {
+            self.groups.extend((!parts.is_empty()).then(|| TrackedArchetype {
                 archetype: archetype.id(),
                 components,
                 parts,
@@ -112,13 +114,13 @@ impl Tracked {
         (self.archetypes_seen, self.revision) = (world.archetypes().len(), self.revision + 1);
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+    pub fn parts(&self) -> impl Iterator<Item = &TrackedComponent> {
         self.groups.iter().flat_map(|group| &group.parts)
     }
 }
 
 /// `None` for what never counts.
-fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<Part> {
+fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<TrackedComponent> {
     let whole = info.name().as_string();
     let message =
         whole.strip_prefix("bevy_ecs::message::").and_then(|rest| rest.split_once("Messages<")?.1.strip_suffix('>'));
@@ -138,5 +140,5 @@ fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<Pa
     };
     let may_count =
         is_games || (matches!(form, Form::Reflected(_)) && !is_resource && names::crate_of(own) != "bevy_window");
-    may_count.then(|| Part { id: info.id(), name_hash: hash_text(&name), name, form, is_games })
+    may_count.then(|| TrackedComponent { id: info.id(), name_hash: hash_text(&name), name, form, is_games })
 }

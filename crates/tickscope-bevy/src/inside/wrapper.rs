@@ -14,18 +14,18 @@ use bevy_ecs::world::unsafe_world_cell::UnsafeWorldCell;
 use bevy_utils::prelude::DebugName;
 use parking_lot::Mutex;
 
-use super::probe::{Phase, Probe};
-use super::roster::Duty;
+use super::probe::{Phase, SystemProbe};
+use super::roster::SystemRole;
 
 /// No lock is held while game code runs.
 #[derive(Clone, Default)]
-pub struct Shared {
-    pub probe: Arc<Mutex<Probe>>,
+pub struct WrapperState {
+    pub probe: Arc<Mutex<SystemProbe>>,
     /// Systems whose turn has come, and that wait for one in a later schedule: that one's number, and theirs.
     waiting: Arc<Mutex<Vec<[usize; 2]>>>,
 }
 
-impl Shared {
+impl WrapperState {
     fn call(&self, world: &mut World, index: usize, system: &Mutex<SystemWithAccess>) -> Result<(), RunSystemError> {
         let ticket = self.probe.lock().enter(world, index, Phase::Body);
         let result = system.lock().run_without_applying_deferred((), world);
@@ -61,7 +61,7 @@ impl Shared {
         let (system_type, roster) = (inner.system_type(), &mut self.probe.lock().roster);
         let index = roster.add(label, inner);
         let system = roster.entries[index].system.clone();
-        if roster.is_live && roster.entries[index].facts.duty() == Duty::Engine {
+        if roster.is_live && roster.entries[index].facts.duty() == SystemRole::Engine {
             // A recording needs only its place in the order. There are hundreds such, so they run bare.
             std::mem::swap(slot, &mut system.lock());
         } else {
@@ -72,7 +72,7 @@ impl Shared {
 }
 
 struct Wrapper {
-    shared: Shared,
+    shared: WrapperState,
     index: usize,
     system: Arc<Mutex<SystemWithAccess>>,
     /// Bevy asks for it before every call.

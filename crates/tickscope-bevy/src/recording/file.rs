@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tickscope::seam::{self, Answer, FrameStart, Name, Place, Result};
 
-use super::{Frame, Input, Order, Recording};
+use super::{BevyRecording, InputMessage, RecordedFrame, ScheduleOrder};
 
 const VERSION: u32 = 1;
 /// Hexadecimal digits in a checksum.
@@ -17,7 +17,7 @@ const LONGEST_FRAME_NS: u64 = 86_400_000_000_000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-enum Record {
+enum BevyRecord {
     BevyRecording {
         version: u32,
         seed: u64,
@@ -37,7 +37,7 @@ enum Record {
     Frame {
         ns: u64,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        input: Vec<Input>,
+        input: Vec<InputMessage>,
         #[serde(default, skip_serializing_if = "String::is_empty")]
         sums: String,
     },
@@ -49,59 +49,76 @@ pub struct Writer {
     file: Option<File>,
 }
 
-fn line(record: &Record) -> std::io::Result<String> {
+fn line(record: &BevyRecord) -> std::io::Result<String> {
     Ok(ron::to_string(record).map_err(std::io::Error::other)? + "\n")
+}
+
+fn lines<'a>(
+    orders: &[ScheduleOrder],
+    answers: &[Answer],
+    frames: impl IntoIterator<Item = &'a RecordedFrame>,
+) -> std::io::Result<String> {
+    let orders =
+        orders.iter().map(|own| BevyRecord::Order { schedule: own.schedule.clone(), systems: own.systems.clone() });
+    let answers = answers.iter().map(|Answer { name, at, values, is_steady }| BevyRecord::Answer {
+        name: name.clone(),
+        at: *at,
+        values: values.iter().map(ToString::to_string).collect(),
+        is_steady: *is_steady,
+    });
+    let frames = frames.into_iter().map(|frame| {
+        let digits = frame.sums.iter().flat_map(|sum| {
+            (0..DIGITS).rev().filter_map(move |nth| char::from_digit(u32::from(sum >> (4 * nth) & 15), 16))
+        });
+        // A frame lasts longer than the limit if the computer has slept through it.
+        let ns = frame.nanoseconds.min(LONGEST_FRAME_NS - 1);
+        BevyRecord::Frame { ns, input: frame.input.clone(), sums: digits.collect() }
+    });
+    orders.chain(answers).chain(frames).map(|record| line(&record)).collect()
+}
+
+pub fn to_text(recording: &BevyRecording) -> Result<String> {
+    let header = line(&BevyRecord::BevyRecording { version: VERSION, seed: recording.seed });
+    let text = header.and_then(|header| Ok(header + &lines(&recording.orders, &recording.answers, &recording.frames)?));
+    text.map_err(|cause| seam::bad_input(format!("the recording cannot be written: {cause}"), None))
 }
 
 impl Writer {
     pub fn create(path: &Path, seed: u64) -> Result<Self> {
         let file = seam::write_file(path, |file| {
-            file.write_all(line(&Record::BevyRecording { version: VERSION, seed })?.as_bytes())
+            file.write_all(line(&BevyRecord::BevyRecording { version: VERSION, seed })?.as_bytes())
         })?;
         Ok(Self { path: path.into(), file: Some(file) })
     }
 
     /// If the disk is full, the game plays on.
-    pub fn add(&mut self, orders: &[Order], answers: &[Answer], frame: &Frame) {
+    pub fn add(&mut self, orders: &[ScheduleOrder], answers: &[Answer], frame: &RecordedFrame) {
         let Some(file) = &mut self.file else { return };
-        let digits = frame.sums.iter().flat_map(|sum| {
-            (0..DIGITS).rev().filter_map(move |nth| char::from_digit(u32::from(sum >> (4 * nth) & 15), 16))
-        });
-        let orders =
-            orders.iter().map(|own| Record::Order { schedule: own.schedule.clone(), systems: own.systems.clone() });
-        let answers = answers.iter().map(|Answer { name, at, values, is_steady }| Record::Answer {
-            name: name.clone(),
-            at: *at,
-            values: values.iter().map(ToString::to_string).collect(),
-            is_steady: *is_steady,
-        });
-        // A frame lasts longer than the limit if the computer has slept through it.
-        let ns = frame.nanoseconds.min(LONGEST_FRAME_NS - 1);
-        let frame = Record::Frame { ns, input: frame.input.clone(), sums: digits.collect() };
-        let text: std::io::Result<String> = orders.chain(answers).chain([frame]).map(|record| line(&record)).collect();
-        if let Err(cause) = text.and_then(|text| file.write_all(text.as_bytes())) {
+        if let Err(cause) = lines(orders, answers, [frame]).and_then(|text| file.write_all(text.as_bytes())) {
             seam::warn(&format_args!("cannot write {}: {cause}; the recording ends here", self.path.display()));
             self.file = None;
         }
     }
 }
 
-pub fn read(path: &Path) -> Result<Recording> {
+pub fn read(path: &Path) -> Result<BevyRecording> {
     // The text stops at bytes that are not text, as it does if the game was killed in the middle of a letter.
     parse(&path.display().to_string(), &seam::read_file(path)?.text)
 }
 
-fn parse(name: &str, text: &str) -> Result<Recording> {
-    let (mut recording, mut rest) = (None::<Recording>, text);
+pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
+    let (mut recording, mut rest) = (None::<BevyRecording>, text);
     let fault = |offset: usize, message: String| seam::bad_input(message, Some(Place::of(&name.into(), text, offset)));
     let is_none = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
     let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, is_none.into()))?;
     while reader.end().is_err() {
         rest = &rest[rest.len() - reader.remainder().len()..];
         let start = text.len() - rest.len();
-        match (Record::deserialize(&mut reader), &mut recording) {
-            (Ok(Record::BevyRecording { version: VERSION, seed }), None) => recording = Some(Recording::new(seed)),
-            (Ok(Record::BevyRecording { version, .. }), None) => {
+        match (BevyRecord::deserialize(&mut reader), &mut recording) {
+            (Ok(BevyRecord::BevyRecording { version: VERSION, seed }), None) => {
+                recording = Some(BevyRecording::new(seed))
+            }
+            (Ok(BevyRecord::BevyRecording { version, .. }), None) => {
                 return Err(fault(
                     start,
                     format!(
@@ -110,25 +127,25 @@ fn parse(name: &str, text: &str) -> Result<Recording> {
                 ));
             }
             (_, None) => return Err(fault(start, is_none.into())),
-            (Ok(Record::BevyRecording { .. }), Some(_)) => {
+            (Ok(BevyRecord::BevyRecording { .. }), Some(_)) => {
                 return Err(fault(start, "a second recording begins here".into()));
             }
-            (Ok(Record::Order { schedule, systems }), Some(recording)) => {
-                recording.orders.push(Order { schedule, systems });
+            (Ok(BevyRecord::Order { schedule, systems }), Some(recording)) => {
+                recording.orders.push(ScheduleOrder { schedule, systems });
             }
-            (Ok(Record::Answer { name, at, values, is_steady }), Some(recording)) => {
+            (Ok(BevyRecord::Answer { name, at, values, is_steady }), Some(recording)) => {
                 let values = values.iter().map(|text| seam::parse_value(text)).collect::<Result<_, String>>();
                 let values = values.map_err(|message| fault(start, message))?;
                 recording.answers.push(Answer { name, at, values, is_steady });
             }
-            (Ok(Record::Frame { ns: LONGEST_FRAME_NS.., .. }), _) => {
+            (Ok(BevyRecord::Frame { ns: LONGEST_FRAME_NS.., .. }), _) => {
                 return Err(fault(start, "a frame must be shorter than a day".into()));
             }
-            (Ok(Record::Frame { ns, input, sums }), Some(recording)) => {
+            (Ok(BevyRecord::Frame { ns, input, sums }), Some(recording)) => {
                 let sum = |digits: &[u8]| u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
                 let sums = sums.as_bytes().chunks(DIGITS).map(sum).collect::<Option<_>>();
                 let sums = sums.ok_or_else(|| fault(start, "`sums` must be hexadecimal digits".into()))?;
-                recording.push(Frame { nanoseconds: ns, input, sums });
+                recording.push(RecordedFrame { nanoseconds: ns, input, sums });
             }
             // The game was killed while it wrote.
             (Err(_), Some(recording)) if !rest.contains('\n') => {
@@ -155,8 +172,8 @@ mod tests {
     fn what_is_written_is_read() {
         let folder = tempfile::tempdir().unwrap();
         let (path, order) =
-            (folder.path().join("run.ron"), Order { schedule: "Update".into(), systems: vec!["a".into()] });
-        let frame = Frame { nanoseconds: 16, input: Vec::new(), sums: vec![0, 0xbeef] };
+            (folder.path().join("run.ron"), ScheduleOrder { schedule: "Update".into(), systems: vec!["a".into()] });
+        let frame = RecordedFrame { nanoseconds: 16, input: Vec::new(), sums: vec![0, 0xbeef] };
         let values = vec![seam::Value::Str("two\nlines".into()), seam::Value::Int(900)];
         let answers = [Answer { name: "best".into(), at: FrameStart::default(), values, is_steady: false }];
         Writer::create(&path, 3).unwrap().add(std::slice::from_ref(&order), &answers, &frame);

@@ -2,8 +2,9 @@
 
 use bevy_ecs::message::{MessageCursor, Messages};
 use bevy_ecs::prelude::*;
+use bevy_input::ButtonState;
 use bevy_input::gamepad::RawGamepadEvent;
-use bevy_input::keyboard::{KeyboardFocusLost, KeyboardInput};
+use bevy_input::keyboard::{Key, KeyboardFocusLost, KeyboardInput, NativeKey};
 use bevy_input::mouse::{MouseButtonInput, MouseMotion, MouseWheel};
 use bevy_input::touch::TouchInput;
 use bevy_reflect::ReflectMut;
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tickscope::seam::Name;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Input {
+pub enum InputMessage {
     /// Of the primary window, whichever entity that is.
     Window(WindowEvent),
     Pad(RawGamepadEvent),
@@ -31,30 +32,56 @@ pub struct Screen {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Position {
+pub enum ControlState {
     Button(bool),
     Axis(f32),
     /// A key that is held down.
     Repeat,
 }
 
-impl Input {
+impl InputMessage {
+    /// A message that presses or releases the key or the mouse button of this name, as in `keyboard.Space`.
+    pub fn of_button(name: &str, is_down: bool) -> Option<Self> {
+        let state = if is_down { ButtonState::Pressed } else { ButtonState::Released };
+        let window = Entity::PLACEHOLDER;
+        let event = match name.split_once('.')? {
+            ("keyboard", key) => {
+                let logical_key = Key::Unidentified(NativeKey::Unidentified);
+                KeyboardInput {
+                    key_code: ron::from_str(key).ok()?,
+                    logical_key,
+                    state,
+                    text: None,
+                    repeat: false,
+                    window,
+                }
+                .into()
+            }
+            ("mouse", button) => MouseButtonInput { button: ron::from_str(button).ok()?, state, window }.into(),
+            _ => return None,
+        };
+        Some(Self::Window(event))
+    }
+
     /// The key, button or axis, as in `keyboard.Space`.
-    pub fn control(&self) -> Option<(Name, Position)> {
+    pub fn control(&self) -> Option<(Name, ControlState)> {
         let (name, position) = match self {
             Self::Window(WindowEvent::KeyboardInput(key)) => {
-                let position = if key.repeat { Position::Repeat } else { Position::Button(key.state.is_pressed()) };
+                let position =
+                    if key.repeat { ControlState::Repeat } else { ControlState::Button(key.state.is_pressed()) };
                 (format!("keyboard.{:?}", key.key_code), position)
             }
             Self::Window(WindowEvent::MouseButtonInput(it)) => {
-                (format!("mouse.{:?}", it.button), Position::Button(it.state.is_pressed()))
+                (format!("mouse.{:?}", it.button), ControlState::Button(it.state.is_pressed()))
             }
-            Self::Window(WindowEvent::MouseMotion(it)) => ("mouse.motion".into(), Position::Axis(it.delta.length())),
-            Self::Window(WindowEvent::MouseWheel(it)) => ("mouse.wheel".into(), Position::Axis(it.y)),
+            Self::Window(WindowEvent::MouseMotion(it)) => {
+                ("mouse.motion".into(), ControlState::Axis(it.delta.length()))
+            }
+            Self::Window(WindowEvent::MouseWheel(it)) => ("mouse.wheel".into(), ControlState::Axis(it.y)),
             Self::Pad(RawGamepadEvent::Button(it)) => {
-                (format!("gamepad.{:?}", it.button), Position::Button(it.value > 0.5))
+                (format!("gamepad.{:?}", it.button), ControlState::Button(it.value > 0.5))
             }
-            Self::Pad(RawGamepadEvent::Axis(it)) => (format!("gamepad.{:?}", it.axis), Position::Axis(it.value)),
+            Self::Pad(RawGamepadEvent::Axis(it)) => (format!("gamepad.{:?}", it.axis), ControlState::Axis(it.value)),
             _ => return None,
         };
         Some((name.into(), position))
@@ -93,7 +120,7 @@ pub struct Capture {
 
 impl Capture {
     /// What has been sent since the last call.
-    pub fn messages(&mut self, world: &World) -> Vec<Input> {
+    pub fn messages(&mut self, world: &World) -> Vec<InputMessage> {
         let mut events = unread(&mut self.events, world);
         let mut alone: Vec<WindowEvent> = Vec::new();
         alone.extend(unread(&mut self.keys, world).into_iter().map(Into::into));
@@ -109,11 +136,15 @@ impl Capture {
             .iter_mut()
             .filter_map(|event| entity_in(event, "window"))
             .for_each(|window| *window = Entity::PLACEHOLDER);
-        events.into_iter().map(Input::Window).chain(unread(&mut self.pads, world).into_iter().map(Input::Pad)).collect()
+        events
+            .into_iter()
+            .map(InputMessage::Window)
+            .chain(unread(&mut self.pads, world).into_iter().map(InputMessage::Pad))
+            .collect()
     }
 
     /// The window's state, if it has changed since the last call.
-    pub fn screen(&mut self, world: &mut World) -> Option<Input> {
+    pub fn screen(&mut self, world: &mut World) -> Option<InputMessage> {
         let window = self.window.get_or_insert_with(|| world.query_filtered()).single(world).ok()?;
         let screen = Screen {
             size: window.physical_size().into(),
@@ -121,7 +152,7 @@ impl Capture {
             cursor: window.physical_cursor_position().map(Into::into),
             focused: window.focused,
         };
-        (self.screen.replace(screen.clone()).as_ref() != Some(&screen)).then_some(Input::Screen(screen))
+        (self.screen.replace(screen.clone()).as_ref() != Some(&screen)).then_some(InputMessage::Screen(screen))
     }
 }
 
@@ -144,10 +175,10 @@ macro_rules! send_part {
 }
 
 impl Injector {
-    pub fn inject(&mut self, world: &mut World, input: Input) {
+    pub fn inject(&mut self, world: &mut World, input: InputMessage) {
         let primary = world.query_filtered::<Entity, With<PrimaryWindow>>().single(world).ok();
         match input {
-            Input::Window(mut event) => {
+            InputMessage::Window(mut event) => {
                 entity_in(&mut event, "window")
                     .zip(primary)
                     .into_iter()
@@ -160,14 +191,14 @@ impl Injector {
                     TouchInput KeyboardInput KeyboardFocusLost);
                 send(world, event);
             }
-            Input::Pad(mut event) => {
+            InputMessage::Pad(mut event) => {
                 if let Some(pad) = entity_in(&mut event, "gamepad") {
                     *pad = *self.pads.entry(*pad).or_insert_with(|| world.spawn_empty().id());
                 }
                 send_part!(world, event, RawGamepadEvent: Connection Button Axis);
                 send(world, event);
             }
-            Input::Screen(Screen { size: [width, height], scale, cursor, focused }) => {
+            InputMessage::Screen(Screen { size: [width, height], scale, cursor, focused }) => {
                 let Some(mut window) = primary.and_then(|primary| world.get_mut::<Window>(primary)) else { return };
                 window.resolution.set_scale_factor(scale);
                 window.resolution.set_physical_resolution(width, height);

@@ -1,28 +1,100 @@
 //! What all the replays of one recording share.
 
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Departure, Line, Name, Place, Result};
+use tickscope::seam::{Action, Departure, Edit, Line, Name, Place, Result};
 
 use super::launcher::{self, Launcher};
-use crate::recording::Recording;
+use crate::recording::{BevyRecording, ControlState, InputMessage};
 
 #[derive(Default)]
-pub struct Game {
-    pub recording: Arc<RwLock<Recording>>,
-    /// Orders that are tried as if the game declared them. With any, it is meant to depart from its recording.
-    pub declared: Vec<[Name; 2]>,
+pub struct RecordedGame {
+    /// That of a live game grows.
+    pub recording: Arc<RwLock<BevyRecording>>,
+    /// The rate at which frames are added after the recorded ones.
+    pub usual_fps: f64,
     pub places: Mutex<FxHashMap<Line, Place>>,
+    /// The last frame whose checksums a replay has compared, and the first difference that any has met.
+    pub last_verified: AtomicU64,
     pub departure: Mutex<Option<Departure>>,
-    /// A live game that is never attached to needs none.
+    pub has_refused_to_fork: AtomicBool,
+    /// In the order in which they run.
+    schedules: Mutex<Vec<SeenSchedule>>,
     launcher: OnceLock<Result<Launcher>>,
 }
 
-impl Game {
-    pub fn new(recording: Arc<RwLock<Recording>>, declared: Vec<[Name; 2]>) -> Self {
-        Self { recording, declared, ..Self::default() }
+struct SeenSchedule {
+    name: Name,
+    /// The last frame that it was seen to run in, and whether it was seen in another.
+    frame: u64,
+    recurs: bool,
+}
+
+impl RecordedGame {
+    pub fn new(recording: Arc<RwLock<BevyRecording>>) -> Self {
+        /// A game that has no recording yet is played at this rate.
+        const DEFAULT_FPS: f64 = 60.0;
+        let usual_fps =
+            recording.read().median_dt().map_or(DEFAULT_FPS, |dt| (1.0 / dt.as_secs_f64()).round().max(1.0));
+        Self { recording, usual_fps, ..Self::default() }
+    }
+
+    /// The message that an edit of a journal stands for, if it is input that this game can be given.
+    pub fn input_for(&self, edit: &Edit) -> Option<InputMessage> {
+        let recording = self.recording.read();
+        if let Edit::EngineEvent { frame, index, .. } = edit {
+            return recording.frame(*frame)?.input.get(*index).cloned();
+        }
+        let (name, is_down) = match edit.action()? {
+            Action::Press(name) => (name, true),
+            Action::Release(name) => (name, false),
+            Action::Axis(..) => return None,
+        };
+        // One that was recorded also has the key's text, and says which pad it is on.
+        let control = Some((name.clone(), ControlState::Button(is_down)));
+        let recorded = recording.all_input().find(|input| input.control() == control);
+        recorded.cloned().or_else(|| InputMessage::of_button(name, is_down))
+    }
+
+    /// The buttons of a device, such as `keyboard`, that are worth pressing.
+    pub fn likely_buttons(&self, device: &str) -> Vec<Name> {
+        /// Escape is left out, since it ends many games.
+        const COMMON: &str = "keyboard.KeyW keyboard.KeyA keyboard.KeyS keyboard.KeyD keyboard.ArrowUp keyboard.ArrowLeft \
+            keyboard.ArrowDown keyboard.ArrowRight keyboard.Space keyboard.Enter mouse.Left";
+        let recording = self.recording.read();
+        let controls = recording.all_input().filter_map(InputMessage::control);
+        let pressed =
+            controls.filter(|(name, position)| *position == ControlState::Button(true) && name != "keyboard.Escape");
+        let all = pressed.map(|(name, _)| name).chain(COMMON.split_whitespace().map(Name::from));
+        all.filter(|name| name.split('.').next() == Some(device)).collect()
+    }
+
+    /// Takes the schedule of each system that ran in `frame`. A new one goes after the one that ran before it.
+    pub fn note_schedules<'a>(&self, frame: u64, ran: impl Iterator<Item = &'a Name>) {
+        let mut known = self.schedules.lock();
+        let mut next_place = 0;
+        // These two only run the others.
+        for name in ran.filter(|name| !["Main", "FixedMain"].contains(&name.as_str())) {
+            let place = known.iter().position(|seen| seen.name == *name).unwrap_or_else(|| {
+                known.insert(next_place, SeenSchedule { name: name.clone(), frame, recurs: false });
+                next_place
+            });
+            let seen = &mut known[place];
+            seen.recurs |= std::mem::replace(&mut seen.frame, frame) != frame;
+            next_place = place + 1;
+        }
+    }
+
+    /// The schedules to list at `frame`. One that ran only once, such as `Startup`, is listed only near that frame.
+    pub fn schedules_near(&self, frame: u64) -> Vec<Name> {
+        /// Two seconds at 60 fps, which is long enough to see it and to pause.
+        const LISTED_FOR: u64 = 120;
+        let known = self.schedules.lock();
+        let listed = known.iter().filter(|seen| seen.recurs || (seen.frame..seen.frame + LISTED_FOR).contains(&frame));
+        listed.map(|seen| seen.name.clone()).collect()
     }
 
     pub fn launcher(&self) -> Result<&Launcher> {
@@ -53,8 +125,8 @@ impl Game {
              thread, or goes by the order of a hash map)"
         );
         let mut known = self.departure.lock();
-        if known.as_ref().is_none_or(|known| frame < known.frames[1]) {
-            *known = Some(Departure { frames: [agreed, frame], message });
+        if known.as_ref().is_none_or(|known| frame < known.differs) {
+            *known = Some(Departure { agreed, differs: frame, message });
         }
     }
 }

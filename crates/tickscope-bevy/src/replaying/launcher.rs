@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tickscope::seam::{self, Answer, Result};
 
-use crate::protocol::{Connection, Ticket};
+use crate::protocol::{Connection, ReplayTicket};
 
 /// A replay that is silent for this long is taken to hang.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -65,11 +65,11 @@ impl Launcher {
 
     /// What the game prints is dropped, since every replay would print it again; unless it cannot start.
     pub fn start(&self, seed: u64, startup_answers: &[Answer]) -> Result<(Child, Connection)> {
-        let ticket = Ticket { seed, token: self.new_token(), socket: self.socket.clone() };
+        let ticket = ReplayTicket { seed, token: self.new_token(), socket: self.socket.clone() };
         let spawn = || -> io::Result<(Child, File)> {
             let (errors, mut command) = (tempfile::tempfile()?, Command::new(std::env::current_exe()?));
             command.args(std::env::args_os().skip(1)).envs([ticket.variable()]).env("NO_COLOR", "1");
-            command.stdin(Ticket::startup_input(startup_answers)?);
+            command.stdin(ReplayTicket::startup_input(startup_answers)?);
             Ok((command.stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?, errors))
         };
         let ((mut child, mut errors), began) = (spawn().map_err(|cause| trouble(&cause))?, Instant::now());

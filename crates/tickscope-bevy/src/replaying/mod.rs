@@ -1,13 +1,21 @@
-//! The process that asks the questions. It runs no game code: it starts replays, copies them, and steers them.
+//! Bevy as an engine for the commands and the editor. This side runs no game code: it starts replays as processes, copies
+//! them, and steers them.
 
+// Each uses only those above it.
 mod advice;
 mod cores;
-mod game;
-mod guest;
-mod keyframes;
 mod launcher;
+
+mod game;
 mod process;
+
+mod copy;
+mod journal;
+
 mod run;
 mod subject;
 
-pub use guest::{follow, open};
+mod engine;
+
+pub use engine::open;
+pub use journal::{events_of, history_so_far};

@@ -4,52 +4,52 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::process::Child;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
-use tickscope::seam::{self, EntityId, Failure, Hook, Look, Party, Result, Value};
+use tickscope::seam::{self, Actor, EntityId, Failure, Hook, Result, Value};
 
 use super::cores;
-use super::game::Game;
+use super::game::RecordedGame;
 use super::launcher::PATIENCE;
 use crate::inside::Description;
-use crate::protocol::{Connection, News, Ran, Request, Step};
+use crate::protocol::{Connection, FrameReply, FrameRequest, ReplayRequest, StateChanges};
 
-pub type States = BTreeMap<EntityId, Arc<(Party, Value)>>;
+pub type StatesById = BTreeMap<EntityId, Arc<(Actor, Value)>>;
 
-enum Origin {
+enum ProcessHandle {
     Started(Child),
     /// With its process id.
     Copied(u32),
 }
 
 pub struct Process {
-    pub game: Arc<Game>,
+    pub game: Arc<RecordedGame>,
     /// The last frame that it has run.
     pub frame: u64,
     connection: Connection,
-    origin: Origin,
+    origin: ProcessHandle,
     core: Option<usize>,
     /// How many of the recording's orders it has, and how many of its answers.
     orders: usize,
     answers: usize,
     /// As of that frame.
-    states: (Option<u64>, States),
+    states: (Option<u64>, StatesById),
     /// Why it no longer answers.
     loss: Option<seam::Error>,
 }
 
 impl Process {
     /// Before its first frame.
-    pub fn start(game: &Arc<Game>) -> Result<Self> {
+    pub fn start(game: &Arc<RecordedGame>) -> Result<Self> {
         let (seed, startup_answers) = {
             let recording = game.recording.read();
             let at_startup = recording.answers.iter().take_while(|answer| answer.at.frame == 0);
             (recording.seed, at_startup.cloned().collect::<Vec<_>>())
         };
         let (child, connection) = game.launcher()?.start(seed, &startup_answers)?;
-        let (origin, states) = (Origin::Started(child), Default::default());
-        let mut process = Self {
+        let (origin, states) = (ProcessHandle::Started(child), Default::default());
+        Ok(Self {
             game: game.clone(),
             frame: 0,
             connection,
@@ -59,9 +59,7 @@ impl Process {
             answers: 0,
             states,
             loss: None,
-        };
-        process.tell(&Request::Declare(game.declared.clone()));
-        Ok(process)
+        })
     }
 
     /// `None` if it cannot be copied.
@@ -69,8 +67,10 @@ impl Process {
         let game = self.game.clone();
         let launcher = game.launcher().ok()?;
         let token = launcher.new_token();
-        let (id, connection) = (self.ask::<Option<u32>>(&Request::Fork(token)), launcher.caller(token));
-        let (origin, states) = (Origin::Copied(id.ok()??), self.states.clone());
+        let (id, connection) = (self.ask::<Option<u32>>(&ReplayRequest::Fork(token)), launcher.caller(token));
+        let id = id.ok()?;
+        game.has_refused_to_fork.store(id.is_none(), Ordering::Relaxed);
+        let (origin, states) = (ProcessHandle::Copied(id?), self.states.clone());
         Some(Self {
             connection: connection?,
             game: game.clone(),
@@ -85,15 +85,15 @@ impl Process {
     }
 
     /// A failure shows at the next question.
-    pub fn tell(&mut self, request: &Request) {
+    pub fn tell(&mut self, request: &ReplayRequest) {
         let _ = self.connection.send(request);
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+    fn ask<T: DeserializeOwned>(&mut self, request: &ReplayRequest) -> Result<T> {
         self.loss.clone().map_or(Ok(()), Err)?;
         let id = match &self.origin {
-            Origin::Started(child) => child.id(),
-            Origin::Copied(id) => *id,
+            ProcessHandle::Started(child) => child.id(),
+            ProcessHandle::Copied(id) => *id,
         };
         cores::follow_this_thread(id, &mut self.core);
         self.connection.send(request).and_then(|()| self.connection.receive()).map_err(|cause| {
@@ -114,45 +114,41 @@ impl Process {
         self.loss.is_some()
     }
 
-    /// The recorded frame of this number, if there is one.
-    pub fn recorded_step(&self, frame: u64, verifies: bool) -> Option<Step> {
-        let recording = self.game.recording.read();
-        let recorded = recording.frame(frame)?;
-        let wants_sums = verifies && !recorded.sums.is_empty() && self.game.declared.is_empty();
-        let (dt, input) = (Duration::from_nanos(recorded.nanoseconds), recorded.input.clone());
-        Some(Step { dt, input, changes: Vec::new(), look: Look::Nothing, wants_sums, wants_costs: false })
+    /// Changes a value or the order of systems, between two frames.
+    pub fn change(&mut self, request: &ReplayRequest) -> Result<()> {
+        self.states.0 = None;
+        self.ask::<Option<String>>(request)?.map_or(Ok(()), |refusal| Err(seam::bad_input(refusal, None)))
     }
 
-    /// Runs frames until one fails, which is then the last.
-    pub fn run(&mut self, steps: Vec<Step>) -> Vec<Ran> {
+    pub fn positions(&mut self) -> Vec<(Actor, [f32; 2])> {
+        self.ask(&ReplayRequest::Positions).unwrap_or_default()
+    }
+
+    pub fn run(&mut self, step: FrameRequest) -> FrameReply {
         let game = self.game.clone();
         let orders = game.recording.read().orders[self.orders..].to_vec();
         if !orders.is_empty() {
             self.orders += orders.len();
-            self.tell(&Request::Orders(orders));
+            self.tell(&ReplayRequest::Orders(orders));
         }
         let answers = game.recording.read().answers[self.answers..].to_vec();
         if !answers.is_empty() {
             self.answers += answers.len();
-            self.tell(&Request::Answers(answers));
+            self.tell(&ReplayRequest::Answers(answers));
         }
-        let verified: Vec<bool> = steps.iter().map(|step| step.wants_sums).collect();
-        let mut all: Vec<Ran> = self.ask(&Request::Frames(steps)).unwrap_or_else(|error| {
-            vec![Ran { failure: Some((seam::error_parts(&error).0, None, None)), ..Ran::default() }]
+        let is_verified = step.wants_sums;
+        let mut ran: FrameReply = self.ask(&ReplayRequest::Frame(step)).unwrap_or_else(|error| FrameReply {
+            failure: Some((seam::error_parts(&error).0, None, None)),
+            ..FrameReply::default()
         });
-        for (ran, is_verified) in all.iter_mut().zip(verified) {
-            self.frame += 1;
-            if !ran.places.is_empty() {
-                game.places.lock().extend(ran.places.drain(..));
-            }
-            if is_verified
-                && ran.failure.is_none()
-                && game.departure.lock().as_ref().is_none_or(|known| self.frame < known.frames[1])
-            {
-                self.verify(&ran.sums);
-            }
+        self.frame += 1;
+        if !ran.places.is_empty() {
+            game.places.lock().extend(ran.places.drain(..));
         }
-        all
+        if is_verified && ran.failure.is_none() && game.departure.lock().is_none() {
+            self.verify(&ran.sums);
+        }
+        ran
     }
 
     fn verify(&mut self, sums: &[(usize, u16)]) {
@@ -161,46 +157,29 @@ impl Process {
         if let Some(nth) = (0..sums.len().max(recorded.len())).find(differs) {
             let systems = self.describe().unwrap_or_default().systems;
             let system = sums.get(nth).and_then(|(index, _)| systems.get(*index));
-            self.game.note_departure(self.frame, system.map(|system| &system.party.name));
-        }
-    }
-
-    /// Plays the recorded frames up to and with `last`, and shows each to `each`.
-    pub fn play_to(&mut self, last: u64, verifies: bool, mut each: impl FnMut(&Ran)) -> Result<()> {
-        /// So many frames of a slow game are still within the patience.
-        const AT_ONCE: usize = 16;
-        loop {
-            let steps: Vec<Step> =
-                (self.frame + 1..=last).take(AT_ONCE).map_while(|frame| self.recorded_step(frame, verifies)).collect();
-            if steps.is_empty() {
-                return Ok(());
-            }
-            for ran in self.run(steps) {
-                self.failure(&ran).map_or(Ok(()), |failure| Err(failure.error))?;
-                each(&ran);
-            }
+            self.game.note_departure(self.frame, system.map(|system| &system.actor.name));
         }
     }
 
     /// `ran` is its last frame.
-    pub fn failure(&self, ran: &Ran) -> Option<Failure> {
-        let (message, place, party) = ran.failure.clone()?;
-        let who = party.as_ref().map(|party| format!(", in {}", party.label())).unwrap_or_default();
+    pub fn failure(&self, ran: &FrameReply) -> Option<Failure> {
+        let (message, place, actor) = ran.failure.clone()?;
+        let who = actor.as_ref().map(|actor| format!(", in {}", actor.label())).unwrap_or_default();
         Some(Failure {
             error: seam::game_error(format!("frame {}{who}: {message}", self.frame), place),
-            party,
+            actor,
             hook: Hook::Run,
         })
     }
 
     pub fn describe(&mut self) -> Result<Description> {
-        self.ask(&Request::Describe)
+        self.ask(&ReplayRequest::Describe)
     }
 
     /// Those out of focus may be out of date.
-    pub fn states(&mut self) -> &States {
+    pub fn states(&mut self) -> &StatesById {
         if self.states.0.replace(self.frame) != Some(self.frame) {
-            let (changed, gone): News = self.ask(&Request::States).unwrap_or_default();
+            let (changed, gone): StateChanges = self.ask(&ReplayRequest::States).unwrap_or_default();
             for id in gone {
                 self.states.1.remove(&id);
             }
@@ -222,7 +201,7 @@ fn kill(_: u32) {}
 impl Drop for Process {
     /// A copy ends by itself once its connection closes.
     fn drop(&mut self) {
-        if let Origin::Started(child) = &mut self.origin {
+        if let ProcessHandle::Started(child) = &mut self.origin {
             let _ = (child.kill(), child.wait());
         }
     }

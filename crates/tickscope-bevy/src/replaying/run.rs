@@ -1,22 +1,22 @@
-//! One replay, at the recorded pace or at another.
+//! One replay that `check` makes, at the recorded pace or at another.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::cell::Cell;
 
-use rustc_hash::FxHashMap;
 use tickscope::seam::{
-    self, Change, EntityId, FailedFrame, Flicks, Focus, Frame, GuestRun, Look, Name, Party, Ruling, Run, SECOND,
-    Shifter, SystemRow, Timing, Value, flicks, seconds,
+    self, Action, Actor, Change, Edit, EntityId, FailedFrame, Flicks, Focus, Frame, Journal, Play, Result, Retimer,
+    Ruling, Run, TraceLevel, Value,
 };
 
+use super::copy::GameCopy;
 use super::process::Process;
-use crate::inside::Description;
-use crate::protocol::{Ran, Request, Step};
-use crate::recording::{Input, Position};
+use crate::protocol::ReplayRequest;
 
 /// Rough nanoseconds, from profiles of Bevy's examples.
 pub mod cost {
+    use tickscope::seam::TraceLevel;
+
+    use crate::protocol::FrameReply;
+
     pub const MESSAGE: u64 = 30_000;
     pub const SYSTEM: u64 = 800;
     pub const ENTITY: u64 = 100;
@@ -29,163 +29,101 @@ pub mod cost {
     pub fn frame([systems, entities]: [u64; 2]) -> u64 {
         MESSAGE + SYSTEM * systems + ENTITY * entities
     }
+
+    /// With what it took to trace the frame.
+    pub fn of_frame(ran: &FrameReply, look: TraceLevel) -> u64 {
+        let records: usize = ran.calls.iter().map(|call| 4 + call.writes.len() * 2 + call.reads.len() / 2).sum();
+        let scans = if look == TraceLevel::Nothing { 0 } else { (ran.calls.len() + 8) * ran.entities };
+        frame([ran.systems_run.into(), ran.entities as u64]) + RECORD * records as u64 + ENTITY / 4 * scans as u64
+    }
 }
 
-/// The recorded input, by the clock, once a replay has left the recorded frames.
-struct Cues {
-    /// The next recorded frame to take input from, and the clock at its start.
-    next: (u64, Flicks),
-    upcoming: VecDeque<(Flicks, Input)>,
-    shifter: Option<Shifter>,
-}
-
-/// How long a schedule stays listed after it last ran, in frames.
-const LISTED_FOR: u64 = 120;
-
-pub struct Replay {
-    process: RefCell<Process>,
+pub struct CheckedRun<'a> {
+    copy: GameCopy,
+    journal: &'a Journal,
+    play: &'a Play,
     focus: Focus,
     clock: Flicks,
-    /// The dt clamp, and the dt of frames past the recording's end.
-    pace: [Flicks; 2],
-    cues: Option<Cues>,
+    /// `None` while every frame has been the one that was played.
+    retimer: Option<Retimer>,
     work: Cell<u64>,
-    /// It is for a person to look at: it is timed, and compared with the recording.
-    is_shown: bool,
-    has_failed: bool,
-    last: Ran,
-    description: Description,
-    /// The schedules in the order in which they run, each with the last frame in which it did.
-    schedules: Vec<(Name, u64)>,
 }
 
-impl Replay {
-    pub fn shown(process: Process) -> Self {
-        Self { is_shown: true, ..Self::new(process, Focus::default(), 0, [Flicks::MAX, SECOND / 60], 0) }
-    }
-
-    pub fn new(mut process: Process, focus: Focus, clock: Flicks, pace: [Flicks; 2], work: u64) -> Self {
-        if !focus.one_in.is_empty() {
-            process.tell(&Request::Focus(focus.clone()));
-        }
-        let (process, last, description) = (RefCell::new(process), Ran::default(), Description::default());
-        Self {
-            process,
-            focus,
-            clock,
-            pace,
-            cues: None,
-            work: work.into(),
-            is_shown: false,
-            has_failed: false,
-            last,
-            description,
-            schedules: Vec::new(),
-        }
+impl<'a> CheckedRun<'a> {
+    /// `work` is what it has cost to bring `copy` to its frame.
+    pub fn new(copy: GameCopy, journal: &'a Journal, play: &'a Play, focus: Focus, work: u64) -> Result<Self> {
+        copy.with_process(|process| {
+            if !focus.one_in.is_empty() {
+                process.tell(&ReplayRequest::Focus(focus.clone()));
+            }
+        })?;
+        Ok(Self { clock: play.clock_at(copy.frame), copy, journal, play, focus, retimer: None, work: work.into() })
     }
 
     fn spend(&self, work: u64) {
         self.work.set(self.work.get() + work);
     }
 
-    fn leave_the_recording(&mut self) -> &mut Cues {
-        let next = (self.process.get_mut().frame + 1, self.clock);
-        self.cues.get_or_insert_with(|| Cues { next, upcoming: VecDeque::new(), shifter: None })
+    fn is_lost(&self) -> bool {
+        self.copy.with_process(|process| process.is_lost()).unwrap_or(true)
     }
 
-    /// The input that came before the clock `end`.
-    fn input_until(&mut self, end: Flicks) -> Vec<Input> {
-        let (now, longest, game) = (self.clock, self.pace[0], self.process.get_mut().game.clone());
-        let (recording, cues) = (game.recording.read(), self.leave_the_recording());
-        let ahead = end + cues.shifter.as_ref().map_or(0, |shifter| shifter.rule.most());
-        while let Some(frame) = recording.frame(cues.next.0).filter(|_| cues.next.1 <= ahead) {
-            for input in &frame.input {
-                let shifted = cues.shifter.as_mut().and_then(|shifter| {
-                    let (control, position) = input.control()?;
-                    Some(shifter.shift(cues.next.1, &control, position == Position::Button(false), now))
-                });
-                let clock = shifted.unwrap_or(cues.next.1);
-                cues.upcoming
-                    .insert(cues.upcoming.partition_point(|(other, _)| *other <= clock), (clock, input.clone()));
-            }
-            cues.next = (cues.next.0 + 1, cues.next.1 + flicks(frame.nanoseconds as f64 / 1e9).min(longest));
-        }
-        let due = cues.upcoming.partition_point(|(clock, _)| *clock < end);
-        cues.upcoming.drain(..due).map(|(_, input)| input).collect()
+    fn leave_the_journal(&mut self) -> &mut Retimer {
+        self.retimer.get_or_insert_with(|| {
+            let mut retimer = Retimer::new(self.copy.frame, self.clock, self.play.longest_frame);
+            self.copy.input.clear();
+            retimer.feed_this_frames_input_again();
+            retimer
+        })
     }
 
-    /// An event of the recording that moves this button that way.
-    fn button(&mut self, name: &Name, down: bool) -> Option<Input> {
-        let recording = self.process.get_mut().game.recording.read();
-        let mut all = (1..).map_while(|frame| recording.frame(frame)).flat_map(|frame| &frame.input);
-        all.find(|input| input.control() == Some((name.clone(), Position::Button(down)))).cloned()
-    }
-
-    fn next_step(&mut self, dt: Option<Flicks>, changes: &[Change]) -> Step {
-        let (mut pressed, mut is_interlude) = (Vec::new(), false);
+    /// Gives the copy its input for the next frame, and returns that frame's dt.
+    fn prepare_frame(&mut self, dt: Option<Flicks>, changes: &[Change]) -> Flicks {
+        let is_interlude = changes.iter().any(|change| matches!(change, Change::Interlude));
         for change in changes {
-            match change {
-                Change::ShiftInput(rule) => self.leave_the_recording().shifter = Some(Shifter::new(rule)),
-                Change::Button(name, down) => pressed.extend(self.button(name, *down)),
-                Change::Interlude => is_interlude = true,
-                _ => {}
+            if let Change::ShiftInput(rule) = change {
+                self.leave_the_journal().shift_input(rule);
             }
         }
-        let process = self.process.get_mut();
-        let recorded = process.recorded_step(process.frame + 1, self.is_shown);
-        let mut step = recorded.filter(|_| dt.is_none() && self.cues.is_none() && !is_interlude).unwrap_or_else(|| {
-            let dt = dt.unwrap_or(self.pace[1]);
-            self.leave_the_recording();
-            let input = if is_interlude { Vec::new() } else { self.input_until(self.clock + dt.min(self.pace[0])) };
-            let dt = Duration::from_secs_f64(seconds(dt));
-            Step { dt, input, changes: Vec::new(), look: Look::Nothing, wants_sums: false, wants_costs: false }
-        });
-        self.clock += if is_interlude { 0 } else { flicks(step.dt.as_secs_f64()).min(self.pace[0]) };
-        step.input.extend(pressed);
-        step
-    }
-
-    /// A schedule goes after the one that ran before it.
-    fn note_schedules(&mut self) {
-        let (frame, mut place) = (self.process.get_mut().frame, 0_usize);
-        let ran = self.last.costs.iter().filter_map(|(index, _)| self.description.systems.get(*index));
-        for schedule in ran.map(|system| &system.schedule) {
-            let known = self.schedules.iter().position(|(own, _)| own == schedule);
-            if known.is_none_or(|known| self.schedules[known].1 != frame) {
-                known.map(|known| self.schedules.remove(known));
-                place = known.map_or(place, |known| known.max(place.saturating_sub(1)));
-                self.schedules.insert(place, (schedule.clone(), frame));
-                place += 1;
+        let is_as_played = dt.is_none() && self.retimer.is_none() && !is_interlude;
+        let played = self.journal.real_dt(self.copy.frame + 1).filter(|_| is_as_played);
+        let real_dt = played.or(dt).unwrap_or(self.play.period);
+        let mut edits = Vec::new();
+        if played.is_none() {
+            let journal = self.journal;
+            let retimer = self.leave_the_journal();
+            if !is_interlude {
+                edits = retimer.next_frame(journal, real_dt);
             }
         }
-        self.schedules.retain(|(_, last)| last + LISTED_FOR > frame);
+        if !is_interlude {
+            self.clock += real_dt.min(self.play.longest_frame.unwrap_or(Flicks::MAX));
+        }
+        for change in changes {
+            if let Change::Button(name, is_down) = change {
+                edits.push(Edit::Input(if *is_down { Action::Press } else { Action::Release }(name.clone())));
+            }
+        }
+        for edit in &edits {
+            // One that no longer fits is passed over: its entity may be gone by now.
+            let _ = self.copy.take_edit(edit);
+        }
+        real_dt
     }
 }
 
-impl Run for Replay {
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: Look) -> Result<Frame, Box<FailedFrame>> {
-        let step = Step { changes: changes.to_vec(), look, wants_costs: self.is_shown, ..self.next_step(dt, changes) };
-        let process = self.process.get_mut();
-        let mut ran = process.run(vec![step]).pop().unwrap_or_default();
-        let (failure, calls) = (process.failure(&ran), std::mem::take(&mut ran.calls));
-        if self.is_shown && ran.shape != self.last.shape {
-            self.description = process.describe().unwrap_or_default();
+impl Run for CheckedRun<'_> {
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
+        /// It is charged for a hang, so that the check does not wait for one again and again.
+        const COST_OF_A_HANG: u64 = 1_000_000_000;
+        let real_dt = self.prepare_frame(dt, changes);
+        let ran = self.copy.run_frame(real_dt, changes, look, false);
+        if self.retimer.is_none() {
+            self.journal.apply_edits(&mut self.copy);
         }
-        // A hang must not be waited for again and again.
-        let waited = if process.is_lost() { 1_000_000_000 } else { 0 };
-        let records: usize = calls.iter().map(|call| 4 + call.writes.len() * 2 + call.reads.len() / 2).sum();
-        let scans = if look == Look::Nothing { 0 } else { (calls.len() + 8) * ran.entities };
-        self.spend(
-            cost::frame([ran.systems_run.into(), ran.entities as u64])
-                + cost::RECORD * records as u64
-                + cost::ENTITY / 4 * scans as u64
-                + waited,
-        );
-        let drawing = ran.positions.drain(..).map(|(party, at)| (party.id, seam::dot(at, &party.name))).collect();
-        self.last = ran;
-        self.note_schedules();
-        self.has_failed |= failure.is_some();
-        Frame { calls, drawing, ..Frame::default() }.unless(failure)
+        self.spend(cost::of_frame(&ran, look) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
+        let drawing = ran.positions.into_iter().map(|(actor, at)| (actor.id, seam::dot(at, &actor.name))).collect();
+        Frame { calls: ran.calls, drawing, ..Frame::default() }.unless(self.copy.failure.clone())
     }
 
     fn clock(&self) -> Flicks {
@@ -194,20 +132,22 @@ impl Run for Replay {
 
     fn state(&self, id: EntityId) -> Option<Value> {
         self.spend(cost::MESSAGE);
-        Some(self.process.borrow_mut().states().get(&id)?.1.clone())
+        self.copy.with_process(|process| Some(process.states().get(&id)?.1.clone())).ok()?
     }
 
-    fn states(&self) -> Vec<(Party, Value)> {
-        let mut process = self.process.borrow_mut();
-        let watched = process.states().values().filter(|state| self.focus.watches(&state.0));
-        let states: Vec<(Party, Value)> = watched.map(|state| (**state).clone()).collect();
+    fn states(&self) -> Vec<(Actor, Value)> {
+        let in_focus = |process: &mut Process| {
+            let watched = process.states().values().filter(|state| self.focus.watches(&state.0));
+            watched.map(|state| (**state).clone()).collect()
+        };
+        let states: Vec<(Actor, Value)> = self.copy.with_process(in_focus).unwrap_or_default();
         self.spend(cost::MESSAGE + cost::STATE * states.len() as u64);
         states
     }
 
     /// A process that is lost between two frames was lost while its states were read, and gave those that it had before.
     fn unreadable(&self) -> Vec<(String, seam::Error)> {
-        if self.has_failed || !self.process.borrow().is_lost() {
+        if self.copy.failure.is_some() || !self.is_lost() {
             return Vec::new();
         }
         let why = "the game ended or hung while its components were read".into();
@@ -220,35 +160,5 @@ impl Run for Replay {
 
     fn work(&self) -> u64 {
         self.work.get()
-    }
-}
-
-impl GuestRun for Replay {
-    fn timing(&self) -> Timing {
-        self.last.timing
-    }
-
-    fn systems(&self) -> Vec<SystemRow> {
-        let Description { systems, lineups, ambiguous, .. } = &self.description;
-        let mut costs = FxHashMap::<usize, Duration>::default();
-        self.last.costs.iter().for_each(|(index, cost)| *costs.entry(*index).or_default() += *cost);
-        let row = |index: &usize| {
-            let others =
-                ambiguous.iter().filter(|pair| pair.contains(index)).map(|[a, b]| if a == index { b } else { a });
-            SystemRow {
-                party: systems[*index].party.clone(),
-                schedule: systems[*index].schedule.clone(),
-                cost: costs.get(index).copied(),
-                is_games: systems[*index].is_games(),
-                ambiguous_with: others.map(|other| systems[*other].party.name.clone()).collect(),
-            }
-        };
-        let lineup = |name: &Name| {
-            lineups.iter().find(|lineup| lineup.first().is_some_and(|first| systems[*first].schedule == *name))
-        };
-        // These two only run the others.
-        let listed =
-            self.schedules.iter().map(|(name, _)| name).filter(|name| !["Main", "FixedMain"].contains(&name.as_str()));
-        listed.filter_map(lineup).flatten().map(row).collect()
     }
 }

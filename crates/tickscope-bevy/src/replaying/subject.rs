@@ -1,66 +1,107 @@
 //! A stretch of a recording, as a subject for `check`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tickscope::seam::{
-    self, Ailment, Call, EntityId, Flicks, Focus, Hook, Line, Name, Party, Patch, Place, Play, Reordering, Result, Run,
-    SECOND, Subject, Tie, TiedBy, Timing, Untested,
+    self, Abilities, Actor, Call, Case, Engine, EntityId, EvenKeyframes, Focus, Hook, Journal, Line, Name, Patch,
+    Place, Play, Problem, Reordering, Result, Run, SECOND, Subject, Tie, TiedBy, TraceLevel, Untested,
 };
 
-use super::game::Game;
-use super::keyframes::Keyframes;
+use super::copy::GameCopy;
+use super::game::RecordedGame;
 use super::process::Process;
-use super::run::{Replay, cost};
+use super::run::{CheckedRun, cost};
 use super::{advice, cores};
 use crate::inside::{Description, SystemFacts};
-use crate::protocol::Request;
 
-pub struct Stretch {
-    game: Arc<Game>,
-    keyframes: Keyframes,
+/// Each is a process, which holds some megabytes.
+const MOST_KEYFRAMES: usize = 96;
+/// So many of the frames that were last asked for are kept too, since one is often asked for many times in a row.
+const MOST_RECENT: usize = 24;
+
+pub struct Stretch<'a> {
+    game: Arc<RecordedGame>,
+    journal: &'a Journal,
+    abilities: Abilities,
+    keyframes: EvenKeyframes<GameCopy>,
+    recent: Mutex<VecDeque<GameCopy>>,
     play: Play,
     description: Description,
+    /// Each system's place in `description`.
     numbers: FxHashMap<EntityId, usize>,
     /// The most systems in a frame, and the most entities.
     size: [u64; 2],
-    /// The process that all copies come of clears them away when they end.
-    _origin: Arc<Keyframes>,
 }
 
-fn play(first: u64, timings: &[Timing]) -> Play {
-    let usual = timings.last().copied().unwrap_or_default();
-    let mut play = Play { first, clocks: vec![0], fixed_step: usual.fixed_step.max(1), ..Play::default() };
-    (play.began, play.longest_frame) =
-        (timings.first().map_or(0, |own| own.time - own.dt), Some(usual.longest_frame.max(1)));
-    for (timing, frame) in timings.iter().zip(first + 1..) {
-        play.clocks.push(play.length() + timing.real_dt.min(usual.longest_frame));
-        match play.pauses.last_mut() {
-            _ if timing.real_dt == 0 || timing.dt > 0 => {}
-            Some([_, last]) if *last + 1 == frame => *last = frame,
-            _ => play.pauses.push([frame; 2]),
+impl<'a> Stretch<'a> {
+    /// Plays through `case`, from `copy`.
+    pub fn play(mut copy: GameCopy, case: &'a Case) -> Result<Self> {
+        let journal = &case.journal;
+        // The first frame builds the game and takes no time, so nothing is tried in it.
+        if copy.frame == 0 {
+            journal.replay(&mut copy, None)?;
         }
+        let first = copy.frame;
+        let mut play = Play { first, began: copy.timing.time, clocks: vec![0], ..Play::default() };
+        let mut keyframes = EvenKeyframes::new(first, case.last.saturating_sub(first), &copy);
+        let (mut size, mut timing) = ([0; 2], copy.timing);
+        while let Some(real_dt) = journal.real_dt(copy.frame + 1).filter(|_| copy.frame < case.last) {
+            let ran = copy.run_frame(real_dt, &[], TraceLevel::Nothing, false);
+            if let Some(failure) = &copy.failure {
+                play.failure = Some(failure.error.clone());
+                break;
+            }
+            timing = ran.timing;
+            play.add_frame(real_dt.min(timing.longest_frame), timing.dt > 0);
+            size = [size[0].max(ran.systems_run.into()), size[1].max(ran.entities as u64)];
+            journal.apply_edits(&mut copy);
+            keyframes.offer(copy.frame, &copy, MOST_KEYFRAMES);
+        }
+        play.period = play.median_frame().unwrap_or(SECOND / 60);
+        play.fixed_step = timing.fixed_step.max(1);
+        play.longest_frame = Some(timing.longest_frame.max(1));
+        let mut stretch = Self {
+            game: copy.origin.game.clone(),
+            journal,
+            abilities: copy.abilities(),
+            keyframes,
+            recent: Mutex::default(),
+            play,
+            description: Description::default(),
+            numbers: FxHashMap::default(),
+            size,
+        };
+        let describe = |copy: &GameCopy| copy.with_process(Process::describe).flatten();
+        // A failure may have ended the process.
+        stretch.description = describe(&copy).or_else(|_| describe(&stretch.copy_at(stretch.play.last())?))?;
+        stretch.play.populations.clone_from(&stretch.description.populations);
+        stretch.numbers = stretch.description.systems.iter().map(|system| system.actor.id).zip(0..).collect();
+        Ok(stretch)
     }
-    let mut dts: Vec<Flicks> = play.clocks.array_windows().map(|[a, b]| b - a).filter(|dt| *dt > 0).collect();
-    dts.sort_unstable();
-    play.period = dts.get(dts.len() / 2).copied().unwrap_or(SECOND / 60);
-    play
-}
 
-impl Stretch {
-    /// From where `process` stands, up to and with frame `last`.
-    pub fn new(origin: Arc<Keyframes>, process: Process, last: u64) -> Result<Self> {
-        let (game, first, keyframes) = (process.game.clone(), process.frame, Keyframes::new(process));
-        keyframes.explore(last);
-        let mut pioneer = keyframes.pioneer.lock();
-        let mut play = Play { failure: pioneer.failure.clone(), ..play(first, &pioneer.timings) };
-        let description = pioneer.process.describe().or_else(|_| keyframes.start(play.last())?.describe())?;
-        let size = pioneer.largest;
-        drop(pioneer);
-        play.populations.clone_from(&description.populations);
-        let numbers = description.systems.iter().map(|system| system.party.id).zip(0..).collect();
-        Ok(Self { game, keyframes, play, description, numbers, size, _origin: origin })
+    /// A new copy that stands after `frame`.
+    fn copy_at(&self, frame: u64) -> Result<GameCopy> {
+        /// Nearer than this, to play the frames again costs less than a second fork.
+        const WORTH_KEEPING: u64 = 3;
+        let keyframe = frame - self.keyframes.distance_to(frame);
+        let recent = {
+            let recent = self.recent.lock();
+            let useful = recent.iter().filter(|copy| (keyframe + 1..=frame).contains(&copy.frame));
+            useful.max_by_key(|copy| copy.frame).cloned()
+        };
+        let mut copy = recent.unwrap_or_else(|| self.keyframes.copy_for(frame));
+        let is_far = frame >= copy.frame + WORTH_KEEPING;
+        while copy.frame < frame && self.journal.replay(&mut copy, None)? {}
+        if is_far && self.abilities.copies_quickly {
+            let kept = copy.clone();
+            let mut recent = self.recent.lock();
+            recent.push_front(kept);
+            recent.truncate(MOST_RECENT);
+        }
+        Ok(copy)
     }
 
     fn system(&self, call: &Call) -> Option<(usize, &SystemFacts)> {
@@ -68,15 +109,18 @@ impl Stretch {
     }
 
     fn work_to_reach(&self, frame: u64) -> u64 {
-        let ([base, each], frames) =
-            self.keyframes.distance_to(frame).map_or((cost::START, frame), |distance| (cost::COPY, distance / 2));
+        let ([base, each], frames) = if self.abilities.copies_quickly {
+            (cost::COPY, self.keyframes.distance_to(frame) / 2)
+        } else {
+            (cost::START, frame)
+        };
         base + each * self.size[0] + frames * cost::frame(self.size)
     }
 
     /// What to write so that `second` runs after `first`. `None` if that cannot be had.
     fn ordering(&self, first: &Call, second: &Call) -> Option<String> {
         let ((a, earlier), (b, later)) = self.system(first).zip(self.system(second))?;
-        let (first_name, second_name) = (&earlier.party.name, &later.party.name);
+        let (first_name, second_name) = (&earlier.actor.name, &later.actor.name);
         let (moved, code) = match (earlier.is_games(), later.is_games()) {
             (true, false) if later.is_propagation() => {
                 (earlier, format!("`{first_name}.before(TransformSystems::Propagate)`"))
@@ -85,9 +129,9 @@ impl Stretch {
             _ => return None,
         };
         if earlier.schedule != later.schedule {
-            let schedule = if moved.party == later.party { &earlier.schedule } else { &later.schedule };
+            let schedule = if moved.actor == later.actor { &earlier.schedule } else { &later.schedule };
             return (first.step.is_none() && second.step.is_none())
-                .then(|| format!("move `{}` to `{schedule}`, as {code}", moved.party.name));
+                .then(|| format!("move `{}` to `{schedule}`, as {code}", moved.actor.name));
         }
         let is_reversed = self.description.declared.contains(&(b, a));
         Some(if is_reversed {
@@ -107,7 +151,11 @@ impl Stretch {
     }
 }
 
-impl Subject for Stretch {
+impl Subject for Stretch<'_> {
+    fn abilities(&self) -> Abilities {
+        self.abilities
+    }
+
     fn play(&self) -> &Play {
         &self.play
     }
@@ -115,12 +163,9 @@ impl Subject for Stretch {
     fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>> {
         cores::settle_this_thread();
         let frame = frame.clamp(self.play.first, self.play.last());
-        let mut process = self.keyframes.start(frame)?;
-        if let Some(patch) = patch {
-            process.tell(&Request::Declare(seam::orders_of(patch)));
-        }
-        let pace = [self.play.longest_frame.unwrap_or(Flicks::MAX), self.play.period];
-        Ok(Box::new(Replay::new(process, focus.clone(), self.play.clock_at(frame), pace, self.work_to_reach(frame))))
+        let mut copy = self.copy_at(frame)?;
+        patch.into_iter().flat_map(seam::edits_of).try_for_each(|edit| copy.take_edit(&edit))?;
+        Ok(Box::new(CheckedRun::new(copy, self.journal, &self.play, focus.clone(), self.work_to_reach(frame))?))
     }
 
     fn place(&self, line: Line) -> Option<Place> {
@@ -166,17 +211,17 @@ impl Subject for Stretch {
         Some(patch)
     }
 
-    fn remedy(&self, _: u64, ailment: Ailment) -> Option<Patch> {
-        match ailment {
-            Ailment::Tied(first, second, _) | Ailment::Overwritten(first, second) => self
+    fn remedy(&self, _: u64, problem: Problem) -> Option<Patch> {
+        match problem {
+            Problem::Tied(first, second, _) | Problem::Overwritten(first, second) => self
                 .patch(second, first)
                 .filter(|patch| patch.sentence.is_some() || self.tie(first, second, &[]).is_some()),
-            Ailment::Unordered(first, second) => {
+            Problem::Unordered(first, second) => {
                 let (kept, other) = self.ordering(first, second).zip(self.ordering(second, first))?;
                 let sentence = Some(format!("{kept} to keep the order that was played, or {other} for the other"));
                 Some(Patch { sentence, ..self.patch(first, second)? })
             }
-            Ailment::Relied(first, second, _) => self.patch(first, second),
+            Problem::Relied(first, second, _) => self.patch(first, second),
             _ => None,
         }
     }
@@ -191,19 +236,16 @@ impl Subject for Stretch {
             (format!("what `{name}` holds"), why.into())
         });
         let idle = self.description.systems.iter().filter(|system| system.is_games() && !system.has_run);
-        let idle = idle.map(|system| (format!("the system {}", system.party.label()), "it never ran".into()));
+        let idle =
+            idle.map(|system| seam::unreached(format!("the system {}", system.actor.label()), "it never ran".into()));
         let why = "the game cannot be forked here, so each replay was a new process, and far fewer were made";
-        let slow = self
-            .keyframes
-            .distance_to(self.play.first)
-            .is_none()
-            .then(|| ("all that a full check tries".into(), why.into()));
+        let slow = (!self.abilities.copies_quickly).then(|| ("all that a full check tries".into(), why.into()));
         departure
             .into_iter()
             .chain(slow)
             .chain(unseen)
-            .chain(idle)
             .map(|(what, why)| seam::untested(what, why))
+            .chain(idle)
             .collect()
     }
 
@@ -215,20 +257,16 @@ impl Subject for Stretch {
     fn least_work(&self) -> f64 {
         const COPIES: u64 = 1800;
         const NEW_PROCESSES: u64 = 500;
-        let is_copied = self.keyframes.distance_to(self.play.first).is_some();
+        let is_copied = self.abilities.copies_quickly;
         (self.work_to_reach(self.play.first) * if is_copied { COPIES } else { NEW_PROCESSES }) as f64
     }
 
-    fn is_made_of_systems(&self) -> bool {
-        true
-    }
-
-    fn ambiguities(&self) -> Vec<[Party; 2]> {
+    fn ambiguities(&self) -> Vec<[Actor; 2]> {
         let pairs = self.description.ambiguous.iter().map(|pair| pair.map(|index| &self.description.systems[index]));
         // Systems that never ran are listed by themselves.
         pairs
             .filter(|pair| pair.iter().all(|system| system.has_run))
-            .map(|pair| pair.map(|system| system.party.clone()))
+            .map(|pair| pair.map(|system| system.actor.clone()))
             .collect()
     }
 

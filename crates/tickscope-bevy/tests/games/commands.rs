@@ -110,3 +110,25 @@ fn record_replaces_a_file_of_another_sort_only_by_force() {
     }
     assert_eq!(game.json("run run.ron")["frame"], 150);
 }
+
+#[test]
+fn the_bot_finds_a_bug_that_needs_input_and_a_small_recording_shows_it() {
+    let game = Game::with("camera-declared");
+    assert_eq!(game.json("check --seconds 0.5")["findings"], json!([]));
+    let explored = game.json("check --seconds 0.5 --explore --repro small.ron");
+    assert_eq!(explored["findings"][0]["finding"], "stale-read");
+    assert_eq!(game.json("check small.ron")["findings"][0]["finding"], "stale-read");
+    let small = std::fs::read_to_string(game.folder.path().join("small.ron")).unwrap();
+    assert!(small.matches("Frame(").count() < 30 && small.contains("KeyboardInput"), "{small}");
+}
+
+#[test]
+fn from_counts_game_time() {
+    let game = Game::with("");
+    // The third frame takes ten seconds, of which the game counts a quarter of one.
+    let frames = ["Frame(ns:0)\nFrame(ns:50000000)\nFrame(ns:10000000000)\n", &"Frame(ns:50000000)\n".repeat(20)];
+    std::fs::write(game.folder.path().join("run.ron"), format!("BevyRecording(version:1,seed:7)\n{}", frames.concat()))
+        .unwrap();
+    assert_eq!(game.json("trace run.ron --from 1.19 --frames 1")["frame"], 22);
+    assert!(has(&game.json("check run.ron --from 1.19")["tried"], "2 frames"));
+}

@@ -1,6 +1,6 @@
 //! Feedback loops, in which some read has to be stale whatever the order.
 
-use crate::check::replay::{ALIVE, Lab, Traced, Trial};
+use crate::check::replay::{ALIVE, Replayer, Traced, Trial};
 use crate::check::report::{Replayed, any_of};
 use crate::check::survey::links::Link;
 use crate::check::survey::{Graph, Group, Survey};
@@ -8,16 +8,16 @@ use crate::subject::{Call, Write};
 
 /// Whether the reader acts back on the writer at any time in the run. A ball may look at a paddle only now and
 /// then, so the frame at hand is not enough to go by.
-pub fn is_a_loop(lab: &Lab, survey: &Survey, traced: &Traced, link: Link) -> Replayed<bool> {
+pub fn is_a_loop(replayer: &Replayer, survey: &Survey, traced: &Traced, link: Link) -> Replayed<bool> {
     let graph = &survey.graph;
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    let groups = [reader.actor(), writer.actor(), &link.write(&traced.calls).owner].map(|party| graph.group(party));
+    let groups = [reader.actor(), writer.actor(), &link.write(&traced.calls).owner].map(|actor| graph.group(actor));
     // Within one kind the roles differ by entity, which only reordering can show.
     let [Some(reading), Some(writing), Some(owner)] = groups else { return Ok(false) };
     Ok(reading != writing
         && (reads_by_name(graph, writing, reading)
             || closes_through_a_spawn(graph, reading, writing, owner)
-            || borrows_and_uses(lab, survey, writer, reader)?))
+            || borrows_and_uses(replayer, survey, writer, reader)?))
 }
 
 /// Whether `reader`'s code names a field that `writer` changes, and that it does not just add to as well.
@@ -44,18 +44,18 @@ fn closes_through_a_spawn(graph: &Graph, reader: Group, writer: Group, owner: Gr
 }
 
 /// For reads that are not known by field: tries the writer's calls, the rare ones too, with the reader's results changed.
-fn borrows_and_uses(lab: &Lab, survey: &Survey, writer: &Call, reader: &Call) -> Replayed<bool> {
+fn borrows_and_uses(replayer: &Replayer, survey: &Survey, writer: &Call, reader: &Call) -> Replayed<bool> {
     const TRIED: usize = 12;
     let Some(behaviours) = survey.graph.site(writer).and_then(|site| survey.calls.get(&site)) else {
         return Ok(false);
     };
     any_of(behaviours.pick(TRIED), |(frame, index)| {
-        let traced = lab.trace(*frame)?;
+        let traced = replayer.trace(*frame)?;
         let call = traced.call(*index)?;
         let may_read = |write: &&Write| {
             call.reads.iter().any(|read| !read.buffered && read.source.covers(write.owner.id, &write.path))
         };
-        let trial = Trial::new(lab, &traced, call);
+        let trial = Trial::new(replayer, &traced, call);
         any_of(reader.writes.iter().filter(may_read).take(TRIED), |field| trial.uses(field))
     })
 }

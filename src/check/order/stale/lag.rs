@@ -1,11 +1,11 @@
 //! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could tell.
 
-use crate::check::replay::{Effect, Lab, Traced, Trial, compare, top};
+use crate::check::replay::{Effect, Replayer, Traced, Trial, compare, top};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Halt, Replayed, Tested, any_of};
 use crate::check::survey::Graph;
 use crate::check::survey::links::Link;
-use crate::subject::{Ailment, Call, Party, Role, Source, Write};
+use crate::subject::{Actor, Call, Problem, Role, Source, Write};
 use crate::value::Value;
 
 /// How a stale read shows.
@@ -14,23 +14,23 @@ pub enum Lag {
     /// The field keeps changing, or is input, and the reader is always a frame behind.
     Behind,
     /// This one puts the field back before the reader looks again.
-    Missed(Party),
+    Missed(Actor),
     /// The reader gets a message in the next frame.
     Message,
 }
 
-pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag> {
+pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag> {
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
     if writer.role == Role::Input {
         // Input cannot be set as a field can; the reordered frame will tell.
         return Ok(Lag::Behind);
     }
     let write = link.write(&traced.calls);
-    let trial = Trial::new(lab, traced, reader);
+    let trial = Trial::new(replayer, traced, reader);
     if write.is_message() {
         return Ok(Lag::Message);
     } else if write.is_unseen() {
-        return lags_unseen(lab, traced, link).map(|()| Lag::Behind);
+        return lags_unseen(replayer, traced, link).map(|()| Lag::Behind);
     }
     let seen = trial.before(write)?.ok_or(Cleared)?;
     let fresh = trial.with(write, &write.to)?;
@@ -38,12 +38,12 @@ pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag>
     if effect == Effect::None {
         return Err(Cleared);
     }
-    if let Some((frame, clearer)) = undoing(lab, traced, link, &seen)? {
+    if let Some((frame, clearer)) = undoing(replayer, traced, link, &seen)? {
         // A wall that puts a move right is no clearing; and a value that was set for the reader is the one it should see.
-        let clearing = lab.trace(frame)?;
+        let clearing = replayer.trace(frame)?;
         let is_cleared =
-            Trial::new(lab, &clearing, clearing.counterpart(&clearer).ok_or(Cleared)?).overwrites(write)?;
-        let is_missed = is_cleared && !was_set_for(lab, traced, link)?;
+            Trial::new(replayer, &clearing, clearing.counterpart(&clearer).ok_or(Cleared)?).overwrites(write)?;
+        let is_missed = is_cleared && !was_set_for(replayer, traced, link)?;
         return if is_missed { Ok(Lag::Missed(clearer.actor().clone())) } else { Err(Cleared) };
     }
     // A kill, a spawn or a change of mode that comes a frame later is the same one. A lag is a matter of degree: the
@@ -72,32 +72,33 @@ pub fn lag(lab: &Lab, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag>
     // A reader that writes the field as well takes turns with the writer, as with a force that it uses and clears.
     let lags = effect == Effect::Result
         && fresh.call.write_to(write.owner.id, &write.path).is_none()
-        && lab.keeps_writing(traced.frame, writer, write)?
+        && replayer.keeps_writing(traced.frame, writer, write)?
         && by_degrees()?
         && (!on_a_slower_tier || mirrors()?)
-        && !steps_its_owner(lab, traced, link, &fresh.call)?
-        && !is_taken_back(lab, traced, link)?
-        && !keeps_the_old_value(lab, graph, traced, link, &fresh.call)?;
+        && !steps_its_owner(replayer, traced, link, &fresh.call)?
+        && !is_taken_back(replayer, traced, link)?
+        && !keeps_the_old_value(replayer, graph, traced, link, &fresh.call)?;
     if lags { Ok(Lag::Behind) } else { Err(Cleared) }
 }
 
 /// A field that cannot be seen cannot be set either. So the two are swapped, and in frame after frame the reader must
 /// then do something else.
-fn lags_unseen(lab: &Lab, traced: &Traced, link: Link) -> Tested<()> {
+fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link) -> Tested<()> {
     const FRAMES: u64 = 3;
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    let swap = lab.subject.remedy(traced.frame - 1, Ailment::Tied(reader, writer, &traced.calls)).ok_or(Cleared)?;
-    let swapped = lab.trace_with(traced.frame, Some(&swap), &[])?;
+    let swap =
+        replayer.subject.remedy(traced.frame - 1, Problem::Tied(reader, writer, &traced.calls)).ok_or(Cleared)?;
+    let swapped = replayer.trace_with(traced.frame, Some(&swap), &[])?;
     let fresh = swapped.counterpart(reader).ok_or(Cleared)?;
-    if compare::differing_write(reader, fresh, |_| true).is_none() || steps_its_owner(lab, traced, link, fresh)? {
+    if compare::differing_write(reader, fresh, |_| true).is_none() || steps_its_owner(replayer, traced, link, fresh)? {
         return Err(Cleared);
     }
-    let later = lab.later_calls(traced.frame, reader, FRAMES as usize)?;
+    let later = replayer.later_calls(traced.frame, reader, FRAMES as usize)?;
     if (later.len() as u64) < FRAMES {
         return Err(Cleared);
     }
     for (frame, call) in &later {
-        let (usual, swapped) = (lab.trace(*frame)?, lab.trace_with(*frame, Some(&swap), &[])?);
+        let (usual, swapped) = (replayer.trace(*frame)?, replayer.trace_with(*frame, Some(&swap), &[])?);
         let (usual, swapped) = usual.counterpart(call).zip(swapped.counterpart(call)).ok_or(Cleared)?;
         compare::differing_write(usual, swapped, |_| true).ok_or(Cleared)?;
     }
@@ -106,9 +107,10 @@ fn lags_unseen(lab: &Lab, traced: &Traced, link: Link) -> Tested<()> {
 
 /// Whether one system moves an entity by its own speed, and is declared to do so before another changes that speed. In
 /// one piece of code nobody would call that a lag: it is one of the two ways to take a step.
-fn steps_its_owner(lab: &Lab, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
+fn steps_its_owner(replayer: &Replayer, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    if !lab.subject.is_made_of_systems() || lab.subject.tie(reader, writer, &traced.calls).is_some() {
+    if replayer.subject.abilities().entities_have_code || replayer.subject.tie(reader, writer, &traced.calls).is_some()
+    {
         return Ok(false);
     }
     let owner = link.write(&traced.calls).owner.id;
@@ -116,18 +118,18 @@ fn steps_its_owner(lab: &Lab, traced: &Traced, link: Link, fresh: &Call) -> Repl
     let write =
         moved.and_then(|moved| [reader, fresh].into_iter().find_map(|call| call.write_to(owner, &moved.field.path)));
     let Some(write) = write else { return Ok(false) };
-    Ok(!Trial::new(lab, traced, reader).overwrites(write)?)
+    Ok(!Trial::new(replayer, traced, reader).overwrites(write)?)
 }
 
 /// The last call to write the field before the reader's next, with its frame, if it leaves what the reader saw.
-fn undoing(lab: &Lab, traced: &Traced, link: Link, seen: &Value) -> Replayed<Option<(u64, Call)>> {
+fn undoing(replayer: &Replayer, traced: &Traced, link: Link, seen: &Value) -> Replayed<Option<(u64, Call)>> {
     /// A reader that runs more seldom misses such a change in any order.
     const FRAMES: u64 = 4;
     let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
-    let (mut run, mut last) = (lab.run(traced.frame - 1, None)?, None);
+    let (mut run, mut last) = (replayer.run(traced.frame - 1, None)?, None);
     for frame in traced.frame..=traced.frame + FRAMES {
         let skipped = if frame == traced.frame { link.writer + 1 } else { 0 };
-        for call in run.step(None, &[], crate::subject::Look::Calls)?.calls.into_iter().skip(skipped) {
+        for call in run.step(None, &[], crate::subject::TraceLevel::Calls)?.calls.into_iter().skip(skipped) {
             if (call.actor().id, call.hook) == (reader.actor().id, reader.hook) {
                 return Ok(last);
             }
@@ -140,26 +142,33 @@ fn undoing(lab: &Lab, traced: &Traced, link: Link, seen: &Value) -> Replayed<Opt
 }
 
 /// Whether the value that the reader saw was written since its last call.
-fn was_set_for(lab: &Lab, traced: &Traced, link: Link) -> Replayed<bool> {
+fn was_set_for(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<bool> {
     let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
-    let previous = if traced.frame - 1 > lab.play.first { lab.trace(traced.frame - 1)?.calls } else { Vec::new() };
+    let previous =
+        if traced.frame - 1 > replayer.play.first { replayer.trace(traced.frame - 1)?.calls } else { Vec::new() };
     let earlier = previous.iter().chain(&traced.calls[..link.reader]).rev();
     let mut since = earlier.take_while(|call| (call.actor().id, call.hook) != (reader.actor().id, reader.hook));
     Ok(since.any(|call| call.write_to(field.owner.id, &field.path).is_some()))
 }
 
 /// Set, read and then cleared or undone within the frame: the reader has the value that was meant for it.
-fn is_taken_back(lab: &Lab, traced: &Traced, link: Link) -> Replayed<bool> {
+fn is_taken_back(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<bool> {
     let write = link.write(&traced.calls);
     let set = traced.calls[..link.reader].iter().rev().find_map(|call| call.write_to(write.owner.id, &write.path));
-    let trial = Trial::new(lab, traced, &traced.calls[link.writer]);
+    let trial = Trial::new(replayer, traced, &traced.calls[link.writer]);
     let Some(set) = set else { return Ok(false) };
     Ok(trial.overwrites(write)? || (compare::alike(&set.from, &write.to) && trial.follows(write)?))
 }
 
 /// Whether the reader copies the field to another of the same entity, and a call after the writer goes by both: a
 /// previous position, kept for interpolation or to undo a move.
-fn keeps_the_old_value(lab: &Lab, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
+fn keeps_the_old_value(
+    replayer: &Replayer,
+    graph: &Graph,
+    traced: &Traced,
+    link: Link,
+    fresh: &Call,
+) -> Replayed<bool> {
     const TRIED: usize = 8;
     let write = link.write(&traced.calls);
     let is_the_copy = |copy: &&Write| copy.path != write.path && copy.to == write.to && copy.owner.id == write.owner.id;
@@ -167,7 +176,7 @@ fn keeps_the_old_value(lab: &Lab, graph: &Graph, traced: &Traced, link: Link, fr
         let later = traced.calls[link.writer..].iter().filter(|call| call.may_read(copy) && call.may_read(write));
         any_of(later.take(TRIED), |call| {
             let names_it = call.reads.iter().any(|read| read.source == Source::Field(write.owner.id, top(&write.path)));
-            let trial = Trial::new(lab, traced, call);
+            let trial = Trial::new(replayer, traced, call);
             Ok(trial.uses(copy)? && (names_it || trial.uses(write)?))
         })
     };

@@ -5,13 +5,13 @@ mod feedback;
 mod lag;
 mod reorder;
 
-use crate::check::replay::{Context, Lab, Traced, compare};
+use crate::check::replay::{Context, Replayer, Traced, compare};
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts};
 use crate::check::report::{Halt, Unproved::Cleared};
 use crate::check::survey::links::Link;
 use crate::check::survey::{ByBehaviour, Pair, Survey};
 use crate::error::Result;
-use crate::subject::{Ailment, Look, Party, Patch, Role, TiedBy};
+use crate::subject::{Actor, Patch, Problem, Role, TiedBy, TraceLevel};
 use crate::value::{EntityId, Name};
 use crate::words;
 use lag::Lag;
@@ -24,25 +24,27 @@ struct Proved {
     identity: (EntityId, EntityId, EntityId, Name),
     /// The swap that makes the read stale, if it was fresh by luck.
     bad_luck: Option<Patch>,
-    parties: [Party; 2],
+    actors: [Actor; 2],
     allowed: bool,
 }
 
 impl Proved {
     fn absorb(&mut self, other: &Self) {
-        self.finding.involve(&other.parties);
+        self.finding.involve(&other.actors);
         self.finding.weight = self.finding.weight.max(other.finding.weight);
         self.finding.details.push(format!("The same change cures this too: {}.", other.finding.message));
     }
 
-    fn cures(&self, lab: &Lab, other: &Self) -> bool {
+    fn cures(&self, replayer: &Replayer, other: &Self) -> bool {
         let cured = || -> Replayed<bool> {
-            let fixed = lab.trace_with(other.finding.frame, self.finding.other_order.as_ref(), &[])?;
+            let fixed = replayer.trace_with(other.finding.frame, self.finding.other_order.as_ref(), &[])?;
             Ok(reorder::stale_links(&fixed).iter().all(|link| link.identity(&fixed.calls) != other.identity))
         };
         // An order that only happens to follow from the fix is no cure.
-        let is_declared = || other.finding.fix == self.finding.fix || !lab.subject.is_made_of_systems();
-        self.allowed == other.allowed && is_declared() && lab.under(other.bad_luck.as_ref(), cured).unwrap_or(false)
+        let is_declared = || other.finding.fix == self.finding.fix || !replayer.subject.abilities().has_ambiguous_order;
+        self.allowed == other.allowed
+            && is_declared()
+            && replayer.under(other.bad_luck.as_ref(), cured).unwrap_or(false)
     }
 }
 
@@ -59,8 +61,8 @@ pub fn check(
         reader.0 == writer.0 && explained.iter().any(is_between)
     };
     let candidates: Vec<_> = survey.stale.iter().chain(&survey.lucky).filter(|(pair, _)| !races(pair)).collect();
-    let results = context.each(&candidates, context.share_for_order(0.08), |lab, (pair, behaviours)| {
-        prove(lab, survey, pair, behaviours)
+    let results = context.each(&candidates, context.share_for_order(0.08), |replayer, (pair, behaviours)| {
+        prove(replayer, survey, pair, behaviours)
     })?;
     let mut proved: Vec<Proved> = Vec::new();
     for (((reader, writer, _), _), verdict) in candidates.iter().zip(results) {
@@ -84,13 +86,13 @@ pub fn check(
         !explained.iter().any(|other| same_calls(finding, other) || is_lost(finding, other))
     });
     proved.sort_by(|a, b| b.finding.weight.total_cmp(&a.finding.weight));
-    let (lab, mut causes) = (context.lab(0.01), Vec::<Proved>::new());
+    let (replayer, mut causes) = (context.replayer(0.01), Vec::<Proved>::new());
     for mut next in proved {
-        if let Some(cause) = causes.iter_mut().find(|cause| cause.cures(&lab, &next)) {
+        if let Some(cause) = causes.iter_mut().find(|cause| cause.cures(&replayer, &next)) {
             cause.absorb(&next);
             continue;
         }
-        for cured in causes.extract_if(.., |cause| next.cures(&lab, cause)).collect::<Vec<_>>() {
+        for cured in causes.extract_if(.., |cause| next.cures(&replayer, cause)).collect::<Vec<_>>() {
             next.absorb(&cured);
         }
         causes.push(next);
@@ -99,7 +101,12 @@ pub fn check(
 }
 
 /// `Proved(None)` for a lag that no order cures.
-fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64, Link)>) -> Verdict<Option<Proved>> {
+fn prove(
+    replayer: &Replayer,
+    survey: &Survey,
+    pair: &Pair,
+    behaviours: &ByBehaviour<(u64, Link)>,
+) -> Verdict<Option<Proved>> {
     /// If so many real lags cannot be cured, the others of these two cannot either.
     const MOST_INCURABLE: usize = 3;
     let (graph, mut incurable) = (&survey.graph, 0);
@@ -107,20 +114,21 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
     Verdict::of(
         what,
         behaviours.pick(EXAMPLES),
-        || lab.is_spent(),
+        || replayer.is_spent(),
         |&(frame, link)| {
-            let played = lab.trace(frame)?;
+            let played = replayer.trace(frame)?;
             played.call(link.reader)?;
             if played.call(link.writer)?.writes.len() <= link.write {
                 return Err(Halt::impossible(format!("frame {frame} does not repeat its writes")).into());
             }
             let (identity, calls) = (link.identity(&played.calls), &played.calls);
-            let parties = [link.reader, link.writer].map(|call| calls[call].actor().clone());
-            let swap = || lab.subject.remedy(frame - 1, Ailment::Tied(&calls[link.writer], &calls[link.reader], calls));
+            let actors = [link.reader, link.writer].map(|call| calls[call].actor().clone());
+            let swap =
+                || replayer.subject.remedy(frame - 1, Problem::Tied(&calls[link.writer], &calls[link.reader], calls));
             let bad_luck = if link.writer < link.reader { Some(swap().ok_or(Cleared)?) } else { None };
-            lab.under(bad_luck.clone().as_ref(), || {
+            replayer.under(bad_luck.clone().as_ref(), || {
                 let (traced, link) = if bad_luck.is_some() {
-                    let traced = lab.trace(frame)?;
+                    let traced = replayer.trace(frame)?;
                     let stale = reorder::stale_links(&traced);
                     let link =
                         stale.into_iter().find(|link| link.identity(&traced.calls) == identity).ok_or(Cleared)?;
@@ -128,23 +136,24 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
                 } else {
                     (played, link)
                 };
-                let lag = lag::lag(lab, graph, &traced, link)?;
+                let lag = lag::lag(replayer, graph, &traced, link)?;
                 if incurable == MOST_INCURABLE
-                    || (!matches!(lag, Lag::Missed(_)) && feedback::is_a_loop(lab, survey, &traced, link)?)
+                    || (!matches!(lag, Lag::Missed(_)) && feedback::is_a_loop(replayer, survey, &traced, link)?)
                 {
                     return Ok(None);
                 }
-                let cured = reorder::cure(lab, survey, pair, &traced, link, &lag)
-                    .and_then(|cure| Ok((result(lab, &traced, link, &lag, &cure)?, cure)));
+                let cured = reorder::cure(replayer, survey, pair, &traced, link, &lag)
+                    .and_then(|cure| Ok((result(replayer, &traced, link, &lag, &cure)?, cure)));
                 incurable += usize::from(matches!(cured, Err(Cleared)));
                 let (result, cure) = cured?;
-                let mut finding = describe(lab, &traced, link, &lag, &result);
+                let mut finding = describe(replayer, &traced, link, &lag, &result);
                 let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
                 // A system has a line only where it writes, which it may do only once it is on time.
-                let on_time = || lab.place(None, lab.trace_with(frame, Some(&cure), &[]).ok()?.counterpart(reader)?);
+                let on_time =
+                    || replayer.place(None, replayer.trace_with(frame, Some(&cure), &[]).ok()?.counterpart(reader)?);
                 finding.place =
-                    finding.place.or_else(on_time).or_else(|| lab.place(link.write(&traced.calls).line, writer));
-                if lab.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
+                    finding.place.or_else(on_time).or_else(|| replayer.place(link.write(&traced.calls).line, writer));
+                if replayer.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
                     let luck = if bad_luck.is_some() {
                         "This play had the good order, and that frame is a replay"
                     } else {
@@ -159,23 +168,23 @@ fn prove(lab: &Lab, survey: &Survey, pair: &Pair, behaviours: &ByBehaviour<(u64,
                 ));
                 finding.weight = behaviours.frames as f64 / survey.frames as f64;
                 (finding.fix, finding.other_order) = (cure.sentence.is_some().then(|| cure.clone()), Some(cure));
-                Ok(Some(Proved { finding, identity, bad_luck, parties, allowed: pair.2 }))
+                Ok(Some(Proved { finding, identity, bad_luck, actors, allowed: pair.2 }))
             })
         },
     )
 }
 
 /// How the reordered frame ends differently, in what the reader does.
-fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Tested<String> {
-    let (reader, fixed) = (&traced.calls[link.reader], lab.trace_with(traced.frame, Some(cure), &[])?);
+fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Tested<String> {
+    let (reader, fixed) = (&traced.calls[link.reader], replayer.trace_with(traced.frame, Some(cure), &[])?);
     let ending = |patch: Option<&Patch>| {
-        let mut run = lab.run(traced.frame - 1, patch)?;
-        run.step(None, &[], Look::Nothing).map(|_| run.states())
+        let mut run = replayer.run(traced.frame - 1, patch)?;
+        run.step(None, &[], TraceLevel::Nothing).map(|_| run.states())
     };
     let (usual, other) = (ending(None)?, ending(Some(cure))?);
     if reader.role == Role::Render {
         let (owner, how) = compare::differing_drawing(&traced.drawing, &fixed.drawing).ok_or(Cleared)?;
-        let (owner, _) = usual.iter().find(|(party, _)| party.id == owner).ok_or(Cleared)?;
+        let (owner, _) = usual.iter().find(|(actor, _)| actor.id == owner).ok_or(Cleared)?;
         return Ok(format!("{} is drawn {how}", owner.label()));
     }
     let moved = fixed.counterpart(reader).ok_or(Cleared)?;
@@ -195,7 +204,7 @@ fn result(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Te
         .ok_or(Cleared)
 }
 
-fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> Finding {
+fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result: &str) -> Finding {
     let (reader, writer, write) = (&traced.calls[link.reader], &traced.calls[link.writer], link.write(&traced.calls));
     let (who, other, from_input) = (reader.actor().label(), writer.actor().label(), writer.role == Role::Input);
     let what = if from_input { format!("the input `{}`", write.path) } else { write.label() };
@@ -213,11 +222,12 @@ fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> 
     let kind = if matches!(lag, Lag::Message) { FindingKind::LateMessage } else { FindingKind::StaleRead };
     let mut finding = Finding::new(kind, traced.frame, message);
     finding.involve([reader.actor(), writer.actor(), &write.owner, &reader.task, &writer.task]);
-    let [reading, writing] = [reader, writer].map(|call| lab.subject.title(call, !reader.shares_a_list(writer)));
+    let [reading, writing] = [reader, writer].map(|call| replayer.subject.title(call, !reader.shares_a_list(writer)));
     let (from, to) = compare::tell_apart(&write.from, &write.to);
     let mut values = if from_input || write.from == write.to { String::new() } else { format!(" from {from} to {to}") };
     // The reader's place is not that of the read, which leaves no trace in a system.
-    let place = write.line.filter(|_| lab.subject.is_made_of_systems()).and_then(|line| lab.subject.place(line));
+    let place =
+        write.line.filter(|_| !replayer.subject.abilities().traces_reads).and_then(|line| replayer.subject.place(line));
     values.extend(place.map(|place| format!(", at {place}")));
     finding.details = vec![
         format!("In frame {}, {reading} reads it, and then {writing} changes it{values}.", traced.frame),
@@ -225,9 +235,9 @@ fn describe(lab: &Lab, traced: &Traced, link: Link, lag: &Lag, result: &str) -> 
     ];
     let read = link.read(&traced.calls).line;
     finding.place = if reader.role == Role::Render && read.is_none() {
-        lab.place(write.line, writer)
+        replayer.place(write.line, writer)
     } else {
-        lab.place(read, reader)
+        replayer.place(read, reader)
     };
     finding.advice = format!("add {other} before {who}, or give the reader a later `sort` when it is added");
     (finding.field, finding.call_ids) = (Some(write.field()), vec![reader.id(), writer.id()]);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::lag::Lag;
-use crate::check::replay::{Lab, Traced, Trial};
+use crate::check::replay::{Replayer, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{FindingKind, Halt, Replayed, Tested, allow, first_proof};
 use crate::check::survey::links::{self, Link};
@@ -15,7 +15,7 @@ pub fn stale_links(traced: &Traced) -> Vec<Link> {
 }
 
 /// The reads that are stale in `fixed` and were not in `usual`. One that is not known by field must be confirmed.
-fn newly_stale(lab: &Lab, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>> {
+fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>> {
     /// Past this many, the rest are assumed to be real.
     const CONFIRMED: usize = 32;
     let old: FxHashSet<_> = stale_links(usual).iter().map(|link| link.identity(&usual.calls)).collect();
@@ -27,7 +27,7 @@ fn newly_stale(lab: &Lab, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>>
         let code = (call.actor().kind.clone(), call.hook, write.key());
         let is_assumed = link.is_exact(&fixed.calls) || known.len() >= CONFIRMED;
         if !is_assumed && !known.contains_key(&code) {
-            known.insert(code.clone(), Trial::new(lab, fixed, call).uses(write)?);
+            known.insert(code.clone(), Trial::new(replayer, fixed, call).uses(write)?);
         }
         if is_assumed || known[&code] {
             real.push(link);
@@ -37,11 +37,11 @@ fn newly_stale(lab: &Lab, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>>
 }
 
 /// Moves readers later or writers earlier, and then whatever that leaves behind, until nothing is stale that was not.
-fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Tested<Patch> {
+fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Tested<Patch> {
     const ROUNDS: usize = 6;
     let code = |frame: &Traced, link: &Link| {
         let [reader, writer] = [link.reader, link.writer].map(|call| &frame.calls[call]);
-        let allowed = allow::covers_calls(lab.allows, FindingKind::StaleRead, reader, writer);
+        let allowed = allow::covers_calls(replayer.allows, FindingKind::StaleRead, reader, writer);
         (survey.graph.site(reader), survey.graph.site(writer), allowed)
     };
     let (wanted, (reader, _, owner, field)) = (code(traced, &target), target.identity(&traced.calls));
@@ -54,17 +54,17 @@ fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag,
     };
     let mut patch = Patch::default();
     for _ in 0..=ROUNDS {
-        let current = lab.trace_with(traced.frame, Some(&patch), &[])?;
+        let current = replayer.trace_with(traced.frame, Some(&patch), &[])?;
         let mut late: Vec<Link> =
             stale_links(&current).into_iter().filter(|link| is_the_fault(&current, link)).collect();
-        late.extend(newly_stale(lab, traced, &current)?);
+        late.extend(newly_stale(replayer, traced, &current)?);
         if late.is_empty() {
             return Ok(patch);
         }
         let (calls, pair) = (&current.calls, |link: Link| (link.reader, link.writer));
         let fresh = links::links(calls).into_iter().filter(|link| link.writer < link.reader && link.is_exact(calls));
         let (late, fresh) = (late.into_iter().map(pair).collect(), fresh.map(pair).collect());
-        patch = lab
+        patch = replayer
             .subject
             .reorder(&Reordering { frame: traced.frame, calls, so_far: &patch, way, late, fresh })
             .ok_or(Cleared)?;
@@ -74,7 +74,7 @@ fn attempt(lab: &Lab, survey: &Survey, traced: &Traced, target: Link, lag: &Lag,
 
 /// A read that `patch` would make stale in some other frame, as a sentence; and whether that rules the patch out,
 /// because it closes a loop or changes what the reader does.
-fn harm(lab: &Lab, survey: &Survey, pair: &Pair, patch: &Patch) -> Replayed<Option<(String, bool)>> {
+fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Replayed<Option<(String, bool)>> {
     const FRAMES: usize = 24;
     let groups = [pair.0.0, pair.1.0];
     let concerned =
@@ -83,27 +83,34 @@ fn harm(lab: &Lab, survey: &Survey, pair: &Pair, patch: &Patch) -> Replayed<Opti
     let frames = in_turns(concerned.flat_map(|(_, behaviours)| behaviours.values()))
         .into_iter()
         .filter(|frame| seen.insert(**frame));
-    for (_, frame) in frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < FRAMES / 6 || !lab.is_spent()) {
-        let fixed = match lab.trace_with(*frame, Some(patch), &[]) {
+    for (_, frame) in frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < FRAMES / 6 || !replayer.is_spent()) {
+        let fixed = match replayer.trace_with(*frame, Some(patch), &[]) {
             // What the patch moves is not alive in that frame.
             Err(Halt::Impossible(_)) => continue,
             fixed => fixed?,
         };
-        let Some(&link) = newly_stale(lab, &lab.trace(*frame)?, &fixed)?.first() else { continue };
+        let Some(&link) = newly_stale(replayer, &replayer.trace(*frame)?, &fixed)?.first() else { continue };
         let (reader, writer, write) = (&fixed.calls[link.reader], &fixed.calls[link.writer], link.write(&fixed.calls));
         let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
         let catch = format!("{} would then read {} late, as in frame {frame}", reader.actor().label(), write.label());
-        return Ok(Some((catch, closes_loop || Trial::new(lab, &fixed, reader).uses(write)?)));
+        return Ok(Some((catch, closes_loop || Trial::new(replayer, &fixed, reader).uses(write)?)));
     }
     Ok(None)
 }
 
 /// An order in which the game fails is no cure, but it does not show that there is none.
-pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link, lag: &Lag) -> Tested<Patch> {
+pub fn cure(
+    replayer: &Replayer,
+    survey: &Survey,
+    pair: &Pair,
+    traced: &Traced,
+    link: Link,
+    lag: &Lag,
+) -> Tested<Patch> {
     let mut plans: Vec<Patch> = Vec::new();
     let mut rejected: Vec<Tested<Patch>> = Vec::new();
-    for way in lab.subject.ways_to_reorder(&traced.calls[link.reader], &traced.calls[link.writer], &traced.calls) {
-        match attempt(lab, survey, traced, link, lag, way) {
+    for way in replayer.subject.ways_to_reorder(&traced.calls[link.reader], &traced.calls[link.writer], &traced.calls) {
+        match attempt(replayer, survey, traced, link, lag, way) {
             Ok(patch) if patch.size > 0 && !plans.contains(&patch) => plans.push(patch),
             Ok(_) => rejected.push(Err(Cleared)),
             Err(unproved) => rejected.push(Err(unproved)),
@@ -114,7 +121,7 @@ pub fn cure(lab: &Lab, survey: &Survey, pair: &Pair, traced: &Traced, link: Link
     plans.retain(|patch| patch.sentence.is_some() || !survey.fresh.contains_key(&(pair.0, pair.1)));
     let mut with_a_catch = None;
     for patch in plans {
-        match harm(lab, survey, pair, &patch) {
+        match harm(replayer, survey, pair, &patch) {
             Err(halt) => rejected.push(Err(halt.into())),
             Ok(None) => return Ok(patch),
             Ok(Some((_, true))) => rejected.push(Err(Cleared)),

@@ -3,10 +3,10 @@
 
 use bevy_ecs::prelude::{Entity, Name as NameComponent, World};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{EntityId, Life, Line, Name, Party, Value, mix};
+use tickscope::seam::{Actor, EntityId, Life, Line, Name, Value, mix};
 
 use super::{Member, Mirror, entities_of};
-use crate::inside::tracked::{Form, Group, Tracked};
+use crate::inside::tracked::{Form, Tracked, TrackedArchetype};
 use crate::names;
 
 /// The kinds of entities that have no component of the game's own.
@@ -33,7 +33,7 @@ pub struct Lives {
 }
 
 /// The game's rarest component on it, and a marker if there is one.
-fn kind_of(world: &World, tracked: &Tracked, group: &Group) -> Option<Name> {
+fn kind_of(world: &World, tracked: &Tracked, group: &TrackedArchetype) -> Option<Name> {
     let spread = |id| {
         tracked
             .groups
@@ -73,15 +73,15 @@ impl Mirror {
             archetype.is_ok_and(|id| tracked.groups.binary_search_by_key(&id, |group| group.archetype).is_ok())
         };
         let mut dead: Vec<(Entity, Member)> = self.members.extract_if(|entity, _| !is_alive(entity)).collect();
-        dead.sort_unstable_by_key(|(_, member)| member.party.id);
-        for (entity, Member { party, is_watched, .. }) in dead {
+        dead.sort_unstable_by_key(|(_, member)| member.actor.id);
+        for (entity, Member { actor, is_watched, .. }) in dead {
             self.ids.remove(&entity);
-            self.entities.remove(&party.id);
-            self.gone.push(party.id);
-            self.census.populations.entry(party.kind.clone()).or_default()[0] -= 1;
+            self.entities.remove(&actor.id);
+            self.gone.push(actor.id);
+            self.census.populations.entry(actor.kind.clone()).or_default()[0] -= 1;
             if is_watched {
                 lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
-                lives.all.push(Life::Killed(party));
+                lives.all.push(Life::Killed(actor));
             }
         }
     }
@@ -89,7 +89,7 @@ impl Mirror {
     fn admit(
         &mut self,
         world: &World,
-        (tracked, group): (&Tracked, &Group),
+        (tracked, group): (&Tracked, &TrackedArchetype),
         spawner: &Name,
         new: &[Entity],
         lives: &mut Lives,
@@ -110,26 +110,26 @@ impl Mirror {
                 .clone()
                 .or(stem.filter(|stem| !stem.is_empty()).or(engine_kind).map(Name::from))
                 .unwrap_or_default();
-            let party = self.name(entity, kind, given, Some(spawner).filter(|_| !group.is_resource));
-            let population = self.census.populations.entry(party.kind.clone()).or_default();
+            let actor = self.name(entity, kind, given, Some(spawner).filter(|_| !group.is_resource));
+            let population = self.census.populations.entry(actor.kind.clone()).or_default();
             *population = [population[0] + 1, population[1].max(population[0] + 1)];
-            let is_watched = self.focus.watches(&party);
+            let is_watched = self.focus.watches(&actor);
             if is_watched {
                 lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
-                lives.all.push(Life::Spawned(party.clone(), Value::Unit));
+                lives.all.push(Life::Spawned(actor.clone(), Value::Unit));
             }
-            self.ids.insert(entity, party.id);
-            self.entities.insert(party.id, entity);
+            self.ids.insert(entity, actor.id);
+            self.entities.insert(actor.id, entity);
             let is_resource = group.is_resource;
             self.members.insert(
                 entity,
-                Member { party, archetype: None, is_resource, parts: Vec::new(), is_watched, is_told: false },
+                Member { actor, archetype: None, is_resource, parts: Vec::new(), is_watched, is_told: false },
             );
         }
     }
 
     /// A resource has no `spawner`: it is the same one whoever inserts it.
-    fn name(&mut self, entity: Entity, kind: Name, given: Option<Name>, spawner: Option<&Name>) -> Party {
+    fn name(&mut self, entity: Entity, kind: Name, given: Option<Name>, spawner: Option<&Name>) -> Actor {
         let lineage = spawner.map(|spawner| {
             let count = self.census.spawned.entry((spawner.clone(), kind.clone())).or_default();
             *count += 1;
@@ -147,7 +147,7 @@ impl Mirror {
         } else {
             format!("{stem}#{count}").into()
         };
-        Party { id, name, kind, is_task: false }
+        Actor { id, name, kind, is_task: false }
     }
 
     /// The most of each kind that were ever alive at once.

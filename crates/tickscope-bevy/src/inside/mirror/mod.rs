@@ -10,22 +10,22 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::query::{Access, FilteredAccessSet};
 use bevy_transform::prelude::{GlobalTransform, Transform};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{EntityId, Focus, Line, Name, Party, Source, Value, Write, join};
+use tickscope::seam::{Actor, EntityId, Focus, Line, Name, Source, Value, Write, join};
 
 use super::reflected;
-use super::tracked::{Form, Group, Part, Tracked};
+use super::tracked::{Form, Tracked, TrackedArchetype, TrackedComponent};
 use census::Census;
 pub use census::Lives;
 pub use places::Places;
 
 /// An entity or a resource.
 struct Member {
-    party: Party,
+    actor: Actor,
     /// Where it was when its parts were last looked at.
     archetype: Option<ArchetypeId>,
     is_resource: bool,
     /// By name.
-    parts: Vec<(Part, Value)>,
+    parts: Vec<(TrackedComponent, Value)>,
     is_watched: bool,
     /// Whoever asks for states has this one as it is.
     is_told: bool,
@@ -39,7 +39,7 @@ impl Member {
         }
     }
 
-    fn path(&self, part: &Part) -> Name {
+    fn path(&self, part: &TrackedComponent) -> Name {
         if self.is_resource { Name::default() } else { part.name.clone() }
     }
 }
@@ -65,13 +65,13 @@ pub struct Mirror {
     pub places: Places,
 }
 
-fn entities_of<'a>(world: &'a World, group: &Group) -> impl Iterator<Item = Entity> + use<'a> {
+fn entities_of<'a>(world: &'a World, group: &TrackedArchetype) -> impl Iterator<Item = Entity> + use<'a> {
     world.archetypes()[group.archetype].entities().iter().map(ArchetypeEntity::id)
 }
 
 impl Mirror {
     pub fn set_focus(&mut self, focus: Focus) {
-        self.members.values_mut().for_each(|member| member.is_watched = focus.watches(&member.party));
+        self.members.values_mut().for_each(|member| member.is_watched = focus.watches(&member.actor));
         self.focus = focus;
     }
 
@@ -83,13 +83,13 @@ impl Mirror {
     pub fn scan(&mut self, world: &mut World, tracked: &Tracked, scope: Option<&Access>) -> Changes {
         let (mut changes, mut sources) = (Changes::default(), Vec::<(Entity, ComponentId)>::new());
         let (now, ids) = (world.change_tick(), |entity: Entity| self.ids.get(&entity).copied().unwrap_or_default());
-        let is_in_scope = |part: &&Part| scope.is_none_or(|scope| scope.has_write(part.id));
+        let is_in_scope = |part: &&TrackedComponent| scope.is_none_or(|scope| scope.has_write(part.id));
         for group in tracked.groups.iter().filter(|group| group.parts.iter().any(|part| is_in_scope(&part))) {
             for entity in entities_of(world, group) {
                 let Some(member) = self.members.get_mut(&entity).filter(|member| member.is_watched) else { continue };
-                let mut note = |member: &mut Member, part: &Part, path: &str, from: Value, to: Value| {
+                let mut note = |member: &mut Member, part: &TrackedComponent, path: &str, from: Value, to: Value| {
                     member.is_told &= from == to;
-                    let (owner, path) = (member.party.clone(), join(&member.path(part), path));
+                    let (owner, path) = (member.actor.clone(), join(&member.path(part), path));
                     changes.writes.push(Write { owner, path, from, to, line: None, shares: Vec::new() });
                     sources.push((entity, part.id));
                 };
@@ -146,11 +146,11 @@ impl Mirror {
     }
 
     /// The watched states that have changed since the last call, and who has gone.
-    pub fn news(&mut self) -> (Vec<(Party, Value)>, Vec<EntityId>) {
+    pub fn news(&mut self) -> (Vec<(Actor, Value)>, Vec<EntityId>) {
         let untold = self.members.values_mut().filter(|member| member.is_watched && !member.is_told);
         let tell = |member: &mut Member| {
             member.is_told = true;
-            (member.party.clone(), member.state())
+            (member.actor.clone(), member.state())
         };
         (untold.map(tell).collect(), std::mem::take(&mut self.gone))
     }
@@ -181,20 +181,20 @@ impl Mirror {
                 });
                 matching.collect::<Vec<_>>()
             });
-            let is_read = |part: &&Part| {
+            let is_read = |part: &&TrackedComponent| {
                 part.form != Form::Marker
                     && queries.as_ref().is_none_or(|all| all.iter().any(|query| query.access().has_read(part.id)))
             };
-            let parts: Vec<&Part> = group.parts.iter().filter(is_read).collect();
+            let parts: Vec<&TrackedComponent> = group.parts.iter().filter(is_read).collect();
             let members = entities_of(world, group)
                 .take_while(|_| !parts.is_empty())
                 .filter_map(|entity| self.members.get(&entity));
-            for Member { party, .. } in members.filter(|member| member.is_watched) {
+            for Member { actor, .. } in members.filter(|member| member.is_watched) {
                 if group.is_resource {
-                    sources.push(Source::Whole(party.id));
+                    sources.push(Source::Whole(actor.id));
                 } else {
-                    sources.extend(kinds.insert(&party.kind).then(|| Source::Members(party.kind.clone())));
-                    sources.extend(parts.iter().map(|part| Source::Field(party.id, part.name.clone())));
+                    sources.extend(kinds.insert(&actor.kind).then(|| Source::Members(actor.kind.clone())));
+                    sources.extend(parts.iter().map(|part| Source::Field(actor.id, part.name.clone())));
                 }
             }
         }
@@ -202,16 +202,16 @@ impl Mirror {
     }
 
     /// Where each watched entity is: seen from above if the game has a 3D camera.
-    pub fn positions(&self, world: &World, are_propagated: bool) -> Vec<(Party, [f32; 2])> {
+    pub fn positions(&self, world: &World, are_propagated: bool) -> Vec<(Actor, [f32; 2])> {
         let place = |(entity, member): (&Entity, &Member)| {
             let global =
                 world.get::<GlobalTransform>(*entity).filter(|_| are_propagated).map(GlobalTransform::translation);
             let at =
                 global.or_else(|| Some(world.get::<Transform>(*entity)?.translation)).filter(|_| member.is_watched)?;
-            Some((member.party.clone(), [at.x, if self.census.has_3d_camera { -at.z } else { at.y }]))
+            Some((member.actor.clone(), [at.x, if self.census.has_3d_camera { -at.z } else { at.y }]))
         };
-        let mut positions: Vec<(Party, [f32; 2])> = self.members.iter().filter_map(place).collect();
-        positions.sort_unstable_by_key(|(party, _)| party.id);
+        let mut positions: Vec<(Actor, [f32; 2])> = self.members.iter().filter_map(place).collect();
+        positions.sort_unstable_by_key(|(actor, _)| actor.id);
         positions
     }
 

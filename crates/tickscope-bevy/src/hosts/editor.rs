@@ -1,0 +1,82 @@
+//! Lets the editor follow a live game, pause it and step it. All that the editor shows is a replay of the recording so far.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use tickscope::attach::{self, Past, Server};
+use tickscope::debugger::{FromGame, GameEnd, ToGame};
+use tickscope::seam::{Result, flicks};
+use tickscope::{Kinds, Scene};
+
+use crate::recording::BevyRecording;
+use crate::replaying;
+
+pub struct EditorLink {
+    server: Server,
+    recording: Arc<RwLock<BevyRecording>>,
+    /// The game's end of the game link, while an editor is attached.
+    link: Option<GameEnd>,
+    /// How many of the editor's pauses have ended.
+    released: u64,
+}
+
+impl EditorLink {
+    pub fn listen(recording: Arc<RwLock<BevyRecording>>) -> Result<Self> {
+        Ok(Self { server: Server::start(&attach::folder_of_user(), 0)?, recording, link: None, released: 0 })
+    }
+
+    /// Returns when the next frame may run. True if it had to wait.
+    pub fn wait_while_paused(&mut self) -> bool {
+        /// How often a paused game makes sure that the editor is still there.
+        const PERIOD: Duration = Duration::from_millis(100);
+        let frame = self.recording.read().last();
+        if self.link.is_none() {
+            self.let_an_editor_in(frame);
+        }
+        let mut has_waited = false;
+        while let Some(link) = &self.link {
+            link.gate.in_frame.store(true, SeqCst);
+            let is_paused = link.gate.holds.load(SeqCst) != self.released;
+            link.gate.in_frame.store(!is_paused, SeqCst);
+            self.server.report(frame, is_paused);
+            has_waited |= is_paused;
+            match link.orders.recv_timeout(if is_paused { PERIOD } else { Duration::ZERO }) {
+                Ok(ToGame::Release(holds, _)) => self.released = holds,
+                Ok(ToGame::PlayOneFrame) => return has_waited,
+                // These are only sent to a game that can take over a copy's state.
+                Ok(ToGame::Change(_) | ToGame::Show(_)) => {}
+                Err(cause) if cause.is_disconnected() || link.is_lost(is_paused) => self.link = None,
+                Err(_) if is_paused => {}
+                Err(_) => return has_waited,
+            }
+        }
+        self.server.report(frame, false);
+        has_waited
+    }
+
+    fn let_an_editor_in(&mut self, frame: u64) {
+        self.released = 0;
+        self.link = self.server.let_in(|| {
+            let recording = self.recording.clone();
+            Past {
+                scene: Scene::new(&Kinds::new()),
+                history: Box::new(move || replaying::history_so_far(recording, frame)),
+            }
+        });
+    }
+
+    /// Tells the editor of the frame that has just been added to the recording.
+    pub fn note_frame(&self) {
+        let Some(link) = &self.link else { return };
+        let recording = self.recording.read();
+        let Some(frame) = recording.frame(recording.last()) else { return };
+        let ticks = replaying::events_of(recording.last(), frame).map(FromGame::Edit);
+        for tick in ticks.chain([FromGame::Frame(flicks(frame.dt().as_secs_f64()), None)]) {
+            // An editor that has gone is noticed before the next frame.
+            let _ = link.ticks.send(tick);
+        }
+        link.gate.in_frame.store(false, SeqCst);
+    }
+}

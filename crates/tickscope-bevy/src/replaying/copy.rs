@@ -1,0 +1,277 @@
+//! One copy of a Bevy game.
+//!
+//! A Bevy world cannot be cloned, so a copy is a process, and is copied by forking that. Each also remembers what has been
+//! done to it. Where the game cannot be forked, a copy gets its process when it is first used, by doing all of that again.
+
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tickscope::seam::{
+    self, Actor, Change, Edit, EntityId, Failure, Flicks, Name, Result, TraceLevel, Value, Watch, flicks, seconds,
+};
+
+use super::game::RecordedGame;
+use super::process::{Process, StatesById};
+use crate::inside::Description;
+use crate::protocol::{BevyClocks, FrameReply, FrameRequest, ReplayRequest};
+use crate::recording::InputMessage;
+
+/// What all the copies of one game descend from.
+pub struct CopyOrigin {
+    pub game: Arc<RecordedGame>,
+    /// It stands before the first frame. It also clears away the forks that have ended, so it lives as long as any of them.
+    first_process: Mutex<Option<Process>>,
+}
+
+impl CopyOrigin {
+    fn new_process(&self) -> Result<Process> {
+        let mut first = self.first_process.lock();
+        let process = first.as_mut().and_then(Process::copy).or_else(|| first.take());
+        drop(first);
+        process.map_or_else(|| Process::start(&self.game), Ok)
+    }
+}
+
+/// One thing that was done to a copy, and all that came before it. Copies share the part that they have in common.
+struct Done {
+    request: ReplayRequest,
+    before: Option<Arc<Done>>,
+}
+
+impl Drop for Done {
+    /// The usual way would recurse once for each frame, and overflow the stack.
+    fn drop(&mut self) {
+        let mut before = self.before.take();
+        while let Some(mut done) = before.and_then(Arc::into_inner) {
+            before = done.before.take();
+        }
+    }
+}
+
+/// The entities and resources at one moment.
+#[derive(Clone)]
+pub struct SortedStates {
+    pub by_id: StatesById,
+    /// By kind and then by name.
+    pub order: Vec<EntityId>,
+}
+
+impl SortedStates {
+    pub fn new(by_id: StatesById) -> Self {
+        let mut actors: Vec<&Actor> = by_id.values().map(|state| &state.0).collect();
+        // The length comes first so that `Coin#9` is before `Coin#10`.
+        actors.sort_by_key(|actor| (&actor.kind, actor.name.len(), &actor.name));
+        let order = actors.into_iter().map(|actor| actor.id).collect();
+        Self { by_id, order }
+    }
+}
+
+pub struct GameCopy {
+    pub origin: Arc<CopyOrigin>,
+    process: RefCell<Option<Process>>,
+    done: Option<Arc<Done>>,
+    pub frame: u64,
+    /// The input for the next frame.
+    pub input: Vec<InputMessage>,
+    /// Whether every frame so far had the recorded dt and input, and nothing else was changed.
+    follows_the_recording: bool,
+    pub timing: BevyClocks,
+    /// What each system took in the last frame, by its place in `description`. Empty unless costs are watched.
+    pub costs: Vec<(usize, Duration)>,
+    pub description: Arc<Description>,
+    /// The value of [`FrameReply::shape`] that `description` is for.
+    described_shape: [usize; 2],
+    /// It is fetched when it is first asked for.
+    pub listing: OnceCell<SortedStates>,
+    pub failure: Option<Failure>,
+    pub watch: Watch,
+}
+
+impl GameCopy {
+    /// Starts the game with no window. It then stands before its first frame.
+    pub fn start(game: RecordedGame) -> Result<Self> {
+        let game = Arc::new(game);
+        let first_process = Mutex::new(Some(Process::start(&game)?));
+        Ok(Self::before_the_first_frame(Arc::new(CopyOrigin { game, first_process })))
+    }
+
+    pub fn before_the_first_frame(origin: Arc<CopyOrigin>) -> Self {
+        Self {
+            origin,
+            process: RefCell::default(),
+            done: None,
+            frame: 0,
+            input: Vec::new(),
+            follows_the_recording: true,
+            timing: BevyClocks::default(),
+            costs: Vec::new(),
+            description: Arc::default(),
+            described_shape: [0; 2],
+            listing: OnceCell::new(),
+            failure: None,
+            watch: Watch::default(),
+        }
+    }
+
+    pub fn game(&self) -> &RecordedGame {
+        &self.origin.game
+    }
+
+    /// Whether a process could be forked the last time that it was tried.
+    pub fn can_fork(&self) -> bool {
+        !self.game().has_refused_to_fork.load(Ordering::Relaxed)
+    }
+
+    pub fn with_process<T>(&self, work: impl FnOnce(&mut Process) -> T) -> Result<T> {
+        let mut slot = self.process.borrow_mut();
+        let process = match &mut *slot {
+            Some(process) => process,
+            None => slot.insert(self.redo_everything()?),
+        };
+        Ok(work(process))
+    }
+
+    fn redo_everything(&self) -> Result<Process> {
+        let mut process = self.origin.new_process()?;
+        let latest_first: Vec<&Done> =
+            std::iter::successors(self.done.as_deref(), |done| done.before.as_deref()).collect();
+        for done in latest_first.into_iter().rev() {
+            match &done.request {
+                ReplayRequest::Frame(step) => {
+                    let unwatched = FrameRequest {
+                        look: TraceLevel::Nothing,
+                        wants_sums: false,
+                        wants_costs: false,
+                        ..step.clone()
+                    };
+                    let ran = process.run(unwatched);
+                    if let Some(failure) = process.failure(&ran) {
+                        return Err(failure.error);
+                    }
+                }
+                other => drop(process.change(other)),
+            }
+        }
+        Ok(process)
+    }
+
+    fn remember(&mut self, request: ReplayRequest) {
+        self.done = Some(Arc::new(Done { request, before: self.done.take() }));
+        self.listing.take();
+    }
+
+    /// A process that has been lost lists what it held before.
+    pub fn listing(&self) -> &SortedStates {
+        self.listing.get_or_init(|| {
+            SortedStates::new(self.with_process(|process| process.states().clone()).unwrap_or_default())
+        })
+    }
+
+    pub fn take_edit(&mut self, edit: &Edit) -> Result<()> {
+        match edit {
+            Edit::SetField { name, path, value } => self.set_field(name, path, value),
+            Edit::Move { names, before: Some(second) } => {
+                names.iter().try_for_each(|first| self.change(ReplayRequest::Declare([first.clone(), second.clone()])))
+            }
+            Edit::Allow(_) => Ok(()),
+            _ if edit.is_input() => {
+                let input = self.game().input_for(edit);
+                self.input.extend(input);
+                Ok(())
+            }
+            _ => {
+                Err(seam::bad_input("of a Bevy game, only values and the order of systems can be changed".into(), None))
+            }
+        }
+    }
+
+    fn set_field(&mut self, name: &Name, path: &Name, value: &Value) -> Result<()> {
+        let owner = self.listing().by_id.values().find(|state| state.0.name == *name).map(|state| state.0.id);
+        let owner = owner.ok_or_else(|| seam::bad_input(format!("there is no entity or resource `{name}`"), None))?;
+        self.change(ReplayRequest::Set { owner, path: path.clone(), value: value.clone() })
+    }
+
+    pub fn change(&mut self, request: ReplayRequest) -> Result<()> {
+        self.with_process(|process| process.change(&request))??;
+        self.follows_the_recording = false;
+        self.remember(request);
+        Ok(())
+    }
+
+    /// Runs one frame with the input that has been given. If it fails, [`Self::failure`] says how.
+    pub fn run_frame(
+        &mut self,
+        real_dt: Flicks,
+        changes: &[Change],
+        look: TraceLevel,
+        wants_costs: bool,
+    ) -> FrameReply {
+        self.frame += 1;
+        let input = std::mem::take(&mut self.input);
+        let (dt, wants_sums) = self.compare_with_the_recording(real_dt, &input, changes);
+        let step = FrameRequest { dt, input, changes: changes.to_vec(), look, wants_sums, wants_costs };
+        let outcome = self.with_process(|process| {
+            let ran = process.run(step.clone());
+            let is_described = !wants_costs || ran.shape == self.described_shape;
+            let description = if is_described { None } else { process.describe().ok() };
+            (process.failure(&ran), description, ran)
+        });
+        self.remember(ReplayRequest::Frame(step));
+        let (failure, description, mut ran) = outcome.unwrap_or_else(|error| {
+            (Some(Failure { error, actor: None, hook: seam::Hook::Run }), None, FrameReply::default())
+        });
+        if let Some(description) = description {
+            self.description = Arc::new(description);
+            self.described_shape = ran.shape;
+        }
+        self.failure = failure;
+        self.timing = ran.timing;
+        self.costs = std::mem::take(&mut ran.costs);
+        ran
+    }
+
+    /// Returns the frame's exact dt, and whether to compare its checksums, which is done once for each recorded frame.
+    fn compare_with_the_recording(
+        &mut self,
+        real_dt: Flicks,
+        input: &[InputMessage],
+        changes: &[Change],
+    ) -> (Duration, bool) {
+        let game = &self.origin.game;
+        let recording = game.recording.read();
+        // A recording counts in nanoseconds, which are finer than flicks.
+        let recorded = recording.frame(self.frame).filter(|frame| flicks(frame.dt().as_secs_f64()) == real_dt);
+        self.follows_the_recording &= changes.is_empty() && recorded.is_some_and(|frame| frame.input == input);
+        let has_sums = self.follows_the_recording && recorded.is_some_and(|frame| !frame.sums.is_empty());
+        let wants_sums = has_sums && game.last_verified.fetch_max(self.frame, Ordering::Relaxed) < self.frame;
+        (
+            recorded.map_or_else(|| Duration::from_secs_f64(seconds(real_dt)), crate::recording::RecordedFrame::dt),
+            wants_sums,
+        )
+    }
+}
+
+impl Clone for GameCopy {
+    fn clone(&self) -> Self {
+        let process = self.process.borrow_mut().as_mut().and_then(|process| {
+            // Both then have only to tell what changes from here on.
+            process.states();
+            process.copy()
+        });
+        Self {
+            origin: self.origin.clone(),
+            process: RefCell::new(process),
+            done: self.done.clone(),
+            input: self.input.clone(),
+            costs: self.costs.clone(),
+            description: self.description.clone(),
+            listing: self.listing.clone(),
+            failure: self.failure.clone(),
+            watch: Watch::default(),
+            ..*self
+        }
+    }
+}

@@ -1,0 +1,310 @@
+//! The implementation of [`Engine`] for a copy of a Bevy game.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use tickscope::seam::{
+    self, Abilities, Actor, Call, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameStats, KindOutline,
+    Life, Line, Name, Opened, Outline, Place, Probe, Progress, Result, Simulation, Subject, SystemRow, TaskCost,
+    Timers, TraceLevel, Turn, Value, Watch, mix, seconds,
+};
+use tickscope::{Clock, Kinds, Scene, Tier};
+
+use super::copy::{GameCopy, SortedStates};
+use super::game::RecordedGame;
+use super::journal::{journal_of, recording_of};
+use super::process::{Process, StatesById};
+use super::run::cost;
+use super::subject::Stretch;
+use crate::protocol::ReplayRequest;
+use crate::recording::{self, BevyRecording};
+
+/// Opens a recording. Without one, the game starts by itself and gets no input.
+pub fn open(path: Option<&Path>) -> Result<Opened> {
+    match path {
+        Some(path) => opened(recording::read(path)?, true),
+        None => opened(BevyRecording::new(0), false),
+    }
+}
+
+fn opened(recording: BevyRecording, is_recording: bool) -> Result<Opened> {
+    let journal = journal_of(&recording, recording.last());
+    let world = Simulation::new(GameCopy::start(RecordedGame::new(Arc::new(RwLock::new(recording))))?);
+    // A Bevy game has no scene. An empty one carries the findings that are allowed.
+    let recording = seam::Recording { start: Scene::new(&Kinds::new()), journal, checkpoints: Vec::new() };
+    Ok(Opened { recording, is_recording, world, damage: None, drops: None })
+}
+
+impl GameCopy {
+    /// Fills in what the editor's graphs show of the frame that has just run.
+    fn note_statistics(&mut self, real_dt: Flicks) {
+        let timing = self.timing;
+        self.watch.stats = FrameStats {
+            frame: self.frame,
+            time: timing.time,
+            real_dt,
+            clamped_dt: real_dt.min(timing.longest_frame),
+            dt: timing.dt,
+            steps: timing.steps,
+            ..FrameStats::default()
+        };
+        let systems =
+            self.costs.iter().filter_map(|(index, cost)| Some((self.description.systems.get(*index)?, *cost)));
+        self.origin.game.note_schedules(self.frame, systems.clone().map(|(system, _)| &system.schedule));
+        if let Some(costs) = &mut self.watch.costs {
+            *costs = systems
+                .filter(|(system, _)| system.is_games())
+                .map(|(system, cost)| TaskCost {
+                    id: system.actor.id,
+                    name: system.actor.name.clone(),
+                    fixed: false,
+                    cost,
+                })
+                .collect();
+        }
+    }
+
+    /// What each of the last frame's `calls` took.
+    fn times_of(&self, calls: &[Call]) -> Vec<(Actor, seam::Hook, Duration)> {
+        let id_of = |index: usize| self.description.systems.get(index).map(|system| system.actor.id);
+        let mut unclaimed = self.costs.clone();
+        let time = |call: &Call| {
+            let place = unclaimed.iter().position(|(index, _)| id_of(*index) == Some(call.task.id));
+            (call.task.clone(), call.hook, place.map_or(Duration::ZERO, |place| unclaimed.remove(place).1))
+        };
+        calls.iter().map(time).collect()
+    }
+}
+
+/// The states once `calls` have been made. A process cannot stop between two systems, so this is worked out from their writes.
+fn states_after(mut states: StatesById, calls: &[Call]) -> StatesById {
+    for call in calls {
+        for life in &call.lives {
+            match life {
+                Life::Spawned(actor, state) => drop(states.insert(actor.id, Arc::new((actor.clone(), state.clone())))),
+                Life::Killed(actor) => drop(states.remove(&actor.id)),
+                Life::Controlled(_) => {}
+            }
+        }
+        for write in call.writes.iter().filter(|write| write.unseen_words().is_none()) {
+            if let Some(state) = states.get_mut(&write.owner.id) {
+                Arc::make_mut(state).1.set(&write.path, write.to.clone());
+            }
+        }
+    }
+    states
+}
+
+impl AsMut<dyn Engine> for GameCopy {
+    fn as_mut(&mut self) -> &mut dyn Engine {
+        self
+    }
+}
+
+impl Engine for GameCopy {
+    fn abilities(&self) -> Abilities {
+        Abilities { copies_quickly: self.can_fork(), has_ambiguous_order: true, ..Abilities::default() }
+    }
+
+    fn copy(&self) -> Simulation {
+        Simulation::new(self.clone())
+    }
+
+    fn bytes_beyond(&self, _: Option<&Simulation>) -> usize {
+        /// A fork holds the pages that the game has written since the last one, which in Bevy's examples is about this much.
+        const OF_A_FORK: usize = 2 << 20;
+        OF_A_FORK
+    }
+
+    fn apply(&mut self, edit: &Edit) -> Result<()> {
+        self.take_edit(edit)
+    }
+
+    fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+        let look = probe.as_ref().map_or(TraceLevel::Nothing, |probe| {
+            if probe.wants_reads() { TraceLevel::Calls } else { TraceLevel::Order }
+        });
+        let is_timed = probe.as_ref().is_some_and(|probe| probe.times.is_some());
+        let stop = probe.as_ref().and_then(|probe| probe.stop_at()).map(|calls| (calls, self.listing().by_id.clone()));
+        let mut ran = self.run_frame(real_dt, &[], look, is_timed || self.watch.costs.is_some());
+        self.note_statistics(real_dt);
+        let stop =
+            stop.filter(|(calls, _)| *calls < ran.calls.len() || (*calls == ran.calls.len() && self.failure.is_some()));
+        if let Some((calls, before)) = &stop {
+            ran.calls.truncate(*calls);
+            self.listing = SortedStates::new(states_after(before.clone(), &ran.calls)).into();
+        }
+        if let Some(probe) = probe {
+            probe.times = is_timed.then(|| self.times_of(&ran.calls));
+            probe.tally.nanoseconds_elsewhere += cost::of_frame(&ran, look);
+            probe.take_in(ran.calls);
+        }
+        if stop.is_some() {
+            return Ok(());
+        }
+        if let Some(failure) = &self.failure {
+            return Err(failure.error.clone());
+        }
+        self.render();
+        Ok(())
+    }
+
+    fn reseed(&mut self, salt: u64) {
+        // A process that is lost fails the next frame anyway.
+        let _ = self.change(ReplayRequest::Reseed(salt));
+    }
+
+    fn render(&mut self) {
+        let mut watch = std::mem::take(&mut self.watch);
+        watch.draw_with(|| {
+            let positions = self.with_process(Process::positions).unwrap_or_default();
+            positions.into_iter().map(|(actor, at)| (actor.id, seam::dot(at, &actor.name))).collect()
+        });
+        self.watch = watch;
+    }
+
+    fn watch(&self) -> &Watch {
+        &self.watch
+    }
+
+    fn watch_mut(&mut self) -> &mut Watch {
+        &mut self.watch
+    }
+
+    fn culprit(&self) -> Option<Actor> {
+        self.failure.as_ref()?.actor.clone()
+    }
+
+    fn departure(&self) -> Option<Departure> {
+        self.game().departure.lock().clone()
+    }
+
+    fn frame(&self) -> u64 {
+        self.frame
+    }
+
+    fn time(&self) -> Flicks {
+        self.timing.time
+    }
+
+    fn clock(&self) -> Clock {
+        let mut clock = Clock::default();
+        clock.fps = self.game().usual_fps;
+        clock.fixed_hz = 1.0 / seconds(self.timing.fixed_step);
+        clock.max_dt = Some(seconds(self.timing.longest_frame));
+        clock.time_scale = self.timing.time_scale;
+        clock
+    }
+
+    fn timers(&self) -> Timers {
+        Timers { clock: self.clock(), alpha: self.timing.alpha, steps: self.timing.steps, ..Timers::default() }
+    }
+
+    fn outline(&self) -> Outline {
+        let names: BTreeSet<&Name> = self.listing().by_id.values().map(|state| &state.0.kind).collect();
+        let kind = |name: &Name| KindOutline { name: name.clone(), is_task: false, is_entity: true, source: None };
+        Outline { kinds: names.into_iter().map(kind).collect(), helpers: Name::default() }
+    }
+
+    fn entity_count(&self) -> usize {
+        self.listing().order.len()
+    }
+
+    fn ids(&self) -> Vec<EntityId> {
+        self.listing().order.clone()
+    }
+
+    fn named(&self, name: &str) -> Option<EntityId> {
+        let entities = self.listing().by_id.values().map(|state| &state.0);
+        let mut all = entities.chain(self.description.systems.iter().map(|system| &system.actor));
+        all.find(|actor| actor.name == name).map(|actor| actor.id)
+    }
+
+    fn members(&self, stem: &str) -> Vec<EntityId> {
+        let (SortedStates { by_id, order }, pattern) = (self.listing(), format!("{stem}*"));
+        order.iter().copied().filter(|id| by_id[id].0.answers_to(&pattern)).collect()
+    }
+
+    fn actor(&self, id: EntityId) -> Option<Actor> {
+        let system = || self.description.systems.iter().map(|system| &system.actor).find(|actor| actor.id == id);
+        self.listing().by_id.get(&id).map(|state| &state.0).or_else(system).cloned()
+    }
+
+    fn entity(&self, id: EntityId) -> Option<EntityInfo> {
+        let actor = self.listing().by_id.get(&id)?.0.clone();
+        Some(EntityInfo { actor, tier: Tier::High, sort: None, enabled: true, dying: false })
+    }
+
+    /// A system's `Local`s are private, so it shows no fields.
+    fn state(&self, id: EntityId) -> Option<Value> {
+        let of_a_system = || self.actor(id).map(|_| Value::Struct(Vec::new()));
+        self.listing().by_id.get(&id).map(|state| state.1.clone()).or_else(of_a_system)
+    }
+
+    fn states(&self) -> Box<dyn Iterator<Item = (Actor, Value)> + '_> {
+        let SortedStates { by_id, order } = self.listing();
+        Box::new(order.iter().map(|id| (*by_id[id]).clone()))
+    }
+
+    fn systems(&self) -> Option<Vec<SystemRow>> {
+        let description = &*self.description;
+        let systems = &description.systems;
+        let mut costs = FxHashMap::<usize, Duration>::default();
+        for (index, cost) in &self.costs {
+            *costs.entry(*index).or_default() += *cost;
+        }
+        let row = |index: &usize| {
+            let pairs = description.ambiguous.iter().filter(|pair| pair.contains(index));
+            let others = pairs.map(|[first, second]| if first == index { second } else { first });
+            SystemRow {
+                actor: systems[*index].actor.clone(),
+                schedule: systems[*index].schedule.clone(),
+                cost: costs.get(index).copied(),
+                is_games: systems[*index].is_games(),
+                ambiguous_with: others.map(|other| systems[*other].actor.name.clone()).collect(),
+                turn: Turn::None,
+            }
+        };
+        let lineup_of = |schedule: Name| {
+            let is_its_own =
+                |lineup: &&Vec<usize>| lineup.first().is_some_and(|first| systems[*first].schedule == schedule);
+            description.lineups.iter().find(is_its_own)
+        };
+        Some(self.game().schedules_near(self.frame).into_iter().filter_map(lineup_of).flatten().map(row).collect())
+    }
+
+    fn hash(&self) -> Result<u64> {
+        let mut states: Vec<&(Actor, Value)> = self.listing().by_id.values().map(|state| &**state).collect();
+        states.sort_by_key(|(actor, _)| &actor.name);
+        Ok(states.into_iter().fold(0, |hash, (actor, state)| state.hash(mix(hash, actor.id.key))))
+    }
+
+    fn place(&self, line: Line) -> Option<Place> {
+        self.game().places.lock().get(&line).cloned()
+    }
+
+    fn subject<'a>(&self, case: &'a Case, _: &Progress) -> Result<Box<dyn Subject + 'a>> {
+        Ok(Box::new(Stretch::play(self.clone(), case)?))
+    }
+
+    /// A system reads a whole device, so the bot tries the buttons that the player used and those that most games use.
+    fn buttons_behind(&self, device: &Name) -> Vec<Name> {
+        self.game().likely_buttons(device)
+    }
+
+    fn start_over(&self, _: &Scene) -> Result<Simulation> {
+        Ok(Simulation::new(Self::before_the_first_frame(self.origin.clone())))
+    }
+
+    fn write_recording(&self, recording: &seam::Recording) -> Result<String> {
+        recording::to_text(&recording_of(&recording.journal, self.game())?)
+    }
+
+    fn read_recording(&self, text: &str, _: &Scene) -> Result<Opened> {
+        opened(recording::parse("", text)?, true)
+    }
+}

@@ -1,0 +1,70 @@
+//! Turns a Bevy recording into the journal that the commands and the editor work on, and back.
+//!
+//! A journal cannot hold Bevy's input messages, so it holds an [`Edit::EngineEvent`] that points to each in the recording.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use tickscope::seam::{self, Action, Edit, HISTORY_BYTES, History, Journal, Result, Simulation, flicks, seconds};
+
+use super::copy::GameCopy;
+use super::game::RecordedGame;
+use crate::recording::{BevyRecording, ControlState, RecordedFrame};
+
+/// The input of `frame`, whose number is `number`, as the edits to make before it.
+pub fn events_of(number: u64, frame: &RecordedFrame) -> impl Iterator<Item = Edit> {
+    frame.input.iter().enumerate().map(move |(index, input)| {
+        let action = input.control().and_then(|(name, position)| match position {
+            ControlState::Button(true) => Some(Action::Press(name)),
+            ControlState::Button(false) => Some(Action::Release(name)),
+            ControlState::Axis(value) => Some(Action::Axis(name, value.into())),
+            ControlState::Repeat => None,
+        });
+        Edit::EngineEvent { frame: number, index, action }
+    })
+}
+
+/// The frames of `recording` up to and with `last`.
+pub fn journal_of(recording: &BevyRecording, last: u64) -> Journal {
+    let mut journal = Journal::new(0);
+    for (number, frame) in (1..=last).filter_map(|number| Some((number, recording.frame(number)?))) {
+        events_of(number, frame).for_each(|edit| journal.add_edit(number - 1, edit));
+        journal.push(flicks(frame.dt().as_secs_f64()));
+    }
+    journal
+}
+
+/// What an editor is given when it attaches to a live game that has played `last` frames.
+pub fn history_so_far(recording: Arc<RwLock<BevyRecording>>, last: u64) -> Result<(Simulation, History)> {
+    let journal = journal_of(&recording.read(), last);
+    let start = Simulation::new(GameCopy::start(RecordedGame::new(recording))?);
+    let history = History::with_journal(&start, journal, HISTORY_BYTES);
+    Ok((start, history))
+}
+
+/// A recording of `journal`, which is another play of `game`. It has no checksums, so it still replays once the game is mended.
+pub fn recording_of(journal: &Journal, game: &RecordedGame) -> Result<BevyRecording> {
+    let mut recording = {
+        let original = game.recording.read();
+        let mut recording = BevyRecording::new(original.seed);
+        recording.orders.clone_from(&original.orders);
+        recording.answers.clone_from(&original.answers);
+        recording
+    };
+    for number in 1..=journal.last() {
+        let edits = journal.edits(number - 1);
+        if edits.iter().any(|edit| !edit.is_input() && !matches!(edit, Edit::Allow(_))) {
+            let message =
+                "a recording of a Bevy game holds only input; undo the changes to values and to the order first";
+            return Err(seam::bad_input(message.into(), None));
+        }
+        let real_dt = journal.real_dt(number).unwrap_or(0);
+        let original = game.recording.read().frame(number).map(RecordedFrame::dt);
+        let dt = original.filter(|dt| flicks(dt.as_secs_f64()) == real_dt);
+        let dt = dt.unwrap_or_else(|| Duration::from_secs_f64(seconds(real_dt)));
+        let input = edits.iter().filter_map(|edit| game.input_for(edit)).collect();
+        recording.push(RecordedFrame { nanoseconds: dt.as_nanos() as u64, input, sums: Vec::new() });
+    }
+    Ok(recording)
+}

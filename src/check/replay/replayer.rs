@@ -1,0 +1,386 @@
+//! Replays, each charged to the budget of the test that makes it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashSet;
+
+use super::field::Key;
+use super::parallel;
+use super::progress::Progress;
+use crate::check::report::{Allow, Halt, Replayed, Tested, Verdict};
+use crate::error::{Error, Place, Result};
+use crate::subject::{
+    Actor, Call, Change, Failure, Flicks, Focus, Frame, Line, Patch, Play, Ruling, Run, Shape, Subject, TraceLevel,
+    Write,
+};
+use crate::value::{EntityId, Value};
+
+/// Work is dealt into a fixed number of lanes, so that what is tried does not depend on the number of threads.
+const LANES: usize = 2;
+
+/// What every test works from.
+pub struct Context<'a> {
+    pub subject: &'a dyn Subject,
+    pub play: &'a Play,
+    pub allows: &'a [Allow],
+    pub focus: Focus,
+    /// The fields that come out differently in every replay. No test is shown them.
+    pub unstable: FxHashSet<Key>,
+    /// The work that the whole check may do.
+    budget: f64,
+    threads: usize,
+    progress: &'a Progress,
+    replays: AtomicUsize,
+    /// See [`Run::unreadable`].
+    unreadable: Mutex<BTreeMap<String, Error>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(subject: &'a dyn Subject, allows: &'a [Allow], threads: usize, progress: &'a Progress) -> Self {
+        const PLAIN_REPLAYS: f64 = 8.0;
+        let (play, focus) = (subject.play(), Focus::default());
+        let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
+            let before = run.work();
+            // Only the cost is wanted here. If the frame fails, the survey meets that too.
+            let _ = run.step(None, &[], TraceLevel::Nothing);
+            run.work() - before
+        });
+        let budget = subject.least_work().max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
+        let (unstable, replays) = (FxHashSet::default(), AtomicUsize::new(0));
+        Self {
+            subject,
+            play,
+            allows,
+            focus,
+            unstable,
+            budget,
+            threads,
+            progress,
+            replays,
+            unreadable: Mutex::default(),
+        }
+    }
+
+    /// How many replays have been started.
+    pub fn replays(&self) -> usize {
+        self.replays.load(Ordering::Relaxed)
+    }
+
+    /// The states that some replay has failed to read so far, each with the reason.
+    pub fn unreadable(&self) -> BTreeMap<String, Error> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn note_unreadable(&self, run: &dyn Run) {
+        for (what, error) in run.unreadable() {
+            let mut all = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+            // Which reason is kept must not depend on which thread came first.
+            if all.get(&what).is_none_or(|known| error.message() < known.message()) {
+                all.insert(what, error);
+            }
+        }
+    }
+
+    /// The work that a share of the budget comes to.
+    pub fn allowance(&self, share: f64) -> f64 {
+        share * self.budget
+    }
+
+    /// A test of order makes many replays of one frame, and with systems each of those starts a process.
+    pub fn share_for_order(&self, share: f64) -> f64 {
+        if self.subject.abilities().replays_cheaply { share } else { 4.0 * share }
+    }
+
+    /// A replayer with this share of the budget.
+    pub fn replayer(&self, share: f64) -> Replayer<'_> {
+        Replayer { context: self, share, spent: Cell::new(0), base: RefCell::new(None) }
+    }
+
+    /// Does `work` for each item, in a replayer of its own, on all threads. The labs divide `share` between them.
+    pub fn each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        share: f64,
+        work: impl Fn(&Replayer, &T) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        self.progress.advance(if items.is_empty() { share } else { 0.0 });
+        parallel::map(self.threads, items, |item| work(&self.replayer(share / items.len() as f64), item))
+    }
+
+    /// Does `work` for as many items from the front as `share` pays for.
+    pub fn most<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        share: f64,
+        work: impl Fn(&Replayer, &T) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        let lanes: Vec<usize> = (0..LANES.min(items.len())).collect();
+        let done = self.each(&lanes, share, |replayer, lane| {
+            let own = items.iter().enumerate().skip(*lane).step_by(LANES).take_while(|_| !replayer.is_spent());
+            own.map(|(nth, item)| (nth, work(replayer, item))).collect::<Vec<(usize, R)>>()
+        })?;
+        let mut done: Vec<(usize, R)> = done.into_iter().flatten().collect();
+        done.sort_by_key(|(nth, _)| *nth);
+        Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// A verdict on each suspect, from the first of its examples that proves it. Those that `share` does not pay for are
+    /// untested.
+    pub fn judge<S: AsRef<[E]> + Sync, E, R: Send>(
+        &self,
+        suspects: &[S],
+        share: f64,
+        what: impl Fn(&S) -> String + Sync,
+        prove: impl Fn(&Replayer, &S, &E) -> Tested<R> + Sync,
+    ) -> Result<Vec<Verdict<R>>> {
+        let lanes: Vec<usize> = (0..LANES.min(suspects.len())).collect();
+        let mut lanes = self.each(&lanes, share, |replayer, lane| {
+            let verdict = |suspect: &S| {
+                let attempt = |example: &E| {
+                    replayer.afford()?;
+                    prove(replayer, suspect, example)
+                };
+                Verdict::of(|| what(suspect), suspect.as_ref(), || replayer.is_spent(), attempt)
+            };
+            suspects.iter().skip(*lane).step_by(LANES).map(verdict).collect::<Vec<_>>().into_iter()
+        })?;
+        Ok((0..suspects.len()).filter_map(|nth| lanes[nth % LANES].next()).collect())
+    }
+
+    /// `line` if there is one, or else the nearest place that is known for the call.
+    pub fn place(&self, line: Option<Line>, call: &Call) -> Option<Place> {
+        let known = line.or(call.lines.dt).or(call.reads.iter().find_map(|read| read.line));
+        known.and_then(|line| self.subject.place(line)).or_else(|| self.subject.home(&call.actor().kind, call.hook))
+    }
+}
+
+pub struct Replayer<'a> {
+    context: &'a Context<'a>,
+    share: f64,
+    spent: Cell<u64>,
+    /// See [`Replayer::under`].
+    base: RefCell<Option<Patch>>,
+}
+
+impl<'a> Deref for Replayer<'a> {
+    type Target = Context<'a>;
+
+    fn deref(&self) -> &Context<'a> {
+        self.context
+    }
+}
+
+impl Drop for Replayer<'_> {
+    fn drop(&mut self) {
+        self.progress.advance(self.share * (1.0 - self.used()).max(0.0));
+    }
+}
+
+impl Replayer<'_> {
+    /// The part of its allowance that has gone.
+    pub fn used(&self) -> f64 {
+        self.spent.get() as f64 / self.allowance(self.share)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.used() >= 1.0 || self.progress.is_cancelled()
+    }
+
+    /// What has been begun may go on past the allowance, but not past twice that.
+    pub fn afford(&self) -> Replayed<()> {
+        if self.used() >= 2.0 { Err(Halt::OverBudget) } else { Ok(()) }
+    }
+
+    fn unless_cancelled(&self) -> Replayed<()> {
+        if self.progress.is_cancelled() { Err(Halt::Cancelled) } else { Ok(()) }
+    }
+
+    fn spend(&self, work: u64) {
+        let before = self.used().min(1.0);
+        self.spent.set(self.spent.get() + work);
+        self.progress.advance(self.share * (self.used().min(1.0) - before));
+    }
+
+    /// Does `work` as if the game had been played with `base`, from each replay's start on.
+    pub fn under<R>(&self, base: Option<&Patch>, work: impl FnOnce() -> R) -> R {
+        let outer = self.base.replace(base.cloned());
+        let result = work();
+        self.base.replace(outer);
+        result
+    }
+
+    pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
+        let mut both = self.base.borrow().clone();
+        both.iter_mut().zip(patch).for_each(|(both, patch)| both.edits.extend_from_slice(&patch.edits));
+        self.unless_cancelled()?;
+        let run = self.subject.run_from(frame, focus, both.as_ref().or(patch)).map_err(Halt::Impossible)?;
+        self.replays.fetch_add(1, Ordering::Relaxed);
+        Ok(Runner { replayer: self, run, charged: Cell::new(0) })
+    }
+
+    pub fn run(&self, frame: u64, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
+        self.run_with(frame, &self.focus, patch)
+    }
+
+    /// Visits the play in stretches of `length` frames, each given by the frames before and at its end. It passes over
+    /// as much between them as keeps it within the allowance, and returns how many frames it visited, and why
+    /// the first visit that did not reach its end stopped.
+    pub fn stretches(&self, length: u64, mut visit: impl FnMut(u64, u64) -> Replayed<()>) -> (usize, Replayed<()>) {
+        let (mut start, mut visited, used) = (self.play.first, 0, self.used());
+        let mut outcome = Ok(());
+        while start < self.play.last() && !self.progress.is_cancelled() {
+            let end = self.play.last().min(start + length);
+            outcome = outcome.and(visit(start, end));
+            visited += (end - start) as usize;
+            start = end.max(self.play.first + ((self.used() - used) * self.play.frames() as f64) as u64);
+        }
+        (visited, outcome.and(self.unless_cancelled()))
+    }
+
+    /// A played frame with `patch` and `changes` made first.
+    pub fn trace_with(&self, frame: u64, patch: Option<&Patch>, changes: &[Change]) -> Replayed<Traced> {
+        if !(self.play.first + 1..=self.play.last()).contains(&frame) {
+            return Err(Halt::impossible(format!("frame {frame} is outside the stretch")));
+        }
+        let Frame { calls, drawing, .. } =
+            self.run(frame - 1, patch)?.step(None, changes, TraceLevel::CallsAndDrawing)?;
+        Ok(Traced { frame, patch: patch.cloned(), calls, drawing })
+    }
+
+    pub fn trace(&self, frame: u64) -> Replayed<Traced> {
+        self.trace_with(frame, None, &[])
+    }
+
+    /// The next times after `call` of `frame` that the same code runs, each with its frame.
+    pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Replayed<Vec<(u64, Call)>> {
+        /// A slow tier's next call comes within this many seconds.
+        const REACH: Flicks = crate::subject::SECOND * 3 / 4;
+        let (mut found, end) = (Vec::new(), self.play.frame_at(self.play.clock_at(frame) + REACH));
+        let mut run = self.run(frame - 1, None)?;
+        for own in frame..=end {
+            if found.len() >= count {
+                break;
+            }
+            let ran = run.step(None, &[], TraceLevel::At(call.actor().id))?;
+            let later =
+                ran.calls.into_iter().filter(|other| other.hook == call.hook && (own, other.step) > (frame, call.step));
+            found.extend(later.map(|other| (own, other)));
+        }
+        found.truncate(count);
+        Ok(found)
+    }
+
+    /// Whether the same code changes the field again and again, as movement does and a jump or a change of mode does not.
+    pub fn keeps_writing(&self, frame: u64, call: &Call, write: &Write) -> Replayed<bool> {
+        let later = self.later_calls(frame, call, 2)?;
+        // A task that runs now and then makes single events, however regular they are.
+        let is_frequent = call.entity.is_some() || call.dt <= 2 * self.play.period.max(self.play.fixed_step);
+        Ok(is_frequent
+            && !later.is_empty()
+            && later.iter().all(|(_, next)| next.write_to(write.owner.id, &write.path).is_some()))
+    }
+}
+
+pub struct Runner<'a> {
+    replayer: &'a Replayer<'a>,
+    run: Box<dyn Run + 'a>,
+    charged: Cell<u64>,
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        self.charge();
+        self.replayer.note_unreadable(&*self.run);
+    }
+}
+
+impl Runner<'_> {
+    fn charge(&self) {
+        self.replayer.spend(self.run.work() - self.charged.replace(self.run.work()));
+    }
+
+    /// Runs a frame for a test that also wants what it did before any failure.
+    pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> (Frame, Option<Failure>) {
+        let (mut frame, failure) = match self.run.step(dt, changes, look) {
+            Ok(frame) => (frame, None),
+            Err(failed) => (failed.so_far, Some(failed.failure)),
+        };
+        self.charge();
+        if !self.replayer.unstable.is_empty() {
+            for call in &mut frame.calls {
+                call.writes.retain(|write| !self.replayer.unstable.contains(&write.key()));
+            }
+        }
+        (frame, failure)
+    }
+
+    pub fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Replayed<Frame> {
+        self.replayer.unless_cancelled()?;
+        match self.attempt(dt, changes, look) {
+            (frame, None) => Ok(frame),
+            (_, Some(failure)) => Err(failure.into()),
+        }
+    }
+
+    /// Runs so many frames of `dt` without looking at them.
+    pub fn advance(&mut self, frames: usize, dt: Option<Flicks>) -> Replayed<()> {
+        (0..frames).try_for_each(|_| self.step(dt, &[], TraceLevel::Nothing).map(drop))
+    }
+
+    pub fn clock(&self) -> Flicks {
+        self.run.clock()
+    }
+
+    pub fn rule(&mut self, nth: usize) -> Ruling {
+        self.run.rule(nth)
+    }
+
+    /// An error if this one run has cost so much that it must be given up, as when a game spawns in every frame and its
+    /// cost grows with the square of that.
+    pub fn afford(&self) -> Replayed<()> {
+        if self.run.work() as f64 > self.replayer.allowance(0.4) { Err(Halt::OverBudget) } else { Ok(()) }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.run.work()
+    }
+
+    pub fn state(&self, id: EntityId) -> Option<Value> {
+        self.run.state(id)
+    }
+
+    pub fn value(&self, id: EntityId, path: &str) -> Option<Value> {
+        self.run.state(id)?.at(path).cloned()
+    }
+
+    /// In the order of their ids.
+    pub fn states(&self) -> Vec<(Actor, Value)> {
+        let mut states = self.run.states();
+        states.sort_unstable_by_key(|(actor, _)| actor.id);
+        states
+    }
+}
+
+/// A played frame's calls and drawing.
+pub struct Traced {
+    pub frame: u64,
+    pub patch: Option<Patch>,
+    pub calls: Vec<Call>,
+    pub drawing: Vec<(EntityId, Shape)>,
+}
+
+impl Traced {
+    /// The call that the survey saw at this index. A game that is not deterministic may not make it again.
+    pub fn call(&self, index: usize) -> Replayed<&Call> {
+        self.calls.get(index).ok_or_else(|| Halt::impossible(format!("frame {} does not repeat its calls", self.frame)))
+    }
+
+    /// This frame's counterpart of a call from another replay of it.
+    pub fn counterpart(&self, call: &Call) -> Option<&Call> {
+        self.calls.iter().find(|own| own.id() == call.id())
+    }
+}

@@ -1,0 +1,88 @@
+//! The commands in the variable `TICKSCOPE`, for a game whose `main` is its own.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+use super::arguments::FileCommand;
+use super::exit::{BAD_INPUT, Stop};
+use super::overwrite::OverwriteArguments;
+use super::{GameFiles, fail, output, status};
+use crate::attach::{self, Server};
+use crate::engine::{History, Opened};
+use crate::{limits, threads};
+
+/// Records a game, and finds update-order and frame-rate bugs in it by replay.
+///
+/// Wherever a SCENE is asked for, give a recording. Without one, `check` lets the game play by itself, with no input.
+#[derive(Parser)]
+#[command(name = "TICKSCOPE", no_binary_name = true)]
+#[command(mut_subcommand("check", |check| check.mut_arg("scenes", |scenes| scenes.required(false))))]
+enum VariableCommand {
+    /// Play as usual, and record. `tickscope attach` can show the game meanwhile
+    Record {
+        /// The recording to write
+        out: PathBuf,
+        #[command(flatten)]
+        overwrite: OverwriteArguments,
+    },
+    #[command(flatten)]
+    OnAFile(FileCommand),
+    /// Replay a recording without a window, for `tickscope attach` to look at
+    Edit {
+        /// A recording
+        recording: PathBuf,
+    },
+}
+
+/// Carries out a command. `record` is the engine's to do, so its file is returned; any other gives an exit status.
+pub fn command(words: &[String], files: &GameFiles) -> Result<PathBuf, u8> {
+    let command = VariableCommand::try_parse_from(words).map_err(|error| {
+        let _ = output::usage(&error);
+        if error.use_stderr() { BAD_INPUT } else { 0 }
+    })?;
+    match command {
+        VariableCommand::Record { out, overwrite } => {
+            overwrite.only_sort("record", &out, files.recording_sort).map_err(|error| fail(&error))?;
+            Ok(out)
+        }
+        VariableCommand::OnAFile(command) => Err(status(threads::on_large_stack(|| super::carry_out(&command, files)))),
+        VariableCommand::Edit { recording } => Err(status(edit(&recording, files))),
+    }
+}
+
+/// Returns only if it fails.
+fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
+    let Opened { recording, world, .. } = files.open_with_warnings(Some(path))?;
+    let history = History::with_journal(&world, recording.journal, limits::HISTORY_BYTES);
+    let _server = Server::for_a_recording(&attach::folder_of_user(), recording.start, history)?;
+    output::say(format_args!("Run `tickscope attach {}` to look at the replay. Ctrl+C ends it.", std::process::id()));
+    loop {
+        std::thread::park();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::file_sort::FileSort;
+
+    #[test]
+    fn record_replaces_only_a_recording_of_the_same_engine() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let files = GameFiles { open: &|_| unreachable!(), recording_sort: FileSort::BevyRecording };
+        let record = |flags: &[&str]| {
+            let words = ["record", file.path().to_str().unwrap()].into_iter().chain(flags.iter().copied());
+            command(&words.map(String::from).collect::<Vec<_>>(), &files).map(drop)
+        };
+        for (text, outcome) in [
+            ("", Ok(())),
+            ("BevyRecording(version:1,seed:7)\n", Ok(())),
+            ("Recording(version: 2)\nScene()\nEnd\n", Err(BAD_INPUT)),
+            ("// Reads a BevyRecording.\nfn main() {}", Err(BAD_INPUT)),
+        ] {
+            std::fs::write(&file, text).unwrap();
+            assert_eq!((record(&[]), record(&["--force"])), (outcome, Ok(())), "{text}");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Who changed a field before the moment shown, and what that call had read.
+
+use serde::{Deserialize, Serialize};
+
+use super::naming::{name_in, named};
+use crate::check::Progress;
+use crate::debugger::run::trace::describe;
+use crate::debugger::{CodeLine, FieldAddress, Moment};
+use crate::engine::{ChangeKind, FieldChange, History, Simulation};
+use crate::error::Result;
+use crate::sim::Source;
+use crate::value::{Name, Value};
+
+/// The path that asks only who spawned or killed the owner. No field has it.
+pub const LIFE: &str = "#";
+
+const MOST_CAUSES: usize = 30;
+const MOST_READS: usize = 40;
+
+#[derive(Serialize, Deserialize)]
+pub struct Causes {
+    pub field: FieldAddress,
+    /// Its owner's, if that is known.
+    pub kind: Name,
+    /// Latest first.
+    pub list: Vec<CauseRow>,
+    /// The search stopped at this frame, with earlier ones still held.
+    pub stopped_at: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CauseRow {
+    pub frame: u64,
+    /// The call in words, and its index. `None` for an edit.
+    pub call: Option<(String, usize)>,
+    /// As in "1 → 2", or "spawned it".
+    pub what: String,
+    pub spot: Option<CodeLine>,
+}
+
+impl CauseRow {
+    /// Just after it happened.
+    pub fn moment(&self) -> Moment {
+        self.call.as_ref().map_or(Moment::end_of(self.frame), |(_, index)| Moment::after_call(self.frame, *index))
+    }
+}
+
+/// A value that a call read.
+#[derive(Serialize, Deserialize)]
+pub struct ValueRead {
+    pub field: FieldAddress,
+    /// Its owner's, if that is known.
+    pub kind: Name,
+    pub value: Value,
+}
+
+/// Looks back no further than `earliest`.
+pub fn find(
+    history: &History,
+    field: FieldAddress,
+    moment: Moment,
+    earliest: u64,
+    progress: &Progress,
+) -> Result<Causes> {
+    let mut stopped_at = None;
+    let go_on = |reached: u64| {
+        stopped_at = (reached <= earliest && reached > history.first()).then_some(reached);
+        stopped_at.is_none() && !progress.is_cancelled()
+    };
+    let world = history.world_at(moment.frame)?;
+    let mut causes = history.why(&field.owner, &field.path, moment.frame, MOST_CAUSES, go_on)?;
+    if moment.calls > 0 {
+        causes.splice(..0, history.why_within(&world, &field.owner, &field.path, moment.calls)?);
+    }
+    for cause in causes.iter_mut().take(MOST_CAUSES).take_while(|_| !progress.is_cancelled()) {
+        if let ChangeKind::Wrote(write) = &mut cause.what {
+            // What a handle pointed at then may be dead by now.
+            let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
+            let name_of = |id| name_in(&world, id).or_else(|| then(id));
+            (write.from, write.to) = (named(&write.from, name_of), named(&write.to, name_of));
+        }
+    }
+    Ok(Causes::of(field, causes, stopped_at, &world))
+}
+
+impl Causes {
+    fn of(field: FieldAddress, causes: Vec<FieldChange>, stopped_at: Option<u64>, world: &Simulation) -> Self {
+        let entry = |cause: FieldChange| CauseRow {
+            frame: cause.frame,
+            call: cause.call.as_ref().map(|call| (describe(call), call.index)),
+            spot: cause.call.as_ref().and_then(|call| {
+                world.code_line_of_call(
+                    call,
+                    if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life },
+                )
+            }),
+            what: match &cause.what {
+                ChangeKind::Wrote(write) => {
+                    let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
+                    let change = || format!("{} → {}", write.from.brief(), write.to.brief());
+                    format!("{part} {}", write.unseen_words().map_or_else(change, Into::into)).trim_start().to_owned()
+                }
+                ChangeKind::Spawned => "spawned it".into(),
+                ChangeKind::Killed => "killed it".into(),
+            },
+        };
+        let owner = causes.iter().find_map(|cause| cause.owner(&field.owner));
+        let kind = owner.map(|owner| owner.kind.clone()).unwrap_or_default();
+        let list = causes.into_iter().take(MOST_CAUSES).map(entry).collect();
+        Self { field, kind, list, stopped_at }
+    }
+}
+
+/// What the call that follows `moment` read.
+pub fn reads(history: &History, moment: Moment) -> Result<Vec<ValueRead>> {
+    let start = history.world_at(moment.frame)?;
+    let (calls, _) = history.trace(&start);
+    let Some(call) = calls.get(moment.calls) else { return Ok(Vec::new()) };
+    let now = history.view_within(&start, moment.calls)?;
+    // The double buffer holds what the pass began with.
+    let pass = calls[..moment.calls].iter().rev().take_while(|other| other.entity.is_some() && other.step == call.step);
+    let buffer = history.view_within(&start, moment.calls - pass.count())?;
+    let seen = |world: &Simulation, source: &Source| {
+        let (id, path) = match source {
+            Source::Field(id, path) => (*id, path.as_str()),
+            Source::Whole(id) => (*id, ""),
+            Source::Alive(_) | Source::Members(_) | Source::FrameNumber => return None,
+        };
+        let value = world.state(id)?.at(path).map_or(Value::None, |value| named(value, |id| name_in(world, id)));
+        let owner = world.actor(id)?;
+        Some(ValueRead { field: FieldAddress::new(&owner.name, path), kind: owner.kind, value })
+    };
+    let all = call.reads.iter().filter_map(|read| seen(if read.buffered { &buffer } else { &now }, &read.source));
+    Ok(all.take(MOST_READS).collect())
+}

@@ -1,0 +1,300 @@
+//! One frame as a table: calls across, fields down, and who reads whose writes.
+//!
+//! Like entities fold into one column and one row, so the table stays small however large the game is.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::naming::named;
+use crate::debugger::{CodeLine, FieldAddress};
+use crate::engine::Simulation;
+use crate::sim::{Actor, Builtin, Call, Life, Source, Write};
+use crate::value::{EntityId, Name, Value};
+use crate::words;
+
+const MOST_COLUMNS: usize = 200;
+const MOST_ROWS: usize = 80;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Chart {
+    pub frame: u64,
+    pub columns: Vec<ChartColumn>,
+    pub rows: Vec<ChartRow>,
+    /// How many columns and rows there was no room for.
+    pub left_out: (usize, usize),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ChartColumn {
+    pub task: Name,
+    /// Whose code ran, in the first call.
+    pub actor: Actor,
+    pub step: Option<u32>,
+    /// The index of its first call and of its last.
+    pub calls: (usize, usize),
+    pub count: usize,
+    pub spawned: usize,
+    pub killed: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ChartRow {
+    /// A top-level field. Where several owners are folded, the first one's.
+    pub field: FieldAddress,
+    /// Its owner's, and whether several owners are folded.
+    pub kind: Name,
+    pub folded: bool,
+    /// By column.
+    pub marks: BTreeMap<usize, ChartMark>,
+}
+
+/// What a column's calls do to a row's field. Values are those of the first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ChartMark {
+    pub read: Option<String>,
+    /// As in "1 → 2".
+    pub wrote: Option<String>,
+    /// The column whose write it read.
+    pub fed_by: Option<usize>,
+    /// The column that changes the value after it was read.
+    pub changed_by: Option<usize>,
+    /// Of the write, or else of the read.
+    pub spot: Option<CodeLine>,
+}
+
+fn top(path: &str) -> &str {
+    path.split('.').next().unwrap_or(path)
+}
+
+/// Two values for under a mark: rounded if they are long, as far as that still tells them apart.
+fn short(from: &Value, to: &Value) -> [String; 2] {
+    const FITS: usize = 13;
+    let rounded = |value: &Value| match value {
+        Value::Float(_) | Value::F32(_) => value
+            .number()
+            .filter(|n| n.abs() >= 0.1)
+            .map_or_else(|| value.brief(), |n| words::number((n * 100.0).round() / 100.0)),
+        other => words::shorten(&other.brief(), 24).into_owned(),
+    };
+    let (exact, rough) = ([from, to].map(Value::brief), [from, to].map(rounded));
+    if exact[0].len() + exact[1].len() <= FITS || rough[0] == rough[1] { exact } else { rough }
+}
+
+/// With a handle named, whether its entity began the frame or `call` spawned it.
+fn shown(value: &Value, before: &Simulation, call: &Call) -> Value {
+    let spawned = |id| {
+        call.lives.iter().find_map(|life| match life {
+            Life::Spawned(actor, _) if actor.id == id => Some(actor.title()),
+            _ => None,
+        })
+    };
+    named(value, |id| before.actor(id).map(|actor| actor.title()).or_else(|| spawned(id)))
+}
+
+/// The columns, and each call's place among them.
+fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) {
+    let (mut columns, mut places) = (Vec::<ChartColumn>::new(), Vec::with_capacity(calls.len()));
+    let (mut pass, mut open) = (None, FxHashMap::<&Name, usize>::default());
+    for (index, call) in calls.iter().enumerate() {
+        let (actor, alone) = (call.actor(), focus.contains(&call.actor().name));
+        // The call that opens a pass does nothing by itself, and shares the column of the first entity in it.
+        let opens_pass = call.builtin().is_some()
+            && call.entity.is_none()
+            && calls.get(index + 1).is_some_and(|next| next.task == call.task);
+        if opens_pass {
+            places.push(columns.len());
+            pass = None;
+            continue;
+        }
+        let own = Some((call.builtin(), call.sort, call.step, call.list, call.hook, alone.then_some(actor.id)));
+        if std::mem::replace(&mut pass, own) != own {
+            open.clear();
+        }
+        let place = *open.entry(&actor.kind).or_insert_with(|| {
+            let (task, actor) = (call.task.name.clone(), actor.clone());
+            columns.push(ChartColumn {
+                task,
+                actor,
+                step: call.step,
+                calls: (index, index),
+                count: 0,
+                spawned: 0,
+                killed: 0,
+            });
+            columns.len() - 1
+        });
+        let column = &mut columns[place];
+        (column.calls.1, column.count) = (index, column.count + 1);
+        column.spawned += call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).count();
+        column.killed += call.lives.iter().filter(|life| matches!(life, Life::Killed(_))).count();
+        places.push(place);
+    }
+    (columns, places)
+}
+
+/// The writes to one top-level field of one owner, in order, each with its call.
+type Writes<'a> = Vec<(usize, &'a Write)>;
+
+struct Builder<'a> {
+    calls: &'a [Call],
+    places: Vec<usize>,
+    focus: &'a [Name],
+    before: &'a Simulation,
+    writes: FxHashMap<EntityId, Vec<(&'a str, Writes<'a>)>>,
+    read_by_focus: FxHashSet<(EntityId, &'a str)>,
+    rows: Vec<ChartRow>,
+    /// By owner, or by kind where those are folded, and field.
+    row_of: FxHashMap<(Name, bool, &'a str), usize>,
+}
+
+impl<'a> Builder<'a> {
+    fn mark(&mut self, owner: &Actor, field: &'a str, call: usize) -> &mut ChartMark {
+        let alone = owner.kind.is_empty() || self.focus.contains(&owner.name);
+        let key = (if alone { &owner.name } else { &owner.kind }.clone(), alone, field);
+        let index = *self.row_of.entry(key).or_insert_with(|| {
+            self.rows.push(ChartRow {
+                field: FieldAddress::new(&owner.name, field),
+                kind: owner.kind.clone(),
+                folded: false,
+                marks: BTreeMap::new(),
+            });
+            self.rows.len() - 1
+        });
+        let row = &mut self.rows[index];
+        row.folded |= row.field.owner != owner.name;
+        row.marks.entry(self.places[call]).or_default()
+    }
+
+    fn add_writes(&mut self, call: &'a Call) {
+        for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top(&a.path) == top(&b.path)) {
+            let (write, field) = (&group[0], top(&group[0].path));
+            let before = self.before;
+            let mark = self.mark(&write.owner, field, call.index);
+            if mark.wrote.is_none() {
+                mark.spot = before.code_line_of_call(call, write.line);
+            }
+            mark.wrote.get_or_insert_with(|| {
+                let part = write.path[field.len()..].trim_start_matches('.');
+                let more = if group.len() > 1 { ", …" } else { "" };
+                let [from, to] = short(&shown(&write.from, before, call), &shown(&write.to, before, call));
+                let change = write.unseen_words().map_or_else(|| format!("{from} → {to}"), Into::into);
+                format!("{part}{}{change}{more}", if part.is_empty() { "" } else { " " })
+            });
+        }
+    }
+
+    fn add_reads(&mut self, call: &'a Call) {
+        for read in &call.reads {
+            match &read.source {
+                Source::Field(id, path) => self.add_read(call, *id, top(path), read),
+                // Rust code always has all of its own state.
+                Source::Whole(id) if *id != call.actor().id => {
+                    let written: Vec<&str> =
+                        self.writes.get(id).into_iter().flatten().map(|(field, _)| *field).collect();
+                    for field in written {
+                        self.add_read(call, *id, field, read);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_read(&mut self, call: &Call, id: EntityId, field: &'a str, read: &crate::subject::Read) {
+        let buffered = read.buffered;
+        let written = self.writes.get(&id).and_then(|fields| fields.iter().find(|(own, _)| *own == field));
+        let writes = written.map_or(&[][..], |(_, writes)| writes);
+        let (earlier, rest) = writes.split_at(writes.partition_point(|(index, _)| *index < call.index));
+        // What nobody writes in this frame matters only if it is input, or the user is looking at one of its readers.
+        let wanted = id == Builtin::Input.id() || self.read_by_focus.contains(&(id, field));
+        let owner = writes.first().map(|(_, write)| write.owner.clone());
+        let Some(owner) = owner.or_else(|| self.before.actor(id).filter(|_| wanted)) else { return };
+        let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step == call.step;
+        let source = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
+        // A call that changes the field itself, now or in a later step, is not behind.
+        let changer = rest.first().filter(|(index, _)| {
+            let next = &self.calls[*index];
+            !buffered && next.actor() != call.actor() && (call.step.is_none() || next.step <= call.step)
+        });
+        let (fed_by, changed_by) = (source.map(|(at, _)| self.places[at]), changer.map(|(at, _)| self.places[*at]));
+        let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
+        let before = self.before;
+        let author = source.map_or(call, |(index, _)| &self.calls[index]);
+        let brief = |value: &Value| shown(value, before, author).brief();
+        let mark = self.mark(&owner, field, call.index);
+        if mark.spot.is_none() {
+            mark.spot = before.code_line_of_call(call, read.line);
+        }
+        mark.read.get_or_insert_with(|| {
+            // Of a nested field, the part that changes in this frame says the most.
+            let part = |write: &Write, value: &Value| {
+                format!("{} {}", write.path[field.len()..].trim_start_matches('.'), brief(value)).trim_start().into()
+            };
+            match (source, next) {
+                (Some((_, write)), _) => part(write, &write.to),
+                (None, Some(write)) => part(write, &write.from),
+                _ => before.state(id).and_then(|state| state.at(field).map(brief)).unwrap_or_else(|| "0".into()),
+            }
+        });
+        (mark.fed_by, mark.changed_by) = (mark.fed_by.or(fed_by), mark.changed_by.or(changed_by));
+    }
+}
+
+impl Chart {
+    /// Those in `focus` are not folded.
+    pub fn of(frame: u64, calls: &[Call], before: &Simulation, focus: &[Name]) -> Self {
+        let (mut columns, places) = fold_calls(calls, focus);
+        let mut writes = FxHashMap::<EntityId, Vec<(&str, Writes)>>::default();
+        for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
+            let (fields, field) = (writes.entry(write.owner.id).or_default(), top(&write.path));
+            match fields.iter_mut().find(|(own, _)| *own == field) {
+                Some((_, list)) => list.push((call.index, write)),
+                None => fields.push((field, vec![(call.index, write)])),
+            }
+        }
+        let reads = calls.iter().filter(|call| focus.contains(&call.actor().name)).flat_map(|call| &call.reads);
+        let read_by_focus = reads
+            .filter_map(|read| if let Source::Field(id, path) = &read.source { Some((*id, top(path))) } else { None })
+            .collect();
+        let mut builder = Builder {
+            calls,
+            places,
+            focus,
+            before,
+            writes,
+            read_by_focus,
+            rows: Vec::new(),
+            row_of: FxHashMap::default(),
+        };
+        for call in calls {
+            builder.add_reads(call);
+            builder.add_writes(call);
+        }
+        let mut rows = builder.rows;
+        let focused: FxHashSet<usize> =
+            (0..columns.len()).filter(|at| focus.contains(&columns[*at].actor.name)).collect();
+        rows.sort_by_key(|row| row.rank(&focused));
+        let left_out = (columns.len().saturating_sub(MOST_COLUMNS), rows.len().saturating_sub(MOST_ROWS));
+        columns.truncate(MOST_COLUMNS);
+        rows.truncate(MOST_ROWS);
+        for row in &mut rows {
+            row.marks.split_off(&MOST_COLUMNS);
+        }
+        Self { frame, columns, rows, left_out }
+    }
+}
+
+impl ChartRow {
+    /// Lower comes first: what is read too early, then what concerns the focus, then what passes between calls.
+    fn rank(&self, focused: &FxHashSet<usize>) -> [bool; 4] {
+        let any = |test: &dyn Fn(&ChartMark) -> bool| self.marks.values().any(test);
+        [
+            !any(&|mark| mark.changed_by.is_some()),
+            !any(&|mark| mark.wrote.is_some()),
+            !self.marks.keys().any(|column| focused.contains(column)),
+            !any(&|mark| mark.fed_by.is_some()),
+        ]
+    }
+}

@@ -1,0 +1,153 @@
+//! Where the real run and the ghost part, and how they differ now.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::naming::{name_in, named};
+use crate::check::Progress;
+use crate::debugger::run::trace::describe;
+use crate::debugger::{FieldAddress, Moment};
+use crate::engine::{History, Simulation};
+use crate::error::Result;
+use crate::sim::{Actor, Builtin, Call, Life, Write};
+use crate::value::{EntityId, Name, Value};
+
+/// A field in both runs. `None` where its owner is missing, or the call does not write it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub field: FieldAddress,
+    /// Its owner's.
+    pub kind: Name,
+    pub real: Option<Value>,
+    pub ghost: Option<Value>,
+}
+
+impl Difference {
+    fn new(owner: &Actor, path: &str, [real, ghost]: [Option<Value>; 2]) -> Self {
+        Self { field: FieldAddress::new(&owner.name, path), kind: owner.kind.clone(), real, ghost }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Divergence {
+    /// Every call does the same, up to this frame.
+    NotBy(u64),
+    At {
+        frame: u64,
+        /// Just after the call, or the frame's end if only the ghost makes it.
+        moment: Moment,
+        call: String,
+        /// `None` if it is the drawing that differs.
+        difference: Option<Difference>,
+    },
+}
+
+/// The first thing that one of `calls` does and the same call among `others` does not. Its own value is `real`.
+fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, Difference)> {
+    let key = |call: &Call| (call.actor().id, call.hook, call.step);
+    let others: FxHashMap<_, &Call> = others.iter().map(|call| (key(call), call)).collect();
+    calls.iter().find_map(|call| {
+        let other = others.get(&key(call));
+        let other_value = |write: &Write| {
+            let same = other?.writes.iter().find(|own| own.owner.id == write.owner.id && own.path == write.path)?;
+            Some(same.to.clone())
+        };
+        let written = call
+            .writes
+            .iter()
+            .find(|write| other_value(write).as_ref() != Some(&write.to))
+            .map(|write| Difference::new(&write.owner, &write.path, [Some(write.to.clone()), other_value(write)]));
+        let mut lives = call.lives.iter().filter(|life| other.is_none_or(|other| !other.lives.contains(life)));
+        let begun_or_ended = lives.find_map(|life| match life {
+            Life::Spawned(actor, state) => Some(Difference::new(actor, "", [Some(state.clone()), None])),
+            Life::Killed(actor) => {
+                Some(Difference::new(actor, "", [Some(Value::variant("killed", Value::Unit)), None]))
+            }
+            Life::Controlled(_) => None,
+        });
+        written.or(begun_or_ended).map(|difference| (call, difference))
+    })
+}
+
+fn parting_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> Option<Divergence> {
+    let at = |moment, call: &Call, difference| Divergence::At { frame, moment, call: describe(call), difference };
+    if let Some((call, difference)) = first_unmatched(real, ghost) {
+        return Some(at(Moment::after_call(frame, call.index), call, Some(difference)));
+    }
+    if let Some((call, Difference { field, kind, real: ghost, ghost: real })) = first_unmatched(ghost, real) {
+        return Some(at(Moment::end_of(frame), call, Some(Difference { field, kind, real, ghost })));
+    }
+    let render = real.iter().find(|call| !drawn_alike && call.builtin() == Some(Builtin::Render))?;
+    Some(at(Moment::after_call(frame, render.index), render, None))
+}
+
+/// The first call after frame `from` that changes something else in the two runs; or failing that, draws something else.
+pub fn parting(real: &History, ghost: &History, from: u64, progress: &Progress) -> Result<Divergence> {
+    let (from, last) = (from.max(real.first()).max(ghost.first()), real.last().min(ghost.last()));
+    let (mut ours, mut theirs) = (real.world_at(from)?, ghost.world_at(from)?);
+    ours.set_drawing(true);
+    theirs.set_drawing(true);
+    let mut only_drawn = None;
+    while ours.frame() < last && !progress.is_cancelled() {
+        let before = [ours.clone(), theirs.clone()];
+        let ran = [real.journal().replay(&mut ours, None), ghost.journal().replay(&mut theirs, None)];
+        let (failed, drawn_alike) =
+            (ran.iter().any(Result::is_err), ours.watch().drawing.shapes == theirs.watch().drawing.shapes);
+        if failed || (!drawn_alike && only_drawn.is_none()) || ours.digest() != theirs.digest() {
+            let (real_calls, ghost_calls) = (real.trace(&before[0]).0, ghost.trace(&before[1]).0);
+            if let Some(mut parting) = parting_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
+                if let Divergence::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut parting {
+                    for (value, world) in [(real, &ours), (ghost, &theirs)] {
+                        *value = value.as_ref().map(|value| named(value, |id| name_in(world, id)));
+                    }
+                    return Ok(parting);
+                }
+                only_drawn = only_drawn.or(Some(parting));
+            }
+        }
+        if failed {
+            return Ok(only_drawn.unwrap_or(Divergence::NotBy(before[0].frame())));
+        }
+    }
+    Ok(only_drawn.unwrap_or(Divergence::NotBy(last)))
+}
+
+/// Where two samplings of a curve at different rates first differ by more than sampling explains.
+pub fn first_departure(a: &[[f64; 2]], b: &[[f64; 2]]) -> Option<f64> {
+    const TOLERANCE: f64 = 0.01;
+    let (from, to) = (a.first()?[0].max(b.first()?[0]), a.last()?[0].min(b.last()?[0]));
+    let shared = || a.iter().chain(b).filter(|[x, y]| (from..=to).contains(x) && y.is_finite()).map(|[_, y]| *y);
+    let slack = (shared().reduce(f64::max)? - shared().reduce(f64::min)?) * TOLERANCE;
+    let first_outside = |own: &[[f64; 2]], other: &[[f64; 2]]| {
+        own.windows(3).filter(|near| near[0][0] >= from && near[2][0] <= to).find_map(|near| {
+            // The other's values from a step before to a step after, in the longer steps of the two.
+            let start = other.partition_point(|[x, _]| *x <= near[0][0]).saturating_sub(1);
+            let around = other.get(start..=other.partition_point(|[x, _]| *x < near[2][0]))?.iter().map(|[_, y]| *y);
+            let [x, y] = near[1];
+            (y < around.clone().reduce(f64::min)? - slack || y > around.reduce(f64::max)? + slack).then_some(x)
+        })
+    };
+    [first_outside(a, b), first_outside(b, a)].into_iter().flatten().reduce(f64::min)
+}
+
+/// The first fields that differ between two worlds, in list order.
+pub fn differences(real: &Simulation, ghost: &Simulation) -> Vec<Difference> {
+    const LISTED: usize = 200;
+    let mut others: FxHashMap<EntityId, _> = ghost.states().map(|(actor, state)| (actor.id, (actor, state))).collect();
+    let mut found = Vec::new();
+    for (actor, state) in real.states() {
+        match others.remove(&actor.id) {
+            _ if found.len() >= LISTED => {}
+            Some((_, other)) => found.extend(other.diff(&state).into_iter().map(|change| {
+                let values = [(&change.to, real), (&change.from, ghost)]
+                    .map(|(value, world)| Some(named(value, |id| name_in(world, id))));
+                Difference::new(&actor, &change.path, values)
+            })),
+            None => found.push(Difference::new(&actor, "", [Some(state), None])),
+        }
+    }
+    let mut gone: Vec<_> = others.into_values().collect();
+    gone.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+    let gone = gone.into_iter().map(|(actor, state)| Difference::new(&actor, "", [None, Some(state)]));
+    found.into_iter().chain(gone).take(LISTED).collect()
+}

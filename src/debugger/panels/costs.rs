@@ -1,0 +1,77 @@
+//! What each call of a frame costs. The frame is replayed a few times and each call's least time counts, since
+//! whatever else the machine does can only add to it.
+
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::check::Progress;
+use crate::engine::History;
+use crate::error::Result;
+use crate::sim::{Actor, Hook, Probe};
+use crate::value::Name;
+
+const REPLAYS: usize = 5;
+const LISTED: usize = 100;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Costs {
+    pub frame: u64,
+    pub total: Duration,
+    /// Costliest first, as is `by_entity`.
+    pub by_kind: Vec<Cost>,
+    pub by_entity: Vec<Cost>,
+}
+
+/// Of the calls to one hook.
+#[derive(Serialize, Deserialize)]
+pub struct Cost {
+    /// Who made the costliest of them, and that call's index.
+    pub who: Actor,
+    pub index: usize,
+    pub hook: Hook,
+    pub calls: usize,
+    pub total: Duration,
+    worst: Duration,
+}
+
+fn summed(calls: &[(Actor, Hook, Duration)], group: impl Fn(&Actor) -> &Name) -> Vec<Cost> {
+    let mut sums: FxHashMap<(&Name, Hook), Cost> = FxHashMap::default();
+    for (index, (who, hook, took)) in calls.iter().enumerate() {
+        let first = || Cost { who: who.clone(), index, hook: *hook, calls: 0, total: Duration::ZERO, worst: *took };
+        let sum = sums.entry((group(who), *hook)).or_insert_with(first);
+        (sum.calls, sum.total) = (sum.calls + 1, sum.total + *took);
+        if *took > sum.worst {
+            (sum.who, sum.index, sum.worst) = (who.clone(), index, *took);
+        }
+    }
+    let mut sums: Vec<Cost> = sums.into_values().collect();
+    sums.sort_by_key(|sum| (Reverse(sum.total), sum.index));
+    sums.truncate(LISTED);
+    sums
+}
+
+pub fn measure(history: &History, frame: u64, progress: &Progress) -> Result<Costs> {
+    let before = history.world_at(frame.saturating_sub(1))?;
+    let mut least: Vec<(Actor, Hook, Duration)> = Vec::new();
+    for _ in (0..REPLAYS).take_while(|_| !progress.is_cancelled()) {
+        let (mut world, mut probe) = (before.clone(), Probe::default().timing());
+        world.set_drawing(true);
+        // A frame that fails still has the calls before that.
+        let _ = history.journal().replay(&mut world, Some(&mut probe));
+        let mut times = probe.times.unwrap_or_default();
+        for (new, old) in times.iter_mut().zip(&least) {
+            new.2 = new.2.min(old.2);
+        }
+        least = times;
+    }
+    // Reading the clock takes longer than a small call does.
+    let reading = (0..100).map(|_| Instant::now().elapsed()).min().unwrap_or_default();
+    for (.., took) in &mut least {
+        *took = took.saturating_sub(reading);
+    }
+    let total = least.iter().map(|(.., took)| *took).sum();
+    Ok(Costs { frame, total, by_kind: summed(&least, Actor::group), by_entity: summed(&least, |who| &who.name) })
+}

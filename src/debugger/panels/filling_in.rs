@@ -1,0 +1,65 @@
+//! What only a kind's own code can tell: how a part of a state is filled in, and what its enums could be.
+
+use std::collections::BTreeMap;
+
+use crate::engine::Simulation;
+use crate::error::{Error, Result};
+use crate::scene::Edit;
+use crate::value::{Mismatch, Name, Value, join};
+
+/// What `partial` becomes at `path` of `state`.
+fn complete(world: &Simulation, kind: &str, mut state: Value, path: &str, partial: &Value) -> Result<Value, Mismatch> {
+    state.set(path, partial.clone());
+    let whole = world.complete(kind, &state)?;
+    Ok(whole.at(path).unwrap_or(partial).clone())
+}
+
+/// `edit`, with its value made whole.
+pub fn filled_in(world: &Simulation, mut edit: Edit) -> Result<Edit> {
+    let (kind, state, path, value) = match &mut edit {
+        Edit::SetField { name, path, value } => {
+            let id = world.resolve(name)?;
+            (world.actor(id).unwrap_or_default().kind, world.state(id).unwrap_or_default(), path.as_str(), value)
+        }
+        Edit::AddEntity(spec) => (spec.kind.clone(), Value::default(), "", &mut spec.state),
+        Edit::AddTask(spec) => (spec.kind.clone(), Value::default(), "", &mut spec.state),
+        _ => return Ok(edit),
+    };
+    *value = complete(world, &kind, state, path, value).map_err(|fault| Error::input(fault.to_string()))?;
+    Ok(edit)
+}
+
+/// The items of a list are of one type, so they share a key.
+pub fn key(path: &str, variant: &str) -> String {
+    let parts: Vec<&str> = path.split('.').filter(|part| part.parse::<usize>().is_err()).chain([variant]).collect();
+    parts.join(".")
+}
+
+/// By kind and key.
+#[derive(Default)]
+pub struct Variants(BTreeMap<(Name, String), Vec<String>>);
+
+impl Variants {
+    /// Those of the enums in `state`, by key.
+    pub fn of(&mut self, world: &Simulation, kind: &Name, state: &Value) -> BTreeMap<String, Vec<String>> {
+        const MOST: usize = 64;
+        let (mut found, mut open) = (BTreeMap::new(), std::collections::VecDeque::from([(Name::default(), state)]));
+        while let Some((path, value)) = open.pop_front().filter(|_| found.len() < MOST) {
+            if let Value::Variant(variant) = value.bare() {
+                // Serde lists a type's variants when it is given one that it does not know.
+                let ask = || {
+                    let refusal = complete(world, kind, state.clone(), &path, &Value::variant("?", Value::Unit)).err();
+                    refusal.iter().flat_map(|fault| fault.variants).map(ToString::to_string).collect()
+                };
+                let key = key(&path, &variant.0);
+                found
+                    .entry(key.clone())
+                    .or_insert_with(|| self.0.entry((kind.clone(), key)).or_insert_with(ask).clone());
+            }
+            let may_hold_one =
+                |(_, part): &(Name, &Value)| part.children().len() > 0 || matches!(part.bare(), Value::Variant(_));
+            open.extend(value.children().filter(may_hold_one).map(|(label, part)| (join(&path, &label), part)));
+        }
+        found
+    }
+}

@@ -1,0 +1,101 @@
+//! The rows of the task and entity lists.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::table::{FilteredList, has_words};
+use crate::debugger::View;
+use crate::debugger::protocol::snapshot::{Entities, EntityRow, TaskRow};
+use crate::debugger::run::session::Session;
+use crate::engine::{SystemRow, Turn};
+use crate::sim::{Call, EntityInfo, Page, TaskInfo, Tier};
+use crate::value::EntityId;
+
+/// The turns of `ids`. `whose` says which of them a call belongs to.
+fn turns(
+    session: &Session,
+    ids: impl Iterator<Item = EntityId>,
+    whose: impl Fn(&Call) -> Option<EntityId>,
+) -> FxHashMap<EntityId, Turn> {
+    let (Some(inside), Some(trace)) = (&session.inside, session.shown_trace()) else { return FxHashMap::default() };
+    let mut turns: FxHashMap<EntityId, Turn> = ids.map(|id| (id, Turn::None)).collect();
+    for call in &trace.calls {
+        if let Some(turn) = whose(call).and_then(|id| turns.get_mut(&id)) {
+            *turn = (*turn).max(match call.index.cmp(&inside.calls) {
+                std::cmp::Ordering::Less => Turn::Ran,
+                std::cmp::Ordering::Equal => Turn::Next,
+                std::cmp::Ordering::Greater => Turn::Waiting,
+            });
+        }
+    }
+    turns
+}
+
+/// In the order in which they ran; those that did not run stand where they would have.
+pub fn tasks(session: &Session) -> Vec<TaskRow> {
+    let mut ran: FxHashMap<EntityId, (usize, Duration)> = FxHashMap::default();
+    for (order, task) in session.world.watch().costs.iter().flatten().enumerate() {
+        ran.entry(task.id).or_insert((order, Duration::ZERO)).1 += task.cost;
+    }
+    let mut tasks = session.shown().tasks();
+    // After an edit, the order to show is the one that it gives.
+    let edited = session.own_edits(session.world.frame()).iter().any(|edit| !edit.is_input());
+    if !edited && session.inside.is_none() {
+        let order = |task: &TaskInfo| ran.get(&task.actor.id).filter(|_| !task.options.fixed).map(|(order, _)| *order);
+        let places: Vec<usize> = (0..tasks.len()).filter(|place| order(&tasks[*place]).is_some()).collect();
+        if !places.is_sorted_by_key(|place| order(&tasks[*place])) {
+            let mut moved: Vec<TaskInfo> = places.iter().map(|place| tasks[*place].clone()).collect();
+            moved.sort_by_key(order);
+            places.into_iter().zip(moved).for_each(|(place, task)| tasks[place] = task);
+        }
+    }
+    let rank = |task: &TaskInfo| (task.options.sort, task.options.priority, task.options.fixed);
+    let mut sharing: FxHashMap<_, usize> = FxHashMap::default();
+    tasks.iter().filter(|task| task.options.enabled).for_each(|task| *sharing.entry(rank(task)).or_default() += 1);
+    let turns = turns(session, tasks.iter().map(|task| task.actor.id), |call| Some(call.task.id));
+    let row = |info: TaskInfo| TaskRow {
+        cost: ran.get(&info.actor.id).map(|(_, cost)| *cost),
+        tied: info.options.enabled && sharing[&rank(&info)] > 1,
+        turn: turns.get(&info.actor.id).copied().unwrap_or_default(),
+        info,
+    };
+    tasks.into_iter().map(row).collect()
+}
+
+/// The systems of an engine that has them, each with its turn in the frame that is stepped through.
+pub fn systems(session: &Session) -> Option<Vec<SystemRow>> {
+    let mut systems = session.world.systems()?;
+    let turns = turns(session, systems.iter().map(|system| system.actor.id), |call| Some(call.task.id));
+    for system in &mut systems {
+        system.turn = turns.get(&system.actor.id).copied().unwrap_or_default();
+    }
+    Some(systems)
+}
+
+/// The rows in sight: of `listing`, or else of the entities that have the words of the filter.
+pub fn entities(session: &Session, view: &View, listing: Option<&FilteredList>) -> Entities {
+    let world = session.shown();
+    let passes = |name: &str, kind: &str, tier: Tier| has_words(&view.filter, name, kind, tier);
+    let selected = view.selected.as_ref().and_then(|name| world.named(name));
+    let page = match listing {
+        Some(listing) => Page {
+            rows: listing.page(&view.rows).filter_map(|id| world.entity(id)).collect(),
+            total: listing.ids.len(),
+            sought: listing.ids.iter().position(|id| Some(*id) == selected),
+        },
+        None => {
+            world.page(if view.filter.trim().is_empty() { None } else { Some(&passes) }, view.rows.clone(), selected)
+        }
+    };
+    let turns = turns(session, page.rows.iter().map(|info| info.actor.id), |call| Some(call.entity.as_ref()?.id));
+    let row = |info: EntityInfo| EntityRow { turn: turns.get(&info.actor.id).copied().unwrap_or_default(), info };
+    Entities {
+        living: world.entity_count(),
+        matching: page.total,
+        first_row: view.rows.start,
+        rows: page.rows.into_iter().map(row).collect(),
+        selected_row: page.sought,
+        complaint: listing.and_then(|listing| listing.complaint.clone()),
+    }
+}

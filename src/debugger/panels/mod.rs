@@ -1,0 +1,381 @@
+//! Builds a snapshot of what the window says it is showing, and sets workers to whatever needs a replay.
+
+pub mod cards;
+pub mod causes;
+pub mod chart;
+pub mod checks;
+pub mod compare;
+pub mod costs;
+pub mod filling_in;
+mod inspect;
+mod lists;
+pub mod naming;
+pub mod plots;
+pub mod query;
+mod samples;
+pub mod table;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use self::causes::ValueRead;
+use self::checks::Checks;
+use self::compare::Divergence;
+use self::inspect::{RECENT_FRAMES, SelectionTracker};
+use self::plots::PlotTracker;
+use self::table::{FilteredList, is_an_expression};
+pub use self::worker::WorkerSetup;
+use self::worker::{Urgency, Worker};
+use crate::check::Progress;
+use crate::debugger::protocol::snapshot::{
+    GameOverview, GhostView, PanelContents, RunPosition, RunStatus, SelectionDetails, TaskRow, ViewportContents,
+};
+use crate::debugger::run::session::Session;
+use crate::debugger::run::trace::{Trace, describe};
+use crate::debugger::{
+    Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, Fault, FieldAddress, GhostKind, Moment, Outline,
+    Selection, Snapshot, View,
+};
+use crate::engine::Simulation;
+use crate::scene::{Edit, Scene};
+use crate::sim::Shape;
+use crate::value::Name;
+
+type Lister = Worker<(u64, Moment, Selection), FilteredList>;
+
+/// While a larger game runs, nothing is traced: that would take a core from it for seconds.
+pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
+
+/// Keys begin with the session's revision.
+pub struct SnapshotBuilder {
+    pub view: View,
+    pub checks: Checks,
+    chart: Worker<(u64, u64, Vec<Name>), Chart>,
+    causes: Worker<(u64, FieldAddress, Moment, u64), Causes>,
+    reads: Worker<(u64, Moment), Vec<ValueRead>>,
+    parting: Worker<(u64, u64), Divergence>,
+    differences: Worker<(u64, u64), Vec<Difference>>,
+    costs: Worker<(u64, u64), Costs>,
+    filtered: Lister,
+    tabled: Lister,
+    inspector: SelectionTracker,
+    plots: PlotTracker,
+    /// It is shared between snapshots for as long as it stays the same.
+    outline: Arc<Outline>,
+    /// The last snapshot's.
+    kinds: BTreeMap<Name, Name>,
+}
+
+impl SnapshotBuilder {
+    pub fn new(workers: &WorkerSetup) -> Self {
+        Self {
+            view: View::default(),
+            checks: Checks::new(workers),
+            chart: Worker::new("chart", workers),
+            causes: Worker::new("causes", workers),
+            reads: Worker::new("reads", workers),
+            parting: Worker::new("parting", workers),
+            differences: Worker::new("differences", workers),
+            costs: Worker::new("costs", workers),
+            filtered: Worker::new("filter", workers),
+            tabled: Worker::new("table", workers),
+            inspector: SelectionTracker::new(workers),
+            plots: PlotTracker::new(workers),
+            outline: Arc::default(),
+            kinds: BTreeMap::new(),
+        }
+    }
+
+    /// Samples the frame that has just run, which saves replaying it.
+    pub fn note_frame(&mut self, session: &mut Session) {
+        if let Some(frame) = session.altered_from.take() {
+            self.inspector.recent.forget_from(frame);
+            self.plots.real.forget_from(frame);
+            if session.ghost.as_ref().is_some_and(|ghost| ghost.pace.is_some()) {
+                self.forget_ghost();
+            }
+        }
+        self.inspector.recent.note(&mut session.world);
+        self.plots.real.note(&mut session.world);
+        if let Some(ghost) = &mut session.ghost {
+            ghost.follow(session.history.journal(), session.world.frame());
+            self.plots.ghost.note(&mut ghost.world);
+        }
+    }
+
+    pub fn forget_ghost(&mut self) {
+        self.parting.reset();
+        self.differences.reset();
+        self.plots.ghost.forget_from(0);
+    }
+
+    pub fn snapshot(
+        &mut self,
+        session: &mut Session,
+        scene: &Arc<Scene>,
+        breakpoints: &[Breakpoint],
+        activity: Activity,
+    ) -> Snapshot {
+        self.collect();
+        if session.ghost.is_none() {
+            self.forget_ghost();
+        }
+        let urgency = if activity == Activity::Paused { Urgency::Now } else { Urgency::Patient };
+        let mut drawing = self.drawing(session);
+        title_dots(&mut drawing, session);
+        self.note_frame(session);
+        let watches = inspect::watches(session, &self.view.watches);
+        let session = &*session;
+        if activity != Activity::Seeking {
+            self.checks.update(session, scene);
+        }
+        if activity == Activity::Paused || session.world.entity_count() <= MOST_ENTITIES_TRACED_LIVE {
+            self.ask_for_chart(session, urgency);
+            self.ask_for_causes(session, urgency);
+            self.ask_for_costs(session, urgency);
+        } else {
+            // What was found at the last pause would pass for the present.
+            self.chart.reset();
+            self.causes.reset();
+            self.costs.reset();
+        }
+        let filter = Some(&self.view.filter).filter(|filter| is_an_expression(filter));
+        let filter = filter.map(|filter| Selection { filter: filter.clone(), ..Selection::default() });
+        let filtered = list(&mut self.filtered, session, filter.as_ref(), urgency);
+        let tabled = list(&mut self.tabled, session, self.view.table.as_ref().map(|table| &table.selection), urgency);
+        let is_of_the_setup = |edit: &Edit| !edit.is_input() && !matches!(edit, Edit::SetField { .. });
+        let outline = session.world.outline();
+        if *self.outline != outline {
+            self.outline = Arc::new(outline);
+        }
+        let tasks = lists::tasks(session);
+        self.kinds = self.kinds(session.shown(), breakpoints, &tasks);
+        let (world, moment, view) = (session.shown(), session.moment(), &self.view);
+        let next_call = session.inside.as_ref().and(session.shown_trace()).map(|trace| trace.calls.get(moment.calls));
+        // The thread fills in what only it knows, such as the count of commands.
+        let mut status = RunStatus {
+            activity,
+            can_be_rewritten: session.adds_frames,
+            is_outdated: moment.frame > session.history.first()
+                && !moment.is_inside_a_frame()
+                && session.own_edits(moment.frame).iter().any(is_of_the_setup),
+            fault: session.fault.as_ref().map(|error| Fault::of(error, world)),
+            ..RunStatus::default()
+        };
+        let position = RunPosition {
+            moment,
+            time: world.time(),
+            last_frame: session.history.last(),
+            next_call: next_call.map(|call| call.map_or_else(|| "the call that fails".into(), describe)),
+            next_line: inspect::next_line(session),
+        };
+        let game = GameOverview {
+            abilities: world.abilities(),
+            outline: self.outline.clone(),
+            timers: world.timers(),
+            tasks,
+            systems: lists::systems(session),
+            entities: lists::entities(session, view, filtered.as_deref()),
+            kinds: self.kinds.clone(),
+        };
+        let selection = SelectionDetails {
+            selected: view.selected.clone(),
+            inspected: self.inspector.inspect(session, view.selected.as_ref(), urgency),
+            causes: self.causes.value_if(|(_, field, ..)| view.question.as_ref() == Some(field)),
+            reads: self.reads.value_if(|(_, at)| view.reads_at == Some(*at)),
+        };
+        let panels = PanelContents {
+            chart: self.chart.value_if(|_| view.chart.is_some()),
+            plots: self.plots.update(session, &view.plots, urgency),
+            watches,
+            table: tabled
+                .zip(view.table.as_ref())
+                .and_then(|(listing, table)| Some(listing.table(world, table.selection.kind.as_ref()?, &table.rows))),
+            costs: self.costs.value_if(|_| view.costs.is_some()),
+            findings: self.checks.findings(),
+            checking: self.checks.progress(),
+        };
+        let viewport = ViewportContents {
+            drawing,
+            draw_fault: session.world.watch().draw_fault.as_ref().map(|error| Fault::of(error, world)),
+            pointed: view.pointed.and_then(|id| world.actor(id).zip(world.state(id))),
+            ghost: self.ghost(session, urgency),
+        };
+        status.incomplete = self.is_busy();
+        Snapshot { status, position, game, selection, viewport, panels }
+    }
+
+    /// A kind that was once known stays so after its entity has died.
+    fn kinds(&self, world: &Simulation, breakpoints: &[Breakpoint], tasks: &[TaskRow]) -> BTreeMap<Name, Name> {
+        let causes = self.causes.value_if(|_| true);
+        let kind = |name: &Name| {
+            let living = world.named(name).and_then(|id| world.actor(id)).map(|actor| actor.kind);
+            let asked = causes.as_ref().filter(|causes| causes.field.owner == *name && !causes.kind.is_empty());
+            let kind = living.or(asked.map(|causes| causes.kind.clone())).filter(|kind| !kind.is_empty());
+            Some((name.clone(), kind.or_else(|| self.kinds.get(name).cloned())?))
+        };
+        let plotted: Vec<Name> =
+            self.view.plots.iter().chain(&self.view.watches).map(|query| query.field().owner).collect();
+        let subjects = breakpoints.iter().filter_map(|breakpoint| breakpoint.condition.subject());
+        let names =
+            tasks.iter().map(|task| &task.info.actor.name).chain(&self.view.selected).chain(&plotted).chain(subjects);
+        names.filter(|name| name.contains('#')).filter_map(kind).collect()
+    }
+
+    fn collect(&mut self) {
+        self.chart.collect();
+        self.causes.collect();
+        self.reads.collect();
+        self.parting.collect();
+        self.differences.collect();
+        self.costs.collect();
+    }
+
+    fn is_busy(&self) -> bool {
+        [
+            self.inspector.recent.is_busy(),
+            self.inspector.changed.is_busy(),
+            self.plots.real.is_busy(),
+            self.plots.ghost.is_busy(),
+            self.parting.is_busy(),
+            self.differences.is_busy(),
+            self.chart.is_busy(),
+            self.causes.is_busy(),
+            self.reads.is_busy(),
+            self.costs.is_busy(),
+            self.filtered.is_busy(),
+            self.tabled.is_busy(),
+        ]
+        .contains(&true)
+    }
+
+    fn drawing(&self, session: &Session) -> Drawing {
+        let shapes = |world: &Simulation| [&world.watch().drawing.shapes[..], &world.watch().debug.shapes].concat();
+        match &session.inside {
+            Some(inside) if self.view.half_updated => {
+                let mut world = inside.world.clone();
+                world.set_drawing(true);
+                world.render();
+                [&world.watch().drawing.shapes[..], &inside.world.watch().debug.shapes].concat()
+            }
+            Some(inside) if !inside.world.watch().drawing.shapes.is_empty() => shapes(&inside.world),
+            _ => shapes(&session.world),
+        }
+    }
+
+    fn ask_for_chart(&mut self, session: &Session, urgency: Urgency) {
+        let Some(focus) = &self.view.chart else { return };
+        let frame = session.moment().shown_frame();
+        if frame <= session.history.first() {
+            return self.chart.reset();
+        }
+        self.chart.want((session.revision, frame, focus.clone()), urgency, || {
+            let (history, trace, focus) = (session.history.clone(), session.shown_trace().cloned(), focus.clone());
+            move |_: &Progress| {
+                let before = history.world_at(frame - 1)?;
+                let trace = trace.unwrap_or_else(|| Arc::new(Trace::of(&history, &before)));
+                Ok(Chart::of(trace.frame, &trace.calls, &before, &focus))
+            }
+        });
+    }
+
+    fn ask_for_causes(&mut self, session: &Session, urgency: Urgency) {
+        let Some(field) = &self.view.question else { return self.causes.reset() };
+        let moment = session.moment();
+        let earliest = if urgency == Urgency::Now { 0 } else { moment.frame.saturating_sub(RECENT_FRAMES) };
+        self.causes.want((session.revision, field.clone(), moment, earliest), urgency, || {
+            let (history, field) = (session.history.clone(), field.clone());
+            move |progress: &Progress| causes::find(&history, field, moment, earliest, progress)
+        });
+        if let Some(at) = self.view.reads_at {
+            self.reads.want((session.revision, at), Urgency::Now, || {
+                let history = session.history.clone();
+                move |_: &Progress| causes::reads(&history, at)
+            });
+        }
+    }
+
+    fn ask_for_costs(&mut self, session: &Session, urgency: Urgency) {
+        let Some(is_earlier) = self.view.costs else { return };
+        let frame = session.moment().shown_frame().saturating_sub(is_earlier.into());
+        if frame <= session.history.first() {
+            return self.costs.reset();
+        }
+        self.costs.want((session.revision, frame), urgency, || {
+            let history = session.history.clone();
+            move |progress: &Progress| costs::measure(&history, frame, progress)
+        });
+    }
+
+    fn ghost(&mut self, session: &Session, urgency: Urgency) -> Option<GhostView> {
+        let (ghost, revision, now) = (session.ghost.as_ref()?, session.revision, session.world.frame());
+        let in_step = ghost.beside == now;
+        let parting = self.parting.value_if(|(own, _)| *own == revision);
+        // At another pace no two calls are the same.
+        if self.view.compare
+            && ghost.pace.is_none()
+            && !matches!(parting.as_deref(), Some(Divergence::At { difference: Some(_), .. }))
+        {
+            let urgency = if parting.is_none() && !self.parting.is_busy() { Urgency::Now } else { urgency };
+            self.parting.want((revision, session.history.last()), urgency, || {
+                let (real, other, from) = (session.history.clone(), ghost.history.clone(), ghost.from);
+                move |progress: &Progress| compare::parting(&real, &other, from, progress)
+            });
+        }
+        if self.view.compare && in_step {
+            self.differences.want((revision, now), urgency, || {
+                let (real, other) = (session.world.clone(), ghost.world.clone());
+                move |_: &Progress| Ok(compare::differences(&real, &other))
+            });
+        }
+        Some(GhostView {
+            kind: ghost.kind,
+            label: match (&ghost.pace, ghost.kind) {
+                (Some(pace), _) => format!("at {}", pace.other.label),
+                (None, GhostKind::Preview) => "in the other order".into(),
+                (None, _) => "before the change".into(),
+            },
+            from: ghost.from,
+            drawing: if in_step { ghost.world.watch().drawing.shapes.clone() } else { Drawing::new() },
+            parting,
+            differences: self.differences.value_if(|_| in_step),
+        })
+    }
+}
+
+/// Until a new order has been found, the last one of that kind stands.
+fn list(
+    lister: &mut Lister,
+    session: &Session,
+    selection: Option<&Selection>,
+    urgency: Urgency,
+) -> Option<Arc<FilteredList>> {
+    lister.collect();
+    let Some(selection) = selection else {
+        lister.reset();
+        return None;
+    };
+    let is_new = lister.key().is_none_or(|(.., old)| old != selection) && !lister.is_busy();
+    lister.want(
+        (session.revision, session.moment(), selection.clone()),
+        if is_new { Urgency::Now } else { urgency },
+        || {
+            let (world, selection) = (session.shown().clone(), selection.clone());
+            move |progress: &Progress| Ok(FilteredList::of(world, &selection, progress))
+        },
+    );
+    lister.value_if(|(.., old)| old.kind == selection.kind)
+}
+
+/// The game's own drawing keeps plain names, since programs read it.
+fn title_dots(drawing: &mut Drawing, session: &Session) {
+    for (owner, shape) in drawing {
+        if let Shape::Dot { label, .. } = shape
+            && label.contains('#')
+            && let Some(actor) = session.shown().remembered(*owner)
+        {
+            *label = actor.title().into();
+        }
+    }
+}

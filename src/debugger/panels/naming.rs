@@ -1,0 +1,29 @@
+//! Handles, for showing: an id tells a reader nothing, so it gives way to its entity's title.
+
+use crate::engine::Simulation;
+use crate::value::{EntityId, Value};
+
+/// `value` with names in place of the handles in it.
+pub fn named(value: &Value, name_of: impl Fn(EntityId) -> Option<String>) -> Value {
+    fn replace(value: &mut Value, name_of: &dyn Fn(EntityId) -> Option<String>) {
+        if let Value::Id(id) = *value.contents() {
+            *value = Value::Written(format!("<{}>", name_of(id).as_deref().unwrap_or("gone")).into());
+        }
+        let parts = value.children().len();
+        for index in 0..parts {
+            value.child_mut(index).into_iter().for_each(|part| replace(part, name_of));
+        }
+    }
+    let mut value = value.clone();
+    replace(&mut value, &name_of);
+    value
+}
+
+pub fn name_in(world: &Simulation, id: EntityId) -> Option<String> {
+    world.actor(id).map(|actor| actor.title())
+}
+
+/// For a cell or a line of a list.
+pub fn in_brief(value: &Value, world: &Simulation) -> String {
+    named(value, |id| name_in(world, id)).brief()
+}

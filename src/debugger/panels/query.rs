@@ -1,0 +1,73 @@
+//! What is typed as a watch, a plot, a filter or a condition: a field's address, or an expression.
+
+use serde::{Deserialize, Serialize};
+
+use crate::debugger::FieldAddress;
+use crate::engine::{Evaluation, Simulation};
+use crate::error::{Error, Result};
+use crate::value::{EntityId, Name, Value};
+
+/// A watch or a plot of `Patrol*` asks so many entities, since it does that in every frame. A breakpoint asks them all.
+const MOST_SAMPLED: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Query(pub Name);
+
+impl From<&FieldAddress> for Query {
+    fn from(field: &FieldAddress) -> Self {
+        Self(field.to_string().into())
+    }
+}
+
+impl Query {
+    /// What it is if it is no more than an address.
+    pub fn field(&self) -> FieldAddress {
+        FieldAddress::parse(&self.0)
+    }
+
+    /// Whether it may have a value for each of several entities.
+    pub fn is_plural(&self) -> bool {
+        self.0.contains("*.")
+    }
+
+    /// An address needs no script, and its owner may have a name that Rhai could not read.
+    fn as_address(&self, world: &Simulation, most: usize) -> Option<Evaluation> {
+        let field = self.field();
+        let of = |id: EntityId| world.state(id)?.at(&field.path).cloned();
+        let Some(stem) = field.owner.strip_suffix('*') else {
+            return of(world.named(&field.owner)?).map(Evaluation::One);
+        };
+        let members = world.members(stem);
+        let values: Option<Vec<Value>> = members.iter().take(most).map(|id| of(*id)).collect();
+        Some(Evaluation::Each(values.filter(|values| !values.is_empty())?, members.len()))
+    }
+
+    /// Bare names in it are fields of `subject`, where that has them. The world is not changed.
+    pub fn answer(&self, world: &mut Simulation, subject: Option<EntityId>, most: usize) -> Result<Evaluation> {
+        let of_an_address = if subject.is_none() { self.as_address(world, most) } else { None };
+        of_an_address.map_or_else(|| world.evaluate(&self.0, subject, most), Ok)
+    }
+
+    /// Several fields of one owner take one look at its state.
+    pub fn answer_all(queries: &[Self], world: &mut Simulation) -> Vec<Result<Evaluation>> {
+        let mut last: Option<(Name, Option<Value>)> = None;
+        let answer = |query: &Self| {
+            let FieldAddress { owner, path } = query.field();
+            last.take_if(|(own, _)| *own != owner);
+            let (_, state) =
+                last.get_or_insert_with(|| (owner.clone(), world.named(&owner).and_then(|id| world.state(id))));
+            let known = state.as_ref().and_then(|state| state.at(&path)).cloned();
+            known.map_or_else(|| query.answer(world, None, MOST_SAMPLED), |value| Ok(Evaluation::One(value)))
+        };
+        queries.iter().map(answer).collect()
+    }
+
+    /// Whether it is true, for any of those that it is about.
+    pub fn is_true(&self, world: &mut Simulation, subject: Option<EntityId>) -> Result<bool> {
+        let answer = self.answer(world, subject, usize::MAX)?;
+        match answer.values().iter().find(|value| !matches!(value, Value::Bool(_))) {
+            Some(other) => Err(Error::input(format!("it gives `{}`, which is neither true nor false", other.brief()))),
+            None => Ok(answer.values().contains(&Value::Bool(true))),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Numbers over a range of frames: noted as frames run, and found by replay where they were not.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use super::worker::{Urgency, Worker, WorkerSetup};
+use crate::check::Progress;
+use crate::debugger::Query;
+use crate::engine::{History, Simulation};
+
+/// By frame, for each query: its lowest, mean and highest value, or NaN where it has none.
+type SampledValues = BTreeMap<u64, Box<[[f64; 3]]>>;
+
+const MISSING: [f64; 3] = [f64::NAN; 3];
+pub const MEAN: usize = 1;
+
+pub struct Sampler {
+    queries: Vec<Query>,
+    samples: SampledValues,
+    worker: Worker<(), SampledValues>,
+}
+
+fn sample(queries: &[Query], world: &mut Simulation) -> Box<[[f64; 3]]> {
+    Query::answer_all(queries, world)
+        .into_iter()
+        .map(|answer| answer.ok().and_then(|answer| answer.spread()).unwrap_or(MISSING))
+        .collect()
+}
+
+fn replay(history: &History, queries: &[Query], frames: RangeInclusive<u64>, progress: &Progress) -> SampledValues {
+    let mut world = history.world_at(*frames.start()).ok();
+    let mut samples = SampledValues::new();
+    for frame in frames.take_while(|_| !progress.is_cancelled()) {
+        world.take_if(|world| world.frame() < frame && history.journal().replay(world, None) != Ok(true));
+        samples.insert(
+            frame,
+            world.as_mut().map_or_else(|| vec![MISSING; queries.len()].into(), |world| sample(queries, world)),
+        );
+    }
+    samples
+}
+
+impl Sampler {
+    pub fn new(workers: &WorkerSetup) -> Self {
+        Self { queries: Vec::new(), samples: SampledValues::new(), worker: Worker::new("tracks", workers) }
+    }
+
+    pub fn set_queries(&mut self, queries: &[Query]) {
+        if self.queries != queries {
+            self.queries = queries.to_vec();
+            self.forget_from(0);
+        }
+    }
+
+    pub fn forget_from(&mut self, frame: u64) {
+        self.samples.split_off(&frame);
+        self.worker.reset();
+    }
+
+    pub fn note(&mut self, world: &mut Simulation) {
+        if !self.queries.is_empty() {
+            self.samples.insert(world.frame(), sample(&self.queries, world));
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.worker.is_busy()
+    }
+
+    /// Holds `frames` and no others, as soon as a replay has filled the gaps.
+    pub fn cover(&mut self, history: &History, frames: RangeInclusive<u64>) {
+        if self.worker.collect() {
+            self.samples.extend(self.worker.value_if(|()| true).iter().flat_map(|found| SampledValues::clone(found)));
+            self.worker.reset();
+        }
+        self.samples = self.samples.split_off(frames.start());
+        self.samples.split_off(&(frames.end() + 1));
+        let whole = self.samples.len() as u64 >= (frames.end() + 1).saturating_sub(*frames.start());
+        if self.queries.is_empty() || whole || self.worker.is_busy() {
+            return;
+        }
+        let mut missing = frames.filter(|frame| !self.samples.contains_key(frame));
+        let Some(first) = missing.next() else { return };
+        let gap = first..=missing.next_back().unwrap_or(first);
+        self.worker.want((), Urgency::Now, || {
+            let (history, queries) = (history.clone(), self.queries.clone());
+            move |progress: &Progress| Ok(replay(&history, &queries, gap, progress))
+        });
+    }
+
+    pub fn values(&self, query: usize) -> impl Iterator<Item = f64> {
+        self.samples.values().map(move |sample| sample[query][MEAN])
+    }
+
+    /// Frames and values. A long line is thinned to the lowest and the highest of each stretch, so spikes stay.
+    pub fn line(&self, query: usize, part: usize) -> Vec<[f64; 2]> {
+        const MOST_STRETCHES: usize = 2000;
+        let points: Vec<[f64; 2]> =
+            self.samples.iter().map(|(frame, sample)| [*frame as f64, sample[query][part]]).collect();
+        if points.len() <= 2 * MOST_STRETCHES {
+            return points;
+        }
+        let extremes = |stretch: &[[f64; 2]]| {
+            let pick = |sign: f64| stretch.iter().copied().reduce(|a, b| if sign * b[1] > sign * a[1] { b } else { a });
+            let (low, high) = (pick(-1.0).unwrap_or_default(), pick(1.0).unwrap_or_default());
+            if low[0] < high[0] { [low, high] } else { [high, low] }
+        };
+        points.chunks(points.len().div_ceil(MOST_STRETCHES)).flat_map(extremes).collect()
+    }
+}

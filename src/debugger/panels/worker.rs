@@ -1,0 +1,130 @@
+//! A value that a replay works out on another thread, and works out again when what it depends on changes.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use crate::check::Progress;
+use crate::engine::Abilities;
+use crate::error::{Error, Result};
+use crate::threads;
+
+type Work<T> = Box<dyn FnOnce(&Progress) -> Result<T> + Send>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    /// Cancels work on anything else.
+    Now,
+    /// Lets such work finish and rests after it, since what is wanted changes with every frame.
+    Patient,
+}
+
+/// What every worker of one run is given.
+#[derive(Clone)]
+pub struct WorkerSetup {
+    /// It is signalled whenever there is a result to collect.
+    pub finished: Sender<()>,
+    pub abilities: Abilities,
+}
+
+struct PendingWork<K> {
+    key: K,
+    progress: Arc<Progress>,
+    began: Instant,
+}
+
+/// `K` says what the value depends on.
+pub struct Worker<K, T> {
+    requests: Sender<(Work<T>, Arc<Progress>)>,
+    results: Receiver<Result<T>>,
+    pending: Option<PendingWork<K>>,
+    done: Option<(K, Result<Arc<T>>)>,
+    rested: Instant,
+}
+
+impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
+    pub fn new(name: &str, workers: &WorkerSetup) -> Self {
+        let (requests, inbox) = crossbeam_channel::unbounded::<(Work<T>, Arc<Progress>)>();
+        let (outbox, results) = crossbeam_channel::unbounded();
+        let WorkerSetup { finished, abilities } = workers.clone();
+        // Without a thread the channels close, and `want` gives that as its result.
+        let _ = threads::builder(name).spawn(move || {
+            for (work, progress) in inbox {
+                let _ = outbox.send(abilities.replaying(|| work(&progress)));
+                let _ = finished.try_send(());
+            }
+        });
+        Self { requests, results, pending: None, done: None, rested: Instant::now() }
+    }
+
+    /// Takes in a finished result. True if there was one.
+    pub fn collect(&mut self) -> bool {
+        const LEAST_REST: Duration = Duration::from_millis(200);
+        const REST_PER_WORK: u32 = 6;
+        let Ok(result) = self.results.try_recv() else { return false };
+        let Some(pending) = self.pending.take().filter(|pending| !pending.progress.is_cancelled()) else {
+            return false;
+        };
+        self.rested = Instant::now() + LEAST_REST.max(pending.began.elapsed() * REST_PER_WORK);
+        self.done = Some((pending.key, result.map(Arc::new)));
+        true
+    }
+
+    /// Sees to it that the value for `key` comes. `prepare` runs on this thread, and only if work is to start.
+    pub fn want<W>(&mut self, key: K, urgency: Urgency, prepare: impl FnOnce() -> W)
+    where
+        W: FnOnce(&Progress) -> Result<T> + Send + 'static,
+    {
+        if let Some(pending) = &self.pending {
+            if urgency == Urgency::Now && pending.key != key {
+                pending.progress.cancel();
+            }
+            return;
+        }
+        if self.key() == Some(&key) || (urgency == Urgency::Patient && Instant::now() < self.rested) {
+            return;
+        }
+        let progress = Arc::new(Progress::default());
+        match self.requests.send((Box::new(prepare()), progress.clone())) {
+            Ok(()) => self.pending = Some(PendingWork { key, progress, began: Instant::now() }),
+            Err(_) => self.done = Some((key, Err(Error::game("no thread could be started")))),
+        }
+    }
+
+    /// The key of the last result.
+    pub fn key(&self) -> Option<&K> {
+        self.done.as_ref().map(|(key, _)| key)
+    }
+
+    pub fn result(&self) -> Option<&Result<Arc<T>>> {
+        self.done.as_ref().map(|(_, result)| result)
+    }
+
+    /// The last value, if its key is one that `fits`.
+    pub fn value_if(&self, fits: impl FnOnce(&K) -> bool) -> Option<Arc<T>> {
+        self.done.as_ref().filter(|(key, _)| fits(key)).and_then(|(_, result)| result.clone().ok())
+    }
+}
+
+impl<K, T> Worker<K, T> {
+    pub fn progress(&self) -> Option<&Arc<Progress>> {
+        self.pending.as_ref().map(|pending| &pending.progress)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    /// Cancels any work, and forgets the last result.
+    pub fn reset(&mut self) {
+        self.progress().inspect(|progress| progress.cancel());
+        self.done = None;
+    }
+}
+
+impl<K, T> Drop for Worker<K, T> {
+    fn drop(&mut self) {
+        self.reset();
+    }
+}

@@ -1,0 +1,70 @@
+//! Where in a run, and where in the state.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::{Name, join};
+
+/// A place in a run: `frame` has ended, and so many calls of the next one have been made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moment {
+    pub frame: u64,
+    pub calls: usize,
+    /// How many lines of a script the next call has come to. The last of them has not run.
+    pub lines: usize,
+}
+
+impl Moment {
+    pub fn end_of(frame: u64) -> Self {
+        Self { frame, calls: 0, lines: 0 }
+    }
+
+    /// Just before call number `index` of `frame`.
+    pub fn before_call(frame: u64, index: usize) -> Self {
+        Self { frame: frame.saturating_sub(1), calls: index, lines: 0 }
+    }
+
+    pub fn after_call(frame: u64, index: usize) -> Self {
+        Self::before_call(frame, index + 1)
+    }
+
+    pub fn is_inside_a_frame(self) -> bool {
+        self.calls > 0 || self.lines > 0
+    }
+
+    /// The frame that is under way, or else the one that has just ended.
+    pub fn shown_frame(self) -> u64 {
+        self.frame + u64::from(self.is_inside_a_frame())
+    }
+}
+
+/// A part of an entity's or a task's state. The empty path is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FieldAddress {
+    pub owner: Name,
+    pub path: Name,
+}
+
+impl FieldAddress {
+    pub fn new(owner: &str, path: &str) -> Self {
+        Self { owner: owner.into(), path: path.into() }
+    }
+
+    /// From an address such as `player.pos.x`.
+    pub fn parse(address: &str) -> Self {
+        let (owner, path) = address.split_once('.').unwrap_or((address, ""));
+        Self::new(owner.trim(), path.trim())
+    }
+
+    /// For people to read, given its owner's kind.
+    pub fn title(&self, kind: &str) -> String {
+        crate::words::titled(kind, &self.to_string())
+    }
+}
+
+impl fmt::Display for FieldAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(&self.owner, &self.path))
+    }
+}

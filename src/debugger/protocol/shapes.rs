@@ -1,0 +1,52 @@
+//! A drawing for serde, which is kept out of the public type's API. There may be very many shapes, so names are short.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::debugger::Drawing;
+use crate::sim::{Color, Shape};
+use crate::value::EntityId;
+
+type Point = [f32; 2];
+type Rgba = [u8; 4];
+
+#[derive(Serialize, Deserialize)]
+enum PlainShape {
+    O(Point, f32, bool, Rgba),
+    R(Point, Point, bool, Rgba),
+    A([Point; 3], Rgba),
+    L(Point, Point, Rgba),
+    T(Point, Box<str>, Rgba),
+    C(Point, Point),
+    D(Point, Box<str>),
+}
+
+pub fn serialize<S: Serializer>(drawing: &Drawing, serializer: S) -> Result<S::Ok, S::Error> {
+    let rgba = |Color { r, g, b, a }: Color| [r, g, b, a];
+    let plain = |shape: Shape| match shape {
+        Shape::Circle { center, radius, filled, color } => PlainShape::O(center, radius, filled, rgba(color)),
+        Shape::Rect { center, size, filled, color } => PlainShape::R(center, size, filled, rgba(color)),
+        Shape::Triangle { corners, color } => PlainShape::A(corners, rgba(color)),
+        Shape::Line { from, to, color } => PlainShape::L(from, to, rgba(color)),
+        Shape::Text { center, text, color } => PlainShape::T(center, text, rgba(color)),
+        Shape::Camera { center, size } => PlainShape::C(center, size),
+        Shape::Dot { center, label } => PlainShape::D(center, label),
+    };
+    serializer.collect_seq(drawing.iter().map(|(owner, shape)| (owner, plain(shape.clone()))))
+}
+
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Drawing, D::Error> {
+    let color = |[r, g, b, a]: Rgba| Color { r, g, b, a };
+    let shape = |plain: PlainShape| match plain {
+        PlainShape::O(center, radius, filled, rgba) => Shape::Circle { center, radius, filled, color: color(rgba) },
+        PlainShape::R(center, size, filled, rgba) => Shape::Rect { center, size, filled, color: color(rgba) },
+        PlainShape::A(corners, rgba) => Shape::Triangle { corners, color: color(rgba) },
+        PlainShape::L(from, to, rgba) => Shape::Line { from, to, color: color(rgba) },
+        PlainShape::T(center, text, rgba) => Shape::Text { center, text, color: color(rgba) },
+        PlainShape::C(center, size) => Shape::Camera { center, size },
+        PlainShape::D(center, label) => Shape::Dot { center, label },
+    };
+    Ok(Vec::<(EntityId, PlainShape)>::deserialize(deserializer)?
+        .into_iter()
+        .map(|(owner, plain)| (owner, shape(plain)))
+        .collect())
+}

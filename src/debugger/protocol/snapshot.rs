@@ -1,0 +1,298 @@
+//! One moment of a run, as plain data for the window.
+
+use std::collections::BTreeMap;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::debugger::panels::causes::ValueRead;
+use crate::debugger::panels::compare::Divergence;
+use crate::debugger::{
+    Breakpoint, Causes, Chart, CodeLine, Costs, Difference, Findings, Moment, Outline, Plot, Query, Table,
+};
+use crate::engine::Simulation;
+use crate::engine::{Abilities, SystemRow, Timers, Turn};
+use crate::error::Error;
+use crate::sim::{Actor, EntityInfo, Flicks, FrameStats, Occurrences, Shape, TaskInfo};
+use crate::value::{EntityId, Name, Value};
+
+/// Shapes, each with whoever drew it.
+pub type Drawing = Vec<(EntityId, Shape)>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Activity {
+    #[default]
+    Paused,
+    Running,
+    /// On its way to a frame or a breakpoint, as fast as it can.
+    Seeking,
+}
+
+/// One moment of the run, as far as the window is showing it. A newer snapshot replaces an unread one.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub status: RunStatus,
+    pub position: RunPosition,
+    pub game: GameOverview,
+    pub selection: SelectionDetails,
+    pub viewport: ViewportContents,
+    pub panels: PanelContents,
+}
+
+/// What the transport bar and the banners show.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunStatus {
+    /// How many commands had been carried out when the snapshot was made.
+    pub handled: u64,
+    /// Whether a worker is still busy with something that the snapshot would hold.
+    pub incomplete: bool,
+    pub activity: Activity,
+    /// An attached game is running by itself, and this is the latest that is known of it.
+    pub is_live: bool,
+    /// False for a live game that could not go on from a changed past.
+    pub can_be_rewritten: bool,
+    /// Why an attached game cannot be replayed, and how to mend that.
+    pub unreplayable: Option<String>,
+    /// The game's setup has been edited since the frame that is shown ran.
+    pub is_outdated: bool,
+    /// How far a search for an earlier breakpoint hit has come, from 0 to 1.
+    pub searching: Option<f32>,
+    /// The breakpoint that stopped the run here, in words.
+    pub hit: Option<String>,
+    /// Why the next frame fails.
+    pub fault: Option<Fault>,
+}
+
+/// Where on the timeline the run stands.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunPosition {
+    pub moment: Moment,
+    pub time: Flicks,
+    /// The last frame that was recorded then. The window's copy of the history may be further on.
+    pub last_frame: u64,
+    /// Inside a frame, this is the call that comes next, in words.
+    pub next_call: Option<String>,
+    /// Inside a script, this is the line that comes next.
+    pub next_line: Option<NextLine>,
+}
+
+/// What the game is made of, for the Tasks, Entities and Timers panels.
+#[derive(Default, Serialize, Deserialize)]
+pub struct GameOverview {
+    pub abilities: Abilities,
+    pub outline: Arc<Outline>,
+    pub timers: Timers,
+    pub tasks: Vec<TaskRow>,
+    /// An engine that runs systems in schedules has these in place of `tasks`.
+    pub systems: Option<Vec<SystemRow>>,
+    pub entities: Entities,
+    /// The kinds of the entities that the window knows only by name: those selected, plotted or broken on, and those
+    /// with a task of their own.
+    pub kinds: BTreeMap<Name, Name>,
+}
+
+/// What the Inspector and "Who changed" show.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SelectionDetails {
+    /// The name that the window has asked for.
+    pub selected: Option<Name>,
+    /// The entity or task that has that name at this moment.
+    pub inspected: Option<Inspected>,
+    /// The writes to the field that was asked about.
+    pub causes: Option<Arc<Causes>>,
+    /// What the call that made one of those had read.
+    pub reads: Option<Arc<Vec<ValueRead>>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ViewportContents {
+    #[serde(with = "super::shapes")]
+    pub drawing: Drawing,
+    /// Why a part of the drawing is missing.
+    pub draw_fault: Option<Fault>,
+    pub ghost: Option<GhostView>,
+    /// The entity under the pointer, with its state.
+    pub pointed: Option<(Actor, Value)>,
+}
+
+/// The contents of the other panels. Each is empty unless its panel is in sight.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PanelContents {
+    /// The Frame panel's table of calls and fields.
+    pub chart: Option<Arc<Chart>>,
+    pub plots: Arc<Vec<Plot>>,
+    /// Each watch with its value in words, or with why it has none.
+    pub watches: Vec<(Query, Result<String, String>)>,
+    pub table: Option<Table>,
+    pub costs: Option<Arc<Costs>>,
+    pub findings: Arc<Findings>,
+    /// How far the check that is under way has come, from 0 to 1.
+    pub checking: Option<f32>,
+}
+
+impl Snapshot {
+    pub fn is_paused(&self) -> bool {
+        self.status.activity == Activity::Paused
+    }
+
+    /// Empty unless it is among `kinds`.
+    pub fn kind_of(&self, name: &str) -> &str {
+        self.game.kinds.get(name).map_or("", Name::as_str)
+    }
+
+    pub fn title(&self, name: &str) -> String {
+        crate::words::titled(self.kind_of(name), name)
+    }
+
+    /// The frame, with a fraction, at which a ghost at another pace first differs in a plot.
+    pub fn paces_part_at(&self) -> Option<f64> {
+        self.panels.plots.iter().filter_map(|plot| plot.parts_at).reduce(f64::min)
+    }
+
+    pub fn query_title(&self, query: &Query) -> String {
+        crate::words::titled(self.kind_of(&query.field().owner), &query.0)
+    }
+
+    pub fn describe(&self, Breakpoint { condition, only_if, .. }: &Breakpoint) -> String {
+        let words = condition.in_words(condition.subject().map_or("", |name| self.kind_of(name)));
+        only_if.as_ref().map_or(words.clone(), |only_if| format!("{words}, if {}", only_if.0))
+    }
+}
+
+/// An error in game code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    /// With its place, and without.
+    pub whole: String,
+    pub message: String,
+    pub spot: Option<CodeLine>,
+}
+
+impl Fault {
+    pub fn of(error: &Error, world: &Simulation) -> Self {
+        Self {
+            whole: error.to_string(),
+            message: error.message().into(),
+            spot: error.place().map(|place| world.code_line_at(place)),
+        }
+    }
+}
+
+/// The line of a script that is about to run.
+#[derive(Serialize, Deserialize)]
+pub struct NextLine {
+    pub spot: CodeLine,
+    /// The title of whoever runs it.
+    pub who: String,
+    /// The variables, and then the fields of `this`, with their values in words.
+    pub locals: Vec<(String, String)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Entities {
+    pub living: usize,
+    /// How many pass the filter.
+    pub matching: usize,
+    /// The place of the first of `rows` among those.
+    pub first_row: usize,
+    pub rows: Vec<EntityRow>,
+    pub selected_row: Option<usize>,
+    /// What is wrong with the filter.
+    pub complaint: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TaskRow {
+    pub info: TaskInfo,
+    /// In the last whole frame, if it ran.
+    pub cost: Option<Duration>,
+    /// Only the order of adding puts it before or after a neighbour.
+    pub tied: bool,
+    pub turn: Turn,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct EntityRow {
+    pub info: EntityInfo,
+    pub turn: Turn,
+}
+
+/// The selected entity or task.
+#[derive(Serialize, Deserialize)]
+pub struct Inspected {
+    pub actor: Actor,
+    pub entity: Option<EntityInfo>,
+    pub task: Option<TaskInfo>,
+    pub state: Value,
+    /// The entities that its state refers to.
+    pub names: BTreeMap<EntityId, Actor>,
+    /// Its first few numbers over the last frames, by path.
+    pub recent: Vec<(Name, Vec<f64>)>,
+    /// The paths that have changed since the frame began.
+    pub changed: Vec<Name>,
+    /// What each of its enums could be, by [`Inspected::variants_of`].
+    pub variants: BTreeMap<String, Vec<String>>,
+}
+
+impl Inspected {
+    /// `present` is the variant that the field at `path` has now.
+    pub fn variants_of(&self, path: &str, present: &str) -> &[String] {
+        self.variants.get(&crate::debugger::panels::filling_in::key(path, present)).map_or(&[], Vec::as_slice)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GhostKind {
+    /// The run as it went before its past was changed.
+    WhatIf,
+    /// The run as it would go in another order.
+    Preview,
+    /// The run as it would go at another frame rate.
+    Pace,
+}
+
+/// The other outcome.
+#[derive(Serialize, Deserialize)]
+pub struct GhostView {
+    pub kind: GhostKind,
+    /// What it is the outcome of, as in "at 72 fps".
+    pub label: String,
+    /// The last frame that both runs share.
+    pub from: u64,
+    #[serde(with = "super::shapes")]
+    pub drawing: Drawing,
+    /// `None` until the search is done.
+    pub parting: Option<Arc<Divergence>>,
+    pub differences: Option<Arc<Vec<Difference>>>,
+}
+
+/// A frame's statistics.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FrameRecord {
+    pub stats: FrameStats,
+    /// The costliest tasks, with those of one name added up, in the order in which they ran.
+    pub costs: Box<[(Name, Duration)]>,
+    /// `None` if there were none.
+    pub occurrences: Option<Box<Occurrences>>,
+}
+
+impl FrameRecord {
+    /// Of the frame that `world` has just run.
+    pub fn of(world: &Simulation) -> Self {
+        const KEPT: usize = 8;
+        let mut totals: BTreeMap<&Name, (usize, Duration)> = BTreeMap::new();
+        for (order, task) in world.watch().costs.iter().flatten().filter(|task| !task.fixed).enumerate() {
+            totals.entry(&task.name).or_insert((order, Duration::ZERO)).1 += task.cost;
+        }
+        let mut costs: Vec<_> = totals.into_iter().collect();
+        costs.sort_unstable_by_key(|(_, (_, cost))| std::cmp::Reverse(*cost));
+        costs.truncate(KEPT);
+        costs.sort_unstable_by_key(|(_, (order, _))| *order);
+        let costs = costs.into_iter().map(|(name, (_, cost))| (name.clone(), cost)).collect();
+        let all = &world.watch().occurrences;
+        let occurrences = (all.input.count + all.spawns.count + all.kills.count > 0).then(|| Box::new(all.clone()));
+        Self { stats: world.watch().stats, costs, occurrences }
+    }
+}

@@ -1,0 +1,79 @@
+//! Long work on a copy of the history. Each has a thread of its own, and reports with an event.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use crate::check::{Finding, Progress};
+use crate::debugger::protocol::client::RECORDS;
+use crate::debugger::protocol::news::{Message, Outbox};
+use crate::debugger::{Event, FrameRecord};
+use crate::engine::{Case, History, Recording, Verifier};
+use crate::explore::shrink;
+use crate::scene::Scene;
+use crate::sim::{Pace, guarded};
+use crate::{files, threads};
+
+fn spawn(name: &str, history: &History, outbox: &Outbox, work: impl FnOnce(&History, &Outbox) + Send + 'static) {
+    let (history, own) = (history.clone(), outbox.clone());
+    if let Err(cause) = threads::builder(name).spawn(move || work(&history, &own)) {
+        outbox.tell(Event::Refused(format!("cannot start a thread: {cause}")));
+    }
+}
+
+pub fn save_recording(history: &History, scene: &Arc<Scene>, is_stuck: bool, path: PathBuf, outbox: &Outbox) {
+    let scene = scene.clone();
+    spawn("recording", history, outbox, move |history, outbox| {
+        let saved = guarded(|| {
+            // The last frame may fail or never end, and then there is no state after it to take a hash of.
+            let end = if is_stuck { None } else { history.world_at(history.last()).ok() };
+            let text = history.keyframe(history.first()).write_recording(&history.recording(&scene, end.as_ref())?)?;
+            files::write(&path, text.as_bytes())
+        });
+        outbox.tell(Event::of_saving(saved.flatten(), path));
+    });
+}
+
+/// Writes a small recording of a finding.
+pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: PathBuf, outbox: &Outbox) {
+    outbox.tell(Event::Note("Looking for the shortest stretch that shows it…".into()));
+    let scene = scene.clone();
+    spawn("repro", history, outbox, move |history, outbox| {
+        let write = || {
+            let start = history.world_at(finding.bot.as_ref().map_or(history.first(), |play| play.first))?;
+            // The check may have looked further than the run has come.
+            let (mut journal, fps) = (history.journal().clone(), start.clock().fps);
+            let last = journal.last().max(finding.frame() + (5.0 * fps) as u64);
+            (journal.last() + 1..=last).for_each(|frame| journal.push(Pace::Fps(fps).dt(frame, 0)));
+            let mut case = Case { scene, start, journal, last, departure: None, more_allowed: Vec::new() };
+            let repro = case.replaying(|case| shrink(case, &finding, 1, &Progress::default()))?;
+            files::write(&path, repro.text.as_bytes())
+        };
+        outbox.tell(Event::of_saving(guarded(write).flatten(), path));
+    });
+}
+
+/// Replays a recording while it is `wanted`, to fill in its statistics and to warn if it departs from its hashes.
+pub fn verify(history: &History, recording: &Recording, wanted: Weak<()>, outbox: &Outbox) {
+    let mut verifier = Verifier::new(recording);
+    spawn("verify", history, outbox, move |history, outbox| {
+        let departure = history.abilities().replaying(|| {
+            let (journal, mut world) = (history.journal(), history.keyframe(history.first()));
+            world.watch_mut().costs = Some(Vec::new());
+            verifier.apply_edits(journal, &mut world);
+            while let Some(real_dt) = journal.real_dt(world.frame() + 1)
+                && wanted.strong_count() > 0
+                && world.replay(real_dt, None).is_ok()
+            {
+                if world.frame() - journal.first() <= RECORDS as u64 {
+                    outbox.post(Message::Ran(FrameRecord::of(&world)));
+                }
+                verifier.apply_edits(journal, &mut world);
+            }
+            Ok(verifier.departure(&*world))
+        });
+        match departure {
+            Ok(Some(departure)) => outbox.tell(Event::Warning(departure.message)),
+            _ => (outbox.wake)(),
+        }
+    });
+}

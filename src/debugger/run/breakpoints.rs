@@ -1,0 +1,306 @@
+//! Conditions that stop a run, and the search for their last hit.
+
+use serde::{Deserialize, Serialize};
+
+use crate::debugger::{CodeLine, FieldAddress, Moment, Query};
+use crate::engine::{History, Simulation};
+use crate::error::Result;
+use crate::scene::Rule;
+use crate::sim::{Actor, Call, Life, Probe, Walk, Write, seconds};
+use crate::subject::Ruling;
+use crate::value::{EntityId, Name, Value, covers};
+use crate::words;
+
+/// To try a condition takes a replay. With more hits than this in one frame, only those are tried whose condition
+/// still holds when the frame ends.
+const MOST_TRIED: usize = 50;
+
+/// A name may also be a kind, and an empty one is anybody.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Condition {
+    TaskRuns(Name),
+    EntityUpdates(Name),
+    Spawned(Name),
+    Killed(Name),
+    Changes(FieldAddress),
+    Crosses(FieldAddress, f64),
+    /// A frame's real dt is above so many milliseconds.
+    OverBudget(f64),
+    /// It is false at the end of a frame, and was not at the start.
+    Breaks(Rule),
+    /// The same, the other way round.
+    BecomesTrue(Query),
+    /// A line of a script is about to run. The number is the one that the editor shows.
+    Line(CodeLine, usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breakpoint {
+    pub condition: Condition,
+    pub enabled: bool,
+    /// It is passed over where this is not true. Bare names are fields of whoever the hit is about.
+    pub only_if: Option<Query>,
+}
+
+impl From<Condition> for Breakpoint {
+    fn from(condition: Condition) -> Self {
+        Self { condition, enabled: true, only_if: None }
+    }
+}
+
+pub struct Hit {
+    pub moment: Moment,
+    pub breakpoint: Breakpoint,
+    /// Whom it is about.
+    subject: Option<EntityId>,
+}
+
+impl Hit {
+    /// Whether its condition holds, in a replay up to it. One that cannot be evaluated stops the run, so that it is seen.
+    fn counts(&self, history: &History, before: &Simulation) -> bool {
+        let Some(only_if) = &self.breakpoint.only_if else { return true };
+        let world = match self.moment {
+            Moment { frame, .. } if frame > before.frame() => history.view_within(before, usize::MAX),
+            Moment { calls, lines: 0, .. } => history.view_within(before, calls),
+            Moment { calls, lines, .. } => Ok(history.view_at_line(before, calls, lines).0),
+        };
+        world.and_then(|mut world| only_if.is_true(&mut world, self.subject)).unwrap_or(true)
+    }
+}
+
+fn is(actor: &Actor, name: &str) -> bool {
+    name.is_empty() || actor.answers_to(name) || actor.kind == name
+}
+
+/// The field's values around a write that changes it.
+fn around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Value>; 2]> {
+    if !write.owner.answers_to(&field.owner) {
+        return None;
+    }
+    if covers(&field.path, &write.path) {
+        return Some([Some(&write.from), Some(&write.to)]);
+    }
+    let rest = covers(&write.path, &field.path).then(|| field.path[write.path.len()..].trim_start_matches('.'))?;
+    Some([write.from.at(rest), write.to.at(rest)]).filter(|[from, to]| from != to)
+}
+
+impl Condition {
+    /// `kind` is that of its subject.
+    pub fn in_words(&self, kind: &str) -> String {
+        let who = |name: &Name| if name.is_empty() { "anything".into() } else { words::titled(kind, name) };
+        match self {
+            Self::TaskRuns(name) => format!("{} runs", who(name)),
+            Self::EntityUpdates(name) => format!("{} updates", who(name)),
+            Self::Spawned(name) => format!("{} is spawned", who(name)),
+            Self::Killed(name) => format!("{} is killed", who(name)),
+            Self::Changes(field) => format!("{} changes", field.title(kind)),
+            Self::Crosses(field, value) => format!("{} crosses {}", field.title(kind), words::number(*value)),
+            Self::OverBudget(ms) => format!("a frame takes over {} ms", words::number(*ms)),
+            Self::Breaks(rule) => format!("\"{}\" stops holding", rule.name),
+            Self::BecomesTrue(query) => format!("{} becomes true", query.0),
+            Self::Line(CodeLine::Script(kind, _), line) if !kind.is_empty() => {
+                format!("line {line} of {kind} is reached")
+            }
+            Self::Line(_, line) => format!("line {line} of the helpers is reached"),
+        }
+    }
+
+    /// The name or the kind that it is about, if it is about any one.
+    pub fn subject(&self) -> Option<&Name> {
+        match self {
+            Self::TaskRuns(name) | Self::EntityUpdates(name) | Self::Spawned(name) | Self::Killed(name) => {
+                Some(name).filter(|name| !name.is_empty())
+            }
+            Self::Changes(field) | Self::Crosses(field, _) => Some(&field.owner),
+            Self::OverBudget(_) | Self::Breaks(_) | Self::BecomesTrue(_) | Self::Line(..) => None,
+        }
+    }
+
+    /// A run stops before a call that is named, and after one that does what is named. With whom that is about.
+    fn hits_by(&self, frame: u64, call: &Call) -> Vec<(Moment, EntityId)> {
+        let (before, after) = (Moment::before_call(frame, call.index), Moment::after_call(frame, call.index));
+        let called = |is_hit: bool| is_hit.then_some((before, call.actor().id)).into_iter().collect();
+        let written = |field: &FieldAddress, counts: &dyn Fn([Option<&Value>; 2]) -> bool| {
+            let writes = call.writes.iter().filter(|write| around(write, field).is_some_and(counts));
+            writes.map(|write| (after, write.owner.id)).collect()
+        };
+        match self {
+            Self::TaskRuns(name) => {
+                called(call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name) && is(&call.task, name))
+            }
+            Self::EntityUpdates(name) => called(call.entity.as_ref().is_some_and(|entity| is(entity, name))),
+            Self::Spawned(name) | Self::Killed(name) => {
+                let concerned = call.lives.iter().filter_map(|life| match (self, life) {
+                    (Self::Spawned(_), Life::Spawned(actor, _)) | (Self::Killed(_), Life::Killed(actor)) => Some(actor),
+                    _ => None,
+                });
+                concerned.filter(|actor| is(actor, name)).map(|actor| (after, actor.id)).collect()
+            }
+            Self::Changes(field) => written(field, &|_| true),
+            Self::Crosses(field, level) => written(field, &|values| match values.map(|value| value?.number()) {
+                [Some(from), Some(to)] => (from < *level && to >= *level) || (from > *level && to <= *level),
+                _ => false,
+            }),
+            Self::OverBudget(_) | Self::Breaks(_) | Self::BecomesTrue(_) | Self::Line(..) => Vec::new(),
+        }
+    }
+
+    /// For one that is about a whole state: whether the run would stop if it had just become so.
+    fn is_met(&self, world: &mut Simulation) -> bool {
+        match self {
+            Self::Breaks(rule) => matches!(world.judge(rule), Ruling::Broken(..)),
+            Self::BecomesTrue(query) => query.is_true(world, None).unwrap_or(false),
+            _ => false,
+        }
+    }
+
+    fn lines(&self, world: &Simulation) -> Vec<crate::subject::Line> {
+        if let Self::Line(code, _) = self { world.lines_at(code) } else { Vec::new() }
+    }
+}
+
+/// The enabled breakpoints.
+#[derive(Clone, Default)]
+pub struct ActiveBreakpoints(Vec<Breakpoint>);
+
+/// What watches one frame for hits.
+pub struct FrameWatch {
+    pub probe: Option<Probe>,
+    /// For each breakpoint, before the frame.
+    was_met: Vec<bool>,
+    /// The state before the frame, if a condition may have to be tried inside it.
+    before: Option<Simulation>,
+}
+
+impl ActiveBreakpoints {
+    pub fn new(breakpoints: &[Breakpoint]) -> Self {
+        Self(breakpoints.iter().filter(|point| point.enabled).cloned().collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The cheapest that sees every hit in the frame after `world`.
+    pub fn watch_frame(&self, world: &mut Simulation) -> FrameWatch {
+        let mut owners = self.0.iter().filter_map(|point| match &point.condition {
+            Condition::OverBudget(_) | Condition::Breaks(_) | Condition::BecomesTrue(_) | Condition::Line(..) => None,
+            Condition::Changes(field) | Condition::Crosses(field, _) => Some(Some(&field.owner)),
+            _ => Some(None),
+        });
+        let mut probe = owners.next().map(|first| match first {
+            Some(owner) if owners.all(|other| other == Some(owner)) => Probe::following(owner),
+            _ => Probe::recording(),
+        });
+        let marked: Vec<_> = self.0.iter().flat_map(|point| point.condition.lines(world)).collect();
+        if !marked.is_empty() {
+            probe = Some(probe.unwrap_or_default().walking(Walk::marking(marked)));
+        }
+        let was_met = self.0.iter().map(|point| point.condition.is_met(world)).collect();
+        FrameWatch { probe, was_met, before: self.0.iter().any(|point| point.only_if.is_some()).then(|| world.clone()) }
+    }
+
+    /// The first hit, or the last, among the `wanted` moments of the frame that `world` has just run.
+    pub fn hit(
+        &self,
+        (world, history): (&mut Simulation, &History),
+        frame_watch: &FrameWatch,
+        wanted: impl Fn(Moment) -> bool,
+        is_last: bool,
+    ) -> Option<Hit> {
+        let (frame, mut hits) = (world.frame(), Vec::new());
+        let real_ms = seconds(history.journal().real_dt(frame).unwrap_or(0)) * 1000.0;
+        for (breakpoint, was_met) in self.0.iter().zip(&frame_watch.was_met) {
+            let condition = &breakpoint.condition;
+            let mut add = |moment: Moment, subject| hits.push(Hit { moment, breakpoint: breakpoint.clone(), subject });
+            if matches!(condition, Condition::OverBudget(ms) if real_ms > *ms) || (!was_met && condition.is_met(world))
+            {
+                add(Moment::end_of(frame), None);
+            }
+            let Some(probe) = &frame_watch.probe else { continue };
+            for (moment, subject) in probe.calls.iter().flat_map(|call| condition.hits_by(frame, call)) {
+                add(if moment.calls == probe.count { Moment::end_of(frame) } else { moment }, Some(subject));
+            }
+            let lines = condition.lines(world);
+            for passage in
+                probe.walk.iter().flat_map(|walk| &walk.passages).filter(|passage| lines.contains(&passage.line))
+            {
+                add(Moment { lines: passage.nth, ..Moment::before_call(frame, passage.call) }, Some(passage.who));
+            }
+        }
+        hits.retain(|hit| wanted(hit.moment));
+        hits.sort_by_key(|hit| hit.moment);
+        if is_last {
+            hits.reverse();
+        }
+        let Some(before) = &frame_watch.before else { return hits.into_iter().next() };
+        // A replay for each of a crowd would take too long, so there the state at the frame's end picks those to try.
+        if hits.len() > MOST_TRIED {
+            hits.retain(|hit| {
+                let only_if = hit.breakpoint.only_if.as_ref();
+                only_if.is_none_or(|only_if| only_if.is_true(world, hit.subject).unwrap_or(true))
+            });
+        }
+        hits.into_iter().find(|hit| hit.counts(history, before))
+    }
+}
+
+pub enum Searched {
+    NotYet,
+    Found(Hit),
+    Nothing,
+}
+
+/// Looks for the last hit before a moment, one stretch between keyframes at a time.
+pub struct BackwardSearch {
+    before: Moment,
+    /// The frames after `start`, up to `end`, are being replayed.
+    start: u64,
+    end: u64,
+    world: Simulation,
+    best: Option<Hit>,
+}
+
+impl BackwardSearch {
+    pub fn new(history: &History, before: Moment) -> Result<Self> {
+        Self::up_to(history, before, before.shown_frame())
+    }
+
+    fn up_to(history: &History, before: Moment, end: u64) -> Result<Self> {
+        let start = history.keyframe_for(end.saturating_sub(1));
+        let mut world = history.world_at(start)?;
+        // A line of `draw` can have a breakpoint.
+        world.set_drawing(true);
+        Ok(Self { before, start, end, world, best: None })
+    }
+
+    /// The share of the earlier frames that it has been through.
+    pub fn progress(&self, history: &History) -> f32 {
+        let done = self.before.shown_frame() - self.end + self.world.frame().saturating_sub(self.start);
+        done as f32 / self.before.shown_frame().saturating_sub(history.first()).max(1) as f32
+    }
+
+    /// Replays one frame.
+    pub fn advance(&mut self, history: &History, armed: &ActiveBreakpoints) -> Result<Searched> {
+        let frame = self.world.frame() + 1;
+        if frame <= self.end.min(history.last()) {
+            let mut frame_watch = armed.watch_frame(&mut self.world);
+            let outcome = history.journal().replay(&mut self.world, frame_watch.probe.as_mut());
+            let before = self.before;
+            self.best = armed
+                .hit((&mut self.world, history), &frame_watch, |moment| moment < before, true)
+                .or(self.best.take());
+            if outcome.is_ok() {
+                return Ok(Searched::NotYet);
+            }
+        }
+        if let Some(hit) = self.best.take() {
+            return Ok(Searched::Found(hit));
+        }
+        if self.start <= history.first() {
+            return Ok(Searched::Nothing);
+        }
+        *self = Self::up_to(history, self.before, self.start)?;
+        Ok(Searched::NotYet)
+    }
+}

@@ -1,0 +1,229 @@
+//! Ties a session to a game that runs in its own loop, on another thread.
+//!
+//! The game sends its dts and edits, and the session follows by replay. While the game is *held* it runs no frames, and
+//! shows the worlds that it is sent. It keeps its own meanwhile, so it can always go on alone. It never waits.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::session::Session;
+use crate::debugger::{EditGroup, Moment};
+use crate::engine::{Journal, Simulation};
+use crate::scene::Edit;
+use crate::sim::Flicks;
+
+/// Makes a copy of the game's state. That is left to the session's thread, to spare the game's.
+pub type CopyOfGame = Box<dyn FnOnce() -> Simulation + Send>;
+
+/// How long the session waits for the game to finish a frame. After that the game is taken to be stuck.
+const LONGEST_FRAME: Duration = Duration::from_secs(2);
+
+/// From the game.
+pub enum FromGame {
+    /// Now and then with the state after it, which keeps the session true even to a game that is not deterministic.
+    Frame(Flicks, Option<CopyOfGame>),
+    /// The game has taken the frame back, and has held itself.
+    Failed(Flicks),
+    Edit(Edit),
+    /// It follows the edits of an [`ToGame::Change`].
+    Changed(EditGroup),
+    /// Ticks from here on are of the history in the last [`ToGame::Release`].
+    Adopted,
+}
+
+/// To the game.
+pub enum ToGame {
+    Change(EditGroup),
+    /// Its effects are those of its last frame.
+    Show(Simulation),
+    /// Only for a game that cannot take over a copy's state: it plays one more frame, although it is held.
+    PlayOneFrame,
+    /// With the count of holds that it ends, and the history if that is no longer the game's.
+    Release(u64, Option<Box<Rewritten>>),
+}
+
+pub struct Rewritten {
+    pub world: Simulation,
+    pub journal: Journal,
+    /// The first keyframe and the last.
+    pub start: Simulation,
+    pub recent: Simulation,
+}
+
+/// The game sets `in_frame` before it reads `holds`, and the session does the reverse, so no frame slips past a hold.
+pub struct Gate {
+    pub holds: AtomicU64,
+    pub in_frame: AtomicBool,
+    /// The game has let go.
+    pub is_closed: AtomicBool,
+    born: Instant,
+    heard_ms: AtomicU64,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self {
+            holds: 0.into(),
+            in_frame: false.into(),
+            is_closed: false.into(),
+            born: Instant::now(),
+            heard_ms: 0.into(),
+        }
+    }
+}
+
+impl Gate {
+    /// An editor that says nothing for this long is taken to be gone.
+    pub const PATIENCE: Duration = Duration::from_secs(3);
+
+    pub fn note_heard(&self) {
+        self.heard_ms.store(self.born.elapsed().as_millis() as u64, SeqCst);
+    }
+
+    /// How long the editor has said nothing.
+    pub fn silence(&self) -> Duration {
+        self.born.elapsed().saturating_sub(Duration::from_millis(self.heard_ms.load(SeqCst)))
+    }
+}
+
+pub struct GameEnd {
+    pub ticks: Sender<FromGame>,
+    pub orders: Receiver<ToGame>,
+    pub gate: Arc<Gate>,
+}
+
+impl GameEnd {
+    /// Whether the editor's thread is stuck, or has left the game held without a word.
+    pub fn is_lost(&self, is_held: bool) -> bool {
+        /// No thread that still works falls this many ticks behind.
+        const MOST_UNREAD: usize = 200_000;
+        self.ticks.len() > MOST_UNREAD || (is_held && self.gate.silence() > Gate::PATIENCE)
+    }
+}
+
+impl Drop for GameEnd {
+    fn drop(&mut self) {
+        self.gate.is_closed.store(true, SeqCst);
+    }
+}
+
+/// A session's revision and its last frame.
+type Version = (u64, u64);
+
+fn version(session: &Session) -> Version {
+    (session.revision, session.history.last())
+}
+
+pub struct GameLink {
+    pub ticks: Receiver<FromGame>,
+    orders: Sender<ToGame>,
+    gate: Arc<Gate>,
+    is_held: bool,
+    /// While it is held: the version of the history that the game has, if that is one that the session had too.
+    shared: Option<Version>,
+    /// How many rewritten histories it is yet to adopt.
+    awaited: usize,
+    shown: Option<(u64, Moment)>,
+}
+
+impl GameLink {
+    pub fn new() -> (Self, GameEnd) {
+        let ((tick_outbox, ticks), (orders, order_inbox)) =
+            (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+        let gate = Arc::<Gate>::default();
+        let end = GameEnd { ticks: tick_outbox, orders: order_inbox, gate: gate.clone() };
+        (Self { ticks, orders, gate, is_held: false, shared: None, awaited: 0, shown: None }, end)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.is_held
+    }
+
+    pub fn is_rewritten(&self, session: &Session) -> bool {
+        self.is_held && self.shared != Some(version(session))
+    }
+
+    pub fn order(&self, order: ToGame) {
+        // A game that has gone is noticed by whoever holds the gate.
+        let _ = self.orders.send(order);
+    }
+
+    pub fn take_ticks(&mut self, session: &mut Session) {
+        for tick in self.ticks.try_iter().take(self.ticks.len()) {
+            match tick {
+                FromGame::Adopted => {
+                    self.awaited -= 1;
+                    continue;
+                }
+                _ if self.awaited > 0 || self.is_rewritten(session) => continue,
+                FromGame::Frame(real_dt, keyframe) => session.note_game_frame(real_dt, keyframe),
+                FromGame::Edit(edit) => session.note_game_edit(edit),
+                FromGame::Changed(change) => session.note_game_change(change),
+                FromGame::Failed(real_dt) => {
+                    session.note_game_frame(real_dt, None);
+                    (self.is_held, self.shared) = (true, None);
+                    continue;
+                }
+            }
+            self.shared = Some(version(session));
+        }
+    }
+
+    /// Returns once the history has the game's last frame.
+    pub fn hold(&mut self, session: &mut Session) {
+        if self.is_held {
+            return;
+        }
+        self.gate.holds.fetch_add(1, SeqCst);
+        let began = Instant::now();
+        while self.gate.in_frame.load(SeqCst) && began.elapsed() < LONGEST_FRAME {
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        (self.is_held, self.shared) = (true, Some(version(session)));
+        self.take_ticks(session);
+    }
+
+    /// Has a held game play its next frame, and waits for that. False if it did not come.
+    pub fn play_one_frame(&mut self, session: &mut Session) -> bool {
+        let (last, began) = (session.history.last(), Instant::now());
+        self.order(ToGame::PlayOneFrame);
+        while session.history.last() == last && began.elapsed() < LONGEST_FRAME {
+            std::thread::sleep(Duration::from_micros(500));
+            self.take_ticks(session);
+        }
+        session.history.last() > last
+    }
+
+    pub fn is_shown(&self, session: &Session) -> bool {
+        !self.is_held
+            || !session.history.abilities().resumes_from_a_copy
+            || self.shown == Some((session.revision, session.moment()))
+    }
+
+    /// Has a held game show the session's moment, unless it is yet to take the last.
+    pub fn show(&mut self, session: &mut Session) {
+        if !self.is_shown(session) && self.orders.len() < 2 {
+            self.shown = Some((session.revision, session.moment()));
+            let mut world = session.shown().clone();
+            if session.inside.is_none() {
+                world.watch_mut().effects = std::mem::take(&mut session.world.watch_mut().effects);
+            }
+            self.order(ToGame::Show(world));
+        }
+    }
+
+    /// The session must be at its last frame, unless nothing is rewritten.
+    pub fn release(&mut self, session: &Session) {
+        let history = &session.history;
+        let rewritten = self.is_rewritten(session).then(|| {
+            let [start, recent] = [history.first(), history.last()].map(|frame| history.keyframe(frame));
+            Box::new(Rewritten { world: session.world.clone(), journal: history.journal().clone(), start, recent })
+        });
+        self.awaited += usize::from(rewritten.is_some());
+        self.order(ToGame::Release(self.gate.holds.load(SeqCst), rewritten));
+        (self.is_held, self.shown) = (false, None);
+    }
+}

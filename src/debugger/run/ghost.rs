@@ -1,0 +1,128 @@
+//! A second run that is kept at the same time as the real one: the outcome before a what-if, in another order, or at
+//! another pace.
+
+use crate::check::OtherPace;
+use crate::debugger::GhostKind;
+use crate::engine::{History, Journal, Retimer, Simulation};
+use crate::error::Result;
+use crate::scene::Edit;
+use crate::sim::{Flicks, SECOND, flicks};
+
+/// A ghost's keyframes get this fraction of the memory that the real run's do, on top of those.
+const BUDGET_SHARE: usize = 4;
+
+pub struct Ghost {
+    pub kind: GhostKind,
+    /// The last frame that both runs share.
+    pub from: u64,
+    pub history: History,
+    pub world: Simulation,
+    /// The frame of the real run that `world` goes with.
+    pub beside: u64,
+    pub pace: Option<Paced>,
+    /// It fails in the frame after this one.
+    ends: u64,
+}
+
+/// For a ghost whose frames have other lengths: when each frame from `from` on ends, in clamped real time since then.
+pub struct Paced {
+    pub other: OtherPace,
+    real_ends: Vec<Flicks>,
+    own_ends: Vec<Flicks>,
+    retimer: Retimer,
+}
+
+fn inputs(journal: &Journal, frame: u64) -> impl Iterator<Item = &Edit> {
+    journal.edits(frame).iter().filter(|edit| edit.is_input())
+}
+
+impl Ghost {
+    /// The run as it stands, parting from the real one after `from`.
+    pub fn new(kind: GhostKind, history: &History, from: u64) -> Result<Self> {
+        let mut world = history.world_at(from)?;
+        world.set_drawing(true);
+        world.render();
+        let mut history = history.clone();
+        history.set_budget(history.budget() / BUDGET_SHARE, world.frame());
+        Ok(Self { kind, from: world.frame(), beside: world.frame(), history, world, pace: None, ends: u64::MAX })
+    }
+
+    pub fn at_pace(history: &History, other: OtherPace) -> Result<Self> {
+        let mut ghost = Self::new(GhostKind::Pace, history, other.start)?;
+        if let Some(salt) = other.reseed {
+            ghost.world.reseed(salt);
+        }
+        ghost.history = History::new(&ghost.world, ghost.history.budget());
+        let retimer = Retimer::new(ghost.from, 0, ghost.world.clock().max_dt.map(flicks));
+        ghost.pace = Some(Paced { other, real_ends: vec![0], own_ends: vec![0], retimer });
+        Ok(ghost)
+    }
+
+    /// Comes to the time of the `real` run's `frame`.
+    pub fn follow(&mut self, real: &Journal, frame: u64) {
+        let own = if self.pace.is_some() { self.keep_time(real, frame) } else { Some(self.keep_step(real, frame)) };
+        let Some(own) = own.filter(|own| (self.from..=self.ends).contains(own)) else { return };
+        // Landing on a keyframe would draw nothing, so the last frame is always run.
+        let mut land = |to: u64| self.history.seek(&mut self.world, to).is_ok();
+        if self.beside == frame || [own.saturating_sub(1), own].into_iter().all(&mut land) {
+            self.beside = frame;
+        } else {
+            self.ends = self.world.frame();
+        }
+    }
+
+    /// Past its own last frame, it takes the dts and the input of the real run.
+    fn keep_step(&mut self, real: &Journal, frame: u64) -> u64 {
+        while let Some(real_dt) = real.real_dt(self.history.last() + 1) {
+            let last = self.history.last();
+            for input in inputs(real, last).skip(inputs(self.history.journal(), last).count()) {
+                if self.world.frame() == last {
+                    let _ = self.world.apply(input);
+                }
+                self.history.note_edit(last, input.clone());
+            }
+            self.history.extend(real_dt);
+        }
+        frame
+    }
+
+    /// Runs as far as the real run's `frame`, with that run's input at the same times. Returns its own nearest frame.
+    fn keep_time(&mut self, real: &Journal, frame: u64) -> Option<u64> {
+        /// Two paces drift apart, so there is little to learn from going on.
+        const LONGEST: Flicks = 30 * SECOND;
+        let (pace, clock, index) =
+            (self.pace.as_mut()?, self.world.clock(), usize::try_from(frame.checked_sub(self.from)?).ok()?);
+        while pace.real_ends.len() <= index {
+            let dt = real.real_dt(self.from + pace.real_ends.len() as u64)?;
+            pace.real_ends.push(pace.real_ends.last()? + clock.clamp(dt));
+        }
+        let target = Some(pace.real_ends[index]).filter(|target| *target <= LONGEST)?;
+        while *pace.own_ends.last()? < target && self.history.last() < self.ends {
+            let (now, last) = (*pace.own_ends.last()?, self.history.last());
+            let dt = *pace.other.dts.get(pace.own_ends.len() - 1).or(pace.other.dts.last())?;
+            self.history.seek(&mut self.world, last).ok()?;
+            for edit in pace.retimer.next_frame(real, dt) {
+                let _ = self.history.edit(&mut self.world, edit);
+            }
+            self.history.extend(dt);
+            // A frame of no length still has to count, or this loop would never end.
+            pace.own_ends.push(now + clock.clamp(dt).max(1));
+            if self.history.replay(&mut self.world, None).is_err() {
+                self.ends = last;
+            }
+        }
+        let after = pace.own_ends.partition_point(|end| *end < target);
+        let nearest = (after.saturating_sub(1)..=after)
+            .min_by_key(|at| pace.own_ends.get(*at).map_or(Flicks::MAX, |end| (end - target).abs()))?;
+        Some(self.from + nearest as u64)
+    }
+
+    /// Where one of its own frames ends among those of the real run. `None` past those that it has seen.
+    pub fn among_real_frames(&self, own: f64) -> Option<f64> {
+        let Some(pace) = &self.pace else { return Some(own) };
+        let end = *pace.own_ends.get((own as u64).checked_sub(self.from)? as usize)?;
+        let after = pace.real_ends.partition_point(|real| *real < end).max(1);
+        let (earlier, later) = (pace.real_ends[after - 1], *pace.real_ends.get(after)?);
+        Some((self.from + after as u64 - 1) as f64 + (end - earlier) as f64 / (later - earlier).max(1) as f64)
+    }
+}

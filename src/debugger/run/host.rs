@@ -1,0 +1,156 @@
+//! Starts the simulation thread, and keeps what must stay within reach while game code holds that.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::background_jobs;
+use super::session::Session;
+use super::thread::{Links, SimulationThread};
+use super::watchdog::Watchdog;
+use crate::debugger::protocol::news::{Frames, Message, Outbox};
+use crate::debugger::{Command, GameLink, News, Options, RunHandle, Snapshot, Stuck};
+use crate::engine::{History, Simulation};
+use crate::error::{Error, Result};
+use crate::scene::Scene;
+use crate::sim::CurrentCall;
+use crate::threads;
+
+/// One run of a scene. Dropping it ends the thread, without waiting for it.
+pub struct Host {
+    commands: Sender<Command>,
+    snapshots: Receiver<Snapshot>,
+    messages: Receiver<Message>,
+    outbox: Outbox,
+    scene: Arc<Scene>,
+    /// A copy, which can be saved even while game code holds the thread.
+    history: History,
+    /// The window has the dts up to this frame, if it has yet to hear of a change to the history.
+    untold: Option<u64>,
+    sent: u64,
+    latest: Option<Arc<Snapshot>>,
+    watchdog: Watchdog,
+    stuck: Option<Stuck>,
+    /// Helper threads end once it is dropped.
+    alive: Arc<()>,
+}
+
+impl Host {
+    /// Starts at `world`, a keyframe of `history`: paused, or following the game on `game_link`. `wake` is called when there is news.
+    pub fn start(
+        scene: Arc<Scene>,
+        (world, history): (Simulation, History),
+        options: &Options,
+        game_link: Option<GameLink>,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let (commands, command_inbox) = crossbeam_channel::unbounded();
+        let (snapshot_outbox, snapshots) = crossbeam_channel::bounded(1);
+        let (message_outbox, messages) = crossbeam_channel::unbounded();
+        let outbox = Outbox { messages: message_outbox, wake: Arc::new(wake) };
+        let (current_call, pulse) = (Arc::<CurrentCall>::default(), Arc::<AtomicU64>::default());
+        let links = Links {
+            commands: command_inbox,
+            snapshots: snapshot_outbox,
+            unread: snapshots.clone(),
+            outbox: outbox.clone(),
+            pulse: pulse.clone(),
+        };
+        let (own_scene, own_history, own_current_call, options) =
+            (scene.clone(), history.clone(), current_call.clone(), options.clone());
+        let thread = threads::builder("simulation").spawn(move || {
+            let session = Session::new(world, own_history, own_current_call, links.outbox.clone());
+            SimulationThread::new(links, session, own_scene, options, game_link).run();
+        });
+        thread.map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
+        let (watchdog, untold) = (Watchdog::new(current_call, pulse), Some(history.first()));
+        Ok(Self {
+            commands,
+            snapshots,
+            messages,
+            outbox,
+            scene,
+            history,
+            untold,
+            sent: 0,
+            latest: None,
+            watchdog,
+            stuck: None,
+            alive: Arc::default(),
+        })
+    }
+
+    fn note_change_after(&mut self, frame: u64) {
+        self.untold = Some(self.untold.map_or(frame, |earlier| earlier.min(frame)));
+    }
+
+    fn take_in(&mut self, message: Message) -> Option<News> {
+        match message {
+            Message::Event(event) => return Some(News::Event(event)),
+            Message::Ran(record) => return Some(News::Ran(record)),
+            Message::History(history) => {
+                let (old, new) = (self.history.journal(), history.journal());
+                let same =
+                    (new.first() + 1..=new.last()).take_while(|frame| old.real_dt(*frame) == new.real_dt(*frame));
+                self.note_change_after(same.last().unwrap_or(new.first()));
+                self.history = *history;
+            }
+            Message::Extended(real_dt) => {
+                self.note_change_after(self.history.last());
+                self.history.extend(real_dt);
+            }
+            Message::Edited(frame, edit) => self.history.note_edit(frame, edit),
+        }
+        None
+    }
+
+    fn frames_after(&self, frame: u64) -> Frames {
+        let (history, after) = (&self.history, frame.max(self.history.first()));
+        let dts = (after + 1..).map_while(|frame| history.journal().real_dt(frame)).collect();
+        Frames { first: history.first(), after, dts, keyframes: history.keyframes().collect(), bytes: history.bytes() }
+    }
+}
+
+impl RunHandle for Host {
+    fn send(&mut self, command: Command) {
+        match &command {
+            Command::SetScene(scene) => self.scene = scene.clone(),
+            Command::SaveRecording(path) => {
+                background_jobs::save_recording(
+                    &self.history,
+                    &self.scene,
+                    self.stuck.is_some(),
+                    path.clone(),
+                    &self.outbox,
+                );
+            }
+            Command::Verify(recording) => {
+                background_jobs::verify(&self.history, recording, Arc::downgrade(&self.alive), &self.outbox);
+            }
+            _ => {}
+        }
+        self.sent += u64::from(self.commands.send(command).is_ok());
+    }
+
+    fn poll(&mut self) -> Vec<News> {
+        // The snapshot comes first, so that every message sent before it is taken in with it.
+        let snapshot = self.snapshots.try_recv().ok().map(Arc::new);
+        self.latest = snapshot.clone().or(self.latest.take());
+        let messages: Vec<Message> = self.messages.try_iter().take(self.messages.len()).collect();
+        let mut news: Vec<News> = messages.into_iter().filter_map(|message| self.take_in(message)).collect();
+        news.extend(self.untold.take().map(|frame| News::Frames(self.frames_after(frame))));
+        news.extend(snapshot.map(News::Snapshot));
+        let is_at_rest =
+            self.latest.as_ref().is_some_and(|snapshot| snapshot.status.handled == self.sent && snapshot.is_paused());
+        self.watchdog.look(
+            !is_at_rest,
+            &self.history,
+            self.latest.as_ref().map_or(0, |snapshot| snapshot.game.entities.living),
+        );
+        if std::mem::replace(&mut self.stuck, self.watchdog.stuck()) != self.stuck {
+            news.push(News::Stuck(self.stuck.clone()));
+        }
+        news
+    }
+}

@@ -1,0 +1,487 @@
+//! A world, its history, and the moment in them that is shown.
+//!
+//! The world itself only ever stands between frames. A moment inside a frame is a copy that was stopped early, so
+//! stepping cannot change what the game does.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::game_link::CopyOfGame;
+use super::ghost::Ghost;
+use super::trace::Trace;
+use crate::check::BotPlay;
+use crate::debugger::protocol::news::{Message, Outbox};
+use crate::debugger::{Direction, EditGroup, Event, FrameRecord, GhostKind, Moment, Unit};
+use crate::engine::{History, Simulation};
+use crate::error::{Error, Result};
+use crate::scene::Edit;
+use crate::sim::{Action, CurrentCall, Flicks, Pace, Probe, Walk};
+use crate::value::Name;
+
+/// The frame after the world's, stopped early.
+pub struct Inside {
+    pub calls: usize,
+    pub world: Simulation,
+    /// Where it has stopped inside a script.
+    pub walk: Option<Walk>,
+}
+
+pub struct Session {
+    pub world: Simulation,
+    pub history: History,
+    pub inside: Option<Inside>,
+    pub ghost: Option<Ghost>,
+    /// Why the next frame fails.
+    pub fault: Option<Error>,
+    /// Counts the changes to what has been recorded. New frames and live input are not among them.
+    pub revision: u64,
+    /// The earliest frame whose state those changes may have altered, since it was last taken.
+    pub altered_from: Option<u64>,
+    /// The rate of new frames, where it is not the scene's.
+    pub fps: Option<f64>,
+    /// Of the frame after the world's, or of one that was.
+    trace: Option<Arc<Trace>>,
+    /// The last frame, while it has a dt but has never run to its end. Its first whole run is live play.
+    unplayed: Option<u64>,
+    /// Whether new frames are live play. Those of an attached game's copy and those of a bot are replays.
+    pub plays_live: bool,
+    /// False if only an attached game can add frames, since it could not take over those that were run here.
+    pub adds_frames: bool,
+    /// The log of frames up to this one has been sent.
+    logged: u64,
+    draw_fault: Option<String>,
+    /// Buttons let go during a replay, which would otherwise stay held when new frames begin.
+    late_releases: BTreeSet<Name>,
+    /// The frames after which a change was made here, and not by the game's own program.
+    changed_after: BTreeSet<u64>,
+    /// The first frame and the keyframes that the window's copy of the history has.
+    mirrored: (u64, usize, u64),
+    outbox: Outbox,
+}
+
+impl Session {
+    /// `world` is the history's start, before the edits that follow its frame.
+    pub fn new(mut world: Simulation, history: History, current_call: Arc<CurrentCall>, outbox: Outbox) -> Self {
+        history.journal().apply_edits(&mut world);
+        (world.watch_mut().current_call, world.watch_mut().costs) = (Some(current_call), Some(Vec::new()));
+        world.set_drawing(true);
+        Self {
+            logged: world.frame(),
+            world,
+            history,
+            inside: None,
+            ghost: None,
+            fault: None,
+            revision: 0,
+            altered_from: None,
+            fps: None,
+            trace: None,
+            unplayed: None,
+            plays_live: true,
+            adds_frames: true,
+            draw_fault: None,
+            late_releases: BTreeSet::new(),
+            changed_after: BTreeSet::new(),
+            mirrored: (0, 0, 0),
+            outbox,
+        }
+    }
+
+    pub fn moment(&self) -> Moment {
+        let lines = self.inside.as_ref().and_then(|inside| inside.walk.as_ref()?.latest).map_or(0, |latest| latest.nth);
+        Moment { frame: self.world.frame(), calls: self.inside.as_ref().map_or(0, |inside| inside.calls), lines }
+    }
+
+    /// For expressions, which need it so although they change nothing.
+    pub fn shown_mut(&mut self) -> &mut Simulation {
+        self.inside.as_mut().map_or(&mut self.world, |inside| &mut inside.world)
+    }
+
+    /// The state at this moment.
+    pub fn shown(&self) -> &Simulation {
+        self.inside.as_ref().map_or(&self.world, |inside| &inside.world)
+    }
+
+    /// The calls of the frame that is shown, if they are at hand.
+    pub fn shown_trace(&self) -> Option<&Arc<Trace>> {
+        self.trace.as_ref().filter(|trace| trace.frame == self.moment().shown_frame())
+    }
+
+    /// The dt of the next frame, if it is recorded.
+    pub fn recorded_dt(&self) -> Option<Flicks> {
+        self.history.journal().real_dt(self.world.frame() + 1)
+    }
+
+    /// The dts of new frames, without jitter.
+    pub fn pace(&self) -> Pace {
+        Pace::Fps(self.fps.unwrap_or(self.world.clock().fps))
+    }
+
+    pub fn steady_dt(&self) -> Flicks {
+        self.pace().dt(self.world.frame() + 1, 0)
+    }
+
+    /// Fixes the next frame's dt, unless it is recorded already.
+    fn plan_frame(&mut self, real_dt: Flicks) {
+        if self.recorded_dt().is_none() && self.adds_frames {
+            for button in std::mem::take(&mut self.late_releases) {
+                self.input(Action::Release(button));
+            }
+            self.history.extend(real_dt);
+            self.outbox.post(Message::Extended(real_dt));
+            self.unplayed = self.plays_live.then_some(self.history.last());
+        }
+    }
+
+    /// Runs the next frame: as recorded, or else with `real_dt`. False if it fails; it then stays in the history, to
+    /// be stepped through and run again.
+    pub fn run_frame(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> bool {
+        self.plan_frame(real_dt);
+        let frame = self.world.frame() + 1;
+        (self.inside, self.fault) = (None, None);
+        self.trace.take_if(|trace| trace.frame != frame);
+        let outcome = if self.unplayed.take_if(|unplayed| *unplayed == frame).is_some() {
+            let (answers, outcome) = self.history.play(&mut self.world, probe);
+            for edit in answers {
+                self.outbox.post(Message::Edited(frame - 1, edit));
+            }
+            outcome
+        } else {
+            self.history.replay(&mut self.world, probe).map(drop)
+        };
+        self.report(frame);
+        if outcome.is_ok() {
+            self.outbox.post(Message::Ran(FrameRecord::of(&self.world)));
+        }
+        self.survives(outcome)
+    }
+
+    fn report(&mut self, frame: u64) {
+        const MOST_LINES: usize = 200;
+        if frame > self.logged {
+            self.logged = frame;
+            let log = &self.world.watch().log;
+            for line in &log[log.len().saturating_sub(MOST_LINES)..] {
+                self.outbox.post(Message::Event(Event::Logged(line.clone())));
+            }
+        }
+        // A `draw` that fails does so in every frame, and is reported when it begins to.
+        let fault = self.world.watch().draw_fault.as_ref();
+        let place = fault.map(|fault| format!("{:?}", fault.place()));
+        if let Some(fault) = fault.filter(|_| place != self.draw_fault) {
+            self.outbox.tell(Event::Fault(frame, fault.to_string()));
+        }
+        self.draw_fault = place;
+    }
+
+    fn survives(&mut self, outcome: Result<()>) -> bool {
+        self.mirror_if_thinned();
+        let Err(error) = outcome else { return true };
+        self.outbox.tell(Event::Fault(self.world.frame() + 1, error.to_string()));
+        self.fault = Some(error);
+        self.redraw();
+        false
+    }
+
+    /// Draws the state as it stands, where no frame has run to draw it.
+    pub fn redraw(&mut self) {
+        let watch = self.world.watch_mut();
+        watch.debug.shapes.clear();
+        watch.draw_fault = None;
+        self.world.render();
+        self.reset_current_call();
+    }
+
+    /// A frame that has failed or was stopped early leaves its last call there.
+    pub fn reset_current_call(&self) {
+        if let Some(current_call) = &self.world.watch().current_call {
+            current_call.clear();
+            current_call.set_names_entities(self.world.entity_count() <= CurrentCall::MOST_ENTITIES_NAMED);
+        }
+    }
+
+    /// Goes some of the way to `target`, running new frames if it lies past the last. True once there is no more to do.
+    pub fn approach(&mut self, target: Moment) -> bool {
+        const FRAMES_AT_A_TIME: u64 = 30;
+        let furthest = Moment::end_of(if self.adds_frames { u64::MAX } else { self.history.last() });
+        let target = target.clamp(Moment::end_of(self.history.first()), furthest);
+        if target.frame != self.world.frame() {
+            (self.inside, self.fault) = (None, None);
+            // The last frame is always run, for its drawing and its costs.
+            let last_played = self.unplayed.map_or(u64::MAX, |unplayed| unplayed - 1).min(self.history.last());
+            let before = target.frame.saturating_sub(1).min(last_played).max(self.history.first());
+            let keyframe = self.history.keyframe_for(before);
+            let from = Some(self.world.frame()).filter(|now| (keyframe..=before).contains(now)).unwrap_or(keyframe);
+            let outcome = self.history.seek(&mut self.world, before.min(from + FRAMES_AT_A_TIME));
+            if !self.survives(outcome) {
+                return true;
+            }
+            if self.world.frame() == target.frame {
+                self.redraw();
+            } else if self.world.frame() == before && !self.run_frame(self.steady_dt(), None) {
+                return true;
+            }
+            if self.world.frame() != target.frame {
+                return false;
+            }
+        }
+        self.enter(target);
+        true
+    }
+
+    pub fn go(&mut self, target: Moment) {
+        while !self.approach(target) {}
+    }
+
+    /// Goes as far into the next frame as `target` is into its own.
+    fn enter(&mut self, target: Moment) {
+        self.inside = None;
+        if !target.is_inside_a_frame() {
+            return;
+        }
+        let moment = self.trace_ahead().moment(target.calls);
+        if moment.frame > self.world.frame() {
+            self.run_frame(self.steady_dt(), None);
+            return;
+        }
+        let at_line = (target.lines > 0).then(|| self.history.view_at_line(&self.world, moment.calls, target.lines));
+        self.inside = match at_line.filter(|(_, walk)| walk.locals.is_some()) {
+            Some((world, walk)) => Some(Inside { calls: moment.calls, world, walk: Some(walk) }),
+            None if moment.calls == 0 => None,
+            None => self.history.view_within(&self.world, moment.calls).ok().map(|world| Inside {
+                calls: moment.calls,
+                world,
+                walk: None,
+            }),
+        };
+    }
+
+    /// The nearest stop from `origin` in the next frame.
+    fn stop_ahead(&mut self, unit: Unit, origin: Moment, direction: Direction) -> Option<Moment> {
+        let trace = self.trace_ahead();
+        match (unit, direction) {
+            (Unit::Line, _) => trace.line_stop((&self.history, &self.world), origin, direction),
+            (_, Direction::Forward) => trace.stops(unit).into_iter().find(|stop| *stop > origin),
+            (_, Direction::Back) => trace.stops(unit).into_iter().rfind(|stop| *stop < origin),
+        }
+    }
+
+    fn trace_ahead(&mut self) -> Arc<Trace> {
+        self.plan_frame(self.steady_dt());
+        // Tracing a large game takes seconds, and would pass for a call that is stuck if only its task were named.
+        self.world.watch().current_call.as_ref().inspect(|current_call| current_call.set_names_entities(true));
+        let known = self.trace.take().filter(|trace| trace.frame == self.world.frame() + 1);
+        self.trace.insert(known.unwrap_or_else(|| Arc::new(Trace::of(&self.history, &self.world)))).clone()
+    }
+
+    pub fn step(&mut self, unit: Unit, direction: Direction) {
+        /// How far to look for a fixed step.
+        const MOST_FRAMES: u64 = 120;
+        let origin = self.moment();
+        let behind = origin.shown_frame().checked_sub(1).filter(|frame| *frame >= self.history.first());
+        match (direction, behind) {
+            _ if unit == Unit::Line && self.world.outline().scripts().next().is_none() => {
+                self.outbox.tell(Event::Note("Only scripts can be stepped by line, and this game has none.".into()));
+            }
+            (Direction::Forward, _) if unit == Unit::Frame => self.go(Moment::end_of(origin.frame + 1)),
+            (Direction::Back, Some(frame)) if unit == Unit::Frame => self.go(Moment::end_of(frame)),
+            (Direction::Back, None) => {}
+            (Direction::Forward, _) => {
+                for _ in 0..MOST_FRAMES {
+                    if let Some(stop) = self.stop_ahead(unit, origin, direction) {
+                        return self.go(stop);
+                    }
+                    if !self.run_frame(self.steady_dt(), None) {
+                        return;
+                    }
+                }
+            }
+            (Direction::Back, Some(latest)) => {
+                for frame in (latest.saturating_sub(MOST_FRAMES).max(self.history.first())..=latest).rev() {
+                    self.go(Moment::end_of(frame));
+                    if let Some(stop) = self.stop_ahead(unit, origin, direction) {
+                        return self.go(stop);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn input(&mut self, action: Action) {
+        let replaying = self.recorded_dt().is_some();
+        match &action {
+            Action::Release(button) if replaying => self.late_releases.insert(button.clone()),
+            other => self.late_releases.remove(other.name()),
+        };
+        let edit = Edit::Input(action);
+        if !replaying && self.history.edit(&mut self.world, edit.clone()).is_ok() {
+            self.outbox.post(Message::Edited(self.world.frame(), edit));
+        }
+    }
+
+    /// The edits after `frame`, if a change made here is among them.
+    pub fn own_edits(&self, frame: u64) -> &[Edit] {
+        if self.changed_after.contains(&frame) { self.history.journal().edits(frame) } else { &[] }
+    }
+
+    /// A copy of the world with the edits made.
+    pub fn tried(&self, edits: &[Edit]) -> Result<Simulation> {
+        let mut trial = self.world.clone();
+        edits.iter().try_for_each(|edit| trial.apply(edit)).map(|()| trial)
+    }
+
+    /// An attached game has run a frame after the last.
+    pub fn note_game_frame(&mut self, real_dt: Flicks, keyframe: Option<CopyOfGame>) {
+        self.history.extend(real_dt);
+        self.outbox.post(Message::Extended(real_dt));
+        // It was traced before it had been played, and so seemed to have no calls.
+        self.trace.take_if(|trace| trace.frame == self.history.last());
+        if let Some(keyframe) = keyframe {
+            self.history.add_keyframe(&keyframe(), self.world.frame());
+        }
+    }
+
+    pub fn note_game_edit(&mut self, edit: Edit) {
+        let last = self.history.last();
+        if self.world.frame() == last {
+            let _ = self.world.apply(&edit);
+        }
+        self.history.note_edit(last, edit.clone());
+        self.outbox.post(Message::Edited(last, edit));
+    }
+
+    /// Its last edits were those of a change that was asked for here.
+    pub fn note_game_change(&mut self, change: EditGroup) {
+        let last = self.history.last();
+        self.changed_after.insert(last);
+        self.note_revision(last);
+        self.outbox.tell(Event::Changed(last, change));
+    }
+
+    /// Makes all of the edits or none, before the frame that is under way. With frames recorded after it, this is a
+    /// what-if, and the run as it went stays as a ghost.
+    pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
+        let moment = self.moment();
+        let trial = self.tried(edits)?;
+        self.keep_ghost(moment.frame);
+        self.world.replace(trial);
+        for edit in edits {
+            self.history.note_edit(moment.frame, edit.clone());
+        }
+        self.changed_after.insert(moment.frame);
+        self.note_revision(moment.frame);
+        self.redraw();
+        self.enter(moment);
+        Ok(())
+    }
+
+    fn keep_ghost(&mut self, frame: u64) {
+        self.ghost.take_if(|ghost| ghost.kind == GhostKind::Preview);
+        match &mut self.ghost {
+            Some(ghost) if ghost.pace.is_some() => {}
+            Some(ghost) => ghost.from = ghost.from.min(frame),
+            // A frame that has only been entered, or that fails, is no outcome to compare with.
+            None if self.history.last() > frame + 1 => {
+                self.ghost = Ghost::new(GhostKind::WhatIf, &self.history, frame).ok();
+            }
+            None => {}
+        }
+    }
+
+    /// Takes edits out of the past, or puts them back. The caller must then return to the moment that it wants.
+    pub fn rewrite(&mut self, edits: &[(u64, Edit)], present: bool) {
+        let (first, last) = (self.history.first(), self.history.last());
+        if edits.iter().any(|(frame, _)| *frame < first) {
+            let text = "The history no longer reaches back to that change; restart to run without it.";
+            return self.outbox.tell(Event::Warning(text.into()));
+        }
+        for (frame, edit) in edits {
+            if present {
+                self.history.note_edit(last.min(*frame), edit.clone());
+            } else {
+                self.history.remove_edit(last.min(*frame), edit);
+            }
+        }
+        let earliest = edits.iter().map(|(frame, _)| *frame).fold(last, u64::min);
+        self.ghost
+            .take_if(|ghost| ghost.kind == GhostKind::Preview || (ghost.pace.is_none() && ghost.from >= earliest));
+        self.note_revision(earliest);
+        let frame = earliest.min(self.world.frame());
+        let outcome = self.history.reload(&mut self.world, frame);
+        if self.survives(outcome) {
+            self.redraw();
+        }
+    }
+
+    pub fn adopt(&mut self, play: &BotPlay) -> Result<()> {
+        if play.first < self.history.first() {
+            return Err(Error::input("the history no longer reaches back to where the bot began; explore again"));
+        }
+        self.go(Moment::end_of(play.first));
+        self.drop_future();
+        let plays_live = std::mem::replace(&mut self.plays_live, false);
+        let mut inputs = play.inputs.iter().peekable();
+        while self.world.frame() < play.last {
+            while let Some((_, name, position)) = inputs.next_if(|input| input.0 <= self.world.frame()) {
+                self.input(crate::engine::action(name, *position));
+            }
+            if !self.run_frame(Pace::Fps(self.world.clock().fps).dt(self.world.frame() + 1, 0), None) {
+                break;
+            }
+        }
+        self.plays_live = plays_live;
+        Ok(())
+    }
+
+    /// Forgets the frames after the world's.
+    pub fn drop_future(&mut self) {
+        if self.recorded_dt().is_some() {
+            let frame = self.world.frame();
+            self.keep_ghost(frame);
+            self.history.truncate(frame);
+            self.unplayed = None;
+            self.note_revision(frame);
+        }
+    }
+
+    pub fn preview(&mut self, frame: u64, edits: Vec<Edit>) -> Result<()> {
+        // The check made these edits just before that frame, so the ghost has the very values that the finding gives.
+        let mut ghost = Ghost::new(GhostKind::Preview, &self.history, frame.saturating_sub(1))?;
+        edits.into_iter().try_for_each(|edit| ghost.history.edit(&mut ghost.world, edit))?;
+        self.ghost = Some(ghost);
+        Ok(())
+    }
+
+    pub fn set_budget(&mut self, bytes: usize) {
+        self.history.set_budget(bytes, self.world.frame());
+        self.mirror_if_thinned();
+    }
+
+    fn note_revision(&mut self, frame: u64) {
+        (self.inside, self.trace, self.fault) = (None, None, None);
+        self.revision += 1;
+        // Another pace is to be the only difference, so that ghost gets the change too.
+        if let Some(paced) = self.ghost.as_mut().and_then(|ghost| ghost.pace.take()) {
+            self.ghost = Ghost::at_pace(&self.history, paced.other).ok();
+        }
+        self.logged = self.logged.min(frame);
+        self.altered_from = Some(self.altered_from.map_or(frame, |earlier| earlier.min(frame)));
+        self.mirror();
+    }
+
+    fn keyframes_held(&self) -> (u64, usize, u64) {
+        (self.history.first(), self.history.keyframes().count(), self.history.keyframe_for(u64::MAX))
+    }
+
+    /// A stale copy would keep keyframes alive that the budget has let go.
+    fn mirror_if_thinned(&mut self) {
+        if self.mirrored != self.keyframes_held() {
+            self.mirror();
+        }
+    }
+
+    fn mirror(&mut self) {
+        self.mirrored = self.keyframes_held();
+        self.outbox.post(Message::History(Box::new(self.history.clone())));
+    }
+}

@@ -1,0 +1,101 @@
+//! When the run follows an attached game, and when it leads.
+
+use super::{Mode, SimulationThread, unreplayable};
+use crate::debugger::Moment;
+use crate::debugger::run::session::Session;
+use crate::error::Result;
+use crate::sim::Flicks;
+
+impl SimulationThread {
+    /// Whether an attached game is running by itself.
+    pub(super) fn is_live(&self) -> bool {
+        self.game_link.as_ref().is_some_and(|game_link| !game_link.is_held())
+    }
+
+    /// An attached game runs by itself only while the run is going on from its last frame.
+    pub(super) fn lead_or_follow(&mut self) {
+        let Some(game_link) = &mut self.game_link else { return };
+        let is_running = matches!(self.mode, Mode::Running(..));
+        if !is_running {
+            game_link.hold(&mut self.session);
+        }
+        if is_running || matches!(self.mode, Mode::Paused) {
+            game_link.show(&mut self.session);
+        }
+        if is_running && game_link.is_held() && self.session.recorded_dt().is_none() && self.show_ends.is_none() {
+            game_link.release(&self.session);
+        }
+    }
+
+    /// If `target` lies past the last frame, and only the attached game can add frames, has it play one. True if it did.
+    pub(super) fn fetch_frame_for(&mut self, target: Moment) -> bool {
+        let is_needed = !self.session.adds_frames && target.shown_frame() > self.session.history.last();
+        is_needed && self.game_link.as_mut().is_some_and(|game_link| game_link.play_one_frame(&mut self.session))
+    }
+
+    /// At the last frame, an attached game keeps what was changed while it was held.
+    #[expect(clippy::unnecessary_wraps, reason = "it is attempted like other work")]
+    pub(super) fn let_go(&mut self) -> Result<()> {
+        if let Some(game_link) =
+            self.game_link.as_mut().filter(|game_link| game_link.is_held() && self.session.recorded_dt().is_none())
+        {
+            game_link.release(&self.session);
+        }
+        Ok(())
+    }
+
+    /// Whether an attached game has got further than the run, to a frame that the run can reach.
+    pub(super) fn can_follow(&self) -> bool {
+        let Session { world, history, .. } = &self.session;
+        let reachable = if self.unreplayable.is_some() { history.keyframe_for(u64::MAX) } else { history.last() };
+        reachable > world.frame()
+    }
+
+    /// The game sends a copy of its state now and then, which takes no replay to reach.
+    fn jump_to_the_latest_copy(&mut self) {
+        let Session { world, history, .. } = &mut self.session;
+        let latest = history.keyframe_for(u64::MAX);
+        if latest > world.frame() && history.reload(world, latest).is_ok() {
+            self.session.redraw();
+        }
+    }
+
+    /// Deals with a replayed frame that has just failed, if an attached game has played that frame without fault. The fault
+    /// is then the replay's, and must not stop the game. False in any other case.
+    pub(super) fn let_the_game_run_on(&mut self, real_dt: Flicks) -> bool {
+        let Some(game_link) = &mut self.game_link else { return false };
+        if !matches!(self.mode, Mode::Running(..)) || game_link.is_rewritten(&self.session) {
+            return false;
+        }
+        if game_link.is_held() {
+            game_link.release(&self.session);
+        }
+        if let Some(error) = self.session.fault.take().filter(|_| self.unreplayable.is_none()) {
+            self.unreplayable = Some(unreplayable::explain(self.session.world.clone(), real_dt, &error));
+        }
+        true
+    }
+
+    /// Replays a frame that an attached game has run, or jumps if it has fallen behind and no breakpoint could be missed.
+    pub(super) fn follow(&mut self, since: Moment) {
+        const FURTHEST_BEHIND: u64 = 200;
+        let (now, last) = (self.session.world.frame(), self.session.history.last());
+        if self.unreplayable.is_some() {
+            return self.jump_to_the_latest_copy();
+        }
+        if last - now > FURTHEST_BEHIND && self.armed.is_empty() {
+            self.jump_to_the_latest_copy();
+        }
+        let now = self.session.world.frame();
+        // A game that sends no copies is caught up with several frames at a time.
+        if last - now > FURTHEST_BEHIND && self.armed.is_empty() && self.session.fault.is_none() {
+            self.session.approach(Moment::end_of(last));
+        } else if now < last {
+            self.run_frame(since, 0);
+        }
+        let Session { world, history, .. } = &mut self.session;
+        if world.frame() > now && history.keyframe_for(world.frame()) == world.frame() {
+            let _ = history.reload(world, world.frame());
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! The simulation thread's loop.
+
+mod following;
+mod obey;
+mod unreplayable;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Select, Sender, TryRecvError};
+
+use crate::debugger::panels::{SnapshotBuilder, WorkerSetup};
+use crate::debugger::protocol::news::Outbox;
+use crate::debugger::run::breakpoints::{ActiveBreakpoints, BackwardSearch, Hit, Searched};
+use crate::debugger::run::pacer::{Pacer, jittered};
+use crate::debugger::run::session::Session;
+use crate::debugger::{Activity, Breakpoint, Command, Event, GameLink, Moment, Options, Snapshot};
+use crate::error::{Error, Result};
+use crate::scene::Scene;
+use crate::sim::{Flicks, guarded};
+
+/// For what sends no signal: a check's progress, a snapshot that was passed over, a game that is slow to look.
+const NAP: Duration = Duration::from_millis(100);
+/// How far ahead the run goes by itself, to a frame or a breakpoint: ten minutes at 60 fps.
+const LONGEST_HUNT: u64 = 36_000;
+
+enum Mode {
+    Paused,
+    /// Breakpoints count from after this moment, as they do for `Hunting`.
+    Running(Moment, Pacer),
+    Seeking {
+        target: Moment,
+        then_run: bool,
+    },
+    Hunting(Moment),
+    Searching(Box<BackwardSearch>),
+}
+
+/// The thread's ends of its channels.
+pub struct Links {
+    pub commands: Receiver<Command>,
+    pub snapshots: Sender<Snapshot>,
+    /// For taking back an unread snapshot.
+    pub unread: Receiver<Snapshot>,
+    pub outbox: Outbox,
+    /// Counts up with every piece of work, so that the window can tell one that never ends.
+    pub pulse: Arc<AtomicU64>,
+}
+
+pub struct SimulationThread {
+    links: Links,
+    session: Session,
+    scene: Arc<Scene>,
+    options: Options,
+    armed: ActiveBreakpoints,
+    mode: Mode,
+    /// What stopped the run, and where.
+    hit: Option<(Moment, Breakpoint)>,
+    /// A recording pauses once at its last frame.
+    recording_ends: Option<u64>,
+    /// So does the showing of another pace.
+    show_ends: Option<u64>,
+    panels: SnapshotBuilder,
+    has_warned_of_departure: bool,
+    /// To the game that the run follows, if it is attached.
+    game_link: Option<GameLink>,
+    /// Why that game's frames fail when they are replayed here, once one has.
+    unreplayable: Option<String>,
+    workers_finished: Receiver<()>,
+    handled: u64,
+    published: Instant,
+}
+
+impl SimulationThread {
+    pub fn new(
+        links: Links,
+        mut session: Session,
+        scene: Arc<Scene>,
+        options: Options,
+        game_link: Option<GameLink>,
+    ) -> Self {
+        session.plays_live = game_link.is_none();
+        let (finished, workers_finished) = crossbeam_channel::bounded(1);
+        let abilities = session.history.abilities();
+        session.adds_frames = game_link.is_none() || abilities.resumes_from_a_copy;
+        let panels = SnapshotBuilder::new(&WorkerSetup { finished, abilities });
+        let recording_ends = session.recorded_dt().filter(|_| game_link.is_none()).map(|_| session.history.last());
+        let mode = if game_link.is_some() {
+            Mode::Running(session.moment(), Pacer::default())
+        } else if !abilities.saves_state && recording_ends.is_some() {
+            // A game that has no state to start from builds itself in its first frame, and has nothing to show before that.
+            Mode::Seeking { target: Moment::end_of(1), then_run: false }
+        } else {
+            Mode::Paused
+        };
+        let mut engine = Self {
+            links,
+            session,
+            scene,
+            options: Options::default(),
+            armed: ActiveBreakpoints::default(),
+            mode,
+            game_link,
+            unreplayable: None,
+            hit: None,
+            recording_ends,
+            show_ends: None,
+            panels,
+            has_warned_of_departure: false,
+            workers_finished,
+            handled: 0,
+            published: Instant::now(),
+        };
+        engine.set_options(options);
+        engine
+    }
+
+    /// Returns when the window has let go.
+    pub fn run(mut self) {
+        /// So that a flood of commands cannot hold up frames and snapshots.
+        const COMMANDS_AT_A_TIME: usize = 256;
+        self.attempt(|engine| {
+            engine.session.redraw();
+            Ok(())
+        });
+        loop {
+            for _ in 0..COMMANDS_AT_A_TIME {
+                match self.links.commands.try_recv() {
+                    Ok(command) => self.attempt(|engine| engine.obey(command)),
+                    Err(TryRecvError::Empty) => break,
+                    Err(TryRecvError::Disconnected) => return self.attempt(Self::let_go),
+                }
+                self.handled += 1;
+            }
+            let _ = self.workers_finished.try_recv();
+            self.attempt(Self::work);
+            self.attempt(|engine| {
+                engine.lead_or_follow();
+                engine.publish();
+                Ok(())
+            });
+            self.sleep();
+        }
+    }
+
+    /// Game code also runs outside frames, as when a state is cloned or shown, and may panic there too.
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
+        self.links.pulse.fetch_add(1, Ordering::Relaxed);
+        self.session.reset_current_call();
+        let outcome = guarded(|| work(self));
+        // To pause would stop an attached game, which has done nothing wrong on its own thread.
+        if outcome.is_err() && !self.is_live() {
+            self.mode = Mode::Paused;
+        }
+        if let Err(error) = outcome.flatten() {
+            self.links.outbox.tell(Event::Refused(error.to_string()));
+        }
+    }
+
+    fn sleep(&self) {
+        let mut select = Select::new();
+        select.recv(&self.links.commands);
+        select.recv(&self.workers_finished);
+        let is_shown = self.game_link.as_ref().is_none_or(|game_link| game_link.is_shown(&self.session));
+        if let Some(game_link) = self.game_link.as_ref().filter(|_| self.is_live()) {
+            select.recv(&game_link.ticks);
+        }
+        match &self.mode {
+            Mode::Paused if is_shown && self.panels.checks.progress().is_none() => drop(select.ready()),
+            Mode::Running(..) if self.is_live() && self.can_follow() => {}
+            Mode::Running(_, pacer) if !self.is_live() => {
+                if let Some(deadline) = pacer.deadline(self.next_dt(), self.options.pacing) {
+                    let _ = select.ready_deadline(deadline);
+                }
+            }
+            Mode::Paused | Mode::Running(..) => drop(select.ready_timeout(NAP)),
+            _ => {}
+        }
+    }
+
+    fn pause(&mut self) {
+        if matches!(std::mem::replace(&mut self.mode, Mode::Paused), Mode::Seeking { .. }) {
+            self.session.redraw();
+        }
+    }
+
+    fn drop_future(&mut self) {
+        self.session.drop_future();
+        self.recording_ends = None;
+        if matches!(self.mode, Mode::Searching(_)) {
+            self.mode = Mode::Paused;
+        }
+    }
+
+    fn set_options(&mut self, options: Options) {
+        self.armed = ActiveBreakpoints::new(&options.breakpoints);
+        self.session.fps = options.pacing.fps;
+        self.session.set_budget(options.history_bytes);
+        self.panels.checks.automatic = options.keeps_checking;
+        self.options = options;
+        if self.armed.is_empty() && matches!(self.mode, Mode::Hunting(_) | Mode::Searching(_)) {
+            self.mode = Mode::Paused;
+        }
+    }
+
+    fn save_moment(&self, path: PathBuf) -> Result<()> {
+        if !self.session.world.abilities().saves_state {
+            return Err(Error::input("this game's state cannot be written to a file; save a recording instead"));
+        }
+        self.session.world.as_scene(&self.scene)?.save(&path)?;
+        self.links.outbox.tell(Event::Saved(path));
+        Ok(())
+    }
+
+    fn note(&self, text: &str) {
+        self.links.outbox.tell(Event::Note(text.into()));
+    }
+
+    fn next_dt(&self) -> Flicks {
+        let session = &self.session;
+        session
+            .recorded_dt()
+            .unwrap_or_else(|| jittered(session.steady_dt(), session.world.frame(), self.options.pacing))
+    }
+
+    /// Does one frame's worth of whatever is under way.
+    fn work(&mut self) -> Result<()> {
+        self.game_link.iter_mut().for_each(|game_link| game_link.take_ticks(&mut self.session));
+        let (dt, pacing, now, is_live) = (self.next_dt(), self.options.pacing, Instant::now(), self.is_live());
+        // The next frame is the game's to run, once it is released.
+        let is_due_back = self.game_link.is_some() && self.session.recorded_dt().is_none() && self.show_ends.is_none();
+        match &mut self.mode {
+            Mode::Paused => {}
+            &mut Mode::Running(since, _) if is_live => self.follow(since),
+            Mode::Running(..) if is_due_back => {}
+            Mode::Running(_, pacer) if pacer.deadline(dt, pacing).is_some_and(|deadline| now < deadline) => {}
+            Mode::Running(since, pacer) => {
+                let costs = self.session.world.watch().costs.iter().flatten();
+                let worked = costs.filter(|task| !task.fixed).map(|task| task.cost).sum();
+                let (since, real_dt) = (*since, pacer.begin(now, dt, worked, pacing));
+                self.run_frame(since, real_dt);
+            }
+            Mode::Hunting(since) if self.session.world.frame() > since.frame + LONGEST_HUNT => {
+                self.mode = Mode::Paused;
+                self.note(&format!("No breakpoint was hit in {LONGEST_HUNT} frames."));
+            }
+            &mut Mode::Hunting(since) => self.run_frame(since, dt),
+            &mut Mode::Seeking { target, then_run } => {
+                let needs_more_frames = self.fetch_frame_for(target);
+                if self.session.approach(target) && !needs_more_frames {
+                    let runs = then_run && self.session.fault.is_none();
+                    self.mode = if runs { Mode::Running(target, Pacer::default()) } else { Mode::Paused };
+                }
+            }
+            Mode::Searching(search) => match search.advance(&self.session.history, &self.armed) {
+                Ok(Searched::NotYet) => {}
+                Ok(Searched::Found(hit)) => self.stop_at(hit),
+                ended => {
+                    self.mode = Mode::Paused;
+                    ended?;
+                    self.note("No breakpoint is hit earlier in the history.");
+                }
+            },
+        }
+        Ok(())
+    }
+
+    fn run_frame(&mut self, since: Moment, real_dt: Flicks) {
+        let (frame, real_dt) = (self.session.world.frame() + 1, self.session.recorded_dt().unwrap_or(real_dt));
+        let mut frame_watch = self.armed.watch_frame(&mut self.session.world);
+        if !self.session.run_frame(real_dt, frame_watch.probe.as_mut()) {
+            if !self.let_the_game_run_on(real_dt) {
+                self.mode = Mode::Paused;
+            }
+            return;
+        }
+        self.panels.note_frame(&mut self.session);
+        let run = (&mut self.session.world, &self.session.history);
+        if let Some(hit) = self.armed.hit(run, &frame_watch, |moment| moment > since, false) {
+            self.stop_at(hit);
+        } else if self.show_ends.take_if(|last| *last <= frame).is_some() {
+            self.mode = Mode::Paused;
+        } else if self.recording_ends.take_if(|last| *last == frame).is_some() {
+            self.mode = Mode::Paused;
+            self.note("The recording ends here. Run goes on with new frames.");
+        }
+    }
+
+    fn stop_at(&mut self, hit: Hit) {
+        self.mode = Mode::Seeking { target: hit.moment, then_run: false };
+        self.hit = Some((hit.moment, hit.breakpoint));
+    }
+
+    fn publish(&mut self) {
+        let (activity, least_gap_ms) = match self.mode {
+            Mode::Paused => (Activity::Paused, 0),
+            Mode::Running(..) if self.is_live() => (Activity::Running, 25),
+            Mode::Running(..) => (Activity::Running, 7),
+            _ => (Activity::Seeking, 60),
+        };
+        // A snapshot is passed over only if another is sure to follow soon.
+        let gap = Duration::from_millis(least_gap_ms);
+        let wakes = if let Mode::Running(_, pacer) = &self.mode {
+            pacer.deadline(self.next_dt(), self.options.pacing)
+        } else {
+            None
+        };
+        if self.published.elapsed() < gap
+            && (self.is_live() || wakes.is_none_or(|wakes| wakes < self.published + 4 * gap))
+        {
+            return;
+        }
+        self.published = Instant::now();
+        if let Some(departure) = self.session.world.departure().filter(|_| !self.has_warned_of_departure) {
+            self.has_warned_of_departure = true;
+            self.links.outbox.tell(Event::Warning(format!("What is shown is a replay, and {}.", departure.message)));
+        }
+        let hit = self.hit.as_ref().filter(|(moment, _)| *moment == self.session.moment());
+        let mut snapshot = self.panels.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
+        (snapshot.status.handled, snapshot.status.hit) =
+            (self.handled, hit.map(|(_, breakpoint)| snapshot.describe(breakpoint)));
+        snapshot.status.is_live = self.is_live();
+        snapshot.status.unreplayable.clone_from(&self.unreplayable);
+        if let Mode::Searching(search) = &self.mode {
+            snapshot.status.searching = Some(search.progress(&self.session.history));
+        }
+        let _ = self.links.unread.try_recv();
+        let _ = self.links.snapshots.try_send(snapshot);
+        (self.links.outbox.wake)();
+    }
+}

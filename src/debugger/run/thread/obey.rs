@@ -1,0 +1,164 @@
+//! Carries out the window's commands.
+
+use std::sync::atomic::Ordering;
+
+use super::{LONGEST_HUNT, Mode, SimulationThread};
+use crate::debugger::panels::filling_in;
+use crate::debugger::run::background_jobs;
+use crate::debugger::run::breakpoints::BackwardSearch;
+use crate::debugger::run::ghost::Ghost;
+use crate::debugger::run::pacer::Pacer;
+use crate::debugger::{Command, Direction, EditGroup, EditScope, Event, Moment, ToGame};
+use crate::error::{Error, Result};
+use crate::scene::Edit;
+use crate::sim::{Flicks, SECOND};
+
+const LONG_FRAME: Flicks = SECOND / 4;
+
+impl SimulationThread {
+    pub(super) fn obey(&mut self, command: Command) -> Result<()> {
+        if !self.session.adds_frames && command.rewrites_history() {
+            return Err(Error::input(
+                "this game cannot be changed while it is live; to try that on its recording, use `TICKSCOPE=\"edit FILE\"`",
+            ));
+        }
+        let needs_a_moment = !matches!(
+            command,
+            Command::Pause
+                | Command::Seek(_)
+                | Command::Input(_)
+                | Command::SetView(_)
+                | Command::SetOptions(_)
+                | Command::SetScene(_)
+        );
+        while needs_a_moment && matches!(self.mode, Mode::Seeking { .. }) {
+            self.links.pulse.fetch_add(1, Ordering::Relaxed);
+            self.work()?;
+        }
+        if let Some(game_link) =
+            self.game_link.as_mut().filter(|game_link| !game_link.is_held() && command.takes_the_lead())
+        {
+            game_link.hold(&mut self.session);
+            self.session.go(Moment::end_of(self.session.history.last()));
+        }
+        let (moment, running) = (self.session.moment(), matches!(self.mode, Mode::Running(..)));
+        match command {
+            Command::Run => (self.mode, self.show_ends) = (Mode::Running(moment, Pacer::default()), None),
+            Command::Pause => self.pause(),
+            Command::Step(unit, direction) => {
+                self.mode = Mode::Paused;
+                if direction == Direction::Forward {
+                    self.fetch_frame_for(Moment::end_of(moment.frame + 1));
+                }
+                self.session.step(unit, direction);
+            }
+            Command::Seek(target) => {
+                // A check may have looked further than the run has come.
+                let furthest = Moment::end_of(self.session.history.last().max(self.panels.checks.furthest()));
+                self.mode = Mode::Seeking { target: target.min(furthest), then_run: false };
+            }
+            Command::RunTo(frame) => {
+                let target = Moment::end_of(frame.min(self.session.history.last() + LONGEST_HUNT));
+                self.mode = Mode::Seeking { target, then_run: false };
+            }
+            Command::RunToHit(_) if self.armed.is_empty() => self.note("No breakpoint is set."),
+            // The way to a hit in an attached game may take the player's input.
+            Command::RunToHit(Direction::Forward) if self.game_link.is_some() => {
+                self.mode = Mode::Running(moment, Pacer::default());
+            }
+            Command::RunToHit(Direction::Forward) => self.mode = Mode::Hunting(moment),
+            Command::RunToHit(Direction::Back) => {
+                self.mode = Mode::Searching(Box::new(BackwardSearch::new(&self.session.history, moment)?));
+            }
+            Command::LongFrame => {
+                self.drop_future();
+                self.run_frame(moment, LONG_FRAME);
+            }
+            Command::DropFuture if self.is_live() => {}
+            Command::DropFuture => self.drop_future(),
+            Command::Input(_) if matches!(self.mode, Mode::Seeking { .. }) || self.game_link.is_some() => {}
+            Command::Input(action) => self.session.input(action),
+            Command::Change(change) => self.change(change)?,
+            Command::FillIn(change) => {
+                let tried = change.edits.iter().map(|edit| filling_in::filled_in(&self.session.world, edit.clone()));
+                let edits = tried.reduce(Result::or).transpose()?.into_iter().collect();
+                self.change(EditGroup { edits, ..change })?;
+            }
+            Command::Retract(ref edits) | Command::Reinstate(ref edits) => {
+                self.session.rewrite(edits, matches!(command, Command::Reinstate(_)));
+                self.mode = Mode::Seeking { target: moment, then_run: running };
+            }
+            Command::Preview(frame, edits) => {
+                self.session.preview(frame, edits)?;
+                self.panels.forget_ghost();
+            }
+            Command::ShowPace(pace, last) => {
+                self.session.go(Moment::end_of(pace.start));
+                self.session.ghost = Some(Ghost::at_pace(&self.session.history, pace)?);
+                self.panels.forget_ghost();
+                (self.mode, self.show_ends) = (Mode::Running(self.session.moment(), Pacer::default()), Some(last));
+            }
+            Command::DropGhost => self.session.ghost = None,
+            Command::Check => self.panels.checks.ask(false),
+            Command::Explore => self.panels.checks.ask(true),
+            Command::Adopt(number) => {
+                let Some(play) = self.panels.checks.finding(number)?.bot.clone() else { return Ok(()) };
+                (self.mode, self.recording_ends) = (Mode::Paused, None);
+                self.session.adopt(&play)?;
+                self.panels.checks.keep_findings(&self.session);
+            }
+            Command::SaveMoment(path) => self.save_moment(path)?,
+            Command::SaveRepro(number, path) => {
+                let finding = self.panels.checks.finding(number)?.clone();
+                background_jobs::save_repro(&self.session.history, &self.scene, finding, path, &self.links.outbox);
+            }
+            // The host has seen to these.
+            Command::SaveRecording(_) | Command::Verify(_) => {}
+            Command::SetScene(scene) => {
+                if (&scene.about.allow, &scene.about.rules) != (&self.scene.about.allow, &self.scene.about.rules) {
+                    self.panels.checks.start_afresh();
+                }
+                self.scene = scene;
+            }
+            Command::SetOptions(options) => self.set_options(options),
+            Command::SetView(view) => self.panels.view = *view,
+        }
+        Ok(())
+    }
+
+    /// Before the first frame, new code starts as it would from the file: its `defaults` fill in the declared states anew.
+    fn fresh_states(&self, change: &EditGroup) -> Vec<Edit> {
+        let (setup, world) = (&self.scene.setup, &self.session.world);
+        let is_changed = |kind: &crate::value::Name| {
+            let changes_it = |edit: &Edit| {
+                matches!(edit, Edit::SetScript { kind: own, .. } if own == kind) || matches!(edit, Edit::SetHelpers(_))
+            };
+            self.scene.about.scripts.contains_key(kind) && change.edits.iter().any(changes_it)
+        };
+        if change.reach != EditScope::RunAndScene || world.frame() > 0 {
+            return Vec::new();
+        }
+        let entities = setup.entities.iter().map(|entity| (&entity.name, &entity.kind, &entity.state));
+        let declared = entities.chain(setup.tasks.iter().map(|task| (&task.name, &task.kind, &task.state)));
+        let is_there = |name: &str| world.resolve(name).or_else(|_| world.resolve(&format!("{name}#1"))).is_ok();
+        let restated = declared.filter(|(name, kind, _)| is_changed(kind) && is_there(name));
+        restated
+            .map(|(name, _, state)| Edit::SetField { name: name.clone(), path: "".into(), value: state.clone() })
+            .collect()
+    }
+
+    fn change(&mut self, mut change: EditGroup) -> Result<()> {
+        // An `allow` changes nothing in a run, and is the only change that such a game takes.
+        if !self.session.adds_frames {
+            self.links.outbox.tell(Event::Changed(self.session.world.frame(), change));
+            return Ok(());
+        }
+        if let Some(game_link) = self.game_link.as_ref().filter(|game_link| !game_link.is_held()) {
+            return self.session.tried(&change.edits).map(|_| game_link.order(ToGame::Change(change)));
+        }
+        change.edits.extend(self.fresh_states(&change));
+        self.session.edit(&change.edits)?;
+        self.links.outbox.tell(Event::Changed(self.session.world.frame(), change));
+        Ok(())
+    }
+}

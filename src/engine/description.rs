@@ -1,0 +1,125 @@
+//! Plain data with which an engine describes its game to the editor and the commands.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Place;
+use crate::sim::{Actor, Clock, Flicks, Tiers};
+use crate::value::{Name, Value};
+
+/// Stands for the scripts' shared helper functions in a [`CodeLine`]. No kind has this name.
+pub const HELPERS: &str = "";
+
+/// A line of the game's code that the editor can open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CodeLine {
+    /// A scripted kind or [`HELPERS`], and a line of its source, counted from 1. The line is 0 if it is not known.
+    Script(Name, usize),
+    File(Place),
+}
+
+/// The game's kinds. The editor of an attached game has none of their code, and knows only this.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub kinds: Vec<KindOutline>,
+    /// The source of the scripts' helper functions.
+    pub helpers: Name,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct KindOutline {
+    pub name: Name,
+    pub is_task: bool,
+    pub is_entity: bool,
+    /// The script's source, or `None` for a kind that is written in Rust.
+    pub source: Option<Name>,
+}
+
+impl Outline {
+    pub fn has(&self, name: &str) -> bool {
+        self.kinds.iter().any(|kind| kind.name == name)
+    }
+
+    /// The name and the source of each scripted kind.
+    pub fn scripts(&self) -> impl Iterator<Item = (&Name, &Name)> {
+        self.kinds.iter().filter_map(|kind| Some((&kind.name, kind.source.as_ref()?)))
+    }
+}
+
+/// The game's clocks at one moment.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Timers {
+    pub clock: Clock,
+    pub tiers: Tiers,
+    pub double_buffer: Vec<Name>,
+    /// The fraction of a fixed step that is left in the accumulator.
+    pub alpha: f64,
+    /// How many fixed steps this frame has run so far.
+    pub steps: u32,
+    /// The time on each tier's timer.
+    pub elapsed: [Flicks; 3],
+    /// How many entities each tier has.
+    pub members: [usize; 3],
+    pub dropped_steps: u64,
+}
+
+/// Where a task, a system or an entity stands in a frame that is stepped through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Turn {
+    /// No frame is under way, or it has no call in that frame.
+    #[default]
+    None,
+    Waiting,
+    Ran,
+    Next,
+}
+
+/// One system, on an engine that runs systems in schedules.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SystemRow {
+    pub actor: Actor,
+    pub schedule: Name,
+    /// The time that it took in the last frame, or `None` if it did not run.
+    pub cost: Option<Duration>,
+    /// True for the game's own systems, and false for the engine's.
+    pub is_games: bool,
+    /// The systems that nothing orders it with, although one may write what the other uses.
+    pub ambiguous_with: Vec<Name>,
+    /// The debugger fills this in.
+    pub turn: Turn,
+}
+
+/// Where a replay first differs from the play that was recorded.
+#[derive(Clone, Debug)]
+pub struct Departure {
+    /// The last frame that is known to agree.
+    pub agreed: u64,
+    /// The first frame that is known to differ.
+    pub differs: u64,
+    pub message: String,
+}
+
+/// What a watch or an expression comes to.
+pub enum Evaluation {
+    One(Value),
+    /// A question such as `Patrol*.x` has a value for each entity. These are the first few, and the count of all.
+    Each(Vec<Value>, usize),
+}
+
+impl Evaluation {
+    pub fn values(&self) -> &[Value] {
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Each(values, _) => values,
+        }
+    }
+
+    /// The lowest, the mean and the highest of its numbers. True counts as 1.
+    pub fn spread(&self) -> Option<[f64; 3]> {
+        let number = |value: &Value| if let Value::Bool(on) = value { Some(f64::from(*on)) } else { value.number() };
+        let numbers = || self.values().iter().filter_map(number);
+        let mean = numbers().sum::<f64>() / numbers().count() as f64;
+        Some([numbers().reduce(f64::min)?, mean, numbers().reduce(f64::max)?])
+    }
+}

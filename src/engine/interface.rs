@@ -1,0 +1,296 @@
+//! The trait that every engine implements.
+
+use std::any::Any;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::Arc;
+
+use super::{Case, CodeLine, Departure, Evaluation, Journal, Opened, Outline, Recording, SystemRow, Timers};
+use crate::check::Progress;
+use crate::error::{Error, Place, Result};
+use crate::guard::guarded;
+use crate::outside::{Answer, sandboxed};
+use crate::scene::{Edit, Rule, Scene};
+use crate::sim::{Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, Page, Probe, TaskInfo, TraceFilter, Watch};
+use crate::subject::{Abilities, Actor, Call, Line, Ruling, Subject};
+use crate::value::{EntityId, Mismatch, Name, Value};
+
+/// One copy of a game, standing between two frames.
+///
+/// The methods that have a default are those that an engine may do without.
+pub trait Engine: Any + Send {
+    fn abilities(&self) -> Abilities;
+
+    // Running.
+
+    /// An independent copy, which has none of this one's [`Watch`].
+    fn copy(&self) -> Simulation;
+
+    /// A copy to keep. It may share memory with `earlier`, the keyframe before it.
+    fn keyframe_after(&self, _earlier: &Simulation) -> Simulation {
+        self.copy()
+    }
+
+    /// An estimate of the memory that a copy takes, less what it shares with `neighbour`.
+    fn bytes_beyond(&self, neighbour: Option<&Simulation>) -> usize;
+
+    /// Takes input, or a change, before the next frame.
+    fn apply(&mut self, edit: &Edit) -> Result<()>;
+
+    /// Replays one frame, which changes nothing outside the game. `probe` is told its calls, and may stop it early; the
+    /// copy is then only good for looking at. After an error, it cannot run again.
+    fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()>;
+
+    /// Plays one frame live, if the engine can do that here. Also returns the answers to `ask` that must be recorded.
+    fn play(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> (Vec<Answer>, Result<()>) {
+        (Vec::new(), self.replay(real_dt, probe))
+    }
+
+    /// Makes the state of a frame that was stopped early read as it would between frames.
+    fn abandon_frame(&mut self) {}
+
+    /// Learns the answers to `ask` in all of `journal`, for replays that may ask sooner than the play did.
+    fn foresee_answers(&mut self, _journal: &Journal) {}
+
+    /// Gives the game other random numbers from now on.
+    fn reseed(&mut self, salt: u64);
+
+    /// Draws the state as it stands into [`Watch::drawing`], if that is turned on.
+    fn render(&mut self);
+
+    /// What the last frame drew, logged and cost.
+    fn watch(&self) -> &Watch;
+
+    fn watch_mut(&mut self) -> &mut Watch;
+
+    /// Whose code was running when the last frame failed.
+    fn culprit(&self) -> Option<Actor>;
+
+    /// For an engine that compares its replays with their recording by itself: the earliest difference so far.
+    fn departure(&self) -> Option<Departure> {
+        None
+    }
+
+    // Reading the state.
+
+    /// How many frames have begun.
+    fn frame(&self) -> u64;
+
+    fn time(&self) -> Flicks;
+
+    fn clock(&self) -> Clock;
+
+    fn timers(&self) -> Timers;
+
+    fn outline(&self) -> Outline;
+
+    fn entity_count(&self) -> usize;
+
+    /// The living entities, in the order in which they are listed.
+    fn ids(&self) -> Vec<EntityId>;
+
+    /// The entity, task or system of this name.
+    fn named(&self, name: &str) -> Option<EntityId>;
+
+    /// The living entities that `stem*` stands for: those of that kind, or the copies of that name.
+    fn members(&self, stem: &str) -> Vec<EntityId>;
+
+    fn actor(&self, id: EntityId) -> Option<Actor>;
+
+    /// The same, but also for an entity that has died lately.
+    fn remembered(&self, id: EntityId) -> Option<Actor> {
+        self.actor(id)
+    }
+
+    fn entity(&self, id: EntityId) -> Option<EntityInfo>;
+
+    fn state(&self, id: EntityId) -> Option<Value>;
+
+    /// The living entities and then the tasks, each with its state.
+    fn states(&self) -> Box<dyn Iterator<Item = (Actor, Value)> + '_>;
+
+    /// The given `rows` of the list of the entities that pass `filter`, and the row of the one that is `sought`.
+    fn page(&self, filter: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
+        let passes =
+            |info: &EntityInfo| filter.is_none_or(|filter| filter(&info.actor.name, &info.actor.kind, info.tier));
+        let all: Vec<EntityInfo> = self.ids().into_iter().filter_map(|id| self.entity(id)).filter(passes).collect();
+        Page {
+            total: all.len(),
+            sought: all.iter().position(|info| Some(info.actor.id) == sought),
+            rows: all.into_iter().skip(rows.start).take(rows.len()).collect(),
+        }
+    }
+
+    /// For an engine that runs tasks by their sort: all of them, in that order.
+    fn tasks(&self) -> Vec<TaskInfo> {
+        Vec::new()
+    }
+
+    fn task(&self, _name: &str) -> Option<TaskInfo> {
+        None
+    }
+
+    /// For an engine that runs systems in schedules: all of them, in the order of the last frame.
+    fn systems(&self) -> Option<Vec<SystemRow>> {
+        None
+    }
+
+    /// The hash of all the state, which `run` prints.
+    fn hash(&self) -> Result<u64>;
+
+    /// A hash by which two copies can be compared quickly. It may change between releases.
+    fn digest(&self) -> u64 {
+        self.hash().unwrap_or_default()
+    }
+
+    /// A hash for each field, for the checkpoints of a recording. `None` if the engine's recordings have none.
+    fn fingerprint(&self) -> Option<Result<Fingerprint>> {
+        None
+    }
+
+    /// Evaluates an expression, which changes nothing. Bare names in it are fields of `subject`. One that is about many
+    /// entities is put to the first `_most` of them.
+    fn evaluate(&mut self, expression: &str, _subject: Option<EntityId>, _most: usize) -> Result<Evaluation> {
+        Err(Error::input(format!("there is no field `{expression}`, and this game cannot evaluate expressions")))
+    }
+
+    fn judge(&mut self, _rule: &Rule) -> Ruling {
+        Ruling::Unknown("this game cannot evaluate expressions".into())
+    }
+
+    /// Fills in what `state` leaves out, as the type of `kind` would on loading it.
+    fn complete(&self, _kind: &str, state: &Value) -> Result<Value, Mismatch> {
+        Ok(state.clone())
+    }
+
+    // Finding code.
+
+    fn place(&self, line: Line) -> Option<Place>;
+
+    fn code_line(&self, line: Line) -> Option<CodeLine> {
+        self.place(line).map(CodeLine::File)
+    }
+
+    /// `line`, or else the nearest line to the code of `call` that is known.
+    fn code_line_of_call(&self, call: &Call, line: Option<Line>) -> Option<CodeLine> {
+        self.code_line(line.or(call.lines.dt)?)
+    }
+
+    fn code_line_at(&self, place: &Place) -> CodeLine {
+        CodeLine::File(place.clone())
+    }
+
+    /// The lines at which a breakpoint on `code` stops. Only scripts can stop at a line.
+    fn lines_at(&self, _code: &CodeLine) -> Vec<Line> {
+        Vec::new()
+    }
+
+    // Checking and exploring.
+
+    /// Plays through `case`, which starts at this copy, and returns it in the form that `check` experiments on.
+    fn subject<'a>(&self, case: &'a Case, progress: &Progress) -> Result<Box<dyn Subject + 'a>>;
+
+    /// Picks the entities whose calls are enough to tell what a play of a large game has reached.
+    fn sample(&self) -> TraceFilter {
+        TraceFilter::default()
+    }
+
+    /// The buttons that the bot may press, when game code has read the input of this name.
+    fn buttons_behind(&self, input: &Name) -> Vec<Name> {
+        vec![input.clone()]
+    }
+
+    // Files.
+
+    /// A new copy of the game, before its first frame. `scene` says what it starts from, if the engine has scenes.
+    fn start_over(&self, scene: &Scene) -> Result<Simulation>;
+
+    /// `scene` with the state of this moment, if the engine [saves state](Abilities::saves_state).
+    fn as_scene(&self, scene: &Scene) -> Result<Scene> {
+        Ok(scene.clone())
+    }
+
+    /// The text of a recording file.
+    fn write_recording(&self, recording: &Recording) -> Result<String>;
+
+    /// Opens such a text, as a recording of the same game.
+    fn read_recording(&self, text: &str, scene: &Scene) -> Result<Opened>;
+}
+
+/// A copy of a game, on whichever engine.
+pub struct Simulation(Box<dyn Engine>);
+
+impl Simulation {
+    pub fn new(engine: impl Engine) -> Self {
+        Self(Box::new(engine))
+    }
+
+    /// An engine gets its own type back with this.
+    pub fn downcast_ref<T: Engine>(&self) -> Option<&T> {
+        (&*self.0 as &dyn Any).downcast_ref()
+    }
+
+    pub fn downcast<T: Engine>(self) -> Option<T> {
+        (self.0 as Box<dyn Any>).downcast().ok().map(|engine| *engine)
+    }
+
+    /// Becomes `other`, and keeps its own [`Watch`].
+    pub fn replace(&mut self, mut other: Self) {
+        std::mem::swap(self.watch_mut(), other.watch_mut());
+        *self = other;
+    }
+
+    /// Says whether anybody looks at the drawing. If not, the game does not draw.
+    pub fn set_drawing(&mut self, on: bool) {
+        self.watch_mut().set_drawing(on);
+    }
+
+    /// A probe for the calls of [a sample](Engine::sample) of the entities.
+    pub fn sampling_probes(&self) -> impl Fn() -> Probe + use<> {
+        let trace_filter = Arc::new(self.sample());
+        move || Probe::sifting(&trace_filter, true, None)
+    }
+
+    /// Like [`Engine::named`], with an error that suggests a similar name.
+    pub fn resolve(&self, name: &str) -> Result<EntityId> {
+        /// To compare more names than this would delay the error.
+        const MOST_COMPARED: usize = 10_000;
+        self.named(name).ok_or_else(|| {
+            let entities = self.ids().into_iter().take(MOST_COMPARED).filter_map(|id| self.actor(id));
+            let known: Vec<Actor> = entities.chain(self.tasks().into_iter().map(|task| task.actor)).collect();
+            Error::input(crate::words::unknown("entity or task", name, known.iter().map(|actor| actor.name.as_str())))
+        })
+    }
+}
+
+impl Abilities {
+    /// Runs `work`, which replays many frames, on the thread that suits the engine. A panic in it becomes an error.
+    pub fn replaying<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        if self.runs_in_this_process { sandboxed(work) } else { guarded(work)? }
+    }
+}
+
+impl Clone for Simulation {
+    fn clone(&self) -> Self {
+        self.copy()
+    }
+}
+
+impl Deref for Simulation {
+    type Target = dyn Engine;
+
+    fn deref(&self) -> &dyn Engine {
+        &*self.0
+    }
+}
+
+impl DerefMut for Simulation {
+    fn deref_mut(&mut self) -> &mut dyn Engine {
+        &mut *self.0
+    }
+}
+
+impl AsMut<dyn Engine> for Simulation {
+    fn as_mut(&mut self) -> &mut dyn Engine {
+        &mut *self.0
+    }
+}

@@ -1,0 +1,145 @@
+//! Each frame's real dt, and the edits made after it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Engine;
+use crate::error::Result;
+use crate::outside::Answer;
+use crate::scene::Edit;
+use crate::sim::{Flicks, Probe};
+use crate::value::Value;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Journal {
+    first: u64,
+    /// For the frames after `first`.
+    real_dts: VecDeque<Flicks>,
+    /// By the frame that they follow.
+    edits: BTreeMap<u64, Vec<Edit>>,
+    edit_bytes: usize,
+}
+
+fn bytes(edit: &Edit) -> usize {
+    const IN_A_LIST: usize = 2 * size_of::<Edit>() + 32;
+    IN_A_LIST
+        + match edit {
+            Edit::SetField { value, .. } => value.bytes(),
+            Edit::Answer(answer) => size_of_val(&**answer) + answer.values.iter().map(Value::bytes).sum::<usize>(),
+            Edit::AddEntity(spec) => size_of_val(&**spec) + spec.state.bytes(),
+            Edit::AddTask(spec) => size_of_val(&**spec) + spec.state.bytes(),
+            Edit::SetScript { source, .. } | Edit::SetHelpers(source) => source.len(),
+            Edit::Move { names, .. } => size_of_val(&names[..]),
+            _ => 0,
+        }
+}
+
+impl Journal {
+    pub fn new(first: u64) -> Self {
+        Self { first, ..Self::default() }
+    }
+
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
+    pub fn last(&self) -> u64 {
+        self.first + self.real_dts.len() as u64
+    }
+
+    pub fn real_dt(&self, frame: u64) -> Option<Flicks> {
+        self.real_dts.get(usize::try_from(frame.checked_sub(self.first + 1)?).ok()?).copied()
+    }
+
+    pub fn real_time_after(&self, frame: u64) -> Flicks {
+        self.real_dts.iter().skip(frame.saturating_sub(self.first) as usize).fold(0, |sum, dt| sum.saturating_add(*dt))
+    }
+
+    pub fn edits(&self, frame: u64) -> &[Edit] {
+        self.edits.get(&frame).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.real_dts.len() * 2 * size_of::<Flicks>() + self.edit_bytes
+    }
+
+    pub fn push(&mut self, real_dt: Flicks) {
+        self.real_dts.push_back(real_dt);
+    }
+
+    pub fn reserve(&mut self, frames: u64) {
+        self.real_dts.reserve(frames as usize);
+    }
+
+    pub fn add_edit(&mut self, frame: u64, edit: Edit) {
+        self.edit_bytes += bytes(&edit);
+        self.edits.entry(frame).or_insert_with(|| Vec::with_capacity(2)).push(edit);
+    }
+
+    pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
+        let Some(edits) = self.edits.get_mut(&frame) else { return false };
+        let Some(index) = edits.iter().rposition(|other| other == edit) else { return false };
+        self.edit_bytes -= bytes(&edits.remove(index));
+        true
+    }
+
+    pub fn truncate(&mut self, frame: u64) {
+        self.real_dts.truncate(frame.saturating_sub(self.first) as usize);
+        self.edit_bytes -= self.edits.split_off(&(frame + 1)).values().flatten().map(bytes).sum::<usize>();
+    }
+
+    /// A copy of what follows `frame`, with that frame's edits.
+    pub fn tail(&self, frame: u64) -> Self {
+        let real_dts = self.real_dts.range((frame - self.first) as usize..).copied().collect();
+        let edits: BTreeMap<u64, Vec<Edit>> =
+            self.edits.range(frame..).map(|(frame, edits)| (*frame, edits.clone())).collect();
+        Self { first: frame, real_dts, edit_bytes: edits.values().flatten().map(bytes).sum(), edits }
+    }
+
+    /// Its own frames up to where `later` begins, and then those of `later`.
+    pub fn followed_by(&self, later: &Self) -> Self {
+        let mut whole = self.clone();
+        whole.truncate(later.first);
+        for frame in later.first..=later.last() {
+            whole.real_dts.extend(later.real_dt(frame));
+            for edit in later.edits(frame) {
+                if frame > later.first || !self.edits(frame).contains(edit) {
+                    whole.add_edit(frame, edit.clone());
+                }
+            }
+        }
+        whole
+    }
+
+    pub fn forget_before(&mut self, frame: u64) {
+        self.real_dts.drain(..(frame - self.first) as usize);
+        let kept = self.edits.split_off(&frame);
+        self.edit_bytes -= std::mem::replace(&mut self.edits, kept).values().flatten().map(bytes).sum::<usize>();
+        self.first = frame;
+    }
+
+    /// All that `ask` was told, in order.
+    pub fn answers(&self) -> impl Iterator<Item = &Answer> {
+        self.edits.values().flatten().filter_map(|edit| match edit {
+            Edit::Answer(answer) => Some(&**answer),
+            _ => None,
+        })
+    }
+
+    /// Applies the edits that follow the world's frame.
+    ///
+    /// One that no longer fits is passed over: after a what-if or a change of code, its entity may be dead by now.
+    pub fn apply_edits(&self, world: &mut impl AsMut<dyn Engine>) {
+        let world = world.as_mut();
+        for edit in self.edits(world.frame()) {
+            let _ = world.apply(edit);
+        }
+    }
+
+    /// Runs the recorded frame after the world's, and the edits after it. False if there is none.
+    pub fn replay(&self, world: &mut impl AsMut<dyn Engine>, probe: Option<&mut Probe>) -> Result<bool> {
+        let Some(real_dt) = self.real_dt(world.as_mut().frame() + 1) else { return Ok(false) };
+        world.as_mut().replay(real_dt, probe)?;
+        self.apply_edits(world);
+        Ok(true)
+    }
+}

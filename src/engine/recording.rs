@@ -1,0 +1,139 @@
+//! A recording in memory, and the checkpoints by which a replay is compared with it. Each engine has its own file format.
+
+use std::collections::VecDeque;
+
+use super::{Departure, Engine, Journal, Simulation};
+use crate::error::{Error, Result};
+use crate::guard::guarded;
+use crate::scene::Scene;
+use crate::sim::Fingerprint;
+
+/// What the recorded run had come to after a frame and so many of its edits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub frame: u64,
+    pub edits: usize,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Evidence {
+    /// Recordings of format 1 have this. Any change to the game's structs changes it.
+    Hash(u64),
+    Fields(Fingerprint),
+}
+
+impl Checkpoint {
+    /// `None` if the engine's recordings have no checkpoints.
+    pub fn of(world: &dyn Engine, edits: usize) -> Result<Option<Self>> {
+        let fingerprint = guarded(|| world.fingerprint())?.transpose()?;
+        Ok(fingerprint.map(|fields| Self { frame: world.frame(), edits, evidence: Evidence::Fields(fields) }))
+    }
+
+    fn holds_for(&self, world: &dyn Engine) -> bool {
+        let compare = || match &self.evidence {
+            Evidence::Hash(hash) => world.hash() == Ok(*hash),
+            Evidence::Fields(fields) => matches!(world.fingerprint(), Some(Ok(own)) if own.agrees_with(fields)),
+        };
+        guarded(compare) == Ok(true)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub start: Scene,
+    pub journal: Journal,
+    /// In order.
+    pub checkpoints: Vec<Checkpoint>,
+}
+
+/// A scene, a save or a recording. A file without a journal has an empty one.
+pub struct Opened<W = Simulation> {
+    pub recording: Recording,
+    pub is_recording: bool,
+    /// The start, before the edits that follow its frame.
+    pub world: W,
+    /// Why a recording ends sooner than it should.
+    pub damage: Option<Error>,
+    /// Tells of the fields that the game's types no longer have.
+    pub drops: Option<Error>,
+}
+
+impl<W: Engine> Opened<W> {
+    /// Forgets which engine it is of.
+    pub fn into_any_engine(self) -> Opened {
+        let Self { recording, is_recording, world, damage, drops } = self;
+        Opened { recording, is_recording, world: Simulation::new(world), damage, drops }
+    }
+}
+
+impl<W> Opened<W> {
+    pub fn warnings(&self) -> Vec<Error> {
+        self.drops.iter().chain(&self.damage).cloned().collect()
+    }
+
+    /// For the library, where damage is an error.
+    pub fn whole(self) -> Result<Self> {
+        self.drops.iter().for_each(crate::words::warn);
+        self.damage.clone().map_or(Ok(self), Err)
+    }
+}
+
+/// Compares a replay with a recording's checkpoints.
+#[derive(Clone, Debug, Default)]
+pub struct Verifier {
+    checkpoints: VecDeque<Checkpoint>,
+    agreed: u64,
+    /// The last frame known to agree, and the first known to differ.
+    departure: Option<(u64, u64)>,
+    /// The first edit since the replay last agreed that could not be made, and the frame that it follows. That alone is no
+    /// departure: after a what-if, the editor's history holds edits that were passed over there too.
+    refused: Option<(u64, Error)>,
+}
+
+impl Verifier {
+    pub fn new(recording: &Recording) -> Self {
+        Self {
+            checkpoints: recording.checkpoints.iter().cloned().collect(),
+            agreed: recording.journal.first(),
+            departure: None,
+            refused: None,
+        }
+    }
+
+    /// Applies the edits that follow the world's frame, and compares each checkpoint among them.
+    pub fn apply_edits(&mut self, journal: &Journal, world: &mut impl AsMut<dyn Engine>) {
+        let world = world.as_mut();
+        let edits = journal.edits(world.frame());
+        for made in 0..=edits.len() {
+            while let Some(checkpoint) =
+                self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= (world.frame(), made))
+            {
+                if checkpoint.holds_for(world) {
+                    self.agreed = checkpoint.frame;
+                    self.refused = None;
+                } else {
+                    self.departure = Some((self.agreed, checkpoint.frame));
+                    self.checkpoints.clear();
+                }
+            }
+            if let Some(Err(error)) = edits.get(made).map(|edit| world.apply(edit))
+                && self.departure.is_none()
+            {
+                self.refused.get_or_insert((world.frame(), error));
+            }
+        }
+    }
+
+    /// Where the replay in `world` has departed from the recording, by these checkpoints or by its engine's own.
+    pub fn departure(&self, world: &dyn Engine) -> Option<Departure> {
+        let Some((agreed, differs)) = self.departure else { return world.departure() };
+        let cause = match &self.refused {
+            Some((frame, error)) => format!("the change recorded after frame {frame} cannot be made: {error}"),
+            None => "the game's code has changed, or is not deterministic".to_owned(),
+        };
+        let message =
+            format!("the replay departs from the recording after frame {agreed}, and by frame {differs}; {cause}");
+        Some(Departure { agreed, differs, message })
+    }
+}

@@ -1,0 +1,151 @@
+//! Who changed a field, and who spawned or killed its owner: found by replay, so nothing has to be armed first.
+
+use rustc_hash::FxHashMap;
+
+use super::{History, Simulation};
+use crate::error::Result;
+use crate::sim::{Actor, Call, Life, Probe, Write};
+use crate::value::{EntityId, Value, covers};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChangeKind {
+    Wrote(Write),
+    Spawned,
+    Killed,
+}
+
+/// One answer to "who changed this?".
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldChange {
+    pub frame: u64,
+    /// `None` for an edit made after that frame. Of its writes, only those to the field's owner are listed.
+    pub call: Option<Call>,
+    pub what: ChangeKind,
+}
+
+impl FieldChange {
+    /// The field's owner, given its name. It may be dead by now.
+    pub fn owner(&self, name: &str) -> Option<&Actor> {
+        if let ChangeKind::Wrote(write) = &self.what {
+            return Some(&write.owner);
+        }
+        self.call.as_ref()?.lives.iter().find_map(|life| match life {
+            Life::Spawned(actor, _) | Life::Killed(actor) if actor.answers_to(name) => Some(actor),
+            _ => None,
+        })
+    }
+}
+
+/// The part of a write that concerns `path`, if any does.
+fn narrowed(write: &Write, path: &str) -> Option<Write> {
+    if covers(path, &write.path) {
+        return Some(write.clone());
+    }
+    let rest = covers(&write.path, path).then(|| path[write.path.len()..].trim_start_matches('.'))?;
+    let [from, to] = [&write.from, &write.to].map(|value| value.at(rest).cloned().unwrap_or(Value::None));
+    (from != to).then(|| Write { path: path.into(), from, to, ..write.clone() })
+}
+
+impl History {
+    /// What changed `path` of the entity or task `name`, up to and with frame `until`, latest first.
+    ///
+    /// The search goes back a keyframe at a time, and ends at `most` causes, at the owner's spawn, or when `go_on`,
+    /// which is told how far back it has come, returns false. The empty path is any field. For a name such as `Patrol*`
+    /// only writes are listed.
+    pub fn why(
+        &self,
+        name: &str,
+        path: &str,
+        until: u64,
+        most: usize,
+        mut go_on: impl FnMut(u64) -> bool,
+    ) -> Result<Vec<FieldChange>> {
+        let mut causes: Vec<FieldChange> = Vec::new();
+        let starts: Vec<u64> = self.keyframes().filter(|frame| *frame <= until).collect();
+        let (mut end, mut with_last_edits) = (until.min(self.last()), true);
+        for start in starts.into_iter().rev() {
+            let mut found = Vec::new();
+            let mut world = self.keyframe(start);
+            loop {
+                // A keyframe comes before its frame's edits, so those belong to the stretch that it starts.
+                if world.frame() < end || with_last_edits {
+                    self.edits_that_change(&mut world, name, path, &mut found);
+                }
+                let Some(real_dt) = self.journal.real_dt(world.frame() + 1).filter(|_| world.frame() < end) else {
+                    break;
+                };
+                let mut probe = Probe::following(name);
+                world.replay(real_dt, Some(&mut probe))?;
+                for call in probe.calls {
+                    calls_that_change(world.frame(), &call, name, path, &mut found);
+                }
+            }
+            causes.extend(found.into_iter().rev());
+            (end, with_last_edits) = (start, false);
+            if let Some(spawn) = causes.iter().position(|cause| cause.what == ChangeKind::Spawned) {
+                causes.truncate(spawn + 1);
+                break;
+            }
+            if causes.len() >= most || !go_on(start) {
+                break;
+            }
+        }
+        causes.truncate(most);
+        Ok(causes)
+    }
+
+    /// The same for the first `calls` calls of the recorded frame after `before`.
+    pub fn why_within(&self, before: &Simulation, name: &str, path: &str, calls: usize) -> Result<Vec<FieldChange>> {
+        let (mut world, mut probe, mut found) = (before.clone(), Probe::following(name).stopping_at(calls), Vec::new());
+        if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
+            world.replay(real_dt, Some(&mut probe))?;
+        }
+        for call in &probe.calls {
+            calls_that_change(before.frame() + 1, call, name, path, &mut found);
+        }
+        found.reverse();
+        Ok(found)
+    }
+
+    fn edits_that_change(&self, world: &mut Simulation, name: &str, path: &str, found: &mut Vec<FieldChange>) {
+        let look = |world: &Simulation| -> FxHashMap<EntityId, Value> {
+            let one = || {
+                world
+                    .named(name)
+                    .filter(|id| world.entity(*id).is_none_or(|entity| !entity.dying))
+                    .into_iter()
+                    .collect()
+            };
+            let ids = name.strip_suffix('*').map_or_else(one, |stem| world.members(stem));
+            ids.into_iter().filter_map(|id| Some((id, world.state(id)?))).collect()
+        };
+        for edit in self.journal.edits(world.frame()) {
+            let before = if edit.is_input() { None } else { Some(look(world)) };
+            let _ = world.apply(edit);
+            let Some(before) = before else { continue };
+            let mut note = |what: ChangeKind| found.push(FieldChange { frame: world.frame(), call: None, what });
+            let after = look(world);
+            if !name.ends_with('*') && before.len() != after.len() {
+                note(if before.is_empty() { ChangeKind::Spawned } else { ChangeKind::Killed });
+            }
+            for (owner, old, new) in
+                after.iter().filter_map(|(id, new)| Some((world.actor(*id)?, before.get(id)?, new)))
+            {
+                for change in old.diff(new) {
+                    let (changed, from, to) = (change.path, change.from, change.to);
+                    let write = Write { owner: owner.clone(), path: changed, from, to, line: None, shares: Vec::new() };
+                    narrowed(&write, path).map(ChangeKind::Wrote).into_iter().for_each(&mut note);
+                }
+            }
+        }
+    }
+}
+
+fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<FieldChange>) {
+    let spawned = call.lives.iter().any(|life| matches!(life, Life::Spawned(actor, _) if actor.name == name));
+    let killed = call.lives.iter().any(|life| matches!(life, Life::Killed(actor) if actor.name == name));
+    let writes = call.writes.iter().filter_map(|write| narrowed(write, path)).map(ChangeKind::Wrote);
+    let all =
+        spawned.then_some(ChangeKind::Spawned).into_iter().chain(writes).chain(killed.then_some(ChangeKind::Killed));
+    found.extend(all.map(|what| FieldChange { frame, call: Some(call.clone()), what }));
+}

@@ -1,0 +1,158 @@
+//! What a play has reached: each write, read and spawn by its line, and each new value of a mode.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::check::{BotPlay, Finding, FindingKind, pattern};
+use crate::engine::{Case, Simulation};
+use crate::error::Error;
+use crate::sim::{Actor, Builtin, Probe, guarded};
+use crate::subject::{Call, Life, Line, Role, Shape, Source};
+use crate::value::{Name, Value, join};
+
+/// What the game has asked about.
+#[derive(Default)]
+pub struct Controls {
+    /// The names by which its code has read buttons. On some engines, one name is a whole keyboard.
+    asked: BTreeSet<Name>,
+    pub buttons: BTreeSet<Name>,
+    pub axes: BTreeSet<Name>,
+    /// How far from the origin anything has been drawn, along each axis: where a pointer could be.
+    pub extent: [f32; 2],
+}
+
+impl Controls {
+    pub fn is_empty(&self) -> bool {
+        self.buttons.is_empty() && self.axes.is_empty()
+    }
+}
+
+pub struct Behaviour {
+    /// The first in which it happened.
+    pub frame: u64,
+    words: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Coverage {
+    pub things: BTreeMap<u64, Behaviour>,
+    pub work: usize,
+    /// The frame that failed, and whose code did.
+    failed: Option<(u64, Option<Actor>)>,
+}
+
+impl Coverage {
+    pub fn of(case: &Case, controls: &mut Controls) -> Self {
+        let mut reach = Self::default();
+        // A kind's own `Clone` is game code too.
+        let Ok(mut world) = guarded(|| case.start.clone()) else { return reach };
+        let new_probe = world.sampling_probes();
+        while world.frame() < case.last {
+            let (frame, mut probe) = (world.frame() + 1, new_probe());
+            world.set_drawing(frame == case.start.frame() + 1);
+            let outcome = case.journal.replay(&mut world, Some(&mut probe));
+            reach.work += work_of(&probe, world.entity_count());
+            controls.axes.extend(probe.axes);
+            probe
+                .calls
+                .iter()
+                .filter(|call| call.role == Role::Game)
+                .for_each(|call| reach.note_call(frame, call, &world, controls));
+            for (_, shape) in std::mem::take(&mut world.watch_mut().drawing.shapes) {
+                if let Shape::Circle { center, .. } | Shape::Rect { center, .. } | Shape::Dot { center, .. } = shape {
+                    controls.extent = [0, 1].map(|axis| controls.extent[axis].max(center[axis].abs().min(1e6)));
+                }
+            }
+            if let Err(error) = &outcome {
+                reach.note(frame, ("failure", format!("{:?}", error.place())), || Some("a failure".into()));
+                reach.failed = Some((frame, world.culprit()));
+            }
+            if outcome != Ok(true) {
+                break;
+            }
+        }
+        reach
+    }
+
+    fn note(&mut self, frame: u64, what: impl Hash, words: impl FnOnce() -> Option<String>) {
+        self.things.entry(FxBuildHasher.hash_one(what)).or_insert_with(|| Behaviour { frame, words: words() });
+    }
+
+    fn note_call(&mut self, frame: u64, call: &Call, world: &Simulation, controls: &mut Controls) {
+        let code = (call.actor().group(), call.hook);
+        for read in &call.reads {
+            match &read.source {
+                Source::Field(id, name) if *id == Builtin::Input.id() && !controls.axes.contains(name) => {
+                    if controls.asked.insert(name.clone()) {
+                        controls.buttons.extend(world.buttons_behind(name));
+                    }
+                }
+                _ => self.note(frame, (code, numbers(read.line)), || None),
+            }
+        }
+        for write in &call.writes {
+            let (owner, path) = (write.owner.group(), pattern(&write.path));
+            let outcome = match write.to.bare() {
+                // A count is new each time that it doubles, so that the bot keeps at whatever raises it.
+                Value::Int(n) => n.unsigned_abs().checked_ilog2().map_or(0, |log| u64::from(log) + 1),
+                Value::Bool(on) => u64::from(*on),
+                other => other
+                    .text()
+                    .map_or(0, |text| crate::value::hash_text(&text.replace(|c: char| c.is_ascii_digit(), ""))),
+            };
+            for (line, amount) in write.amounts() {
+                let words = || Some(format!("writes to `{}`", join(owner, &path)));
+                self.note(frame, (code, owner, &path, numbers(line), amount > 0.0, outcome), words);
+            }
+        }
+        for life in &call.lives {
+            let (verb, name) = match life {
+                Life::Spawned(actor, _) => ("spawns of", &actor.kind),
+                Life::Killed(actor) => ("kills of", &actor.kind),
+                Life::Controlled(name) => ("changes to", name),
+            };
+            self.note(frame, (code, verb, name), || Some(format!("{verb} `{name}`")));
+        }
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = u64> {
+        self.things.keys().copied()
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.things.values().filter_map(|thing| thing.words.as_deref())
+    }
+
+    /// The game's own play did not fail, so this is a finding.
+    pub fn crash(&self, error: &Error, play: &Arc<BotPlay>) -> Finding {
+        let (frame, actor) = self.failed.clone().unwrap_or((play.last, None));
+        let who = actor.as_ref().map_or("the game".into(), Actor::label);
+        let mut finding = Finding::new(FindingKind::Crash, frame, format!("{who} fails in the bot's play"));
+        finding.involve(&actor);
+        (finding.details, finding.place, finding.bot) =
+            (vec![error.message().into()], error.place().cloned(), Some(play.clone()));
+        finding.advice = "make this hold for any input".into();
+        finding
+    }
+}
+
+/// What a frame has cost, counted in recorded calls. One takes about as long as each of the amounts below.
+fn work_of(probe: &Probe, entities: usize) -> usize {
+    const UNWATCHED_ENTITIES: usize = 100;
+    const BYTES_COMPARED: u64 = 1000;
+    const NANOSECONDS_ELSEWHERE: u64 = 2500;
+    let other = probe.tally.bytes_compared / BYTES_COMPARED + probe.tally.nanoseconds_elsewhere / NANOSECONDS_ELSEWHERE;
+    1 + probe.calls.len() + entities / UNWATCHED_ENTITIES + other as usize
+}
+
+/// A Rust line's own hash would hold the path that the game was built in.
+fn numbers(line: Option<Line>) -> Option<(u32, u32)> {
+    line.map(|line| match line {
+        Line::Script { kind, line } => (kind, line),
+        Line::Rust(place) => (place.column(), place.line()),
+        Line::Numbered(number) => (0, number as u32),
+    })
+}

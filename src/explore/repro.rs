@@ -1,0 +1,167 @@
+//! Shrinks a play to the shortest stretch and the fewest inputs that still show a finding.
+
+use std::collections::BTreeMap;
+
+use crate::check::{Finding, Progress};
+use crate::engine::{Case, Journal, Recording, Simulation};
+use crate::error::{Error, Result};
+use crate::sim::Action;
+use crate::value::Name;
+use crate::words;
+
+/// After so many checks for each of the stretch and the inputs, what there is will do.
+const MOST_TRIES: usize = 40;
+/// The same where a recording cannot start mid-game, so that each check has to take in all that came before the finding.
+const MOST_SLOW_TRIES: usize = 6;
+
+/// An input or another edit: in the scene's queue by its index, or in the journal by its frame and index.
+#[derive(Clone, Copy, PartialEq)]
+enum Cue {
+    Queued(usize),
+    Made(u64, usize),
+}
+
+struct Shrinker<'a> {
+    case: &'a Case,
+    finding: &'a Finding,
+    threads: usize,
+    progress: &'a Progress,
+}
+
+/// A recording, and what is in it.
+pub struct Repro {
+    pub text: String,
+    frames: u64,
+    inputs: usize,
+}
+
+impl std::fmt::Display for Repro {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} and {}", words::count(self.frames as usize, "frame"), words::count(self.inputs, "input"))
+    }
+}
+
+impl Shrinker<'_> {
+    fn world(&self, frame: u64) -> Result<Simulation> {
+        let mut world = self.case.start.clone();
+        while world.frame() < frame && self.case.journal.replay(&mut world, None)? {}
+        Ok(world)
+    }
+
+    /// The cues that come after `start` and by `last`. A press and its release go together.
+    fn cues(&self, start: &Simulation, last: u64) -> Result<Vec<Vec<Cue>>> {
+        let journal = &self.case.journal;
+        // The last frame may be one that fails.
+        let end = self.world(last).map_or(i64::MAX, |world| world.time());
+        let queue = start.as_scene(&self.case.scene)?.setup.input;
+        let queued = queue.iter().enumerate().filter(|(_, event)| event.at > start.time() && event.at <= end);
+        let queued = queued.map(|(index, event)| (Cue::Queued(index), Some(&event.action)));
+        // A save has the edits that follow its own frame in it already.
+        let first = start.frame() + u64::from(start.abilities().saves_state);
+        let made = (first..last).flat_map(|frame| {
+            let each = journal.edits(frame).iter().enumerate();
+            each.map(move |(index, edit)| (Cue::Made(frame, index), edit.action()))
+        });
+        let (mut groups, mut pressed) = (Vec::<Vec<Cue>>::new(), BTreeMap::<&Name, usize>::new());
+        for (cue, action) in queued.chain(made) {
+            match action {
+                Some(Action::Release(button)) if let Some(press) = pressed.remove(button) => groups[press].push(cue),
+                _ => {
+                    pressed.extend(
+                        action
+                            .filter(|action| matches!(action, Action::Press(_)))
+                            .map(|press| (press.name(), groups.len())),
+                    );
+                    groups.push(vec![cue]);
+                }
+            }
+        }
+        Ok(groups)
+    }
+
+    /// The recording of these frames with these cues, if a check of its very text shows the finding.
+    fn attempt(&self, start: &Simulation, last: u64, groups: &[Vec<Cue>]) -> Option<Repro> {
+        let (kept, mut journal) = (groups.concat(), Journal::new(start.frame()));
+        let mut scene = start.as_scene(&self.case.scene).ok()?;
+        let queue = std::mem::take(&mut scene.setup.input).into_iter().enumerate();
+        scene.setup.input = queue
+            .filter(|(index, event)| event.at <= start.time() || kept.contains(&Cue::Queued(*index)))
+            .map(|(_, event)| event)
+            .collect();
+        (start.frame() + 1..=last).try_for_each(|frame| self.case.journal.real_dt(frame).map(|dt| journal.push(dt)))?;
+        let mut made: Vec<(u64, usize)> = kept
+            .iter()
+            .filter_map(|cue| if let Cue::Made(frame, index) = *cue { Some((frame, index)) } else { None })
+            .collect();
+        made.sort_unstable();
+        for (frame, index) in made {
+            journal.add_edit(frame, self.case.journal.edits(frame)[index].clone());
+        }
+        // It has no checkpoints, so that it stays a test once the game is mended.
+        let text = start.write_recording(&Recording { start: scene, journal, checkpoints: Vec::new() }).ok()?;
+        let opened = start.read_recording(&text, &self.case.scene).ok()?;
+        self.progress.restart();
+        let report = Case::of_file(opened, None, None).ok()?.examine(self.threads, self.progress).ok()?;
+        let is_the_crash = report.failure.is_some() && self.finding.kind() == crate::FindingKind::Crash;
+        (is_the_crash || report.findings.iter().chain(&report.hints).any(|found| found.is_like(self.finding)))
+            .then(|| Repro { text, frames: last - start.frame(), inputs: kept.len() })
+    }
+
+    fn stretch(&self, [first, last]: [u64; 2]) -> Option<Repro> {
+        let start = self.world(first).ok()?;
+        self.attempt(&start, last, &self.cues(&start, last).ok()?)
+    }
+}
+
+pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progress) -> Result<Repro> {
+    let can_start_late = case.start.abilities().saves_state;
+    let mut played = finding.bot.as_ref().map_or_else(|| case.clone(), |play| case.played_by(play));
+    if !can_start_late {
+        played.journal = case.journal.followed_by(&played.journal);
+        played.start = case.start.start_over(&case.scene)?;
+        played.journal.apply_edits(&mut played.start);
+    }
+    let case = &played;
+    let most_tries = if can_start_late { MOST_TRIES } else { MOST_SLOW_TRIES };
+    let shrinker = Shrinker { case, finding, threads, progress };
+    let (earliest, frame) = (case.start.frame(), finding.frame().clamp(case.start.frame(), case.last));
+    let around = |reach: u64| {
+        let first = if can_start_late { frame.saturating_sub(reach).max(earliest) } else { earliest };
+        [first, (frame + reach - 1).min(case.last)]
+    };
+    let reaches = std::iter::successors(Some(1), |reach| (*reach <= case.last - earliest).then_some(reach * 4));
+    let found = reaches.map(around).find_map(|ends| Some((ends, shrinker.stretch(ends)?)));
+    let (mut ends, mut best) = found.ok_or_else(|| {
+        Error::input("this finding does not show in a saved copy of the play, so it has no small file")
+    })?;
+
+    // Each end moves in by halves, the last first.
+    for end in [1, 0].into_iter().filter(|end| *end == 1 || can_start_late) {
+        let mut step = (ends[1] - ends[0]).div_ceil(2);
+        for _ in 0..most_tries / 2 {
+            let mut nearer = ends;
+            nearer[end] = if end == 0 { ends[0] + step } else { ends[1].saturating_sub(step) };
+            match (step > 0 && nearer[0] < nearer[1]).then(|| shrinker.stretch(nearer)).flatten() {
+                Some(repro) => (ends, best) = (nearer, repro),
+                None => step /= 2,
+            }
+        }
+    }
+    let start = shrinker.world(ends[0])?;
+    let mut groups = shrinker.cues(&start, ends[1])?;
+    let (mut size, mut at) = (groups.len(), 0);
+    for _ in 0..most_tries {
+        if at >= groups.len() {
+            (size, at) = (if size > 1 { size.div_ceil(2) } else { 0 }, 0);
+        }
+        if size == 0 || groups.is_empty() {
+            break;
+        }
+        let fewer = [&groups[..at], &groups[(at + size).min(groups.len())..]].concat();
+        match shrinker.attempt(&start, ends[1], &fewer) {
+            Some(repro) => (groups, best) = (fewer, repro),
+            None => at += size,
+        }
+    }
+    Ok(best)
+}

@@ -1,0 +1,38 @@
+//! Stands in for `listening.rs` in a build without the feature `attach`, where no editor ever takes part.
+
+use super::Game;
+use super::recorder::Recorder;
+use crate::scene::Edit;
+use crate::sim::{Action, Flicks, World};
+use crate::value::Name;
+
+/// There can be none, so none of its methods is ever called.
+pub(super) enum Listener {}
+
+impl Listener {
+    pub fn parked(&self) -> Option<&World> {
+        match *self {}
+    }
+
+    pub fn note_control(&mut self, _: &str, _: f64, _: impl FnOnce(Name) -> Action) -> bool {
+        match *self {}
+    }
+
+    pub fn before_edit(&mut self, _: &mut World) {
+        match *self {}
+    }
+
+    pub fn note_edit(&mut self, _: &Edit) -> bool {
+        match *self {}
+    }
+
+    pub fn note_frame(&mut self, _: Option<&Recorder>, _: u64, _: Flicks, _: bool) {
+        match *self {}
+    }
+}
+
+impl Game {
+    pub(super) fn heed_the_editor(&mut self) -> bool {
+        self.listener.is_none()
+    }
+}

@@ -1,0 +1,178 @@
+//! The thread that keeps `PATH.partial` up to date, so that a recording survives any death of the game.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::buffer::RecorderBuffer;
+use super::folder::Claim;
+use crate::engine::{Checkpoint, Journal};
+use crate::error::{Error, Result};
+use crate::own_loop;
+use crate::{files, words};
+
+const PERIOD: Duration = Duration::from_millis(50);
+
+pub struct PartialWriter {
+    /// Dropping the sender stops the thread.
+    thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    pen: Arc<Mutex<Pen>>,
+    is_open: Arc<AtomicBool>,
+}
+
+fn lock(pen: &Mutex<Pen>) -> MutexGuard<'_, Pen> {
+    pen.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl PartialWriter {
+    pub fn start(path: &Path, buffer: &Arc<RecorderBuffer>) -> Result<Self> {
+        files::check_writable(path)?;
+        let (claim, is_open) = (Claim::first_free(path)?, Arc::<AtomicBool>::default());
+        let pen = Pen { claim, buffer: buffer.clone(), page: None, is_open: is_open.clone(), is_kept: false };
+        let pen = Arc::new(Mutex::new(pen));
+        let (stop, stopped) = mpsc::channel();
+        let shared = pen.clone();
+        let thread = std::thread::Builder::new().name("tickscope partial".into()).spawn(move || {
+            // After a failure it starts a new file, but seldom, and it says so only once.
+            let mut period = PERIOD / 10;
+            while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+                let mut pen = lock(&shared);
+                pen.move_to_the_plain_name();
+                let outcome = pen.catch_up();
+                if let Err(error) = &outcome
+                    && period <= PERIOD
+                {
+                    words::warn(error);
+                }
+                period = if outcome.is_ok() { PERIOD } else { 100 * PERIOD };
+            }
+        });
+        let thread = thread.map_err(|cause| Error::io("write", path, cause))?;
+        Ok(Self { thread: Some((stop, thread)), pen, is_open })
+    }
+
+    /// Adds to the file at once, on the game's thread. It does not wait while a whole new file is being written.
+    pub fn write_ahead(&self) {
+        if self.is_open.load(Ordering::Relaxed) {
+            // After a failure the other thread begins a new file, and says so if that fails too.
+            let _ = lock(&self.pen).append();
+        }
+    }
+
+    /// Brings the file up to date if it can, and leaves it on disk for good. `None` if there is no file.
+    pub fn keep_file(&self) -> Option<PathBuf> {
+        let mut pen = lock(&self.pen);
+        pen.is_kept = true;
+        // The caller is already reporting a failure to write, and what the file has is better than nothing.
+        let _ = pen.catch_up();
+        Some(pen.claim.partial()).filter(|partial| partial.exists())
+    }
+}
+
+impl Drop for PartialWriter {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.thread.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+        let mut pen = lock(&self.pen);
+        if pen.is_kept {
+            let _ = pen.catch_up();
+        } else {
+            let _ = fs::remove_file(pen.claim.partial());
+        }
+    }
+}
+
+struct Pen {
+    claim: Claim,
+    buffer: Arc<RecorderBuffer>,
+    page: Option<OpenPartial>,
+    /// Whether there is a page, for a thread that must not wait for the lock to find out.
+    is_open: Arc<AtomicBool>,
+    /// The file outlives the game, under the name that the user has been told.
+    is_kept: bool,
+}
+
+/// The open file, and how much of the buffer it has.
+struct OpenPartial {
+    file: File,
+    first: u64,
+    cuts: usize,
+    /// The last frame and how many of its edits; and the frame of the last checkpoint.
+    written: (u64, usize),
+    checked: u64,
+}
+
+impl OpenPartial {
+    fn note(&mut self, journal: &Journal, checkpoints: &[Checkpoint]) {
+        self.written = (journal.last(), journal.edits(journal.last()).len());
+        self.checked = checkpoints.last().map_or(self.checked, |checkpoint| checkpoint.frame);
+    }
+}
+
+impl Pen {
+    /// Takes over `PATH.partial` once the game that had it has ended, as the last level does just after the next has started.
+    fn move_to_the_plain_name(&mut self) {
+        if self.is_kept {
+            return;
+        }
+        let Some(plain) = self.claim.plain_instead() else { return };
+        match fs::rename(self.claim.partial(), plain.partial()) {
+            Ok(()) => self.claim = plain,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                self.claim = plain;
+                self.page = None;
+            }
+            // The numbered name serves as well.
+            Err(_) => {}
+        }
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        self.append()?;
+        if self.page.is_none() {
+            self.is_open.store(false, Ordering::Relaxed);
+            self.begin_anew()?;
+        }
+        self.is_open.store(self.page.is_some(), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn begin_anew(&mut self) -> Result<()> {
+        let held = self.buffer.lock();
+        // Until the first save is made there is nothing to write.
+        let Ok(copy) = held.copy() else { return Ok(()) };
+        let cuts = held.cuts;
+        drop(held);
+        let file = files::write_with(&self.claim.partial(), |file| copy.write(file, true))?;
+        let page =
+            self.page.insert(OpenPartial { file, first: copy.journal.first(), cuts, written: (0, 0), checked: 0 });
+        page.note(&copy.journal, &copy.checkpoints);
+        Ok(())
+    }
+
+    /// Adds what is new on the buffer to the open file. It closes a file that cannot be added to.
+    fn append(&mut self) -> Result<()> {
+        let held = self.buffer.lock();
+        let (first, last, cuts) = (held.journal.first(), held.journal.last(), held.cuts);
+        // The file is begun anew once half of it is older than the buffer.
+        let fits =
+            |page: &OpenPartial| page.cuts == cuts && page.written.0 >= first && first - page.first <= last - first;
+        let Some(mut page) = self.page.take().filter(fits) else { return Ok(()) };
+        let journal = held.journal.tail(page.written.0);
+        let checkpoints =
+            held.checkpoints[held.checkpoints.partition_point(|own| own.frame <= page.checked)..].to_vec();
+        drop(held);
+        let records = own_loop::records(&journal, page.written.1, &checkpoints, false)?;
+        page.file.write_all(records.as_bytes()).map_err(|cause| Error::io("write", &self.claim.partial(), cause))?;
+        page.note(&journal, &checkpoints);
+        self.page = Some(page);
+        Ok(())
+    }
+}

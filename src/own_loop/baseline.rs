@@ -1,0 +1,131 @@
+//! The run as it was played, kept so that any frame of it can be replayed.
+
+use std::sync::Arc;
+
+use super::bulk::Bulk;
+use crate::check::Progress;
+use crate::engine::{Case, EvenKeyframes, Journal};
+use crate::error::Result;
+use crate::explore::edits_of;
+use crate::scene::{Edit, Scene};
+use crate::sim::{Catalog, TraceFilter, World, flicks, period};
+use crate::subject::{Focus, Patch, Play};
+use crate::value::EntityId;
+
+pub struct Baseline<'a> {
+    pub scene: &'a Scene,
+    pub journal: &'a Journal,
+    pub departure: Option<&'a str>,
+    pub play: Play,
+    /// As the play left it.
+    pub catalog: Arc<Catalog>,
+    /// Whether any edit in the journal is more than input.
+    pub edits_states: bool,
+    pub bulk: Bulk,
+    /// For each kind, a frame and a member that was alive then.
+    pub examples: Vec<Option<(u64, EntityId)>>,
+    /// The most memory that a copy of the world takes.
+    pub bytes: usize,
+    keyframes: EvenKeyframes<World>,
+}
+
+impl<'a> Baseline<'a> {
+    /// `start` is the world that `case` starts from.
+    pub fn run(start: &World, case: &'a Case, progress: &Progress) -> Self {
+        const KEYFRAME_BYTES: usize = 160 << 20;
+        const MOST_KEYFRAMES: usize = 2000;
+        /// Counting looks at every task, so it is not done in every frame.
+        const CENSUS_STRIDE: usize = 4;
+        let (mut world, first) = (start.clone(), start.frame());
+        let frames = case.last.saturating_sub(first) as usize;
+        let mut baseline = Self {
+            scene: &case.scene,
+            journal: &case.journal,
+            departure: case.departure.as_deref(),
+            play: Play { first, began: world.time(), clocks: vec![0], ..Play::default() },
+            catalog: world.catalog().clone(),
+            edits_states: false,
+            bulk: Bulk::default(),
+            examples: Vec::new(),
+            bytes: world.bytes_beyond(None),
+            keyframes: EvenKeyframes::new(first, frames as u64, &world),
+        };
+        baseline.count(&world);
+        let mut measured = world.entity_count();
+        for nth in 1..=frames {
+            let dt = world.clock().clamp(case.journal.real_dt(world.frame() + 1).unwrap_or(0));
+            let time = world.time();
+            match case.journal.replay(&mut world, None) {
+                Ok(true) if !progress.is_cancelled() => baseline.play.add_frame(dt, world.time() > time),
+                Ok(_) => break,
+                Err(error) => {
+                    baseline.play.failure = Some(error);
+                    break;
+                }
+            }
+            baseline.edits_states |= case.journal.edits(world.frame()).iter().any(|edit| !edit.is_input());
+            if nth % CENSUS_STRIDE == 0 {
+                baseline.count(&world);
+            }
+            // Measuring writes out some states, so it is done only now and then.
+            if nth % frames.div_ceil(4) == 0 || world.entity_count() > 2 * measured {
+                (baseline.bytes, measured) = (baseline.bytes.max(world.bytes_beyond(None)), world.entity_count());
+            }
+            baseline.keyframes.offer(world.frame(), &world, (KEYFRAME_BYTES / baseline.bytes).min(MOST_KEYFRAMES));
+            progress.advance(0.05 / frames as f64);
+        }
+        baseline.catalog = world.catalog().clone();
+        let clock = start.clock();
+        baseline.play.period = baseline.play.median_frame().unwrap_or(period(clock.fps));
+        baseline.play.fixed_step = period(clock.fixed_hz);
+        baseline.play.longest_frame = clock.max_dt.map(flicks);
+        baseline.bulk = Bulk::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
+        baseline
+    }
+
+    fn count(&mut self, world: &World) {
+        let kinds = world.catalog().kinds();
+        self.play.populations.extend(kinds[self.examples.len()..].iter().map(|kind| (kind.name.clone(), 0)));
+        self.examples.resize(kinds.len(), None);
+        for (kind, (count, one)) in world.census().into_iter().enumerate() {
+            self.play.populations[kind].1 = self.play.populations[kind].1.max(count);
+            self.examples[kind] = self.examples[kind].or(one.map(|id| (world.frame(), id)));
+        }
+    }
+
+    /// How many frames [`Self::world`] must run.
+    pub fn distance_to(&self, frame: u64) -> u64 {
+        self.keyframes.distance_to(frame.min(self.play.last()))
+    }
+
+    /// The world at `frame`.
+    pub fn world(&self, frame: u64) -> World {
+        let mut world = self.keyframes.copy_for(frame);
+        while world.frame() < frame.min(self.play.last()) && self.journal.replay(&mut world, None) == Ok(true) {}
+        world
+    }
+
+    pub fn patched_world(&self, frame: u64, patch: Option<&Patch>) -> Result<World> {
+        let mut world = self.world(frame);
+        patch.into_iter().flat_map(edits_of).try_for_each(|edit| edit.apply(&mut world))?;
+        Ok(world)
+    }
+
+    pub fn trace_filter(&self, focus: &Focus) -> Arc<TraceFilter> {
+        let kinds = || self.play.populations.iter().map(|(kind, _)| kind);
+        let mask = |kind| focus.one_in.iter().find(|(own, _)| own == kind).map_or(0, |(_, one_in)| one_in - 1);
+        Arc::new(TraceFilter {
+            masks: kinds().map(mask).collect(),
+            also: focus.also.iter().map(|id| id.key).collect(),
+            omitted: kinds().map(|kind| focus.bystanders.contains(kind)).collect(),
+            still: self.bulk.still.clone(),
+        })
+    }
+
+    /// `sentence` is kept only if the edits can be written into the scene.
+    pub fn patch(&self, edits: &[Edit], sentence: String, size: usize) -> Patch {
+        let mut scene = self.scene.clone();
+        let sentence = edits.iter().all(|edit| edit.apply_to_scene(&mut scene)).then_some(sentence);
+        Patch { edits: edits.iter().filter_map(|edit| crate::value::to_value(edit).ok()).collect(), sentence, size }
+    }
+}

@@ -1,0 +1,101 @@
+//! The library's functions that check a game from its own tests.
+
+use std::path::Path;
+
+use super::recording_file;
+use crate::check::{Progress, Report};
+use crate::engine::{Case, Simulation};
+use crate::error::{Error, Result};
+use crate::outside::sandboxed;
+use crate::scene::Scene;
+use crate::sim::{Kinds, checked_seconds};
+use crate::threads::all_cores;
+
+/// Plays a scene or a save for `seconds`, and looks for bugs in what happened. It uses every core.
+///
+/// It can only find what happens, so give the scene some [input](Scene::hold).
+///
+/// ```
+/// # #[cfg(feature = "script")] {
+/// use tickscope::{FindingKind, Kinds, Scene};
+///
+/// let scene = Scene::parse(
+///     r#"(scripts: {"Ship": "fn update(dt) { this.x += 0.1; }"},
+///         entities: [(name: "ship", kind: "Ship", state: (x: 0.0))])"#,
+///     &Kinds::new(),
+/// )?;
+/// let report = tickscope::check(&scene, 2.0)?;
+/// assert_eq!(report.findings()[0].kind(), FindingKind::RateDependent);
+/// assert_eq!(report.findings()[0].field(), Some("ship.x"));
+/// # }
+/// # Ok::<(), tickscope::Error>(())
+/// ```
+///
+/// # Errors
+/// If the scene is faulty, `seconds` is not a time, or game code fails with nothing found before it. Findings made
+/// before a failure often explain it, so they are returned, with [`Report::failure`].
+pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
+    checked_seconds("seconds", seconds).map_err(Error::input)?;
+    sandboxed(|| whole_report(&Case::of_scene(scene.clone(), Simulation::new(scene.start()?), seconds)?))
+}
+
+/// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that the
+/// game asks about. It finds bugs that need input which nobody has written down, and takes several times as long.
+///
+/// ```no_run
+/// # let scene = tickscope::Scene::new(&tickscope::Kinds::new());
+/// let report = tickscope::explore(&scene, 5.0)?;
+/// assert!(report.findings().is_empty(), "{report}");
+/// # Ok::<(), tickscope::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`check`]. Game code that fails only for the bot is a `crash` finding.
+pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
+    checked_seconds("seconds", seconds).map_err(Error::input)?;
+    sandboxed(|| {
+        let case = Case::of_scene(scene.clone(), Simulation::new(scene.start()?), seconds)?;
+        unless_it_only_failed(crate::explore::explore(&case, all_cores(), &Progress::default())?)
+    })
+}
+
+/// Checks five seconds of a scene or a save, or all of a recording.
+///
+/// # Errors
+/// If the file cannot be read or is faulty, or game code fails with nothing found before it, as for [`check`].
+pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
+    let path = path.as_ref();
+    sandboxed(|| {
+        whole_report(&Case::of_file(recording_file::open(path, kinds)?.whole()?.into_any_engine(), None, None)?)
+    })
+}
+
+/// [`check_file`] for a game's own tests.
+///
+/// ```no_run
+/// # fn kinds() -> tickscope::Kinds { tickscope::Kinds::new() }
+/// // In a #[test] function:
+/// tickscope::assert_no_findings("levels/first.ron", &kinds());
+/// ```
+///
+/// # Panics
+/// With the readable report if there are findings, or with the error.
+#[track_caller]
+pub fn assert_no_findings(path: impl AsRef<Path>, kinds: &Kinds) {
+    match check_file(&path, kinds) {
+        Ok(report) => {
+            let failure = report.failure().map_or(String::new(), |failure| format!("{failure}\n"));
+            assert!(report.findings.is_empty(), "{} has findings:\n\n{report}\n{failure}", path.as_ref().display());
+        }
+        Err(error) => panic!("{error}"),
+    }
+}
+
+fn whole_report(case: &Case) -> Result<Report> {
+    unless_it_only_failed(case.examine(all_cores(), &Progress::default())?)
+}
+
+/// A game that failed never gets a report without findings, which a test would take for a pass.
+fn unless_it_only_failed(report: Report) -> Result<Report> {
+    report.failure.clone().filter(|_| report.findings.is_empty()).map_or(Ok(report), Err)
+}

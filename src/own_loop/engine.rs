@@ -1,0 +1,272 @@
+//! The implementation of [`Engine`] for a [`World`]. Most of it passes the call on to a method of the same name.
+
+use std::ops::Range;
+
+use super::baseline::Baseline;
+use super::recording_file;
+use crate::check::Progress;
+use crate::engine::{
+    Abilities, Case, CodeLine, Engine, Journal, KindOutline, Opened, Outline, Recording, Simulation, Timers,
+};
+use crate::error::{Place, Result};
+use crate::files;
+use crate::outside::{Answer, sandboxed};
+use crate::scene::{Edit, Rule, Scene};
+use crate::sim::{
+    Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, Kind, Page, Probe, TaskInfo, Tier, TraceFilter, Watch, World,
+    guarded,
+};
+use crate::subject::{Actor, Call, Line, Ruling, Subject};
+use crate::value::{EntityId, Mismatch, Value};
+
+pub const ABILITIES: Abilities = Abilities {
+    copies_quickly: true,
+    runs_in_this_process: true,
+    saves_state: true,
+    edits_setup: true,
+    evaluates_expressions: cfg!(feature = "script"),
+    has_tiers: true,
+    resumes_from_a_copy: true,
+    replays_cheaply: true,
+    draws_the_picture: true,
+    shows_all_state: true,
+    traces_reads: true,
+    entities_have_code: true,
+    has_ambiguous_order: false,
+};
+
+impl AsMut<dyn Engine> for World {
+    fn as_mut(&mut self) -> &mut dyn Engine {
+        self
+    }
+}
+
+impl Engine for World {
+    fn abilities(&self) -> Abilities {
+        ABILITIES
+    }
+
+    fn copy(&self) -> Simulation {
+        Simulation::new(self.clone())
+    }
+
+    fn keyframe_after(&self, earlier: &Simulation) -> Simulation {
+        Simulation::new(self.keyframe_after(earlier.downcast_ref().unwrap_or(self)))
+    }
+
+    fn bytes_beyond(&self, neighbour: Option<&Simulation>) -> usize {
+        self.bytes_beyond(neighbour.and_then(Simulation::downcast_ref))
+    }
+
+    fn apply(&mut self, edit: &Edit) -> Result<()> {
+        edit.apply(self)
+    }
+
+    fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
+        self.replay(real_dt, probe)
+    }
+
+    fn play(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> (Vec<Answer>, Result<()>) {
+        self.play(real_dt, probe)
+    }
+
+    fn abandon_frame(&mut self) {
+        self.abandon_frame();
+    }
+
+    fn foresee_answers(&mut self, journal: &Journal) {
+        self.answers_mut().foresee(journal.answers());
+    }
+
+    fn reseed(&mut self, salt: u64) {
+        self.reseed(salt);
+    }
+
+    fn render(&mut self) {
+        // The faults of `draw` are kept in the world's watch, so there is nothing else to report.
+        let _ = sandboxed(|| {
+            World::render(self);
+            Ok(())
+        });
+    }
+
+    fn watch(&self) -> &Watch {
+        self.watch()
+    }
+
+    fn watch_mut(&mut self) -> &mut Watch {
+        self.watch_mut()
+    }
+
+    fn culprit(&self) -> Option<Actor> {
+        self.culprit().0
+    }
+
+    fn frame(&self) -> u64 {
+        self.frame()
+    }
+
+    fn time(&self) -> Flicks {
+        self.time()
+    }
+
+    fn clock(&self) -> Clock {
+        self.clock()
+    }
+
+    fn timers(&self) -> Timers {
+        let stats = self.watch().stats;
+        Timers {
+            clock: self.clock(),
+            tiers: self.tiers(),
+            double_buffer: self.double_buffer(),
+            alpha: self.alpha(),
+            steps: if stats.frame == self.frame() { stats.steps } else { 0 },
+            elapsed: Tier::ALL.map(|tier| self.timer(tier)),
+            members: self.tier_sizes(),
+            dropped_steps: self.dropped_steps(),
+        }
+    }
+
+    fn outline(&self) -> Outline {
+        let outline = |kind: &Kind| KindOutline {
+            name: kind.name.clone(),
+            is_task: kind.is_task(),
+            is_entity: kind.is_entity(),
+            source: kind.script().map(|script| script.source().into()),
+        };
+        Outline { kinds: self.catalog().kinds().iter().map(outline).collect(), helpers: self.catalog().helpers.clone() }
+    }
+
+    fn entity_count(&self) -> usize {
+        self.entity_count()
+    }
+
+    fn ids(&self) -> Vec<EntityId> {
+        self.ids().collect()
+    }
+
+    fn named(&self, name: &str) -> Option<EntityId> {
+        self.named(name)
+    }
+
+    fn members(&self, stem: &str) -> Vec<EntityId> {
+        self.members(stem)
+    }
+
+    fn actor(&self, id: EntityId) -> Option<Actor> {
+        self.actor(id)
+    }
+
+    fn remembered(&self, id: EntityId) -> Option<Actor> {
+        self.remembered(id)
+    }
+
+    fn entity(&self, id: EntityId) -> Option<EntityInfo> {
+        self.entity(id)
+    }
+
+    fn state(&self, id: EntityId) -> Option<Value> {
+        self.state(id)
+    }
+
+    fn states(&self) -> Box<dyn Iterator<Item = (Actor, Value)> + '_> {
+        Box::new(self.states())
+    }
+
+    fn page(&self, filter: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
+        self.page(filter, rows, sought)
+    }
+
+    fn tasks(&self) -> Vec<TaskInfo> {
+        self.tasks()
+    }
+
+    fn task(&self, name: &str) -> Option<TaskInfo> {
+        self.task(name)
+    }
+
+    fn hash(&self) -> Result<u64> {
+        self.hash()
+    }
+
+    fn digest(&self) -> u64 {
+        self.digest()
+    }
+
+    fn fingerprint(&self) -> Option<Result<Fingerprint>> {
+        Some(self.fingerprint())
+    }
+
+    #[cfg(feature = "script")]
+    fn evaluate(&mut self, text: &str, subject: Option<EntityId>, most: usize) -> Result<crate::engine::Evaluation> {
+        use crate::engine::Evaluation;
+        let expression = crate::script::Expression::compile(text, &self.catalog().helpers)?;
+        let Some(members) = expression.members(self) else {
+            return expression.value(self, subject.unwrap_or_default()).map(Evaluation::One);
+        };
+        // With a subject among them, the question is about that one.
+        if let Some(subject) = subject.filter(|subject| members.contains(subject)) {
+            return expression.value(self, subject).map(Evaluation::One);
+        }
+        let values = members.iter().take(most).map(|id| expression.value(self, *id));
+        Ok(Evaluation::Each(values.collect::<Result<_>>()?, members.len()))
+    }
+
+    fn judge(&mut self, rule: &Rule) -> Ruling {
+        rule.evaluate(self).0
+    }
+
+    fn complete(&self, kind: &str, state: &Value) -> Result<Value, Mismatch> {
+        let kind = &self.catalog().kinds()[self.catalog().find(kind).map_err(Mismatch::new)?];
+        // A kind's `Deserialize` is game code, and may panic.
+        guarded(|| kind.complete(state)).unwrap_or_else(|error| Err(Mismatch::new(error.message())))
+    }
+
+    fn place(&self, line: Line) -> Option<Place> {
+        self.catalog().place(line)
+    }
+
+    fn code_line(&self, line: Line) -> Option<CodeLine> {
+        CodeLine::of_line(self.catalog(), line)
+    }
+
+    fn code_line_of_call(&self, call: &Call, line: Option<Line>) -> Option<CodeLine> {
+        CodeLine::of_call(self.catalog(), call, line)
+    }
+
+    fn code_line_at(&self, place: &Place) -> CodeLine {
+        CodeLine::of_place(self.catalog(), place)
+    }
+
+    fn lines_at(&self, code: &CodeLine) -> Vec<Line> {
+        code.lines(self.catalog())
+    }
+
+    fn subject<'a>(&self, case: &'a Case, progress: &Progress) -> Result<Box<dyn Subject + 'a>> {
+        Ok(Box::new(Baseline::run(self, case, progress)))
+    }
+
+    fn sample(&self) -> TraceFilter {
+        /// So many entities of one kind are likely to take every path through its code.
+        const OF_EACH_KIND: u64 = 32;
+        let mask = |(count, _): (usize, _)| (count as u64 / OF_EACH_KIND).next_power_of_two() - 1;
+        TraceFilter { masks: self.census().into_iter().map(mask).collect(), ..TraceFilter::default() }
+    }
+
+    fn start_over(&self, scene: &Scene) -> Result<Simulation> {
+        scene.start().map(Simulation::new)
+    }
+
+    fn as_scene(&self, scene: &Scene) -> Result<Scene> {
+        scene.with_state_of(self)
+    }
+
+    fn write_recording(&self, recording: &Recording) -> Result<String> {
+        recording_file::recording_text(recording)
+    }
+
+    fn read_recording(&self, text: &str, scene: &Scene) -> Result<Opened> {
+        recording_file::open_text("", files::decode("", text.as_bytes()), &scene.kinds).map(Opened::into_any_engine)
+    }
+}

@@ -1,0 +1,90 @@
+//! The settings of this loop that can cure a finding. Only a replay can tell whether one does.
+
+use super::order::placing;
+use crate::scene::Edit;
+use crate::sim::{Clock, Flow, Tier, TierDt, TierTimer, Tiers, World, seconds};
+use crate::subject::{Call, Problem};
+
+/// The edit, and the words for it.
+pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
+    match problem {
+        Problem::HalfUpdated(kind) => {
+            let mut kinds = world.double_buffer();
+            kinds.iter().all(|own| own != kind).then(|| kinds.push(kind.into()))?;
+            let why = "so that each sees the others as they were when the pass began";
+            Some((Edit::SetDoubleBuffer(kinds), format!("add `{kind}` to `double_buffer`, {why}")))
+        }
+        Problem::Tied(first, second, calls) => Some((swap(first, second, calls), "swap the two".into())),
+        Problem::Relied(first, second, calls) => {
+            // A higher priority would also put it before any other task of its sort, so it is kept to where there is none.
+            let is_a_third =
+                |call: &Call| call.sort == first.sort && call.task != first.task && call.task != second.task;
+            if first.entity.is_some() || first.step != second.step || calls.iter().any(is_a_third) {
+                return None;
+            }
+            let (name, priority) = (first.task.name.clone(), first.priority.checked_add(1)?);
+            let sentence =
+                format!("give `{name}` priority {priority}, so that it always runs before {}", second.task.label());
+            Some((Edit::SetPriority { name, priority }, sentence))
+        }
+        Problem::Unordered(..) | Problem::Overwritten(..) => None,
+        Problem::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
+        Problem::SlowCaller(call) => {
+            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let delay =
+                options.delay.filter(|delay| *delay > 0.0 && options.every.is_none() && call.flow == Flow::Again)?;
+            let sentence = format!("give `{name}` `every: {delay}`");
+            Some((Edit::SetTiming { name, delay: options.delay, every: Some(delay), fixed: options.fixed }, sentence))
+        }
+        Problem::Feeder(call) => {
+            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let sentence = format!("run `{name}` in every fixed step, with `fixed: true`");
+            call.entity.is_none().then_some((
+                Edit::SetTiming { name, delay: options.delay, every: options.every, fixed: true },
+                sentence,
+            ))
+        }
+        Problem::Coarse(call, period) if call.step.is_some() => {
+            let clock = Clock { fixed_hz: (1.0 / seconds(period)).round().max(1.0), ..world.clock() };
+            Some((Edit::SetClock(clock), format!("`fixed_hz` at {}", clock.fixed_hz)))
+        }
+        Problem::Coarse(call, _) if call.list > Some(0) => {
+            Some((Edit::SetTier { name: call.actor().name.clone(), tier: Tier::High }, "the High tier".into()))
+        }
+        Problem::Coarse(call, _) => {
+            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            options.every.map(|_| {
+                (Edit::SetTiming { name, delay: options.delay, every: None, fixed: false }, "no `every`".into())
+            })
+        }
+        Problem::LongFrame => {
+            let (clock, usual) = (world.clock(), Clock::default().max_dt);
+            let sentence = format!("clamp dt, with `max_dt: {}` in the clock", usual?);
+            (clock.max_dt.is_none() || clock.max_dt > usual)
+                .then_some((Edit::SetClock(Clock { max_dt: usual, ..clock }), sentence))
+        }
+    }
+}
+
+fn cure_tiers(tiers: Tiers) -> Option<(Edit, String)> {
+    let sentence = match (tiers.dt, tiers.timer) {
+        (TierDt::Elapsed, TierTimer::Carry) => return None,
+        (TierDt::Elapsed, TierTimer::Reset) => "set the tiers' `timer` to `Carry`",
+        (TierDt::Frame, TierTimer::Carry) => "set the tiers' `dt` to `Elapsed`",
+        (TierDt::Frame, TierTimer::Reset) => "set the tiers' `dt` to `Elapsed` and their `timer` to `Carry`",
+    };
+    Some((Edit::SetTiers(Tiers { dt: TierDt::Elapsed, timer: TierTimer::Carry, ..tiers }), sentence.into()))
+}
+
+fn swap(first: &Call, second: &Call, calls: &[Call]) -> Edit {
+    if first.shares_a_list(second) {
+        return Edit::Move { names: vec![second.actor().name.clone()], before: Some(first.actor().name.clone()) };
+    }
+    let (first, second) = (placing(first, second, calls), placing(second, first, calls));
+    let is_own_task = |call: &Call| call.entity.as_ref().is_some_and(|entity| entity.name == call.task.name);
+    match (is_own_task(first), is_own_task(second)) {
+        (_, false) => Edit::SetPriority { name: second.task.name.clone(), priority: second.priority.saturating_add(1) },
+        (false, _) => Edit::SetPriority { name: first.task.name.clone(), priority: first.priority.saturating_sub(1) },
+        _ => Edit::SetSort { name: first.task.name.clone(), sort: Some(first.sort.saturating_add(1)) },
+    }
+}

@@ -1,0 +1,278 @@
+//! One replay of a baseline, at its own pace or at another.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::baseline::Baseline;
+use crate::engine::Retimer;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::Spelling;
+use crate::scene::Scene;
+use crate::sim::{Action, Actor, Builtin, Flicks, Probe, TraceFilter, World, guarded};
+use crate::subject::{Change, FailedFrame, Failure, Frame, Life, Ruling, Run, TraceLevel};
+use crate::value::{EntityId, Name, Value};
+
+/// Rough nanoseconds, from profiles of the example games.
+mod cost {
+    pub const FRAME: u64 = 2000;
+    pub const ENTITY: u64 = 4;
+    pub const SCRIPT_CALL: u64 = 1500;
+    pub const SCRIPT_ACCESS: u64 = 700;
+    pub const RUST_ACCESS: u64 = 20;
+    pub const RECORD: u64 = 600;
+    pub const SHAPE: u64 = 20;
+    /// For each byte of a `Value`, to make or to read it and to compare it.
+    pub const VALUE_BYTE: u64 = 3;
+    /// Rust code cannot be counted, so it is taken to work through its state, at so many bytes a nanosecond.
+    pub const RUST_BYTES: u64 = 3;
+    pub const CLONE_BYTES: u64 = 4;
+}
+
+pub struct WorldRun<'a> {
+    baseline: &'a Baseline<'a>,
+    world: World,
+    trace_filter: Arc<TraceFilter>,
+    clock: Flicks,
+    /// `None` while every frame has been the one that was played.
+    retimer: Option<Retimer>,
+    is_interlude: bool,
+    /// For [`Probe::known`], from a frame that recorded every call to the next.
+    known: FxHashMap<EntityId, Value>,
+    /// What a frame costs apart from what the probe counts.
+    frame_work: u64,
+    work: Cell<u64>,
+    /// By kind, why a state could not be serialized.
+    unreadable: RefCell<BTreeMap<Name, Error>>,
+}
+
+impl<'a> WorldRun<'a> {
+    pub fn new(baseline: &'a Baseline<'a>, world: World, trace_filter: Arc<TraceFilter>) -> Self {
+        let kinds = baseline.play.populations.iter().zip(&baseline.bulk.bytes).enumerate();
+        let costs = kinds.map(|(kind, ((_, count), (_, watched)))| {
+            let is_rust =
+                world.catalog().kinds().get(kind).is_some_and(|own| own.script().is_none() && world.has_code(kind));
+            let is_large = *watched as u64 > cost::SCRIPT_CALL;
+            *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
+        });
+        let (frame, frame_work) = (world.frame(), cost::FRAME + costs.sum::<u64>());
+        let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * frame_work);
+        let clock = baseline.play.clock_at(frame);
+        Self {
+            baseline,
+            world,
+            trace_filter,
+            clock,
+            retimer: None,
+            is_interlude: false,
+            known: FxHashMap::default(),
+            frame_work,
+            work,
+            unreadable: RefCell::default(),
+        }
+    }
+
+    fn spend(&self, work: u64) {
+        self.work.set(self.work.get() + work);
+    }
+
+    /// The world gives a state that cannot be serialized as the text of the reason, which never changes. So every
+    /// state that leaves this replay passes through here.
+    fn note_if_unreadable(&self, id: EntityId, state: &Value) {
+        if matches!(state, Value::Str(_))
+            && let Some(actor) = self.world.actor(id)
+            && !self.unreadable.borrow().contains_key(&actor.kind)
+            && let Some(fault) = self.world.state_fault(id)
+        {
+            let error = Error::game(format!("{} cannot be serialized: {fault}", actor.label()));
+            self.unreadable.borrow_mut().insert(actor.kind, error);
+        }
+    }
+
+    /// What it costs to write a state out and read it back.
+    fn spend_on_setting(&self, id: EntityId) {
+        let kind = self.world.actor(id).and_then(|actor| self.world.catalog().find(&actor.kind).ok());
+        let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
+        self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
+    }
+
+    fn leave_the_journal(&mut self) -> &mut Retimer {
+        self.retimer
+            .get_or_insert_with(|| Retimer::new(self.world.frame(), self.clock, self.baseline.play.longest_frame))
+    }
+
+    fn make(&mut self, change: &Change, probe: &mut Probe) -> Result<()> {
+        match change {
+            Change::Before(first, second) => {
+                self.spend(self.baseline.bytes as u64);
+                if !self.world.put_before(*first, *second) {
+                    return Err(Error::lookup("one of the two is not in this frame"));
+                }
+            }
+            Change::Set { owner, fields } => {
+                self.spend_on_setting(*owner);
+                let state = self.world.sifted_state(*owner, &self.trace_filter).unwrap_or_default();
+                let _ =
+                    self.world.set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
+            }
+            Change::SetBefore { call, owner, path, value } => {
+                self.spend_on_setting(*owner);
+                probe.set_before(*call, *owner, path, value);
+            }
+            // Every write of this loop is seen.
+            Change::Skip(_) => {}
+            Change::Reseed(salt) => self.world.reseed(*salt),
+            Change::ShiftInput(rule) => {
+                self.leave_the_journal();
+                let Some(shifter) = self.retimer.as_mut().map(|retimer| retimer.shift_input(rule)) else {
+                    return Ok(());
+                };
+                // The world's queue goes by game time, and the shifter by the clock.
+                let (now, ahead) = (self.clock, self.clock - self.world.time());
+                self.world.shift_input(|event| {
+                    let is_release = matches!(event.action, Action::Release(_));
+                    shifter.shift(event.at + ahead, event.action.name(), is_release, now) - ahead
+                });
+            }
+            Change::Button(name, down) => {
+                self.world
+                    .queue_input(self.world.time(), if *down { Action::Press } else { Action::Release }(name.clone()));
+            }
+            Change::Interlude => {
+                self.leave_the_journal();
+                self.is_interlude = true;
+            }
+            Change::Reload => {
+                for id in self.world.sifted_rust_ids(&self.trace_filter) {
+                    self.spend_on_setting(id);
+                    // A state that cannot be written at all is listed as untested.
+                    if self.world.state_fault(id).is_none() {
+                        self.world.set_fields(id, [])?;
+                    }
+                }
+            }
+            Change::SaveAndLoad => {
+                let scene = self.baseline.scene;
+                let Ok(saved) = scene.with_state_of(&self.world) else { return Ok(()) };
+                let text = saved.to_text()?;
+                self.spend(100 * text.len() as u64);
+                let answers = self.world.answers_mut().clone();
+                self.world = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
+                *self.world.answers_mut() = answers;
+            }
+        }
+        Ok(())
+    }
+
+    /// After a failure: why a field does not take the value that it was to be given, if it does not. The frame reports
+    /// that as a failure of the call that came next, whose code is not at fault.
+    fn refusal(&mut self, changes: &[Change]) -> Option<Error> {
+        changes.iter().find_map(|change| {
+            let Change::SetBefore { owner, path, value, .. } = change else { return None };
+            let set = guarded(|| self.world.set_fields(*owner, [(path.clone(), value.clone())])).flatten();
+            set.err().map(|error| error.with_kind(ErrorKind::Input))
+        })
+    }
+
+    fn run_frame(&mut self, dt: Option<Flicks>, look: TraceLevel, probe: &mut Probe) -> Result<()> {
+        let (baseline, next) = (self.baseline, self.world.frame() + 1);
+        let is_played = dt.is_none() && self.retimer.is_none() && next <= baseline.play.last();
+        let played = baseline.journal.real_dt(next).filter(|_| is_played);
+        let real_dt = played.or(dt).unwrap_or(baseline.play.period);
+        let dt = self.world.clock().clamp(real_dt);
+        if !std::mem::take(&mut self.is_interlude) {
+            if !is_played {
+                for edit in self.leave_the_journal().next_frame(baseline.journal, real_dt) {
+                    // One that no longer fits is passed over: its entity may be dead by now.
+                    let _ = edit.apply(&mut self.world);
+                }
+            }
+            self.clock += dt;
+        }
+        self.world.set_drawing(look == TraceLevel::CallsAndDrawing || look == TraceLevel::At(Builtin::Render.id()));
+        self.world.step_probed(real_dt, probe)?;
+        if is_played {
+            baseline.journal.apply_edits(&mut self.world);
+        }
+        Ok(())
+    }
+}
+
+impl Run for WorldRun<'_> {
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
+        let look = if look == TraceLevel::Drawing { TraceLevel::At(Builtin::Render.id()) } else { look };
+        let caller = if let TraceLevel::At(id) = look { Some(id) } else { None };
+        let mut probe = Probe::sifting(&self.trace_filter, look != TraceLevel::Nothing, caller);
+        probe.ignores_reads = look == TraceLevel::Order;
+        let is_traced = matches!(look, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.edits_states;
+        probe.known =
+            Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();
+        let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
+        let failure = made.and_then(|()| self.run_frame(dt, look, &mut probe)).err().map(|error| {
+            let (actor, hook) = self.world.culprit();
+            Failure { error: self.refusal(changes).unwrap_or(error), actor, hook }
+        });
+        let watch = self.world.watch_mut();
+        let (drawing, draw_fault) = (std::mem::take(&mut watch.drawing.shapes), watch.draw_fault.take());
+        let Probe { calls, strangers, tally, known, .. } = probe;
+        self.known = if is_traced { known } else { FxHashMap::default() };
+        let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
+        self.spend(
+            self.frame_work
+                + cost::SCRIPT_CALL * tally.script_calls
+                + cost::SCRIPT_ACCESS * tally.script_accesses
+                + cost::RUST_ACCESS * tally.rust_accesses
+                + cost::VALUE_BYTE * tally.bytes_compared
+                + cost::RECORD * records as u64
+                + cost::SHAPE * drawing.len() as u64,
+        );
+        for call in calls.iter().filter(|_| failure.is_none()) {
+            for write in call.writes.iter().filter(|write| write.path.is_empty()) {
+                self.note_if_unreadable(write.owner.id, &write.to);
+            }
+            for life in &call.lives {
+                if let Life::Spawned(actor, state) = life {
+                    self.note_if_unreadable(actor.id, state);
+                }
+            }
+        }
+        Frame { calls, strangers, drawing, draw_fault }.unless(failure)
+    }
+
+    fn clock(&self) -> Flicks {
+        self.clock
+    }
+
+    fn state(&self, id: EntityId) -> Option<Value> {
+        let state = self.world.sifted_state(id, &self.trace_filter)?;
+        self.note_if_unreadable(id, &state);
+        self.spend(cost::VALUE_BYTE * state.bytes() as u64);
+        Some(state)
+    }
+
+    fn states(&self) -> Vec<(Actor, Value)> {
+        let states = self.world.sifted_states(&self.trace_filter);
+        let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
+        self.spend(cost::ENTITY * self.world.entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
+        for (actor, state) in &states {
+            self.note_if_unreadable(actor.id, state);
+        }
+        states
+    }
+
+    fn unreadable(&self) -> Vec<(String, Error)> {
+        self.unreadable.borrow().iter().map(|(kind, error)| (format!("the state of `{kind}`"), error.clone())).collect()
+    }
+
+    fn rule(&mut self, nth: usize) -> Ruling {
+        let (ruling, operations) = self.baseline.scene.about.rules[nth].evaluate(&mut self.world);
+        self.spend(cost::SCRIPT_CALL + cost::SCRIPT_ACCESS * operations);
+        ruling
+    }
+
+    fn work(&self) -> u64 {
+        self.work.get()
+    }
+}

@@ -1,0 +1,101 @@
+//! A baseline as a [`Subject`].
+
+use std::collections::BTreeSet;
+
+use super::baseline::Baseline;
+use super::run::WorldRun;
+use super::{moves, order, remedies};
+use crate::error::{Error, Place, Result};
+use crate::explore::edits_of;
+use crate::sim::guarded;
+use crate::subject::{
+    Abilities, Call, Focus, Hook, Line, Patch, Play, Problem, Reordering, Run, Subject, Tie, Untested,
+};
+use crate::value::Name;
+
+impl Subject for Baseline<'_> {
+    fn abilities(&self) -> Abilities {
+        super::engine::ABILITIES
+    }
+
+    fn play(&self) -> &Play {
+        &self.play
+    }
+
+    fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>> {
+        // A kind's own `Clone` is game code too.
+        let world = guarded(|| self.patched_world(frame, patch))??;
+        if world.frame() < frame.min(self.play.last()) {
+            return Err(Error::game(format!(
+                "the game failed on the way to frame {frame}, which it had reached before"
+            )));
+        }
+        Ok(Box::new(WorldRun::new(self, world, self.trace_filter(focus))))
+    }
+
+    fn place(&self, line: Line) -> Option<Place> {
+        self.catalog.place(line)
+    }
+
+    fn home(&self, kind: &str, hook: Hook) -> Option<Place> {
+        let kind = &self.catalog.kinds()[self.catalog.find(kind).ok()?];
+        kind.script().map_or(Some(kind.home.into()), |script| script.place(script.line_of(hook)?))
+    }
+
+    fn title(&self, call: &Call, placed: bool) -> String {
+        order::title(call, placed)
+    }
+
+    fn tie(&self, first: &Call, second: &Call, calls: &[Call]) -> Option<Tie> {
+        order::tie(first, second, calls)
+    }
+
+    fn ways_to_reorder(&self, reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
+        moves::ways(reader, writer, calls)
+    }
+
+    fn reorder(&self, request: &Reordering) -> Option<Patch> {
+        let world = self.patched_world(request.frame - 1, Some(request.so_far)).ok()?;
+        let step = moves::edits(self.scene, &world, request)?;
+        let mut edits = edits_of(request.so_far);
+        edits.retain(|old| !step.iter().any(|new| moves::replaces(new, old)));
+        edits.extend(step);
+        Some(self.patch(&edits, moves::sentence(&edits, &self.world(request.frame - 1)), moves::size(&edits)))
+    }
+
+    fn remedy(&self, frame: u64, problem: Problem) -> Option<Patch> {
+        remedies::remedy(&self.world(frame), problem).map(|(edit, sentence)| self.patch(&[edit], sentence, 1))
+    }
+
+    fn rules(&self) -> Vec<Name> {
+        self.scene.about.rules.iter().map(|rule| rule.name.clone()).collect()
+    }
+
+    fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested> {
+        let (world, mut untested) = (self.world(self.play.last()), Vec::new());
+        untested.extend(
+            self.departure.iter().map(|how| {
+                Untested::new("the play that was recorded", format!("{how}; what was checked is the replay"))
+            }),
+        );
+        let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.actor.name));
+        let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.actor.name, task.actor.kind)).collect();
+        untested.extend(idle.iter().map(|(name, _)| Untested::unreached(format!("the task `{name}`"), "it never ran")));
+        for (index, kind) in world.catalog().kinds().iter().enumerate() {
+            // A Rust kind belongs to the program, and to this game only if it has a member.
+            let member = self.examples.get(index).copied().flatten();
+            let is_told = ran.contains(&kind.name) || idle.iter().any(|(_, own)| *own == kind.name);
+            if world.has_code(index) && !is_told && (kind.script().is_some() || member.is_some()) {
+                untested.push(Untested::unreached(format!("the kind `{}`", kind.name), "its code never ran"));
+            }
+        }
+        untested.extend(self.bulk.unwatched.iter().map(|(kind, path)| {
+            let field = crate::value::join(&self.play.populations[*kind].0, path);
+            Untested::new(
+                format!("writes to `{field}`"),
+                "it is large and seldom changes, so only its effects were compared",
+            )
+        }));
+        untested
+    }
+}

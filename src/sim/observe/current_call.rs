@@ -1,0 +1,124 @@
+//! Which call is running, for another thread to read.
+
+use std::cell::{Cell, OnceCell};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use crate::sim::time::Flicks;
+
+static THREADS: OnceLock<Mutex<Vec<Weak<CurrentCall>>>> = OnceLock::new();
+
+thread_local! {
+    static OWN: OnceCell<Arc<CurrentCall>> = const { OnceCell::new() };
+    static ADDRESS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Tells another thread which call is running, so that one which never returns can be named.
+#[derive(Debug, Default)]
+pub struct CurrentCall {
+    /// The first bytes of the task's name, the entity's and its kind's, since a stuck thread cannot be asked to look an
+    /// id up.
+    names: [[AtomicU64; Self::WORDS]; 3],
+    tasks_only: AtomicBool,
+    /// On a watched thread: how many frames it has begun, and the number and the real dt of the last.
+    frames: [AtomicU64; 3],
+}
+
+impl CurrentCall {
+    const WORDS: usize = 6;
+    /// In a larger game, naming each entity as it is called would swamp its cost.
+    pub const MOST_ENTITIES_NAMED: usize = 5_000;
+
+    fn store(words: &[AtomicU64; Self::WORDS], name: &str) {
+        let mut bytes = [0; Self::WORDS * 8];
+        let fits = name.floor_char_boundary(bytes.len());
+        bytes[..fits].copy_from_slice(&name.as_bytes()[..fits]);
+        for (word, chunk) in words.iter().zip(bytes.as_chunks().0).take(fits / 8 + 1) {
+            word.store(u64::from_le_bytes(*chunk), Ordering::Relaxed);
+        }
+    }
+
+    fn load(words: &[AtomicU64; Self::WORDS]) -> String {
+        let bytes = words.iter().flat_map(|word| word.load(Ordering::Relaxed).to_le_bytes());
+        String::from_utf8_lossy(&bytes.take_while(|byte| *byte != 0).collect::<Vec<u8>>()).into_owned()
+    }
+
+    pub(in crate::sim) fn enter_task(&self, name: &str) {
+        Self::store(&self.names[0], name);
+        Self::store(&self.names[1], "");
+    }
+
+    #[inline]
+    pub(in crate::sim) fn enter_entity(&self, name: &str, kind: &str) {
+        if self.names_entities() {
+            Self::store(&self.names[1], name);
+            Self::store(&self.names[2], kind);
+        }
+    }
+
+    /// Naming entities has them called one at a time, which can cost more than their own code does.
+    pub fn set_names_entities(&self, on: bool) {
+        self.tasks_only.store(!on, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn names_entities(&self) -> bool {
+        !self.tasks_only.load(Ordering::Relaxed)
+    }
+
+    /// From now on, each thread that runs frames has a current call, unless its worlds have their own.
+    pub fn watch_all_threads() {
+        THREADS.get_or_init(Mutex::default);
+    }
+
+    pub fn of_all_threads() -> Vec<Arc<Self>> {
+        let all = THREADS.get().and_then(|all| all.lock().ok());
+        all.iter().flat_map(|all| all.iter()).filter_map(Weak::upgrade).collect()
+    }
+
+    /// The address of this thread's current call. It is safe to ask in a signal handler.
+    pub fn address_on_this_thread() -> usize {
+        ADDRESS.get()
+    }
+
+    /// This thread's current call, told of a frame that begins, if threads are watched.
+    #[inline]
+    pub(in crate::sim) fn for_frame(
+        frame: u64,
+        real_dt: Flicks,
+        entities: impl FnOnce() -> usize,
+    ) -> Option<Arc<Self>> {
+        let all = THREADS.get()?;
+        let register = || {
+            let current_call = Arc::<Self>::default();
+            ADDRESS.set(Arc::as_ptr(&current_call).addr());
+            if let Ok(mut all) = all.lock() {
+                all.retain(|other| other.strong_count() > 0);
+                all.push(Arc::downgrade(&current_call));
+            }
+            current_call
+        };
+        let current_call = OWN.with(|own| own.get_or_init(register).clone());
+        let begun = current_call.frames[0].load(Ordering::Relaxed) + 1;
+        for (slot, value) in current_call.frames.iter().zip([begun, frame, real_dt as u64]) {
+            slot.store(value, Ordering::Relaxed);
+        }
+        current_call.set_names_entities(entities() <= Self::MOST_ENTITIES_NAMED);
+        Some(current_call)
+    }
+
+    pub fn frames(&self) -> [u64; 3] {
+        self.frames.each_ref().map(|slot| slot.load(Ordering::Relaxed))
+    }
+
+    /// Says that nothing is running.
+    pub fn clear(&self) {
+        self.enter_task("");
+    }
+
+    /// The running task, entity and kind; the first two are empty if there is none. Exact only once the call has stood
+    /// still.
+    pub fn running(&self) -> [String; 3] {
+        self.names.each_ref().map(Self::load)
+    }
+}

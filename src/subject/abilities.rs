@@ -1,0 +1,36 @@
+//! What engines differ in.
+
+use serde::{Deserialize, Serialize};
+
+/// What an engine can do beyond running frames. Code asks for the ability that it needs, and never which engine it has.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each ability is independent of the others")]
+pub struct Abilities {
+    /// A copy takes about as long as a few frames, so keyframes are worth keeping. Otherwise it replays the whole game.
+    pub copies_quickly: bool,
+    /// Game code runs in this process, so a replay needs a sandboxed thread. Otherwise replays are other processes, which
+    /// a sandboxed thread could not talk to.
+    pub runs_in_this_process: bool,
+    /// A moment can be written to a file. Saves and `--fix` need that, and so does a recording that starts mid-game.
+    pub saves_state: bool,
+    /// Entities and tasks can be added, removed, moved and disabled, and the clock can be set.
+    pub edits_setup: bool,
+    /// Watches, filters and breakpoints can be expressions, and not only the addresses of fields.
+    pub evaluates_expressions: bool,
+    /// Entities are updated in the High, Medium and Low tiers.
+    pub has_tiers: bool,
+    /// An attached game can take over a copy's state, and so go on from a past that the editor has changed.
+    pub resumes_from_a_copy: bool,
+    /// A frame of a small game takes microseconds. Otherwise `check` makes shorter replays, and gives each test more time.
+    pub replays_cheaply: bool,
+    /// A replay draws the game's real picture, and not only where things are.
+    pub draws_the_picture: bool,
+    /// Every field can be read. Otherwise some writes show only who made them.
+    pub shows_all_state: bool,
+    /// The line at which code reads a value is known.
+    pub traces_reads: bool,
+    /// An entity has code of its own. Otherwise its update is spread over several systems.
+    pub entities_have_code: bool,
+    /// Code that nothing orders may run in either order, so the order that was played is only luck.
+    pub has_ambiguous_order: bool,
+}
