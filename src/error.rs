@@ -1,4 +1,5 @@
-//! The one error type.
+//! The crate's one error type, `Error`, which every module returns and users see. It holds a message, a broad cause
+//! and, where that is known, the place in a file.
 
 use std::fmt;
 use std::path::Path;
@@ -95,7 +96,7 @@ impl Error {
         Self::new(ErrorKind::Lookup, message)
     }
 
-    /// `action` completes "cannot …", as "read" does.
+    /// Makes the error "cannot `action` `path`: `cause`". `action` is a verb, such as "read".
     pub(crate) fn io(action: &str, path: &Path, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", path.display()))
     }

@@ -1,4 +1,5 @@
-//! Reading text as people save it, and writing files so that a failure leaves the old one whole.
+//! Reads and writes the project's text files, such as scenes, saves and recordings. Reading accepts UTF-8 or UTF-16
+//! with any line ends. Writing goes through a temporary file, so that a failure leaves the old file whole.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -15,7 +16,7 @@ pub struct Spelling {
 
 #[doc(hidden)]
 impl Spelling {
-    /// As UTF-8, without a byte order mark.
+    /// Encodes `text` with these line ends, as UTF-8 without a byte order mark.
     pub fn encode(self, text: &str) -> Vec<u8> {
         if self.crlf { text.replace('\n', "\r\n").into() } else { text.into() }
     }
@@ -32,11 +33,13 @@ pub struct Decoded {
 
 #[doc(hidden)]
 impl Decoded {
+    /// The text and its line ends, or the error if only part of the file could be decoded.
     pub fn whole(self) -> Result<(String, Spelling)> {
         self.damage.map_or(Ok((self.text, self.spelling)), Err)
     }
 }
 
+/// Decodes UTF-8, or UTF-16 with a byte order mark. `name` is the file name to give in an error.
 pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     // Bad bytes have become U+FFFD, and nothing from there on is trusted.
@@ -56,13 +59,15 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
     Decoded { text, spelling: Spelling { crlf }, damage }
 }
 
-/// Reads the first bytes of a file into `start`. A recording has no limit on its size, since a play cannot be had again.
+/// Reads the first bytes of a file into `start`, and says whether they begin a recording. Recordings are exempt from
+/// the limit on file size, since what was played cannot be made again.
 fn starts_a_recording(file: impl Read, start: &mut Vec<u8>) -> io::Result<bool> {
     const OPENINGS: [&[u8]; 2] = [b"Recording(", b"BevyRecording("];
     file.take(OPENINGS[1].len() as u64).read_to_end(start)?;
     Ok(OPENINGS.iter().any(|opening| start.starts_with(opening)))
 }
 
+/// Reads and decodes a file, within the limit on size. If it is missing, the error suggests a file with a similar name.
 #[doc(hidden)]
 pub fn read(path: &Path) -> Result<Decoded> {
     let too_large = || io::Error::other(format!("it is larger than the limit of {} MB", limits::FILE_BYTES >> 20));
@@ -99,7 +104,8 @@ fn nearest_file(path: &Path) -> Option<PathBuf> {
     Some(path.with_file_name(format!("{near}.ron"))).filter(|near| near != path)
 }
 
-/// Whether two paths lead to one file, which need not exist yet. A device is no file.
+/// Whether two paths lead to the same regular file, which need not exist yet. It is false for a device.
+#[cfg(feature = "cli")]
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let whole = |path: &Path| {
         let path = links(path).last()?;
@@ -108,18 +114,19 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
     whole(a).is_some_and(|a| (a.is_file() || !a.exists()) && Some(a) == whole(b))
 }
 
-/// Writes beside `path` and then renames, so that the file is the old one or the new one whatever happens.
-/// A link is followed, and permissions are kept.
+/// Writes a temporary file beside `path` and renames it, so that whatever happens the file is wholly old or wholly new.
+/// A symbolic link is followed, and permissions are kept.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes)).map(drop)
 }
 
-/// The same for whatever `content` writes. The file is returned open, at its end.
+/// Like `write`, for whatever `content` writes. The file is returned open, at its end.
 #[doc(hidden)]
 pub fn write_with(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<File> {
     replace(path, content).map_err(|cause| refusal(path, &cause))
 }
 
+/// The error for a failed write.
 fn refusal(path: &Path, cause: &io::Error) -> Error {
     // The cause may go on to name the temporary file, which means nothing to the user.
     let text = cause.to_string();
@@ -127,14 +134,15 @@ fn refusal(path: &Path, cause: &io::Error) -> Error {
     Error::io("write", path, format_args!("{cause}{}", if path.is_file() { "; the old file is unchanged" } else { "" }))
 }
 
-/// The path and each that its links lead to, whether or not there is a file at their end.
+/// Yields `path`, and then the target of each symbolic link in turn. The last need not exist.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     const MOST: usize = 40;
     std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(fs::read_link(link).ok()?)))
         .take(MOST)
 }
 
-/// A device or a pipe cannot be replaced, only added to; a folder fails with its own message.
+/// Whether `path` is a regular file that a rename can replace. A device or a pipe can only be appended to, and a folder
+/// fails with its own message when it is opened.
 fn is_replaceable(path: &Path, old: &fs::Metadata) -> bool {
     // `/dev/stdout` may lead to a log that the shell has opened.
     let is_descriptor = |step: PathBuf| {
@@ -150,11 +158,13 @@ pub fn would_replace_content(path: &Path) -> bool {
 }
 
 /// When a file was last written, and its length. It changes whenever a program saves the file.
+#[cfg(feature = "cli")]
 pub fn stamp(path: &Path) -> Option<(std::time::SystemTime, u64)> {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }
 
+/// Does the work of `write_with`. It refuses a read-only file, and content that would be too large to read back.
 fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
     let old = match fs::metadata(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
@@ -184,7 +194,8 @@ fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io
     draft.persist(&target).map_err(|failure| failure.error)
 }
 
-/// Opened as any new file is, since a temporary one would be private to its owner.
+/// Creates a temporary file in the folder of `path`. It gets a new file's usual permissions, where `tempfile` would
+/// make it private to its owner.
 fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     tempfile::Builder::new()
         .prefix(".tickscope-")
@@ -192,6 +203,7 @@ fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
         .make_in(folder_of(path), |path| File::create_new(path))
 }
 
+/// Checks that a file can be created in the folder of `path`, without touching `path` itself.
 pub fn check_writable(path: &Path) -> Result<()> {
     draft_beside(path).map(drop).map_err(|cause| refusal(path, &cause))
 }

@@ -1,4 +1,5 @@
-//! Turns a panic in game code into an error.
+//! Catches a panic in game code and turns it into an `Error` with the panic's message and source location. The crate
+//! runs game code through `guarded`, so that a bug in a game fails a frame and does not end the debugger.
 
 use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
@@ -8,7 +9,9 @@ use std::sync::Once;
 use crate::error::{Error, Place, Result};
 
 thread_local! {
+    /// Whether this thread is inside `guarded`.
     static GUARDING: Cell<bool> = const { Cell::new(false) };
+    /// Where the last guarded panic happened. Only the panic hook is told that, so it leaves it here.
     static PLACE: Cell<Option<Place>> = const { Cell::new(None) };
     /// `Some` while a backtrace is wanted. It holds that of the last panic.
     static BACKTRACE: RefCell<Option<String>> = const { RefCell::new(None) };
@@ -33,13 +36,16 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
     })
 }
 
-/// Runs `work`, and returns the backtrace of the last panic that was caught in it. To make one can take a second.
+/// Runs `work`, and returns the backtrace of the last panic that `guarded` caught in it. Capturing one can take a
+/// second.
+#[cfg(feature = "attach")]
 pub fn with_backtrace(work: impl FnOnce()) -> Option<String> {
     BACKTRACE.set(Some(String::new()));
     work();
     BACKTRACE.take().filter(|text| !text.is_empty())
 }
 
+/// Installs a panic hook that records guarded panics silently, and passes the others to the previous hook.
 fn wrap_hook() {
     let previous = panic::take_hook();
     let loud = cfg!(panic = "abort") || std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");

@@ -37,7 +37,7 @@ mod threads;
 mod value;
 
 #[doc(hidden)]
-mod file_sort;
+mod file_type;
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]
 mod subject;
 

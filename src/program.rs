@@ -9,7 +9,7 @@ use crate::cli::arguments::{self, Arguments, AttachArguments, EditorArguments, P
 use crate::cli::{self, GameFiles, Stop, output};
 use crate::engine::Opened;
 use crate::error::Error;
-use crate::file_sort::FileSort;
+use crate::file_type::FileType;
 use crate::sim::Kinds;
 use crate::{own_loop, threads};
 
@@ -43,7 +43,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
             let open = |path: Option<&Path>| {
                 own_loop::open(path.unwrap_or(Path::new("")), &kinds).map(Opened::into_any_engine)
             };
-            cli::carry_out(&command, &GameFiles { open: &open, recording_sort: FileSort::Recording })
+            cli::carry_out(&command, &GameFiles { open: &open, recording_type: FileType::Recording })
         }),
     };
     ExitCode::from(cli::status(outcome))
@@ -66,7 +66,7 @@ fn open_editor(_: &Kinds, _: &EditorArguments, attach: Option<AttachArguments>) 
 
 #[cfg(feature = "attach")]
 fn list_games(attach: &AttachArguments) -> Result<(), Stop> {
-    let mut out = output::Out::new();
+    let mut out = output::Out::lock();
     for game in crate::attach::list(&crate::attach::folder_of_user(), attach.game.as_deref())? {
         match game.map(|game| game.status) {
             Ok(status) => out.json(&serde_json::json!({

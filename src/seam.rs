@@ -1,11 +1,11 @@
-//! What another engine's package, such as `tickscope-bevy`, needs of this one. It is no part of the public API, and may
-//! change in any release: the two versions go together.
+//! This file exports what another engine's package, such as `tickscope-bevy`, needs of this one. It is no part of the
+//! public API, and may change in any release: the two packages' versions go together.
 
 pub use crate::check::Progress;
 pub use crate::engine::*;
 pub use crate::error::{Error, Place, Result};
 pub use crate::explore::{edits_of, fix_all, shrink};
-pub use crate::file_sort::FileSort;
+pub use crate::file_type::FileType;
 pub use crate::files::{read as read_file, write_with as write_file};
 pub use crate::guard::guarded;
 pub use crate::limits::HISTORY_BYTES;
@@ -19,24 +19,27 @@ pub use crate::words::{count, warn};
 
 use crate::value::to_value;
 
+/// An error in what the user gave, such as a file or a flag.
 pub fn bad_input(message: String, place: Option<Place>) -> Error {
     Error::input(message).at(place)
 }
 
+/// An error in the game's own code.
 pub fn game_error(message: String, place: Option<Place>) -> Error {
     Error::game(message).at(place)
 }
 
-/// The message and the place, to be sent to another process.
+/// Splits an error into its message and its place, to be sent to another process.
 pub fn error_parts(error: &Error) -> (String, Option<Place>) {
     (error.message().into(), error.place().cloned())
 }
 
+/// A note for the report that a check could not test `what`, and `why`.
 pub fn untested(what: String, why: String) -> Untested {
     Untested::new(what, why)
 }
 
-/// Something that this play never got to, and that another play of the game may.
+/// Like `untested`, for something that this play never got to, and that another play of the game may.
 pub fn unreached(what: String, why: String) -> Untested {
     Untested::unreached(what, why)
 }

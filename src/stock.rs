@@ -1,4 +1,5 @@
-//! The kinds that every tickscope program knows, so that the built-in examples open in all of them.
+//! Defines `Patrol`, the one entity type that comes with tickscope. `tickscope::main` adds it to the types ("kinds") that
+//! a program registers, so that the built-in example scenes open in any program.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ struct Patrol {
     y: f64,
     dir: f64,
     speed: f64,
-    /// Takes a random place and pace at its first update, so that the copies of a `count` spread out.
+    /// Takes a random place and pace at its first update, so that a scene's many copies of one patrol spread out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     scatter: bool,
 }
@@ -26,7 +27,8 @@ impl Default for Patrol {
 }
 
 impl Patrol {
-    /// A crowd spread evenly looks like noise. Winding bands, each with a pace of its own, show the motion.
+    /// Moves the entity to a random place in one of four winding bands, each with its own speed and direction. The
+    /// bands make the motion visible, where an evenly spread crowd would look like noise. The numbers are chosen by eye.
     #[cold]
     fn join_a_band(&mut self, cx: &mut Cx) {
         const BANDS: f64 = 4.0;
@@ -49,7 +51,8 @@ impl Entity for Patrol {
         }
         self.x += self.dir * self.speed * cx.precise_dt();
         if self.x.abs() > WALL {
-            // Folding the whole way, and not just turning, makes the path the same at any frame rate.
+            // Reflecting the overshoot, and not just turning round, makes the path the same at any frame rate.
+            // This is how far it is into a round trip that starts at the left wall.
             let along = (self.x + WALL).rem_euclid(4.0 * WALL);
             (self.x, self.dir) =
                 if along > 2.0 * WALL { (3.0 * WALL - along, -self.dir) } else { (along - WALL, self.dir) };
@@ -65,7 +68,7 @@ impl Entity for Patrol {
     }
 }
 
-/// `kinds` and the stock ones whose names it leaves free.
+/// Adds the stock kinds to `kinds`, except where it already has a kind of the same name.
 #[doc(hidden)]
 pub fn with_stock_kinds(kinds: Kinds) -> Kinds {
     if kinds.has("Patrol") { kinds } else { kinds.entity::<Patrol>("Patrol") }

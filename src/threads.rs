@@ -1,14 +1,17 @@
-//! Threads for game code, with room for the deepest script that the limits allow.
+//! Starts the threads that run game code. They get a stack large enough for the deepest script that the limits allow.
 
 use std::thread::Builder;
 
 pub const STACK_BYTES: usize = 64 << 20;
 
+/// A builder for a named thread with the large stack.
 pub fn builder(name: &str) -> Builder {
     Builder::new().name(name.into()).stack_size(STACK_BYTES)
 }
 
-/// Runs `work` on a thread of its own and waits for it; or on this one, if none can be started.
+/// Runs `work` on a new thread with the large stack, and waits for it. If no thread can be started, it runs on this
+/// one.
+#[cfg(feature = "cli")]
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let mut work = Some(work);
     let mut take_and_run = || work.take().map(|work| work());
@@ -23,6 +26,7 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     .expect("the work runs exactly once")
 }
 
+/// How many threads can run in parallel, or 1 if that is unknown.
 pub fn all_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -1,4 +1,5 @@
-//! Helpers for messages.
+//! Formats the text of errors and reports for the whole crate: "did you mean" suggestions, plurals, rounded numbers,
+//! and escaping that makes text safe to print to a terminal.
 
 use std::borrow::Cow;
 
@@ -14,12 +15,12 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// "unknown `what` `word`", with the nearest valid name, or else the first few.
+/// The message "unknown `what` `word`", followed by the nearest valid name, or else by the first few valid names.
 pub fn unknown<'a>(what: &str, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     format!("unknown {what} `{}`{}", shorten(word, 80), suggestion(word, candidates))
 }
 
-/// The end of a sentence about a name that does not exist.
+/// The end of a message about a name that does not exist: "; did you mean …?", "; expected one of …", or nothing.
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 16;
     let candidates: Vec<&str> = candidates.into_iter().collect();
@@ -46,8 +47,8 @@ pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// `text` with every control code written as an escape. So is a newline, or what follows it would pass for a line of
-/// our own.
+/// `text` with every control code written as an escape. That includes newlines, since the text after one could be
+/// mistaken for a line of tickscope's own output.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
@@ -55,7 +56,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// "1 frame", "2 frames".
+/// A number with its noun in the singular or plural: "1 frame", "2 frames", "2 entities".
 pub fn count(n: usize, noun: &str) -> String {
     match (n, noun.strip_suffix("ty")) {
         (1, _) => format!("1 {noun}"),
@@ -64,30 +65,31 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
-/// A name, or a field's address, for people to read. A name that the loop made up comes after its kind, as in
-/// `Rock waves#1#3.x`.
+/// An entity's name, or a field's address, for people to read. A generated name (one with `#`) says little, so the kind
+/// is put before it, as in `Rock waves#1#3.x`.
 pub fn titled(kind: &str, address: &str) -> String {
     let is_made_up = address.split('.').next().is_some_and(|name| name.contains('#'));
     if is_made_up && !kind.is_empty() { format!("{kind} {address}") } else { address.into() }
 }
 
-/// A number to six significant digits.
+/// Rounds a number to six significant digits.
 pub fn rounded(n: f64) -> f64 {
     format!("{n:.5e}").parse().unwrap_or(n)
 }
 
-/// The same as text, without trailing zeros.
+/// Formats a number to six significant digits, without trailing zeros. A very large or small one gets an exponent.
 pub fn number(n: f64) -> String {
     let rounded = rounded(n);
     if n != 0.0 && !(1e-5..1e15).contains(&n.abs()) { format!("{rounded:e}") } else { rounded.to_string() }
 }
 
-/// A name for a line of a report, where a line break would pass for a line of its own.
+/// Escapes the line breaks in a name, so that it stays on one line of a report.
 pub fn one_line(name: &str) -> Cow<'_, str> {
     if name.contains('\n') { name.replace('\n', "\\n").into() } else { name.into() }
 }
 
-/// For the library, where nobody is there to return it to. A closed standard error is no reason to stop a game.
+/// Prints a warning to standard error, for library code that cannot return it to a caller. A failure to print is
+/// ignored, since a closed standard error is no reason to stop a game.
 pub fn warn(text: &impl std::fmt::Display) {
     let _ = std::io::Write::write_all(
         &mut std::io::stderr(),

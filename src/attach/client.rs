@@ -1,4 +1,5 @@
-//! The editor's side of the socket.
+//! This file is the editor's side of the socket to a running game. `tickscope attach` uses it to list the games that
+//! listen, and to connect to one.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,17 +17,19 @@ use crate::scene::Scene;
 use crate::sim::Kinds;
 use crate::threads;
 
+/// A game that is listening for an editor.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listening {
     pub status: Status,
     pub socket: PathBuf,
 }
 
+/// Connects, sends one request, and waits up to `patience` for the reply. A refusal is returned as an error.
 fn ask(socket: &Path, request: &Request, patience: Duration) -> Result<(Stream, Reply)> {
     let stream = sockets::dial(socket).map_err(|cause| Error::io("reach a game at", socket, cause))?;
     let _ = stream.set_recv_timeout(Some(patience));
     let reply = wire::greet(&stream, "game").and_then(|()| {
-        // A refusal may have come before the question.
+        // The game may have refused and closed already, so a failed write is ignored and the refusal is read.
         let _ = wire::write(&stream, request, MOST_TO_A_GAME);
         match wire::read(&stream, MOST_TO_AN_EDITOR)? {
             Reply::Refused(why) => Err(Error::input(why)),
@@ -40,8 +43,8 @@ fn out_of_turn(socket: &Path) -> Error {
     Error::input("the game's answer makes no sense").within(socket.display())
 }
 
-/// The games in `folder` that have this name or process id, or all of them; or the one at this path. Those that cannot be
-/// spoken to are among them, as errors.
+/// Lists the games that listen in `folder`. `wanted` picks those of one name or process id, or is the path of a socket.
+/// A game that cannot be spoken to is listed as an error.
 pub fn list(folder: &Path, wanted: Option<&str>) -> Result<Vec<Result<Listening>>> {
     let status = |socket: PathBuf| match ask(&socket, &Request::Status, PATIENCE)?.1 {
         Reply::Status(status) => Ok(Listening { status, socket }),
@@ -62,26 +65,30 @@ pub fn list(folder: &Path, wanted: Option<&str>) -> Result<Vec<Result<Listening>
         .collect())
 }
 
-/// A run in a game's process. Dropping it lets go of the game.
+/// The connection to a debugger run in a game's process. Dropping it detaches from the game.
 pub struct Remote {
     requests: Sender<Request>,
     news: Receiver<Vec<News>>,
+    /// When the game was last sent `Request::Ready`.
     said_ready: Instant,
 }
 
-/// Returns the game's scene, without its state or its Rust kinds. `wake` is called when there is news.
+/// Attaches to the game at `socket`. Returns its scene, without its state or its Rust kinds, and the connection. `wake`
+/// is called when there is news.
 pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene, Remote)> {
-    /// The game's past may take a while to read.
+    /// The game may take a while to load its history before it replies.
     const LONGEST_WAIT: Duration = Duration::from_mins(1);
     let (stream, Reply::Attached(_, text)) = ask(socket, &Request::Attach, LONGEST_WAIT)? else {
         return Err(out_of_turn(socket));
     };
-    // A game that is paused, or stopped in a debugger, says nothing.
+    // From here on there is no time limit, since a game that is paused or stopped in a debugger sends nothing.
     let _ = stream.set_recv_timeout(None);
-    let (scene, stream) = (Scene::parse(&text, &Kinds::new())?, Arc::new(stream));
-    let ((requests, unsent), (arrived, news)) =
-        (crossbeam_channel::unbounded::<Request>(), crossbeam_channel::unbounded());
-    let (writer, unsendable) = (stream.clone(), arrived.clone());
+    let scene = Scene::parse(&text, &Kinds::new())?;
+    let stream = Arc::new(stream);
+    let (requests, unsent) = crossbeam_channel::unbounded::<Request>();
+    let (arrived, news) = crossbeam_channel::unbounded();
+    let writer = stream.clone();
+    let unsendable = arrived.clone();
     let write = move || {
         let outcome = unsent.into_iter().try_for_each(|request| wire::write(&*writer, &request, MOST_TO_A_GAME));
         if let Some(error) = outcome.err().filter(|error| error.kind() != crate::ErrorKind::Io) {
@@ -117,11 +124,11 @@ impl RunHandle for Remote {
             Command::SetScene(scene) => Request::Scene(scene.to_text().unwrap_or_default()),
             command => Request::Command(Box::new(command)),
         };
-        // That the game has gone comes as news.
+        // If the game has gone, the reading thread reports that as an event.
         let _ = self.requests.send(request);
     }
 
-    /// It must be called several times a second, or the game takes the window for hung.
+    /// This must be called several times a second, or the game takes the editor to be hung and goes on without it.
     fn poll(&mut self) -> Vec<News> {
         let news: Vec<News> = self.news.try_iter().flatten().collect();
         if !news.is_empty() || self.said_ready.elapsed() > PATIENCE / 15 {

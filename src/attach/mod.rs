@@ -1,6 +1,7 @@
-//! Carries a run's commands and news between a game's process and the editor's, over a local socket.
+//! This module lets the editor debug a game in another process. It carries the debugger's commands and news over a
+//! local socket, between a server in the game and a client in the editor.
 
-// Each uses only those above it.
+// Each module uses only those above it.
 mod wire;
 
 mod sockets;
@@ -10,7 +11,7 @@ mod server;
 mod client;
 
 pub use client::{Listening, Remote, connect, list};
-pub use server::{Past, Server};
+pub use server::{GameHistory, Server};
 pub use sockets::folder_of_user;
 
 #[cfg(test)]

@@ -1,4 +1,6 @@
-//! The game's side of the socket. All of it runs on threads of its own, except for [`Server::let_in`].
+//! This file is the game's side of the socket: it listens for an editor, and runs a debugger for the one that attaches.
+//! All of it runs on threads of its own, except for the few methods, such as [`Server::let_in`], that the game's loop
+//! calls between frames.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,19 +21,20 @@ use crate::sim::guarded;
 use crate::threads;
 
 /// An editor's request to attach to a live game.
-struct Knock {
+struct AttachRequest {
     end: GameEnd,
-    reply: Sender<Past>,
+    reply: Sender<GameHistory>,
 }
 
 /// What a live game gives an editor that attaches.
-pub struct Past {
+pub struct GameHistory {
     pub scene: Scene,
     /// Makes the history so far, and a copy of the game at one of its keyframes. That may be slow, so it is called on
     /// another thread.
     pub history: Box<dyn FnOnce() -> Result<(Simulation, History)> + Send>,
 }
 
+/// What the server shares with its listening thread and its connections.
 struct ServerState {
     game: String,
     frame: AtomicU64,
@@ -43,18 +46,19 @@ struct ServerState {
 
 /// What an editor that attaches is shown.
 enum EditorSource {
-    LiveGame(Sender<Knock>),
+    LiveGame(Sender<AttachRequest>),
     Recording(Arc<Scene>, Box<History>),
 }
 
 /// Listens for an editor for as long as it is kept.
 pub struct Server {
-    knocks: Receiver<Knock>,
+    knocks: Receiver<AttachRequest>,
     shared: Arc<ServerState>,
     socket: PathBuf,
 }
 
 impl Server {
+    /// Starts listening in `folder` for a live game, which is now at `frame`.
     pub fn start(folder: &Path, frame: u64) -> Result<Self> {
         let (knock, knocks) = crossbeam_channel::bounded(1);
         Self::open(folder, frame, EditorSource::LiveGame(knock), knocks)
@@ -65,19 +69,21 @@ impl Server {
         Self::open(folder, 0, EditorSource::Recording(Arc::new(scene), Box::new(history)), crossbeam_channel::never())
     }
 
+    /// Whether an editor is waiting to attach.
     #[inline]
-    pub fn has_a_caller(&self) -> bool {
+    pub fn has_waiting_editor(&self) -> bool {
         !self.knocks.is_empty()
     }
 
-    /// Lets in an editor that is waiting, and returns the game's end of the game link to it. Call it between two frames.
-    pub fn let_in(&self, past: impl FnOnce() -> Past) -> Option<GameEnd> {
-        let Knock { end, reply } = self.knocks.try_recv().ok()?;
+    /// Lets in an editor that is waiting, and returns the game's end of the game link to it. Call it between two
+    /// frames.
+    pub fn let_in(&self, past: impl FnOnce() -> GameHistory) -> Option<GameEnd> {
+        let AttachRequest { end, reply } = self.knocks.try_recv().ok()?;
         reply.send(past()).is_ok().then_some(end)
     }
 
-    fn open(folder: &Path, frame: u64, source: EditorSource, knocks: Receiver<Knock>) -> Result<Self> {
-        /// The others are closed at once.
+    fn open(folder: &Path, frame: u64, source: EditorSource, knocks: Receiver<AttachRequest>) -> Result<Self> {
+        /// The most connections at one time. Any more are closed at once.
         const MOST_CALLERS: usize = 32;
         let program = std::env::current_exe().unwrap_or_default();
         let game = program.file_stem().map_or("game".into(), |stem| stem.to_string_lossy().into_owned());
@@ -99,7 +105,7 @@ impl Server {
                         drop(threads::builder("tickscope caller").spawn(move || shared.answer(stream)));
                     }
                     Ok(_) => {}
-                    // The process may be out of files for now.
+                    // The process may have run out of file descriptors for now.
                     Err(_) => std::thread::sleep(Duration::from_millis(100)),
                 }
             }
@@ -111,6 +117,7 @@ impl Server {
         Ok(server)
     }
 
+    /// Updates the status that is shown to editors which list the games.
     #[inline]
     pub fn report(&self, frame: u64, is_paused: bool) {
         self.shared.frame.store(frame, Ordering::Relaxed);
@@ -121,7 +128,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.shared.has_ended.store(true, Ordering::SeqCst);
-        // A caller wakes the listener, which then ends.
+        // Connecting wakes the listening thread, which then ends.
         let _ = sockets::dial(&self.socket);
         let _ = std::fs::remove_file(&self.socket);
     }
@@ -129,10 +136,12 @@ impl Drop for Server {
 
 impl ServerState {
     fn status(&self) -> Status {
-        let (frame, paused) = (self.frame.load(Ordering::Relaxed), self.is_paused.load(Ordering::Relaxed));
+        let frame = self.frame.load(Ordering::Relaxed);
+        let paused = self.is_paused.load(Ordering::Relaxed);
         Status { game: self.game.clone(), pid: std::process::id(), frame, paused }
     }
 
+    /// Handles one connection. An error or a panic is sent to the other side as a refusal.
     fn answer(&self, stream: Stream) {
         let stream = Arc::new(stream);
         sockets::limit_waiting(&stream);
@@ -160,30 +169,31 @@ impl ServerState {
         }
     }
 
-    /// Returns when either side has gone.
+    /// Starts a debugger, and relays the editor's requests to it and its news back. Returns when either side has gone.
     fn serve(&self, stream: &Arc<Stream>) -> Result<()> {
-        /// A thread that is stuck sends no news, so the watchdog must be asked.
+        /// The longest wait between polls. A stuck simulation thread sends no news, so only a poll finds that out.
         const LONGEST_REST: Duration = Duration::from_millis(250);
         let (wake, woken) = crossbeam_channel::bounded(1);
         let (mut host, scene, gate) = self.source.open(move || _ = wake.try_send(()))?;
         let (text, kinds) = (scene.to_text()?, scene.kinds.clone());
         wire::write(&**stream, &Reply::Attached(self.status(), text), MOST_TO_AN_EDITOR)?;
         gate.note_heard();
-        let (requests, mut is_ready) = (read_requests(stream.clone())?, true);
+        let requests = read_requests(stream.clone())?;
+        let mut is_ready = true;
         while !gate.is_closed.load(Ordering::SeqCst) && gate.silence() < PATIENCE {
             crossbeam_channel::select! {
-            recv(requests) -> request => {
-            gate.note_heard();
-            match request.map_err(|_| Error::new(ErrorKind::Io, "the connection has closed"))?? {
-            Request::Command(command) => host.send(*command),
-            Request::Scene(text) => host.send(Command::SetScene(Arc::new(Scene::parse(&text, &kinds)?))),
-            Request::Ready => is_ready = true,
-            Request::Leave => return Ok(()),
-            Request::Status | Request::Attach => return Err(Error::input("the editor is attached already")),
-            }
-            }
-            recv(woken) -> _ => {}
-            default(LONGEST_REST) => {}
+                recv(requests) -> request => {
+                    gate.note_heard();
+                    match request.map_err(|_| Error::new(ErrorKind::Io, "the connection has closed"))?? {
+                        Request::Command(command) => host.send(*command),
+                        Request::Scene(text) => host.send(Command::SetScene(Arc::new(Scene::parse(&text, &kinds)?))),
+                        Request::Ready => is_ready = true,
+                        Request::Leave => return Ok(()),
+                        Request::Status | Request::Attach => return Err(Error::input("the editor is attached already")),
+                    }
+                }
+                recv(woken) -> _ => {}
+                default(LONGEST_REST) => {}
             }
             let news = if is_ready { host.poll() } else { Vec::new() };
             if !news.is_empty() {
@@ -200,6 +210,7 @@ impl ServerState {
 }
 
 impl EditorSource {
+    /// Starts a debugger for an editor. For a live game, this waits until the game's loop has let the editor in.
     fn open(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<(Host, Arc<Scene>, Arc<Gate>)> {
         let options = Options { keeps_checking: false, ..Options::default() };
         match self {
@@ -212,8 +223,8 @@ impl EditorSource {
                 let (game_link, end) = GameLink::new();
                 let (reply, replies) = crossbeam_channel::bounded(1);
                 let gate = end.gate.clone();
-                let _ = knocks.send_timeout(Knock { end, reply }, PATIENCE);
-                let Past { scene, history } =
+                let _ = knocks.send_timeout(AttachRequest { end, reply }, PATIENCE);
+                let GameHistory { scene, history } =
                     replies.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
                 let scene = Arc::new(scene);
                 Ok((Host::start(scene.clone(), history()?, &options, Some(game_link), wake)?, scene, gate))
@@ -222,6 +233,7 @@ impl EditorSource {
     }
 }
 
+/// Reads requests on a new thread, until the editor leaves or a read fails.
 fn read_requests(stream: Arc<Stream>) -> Result<Receiver<Result<Request>>> {
     let (outbox, requests) = crossbeam_channel::bounded(64);
     let read = move || loop {

@@ -1,4 +1,5 @@
-//! Where games listen: one socket each, in a folder that only their user can enter.
+//! This file makes and finds the sockets on which games listen, for the attach server and client. Each game has one, in
+//! a folder that only its user can write to.
 //!
 //! On Windows the folder holds empty files, each of which stands for the named pipe of that name.
 
@@ -24,12 +25,13 @@ fn user() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
-/// There, the temporary folder is the user's own already.
+/// On Windows the temporary folder is the user's own already, so no user id is needed in the name.
 #[cfg(not(unix))]
 fn user() -> u32 {
     0
 }
 
+/// The folder for this user's sockets: `TICKSCOPE_SOCKETS`, or else one in the runtime or the temporary folder.
 pub fn folder_of_user() -> PathBuf {
     let named = |variable: &str| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
     let runtime = || named("XDG_RUNTIME_DIR").filter(|folder| folder.is_dir()).map(|folder| folder.join("tickscope"));
@@ -38,6 +40,7 @@ pub fn folder_of_user() -> PathBuf {
         .unwrap_or_else(|| std::env::temp_dir().join(format!("tickscope-{}", user())))
 }
 
+/// Creates the folder if need be. It fails if another user owns the folder or can write to it.
 #[cfg(unix)]
 fn make_private(folder: &Path) -> io::Result<()> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -61,7 +64,7 @@ pub fn is_same_user(stream: &Stream) -> bool {
     stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(user()))
 }
 
-/// Only its maker and administrators may write to a named pipe.
+/// On Windows only a named pipe's creator and administrators may write to it, so there is nothing to check.
 #[cfg(not(unix))]
 pub fn is_same_user(_: &Stream) -> bool {
     true
@@ -75,7 +78,7 @@ fn name(path: &Path) -> io::Result<Name<'_>> {
     }
 }
 
-/// Not every system has time limits. The game does not depend on them.
+/// Sets time limits on reads and writes. Not every system has them, and the game does not depend on them.
 pub fn limit_waiting(stream: &Stream) {
     let _ = stream.set_recv_timeout(Some(PATIENCE));
     let _ = stream.set_send_timeout(Some(PATIENCE));
@@ -95,7 +98,7 @@ fn is_socket(file: &std::fs::Metadata) -> bool {
     file.is_file() && file.len() == 0
 }
 
-/// Whether [`bind`] made this. The folder may hold other programs' files, which are neither called nor removed.
+/// Whether [`bind`] made this. The folder may hold other programs' files, which are neither connected to nor removed.
 fn is_a_games_socket(path: &Path) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let name = path.file_name().and_then(|name| name.to_str());
@@ -104,7 +107,7 @@ fn is_a_games_socket(path: &Path) -> bool {
         && path.symlink_metadata().is_ok_and(|file| is_socket(&file))
 }
 
-/// The games' sockets in `folder`, with those of dead games cleared away.
+/// Lists the games' sockets in `folder`, and removes those on which nothing listens any more.
 pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
     let failed = |cause: io::Error| Error::io("keep sockets in", folder, cause);
     make_private(folder).map_err(failed)?;
@@ -122,6 +125,7 @@ pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(sockets)
 }
 
+/// Makes a socket with a new name in `folder`, and listens on it.
 pub fn bind(folder: &Path) -> Result<(Listener, PathBuf)> {
     static BOUND: AtomicU32 = AtomicU32::new(0);
     living(folder)?;
@@ -129,7 +133,7 @@ pub fn bind(folder: &Path) -> Result<(Listener, PathBuf)> {
     let (socket, early) = loop {
         let count = BOUND.fetch_add(1, Ordering::Relaxed) + 1;
         let socket = folder.join(format!("{BEGINNING}{}-{count}{ENDING}", std::process::id()));
-        // Until it listens, it would pass for a dead game's.
+        // It is made under another name and renamed once it listens, or `living` could remove it as a dead game's.
         let early = if cfg!(unix) { socket.with_extension("new") } else { socket.clone() };
         if socket.symlink_metadata().is_err() && early.symlink_metadata().is_err() {
             break (socket, early);

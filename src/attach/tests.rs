@@ -22,7 +22,7 @@ use crate::{Cx, Entity, Flow, Game, Kinds, Scene, Task};
 const LONG: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-enum FramePacing {
+enum Gait {
     #[default]
     Walk,
     Run(f32),
@@ -34,7 +34,7 @@ pub struct Runner {
     pub x: f32,
     pub speed: f32,
     jumps: u32,
-    pacing: FramePacing,
+    gait: Gait,
     trips_at: Option<u64>,
 }
 

@@ -1,5 +1,6 @@
-//! What is said on a socket. Each side begins with a greeting, whose form never changes. After that, a message is its
-//! length in four bytes, lowest first, and then CBOR.
+//! This file defines the messages between an attached game and the editor, and how they are encoded on the socket. Each
+//! side begins with a greeting, whose form never changes. After that, a message is its length in four little-endian
+//! bytes, and then CBOR.
 
 use std::io::{Read, Write};
 use std::time::Duration;
@@ -10,39 +11,41 @@ use serde::{Deserialize, Serialize};
 use crate::debugger::{Command, News};
 use crate::error::{Error, ErrorKind, Result};
 
-/// It goes up with any change to a type that is sent, but for a new field that has a default.
+/// The protocol's version. Raise it with any change to a type that is sent, except a new field that has a default.
 const VERSION: u32 = 2;
 const GREETING: &str = "tickscope attach ";
 const VERSION_DIGITS: usize = 4;
 
-/// The largest messages, in bytes.
+/// The sizes of the largest messages in each direction, in bytes.
 pub const MOST_TO_A_GAME: usize = 16 << 20;
 pub const MOST_TO_AN_EDITOR: usize = 256 << 20;
 
-/// An editor that says nothing for this long is let go.
+/// An editor that sends nothing for this long is disconnected.
 pub const PATIENCE: Duration = crate::debugger::Gate::PATIENCE;
 
+/// A message from the editor to the game. The first on a connection must be `Status` or `Attach`.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// One of these two comes first.
+    /// Asks for the game's status, after which the connection ends.
     Status,
     Attach,
     Command(Box<Command>),
-    /// As text, for [`Command::SetScene`].
+    /// A scene as text, which stands for [`Command::SetScene`].
     Scene(String),
     /// The window is alive, and can take more news.
     Ready,
-    /// The last that is said.
+    /// The editor is detaching, and sends nothing more.
     Leave,
 }
 
+/// A message from the game to the editor.
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Status(Status),
-    /// With the text of the game's scene, less its state.
+    /// Accepts `Request::Attach`, with the text of the game's scene without its state.
     Attached(Status, String),
     News(Vec<News>),
-    /// The last that is said.
+    /// The game ends the connection for this reason.
     Refused(String),
 }
 
@@ -67,7 +70,8 @@ fn broken(cause: std::io::Error) -> Error {
     )
 }
 
-/// `other` is who should be there: "game" or "editor".
+/// Exchanges greetings, and fails unless the versions match. `other` names the other side in errors: "game" or
+/// "editor".
 pub fn greet(mut stream: impl Read + Write, other: &str) -> Result<()> {
     let own = format!("{GREETING}{VERSION:0VERSION_DIGITS$}\n");
     stream.write_all(own.as_bytes()).map_err(broken)?;
@@ -99,7 +103,7 @@ pub fn write(mut stream: impl Write, message: &impl Serialize, most: usize) -> R
     stream.write_all(&bytes).map_err(broken)
 }
 
-/// A deep state needs a thread with a large stack.
+/// Reads one message of at most `most` bytes. Decoding is recursive, so call it on a thread with a large stack.
 pub fn read<T: DeserializeOwned>(mut stream: impl Read, most: usize) -> Result<T> {
     const DEEPEST: usize = 1000;
     let mut length = [0; 4];

@@ -1,4 +1,5 @@
-//! `nondeterministic`: the play is replayed twice side by side, once through saves, and must come out the same.
+//! Tests for `nondeterministic`: the play is replayed twice side by side, once through saves, and must come out the
+//! same. `examine` runs this before the other tests, which then ignore the fields that differ in every replay.
 
 use rustc_hash::FxHashSet;
 
@@ -8,23 +9,30 @@ use super::survey::Taint;
 use crate::subject::{Call, Change, Failure, Flicks, Life, SECOND, TraceLevel, Untested, Write};
 use crate::value::Name;
 
+/// This test's share of the check's budget. It is large, since each frame is traced at least twice.
+const BUDGET_SHARE: f64 = 0.15;
+
+/// How many frames are compared in a row: a second at 60 fps.
 const STRETCH: u64 = 60;
-/// However large the state, it is saved this often, so that what a save loses need matter no longer to be caught.
+/// However costly a save is, one is made this often. A value that a save loses is caught if it matters for this long.
 const LONGEST_UNSAVED: Flicks = SECOND / 4;
 
+/// What the comparisons have found so far.
 #[derive(Default)]
 struct FoundDifference {
-    /// Each with the code that it blames.
+    /// The findings, each with the kind or task that it blames.
     findings: Vec<(Name, Finding)>,
+    /// The fields that the two runs wrote differently.
     unstable: FxHashSet<Key>,
-    /// Whether a save has been through its text.
+    /// Whether the whole game has been saved as text and loaded, which is done only once.
     has_saved_text: bool,
 }
 
-/// Also returns the fields that differ from one plain replay to the next. A fault that only a save brings out leaves
-/// replays alike, and withholds nothing.
+/// Returns the verdicts, and the fields that differ from one plain replay to the next. A fault that only a save brings
+/// out adds no such field.
 pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
-    let (replayer, mut found) = (context.replayer(0.15), FoundDifference::default());
+    let replayer = context.replayer(BUDGET_SHARE);
+    let mut found = FoundDifference::default();
     let (visited, outcome) = replayer.stretches(STRETCH, |start, end| {
         let mut through_saves = FoundDifference { has_saved_text: found.has_saved_text, ..FoundDifference::default() };
         let mut outcome = through_saves.compare(&replayer, start, end, true);
@@ -55,6 +63,7 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
 }
 
 impl FoundDifference {
+    /// Adds the finding, unless that kind or task has one already.
     fn add(&mut self, group: Name, finding: impl FnOnce() -> Finding) {
         if self.findings.iter().all(|(known, _)| *known != group) {
             self.findings.push((group, finding()));
@@ -66,12 +75,18 @@ impl FoundDifference {
         self.add(group, || when.failure(frame, failure));
     }
 
+    /// Runs the frames after `start` up to `end` twice, and records where the runs differ. With `through_saves`, the
+    /// second run is saved and loaded as it goes.
     fn compare(&mut self, replayer: &Replayer, start: u64, end: u64, through_saves: bool) -> Replayed<()> {
-        /// A larger game goes through the text of a save only state by state.
+        /// If reloading the states takes this much work or more, the game is too large to be saved whole as text.
         const LARGEST_SAVED_WHOLE: u64 = 2_000_000;
-        let (mut one, mut other, mut taint) =
-            (replayer.run(start, None)?, replayer.run(start, None)?, Taint::default());
-        let (mut saved, mut last_save, mut due, mut save_work) = (start, None::<Flicks>, 0, 0);
+        let mut one = replayer.run(start, None)?;
+        let mut other = replayer.run(start, None)?;
+        let mut taint = Taint::default();
+        let mut saved = start;
+        let mut last_save = None::<Flicks>;
+        let mut due = 0;
+        let mut save_work = 0;
         for frame in start + 1..=end {
             let is_due = through_saves
                 && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
@@ -93,7 +108,9 @@ impl FoundDifference {
             let (again, failure) = other.attempt(None, change.as_slice(), TraceLevel::Calls);
             if is_due {
                 save_work = (other.work() - before[1]).saturating_sub(one.work() - before[0]).max(1);
-                (saved, last_save, due) = (frame - 1, Some(replayer.play.clock_at(frame - 1)), before[0] + save_work);
+                saved = frame - 1;
+                last_save = Some(replayer.play.clock_at(frame - 1));
+                due = before[0] + save_work;
             }
             let when = When(through_saves.then_some(saved));
             for (first, second) in
@@ -119,7 +136,8 @@ impl FoundDifference {
                 return Err(failure.into());
             }
         }
-        // The first run of all is in the keyframes. It alone shows a clock that both replays read at the same moment.
+        // The keyframes hold the original run. Only a comparison with that shows a wall clock, which the two replays
+        // read at nearly the same moment.
         let ended = one.states();
         let kept = if replayer.focus.bystanders.is_empty() { Some(replayer.run(end, None)?.states()) } else { None };
         let others = [(Some(other.states()), through_saves.then_some(saved)), (kept, None)];
@@ -133,6 +151,7 @@ impl FoundDifference {
     }
 }
 
+/// The writes of `own` that `other` does not make with the same result.
 fn lone_writes<'a>(own: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a Write> {
     let theirs = compare::index(other);
     own.writes
@@ -140,7 +159,8 @@ fn lone_writes<'a>(own: &'a Call, other: &'a Call) -> impl Iterator<Item = &'a W
         .filter(move |write| theirs.get(&(write.owner.id, &*write.path)).is_none_or(|same| same.to != write.to))
 }
 
-/// Here even the last bit of a float counts, since it can grow into anything.
+/// Whether two replays of a call did exactly the same. Even the last bit of a float counts, since it can grow into
+/// anything.
 fn is_same(a: &Call, b: &Call) -> bool {
     let spawns = |call: &Call| {
         call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).cloned().collect::<Vec<Life>>()
@@ -149,7 +169,7 @@ fn is_same(a: &Call, b: &Call) -> bool {
     a.id() == b.id() && same_writes && a.lives.len() == b.lives.len() && spawns(a) == spawns(b)
 }
 
-/// The frame of the last save that the second run went through, if it went through any.
+/// Words the findings. It holds the frame of the last save that the second run went through, if there was one.
 #[derive(Clone, Copy)]
 struct When(Option<u64>);
 
@@ -185,8 +205,8 @@ impl When {
         finding
             .details
             .push(format!("In frame {frame}, {} is the first call to differ.", replayer.subject.title(first, true)));
-        (finding.call_ids, finding.place) =
-            (vec![first.id()], replayer.place(write.map_or(first.lines.life, |write| write.line), first));
+        finding.call_ids = vec![first.id()];
+        finding.place = replayer.place(write.map_or(first.lines.life, |write| write.line), first);
         if let Some(write) = write {
             let result =
                 |call: &Call| call.write_to(write.owner.id, &write.path).map_or(&write.from, |own| &own.to).clone();

@@ -1,11 +1,9 @@
-//! Finds update-order and frame-rate bugs, proves each by replay, and tries fixes. It may touch `subject`, and knows
-//! no engine.
-//!
-//! One traced run, the [`survey`], says which calls touch which fields. That only chooses the replays to try; each
+//! Finds update-order and frame-rate bugs, proves each by replay, and tries fixes. It reaches the game only through the
+//! traits of `subject`, so it works with any engine. One traced run, the survey, chooses the replays to try, and each
 //! kind of finding then has a test that proves or clears its suspects. Effort is counted in calls and bytes, never in
 //! seconds, so that a report is the same on any machine.
 
-// Each uses only those above it.
+// Each module uses only those that are declared above it.
 mod report;
 
 mod replay;
@@ -23,6 +21,7 @@ mod rules;
 
 pub use replay::{Progress, pattern};
 pub use report::{Allow, BotPlay, Finding, FindingKind, Position, Report};
+#[cfg(feature = "attach")]
 pub use report::{Curve, OtherPace};
 
 use crate::error::Result;
@@ -32,8 +31,17 @@ use report::{Halt, Verdicts};
 use survey::Survey;
 
 /// Checks a stretch of play on up to `threads` threads, the caller's among them.
-pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress: &Progress) -> Result<Report> {
-    let (mut context, mut all) = (Context::new(subject, allows, threads, progress), Verdicts::default());
+///
+/// Where only one kind of finding is `sought`, the slow tests that cannot give that kind are left out.
+pub fn examine(
+    subject: &dyn Subject,
+    allows: &[Allow],
+    sought: Option<FindingKind>,
+    threads: usize,
+    progress: &Progress,
+) -> Result<Report> {
+    let mut context = Context::new(subject, allows, threads, progress);
+    let mut all = Verdicts::default();
     if context.play.frames() == 0 {
         all.untested.push(Untested::new("the whole game", "the stretch has no frames"));
         return Ok(Report::new(context.play, all, allows, [0, 0]));
@@ -48,8 +56,9 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     // Only played frames have been replayed so far, so this is a fault of the play and not of an experiment.
     let unreadable_as_played = context.unreadable().into_values().next();
     let before = context.replays();
-    let mut ordered = order::check(&context, &survey)?;
-    // Once a state holds NaN, nothing that is done with it seems to matter.
+    let seeks_order = sought.is_none_or(|kind| kind.is_about_order() || kind.is_hint());
+    let mut ordered = if seeks_order { order::check(&context, &survey)? } else { Verdicts::default() };
+    // Findings of order about an entity that already holds NaN cannot be trusted, so they are listed as untested.
     let is_after_nan = |finding: &mut Finding| {
         let owner = |finding: &Finding| Some(finding.field()?.split('.').next()?.to_owned());
         nans.found.iter().any(|nan| nan.frame <= finding.frame && owner(nan) == owner(finding))
@@ -60,7 +69,9 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
     );
     all.extend(ordered);
     let orders = context.replays() - before;
-    all.extend(pace::check(&context, &survey, &nans.found)?);
+    if !sought.is_some_and(FindingKind::is_about_order) {
+        all.extend(pace::check(&context, &survey, &nans.found)?);
+    }
     let paces = context.replays() - before - orders;
     all.findings.append(&mut nans.found);
     rules::check(&context, &survey, &mut all)?;
@@ -84,6 +95,7 @@ pub fn examine(subject: &dyn Subject, allows: &[Allow], threads: usize, progress
 
 /// Works out where the finding's calls come among all those of its frame, unless they are too many to list.
 fn find_calls(context: &Context, finding: &mut Finding) {
+    /// The most entities for which a whole frame's calls are listed, since that traces every one of them.
     const MOST: usize = 20_000;
     let population: usize = context.play.populations.iter().map(|(_, count)| count).sum();
     if population <= MOST

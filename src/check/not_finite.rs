@@ -1,4 +1,5 @@
-//! `not-finite`: the first call that stores NaN. What then reads it only passes it on.
+//! Tests for `not-finite`: finds the first call that stores NaN, and ignores the calls that only pass it on. A
+//! `NanWatch` is shown the frames of the survey, and those of replays at other frame rates.
 
 use super::replay::{Context, Field, Trial};
 use super::report::{Finding, FindingKind, allow};
@@ -6,20 +7,27 @@ use super::survey::Taint;
 use crate::subject::{Actor, Call, Life, Source, Write};
 use crate::value::{Name, Value, join};
 
+/// The share of the check's budget for choosing which field to name. That takes only a few replays of one frame.
+const ORIGIN_SHARE: f64 = 0.001;
+
 /// The path within `value` of its first NaN.
 fn nan_in(value: &Value) -> Option<Name> {
     if let Some(n) = value.number() {
         return n.is_nan().then(Name::default);
     }
-    value.holds(&|part| part.number().is_some_and(f64::is_nan)).then_some(())?;
+    if !value.holds(&|part| part.number().is_some_and(f64::is_nan)) {
+        return None;
+    }
     value.children().find_map(|(label, part)| Some(join(&label, &nan_in(part)?)))
 }
 
+/// Follows the frames of one run, and collects a finding for each kind or task that makes a NaN.
 #[derive(Default)]
 pub struct NanWatch {
     pub found: Vec<Finding>,
-    /// For each of them, the code that it blames and whether it is allowed.
+    /// For each finding, the kind or task that it blames, and whether `allow` covers it.
     blamed: Vec<(Name, bool)>,
+    /// The fields that are known to hold NaN. A call that reads one is not blamed.
     taint: Taint,
 }
 
@@ -34,6 +42,7 @@ impl NanWatch {
         }
     }
 
+    /// Looks for new NaNs in the calls of one frame.
     pub fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
         for call in calls {
             let nans: Vec<_> = new_nans(call).collect();
@@ -65,11 +74,12 @@ impl NanWatch {
     }
 }
 
-/// Of several fields that turn NaN in one call, the one that spreads it furthest when an earlier call is given it.
-/// It only chooses which field to name, so the finding stands if its replays fail.
+/// Of several fields that turn NaN in one call, the index of the one that spreads furthest when the previous frame's
+/// call is given it. This only chooses which field to name, so the finding stands if its replays fail.
 fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Actor, Name, Option<&Write>)]) -> Option<usize> {
+    /// The most fields that are tried, at one replay each.
     const TRIED: usize = 12;
-    let replayer = context.replayer(0.001);
+    let replayer = context.replayer(ORIGIN_SHARE);
     let traced = (nans.len() > 1).then(|| replayer.trace(frame - 1))?.ok()?;
     let trial = Trial::new(&replayer, &traced, traced.counterpart(call)?);
     let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to).ok()?.call).count());
@@ -111,6 +121,8 @@ fn describe(context: &Context, frame: u64, call: &Call, field: &Field, write: Op
     let line = write.map_or(call.lines.life, |write| {
         write.amounts().find(|(_, amount)| amount.is_nan()).map_or(write.line, |(line, _)| line)
     });
-    (finding.field, finding.call_ids, finding.place) = (field.address(), vec![call.id()], context.place(line, call));
+    finding.field = field.address();
+    finding.call_ids = vec![call.id()];
+    finding.place = context.place(line, call);
     finding
 }

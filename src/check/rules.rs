@@ -1,4 +1,5 @@
-//! `broken-rule`: one of the game's rules is false at the end of a frame, as played or at another pace.
+//! Tests for `broken-rule`: one of the game's rules is false at the end of a frame. `examine` calls it to evaluate the
+//! rules after every frame as played, at other frame rates, and around a long frame.
 
 use std::collections::BTreeMap;
 
@@ -11,16 +12,26 @@ use crate::subject::{Actor, Call, Flicks, Focus, Life, Ruling, SECOND, TraceLeve
 use crate::value::{Name, Value, covers};
 use crate::words;
 
+/// The share of the check's budget for evaluating the rules. It is large, since those replays run every entity.
+const BUDGET_SHARE: f64 = 0.25;
+/// The share of the check's budget for finding the call that broke a rule.
+const DESCRIBING_SHARE: f64 = 0.02;
+/// The most moments at which a long frame is tried, which bounds the list of courses in a long play.
+const MOST_LONG_FRAMES: usize = 2000;
+/// How long the rules are watched after a long frame, since its effect may take some frames to break one.
+const AFTER_A_LONG_FRAME: Flicks = SECOND / 2;
+
+/// The length of a replay at another frame rate. One starts every half of this, so they overlap.
 const LENGTH: Flicks = 5 * SECOND;
 
-/// Frames from a played state: as played if there is no pacing.
-struct Course {
+/// The frames to run from the played state after `start`. Without a pacing, they are the frames that were played.
+struct RuleRun {
     pacing: Option<FramePacing>,
     start: u64,
     dts: Vec<Option<Flicks>>,
 }
 
-impl Course {
+impl RuleRun {
     fn at(pacing: FramePacing, start: u64, length: Flicks) -> Self {
         Self {
             pacing: Some(pacing),
@@ -29,8 +40,8 @@ impl Course {
         }
     }
 
-    /// For each rule, the first of these frames that breaks it; or else whether it ever held, or why not. A rule that
-    /// was not broken has been tested on this course only if the run reached its end.
+    /// For each of the `count` rules, the index of the first frame that breaks it, with that ruling; or else whether it
+    /// ever held, or why it could not be evaluated. An unbroken rule was fully tested only if the run reached its end.
     fn judge(&self, replayer: &Replayer, count: usize) -> (Vec<(usize, Ruling)>, Replayed<()>) {
         let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); count];
         let outcome = self.play(replayer, &mut rulings);
@@ -63,30 +74,34 @@ impl Course {
     }
 }
 
+/// Adds a finding to `all` for each broken rule, and lists the rules that could not be tested.
 pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<()> {
-    let (play, names) = (context.play, context.subject.rules());
+    let play = context.play;
+    let names = context.subject.rules();
     if names.is_empty() {
         return Ok(());
     }
-    let mut courses = vec![Course { pacing: None, start: play.first, dts: vec![None; play.frames()] }];
+    let mut courses = vec![RuleRun { pacing: None, start: play.first, dts: vec![None; play.frames()] }];
     let mut pacings = rungs(play);
     pacings.sort_by_key(|pacing| (!matches!(pacing, FramePacing::Steady(_)), pacing.usual().abs_diff(play.period)));
     for start in survey.windows(play, LENGTH / 2) {
         courses.extend(
-            pacings.iter().map(|pacing| Course::at(*pacing, start, LENGTH.min(play.length() - play.clock_at(start)))),
+            pacings.iter().map(|pacing| RuleRun::at(*pacing, start, LENGTH.min(play.length() - play.clock_at(start)))),
         );
     }
-    let (needed, long) = (courses.len(), FramePacing::Long(play.period, long_frame(play)));
-    let stalls = survey.moments.iter().filter(|_| long.longest() > play.period).take(play.frames().min(2000));
-    courses.extend(stalls.map(|frame| Course::at(long, frame - 1, long.longest() + SECOND / 2)));
+    let needed = courses.len();
+    let long = FramePacing::Long(play.period, long_frame(play));
+    let stalls =
+        survey.moments.iter().filter(|_| long.longest() > play.period).take(play.frames().min(MOST_LONG_FRAMES));
+    courses.extend(stalls.map(|frame| RuleRun::at(long, frame - 1, long.longest() + AFTER_A_LONG_FRAME)));
     let indexes: Vec<usize> = (0..courses.len()).collect();
-    let judged =
-        context.most(&indexes, 0.25, |replayer, index| (courses[*index].judge(replayer, names.len()), *index))?;
+    let judged = context
+        .most(&indexes, BUDGET_SHARE, |replayer, index| (courses[*index].judge(replayer, names.len()), *index))?;
     all.notes.extend(
         (judged.len() < needed)
             .then(|| format!("Rules were tried on {} of {needed} stretches and paces.", judged.len())),
     );
-    let replayer = context.replayer(0.02);
+    let replayer = context.replayer(DESCRIBING_SHARE);
     let halt = judged.iter().find_map(|((_, outcome), _)| outcome.as_ref().err());
     for (rule, name) in names.iter().enumerate() {
         let rulings = || judged.iter().map(|((rulings, _), course)| (&rulings[rule], *course));
@@ -107,8 +122,8 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     Ok(())
 }
 
-/// A fault in the very field is why the rule breaks, and the same thing to fix. So is a rate fault in the code that
-/// wrote it, if the rule holds as played.
+/// Adds the broken rule to `findings`, and merges into it the less serious findings that explain it: one about the same
+/// field, or a rate fault in the same call if the rule holds as played.
 fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
     let is_the_cause = |other: &mut Finding| {
         let is_the_same_code = other.cause.is_some() && broken.pace.is_some() && other.call_ids == broken.call_ids;
@@ -116,21 +131,25 @@ fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
     };
     for cause in findings.extract_if(.., is_the_cause).collect::<Vec<Finding>>() {
         broken.details.push(format!("It comes of this: {}.", cause.message));
-        (broken.place, broken.fix, broken.advice) = (cause.place, cause.fix, cause.advice);
+        broken.place = cause.place;
+        broken.fix = cause.fix;
+        broken.advice = cause.advice;
     }
     findings.push(broken);
 }
 
+/// Builds the finding for a rule that the course's `nth` frame breaks. The rule read `reads` and listed `kinds`.
 fn describe(
     replayer: &Replayer,
     name: &Name,
-    course: &Course,
+    course: &RuleRun,
     nth: usize,
     reads: &[(Actor, Name, Value)],
     kinds: &[Name],
 ) -> Finding {
+    /// The most values that the finding lists.
     const SHOWN: usize = 6;
-    // A loop over many entities stops at the one that breaks the rule.
+    // The last reads are kept, because a loop over many entities stops at the one that breaks the rule.
     let mut fields: Vec<(Field, &Value)> = Vec::new();
     for (owner, path, value) in reads.iter().rev() {
         let field = Field { owner: owner.clone(), path: path.clone() };
@@ -153,7 +172,8 @@ fn describe(
         let write = field.as_ref().and_then(|field| call.writes.iter().find(|write| touches(write, field)));
         finding.involve([call.actor()].into_iter().chain(field.iter().map(|field| &field.owner)));
         finding.details.push(format!("The last to change what it reads was {}.", replayer.subject.title(call, true)));
-        (finding.field, finding.call_ids) = (write.map(crate::subject::Write::field), vec![call.id()]);
+        finding.field = write.map(crate::subject::Write::field);
+        finding.call_ids = vec![call.id()];
         finding.place = replayer.place(write.map_or(call.lines.life, |write| write.line), call);
     }
     finding.involve(fields.iter().map(|(field, _)| &field.owner));
@@ -167,23 +187,26 @@ fn describe(
     finding
 }
 
+/// Whether the write is to the field, to a part of it, or to something that contains it.
 fn touches(write: &crate::subject::Write, field: &Field) -> bool {
     write.owner.id == field.owner.id && (covers(&write.path, &field.path) || covers(&field.path, &write.path))
 }
 
-/// The clock after the course's `nth` frame; and the last call up to then that changed what the rule read, with that.
+/// The clock after the course's `nth` frame; and the last call up to then that changed what the rule read, with the
+/// field that it changed.
 fn last_writer(
     replayer: &Replayer,
-    course: &Course,
+    course: &RuleRun,
     nth: usize,
     fields: &[(Field, &Value)],
     kinds: &[Name],
 ) -> (Flicks, Option<(Call, Option<Field>)>) {
+    /// How many frames before the break are traced in search of that call.
     const TRACED_FRAMES: usize = 400;
     let mut focus = Focus { bystanders: Vec::new(), ..replayer.focus.clone() };
     focus.also.extend(fields.iter().map(|(field, _)| field.owner.id));
     let Ok(mut run) = replayer.run_with(course.start, &focus, None) else { return (0, None) };
-    // Of the last frame with any, by the field's place among those that were read.
+    // The writers in the latest frame that had any, keyed by the field's index in `fields`.
     let mut writers = BTreeMap::<usize, Call>::new();
     for (own, dt) in course.dts[..=nth].iter().enumerate() {
         let calls = run

@@ -1,4 +1,4 @@
-//! The commands and their flags.
+//! This file defines the command line for clap: the commands, their flags, and the parsers of the flags' values.
 
 use std::path::{Path, PathBuf};
 
@@ -153,6 +153,7 @@ pub struct CheckArguments {
     pub json: bool,
 }
 
+/// Parses an `--allow` value such as `stale-read:follow,camera`.
 fn allow(text: &str) -> Result<Allow, String> {
     let (finding, names) = text.split_once(':').unwrap_or((text, ""));
     let finding = from_value(&Value::Str(finding.trim().into())).map_err(|mismatch| mismatch.to_string())?;
@@ -160,7 +161,8 @@ fn allow(text: &str) -> Result<Allow, String> {
     Ok(Allow { finding, names, why: "".into() })
 }
 
-/// A first word that is no command would be taken for a scene to open, and whatever follows it blamed.
+/// The error for a first argument that looks like a mistyped command. Clap would take it for a scene to open, and blame
+/// whatever follows it.
 pub fn mistyped_command() -> Option<Error> {
     let word = std::env::args_os().nth(1)?.into_string().ok()?;
     let program = Arguments::command();
@@ -171,6 +173,7 @@ pub fn mistyped_command() -> Option<Error> {
         .then(|| Error::input(words::unknown("command", &word, commands())))
 }
 
+/// The value of `--dts`: real dts, which are repeated as needed.
 #[derive(Clone)]
 pub struct Dts(pub Vec<Flicks>);
 

@@ -1,4 +1,5 @@
-//! `tickscope check`.
+//! This file carries out `tickscope check`. It checks each file, prints the report, and writes the files that `--fix`
+//! and `--repro` ask for.
 
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,10 +17,10 @@ use crate::engine::{Case, Checkpoint, Recording};
 use crate::error::{Error, Result};
 use crate::{explore, files, threads};
 
-/// Returns the worst exit status. One faulty file does not keep the others from being checked.
+/// Checks each file and returns the worst exit status. One faulty file does not keep the others from being checked.
 pub fn check(arguments: &CheckArguments, files: &GameFiles) -> Result<u8, Stop> {
     check_outputs(arguments, files)?;
-    // It is asked first, since an engine may tie the threads of a check to one core each.
+    // The cores are counted first, since an engine may later tie the threads of a check to one core each.
     let threads = threads::all_cores();
     if arguments.scenes.is_empty() {
         return one(None, 0, arguments, files, threads);
@@ -34,8 +35,11 @@ pub fn check(arguments: &CheckArguments, files: &GameFiles) -> Result<u8, Stop> 
     Ok(status)
 }
 
+/// Refuses, before any work is done, a `--fix` or `--repro` that would overwrite a file that it should not.
 fn check_outputs(arguments: &CheckArguments, files: &GameFiles) -> Result<()> {
-    let (fix, repro, overwrite) = (arguments.fix.as_deref(), arguments.repro.as_deref(), arguments.overwrite);
+    let fix = arguments.fix.as_deref();
+    let repro = arguments.repro.as_deref();
+    let overwrite = arguments.overwrite;
     let only_scene = |flag: &str| match &arguments.scenes[..] {
         [] => Ok(Path::new("")),
         [scene] => Ok(scene.as_path()),
@@ -49,17 +53,18 @@ fn check_outputs(arguments: &CheckArguments, files: &GameFiles) -> Result<()> {
         if files::is_same_file(out, only_scene("--repro")?) {
             overwrite.refuse("--repro", out, "is the file that is checked")?;
         }
-        overwrite.only_sort("--repro", out, files.recording_sort)?;
+        overwrite.only_type("--repro", out, files.recording_type)?;
     }
     Ok(())
 }
 
 /// Runs `work` while another thread shows how far it has come.
 fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
-    let (progress, (done, wait)) = (&Progress::default(), mpsc::channel::<()>());
+    let progress = &Progress::default();
+    let (done, wait) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            let mut bar = output::Progress::new(what, 1000, true);
+            let mut bar = output::ProgressLine::new(what, 1000, true);
             while wait.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
                 bar.set((progress.fraction() * 1000.0) as u64);
             }
@@ -69,6 +74,7 @@ fn watched<T>(what: &str, work: impl FnOnce(&Progress) -> T) -> T {
     })
 }
 
+/// Checks the `nth` file, or with no file the game as it starts by itself, and returns the exit status.
 fn one(
     file: Option<&Path>,
     nth: usize,
@@ -96,7 +102,7 @@ fn one(
     if let Some(message) = case.departure.clone().or_else(|| Some(case.start.departure()?.message)) {
         output::note("warning", message);
     }
-    // Before any output, so that a reader who leaves early does not cost the file.
+    // Files are written before anything is printed, so that a closed pipe cannot prevent that.
     let recorded = is_recording.then_some(checkpoints);
     // A check can take minutes, in which the user may well have gone on editing.
     let may_write = || {
@@ -123,7 +129,7 @@ fn status(report: Report) -> Result<u8, Stop> {
     }
 }
 
-/// The report of the `nth` of so many files.
+/// Prints the report of file number `nth` out of `files`.
 fn print(report: &Report, path: &Path, (nth, files): (usize, usize), as_json: bool) -> Result<(), Stop> {
     match write(report, path, (nth, files), as_json) {
         // The exit status still tells of the findings.
@@ -133,7 +139,7 @@ fn print(report: &Report, path: &Path, (nth, files): (usize, usize), as_json: bo
 }
 
 fn write(report: &Report, path: &Path, (nth, files): (usize, usize), is_json: bool) -> Result<(), Stop> {
-    let mut out = Out::new();
+    let mut out = Out::lock();
     if is_json {
         let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
         let scene = path.display().to_string();
@@ -161,7 +167,8 @@ fn write(report: &Report, path: &Path, (nth, files): (usize, usize), is_json: bo
     out.finish()
 }
 
-/// Writes the scene with its confirmed fixes, and says what they were, one to a line.
+/// Writes the scene with its confirmed fixes, and returns lines that say what they were. If the file was a recording,
+/// `recorded` has its checkpoints, and a recording is written.
 fn fix(
     case: &mut Case,
     report: &Report,
@@ -173,7 +180,7 @@ fn fix(
         watched("fixing", |progress| case.replaying(|case| explore::fix_all(case, report, threads, progress)))?;
     may_write()?;
     if let Some(mut checkpoints) = recorded {
-        // They are of the unfixed game.
+        // The checkpoints describe the unfixed game, so any fix makes them wrong.
         checkpoints.retain(|_| made.is_empty());
         let text =
             fixed.start.write_recording(&Recording { start: fixed.scene, journal: fixed.journal, checkpoints })?;

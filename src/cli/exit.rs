@@ -1,4 +1,4 @@
-//! How a command ends.
+//! This file has the exit statuses of the commands, and the error type with which a command stops early.
 
 use std::io;
 use std::path::Path;
@@ -11,7 +11,7 @@ pub const BAD_INPUT: u8 = 2;
 /// Why a command stopped.
 pub enum Stop {
     Failed(Error),
-    /// Whoever read the output has had enough, as `head` does.
+    /// The program that reads the output has closed the pipe, as `head` does.
     PipeClosed,
 }
 

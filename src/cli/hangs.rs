@@ -1,4 +1,5 @@
-//! Names the frame and the call when game code hangs, overflows its stack or aborts.
+//! This file names the frame and the call when game code hangs, overflows its stack or aborts during a command. A
+//! background thread watches which call each thread is running, and prints the message.
 
 use std::sync::Arc;
 #[cfg(unix)]
@@ -14,7 +15,7 @@ use crate::words;
 const PATIENCE: Duration = Duration::from_secs(2);
 const PERIOD: Duration = Duration::from_millis(100);
 
-/// The address of the current call of a thread that is aborting.
+/// The address of the `CurrentCall` of a thread that is aborting, or 0 if none is.
 #[cfg(unix)]
 static ABORTING: AtomicUsize = AtomicUsize::new(0);
 
@@ -26,7 +27,8 @@ pub fn start_watching() {
     }
 }
 
-/// Rust ends a stack overflow with an abort. The handler holds the process up until the watching thread has named the call.
+/// Rust ends a stack overflow with an abort. The handler holds the process up until the watching thread has named the
+/// call.
 #[cfg(unix)]
 #[expect(unsafe_code, reason = "a stack overflow cannot be caught but by a signal handler")]
 fn delay_aborts() {
@@ -41,14 +43,16 @@ fn delay_aborts() {
 
 /// As in "frame 30 (dt 0.0167 s), Enemy `wave#3` in `entityUpdate`". `None` between calls.
 fn call(current_call: &CurrentCall) -> Option<String> {
-    let ([task, entity, kind], [_, frame, dt]) = (current_call.running(), current_call.frames());
+    let [task, entity, kind] = current_call.running();
+    let [_, frame, dt] = current_call.frames();
     let who = if entity.is_empty() { format!("task `{task}`") } else { format!("{kind} `{entity}` in `{task}`") };
     (!task.is_empty()).then(|| format!("frame {frame} (dt {} s), {who}", words::number(seconds(dt as i64))))
 }
 
 fn watch() {
-    // By current call: its count of frames and its call, and since when they have stood.
-    let (mut seen, mut told) = (FxHashMap::<usize, ((u64, String), Instant)>::default(), Vec::new());
+    // `seen` has, for each thread, its frame count and its call, and since when those have stayed the same.
+    let mut seen = FxHashMap::<usize, ((u64, String), Instant)>::default();
+    let mut told = Vec::new();
     loop {
         std::thread::sleep(PERIOD);
         for current_call in CurrentCall::of_all_threads() {
@@ -63,7 +67,7 @@ fn watch() {
             let since =
                 seen.get(&address).filter(|(before, _)| *before == now).map_or_else(Instant::now, |(_, since)| *since);
             seen.insert(address, (now, since));
-            // A call that is merely slow is told of once, and not in every frame.
+            // A call that is merely slow is reported once, and not in every frame.
             if since.elapsed() > PATIENCE && !told.contains(&current_call.running()) {
                 told.push(current_call.running());
                 let waited = PATIENCE.as_secs();

@@ -1,10 +1,11 @@
-//! State as JSON and as text.
+//! This file formats a game's state as JSON and as readable text, for the output of `run`, `trace` and `why`.
 
 use serde_json::{Value as Json, json};
 
 use crate::engine::Simulation;
 use crate::value::Value;
 
+/// JSON has no NaN or infinity, so those become strings.
 fn float(n: f64) -> Json {
     match n {
         _ if n.is_finite() => n.into(),
@@ -13,8 +14,8 @@ fn float(n: f64) -> Json {
     }
 }
 
-/// A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as serde writes them.
-/// A script's named struct has its name under `$variant`.
+/// Converts a state to JSON. A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as
+/// serde writes them. A script's named struct has its name under `$variant`.
 pub fn value(state: &Value, world: &Simulation) -> Json {
     match state {
         Value::Unit | Value::None | Value::Blank => Json::Null,
@@ -41,7 +42,7 @@ pub fn value(state: &Value, world: &Simulation) -> Json {
     }
 }
 
-/// Rounded, and with a handle as its entity's title.
+/// Formats a state on one line, with numbers rounded and each handle shown as its entity's title.
 pub fn text(state: &Value, world: &Simulation) -> String {
     let is_short = |items: &[Value]| items.len() <= 8 && items.iter().all(|item| item.children().len() == 0);
     let each = |items: &[Value]| items.iter().map(|item| text(item, world)).collect::<Vec<_>>().join(", ");
@@ -61,7 +62,7 @@ pub fn text(state: &Value, world: &Simulation) -> String {
         Value::Variant(variant) | Value::Named(variant) if variant.1.children().len() > 0 => {
             format!("{}{}", variant.0, text(&variant.1, world))
         }
-        // Two long lists would look alike.
+        // Two long lists would look alike once cut short, so their length is added.
         Value::List(_) | Value::Map(_) if state.brief().ends_with('…') => {
             format!("{} ({})", state.brief(), crate::words::count(state.children().len(), "item"))
         }

@@ -1,4 +1,5 @@
-//! The commands `run`, `trace`, `why` and `check`. They work on a game of any engine, and know only how to open its files.
+//! This module carries out the commands `run`, `trace`, `why` and `check`. They work on a game of any engine: the
+//! caller passes in a `GameFiles`, which opens that engine's files.
 
 pub mod arguments;
 mod check;
@@ -22,14 +23,14 @@ use exit::{BAD_INPUT, FINDINGS_OR_FAILURE};
 
 use crate::engine::Opened;
 use crate::error::{Error, ErrorKind, Result};
-use crate::file_sort::FileSort;
+use crate::file_type::FileType;
 
 /// How the commands get at a game.
 pub struct GameFiles<'a> {
     /// Opens a file. Without a path it gives the game as it starts by itself, which `check` then plays with no input.
     pub open: &'a (dyn Fn(Option<&Path>) -> Result<Opened> + Sync),
-    /// What the engine's recordings are, so that one replaces only another of its sort.
-    pub recording_sort: FileSort,
+    /// The file type of the engine's recordings. A new recording may overwrite only a file of that type.
+    pub recording_type: FileType,
 }
 
 impl GameFiles<'_> {
@@ -43,7 +44,7 @@ impl GameFiles<'_> {
     }
 }
 
-/// Returns the exit status.
+/// Carries out a command, and returns its exit status.
 pub fn carry_out(command: &FileCommand, files: &GameFiles) -> Result<u8, Stop> {
     match command {
         FileCommand::Run(run) => run::run(run, files).map(|()| 0),

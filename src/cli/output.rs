@@ -1,4 +1,5 @@
-//! Standard output and standard error. Nothing reaches either with a control code from a user's text in it.
+//! This file writes the commands' output and progress bars to standard output and standard error. Control codes in a
+//! user's text are escaped on the way, so that they cannot act on the terminal.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
@@ -11,10 +12,11 @@ use serde_json::Value as Json;
 use super::exit::{BAD_INPUT, Stop};
 use crate::words;
 
+/// Buffered standard output. Call `finish` to flush it and learn of any error.
 pub struct Out(BufWriter<StdoutLock<'static>>);
 
 impl Out {
-    pub fn new() -> Self {
+    pub fn lock() -> Self {
         Self(BufWriter::new(io::stdout().lock()))
     }
 
@@ -22,7 +24,7 @@ impl Out {
         Ok(writeln!(self.0, "{}", words::printable(&text.to_string()))?)
     }
 
-    /// Text of several lines, in which any newline of a user's has been escaped already.
+    /// Prints text of several lines. Any newline in a user's text must have been escaped already.
     pub fn lines(&mut self, text: impl Display) -> Result<(), Stop> {
         text.to_string().lines().try_for_each(|line| self.line(line))
     }
@@ -31,7 +33,8 @@ impl Out {
         Ok(writeln!(self.0, "{}", json_text(value))?)
     }
 
-    /// The object `head` with one more key, whose list is written an item at a time since it may be huge.
+    /// Prints the object `head`, which must not be empty, with one more key. That key's list is written an item at a
+    /// time, since it may be huge.
     pub fn json_with_list(&mut self, head: &Json, key: &str, items: impl Iterator<Item = Json>) -> Result<(), Stop> {
         let head = json_text(head);
         write!(self.0, "{},\"{key}\":[", &head[..head.len() - 1])?;
@@ -46,13 +49,15 @@ impl Out {
     }
 }
 
-/// JSON escapes only the codes below a space; a terminal also acts on others.
+/// The JSON as text, with all control codes escaped. JSON itself escapes only those below a space, but a terminal acts
+/// on others too.
 fn json_text(value: &Json) -> String {
     let text = value.to_string();
     let escaped = |c: char| if words::is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
     if text.contains(words::is_unprintable) { text.chars().map(escaped).collect() } else { text }
 }
 
+/// Prints a line to standard error.
 pub fn say(text: impl Display) {
     // With standard error closed there is nobody to tell.
     let _ = writeln!(io::stderr(), "{}", words::printable(&text.to_string()));
@@ -80,13 +85,13 @@ pub fn usage(error: &clap::Error) -> ExitCode {
 }
 
 /// A bar that shows only at a terminal, and only once the work has gone on for a while.
-pub struct Progress {
+pub struct ProgressLine {
     bar: ProgressBar,
-    /// When to show it; `None` if never, or already.
+    /// When to show the bar, or `None` if it is shown already or never will be.
     due: Option<Instant>,
 }
 
-impl Progress {
+impl ProgressLine {
     pub fn new(what: &str, total: u64, wanted: bool) -> Self {
         const PATIENCE: Duration = Duration::from_millis(500);
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
@@ -110,7 +115,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressLine {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -1,11 +1,12 @@
-//! Refuses an OUT that would cost the user a file. Commands ask here before they start their work.
+//! This file keeps a command's output from overwriting a file that the user would miss, unless `--force` is given.
+//! Commands ask here before they start their work.
 
 use std::path::Path;
 
 use clap::Args;
 
 use crate::error::{Error, Result};
-use crate::file_sort::FileSort;
+use crate::file_type::FileType;
 use crate::files::is_same_file;
 
 #[derive(Args, Clone, Copy)]
@@ -16,17 +17,18 @@ pub struct OverwriteArguments {
 }
 
 impl OverwriteArguments {
-    /// `writer`, a flag or a command, may replace only a file of the sort that it writes.
-    pub fn only_sort(self, writer: &str, out: &Path, written: FileSort) -> Result<()> {
-        match FileSort::at(out) {
+    /// Refuses if `out` holds another type of file than `written`. `writer` is the flag or command to name in the
+    /// error.
+    pub fn only_type(self, writer: &str, out: &Path, written: FileType) -> Result<()> {
+        match FileType::at(out) {
             Some(found) if found != written => self.refuse(writer, out, &format!("is {found}, not {written}")),
             _ => Ok(()),
         }
     }
 
-    /// `writer` may replace only the file that it has read.
+    /// Refuses if `out` holds any file other than `input`, the one that `writer` has read.
     pub fn only_input(self, writer: &str, out: &Path, input: &Path) -> Result<()> {
-        if FileSort::at(out).is_none() || is_same_file(out, input) {
+        if FileType::at(out).is_none() || is_same_file(out, input) {
             return Ok(());
         }
         self.refuse(writer, out, &format!("is not the file that is checked, {}", input.display()))
@@ -44,7 +46,7 @@ impl OverwriteArguments {
     }
 }
 
-/// Of two outputs in one file only the second would be left, which not even `--force` can mean.
+/// Refuses two flags that name the same output file. Only the second output would be left, so `--force` does not help.
 pub fn require_distinct(first: (&str, Option<&Path>), second: (&str, Option<&Path>)) -> Result<()> {
     match (first, second) {
         ((first, Some(a)), (second, Some(b))) if is_same_file(a, b) => {

@@ -1,9 +1,10 @@
-//! Opens a file and runs it at the pace that the flags ask for.
+//! This file opens a scene, a save or a recording, and runs it at the frame rate that the flags ask for. The commands
+//! `run`, `trace` and `why` all play their frames through it.
 
 use super::GameFiles;
 use super::arguments::PlayArguments;
 use super::exit::Stop;
-use super::output::{self, Progress};
+use super::output::{self, ProgressLine};
 use crate::engine::{Departure, History, Journal, Opened, Recording, Retimer, Simulation, Verifier};
 use crate::error::{Error, Result};
 use crate::scene::{Edit, Rule, Scene};
@@ -11,17 +12,19 @@ use crate::sim::{Flicks, Pace, Probe, flicks, seconds};
 use crate::subject::Ruling;
 use crate::{limits, words};
 
+/// A game that a command runs frame by frame, without a window.
 pub struct Player {
     pub scene: Scene,
-    /// A recording is replayed. Any other file is played for the first time.
+    /// True for a recording, which is replayed. Any other file is played live, for the first time.
     pub is_recording: bool,
     pub world: Simulation,
-    /// Of this run, if it was asked for.
+    /// The history of this run, if the command asked for one.
     pub history: Option<History>,
     /// The dt of the frame that failed. With a history, the world is then back before that frame.
     pub failed_dt: Option<Flicks>,
-    /// How many frames to play, and whether they are what is left of a recording.
+    /// How many frames `play` is to run.
     frames: u64,
+    /// True if `frames` is what is left of a recording, so that skipped frames count against it.
     ends_with_recording: bool,
     /// How many frames `--from` has skipped.
     skipped: u64,
@@ -57,7 +60,7 @@ impl Player {
                 frames = (seconds(recorded.real_time_after(0)) / mean_dt).round() as u64;
             }
             retimer = Some(Retimer::new(world.frame(), 0, world.clock().max_dt.map(flicks)));
-            // The recording's checkpoints are of other frames.
+            // At another frame rate, the recording's checkpoints no longer apply.
             verifier = Verifier::default();
         }
         Ok(Self {
@@ -77,9 +80,9 @@ impl Player {
         })
     }
 
-    /// Runs in silence until game time has reached `time`.
+    /// Runs frames without printing them until game time has reached `time`.
     pub fn skip_to(&mut self, time: Flicks) -> Result<(), Stop> {
-        let mut progress = Progress::new("skipping", time as u64, true);
+        let mut progress = ProgressLine::new("skipping", time as u64, true);
         while self.world.time() < time && !(self.ends_with_recording && self.frames == 0) {
             if self.skipped == limits::RECORDED_FRAMES {
                 let most = limits::RECORDED_FRAMES;
@@ -101,14 +104,14 @@ impl Player {
         Ok(())
     }
 
-    /// Runs every frame. If `traced`, `each` is given the frame's calls.
+    /// Runs every frame, printing its log and any rule that it breaks. If `traced`, `each` is given the frame's calls.
     pub fn play(
         &mut self,
         traced: bool,
         show_progress: bool,
         mut each: impl FnMut(&Simulation, Probe) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        let mut progress = Progress::new("running", self.frames, show_progress);
+        let mut progress = ProgressLine::new("running", self.frames, show_progress);
         for nth in 0..self.frames {
             let log = |world: &Simulation| world.watch().log.iter().for_each(|line| progress.say(line));
             self.step(self.skipped + nth, traced.then(Probe::recording), log, &mut each)?;
@@ -154,7 +157,9 @@ impl Player {
         } else {
             let (answers, outcome) = self.world.play(real_dt, probe.as_mut());
             if let Some(history) = &mut self.history {
-                answers.into_iter().for_each(|answer| history.note_edit(frame - 1, Edit::answer(answer)));
+                for answer in answers {
+                    history.note_edit(frame - 1, Edit::answer(answer));
+                }
             }
             outcome
         };
@@ -191,6 +196,7 @@ impl Player {
         }
     }
 
+    /// Where the replay has come to differ from its recording, if it has.
     pub fn departure(&self) -> Option<Departure> {
         self.verifier.departure(&*self.world)
     }

@@ -1,4 +1,5 @@
-//! `tickscope run`.
+//! This file carries out `tickscope run`. It plays a file without a window, prints the final state, and writes the
+//! files that `--save` and `--record` ask for.
 
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use super::overwrite::require_distinct;
 use super::play::Player;
 use crate::engine::{Departure, Simulation};
 use crate::error::Error;
-use crate::file_sort::FileSort;
+use crate::file_type::FileType;
 use crate::sim::{Actor, guarded, seconds};
 use crate::value::Value;
 use crate::words;
@@ -24,7 +25,7 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
     }
     player.unbroken.clone_from(&player.scene.about.rules);
     let play = |player: &mut Player| player.play(false, true, |_, _| Ok(()));
-    // Any other file is played for the first time, which is live play.
+    // A recording is replayed in the sandbox. Any other file is live play, which may reach outside the game.
     let outcome = if player.is_recording { player.replaying(play) } else { play(&mut player) };
     let world = &player.world;
     if let (Some(path), Some(history)) = (&run.record, &player.history) {
@@ -46,10 +47,12 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
 fn print(world: &Simulation, hash: u64, departure: Option<Departure>, as_json: bool) -> Result<(), Stop> {
     /// The readable report lists this many entities.
     const LISTED: usize = 40;
-    let (frame, time, count) = (world.frame(), world.time(), world.entity_count());
+    let frame = world.frame();
+    let time = world.time();
+    let count = world.entity_count();
     let entities = world.states().filter(|(actor, _)| !actor.is_task);
     let hash = format!("{hash:016x}");
-    let mut out = Out::new();
+    let mut out = Out::lock();
     if as_json {
         let entity = |(actor, state): (Actor, Value)| json!({ "name": actor.name, "kind": actor.kind, "state": json::value(&state, world) });
         let departure =
@@ -63,7 +66,8 @@ fn print(world: &Simulation, hash: u64, departure: Option<Departure>, as_json: b
     let rows: Vec<(Actor, Value)> = entities.take(LISTED).collect();
     let width =
         |text: fn(&Actor) -> &str| rows.iter().map(|(actor, _)| text(actor).chars().count()).max().unwrap_or(0).min(32);
-    let (names, kinds) = (width(|actor| &actor.name), width(|actor| &actor.kind));
+    let names = width(|actor| &actor.name);
+    let kinds = width(|actor| &actor.kind);
     for (actor, state) in &rows {
         let (name, kind) = (&actor.name, &actor.kind);
         out.line(format_args!("  {kind:kinds$}  {name:names$}  {}", json::text(state, world)))?;
@@ -74,13 +78,14 @@ fn print(world: &Simulation, hash: u64, departure: Option<Departure>, as_json: b
     out.finish()
 }
 
+/// Refuses, before any work is done, a `--save` or `--record` that would overwrite a file that it should not.
 fn check_outputs(run: &RunArguments, files: &GameFiles) -> Result<(), Error> {
     require_distinct(("--save", run.save.as_deref()), ("--record", run.record.as_deref()))?;
     if let Some(out) = &run.save {
-        run.overwrite.only_sort("--save", out, FileSort::Save)?;
+        run.overwrite.only_type("--save", out, FileType::Save)?;
     }
     if let Some(out) = &run.record {
-        run.overwrite.only_sort("--record", out, files.recording_sort)?;
+        run.overwrite.only_type("--record", out, files.recording_type)?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! `tickscope trace`.
+//! This file carries out `tickscope trace`, which prints every call of every frame with what it changed. `why` borrows
+//! its wording of calls and writes.
 
 use std::io::IsTerminal;
 
@@ -16,7 +17,7 @@ use crate::words;
 
 pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) -> Result<(), Stop> {
     Player::new(play, files, false)?.replaying(|player| {
-        let mut out = Out::new();
+        let mut out = Out::lock();
         // At a terminal, the trace itself shows how far it has come.
         let show_progress = !std::io::stdout().is_terminal();
         if let Some(from) = from {
@@ -27,7 +28,7 @@ pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) 
     })
 }
 
-/// `calls` are those of the frame that `world` has just run.
+/// Prints `calls`, which are those of the frame that `world` has just run.
 fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool) -> Result<(), Stop> {
     let (frame, dt) = (world.frame(), world.watch().stats.dt);
     let dt = seconds(dt);
@@ -56,7 +57,7 @@ fn call_as_json(call: &Call, world: &Simulation) -> Json {
     })
 }
 
-/// As in `fixedUpdate (step 2) > player`.
+/// Names a call, as in `fixedUpdate (step 2) > player`.
 pub fn title(call: &Call) -> String {
     let step = call.step.map(|step| format!(" (step {step})")).unwrap_or_default();
     match call.entity.as_ref().filter(|entity| entity.name != call.task.name) {
@@ -65,7 +66,7 @@ pub fn title(call: &Call) -> String {
     }
 }
 
-/// As in `1 -> 2`.
+/// Describes a write, as in `1 -> 2`.
 pub fn change(write: &Write, world: &Simulation) -> String {
     write
         .unseen_words()

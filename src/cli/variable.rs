@@ -1,4 +1,5 @@
-//! The commands in the variable `TICKSCOPE`, for a game whose `main` is its own.
+//! This file carries out the command in the environment variable `TICKSCOPE`. That is how a game with its own `main`
+//! and its own arguments, such as a Bevy game, is recorded and checked.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +36,8 @@ enum VariableCommand {
     },
 }
 
-/// Carries out a command. `record` is the engine's to do, so its file is returned; any other gives an exit status.
+/// Carries out the command in `words`. For `record`, which the engine must do, it returns `Ok` with the file to write.
+/// For any other it returns `Err` with the exit status, which is 0 on success.
 pub fn command(words: &[String], files: &GameFiles) -> Result<PathBuf, u8> {
     let command = VariableCommand::try_parse_from(words).map_err(|error| {
         let _ = output::usage(&error);
@@ -43,7 +45,7 @@ pub fn command(words: &[String], files: &GameFiles) -> Result<PathBuf, u8> {
     })?;
     match command {
         VariableCommand::Record { out, overwrite } => {
-            overwrite.only_sort("record", &out, files.recording_sort).map_err(|error| fail(&error))?;
+            overwrite.only_type("record", &out, files.recording_type).map_err(|error| fail(&error))?;
             Ok(out)
         }
         VariableCommand::OnAFile(command) => Err(status(threads::on_large_stack(|| super::carry_out(&command, files)))),
@@ -51,7 +53,7 @@ pub fn command(words: &[String], files: &GameFiles) -> Result<PathBuf, u8> {
     }
 }
 
-/// Returns only if it fails.
+/// Serves a recording to `tickscope attach` until the process is ended. It returns only if it fails.
 fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
     let Opened { recording, world, .. } = files.open_with_warnings(Some(path))?;
     let history = History::with_journal(&world, recording.journal, limits::HISTORY_BYTES);
@@ -65,12 +67,12 @@ fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::file_sort::FileSort;
+    use crate::file_type::FileType;
 
     #[test]
     fn record_replaces_only_a_recording_of_the_same_engine() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let files = GameFiles { open: &|_| unreachable!(), recording_sort: FileSort::BevyRecording };
+        let files = GameFiles { open: &|_| unreachable!(), recording_type: FileType::BevyRecording };
         let record = |flags: &[&str]| {
             let words = ["record", file.path().to_str().unwrap()].into_iter().chain(flags.iter().copied());
             command(&words.map(String::from).collect::<Vec<_>>(), &files).map(drop)

@@ -1,11 +1,12 @@
-//! `tickscope why`.
+//! This file carries out `tickscope why`. It plays a file, searches the history for the changes to one field, and
+//! prints them, latest first.
 
 use serde_json::{Value as Json, json};
 
 use super::GameFiles;
 use super::arguments::WhyArguments;
 use super::exit::Stop;
-use super::output::{Out, Progress};
+use super::output::{Out, ProgressLine};
 use super::play::Player;
 use super::{json, trace};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
@@ -14,7 +15,7 @@ use crate::sim::{Actor, Life};
 use crate::value::{Name, Value};
 use crate::words;
 
-/// If game code fails, it answers for the frames before that, and then reports the failure.
+/// Carries out the command. If game code fails, it answers for the frames before that, and then reports the failure.
 pub fn why(why: &WhyArguments, files: &GameFiles) -> Result<(), Stop> {
     Player::new(&why.play, files, true)?.replaying(|player| {
         let outcome = player.play(false, true, |_, _| Ok(()));
@@ -27,7 +28,7 @@ fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
     let name = name.as_str();
     let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
 
-    let mut progress = Progress::new("searching", history.last() - history.first(), true);
+    let mut progress = ProgressLine::new("searching", history.last() - history.first(), true);
     let causes = history.why(name, path, world.frame(), causes_wanted(why), |frame| {
         progress.set(history.last() - frame);
         true
@@ -46,7 +47,7 @@ fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
     print(why, (&owner, value), causes, [history.first(), world.frame()], world)
 }
 
-/// The owner's name, and the path.
+/// Splits the field argument into its owner's name and a path, in which `a[0]` becomes `a.0`.
 fn address(why: &WhyArguments) -> (Name, String) {
     let field = why.field.trim();
     let (name, path) = field.split_once('.').unwrap_or((field, ""));
@@ -58,7 +59,7 @@ fn most_writes(why: &WhyArguments) -> u64 {
     why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED })
 }
 
-/// With room for the kill, and for one write that shows there to be more.
+/// How many changes to search for: the writes to list, the kill, and one more write to tell whether any are left out.
 fn causes_wanted(why: &WhyArguments) -> usize {
     usize::try_from(most_writes(why)).unwrap_or(usize::MAX).saturating_add(2)
 }
@@ -70,14 +71,16 @@ fn print(
     [first, last]: [u64; 2],
     world: &Simulation,
 ) -> Result<(), Stop> {
-    let (field, most, mut writes) = (crate::value::join(&owner.name, &address(why).1), most_writes(why), 0);
+    let field = crate::value::join(&owner.name, &address(why).1);
+    let most = most_writes(why);
+    let mut writes = 0;
     causes.retain(|cause| {
         writes += u64::from(matches!(cause.what, ChangeKind::Wrote(_)));
         writes <= most
     });
     let more = writes > most;
 
-    let mut out = Out::new();
+    let mut out = Out::lock();
     if why.play.json {
         let event =
             |what: ChangeKind| causes.iter().find(|cause| cause.what == what).map(|cause| as_json(cause, world));
@@ -98,6 +101,7 @@ fn print(
     out.finish()
 }
 
+/// The field's value now. For an owner such as `Patrol*`, it is a list with each entity's value.
 fn current(world: &Simulation, owner: &Actor, path: &str) -> Result<Value, Error> {
     let of = |id| part(&world.state(id).unwrap_or_default(), owner, path);
     match owner.name.strip_suffix('*').map(|stem| world.members(stem)).filter(|members| !members.is_empty()) {
@@ -106,7 +110,7 @@ fn current(world: &Simulation, owner: &Actor, path: &str) -> Result<Value, Error
     }
 }
 
-/// Refuses a field that is not there now, and that its owner never had.
+/// For a field that is not there now, fails if its owner never had it either.
 fn check_past_field(history: &History, causes: &[FieldChange], owner: &Actor, path: &str) -> Result<(), Error> {
     if causes.iter().any(|cause| matches!(cause.what, ChangeKind::Wrote(_))) {
         return Ok(());
@@ -122,13 +126,14 @@ fn check_past_field(history: &History, causes: &[FieldChange], owner: &Actor, pa
         let world = history.world_at(frame).ok()?;
         world.state(world.resolve(&owner.name).ok()?)
     });
-    // One that lived less than a frame is in no world between frames.
+    // An entity that lived less than a frame is in no world between frames, so its state at spawn is used.
     match states.next().or(at_birth) {
         Some(state) => part(&state, owner, path).map(drop),
         None => Ok(()),
     }
 }
 
+/// The value at `path`, or an error that suggests a similar field.
 fn part(state: &Value, owner: &Actor, path: &str) -> Result<Value, Error> {
     state.at(path).cloned().ok_or_else(|| {
         let mut known: Vec<Name> = Vec::new();
@@ -141,7 +146,7 @@ fn part(state: &Value, owner: &Actor, path: &str) -> Result<Value, Error> {
     })
 }
 
-/// An edit from outside the game has a null task.
+/// Converts one change to JSON. An edit from outside the game has a null task.
 fn as_json(cause: &FieldChange, world: &Simulation) -> Json {
     let call = cause.call.as_ref();
     let entity = call.and_then(|call| call.entity.as_ref()).map(|entity| &entity.name);

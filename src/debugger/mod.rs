@@ -1,7 +1,7 @@
-//! Runs a game on a thread of its own for the editor: commands go in, and snapshots come out.
+//! This module runs a game on a thread of its own for the editor: commands go in, and snapshots come out.
 //!
-//! It knows neither egui nor any one engine. The game is a [`Simulation`](crate::engine::Simulation), here or in the process
-//! of an attached game.
+//! It knows neither egui nor any one engine. The game is a [`Simulation`](crate::engine::Simulation), here or in the
+//! process of an attached game.
 //!
 //! | Folder | Holds |
 //! |---|---|
@@ -17,7 +17,7 @@ mod run;
 mod tests;
 
 pub use panels::MOST_ENTITIES_TRACED_LIVE;
-pub use panels::cards::{Card, Findings, Tried};
+pub use panels::cards::{Card, CheckSummary, Findings};
 pub use panels::causes::{CauseRow, Causes, LIFE};
 pub use panels::chart::{Chart, ChartColumn, ChartMark, ChartRow};
 pub use panels::compare::{Difference, Divergence};
@@ -29,7 +29,7 @@ pub use panels::table::Table;
 pub use protocol::address::{FieldAddress, Moment};
 pub use protocol::client::Debugger;
 pub use protocol::command::{
-    Command, Direction, EditGroup, EditScope, Options, Pacing, Selection, TableView, Unit, View,
+    Command, Direction, EditGroup, EditScope, EntityListQuery, Options, Pacing, TableView, Unit, View,
 };
 pub use protocol::news::{Event, News, RunHandle};
 pub use protocol::snapshot::{

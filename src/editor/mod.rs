@@ -1,5 +1,7 @@
-//! The editor window. A panel reads the snapshot from its [`panels::AppContext`] and pushes actions onto it; `app`
-//! carries them out. Imports point one way: `ui` <- `model` <- `panels` <- `chrome` <- `app`.
+//! The editor window, which the command line opens on a scene or on a running game. The game runs under a debugger, on
+//! another thread or in another process, and the debugger sends snapshots of it. A panel reads the latest snapshot from
+//! its [`panels::AppContext`] and pushes actions onto that, and `app` carries them out. Imports point one way: `ui` <-
+//! `model` <- `panels` <- `chrome` <- `app`.
 
 mod app;
 mod chrome;
@@ -15,7 +17,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::sim::{Kinds, guarded};
 use app::Editor;
-use model::{ConfigFolder, Loaded, Source};
+use model::{ConfigFolder, DocumentSource, Loaded};
 
 impl eframe::App for Editor {
     fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
@@ -33,15 +35,16 @@ impl eframe::App for Editor {
 
 /// Opens the window on `scene`, or on the default example, and returns when it closes.
 pub fn open(kinds: &Kinds, scene: Option<&Path>, paused: bool) -> Result<()> {
-    show(kinds, &scene.map_or(Source::Example(0), |path| Source::File(path.into())), paused, |_| {})
+    show(kinds, &scene.map_or(DocumentSource::Example(0), |path| DocumentSource::File(path.into())), paused, |_| {})
 }
 
-/// The same, on a running game. See [`crate::attach::list`] for `wanted`.
+/// Opens the window and attaches it to a running game. See [`crate::attach::list`] for `wanted`.
 pub fn attach(kinds: &Kinds, wanted: Option<String>) -> Result<()> {
-    show(kinds, &Source::Empty, true, |editor| editor.look_for_a_game(wanted))
+    show(kinds, &DocumentSource::Empty, true, |editor| editor.look_for_a_game(wanted))
 }
 
-fn show(kinds: &Kinds, source: &Source, paused: bool, prepare: impl FnOnce(&mut Editor)) -> Result<()> {
+/// Loads `source` and runs the window until it closes. `prepare` is called on the editor before its first frame.
+fn show(kinds: &Kinds, source: &DocumentSource, paused: bool, prepare: impl FnOnce(&mut Editor)) -> Result<()> {
     let loaded = Loaded::from(source, kinds)?;
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("tickscope")
@@ -62,8 +65,9 @@ fn show(kinds: &Kinds, source: &Source, paused: bool, prepare: impl FnOnce(&mut 
     outcome.flatten().map_err(|error| if opened { error.within("the editor stopped") } else { no_window(&error) })
 }
 
+/// Turns the window system's failure into a message that says what is missing: a library or a display.
 fn no_window(cause: &Error) -> Error {
-    const LIBRARIES: &str = "libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0 libgl1";
+    const LIBRARIES: &str = "libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0 libgl1 libgl1-mesa-dri";
     // The window system's messages begin with a place in its own source.
     let detail = cause.message().rsplit(".rs:").next().unwrap_or_default();
     let detail = detail.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == ' ');

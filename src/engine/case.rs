@@ -1,7 +1,8 @@
-//! A stretch of play that is to be checked.
+//! This file defines the case: a stretch of play to check, given as a starting state and the dts and edits that follow.
+//! The `check` command, the editor's background checks and the bot each build one and call `Case::examine`.
 
 use super::{Journal, Opened, Simulation, Verifier};
-use crate::check::{Allow, BotPlay, Position, Progress, Report};
+use crate::check::{Allow, BotPlay, FindingKind, Position, Progress, Report};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::scene::{Edit, Scene};
@@ -14,7 +15,7 @@ const SECONDS: f64 = 5.0;
 /// A stretch of play to check.
 #[derive(Clone)]
 pub struct Case {
-    /// Gives `allow` and the program's kinds, and tells which names a fix can be written against.
+    /// The scene, which gives the allowed findings, the program's kinds, and the names that a fix may refer to.
     pub scene: Scene,
     /// Where the stretch begins, with the edits that follow its frame applied.
     pub start: Simulation,
@@ -28,6 +29,7 @@ pub struct Case {
     pub more_allowed: Vec<Allow>,
 }
 
+/// The input action that puts the button or axis `name` in `position`.
 pub fn action(name: &Name, position: Position) -> Action {
     match position {
         Position::Button(true) => Action::Press(name.clone()),
@@ -37,7 +39,7 @@ pub fn action(name: &Name, position: Position) -> Action {
 }
 
 impl Case {
-    /// `seconds` of a scene or a save, at its own rate.
+    /// Makes a case of `seconds` of a scene or a save, at its own frame rate.
     pub fn of_scene(scene: Scene, start: Simulation, seconds: f64) -> Result<Self> {
         let (fps, first) = (start.clock().fps, start.frame());
         let frames = (seconds * fps).round() as u64;
@@ -52,12 +54,15 @@ impl Case {
         Ok(Self { scene, start, last: journal.last(), journal, departure: None, more_allowed: Vec::new() })
     }
 
-    /// By default, all of a recording, or a few seconds of anything else. `from` is the game time to skip to.
+    /// Makes a case of an opened file. By default it covers all of a recording, or a few seconds of anything else.
+    /// `from` is the game time to skip to.
     pub fn of_file(opened: Opened, from: Option<f64>, seconds: Option<f64>) -> Result<Self> {
         let Opened { recording, is_recording, mut world, .. } = opened;
-        let (from, origin) = (from.map_or(0, flicks), world.frame());
+        let from = from.map_or(0, flicks);
+        let origin = world.frame();
         if !is_recording {
-            let (pace, mut journal) = (Pace::Fps(world.clock().fps), Journal::new(origin));
+            let pace = Pace::Fps(world.clock().fps);
+            let mut journal = Journal::new(origin);
             while world.time() < from {
                 if world.frame() - origin >= limits::RECORDED_FRAMES {
                     return Err(Error::input("the game does not reach the time that `--from` gives"));
@@ -70,7 +75,8 @@ impl Case {
             return Ok(Self { journal, ..case });
         }
         let has_checkpoints = !recording.checkpoints.is_empty();
-        let (mut verifier, journal) = (Verifier::new(&recording), recording.journal);
+        let mut verifier = Verifier::new(&recording);
+        let journal = recording.journal;
         world.foresee_answers(&journal);
         verifier.apply_edits(&journal, &mut world);
         let mut advance = |world: &mut Simulation| -> Result<bool> {
@@ -79,20 +85,26 @@ impl Case {
             Ok(true)
         };
         while world.time() < from && advance(&mut world)? {}
-        let (mut last, mut left) = (world.frame(), seconds.map_or(i64::MAX, flicks));
+        let mut last = world.frame();
+        let mut left = seconds.map_or(i64::MAX, flicks);
         while let Some(real_dt) = journal.real_dt(last + 1).filter(|_| left > 0) {
-            (last, left) = (last + 1, left - real_dt);
+            last += 1;
+            left -= real_dt;
         }
+        // The rest of the recording is replayed on a copy, only to compare it with its checkpoints.
         let mut rest = guarded(|| world.clone())?;
         while has_checkpoints && advance(&mut rest) == Ok(true) {}
         let departure = verifier.departure(&*rest).filter(|_| has_checkpoints).map(|departure| departure.message);
         Ok(Self { scene: recording.start, start: world, journal, last, departure, more_allowed: Vec::new() })
     }
 
-    /// The same stretch at the game's own rate, with the bot's input in place of the journal's. `start` must be at its first frame.
+    /// The same stretch at the game's own rate, with the bot's input in place of the journal's. `self.start` must be at
+    /// the play's first frame.
+    #[must_use]
     pub fn played_by(&self, play: &BotPlay) -> Self {
-        let (pace, mut journal, mut start) =
-            (Pace::Fps(self.start.clock().fps), Journal::new(play.first), self.start.clone());
+        let pace = Pace::Fps(self.start.clock().fps);
+        let mut journal = Journal::new(play.first);
+        let mut start = self.start.clone();
         (play.first + 1..=play.last).for_each(|frame| journal.push(pace.dt(frame, 0)));
         for (frame, name, position) in &play.inputs {
             journal.add_edit(*frame, Edit::Input(action(name, *position)));
@@ -112,18 +124,23 @@ impl Case {
     ///
     /// If game code fails, the frames before that are checked, and the report carries the failure.
     pub fn examine(&self, threads: usize, progress: &Progress) -> Result<Report> {
-        let allowed = [&self.scene.about.allow[..], &self.more_allowed].concat();
-        // A kind's own `Clone` and `Serialize` are game code too.
-        guarded(|| crate::check::examine(&*self.start.subject(self, progress)?, &allowed, threads, progress))?
+        self.examine_for(None, threads, progress)
     }
 
-    /// Runs `work` on the thread that suits the engine. A copy of a game cannot be shared between threads, so the borrow has
-    /// to be exclusive.
+    /// Like [`Self::examine`], but quicker if only one kind of finding is `sought`.
+    pub fn examine_for(&self, sought: Option<FindingKind>, threads: usize, progress: &Progress) -> Result<Report> {
+        let allowed = [&self.scene.about.allow[..], &self.more_allowed].concat();
+        // A kind's own `Clone` and `Serialize` are game code too.
+        guarded(|| crate::check::examine(&*self.start.subject(self, progress)?, &allowed, sought, threads, progress))?
+    }
+
+    /// Runs `work` on the thread that suits the engine. A copy of a game cannot be shared between threads, so the
+    /// borrow has to be exclusive.
     pub fn replaying<T: Send>(&mut self, work: impl FnOnce(&Self) -> Result<T> + Send) -> Result<T> {
         self.start.abilities().replaying(move || work(self))
     }
 
-    /// Starts again from the scene, once that has been changed.
+    /// Rebuilds `start` from the scene, once that has been changed, by replaying up to the same frame.
     pub fn restart(&mut self) -> Result<()> {
         let mut world = self.start.start_over(&self.scene)?;
         world.foresee_answers(&self.journal);

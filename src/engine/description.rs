@@ -1,4 +1,4 @@
-//! Plain data with which an engine describes its game to the editor and the commands.
+//! This file has the plain data with which an engine describes its game to the editor and the commands.
 
 use std::time::Duration;
 
@@ -52,6 +52,7 @@ impl Outline {
 pub struct Timers {
     pub clock: Clock,
     pub tiers: Tiers,
+    /// The kinds whose states are double-buffered.
     pub double_buffer: Vec<Name>,
     /// The fraction of a fixed step that is left in the accumulator.
     pub alpha: f64,
@@ -83,10 +84,10 @@ pub struct SystemRow {
     /// The time that it took in the last frame, or `None` if it did not run.
     pub cost: Option<Duration>,
     /// True for the game's own systems, and false for the engine's.
-    pub is_games: bool,
+    pub belongs_to_game: bool,
     /// The systems that nothing orders it with, although one may write what the other uses.
     pub ambiguous_with: Vec<Name>,
-    /// The debugger fills this in.
+    /// Whether it has run yet in the frame that is stepped through. The engine leaves this for the debugger to fill in.
     pub turn: Turn,
 }
 

@@ -1,4 +1,5 @@
-//! A journal with keyframes, from which any of its frames can be reached again.
+//! This file has the history: a journal of each frame's dt and edits, with keyframes (copies of the game) from which
+//! any frame can be reached again by replay. The debugger rewinds with it, and the commands record and search with it.
 
 use super::keyframes::{self, Keyframes, Thinning};
 use super::{Abilities, Checkpoint, Journal, Recording, Simulation};
@@ -21,7 +22,7 @@ pub struct History {
     abilities: Abilities,
 }
 
-/// A copy that draws, and that tells the same current call which call is running.
+/// A copy of `world` with drawing on. It reports its running call to the same `CurrentCall`, so a hang in it is seen.
 fn copy_to_look_at(world: &Simulation) -> Simulation {
     let mut copy = world.clone();
     copy.set_drawing(true);
@@ -40,7 +41,7 @@ impl History {
         Self { journal, keyframes: Keyframes::new(world), budget, forgets: true, abilities: world.abilities() }
     }
 
-    /// Keeps every frame: only its keyframes give way to the budget.
+    /// Like `new`, but it keeps every frame: only keyframes are dropped to meet the budget.
     pub fn unforgetting(world: &Simulation, budget: usize) -> Self {
         Self { forgets: false, ..Self::new(world, budget) }
     }
@@ -80,7 +81,7 @@ impl History {
         self.journal.bytes() + self.keyframes.bytes()
     }
 
-    /// `now` is the live world's frame, which is never forgotten.
+    /// Sets the memory budget and trims to it. `now` is the live world's frame, which is never forgotten.
     pub fn set_budget(&mut self, budget: usize, now: u64) {
         self.budget = budget;
         self.trim(now);
@@ -119,8 +120,8 @@ impl History {
         self.end_frame(world, before, outcome).map(|()| true)
     }
 
-    /// Plays the last frame live, for the first time; only its dt has been recorded. Also returns the edits that were added
-    /// before it, which hold what `ask` was told.
+    /// Plays the last frame live, for the first time; only its dt has been recorded. Also returns the edits that were
+    /// added before it, which hold what `ask` was told.
     pub fn play(&mut self, world: &mut Simulation, probe: Option<&mut Probe>) -> (Vec<Edit>, Result<()>) {
         let before = world.frame();
         let Some(real_dt) = self.journal.real_dt(before + 1) else { return (Vec::new(), Ok(())) };
@@ -132,7 +133,8 @@ impl History {
         (edits, self.end_frame(world, before, outcome))
     }
 
-    /// Follows up the frame after `before`. If it has failed, the world is put back.
+    /// Finishes the frame after `before`: takes a keyframe if one is due, and applies the frame's edits. If the frame
+    /// has failed, the world is put back to `before`.
     fn end_frame(&mut self, world: &mut Simulation, before: u64, outcome: Result<()>) -> Result<()> {
         if outcome.is_ok() {
             self.keep(world);
@@ -177,8 +179,8 @@ impl History {
         self.keyframes.drop_after(frame);
     }
 
-    /// Brings the live world to `frame`, or as near as is held. Its watchers stay, and see only the last frame run.
-    /// If a frame on the way fails, the world is left just before it.
+    /// Brings the live world to `frame`, or as near as is held. It keeps its `Watch`, which sees only the last frame
+    /// run. If a frame on the way fails, the world is left just before it.
     pub fn seek(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         if world.frame() > frame || world.frame() < self.keyframes.at_or_before(frame) {
@@ -187,13 +189,14 @@ impl History {
         self.replay_to(world, frame)
     }
 
-    /// The same as a seek, without trusting what the world holds now.
+    /// Like `seek`, but it always starts from a keyframe, since the world may no longer match the history.
     pub fn reload(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         let frame = frame.clamp(self.first(), self.last());
         self.restore(world, frame);
         self.replay_to(world, frame)
     }
 
+    /// Replays forward to `frame`. The world's `Watch` is set aside until the last frame, so only that one is drawn.
     fn replay_to(&mut self, world: &mut Simulation, frame: u64) -> Result<()> {
         if world.frame() + 1 < frame {
             let watch = std::mem::take(world.watch_mut());
@@ -240,7 +243,8 @@ impl History {
     /// The calls of the recorded frame after `before`, which is not changed; and the error, if the frame fails.
     /// Drawing is on, so that `render` shows what it reads.
     pub fn trace(&self, before: &Simulation) -> (Vec<Call>, Result<()>) {
-        let (mut world, mut probe) = (copy_to_look_at(before), Probe::recording());
+        let mut world = copy_to_look_at(before);
+        let mut probe = Probe::recording();
         let real_dt = self.journal.real_dt(before.frame() + 1);
         let outcome = real_dt.map_or(Ok(()), |real_dt| world.replay(real_dt, Some(&mut probe)));
         (probe.calls, outcome)
@@ -256,19 +260,20 @@ impl History {
         Ok(world)
     }
 
-    /// The same, stopped before the `nth` line of the next call, or after that call if it has fewer.
+    /// Like `view_within`, but stopped before the `nth` script line of the next call, or after that call if it has
+    /// fewer.
     pub fn view_at_line(&self, before: &Simulation, calls: usize, nth: usize) -> (Simulation, Walk) {
         let mut world = copy_to_look_at(before);
         let mut probe = Probe::default().stopping_at(calls + 1).walking(Walk::stopping_at(calls, nth));
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
-            // To the frame, a stop is a script that fails.
+            // A script is stopped at a line by making it fail, so the error is expected.
             let _ = world.replay(real_dt, Some(&mut probe));
         }
         world.abandon_frame();
         (world, probe.walk.unwrap_or_default())
     }
 
-    /// All that is held, ready to be saved. `live` gives a last checkpoint.
+    /// Makes a recording of all that is held, with checkpoints at keyframes. `live` gives a last checkpoint.
     pub fn recording(&self, scene: &Scene, live: Option<&Simulation>) -> Result<Recording> {
         /// Hashing is slow, so a large world gets fewer checkpoints.
         const ENTITIES_HASHED: usize = 1_000_000;
@@ -281,7 +286,7 @@ impl History {
             .step_by(stride)
             .map(|frame| self.keyframes.with(frame, |world| Checkpoint::of(&**world, 0)));
         let last = live.map(|world| Checkpoint::of(&**world, self.journal.edits(world.frame()).len()));
-        // A state that cannot be serialized gives no checkpoint, but the frames that lead to it are worth all the more.
+        // A state that cannot be serialized gives no checkpoint, but the recording is still worth saving.
         let mut checkpoints: Vec<Checkpoint> = kept.chain(last).filter_map(Result::ok).flatten().collect();
         checkpoints.sort_by_key(|checkpoint| (checkpoint.frame, checkpoint.edits));
         checkpoints.dedup();

@@ -1,4 +1,5 @@
-//! The trait that every engine implements.
+//! This file defines `Engine`, the trait through which the commands, the debugger and the bot use a game, and
+//! `Simulation`, a boxed copy of a game. Tickscope's own loop implements the trait, and so does the Bevy adapter.
 
 use std::any::Any;
 use std::ops::{Deref, DerefMut, Range};
@@ -18,6 +19,7 @@ use crate::value::{EntityId, Mismatch, Name, Value};
 ///
 /// The methods that have a default are those that an engine may do without.
 pub trait Engine: Any + Send {
+    /// What this engine can do, such as saving its state to a file.
     fn abilities(&self) -> Abilities;
 
     // Running.
@@ -75,6 +77,7 @@ pub trait Engine: Any + Send {
     /// How many frames have begun.
     fn frame(&self) -> u64;
 
+    /// The game time.
     fn time(&self) -> Flicks;
 
     fn clock(&self) -> Clock;
@@ -94,9 +97,10 @@ pub trait Engine: Any + Send {
     /// The living entities that `stem*` stands for: those of that kind, or the copies of that name.
     fn members(&self, stem: &str) -> Vec<EntityId>;
 
+    /// The name and the kind of a living entity, task or system.
     fn actor(&self, id: EntityId) -> Option<Actor>;
 
-    /// The same, but also for an entity that has died lately.
+    /// Like `actor`, but also for an entity that has died lately.
     fn remembered(&self, id: EntityId) -> Option<Actor> {
         self.actor(id)
     }
@@ -153,6 +157,7 @@ pub trait Engine: Any + Send {
         Err(Error::input(format!("there is no field `{expression}`, and this game cannot evaluate expressions")))
     }
 
+    /// Tests one of the scene's rules on the present state.
     fn judge(&mut self, _rule: &Rule) -> Ruling {
         Ruling::Unknown("this game cannot evaluate expressions".into())
     }
@@ -164,8 +169,10 @@ pub trait Engine: Any + Send {
 
     // Finding code.
 
+    /// The file and the position of a line that a trace refers to.
     fn place(&self, line: Line) -> Option<Place>;
 
+    /// The same line, in the form that the editor opens.
     fn code_line(&self, line: Line) -> Option<CodeLine> {
         self.place(line).map(CodeLine::File)
     }
@@ -175,6 +182,7 @@ pub trait Engine: Any + Send {
         self.code_line(line.or(call.lines.dt)?)
     }
 
+    /// The line that the editor opens for the place of an error or a finding.
     fn code_line_at(&self, place: &Place) -> CodeLine {
         CodeLine::File(place.clone())
     }
@@ -212,7 +220,7 @@ pub trait Engine: Any + Send {
     /// The text of a recording file.
     fn write_recording(&self, recording: &Recording) -> Result<String>;
 
-    /// Opens such a text, as a recording of the same game.
+    /// Opens a text that `write_recording` made, as a recording of the same game.
     fn read_recording(&self, text: &str, scene: &Scene) -> Result<Opened>;
 }
 
@@ -224,7 +232,7 @@ impl Simulation {
         Self(Box::new(engine))
     }
 
-    /// An engine gets its own type back with this.
+    /// Gives the engine back as its own type, if it is a `T`.
     pub fn downcast_ref<T: Engine>(&self) -> Option<&T> {
         (&*self.0 as &dyn Any).downcast_ref()
     }
@@ -244,10 +252,11 @@ impl Simulation {
         self.watch_mut().set_drawing(on);
     }
 
-    /// A probe for the calls of [a sample](Engine::sample) of the entities.
+    /// Returns a function that makes probes, each of which records the calls of [a sample](Engine::sample) of the
+    /// entities.
     pub fn sampling_probes(&self) -> impl Fn() -> Probe + use<> {
         let trace_filter = Arc::new(self.sample());
-        move || Probe::sifting(&trace_filter, true, None)
+        move || Probe::filtering(&trace_filter, true, None)
     }
 
     /// Like [`Engine::named`], with an error that suggests a similar name.

@@ -1,4 +1,5 @@
-//! Each frame's real dt, and the edits made after it.
+//! This file has the journal: each frame's real dt, and the edits (input, answers to `ask`, and changes) made after it.
+//! With a starting state, that is all that a replay needs. Histories, recordings and checks each hold one.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -11,14 +12,17 @@ use crate::value::Value;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Journal {
+    /// The frame that the journal starts after. It may have edits, but has no dt.
     first: u64,
-    /// For the frames after `first`.
+    /// The real dts of the frames after `first`.
     real_dts: VecDeque<Flicks>,
-    /// By the frame that they follow.
+    /// The edits, by the frame that they follow.
     edits: BTreeMap<u64, Vec<Edit>>,
+    /// The estimated memory that `edits` takes.
     edit_bytes: usize,
 }
 
+/// An estimate of the memory that an edit takes in the journal.
 fn bytes(edit: &Edit) -> usize {
     const IN_A_LIST: usize = 2 * size_of::<Edit>() + 32;
     IN_A_LIST
@@ -50,6 +54,7 @@ impl Journal {
         self.real_dts.get(usize::try_from(frame.checked_sub(self.first + 1)?).ok()?).copied()
     }
 
+    /// The sum of the real dts of the frames after `frame`.
     pub fn real_time_after(&self, frame: u64) -> Flicks {
         self.real_dts.iter().skip(frame.saturating_sub(self.first) as usize).fold(0, |sum, dt| sum.saturating_add(*dt))
     }
@@ -75,6 +80,7 @@ impl Journal {
         self.edits.entry(frame).or_insert_with(|| Vec::with_capacity(2)).push(edit);
     }
 
+    /// Removes the last edit after `frame` that equals `edit`. False if there is none.
     pub fn remove_edit(&mut self, frame: u64, edit: &Edit) -> bool {
         let Some(edits) = self.edits.get_mut(&frame) else { return false };
         let Some(index) = edits.iter().rposition(|other| other == edit) else { return false };
@@ -82,12 +88,14 @@ impl Journal {
         true
     }
 
+    /// Forgets the frames after `frame`, and keeps that frame's own edits.
     pub fn truncate(&mut self, frame: u64) {
         self.real_dts.truncate(frame.saturating_sub(self.first) as usize);
         self.edit_bytes -= self.edits.split_off(&(frame + 1)).values().flatten().map(bytes).sum::<usize>();
     }
 
     /// A copy of what follows `frame`, with that frame's edits.
+    #[must_use]
     pub fn tail(&self, frame: u64) -> Self {
         let real_dts = self.real_dts.range((frame - self.first) as usize..).copied().collect();
         let edits: BTreeMap<u64, Vec<Edit>> =
@@ -95,7 +103,8 @@ impl Journal {
         Self { first: frame, real_dts, edit_bytes: edits.values().flatten().map(bytes).sum(), edits }
     }
 
-    /// Its own frames up to where `later` begins, and then those of `later`.
+    /// A journal with this one's frames up to where `later` begins, and then those of `later`.
+    #[must_use]
     pub fn followed_by(&self, later: &Self) -> Self {
         let mut whole = self.clone();
         whole.truncate(later.first);
@@ -110,6 +119,7 @@ impl Journal {
         whole
     }
 
+    /// Makes `frame` the first, and forgets all that came before it.
     pub fn forget_before(&mut self, frame: u64) {
         self.real_dts.drain(..(frame - self.first) as usize);
         let kept = self.edits.split_off(&frame);
@@ -117,7 +127,7 @@ impl Journal {
         self.first = frame;
     }
 
-    /// All that `ask` was told, in order.
+    /// The recorded answers to `ask`, in order.
     pub fn answers(&self) -> impl Iterator<Item = &Answer> {
         self.edits.values().flatten().filter_map(|edit| match edit {
             Edit::Answer(answer) => Some(&**answer),

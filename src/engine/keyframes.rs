@@ -1,6 +1,7 @@
-//! Which copies of a game to keep, so that any frame is a short replay away.
+//! This file decides which keyframes (copies of a game) to keep, so that any frame is a short replay away.
 //!
-//! A history keeps [`Keyframes`], which thin out with age. A check goes to all of its frames alike, and keeps [`EvenKeyframes`].
+//! A history keeps [`Keyframes`], which thin out with age. A check visits all of its frames alike, and keeps
+//! [`EvenKeyframes`].
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,10 +18,11 @@ const OLD_GAP_FACTOR: u64 = 11;
 #[derive(Clone, Copy)]
 #[repr(u64)]
 pub enum Thinning {
-    /// Only where a seek stays quick.
+    /// Thins only where a seek stays quick.
     Light = 4 * STRIDE,
-    /// Past this, forgetting is better.
+    /// Thins until it would be better to forget the oldest frames than to widen the gaps.
     Heavy = 4 * STRIDE * OLD_GAP_FACTOR,
+    /// Removes any keyframe but the first.
     Forced = u64::MAX,
 }
 
@@ -30,7 +32,7 @@ struct Keyframe {
     frame: u64,
     /// A world is `Send` but not `Sync`. The lock only lets histories on several threads share it, and clone it.
     world: Arc<Mutex<Simulation>>,
-    /// Less what it shares with the one before.
+    /// The estimated memory that it takes, less what it shares with the keyframe before it.
     bytes: usize,
 }
 
@@ -40,7 +42,7 @@ impl Keyframe {
     }
 }
 
-/// In frame order, and never empty.
+/// A history's keyframes, in frame order. There is always at least one.
 #[derive(Clone)]
 pub struct Keyframes {
     list: Vec<Keyframe>,
@@ -70,7 +72,7 @@ impl Keyframes {
         self.list[self.index(frame)].frame
     }
 
-    /// Looks at the last keyframe up to `frame`.
+    /// Calls `look` with the last keyframe at or before `frame`.
     pub fn with<T>(&self, frame: u64, look: impl FnOnce(&Simulation) -> T) -> T {
         self.list[self.index(frame)].with(look)
     }
@@ -90,6 +92,7 @@ impl Keyframes {
         self.measure(index + 1);
     }
 
+    /// Estimates the size of the keyframe at `index` anew, which is needed whenever the one before it changes.
     fn measure(&mut self, index: usize) {
         let Some(keyframe) = self.list.get(index) else { return };
         // Locks are taken in frame order, so that two threads cannot wait for each other.
@@ -97,7 +100,8 @@ impl Keyframes {
             Some(before) => self.list[before].with(|before| keyframe.with(|world| world.bytes_beyond(Some(before)))),
             None => keyframe.with(|world| world.bytes_beyond(None)),
         };
-        // Spare capacity and the allocator's rounding, as measured on a game with steady churn.
+        // A quarter is added for spare capacity and the allocator's rounding, as measured on a game that keeps
+        // spawning.
         let bytes = bytes + bytes / 4;
         self.bytes = self.bytes + bytes - std::mem::replace(&mut self.list[index].bytes, bytes);
     }
@@ -117,12 +121,14 @@ impl Keyframes {
         }
     }
 
-    /// Removes the keyframe that is missed least, seen from `now`. False if `thinning` allows none to go.
+    /// Removes the keyframe that leaves the smallest gap. Gaps near `now` or the newest keyframe count as wider than
+    /// they are. False if `thinning` allows none to go.
     pub fn thin(&mut self, now: u64, thinning: Thinning) -> bool {
         let newest = self.list[self.list.len() - 1].frame;
         let is_recent = |frame: u64| now.abs_diff(frame) <= RECENT || newest - frame <= RECENT;
         let loss = |index: usize| {
-            let (before, after) = (self.list[index - 1].frame, self.list.get(index + 1).map(|next| next.frame));
+            let before = self.list[index - 1].frame;
+            let after = self.list.get(index + 1).map(|next| next.frame);
             let Some(after) = after else { return (u64::MAX, index) };
             ((after - before) * if is_recent(after) { OLD_GAP_FACTOR } else { 1 }, index)
         };
@@ -168,7 +174,7 @@ impl<T: Clone> EvenKeyframes<T> {
         frame.saturating_sub(self.at_or_before(frame).0)
     }
 
-    /// A copy of that keyframe.
+    /// A copy of the last keyframe at or before `frame`.
     pub fn copy_for(&self, frame: u64) -> T {
         self.at_or_before(frame).1.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }

@@ -1,10 +1,10 @@
-//! What the commands, the debugger and the bot know of a game, whichever engine runs it.
+//! This module is what the commands, the debugger and the bot know of a game, whichever engine runs it.
 //!
-//! An engine implements one trait, [`Engine`]: a copy of its game that can run a frame, take an edit, be copied and be read.
-//! Everything that is built from those is written here once: the journal of what was played, keyframes and seeking, input at
-//! another frame rate, and the search for who changed a field.
+//! An engine implements one trait, [`Engine`]: a copy of its game that can run a frame, take an edit, be copied and be
+//! read. Everything that is built from those is written here once: the journal of what was played, keyframes and
+//! seeking, input at another frame rate, and the search for who changed a field.
 
-// Each uses only those above it, except that the interface names a few of their types.
+// Each module uses only those above it, except that `interface` names a few types from below.
 mod description;
 mod interface;
 
@@ -24,6 +24,6 @@ pub use history::History;
 pub use interface::{Engine, Simulation};
 pub use journal::Journal;
 pub use keyframes::EvenKeyframes;
-pub use recording::{Checkpoint, Evidence, Opened, Recording, Verifier};
+pub use recording::{Checkpoint, Opened, Recording, StateHash, Verifier};
 pub use retiming::Retimer;
 pub use why::{ChangeKind, FieldChange};

@@ -1,4 +1,5 @@
-//! A recording in memory, and the checkpoints by which a replay is compared with it. Each engine has its own file format.
+//! This file has a recording as it is held in memory, and the checkpoints by which a replay is compared with it. Each
+//! engine reads and writes its own file format, and gives the commands and the editor these types.
 
 use std::collections::VecDeque;
 
@@ -8,32 +9,34 @@ use crate::guard::guarded;
 use crate::scene::Scene;
 use crate::sim::Fingerprint;
 
-/// What the recorded run had come to after a frame and so many of its edits.
+/// A hash of the recorded run's state after `frame` and the first `edits` of that frame's edits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
     pub frame: u64,
     pub edits: usize,
-    pub evidence: Evidence,
+    pub evidence: StateHash,
 }
 
+/// The hash in a checkpoint.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Evidence {
-    /// Recordings of format 1 have this. Any change to the game's structs changes it.
+pub enum StateHash {
+    /// One hash of all the state, as in recordings of format 1. Any change to the game's structs changes it.
     Hash(u64),
+    /// A hash for each field.
     Fields(Fingerprint),
 }
 
 impl Checkpoint {
-    /// `None` if the engine's recordings have no checkpoints.
+    /// Takes a checkpoint of `world`, or gives `None` if the engine's recordings have none.
     pub fn of(world: &dyn Engine, edits: usize) -> Result<Option<Self>> {
         let fingerprint = guarded(|| world.fingerprint())?.transpose()?;
-        Ok(fingerprint.map(|fields| Self { frame: world.frame(), edits, evidence: Evidence::Fields(fields) }))
+        Ok(fingerprint.map(|fields| Self { frame: world.frame(), edits, evidence: StateHash::Fields(fields) }))
     }
 
     fn holds_for(&self, world: &dyn Engine) -> bool {
         let compare = || match &self.evidence {
-            Evidence::Hash(hash) => world.hash() == Ok(*hash),
-            Evidence::Fields(fields) => matches!(world.fingerprint(), Some(Ok(own)) if own.agrees_with(fields)),
+            StateHash::Hash(hash) => world.hash() == Ok(*hash),
+            StateHash::Fields(fields) => matches!(world.fingerprint(), Some(Ok(own)) if own.agrees_with(fields)),
         };
         guarded(compare) == Ok(true)
     }
@@ -43,24 +46,24 @@ impl Checkpoint {
 pub struct Recording {
     pub start: Scene,
     pub journal: Journal,
-    /// In order.
+    /// The checkpoints, in the order of their frames.
     pub checkpoints: Vec<Checkpoint>,
 }
 
-/// A scene, a save or a recording. A file without a journal has an empty one.
+/// A scene, a save or a recording that has been opened. A scene or a save is held as a recording with an empty journal.
 pub struct Opened<W = Simulation> {
     pub recording: Recording,
     pub is_recording: bool,
-    /// The start, before the edits that follow its frame.
+    /// The game at its start, before the edits that follow its frame.
     pub world: W,
     /// Why a recording ends sooner than it should.
     pub damage: Option<Error>,
-    /// Tells of the fields that the game's types no longer have.
+    /// A warning about the fields in the file that the game's types no longer have.
     pub drops: Option<Error>,
 }
 
 impl<W: Engine> Opened<W> {
-    /// Forgets which engine it is of.
+    /// Boxes the world, so that the type no longer names its engine.
     pub fn into_any_engine(self) -> Opened {
         let Self { recording, is_recording, world, damage, drops } = self;
         Opened { recording, is_recording, world: Simulation::new(world), damage, drops }
@@ -72,7 +75,8 @@ impl<W> Opened<W> {
         self.drops.iter().chain(&self.damage).cloned().collect()
     }
 
-    /// For the library, where damage is an error.
+    /// Prints the warning about dropped fields, and fails if the file is damaged. The library's API is strict in this
+    /// way.
     pub fn whole(self) -> Result<Self> {
         self.drops.iter().for_each(crate::words::warn);
         self.damage.clone().map_or(Ok(self), Err)
@@ -83,11 +87,12 @@ impl<W> Opened<W> {
 #[derive(Clone, Debug, Default)]
 pub struct Verifier {
     checkpoints: VecDeque<Checkpoint>,
+    /// The frame of the last checkpoint that agreed.
     agreed: u64,
     /// The last frame known to agree, and the first known to differ.
     departure: Option<(u64, u64)>,
-    /// The first edit since the replay last agreed that could not be made, and the frame that it follows. That alone is no
-    /// departure: after a what-if, the editor's history holds edits that were passed over there too.
+    /// The first edit since the replay last agreed that could not be made, and the frame that it follows. That alone is
+    /// no departure: after a what-if, the editor's history holds edits that were passed over there too.
     refused: Option<(u64, Error)>,
 }
 

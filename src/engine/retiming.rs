@@ -1,6 +1,8 @@
-//! Feeds recorded input to frames of other lengths, so that each event comes at the time at which it was played.
+//! This file feeds recorded input to frames of other lengths, so that each event comes at the time at which it was
+//! played. Checks, the debugger and the commands use it to replay a recording at another frame rate.
 //!
-//! Time here is the *clock* of a replay: real time, less what the dt clamp has cut. Unlike game time, it goes on in a pause.
+//! Time here is the *clock* of a replay: real time, less what the dt clamp has cut. Unlike game time, it goes on in a
+//! pause.
 
 use std::collections::VecDeque;
 
@@ -9,21 +11,25 @@ use crate::scene::Edit;
 use crate::sim::{Action, Flicks};
 use crate::subject::{Shift, Shifter};
 
+/// Hands out a journal's edits by time, to frames of any length.
 pub struct Retimer {
     /// The clock at the start of the next frame.
     now: Flicks,
+    /// The game's limit on a dt. A longer frame moves the clock only this far.
     longest_frame: Flicks,
     /// The last recorded frame whose edits have been taken, and the clock at its end.
     taken_frame: u64,
     taken_clock: Flicks,
     /// Edits that have been taken and are not due yet, in the order of their clocks.
     upcoming: VecDeque<(Flicks, Edit)>,
+    /// Present if input is to come earlier or later than it was played.
     shifter: Option<Shifter>,
+    /// True if the input that follows `taken_frame` is yet to be scheduled again.
     repeats_input: bool,
 }
 
 impl Retimer {
-    /// For a game that stands after `frame` at `clock`, and has been given the edits that follow that frame.
+    /// Starts for a game that stands after `frame` at `clock`, and has been given the edits that follow that frame.
     pub fn new(frame: u64, clock: Flicks, longest_frame: Option<Flicks>) -> Self {
         Self {
             now: clock,
@@ -36,7 +42,8 @@ impl Retimer {
         }
     }
 
-    /// For a game that has given back the input which follows its frame, so that this can be shifted too.
+    /// Schedules the input that follows the starting frame too, so that it can be shifted. The game must have undone
+    /// that input.
     pub fn feed_this_frames_input_again(&mut self) {
         self.repeats_input = true;
     }
@@ -46,7 +53,8 @@ impl Retimer {
         self.shifter.insert(Shifter::new(rule))
     }
 
-    /// Passes a frame of `real_dt`, and returns the edits to make before it. Input is among them if it comes within that frame.
+    /// Moves the clock on by a frame of `real_dt`, and returns the edits to make before that frame. Input is among them
+    /// if it comes within the frame.
     pub fn next_frame(&mut self, journal: &Journal, real_dt: Flicks) -> Vec<Edit> {
         let frame_length = real_dt.min(self.longest_frame);
         let start = self.now;
@@ -64,6 +72,7 @@ impl Retimer {
         self.upcoming.drain(..due).map(timed).collect()
     }
 
+    /// Schedules the edits of each recorded frame that ends by the clock `until`.
     fn take_edits(&mut self, journal: &Journal, until: Flicks) {
         if std::mem::take(&mut self.repeats_input) {
             journal.edits(self.taken_frame).iter().filter(|edit| edit.is_input()).for_each(|edit| self.schedule(edit));
@@ -79,7 +88,7 @@ impl Retimer {
         }
     }
 
-    /// `edit` is one of those that follow `taken_frame`.
+    /// Queues an edit that follows `taken_frame`, at the time when it was played or is shifted to.
     fn schedule(&mut self, edit: &Edit) {
         let played_at = self.taken_clock + if let Edit::InputWithinFrame { after, .. } = edit { *after } else { 0 };
         let clock = match (&mut self.shifter, edit.action()) {

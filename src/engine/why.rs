@@ -1,4 +1,5 @@
-//! Who changed a field, and who spawned or killed its owner: found by replay, so nothing has to be armed first.
+//! This file finds who changed a field, and who spawned or killed its owner, for `tickscope why` and the editor. It
+//! replays the history to do so, so nothing has to be watched in advance.
 
 use rustc_hash::FxHashMap;
 
@@ -18,7 +19,8 @@ pub enum ChangeKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct FieldChange {
     pub frame: u64,
-    /// `None` for an edit made after that frame. Of its writes, only those to the field's owner are listed.
+    /// The call that made the change, or `None` for an edit made after `frame`. Of the call's writes, only those to the
+    /// field's owner are listed.
     pub call: Option<Call>,
     pub what: ChangeKind,
 }
@@ -62,7 +64,8 @@ impl History {
     ) -> Result<Vec<FieldChange>> {
         let mut causes: Vec<FieldChange> = Vec::new();
         let starts: Vec<u64> = self.keyframes().filter(|frame| *frame <= until).collect();
-        let (mut end, mut with_last_edits) = (until.min(self.last()), true);
+        let mut end = until.min(self.last());
+        let mut with_last_edits = true;
         for start in starts.into_iter().rev() {
             let mut found = Vec::new();
             let mut world = self.keyframe(start);
@@ -81,7 +84,8 @@ impl History {
                 }
             }
             causes.extend(found.into_iter().rev());
-            (end, with_last_edits) = (start, false);
+            end = start;
+            with_last_edits = false;
             if let Some(spawn) = causes.iter().position(|cause| cause.what == ChangeKind::Spawned) {
                 causes.truncate(spawn + 1);
                 break;
@@ -94,9 +98,11 @@ impl History {
         Ok(causes)
     }
 
-    /// The same for the first `calls` calls of the recorded frame after `before`.
+    /// Like `why`, but for the first `calls` calls of the recorded frame after `before`.
     pub fn why_within(&self, before: &Simulation, name: &str, path: &str, calls: usize) -> Result<Vec<FieldChange>> {
-        let (mut world, mut probe, mut found) = (before.clone(), Probe::following(name).stopping_at(calls), Vec::new());
+        let mut world = before.clone();
+        let mut probe = Probe::following(name).stopping_at(calls);
+        let mut found = Vec::new();
         if let Some(real_dt) = self.journal.real_dt(before.frame() + 1) {
             world.replay(real_dt, Some(&mut probe))?;
         }
@@ -107,6 +113,7 @@ impl History {
         Ok(found)
     }
 
+    /// Applies the edits that follow the world's frame, and adds to `found` what they do to the field or its owner.
     fn edits_that_change(&self, world: &mut Simulation, name: &str, path: &str, found: &mut Vec<FieldChange>) {
         let look = |world: &Simulation| -> FxHashMap<EntityId, Value> {
             let one = || {
@@ -132,7 +139,9 @@ impl History {
                 after.iter().filter_map(|(id, new)| Some((world.actor(*id)?, before.get(id)?, new)))
             {
                 for change in old.diff(new) {
-                    let (changed, from, to) = (change.path, change.from, change.to);
+                    let changed = change.path;
+                    let from = change.from;
+                    let to = change.to;
                     let write = Write { owner: owner.clone(), path: changed, from, to, line: None, shares: Vec::new() };
                     narrowed(&write, path).map(ChangeKind::Wrote).into_iter().for_each(&mut note);
                 }
@@ -141,6 +150,7 @@ impl History {
     }
 }
 
+/// Adds to `found` what `call` does to the field or its owner.
 fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mut Vec<FieldChange>) {
     let spawned = call.lives.iter().any(|life| matches!(life, Life::Spawned(actor, _) if actor.name == name));
     let killed = call.lives.iter().any(|life| matches!(life, Life::Killed(actor) if actor.name == name));

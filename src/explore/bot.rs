@@ -1,17 +1,20 @@
-//! Makes up input as a person gives it: taps, holds, buttons together, and a stick or a pointer that glides.
+//! This file makes up the input for the bot's plays, which `explore` runs. It is random, but like a person's: taps,
+//! holds, buttons pressed together, and a stick or a pointer that moves smoothly.
 
-use super::reach::Controls;
+use super::coverage::Controls;
 use crate::check::{BotPlay, Position};
 use crate::engine::Case;
 use crate::sim::POINTER_AXES;
 use crate::value::{Name, mix};
 
-/// In seconds. No person taps more briefly, and a game need not bear it.
+/// The shortest and the longest tap, in seconds. No person taps more briefly, so a game need not cope with that.
 const TAP: [f64; 2] = [0.09, 0.2];
 
 pub struct Bot {
+    /// The state of the random numbers. It starts as the scene's seed, so that plays are repeatable.
     state: u64,
     fps: f64,
+    /// The first and the last frame of a play.
     frames: [u64; 2],
 }
 
@@ -20,20 +23,24 @@ impl Bot {
         Self { state: case.scene.setup.seed, fps: case.start.clock().fps, frames: [case.start.frame(), case.last] }
     }
 
+    /// A random number from `least` up to `most`.
     fn between(&mut self, [least, most]: [f64; 2]) -> f64 {
         self.state = self.state.wrapping_add(1);
         least + (most - least) * (mix(mix(7, self.state), 0) >> 11) as f64 / (1_u64 << 53) as f64
     }
 
+    /// A random index below `count`.
     pub fn below(&mut self, count: usize) -> usize {
         self.between([0.0, count as f64]) as usize
     }
 
+    /// A random length of time within `seconds`, as a number of frames. It is at least 1.
     fn wait(&mut self, seconds: [f64; 2]) -> u64 {
         ((self.between(seconds) * self.fps).ceil() as u64).max(1)
     }
 
-    /// A new play; or `parent`'s up to a little after its frame, and new from there.
+    /// Makes up a play. With a `parent`, it repeats that play until a little after the given frame, and is new from
+    /// there.
     pub fn play(&mut self, controls: &Controls, parent: Option<(&BotPlay, u64)>) -> BotPlay {
         let [first, last] = self.frames;
         let from =
@@ -46,6 +53,7 @@ impl Bot {
                 inputs.iter().rfind(|input| input.1 == *button).is_some_and(|input| input.2 == Position::Button(true));
             let release = is_down.then(|| from + self.wait(TAP));
             let free = release.map_or(from, |frame| frame + self.wait(TAP));
+            // The button stays idle, copies the last one used, is tapped slowly or quickly, or is held briefly or long.
             let own = match self.below(7) {
                 0 | 1 => Vec::new(),
                 2 if others.first().is_some_and(|(frame, _)| *frame >= free) => others.clone(),
@@ -71,6 +79,7 @@ impl Bot {
         BotPlay { first, last, inputs }
     }
 
+    /// Presses and releases one button from `frame` to the end. `held` and `apart` are ranges of seconds.
     fn presses(&mut self, mut frame: u64, held: [f64; 2], apart: [f64; 2]) -> Vec<(u64, bool)> {
         let mut events = Vec::new();
         while frame < self.frames[1] {
@@ -82,6 +91,7 @@ impl Bot {
         events
     }
 
+    /// Moves an axis from `value` to one random target after another, within `reach` of 0, from `frame` to the end.
     fn glide(
         &mut self,
         axis: &Name,
@@ -92,9 +102,11 @@ impl Bot {
     ) {
         while frame < self.frames[1] {
             frame += self.wait([0.1, 1.0]);
-            let (target, steps) = ((self.between([-1.3, 1.3]).clamp(-1.0, 1.0) * reach), self.wait([0.1, 0.5]));
+            let target = self.between([-1.3, 1.3]).clamp(-1.0, 1.0) * reach;
+            let steps = self.wait([0.1, 0.5]);
             for left in (1..=steps).rev() {
-                (frame, value) = (frame + 1, value + (target - value) / left as f64);
+                frame += 1;
+                value = value + (target - value) / left as f64;
                 inputs.push((frame, axis.clone(), Position::Axis((value * 1e3).round() / 1e3)));
             }
         }

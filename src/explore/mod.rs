@@ -1,10 +1,10 @@
-//! What builds on whole checks: a bot that plays the game, the search for a small file that shows a finding, and making
-//! every fix. All of it works on any engine.
+//! This module has the tools that run whole checks many times: a bot that plays the game, the search for a small file
+//! that shows a finding, and the making of every fix. The `check` command and the editor call them, on any engine.
 
 mod bot;
+mod coverage;
 mod fixing;
 mod plays;
-mod reach;
 mod repro;
 
 pub use fixing::{edits_of, fix_all};

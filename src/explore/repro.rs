@@ -1,22 +1,25 @@
-//! Shrinks a play to the shortest stretch and the fewest inputs that still show a finding.
+//! This file shrinks a play to the shortest stretch and the fewest inputs that still show a finding. `check --repro`
+//! and the editor save the result as a recording for a bug report.
 
 use std::collections::BTreeMap;
 
 use crate::check::{Finding, Progress};
 use crate::engine::{Case, Journal, Recording, Simulation};
 use crate::error::{Error, Result};
+use crate::scene::Edit;
 use crate::sim::Action;
 use crate::value::Name;
 use crate::words;
 
-/// After so many checks for each of the stretch and the inputs, what there is will do.
+/// The most checks to spend on shortening the stretch, and again on removing inputs.
 const MOST_TRIES: usize = 40;
-/// The same where a recording cannot start mid-game, so that each check has to take in all that came before the finding.
+/// That limit for an engine whose recordings cannot start mid-game, where each check must cover all that came before
+/// the finding.
 const MOST_SLOW_TRIES: usize = 6;
 
 /// An input or another edit: in the scene's queue by its index, or in the journal by its frame and index.
 #[derive(Clone, Copy, PartialEq)]
-enum Cue {
+enum InputRef {
     Queued(usize),
     Made(u64, usize),
 }
@@ -28,7 +31,7 @@ struct Shrinker<'a> {
     progress: &'a Progress,
 }
 
-/// A recording, and what is in it.
+/// The text of a shrunk recording, with its counts of frames and inputs.
 pub struct Repro {
     pub text: String,
     frames: u64,
@@ -48,21 +51,18 @@ impl Shrinker<'_> {
         Ok(world)
     }
 
-    /// The cues that come after `start` and by `last`. A press and its release go together.
-    fn cues(&self, start: &Simulation, last: u64) -> Result<Vec<Vec<Cue>>> {
-        let journal = &self.case.journal;
+    /// The cues after `start` and up to frame `last`, in groups that are kept or removed whole: a press goes with its
+    /// release.
+    fn cues(&self, start: &Simulation, last: u64) -> Result<Vec<Vec<InputRef>>> {
         // The last frame may be one that fails.
         let end = self.world(last).map_or(i64::MAX, |world| world.time());
         let queue = start.as_scene(&self.case.scene)?.setup.input;
         let queued = queue.iter().enumerate().filter(|(_, event)| event.at > start.time() && event.at <= end);
-        let queued = queued.map(|(index, event)| (Cue::Queued(index), Some(&event.action)));
-        // A save has the edits that follow its own frame in it already.
-        let first = start.frame() + u64::from(start.abilities().saves_state);
-        let made = (first..last).flat_map(|frame| {
-            let each = journal.edits(frame).iter().enumerate();
-            each.map(move |(index, edit)| (Cue::Made(frame, index), edit.action()))
-        });
-        let (mut groups, mut pressed) = (Vec::<Vec<Cue>>::new(), BTreeMap::<&Name, usize>::new());
+        let queued = queued.map(|(index, event)| (InputRef::Queued(index), Some(&event.action)));
+        let made = self.edits(start, last).filter(|(_, edit)| !matches!(edit, Edit::Answer(_)));
+        let made = made.map(|((frame, index), edit)| (InputRef::Made(frame, index), edit.action()));
+        let mut groups = Vec::<Vec<InputRef>>::new();
+        let mut pressed = BTreeMap::<&Name, usize>::new();
         for (cue, action) in queued.chain(made) {
             match action {
                 Some(Action::Release(button)) if let Some(press) = pressed.remove(button) => groups[press].push(cue),
@@ -79,40 +79,53 @@ impl Shrinker<'_> {
         Ok(groups)
     }
 
-    /// The recording of these frames with these cues, if a check of its very text shows the finding.
-    fn attempt(&self, start: &Simulation, last: u64, groups: &[Vec<Cue>]) -> Option<Repro> {
-        let (kept, mut journal) = (groups.concat(), Journal::new(start.frame()));
+    /// The journal's edits that a play from `start` to `last` needs, each with its frame and its index in that.
+    fn edits(&self, start: &Simulation, last: u64) -> impl Iterator<Item = ((u64, usize), &Edit)> {
+        // A save has the edits that follow its own frame in it already.
+        let first = start.frame() + u64::from(start.abilities().saves_state);
+        (first..last).flat_map(|frame| {
+            self.case.journal.edits(frame).iter().enumerate().map(move |(index, edit)| ((frame, index), edit))
+        })
+    }
+
+    /// Writes a recording of these frames with only these cues, and returns it if a check of that text shows the
+    /// finding.
+    fn attempt(&self, start: &Simulation, last: u64, groups: &[Vec<InputRef>]) -> Option<Repro> {
+        let kept = groups.concat();
+        let mut journal = Journal::new(start.frame());
         let mut scene = start.as_scene(&self.case.scene).ok()?;
         let queue = std::mem::take(&mut scene.setup.input).into_iter().enumerate();
         scene.setup.input = queue
-            .filter(|(index, event)| event.at <= start.time() || kept.contains(&Cue::Queued(*index)))
+            .filter(|(index, event)| event.at <= start.time() || kept.contains(&InputRef::Queued(*index)))
             .map(|(_, event)| event)
             .collect();
         (start.frame() + 1..=last).try_for_each(|frame| self.case.journal.real_dt(frame).map(|dt| journal.push(dt)))?;
-        let mut made: Vec<(u64, usize)> = kept
-            .iter()
-            .filter_map(|cue| if let Cue::Made(frame, index) = *cue { Some((frame, index)) } else { None })
-            .collect();
-        made.sort_unstable();
-        for (frame, index) in made {
-            journal.add_edit(frame, self.case.journal.edits(frame)[index].clone());
+        for ((frame, index), edit) in self.edits(start, last) {
+            // Without an answer to `ask`, the recording would depend on the machine that replays it.
+            if matches!(edit, Edit::Answer(_)) || kept.contains(&InputRef::Made(frame, index)) {
+                journal.add_edit(frame, edit.clone());
+            }
         }
         // It has no checkpoints, so that it stays a test once the game is mended.
         let text = start.write_recording(&Recording { start: scene, journal, checkpoints: Vec::new() }).ok()?;
         let opened = start.read_recording(&text, &self.case.scene).ok()?;
         self.progress.restart();
-        let report = Case::of_file(opened, None, None).ok()?.examine(self.threads, self.progress).ok()?;
+        let case = Case::of_file(opened, None, None).ok()?;
+        let report = case.examine_for(Some(self.finding.kind()), self.threads, self.progress).ok()?;
         let is_the_crash = report.failure.is_some() && self.finding.kind() == crate::FindingKind::Crash;
         (is_the_crash || report.findings.iter().chain(&report.hints).any(|found| found.is_like(self.finding)))
             .then(|| Repro { text, frames: last - start.frame(), inputs: kept.len() })
     }
 
+    /// Tries the frames after `first` and up to `last`, with all of their input.
     fn stretch(&self, [first, last]: [u64; 2]) -> Option<Repro> {
         let start = self.world(first).ok()?;
         self.attempt(&start, last, &self.cues(&start, last).ok()?)
     }
 }
 
+/// Finds a small recording that shows `finding`. It widens a stretch around the finding's frame until that shows it,
+/// trims both ends, and then removes inputs.
 pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progress) -> Result<Repro> {
     let can_start_late = case.start.abilities().saves_state;
     let mut played = finding.bot.as_ref().map_or_else(|| case.clone(), |play| case.played_by(play));
@@ -124,7 +137,8 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
     let case = &played;
     let most_tries = if can_start_late { MOST_TRIES } else { MOST_SLOW_TRIES };
     let shrinker = Shrinker { case, finding, threads, progress };
-    let (earliest, frame) = (case.start.frame(), finding.frame().clamp(case.start.frame(), case.last));
+    let earliest = case.start.frame();
+    let frame = finding.frame().clamp(case.start.frame(), case.last);
     let around = |reach: u64| {
         let first = if can_start_late { frame.saturating_sub(reach).max(earliest) } else { earliest };
         [first, (frame + reach - 1).min(case.last)]
@@ -135,7 +149,7 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
         Error::input("this finding does not show in a saved copy of the play, so it has no small file")
     })?;
 
-    // Each end moves in by halves, the last first.
+    // Each end is moved inwards by ever smaller steps, the last frame before the first.
     for end in [1, 0].into_iter().filter(|end| *end == 1 || can_start_late) {
         let mut step = (ends[1] - ends[0]).div_ceil(2);
         for _ in 0..most_tries / 2 {
@@ -149,10 +163,12 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
     }
     let start = shrinker.world(ends[0])?;
     let mut groups = shrinker.cues(&start, ends[1])?;
+    // Runs of inputs are removed where the finding still shows without them, in ever shorter runs.
     let (mut size, mut at) = (groups.len(), 0);
     for _ in 0..most_tries {
         if at >= groups.len() {
-            (size, at) = (if size > 1 { size.div_ceil(2) } else { 0 }, 0);
+            size = if size > 1 { size.div_ceil(2) } else { 0 };
+            at = 0;
         }
         if size == 0 || groups.is_empty() {
             break;

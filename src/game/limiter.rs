@@ -1,4 +1,5 @@
-//! A frame cap that sleeps.
+//! `FrameLimiter`, which caps the frame rate by sleeping. A program with its own loop can use it to get the dt for
+//! `Game::step`.
 
 use std::time::{Duration, Instant};
 
@@ -43,6 +44,7 @@ impl FrameLimiter {
         self.pace.map(|(_, deadline)| deadline)
     }
 
+    /// Notes that a frame begins at `now`, sets the next deadline, and returns the time since the last frame began.
     pub(crate) fn begin_frame(&mut self, now: Instant) -> Duration {
         let (dt, due) =
             self.pace.map_or((self.period, now), |(began, due)| (now.saturating_duration_since(began), due));

@@ -1,4 +1,7 @@
-//! What a game does for an attached editor, on its own thread and between its frames. None of it waits.
+//! The game's side of `tickscope attach`. `Game::step` calls this between frames, on the game's own thread, and none of
+//! it blocks. It sends each dt and edit to the debugger, and obeys requests to pause, to show another frame or to adopt
+//! a changed history. While another frame is shown, the game's real world is set aside ("parked"), so that it can go on
+//! if the editor leaves.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,22 +19,26 @@ use crate::scene::Edit;
 use crate::sim::{Action, Flicks, Frozen, World};
 use crate::value::Name;
 
+/// The socket that an editor can attach to, and what the game keeps while an editor has paused it.
 pub(super) struct Listener {
     server: Server,
     link: Option<EditorConnection>,
-    /// While the editor has the game show another world.
+    /// The game's real world, while `Game::world` is a copy or another frame that the editor is showing.
     parked: Option<World>,
-    /// What the program has changed in the frame that is shown meanwhile.
+    /// The edits that the program has made to the shown frame during a pause. They are made again if the game goes on
+    /// from that frame.
     changes: Vec<Edit>,
-    /// Where the program has last put each control, which a world from the past knows nothing of.
+    /// The latest value of each button and axis, with the action that sets it. A world from the past lacks these, so
+    /// they are applied when the game goes on.
     controls: BTreeMap<Name, (f64, Action)>,
 }
 
+/// The link to an attached editor.
 struct EditorConnection {
     end: GameEnd,
-    /// How many of the holds have been ended.
+    /// How many of the editor's pauses have ended. The game is paused while the editor's count of pauses differs.
     released: u64,
-    /// The last frame whose effects the program has been given.
+    /// The last frame whose effects the program has been given, so that none is given twice.
     emitted: u64,
 }
 
@@ -45,14 +52,15 @@ impl EditorConnection {
     }
 }
 
-/// The watchers stay where they are.
+/// Puts `other` in the place of `world`, and returns the old world. The observers and outputs (the `Watch`) stay in
+/// place.
 fn exchange(world: &mut World, mut other: World) -> World {
     std::mem::swap(world.watch_mut(), other.watch_mut());
     std::mem::replace(world, other)
 }
 
 impl Listener {
-    /// The game's own world, if it is showing another.
+    /// The game's real world, if another is being shown.
     pub fn parked(&self) -> Option<&World> {
         self.parked.as_ref()
     }
@@ -61,7 +69,8 @@ impl Listener {
         self.link.as_ref().is_some_and(EditorConnection::is_held)
     }
 
-    /// False if the control is to be moved only once the game goes on.
+    /// Remembers the value of a button or an axis. Returns false if the game is paused, in which case the value must
+    /// not be applied yet.
     pub fn note_control(&mut self, name: &str, value: f64, action: impl FnOnce(Name) -> Action) -> bool {
         match self.controls.get_mut(name) {
             Some((old, _)) if *old == value => {}
@@ -71,14 +80,14 @@ impl Listener {
         !self.is_paused()
     }
 
-    /// While the game is paused, the program's changes are made to a copy.
+    /// If the game is paused, parks its real world, so that the program's edit is made to a copy.
     pub fn before_edit(&mut self, world: &mut World) {
         if self.is_paused() && self.parked.is_none() {
             self.parked = Some(exchange(world, world.clone()));
         }
     }
 
-    /// False if it was made to a copy.
+    /// Sends an edit to the editor. If it was made to a copy, this keeps it for later instead, and returns false.
     pub fn note_edit(&mut self, edit: &Edit) -> bool {
         match &self.link {
             Some(_) if self.parked.is_some() => self.changes.push(edit.clone()),
@@ -88,8 +97,10 @@ impl Listener {
         self.parked.is_none()
     }
 
+    /// Tells the editor of a frame that has run, with the recorder's copy of the world if that is of this frame. A
+    /// failed frame pauses the game.
     pub fn note_frame(&mut self, recorder: Option<&Recorder>, frame: u64, real_dt: Flicks, has_failed: bool) {
-        /// Each copy of the world that waits takes memory.
+        /// Copies of the world take memory, so none is sent while this many messages are still unread.
         const MOST_WAITING_FOR_A_COPY: usize = 400;
         self.server.report(frame, false);
         let Some(link) = &mut self.link else { return };
@@ -132,7 +143,7 @@ impl Game {
     }
 
     pub(crate) fn listen_in(&mut self, folder: &Path) -> Result<()> {
-        self.check_whole()?;
+        self.check_not_broken()?;
         if self.listener.is_none() {
             let server = Server::start(folder, self.world.frame())?;
             self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world));
@@ -142,10 +153,11 @@ impl Game {
         Ok(())
     }
 
-    /// Does what the editor has asked. False if no frame is to run.
+    /// Handles the editor's requests, if there is an editor. Returns false if the game is paused and no frame is to
+    /// run.
     #[inline]
-    pub(super) fn heed_the_editor(&mut self) -> bool {
-        self.listener.as_ref().is_none_or(|listener| listener.link.is_none() && !listener.server.has_a_caller())
+    pub(super) fn poll_editor(&mut self) -> bool {
+        self.listener.as_ref().is_none_or(|listener| listener.link.is_none() && !listener.server.has_waiting_editor())
             || self.attend()
     }
 
@@ -153,6 +165,7 @@ impl Game {
         self.listener.as_mut()?.link.as_mut()
     }
 
+    /// The slow path of `poll_editor`, for when an editor is attached or waiting to attach.
     #[cold]
     fn attend(&mut self) -> bool {
         self.let_an_editor_in();
@@ -179,6 +192,7 @@ impl Game {
         !is_held
     }
 
+    /// Accepts an editor if one is waiting and none is attached, and gives it the recorder's history.
     fn let_an_editor_in(&mut self) {
         let (Some(listener @ Listener { link: None, .. }), Some(recorder)) = (&mut self.listener, &self.recorder)
         else {
@@ -192,7 +206,7 @@ impl Game {
     fn obey(&mut self, order: ToGame) {
         match order {
             ToGame::Change(change) => {
-                // The editor has tried them a moment ago. One that no longer fits is passed over, as in a replay.
+                // The editor has just tried these edits on its replay. One that no longer applies is skipped.
                 for edit in &change.edits {
                     if edit.apply(&mut self.world).is_ok() {
                         self.note_edit(edit.clone());
@@ -205,7 +219,7 @@ impl Game {
                     self.show(world);
                 }
             }
-            // This game takes over the frames that the editor has run, and so is never asked for one.
+            // This game adopts the frames that the editor has run, so it is never asked to play one.
             ToGame::PlayOneFrame => {}
             ToGame::Release(holds, rewritten) => {
                 if let Some(link) = self.link() {
@@ -217,6 +231,8 @@ impl Game {
         }
     }
 
+    /// Makes the game read as `world`, a frame that the editor has chosen, and parks the real world. The frame's
+    /// effects are passed to the program only if it is later than any whose effects the program has had.
     fn show(&mut self, mut world: World) {
         let Some(Listener { link: Some(link), parked, changes, .. }) = &mut self.listener else { return };
         let effects = std::mem::take(&mut world.watch_mut().effects);
@@ -229,11 +245,13 @@ impl Game {
         self.world.watch_mut().debug.shapes.clear();
         self.world.render();
         if self.world.frame() > link.emitted && !effects.is_empty() {
-            (link.emitted, self.world.watch_mut().effects) = (self.world.frame(), effects);
+            link.emitted = self.world.frame();
+            self.world.watch_mut().effects = effects;
         }
     }
 
-    /// Ends a pause: in the editor's history, or else where the game was.
+    /// Ends a pause. The game goes on from the editor's changed history if there is one, or else from its parked world.
+    /// The program's latest input is then applied, and so are its edits if this is the frame that was shown.
     fn go_on(&mut self, rewritten: Option<Rewritten>) {
         let Some(listener) = &mut self.listener else { return };
         let shown = self.world.frame();

@@ -1,4 +1,6 @@
-//! The public face of the loop, for a program that owns its window.
+//! `Game`, the public API for a program that has its own window and main loop. It wraps a `World`, and turns each input
+//! and change from the program into an `Edit`, so that the flight recorder (`recorder`) and an attached editor
+//! (`listening`) can replay it.
 
 mod limiter;
 #[cfg_attr(not(feature = "attach"), path = "no_listening.rs")]
@@ -53,13 +55,15 @@ use crate::words;
 /// # Ok::<(), tickscope::Error>(())
 /// ```
 pub struct Game {
-    /// The description that saves and recordings carry; its own state is left out.
+    /// The scene's kinds and description, which saves and recordings carry. It holds no state.
     scene: Scene,
     world: World,
     recorder: Option<Recorder>,
+    /// The connection point for an editor, once `listen` has been called.
     listener: Option<listening::Listener>,
-    /// Set once a frame has failed with no history to roll it back from.
+    /// The error of a frame that failed with no recorder to roll it back. The world is then half updated.
     broken: Option<Error>,
+    /// Whether a fault in `draw` has been printed already.
     draw_has_failed: bool,
 }
 
@@ -101,12 +105,13 @@ impl Game {
     /// If the file cannot be read or is faulty, or if a recorded frame fails.
     pub fn load_with_warnings(path: impl AsRef<Path>, kinds: &Kinds) -> Result<(Self, Vec<Error>)> {
         let opened = own_loop::open(path.as_ref(), kinds)?;
-        let (mut warnings, (game, departure)) = (opened.warnings(), Self::replay(opened)?);
+        let mut warnings = opened.warnings();
+        let (game, departure) = Self::replay(opened)?;
         warnings.extend(departure);
         Ok((game, warnings))
     }
 
-    /// The game at the end of a recording, and how it has departed from that.
+    /// Replays a recording to its end. Returns the game, and an error if the replay diverged from the recording.
     fn replay(Opened { recording, mut world, .. }: Opened<World>) -> Result<(Self, Option<Error>)> {
         let mut verifier = Verifier::new(&recording);
         verifier.apply_edits(&recording.journal, &mut world);
@@ -131,9 +136,9 @@ impl Game {
     /// While [recording](Self::record), the game is then back at the start of that frame. Otherwise it is half
     /// updated, and refuses to step or be saved again.
     pub fn step(&mut self, real_dt: impl Into<f64>) -> Result<()> {
-        self.check_whole()?;
+        self.check_not_broken()?;
         let real_dt = checked_seconds("dt", real_dt.into()).map_err(Error::input)?;
-        if !self.heed_the_editor() {
+        if !self.poll_editor() {
             return Ok(());
         }
         if let Some(recorder) = &mut self.recorder {
@@ -157,7 +162,8 @@ impl Game {
         outcome
     }
 
-    /// A faulty `draw` never fails a frame, and would fail again in each, so only its first fault is printed.
+    /// Prints the frame's log to standard error. A faulty `draw` never fails a frame, and would fail again in each, so
+    /// only its first fault is printed.
     fn print_log(&mut self) {
         let watch = self.world.watch();
         let draw_fault = watch.draw_fault.as_ref().filter(|_| !std::mem::replace(&mut self.draw_has_failed, true));
@@ -167,7 +173,8 @@ impl Game {
         }
     }
 
-    /// The world that the game has come to, even while an editor has it show another.
+    /// The world that the game has really reached. While an editor has paused it, `self.world` may be another frame
+    /// that the editor is showing.
     fn own_world(&self) -> &World {
         if let Some(parked) = self.listener.as_ref().and_then(listening::Listener::parked) {
             return parked;
@@ -175,7 +182,8 @@ impl Game {
         &self.world
     }
 
-    fn check_whole(&self) -> Result<()> {
+    /// Fails if an earlier frame left the world half updated.
+    fn check_not_broken(&self) -> Result<()> {
         self.broken.as_ref().map_or(Ok(()), |error| Err(error.clone().within("the game stopped earlier")))
     }
 
@@ -184,7 +192,7 @@ impl Game {
     /// # Errors
     /// If a state cannot be serialized or the file cannot be written. The old file is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.check_whole()?;
+        self.check_not_broken()?;
         self.scene.with_state_of(self.own_world())?.save(path)
     }
 
@@ -269,6 +277,8 @@ impl Game {
 
 /// Input. Each call may be made every frame; only changes are kept.
 impl Game {
+    /// Sets a button or an axis, if its value has changed. While an editor has paused the game, the value is only
+    /// remembered, and takes effect when the game goes on.
     fn set_control(&mut self, name: &str, value: f64, action: impl Fn(Name) -> Action) {
         if value.is_finite()
             && self.listener.as_mut().is_some_and(|listener| !listener.note_control(name, value, &action))
@@ -301,14 +311,16 @@ impl Game {
 
 /// Changes between frames. Each is recorded, so it costs more than the same call on [`Cx`](crate::Cx).
 impl Game {
+    /// Applies an edit to the world, and records it.
     fn edit(&mut self, edit: Edit) -> Result<()> {
         edit.apply(self.world_to_edit()?)?;
         self.note_edit(edit);
         Ok(())
     }
 
+    /// The world that the program's edits are made to. While an editor has paused the game, that is a copy.
     fn world_to_edit(&mut self) -> Result<&mut World> {
-        self.check_whole()?;
+        self.check_not_broken()?;
         if let Some(listener) = &mut self.listener {
             listener.before_edit(&mut self.world);
         }
@@ -319,6 +331,7 @@ impl Game {
         self.note_edit_after(self.world.frame(), edit);
     }
 
+    /// Tells the editor and the recorder of an edit made after `frame`. An edit to a paused game's copy is held back.
     fn note_edit_after(&mut self, frame: u64, edit: Edit) {
         if self.listener.as_mut().is_some_and(|listener| !listener.note_edit(&edit)) {
             return;
@@ -350,7 +363,7 @@ impl Game {
     /// As for [`spawn`](Self::spawn), or if the name is not valid.
     #[expect(clippy::needless_pass_by_value, reason = "it reads like `Cx::spawn_with`")]
     pub fn spawn_with<T: Entity>(&mut self, state: T, options: &EntityOptions) -> Result<EntityId> {
-        self.check_whole()?;
+        self.check_not_broken()?;
         let name = options.name.as_deref().unwrap_or_default();
         let spec = EntitySpec::new(name, &self.kind_name::<T>(false)?, to_value(&state)?, options);
         let id = self.world_to_edit()?.add_entity(&spec)?;
@@ -495,7 +508,7 @@ impl Game {
     /// If [`record`](Self::record) was not called, or the file cannot be written. The old file is then unchanged, and
     /// the message names the partial file, which is kept.
     pub fn save_recording(&self) -> Result<()> {
-        self.check_whole()?;
+        self.check_not_broken()?;
         let recorder = self
             .recorder
             .as_ref()

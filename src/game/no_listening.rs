@@ -1,4 +1,5 @@
-//! Stands in for `listening.rs` in a build without the feature `attach`, where no editor ever takes part.
+//! Replaces `listening.rs` in a build without the feature `attach`. It has the methods that `Game` calls, so that
+//! `Game` needs no conditional code, but no editor can ever attach.
 
 use super::Game;
 use super::recorder::Recorder;
@@ -6,7 +7,7 @@ use crate::scene::Edit;
 use crate::sim::{Action, Flicks, World};
 use crate::value::Name;
 
-/// There can be none, so none of its methods is ever called.
+/// This enum has no values, so none of its methods is ever called.
 pub(super) enum Listener {}
 
 impl Listener {
@@ -32,7 +33,8 @@ impl Listener {
 }
 
 impl Game {
-    pub(super) fn heed_the_editor(&mut self) -> bool {
+    /// Whether the next frame may run. With no editor to pause the game, that is always true.
+    pub(super) fn poll_editor(&mut self) -> bool {
         self.listener.is_none()
     }
 }

@@ -1,8 +1,10 @@
-//! The run as it was played, kept so that any frame of it can be replayed.
+//! The baseline of a check: the game played once as it was recorded, with keyframes so that a replay can start at any
+//! frame. It also gathers what later replays need, such as how many entities each kind has. `engine.rs` creates it, and
+//! `subject.rs` presents it to `check`.
 
 use std::sync::Arc;
 
-use super::bulk::Bulk;
+use super::bulk::SkippedFields;
 use crate::check::Progress;
 use crate::engine::{Case, EvenKeyframes, Journal};
 use crate::error::Result;
@@ -12,17 +14,20 @@ use crate::sim::{Catalog, TraceFilter, World, flicks, period};
 use crate::subject::{Focus, Patch, Play};
 use crate::value::EntityId;
 
+/// The frames that are being checked, and what was learned by playing them once.
 pub struct Baseline<'a> {
     pub scene: &'a Scene,
     pub journal: &'a Journal,
+    /// How the replay diverges from the recording, if it does.
     pub departure: Option<&'a str>,
     pub play: Play,
-    /// As the play left it.
+    /// The kinds, as they were at the end of the play.
     pub catalog: Arc<Catalog>,
     /// Whether any edit in the journal is more than input.
     pub edits_states: bool,
-    pub bulk: Bulk,
-    /// For each kind, a frame and a member that was alive then.
+    /// The large fields that seldom change, which traces skip.
+    pub bulk: SkippedFields,
+    /// For each kind, a frame and a member that was alive then. `None` if no member was seen.
     pub examples: Vec<Option<(u64, EntityId)>>,
     /// The most memory that a copy of the world takes.
     pub bytes: usize,
@@ -30,11 +35,12 @@ pub struct Baseline<'a> {
 }
 
 impl<'a> Baseline<'a> {
-    /// `start` is the world that `case` starts from.
+    /// Plays the frames of `case` from the world `start`. It stops early if the game fails or the check is cancelled.
     pub fn run(start: &World, case: &'a Case, progress: &Progress) -> Self {
         const KEYFRAME_BYTES: usize = 160 << 20;
         const MOST_KEYFRAMES: usize = 2000;
-        /// Counting looks at every task, so it is not done in every frame.
+        /// The frames between two counts of each kind's members. Counting looks at every task, so it is not done in
+        /// each.
         const CENSUS_STRIDE: usize = 4;
         let (mut world, first) = (start.clone(), start.frame());
         let frames = case.last.saturating_sub(first) as usize;
@@ -45,7 +51,7 @@ impl<'a> Baseline<'a> {
             play: Play { first, began: world.time(), clocks: vec![0], ..Play::default() },
             catalog: world.catalog().clone(),
             edits_states: false,
-            bulk: Bulk::default(),
+            bulk: SkippedFields::default(),
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
             keyframes: EvenKeyframes::new(first, frames as u64, &world),
@@ -69,7 +75,8 @@ impl<'a> Baseline<'a> {
             }
             // Measuring writes out some states, so it is done only now and then.
             if nth % frames.div_ceil(4) == 0 || world.entity_count() > 2 * measured {
-                (baseline.bytes, measured) = (baseline.bytes.max(world.bytes_beyond(None)), world.entity_count());
+                baseline.bytes = baseline.bytes.max(world.bytes_beyond(None));
+                measured = world.entity_count();
             }
             baseline.keyframes.offer(world.frame(), &world, (KEYFRAME_BYTES / baseline.bytes).min(MOST_KEYFRAMES));
             progress.advance(0.05 / frames as f64);
@@ -79,10 +86,11 @@ impl<'a> Baseline<'a> {
         baseline.play.period = baseline.play.median_frame().unwrap_or(period(clock.fps));
         baseline.play.fixed_step = period(clock.fixed_hz);
         baseline.play.longest_frame = clock.max_dt.map(flicks);
-        baseline.bulk = Bulk::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
+        baseline.bulk = SkippedFields::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
         baseline
     }
 
+    /// Updates each kind's highest population, and notes an example member for kinds that have none yet.
     fn count(&mut self, world: &World) {
         let kinds = world.catalog().kinds();
         self.play.populations.extend(kinds[self.examples.len()..].iter().map(|kind| (kind.name.clone(), 0)));
@@ -105,12 +113,14 @@ impl<'a> Baseline<'a> {
         world
     }
 
+    /// The world at `frame`, with a proposed fix applied.
     pub fn patched_world(&self, frame: u64, patch: Option<&Patch>) -> Result<World> {
         let mut world = self.world(frame);
         patch.into_iter().flat_map(edits_of).try_for_each(|edit| edit.apply(&mut world))?;
         Ok(world)
     }
 
+    /// Converts the focus of `check`, which says which entities to watch, into the filter that the loop's probe uses.
     pub fn trace_filter(&self, focus: &Focus) -> Arc<TraceFilter> {
         let kinds = || self.play.populations.iter().map(|(kind, _)| kind);
         let mask = |kind| focus.one_in.iter().find(|(own, _)| own == kind).map_or(0, |(_, one_in)| one_in - 1);
@@ -122,7 +132,7 @@ impl<'a> Baseline<'a> {
         })
     }
 
-    /// `sentence` is kept only if the edits can be written into the scene.
+    /// Packs edits as a proposed fix. `sentence`, the advice, is kept only if the edits can be written into the scene.
     pub fn patch(&self, edits: &[Edit], sentence: String, size: usize) -> Patch {
         let mut scene = self.scene.clone();
         let sentence = edits.iter().all(|edit| edit.apply_to_scene(&mut scene)).then_some(sentence);

@@ -1,4 +1,5 @@
-//! Finds the large fields that stand still, such as a tile map, so that a check need not look at them in every call.
+//! Finds the large fields that seldom change, such as a tile map, so that a check need not compare them around every
+//! call. `baseline.rs` does this once after the first play, and the result goes into the trace filter.
 
 use std::sync::Arc;
 
@@ -8,20 +9,22 @@ use crate::value::{EntityId, Name, Value};
 
 /// A field with fewer bytes as a `Value` is cheap enough to watch. This is about 500 numbers.
 const LARGE: usize = 16 << 10;
+/// At how many frames a large field is sampled.
 const MOMENTS: u64 = 4;
 
-/// Its lists are by kind.
+/// The fields that traces skip, and the sizes of states. `still` and `bytes` are indexed by kind.
 #[derive(Default)]
-pub struct Bulk {
-    /// The names of the fields to pass over. The empty name is the whole state.
+pub struct SkippedFields {
+    /// The names of the fields to skip. The empty name means the whole state.
     pub still: Arc<Vec<Vec<Name>>>,
-    /// The bytes of one state as a `Value`: all of it, and what is watched.
+    /// The bytes of one state as a `Value`: in all, and without the skipped fields.
     pub bytes: Vec<(usize, usize)>,
-    /// The kinds and paths of those fields. They may still change in another member, or between the frames looked at.
+    /// The kind and path of each skipped field. The report lists them as untested, since they may still change in
+    /// another member, or between the sampled frames.
     pub unwatched: Vec<(usize, Name)>,
 }
 
-/// The paths of the innermost struct fields that are large.
+/// Adds to `found` the paths of the innermost struct fields that are large.
 fn large_fields(value: &Value, path: &str, found: &mut Vec<Name>) {
     if value.bytes() < LARGE {
         return;
@@ -46,9 +49,9 @@ fn last_step(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or_default()
 }
 
-impl Bulk {
-    /// Judges each kind by one member. A field is still if it changed in none of a few frames, and by less than one
-    /// part in a hundred from the first of them to the last.
+impl SkippedFields {
+    /// Judges each kind by its example member. A large field is skipped if it changes in none of the sampled frames,
+    /// and by less than 1% from the member's first sighting to the last sample. `world` gives the world at a frame.
     pub fn of(play: &Play, examples: &[Option<(u64, EntityId)>], world: impl Fn(u64) -> World) -> Self {
         let (mut bulk, mut still) = (Self::default(), Vec::new());
         let mut last_world: Option<World> = None;
@@ -80,7 +83,7 @@ impl Bulk {
                     changed * 100 < before.bytes()
                 })
             });
-            // Fields are passed over by name, which must not hide a namesake that changes.
+            // Fields are skipped by name and not by path, so keep watching a name that a watched field has too.
             let mut names: Vec<Name> = paths.iter().map(|path| last_step(path).into()).collect();
             names.retain(|name| {
                 paths.iter().filter(|path| last_step(path) == name).count() >= fields_named(&first, name)

@@ -1,4 +1,5 @@
-//! The library's functions that check a game from its own tests.
+//! The public functions with which a game's own tests run `check`, on a scene, a save or a recording. Each plays the
+//! game in the sandbox and returns the report, or panics with it.
 
 use std::path::Path;
 
@@ -95,7 +96,7 @@ fn whole_report(case: &Case) -> Result<Report> {
     unless_it_only_failed(case.examine(all_cores(), &Progress::default())?)
 }
 
-/// A game that failed never gets a report without findings, which a test would take for a pass.
+/// Turns a report that has a failure and no findings into an error, since a test would take it for a pass.
 fn unless_it_only_failed(report: Report) -> Result<Report> {
     report.failure.clone().filter(|_| report.findings.is_empty()).map_or(Ok(report), Err)
 }

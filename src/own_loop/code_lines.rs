@@ -1,4 +1,5 @@
-//! Turns the lines that the loop notes into lines that the editor can open, and back.
+//! Converts between a `Line`, as a trace records it, and a `CodeLine`, which the editor can open: a line of a Rust
+//! file, of a script, or of the helper functions that all scripts share. `engine.rs` calls this for the editor.
 
 use crate::engine::{CodeLine, HELPERS};
 use crate::error::Place;
@@ -6,12 +7,13 @@ use crate::sim::{Call, Catalog};
 use crate::subject::Line;
 use crate::value::Name;
 
-/// A script is compiled with the helpers after it.
+/// How many lines a script has. The shared helpers are compiled after it, so higher line numbers are theirs.
 fn own_lines(source: &str) -> usize {
     source.matches('\n').count() + 1
 }
 
 impl CodeLine {
+    /// The code at `line` of a kind's compiled script, which is either in the script itself or in the helpers.
     fn in_script(kind: &Name, source: &str, line: usize) -> Self {
         match line.checked_sub(own_lines(source)) {
             Some(line @ 1..) => Self::Script(HELPERS.into(), line),
@@ -30,7 +32,8 @@ impl CodeLine {
         }
     }
 
-    /// `line`, or else the nearest that can be known: where the call asked for dt, or where its code begins.
+    /// The code to show for a call: `line` if there is one, or else where the call asked for dt, or else where its code
+    /// begins.
     pub(super) fn of_call(catalog: &Catalog, call: &Call, line: Option<Line>) -> Option<Self> {
         line.or(call.lines.dt).and_then(|line| Self::of_line(catalog, line)).or_else(|| {
             let kind = &catalog.kinds()[catalog.index_of(&call.actor().kind)?];
@@ -41,7 +44,7 @@ impl CodeLine {
         })
     }
 
-    /// A place in a scene's file is the script that stands there.
+    /// The code at a place in a file. If a script is written at that place in a scene file, it is that script's line.
     pub(super) fn of_place(catalog: &Catalog, place: &Place) -> Self {
         let found = catalog.scripts().filter_map(|(kind, script)| {
             let places = (1..).map_while(|line| Some((line, script.place(line)?)));
@@ -51,13 +54,16 @@ impl CodeLine {
             let (line, own) = there.next().or(hidden)?;
             // In a string with escapes, all lines have one place.
             let is_known = there.next().is_none_or(|(next, _)| next > own_lines(script.source()));
-            let spot = Self::in_script(kind, script.source(), if is_known { line } else { 0 });
-            Some(((own.column <= place.column).then_some(own.column), spot))
+            let line_of_code = Self::in_script(kind, script.source(), if is_known { line } else { 0 });
+            Some(((own.column <= place.column).then_some(own.column), line_of_code))
         });
-        found.max_by_key(|(column, _)| *column).map_or_else(|| Self::File(place.clone()), |(_, spot)| spot)
+        found
+            .max_by_key(|(column, _)| *column)
+            .map_or_else(|| Self::File(place.clone()), |(_, line_of_code)| line_of_code)
     }
 
-    /// A line of the helpers is a line of every script.
+    /// The lines that a trace would record for this code. A line of the helpers gives one for every script, and a line
+    /// of a Rust file gives none.
     pub(super) fn lines(&self, catalog: &Catalog) -> Vec<Line> {
         let Self::Script(name, line) = self else { return Vec::new() };
         let in_kind = |(index, kind): (u32, &crate::sim::Kind)| {

@@ -1,4 +1,5 @@
-//! The implementation of [`Engine`] for a [`World`]. Most of it passes the call on to a method of the same name.
+//! Implements [`Engine`] for a [`World`], so that the commands and the editor can work on tickscope's own loop. Most
+//! methods only call the `World` method of the same name.
 
 use std::ops::Range;
 
@@ -19,6 +20,7 @@ use crate::sim::{
 use crate::subject::{Actor, Call, Line, Ruling, Subject};
 use crate::value::{EntityId, Mismatch, Value};
 
+/// What this loop supports. Its order is always defined, so it has no ambiguous pairs to test.
 pub const ABILITIES: Abilities = Abilities {
     copies_quickly: true,
     runs_in_this_process: true,
@@ -205,7 +207,7 @@ impl Engine for World {
         let Some(members) = expression.members(self) else {
             return expression.value(self, subject.unwrap_or_default()).map(Evaluation::One);
         };
-        // With a subject among them, the question is about that one.
+        // If the expression covers several entities and `subject` is one of them, evaluate it for that one alone.
         if let Some(subject) = subject.filter(|subject| members.contains(subject)) {
             return expression.value(self, subject).map(Evaluation::One);
         }
@@ -248,7 +250,7 @@ impl Engine for World {
     }
 
     fn sample(&self) -> TraceFilter {
-        /// So many entities of one kind are likely to take every path through its code.
+        /// About how many entities of each kind are sampled. That many are likely to take every path through its code.
         const OF_EACH_KIND: u64 = 32;
         let mask = |(count, _): (usize, _)| (count as u64 / OF_EACH_KIND).next_power_of_two() - 1;
         TraceFilter { masks: self.census().into_iter().map(mask).collect(), ..TraceFilter::default() }

@@ -1,9 +1,11 @@
-//! This project's own loop as an [`Engine`](crate::engine::Engine), like any other.
+//! Makes tickscope's own game loop an [`Engine`](crate::engine::Engine), which is the interface through which the
+//! commands, the editor and `check` work on any game. It also has that loop's recording format, and the public
+//! functions that check a game from its tests.
 
 mod code_lines;
 mod recording_file;
 
-// These make a stretch of its play a subject for `check`.
+// These present a range of played frames to `check`, as a `Subject`.
 mod baseline;
 mod bulk;
 mod moves;
@@ -16,4 +18,6 @@ mod checking;
 mod engine;
 
 pub use checking::{assert_no_findings, check, check_file, explore};
-pub use recording_file::{header, open, open_text, records};
+#[cfg(any(test, feature = "editor"))]
+pub use recording_file::open_text;
+pub use recording_file::{header, open, records};

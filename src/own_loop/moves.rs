@@ -1,4 +1,6 @@
-//! The edits that put writers before their readers: new sorts for tasks, and moves in the entity list.
+//! Proposes fixes for stale reads in tickscope's own loop: edits that make each writer run before its reader, by giving
+//! tasks new sorts or by moving entities in the list. Through `subject.rs`, `check` asks which ways there are, and then
+//! for the edits of each, in rounds, and proves them by replay.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -9,13 +11,15 @@ use crate::sim::{Builtin, World};
 use crate::subject::{Actor, Call, Hook, Reordering};
 use crate::value::Name;
 
-/// Which of the two moves, and by what means.
+/// One way to fix the order: whether the reader or the writer moves, and by what means.
 #[derive(Clone, Copy, PartialEq)]
 struct MovedCaller {
+    /// True if the reader moves later, and false if the writer moves earlier.
     reader: bool,
     means: Means,
 }
 
+/// How a call is moved, from the most preferred to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Means {
     /// A built-in task goes back to its usual sort.
@@ -31,11 +35,13 @@ enum Means {
 impl MovedCaller {
     const MEANS: [Means; 4] = [Means::UsualSort, Means::Plain, Means::OwnTask, Means::Builtin];
 
+    /// Encodes this as the number that `check` passes back in `Reordering::way`.
     fn way(self) -> u8 {
         2 * self.means as u8 + u8::from(self.reader)
     }
 
-    /// What the first move leaves behind is moved without the frame's own tasks, which are the frame of reference.
+    /// Decodes the request's way. Only the first round may move a built-in task, since all else is placed relative to
+    /// those; later rounds use `Plain` instead.
     fn of(request: &Reordering) -> Self {
         let means = Self::MEANS[usize::from(request.way / 2)];
         let is_kept = request.so_far.edits.is_empty() || means == Means::OwnTask;
@@ -43,8 +49,10 @@ impl MovedCaller {
     }
 }
 
+/// The ways in which `writer` could be made to run before `reader`, best first, each encoded as a number.
 pub fn ways(reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
-    let (mut movers, in_list) = (Vec::new(), reader.shares_a_list(writer));
+    let mut movers = Vec::new();
+    let in_list = reader.shares_a_list(writer);
     for (is_reader, placed) in [(true, placing(reader, writer, calls)), (false, placing(writer, reader, calls))] {
         let builtin = placed.builtin().filter(|_| !in_list);
         let applies = |means: &Means| match means {
@@ -57,12 +65,13 @@ pub fn ways(reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
             MovedCaller::MEANS.into_iter().filter(applies).map(|means| MovedCaller { reader: is_reader, means }),
         );
     }
-    // In the list, "just before the reader" holds whoever else is alive; so there the writer moves by choice.
+    // Within the entity list, moving the writer is preferred: "just before the reader" stays right whichever other
+    // entities are alive.
     movers.sort_by_key(|mover| (mover.means, in_list && mover.means == Means::Plain && mover.reader));
     movers.into_iter().map(MovedCaller::way).collect()
 }
 
-/// The scene's name for an entity: for one of the copies that a `count` makes, that of them all.
+/// The name by which the scene declares an entity. The copies that a `count` makes, such as `coin#3`, share one.
 fn declared_name(scene: &Scene, actor: &Actor) -> Name {
     let copied = |base: &&str| {
         scene.setup.entities.iter().any(|spec| spec.name == *base && spec.count > 1 && spec.kind == actor.kind)
@@ -70,9 +79,11 @@ fn declared_name(scene: &Scene, actor: &Actor) -> Name {
     actor.name.rsplit_once('#').map(|(base, _)| base).filter(copied).map_or_else(|| actor.name.clone(), Name::from)
 }
 
-/// One round of moves. `world` is before the frame, with the earlier rounds made.
+/// The edits for one round of moves, or `None` if they cannot be made in the requested way. `world` is from before the
+/// frame, with the earlier rounds applied.
 pub fn edits(scene: &Scene, world: &World, request: &Reordering) -> Option<Vec<Edit>> {
-    let (calls, mover) = (request.calls, MovedCaller::of(request));
+    let calls = request.calls;
+    let mover = MovedCaller::of(request);
     let by_list = |(reader, writer): &(usize, usize)| {
         mover.means == Means::Plain && calls[*reader].shares_a_list(&calls[*writer])
     };
@@ -91,6 +102,7 @@ pub fn edits(scene: &Scene, world: &World, request: &Reordering) -> Option<Vec<E
     Some(edits)
 }
 
+/// The task or entity to give a new sort, and that sort, so that `own` runs on the other side of `other`.
 fn new_sort(scene: &Scene, own: &Call, other: &Call, calls: &[Call], mover: MovedCaller) -> Option<(Name, i32)> {
     let (own, other) = (placing(own, other, calls), placing(other, own, calls));
     let beside = if mover.reader { other.sort.checked_add(1) } else { other.sort.checked_sub(1) }?;
@@ -102,7 +114,8 @@ fn new_sort(scene: &Scene, own: &Call, other: &Call, calls: &[Call], mover: Move
     }
 }
 
-/// Reorders the entities concerned so that the offending reads follow their writes, and the fresh ones still do.
+/// Moves entities in the list so that the `late` reads follow their writes, and the reads that already follow theirs
+/// still do. Returns `None` if no such order exists, or a scene could not declare it.
 fn list_moves(
     scene: &Scene,
     world: &World,
@@ -118,13 +131,13 @@ fn list_moves(
     for &(reading, writing) in kept.chain(late) {
         let Some((writer, reader)) = place(writing).zip(place(reading)) else { continue };
         actors.extend([(writer, calls[writing].actor()), (reader, calls[reading].actor())]);
-        // Moving writers earlier is moving readers later in a mirror.
+        // Moving writers earlier is the same as moving readers later in a reversed list, and `!` reverses positions.
         edges.insert(if move_readers { (writer, reader) } else { (!reader, !writer) });
     }
     let real = |node: u32| if move_readers { node } else { !node };
     let order = delayed_order(actors.keys().map(|position| real(*position)), &edges)?;
 
-    // Each entity that has fallen behind a later one goes right beside the last that stays.
+    // Group the entities that must move with the entity that stays and that they go right beside.
     let mut groups: Vec<(u32, Vec<u32>)> = Vec::new();
     for node in order {
         match groups.last_mut() {
@@ -137,7 +150,9 @@ fn list_moves(
         let anchor = actors[&real(stays)];
         // In a scene, whatever is declared comes before whatever is spawned.
         let is_declared = |actor: &Actor| scene.declares(&declared_name(scene, actor));
-        group.iter().all(|position| is_declared(actors[position]) == is_declared(anchor)).then_some(())?;
+        if !group.iter().all(|position| is_declared(actors[position]) == is_declared(anchor)) {
+            return None;
+        }
         let before =
             if move_readers { next_in_list(scene, world, anchor, &moved) } else { Some(declared_name(scene, anchor)) };
         if !move_readers {
@@ -145,7 +160,9 @@ fn list_moves(
         }
         let within_copies =
             group.iter().any(|position| declared_name(scene, actors[position]) == declared_name(scene, anchor));
-        (!within_copies).then_some(())?;
+        if within_copies {
+            return None;
+        }
         let mut names: Vec<Name> = group.iter().map(|position| declared_name(scene, actors[position])).collect();
         names.dedup();
         Some(Edit::Move { names, before })
@@ -153,7 +170,7 @@ fn list_moves(
     groups.into_iter().filter(|(_, moved)| !moved.is_empty()).map(edit).collect()
 }
 
-/// The nodes in their own order, but each held back until those that it must follow have gone. `None` for a cycle.
+/// A topological sort that otherwise keeps the nodes in ascending order. Returns `None` if `edges` has a cycle.
 fn delayed_order(nodes: impl Iterator<Item = u32>, edges: &BTreeSet<(u32, u32)>) -> Option<Vec<u32>> {
     let mut waits: BTreeMap<u32, usize> = nodes.map(|node| (node, 0)).collect();
     for (_, to) in edges {
@@ -173,7 +190,8 @@ fn delayed_order(nodes: impl Iterator<Item = u32>, edges: &BTreeSet<(u32, u32)>)
     (order.len() == waits.len()).then_some(order)
 }
 
-/// What follows `anchor` and its copies. After the last declared entity, that is the end of the list.
+/// The name of the first entity after `anchor` and its copies that is not being moved. `None` means the end of the
+/// list, which is also the result after the last entity that the scene declares.
 fn next_in_list(scene: &Scene, world: &World, anchor: &Actor, moved: &BTreeSet<u32>) -> Option<Name> {
     let own = declared_name(scene, anchor);
     let after = world
@@ -184,6 +202,7 @@ fn next_in_list(scene: &Scene, world: &World, anchor: &Actor, moved: &BTreeSet<u
     (scene.declares(&next) == scene.declares(&own)).then_some(next)
 }
 
+/// Whether `new` makes `old` needless, because both set the sort of the same task or entity.
 pub fn replaces(new: &Edit, old: &Edit) -> bool {
     matches!((new, old), (Edit::SetSort { name: a, .. }, Edit::SetSort { name: b, .. }) if a == b)
 }
@@ -198,6 +217,7 @@ pub fn size(edits: &[Edit]) -> usize {
     edits.iter().map(size).sum()
 }
 
+/// Words the edits as advice, as in "move `follow` to sort 11".
 pub fn sentence(edits: &[Edit], world: &World) -> String {
     const LISTED: usize = 4;
     let list = |names: &[Name]| {

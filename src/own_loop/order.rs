@@ -1,15 +1,18 @@
-//! What puts two calls in their order in this loop.
+//! Explains the order of two calls in tickscope's own loop: which tasks decide it, and whether it is only an accident
+//! (a tie). It also words a call's place in the frame for reports. `check` asks for these through `subject.rs`.
 
 use crate::sim::Builtin;
 use crate::subject::{Call, Hook, Tie, TiedBy};
 
-/// The task that places `call` in the frame, as against `other`: for a call in a step, that may be `fixedUpdate`.
+/// The call whose sort decides whether `call` runs before or after `other`. That is `call` itself, unless it is in a
+/// fixed step and `other` is not; then it is the `fixedUpdate` task, which runs the steps.
 pub fn placing<'a>(call: &'a Call, other: &Call, calls: &'a [Call]) -> &'a Call {
     let steps = || calls.iter().find(|call| call.builtin() == Some(Builtin::FixedUpdate));
     if call.step.is_some() && other.step.is_none() { steps().unwrap_or(call) } else { call }
 }
 
-/// Only list position, or equal sort and priority, is a tie.
+/// Returns a tie if nothing that the game declares orders the two calls. That is so if they are ordered only by their
+/// places in the entity list, or if their tasks have equal sort and priority.
 pub fn tie(a: &Call, b: &Call, calls: &[Call]) -> Option<Tie> {
     if a.hook == Hook::Destroy || b.hook == Hook::Destroy || a.actor().id == b.actor().id {
         return None;
@@ -24,6 +27,8 @@ pub fn tie(a: &Call, b: &Call, calls: &[Call]) -> Option<Tie> {
     ((a.sort, a.priority, a.step) == (b.sort, b.priority, b.step) && !by_rule).then_some(tie)
 }
 
+/// Names a call for a report, as in "`follow` (sort 8)". With `placed`, an entity's call also names the built-in task
+/// that makes it.
 pub fn title(call: &Call, placed: bool) -> String {
     match (&call.entity, call.builtin().filter(|_| placed)) {
         (None, _) => format!("{} (sort {})", call.task.label(), call.sort),

@@ -1,5 +1,6 @@
-//! The file form of a journal: a header, a save, and then one record to a line, so that a damaged file opens as far
-//! as it is whole.
+//! Reads and writes the recordings of tickscope's own loop. A file is a header, a save to start from, and then one
+//! record to a line, so that a damaged file opens as far as it is whole. The flight recorder and the editor write it.
+//! `open` also takes a plain scene or save, as a recording with no frames.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,54 +8,55 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Checkpoint, Evidence, Journal, Opened, Recording};
+use crate::engine::{Checkpoint, Journal, Opened, Recording, StateHash};
 use crate::error::{Error, Place, Result};
 use crate::files::{self, Decoded};
 use crate::limits;
-use crate::scene::{Edit, Scene, Source, check_version};
+use crate::scene::{Edit, Scene, SceneText, check_version};
 use crate::sim::{Fingerprint, Flicks, Kinds, World, as_seconds, flicks, guarded};
-use crate::value::{Name, Value, from_value, parse, skip_trivia, to_value, tolerating};
+use crate::value::{Name, Value, dropping_unknown_fields, from_value, parse, skip_trivia, to_value};
 
 const HEADER: &str = "Recording";
-/// Format 1 has `Hash` where this has `Check`, and no `partial`.
+/// The format that is written. Format 1 is still read: it has `Hash` in place of `Check`, and no `partial`.
 const VERSION: u32 = 2;
 
-/// The most frames that are written on one line. So a long play makes a long file, and the memory that it takes to open
-/// one is in proportion to its size. That is why such lines need no limit on their number.
+/// The most frames that are written on one line. This keeps the memory needed to open a file in proportion to the
+/// file's size, so the limit on recorded frames applies only to lines with a higher count.
 const FRAMES_PER_LINE: u32 = 100;
 
-/// A `partial` recording is still being written, and so has no end.
+/// The first line of a recording. A `partial` recording is still being written, and so has no `End` record.
 pub fn header(partial: bool) -> String {
     format!("{HEADER}(version: {VERSION}{})\n", if partial { ", partial: true" } else { "" })
 }
 
+/// One line of a recording, after the save.
 #[derive(Serialize, Deserialize)]
 enum Record {
+    /// A run of frames that have the same dt.
     Frames {
         count: u32,
         #[serde(with = "as_seconds")]
         dt: Flicks,
     },
+    /// Input or a change, made after the frames so far.
     Edit(Edit),
-    /// Of the state at this point.
+    /// The hash of the whole state at this point, in format 1.
     Hash(String),
-    /// It may come later than its frame.
-    Check {
-        frame: u64,
-        edits: usize,
-        fields: String,
-    },
-    /// Without it, the file was cut short.
+    /// The hashes of the state's fields after `frame` and that many of its edits. It may be written after later frames.
+    Check { frame: u64, edits: usize, fields: String },
+    /// The last record. A file without it was cut short, or is partial.
     End,
 }
 
-/// The lines for a journal, less the first `skipped` edits of its first frame.
+/// The lines for a journal and its checkpoints. The first `skipped` edits of its first frame are left out, for
+/// appending to a file that has them. With `ends`, the `End` record is added.
 pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], ends: bool) -> Result<String> {
     let record = |&Checkpoint { frame, edits, ref evidence }: &Checkpoint| match evidence {
-        Evidence::Hash(hash) => Record::Hash(format!("{hash:016x}")),
-        Evidence::Fields(fields) => Record::Check { frame, edits, fields: fields.to_string() },
+        StateHash::Hash(hash) => Record::Hash(format!("{hash:016x}")),
+        StateHash::Fields(fields) => Record::Check { frame, edits, fields: fields.to_string() },
     };
-    let (mut records, mut checkpoints) = (Vec::new(), checkpoints.iter().peekable());
+    let mut records = Vec::new();
+    let mut checkpoints = checkpoints.iter().peekable();
     let mut text = String::new();
     for frame in journal.first()..=journal.last() {
         match (journal.real_dt(frame), records.last_mut()) {
@@ -93,7 +95,8 @@ pub fn recording_text(recording: &Recording) -> Result<String> {
 }
 
 impl Recording {
-    /// Without an end record, gives what is wrong with the line at which it stopped, if that is whole, and its offset.
+    /// Adds the records in `text`. If it does not reach `End`, the error holds what is wrong with the line where it
+    /// stopped (`None` if the text is only cut short), and that line's offset.
     fn add_lines(&mut self, text: &str, additions: &mut Vec<Addition>) -> Result<(), (Option<String>, usize)> {
         let mut offset = 0;
         for line in text.split_inclusive('\n') {
@@ -108,7 +111,7 @@ impl Recording {
         Err((None, offset))
     }
 
-    /// Adds one line. True at the end record.
+    /// Adds the record on one line. Returns true if it is `End`.
     fn add(&mut self, line: &str, offset: usize, additions: &mut Vec<Addition>) -> Result<bool, String> {
         let (value, _) = parse(line, 0).map_err(|error| error.message)?;
         let frame = self.journal.last();
@@ -135,12 +138,12 @@ impl Recording {
                 self.checkpoints.push(Checkpoint {
                     frame,
                     edits: self.journal.edits(frame).len(),
-                    evidence: Evidence::Hash(hash),
+                    evidence: StateHash::Hash(hash),
                 });
             }
             Record::Check { frame, edits, fields } => {
                 let fields = Fingerprint::parse(&fields).ok_or_else(|| format!("`{fields}` are not hashes"))?;
-                self.checkpoints.push(Checkpoint { frame, edits, evidence: Evidence::Fields(fields) });
+                self.checkpoints.push(Checkpoint { frame, edits, evidence: StateHash::Fields(fields) });
             }
             Record::End => return Ok(true),
         }
@@ -148,7 +151,7 @@ impl Recording {
     }
 }
 
-/// Where an edit that adds an entity or a task is in the journal, and where its line is among the records.
+/// An edit that adds an entity or a task: its place in the journal, and the offset of its line for messages.
 struct Addition {
     frame: u64,
     index: usize,
@@ -156,7 +159,8 @@ struct Addition {
 }
 
 impl Addition {
-    /// Holds its state to the same rules as the starting state, and returns the fields that its type no longer has.
+    /// Checks that the added state can be read, by the same rules as the starting state. Returns the fields that are
+    /// dropped because its type no longer has them.
     fn check(&self, journal: &Journal, world: &World) -> Result<BTreeSet<Name>> {
         let (kind, state) = match &journal.edits(self.frame)[self.index] {
             Edit::AddEntity(spec) => (&spec.kind, &spec.state),
@@ -164,21 +168,25 @@ impl Addition {
             _ => return Ok(BTreeSet::new()),
         };
         // A kind's own `Deserialize` is game code too.
-        let (outcome, dropped) = tolerating(|| guarded(|| Ok(world.check_state(kind, state)?)).flatten());
+        let (outcome, dropped) = dropping_unknown_fields(|| guarded(|| Ok(world.check_state(kind, state)?)).flatten());
         let context = || format!("the `{kind}` that the recording adds after frame {} cannot be read", self.frame);
         outcome.map(|()| dropped).map_err(|error| error.within(context()))
     }
 }
 
+/// Opens a scene, a save or a recording, and starts its world. A damaged recording opens as far as it is whole, with
+/// `Opened::damage` set.
 pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened<World>> {
     open_text(&path.display().to_string(), files::read(path)?, kinds)
 }
 
+/// Does what `open` does, for text that has been read already. `file` is its name in messages.
 pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<World>> {
     let is_recording = decoded.text[skip_trivia(&decoded.text, 0)..].starts_with(HEADER);
     let opened = |start: Scene| -> Result<(Opened<World>, BTreeSet<Name>)> {
         let (world, dropped) = start.start_noting_drops()?;
-        let (drops, journal) = (start.drop_warning(&dropped), Journal::new(world.frame()));
+        let drops = start.drop_warning(&dropped);
+        let journal = Journal::new(world.frame());
         let recording = Recording { start, journal, checkpoints: Vec::new() };
         Ok((Opened { recording, is_recording, world, damage: None, drops }, dropped))
     };
@@ -187,7 +195,7 @@ pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<W
         return Ok(opened(Scene::read(file, text, spelling, kinds)?)?.0);
     }
     let text: Arc<str> = decoded.text.into();
-    let (header, value) = Source::parse(file, text.clone(), 0, decoded.spelling)?;
+    let (header, value) = SceneText::parse(file, text.clone(), 0, decoded.spelling)?;
     check_version(&value, VERSION).map_err(|fault| header.locate(&fault))?;
     let (start, offset) = Scene::read_at(file, text.clone(), header.end, decoded.spelling, kinds)
         .map_err(|error| error.within("the recording's starting state cannot be read"))?;
@@ -198,7 +206,8 @@ pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<W
     if let Err((cause, length)) = recording.add_lines(&text[offset..], &mut additions)
         && (cause.is_some() || !is_partial)
     {
-        let (cause, last) = (cause.as_deref().unwrap_or("it is cut short"), recording.journal.last());
+        let cause = cause.as_deref().unwrap_or("it is cut short");
+        let last = recording.journal.last();
         let message = format!("the recording is damaged here ({cause}); it opens up to frame {last}");
         opened.damage = Some(Error::input(message).at(Place::of(&header.file, &text, offset + length)));
     }
@@ -206,7 +215,9 @@ pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<W
         let locate = |error: Error| error.at(Place::of(&header.file, &text, offset + addition.offset));
         dropped.extend(addition.check(&recording.journal, &opened.world).map_err(locate)?);
     }
-    recording.checkpoints.retain(|checkpoint| dropped.is_empty() || matches!(checkpoint.evidence, Evidence::Fields(_)));
+    recording
+        .checkpoints
+        .retain(|checkpoint| dropped.is_empty() || matches!(checkpoint.evidence, StateHash::Fields(_)));
     opened.drops = recording.start.drop_warning(&dropped);
     Ok(opened)
 }

@@ -1,11 +1,12 @@
-//! The settings of this loop that can cure a finding. Only a replay can tell whether one does.
+//! Proposes a change to the loop's settings, such as a priority, a tier or the clock, for a problem that `check` has
+//! found. `check` asks through `subject.rs`, and then replays with the change to see whether it helps.
 
 use super::order::placing;
 use crate::scene::Edit;
 use crate::sim::{Clock, Flow, Tier, TierDt, TierTimer, Tiers, World, seconds};
 use crate::subject::{Call, Problem};
 
-/// The edit, and the words for it.
+/// The edit that may fix `problem`, and the words for it in a report. `None` if no setting applies.
 pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
     match problem {
         Problem::HalfUpdated(kind) => {
@@ -16,13 +17,15 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
         }
         Problem::Tied(first, second, calls) => Some((swap(first, second, calls), "swap the two".into())),
         Problem::Relied(first, second, calls) => {
-            // A higher priority would also put it before any other task of its sort, so it is kept to where there is none.
+            // A higher priority would also put it before any third task of that sort, so it is offered only if there is
+            // none.
             let is_a_third =
                 |call: &Call| call.sort == first.sort && call.task != first.task && call.task != second.task;
             if first.entity.is_some() || first.step != second.step || calls.iter().any(is_a_third) {
                 return None;
             }
-            let (name, priority) = (first.task.name.clone(), first.priority.checked_add(1)?);
+            let name = first.task.name.clone();
+            let priority = first.priority.checked_add(1)?;
             let sentence =
                 format!("give `{name}` priority {priority}, so that it always runs before {}", second.task.label());
             Some((Edit::SetPriority { name, priority }, sentence))
@@ -30,14 +33,16 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
         Problem::Unordered(..) | Problem::Overwritten(..) => None,
         Problem::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
         Problem::SlowCaller(call) => {
-            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let name = call.task.name.clone();
+            let options = world.task(&call.task.name)?.options;
             let delay =
                 options.delay.filter(|delay| *delay > 0.0 && options.every.is_none() && call.flow == Flow::Again)?;
             let sentence = format!("give `{name}` `every: {delay}`");
             Some((Edit::SetTiming { name, delay: options.delay, every: Some(delay), fixed: options.fixed }, sentence))
         }
         Problem::Feeder(call) => {
-            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let name = call.task.name.clone();
+            let options = world.task(&call.task.name)?.options;
             let sentence = format!("run `{name}` in every fixed step, with `fixed: true`");
             call.entity.is_none().then_some((
                 Edit::SetTiming { name, delay: options.delay, every: options.every, fixed: true },
@@ -52,13 +57,15 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
             Some((Edit::SetTier { name: call.actor().name.clone(), tier: Tier::High }, "the High tier".into()))
         }
         Problem::Coarse(call, _) => {
-            let (name, options) = (call.task.name.clone(), world.task(&call.task.name)?.options);
+            let name = call.task.name.clone();
+            let options = world.task(&call.task.name)?.options;
             options.every.map(|_| {
                 (Edit::SetTiming { name, delay: options.delay, every: None, fixed: false }, "no `every`".into())
             })
         }
         Problem::LongFrame => {
-            let (clock, usual) = (world.clock(), Clock::default().max_dt);
+            let clock = world.clock();
+            let usual = Clock::default().max_dt;
             let sentence = format!("clamp dt, with `max_dt: {}` in the clock", usual?);
             (clock.max_dt.is_none() || clock.max_dt > usual)
                 .then_some((Edit::SetClock(Clock { max_dt: usual, ..clock }), sentence))
@@ -66,6 +73,8 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
     }
 }
 
+/// Makes the slower tiers pass on the whole elapsed time and carry their timers' remainders. `None` if they do both
+/// already.
 fn cure_tiers(tiers: Tiers) -> Option<(Edit, String)> {
     let sentence = match (tiers.dt, tiers.timer) {
         (TierDt::Elapsed, TierTimer::Carry) => return None,
@@ -76,6 +85,7 @@ fn cure_tiers(tiers: Tiers) -> Option<(Edit, String)> {
     Some((Edit::SetTiers(Tiers { dt: TierDt::Elapsed, timer: TierTimer::Carry, ..tiers }), sentence.into()))
 }
 
+/// An edit that makes the second of two tied calls run first.
 fn swap(first: &Call, second: &Call, calls: &[Call]) -> Edit {
     if first.shares_a_list(second) {
         return Edit::Move { names: vec![second.actor().name.clone()], before: Some(first.actor().name.clone()) };

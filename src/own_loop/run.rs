@@ -1,4 +1,6 @@
-//! One replay of a baseline, at its own pace or at another.
+//! Implements `Run` for tickscope's own loop: one replay that `check` steps frame by frame, with the recorded dts or
+//! with others, and with experiments such as swapping two calls. `subject.rs` creates these from the baseline. Each run
+//! also estimates its own cost, which `check` charges to its budget.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -15,7 +17,7 @@ use crate::sim::{Action, Actor, Builtin, Flicks, Probe, TraceFilter, World, guar
 use crate::subject::{Change, FailedFrame, Failure, Frame, Life, Ruling, Run, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
-/// Rough nanoseconds, from profiles of the example games.
+/// Estimated costs in nanoseconds, from profiles of the example games.
 mod cost {
     pub const FRAME: u64 = 2000;
     pub const ENTITY: u64 = 4;
@@ -24,10 +26,12 @@ mod cost {
     pub const RUST_ACCESS: u64 = 20;
     pub const RECORD: u64 = 600;
     pub const SHAPE: u64 = 20;
-    /// For each byte of a `Value`, to make or to read it and to compare it.
+    /// The cost for each byte of a `Value` that is made or read, and compared.
     pub const VALUE_BYTE: u64 = 3;
-    /// Rust code cannot be counted, so it is taken to work through its state, at so many bytes a nanosecond.
+    /// Bytes per nanosecond. The work of Rust code cannot be counted, so it is assumed to go through its state at this
+    /// rate.
     pub const RUST_BYTES: u64 = 3;
+    /// Bytes per nanosecond, for cloning a world.
     pub const CLONE_BYTES: u64 = 4;
 }
 
@@ -35,14 +39,17 @@ pub struct WorldRun<'a> {
     baseline: &'a Baseline<'a>,
     world: World,
     trace_filter: Arc<TraceFilter>,
+    /// The real time that has been played, with each frame's dt clamped.
     clock: Flicks,
-    /// `None` while every frame has been the one that was played.
+    /// Feeds the recorded input at other dts. `None` while every frame has been as it was recorded.
     retimer: Option<Retimer>,
-    is_interlude: bool,
-    /// For [`Probe::known`], from a frame that recorded every call to the next.
+    /// Whether the next frame is an extra one, which gets no input and does not advance `clock`.
+    is_extra_frame: bool,
+    /// The cache of large states in [`Probe::known`], carried from one fully traced frame to the next.
     known: FxHashMap<EntityId, Value>,
     /// What a frame costs apart from what the probe counts.
     frame_work: u64,
+    /// The estimated nanoseconds that this run has cost.
     work: Cell<u64>,
     /// By kind, why a state could not be serialized.
     unreadable: RefCell<BTreeMap<Name, Error>>,
@@ -57,7 +64,8 @@ impl<'a> WorldRun<'a> {
             let is_large = *watched as u64 > cost::SCRIPT_CALL;
             *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
         });
-        let (frame, frame_work) = (world.frame(), cost::FRAME + costs.sum::<u64>());
+        let frame = world.frame();
+        let frame_work = cost::FRAME + costs.sum::<u64>();
         let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * frame_work);
         let clock = baseline.play.clock_at(frame);
         Self {
@@ -66,7 +74,7 @@ impl<'a> WorldRun<'a> {
             trace_filter,
             clock,
             retimer: None,
-            is_interlude: false,
+            is_extra_frame: false,
             known: FxHashMap::default(),
             frame_work,
             work,
@@ -78,8 +86,8 @@ impl<'a> WorldRun<'a> {
         self.work.set(self.work.get() + work);
     }
 
-    /// The world gives a state that cannot be serialized as the text of the reason, which never changes. So every
-    /// state that leaves this replay passes through here.
+    /// Notes whether `state` could not be serialized, for the report. The world gives such a state as the text of the
+    /// error, which would look like a state that never changes. So every state that this run returns is passed here.
     fn note_if_unreadable(&self, id: EntityId, state: &Value) {
         if matches!(state, Value::Str(_))
             && let Some(actor) = self.world.actor(id)
@@ -91,18 +99,20 @@ impl<'a> WorldRun<'a> {
         }
     }
 
-    /// What it costs to write a state out and read it back.
+    /// Charges the cost of serializing an entity's state and reading it back.
     fn spend_on_setting(&self, id: EntityId) {
         let kind = self.world.actor(id).and_then(|actor| self.world.catalog().find(&actor.kind).ok());
         let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
         self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
     }
 
+    /// Stops following the recording frame by frame, and returns the retimer that supplies the input from now on.
     fn leave_the_journal(&mut self) -> &mut Retimer {
         self.retimer
             .get_or_insert_with(|| Retimer::new(self.world.frame(), self.clock, self.baseline.play.longest_frame))
     }
 
+    /// Makes one of the experiments that `check` has asked for, before the frame runs.
     fn make(&mut self, change: &Change, probe: &mut Probe) -> Result<()> {
         match change {
             Change::Before(first, second) => {
@@ -113,7 +123,7 @@ impl<'a> WorldRun<'a> {
             }
             Change::Set { owner, fields } => {
                 self.spend_on_setting(*owner);
-                let state = self.world.sifted_state(*owner, &self.trace_filter).unwrap_or_default();
+                let state = self.world.filtered_state(*owner, &self.trace_filter).unwrap_or_default();
                 let _ =
                     self.world.set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
             }
@@ -121,7 +131,7 @@ impl<'a> WorldRun<'a> {
                 self.spend_on_setting(*owner);
                 probe.set_before(*call, *owner, path, value);
             }
-            // Every write of this loop is seen.
+            // `check` skips only calls whose writes it cannot see, and this loop has none.
             Change::Skip(_) => {}
             Change::Reseed(salt) => self.world.reseed(*salt),
             Change::ShiftInput(rule) => {
@@ -129,8 +139,9 @@ impl<'a> WorldRun<'a> {
                 let Some(shifter) = self.retimer.as_mut().map(|retimer| retimer.shift_input(rule)) else {
                     return Ok(());
                 };
-                // The world's queue goes by game time, and the shifter by the clock.
-                let (now, ahead) = (self.clock, self.clock - self.world.time());
+                // The world's input queue is in game time, and the shifter works in the time of `self.clock`.
+                let now = self.clock;
+                let ahead = self.clock - self.world.time();
                 self.world.shift_input(|event| {
                     let is_release = matches!(event.action, Action::Release(_));
                     shifter.shift(event.at + ahead, event.action.name(), is_release, now) - ahead
@@ -140,12 +151,12 @@ impl<'a> WorldRun<'a> {
                 self.world
                     .queue_input(self.world.time(), if *down { Action::Press } else { Action::Release }(name.clone()));
             }
-            Change::Interlude => {
+            Change::ExtraFrame => {
                 self.leave_the_journal();
-                self.is_interlude = true;
+                self.is_extra_frame = true;
             }
             Change::Reload => {
-                for id in self.world.sifted_rust_ids(&self.trace_filter) {
+                for id in self.world.filtered_rust_ids(&self.trace_filter) {
                     self.spend_on_setting(id);
                     // A state that cannot be written at all is listed as untested.
                     if self.world.state_fault(id).is_none() {
@@ -166,8 +177,8 @@ impl<'a> WorldRun<'a> {
         Ok(())
     }
 
-    /// After a failure: why a field does not take the value that it was to be given, if it does not. The frame reports
-    /// that as a failure of the call that came next, whose code is not at fault.
+    /// After a failed frame, finds out whether the cause was a `Change::SetBefore` whose field refused its value. The
+    /// frame would otherwise blame the call that came next, whose code is not at fault.
     fn refusal(&mut self, changes: &[Change]) -> Option<Error> {
         changes.iter().find_map(|change| {
             let Change::SetBefore { owner, path, value, .. } = change else { return None };
@@ -176,22 +187,24 @@ impl<'a> WorldRun<'a> {
         })
     }
 
-    fn run_frame(&mut self, dt: Option<Flicks>, look: TraceLevel, probe: &mut Probe) -> Result<()> {
-        let (baseline, next) = (self.baseline, self.world.frame() + 1);
+    /// Runs one frame with `dt`, or with the recorded dt if that is `None` and the run still follows the recording.
+    fn run_frame(&mut self, dt: Option<Flicks>, level: TraceLevel, probe: &mut Probe) -> Result<()> {
+        let baseline = self.baseline;
+        let next = self.world.frame() + 1;
         let is_played = dt.is_none() && self.retimer.is_none() && next <= baseline.play.last();
         let played = baseline.journal.real_dt(next).filter(|_| is_played);
         let real_dt = played.or(dt).unwrap_or(baseline.play.period);
         let dt = self.world.clock().clamp(real_dt);
-        if !std::mem::take(&mut self.is_interlude) {
+        if !std::mem::take(&mut self.is_extra_frame) {
             if !is_played {
                 for edit in self.leave_the_journal().next_frame(baseline.journal, real_dt) {
-                    // One that no longer fits is passed over: its entity may be dead by now.
+                    // An edit that no longer applies is skipped: its entity may be dead by now.
                     let _ = edit.apply(&mut self.world);
                 }
             }
             self.clock += dt;
         }
-        self.world.set_drawing(look == TraceLevel::CallsAndDrawing || look == TraceLevel::At(Builtin::Render.id()));
+        self.world.set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
         self.world.step_probed(real_dt, probe)?;
         if is_played {
             baseline.journal.apply_edits(&mut self.world);
@@ -201,22 +214,23 @@ impl<'a> WorldRun<'a> {
 }
 
 impl Run for WorldRun<'_> {
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
-        let look = if look == TraceLevel::Drawing { TraceLevel::At(Builtin::Render.id()) } else { look };
-        let caller = if let TraceLevel::At(id) = look { Some(id) } else { None };
-        let mut probe = Probe::sifting(&self.trace_filter, look != TraceLevel::Nothing, caller);
-        probe.ignores_reads = look == TraceLevel::Order;
-        let is_traced = matches!(look, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.edits_states;
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
+        let level = if level == TraceLevel::Drawing { TraceLevel::At(Builtin::Render.id()) } else { level };
+        let caller = if let TraceLevel::At(id) = level { Some(id) } else { None };
+        let mut probe = Probe::filtering(&self.trace_filter, level != TraceLevel::Nothing, caller);
+        probe.ignores_reads = level == TraceLevel::Order;
+        let is_traced = matches!(level, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.edits_states;
         probe.known =
             Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();
         let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
-        let failure = made.and_then(|()| self.run_frame(dt, look, &mut probe)).err().map(|error| {
+        let failure = made.and_then(|()| self.run_frame(dt, level, &mut probe)).err().map(|error| {
             let (actor, hook) = self.world.culprit();
             Failure { error: self.refusal(changes).unwrap_or(error), actor, hook }
         });
         let watch = self.world.watch_mut();
-        let (drawing, draw_fault) = (std::mem::take(&mut watch.drawing.shapes), watch.draw_fault.take());
-        let Probe { calls, strangers, tally, known, .. } = probe;
+        let drawing = std::mem::take(&mut watch.drawing.shapes);
+        let draw_fault = watch.draw_fault.take();
+        let Probe { calls, untraced_accessors, tally, known, .. } = probe;
         self.known = if is_traced { known } else { FxHashMap::default() };
         let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
         self.spend(
@@ -238,7 +252,7 @@ impl Run for WorldRun<'_> {
                 }
             }
         }
-        Frame { calls, strangers, drawing, draw_fault }.unless(failure)
+        Frame { calls, untraced_accessors, drawing, draw_fault }.unless(failure)
     }
 
     fn clock(&self) -> Flicks {
@@ -246,14 +260,14 @@ impl Run for WorldRun<'_> {
     }
 
     fn state(&self, id: EntityId) -> Option<Value> {
-        let state = self.world.sifted_state(id, &self.trace_filter)?;
+        let state = self.world.filtered_state(id, &self.trace_filter)?;
         self.note_if_unreadable(id, &state);
         self.spend(cost::VALUE_BYTE * state.bytes() as u64);
         Some(state)
     }
 
     fn states(&self) -> Vec<(Actor, Value)> {
-        let states = self.world.sifted_states(&self.trace_filter);
+        let states = self.world.filtered_states(&self.trace_filter);
         let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
         self.spend(cost::ENTITY * self.world.entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
         for (actor, state) in &states {

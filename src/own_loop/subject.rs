@@ -1,4 +1,6 @@
-//! A baseline as a [`Subject`].
+//! Implements [`Subject`] for a `Baseline`, which is how `check` works on tickscope's own loop. It starts replays at
+//! any frame, and lists what could not be tested. Questions about order and fixes are passed on to `order.rs`,
+//! `moves.rs` and `remedies.rs`.
 
 use std::collections::BTreeSet;
 
@@ -72,7 +74,8 @@ impl Subject for Baseline<'_> {
     }
 
     fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested> {
-        let (world, mut untested) = (self.world(self.play.last()), Vec::new());
+        let world = self.world(self.play.last());
+        let mut untested = Vec::new();
         untested.extend(
             self.departure.iter().map(|how| {
                 Untested::new("the play that was recorded", format!("{how}; what was checked is the replay"))
@@ -82,7 +85,7 @@ impl Subject for Baseline<'_> {
         let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.actor.name, task.actor.kind)).collect();
         untested.extend(idle.iter().map(|(name, _)| Untested::unreached(format!("the task `{name}`"), "it never ran")));
         for (index, kind) in world.catalog().kinds().iter().enumerate() {
-            // A Rust kind belongs to the program, and to this game only if it has a member.
+            // A program may register Rust kinds that this scene never uses, so one counts only if it had a member.
             let member = self.examples.get(index).copied().flatten();
             let is_told = ran.contains(&kind.name) || idle.iter().any(|(_, own)| *own == kind.name);
             if world.has_code(index) && !is_told && (kind.script().is_some() || member.is_some()) {

@@ -1,4 +1,5 @@
-//! From a scene to a world that can run.
+//! Builds a `World` that can run from a `Scene`: it compiles the scripts and rules, and creates the tasks and entities.
+//! A fault is reported at its line and column in the scene's file, if there is one.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,15 +8,16 @@ use super::Scene;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::{Catalog, World, guarded};
-use crate::value::{Mismatch, Name, tolerating};
+use crate::value::{Mismatch, Name, dropping_unknown_fields};
 
 impl Scene {
-    /// Compiles the scripts and builds the world. Every fault of a scene that reading leaves shows here.
+    /// Compiles the scripts and builds the world. Any fault that reading the file did not find is reported here.
     pub(crate) fn start(&self) -> Result<World> {
         Ok(self.start_noting_drops()?.0)
     }
 
-    /// Also gives the fields of a save that the game's types no longer have.
+    /// Like `start`, and also returns the fields of a save that were dropped because the game's types no longer have
+    /// them.
     pub(crate) fn start_noting_drops(&self) -> Result<(World, BTreeSet<Name>)> {
         let mut catalog = Catalog::new(&self.kinds);
         if self.about.scripts.len() > limits::KINDS {
@@ -32,13 +34,14 @@ impl Scene {
             rule.compile(&catalog)
                 .map_err(|error| self.locate(&fault(error).under("holds").under(index).under("rules")))?;
         }
-        // A kind's own `Deserialize` is game code too.
+        // Building runs each kind's `Deserialize`, which is game code and may panic.
         let build = || guarded(|| World::new(&self.setup, Arc::new(catalog)));
         let (world, dropped) =
-            if self.setup.running.is_some() { tolerating(build) } else { (build(), BTreeSet::new()) };
+            if self.setup.running.is_some() { dropping_unknown_fields(build) } else { (build(), BTreeSet::new()) };
         Ok((world?.map_err(|fault| self.locate(&fault))?, dropped))
     }
 
+    /// The warning to show for the fields that `start_noting_drops` dropped, if there are any.
     pub(crate) fn drop_warning(&self, dropped: &BTreeSet<Name>) -> Option<Error> {
         let fields: Vec<String> = dropped.iter().map(|field| format!("`{field}`")).collect();
         let message =
@@ -47,6 +50,7 @@ impl Scene {
             .then(|| Error::input(message).at(self.source.as_ref().map(|source| source.place(source.start))))
     }
 
+    /// Turns a fault into an error with its place in the file, or with its path if the scene was made in code.
     fn locate(&self, fault: &Mismatch) -> Error {
         match &self.source {
             Some(source) => source.locate(fault),
@@ -55,13 +59,14 @@ impl Scene {
     }
 }
 
-/// Adds or replaces scripts. `source` gives those that are still as in the file their place in it.
+/// Compiles scripts, given as pairs of kind and code, and adds them to `catalog` or replaces them there. A script that
+/// is still as `source` has it reports its errors at their place in that file.
 #[cfg(feature = "script")]
 pub fn compile_into<'a>(
     catalog: &mut Catalog,
     helpers: &Name,
     scripts: impl Iterator<Item = (&'a Name, &'a Name)>,
-    source: Option<&super::Source>,
+    source: Option<&super::SceneText>,
 ) -> Result<()> {
     use crate::script::{self, Text};
 
@@ -83,7 +88,7 @@ pub fn compile_into<'a>(
     _: &mut Catalog,
     _: &Name,
     mut scripts: impl Iterator<Item = (&'a Name, &'a Name)>,
-    source: Option<&super::Source>,
+    source: Option<&super::SceneText>,
 ) -> Result<()> {
     let Some((kind, _)) = scripts.next() else { return Ok(()) };
     let fault = Mismatch::new(format!("`{kind}` is a script, and this program was built without the `script` feature"));

@@ -1,4 +1,6 @@
-//! Changes from outside the game's code. A recording keeps them, and they name things as a scene does.
+//! `Edit`, a change to a game that comes from outside its code, such as input or a value set in the editor. An edit can
+//! be applied to a running world between frames, or to a scene. A recording keeps the edits, so that a replay can
+//! repeat them.
 
 use std::sync::Arc;
 
@@ -15,16 +17,19 @@ use crate::sim::{
 };
 use crate::value::{Name, Value};
 
-/// A `name` is an entity's or a task's. A spawned entity may have the name of a task, and is then the one that is meant,
-/// except in the edits that are for tasks alone. The name of an entity with a `count` means all its copies.
+/// One change from outside the game's code. It refers to entities and tasks by name, as a scene does.
+///
+/// If a spawned entity has the same name as a task, the entity is meant, except in the edits that are for tasks alone.
+/// The name of an entity with a `count` means all its copies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub enum Edit {
-    /// At the present game time.
+    /// Input that happens at the present game time.
     Input(Action),
-    /// At a game time of its own.
+    /// Input that happens at the game time which the event gives.
     QueueInput(InputEvent),
-    /// So much real time after the start of the next frame, which lasts `frame_length`.
+    /// Input that happens partway through the next frame: `after` its start, in real time. The frame lasts
+    /// `frame_length`.
     InputWithinFrame {
         action: Action,
         #[serde(with = "as_seconds")]
@@ -32,16 +37,16 @@ pub enum Edit {
         #[serde(with = "as_seconds")]
         frame_length: Flicks,
     },
-    /// An input event that only its engine can read, such as a window's message: the one of this index in this frame of the
-    /// engine's own recording. `action` is what it does to a button or an axis, if anything.
+    /// An input event that only another engine, such as Bevy, can read. `frame` and `index` locate it in that engine's
+    /// own recording. `action` is what it does to a button or an axis, if anything.
     EngineEvent {
         frame: u64,
         index: usize,
         action: Option<Action>,
     },
-    /// What `ask` was told in the next frame.
+    /// A result that `ask` gets in the next frame, such as a clock reading, kept so that a replay gets the same.
     Answer(Box<Answer>),
-    /// The empty path is the whole state.
+    /// Sets the part of a state at a dotted path. The empty path is the whole state.
     SetField {
         name: Name,
         path: Name,
@@ -55,7 +60,8 @@ pub enum Edit {
         name: Name,
         enabled: bool,
     },
-    /// `None` returns an entity to the list, and a task to its usual sort.
+    /// Sets a task's sort, or gives an entity a task of its own at that sort. `None` returns an entity to the entity
+    /// list, and a task to its usual sort.
     SetSort {
         name: Name,
         sort: Option<i32>,
@@ -79,7 +85,7 @@ pub enum Edit {
     AddTask(Box<TaskSpec>),
     /// Kills an entity, or removes every task of that name.
     Remove(Name),
-    /// This and the next two are for every task of that name, and never for an entity.
+    /// Removes every task of that name. Like `SetTaskEnabled` and `SetTaskSort`, it never applies to an entity.
     RemoveTask(Name),
     SetTaskEnabled {
         name: Name,
@@ -99,10 +105,12 @@ pub enum Edit {
         kind: Name,
         source: Name,
     },
+    /// Replaces the Rhai code that all scripts share, and recompiles them.
     SetHelpers(Name),
-    /// Changes a scene, and nothing in a run.
+    /// Silences a finding. It changes only a scene, and does nothing to a running world.
     Allow(Allow),
-    /// So does this. A script's kind may have the same name as an entity.
+    /// Renames an entity or a task, or with `is_kind` a scripted kind, which may have the same name as an entity. It
+    /// changes only a scene, and does nothing to a running world.
     Rename {
         from: Name,
         to: Name,
@@ -119,10 +127,12 @@ fn copies(world: &World, name: &Name) -> Vec<Name> {
     let is_copy = |other: &Name| other.strip_prefix(&*prefix).is_some_and(|number| number.parse::<u64>().is_ok());
     let copies: Vec<Name> =
         world.entities().filter(|info| !info.dying).map(|info| info.actor.name).filter(is_copy).collect();
-    // With none, the name itself gets the error.
+    // If nothing matches, return the name itself, so that the caller's lookup reports it as unknown.
     if copies.is_empty() { vec![name.clone()] } else { copies }
 }
 
+/// Compiles `scripts` into a running world, and sets the states of their kinds again so that they gain any new
+/// defaults.
 fn recompile(world: &mut World, helpers: &Name, scripts: &[(Name, Name)]) -> Result<()> {
     let mut catalog = Catalog::clone(world.catalog());
     compile_into(&mut catalog, helpers, scripts.iter().map(|(kind, code)| (kind, code)), None)?;
@@ -154,12 +164,13 @@ impl Edit {
 
     /// Changes a world between frames.
     pub fn apply(&self, world: &mut World) -> Result<()> {
-        // A kind's own `Deserialize` is game code too.
+        // An edit may run a kind's `Deserialize`, which is game code and may panic.
         let mut apply = || guarded(|| self.apply_unguarded(world)).flatten();
-        // A whole state is never typed by hand, but a recording may have it from an earlier build.
+        // A whole state is never typed by hand, but a recording may have it from an earlier build. So its unknown
+        // fields are dropped, and not refused as typos.
         let is_whole = matches!(self, Self::AddEntity(_) | Self::AddTask(_))
             || matches!(self, Self::SetField { path, .. } if path.is_empty());
-        if is_whole { crate::value::tolerating(apply).0 } else { apply() }
+        if is_whole { crate::value::dropping_unknown_fields(apply).0 } else { apply() }
     }
 
     fn apply_unguarded(&self, world: &mut World) -> Result<()> {
@@ -263,7 +274,9 @@ impl Edit {
             Self::SetPriority { name, priority } => scene.task(name)?.priority = *priority,
             Self::SetTiming { name, delay, every, fixed } => {
                 let task = scene.task(name)?;
-                (task.delay, task.every, task.fixed) = (*delay, *every, *fixed);
+                task.delay = *delay;
+                task.every = *every;
+                task.fixed = *fixed;
             }
             Self::Move { names, before } => scene.move_entities(names, before.as_ref())?,
             Self::AddEntity(spec) if spec.name.is_empty() || scene.declares(&spec.name) => return None,
@@ -296,6 +309,7 @@ impl Edit {
 }
 
 impl Scene {
+    /// Whether `name` is an entity or a task of the scene, or a built-in task.
     pub(crate) fn declares(&self, name: &str) -> bool {
         Builtin::named(name).is_some()
             || self.setup.entities.iter().any(|entity| entity.name == name)
@@ -306,7 +320,7 @@ impl Scene {
         self.setup.entities.iter_mut().find(|entity| entity.name == name)
     }
 
-    /// A built-in task is listed once something about it changes.
+    /// Finds a task in order to change it. A built-in task that the scene does not list yet is added to the list.
     fn task(&mut self, name: &str) -> Option<&mut TaskSpec> {
         let tasks = &mut self.setup.tasks;
         if Builtin::named(name).is_some() && tasks.iter().all(|task| task.name != name) {
@@ -315,6 +329,7 @@ impl Scene {
         tasks.iter_mut().find(|task| task.name == name)
     }
 
+    /// Sets part of the state that the scene declares for an entity or a task, and spells out as little else as it can.
     fn set_declared_field(&mut self, name: &str, path: &str, value: &Value) -> Option<()> {
         let (kind, declared) = if let Some(entity) = self.entity(name) {
             (entity.kind.clone(), entity.state.clone())
@@ -330,7 +345,9 @@ impl Scene {
             compile_into(&mut catalog, &self.about.helpers, self.about.scripts.get_key_value(&kind).into_iter(), None)
                 .ok()?;
             let mut whole = catalog.kinds()[catalog.find(&kind).ok()?].complete(&state).ok()?;
-            whole.set(path, value.clone()).then_some(())?;
+            if !whole.set(path, value.clone()) {
+                return None;
+            }
             if !state.set(top, whole.at(top)?.clone()) {
                 state = whole;
             }
@@ -342,6 +359,7 @@ impl Scene {
         Some(())
     }
 
+    /// Moves the entities `names`, in that order, to just before `before` or to the end. `None` if one is not declared.
     fn move_entities(&mut self, names: &[Name], before: Option<&Name>) -> Option<()> {
         let entities = &mut self.setup.entities;
         let index: rustc_hash::FxHashMap<Name, usize> =
@@ -350,7 +368,9 @@ impl Scene {
         let first_copy = |name: &Name| index.get(name.strip_suffix("#1")?);
         let anchor =
             before.map_or(Some(entities.len()), |name| index.get(name).or_else(|| first_copy(name)).copied())?;
-        names.iter().all(|name| index.contains_key(name)).then_some(())?;
+        if !names.iter().all(|name| index.contains_key(name)) {
+            return None;
+        }
         entities.sort_by_cached_key(|entity| {
             rank.get(&entity.name).map_or((index[&entity.name], usize::MAX), |rank| (anchor, *rank))
         });

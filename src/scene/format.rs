@@ -1,4 +1,5 @@
-//! The fields of a scene file.
+//! The format of a scene or save file: its top-level fields and its version. `Scene` uses it to convert between the
+//! parsed `Value` and its own two halves, `About` and `Setup`.
 
 use std::collections::BTreeMap;
 
@@ -9,20 +10,25 @@ use crate::check::Allow;
 use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers};
 use crate::value::{Mismatch, Name, Value, from_value, is_default, to_value};
 
-/// Of scenes, saves and layouts.
+/// The current version of the file format of scenes, saves and editor layouts.
 pub const VERSION: u32 = 1;
 
 /// The parts of a scene that are not state.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct About {
     pub name: Name,
+    /// The description for people, which is the file's `about` field.
     pub text: Name,
+    /// Rhai code that all scripts and rules share.
     pub helpers: Name,
+    /// The Rhai source of each scripted kind, by the kind's name.
     pub scripts: BTreeMap<Name, Name>,
+    /// The findings that `check` is not to report.
     pub allow: Vec<Allow>,
     pub rules: Vec<Rule>,
 }
 
+/// The top-level fields of the file, in the order that they are written.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename = "Scene")]
 struct Written {
@@ -44,11 +50,13 @@ struct Written {
     input: Vec<InputEvent>,
     allow: Vec<Allow>,
     rules: Vec<Rule>,
+    /// Only a save has this. It holds the state of the loop itself, such as the frame number.
     #[serde(skip_serializing_if = "is_default")]
     running: Option<Running>,
 }
 
-/// Looks at `version` before anything else, since a newer format's fields would only be called unknown.
+/// Refuses a file whose `version` is 0 or above `newest`. Call it before reading the rest, or a newer format's fields
+/// would only be reported as unknown.
 pub fn check_version(file: &Value, newest: u32) -> Result<(), Mismatch> {
     let Some(written) = file.at("version") else { return Ok(()) };
     let message = match from_value::<u64>(written).map_err(|fault| fault.under("version"))? {
@@ -61,6 +69,7 @@ pub fn check_version(file: &Value, newest: u32) -> Result<(), Mismatch> {
     Err(Mismatch { in_name: true, ..Mismatch::new(message).under("version") })
 }
 
+/// Reads a parsed file as a scene.
 pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
     if matches!(value, Value::Variant(named) if named.0 == "Recording") {
         return Err(Mismatch::new("this is a recording, not a scene; open it with `Game::load`"));
@@ -87,7 +96,8 @@ pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
     Ok((About { name, text: about, helpers, scripts, allow, rules }, setup))
 }
 
-/// Lists are present even when empty, so that emptying one keeps the comments in it.
+/// Converts a scene to the value that its file holds. Lists are present even when empty, so that emptying one keeps the
+/// comments in it.
 pub fn write(about: &About, setup: &Setup) -> Result<Value, Mismatch> {
     let About { name, text, helpers, scripts, allow, rules } = about.clone();
     let Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running } = setup.clone();

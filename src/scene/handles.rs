@@ -1,27 +1,30 @@
-//! Handles in a scene's text. One that gives a name must name a declared entity, so that a typo cannot pass for an
-//! entity that is gone; one that is not alive is written as its number. Saves hold only numbers, and are left alone.
+//! Checks the entity ids (handles) in a scene's text when it is read, and tidies them when it is written. A handle that
+//! gives a name must name a declared entity, so that a typo cannot pass for an entity that is gone; a handle to
+//! anything else is written as its number. Saves hold only numbers, and are left alone.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Scene, Source};
+use super::{Scene, SceneText};
 use crate::error::{Error, Result};
 use crate::sim::{Catalog, guarded};
 use crate::value::{EntityId, Name, Span, Value, parse_next};
 use crate::words;
 
+/// One entity id as it stands in the text.
 struct Handle {
     id: EntityId,
+    /// The name that it is written with. `None` if it is written as a number.
     name: Option<Name>,
-    /// Its name or number in the text.
+    /// Where its name or number is in the text.
     range: Range<usize>,
-    /// Without `EntityId(…)` around it, as a Rust kind's type allows.
+    /// Whether it is written without `EntityId(…)` around it, as a Rust kind's typed field allows.
     bare: bool,
 }
 
 /// Refuses the first handle that names no declared entity.
-pub fn check(scene: &Scene, source: &Source) -> Result<()> {
+pub fn check(scene: &Scene, source: &SceneText) -> Result<()> {
     let counts = counts(scene);
     let Some((name, offset)) = find(scene, &source.text, source.start)
         .into_iter()
@@ -39,7 +42,7 @@ pub fn check(scene: &Scene, source: &Source) -> Result<()> {
     Err(Error::input(message).at(source.place(offset)))
 }
 
-/// `text`, which says `scene`, with names for the handles of declared entities and numbers for the dead.
+/// Rewrites the handles in `text`, the RON of `scene`: to names for declared entities, and to numbers for the rest.
 pub fn respell(scene: &Scene, text: String) -> String {
     let handles = find(scene, &text, 0);
     if handles.is_empty() {
@@ -63,10 +66,12 @@ pub fn respell(scene: &Scene, text: String) -> String {
     out + &text[copied..]
 }
 
+/// The number of copies of each declared entity, by its name.
 fn counts(scene: &Scene) -> FxHashMap<&str, u64> {
     scene.setup.entities.iter().map(|entity| (entity.name.as_str(), entity.count)).collect()
 }
 
+/// Whether `name` is a declared entity that has one copy, or a copy such as `rock#2` of one that has several.
 fn is_declared(name: &str, counts: &FxHashMap<&str, u64>) -> bool {
     let Some((declared, copy)) = name.split_once('#') else { return counts.get(name) == Some(&1) };
     let count = counts.get(declared).copied().filter(|count| *count > 1).unwrap_or(0);
@@ -79,7 +84,7 @@ fn find(scene: &Scene, text: &str, start: usize) -> Vec<Handle> {
         return Vec::new();
     }
     let catalog = Catalog::new(&scene.kinds);
-    // Only its type tells that a Rust kind takes a piece of text for a handle.
+    // A Rust kind may write an id as plain text, which shows only when the state is read as its type.
     let with_handles = |kind: &Name, state: &Value| {
         let may_differ = !scene.about.scripts.contains_key(kind) && state.holds(&|part| part.text().is_some());
         let kind = may_differ.then(|| catalog.find(kind).ok()).flatten().map(|kind| &catalog.kinds()[kind]);
@@ -110,7 +115,8 @@ fn field<'a>(value: &'a Value, span: &'a Span, name: &str) -> Option<(&'a Value,
     value.children().zip(&span.items).find(|((own, _), _)| own == name).map(|((_, part), span)| (part, span))
 }
 
-/// `typed` is the same part of the state as its kind reads it, where the two can be matched.
+/// Adds the handles in `written`, including map keys, to `found`. `typed` is the same part of the state as its kind
+/// reads it, where the two can be matched.
 fn collect(text: &str, written: &Value, span: &Span, typed: Option<&Value>, found: &mut Vec<Handle>) {
     if let (Value::Id(id), [inside]) = (written.bare(), &span.items[..]) {
         let name = parse_next(text, inside.value.start, 0).ok().and_then(|(name, _)| name.text().cloned());

@@ -1,4 +1,6 @@
-//! Scenes and saves: RON in and out, located errors, and edits that keep comments.
+//! `Scene`, the description that a game starts from, and its public API. This module reads scenes and saves from RON,
+//! with errors that give a line and column, builds a `World` from them, and writes them back with their comments kept.
+//! `Game`, the commands and the editor all load and save through it.
 
 mod build;
 mod edit;
@@ -17,10 +19,11 @@ use std::sync::Arc;
 
 pub use crate::check::{Allow, FindingKind};
 pub use edit::Edit;
+#[cfg(feature = "editor")]
 pub use format::VERSION;
 pub use format::{About, check_version};
 pub use rule::Rule;
-pub use source::Source;
+pub use source::SceneText;
 
 use crate::error::{Error, Result};
 use crate::files::{self, Spelling};
@@ -28,7 +31,7 @@ use crate::sim::{
     Action, Catalog, Clock, Entity, EntityOptions, EntitySpec, InputEvent, Kinds, Setup, Task, TaskOptions, TaskSpec,
     Tiers, World, check_name, checked_seconds,
 };
-use crate::value::{EntityId, Manner, Name, Value, expect_end, to_value};
+use crate::value::{EntityId, Name, SerializeMode, Value, expect_end, to_value};
 
 /// What a game starts from: settings, tasks, entities and timed input. A save is a scene too.
 ///
@@ -48,11 +51,13 @@ use crate::value::{EntityId, Manner, Name, Value, expect_end, to_value};
 /// ```
 #[derive(Clone)]
 pub struct Scene {
+    /// The parts that are not state: the name, scripts, rules and allowed findings.
     pub(crate) about: About,
+    /// The settings, tasks, entities and input that the world is built from.
     pub(crate) setup: Setup,
     pub(crate) kinds: Kinds,
     /// The text that it was read from, which saving changes as little as it can.
-    pub(crate) source: Option<Arc<Source>>,
+    pub(crate) source: Option<Arc<SceneText>>,
 }
 
 impl Scene {
@@ -61,7 +66,8 @@ impl Scene {
         Self { about: About::default(), setup: Setup::default(), kinds: kinds.clone(), source: None }
     }
 
-    /// Reads a scene or a save. In a save, a field that its type no longer has is dropped with a warning on standard error.
+    /// Reads a scene or a save. In a save, a field that its type no longer has is dropped with a warning
+    /// on standard error.
     ///
     /// # Errors
     /// If the file cannot be read, or is faulty. The message gives the file, line, column and cause.
@@ -81,6 +87,7 @@ impl Scene {
         scene.checked()
     }
 
+    /// Builds a world once to find any faults, and warns of saved fields that the game no longer has.
     fn checked(self) -> Result<Self> {
         self.drop_warning(&self.start_noting_drops()?.1).inspect(crate::words::warn);
         Ok(self)
@@ -164,8 +171,8 @@ impl Scene {
         if to < from {
             return Err(Error::input(format!("`{button}` cannot be held from {from} s to {to} s, which is earlier")));
         }
-        let (from, to) =
-            (checked_seconds("from", from).map_err(Error::input)?, checked_seconds("to", to).map_err(Error::input)?);
+        let from = checked_seconds("from", from).map_err(Error::input)?;
+        let to = checked_seconds("to", to).map_err(Error::input)?;
         self.setup.input.push(InputEvent { at: from, action: Action::Press(button.into()) });
         self.setup.input.push(InputEvent { at: to, action: Action::Release(button.into()) });
         Ok(())
@@ -210,7 +217,7 @@ impl Scene {
         spelling: Spelling,
         kinds: &Kinds,
     ) -> Result<(Self, usize)> {
-        let (source, value) = Source::parse(file, text, start, spelling)?;
+        let (source, value) = SceneText::parse(file, text, start, spelling)?;
         let (about, setup) = format::read(&value).map_err(|fault| source.locate(&fault))?;
         let source = Arc::new(source);
         let scene = Self { about, setup, kinds: kinds.clone(), source: Some(source.clone()) };
@@ -218,7 +225,7 @@ impl Scene {
         Ok((scene, source.end))
     }
 
-    /// This scene's description with `world`'s state and code: a save.
+    /// Makes a save: this scene's description with `world`'s state and scripts.
     pub(crate) fn with_state_of(&self, world: &World) -> Result<Self> {
         Ok(Self {
             about: self.about_with_code_of(world),
@@ -234,9 +241,9 @@ impl Scene {
         About { helpers: catalog.helpers.clone(), scripts, ..self.about.clone() }
     }
 
-    /// Gives `out` the text of that save piece by piece, which takes little memory however large the world is.
+    /// Gives `out` the text of a save of `world` piece by piece, which takes little memory however large the world is.
     pub(crate) fn write_state_of(&self, world: &World, mut out: impl FnMut(&str) -> Result<()>) -> Result<()> {
-        let folded = Manner::Folded(|run| {
+        let folded = SerializeMode::Folded(|run| {
             Value::Written(run.iter().map(Value::to_string).collect::<Vec<_>>().join(", ").into())
         });
         let setup = folded.during(|| world.setup_without_entities())?;
@@ -251,6 +258,7 @@ impl Scene {
         Ok(format::write(&self.about, &self.setup)?)
     }
 
+    /// The scene as RON. If it was read from a file of its own, that text is changed as little as possible.
     pub(crate) fn to_text(&self) -> Result<String> {
         let new = self.to_value()?;
         let text = match self.source.as_ref().filter(|source| source.start == 0) {
@@ -270,7 +278,8 @@ impl PartialEq for Scene {
 
 impl fmt::Debug for Scene {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tasks, entities) = (self.setup.tasks.len(), self.setup.entities.len());
+        let tasks = self.setup.tasks.len();
+        let entities = self.setup.entities.len();
         f.debug_struct("Scene")
             .field("name", &self.about.name)
             .field("tasks", &tasks)

@@ -1,4 +1,5 @@
-//! Gives an entity, a task or a script's kind another name, wherever the scene's data uses it. Code is left alone.
+//! Carries out `Edit::Rename`: gives an entity, a task or a scripted kind another name, wherever the scene's data uses
+//! it. Names inside scripts and rules are not changed.
 
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
@@ -8,7 +9,8 @@ use crate::sim::{Builtin, Catalog, guarded};
 use crate::value::{EntityId, Name, Value};
 
 impl Scene {
-    /// `None` if it cannot be done. In a save, names have become the ids of all that was spawned.
+    /// Returns `None` if the scene has no such name, or it is a built-in task's. In a save only kinds can be renamed,
+    /// since the ids of all that was spawned derive from the names of entities and tasks.
     pub(super) fn rename(&mut self, from: &Name, to: &Name, is_kind: bool) -> Option<()> {
         let replace = |name: &mut Name| {
             if name == from {
@@ -24,7 +26,9 @@ impl Scene {
                 .chain(&mut self.setup.double_buffer)
                 .for_each(replace);
         } else {
-            (self.setup.running.is_none() && Builtin::named(from).is_none() && self.declares(from)).then_some(())?;
+            if !(self.setup.running.is_none() && Builtin::named(from).is_none() && self.declares(from)) {
+                return None;
+            }
             self.repoint_handles(from, to);
             let names = self.setup.entities.iter_mut().map(|entity| &mut entity.name);
             names.chain(self.setup.tasks.iter_mut().map(|task| &mut task.name)).for_each(replace);
@@ -33,6 +37,7 @@ impl Scene {
         Some(())
     }
 
+    /// Makes every id in the scene's states that refers to the entity `from`, or to one of its copies, refer to `to`.
     fn repoint_handles(&mut self, from: &Name, to: &Name) {
         let Some(count) = self.setup.entities.iter().find(|entity| entity.name == *from).map(|entity| entity.count)
         else {
@@ -41,10 +46,11 @@ impl Scene {
         let copies =
             (1..=count).map(|number| (EntityId::of(&format!("{from}#{number}")), format_smolstr!("{to}#{number}")));
         let names: FxHashMap<EntityId, Name> = copies.chain([(EntityId::of(from), to.clone())]).collect();
-        let (catalog, scripts) = (Catalog::new(&self.kinds), &self.about.scripts);
+        let catalog = Catalog::new(&self.kinds);
+        let scripts = &self.about.scripts;
         let entities = self.setup.entities.iter_mut().map(|entity| (&entity.kind, &mut entity.state));
         for (kind, state) in entities.chain(self.setup.tasks.iter_mut().map(|task| (&task.kind, &mut task.state))) {
-            // Only its type tells that a Rust kind takes a piece of text for a handle.
+            // A Rust kind may write an id as plain text, which shows only when the state is read as its type.
             let rust = catalog.index_of(kind).filter(|_| !scripts.contains_key(kind));
             let typed = rust.and_then(|kind| guarded(|| catalog.kinds()[kind].complete(state)).ok()?.ok());
             let mut changes: Vec<(Name, &Name)> = Vec::new();

@@ -1,4 +1,5 @@
-//! The scene's `rules`.
+//! A scene's `rules`: conditions that the game's author writes as Rhai expressions, and that `check` tests in each
+//! frame. Without the `script` feature, a scene that has a rule is refused.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,16 +12,18 @@ use crate::value::Name;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
     pub name: Name,
+    /// The expression's source.
     pub holds: Name,
 }
 
 #[cfg(feature = "script")]
 impl Rule {
+    /// Checks that the expression compiles, so that a mistake shows when the scene loads.
     pub fn compile(&self, catalog: &Catalog) -> Result<()> {
         crate::script::Expression::compile(&self.holds, &catalog.helpers).map(drop)
     }
 
-    /// With how many fields it read. The world is not changed.
+    /// Says whether the rule holds in `world`, and how many fields it read. The world is not changed.
     pub fn evaluate(&self, world: &mut World) -> (Ruling, u64) {
         match crate::script::Expression::compile(&self.holds, &world.catalog().helpers) {
             Ok(expression) => expression.ruling(world),

@@ -1,4 +1,5 @@
-//! The text that a value came from, for giving faults their line and column.
+//! Keeps the text that a scene was parsed from. `Scene` uses it to give an error its line and column, and to save
+//! without losing comments.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,19 +8,22 @@ use crate::error::{Error, Place, Result};
 use crate::files::Spelling;
 use crate::value::{Mismatch, Name, Span, SyntaxError, Value, parse_next};
 
+/// A file's name and text, and where in that text the scene and its scripts are.
 #[derive(Debug)]
-pub struct Source {
+pub struct SceneText {
     pub file: Arc<str>,
     pub text: Arc<str>,
-    /// The part of `text` that holds the value; a recording has more around it.
+    /// The byte offsets in `text` between which the value lies. A recording has more text around it.
     pub start: usize,
     pub end: usize,
+    /// The file's line ends, which saving keeps.
     pub spelling: Spelling,
     /// Where each script's literal is in `text`. The helpers have the name `None`.
     literals: BTreeMap<Option<Name>, std::ops::Range<usize>>,
 }
 
-impl Source {
+impl SceneText {
+    /// Parses the value that starts at the byte `start`, and notes where its scripts are.
     pub fn parse(file: &str, text: Arc<str>, start: usize, spelling: Spelling) -> Result<(Self, Value)> {
         let mut source = Self { file: file.into(), text, start, end: start, spelling, literals: BTreeMap::new() };
         let (value, span) = parse_next(&source.text, start, 2).map_err(|error| source.syntax(&error))?;
@@ -41,7 +45,8 @@ impl Source {
         Error::input(error.message.clone()).at(self.place(error.offset))
     }
 
-    /// Positions are not kept for every value, so this parses the text again as deep as the fault lies.
+    /// Turns a fault into an error with its line and column. Positions are not kept for every value, so this parses the
+    /// text again, as deep as the fault lies.
     pub fn locate(&self, fault: &Mismatch) -> Error {
         let offset = |(value, span): (Value, Span)| match span.find(&value, &fault.path) {
             (span, true) if !fault.in_name => span.value.start,
@@ -51,7 +56,8 @@ impl Source {
         Error::from(fault.clone()).at(self.place(found))
     }
 
-    /// Where a script's text starts, and whether it stands there verbatim. `None` if it is not the file's any more.
+    /// Where the script of `kind`, or the helpers for `None`, starts in the file, and whether its lines are the file's
+    /// lines. Returns `None` if `code` is no longer what the file has.
     #[cfg(feature = "script")]
     pub fn script(&self, kind: Option<&Name>, code: &str) -> Option<(Place, bool)> {
         let range = self.literals.get(&kind.cloned())?;

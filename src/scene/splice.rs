@@ -1,4 +1,5 @@
-//! Rewrites a scene's text to say something new, and leaves the rest as it was: comments, order and spelling.
+//! Updates a scene file's text in place when `Scene` is saved, and leaves the rest as it was: comments, order and
+//! spelling.
 //!
 //! The old text is read twice: as written, with positions, and as the scene that it means. Only where that meaning
 //! and the new one differ is text replaced.
@@ -8,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::format;
 use crate::value::{Name, Span, Value, is_identifier, parse, skip_trivia};
 
-/// `None` if the result would not read back as `new`; the caller then falls back on [`afresh`].
+/// Returns `text` changed to hold the scene `new`. `None` if the result would not read back as `new`; the caller then
+/// falls back on [`afresh`].
 pub fn splice(text: &str, new: &Value) -> Option<String> {
     let (written, span) = parse(text, usize::MAX).ok()?;
     let old = meaning(&written)?;
@@ -42,25 +44,32 @@ pub fn is_same(a: &Value, b: &Value) -> bool {
     }
 }
 
+/// The scene that parsed text describes, in the form that `format::write` gives, so that it can be compared with a new
+/// one.
 fn meaning(written: &Value) -> Option<Value> {
     let (about, setup) = format::read(written).ok()?;
     format::write(&about, &setup).ok()
 }
 
-/// An item with the text around it, up to and with its comma and any comment on the rest of its line.
+/// The white space and comments around one item of a container in the old text.
 struct Block<'a> {
+    /// The text before the item.
     lead: &'a str,
-    /// Between the item and its comma.
+    /// The text between the item and its comma.
     gap: &'a str,
+    /// A `//` comment on the rest of the item's line, if there is one.
     trail: &'a str,
 }
 
 /// What goes in a container: an old item, perhaps rewritten, or a new one.
 struct Item {
+    /// Its index in the old container, whose comments it keeps. `None` for a new item.
     old: Option<usize>,
     text: String,
 }
 
+/// Builds the new text from the old. In its methods, `written` is a part as parsed and `span` is where that stands;
+/// `old` is what it means, and `new` is what it must come to mean.
 struct Splicer<'a> {
     text: &'a str,
 }
@@ -69,6 +78,7 @@ fn has_fields(value: &Value) -> bool {
     matches!(value.contents(), Value::Struct(_) | Value::Map(_) | Value::Unit)
 }
 
+/// Whether both values have the same variant or struct name, or neither has one.
 fn same_variant(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Some(inner), other) | (other, Value::Some(inner)) => same_variant(inner, other),
@@ -97,6 +107,7 @@ impl<'a> Splicer<'a> {
         &line[..line.len() - line.trim_start().len()]
     }
 
+    /// Prints a value anew, indented `deeper` levels more than the line that holds `offset`.
     fn fresh(&self, value: &Value, offset: usize, deeper: usize) -> String {
         value.pretty(self.indent(offset).replace('\t', "    ").chars().count() / 4 + deeper)
     }
@@ -128,10 +139,12 @@ impl<'a> Splicer<'a> {
         items.map_or_else(|| self.fresh(new, span.start, 0), |items| self.container(span, &items))
     }
 
+    /// An old item with `value` as its value's text, and its field name or key as it was.
     fn kept(&self, index: usize, span: &Span, value: &str) -> Item {
         Item { old: Some(index), text: [&self.text[span.start..span.value.start], value].concat() }
     }
 
+    /// The items of a struct or a map after the change. `None` if a new key cannot be written in the old brackets.
     fn fields(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Option<Vec<Item>> {
         let (old_parts, new_parts): (FxHashMap<Name, &Value>, FxHashMap<Name, &Value>) =
             (old.children().collect(), new.children().collect());
@@ -181,7 +194,8 @@ impl<'a> Splicer<'a> {
         Some(items)
     }
 
-    /// Items are matched by their `name`, or else by position.
+    /// The items of a list after the change. New ones are matched to old ones by their `name` field, or else by
+    /// position.
     fn elements(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Vec<Item> {
         let identity = |(index, item): (Name, &Value)| (item.at("name").map(Value::label), index);
         let key = |(name, index): (Option<Name>, Name)| name.map_or((false, index), |name| (true, name));
@@ -193,13 +207,14 @@ impl<'a> Splicer<'a> {
         }
         let matches: Vec<Option<usize>> =
             new.children().map(|child| unused.get_mut(&key(identity(child))).and_then(Vec::pop)).collect();
-        // One that has been renamed is still in its place.
+        // If the length is the same, an unmatched item in an unmatched item's place is taken to be that one, renamed.
         let left: FxHashSet<usize> =
             unused.into_values().flatten().filter(|_| matches.len() == old_parts.len()).collect();
         let item = |(nth, (_, part)): (usize, (Name, &Value))| match matches[nth].or(left.contains(&nth).then_some(nth))
         {
             Some(index) => {
-                let ((written, old), span) = (old_parts[index], &span.items[index]);
+                let (written, old) = old_parts[index];
+                let span = &span.items[index];
                 self.kept(index, span, &self.value(written, span, old, part))
             }
             None => Item { old: None, text: self.fresh(part, span.start, 1) },
@@ -212,7 +227,8 @@ impl<'a> Splicer<'a> {
         let (mut at, mut last_comma) = (inside.start, false);
         let mut blocks = Vec::new();
         for (index, item) in span.items.iter().enumerate() {
-            let (lead, next) = (&self.text[at..item.start], skip_trivia(self.text, item.value.end));
+            let lead = &self.text[at..item.start];
+            let next = skip_trivia(self.text, item.value.end);
             last_comma = self.text[next..].starts_with(',');
             let gap = if last_comma { &self.text[item.value.end..next] } else { "" };
             at = if last_comma { next + 1 } else { item.value.end };
@@ -225,6 +241,7 @@ impl<'a> Splicer<'a> {
         (blocks, last_comma, &self.text[at..inside.end])
     }
 
+    /// Joins `items` inside the old brackets at `span`, with the old layout, commas and comments.
     fn container(&self, span: &Span, items: &[Item]) -> String {
         let inside = span.inside.clone().unwrap_or_default();
         let (blocks, mut last_comma, end) = self.blocks(span, &inside);
@@ -239,7 +256,8 @@ impl<'a> Splicer<'a> {
         if blocks.is_empty()
             && (end.contains('\n') || items.iter().any(|item| item.text.starts_with('(') || item.text.contains('\n')))
         {
-            (separator, last_comma) = (format!("\n{indent}    "), true);
+            separator = format!("\n{indent}    ");
+            last_comma = true;
             end = format!("{}\n{indent}", end.trim_end());
         }
         let mut out = self.text[span.value.start..inside.start].to_owned();

@@ -1,7 +1,9 @@
-//! Reads and writes state for a running script, as if each handle were a map.
+//! Reads and writes entities' state for a running script, on behalf of the getters and setters in `fields`, and counts
+//! that work toward the script's limit on operations.
 //!
-//! Rhai gets a copy from a getter and hands it back to a setter. Copying a large field for one element would be slow, so
-//! a getter in the middle of a chain gives a [`FieldRef`], and only the chain's end is copied.
+//! Rhai gets a copy from a getter and hands it back to a setter. Copying a large field for one element would be slow,
+//! so a getter in the middle of a chain such as `this.units[i].hp` gives a [`FieldRef`], and only the chain's end is
+//! copied. A `Part` is the address of a field, or of something inside one.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -17,14 +19,16 @@ use crate::limits::script as limit;
 use crate::sim::{Assignment, Cx, Part};
 use crate::value::{EntityId, Name, Value};
 
-/// A map or an array that is still in its state. It lasts for the rest of one chain, and no script can hold one.
+/// Refers to a map or an array inside a state, in place of a copy. It lasts for the rest of one chain, and no script
+/// can store one.
 #[derive(Clone)]
 pub struct FieldRef {
     pub part: Part,
     pub usage: Usage,
 }
 
-/// A copy that a function of the script runs on. It is written back once nothing else holds it.
+/// A copy of part of a state, which one of the script's own functions gets as `this`, as in `this.pos.nudge()`. Rhai
+/// calls no setter after that, so `settle` writes the copy back once nothing else holds it.
 struct Lent {
     part: Part,
     original: Value,
@@ -32,26 +36,30 @@ struct Lent {
     position: Position,
 }
 
-/// What lasts for one call.
+/// The bookkeeping for the script call that is running on this thread.
 #[derive(Default)]
 struct CallState {
+    /// What the running script does with each field that it names.
     usages: RefCell<Rc<Usages>>,
-    /// In operations.
+    /// The work done for the script so far, counted in Rhai operations.
     work: Cell<u64>,
+    /// The copies that have yet to be written back, innermost last.
     lent: RefCell<Vec<Lent>>,
-    /// Rust kinds' fields, each of which takes writing out a whole state.
+    /// A cache of the fields read from Rust kinds, since each such read has to serialize the state.
     written_out: RefCell<FxHashMap<(EntityId, Name), Value>>,
-    sights: RefCell<Sights>,
+    sights: RefCell<ExpressionReads>,
 }
 
-/// The parts that an expression has read, and the kinds that it has listed.
-pub type Sights = (Vec<(Part, Value)>, Vec<Name>);
+/// What an expression has looked at: the parts that it read, with their values, and the kinds that it listed with
+/// `all`. A broken rule is reported with these.
+pub type ExpressionReads = (Vec<(Part, Value)>, Vec<Name>);
 
 thread_local!(static SESSION: CallState = CallState::default());
 
-/// So many bytes of a `Value` take as long to convert as an operation takes.
+/// Converting this many bytes of a `Value` takes about as long as one Rhai operation.
 const BYTES_AN_OPERATION: usize = 4 * size_of::<Value>();
 
+/// Resets the bookkeeping for a new call of the script that `usages` describes.
 pub fn begin_call(usages: &Rc<Usages>) {
     SESSION.with(|session| {
         session.usages.borrow_mut().clone_from(usages);
@@ -61,18 +69,20 @@ pub fn begin_call(usages: &Rc<Usages>) {
     });
 }
 
+/// What the running script goes on to do with the field or index at `position`.
 #[inline]
 pub fn usage(position: Position, is_index: bool) -> Usage {
     SESSION.with(|session| session.usages.borrow().at(position, is_index))
 }
 
-pub fn take_sights() -> Sights {
+/// Returns what the last expression looked at, and clears the record.
+pub fn take_expression_reads() -> ExpressionReads {
     SESSION.with(|session| session.sights.take())
 }
 
-/// `note` is called only for an expression.
+/// Lets `note` record what an expression looks at. It does nothing while an entity or a task is running.
 #[inline]
-pub fn note_sight(cx: &Cx, note: impl FnOnce(&mut Sights)) {
+pub fn note_sight(cx: &Cx, note: impl FnOnce(&mut ExpressionReads)) {
     if cx.is_host() {
         SESSION.with(|session| note(&mut session.sights.borrow_mut()));
     }
@@ -85,6 +95,7 @@ pub fn spend(operations: usize) -> ScriptResult<()> {
     if work > limit::OPERATIONS { Err(EvalAltResult::ErrorTooManyOperations(Position::NONE).into()) } else { Ok(()) }
 }
 
+/// Counts the cost of copying `value` between a state and the script.
 #[inline]
 pub fn count_copy(cx: &Cx, value: &Value) {
     count_bytes(cx, value.bytes());
@@ -94,12 +105,12 @@ pub fn count_copy(cx: &Cx, value: &Value) {
 fn count_bytes(cx: &Cx, bytes: usize) {
     cx.note_converted(bytes);
     if bytes >= BYTES_AN_OPERATION {
-        // The next access reports it.
+        // If this passes the limit, the next access reports the error.
         let _ = spend(bytes / BYTES_AN_OPERATION);
     }
 }
 
-/// Makes sure that the states are up to date, and that the call may go on.
+/// Writes back the lent copies that the script has finished with, and fails if the call is past its limit on work.
 #[inline]
 pub fn settle() -> ScriptResult<()> {
     let is_free = |lent: &mut Lent| Shared::strong_count(&lent.copy) == 1;
@@ -112,6 +123,7 @@ pub fn settle() -> ScriptResult<()> {
     spend(0)
 }
 
+/// Writes a lent copy back if it has changed. It is an error if the state has meanwhile changed in another way.
 fn take_back(Lent { part, original, copy, position }: &Lent) -> ScriptResult<()> {
     let new = with(|_| to_value(&copy.clone().into(), Some(original), part.inner.len()))?;
     if new == *original {
@@ -123,7 +135,7 @@ fn take_back(Lent { part, original, copy, position }: &Lent) -> ScriptResult<()>
     })
 }
 
-/// Calls `see` with a part, or with `None` if there is no such field.
+/// Reads a part of a state, and calls `see` with its value, or with `None` if there is no such field.
 #[inline]
 pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>) -> ScriptResult<T> {
     settle()?;
@@ -146,7 +158,8 @@ pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Va
     })
 }
 
-/// The short way to a float of the running entity, which is what most reads and writes are about. `None` where it does not apply.
+/// The fast path for a float field of the running entity, which is what most reads and writes touch. If it returns
+/// `None`, the caller must take the general path.
 #[inline]
 pub fn own_float<T>(id: EntityId, field: &str, writing: bool, work: impl FnOnce(&mut Value) -> T) -> Option<T> {
     let is_settled =
@@ -154,7 +167,8 @@ pub fn own_float<T>(id: EntityId, field: &str, writing: bool, work: impl FnOnce(
     is_settled.then(|| peek(|world| Some(work(&mut *world.own_float(id, field, writing)?))))?
 }
 
-/// What the rest of a chain is given for `value`, which lies at `part`.
+/// Turns `value`, which lies at `part`, into what a getter returns. That is a `FieldRef` if the chain goes on into it,
+/// a lent copy if one of the script's own functions is called on it, and otherwise a plain copy.
 #[inline]
 pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Position) -> Dynamic {
     if usage.steps == 0 {
@@ -178,7 +192,7 @@ pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Positio
     copy.into()
 }
 
-/// `change` is given the part as it is, and says what to do to it.
+/// Changes a part of a state. `change` is given the present value, and says whether to replace, add to or remove it.
 #[inline]
 pub fn assign(
     part: &Part,

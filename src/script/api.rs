@@ -1,4 +1,6 @@
-//! The functions that scripts can call. A handle is an `EntityId`.
+//! Registers the functions that scripts can call, for entities, tasks, time, input and maths. `runtime` calls
+//! `register` for each engine that it makes, and `docs/scripts.md` lists the functions for users. What scripts call a
+//! handle is an `EntityId`.
 
 use rhai::{Array, Dynamic, Engine, Map, Module, NativeCallContext};
 use serde::Deserialize;
@@ -30,7 +32,7 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("sleep", move |_: i64| refuse()).register_fn("sleep", move |_: f64| refuse());
 }
 
-/// A handle, or `()` for none.
+/// Reads an argument that must be a handle. `()` gives the default id, which refers to nothing.
 fn handle(argument: &Dynamic) -> Result<EntityId> {
     match argument.read_lock::<EntityId>() {
         Some(id) => Ok(*id),
@@ -43,6 +45,7 @@ fn handle(argument: &Dynamic) -> Result<EntityId> {
     }
 }
 
+/// Registers the handle type, and the functions that find entities.
 fn handles(engine: &mut Engine) {
     let describe = |id: &mut EntityId| with(|cx| Ok(cx.describe(*id).to_string()));
     engine
@@ -66,10 +69,12 @@ fn handles(engine: &mut Engine) {
     }
 }
 
+/// Reads a script's map of options as a `T`.
 fn settings<T: serde::de::DeserializeOwned>(map: Map) -> Result<T> {
     Ok(from_value(&to_value(&map.into(), None, 0)?)?)
 }
 
+/// The options that a script may pass to `add_entity`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct EntitySettings {
@@ -90,7 +95,7 @@ fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options:
     })
 }
 
-/// Runs a change to the entity that `id` holds.
+/// Runs `change` on the entity that the handle `id` refers to. It is an error in `draw`.
 fn on_entity(id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> ScriptResult<()> {
     changing("change an entity", |cx| handle(id).map(|id| change(cx, id)))
 }
@@ -120,6 +125,7 @@ fn lifecycle(engine: &mut Engine) {
         });
 }
 
+/// The options that a script may pass to `add_task`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct TaskSettings {
@@ -195,7 +201,7 @@ fn maths(engine: &mut Engine) {
         .register_fn("clamp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], clamp))
         .register_fn("lerp", lerp)
         .register_fn("lerp", move |a: Dynamic, b: Dynamic, c: Dynamic| floats([a, b, c], lerp));
-    // Rhai's own would make 0 of NaN, and so hide it.
+    // Rhai's own `to_int` would turn NaN into 0, and so hide it.
     engine.register_fn("to_int", |n: f64| -> ScriptResult<i64> {
         let fits = (i64::MIN as f64..i64::MAX as f64).contains(&n);
         if fits { Ok(n as i64) } else { Err(format!("`to_int` has no integer for {n:?}").into()) }

@@ -1,8 +1,10 @@
-//! Makes floats compare as they do in Rust.
+//! Makes floats in scripts compare as they do in Rust; `api` registers the operators, and `runtime` passes all source
+//! through `spell_for_engine`.
 //!
 //! Rhai compares floats within a tolerance, by a formula that gives nonsense for infinity and NaN, and it does so
 //! before it looks for a registered function. Turning off its fast operators would slow all arithmetic. So the
-//! tokenizer hands the parser operators of our own in place of the six comparisons, and the optimiser leaves those alone.
+//! tokenizer hands the parser operators of our own in place of the six comparisons, and the optimiser leaves those
+//! alone.
 
 use std::any::TypeId;
 use std::cmp::Ordering;
@@ -34,7 +36,8 @@ impl Operator {
         (Token::GreaterThanEqualsTo, Self::GreaterOrEqual),
     ];
 
-    /// Rhai's symbol with a space after it, which no script can spell and which reads well in a syntax error.
+    /// The name of our replacement operator. It is Rhai's symbol with a space after it, which no script can spell and
+    /// which reads well in a syntax error.
     fn name(self) -> &'static str {
         match self {
             Self::Equal => "== ",
@@ -61,7 +64,8 @@ impl Operator {
         }
     }
 
-    /// For the common operands, since handing them on to Rhai takes several times as long.
+    /// Compares operands of the common types directly, since handing them on to Rhai takes several times as long.
+    /// `None` for any other types.
     fn quick(self, a: &Dynamic, b: &Dynamic) -> Option<bool> {
         if let (Ok(a), Ok(b)) = (a.as_int(), b.as_int()) {
             return Some(self.holds(&a, &b));
@@ -108,6 +112,7 @@ pub fn order_of_numbers(a: &Dynamic, b: &Dynamic) -> Option<Ordering> {
     Some(a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan())))
 }
 
+/// Registers the comparisons, `min`, `max` and `contains` for floats, and the token hook that swaps the operators in.
 pub fn register(engine: &mut Engine) {
     for (token, operator) in Operator::ALL {
         let precedence = token.precedence().map_or(0, std::num::NonZero::get);
@@ -144,14 +149,18 @@ pub fn register(engine: &mut Engine) {
     engine.on_parse_token(|token, _, _| translate(token));
 }
 
+/// What the keyword `switch` is replaced with before parsing.
+///
 /// `switch` matches floats by their bits, so -0.0, which `round(-0.2)` gives, would miss the case 0.0. Its value must
 /// pass through [`without_negative_zero`], and that takes two tokens where the script has one. So the word is written
-/// as two characters of private use, at the same width to keep the columns.
+/// as two private-use characters, padded to the same width to keep the columns.
 const SWITCH_AS_TWO_TOKENS: &str = "\u{e000}    \u{e001}";
-/// The name of the syntax that the second of those begins.
+/// The name of the custom syntax that the second of those characters stands for. It wraps the value that is switched
+/// on.
 const SWITCH_VALUE: &str = "value_to_switch_on";
 
-/// A script as the engine must be given it.
+/// Replaces each word `switch` in a script with `SWITCH_AS_TWO_TOKENS`. All source must pass through this to be
+/// compiled.
 pub fn spell_for_engine(source: &str) -> String {
     let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_';
     let respell = |piece: &str| match piece.strip_prefix("switch") {
@@ -161,6 +170,8 @@ pub fn spell_for_engine(source: &str) -> String {
     source.split_inclusive(|c| !is_in_a_word(c)).map(respell).collect()
 }
 
+/// The tokenizer's hook. It swaps comparisons for our operators, turns the two private-use characters into their
+/// tokens, and restores the word `switch` inside strings.
 fn translate(token: Token) -> Token {
     let restored = |text: &str| Box::new(text.replace(SWITCH_AS_TWO_TOKENS, "switch").into());
     match &token {
@@ -180,6 +191,7 @@ fn translate(token: Token) -> Token {
     }
 }
 
+/// Turns -0.0 into 0.0, also inside arrays.
 fn without_negative_zero(value: Dynamic) -> Dynamic {
     if float(&value) == Some(0.0) {
         return Dynamic::from(0.0_f64);

@@ -1,4 +1,5 @@
-//! Between state and Rhai's values.
+//! Converts between `Value`, in which state is kept, and Rhai's `Dynamic`, which scripts work with. The getters and
+//! setters use it on every read and write, and `script_state` prepares the state that a scene gives a scripted kind.
 
 use std::cell::RefCell;
 
@@ -9,17 +10,18 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::value::{EntityId, Mismatch, Name, Value, hash_text};
 
-/// State sits a few levels down in a save, which must stay readable.
+/// How deep a state may nest. A save wraps it in a few more levels, and must stay within the parser's limit.
 const DEEPEST: usize = limits::NESTING - 8;
 
-// The rest compiles with any width, so that this is the only error.
+// The casts in this module compile with any width of number, so that this is the only error that a user sees.
 const _: () = assert!(
     size_of::<rhai::FLOAT>() == 8 && size_of::<rhai::INT>() == 8,
     "tickscope's scripts need 64-bit numbers: turn off Rhai's `f32_float` and `only_i32`, or tickscope's `script`"
 );
 
 thread_local! {
-    /// A value's name goes with it as its Rhai tag, which copies keep and `keys()` does not show.
+    /// The names of named maps and arrays, by Rhai tag. A value carries the hash of its name as its tag, which copies
+    /// keep and `keys()` does not show.
     static NAMES: RefCell<FxHashMap<i64, Name>> = RefCell::default();
 }
 
@@ -29,18 +31,20 @@ pub fn name_of(dynamic: &Dynamic) -> Option<Name> {
     (tag != 0).then(|| NAMES.with_borrow(|names| names.get(&tag.into()).cloned()))?
 }
 
+/// The value if it is a float. `None` for anything else, including an integer.
 #[inline]
 #[expect(clippy::unnecessary_cast, reason = "see the assertion")]
 pub fn float(dynamic: &Dynamic) -> Option<f64> {
     dynamic.as_float().ok().map(|n: rhai::FLOAT| n as f64)
 }
 
+/// An argument as a float, whether the script gave a float or an integer.
 pub fn number(argument: &Dynamic) -> Result<f64> {
     let number = float(argument).or_else(|| argument.as_int().ok().map(|n| n as f64));
     number.ok_or_else(|| Error::game(format!("expected a number, found `{argument:?}`")))
 }
 
-/// A Rust kind's enum shows as its variant's name, or as a map from that name to its data.
+/// Copies a value for a script. A Rust kind's enum shows as its variant's name, or as a map from that name to its data.
 pub fn to_dynamic(value: &Value) -> Dynamic {
     match value {
         Value::Float(n) => Dynamic::from_float(*n as rhai::FLOAT),
@@ -69,8 +73,9 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
     }
 }
 
-/// `old` is the value being replaced, `depth` levels inside a field. What a script cannot see of it, such as the order of
-/// fields and the types of Rust, is kept, so that `to_value(to_dynamic(old), old)` is `old`.
+/// Converts a script's value to state. `old` is the value being replaced, `depth` levels inside a field. What a script
+/// cannot see of it, such as the order of fields and the Rust types, is kept, so that `to_value(to_dynamic(old), old)`
+/// is `old`.
 #[inline]
 pub fn to_value(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
     match (float(dynamic), old) {
@@ -79,6 +84,7 @@ pub fn to_value(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<
     }
 }
 
+/// The general, recursive case of `to_value`.
 fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value> {
     if depth > DEEPEST {
         return Err(Error::game(format!("state nests deeper than the limit of {DEEPEST}")));
@@ -118,15 +124,17 @@ fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value>
     })
 }
 
-/// Whether a script sees this number of a Rust type as `n`.
+/// Whether `old` is an `f32` or a large `u64` that a script sees as the float `n`.
 fn is_rounded_to(old: &Value, n: f64) -> bool {
     matches!(old, Value::F32(_) | Value::Big(_)) && old.number().is_some_and(|old| Value::Float(old) == Value::Float(n))
 }
 
+/// Converts an array. It stays a tuple if `old` was one.
 fn items(array: &Array, old: Option<&Value>, depth: usize) -> Result<Value> {
     let before = if let Some(Value::List(items) | Value::Tuple(items)) = old { &items[..] } else { &[] };
     let item = |(index, item): (usize, &Dynamic)| {
-        // A `u64` that has moved within its list keeps its digits too.
+        // A script sees a large `u64` as a rounded float. Find the original even if it has moved within the list, so
+        // that it keeps its exact digits.
         let huge = float(item).filter(|n| *n >= i64::MAX as f64);
         let moved = huge.and_then(|n| before.get(index).into_iter().chain(before).find(|old| is_rounded_to(old, n)));
         nested(item, moved.or(before.get(index)), depth + 1)
@@ -135,11 +143,13 @@ fn items(array: &Array, old: Option<&Value>, depth: usize) -> Result<Value> {
     Ok(if let Some(Value::Tuple(_)) = old { Value::Tuple(items) } else { Value::List(items) })
 }
 
+/// Converts a map. It keeps the form of `old` (variant, map or struct) and the order of its fields; new fields go last.
 fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
     if let Some(Value::Variant(variant)) = old
         && let Some(part) = map.get(variant.0.as_str()).filter(|_| map.len() == 1)
     {
-        let (old, new) = (variant.1.data(), nested(part, Some(variant.1.data()), depth + 1)?);
+        let old = variant.1.data();
+        let new = nested(part, Some(variant.1.data()), depth + 1)?;
         let is_wrapped = !std::ptr::eq(old, &raw const variant.1);
         return Ok(Value::variant(variant.0.clone(), if is_wrapped { Value::Tuple(vec![new]) } else { new }));
     }
@@ -162,7 +172,8 @@ fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
     Ok(Value::Map(parts.into_iter().map(entry).collect()))
 }
 
-/// A whole state, in the one spelling that scripts keep.
+/// Converts a whole state, as a scene or a spawn gives it, to the form that scripted kinds store: a struct of `plain`
+/// values.
 pub fn script_state(given: &Value) -> Result<Value, Mismatch> {
     match given {
         Value::None | Value::Blank => Ok(Value::Struct(Vec::new())),
@@ -174,6 +185,8 @@ pub fn script_state(given: &Value) -> Result<Value, Mismatch> {
     }
 }
 
+/// Reduces a value to the types that scripts have: tuples become lists, maps become structs, bare words become strings,
+/// and `Some` is dropped.
 fn plain(value: &Value, depth: usize) -> Result<Value, Mismatch> {
     if depth > DEEPEST + 1 {
         return Err(Mismatch::new(format!("state nests deeper than the limit of {DEEPEST}")));

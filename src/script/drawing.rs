@@ -1,4 +1,5 @@
-//! The drawing functions. In `draw` they make the picture; anywhere else, debug drawing for that frame.
+//! The drawing functions that scripts can call, such as `circle` and `text`; `api` registers them. In `draw` they make
+//! the game's picture. Anywhere else they add debug shapes for that frame.
 
 use rhai::{Dynamic as D, Engine};
 
@@ -22,7 +23,7 @@ const NAMED: [(&str, Color); 11] = [
     ("black", Color::BLACK),
 ];
 
-/// A name, `#rrggbb` or `#rrggbbaa`.
+/// Parses a colour given as a name, `#rrggbb` or `#rrggbbaa`.
 fn color(text: &str) -> Result<Color> {
     if let Some(digits) = text.strip_prefix('#') {
         let whole = u32::from_str_radix(digits, 16).ok().filter(|_| matches!(digits.len(), 6 | 8));
@@ -34,7 +35,8 @@ fn color(text: &str) -> Result<Color> {
     named.ok_or_else(|| Error::game(words::unknown("colour", text, NAMED.map(|(name, _)| name))))
 }
 
-/// The arguments are checked even when nobody looks, so that looking never changes whether a call fails.
+/// Converts the arguments to numbers and a colour, and passes them to `shape`. They are checked even when drawing is
+/// off, so that showing the game never changes whether a call fails.
 fn draw<const N: usize>(
     arguments: [D; N],
     tint: &str,

@@ -1,4 +1,5 @@
-//! Expressions, which look at a world between frames and change nothing.
+//! Compiles and evaluates expressions: short pieces of Rhai, such as a scene's rules, that read a world between frames
+//! and change nothing. An expression is wrapped in a function and run like a script.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -14,20 +15,25 @@ use crate::sim::{World, guarded};
 use crate::subject::Ruling;
 use crate::value::{EntityId, Name, hash_text, mix};
 
+/// The name of the function that an expression is wrapped in.
 const FUNCTION: &str = "the_expression";
 
+/// A compiled expression, such as `player.x > 0`.
 pub struct Expression {
     code: CompiledSource,
-    /// With `Patrol*` in it, it has a value for each of those.
+    /// In `Patrol*.x > 0`, this is `Patrol`: a kind, or the name that several copies share. The expression is then
+    /// evaluated once for each such entity, which are called its members.
     each: Option<Name>,
 }
 
-thread_local!(static KNOWN: RefCell<FxHashMap<u64, Result<Rc<Expression>>>> = RefCell::default());
+// This thread's compiled expressions and compile errors, by the hash of their text and helpers.
+thread_local!(static COMPILED: RefCell<FxHashMap<u64, Result<Rc<Expression>>>> = RefCell::default());
 
 impl Expression {
+    /// Compiles `text` with the scene's shared helpers, or returns the cached result.
     pub fn compile(text: &str, helpers: &str) -> Result<Rc<Self>> {
         const MOST_KEPT: usize = 256;
-        KNOWN.with_borrow_mut(|known| {
+        COMPILED.with_borrow_mut(|known| {
             if known.len() > MOST_KEPT {
                 known.clear();
             }
@@ -37,7 +43,7 @@ impl Expression {
     }
 
     fn new(text: &str, helpers: &str) -> Result<Self> {
-        // It has been parsed alone, so it cannot close the function that is put around it.
+        // `expand` parses the text by itself, so a stray `}` cannot close the function that is put around it.
         let expanded = shorthand::expand(&plain_spaces(text))?;
         let own = format!("fn {FUNCTION}() {{ {}\n}}", expanded.text);
         let whole = plain_spaces(&format!("{own}\n{helpers}"));
@@ -46,27 +52,30 @@ impl Expression {
         Ok(Self { code, each: expanded.each })
     }
 
-    /// Those that it has a value for, if it has several.
+    /// The living entities that its `Patrol*` stands for. `None` if it has no such pattern.
     pub fn members(&self, world: &World) -> Option<Vec<EntityId>> {
         self.each.as_ref().map(|stem| world.members(stem))
     }
 
-    fn run(&self, world: &mut World, subject: EntityId) -> (Result<Dynamic>, access::Sights) {
+    /// Evaluates it for `subject`, and also returns the fields that it read and the kinds that it listed.
+    fn run(&self, world: &mut World, subject: EntityId) -> (Result<Dynamic>, access::ExpressionReads) {
+        // The script's functions find the subject in this thread-local, which is cleared again after the call.
         SUBJECT.set(subject);
-        // A kind's own `Serialize` is game code too.
+        // Reading a Rust kind's field runs its `Serialize`, which is game code and may panic.
         let outcome = guarded(|| runtime::call(world, &self.code, FUNCTION, None));
         SUBJECT.take();
         let value = outcome.and_then(|outcome| outcome.map_err(|error| Error::game(messages::failure(&error).0)));
-        (value, access::take_sights())
+        (value, access::take_expression_reads())
     }
 
-    /// Bare names in it are fields of `subject`, where that has them.
+    /// Evaluates the expression. A bare name in it means the field of `subject`, if that has such a field.
     pub fn value(&self, world: &mut World, subject: EntityId) -> Result<crate::value::Value> {
         super::convert::to_value(&self.run(world, subject).0?, None, 0)
     }
 
-    /// Whether it holds, for each of its members; with how many fields it read.
+    /// Evaluates it as a rule, which must be true for each of its members. Also returns how many fields it read.
     pub fn ruling(&self, world: &mut World) -> (Ruling, u64) {
+        // The default id refers to no entity, so an expression without members is evaluated once, with no subject.
         let subjects = self.members(world).unwrap_or_else(|| vec![EntityId::default()]);
         let mut count = 0;
         for &subject in &subjects {
@@ -86,7 +95,7 @@ impl Expression {
             };
             return (ruling, count);
         }
-        let nobody = self.each.as_ref().filter(|_| subjects.is_empty());
-        (nobody.map_or(Ruling::Holds, |stem| Ruling::Unknown(format!("no `{stem}*` is alive"))), count)
+        let unmatched = self.each.as_ref().filter(|_| subjects.is_empty());
+        (unmatched.map_or(Ruling::Holds, |stem| Ruling::Unknown(format!("no `{stem}*` is alive"))), count)
     }
 }

@@ -1,4 +1,6 @@
-//! The getters, setters and methods that make a handle act as a map.
+//! The getters, setters and methods that let a script use a handle (an `EntityId`, such as `this`) as a map of that
+//! entity's fields. Arrays and maps inside a field are reached through a `FieldRef`, without being copied. This file
+//! registers the functions with Rhai, and `access` does the reading and writing.
 
 use std::any::TypeId;
 
@@ -13,6 +15,7 @@ use crate::limits::script as limit;
 use crate::sim::{Assignment, Part};
 use crate::value::{EntityId, Name, Value};
 
+/// One step into a map or an array.
 #[derive(Clone, Copy)]
 enum FieldKey<'a> {
     Name(&'a str),
@@ -20,7 +23,8 @@ enum FieldKey<'a> {
 }
 
 impl FieldKey<'_> {
-    /// Which of `holder`'s children this is. `None` for a key that a map lacks.
+    /// The index of this key among `holder`'s children. `None` for a key that a map lacks. A negative index counts from
+    /// the end.
     fn find(self, holder: &Value) -> Result<Option<usize>> {
         match (self, holder.bare()) {
             (Self::Name(name), Value::Struct(fields)) => {
@@ -40,6 +44,7 @@ impl FieldKey<'_> {
     }
 }
 
+/// Reads a top-level field, trying first the fast path for a float of the running entity.
 #[inline]
 fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
     let is_copied = usage.end != End::OwnMethod;
@@ -49,6 +54,7 @@ fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Scr
         .map_or_else(|| get_any_field(id, field, usage, position), Ok)
 }
 
+/// The general path of `get_field`, kept out of line so that the fast path stays small.
 #[inline(never)]
 fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
     let part = Part::field(id, field.into());
@@ -59,11 +65,12 @@ fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) ->
     })
 }
 
+/// Writes a top-level field, trying first the fast path for a float of the running entity.
 #[inline]
 fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> ScriptResult<()> {
     let number = float(new).filter(|number| !number.is_nan());
     let is_done = number.and_then(|number| access::own_float(id, field, true, |value| *value = Value::Float(number)));
-    // Rhai assigns back each step of a chain that has changed something.
+    // After `this.pos.x = 1`, Rhai also assigns `pos` back. That is a `FieldRef`, whose change is already made.
     if is_done.is_some() || new.is::<FieldRef>() {
         return Ok(());
     }
@@ -71,6 +78,7 @@ fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> Sc
     access::replace(&Part::field(id, field.into()), position, new)
 }
 
+/// Reads an element of an array, or an entry of a map, that is inside a state.
 fn get_inner(FieldRef { part, usage }: &FieldRef, key: FieldKey, position: Position) -> ScriptResult<Dynamic> {
     access::look(part, position, |cx, holder| {
         let holder = holder.unwrap_or(&Value::Unit);
@@ -93,6 +101,7 @@ fn get_inner(FieldRef { part, usage }: &FieldRef, key: FieldKey, position: Posit
     })
 }
 
+/// Writes an element of an array, or an entry of a map, that is inside a state. Assigning to a new key adds it.
 fn set_inner(
     FieldRef { part, usage }: &FieldRef,
     key: FieldKey,
@@ -102,7 +111,8 @@ fn set_inner(
     if new.is::<FieldRef>() {
         return Ok(());
     }
-    // What is assigned back after a method may be the `()` of a missing key, or a length.
+    // After a method call, Rhai assigns back what it read, which may be a length or the `()` of a missing key. That
+    // must neither fail nor add a key.
     let is_assignment = usage.end == End::Value;
     let found = access::look(part, position, |_, holder| {
         key.find(holder.unwrap_or(&Value::Unit)).or_else(|error| if is_assignment { Err(error) } else { Ok(None) })
@@ -117,6 +127,7 @@ fn set_inner(
     }
 }
 
+/// Refuses to add to an array or a map that has reached the limit on items.
 fn check_room(holder: Option<&Value>) -> Result<()> {
     let is_full = holder.is_some_and(|holder| holder.children().len() >= limit::ITEMS);
     if is_full { Err(Error::game(format!("this would pass the limit of {} items", limit::ITEMS))) } else { Ok(()) }
@@ -125,8 +136,12 @@ fn check_room(holder: Option<&Value>) -> Result<()> {
 /// Gives handles a getter and a setter for one field name.
 pub fn register_field(engine: &mut Engine, field: &str) {
     let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
-    let (handle, reach, any) = (TypeId::of::<EntityId>(), TypeId::of::<FieldRef>(), TypeId::of::<Dynamic>());
-    let (getter, setter, name) = (format!("get${field}"), format!("set${field}"), Name::from(field));
+    let handle = TypeId::of::<EntityId>();
+    let reach = TypeId::of::<FieldRef>();
+    let any = TypeId::of::<Dynamic>();
+    let getter = format!("get${field}");
+    let setter = format!("set${field}");
+    let name = Name::from(field);
     let own = name.clone();
     engine.register_raw_fn(&getter, [handle], move |at, arguments| {
         get_field(id(arguments[0]), &own, access::usage(at.call_position(), false), at.call_position())
@@ -155,6 +170,7 @@ pub fn register(engine: &mut Engine) {
     names(engine);
 }
 
+/// Registers `x[key]` for handles, and for the arrays and maps inside a state.
 fn indexers(engine: &mut Engine) {
     type At<'a> = NativeCallContext<'a>;
     engine
@@ -179,6 +195,7 @@ fn indexers(engine: &mut Engine) {
         });
 }
 
+/// Registers the methods that work on an array in the state without copying it.
 fn list_methods(engine: &mut Engine) {
     fn len(at: &NativeCallContext, reach: &FieldRef) -> ScriptResult<usize> {
         access::look(&reach.part, at.call_position(), |_, list| Ok(list.map_or(0, |list| list.children().len())))
@@ -200,6 +217,7 @@ fn list_methods(engine: &mut Engine) {
         });
 }
 
+/// The names of an entity's fields, sorted as a Rhai map's keys are.
 fn keys(id: EntityId) -> ScriptResult<Vec<Name>> {
     access::settle()?;
     let mut keys = with(|cx| cx.field_names(id))?;
@@ -207,6 +225,7 @@ fn keys(id: EntityId) -> ScriptResult<Vec<Name>> {
     access::spend(keys.len()).map(|()| keys)
 }
 
+/// A copy of a field, or `()` if there is no such field.
 fn copy(id: EntityId, field: &str, position: Position) -> ScriptResult<Dynamic> {
     get_field(id, field, Usage { is_optional: true, ..Usage::default() }, position)
 }
@@ -220,7 +239,7 @@ fn mix_in(id: EntityId, fields: &Map, position: Position) -> ScriptResult<()> {
     fields.iter().try_for_each(|(field, value)| set_field(id, field, value, position))
 }
 
-/// What `this = #{…}` does.
+/// Replaces an entity's whole state with `fields`, as `this = #{…}` does.
 pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> ScriptResult<()> {
     for field in keys(id)?.iter().filter(|field| !fields.contains_key(field.as_str())) {
         access::assign(&Part::field(id, field.clone()), position, |_| Ok(Assignment::Remove))?;
@@ -228,6 +247,7 @@ pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> ScriptRe
     mix_in(id, fields, position)
 }
 
+/// Gives handles the methods of Rhai's maps.
 fn map_methods(engine: &mut Engine) {
     type At<'a> = NativeCallContext<'a>;
     engine
@@ -257,7 +277,7 @@ fn map_methods(engine: &mut Engine) {
     }
 }
 
-/// Whether two maps or two arrays are equal. One without a name equals one with any.
+/// Whether two maps or two arrays are equal. Their names, as `Chase` in `Chase(speed: 2)`, count only if both have one.
 fn are_equal(at: &NativeCallContext, a: &Dynamic, b: &Dynamic) -> ScriptResult<bool> {
     let all_equal = |pairs: &mut dyn Iterator<Item = (&Dynamic, &Dynamic)>| {
         for (a, b) in pairs {
@@ -283,6 +303,7 @@ fn are_equal(at: &NativeCallContext, a: &Dynamic, b: &Dynamic) -> ScriptResult<b
     }
 }
 
+/// Registers `variant`, which gives the name that a value was written with, and an `==` and `!=` that heed such names.
 fn names(engine: &mut Engine) {
     engine.register_fn("variant", |value: Dynamic| -> ImmutableString {
         name_of(&value).map_or_else(|| value.into_immutable_string().unwrap_or_default(), |name| name.as_str().into())

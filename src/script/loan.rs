@@ -1,4 +1,5 @@
-//! Rhai's functions must be `'static`, so a world is swapped into a thread-local slot for the length of one call.
+//! Gives the functions that scripts call access to the world. Functions registered with Rhai must be `'static` and
+//! cannot borrow it, so `runtime` swaps the world into a thread-local slot for the length of one script call.
 
 use std::cell::RefCell;
 
@@ -8,7 +9,7 @@ pub type ScriptResult<T> = Result<T, Box<rhai::EvalAltResult>>;
 
 thread_local!(static LENT: RefCell<World> = RefCell::default());
 
-/// Gives the world back even if the call panics.
+/// Keeps a world in the thread-local slot. Dropping it gives the world back, even if the call panics.
 pub struct Loan<'a>(&'a mut World);
 
 impl<'a> Loan<'a> {
@@ -30,13 +31,14 @@ pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptR
     LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
 }
 
-/// The same, where nothing can fail or be asked for.
+/// Runs `work` on the lent world directly. It is for work that cannot fail and needs no `Cx`.
 #[inline]
 pub fn peek<T>(work: impl FnOnce(&World) -> T) -> T {
     LENT.with_borrow(work)
 }
 
-/// The same, for a function that `draw` may not call. `action` completes "`draw` cannot …".
+/// Like `with`, for a function that changes the game and so may not be called from `draw`. `action` completes the error
+/// "`draw` cannot …".
 pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
     with(|cx| cx.check_may_change(action).and_then(|()| work(cx)).inspect(|_| _ = cx.settle()))
 }

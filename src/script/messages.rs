@@ -1,9 +1,11 @@
-//! Rhai's errors, in words that say what to do.
+//! Rewords Rhai's errors so that they tell a script's author what to do. Scripts and expressions both report through
+//! it.
 
 use rhai::{EvalAltResult, ParseErrorType, Position};
 
 use crate::limits::script as limit;
 
+/// The message for an error in parsing.
 pub fn syntax(error: &ParseErrorType) -> String {
     match error {
         ParseErrorType::AssignmentToInvalidLHS(_) => {
@@ -16,7 +18,8 @@ pub fn syntax(error: &ParseErrorType) -> String {
     }
 }
 
-/// The innermost cause, and the innermost position that is known.
+/// The message for an error at run time. Of nested calls, it gives the innermost cause and the innermost known
+/// position.
 pub fn failure(error: &EvalAltResult) -> (String, Position) {
     if let EvalAltResult::ErrorInFunctionCall(_, _, inner, outer) = error {
         let (message, position) = failure(inner);

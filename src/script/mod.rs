@@ -1,7 +1,8 @@
-//! Kinds written in Rhai. To `sim` they are kinds like any other.
+//! Entity and task kinds that are written in the Rhai scripting language. `scene` compiles them here, and the loop in
+//! `sim` calls them through its `Script` trait, like any other kind.
 //!
-//! State stays in the world as a `Value`; `this` is a handle to it. So a world is `Send` and free of Rhai types,
-//! and every read and write of a field can be traced.
+//! A script's state stays in the world as a `Value`, and `this` is only a handle to it (an `EntityId`). So a world is
+//! `Send` and free of Rhai types, and every read and write of a field can be traced.
 
 mod access;
 mod api;
@@ -29,15 +30,20 @@ pub use expression::Expression;
 pub use text::Text;
 
 use crate::error::{Error, Place, Result};
-use crate::sim::{Flow, Hook, Script, World};
+use crate::sim::{Flow, Script, World};
+use crate::subject::Hook;
 use crate::value::{Mismatch, Value, hash_text};
 use crate::words;
 
+/// One scripted kind. It holds only source text, since each thread compiles its own copy in `runtime`.
 struct RhaiKind {
     text: Text,
+    /// The scene's shared Rhai code, which is appended to every script.
     helpers: Text,
     code: runtime::CompiledSource,
+    /// Which of the functions that the loop calls (`update`, `draw` and so on) the script defines.
     hooks: outline::Hooks,
+    /// What the script's `defaults()` returned. It fills in the fields that a state leaves out.
     defaults: Value,
 }
 
@@ -46,6 +52,7 @@ pub fn check_helpers(helpers: &Text) -> Result<()> {
     parse_alone(helpers).map(drop).map_err(|error| error.within("in the helpers"))
 }
 
+/// Parses one piece of Rhai with nothing appended, and refuses statements that stand outside any function.
 fn parse_alone(text: &Text) -> Result<AST> {
     let tree = runtime::parse(&plain_spaces(&text.source)).map_err(|error| {
         let place = text.place(error.1.line().unwrap_or(1), error.1.position().unwrap_or(1));
@@ -54,12 +61,13 @@ fn parse_alone(text: &Text) -> Result<AST> {
     outline::check_statements(text, &tree).map(|()| tree)
 }
 
+/// Compiles the script of the kind named `kind`, together with the scene's shared helpers.
 pub fn compile(kind: &str, text: Text, helpers: &Text) -> Result<Arc<dyn Script>> {
     let compiled = parse_alone(&text).and_then(|tree| RhaiKind::new(text, helpers.clone(), &tree));
     Ok(Arc::new(compiled.map_err(|error| error.within(format_args!("in the script `{kind}`")))?))
 }
 
-/// Web pages indent with spaces that Rhai does not know. Those inside strings are kept.
+/// Replaces non-ASCII spaces, which code pasted from a web page may have and Rhai refuses. Those in strings are kept.
 fn plain_spaces(source: &str) -> String {
     let (mut quoted, mut escaped) = (false, false);
     let plain = |c: char| {
@@ -71,6 +79,8 @@ fn plain_spaces(source: &str) -> String {
 }
 
 impl RhaiKind {
+    /// Compiles the script with the helpers, and runs its `defaults()` if it has one. `tree` is the script parsed
+    /// alone.
     fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
         let whole = plain_spaces(&format!("{}\n{}", text.source, helpers.source));
         let hooks = outline::hooks(&text, tree, &whole)?;
@@ -92,6 +102,7 @@ impl RhaiKind {
         self.place_at(position.line().unwrap_or(1), position.position().unwrap_or(1))
     }
 
+    /// Maps a line and column of the combined source back to the script or the helpers in the scene file.
     fn place_at(&self, line: usize, column: usize) -> Place {
         let own_lines = self.code.own_lines;
         if line <= own_lines { self.text.place(line, column) } else { self.helpers.place(line - own_lines, column) }
@@ -101,6 +112,7 @@ impl RhaiKind {
         runtime::call(world, &self.code, function, dt).map_err(|error| self.explain(&error))
     }
 
+    /// Turns a Rhai error into one of ours, with a readable message and its place in the file.
     fn explain(&self, error: &EvalAltResult) -> Error {
         let (message, position) = messages::failure(error);
         Error::game(words::shorten(&message, 500)).at(self.locate(position))

@@ -1,15 +1,17 @@
-//! What a script declares, and the declarations that would silently do nothing.
+//! Finds which hooks a script defines, when it is compiled. A hook is a function that the loop calls, such as `update`
+//! or `draw`. Code that would silently never run, such as a misspelt hook or a statement outside any function, is
+//! refused.
 
 use rhai::{AST, ASTFlags, Stmt};
 
 use super::text::Text;
 use crate::error::{Error, Result};
-use crate::sim::Hook;
+use crate::subject::Hook;
 
-/// For each hook that is defined, whether it takes `dt`.
+/// Indexed by `Hook`: `None` if the script does not define that hook, or else whether it takes `dt`.
 pub type Hooks = [Option<bool>; Hook::ALL.len()];
 
-/// Only functions are ever called, so any other statement but a constant is a mistake.
+/// Refuses any top-level statement but a `const`. Only functions are ever called, so it would be a mistake.
 pub fn check_statements(text: &Text, tree: &AST) -> Result<()> {
     let is_stray = |statement: &&Stmt| match statement {
         Stmt::Var(_, flags, _) => !flags.contains(ASTFlags::CONSTANT),
@@ -24,14 +26,15 @@ pub fn check_statements(text: &Text, tree: &AST) -> Result<()> {
     Err(Error::input(format!("this stands outside any function, and would never run; {advice}")).at(place))
 }
 
-/// `callers` is all the code that could call one of the script's functions.
+/// Finds the hooks that a script defines, and refuses one that is misspelt or has the wrong parameters. `callers` is
+/// all the code that could call the script's functions; a function that is called there is not a misspelt hook.
 pub fn hooks(text: &Text, tree: &AST, callers: &str) -> Result<Hooks> {
     let takes_dt = |hook: Hook| !matches!(hook, Hook::Draw | Hook::Destroy);
     let hooks = Hook::ALL.map(|hook| {
         let forms = tree.iter_functions().filter(|function| function.name == hook.name());
         forms.map(|function| function.params.len()).filter(|count| *count <= usize::from(takes_dt(hook))).max()
     });
-    // A hook's name, or one like it, may also be a helper's; but in place of the hook it is a mistake.
+    // An ordinary function may have a hook's name or a similar one. That is a mistake only if the hook is missing.
     for hook in Hook::ALL.into_iter().filter(|hook| hooks[*hook as usize].is_none()) {
         for name in tree.iter_functions().map(|function| function.name) {
             let fault = if name == hook.name() {
@@ -52,11 +55,12 @@ pub fn hooks(text: &Text, tree: &AST, callers: &str) -> Result<Hooks> {
 fn resembles(name: &str, hook: Hook) -> bool {
     let letters = |name: &str| name.replace('_', "").to_lowercase();
     let (name, hook) = (letters(name), letters(hook.name()));
-    // One letter from `run` or `draw` is another word.
+    // Short names get no allowance for typos: one letter away from `run` or `draw` is another word.
     let slips = usize::from(hook.len() > 4);
     strsim::osa_distance(name.strip_prefix("on").unwrap_or(&name), &hook) <= slips
 }
 
+/// How many times `name` occurs in `code` as a whole word.
 fn mentions(code: &str, name: &str) -> usize {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| *word == name).count()
 }

@@ -1,4 +1,6 @@
-//! Each thread's engine. Rhai's engine and trees are not `Send`, and hold no game state between calls.
+//! Compiles and calls scripts and expressions on the current thread's Rhai engine. Rhai's engine and syntax trees are
+//! not `Send`, so each thread compiles a script the first time that it needs it. Neither holds game state between
+//! calls.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -18,37 +20,42 @@ use crate::limits::{self, script as limit};
 use crate::sim::World;
 use crate::value::{EntityId, Name};
 
-/// What each `global::NAME` means.
+/// A script's constants by name, which it reads as `global::NAME`.
 type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
 
-/// A script and then the helpers, as they are compiled.
+/// The text that is given to the compiler: a script followed by the scene's shared helpers.
 pub struct CompiledSource {
     pub whole: String,
-    /// Its hash, which threads keep its tree under.
+    /// The hash of `whole`, under which each thread caches the compiled script.
     pub key: u64,
-    /// How many lines are the script's.
+    /// How many lines at the start of `whole` are the script's. The rest are the helpers'.
     pub own_lines: usize,
 }
 
+/// One thread's Rhai engine, with the scripts that it has compiled.
 struct Runtime {
     engine: Engine,
+    /// Extra setup for the engine, kept so that the engine can be rebuilt when the cache grows too large.
     equip: fn(&mut Engine),
     scripts: FxHashMap<u64, Compiled>,
-    /// The field names that have a getter and a setter.
+    /// The field names for which a getter and a setter have been registered with the engine.
     fields: FxHashSet<Name>,
 }
 
+/// A script that is ready to be called on this thread.
 struct Compiled {
     functions: Shared<Module>,
     constants: Option<Constants>,
+    /// What the script does with each field that it names, by position in the source.
     usages: Rc<Usages>,
-    /// Which function each name and set of argument types means. `Engine::call_fn` would search anew in every call.
+    /// Rhai's cache of function lookups. It is kept because `Engine::call_fn` would search anew in every call.
     caches: Caches,
 }
 
 thread_local! {
     static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(|_| {}));
-    /// Only this one has a debugger, which slows every statement.
+    /// A second engine, for stepping through a script by statement. Only it has a debugger, which slows every
+    /// statement.
     #[cfg(feature = "attach")]
     static WALKER: RefCell<Runtime> = RefCell::new(Runtime::new(super::walk::register));
 }
@@ -75,8 +82,8 @@ impl Runtime {
         self.engine.compile(comparing::spell_for_engine(source))
     }
 
-    /// Compiles a script, and gives each field that it names accessors, which are much faster than the indexer.
-    /// No world is lent meanwhile, so its constants come out the same on every thread.
+    /// Compiles and caches a script. Each field that it names gets a getter and a setter, which are much faster than
+    /// the indexer. The script cannot reach a world meanwhile, so its constants come out the same on every thread.
     fn learn(&mut self, code: &CompiledSource) -> ScriptResult<()> {
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new(self.equip);
@@ -103,6 +110,7 @@ impl Runtime {
         Ok(())
     }
 
+    /// Evaluates the top-level `const` declarations of the script and the helpers. `None` if there are none.
     fn constants(&self, tree: &AST, own_lines: usize) -> ScriptResult<Option<Constants>> {
         let mut names = FxHashSet::default();
         for statement in tree.statements() {
@@ -119,7 +127,7 @@ impl Runtime {
         };
         let mut helpers_first = tree.statements().to_vec();
         helpers_first.sort_by_key(|statement| statement.position().line().is_some_and(|line| line <= own_lines));
-        // Either may build on the other's constants.
+        // The script's constants may use the helpers' or the other way round, so both orders are tried.
         let scope = run(tree).or_else(|_| run(&AST::new(helpers_first, tree.shared_lib().clone())))?;
         let values = scope.into_iter().map(|(name, value, _)| (name.into(), value));
         Ok((!names.is_empty()).then(|| Shared::new(Locked::new(values.collect()))))
@@ -130,12 +138,14 @@ pub fn parse(source: &str) -> Result<AST, ParseError> {
     RUNTIME.with_borrow(|runtime| runtime.compile(source))
 }
 
-/// Does now what this thread's first call would, so that its errors show on loading.
+/// Compiles `code` on this thread now, so that its errors show when the scene loads and not at the first call.
 pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
     RUNTIME
         .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&code.key) { Ok(()) } else { runtime.learn(code) })
 }
 
+/// Calls a script's `function`, with `this` as a handle to the running entity or task. If the function assigns a map to
+/// `this`, that map becomes the whole state.
 pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option<f64>) -> ScriptResult<Dynamic> {
     let runtime = &RUNTIME;
     #[cfg(feature = "attach")]
@@ -146,13 +156,15 @@ pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option
         }
         let Runtime { engine, scripts, .. } = runtime;
         let Some(script) = scripts.get_mut(&code.key) else { return Ok(Dynamic::UNIT) };
-        let (mut global, mut scope) = (engine.new_global_runtime_state(), Scope::new());
+        let mut global = engine.new_global_runtime_state();
+        let mut scope = Scope::new();
         global.lib.push(script.functions.clone());
         global.constants.clone_from(&script.constants);
         let mut context = EvalContext::new(engine, &mut global, &mut script.caches, &mut scope, None);
 
         let me = world.cx().me();
-        let (mut this, _loan) = (Dynamic::from(me), Loan::new(world));
+        let mut this = Dynamic::from(me);
+        let _loan = Loan::new(world);
         access::begin_call(&script.usages);
         let outcome = match dt {
             Some(dt) => context.call_fn_raw(function, true, true, &mut [&mut this, &mut Dynamic::from(dt)]),

@@ -1,6 +1,8 @@
-//! Turns what an expression may say for short into plain Rhai: bare names, `waves#1#3`, `Patrol*` and `this`.
+//! Rewrites the shorthand that an expression may use into plain Rhai, before `expression` compiles it. The shorthand is
+//! bare field and entity names, generated names such as `waves#1#3`, `Patrol*` for every entity of a kind or every copy
+//! of an entity, and `this`.
 //!
-//! The *subject* is the entity that an expression is asked about, if there is one.
+//! The *subject* is the entity that an expression is evaluated for, if there is one.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,14 +14,17 @@ use super::{messages, runtime};
 use crate::error::{Error, Result};
 use crate::value::{EntityId, Name};
 
+// The subject of the expression that is running. The default id means that there is none.
 thread_local!(pub static SUBJECT: Cell<EntityId> = Cell::default());
 
+/// An expression as plain Rhai.
 pub struct Expanded {
     pub text: String,
-    /// The `Patrol` of `Patrol*`. Each that it stands for is the subject in turn.
+    /// The `Patrol` of `Patrol*`, if the expression has one. Each entity that it stands for is the subject in turn.
     pub each: Option<Name>,
 }
 
+/// Registers the functions that the expanded text calls.
 pub fn register(engine: &mut Engine) {
     let named = |name: &str| {
         with(|cx| {
@@ -63,7 +68,7 @@ fn token_length(text: &str) -> usize {
     }
 }
 
-/// Those that Rhai could not parse.
+/// Rewrites the shorthand that Rhai could not parse: `Patrol*`, `this` and names with `#` in them.
 fn expand_words(mut rest: &str) -> Result<Expanded> {
     let mut expanded = Expanded { text: String::new(), each: None };
     while !rest.is_empty() {
@@ -89,10 +94,11 @@ fn expand_words(mut rest: &str) -> Result<Expanded> {
     Ok(expanded)
 }
 
-/// A variable that is declared nowhere is a field of the subject, or else an entity.
+/// Rewrites each variable that is declared nowhere, to mean the subject's field of that name, or else the entity.
 fn expand_bare_names(text: &str) -> Result<String> {
     let tree = runtime::parse(text).map_err(|error| Error::input(messages::syntax(&error.0)))?;
-    let (mut declared, mut uses) = (BTreeSet::new(), BTreeMap::new());
+    let mut declared = BTreeSet::new();
+    let mut uses = BTreeMap::new();
     tree.walk(&mut |path: &[ASTNode]| {
         if let Some(ASTNode::Expr(Expr::Variable(variable, _, at))) = path.last() {
             if variable.0.is_some() {

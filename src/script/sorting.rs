@@ -1,5 +1,5 @@
-//! Sorts arrays. Rhai's own functions leave one unsorted, without a word, if it holds NaN, or if the comparer fails or
-//! returns a float.
+//! The `sort`, `order` and `dedup` functions for scripts' arrays, which `api` registers in place of Rhai's own. Those
+//! silently leave an array unsorted if it holds NaN, or if the comparer fails or returns a float.
 
 use std::cmp::Ordering;
 
@@ -11,7 +11,7 @@ use super::loan::ScriptResult;
 use crate::guard::guarded;
 
 pub fn register(engine: &mut Engine) {
-    // Rhai refuses to call such a function on a constant.
+    // Marking a function as impure makes Rhai refuse to call it on a constant.
     let changing = |name: &str| FuncRegistration::new(name).with_purity(false);
     for name in ["sort", "sort_by"] {
         changing(name).register_into_engine(engine, |at: NativeCallContext, array: &mut Array, comparer: FnPtr| {
@@ -34,7 +34,7 @@ pub fn register(engine: &mut Engine) {
     });
 }
 
-/// It is stable, and stops asking `order` at its first error.
+/// Sorts stably. After the first error from `order` it stops calling it, and returns that error.
 fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> ScriptResult<Ordering>) -> ScriptResult<()> {
     let mut outcome: ScriptResult<()> = Ok(());
     let compare = |a: &Dynamic, b: &Dynamic| match outcome {
@@ -50,6 +50,7 @@ fn sort(array: &mut Array, order: impl Fn(&Dynamic, &Dynamic) -> ScriptResult<Or
     ended.map_err(|error| format!("the array cannot be sorted with this comparer: {}", error.message()).into())
 }
 
+/// The order that is used when a script gives no comparer.
 fn natural_order(a: &Dynamic, b: &Dynamic) -> ScriptResult<Ordering> {
     fn order_as<T: Ord + Clone + 'static>(a: &Dynamic, b: &Dynamic) -> Option<Ordering> {
         Some(T::cmp(&*a.read_lock::<T>()?, &*b.read_lock::<T>()?))
@@ -61,6 +62,7 @@ fn natural_order(a: &Dynamic, b: &Dynamic) -> ScriptResult<Ordering> {
         .ok_or_else(|| format!("`{a:?}` and `{b:?}` have no order; give a comparer, as in `|a, b| a.x < b.x`").into())
 }
 
+/// Calls a script's comparer, which may return a number whose sign is the order, or whether `a` comes first.
 fn order_by(at: &NativeCallContext, comparer: &FnPtr, a: &Dynamic, b: &Dynamic) -> ScriptResult<Ordering> {
     let answer = comparer.call_raw(at, None, [a.clone(), b.clone()])?;
     if let Ok(is_first) = answer.as_bool() {
@@ -72,6 +74,7 @@ fn order_by(at: &NativeCallContext, comparer: &FnPtr, a: &Dynamic, b: &Dynamic) 
     })
 }
 
+/// Removes each item that `comparer` calls a repeat of the last one kept. On an error the array is unchanged.
 fn dedup(at: &NativeCallContext, array: &mut Array, comparer: &FnPtr) -> ScriptResult<()> {
     let mut kept = Array::new();
     for item in &*array {

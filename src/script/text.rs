@@ -1,4 +1,5 @@
-//! Where a script stands in its file.
+//! A script's source together with its position in the scene file, so that errors and traces can point at the file's
+//! own lines. `scene` makes one for each script that it compiles.
 
 use crate::error::Place;
 use crate::value::Name;
@@ -9,17 +10,19 @@ pub struct Text {
     pub source: Name,
     /// The place of its first character.
     pub start: Place,
-    /// False where escapes make its lines differ from the file's.
+    /// Whether its lines are the file's lines. False if line breaks are written as escapes; every place is then
+    /// `start`.
     pub verbatim: bool,
 }
 
 impl Text {
-    /// Text that is in no file. Its places are those of the Script panel, which hides an opening line break and the
-    /// indentation that all lines share.
+    /// Makes text that is in no file, with `title` for a file name. Its lines and columns are counted as in the
+    /// editor's Script panel, which hides an opening line break and the indentation that all lines share.
     pub fn loose(title: &str, source: &str) -> Self {
         Self { source: source.into(), start: Place { file: title.into(), line: 1, column: 1 }, verbatim: true }
     }
 
+    /// Converts a line and column within the script to a place in its file.
     pub(super) fn place(&self, line: usize, column: usize) -> Place {
         // Text in a file comes after a quote, so only loose text starts at the very beginning.
         if (self.start.line, self.start.column) == (1, 1) {

@@ -1,25 +1,29 @@
-//! What a script goes on to do with each field that it names, which Rhai does not tell a getter.
+//! Works out from a script's syntax tree what it does with each field that it names, which Rhai does not tell a getter.
+//! `runtime` does this once for each script. The getters then use it to choose between copying a field and referring to
+//! it in place. A *chain* is a run of field accesses, indexes and method calls, such as `this.units[i].pos.nudge()`.
 
 use rhai::{AST, ASTFlags, ASTNode, Expr, FnCallExpr, Position};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::comparing::is_equality;
 
-/// The rest of a chain: in `this.units[i].pos.nudge()`, `units` has two more steps and then a method.
+/// What follows one step of a chain: in `this.units[i].pos.nudge()`, `units` has two more steps and then a method.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Usage {
+    /// How many field accesses and indexes follow.
     pub steps: u8,
     pub end: End,
     /// The script is ready for it to be missing, as with `?? 0`.
     pub is_optional: bool,
 }
 
+/// How a chain ends.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum End {
-    /// It is read or assigned.
+    /// The last step is read or assigned, and no method is called.
     #[default]
     Value,
-    /// A method that can work on a list where it lies.
+    /// A method that can work on a list in the state without copying it: `len`, `is_empty`, `push` or `pop`.
     ListMethod,
     /// Another of Rhai's methods. If it may have changed its object, Rhai assigns that back.
     Method,
@@ -27,7 +31,7 @@ pub enum End {
     OwnMethod,
 }
 
-/// By position, and by whether it is an index in brackets.
+/// The usage of each step in a script, keyed by its position and by whether it is an index in brackets.
 #[derive(Default)]
 pub struct Usages(FxHashMap<(Position, bool), Usage>);
 
@@ -36,12 +40,13 @@ impl Usages {
         let own: FxHashSet<&str> = tree.iter_functions().map(|function| function.name).chain(["call"]).collect();
         let mut usages = FxHashMap::default();
         tree.walk(&mut |path: &[ASTNode]| {
-            // A chain is a list that goes on in `rhs`, and is taken whole from its root.
+            // Rhai stores a chain as a list linked through `rhs`. It is handled once, from its first link.
             let [.., parent, ASTNode::Expr(root @ (Expr::Dot(..) | Expr::Index(..)))] = path else { return true };
             let parent = if let ASTNode::Expr(parent) = parent { Some(*parent) } else { None };
             if parent.and_then(rest).is_none_or(|rest| !std::ptr::eq(rest, *root)) {
-                chain(root, parent.is_some_and(expects_nothing), &own, &mut |key, usage| {
-                    // Past column 65,535 positions coincide. A copy that is written back is right in any place.
+                chain(root, parent.is_some_and(allows_missing), &own, &mut |key, usage| {
+                    // Rhai's positions coincide past column 65,535. If two usages clash, use a copy that is written
+                    // back, which is correct for any of them.
                     let safe = Usage { end: End::OwnMethod, ..Usage::default() };
                     usages
                         .entry(key)
@@ -61,13 +66,14 @@ impl Usages {
     }
 }
 
-/// The link that continues a chain.
+/// The next link of the chain, or `None` if `link` is the last.
 fn rest(link: &Expr) -> Option<&Expr> {
     let (Expr::Dot(parts, flags, _) | Expr::Index(parts, flags, _)) = link else { return None };
     (!flags.contains(ASTFlags::BREAK) && matches!(parts.rhs, Expr::Dot(..) | Expr::Index(..))).then_some(&parts.rhs)
 }
 
-fn expects_nothing(parent: &Expr) -> bool {
+/// Whether `parent` allows for a missing value: it is `??`, or it compares with `()`.
+fn allows_missing(parent: &Expr) -> bool {
     match parent {
         Expr::Coalesce(..) => true,
         Expr::FnCall(call, _) => is_equality(&call.name) && call.args.iter().any(Expr::is_unit),
@@ -75,6 +81,7 @@ fn expects_nothing(parent: &Expr) -> bool {
     }
 }
 
+/// Classifies the method that ends a chain. `own` holds the names that call the script's own functions.
 fn end(method: &FnCallExpr, own: &FxHashSet<&str>) -> End {
     match (&*method.name, method.args.len()) {
         (name, _) if own.contains(name) => End::OwnMethod,
@@ -83,7 +90,7 @@ fn end(method: &FnCallExpr, own: &FxHashSet<&str>) -> End {
     }
 }
 
-/// Notes each step from `link` on, and returns the usage of what comes before it.
+/// Calls `note` with the usage of each step from `link` on, and returns the usage of the step before `link`.
 fn chain(
     link: &Expr,
     is_optional: bool,

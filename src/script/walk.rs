@@ -1,4 +1,6 @@
-//! Reports each statement of a running script to the probe, which may stop it there.
+//! Lets the debugger step through a script. A Rhai debugger callback reports each statement, with its local variables,
+//! to the world's probe (the observer of a running frame), which may stop the script there. `runtime` installs it only
+//! on the engine that it uses for stepping.
 
 use rhai::debugger::{DebuggerCommand, DebuggerEvent};
 use rhai::{ASTNode, Dynamic, Engine, EvalAltResult, Scope, Stmt};
@@ -7,7 +9,7 @@ use super::convert::to_value;
 use super::loan::with;
 use crate::value::{Name, Value};
 
-/// Each name once, with its innermost value.
+/// The local variables in scope. Of a shadowed name, only the innermost value is given.
 fn locals(scope: &Scope) -> Vec<(Name, Value)> {
     let mut locals: Vec<(Name, Value)> = Vec::new();
     for (name, _, value) in scope.iter() {

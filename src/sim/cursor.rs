@@ -1,45 +1,49 @@
-//! Where the frame that is under way stands. Each frame sets it anew.
+//! Tracks where the running frame is: in which fixed step, task and call, and with which dt. The code in `frame` moves
+//! the cursor, and `Cx` reads it to answer game code. Each frame sets it anew, so it is not saved.
 
 use super::spec::Hook;
 use super::time::{Due, Flicks, Tier, seconds};
 
 /// Whose code is running.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Me {
-    /// Nobody's: the program or the editor acts between frames.
+pub enum ActorRef {
+    /// No game code is running: the program or the editor is acting between frames.
     #[default]
     Host,
-    /// By position.
+    /// The entity at this position in the entity list.
     Entity(u32),
-    /// By slot.
+    /// The task in this slot of the schedule.
     Task(u32),
 }
 
-/// What a call is told.
+/// Which hook a call runs, and the time and input that it covers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Timing {
     pub hook: Hook,
     pub dt: Flicks,
-    /// The runs of `input` that the caller has seen before.
+    /// How many times the `input` task had run at the caller's previous call. Later presses are new to it.
     pub seen: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FixedStep {
-    /// Within the frame, from 1.
+    /// The step's number within the frame, from 1.
     pub number: u32,
+    /// The game time at the end of the step.
     pub end: Flicks,
 }
 
+/// The frame's dts, and the step, tier, task and call that are running.
 #[derive(Clone, Default)]
 pub struct Cursor {
     dt: Flicks,
     real_dt: Flicks,
+    /// For each tier, which of its entities are updated in this frame.
     due: [Due; 3],
     step: Option<FixedStep>,
     pass: Option<Tier>,
     task: Option<u32>,
-    me: Me,
+    me: ActorRef,
     timing: Timing,
     /// The dt of `timing` in seconds, kept so that no call has to divide.
     precise_call_seconds: f64,
@@ -49,7 +53,10 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn begin_frame(&mut self, real_dt: Flicks, dt: Flicks, due: [Due; 3]) {
-        (self.real_dt, self.dt, self.due, self.chained) = (real_dt, dt, due, 0);
+        self.real_dt = real_dt;
+        self.dt = dt;
+        self.due = due;
+        self.chained = 0;
     }
 
     pub fn enter_step(&mut self, step: Option<FixedStep>) {
@@ -64,7 +71,7 @@ impl Cursor {
         self.task = slot;
     }
 
-    pub fn enter(&mut self, me: Me) {
+    pub fn enter(&mut self, me: ActorRef) {
         self.me = me;
     }
 
@@ -77,7 +84,8 @@ impl Cursor {
         self.timing = timing;
     }
 
-    /// Counts work that the frame adds to itself, and returns the total.
+    /// Counts one task or spawn that the frame adds to its own work, and returns the total so far. The caller limits
+    /// that, to catch a frame that would never end.
     pub fn chain(&mut self) -> usize {
         self.chained += 1;
         self.chained
@@ -105,7 +113,7 @@ impl Cursor {
         self.task
     }
 
-    pub fn me(&self) -> Me {
+    pub fn me(&self) -> ActorRef {
         self.me
     }
 
@@ -113,7 +121,7 @@ impl Cursor {
         self.timing
     }
 
-    /// The running call's dt.
+    /// The running call's dt in seconds.
     pub fn call_seconds(&self) -> f32 {
         self.call_seconds
     }

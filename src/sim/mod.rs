@@ -1,9 +1,10 @@
-//! The loop: clock, tasks, fixed steps, tiers, entities, input and drawing.
+//! Implements tickscope's own game loop: the clock, tasks, fixed steps, tiers, entities, input and drawing. `Game`
+//! plays frames with it, and the debugger and `check` replay them.
 //!
 //! A frame is a pure function of a [`World`], a dt and the input queued in it. Nothing here reads a wall clock
 //! (but to time tasks for a watcher), keeps global state, or iterates in hash order.
 
-// Each uses only those above it.
+// Each module uses only those above it.
 mod time;
 
 mod spec;
@@ -23,15 +24,19 @@ mod save;
 mod host;
 
 pub use crate::guard::guarded;
-pub use crate::subject::{Actor, Call, Color, Life, Shape, Source, Write};
+pub use crate::subject::{Actor, Call, Color, Life, Shape, Write};
 #[cfg(feature = "script")]
 pub use api::{Assignment, Part};
 pub use host::{EntityFilter, EntityInfo, Page, TaskInfo};
-pub use observe::{
-    Canvas, CurrentCall, FrameStats, Listed, LogLine, Occurrences, Probe, TaskCost, TraceFilter, Walk, Watch,
-};
+#[cfg(any(feature = "cli", feature = "attach"))]
+pub use observe::CurrentCall;
+#[cfg(feature = "editor")]
+pub use observe::Listed;
+pub use observe::{Canvas, FrameStats, Probe, TaskCost, TraceFilter, Walk, Watch};
+#[cfg(feature = "attach")]
+pub use observe::{LogLine, Occurrences};
 pub use save::{Fingerprint, Frozen};
-pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Hook, Running, Setup, TaskOptions, TaskSpec, check_name};
+pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
     Action, Clock, Flicks, InputEvent, POINTER_AXES, Pace, SECOND, Tier, TierDt, TierTimer, Tiers, as_seconds,
     checked_seconds, flicks, period, seconds,

@@ -1,4 +1,5 @@
-//! What engines differ in.
+//! Lists what engines differ in. Each engine reports its `Abilities`, and `check` and the editor leave out or adapt
+//! what it cannot do.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,8 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Abilities {
     /// A copy takes about as long as a few frames, so keyframes are worth keeping. Otherwise it replays the whole game.
     pub copies_quickly: bool,
-    /// Game code runs in this process, so a replay needs a sandboxed thread. Otherwise replays are other processes, which
-    /// a sandboxed thread could not talk to.
+    /// Game code runs in this process, so a replay needs a sandboxed thread. Otherwise replays are other processes,
+    /// which a sandboxed thread could not talk to.
     pub runs_in_this_process: bool,
     /// A moment can be written to a file. Saves and `--fix` need that, and so does a recording that starts mid-game.
     pub saves_state: bool,
@@ -21,7 +22,8 @@ pub struct Abilities {
     pub has_tiers: bool,
     /// An attached game can take over a copy's state, and so go on from a past that the editor has changed.
     pub resumes_from_a_copy: bool,
-    /// A frame of a small game takes microseconds. Otherwise `check` makes shorter replays, and gives each test more time.
+    /// A frame of a small game takes microseconds. Otherwise `check` makes shorter replays, and gives each test more
+    /// time.
     pub replays_cheaply: bool,
     /// A replay draws the game's real picture, and not only where things are.
     pub draws_the_picture: bool,

@@ -1,4 +1,5 @@
-//! One call into game code: who ran, and what it read and changed.
+//! The trace of one call into game code: who ran, and what it read, wrote, spawned and killed. An engine records a
+//! `Call` for each system or hook that runs in a traced frame, and `check` works from those.
 
 use std::panic::Location;
 
@@ -19,6 +20,7 @@ pub enum Flow {
     Again,
 }
 
+/// Which function of an entity or task is called. `Run` is a task's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Hook {
     Update,
@@ -36,6 +38,7 @@ impl Hook {
         ["update", "fixed_update", "draw", "destroy", "run"][self as usize]
     }
 
+    /// The hook's bit in a set of hooks.
     pub fn bit(self) -> u8 {
         1 << self as u8
     }
@@ -74,6 +77,7 @@ impl Actor {
         crate::words::titled(&self.kind, &self.name)
     }
 
+    /// Like `label`, for the actor's field at `path`.
     pub fn label_field(&self, path: &str) -> String {
         let field = crate::value::join(&self.name, path);
         if self.name.contains('#') && !self.kind.is_empty() {
@@ -87,16 +91,15 @@ impl Actor {
 /// Where in the game's code something happened. Its engine gives the file and line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Line {
-    Script {
-        kind: u32,
-        line: u32,
-    },
-    /// In another process.
+    /// A line in the script of the kind with this number.
+    Script { kind: u32, line: u32 },
+    /// A place in another process, by a number that its engine can look up.
     Numbered(u64),
     #[serde(skip)]
     Rust(&'static Location<'static>),
 }
 
+/// What a call read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     /// A top-level field, as a script reads it; or a button, as a field of the `input` task.
@@ -131,20 +134,21 @@ pub struct Read {
     pub line: Option<Line>,
 }
 
+/// A change that a call made to one field: its value before the call, and after.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Write {
     pub owner: Actor,
     pub path: Name,
     pub from: Value,
     pub to: Value,
-    /// Of the last assignment.
+    /// The line of the last assignment.
     pub line: Option<Line>,
     /// Where several lines assigned a number: what each added to it.
     pub shares: Vec<(Line, f64)>,
 }
 
 impl Write {
-    /// As in `player.pos.x`.
+    /// The field's full name, as in `player.pos.x`.
     pub fn field(&self) -> Name {
         crate::value::join(&self.owner.name, &self.path)
     }
@@ -180,9 +184,10 @@ impl Write {
     }
 }
 
+/// Something that a call did other than writing a field: a spawn, a kill, or a command to the loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Life {
-    /// With the state that it was given.
+    /// A new entity, with the state that it was given.
     Spawned(Actor, Value),
     Killed(Actor),
     /// Something else was told to change: a task added or removed, a tier set, and the like.
@@ -202,13 +207,15 @@ pub enum Role {
 /// Where a call asked the loop for something. Rust code shows no other lines for a write to its own state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lines {
+    /// Where it asked for dt.
     pub dt: Option<Line>,
+    /// Where it drew a random number.
     pub rand: Option<Line>,
-    /// Of its first spawn or kill.
+    /// Where it first spawned or killed.
     pub life: Option<Line>,
 }
 
-/// What stays the same of a call when its frame is replayed another way.
+/// Identifies a call within its frame, even when the frame is replayed in another order.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallId {
     pub actor: EntityId,
@@ -216,13 +223,14 @@ pub struct CallId {
     pub step: Option<u32>,
 }
 
+/// One call into game code, and all that it did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// How many of the frame's calls were watched before it.
     pub index: usize,
-    /// For `destroy`, which runs after all tasks, a task of that name stands in.
+    /// The task that made the call. For `destroy`, which runs after all tasks, a task of that name stands in.
     pub task: Actor,
-    /// `None` in a task's own call.
+    /// The entity whose hook ran, or `None` in a task's own call.
     pub entity: Option<Actor>,
     pub hook: Hook,
     pub role: Role,
@@ -269,6 +277,7 @@ impl Call {
         self.writes.iter().find(|write| write.owner.id == owner && write.path == path)
     }
 
+    /// Whether any of the call's reads may have seen the field of this write.
     pub fn may_read(&self, field: &Write) -> bool {
         self.reads.iter().any(|read| read.source.covers(field.owner.id, &field.path))
     }

@@ -1,4 +1,5 @@
-//! The two traits that an engine implements.
+//! The two traits that an engine implements so that `check` can test its games: `Subject` is a game with a stretch of
+//! its play, and `Run` is one replay of that. The other types here are their arguments and results.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +11,9 @@ use super::time::Flicks;
 use crate::error::{Error, Place, Result};
 use crate::value::{EntityId, Name, Value};
 
+/// The least budget of a check unless the engine gives another: an estimated two seconds, in nanoseconds.
+const DEFAULT_LEAST_WORK: f64 = 2e9;
+
 /// A game and a stretch of its play.
 ///
 /// *Work* is an estimate in nanoseconds, made from counts and never from a clock, so that a report is the same on any
@@ -19,24 +23,28 @@ pub trait Subject: Sync {
 
     fn play(&self) -> &Play;
 
-    /// The game as it stood after `frame`: from a keyframe, a fork or a fresh start.
+    /// Starts a replay from the game as it stood after `frame`, with `patch` applied. The engine may get there from a
+    /// keyframe, a fork or a fresh start.
     fn run_from(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Result<Box<dyn Run + '_>>;
 
+    /// The file and line that a traced `Line` stands for.
     fn place(&self, line: Line) -> Option<Place>;
 
     /// The nearest place to a kind's code that is known without running it.
     fn home(&self, kind: &str, hook: Hook) -> Option<Place>;
 
-    /// As in "`follow` (sort 8)". With `placed`, it also says where in the frame an entity's call runs.
+    /// Names a call for a report, as in "`follow` (sort 8)". With `placed`, it also says where in the frame an entity's
+    /// call runs.
     fn title(&self, call: &Call, placed: bool) -> String;
 
-    /// `None` if the order of the two calls is declared.
+    /// What puts two of a frame's `calls` in their order, or `None` if that order is declared.
     fn tie(&self, first: &Call, second: &Call, calls: &[Call]) -> Option<Tie>;
 
     /// The ways in which [`Self::reorder`] could put `writer` before `reader`, best first.
     fn ways_to_reorder(&self, reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8>;
 
-    /// One more round of moves. `None` if that way cannot make them.
+    /// Extends the request's patch with moves that put its late readers after their writers. `None` if the requested
+    /// way cannot make them.
     fn reorder(&self, request: &Reordering) -> Option<Patch>;
 
     /// The setting that may cure a problem of the game as it stood after `frame`.
@@ -48,9 +56,9 @@ pub trait Subject: Sync {
     /// The names of what must hold at the end of every frame.
     fn rules(&self) -> Vec<Name>;
 
-    /// The work that is enough to try all of a small game.
+    /// The least budget of a check, which is enough work to try all of a small game.
     fn least_work(&self) -> f64 {
-        2e9
+        DEFAULT_LEAST_WORK
     }
 
     /// The pairs of tasks that nothing orders, although one may write what the other uses.
@@ -66,16 +74,16 @@ pub trait Subject: Sync {
 
 /// One replay. It gets the input of the play at the times at which that came.
 pub trait Run {
-    /// Runs a frame of this length; or the next that was played, if all before it were too. After a frame that
-    /// fails, the run is of no more use.
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Result<Frame, Box<FailedFrame>>;
+    /// Runs a frame of length `dt`. With `None` it runs the next played frame, provided that all before it were played
+    /// frames too. After a frame that fails, the run is of no more use.
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Result<Frame, Box<FailedFrame>>;
 
     /// The real time since the stretch began, less what the dt clamp has cut.
     fn clock(&self) -> Flicks;
 
     fn state(&self, id: EntityId) -> Option<Value>;
 
-    /// Of the living entities and tasks that are in focus.
+    /// The states of the living entities and tasks that are in focus.
     fn states(&self) -> Vec<(Actor, Value)>;
 
     /// The states that this run was asked for and could not read, each as in "the state of `Tree`", with the reason.
@@ -87,15 +95,16 @@ pub trait Run {
     /// Evaluates one of [`Subject::rules`], which changes nothing.
     fn rule(&mut self, nth: usize) -> Ruling;
 
-    /// All that it has cost so far, with reaching its start.
+    /// The work that the run has cost so far, including that of reaching its start.
     fn work(&self) -> u64;
 }
 
+/// The stretch of play that is checked: its frames, their times, and what was alive in it.
 #[derive(Clone, Debug, Default)]
 pub struct Play {
     /// The frame that the stretch starts from.
     pub first: u64,
-    /// The game time then.
+    /// The game time at the frame `first`.
     pub began: Flicks,
     /// [`Run::clock`] after `first` and each later frame.
     pub clocks: Vec<Flicks>,
@@ -108,7 +117,7 @@ pub struct Play {
     pub populations: Vec<(Name, usize)>,
     /// The first and the last frame of each stretch in which game time stood still.
     pub pauses: Vec<[u64; 2]>,
-    /// What ended it early.
+    /// The error that ended the play early, if one did.
     pub failure: Option<Error>,
 }
 
@@ -144,6 +153,7 @@ impl Play {
         self.clocks[self.frames()]
     }
 
+    /// The clock at the end of `frame`. A frame outside the play counts as the nearest one in it.
     pub fn clock_at(&self, frame: u64) -> Flicks {
         self.clocks[(frame.saturating_sub(self.first) as usize).min(self.frames())]
     }
@@ -154,27 +164,29 @@ impl Play {
     }
 }
 
+/// The result of evaluating one of the game's rules.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ruling {
     Holds,
-    /// With the fields that it read, and the kinds that it listed.
+    /// The rule is false. This holds the fields that it read, with their values, and the kinds that it listed.
     Broken(Vec<(Actor, Name, Value)>, Vec<Name>),
     /// Why it could not be evaluated, as when its entity does not exist yet.
     Unknown(String),
 }
 
-/// What a frame did, as far as it was asked.
+/// What a frame did, as far as its `TraceLevel` asked for that.
 #[derive(Default)]
 pub struct Frame {
     pub calls: Vec<Call>,
-    /// A few of those out of focus that touched another, and whether to change it.
-    pub strangers: Vec<(Actor, bool)>,
+    /// A few of the entities out of focus that touched another, each with whether it changed that one.
+    pub untraced_accessors: Vec<(Actor, bool)>,
     pub drawing: Vec<(EntityId, Shape)>,
+    /// An error in drawing code, which does not fail the frame.
     pub draw_fault: Option<Error>,
 }
 
 impl Frame {
-    /// The result of a step that did this much, and may then have failed.
+    /// Makes the result of a step: this frame, or with a `failure`, an error that holds both.
     pub fn unless(self, failure: Option<Failure>) -> Result<Self, Box<FailedFrame>> {
         match failure {
             None => Ok(self),
@@ -190,6 +202,7 @@ pub struct FailedFrame {
     pub so_far: Frame,
 }
 
+/// An error that ended a frame, and the code in which it happened.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub error: Error,
@@ -205,37 +218,43 @@ impl Failure {
     }
 }
 
-/// Two calls that nothing but chance puts in their order.
+/// Two calls whose order is not declared, so that `check` may swap them.
 #[derive(Clone, Copy, Debug)]
 pub struct Tie {
-    /// For [`Change::Before`].
+    /// The entity or task that ran first. The two ids are those to give to [`Change::Before`].
     pub first: EntityId,
     pub second: EntityId,
     pub by: TiedBy,
 }
 
+/// What decides the order of two calls, where the game does not declare it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TiedBy {
-    /// They are entities in one list, and not tasks.
+    /// Their positions in one list of entities.
     List,
+    /// The order in which they were added, since their sort and priority are equal.
     Adding,
-    /// The order may be the other in the next frame, or on the next machine.
+    /// Nothing does. The order may be the other in the next frame, or on the next machine.
     Nothing,
 }
 
-/// A request for moves. Each pair is a reader's and a writer's index in `calls`.
+/// Asks the engine to move calls so that reads are not stale. Each pair is a reader's and a writer's index in `calls`.
 pub struct Reordering<'a> {
     pub frame: u64,
     /// The frame's calls with the moves made so far.
     pub calls: &'a [Call],
+    /// The moves of the earlier rounds.
     pub so_far: &'a Patch,
+    /// One of the values that `Subject::ways_to_reorder` gave.
     pub way: u8,
-    /// The writer must come first.
+    /// The pairs in which the reader runs first, and the writer must be put before it.
     pub late: Vec<(usize, usize)>,
-    /// The writer comes first, and must go on doing so.
+    /// The pairs in which the writer runs first, and must go on doing so.
     pub fresh: Vec<(usize, usize)>,
 }
 
+/// Something for which `check` asks the engine for a patch, through `Subject::remedy`. A slice of calls is the whole
+/// frame.
 #[derive(Clone, Copy)]
 pub enum Problem<'a> {
     /// Entities of this kind see each other half updated.
@@ -252,8 +271,9 @@ pub enum Problem<'a> {
     SlowCaller(&'a Call),
     /// A call runs once a frame and feeds a fixed step.
     Feeder(&'a Call),
+    /// One long frame changes the outcome.
     LongFrame,
-    /// What this call moves, it moves less often than once in a frame of this length.
+    /// This call moves something less often than once in a frame of this length.
     Coarse(&'a Call, Flicks),
 }
 

@@ -1,4 +1,5 @@
-//! What can be done differently in a replay, and how much of it is watched.
+//! Describes what a replay does differently from the play (`Change`, `Patch`), and how much of it is traced (`Focus`,
+//! `TraceLevel`). `check` builds these values, and the engine carries them out.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +9,8 @@ use super::call::{Actor, CallId};
 use super::time::Flicks;
 use crate::value::{EntityId, Name, Value, hash_text};
 
-/// Made before the frame that it is given with, unless it says otherwise.
+/// One thing that a replay does differently. It takes effect before the frame that it is given with, unless it says
+/// otherwise.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change {
     /// From now on the first runs just before the second. Both come from one [`Tie`](super::Tie).
@@ -17,29 +19,30 @@ pub enum Change {
     Set { owner: EntityId, fields: Vec<(Name, Value)> },
     /// Replaces a part just before a call, and fails the frame if it cannot.
     SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
-    /// A task does not run in this frame. Only one that makes unseen writes is asked to.
+    /// A task does not run in this frame. This is asked only of tasks whose writes cannot be seen.
     Skip(EntityId),
-    /// Other random numbers from now on.
+    /// The game gets other random numbers from now on, from this seed.
     Reseed(u64),
     /// Input comes at other times from now on.
     ShiftInput(Shift),
     /// A button goes down or comes up.
     Button(Name, bool),
-    /// This frame is put in between two: the clock stands still, and no input comes.
-    Interlude,
+    /// This frame is an extra one between two played frames: the replay's clock stands still, and no input comes.
+    ExtraFrame,
     /// Each state in focus is written out and read back, as a save would do it.
     Reload,
     /// The whole game goes through the text of a save.
     SaveAndLoad,
 }
 
+/// A rule by which a replay's input comes earlier or later than it was played.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Shift {
     /// Each button and axis acts up to `most` earlier or later, and presses last up to that much longer.
     Randomly { salt: u64, most: Flicks },
-    /// What comes between two of these clocks comes at the first, as a game with those frames takes it.
+    /// Input between two of these clocks comes at the earlier one, as a game with those frames would take it.
     BackTo(Vec<Flicks>),
-    /// One button acts so much later, or earlier if that is negative.
+    /// One button acts this much later, or earlier if the time is negative.
     Button(Name, Flicks),
 }
 
@@ -54,10 +57,10 @@ impl Shift {
     }
 }
 
-/// Gives input events other clocks.
+/// Applies a `Shift` to input events, which must be given in order.
 pub struct Shifter {
     pub rule: Shift,
-    /// Each control's last event: when it was, and when it is now.
+    /// Each control's last event: the clock at which it was played, and the clock that it was moved to.
     last: BTreeMap<Name, (Flicks, Flicks)>,
 }
 
@@ -66,7 +69,7 @@ impl Shifter {
         Self { rule: rule.clone(), last: BTreeMap::new() }
     }
 
-    /// The new clock of an event that came `at`. It is never before `now`.
+    /// The new clock of an event that was played at `at`. `now` is the earliest clock to which a control's first event can move.
     pub fn shift(&mut self, at: Flicks, control: &Name, is_release: bool, now: Flicks) -> Flicks {
         let (salt, most) = match &self.rule {
             &Shift::Randomly { salt, most } => (salt, most),
@@ -78,7 +81,7 @@ impl Shifter {
         };
         let amount = |key: u64| (either_way(salt, key) * most as f64) as Flicks;
         let longer = if is_release { amount(at as u64).max(0) } else { 0 };
-        // Two events never come closer than they could be told apart.
+        // Two events of one control stay as far apart as they were played, or `most` apart if that is less.
         let earliest = self.last.get(control).map_or(now, |(was, is)| is + (at - was).min(most));
         let shifted = (at + amount(hash_text(control)) + longer).max(earliest);
         self.last.insert(control.clone(), (at, shifted));
@@ -89,9 +92,9 @@ impl Shifter {
 /// The entities and tasks that a run watches. The default is all of them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Focus {
-    /// Kinds of which only about one in so many is watched. The number is a power of two.
+    /// Kinds of which only about one entity in n is watched, each with its n, which is a power of two.
     pub one_in: Vec<(Name, u64)>,
-    /// Watched in any case.
+    /// Entities that are watched even if `one_in` would leave them out.
     pub also: Vec<EntityId>,
     /// Kinds whose unwatched members affect nothing, and need not run.
     pub bystanders: Vec<Name>,
@@ -104,7 +107,7 @@ impl Focus {
     }
 }
 
-/// What a frame is asked to record, of those in focus.
+/// How much a frame records about the entities and tasks in focus.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TraceLevel {
     Nothing,
@@ -112,7 +115,9 @@ pub enum TraceLevel {
     At(EntityId),
     /// The calls without what they read, which in a crowd can be millions of things.
     Order,
+    /// The shapes that are drawn, without the calls that update the game.
     Drawing,
+    /// The calls, with their reads and writes.
     Calls,
     CallsAndDrawing,
 }
@@ -120,6 +125,7 @@ pub enum TraceLevel {
 /// A change to the game's settings or order, in its engine's own terms.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Patch {
+    /// The edits, which only the engine that made them can interpret.
     pub edits: Vec<Value>,
     /// As in "move `follow` to sort 11". `None` if it cannot be written down, because what it moves is spawned.
     pub sentence: Option<String>,
@@ -127,7 +133,8 @@ pub struct Patch {
     pub size: usize,
 }
 
-/// The size of a disturbance: from a third to all of its most, one way or the other.
+/// A repeatable pseudo-random factor for a disturbance. Its size is between 1/3 and 1, so it is never negligible, and
+/// it has either sign.
 pub fn either_way(salt: u64, key: u64) -> f64 {
     let lot = crate::value::mix(crate::value::mix(1, salt), key);
     (1.0 + 2.0 * (lot >> 11) as f64 / (1_u64 << 53) as f64) / if lot.is_multiple_of(2) { 3.0 } else { -3.0 }

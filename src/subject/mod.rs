@@ -1,7 +1,6 @@
-//! What `check` asks of any engine, and the words that they share. It may touch `value`.
-//!
-//! Some engines cannot clone a world or stop one inside a frame, so nothing here needs either: an experiment is data,
-//! and the engine runs it.
+//! The interface between `check` and a game engine: the traits that an engine implements, and the types in which calls,
+//! experiments and drawings are described. It may use `value`. Some engines cannot clone a world or stop one inside a
+//! frame, so nothing here needs either: an experiment is data, and the engine runs it.
 
 mod abilities;
 mod call;

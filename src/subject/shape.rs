@@ -1,4 +1,5 @@
-//! What `draw` produces: shapes in the game's units, with y pointing up.
+//! The shapes and colours that `draw` produces, in the game's units, with y pointing up. The editor paints them, and
+//! `check` compares them between replays.
 
 use serde::{Deserialize, Serialize};
 

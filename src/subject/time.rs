@@ -1,10 +1,13 @@
-//! Time as a whole number of flicks, so that common frame rates and steps add up exactly.
+//! Time as a whole number of flicks, so that common frame rates and steps add up exactly. The loop and `check` keep
+//! their clocks in this unit.
 
-/// 1/705,600,000 of a second.
+/// A time in flicks. One flick is 1/705,600,000 of a second.
 pub type Flicks = i64;
 
+/// The number of flicks in a second.
 pub const SECOND: Flicks = 705_600_000;
 
+/// Converts seconds to the nearest number of flicks.
 pub fn flicks(seconds: f64) -> Flicks {
     (seconds * SECOND as f64).round() as Flicks
 }
@@ -14,7 +17,7 @@ pub fn seconds(flicks: Flicks) -> f64 {
     flicks as f64 / SECOND as f64
 }
 
-/// One tick of a rate, rounded down.
+/// The time between two ticks at `hz` ticks a second, rounded down, but at least one flick.
 pub fn period(hz: f64) -> Flicks {
     ((SECOND as f64 / hz) as Flicks).max(1)
 }

@@ -1,4 +1,5 @@
-//! Makes a whole value of a type from part of one, so that the editor can add an entity or choose a variant.
+//! Fills in the required fields that a value lacks, so that the editor can add an entity or choose an enum variant
+//! without knowing the game's types.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

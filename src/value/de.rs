@@ -1,4 +1,6 @@
-//! From a [`Value`] to any serde type, accepting every unambiguous spelling.
+//! The serde deserializer that turns a [`Value`] into any Rust type; scenes, settings and states are read through it.
+//! Since people write these by hand, it accepts every unambiguous spelling, such as `3` for a float or a variant in the
+//! wrong case. Unlike serde's default, it refuses a struct's unknown fields.
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
@@ -10,10 +12,12 @@ type ReadResult<T> = Result<T, Mismatch>;
 
 static BLANK: Value = Value::Blank;
 
+/// Deserializes a `T`. For a game's own types use `read_state`, which also catches the fields that serde ignores.
 pub fn from_value<T: DeserializeOwned>(value: &Value) -> ReadResult<T> {
     T::deserialize(value)
 }
 
+/// The error "expected `what`, found …".
 fn expected(what: &str, found: &Value) -> Mismatch {
     let means_none = found.text().is_some_and(|word| ["none", "nil", "off"].contains(&&*word.to_lowercase()));
     let hint = if means_none { "; if it is optional, write `None`" } else { "" };
@@ -38,6 +42,7 @@ impl Value {
         .ok_or_else(|| expected("a number", self))
     }
 
+    /// Reads a whole number, which may be written as a float or as text. `range` words the limits of `N` for the error.
     fn integer<N: TryFrom<i128>>(&self, range: impl FnOnce() -> String) -> ReadResult<N> {
         let exact = match self.bare() {
             Self::Int(n) => Some(i128::from(*n)),
@@ -51,6 +56,7 @@ impl Value {
     }
 }
 
+/// Whether the fields are `x` and `y`, and perhaps `z` and `w`, in that order.
 pub(super) fn is_vector(fields: &[(Name, Value)]) -> bool {
     (2..=AXES.len()).contains(&fields.len()) && fields.iter().zip(AXES).all(|((name, _), axis)| name == axis)
 }
@@ -59,6 +65,7 @@ fn visit_items<'de, V: Visitor<'de>>(items: impl Iterator<Item = &'de Value>, vi
     visitor.visit_seq(ItemReader(items.enumerate()))
 }
 
+/// Gives serde the items of a list, and adds the index to the path of any error.
 struct ItemReader<I>(I);
 
 impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for ItemReader<I> {
@@ -73,6 +80,7 @@ impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for ItemRe
     }
 }
 
+/// A struct's field name, or a map's key.
 #[derive(Clone, Copy)]
 enum MapKey<'de> {
     Name(&'de str),
@@ -88,10 +96,12 @@ impl MapKey<'_> {
     }
 }
 
+/// Gives serde the fields of a struct or the entries of a map, and adds the key to the path of any error.
 struct Pairs<'de, I> {
     rest: I,
+    /// The pair whose key was read last, and whose value serde asks for next.
     current: (MapKey<'de>, &'de Value),
-    /// A struct's field names. Serde would skip any other without a word.
+    /// A struct's field names, or `None` for a map. Any other field is refused, where serde would silently skip it.
     allowed: Option<&'static [&'static str]>,
 }
 
@@ -141,6 +151,7 @@ impl<'de, I: Iterator<Item = (MapKey<'de>, &'de Value)>> de::MapAccess<'de> for 
     }
 }
 
+/// Gives serde an enum's variant and its data.
 struct Choice<'de> {
     name: &'de str,
     payload: &'de Value,
@@ -241,9 +252,9 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::Named(named) if named.0 == state::BYTES => self.deserialize_byte_buf(visitor),
             Value::Named(named) => named.1.deserialize_any(visitor),
             Value::List(items) | Value::Tuple(items) => visit_items(items.iter(), visitor),
-            // Serde buffers `flatten` and tagged enums without their types, so a vector must look like a tuple again.
-            // A derived struct reads from a sequence just as well, but for the variant of an adjacently tagged enum,
-            // whose own visitor asks here.
+            // Serde buffers `flatten` and tagged enums without their types, so a vector must look like a tuple again. A
+            // derived struct can be read from a sequence too. The exception is a struct variant of an adjacently tagged
+            // enum, whose derived `__Visitor` calls this method itself and needs a map.
             Value::Struct(fields) if is_vector(fields) && !std::any::type_name::<V>().contains("__Visitor") => {
                 visit_items(fields.iter().map(|(_, value)| value), visitor)
             }
@@ -319,7 +330,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                 Value::Id(EntityId { key, .. }) | Value::Big(key) => visitor.visit_u64(*key),
                 Value::Int(key) => visitor.visit_i64(*key),
                 word if let Some(name) = word.text() => visitor.visit_str(name),
-                // As the ron crate writes it.
+                // The ron crate writes an id as a newtype around its key.
                 other
                     if let Value::Tuple(key) = other.unnamed(name)
                         && let [key] = &key[..] =>
@@ -385,7 +396,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
     ) -> ReadResult<V::Value> {
         match self.unnamed(name) {
             Value::Tuple(items) if items.is_empty() => visit_pairs(&BLANK, Some(fields), visitor),
-            // Only a vector's parts have an order that goes without saying.
+            // A struct may be written without field names only if it is a vector, whose order is obvious.
             Value::List(items) | Value::Tuple(items) if items.len() == fields.len() && AXES.starts_with(fields) => {
                 visit_items(items.iter(), visitor)
             }

@@ -1,4 +1,5 @@
-//! The pinned hash. Ids, random streams and the checkpoints in recordings depend on its exact bits.
+//! A hash that is the same on every platform and in every version, also called the pinned hash. Entity ids, random
+//! streams and the checkpoints in recordings depend on its exact bits, so it must not change.
 
 /// Folds `word` into `state` with the `SplitMix64` finaliser.
 #[inline]
@@ -9,6 +10,7 @@ pub fn mix(state: u64, word: u64) -> u64 {
     z ^ (z >> 31)
 }
 
+/// Hashes the length of `text`, and then its bytes eight at a time.
 pub fn hash_text(text: &str) -> u64 {
     let (words, rest) = text.as_bytes().as_chunks();
     let last = (!rest.is_empty()).then(|| rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)));

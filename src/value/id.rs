@@ -1,4 +1,5 @@
-//! References to entities.
+//! `EntityId`, the handle by which game code, scripts and files refer to an entity. It serializes as a specially named
+//! newtype, so that `Value` can tell an id from a plain number.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{hash_text, state};
 
-/// It is not UTF-8, so that a `String` does not accept it.
+/// The prefix of an id that is passed to serde as bytes. It is not UTF-8, so that a `String` does not accept it.
 const MARK: &[u8] = b"\xffEntityId";
 
 /// Refers to one entity for good. It can be kept in state and saved, and never comes to mean another entity.
@@ -31,14 +32,16 @@ const MARK: &[u8] = b"\xffEntityId";
 /// ```
 #[derive(Clone, Copy, Default)]
 pub struct EntityId {
-    /// The hash of the entity's lineage, such as `tower#3`. Replays in another order therefore agree on ids.
+    /// The hash of the entity's lineage: its declared name, or its spawner's with a number, such as `tower#3`. Replays
+    /// in another update order therefore agree on ids.
     pub(crate) key: u64,
     /// Where the entity stood in the list when this id was made: a shortcut for lookups, and no part of the id.
     pub(crate) hint: u32,
 }
 
 impl EntityId {
-    /// The name of the newtype that an id serializes as. A game may well have an `EntityId` of its own.
+    /// The name of the newtype that an id serializes as. It has a prefix because a game may have an `EntityId` of its
+    /// own.
     pub(crate) const TAG: &str = "TickscopeEntityId";
 
     /// The id of the entity that a scene declares under this name, as `EntityId("player")` is in a file. With it, a
@@ -47,7 +50,7 @@ impl EntityId {
         Self::of(name)
     }
 
-    /// Whether `word(…)` is a handle in a file.
+    /// Whether `word(…)` in a file is an entity id.
     pub(crate) fn is_keyword(word: &str) -> bool {
         word.eq_ignore_ascii_case("EntityId") || word.eq_ignore_ascii_case("entity_id")
     }
@@ -56,12 +59,13 @@ impl EntityId {
         Self { key, hint: 0 }
     }
 
-    /// How an id is shown to serde where that does not say what it expects. As a number, it could be taken for another
-    /// variant of an `untagged` enum, and a number for it.
+    /// The form in which an id is given to serde when serde does not say what type it expects. As a number, an id could
+    /// match a numeric variant of an `untagged` enum, and a number could match an id.
     pub(super) fn to_marked_bytes(self) -> Vec<u8> {
         [MARK, &self.key.to_le_bytes()].concat()
     }
 
+    /// The id of the entity with this lineage, such as `player` or `tower#3`.
     pub(crate) fn of(lineage: &str) -> Self {
         Self::from_key(hash_text(lineage))
     }
@@ -113,6 +117,7 @@ impl<'de> Deserialize<'de> for EntityId {
     }
 }
 
+/// Reads an id from its key, or from an entity's name.
 struct IdVisitor;
 
 impl<'de> de::Visitor<'de> for IdVisitor {
@@ -142,6 +147,7 @@ impl<'de> de::Visitor<'de> for IdVisitor {
     }
 }
 
+/// Reads an id only from the bytes that `to_marked_bytes` makes.
 struct MarkedIdVisitor;
 
 impl de::Visitor<'_> for MarkedIdVisitor {

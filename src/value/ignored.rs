@@ -1,16 +1,16 @@
-//! Finds the fields that serde has passed over. Under `flatten`, `tag` and `untagged` it does not say which fields it
-//! expects, so a misspelt one is not refused while it is read.
+//! Finds the fields of a state that serde has silently ignored, so that `state` can report them. Under `flatten`, `tag`
+//! and `untagged`, serde does not say which fields it expects, so a misspelt one cannot be refused while it is read.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Mismatch, Name, Value, hash_text, mix};
 use crate::words;
 
-/// The fields of `given` that had no part in the state which it was read as. `written` is that state written out again,
-/// and `reread` reads and writes another value in the same way.
+/// Returns an error for each field of `given` that had no effect on the state deserialized from it. `written` is that
+/// state serialized again, and `reread` makes the same round trip with another value.
 ///
-/// A field that `written` lacks may still have been read, under an alias or with `skip_serializing_if`. So it is given a
-/// second time, with nonsense in it: a type that knows the field refuses that.
+/// A field that `written` lacks may still have been read, under an alias or with `skip_serializing_if`. So it is given
+/// a second time, with nonsense in it: a type that knows the field refuses that.
 pub fn ignored_fields(given: &Value, written: &Value, reread: impl Fn(&Value) -> Option<Value>) -> Vec<Mismatch> {
     let mut search = Search::default();
     search.compare(given, written);
@@ -19,20 +19,22 @@ pub fn ignored_fields(given: &Value, written: &Value, reread: impl Fn(&Value) ->
     search.suspects.into_iter().filter(is_ignored).map(|suspect| suspect.fault(given)).collect()
 }
 
-/// A field that was given and is not written.
+/// A field that is in the input but not in the serialized state, and so may have been ignored.
 struct Suspect<'a> {
-    /// The index of each child on the way to what holds it.
+    /// The path to the struct or map that holds the field, as the index of a child at each level.
     holder: Vec<usize>,
     name: Name,
-    /// What is written for its holder.
+    /// That struct or map in the serialized state. Its field names are offered as corrections.
     written: &'a Value,
 }
 
+/// A walk over the input and the serialized state side by side, which collects suspects.
 #[derive(Default)]
 struct Search<'a> {
     path: Vec<usize>,
     suspects: Vec<Suspect<'a>>,
-    /// Trying a suspect takes a whole reading, so of like ones in a long list only the first is tried.
+    /// Hashes of the suspects so far. Testing one deserializes the whole state, so where many items of a list have the
+    /// same fields, only the first is tested.
     seen: FxHashSet<u64>,
 }
 
@@ -41,7 +43,8 @@ fn has_fields(value: &Value) -> bool {
 }
 
 impl<'a> Search<'a> {
-    /// Where the two are spelt too differently to be matched, all fields become suspects, which costs only time.
+    /// Notes the fields of `given` that `written` lacks, at any depth. Where the two are spelt too differently to be
+    /// matched, all fields become suspects, which costs only time.
     fn compare(&mut self, given: &Value, written: &'a Value) {
         static NOTHING: Value = Value::Unit;
         if given.children().len() == 0 || given == written {
@@ -67,6 +70,7 @@ impl<'a> Search<'a> {
 }
 
 impl Suspect<'_> {
+    /// A copy of `given` in which this field appears a second time, with a nonsense value.
     fn repeated_in(&self, given: &Value) -> Option<Value> {
         let nonsense = Value::List(vec![Value::Bool(true), Value::Str("?".into())]);
         let mut probe = given.clone();
@@ -81,6 +85,7 @@ impl Suspect<'_> {
         Some(probe)
     }
 
+    /// The "unknown field" error for this field.
     fn fault(self, given: &Value) -> Mismatch {
         let mut path = Vec::new();
         let mut value = given;

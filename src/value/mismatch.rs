@@ -1,4 +1,5 @@
-//! Why a value does not fit a type, and where in the value.
+//! `Mismatch`, the serde error for converting between a `Value` and a Rust type. It says why the value does not fit and
+//! holds the path to the faulty part, which `scene` turns into a line and column.
 
 use std::fmt;
 
@@ -35,13 +36,16 @@ impl fmt::Display for Step {
     }
 }
 
+/// Why a value does not fit a type, and where in the value.
 #[derive(Clone, Debug, Default)]
 pub struct Mismatch {
     pub message: String,
-    /// From the root to the faulty part.
+    /// The steps from the root of the value to the faulty part.
     pub path: Vec<Step>,
-    /// The fault is in the last field's name, which the message gives, and not in its value.
+    /// Whether the fault is in the last field's name and not in its value. The error then points at the name, and gets
+    /// no prefix that names the field, since the message does so.
     pub in_name: bool,
+    /// The name of a required field that the value lacks.
     pub missing: Option<&'static str>,
     /// The name of a field that the type does not read.
     pub unknown: Option<Name>,
@@ -54,7 +58,7 @@ impl Mismatch {
         Self { message: message.into(), ..Self::default() }
     }
 
-    /// The same fault, seen from the value that holds this one at `step`.
+    /// Puts `step` at the front of the path, as the error passes up to the value that holds the faulty one.
     pub fn under(mut self, step: impl Into<Step>) -> Self {
         self.path.insert(0, step.into());
         self

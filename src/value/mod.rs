@@ -1,6 +1,8 @@
-//! A tree of named fields, to and from any serde type and RON text.
+//! `Value` is a tree of data that converts to and from any serde type and RON text. It is how the rest of the crate
+//! saves, compares, shows and edits a game's state without knowing its types, and scripted kinds store their state in
+//! it.
 //!
-//! `ron::Value` drops variant names, field order and number types, so it cannot back state. This one keeps them.
+//! `ron::Value` drops variant names, field order and number types, so it cannot hold state. This one keeps them.
 
 mod blank;
 mod de;
@@ -28,8 +30,8 @@ pub use parse::{Span, SyntaxError, expect_end, parse, parse_next, skip_trivia};
 pub use path::{covers, join};
 pub use print::is_identifier;
 pub use scalar::parse_typed_number;
-pub use ser::{Manner, to_value, to_value_of_fields, to_value_without};
-pub use state::{read_state, tolerating};
+pub use ser::{SerializeMode, to_value, to_value_of_fields, to_value_without};
+pub use state::{dropping_unknown_fields, read_state};
 
 /// A short string that is cheap to clone.
 pub type Name = SmolStr;
@@ -39,7 +41,8 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Equality is exact, but all NaNs are alike.
+/// Any data, in a form that does not depend on its Rust type. Equality is exact, to the bit for floats, except that all
+/// NaNs are equal.
 #[derive(Clone, Debug, Default)]
 pub enum Value {
     #[default]
@@ -48,7 +51,8 @@ pub enum Value {
     Int(i64),
     /// An integer above `i64::MAX`.
     Big(u64),
-    /// RON that is printed as it stands: an integer beyond 64 bits, or a [folded](Manner) part of a list.
+    /// RON that is printed as it stands: an integer beyond 64 bits, or a run of list items that `SerializeMode::Folded`
+    /// replaced.
     Written(Name),
     Float(f64),
     F32(f32),
@@ -59,13 +63,17 @@ pub enum Value {
     List(Vec<Value>),
     Tuple(Vec<Value>),
     Struct(Vec<(Name, Value)>),
-    /// Sorted by key when it comes from a Rust map that keeps no order of its own, so that a hash map's order never shows.
+    /// Sorted by key when it comes from a Rust map that keeps no order of its own, so that a hash map's order never
+    /// shows.
     Map(Vec<(Value, Value)>),
-    /// A name with `Unit`, a `Tuple` or a `Struct`. In parsed text it may also be a named struct.
+    /// An enum variant: its name, and a payload that is `Unit`, a `Tuple` or a `Struct`. In parsed text it may also be
+    /// a struct written with its name, since the syntax is the same.
     Variant(Box<(Name, Value)>),
-    /// A script's `Struct` or `List`, never empty, with the name that it was written with. Only the name tells it from that.
+    /// A `Struct` or `List` in a script's state, with the name that it was written with, as in `Chase(speed: 2)`. It is
+    /// never empty, and apart from the name it acts as the plain struct or list.
     Named(Box<(Name, Value)>),
-    /// Reads as the simplest value of any type. See [`complete`].
+    /// A placeholder that deserializes as the simplest value of any type, such as 0 or `None`; see [`complete`]. It
+    /// also stands for a field that was skipped in serializing.
     Blank,
 }
 
@@ -74,6 +82,7 @@ impl Value {
         Self::Variant(Box::new((name.into(), payload)))
     }
 
+    /// The value as an `f64`, if it is a number of any type or `Some` of one.
     pub fn number(&self) -> Option<f64> {
         match self {
             Self::Int(n) => Some(*n as f64),
@@ -86,7 +95,7 @@ impl Value {
         }
     }
 
-    /// Text, in quotes or as a bare word.
+    /// The text of a string, or of a bare word (which parses as a variant without data).
     pub fn text(&self) -> Option<&Name> {
         match self {
             Self::Str(text) => Some(text),
@@ -95,7 +104,7 @@ impl Value {
         }
     }
 
-    /// Looks through `Some(…)`, which people also write around values that are not optional, and through a script's names.
+    /// The value inside any `Some(…)` or `Named`. People also write `Some` around values that are not optional.
     pub fn bare(&self) -> &Self {
         match self {
             Self::Some(inner) => inner.bare(),
@@ -104,7 +113,7 @@ impl Value {
         }
     }
 
-    /// Of a variant's payload, what JSON and scripts show: a single part has no brackets.
+    /// For a variant's payload, the form that JSON and scripts show: a tuple of one item becomes that item.
     pub fn data(&self) -> &Self {
         match self {
             Self::Tuple(items) if items.len() == 1 => &items[0],
@@ -163,7 +172,8 @@ impl Value {
         }
     }
 
-    /// Folds this value into `state`, with all NaNs alike. Recordings depend on the exact bits.
+    /// Mixes this value into the running hash `state`, with all NaNs alike. Recordings store the result, so it must not
+    /// change.
     pub fn hash(&self, state: u64) -> u64 {
         let tagged = |tag: u64, word: u64| mix(state ^ tag, word);
         let float = |n: f64| tagged(3, if n.is_nan() { u64::MAX } else { n.to_bits() });

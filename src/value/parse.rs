@@ -1,4 +1,5 @@
-//! Reads RON text into a [`Value`], with the position of each part.
+//! Parses RON text, such as a scene or a recording, into a [`Value`], with the position of each part. It also accepts
+//! some things that RON does not, such as fractions and typographic quotes.
 //!
 //! The ron crate gives neither variant names nor positions without knowing the type, and both are needed: for
 //! script state, for located errors, and for editing a file in place. It does decode the escapes in strings.
@@ -11,14 +12,15 @@ use super::scalar::parse_number;
 use super::{EntityId, Name, Step, Value, syntax};
 use crate::limits;
 
-/// Where a value stands in the text. `items` matches [`Value::children`].
+/// Where a value stands in the text, in byte offsets.
 #[derive(Clone, Debug, Default)]
 pub struct Span {
     /// Where its field name or key starts, or else the value.
     pub start: usize,
     pub value: Range<usize>,
-    /// What is between its brackets, if it has any.
+    /// The range between its brackets, if it has any.
     pub inside: Option<Range<usize>>,
+    /// The spans of its parts, in the order of [`Value::children`]. Empty below the depth that spans were asked for.
     pub items: Vec<Span>,
 }
 
@@ -50,18 +52,19 @@ pub fn parse(text: &str, span_depth: usize) -> Parsed<(Value, Span)> {
 /// The offset of the first thing from `at` on that is neither white space nor a comment.
 pub fn skip_trivia(text: &str, at: usize) -> usize {
     let mut parser = Parser::new(text, at, 0);
-    // An unclosed comment counts as a thing.
+    // An unclosed comment is not skipped: the offset is then that of its start.
     let _ = parser.skip();
     parser.at
 }
 
+/// Fails unless only white space and comments follow the offset `at`.
 pub fn expect_end(text: &str, at: usize) -> Parsed<()> {
     let mut parser = Parser::new(text, at, 0);
     parser.skip()?;
     if parser.rest().is_empty() { Ok(()) } else { Err(parser.unexpected("nothing more")) }
 }
 
-/// Reads the value that comes next from offset `at`.
+/// Reads the next value from the offset `at`, after any `#![…]` headers, and ignores what follows it.
 pub fn parse_next(text: &str, at: usize, span_depth: usize) -> Parsed<(Value, Span)> {
     let mut parser = Parser::new(text, at, span_depth);
     parser.skip()?;
@@ -76,11 +79,13 @@ pub fn parse_next(text: &str, at: usize, span_depth: usize) -> Parsed<(Value, Sp
     parser.value()
 }
 
+/// A recursive-descent parser. `at` is the byte offset that it has reached.
 struct Parser<'a> {
     text: &'a str,
     at: usize,
-    /// Where the last value ended, and where the innermost open bracket is: for messages.
+    /// Where the last value ended, for error messages.
     last: usize,
+    /// Where the innermost open bracket is, for error messages.
     open: Option<usize>,
     depth: usize,
     span_depth: usize,
@@ -102,7 +107,7 @@ pub(super) fn keyword(word: &str) -> Option<Value> {
     })
 }
 
-/// The handle that `EntityId(key)` is.
+/// The id that `EntityId(key)` means, where `key` is a number or an entity's name.
 fn handle(key: &Value) -> Option<EntityId> {
     match key {
         Value::Int(key @ 0..) => Some(EntityId::from_key(*key as u64)),
@@ -201,7 +206,7 @@ impl<'a> Parser<'a> {
         Ok((value, span))
     }
 
-    /// Reads from an opening bracket to `close`.
+    /// Reads comma-separated items with `item`, from an opening bracket to `close`, and records their spans in `span`.
     fn items<T>(
         &mut self,
         close: char,
@@ -279,7 +284,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// A struct, a tuple or `()`.
+    /// Reads a struct, a tuple or `()`.
     fn parenthesised(&mut self, span: &mut Span) -> Parsed<Value> {
         let open = self.at;
         self.at += 1;
@@ -300,9 +305,10 @@ impl<'a> Parser<'a> {
         })?))
     }
 
-    /// A word, and the brackets that may follow it.
+    /// Reads a word and any brackets after it: a keyword, `Some(…)`, `EntityId(…)`, or else a variant.
     fn named(&mut self, span: &mut Span) -> Parsed<Value> {
-        let (is_raw, name) = (self.rest().starts_with("r#"), self.identifier());
+        let is_raw = self.rest().starts_with("r#");
+        let name = self.identifier();
         let end = self.at;
         self.skip()?;
         if !self.rest().starts_with('(') {
@@ -312,7 +318,8 @@ impl<'a> Parser<'a> {
         Ok(match (name, self.parenthesised(span)?) {
             ("Some", Value::Tuple(mut items)) if items.len() == 1 && !is_raw => {
                 let inner = span.items.pop().unwrap_or_default();
-                (span.inside, span.items) = (inner.inside, inner.items);
+                span.inside = inner.inside;
+                span.items = inner.items;
                 Value::Some(Box::new(items.remove(0)))
             }
             (_, Value::Tuple(ref items))
@@ -328,6 +335,7 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// Reads a number, or a fraction such as `1/60`.
     fn number(&mut self) -> Parsed<Value> {
         let numerator = self.plain_number()?;
         let after = self.rest().trim_start_matches(' ');
@@ -352,7 +360,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// The rest of `0..5`, `0..=5`, `0..` or `..5`, as the struct that serde has for it.
+    /// Reads the rest of `0..5`, `0..=5`, `0..` or `..5`, as the struct with `start` and `end` that serde expects.
     fn range(&mut self, start: Value) -> Parsed<Value> {
         self.skip()?;
         self.at += "..".len();
@@ -368,7 +376,7 @@ impl<'a> Parser<'a> {
         Ok(Value::Struct(ends.filter(|(_, end)| *end != Value::Unit).collect()))
     }
 
-    /// `b'a'` as a number, or `b"abc"` as a list of them.
+    /// Reads `b'a'` as a number, or `b"abc"` as a list of them.
     fn bytes(&mut self) -> Parsed<Value> {
         let start = self.at;
         self.at += 1;
@@ -394,6 +402,7 @@ impl<'a> Parser<'a> {
         self.error("the text that starts here has no closing quote")
     }
 
+    /// The text between the quote at the current offset and its closing one, with its escapes still in it.
     fn quoted_body(&self, quote: char) -> Parsed<&'a str> {
         let body = &self.rest()[1..];
         let mut escaped = false;
@@ -421,7 +430,7 @@ impl<'a> Parser<'a> {
         Ok(Value::Str(text))
     }
 
-    /// Text in the quotes that word processors and web pages put in.
+    /// Reads text in the curly quotes that word processors and web pages put in.
     fn typographic(&mut self, closers: &[char]) -> Parsed<Value> {
         const QUOTE_BYTES: usize = '“'.len_utf8();
         let body = &self.rest()[QUOTE_BYTES..];
@@ -430,6 +439,7 @@ impl<'a> Parser<'a> {
         Ok(Value::Str(body[..end].into()))
     }
 
+    /// Reads a raw string, such as `r#"…"#`.
     fn raw(&mut self) -> Parsed<Value> {
         let rest = &self.rest()[1..];
         let hashes = rest.len() - rest.trim_start_matches('#').len();

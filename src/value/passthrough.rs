@@ -1,5 +1,8 @@
-//! A value inside a serde type. Serde's data model has no room for field names made at run time, so to and from another
-//! value it travels beside serde. A binary format gets it as the plain enum that it is.
+//! `Serialize` and `Deserialize` for `Value` itself, so that a serde type such as a scene's entity can hold one.
+//!
+//! Serde's data model has no room for field names made at run time. So with this module's own serializer and
+//! deserializer, the value is handed over in a thread-local, and serde sees only a marker. A binary format gets it as
+//! an ordinary enum.
 
 use std::cell::Cell;
 
@@ -8,10 +11,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{EntityId, Name, Value};
 
+/// The name of the marker, a unit struct. It tells `ser` to take the value from `HELD`, and `de` to put it there.
 pub const TOKEN: &str = "$tickscope::Value";
 
+// The value that is being handed over.
 thread_local!(pub static HELD: Cell<Value> = const { Cell::new(Value::Unit) });
 
+/// A mirror of `Value`, from which serde derives the code for binary formats.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Value")]
 enum Plain {

@@ -1,4 +1,5 @@
-//! Dotted paths into a value, such as `pos.x` or `items.3`, and the differences between two values.
+//! Addresses the parts of a `Value` by dotted paths, such as `pos.x` or `items.3`, and lists the differences between
+//! two values. Edits, traces and findings name fields by these paths.
 //!
 //! `Some` and variant names are not steps of a path. The empty path is the value itself.
 
@@ -14,6 +15,7 @@ pub struct ValueChange {
     pub to: Value,
 }
 
+/// Appends the step `label` to `path`. Either may be empty.
 pub fn join(path: &str, label: &str) -> Name {
     if path.is_empty() || label.is_empty() {
         return Name::new(if path.is_empty() { label } else { path });
@@ -27,7 +29,7 @@ fn after<'a>(path: &'a str, label: &str) -> Option<&'a str> {
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
 }
 
-/// Whether `inner` is `outer` or a part of it.
+/// Whether the path `inner` is the path `outer`, or leads to something inside it.
 pub fn covers(outer: &str, inner: &str) -> bool {
     outer.is_empty() || after(inner, outer).is_some()
 }
@@ -41,7 +43,7 @@ impl Value {
         }
     }
 
-    /// What is inside `Some` and variant names.
+    /// The value inside any `Some`, and inside a variant's or a struct's name.
     pub fn contents(&self) -> &Self {
         match self {
             Self::Some(inner) => inner.contents(),
@@ -58,7 +60,7 @@ impl Value {
         }
     }
 
-    /// The direct parts, each with its step.
+    /// The direct parts, each with its step in a path: a field name, a map key or an index.
     pub fn children(&self) -> impl ExactSizeIterator<Item = (Name, &Self)> {
         let contents = self.contents();
         let len = match contents {
@@ -85,7 +87,7 @@ impl Value {
         matches.min_by_key(|(_, rest)| rest.len())
     }
 
-    /// One of [`Self::children`].
+    /// The part at `index` among [`Self::children`].
     pub fn child(&self, index: usize) -> Option<&Self> {
         match self.contents() {
             Self::List(items) | Self::Tuple(items) => items.get(index),
@@ -104,6 +106,7 @@ impl Value {
         }
     }
 
+    /// The part at a dotted path.
     pub fn at(&self, path: &str) -> Option<&Self> {
         if path.is_empty() {
             return Some(self);
@@ -145,7 +148,7 @@ impl Value {
         }
     }
 
-    /// Calls `visit` with each part that has no parts of its own.
+    /// Calls `visit` with each part that has no parts of its own, and with its path, which starts with `path`.
     pub fn leaves<'a>(&'a self, path: &str, visit: &mut impl FnMut(&str, &'a Self)) {
         if self.children().len() == 0 {
             return visit(path, self);

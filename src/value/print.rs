@@ -1,4 +1,5 @@
-//! Writes a value as RON, with `implicit_some`.
+//! Writes a `Value` as RON: over several lines for files, on one line for `Display`, and shortened for messages.
+//! `Some(…)` is left out wherever that is unambiguous, as with RON's `implicit_some`.
 
 use std::cell::Cell;
 use std::fmt::{self, Write};
@@ -8,7 +9,7 @@ use crate::words;
 
 /// A value that fits in this many bytes stays on one line.
 const WIDTH: usize = 140;
-/// The bytes of a value that a message shows.
+/// The most bytes of a value that a message shows.
 const BRIEF: usize = 60;
 const INDENT: &str = "    ";
 
@@ -27,7 +28,7 @@ fn needs_braces(value: &Value) -> bool {
     matches!(value, Value::Struct(fields) if !fields.iter().all(|(name, _)| is_identifier(name)))
 }
 
-/// Fails as soon as it is given more than it has room for, so that measuring a large value is cheap.
+/// A text buffer that fails as soon as it is given more than it has room for, so that measuring a large value is cheap.
 struct Bounded {
     text: String,
     room: usize,
@@ -98,7 +99,7 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
     }
 }
 
-/// A raw identifier is never a keyword.
+/// Writes the name before a struct's brackets, with `r#` if it would otherwise read as a keyword.
 fn write_name(out: &mut dyn Write, name: &str) -> fmt::Result {
     write!(out, "{}{name}", if is_variant_name(name) { "" } else { "r#" })
 }
@@ -111,7 +112,8 @@ fn write_fields(out: &mut dyn Write, brackets: &str, fields: &[(Name, Value)], d
     })
 }
 
-/// Writes on one line if that fits and hides no line break.
+/// Writes a value on one line if it fits, and otherwise over several. A list of structs, or a value with a line break
+/// in its text, always takes several.
 fn write_part(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt::Result {
     if depth.is_some() && !matches!(value, Value::Str(_)) {
         let mut line = Bounded { text: String::new(), room: WIDTH };
@@ -123,6 +125,7 @@ fn write_part(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt::
     write_value(out, value, depth)
 }
 
+/// Writes `items` between the two characters of `brackets`: one to a line, or all on one line if `depth` is `None`.
 fn write_items<T>(
     out: &mut dyn Write,
     brackets: &str,
@@ -185,7 +188,7 @@ impl Value {
         text + "\n"
     }
 
-    /// For messages and labels: rounded, and cut short if long.
+    /// One line of RON for messages and labels, with floats rounded, and cut short if long.
     pub fn brief(&self) -> String {
         match self {
             Self::Float(n) => words::number(*n),

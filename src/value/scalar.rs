@@ -1,8 +1,9 @@
-//! Numbers as people write them.
+//! Parses numbers as people write them: in RON files, for the parser, and typed into an editor field or a command's
+//! flag.
 
 use super::Value;
 
-/// A RON number: `4`, `-1_000`, `0xff`, `2.5e3`, `.5`, `1.0f32`, `inf`, `NaN`.
+/// Parses a RON number, such as `4`, `-1_000`, `0xff`, `2.5e3`, `.5`, `1.0f32`, `inf` or `NaN`.
 pub fn parse_number(text: &str) -> Option<Value> {
     if let Ok(n) = text.parse() {
         return Some(Value::Int(n));
@@ -33,7 +34,8 @@ pub fn parse_number(text: &str) -> Option<Value> {
     Some(Value::Float(if negative { -n } else { n }))
 }
 
-/// A number typed into a field or a flag: as in RON, or with stray spaces, a decimal comma, or as a fraction.
+/// Parses a number that a person typed into a field or a flag: as in RON, or with stray spaces, a decimal comma, or as
+/// a fraction. `1,500` is refused, since the comma could be either a decimal mark or a thousands separator.
 pub fn parse_typed_number(text: &str) -> Result<Value, String> {
     let text = text.trim();
     if let Some((top, bottom)) = text.split_once('/').filter(|(_, bottom)| !bottom.contains('/')) {

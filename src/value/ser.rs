@@ -1,4 +1,5 @@
-//! From any serde type to a [`Value`].
+//! The serde serializer that turns any Rust value into a [`Value`]. State passes through it to be saved, hashed,
+//! compared or shown. Hash maps and hash sets are sorted, so that equal states give equal values.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -13,22 +14,25 @@ type Made<T = Value> = Result<T, Mismatch>;
 /// The names given to the parts of a vector, which glam and its like serialize as a tuple.
 pub const AXES: [&str; 4] = ["x", "y", "z", "w"];
 
-/// How this thread makes values.
+/// A setting for how this thread serializes values. `during` puts it in force.
 #[derive(Clone, Copy)]
-pub enum Manner {
+pub enum SerializeMode {
+    /// The default: everything is kept.
     Whole,
-    /// With every map sorted that the pinned hash has sorted.
+    /// For the state hash that recordings store, which must not change: a JSON object is sorted by key like other maps,
+    /// where it would otherwise keep its order.
     Pinned,
-    /// Each run of a long list's items is replaced by what this makes of it, so that a large state takes little memory.
+    /// Each run of 64 items in a list is replaced by what the function makes of it, so that a large state takes little
+    /// memory.
     Folded(fn(&[Value]) -> Value),
 }
 
-thread_local!(static MANNER: Cell<Manner> = const { Cell::new(Manner::Whole) });
+thread_local!(static MANNER: Cell<SerializeMode> = const { Cell::new(SerializeMode::Whole) });
 
-impl Manner {
-    /// Holds while `work` runs.
+impl SerializeMode {
+    /// Runs `work` with this setting in force on this thread, and then restores the previous one.
     pub fn during<T>(self, work: impl FnOnce() -> T) -> T {
-        struct Restore(Manner);
+        struct Restore(SerializeMode);
         impl Drop for Restore {
             fn drop(&mut self) {
                 MANNER.set(self.0);
@@ -39,37 +43,43 @@ impl Manner {
     }
 }
 
+/// Serializes `value`. It fails if that nests too deep, or if its own `Serialize` fails.
 pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Made {
-    value.serialize(Maker { depth: 0, skips: None })
+    value.serialize(ValueSerializer { depth: 0, skips: None })
 }
 
-/// The same with `Blank` for the struct fields of these names, at any depth. The empty name is all of it.
+/// Like `to_value`, with `Blank` for the struct fields of these names, at any depth. The empty name skips the whole
+/// value.
 pub fn to_value_without<T: Serialize + ?Sized>(value: &T, skipped: &[Name]) -> Made {
     match skipped {
         [] => to_value(value),
         _ if skipped.iter().any(Name::is_empty) => Ok(Value::Blank),
-        _ => value.serialize(Maker { depth: 0, skips: Some(&|_, name| skipped.iter().any(|own| own == name)) }),
+        _ => {
+            value.serialize(ValueSerializer { depth: 0, skips: Some(&|_, name| skipped.iter().any(|own| own == name)) })
+        }
     }
 }
 
-/// The same with `Blank` for all but these of a struct's own fields.
+/// Like `to_value`, but of a struct's top-level fields only those named are serialized. The others become `Blank`.
 pub fn to_value_of_fields<T: Serialize + ?Sized>(value: &T, fields: &[&str]) -> Made {
-    value.serialize(Maker { depth: 0, skips: Some(&|depth, name| depth == 1 && !fields.contains(&name)) })
+    value.serialize(ValueSerializer { depth: 0, skips: Some(&|depth, name| depth == 1 && !fields.contains(&name)) })
 }
 
-/// Given a struct field's depth and name.
+/// Says whether to skip a struct field, given its depth and name.
 type Skips<'a> = &'a dyn Fn(usize, &str) -> bool;
 
+/// The serializer, for one level of nesting.
 #[derive(Clone, Copy)]
-struct Maker<'a> {
+struct ValueSerializer<'a> {
     depth: usize,
     skips: Option<Skips<'a>>,
 }
 
-impl<'a> Maker<'a> {
-    /// State sits a few levels down in a save, which must stay readable.
+impl<'a> ValueSerializer<'a> {
+    /// How deep a state may nest. A save wraps it in a few more levels, and must stay within the parser's limit.
     const DEEPEST: usize = limits::NESTING - 8;
 
+    /// The serializer for one level further in, or an error past the limit.
     fn inner(self) -> Made<Self> {
         if self.depth >= Self::DEEPEST {
             return Err(Mismatch::new(format!("state nests deeper than the limit of {}", Self::DEEPEST)));
@@ -79,7 +89,7 @@ impl<'a> Maker<'a> {
 
     fn items(self, shape: CompoundForm, len: usize) -> Made<ItemWriter<'a>> {
         let fold = match (MANNER.get(), &shape) {
-            (Manner::Folded(fold), CompoundForm::List) => Some(fold),
+            (SerializeMode::Folded(fold), CompoundForm::List) => Some(fold),
             _ => None,
         };
         let parts = Vec::with_capacity(if fold.is_some() { len.min(ItemWriter::RUN) } else { len });
@@ -91,6 +101,7 @@ impl<'a> Maker<'a> {
     }
 }
 
+/// Whether a tuple struct of this name and length is a maths vector or quaternion, such as glam's `Vec3A`.
 fn is_vector(name: &str, len: usize) -> bool {
     let name = name.strip_suffix('A').unwrap_or(name);
     (2..=4).contains(&len) && ["Vec2", "Vec3", "Vec4", "Quat"].iter().any(|end| name.ends_with(end))
@@ -109,6 +120,7 @@ fn by_key(a: &Value, b: &Value) -> Ordering {
     number(a).total_cmp(&number(b)).then_with(|| text(a).cmp(&text(b))).then_with(|| a.hash(0).cmp(&b.hash(0)))
 }
 
+/// Whether the name of the type `T`, without its generic arguments, ends with `ending`.
 fn is_called<T: ?Sized>(ending: &str) -> bool {
     std::any::type_name::<T>().split('<').next().is_some_and(|name| name.ends_with(ending))
 }
@@ -123,11 +135,12 @@ fn int(n: impl Into<i64>) -> Value {
     Value::Int(n.into())
 }
 
+/// Converts a 128-bit integer. One that does not fit an `i64` is kept as a string of digits.
 fn wide(n: impl TryInto<i64> + ToString + Copy) -> Value {
     n.try_into().map_or_else(|_| Value::Str(n.to_string().into()), Value::Int)
 }
 
-impl<'a> ser::Serializer for Maker<'a> {
+impl<'a> ser::Serializer for ValueSerializer<'a> {
     type Ok = Value;
     type Error = Mismatch;
     type SerializeSeq = ItemWriter<'a>;
@@ -249,7 +262,7 @@ impl<'a> ser::Serializer for Maker<'a> {
             maker: self.inner()?,
             key: Value::Unit,
             pairs: Vec::with_capacity(len.unwrap_or(0)),
-            keeps_order: len.is_some() && !matches!(MANNER.get(), Manner::Pinned),
+            keeps_order: len.is_some() && !matches!(MANNER.get(), SerializeMode::Pinned),
         })
     }
 
@@ -279,6 +292,7 @@ impl<'a> ser::Serializer for Maker<'a> {
     }
 }
 
+/// What an `ItemWriter` builds. A `Vector` becomes a struct with the fields `x`, `y` and so on.
 enum CompoundForm {
     List,
     Tuple,
@@ -286,16 +300,18 @@ enum CompoundForm {
     Variant(&'static str),
 }
 
+/// Collects the items of a sequence, a tuple or a tuple variant.
 struct ItemWriter<'a> {
-    maker: Maker<'a>,
+    maker: ValueSerializer<'a>,
     shape: CompoundForm,
     parts: Vec<Value>,
     fold: Option<fn(&[Value]) -> Value>,
-    /// How many of the parts are folded runs.
+    /// How many of the first `parts` each stand for a run of items that `fold` has replaced.
     folded: usize,
 }
 
 impl ItemWriter<'_> {
+    /// How many items are folded into one.
     const RUN: usize = 64;
 
     #[inline]
@@ -344,8 +360,9 @@ sequences!(
     SerializeTupleVariant::serialize_field
 );
 
+/// Collects the fields of a struct or a struct variant.
 struct FieldWriter<'a> {
-    maker: Maker<'a>,
+    maker: ValueSerializer<'a>,
     variant: Option<&'static str>,
     parts: Vec<(Name, Value)>,
 }
@@ -375,11 +392,13 @@ macro_rules! structs {
 
 structs!(SerializeStruct, SerializeStructVariant);
 
+/// Collects the entries of a map that is serialized one entry at a time.
 struct Entries<'a> {
-    maker: Maker<'a>,
+    maker: ValueSerializer<'a>,
     key: Value,
     pairs: Vec<(Value, Value)>,
-    /// Only a JSON object's order is known to be part of its state. A flattened map, which gives no length, may be hashed.
+    /// Whether to leave the entries unsorted. Only a JSON object's order is known to be part of its state. A flattened
+    /// map, which gives no length, may be a hash map, and so is sorted.
     keeps_order: bool,
 }
 

@@ -1,7 +1,9 @@
-//! Reads a game's own types. Since they can be written out again, a reading can be checked against what was given.
+//! Deserializes the state of a game's own Rust kinds from a `Value`, as when a scene or a save is loaded. These types
+//! can also be serialized, so the result is written out again and compared with the input, to catch what serde lost.
 //!
 //! Under `flatten`, `tag` and `untagged`, serde reads without knowing the type, and some spellings then have two
-//! meanings: `(x: 1, y: 2)` is a struct or a vector, and `Stats(hp: 9)` a struct or a variant.
+//! meanings: `(x: 1, y: 2)` is a struct or a vector, and `Stats(hp: 9)` a struct or a variant. If the usual meaning
+//! fails or loses data, the second meaning is tried.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -13,25 +15,28 @@ use super::de::is_vector;
 use super::ignored::ignored_fields;
 use super::{Mismatch, Name, Value, from_value, to_value};
 
-/// The name of a list that is to be read as bytes. No file can spell it.
+/// The name given to a list, as a `Value::Named`, to make it deserialize as bytes. No file can spell it.
 pub(super) const BYTES: &str = "$bytes";
 
 thread_local! {
-    /// Whether anything has been read without its type.
+    /// Whether serde has read anything without saying its type, through `deserialize_any`.
     static IS_UNTYPED: Cell<bool> = const { Cell::new(false) };
-    /// Whether, in the reading that is under way, an id without its type is no number, and a number no id.
+    /// Whether ids that are read without their type are passed as marked bytes, so that ids and numbers cannot be
+    /// confused.
     static KEEPS_IDS_APART: Cell<bool> = const { Cell::new(false) };
     /// Whether something with two meanings has been read without its type.
     static IS_IN_DOUBT: Cell<bool> = const { Cell::new(false) };
-    /// The unknown fields that are passed over in the reading that is under way.
+    /// The unknown fields that the deserializer is to skip in the current attempt.
     static DROPPED: RefCell<Vec<Name>> = const { RefCell::new(Vec::new()) };
-    /// Where fields that are gone are noted. Without it, they are errors.
+    /// Inside `dropping_unknown_fields`, the stored fields that their types no longer have. While it is `None`, such fields are
+    /// errors.
     static GONE: RefCell<Option<BTreeSet<Name>>> = const { RefCell::new(None) };
 }
 
+/// Records that serde has asked for `value` without saying what type it expects.
 pub(super) fn note_untyped(value: &Value) {
     IS_UNTYPED.set(true);
-    IS_IN_DOUBT.set(IS_IN_DOUBT.get() || Spelling::of(value).is_some());
+    IS_IN_DOUBT.set(IS_IN_DOUBT.get() || AmbiguousForm::of(value).is_some());
 }
 
 pub(super) fn keeps_ids_apart() -> bool {
@@ -46,13 +51,15 @@ pub(super) fn is_dropped(name: &Name) -> bool {
     DROPPED.with_borrow(|dropped| dropped.contains(name))
 }
 
-/// Runs `work` with states that were stored by an earlier build, and returns the fields that their types no longer have,
-/// as in `Player.mana`. `work` must not unwind.
-pub fn tolerating<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<Name>) {
+/// Runs `work`, during which unknown fields are dropped and not refused, as states stored by an earlier build of the
+/// game need. Also returns the dropped fields, such as `Player.mana`. `work` must not unwind.
+pub fn dropping_unknown_fields<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<Name>) {
     let outer = GONE.replace(Some(BTreeSet::new()));
     (work(), GONE.replace(outer).unwrap_or_default())
 }
 
+/// Deserializes a game's state. Unlike `from_value`, it resolves ambiguous spellings, and refuses unknown fields even
+/// where serde would ignore them.
 pub fn read_state<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mismatch> {
     struct Restore(bool);
     impl Drop for Restore {
@@ -63,7 +70,7 @@ pub fn read_state<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, M
     let _restore = Restore(KEEPS_IDS_APART.replace(true));
     IS_UNTYPED.set(false);
     match read_any_spelling(given) {
-        // People and the ron crate also write an id as a number.
+        // People and the ron crate also write an id as a number, so try again with that allowed.
         Err(_) if IS_UNTYPED.get() => {
             KEEPS_IDS_APART.set(false);
             read_any_spelling(given)
@@ -73,17 +80,18 @@ pub fn read_state<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, M
     .and_then(Reading::accept)
 }
 
-/// A state, and how well it keeps what was given.
+/// One attempt at deserializing a state, and how much of the input it kept.
 struct Reading<T> {
     state: T,
-    /// See [`losses`]. A field that was read under an alias counts too.
+    /// How many parts of the input the state does not have; see [`losses`]. A field read under an alias counts too.
     lost: usize,
+    /// An error for each field that serde ignored.
     ignored: Vec<Mismatch>,
 }
 
 impl<T: Serialize + DeserializeOwned> Reading<T> {
-    /// Gives the `chosen` spellings their second meaning.
-    fn of(given: &Value, chosen: &BTreeSet<Doubt>) -> Result<Self, Mismatch> {
+    /// Deserializes `given`, with the `chosen` spellings in their second meaning, and measures what was lost.
+    fn of(given: &Value, chosen: &BTreeSet<Ambiguity>) -> Result<Self, Mismatch> {
         let read = |value: &Value| {
             if chosen.is_empty() {
                 return read_fields::<T>(value);
@@ -106,12 +114,14 @@ impl<T: Serialize + DeserializeOwned> Reading<T> {
         (self.lost, self.ignored.len()) < (other.lost, other.ignored.len())
     }
 
+    /// Returns the state, unless a field was ignored and that is not tolerated.
     fn accept(self) -> Result<T, Mismatch> {
         self.ignored.into_iter().try_for_each(note_gone::<T>)?;
         Ok(self.state)
     }
 }
 
+/// Reads `given` in its usual meaning, and tries others only if that fails or loses data and a spelling is ambiguous.
 fn read_any_spelling<T: Serialize + DeserializeOwned>(given: &Value) -> Result<Reading<T>, Mismatch> {
     IS_IN_DOUBT.set(false);
     let first = Reading::of(given, &BTreeSet::new());
@@ -119,7 +129,8 @@ fn read_any_spelling<T: Serialize + DeserializeOwned>(given: &Value) -> Result<R
     if IS_IN_DOUBT.get() && !is_whole { best_reading(given, first) } else { first }
 }
 
-/// A field that the type writes and does not read, such as a struct's `tag`, is no fault.
+/// Deserializes `given`, retrying without each unknown field that turns up. Those fields then go to `note_gone`, except
+/// any that the type writes itself but does not read, such as a struct's `tag`.
 fn read_fields<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mismatch> {
     let mut unknown: Vec<Mismatch> = Vec::new();
     let state = loop {
@@ -129,7 +140,7 @@ fn read_fields<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mism
         match outcome {
             Ok(state) => break state,
             Err(fault) if fault.unknown.as_ref().is_some_and(|name| !dropped.contains(name)) => unknown.push(fault),
-            // A misspelt field also leaves one missing, and is the better thing to say.
+            // A misspelt field also leaves one missing. The misspelling is the more useful error.
             Err(fault) => return Err(unknown.pop().filter(|_| fault.missing.is_some()).unwrap_or(fault)),
         }
     };
@@ -138,7 +149,7 @@ fn read_fields<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mism
     Ok(state)
 }
 
-/// An unknown field is an error, unless the state was stored by an earlier build.
+/// Records an unknown field if inside `dropping_unknown_fields`, and otherwise returns it as the error.
 fn note_gone<T>(fault: Mismatch) -> Result<(), Mismatch> {
     let kind = std::any::type_name::<T>().split('<').next().and_then(|name| name.rsplit("::").next());
     let named = fault.path.iter().filter(|step| matches!(step, super::Step::Field(_)));
@@ -146,24 +157,24 @@ fn note_gone<T>(fault: Mismatch) -> Result<(), Mismatch> {
     GONE.with_borrow_mut(|gone| gone.as_mut().map(|gone| gone.insert(field))).map(drop).ok_or(fault)
 }
 
-/// A spelling with a second meaning.
+/// A way of writing a value that has a second meaning. Each variant gives the second meaning and then the usual one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Spelling {
-    /// A struct, and not a vector.
+enum AmbiguousForm {
+    /// `(x: 1, y: 2)` as a struct, and not a vector.
     Axes,
-    /// A struct with its name, and not a variant.
+    /// `Stats(hp: 9)` as a struct with its name, and not a variant.
     Name,
-    /// A newtype, and not a list of one.
+    /// `(5)` as a newtype, and not a list of one.
     Wrapper,
-    /// A struct without fields, and not nothing.
+    /// `()` as a struct without fields, and not the unit value.
     Empty,
-    /// A variant called `None`, and not an option.
+    /// `None` as a variant of that name, and not an option.
     None,
-    /// Bytes, and not a list of small numbers.
+    /// `[1, 2]` as bytes, and not a list of small numbers.
     Bytes,
 }
 
-impl Spelling {
+impl AmbiguousForm {
     fn of(value: &Value) -> Option<Self> {
         match value {
             Value::Struct(fields) if is_vector(fields) => Some(Self::Axes),
@@ -177,13 +188,15 @@ impl Spelling {
     }
 }
 
-/// A spelling, and the name that it has or else the field that it is in.
-type Doubt = (Spelling, Name);
+/// One ambiguity to decide: a spelling, with the name of its variant or else of the field that it is in. All parts that
+/// share both are decided together.
+type Ambiguity = (AmbiguousForm, Name);
 
-/// A copy in which each part that is `chosen` can have only its second meaning.
-fn respelled(value: &Value, field: &Name, chosen: &mut impl FnMut(Doubt) -> bool) -> Value {
+/// A copy of `value` in which each ambiguous part that `chosen` picks is rewritten to have only its second meaning.
+/// `field` is the name of the field that holds `value`.
+fn respelled(value: &Value, field: &Name, chosen: &mut impl FnMut(Ambiguity) -> bool) -> Value {
     let name = if let Value::Variant(variant) = value { &variant.0 } else { field };
-    let is_chosen = Spelling::of(value).is_some_and(|spelling| chosen((spelling, name.clone())));
+    let is_chosen = AmbiguousForm::of(value).is_some_and(|spelling| chosen((spelling, name.clone())));
     let mut each = |items: &[Value]| items.iter().map(|item| respelled(item, field, chosen)).collect::<Vec<Value>>();
     match value {
         Value::Unit if is_chosen => Value::Map(Vec::new()),
@@ -214,7 +227,8 @@ fn respelled(value: &Value, field: &Name, chosen: &mut impl FnMut(Doubt) -> bool
     }
 }
 
-/// How many of the named parts that were `given` a reading does not have as given.
+/// Counts the parts of `given` that are missing from `read`, the state serialized again, or that have another number
+/// there. A `None` that has become text counts too.
 fn losses(given: &Value, read: &Value) -> usize {
     if given == read {
         return 0;
@@ -252,7 +266,7 @@ fn losses(given: &Value, read: &Value) -> usize {
     }
 }
 
-/// Tries second meanings, for as long as one loses less of what was given.
+/// Searches greedily for the second meanings that lose least of `given`. `first` is the attempt with none of them.
 fn best_reading<T: Serialize + DeserializeOwned>(
     given: &Value,
     first: Result<Reading<T>, Mismatch>,
@@ -263,10 +277,11 @@ fn best_reading<T: Serialize + DeserializeOwned>(
         doubts.extend((doubts.len() < MOST_DOUBTS).then_some(doubt));
         false
     });
-    // A fault does not say where it is, so several doubts may have to be settled at once before anything reads.
-    let mut moves: Vec<BTreeSet<Doubt>> = doubts.iter().map(|doubt| [doubt.clone()].into()).collect();
-    let alike = |doubt: &Doubt| doubts.iter().filter(|other| other.0 == doubt.0).cloned().collect();
-    moves.extend(doubts.iter().map(alike).collect::<BTreeSet<BTreeSet<Doubt>>>());
+    // An error does not say which ambiguity caused it, and several may have to change at once before anything reads. So
+    // the moves are each one alone, all of one spelling, and pairs.
+    let mut moves: Vec<BTreeSet<Ambiguity>> = doubts.iter().map(|doubt| [doubt.clone()].into()).collect();
+    let alike = |doubt: &Ambiguity| doubts.iter().filter(|other| other.0 == doubt.0).cloned().collect();
+    moves.extend(doubts.iter().map(alike).collect::<BTreeSet<BTreeSet<Ambiguity>>>());
     let few = || doubts.iter().take(MOST_DOUBTS / 4);
     moves.extend(few().flat_map(|a| few().filter(move |b| a < *b).map(move |b| [a.clone(), b.clone()].into())));
     let first_fault = first.as_ref().err().cloned();

@@ -1,8 +1,10 @@
-//! Says what is wrong where the parser cannot go on, and what was likely meant.
+//! Words the RON parser's syntax errors, with a hint for common mistakes such as a missing comma or an unclosed
+//! bracket.
 
 use crate::words;
 
-/// `at` is where `wanted` should stand, `last` where the value before it ended, and `open` the innermost bracket.
+/// The message for finding something other than `wanted` at the byte offset `at`. `last` is where the previous value
+/// ended, and `open` is the offset of the innermost open bracket.
 #[cold]
 pub fn unexpected(text: &str, at: usize, last: usize, open: Option<usize>, wanted: &str) -> String {
     let line = |offset: usize| text[..offset].matches('\n').count() + 1;

@@ -167,7 +167,7 @@ fn correct_scenes_give_none() {
             untested.extend(crate::findings::untested(&report).iter().map(|what| format!("{name}: {what}")));
         }
     }
-    assert_eq!(untested, ["UNTESTED"]);
+    assert_eq!(untested, ["jump_missed_or_doubled_fixed: the task `keys`", "platformer: the input `left`"]);
 }
 
 #[test]

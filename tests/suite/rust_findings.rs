@@ -282,6 +282,7 @@ struct Hider {
     hides_from: f64,
 }
 
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
 fn only_if_false<S: serde::Serializer>(hidden: &bool, serializer: S) -> Result<S::Ok, S::Error> {
     if *hidden { Err(serde::ser::Error::custom("it is hiding")) } else { serializer.serialize_bool(false) }
 }

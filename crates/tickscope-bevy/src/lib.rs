@@ -48,7 +48,7 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
             startup::unrestricted(move || {
                 variable::command(
                     &words,
-                    &GameFiles { open: &replaying::open, recording_sort: seam::FileSort::BevyRecording },
+                    &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording },
                 )
             })
         })

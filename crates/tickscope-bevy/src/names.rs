@@ -1,9 +1,10 @@
-//! What the name of a type or a function says.
+//! Interprets the full Rust names of systems and types: which crate they are from, whether that is the game or Bevy,
+//! and what to call them in a report. The instrumentation uses this to tell the game's code from the engine's.
 
 use bevy_utils::prelude::DebugName;
 use tickscope::seam::Name;
 
-/// Bevy's own crates, less `bevy_`. Any other crate is part of the game, a physics plugin too.
+/// Bevy's own crates, without their `bevy_` prefix. Any other crate counts as part of the game, even a physics plugin.
 const ENGINE: &str = "a11y animation anti_alias app asset audio camera camera_controller clipboard color core_pipeline \
     dev_tools diagnostic ecs feathers gilrs gizmos gizmos_render gltf image input input_focus internal light log material \
     math mesh pbr picking platform post_process reflect remote render scene settings shader solari sprite sprite_render \
@@ -15,13 +16,14 @@ pub fn crate_of(name: &str) -> &str {
     start.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
 }
 
-pub fn is_games(name: &str) -> bool {
+/// Whether `name` belongs to the game, and not to Bevy, the standard library or this crate.
+pub fn belongs_to_game(name: &str) -> bool {
     let own = crate_of(name);
     let is_bevys = own.strip_prefix("bevy_").is_some_and(|rest| ENGINE.split_whitespace().any(|known| known == rest));
     !is_bevys && !["core", "alloc", "std", "tickscope_bevy"].contains(&own)
 }
 
-/// Without the paths, as in `Assets<Mesh>::track_assets`.
+/// The name without its module paths, as in `Assets<Mesh>::track_assets`.
 pub fn short(name: &str) -> Name {
     DebugName::owned(name.replace("::{{closure}}", "_closure")).shortname().to_string().into()
 }
@@ -38,8 +40,8 @@ mod tests {
             "Pipe(game::a, bevy_log::b)",
             "<game::P as bevy_app::Plugin>::build",
         ];
-        assert!(games.into_iter().all(is_games));
-        assert!(!["bevy_time::time_system", "bevy_state::State<game::Screen>"].into_iter().any(is_games));
+        assert!(games.into_iter().all(belongs_to_game));
+        assert!(!["bevy_time::time_system", "bevy_state::State<game::Screen>"].into_iter().any(belongs_to_game));
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! What is said to a process that replays. Both ends are the same program. A message is its length in four bytes, and
-//! then postcard.
+//! The messages between the controlling process (`replaying`) and a replay process (`hosts/replay.rs`), and the local
+//! socket that carries them. Both ends are the same program. A message is its length in four bytes, followed by its
+//! postcard encoding.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -19,16 +20,18 @@ use crate::recording::{InputMessage, ScheduleOrder};
 
 const TICKET_VARIABLE: &str = "TICKSCOPE_REPLAY";
 
-/// What a new process is told as it starts.
+/// What a replay process is told as it starts, through an environment variable.
 #[derive(Clone)]
 pub struct ReplayTicket {
+    /// The seed for the game's random numbers.
     pub seed: u64,
-    /// It says this first, to be told from others that call.
+    /// The replay sends this as its first message, so that its connection can be told from those of other replays.
     pub token: u64,
     pub socket: PathBuf,
 }
 
 impl ReplayTicket {
+    /// The ticket that this process was started with. `None` if it is not a replay.
     pub fn of_this_process() -> Option<Self> {
         let text = std::env::var(TICKET_VARIABLE).ok()?;
         let mut words = text.splitn(3, ' ');
@@ -39,12 +42,13 @@ impl ReplayTicket {
         })
     }
 
+    /// The name and value of the environment variable that carries this ticket.
     pub fn variable(&self) -> (&'static str, String) {
         (TICKET_VARIABLE, format!("{} {} {}", self.seed, self.token, self.socket.display()))
     }
 
-    /// A file for the new process's standard input, with what `ask` was told before the first frame. The process needs that
-    /// before it calls.
+    /// Makes a file for the new process's standard input, holding the answers that `ask` got before the first frame.
+    /// The process needs those before it connects.
     pub fn startup_input(answers: &[Answer]) -> io::Result<File> {
         let mut file = tempfile::tempfile()?;
         file.write_all(&postcard::to_stdvec(answers).map_err(io::Error::other)?)?;
@@ -52,13 +56,14 @@ impl ReplayTicket {
         Ok(file)
     }
 
-    /// Reads that file.
+    /// Reads from standard input the answers that `startup_input` wrote.
     pub fn startup_answers() -> Vec<Answer> {
         let mut bytes = Vec::new();
         let _ = io::stdin().read_to_end(&mut bytes);
         postcard::from_bytes(&bytes).unwrap_or_default()
     }
 
+    /// Connects to the controlling process, and sends the token.
     pub fn call(&self) -> io::Result<Connection> {
         let name = self.socket.as_path().to_fs_name::<GenericFilePath>()?;
         let mut connection = Connection::new(with_real_sockets(|| Stream::connect(name))?);
@@ -67,72 +72,86 @@ impl ReplayTicket {
     }
 }
 
+/// What the controlling process can ask of a replay.
 #[derive(Serialize, Deserialize)]
 pub enum ReplayRequest {
-    /// These three get no reply.
+    /// Gives the recorded order of systems for some schedules. There is no reply.
     Orders(Vec<ScheduleOrder>),
+    /// Gives recorded answers for `ask`. There is no reply.
     Answers(Vec<Answer>),
+    /// Says which entities to watch. There is no reply.
     Focus(Focus),
-    /// From now on the first system runs before the second. The reply to this and to `Set` is an `Option<String>`, which
-    /// says why it was refused.
+    /// From now on the first system runs before the second. The reply is an `Option<String>`, which says why the
+    /// request was refused, if it was.
     Declare([Name; 2]),
-    Set {
-        owner: EntityId,
-        path: Name,
-        value: Value,
-    },
-    /// The reply is `None`, as if to `Set`.
+    /// Sets a field of an entity or a resource. The reply is as for `Declare`.
+    Set { owner: EntityId, path: Name, value: Value },
+    /// Mixes this number into the random seed. The reply is as for `Declare`, and is always `None`.
     Reseed(u64),
-    /// The reply is a [`FrameReply`].
+    /// Runs one frame. The reply is a [`FrameReply`].
     Frame(FrameRequest),
-    /// The reply is each entity's `(Party, [f32; 2])`.
+    /// Asks where the watched entities are. The reply is a `Vec<(Actor, [f32; 2])>`.
     Positions,
-    /// [`StateChanges`].
+    /// Asks what has changed since the last such request. The reply is a [`StateChanges`].
     States,
-    /// A `Description`.
+    /// Asks for the systems and their order. The reply is a `Description`.
     Describe,
-    /// The copy calls with this token. The answer is its process id, or `None` if there can be no copy.
+    /// Forks the replay. The copy gets a new connection with this token. The reply is the copy's process id, or `None`
+    /// if the process cannot be forked.
     Fork(u64),
 }
 
-/// The states that have changed, and who has gone.
+/// The states that have changed, and the entities that have been despawned.
 pub type StateChanges = (Vec<(Actor, Value)>, Vec<EntityId>);
 
+/// The dt and input of one frame, and what to observe in it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FrameRequest {
     pub dt: Duration,
     pub input: Vec<InputMessage>,
+    /// The experiments to make in this frame, such as swapping two systems.
     pub changes: Vec<Change>,
-    pub look: TraceLevel,
+    pub level: TraceLevel,
+    /// Whether to make checksums of what the game's systems write.
     pub wants_sums: bool,
+    /// Whether to time each system.
     pub wants_costs: bool,
 }
 
+/// What happened in one frame. A system is identified by its index in the replay's `Description`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct FrameReply {
+    /// The trace, which is empty unless the request asked for one.
     pub calls: Vec<Call>,
     pub positions: Vec<(Actor, [f32; 2])>,
-    /// The message, the place and the system.
+    /// If the frame failed: the message, the place in the code, and the system that was running.
     pub failure: Option<(String, Option<Place>, Option<Actor>)>,
+    /// The source location of each `Line` that this process has not sent before.
     pub places: Vec<(Line, Place)>,
+    /// A checksum for each call of the game's systems, if they were asked for.
     pub sums: Vec<(usize, u16)>,
+    /// The time that each call of a system took, if that was asked for.
     pub costs: Vec<(usize, Duration)>,
     pub timing: BevyClocks,
     pub systems_run: u32,
     pub entities: usize,
-    /// How many systems there are, and how often a schedule has been built.
+    /// How many systems there are, and how often a schedule has been built. A change means that an earlier
+    /// `Description` is out of date.
     pub shape: [usize; 2],
 }
 
 /// The game's clocks after a frame.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct BevyClocks {
-    /// Game time at the frame's end, and how much of it passed in the frame.
+    /// The game time at the frame's end.
     pub time: Flicks,
+    /// The game time that passed in the frame.
     pub dt: Flicks,
+    /// The limit to which `Time<Virtual>` clamps a frame's dt.
     pub longest_frame: Flicks,
     pub time_scale: f64,
     pub fixed_step: Flicks,
+    /// How many fixed steps ran in the frame.
     pub steps: u32,
     /// The fraction of a step that is left in the accumulator.
     pub alpha: f64,
@@ -153,6 +172,7 @@ impl Default for BevyClocks {
     }
 }
 
+/// One end of the socket. It works even on a thread that is in the replay sandbox.
 pub struct Connection(BufReader<Stream>);
 
 impl Connection {

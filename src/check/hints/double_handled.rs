@@ -1,29 +1,52 @@
-//! `double-handled`: one press, or one death, is acted on twice.
+//! Tests for the `double-handled` hint: one press of a button, or one death, is acted on twice. `hints::check` calls it
+//! with the presses and the lethal calls that the survey saw.
 
 use crate::check::replay::{Context, Field, Replayer, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, first_proof};
 use crate::check::survey::{Survey, links};
 use crate::error::Result;
-use crate::subject::{Actor, Call, Change, Life, Line, Role, SECOND, Shift, TraceLevel, Write};
+use crate::subject::{Actor, Call, Change, Flicks, Life, Line, Role, SECOND, Shift, TraceLevel, Write};
 use crate::value::{Name, Value};
 
+/// The share of the check's budget for presses.
+const PRESS_SHARE: f64 = 0.03;
+/// The share of the check's budget for deaths.
+const DEATH_SHARE: f64 = 0.04;
+/// The most victims of one call that are tested, which bounds the cost of a call that kills a crowd.
+const MOST_VICTIMS: usize = 3;
+/// A press is put off by this long to see its frame without it. Any time well beyond a frame would do.
+const PRESS_DELAY: Flicks = SECOND;
+/// How long after a lethal write a second reward is looked for, since the victim may not be removed at once.
+const REWARD_WINDOW: Flicks = SECOND / 2;
+/// Amounts are multiplied by this and rounded, so that rewards which differ only by rounding are equal.
+const REWARD_SCALE: f64 = 1e3;
+/// To make a victim well, its number is raised by this many times the damage, so that it survives the hit.
+const HEALTHY_BLOWS: f64 = 3.0;
+/// The number is raised by this much more, in case other hits are larger than that one.
+const HEALTHY_MARGIN: f64 = 50.0;
+
+/// The most examples that are tried for one button or killer, and the most readers that are tried in one frame.
 const EXAMPLES: usize = 12;
 
-/// A write that sets a mode or steps a count, and is no movement.
+/// Whether the write is not of a float, and so sets a mode or steps a count rather than moving something.
 fn is_discrete(write: &Write) -> bool {
     !matches!(write.to.bare(), Value::Float(_) | Value::F32(_))
 }
 
+/// Starts a hint about two calls, placed at `line` of the second.
 fn hint(replayer: &Replayer, frame: u64, message: String, [first, second]: [&Call; 2], line: Option<Line>) -> Finding {
     let mut hint = Finding::new(FindingKind::DoubleHandled, frame, message);
     hint.involve([second.actor(), first.actor()]);
-    (hint.place, hint.call_ids) = (replayer.place(line, second), vec![first.id(), second.id()]);
+    hint.place = replayer.place(line, second);
+    hint.call_ids = vec![first.id(), second.id()];
     hint
 }
 
-/// One press ends as two do with its two listeners swapped, and not as one does then.
+/// Tests the press of `button` in `frame`. It is handled twice if, with two of its listeners swapped, it takes two
+/// presses to end as one press did in the play.
 fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
+    /// The frames between the made-up release and the second press, and after that press, for listeners to see each.
     const GAP: usize = 2;
     let traced = replayer.trace(frame)?;
     let pressed = traced
@@ -33,7 +56,7 @@ fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
         .flat_map(|call| &call.writes)
         .find(|write| write.path == *button)
         .ok_or(Cleared)?;
-    let mute = [Change::ShiftInput(Shift::Button(button.clone(), SECOND))];
+    let mute = [Change::ShiftInput(Shift::Button(button.clone(), PRESS_DELAY))];
     let idle = replayer.run(frame - 1, None)?.step(None, &mute, TraceLevel::Calls)?.calls;
     let answers = |call: &Call| -> Vec<Write> {
         let anyway = |write: &Write| {
@@ -87,10 +110,8 @@ fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
             ),
             "With the two swapped, it takes two presses to do the same.".into(),
         ];
-        (hint.field, hint.advice) = (
-            Some(then[0].field()),
-            "give each press to one listener, from a single piece of code that decides which".into(),
-        );
+        hint.field = Some(then[0].field());
+        hint.advice = "give each press to one listener, from a single piece of code that decides which".into();
         Ok(hint)
     }))
 }
@@ -98,14 +119,18 @@ fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
 /// What a call does to others than the victim.
 #[derive(PartialEq)]
 enum Reward {
+    /// It adds to this field. The amount is multiplied by `REWARD_SCALE` and rounded.
     Adds(Field, f64),
+    /// It spawns an entity of this kind.
     Spawns(Name),
 }
 
+/// What the call spawns, and adds to the fields of others than the victim, each with the line that does it.
 fn rewards(call: &Call, victim: &Actor) -> Vec<(Reward, Option<Line>)> {
     let writes = call.writes.iter().filter(|write| write.owner.id != victim.id);
-    let added =
-        writes.filter_map(|write| Some((Reward::Adds(Field::of(write), (write.amount()? * 1e3).round()), write.line)));
+    let added = writes.filter_map(|write| {
+        Some((Reward::Adds(Field::of(write), (write.amount()? * REWARD_SCALE).round()), write.line))
+    });
     let spawned = call.lives.iter().filter_map(|life| {
         if let Life::Spawned(actor, _) = life {
             Some((Reward::Spawns(actor.kind.clone()), call.lines.life))
@@ -116,14 +141,20 @@ fn rewards(call: &Call, victim: &Actor) -> Vec<(Reward, Option<Line>)> {
     added.chain(spawned).collect()
 }
 
-/// The rewards that a call gives only because the victim's number has run out.
-fn bounty(replayer: &Replayer, traced: &Traced, call: &Call, blow: &Write) -> Replayed<Vec<(Reward, Option<Line>)>> {
+/// The rewards that a call gives only because the victim's number, such as its health, has run out.
+fn death_rewards(
+    replayer: &Replayer,
+    traced: &Traced,
+    call: &Call,
+    blow: &Write,
+) -> Replayed<Vec<(Reward, Option<Line>)>> {
     let mut given = rewards(call, &blow.owner);
     if given.is_empty() {
         return Ok(given);
     }
-    let healthy =
-        blow.from.with_number(blow.from.number().unwrap_or(0.0) + 3.0 * blow.amount().unwrap_or(0.0).abs() + 50.0);
+    let healthy = blow.from.with_number(
+        blow.from.number().unwrap_or(0.0) + HEALTHY_BLOWS * blow.amount().unwrap_or(0.0).abs() + HEALTHY_MARGIN,
+    );
     let otherwise = rewards(&Trial::new(replayer, traced, call).with(blow, &healthy)?.call, &blow.owner);
     let is_alike = |a: &Reward, b: &Reward| {
         a == b || matches!((a, b), (Reward::Adds(a, _), Reward::Adds(b, _)) if a == b && a.owner.id == call.actor().id)
@@ -132,6 +163,7 @@ fn bounty(replayer: &Replayer, traced: &Traced, call: &Call, blow: &Write) -> Re
     Ok(given)
 }
 
+/// Builds the hint for two calls that give the same reward for one death.
 fn paid_twice(
     replayer: &Replayer,
     frame: u64,
@@ -145,7 +177,7 @@ fn paid_twice(
         Reward::Adds(field, amount) => {
             hint.involve([&field.owner]);
             hint.field = field.address();
-            format!("add {} to {}", crate::words::number(amount / 1e3), field.label())
+            format!("add {} to {}", crate::words::number(amount / REWARD_SCALE), field.label())
         }
         Reward::Spawns(kind) => format!("spawn a `{kind}`"),
     };
@@ -154,10 +186,11 @@ fn paid_twice(
     hint
 }
 
-/// Two callers give the same reward, and neither would if the victim were well.
+/// Tests a write that takes a victim's number down to 0. The death is handled twice if two callers then give the same
+/// reward, and neither would if the victim were well.
 fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write) -> Tested<Finding> {
-    let (mut paid, end) =
-        (Vec::<(Call, Reward)>::new(), replayer.play.frame_at(replayer.play.clock_at(traced.frame) + SECOND / 2));
+    let mut paid = Vec::<(Call, Reward)>::new();
+    let end = replayer.play.frame_at(replayer.play.clock_at(traced.frame) + REWARD_WINDOW);
     for frame in traced.frame..=end {
         let later = if frame > traced.frame { Some(replayer.trace(frame)?) } else { None };
         let (own, from) = later.as_ref().map_or((traced, index), |later| (later, 0));
@@ -168,7 +201,7 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
                 || rewards(call, &blow.owner).iter().any(|(reward, _)| paid.iter().any(|(_, own)| own == reward))
         };
         for call in readers.filter(may_repeat).take(EXAMPLES).collect::<Vec<&Call>>() {
-            for reward in bounty(replayer, own, call, blow)? {
+            for reward in death_rewards(replayer, own, call, blow)? {
                 if let Some((first, _)) =
                     paid.iter().find(|(first, own)| *own == reward.0 && first.actor().id != call.actor().id)
                 {
@@ -187,7 +220,8 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
     Err(Cleared)
 }
 
-/// A later caller gives the killer's reward too, and is the killer if it goes first.
+/// Tests a kill. It is handled twice if a later caller gives the killer's reward too, and is the killer if it goes
+/// first.
 fn after_a_kill(replayer: &Replayer, traced: &Traced, killer: &Call, victim: &Actor) -> Tested<Finding> {
     let given = rewards(killer, victim);
     let kills = |call: &Call| {
@@ -211,10 +245,11 @@ fn after_a_kill(replayer: &Replayer, traced: &Traced, killer: &Call, victim: &Ac
     }))
 }
 
+/// Tests the deaths that the call at `index` of `frame` causes.
 fn death(replayer: &Replayer, frame: u64, index: usize) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
     let call = traced.call(index)?;
-    first_proof(links::victims(call).take(3).map(|(victim, blow)| match blow {
+    first_proof(links::victims(call).take(MOST_VICTIMS).map(|(victim, blow)| match blow {
         Some(blow) => after_a_blow(replayer, &traced, index, blow),
         None => after_a_kill(replayer, &traced, call, victim),
     }))
@@ -224,16 +259,18 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter())
         .map(|(button, frames)| frames.iter().take(EXAMPLES).map(|frame| (button, *frame)).collect())
         .collect();
-    let blows: Vec<Vec<(&Name, (u64, usize))>> = (survey.blows.iter())
-        .map(|(site, blows)| blows.pick(EXAMPLES).map(|blow| (survey.graph.name(site.0), *blow)).collect())
+    let lethal_calls: Vec<Vec<(&Name, (u64, usize))>> = (survey.lethal_calls.iter())
+        .map(|(site, lethal_calls)| {
+            lethal_calls.pick(EXAMPLES).map(|blow| (survey.graph.name(site.0), *blow)).collect()
+        })
         .collect();
     let of_presses = |own: &Vec<(&Name, u64)>| format!("whether `{}` is taken twice", own[0].0);
     let of_blows = |own: &Vec<(&Name, _)>| format!("whether a kill by `{}` counts twice", own[0].0);
-    let mut verdicts =
-        context.judge(&presses, 0.03, of_presses, |replayer, _, (button, frame)| press(replayer, button, *frame))?;
-    verdicts.extend(
-        context.judge(&blows, 0.04, of_blows, |replayer, _, (_, (frame, index))| death(replayer, *frame, *index))?,
-    );
+    let mut verdicts = context
+        .judge(&presses, PRESS_SHARE, of_presses, |replayer, _, (button, frame)| press(replayer, button, *frame))?;
+    verdicts.extend(context.judge(&lethal_calls, DEATH_SHARE, of_blows, |replayer, _, (_, (frame, index))| {
+        death(replayer, *frame, *index)
+    })?);
     for verdict in verdicts {
         let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
         hints.findings.extend(hint);

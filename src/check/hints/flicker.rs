@@ -1,4 +1,6 @@
-//! `flicker`: a value that is drawn, or that other code uses, flips in every frame for half a second, at two rates.
+//! Tests for the `flicker` hint: a value that is drawn, or that other code uses, flips in every frame for half a
+//! second. `hints::check` calls it with the flips that the survey saw. Each must flip at a second frame rate too, which
+//! a blink on a timer does not.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +11,30 @@ use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts, any_of};
 use crate::check::survey::{Flip, Flips, Survey};
 use crate::error::Result;
-use crate::subject::{Actor, Call, Role, SECOND, TraceLevel, Write};
+use crate::subject::{Actor, Call, Flicks, Role, SECOND, TraceLevel, Write};
 
-/// Of a shape's size. A smaller change is not seen.
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.04;
+/// The most shapes that are searched for a visible flicker. Each costs a pass over the whole drawing.
+const MOST_SHAPES: usize = 2000;
+/// A picture has flipped back if two frames change it by less than one frame's change divided by this.
+const RETURN_DIVISOR: f32 = 2.0;
+/// The second frame rate is this many times the played one, as 144 fps is to 60: far off, and no whole multiple.
+const FASTER_BY: f64 = 2.4;
+/// The second frame rate if that would be above `FASTEST`. It is well below any rate for which that happens.
+const FALLBACK_RATE: f64 = FASTEST / 4.0;
+/// Two changes count as consecutive if they are at most this many half frames, or half fixed steps, apart.
+const GAP_HALF_FRAMES: Flicks = 3;
+/// A flip whose size agrees within this fraction at both rates is a switch between two values, not a jitter by dt.
+const SAME_SIZE_TOLERANCE: f64 = 0.01;
+
+/// The smallest change that a player would see, as a fraction of the shape's size.
 const VISIBLE: f32 = 0.03;
+/// The most entities that are tried for one field of a kind.
 const EXAMPLES: usize = 3;
 
-/// Who shows the flipping field, or acts on it.
+/// Looks in three consecutive frames for a sign that the flip matters: the picture flips too, or other code acts on it.
+/// Returns that code's actor, if any, and a sentence for the hint.
 fn witness(
     replayer: &Replayer,
     frames: &[Traced; 3],
@@ -28,13 +47,13 @@ fn witness(
     let uses = |call: &Call| Trial::new(replayer, second, call).uses(write);
     let flickers = |(owner, _): &(_, _)| {
         let [a, b, c] = [first, second, third].map(|frame| picture::of(&frame.drawing, *owner));
-        picture::distance(&a, &b) > VISIBLE && picture::distance(&a, &c) < picture::distance(&a, &b) / 2.0
+        picture::distance(&a, &b) > VISIBLE && picture::distance(&a, &c) < picture::distance(&a, &b) / RETURN_DIVISOR
     };
-    let is_seen = first.drawing.iter().chain(&second.drawing).take(2000).any(flickers);
+    let is_seen = first.drawing.iter().chain(&second.drawing).take(MOST_SHAPES).any(flickers);
     if is_seen && any_of(readers.clone(), uses)? {
         return Ok((None, "The picture flips with it.".into()));
     }
-    // A tiny shiver matters only where it is seen.
+    // A jitter whose size depends on dt matters only if it is drawn, so only a switch is tested on other readers.
     for reader in readers.filter(|call| is_a_switch && call.role == Role::Game) {
         if uses(reader)? {
             let evidence = format!("What {} does depends on it.", replayer.subject.title(reader, true));
@@ -44,8 +63,10 @@ fn witness(
     Err(Cleared)
 }
 
+/// Confirms the flip at another frame rate, and that it matters.
 fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Finding> {
-    let (onset, played) = (replayer.play.frame_at(*since), FramePacing::played(replayer.play));
+    let onset = replayer.play.frame_at(*since);
+    let played = FramePacing::played(replayer.play);
     let frames = [replayer.trace(onset + 1)?, replayer.trace(onset + 2)?, replayer.trace(onset + 3)?];
     let [_, second, _] = &frames;
     let (call, write) = second
@@ -54,29 +75,34 @@ fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Find
         .rev()
         .find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))
         .ok_or(Cleared)?;
-    let faster = SECOND as f64 / replayer.play.period as f64 * 2.4;
-    let other = FramePacing::at(replayer.play, if faster <= FASTEST { faster } else { FASTEST / 4.0 });
-    let (mut flips, apart) =
-        (Flips::default(), other.usual().max(if call.step.is_some() { call.dt } else { 0 }) * 3 / 2);
+    let faster = SECOND as f64 / replayer.play.period as f64 * FASTER_BY;
+    let other = FramePacing::at(replayer.play, if faster <= FASTEST { faster } else { FALLBACK_RATE });
+    let mut flips = Flips::default();
+    let apart = other.usual().max(if call.step.is_some() { call.dt } else { 0 }) * GAP_HALF_FRAMES / 2;
     PacedRun::from(onset)
         .then(other, SECOND)
         .play(replayer, TraceLevel::Calls, |run, frame| flips.frame(run.clock(), apart, &frame.calls))?;
     let again = flips.found.into_iter().find(|flip| flip.field == *field).ok_or(Cleared)?;
-    let is_a_switch = size.zip(again.size).is_none_or(|(own, other)| (own / other - 1.0).abs() < 0.01);
+    let is_a_switch = size.zip(again.size).is_none_or(|(own, other)| (own / other - 1.0).abs() < SAME_SIZE_TOLERANCE);
     let (reader, evidence) = witness(replayer, &frames, call, write, is_a_switch)?;
 
     let mut hint = Finding::new(FindingKind::Flicker, onset, format!("{} flips in every frame", field.label()));
     hint.involve([call.actor(), &field.owner].into_iter().chain(&reader));
-    let (from, to, rates) =
-        (write.from.brief(), write.to.brief(), [played, other].map(FramePacing::label).join(" and at "));
+    let from = write.from.brief();
+    let to = write.to.brief();
+    let rates = [played, other].map(FramePacing::label).join(" and at ");
     hint.details = vec![format!("It goes between {from} and {to} for half a second or more, at {rates}."), evidence];
     hint.advice = "make each state keep itself going: use `<=` at a contact, stop at a target, or switch on and off at two different thresholds".into();
-    (hint.field, hint.place, hint.call_ids) = (field.address(), replayer.place(write.line, call), vec![call.id()]);
+    hint.field = field.address();
+    hint.place = replayer.place(write.line, call);
+    hint.call_ids = vec![call.id()];
     Ok(hint)
 }
 
+/// Adds a hint for each flickering field, unless a kind or task that already has one may be causing it.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
-    let (mut places, mut suspects) = (BTreeMap::<Key, usize>::new(), Vec::<Vec<&Flip>>::new());
+    let mut places = BTreeMap::<Key, usize>::new();
+    let mut suspects = Vec::<Vec<&Flip>>::new();
     for flip in &survey.flips.found {
         let place = *places.entry(flip.field.key()).or_insert(suspects.len());
         suspects.resize_with(suspects.len().max(place + 1), Vec::new);
@@ -85,7 +111,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         }
     }
     let what = |flips: &Vec<&Flip>| format!("whether {} flickers", flips[0].field.label());
-    let verdicts = context.judge(&suspects, 0.04, what, |replayer, _, flip| prove(replayer, flip))?;
+    let verdicts = context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, flip| prove(replayer, flip))?;
     let mut roots = Vec::new();
     for (flips, verdict) in suspects.iter().zip(verdicts) {
         // What follows a flipping field flips with it.

@@ -1,4 +1,6 @@
-//! `ignores-pause`: something runs on while game time stands still, and how far it gets changes another entity for good.
+//! Tests for the `ignores-pause` hint: something runs on while game time stands still, and how far it gets changes
+//! another entity for good. It compares a replay in which that thing is held still during the pause with one in which
+//! it runs, perhaps for longer. `hints::check` calls it.
 
 use std::collections::BTreeMap;
 
@@ -11,20 +13,34 @@ use crate::subject::{Actor, Call, Change, Flicks, Life, Role, SECOND, TraceLevel
 use crate::value::{Name, Value};
 use crate::words;
 
-/// How much longer the longer pause is, and how long play is followed after it.
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.08;
+/// The times after a pause at which the replays are compared. There are several, since an effect may be brief or late.
+const COMPARED_AFTER: [Flicks; 3] = [SECOND / 10, AFTER / 3, AFTER];
+/// The relative difference that a field must exceed to count as a change in the game.
+const LEAST_DIFFERENCE: f64 = 0.01;
+/// A pause's last frame must be this far after its first: it takes three frames to see what keeps changing.
+const LEAST_PAUSE_SPAN: u64 = 2;
+
+/// How much a pause is lengthened, so that a timer of a few seconds can run out in it.
 const LONGER: Flicks = 4 * SECOND;
+/// How long the play is followed after a pause.
 const AFTER: Flicks = 3 * SECOND;
+/// The most pauses that are tested, since each takes many long replays.
 const PAUSES: usize = 4;
 
+/// One pause of the play, and what keeps changing during it.
 struct Pause {
+    /// Its first and last frame.
     frames: [u64; 2],
-    /// The writes of the code that ends it, which must not notice that it is longer.
+    /// The repeated writes of the code that ends the pause. They are undone in added frames, so that it still ends on
+    /// cue.
     keeper: Vec<Write>,
-    /// The other fields that change in frame after frame of it, each with a call that does that.
+    /// The other writes that are made in frame after frame of the pause, each with its call. These are the suspects.
     runners: Vec<(Call, Write)>,
 }
 
-/// Puts back what the writes of a frame have changed, of those that pass.
+/// The changes that put back what these writes have changed.
 fn undo<'a>(writes: impl DoubleEndedIterator<Item = &'a Write>) -> Vec<Change> {
     writes
         .rev()
@@ -38,8 +54,10 @@ impl Pause {
             |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
         let ending = replayer.trace(last)?;
         let keepers: Vec<&Actor> = ending.calls.iter().filter(sets_the_pace).map(Call::actor).collect();
-        let [one, two] = [replayer.trace(first.min(last - 2))?, replayer.trace((first + 1).min(last - 1))?];
-        let (mut keeper, mut runners) = (Vec::new(), Vec::new());
+        let [one, two] =
+            [replayer.trace(first.min(last - LEAST_PAUSE_SPAN))?, replayer.trace((first + 1).min(last - 1))?];
+        let mut keeper = Vec::new();
+        let mut runners = Vec::new();
         for call in two.calls.iter().filter(|call| call.role == Role::Game) {
             let again = |write: &&Write| {
                 one.counterpart(call).is_some_and(|own| own.write_to(write.owner.id, &write.path).is_some())
@@ -53,12 +71,13 @@ impl Pause {
         Ok(Self { frames, keeper, runners })
     }
 
+    /// Whether the field is one that keeps changing during the pause.
     fn runs(&self, key: &Key) -> bool {
         self.runners.iter().any(|(_, write)| write.key() == *key)
     }
 
-    /// The states after the frame `end`, if the runners of the group `held` stand still in the pause and it is `more`
-    /// longer. With `like`, all runners are then given its values.
+    /// The states after the frame `end`, if the pause is longer by `more` and the running fields of the group `held`
+    /// are kept still in it. With `like`, all running fields are finally given their values from those states.
     fn outcome(
         &self,
         replayer: &Replayer,
@@ -67,9 +86,11 @@ impl Pause {
         end: u64,
         like: Option<&compare::States>,
     ) -> Replayed<Vec<(Actor, Value)>> {
-        let ([first, last], mut run, mut changes) = (self.frames, replayer.run(self.frames[0] - 1, None)?, Vec::new());
+        let [first, last] = self.frames;
+        let mut run = replayer.run(self.frames[0] - 1, None)?;
+        let mut changes = Vec::new();
         for _ in 0..more / replayer.play.period {
-            changes.push(Change::Interlude);
+            changes.push(Change::ExtraFrame);
             let calls = run.step(Some(replayer.play.period), &changes, TraceLevel::Order)?.calls;
             let is_kept = |write: &&Write| self.keeper.iter().any(|own| own.key() == write.key());
             changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_kept));
@@ -86,7 +107,8 @@ impl Pause {
             let is_held = |write: &&Write| Some(write.owner.group()) == held && self.runs(&write.key());
             changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_held));
         }
-        // What only shows a runner is alike again once that is.
+        // Make the running fields equal and run two frames of no time, so that whatever only displays them is equal
+        // too.
         let Some(like) = like else { return Ok(run.states()) };
         let states = run.states();
         let differing = compare::unequal_fields(&states, like).filter(|difference| self.runs(&difference.field.key()));
@@ -98,7 +120,8 @@ impl Pause {
         Ok(run.states())
     }
 
-    /// A sentence on what differs between a pause in which `group` stands still, and one that is `more` longer than played.
+    /// A sentence on what differs between a pause in which `group` stands still, and one in which it runs and that is
+    /// longer by `more`. It also returns the owner of the field that differs, if a field does.
     fn consequence(
         &self,
         replayer: &Replayer,
@@ -121,7 +144,7 @@ impl Pause {
         let differs = compare::differing_fields(&still, &running).find(|own| {
             is_play(&own.field.owner)
                 && !is_kept(&own.field)
-                && own.size() > 0.01
+                && own.size() > LEAST_DIFFERENCE
                 && !replayer.unstable.contains(&own.field.key())
         });
         if let Some(own) = differs {
@@ -143,8 +166,7 @@ fn prove(replayer: &Replayer, survey: &Survey, frames @ [first, last]: [u64; 2])
     let groups: BTreeMap<&Name, &(Call, Write)> =
         pause.runners.iter().rev().map(|runner| (runner.1.owner.group(), runner)).collect();
     let hint = |group: &Name, (call, write): &(Call, Write)| -> Tested<Finding> {
-        let ends =
-            [SECOND / 10, AFTER / 3, AFTER].map(|after| replayer.play.frame_at(replayer.play.clock_at(last) + after));
+        let ends = COMPARED_AFTER.map(|after| replayer.play.frame_at(replayer.play.clock_at(last) + after));
         let tries = [0, LONGER].into_iter().flat_map(|more| ends.map(|end| (more, end)));
         let (more, end, (sentence, other)) = first_proof(tries.map(|(more, end)| {
             replayer.afford()?;
@@ -169,8 +191,9 @@ fn prove(replayer: &Replayer, survey: &Survey, frames @ [first, last]: [u64; 2])
             ),
         ];
         hint.advice = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames".into();
-        (hint.field, hint.place, hint.call_ids) =
-            (Some(write.field()), replayer.place(write.line, call), vec![call.id()]);
+        hint.field = Some(write.field());
+        hint.place = replayer.place(write.line, call);
+        hint.call_ids = vec![call.id()];
         Ok(hint)
     };
     let verdict = |(group, runner)| Verdict::new(|| format!("whether `{group}` ignores a pause"), hint(group, runner));
@@ -179,10 +202,10 @@ fn prove(replayer: &Replayer, survey: &Survey, frames @ [first, last]: [u64; 2])
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     const WHAT: &str = "what runs on during some of the pauses";
-    // It takes three frames to see what changes in frame after frame.
-    let pauses: Vec<[u64; 2]> = context.play.pauses.iter().copied().filter(|[first, last]| last - first >= 2).collect();
-    let tried =
-        context.most(&pauses[..pauses.len().min(PAUSES)], 0.08, |replayer, pause| prove(replayer, survey, *pause))?;
+    let pauses: Vec<[u64; 2]> =
+        context.play.pauses.iter().copied().filter(|[first, last]| last - first >= LEAST_PAUSE_SPAN).collect();
+    let tried = context
+        .most(&pauses[..pauses.len().min(PAUSES)], BUDGET_SHARE, |replayer, pause| prove(replayer, survey, *pause))?;
     if tried.len() < pauses.len() {
         hints.halted(WHAT, &Halt::OverBudget);
     }

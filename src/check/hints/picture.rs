@@ -1,8 +1,12 @@
-//! What one entity draws, and how different two such pictures look.
+//! Picks out what one entity draws, and measures how different two such pictures look. The `stutter`, `flicker` and
+//! `spawn-glitch` hints use it to decide whether a player would see a change.
 
 use crate::check::replay::compare::coordinates;
 use crate::subject::{Color, Shape};
 use crate::value::EntityId;
+
+/// A camera's size is the height of its view divided by this, since even a small move of it shifts all that is drawn.
+const CAMERA_SIZES_PER_VIEW: f32 = 20.0;
 
 /// The shapes of `owner` that can be seen.
 pub fn of(drawing: &[(EntityId, Shape)], owner: EntityId) -> Vec<Shape> {
@@ -12,13 +16,13 @@ pub fn of(drawing: &[(EntityId, Shape)], owner: EntityId) -> Vec<Shape> {
     drawing.iter().filter(|(own, _)| *own == owner).map(|(_, shape)| shape).filter(shows).cloned().collect()
 }
 
-/// The length against which a move of it is judged.
+/// The length against which a move of the shape is judged.
 pub fn size(shape: &Shape) -> f32 {
     let reach = |a: [f32; 2], b: [f32; 2]| (a[0] - b[0]).hypot(a[1] - b[1]);
     match shape {
         Shape::Circle { radius, .. } => 2.0 * radius.abs(),
         Shape::Rect { size, .. } => (size[0] * size[1]).abs().sqrt(),
-        Shape::Camera { size, .. } => size[1].abs() / 20.0,
+        Shape::Camera { size, .. } => size[1].abs() / CAMERA_SIZES_PER_VIEW,
         Shape::Triangle { corners: [a, b, c], .. } => reach(*a, *b).max(reach(*b, *c)).max(reach(*a, *c)),
         Shape::Line { from, to, .. } => reach(*from, *to),
         Shape::Text { .. } | Shape::Dot { .. } => 1.0,
@@ -36,7 +40,7 @@ fn colour(shape: &Shape) -> Color {
     }
 }
 
-/// From 0 for the same picture; 1 is a move by a shape's own size, or other shapes altogether.
+/// How different two pictures look: 0 for the same, and 1 for a move by a shape's own size or other shapes altogether.
 pub fn distance(a: &[Shape], b: &[Shape]) -> f32 {
     let between = |(a, b): (&Shape, &Shape)| match (a, b) {
         (Shape::Text { text: a, .. }, Shape::Text { text: b, .. }) if a != b => 1.0,

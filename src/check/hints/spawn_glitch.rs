@@ -1,5 +1,6 @@
-//! `spawn-glitch`: a new entity is drawn before its first call has put it right. That call changes the picture even if
-//! no time passes, and the next does not.
+//! Tests for the `spawn-glitch` hint: a new entity is drawn before its first call has put it right. That call changes
+//! the picture even if no time passes, and the next does not. `hints::check` calls this with the spawns that the survey
+//! saw.
 
 use super::picture;
 use crate::check::replay::{Context, Replayer};
@@ -10,19 +11,32 @@ use crate::error::Result;
 use crate::subject::{Call, Flicks, Life, SECOND, Shape, TraceLevel};
 use crate::value::EntityId;
 
-/// Of a shape's size. For one frame, a smaller change is not seen.
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.04;
+/// How many pictures are compared: the first, and three more, so that the first change has two to be held against.
+const PICTURES: usize = 4;
+/// The test is repeated this many frames after the spawn, when a real glitch is over.
+const SETTLED_AFTER_FRAMES: u64 = 3;
+/// A change this large in the repeated test clears the entity. It is below `VISIBLE`, so that a near case is cleared.
+const VISIBLE_WHEN_SETTLED: f32 = VISIBLE / 2.0;
+/// The first change must be this many times the next two, which steady or slowing motion is not.
+const FIRST_CHANGE_RATIO: f32 = 8.0;
+
+/// The smallest error that a player would see in a single frame, as a fraction of the shape's size.
 const VISIBLE: f32 = 0.25;
+/// The most spawns that are tried for one kind.
 const EXAMPLES: usize = 8;
-/// A slow tier has been called three times by then.
+/// How long a new entity is followed. Even a slow tier has been called three times by then.
 const REACH: Flicks = SECOND * 3 / 2;
 
 /// The entity's picture after `frame`, and after each of the next three frames of `dt` that change its state; and the
 /// first call to do that.
 fn pictures(replayer: &Replayer, frame: u64, id: EntityId, dt: Flicks) -> Tested<(Vec<Vec<Shape>>, Call)> {
     let mut run = replayer.run(frame - 1, None)?;
-    let (mut pictures, mut first) = (vec![picture::of(&run.step(None, &[], TraceLevel::Drawing)?.drawing, id)], None);
-    for _ in 0..if dt == 0 { 3 } else { REACH / dt } {
-        if pictures.len() == 4 {
+    let mut pictures = vec![picture::of(&run.step(None, &[], TraceLevel::Drawing)?.drawing, id)];
+    let mut first = None;
+    for _ in 0..if dt == 0 { PICTURES as Flicks - 1 } else { REACH / dt } {
+        if pictures.len() == PICTURES {
             break;
         }
         let ran = run.step(Some(dt), &[], TraceLevel::CallsAndDrawing)?;
@@ -30,12 +44,13 @@ fn pictures(replayer: &Replayer, frame: u64, id: EntityId, dt: Flicks) -> Tested
         pictures.extend((writer.is_some() || dt == 0).then(|| picture::of(&ran.drawing, id)));
         first = first.or(writer);
     }
-    if pictures.len() < 4 || pictures.iter().any(Vec::is_empty) {
+    if pictures.len() < PICTURES || pictures.iter().any(Vec::is_empty) {
         return Err(Cleared);
     }
     Ok((pictures, first.ok_or(Cleared)?))
 }
 
+/// Tests the entity `id`, which is spawned in `frame`.
 fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
     let (spawner, actor) = traced
@@ -51,9 +66,9 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
         pictures.array_windows().map(|[a, b]| picture::distance(a, b)).collect()
     };
     let (pictures, call) = match pictures(replayer, frame, id, 0) {
-        // What trails another by a frame catches up in a frame of no time at any age.
-        Ok(found) => match pictures(replayer, frame + 3, id, 0) {
-            Ok((later, _)) if changes(&later)[0] >= VISIBLE / 2.0 => return Err(Cleared),
+        // An entity that trails another by a frame also jumps in a frame of no time, but it does so at any age.
+        Ok(found) => match pictures(replayer, frame + SETTLED_AFTER_FRAMES, id, 0) {
+            Ok((later, _)) if changes(&later)[0] >= VISIBLE_WHEN_SETTLED => return Err(Cleared),
             Ok(_) | Err(Cleared) => found,
             Err(halted) => return Err(halted),
         },
@@ -66,7 +81,7 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
         }
     };
     let changes = changes(&pictures);
-    let leaps = changes[0] > VISIBLE && changes[0] > 8.0 * changes[1].max(changes[2]);
+    let leaps = changes[0] > VISIBLE && changes[0] > FIRST_CHANGE_RATIO * changes[1].max(changes[2]);
     // What hits something at once has a reason to change.
     let hits =
         call.actor().id == id && (!call.lives.is_empty() || call.writes.iter().any(|write| write.owner.id != id));
@@ -91,8 +106,9 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
         format!("That then changes {}, and with it the picture; the calls after it do not.", told.join(", ")),
     ];
     hint.advice = "spawn it with the values that its first update would give it, or spawn it earlier in the frame than that update".into();
-    (hint.field, hint.place, hint.call_ids) =
-        (writes.first().map(|write| write.field()), replayer.place(spawner.lines.life, spawner), vec![spawner.id()]);
+    hint.field = writes.first().map(|write| write.field());
+    hint.place = replayer.place(spawner.lines.life, spawner);
+    hint.call_ids = vec![spawner.id()];
     Ok(hint)
 }
 
@@ -104,7 +120,9 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         survey.spawns.iter().map(|(kind, spawns)| spawns.iter().take(EXAMPLES).map(|spawn| (kind, *spawn)).collect());
     let suspects: Vec<Vec<_>> = each.collect();
     let what = |spawns: &Vec<(&_, _)>| format!("how a new `{}` is first drawn", spawns[0].0);
-    for verdict in context.judge(&suspects, 0.04, what, |replayer, _, (_, (frame, id))| prove(replayer, *frame, *id))? {
+    for verdict in
+        context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, (_, (frame, id))| prove(replayer, *frame, *id))?
+    {
         let hint = hints.proof(verdict);
         hints.findings.extend(hint);
     }

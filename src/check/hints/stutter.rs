@@ -1,4 +1,6 @@
-//! `stutter`: something that is drawn stands and leaps, and follows the same path evenly once it is moved in every frame.
+//! Tests for the `stutter` hint: something that is drawn stands still and then leaps, because the code that moves it
+//! runs less often than frames come. The proof is a replay in which that code runs in every frame, and the shape
+//! follows the same path evenly. `hints::check` calls it.
 
 use std::collections::BTreeMap;
 
@@ -12,16 +14,32 @@ use crate::subject::{Actor, Call, Flicks, Patch, Problem, SECOND, Shape, TraceLe
 use crate::value::EntityId;
 use crate::words;
 
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.05;
+/// A call whose dt is above this percentage of a frame does not run in every frame. The margin allows for rounding.
+const SLOW_DT_PERCENT: Flicks = 105;
+/// The percentile of leap sizes that is taken as typical. The largest may be a wrap round the screen or a teleport.
+const TYPICAL_LEAP_PERCENTILE: usize = 75;
+/// The smooth path strays where it is more than this many typical leaps from the played one. About one is expected.
+const STRAY_LEAPS: f32 = 2.0;
+/// The two are still the same path if they stray in at most one in this many frames, as around a teleport.
+const STRAY_ONE_IN: usize = 4;
+/// The smooth path may have this many leaps, since starting from rest counts as one.
+const MOST_SMOOTH_LEAPS: usize = 1;
+
+/// The length of each window of play that is tested. One starts every half of this, so they overlap.
 const LENGTH: Flicks = SECOND;
-/// In that time it must stand and leap so often. What is slower ticks, as a clock's hand does.
+/// A shape must stand and leap this often in a window. Anything slower is ticking on purpose, as a clock's hand does.
 const LEAPS: usize = 4;
-/// Of the shape's size. A smaller leap is not seen.
+/// The smallest leap that a player would see, as a fraction of the shape's size.
 const VISIBLE: f32 = 0.03;
+/// How many of each entity's shapes are followed.
 const SHAPES_OF_ONE: usize = 4;
 
-/// By owner and shape: where it is in each frame, and its size.
+/// For each owner and index of a shape: where it is in each frame, and its size.
 type Paths = BTreeMap<(EntityId, usize), (Vec<[f32; 2]>, f32)>;
 
+/// Plays the run, and returns the paths of the shapes that are drawn in all of its frames.
 fn paths(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Paths> {
     let mut paths = Paths::new();
     paced_run.play(replayer, TraceLevel::Drawing, |_, frame| {
@@ -40,21 +58,23 @@ fn paths(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Paths> {
     Ok(paths)
 }
 
+/// The distance between two points.
 fn reach(a: [f32; 2], b: [f32; 2]) -> f32 {
     (a[0] - b[0]).hypot(a[1] - b[1])
 }
 
-/// The frames in which it leaps after standing, each with how far.
+/// The frames in which a path moves after standing still, each with how far it moves.
 fn leaps(points: &[[f32; 2]]) -> Vec<(usize, f32)> {
     let leap = |(nth, [a, b, c]): (usize, &[[f32; 2]; 3])| (a == b && b != c).then(|| (nth + 2, reach(*b, *c)));
     points.array_windows().enumerate().filter_map(leap).collect()
 }
 
-/// One of each group of the calls that move something and do not run in every frame, with what it moves.
+/// The calls that change a number and do not run in every frame, each with its first such write. An entity or task
+/// gives at most one from a fixed step and one from outside it.
 fn movers(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Vec<(Call, Write)>> {
     let mut movers = BTreeMap::new();
     paced_run.play(replayer, TraceLevel::Calls, |_, frame| {
-        for call in frame.calls.iter().filter(|call| call.dt > replayer.play.period * 21 / 20) {
+        for call in frame.calls.iter().filter(|call| call.dt > replayer.play.period * SLOW_DT_PERCENT / 100) {
             let write = call.writes.iter().find(|write| write.amount().is_some());
             if let Some(write) = write {
                 movers.entry((call.step.is_none(), call.actor().id)).or_insert_with(|| (call.clone(), write.clone()));
@@ -64,8 +84,10 @@ fn movers(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Vec<(Call, Writ
     Ok(movers.into_values().collect())
 }
 
-/// Adds what it proves to `hints`, which stand even if a later replay does not reach its end.
+/// Tests the window of play after the frame `start`. What it proves is added to `hints`, and stands even if a later
+/// replay does not reach its end.
 fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
+    /// The most patches that are tried, since each takes a replay of the whole window.
     const MOST_TRIED: usize = 6;
     let paced_run = PacedRun::from(start)
         .then(FramePacing::played(replayer.play), LENGTH.min(replayer.play.length() - replayer.play.clock_at(start)));
@@ -74,7 +96,8 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
     if jerky.is_empty() {
         return Ok(());
     }
-    let (actors, mut movers) = (replayer.run(start, None)?.states(), movers(replayer, &paced_run)?);
+    let actors = replayer.run(start, None)?.states();
+    let mut movers = movers(replayer, &paced_run)?;
     let actor = |id: EntityId| actors.iter().map(|(actor, _)| actor).find(|actor| actor.id == id);
     movers.retain(|(call, _)| {
         jerky
@@ -105,16 +128,17 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
             // The few frames in which it wraps round or is put elsewhere are left out of both.
             let mut sizes: Vec<f32> = leaps(points).iter().map(|(_, leap)| *leap).collect();
             sizes.sort_by(f32::total_cmp);
-            let leap = sizes[(sizes.len() - 1) * 3 / 4];
+            let leap = sizes[(sizes.len() - 1) * TYPICAL_LEAP_PERCENTILE / 100];
             even.get(key).is_some_and(|(smooth, _)| {
-                let strays = points.iter().zip(smooth).filter(|(a, b)| reach(**a, **b) > 2.0 * leap).count();
-                leaps(smooth).len() <= 1 && strays <= points.len() / 4
+                let strays = points.iter().zip(smooth).filter(|(a, b)| reach(**a, **b) > STRAY_LEAPS * leap).count();
+                leaps(smooth).len() <= MOST_SMOOTH_LEAPS && strays <= points.len() / STRAY_ONE_IN
             })
         };
         let cured: Vec<_> = jerky.extract_if(.., is_cured).collect();
         let drawn: Vec<&Actor> = cured.iter().filter_map(|((id, _), _)| actor(*id)).collect();
         if let Some((first, (_, (points, _)))) = drawn.first().zip(cured.first()) {
-            let (leaps, rate) = (leaps(points), FramePacing::played(replayer.play).label());
+            let leaps = leaps(points);
+            let rate = FramePacing::played(replayer.play).label();
             let frame = replayer
                 .play
                 .frame_at(replayer.play.clock_at(start) + (leaps[0].0 + 1) as Flicks * replayer.play.period);
@@ -139,8 +163,9 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
                 "move it in every frame, and keep only its decisions in the slower code"
             }
             .into();
-            (hint.field, hint.place, hint.call_ids) =
-                (Some(write.field()), replayer.place(write.line, call), vec![call.id()]);
+            hint.field = Some(write.field());
+            hint.place = replayer.place(write.line, call);
+            hint.call_ids = vec![call.id()];
             hints.push(hint);
         }
         tried.push(patch);
@@ -148,9 +173,10 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
     if jerky.is_empty() { Ok(()) } else { outcome }
 }
 
+/// Tests as many windows as the budget allows, and adds the earliest hint for each kind to `hints`.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     let starts = if survey.has_picture { survey.windows(context.play, LENGTH / 2) } else { Vec::new() };
-    let windows = context.most(&starts, 0.05, |replayer, start| {
+    let windows = context.most(&starts, BUDGET_SHARE, |replayer, start| {
         let mut proved = Vec::new();
         let outcome = window(replayer, survey, *start, &mut proved);
         (proved, outcome)

@@ -1,5 +1,6 @@
-//! Each pair of systems that nothing orders, and that no other test has blamed, is played in both orders. That clears
-//! it, or finds a race over what cannot be seen, or one that makes the game fail.
+//! Replays in both orders each pair of systems that nothing orders and that no other test has blamed. That clears the
+//! pair, or finds a race over state that cannot be seen, or one that makes the game fail. It runs last of the tests of
+//! order, and only for an engine such as Bevy, in which order can be ambiguous.
 
 use super::race::{self, BothOrders, Clash, Ending};
 use crate::check::replay::compare::{self, StateDifference};
@@ -11,14 +12,22 @@ use crate::error::Result;
 use crate::subject::{Actor, Call, Flicks, SECOND, Tie, Untested, seconds};
 use crate::words;
 
+/// This test's share of the check's budget. It is large, since every pair is replayed twice at several moments.
+const BUDGET_SHARE: f64 = 0.4;
+/// The orders are first compared after this many frames: that of the swap, and one for its effect to be read.
+const FIRST_FRAMES: usize = 2;
+
+/// How long both orders are played on, so that a difference in hidden state can reach state that is seen.
 const LENGTH: Flicks = SECOND * 3 / 10;
 /// What comes this many frames sooner or later is the same.
 const SLACK: usize = 3;
 
+/// At how many moments each pair is tried.
 const ROUNDS: usize = 4;
 
-/// What differs after a while in each order, by more than a few frames' lateness would give. Unless the two may leave
-/// something unseen behind, two frames that end alike settle that nothing does.
+/// Plays on from `frame` in both orders, and returns a difference that lasts and is more than a few frames' lateness
+/// would give. Unless `may_be_unseen` says that both write hidden state, equal states after the first frames clear
+/// them.
 fn lasting_difference(
     replayer: &Replayer,
     survey: &Survey,
@@ -29,7 +38,7 @@ fn lasting_difference(
     let frames = (replayer.play.frame_at(replayer.play.clock_at(frame) + LENGTH) + 1 - frame) as usize;
     let mut runs = BothOrders::before(replayer, frame, None, tie)?;
     let start = runs.usual_states();
-    if let Some(failure) = runs.advance(2)? {
+    if let Some(failure) = runs.advance(FIRST_FRAMES)? {
         return Ok(Ending::Fails(failure));
     }
     let [usual, swapped] = runs.states();
@@ -60,8 +69,10 @@ fn lasting_difference(
     Ok(Ending::Differs(sentence, None))
 }
 
-/// Each round is at another moment. `None` if the two do not run in one frame at any of this round's.
+/// Tests the pair at one moment, which differs for each round. `None` if the two do not run in one frame at any of this
+/// round's moments.
 fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) -> Option<Tested<Finding>> {
+    /// How many frames are candidates. Each round has a few, in case the two do not both run in the first.
     const LOOKED_AT: usize = 4 * ROUNDS;
     let groups = pair.each_ref().map(|actor| survey.graph.group(actor));
     let behaviours = survey.calls.iter().filter(|(site, _)| groups.contains(&Some(site.0)));
@@ -87,11 +98,12 @@ fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) 
             ending => ending,
         };
         let clash = contested.map_or(Clash::BothChange(None), Clash::OneField);
-        return Some(ending.map(|ending| race::describe(replayer, &traced, [first, second], tie, &clash, ending)));
+        return Some(ending.map(|ending| race::describe(replayer, &traced, [first, second], tie, &clash, &ending)));
     }
     None
 }
 
+/// Adds the races to `verdicts`, with the number of pairs that were harmless or could not be tested.
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<()> {
     let mut pairs = context.subject.ambiguities();
     pairs.retain(|pair| {
@@ -101,12 +113,14 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
     let tries: Vec<(usize, usize)> =
         (0..ROUNDS).flat_map(|round| (0..pairs.len()).map(move |nth| (nth, round))).collect();
     let mut rounds: Vec<Vec<Option<Tested<Finding>>>> = vec![Vec::new(); pairs.len()];
-    for (nth, test) in
-        context.most(&tries, 0.4, |replayer, (nth, round)| (*nth, judge(replayer, survey, &pairs[*nth], *round)))?
+    for (nth, test) in context
+        .most(&tries, BUDGET_SHARE, |replayer, (nth, round)| (*nth, judge(replayer, survey, &pairs[*nth], *round)))?
     {
         rounds[nth].push(test);
     }
-    let (mut left, mut harmless, mut never_met) = (0, 0, 0);
+    let mut left = 0;
+    let mut harmless = 0;
+    let mut never_met = 0;
     for (pair, rounds) in pairs.iter().zip(rounds) {
         if rounds.is_empty() {
             left += 1;

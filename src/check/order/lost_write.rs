@@ -1,4 +1,6 @@
-//! `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
+//! Tests for `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
+//! `order::check` runs it on the survey's suspects. Most of the code rules out overwrites that are meant, such as a
+//! default, a clamp or a restarted stopwatch.
 
 use crate::check::replay::{Context, Replayer, Trial, thing, top};
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts, allow, any_of};
@@ -8,19 +10,32 @@ use crate::error::Result;
 use crate::subject::{Call, Problem, Write, seconds};
 use crate::words;
 
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.04;
+/// A steady change is at fault only if at least this many in ten are lost, that is, nearly all.
+const STEADY_LOST_TENTHS: usize = 9;
+/// A change within this fraction of dt is taken for a stopwatch's tick. The margin allows for rounding.
+const TICK_TOLERANCE: f64 = 1e-3;
+/// If at least one in this many relative changes is lost, the overwrite is the rule and not a rare event.
+const OFTEN_LOST_ONE_IN: usize = 2;
+
+/// The most examples that are tried for one pair of writers and one field. Each takes many replays.
 const EXAMPLES: usize = 16;
 
+/// A proved lost write.
 pub struct Lost {
     pub finding: Finding,
-    /// A value is set outright, and then put back as it was.
+    /// Whether a value is set outright and then put back as it was. That may be a flag whose reader runs at the wrong
+    /// time, which is better reported as a stale read.
     pub may_be_a_flag: bool,
 }
 
+/// Returns the lost writes, one for each overwriter and field. What could not be tested goes into `verdicts`.
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<Vec<Lost>> {
     let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
     let results = context.each(
         &candidates,
-        context.share_for_order(0.04),
+        context.share_for_order(BUDGET_SHARE),
         |replayer, ((site, overwriter, field), examples)| {
             let counts = |example: &&Overwrite| {
                 example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
@@ -45,7 +60,8 @@ pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Res
             (verdict, allowed)
         },
     )?;
-    let (mut found, mut causes) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut causes = Vec::new();
     for (((_, overwriter, field), _), (verdict, allowed)) in candidates.iter().zip(results) {
         // The overwrite is the cause, however many changes it wipes out and however many parts the field has.
         for lost in verdicts.proof(verdict).into_iter().chain(allowed) {
@@ -70,11 +86,12 @@ fn is_an_output(graph: &Graph, example: &Overwrite, changer: Site, overwriter: S
     })
 }
 
+/// Tests one suspect. The change was made in `written` frames of the survey, and overwritten in `lost` of them.
 fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) -> Tested<Lost> {
     /// From this many frames on, a change is a steady force and not an event.
     const STEADY: usize = 20;
     // Gravity that the ground cancels, or motion that a teleport ends, is overwritten now and then by design.
-    if written >= STEADY && lost * 10 < written * 9 {
+    if written >= STEADY && lost * 10 < written * STEADY_LOST_TENTHS {
         return Err(Cleared);
     }
     let (first, second) = (replayer.trace(example.change.0)?, replayer.trace(example.loss.0)?);
@@ -82,7 +99,8 @@ fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) 
     let (owner, path) = &example.field;
     let (change, overwrite) = changer.write_to(*owner, path).zip(overwriter.write_to(*owner, path)).ok_or(Cleared)?;
     // A stopwatch is meant to be started again. It is at fault only if it never gets anywhere.
-    let is_a_tick = change.amount().is_some_and(|amount| (amount.abs() / seconds(changer.dt) - 1.0).abs() < 1e-3);
+    let is_a_tick =
+        change.amount().is_some_and(|amount| (amount.abs() / seconds(changer.dt) - 1.0).abs() < TICK_TOLERANCE);
     if is_a_tick && (written < STEADY || lost < written) {
         return Err(Cleared);
     }
@@ -90,11 +108,12 @@ fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) 
     if !after.overwrites(change)? {
         return Err(Cleared);
     }
-    // A controller overwrites in every call and a respawn does not; a default is set in every call and a teleport is not.
+    // A controller overwrites in every call and a respawn does not. A default is set in every call and a teleport is
+    // not.
     let is_habit = |frame: u64, call: &Call| overwrites_again(replayer, frame, call, change);
     let is_relative = before.follows(change)?;
     let is_meant = if is_relative {
-        lost * 2 >= written || is_habit(second.frame, overwriter)?
+        lost * OFTEN_LOST_ONE_IN >= written || is_habit(second.frame, overwriter)?
     } else {
         before.overwrites(change)? && !is_habit(first.frame, changer)? && is_habit(second.frame, overwriter)?
     };
@@ -158,13 +177,15 @@ fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) 
     finding.place = replayer.place(overwrite.line, overwriter);
     finding.call_ids =
         [changer.id()].into_iter().chain((second.frame == first.frame).then(|| overwriter.id())).collect();
-    (finding.field, finding.weight) = (Some(change.field()), lost as f64 / replayer.play.frames() as f64);
+    finding.field = Some(change.field());
+    finding.weight = lost as f64 / replayer.play.frames() as f64;
     Ok(Lost { finding, may_be_a_flag: !is_relative && overwrite.to == change.from })
 }
 
-/// Rust code borrows whole entities and scripts whole structs, so those reads are confirmed by replay.
+/// Whether a call between the change and the overwrite uses the field. Rust code borrows whole entities and scripts
+/// whole structs, so each possible read is confirmed by replay.
 fn is_read_between(replayer: &Replayer, example: &Overwrite, change: &Write) -> Replayed<bool> {
-    /// Each possible reader takes several replays.
+    /// The most possible readers that are tried, since each takes several replays.
     const MOST: usize = 64;
     let mut tried = 0;
     for frame in example.change.0..=example.loss.0 {

@@ -1,4 +1,5 @@
-//! The findings that another order of calls proves. It may touch `survey`, `replay` and `report`.
+//! Runs the tests that prove a fault by replaying calls in another order: lost writes, races, stale reads and ambiguous
+//! systems. `examine` calls it after the survey. Of the rest of `check`, it may use `survey`, `replay` and `report`.
 
 mod ambiguous;
 mod lost_write;
@@ -10,7 +11,7 @@ use super::report::Verdicts;
 use super::survey::Survey;
 use crate::error::Result;
 
-/// Where several kinds fit one fault, the most serious is reported.
+/// Runs all the tests of order. Where several kinds of finding fit one fault, the most serious is reported.
 pub fn check(context: &Context, survey: &Survey) -> Result<Verdicts> {
     let mut verdicts = Verdicts::default();
     let mut lost = lost_write::check(context, survey, &mut verdicts)?;

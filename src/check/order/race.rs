@@ -1,5 +1,6 @@
-//! `order-race`: only list position or a tie orders two calls, and swapping them changes the outcome or makes the
-//! game fail.
+//! Tests for `order-race`: only list position, or equal sort and priority, orders two calls, and swapping them changes
+//! the outcome or makes the game fail. Such calls are called *tied*. `order::check` runs this on the survey's suspects,
+//! and the test of ambiguous systems shares its replays and its wording.
 
 use crate::check::replay::compare::{self, StateDifference};
 use crate::check::replay::{Context, Field, Replayer, Runner, Traced, Trial};
@@ -12,6 +13,16 @@ use crate::error::{Error, Result};
 use crate::subject::{Actor, Call, Change, Failure, Life, Patch, Problem, Tie, TiedBy, TraceLevel, Write};
 use crate::value::{EntityId, Value};
 
+/// The share of the check's budget for tied calls that touch the same thing.
+const TIED_SHARE: f64 = 0.06;
+/// The share of the check's budget for duels, in which an entity kills one of its own kind.
+const DUEL_SHARE: f64 = 0.01;
+/// The most duels that are tried for one piece of code, which keeps them within their small share.
+const DUEL_EXAMPLES: usize = 8;
+/// The contested field is the one reported if its relative difference is above this, and so clear of rounding.
+const LEAST_HINTED_DIFFERENCE: f64 = 1e-4;
+
+/// The most examples that are tried for one pair. It is high, since two calls may commute in most frames.
 const EXAMPLES: usize = 100;
 /// A kill or a spawn that lands within this many frames is the same one.
 const SLACK: usize = 2;
@@ -20,13 +31,13 @@ const SLACK: usize = 2;
 pub enum Clash {
     /// Both write this field.
     OneField(Field),
-    /// They are of one kind, and each does something else.
+    /// They are of one kind, and the swap changes what each of them does. It holds a field that differs, if known.
     BothChange(Option<Field>),
 }
 
 /// How the two orders end differently.
 pub enum Ending {
-    /// As a sentence, with the field that it is about.
+    /// A sentence on the difference, and the field that it is about.
     Differs(String, Option<Field>),
     /// The game fails in the other order alone.
     Fails(Failure),
@@ -37,11 +48,12 @@ pub struct BothOrders<'a> {
     replayer: &'a Replayer<'a>,
     usual: Runner<'a>,
     swapped: Runner<'a>,
-    /// What puts each in its order, until the first frame has run.
+    /// The changes that put each run in its order. The first frame uses them up.
     changes: [Vec<Change>; 2],
 }
 
 impl<'a> BothOrders<'a> {
+    /// Starts both replays just before `frame`.
     pub fn before(replayer: &'a Replayer<'a>, frame: u64, patch: Option<&Patch>, tie: Tie) -> Replayed<Self> {
         Ok(Self {
             replayer,
@@ -81,39 +93,47 @@ impl<'a> BothOrders<'a> {
     }
 }
 
-/// The two side by side, so that no third call can be the cause: as they were played, and the other way round.
+/// The changes that give the played order and the swapped one. Both put the two calls next to each other, so that no
+/// third call can be the cause of a difference.
 pub fn orders(tie: Tie) -> [Vec<Change>; 2] {
     let swap = Change::Before(tie.second, tie.first);
     [vec![swap.clone(), Change::Before(tie.first, tie.second)], vec![swap]]
 }
 
+/// Returns the races, one for each cause, but for those that a finding in `explained` covers. What could not be tested
+/// goes into `verdicts`.
 pub fn check(
     context: &Context,
     survey: &Survey,
     explained: &[&Finding],
     verdicts: &mut Verdicts,
 ) -> Result<Vec<Finding>> {
-    let (graph, candidates) = (&survey.graph, survey.tied.iter().collect::<Vec<_>>());
-    let results = context.each(&candidates, context.share_for_order(0.06), |replayer, ((a, b, _), behaviours)| {
-        let what = || format!("the order of `{}` and `{}`", graph.name(a.0), graph.name(b.0));
-        Verdict::of(
-            what,
-            behaviours.pick(EXAMPLES),
-            || replayer.is_spent(),
-            |example| {
-                let mut finding = prove(replayer, *example)?;
-                finding
-                    .details
-                    .push(format!("They touch the same thing in {} of {} frames.", behaviours.frames, survey.frames));
-                finding.weight = behaviours.frames as f64 / survey.frames as f64;
-                Ok(finding)
-            },
-        )
-    })?;
-    let (mut findings, mut causes) = (Vec::new(), Vec::new());
+    let graph = &survey.graph;
+    let candidates = survey.tied.iter().collect::<Vec<_>>();
+    let results =
+        context.each(&candidates, context.share_for_order(TIED_SHARE), |replayer, ((a, b, _), behaviours)| {
+            let what = || format!("the order of `{}` and `{}`", graph.name(a.0), graph.name(b.0));
+            Verdict::of(
+                what,
+                behaviours.pick(EXAMPLES),
+                || replayer.is_spent(),
+                |example| {
+                    let mut finding = prove(replayer, *example)?;
+                    finding.details.push(format!(
+                        "They touch the same thing in {} of {} frames.",
+                        behaviours.frames, survey.frames
+                    ));
+                    finding.weight = behaviours.frames as f64 / survey.frames as f64;
+                    Ok(finding)
+                },
+            )
+        })?;
+    let mut findings = Vec::new();
+    let mut causes = Vec::new();
     let mut add = |cause, finding: Finding| {
         let is_explained = |other: &&Finding| {
-            other.field == finding.field && finding.names[..2].iter().any(|name| other.names.contains(name))
+            other.field == finding.field
+                && finding.names[..Finding::MAIN_ACTORS].iter().any(|name| other.names.contains(name))
         };
         let cause = (cause, allow::covers_finding(context.allows, &finding));
         if !causes.contains(&cause) && !explained.iter().any(is_explained) {
@@ -122,7 +142,7 @@ pub fn check(
         }
     };
     for (((a, b, _), _), verdict) in candidates.iter().zip(results) {
-        // One kind races once, whichever hook it is in; and so does one field, however many write it.
+        // A kind gets one finding, whichever hook races; and so does a field, however many write it.
         if let Some(finding) = verdicts.proof(verdict) {
             let cause = match &finding.field {
                 _ if a.0 == b.0 => graph.name(a.0).clone(),
@@ -132,10 +152,12 @@ pub fn check(
             add(cause, finding);
         }
     }
-    let replayer = context.replayer(0.01);
+    let replayer = context.replayer(DUEL_SHARE);
     for (site, examples) in &survey.duels {
-        let (kind, mut unproved) = (graph.name(site.0), Vec::new());
-        let tried = examples.iter().enumerate().take_while(|(nth, _)| *nth == 0 || !replayer.is_spent()).take(8);
+        let kind = graph.name(site.0);
+        let mut unproved = Vec::new();
+        let tried =
+            examples.iter().enumerate().take_while(|(nth, _)| *nth == 0 || !replayer.is_spent()).take(DUEL_EXAMPLES);
         let mut is_any_proved = false;
         // Each proof is offered, since `allow` may cover one duel and not the next.
         for (_, example) in tried {
@@ -154,7 +176,7 @@ pub fn check(
     Ok(findings)
 }
 
-/// An entity kills one of its kind before that one's turn, and the other way round it would have been killed itself.
+/// Proves that an entity kills one of its kind before that one's turn, and would itself be killed in the other order.
 fn prove_duel(replayer: &Replayer, (frame, index, victim): (u64, usize, EntityId)) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
     let first = traced.call(index)?;
@@ -164,7 +186,7 @@ fn prove_duel(replayer: &Replayer, (frame, index, victim): (u64, usize, EntityId
     let second =
         swapped.calls.iter().find(strikes_first).filter(|second| first.shares_a_list(second)).ok_or(Cleared)?;
     let ending = outcome(replayer, frame, None, tie, None)?;
-    Ok(describe(replayer, &traced, [first, second], tie, &Clash::BothChange(None), ending))
+    Ok(describe(replayer, &traced, [first, second], tie, &Clash::BothChange(None), &ending))
 }
 
 /// Whether the two writes are an event and what takes it in: an impulse and the code that steps the field, or an
@@ -186,6 +208,7 @@ fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, fiel
     })
 }
 
+/// Traces the frame in both orders, and says why the two calls do not commute. If they do, they are cleared.
 fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Tested<Clash> {
     let [keep, swap] = orders(tie);
     let usual = replayer.trace_with(frame, None, &keep)?;
@@ -226,7 +249,8 @@ fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Teste
         .ok_or(Cleared)
 }
 
-/// Replays the whole frame in both orders, and says how it ends differently.
+/// Replays the whole frame in both orders, and says how it ends differently: in the field `hint` if that differs, or
+/// else in the one that differs most.
 fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hint: Option<&Field>) -> Tested<Ending> {
     let mut runs = BothOrders::before(replayer, frame, patch, tie)?;
     let start = runs.usual_states();
@@ -244,14 +268,16 @@ fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hin
         compare::state_of(&start, difference.field.owner.id).is_some()
             && !replayer.unstable.contains(&difference.field.key())
     };
-    let size =
-        |own: &StateDifference| if hint == Some(&own.field) && own.size() > 1e-4 { f64::INFINITY } else { own.size() };
+    let size = |own: &StateDifference| {
+        if hint == Some(&own.field) && own.size() > LEAST_HINTED_DIFFERENCE { f64::INFINITY } else { own.size() }
+    };
     match compare::differing_fields(&usual, &swapped).filter(counts).max_by(|a, b| size(a).total_cmp(&size(b))) {
         Some(difference) => Ok(Ending::Differs(difference.sentence(), Some(difference.field))),
         None => Ok(Ending::Differs(compare::differing_lives(&start, &usual, &swapped).ok_or(Cleared)?, None)),
     }
 }
 
+/// Tests the calls at the indexes `a` and `b` of `frame` for a race.
 fn prove(replayer: &Replayer, (frame, a, b): (u64, usize, usize)) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
     let (first, second) = (traced.call(a)?, traced.call(b)?);
@@ -275,20 +301,21 @@ fn prove(replayer: &Replayer, (frame, a, b): (u64, usize, usize)) -> Tested<Find
         }
         Err(unproved) => return Err(unproved),
     };
-    let mut finding = describe(replayer, &traced, [first, second], tie, &clash, ending);
+    let mut finding = describe(replayer, &traced, [first, second], tie, &clash, &ending);
     if tie.by == TiedBy::List && first.actor().kind == second.actor().kind {
         finding.fix = double_buffering(replayer, frame, tie, &first.actor().kind);
     }
     Ok(finding)
 }
 
+/// Builds the finding for a proved race, with its fix if the engine has one.
 pub fn describe(
     replayer: &Replayer,
     traced: &Traced,
     [first, second]: [&Call; 2],
     tie: Tie,
     clash: &Clash,
-    ending: Ending,
+    ending: &Ending,
 ) -> Finding {
     let (a, b) = (first.actor().label(), second.actor().label());
     let (order, because) = match tie.by {
@@ -297,7 +324,7 @@ pub fn describe(
         TiedBy::Nothing => ("chance", "it happens to: no order is declared"),
     };
     let who_fails = |failure: &Failure| failure.actor.as_ref().map_or("the game".into(), Actor::label);
-    let (message, field, why, advice) = match (clash, &ending) {
+    let (message, field, why, advice) = match (clash, ending) {
         (_, Ending::Fails(failure)) => (
             format!("{} fails if {b} runs before {a}, and only {order} prevents that", who_fails(failure)),
             None,
@@ -356,13 +383,16 @@ pub fn describe(
             .filter(|patch| patch.sentence.is_some());
         finding.other_order = None;
     }
-    (finding.field, finding.call_ids, finding.advice) =
-        (field.and_then(|field| field.address()), vec![first.id(), second.id()], advice.into());
+    finding.field = field.and_then(|field| field.address());
+    finding.call_ids = vec![first.id(), second.id()];
+    finding.advice = advice.into();
     finding
 }
 
-/// Offered only if the game then runs without failing, and swapping the two no longer changes a frame.
+/// The patch that double-buffers `kind`. It is offered only if the game then runs without failing, and swapping the two
+/// no longer changes a frame.
 fn double_buffering(replayer: &Replayer, frame: u64, tie: Tie, kind: &str) -> Option<Patch> {
+    /// The patch is run in stretches of this many frames, and the swap is tried at the start of each.
     const STRETCH: u64 = 15;
     let patch =
         replayer.subject.remedy(frame - 1, Problem::HalfUpdated(kind)).filter(|patch| patch.sentence.is_some())?;

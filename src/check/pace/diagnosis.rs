@@ -21,6 +21,19 @@ pub fn settle(replayer: &Replayer, survey: &Survey, symptom: &Symptom, proof: Pr
     }
 }
 
+/// Whether faults with this cause are found from what they do to a field, and not by a test of the cause itself.
+fn is_named_by_symptom(cause: Cause) -> bool {
+    !matches!(
+        cause,
+        Cause::MissingDt
+            | Cause::DtTwice
+            | Cause::DtOnADistance
+            | Cause::ChancePerFrame
+            | Cause::Rounding
+            | Cause::DroppedRemainder
+    )
+}
+
 fn add_root_cause(
     replayer: &Replayer,
     survey: &Survey,
@@ -120,16 +133,7 @@ fn add_root_cause(
     fault.evidence.push(proof.sentence);
     // One piece of code that goes wrong in one way is one thing to fix, whichever field shows it first.
     let is_repeated = |other: &RateFault| {
-        let is_symptom_first = !matches!(
-            other.cause,
-            Cause::MissingDt
-                | Cause::DtTwice
-                | Cause::DtOnADistance
-                | Cause::ChancePerFrame
-                | Cause::Rounding
-                | Cause::DroppedRemainder
-        );
-        is_symptom_first
+        is_named_by_symptom(other.cause)
             && (other.call.actor().group(), other.call.hook) == (fault.call.actor().group(), fault.call.hook)
             && super::fault::is_allowed(replayer, &other.call, other.call.actor())
                 == super::fault::is_allowed(replayer, &fault.call, fault.call.actor())

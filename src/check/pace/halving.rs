@@ -205,12 +205,12 @@ fn prove(
         let proof = symptom.prove(replayer, survey, doubt)?;
         if proof.may_be_a_tie { Err(Cleared) } else { Ok(proof) }
     };
-    let shown =
+    let visible =
         symptoms.filter_map(|symptom| match replayer.afford().and_then(|()| symptom.shows(replayer, survey, None)) {
             Ok(shows) => shows.then(|| Ok((symptom, prove_at(symptom)?))),
             Err(halt) => Some(Err(Unproved::Halted(halt))),
         });
-    let (symptom, proof) = first_proof(shown.take(2))?;
+    let (symptom, proof) = first_proof(visible.take(2))?;
     let (call, line, is_once) = writer(replayer, *frame, field)?;
     let mut fault = RateFault { line, ..RateFault::new(cause, &call, Some(field), onset, symptom.other) };
     fault.ghost = Some(proof.ghost(&symptom, replayer.play));

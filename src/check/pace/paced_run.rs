@@ -148,26 +148,26 @@ impl PacedRun<'_> {
     }
 
     /// Shows `visit` the start, and then each frame. It stops if one fails, or the run costs too much.
-    pub fn play(&self, replayer: &Replayer, look: TraceLevel, visit: impl FnMut(&Runner, Frame)) -> Replayed<()> {
-        self.play_looking(replayer, |_| look, visit)
+    pub fn play(&self, replayer: &Replayer, level: TraceLevel, visit: impl FnMut(&Runner, Frame)) -> Replayed<()> {
+        self.play_looking(replayer, |_| level, visit)
     }
 
     /// The same, with a look for each frame by its index.
     pub fn play_looking(
         &self,
         replayer: &Replayer,
-        look: impl Fn(usize) -> TraceLevel,
+        level: impl Fn(usize) -> TraceLevel,
         mut visit: impl FnMut(&Runner, Frame),
     ) -> Replayed<()> {
         let (mut run, mut changes) = (replayer.run(self.start, self.patch)?, self.changes.clone());
         visit(&run, Frame::default());
         let (mut jostled, meddles) = (FxHashSet::default(), self.jostling.is_some() || !self.held.is_empty());
         for (nth, dt) in self.dts.iter().enumerate() {
-            let look = look(nth);
+            let level = level(nth);
             let frame = run.step(
                 Some(*dt),
                 &changes,
-                if meddles && look == TraceLevel::Nothing { TraceLevel::Calls } else { look },
+                if meddles && level == TraceLevel::Nothing { TraceLevel::Calls } else { level },
             )?;
             changes = if meddles { self.meddle(&frame, nth == 0, &mut jostled) } else { Vec::new() };
             run.afford()?;

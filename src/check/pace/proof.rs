@@ -5,7 +5,7 @@ use super::paced_run::{FASTEST, FramePacing, Jostling, PacedRun, lot};
 use super::track::{FieldLevel, Leeway, Track};
 use crate::check::replay::{Field, Replayer};
 use crate::check::report::OtherPace;
-use crate::check::report::{Replayed, Tested, any_of, first_proof};
+use crate::check::report::{Halt, Replayed, Tested, any_of, first_proof};
 use crate::check::report::{Unproved, Unproved::Cleared, is_proved};
 use crate::check::survey::Survey;
 use crate::subject::{Call, Change, Flicks, Patch, Play, Role, Shift, seconds};
@@ -28,7 +28,7 @@ pub struct Symptom<'a> {
     pub length: Flicks,
     /// How long the difference must last, if that is more than two frames.
     pub lasting: Flicks,
-    /// For the leeway.
+    /// The fraction of the field's range by which two runs may differ.
     pub share: f64,
 }
 
@@ -177,10 +177,18 @@ impl Symptom<'_> {
         Ok(clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
     }
 
+    /// Does `measure` at the highest frame rate that is tested. A game that fails there is reported for that, and is
+    /// measured at the higher of this symptom's own rates, so that one bug does not hide another.
+    fn at_the_finest_pace<T>(&self, replayer: &Replayer, measure: impl Fn(FramePacing) -> Replayed<T>) -> Replayed<T> {
+        match measure(FramePacing::at(replayer.play, FASTEST)) {
+            Err(Halt::Failed(_)) => measure(FramePacing::Steady(self.steady.usual().min(self.other.usual()))),
+            other => other,
+        }
+    }
+
     /// How fast the field moves in very short frames. One that wraps round, as a carried remainder does, can seem to
     /// stand still at the played rate.
-    fn finest_speed(&self, replayer: &Replayer) -> Replayed<f64> {
-        let finest = FramePacing::at(replayer.play, FASTEST);
+    fn speed_at(&self, replayer: &Replayer, finest: FramePacing) -> Replayed<f64> {
         let track = PacedRun::from(self.start).then(finest, self.length + tail(self.steady)).track(
             replayer,
             self.field,
@@ -252,8 +260,9 @@ impl Symptom<'_> {
             Doubt::Ties => (if often < 0.5 { 4 * CONTROLS } else { CONTROLS }, JOSTLES),
         };
         // Longer frames miss or stretch a short tap. What counts presses must bear that; what is steered cannot.
-        let finest = self.paced_run(replayer.play, FramePacing::at(replayer.play, FASTEST), None).0;
-        let counts_presses = || finest.calls(replayer, points[0].0).map(|calls| answers_input(&calls, self.field));
+        let calls_at = |finest: FramePacing| self.paced_run(replayer.play, finest, None).0.calls(replayer, points[0].0);
+        let counts_presses =
+            || self.at_the_finest_pace(replayer, calls_at).map(|calls| answers_input(&calls, self.field));
         let is_steered =
             survey.inputs_within([replayer.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses()?;
         let as_seen = |salt: u64| {
@@ -265,7 +274,10 @@ impl Symptom<'_> {
             paced_run
         };
         if any_of(0..controls, |salt| tips(with_input(salt, None)))?
-            || (doubt == Doubt::Ties && gap <= seconds(self.coarse()) * self.finest_speed(replayer)?)
+            || (doubt == Doubt::Ties
+                && gap
+                    <= seconds(self.coarse())
+                        * self.at_the_finest_pace(replayer, |finest| self.speed_at(replayer, finest))?)
         {
             return Err(Cleared);
         }

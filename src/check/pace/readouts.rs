@@ -27,9 +27,9 @@ fn numbers_in(text: &str) -> impl Iterator<Item = f64> {
 fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
     let (mut readings, mut states, mut drawing, mut left) =
         (Readings::new(), Vec::new(), Vec::new(), paced_run.dts.len());
-    let look =
+    let level =
         |nth: usize| if nth + 1 == paced_run.dts.len() { TraceLevel::CallsAndDrawing } else { TraceLevel::Nothing };
-    paced_run.play_looking(replayer, look, |run, frame| {
+    paced_run.play_looking(replayer, level, |run, frame| {
         if left == 0 {
             (states, drawing) = (run.states(), frame.drawing);
         }

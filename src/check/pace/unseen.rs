@@ -61,7 +61,10 @@ fn gap(a: &Value, b: &Value) -> Option<f64> {
     Some((a.number()? - b.number()?).abs())
 }
 
-fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replayed<(RateFault, Vec<Key>)>>> {
+/// A fault, with the fields that it accounts for.
+type Explained = (RateFault, Vec<Key>);
+
+fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replayed<Explained>>> {
     let mut run = replayer.run(frame, None)?;
     let start = run.states();
     run.step(Some(INSTANTS[1]), &[], TraceLevel::Nothing)?;

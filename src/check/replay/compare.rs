@@ -1,4 +1,5 @@
-//! What counts as a difference between two replays. The last bits of a float do not.
+//! Compares the states, calls and drawings of two replays, and puts the differences into words. The tests use it to
+//! decide whether an experiment changed anything. Most comparisons ignore the last bits of a float.
 
 use std::collections::BTreeMap;
 
@@ -8,21 +9,31 @@ use super::field::{ALIVE, Field};
 use crate::subject::{Actor, Call, Life, Shape, Write};
 use crate::value::{EntityId, Name, Value};
 
+/// The relative difference up to which two `f32` values are alike. It leaves room for many rounding errors to add up.
+const F32_PRECISION: f64 = 2e-5;
+/// The same for `f64` values, which round far more finely.
+const F64_PRECISION: f64 = 1e-9;
+/// Smaller numbers are compared as if they had this size, since a relative tolerance vanishes near 0.
+const LEAST_SCALE: f64 = 1e-3;
+
 /// Entities and tasks with their states, in the order of their ids.
 pub type States = [(Actor, Value)];
 
-/// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`.
+/// Whether two numbers agree but for rounding, in sums whose terms are as large as `scale`. `single` says that they
+/// were computed as `f32`.
 pub fn near(a: f64, b: f64, scale: f64, single: bool) -> bool {
-    let precision = if single { 2e-5 } else { 1e-9 };
+    let precision = if single { F32_PRECISION } else { F64_PRECISION };
     a == b
         || (a.is_nan() && b.is_nan())
-        || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).clamp(1e-3, f64::MAX)
+        || (a - b).abs() <= precision * a.abs().max(b.abs()).max(scale).clamp(LEAST_SCALE, f64::MAX)
 }
 
+/// Whether two values are equal but for the rounding of floats.
 pub fn alike(a: &Value, b: &Value) -> bool {
     alike_at(a, b, 0.0)
 }
 
+/// The same, for values that come from sums whose terms are as large as `scale`.
 pub fn alike_at(a: &Value, b: &Value, scale: f64) -> bool {
     a.diff(b).iter().all(|change| match (&change.from, &change.to) {
         (Value::Int(_) | Value::Big(_), Value::Int(_) | Value::Big(_)) => false,
@@ -58,7 +69,7 @@ impl StateDifference {
     }
 }
 
-/// Both values rounded, unless that would make them look the same.
+/// Formats both values briefly, or at length if they would otherwise look the same.
 pub fn tell_apart(a: &Value, b: &Value) -> (String, String) {
     let long = |value: &Value| crate::words::shorten(&value.to_string(), 200).into_owned();
     if a.brief() == b.brief() { (long(a), long(b)) } else { (a.brief(), b.brief()) }
@@ -79,11 +90,12 @@ fn same_change(a: &Write, b: &Write) -> bool {
     same_amount || alike(&a.to, &b.to)
 }
 
+/// The call's writes, by owner and path.
 pub fn index(call: &Call) -> FxHashMap<(EntityId, &str), &Write> {
     call.writes.iter().map(|write| ((write.owner.id, &*write.path), write)).collect()
 }
 
-/// The first field that two makings of one call changed differently, among those that `counts`.
+/// The first field that two replays of one call changed differently, among the writes that `counts` accepts.
 pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
     let (in_got, in_other) = (index(got), index(other));
     got.writes.iter().chain(&other.writes).filter(|write| counts(write)).find_map(|write| {
@@ -95,7 +107,7 @@ pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool
     })
 }
 
-/// Whether both spawn, kill, sound and control the same things, and end the same way.
+/// Whether both calls spawn, kill and control the same things, send as many effects, and return the same `Flow`.
 pub fn same_lives(a: &Call, b: &Call) -> bool {
     let same = |(a, b): (&Life, &Life)| match (a, b) {
         (Life::Spawned(a, _), Life::Spawned(b, _)) => a.kind == b.kind,
@@ -134,12 +146,13 @@ pub fn unequal_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<I
     got.iter().filter_map(|(actor, state)| Some(unequal_parts(actor, state, state_of(other, actor.id)?))).flatten()
 }
 
-/// Those that differ by more than rounding.
+/// The fields that differ by more than rounding, of the entities and tasks that both have.
 pub fn differing_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
     unequal_fields(got, other).filter(|difference| !alike(&difference.got, &difference.other))
 }
 
-/// A sentence on how the living differ. Those that `start` did not have are only counted, since their ids may differ.
+/// A sentence on how two replays from `start` differ in who is alive. Entities spawned since are only counted, because
+/// their ids may differ.
 pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<String> {
     let lives = |states: &States, actor: &Actor| state_of(states, actor.id).is_some();
     if let Some((actor, _)) = start.iter().find(|(actor, _)| lives(got, actor) != lives(other, actor)) {
@@ -156,6 +169,7 @@ pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<S
     Some(format!("the new entities of kind `{kind}` number {other}, not {got}"))
 }
 
+/// The numbers that place and size a shape. The first two are always a position.
 pub fn coordinates(shape: &Shape) -> Vec<f32> {
     match shape {
         Shape::Circle { center, radius, .. } => vec![center[0], center[1], *radius],

@@ -1,4 +1,5 @@
-//! A field of one entity, and the same field in all of its kind.
+//! Names a field of one entity (`Field`), and the same field in every entity of its kind (`Key`). The tests use these
+//! to group what they see, so that one fault is reported once.
 
 use crate::subject::{Actor, Write};
 use crate::value::{Name, join};
@@ -9,6 +10,7 @@ pub const ALIVE: &str = "#";
 /// A group of entities or tasks, and a [`pattern`].
 pub type Key = (Name, Name);
 
+/// A part of the state of one entity or task, by its dotted path.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     pub owner: Actor,
@@ -20,15 +22,17 @@ impl Field {
         Self { owner: write.owner.clone(), path: write.path.clone() }
     }
 
+    /// What identifies this field across all entities of the kind.
     pub fn key(&self) -> Key {
         (self.owner.group().clone(), pattern(&self.path))
     }
 
-    /// As in `player.pos.x`.
+    /// The full name, as in `player.pos.x`. `None` if the path is `ALIVE`.
     pub fn address(&self) -> Option<Name> {
         (self.path != ALIVE).then(|| join(&self.owner.name, &self.path))
     }
 
+    /// The field as a report's sentences name it.
     pub fn label(&self) -> String {
         if self.path == ALIVE {
             format!("whether {} is alive", self.owner.label())
@@ -40,6 +44,7 @@ impl Field {
 
 #[doc(hidden)]
 impl Write {
+    /// What identifies the written field across all entities of the kind.
     pub fn key(&self) -> Key {
         (self.owner.group().clone(), pattern(&self.path))
     }

@@ -1,5 +1,5 @@
-//! The means of every test: replays within a budget, one call with a field changed, and what counts as a difference.
-//! It may touch `report`.
+//! The tools that every test uses: replays within a budget, replays of one call with a field changed, and comparisons
+//! of the results. Of the rest of `check`, it may use only `report`.
 
 pub mod compare;
 mod field;

@@ -1,4 +1,5 @@
-//! Spreads work over threads. Results come back in order, so a report does not depend on how many there are.
+//! Spreads the tests' work over threads, for `Context::each`. Results come back in order, so a report does not depend
+//! on how many threads there are.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,9 +8,11 @@ use crate::error::Result;
 use crate::guard::guarded;
 use crate::{outside, threads};
 
-/// An error means that `work` panicked, which game code can make it do by way of `Clone` or `Serialize`.
+/// Does `work` for each item on up to `threads` threads, the caller's among them. An error means that `work` panicked,
+/// which game code can make it do by way of `Clone` or `Serialize`.
 pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>> {
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let next = AtomicUsize::new(0);
+    let results = Mutex::new(Vec::new());
     let worker = || {
         let mut done = Vec::new();
         loop {

@@ -1,10 +1,12 @@
-//! How a check is watched and stopped from another thread.
+//! Lets another thread, such as the editor's, see how far a check has got and cancel it. The replayers advance the
+//! count as they spend their budget.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-/// Units of the count in one whole budget.
+/// What one whole budget adds to `Progress::done`. It is large so that tiny shares are not rounded away.
 const BUDGET: f64 = 1e12;
 
+/// The progress of a running check, and a flag that cancels it.
 #[derive(Debug, Default)]
 #[doc(hidden)]
 pub struct Progress {
@@ -14,7 +16,7 @@ pub struct Progress {
 
 #[doc(hidden)]
 impl Progress {
-    /// From 0 to 1.
+    /// An estimate of how much of the check is done, from 0 to 1.
     pub fn fraction(&self) -> f32 {
         /// Few tests use all of their share, so the shares add up to more than one budget.
         const SHARES: f64 = 2.0;
@@ -30,7 +32,7 @@ impl Progress {
         self.cancelled.load(Ordering::Relaxed)
     }
 
-    /// For the next of several checks.
+    /// Sets the progress back to 0, for the next of several checks.
     pub fn restart(&self) {
         self.done.store(0, Ordering::Relaxed);
     }

@@ -1,4 +1,6 @@
-//! Replays, each charged to the budget of the test that makes it.
+//! Starts replays for the tests, and charges each to a budget of work. `Context` holds what the whole check shares, a
+//! `Replayer` is one test's share of the budget, and a `Runner` is one replay. Work is an estimate in nanoseconds that
+//! is made from counts, so it is the same on any machine.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -19,14 +21,26 @@ use crate::subject::{
 };
 use crate::value::{EntityId, Value};
 
+/// Where replays are costly, a test of order gets this many times its usual share, since it makes many short ones.
+const COSTLY_ORDER_FACTOR: f64 = 4.0;
+/// A test may use this many times its allowance, so that it can finish a proof that it has begun.
+const MOST_OVERRUN: f64 = 2.0;
+/// The share of the whole budget past which a single run is given up, so that it cannot hold up the check.
+const MOST_SHARE_OF_ONE_RUN: f64 = 0.4;
+/// How many further calls are looked at to tell a continual change from a single event.
+const CALLS_THAT_KEEP_WRITING: usize = 2;
+/// A task runs continually, and not just now and then, if its dt is at most this many frames or fixed steps.
+const FREQUENT_TASK_FRAMES: Flicks = 2;
+
 /// Work is dealt into a fixed number of lanes, so that what is tried does not depend on the number of threads.
 const LANES: usize = 2;
 
-/// What every test works from.
+/// What all tests share: the game, its play, the `allow` list and the budget.
 pub struct Context<'a> {
     pub subject: &'a dyn Subject,
     pub play: &'a Play,
     pub allows: &'a [Allow],
+    /// The entities and tasks that replays trace.
     pub focus: Focus,
     /// The fields that come out differently in every replay. No test is shown them.
     pub unstable: FxHashSet<Key>,
@@ -35,14 +49,17 @@ pub struct Context<'a> {
     threads: usize,
     progress: &'a Progress,
     replays: AtomicUsize,
-    /// See [`Run::unreadable`].
+    /// The states that replays could not read, each with the reason. See [`Run::unreadable`].
     unreadable: Mutex<BTreeMap<String, Error>>,
 }
 
 impl<'a> Context<'a> {
+    /// Sets the budget from the cost of the play's last frame, or to the engine's minimum if that is more.
     pub fn new(subject: &'a dyn Subject, allows: &'a [Allow], threads: usize, progress: &'a Progress) -> Self {
+        /// The budget of a large game is the cost of this many untraced replays of the whole play.
         const PLAIN_REPLAYS: f64 = 8.0;
-        let (play, focus) = (subject.play(), Focus::default());
+        let play = subject.play();
+        let focus = Focus::default();
         let frame_work = subject.run_from(play.last().saturating_sub(1), &focus, None).map_or(0, |mut run| {
             let before = run.work();
             // Only the cost is wanted here. If the frame fails, the survey meets that too.
@@ -50,7 +67,8 @@ impl<'a> Context<'a> {
             run.work() - before
         });
         let budget = subject.least_work().max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
-        let (unstable, replays) = (FxHashSet::default(), AtomicUsize::new(0));
+        let unstable = FxHashSet::default();
+        let replays = AtomicUsize::new(0);
         Self {
             subject,
             play,
@@ -90,9 +108,9 @@ impl<'a> Context<'a> {
         share * self.budget
     }
 
-    /// A test of order makes many replays of one frame, and with systems each of those starts a process.
+    /// Scales up the share of a test of order where replays are costly, as when each one starts a process.
     pub fn share_for_order(&self, share: f64) -> f64 {
-        if self.subject.abilities().replays_cheaply { share } else { 4.0 * share }
+        if self.subject.abilities().replays_cheaply { share } else { COSTLY_ORDER_FACTOR * share }
     }
 
     /// A replayer with this share of the budget.
@@ -100,7 +118,7 @@ impl<'a> Context<'a> {
         Replayer { context: self, share, spent: Cell::new(0), base: RefCell::new(None) }
     }
 
-    /// Does `work` for each item, in a replayer of its own, on all threads. The labs divide `share` between them.
+    /// Does `work` for each item, in a replayer of its own, on all threads. The replayers divide `share` between them.
     pub fn each<T: Sync, R: Send>(
         &self,
         items: &[T],
@@ -128,8 +146,8 @@ impl<'a> Context<'a> {
         Ok(done.into_iter().map(|(_, result)| result).collect())
     }
 
-    /// A verdict on each suspect, from the first of its examples that proves it. Those that `share` does not pay for are
-    /// untested.
+    /// A verdict on each suspect, from the first of its examples that proves it. Those that `share` does not pay for
+    /// are untested.
     pub fn judge<S: AsRef<[E]> + Sync, E, R: Send>(
         &self,
         suspects: &[S],
@@ -158,11 +176,12 @@ impl<'a> Context<'a> {
     }
 }
 
+/// Makes replays, and counts their work against a share of the budget. It dereferences to the `Context`.
 pub struct Replayer<'a> {
     context: &'a Context<'a>,
     share: f64,
     spent: Cell<u64>,
-    /// See [`Replayer::under`].
+    /// A patch that is applied to every replay. See [`Replayer::under`].
     base: RefCell<Option<Patch>>,
 }
 
@@ -186,13 +205,14 @@ impl Replayer<'_> {
         self.spent.get() as f64 / self.allowance(self.share)
     }
 
+    /// Whether to begin nothing new, because the allowance is used up or the check was cancelled.
     pub fn is_spent(&self) -> bool {
         self.used() >= 1.0 || self.progress.is_cancelled()
     }
 
-    /// What has been begun may go on past the allowance, but not past twice that.
+    /// Fails once the replayer is so far past its allowance that even a proof in progress must stop.
     pub fn afford(&self) -> Replayed<()> {
-        if self.used() >= 2.0 { Err(Halt::OverBudget) } else { Ok(()) }
+        if self.used() >= MOST_OVERRUN { Err(Halt::OverBudget) } else { Ok(()) }
     }
 
     fn unless_cancelled(&self) -> Replayed<()> {
@@ -213,6 +233,7 @@ impl Replayer<'_> {
         result
     }
 
+    /// Starts a replay from the state after `frame`, with `patch` applied and with a focus of its own.
     pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
         let mut both = self.base.borrow().clone();
         both.iter_mut().zip(patch).for_each(|(both, patch)| both.edits.extend_from_slice(&patch.edits));
@@ -222,15 +243,18 @@ impl Replayer<'_> {
         Ok(Runner { replayer: self, run, charged: Cell::new(0) })
     }
 
+    /// Starts a replay from the state after `frame`, with the check's usual focus.
     pub fn run(&self, frame: u64, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
         self.run_with(frame, &self.focus, patch)
     }
 
-    /// Visits the play in stretches of `length` frames, each given by the frames before and at its end. It passes over
-    /// as much between them as keeps it within the allowance, and returns how many frames it visited, and why
-    /// the first visit that did not reach its end stopped.
+    /// Calls `visit` for stretches of `length` frames, giving it the frame before the stretch and its last frame. It
+    /// skips enough frames between stretches to stay within the allowance. Returns how many frames were visited, and
+    /// the first error.
     pub fn stretches(&self, length: u64, mut visit: impl FnMut(u64, u64) -> Replayed<()>) -> (usize, Replayed<()>) {
-        let (mut start, mut visited, used) = (self.play.first, 0, self.used());
+        let mut start = self.play.first;
+        let mut visited = 0;
+        let used = self.used();
         let mut outcome = Ok(());
         while start < self.play.last() && !self.progress.is_cancelled() {
             let end = self.play.last().min(start + length);
@@ -241,7 +265,7 @@ impl Replayer<'_> {
         (visited, outcome.and(self.unless_cancelled()))
     }
 
-    /// A played frame with `patch` and `changes` made first.
+    /// Replays one played frame with `patch` and `changes` made first, and records its calls and drawing.
     pub fn trace_with(&self, frame: u64, patch: Option<&Patch>, changes: &[Change]) -> Replayed<Traced> {
         if !(self.play.first + 1..=self.play.last()).contains(&frame) {
             return Err(Halt::impossible(format!("frame {frame} is outside the stretch")));
@@ -251,15 +275,17 @@ impl Replayer<'_> {
         Ok(Traced { frame, patch: patch.cloned(), calls, drawing })
     }
 
+    /// Replays one frame as it was played, and records its calls and drawing.
     pub fn trace(&self, frame: u64) -> Replayed<Traced> {
         self.trace_with(frame, None, &[])
     }
 
     /// The next times after `call` of `frame` that the same code runs, each with its frame.
     pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Replayed<Vec<(u64, Call)>> {
-        /// A slow tier's next call comes within this many seconds.
+        /// How far ahead to look. A slow tier's next call comes within this time.
         const REACH: Flicks = crate::subject::SECOND * 3 / 4;
-        let (mut found, end) = (Vec::new(), self.play.frame_at(self.play.clock_at(frame) + REACH));
+        let mut found = Vec::new();
+        let end = self.play.frame_at(self.play.clock_at(frame) + REACH);
         let mut run = self.run(frame - 1, None)?;
         for own in frame..=end {
             if found.len() >= count {
@@ -274,20 +300,24 @@ impl Replayer<'_> {
         Ok(found)
     }
 
-    /// Whether the same code changes the field again and again, as movement does and a jump or a change of mode does not.
+    /// Whether the same code changes the field again and again, as movement does and a jump or a change of mode does
+    /// not.
     pub fn keeps_writing(&self, frame: u64, call: &Call, write: &Write) -> Replayed<bool> {
-        let later = self.later_calls(frame, call, 2)?;
+        let later = self.later_calls(frame, call, CALLS_THAT_KEEP_WRITING)?;
         // A task that runs now and then makes single events, however regular they are.
-        let is_frequent = call.entity.is_some() || call.dt <= 2 * self.play.period.max(self.play.fixed_step);
+        let is_frequent =
+            call.entity.is_some() || call.dt <= FREQUENT_TASK_FRAMES * self.play.period.max(self.play.fixed_step);
         Ok(is_frequent
             && !later.is_empty()
             && later.iter().all(|(_, next)| next.write_to(write.owner.id, &write.path).is_some()))
     }
 }
 
+/// One replay in progress, which charges its work to the replayer that started it.
 pub struct Runner<'a> {
     replayer: &'a Replayer<'a>,
     run: Box<dyn Run + 'a>,
+    /// How much of the run's work has been charged so far.
     charged: Cell<u64>,
 }
 
@@ -304,8 +334,8 @@ impl Runner<'_> {
     }
 
     /// Runs a frame for a test that also wants what it did before any failure.
-    pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> (Frame, Option<Failure>) {
-        let (mut frame, failure) = match self.run.step(dt, changes, look) {
+    pub fn attempt(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> (Frame, Option<Failure>) {
+        let (mut frame, failure) = match self.run.step(dt, changes, level) {
             Ok(frame) => (frame, None),
             Err(failed) => (failed.so_far, Some(failed.failure)),
         };
@@ -318,15 +348,16 @@ impl Runner<'_> {
         (frame, failure)
     }
 
-    pub fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Replayed<Frame> {
+    /// Runs a frame of length `dt`, or the next played frame if that is `None`. A failure of the game is an error.
+    pub fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Replayed<Frame> {
         self.replayer.unless_cancelled()?;
-        match self.attempt(dt, changes, look) {
+        match self.attempt(dt, changes, level) {
             (frame, None) => Ok(frame),
             (_, Some(failure)) => Err(failure.into()),
         }
     }
 
-    /// Runs so many frames of `dt` without looking at them.
+    /// Runs this many frames of `dt` without tracing them.
     pub fn advance(&mut self, frames: usize, dt: Option<Flicks>) -> Replayed<()> {
         (0..frames).try_for_each(|_| self.step(dt, &[], TraceLevel::Nothing).map(drop))
     }
@@ -342,7 +373,11 @@ impl Runner<'_> {
     /// An error if this one run has cost so much that it must be given up, as when a game spawns in every frame and its
     /// cost grows with the square of that.
     pub fn afford(&self) -> Replayed<()> {
-        if self.run.work() as f64 > self.replayer.allowance(0.4) { Err(Halt::OverBudget) } else { Ok(()) }
+        if self.run.work() as f64 > self.replayer.allowance(MOST_SHARE_OF_ONE_RUN) {
+            Err(Halt::OverBudget)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn work(&self) -> u64 {
@@ -357,7 +392,7 @@ impl Runner<'_> {
         self.run.state(id)?.at(path).cloned()
     }
 
-    /// In the order of their ids.
+    /// The states of the entities and tasks in focus, in the order of their ids.
     pub fn states(&self) -> Vec<(Actor, Value)> {
         let mut states = self.run.states();
         states.sort_unstable_by_key(|(actor, _)| actor.id);

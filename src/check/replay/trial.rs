@@ -1,4 +1,5 @@
-//! One call, made again with one field changed: how reads are confirmed by field, for Rust kinds too.
+//! Replays one call with one field changed just before it, to learn whether the call uses, overwrites or adds to that
+//! field. The tests need this because a trace shows only that Rust code borrowed an entity, not which fields it read.
 
 use super::compare;
 use super::replayer::{Replayer, Traced};
@@ -6,13 +7,19 @@ use crate::check::report::{Halt, Replayed, any_of};
 use crate::subject::{Call, Change, Life, Role, Shape, TraceLevel, Write};
 use crate::value::{EntityId, Value, covers};
 
-/// A call of a traced frame.
+/// A far nudge is this many times the value's size, so that it is likely to cross any threshold that the code tests.
+const FAR_NUDGE: f64 = 100.0;
+/// `Trial::follows` moves a float's old value by the write's change divided by this, to stay near what was played.
+const FOLLOW_STEP_DIVISOR: f64 = 4.0;
+
+/// A call of a traced frame, ready to be replayed with a field changed. Methods name the field by a `Write` to it.
 pub struct Trial<'a> {
     replayer: &'a Replayer<'a>,
     traced: &'a Traced,
     call: &'a Call,
 }
 
+/// What the call did when it was replayed with a field changed.
 pub struct Outcome {
     pub call: Call,
     /// What the changed field held after the call.
@@ -24,7 +31,7 @@ pub struct Outcome {
 #[derive(PartialEq)]
 pub enum Effect {
     None,
-    /// It spawned, killed, sounded or ended differently.
+    /// It differed in what it spawned, killed or controlled, in the effects that it sent, or in its `Flow`.
     Lives,
     /// It wrote, spawned or drew something else.
     Result,
@@ -33,7 +40,7 @@ pub enum Effect {
 /// Values far from and near to `value`, on both sides, to see whether anything depends on it.
 fn nudges(value: &Value, field: &Write) -> Vec<Value> {
     let Some(n) = value.number() else { return vec![field.from.clone(), field.to.clone()] };
-    let far = 100.0 * n.abs().max(1.0);
+    let far = FAR_NUDGE * n.abs().max(1.0);
     [n + 1.0, n - 1.0, n + far, n - far, 0.0].map(|n| value.with_number(n)).to_vec()
 }
 
@@ -91,7 +98,7 @@ impl<'a> Trial<'a> {
         Ok(Outcome { call, value, drawing: frame.drawing })
     }
 
-    /// What differs in `changed`, other than the field itself: from the call as it was, or else from `base`.
+    /// How `changed` differs from `base`, or without one from the call as played. The field itself is not compared.
     pub fn effect(&self, field: &Write, base: Option<&Outcome>, changed: &Outcome) -> Effect {
         let (usual, drawing) = base.map_or((self.call, &self.traced.drawing), |base| (&base.call, &base.drawing));
         let is_another = |write: &Write| {
@@ -141,7 +148,7 @@ impl<'a> Trial<'a> {
     /// Whether the call's result follows the field's old value both ways, as with `+=` and unlike a clamp.
     pub fn follows(&self, write: &Write) -> Replayed<bool> {
         let Some((from, to)) = write.from.number().zip(write.to.number()) else { return Ok(false) };
-        let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / 4.0 };
+        let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / FOLLOW_STEP_DIVISOR };
         let stays = any_of([step, -step], |step| {
             let start = write.from.with_number(from + step);
             match self.with(write, &start) {

@@ -1,4 +1,5 @@
-//! The scene's `allow` list.
+//! Matches findings against the scene's `allow` list, in which an author declares a finding intended. The report drops
+//! what the list covers. The tests ask too, so that an allowed case does not hide another in the same code.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,9 +11,12 @@ use crate::value::Name;
 /// Silences a finding whose names include all of `names`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Allow {
+    /// The kind of finding to silence.
     pub finding: FindingKind,
+    /// Names or kinds of entities and tasks. Each may be a glob with `*` and `?`.
     #[serde(default)]
     pub names: Vec<Name>,
+    /// The author's reason, which plays no part in matching.
     #[serde(default)]
     pub why: Name,
 }
@@ -23,7 +27,8 @@ fn glob(pattern: &str, text: &str) -> bool {
     if pattern.contains(['*', '?']) { wildmatch::WildMatch::new(pattern).matches(text) } else { pattern == text }
 }
 
-/// A declared name also stands for its copies and for what it spawns, whose names begin with it.
+/// Whether an entry for `kind` has all of its patterns among `names`. A declared name also stands for its copies and
+/// for what it spawns, whose names begin with it.
 fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &'a str>) -> bool {
     let names: Vec<&str> = names.collect();
     let matches = |pattern: &str, name: &str| {
@@ -33,10 +38,12 @@ fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &
     allows.iter().any(|allow| allow.finding == kind && lists(allow))
 }
 
+/// Whether a finding of `kind` about these entities and tasks would be allowed.
 pub fn covers_actors<'a>(allows: &[Allow], kind: FindingKind, actors: impl Iterator<Item = &'a Actor>) -> bool {
     !allows.is_empty() && covers(allows, kind, actors.flat_map(|actor| [actor.name.as_str(), actor.kind.as_str()]))
 }
 
+/// Whether a finding of `kind` about these two calls would be allowed.
 pub fn covers_calls(allows: &[Allow], kind: FindingKind, a: &Call, b: &Call) -> bool {
     covers_actors(allows, kind, [a.actor(), b.actor(), &a.task, &b.task].into_iter())
 }
@@ -45,13 +52,14 @@ pub fn covers_finding(allows: &[Allow], finding: &Finding) -> bool {
     covers(allows, finding.kind, finding.names.iter().chain(&finding.kinds).map(smol_str::SmolStr::as_str))
 }
 
+#[cfg(feature = "attach")]
 impl Finding {
     /// The entry that declares this finding intended. Spawned entities and copies go by their kind.
     pub(crate) fn allow(&self, why: &str) -> Allow {
         let lasting = |(name, kind): (&Name, &Name)| {
             if name.contains('#') && !kind.is_empty() { kind.clone() } else { name.clone() }
         };
-        let mut names: Vec<Name> = self.names.iter().zip(&self.kinds).take(2).map(lasting).collect();
+        let mut names: Vec<Name> = self.names.iter().zip(&self.kinds).take(Finding::MAIN_ACTORS).map(lasting).collect();
         names.dedup();
         Allow { finding: self.kind, names, why: why.into() }
     }

@@ -1,4 +1,5 @@
-//! One finding.
+//! A `Finding` is one proved fault, with its evidence, its place in the code and its fix. The tests in `check` build
+//! findings, and the report, the editor and the JSON output show them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,8 +27,9 @@ pub struct Finding {
     /// The calls, the values in both replays, and how often it happened: a sentence each.
     pub(crate) details: Vec<String>,
     pub(crate) place: Option<Place>,
-    /// The calls of `frame` that are involved, in the order in which they ran; and their indexes there.
+    /// The calls of `frame` that are involved, in the order in which they ran.
     pub(crate) call_ids: Vec<CallId>,
+    /// The indexes of those calls among all the calls of the frame. It is empty in a very large game.
     pub(crate) calls: Vec<usize>,
     /// A change that replay has confirmed.
     pub(crate) fix: Option<Patch>,
@@ -47,7 +49,7 @@ pub struct Finding {
     pub(crate) bot: Option<Arc<BotPlay>>,
 }
 
-/// Frames of other lengths, in place of those after `start`.
+/// The frame lengths at which a finding shows, in place of the played frames after `start`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OtherPace {
     /// As in "72 fps".
@@ -59,16 +61,18 @@ pub struct OtherPace {
     pub reseed: Option<u64>,
 }
 
-/// Input that was made up, for some frames at the game's own rate.
+/// The input that the bot of `--explore` made up, for some frames at the game's own rate.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BotPlay {
-    /// The frame that it starts after, and its last.
+    /// The frame that it starts after.
     pub first: u64,
+    /// Its last frame.
     pub last: u64,
     /// In order: the frame that it follows, the control, and its new position.
     pub inputs: Vec<(u64, Name, Position)>,
 }
 
+/// The state of a control: whether a button is down, or where an axis stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Position {
     Button(bool),
@@ -166,6 +170,7 @@ impl Cause {
     }
 }
 
+/// How a field changes over time at one pace, for plotting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
     /// As in "72 fps".
@@ -175,6 +180,9 @@ pub struct Curve {
 }
 
 impl Finding {
+    /// How many of `names` and `kinds`, from the front, identify a finding, as a reader and its writer do.
+    pub(crate) const MAIN_ACTORS: usize = 2;
+
     pub(crate) fn new(kind: FindingKind, frame: u64, message: String) -> Self {
         Self {
             kind,
@@ -199,8 +207,9 @@ impl Finding {
         }
     }
 
-    /// Adds those that it does not name yet.
+    /// Adds these entities and tasks to the finding's names, unless they are there already.
     pub(crate) fn involve<'a>(&mut self, actors: impl IntoIterator<Item = &'a Actor>) {
+        /// The most names that a finding lists, so that one about a crowd stays readable.
         const MOST: usize = 12;
         for actor in actors {
             if self.names.len() < MOST && !self.names.contains(&actor.name) {
@@ -213,7 +222,7 @@ impl Finding {
     /// Whether both are the same thing to fix, although they come from different stretches of play.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let identity = |own: &Self| {
-            let mut kinds: Vec<Name> = own.kinds.iter().take(2).cloned().collect();
+            let mut kinds: Vec<Name> = own.kinds.iter().take(Self::MAIN_ACTORS).cloned().collect();
             kinds.sort();
             kinds.dedup();
             let path = own

@@ -1,4 +1,4 @@
-//! The kinds of finding, and their names.
+//! The kinds of finding and hint, with their rank and the names by which reports and `allow` entries refer to them.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -42,6 +42,7 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
+    /// Every kind in order of rank, most serious first. The hints come last, from `Stutter` on.
     const ALL: [Self; 14] = [
         Self::Nondeterministic,
         Self::Crash,
@@ -63,6 +64,12 @@ impl FindingKind {
         self >= Self::Stutter
     }
 
+    /// Whether it is proved by running calls in another order.
+    pub(crate) fn is_about_order(self) -> bool {
+        matches!(self, Self::LostWrite | Self::OrderRace | Self::StaleRead)
+    }
+
+    /// The name in files and reports. The list is in the order of declaration, not of rank.
     fn name(self) -> &'static str {
         [
             "nondeterministic",

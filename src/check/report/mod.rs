@@ -1,4 +1,5 @@
-//! What a check says: findings, what was allowed, and what could not be judged. It touches nothing else in `check`.
+//! The results of a check: findings, the `allow` list that silences them, and what could not be judged. Every test
+//! returns these types. This module uses nothing else in `check`.
 
 pub mod allow;
 mod finding;

@@ -1,4 +1,5 @@
-//! From the tests' verdicts to the whole report.
+//! Collects the tests' results in `Verdicts`, and turns them into the `Report` that the user gets. `examine` builds the
+//! report at the end of a check, and its `Display` is the text that `tickscope check` prints.
 
 use std::fmt;
 
@@ -9,6 +10,7 @@ use crate::error::Error;
 use crate::subject::{Play, Untested, seconds};
 use crate::words;
 
+/// What the tests have found so far, before `allow` is applied and the findings are ranked.
 #[derive(Default)]
 pub struct Verdicts {
     pub findings: Vec<Finding>,
@@ -37,7 +39,7 @@ impl Verdicts {
         None
     }
 
-    /// One reason for each thing is enough.
+    /// Lists something as untested, unless it is listed already for any reason.
     fn add_untested(&mut self, untested: Untested) {
         if self.untested.iter().all(|known| known.what() != untested.what()) {
             self.untested.push(untested);
@@ -98,7 +100,8 @@ impl Report {
             words::count(play.frames(), "frame"),
             words::count(orders, "replay"),
         );
-        let (allowed, hints) = (found - findings.len(), findings.extract_if(.., |own| own.kind.is_hint()).collect());
+        let allowed = found - findings.len();
+        let hints = findings.extract_if(.., |own| own.kind.is_hint()).collect();
         Self { findings, hints, untested, allowed, tried, notes, harmless, failure: play.failure.clone() }
     }
 
@@ -119,11 +122,13 @@ impl Report {
                 self.untested.push(new);
             }
         }
-        (self.allowed, self.failure) = (self.allowed.max(other.allowed), self.failure.take().or(other.failure));
+        self.allowed = self.allowed.max(other.allowed);
+        self.failure = self.failure.take().or(other.failure);
     }
 
     /// What was only sampled, and then what was not tested: a sentence each.
     pub(crate) fn last_lines(&self) -> Vec<String> {
+        /// The most untested things that are spelled out. The rest are only counted.
         const LISTED: usize = 12;
         let more =
             (self.untested.len() > LISTED).then(|| format!("Not tested: {} more.", self.untested.len() - LISTED));
@@ -136,6 +141,7 @@ impl Report {
             .collect()
     }
 
+    /// A sentence on how many ambiguous pairs were cleared, if the engine has such pairs.
     pub(crate) fn harmless_pairs(&self) -> Option<String> {
         let pairs = words::count(self.harmless?, "ambiguous pair");
         Some(format!(
@@ -144,7 +150,8 @@ impl Report {
         ))
     }
 
-    /// What is as real as a finding, but may be meant. It fails no test and changes no exit status.
+    /// The hints: faults that are proved as findings are, but may be intended. They fail no test and change no exit
+    /// status.
     pub fn hints(&self) -> &[Finding] {
         &self.hints
     }
@@ -159,8 +166,8 @@ impl Report {
         &self.untested
     }
 
-    /// The script error or panic that ended the check early, or that a `draw` met; or the reason why a state could not be
-    /// serialized. The findings are of what ran and could be seen.
+    /// The script error or panic that ended the check early, or that a `draw` met; or the reason why a state could not
+    /// be serialized. The findings are of what ran and could be seen.
     pub fn failure(&self) -> Option<&Error> {
         self.failure.as_ref()
     }

@@ -1,4 +1,5 @@
-//! What comes of a test. A replay that does not reach its end gives an error, which no test can take for "no difference".
+//! The types in which a test says that a suspect is proved, cleared or untested. A replay that does not reach its end
+//! gives an error, so that no test can take it for "no difference". `Verdicts` collects the results for the report.
 
 use crate::error::{Error, ErrorKind};
 use crate::subject::{Failure, Untested};
@@ -10,6 +11,7 @@ pub enum Halt {
     Failed(Failure),
     /// It could not be set up, as when a field does not take a value, or an entity is not there yet.
     Impossible(Error),
+    /// It would have cost more work than the test may spend.
     OverBudget,
     Cancelled,
 }
@@ -57,8 +59,8 @@ impl From<Halt> for Unproved {
 /// The proof that one example gives, or why it gives none.
 pub type Tested<T> = Result<T, Unproved>;
 
-/// The first proof among `tests`. Without one they clear the suspect, unless one of them failed or was cut short. A test
-/// that could not be set up says nothing either way, so it matters only if no other was made.
+/// The first proof among `tests`. Without one they clear the suspect, unless one of them failed or was cut short. A
+/// test that could not be set up says nothing either way, so it matters only if no other was made.
 pub fn first_proof<T>(tests: impl IntoIterator<Item = Tested<T>>) -> Tested<T> {
     let mut halted = None;
     let mut impossible = None;
@@ -116,6 +118,7 @@ impl<T> Verdict<T> {
         is_spent: impl Fn() -> bool,
         mut prove: impl FnMut(E) -> Tested<T>,
     ) -> Self {
+        /// How many examples must have been tried for a suspect to be cleared although the budget ran out.
         const FAIR: usize = 3;
         let tests = examples.into_iter().enumerate().map_while(|(nth, example)| match nth {
             _ if nth == 0 || !is_spent() => Some(prove(example)),

@@ -1,10 +1,14 @@
-//! Fields that go back and forth in every frame.
+//! Detects fields that go back and forth in every frame. The survey feeds it the played frames, and the `flicker` hint
+//! uses it again at another frame rate.
 
 use rustc_hash::FxHashMap;
 
 use crate::check::replay::Field;
 use crate::subject::{Call, Flicks, Role, SECOND, Write};
 use crate::value::{EntityId, Name};
+
+/// How long a field must keep flipping to be reported. A few reversals in a row can be an ordinary bounce.
+const LEAST_DURATION: Flicks = SECOND / 2;
 
 /// A field that has flipped for half a second.
 #[derive(Clone)]
@@ -16,31 +20,39 @@ pub struct Flip {
     pub size: Option<f64>,
 }
 
+/// A field's current series of changes in alternating directions.
 #[derive(Default)]
 struct FlipRun {
+    /// The clock at the first change of the series.
     since: Flicks,
+    /// The clock at the latest change.
     clock: Flicks,
+    /// The signed size of the latest change.
     last: f64,
+    /// Whether the field is in `Flips::found` already.
     is_told: bool,
 }
 
+/// Follows the writes of consecutive frames, and collects the fields that flip.
 #[derive(Default)]
 pub struct Flips {
     runs: FxHashMap<(EntityId, Name), FlipRun>,
-    /// In the order in which they were seen.
+    /// The flipping fields, in the order in which they were detected.
     pub found: Vec<Flip>,
 }
 
-/// Opposite changes have opposite signs, whatever the type.
+/// The signed size of a write. Values that are not numbers go by their hashes, so opposite changes still have opposite
+/// signs.
 fn change(write: &Write) -> f64 {
     write.amount().unwrap_or_else(|| (write.to.hash(0) >> 16) as f64 - (write.from.hash(0) >> 16) as f64)
 }
 
 impl Flips {
-    /// The frame ended at `clock`. Changes up to `apart` from each other are in a row.
+    /// Takes in a frame that ended at `clock`. Changes at most `apart` from each other count as consecutive.
     pub fn frame(&mut self, clock: Flicks, apart: Flicks, calls: &[Call]) {
         let writes = calls.iter().filter(|call| call.role == Role::Game).flat_map(|call| &call.writes);
-        let (mut sums, mut order) = (FxHashMap::<(EntityId, &str), f64>::default(), Vec::new());
+        let mut sums = FxHashMap::<(EntityId, &str), f64>::default();
+        let mut order = Vec::new();
         for write in writes {
             *sums.entry((write.owner.id, &write.path)).or_insert_with(|| {
                 order.push(write);
@@ -52,8 +64,10 @@ impl Flips {
         {
             let run = self.runs.entry((write.owner.id, write.path.clone())).or_default();
             let goes_on = clock - run.clock <= apart && sum * run.last < 0.0;
-            (run.since, run.clock, run.last) = (if goes_on { run.since } else { clock }, clock, sum);
-            if clock - run.since >= SECOND / 2 && !std::mem::replace(&mut run.is_told, true) {
+            run.since = if goes_on { run.since } else { clock };
+            run.clock = clock;
+            run.last = sum;
+            if clock - run.since >= LEAST_DURATION && !std::mem::replace(&mut run.is_told, true) {
                 self.found.push(Flip {
                     field: Field::of(write),
                     since: run.since,

@@ -1,4 +1,6 @@
-//! Chooses whom to watch in a crowd: a few of each kind, those that stand out, and those that touch or are touched.
+//! Chooses which entities to trace when a kind has too many to trace them all: a regular sample, those that stand out,
+//! and those that touch or are touched by others. `examine` does this first, and later replays use the resulting
+//! `Focus`.
 
 use std::collections::BTreeMap;
 
@@ -9,9 +11,20 @@ use crate::check::report::{Replayed, Verdicts};
 use crate::subject::{Actor, Call, Flicks, Focus, Life, SECOND, Source, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
-/// A kind with more than twice this many is sampled down to about this many, and as many again are chosen by name.
+/// The share of the check's budget for finding entities that stand out. Those replays run every entity.
+const SWEEP_SHARE: f64 = 0.08;
+/// The share of the check's budget for finding entities that touch others.
+const MEETING_SHARE: f64 = 0.04;
+/// There is at most one sweep for this many played frames, since a sweep takes several frames itself.
+const FRAMES_PER_SWEEP: usize = 8;
+/// This many sweeps, at the end and the middle of the play, are made even if the budget is spent.
+const LEAST_SWEEPS: usize = 2;
+
+/// A kind with more than twice this many members is sampled down to about this many. Up to as many again are added for
+/// each reason to watch one.
 const OF_A_KIND: usize = 32;
 
+/// Builds the focus.
 #[derive(Default)]
 struct Chooser {
     focus: Focus,
@@ -21,7 +34,7 @@ struct Chooser {
 }
 
 impl Chooser {
-    /// False if too many have been chosen for that reason already.
+    /// Adds the entity to the focus, unless too many were added for that reason. Returns whether it is now chosen.
     fn choose(&mut self, id: EntityId, reason: &'static str, group: &Name) -> bool {
         let count = self.counts.entry((reason, group.clone())).or_default();
         if *count < OF_A_KIND && self.chosen.insert(id) {
@@ -34,7 +47,9 @@ impl Chooser {
     /// Looks at everybody after `frame`: for NaN, for those that move while time stands still, and for those that end
     /// elsewhere after two half frames than after a whole one.
     fn sweep(&mut self, replayer: &Replayer, frame: u64) -> Replayed<()> {
+        /// A frame so short that whatever moves by dt all but stands still in it.
         const INSTANT: Flicks = SECOND / 60_000;
+        /// How many of the entities that differ most are chosen for each field.
         const OUTLIERS: usize = 2;
         let after = |dts: &[Flicks]| -> Replayed<Vec<(Actor, Value)>> {
             let mut run = replayer.run_with(frame, &Focus::default(), None)?;
@@ -65,9 +80,11 @@ impl Chooser {
         Ok(())
     }
 
-    /// Returns false if the call touches more than can be watched.
+    /// Chooses the entities that the call touches, and adds the kinds that it lists to `sociable`. Returns false if it
+    /// touches more than can be watched.
     fn meet(&mut self, call: &Call, sociable: &mut FxHashSet<Name>) -> bool {
-        let (actor, mut all_chosen) = (call.actor(), true);
+        let actor = call.actor();
+        let mut all_chosen = true;
         let read = call.reads.iter().filter_map(|read| match &read.source {
             Source::Field(id, _) | Source::Whole(id) | Source::Alive(id) => Some(*id),
             Source::Members(_) | Source::FrameNumber => None,
@@ -87,26 +104,32 @@ impl Chooser {
     }
 }
 
+/// Returns whom to watch, which is everybody unless some kind is a crowd. Failed replays are noted in `verdicts`.
 pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
+    /// How many frames in a row are traced to see who touches whom.
     const STRETCH: u64 = 20;
-    let (play, mut chooser) = (context.play, Chooser::default());
+    let play = context.play;
+    let mut chooser = Chooser::default();
     let crowds = play.populations.iter().filter(|(_, count)| *count > 2 * OF_A_KIND);
     chooser.focus.one_in =
         crowds.map(|(kind, count)| (kind.clone(), (count / OF_A_KIND).next_power_of_two() as u64)).collect();
-    let (sweeping, meeting) = (context.replayer(0.08), context.replayer(0.04));
+    let sweeping = context.replayer(SWEEP_SHARE);
+    let meeting = context.replayer(MEETING_SHARE);
     if chooser.focus.one_in.is_empty() {
         return chooser.focus;
     }
     // The end first, since a fault that starts at any time is likely to show there; then halves, quarters and so on.
     let shares = (0_u8..=255).map(|nth| 1.0 - f64::from(nth.reverse_bits()) / 256.0);
-    for (_, share) in
-        shares.take(play.frames().div_ceil(8)).enumerate().take_while(|(nth, _)| *nth < 2 || !sweeping.is_spent())
+    for (_, share) in shares
+        .take(play.frames().div_ceil(FRAMES_PER_SWEEP))
+        .enumerate()
+        .take_while(|(nth, _)| *nth < LEAST_SWEEPS || !sweeping.is_spent())
     {
         if let Err(halt) = chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64) {
             verdicts.halted("which members of a crowd stand out", &halt);
         }
     }
-    // The ends of a kind are where a scene lists the ones that are not like the others.
+    // A scene tends to list an unusual entity first or last of its kind, so both of those are watched.
     for frame in [play.first, play.last()] {
         let Ok(run) = context.subject.run_from(frame, &Focus::default(), None) else { continue };
         let mut ends: BTreeMap<Name, [EntityId; 2]> = BTreeMap::new();
@@ -119,12 +142,13 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
             }
         }
     }
-    let (mut sociable, mut all_chosen) = (FxHashSet::default(), true);
+    let mut sociable = FxHashSet::default();
+    let mut all_chosen = true;
     let (_, outcome) = meeting.stretches(STRETCH, |start, end| {
         let mut run = meeting.run_with(start, &chooser.focus, None)?;
         for _ in start..end {
             let frame = run.step(None, &[], TraceLevel::Calls)?;
-            for (stranger, changes) in frame.strangers {
+            for (stranger, changes) in frame.untraced_accessors {
                 chooser.choose(stranger.id, "touches", &stranger.kind);
                 sociable.extend(changes.then_some(stranger.kind));
             }

@@ -1,4 +1,5 @@
-//! Which kinds and tasks affect which, over a whole run.
+//! Records which kinds and tasks read, write, spawn and kill which others, over the whole play. The survey builds this
+//! graph, and tests ask it whether one piece of code can affect another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,8 +18,10 @@ pub type Site = (Group, Hook);
 /// A top-level field of a group. The empty name stands for any field, and `ALIVE` for which members there are.
 pub type GraphSlot = (Group, Name);
 
+/// The data flow between groups.
 #[derive(Default)]
 pub struct Graph {
+    /// Each group, by its name and whether it is a task.
     groups: FxHashMap<(Name, bool), Group>,
     names: Vec<Name>,
     /// For each group, those downstream of it.
@@ -29,8 +32,9 @@ pub struct Graph {
     pub readers: BTreeMap<GraphSlot, BTreeSet<(Group, bool)>>,
     /// The slots that have parts which change.
     pub nested: BTreeSet<GraphSlot>,
-    /// From spawner or killer to kind.
+    /// Pairs of a spawner and the kind that it spawned.
     pub spawns: BTreeSet<(Group, Group)>,
+    /// Pairs of a killer and the kind that it killed.
     pub kills: BTreeSet<(Group, Group)>,
     /// Those that wrote a field of an entity other than themselves, and whose.
     pub foreign_writes: BTreeSet<(Group, Group)>,
@@ -41,10 +45,12 @@ fn key(actor: &Actor) -> (Name, bool) {
 }
 
 impl Graph {
+    /// The actor's group, which is added if it is new.
     pub fn intern(&mut self, actor: &Actor) -> Group {
         self.intern_name(key(actor))
     }
 
+    /// The same, given the group's name and whether it is a task.
     pub fn intern_name(&mut self, key: (Name, bool)) -> Group {
         *self.groups.entry(key).or_insert_with_key(|(name, _)| {
             self.names.push(name.clone());
@@ -77,19 +83,20 @@ impl Graph {
         self.readers.get(slot).into_iter().flatten().copied()
     }
 
-    /// Those that may have read the slot.
+    /// Those that may have read the slot: by name, or by borrowing the whole entity.
     pub fn readers_of(&self, slot: &GraphSlot) -> impl Iterator<Item = (Group, bool)> + use<'_> {
         self.named_readers(slot).chain(self.named_readers(&(slot.0, Name::default())))
     }
 
-    /// Must come before [`Self::reaches`] is asked.
+    /// Works out what each group can affect. It must be called before [`Self::reaches`].
     pub fn finish(&mut self) {
         self.reach = (0..self.names.len() as u32).map(|group| self.downstream(Group(group))).collect();
     }
 
     /// The groups that a difference in what `group` does can spread to.
     fn downstream(&self, group: Group) -> BTreeSet<Group> {
-        let (mut reached, mut open) = (BTreeSet::new(), vec![group]);
+        let mut reached = BTreeSet::new();
+        let mut open = vec![group];
         while let Some(group) = open.pop() {
             let own = self.writers.keys().filter(|slot| slot.0 == group);
             let readers = self
@@ -119,7 +126,8 @@ impl Graph {
 
     /// The kinds that `group` spawns, and that those spawn in turn.
     pub fn offspring(&self, group: Group) -> BTreeSet<Group> {
-        let (mut found, mut open) = (BTreeSet::new(), vec![group]);
+        let mut found = BTreeSet::new();
+        let mut open = vec![group];
         while let Some(parent) = open.pop() {
             open.extend(self.spawns.iter().filter(|edge| edge.0 == parent && found.insert(edge.1)).map(|edge| edge.1));
         }

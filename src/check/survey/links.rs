@@ -1,4 +1,5 @@
-//! Within one frame: which call reads what another writes, and which write the same thing.
+//! Finds, within one traced frame, which call reads what another writes, and which calls touch the same thing. The
+//! survey uses this to collect suspects, and the `stale-read` test to see what a new order has changed.
 
 use rustc_hash::FxHashMap;
 
@@ -28,7 +29,8 @@ impl Link {
         matches!(&self.read(calls).source, Source::Field(_, field) if *field == self.write(calls).path)
     }
 
-    /// What stays the same when the frame is replayed in another order.
+    /// The reader, the writer, and the field's owner and path. Unlike the indexes, these stay the same when the frame
+    /// is replayed in another order.
     pub fn identity(&self, calls: &[Call]) -> (EntityId, EntityId, EntityId, Name) {
         let write = self.write(calls);
         (calls[self.reader].actor().id, calls[self.writer].actor().id, write.owner.id, write.path.clone())
@@ -49,7 +51,7 @@ impl Link {
 /// share costs linear time.
 const NEAREST: usize = 24;
 
-/// Each owner's writes in order, as indexes of call and write.
+/// All writes as the owner's key, the call's index and the write's index, sorted so that they can be searched.
 fn writes_by_owner(calls: &[Call]) -> Vec<(u64, u32, u32)> {
     let each = calls
         .iter()
@@ -63,13 +65,14 @@ fn owner(source: &Source) -> Option<EntityId> {
     if let Source::Field(id, _) | Source::Whole(id) = source { Some(*id) } else { None }
 }
 
-/// For each read, the nearest earlier and the last later write of each field that it covers. Where the last undoes
-/// another, as when a flag is raised and cleared, that one too.
+/// Links each read to the nearest earlier and the last later write of each field that it covers. If that last write
+/// undoes another, as when a flag is raised and cleared, the undone write is linked too.
 pub fn links(calls: &[Call]) -> Vec<Link> {
     let has_foreign_writes = calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id));
     // The built-in `render` reads everything, but matters only if something changes after it.
     let last_write = calls.iter().rposition(|call| !call.writes.is_empty() && call.hook != Hook::Destroy);
-    let (mut writes, mut links) = (None, Vec::new());
+    let mut writes = None;
+    let mut links = Vec::new();
     for call in calls
         .iter()
         .filter(|call| call.role != Role::Render || !call.task.kind.is_empty() || Some(call.index) < last_write)
@@ -107,6 +110,7 @@ pub fn links(calls: &[Call]) -> Vec<Link> {
     links
 }
 
+/// Whether a change of order could put the writer first: it is no `destroy`, and not in another fixed step.
 fn same_step_or_frame(reader: &Call, writer: &Call) -> bool {
     writer.hook != Hook::Destroy && reader.step.zip(writer.step).is_none_or(|(a, b)| a == b)
 }

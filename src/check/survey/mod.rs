@@ -1,5 +1,6 @@
-//! One traced run, which chooses the replays to try: who touches what, how fast things move, and when something new
-//! happens. It may touch `replay` and `report`.
+//! The survey is one traced replay of the play. It notes which code touches which fields, how fast values move, and
+//! when something new happens, and the tests choose their replays from that. Of the rest of `check`, it may use
+//! `replay` and `report`.
 
 mod flips;
 mod focus;

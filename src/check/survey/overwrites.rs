@@ -1,4 +1,5 @@
-//! Writes that follow another's write, with no read known between.
+//! Collects writes to a numeric field that follow other code's write with no known read between them. The survey feeds
+//! it each traced frame, and the `lost-write` test takes its suspects from here.
 
 use std::collections::BTreeMap;
 
@@ -13,11 +14,13 @@ use crate::value::{EntityId, Name};
 /// How many frames apart the two writes may be. A slow tier's call comes within this.
 const REACH: u64 = 40;
 
+/// A field's owner and its path.
 type OverwrittenField = (EntityId, Name);
 
 /// A frame and a call's index in it.
 type OverwriteMoment = (u64, usize);
 
+/// The latest write to a field.
 struct Last {
     at: OverwriteMoment,
     site: Site,
@@ -27,22 +30,26 @@ struct Last {
     contested: bool,
 }
 
+/// A suspected lost write: `field` is written at `change`, and written again by another at `loss`.
 pub struct Overwrite {
     pub field: OverwrittenField,
     pub change: OverwriteMoment,
     pub loss: OverwriteMoment,
 }
 
+/// The suspected lost writes so far, and how often they happen.
 #[derive(Default)]
 pub struct Overwrites {
     last: FxHashMap<OverwrittenField, Last>,
-    /// For a contested field and one of its writers: the frames with a write, the last of them, and the overwrites.
+    /// For a field with several writers, and one of those: in how many frames it wrote, the last such frame, and how
+    /// many of its writes were overwritten.
     pub counts: FxHashMap<(OverwrittenField, Site), (usize, u64, usize)>,
-    /// By the two sites and the top-level field.
+    /// Examples by the site that changes, the site that overwrites, and the top-level field.
     pub examples: BTreeMap<(Site, Site, Name), Samples<Overwrite>>,
 }
 
 impl Overwrites {
+    /// Takes in the calls of one frame.
     pub fn frame(&mut self, frame: u64, calls: &[Call], site_of: impl Fn(&Call) -> Site) {
         for call in calls {
             for read in &call.reads {
@@ -62,6 +69,7 @@ impl Overwrites {
         }
     }
 
+    /// Records one write, and a suspect if it replaces another's recent write that nobody has read.
     fn note(&mut self, at: OverwriteMoment, site: Site, actor: EntityId, field: OverwrittenField) {
         let new = Last { at, site, actor, read_since: false, contested: false };
         let Some(last) = self.last.get_mut(&field) else {

@@ -1,4 +1,5 @@
-//! A few examples out of many, chosen the same way in every run.
+//! Keeps a bounded number of examples out of many, chosen the same way in every run. The survey stores its suspects in
+//! these collections, and the tests try them from the front.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +8,12 @@ use crate::value::mix;
 /// The first examples seen, and an even sample of the rest.
 #[derive(Clone, Debug)]
 pub struct Samples<T> {
-    /// Each with its lot; those with the lowest lots stay.
+    /// The examples, sorted by a pseudo-random number drawn for each. Those with the lowest numbers stay.
     kept: Vec<(u64, T)>,
     seen: usize,
-    /// In how many frames there was one.
+    /// The number of frames in which an example was offered.
     pub frames: usize,
-    /// The first of them.
+    /// The earliest frame with an example.
     onset: u64,
     last_frame: u64,
 }
@@ -24,12 +25,16 @@ impl<T> Default for Samples<T> {
 }
 
 impl<T> Samples<T> {
+    /// The most examples that are kept, which bounds memory in a long play.
     const KEPT: usize = 48;
+    /// The first example of each of this many first frames is always kept, so a finding can name where it begins.
     const FIRST_FRAMES: usize = 2;
 
+    /// Counts an example in `frame`. `make` is called only if the example is kept.
     pub fn offer(&mut self, frame: u64, make: impl FnOnce() -> T) {
         let is_new_frame = std::mem::replace(&mut self.last_frame, frame) != frame;
-        (self.seen, self.onset) = (self.seen + 1, self.onset.min(frame));
+        self.seen += 1;
+        self.onset = self.onset.min(frame);
         self.frames += usize::from(is_new_frame);
         let lot = if is_new_frame && self.frames <= Self::FIRST_FRAMES {
             self.frames as u64
@@ -51,7 +56,7 @@ impl<T> Samples<T> {
 /// Examples kept apart by what the calls did, so that a rare event is not lost among common ones.
 pub struct ByBehaviour<T> {
     pub lists: BTreeMap<u64, Samples<T>>,
-    /// In how many frames there was one.
+    /// The number of frames in which an example was offered.
     pub frames: usize,
     last_frame: u64,
 }
@@ -63,6 +68,7 @@ impl<T> Default for ByBehaviour<T> {
 }
 
 impl<T> ByBehaviour<T> {
+    /// Offers an example to the list for `behaviour`, a hash of what the calls did.
     pub fn offer(&mut self, behaviour: u64, frame: u64, make: impl FnOnce() -> T) {
         self.frames += usize::from(std::mem::replace(&mut self.last_frame, frame) != frame);
         self.lists.entry(behaviour).or_default().offer(frame, make);

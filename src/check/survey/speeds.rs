@@ -1,4 +1,5 @@
-//! How fast each field moves when it moves, which says how far a frame's lateness can throw it.
+//! Measures how fast each numeric field moves during the survey. Tests use the speeds to tell a real difference between
+//! two replays from one that being a frame or two late would explain.
 
 use rustc_hash::FxHashMap;
 
@@ -6,6 +7,7 @@ use crate::check::replay::{Field, Key};
 use crate::subject::{Call, Flicks, seconds};
 use crate::value::{EntityId, Name};
 
+/// The recent changes of one field of one entity.
 struct Motion {
     group: Name,
     /// The clock at the end of the last frame that changed it, and of the one before that did.
@@ -14,20 +16,22 @@ struct Motion {
     amount: f64,
     /// The rate of the change before that.
     rate: f64,
+    /// The highest sustained speed so far, in units a second.
     speed: f64,
 }
 
 impl Motion {
-    /// A jump is one large change among small ones, and a bounce turns round. So what counts is the lesser of two
-    /// changes in a row that go the same way.
+    /// Folds the latest frame's change into `speed`. Only the lesser of two consecutive changes in one direction
+    /// counts, so that a teleport or a bounce is not taken for speed.
     fn settle(&mut self) {
         let rate = self.amount / seconds(self.clocks[1] - self.clocks[0]);
         let rate = if rate.is_finite() { rate } else { 0.0 };
-        (self.speed, self.rate) =
-            (self.speed.max(if rate * self.rate > 0.0 { rate.abs().min(self.rate.abs()) } else { 0.0 }), rate);
+        self.speed = self.speed.max(if rate * self.rate > 0.0 { rate.abs().min(self.rate.abs()) } else { 0.0 });
+        self.rate = rate;
     }
 }
 
+/// The top speed of each field, for each entity and for each kind.
 #[derive(Default)]
 pub struct Speeds {
     fields: FxHashMap<(EntityId, Name), Motion>,
@@ -35,7 +39,7 @@ pub struct Speeds {
 }
 
 impl Speeds {
-    /// The frame lasted from `start` to `end`.
+    /// Takes in the calls of a frame that lasted from `start` to `end`.
     pub fn frame(&mut self, [start, end]: [Flicks; 2], calls: &[Call]) {
         for write in calls.iter().flat_map(|call| &call.writes) {
             let Some(amount) = write.amount() else { continue };
@@ -49,12 +53,14 @@ impl Speeds {
             let motion = self.fields.entry((write.owner.id, write.path.clone())).or_insert_with(new);
             if motion.clocks[1] != end {
                 motion.settle();
-                (motion.clocks, motion.amount) = ([motion.clocks[1], end], 0.0);
+                motion.clocks = [motion.clocks[1], end];
+                motion.amount = 0.0;
             }
             motion.amount += amount;
         }
     }
 
+    /// Works out the speeds by kind. Call it once, after the last frame.
     pub fn finish(&mut self) {
         for ((_, path), motion) in &mut self.fields {
             motion.settle();
@@ -63,7 +69,8 @@ impl Speeds {
         }
     }
 
-    /// In units a second. An item of a list, or an entity that was not seen to move, goes by the fastest of its kind.
+    /// The field's top speed, in units a second. An item of a list, or an entity that was not seen to move, goes by the
+    /// fastest of its kind.
     pub fn of(&self, field: &Field) -> f64 {
         let key = field.key();
         let own = self.fields.get(&(field.owner.id, field.path.clone())).filter(|_| key.1 == field.path);

@@ -1,4 +1,6 @@
-//! Makes the survey.
+//! Replays the play with tracing on, and collects the suspects for every test in a `Survey`. `examine` does this once,
+//! before the tests. A *site* is one hook of one kind or task, and a call's *behaviour* is a hash of what it changed,
+//! by which rare events are kept apart from common ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,32 +18,45 @@ use crate::error::Error;
 use crate::subject::{Actor, Call, Flicks, Hook, Life, Play, Role, Shape, Source, TiedBy, TraceLevel, Untested, Write};
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
+/// How many calls from a lethal one onwards are searched for others of its kind. This bounds the cost in a crowd.
+const CALLS_SEARCHED_FOR_COMPANY: usize = 64;
+/// Lethal calls are sampled in classes by how many others of their kind act too: none, one, or this many and more.
+const MOST_COMPANY: usize = 2;
+/// Two changes count as consecutive if they are at most this many half frames apart. That allows for uneven frames, but
+/// not for a frame without a change.
+const FLIP_GAP_HALF_FRAMES: Flicks = 3;
+
 /// Two pieces of code, and whether `allow` covers the entities concerned.
 pub type Pair = (Site, Site, bool);
 
+/// What the traced replay saw. Most fields hold samples of suspects, which a test then proves or clears.
 #[derive(Default)]
 pub struct Survey {
+    /// Which kinds and tasks affect which.
     pub graph: Graph,
-    /// Frames and links, by reader and writer.
+    /// Reads of a field that a later call of the frame changes, each with its frame, by reader and writer.
     pub stale: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
-    /// Those that are fresh only by luck: nothing puts the writer first.
+    /// Reads that come after the write only by luck, because nothing orders the writer first.
     pub lucky: BTreeMap<Pair, ByBehaviour<(u64, Link)>>,
     /// The frames in which one site read what another had written before it.
     pub fresh: BTreeMap<(Site, Site), ByBehaviour<u64>>,
-    /// Frames and the indexes of tied calls that touch the same thing.
+    /// Pairs of calls that touch the same thing in an undeclared order: the frame, and the index of each call.
     pub tied: BTreeMap<Pair, ByBehaviour<(u64, usize, usize)>>,
     /// By site, the frames and indexes of calls that kill another entity of their own kind, and that entity.
     pub duels: BTreeMap<Site, Samples<(u64, usize, EntityId)>>,
+    /// Writes that replace another's write before it is known to have been read.
     pub overwrites: Overwrites,
+    /// Fields that go back and forth in every frame.
     pub flips: Flips,
     /// By kind, the frames in which an entity was spawned, and its id.
     pub spawns: BTreeMap<Name, Samples<(u64, EntityId)>>,
     /// By site, the frames and indexes of calls that kill another entity, or take a number of one down to 0.
-    pub blows: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
+    pub lethal_calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
     /// Whether any code draws.
     pub has_picture: bool,
     /// Frames and indexes of each site's calls.
     pub calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
+    /// How fast each numeric field moves.
     pub speeds: Speeds,
     /// Fields that are given the frame's number, as a cache's stamp is. Only what is made of them can be at fault.
     pub stamps: FxHashSet<Key>,
@@ -55,9 +70,11 @@ pub struct Survey {
     inputs: Vec<Flicks>,
     /// The frames in which each button went down.
     pub presses: BTreeMap<Name, Samples<u64>>,
-    /// How many frames were traced, and the work that one took.
+    /// How many frames were traced.
     pub frames: usize,
+    /// The average work of tracing one frame.
     pub frame_work: f64,
+    /// The first error met in drawing code.
     pub draw_fault: Option<Error>,
     /// Why a stretch could not be traced to its end.
     halt: Option<Halt>,
@@ -67,15 +84,19 @@ pub struct Survey {
 #[derive(Default)]
 struct Surveyor {
     survey: Survey,
+    /// The group of each entity and task that has been seen.
     groups: FxHashMap<EntityId, Group>,
     /// Hashes of the graph's edges, which spare most calls a search of its trees.
     known: FxHashSet<u64>,
+    /// Frames and indexes of calls, by site and behaviour.
     calls: FxHashMap<(Site, u64), Samples<(u64, usize)>>,
     /// The last frame's stale reads. A late reader shows what it missed only in its next call.
     late: Vec<Late>,
+    /// The task that takes the input.
     input: Option<EntityId>,
 }
 
+/// A stale read that is filed only once the reader's call in the next frame has been seen.
 struct Late {
     pair: Pair,
     reader: EntityId,
@@ -84,20 +105,23 @@ struct Late {
 }
 
 impl Survey {
-    /// `also` is shown each traced frame.
+    /// Traces as much of the play as the budget allows. `also` is called with each traced frame and its calls.
     pub fn of(context: &Context, mut also: impl FnMut(u64, &[Call])) -> Self {
+        /// The survey's share of the check's budget. It is large, since every test depends on what the survey sees.
         const SHARE: f64 = 0.2;
+        /// How many frames are traced in a row: a second at 60 fps.
         const STRETCH: u64 = 60;
         /// A picture with more shapes, such as a tile map's, is drawn only once in a stretch.
         const MOST_SHAPES: usize = 1000;
-        let (replayer, mut surveyor) = (context.replayer(SHARE), Surveyor::default());
+        let replayer = context.replayer(SHARE);
+        let mut surveyor = Surveyor::default();
         let (frames, outcome) = replayer.stretches(STRETCH, |start, end| {
             let mut run = replayer.run(start, None)?;
-            let mut look = TraceLevel::CallsAndDrawing;
+            let mut level = TraceLevel::CallsAndDrawing;
             run.states().iter().for_each(|(actor, _)| _ = surveyor.meet(actor));
             let outcome = (start + 1..=end).try_for_each(|frame| {
-                let ran = run.step(None, &[], look)?;
-                look = if ran.drawing.len() > MOST_SHAPES { TraceLevel::Calls } else { look };
+                let ran = run.step(None, &[], level)?;
+                level = if ran.drawing.len() > MOST_SHAPES { TraceLevel::Calls } else { level };
                 surveyor.frame(context, frame, &ran.calls);
                 surveyor.survey.has_picture |= ran.drawing.iter().any(|(_, shape)| !matches!(shape, Shape::Dot { .. }));
                 surveyor.survey.draw_fault = surveyor.survey.draw_fault.take().or(ran.draw_fault);
@@ -120,14 +144,14 @@ impl Survey {
         survey.graph.finish();
         let telling =
             in_turns(survey.calls.values().flat_map(ByBehaviour::values)).into_iter().map(|(frame, _)| *frame);
-        let (mut others, mut seen) =
-            ((context.play.first + 1..=context.play.last()).collect::<Vec<u64>>(), FxHashSet::default());
+        let mut others = (context.play.first + 1..=context.play.last()).collect::<Vec<u64>>();
+        let mut seen = FxHashSet::default();
         others.sort_by_cached_key(|frame| mix(0, *frame));
         survey.moments = telling.chain(others).filter(|frame| seen.insert(*frame)).collect();
         survey
     }
 
-    /// The frames after which the play's windows of this length start, those with rare behaviour first.
+    /// Cuts the play into windows of this length, and returns the frame before each, those with rare behaviour first.
     pub fn windows(&self, play: &Play, length: Flicks) -> Vec<u64> {
         let mut seen = FxHashSet::default();
         let starts = self.moments.iter().map(|frame| play.frame_at(play.clock_at(frame - 1) / length * length));
@@ -139,7 +163,7 @@ impl Survey {
         self.inputs.partition_point(|clock| *clock <= end) - self.inputs.partition_point(|clock| *clock < start)
     }
 
-    /// What the play never reached, and what was only sampled.
+    /// Lists for the report what the play never reached, and what was only sampled.
     pub fn gaps(&self, context: &Context) -> Verdicts {
         let mut gaps = Verdicts { untested: context.subject.untested(&self.ran), ..Verdicts::default() };
         let unused: Vec<String> =
@@ -171,7 +195,7 @@ fn behaviour(call: &Call) -> u64 {
         Life::Killed(actor) => !hash_text(&actor.kind),
         Life::Controlled(_) => 1,
     });
-    // Or-ing three bits of each makes it blind to order and to repeats.
+    // Each hash sets three bits of the result, as in a Bloom filter, so order and repeats make no difference.
     writes
         .chain(lives)
         .map(|hash| mix(0, hash))
@@ -179,6 +203,7 @@ fn behaviour(call: &Call) -> u64 {
 }
 
 impl Surveyor {
+    /// Adds one traced frame to the survey.
     fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
         let allows = context.allows;
         let mut marks: Vec<(Site, u64)> = Vec::with_capacity(calls.len());
@@ -212,7 +237,7 @@ impl Surveyor {
                 survey.presses.entry(write.path.clone()).or_default().offer(frame, || frame);
             }
         }
-        survey.flips.frame(context.play.clock_at(frame), context.play.period * 3 / 2, calls);
+        survey.flips.frame(context.play.clock_at(frame), context.play.period * FLIP_GAP_HALF_FRAMES / 2, calls);
         survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
 
         let links = links::links(calls);
@@ -253,6 +278,7 @@ impl Surveyor {
         }
     }
 
+    /// Records what the call spawns, and whether it kills another entity or takes one of its numbers down to 0.
     fn note_lives(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
         for life in &call.lives {
             if let Life::Spawned(actor, _) = life {
@@ -260,14 +286,15 @@ impl Surveyor {
             }
         }
         if links::victims(call).next().is_some() {
-            // A blow that others of its kind join in the same frame is the likeliest to be doubled.
+            // A death is likeliest to be handled twice when others of the killer's kind act in the same frame.
             let acts_too = |other: &&Call| {
                 other.index != call.index
                     && other.actor().kind == call.actor().kind
                     && other.writes.iter().any(|write| write.owner.id != other.actor().id)
             };
-            let company = calls[call.index..].iter().take(64).filter(acts_too).count().min(2);
-            self.survey.blows.entry(site).or_default().offer(company as u64, frame, || (frame, call.index));
+            let company =
+                calls[call.index..].iter().take(CALLS_SEARCHED_FOR_COMPANY).filter(acts_too).count().min(MOST_COMPANY);
+            self.survey.lethal_calls.entry(site).or_default().offer(company as u64, frame, || (frame, call.index));
         }
     }
 
@@ -286,6 +313,7 @@ impl Surveyor {
         }
     }
 
+    /// Notes that the call's kind and task have run, and returns its group. Consecutive calls of a kind need this once.
     fn first_of_run(&mut self, call: &Call) -> Group {
         for name in [&call.actor().kind, &call.task.name] {
             if !self.survey.ran.contains(name) {
@@ -295,10 +323,12 @@ impl Surveyor {
         self.survey.graph.intern(call.actor())
     }
 
+    /// Remembers the actor's group, and returns it.
     fn meet(&mut self, actor: &Actor) -> Group {
         *self.groups.entry(actor.id).or_insert_with(|| self.survey.graph.intern(actor))
     }
 
+    /// Adds what the call reads, writes, spawns and kills to the graph.
     fn edges(&mut self, call: &Call, site: Site) {
         if call.role == Role::Input {
             self.input = Some(call.task.id);
@@ -307,7 +337,8 @@ impl Surveyor {
                 .controls
                 .extend(call.writes.iter().flat_map(|write| [(write.path.clone(), true), (top(&write.path), true)]));
         }
-        let (me, group) = (call.actor().id, site.0);
+        let me = call.actor().id;
+        let group = site.0;
         let is_new = |known: &mut FxHashSet<u64>, what: (Site, Group, &str, u8)| {
             known.insert(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, what))
         };
@@ -326,7 +357,8 @@ impl Surveyor {
             }
         }
         for write in &call.writes {
-            let (foreign, field) = (write.owner.id != me, top(&write.path));
+            let foreign = write.owner.id != me;
+            let field = top(&write.path);
             let owner = if foreign { self.survey.graph.intern(&write.owner) } else { group };
             if is_new(&mut self.known, (site, owner, &field, u8::from(foreign))) {
                 self.survey.graph.nested.extend((field != write.path).then(|| (owner, field.clone())));

@@ -1,4 +1,5 @@
-//! What a fault may have spread to, so that only its origin is reported.
+//! Tracks which state a fault may have spread to. The tests for NaN and for determinism use it to report only the call
+//! where a fault begins, and not every call that reads its result.
 
 use rustc_hash::FxHashSet;
 
@@ -6,7 +7,7 @@ use crate::check::replay::top;
 use crate::subject::{Call, Life, Source};
 use crate::value::EntityId;
 
-/// The reads that may meet the fault.
+/// The set of things whose reader may be affected by the fault.
 #[derive(Default)]
 pub struct Taint(FxHashSet<Source>);
 
@@ -15,15 +16,17 @@ impl Taint {
         self.0.is_empty()
     }
 
+    /// Whether the call reads anything tainted.
     pub fn reaches(&self, call: &Call) -> bool {
         !self.is_empty() && call.reads.iter().any(|read| self.0.contains(&read.source))
     }
 
+    /// Taints the top-level field of `owner` that holds `path`.
     pub fn add(&mut self, owner: EntityId, path: &str) {
         self.0.extend([Source::Field(owner, top(path)), Source::Whole(owner)]);
     }
 
-    /// To all that the call changes, and to its own state, which may hold more than can be seen.
+    /// Taints all that the call changes, and its own state, which may hold more than the trace shows.
     pub fn spread(&mut self, call: &Call) {
         self.add(call.actor().id, "");
         call.writes.iter().for_each(|write| self.add(write.owner.id, &write.path));

@@ -1,4 +1,4 @@
-//! Findings, as plain data for the window.
+//! This file turns the findings of a check into plain data, which a snapshot carries to the editor's window.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,25 +10,27 @@ use crate::scene::Edit;
 use crate::value::Name;
 use crate::words;
 
+/// The results of the background checks, as the editor lists them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
-    /// Of every stretch checked since the last edit, most serious first.
+    /// The findings of every stretch checked since the last edit, most serious first.
     pub list: Vec<Card>,
-    pub last_check: Option<Tried>,
+    pub last_check: Option<CheckSummary>,
+    /// Why the last check could not run, if it could not.
     pub error: Option<String>,
-    /// The game has been edited since.
+    /// True if the game has been edited, or a new check asked for, since these were found.
     pub outdated: bool,
 }
 
 /// What a check says beside its findings, in sentences.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tried {
+pub struct CheckSummary {
     pub failure: Option<String>,
     pub untested: Vec<String>,
     pub notes: Vec<String>,
 }
 
-impl Tried {
+impl CheckSummary {
     pub fn of(report: &Report) -> Self {
         let allowed =
             (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
@@ -49,29 +51,34 @@ impl Tried {
     }
 }
 
-/// See [`Finding`].
+/// One [`Finding`] as the editor shows it, in a form that can be sent to another process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
-    /// What commands know it by.
+    /// The number by which commands such as `Command::SaveRepro` refer to the finding.
     pub number: usize,
     pub kind: FindingKind,
     pub cause: Option<String>,
     pub frame: u64,
+    /// The index, within `frame`, of the first call that is involved.
     pub first_call: Option<usize>,
-    /// The first few that it names. A finding about a flock names it all.
+    /// The first few entities or tasks that the finding names. It may name a great many more.
     pub suspects: Vec<Name>,
     pub field: Option<FieldAddress>,
     pub message: String,
     pub details: Vec<String>,
-    pub spot: Option<CodeLine>,
-    /// In words, and as edits.
+    /// The line of the game's code that the finding points at.
+    pub line_of_code: Option<CodeLine>,
+    /// The fix that a replay has confirmed: its description, and the edits that make it.
     pub fix: Option<(String, Vec<Edit>)>,
     pub advice: String,
+    /// The edits that run the calls in the other order, for a preview.
     pub other_order: Option<Vec<Edit>>,
     pub curves: Vec<Curve>,
+    /// The other frame pacing at which the game behaves differently, for a frame-rate finding.
     pub pace: Option<OtherPace>,
+    /// True if it was found in the bot's play, and not in the user's.
     pub is_the_bots: bool,
-    /// Without a reason yet.
+    /// The entry that would silence this finding in the scene. Its reason is left for the user to fill in.
     pub allow: Allow,
 }
 
@@ -87,7 +94,7 @@ impl Card {
             field: finding.field().map(FieldAddress::parse),
             message: finding.message.clone(),
             details: finding.details.clone(),
-            spot: finding.place.as_ref().map(|place| world.code_line_at(place)),
+            line_of_code: finding.place.as_ref().map(|place| world.code_line_at(place)),
             fix: finding.fix().zip(finding.fix.as_ref()).map(|(words, patch)| (words.into(), edits_of(patch))),
             advice: finding.advice.clone(),
             other_order: finding.other_order.as_ref().map(edits_of),

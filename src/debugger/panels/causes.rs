@@ -1,4 +1,5 @@
-//! Who changed a field before the moment shown, and what that call had read.
+//! This file works out the editor's "Who changed" panel: which calls changed a field before the moment shown, and what
+//! one of those calls had read. Both take replays, so the snapshot builder runs them on worker threads.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use crate::debugger::run::trace::describe;
 use crate::debugger::{CodeLine, FieldAddress, Moment};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
 use crate::error::Result;
-use crate::sim::Source;
+use crate::subject::Source;
 use crate::value::{Name, Value};
 
 /// The path that asks only who spawned or killed the owner. No field has it.
@@ -17,29 +18,31 @@ pub const LIFE: &str = "#";
 const MOST_CAUSES: usize = 30;
 const MOST_READS: usize = 40;
 
+/// The changes to one field that the search has found.
 #[derive(Serialize, Deserialize)]
 pub struct Causes {
     pub field: FieldAddress,
-    /// Its owner's, if that is known.
+    /// The kind of the field's owner, or empty if that is not known.
     pub kind: Name,
-    /// Latest first.
+    /// The changes, latest first.
     pub list: Vec<CauseRow>,
-    /// The search stopped at this frame, with earlier ones still held.
+    /// The frame at which the search stopped, if the history has earlier frames that it did not search.
     pub stopped_at: Option<u64>,
 }
 
+/// One change: a write to the field, or the spawn or kill of its owner.
 #[derive(Serialize, Deserialize)]
 pub struct CauseRow {
     pub frame: u64,
-    /// The call in words, and its index. `None` for an edit.
+    /// The call in words, and its index in the frame. It is `None` if an edit made the change.
     pub call: Option<(String, usize)>,
-    /// As in "1 → 2", or "spawned it".
+    /// What happened, as in "1 → 2" or "spawned it".
     pub what: String,
-    pub spot: Option<CodeLine>,
+    pub line_of_code: Option<CodeLine>,
 }
 
 impl CauseRow {
-    /// Just after it happened.
+    /// The moment just after the change.
     pub fn moment(&self) -> Moment {
         self.call.as_ref().map_or(Moment::end_of(self.frame), |(_, index)| Moment::after_call(self.frame, *index))
     }
@@ -49,12 +52,12 @@ impl CauseRow {
 #[derive(Serialize, Deserialize)]
 pub struct ValueRead {
     pub field: FieldAddress,
-    /// Its owner's, if that is known.
+    /// The kind of the field's owner, or empty if that is not known.
     pub kind: Name,
     pub value: Value,
 }
 
-/// Looks back no further than `earliest`.
+/// Finds the latest changes to `field` before `moment`. The search ends at the first keyframe at or before `earliest`.
 pub fn find(
     history: &History,
     field: FieldAddress,
@@ -74,7 +77,7 @@ pub fn find(
     }
     for cause in causes.iter_mut().take(MOST_CAUSES).take_while(|_| !progress.is_cancelled()) {
         if let ChangeKind::Wrote(write) = &mut cause.what {
-            // What a handle pointed at then may be dead by now.
+            // The entity that a handle pointed at may be dead by now, so its name is also sought in that frame.
             let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
             let name_of = |id| name_in(&world, id).or_else(|| then(id));
             (write.from, write.to) = (named(&write.from, name_of), named(&write.to, name_of));
@@ -88,7 +91,7 @@ impl Causes {
         let entry = |cause: FieldChange| CauseRow {
             frame: cause.frame,
             call: cause.call.as_ref().map(|call| (describe(call), call.index)),
-            spot: cause.call.as_ref().and_then(|call| {
+            line_of_code: cause.call.as_ref().and_then(|call| {
                 world.code_line_of_call(
                     call,
                     if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life },
@@ -111,13 +114,13 @@ impl Causes {
     }
 }
 
-/// What the call that follows `moment` read.
+/// Lists the values that the call just after `moment` read, as they were when it read them.
 pub fn reads(history: &History, moment: Moment) -> Result<Vec<ValueRead>> {
     let start = history.world_at(moment.frame)?;
     let (calls, _) = history.trace(&start);
     let Some(call) = calls.get(moment.calls) else { return Ok(Vec::new()) };
     let now = history.view_within(&start, moment.calls)?;
-    // The double buffer holds what the pass began with.
+    // A double-buffered read sees the state from before this pass over the entities began.
     let pass = calls[..moment.calls].iter().rev().take_while(|other| other.entity.is_some() && other.step == call.step);
     let buffer = history.view_within(&start, moment.calls - pass.count())?;
     let seen = |world: &Simulation, source: &Source| {

@@ -1,6 +1,8 @@
-//! One frame as a table: calls across, fields down, and who reads whose writes.
+//! This file builds the table of the editor's Frame panel from one frame's trace: calls are columns, fields are rows,
+//! and each cell says what was read or written there.
 //!
-//! Like entities fold into one column and one row, so the table stays small however large the game is.
+//! Entities of one kind are folded into one column and one row, so the table stays small however large the game is. The
+//! entities and tasks in the *focus*, which the editor chooses, keep columns and rows of their own.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::naming::named;
 use crate::debugger::{CodeLine, FieldAddress};
 use crate::engine::Simulation;
-use crate::sim::{Actor, Builtin, Call, Life, Source, Write};
+use crate::sim::{Actor, Builtin, Call, Life, Write};
+use crate::subject::Source;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -26,14 +29,16 @@ pub struct Chart {
     pub left_out: (usize, usize),
 }
 
+/// One call, or the calls of all the entities of one kind in one pass.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ChartColumn {
     pub task: Name,
-    /// Whose code ran, in the first call.
+    /// The entity or task whose code ran in the column's first call.
     pub actor: Actor,
     pub step: Option<u32>,
     /// The index of its first call and of its last.
     pub calls: (usize, usize),
+    /// How many calls are folded into the column.
     pub count: usize,
     pub spawned: usize,
     pub killed: usize,
@@ -41,34 +46,37 @@ pub struct ChartColumn {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ChartRow {
-    /// A top-level field. Where several owners are folded, the first one's.
+    /// A top-level field. If several owners are folded into the row, this is the field of the first.
     pub field: FieldAddress,
-    /// Its owner's, and whether several owners are folded.
+    /// The kind of the field's owner.
     pub kind: Name,
+    /// True if the row stands for several owners.
     pub folded: bool,
-    /// By column.
+    /// The cells that are not empty, by the index of their column.
     pub marks: BTreeMap<usize, ChartMark>,
 }
 
-/// What a column's calls do to a row's field. Values are those of the first.
+/// One cell: what a column's calls do to a row's field. The values shown are those of the first such call.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChartMark {
+    /// The value that was read, as text.
     pub read: Option<String>,
-    /// As in "1 → 2".
+    /// The change that was written, as in "1 → 2".
     pub wrote: Option<String>,
-    /// The column whose write it read.
+    /// The column that wrote the value which this one read.
     pub fed_by: Option<usize>,
     /// The column that changes the value after it was read.
     pub changed_by: Option<usize>,
-    /// Of the write, or else of the read.
-    pub spot: Option<CodeLine>,
+    /// The line of code that made the write, or else the read.
+    pub line_of_code: Option<CodeLine>,
 }
 
+/// The first part of a field's path: `pos` for `pos.x`.
 fn top(path: &str) -> &str {
     path.split('.').next().unwrap_or(path)
 }
 
-/// Two values for under a mark: rounded if they are long, as far as that still tells them apart.
+/// Formats the old and the new value of a write for a cell. Long ones are rounded, unless they would then look alike.
 fn short(from: &Value, to: &Value) -> [String; 2] {
     const FITS: usize = 13;
     let rounded = |value: &Value| match value {
@@ -78,11 +86,12 @@ fn short(from: &Value, to: &Value) -> [String; 2] {
             .map_or_else(|| value.brief(), |n| words::number((n * 100.0).round() / 100.0)),
         other => words::shorten(&other.brief(), 24).into_owned(),
     };
-    let (exact, rough) = ([from, to].map(Value::brief), [from, to].map(rounded));
+    let exact = [from, to].map(Value::brief);
+    let rough = [from, to].map(rounded);
     if exact[0].len() + exact[1].len() <= FITS || rough[0] == rough[1] { exact } else { rough }
 }
 
-/// With a handle named, whether its entity began the frame or `call` spawned it.
+/// Replaces the handles in `value` with the titles of entities that exist in `before`, or that `call` spawned.
 fn shown(value: &Value, before: &Simulation, call: &Call) -> Value {
     let spawned = |id| {
         call.lives.iter().find_map(|life| match life {
@@ -93,12 +102,15 @@ fn shown(value: &Value, before: &Simulation, call: &Call) -> Value {
     named(value, |id| before.actor(id).map(|actor| actor.title()).or_else(|| spawned(id)))
 }
 
-/// The columns, and each call's place among them.
+/// Folds the calls into columns. Returns the columns, and the index of each call's column.
 fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) {
-    let (mut columns, mut places) = (Vec::<ChartColumn>::new(), Vec::with_capacity(calls.len()));
-    let (mut pass, mut open) = (None, FxHashMap::<&Name, usize>::default());
+    let mut columns = Vec::<ChartColumn>::new();
+    let mut places = Vec::with_capacity(calls.len());
+    let mut pass = None;
+    let mut open = FxHashMap::<&Name, usize>::default();
     for (index, call) in calls.iter().enumerate() {
-        let (actor, alone) = (call.actor(), focus.contains(&call.actor().name));
+        let actor = call.actor();
+        let alone = focus.contains(&call.actor().name);
         // The call that opens a pass does nothing by itself, and shares the column of the first entity in it.
         let opens_pass = call.builtin().is_some()
             && call.entity.is_none()
@@ -134,22 +146,27 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
     (columns, places)
 }
 
-/// The writes to one top-level field of one owner, in order, each with its call.
+/// The writes to one top-level field of one owner, in order, each with the index of its call.
 type Writes<'a> = Vec<(usize, &'a Write)>;
 
+/// Fills in the rows of a chart, one call at a time.
 struct Builder<'a> {
     calls: &'a [Call],
+    /// The index of each call's column.
     places: Vec<usize>,
     focus: &'a [Name],
+    /// The game just before the frame.
     before: &'a Simulation,
+    /// All of the frame's writes, by owner and then by top-level field.
     writes: FxHashMap<EntityId, Vec<(&'a str, Writes<'a>)>>,
     read_by_focus: FxHashSet<(EntityId, &'a str)>,
     rows: Vec<ChartRow>,
-    /// By owner, or by kind where those are folded, and field.
+    /// The index of each row. The key is the owner's name or kind, whether it is the name, and the field.
     row_of: FxHashMap<(Name, bool, &'a str), usize>,
 }
 
 impl<'a> Builder<'a> {
+    /// The cell for `owner`'s `field` and call number `call`. Its row is added if it is new.
     fn mark(&mut self, owner: &Actor, field: &'a str, call: usize) -> &mut ChartMark {
         let alone = owner.kind.is_empty() || self.focus.contains(&owner.name);
         let key = (if alone { &owner.name } else { &owner.kind }.clone(), alone, field);
@@ -173,7 +190,7 @@ impl<'a> Builder<'a> {
             let before = self.before;
             let mark = self.mark(&write.owner, field, call.index);
             if mark.wrote.is_none() {
-                mark.spot = before.code_line_of_call(call, write.line);
+                mark.line_of_code = before.code_line_of_call(call, write.line);
             }
             mark.wrote.get_or_insert_with(|| {
                 let part = write.path[field.len()..].trim_start_matches('.');
@@ -189,7 +206,7 @@ impl<'a> Builder<'a> {
         for read in &call.reads {
             match &read.source {
                 Source::Field(id, path) => self.add_read(call, *id, top(path), read),
-                // Rust code always has all of its own state.
+                // Rust code always borrows all of its own state, so only borrows of other states count as reads.
                 Source::Whole(id) if *id != call.actor().id => {
                     let written: Vec<&str> =
                         self.writes.get(id).into_iter().flatten().map(|(field, _)| *field).collect();
@@ -202,6 +219,7 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Marks a read, and links it to the write that it saw and to the next write, which it missed.
     fn add_read(&mut self, call: &Call, id: EntityId, field: &'a str, read: &crate::subject::Read) {
         let buffered = read.buffered;
         let written = self.writes.get(&id).and_then(|fields| fields.iter().find(|(own, _)| *own == field));
@@ -213,19 +231,20 @@ impl<'a> Builder<'a> {
         let Some(owner) = owner.or_else(|| self.before.actor(id).filter(|_| wanted)) else { return };
         let same_pass = |index: usize| self.calls[index].task == call.task && self.calls[index].step == call.step;
         let source = earlier.iter().rfind(|(index, _)| !(buffered && same_pass(*index))).copied();
-        // A call that changes the field itself, now or in a later step, is not behind.
+        // The read is not stale if the same actor changes the field next, or if only a later fixed step does.
         let changer = rest.first().filter(|(index, _)| {
             let next = &self.calls[*index];
             !buffered && next.actor() != call.actor() && (call.step.is_none() || next.step <= call.step)
         });
-        let (fed_by, changed_by) = (source.map(|(at, _)| self.places[at]), changer.map(|(at, _)| self.places[*at]));
+        let fed_by = source.map(|(at, _)| self.places[at]);
+        let changed_by = changer.map(|(at, _)| self.places[*at]);
         let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
         let before = self.before;
         let author = source.map_or(call, |(index, _)| &self.calls[index]);
         let brief = |value: &Value| shown(value, before, author).brief();
         let mark = self.mark(&owner, field, call.index);
-        if mark.spot.is_none() {
-            mark.spot = before.code_line_of_call(call, read.line);
+        if mark.line_of_code.is_none() {
+            mark.line_of_code = before.code_line_of_call(call, read.line);
         }
         mark.read.get_or_insert_with(|| {
             // Of a nested field, the part that changes in this frame says the most.
@@ -243,12 +262,13 @@ impl<'a> Builder<'a> {
 }
 
 impl Chart {
-    /// Those in `focus` are not folded.
+    /// Builds the chart of `frame` from its `calls` and the game `before` it. Those named in `focus` are not folded.
     pub fn of(frame: u64, calls: &[Call], before: &Simulation, focus: &[Name]) -> Self {
         let (mut columns, places) = fold_calls(calls, focus);
         let mut writes = FxHashMap::<EntityId, Vec<(&str, Writes)>>::default();
         for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
-            let (fields, field) = (writes.entry(write.owner.id).or_default(), top(&write.path));
+            let fields = writes.entry(write.owner.id).or_default();
+            let field = top(&write.path);
             match fields.iter_mut().find(|(own, _)| *own == field) {
                 Some((_, list)) => list.push((call.index, write)),
                 None => fields.push((field, vec![(call.index, write)])),
@@ -287,7 +307,8 @@ impl Chart {
 }
 
 impl ChartRow {
-    /// Lower comes first: what is read too early, then what concerns the focus, then what passes between calls.
+    /// The row's sort key. Fields that are read before they change come first, then those that are written, then those
+    /// that the focus touches, then those that pass from one call to another.
     fn rank(&self, focused: &FxHashSet<usize>) -> [bool; 4] {
         let any = |test: &dyn Fn(&ChartMark) -> bool| self.marks.values().any(test);
         [

@@ -1,39 +1,48 @@
-//! Runs `check` in the background on what has just been played, and gathers what it finds.
+//! This file runs `check` in the background on the last few seconds of play, and gathers its findings for the editor.
+//! The snapshot builder updates it with each snapshot.
 
 use std::sync::Arc;
 
 use super::worker::{Urgency, Worker, WorkerSetup};
 use crate::check::{Finding, Progress, Report};
 use crate::debugger::run::session::Session;
-use crate::debugger::{Card, Findings, Tried};
+use crate::debugger::{Card, CheckSummary, Findings};
 use crate::engine::Case;
 use crate::engine::Simulation;
 use crate::error::{Error, Result};
 use crate::explore::explore;
 use crate::scene::Scene;
 
+/// How many seconds of play one check covers, unless that is more than `MOST_FRAMES`.
 const SECONDS: f64 = 5.0;
 const MOST_FRAMES: u64 = 1500;
 
+/// Decides when to start a check, and keeps the findings so far.
 pub struct Checks {
+    /// Whether checks start without being asked for.
     pub automatic: bool,
     worker: Worker<u64, Report>,
     findings: Arc<Findings>,
-    /// Those of the cards, by number.
+    /// The full finding behind each card, with the card's number.
     found: Vec<(usize, Finding)>,
+    /// The number of the last card that was made.
     numbered: usize,
     /// The session's revision that `findings` is about.
     revision: u64,
     /// The last frame that has been checked, or is being.
     checked_to: Option<u64>,
+    /// True if the user has asked for a check that has not started yet.
     asked: bool,
+    /// True if the next check is to let the bot play too.
     explores: bool,
+    /// How many checks have started. It is the worker's key, so that each check counts as new work.
     started: u64,
 }
 
 impl Checks {
     pub fn new(workers: &WorkerSetup) -> Self {
-        let (worker, findings) = (Worker::new("check", workers), Arc::default());
+        let worker = Worker::new("check", workers);
+        let findings = Arc::default();
         Self {
             automatic: true,
             worker,
@@ -61,28 +70,33 @@ impl Checks {
         found.map(|(_, finding)| finding).ok_or_else(|| Error::input("that finding is out of date; check again"))
     }
 
-    /// The last frame that a finding can be in.
+    /// The latest frame that any finding is in. It may lie past the end of the history.
     pub fn furthest(&self) -> u64 {
         self.findings.list.iter().map(|card| card.frame).max().unwrap_or(0)
     }
 
+    /// Asks for a new check. If `explores`, the bot plays too.
     pub fn ask(&mut self, explores: bool) {
         self.start_afresh();
-        (self.asked, self.explores) = (true, explores);
+        self.asked = true;
+        self.explores = explores;
     }
 
-    /// The past has been replaced by a play that they are about.
+    /// Keeps the findings although the history has changed, because it now holds the bot's play that they are about.
     pub fn keep_findings(&mut self, session: &Session) {
         self.worker.reset();
-        (self.revision, self.checked_to) = (session.revision, Some(session.history.last()));
+        self.revision = session.revision;
+        self.checked_to = Some(session.history.last());
     }
 
+    /// Cancels any check under way, and marks the findings as outdated.
     pub fn start_afresh(&mut self) {
         self.worker.reset();
         self.checked_to = None;
         Arc::make_mut(&mut self.findings).outdated = true;
     }
 
+    /// Collects a finished check, and starts the next one if it is due.
     pub fn update(&mut self, session: &Session, scene: &Arc<Scene>) {
         if std::mem::replace(&mut self.revision, session.revision) != session.revision {
             self.start_afresh();
@@ -93,19 +107,24 @@ impl Checks {
             self.take_in(result, &session.world);
         }
         let frames = ((SECONDS * session.fps.unwrap_or(session.world.clock().fps)) as u64).clamp(2, MOST_FRAMES);
-        let (now, history) = (session.world.frame(), &session.history);
+        let now = session.world.frame();
+        let history = &session.history;
         let due = self.checked_to.is_none_or(|last| now >= last + frames);
         if self.worker.is_busy() || !(self.asked || self.automatic && due) || session.fault.is_some() {
             return;
         }
-        // Frames before an edit ran another game. Where too few have run since, the check runs on by itself.
+        // Frames before an edit ran a different game, so the check starts at the last edit. If too few frames have run
+        // since then, it adds frames of its own.
         let earliest = now.saturating_sub(frames).max(history.first());
         let edited = (earliest..=now).rfind(|frame| session.own_edits(*frame).iter().any(|edit| !edit.is_input()));
-        let (first, pace) = (edited.unwrap_or(earliest), session.pace());
+        let first = edited.unwrap_or(earliest);
+        let pace = session.pace();
         let last = first + frames;
         let urgency = if self.checked_to.is_none() { Urgency::Now } else { Urgency::Patient };
         self.worker.want(self.started, urgency, || {
-            (self.started, self.checked_to, self.asked) = (self.started + 1, Some(last), false);
+            self.started += 1;
+            self.checked_to = Some(last);
+            self.asked = false;
             let (history, scene) = (history.clone(), scene.clone());
             let examine = if std::mem::take(&mut self.explores) { explore } else { Case::examine };
             move |progress: &Progress| {
@@ -126,10 +145,12 @@ impl Checks {
         });
     }
 
+    /// Adds a finished check's findings to the list, or replaces the list if that is outdated.
     fn take_in(&mut self, result: Result<Arc<Report>>, world: &Simulation) {
         let findings = Arc::make_mut(&mut self.findings);
         if findings.outdated {
-            (*findings, self.found) = (Findings::default(), Vec::new());
+            *findings = Findings::default();
+            self.found = Vec::new();
         }
         findings.error = result.as_ref().err().map(ToString::to_string);
         let Ok(report) = result else { return };
@@ -143,6 +164,6 @@ impl Checks {
             }
         }
         findings.list.sort_by_key(|card| card.kind);
-        findings.last_check = Some(Tried::of(&report));
+        findings.last_check = Some(CheckSummary::of(&report));
     }
 }

@@ -1,4 +1,5 @@
-//! Where the real run and the ghost part, and how they differ now.
+//! This file compares the real run with the ghost, a second run that shows another outcome. It finds the first call at
+//! which they diverge, and the fields that differ now. The snapshot builder runs both on worker threads.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -12,11 +13,11 @@ use crate::error::Result;
 use crate::sim::{Actor, Builtin, Call, Life, Write};
 use crate::value::{EntityId, Name, Value};
 
-/// A field in both runs. `None` where its owner is missing, or the call does not write it.
+/// A field's value in both runs. A value is `None` if the owner is missing there, or the call does not write it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub field: FieldAddress,
-    /// Its owner's.
+    /// The kind of the field's owner.
     pub kind: Name,
     pub real: Option<Value>,
     pub ghost: Option<Value>,
@@ -28,13 +29,14 @@ impl Difference {
     }
 }
 
+/// Where the real run and the ghost first do something different.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Divergence {
     /// Every call does the same, up to this frame.
     NotBy(u64),
     At {
         frame: u64,
-        /// Just after the call, or the frame's end if only the ghost makes it.
+        /// The moment just after the call, or the frame's end if only the ghost makes the change.
         moment: Moment,
         call: String,
         /// `None` if it is the drawing that differs.
@@ -42,7 +44,8 @@ pub enum Divergence {
     },
 }
 
-/// The first thing that one of `calls` does and the same call among `others` does not. Its own value is `real`.
+/// Finds the first write, spawn or kill by one of `calls` that the matching call in `others` does not make. The value
+/// from `calls` is put in `real`, and the one from `others` in `ghost`.
 fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, Difference)> {
     let key = |call: &Call| (call.actor().id, call.hook, call.step);
     let others: FxHashMap<_, &Call> = others.iter().map(|call| (key(call), call)).collect();
@@ -69,7 +72,8 @@ fn first_unmatched<'a>(calls: &'a [Call], others: &[Call]) -> Option<(&'a Call, 
     })
 }
 
-fn parting_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> Option<Divergence> {
+/// Finds the first difference between the two runs' calls in one frame, or else blames `render` if the drawings differ.
+fn divergence_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> Option<Divergence> {
     let at = |moment, call: &Call, difference| Divergence::At { frame, moment, call: describe(call), difference };
     if let Some((call, difference)) = first_unmatched(real, ghost) {
         return Some(at(Moment::after_call(frame, call.index), call, Some(difference)));
@@ -81,28 +85,32 @@ fn parting_in(frame: u64, real: &[Call], ghost: &[Call], drawn_alike: bool) -> O
     Some(at(Moment::after_call(frame, render.index), render, None))
 }
 
-/// The first call after frame `from` that changes something else in the two runs; or failing that, draws something else.
-pub fn parting(real: &History, ghost: &History, from: u64, progress: &Progress) -> Result<Divergence> {
-    let (from, last) = (from.max(real.first()).max(ghost.first()), real.last().min(ghost.last()));
-    let (mut ours, mut theirs) = (real.world_at(from)?, ghost.world_at(from)?);
+/// Replays both runs after frame `from`, and finds the first call that changes the state differently. If there is none,
+/// it gives the first call that draws differently.
+pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progress) -> Result<Divergence> {
+    let from = from.max(real.first()).max(ghost.first());
+    let last = real.last().min(ghost.last());
+    let mut ours = real.world_at(from)?;
+    let mut theirs = ghost.world_at(from)?;
     ours.set_drawing(true);
     theirs.set_drawing(true);
     let mut only_drawn = None;
     while ours.frame() < last && !progress.is_cancelled() {
         let before = [ours.clone(), theirs.clone()];
         let ran = [real.journal().replay(&mut ours, None), ghost.journal().replay(&mut theirs, None)];
-        let (failed, drawn_alike) =
-            (ran.iter().any(Result::is_err), ours.watch().drawing.shapes == theirs.watch().drawing.shapes);
+        let failed = ran.iter().any(Result::is_err);
+        let drawn_alike = ours.watch().drawing.shapes == theirs.watch().drawing.shapes;
         if failed || (!drawn_alike && only_drawn.is_none()) || ours.digest() != theirs.digest() {
-            let (real_calls, ghost_calls) = (real.trace(&before[0]).0, ghost.trace(&before[1]).0);
-            if let Some(mut parting) = parting_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
-                if let Divergence::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut parting {
+            let real_calls = real.trace(&before[0]).0;
+            let ghost_calls = ghost.trace(&before[1]).0;
+            if let Some(mut divergence) = divergence_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
+                if let Divergence::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut divergence {
                     for (value, world) in [(real, &ours), (ghost, &theirs)] {
                         *value = value.as_ref().map(|value| named(value, |id| name_in(world, id)));
                     }
-                    return Ok(parting);
+                    return Ok(divergence);
                 }
-                only_drawn = only_drawn.or(Some(parting));
+                only_drawn = only_drawn.or(Some(divergence));
             }
         }
         if failed {
@@ -112,15 +120,17 @@ pub fn parting(real: &History, ghost: &History, from: u64, progress: &Progress) 
     Ok(only_drawn.unwrap_or(Divergence::NotBy(last)))
 }
 
-/// Where two samplings of a curve at different rates first differ by more than sampling explains.
+/// Finds the first x at which two curves differ by more than their different sampling rates explain. Points are
+/// `[x, y]`, in the order of x.
 pub fn first_departure(a: &[[f64; 2]], b: &[[f64; 2]]) -> Option<f64> {
     const TOLERANCE: f64 = 0.01;
-    let (from, to) = (a.first()?[0].max(b.first()?[0]), a.last()?[0].min(b.last()?[0]));
+    let from = a.first()?[0].max(b.first()?[0]);
+    let to = a.last()?[0].min(b.last()?[0]);
     let shared = || a.iter().chain(b).filter(|[x, y]| (from..=to).contains(x) && y.is_finite()).map(|[_, y]| *y);
     let slack = (shared().reduce(f64::max)? - shared().reduce(f64::min)?) * TOLERANCE;
     let first_outside = |own: &[[f64; 2]], other: &[[f64; 2]]| {
         own.windows(3).filter(|near| near[0][0] >= from && near[2][0] <= to).find_map(|near| {
-            // The other's values from a step before to a step after, in the longer steps of the two.
+            // The point must lie within the other curve's range, from the sample before it to the one after.
             let start = other.partition_point(|[x, _]| *x <= near[0][0]).saturating_sub(1);
             let around = other.get(start..=other.partition_point(|[x, _]| *x < near[2][0]))?.iter().map(|[_, y]| *y);
             let [x, y] = near[1];

@@ -1,5 +1,5 @@
-//! What each call of a frame costs. The frame is replayed a few times and each call's least time counts, since
-//! whatever else the machine does can only add to it.
+//! This file measures how long each call of a frame takes, for the editor's Cost panel. The frame is replayed a few
+//! times and each call's shortest time counts, since whatever else the machine does can only add to it.
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::check::Progress;
 use crate::engine::History;
 use crate::error::Result;
-use crate::sim::{Actor, Hook, Probe};
+use crate::sim::{Actor, Probe};
+use crate::subject::Hook;
 use crate::value::Name;
 
 const REPLAYS: usize = 5;
@@ -25,10 +26,10 @@ pub struct Costs {
     pub by_entity: Vec<Cost>,
 }
 
-/// Of the calls to one hook.
+/// The time that one entity, or one kind, spent in one hook (such as `update`) during the frame.
 #[derive(Serialize, Deserialize)]
 pub struct Cost {
-    /// Who made the costliest of them, and that call's index.
+    /// The entity or task that made the slowest of these calls. `index` is that call's index in the frame.
     pub who: Actor,
     pub index: usize,
     pub hook: Hook,
@@ -37,6 +38,7 @@ pub struct Cost {
     worst: Duration,
 }
 
+/// Adds up the calls' times by hook and by the name that `group` gives, and returns the largest sums first.
 fn summed(calls: &[(Actor, Hook, Duration)], group: impl Fn(&Actor) -> &Name) -> Vec<Cost> {
     let mut sums: FxHashMap<(&Name, Hook), Cost> = FxHashMap::default();
     for (index, (who, hook, took)) in calls.iter().enumerate() {
@@ -44,7 +46,9 @@ fn summed(calls: &[(Actor, Hook, Duration)], group: impl Fn(&Actor) -> &Name) ->
         let sum = sums.entry((group(who), *hook)).or_insert_with(first);
         (sum.calls, sum.total) = (sum.calls + 1, sum.total + *took);
         if *took > sum.worst {
-            (sum.who, sum.index, sum.worst) = (who.clone(), index, *took);
+            sum.who = who.clone();
+            sum.index = index;
+            sum.worst = *took;
         }
     }
     let mut sums: Vec<Cost> = sums.into_values().collect();
@@ -57,7 +61,8 @@ pub fn measure(history: &History, frame: u64, progress: &Progress) -> Result<Cos
     let before = history.world_at(frame.saturating_sub(1))?;
     let mut least: Vec<(Actor, Hook, Duration)> = Vec::new();
     for _ in (0..REPLAYS).take_while(|_| !progress.is_cancelled()) {
-        let (mut world, mut probe) = (before.clone(), Probe::default().timing());
+        let mut world = before.clone();
+        let mut probe = Probe::default().timing();
         world.set_drawing(true);
         // A frame that fails still has the calls before that.
         let _ = history.journal().replay(&mut world, Some(&mut probe));
@@ -67,7 +72,7 @@ pub fn measure(history: &History, frame: u64, progress: &Progress) -> Result<Cos
         }
         least = times;
     }
-    // Reading the clock takes longer than a small call does.
+    // Reading the clock takes longer than a small call does, so that time is subtracted.
     let reading = (0..100).map(|_| Instant::now().elapsed()).min().unwrap_or_default();
     for (.., took) in &mut least {
         *took = took.saturating_sub(reading);

@@ -1,4 +1,5 @@
-//! What only a kind's own code can tell: how a part of a state is filled in, and what its enums could be.
+//! This file asks a kind's own deserializer two things for the editor: what a partial value becomes once its defaults
+//! are filled in, and which variants the enums in a state could have.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +8,14 @@ use crate::error::{Error, Result};
 use crate::scene::Edit;
 use crate::value::{Mismatch, Name, Value, join};
 
-/// What `partial` becomes at `path` of `state`.
+/// Puts `partial` at `path` of `state`, lets the kind fill in what is missing, and returns the value at `path`.
 fn complete(world: &Simulation, kind: &str, mut state: Value, path: &str, partial: &Value) -> Result<Value, Mismatch> {
     state.set(path, partial.clone());
     let whole = world.complete(kind, &state)?;
     Ok(whole.at(path).unwrap_or(partial).clone())
 }
 
-/// `edit`, with its value made whole.
+/// Returns `edit` with whatever its value leaves out filled in. It fails if the value does not fit the kind.
 pub fn filled_in(world: &Simulation, mut edit: Edit) -> Result<Edit> {
     let (kind, state, path, value) = match &mut edit {
         Edit::SetField { name, path, value } => {
@@ -29,21 +30,23 @@ pub fn filled_in(world: &Simulation, mut edit: Edit) -> Result<Edit> {
     Ok(edit)
 }
 
-/// The items of a list are of one type, so they share a key.
+/// The key under which an enum's variants are kept: its path without list indices, and its present variant. The items
+/// of a list are of one type, so they share a key.
 pub fn key(path: &str, variant: &str) -> String {
     let parts: Vec<&str> = path.split('.').filter(|part| part.parse::<usize>().is_err()).chain([variant]).collect();
     parts.join(".")
 }
 
-/// By kind and key.
+/// A cache of the variant names of enum fields, by kind and by the result of `key`.
 #[derive(Default)]
 pub struct Variants(BTreeMap<(Name, String), Vec<String>>);
 
 impl Variants {
-    /// Those of the enums in `state`, by key.
+    /// Returns the variant names of each enum in `state`, by the result of `key`.
     pub fn of(&mut self, world: &Simulation, kind: &Name, state: &Value) -> BTreeMap<String, Vec<String>> {
         const MOST: usize = 64;
-        let (mut found, mut open) = (BTreeMap::new(), std::collections::VecDeque::from([(Name::default(), state)]));
+        let mut found = BTreeMap::new();
+        let mut open = std::collections::VecDeque::from([(Name::default(), state)]);
         while let Some((path, value)) = open.pop_front().filter(|_| found.len() < MOST) {
             if let Value::Variant(variant) = value.bare() {
                 // Serde lists a type's variants when it is given one that it does not know.

@@ -1,4 +1,5 @@
-//! The values of the moment that is shown: the selection's fields, the watches, and a stopped script's variables.
+//! This file reads the values that the editor shows for the current moment: the selected entity's fields, the watches,
+//! and the variables of a script that is stopped at a line. The snapshot builder calls it.
 
 use std::collections::BTreeMap;
 
@@ -14,12 +15,15 @@ use crate::sim::Canvas;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
-/// How far back trails and the inspector's small plots go, and how far a question is followed while the game runs.
+/// How many frames the trails and the inspector's small plots cover. "Who changed" also looks back only this far while
+/// the game runs.
 pub const RECENT_FRAMES: u64 = 120;
 
+/// Keeps what the inspector needs from one snapshot to the next.
 pub struct SelectionTracker {
+    /// The recent values of the selection's numeric fields.
     pub recent: Sampler,
-    /// By revision, entity and frame.
+    /// Finds the paths that changed in a frame. Its key is the session's revision, the entity and the frame.
     pub changed: Worker<(u64, EntityId, u64), Vec<Name>>,
     variants: Variants,
 }
@@ -33,12 +37,14 @@ impl SelectionTracker {
         Self { recent: Sampler::new(workers), changed: Worker::new("changed", workers), variants: Variants::default() }
     }
 
+    /// Gathers all that the inspector shows of `selected`, or `None` if nothing has that name at this moment.
     pub fn inspect(&mut self, session: &Session, selected: Option<&Name>, urgency: Urgency) -> Option<Inspected> {
         const MOST_TRACKED: usize = 16;
         self.changed.collect();
         let world = session.shown();
         let found = selected.and_then(|name| world.named(name)).and_then(|id| world.actor(id).zip(world.state(id)));
-        let (mut names, mut paths) = (BTreeMap::new(), Vec::<Name>::new());
+        let mut names = BTreeMap::new();
+        let mut paths = Vec::<Name>::new();
         let mut queries = Vec::new();
         if let Some((actor, state)) = &found {
             paths.extend(Canvas::position_paths(state).into_iter().flatten().map(Name::from));
@@ -59,15 +65,17 @@ impl SelectionTracker {
         self.recent.cover(&session.history, now.saturating_sub(RECENT_FRAMES).max(session.history.first())..=now);
         let recent = (0..).zip(paths).map(|(index, path)| (path, self.recent.values(index).collect())).collect();
         let (actor, state) = found?;
-        let (entity, task) = (world.entity(actor.id), world.task(&actor.name).filter(|_| actor.is_task));
+        let entity = world.entity(actor.id);
+        let task = world.task(&actor.name).filter(|_| actor.is_task);
         let changed = self.changed(session, actor.id, &state, urgency);
         let variants = self.variants.of(world, &actor.kind, &state);
         Some(Inspected { actor, entity, task, state, names, recent, changed, variants })
     }
 
-    /// While the game runs, those of a frame that has just passed will do.
+    /// The paths of `id`'s state that changed in the frame shown. While the game runs, a slightly older answer will do.
     fn changed(&mut self, session: &Session, id: EntityId, state: &Value, urgency: Urgency) -> Vec<Name> {
-        let (frame, is_running) = (session.world.frame(), urgency == Urgency::Patient);
+        let frame = session.world.frame();
+        let is_running = urgency == Urgency::Patient;
         if session.inside.is_some() {
             return changed_paths(&session.world, id, state);
         }
@@ -77,7 +85,8 @@ impl SelectionTracker {
         }
         let key = (session.revision, id, frame);
         self.changed.want(key, urgency, || {
-            let (history, state) = (session.history.clone(), state.clone());
+            let history = session.history.clone();
+            let state = state.clone();
             move |_: &Progress| Ok(changed_paths(&history.world_at(frame - 1)?, id, &state))
         });
         self.changed
@@ -87,6 +96,7 @@ impl SelectionTracker {
     }
 }
 
+/// Formats a watch's value. The values of many entities are summed up as a count or a range.
 fn in_words(answer: &Evaluation, world: &Simulation) -> String {
     let Evaluation::Each(values, count) = answer else {
         return answer.values().iter().map(|value| in_brief(value, world)).collect();
@@ -102,6 +112,7 @@ fn in_words(answer: &Evaluation, world: &Simulation) -> String {
     }
 }
 
+/// Evaluates each watch at the moment shown, and gives its value or its error as text.
 pub fn watches(session: &mut Session, queries: &[Query]) -> Vec<(Query, Result<String, String>)> {
     let answers = Query::answer_all(queries, session.shown_mut());
     let worded = answers
@@ -110,14 +121,16 @@ pub fn watches(session: &mut Session, queries: &[Query]) -> Vec<(Query, Result<S
     queries.iter().cloned().zip(worded).collect()
 }
 
+/// The script line that is about to run, with its variables, if the run is stopped inside a script.
 pub fn next_line(session: &Session) -> Option<NextLine> {
-    let (walk, world) = (session.inside.as_ref()?.walk.as_ref()?, session.shown());
+    let walk = session.inside.as_ref()?.walk.as_ref()?;
+    let world = session.shown();
     let passage = walk.latest?;
     let state = world.state(passage.who).unwrap_or_default();
     let variables = walk.locals.iter().flatten().map(|(name, value)| (name.to_string(), value));
     let all = variables.chain(state.children().map(|(name, value)| (format!("this.{name}"), value)));
     Some(NextLine {
-        spot: world.code_line(passage.line)?,
+        line_of_code: world.code_line(passage.line)?,
         who: world.remembered(passage.who).or_else(|| world.actor(passage.who))?.title(),
         locals: all.map(|(name, value)| (name, in_brief(value, world))).collect(),
     })

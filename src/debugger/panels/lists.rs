@@ -1,4 +1,4 @@
-//! The rows of the task and entity lists.
+//! This file builds the rows of the editor's lists of tasks, systems and entities, for the snapshot builder.
 
 use std::time::Duration;
 
@@ -12,7 +12,8 @@ use crate::engine::{SystemRow, Turn};
 use crate::sim::{Call, EntityInfo, Page, TaskInfo, Tier};
 use crate::value::EntityId;
 
-/// The turns of `ids`. `whose` says which of them a call belongs to.
+/// Finds whether each of `ids` has run, runs next or is waiting in the frame that is being stepped through. `whose`
+/// gives the id that a call belongs to.
 fn turns(
     session: &Session,
     ids: impl Iterator<Item = EntityId>,
@@ -32,7 +33,7 @@ fn turns(
     turns
 }
 
-/// In the order in which they ran; those that did not run stand where they would have.
+/// Lists the tasks in the order in which they ran. Those that did not run stand where they would have.
 pub fn tasks(session: &Session) -> Vec<TaskRow> {
     let mut ran: FxHashMap<EntityId, (usize, Duration)> = FxHashMap::default();
     for (order, task) in session.world.watch().costs.iter().flatten().enumerate() {
@@ -73,7 +74,8 @@ pub fn systems(session: &Session) -> Option<Vec<SystemRow>> {
     Some(systems)
 }
 
-/// The rows in sight: of `listing`, or else of the entities that have the words of the filter.
+/// Builds the visible rows of the entity list. They come from `listing` if a worker has filtered the entities by an
+/// expression, and otherwise from the entities that match the filter's words.
 pub fn entities(session: &Session, view: &View, listing: Option<&FilteredList>) -> Entities {
     let world = session.shown();
     let passes = |name: &str, kind: &str, tier: Tier| has_words(&view.filter, name, kind, tier);
@@ -96,6 +98,6 @@ pub fn entities(session: &Session, view: &View, listing: Option<&FilteredList>) 
         first_row: view.rows.start,
         rows: page.rows.into_iter().map(row).collect(),
         selected_row: page.sought,
-        complaint: listing.and_then(|listing| listing.complaint.clone()),
+        filter_error: listing.and_then(|listing| listing.filter_error.clone()),
     }
 }

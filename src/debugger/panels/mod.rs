@@ -1,4 +1,5 @@
-//! Builds a snapshot of what the window says it is showing, and sets workers to whatever needs a replay.
+//! This module builds the snapshots that the simulation thread sends to the editor. A snapshot holds only what the
+//! window says it is showing. Whatever needs a replay is given to a worker thread, and appears in a later snapshot.
 
 pub mod cards;
 pub mod causes;
@@ -34,36 +35,41 @@ use crate::debugger::protocol::snapshot::{
 use crate::debugger::run::session::Session;
 use crate::debugger::run::trace::{Trace, describe};
 use crate::debugger::{
-    Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, Fault, FieldAddress, GhostKind, Moment, Outline,
-    Selection, Snapshot, View,
+    Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, EntityListQuery, Fault, FieldAddress, GhostKind,
+    Moment, Outline, Snapshot, View,
 };
 use crate::engine::Simulation;
 use crate::scene::{Edit, Scene};
 use crate::sim::Shape;
 use crate::value::Name;
 
-type Lister = Worker<(u64, Moment, Selection), FilteredList>;
+/// A worker that filters and sorts entities. Its key is the session's revision, the moment and the selection.
+type Lister = Worker<(u64, Moment, EntityListQuery), FilteredList>;
 
-/// While a larger game runs, nothing is traced: that would take a core from it for seconds.
+/// A game with more entities than this is traced only while paused, since a trace would take a core for seconds.
 pub const MOST_ENTITIES_TRACED_LIVE: usize = 20_000;
 
-/// Keys begin with the session's revision.
+/// Builds snapshots, and owns the workers that compute their slow parts. A worker's key lists what its result depends
+/// on. Each begins with the session's revision, so that a change to the history makes the result stale.
 pub struct SnapshotBuilder {
     pub view: View,
     pub checks: Checks,
     chart: Worker<(u64, u64, Vec<Name>), Chart>,
     causes: Worker<(u64, FieldAddress, Moment, u64), Causes>,
     reads: Worker<(u64, Moment), Vec<ValueRead>>,
-    parting: Worker<(u64, u64), Divergence>,
+    /// Finds where the real run and the ghost diverge.
+    divergence: Worker<(u64, u64), Divergence>,
     differences: Worker<(u64, u64), Vec<Difference>>,
     costs: Worker<(u64, u64), Costs>,
+    /// Filters the entity list by an expression.
     filtered: Lister,
+    /// Filters and sorts the entities of the table.
     tabled: Lister,
     inspector: SelectionTracker,
     plots: PlotTracker,
-    /// It is shared between snapshots for as long as it stays the same.
+    /// The game's kinds. Snapshots share this for as long as it stays the same.
     outline: Arc<Outline>,
-    /// The last snapshot's.
+    /// The kind of each entity that the last snapshot named.
     kinds: BTreeMap<Name, Name>,
 }
 
@@ -75,7 +81,7 @@ impl SnapshotBuilder {
             chart: Worker::new("chart", workers),
             causes: Worker::new("causes", workers),
             reads: Worker::new("reads", workers),
-            parting: Worker::new("parting", workers),
+            divergence: Worker::new("parting", workers),
             differences: Worker::new("differences", workers),
             costs: Worker::new("costs", workers),
             filtered: Worker::new("filter", workers),
@@ -87,7 +93,7 @@ impl SnapshotBuilder {
         }
     }
 
-    /// Samples the frame that has just run, which saves replaying it.
+    /// Samples the plotted values of the frame that has just run, which saves replaying it, and moves the ghost along.
     pub fn note_frame(&mut self, session: &mut Session) {
         if let Some(frame) = session.altered_from.take() {
             self.inspector.recent.forget_from(frame);
@@ -105,11 +111,12 @@ impl SnapshotBuilder {
     }
 
     pub fn forget_ghost(&mut self) {
-        self.parting.reset();
+        self.divergence.reset();
         self.differences.reset();
         self.plots.ghost.forget_from(0);
     }
 
+    /// Builds a snapshot of the session's moment, and starts workers on whatever it still lacks.
     pub fn snapshot(
         &mut self,
         session: &mut Session,
@@ -141,7 +148,7 @@ impl SnapshotBuilder {
             self.costs.reset();
         }
         let filter = Some(&self.view.filter).filter(|filter| is_an_expression(filter));
-        let filter = filter.map(|filter| Selection { filter: filter.clone(), ..Selection::default() });
+        let filter = filter.map(|filter| EntityListQuery { filter: filter.clone(), ..EntityListQuery::default() });
         let filtered = list(&mut self.filtered, session, filter.as_ref(), urgency);
         let tabled = list(&mut self.tabled, session, self.view.table.as_ref().map(|table| &table.selection), urgency);
         let is_of_the_setup = |edit: &Edit| !edit.is_input() && !matches!(edit, Edit::SetField { .. });
@@ -151,7 +158,9 @@ impl SnapshotBuilder {
         }
         let tasks = lists::tasks(session);
         self.kinds = self.kinds(session.shown(), breakpoints, &tasks);
-        let (world, moment, view) = (session.shown(), session.moment(), &self.view);
+        let world = session.shown();
+        let moment = session.moment();
+        let view = &self.view;
         let next_call = session.inside.as_ref().and(session.shown_trace()).map(|trace| trace.calls.get(moment.calls));
         // The thread fills in what only it knows, such as the count of commands.
         let mut status = RunStatus {
@@ -206,7 +215,8 @@ impl SnapshotBuilder {
         Snapshot { status, position, game, selection, viewport, panels }
     }
 
-    /// A kind that was once known stays so after its entity has died.
+    /// Maps the numbered names that the window shows, such as `wave#3`, to their kinds. A kind that was once known is
+    /// kept after its entity has died.
     fn kinds(&self, world: &Simulation, breakpoints: &[Breakpoint], tasks: &[TaskRow]) -> BTreeMap<Name, Name> {
         let causes = self.causes.value_if(|_| true);
         let kind = |name: &Name| {
@@ -223,11 +233,12 @@ impl SnapshotBuilder {
         names.filter(|name| name.contains('#')).filter_map(kind).collect()
     }
 
+    /// Takes in the results of the workers that have finished.
     fn collect(&mut self) {
         self.chart.collect();
         self.causes.collect();
         self.reads.collect();
-        self.parting.collect();
+        self.divergence.collect();
         self.differences.collect();
         self.costs.collect();
     }
@@ -238,7 +249,7 @@ impl SnapshotBuilder {
             self.inspector.changed.is_busy(),
             self.plots.real.is_busy(),
             self.plots.ghost.is_busy(),
-            self.parting.is_busy(),
+            self.divergence.is_busy(),
             self.differences.is_busy(),
             self.chart.is_busy(),
             self.causes.is_busy(),
@@ -250,6 +261,7 @@ impl SnapshotBuilder {
         .contains(&true)
     }
 
+    /// The shapes for the viewport: the game's drawing, and then its debug shapes.
     fn drawing(&self, session: &Session) -> Drawing {
         let shapes = |world: &Simulation| [&world.watch().drawing.shapes[..], &world.watch().debug.shapes].concat();
         match &session.inside {
@@ -271,7 +283,9 @@ impl SnapshotBuilder {
             return self.chart.reset();
         }
         self.chart.want((session.revision, frame, focus.clone()), urgency, || {
-            let (history, trace, focus) = (session.history.clone(), session.shown_trace().cloned(), focus.clone());
+            let history = session.history.clone();
+            let trace = session.shown_trace().cloned();
+            let focus = focus.clone();
             move |_: &Progress| {
                 let before = history.world_at(frame - 1)?;
                 let trace = trace.unwrap_or_else(|| Arc::new(Trace::of(&history, &before)));
@@ -285,7 +299,8 @@ impl SnapshotBuilder {
         let moment = session.moment();
         let earliest = if urgency == Urgency::Now { 0 } else { moment.frame.saturating_sub(RECENT_FRAMES) };
         self.causes.want((session.revision, field.clone(), moment, earliest), urgency, || {
-            let (history, field) = (session.history.clone(), field.clone());
+            let history = session.history.clone();
+            let field = field.clone();
             move |progress: &Progress| causes::find(&history, field, moment, earliest, progress)
         });
         if let Some(at) = self.view.reads_at {
@@ -308,24 +323,30 @@ impl SnapshotBuilder {
         });
     }
 
+    /// Describes the ghost for the snapshot, and starts comparing it with the real run if the window shows that.
     fn ghost(&mut self, session: &Session, urgency: Urgency) -> Option<GhostView> {
-        let (ghost, revision, now) = (session.ghost.as_ref()?, session.revision, session.world.frame());
+        let ghost = session.ghost.as_ref()?;
+        let revision = session.revision;
+        let now = session.world.frame();
         let in_step = ghost.beside == now;
-        let parting = self.parting.value_if(|(own, _)| *own == revision);
-        // At another pace no two calls are the same.
+        let divergence = self.divergence.value_if(|(own, _)| *own == revision);
+        // At another frame rate no two calls are the same, so there is no first difference to look for.
         if self.view.compare
             && ghost.pace.is_none()
-            && !matches!(parting.as_deref(), Some(Divergence::At { difference: Some(_), .. }))
+            && !matches!(divergence.as_deref(), Some(Divergence::At { difference: Some(_), .. }))
         {
-            let urgency = if parting.is_none() && !self.parting.is_busy() { Urgency::Now } else { urgency };
-            self.parting.want((revision, session.history.last()), urgency, || {
-                let (real, other, from) = (session.history.clone(), ghost.history.clone(), ghost.from);
-                move |progress: &Progress| compare::parting(&real, &other, from, progress)
+            let urgency = if divergence.is_none() && !self.divergence.is_busy() { Urgency::Now } else { urgency };
+            self.divergence.want((revision, session.history.last()), urgency, || {
+                let real = session.history.clone();
+                let other = ghost.history.clone();
+                let from = ghost.from;
+                move |progress: &Progress| compare::divergence(&real, &other, from, progress)
             });
         }
         if self.view.compare && in_step {
             self.differences.want((revision, now), urgency, || {
-                let (real, other) = (session.world.clone(), ghost.world.clone());
+                let real = session.world.clone();
+                let other = ghost.world.clone();
                 move |_: &Progress| Ok(compare::differences(&real, &other))
             });
         }
@@ -338,17 +359,17 @@ impl SnapshotBuilder {
             },
             from: ghost.from,
             drawing: if in_step { ghost.world.watch().drawing.shapes.clone() } else { Drawing::new() },
-            parting,
+            divergence,
             differences: self.differences.value_if(|_| in_step),
         })
     }
 }
 
-/// Until a new order has been found, the last one of that kind stands.
+/// Has `lister` filter and sort the entities for `selection`. Until it is done, the last list of that kind is returned.
 fn list(
     lister: &mut Lister,
     session: &Session,
-    selection: Option<&Selection>,
+    selection: Option<&EntityListQuery>,
     urgency: Urgency,
 ) -> Option<Arc<FilteredList>> {
     lister.collect();
@@ -361,14 +382,16 @@ fn list(
         (session.revision, session.moment(), selection.clone()),
         if is_new { Urgency::Now } else { urgency },
         || {
-            let (world, selection) = (session.shown().clone(), selection.clone());
+            let world = session.shown().clone();
+            let selection = selection.clone();
             move |progress: &Progress| Ok(FilteredList::of(world, &selection, progress))
         },
     );
     lister.value_if(|(.., old)| old.kind == selection.kind)
 }
 
-/// The game's own drawing keeps plain names, since programs read it.
+/// Relabels the dots of numbered entities with their titles. The game's own drawing keeps the plain names, since
+/// programs read it.
 fn title_dots(drawing: &mut Drawing, session: &Session) {
     for (owner, shape) in drawing {
         if let Shape::Dot { label, .. } = shape

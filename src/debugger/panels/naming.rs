@@ -1,4 +1,5 @@
-//! Handles, for showing: an id tells a reader nothing, so it gives way to its entity's title.
+//! This file replaces the entity handles in a value with the entities' titles, since an id tells a reader nothing. The
+//! panels use it wherever they show a value.
 
 use crate::engine::Simulation;
 use crate::value::{EntityId, Value};
@@ -23,7 +24,7 @@ pub fn name_in(world: &Simulation, id: EntityId) -> Option<String> {
     world.actor(id).map(|actor| actor.title())
 }
 
-/// For a cell or a line of a list.
+/// Formats `value` briefly, with its handles named, for a table cell or a line of a list.
 pub fn in_brief(value: &Value, world: &Simulation) -> String {
     named(value, |id| name_in(world, id)).brief()
 }

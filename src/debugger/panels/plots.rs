@@ -1,4 +1,5 @@
-//! The plotted numbers over the whole history, in the real run and in the ghost.
+//! This file gathers the lines of the editor's plots over the whole history, for the real run and for the ghost (a
+//! second run that shows another outcome). The snapshot builder calls it.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,22 +12,24 @@ use super::worker::{Urgency, WorkerSetup};
 use crate::debugger::Query;
 use crate::debugger::run::session::Session;
 
-/// Points are a frame and a value, which is NaN where there is none.
+/// The lines for one plotted query. Each point is a frame and a value, which is NaN where there is none.
 #[derive(Serialize, Deserialize)]
 pub struct Plot {
     pub query: Query,
-    /// For several entities, their mean.
+    /// The value in the real run. For several entities, it is their mean.
     pub points: Vec<[f64; 2]>,
-    /// For several entities, the lowest and the highest.
+    /// For several entities, the line of their lowest value and the line of their highest.
     pub bounds: Vec<Vec<[f64; 2]>>,
     pub ghost: Vec<[f64; 2]>,
-    /// Where a ghost at another pace first differs.
-    pub parts_at: Option<f64>,
+    /// The frame at which the line of a ghost at another frame rate first differs from the real one.
+    pub diverges_at: Option<f64>,
 }
 
+/// Keeps the samples behind the plots.
 pub struct PlotTracker {
     pub real: Sampler,
     pub ghost: Sampler,
+    /// The plots that were last built, and when. While the game runs, they are reused for a short time.
     latest: (Instant, Arc<Vec<Plot>>),
 }
 
@@ -40,7 +43,8 @@ impl PlotTracker {
         if urgency == Urgency::Patient && self.latest.0.elapsed() < REFRESH {
             return self.latest.1.clone();
         }
-        let (history, ghost) = (&session.history, session.ghost.as_ref());
+        let history = &session.history;
+        let ghost = session.ghost.as_ref();
         self.real.set_queries(queries);
         self.real.cover(history, history.first()..=history.last());
         let (other, from) = ghost.map_or((history, 0), |ghost| (&ghost.history, ghost.from));
@@ -48,7 +52,8 @@ impl PlotTracker {
         self.ghost.cover(other, from.max(other.first())..=other.last());
         let plot = |(index, query): (usize, &Query)| {
             let placed = |[frame, value]: [f64; 2]| Some([ghost?.among_real_frames(frame)?, value]);
-            let (points, other) = (self.real.line(index, MEAN), self.ghost.line(index, MEAN));
+            let points = self.real.line(index, MEAN);
+            let other = self.ghost.line(index, MEAN);
             let other: Vec<[f64; 2]> = other.into_iter().filter_map(placed).collect();
             Plot {
                 query: query.clone(),
@@ -57,7 +62,7 @@ impl PlotTracker {
                     .filter(|_| query.is_plural())
                     .map(|part| self.real.line(index, part))
                     .collect(),
-                parts_at: ghost.and_then(|ghost| ghost.pace.as_ref()).and_then(|_| first_departure(&points, &other)),
+                diverges_at: ghost.and_then(|ghost| ghost.pace.as_ref()).and_then(|_| first_departure(&points, &other)),
                 points,
                 ghost: other,
             }

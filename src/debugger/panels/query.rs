@@ -1,4 +1,5 @@
-//! What is typed as a watch, a plot, a filter or a condition: a field's address, or an expression.
+//! This file evaluates what the user types as a watch, a plot, a filter or a breakpoint's condition. That is either a
+//! field's address, such as `player.pos.x`, or a Rhai expression.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +8,8 @@ use crate::engine::{Evaluation, Simulation};
 use crate::error::{Error, Result};
 use crate::value::{EntityId, Name, Value};
 
-/// A watch or a plot of `Patrol*` asks so many entities, since it does that in every frame. A breakpoint asks them all.
+/// The most entities that a watch or a plot such as `Patrol*.x` reads, since it does so in every frame. A breakpoint
+/// reads them all.
 const MOST_SAMPLED: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +22,7 @@ impl From<&FieldAddress> for Query {
 }
 
 impl Query {
-    /// What it is if it is no more than an address.
+    /// The text read as a field's address. This means nothing if it is an expression.
     pub fn field(&self) -> FieldAddress {
         FieldAddress::parse(&self.0)
     }
@@ -30,7 +32,8 @@ impl Query {
         self.0.contains("*.")
     }
 
-    /// An address needs no script, and its owner may have a name that Rhai could not read.
+    /// Evaluates the query as a plain address, if it is one. That needs no script engine, and works for names that Rhai
+    /// could not parse.
     fn as_address(&self, world: &Simulation, most: usize) -> Option<Evaluation> {
         let field = self.field();
         let of = |id: EntityId| world.state(id)?.at(&field.path).cloned();
@@ -42,13 +45,14 @@ impl Query {
         Some(Evaluation::Each(values.filter(|values| !values.is_empty())?, members.len()))
     }
 
-    /// Bare names in it are fields of `subject`, where that has them. The world is not changed.
+    /// Evaluates the query, for at most `most` entities, without changing the world. Bare names in it are fields of
+    /// `subject`, where that has them.
     pub fn answer(&self, world: &mut Simulation, subject: Option<EntityId>, most: usize) -> Result<Evaluation> {
         let of_an_address = if subject.is_none() { self.as_address(world, most) } else { None };
         of_an_address.map_or_else(|| world.evaluate(&self.0, subject, most), Ok)
     }
 
-    /// Several fields of one owner take one look at its state.
+    /// Evaluates each query. Consecutive fields of one owner share one read of its state.
     pub fn answer_all(queries: &[Self], world: &mut Simulation) -> Vec<Result<Evaluation>> {
         let mut last: Option<(Name, Option<Value>)> = None;
         let answer = |query: &Self| {
@@ -62,7 +66,7 @@ impl Query {
         queries.iter().map(answer).collect()
     }
 
-    /// Whether it is true, for any of those that it is about.
+    /// Whether the query is true for any of the entities that it is about. A value that is not a boolean is an error.
     pub fn is_true(&self, world: &mut Simulation, subject: Option<EntityId>) -> Result<bool> {
         let answer = self.answer(world, subject, usize::MAX)?;
         match answer.values().iter().find(|value| !matches!(value, Value::Bool(_))) {

@@ -1,4 +1,5 @@
-//! Numbers over a range of frames: noted as frames run, and found by replay where they were not.
+//! This file keeps the values of queries over a range of frames, for the plots and the inspector. Values are sampled as
+//! frames run, and a worker replays the frames that were missed.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -12,6 +13,7 @@ use crate::engine::{History, Simulation};
 type SampledValues = BTreeMap<u64, Box<[[f64; 3]]>>;
 
 const MISSING: [f64; 3] = [f64::NAN; 3];
+/// The index of the mean in a sample.
 pub const MEAN: usize = 1;
 
 pub struct Sampler {
@@ -27,6 +29,7 @@ fn sample(queries: &[Query], world: &mut Simulation) -> Box<[[f64; 3]]> {
         .collect()
 }
 
+/// Replays `frames` and samples each. A frame that cannot be reached gets NaN.
 fn replay(history: &History, queries: &[Query], frames: RangeInclusive<u64>, progress: &Progress) -> SampledValues {
     let mut world = history.world_at(*frames.start()).ok();
     let mut samples = SampledValues::new();
@@ -57,6 +60,7 @@ impl Sampler {
         self.worker.reset();
     }
 
+    /// Samples the frame that `world` has just run.
     pub fn note(&mut self, world: &mut Simulation) {
         if !self.queries.is_empty() {
             self.samples.insert(world.frame(), sample(&self.queries, world));
@@ -67,7 +71,7 @@ impl Sampler {
         self.worker.is_busy()
     }
 
-    /// Holds `frames` and no others, as soon as a replay has filled the gaps.
+    /// Drops the samples outside `frames`, and starts a replay for any that are missing. A later call takes those in.
     pub fn cover(&mut self, history: &History, frames: RangeInclusive<u64>) {
         if self.worker.collect() {
             self.samples.extend(self.worker.value_if(|()| true).iter().flat_map(|found| SampledValues::clone(found)));
@@ -83,16 +87,19 @@ impl Sampler {
         let Some(first) = missing.next() else { return };
         let gap = first..=missing.next_back().unwrap_or(first);
         self.worker.want((), Urgency::Now, || {
-            let (history, queries) = (history.clone(), self.queries.clone());
+            let history = history.clone();
+            let queries = self.queries.clone();
             move |progress: &Progress| Ok(replay(&history, &queries, gap, progress))
         });
     }
 
+    /// The mean of query number `query` in each sampled frame, in order.
     pub fn values(&self, query: usize) -> impl Iterator<Item = f64> {
         self.samples.values().map(move |sample| sample[query][MEAN])
     }
 
-    /// Frames and values. A long line is thinned to the lowest and the highest of each stretch, so spikes stay.
+    /// The `[frame, value]` points of query number `query`. `part` is 0 for the lowest value, 1 for the mean and 2 for
+    /// the highest. A long line is thinned to the extremes of each stretch, so that spikes stay.
     pub fn line(&self, query: usize, part: usize) -> Vec<[f64; 2]> {
         const MOST_STRETCHES: usize = 2000;
         let points: Vec<[f64; 2]> =
@@ -102,7 +109,8 @@ impl Sampler {
         }
         let extremes = |stretch: &[[f64; 2]]| {
             let pick = |sign: f64| stretch.iter().copied().reduce(|a, b| if sign * b[1] > sign * a[1] { b } else { a });
-            let (low, high) = (pick(-1.0).unwrap_or_default(), pick(1.0).unwrap_or_default());
+            let low = pick(-1.0).unwrap_or_default();
+            let high = pick(1.0).unwrap_or_default();
             if low[0] < high[0] { [low, high] } else { [high, low] }
         };
         points.chunks(points.len().div_ceil(MOST_STRETCHES)).flat_map(extremes).collect()

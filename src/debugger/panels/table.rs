@@ -1,5 +1,5 @@
-//! Entities that are filtered by an expression or sorted by a field. That takes a look at every one, so a worker
-//! finds their order, and only the rows in sight are read for a snapshot.
+//! This file filters and sorts entities for the editor's entity list and table. That reads every entity, so a worker
+//! thread finds their order, and only the visible rows are read for a snapshot.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -8,33 +8,36 @@ use serde::{Deserialize, Serialize};
 
 use super::naming::in_brief;
 use crate::check::Progress;
-use crate::debugger::{Query, Selection};
+use crate::debugger::{EntityListQuery, Query};
 use crate::engine::Simulation;
 use crate::sim::{Actor, Tier};
 use crate::value::{EntityId, Name, Value, join};
 
+/// The entities that pass a filter, in the order in which they are shown.
 #[derive(Default)]
 pub struct FilteredList {
     pub ids: Vec<EntityId>,
-    /// The paths of the fields.
+    /// The path of the field in each of the table's columns.
     columns: Vec<Name>,
-    /// Why the filter says nothing of any of them.
-    pub complaint: Option<String>,
+    /// The filter's error, if it could not be evaluated for any of the entities.
+    pub filter_error: Option<String>,
 }
 
+/// The visible rows of the table of one kind's entities.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Table {
     pub kind: Name,
     pub columns: Vec<Name>,
     pub total: usize,
-    pub complaint: Option<String>,
-    /// The place of the first of `rows` among all.
+    /// The filter's error, if it has one.
+    pub filter_error: Option<String>,
+    /// The index of the first of `rows` in the whole table.
     pub first_row: usize,
-    /// `None` for one that has died since they were sorted.
+    /// Each entity with the text of its cells, or `None` for one that has died since they were sorted.
     pub rows: Vec<Option<(Actor, Vec<String>)>>,
 }
 
-/// Whether a filter is more than words to look for.
+/// Whether a filter is an expression to evaluate, and not just words to look for.
 pub fn is_an_expression(filter: &str) -> bool {
     filter.contains(['<', '>', '=', '!', '(', '&', '|', '.'])
 }
@@ -60,22 +63,24 @@ fn add_columns(value: &Value, path: &str, columns: &mut Vec<Name>) {
 }
 
 impl FilteredList {
-    pub fn of(mut world: Simulation, selection: &Selection, progress: &Progress) -> Self {
+    pub fn of(mut world: Simulation, selection: &EntityListQuery, progress: &Progress) -> Self {
         const ASKED_FOR_COLUMNS: usize = 200;
-        let Selection { kind, filter, sort } = selection;
+        let EntityListQuery { kind, filter, sort } = selection;
         let mut ids = kind.as_ref().map_or_else(|| world.ids(), |kind| world.members(kind));
-        let (mut columns, mut complaint) = (Vec::new(), None);
+        let (mut columns, mut filter_error) = (Vec::new(), None);
         let states = ids.iter().take(ASKED_FOR_COLUMNS).filter_map(|id| world.state(*id));
         states.for_each(|state| add_columns(&state, "", &mut columns));
         if is_an_expression(filter) {
-            let (query, mut is_understood) = (Query(filter.into()), false);
+            let query = Query(filter.into());
+            let mut is_understood = false;
             ids.retain(|id| {
                 let outcome = (!progress.is_cancelled()).then(|| query.is_true(&mut world, Some(*id)));
                 is_understood |= matches!(outcome, Some(Ok(_)));
-                complaint = complaint.take().or_else(|| Some(outcome.as_ref()?.as_ref().err()?.message().to_owned()));
+                filter_error =
+                    filter_error.take().or_else(|| Some(outcome.as_ref()?.as_ref().err()?.message().to_owned()));
                 outcome == Some(Ok(true))
             });
-            complaint.take_if(|_| is_understood);
+            filter_error.take_if(|_| is_understood);
         } else if !filter.trim().is_empty() {
             ids.retain(|id| {
                 world.entity(*id).is_some_and(|it| has_words(filter, &it.actor.name, &it.actor.kind, it.tier))
@@ -98,13 +103,14 @@ impl FilteredList {
             keyed.sort_by(|(a, _), (b, _)| turned(a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))));
             ids = keyed.into_iter().map(|(_, id)| id).collect();
         }
-        Self { ids, columns, complaint }
+        Self { ids, columns, filter_error }
     }
 
     pub fn page(&self, rows: &Range<usize>) -> impl Iterator<Item = EntityId> {
         self.ids.iter().copied().skip(rows.start).take(rows.len())
     }
 
+    /// Reads the cells of the given `rows` from `world`.
     pub fn table(&self, world: &Simulation, kind: &Name, rows: &Range<usize>) -> Table {
         let row = |id: EntityId| {
             let state = world.state(id)?;
@@ -115,7 +121,7 @@ impl FilteredList {
             kind: kind.clone(),
             columns: self.columns.clone(),
             total: self.ids.len(),
-            complaint: self.complaint.clone(),
+            filter_error: self.filter_error.clone(),
             first_row: rows.start,
             rows: self.page(rows).map(row).collect(),
         }

@@ -1,4 +1,5 @@
-//! A value that a replay works out on another thread, and works out again when what it depends on changes.
+//! This file has the worker, a thread that computes one value in the background, usually by replay. The snapshot
+//! builder keeps one for each slow panel, asks it for a value by key, and shows the latest result.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,11 +13,13 @@ use crate::threads;
 
 type Work<T> = Box<dyn FnOnce(&Progress) -> Result<T> + Send>;
 
+/// How soon a worker should start on a new key.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Urgency {
-    /// Cancels work on anything else.
+    /// Work on any other key is cancelled.
     Now,
-    /// Lets such work finish and rests after it, since what is wanted changes with every frame.
+    /// Work under way finishes, and the worker rests before it starts again. This is for a running game, where the key
+    /// changes with every frame.
     Patient,
 }
 
@@ -34,12 +37,13 @@ struct PendingWork<K> {
     began: Instant,
 }
 
-/// `K` says what the value depends on.
+/// Computes a `T` on its own thread and keeps the last result. The key `K` says what the value depends on.
 pub struct Worker<K, T> {
     requests: Sender<(Work<T>, Arc<Progress>)>,
     results: Receiver<Result<T>>,
     pending: Option<PendingWork<K>>,
     done: Option<(K, Result<Arc<T>>)>,
+    /// The time before which patient work does not start.
     rested: Instant,
 }
 
@@ -71,7 +75,8 @@ impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
         true
     }
 
-    /// Sees to it that the value for `key` comes. `prepare` runs on this thread, and only if work is to start.
+    /// Starts work on the value for `key`, unless that is known, or the worker is busy or resting; so call it again
+    /// until the value comes. `prepare` makes the job. It runs on this thread, and only if work is to start.
     pub fn want<W>(&mut self, key: K, urgency: Urgency, prepare: impl FnOnce() -> W)
     where
         W: FnOnce(&Progress) -> Result<T> + Send + 'static,

@@ -1,4 +1,5 @@
-//! Where in a run, and where in the state.
+//! This file has the two kinds of address that the editor and the debugger share: a moment in a run, and a field in the
+//! game's state.
 
 use std::fmt;
 
@@ -11,7 +12,7 @@ use crate::value::{Name, join};
 pub struct Moment {
     pub frame: u64,
     pub calls: usize,
-    /// How many lines of a script the next call has come to. The last of them has not run.
+    /// How many script lines the next call has reached, or 0 if it has not begun. The last of them has not run yet.
     pub lines: usize,
 }
 
@@ -57,7 +58,7 @@ impl FieldAddress {
         Self::new(owner.trim(), path.trim())
     }
 
-    /// For people to read, given its owner's kind.
+    /// The address as it is shown to the user, given the kind of its owner.
     pub fn title(&self, kind: &str) -> String {
         crate::words::titled(kind, &self.to_string())
     }

@@ -1,4 +1,5 @@
-//! The window's end of a run: what has been heard of it so far.
+//! This file is the editor window's end of a run. It sends commands, and keeps the latest snapshot and whatever else
+//! the run has reported so far.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::sim::Flicks;
 /// How many frames keep their statistics: five minutes at 60 fps. Older ones keep only their dt.
 pub const RECORDS: usize = 18_000;
 
-/// The frames that the run's history holds.
+/// The window's summary of the run's history: which frames it holds, their dts, its keyframes and its size.
 #[derive(Default)]
 pub struct FramesHeld {
     first: u64,
@@ -32,6 +33,7 @@ impl FramesHeld {
         self.dts.get(frame.checked_sub(self.first + 1)? as usize).copied()
     }
 
+    /// Applies an update: replaces the dts after `frames.after`, and drops those that the history has forgotten.
     fn take_in(&mut self, frames: Frames) {
         if !(self.first..=self.last()).contains(&frames.after) {
             self.first = frames.after;
@@ -39,13 +41,17 @@ impl FramesHeld {
         self.dts.truncate((frames.after - self.first) as usize);
         self.dts.extend(frames.dts);
         self.dts.drain(..self.dts.len().min(frames.first.saturating_sub(self.first) as usize));
-        (self.first, self.keyframes, self.bytes) = (frames.first, frames.keyframes, frames.bytes);
+        self.first = frames.first;
+        self.keyframes = frames.keyframes;
+        self.bytes = frames.bytes;
     }
 }
 
-/// Dropping it ends the run, or lets go of the game, without waiting.
+/// The editor's handle on a run, here or in an attached game. Dropping it ends the run, or detaches from the game,
+/// without waiting.
 pub struct Debugger {
     run: Box<dyn RunHandle>,
+    /// How many commands have been sent.
     sent: u64,
     snapshot: Option<Arc<Snapshot>>,
     history: FramesHeld,
@@ -95,7 +101,7 @@ impl Debugger {
         events
     }
 
-    /// The latest one, once there is any.
+    /// The latest snapshot, or `None` until the first arrives.
     pub fn snapshot(&self) -> Option<&Arc<Snapshot>> {
         self.snapshot.as_ref()
     }
@@ -104,7 +110,7 @@ impl Debugger {
         &self.history
     }
 
-    /// By frame.
+    /// The statistics of the frames that have run, by frame number.
     pub fn records(&self) -> &BTreeMap<u64, FrameRecord> {
         &self.records
     }
@@ -119,7 +125,7 @@ impl Debugger {
         !self.is_current() || self.snapshot.as_ref().is_some_and(|snapshot| !snapshot.is_paused())
     }
 
-    /// The call that has held the thread for too long to be merely slow.
+    /// The call of game code that seems to hang the simulation thread, if there is one.
     pub fn stuck(&self) -> Option<&Stuck> {
         self.stuck.as_ref()
     }

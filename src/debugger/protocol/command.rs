@@ -1,4 +1,4 @@
-//! What the window tells the simulation thread.
+//! This file defines the commands that the editor's window sends to the simulation thread, and the data in them.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -13,13 +13,14 @@ use crate::scene::{Edit, Scene};
 use crate::sim::Action;
 use crate::value::{EntityId, Name};
 
+/// How far one step of the debugger goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     Frame,
     FixedStep,
     Task,
     Call,
-    /// Of a script.
+    /// One line of a script.
     Line,
 }
 
@@ -29,7 +30,7 @@ pub enum Direction {
     Forward,
 }
 
-/// What a change is meant to last for.
+/// Whether a change applies only to this run, or to the scene as well.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EditScope {
     Run,
@@ -39,11 +40,11 @@ pub enum EditScope {
 /// Edits that are made, and undone, together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EditGroup {
-    /// Completes "Undo …".
+    /// The words that follow "Undo" in the editor.
     pub label: String,
     pub edits: Vec<Edit>,
     pub reach: EditScope,
-    /// Changes that follow each other with the same gesture are one drag.
+    /// Identifies a drag. Consecutive changes with the same gesture are undone together.
     pub gesture: Option<u64>,
 }
 
@@ -53,18 +54,18 @@ impl EditGroup {
     }
 }
 
-/// How new frames come. Recorded ones keep their dts, and only the speed applies to them.
+/// The timing of new frames. Recorded frames keep their dts, and only the speed applies to them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pacing {
     /// Frames come this many times as fast. Their dts stay, so the game does the same at any speed.
     pub speed: f64,
-    /// `None` is the scene's own rate.
+    /// The frame rate, or `None` for the scene's own.
     pub fps: Option<f64>,
-    /// The share of a period by which a dt may be longer or shorter.
+    /// The fraction of a frame's length by which its dt may be randomly longer or shorter.
     pub jitter: f64,
 }
 
-/// What outlasts a run.
+/// The editor's settings, which carry over from one run to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub pacing: Pacing,
@@ -87,28 +88,30 @@ impl Default for Options {
 
 /// Which entities are listed, and in what order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Selection {
-    /// `None` is every kind.
+pub struct EntityListQuery {
+    /// The kind to list, or `None` for every kind.
     pub kind: Option<Name>,
     /// Words to look for, or an expression.
     pub filter: String,
-    /// A field's path, or the empty one for the name; and whether the highest comes first.
+    /// The path of the field to sort by (empty for the name), and whether the highest comes first.
     pub sort: Option<(Name, bool)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableView {
-    pub selection: Selection,
+    pub selection: EntityListQuery,
     pub rows: Range<usize>,
 }
 
 /// What the window is showing. A snapshot holds only that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
+    /// The filter of the entity list.
     pub filter: String,
+    /// The visible rows of the entity list.
     pub rows: Range<usize>,
     pub selected: Option<Name>,
-    /// Whoever drew the shape under the pointer.
+    /// The entity or task that drew the shape under the pointer.
     pub pointed: Option<EntityId>,
     /// The field whose writes are listed.
     pub question: Option<FieldAddress>,
@@ -117,37 +120,39 @@ pub struct View {
     pub plots: Vec<Query>,
     pub watches: Vec<Query>,
     pub table: Option<TableView>,
-    /// With the Cost panel in sight: whether it is about the frame before the one that is shown.
+    /// `None` if the Cost panel is hidden. Otherwise, whether it measures the frame before the one that is shown.
     pub costs: Option<bool>,
-    /// With the Frame panel in sight: those that keep a column of their own.
+    /// `None` if the Frame panel is hidden. Otherwise, the entities and tasks that get a column of their own.
     pub chart: Option<Vec<Name>>,
+    /// Whether to compare the real run with the ghost.
     pub compare: bool,
     /// Inside a frame, draw the state as it stands, and not what `render` last saw.
     pub half_updated: bool,
 }
 
+/// An instruction to the simulation thread. A *ghost* is a second run that is shown beside the real one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Run,
     Pause,
     Step(Unit, Direction),
     Seek(Moment),
-    /// To the end of a frame, which may be yet to run.
+    /// Runs to the end of this frame, which may be one that has not been played yet.
     RunTo(u64),
-    /// As fast as it can, to the next breakpoint hit.
+    /// Runs as fast as it can to the next breakpoint hit, or searches back for the previous one.
     RunToHit(Direction),
     /// Makes the next frame a long one, in place of any that are recorded.
     LongFrame,
     /// Forgets the frames after this one, so that the game takes live input again.
     DropFuture,
-    /// Passed over while recorded frames are replayed.
+    /// Gives the game live input. It is ignored while recorded frames are replayed.
     Input(Action),
     Change(EditGroup),
-    /// Makes the first of its edits whose value, which may be partial or blank, its kind can fill in.
+    /// Tries the edits in turn, and makes the first whose partial or blank value its kind can complete.
     FillIn(EditGroup),
-    /// Takes edits out of the history, each from after its frame.
+    /// Takes edits out of the history, for undo. Each comes with the frame that it follows.
     Retract(Vec<(u64, Edit)>),
-    /// Puts them back.
+    /// Puts retracted edits back, for redo.
     Reinstate(Vec<(u64, Edit)>),
     /// Shows as a ghost how the run goes with these edits, from shortly before this frame on.
     Preview(u64, Vec<Edit>),
@@ -155,18 +160,18 @@ pub enum Command {
     ShowPace(crate::check::OtherPace, u64),
     DropGhost,
     Check,
-    /// Checks what a bot plays, too.
+    /// Checks the run, and also the plays of a bot.
     Explore,
-    /// Puts the bot's play for the finding of this number in place of the frames after its start.
+    /// Replaces the frames after the bot's start with the bot's play that shows the finding of this number.
     Adopt(usize),
     SaveMoment(PathBuf),
     SaveRecording(PathBuf),
-    /// Of the finding of this number.
+    /// Writes a small recording that shows the finding of this number.
     SaveRepro(usize, PathBuf),
     /// Replays the recording that the run was started from. An attached game has none.
     #[serde(skip)]
     Verify(Arc<Recording>),
-    /// An attached game is sent its text.
+    /// Replaces the thread's copy of the scene. An attached game is sent the scene's text instead.
     #[serde(skip)]
     SetScene(Arc<Scene>),
     SetOptions(Options),
@@ -184,7 +189,7 @@ impl Command {
         }
     }
 
-    /// Whether a game that runs by itself must stand still for it.
+    /// Whether an attached game that is running by itself must be paused before this is carried out.
     pub fn takes_the_lead(&self) -> bool {
         matches!(
             self,

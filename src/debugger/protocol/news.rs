@@ -1,4 +1,5 @@
-//! All that a run tells the window. It is plain data, so the run may be in another process.
+//! This file defines all that a run tells the editor's window, and the channel by which it leaves the simulation
+//! thread. `News` is plain data, so the run may be in another process.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,24 +11,28 @@ use crate::engine::History;
 use crate::scene::Edit;
 use crate::sim::{Flicks, LogLine};
 
-/// A run, wherever it is. Neither method waits.
+/// A connection to a run, in this process or in an attached game. Neither method blocks.
 pub trait RunHandle {
     fn send(&mut self, command: Command);
     fn poll(&mut self) -> Vec<News>;
 }
 
+/// One update for the window.
 #[derive(Serialize, Deserialize)]
 pub enum News {
     Snapshot(Arc<Snapshot>),
     Event(Event),
+    /// A frame has run, with these statistics.
     Ran(FrameRecord),
     Frames(Frames),
+    /// A call of game code seems to hang, or with `None`, no longer does.
     Stuck(Option<Stuck>),
 }
 
-/// What the history holds now.
+/// An update to the window's summary of the history.
 #[derive(Serialize, Deserialize)]
 pub struct Frames {
+    /// The earliest frame that is still held.
     pub first: u64,
     /// The real dts of all the frames that follow `after`. Earlier ones are as they were.
     pub after: u64,
@@ -40,7 +45,7 @@ pub struct Frames {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Logged(LogLine),
-    /// A frame or a `draw` failed.
+    /// This frame, or a `draw` in it, failed with this message.
     Fault(u64, String),
     /// The change was made after this frame.
     Changed(u64, EditGroup),
@@ -59,13 +64,15 @@ impl Event {
     }
 }
 
-/// All that leaves the simulation thread beside the snapshots, in order.
+/// What the simulation thread sends to its `Host` besides snapshots. Messages arrive in order.
 pub enum Message {
     Event(Event),
     Ran(FrameRecord),
-    /// These three keep the host's copy of the history current.
+    /// Replaces the host's copy of the history.
     History(Box<History>),
+    /// Adds a frame of this real dt to the host's copy.
     Extended(Flicks),
+    /// Adds an edit, made after this frame, to the host's copy.
     Edited(u64, Edit),
 }
 
@@ -77,12 +84,13 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    /// For what can wait until the next snapshot.
+    /// Sends a message without waking the window, for what can wait until the next snapshot.
     pub fn post(&self, message: Message) {
         // If the window has gone, the thread finds out when it next looks for a command.
         let _ = self.messages.send(message);
     }
 
+    /// Sends an event and wakes the window.
     pub fn tell(&self, event: Event) {
         self.post(Message::Event(event));
         (self.wake)();

@@ -1,4 +1,5 @@
-//! A drawing for serde, which is kept out of the public type's API. There may be very many shapes, so names are short.
+//! This file serializes the drawings in a snapshot, through `#[serde(with)]`. It uses a private copy of `Shape`, so
+//! that serde stays out of that type's public API.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -9,6 +10,7 @@ use crate::value::EntityId;
 type Point = [f32; 2];
 type Rgba = [u8; 4];
 
+/// Mirrors `Shape`. The names are one letter long because each is sent with every shape, and there may be very many.
 #[derive(Serialize, Deserialize)]
 enum PlainShape {
     O(Point, f32, bool, Rgba),

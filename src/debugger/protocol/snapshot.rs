@@ -1,4 +1,5 @@
-//! One moment of a run, as plain data for the window.
+//! This file defines the snapshot: one moment of a run, as plain data. The simulation thread builds it, and the
+//! editor's window draws its panels from it.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +27,7 @@ pub enum Activity {
     #[default]
     Paused,
     Running,
-    /// On its way to a frame or a breakpoint, as fast as it can.
+    /// The run is on its way to a frame or a breakpoint, as fast as it can go.
     Seeking,
 }
 
@@ -43,6 +44,7 @@ pub struct Snapshot {
 
 /// What the transport bar and the banners show.
 #[derive(Default, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is independent of the others")]
 pub struct RunStatus {
     /// How many commands had been carried out when the snapshot was made.
     pub handled: u64,
@@ -70,7 +72,7 @@ pub struct RunStatus {
 pub struct RunPosition {
     pub moment: Moment,
     pub time: Flicks,
-    /// The last frame that was recorded then. The window's copy of the history may be further on.
+    /// The history's last frame when the snapshot was made. The window's copy of the history may be further on.
     pub last_frame: u64,
     /// Inside a frame, this is the call that comes next, in words.
     pub next_call: Option<String>,
@@ -137,7 +139,7 @@ impl Snapshot {
         self.status.activity == Activity::Paused
     }
 
-    /// Empty unless it is among `kinds`.
+    /// The kind of the entity `name`, or empty if it is not in `game.kinds`.
     pub fn kind_of(&self, name: &str) -> &str {
         self.game.kinds.get(name).map_or("", Name::as_str)
     }
@@ -147,8 +149,8 @@ impl Snapshot {
     }
 
     /// The frame, with a fraction, at which a ghost at another pace first differs in a plot.
-    pub fn paces_part_at(&self) -> Option<f64> {
-        self.panels.plots.iter().filter_map(|plot| plot.parts_at).reduce(f64::min)
+    pub fn paces_diverge_at(&self) -> Option<f64> {
+        self.panels.plots.iter().filter_map(|plot| plot.diverges_at).reduce(f64::min)
     }
 
     pub fn query_title(&self, query: &Query) -> String {
@@ -164,10 +166,10 @@ impl Snapshot {
 /// An error in game code.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
-    /// With its place, and without.
+    /// The message with its place in the code. `message` is without it.
     pub whole: String,
     pub message: String,
-    pub spot: Option<CodeLine>,
+    pub line_of_code: Option<CodeLine>,
 }
 
 impl Fault {
@@ -175,7 +177,7 @@ impl Fault {
         Self {
             whole: error.to_string(),
             message: error.message().into(),
-            spot: error.place().map(|place| world.code_line_at(place)),
+            line_of_code: error.place().map(|place| world.code_line_at(place)),
         }
     }
 }
@@ -183,32 +185,33 @@ impl Fault {
 /// The line of a script that is about to run.
 #[derive(Serialize, Deserialize)]
 pub struct NextLine {
-    pub spot: CodeLine,
+    pub line_of_code: CodeLine,
     /// The title of whoever runs it.
     pub who: String,
     /// The variables, and then the fields of `this`, with their values in words.
     pub locals: Vec<(String, String)>,
 }
 
+/// The visible part of the entity list.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entities {
     pub living: usize,
     /// How many pass the filter.
     pub matching: usize,
-    /// The place of the first of `rows` among those.
+    /// The index of the first of `rows` among those that pass the filter.
     pub first_row: usize,
     pub rows: Vec<EntityRow>,
     pub selected_row: Option<usize>,
     /// What is wrong with the filter.
-    pub complaint: Option<String>,
+    pub filter_error: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct TaskRow {
     pub info: TaskInfo,
-    /// In the last whole frame, if it ran.
+    /// The time that the task took in the last whole frame, if it ran.
     pub cost: Option<Duration>,
-    /// Only the order of adding puts it before or after a neighbour.
+    /// True if another task has the same sort and priority, so that only the order of adding decides between them.
     pub tied: bool,
     pub turn: Turn,
 }
@@ -253,7 +256,7 @@ pub enum GhostKind {
     Pace,
 }
 
-/// The other outcome.
+/// The ghost: a second run that is shown beside the real one, with another outcome.
 #[derive(Serialize, Deserialize)]
 pub struct GhostView {
     pub kind: GhostKind,
@@ -263,8 +266,8 @@ pub struct GhostView {
     pub from: u64,
     #[serde(with = "super::shapes")]
     pub drawing: Drawing,
-    /// `None` until the search is done.
-    pub parting: Option<Arc<Divergence>>,
+    /// Where the two runs first diverge, or `None` until the search is done.
+    pub divergence: Option<Arc<Divergence>>,
     pub differences: Option<Arc<Vec<Difference>>>,
 }
 
@@ -274,12 +277,12 @@ pub struct FrameRecord {
     pub stats: FrameStats,
     /// The costliest tasks, with those of one name added up, in the order in which they ran.
     pub costs: Box<[(Name, Duration)]>,
-    /// `None` if there were none.
+    /// The frame's input, spawns and kills, or `None` if there were none.
     pub occurrences: Option<Box<Occurrences>>,
 }
 
 impl FrameRecord {
-    /// Of the frame that `world` has just run.
+    /// Takes the statistics of the frame that `world` has just run.
     pub fn of(world: &Simulation) -> Self {
         const KEPT: usize = 8;
         let mut totals: BTreeMap<&Name, (usize, Duration)> = BTreeMap::new();

@@ -1,4 +1,5 @@
-//! Long work on a copy of the history. Each has a thread of its own, and reports with an event.
+//! This file has the debugger's long jobs: saving a recording, shrinking a finding and verifying a recording. Each runs
+//! on a thread of its own with a copy of the history, and reports to the editor with an event.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -20,6 +21,7 @@ fn spawn(name: &str, history: &History, outbox: &Outbox, work: impl FnOnce(&Hist
     }
 }
 
+/// Writes the history as a recording. `is_stuck` says that its last frame hangs, and so must not be replayed.
 pub fn save_recording(history: &History, scene: &Arc<Scene>, is_stuck: bool, path: PathBuf, outbox: &Outbox) {
     let scene = scene.clone();
     spawn("recording", history, outbox, move |history, outbox| {
@@ -41,7 +43,8 @@ pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: Path
         let write = || {
             let start = history.world_at(finding.bot.as_ref().map_or(history.first(), |play| play.first))?;
             // The check may have looked further than the run has come.
-            let (mut journal, fps) = (history.journal().clone(), start.clock().fps);
+            let mut journal = history.journal().clone();
+            let fps = start.clock().fps;
             let last = journal.last().max(finding.frame() + (5.0 * fps) as u64);
             (journal.last() + 1..=last).for_each(|frame| journal.push(Pace::Fps(fps).dt(frame, 0)));
             let mut case = Case { scene, start, journal, last, departure: None, more_allowed: Vec::new() };
@@ -52,12 +55,14 @@ pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: Path
     });
 }
 
-/// Replays a recording while it is `wanted`, to fill in its statistics and to warn if it departs from its hashes.
+/// Replays a recording, to fill in its frames' statistics and to warn if it departs from its checkpoints. It stops
+/// early once the owner of `wanted` has been dropped.
 pub fn verify(history: &History, recording: &Recording, wanted: Weak<()>, outbox: &Outbox) {
     let mut verifier = Verifier::new(recording);
     spawn("verify", history, outbox, move |history, outbox| {
         let departure = history.abilities().replaying(|| {
-            let (journal, mut world) = (history.journal(), history.keyframe(history.first()));
+            let journal = history.journal();
+            let mut world = history.keyframe(history.first());
             world.watch_mut().costs = Some(Vec::new());
             verifier.apply_edits(journal, &mut world);
             while let Some(real_dt) = journal.real_dt(world.frame() + 1)

@@ -1,4 +1,5 @@
-//! Conditions that stop a run, and the search for their last hit.
+//! This file defines breakpoints, finds their hits in a frame that has just run, and searches the history backwards for
+//! an earlier hit. The simulation thread calls it for each frame that it runs.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +12,11 @@ use crate::subject::Ruling;
 use crate::value::{EntityId, Name, Value, covers};
 use crate::words;
 
-/// To try a condition takes a replay. With more hits than this in one frame, only those are tried whose condition
-/// still holds when the frame ends.
+/// Testing a hit's `only_if` takes a replay. With more hits than this in one frame, only those are tested whose
+/// `only_if` holds when the frame ends.
 const MOST_TRIED: usize = 50;
 
-/// A name may also be a kind, and an empty one is anybody.
+/// What a breakpoint stops at. A name may also be a kind, and an empty name matches everything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Condition {
     TaskRuns(Name),
@@ -23,12 +24,13 @@ pub enum Condition {
     Spawned(Name),
     Killed(Name),
     Changes(FieldAddress),
+    /// The field's value reaches or passes this number, from either side.
     Crosses(FieldAddress, f64),
     /// A frame's real dt is above so many milliseconds.
     OverBudget(f64),
-    /// It is false at the end of a frame, and was not at the start.
+    /// The rule is broken at the end of a frame, and was not at its start.
     Breaks(Rule),
-    /// The same, the other way round.
+    /// The query is true at the end of a frame, and was not at its start.
     BecomesTrue(Query),
     /// A line of a script is about to run. The number is the one that the editor shows.
     Line(CodeLine, usize),
@@ -38,7 +40,7 @@ pub enum Condition {
 pub struct Breakpoint {
     pub condition: Condition,
     pub enabled: bool,
-    /// It is passed over where this is not true. Bare names are fields of whoever the hit is about.
+    /// A hit counts only where this is true. Bare names in it are fields of the entity or task that was hit.
     pub only_if: Option<Query>,
 }
 
@@ -51,12 +53,13 @@ impl From<Condition> for Breakpoint {
 pub struct Hit {
     pub moment: Moment,
     pub breakpoint: Breakpoint,
-    /// Whom it is about.
+    /// The entity or task that the hit is about, if there is one.
     subject: Option<EntityId>,
 }
 
 impl Hit {
-    /// Whether its condition holds, in a replay up to it. One that cannot be evaluated stops the run, so that it is seen.
+    /// Whether the breakpoint's `only_if` holds at the hit, found by replay from `before`. One that cannot be evaluated
+    /// counts as true, so that the user notices it.
     fn counts(&self, history: &History, before: &Simulation) -> bool {
         let Some(only_if) = &self.breakpoint.only_if else { return true };
         let world = match self.moment {
@@ -72,7 +75,7 @@ fn is(actor: &Actor, name: &str) -> bool {
     name.is_empty() || actor.answers_to(name) || actor.kind == name
 }
 
-/// The field's values around a write that changes it.
+/// The field's values before and after `write`, or `None` if the write does not change it.
 fn around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Value>; 2]> {
     if !write.owner.answers_to(&field.owner) {
         return None;
@@ -85,7 +88,7 @@ fn around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Valu
 }
 
 impl Condition {
-    /// `kind` is that of its subject.
+    /// Describes the condition for the user. `kind` is the kind of its subject.
     pub fn in_words(&self, kind: &str) -> String {
         let who = |name: &Name| if name.is_empty() { "anything".into() } else { words::titled(kind, name) };
         match self {
@@ -116,9 +119,11 @@ impl Condition {
         }
     }
 
-    /// A run stops before a call that is named, and after one that does what is named. With whom that is about.
+    /// The hits that `call` causes, each with the entity or task that it is about. A run stops before a call that the
+    /// condition names, and after a call that writes, spawns or kills what it names.
     fn hits_by(&self, frame: u64, call: &Call) -> Vec<(Moment, EntityId)> {
-        let (before, after) = (Moment::before_call(frame, call.index), Moment::after_call(frame, call.index));
+        let before = Moment::before_call(frame, call.index);
+        let after = Moment::after_call(frame, call.index);
         let called = |is_hit: bool| is_hit.then_some((before, call.actor().id)).into_iter().collect();
         let written = |field: &FieldAddress, counts: &dyn Fn([Option<&Value>; 2]) -> bool| {
             let writes = call.writes.iter().filter(|write| around(write, field).is_some_and(counts));
@@ -145,7 +150,7 @@ impl Condition {
         }
     }
 
-    /// For one that is about a whole state: whether the run would stop if it had just become so.
+    /// Whether a `Breaks` or `BecomesTrue` condition is met in `world`. The others are about events, and give false.
     fn is_met(&self, world: &mut Simulation) -> bool {
         match self {
             Self::Breaks(rule) => matches!(world.judge(rule), Ruling::Broken(..)),
@@ -163,12 +168,12 @@ impl Condition {
 #[derive(Clone, Default)]
 pub struct ActiveBreakpoints(Vec<Breakpoint>);
 
-/// What watches one frame for hits.
+/// What is set up before a frame runs, so that its hits can be found afterwards.
 pub struct FrameWatch {
     pub probe: Option<Probe>,
-    /// For each breakpoint, before the frame.
+    /// For each breakpoint, whether its condition was already met before the frame.
     was_met: Vec<bool>,
-    /// The state before the frame, if a condition may have to be tried inside it.
+    /// The state before the frame, kept if an `only_if` may have to be tested inside it.
     before: Option<Simulation>,
 }
 
@@ -181,7 +186,7 @@ impl ActiveBreakpoints {
         self.0.is_empty()
     }
 
-    /// The cheapest that sees every hit in the frame after `world`.
+    /// Prepares for the frame after `world`'s, with the cheapest probe that sees every hit.
     pub fn watch_frame(&self, world: &mut Simulation) -> FrameWatch {
         let mut owners = self.0.iter().filter_map(|point| match &point.condition {
             Condition::OverBudget(_) | Condition::Breaks(_) | Condition::BecomesTrue(_) | Condition::Line(..) => None,
@@ -200,7 +205,7 @@ impl ActiveBreakpoints {
         FrameWatch { probe, was_met, before: self.0.iter().any(|point| point.only_if.is_some()).then(|| world.clone()) }
     }
 
-    /// The first hit, or the last, among the `wanted` moments of the frame that `world` has just run.
+    /// Finds the first hit (the last, if `is_last`) among the `wanted` moments of the frame that `world` has just run.
     pub fn hit(
         &self,
         (world, history): (&mut Simulation, &History),
@@ -234,7 +239,7 @@ impl ActiveBreakpoints {
             hits.reverse();
         }
         let Some(before) = &frame_watch.before else { return hits.into_iter().next() };
-        // A replay for each of a crowd would take too long, so there the state at the frame's end picks those to try.
+        // A replay for each of many hits would take too long, so the state at the frame's end picks those to test.
         if hits.len() > MOST_TRIED {
             hits.retain(|hit| {
                 let only_if = hit.breakpoint.only_if.as_ref();
@@ -245,6 +250,7 @@ impl ActiveBreakpoints {
     }
 }
 
+/// The outcome of one step of a backward search.
 pub enum Searched {
     NotYet,
     Found(Hit),
@@ -274,13 +280,13 @@ impl BackwardSearch {
         Ok(Self { before, start, end, world, best: None })
     }
 
-    /// The share of the earlier frames that it has been through.
+    /// The fraction of the earlier frames that have been searched.
     pub fn progress(&self, history: &History) -> f32 {
         let done = self.before.shown_frame() - self.end + self.world.frame().saturating_sub(self.start);
         done as f32 / self.before.shown_frame().saturating_sub(history.first()).max(1) as f32
     }
 
-    /// Replays one frame.
+    /// Replays one more frame. At the end of a stretch, it returns that stretch's last hit or moves to the one before.
     pub fn advance(&mut self, history: &History, armed: &ActiveBreakpoints) -> Result<Searched> {
         let frame = self.world.frame() + 1;
         if frame <= self.end.min(history.last()) {

@@ -1,7 +1,8 @@
-//! Ties a session to a game that runs in its own loop, on another thread.
+//! This file links a debugger session to an attached game, which runs in its own loop on another thread.
 //!
-//! The game sends its dts and edits, and the session follows by replay. While the game is *held* it runs no frames, and
-//! shows the worlds that it is sent. It keeps its own meanwhile, so it can always go on alone. It never waits.
+//! The game sends its dts and edits, and the session follows by replay. While the game is *held* (paused by the editor)
+//! it runs no frames, and shows the worlds that it is sent. It keeps its own world meanwhile, so it can always go on
+//! alone. It never blocks on the session.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -21,45 +22,50 @@ pub type CopyOfGame = Box<dyn FnOnce() -> Simulation + Send>;
 /// How long the session waits for the game to finish a frame. After that the game is taken to be stuck.
 const LONGEST_FRAME: Duration = Duration::from_secs(2);
 
-/// From the game.
+/// A message from the game to the session. The code calls these ticks.
 pub enum FromGame {
-    /// Now and then with the state after it, which keeps the session true even to a game that is not deterministic.
+    /// A frame of this real dt has run. Now and then the state after it comes too, which keeps the session in step even
+    /// with a game that is not deterministic.
     Frame(Flicks, Option<CopyOfGame>),
-    /// The game has taken the frame back, and has held itself.
+    /// A frame of this real dt has failed. The game has undone it, and has held itself.
     Failed(Flicks),
     Edit(Edit),
-    /// It follows the edits of an [`ToGame::Change`].
+    /// The edits just sent were those of this [`ToGame::Change`].
     Changed(EditGroup),
-    /// Ticks from here on are of the history in the last [`ToGame::Release`].
+    /// The game has taken over the history in the last [`ToGame::Release`], and later messages continue that.
     Adopted,
 }
 
-/// To the game.
+/// A message from the session to the game. The code calls these orders.
 pub enum ToGame {
     Change(EditGroup),
-    /// Its effects are those of its last frame.
+    /// A world for the held game to show. It carries the effects of its last frame.
     Show(Simulation),
     /// Only for a game that cannot take over a copy's state: it plays one more frame, although it is held.
     PlayOneFrame,
-    /// With the count of holds that it ends, and the history if that is no longer the game's.
+    /// Lets the game run again. It has the count of holds that this ends, and the history if the editor has changed it.
     Release(u64, Option<Box<Rewritten>>),
 }
 
+/// A history that the editor has changed, for the game to go on from.
 pub struct Rewritten {
     pub world: Simulation,
     pub journal: Journal,
-    /// The first keyframe and the last.
+    /// The first keyframe. `recent` is the last.
     pub start: Simulation,
     pub recent: Simulation,
 }
 
-/// The game sets `in_frame` before it reads `holds`, and the session does the reverse, so no frame slips past a hold.
+/// The flags that the game and the session share. The game sets `in_frame` before it reads `holds`, and the session
+/// does the reverse, so no frame slips past a hold.
 pub struct Gate {
+    /// How many times the session has asked the game to hold.
     pub holds: AtomicU64,
     pub in_frame: AtomicBool,
-    /// The game has let go.
+    /// True once the game has dropped its end of the link.
     pub is_closed: AtomicBool,
     born: Instant,
+    /// When the editor was last heard from, in milliseconds since `born`.
     heard_ms: AtomicU64,
 }
 
@@ -89,6 +95,7 @@ impl Gate {
     }
 }
 
+/// The game's end of the link.
 pub struct GameEnd {
     pub ticks: Sender<FromGame>,
     pub orders: Receiver<ToGame>,
@@ -96,7 +103,7 @@ pub struct GameEnd {
 }
 
 impl GameEnd {
-    /// Whether the editor's thread is stuck, or has left the game held without a word.
+    /// Whether the session's thread is stuck, or the editor has gone silent while the game is held.
     pub fn is_lost(&self, is_held: bool) -> bool {
         /// No thread that still works falls this many ticks behind.
         const MOST_UNREAD: usize = 200_000;
@@ -117,22 +124,25 @@ fn version(session: &Session) -> Version {
     (session.revision, session.history.last())
 }
 
+/// The session's end of the link.
 pub struct GameLink {
     pub ticks: Receiver<FromGame>,
     orders: Sender<ToGame>,
     gate: Arc<Gate>,
     is_held: bool,
-    /// While it is held: the version of the history that the game has, if that is one that the session had too.
+    /// While the game is held, the version of the session's history that the game has too. It is `None` after a frame
+    /// has failed.
     shared: Option<Version>,
-    /// How many rewritten histories it is yet to adopt.
+    /// How many rewritten histories the game has yet to adopt. Until it has, its messages are of an old history.
     awaited: usize,
+    /// The revision and the moment that the held game was last told to show.
     shown: Option<(u64, Moment)>,
 }
 
 impl GameLink {
     pub fn new() -> (Self, GameEnd) {
-        let ((tick_outbox, ticks), (orders, order_inbox)) =
-            (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+        let (tick_outbox, ticks) = crossbeam_channel::unbounded();
+        let (orders, order_inbox) = crossbeam_channel::unbounded();
         let gate = Arc::<Gate>::default();
         let end = GameEnd { ticks: tick_outbox, orders: order_inbox, gate: gate.clone() };
         (Self { ticks, orders, gate, is_held: false, shared: None, awaited: 0, shown: None }, end)
@@ -142,6 +152,7 @@ impl GameLink {
         self.is_held
     }
 
+    /// Whether the session's history has come to differ from the held game's.
     pub fn is_rewritten(&self, session: &Session) -> bool {
         self.is_held && self.shared != Some(version(session))
     }
@@ -151,6 +162,7 @@ impl GameLink {
         let _ = self.orders.send(order);
     }
 
+    /// Adds the frames and edits that the game has sent to the session's history, unless that has been rewritten.
     pub fn take_ticks(&mut self, session: &mut Session) {
         for tick in self.ticks.try_iter().take(self.ticks.len()) {
             match tick {
@@ -164,7 +176,8 @@ impl GameLink {
                 FromGame::Changed(change) => session.note_game_change(change),
                 FromGame::Failed(real_dt) => {
                     session.note_game_frame(real_dt, None);
-                    (self.is_held, self.shared) = (true, None);
+                    self.is_held = true;
+                    self.shared = None;
                     continue;
                 }
             }
@@ -172,7 +185,7 @@ impl GameLink {
         }
     }
 
-    /// Returns once the history has the game's last frame.
+    /// Stops the game from running frames. It waits for the frame under way, so that the history has the game's last.
     pub fn hold(&mut self, session: &mut Session) {
         if self.is_held {
             return;
@@ -182,13 +195,15 @@ impl GameLink {
         while self.gate.in_frame.load(SeqCst) && began.elapsed() < LONGEST_FRAME {
             std::thread::sleep(Duration::from_micros(500));
         }
-        (self.is_held, self.shared) = (true, Some(version(session)));
+        self.is_held = true;
+        self.shared = Some(version(session));
         self.take_ticks(session);
     }
 
     /// Has a held game play its next frame, and waits for that. False if it did not come.
     pub fn play_one_frame(&mut self, session: &mut Session) -> bool {
-        let (last, began) = (session.history.last(), Instant::now());
+        let last = session.history.last();
+        let began = Instant::now();
         self.order(ToGame::PlayOneFrame);
         while session.history.last() == last && began.elapsed() < LONGEST_FRAME {
             std::thread::sleep(Duration::from_micros(500));
@@ -197,13 +212,14 @@ impl GameLink {
         session.history.last() > last
     }
 
+    /// Whether the game needs no new world to show: it is running, cannot show one, or has this moment already.
     pub fn is_shown(&self, session: &Session) -> bool {
         !self.is_held
             || !session.history.abilities().resumes_from_a_copy
             || self.shown == Some((session.revision, session.moment()))
     }
 
-    /// Has a held game show the session's moment, unless it is yet to take the last.
+    /// Has a held game show the session's moment, unless earlier messages are still waiting for it.
     pub fn show(&mut self, session: &mut Session) {
         if !self.is_shown(session) && self.orders.len() < 2 {
             self.shown = Some((session.revision, session.moment()));
@@ -215,7 +231,8 @@ impl GameLink {
         }
     }
 
-    /// The session must be at its last frame, unless nothing is rewritten.
+    /// Lets the game run again, from the session's history if that was rewritten. In that case the session must be at
+    /// its last frame.
     pub fn release(&mut self, session: &Session) {
         let history = &session.history;
         let rewritten = self.is_rewritten(session).then(|| {
@@ -224,6 +241,7 @@ impl GameLink {
         });
         self.awaited += usize::from(rewritten.is_some());
         self.order(ToGame::Release(self.gate.holds.load(SeqCst), rewritten));
-        (self.is_held, self.shown) = (false, None);
+        self.is_held = false;
+        self.shown = None;
     }
 }

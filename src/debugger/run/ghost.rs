@@ -1,5 +1,5 @@
-//! A second run that is kept at the same time as the real one: the outcome before a what-if, in another order, or at
-//! another pace.
+//! This file has the ghost, a second run that the session keeps at the same time as the real one so that the editor can
+//! compare them. It shows the outcome before an edit to the past, in another order, or at another frame rate.
 
 use crate::check::OtherPace;
 use crate::debugger::GhostKind;
@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::scene::Edit;
 use crate::sim::{Flicks, SECOND, flicks};
 
-/// A ghost's keyframes get this fraction of the memory that the real run's do, on top of those.
+/// A ghost's memory budget is the real run's divided by this, and comes on top of it.
 const BUDGET_SHARE: usize = 4;
 
 pub struct Ghost {
@@ -19,15 +19,18 @@ pub struct Ghost {
     pub world: Simulation,
     /// The frame of the real run that `world` goes with.
     pub beside: u64,
+    /// Present if the ghost runs at another frame rate.
     pub pace: Option<Paced>,
-    /// It fails in the frame after this one.
+    /// The last frame that the ghost can reach, because the next one fails. It is `u64::MAX` until one has.
     ends: u64,
 }
 
-/// For a ghost whose frames have other lengths: when each frame from `from` on ends, in clamped real time since then.
+/// The timing of a ghost whose frames have other lengths. Times are clamped real time since the frame `from`.
 pub struct Paced {
     pub other: OtherPace,
+    /// When each of the real run's frames ends, from `from` on.
     real_ends: Vec<Flicks>,
+    /// When each of the ghost's frames ends, from `from` on.
     own_ends: Vec<Flicks>,
     retimer: Retimer,
 }
@@ -37,7 +40,7 @@ fn inputs(journal: &Journal, frame: u64) -> impl Iterator<Item = &Edit> {
 }
 
 impl Ghost {
-    /// The run as it stands, parting from the real one after `from`.
+    /// Makes a ghost from a copy of `history`. It stands at `from`, the last frame that both runs will share.
     pub fn new(kind: GhostKind, history: &History, from: u64) -> Result<Self> {
         let mut world = history.world_at(from)?;
         world.set_drawing(true);
@@ -47,6 +50,7 @@ impl Ghost {
         Ok(Self { kind, from: world.frame(), beside: world.frame(), history, world, pace: None, ends: u64::MAX })
     }
 
+    /// Makes a ghost that plays the real run's input with the dts of `other`.
     pub fn at_pace(history: &History, other: OtherPace) -> Result<Self> {
         let mut ghost = Self::new(GhostKind::Pace, history, other.start)?;
         if let Some(salt) = other.reseed {
@@ -58,7 +62,7 @@ impl Ghost {
         Ok(ghost)
     }
 
-    /// Comes to the time of the `real` run's `frame`.
+    /// Moves the ghost to the time of the real run's `frame`. `real` is that run's journal.
     pub fn follow(&mut self, real: &Journal, frame: u64) {
         let own = if self.pace.is_some() { self.keep_time(real, frame) } else { Some(self.keep_step(real, frame)) };
         let Some(own) = own.filter(|own| (self.from..=self.ends).contains(own)) else { return };
@@ -71,7 +75,8 @@ impl Ghost {
         }
     }
 
-    /// Past its own last frame, it takes the dts and the input of the real run.
+    /// For a ghost at the same frame rate: extends its history with the real run's newer dts and input, and returns
+    /// `frame` unchanged.
     fn keep_step(&mut self, real: &Journal, frame: u64) -> u64 {
         while let Some(real_dt) = real.real_dt(self.history.last() + 1) {
             let last = self.history.last();
@@ -86,19 +91,22 @@ impl Ghost {
         frame
     }
 
-    /// Runs as far as the real run's `frame`, with that run's input at the same times. Returns its own nearest frame.
+    /// For a ghost at another frame rate: runs as far as the real run's `frame`, with that run's input at the same
+    /// times. Returns the ghost's nearest frame.
     fn keep_time(&mut self, real: &Journal, frame: u64) -> Option<u64> {
         /// Two paces drift apart, so there is little to learn from going on.
         const LONGEST: Flicks = 30 * SECOND;
-        let (pace, clock, index) =
-            (self.pace.as_mut()?, self.world.clock(), usize::try_from(frame.checked_sub(self.from)?).ok()?);
+        let pace = self.pace.as_mut()?;
+        let clock = self.world.clock();
+        let index = usize::try_from(frame.checked_sub(self.from)?).ok()?;
         while pace.real_ends.len() <= index {
             let dt = real.real_dt(self.from + pace.real_ends.len() as u64)?;
             pace.real_ends.push(pace.real_ends.last()? + clock.clamp(dt));
         }
         let target = Some(pace.real_ends[index]).filter(|target| *target <= LONGEST)?;
         while *pace.own_ends.last()? < target && self.history.last() < self.ends {
-            let (now, last) = (*pace.own_ends.last()?, self.history.last());
+            let now = *pace.own_ends.last()?;
+            let last = self.history.last();
             let dt = *pace.other.dts.get(pace.own_ends.len() - 1).or(pace.other.dts.last())?;
             self.history.seek(&mut self.world, last).ok()?;
             for edit in pace.retimer.next_frame(real, dt) {
@@ -117,12 +125,14 @@ impl Ghost {
         Some(self.from + nearest as u64)
     }
 
-    /// Where one of its own frames ends among those of the real run. `None` past those that it has seen.
+    /// Converts a frame of the ghost to a frame of the real run, with a fraction. `None` past the frames followed so
+    /// far.
     pub fn among_real_frames(&self, own: f64) -> Option<f64> {
         let Some(pace) = &self.pace else { return Some(own) };
         let end = *pace.own_ends.get((own as u64).checked_sub(self.from)? as usize)?;
         let after = pace.real_ends.partition_point(|real| *real < end).max(1);
-        let (earlier, later) = (pace.real_ends[after - 1], *pace.real_ends.get(after)?);
+        let earlier = pace.real_ends[after - 1];
+        let later = *pace.real_ends.get(after)?;
         Some((self.from + after as u64 - 1) as f64 + (end - earlier) as f64 / (later - earlier).max(1) as f64)
     }
 }

@@ -1,4 +1,5 @@
-//! Starts the simulation thread, and keeps what must stay within reach while game code holds that.
+//! This file starts the simulation thread, and passes commands and news between it and the editor or the attach server.
+//! It keeps its own copy of the history and a watchdog, so that a hang in game code can be named and saved.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -24,20 +25,22 @@ pub struct Host {
     messages: Receiver<Message>,
     outbox: Outbox,
     scene: Arc<Scene>,
-    /// A copy, which can be saved even while game code holds the thread.
+    /// A copy of the thread's history, which can be saved even while game code hangs that thread.
     history: History,
-    /// The window has the dts up to this frame, if it has yet to hear of a change to the history.
+    /// If the history has changed since the window was last told, the last frame whose dt the window still has right.
     untold: Option<u64>,
+    /// How many commands have been sent to the thread.
     sent: u64,
     latest: Option<Arc<Snapshot>>,
     watchdog: Watchdog,
     stuck: Option<Stuck>,
-    /// Helper threads end once it is dropped.
+    /// Background jobs hold a weak reference to this, and end once it is dropped.
     alive: Arc<()>,
 }
 
 impl Host {
-    /// Starts at `world`, a keyframe of `history`: paused, or following the game on `game_link`. `wake` is called when there is news.
+    /// Starts at `world`, a keyframe of `history`: paused, or following the game on `game_link`. `wake` is called when
+    /// there is news.
     pub fn start(
         scene: Arc<Scene>,
         (world, history): (Simulation, History),
@@ -49,7 +52,8 @@ impl Host {
         let (snapshot_outbox, snapshots) = crossbeam_channel::bounded(1);
         let (message_outbox, messages) = crossbeam_channel::unbounded();
         let outbox = Outbox { messages: message_outbox, wake: Arc::new(wake) };
-        let (current_call, pulse) = (Arc::<CurrentCall>::default(), Arc::<AtomicU64>::default());
+        let current_call = Arc::<CurrentCall>::default();
+        let pulse = Arc::<AtomicU64>::default();
         let links = Links {
             commands: command_inbox,
             snapshots: snapshot_outbox,
@@ -57,14 +61,17 @@ impl Host {
             outbox: outbox.clone(),
             pulse: pulse.clone(),
         };
-        let (own_scene, own_history, own_current_call, options) =
-            (scene.clone(), history.clone(), current_call.clone(), options.clone());
+        let own_scene = scene.clone();
+        let own_history = history.clone();
+        let own_current_call = current_call.clone();
+        let options = options.clone();
         let thread = threads::builder("simulation").spawn(move || {
             let session = Session::new(world, own_history, own_current_call, links.outbox.clone());
             SimulationThread::new(links, session, own_scene, options, game_link).run();
         });
         thread.map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
-        let (watchdog, untold) = (Watchdog::new(current_call, pulse), Some(history.first()));
+        let watchdog = Watchdog::new(current_call, pulse);
+        let untold = Some(history.first());
         Ok(Self {
             commands,
             snapshots,
@@ -85,12 +92,14 @@ impl Host {
         self.untold = Some(self.untold.map_or(frame, |earlier| earlier.min(frame)));
     }
 
+    /// Turns a message into news, or applies it to the copy of the history.
     fn take_in(&mut self, message: Message) -> Option<News> {
         match message {
             Message::Event(event) => return Some(News::Event(event)),
             Message::Ran(record) => return Some(News::Ran(record)),
             Message::History(history) => {
-                let (old, new) = (self.history.journal(), history.journal());
+                let old = self.history.journal();
+                let new = history.journal();
                 let same =
                     (new.first() + 1..=new.last()).take_while(|frame| old.real_dt(*frame) == new.real_dt(*frame));
                 self.note_change_after(same.last().unwrap_or(new.first()));
@@ -106,7 +115,8 @@ impl Host {
     }
 
     fn frames_after(&self, frame: u64) -> Frames {
-        let (history, after) = (&self.history, frame.max(self.history.first()));
+        let history = &self.history;
+        let after = frame.max(self.history.first());
         let dts = (after + 1..).map_while(|frame| history.journal().real_dt(frame)).collect();
         Frames { first: history.first(), after, dts, keyframes: history.keyframes().collect(), bytes: history.bytes() }
     }

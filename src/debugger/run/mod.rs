@@ -1,4 +1,5 @@
-//! Where the game stands and how it moves: running, stepping, seeking, breakpoints, and following an attached game.
+//! This module is the simulation thread and its state: running, stepping, seeking, breakpoints, and following an
+//! attached game. The editor starts it through `Host`.
 
 mod background_jobs;
 pub mod breakpoints;

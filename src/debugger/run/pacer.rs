@@ -1,4 +1,4 @@
-//! When the next frame is due, and the dt that it is given.
+//! This file decides when the simulation thread runs its next frame, and which dt that frame is given.
 
 use std::time::{Duration, Instant};
 
@@ -6,20 +6,22 @@ use crate::debugger::Pacing;
 use crate::sim::{Flicks, flicks, seconds};
 use crate::value::mix;
 
-/// Like a display's vertical sync, it gives a frame exactly its period, unless the game's own last frame took longer.
-/// Time lost to the editor or the system is made up instead, so that their load does not change the game.
+/// Times the frames of a run. Like a display's vertical sync, it gives a frame exactly its period, unless the game's
+/// own last frame took longer. Time lost to the editor or the system is made up instead, so that their load does not
+/// change the game.
 #[derive(Default)]
 pub struct Pacer {
     /// When the last frame was due. Deadlines follow one another exactly, so the rate holds without spinning.
     last: Option<Instant>,
 }
 
-/// The dt of new frame number `frame`.
+/// Adds the pacing's jitter to the dt `steady`. The noise depends only on `frame`, so it is repeatable.
 pub fn jittered(steady: Flicks, frame: u64, pacing: Pacing) -> Flicks {
     let noise = (mix(frame, 0x6a69_7474) >> 11) as f64 / (1_u64 << 52) as f64 - 1.0;
     steady + (steady as f64 * pacing.jitter * noise) as Flicks
 }
 
+/// How long a frame of `dt` lasts on the wall clock at the pacing's speed.
 fn wall_time(dt: Flicks, pacing: Pacing) -> Duration {
     /// A recorded stall is not sat through again.
     const LONGEST: Duration = Duration::from_secs(2);
@@ -32,7 +34,8 @@ impl Pacer {
         self.last.map(|due| due + wall_time(dt, pacing))
     }
 
-    /// Begins that frame, and returns its real dt. `worked` is how long the game's tasks took in the last one.
+    /// Begins a frame that is meant to take `dt`, and returns its real dt. `worked` is how long the game's tasks took
+    /// in the last frame.
     pub fn begin(&mut self, now: Instant, dt: Flicks, worked: Duration, pacing: Pacing) -> Flicks {
         const MOST_MADE_UP: Duration = Duration::from_millis(200);
         let overran = self.last.is_some() && pacing.speed == 1.0 && worked > wall_time(dt, pacing);

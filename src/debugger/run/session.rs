@@ -1,4 +1,5 @@
-//! A world, its history, and the moment in them that is shown.
+//! This file has the session: a world, its history, and the moment in them that the editor shows. The simulation thread
+//! owns it, and calls it to run, seek, step and edit.
 //!
 //! The world itself only ever stands between frames. A moment inside a frame is a copy that was stopped early, so
 //! stepping cannot change what the game does.
@@ -18,7 +19,7 @@ use crate::scene::Edit;
 use crate::sim::{Action, CurrentCall, Flicks, Pace, Probe, Walk};
 use crate::value::Name;
 
-/// The frame after the world's, stopped early.
+/// A copy of the world that has run only the first `calls` calls of the next frame.
 pub struct Inside {
     pub calls: usize,
     pub world: Simulation,
@@ -29,17 +30,20 @@ pub struct Inside {
 pub struct Session {
     pub world: Simulation,
     pub history: History,
+    /// Present while the moment shown is inside a frame.
     pub inside: Option<Inside>,
+    /// A second run with another outcome, which is shown beside this one.
     pub ghost: Option<Ghost>,
     /// Why the next frame fails.
     pub fault: Option<Error>,
     /// Counts the changes to what has been recorded. New frames and live input are not among them.
     pub revision: u64,
-    /// The earliest frame whose state those changes may have altered, since it was last taken.
+    /// The earliest frame whose state those changes may have altered. The snapshot builder takes it, to drop its stale
+    /// samples.
     pub altered_from: Option<u64>,
     /// The rate of new frames, where it is not the scene's.
     pub fps: Option<f64>,
-    /// Of the frame after the world's, or of one that was.
+    /// The cached trace of the next frame, or of the frame that has just run.
     trace: Option<Arc<Trace>>,
     /// The last frame, while it has a dt but has never run to its end. Its first whole run is live play.
     unplayed: Option<u64>,
@@ -47,14 +51,15 @@ pub struct Session {
     pub plays_live: bool,
     /// False if only an attached game can add frames, since it could not take over those that were run here.
     pub adds_frames: bool,
-    /// The log of frames up to this one has been sent.
+    /// The last frame whose log has been sent to the editor.
     logged: u64,
+    /// The place at which `draw` failed in the last frame, so that the same failure is reported only once.
     draw_fault: Option<String>,
     /// Buttons let go during a replay, which would otherwise stay held when new frames begin.
     late_releases: BTreeSet<Name>,
     /// The frames after which a change was made here, and not by the game's own program.
     changed_after: BTreeSet<u64>,
-    /// The first frame and the keyframes that the window's copy of the history has.
+    /// The result of `keyframes_held` when the host was last sent a copy of the history.
     mirrored: (u64, usize, u64),
     outbox: Outbox,
 }
@@ -63,7 +68,8 @@ impl Session {
     /// `world` is the history's start, before the edits that follow its frame.
     pub fn new(mut world: Simulation, history: History, current_call: Arc<CurrentCall>, outbox: Outbox) -> Self {
         history.journal().apply_edits(&mut world);
-        (world.watch_mut().current_call, world.watch_mut().costs) = (Some(current_call), Some(Vec::new()));
+        world.watch_mut().current_call = Some(current_call);
+        world.watch_mut().costs = Some(Vec::new());
         world.set_drawing(true);
         Self {
             logged: world.frame(),
@@ -92,7 +98,7 @@ impl Session {
         Moment { frame: self.world.frame(), calls: self.inside.as_ref().map_or(0, |inside| inside.calls), lines }
     }
 
-    /// For expressions, which need it so although they change nothing.
+    /// The state at this moment, for evaluating expressions. They need it mutable although they change nothing.
     pub fn shown_mut(&mut self) -> &mut Simulation {
         self.inside.as_mut().map_or(&mut self.world, |inside| &mut inside.world)
     }
@@ -121,7 +127,7 @@ impl Session {
         self.pace().dt(self.world.frame() + 1, 0)
     }
 
-    /// Fixes the next frame's dt, unless it is recorded already.
+    /// Adds the next frame to the history with `real_dt`, unless it is recorded already.
     fn plan_frame(&mut self, real_dt: Flicks) {
         if self.recorded_dt().is_none() && self.adds_frames {
             for button in std::mem::take(&mut self.late_releases) {
@@ -138,7 +144,8 @@ impl Session {
     pub fn run_frame(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> bool {
         self.plan_frame(real_dt);
         let frame = self.world.frame() + 1;
-        (self.inside, self.fault) = (None, None);
+        self.inside = None;
+        self.fault = None;
         self.trace.take_if(|trace| trace.frame != frame);
         let outcome = if self.unplayed.take_if(|unplayed| *unplayed == frame).is_some() {
             let (answers, outcome) = self.history.play(&mut self.world, probe);
@@ -156,6 +163,7 @@ impl Session {
         self.survives(outcome)
     }
 
+    /// Sends the editor the log of `frame`, unless it has had it, and any new failure of `draw`.
     fn report(&mut self, frame: u64) {
         const MOST_LINES: usize = 200;
         if frame > self.logged {
@@ -174,6 +182,7 @@ impl Session {
         self.draw_fault = place;
     }
 
+    /// Returns whether `outcome` is a success. If not, it reports the error and keeps it as the next frame's fault.
     fn survives(&mut self, outcome: Result<()>) -> bool {
         self.mirror_if_thinned();
         let Err(error) = outcome else { return true };
@@ -192,7 +201,8 @@ impl Session {
         self.reset_current_call();
     }
 
-    /// A frame that has failed or was stopped early leaves its last call there.
+    /// Clears the record of which call is running, since a frame that failed or was stopped early leaves its last call
+    /// there.
     pub fn reset_current_call(&self) {
         if let Some(current_call) = &self.world.watch().current_call {
             current_call.clear();
@@ -206,7 +216,8 @@ impl Session {
         let furthest = Moment::end_of(if self.adds_frames { u64::MAX } else { self.history.last() });
         let target = target.clamp(Moment::end_of(self.history.first()), furthest);
         if target.frame != self.world.frame() {
-            (self.inside, self.fault) = (None, None);
+            self.inside = None;
+            self.fault = None;
             // The last frame is always run, for its drawing and its costs.
             let last_played = self.unplayed.map_or(u64::MAX, |unplayed| unplayed - 1).min(self.history.last());
             let before = target.frame.saturating_sub(1).min(last_played).max(self.history.first());
@@ -256,7 +267,7 @@ impl Session {
         };
     }
 
-    /// The nearest stop from `origin` in the next frame.
+    /// The nearest moment in the next frame, in `direction` from `origin`, at which a step of `unit` stops.
     fn stop_ahead(&mut self, unit: Unit, origin: Moment, direction: Direction) -> Option<Moment> {
         let trace = self.trace_ahead();
         match (unit, direction) {
@@ -266,6 +277,7 @@ impl Session {
         }
     }
 
+    /// The trace of the next frame. That frame is added to the history if it is new.
     fn trace_ahead(&mut self) -> Arc<Trace> {
         self.plan_frame(self.steady_dt());
         // Tracing a large game takes seconds, and would pass for a call that is stuck if only its task were named.
@@ -307,6 +319,7 @@ impl Session {
         }
     }
 
+    /// Applies and records live input. During a replay input is ignored, except that releases are kept for later.
     pub fn input(&mut self, action: Action) {
         let replaying = self.recorded_dt().is_some();
         match &action {
@@ -319,7 +332,7 @@ impl Session {
         }
     }
 
-    /// The edits after `frame`, if a change made here is among them.
+    /// The edits after `frame` if the editor made any of them, and otherwise none.
     pub fn own_edits(&self, frame: u64) -> &[Edit] {
         if self.changed_after.contains(&frame) { self.history.journal().edits(frame) } else { &[] }
     }
@@ -330,7 +343,7 @@ impl Session {
         edits.iter().try_for_each(|edit| trial.apply(edit)).map(|()| trial)
     }
 
-    /// An attached game has run a frame after the last.
+    /// Records a frame that the attached game has run, with a copy of its state if it sent one.
     pub fn note_game_frame(&mut self, real_dt: Flicks, keyframe: Option<CopyOfGame>) {
         self.history.extend(real_dt);
         self.outbox.post(Message::Extended(real_dt));
@@ -350,7 +363,7 @@ impl Session {
         self.outbox.post(Message::Edited(last, edit));
     }
 
-    /// Its last edits were those of a change that was asked for here.
+    /// Notes that the attached game's last edits were those of a change that the editor asked for.
     pub fn note_game_change(&mut self, change: EditGroup) {
         let last = self.history.last();
         self.changed_after.insert(last);
@@ -375,6 +388,7 @@ impl Session {
         Ok(())
     }
 
+    /// Keeps the run so far as a ghost, before the history is changed after `frame`.
     fn keep_ghost(&mut self, frame: u64) {
         self.ghost.take_if(|ghost| ghost.kind == GhostKind::Preview);
         match &mut self.ghost {
@@ -388,9 +402,11 @@ impl Session {
         }
     }
 
-    /// Takes edits out of the past, or puts them back. The caller must then return to the moment that it wants.
+    /// Takes edits out of the past, or puts them back if `present`. The caller must then seek to the moment that it
+    /// wants.
     pub fn rewrite(&mut self, edits: &[(u64, Edit)], present: bool) {
-        let (first, last) = (self.history.first(), self.history.last());
+        let first = self.history.first();
+        let last = self.history.last();
         if edits.iter().any(|(frame, _)| *frame < first) {
             let text = "The history no longer reaches back to that change; restart to run without it.";
             return self.outbox.tell(Event::Warning(text.into()));
@@ -413,6 +429,7 @@ impl Session {
         }
     }
 
+    /// Replaces the frames after the start of the bot's `play` with that play.
     pub fn adopt(&mut self, play: &BotPlay) -> Result<()> {
         if play.first < self.history.first() {
             return Err(Error::input("the history no longer reaches back to where the bot began; explore again"));
@@ -444,6 +461,7 @@ impl Session {
         }
     }
 
+    /// Starts a ghost in which `edits` are made just before `frame`. The real run is not changed.
     pub fn preview(&mut self, frame: u64, edits: Vec<Edit>) -> Result<()> {
         // The check made these edits just before that frame, so the ghost has the very values that the finding gives.
         let mut ghost = Ghost::new(GhostKind::Preview, &self.history, frame.saturating_sub(1))?;
@@ -457,10 +475,13 @@ impl Session {
         self.mirror_if_thinned();
     }
 
+    /// Notes that the history has changed after `frame`, and drops what was worked out from the old one.
     fn note_revision(&mut self, frame: u64) {
-        (self.inside, self.trace, self.fault) = (None, None, None);
+        self.inside = None;
+        self.trace = None;
+        self.fault = None;
         self.revision += 1;
-        // Another pace is to be the only difference, so that ghost gets the change too.
+        // The frame rate must be a paced ghost's only difference, so it is rebuilt with the change.
         if let Some(paced) = self.ghost.as_mut().and_then(|ghost| ghost.pace.take()) {
             self.ghost = Ghost::at_pace(&self.history, paced.other).ok();
         }
@@ -469,17 +490,20 @@ impl Session {
         self.mirror();
     }
 
+    /// The first frame, the number of keyframes and the last keyframe: enough to tell when the keyframes have changed.
     fn keyframes_held(&self) -> (u64, usize, u64) {
         (self.history.first(), self.history.keyframes().count(), self.history.keyframe_for(u64::MAX))
     }
 
-    /// A stale copy would keep keyframes alive that the budget has let go.
+    /// Sends the host a new copy of the history if the keyframes have changed. A stale copy would keep keyframes in
+    /// memory that the budget has dropped.
     fn mirror_if_thinned(&mut self) {
         if self.mirrored != self.keyframes_held() {
             self.mirror();
         }
     }
 
+    /// Sends the host a copy of the history.
     fn mirror(&mut self) {
         self.mirrored = self.keyframes_held();
         self.outbox.post(Message::History(Box::new(self.history.clone())));

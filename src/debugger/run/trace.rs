@@ -1,19 +1,21 @@
-//! The calls of one frame, and the places among them at which a step stops.
+//! This file traces the calls of one frame, and finds the moments among them at which a step of the debugger stops. The
+//! session uses it for stepping, and the Frame panel for its table.
 
 use crate::debugger::{Direction, Moment, Unit};
 use crate::engine::{History, Simulation};
-use crate::sim::{Builtin, Call, Hook, seconds};
+use crate::sim::{Builtin, Call, seconds};
+use crate::subject::Hook;
 
 pub struct Trace {
     pub frame: u64,
-    /// If the frame fails, those before the one that fails.
+    /// The frame's calls in order. If the frame fails, these are the calls before the one that fails.
     pub calls: Vec<Call>,
     fails: bool,
     has_fixed_step: bool,
 }
 
 impl Trace {
-    /// Of the recorded frame after `before`.
+    /// Traces the recorded frame after `before`, by replaying it on a copy.
     pub fn of(history: &History, before: &Simulation) -> Self {
         let (calls, outcome) = history.trace(before);
         let (frame, clock) = (before.frame() + 1, before.clock());
@@ -51,8 +53,8 @@ impl Trace {
                 .map(move |lines| Moment { lines, ..Moment::before_call(self.frame, index) });
             lines.chain(last.filter(|_| index < self.calls.len()).map(|_| self.moment(index + 1)))
         };
-        let (calls, start) =
-            ((0..=self.calls.len()).filter(has_lines), |index: usize| Moment::before_call(self.frame, index));
+        let calls = (0..=self.calls.len()).filter(has_lines);
+        let start = |index: usize| Moment::before_call(self.frame, index);
         match direction {
             Direction::Forward => {
                 calls.filter(|index| start(index + 1) > origin).flat_map(stops).find(|stop| *stop > origin)
@@ -87,7 +89,7 @@ impl Trace {
     }
 }
 
-/// As in "follow", or "update of player".
+/// Describes a call for the user, as in "follow" or "update of player".
 pub fn describe(call: &Call) -> String {
     let step = call.step.map(|step| format!(", step {step}")).unwrap_or_default();
     match call.hook {

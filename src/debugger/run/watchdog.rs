@@ -1,4 +1,5 @@
-//! Notices game code that does not return, and names it.
+//! This file notices game code that hangs the simulation thread, and names the call. `Host` polls it from outside that
+//! thread.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,23 +11,24 @@ use crate::engine::History;
 use crate::sim::{CurrentCall, guarded};
 use crate::threads;
 
-/// A call that takes longer than this is not merely slow.
+/// A call that takes longer than this is reported as stuck.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A call that has not returned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stuck {
     pub task: String,
-    /// Empty in a task's own call, and until it is known.
+    /// The entity's name. It is empty in a task's own call, and until it is known.
     pub entity: String,
-    /// The entity's.
+    /// The entity's kind.
     pub kind: String,
     pub seconds: u64,
 }
 
-/// A current call, and since when it has named the same call.
+/// One thread's record of its running call, and how long that has named the same call.
 struct Watched {
     current_call: Arc<CurrentCall>,
+    /// The task, the entity and the entity's kind.
     names: [String; 3],
     since: Instant,
 }
@@ -36,16 +38,18 @@ impl Watched {
         Self { current_call, names: Default::default(), since: Instant::now() }
     }
 
-    /// `moved` is true if the thread is known to have got further, whatever its current call says.
+    /// Reads the running call, and restarts the timer if it has changed or if the thread is known to have `moved` on.
     fn look(&mut self, moved: bool) {
         let names = self.current_call.running();
         if moved || names[..2] != self.names[..2] {
-            (self.names, self.since) = (names, Instant::now());
+            self.names = names;
+            self.since = Instant::now();
         }
     }
 
     fn stuck(&self) -> Option<Stuck> {
-        let ([task, entity, kind], waited) = (self.names.clone(), self.since.elapsed());
+        let [task, entity, kind] = self.names.clone();
+        let waited = self.since.elapsed();
         (waited > PATIENCE && !(task.is_empty() && entity.is_empty())).then_some(Stuck {
             task,
             entity,
@@ -57,9 +61,11 @@ impl Watched {
 
 pub struct Watchdog {
     simulation: Watched,
+    /// A counter that the simulation thread raises with every piece of work.
     pulse: Arc<AtomicU64>,
     last_pulse: u64,
-    /// Where the simulation names only tasks: the same frames on another thread, which names entities too.
+    /// In a large game the simulation thread names only tasks. This is a replay of the same frames on another thread,
+    /// which names entities too.
     rerun: Option<Watched>,
 }
 
@@ -68,7 +74,7 @@ impl Watchdog {
         Self { simulation: Watched::new(current_call), pulse, last_pulse: 0, rerun: None }
     }
 
-    /// `entities` is how many the game had when it was last heard from.
+    /// Checks on the thread. `entities` is how many the game had in the last snapshot.
     pub fn look(&mut self, is_working: bool, history: &History, entities: usize) {
         let pulse = self.pulse.load(Ordering::Relaxed);
         self.simulation.look(std::mem::replace(&mut self.last_pulse, pulse) != pulse || !is_working);
@@ -89,7 +95,8 @@ impl Watchdog {
     }
 }
 
-/// Replays from the last keyframe, which is before any frame that has never ended.
+/// Replays from the last keyframe on a new thread, so as to hang in the same call. Returns that thread's record of its
+/// running call.
 fn rerun(history: History) -> Arc<CurrentCall> {
     let current_call = Arc::<CurrentCall>::default();
     let own = current_call.clone();

@@ -1,4 +1,5 @@
-//! Attaching to a running game, losing it, and attaching again.
+//! These are the editor's methods for attaching to a game that runs in another process. A background search finds the
+//! game, and starts again whenever the connection is lost.
 
 use std::time::Duration;
 
@@ -7,20 +8,24 @@ use crate::debugger::Debugger;
 use crate::editor::model::{Dialog, Document, Found, GameSearch, Wanted};
 use crate::editor::ui::{Level, widgets};
 
+/// The editor's connection to a game, or its search for one.
 pub struct Attachment {
+    /// Which game to look for, now or after the connection is lost.
     wanted: Wanted,
     search: Option<GameSearch>,
-    /// While no game is attached: what the banner says of that, and of the last try.
+    /// The banner's two lines while no game is attached: why there is none, and why the last attempt failed.
     absence: Option<[String; 2]>,
 }
 
 impl Attachment {
+    /// The banner's text, or `None` while a game is attached.
     pub fn absence(&self) -> Option<String> {
         self.absence.as_ref().map(|lines| lines.join("\n").trim_end().into())
     }
 }
 
 impl Editor {
+    /// Starts searching for the game with this name, process id or socket, or for any game if it is `None`.
     pub fn look_for_a_game(&mut self, game: Option<String>) {
         let what =
             game.as_ref().map_or("a game that calls `game.listen()`".into(), |game| format!("`{game}` to listen"));
@@ -36,6 +41,7 @@ impl Editor {
         self.attachment = Some(Attachment { wanted, search, absence: Some([why, String::new()]) });
     }
 
+    /// Reports that the connection has ended, and searches for the game again. Its last snapshot stays on screen.
     pub(super) fn lose_the_game(&mut self, why: &str) {
         if let Some(attachment) = self.attachment.take_if(|attachment| attachment.absence.is_none()) {
             let why = widgets::sentence(why);
@@ -47,8 +53,9 @@ impl Editor {
         }
     }
 
+    /// Acts on the search's latest result, and keeps the window waking so that the game goes on hearing from it.
     pub(super) fn keep_attached(&mut self) {
-        /// The game takes a window that is silent for much longer to be hung.
+        /// How often the window wakes. The game assumes that an editor which is silent for much longer has hung.
         const HEARTBEAT: Duration = Duration::from_millis(400);
         let Some(attachment) = &mut self.attachment else { return };
         self.ctx.request_repaint_after(HEARTBEAT);

@@ -1,4 +1,6 @@
-//! The editor: it draws the window, takes in the debugger's news, and carries out what the panels ask for.
+//! The `Editor` holds all of the window's state. In each UI frame eframe calls `tick`, which takes in the debugger's
+//! events and latest snapshot, and then `show`, which draws the panels and carries out the actions that they ask for.
+//! The other files of this folder add methods for files, naming and attaching.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,10 +15,10 @@ use crate::check::OtherPace;
 use crate::debugger::{Command, Debugger, Event, Host, Moment, Options, Snapshot, View};
 use crate::editor::chrome::{banners, dialogs, dock, menus, transport};
 use crate::editor::model::{
-    Action, AfterUndo, ConfigFolder, Dialog, Document, FilePurpose, FileWatch, Layout, Leaving, Loaded, Naming, Pane,
-    PendingScripts, Recovery, Settings, Source, Theme, recovery,
+    AfterUndo, ConfigFolder, Dialog, Document, DocumentSource, FilePurpose, FileWatch, Layout, Leaving, Loaded, Naming,
+    Pane, PendingScripts, Recovery, Settings, Theme, UiAction, recovery,
 };
-use crate::editor::panels::{AppContext, Focus, Panels};
+use crate::editor::panels::{AppContext, PanelFocus, Panels};
 use crate::editor::ui::{Level, Notices, Palette, theme};
 use crate::engine::{History, Journal, Simulation};
 use crate::error::{Error, Result};
@@ -26,7 +28,7 @@ use crate::threads;
 
 /// What the debugger and the window system were last told, so that each hears only of changes.
 #[derive(Default)]
-struct Told {
+struct LastSent {
     view: View,
     options: Option<Options>,
     scene: Option<Arc<Scene>>,
@@ -36,45 +38,58 @@ struct Told {
 /// A save of the scene that waits for the run to take the changes that were sent before it.
 pub struct PendingSave {
     pub path: PathBuf,
+    /// What to do once the scene is saved, such as quitting.
     pub then: Option<Leaving>,
+    /// When the save was asked for, so that the wait can time out.
     pub asked: Instant,
 }
 
+/// The whole editor: the open scene, the debugger that runs it, and the state of the window.
 pub struct Editor {
     pub ctx: Context,
+    /// The entity and task types that the program has registered.
     pub kinds: Kinds,
     pub document: Document,
     pub debugger: Debugger,
+    /// The debugger's options, such as pacing and breakpoints. Changes are sent at the end of each UI frame.
     pub options: Options,
-    pub focus: Focus,
+    /// The selection, plots and other state that the panels share.
+    pub focus: PanelFocus,
     pub pending_scripts: PendingScripts,
     pub panels: Panels,
+    /// The present arrangement of the docked panels.
     pub tree: Tree<Pane>,
+    /// The built-in and saved layouts that the View menu offers.
     pub layouts: Vec<Layout>,
     pub dialog: Option<Dialog>,
     pub notices: Notices,
     pub config: ConfigFolder,
     pub settings: Settings,
     pub recovery: Recovery,
+    /// Watches the open file for saves by other programs.
     pub watch: Option<FileWatch>,
     pub pending_save: Option<PendingSave>,
+    /// Set once quitting is decided, so that closing the window does not ask about unsaved changes again.
     pub may_close: bool,
-    /// The folder in which games listen.
+    /// The folder in which running games put the sockets that the editor attaches to.
     pub sockets: PathBuf,
+    /// Set while the editor is attached to a game, or is looking for one.
     pub attachment: Option<Attachment>,
-    /// Tuned values that the user has chosen to leave out of the scene.
+    /// Field changes made only in the run that the user chose not to save. Saving does not ask about them again.
     pub left_out: Vec<Edit>,
-    /// Shown until a run's first snapshot comes, so that a restart does not flash.
+    /// The latest snapshot. After a restart the old one stays until a new one comes, so that the window does not flash.
     pub snapshot: Arc<Snapshot>,
+    /// The settings as they were last read or written, to tell when they need saving.
     saved_settings: Settings,
-    told: Told,
+    told: LastSent,
 }
 
-/// Starts a run of `document` from `world`.
+/// Starts a debugger thread that runs `document` from `world`. A recording's frames become the run's history.
 pub(super) fn start(ctx: &Context, document: &Document, world: World, options: &Options) -> Result<Debugger> {
     let recorded = document.recording.as_ref().map(|recording| recording.journal.clone());
-    let (journal, ctx) = (recorded.unwrap_or_else(|| Journal::new(world.frame())), ctx.clone());
-    // A request without a delay draws twice, which news does not need.
+    let journal = recorded.unwrap_or_else(|| Journal::new(world.frame()));
+    let ctx = ctx.clone();
+    // egui draws twice for a request without a delay, and once is enough to show a new snapshot.
     let wake = move || ctx.request_repaint_after(Duration::from_nanos(1));
     let world = Simulation::new(world);
     let history = guarded(|| History::with_journal(&world, journal, options.history_bytes))?;
@@ -82,6 +97,7 @@ pub(super) fn start(ctx: &Context, document: &Document, world: World, options: &
 }
 
 impl Editor {
+    /// Reads the user's settings and layouts, and starts running `loaded`. Offers to recover edits left by a crash.
     pub fn new(ctx: &Context, kinds: &Kinds, config: ConfigFolder, loaded: Loaded, paused: bool) -> Result<Self> {
         theme::install(ctx);
         let mut notices = Notices::default();
@@ -99,7 +115,7 @@ impl Editor {
             debugger: start(ctx, &document, world, &options)?,
             document,
             options,
-            focus: Focus::default(),
+            focus: PanelFocus::default(),
             pending_scripts: PendingScripts::default(),
             panels: Panels::default(),
             tree: layout.ok().flatten().unwrap_or_default().to_tree(),
@@ -117,14 +133,14 @@ impl Editor {
             attachment: None,
             left_out: Vec::new(),
             snapshot: Arc::default(),
-            told: Told::default(),
+            told: LastSent::default(),
         };
         editor.apply_theme();
         editor.begin_document(&warnings, paused);
         Ok(editor)
     }
 
-    /// Takes a new run in place of the old one.
+    /// Switches to a new run, and forgets the marked finding and whatever else referred to the old one.
     pub(super) fn replace_debugger(&mut self, debugger: Debugger) {
         self.debugger = debugger;
         self.told.options = None;
@@ -134,7 +150,9 @@ impl Editor {
         self.debugger.send(Command::SetView(Box::new(self.told.view.clone())));
     }
 
-    pub fn take_in_news(&mut self) {
+    /// Handles the debugger's events and takes its latest snapshot. Then it sees to a waiting save, the open file and
+    /// the attached game.
+    pub fn poll_debugger(&mut self) {
         for event in self.debugger.poll() {
             match event {
                 Event::Logged(line) => self.notices.write_output(&line),
@@ -163,6 +181,7 @@ impl Editor {
         self.keep_attached();
     }
 
+    /// Draws one UI frame, and then carries out the actions that its keys, menus and panels asked for.
     pub fn show(&mut self, ui: &mut Ui) {
         let mut app = AppContext {
             snapshot: &self.snapshot,
@@ -194,7 +213,7 @@ impl Editor {
         let AppContext { view, mut actions, .. } = app;
         self.notices.show(ui, dock::quiet_corner(&self.tree, ui.content_rect()));
         let dropped = self.ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
-        actions.extend(dropped.map(|path| Action::Leave(Leaving::Open(Source::File(path)))));
+        actions.extend(dropped.map(|path| UiAction::Leave(Leaving::Open(DocumentSource::File(path)))));
         self.tell_debugger(view);
         for action in actions {
             if let Err(error) = self.carry_out(action) {
@@ -205,9 +224,10 @@ impl Editor {
         self.sync_title_and_config();
     }
 
-    /// eframe calls this even while the window is covered or minimised, when it does not call [`Self::show`].
+    /// Takes in the debugger's events and handles a request to close the window. eframe calls this even while the
+    /// window is covered or minimised, when it does not call [`Self::show`].
     pub fn tick(&mut self) {
-        self.take_in_news();
+        self.poll_debugger();
         if self.ctx.input(|input| input.viewport().close_requested()) && !self.may_close {
             if self.document.has_unsaved(&self.pending_scripts) {
                 self.dialog = Some(Dialog::Unsaved(Leaving::Quit));
@@ -221,6 +241,8 @@ impl Editor {
         }
     }
 
+    /// Sends the debugger the view (the data that the visible panels need), the options and the scene, each only if it
+    /// has changed.
     fn tell_debugger(&mut self, mut view: View) {
         view.selected.clone_from(&self.focus.selected);
         if view != self.told.view {
@@ -239,30 +261,30 @@ impl Editor {
         }
     }
 
-    fn carry_out(&mut self, action: Action) -> Result<()> {
+    fn carry_out(&mut self, action: UiAction) -> Result<()> {
         match action {
-            Action::Restart | Action::ApplyAndRestart(..) | Action::Name(Naming::Rename { .. }, _)
+            UiAction::Restart | UiAction::ApplyAndRestart(..) | UiAction::Name(Naming::Rename { .. }, _)
                 if self.document.is_attached =>
             {
                 return Err(Error::input(
                     "an attached game starts from its own code; start it again, and the editor attaches to it",
                 ));
             }
-            Action::Save(_) | Action::Browse(FilePurpose::SaveScene(_)) if self.document.is_attached => {
+            UiAction::Save(_) | UiAction::Browse(FilePurpose::SaveScene(_)) if self.document.is_attached => {
                 return Err(Error::input(
                     "an attached game's scene is not the editor's to save; save this moment or a recording instead",
                 ));
             }
-            Action::Send(command) => self.debugger.send(command),
-            Action::GoToFrame(frame) => {
+            UiAction::Send(command) => self.debugger.send(command),
+            UiAction::GoToFrame(frame) => {
                 self.debugger.send(Command::Seek(Moment::end_of(frame.min(self.debugger.history().last()))));
             }
-            Action::ToggleRun => {
+            UiAction::ToggleRun => {
                 self.debugger.send(if self.snapshot.is_paused() { Command::Run } else { Command::Pause });
             }
-            Action::Restart => self.restart()?,
-            Action::Undo | Action::Redo => {
-                let undoing = matches!(action, Action::Undo);
+            UiAction::Restart => self.restart()?,
+            UiAction::Undo | UiAction::Redo => {
+                let undoing = matches!(action, UiAction::Undo);
                 match if undoing { self.document.undo() } else { self.document.redo() } {
                     Some(AfterUndo::Rewrite(edits)) if edits.is_empty() => {}
                     Some(AfterUndo::Rewrite(edits)) if undoing => self.debugger.send(Command::Retract(edits)),
@@ -271,39 +293,40 @@ impl Editor {
                     None => {}
                 }
             }
-            Action::EditScene(label, edits) => {
+            UiAction::EditScene(label, edits) => {
                 if !self.document.edit_scene(label, edits) {
                     self.notices.tell(Level::Warning, "The scene has no place for that.");
                 }
             }
-            Action::ApplyAndRestart(label, edits) => self.apply_and_restart(label, edits)?,
-            Action::Name(naming, name) => self.name(naming, &name)?,
-            Action::RenameSelection => self.ask_to_rename()?,
-            Action::ToggleBookmark => {
+            UiAction::ApplyAndRestart(label, edits) => self.apply_and_restart(label, edits)?,
+            UiAction::Name(naming, name) => self.name(naming, &name)?,
+            UiAction::RenameSelection => self.ask_to_rename()?,
+            UiAction::ToggleBookmark => {
                 let frame = self.snapshot.position.moment.shown_frame();
                 if !self.focus.bookmarks.remove(&frame) {
                     self.focus.bookmarks.insert(frame);
                 }
             }
-            Action::SettleTuned { keeps, path, then } => self.settle_tuned(keeps, path, then)?,
-            Action::Leave(leaving) if self.document.has_unsaved(&self.pending_scripts) => {
+            UiAction::SettleTuned { keeps, path, then } => self.settle_tuned(keeps, path, then)?,
+            UiAction::Leave(leaving) if self.document.has_unsaved(&self.pending_scripts) => {
                 self.dialog = Some(Dialog::Unsaved(leaving));
             }
-            Action::Leave(leaving) | Action::Discard(leaving) => self.leave(leaving)?,
-            Action::Browse(purpose) => self.browse(purpose),
-            Action::Save(then) => self.save(then)?,
-            Action::Write(purpose, path) => self.write(purpose, path)?,
-            Action::Ask(dialog) => self.dialog = Some(dialog),
-            Action::Reveal(pane) => dock::reveal(&mut self.tree, pane),
-            Action::UseLayout(layout) => self.tree = layout.to_tree(),
-            Action::SaveLayout(name) => self.save_layout(&name)?,
-            Action::ForgetDraft(file) => recovery::forget(&file),
-            Action::Notify(level, text) => self.notices.tell(level, &text),
+            UiAction::Leave(leaving) | UiAction::Discard(leaving) => self.leave(leaving)?,
+            UiAction::Browse(purpose) => self.browse(purpose),
+            UiAction::Save(then) => self.save(then)?,
+            UiAction::Write(purpose, path) => self.write(purpose, path)?,
+            UiAction::Ask(dialog) => self.dialog = Some(dialog),
+            UiAction::Reveal(pane) => dock::reveal(&mut self.tree, pane),
+            UiAction::UseLayout(layout) => self.tree = layout.to_tree(),
+            UiAction::SaveLayout(name) => self.save_layout(&name)?,
+            UiAction::ForgetDraft(file) => recovery::forget(&file),
+            UiAction::Notify(level, text) => self.notices.tell(level, &text),
         }
         Ok(())
     }
 
-    /// Where another pace was being shown, it is shown again, so that the cure can be seen.
+    /// Edits the scene and runs it from the start. If a second run at another frame rate was being shown, it is shown
+    /// again, so that the user can see whether the edit has fixed the difference.
     fn apply_and_restart(&mut self, label: String, edits: Vec<Edit>) -> Result<()> {
         if !self.document.edit_scene(label, edits) {
             return Err(Error::input("the scene does not list all of that by name, so a restart would lose it"));
@@ -315,7 +338,7 @@ impl Editor {
         Ok(())
     }
 
-    /// A new thread takes over, so this also leaves behind one that is stuck.
+    /// Starts the scene again on a new debugger thread. That works even if the old thread is stuck in game code.
     pub(super) fn restart(&mut self) -> Result<()> {
         let runs = !self.snapshot.is_paused() && self.debugger.stuck().is_none();
         let world = threads::on_large_stack(|| self.document.scene().start())?;
@@ -335,6 +358,7 @@ impl Editor {
         });
     }
 
+    /// Brings the window's title, the settings file and the crash recovery draft up to date.
     fn sync_title_and_config(&mut self) {
         let mark = if self.document.has_unsaved(&self.pending_scripts) { " •" } else { "" };
         let title = format!("{}{mark} - tickscope", self.document.title);
@@ -354,7 +378,7 @@ impl Editor {
         if let Err(error) = outcome {
             self.notices.tell(Level::Warning, &error.to_string());
         }
-        // A thread that is stuck sends no news, so the window must look for itself.
+        // A stuck thread sends no events, so the window must wake by itself to notice the hang.
         if self.debugger.is_working() {
             self.ctx.request_repaint_after(Duration::from_millis(500));
         }

@@ -1,10 +1,12 @@
-//! Decides whether a key goes to a shortcut, a widget or the game.
+//! Decides whether a key goes to a shortcut, a widget or the game. The editor calls this at the start of each UI frame,
+//! unless a dialog is open.
 
 use egui::{Context, Key};
 
 use crate::editor::model::{Shortcut, shortcuts};
 use crate::editor::panels::{AppContext, Panels, viewport_id};
 
+/// Consumes the key presses that are meant for shortcuts, and queues their actions. Other keys are left in the input.
 pub fn dispatch(ctx: &Context, app: &mut AppContext, panels: &mut Panels) {
     let typing = ctx.text_edit_focused();
     // A widget that was reached with Tab needs Space and the arrows itself. The viewport does only while playing.

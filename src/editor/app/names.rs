@@ -1,4 +1,5 @@
-//! Adding and renaming, once a name has been given.
+//! These are the editor's methods for adding and renaming entities, tasks and script kinds. Most of them run once the
+//! user has typed a name into the naming dialog.
 
 use super::editor::Editor;
 use crate::debugger::{CodeLine, Command, EditGroup, EditScope};
@@ -12,11 +13,15 @@ use crate::sim::{Builtin, EntityOptions, EntitySpec, TaskOptions, TaskSpec};
 use crate::value::{Name, Value};
 use crate::words;
 
+/// The script that a new task kind starts with.
 const NEW_TASK: &str = "fn run(dt) {\n    \n}\n";
+/// The script that a new entity kind starts with.
 const NEW_ENTITY: &str = "fn defaults() { #{ x: 0.0, y: 0.0 } }\n\nfn update(dt) {\n    \n}\n\n\
                           fn draw() {\n    circle(this.x, this.y, 0.5, \"blue\");\n}\n";
 
 impl Editor {
+    /// Opens the rename dialog for the selection, if the scene declares it. For a copy such as `rock#3`, it is the
+    /// declaration `rock` that is renamed.
     pub(super) fn ask_to_rename(&mut self) -> Result<()> {
         let selected =
             self.focus.selected.clone().ok_or_else(|| Error::input("select an entity or a task to rename"))?;
@@ -31,6 +36,7 @@ impl Editor {
         Ok(())
     }
 
+    /// Carries out the addition or the renaming for which the user has typed `name`.
     pub(super) fn name(&mut self, naming: Naming, name: &str) -> Result<()> {
         match naming {
             Naming::Script { is_task } => {
@@ -51,11 +57,14 @@ impl Editor {
         Ok(())
     }
 
-    pub(super) fn open(&mut self, spot: CodeLine) {
-        self.focus.spot = Some(spot);
+    /// Brings the Script panel to the front, at the line `line_of_code`.
+    pub(super) fn open(&mut self, line_of_code: CodeLine) {
+        self.focus.line_of_code = Some(line_of_code);
         dock::reveal(&mut self.tree, Pane::Script);
     }
 
+    /// Adds an entity or a task to the run and the scene, and selects it. `edits` first defines its script, if that is
+    /// new.
     fn add(&mut self, mut edits: Vec<Edit>, name: &str, kind: &str, state: Value, is_task: bool) {
         edits.push(if is_task {
             Edit::AddTask(Box::new(TaskSpec::new(name, kind, state, &TaskOptions::new().sort(20))))
@@ -63,11 +72,12 @@ impl Editor {
             Edit::AddEntity(Box::new(EntitySpec::new(name, kind, state, &EntityOptions::new())))
         });
         self.focus.select(name);
-        // A new script fills in its own state.
+        // A new script supplies its own default state. For an existing kind, the debugger fills in missing fields.
         let command = if edits.len() > 1 { Command::Change } else { Command::FillIn };
         self.debugger.send(command(EditGroup::new(format!("adding {name}"), edits, EditScope::RunAndScene)));
     }
 
+    /// Renames in the scene and restarts the run. Scripts are not rewritten, so it warns if they use the old name.
     fn rename(&mut self, from: &Name, to: &str, is_kind: bool) -> Result<()> {
         if self.document.recording.is_some() || (!is_kind && self.document.scene().setup.running.is_some()) {
             return Err(Error::input(
@@ -81,7 +91,7 @@ impl Editor {
         self.restart()?;
         if is_kind {
             self.pending_scripts.rename(from, to);
-            self.focus.spot = Some(CodeLine::Script(to.into(), 0));
+            self.focus.line_of_code = Some(CodeLine::Script(to.into(), 0));
         } else if let Some(copy) =
             self.focus.selected.clone().as_ref().and_then(|name| name.strip_prefix(from.as_str()))
         {

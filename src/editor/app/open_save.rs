@@ -1,4 +1,5 @@
-//! Opening, saving and reloading files.
+//! These are the editor's methods for opening and saving files, and for reloading the scene when another program
+//! changes it. They run for the actions of the File menu and its dialogs.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,14 +9,14 @@ use egui::ViewportCommand;
 use super::editor::{Editor, PendingSave, start};
 use crate::debugger::{CodeLine, Command, EditGroup, EditScope, Options};
 use crate::editor::model::{
-    Dialog, FileChoice, FilePurpose, FileWatch, Layout, Leaving, Loaded, PendingScripts, Source, recovery,
+    Dialog, DocumentSource, FileChoice, FilePurpose, FileWatch, Layout, Leaving, Loaded, PendingScripts, recovery,
 };
-use crate::editor::panels::{Focus, Panels};
+use crate::editor::panels::{PanelFocus, Panels};
 use crate::editor::ui::Level;
 use crate::error::{Error, Result};
 use crate::scene::{Edit, Scene};
 
-/// The edits that give a run of `old` the code of `new`.
+/// The edits that load the new or changed scripts of `new` into a run of `old`.
 fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
     let helpers = (old.about.helpers != new.about.helpers).then(|| Edit::SetHelpers(new.about.helpers.clone()));
     let changed = new.about.scripts.iter().filter(|(kind, source)| old.about.scripts.get(*kind) != Some(source));
@@ -24,7 +25,8 @@ fn code_changes(old: &Scene, new: &Scene) -> Vec<Edit> {
 }
 
 impl Editor {
-    /// The first things to do with a document that has just been opened.
+    /// Sets up a newly opened document: shows its warnings, verifies a recording, selects the first entity that has
+    /// state, and runs unless `paused`.
     pub(super) fn begin_document(&mut self, warnings: &[Error], paused: bool) {
         for warning in warnings {
             self.notices.tell(Level::Warning, &warning.to_string());
@@ -50,10 +52,11 @@ impl Editor {
         self.ctx.send_viewport_cmd(ViewportCommand::Close);
     }
 
+    /// Closes the open document to open another, attach or quit. It does not ask about unsaved changes.
     pub(super) fn leave(&mut self, leaving: Leaving) -> Result<()> {
         match leaving {
             Leaving::Open(source) => self.open_source(&source),
-            Leaving::Attach(game) => self.open_source(&Source::Empty).map(|()| self.look_for_a_game(game)),
+            Leaving::Attach(game) => self.open_source(&DocumentSource::Empty).map(|()| self.look_for_a_game(game)),
             Leaving::Quit => {
                 self.quit();
                 Ok(())
@@ -61,7 +64,7 @@ impl Editor {
         }
     }
 
-    fn open_source(&mut self, source: &Source) -> Result<()> {
+    fn open_source(&mut self, source: &DocumentSource) -> Result<()> {
         // Nothing is dropped until the new scene is known to start.
         let Loaded { document, world, warnings } = Loaded::from(source, &self.kinds)?;
         let options = Options {
@@ -70,13 +73,18 @@ impl Editor {
             ..Options::default()
         };
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
-        (self.document, self.options, self.focus, self.panels) =
-            (document, options, Focus::default(), Panels::default());
-        (self.pending_scripts, self.pending_save, self.attachment) = (PendingScripts::default(), None, None);
+        self.document = document;
+        self.options = options;
+        self.focus = PanelFocus::default();
+        self.panels = Panels::default();
+        self.pending_scripts = PendingScripts::default();
+        self.pending_save = None;
+        self.attachment = None;
         self.notices.log.clear();
+        self.left_out.clear();
         match source {
-            Source::File(path) => self.settings.note_recent(path),
-            Source::Draft(draft) => {
+            DocumentSource::File(path) => self.settings.note_recent(path),
+            DocumentSource::Draft(draft) => {
                 self.pending_scripts = draft.pending_scripts.clone();
                 let first = self.pending_scripts.kinds().next().cloned();
                 if let Some(kind) = first {
@@ -85,9 +93,9 @@ impl Editor {
                 self.recovery.update(&self.ctx, &self.document, &self.pending_scripts)?;
                 recovery::forget(&draft.file);
             }
-            Source::Empty | Source::Example(_) => {}
+            DocumentSource::Empty | DocumentSource::Example(_) => {}
         }
-        self.begin_document(&warnings, matches!(source, Source::Empty));
+        self.begin_document(&warnings, matches!(source, DocumentSource::Empty));
         Ok(())
     }
 
@@ -96,6 +104,8 @@ impl Editor {
         self.dialog = Some(Dialog::Browse(Box::new(choice)));
     }
 
+    /// Saves the scene to its own file, and then does `then`. It asks first if there is no file yet, or if another
+    /// program has changed it.
     pub(super) fn save(&mut self, then: Option<Leaving>) -> Result<()> {
         match self.document.path.clone() {
             Some(path) if self.document.is_changed_on_disk() => self.dialog = Some(Dialog::ChangedOnDisk(path, then)),
@@ -105,6 +115,8 @@ impl Editor {
         Ok(())
     }
 
+    /// Opens `path` or saves to it, as `purpose` says. Saving a scene takes several steps: the user is asked about
+    /// fields that were changed only in the run, typed scripts are applied, and then `finish_saving` writes the file.
     pub(super) fn write(&mut self, purpose: FilePurpose, path: PathBuf) -> Result<()> {
         match purpose {
             FilePurpose::SaveScene(then)
@@ -126,7 +138,7 @@ impl Editor {
                 }
                 self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
             }
-            FilePurpose::Open => return self.open_source(&Source::File(path)),
+            FilePurpose::Open => return self.open_source(&DocumentSource::File(path)),
             _ if self.attachment.as_ref().is_some_and(|attachment| attachment.absence().is_some()) => {
                 return Err(Error::input(
                     "the history was in the game's process; what its flight recorder has left opens with File > Open",
@@ -142,6 +154,8 @@ impl Editor {
         Ok(())
     }
 
+    /// Goes on with a save once the user has said whether the scene `keeps` the fields that were changed only in the
+    /// run.
     pub(super) fn settle_tuned(&mut self, keeps: bool, path: PathBuf, then: Option<Leaving>) -> Result<()> {
         self.left_out = self.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
         if keeps && self.document.edit_scene("writing tuned values to the scene".into(), self.left_out.clone()) {
@@ -150,8 +164,10 @@ impl Editor {
         self.write(FilePurpose::SaveScene(then), path)
     }
 
+    /// Writes the scene that is waiting to be saved, once the debugger has handled every command or the wait times out.
+    /// If a typed script could not be applied, the document stays open so that its text is not lost.
     pub(super) fn finish_saving(&mut self) -> Result<()> {
-        /// A run that is stuck never answers.
+        /// The wait needs a limit because a run that is stuck never answers.
         const LONGEST_WAIT: Duration = Duration::from_secs(3);
         let is_due = |save: &mut PendingSave| self.debugger.is_current() || save.asked.elapsed() > LONGEST_WAIT;
         let Some(PendingSave { path, then, .. }) = self.pending_save.take_if(is_due) else { return Ok(()) };
@@ -171,7 +187,8 @@ impl Editor {
         self.notices.tell(Level::Note, &format!("Saved {}", path.display()));
     }
 
-    /// Takes in what another program has saved to the open file.
+    /// Reloads the open file if another program has saved it. Changed scripts go into the run at once. The rest of the
+    /// scene is replaced only if the editor has no unsaved edits to it.
     pub(super) fn follow_the_file(&mut self) {
         const NOT_RELOADED: &str = "The file was not reloaded.";
         if self.watch.as_ref().map(|watch| &watch.path) != self.document.path.as_ref() {
@@ -182,12 +199,13 @@ impl Editor {
         if !self.document.is_changed_on_disk() {
             return;
         }
-        let newer = match Loaded::from(&Source::File(watch.path.clone()), &self.kinds) {
+        let newer = match Loaded::from(&DocumentSource::File(watch.path.clone()), &self.kinds) {
             Ok(loaded) => loaded.document,
             Err(error) => return self.notices.tell(Level::Error, &format!("{NOT_RELOADED} {error}")),
         };
         let old = self.document.saved().unwrap_or(self.document.scene());
-        let (edits, same_setup) = (code_changes(old, newer.scene()), old.setup == newer.scene().setup);
+        let edits = code_changes(old, newer.scene());
+        let same_setup = old.setup == newer.scene().setup;
         let (level, text) = match (self.document.is_dirty(), same_setup) {
             (true, _) => {
                 (Level::Warning, "has changed on disk. Its scripts are reloaded; saving will ask about the rest")
@@ -211,6 +229,7 @@ impl Editor {
         Ok(())
     }
 
+    /// Saves the panel layout and the window's size for the next start.
     pub fn remember_layout(&self) {
         // The window is closing, so there is nowhere left to report a failure, and only the layout is lost.
         let _ = self.config.save_last_layout(&Layout::of(&self.tree, ""));

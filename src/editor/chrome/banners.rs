@@ -1,15 +1,16 @@
-//! Says why the game does not go on, for as long as that lasts: a fault, a hang, a search, no game attached, or
-//! one that cannot be replayed.
+//! Draws the banner at the bottom of the window that says why the game is not running on. The reason may be a fault, a
+//! hang, a backward search for a breakpoint, no attached game, or a game that cannot be replayed. The editor calls it
+//! in every UI frame, and the banner stays for as long as its reason does.
 
 use egui::{Align2, Context, Id, vec2};
 
 use crate::debugger::{Command, Direction, Unit};
-use crate::editor::model::{Action, FilePurpose};
+use crate::editor::model::{FilePurpose, UiAction};
 use crate::editor::panels::{AppContext, link_to_fault};
 use crate::editor::ui::{Level, Palette, notices, theme, widgets};
 use crate::sim::Actor;
 
-/// A banner stands on `floor`.
+/// Draws the banner, if one is needed, just above the y coordinate `floor`.
 pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
     let area = egui::Area::new(Id::unique("banner"))
         .anchor(Align2::CENTER_BOTTOM, vec2(0.0, floor - ctx.content_rect().bottom() - 8.0));
@@ -24,6 +25,7 @@ pub fn show(ctx: &Context, app: &mut AppContext, floor: f32) {
     }
 }
 
+/// Shows the progress of a backward search for a breakpoint hit. `share` is the fraction done.
 fn search(ui: &mut egui::Ui, app: &mut AppContext, share: f32) {
     notices::card(ui, Level::Note, 440.0, |ui| {
         ui.horizontal(|ui| {
@@ -37,8 +39,10 @@ fn search(ui: &mut egui::Ui, app: &mut AppContext, share: f32) {
     });
 }
 
+/// Shows the banner for game code that is stuck or has failed, if there is any.
 fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
-    let (stuck, fault) = (app.debugger.stuck(), app.snapshot.status.fault.as_ref());
+    let stuck = app.debugger.stuck();
+    let fault = app.snapshot.status.fault.as_ref();
     let message = match (&stuck, fault) {
         (Some(call), _) => {
             let entity =
@@ -67,10 +71,10 @@ fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
                     link_to_fault(ui, app, fault);
                 }
                 if ui.button("Save recording…").clicked() {
-                    app.act(Action::Browse(FilePurpose::SaveRecording));
+                    app.act(UiAction::Browse(FilePurpose::SaveRecording));
                 }
                 if !app.document.is_attached && ui.button("Start again").clicked() {
-                    app.act(Action::Restart);
+                    app.act(UiAction::Restart);
                 }
             });
         });

@@ -1,14 +1,18 @@
-//! The questions that the editor asks, one at a time, over the window.
+//! Draws the editor's modal dialogs, of which one at most is open. A dialog changes nothing in the document itself: its
+//! answer is an `UiAction` for the editor to carry out.
 
 use egui::{Context, Event, Id, Key, TextEdit, Ui};
 
 use super::file_browser;
 use crate::editor::model::naming::{rules_using, scripts_using};
-use crate::editor::model::{Action, Dialog, FilePurpose, Leaving, Naming, Source, file_name, shortcuts, spot_title};
+use crate::editor::model::{
+    Dialog, DocumentSource, FilePurpose, Leaving, Naming, UiAction, code_line_title, file_name, shortcuts,
+};
 use crate::editor::panels::AppContext;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::Edit;
 
+/// The mouse gestures and panel keys that Help lists after the global shortcuts.
 const MOUSE: [(&str, &str); 13] = [
     ("Drag a task or an entity", "Reorder"),
     ("Right-click a row or a tab", "More commands"),
@@ -41,8 +45,9 @@ pub fn show(ctx: &Context, open: &mut Option<Dialog>, app: &mut AppContext) {
     app.actions.extend(modal.inner);
 }
 
-/// The first answer is the usual one. `dismiss` labels the button that does nothing.
-fn answers(ui: &mut Ui, dismiss: &str, answers: Vec<(&str, Action)>) -> Option<Action> {
+/// Shows a dialog's buttons, and returns the action of the one clicked. The first answer is highlighted as the default.
+/// `dismiss` labels the button that only closes the dialog.
+fn answers(ui: &mut Ui, dismiss: &str, answers: Vec<(&str, UiAction)>) -> Option<UiAction> {
     let mut chosen = None;
     widgets::button_row(ui, |ui| {
         for (index, (label, action)) in answers.into_iter().enumerate() {
@@ -59,8 +64,8 @@ fn answers(ui: &mut Ui, dismiss: &str, answers: Vec<(&str, Action)>) -> Option<A
     chosen
 }
 
-/// The same, where Enter gives the usual answer. That must be one which loses nothing.
-fn answers_or_enter(ui: &mut Ui, dismiss: &str, choices: Vec<(&str, Action)>) -> Option<Action> {
+/// Like `answers`, but Enter also chooses the first answer, which must therefore be one that loses no work.
+fn answers_or_enter(ui: &mut Ui, dismiss: &str, choices: Vec<(&str, UiAction)>) -> Option<UiAction> {
     // The Enter that opened the dialog may still be held.
     let is_enter = |event: &Event| matches!(event, Event::Key { key: Key::Enter, pressed: true, repeat: false, .. });
     let entered = ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.events.iter().any(is_enter));
@@ -69,7 +74,13 @@ fn answers_or_enter(ui: &mut Ui, dismiss: &str, choices: Vec<(&str, Action)>) ->
 }
 
 /// Asks for a line of text, which Enter or the button `verb` accepts once it is not empty.
-fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnOnce(&str) -> Action) -> Option<Action> {
+fn line(
+    ui: &mut Ui,
+    name: &str,
+    text: &mut String,
+    verb: &str,
+    accept: impl FnOnce(&str) -> UiAction,
+) -> Option<UiAction> {
     let field = ui.add(TextEdit::singleline(text).hint_text(name).desired_width(f32::INFINITY)).accessible_name(name);
     let entered = widgets::entered(&field);
     if ui.memory(|memory| memory.focused().is_none()) {
@@ -84,14 +95,19 @@ fn line(ui: &mut Ui, name: &str, text: &mut String, verb: &str, accept: impl FnO
         .filter(|_| !text.trim().is_empty())
 }
 
-fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> Option<Action> {
-    let (scene, catalog, colors) = (app.document.scene(), &app.snapshot.game.outline, Palette::of(ui));
+/// Draws the dialog that names or renames something. For a rename, it lists the code that uses the old name.
+fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> Option<UiAction> {
+    let scene = app.document.scene();
+    let catalog = &app.snapshot.game.outline;
+    let colors = Palette::of(ui);
     ui.heading(naming.title());
     let mut objection = naming.objection(typed.trim(), scene, catalog);
     let is_refused = objection.is_some();
     let (verb, about) = if let Naming::Rename { from, .. } = naming {
         objection.take_if(|_| from == typed.trim());
-        let lines = scripts_using(scene, from).into_iter().map(|spot| format!("`{}`", spot_title(catalog, &spot)));
+        let lines = scripts_using(scene, from)
+            .into_iter()
+            .map(|line_of_code| format!("`{}`", code_line_title(catalog, &line_of_code)));
         let users: Vec<String> =
             lines.chain(rules_using(scene, from).map(|rule| format!("the rule `{rule}`"))).take(12).collect();
         if !users.is_empty() {
@@ -106,30 +122,33 @@ fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> O
         || widgets::prose(about, &theme::BODY, colors.weak),
         |text| widgets::prose(&text, &theme::BODY, colors.red),
     ));
-    line(ui, "Name", typed, verb, |name| Action::Name(naming.clone(), name.into())).filter(|_| !is_refused)
+    line(ui, "Name", typed, verb, |name| UiAction::Name(naming.clone(), name.into())).filter(|_| !is_refused)
 }
 
-fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action> {
+/// Draws the inside of `dialog`, and returns the user's answer once there is one.
+fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiAction> {
     let title = &app.document.title;
     match dialog {
         Dialog::Browse(choice) => file_browser::show(choice, ui),
         Dialog::Unsaved(leaving) => {
             ui.heading(format!("Save the changes to {title}?"));
             ui.label("They are lost if you go on without saving.");
-            let (save, discard) = (Action::Save(Some(leaving.clone())), Action::Discard(leaving.clone()));
+            let save = UiAction::Save(Some(leaving.clone()));
+            let discard = UiAction::Discard(leaving.clone());
             answers_or_enter(ui, "Cancel", vec![("Save", save), ("Don't save", discard)])
         }
         Dialog::Replace(purpose, path) => {
             ui.heading(format!("Replace {}?", file_name(path)));
             ui.label(format!("{} is there already.", path.display()));
-            answers(ui, "Cancel", vec![("Replace", Action::Write(purpose.clone(), path.clone()))])
+            answers(ui, "Cancel", vec![("Replace", UiAction::Write(purpose.clone(), path.clone()))])
         }
         Dialog::ChangedOnDisk(path, then) => {
             ui.heading(format!("{title} has changed on disk"));
             ui.label("Another program has saved it since it was opened here. Overwriting loses those changes.");
             let purpose = FilePurpose::SaveScene(then.clone());
-            let reload = Action::Discard(Leaving::Open(Source::File(path.clone())));
-            let (elsewhere, overwrite) = (Action::Browse(purpose.clone()), Action::Write(purpose, path.clone()));
+            let reload = UiAction::Discard(Leaving::Open(DocumentSource::File(path.clone())));
+            let elsewhere = UiAction::Browse(purpose.clone());
+            let overwrite = UiAction::Write(purpose, path.clone());
             answers_or_enter(
                 ui,
                 "Cancel",
@@ -139,11 +158,11 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
         Dialog::Recover(draft) => {
             ui.heading(format!("Recover the changes to {}?", draft.title));
             ui.label("The editor ended before they were saved.");
-            let recover = Action::Leave(Leaving::Open(Source::Draft(draft.clone())));
+            let recover = UiAction::Leave(Leaving::Open(DocumentSource::Draft(draft.clone())));
             answers_or_enter(
                 ui,
                 "Later",
-                vec![("Recover", recover), ("Discard", Action::ForgetDraft(draft.file.clone()))],
+                vec![("Recover", recover), ("Discard", UiAction::ForgetDraft(draft.file.clone()))],
             )
         }
         Dialog::Intended(finding, why) => {
@@ -151,7 +170,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
             ui.label(widgets::prose(&widgets::sentence(&finding.message), &theme::BODY, Palette::of(ui).text));
             ui.weak("The reason goes into the scene's allow list, and the finding is no longer reported.");
             let allow = |why: &str| {
-                Action::EditScene(
+                UiAction::EditScene(
                     "allowing a finding".into(),
                     vec![Edit::Allow(crate::check::Allow { why: why.into(), ..finding.allow.clone() })],
                 )
@@ -161,7 +180,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
         Dialog::NameLayout(name) => {
             ui.heading("Save this layout");
             ui.weak("It is listed in the View menu, and replaces a layout of yours that has the same name.");
-            line(ui, "Name", name, "Save", |name| Action::SaveLayout(name.into()))
+            line(ui, "Name", name, "Save", |name| UiAction::SaveLayout(name.into()))
         }
         Dialog::Name(naming, typed) => name(ui, app, naming, typed),
         Dialog::KeepTuned(path, then) => {
@@ -172,7 +191,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
                 fields.join(", ")
             );
             ui.label(widgets::prose(&crate::words::shorten(&text, 600), &theme::BODY, Palette::of(ui).text));
-            let settle = |keeps: bool| Action::SettleTuned { keeps, path: path.clone(), then: then.clone() };
+            let settle = |keeps: bool| UiAction::SettleTuned { keeps, path: path.clone(), then: then.clone() };
             answers_or_enter(ui, "Cancel", vec![("Keep and save", settle(true)), ("Save without", settle(false))])
         }
         Dialog::ChooseGame(games) => {
@@ -181,7 +200,7 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<Action
                 .iter()
                 .filter(|it| ui.button(format!("{}, process {}", it.status.game, it.status.pid)).clicked())
                 .last();
-            let action = chosen.map(|game| Action::Leave(Leaving::Attach(Some(game.socket.display().to_string()))));
+            let action = chosen.map(|game| UiAction::Leave(Leaving::Attach(Some(game.socket.display().to_string()))));
             answers(ui, "Cancel", Vec::new()).or(action)
         }
         Dialog::Help => {

@@ -1,27 +1,33 @@
-//! The docked panels: their tabs, and which of them is drawn where.
+//! Draws the docked panels and their tabs with `egui_tiles`, in the central area of the window. It also tells the
+//! editor where banners and notices can go without covering much.
 
 use egui::{Color32, Rect, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
 use egui_tiles::{Behavior, ResizeState, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse};
 
-use super::docking::{Landing, TAB_BAR, groups};
+use super::docking::{DropTarget, TAB_BAR, groups};
 use crate::editor::model::Pane;
 use crate::editor::panels::{AppContext, Panels};
 use crate::editor::ui::{Palette, widgets};
 
+/// What `egui_tiles` calls back into during one UI frame, to draw panels and style tabs.
 struct Dock<'a, 'b> {
     panels: &'a mut Panels,
     app: &'a mut AppContext<'b>,
     colors: &'static Palette,
+    /// The tab that the user has just closed.
     closed: Option<TileId>,
+    /// The area to highlight for the tab that is being dragged.
     landing: Option<Rect>,
 }
 
+/// Draws every visible panel. When a tab is dropped, the move that `egui_tiles` made is reverted and the tab is placed
+/// where `DropTarget` says.
 pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut AppContext) {
     if tree.is_empty() {
         return widgets::placeholder(ui, "Every panel is closed. The View menu opens them again.");
     }
     let (pointer, is_released) = ui.input(|input| (input.pointer.interact_pos(), input.pointer.any_released()));
-    let drag = tree.dragged_id(ui).zip(pointer).and_then(|(tile, at)| Some((tile, Landing::at(tree, tile, at)?)));
+    let drag = tree.dragged_id(ui).zip(pointer).and_then(|(tile, at)| Some((tile, DropTarget::at(tree, tile, at)?)));
     let before_the_drop = (drag.is_some() && is_released).then(|| tree.clone());
     let mut dock = Dock {
         panels,
@@ -44,13 +50,14 @@ fn largest_group(tree: &Tree<Pane>) -> Option<(TileId, Rect)> {
     groups(tree).max_by(|a, b| a.1.area().total_cmp(&b.1.area()))
 }
 
-/// The bottom of the `window`, or the top of the timeline if that stands there.
+/// The y coordinate that banners and notices stay above: the top of the timeline if it is in the lower half of the
+/// `window`, or else the window's bottom.
 pub fn floor(tree: &Tree<Pane>, window: Rect) -> f32 {
     let timeline = tree.tiles.find_pane(&Pane::Timeline).and_then(|id| tree.tiles.rect(id));
     timeline.filter(|rect| rect.top() > window.center().y).map_or(window.bottom(), |rect| rect.top() - TAB_BAR)
 }
 
-/// Where notices cover least: low in the largest panel, above any row of buttons.
+/// The bottom right corner for notices, where they cover least: low in the largest panel, above any row of buttons.
 pub fn quiet_corner(tree: &Tree<Pane>, window: Rect) -> egui::Pos2 {
     let rect = largest_group(tree).map_or(window, |(_, rect)| rect);
     egui::pos2(rect.right() - 12.0, rect.bottom().min(floor(tree, window)) - 34.0)
@@ -150,7 +157,8 @@ impl Behavior<Pane> for Dock<'_, '_> {
     }
 
     fn paint_drag_preview(&self, _: &Visuals, painter: &egui::Painter, _: Option<Rect>, among_tabs: Rect) {
-        let (rect, blue) = (self.landing.unwrap_or(among_tabs), self.colors.blue);
+        let rect = self.landing.unwrap_or(among_tabs);
+        let blue = self.colors.blue;
         painter.rect(rect, 1, blue.gamma_multiply(0.25), Stroke::new(1.0, blue), egui::StrokeKind::Inside);
     }
 }

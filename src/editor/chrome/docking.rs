@@ -1,17 +1,22 @@
-//! Where a dragged tab lands. `egui_tiles` picks the nearest centre of any half of any tile, which at the edge of a wide
-//! panel is in its neighbour; here it is always the group under the pointer.
+//! Decides where a dragged tab is docked, for `dock`. `egui_tiles` would pick the nearest centre of any half of any
+//! tile, which at the edge of a wide panel lies in its neighbour. Here the target is always the group under the
+//! pointer.
 
 use egui::{Pos2, Rect};
 use egui_tiles::{Container, LinearDir, Tile, TileId, Tree};
 
 use crate::editor::model::Pane;
 
+/// The height of a tab bar, in points.
 pub const TAB_BAR: f32 = 25.0;
 
-pub struct Landing {
+/// The place where a dragged tab would be docked.
+pub struct DropTarget {
     group: TileId,
-    /// Beside the group, and whether after it; or else among its tabs.
+    /// The direction in which to split the group, and whether the tab goes after it. With `None` it joins the group's
+    /// tabs.
     side: Option<(LinearDir, bool)>,
+    /// The area to highlight during the drag.
     pub rect: Rect,
 }
 
@@ -21,10 +26,10 @@ pub fn groups(tree: &Tree<Pane>) -> impl Iterator<Item = (TileId, Rect)> {
     groups.map(|(id, _)| (*id, tree.tiles.rect(*id).unwrap_or(Rect::ZERO)))
 }
 
-impl Landing {
-    /// `None` in a tab's own bar, where it is only put in order.
+impl DropTarget {
+    /// The landing for a drop at `pointer`. It is `None` over the tab's own bar, where `egui_tiles` reorders the tabs.
     pub fn at(tree: &Tree<Pane>, dragged: TileId, pointer: Pos2) -> Option<Self> {
-        /// The share of a group, from each edge, that means beside it.
+        /// A drop within this fraction of a group's size from an edge docks beside the group.
         const EDGE: f32 = 0.25;
         let distance = |(_, rect): &(TileId, Rect)| rect.distance_sq_to_pos(pointer);
         let (group, rect) = groups(tree).min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
@@ -32,8 +37,8 @@ impl Landing {
             return (tree.tiles.parent_of(dragged) != Some(group)).then_some(Self { group, side: None, rect });
         }
         let within = (pointer - rect.min) / rect.size();
-        let ((left, right), (top, bottom)) =
-            (rect.split_left_right_at_fraction(0.5), rect.split_top_bottom_at_fraction(0.5));
+        let (left, right) = rect.split_left_right_at_fraction(0.5);
+        let (top, bottom) = rect.split_top_bottom_at_fraction(0.5);
         let sides = [
             (within.x, Some((LinearDir::Horizontal, false)), left),
             (1.0 - within.x, Some((LinearDir::Horizontal, true)), right),
@@ -44,10 +49,11 @@ impl Landing {
         sides.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, side, rect)| Self { group, side, rect })
     }
 
+    /// Moves the tile `dragged` to this place. Returns `None` if it cannot be moved there.
     pub fn take(&self, tree: &mut Tree<Pane>, dragged: TileId) -> Option<()> {
         let tiles = &mut tree.tiles;
         let parent = tiles.parent_of(dragged).filter(|_| dragged != self.group)?;
-        // A whole group that is dropped among tabs gives them its own.
+        // When a whole group is dropped on another, its tabs are moved and the group itself is removed.
         let tabs = tiles.get_container(dragged).map_or(vec![dragged], Container::children_vec);
         if let Tile::Container(parent) = tiles.get_mut(parent)? {
             parent.remove_child(dragged);

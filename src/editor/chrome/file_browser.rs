@@ -1,4 +1,5 @@
-//! Chooses a file. The system's dialog is only a button here, since without a desktop portal it never appears.
+//! Draws the dialog that chooses a file to open or save. The editor has its own browser because on Linux the system's
+//! dialog never appears without a desktop portal. That dialog is offered as a button.
 
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -6,12 +7,13 @@ use std::time::{Duration, Instant};
 use egui::text::{CCursor, CCursorRange};
 use egui::{RichText, ScrollArea, TextEdit, Ui};
 
-use crate::editor::model::{Action, Dialog, FileChoice, FilePurpose, Leaving, Source, file_name, folder_of};
+use crate::editor::model::{Dialog, DocumentSource, FileChoice, FilePurpose, Leaving, UiAction, file_name, folder_of};
 use crate::editor::ui::{Palette, widgets};
 
-/// Of the files that can be opened. The flight recorder writes the last two.
+/// The extensions of the files that can be opened. The flight recorder writes the last two.
 const ENDINGS: [&str; 3] = ["ron", "partial", "crashed"];
 
+/// The names to list for `folder`: its subfolders and then the files that can be opened, without hidden ones.
 fn list(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let shown = |path: PathBuf| match file_name(&path) {
@@ -27,8 +29,8 @@ fn list(folder: &Path) -> Vec<String> {
     names.into_iter().map(|(_, name)| name).collect()
 }
 
-/// Returns what to do, once a file is chosen.
-pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<Action> {
+/// Draws the dialog, and returns the action to take once a file is chosen.
+pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<UiAction> {
     let (title, about, verb) = match choice.purpose {
         FilePurpose::Open => ("Open a file", "A scene, a saved moment or a recording.", "Open"),
         FilePurpose::SaveScene(_) => ("Save the scene", "What the game starts from, with your edits.", "Save"),
@@ -39,8 +41,8 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<Action> {
         FilePurpose::SaveRecording => ("Save a recording", "Every frame in the history, with its input.", "Save"),
     };
     ui.heading(title);
-    let complaint = choice.complaint.as_ref().map(|text| RichText::new(text).color(Palette::of(ui).amber));
-    ui.add(egui::Label::new(complaint.unwrap_or_else(|| RichText::new(about).weak())).truncate());
+    let filter_error = choice.filter_error.as_ref().map(|text| RichText::new(text).color(Palette::of(ui).amber));
+    ui.add(egui::Label::new(filter_error.unwrap_or_else(|| RichText::new(about).weak())).truncate());
     let mut chosen = folder_list(choice, ui);
     let mut field = TextEdit::singleline(&mut choice.typed).desired_width(f32::INFINITY).show(ui);
     if std::mem::take(&mut choice.fresh) {
@@ -51,7 +53,7 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<Action> {
     }
     chosen |= widgets::entered(&field.response);
     egui::Response::clone(&field.response).accessible_name("Path");
-    choice.complaint.take_if(|_| field.response.changed());
+    choice.filter_error.take_if(|_| field.response.changed());
 
     widgets::button_row(ui, |ui| {
         chosen |= ui.add(widgets::primary(ui, verb, Palette::of(ui).blue)).clicked();
@@ -68,7 +70,7 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<Action> {
     chosen.then(|| choose(choice)).flatten()
 }
 
-/// True if a file was double-clicked.
+/// Lists the present folder and handles clicks in it. Returns true if a file was double-clicked.
 fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
     let path = choice.path();
     let folder = folder_of(&path);
@@ -93,15 +95,16 @@ fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
         });
     });
     if let Some(target) = clicked {
-        // A name that is to be saved under goes along into the next folder.
+        // When saving, the typed file name is kept on moving to another folder.
         let keeps_name = target.is_dir() && !path.is_dir() && !matches!(choice.purpose, FilePurpose::Open);
         choice.put(&if keeps_name { target.join(file_name(&path)) } else { target });
     }
     chosen
 }
 
+/// Shows the system's file dialog, and blocks until it closes.
 fn ask_the_system(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
-    /// A dialog that fails looks like one that is cancelled, but nobody cancels this fast.
+    /// A dialog that fails to appear looks cancelled, so one that returns faster than this is taken to have failed.
     const AT_ONCE: Duration = Duration::from_millis(400);
     let dialog = rfd::FileDialog::new().set_title(title).set_directory(&choice.listed.0).add_filter("RON", &ENDINGS);
     let asked = Instant::now();
@@ -109,13 +112,16 @@ fn ask_the_system(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
         FilePurpose::Open => dialog.pick_file(),
         _ => dialog.set_file_name(file_name(&choice.path())).save_file(),
     };
-    choice.complaint =
+    choice.filter_error =
         (asked.elapsed() < AT_ONCE).then(|| "The system did not show a dialog. Choose the file here.".into());
     path
 }
 
-fn choose(choice: &mut FileChoice) -> Option<Action> {
-    let (mut path, opens) = (choice.path(), matches!(choice.purpose, FilePurpose::Open));
+/// Accepts the typed path, adding `.ron` if it has no extension. Returns `None` if the dialog stays open, because the
+/// path is a folder or does not exist.
+fn choose(choice: &mut FileChoice) -> Option<UiAction> {
+    let mut path = choice.path();
+    let opens = matches!(choice.purpose, FilePurpose::Open);
     if path.is_dir() {
         choice.put(&path);
         return None;
@@ -125,12 +131,13 @@ fn choose(choice: &mut FileChoice) -> Option<Action> {
     }
     let (what, needed) = if opens { ("file", &*path) } else { ("folder", folder_of(&path)) };
     if !needed.exists() {
-        (choice.complaint, choice.fresh) = (Some(format!("There is no {what} named “{}”.", file_name(needed))), true);
+        choice.filter_error = Some(format!("There is no {what} named “{}”.", file_name(needed)));
+        choice.fresh = true;
         return None;
     }
     Some(match choice.purpose.clone() {
-        FilePurpose::Open => Action::Leave(Leaving::Open(Source::File(path))),
-        purpose if path.exists() => Action::Ask(Dialog::Replace(purpose, path)),
-        purpose => Action::Write(purpose, path),
+        FilePurpose::Open => UiAction::Leave(Leaving::Open(DocumentSource::File(path))),
+        purpose if path.exists() => UiAction::Ask(Dialog::Replace(purpose, path)),
+        purpose => UiAction::Write(purpose, path),
     })
 }

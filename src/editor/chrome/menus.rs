@@ -1,10 +1,10 @@
-//! The menu bar, with the file's name and the state of the run.
+//! Draws the menu bar at the top of the window, with the document's title and the state of the run beside it.
 
 use egui::{Align2, Button, Ui, vec2};
 
 use crate::debugger::{Activity, Command};
 use crate::editor::model::{
-    Action, Dialog, EXAMPLES, Layout, Leaving, Pane, Settings, Shortcut, Source, Theme, file_name, shortcuts,
+    Dialog, DocumentSource, EXAMPLES, Layout, Leaving, Pane, Settings, Shortcut, Theme, UiAction, file_name, shortcuts,
 };
 use crate::editor::panels::AppContext;
 use crate::editor::ui::{Palette, theme, widgets};
@@ -22,7 +22,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
         ui.menu_button("View", |ui| view(ui, app, settings, layouts));
         ui.menu_button("Examples", |ui| examples(ui, app));
         ui.menu_button("Help", |ui| entry(ui, app, &shortcuts::HELP));
-        let (room, colors) = (ui.available_rect_before_wrap().shrink2(vec2(6.0, 0.0)), Palette::of(ui));
+        let room = ui.available_rect_before_wrap().shrink2(vec2(6.0, 0.0));
+        let colors = Palette::of(ui);
         let title =
             format!("{}{}", app.document.title, if app.document.has_unsaved(app.pending_scripts) { "  •" } else { "" });
         let at = room.left_center() + vec2(20.0, 0.0);
@@ -45,6 +46,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
     });
 }
 
+/// The text at the right of the bar: what the run is doing, its frame and its game time.
 fn status(app: &AppContext) -> String {
     let snapshot = app.snapshot;
     let state = match (snapshot.status.activity, &snapshot.status.hit, &snapshot.position.next_call) {
@@ -61,6 +63,7 @@ fn status(app: &AppContext) -> String {
     format!("{state}   frame {:<5} {:>8.3} s", snapshot.position.moment.shown_frame(), seconds(snapshot.position.time))
 }
 
+/// Adds a menu entry that shows a shortcut's label and keys, and triggers its action.
 fn entry(ui: &mut Ui, app: &mut AppContext, shortcut: &Shortcut) -> egui::Response {
     labelled_entry(ui, app, shortcut, shortcut.label, true)
 }
@@ -86,13 +89,13 @@ fn file(ui: &mut Ui, app: &mut AppContext, settings: &Settings) {
         ui.menu_button("Open recent", |ui| {
             for path in &settings.recent {
                 if ui.button(file_name(path)).on_hover_text(path.display().to_string()).clicked() {
-                    app.act(Action::Leave(Leaving::Open(Source::File(path.clone()))));
+                    app.act(UiAction::Leave(Leaving::Open(DocumentSource::File(path.clone()))));
                 }
             }
         });
     });
     if ui.button("Attach to a game").on_hover_text("One that is running, and has called game.listen()").clicked() {
-        app.act(Action::Leave(Leaving::Attach(None)));
+        app.act(UiAction::Leave(Leaving::Attach(None)));
     }
     ui.separator();
     entry(ui, app, &shortcuts::SAVE).on_hover_text("What the game starts from, with your edits");
@@ -114,12 +117,12 @@ fn edit(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings) {
     entry(ui, app, &shortcuts::BOOKMARK);
     let tuned: Vec<Edit> = app.document.tuned().into_iter().map(|(_, edit)| edit.clone()).collect();
     if ui.add_enabled(!tuned.is_empty(), Button::new("Write tuned values to the scene")).clicked() {
-        app.act(Action::EditScene("writing tuned values to the scene".into(), tuned));
+        app.act(UiAction::EditScene("writing tuned values to the scene".into(), tuned));
     }
     if ui.add_enabled(app.is_in_the_past(), Button::new("Forget the frames after this one")).clicked() {
         app.send(Command::DropFuture);
     }
-    if ui.button("Kill every entity").clicked() {
+    if ui.add_enabled(app.snapshot.game.abilities.edits_setup, Button::new("Kill every entity")).clicked() {
         app.tune("killing every entity", vec![Edit::Clear], None);
     }
     ui.separator();
@@ -135,17 +138,17 @@ fn view(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts: &[L
     ui.weak("Layouts");
     for layout in layouts {
         if ui.button(&layout.name).clicked() {
-            app.act(Action::UseLayout(layout.clone()));
+            app.act(UiAction::UseLayout(layout.clone()));
         }
     }
     if ui.button("Save layout as…").clicked() {
-        app.act(Action::Ask(Dialog::NameLayout(String::new())));
+        app.act(UiAction::Ask(Dialog::NameLayout(String::new())));
     }
     ui.separator();
     ui.menu_button("Panels", |ui| {
         for pane in Pane::ALL {
             if ui.button(pane.title()).clicked() {
-                app.act(Action::Reveal(pane));
+                app.act(UiAction::Reveal(pane));
             }
         }
     });
@@ -160,7 +163,7 @@ fn examples(ui: &mut Ui, app: &mut AppContext) {
         for (index, example) in EXAMPLES.iter().enumerate().filter(|(_, example)| example.is_in_gallery() == in_gallery)
         {
             if ui.button(example.title).clicked() {
-                app.act(Action::Leave(Leaving::Open(Source::Example(index))));
+                app.act(UiAction::Leave(Leaving::Open(DocumentSource::Example(index))));
             }
         }
     };

@@ -1,5 +1,5 @@
-//! What surrounds the panels: the menus, the transport bar, the dock, dialogs and banners. Like a panel, each asks for
-//! changes with actions. It may use `panels`, `model` and `ui`.
+//! This folder draws what surrounds the panels: the menus, the transport bar, the dock, dialogs and banners. Like a
+//! panel, each of them asks for changes with actions. It may use `panels`, `model` and `ui`.
 
 pub mod banners;
 pub mod dialogs;

@@ -1,4 +1,5 @@
-//! The bar that runs, steps and paces the game.
+//! Draws the transport bar under the menus. It has the buttons that run, pause and step the game, and the menus for
+//! speed, frame rate and jitter.
 
 use egui::{Button, Ui, vec2};
 
@@ -23,7 +24,8 @@ const JITTERS: [(f64, &str); 4] = [(0.0, "No jitter"), (0.1, "±10%"), (0.3, "±
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ui.horizontal_wrapped(|ui| {
-        let (colors, label) = (Palette::of(ui), if app.snapshot.is_paused() { "Run" } else { "Pause" });
+        let colors = Palette::of(ui);
+        let label = if app.snapshot.is_paused() { "Run" } else { "Pause" };
         ui.spacing_mut().interact_size.y = 24.0;
         if app.absence.is_some() {
             ui.disable();
@@ -50,6 +52,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
+/// Adds a button that triggers a shortcut's action. `name` is for screen readers.
 fn button(ui: &mut Ui, app: &mut AppContext, button: Button, name: &str, shortcut: &Shortcut) {
     let help = format!("{} ({})", shortcut.label, ui.format_shortcut(&shortcut.keys));
     if ui.add(button).accessible_name(name).on_hover_text(help).clicked() {
@@ -57,11 +60,13 @@ fn button(ui: &mut Ui, app: &mut AppContext, button: Button, name: &str, shortcu
     }
 }
 
+/// Draws the menus for speed, frame rate and jitter, and stores the choices in the debugger's options.
 fn pace(ui: &mut Ui, app: &mut AppContext) {
     let Pacing { speed, fps, jitter } = app.options.pacing;
     ui.weak("Speed").on_hover_text("How fast frames come. Their dts stay the same, and so does the game.");
     let speed = widgets::choice(ui, "Speed", speed, &SPEEDS).unwrap_or(speed);
-    let (own, mut fps) = (app.snapshot.game.timers.clock.fps, fps);
+    let own = app.snapshot.game.timers.clock.fps;
+    let mut fps = fps;
     let menu = egui::ComboBox::from_id_salt("rate")
         .height(400.0)
         .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);

@@ -1,4 +1,5 @@
-//! What a panel, a menu or a key can ask of the app, and the dialogs that ask the user in turn.
+//! An `UiAction` is a request from a panel, a menu or a key, which the editor carries out at the end of the UI frame. A
+//! `Dialog` is a question that the editor asks the user; its answer is another action.
 
 use std::path::PathBuf;
 
@@ -12,40 +13,45 @@ use crate::editor::ui::Level;
 use crate::scene::Edit;
 
 #[derive(Clone, Debug)]
-pub enum Action {
+pub enum UiAction {
+    /// Passes a command to the debugger.
     Send(Command),
-    /// To the end of the nearest frame that is held.
+    /// Goes to the end of this frame, or of the nearest one that the history holds.
     GoToFrame(u64),
     ToggleRun,
     Restart,
     Undo,
     Redo,
-    /// Changes the scene and not the run.
+    /// Changes the scene but not the run. The string is the label for undo.
     EditScene(String, Vec<Edit>),
-    /// The same, and then runs from the start.
+    /// Changes the scene as `EditScene` does, and then runs it from the start.
     ApplyAndRestart(String, Vec<Edit>),
-    /// Adds or renames, with the name that was given.
+    /// Adds or renames something, with the name that the user typed.
     Name(Naming, String),
     RenameSelection,
     ToggleBookmark,
+    /// Closes the document, asking first if it has unsaved changes.
     Leave(Leaving),
-    /// The same, without asking.
+    /// Closes the document without asking.
     Discard(Leaving),
+    /// Opens the file browser.
     Browse(FilePurpose),
-    /// Saves the scene where it came from, and then leaves, if that was asked for.
+    /// Saves the scene to its own file, and then closes the document if that was asked for.
     Save(Option<Leaving>),
-    /// Writes without asking, whatever is there.
+    /// Saves to this path without asking whether to replace a file that is there.
     Write(FilePurpose, PathBuf),
-    /// Saves the scene once it is settled whether the values tuned in this run are to be in it.
+    /// Goes on with a save, once the user has said whether the scene `keeps` the fields changed only in the run.
     SettleTuned {
         keeps: bool,
         path: PathBuf,
         then: Option<Leaving>,
     },
     Ask(Dialog),
+    /// Brings a panel to the front, opening it if it is closed.
     Reveal(Pane),
     UseLayout(Layout),
     SaveLayout(String),
+    /// Deletes this crash recovery draft.
     ForgetDraft(PathBuf),
     Notify(Level, String),
 }
@@ -53,15 +59,21 @@ pub enum Action {
 #[derive(Clone, Debug)]
 pub enum Dialog {
     Browse(Box<FileChoice>),
+    /// Asks whether to save before closing the document.
     Unsaved(Leaving),
+    /// Asks whether to overwrite an existing file.
     Replace(FilePurpose, PathBuf),
+    /// Asks what to do when saving over a file that another program has changed.
     ChangedOnDisk(PathBuf, Option<Leaving>),
+    /// Offers the unsaved edits that a crashed editor left.
     Recover(Draft),
-    /// With the reason, as far as it is typed.
+    /// Asks why a finding is intended. The string is the reason typed so far.
     Intended(Box<Card>, String),
     NameLayout(String),
     ChooseGame(Vec<Listening>),
+    /// Asks for a name. The string is the name typed so far.
     Name(Naming, String),
+    /// Asks whether a save should include the fields that were changed only in the run.
     KeepTuned(PathBuf, Option<Leaving>),
     Help,
 }

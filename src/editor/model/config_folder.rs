@@ -1,4 +1,6 @@
-//! What the editor keeps between sessions, in the user's config folder.
+//! Reads and writes what the editor keeps in the user's config folder: settings, layouts and the window's size. A file
+//! that cannot be parsed is renamed to end in `.broken` and is never overwritten, since the user may have edited it by
+//! hand.
 
 use std::path::{Path, PathBuf};
 
@@ -34,9 +36,11 @@ pub enum Theme {
 pub struct Settings {
     version: u32,
     pub theme: Theme,
+    /// The memory limit for the rewind history, in megabytes.
     pub history_mb: u32,
+    /// Whether checks run in the background.
     pub keeps_checking: bool,
-    /// Latest first.
+    /// The files that were recently opened or saved, latest first.
     pub recent: Vec<PathBuf>,
 }
 
@@ -78,6 +82,7 @@ impl ConfigFolder {
         Self { folder: folder.into() }
     }
 
+    /// The folder that `TICKSCOPE_CONFIG` names, or else `tickscope` in the system's config folder.
     pub fn of_user() -> Self {
         let usual = || dirs::config_dir().map_or_else(|| ".tickscope".into(), |folder| folder.join("tickscope"));
         Self::at(
@@ -89,7 +94,8 @@ impl ConfigFolder {
         self.folder.join("recovery")
     }
 
-    /// `None` if there is no such file. One that cannot be read is put aside, so that its owner can still mend it.
+    /// Reads the file `name`, or returns `None` if there is none. A file that cannot be read is renamed, so that the
+    /// user can still repair it.
     fn read_own<T>(&self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<Option<T>> {
         let path = self.folder.join(name);
         path.exists().then(|| read(&path)).transpose().inspect_err(|_| {
@@ -98,7 +104,8 @@ impl ConfigFolder {
         })
     }
 
-    /// Replaces the file only if it reads as a `T`. It may have been edited since the editor started.
+    /// Writes the file `name`. If the old one does not parse as a `T`, it is renamed first: the user may have edited it
+    /// since the editor started.
     fn write_own<T: Serialize + DeserializeOwned>(&self, name: &str, value: &T) -> Result<()> {
         let path = self.folder.join(name);
         if path.is_file() && ron_file::read::<T>(&path).is_err() {
@@ -107,6 +114,7 @@ impl ConfigFolder {
         ron_file::write(&path, value)
     }
 
+    /// Renames the file `name` to an unused name that ends in `.broken`.
     fn put_aside(&self, name: &str) -> Result<()> {
         let path = self.folder.join(name);
         std::fs::rename(&path, free_path(&self.folder, name, "broken"))
@@ -129,7 +137,7 @@ impl ConfigFolder {
         self.write_own(LAST_LAYOUT, layout)
     }
 
-    /// In points. Nothing but the size is lost if it cannot be read.
+    /// The window's last size in points, or `None` if that cannot be read, which is not worth a warning.
     pub fn window_size(&self) -> Option<[f32; 2]> {
         let Window { size: (width, height), .. } = ron_file::read(&self.folder.join(WINDOW)).ok()?;
         Some([width, height].map(f32::from))
@@ -143,7 +151,8 @@ impl ConfigFolder {
         ron_file::list(&self.folder.join("layouts")).iter().map(|path| Layout::read(path)).collect()
     }
 
-    /// Replaces only a layout of the same name. Different names, such as "a b" and "a+b", can give one file name.
+    /// Saves a layout and returns its path. It replaces only a layout of the same name: different names, such as "a b"
+    /// and "a+b", can give one file name, which is then numbered.
     pub fn save_user_layout(&self, layout: &Layout) -> Result<PathBuf> {
         let folder = self.folder.join("layouts");
         let has_the_name = |path: &PathBuf| Layout::read(path).is_ok_and(|old| old.name == layout.name);

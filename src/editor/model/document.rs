@@ -1,4 +1,6 @@
-//! The scene that is being edited: where it came from, whether it is saved, and how to undo it.
+//! A `Document` is the scene that is being edited, with its file, its unsaved state and its undo history. The scene is
+//! what the game starts from, and the run is the game as it is being played; an edit can change either or both. The
+//! editor loads a document from a `DocumentSource`, and records here each change that the debugger reports.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,11 +18,14 @@ use crate::sim::{Kinds, World};
 use crate::value::hash_text;
 use crate::{files, threads};
 
+/// How many changes the undo history keeps.
 const MOST_UNDONE: usize = 200;
 
+/// Where a document is loaded from.
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum DocumentSource {
     Empty,
+    /// A built-in scene, by its index in `EXAMPLES`.
     Example(usize),
     File(PathBuf),
     Draft(Draft),
@@ -34,19 +39,20 @@ pub struct Draft {
     pub path: Option<PathBuf>,
     /// The hash of the file that the edits were made to.
     pub on_disk: u64,
+    /// The edited scene, as RON.
     pub text: String,
     #[serde(default, rename = "unapplied")]
     pub pending_scripts: PendingScripts,
-    /// Where the draft itself is.
+    /// The path of the draft's own file, in the recovery folder.
     #[serde(skip)]
     pub file: PathBuf,
 }
 
-/// What would drop the open scene, and so asks first if that has unsaved changes.
+/// A request that closes the open document, so the user is asked first if there are unsaved changes.
 #[derive(Clone, Debug)]
 pub enum Leaving {
-    Open(Source),
-    /// To the game of this name, process id or socket, or to any.
+    Open(DocumentSource),
+    /// Attaches to the game with this name, process id or socket, or to any game.
     Attach(Option<String>),
     Quit,
 }
@@ -59,20 +65,21 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn from(source: &Source, kinds: &Kinds) -> Result<Self> {
+    pub fn from(source: &DocumentSource, kinds: &Kinds) -> Result<Self> {
         let text = |text: &str| files::decode("", text.as_bytes());
         let (title, path, decoded) = match source {
-            Source::Empty => ("untitled.ron".into(), None, text("Scene(\n    version: 1,\n)\n")),
-            Source::Example(index) => (EXAMPLES[*index].file_name().into(), None, text(EXAMPLES[*index].text)),
-            Source::File(path) => (file_name(path), Some(path.clone()), files::read(path)?),
-            Source::Draft(draft) => (draft.title.clone(), draft.path.clone(), text(&draft.text)),
+            DocumentSource::Empty => ("untitled.ron".into(), None, text("Scene(\n    version: 1,\n)\n")),
+            DocumentSource::Example(index) => (EXAMPLES[*index].file_name().into(), None, text(EXAMPLES[*index].text)),
+            DocumentSource::File(path) => (file_name(path), Some(path.clone()), files::read(path)?),
+            DocumentSource::Draft(draft) => (draft.title.clone(), draft.path.clone(), text(&draft.text)),
         };
-        let on_disk = if let Source::Draft(draft) = source { draft.on_disk } else { hash_text(&decoded.text) };
+        let on_disk = if let DocumentSource::Draft(draft) = source { draft.on_disk } else { hash_text(&decoded.text) };
         let file = path.as_ref().map_or_else(|| String::clone(&title), |path| path.display().to_string());
         let opened = threads::on_large_stack(|| own_loop::open_text(&file, decoded, kinds))?;
-        let (warnings, Opened { recording, is_recording, world, .. }) = (opened.warnings(), opened);
+        let warnings = opened.warnings();
+        let Opened { recording, is_recording, world, .. } = opened;
         let scene = Arc::new(recording.start.clone());
-        let recovered = matches!(source, Source::Draft(_));
+        let recovered = matches!(source, DocumentSource::Draft(_));
         let document = Document {
             title,
             // A scene is never saved over the recording that it came from.
@@ -95,23 +102,26 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
-/// One thing to undo.
-struct Entry {
+/// One change in the undo or redo history.
+struct UndoEntry {
     label: String,
-    /// The scene on the other side of it: before it while it is done, and after it once it is undone.
+    /// The scene to swap in: the one from before the change for an undo, and from after it for a redo.
     other_scene: Arc<Scene>,
-    /// Each with the frame that it followed.
+    /// The edits that were made to the run, each with the frame after which it was made.
     in_run: Vec<(u64, Edit)>,
+    /// The edits that were made to the scene.
     in_scene: Vec<Edit>,
+    /// Identifies the drag that made the change. All changes of one drag share an entry.
     gesture: Option<u64>,
+    /// The document's restart count when the change was made.
     run: u64,
 }
 
 /// What the run must do to follow an undo or a redo.
 pub enum AfterUndo {
-    /// Take these edits out of its history, or put them back.
+    /// Take these edits out of the run's history, or put them back. Each has the frame after which it was made.
     Rewrite(Vec<(u64, Edit)>),
-    /// The change was made in an earlier run, so this one began with it.
+    /// Restart, because the change was made in an earlier run and so is part of what this one started from.
     Restart,
 }
 
@@ -120,21 +130,26 @@ pub struct Document {
     pub path: Option<PathBuf>,
     /// The hash of the file's text when it was last read or written.
     pub on_disk: u64,
+    /// The recording that was opened, if the file was one.
     pub recording: Option<Recording>,
     /// The run is that of a game in another process, whose own code says what it starts from.
     pub is_attached: bool,
     scene: Arc<Scene>,
+    /// The scene as its file has it. It is `None` for a recovered draft and for an attached game.
     saved: Option<Arc<Scene>>,
     dirty: bool,
-    undo: Vec<Entry>,
-    redo: Vec<Entry>,
+    undo: Vec<UndoEntry>,
+    redo: Vec<UndoEntry>,
     /// Counts restarts.
     run: u64,
 }
 
 impl Document {
+    /// The document for an attached game, which has no file.
     pub fn of_a_game(title: String, scene: Scene) -> Self {
-        let (scene, undo, redo) = (Arc::new(scene), Vec::new(), Vec::new());
+        let scene = Arc::new(scene);
+        let undo = Vec::new();
+        let redo = Vec::new();
         Self {
             title,
             path: None,
@@ -163,21 +178,24 @@ impl Document {
         self.dirty
     }
 
-    /// Whether leaving it would lose anything.
+    /// Whether closing the document would lose scene edits or typed script text.
     pub fn has_unsaved(&self, pending_scripts: &PendingScripts) -> bool {
         !self.is_attached && (self.dirty || !pending_scripts.is_empty())
     }
 
+    /// The frame that the run starts at, which is 0 unless the scene was saved in the middle of a run.
     pub fn first_frame(&self) -> u64 {
         self.scene.setup.running.as_ref().map_or(0, |running| running.frame)
     }
 
+    /// Swaps in `scene`, updates the dirty flag, and returns the old scene.
     fn replace_scene(&mut self, scene: Arc<Scene>) -> Arc<Scene> {
         self.dirty = self.saved.as_ref() != Some(&scene);
         std::mem::replace(&mut self.scene, scene)
     }
 
-    /// Notes a change that the run has taken after `frame`. False if it was meant for the scene and does not fit it.
+    /// Records a change that the debugger made to the run after `frame`, and applies it to the scene if it was meant
+    /// for both. Returns false if the scene could not take all of it.
     pub fn note_change(&mut self, frame: u64, change: EditGroup) -> bool {
         let in_run = change.edits.iter().map(|edit| (frame, edit.clone())).collect();
         let for_scene =
@@ -185,12 +203,16 @@ impl Document {
         self.push(change.label, in_run, for_scene, change.gesture)
     }
 
+    /// Edits the scene but not the run, as one undo step. Returns false if any of the edits could not be applied.
     pub fn edit_scene(&mut self, label: String, edits: Vec<Edit>) -> bool {
         self.push(label, Vec::new(), edits, None)
     }
 
+    /// Applies `in_scene` to the scene and adds an undo entry, or extends the last entry if it is of the same drag.
+    /// Returns whether every scene edit could be applied.
     fn push(&mut self, label: String, in_run: Vec<(u64, Edit)>, mut in_scene: Vec<Edit>, gesture: Option<u64>) -> bool {
-        let (mut other_scene, wanted) = (self.scene.clone(), in_scene.len());
+        let mut other_scene = self.scene.clone();
+        let wanted = in_scene.len();
         if wanted > 0 {
             let mut scene = Scene::clone(&self.scene);
             in_scene.retain(|edit| edit.apply_to_scene(&mut scene));
@@ -203,7 +225,7 @@ impl Document {
                 last.in_run.extend(in_run);
                 last.in_scene = in_scene;
             }
-            None => self.undo.push(Entry { label, other_scene, in_run, in_scene, gesture, run: self.run }),
+            None => self.undo.push(UndoEntry { label, other_scene, in_run, in_scene, gesture, run: self.run }),
         }
         self.undo.drain(..self.undo.len().saturating_sub(MOST_UNDONE));
         fits
@@ -228,19 +250,21 @@ impl Document {
         Some(follow)
     }
 
-    fn cross(&mut self, entry: &mut Entry) -> AfterUndo {
+    /// Undoes or redoes `entry` by swapping its scene with the present one, and returns what the run must do.
+    fn cross(&mut self, entry: &mut UndoEntry) -> AfterUndo {
         entry.other_scene = self.replace_scene(entry.other_scene.clone());
         if entry.run == self.run { AfterUndo::Rewrite(entry.in_run.clone()) } else { AfterUndo::Restart }
     }
 
-    /// What changed only the last run is gone with it.
+    /// Counts a restart, and drops the undo and redo entries that changed only the old run.
     pub fn note_restart(&mut self) {
         self.run += 1;
         self.undo.retain(|entry| !entry.in_scene.is_empty());
         self.redo.retain(|entry| !entry.in_scene.is_empty());
     }
 
-    /// The last value given to each field that was changed in this run alone, and that the scene could hold.
+    /// The "tuned" values: the latest edit of each field that was changed in this run but not in the scene. Only
+    /// entities and tasks that the scene declares count, since it cannot store the fields of others.
     pub fn tuned(&self) -> Vec<(FieldAddress, &Edit)> {
         let field = |edit: &Edit| match edit {
             Edit::SetField { name, path, .. } => Some(FieldAddress::new(name, path)),
@@ -263,22 +287,27 @@ impl Document {
     /// Whether somebody else has changed the file since it was read or written.
     pub fn is_changed_on_disk(&self) -> bool {
         let Some(path) = self.path.as_ref().filter(|path| path.is_file()) else { return false };
-        // It could be read then, so one that cannot be now has changed too.
+        // The file was readable when it was opened or saved, so if it is unreadable now, it has changed.
         !files::read(path).and_then(files::Decoded::whole).is_ok_and(|(text, _)| hash_text(&text) == self.on_disk)
     }
 
     pub fn save(&mut self, path: &Path) -> Result<()> {
         self.scene.save(path)?;
         self.on_disk = files::read(path).map_or(0, |decoded| hash_text(&decoded.text));
-        (self.title, self.path) = (file_name(path), Some(std::path::absolute(path).unwrap_or_else(|_| path.into())));
-        (self.saved, self.dirty) = (Some(self.scene.clone()), false);
+        self.title = file_name(path);
+        self.path = Some(std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        self.saved = Some(self.scene.clone());
+        self.dirty = false;
         Ok(())
     }
 
-    /// Takes the scene that the file now holds. Undoing past this would drop somebody else's changes, so it cannot be.
+    /// Takes the scene of `newer`, which was reloaded from the file. The undo history is cleared, because undoing past
+    /// the reload would drop the other program's changes.
     pub fn adopt(&mut self, newer: &Self) {
-        (self.scene, self.saved) = (newer.scene.clone(), newer.saved.clone());
-        (self.on_disk, self.dirty) = (newer.on_disk, false);
+        self.scene = newer.scene.clone();
+        self.saved.clone_from(&newer.saved);
+        self.on_disk = newer.on_disk;
+        self.dirty = false;
         self.undo.clear();
         self.redo.clear();
     }

@@ -1,4 +1,4 @@
-//! The scenes of `saves/`, built in so that they open from any folder.
+//! Lists the scenes of the Examples menu. They are compiled in from `saves/`, so that they open from any folder.
 
 pub struct Example {
     pub title: &'static str,
@@ -12,7 +12,7 @@ macro_rules! examples {
     };
 }
 
-/// The first is what the editor starts on.
+/// The built-in examples. The editor opens the first when it is given no file.
 pub const EXAMPLES: &[Example] = examples! {
     "Camera lag": "camera_lag.ron",
     "Patrol": "patrol.ron",
@@ -39,6 +39,7 @@ pub const EXAMPLES: &[Example] = examples! {
 };
 
 impl Example {
+    /// Whether it is listed in the "Gallery of bugs" submenu.
     pub fn is_in_gallery(&self) -> bool {
         self.file.starts_with("bugs/")
     }

@@ -1,4 +1,4 @@
-//! Notices when another program saves the open file.
+//! Notices when another program saves the open file, so that the editor can reload it.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +9,8 @@ use crate::files::stamp;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
-/// Looks at one file from a thread of its own, so that a paused window need not wake to do it.
+/// Polls one file from its own thread, so that a paused window need not wake to do it. The thread ends when this is
+/// dropped.
 pub struct FileWatch {
     pub path: PathBuf,
     changed: Arc<AtomicBool>,
@@ -18,7 +19,9 @@ pub struct FileWatch {
 impl FileWatch {
     pub fn new(path: &Path, ctx: &egui::Context) -> Self {
         let changed = Arc::new(AtomicBool::new(false));
-        let (flag, watched, ctx) = (Arc::downgrade(&changed), path.to_owned(), ctx.clone());
+        let flag = Arc::downgrade(&changed);
+        let watched = path.to_owned();
+        let ctx = ctx.clone();
         let mut reported = stamp(path);
         // Without the thread, a change is still noticed when saving.
         let _ = std::thread::Builder::new().name("file watch".into()).spawn(move || {
@@ -38,6 +41,7 @@ impl FileWatch {
         Self { path: path.into(), changed }
     }
 
+    /// Whether the file has changed since the last call.
     pub fn take_change(&self) -> bool {
         self.changed.swap(false, Ordering::Relaxed)
     }

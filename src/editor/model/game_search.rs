@@ -1,4 +1,5 @@
-//! Waits for a game that listens, and attaches to it.
+//! Searches in the background for a running game that has called `game.listen()`, and connects to it. The editor starts
+//! a search when it is asked to attach, and again when it loses the game.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,29 +14,36 @@ use crate::threads;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
+/// Which game to look for.
 #[derive(Clone)]
 pub struct Wanted {
+    /// The folder that holds the games' sockets.
     pub folder: PathBuf,
-    /// See [`attach::list`].
+    /// A name, process id or socket, or `None` for any game. See [`attach::list`].
     pub game: Option<String>,
-    /// Processes that were running beside the game that was attached, and so are no new start of it.
+    /// Process ids to ignore. These copies of the game were already running beside the one that was attached, so they
+    /// must not be mistaken for a restart of it.
     pub others: Vec<u32>,
 }
 
+/// A result that the search sends to the editor.
 pub enum Found {
-    /// With what to look for once it has gone.
+    /// A game is connected. The `Wanted` says what to search for if that connection is lost.
     Attached(Listening, Box<Scene>, Remote, Wanted),
+    /// More than one game matches, so the user must choose.
     Several(Vec<Listening>),
-    /// The search goes on.
+    /// An attempt failed with this message, and the search goes on.
     Trouble(String),
 }
 
-/// It looks from a thread of its own, until it has found or is dropped.
+/// A search on its own thread, which ends when it finds one or more games or when this is dropped.
 pub struct GameSearch {
     pub found: Receiver<Found>,
+    /// The thread holds a weak reference to this, and stops once it is gone.
     _alive: Arc<()>,
 }
 
+/// Makes one attempt, and connects if exactly one game matches. Returns `None` if no game does.
 fn look(wanted: &Wanted, ctx: &egui::Context) -> Result<Option<Found>> {
     let (games, troubles): (Vec<_>, Vec<_>) =
         attach::list(&wanted.folder, wanted.game.as_deref())?.into_iter().partition(Result::is_ok);
@@ -61,8 +69,11 @@ fn look(wanted: &Wanted, ctx: &egui::Context) -> Result<Option<Found>> {
 
 impl GameSearch {
     pub fn new(wanted: Wanted, ctx: &egui::Context) -> Self {
-        let ((outbox, found), alive, ctx) = (crossbeam_channel::unbounded(), Arc::<()>::default(), ctx.clone());
-        let (is_wanted, failures) = (Arc::downgrade(&alive), outbox.clone());
+        let (outbox, found) = crossbeam_channel::unbounded();
+        let alive = Arc::<()>::default();
+        let ctx = ctx.clone();
+        let is_wanted = Arc::downgrade(&alive);
+        let failures = outbox.clone();
         let thread = threads::builder("game search").spawn(move || {
             while is_wanted.strong_count() > 0 {
                 let outcome = look(&wanted, &ctx);

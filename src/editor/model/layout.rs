@@ -1,4 +1,5 @@
-//! Where the panels are: plain data for files, to and from the tiles that are on screen.
+//! A `Layout` is an arrangement of the docked panels, in the form that is saved to a RON file. This file converts it to
+//! and from the `egui_tiles` tree that is drawn, and loads the built-in layouts.
 
 use std::path::Path;
 
@@ -16,6 +17,7 @@ const BUILT_IN: [&str; 4] = [
     include_str!("../../../layouts/scripting.ron"),
 ];
 
+/// Identifies a panel. The variant's name is also the title of its tab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pane {
     Tasks,
@@ -63,7 +65,7 @@ impl Pane {
     }
 }
 
-/// The parts of a row or a column each have a share of its room.
+/// A part of a layout. Each child of a row or a column has a weight, which sets its share of the space.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Node {
     Row(Vec<(f32, Node)>),
@@ -78,7 +80,7 @@ pub struct Layout {
     #[serde(default)]
     pub name: String,
     root: Node,
-    /// The tabs that are open, where that is not the first of a group.
+    /// The active tab of each group in which that is not the first tab.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     front: Vec<Pane>,
 }
@@ -92,7 +94,7 @@ impl Default for Layout {
 }
 
 impl Node {
-    /// Gathers its panes, and refuses what could not be shown.
+    /// Collects this node's panes into `panes`. Fails if a pane is listed twice or a share is out of range.
     fn check(&self, panes: &mut Vec<Pane>) -> Result<(), String> {
         match self {
             Self::Tabs(own) => own.iter().try_for_each(|pane| {
@@ -108,6 +110,7 @@ impl Node {
         }
     }
 
+    /// Adds this node and its children to `tiles`, and returns its id.
     fn insert(&self, tiles: &mut Tiles<Pane>) -> TileId {
         let (direction, parts) = match self {
             Self::Row(parts) => (LinearDir::Horizontal, parts),
@@ -117,7 +120,7 @@ impl Node {
                 return tiles.insert_tab_tile(children);
             }
         };
-        // A tile that is dropped in later gets a share of 1, so that is made the mean.
+        // A tile that is dropped in later gets a share of 1, so the shares are scaled to have a mean of 1.
         let mean = parts.iter().map(|(share, _)| share).sum::<f32>() / parts.len() as f32;
         let mut linear = Linear::new(direction, Vec::new());
         for (share, part) in parts {
@@ -128,6 +131,7 @@ impl Node {
         tiles.insert_container(linear)
     }
 
+    /// Converts the tile `id` to a node, with shares in whole percent.
     fn of(tiles: &Tiles<Pane>, id: TileId) -> Self {
         let Some(Tile::Container(Container::Linear(linear))) = tiles.get(id) else {
             return Self::Tabs(panes_in(tiles, id));
@@ -152,8 +156,10 @@ impl Layout {
         BUILT_IN.into_iter().filter_map(|text| ron_file::read_text("layout", text).ok())
     }
 
+    /// Reads and validates a layout file. A layout without a name takes that of its file.
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut layout, mut panes) = (ron_file::read::<Self>(path)?, Vec::new());
+        let mut layout = ron_file::read::<Self>(path)?;
+        let mut panes = Vec::new();
         let checked = layout.root.check(&mut panes);
         let checked = checked.and_then(|()| panes.first().map(drop).ok_or_else(|| "it holds no panel".into()));
         checked.map_err(|message| Error::input(message).within(path.display()))?;
@@ -171,6 +177,7 @@ impl Layout {
         tree
     }
 
+    /// Captures the arrangement that is on screen as a layout called `name`.
     pub fn of(tree: &Tree<Pane>, name: &str) -> Self {
         let is_moved_to_front = |pane: &Pane| {
             let Some(id) = tree.tiles.find_pane(pane) else { return false };

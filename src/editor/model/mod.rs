@@ -1,5 +1,5 @@
-//! What the editor holds and keeps on disk, and what can be asked of it, as data: the document, layouts, settings,
-//! actions, dialogs and the table of keys. It draws nothing, and may use only `ui`.
+//! This folder holds the editor's data: the document, layouts, settings, actions, dialogs and keyboard shortcuts. It
+//! also reads and writes their files. It draws nothing, and of the editor's other folders it may use only `ui`.
 
 mod action;
 mod config_folder;
@@ -15,15 +15,15 @@ pub mod recovery;
 mod ron_file;
 pub mod shortcuts;
 
-pub use action::{Action, Dialog};
+pub use action::{Dialog, UiAction};
 pub use config_folder::{ConfigFolder, Settings, Theme};
-pub use document::{AfterUndo, Document, Leaving, Loaded, Source, file_name};
+pub use document::{AfterUndo, Document, DocumentSource, Leaving, Loaded, file_name};
 pub use examples::EXAMPLES;
 pub use file_choice::{FileChoice, FilePurpose, folder_of};
 pub use file_watch::FileWatch;
 pub use game_search::{Found, GameSearch, Wanted};
 pub use layout::{Layout, Pane};
 pub use naming::Naming;
-pub use pending_scripts::{PendingScripts, spot_title};
+pub use pending_scripts::{PendingScripts, code_line_title};
 pub use recovery::Recovery;
 pub use shortcuts::Shortcut;

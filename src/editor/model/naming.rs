@@ -1,24 +1,19 @@
-//! What the user is asked to name, which names will do, and what still uses an old one.
+//! Supports the dialog that names a new entity, task or script kind, or renames one. It validates and suggests names,
+//! and finds the scripts and rules that still use an old name.
 
 use crate::debugger::{CodeLine, HELPERS, Outline};
 use crate::scene::Scene;
 use crate::value::{Name, Value};
 
+/// What the user is being asked to name.
 #[derive(Clone, Debug)]
 pub enum Naming {
-    /// A kind with a script to start from, and an entity or a task that runs it.
-    Script {
-        is_task: bool,
-    },
-    Member {
-        kind: Name,
-        state: Value,
-        is_task: bool,
-    },
-    Rename {
-        from: Name,
-        is_kind: bool,
-    },
+    /// A new script kind, which is added together with one entity or task of that kind.
+    Script { is_task: bool },
+    /// A new entity or task of an existing kind, which starts with `state`.
+    Member { kind: Name, state: Value, is_task: bool },
+    /// An existing entity or task, or a kind if `is_kind`.
+    Rename { from: Name, is_kind: bool },
 }
 
 impl Naming {
@@ -31,7 +26,7 @@ impl Naming {
         }
     }
 
-    /// Why `name` will not do.
+    /// Why `name` cannot be used, or `None` if it can.
     pub fn objection(&self, name: &str, scene: &Scene, catalog: &Outline) -> Option<String> {
         let is_kind = matches!(self, Self::Script { .. } | Self::Rename { is_kind: true, .. });
         let is_taken = if is_kind { catalog.has(name) } else { scene.declares(name) };
@@ -42,7 +37,7 @@ impl Naming {
     }
 }
 
-/// A name that nothing in the scene has, as near to `wanted` as can be.
+/// A name that the scene does not declare yet: `wanted` without any trailing number, then with `_2`, `_3` and so on.
 pub fn free_name(scene: &Scene, wanted: &str) -> String {
     let stem = wanted.split('#').next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
     let stem = if stem.is_empty() { "new".into() } else { stem.replace('.', "_") };
@@ -53,7 +48,8 @@ pub fn free_name(scene: &Scene, wanted: &str) -> String {
 /// The lines of scripts that have `name` in quotes, alone or as the start of a copy's name.
 pub fn scripts_using(scene: &Scene, name: &str) -> Vec<CodeLine> {
     let quoted = [format!("\"{name}\""), format!("\"{name}#"), format!("`{name}`"), format!("`{name}#")];
-    let (helpers, mut spots) = (Name::from(HELPERS), Vec::new());
+    let helpers = Name::from(HELPERS);
+    let mut spots = Vec::new();
     for (kind, source) in scene.about.scripts.iter().chain([(&helpers, &scene.about.helpers)]) {
         let lines = (1..).zip(source.split('\n')).filter(|(_, line)| quoted.iter().any(|text| line.contains(text)));
         spots.extend(lines.map(|(number, _)| CodeLine::Script(kind.clone(), number)));
@@ -61,7 +57,7 @@ pub fn scripts_using(scene: &Scene, name: &str) -> Vec<CodeLine> {
     spots
 }
 
-/// An expression may have a name without quotes.
+/// The names of the scene's rules that mention `name`. Whole words are matched, since a rule needs no quotes around it.
 pub fn rules_using<'a>(scene: &'a Scene, name: &'a str) -> impl Iterator<Item = &'a Name> {
     let uses = move |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
     scene.about.rules.iter().filter(move |rule| uses(&rule.holds)).map(|rule| &rule.name)

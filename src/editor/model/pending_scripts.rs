@@ -1,4 +1,5 @@
-//! Script text that has been typed and not yet applied.
+//! Holds the script text that has been typed in the Script panel but not yet applied to the run. It also converts
+//! between a script as the scene file has it, indented inside RON, and as the panel shows it, without that indentation.
 
 use std::collections::BTreeMap;
 
@@ -11,12 +12,12 @@ use crate::sim::Kinds;
 use crate::threads;
 use crate::value::Name;
 
-/// By kind, each as it stands in the Script panel.
+/// The unapplied text of each kind's script, as the Script panel shows it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct PendingScripts(BTreeMap<Name, String>);
 
-/// The code that runs. It is empty for a kind whose adding has been undone.
+/// The source of the script that the run uses for `kind`. It is empty if there is none, as after undoing its addition.
 fn source<'a>(catalog: &'a Outline, kind: &str) -> &'a str {
     if kind == HELPERS {
         return &catalog.helpers;
@@ -24,16 +25,16 @@ fn source<'a>(catalog: &'a Outline, kind: &str) -> &'a str {
     catalog.scripts().find(|(own, _)| *own == kind).map_or("", |(_, script)| script)
 }
 
-/// The code that runs, as it is edited; and how many lines of its source come before that.
+/// The running script of `kind` as the Script panel shows it, and the number of leading lines that the panel hides.
 pub fn applied(catalog: &Outline, kind: &str) -> (String, usize) {
     let source = source(catalog, kind);
     let margin = Margin::of(source);
     (margin.strip(source), margin.opening.len())
 }
 
-/// As in `Creep:7`, with the line that the Script panel shows.
-pub fn spot_title(catalog: &Outline, spot: &CodeLine) -> String {
-    match spot {
+/// A short label for a line of code, such as `Creep:7`. A script's line is numbered as in the Script panel.
+pub fn code_line_title(catalog: &Outline, line_of_code: &CodeLine) -> String {
+    match line_of_code {
         CodeLine::File(place) => {
             format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line)
         }
@@ -55,11 +56,11 @@ fn edit_for(kind: &str, source: &str) -> Edit {
     }
 }
 
-/// Compiles a script by itself, in a scene that holds nothing else.
+/// Compiles `text` in a scene that holds only it and the shared helpers, and returns the error if there is one.
 pub fn compile_error(catalog: &Outline, kind: &str, text: &str) -> Option<Error> {
     let mut scene = Scene::new(&Kinds::new());
     scene.about.helpers = catalog.helpers.clone();
-    // An opening line break is not counted, so this keeps the numbers of a text that begins with an empty line.
+    // Line numbers skip a script's opening line break. Adding one keeps them right if `text` begins with an empty line.
     edit_for(kind, &format!("\n{text}")).apply_to_scene(&mut scene);
     threads::on_large_stack(|| scene.start().err())
 }
@@ -91,13 +92,13 @@ impl PendingScripts {
         }
     }
 
-    /// What applies the text of `kind`, if there is any and it compiles.
+    /// The edit that applies the typed text of `kind`, or `None` if there is no such text or it does not compile.
     pub fn edit(&self, catalog: &Outline, kind: &str) -> Option<Edit> {
         let text = self.text(kind).filter(|text| compile_error(catalog, kind, text).is_none())?;
         Some(edit_for(kind, &Margin::of(source(catalog, kind)).restore(text)))
     }
 
-    /// Drops whatever has become the code that runs.
+    /// Drops each typed text that now matches the running script.
     pub fn forget_applied(&mut self, catalog: &Outline) {
         self.0.retain(|kind, text| {
             let source = source(catalog, kind);
@@ -107,10 +108,13 @@ impl PendingScripts {
     }
 }
 
-/// The indentation that a script has from standing in a scene file. It is hidden while editing, and put back.
+/// The whitespace that a script has from being embedded in a scene file. It is removed for editing, and then restored.
 struct Margin<'a> {
+    /// The line break before the first line, if there is one.
     opening: &'a str,
+    /// The indentation that all non-blank lines share.
     indent: &'a str,
+    /// The whitespace after the last line.
     closing: &'a str,
 }
 

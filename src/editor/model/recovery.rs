@@ -1,4 +1,4 @@
-//! Keeps unsaved edits on disk, so that they outlive a crash.
+//! Keeps unsaved edits on disk as a draft, which the editor offers to recover at the next start after a crash.
 //!
 //! Each editor holds a lock beside its draft. The system lets go of it when the process ends, however it ends, so a
 //! draft whose lock is free has no owner.
@@ -14,10 +14,11 @@ use super::ron_file;
 use crate::error::Result;
 use crate::scene::{Scene, VERSION};
 
+/// This editor's draft file, and the lock that marks it as in use.
 pub struct Recovery {
     file: PathBuf,
     lock: Option<File>,
-    /// What the draft holds, and since when.
+    /// The scene and the typed scripts that the draft holds, and when it was written.
     kept: Option<(Arc<Scene>, PendingScripts, Instant)>,
 }
 
@@ -25,6 +26,7 @@ fn lock_path(draft: &Path) -> PathBuf {
     draft.with_extension("lock")
 }
 
+/// Deletes a draft and its lock file.
 pub fn forget(draft: &Path) {
     let _ = fs::remove_file(draft);
     let _ = fs::remove_file(lock_path(draft));
@@ -47,7 +49,7 @@ impl Recovery {
 
     /// Writes the draft if the document has changed, and removes it once nothing is unsaved.
     pub fn update(&mut self, ctx: &egui::Context, document: &Document, pending_scripts: &PendingScripts) -> Result<()> {
-        /// So that typing does not wait for the disk at every key.
+        /// The least time between writes while only script text changes, so that typing does not wait for the disk.
         const TYPING_INTERVAL: Duration = Duration::from_millis(500);
         if !document.has_unsaved(pending_scripts) {
             self.clear();
@@ -79,6 +81,7 @@ impl Recovery {
         Ok(())
     }
 
+    /// Deletes this editor's draft, if it has written one.
     pub fn clear(&mut self) {
         if self.kept.take().is_some() {
             self.lock = None;

@@ -1,4 +1,4 @@
-//! Reads and writes the editor's own files: settings, layouts and drafts.
+//! Reads and writes the editor's own RON files: settings, layouts and crash recovery drafts.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,12 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::scene::{Source, check_version};
+use crate::scene::{SceneText, check_version};
 use crate::value::{expect_end, from_value};
 
 /// Reads RON as leniently as a scene is read, with errors at their line and column.
 pub fn read_text<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
-    let (source, value) = Source::parse(file, text.into(), 0, files::Spelling::default())?;
+    let (source, value) = SceneText::parse(file, text.into(), 0, files::Spelling::default())?;
     expect_end(text, source.end).map_err(|error| source.syntax(&error))?;
     check_version(&value, crate::scene::VERSION)
         .and_then(|()| from_value(&value))

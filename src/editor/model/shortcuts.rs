@@ -1,9 +1,10 @@
-//! The keyboard shortcuts: one table for the keys, the menus and Help.
+//! Defines every global keyboard shortcut. The key handler, the menus, the buttons and the Help dialog all read these
+//! definitions, so they agree.
 
 use egui::{Key, KeyboardShortcut, Modifiers};
 
-use super::action::{Action, Dialog};
-use super::document::{Leaving, Source};
+use super::action::{Dialog, UiAction};
+use super::document::{DocumentSource, Leaving};
 use super::file_choice::FilePurpose;
 use crate::debugger::Direction::{Back, Forward};
 use crate::debugger::{Command, Unit};
@@ -11,10 +12,10 @@ use crate::debugger::{Command, Unit};
 pub struct Shortcut {
     pub label: &'static str,
     pub keys: KeyboardShortcut,
-    pub action: fn() -> Action,
+    pub action: fn() -> UiAction,
 }
 
-const fn on(label: &'static str, modifiers: Modifiers, key: Key, action: fn() -> Action) -> Shortcut {
+const fn on(label: &'static str, modifiers: Modifiers, key: Key, action: fn() -> UiAction) -> Shortcut {
     Shortcut { label, keys: KeyboardShortcut::new(modifiers, key), action }
 }
 
@@ -23,75 +24,76 @@ const SHIFT: Modifiers = Modifiers::SHIFT;
 const CTRL: Modifiers = Modifiers::COMMAND;
 const CTRL_SHIFT: Modifiers = CTRL.plus(SHIFT);
 
-pub const RUN: Shortcut = on("Run or pause", PLAIN, Key::Space, || Action::ToggleRun);
-pub const RESTART: Shortcut = on("Restart", CTRL, Key::R, || Action::Restart);
-pub const LONG_FRAME: Shortcut = on("Long frame", PLAIN, Key::L, || Action::Send(Command::LongFrame));
-const TO_FIRST: Shortcut = on("Go to the first frame", PLAIN, Key::Home, || Action::GoToFrame(0));
-const TO_LATEST: Shortcut = on("Go to the latest frame", PLAIN, Key::End, || Action::GoToFrame(u64::MAX));
+pub const RUN: Shortcut = on("Run or pause", PLAIN, Key::Space, || UiAction::ToggleRun);
+pub const RESTART: Shortcut = on("Restart", CTRL, Key::R, || UiAction::Restart);
+pub const LONG_FRAME: Shortcut = on("Long frame", PLAIN, Key::L, || UiAction::Send(Command::LongFrame));
+const TO_FIRST: Shortcut = on("Go to the first frame", PLAIN, Key::Home, || UiAction::GoToFrame(0));
+const TO_LATEST: Shortcut = on("Go to the latest frame", PLAIN, Key::End, || UiAction::GoToFrame(u64::MAX));
 
-/// What is stepped by, and the steps back and forward.
+/// The step buttons of the transport bar: each unit's name, with its shortcuts for back and forward.
 pub const STEPS: [(&str, [Shortcut; 2]); 5] = [
     (
         "Frame",
         [
-            on("Back a frame", PLAIN, Key::ArrowLeft, || Action::Send(Command::Step(Unit::Frame, Back))),
-            on("Forward a frame", PLAIN, Key::ArrowRight, || Action::Send(Command::Step(Unit::Frame, Forward))),
+            on("Back a frame", PLAIN, Key::ArrowLeft, || UiAction::Send(Command::Step(Unit::Frame, Back))),
+            on("Forward a frame", PLAIN, Key::ArrowRight, || UiAction::Send(Command::Step(Unit::Frame, Forward))),
         ],
     ),
     (
         "Fixed step",
         [
-            on("Back a fixed step", SHIFT, Key::ArrowLeft, || Action::Send(Command::Step(Unit::FixedStep, Back))),
+            on("Back a fixed step", SHIFT, Key::ArrowLeft, || UiAction::Send(Command::Step(Unit::FixedStep, Back))),
             on("Forward a fixed step", SHIFT, Key::ArrowRight, || {
-                Action::Send(Command::Step(Unit::FixedStep, Forward))
+                UiAction::Send(Command::Step(Unit::FixedStep, Forward))
             }),
         ],
     ),
     (
         "Task",
         [
-            on("Back a task", SHIFT, Key::ArrowUp, || Action::Send(Command::Step(Unit::Task, Back))),
-            on("Forward a task", SHIFT, Key::ArrowDown, || Action::Send(Command::Step(Unit::Task, Forward))),
+            on("Back a task", SHIFT, Key::ArrowUp, || UiAction::Send(Command::Step(Unit::Task, Back))),
+            on("Forward a task", SHIFT, Key::ArrowDown, || UiAction::Send(Command::Step(Unit::Task, Forward))),
         ],
     ),
     (
         "Call",
         [
-            on("Back a call", PLAIN, Key::ArrowUp, || Action::Send(Command::Step(Unit::Call, Back))),
-            on("Forward a call", PLAIN, Key::ArrowDown, || Action::Send(Command::Step(Unit::Call, Forward))),
+            on("Back a call", PLAIN, Key::ArrowUp, || UiAction::Send(Command::Step(Unit::Call, Back))),
+            on("Forward a call", PLAIN, Key::ArrowDown, || UiAction::Send(Command::Step(Unit::Call, Forward))),
         ],
     ),
     (
         "Breakpoint",
         [
-            on("Back to a breakpoint", SHIFT, Key::F8, || Action::Send(Command::RunToHit(Back))),
-            on("Forward to a breakpoint", PLAIN, Key::F8, || Action::Send(Command::RunToHit(Forward))),
+            on("Back to a breakpoint", SHIFT, Key::F8, || UiAction::Send(Command::RunToHit(Back))),
+            on("Forward to a breakpoint", PLAIN, Key::F8, || UiAction::Send(Command::RunToHit(Forward))),
         ],
     ),
 ];
 
 pub const LINE_STEPS: [Shortcut; 2] = [
-    on("Back a line of script", SHIFT, Key::F10, || Action::Send(Command::Step(Unit::Line, Back))),
-    on("Forward a line of script", PLAIN, Key::F10, || Action::Send(Command::Step(Unit::Line, Forward))),
+    on("Back a line of script", SHIFT, Key::F10, || UiAction::Send(Command::Step(Unit::Line, Back))),
+    on("Forward a line of script", PLAIN, Key::F10, || UiAction::Send(Command::Step(Unit::Line, Forward))),
 ];
 
-pub const BOOKMARK: Shortcut = on("Bookmark this frame", PLAIN, Key::B, || Action::ToggleBookmark);
-pub const RENAME: Shortcut = on("Rename…", PLAIN, Key::F2, || Action::RenameSelection);
-pub const NEW: Shortcut = on("New", CTRL, Key::N, || Action::Leave(Leaving::Open(Source::Empty)));
-pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || Action::Browse(FilePurpose::Open));
-pub const SAVE: Shortcut = on("Save scene", CTRL, Key::S, || Action::Save(None));
+pub const BOOKMARK: Shortcut = on("Bookmark this frame", PLAIN, Key::B, || UiAction::ToggleBookmark);
+pub const RENAME: Shortcut = on("Rename…", PLAIN, Key::F2, || UiAction::RenameSelection);
+pub const NEW: Shortcut = on("New", CTRL, Key::N, || UiAction::Leave(Leaving::Open(DocumentSource::Empty)));
+pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || UiAction::Browse(FilePurpose::Open));
+pub const SAVE: Shortcut = on("Save scene", CTRL, Key::S, || UiAction::Save(None));
 pub const SAVE_AS: Shortcut =
-    on("Save scene as…", CTRL_SHIFT, Key::S, || Action::Browse(FilePurpose::SaveScene(None)));
-pub const SAVE_MOMENT: Shortcut = on("Save this moment…", CTRL, Key::M, || Action::Browse(FilePurpose::SaveMoment));
+    on("Save scene as…", CTRL_SHIFT, Key::S, || UiAction::Browse(FilePurpose::SaveScene(None)));
+pub const SAVE_MOMENT: Shortcut = on("Save this moment…", CTRL, Key::M, || UiAction::Browse(FilePurpose::SaveMoment));
 pub const SAVE_RECORDING: Shortcut =
-    on("Save recording…", CTRL, Key::E, || Action::Browse(FilePurpose::SaveRecording));
-pub const QUIT: Shortcut = on("Quit", CTRL, Key::Q, || Action::Leave(Leaving::Quit));
-pub const UNDO: Shortcut = on("Undo", CTRL, Key::Z, || Action::Undo);
-pub const REDO: Shortcut = on("Redo", CTRL_SHIFT, Key::Z, || Action::Redo);
-pub const HELP: Shortcut = on("Keys and mouse", PLAIN, Key::F1, || Action::Ask(Dialog::Help));
+    on("Save recording…", CTRL, Key::E, || UiAction::Browse(FilePurpose::SaveRecording));
+pub const QUIT: Shortcut = on("Quit", CTRL, Key::Q, || UiAction::Leave(Leaving::Quit));
+pub const UNDO: Shortcut = on("Undo", CTRL, Key::Z, || UiAction::Undo);
+pub const REDO: Shortcut = on("Redo", CTRL_SHIFT, Key::Z, || UiAction::Redo);
+pub const HELP: Shortcut = on("Keys and mouse", PLAIN, Key::F1, || UiAction::Ask(Dialog::Help));
 
+/// Every shortcut, in the order in which Help lists them.
 pub fn all() -> impl Iterator<Item = Shortcut> {
-    let running = [RUN, on("Run or pause, while playing", PLAIN, Key::F5, || Action::ToggleRun), RESTART, LONG_FRAME];
+    let running = [RUN, on("Run or pause, while playing", PLAIN, Key::F5, || UiAction::ToggleRun), RESTART, LONG_FRAME];
     let stepping =
         STEPS.into_iter().flat_map(|(_, pair)| pair).chain(LINE_STEPS).chain([TO_FIRST, TO_LATEST, BOOKMARK]);
     let files = [NEW, OPEN, SAVE, SAVE_AS, SAVE_MOMENT, SAVE_RECORDING, UNDO, REDO, RENAME, QUIT, HELP];

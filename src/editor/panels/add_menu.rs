@@ -1,4 +1,5 @@
-//! Adding a task or an entity.
+//! Draws the "+ Add" menu of the Tasks and Entities panels. Choosing a kind, or a new script, opens the dialog that
+//! asks for a name.
 
 use egui::Ui;
 
@@ -6,9 +7,9 @@ use super::context::AppContext;
 
 use crate::debugger::KindOutline;
 use crate::editor::model::naming::free_name;
-use crate::editor::model::{Action, Dialog, Naming};
+use crate::editor::model::{Dialog, Naming, UiAction};
 
-/// A menu of the kinds of task, or of entity.
+/// Draws a menu of the task kinds if `is_task`, or else of the entity kinds. `label` is for screen readers.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
     let menu = ui.menu_button("+ Add", |ui| {
         let catalog = &app.snapshot.game.outline;
@@ -22,18 +23,19 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
             let mut names =
                 (1..u32::MAX).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
             let name = names.find(|name: &String| !catalog.has(name)).unwrap_or_default();
-            app.act(Action::Ask(Dialog::Name(Naming::Script { is_task }, name)));
+            app.act(UiAction::Ask(Dialog::Name(Naming::Script { is_task }, name)));
         }
     });
     menu.response.accessible_name(label);
 }
 
+/// Asks for the name of a new entity or task of `kind`.
 fn add(app: &mut AppContext, kind: &KindOutline, is_task: bool) {
-    // A script seldom has defaults, and needs the fields that the scene gives others of its kind.
+    // A script seldom has defaults, so the new one copies the state of the first of its kind in the scene.
     let scene = app.document.scene();
     let entities = scene.setup.entities.iter().map(|entity| (&entity.kind, &entity.state));
     let mut declared = entities.chain(scene.setup.tasks.iter().map(|task| (&task.kind, &task.state)));
     let state = declared.find(|(own, _)| **own == kind.name).map(|(_, state)| state.clone()).unwrap_or_default();
     let naming = Naming::Member { kind: kind.name.clone(), state, is_task };
-    app.act(Action::Ask(Dialog::Name(naming, free_name(scene, &kind.name.to_lowercase()))));
+    app.act(UiAction::Ask(Dialog::Name(naming, free_name(scene, &kind.name.to_lowercase()))));
 }

@@ -1,4 +1,5 @@
-//! The breakpoints, and a form for a new one.
+//! The Breakpoints panel lists the breakpoints, and has a form for adding one. It edits the list in the debugger's
+//! options, which the editor then sends to the debugger.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +7,14 @@ use egui::{ScrollArea, TextEdit, Ui};
 
 use super::context::AppContext;
 use crate::debugger::{Breakpoint, Condition, FieldAddress, Query};
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Level, Palette, typing, widgets};
 use crate::scene::Rule;
 use crate::sim::Catalog;
 use crate::value::Name;
 use crate::{threads, words};
 
+/// The type of breakpoint that the form is set to. It has nothing to do with a task's sort order.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Sort {
     #[default]
@@ -39,16 +41,21 @@ const SORTS: [(Sort, &str); 9] = [
     (Sort::BecomesTrue, "An expression becomes true"),
 ];
 
+/// The contents of the form for a new breakpoint.
 #[derive(Default)]
-pub struct Breakpoints {
+pub struct BreakpointsPanel {
     sort: Sort,
+    /// The field, name, rule or expression to break on.
     subject: String,
+    /// The value to cross, or the frame budget in milliseconds.
     number: String,
+    /// An expression that must also be true for the run to stop.
     only_if: String,
 }
 
 const ONLY_IF: &str = "Only if, as hp < 2";
 
+/// Checks that `text` compiles as an expression. Empty text gives `None`.
 fn optional_query(text: &str) -> Result<Option<Query>, String> {
     let query = Some(Query(text.trim().into())).filter(|query| !query.0.is_empty());
     query
@@ -60,11 +67,12 @@ fn optional_query(text: &str) -> Result<Option<Query>, String> {
     Ok(query)
 }
 
-/// A name that nothing has is more likely misspelt than yet to be spawned.
+/// A warning if `condition` names something unknown, which is more likely misspelt than yet to be spawned.
 fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
-    let (name, of_a_field) =
-        (condition.subject()?.as_str(), matches!(condition, Condition::Changes(_) | Condition::Crosses(..)));
-    let (snapshot, stem) = (app.snapshot, name.split(['#', '*']).next().unwrap_or(name));
+    let name = condition.subject()?.as_str();
+    let of_a_field = matches!(condition, Condition::Changes(_) | Condition::Crosses(..));
+    let snapshot = app.snapshot;
+    let stem = name.split(['#', '*']).next().unwrap_or(name);
     let declared = app.document.scene().setup.entities.iter().map(|entity| &entity.name);
     let living = snapshot.game.entities.rows.iter().map(|row| &row.info.actor.name);
     let tasks = snapshot.game.tasks.iter().map(|task| &task.info.actor.name);
@@ -75,7 +83,7 @@ fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
 }
 
-impl Breakpoints {
+impl BreakpointsPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         ui.horizontal(|ui| {
@@ -88,7 +96,7 @@ impl Breakpoints {
         if app.options.breakpoints.is_empty() {
             ui.weak("None are set. Run stops at a breakpoint, and the arrows beside Breakpoint go to the next hit or the last one.");
         }
-        let mut complaint = None;
+        let mut filter_error = None;
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             app.options.breakpoints.retain_mut(|breakpoint| {
                 let text = app.snapshot.describe(breakpoint);
@@ -124,7 +132,7 @@ impl Breakpoints {
                     if widgets::entered(&field) {
                         match optional_query(&typed) {
                             Ok(query) => breakpoint.only_if = query,
-                            Err(message) => complaint = Some(message),
+                            Err(message) => filter_error = Some(message),
                         }
                     }
                     let is_closed = field.lost_focus() && !is_opened;
@@ -140,11 +148,13 @@ impl Breakpoints {
                 line.inner
             });
         });
-        app.actions.extend(complaint.map(|message| Action::Notify(Level::Warning, message)));
+        app.actions.extend(filter_error.map(|message| UiAction::Notify(Level::Warning, message)));
     }
 
+    /// Draws the form's fields, and adds the breakpoint when it is submitted. It replaces one with the same condition.
     fn form(&mut self, ui: &mut Ui, app: &mut AppContext) {
-        let (mut submitted, from_the_right) = (false, egui::Layout::right_to_left(egui::Align::Center));
+        let mut submitted = false;
+        let from_the_right = egui::Layout::right_to_left(egui::Align::Center);
         let mut field = |ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32| {
             let response =
                 ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).accessible_name(name);
@@ -178,7 +188,7 @@ impl Breakpoints {
         let made = (submitted || add.inner).then(made);
         if let Some(breakpoint) = app.accept(made) {
             if let Some(doubt) = doubt_about(app, &breakpoint.condition) {
-                app.act(Action::Notify(Level::Warning, doubt));
+                app.act(UiAction::Notify(Level::Warning, doubt));
             }
             app.options.breakpoints.retain(|other| other.condition != breakpoint.condition);
             app.options.breakpoints.push(breakpoint);
@@ -186,6 +196,7 @@ impl Breakpoints {
         }
     }
 
+    /// Builds the condition that the form describes, or says what is wrong with the input.
     fn condition(&self, app: &AppContext) -> Result<Condition, String> {
         let name = self.subject.trim().into();
         let field = || {
@@ -209,7 +220,8 @@ impl Breakpoints {
                 Condition::BecomesTrue(optional_query(&self.subject)?.ok_or("type an expression, as `player.hp < 2`")?)
             }
             Sort::Breaks => {
-                let (text, rules) = (self.subject.trim(), &app.document.scene().about.rules);
+                let text = self.subject.trim();
+                let rules = &app.document.scene().about.rules;
                 let listed = rules.iter().find(|rule| rule.name == text || (text.is_empty() && rules.len() == 1));
                 if listed.is_none() && !text.contains(['(', '<', '>', '=']) {
                     return Err(words::unknown("rule", text, rules.iter().map(|rule| rule.name.as_str())));

@@ -1,12 +1,14 @@
-//! Who changed a field, latest first; and from each write, what that call had read.
+//! Draws the inspector's "Who changed" list: the writes to one field, latest first. A write can be expanded to show
+//! what its call had read, so that a wrong value can be followed back to its source.
 
 use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
 use super::context::AppContext;
 use crate::debugger::{CauseRow, Command, FieldAddress, LIFE, Moment};
-use crate::editor::model::spot_title;
+use crate::editor::model::code_line_title;
 use crate::editor::ui::{Palette, theme, widgets};
 
+/// Asks the debugger for the writes to `field`, and lists them once it has found them by replaying.
 pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     app.view.question = Some(field.clone());
     app.view.reads_at = app.focus.reads_at;
@@ -44,16 +46,21 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     });
 }
 
+/// Draws one write, with buttons that go to its moment and open its line. A click on the row lists the call's reads.
 fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
-    let (colors, who) = (Palette::of(ui), entry.call.as_ref().map_or("an edit", |(call, _)| call));
+    let colors = Palette::of(ui);
+    let who = entry.call.as_ref().map_or("an edit", |(call, _)| call);
     let before = entry.call.as_ref().map(|(_, index)| Moment::before_call(entry.frame, *index));
     let open = before.is_some() && app.focus.reads_at == before;
     let what = &entry.what;
     let row = widgets::row(ui, "row", &format!("Frame {}, {who}: {what}", entry.frame), open);
-    let (rect, painter, y) = (row.rect, ui.painter(), row.rect.center().y);
+    let rect = row.rect;
+    let painter = ui.painter();
+    let y = row.rect.center().y;
     let frame =
         painter.text(pos2(rect.left() + 3.0, y), Align2::LEFT_CENTER, entry.frame, theme::SMALL_MONO, colors.weak);
-    let (left, right) = (frame.right() + 7.0, rect.right() - 44.0);
+    let left = frame.right() + 7.0;
+    let right = rect.right() - 44.0;
     let style = (theme::SMALL_MONO, colors.text);
     let change = widgets::text(painter, pos2(right, y), Align2::RIGHT_CENTER, what, style, (right - left) * 0.62);
     widgets::text(
@@ -73,12 +80,12 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     );
     if go.clicked() {
         app.send(Command::Seek(entry.moment()));
-        app.focus.spot.clone_from(&entry.spot);
+        app.focus.line_of_code.clone_from(&entry.line_of_code);
     }
-    if let Some(spot) = &entry.spot {
-        let label = format!("Open {}", spot_title(&app.snapshot.game.outline, spot));
+    if let Some(line_of_code) = &entry.line_of_code {
+        let label = format!("Open {}", code_line_title(&app.snapshot.game.outline, line_of_code));
         if widgets::icon(ui, rect.right_center() - vec2(32.0, 0.0), "{}", &label, Some(colors.blue)).clicked() {
-            app.open(spot.clone());
+            app.open(line_of_code.clone());
         }
     }
     if row.on_hover_text(format!("Frame {}, {who}: {what}\nClick for what it read", entry.frame)).clicked() {
@@ -90,7 +97,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     }
 }
 
-/// A click on a value goes to the moment at which it was read, and asks who had changed that.
+/// Lists what the call at `moment` read. A click on a value goes to that moment, and asks who had changed the value.
 fn reads(ui: &mut Ui, app: &mut AppContext, moment: Moment) {
     ui.spacing_mut().interact_size.y = 18.0;
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);

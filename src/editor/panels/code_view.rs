@@ -1,4 +1,5 @@
-//! Code with numbered lines: to read, to type in, and to set breakpoints on.
+//! This is the Script panel's code widget: a highlighted text field with line numbers, on which breakpoints are set.
+//! `Typing` adds automatic indentation and the completion popup to it.
 
 use std::ops::Range;
 
@@ -9,25 +10,29 @@ use egui::{
     vec2,
 };
 
-use super::completion::Offer;
-use super::find::Found;
+use super::completion::Completion;
+use super::find::Matches;
 use super::highlight::highlight;
 use super::indent::{self, Keystroke};
 use crate::editor::ui::{Palette, theme};
 
+/// The width of the line number column, in points.
 const GUTTER: f32 = 44.0;
 
-/// Lines count from 0.
+/// What to mark in the code. Lines count from 0.
 #[derive(Default)]
 pub struct Marks {
+    /// The lines to highlight, each with its colour.
     pub bands: Vec<(usize, Color32)>,
     pub scroll_to: Option<usize>,
-    /// `None` where none can be set.
+    /// The lines that have breakpoints, or `None` if breakpoints cannot be set in this text.
     pub breakpoints: Option<Vec<usize>>,
-    pub found: Found,
+    /// The matches of the find bar.
+    pub found: Matches,
 }
 
-/// Shows `text`, and returns the line whose number was clicked.
+/// Shows `text`, and returns the text field's output and the line whose number was clicked. With `keeps_escape`, Escape
+/// does not take the focus away, so that it can close the completion popup.
 pub fn show(
     ui: &mut Ui,
     id: Id,
@@ -35,14 +40,17 @@ pub fn show(
     marks: &Marks,
     keeps_escape: bool,
 ) -> (TextEditOutput, Option<usize>) {
-    let (colors, backdrop, room) = (Palette::of(ui), ui.painter().add(Shape::Noop), ui.available_size());
+    let colors = Palette::of(ui);
+    let backdrop = ui.painter().add(Shape::Noop);
+    let room = ui.available_size();
     let mut layouter =
         |ui: &Ui, text: &dyn TextBuffer, _: f32| ui.painter().layout_job(highlight(text.as_str(), colors));
     let frame = egui::Frame::NONE.inner_margin(egui::Margin { left: GUTTER as i8 + 6, ..egui::Margin::same(2) });
     let keys = egui::EventFilter { tab: true, horizontal_arrows: true, vertical_arrows: true, escape: keeps_escape };
     let editor = TextEdit::multiline(text).id(id).code_editor().event_filter(keys).frame(frame).layouter(&mut layouter);
     let output = editor.desired_width(f32::INFINITY).min_size(room - vec2(0.0, 4.0)).show(ui);
-    let (origin, last) = (output.galley_pos.to_vec2(), output.galley.rows.len().saturating_sub(1));
+    let origin = output.galley_pos.to_vec2();
+    let last = output.galley.rows.len().saturating_sub(1);
     let (mut behind, mut clicked) = (Vec::new(), None);
     for (index, row) in output.galley.rows.iter().enumerate() {
         let rect = row.rect().translate(origin);
@@ -64,7 +72,8 @@ pub fn show(
             color.unwrap_or(colors.weak),
         );
         if let Some(breakpoints) = &marks.breakpoints {
-            let (is_set, response) = (breakpoints.contains(&index), ui.interact(gutter, id.with(index), Sense::CLICK));
+            let is_set = breakpoints.contains(&index);
+            let response = ui.interact(gutter, id.with(index), Sense::CLICK);
             response.widget_info(|| {
                 WidgetInfo::selected(Role::Button, true, is_set, format!("Break at line {}", index + 1))
             });
@@ -78,12 +87,13 @@ pub fn show(
             clicked = clicked.or(response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked().then_some(index));
         }
     }
-    // The text may have been typed in since it was searched.
+    // The matches are not painted in a frame in which the text changed, since their positions are out of date.
     let near = marks.found.all.iter().enumerate().skip(marks.found.present.saturating_sub(100)).take(200);
     for (nth, found) in near.filter(|_| !output.response.changed()) {
         let [from, to] =
             [found.start, found.end].map(|at| output.galley.pos_from_cursor(cursor_at(output.galley.text(), at)));
-        let (rect, is_present) = (from.union(to).translate(origin), nth == marks.found.present);
+        let rect = from.union(to).translate(origin);
+        let is_present = nth == marks.found.present;
         behind.push(Shape::rect_filled(rect, 2, colors.amber.gamma_multiply(if is_present { 0.55 } else { 0.2 })));
         if is_present && marks.found.has_moved {
             ui.scroll_to_rect(rect.expand(30.0), None);
@@ -97,7 +107,7 @@ fn cursor_at(text: &str, byte: usize) -> CCursor {
     CCursor::new(text.char_indices().take_while(|(at, _)| *at < byte).count())
 }
 
-/// In bytes.
+/// The selected range of the text field `id`, in bytes.
 fn selection(ui: &Ui, id: Id, text: &str) -> Option<Range<usize>> {
     let range = TextEdit::load_state(ui, id)?.cursor.char_range()?.as_sorted_char_range();
     let byte = |nth: usize| text.char_indices().nth(nth).map_or(text.len(), |(at, _)| at);
@@ -110,12 +120,14 @@ fn select(ui: &Ui, id: Id, text: &str, bytes: &Range<usize>) {
     state.store(ui, id);
 }
 
-/// What typing in code does beyond what it does in any text.
+/// The state of automatic indentation and completion. Call `before` ahead of drawing the text field, and then `after`.
 #[derive(Default)]
 pub struct Typing {
-    /// With the byte that they were made for.
-    offers: (usize, Vec<Offer>),
+    /// The byte position of the cursor when the completions were made, and the completions.
+    offers: (usize, Vec<Completion>),
+    /// The index of the highlighted completion.
     chosen: usize,
+    /// Whether Ctrl+Space was pressed in this UI frame.
     is_asked: bool,
 }
 
@@ -124,9 +136,10 @@ impl Typing {
         !self.offers.1.is_empty()
     }
 
+    /// Inserts the highlighted completion, and closes the popup.
     fn accept(&mut self, ui: &Ui, id: Id, text: &mut String) {
         let (at, offers) = std::mem::take(&mut self.offers);
-        if let Some(Offer { rest, .. }) = offers.get(self.chosen).filter(|_| text.is_char_boundary(at)) {
+        if let Some(Completion { rest, .. }) = offers.get(self.chosen).filter(|_| text.is_char_boundary(at)) {
             text.insert_str(at, rest);
             select(ui, id, text, &(at + rest.len()..at + rest.len()));
         }
@@ -138,7 +151,8 @@ impl Typing {
             return;
         }
         self.is_asked = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Space));
-        // One that follows other typing in the same frame would overtake it. A letter also comes as a key.
+        // Only the first typing event of a UI frame is handled, since a later one would be applied ahead of the text
+        // before it. A bracket comes both as a key and as text, so its key event is skipped.
         let is_typed = |event: &Event| match event {
             Event::Key { key, pressed, .. } => *pressed && key.symbol_or_name().chars().all(|c| !"{}[]".contains(c)),
             other => matches!(other, Event::Text(_) | Event::Paste(_)),
@@ -170,19 +184,22 @@ impl Typing {
         ui.input_mut(|input| input.events.remove(index));
     }
 
-    /// Lists under the cursor what `offer` has for the byte at which that stands.
+    /// Updates and draws the completion popup under the cursor. `offer` supplies the completions, given the text, the
+    /// cursor's byte position and whether Ctrl+Space was pressed.
     pub fn after(
         &mut self,
         ui: &Ui,
         output: &TextEditOutput,
         text: &mut String,
-        offer: impl FnOnce(&str, usize, bool) -> Vec<Offer>,
+        offer: impl FnOnce(&str, usize, bool) -> Vec<Completion>,
     ) {
-        let (id, is_asked) = (output.response.id, std::mem::take(&mut self.is_asked));
+        let id = output.response.id;
+        let is_asked = std::mem::take(&mut self.is_asked);
         let cursor = selection(ui, id, text).filter(Range::is_empty).map(|range| range.start);
         match cursor {
             Some(at) if output.response.changed() || is_asked => {
-                (self.offers, self.chosen) = ((at, offer(text, at, is_asked)), 0);
+                self.offers = (at, offer(text, at, is_asked));
+                self.chosen = 0;
             }
             _ if cursor != Some(self.offers.0) => self.offers.1.clear(),
             _ => {}

@@ -1,14 +1,16 @@
-//! Where this run and the ghost part, and how they differ now.
+//! The Compare panel shows how the run differs from its ghost. The ghost is a second run: the one from before a what-if
+//! edit, a preview of another order, or a run at another frame rate. The panel names the first call at which they
+//! diverge, and lists the fields that differ at the present frame.
 
 use egui::{Align2, ScrollArea, Ui, pos2};
 
 use super::context::AppContext;
 use crate::debugger::{Command, Difference, Divergence, GhostKind};
-use crate::editor::model::{Action, Pane};
+use crate::editor::model::{Pane, UiAction};
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Value;
 
-/// Where the columns begin, as shares of the width.
+/// The edges of the three columns, as fractions of the width.
 const COLUMNS: [f32; 4] = [0.01, 0.4, 0.7, 1.0];
 
 fn brief(value: Option<&Value>) -> String {
@@ -22,7 +24,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
                     The old outcome stays as a ghost, and the first difference is named here.";
         return widgets::placeholder(ui, hint);
     };
-    let (colors, other) = (Palette::of(ui), ghost.label.as_str());
+    let colors = Palette::of(ui);
+    let other = ghost.label.as_str();
     let (title, shared) = match ghost.kind {
         GhostKind::WhatIf => ("What if", "dts and input"),
         GhostKind::Preview => ("Preview", "dts and input"),
@@ -35,10 +38,12 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             app.drop_ghost();
         }
     });
-    match ghost.parting.as_deref() {
+    match ghost.divergence.as_deref() {
         None if ghost.kind == GhostKind::Pace => {
             let first = |frame: f64| format!("First difference in what is plotted: frame {}.", frame.ceil());
-            ui.label(app.snapshot.paces_part_at().map_or_else(|| "What is plotted is the same so far.".into(), first));
+            ui.label(
+                app.snapshot.paces_diverge_at().map_or_else(|| "What is plotted is the same so far.".into(), first),
+            );
         }
         None => drop(ui.weak("Looking for the first difference…")),
         Some(Divergence::NotBy(frame)) => {
@@ -59,7 +64,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             ));
             if ui.button("Go to that call").clicked() {
                 app.send(Command::Seek(*moment));
-                app.act(Action::Reveal(Pane::Frame));
+                app.act(UiAction::Reveal(Pane::Frame));
                 difference.as_ref().inspect(|difference| app.ask_who_changed(&difference.field));
             }
         }
@@ -101,8 +106,8 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
 
 fn cells(ui: &Ui, rect: egui::Rect, texts: [&str; 3], font: &egui::FontId, colors: [egui::Color32; 3]) {
     for ((text, color), column) in texts.into_iter().zip(colors).zip(COLUMNS.windows(2)) {
-        let (at, width) =
-            (pos2(rect.left() + rect.width() * column[0], rect.center().y), rect.width() * (column[1] - column[0]));
+        let at = pos2(rect.left() + rect.width() * column[0], rect.center().y);
+        let width = rect.width() * (column[1] - column[0]);
         widgets::text(ui.painter(), at, Align2::LEFT_CENTER, text, (font.clone(), color), width - 6.0);
     }
 }

@@ -1,17 +1,19 @@
-//! The fields and functions that the word at the cursor could become.
+//! Finds the completions that the Script panel offers for the word at the cursor: field names after a dot, and
+//! functions elsewhere. It searches the text of the scripts and does not parse them.
 
 use std::collections::BTreeMap;
 
 use super::context::AppContext;
 use crate::value::Value;
 
-/// Its tables list what a script can define and call.
+/// The scripting manual. The built-in function names are taken from the first column of its tables.
 const MANUAL: &str = include_str!("../../../docs/scripts.md");
 const MOST_OFFERED: usize = 8;
 
+/// One completion.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    /// What is added to the text.
+pub struct Completion {
+    /// The rest of the word, which is inserted at the cursor.
     pub rest: String,
     pub label: String,
 }
@@ -24,7 +26,7 @@ fn first_word(text: &str) -> &str {
     &text[..text.find(|c| !is_in_a_word(c)).unwrap_or(text.len())]
 }
 
-/// Each as it is written with its parameters.
+/// The signatures of the functions that `sources` define, and then of those in the manual.
 fn functions<'a>(sources: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
     let cells = MANUAL.lines().filter_map(|line| line.strip_prefix("| ")?.split(" | ").next());
     let listed = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2));
@@ -36,7 +38,8 @@ fn functions<'a>(sources: impl Iterator<Item = &'a str>) -> impl Iterator<Item =
     defined.chain(listed).filter(is_a_function)
 }
 
-/// Those of `kind`, or of every kind: as the scene, the selection and the scripts have them.
+/// The field names of `kind`, or of every kind if it is `None`. They come from the scene's states, the selection's
+/// state, and the `defaults` and `this.name` uses in scripts. `text` is the script that is being edited.
 fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
     let scene = app.document.scene();
     let entities = scene.setup.entities.iter().map(|entity| (&entity.kind, &entity.state));
@@ -64,10 +67,12 @@ fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
     states.flat_map(|(_, state)| state.children().map(|(name, _)| name.to_string())).chain(used).collect()
 }
 
-/// For the script of `kind`, with the cursor at byte `at`. Unless they are `asked` for, two letters or a dot must come first.
-pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) -> Vec<Offer> {
+/// The completions for `text`, the script of `kind`, with the cursor at byte `at`. Unless the user `asked` with
+/// Ctrl+Space, there are none until two letters or a dot have been typed.
+pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) -> Vec<Completion> {
     let before = text[..at].trim_end_matches(is_in_a_word);
-    let (word, owner) = (&text[before.len()..at], before.strip_suffix('.'));
+    let word = &text[before.len()..at];
+    let owner = before.strip_suffix('.');
     let line = before.rsplit('\n').next().unwrap_or_default();
     let is_code = !line.contains("//") && line.matches('"').count().is_multiple_of(2);
     let is_a_number = owner.is_some_and(|owner| {
@@ -77,7 +82,7 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
     {
         return Vec::new();
     }
-    // What is being typed is not among the names that are known.
+    // The word being typed is cut out, so that it is not offered as a completion of itself.
     let rest = [before, &text[at..]].concat();
     let mut labels = BTreeMap::<String, String>::new();
     if let Some(owner) = owner {
@@ -93,7 +98,7 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
         return Vec::new();
     }
     let offer = |(whole, label): (String, String)| {
-        Some(Offer { rest: whole.strip_prefix(word).filter(|rest| !rest.is_empty())?.into(), label })
+        Some(Completion { rest: whole.strip_prefix(word).filter(|rest| !rest.is_empty())?.into(), label })
     };
     labels.into_iter().filter_map(offer).take(MOST_OFFERED).collect()
 }

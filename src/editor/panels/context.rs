@@ -1,4 +1,5 @@
-//! What the app lends a panel, a menu or a dialog for one frame.
+//! `AppContext` is what the editor passes to every panel, menu and dialog for one UI frame. Through it they read the
+//! debugger's snapshot, change the shared `PanelFocus`, and queue actions for the editor to carry out afterwards.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +8,7 @@ use crate::debugger::{
     Card, CodeLine, Command, Condition, Debugger, EditGroup, EditScope, FieldAddress, Moment, Options, Query, Snapshot,
     View,
 };
-use crate::editor::model::{Action, Document, Pane, PendingScripts};
+use crate::editor::model::{Document, Pane, PendingScripts, UiAction};
 use crate::editor::ui::{Level, Notices, Palette};
 use crate::scene::Edit;
 use crate::sim::Builtin;
@@ -15,9 +16,10 @@ use crate::value::{Name, hash_text};
 
 /// What the user is looking into. Several panels share it.
 #[derive(Default)]
-pub struct Focus {
+pub struct PanelFocus {
+    /// The name of the selected entity or task.
     pub selected: Option<Name>,
-    /// The path, in the selected one's state, whose writes are listed.
+    /// The path of the selection's field whose writes the "Who changed" list shows.
     pub question: Option<Name>,
     /// The moment before the call whose reads are listed.
     pub reads_at: Option<Moment>,
@@ -26,23 +28,28 @@ pub struct Focus {
     pub bookmarks: BTreeSet<u64>,
     /// The finding that is marked in the other panels.
     pub finding: Option<Card>,
-    /// The other pace that is played as a ghost, and the frame at which that pauses.
+    /// The other frame pacing that is being played as a ghost (a second run, drawn in outline), and the frame at which
+    /// playback pauses.
     pub pace: Option<(OtherPace, u64)>,
     /// The line that the Script panel is to open.
-    pub spot: Option<CodeLine>,
+    pub line_of_code: Option<CodeLine>,
     /// The kind that the Table panel lists.
     pub table: Option<Name>,
-    /// The frame whose long dt was clicked.
+    /// The frame whose long dt the user clicked. The Cost panel then shows the frame before it.
     pub spike: Option<u64>,
 }
 
-impl Focus {
+impl PanelFocus {
+    /// Selects `name`. If that is a new selection, the "Who changed" list closes.
     pub fn select(&mut self, name: &str) {
         if self.selected.as_deref() != Some(name) {
-            (self.selected, self.question, self.reads_at) = (Some(name.into()), None, None);
+            self.selected = Some(name.into());
+            self.question = None;
+            self.reads_at = None;
         }
     }
 
+    /// The entities and tasks that the marked finding names.
     pub fn suspects(&self) -> &[Name] {
         self.finding.as_ref().map_or(&[], |finding| &finding.suspects)
     }
@@ -53,53 +60,59 @@ pub struct AppContext<'a> {
     pub debugger: &'a Debugger,
     pub document: &'a Document,
     pub notices: &'a Notices,
-    /// Why there is no game, while the editor is to be attached to one.
+    /// Why no game is attached, while the editor is looking for one.
     pub absence: Option<String>,
     pub options: &'a mut Options,
-    pub focus: &'a mut Focus,
+    pub focus: &'a mut PanelFocus,
     pub pending_scripts: &'a mut PendingScripts,
-    /// Each panel in sight fills in its part.
+    /// The data to ask the debugger for in later snapshots. It starts empty, and each visible panel fills in its part.
     pub view: View,
-    pub actions: Vec<Action>,
+    pub actions: Vec<UiAction>,
 }
 
 impl AppContext<'_> {
-    pub fn act(&mut self, action: Action) {
+    /// Queues an action for the end of this UI frame.
+    pub fn act(&mut self, action: UiAction) {
         self.actions.push(action);
     }
 
+    /// Queues a command for the debugger.
     pub fn send(&mut self, command: Command) {
-        self.act(Action::Send(command));
+        self.act(UiAction::Send(command));
     }
 
-    /// Whether frames are recorded after this one.
+    /// Whether the user has rewound, so that the history holds frames after the one that is shown.
     pub fn is_in_the_past(&self) -> bool {
         !self.snapshot.status.is_live && self.snapshot.position.moment.shown_frame() < self.snapshot.position.last_frame
     }
 
-    /// The rate of new frames.
+    /// The frame rate of new frames: the one chosen in the transport bar, or else the scene's.
     pub fn fps(&self) -> f64 {
         self.options.pacing.fps.unwrap_or(self.snapshot.game.timers.clock.fps)
     }
 
-    /// Changes how the game is put together, in the run and in the scene.
+    /// Makes a change to the game's setup, such as a sort or a script, in both the run and the scene. `label` is for
+    /// undo.
     pub fn change(&mut self, label: impl Into<String>, edit: Edit) {
         self.send(Command::Change(EditGroup::new(label, vec![edit], EditScope::RunAndScene)));
     }
 
-    /// A change of state. Only before the first frame is that also what the scene declares.
+    /// Groups edits of the game's state, such as a field's value. They go only to the run, unless it is paused before
+    /// its first frame, when they go to the scene too.
     pub fn tuning(&self, label: impl Into<String>, edits: Vec<Edit>) -> EditGroup {
         let at_start = self.snapshot.is_paused() && self.snapshot.position.moment.frame == self.document.first_frame();
         EditGroup::new(label, edits, if at_start { EditScope::RunAndScene } else { EditScope::Run })
     }
 
+    /// Sends edits of the game's state, scoped as in `tuning`. Edits with the same `gesture` are one drag, and undo as
+    /// one.
     pub fn tune(&mut self, label: impl Into<String>, edits: Vec<Edit>, gesture: Option<u64>) {
         self.send(Command::Change(EditGroup { gesture, ..self.tuning(label, edits) }));
     }
 
-    /// Passes on what was typed, or says what is wrong with it.
+    /// Returns the parsed value of something typed. If parsing failed, it shows the error and returns `None`.
     pub fn accept<T>(&mut self, typed: Option<Result<T, String>>) -> Option<T> {
-        typed?.map_err(|message| self.act(Action::Notify(Level::Warning, message))).ok()
+        typed?.map_err(|message| self.act(UiAction::Notify(Level::Warning, message))).ok()
     }
 
     pub fn select(&mut self, name: &Name) {
@@ -113,20 +126,23 @@ impl AppContext<'_> {
     /// Lists the writes to a field in the inspector.
     pub fn ask_who_changed(&mut self, field: &FieldAddress) {
         self.select(&field.owner);
-        (self.focus.question, self.focus.reads_at) = (Some(field.path.clone()), None);
-        self.act(Action::Reveal(Pane::Inspector));
+        self.focus.question = Some(field.path.clone());
+        self.focus.reads_at = None;
+        self.act(UiAction::Reveal(Pane::Inspector));
     }
 
-    pub fn open(&mut self, spot: CodeLine) {
-        self.focus.spot = Some(spot);
-        self.act(Action::Reveal(Pane::Script));
+    /// Opens a line of code in the Script panel.
+    pub fn open(&mut self, line_of_code: CodeLine) {
+        self.focus.line_of_code = Some(line_of_code);
+        self.act(UiAction::Reveal(Pane::Script));
     }
 
     pub fn open_table(&mut self, kind: &str) {
         self.focus.table = Some(kind.into());
-        self.act(Action::Reveal(Pane::Table));
+        self.act(UiAction::Reveal(Pane::Table));
     }
 
+    /// Ends the comparison with a second run.
     pub fn drop_ghost(&mut self) {
         self.focus.pace = None;
         self.send(Command::DropGhost);
@@ -136,13 +152,13 @@ impl AppContext<'_> {
         if !self.focus.watches.contains(&query) {
             self.focus.watches.push(query);
         }
-        self.act(Action::Reveal(Pane::Watch));
+        self.act(UiAction::Reveal(Pane::Watch));
     }
 
-    /// Goes to a frame that came late, and shows what the frame before it had to do.
+    /// Goes to a frame that came late, and shows in the Cost panel what the frame before it spent its time on.
     pub fn look_into_spike(&mut self, frame: u64) {
         self.focus.spike = Some(frame);
-        self.actions.extend([Action::GoToFrame(frame), Action::Reveal(Pane::Cost)]);
+        self.actions.extend([UiAction::GoToFrame(frame), UiAction::Reveal(Pane::Cost)]);
     }
 
     /// Goes to a frame, and shows what its own calls cost.
@@ -151,7 +167,8 @@ impl AppContext<'_> {
         self.focus.spike = None;
     }
 
-    /// The colour of a name in a list. `idle` is for what does not run, or has yet to.
+    /// The colour of a name in a list: red if the marked finding names it, and dim if it is `idle` (not running, or yet
+    /// to run in this frame).
     pub fn ink(&self, colors: &Palette, name: &Name, idle: bool) -> egui::Color32 {
         match idle {
             _ if self.focus.suspects().contains(name) => colors.red,
@@ -177,7 +194,7 @@ impl AppContext<'_> {
             self.focus.plots.remove(index);
         } else {
             self.focus.plots.push(query);
-            self.act(Action::Reveal(Pane::Plots));
+            self.act(UiAction::Reveal(Pane::Plots));
         }
     }
 

@@ -1,4 +1,5 @@
-//! What the calls of one frame cost, by kind and by entity.
+//! The Cost panel shows how long the calls of one frame take, by kind and by entity. The debugger measures them by
+//! replaying the frame.
 
 use std::time::Duration;
 
@@ -7,10 +8,11 @@ use egui::{Align2, RichText, ScrollArea, Ui, vec2};
 use super::context::AppContext;
 use crate::debugger::{Command, Cost, Costs, Moment};
 use crate::editor::ui::{Palette, theme, widgets};
-use crate::sim::{Hook, seconds};
+use crate::sim::seconds;
+use crate::subject::Hook;
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    // A frame comes late because of the work of the one before.
+    // A frame comes late because of the work of the one before, so for a clicked spike that earlier frame is measured.
     let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.position.moment.shown_frame());
     app.view.costs = Some(spike.is_some());
     let Some(costs) = &app.snapshot.panels.costs else {
@@ -53,13 +55,16 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
+/// Draws one cost, over a bar for its share of the frame. A click goes to the costliest of its calls.
 fn row(ui: &mut Ui, app: &mut AppContext, costs: &Costs, cost: &Cost, is_by_kind: bool) {
     let who = if is_by_kind { cost.who.group().to_string() } else { cost.who.title() };
     let hook = if cost.hook == Hook::Run { String::new() } else { format!(", {}", cost.hook.name()) };
     let times = if cost.calls > 1 { format!(" ×{}", widgets::grouped(cost.calls)) } else { String::new() };
-    let (colors, name) = (Palette::of(ui), format!("{who}{hook}{times}"));
+    let colors = Palette::of(ui);
+    let name = format!("{who}{hook}{times}");
     let row = widgets::row(ui, (is_by_kind, cost.index), &format!("Cost of {name}"), false);
-    let (rect, share) = (row.rect, cost.total.div_duration_f32(costs.total.max(Duration::from_nanos(1))));
+    let rect = row.rect;
+    let share = cost.total.div_duration_f32(costs.total.max(Duration::from_nanos(1)));
     ui.painter().rect_filled(
         rect.with_max_x(rect.left() + rect.width() * share).shrink2(vec2(0.0, 2.0)),
         3,

@@ -1,11 +1,12 @@
-//! The entity list. Only the rows in sight are ever fetched.
+//! The Entities panel lists the entities in their order, to filter, select, reorder and edit. It asks the debugger only
+//! for the rows around those that are visible, so the list can be very long.
 
 use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
 
 use super::add_menu;
 use super::context::AppContext;
 use crate::debugger::{Command, Condition, EditGroup, EditScope, EntityRow, FieldAddress, LIFE, Turn};
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::model::naming::free_name;
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::scene::Edit;
@@ -13,18 +14,20 @@ use crate::sim::{Actor, EntityInfo, EntityOptions, EntitySpec, Tier};
 use crate::value::Name;
 
 pub const TIERS: [(Tier, &str); 3] = [(Tier::High, "High"), (Tier::Medium, "Medium"), (Tier::Low, "Low")];
+/// The drag-and-drop payload of a row.
 #[derive(Clone)]
 struct DraggedEntity(Actor);
 
 #[derive(Default)]
-pub struct Entities {
+pub struct EntitiesPanel {
     filter: String,
     /// The selection that the list has last been scrolled to.
     revealed: Option<Name>,
+    /// The rows that were visible in the last UI frame.
     in_sight: std::ops::Range<usize>,
 }
 
-impl Entities {
+impl EntitiesPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let mut scroll = ScrollArea::vertical().auto_shrink(false);
         let list = &app.snapshot.game.entities;
@@ -45,8 +48,8 @@ impl Entities {
             });
         });
         app.view.filter.clone_from(&self.filter);
-        if let Some(complaint) = &list.complaint {
-            ui.label(widgets::prose(&widgets::sentence(complaint), &theme::SMALL, Palette::of(ui).amber));
+        if let Some(filter_error) = &list.filter_error {
+            ui.label(widgets::prose(&widgets::sentence(filter_error), &theme::SMALL, Palette::of(ui).amber));
         } else if !self.filter.trim().is_empty() {
             ui.label(egui::RichText::new(format!("{} match", widgets::grouped(list.matching))).small().weak());
         } else if list.matching == 0 && app.snapshot.game.abilities.edits_setup {
@@ -73,8 +76,11 @@ impl Entities {
     }
 }
 
+/// Draws one entity's row. `next` is the entity below it, before which a row dropped on the lower half is placed.
 fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&EntityRow>) {
-    let (info, name, colors) = (&entity.info, &entity.info.actor.name, Palette::of(ui));
+    let info = &entity.info;
+    let name = &entity.info.actor.name;
+    let colors = Palette::of(ui);
     let response = widgets::row(ui, info.actor.id, &format!("Entity {}", info.actor.title()), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, entity.turn);
@@ -89,7 +95,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     };
     let when =
         ui.painter().text(rect.right_center() - vec2(8.0, 0.0), Align2::RIGHT_CENTER, when, theme::SMALL, colors.weak);
-    let (kind_at, name_at) = (pos2(rect.left() + 21.0, y), pos2(rect.left() + rect.width() * 0.34, y));
+    let kind_at = pos2(rect.left() + 21.0, y);
+    let name_at = pos2(rect.left() + rect.width() * 0.34, y);
     let style = (theme::SMALL, colors.weak);
     widgets::text(ui.painter(), kind_at, Align2::LEFT_CENTER, &info.actor.kind, style, name_at.x - kind_at.x - 4.0);
     // A long name is cut before its number, which is what tells it from its neighbours.
@@ -120,9 +127,11 @@ fn who_spawned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     }
 }
 
-/// What can be done to an entity.
+/// Draws an entity's context menu. The inspector shows it too.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
-    let (name, mut enabled, mut tier) = (&info.actor.name, info.enabled, info.tier);
+    let name = &info.actor.name;
+    let mut enabled = info.enabled;
+    let mut tier = info.tier;
     let title = info.actor.title();
     if ui.checkbox(&mut enabled, "Enabled").changed() {
         app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });
@@ -146,7 +155,7 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
     ui.separator();
     if ui.button("Rename…").clicked() {
         app.select(name);
-        app.act(Action::RenameSelection);
+        app.act(UiAction::RenameSelection);
     }
     let inspected = app.snapshot.selection.inspected.as_ref().filter(|inspected| inspected.actor == info.actor);
     if ui.add_enabled(inspected.is_some(), egui::Button::new("Duplicate")).clicked()

@@ -1,4 +1,5 @@
-//! A state as a tree of fields, each of which can be edited, plotted, broken on and asked about.
+//! Draws the selection's state in the inspector, as a tree of fields. Each field can be edited, plotted or given a
+//! breakpoint, and a click on its name lists who changed it.
 
 use std::collections::BTreeSet;
 
@@ -11,30 +12,33 @@ use crate::scene::Edit;
 
 use crate::value::{EntityId, Name, Value, covers, join};
 
-/// A part with more parts than this starts closed.
+/// A value with more children than this starts collapsed.
 const OPEN_UP_TO: usize = 8;
 
-struct Line<'a> {
+/// One row of the tree.
+struct FieldRow<'a> {
     depth: usize,
     label: Name,
     path: Name,
     value: &'a Value,
-    /// `None` if it has no parts.
+    /// Whether it is expanded, or `None` if it has no children.
     open: Option<bool>,
 }
 
 #[derive(Default)]
 pub struct Fields {
-    /// The paths that have been opened or closed.
+    /// The paths that the user has expanded or collapsed, away from their default.
     toggled: BTreeSet<Name>,
 }
 
 impl Fields {
-    fn flatten<'a>(&self, value: &'a Value, path: &str, depth: usize, lines: &mut Vec<Line<'a>>) {
+    /// Appends to `lines` a row for each child of `value`, and for the descendants of those that are expanded.
+    fn flatten<'a>(&self, value: &'a Value, path: &str, depth: usize, lines: &mut Vec<FieldRow<'a>>) {
         for (label, value) in value.children() {
-            let (path, parts) = (join(path, &label), value.children().len());
+            let path = join(path, &label);
+            let parts = value.children().len();
             let open = (parts > 0).then(|| (parts <= OPEN_UP_TO && depth < 2) != self.toggled.contains(&path));
-            lines.push(Line { depth, label, path: path.clone(), value, open });
+            lines.push(FieldRow { depth, label, path: path.clone(), value, open });
             if open == Some(true) {
                 self.flatten(value, &path, depth + 1, lines);
             }
@@ -44,7 +48,7 @@ impl Fields {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
         let (state, mut lines) = (&inspected.state, Vec::new());
         if !matches!(state, Value::Struct(_) | Value::Unit) {
-            lines.push(Line { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
+            lines.push(FieldRow { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
         }
         self.flatten(state, "", 0, &mut lines);
         if lines.is_empty() && inspected.task.is_none() {
@@ -59,15 +63,19 @@ impl Fields {
         }
     }
 
-    fn line(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected, line: &Line) {
-        let (colors, field) = (Palette::of(ui), FieldAddress::new(&inspected.actor.name, &line.path));
+    /// Draws one row: the field's name, its editor, a graph of its recent values, and the breakpoint and plot buttons.
+    fn line(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected, line: &FieldRow) {
+        let colors = Palette::of(ui);
+        let field = FieldAddress::new(&inspected.actor.name, &line.path);
         let title = field.title(&inspected.actor.kind);
         let asked = app.focus.question.as_ref() == Some(&line.path);
         let row = widgets::row(ui, "row", &format!("Who changed {title}"), asked);
         let (rect, y) = (row.rect, row.rect.center().y);
         let changed = inspected.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
-        let (left, value_left) = (rect.left() + 12.0 * line.depth as f32, rect.left() + rect.width() * 0.33);
-        let (at, ink) = (pos2(left + 16.0, y), if changed { colors.amber } else { colors.text });
+        let left = rect.left() + 12.0 * line.depth as f32;
+        let value_left = rect.left() + rect.width() * 0.33;
+        let at = pos2(left + 16.0, y);
+        let ink = if changed { colors.amber } else { colors.text };
         widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
         if let Some(open) = line.open {
             let (glyph, verb) = if open { ("▾", "Close") } else { ("▸", "Open") };
@@ -83,7 +91,8 @@ impl Fields {
         let place = Rect::from_x_y_ranges(value_left..=value_right, y - 9.5..=y + 9.5);
         let outline = if changed { colors.amber } else { colors.line };
         if row.clicked() {
-            (app.focus.question, app.focus.reads_at) = ((!asked).then(|| line.path.clone()), None);
+            app.focus.question = (!asked).then(|| line.path.clone());
+            app.focus.reads_at = None;
         }
         // The engine cannot see into this component, since its type lacks `Reflect`.
         if matches!(line.value, Value::Blank) {
@@ -122,8 +131,7 @@ impl Fields {
     }
 }
 
-/// For a game whose values cannot be changed here.
-/// The last of `values` is that of frame `now`.
+/// Draws a small graph of a field's recent values, one for each frame. The last of `values` is that of frame `now`.
 fn sparkline(ui: &Ui, rect: Rect, values: &[f64], now: u64) {
     let response = ui.interact(rect, ui.make_persistent_id("sparkline"), egui::Sense::hover());
     if let Some((at, last)) = response.hover_pos().zip(values.len().checked_sub(1)) {
@@ -144,7 +152,7 @@ fn sparkline(ui: &Ui, rect: Rect, values: &[f64], now: u64) {
     }
 }
 
-/// One field's editor.
+/// What is needed to draw one field's editor and to send its changes.
 struct Editing<'a, 'b> {
     app: &'a mut AppContext<'b>,
     inspected: &'a Inspected,
@@ -162,7 +170,7 @@ impl Editing<'_, '_> {
         self.set_at(&self.field.path, value, None);
     }
 
-    /// Sets the first of `partials` that the kind can fill in.
+    /// Sets the field to the first of `partials` that fits its type. The debugger fills in any blank parts.
     fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
         let set =
             |value: Value| Edit::SetField { name: self.field.owner.clone(), path: self.field.path.clone(), value };
@@ -170,6 +178,7 @@ impl Editing<'_, '_> {
         self.app.send(Command::FillIn(self.app.tuning(label, partials.map(set).into())));
     }
 
+    /// Draws the editor that suits the value: a checkbox, a menu of variants, a link to an entity, or a text box.
     fn value(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
         let label = self.field.title(&self.inspected.actor.kind);
         let mut inner =
@@ -189,6 +198,7 @@ impl Editing<'_, '_> {
         }
     }
 
+    /// Draws an entity handle as a link that selects the entity.
     fn link(&mut self, ui: &mut Ui, id: EntityId) {
         match self.inspected.names.get(&id) {
             Some(actor) if ui.link(format!("→ {}", actor.title())).clicked() => self.app.select(&actor.name),
@@ -197,6 +207,7 @@ impl Editing<'_, '_> {
         }
     }
 
+    /// Draws a drop-down of an enum's variants.
     fn variants(&mut self, ui: &mut Ui, present: &str) -> Response {
         let menu = egui::ComboBox::from_id_salt("variant").selected_text(present).width(ui.available_width().min(88.0));
         let menu = menu.show_ui(ui, |ui| {
@@ -211,7 +222,8 @@ impl Editing<'_, '_> {
 
     fn text_box(&mut self, ui: &mut Ui, rect: Rect, label: &str, outline: egui::Color32) {
         const LONGEST_EDITED: usize = 200;
-        let (value, parts) = (self.value, self.value.children().len());
+        let value = self.value;
+        let parts = self.value.children().len();
         if parts > LONGEST_EDITED {
             let count = format!("{} items", widgets::grouped(parts));
             ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, count, theme::MONO, Palette::of(ui).weak);
@@ -219,7 +231,7 @@ impl Editing<'_, '_> {
         }
         let name_of = |id: EntityId| self.inspected.names.get(&id).map(crate::sim::Actor::title);
         let shown = named(if let Value::Some(held) = value { held } else { value }, name_of).brief();
-        // Cut short, a number would lose its exponent.
+        // A long number in scientific notation is rounded, because cutting its text short would lose the exponent.
         let scientific = value.number().filter(|number| number.is_finite() && shown.contains('e') && shown.len() > 9);
         let shown = scientific.map_or(shown, |number| format!("{number:.2e}"));
         // A whole number too large for a float would lose its last digits in a drag.
@@ -241,6 +253,7 @@ impl Editing<'_, '_> {
         }
     }
 
+    /// Draws the field's context menu.
     fn menu(&mut self, ui: &mut Ui) {
         if let Some(number) = self.value.number()
             && ui.button("Break when it crosses this value").clicked()

@@ -1,4 +1,4 @@
-//! The bar that finds text in the code that is shown.
+//! Draws the Script panel's find bar, which Ctrl+F opens. The search ignores ASCII case.
 
 use std::ops::Range;
 
@@ -10,34 +10,40 @@ use crate::editor::ui::widgets;
 pub struct Find {
     is_open: bool,
     typed: String,
+    /// The index of the current match.
     nth: usize,
 }
 
-/// In bytes.
+/// The matches of a search, for the code view to highlight.
 #[derive(Default)]
-pub struct Found {
+pub struct Matches {
+    /// The byte range of each match.
     pub all: Vec<Range<usize>>,
+    /// The index of the current match.
     pub present: usize,
-    /// Another has just become the present one.
+    /// Whether the current match has just changed, so that the view should scroll to it.
     pub has_moved: bool,
 }
 
 impl Find {
-    pub fn show(&mut self, ui: &mut Ui, text: &str) -> Found {
+    /// Draws the bar if it is open, and returns the matches in `text`.
+    pub fn show(&mut self, ui: &mut Ui, text: &str) -> Matches {
         let is_called = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F));
         self.is_open |= is_called;
         if !self.is_open {
-            return Found::default();
+            return Matches::default();
         }
         ui.horizontal(|ui| {
             let field = ui
                 .add(TextEdit::singleline(&mut self.typed).hint_text("Find").desired_width(180.0))
                 .accessible_name("Find");
-            let (is_entered, is_shifted) = (widgets::entered(&field), ui.input(|input| input.modifiers.shift));
+            let is_entered = widgets::entered(&field);
+            let is_shifted = ui.input(|input| input.modifiers.shift);
             if is_called || is_entered {
                 field.request_focus();
             }
-            let (lower, wanted) = (text.to_ascii_lowercase(), self.typed.to_ascii_lowercase());
+            let lower = text.to_ascii_lowercase();
+            let wanted = self.typed.to_ascii_lowercase();
             let matches = lower.match_indices(&wanted).filter(|_| !wanted.is_empty());
             let all: Vec<Range<usize>> = matches.map(|(at, found)| at..at + found.len()).collect();
             let back = ui.button("◀").accessible_name("Find the previous").clicked() || (is_entered && is_shifted);
@@ -50,7 +56,7 @@ impl Find {
             if !wanted.is_empty() {
                 ui.weak(if all.is_empty() { "Not found".into() } else { format!("{} of {count}", self.nth + 1) });
             }
-            Found { all, present: self.nth, has_moved: back || on || field.changed() }
+            Matches { all, present: self.nth, has_moved: back || on || field.changed() }
         })
         .inner
     }

@@ -1,12 +1,13 @@
-//! What `check` has found, and what can be done about each finding.
+//! The Findings panel shows a card for each bug or hint that `check` has found, and says what the check could not test.
+//! A card's buttons go to the finding, preview or apply its fix, save a repro, or mark it as intended.
 
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
 use super::context::AppContext;
 use super::plotting::{legend_entry, pieces, plot, show_values, value_at};
 use crate::check::Curve;
-use crate::debugger::{Card, Command, EditGroup, EditScope, Findings, GhostKind, Moment, Query, Tried};
-use crate::editor::model::{Action, Dialog, FilePurpose, Pane, spot_title};
+use crate::debugger::{Card, CheckSummary, Command, EditGroup, EditScope, Findings, GhostKind, Moment, Query};
+use crate::editor::model::{Dialog, FilePurpose, Pane, UiAction, code_line_title};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
 
@@ -14,7 +15,7 @@ use crate::scene::FindingKind;
 use crate::words;
 
 const DETAIL: egui::FontId = egui::FontId::proportional(12.5);
-/// How long two paces are played after a finding's frame.
+/// For how many seconds "Show" plays on past a finding's frame, when it compares two frame rates.
 const SECONDS_PLAYED_ON: f64 = 2.0;
 const ABOUT: &str =
     "A check replays five seconds in other orders and at other frame rates, and reports what changes the game.";
@@ -50,7 +51,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
-fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool, has_failed: bool) {
+/// Shows the last check's verdict, what it could not test, and its notes. `has_failed` says that game code is failing
+/// now.
+fn what_was_tried(ui: &mut Ui, report: &CheckSummary, found_nothing: bool, has_failed: bool) {
     let colors = Palette::of(ui);
     if let Some(failure) = &report.failure {
         ui.label(prose(&format!("Game code fails in the stretch that was checked. {failure}"), &DETAIL, colors.red));
@@ -76,6 +79,7 @@ fn what_was_tried(ui: &mut Ui, report: &Tried, found_nothing: bool, has_failed: 
     }
 }
 
+/// Draws the buttons that start a check, and the check's progress.
 fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
     ui.horizontal(|ui| {
         if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
@@ -121,6 +125,7 @@ fn title(kind: FindingKind) -> &'static str {
     }
 }
 
+/// Draws one finding. Unless it is `open`, only its title and message are shown.
 fn card(ui: &mut Ui, app: &mut AppContext, finding: &Card, open: bool) {
     let colors = Palette::of(ui);
     let (color, sign) = match finding.kind {
@@ -145,11 +150,11 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Card, open: bool) {
         if let Some(cause) = &finding.cause {
             ui.label(prose(&format!("Cause: `{cause}`"), &theme::BODY, color));
         }
-        if let Some(spot) = &finding.spot {
-            let text = RichText::new(spot_title(&app.snapshot.game.outline, spot)).font(theme::MONO);
+        if let Some(line_of_code) = &finding.line_of_code {
+            let text = RichText::new(code_line_title(&app.snapshot.game.outline, line_of_code)).font(theme::MONO);
             if ui.link(text).on_hover_text("Open the line").clicked() {
                 app.focus.finding = Some(finding.clone());
-                app.open(spot.clone());
+                app.open(line_of_code.clone());
             }
         }
         if let Some((fix, _)) = &finding.fix {
@@ -191,7 +196,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
             }
             app.focus.pace = None;
             app.send(if on { Command::DropGhost } else { Command::Preview(finding.frame, other_order.clone()) });
-            app.act(Action::Reveal(Pane::Viewport));
+            app.act(UiAction::Reveal(Pane::Viewport));
         }
     }
     if let Some((_, fix)) = &finding.fix {
@@ -209,24 +214,26 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
         if !app.document.is_attached
             && ui.button("Apply and restart").on_hover_text("Run from the start with the fix").clicked()
         {
-            app.act(Action::ApplyAndRestart("the fix".into(), fix.clone()));
+            app.act(UiAction::ApplyAndRestart("the fix".into(), fix.clone()));
         }
     }
     if ui.button("Repro…").on_hover_text("Save the shortest recording that shows it").clicked() {
-        app.act(Action::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
+        app.act(UiAction::Browse(FilePurpose::SaveRepro(Box::new(finding.clone()))));
     }
     if ui.button("Intended…").clicked() {
-        app.act(Action::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
+        app.act(UiAction::Ask(Dialog::Intended(Box::new(finding.clone()), String::new())));
     }
 }
 
+/// Carries out "Show": marks the finding and goes to its frame. For one that needs another frame pacing, it plays both
+/// runs and plots the field. If the bot found it, the bot's play first replaces the user's.
 fn go_to(app: &mut AppContext, finding: &Card) {
     if finding.is_the_bots {
         app.send(Command::Adopt(finding.number));
     }
     let field = finding.field.clone();
     app.focus.finding = Some(finding.clone());
-    app.focus.spot.clone_from(&finding.spot);
+    app.focus.line_of_code.clone_from(&finding.line_of_code);
     field.as_ref().inspect(|field| app.select(&field.owner));
     if let Some(pace) = &finding.pace {
         let last = finding.frame.max(pace.start) + (SECONDS_PLAYED_ON * app.fps()) as u64;
@@ -234,19 +241,19 @@ fn go_to(app: &mut AppContext, finding: &Card) {
         app.send(Command::ShowPace(pace.clone(), last));
         let unplotted = field.as_ref().map(Query::from).filter(|query| !app.focus.plots.contains(query));
         app.focus.plots.extend(unplotted);
-        return app.actions.extend([Pane::Viewport, Pane::Plots].map(Action::Reveal));
+        return app.actions.extend([Pane::Viewport, Pane::Plots].map(UiAction::Reveal));
     }
-    // A glitch is in the picture, which is drawn at the end of its frame.
+    // A spawn glitch is seen in what is drawn, so it is shown at the end of its frame and not at its call.
     let first_call = finding
         .first_call
         .filter(|_| finding.kind != FindingKind::SpawnGlitch)
         .map(|index| Moment::after_call(finding.frame, index));
     app.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
     app.focus.question = field.map(|field| field.path);
-    app.act(Action::Reveal(Pane::Frame));
+    app.act(UiAction::Reveal(Pane::Frame));
 }
 
-/// The field against game time, at each pace.
+/// Plots the finding's field against game time, with a line for each frame pacing that was tried.
 fn curves(ui: &mut Ui, curves: &[Curve]) {
     let colors = Palette::of(ui);
     let shown = plot(ui, "paces").height(112.0).allow_drag(false).allow_zoom(false).show(ui, |plot| {

@@ -1,4 +1,6 @@
-//! One frame: calls across, fields down, and an arrow from each write to its readers.
+//! The Frame panel charts the reads and writes of one frame, with a column for each call and a row for each field. A
+//! grey arrow leads from a write to a call that reads it, and a red one leads back to a read that came before the
+//! write. The debugger builds the `Chart`, folding like entities into one column and row, and this file draws it.
 
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, pos2, vec2};
@@ -7,40 +9,46 @@ use super::context::AppContext;
 use crate::debugger::{
     Chart, ChartColumn, ChartMark, ChartRow, Command, FieldAddress, MOST_ENTITIES_TRACED_LIVE, Moment,
 };
-use crate::editor::model::spot_title;
+use crate::editor::model::code_line_title;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::FindingKind;
 use crate::value::covers;
 use crate::words;
 
-/// The least room for the fields' names, and the width of a letter in one and in a value.
+/// The least width of the column of field names. All of these sizes are in points.
 const LABELS: f32 = 112.0;
+/// The width of a letter in a field's name.
 const LETTER: f32 = 6.7;
+/// The width of a letter in a value.
 const VALUE_LETTER: f32 = 6.4;
 const HEADER: f32 = 40.0;
 const ROW: f32 = 38.0;
+/// The least width of a call's column.
 const NARROWEST: f32 = 76.0;
 
 #[derive(Default)]
-pub struct Frame {
-    /// The moment and the marked row that the view was last scrolled to.
+pub struct FramePanel {
+    /// The moment, the chart's frame and the highlighted row that the view was last scrolled to.
     followed: Option<(Moment, u64, Option<usize>)>,
-    /// The longest field name so far. It only grows, so that the columns stay where they are as rows come and go.
+    /// The length of the longest field name so far. It only grows, so that the columns stay put as rows come and go.
     letters: usize,
 }
 
 /// Where a chart's parts are on the screen.
-struct Table<'a> {
+struct ChartLayout<'a> {
     chart: &'a Chart,
-    /// The top left corner of it all, which scrolls, and the part in sight.
+    /// The top left corner of the whole chart, which moves as it scrolls.
     origin: Pos2,
+    /// The visible area.
     sight: Rect,
+    /// The width of the column of field names.
     labels: f32,
+    /// The width of each call's column.
     width: f32,
     colors: &'static Palette,
 }
 
-impl Frame {
+impl FramePanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         app.view.chart = Some(app.focus.selected.iter().chain(app.focus.suspects()).cloned().collect());
         let Some(chart) = &app.snapshot.panels.chart else {
@@ -67,7 +75,7 @@ impl Frame {
             vec2(labels + width * chart.columns.len() as f32, HEADER + 8.0 + ROW * chart.rows.len() as f32 + footer);
         ScrollArea::both().auto_shrink(false).show_viewport(ui, |ui, sight| {
             let (_, all) = ui.allocate_space(size);
-            let table = Table {
+            let table = ChartLayout {
                 chart,
                 origin: all.min,
                 sight: sight.translate(all.min.to_vec2()),
@@ -77,7 +85,8 @@ impl Frame {
             };
             table.rows(ui, app);
             table.header(ui, app);
-            let (moment, cursor) = (app.snapshot.position.moment, table.cursor(app.snapshot.position.moment));
+            let moment = app.snapshot.position.moment;
+            let cursor = table.cursor(app.snapshot.position.moment);
             if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + labels) {
                 let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
                 ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
@@ -109,6 +118,7 @@ fn why_empty(app: &AppContext) -> String {
     }
 }
 
+/// The two lines of a column's heading: who is called, and in which fixed step or task.
 fn title(column: &ChartColumn) -> (String, String) {
     let step = column.step.map(|step| format!("step {step}"));
     let who = match (column.count, column.actor.is_task || column.actor.name == column.task) {
@@ -119,6 +129,7 @@ fn title(column: &ChartColumn) -> (String, String) {
     (who, step.unwrap_or_else(|| column.task.to_string()))
 }
 
+/// A row's field. For a folded row it is that field of the whole kind, as in `Enemy*.x`.
 fn row_field(row: &ChartRow) -> FieldAddress {
     if row.folded { FieldAddress::new(&format!("{}*", row.kind), &row.field.path) } else { row.field.clone() }
 }
@@ -133,11 +144,13 @@ fn is_lit(app: &AppContext, row: &ChartRow) -> bool {
     field.is_some_and(|field| row.field.owner == field.owner && covers(&row.field.path, &field.path))
 }
 
+/// The text under a mark: what was written, or else what was read.
 fn value(mark: &ChartMark) -> &str {
     mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str)
 }
 
-/// The owner's name is cut before the field's, since it is the field that tells one owner's rows apart.
+/// Shortens `owner.field` towards `letters` characters. It cuts the owner, since the field tells one owner's rows
+/// apart.
 fn fitted(name: &str, letters: usize) -> String {
     let Some((owner, field)) = name.split_once('.').filter(|_| name.chars().count() > letters) else {
         return name.into();
@@ -149,7 +162,8 @@ fn fitted(name: &str, letters: usize) -> String {
     format!("{}….{field}", owner.chars().take(kept).collect::<String>())
 }
 
-/// A change that is too long gives up its old value, and a part of a field its path, before the value that it has now.
+/// Shortens a mark's text to `letters` characters by dropping leading words, such as a path or an old value, so that
+/// the new value stays. Strings and collections are left whole.
 fn fitted_value(text: &str, letters: usize) -> String {
     let rests =
         text.match_indices(' ').map(|(at, _)| &text[at + 1..]).filter(|_| !text.contains(['"', '(', '[', '{', ',']));
@@ -157,16 +171,19 @@ fn fitted_value(text: &str, letters: usize) -> String {
 }
 
 fn arrow_head(painter: &Painter, tip: Pos2, direction: Vec2, size: f32, color: Color32) {
-    let (back, wing) = (tip - direction * size, direction.rot90() * size * 0.45);
+    let back = tip - direction * size;
+    let wing = direction.rot90() * size * 0.45;
     painter.add(egui::Shape::convex_polygon(vec![tip, back + wing, back - wing], color, Stroke::NONE));
 }
 
-impl Table<'_> {
+impl ChartLayout<'_> {
+    /// The x coordinate of a column's centre.
     fn x(&self, column: usize) -> f32 {
         self.origin.x + self.labels + self.width * (column as f32 + 0.5)
     }
 
-    /// Where the line between what has run and what has not is, inside a frame.
+    /// The x coordinate of the line between the calls that have run and those that have not, or `None` unless `moment`
+    /// is inside the chart's frame.
     fn cursor(&self, moment: Moment) -> Option<f32> {
         let next = self.chart.columns.iter().position(|column| column.calls.1 >= moment.calls)?;
         let (first, last) = self.chart.columns[next].calls;
@@ -174,14 +191,16 @@ impl Table<'_> {
         (moment.calls > 0 && moment.shown_frame() == self.chart.frame).then(|| self.x(next) + self.width * (done - 0.5))
     }
 
-    /// The column of the early read that the marked finding is about. Others in the row may read early to no harm.
+    /// The column of the early read that the marked finding is about. Other early reads in the row may be harmless.
     fn accused(&self, app: &AppContext, row: &ChartRow) -> Option<usize> {
         let mut early = row.marks.iter().filter(|(_, mark)| mark.changed_by.is_some()).map(|(column, _)| *column);
         early.find(|column| is_lit(app, row) && app.focus.suspects().contains(&self.chart.columns[*column].actor.name))
     }
 
+    /// Draws the column headings, which stay at the top as the chart scrolls. A click goes to just before that call.
     fn header(&self, ui: &Ui, app: &mut AppContext) {
-        let (colors, strip) = (self.colors, self.sight.with_max_y(self.sight.top() + HEADER));
+        let colors = self.colors;
+        let strip = self.sight.with_max_y(self.sight.top() + HEADER);
         ui.painter().rect_filled(strip.expand2(vec2(8.0, 0.0)).with_min_y(strip.top() - 4.0), 0, colors.panel);
         ui.painter().text(
             strip.left_top() + vec2(0.0, 2.0),
@@ -217,8 +236,8 @@ impl Table<'_> {
             let ink = if alone && app.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
             let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
             let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
-            let (at, room) =
-                (rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 }), rect.width() - 1.0);
+            let at = rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 });
+            let room = rect.width() - 1.0;
             widgets::text(&painter, at, Align2::CENTER_CENTER, &name, (egui::FontId::proportional(12.0), ink), room);
             widgets::text(
                 &painter,
@@ -239,7 +258,8 @@ impl Table<'_> {
     }
 
     fn rows(&self, ui: &Ui, app: &mut AppContext) {
-        let (colors, top) = (self.colors, self.origin.y + HEADER + 8.0);
+        let colors = self.colors;
+        let top = self.origin.y + HEADER + 8.0;
         let body = self.sight.with_min_y(self.sight.top() + HEADER);
         for (index, row) in self.chart.rows.iter().enumerate() {
             let y = top + ROW * index as f32 + 16.0;
@@ -247,7 +267,8 @@ impl Table<'_> {
             if !band.intersects(body) {
                 continue;
             }
-            let (finding, lit) = (app.focus.finding.as_ref(), is_lit(app, row));
+            let finding = app.focus.finding.as_ref();
+            let lit = is_lit(app, row);
             let proved = lit && finding.is_some_and(|finding| finding.kind == FindingKind::StaleRead);
             if lit {
                 ui.painter().rect_filled(band, 4, colors.tint(colors.red));
@@ -269,7 +290,7 @@ impl Table<'_> {
                 app.ask_who_changed(&row_field(row));
             }
 
-            // Rows with a red arrow come first, and one caption does for all of them.
+            // Rows with a red arrow are sorted first, so only the first row and the finding's row get a caption.
             self.marks(ui, app, row, y, proved, lit || index == 0);
         }
         if self.chart.rows.is_empty() {
@@ -278,13 +299,16 @@ impl Table<'_> {
         }
         let (columns, rows) = self.chart.left_out;
         if columns + rows > 0 {
-            let (columns, rows) = (words::count(columns, "column"), words::count(rows, "row"));
+            let columns = words::count(columns, "column");
+            let rows = words::count(rows, "row");
             let at = pos2(body.left(), top + ROW * self.chart.rows.len() as f32);
             let text = format!("{columns} and {rows} are left out. Select an entity to bring its own forward.");
             ui.painter().text(at, Align2::LEFT_TOP, text, theme::SMALL, colors.weak);
         }
     }
 
+    /// Draws a row's marks and arrows at height `y`. `proved` says that the marked finding is a stale read of this
+    /// field, and `captioned` that one red arrow gets a caption.
     fn marks(&self, ui: &Ui, app: &mut AppContext, row: &ChartRow, y: f32, proved: bool, mut captioned: bool) {
         let area = Rect::from_min_max(self.sight.min + vec2(self.labels, HEADER), self.sight.max);
         let (painter, colors) = (ui.painter_at(area), self.colors);
@@ -292,7 +316,8 @@ impl Table<'_> {
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
             if let Some(source) = mark.fed_by.filter(|source| source != column) {
-                let (from, color) = (pos2(self.x(source), y), colors.weak.gamma_multiply(0.8));
+                let from = pos2(self.x(source), y);
+                let color = colors.weak.gamma_multiply(0.8);
                 let direction = (at - from).normalized();
                 painter.line_segment([from, at - direction * 12.0], Stroke::new(1.4, color));
                 arrow_head(&painter, at - direction * 6.0, direction, 7.0, color);
@@ -317,21 +342,24 @@ impl Table<'_> {
                 self.mark(&painter, at, color, mark, self.room(row, *column));
                 let help = |ui: &mut Ui| {
                     ui.label(self.explain(row, *column, mark));
-                    mark.spot.as_ref().map(|spot| {
-                        ui.weak(format!("Click to go there, and open {}", spot_title(&app.snapshot.game.outline, spot)))
+                    mark.line_of_code.as_ref().map(|line_of_code| {
+                        ui.weak(format!(
+                            "Click to go there, and open {}",
+                            code_line_title(&app.snapshot.game.outline, line_of_code)
+                        ))
                     });
                 };
                 if response.on_hover_ui(help).clicked() {
                     let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
                     app.send(Command::Seek(Moment::before_call(self.chart.frame, call)));
                     app.ask_who_changed(&row.field);
-                    mark.spot.iter().for_each(|spot| app.open(spot.clone()));
+                    mark.line_of_code.iter().for_each(|line_of_code| app.open(line_of_code.clone()));
                 }
             }
         }
     }
 
-    /// A value may spread as far as those beside it leave room.
+    /// The width available for a mark's value, which may spread into the space that its neighbours leave free.
     fn room(&self, row: &ChartRow, column: usize) -> f32 {
         let taken = |beside: Option<usize>| match beside.filter(|beside| *beside < self.chart.columns.len()) {
             Some(beside) => {
@@ -342,6 +370,7 @@ impl Table<'_> {
         2.0 * self.width - taken(column.checked_sub(1)).max(taken(Some(column + 1))).min(self.width + 2.0)
     }
 
+    /// Draws a circle for a read and a square for a write, with the value below.
     fn mark(&self, painter: &Painter, at: Pos2, color: Color32, mark: &ChartMark, room: f32) {
         let colors = self.colors;
         if mark.read.is_some() {
@@ -361,7 +390,8 @@ impl Table<'_> {
         );
     }
 
-    /// From a write back to a read that came too early for it. `label` says whether that was of last frame's value.
+    /// Draws the red arrow from a write back to a read that came before it, thicker if a finding has `proved` it.
+    /// `label` is `None` for no caption, and otherwise says whether the read saw the last frame's value.
     fn backward_arrow(&self, painter: &Painter, read: Pos2, writer_x: f32, label: Option<bool>, proved: bool) {
         // Within one folded column, the arrow is a loop.
         let from = pos2(if writer_x == read.x { read.x + 26.0 } else { writer_x - 3.0 }, read.y - 5.0);
@@ -384,6 +414,7 @@ impl Table<'_> {
         }
     }
 
+    /// Describes a mark in words, for its tooltip and for screen readers.
     fn explain(&self, row: &ChartRow, column: usize, mark: &ChartMark) -> String {
         let name = |column: usize| {
             self.chart.columns.get(column).map_or_else(|| "a later call".into(), |column| title(column).0)

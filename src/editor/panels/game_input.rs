@@ -1,4 +1,5 @@
-//! Turns keys and the pointer into the game's input.
+//! Turns keys and the pointer into the game's input while the game runs and the viewport has the focus. The viewport
+//! reports the pointer here, and at the end of each UI frame `send` tells the debugger what was pressed or released.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,30 +22,35 @@ const MOUSE: [(PointerButton, &str); 3] = [
     (PointerButton::Middle, "mouse_middle"),
 ];
 
-/// What can be told of a scene's input from its text.
+/// The buttons that a game seems to use, judging by its scene's input and scripts.
 struct Buttons {
-    /// Each with the digit that presses it, if no key has its name.
+    /// Each button's name, with the digit key that presses it if no key has that name.
     list: Vec<(Name, Option<Key>)>,
-    /// False if the game cannot be using Space, which then goes on pausing it.
+    /// Whether the game may use Space. If not, Space still pauses it.
     takes_space: bool,
-    /// False if it cannot be using the mouse's buttons, which then go on selecting and moving.
+    /// Whether the game may use the mouse buttons. If not, they still select and move entities.
     takes_mouse: bool,
 }
 
 #[derive(Default)]
 pub struct GameInput {
+    /// The buttons of a scene, cached until the scene changes.
     named: Option<(Arc<Scene>, Buttons)>,
-    /// Held with the mouse in this frame.
+    /// The buttons that are held with the mouse in this UI frame.
     clicked: BTreeSet<Name>,
+    /// The buttons that the game was last told are down.
     held: BTreeSet<Name>,
+    /// The pointer's position in the game's units, if it is yet to be sent.
     pointer: Option<Pos2>,
     sent_pointer: Option<Pos2>,
 }
 
+/// The egui id of the viewport. Keys go to the game only while it has the focus.
 pub fn viewport_id() -> egui::Id {
     egui::Id::unique("viewport")
 }
 
+/// Whether the user is playing: the game runs in the editor, and the viewport has the keyboard focus.
 pub fn is_playing(ctx: &Context, app: &AppContext) -> bool {
     // An attached game is played in its own window.
     !app.document.is_attached
@@ -99,16 +105,17 @@ impl GameInput {
             }
     }
 
+    /// Whether the game may use the mouse buttons at all.
     pub fn uses_mouse(&mut self, app: &AppContext) -> bool {
         self.buttons(app.document.scene()).takes_mouse
     }
 
-    /// Whether a press in the viewport would now go to the game. With Ctrl it stays the editor's.
+    /// Whether a press in the viewport would now go to the game. With Ctrl held, it goes to the editor.
     pub fn takes_mouse(&mut self, ctx: &Context, app: &AppContext) -> bool {
         is_playing(ctx, app) && !ctx.input(|input| input.modifiers.command) && self.uses_mouse(app)
     }
 
-    /// Holds the mouse's buttons that are down, or were for a part of this frame.
+    /// Presses the game's mouse buttons for those that are down, or that were pressed during this UI frame.
     pub fn press_mouse(&mut self, ctx: &Context) {
         for (button, name) in MOUSE {
             if ctx.input(|input| input.pointer.button_down(button) || input.pointer.button_pressed(button)) {
@@ -118,7 +125,7 @@ impl GameInput {
         }
     }
 
-    /// The scene's buttons, to hold down with the mouse.
+    /// Draws the scene's buttons under the viewport, so that they can be held down with the mouse.
     pub fn show(&mut self, ui: &mut Ui, app: &AppContext) {
         for (name, digit) in self.buttons(app.document.scene()).list.clone().into_iter().take(DIGITS.len()) {
             let label = digit.map_or_else(|| name.to_string(), |digit| format!("{name} [{}]", digit.name()));
@@ -137,7 +144,8 @@ impl GameInput {
         self.pointer = Some(world);
     }
 
-    /// Tells the game what has changed. Whatever is held is let go once keys no longer go to it.
+    /// Sends the game the presses, releases and pointer movement since the last call. Held keys are released when the
+    /// user stops playing.
     pub fn send(&mut self, ctx: &Context, app: &mut AppContext) {
         let mut down = std::mem::take(&mut self.clicked);
         if is_playing(ctx, app) {

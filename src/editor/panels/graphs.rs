@@ -1,4 +1,5 @@
-//! The last frames' dts, each task's cost, and fixed steps and tier firings.
+//! The Graphs panel plots recent frames' dts, each task's cost, and the fixed steps and tier firings. A table below
+//! gives the median, 99th percentile and worst of the times.
 
 use std::time::Duration;
 
@@ -8,22 +9,25 @@ use egui_plot::{Line, Points, VLine};
 use super::context::AppContext;
 use super::plotting::{legend_entry, plot, show_values};
 use crate::debugger::FrameRecord;
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::sim::seconds;
 use crate::value::Name;
 
+/// How many frames the graphs span.
 const FRAMES: u64 = 300;
 
 struct Series {
     name: String,
     color: Color32,
     points: Vec<[f64; 2]>,
+    /// Whether it is drawn as separate dots and not as a line.
     dotted: bool,
 }
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    let (now, colors) = (app.snapshot.position.moment.shown_frame(), Palette::of(ui));
+    let now = app.snapshot.position.moment.shown_frame();
+    let colors = Palette::of(ui);
     let last = (now + FRAMES / 2).min(app.debugger.history().last());
     let records: Vec<&FrameRecord> =
         app.debugger.records().range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
@@ -64,13 +68,13 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         match graph(ui, app, "dt, ms", &dts, height) {
             Some((frame, true)) => app.look_into_spike(frame),
-            Some((frame, false)) => app.act(Action::GoToFrame(frame)),
+            Some((frame, false)) => app.act(UiAction::GoToFrame(frame)),
             None => {}
         }
         graph(ui, app, "Cost, ms", &costs, height).inspect(|(frame, _)| app.look_into_cost(*frame));
         // Only the first of these series is about fixed steps alone.
         let steps = &steps[..if app.snapshot.game.abilities.has_tiers { steps.len() } else { 1 }];
-        graph(ui, app, "Fixed steps", steps, height).inspect(|(frame, _)| app.act(Action::GoToFrame(*frame)));
+        graph(ui, app, "Fixed steps", steps, height).inspect(|(frame, _)| app.act(UiAction::GoToFrame(*frame)));
         let [first, last] = [0, records.len() - 1].map(|index| records[index].stats.frame);
         table(
             ui,
@@ -80,7 +84,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
-/// Gives each colour that is a repeat one of `spare` that is not in use, while there are any.
+/// Replaces each repeated colour in `inks` with an unused one from `spare`, for as long as there are any.
 fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
     for index in 0..inks.len() {
         if inks[..index].contains(&inks[index]) {
@@ -90,7 +94,7 @@ fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
     inks
 }
 
-/// The frame of a spike that is at most `reach` frames from `frame`.
+/// The frame of the highest point within `reach` frames of `frame`, if it is far enough above the median to be a spike.
 fn spike_near(all: &[Series], frame: f64, reach: f64) -> Option<f64> {
     let points = || all.iter().flat_map(|series| &series.points);
     let [x, y] = points().filter(|[x, _]| (x - frame).abs() <= reach).max_by(|a, b| a[1].total_cmp(&b[1]))?;
@@ -101,7 +105,7 @@ fn spike_near(all: &[Series], frame: f64, reach: f64) -> Option<f64> {
     (*y > usual * super::timeline::SPIKE).then_some(*x)
 }
 
-/// Returns the frame that was clicked, and whether it has a spike.
+/// Draws one graph with its legend. Returns the frame that was clicked, and whether it has a spike.
 fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32) -> Option<(u64, bool)> {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().interact_size.y = 14.0;
@@ -110,10 +114,11 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
             legend_entry(ui, &series.name, series.color);
         }
     });
-    let (now, amber) = (app.snapshot.position.moment.shown_frame() as f64, Palette::of(ui).amber);
+    let now = app.snapshot.position.moment.shown_frame() as f64;
+    let amber = Palette::of(ui).amber;
     let plot =
         plot(ui, title).height(height).include_y(0.0).allow_drag(false).allow_zoom(false).allow_boxed_zoom(false);
-    // Steps come whole, and the tiers' dots between them have no value.
+    // Step counts are whole numbers, so only those are labelled. The height of a tier's dots means nothing.
     let counts = all.iter().any(|series| series.dotted);
     let whole = |mark: egui_plot::GridMark, _: &_| {
         if mark.value.fract() == 0.0 { mark.value.to_string() } else { String::new() }
@@ -135,7 +140,7 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
     let spike = spike_near(all, at.x, 5.0 * shown.transform.dvalue_dpos()[0]).filter(|_| !counts);
     let frame = spike.unwrap_or(at.x.round().max(0.0));
     let value = |series: &Series| series.points.iter().find(|[x, _]| *x == frame).map(|[_, y]| *y);
-    // A tier's dot has no value but that it is there.
+    // A tier's dot only says that it fired, so its value is rounded up to 1.
     let values = all
         .iter()
         .map(|series| (series.name.clone(), series.color, value(series).map(|y| if counts { y.ceil() } else { y })));
@@ -143,6 +148,7 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
     response.clicked().then_some((frame as u64, spike.is_some()))
 }
 
+/// Draws the median, 99th percentile and worst of each series. Each comes with a suffix for its name.
 fn table<'a>(ui: &mut Ui, over: &str, rows: impl Iterator<Item = (&'a Series, &'a str)>) {
     ui.spacing_mut().interact_size.y = 15.0;
     egui::Grid::new("spread").min_col_width(70.0).show(ui, |ui| {

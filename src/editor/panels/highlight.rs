@@ -1,4 +1,4 @@
-//! Colours for Rhai, which do for Rust too.
+//! Highlights syntax for the Script panel's code view. One simple tokenizer serves for both Rhai and Rust.
 
 use egui::text::LayoutJob;
 use egui::{Color32, TextFormat};
@@ -18,7 +18,7 @@ fn token(text: &str, colors: &Palette) -> (usize, Color32) {
     match text.chars().next() {
         _ if text.starts_with("//") => (until("\n", 0), colors.weak),
         _ if text.starts_with("/*") => (until("*/", 2), colors.weak),
-        // A lifetime.
+        // A quote that is not closed soon begins a Rust lifetime, not a character.
         Some('\'') if !text.chars().skip(1).take(3).any(|c| c == '\'') => (1, colors.text),
         Some(quote @ ('"' | '`' | '\'')) => {
             let mut escaped = true;

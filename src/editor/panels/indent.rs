@@ -1,4 +1,4 @@
-//! Keeps a script's indentation as it is typed.
+//! Indents a script as it is typed. The code view passes Enter, Tab, Shift+Tab and `}` here, and not to the text field.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ const STEP: &str = "    ";
 pub enum Keystroke {
     Enter,
     Tab,
+    /// Shift+Tab.
     BackTab,
     ClosingBrace,
 }
@@ -16,12 +17,12 @@ fn line_start(text: &str, at: usize) -> usize {
     text[..at].rfind('\n').map_or(0, |end| end + 1)
 }
 
-/// How much of the start of `line` one step back removes.
+/// How many bytes to remove from the start of `line` to unindent it by one level.
 fn one_step(line: &str) -> usize {
     if line.starts_with('\t') { 1 } else { line.bytes().take(STEP.len()).take_while(|byte| *byte == b' ').count() }
 }
 
-/// Changes `text` at the `selected` bytes, and returns what is selected then.
+/// Applies `keystroke` to `text`, in which the bytes `selected` are selected. Returns the new selection.
 pub fn apply(text: &mut String, selected: Range<usize>, keystroke: Keystroke) -> Range<usize> {
     let start = line_start(text, selected.start);
     let before = text[start..selected.start].to_owned();

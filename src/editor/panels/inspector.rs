@@ -1,12 +1,13 @@
-//! The selected entity or task: its settings, its fields, and who changed one of them.
+//! The Inspector panel shows the selected entity or task: its settings, its fields, and who changed one of them.
+//! `fields` draws the tree of fields, and `causes` draws the list of writes.
 
 use egui::{RichText, ScrollArea, Ui};
 
 use super::context::AppContext;
 use super::fields::Fields;
-use super::{causes, entities};
+use super::{causes, entities, tasks};
 use crate::debugger::{CodeLine, FieldAddress, Inspected, LIFE};
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
 
 use crate::scene::Edit;
@@ -15,11 +16,11 @@ use crate::value::Name;
 use crate::words;
 
 #[derive(Default)]
-pub struct Inspector {
+pub struct InspectorPanel {
     fields: Fields,
 }
 
-impl Inspector {
+impl InspectorPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         // A new selection shows once the debugger has answered, so that the panel does not flash in between.
         let Some(name) = app.snapshot.selection.selected.clone() else {
@@ -46,6 +47,8 @@ impl Inspector {
     }
 }
 
+/// Draws the panel for a selection that has no state to show: a whole kind, such as `Enemy*`, or something that is not
+/// alive at this moment.
 fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     if let Some(kind) = name.strip_suffix('*') {
         ui.heading(format!("Every {kind}"));
@@ -61,11 +64,13 @@ fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     causes::show(ui, app, &field);
 }
 
+/// Draws the selection's kind and name, and for an entity its tier and menu.
 fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
-    let (name, kind) = (&inspected.actor.name, &inspected.actor.kind);
+    let name = &inspected.actor.name;
+    let kind = &inspected.actor.kind;
     ui.horizontal(|ui| {
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if let Some(info) = &inspected.entity {
+            if let Some(info) = inspected.entity.as_ref().filter(|_| app.snapshot.game.abilities.edits_setup) {
                 ui.menu_button("…", |ui| entities::menu(ui, app, info)).response.accessible_name("More commands");
                 if let Some(tier) = widgets::choice(ui, "Tier", info.tier, &entities::TIERS) {
                     app.change(
@@ -91,14 +96,14 @@ fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
 fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     let tuned = app.document.tuned().into_iter().filter(|(field, _)| field.owner == *name);
     let (paths, edits): (Vec<Name>, Vec<Edit>) = tuned.map(|(field, edit)| (field.path, edit.clone())).unzip();
-    // At the bottom, so that the fields do not move while one is being dragged.
+    // The offer is at the bottom, so that its appearing does not move a field that is being dragged.
     if !edits.is_empty() {
         egui::Panel::bottom("tuned")
             .frame(egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO }))
             .show(ui, |ui| {
                 ui.horizontal(|ui| {
                     if ui.button("Write to scene").on_hover_text("Start with these values from now on").clicked() {
-                        app.act(Action::EditScene(format!("writing {name} to the scene"), edits));
+                        app.act(UiAction::EditScene(format!("writing {name} to the scene"), edits));
                     }
                     let text = RichText::new(format!("Tuned in this run: {}", paths.join(", "))).font(theme::SMALL);
                     ui.add(egui::Label::new(text.color(Palette::of(ui).amber)).truncate());
@@ -109,10 +114,11 @@ fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
 
 fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
     let (name, old) = (&task.actor.name, task.options);
-    let (mut new, label) = (old, format!("the settings of {}", app.snapshot.title(name)));
+    let mut new = old;
+    let label = format!("the settings of {}", app.snapshot.title(name));
     ui.horizontal(|ui| {
         if ui.checkbox(&mut new.enabled, "Enabled").changed() {
-            app.change(&label, Edit::SetEnabled { name: name.clone(), enabled: new.enabled });
+            app.change(&label, tasks::enabled_edit(task, new.enabled));
         }
         if task.builtin.is_none() {
             ui.checkbox(&mut new.fixed, "In every fixed step");
@@ -120,7 +126,7 @@ fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
     });
     let typed = setting_line(ui, "Sort", &old.sort.to_string(), "Lower runs first");
     if let Some(sort) = app.accept(typed.map(|text| typing::whole(&text))) {
-        app.change(&label, Edit::SetSort { name: name.clone(), sort: Some(sort) });
+        app.change(&label, tasks::sort_edit(task, sort));
     }
     let typed = setting_line(ui, "Priority", &old.priority.to_string(), "Within a sort, higher runs first");
     if let Some(priority) = app.accept(typed.map(|text| typing::whole(&text))) {

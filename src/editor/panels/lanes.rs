@@ -1,4 +1,5 @@
-//! The timeline's lanes: what happened in which frame.
+//! Draws the lanes under the Timeline panel's dt graph. Each lane marks the frames that had one type of event: input,
+//! spawns, kills, findings, log lines or bookmarks.
 
 use std::ops::RangeInclusive;
 
@@ -6,13 +7,13 @@ use egui::{Align2, Color32, Mesh, Rangef, Rect, Role, Sense, Ui, WidgetInfo, vec
 
 use super::context::AppContext;
 use super::timeline::Axis;
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Palette, widgets};
 use crate::sim::Listed;
 use crate::words;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Lane {
+enum TimelineLane {
     Input,
     Spawns,
     Kills,
@@ -21,18 +22,29 @@ enum Lane {
     Bookmarks,
 }
 
-const LANES: [Lane; 6] = [Lane::Input, Lane::Spawns, Lane::Kills, Lane::Findings, Lane::Log, Lane::Bookmarks];
+const LANES: [TimelineLane; 6] = [
+    TimelineLane::Input,
+    TimelineLane::Spawns,
+    TimelineLane::Kills,
+    TimelineLane::Findings,
+    TimelineLane::Log,
+    TimelineLane::Bookmarks,
+];
 
+/// What a mark stands for, to show in its tooltip.
 enum Happened<'a> {
+    /// A frame's inputs, spawns or kills: their count, and the first few.
     Several(&'a Listed),
+    /// One finding, log line or bookmark.
     One(&'a str),
 }
 
-impl Lane {
+impl TimelineLane {
     fn color(self, colors: &Palette) -> Color32 {
         [colors.teal, colors.green, colors.orange, colors.red, colors.weak, colors.purple][self as usize]
     }
 
+    /// This lane's events within `frames`, each with its frame.
     fn marks<'a>(self, app: &AppContext<'a>, frames: RangeInclusive<u64>) -> Vec<(u64, Happened<'a>)> {
         let one = |(frame, text): (u64, &'a str)| frames.contains(&frame).then_some((frame, Happened::One(text)));
         match self {
@@ -63,14 +75,14 @@ impl Lane {
     }
 }
 
-/// A lane appears with its first mark and then stays, so that the others do not move.
+/// Which lanes are shown. A lane appears with its first mark and then stays, so that the others do not move.
 #[derive(Default)]
 pub struct Lanes {
     used: [bool; LANES.len()],
 }
 
 impl Lanes {
-    /// Takes what it needs of the bottom of `room`, and returns the rest.
+    /// Draws the lanes at the bottom of `room`, and returns the space that is left above them.
     pub fn show(
         &mut self,
         ui: &Ui,
@@ -83,7 +95,8 @@ impl Lanes {
         self.used.iter_mut().zip(&marks).for_each(|(used, marks)| *used |= !marks.is_empty());
         let count = self.used.iter().filter(|used| **used).count() as f32;
         let height = ((room.height() - 14.0) / count).clamp(0.0, 12.0);
-        let (rest, mut top) = (room.with_max_y(room.bottom() - height * count), room.bottom() - height * count);
+        let rest = room.with_max_y(room.bottom() - height * count);
+        let mut top = room.bottom() - height * count;
         for (lane, marks) in LANES.into_iter().zip(marks).filter(|(lane, _)| self.used[*lane as usize]) {
             show(ui, app, axis, Rect::from_x_y_ranges(room.x_range(), top..=top + height), lane, &marks);
             top += height;
@@ -92,15 +105,17 @@ impl Lanes {
     }
 }
 
-fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: Lane, marks: &[(u64, Happened)]) {
-    /// In points: how near the pointer must come to a mark.
+/// Draws one lane. Hovering lists the events of the nearest mark, and a click goes to its frame.
+fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: TimelineLane, marks: &[(u64, Happened)]) {
+    /// How near the pointer must come to a mark, in points.
     const REACH: f32 = 6.0;
     let (colors, name) = (Palette::of(ui), format!("{lane:?}"));
-    let (font, color) = (egui::FontId::proportional((rect.height() + 1.0).clamp(6.0, 10.5)), lane.color(colors));
+    let font = egui::FontId::proportional((rect.height() + 1.0).clamp(6.0, 10.5));
+    let color = lane.color(colors);
     ui.painter().text(rect.left_center() - vec2(6.0, 0.0), Align2::RIGHT_CENTER, &name, font, color);
     ui.painter().hline(rect.x_range(), rect.center().y, (1.0, colors.raised));
-    let (mut mesh, mut xs) =
-        (Mesh::default(), marks.iter().map(|(frame, _)| axis.x(*frame as f64).round()).collect::<Vec<f32>>());
+    let mut mesh = Mesh::default();
+    let mut xs = marks.iter().map(|(frame, _)| axis.x(*frame as f64).round()).collect::<Vec<f32>>();
     xs.dedup();
     for x in xs {
         mesh.add_colored_rect(Rect::from_x_y_ranges(Rangef::point(x).expand(1.0), rect.y_range().shrink(1.5)), color);
@@ -130,6 +145,6 @@ fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: Lane, marks
         }
     });
     if response.clicked() {
-        app.act(Action::GoToFrame(frame));
+        app.act(UiAction::GoToFrame(frame));
     }
 }

@@ -1,4 +1,5 @@
-//! Script output, faults and the editor's messages.
+//! The Log panel lists script output, faults and the editor's messages, with a filter. A click on a line goes to the
+//! frame that it came from.
 
 use egui::{Align2, ScrollArea, TextEdit, Ui, pos2};
 
@@ -8,11 +9,11 @@ use crate::editor::ui::{Level, Palette, ROW, notices, theme, widgets};
 use crate::words;
 
 #[derive(Default)]
-pub struct Log {
+pub struct LogPanel {
     filter: String,
 }
 
-impl Log {
+impl LogPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         if app.notices.log.is_empty() {
             return widgets::placeholder(ui, "What scripts print, and any fault, is listed here with its frame.");
@@ -20,15 +21,19 @@ impl Log {
         ui.add(TextEdit::singleline(&mut self.filter).hint_text("Filter").desired_width(f32::INFINITY))
             .accessible_name("Filter the log");
         let wanted = self.filter.trim().to_lowercase();
-        let passes = |line: &&notices::Line| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
-        let (lines, colors) = (app.notices.log.iter().filter(passes).collect::<Vec<&notices::Line>>(), Palette::of(ui));
+        let passes = |line: &&notices::LogEntry| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
+        let lines = app.notices.log.iter().filter(passes).collect::<Vec<&notices::LogEntry>>();
+        let colors = Palette::of(ui);
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().auto_shrink(false).stick_to_bottom(true).show_rows(ui, ROW, lines.len(), |ui, rows| {
             for index in rows {
-                let (line, row) = (lines[index], widgets::row(ui, index, &lines[index].text, false));
-                let (left, y) = (row.rect.left() + 52.0, row.rect.center().y);
+                let line = lines[index];
+                let row = widgets::row(ui, index, &lines[index].text, false);
+                let left = row.rect.left() + 52.0;
+                let y = row.rect.center().y;
                 let ink = if line.level == Level::Note { colors.text } else { line.level.color(colors) };
-                let (text, width) = (words::one_line(&line.text), row.rect.width() - 62.0);
+                let text = words::one_line(&line.text);
+                let width = row.rect.width() - 62.0;
                 widgets::text(
                     ui.painter(),
                     pos2(left + 10.0, y),

@@ -1,5 +1,6 @@
-//! The panels, one to a file, and the pieces that several share. A panel reads its [`AppContext`], changes only the
-//! focus, options and pending scripts in it, and asks for the rest with actions. It may use `model` and `ui`.
+//! This folder holds the panels, one to a file, and the pieces that several share. The dock draws each visible panel
+//! through `Panels::show`. A panel reads its [`AppContext`], changes only the focus, options, view and pending scripts
+//! in it, and asks for the rest with actions. It may use `model` and `ui`.
 
 mod add_menu;
 mod breakpoints;
@@ -35,7 +36,7 @@ mod timers;
 mod viewport;
 mod watch;
 
-pub use context::{AppContext, Focus};
+pub use context::{AppContext, PanelFocus};
 pub use game_input::viewport_id;
 pub use script::link_to_fault;
 
@@ -46,18 +47,18 @@ use crate::editor::model::Pane;
 /// What the panels remember between frames.
 #[derive(Default)]
 pub struct Panels {
-    breakpoints: breakpoints::Breakpoints,
-    entities: entities::Entities,
-    frame: frame::Frame,
-    inspector: inspector::Inspector,
-    log: log::Log,
-    plots: plots::Plots,
-    script: script::Script,
-    systems: systems::Systems,
-    table: table::Table,
-    timers: timers::Timers,
-    watch: watch::Watch,
-    timeline: timeline::Timeline,
+    breakpoints: breakpoints::BreakpointsPanel,
+    entities: entities::EntitiesPanel,
+    frame: frame::FramePanel,
+    inspector: inspector::InspectorPanel,
+    log: log::LogPanel,
+    plots: plots::PlotsPanel,
+    script: script::ScriptPanel,
+    systems: systems::SystemsPanel,
+    table: table::TablePanel,
+    timers: timers::TimersPanel,
+    watch: watch::WatchPanel,
+    timeline: timeline::TimelinePanel,
     viewport: viewport::Viewport,
     game_input: game_input::GameInput,
 }
@@ -88,7 +89,7 @@ impl Panels {
         }
     }
 
-    /// What a panel shows in the free part of its tab bar.
+    /// Draws what a panel shows in the free part of its tab bar. Only the timeline has anything there.
     pub fn show_beside_tab(&self, pane: Pane, ui: &mut Ui, app: &mut AppContext) {
         if pane == Pane::Timeline {
             let rect = ui.available_rect_before_wrap().shrink2(egui::vec2(10.0, 0.0));
@@ -101,11 +102,11 @@ impl Panels {
         self.game_input.takes(ctx, app, key)
     }
 
-    /// After all panels, whichever of them are in sight.
+    /// Does the work that every UI frame needs, whichever panels are visible. It is called after they are drawn.
     pub fn finish(&mut self, ctx: &Context, app: &mut AppContext) {
         self.game_input.send(ctx, app);
         self.script.follow_the_run(app);
-        // The plots tell where two paces part.
+        // The plots' data shows where runs at two frame pacings diverge, so it is needed even if Plots is hidden.
         if app.focus.pace.is_some() {
             app.view.plots.clone_from(&app.focus.plots);
         }

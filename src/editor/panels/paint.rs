@@ -1,4 +1,5 @@
-//! Paints the game's shapes.
+//! Paints the shapes that the game has drawn, for the Viewport panel. It also converts between the game's coordinates
+//! and the screen's, and finds the shape under the pointer.
 
 use egui::{
     Align2, Color32, ColorImage, Mesh, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, Vec2, pos2, vec2,
@@ -9,21 +10,24 @@ use crate::editor::ui::{DARK, theme};
 use crate::sim::{Color, Shape};
 use crate::value::EntityId;
 
-/// With more shapes than this, the smallest become pixels of one picture, and the rest lose their smooth edges.
+/// With more shapes than this, the smallest are drawn as pixels of one texture and filled rectangles are not
+/// anti-aliased, for speed.
 const MANY: usize = 3000;
 const MOST_LABELS: usize = 300;
 const DOT_RADIUS: f32 = 4.0;
 
-/// From the game's units to the screen.
+/// The mapping between the game's coordinates, in which y points up, and the screen's.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Lens {
+pub struct ViewTransform {
     pub screen: Rect,
+    /// The position in the game that is at the centre of `screen`.
     pub center: Pos2,
-    /// Points for each unit.
+    /// The number of screen points for each of the game's units.
     pub scale: f32,
 }
 
-impl Lens {
+impl ViewTransform {
+    /// The lens that shows all of `world` as large as fits in `screen`.
     pub fn fitting(screen: Rect, world: Rect) -> Self {
         let scale = (screen.size() / world.size().max(Vec2::splat(1e-3))).min_elem();
         Self { screen, center: world.center(), scale: scale.clamp(1e-4, 1e5) }
@@ -37,6 +41,7 @@ impl Lens {
         self.center + self.to_world_step(at - self.screen.center())
     }
 
+    /// Converts a movement on the screen to one in the game's units.
     pub fn to_world_step(self, step: Vec2) -> Vec2 {
         vec2(step.x, -step.y) / self.scale
     }
@@ -65,14 +70,15 @@ pub fn extent(shape: &Shape) -> Rect {
     }
 }
 
-/// What the player sees, if the game says.
+/// The area that the game's camera sees, if the drawing has one. Of several, the last counts.
 pub fn camera(drawing: &Drawing) -> Option<Rect> {
     let cameras = drawing.iter().rev().filter(|(_, shape)| matches!(shape, Shape::Camera { .. }));
     cameras.map(|(_, shape)| extent(shape)).find(|rect| rect.is_finite() && rect.is_positive())
 }
 
-/// Whoever drew the smallest shape at `at`. Anything solid comes before lines, outlines and text.
-pub fn pick(drawing: &Drawing, lens: Lens, at: Pos2) -> Option<EntityId> {
+/// The entity that drew the smallest shape at `at`. Lines, outlines and text count as four times their size, so that
+/// solid shapes are preferred.
+pub fn pick(drawing: &Drawing, lens: ViewTransform, at: Pos2) -> Option<EntityId> {
     let candidates = drawing.iter().rev().filter_map(|(owner, shape)| {
         let frame = Some(lens.frame(shape)).filter(|frame| frame.expand(3.0).contains(at))?;
         let solid = match shape {
@@ -101,8 +107,8 @@ fn color_of(shape: &Shape) -> Color32 {
     }
 }
 
-/// Lines one unit apart, or ten, or a tenth, as the zoom asks.
-pub fn grid(painter: &Painter, lens: Lens) {
+/// Paints the background grid. Its spacing is the power of ten that suits the zoom.
+pub fn grid(painter: &Painter, lens: ViewTransform) {
     let step = 10_f32.powf((14.0 / lens.scale).log10().ceil());
     let stroke = Stroke::new(1.0, Color32::from_white_alpha(5));
     let corner = lens.to_world(lens.screen.left_bottom());
@@ -114,8 +120,10 @@ pub fn grid(painter: &Painter, lens: Lens) {
     }
 }
 
-fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, labelled: bool) {
-    let (frame, stroke) = (lens.frame(shape), Stroke::new(1.3, color));
+/// Paints one shape. Text is skipped unless `labelled`.
+fn one(painter: &Painter, lens: ViewTransform, shape: &Shape, color: Color32, labelled: bool) {
+    let frame = lens.frame(shape);
+    let stroke = Stroke::new(1.3, color);
     match shape {
         Shape::Circle { filled: true, .. } => painter.circle_filled(frame.center(), frame.width() / 2.0, color),
         Shape::Circle { .. } => painter.circle_stroke(frame.center(), frame.width() / 2.0, stroke),
@@ -142,11 +150,11 @@ fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, labelled: b
     };
 }
 
-fn is_in_sight(frame: Rect, lens: Lens) -> bool {
+fn is_in_sight(frame: Rect, lens: ViewTransform) -> bool {
     frame.is_finite() && frame.intersects(lens.screen)
 }
 
-/// A dot's name, unless it would be written over one of the others in `taken`.
+/// Writes a dot's name under it and adds that area to `taken`, unless it would overlap an area that is already there.
 fn name_dot(painter: &Painter, dot: Rect, name: &str, taken: &mut Vec<Rect>) {
     let galley = painter.layout_no_wrap(name.into(), theme::SMALL, DARK.weak);
     let place = Align2::CENTER_TOP.anchor_size(dot.center_bottom(), galley.size());
@@ -159,10 +167,11 @@ fn name_dot(painter: &Painter, dot: Rect, name: &str, taken: &mut Vec<Rect>) {
     }
 }
 
-/// `specks` keeps the picture of the smallest shapes between frames. No dot's name is written in `taken`.
+/// Paints all visible shapes. `specks` keeps the texture for the smallest ones between frames. `taken` lists the screen
+/// areas that dots' names must not cover.
 pub fn drawing(
     painter: &Painter,
-    lens: Lens,
+    lens: ViewTransform,
     drawing: &Drawing,
     specks: &mut Option<TextureHandle>,
     mut taken: Vec<Rect>,
@@ -170,7 +179,9 @@ pub fn drawing(
     let crowded = drawing.len() > MANY;
     let size =
         if crowded { [lens.screen.width(), lens.screen.height()].map(|side| side.max(1.0) as usize) } else { [0; 2] };
-    let (mut image, mut mesh, mut labels) = (ColorImage::filled(size, Color32::TRANSPARENT), Mesh::default(), 0);
+    let mut image = ColorImage::filled(size, Color32::TRANSPARENT);
+    let mut mesh = Mesh::default();
+    let mut labels = 0;
     for (_, shape) in drawing {
         let (frame, color) = (lens.frame(shape), color_of(shape));
         if !is_in_sight(frame, lens) {
@@ -178,9 +189,10 @@ pub fn drawing(
         }
         let is_dot = matches!(shape, Shape::Dot { .. });
         if crowded && (is_dot || frame.size().max_elem() < 4.0) {
-            let (corner, thickness) =
-                (frame.center() - lens.screen.min, if is_dot { 2 } else { frame.width().max(1.0) as usize });
-            let (x, y) = (corner.x.max(0.0) as usize, corner.y.max(0.0) as usize);
+            let corner = frame.center() - lens.screen.min;
+            let thickness = if is_dot { 2 } else { frame.width().max(1.0) as usize };
+            let x = corner.x.max(0.0) as usize;
+            let y = corner.y.max(0.0) as usize;
             for row in image.pixels.chunks_exact_mut(size[0]).skip(y).take(thickness) {
                 row.iter_mut().skip(x).take(thickness).for_each(|pixel| *pixel = color);
             }
@@ -201,14 +213,15 @@ pub fn drawing(
         let texture =
             specks.get_or_insert_with(|| painter.ctx().load_texture("specks", ColorImage::example(), options));
         texture.set(image, options);
-        let (place, whole) = (vec2(size[0] as f32, size[1] as f32), Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)));
+        let place = vec2(size[0] as f32, size[1] as f32);
+        let whole = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0));
         painter.image(texture.id(), Rect::from_min_size(lens.screen.min, place), whole, Color32::WHITE);
         painter.add(mesh);
     }
 }
 
-/// Outlines the shapes of `ghost` that are not in `real`.
-pub fn ghost(painter: &Painter, lens: Lens, ghost: &Drawing, real: &Drawing, color: Color32) {
+/// Outlines the shapes of `ghost`, a second run's drawing, that differ from the shape at the same index in `real`.
+pub fn ghost(painter: &Painter, lens: ViewTransform, ghost: &Drawing, real: &Drawing, color: Color32) {
     let differing = ghost.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
     let in_sight =
         differing.map(|(_, (_, shape))| (shape, lens.frame(shape))).filter(|(_, frame)| is_in_sight(*frame, lens));

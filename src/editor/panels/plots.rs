@@ -1,4 +1,5 @@
-//! Fields and expressions over the whole history, with the ghost's beside them.
+//! The Plots panel graphs fields and expressions over the whole history. If a second run (the ghost) is being compared,
+//! its values are drawn as dashed lines.
 
 use egui::{RichText, TextEdit, Ui};
 use egui_plot::{Line, LineStyle, VLine};
@@ -6,15 +7,16 @@ use egui_plot::{Line, LineStyle, VLine};
 use super::context::AppContext;
 use super::plotting::{pieces, plot, show_values, value_at};
 use crate::debugger::Query;
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Palette, widgets};
 
 #[derive(Default)]
-pub struct Plots {
+pub struct PlotsPanel {
     typed: String,
 }
 
-impl Plots {
+impl PlotsPanel {
+    /// Draws the field that adds a plot, a button that removes each one, and notes about the ghost.
     fn legend(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let colors = Palette::of(ui);
         let field =
@@ -45,10 +47,10 @@ impl Plots {
         if let Some(ghost) = &app.snapshot.viewport.ghost {
             ui.weak(format!("Dashed: {}", ghost.label));
         }
-        if let Some(frame) = app.snapshot.paces_part_at().map(|at| at.ceil() as u64)
+        if let Some(frame) = app.snapshot.paces_diverge_at().map(|at| at.ceil() as u64)
             && ui.link(RichText::new(format!("First difference: frame {frame}")).color(colors.red)).clicked()
         {
-            app.act(Action::GoToFrame(frame));
+            app.act(UiAction::GoToFrame(frame));
         }
     }
 
@@ -68,13 +70,14 @@ impl Plots {
             .iter()
             .flat_map(|own| own.points.iter().chain(&own.ghost).chain(own.bounds.iter().flatten()));
         let mut values = points.map(|[_, y]| *y).filter(|y| y.is_finite());
-        // Left to itself, the plot gives a level line as much height as it has width.
+        // For a constant value, `egui_plot` would make the y range as large as the x range, so it is set to ±1.
         let level = values.next().filter(|first| values.all(|y| y == *first));
         let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
         let other = snapshot.viewport.ghost.as_ref().map_or("", |ghost| &ghost.label);
         let mut lines = Vec::new();
         for (index, own) in snapshot.panels.plots.iter().enumerate() {
-            let (name, color) = (snapshot.query_title(&own.query), colors.series(index));
+            let name = snapshot.query_title(&own.query);
+            let color = colors.series(index);
             lines.push((name.clone(), color, LineStyle::Solid, &own.points));
             lines.push((format!("{name} {other}"), color.gamma_multiply(0.75), LineStyle::dashed_dense(), &own.ghost));
             let bounds = ["lowest", "highest"].into_iter().zip(&own.bounds);
@@ -89,7 +92,7 @@ impl Plots {
                 pieces(points)
                     .for_each(|piece| plot.line(Line::new(name, piece).color(*color).style(*style).width(1.5)));
             }
-            if let Some(at) = snapshot.paces_part_at() {
+            if let Some(at) = snapshot.paces_diverge_at() {
                 plot.vline(VLine::new("first difference", at).color(colors.red));
             }
             plot.vline(VLine::new("now", snapshot.position.moment.shown_frame() as f64).color(colors.amber));
@@ -99,7 +102,7 @@ impl Plots {
             let values = lines.into_iter().map(|(name, color, _, points)| (name, color, value_at(points, frame)));
             show_values(&shown.response, &format!("Frame {frame}"), values);
             if shown.response.clicked() {
-                app.act(Action::GoToFrame(frame as u64));
+                app.act(UiAction::GoToFrame(frame as u64));
             }
         }
         shown.response.accessible_name("Plot of fields");

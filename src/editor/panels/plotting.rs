@@ -1,4 +1,4 @@
-//! What the plots of several panels share.
+//! These are the `egui_plot` helpers that the Plots, Graphs and Findings panels share: the style, legends and tooltips.
 
 use egui::{Color32, Response, RichText, Ui};
 use egui_plot::{AxisHints, GridInput, GridMark, Plot};
@@ -6,7 +6,7 @@ use egui_plot::{AxisHints, GridInput, GridMark, Plot};
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::words;
 
-/// Marks at steps of 1, 2 or 5 times a power of ten, at least `apart` times as far apart as the finest grid.
+/// Grid marks at steps of 1, 2 or 5 times a power of ten, at least `apart` times as far apart as the finest grid.
 fn marks(input: &GridInput, apart: f64) -> Vec<GridMark> {
     const MOST: usize = 200;
     let least = input.base_step_size * apart;
@@ -31,7 +31,8 @@ pub fn plot<'a>(ui: &Ui, name: &str) -> Plot<'a> {
                 .tick_label_color(colors.weak),
         ]
     };
-    let (across, up) = (AxisHints::new_x().label_spacing(36.0..=44.0), AxisHints::new_y().label_spacing(11.0..=13.0));
+    let across = AxisHints::new_x().label_spacing(36.0..=44.0);
+    let up = AxisHints::new_y().label_spacing(11.0..=13.0);
     Plot::new(name)
         .custom_x_axes(axis(across))
         .custom_y_axes(axis(up.min_thickness(34.0)))
@@ -44,7 +45,7 @@ pub fn plot<'a>(ui: &Ui, name: &str) -> Plot<'a> {
         .y_grid_spacer(|input| marks(&input, 2.0))
 }
 
-/// A key to the colours of a plot, in a wrapping row.
+/// Adds one entry of a plot's legend: a coloured square and a name.
 pub fn legend_entry(ui: &mut Ui, name: &str, color: Color32) -> Response {
     ui.add(egui::Label::new(RichText::new(format!("■ {name}")).font(theme::SMALL).color(color)).extend())
 }
@@ -70,7 +71,7 @@ pub fn show_values(response: &Response, heading: &str, values: impl Iterator<Ite
     });
 }
 
-/// A line breaks where its field is missing, or is too large for the screen's arithmetic.
+/// Splits a line into the pieces that can be drawn. It breaks where a value is missing (NaN) or too large to plot.
 pub fn pieces(points: &[[f64; 2]]) -> impl Iterator<Item = Vec<[f64; 2]>> {
     points.split(|[_, y]| y.is_nan() || y.abs() > 1e30).filter(|piece| !piece.is_empty()).map(<[_]>::to_vec)
 }

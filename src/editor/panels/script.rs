@@ -1,4 +1,5 @@
-//! The game's code: scripts to edit, step through and reload with the state kept, and Rust to read.
+//! The Script panel shows the game's code. A script can be edited, stepped through by line, and applied to the run with
+//! its state kept. Rust source opens read-only, when a write, a finding or a fault points to it.
 
 use egui::{Align2, Button, Id, Key, Modifiers, RichText, ScrollArea, Ui, vec2};
 
@@ -8,23 +9,24 @@ use super::context::AppContext;
 use super::find::Find;
 use super::source_file::SourceFile;
 use crate::debugger::{CodeLine, Condition, Fault, HELPERS, Moment, NextLine};
-use crate::editor::model::{Action, Dialog, Naming, pending_scripts, shortcuts};
+use crate::editor::model::{Dialog, Naming, UiAction, pending_scripts, shortcuts};
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::error::Error;
 use crate::value::Name;
 
 #[derive(Default)]
-pub struct Script {
+pub struct ScriptPanel {
+    /// The kind whose script is shown.
     open: Option<Name>,
-    /// While there is one, it is shown in place of the script.
+    /// A Rust source file. While there is one, it is shown in place of the script.
     file: Option<SourceFile>,
     /// The line that was last opened, and whether it is yet to be scrolled to.
     opened: Option<(CodeLine, bool)>,
-    /// The selection whose script was last opened.
+    /// The selection that the panel last followed, so that it switches script only when the selection changes.
     followed: Option<Name>,
-    /// The stop inside a script that was last opened.
+    /// The moment at which the run is stopped inside a script, so that each stop opens its line only once.
     stop: Option<Moment>,
-    /// The kind and the text that were last compiled, and why that failed.
+    /// The kind and the text that were last compiled, with any error, so that unchanged text is not compiled again.
     compiled: Option<(Name, String, Option<Error>)>,
     find: Find,
     typing: Typing,
@@ -32,13 +34,15 @@ pub struct Script {
 
 /// A button that opens the line of `fault`, if it has one.
 pub fn link_to_fault(ui: &mut Ui, app: &mut AppContext, fault: &Fault) {
-    if let Some(spot) = &fault.spot
+    if let Some(line_of_code) = &fault.line_of_code
         && ui.button("Show the line").clicked()
     {
-        app.open(spot.clone());
+        app.open(line_of_code.clone());
     }
 }
 
+/// Draws the Apply, Revert, Rename and line step buttons for the script of `kind`, and handles the keys that apply and
+/// rename.
 fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
     const LABEL: &str = "the change to a script";
     let is_typed = app.pending_scripts.text(kind).is_some();
@@ -49,10 +53,10 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
     let applies = button("Apply", "Reload the code and keep the state (Ctrl+Enter)");
     let restarts = button("Apply and restart", "Run from the start with this code (Ctrl+Shift+Enter)");
     let pressed = |modifiers: Modifiers| ui.input_mut(|input| input.consume_key(modifiers, Key::Enter));
-    let (restarts, applies) =
-        (restarts || pressed(Modifiers::COMMAND | Modifiers::SHIFT), applies || pressed(Modifiers::COMMAND));
+    let restarts = restarts || pressed(Modifiers::COMMAND | Modifiers::SHIFT);
+    let applies = applies || pressed(Modifiers::COMMAND);
     match (restarts || applies).then(|| app.pending_scripts.edit(&app.snapshot.game.outline, kind)).flatten() {
-        Some(edit) if restarts => app.act(Action::ApplyAndRestart(LABEL.into(), vec![edit])),
+        Some(edit) if restarts => app.act(UiAction::ApplyAndRestart(LABEL.into(), vec![edit])),
         Some(edit) => app.change(LABEL, edit),
         None => {}
     }
@@ -63,7 +67,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
         && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::F2));
     let rename = ui.add_enabled(kind != HELPERS, Button::new("Rename…")).accessible_name("Rename the kind");
     if rename.clicked() || (is_pressed && rename.enabled()) {
-        app.act(Action::Ask(Dialog::Name(Naming::Rename { from: kind.clone(), is_kind: true }, kind.to_string())));
+        app.act(UiAction::Ask(Dialog::Name(Naming::Rename { from: kind.clone(), is_kind: true }, kind.to_string())));
     }
     for (glyph, step) in ["◀ Line", "Line ▶"].into_iter().zip(&shortcuts::LINE_STEPS) {
         let help = format!("{} ({})", step.label, ui.format_shortcut(&step.keys));
@@ -77,6 +81,7 @@ fn text_id(kind: &str) -> Id {
     Id::unique(("script", kind))
 }
 
+/// Lists the local variables at the line where the run has stopped.
 fn locals(ui: &mut Ui, next: &NextLine) {
     let colors = Palette::of(ui);
     ui.add(egui::Label::new(RichText::new(format!("In {}", next.who)).color(colors.amber)).truncate());
@@ -84,7 +89,8 @@ fn locals(ui: &mut Ui, next: &NextLine) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         for (index, (name, value)) in next.locals.iter().enumerate() {
             let row = widgets::row(ui, index, &format!("Local {name} = {value}"), false);
-            let (rect, painter) = (row.rect.shrink2(vec2(3.0, 0.0)).with_max_x(row.rect.right() - 8.0), ui.painter());
+            let rect = row.rect.shrink2(vec2(3.0, 0.0)).with_max_x(row.rect.right() - 8.0);
+            let painter = ui.painter();
             let name = widgets::text(
                 painter,
                 rect.left_center(),
@@ -106,31 +112,33 @@ fn locals(ui: &mut Ui, next: &NextLine) {
     });
 }
 
-impl Script {
+impl ScriptPanel {
     /// Opens the line at which the run has stopped, whether or not the panel is in sight.
     pub fn follow_the_run(&mut self, app: &mut AppContext) {
         let stop = app.snapshot.position.next_line.as_ref().map(|_| app.snapshot.position.moment);
         if std::mem::replace(&mut self.stop, stop) != stop {
             self.opened = None;
-            app.snapshot.position.next_line.iter().for_each(|next| app.open(next.spot.clone()));
+            app.snapshot.position.next_line.iter().for_each(|next| app.open(next.line_of_code.clone()));
         }
     }
 
-    /// Turns to a line that was asked for, or else to the script of a new selection.
+    /// Switches to a line that was asked for, or else to the script of a new selection.
     fn turn(&mut self, app: &mut AppContext) {
-        if let Some(spot) = app.focus.spot.take() {
+        if let Some(line_of_code) = app.focus.line_of_code.take() {
             self.followed.clone_from(&app.focus.selected);
-            match &spot {
+            match &line_of_code {
                 CodeLine::Script(kind, _) => (self.open, self.file) = (Some(kind.clone()), None),
                 CodeLine::File(place) => self.file = Some(SourceFile::at(place.clone(), app.document.path.as_deref())),
             }
-            self.opened = Some((spot, true));
+            self.opened = Some((line_of_code, true));
         } else if let Some(actor) =
             app.snapshot.selection.inspected.as_ref().map(|it| &it.actor).filter(|actor| app.is_selected(&actor.name))
             && self.followed.replace(actor.name.clone()) != self.followed
             && app.snapshot.game.outline.scripts().any(|(kind, _)| *kind == actor.kind)
         {
-            (self.open, self.file, self.opened) = (Some(actor.kind.clone()), None, None);
+            self.open = Some(actor.kind.clone());
+            self.file = None;
+            self.opened = None;
         }
     }
 
@@ -163,6 +171,7 @@ impl Script {
         self.show_script(ui, app, kind, typed, unfit.as_ref());
     }
 
+    /// Shows the open Rust file, read-only.
     fn show_file(&mut self, ui: &mut Ui, has_scripts: bool) {
         let Some(SourceFile { place, text }) = &self.file else { return };
         let header = ui.horizontal(|ui| {
@@ -192,6 +201,8 @@ impl Script {
         self.file.take_if(|_| header.inner);
     }
 
+    /// Shows the script of `kind` for editing, with its breakpoints and marked lines. `typed` is its unapplied text, if
+    /// there is any, and `unfit` is the error from compiling that.
     fn show_script(
         &mut self,
         ui: &mut Ui,
@@ -200,10 +211,13 @@ impl Script {
         typed: Option<String>,
         unfit: Option<&Error>,
     ) {
-        let (snapshot, colors, is_typed) = (app.snapshot, Palette::of(ui), typed.is_some());
+        let snapshot = app.snapshot;
+        let colors = Palette::of(ui);
+        let is_typed = typed.is_some();
         let (applied, hidden_lines) = pending_scripts::applied(&snapshot.game.outline, kind);
-        // The lines of text that is not applied are not those of the code that runs.
-        let line_of = |spot: &CodeLine| match spot {
+        // Maps a line of the running script to a line on screen. Unapplied text has other lines, so it gets no such
+        // marks.
+        let line_of = |line_of_code: &CodeLine| match line_of_code {
             CodeLine::Script(own, line @ 1..) if own == kind && !is_typed => {
                 Some((line - 1).saturating_sub(hidden_lines))
             }
@@ -216,12 +230,12 @@ impl Script {
             .fault
             .iter()
             .chain(&snapshot.viewport.draw_fault)
-            .find_map(|fault| Some((line_of(fault.spot.as_ref()?)?, fault.message.as_str())));
+            .find_map(|fault| Some((line_of(fault.line_of_code.as_ref()?)?, fault.message.as_str())));
         let found = app
             .focus
             .finding
             .as_ref()
-            .and_then(|finding| Some((line_of(finding.spot.as_ref()?)?, finding.message.as_str())));
+            .and_then(|finding| Some((line_of(finding.line_of_code.as_ref()?)?, finding.message.as_str())));
         let fault = unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
         if let Some((_, message)) = &fault {
             egui::Panel::bottom("fault").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {
@@ -232,14 +246,14 @@ impl Script {
             let frame = egui::Frame::NONE.inner_margin(egui::Margin { left: 6, ..egui::Margin::ZERO });
             egui::Panel::right("locals").frame(frame).default_size(170.0).show(ui, |ui| locals(ui, next));
         }
-        let opened = self.opened.as_ref().and_then(|(spot, _)| line_of(spot));
+        let opened = self.opened.as_ref().and_then(|(line_of_code, _)| line_of(line_of_code));
         let bands = [
-            (snapshot.position.next_line.as_ref().and_then(|next| line_of(&next.spot)), colors.amber),
+            (snapshot.position.next_line.as_ref().and_then(|next| line_of(&next.line_of_code)), colors.amber),
             (fault.map(|(line, _)| line), colors.red),
             (opened, colors.blue),
         ];
         let breakpoints = app.options.breakpoints.iter().filter_map(|point| match &point.condition {
-            Condition::Line(spot, _) => line_of(spot),
+            Condition::Line(line_of_code, _) => line_of(line_of_code),
             _ => None,
         });
         let (id, shown) = (text_id(kind), typed.unwrap_or(applied));
@@ -277,6 +291,7 @@ impl Script {
         self.compiled.get_or_insert_with(compile).2.clone()
     }
 
+    /// Draws the drop-down that chooses a script. A dot marks those with unapplied text.
     fn chooser(&mut self, ui: &mut Ui, app: &AppContext, kinds: &[Name], present: usize) {
         let title = |kind: &Name| {
             let mark = if app.pending_scripts.text(kind).is_some() { " •" } else { "" };
@@ -284,7 +299,7 @@ impl Script {
         };
         let titles: Vec<String> = kinds.iter().map(title).collect();
         let choices: Vec<(usize, &str)> = titles.iter().map(String::as_str).enumerate().collect();
-        // The buttons beside it stay where they are when the mark comes and goes.
+        // A fixed width keeps the buttons beside it in place when the dot comes and goes.
         ui.spacing_mut().combo_width = 130.0;
         if let Some(chosen) = widgets::choice(ui, "Script to edit", present, &choices) {
             self.open = Some(kinds[chosen].clone());

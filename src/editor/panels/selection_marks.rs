@@ -1,16 +1,18 @@
-//! What the viewport draws about the selected entity: its box, its trail, and lines to what its handles point at.
+//! Draws the viewport's marks for the selected entity: its box, its trail, and lines to the entities that its handles
+//! point at.
 
 use std::collections::BTreeMap;
 
 use egui::{Align2, Pos2, Rect, Stroke, vec2};
 
 use super::context::AppContext;
-use super::paint::{self, Lens};
+use super::paint::{self, ViewTransform};
 use crate::editor::ui::{DARK, theme};
 use crate::sim::{Canvas, Shape};
 use crate::value::EntityId;
 
-/// The box around what each of the `wanted` has drawn. Text and cameras count only for one that draws nothing else.
+/// The box around what each `wanted` entity has drawn, in the game's units. Text and cameras count only for an entity
+/// that draws nothing else, in which case the flag is false.
 fn extents(app: &AppContext, wanted: impl Fn(&EntityId) -> bool) -> BTreeMap<EntityId, (bool, Rect)> {
     let mut all = BTreeMap::new();
     for (owner, shape) in
@@ -27,14 +29,14 @@ fn extents(app: &AppContext, wanted: impl Fn(&EntityId) -> bool) -> BTreeMap<Ent
     all
 }
 
-/// In the game's units.
+/// The box around what the selected entity has drawn, in the game's units.
 pub fn selected_extent(app: &AppContext) -> Option<Rect> {
     let id = app.snapshot.selection.inspected.as_ref()?.actor.id;
     extents(app, |owner| *owner == id).get(&id).map(|(_, extent)| *extent)
 }
 
-/// Returns the same in words, for a screen reader.
-pub fn links(painter: &egui::Painter, lens: Lens, app: &AppContext) -> String {
+/// Draws a line from the selection to each entity that it has a handle to. Returns a description for screen readers.
+pub fn links(painter: &egui::Painter, lens: ViewTransform, app: &AppContext) -> String {
     const MOST: usize = 200;
     let Some(inspected) = app.snapshot.selection.inspected.as_ref().filter(|inspected| !inspected.names.is_empty())
     else {
@@ -45,7 +47,8 @@ pub fn links(painter: &egui::Painter, lens: Lens, app: &AppContext) -> String {
     };
     let targets = extents(app, |owner| *owner != inspected.actor.id && inspected.names.contains_key(owner));
     let link = |(id, (_, extent)): (EntityId, (bool, Rect))| {
-        let (to, stroke) = (lens.to_screen(extent.center().into()), Stroke::new(1.2, DARK.teal.gamma_multiply(0.8)));
+        let to = lens.to_screen(extent.center().into());
+        let stroke = Stroke::new(1.2, DARK.teal.gamma_multiply(0.8));
         painter.line_segment([from, to], stroke);
         painter.circle_stroke(to, 3.5, stroke);
         format!("A line to {}. ", inspected.names[&id].title())
@@ -53,8 +56,8 @@ pub fn links(painter: &egui::Painter, lens: Lens, app: &AppContext) -> String {
     targets.into_iter().take(MOST).map(link).collect()
 }
 
-/// Where the selected entity has been.
-pub fn trail(painter: &egui::Painter, lens: Lens, app: &AppContext) {
+/// Draws the selected entity's recent positions as a fading line.
+pub fn trail(painter: &egui::Painter, lens: ViewTransform, app: &AppContext) {
     let Some(inspected) = &app.snapshot.selection.inspected else { return };
     let Some(paths) = Canvas::position_paths(&inspected.state) else { return };
     let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(own, _)| own == path)) else {
@@ -70,10 +73,11 @@ pub fn trail(painter: &egui::Painter, lens: Lens, app: &AppContext) {
     }
 }
 
-/// The box around what the selected entity has drawn, the place of its name, and that name.
+/// Lays out the selection's marker without painting it. Returns its box on the screen, the area of its name, and the
+/// name's text.
 pub fn selection(
     painter: &egui::Painter,
-    lens: Lens,
+    lens: ViewTransform,
     app: &AppContext,
 ) -> Option<(Rect, Rect, std::sync::Arc<egui::Galley>)> {
     let actor = &app.snapshot.selection.inspected.as_ref()?.actor;

@@ -1,4 +1,4 @@
-//! Finds a file that the compiler has named, to be shown read-only.
+//! Finds and reads a Rust source file by the path that the compiler recorded, for the Script panel to show read-only.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,8 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    /// The compiler's paths start at a workspace, which is likely to hold the working folder, the `scene` or the program.
+    /// Reads the file of `place`. The compiler's paths are relative to a workspace, so this looks in every folder at or
+    /// above the working folder, the `scene` and the program.
     pub fn at(place: Place, scene: Option<&Path>) -> Self {
         let starts: Vec<PathBuf> =
             [std::env::current_dir().ok(), scene.map(Path::to_owned), std::env::current_exe().ok()]

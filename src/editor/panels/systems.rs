@@ -1,4 +1,5 @@
-//! The Tasks panel for a Bevy game: each schedule's systems, in the order in which they ran.
+//! For a Bevy game, this replaces the Tasks panel. It lists each schedule's systems with their cost, in the order in
+//! which they ran.
 
 use std::time::Duration;
 
@@ -9,20 +10,23 @@ use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::engine::{SystemRow, Turn};
 use crate::scene::Edit;
 
+/// The drag-and-drop payload of a row.
 #[derive(Clone)]
 struct DraggedSystem(SystemRow);
 
 #[derive(Default)]
-pub struct Systems {
+pub struct SystemsPanel {
+    /// Whether Bevy's own systems are listed as well as the game's.
     shows_engines: bool,
 }
 
-impl Systems {
+impl SystemsPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, all: &[SystemRow]) {
         ui.checkbox(&mut self.shows_engines, "Bevy's own systems too");
-        let listed: Vec<&SystemRow> = all.iter().filter(|system| system.is_games || self.shows_engines).collect();
+        let listed: Vec<&SystemRow> =
+            all.iter().filter(|system| system.belongs_to_game || self.shows_engines).collect();
         let costliest = listed.iter().filter_map(|system| system.cost).max().unwrap_or_default();
-        // A schedule's first system stands once more before its rows, for the heading.
+        // A line with a total is a schedule's heading. It borrows the schedule's first system for the name.
         let schedules = listed.chunk_by(|a, b| a.schedule == b.schedule);
         let lines: Vec<(&SystemRow, Option<Duration>)> = schedules
             .flat_map(|systems| {
@@ -43,7 +47,8 @@ impl Systems {
 }
 
 fn heading(ui: &mut Ui, schedule: &str, total: Duration) {
-    let (colors, (_, rect)) = (Palette::of(ui), ui.allocate_space(vec2(ui.available_width(), ROW)));
+    let colors = Palette::of(ui);
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), ROW));
     let total = if total.is_zero() { String::new() } else { widgets::duration(total) };
     let at = rect.right_center() - vec2(4.0, 0.0);
     let total = ui.painter().text(at, Align2::RIGHT_CENTER, total, theme::SMALL_MONO, colors.weak);
@@ -51,12 +56,15 @@ fn heading(ui: &mut Ui, schedule: &str, total: Duration) {
     widgets::text(ui.painter(), rect.left_center(), Align2::LEFT_CENTER, schedule, (theme::SMALL, colors.weak), room);
 }
 
+/// Draws one system's row, with its cost bar relative to `costliest`. Dropping another row on it orders the two.
 fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duration) {
     let (name, colors) = (&system.actor.name, Palette::of(ui));
     let response = widgets::row(ui, "row", &format!("System {name}"), app.is_selected(name));
-    let (rect, y, color) = (response.rect, response.rect.center().y, app.task_color(colors, name));
+    let rect = response.rect;
+    let y = response.rect.center().y;
+    let color = app.task_color(colors, name);
     widgets::turn_mark(ui, &response, system.turn);
-    let chip = Rect::from_center_size(pos2(rect.left() + 9.0, y), vec2(5.0, 11.0));
+    let chip = Rect::from_center_size(pos2(rect.left() + 21.0, y), vec2(5.0, 11.0));
     ui.painter().rect_filled(chip, 2, color.gamma_multiply(if system.cost.is_some() { 1.0 } else { 0.4 }));
     let right = rect.right() - 4.0;
     if let Some(cost) = system.cost {
@@ -74,8 +82,9 @@ fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duratio
             color,
         );
     }
-    let is_idle = system.cost.is_none() || !system.is_games || system.turn == Turn::Waiting;
-    let (at, ink) = (pos2(rect.left() + 17.0, y), app.ink(colors, name, is_idle));
+    let is_idle = system.cost.is_none() || !system.belongs_to_game || system.turn == Turn::Waiting;
+    let at = pos2(rect.left() + 29.0, y);
+    let ink = app.ink(colors, name, is_idle);
     let room = right - 54.0 - at.x - if system.ambiguous_with.is_empty() { 0.0 } else { 20.0 };
     let end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), room).right();
     if !system.ambiguous_with.is_empty() {

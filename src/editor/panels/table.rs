@@ -1,29 +1,35 @@
-//! Every entity of one kind, with a column for each field. Only the rows in sight are ever fetched.
+//! The Table panel lists every entity of one kind, with a column for each field. The debugger sorts and filters them,
+//! and sends only the rows around those that are visible.
 
 use egui::{Align2, Rect, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{self, Condition, FieldAddress, Selection, TableView};
+use crate::debugger::{self, Condition, EntityListQuery, FieldAddress, TableView};
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Name;
 
+/// The width of the column of names, in points.
 const NAMES: f32 = 130.0;
 
 #[derive(Default)]
-pub struct Table {
-    selection: Selection,
+pub struct TablePanel {
+    /// The kind, filter and sort order to ask the debugger for.
+    selection: EntityListQuery,
 }
 
-/// Where the columns are. That of the names is number 0, and does not scroll.
+/// Where the columns are on the screen. Column 0 holds the names, and does not scroll sideways.
 #[derive(Clone, Copy)]
-struct Columns {
+struct TableColumns {
+    /// The left edge of the whole table, which moves as it scrolls.
     left: f32,
+    /// The width of each field's column.
     width: f32,
+    /// The visible area.
     sight: Rect,
 }
 
-impl Columns {
-    /// `None` if it is out of sight.
+impl TableColumns {
+    /// The area of a column's cell in the row at `top`, or `None` if it is scrolled out of sight.
     fn cell(self, column: usize, top: f32) -> Option<Rect> {
         let Some(field) = column.checked_sub(1) else {
             return Some(Rect::from_min_size(pos2(self.sight.left(), top), vec2(NAMES, ROW)));
@@ -34,6 +40,7 @@ impl Columns {
     }
 }
 
+/// Paints a cell's text. Names are aligned left, and values right.
 fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, egui::Color32)) {
     let inner = rect.shrink2(vec2(5.0, 0.0));
     let (at, anchor) = if column == 0 {
@@ -44,7 +51,7 @@ fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, e
     widgets::text(ui.painter(), at, anchor, text, style, inner.width());
 }
 
-impl Table {
+impl TablePanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let snapshot = app.snapshot;
         let selected = snapshot.selection.inspected.iter().filter(|it| it.entity.is_some()).map(|it| &it.actor);
@@ -54,7 +61,7 @@ impl Table {
             return widgets::placeholder(ui, "The entities of a kind are listed here, with a column for each field.");
         };
         if self.selection.kind.as_ref() != Some(&kind) {
-            self.selection = Selection { kind: Some(kind.clone()), ..Selection::default() };
+            self.selection = EntityListQuery { kind: Some(kind.clone()), ..EntityListQuery::default() };
         }
         app.focus.table = Some(kind.clone());
         let table = snapshot.panels.table.as_ref().filter(|table| table.kind == kind);
@@ -65,7 +72,7 @@ impl Table {
             let size = vec2(NAMES + width * table.columns.len() as f32 + 8.0, ROW * (table.total + 1) as f32);
             ScrollArea::both().id_salt(&kind).auto_shrink(false).show_viewport(ui, |ui, sight| {
                 let (_, all) = ui.allocate_space(size);
-                let columns = Columns { left: all.left(), width, sight: sight.translate(all.min.to_vec2()) };
+                let columns = TableColumns { left: all.left(), width, sight: sight.translate(all.min.to_vec2()) };
                 rows = (sight.top() / ROW) as usize..table.total.min((sight.bottom() / ROW) as usize);
                 for index in rows.clone() {
                     row(ui, app, table, columns, index, all.top() + ROW * (index + 1) as f32);
@@ -76,6 +83,7 @@ impl Table {
         app.view.table = Some(TableView { selection: self.selection.clone(), rows: widgets::pages_around(&rows) });
     }
 
+    /// Draws the bar above the table: the choice of kind, the filter, and the row count or the filter's error.
     fn bar(&mut self, ui: &mut Ui, app: &mut AppContext, kind: &Name, table: Option<&debugger::Table>) {
         let kinds = app.snapshot.game.outline.kinds.iter().filter(|kind| kind.is_entity);
         let choices: Vec<(&Name, &str)> = kinds.map(|kind| (&kind.name, kind.name.as_str())).collect();
@@ -86,9 +94,10 @@ impl Table {
         let filter =
             TextEdit::singleline(&mut self.selection.filter).hint_text("Filter, as x > 9").desired_width(170.0);
         ui.add(filter).accessible_name("Filter the table");
-        let (colors, total) = (Palette::of(ui), table.map(|table| table.total));
-        let (text, color) = match (table.and_then(|table| table.complaint.as_ref()), total) {
-            (Some(complaint), _) => (widgets::sentence(complaint), colors.amber),
+        let colors = Palette::of(ui);
+        let total = table.map(|table| table.total);
+        let (text, color) = match (table.and_then(|table| table.filter_error.as_ref()), total) {
+            (Some(filter_error), _) => (widgets::sentence(filter_error), colors.amber),
             (None, Some(1)) => ("1 row".into(), colors.weak),
             (None, Some(total)) => (format!("{} rows", widgets::grouped(total)), colors.weak),
             (None, None) => ("Listing…".into(), colors.weak),
@@ -96,7 +105,8 @@ impl Table {
         ui.add(egui::Label::new(widgets::prose(&text, &theme::SMALL, color)).truncate());
     }
 
-    fn header(&mut self, ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: Columns) {
+    /// Draws the column headings. Clicks on one cycle through ascending, descending and unsorted.
+    fn header(&mut self, ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableColumns) {
         let (colors, top) = (Palette::of(ui), columns.sight.top());
         ui.painter().rect_filled(columns.sight.with_min_y(top - 4.0).with_max_y(top + ROW), 0, colors.panel);
         ui.painter().hline(columns.sight.x_range(), top + ROW - 0.5, (1.0, colors.line));
@@ -132,11 +142,12 @@ fn column_menu(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     app.breakpoint_entry(ui, "Break when it changes", Condition::Changes(field.clone()));
 }
 
-fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: Columns, index: usize, top: f32) {
+fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableColumns, index: usize, top: f32) {
     let Some(Some((actor, cells))) = index.checked_sub(table.first_row).and_then(|index| table.rows.get(index)) else {
         return;
     };
-    let (colors, rect) = (Palette::of(ui), Rect::from_x_y_ranges(columns.sight.x_range(), top..=top + ROW));
+    let colors = Palette::of(ui);
+    let rect = Rect::from_x_y_ranges(columns.sight.x_range(), top..=top + ROW);
     let response = ui.interact(rect, ui.make_persistent_id(index), Sense::CLICK);
     response
         .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Row {}: {}", actor.name, cells.join(", "))));

@@ -1,4 +1,5 @@
-//! The tasks, in the order in which they run.
+//! The Tasks panel lists the tasks in the order in which they run, with their sort and cost. The user reorders them by
+//! dragging a row or by typing a sort.
 
 use std::time::Duration;
 
@@ -7,23 +8,27 @@ use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 use super::add_menu;
 use super::context::AppContext;
 use crate::debugger::{Command, Condition, EditGroup, EditScope, TaskRow, Turn};
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
 use crate::scene::Edit;
-use crate::sim::seconds;
+use crate::sim::{TaskInfo, seconds};
 use crate::value::Name;
 
-/// Where the columns begin.
+/// The offset of the sort column from a row's left edge, in points.
 const SORT: f32 = 17.0;
+/// The offset of the name column.
 const NAME: f32 = 66.0;
 
+/// The drag-and-drop payload of a row.
 #[derive(Clone)]
 struct DraggedTask(Name);
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
     let tasks = &app.snapshot.game.tasks;
     ui.horizontal(|ui| {
-        let (left, y, weak) = (ui.max_rect().left(), ui.max_rect().center().y, Palette::of(ui).weak);
+        let left = ui.max_rect().left();
+        let y = ui.max_rect().center().y;
+        let weak = Palette::of(ui).weak;
         ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
         ui.painter().text(pos2(left + NAME, y), Align2::LEFT_CENTER, "Name", theme::SMALL, weak);
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
@@ -39,21 +44,25 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     });
 }
 
+/// Draws the row of the task at `index`, with its cost bar relative to `costliest`.
 fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
-    let (task, colors) = (&app.snapshot.game.tasks[index], Palette::of(ui));
-    let (name, options) = (&task.info.actor.name, task.info.options);
+    let task = &app.snapshot.game.tasks[index];
+    let colors = Palette::of(ui);
+    let name = &task.info.actor.name;
+    let options = task.info.options;
     let title = app.snapshot.title(name);
     let response = widgets::row(ui, "row", &format!("Task {title}"), app.is_selected(name));
     let (rect, y) = (response.rect, response.rect.center().y);
     widgets::turn_mark(ui, &response, task.turn);
 
-    let (label, sort) = (format!("Sort of {title}"), options.sort.to_string());
+    let label = format!("Sort of {title}");
+    let sort = options.sort.to_string();
     let sort_box = ValueBox { label: &label, shown: &sort, exact: &|| sort.clone(), drag: None, outline: None };
     let place = Rect::from_x_y_ranges(rect.left() + SORT..=rect.left() + NAME - 14.0, y - 9.0..=y + 9.0);
     if let Some(Entered::Typed(text)) = sort_box.show(&mut ui.new_child(egui::UiBuilder::new()), place)
         && let Some(sort) = app.accept(Some(typing::whole(&text)))
     {
-        app.change(format!("the sort of {title}"), Edit::SetSort { name: name.clone(), sort: Some(sort) });
+        app.change(format!("the sort of {title}"), sort_edit(&task.info, sort));
     }
 
     let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
@@ -92,7 +101,12 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     if let Some((DraggedTask(moved), below)) = widgets::reorder(ui, &response, || DraggedTask(name.clone())) {
         let order: Vec<(&Name, i32)> =
             app.snapshot.game.tasks.iter().map(|task| (&task.info.actor.name, task.info.options.sort)).collect();
-        let edits = resort(&order, &moved, index + usize::from(below));
+        let edit = |(name, sort): (Name, i32)| {
+            let task = app.snapshot.game.tasks.iter().find(|task| task.info.actor.name == name)?;
+            Some(sort_edit(&task.info, sort))
+        };
+        let edits: Vec<Edit> =
+            resort(&order, &moved, index + usize::from(below)).into_iter().filter_map(edit).collect();
         if !edits.is_empty() {
             app.send(Command::Change(EditGroup::new(
                 format!("moving {}", app.snapshot.title(&moved)),
@@ -105,7 +119,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
 
 /// Paints the cost or the countdown, and returns where the room for the name ends.
 fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui::Color32) -> f32 {
-    let (colors, at) = (Palette::of(ui), rect.right_center() - vec2(4.0, 0.0));
+    let colors = Palette::of(ui);
+    let at = rect.right_center() - vec2(4.0, 0.0);
     let (text, cost) = match (task.info.wakes_in, task.cost) {
         _ if !task.info.options.enabled => ("off".into(), None),
         (Some(left), _) => (format!("wakes in {:.2} s", seconds(left)), None),
@@ -121,32 +136,46 @@ fn status(ui: &Ui, task: &TaskRow, rect: Rect, costliest: Duration, color: egui:
 }
 
 fn menu(ui: &mut Ui, app: &mut AppContext, task: &TaskRow) {
-    let (name, mut enabled) = (&task.info.actor.name, task.info.options.enabled);
+    let name = &task.info.actor.name;
+    let mut enabled = task.info.options.enabled;
     let title = app.snapshot.title(name);
     if ui.checkbox(&mut enabled, "Enabled").changed() {
-        app.change(format!("switching {title}"), Edit::SetEnabled { name: name.clone(), enabled });
+        app.change(format!("switching {title}"), enabled_edit(&task.info, enabled));
     }
     app.breakpoint_entry(ui, "Break before it runs", Condition::TaskRuns(name.clone()));
     if task.info.builtin.is_none() && ui.button("Rename…").clicked() {
         app.select(name);
-        app.act(Action::RenameSelection);
+        app.act(UiAction::RenameSelection);
     }
     if task.info.entity.is_some() {
         if ui.button("Return to the entity list").clicked() {
             app.change(format!("the sort of {title}"), Edit::SetSort { name: name.clone(), sort: None });
         }
     } else if task.info.builtin.is_none() && ui.button("Remove").clicked() {
-        app.change(format!("removing {name}"), Edit::Remove(name.clone()));
+        app.change(format!("removing {name}"), Edit::RemoveTask(name.clone()));
     }
 }
 
-/// The changes of sort that put `moved` before the task at `place`. Others move only to make room, and keep their ties.
-fn resort(order: &[(&Name, i32)], moved: &Name, place: usize) -> Vec<Edit> {
+/// An entity may have the same name as a task, so the edit says which of the two it means.
+pub fn sort_edit(task: &TaskInfo, sort: i32) -> Edit {
+    let name = task.actor.name.clone();
+    if task.entity.is_some() { Edit::SetSort { name, sort: Some(sort) } } else { Edit::SetTaskSort { name, sort } }
+}
+
+/// Like [`sort_edit`], for switching a task on or off.
+pub fn enabled_edit(task: &TaskInfo, enabled: bool) -> Edit {
+    let name = task.actor.name.clone();
+    if task.entity.is_some() { Edit::SetEnabled { name, enabled } } else { Edit::SetTaskEnabled { name, enabled } }
+}
+
+/// The new sorts that put `moved` before the task at index `place` of `order`, which lists names and sorts. Later
+/// tasks get a higher sort only where room is needed, and those that shared a sort still do.
+fn resort(order: &[(&Name, i32)], moved: &Name, place: usize) -> Vec<(Name, i32)> {
     let is_moved = |at: usize| order.get(at).is_some_and(|(name, _)| *name == moved);
     if is_moved(place) || place.checked_sub(1).is_some_and(is_moved) {
         return Vec::new();
     }
-    let set = |name: &Name, sort: i32| Edit::SetSort { name: name.clone(), sort: Some(sort) };
+    let set = |name: &Name, sort: i32| (name.clone(), sort);
     let (above, below) = order.split_at(place);
     let Some((_, last)) = above.last() else {
         return below.first().map(|(_, first)| set(moved, first.saturating_sub(1))).into_iter().collect();
@@ -170,10 +199,7 @@ mod tests {
     fn moving(sorts: [i32; 4], moved: &str, place: usize) -> String {
         let names = ["a", "b", "c", "d"].map(Name::from);
         let edits = resort(&names.iter().zip(sorts).collect::<Vec<_>>(), &moved.into(), place);
-        let show = |edit: &Edit| match edit {
-            Edit::SetSort { name, sort: Some(sort) } => format!("{name}={sort}"),
-            other => format!("{other:?}"),
-        };
+        let show = |(name, sort): &(Name, i32)| format!("{name}={sort}");
         edits.iter().map(show).collect::<Vec<_>>().join(" ")
     }
 

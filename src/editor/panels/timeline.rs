@@ -1,4 +1,6 @@
-//! The dt graph, which is also the scrubber, and the frame number beside its tab.
+//! The Timeline panel draws a bar for each frame's dt, and the user clicks or drags on it to go to a frame. Below the
+//! bars are the event lanes, a ruler and an overview of the whole history. The frame number and the dt statistics are
+//! drawn beside the panel's tab.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -10,35 +12,38 @@ use egui::{
 use super::context::AppContext;
 use super::lanes::Lanes;
 use crate::debugger::{Command, FrameRecord, Snapshot};
-use crate::editor::model::Action;
+use crate::editor::model::UiAction;
 use crate::editor::ui::{Entered, Palette, ValueBox, theme, typing, widgets};
 use crate::sim::{Builtin, seconds};
 use crate::words;
 
+/// The width of the labels at the left, in points.
 const MARGIN: f32 = 58.0;
+/// How many frames are visible before any zooming.
 const USUAL_SPAN: f64 = 300.0;
 const LEAST_SPAN: f64 = 20.0;
-/// So many times the median is a spike.
+/// A frame is a spike if its time is more than this many times the median.
 pub const SPIKE: f64 = 1.7;
 
-pub struct Timeline {
-    /// The first frame in sight, and how many are.
+pub struct TimelinePanel {
+    /// The first visible frame.
     start: f64,
+    /// How many frames fit across the panel.
     span: f64,
-    /// The frame that was last kept in sight.
+    /// The frame that was shown in the last UI frame. The view scrolls to follow only when that changes.
     followed: u64,
-    /// The frame that a drag last asked for.
+    /// The frame that a drag last asked for, so that it is not asked for again.
     asked: Option<u64>,
     lanes: Lanes,
 }
 
-impl Default for Timeline {
+impl Default for TimelinePanel {
     fn default() -> Self {
         Self { start: 0.0, span: USUAL_SPAN, followed: 0, asked: None, lanes: Lanes::default() }
     }
 }
 
-/// From frames to the screen.
+/// The mapping between frame numbers and x coordinates on the screen.
 #[derive(Clone, Copy)]
 pub struct Axis {
     across: Rangef,
@@ -56,11 +61,12 @@ impl Axis {
     }
 }
 
+/// A frame's real (unclamped) dt in milliseconds, or 0 if the history does not hold it.
 fn dt_ms(app: &AppContext, frame: u64) -> f64 {
     app.debugger.history().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
 }
 
-impl Timeline {
+impl TimelinePanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let all = ui.max_rect();
         if all.width() < 2.0 * MARGIN || all.height() < 20.0 {
@@ -85,7 +91,7 @@ impl Timeline {
         self.scrub(&response, app, axis, spread[0]);
     }
 
-    /// The frames in sight, and the spread of their dts.
+    /// The visible frames, and the median, 99th percentile and worst of their dts in milliseconds.
     fn in_sight(&self, app: &AppContext) -> (RangeInclusive<u64>, [f64; 3]) {
         let history = app.debugger.history();
         let frames =
@@ -93,12 +99,13 @@ impl Timeline {
         (frames.clone(), widgets::spread(frames.map(|frame| dt_ms(app, frame)).collect()))
     }
 
-    /// The figures that stand beside the tab, in `rect`.
+    /// Draws the frame number box, the bookmark button and the statistics in `rect`, beside the panel's tab.
     pub fn show_summary(&self, ui: &mut Ui, app: &mut AppContext, rect: Rect) {
-        let (colors, now) = (Palette::of(ui), app.snapshot.position.moment.shown_frame());
+        let colors = Palette::of(ui);
+        let now = app.snapshot.position.moment.shown_frame();
         let word = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, "Frame", theme::SMALL, colors.weak);
-        let (place, shown) =
-            (Rect::from_min_size(pos2(word.right() + 5.0, rect.center().y - 9.0), vec2(62.0, 18.0)), now.to_string());
+        let place = Rect::from_min_size(pos2(word.right() + 5.0, rect.center().y - 9.0), vec2(62.0, 18.0));
+        let shown = now.to_string();
         let number = ValueBox {
             label: "Go to frame",
             shown: &shown,
@@ -121,7 +128,7 @@ impl Timeline {
         )
         .clicked()
         {
-            app.act(Action::ToggleBookmark);
+            app.act(UiAction::ToggleBookmark);
         }
         let (frames, spread) = self.in_sight(app);
         summary(ui, app, rect.with_min_x(place.right() + 32.0), &frames, spread);
@@ -129,15 +136,18 @@ impl Timeline {
 
     /// Zooms and pans, and keeps the present frame in sight whenever it moves.
     fn steer(&mut self, ui: &Ui, response: &Response, app: &AppContext) {
-        let (history, now) = (app.debugger.history(), app.snapshot.position.moment.shown_frame());
-        let (first, last) = (history.first() as f64, history.last() as f64);
+        let history = app.debugger.history();
+        let now = app.snapshot.position.moment.shown_frame();
+        let first = history.first() as f64;
+        let last = history.last() as f64;
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
         let frames_a_point = self.span / f64::from(axis.across.span());
         let (start, span) = (self.start, self.span);
         if let Some(at) = ui.pointer_hover_pos().filter(|_| response.contains_pointer()) {
             let (scroll, pinch) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
             let span = self.span / f64::from(pinch * (scroll.y * 0.005).exp());
-            let (span, fixed) = (span.clamp(LEAST_SPAN, USUAL_SPAN.max((last - first) * 1.03)), axis.frame(at.x));
+            let span = span.clamp(LEAST_SPAN, USUAL_SPAN.max((last - first) * 1.03));
+            let fixed = axis.frame(at.x);
             self.start = fixed - (fixed - self.start) * span / self.span - f64::from(scroll.x) * frames_a_point;
             self.span = span;
         }
@@ -157,6 +167,8 @@ impl Timeline {
         self.start = self.start.min(furthest).max(first);
     }
 
+    /// Goes to the frame that is clicked or dragged over, and shows a tooltip on hover. A click on a spike also opens
+    /// the Cost panel.
     fn scrub(&mut self, response: &Response, app: &mut AppContext, axis: Axis, median: f64) {
         let history = app.debugger.history();
         let frame_at = |x: f32| (axis.frame(x).round() as u64).clamp(history.first(), history.last());
@@ -179,15 +191,17 @@ impl Timeline {
         }
         match target.filter(|_| self.asked != target) {
             Some(frame) if response.clicked() && dt_ms(app, frame) > median * SPIKE => app.look_into_spike(frame),
-            Some(frame) => app.act(Action::GoToFrame(frame)),
+            Some(frame) => app.act(UiAction::GoToFrame(frame)),
             None => {}
         }
         self.asked = target;
     }
 
-    /// All that the history holds, with its keyframes and the part in sight.
+    /// Draws the "Held" bar: the whole history, with its keyframes and the visible part. A click or a drag goes there.
     fn overview(&mut self, ui: &Ui, app: &mut AppContext, rect: Rect) {
-        let (history, colors, painter) = (app.debugger.history(), Palette::of(ui), ui.painter());
+        let history = app.debugger.history();
+        let colors = Palette::of(ui);
+        let painter = ui.painter();
         let axis = Axis {
             across: rect.x_range(),
             start: history.first() as f64,
@@ -211,14 +225,14 @@ impl Timeline {
             response.interact_pointer_pos().filter(|_| response.clicked() || response.drag_delta().x != 0.0)
         {
             self.start = (axis.frame(at.x) - self.span / 2.0).max(axis.start);
-            app.act(Action::GoToFrame(axis.frame(at.x) as u64));
+            app.act(UiAction::GoToFrame(axis.frame(at.x) as u64));
         }
         let keyframes = words::count(history.keyframes.len(), "keyframe");
         response.on_hover_text(format!("Frames {} to {} are held, with {keyframes}", history.first(), history.last()));
     }
 }
 
-/// What went wrong in a frame, by name.
+/// Describes a frame's overrun, if it had one: a task that took longer than `budget`, or dropped fixed steps.
 fn overrun(snapshot: &Snapshot, record: &FrameRecord, budget: Duration) -> Option<String> {
     let frame = record.stats.frame;
     match record.costs.iter().max_by_key(|(_, cost)| *cost) {
@@ -232,9 +246,12 @@ fn overrun(snapshot: &Snapshot, record: &FrameRecord, budget: Duration) -> Optio
     }
 }
 
+/// Draws the dt statistics and the history's memory use, and a link to the latest overrun among `frames`.
 fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u64>, [median, p99, worst]: [f64; 3]) {
-    let (colors, megabytes) = (Palette::of(ui), |bytes: usize| bytes as f64 / f64::from(1 << 20));
-    let (held, cap) = (megabytes(app.debugger.history().bytes), megabytes(app.options.history_bytes));
+    let colors = Palette::of(ui);
+    let megabytes = |bytes: usize| bytes as f64 / f64::from(1 << 20);
+    let held = megabytes(app.debugger.history().bytes);
+    let cap = megabytes(app.options.history_bytes);
     let over = if frames.is_empty() {
         "dt: ".into()
     } else {
@@ -255,7 +272,8 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     if let Some((frame, text)) =
         records.rev().find_map(|(frame, record)| Some((*frame, overrun(app.snapshot, record, budget)?)))
     {
-        let (at, room) = (rect.left_center(), figures.left() - rect.left() - 8.0);
+        let at = rect.left_center();
+        let room = figures.left() - rect.left() - 8.0;
         let place =
             widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &format!("⚠ {text}"), (theme::BODY, colors.red), room);
         let response = ui.interact(place, ui.make_persistent_id("overrun"), Sense::CLICK);
@@ -266,6 +284,7 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     }
 }
 
+/// Draws the dt bars: red where the dt was clamped, amber for a spike, and dimmed after the present frame.
 fn draw_bars(
     ui: &Ui,
     app: &AppContext,
@@ -274,8 +293,11 @@ fn draw_bars(
     frames: &RangeInclusive<u64>,
     [median, _, worst]: [f64; 3],
 ) {
-    let (colors, painter, clock) = (Palette::of(ui), ui.painter(), app.snapshot.game.timers.clock);
-    let (period, clamp) = (1e3 / app.fps(), clock.max_dt.map(|max_dt| max_dt * 1e3));
+    let colors = Palette::of(ui);
+    let painter = ui.painter();
+    let clock = app.snapshot.game.timers.clock;
+    let period = 1e3 / app.fps();
+    let clamp = clock.max_dt.map(|max_dt| max_dt * 1e3);
     let top = (period * 2.0).max(median * 1.5).max(clamp.filter(|clamp| *clamp < period * 4.0).unwrap_or(0.0) * 1.3);
     let y = |ms: f64| rect.bottom() - (ms / top).min(1.0) as f32 * rect.height();
     let apart = |clamp: &f64| *clamp < top && (y(*clamp) - y(period)).abs() > 9.0;
@@ -289,10 +311,13 @@ fn draw_bars(
     // Where frames are narrower than a point, the longest of each group stands for it.
     let group = (axis.span / f64::from(rect.width())).ceil().max(1.0) as u64;
     let width = axis.x(axis.start + group as f64) - rect.left();
-    let (now, mut mesh, mut spike) = (app.snapshot.position.moment.shown_frame(), Mesh::default(), None);
+    let now = app.snapshot.position.moment.shown_frame();
+    let mut mesh = Mesh::default();
+    let mut spike = None;
     for first in (frames.start() / group * group..=*frames.end()).step_by(group as usize) {
         let ms = (first..first + group).map(|frame| dt_ms(app, frame)).fold(0.0, f64::max);
-        let (x, clamped) = (axis.x(first as f64), clamp.map_or(ms, |clamp| ms.min(clamp)));
+        let x = axis.x(first as f64);
+        let clamped = clamp.map_or(ms, |clamp| ms.min(clamp));
         let across = Rangef::point(x).expand((if width > 3.5 { width - 1.0 } else { width }) / 2.0);
         let color = if ms > clamped {
             colors.red
@@ -319,9 +344,10 @@ fn draw_bars(
     }
 }
 
-/// The tiers' firings, and the frame numbers.
+/// Draws the frame numbers, and a dot for each firing of the Medium and Low tiers.
 fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
-    let (colors, painter) = (Palette::of(ui), ui.painter_at(rect));
+    let colors = Palette::of(ui);
+    let painter = ui.painter_at(rect);
     if app.snapshot.game.abilities.has_tiers {
         ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
     }
@@ -350,12 +376,15 @@ fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeI
     }
 }
 
+/// Draws vertical lines at the present frame, at the start of a compared run (the ghost), and where runs at two frame
+/// pacings diverge.
 fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axis, rect: Rect) {
-    let (now, down) = (app.snapshot.position.moment.shown_frame(), rect.top()..=rect.bottom() - 13.0);
+    let now = app.snapshot.position.moment.shown_frame();
+    let down = rect.top()..=rect.bottom() - 13.0;
     if let Some(ghost) = &app.snapshot.viewport.ghost {
         painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));
     }
-    if let Some(frame) = app.snapshot.paces_part_at() {
+    if let Some(frame) = app.snapshot.paces_diverge_at() {
         painter.vline(axis.x(frame), down.clone(), Stroke::new(1.5, colors.red));
     }
     let x = axis.x(now as f64);

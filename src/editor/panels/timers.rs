@@ -1,4 +1,5 @@
-//! The accumulator and the tiers' timers, with their settings and the clock's.
+//! The Timers panel shows the fixed-step accumulator and the timers of the update tiers as gauges. It also edits the
+//! settings of the clock, the tiers and double buffering.
 
 use egui::{Align2, Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
@@ -9,15 +10,17 @@ use crate::sim::{Clock, TierDt, TierTimer, Tiers, seconds};
 use crate::words::{self, number};
 
 #[derive(Default)]
-pub struct Timers {
+pub struct TimersPanel {
+    /// Whether the separate settings window is open.
     shows_window: bool,
 }
 
-impl Timers {
-    /// In a panel too short for them, the settings are in a window of their own.
+impl TimersPanel {
+    /// Draws the panel. If it is too short for the settings, a button opens them in a window of their own.
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         const HEIGHT_OF_ALL: f32 = 340.0;
-        let (fits, beside) = (ui.available_height() >= HEIGHT_OF_ALL, ui.max_rect().right_top() + vec2(14.0, -30.0));
+        let fits = ui.available_height() >= HEIGHT_OF_ALL;
+        let beside = ui.max_rect().right_top() + vec2(14.0, -30.0);
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             gauges(ui, app);
             if !app.snapshot.game.abilities.edits_setup {
@@ -36,6 +39,7 @@ impl Timers {
     }
 }
 
+/// Shows the clock's settings for a game whose setup the editor cannot change.
 fn read_only_clock(ui: &mut Ui, clock: Clock) {
     egui::Grid::new("clock").show(ui, |ui| {
         let longest = clock.max_dt.unwrap_or_default();
@@ -56,13 +60,15 @@ fn settings(ui: &mut Ui, app: &mut AppContext) {
     double_buffer(ui, app);
 }
 
+/// Draws one gauge: its name, its number of entities if it is a tier, a bar filled to `share`, and the text `reading`.
 fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Color32, reading: &str) -> egui::Response {
-    let (colors, (rect, response)) =
-        (Palette::of(ui), ui.allocate_exact_size(vec2(ui.available_width(), 17.0), Sense::hover()));
+    let colors = Palette::of(ui);
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 17.0), Sense::hover());
     let y = rect.center().y;
     let label = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, name, theme::BODY, colors.text);
     if let Some(members) = members {
-        let (at, count) = (pos2(label.right() + 5.0, y + 0.5), widgets::grouped(members));
+        let at = pos2(label.right() + 5.0, y + 0.5);
+        let count = widgets::grouped(members);
         widgets::text(
             ui.painter(),
             at,
@@ -81,7 +87,8 @@ fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Col
 }
 
 fn gauges(ui: &mut Ui, app: &AppContext) {
-    let (timers, colors) = (&app.snapshot.game.timers, Palette::of(ui));
+    let timers = &app.snapshot.game.timers;
+    let colors = Palette::of(ui);
 
     let steps = words::count(timers.steps as usize, "step");
     gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
@@ -152,6 +159,7 @@ fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
     }
 }
 
+/// Draws the menu that chooses which entity kinds are double-buffered.
 fn double_buffer(ui: &mut Ui, app: &mut AppContext) {
     let buffered = &app.snapshot.game.timers.double_buffer;
     let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {

@@ -1,4 +1,5 @@
-//! What `render` saw. It is dark in both themes, since a game chooses its colours for one background.
+//! The Viewport panel shows what the game drew in its `render` task, and lets the user pan, zoom, select and move
+//! entities, or play. It is dark in both themes, since a game chooses its colours for one background.
 
 use egui::{
     Align, Align2, Layout, PointerButton, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder,
@@ -7,7 +8,7 @@ use egui::{
 
 use super::context::AppContext;
 use super::game_input::{self, GameInput, viewport_id};
-use super::paint::{self, Lens};
+use super::paint::{self, ViewTransform};
 use super::script;
 use super::selection_marks::{links, selected_extent, selection, trail};
 use crate::debugger::{Command, Fault, GhostKind};
@@ -20,47 +21,55 @@ use crate::value::{EntityId, Name, Value};
 /// The height of the row of buttons under the game.
 const STRIP: f32 = 25.0;
 
+/// How the view's centre and zoom are chosen.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Eye {
-    /// Through the game's camera, or else on all that has been drawn.
+enum ViewMode {
+    /// Looks through the game's camera, or acts as `Fit` if there is none.
     #[default]
     Game,
-    /// On all that has been drawn.
+    /// Fits all that has been drawn.
     Fit,
+    /// Stays at the centre and scale that the user has panned and zoomed to.
     Free(Pos2, f32),
-    /// On the selection, or on where that last was.
+    /// Centres on the selection at this scale. The position is where the selection last was.
     Following(Pos2, f32),
 }
 
-/// A press on a shape, whose owner is known only once the debugger has answered.
+/// A click or a drag on a shape. The owner's name and state are known only once the debugger has answered.
 struct Grab {
     owner: EntityId,
     /// Where it was pressed, in the game's units. `None` for a click.
     from: Option<Pos2>,
-    /// The owner's name and state at that time.
+    /// The owner's name and state at the start of the drag, once they are known and if it can be moved.
     held: Option<(Name, Value)>,
+    /// Identifies the drag, so that all of it is undone as one change.
     gesture: u64,
 }
 
 #[derive(Default)]
 pub struct Viewport {
-    eye: Eye,
-    /// It only grows, so that the view does not breathe as things move.
+    eye: ViewMode,
+    /// The box around all that has been drawn. It only grows, so that a fitted view does not zoom in and out as things
+    /// move.
     drawn: Option<Rect>,
-    /// The frame that it last grew in. Going back to the start begins it afresh.
+    /// The frame in which `drawn` was last updated. A jump back to the start of the run resets `drawn`.
     drawn_in: u64,
     grab: Option<Grab>,
     /// The last press went to the game, so it neither selects, moves nor pans.
     game_has_mouse: bool,
+    /// Whether the scene's description is hidden.
     hides_about: bool,
+    /// Whether to draw the state as it is in the middle of a frame, and not what `render` last saw.
     half_updated: bool,
+    /// The texture that the smallest shapes are painted into when there are very many.
     specks: Option<egui::TextureHandle>,
 }
 
 impl Viewport {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, game_input: &mut GameInput) {
         self.about(ui, app);
-        let (all, drawing) = (ui.available_rect_before_wrap(), &app.snapshot.viewport.drawing);
+        let all = ui.available_rect_before_wrap();
+        let drawing = &app.snapshot.viewport.drawing;
         let (rect, strip) = all.split_top_bottom_at_y((all.bottom() - STRIP).max(all.top()));
         let response = ui.interact(rect, viewport_id(), Sense::click_and_drag());
 
@@ -94,10 +103,10 @@ impl Viewport {
         if let Some(fault) = &app.snapshot.viewport.draw_fault {
             draw_fault(ui, rect, app, fault);
         } else if drawing.is_empty() {
-            let hint = if !app.snapshot.game.abilities.edits_setup {
-                "No entity has a transform in this frame."
-            } else {
+            let hint = if app.snapshot.game.abilities.draws_the_picture {
                 "Nothing is drawn. Give a kind a draw function, or fields x and y."
+            } else {
+                "No entity has a transform in this frame."
             };
             widgets::text(&painter, rect.center(), Align2::CENTER_CENTER, hint, (theme::BODY, DARK.weak), rect.width());
         }
@@ -119,6 +128,7 @@ impl Viewport {
         app.view.half_updated = self.half_updated;
     }
 
+    /// Shows the scene's description above the game.
     fn about(&mut self, ui: &mut Ui, app: &AppContext) {
         let about = &app.document.scene().about.text;
         if about.is_empty() || self.hides_about {
@@ -126,20 +136,22 @@ impl Viewport {
         }
         egui::Frame::NONE.inner_margin(egui::Margin { left: 8, right: 8, top: 5, bottom: 1 }).show(ui, |ui| {
             let mut text = widgets::prose(about, &egui::FontId::proportional(12.5), Palette::of(ui).weak);
-            (text.wrap.max_rows, text.wrap.overflow_character) = (4, Some('…'));
+            text.wrap.max_rows = 4;
+            text.wrap.overflow_character = Some('…');
             ui.add(egui::Label::new(text).wrap());
         });
     }
 
-    fn lens(&mut self, screen: Rect, app: &AppContext, camera: Option<Rect>) -> Lens {
+    /// Works out this UI frame's mapping from the game's coordinates to `screen`.
+    fn lens(&mut self, screen: Rect, app: &AppContext, camera: Option<Rect>) -> ViewTransform {
         match (self.eye, camera) {
-            (Eye::Free(center, scale), _) => Lens { screen, center, scale },
-            (Eye::Following(last, scale), _) => {
+            (ViewMode::Free(center, scale), _) => ViewTransform { screen, center, scale },
+            (ViewMode::Following(last, scale), _) => {
                 let center = selected_extent(app).map_or(last, |extent| extent.center());
-                self.eye = Eye::Following(center, scale);
-                Lens { screen, center, scale }
+                self.eye = ViewMode::Following(center, scale);
+                ViewTransform { screen, center, scale }
             }
-            (Eye::Game, Some(camera)) => Lens::fitting(screen, camera),
+            (ViewMode::Game, Some(camera)) => ViewTransform::fitting(screen, camera),
             _ => {
                 let frame = app.snapshot.position.moment.frame;
                 if std::mem::replace(&mut self.drawn_in, frame) > frame + 30 && frame < app.document.first_frame() + 10
@@ -155,15 +167,15 @@ impl Viewport {
                 // A shape that is alone is given room to move in.
                 let smallest = extents().map(|extent| extent.size().max_elem()).reduce(f32::min).unwrap_or(0.0);
                 let size = (drawn.size() * 1.1).max(egui::Vec2::splat(least.max(smallest * 8.0)));
-                // Text and names take room that the game's units do not tell.
+                // Text and names have no size in the game's units, so a margin is left for them.
                 let inner = screen.shrink2(vec2(20.0, 10.0).min(screen.size() / 4.0));
-                Lens { screen, ..Lens::fitting(inner, Rect::from_center_size(drawn.center(), size)) }
+                ViewTransform { screen, ..ViewTransform::fitting(inner, Rect::from_center_size(drawn.center(), size)) }
             }
         }
     }
 
-    /// Pans and zooms.
-    fn steer(&mut self, ui: &Ui, response: &Response, lens: Lens) {
+    /// Pans and zooms, and takes the keyboard focus on a click or a drag.
+    fn steer(&mut self, ui: &Ui, response: &Response, lens: ViewTransform) {
         if response.clicked() || response.drag_started() {
             response.request_focus();
         }
@@ -174,25 +186,27 @@ impl Viewport {
             && !self.game_has_mouse
             && response.drag_delta() != egui::Vec2::ZERO
         {
-            self.eye = Eye::Free(lens.center - lens.to_world_step(response.drag_delta()), lens.scale);
+            self.eye = ViewMode::Free(lens.center - lens.to_world_step(response.drag_delta()), lens.scale);
         }
         let zoom = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta().y * 0.004).exp());
         if let Some(at) = response.hover_pos().filter(|_| zoom != 1.0) {
-            let (fixed, scale) = (lens.to_world(at), (lens.scale * zoom).clamp(1e-4, 1e5));
+            let fixed = lens.to_world(at);
+            let scale = (lens.scale * zoom).clamp(1e-4, 1e5);
             self.eye = match self.eye {
-                Eye::Following(center, _) => Eye::Following(center, scale),
-                _ => Eye::Free(fixed + (lens.center - fixed) * lens.scale / scale, scale),
+                ViewMode::Following(center, _) => ViewMode::Following(center, scale),
+                _ => ViewMode::Free(fixed + (lens.center - fixed) * lens.scale / scale, scale),
             };
         }
     }
 
-    /// Selects and moves.
-    fn point(&mut self, ui: &Ui, response: &Response, lens: Lens, app: &mut AppContext) {
+    /// Selects the entity whose shape is clicked, and moves one that is dragged by editing its position fields.
+    fn point(&mut self, ui: &Ui, response: &Response, lens: ViewTransform, app: &mut AppContext) {
         let pick = |at: Pos2| paint::pick(&app.snapshot.viewport.drawing, lens, at);
         let pressed = ui.input(|input| input.pointer.press_origin());
         let clicked = response.clicked_by(PointerButton::Primary);
         if clicked || response.drag_started_by(PointerButton::Primary) {
-            let (at, gesture) = (pressed.or(response.interact_pointer_pos()), ui.cumulative_pass_nr());
+            let at = pressed.or(response.interact_pointer_pos());
+            let gesture = ui.cumulative_pass_nr();
             let from = at.filter(|_| !clicked).map(|at| lens.to_world(at));
             self.grab = at.and_then(pick).map(|owner| Grab { owner, from, held: None, gesture });
             // While the game runs, a click is for giving it the keys, and leaves the inspector as it is.
@@ -214,9 +228,9 @@ impl Viewport {
                 app.select(&actor.name);
             }
             grab.held = movable.then(|| (actor.name.clone(), state.clone()));
-            // A view that followed what is dragged would carry it off.
+            // The view is fixed during a drag, since one that followed the entity would keep moving it.
             if movable && grab.from.is_some() {
-                self.eye = Eye::Free(lens.center, lens.scale);
+                self.eye = ViewMode::Free(lens.center, lens.scale);
             }
         }
         if let (Some((name, state)), Some(from), Some(at)) = (&grab.held, grab.from, ui.pointer_interact_pos())
@@ -234,13 +248,13 @@ impl Viewport {
         self.grab.take_if(|grab| grab.held.is_none() || !response.dragged());
     }
 
-    /// They have a strip of their own, since a game may draw in any corner.
+    /// Draws the buttons in a strip under the game, where they cannot cover anything that it draws.
     fn buttons(
         &mut self,
         ui: &mut Ui,
         rect: Rect,
         app: &mut AppContext,
-        (lens, has_camera): (Lens, bool),
+        (lens, has_camera): (ViewTransform, bool),
         game_input: &mut GameInput,
     ) {
         let colors = Palette::of(ui);
@@ -258,18 +272,24 @@ impl Viewport {
         if !app.document.scene().about.text.is_empty() {
             self.hides_about ^= toggle(ui, !self.hides_about, "About", "What the scene says of itself");
         }
-        let fits = self.eye == Eye::Fit || (self.eye == Eye::Game && !has_camera);
+        let fits = self.eye == ViewMode::Fit || (self.eye == ViewMode::Game && !has_camera);
         if toggle(ui, fits, "Fit", "Show all that is drawn") {
-            (self.eye, self.drawn) = (Eye::Fit, None);
+            self.eye = ViewMode::Fit;
+            self.drawn = None;
         }
-        if has_camera && toggle(ui, self.eye == Eye::Game, "Camera", "Look through the game's camera") {
-            (self.eye, self.drawn) = (if self.eye == Eye::Game { Eye::Fit } else { Eye::Game }, None);
+        if has_camera && toggle(ui, self.eye == ViewMode::Game, "Camera", "Look through the game's camera") {
+            self.eye = if self.eye == ViewMode::Game { ViewMode::Fit } else { ViewMode::Game };
+            self.drawn = None;
         }
-        let (extent, follows) = (selected_extent(app), matches!(self.eye, Eye::Following(..)));
+        let extent = selected_extent(app);
+        let follows = matches!(self.eye, ViewMode::Following(..));
         ui.add_enabled_ui(extent.is_some() || follows, |ui| {
             if toggle(ui, follows, "Follow", "Keep the selection in the middle") {
-                self.eye =
-                    if follows { Eye::Free(lens.center, lens.scale) } else { Eye::Following(lens.center, lens.scale) };
+                self.eye = if follows {
+                    ViewMode::Free(lens.center, lens.scale)
+                } else {
+                    ViewMode::Following(lens.center, lens.scale)
+                };
             }
             if toggle(ui, false, "Focus", "Look closely at the selection")
                 && let Some(extent) = extent
@@ -278,8 +298,11 @@ impl Viewport {
                 let across = Some(extent.size().max_elem() * 6.0).filter(|across| *across > 0.0);
                 let scale =
                     across.map_or(lens.scale * 2.0, |across| lens.screen.size().min_elem() / across).clamp(1e-4, 1e5);
-                self.eye =
-                    if follows { Eye::Following(extent.center(), scale) } else { Eye::Free(extent.center(), scale) };
+                self.eye = if follows {
+                    ViewMode::Following(extent.center(), scale)
+                } else {
+                    ViewMode::Free(extent.center(), scale)
+                };
             }
         });
         if app.snapshot.position.moment.is_inside_a_frame() {
@@ -316,7 +339,7 @@ impl Viewport {
     }
 }
 
-/// A `draw` that fails does not stop the game, so only this says why a part of it is missing.
+/// Shows the error of a `draw` that fails. That does not pause the game, so nothing else says why shapes are missing.
 fn draw_fault(ui: &mut Ui, rect: Rect, app: &mut AppContext, fault: &Fault) {
     let room = Rect::from_min_max(rect.min + vec2(8.0, 8.0), rect.max - vec2(8.0, 0.0));
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("fault").max_rect(room));

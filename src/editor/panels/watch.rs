@@ -1,4 +1,4 @@
-//! Expressions, and their values at the moment that is shown.
+//! The Watch panel lists the user's expressions, with the values that the debugger gives them at the moment shown.
 
 use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
 
@@ -7,11 +7,11 @@ use crate::debugger::{Condition, Query};
 use crate::editor::ui::{Palette, theme, widgets};
 
 #[derive(Default)]
-pub struct Watch {
+pub struct WatchPanel {
     typed: String,
 }
 
-impl Watch {
+impl WatchPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let field = TextEdit::singleline(&mut self.typed)
             .hint_text("Add a field or an expression")
@@ -33,12 +33,15 @@ impl Watch {
     }
 }
 
+/// Draws one expression and its value or error, with buttons to plot it, remove it, or break on it if it is a boolean.
 fn row(ui: &mut Ui, app: &mut AppContext, query: &Query, value: &Result<String, String>) {
-    let (colors, title) = (Palette::of(ui), app.snapshot.query_title(query));
+    let colors = Palette::of(ui);
+    let title = app.snapshot.query_title(query);
     let (Ok(shown) | Err(shown)) = value;
     let row = widgets::row(ui, "row", &format!("{title} = {shown}"), false);
     let (rect, right) = (row.rect, row.rect.right() - 62.0);
-    let (at, room) = (rect.left_center() + vec2(3.0, 0.0), (right - rect.left()) * 0.6);
+    let at = rect.left_center() + vec2(3.0, 0.0);
+    let room = (right - rect.left()) * 0.6;
     let name = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::SMALL_MONO, colors.weak), room);
     let style = if value.is_ok() { (theme::MONO, colors.text) } else { (theme::SMALL, colors.amber) };
     widgets::text(ui.painter(), pos2(right, at.y), Align2::RIGHT_CENTER, shown, style, right - name.right() - 8.0);

@@ -102,7 +102,7 @@ fn a_what_if_replays_the_same_frames_and_names_the_first_difference() {
     assert_eq!((plot.points.last(), plot.ghost.last()), (Some(&[5.0, 11.0]), Some(&[5.0, 6.5])));
     window.click("Compare");
     let ghost = window.snapshot().viewport.ghost.as_ref().unwrap();
-    assert!(!ghost.drawing.is_empty() && matches!(ghost.parting.as_deref(), Some(Divergence::At { frame: 3, .. })));
+    assert!(!ghost.drawing.is_empty() && matches!(ghost.divergence.as_deref(), Some(Divergence::At { frame: 3, .. })));
     assert!(window.shows("in frame 3, update of player gives player.x 4, and 3 before the change"));
 }
 

@@ -24,7 +24,7 @@ use tempfile::TempDir;
 
 use crate::debugger::Snapshot;
 use crate::editor::app::Editor;
-use crate::editor::model::{ConfigFolder, EXAMPLES, Loaded, Pane, Source};
+use crate::editor::model::{ConfigFolder, DocumentSource, EXAMPLES, Loaded, Pane};
 use crate::sim::Kinds;
 use crate::value::Value;
 
@@ -80,7 +80,7 @@ impl Window {
             }
         };
         let mut harness = Harness::builder().with_size([1280.0, 800.0]).with_step_dt(0.02).build_ui_state(show, None);
-        let loaded = Loaded::from(&Source::File(folder.path().join("scene.ron")), kinds).unwrap();
+        let loaded = Loaded::from(&DocumentSource::File(folder.path().join("scene.ron")), kinds).unwrap();
         let editor = Editor::new(&harness.ctx, kinds, ConfigFolder::at(folder.path().join("config")), loaded, true);
         *harness.state_mut() = Some(editor.unwrap());
         let mut window = Self { harness, folder };

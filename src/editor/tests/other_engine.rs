@@ -163,7 +163,7 @@ impl Engine for Chase {
             actor: actor(name, true),
             schedule: "Update".into(),
             cost: Some(Duration::from_micros(5)),
-            is_games: name != "clock",
+            belongs_to_game: name != "clock",
             ambiguous_with: Vec::new(),
             turn: Turn::None,
         };
@@ -226,7 +226,7 @@ fn a_replay_is_stepped_questioned_reordered_and_put_back() {
         window.click("Forward a frame");
     }
     window.until(|window| window.frame() == 4 && *window.field("x") == Value::Int(3));
-    window.click("Who changed camera.x");
+    window.ask_who_changed("camera.x");
     window.until(|window| window.shows("Frame 4, follow: 2 → 3"));
     window.click("Forward a task");
     window.until(|window| *window.field("x") == Value::Int(4) && window.snapshot().position.moment.calls == 1);

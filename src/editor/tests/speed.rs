@@ -66,7 +66,7 @@ fn history_on_ten_minutes_of_ten_thousand_entities() {
         on.push(
             time(|| {
                 (0..LAP).for_each(|_| {
-                    world.play(SECOND / 60, None).1.map(|()| history.note_frame(&world, SECOND / 60)).unwrap()
+                    world.play(SECOND / 60, None).1.map(|()| history.note_frame(&world, SECOND / 60)).unwrap();
                 });
             }) / LAP as f64,
         );

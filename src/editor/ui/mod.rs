@@ -1,5 +1,5 @@
-//! The look of the editor, and widgets that any part of it may use. Nothing here knows the open document or can ask
-//! for an action, and nothing here uses another folder of the editor.
+//! This folder holds the editor's theme, and widgets that any part of the editor may use. Nothing here knows the open
+//! document or can ask for an action, and nothing here uses another folder of the editor.
 
 pub mod notices;
 pub mod theme;

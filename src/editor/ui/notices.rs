@@ -1,4 +1,5 @@
-//! Messages: the log that keeps them, and the cards that show the editor's own for a while.
+//! Keeps the messages that the Log panel lists: script output, faults and the editor's own. The editor's own messages
+//! also pop up as cards, which disappear after a while.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -25,35 +26,40 @@ impl Level {
         [colors.blue, colors.amber, colors.red][self as usize]
     }
 
+    /// How long a card of this level stays on screen.
     fn lifetime(self) -> Duration {
         Duration::from_secs([4, 10, 30][self as usize])
     }
 }
 
-pub struct Line {
+/// One line of the log.
+pub struct LogEntry {
     pub level: Level,
-    /// `None` for a message of the editor's own.
+    /// The game frame that it came from, or `None` for a message of the editor's own.
     pub frame: Option<u64>,
     pub text: String,
 }
 
 #[derive(Default)]
 pub struct Notices {
-    pub log: VecDeque<Line>,
+    pub log: VecDeque<LogEntry>,
+    /// The cards on screen, each with the time at which it expires.
     cards: Vec<(Level, String, Instant)>,
 }
 
 impl Notices {
+    /// Adds a line to the log without showing a card. A full log drops its oldest line.
     pub fn write(&mut self, level: Level, frame: Option<u64>, text: &str) {
         self.log.drain(..(self.log.len() + 1).saturating_sub(MOST_LINES));
-        self.log.push_back(Line { level, frame, text: words::printable(&words::shorten(text, 2000)).into_owned() });
+        self.log.push_back(LogEntry { level, frame, text: words::printable(&words::shorten(text, 2000)).into_owned() });
     }
 
+    /// Logs a line that game code printed.
     pub fn write_output(&mut self, line: &LogLine) {
         self.write(Level::Note, Some(line.frame), &format!("{}: {}", line.from, line.text));
     }
 
-    /// Shows a card, and keeps its text in the log.
+    /// Shows a card and logs its text, unless the same text is already showing. It replaces any card of level `Note`.
     pub fn tell(&mut self, level: Level, text: &str) {
         let text = widgets::sentence(&words::shorten(text, 600));
         if self.cards.iter().all(|(_, other, _)| *other != text) {
@@ -64,12 +70,12 @@ impl Notices {
         self.cards.push((level, text, Instant::now() + level.lifetime()));
     }
 
-    /// Takes back the cards that begin with `start`, which no longer holds.
+    /// Removes the cards whose text begins with `start`, for when that message is no longer true.
     pub fn withdraw(&mut self, start: &str) {
         self.cards.retain(|(_, text, _)| !text.starts_with(start));
     }
 
-    /// The cards stand above and to the left of `corner`.
+    /// Draws the cards above and to the left of `corner`, and drops those that have expired or are dismissed.
     pub fn show(&mut self, ctx: &Context, corner: egui::Pos2) {
         self.cards.retain(|(.., until)| *until > Instant::now());
         let Some(soonest) = self.cards.iter().map(|(.., until)| *until).min() else { return };
@@ -96,8 +102,10 @@ impl Notices {
     }
 }
 
+/// Draws `contents` in a box in the colour of `level`.
 pub fn card<T>(ui: &mut Ui, level: Level, width: f32, contents: impl FnOnce(&mut Ui) -> T) -> T {
-    let (colors, frame) = (Palette::of(ui), egui::Frame::popup(ui.style()).inner_margin(9));
+    let colors = Palette::of(ui);
+    let frame = egui::Frame::popup(ui.style()).inner_margin(9);
     let color = level.color(colors);
     let shown = frame.fill(colors.tint(color)).stroke(Stroke::new(1.0, color)).show(ui, |ui| {
         ui.set_width(width);

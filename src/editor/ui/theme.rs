@@ -1,4 +1,5 @@
-//! Colours, fonts and spacing, for the dark theme and the light one.
+//! Defines the editor's colours, fonts and spacing, for the dark theme and the light one. The editor calls `install`
+//! once, and drawing code gets the present colours from `Palette::of`.
 
 use egui::{Color32, CornerRadius, FontFamily, FontId, Stroke, TextStyle, Theme, Visuals, vec2};
 
@@ -13,14 +14,18 @@ pub const SMALL_MONO: FontId = FontId::monospace(10.5);
 pub const ROW: f32 = 22.0;
 
 pub struct Palette {
+    /// The background behind and between the panels.
     pub backdrop: Color32,
     pub panel: Color32,
+    /// The background of buttons and of the active tab.
     pub raised: Color32,
     pub hovered: Color32,
+    /// The background of text fields and of the viewport.
     pub field: Color32,
     pub line: Color32,
     pub selected: Color32,
     pub text: Color32,
+    /// The colour of secondary text.
     pub weak: Color32,
     pub blue: Color32,
     pub amber: Color32,
@@ -30,7 +35,7 @@ pub struct Palette {
     pub purple: Color32,
     pub orange: Color32,
     pub pink: Color32,
-    /// With amber, pink and orange, these are for a game's own tasks.
+    /// More colours for a game's own tasks, which also use amber, pink and orange.
     spare: [Color32; 5],
 }
 
@@ -91,7 +96,7 @@ impl Palette {
         [self.amber, self.pink, lime, grey, self.orange, magenta, brown, indigo]
     }
 
-    /// `nth` counts the game's own tasks.
+    /// The colour of a task. A built-in task has a fixed one, and any other gets that of the `nth` of the game's own.
     pub fn task(&self, name: &str, nth: usize) -> Color32 {
         match Builtin::named(name) {
             Some(Builtin::Input) => self.teal,
@@ -102,7 +107,7 @@ impl Palette {
         }
     }
 
-    /// For the lines of a plot.
+    /// The colour of line number `index` in a plot.
     pub fn series(&self, index: usize) -> Color32 {
         [self.blue, self.amber, self.green, self.purple, self.red, self.teal, self.pink, self.orange][index % 8]
     }
@@ -112,6 +117,7 @@ impl Palette {
         self.panel.lerp_to_gamma(color, 0.1)
     }
 
+    /// Applies this palette to egui's `visuals`.
     fn visuals(&self, mut visuals: Visuals) -> Visuals {
         visuals.panel_fill = self.panel;
         visuals.window_fill = self.panel;
@@ -132,14 +138,18 @@ impl Palette {
             (&mut widgets.active, self.hovered),
             (&mut widgets.open, self.hovered),
         ] {
-            (widget.bg_fill, widget.weak_bg_fill) = (fill, fill);
-            (widget.fg_stroke, widget.bg_stroke) = (Stroke::new(1.0, self.text), Stroke::new(1.0, self.line));
-            (widget.corner_radius, widget.expansion) = (CornerRadius::same(4), 0.0);
+            widget.bg_fill = fill;
+            widget.weak_bg_fill = fill;
+            widget.fg_stroke = Stroke::new(1.0, self.text);
+            widget.bg_stroke = Stroke::new(1.0, self.line);
+            widget.corner_radius = CornerRadius::same(4);
+            widget.expansion = 0.0;
         }
         visuals
     }
 }
 
+/// Sets up egui's fonts, spacing and both themes.
 pub fn install(ctx: &egui::Context) {
     let mut fonts = egui::FontDefinitions::default();
     // Arrows and geometric shapes are only in the monospace font.
@@ -163,7 +173,7 @@ pub fn install(ctx: &egui::Context) {
         style.spacing.button_padding = vec2(7.0, 3.0);
         style.spacing.interact_size = vec2(22.0, 21.0);
         style.spacing.combo_width = 40.0;
-        // A bar that is always there shows that a panel has more.
+        // A scroll bar that is always visible shows that a panel has more content.
         style.spacing.scroll = egui::style::ScrollStyle {
             foreground_color: true,
             dormant_handle_opacity: 0.3,

@@ -1,8 +1,9 @@
-//! Reads what people type into a field.
+//! Parses the text that the user types into a value box, for the inspector and the settings. Errors are messages to
+//! show to the user.
 
 use crate::value::{EntityId, Value, parse, parse_typed_number};
 
-/// The text that editing starts from. Read back, it gives the same value.
+/// The text that editing `value` starts from. Passing it to `read` gives the same value back.
 pub fn exact(value: &Value) -> String {
     match value {
         Value::Str(text) => text.to_string(),
@@ -11,7 +12,7 @@ pub fn exact(value: &Value) -> String {
     }
 }
 
-/// `text` as a value to take the place of `old`, whose type it keeps where it can.
+/// Parses `text` as a replacement for `old`, keeping the type of `old` where it can.
 pub fn read(text: &str, old: &Value) -> Result<Value, String> {
     let as_ron = || parse(text, 0).map(|(value, _)| value).map_err(|error| format!("`{text}`: {}", error.message));
     match old {
@@ -24,7 +25,7 @@ pub fn read(text: &str, old: &Value) -> Result<Value, String> {
             number => number,
         }),
         Value::Float(_) | Value::F32(_) => number(text).map(|n| old.with_number(n)),
-        // `1,2` is not the number 1.2 here.
+        // Elsewhere a comma may be a decimal point, but in a collection `1,2` is not the number 1.2.
         Value::List(_) | Value::Tuple(_) | Value::Struct(_) | Value::Map(_) => as_ron(),
         _ => parse_typed_number(text).or_else(|_| as_ron()),
     }
@@ -34,12 +35,13 @@ pub fn number(text: &str) -> Result<f64, String> {
     Ok(parse_typed_number(text)?.number().unwrap_or(f64::NAN))
 }
 
-/// A number, or nothing for an empty field.
+/// Parses a number. Empty text, "none" and "off" give `None`.
 pub fn optional_number(text: &str) -> Result<Option<f64>, String> {
     let nothing = ["", "none", "off"].iter().any(|word| text.trim().eq_ignore_ascii_case(word));
     if nothing { Ok(None) } else { number(text).map(Some) }
 }
 
+/// Parses a whole number that fits in `N`.
 pub fn whole<N: TryFrom<i64>>(text: &str) -> Result<N, String> {
     match read(text, &Value::Int(0))? {
         Value::Int(n) => N::try_from(n).map_err(|_| format!("{n} is out of range")),

@@ -1,4 +1,5 @@
-//! A value in a box, to type over or to drag.
+//! This widget shows a value in a box, which the user can type over or drag. Panels use it for fields and settings, and
+//! parse the text themselves.
 
 use egui::text::{CCursor, CCursorRange};
 use egui::{
@@ -8,27 +9,30 @@ use egui::{
 use super::theme::{self, Palette};
 use super::widgets::text;
 
+/// What the user has entered in a value box.
 pub enum Entered {
     Typed(String),
-    /// A number, and the drag that it is part of.
+    /// The number that a drag has reached, and an id of the drag, so that all of it can be undone as one change.
     Dragged(f64, u64),
 }
 
-/// A click edits it as text, and a number can be dragged sideways.
+/// A box that a click turns into a text field. A number can also be dragged sideways.
 pub struct ValueBox<'a> {
+    /// The name for screen readers, which is also the source of the widget's id.
     pub label: &'a str,
     pub shown: &'a str,
     /// The text that editing starts from.
     pub exact: &'a dyn Fn() -> String,
-    /// A number, and its change for each point dragged.
+    /// The present number and its change for each point dragged, or `None` if the value cannot be dragged.
     pub drag: Option<(f64, f64)>,
-    /// `None` shows the box only under the pointer.
+    /// The colour of the border. With `None`, the box is drawn only while it is hovered or focused.
     pub outline: Option<Color32>,
 }
 
 impl ValueBox<'_> {
     pub fn show(&self, ui: &mut Ui, rect: Rect) -> Option<Entered> {
-        let (colors, id) = (Palette::of(ui), ui.make_persistent_id(self.label));
+        let colors = Palette::of(ui);
+        let id = ui.make_persistent_id(self.label);
         if let Some(draft) = ui.data(|data| data.get_temp::<(String, String)>(id)) {
             return self.edit(ui, rect, id, draft);
         }
@@ -44,7 +48,8 @@ impl ValueBox<'_> {
         let at = rect.right_center() - vec2(5.0, 0.0);
         text(ui.painter(), at, Align2::RIGHT_CENTER, self.shown, (theme::MONO, colors.text), rect.width() - 7.0);
         if response.clicked() {
-            let (exact, mut state) = ((self.exact)(), TextEdit::load_state(ui, id).unwrap_or_default());
+            let exact = (self.exact)();
+            let mut state = TextEdit::load_state(ui, id).unwrap_or_default();
             state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(exact.chars().count()))));
             state.store(ui, id);
             ui.data_mut(|data| data.insert_temp(id, (exact.clone(), exact)));
@@ -63,7 +68,8 @@ impl ValueBox<'_> {
         Some(Entered::Dragged(format!("{dragged:.5e}").parse().unwrap_or(dragged), gesture))
     }
 
-    /// Enter or a click elsewhere takes the text, and Escape drops it.
+    /// Shows the box as a text field. Enter accepts the text, as does a click elsewhere if it has changed. Escape
+    /// cancels.
     fn edit(&self, ui: &mut Ui, rect: Rect, id: Id, (original, mut draft): (String, String)) -> Option<Entered> {
         let field = TextEdit::singleline(&mut draft).id(id).font(theme::MONO).margin(vec2(3.0, 2.0));
         let response = ui.place(rect, field.align(Align2::LEFT_CENTER)).accessible_name(self.label);
@@ -77,7 +83,7 @@ impl ValueBox<'_> {
     }
 }
 
-/// A setting in a box that is only typed into. Returns the text when it has been.
+/// Shows a setting in a box that cannot be dragged. Returns the text once the user has entered a different one.
 fn setting(ui: &mut Ui, label: &str, shown: &str, width: f32) -> Option<String> {
     let (_, rect) = ui.allocate_space(vec2(width, 20.0));
     let outline = Some(Palette::of(ui).line);
@@ -87,7 +93,7 @@ fn setting(ui: &mut Ui, label: &str, shown: &str, width: f32) -> Option<String> 
     }
 }
 
-/// A labelled setting on a line of its own.
+/// Shows a labelled setting on a line of its own. Returns the text once the user has entered a different one.
 pub fn setting_line(ui: &mut Ui, label: &str, shown: &str, help: &str) -> Option<String> {
     let line = ui.horizontal(|ui| {
         ui.label(label).on_hover_text(help);

@@ -1,4 +1,4 @@
-//! Small pieces that several panels share.
+//! These are the small widgets and text formatters that the panels, menus and dialogs share.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use egui::{
 use super::theme::{self, Palette, ROW};
 use crate::debugger::Turn;
 
-/// One line of text, cut with an ellipsis at `width`. Returns where it was painted.
+/// Paints one line of text, cut with an ellipsis at `width`. Returns where it was painted.
 pub fn text(painter: &Painter, at: Pos2, anchor: Align2, text: &str, style: (FontId, Color32), width: f32) -> Rect {
     let mut job = LayoutJob::simple_singleline(text.into(), style.0, style.1);
     job.wrap = TextWrapping::truncate_at_width(width.max(1.0));
@@ -21,7 +21,7 @@ pub fn text(painter: &Painter, at: Pos2, anchor: Align2, text: &str, style: (Fon
     rect
 }
 
-/// A message in which names stand in backquotes, with those set as code.
+/// Lays out a message, with the parts between backquotes in the monospace font.
 pub fn prose(message: &str, font: &FontId, color: Color32) -> LayoutJob {
     let mut job = LayoutJob::default();
     for (index, part) in message.split('`').enumerate() {
@@ -31,7 +31,7 @@ pub fn prose(message: &str, font: &FontId, color: Color32) -> LayoutJob {
     job
 }
 
-/// With a capital first letter.
+/// Capitalises the first letter of `message`, unless its first word looks like a file name or a path.
 pub fn sentence(message: &str) -> String {
     let mut letters = message.chars();
     let names_a_file = message.split(' ').next().is_some_and(|word| word.contains(['.', ':', '/']));
@@ -41,7 +41,7 @@ pub fn sentence(message: &str) -> String {
     }
 }
 
-/// As in "100,000".
+/// Formats a number with thousands separators, as in "100,000".
 pub fn grouped(n: usize) -> String {
     if n < 1000 { n.to_string() } else { format!("{},{:03}", grouped(n / 1000), n % 1000) }
 }
@@ -55,13 +55,13 @@ pub fn duration(time: Duration) -> String {
     }
 }
 
-/// The median, the 99th percentile and the worst.
+/// The median, the 99th percentile and the maximum of `values`, or zeros if there are none.
 pub fn spread(mut values: Vec<f64>) -> [f64; 3] {
     let Some(last) = values.len().checked_sub(1) else { return [0.0; 3] };
     [last / 2, (last * 99).div_ceil(100), last].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
 }
 
-/// What a panel says while it has nothing to show.
+/// Shows a centred hint in a panel that has nothing else to show.
 pub fn placeholder(ui: &mut Ui, message: &str) {
     ui.add_space((ui.available_height() / 2.0 - 30.0).max(4.0));
     ui.vertical_centered(|ui| {
@@ -75,15 +75,16 @@ pub fn entered(field: &Response) -> bool {
     field.lost_focus() && field.ctx.input(|input| input.key_pressed(Key::Enter))
 }
 
-/// The button that a card or a dialog leads to.
+/// The highlighted button for the main action of a card or a dialog.
 pub fn primary(ui: &Ui, label: &str, fill: Color32) -> Button<'static> {
     let ink = if ui.visuals().dark_mode { Color32::BLACK } else { Color32::WHITE };
     Button::new(RichText::new(label).color(ink)).fill(fill).stroke(Stroke::NONE)
 }
 
-/// A glyph to click, inside a painted row.
+/// Draws a clickable glyph inside a painted row. `lit` is its colour while it is switched on.
 pub fn icon(ui: &Ui, center: Pos2, glyph: &str, label: &str, lit: Option<Color32>) -> Response {
-    let (colors, rect) = (Palette::of(ui), Rect::from_center_size(center, vec2(18.0, 18.0)));
+    let colors = Palette::of(ui);
+    let rect = Rect::from_center_size(center, vec2(18.0, 18.0));
     let response = ui.interact(rect, ui.make_persistent_id(label), Sense::click());
     response.widget_info(|| WidgetInfo::selected(Role::Button, true, lit.is_some(), label));
     if response.hovered() || response.has_focus() {
@@ -93,10 +94,11 @@ pub fn icon(ui: &Ui, center: Pos2, glyph: &str, label: &str, lit: Option<Color32
     response.on_hover_text(label)
 }
 
-/// The background of a row in a list. `key` tells it from the others wherever it moves.
+/// Allocates a list row and paints its background. `key` identifies the row, even when it moves in the list.
 pub fn row(ui: &mut Ui, key: impl std::hash::Hash + std::fmt::Debug, label: &str, selected: bool) -> Response {
-    let (colors, (_, rect)) = (Palette::of(ui), ui.allocate_space(vec2(ui.available_width(), ROW)));
-    // A row that took the keyboard would take the stepping keys with it.
+    let colors = Palette::of(ui);
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), ROW));
+    // The row cannot be focused, because a focused widget would take the arrow keys that step the game.
     let response = ui.interact(rect, ui.make_persistent_id(Id::unique(key)), Sense::CLICK | Sense::DRAG);
     response.widget_info(|| WidgetInfo::selected(Role::Button, true, selected, label));
     if selected || response.contains_pointer() {
@@ -105,7 +107,8 @@ pub fn row(ui: &mut Ui, key: impl std::hash::Hash + std::fmt::Debug, label: &str
     response
 }
 
-/// The start of a row: a grip, or where its owner stands in the frame that is under way.
+/// Paints the mark at the start of a row: whether its task or entity has run in this frame or is next, or else a drag
+/// handle.
 pub fn turn_mark(ui: &Ui, row: &Response, turn: Turn) {
     let colors = Palette::of(ui);
     let (glyph, color) = match turn {
@@ -122,7 +125,8 @@ pub fn turn_mark(ui: &Ui, row: &Response, turn: Turn) {
     );
 }
 
-/// Lets a row be dragged onto another. Returns what was dropped on this one, and whether below it.
+/// Lets a row be dragged onto another, with `own` as its payload. Returns the payload that was dropped on this row, and
+/// whether it was dropped on the lower half.
 pub fn reorder<T: Clone + Send + Sync + 'static>(
     ui: &Ui,
     row: &Response,
@@ -142,6 +146,7 @@ pub fn reorder<T: Clone + Send + Sync + 'static>(
     row.dnd_release_payload::<T>().map(|_| (T::clone(&dragged), below))
 }
 
+/// Paints a progress bar that is filled to `share`, from 0 to 1.
 pub fn bar(ui: &Ui, rect: Rect, share: f32, color: Color32) {
     ui.painter().rect_filled(rect, 4, Palette::of(ui).raised);
     if share > 0.0 {
@@ -149,7 +154,7 @@ pub fn bar(ui: &Ui, rect: Rect, share: f32, color: Color32) {
     }
 }
 
-/// A tooltip that shows at once and follows the pointer, for values under it.
+/// Shows a tooltip that appears at once and follows the pointer, for the values under it in a graph.
 pub fn readout(response: &Response, contents: impl FnOnce(&mut Ui)) {
     let tooltip =
         egui::Tooltip::always_open(response.ctx.clone(), response.layer_id, response.id, egui::PopupAnchor::Pointer);
@@ -160,16 +165,17 @@ pub fn readout(response: &Response, contents: impl FnOnce(&mut Ui)) {
     });
 }
 
-/// Of a long list, the rows to fetch: those in sight in whole pages, with one to spare on each side for scrolling.
+/// The rows of a long list to ask the debugger for: the visible `rows` rounded out to whole pages, with a spare page on
+/// each side for scrolling.
 pub fn pages_around(rows: &std::ops::Range<usize>) -> std::ops::Range<usize> {
     const PAGE: usize = 32;
     (rows.start / PAGE).saturating_sub(1) * PAGE..(rows.end / PAGE + 2) * PAGE
 }
 
-/// A menu of named choices. Returns the one chosen, if it is not the present one.
+/// Shows a drop-down of named choices. Returns the one chosen, if it is not the present one.
 pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, present: T, choices: &[(T, &str)]) -> Option<T> {
-    let (mut chosen, shown) =
-        (present, choices.iter().find(|(value, _)| *value == present).map_or("", |(_, name)| name));
+    let mut chosen = present;
+    let shown = choices.iter().find(|(value, _)| *value == present).map_or("", |(_, name)| name);
     let menu = egui::ComboBox::from_id_salt(label).selected_text(shown).height(400.0).show_ui(ui, |ui| {
         for (value, name) in choices {
             ui.selectable_value(&mut chosen, *value, *name);
@@ -179,7 +185,7 @@ pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, present: T, choices
     (chosen != present).then_some(chosen)
 }
 
-/// A row of buttons, from the right.
+/// Lays out a row of buttons from right to left.
 pub fn button_row(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ui.add_space(4.0);
     ui.horizontal(|ui| ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), add));

@@ -1,4 +1,6 @@
-//! What the recorder holds, shared between its threads.
+//! The flight recorder's memory, which its three threads share. It holds the journal of dts and edits, the saves from
+//! which a recording can start, and the checkpoints against which a replay is verified. It forgets the oldest part to
+//! stay within limits of time and size.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -12,19 +14,21 @@ use crate::error::{Error, Result};
 use crate::own_loop;
 use crate::sim::{Flicks, SECOND, seconds};
 
+/// How much real time the recorder keeps.
 const WINDOW: Flicks = 5 * 60 * SECOND;
-/// For the journal, and again for the saves.
+/// The bytes allowed for the journal. The saves are allowed as many again.
 const BUDGET: usize = 32 << 20;
 
-/// A moment that a recording can begin at.
+/// The whole state at one frame, as the text of a save. A recording can begin at any of these.
 pub struct Save {
     pub frame: u64,
+    /// The length of the text.
     pub bytes: usize,
     /// Its text, which lies in a temporary file if it is large.
     pub text: Mutex<SpooledTempFile>,
 }
 
-/// No thread holds the lock for longer than it takes to copy the journal.
+/// The buffer behind its lock. No thread holds the lock for longer than it takes to copy the journal.
 pub struct RecorderBuffer(Mutex<Buffered>);
 
 impl RecorderBuffer {
@@ -40,23 +44,24 @@ impl RecorderBuffer {
 
 pub struct Buffered {
     pub journal: Journal,
-    /// The first is where the journal begins.
+    /// The saves, oldest first. The journal begins at the first.
     pub saves: VecDeque<Arc<Save>>,
     pub checkpoints: Vec<Checkpoint>,
     /// Why the last save could not be made.
     pub fault: Option<Error>,
-    /// How often frames have been taken back.
+    /// How many times frames have been removed from the journal's end. The partial file is rewritten after each.
     pub cuts: usize,
 }
 
 impl Buffered {
+    /// Removes the frames after `frame`, which a rollback could not reach again.
     pub fn cut_after(&mut self, frame: u64) {
         self.cuts += usize::from(frame < self.journal.last());
         self.journal.truncate(frame);
     }
 
-    /// As many as the budget holds are spread over the window, and one at the least. A recording is longer than the window
-    /// by up to the time between two.
+    /// Whether a save should be made at `frame`. As many saves as fit the budget, and at least one, are spread evenly
+    /// over the window. A recording can be longer than the window by the time between two saves.
     pub fn wants_save_of(&self, frame: u64) -> bool {
         let Some(last) = self.saves.back() else { return true };
         let age = self.journal.real_time_after(last.frame) - self.journal.real_time_after(frame);
@@ -74,7 +79,8 @@ impl Buffered {
         self.checkpoints.retain(|checkpoint| checkpoint.frame > first);
     }
 
-    /// Forgets what is too old or does not fit. In that case it returns the seconds that are left.
+    /// Forgets what is older than the window or over the budget. If the budget has cut into the window, it returns the
+    /// seconds of play that are left.
     pub fn trim(&mut self) -> Option<f64> {
         let mut left = None;
         while let Some(after) = self.saves.get(1).map(|second| self.journal.real_time_after(second.frame))
@@ -87,6 +93,7 @@ impl Buffered {
         left
     }
 
+    /// Copies what a recording needs. It fails if there is no save to start from.
     pub fn copy(&self) -> Result<Copy> {
         let missing = || self.fault.clone().unwrap_or_else(|| Error::input("the recorder has no state to start from"));
         let start = self.saves.front().ok_or_else(missing)?.clone();
@@ -94,6 +101,7 @@ impl Buffered {
     }
 }
 
+/// The contents of a recording, copied out of the buffer so that they can be written without holding its lock.
 pub struct Copy {
     start: Arc<Save>,
     pub journal: Journal,
@@ -101,6 +109,7 @@ pub struct Copy {
 }
 
 impl Copy {
+    /// Writes the recording. A `partial` one gets no end record, so that more can be appended.
     pub fn write(&self, file: &mut File, partial: bool) -> io::Result<()> {
         file.write_all(own_loop::header(partial).as_bytes())?;
         let mut start = self.start.text.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,4 +1,5 @@
-//! The recorder's files beside its path, named so that no run replaces what another has left or is still writing.
+//! Names, locks and cleans up the files that the flight recorder keeps beside its recording's path. No run of the game
+//! replaces a file that another has left or is still writing.
 //!
 //! Each running game has a partial file: `PATH.partial`, or `PATH.2.partial` and so on while other games record to the same
 //! path. Each crash has a file too: `PATH.crashed`, `PATH.2.crashed` and so on.
@@ -9,18 +10,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::file_sort::FileSort;
+use crate::file_type::FileType;
 use crate::words;
 
 const PARTIAL: &str = "partial";
 const CRASHED: &str = "crashed";
 
-/// A run that is ended with Ctrl+C cannot be told from one that aborts, so there must be room for many of them.
+/// The most crash files that are kept. A run that is ended with Ctrl+C cannot be told from one that aborts, so there
+/// must be room for many.
 const MOST_CRASHES: usize = 100;
-/// Of all the crashes beside one path. It holds a dozen of the longest that the recorder's own budget allows.
+/// The limit on the total size of one path's crash files. It holds a dozen of the largest recordings that the
+/// recorder's own budget allows.
 const MOST_CRASH_BYTES: u64 = 1 << 30;
 
-/// The number comes before the ending, by which the editor knows the files that it can open.
+/// `PATH.ENDING` for number 1, and `PATH.N.ENDING` for the rest. The ending stays last because the editor recognises
+/// the files that it can open by that.
 fn numbered(path: &Path, number: u32, ending: &str) -> PathBuf {
     if number == 1 {
         path.with_added_extension(ending)
@@ -43,13 +47,14 @@ fn numbers(path: &Path, ending: &str) -> Vec<u32> {
 
 /// Refuses a file that holds anything but a recording.
 pub fn check_replaceable(path: &Path) -> Result<()> {
-    match FileSort::at(path) {
-        None | Some(FileSort::Recording) => Ok(()),
+    match FileType::at(path) {
+        None | Some(FileType::Recording) => Ok(()),
         Some(sort) => Err(Error::io("write", path, format_args!("it is {sort}, so it is left as it is"))),
     }
 }
 
-/// Gives `fill` a new file for a crash, and returns its path.
+/// Creates the first free crash file, has `fill` write it, and returns its path. Old crashes are removed if there are
+/// then too many.
 pub fn keep_crash(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let mut number = 1;
     // Creating the file reserves its name, even against a game that crashes at the same moment.
@@ -68,12 +73,12 @@ pub fn keep_crash(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result
     Ok(crashed)
 }
 
-/// `newest` stays, however large it is.
+/// Removes the oldest crash files until the rest are within the limits. `newest` stays, however large it is.
 fn remove_oldest_crashes(path: &Path, newest: &Path) {
     let mut crashes: Vec<(PathBuf, fs::Metadata)> = numbers(path, CRASHED)
         .into_iter()
         .map(|number| numbered(path, number, CRASHED))
-        .filter(|file| FileSort::at(file) == Some(FileSort::Recording))
+        .filter(|file| FileType::at(file) == Some(FileType::Recording))
         .filter_map(|file| fs::metadata(&file).ok().map(|metadata| (file, metadata)))
         .collect();
     // Where times are equal, the higher number is the later.
@@ -110,7 +115,8 @@ fn lock_file_of(partial: &Path) -> PathBuf {
 }
 
 impl Claim {
-    /// Keeps as crashes the partial files that dead games have left, and takes the first name that no running game has.
+    /// Claims the first partial file's name that no running game has. Before that, the partial files that dead games
+    /// have left are renamed as crashes.
     pub fn first_free(path: &Path) -> Result<Self> {
         for number in numbers(path, PARTIAL) {
             drop(Self::take(path, number));
@@ -133,7 +139,8 @@ impl Claim {
         numbered(&self.path, self.number, PARTIAL)
     }
 
-    /// `None` if a running game has the name, or a file that is no recording. One that a dead game has left is moved away.
+    /// Claims the partial file with this number. Returns `None` if a running game has it, or if a file of that name is
+    /// not a recording. A partial file that a dead game has left is renamed as a crash.
     fn take(path: &Path, number: u32) -> Result<Option<Self>> {
         let partial = numbered(path, number, PARTIAL);
         if partial.is_dir() || check_replaceable(&partial).is_err() {
@@ -162,7 +169,8 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // Another game may have opened the lock file just before its removal. The length tells it that this one is void.
+        // Another game may have opened the lock file just before its removal. A length above 0 tells that game that its
+        // lock is on a removed file, and is worthless.
         if fs::remove_file(lock_file_of(&self.partial())).is_ok() {
             let _ = self.lock.set_len(1);
         }

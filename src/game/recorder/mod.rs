@@ -1,7 +1,9 @@
-//! The flight recorder. The game's thread only notes dts and edits, and copies what has changed now and then. One thread
-//! turns those copies into text and hashes, and another keeps the file that outlives a crash.
+//! The flight recorder behind `Game::record` and `Game::listen`, which keeps the last five minutes of play and rolls
+//! back a frame that fails. The game's thread only notes dts and edits, and copies the world now and then. One
+//! background thread (`save_maker`) turns those copies into saves and checkpoints, and another (`partial_writer`) keeps
+//! a file on disk that outlives a crash.
 
-// Each uses only those above it.
+// Each module uses only those above it.
 mod buffer;
 mod folder;
 
@@ -28,16 +30,20 @@ use save_maker::SaveMaker;
 /// Frames between copies of the world: few enough to roll a failed frame back quickly.
 const STRIDE: u64 = 80;
 
+/// The part of the recorder that runs on the game's thread. `Game` tells it of each edit and each frame.
 pub struct Recorder {
     buffer: Arc<RecorderBuffer>,
     save_maker: SaveMaker,
     partial_writer: Option<PartialWriter>,
+    /// The latest copy of the world, from which a failed frame is rolled back.
     recent: Frozen,
-    /// Whether `recent` is a copy of the very world that the game runs, so that it can follow that.
+    /// Whether `recent` was copied from the world that the game now runs, so that it can be updated by copying only
+    /// what has changed. It is false just after an editor has replaced the history.
     follows: bool,
-    /// `None` while the game only listens.
+    /// Where the recording is written. `None` if the game only listens for an editor.
     path: Option<PathBuf>,
-    /// The frame and the line of the last step, if that failed. Its recording has then been written.
+    /// The frame and the place in the code at which the last step failed, if it did. The recording of that has been
+    /// written already.
     failure: Option<(u64, Option<Place>)>,
     /// Whether a button has gone down or up since the last step.
     has_new_button: bool,
@@ -49,6 +55,7 @@ impl Recorder {
         Self::starting(scene, Journal::new(world.frame()), frozen, began.elapsed())
     }
 
+    /// Makes a recorder whose journal begins at `start`. `took` is the time that it took to make that copy.
     fn starting(scene: &Scene, journal: Journal, start: Frozen, took: Duration) -> Self {
         let buffer = Arc::new(RecorderBuffer::new(journal));
         let mut save_maker = SaveMaker::start(scene, &buffer);
@@ -65,8 +72,9 @@ impl Recorder {
         }
     }
 
+    /// Sets where the recording is written, and starts the partial file. Problems are printed as warnings.
     pub fn set_path(&mut self, path: &Path) {
-        // The game may change its folder later.
+        // The game may change its working directory later.
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         if self.path.as_ref() == Some(&path) && self.partial_writer.is_some() {
             return;
@@ -87,6 +95,7 @@ impl Recorder {
         self.buffer.lock().journal.add_edit(frame, edit);
     }
 
+    /// Called just before a frame runs.
     pub fn begin_frame(&mut self) {
         // If this frame aborts or hangs, the button is the likeliest cause, so it must be on disk first.
         if std::mem::take(&mut self.has_new_button)
@@ -112,7 +121,7 @@ impl Recorder {
         }
     }
 
-    /// Puts the world back before a frame that has failed, and writes the recording.
+    /// Rolls the world back to the start of the frame that has failed, and writes the recording.
     pub fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
         let frame = self.buffer.lock().journal.last();
         // A program that steps on regardless meets the same crash in every frame, and one file of it is enough.
@@ -123,7 +132,7 @@ impl Recorder {
         }
         self.failure = failure;
         self.roll_back(world);
-        self.write_last_words(world, Some(real_dt));
+        self.write_and_report(world, Some(real_dt));
         if world.frame() < frame {
             words::warn(&format_args!(
                 "the frames before the failure did not run the same again, so the game is back at frame {}",
@@ -133,19 +142,20 @@ impl Recorder {
         self.buffer.lock().cut_after(world.frame());
     }
 
-    /// A panic is unwinding through the game's owner.
+    /// Writes the recording when the `Game` is dropped by a panic.
     pub fn note_panic(&self, world: &World) {
-        // After a failed step, it is that error being unwrapped.
+        // After a failed step, the panic is taken to be the unwrapping of that error, which is already recorded.
         if self.failure.is_none() {
             self.keep_crash(None);
-            self.write_last_words(world, None);
+            self.write_and_report(world, None);
         }
     }
 
+    /// Restores the latest copy of the world, and replays the journal from there to the last complete frame.
     fn roll_back(&self, world: &mut World) {
         // What the failed frame logged is the best clue to why it failed.
-        let (log, journal) =
-            (std::mem::take(&mut world.watch_mut().log), self.buffer.lock().journal.tail(self.recent.frame()));
+        let log = std::mem::take(&mut world.watch_mut().log);
+        let journal = self.buffer.lock().journal.tail(self.recent.frame());
         let recent = &self.recent;
         let restore = |world: &mut World| {
             world.restore(&recent.thaw());
@@ -163,7 +173,8 @@ impl Recorder {
         world.watch_mut().log = log;
     }
 
-    /// `failing` is the dt of a frame that failed, which a replay then runs into as well.
+    /// Writes the recording to its path. `failing` is the dt of a frame that failed, which is added so that a replay
+    /// runs into the failure too.
     pub fn write(&self, world: &World, failing: Option<Flicks>) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
         self.save_maker.wait();
@@ -171,7 +182,8 @@ impl Recorder {
         outcome.map_err(|error| self.keep_partial(error))
     }
 
-    /// `world` gives a last checkpoint, unless a rollback has left it short of the last frame.
+    /// Writes the buffer to `path`. `world` gives a last checkpoint, unless a rollback has left it short of the last
+    /// frame.
     fn write_to(&self, path: &Path, world: Option<&World>, failing: Option<Flicks>) -> Result<()> {
         let mut copy = self.buffer.lock().copy()?;
         if let Some(world) = world.filter(|world| world.frame() == copy.journal.last()) {
@@ -194,8 +206,8 @@ impl Recorder {
         }
     }
 
-    /// Nobody is left to return an error to, so the outcome goes to standard error.
-    fn write_last_words(&self, world: &World, failing: Option<Flicks>) {
+    /// Writes the recording after a failure or a panic. No caller can take an error, so the outcome is printed.
+    fn write_and_report(&self, world: &World, failing: Option<Flicks>) {
         let Some(path) = &self.path else { return };
         match self.write(world, failing) {
             Ok(()) => words::warn(&format_args!("wrote the recording to {}", path.display())),

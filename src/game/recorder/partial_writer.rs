@@ -1,4 +1,6 @@
-//! The thread that keeps `PATH.partial` up to date, so that a recording survives any death of the game.
+//! The flight recorder's background thread that keeps `PATH.partial` up to date, so that a recording survives even if
+//! the game aborts, hangs or is killed. It appends what is new in the buffer, and rewrites the file when much of it has
+//! become too old. The file is removed when the game ends normally.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -16,29 +18,33 @@ use crate::error::{Error, Result};
 use crate::own_loop;
 use crate::{files, words};
 
+/// How often the file is brought up to date.
 const PERIOD: Duration = Duration::from_millis(50);
 
+/// The game thread's handle on the background thread and its file.
 pub struct PartialWriter {
     /// Dropping the sender stops the thread.
     thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
-    pen: Arc<Mutex<Pen>>,
+    pen: Arc<Mutex<PartialFile>>,
+    /// Shared with `PartialFile::is_open`.
     is_open: Arc<AtomicBool>,
 }
 
-fn lock(pen: &Mutex<Pen>) -> MutexGuard<'_, Pen> {
+fn lock(pen: &Mutex<PartialFile>) -> MutexGuard<'_, PartialFile> {
     pen.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl PartialWriter {
     pub fn start(path: &Path, buffer: &Arc<RecorderBuffer>) -> Result<Self> {
         files::check_writable(path)?;
-        let (claim, is_open) = (Claim::first_free(path)?, Arc::<AtomicBool>::default());
-        let pen = Pen { claim, buffer: buffer.clone(), page: None, is_open: is_open.clone(), is_kept: false };
+        let claim = Claim::first_free(path)?;
+        let is_open = Arc::<AtomicBool>::default();
+        let pen = PartialFile { claim, buffer: buffer.clone(), page: None, is_open: is_open.clone(), is_kept: false };
         let pen = Arc::new(Mutex::new(pen));
         let (stop, stopped) = mpsc::channel();
         let shared = pen.clone();
         let thread = std::thread::Builder::new().name("tickscope partial".into()).spawn(move || {
-            // After a failure it starts a new file, but seldom, and it says so only once.
+            // After a failure, it tries again with a new file at long intervals, and does not repeat the warning.
             let mut period = PERIOD / 10;
             while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
                 let mut pen = lock(&shared);
@@ -56,7 +62,8 @@ impl PartialWriter {
         Ok(Self { thread: Some((stop, thread)), pen, is_open })
     }
 
-    /// Adds to the file at once, on the game's thread. It does not wait while a whole new file is being written.
+    /// Appends to the file at once, on the game's thread. It does nothing while a whole new file is being written, so
+    /// that the game does not wait for that.
     pub fn write_ahead(&self) {
         if self.is_open.load(Ordering::Relaxed) {
             // After a failure the other thread begins a new file, and says so if that fails too.
@@ -89,35 +96,42 @@ impl Drop for PartialWriter {
     }
 }
 
-struct Pen {
+/// The state of the partial file. Whichever thread holds its lock does the writing.
+struct PartialFile {
     claim: Claim,
     buffer: Arc<RecorderBuffer>,
+    /// The open file. `None` if a new one must be written.
     page: Option<OpenPartial>,
-    /// Whether there is a page, for a thread that must not wait for the lock to find out.
+    /// Whether a file is open for appending. The game's thread reads this without taking the lock.
     is_open: Arc<AtomicBool>,
-    /// The file outlives the game, under the name that the user has been told.
+    /// Whether the file must stay on disk under its present name, because an error message has named it.
     is_kept: bool,
 }
 
 /// The open file, and how much of the buffer it has.
 struct OpenPartial {
     file: File,
+    /// The frame that the file begins at.
     first: u64,
+    /// The buffer's count of cuts when the file was begun. If that changes, the file has frames that were undone.
     cuts: usize,
-    /// The last frame and how many of its edits; and the frame of the last checkpoint.
+    /// The last frame in the file, and how many of the edits after that frame are in it.
     written: (u64, usize),
+    /// The frame of the last checkpoint in the file.
     checked: u64,
 }
 
 impl OpenPartial {
+    /// Notes that the file now has all of `journal` and `checkpoints`.
     fn note(&mut self, journal: &Journal, checkpoints: &[Checkpoint]) {
         self.written = (journal.last(), journal.edits(journal.last()).len());
         self.checked = checkpoints.last().map_or(self.checked, |checkpoint| checkpoint.frame);
     }
 }
 
-impl Pen {
-    /// Takes over `PATH.partial` once the game that had it has ended, as the last level does just after the next has started.
+impl PartialFile {
+    /// Renames a numbered partial file to `PATH.partial` once that name is free. This happens when a program starts the
+    /// `Game` for its next level before it drops the last one.
     fn move_to_the_plain_name(&mut self) {
         if self.is_kept {
             return;
@@ -134,6 +148,7 @@ impl Pen {
         }
     }
 
+    /// Brings the file up to date, by appending if possible and otherwise by writing a new one.
     fn catch_up(&mut self) -> Result<()> {
         self.append()?;
         if self.page.is_none() {
@@ -157,10 +172,13 @@ impl Pen {
         Ok(())
     }
 
-    /// Adds what is new on the buffer to the open file. It closes a file that cannot be added to.
+    /// Appends what is new in the buffer to the open file. If that fails, or the file must be rewritten, it closes the
+    /// file.
     fn append(&mut self) -> Result<()> {
         let held = self.buffer.lock();
-        let (first, last, cuts) = (held.journal.first(), held.journal.last(), held.cuts);
+        let first = held.journal.first();
+        let last = held.journal.last();
+        let cuts = held.cuts;
         // The file is begun anew once half of it is older than the buffer.
         let fits =
             |page: &OpenPartial| page.cuts == cuts && page.written.0 >= first && first - page.first <= last - first;

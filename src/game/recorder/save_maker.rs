@@ -1,4 +1,5 @@
-//! The thread that turns copies of the world into saves and checkpoints.
+//! The flight recorder's background thread that turns copies of the world into saves and checkpoints, and adds them to
+//! the buffer. The game's thread offers it copies, and so never has to serialize the world during play.
 
 use std::io::{BufWriter, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,36 +15,41 @@ use crate::scene::Scene;
 use crate::sim::{Frozen, World, guarded};
 use crate::{threads, words};
 
-/// Serde does not show the fields that it skips, so a copy's size is judged by how long it took to make. Copies that took
-/// this long together may wait their turn, or else a single one.
+/// Limits the memory of the queue: the copies in it may have taken this long to make in all, though a single copy is
+/// always allowed. Time stands for size because serde cannot measure the fields that it skips.
 const MOST_WAITING: Duration = Duration::from_millis(2);
 
-enum ArchiveJob {
+enum SaveJob {
+    /// A copy of the world to process, and the nanoseconds that it took to make.
     Archive(Frozen, u64),
+    /// Asks for a reply, which shows that all earlier jobs are done.
     Answer(mpsc::Sender<()>),
 }
 
+/// The game thread's handle on the background thread.
 pub struct SaveMaker {
-    jobs: mpsc::Sender<ArchiveJob>,
-    /// In nanoseconds of copying.
+    jobs: mpsc::Sender<SaveJob>,
+    /// The nanoseconds that it took to make the copies which are still in the queue.
     waiting: Arc<AtomicU64>,
+    /// How long the previous copy took to make.
     last_took: Duration,
 }
 
 impl SaveMaker {
     pub fn start(scene: &Scene, buffer: &Arc<RecorderBuffer>) -> Self {
-        let ((jobs, queue), waiting) = (mpsc::channel(), Arc::<AtomicU64>::default());
+        let (jobs, queue) = mpsc::channel();
+        let waiting = Arc::<AtomicU64>::default();
         let mut desk =
-            Desk { scene: scene.clone(), buffer: buffer.clone(), rests_until: Instant::now(), has_warned: false };
+            SaveWorker { scene: scene.clone(), buffer: buffer.clone(), rests_until: Instant::now(), has_warned: false };
         let left = waiting.clone();
         let thread = threads::builder("tickscope recorder").spawn(move || {
             for job in queue {
                 match job {
-                    ArchiveJob::Archive(frozen, weight) => {
+                    SaveJob::Archive(frozen, weight) => {
                         desk.archive(frozen);
                         left.fetch_sub(weight, Ordering::Relaxed);
                     }
-                    ArchiveJob::Answer(asker) => _ = asker.send(()),
+                    SaveJob::Answer(asker) => _ = asker.send(()),
                 }
             }
         });
@@ -51,38 +57,43 @@ impl SaveMaker {
         Self { jobs, waiting, last_took: Duration::MAX }
     }
 
-    /// The copy is passed over if too much is waiting already.
+    /// Queues a copy of the world, which `took` that long to make. It is skipped if the queue is full.
     pub fn offer(&mut self, frozen: &Frozen, took: Duration) {
-        // The thread may have been interrupted once.
+        // Use the shorter of the last two times, since the game's thread may have been interrupted during one.
         let took = took.min(std::mem::replace(&mut self.last_took, took));
-        let (waiting, weight) = (self.waiting.load(Ordering::Relaxed), took.as_nanos() as u64 + 1);
+        let waiting = self.waiting.load(Ordering::Relaxed);
+        let weight = took.as_nanos() as u64 + 1;
         if waiting == 0 || Duration::from_nanos(waiting + weight) <= MOST_WAITING {
             self.waiting.fetch_add(weight, Ordering::Relaxed);
-            let _ = self.jobs.send(ArchiveJob::Archive(frozen.clone(), weight));
+            let _ = self.jobs.send(SaveJob::Archive(frozen.clone(), weight));
         }
     }
 
-    /// Returns once all that has been offered is on the buffer.
+    /// Blocks until every queued copy has been processed.
     pub fn wait(&self) {
         let (asker, answer) = mpsc::channel();
-        let _ = self.jobs.send(ArchiveJob::Answer(asker));
+        let _ = self.jobs.send(SaveJob::Answer(asker));
         let _ = answer.recv();
     }
 }
 
-struct Desk {
+/// The state of the background thread.
+struct SaveWorker {
     scene: Scene,
     buffer: Arc<RecorderBuffer>,
-    /// A large world gets fewer checkpoints, so that they take no more than a tenth of a core.
+    /// No checkpoint is made before this time. So a large world gets fewer, and they take at most about a tenth of a
+    /// core.
     rests_until: Instant,
     has_warned: bool,
 }
 
-impl Desk {
+impl SaveWorker {
+    /// Makes a save and a checkpoint from a copy of the world, each only if one is due.
     fn archive(&mut self, frozen: Frozen) {
         const QUICK: Duration = Duration::from_millis(5);
         self.trim();
-        let (wants_save, began) = (self.buffer.lock().wants_save_of(frozen.frame()), Instant::now());
+        let wants_save = self.buffer.lock().wants_save_of(frozen.frame());
+        let began = Instant::now();
         if !wants_save && began < self.rests_until {
             return;
         }
@@ -118,6 +129,7 @@ impl Desk {
         }
     }
 
+    /// Prints a warning, unless this thread has already printed one.
     fn warn(&mut self, text: &str) {
         if !std::mem::replace(&mut self.has_warned, true) {
             words::warn(&text);
@@ -127,7 +139,8 @@ impl Desk {
     fn save(&self, world: &World) -> Result<Save> {
         const IN_MEMORY: usize = 4 << 20;
         let failed = |cause: std::io::Error| Error::io("write", &std::env::temp_dir(), cause);
-        let (mut text, mut bytes) = (BufWriter::new(SpooledTempFile::new(IN_MEMORY)), 0);
+        let mut text = BufWriter::new(SpooledTempFile::new(IN_MEMORY));
+        let mut bytes = 0;
         self.scene.write_state_of(world, |piece| {
             bytes += piece.len();
             text.write_all(piece.as_bytes()).map_err(failed)

@@ -1,4 +1,5 @@
-//! Hands the recorder's history to an attached editor, and takes back one that the editor has changed.
+//! Hands the recorder's history to an editor that attaches, and takes back a history that the editor has changed.
+//! `listening.rs` calls this.
 
 use std::io::{self, Seek};
 use std::sync::PoisonError;
@@ -6,7 +7,7 @@ use std::time::Duration;
 
 use super::Recorder;
 use super::buffer::Save;
-use crate::attach::Past;
+use crate::attach::GameHistory;
 use crate::engine::{History, Journal, Simulation};
 use crate::limits::HISTORY_BYTES;
 use crate::scene::Scene;
@@ -18,7 +19,8 @@ impl Recorder {
         &self.recent
     }
 
-    /// Takes another history in place of its own. `start` and `recent` are from before their frames' edits.
+    /// Starts the recorder over with the editor's history. `start` and `recent` are the first and the last keyframe of
+    /// that, each from before its frame's edits.
     pub fn rewrite(&mut self, scene: &Scene, journal: Journal, start: Frozen, recent: Frozen) {
         let path = self.path.take();
         *self = Self { recent, follows: false, ..Self::starting(scene, journal, start, Duration::ZERO) };
@@ -27,9 +29,10 @@ impl Recorder {
         }
     }
 
-    /// All that is held, for another thread to make a history from.
-    pub fn past(&self, scene: &Scene) -> Past {
-        let (recent, kinds) = (self.recent.clone(), scene.kinds.clone());
+    /// Packs up what the recorder holds. The slow work of making a `History` from it is left to another thread.
+    pub fn past(&self, scene: &Scene) -> GameHistory {
+        let recent = self.recent.clone();
+        let kinds = scene.kinds.clone();
         let held = self.buffer.lock();
         let first_save = held.saves.front().filter(|save| save.frame < recent.frame()).cloned();
         let journal = held.journal.clone();
@@ -43,7 +46,7 @@ impl Recorder {
             history.add_keyframe(&world, history.first());
             Ok((world, history))
         };
-        Past { scene: scene.clone(), history: Box::new(history) }
+        GameHistory { scene: scene.clone(), history: Box::new(history) }
     }
 }
 

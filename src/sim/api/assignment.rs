@@ -1,19 +1,20 @@
-//! A script's change to one part of a state.
+//! Applies a script's assignment to one part of an entity's or a task's state, and reports it to the probe if the frame
+//! is traced. The `script` module calls `Cx::assign` for it.
 
 use super::fields::field_of;
 use crate::error::Result;
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::tasks::Body;
 use crate::sim::world::{Cx, Scripted, live, value_of};
 use crate::subject::{Actor, Hook, Line};
 use crate::value::{EntityId, Name, Value, join};
 
-/// A top-level field, or something inside it.
+/// The address of a top-level field of the entity or task `id`, or of something inside that field.
 #[derive(Clone)]
 pub struct Part {
     pub id: EntityId,
     pub field: Name,
-    /// At each level, the index of a child.
+    /// The way down from the field, as the index of a child at each level. It is empty for the field itself.
     pub inner: Vec<usize>,
 }
 
@@ -27,11 +28,13 @@ impl Part {
         Self { inner: [&self.inner[..], &[index]].concat(), field: self.field.clone(), id: self.id }
     }
 
+    /// Finds this part, given the value of its top-level field.
     #[inline]
     pub fn within<'a>(&self, field: &'a Value) -> Option<&'a Value> {
         self.inner.iter().try_fold(field, |value, index| value.child(*index))
     }
 
+    /// This part's dotted path, such as `pos.x`, given the value of its top-level field.
     fn path(&self, mut value: &Value) -> Name {
         let mut path = self.field.clone();
         for &index in &self.inner {
@@ -39,11 +42,13 @@ impl Part {
                 Value::Struct(fields) => fields[index].0.to_string(),
                 _ => index.to_string(),
             };
-            (path, value) = (join(&path, &label), value.child(index).unwrap_or(value));
+            path = join(&path, &label);
+            value = value.child(index).unwrap_or(value);
         }
         path
     }
 
+    /// Makes the assignment in `state`. Returns `None` if the part does not exist.
     #[inline]
     fn apply(&self, state: &mut Value, assignment: Assignment) -> Option<()> {
         let top = match &*state {
@@ -80,23 +85,25 @@ fn add(holder: &mut Value, name: Option<Name>, new: Value) {
     }
 }
 
+/// What to do to a `Part`.
 pub enum Assignment {
-    /// It also adds a top-level field.
+    /// Replaces the part. A top-level field that does not exist is added.
     Replace(Value),
-    /// A new last child: of a map with its key, or of a list.
+    /// Appends a child to the part: with a key to a struct or a map, or without one to a list.
     Add(Option<Name>, Value),
     Remove,
 }
 
 impl Cx<'_> {
-    /// Its owner and its path.
+    /// The entity or task that owns `part`, and the part's path in its state.
     pub(crate) fn name_part(&self, part: &Part) -> Option<(Actor, Name)> {
         let who = self.holder(part.id).ok()?;
         let path = self.with_state(who, |state, _| Some(part.path(field_of(state, &part.field)?))).ok()??;
         Some((self.core.actor(who), path))
     }
 
-    /// `change` is given the part as it is. Returns the bytes that were converted.
+    /// Makes the assignment that `change` returns, given the part's current value. Returns the cost as a number of
+    /// bytes converted, which is higher for a Rust entity since its whole state is serialized and read back.
     #[inline]
     pub(crate) fn assign(
         &mut self,
@@ -107,7 +114,8 @@ impl Cx<'_> {
         let who = self.holder(part.id)?;
         let (assignment, [old_bytes, new_bytes], is_the_same, seen) = self.with_state(who, |state, seen| {
             let old = field_of(state, &part.field).and_then(|field| part.within(field));
-            let (assignment, old_bytes) = (change(old)?, || old.map_or(0, Value::bytes));
+            let assignment = change(old)?;
+            let old_bytes = || old.map_or(0, Value::bytes);
             let (bytes, is_the_same) = match &assignment {
                 Assignment::Replace(new) => ([old_bytes(), new.bytes()], old == Some(new)),
                 Assignment::Add(_, new) => ([0, new.bytes()], false),
@@ -124,8 +132,8 @@ impl Cx<'_> {
         }
         self.check_may_change("change state")?;
         match who {
-            Me::Entity(position) if seen.is_buffered => return Err(self.refuse_buffered_write(position)),
-            Me::Entity(position) => {
+            ActorRef::Entity(position) if seen.is_buffered => return Err(self.refuse_buffered_write(position)),
+            ActorRef::Entity(position) => {
                 let (column, row) = live(&self.columns, self.core, position);
                 let Some(cells) = column.cells::<Scripted>(true) else {
                     let mut state = column.value(row, &[])?;
@@ -135,7 +143,9 @@ impl Cx<'_> {
                 };
                 part.apply(&mut cells.row(row).borrow_mut().0, assignment);
             }
-            Me::Task(slot) if let Body::Scripted { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body => {
+            ActorRef::Task(slot)
+                if let Body::Scripted { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body =>
+            {
                 part.apply(state, assignment);
             }
             _ => {}
@@ -143,16 +153,17 @@ impl Cx<'_> {
         self.core.script_usage.resize(old_bytes, new_bytes).map(|()| new_bytes)
     }
 
-    /// Tells the probe of the field, and which parts of it a line changes by how much.
-    fn note_assignment(&self, who: Me, part: &Part, line: Option<Line>, assignment: &Assignment) -> Result<()> {
-        self.core.note_meddling(self.me, Some(who));
+    /// Tells the probe that the field is about to change, and which paths in it `line` changes by how much.
+    fn note_assignment(&self, who: ActorRef, part: &Part, line: Option<Line>, assignment: &Assignment) -> Result<()> {
+        self.core.note_untraced_write(self.me, Some(who));
         self.core
             .note_touch(who, &part.field, |still| value_of(&self.columns, self.core, who, still).unwrap_or_default());
         let Some(line) = line else { return Ok(()) };
         self.with_state(who, |state, _| {
             self.core.recording(|probe| {
                 let field = field_of(state, &part.field).unwrap_or(&Value::None);
-                let (path, old) = (part.path(field), part.within(field).unwrap_or(&Value::None));
+                let path = part.path(field);
+                let old = part.within(field).unwrap_or(&Value::None);
                 let Assignment::Replace(new) = assignment else { return probe.note_line(part.id, path, line, 1.0) };
                 for change in old.diff(new) {
                     let amount = change.to.number().zip(change.from.number()).map_or(1.0, |(to, from)| to - from);

@@ -1,7 +1,8 @@
-//! Reading fields by name, whatever the kind.
+//! Finds the state that running code should see for an id, and reads its fields by name, for Rust and scripted kinds
+//! alike. The typed lookups of `Cx` and the functions for scripts are built on these.
 
 use crate::error::{Error, Result};
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::tasks::Body;
 use crate::sim::world::{AnyColumn, Cx, Scripted, live};
@@ -16,12 +17,12 @@ pub(super) fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
     }
 }
 
-/// How the running code has come by a state.
+/// Where the state that `with_state` passes on has come from.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Seen {
-    /// From the double buffer.
+    /// It is the double buffer's copy, from the start of the pass.
     pub is_buffered: bool,
-    /// From a Rust type.
+    /// It had to be serialized from a Rust type, which counts towards a script's cost.
     #[cfg_attr(not(feature = "script"), expect(dead_code, reason = "only scripts pay for it"))]
     pub is_written_out: bool,
 }
@@ -39,24 +40,28 @@ impl Cx<'_> {
         let caller = self.core.actor(self.me).label();
         Error::lookup(match self.core.state.roster.position(id) {
             Some(position) => {
-                format!("{caller} used {}, which has been destroyed", self.core.actor(Me::Entity(position)).label())
+                format!(
+                    "{caller} used {}, which has been destroyed",
+                    self.core.actor(ActorRef::Entity(position)).label()
+                )
             }
             None => format!("{caller} used an entity that has been destroyed, or never existed ({id:?})"),
         })
     }
 
-    /// An entity's name, or its id if that has been forgotten.
+    /// An entity's name, or its id if it is no longer in the entity list.
     #[cfg(feature = "script")]
     pub(crate) fn describe(&self, id: EntityId) -> Name {
         let position = self.core.state.roster.position(id);
-        position.map_or_else(|| format!("{id:?}").into(), |position| self.core.name_of(Me::Entity(position)))
+        position.map_or_else(|| format!("{id:?}").into(), |position| self.core.name_of(ActorRef::Entity(position)))
     }
 
     /// The column and row at which the running code sees an entity, and whether that is the double buffer.
     #[inline]
     pub(super) fn locate(&self, position: u32) -> (&AnyColumn, usize, bool) {
         let core = &*self.core;
-        if core.staging.is_buffering() && self.me != Me::Entity(position) && position < core.state.roster.joined() {
+        if core.staging.is_buffering() && self.me != ActorRef::Entity(position) && position < core.state.roster.joined()
+        {
             let entry = core.state.roster.entry(position);
             let buffer = core.staging.buffers().find(|(kind, _)| *kind == entry.kind);
             if let Some((_, buffer)) = buffer.filter(|(_, buffer)| (entry.row as usize) < buffer.len()) {
@@ -67,9 +72,10 @@ impl Cx<'_> {
         (column, row, false)
     }
 
+    /// Fails the frame for a write to a double-buffered entity during a pass, and returns the same error.
     #[cold]
     pub(super) fn refuse_buffered_write(&self, position: u32) -> Error {
-        let actor = self.core.actor(Me::Entity(position));
+        let actor = self.core.actor(ActorRef::Entity(position));
         let error = Error::game(format!(
             "{} cannot be written by another entity during a pass, since its kind is double-buffered; \
              let it read what it needs, or write to it from a task",
@@ -79,6 +85,7 @@ impl Cx<'_> {
         error
     }
 
+    /// The ids of a kind's living entities that have joined the list. A trace records this as a read of its members.
     pub(super) fn members_of(&self, kind: usize) -> impl Iterator<Item = EntityId> {
         self.core.note_read(self.me, || Source::Members(self.core.catalog.kinds()[kind].name.clone()), false, None);
         let roster = &self.core.state.roster;
@@ -89,40 +96,41 @@ impl Cx<'_> {
             .filter_map(roster.living_ids())
     }
 
-    /// The running task, if `id` is its own, or else an entity.
+    /// Resolves `id` to the owner of a state: the running entity or task, or any entity that has not been destroyed,
+    /// even one that this call has just spawned.
     #[inline]
-    pub(super) fn holder(&self, id: EntityId) -> Result<Me> {
+    pub(super) fn holder(&self, id: EntityId) -> Result<ActorRef> {
         if id == self.me() {
             return Ok(self.me);
         }
         self.reachable(id)
             .or_else(|error| self.core.newcomer(id).map(|newcomer| newcomer.id.hint).ok_or(error))
-            .map(Me::Entity)
+            .map(ActorRef::Entity)
     }
 
     /// Calls `look` with a state as the running code sees it.
     #[inline]
-    pub(super) fn with_state<T>(&self, who: Me, look: impl FnOnce(&Value, Seen) -> T) -> Result<T> {
+    pub(super) fn with_state<T>(&self, who: ActorRef, look: impl FnOnce(&Value, Seen) -> T) -> Result<T> {
         match who {
-            Me::Entity(position) if let Some(newcomer) = self.core.newcomer_at(position) => {
-                let state = self.core.staging.nursery[newcomer.kind].shelved_value(newcomer.index)?;
+            ActorRef::Entity(position) if let Some(newcomer) = self.core.newcomer_at(position) => {
+                let state = self.core.staging.spawned_states[newcomer.kind].shelved_value(newcomer.index)?;
                 Ok(look(&state, Seen { is_buffered: false, is_written_out: true }))
             }
-            Me::Entity(position) => {
+            ActorRef::Entity(position) => {
                 let (column, row, is_buffered) = self.locate(position);
                 Ok(match column.cells::<Scripted>(false) {
                     Some(cells) => look(&cells.row(row).borrow().0, Seen { is_buffered, is_written_out: false }),
                     None => look(&column.value(row, &[])?, Seen { is_buffered, is_written_out: true }),
                 })
             }
-            Me::Task(slot) if let Body::Scripted { state, .. } = &self.core.state.schedule.slot(slot).body => {
+            ActorRef::Task(slot) if let Body::Scripted { state, .. } = &self.core.state.schedule.slot(slot).body => {
                 Ok(look(state, Seen::default()))
             }
             _ => Ok(look(&Value::Unit, Seen::default())),
         }
     }
 
-    /// Calls `look` with a top-level field.
+    /// Calls `look` with a top-level field and records the read. Fails if there is no such entity or field.
     #[inline]
     pub(crate) fn read_field<T>(
         &self,
@@ -140,7 +148,7 @@ impl Cx<'_> {
 
     #[cold]
     pub(crate) fn no_such_field(&self, id: EntityId, name: &str) -> Error {
-        let explain = |who: Me| {
+        let explain = |who: ActorRef| {
             let known: Vec<Name> =
                 self.with_state(who, |state, _| state.children().map(|(label, _)| label).collect())?;
             let hint = words::suggestion(name, known.iter().map(Name::as_str));

@@ -1,19 +1,21 @@
-//! What only scripts ask.
+//! Implements the methods of `Cx` and `World` that only the `script` module calls. They read fields by name, check what
+//! a script may do, and report script lines to the probe that traces the frame.
 
 use std::cell::RefMut;
 
 use super::fields::field_of;
 use crate::error::{Error, Result};
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::world::{Cx, Scripted, World};
 use crate::subject::{Hook, Line, Lines, Source};
 use crate::value::{EntityId, Name, Value};
 
 impl World {
-    /// A float in the state of `id`, if that is the running entity and there is nothing to record or to refuse.
+    /// The fast path for a script's access to one of its own float fields. Returns `None` if `id` is not the running
+    /// entity or the field is no float, and also during tracing or `draw`, which need the full path.
     #[inline]
     pub(crate) fn own_float(&self, id: EntityId, name: &str, writing: bool) -> Option<RefMut<'_, Value>> {
-        let Me::Entity(position) = self.core.cursor.me() else { return None };
+        let ActorRef::Entity(position) = self.core.cursor.me() else { return None };
         let entry = self.core.state.roster.entry(position);
         if entry.key != id.key || self.core.is_probed() || self.core.cursor.timing().hook == Hook::Draw {
             return None;
@@ -36,14 +38,15 @@ impl Cx<'_> {
     /// Whether no call is running.
     #[inline]
     pub(crate) fn is_host(&self) -> bool {
-        self.me == Me::Host
+        self.me == ActorRef::Host
     }
 
     pub(crate) fn field_names(&self, id: EntityId) -> Result<Vec<Name>> {
         self.with_state(self.holder(id)?, |state, _| state.children().map(|(name, _)| name).collect())
     }
 
-    /// Calls `look` with a top-level field, if there is one, and with the bytes of a Rust state that was written out for it.
+    /// Calls `look` with a top-level field, if there is one, and records the read. `look` is also given the cost: the
+    /// size of the state in bytes if a Rust state had to be serialized, and otherwise 0.
     #[inline]
     pub(crate) fn script_read<T>(
         &self,
@@ -65,7 +68,8 @@ impl Cx<'_> {
         self.core.note_converted(bytes);
     }
 
-    /// Notes the line of the first call to `rand`, or of the first spawn or kill, in place of ours.
+    /// Records the script line of the call's first `rand`, or of its first spawn or kill, in the field that `slot`
+    /// picks. It replaces any Rust line there, which would point into this crate.
     pub(crate) fn note_script_line(
         &self,
         line: impl FnOnce() -> Option<usize>,
@@ -79,9 +83,10 @@ impl Cx<'_> {
         }
     }
 
-    /// `action` completes "`draw` cannot …".
+    /// Fails if the script may not change the game now: outside a hook, or in `draw`. `action` completes the message
+    /// "`draw` cannot …".
     pub(crate) fn check_may_change(&self, action: &str) -> Result<()> {
-        if self.me == Me::Host {
+        if self.me == ActorRef::Host {
             return Err(Error::game(format!("only a hook can {action}, and not a constant, `defaults` or a rule")));
         }
         if self.core.cursor.timing().hook == Hook::Draw {
@@ -90,7 +95,7 @@ impl Cx<'_> {
         Ok(())
     }
 
-    /// A line of the running script.
+    /// Makes a trace's reference to a line of the running script. It is `None` unless the frame is traced.
     #[inline]
     pub(crate) fn script_line(&self, line: impl FnOnce() -> Option<usize>) -> Option<Line> {
         if !self.core.is_probed() {
@@ -99,11 +104,14 @@ impl Cx<'_> {
         Some(Line::Script { kind: self.core.kind_of(self.me)?, line: line()? as u32 })
     }
 
+    /// Whether the probe follows scripts line by line.
+    #[cfg(feature = "attach")]
     pub(crate) fn is_walked(&self) -> bool {
         self.core.watch.probe.as_ref().is_some_and(|probe| probe.borrow().walk.is_some())
     }
 
     /// Tells the probe that the running script has come to a statement. False if that must not run.
+    #[cfg(feature = "attach")]
     pub(crate) fn enter_statement(
         &self,
         line: usize,
@@ -118,6 +126,7 @@ impl Cx<'_> {
         probe.walk.as_mut().is_none_or(|walk| walk.enter((call, self.me()), line, column, locals))
     }
 
+    /// The ids of the living entities of the named kind, in list order.
     pub(crate) fn all(&self, kind: &str) -> Result<Vec<EntityId>> {
         Ok(self.members_of(self.core.catalog.find(kind).map_err(Error::input)?).collect())
     }

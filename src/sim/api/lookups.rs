@@ -1,15 +1,17 @@
-//! Finding and borrowing other entities.
+//! Implements the `Cx` methods with which game code finds and borrows other entities. While a frame is traced, they
+//! also report each access to the probe. `get` and `get_mut` try a small inlined fast path first.
 
 use std::cell::{Ref, RefMut};
 use std::panic::Location;
 
 use crate::error::{Error, Result};
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::world::{Cells, Core, Cx, Entity, Row, Single, short_type_name};
 use crate::subject::{Line, Source};
 use crate::value::{EntityId, Name, from_value, to_value_without};
 
-/// A kind's states as the running code sees them, each with its position. Those that have yet to join have no cell.
+/// What `Cx::iter` loops over: a kind's states as the running code sees them, and their positions in the entity list.
+/// Entities that have yet to join the list have a position but no cell, so the loop ends before them.
 struct Sweep<'a, T> {
     positions: &'a [u32],
     cells: Option<&'a Cells<T>>,
@@ -17,8 +19,9 @@ struct Sweep<'a, T> {
     is_recorded: bool,
 }
 
+/// Records that `Cx::iter` has read an entity. It is a function of its own to keep that loop small.
 #[cold]
-fn note_swept(core: &Core, me: Me, id: EntityId, is_buffered: bool, line: &'static Location<'static>) {
+fn note_swept(core: &Core, me: ActorRef, id: EntityId, is_buffered: bool, line: &'static Location<'static>) {
     core.note_read(me, || Source::Whole(id), is_buffered, Some(Line::Rust(line)));
 }
 
@@ -50,21 +53,24 @@ impl Cx<'_> {
         self.core.state.roster.living_name(id).or_else(|| Some(self.core.living_newcomer(id)?.name()))
     }
 
-    /// The usual case of [`Self::cell`], with none of its other work. Without a search it is small enough to inline.
+    /// The fast path of [`Self::cell`], for when nothing is traced or double-buffered. With `searches` false it skips
+    /// the hash table, and is small enough to inline.
     #[inline]
     fn plain_cell<T: Entity>(&self, id: EntityId, searches: bool) -> Option<Row<'_, T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
-        let asker = if let Me::Entity(position) = self.me { Some(position) } else { None };
+        let asker = if let ActorRef::Entity(position) = self.me { Some(position) } else { None };
         self.columns.row(core.state.roster.seat(id, asker, searches)?)
     }
 
-    /// With its position, and whether it is in the double buffer.
+    /// Finds the state of `id` as the running code sees it. Also returns the entity's position, and whether the state
+    /// is the copy in the double buffer.
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(Row<'_, T>, u32, bool)> {
         if let Some(newcomer) = self.core.newcomer(id) {
-            let cell = self.core.staging.nursery[newcomer.kind].shelf().and_then(|shelf| shelf.get(newcomer.index));
+            let cell =
+                self.core.staging.spawned_states[newcomer.kind].shelf().and_then(|shelf| shelf.get(newcomer.index));
             return Ok((
                 cell.map(Single::row).ok_or_else(|| self.wrong_type(newcomer.id.hint, short_type_name::<T>()))?,
                 newcomer.id.hint,
@@ -82,7 +88,7 @@ impl Cx<'_> {
 
     #[cold]
     fn wrong_type(&self, position: u32, wanted: &str) -> Error {
-        let actor = self.core.actor(Me::Entity(position));
+        let actor = self.core.actor(ActorRef::Entity(position));
         Error::lookup(if actor.name.contains('#') {
             format!("{} is not a `{wanted}`", actor.label())
         } else {
@@ -92,8 +98,8 @@ impl Cx<'_> {
 
     #[cold]
     fn borrowed(&self, position: u32) -> Error {
-        let label = self.core.actor(Me::Entity(position)).label();
-        Error::lookup(if self.me == Me::Entity(position) {
+        let label = self.core.actor(ActorRef::Entity(position)).label();
+        Error::lookup(if self.me == ActorRef::Entity(position) {
             format!("{label} cannot borrow itself; use `self`")
         } else {
             format!("{label} is already borrowed; drop the earlier `get` or `get_mut` first")
@@ -151,9 +157,10 @@ impl Cx<'_> {
         if self.core.is_probed() {
             let line = Line::Rust(Location::caller());
             self.core.note_read(self.me, || Source::Whole(id), false, Some(line));
-            self.core.note_meddling(self.me, None);
-            self.core
-                .note_touch(Me::Entity(position), "", |still| to_value_without(&*state, still).unwrap_or_default());
+            self.core.note_untraced_write(self.me, None);
+            self.core.note_touch(ActorRef::Entity(position), "", |still| {
+                to_value_without(&*state, still).unwrap_or_default()
+            });
             self.core.recording(|probe| probe.note_line(id, Name::default(), line, 0.0));
         }
         Ok(state)
@@ -175,16 +182,19 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
-        let (core, me, line) = (&*self.core, self.me, Location::caller());
+        let core = &*self.core;
+        let me = self.me;
+        let line = Location::caller();
         let Sweep { positions, cells, is_buffered, is_recorded } = self.sweep::<T>();
-        // Its own state is borrowed, but that in the double buffer is not.
+        // The running entity is normally skipped because it is borrowed, but its copy in the double buffer is not.
         let skipped = match me {
-            Me::Entity(position) if is_buffered => position,
+            ActorRef::Entity(position) if is_buffered => position,
             _ => u32::MAX,
         };
         let living_id = core.state.roster.living_ids();
         let mut rows = positions.iter().zip(Cells::rows(cells));
-        // Whether `filter_map` is inlined depends on how the game's crate is split for compiling, and as a call it takes thrice as long.
+        // This avoids `filter_map`, whose inlining depends on how the game's crate is split for compiling, and which
+        // takes three times as long when it is not inlined.
         std::iter::from_fn(
             #[inline(always)]
             move || loop {

@@ -1,5 +1,5 @@
-//! What running game code can ask and do: the methods of [`Cx`](super::world::Cx). It may touch `world` and all that
-//! `world` may.
+//! Implements the methods of [`Cx`](super::world::Cx), which are everything that running game code can ask and do. This
+//! module may use `world` and everything that `world` may.
 
 #[cfg(feature = "script")]
 mod assignment;

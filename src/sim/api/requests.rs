@@ -1,4 +1,6 @@
-//! Adding, changing and removing entities and tasks, and the outputs.
+//! Implements the `Cx` methods with which game code adds, changes and removes entities and tasks, and sends effects,
+//! log lines and debug drawing. The public ones fail the frame on an error. The crate-private ones at the end return
+//! it, for scripts and for edits between frames.
 
 use std::any::Any;
 use std::panic::Location;
@@ -26,15 +28,18 @@ impl Cx<'_> {
     pub fn spawn_with<T: Entity>(&self, state: T, options: &EntityOptions) -> EntityId {
         let outcome = self.core.catalog.of::<T>(false).map_err(Error::input).and_then(|kind| {
             self.core.check_spawn(kind, options)?;
-            let nursery = &self.core.staging.nursery[kind];
-            let index = nursery.shelf().map_or(0, |shelf| shelf.push(Single::new(state)));
-            Ok(self.core.announce(self.me, (kind, index), options, || nursery.shelved_value(index).unwrap_or_default()))
+            let spawned_states = &self.core.staging.spawned_states[kind];
+            let index = spawned_states.shelf().map_or(0, |shelf| shelf.push(Single::new(state)));
+            Ok(self
+                .core
+                .announce(self.me, (kind, index), options, || spawned_states.shelved_value(index).unwrap_or_default()))
         });
         self.alert(alert::UNSETTLED);
         self.note_life_line();
         self.or_fail(outcome)
     }
 
+    /// Records the source line of the running call's first spawn or kill in the trace.
     #[inline]
     #[track_caller]
     fn note_life_line(&self) {
@@ -47,7 +52,7 @@ impl Cx<'_> {
     #[track_caller]
     pub fn kill(&self, id: EntityId) {
         if self.core.is_probed() {
-            self.core.note_meddling(self.me, (id == self.me()).then_some(self.me));
+            self.core.note_untraced_write(self.me, (id == self.me()).then_some(self.me));
             self.note_life_line();
         }
         self.core.flag_killed(id);
@@ -123,15 +128,20 @@ impl Cx<'_> {
         }
     }
 
-    /// A canvas for debug drawing, which the viewport shows over this frame. It does nothing when nobody looks.
+    /// A canvas for debug drawing, which the viewport shows over this frame. It does nothing while drawing is off.
     pub fn debug(&mut self) -> &mut Canvas {
-        let (owner, alpha, time) = (self.me(), self.alpha(), self.time());
+        let owner = self.me();
+        let alpha = self.alpha();
+        let time = self.time();
         let watch = &mut self.core.watch;
         let canvas = if self.core.cursor.timing().hook == Hook::Draw { &mut watch.drawing } else { &mut watch.debug };
-        (canvas.owner, canvas.alpha, canvas.time) = (owner, alpha, time);
+        canvas.owner = owner;
+        canvas.alpha = alpha;
+        canvas.time = time;
         canvas
     }
 
+    /// Spawns an entity from the name of its kind and its state as a `Value`.
     pub(crate) fn spawn_value(&mut self, kind: &str, state: &Value, options: &EntityOptions) -> Result<EntityId> {
         let kind = self.core.catalog.entity_kind(kind).map_err(Error::input)?;
         self.core.spawn(self.me, kind, options, state)

@@ -1,4 +1,5 @@
-//! Time, input and random numbers.
+//! Implements the `Cx` methods that give game code its time, input and random numbers. The `precise_` methods return
+//! the same values as `f64`, for scripts and the crate's own kinds.
 
 use std::panic::Location;
 
@@ -52,10 +53,12 @@ impl Cx<'_> {
         self.or_fail(outcome);
     }
 
-    /// The button or axis as this call sees it, and the count that a new press or release exceeds.
+    /// The button or axis as this call sees it, and a threshold: a press or release is new to the caller if the
+    /// control's `pressed` or `released` is above it.
     pub(super) fn control(&self, name: &str) -> Option<(&Control, u64)> {
         let input = self.core.state.input.progress();
-        // Steps have a view of their own, which like a buffer is not what the `input` task changes.
+        // Fixed steps have their own view of the input, which the `input` task does not write. So the trace marks a
+        // read in a step as buffered.
         let in_a_step = self.core.cursor.step().is_some();
         self.core.note_read(self.me, || Source::Field(Builtin::Input.id(), name.into()), in_a_step, None);
         if in_a_step {

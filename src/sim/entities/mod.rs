@@ -1,8 +1,9 @@
-//! The entity list and the update lists made from it, without the entities' states. It may touch `time` and `spec`.
+//! Keeps the entity list, and the lists derived from it that say which entities each pass calls. The entities' states
+//! are not here but in the columns of `world`. This module may use `time` and `spec`.
 
 mod plan;
 mod roster;
 mod shared;
 
-pub use plan::{Caches, List, Plan, Run};
-pub use roster::{Details, Roster, Seat, flag};
+pub use plan::{Caches, KindRun, List, Plan};
+pub use roster::{Details, Roster, StateLocation, flag};

@@ -1,26 +1,28 @@
-//! The update lists, as runs of neighbours of one kind, so that a pass makes one virtual call per run.
+//! Builds and caches the lists of entities that the `update` and `fixed_update` passes in `frame` go through. Each list
+//! is split into runs of adjacent entities of one kind, so that a pass makes one virtual call per run.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::roster::{DROPPED, Roster, Seat, flag};
+use super::roster::{DROPPED, Roster, StateLocation, flag};
 use crate::sim::spec::Hook;
 use crate::sim::time::Tier;
 
 /// Fewer neighbours of one kind than this are not worth a loop of their own.
 const SHORTEST_RUN: usize = 8;
 
-/// Entities at consecutive positions and rows.
+/// Entities at consecutive positions in the entity list, and at consecutive rows.
 #[derive(Clone, Copy)]
-pub struct Run {
-    /// `None` for Rust kinds that take turns, whose rows are those of [`List::mixed`].
+pub struct KindRun {
+    /// The entities' kind, in whose column `row` counts. It is `None` for a mix of Rust kinds, and `row` is then an
+    /// index into [`List::mixed`].
     pub kind: Option<u32>,
     pub position: u32,
     pub row: u32,
     pub len: u32,
 }
 
-impl Run {
+impl KindRun {
     /// What is left after the first `count`.
     #[inline]
     pub fn after(self, count: u32) -> Self {
@@ -31,12 +33,15 @@ impl Run {
 /// The entities of one pass, in order.
 #[derive(Clone, Default)]
 pub struct List {
-    pub runs: Vec<Run>,
-    pub mixed: Vec<Seat>,
+    pub runs: Vec<KindRun>,
+    /// The column and row of each entity that is in a run of mixed kinds.
+    pub mixed: Vec<StateLocation>,
 }
 
 impl List {
-    fn push(&mut self, position: u32, seat: Seat, scripted: bool) {
+    /// Appends an entity, extending the last run if it can. A Rust entity starts out in a mixed run, and a scripted one
+    /// is never in one.
+    fn push(&mut self, position: u32, seat: StateLocation, scripted: bool) {
         let kind = scripted.then_some(seat.kind);
         let last = self.runs.last_mut().filter(|last| last.position + last.len == position);
         match last {
@@ -46,9 +51,9 @@ impl List {
                 self.mixed.push(seat);
                 self.split_off_run();
             }
-            _ if scripted => self.runs.push(Run { kind, position, row: seat.row, len: 1 }),
+            _ if scripted => self.runs.push(KindRun { kind, position, row: seat.row, len: 1 }),
             _ => {
-                self.runs.push(Run { kind, position, row: self.mixed.len() as u32, len: 1 });
+                self.runs.push(KindRun { kind, position, row: self.mixed.len() as u32, len: 1 });
                 self.mixed.push(seat);
             }
         }
@@ -61,7 +66,7 @@ impl List {
         if tail.iter().all(|seat| seat.kind == tail[0].kind) {
             let len = SHORTEST_RUN as u32;
             last.len -= len;
-            let run = Run { kind: Some(tail[0].kind), position: last.position + last.len, row: tail[0].row, len };
+            let run = KindRun { kind: Some(tail[0].kind), position: last.position + last.len, row: tail[0].row, len };
             self.mixed.truncate(self.mixed.len() - SHORTEST_RUN);
             self.runs.pop_if(|last| last.len == 0);
             self.runs.push(run);
@@ -73,12 +78,16 @@ impl List {
     }
 }
 
-/// Derived from the roster. Its lists include the disabled and the dead, which a pass skips by their flags.
+/// The lists for all passes, derived from the entity list. They include disabled and dead entities, which a pass skips
+/// by their flags.
 #[derive(Clone, Default)]
 pub struct Plan {
+    /// The entities that get `update`, by tier.
     pub tiers: [List; 3],
-    /// Phases and positions, in place of `tiers`, for the tiers that are staggered.
+    /// For a staggered tier, its entities as (phase, position), in place of its list in `tiers`. The phase says where
+    /// in the tier's interval the entity is due.
     pub staggered: [BTreeSet<(u32, u32)>; 3],
+    /// The entities that may define `fixed_update`.
     pub fixed: List,
     /// Positions below this one are in the plan.
     covered: u32,
@@ -96,16 +105,16 @@ impl Plan {
 pub struct Caches {
     /// For each kind, a bit for each hook that it lacks, and [`Self::SCRIPTED`].
     undefined: Vec<u8>,
-    /// `None` when it must be made anew.
+    /// The cached plan, or `None` when it must be rebuilt.
     plan: Option<Arc<Plan>>,
-    /// Memory for the entities of a staggered tier that are due.
+    /// A reused buffer for the positions of the entities of a staggered tier that are due.
     pub scratch: Vec<u32>,
 }
 
 impl Caches {
     const SCRIPTED: u8 = 1 << 7;
 
-    /// For each kind: the bits of the hooks that it lacks if it is a script.
+    /// `scripts` has an item for each kind: the bits of the hooks that its script lacks, or `None` for a Rust kind.
     pub fn new(scripts: impl Iterator<Item = Option<u8>>) -> Self {
         let undefined = scripts.map(|lacking| lacking.map_or(0, |bits| bits | Self::SCRIPTED)).collect();
         Self { undefined, ..Self::default() }
@@ -116,12 +125,14 @@ impl Caches {
         self.undefined[kind as usize] & Self::SCRIPTED != 0
     }
 
-    /// False for a script without `hook`, and for a Rust kind once its default method has been seen to run.
+    /// Whether `kind` may have code for `hook`. It is false for a script without it, and for a Rust kind once its
+    /// default method has been seen to run.
     #[inline]
     pub fn defines(&self, kind: u32, hook: Hook) -> bool {
         self.undefined[kind as usize] & hook.bit() == 0
     }
 
+    /// Records that a Rust kind does not override `hook`, so that later passes skip it.
     pub fn learn_undefined(&mut self, kind: usize, hook: Hook) {
         self.undefined[kind] |= hook.bit();
         if hook == Hook::FixedUpdate {
@@ -133,7 +144,8 @@ impl Caches {
         self.plan = None;
     }
 
-    /// Follows a sweep that has kept the order, at less cost than a new plan.
+    /// Updates the plan after destroyed entities were removed and the rest kept their order, which costs less than a
+    /// rebuild. `moved_to` gives the new position for each old one.
     pub fn close_gaps(&mut self, roster: &Roster, moved_to: &[u32]) {
         let Some(old) = self.plan.take() else { return };
         let moved = |position: u32| Some(moved_to[position as usize]).filter(|new| *new != DROPPED);
@@ -168,7 +180,7 @@ impl Caches {
         }));
     }
 
-    /// The plan, brought up to date. That costs only as much as has joined, unless it was forgotten.
+    /// Returns the plan after adding the entities that have joined since the last call, or all if it was discarded.
     pub fn plan(&mut self, roster: &Roster, stagger: bool) -> Arc<Plan> {
         let mut shared = self.plan.take().unwrap_or_default();
         if shared.covered < roster.joined() {
@@ -182,8 +194,10 @@ impl Caches {
     }
 
     fn add_to_plan(&self, plan: &mut Plan, roster: &Roster, position: u32, stagger: bool) {
-        let (entry, details) = (roster.entry(position), roster.details(position));
-        let (seat, scripted) = (entry.seat(), self.is_scripted(entry.kind));
+        let entry = roster.entry(position);
+        let details = roster.details(position);
+        let seat = entry.seat();
+        let scripted = self.is_scripted(entry.kind);
         if self.defines(entry.kind, Hook::FixedUpdate) {
             plan.fixed.push(position, seat, scripted);
         }

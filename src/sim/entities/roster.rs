@@ -1,7 +1,8 @@
-//! The entity list: who is where, under which name, and in what condition.
+//! Defines `Roster`, the entity list, which has each entity's id, name, kind and flags but not its state. `world`
+//! changes it, and every lookup and every pass over the entities reads it.
 //!
-//! An entity's *position* is its index in the list. The dead keep theirs until enough have gathered to be worth a
-//! sweep, so a kill costs constant time on average and the order never changes.
+//! An entity's *position* is its index in the list. Destroyed entities keep theirs until there are enough to be worth
+//! compacting the list, so a kill costs constant time on average and the order never changes.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
@@ -14,17 +15,20 @@ use crate::sim::spec::Origin;
 use crate::sim::time::{Mark, Tier};
 use crate::value::{EntityId, Name};
 
+/// The bits of an entity's flag byte.
 pub mod flag {
     pub const DISABLED: u8 = 1;
     /// Killed. Its fields can still be read until it is `GONE`.
     pub const KILLED: u8 = 2;
+    /// Its `destroy` has run, and it only holds a position until the list is compacted.
     pub const GONE: u8 = 4;
-    /// Its last update is in `Details::last`, and is not its tier's.
+    /// The time of its last update is in `Details::last`, and is not shared with its tier.
     pub const OWN_MARK: u8 = 8;
+    /// Passes skip an entity that has either of these bits.
     pub const SKIPPED: u8 = DISABLED | KILLED;
 }
 
-/// What a lookup needs.
+/// The little that a lookup needs to know of an entity: the key of its id, and where its state is.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub key: u64,
@@ -35,46 +39,52 @@ pub struct Entry {
 
 impl Entry {
     #[inline]
-    pub fn seat(self) -> Seat {
-        Seat { kind: self.kind, row: self.row }
+    pub fn seat(self) -> StateLocation {
+        StateLocation { kind: self.kind, row: self.row }
     }
 }
 
 /// Where a state is: in which column, and at which row.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Seat {
+pub struct StateLocation {
     pub kind: u32,
     pub row: u32,
 }
 
-impl Seat {
+impl StateLocation {
     pub const NOWHERE: Self = Self { kind: u32::MAX, row: u32::MAX };
 }
 
+/// The data about an entity that lookups and most passes do not need.
 #[derive(Clone, Default)]
 pub struct Details {
     pub name: Name,
     pub origin: Origin,
     pub tier: Tier,
+    /// Where in its tier's interval it is updated, out of 2^32, if the tier is staggered.
     pub phase: u32,
-    /// While it is disabled, `time` is the time that it is owed.
+    /// Its last update, if it has `OWN_MARK`. While it is disabled, `time` is instead the time that had passed since
+    /// that update, which its next dt will include.
     pub last: Mark,
     /// The slot of its own task.
     pub task: Option<u32>,
 }
 
-/// The part that most frames leave alone, and that keyframes therefore share.
+/// The part of the list that most frames leave alone, and that keyframes (clones of the world) therefore share.
 #[derive(Clone, Default)]
 struct Listing {
     entries: Vec<Entry>,
-    /// By position, where its details are. They are large, so a sweep leaves them there, and the places of the dead are used again.
+    /// For each position, the index of its `Details`. Those are large, so compacting the list leaves them where they
+    /// are, and the indexes of removed entities are reused.
     places: Vec<u32>,
+    /// The indexes of `Details` that are free for reuse.
     vacant: Vec<u32>,
-    /// The positions of each kind's rows.
+    /// For each kind, the position of the entity in each row of its column.
     members: Vec<Vec<u32>>,
-    /// Positions alone, so that the table of a large game stays in the caches. A key is its own hash.
+    /// Finds a position by id key. It stores only positions, so that a large game's table fits in the CPU caches. A key
+    /// is its own hash.
     by_key: HashTable<u32>,
-    /// Only the names that are not their entity's lineage; the others hash to its key.
+    /// The id keys of entities whose name is not their lineage. Any other name hashes to its entity's key.
     by_name: FxHashMap<Name, u64>,
 }
 
@@ -97,7 +107,7 @@ impl Listing {
         self.by_key.entry(key, |position| key_at(position) == key, key_at).insert(position);
     }
 
-    /// Fills `by_key` anew, which is quicker than to mend it. A key that has been used again is the living entity's.
+    /// Rebuilds `by_key`, which is quicker than updating it. If a key has been reused, the living entity gets it.
     fn index_keys(&mut self, flags: &[Cell<u8>]) {
         self.by_key.clear();
         let key_at = |position: &u32| self.entries[*position as usize].key;
@@ -110,7 +120,7 @@ impl Listing {
     }
 }
 
-/// In place of a new position.
+/// Stands for the new position of an entity that `Roster::select` has removed.
 pub const DROPPED: u32 = u32::MAX;
 
 /// Keeps the items at the indexes in `order`.
@@ -125,8 +135,9 @@ fn gather<T: Clone>(items: &mut Vec<T>, order: &[u32], is_sorted: bool) {
     }
 }
 
-/// For each position, the entry that that entity last found for an id with a stale hint, as ids have after a load or a
-/// sweep. Most look up the same one in every frame, which then needs no hashing. A clone starts without any.
+/// A lookup cache with one entry for each entity: the last one that it had to search for, because the position hint in
+/// the id was stale, as it is after a load or a compaction. Most entities look up the same one in every frame, which
+/// then needs no hashing. A clone is empty.
 #[derive(Default)]
 struct Shortcuts {
     list: Vec<Cell<Entry>>,
@@ -139,6 +150,7 @@ impl Clone for Shortcuts {
     }
 }
 
+/// The entity list. Most of its methods take a position, and panic if that is out of range.
 #[derive(Clone, Default)]
 pub struct Roster {
     listing: Arc<Listing>,
@@ -153,12 +165,13 @@ pub struct Roster {
 }
 
 impl Roster {
+    /// The number of positions in use, including those of dead entities and of those that have yet to join.
     #[inline]
     pub fn len(&self) -> u32 {
         self.flags.len() as u32
     }
 
-    /// How many have joined the list. The positions after them have been added, and wait to.
+    /// How many entities have joined the list. Those at later positions have been spawned, but no pass sees them yet.
     pub fn joined(&self) -> u32 {
         self.joined
     }
@@ -188,8 +201,9 @@ impl Roster {
         self.dying.borrow_mut().push(position);
     }
 
+    /// Marks an entity as gone, after its `destroy`.
     #[inline]
-    pub fn bury(&mut self, position: u32) {
+    pub fn mark_gone(&mut self, position: u32) {
         self.set(position, flag::GONE, true);
         self.gone += 1;
     }
@@ -224,19 +238,20 @@ impl Roster {
         &mut self.details.get_mut()[self.listing.places[position as usize] as usize]
     }
 
-    /// Takes a copy of the details of its own, if they have changed since `earlier`.
+    /// Stops sharing the details with other clones, if they have changed since `earlier`.
     pub fn unshare_if_changed(&mut self, earlier: &Self) {
         if self.revision != earlier.revision {
             self.details.unshare();
         }
     }
 
-    /// Until this is called, a clone copies the details.
+    /// Makes the details shareable again after changes. Until this is called, a clone copies them.
     #[inline]
     pub fn share(&mut self) {
         self.details.put_back();
     }
 
+    /// Whether the entity has any of `flags`.
     #[inline]
     pub fn has(&self, position: u32, flags: u8) -> bool {
         self.flags(position) & flags != 0
@@ -253,7 +268,7 @@ impl Roster {
         (in_clear_blocks + flags[in_clear_blocks..].iter().take_while(|flags| flags.get() == 0).count()) as u32
     }
 
-    /// How many in a row are disabled or dead.
+    /// How many consecutive entities are disabled or killed, from `position` on and up to `most`.
     #[inline]
     pub fn skipped(&self, position: u32, most: u32) -> u32 {
         let flags = &self.flags[position as usize..][..most as usize];
@@ -266,7 +281,7 @@ impl Roster {
         *own = if on { *own | flags } else { *own & !flags };
     }
 
-    /// Where `id` is, even if it is dead.
+    /// The position of `id`, even if it is dead. The hint in the id is tried before the hash table.
     #[inline]
     pub fn position(&self, id: EntityId) -> Option<u32> {
         match self.listing.entries.get(id.hint as usize) {
@@ -275,10 +290,10 @@ impl Roster {
         }
     }
 
-    /// Where the state of `id` is, unless it is gone. The entity at position `asker`, if any, keeps a shortcut to it.
-    /// Unless it `searches`, only that and the hint are tried.
+    /// The column and row of the state of `id`, unless it is gone. It tries the cached lookup of the entity at position
+    /// `asker`, then the hint in the id, and then, only if `searches` is true, the hash table.
     #[inline]
-    pub fn seat(&self, id: EntityId, asker: Option<u32>, searches: bool) -> Option<Seat> {
+    pub fn seat(&self, id: EntityId, asker: Option<u32>, searches: bool) -> Option<StateLocation> {
         let shortcut = asker.and_then(|asker| self.shortcuts.list.get(asker as usize));
         let entry = match shortcut.map(Cell::get) {
             Some(entry) if entry.key == id.key => entry,
@@ -299,7 +314,7 @@ impl Roster {
         Some(entry)
     }
 
-    /// Gives every entity a shortcut, once any has had to search. Lookups are right without this, but slower.
+    /// Gives every entity a lookup cache entry, once any has had to search. Without this, lookups are only slower.
     pub fn prepare_shortcuts(&mut self) {
         const NOWHERE: Entry = Entry { key: 0, kind: u32::MAX, row: 0 };
         if self.shortcuts.are_wanted.get() {
@@ -307,6 +322,7 @@ impl Roster {
         }
     }
 
+    /// The position of `id`, unless it has been killed.
     #[inline]
     pub fn living(&self, id: EntityId) -> Option<u32> {
         self.position(id).filter(|position| !self.has(*position, flag::KILLED))
@@ -321,6 +337,7 @@ impl Roster {
         self.listing.by_name.get(name).map_or_else(|| EntityId::of(name), |key| EntityId::from_key(*key))
     }
 
+    /// The position of the living entity with this name.
     pub fn named(&self, name: &str) -> Option<u32> {
         self.living(self.id_of(name)).filter(|position| self.details(*position).name == name)
     }
@@ -330,7 +347,7 @@ impl Roster {
         (0..self.joined).filter(|position| !self.has(*position, flag::KILLED))
     }
 
-    /// Those of one kind.
+    /// The positions of the living entities of one kind that have joined the list, in order.
     #[inline]
     pub fn members(&self, kind: usize) -> impl Iterator<Item = u32> {
         self.rows_of(kind)
@@ -348,7 +365,8 @@ impl Roster {
     /// Gives the id at a position unless it has been killed, in a way that suits a tight loop.
     #[inline]
     pub fn living_ids(&self) -> impl Fn(u32) -> Option<EntityId> {
-        let (flags, entries) = (&self.flags[..], &self.listing.entries[..self.flags.len()]);
+        let flags = &self.flags[..];
+        let entries = &self.listing.entries[..self.flags.len()];
         move |hint| {
             (flags.get(hint as usize)?.get() & flag::KILLED == 0)
                 .then(|| EntityId { key: entries[hint as usize].key, hint })
@@ -357,7 +375,7 @@ impl Roster {
 
     /// The positions of those that have not been destroyed.
     pub fn remaining(&self) -> Vec<u32> {
-        // Without a branch, which the dead would make unpredictable.
+        // This loop has no branch, since scattered dead entities would make one unpredictable.
         let (mut positions, mut count) = (vec![0; self.flags.len() - self.gone + 1], 0);
         for (position, flags) in (0..).zip(&self.flags) {
             positions[count] = position;
@@ -367,11 +385,12 @@ impl Roster {
         positions
     }
 
-    /// Gives positions to entities, by kind and id. [`Self::describe_next`] must follow for each.
-    /// It takes many at once because `Arc::make_mut` waits for every write before it, and those miss the caches.
+    /// Gives positions to entities, by kind and id. [`Self::describe_next`] must follow for each. It takes many at once
+    /// because the atomic operation in `Arc::make_mut` waits for all earlier writes, which miss the CPU caches.
     #[inline]
     pub fn reserve(&mut self, entities: impl IntoIterator<Item = (usize, EntityId)>) {
-        let (listing, mut end) = (Arc::make_mut(&mut self.listing), self.details.get().len() as u32..);
+        let listing = Arc::make_mut(&mut self.listing);
+        let mut end = self.details.get().len() as u32..;
         for (kind, id) in entities {
             listing.places.extend(listing.vacant.pop().or_else(|| end.next()));
             listing.push(id.key, kind);
@@ -395,8 +414,8 @@ impl Roster {
         position
     }
 
-    /// Keeps only the positions in `order`, in that order. Returns the old rows that each kind's column must select, and
-    /// the new position for each old one.
+    /// Keeps only the positions in `order`, in that order. Returns the old rows that each kind's column must select,
+    /// and the new position for each old one.
     pub fn select(&mut self, order: &[u32]) -> (Vec<Vec<u32>>, Vec<u32>) {
         let mut moved_to = vec![DROPPED; self.flags.len()];
         for (new, old) in (0..).zip(order) {
@@ -424,7 +443,8 @@ impl Roster {
         listing.by_name = by_name;
         if listing.vacant.len() > 2 * order.len() {
             gather(self.details.get_mut(), &listing.places, false);
-            (listing.places, listing.vacant) = ((0..order.len() as u32).collect(), Vec::new());
+            listing.places = (0..order.len() as u32).collect();
+            listing.vacant = Vec::new();
         }
 
         self.dying.get_mut().iter_mut().for_each(|position| *position = moved_to[*position as usize]);

@@ -1,9 +1,11 @@
-//! A list that keyframes share until it is changed.
+//! Defines a copy-on-write list. `Roster` keeps its entities' details in one, so that keyframes (clones of the world)
+//! share them until they change.
 
 use std::sync::Arc;
 
-/// `Arc::make_mut` takes an atomic operation, which costs more than a small update does. So the first change takes the
-/// value out, and [`Self::put_back`] returns it when the frame ends.
+/// A list that clones share until one changes it. `Arc::make_mut` takes an atomic operation, which costs more than a
+/// small update does. So the first change takes the list out of the `Arc`, and [`Self::put_back`] returns it when the
+/// frame ends.
 #[derive(Clone, Default)]
 pub struct Shared<T> {
     arc: Arc<Vec<T>>,
@@ -28,6 +30,7 @@ impl<T: Clone> Shared<T> {
         }
     }
 
+    /// Copies the list now if it is shared, so that a later change need not.
     pub fn unshare(&mut self) {
         Arc::make_mut(&mut self.arc);
     }

@@ -1,11 +1,13 @@
-//! One call into game code, with its observer.
+//! Makes one call into game code: an entity's hook or a task's `run`, in Rust or in a script. If a `Probe` is tracing
+//! the frame, this also records the call and compares states before and after it to find its writes. The task loop in
+//! `lanes` and the entity passes in `passes` call it.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::guard::guarded;
-use crate::sim::cursor::{Me, Timing};
+use crate::sim::cursor::{ActorRef, Timing};
 use crate::sim::observe::{Open, Probe};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
@@ -15,45 +17,49 @@ use crate::subject::{Actor, Call, CallId, Lines, Role, Source};
 use crate::value::{EntityId, Name, Value};
 
 /// Why a frame ended early.
-pub enum Halt {
+pub enum Interruption {
     Fault(Error),
-    /// The probe asked for it.
+    /// The probe has reached the call that it was told to stop at.
     Stop,
 }
 
-impl From<Error> for Halt {
+impl From<Error> for Interruption {
     fn from(error: Error) -> Self {
         Self::Fault(error)
     }
 }
 
-pub type Ran<T = ()> = Result<T, Halt>;
+/// The result of running part of a frame.
+pub type Ran<T = ()> = Result<T, Interruption>;
 
 impl World {
     /// Calls one entity's hook or one task.
     #[inline]
-    pub(super) fn call(&mut self, me: Me, timing: Timing) -> Ran<Flow> {
+    pub(super) fn call(&mut self, me: ActorRef, timing: Timing) -> Ran<Flow> {
         self.core.cursor.enter(me);
         self.core.cursor.set_timing(timing);
         if self.core.watch.follows_calls() { self.call_watched(me, timing.hook) } else { self.invoke(me, timing.hook) }
     }
 
+    /// Makes the call without tracing it.
     #[inline]
-    fn invoke(&mut self, me: Me, hook: Hook) -> Ran<Flow> {
+    fn invoke(&mut self, me: ActorRef, hook: Hook) -> Ran<Flow> {
         let flow = match me {
-            Me::Entity(position) => self.invoke_entity(position, hook)?,
-            Me::Task(slot) => self.invoke_task(slot)?,
-            Me::Host => Flow::Cont,
+            ActorRef::Entity(position) => self.invoke_entity(position, hook)?,
+            ActorRef::Task(slot) => self.invoke_task(slot)?,
+            ActorRef::Host => Flow::Cont,
         };
         self.raise_fault()?;
         Ok(flow)
     }
 
+    /// Returns the error that the last call left through its `Cx`, if any, which ends the frame.
     #[inline]
     pub(super) fn raise_fault(&mut self) -> Ran {
         self.core.watch.fault.get_mut().take().map_or(Ok(()), |fault| Err(fault.into()))
     }
 
+    /// Calls `hook` of a scripted kind for the running entity or task. Returns `None` for a Rust kind.
     pub(super) fn invoke_script(&mut self, kind: u32, hook: Hook) -> Option<Result<Flow>> {
         let script = self.core.catalog.kinds()[kind as usize].script()?.clone();
         if let Some(probe) = self.probe_mut() {
@@ -71,7 +77,7 @@ impl World {
         if self.core.caches.is_scripted(entry.kind) {
             return self.invoke_script(entry.kind, hook).unwrap_or(Ok(Flow::Cont));
         }
-        // As for a task, there is no need to write back `me`.
+        // Dropping the `Cx` would only write the unchanged `me` back to the cursor, so that is skipped.
         let mut cx = ManuallyDrop::new(Cx::new(&self.columns, &mut self.core));
         self.columns[entry.kind as usize].call(entry.row as usize, hook, &mut cx);
         cx.settle();
@@ -98,6 +104,7 @@ impl World {
         flow
     }
 
+    /// Runs a task's own code. For `fixedUpdate`, `entityUpdate` and an entity's own task, `run_task` does the work.
     fn invoke_task(&mut self, slot: u32) -> Result<Flow> {
         match &mut self.core.state.schedule.slot_mut(slot).body {
             Body::Native { .. } => return Ok(self.invoke_native(slot, true)),
@@ -106,7 +113,8 @@ impl World {
                 return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));
             }
             Body::Builtin(Builtin::Input) => {
-                let (state, watch) = (&mut self.core.state, &mut self.core.watch);
+                let state = &mut self.core.state;
+                let watch = &mut self.core.watch;
                 if watch.costs.is_some() {
                     state.input.due(state.timers.time()).for_each(|action| watch.occurrences.note_input(action));
                 }
@@ -118,13 +126,15 @@ impl World {
         Ok(Flow::Cont)
     }
 
-    fn call_watched(&mut self, me: Me, hook: Hook) -> Ran<Flow> {
+    /// Makes a call that is being observed. It publishes the entity's name for hang reports, and does what the probe
+    /// asks: stop here, skip the call, replace a field first, or record, time and count the call.
+    fn call_watched(&mut self, me: ActorRef, hook: Hook) -> Ran<Flow> {
         let core = &self.core;
-        let defined = |world: &Self| !matches!(me, Me::Entity(at) if !world.core.caches.defines(world.core.state.roster.entry(at).kind, hook));
+        let defined = |world: &Self| !matches!(me, ActorRef::Entity(at) if !world.core.caches.defines(world.core.state.roster.entry(at).kind, hook));
         if !defined(self) {
             return Ok(Flow::Cont);
         }
-        if let (Some(current_call), Me::Entity(position)) = (&core.watch.current_call, me) {
+        if let (Some(current_call), ActorRef::Entity(position)) = (&core.watch.current_call, me) {
             let kind = &core.catalog.kinds()[core.state.roster.entry(position).kind as usize];
             current_call.enter_entity(&core.state.roster.details(position).name, &kind.name);
         }
@@ -133,7 +143,7 @@ impl World {
         let (records, set) = {
             let mut probe = probe.borrow_mut();
             if probe.stop_at == Some(probe.count) {
-                return Err(Halt::Stop);
+                return Err(Interruption::Stop);
             }
             if probe
                 .trace_filter
@@ -181,19 +191,21 @@ impl World {
         self.core.watch.probe.as_mut().map(|probe| probe.get_mut())
     }
 
-    fn open_call(&mut self, me: Me) {
+    /// Starts the probe's record of a call. Rust code uses its own fields unobserved, so it counts as reading its whole
+    /// state, and that state is saved for comparison afterwards.
+    fn open_call(&mut self, me: ActorRef) {
         let core = &self.core;
         let name = Name::new_static(Hook::Destroy.name());
         let stand_in = || Actor { id: EntityId::default(), name, kind: Name::default(), is_task: true };
         let options = core.cursor.task().map(|slot| core.state.schedule.slot(slot).options);
         let call = Call {
             index: 0,
-            task: core.cursor.task().map_or_else(stand_in, |slot| core.actor(Me::Task(slot))),
-            entity: matches!(me, Me::Entity(_)).then(|| core.actor(me)),
+            task: core.cursor.task().map_or_else(stand_in, |slot| core.actor(ActorRef::Task(slot))),
+            entity: matches!(me, ActorRef::Entity(_)).then(|| core.actor(me)),
             hook: core.cursor.timing().hook,
             role: match me {
-                Me::Task(slot) if slot == Builtin::Input as u32 => Role::Input,
-                Me::Task(slot) if slot == Builtin::Render as u32 => Role::Render,
+                ActorRef::Task(slot) if slot == Builtin::Input as u32 => Role::Input,
+                ActorRef::Task(slot) if slot == Builtin::Render as u32 => Role::Render,
                 _ => Role::Game,
             },
             dt: core.cursor.timing().dt,
@@ -221,6 +233,7 @@ impl World {
         }
     }
 
+    /// Finishes the record of a call. Its writes are the differences in each state that it may have changed.
     fn close_call(&mut self, Open { mut call, touched }: Open, flow: Flow) -> Call {
         const LARGE: usize = 2000;
         call.flow = flow;
@@ -240,7 +253,9 @@ impl World {
                 touched.before = Value::Struct(at_rest.map(was).collect());
             }
             call.writes.extend(touched.writes(|| self.core.actor(touched.who), &after));
-            let (bytes, kind, id) = (after.bytes(), self.core.kind_of(touched.who), self.core.id_of(touched.who));
+            let bytes = after.bytes();
+            let kind = self.core.kind_of(touched.who);
+            let id = self.core.id_of(touched.who);
             if let Some(probe) = self.probe_mut() {
                 probe.tally.bytes_compared += bytes as u64;
                 if bytes > LARGE && trace_filter.is_some() && kind.is_some() && probe.records(kind, id.key) {
@@ -261,20 +276,21 @@ impl World {
             probe.open = None;
         }
         match outcome {
-            Ok(Ok(()) | Err(Halt::Stop)) => Ok(()),
-            Ok(Err(Halt::Fault(error))) | Err(error) => {
+            Ok(Ok(()) | Err(Interruption::Stop)) => Ok(()),
+            Ok(Err(Interruption::Fault(error))) | Err(error) => {
                 self.core.watch.fault.take();
                 Err(self.blame(error))
             }
         }
     }
 
+    /// Adds the frame number and the running call to `error`, and marks it as the game's fault.
     pub(super) fn blame(&self, error: Error) -> Error {
         let core = &self.core;
         let call = match core.cursor.me() {
-            Me::Host => String::new(),
-            Me::Task(_) => format!(", task `{}`", core.name_of(core.cursor.me())),
-            Me::Entity(_) => {
+            ActorRef::Host => String::new(),
+            ActorRef::Task(_) => format!(", task `{}`", core.name_of(core.cursor.me())),
+            ActorRef::Entity(_) => {
                 format!(", {} of {}", core.cursor.timing().hook.name(), core.actor(core.cursor.me()).label())
             }
         };

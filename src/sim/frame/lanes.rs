@@ -1,4 +1,6 @@
-//! A frame from start to end: its tasks in order, its fixed steps, and `destroy`.
+//! Runs a frame from start to end: its tasks in sort order, its fixed steps, and then `destroy` for killed entities.
+//! `World::play` and `World::step` are how the rest of the crate advances a game. A *lane* is one of the two task
+//! queues: the tasks that run once per frame, or those that run once per fixed step.
 
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
@@ -7,7 +9,7 @@ use super::call::Ran;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::outside::{Answer, Asking, FrameStart, sandboxed};
-use crate::sim::cursor::{FixedStep, Me, Timing};
+use crate::sim::cursor::{ActorRef, FixedStep, Timing};
 use crate::sim::entities::flag;
 use crate::sim::observe::{CurrentCall, FrameStats, Probe, TaskCost};
 use crate::sim::spec::{Builtin, Flow, Hook};
@@ -16,8 +18,9 @@ use crate::sim::time::{Flicks, Tier, flicks, period};
 use crate::sim::world::{Core, Cx, World};
 
 impl World {
-    /// Plays one frame live: its code reaches the world outside. Returns the answers to `ask` that a recording must keep,
-    /// also of a frame that fails. After an error the state is half updated, and must be restored before it runs again.
+    /// Plays one frame live, so its code may reach the outside world. Returns the answers to `ask` that a recording
+    /// must keep, even if the frame fails. After an error the state is half updated, and must be restored before it
+    /// runs again.
     pub fn play(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> (Vec<Answer>, Result<()>) {
         let start = self.next_frame_start();
         let asking = Asking::live();
@@ -35,6 +38,7 @@ impl World {
         self.replay(real_dt, Some(probe))
     }
 
+    /// Replays one frame in the sandbox, with `ask` answered from the recording, and under `probe` if there is one.
     pub fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
         sandboxed(|| {
             let _asking = Asking::replay(&self.core.state.answers, self.next_frame_start());
@@ -46,6 +50,8 @@ impl World {
         FrameStart { ticks: self.time(), frame: self.frame() + 1 }
     }
 
+    /// Runs a frame, turning a panic into an error. If threads are watched for hangs and the world has no `CurrentCall`
+    /// of its own, it uses this thread's for the frame.
     #[inline]
     fn attempt_frame(&mut self, real_dt: Flicks, mut probe: Option<&mut Probe>) -> Result<()> {
         if let Some(probe) = &mut probe {
@@ -96,7 +102,7 @@ impl World {
 
     fn end_frame(&mut self) {
         let core = &mut self.core;
-        core.cursor.enter(Me::Host);
+        core.cursor.enter(ActorRef::Host);
         core.state.roster.share();
         core.script_usage.free(0, core.state.schedule.sweep());
         if !core.is_enabled(Builtin::EntityUpdate) {
@@ -113,18 +119,19 @@ impl World {
         }
     }
 
-    /// Runs the frame's or the step's tasks whose sort is below `limit`.
+    /// Runs the remaining tasks whose sort is below `limit`: those of the fixed step if `fixed`, else the frame's.
     fn run_lane(&mut self, fixed: bool, limit: i64) -> Ran {
         let watch = &self.core.watch;
-        let (watched, probed) = (watch.costs.is_some() || watch.current_call.is_some(), watch.probe.is_some());
+        let watched = watch.costs.is_some() || watch.current_call.is_some();
+        let probed = watch.probe.is_some();
         while let Some(slot) = self.core.state.schedule.next(fixed, limit) {
             self.core.cursor.enter_task(Some(slot));
             if watched {
                 self.run_task_watched(slot, fixed)?;
             } else if !probed && matches!(self.core.state.schedule.slot(slot).body, Body::Native { .. }) {
-                // What `run_task` would do, in a straight line: a game may have thousands of these.
+                // This is a fast path for what `run_task` would do, since a game may have thousands of these.
                 self.core.cursor.set_timing(self.core.task_timing(slot, fixed));
-                self.core.cursor.enter(Me::Task(slot));
+                self.core.cursor.enter(ActorRef::Task(slot));
                 let flow = self.invoke_native(slot, false);
                 self.raise_fault()?;
                 self.finish_task(slot, flow);
@@ -135,7 +142,8 @@ impl World {
         Ok(())
     }
 
-    /// What `run_task` would do for an entity in Rust that is updated in every frame, in a straight line. False for any other task.
+    /// A fast path of `run_task` for the own task of a Rust entity on the High tier. For any other task, it does
+    /// nothing and returns false.
     #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
     #[inline(always)]
     fn update_in_own_task(&mut self, slot: u32) -> Ran<bool> {
@@ -145,13 +153,14 @@ impl World {
         let Some(position) = roster.position(id).filter(|at| roster.flags(*at) == flag::OWN_MARK) else {
             return Ok(false);
         };
-        let (entry, now) = (roster.entry(position), core.mark_now());
+        let entry = roster.entry(position);
+        let now = core.mark_now();
         let details = core.state.roster.details_mut(position);
         if details.tier != Tier::High || core.caches.is_scripted(entry.kind) {
             return Ok(false);
         }
         let last = std::mem::replace(&mut details.last, now);
-        core.cursor.enter(Me::Entity(position));
+        core.cursor.enter(ActorRef::Entity(position));
         core.cursor.set_timing(core.update_timing(last));
         let mut cx = ManuallyDrop::new(Cx::new(&self.columns, core));
         self.columns[entry.kind as usize].update_one(entry.row, &mut cx);
@@ -162,8 +171,10 @@ impl World {
         Ok(true)
     }
 
+    /// Runs a task, publishing its name for hang reports and timing it, where those are turned on.
     fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
-        let (task, watch) = (self.core.state.schedule.slot(slot), &mut self.core.watch);
+        let task = self.core.state.schedule.slot(slot);
+        let watch = &mut self.core.watch;
         if let Some(current_call) = &watch.current_call {
             current_call.enter_task(&task.name);
         }
@@ -185,12 +196,12 @@ impl World {
             Body::Entity(id) => {
                 let position = core.state.roster.position(id).filter(|at| !core.state.roster.has(*at, flag::SKIPPED));
                 if let Some(position) = position.filter(|position| core.is_due(*position)) {
-                    self.update_apart(position)?;
+                    self.update_with_own_dt(position)?;
                 }
                 Flow::Cont
             }
             Body::Builtin(builtin) => {
-                self.call(Me::Task(slot), timing)?;
+                self.call(ActorRef::Task(slot), timing)?;
                 match builtin {
                     Builtin::FixedUpdate => self.run_steps(timing.dt)?,
                     Builtin::EntityUpdate => self.update_tiers()?,
@@ -198,12 +209,13 @@ impl World {
                 }
                 Flow::Cont
             }
-            _ => self.call(Me::Task(slot), timing)?,
+            _ => self.call(ActorRef::Task(slot), timing)?,
         };
         self.finish_task(slot, flow);
         Ok(())
     }
 
+    /// Reschedules or removes a task according to `flow`, and lets the entities that it spawned join the list.
     #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
     #[inline(always)]
     fn finish_task(&mut self, slot: u32, flow: Flow) {
@@ -211,11 +223,13 @@ impl World {
         self.join();
     }
 
-    /// The `fixedUpdate` task.
+    /// The `fixedUpdate` task, which runs as many fixed steps as the accumulator holds, up to the step limit. Each step
+    /// runs the fixed tasks that sort before `fixedUpdate`, then the entities, and then the other fixed tasks.
     fn run_steps(&mut self, dt: Flicks) -> Ran {
         let core = &mut self.core;
-        let (step, sort, own_slot) =
-            (period(core.rules.clock().fixed_hz), core.state.schedule.running_sort(), core.cursor.task());
+        let step = period(core.rules.clock().fixed_hz);
+        let sort = core.state.schedule.running_sort();
+        let own_slot = core.cursor.task();
         let steps = core.state.timers.accumulate(dt, step).min(core.rules.clock().step_limit().into()) as u32;
         for number in 1..=steps {
             let core = &mut self.core;
@@ -243,7 +257,7 @@ impl World {
         Ok(())
     }
 
-    /// Runs `destroy` for the killed, and for those that it kills in turn.
+    /// Runs `destroy` for the killed entities, including any that a `destroy` kills in turn.
     fn purge(&mut self) -> Ran {
         if self.core.state.roster.dying().is_empty() {
             return Ok(());
@@ -258,10 +272,10 @@ impl World {
         while let Some(position) = dying(self, next) {
             next += 1;
             if self.core.caches.defines(self.core.state.roster.entry(position).kind, Hook::Destroy) {
-                self.call(Me::Entity(position), timing)?;
+                self.call(ActorRef::Entity(position), timing)?;
                 self.join();
             }
-            self.bury(position);
+            self.mark_gone(position);
         }
         self.core.state.roster.forget_dying();
         self.compact();
@@ -270,6 +284,7 @@ impl World {
 }
 
 impl Core {
+    /// The timing of a task's run. Its dt is the time since its last run if it slept, or else the step's or frame's.
     #[inline]
     fn task_timing(&self, slot: u32, fixed: bool) -> Timing {
         let progress = &self.state.schedule.slot(slot).progress;

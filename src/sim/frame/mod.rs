@@ -1,5 +1,5 @@
-//! The frame: the one implementation that plain runs, traces, stepping and replays all use. It may touch `world` and
-//! all that `world` may.
+//! Runs a frame. Live play, tracing, stepping and replays all use this one implementation. It may use `world` and
+//! everything that `world` may.
 
 mod call;
 mod lanes;

@@ -1,10 +1,12 @@
-//! The passes over the entity list: `update` by tier, `fixed_update`, and `draw`.
+//! Runs the passes over the entity list: `update` by tier, `fixed_update`, and `draw`. The built-in tasks
+//! `entityUpdate`, `fixedUpdate` and `render` call them. Adjacent Rust entities (a `KindRun`) are called in one tight loop,
+//! unless they are being traced or watched.
 
 use super::call::Ran;
 use crate::error::Result;
 use crate::guard::guarded;
-use crate::sim::cursor::{Me, Timing};
-use crate::sim::entities::{List, Plan, Run, flag};
+use crate::sim::cursor::{ActorRef, Timing};
+use crate::sim::entities::{KindRun, List, Plan, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
 use crate::sim::time::{Flicks, Tier, seconds};
@@ -12,12 +14,13 @@ use crate::sim::world::{Cx, World, mixed_pass};
 use crate::subject::Source;
 use crate::value::Name;
 
+/// How to handle the next entities of a run.
 enum Front {
-    /// The first must have a call of its own.
+    /// The first entity must be called on its own, because it is scripted or is being observed.
     Single,
-    /// So many can share a call.
+    /// This many entities can be called in one loop.
     Together(u32),
-    /// So many are left out of this replay.
+    /// This many entities are left out of this replay by the trace filter.
     Omitted(u32),
 }
 
@@ -40,9 +43,9 @@ impl World {
         Ok(())
     }
 
-    /// What can be done with the entities at the front of `run`.
+    /// Decides how to handle the first entities of `run`.
     #[inline]
-    fn front(&self, run: Run) -> Front {
+    fn front(&self, run: KindRun) -> Front {
         if self.core.watch.follows_calls() {
             return self.watched_front(run);
         }
@@ -53,9 +56,10 @@ impl World {
         }
     }
 
+    /// Does the work of `front` while a probe traces the frame or a `CurrentCall` names each entity.
     #[inline(never)]
-    fn watched_front(&self, run: Run) -> Front {
-        /// Looking no further ahead keeps a pass linear, however often it is disturbed.
+    fn watched_front(&self, run: KindRun) -> Front {
+        /// Limiting the look-ahead keeps the cost of a pass linear, however often its loop is interrupted.
         const AHEAD: u32 = 256;
         let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Front::Single };
         let Some(trace_filter) = &probe.trace_filter else { return Front::Single };
@@ -81,20 +85,21 @@ impl World {
 
     /// Whether the entities of `run` are known to lack `hook`.
     #[inline]
-    fn lacks(&self, run: Run, hook: Hook) -> bool {
+    fn lacks(&self, run: KindRun, hook: Hook) -> bool {
         run.kind.is_some_and(|kind| !self.core.caches.defines(kind, hook))
     }
 
-    /// Calls `update` or `fixed_update` on a run of Rust kinds until something needs attention. Returns how many
-    /// entities it passed.
+    /// Calls `update` or `fixed_update` on a run of Rust entities, until one needs its own dt or a call may have
+    /// changed which are due. Returns how many entities it got past.
     #[inline(never)]
-    fn call_run(&mut self, list: &List, run: Run, hook: Hook) -> Ran<u32> {
+    fn call_run(&mut self, list: &List, run: KindRun, hook: Hook) -> Ran<u32> {
         let passed = if let Some(kind) = run.kind {
             self.columns[kind as usize].pass(hook)(&mut self.columns, &mut self.core, run)
         } else if hook == Hook::Update {
             mixed_pass(&mut self.columns, &mut self.core, run, &list.mixed, flag::OWN_MARK)
         } else {
-            let (columns, cx) = (&self.columns[..], Cx::new(&self.columns, &mut self.core));
+            let columns = &self.columns[..];
+            let cx = Cx::new(&self.columns, &mut self.core);
             run.each(&list.mixed, 0, cx, |seat, _, cx| columns[seat.kind as usize].call(seat.row as usize, hook, cx))
         };
         self.raise_fault().map(|()| passed)
@@ -106,12 +111,13 @@ impl World {
         list.runs.iter().try_for_each(|run| self.update_run(list, *run, tier, shared))
     }
 
-    fn update_run(&mut self, list: &List, mut run: Run, tier: Tier, shared: Timing) -> Ran {
+    /// Updates the entities of one run. `shared` is the timing of those that were last updated with their tier.
+    fn update_run(&mut self, list: &List, mut run: KindRun, tier: Tier, shared: Timing) -> Ran {
         while run.len > 0 {
             let flags = self.core.state.roster.flags(run.position);
             let mut passed = 1;
             if flags == flag::OWN_MARK {
-                self.update_apart(run.position)?;
+                self.update_with_own_dt(run.position)?;
                 // It is back in step with its tier, unless the call has just changed that.
                 let roster = &mut self.core.state.roster;
                 if roster.details(run.position).tier == tier && !roster.has(run.position, flag::DISABLED) {
@@ -122,9 +128,9 @@ impl World {
                 passed = self.core.state.roster.unflagged(run.position, run.len).max(1);
             } else {
                 match self.front(run) {
-                    Front::Together(len) => passed = self.call_run(list, Run { len, ..run }, Hook::Update)?,
+                    Front::Together(len) => passed = self.call_run(list, KindRun { len, ..run }, Hook::Update)?,
                     Front::Omitted(len) => passed = len,
-                    Front::Single if flags == 0 => drop(self.call(Me::Entity(run.position), shared)?),
+                    Front::Single if flags == 0 => drop(self.call(ActorRef::Entity(run.position), shared)?),
                     Front::Single => {}
                 }
             }
@@ -133,15 +139,16 @@ impl World {
         Ok(())
     }
 
-    /// Updates an entity that keeps its own mark.
+    /// Updates one entity with a dt that counts from its own last update, and not from its tier's.
     #[inline]
-    pub(super) fn update_apart(&mut self, position: u32) -> Ran {
+    pub(super) fn update_with_own_dt(&mut self, position: u32) -> Ran {
         let now = self.core.mark_now();
         let last = std::mem::replace(&mut self.core.state.roster.details_mut(position).last, now);
         self.core.state.roster.set(position, flag::OWN_MARK, true);
-        self.call(Me::Entity(position), self.core.update_timing(last)).map(drop)
+        self.call(ActorRef::Entity(position), self.core.update_timing(last)).map(drop)
     }
 
+    /// Updates, in list order, the entities of a staggered tier whose phase the tier's timer passed in this frame.
     fn update_staggered(&mut self, plan: &Plan, tier: Tier) -> Ran {
         let mut due = std::mem::take(&mut self.core.caches.scratch);
         due.clear();
@@ -153,7 +160,7 @@ impl World {
         due.dedup();
         for &position in &due {
             if !self.core.state.roster.has(position, flag::SKIPPED) {
-                self.update_apart(position)?;
+                self.update_with_own_dt(position)?;
             }
         }
         self.core.caches.scratch = due;
@@ -175,11 +182,11 @@ impl World {
                 let mut passed = 1;
                 match self.front(left) {
                     Front::Together(len) => {
-                        passed = self.call_run(&plan.fixed, Run { len, ..left }, Hook::FixedUpdate)?;
+                        passed = self.call_run(&plan.fixed, KindRun { len, ..left }, Hook::FixedUpdate)?;
                     }
                     Front::Omitted(len) => passed = len,
                     Front::Single if self.core.state.roster.has(left.position, flag::SKIPPED) => {}
-                    Front::Single => drop(self.call(Me::Entity(left.position), timing)?),
+                    Front::Single => drop(self.call(ActorRef::Entity(left.position), timing)?),
                 }
                 left = left.after(passed);
             }
@@ -188,10 +195,10 @@ impl World {
         Ok(())
     }
 
-    /// Leaves a frame that was stopped early, so that its state reads as it would between frames.
+    /// Cleans up after a frame that was stopped early, so that its state reads as it would between frames.
     pub fn abandon_frame(&mut self) {
         self.set_buffering(false);
-        self.core.cursor.enter(Me::Host);
+        self.core.cursor.enter(ActorRef::Host);
     }
 
     /// Starts or ends a pass, for the double-buffered kinds.
@@ -224,7 +231,8 @@ impl World {
         self.core.cursor.set_timing(timing);
     }
 
-    /// Draws the entities from position `next` on. After an error, `next` is past the kind that failed.
+    /// Draws the entities from position `next` on. After an error, `next` is just past the entity that failed, and
+    /// calling this again skips the other entities of that kind.
     fn draw_from(&mut self, next: &mut u32) -> Result<()> {
         let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
         let trace_filter = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().trace_filter.clone());
@@ -237,15 +245,16 @@ impl World {
             if is_unseen || core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
                 continue;
             }
-            let (id, name) = (core.state.roster.id(position), &core.state.roster.details(position).name);
-            core.cursor.enter(Me::Entity(position));
+            let id = core.state.roster.id(position);
+            let name = &core.state.roster.details(position).name;
+            core.cursor.enter(ActorRef::Entity(position));
             core.watch.drawing.owner = id;
             core.watch.drawing.owner_name.clone_from(name);
             if let Some(current_call) = &core.watch.current_call {
                 current_call.enter_entity(name, &core.catalog.kinds()[entry.kind as usize].name);
             }
             if !core.caches.is_scripted(entry.kind) {
-                core.note_read(Me::Entity(position), || Source::Whole(id), false, None);
+                core.note_read(ActorRef::Entity(position), || Source::Whole(id), false, None);
                 self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
             } else if core.caches.defines(entry.kind, Hook::Draw) {
                 self.invoke_script(entry.kind, Hook::Draw).transpose()?;
@@ -259,12 +268,14 @@ impl World {
         Ok(())
     }
 
+    /// Draws a scripted entity that has no `draw` as a dot, and records the reads of its position. `still` names the
+    /// fields that the trace filter leaves out.
     fn draw_dot(&mut self, position: u32, still: &[Name]) {
-        let state = self.value_without(Me::Entity(position), still);
+        let state = self.value_without(ActorRef::Entity(position), still);
         for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
             let field = path.split('.').next().unwrap_or(path);
             self.core.note_read(
-                Me::Entity(position),
+                ActorRef::Entity(position),
                 || Source::Field(self.core.state.roster.id(position), field.into()),
                 false,
                 None,

@@ -1,9 +1,10 @@
-//! Changing a world from outside, between frames. Each change either happens whole or not at all.
+//! Has the methods with which the program, the editor and `check` change a world between frames, mostly by the name of
+//! an entity or a task. Each change either happens whole or not at all.
 
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::spec::{Builtin, EntitySpec, TaskOptions, TaskSpec};
 use crate::sim::time::{Action, Clock, Flicks, InputEvent, Tier, Tiers};
 use crate::sim::world::World;
@@ -67,7 +68,7 @@ impl World {
         }
     }
 
-    /// Returns the first copy's id. An empty name asks for the default one.
+    /// Adds one entity, which joins the list at once, and returns its id. An empty name asks for the default one.
     pub fn add_entity(&mut self, spec: &EntitySpec) -> Result<EntityId> {
         if spec.count != 1 {
             return Err(Error::input("entities are added one at a time, so `count` must be 1"));
@@ -98,7 +99,7 @@ impl World {
 
     pub fn set_task_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
         self.tasks_named(name)?;
-        self.core.set_task_enabled(Me::Host, name, enabled);
+        self.core.set_task_enabled(ActorRef::Host, name, enabled);
         Ok(())
     }
 
@@ -118,21 +119,22 @@ impl World {
 
     pub fn set_tier(&mut self, name: &str, tier: Tier) -> Result<()> {
         let id = self.core.state.roster.id(self.entity_named(name)?);
-        self.core.set_tier(Me::Host, id, tier);
+        self.core.set_tier(ActorRef::Host, id, tier);
         Ok(())
     }
 
-    /// For an entity, or for the tasks of that name.
+    /// Enables or disables the entity of that name, or else the tasks of that name.
     pub fn set_enabled(&mut self, name: &str, enabled: bool) -> Result<()> {
         if let Some(id) = self.find(name) {
-            self.core.set_enabled(Me::Host, id, enabled);
-        } else if self.core.set_task_enabled(Me::Host, name, enabled) == 0 {
+            self.core.set_enabled(ActorRef::Host, id, enabled);
+        } else if self.core.set_task_enabled(ActorRef::Host, name, enabled) == 0 {
             return Err(self.unknown_name(name));
         }
         Ok(())
     }
 
-    /// For the tasks of that name; or for an entity, which `None` returns to the list.
+    /// Sets the sort of the entity of that name, or else of such tasks. A sort gives an entity a task of its own, and
+    /// `None` returns it to the update list. For tasks, `None` means the default sort.
     pub fn set_sort(&mut self, name: &str, sort: Option<i32>) -> Result<()> {
         let Some(position) = self.core.state.roster.named(name) else {
             self.tasks_named(name)?;
@@ -149,7 +151,7 @@ impl World {
             }
             (None, Some(sort)) => {
                 core.give_own_task(position, sort)?;
-                core.detach(position, Me::Host);
+                core.detach(position, ActorRef::Host);
             }
             (None, None) => {}
         }
@@ -164,7 +166,7 @@ impl World {
         Ok(())
     }
 
-    /// A sleep that is under way keeps its end.
+    /// Sets the delay, the interval and `fixed` for the tasks of that name. A sleep that is under way keeps its end.
     pub fn set_timing(&mut self, name: &str, delay: Option<f64>, every: Option<f64>, fixed: bool) -> Result<()> {
         TaskOptions { delay, every, ..TaskOptions::new() }.validate()?;
         if fixed && Builtin::named(name).is_some() {
@@ -192,17 +194,17 @@ impl World {
     pub fn put_before(&mut self, a: EntityId, b: EntityId) -> bool {
         let place = |slot: u32| self.core.state.schedule.slot(slot).order();
         match (self.who(a), self.who(b)) {
-            (Some(Me::Entity(a)), Some(Me::Entity(b))) => {
+            (Some(ActorRef::Entity(a)), Some(ActorRef::Entity(b))) => {
                 let mut order: Vec<u32> = (0..self.core.state.roster.len()).filter(|position| *position != a).collect();
                 order.insert(order.partition_point(|position| *position < b), a);
                 self.select(&order);
             }
-            (Some(Me::Task(a)), Some(Me::Task(b))) if place(a) < place(b) => {}
-            (Some(Me::Task(a)), Some(Me::Task(b))) => {
+            (Some(ActorRef::Task(a)), Some(ActorRef::Task(b))) if place(a) < place(b) => {}
+            (Some(ActorRef::Task(a)), Some(ActorRef::Task(b))) => {
                 let schedule = &mut self.core.state.schedule;
                 let [tie_a, tie_b] =
                     [a, b].map(|slot| (schedule.slot(slot).progress.start, schedule.slot(slot).progress.serial));
-                // Through a serial that no task has, since tasks of one name are told apart by it.
+                // Swap the tie-breakers by way of an unused serial, since tasks of one name must never share one.
                 for (slot, tie) in [(a, (0, u64::MAX)), (b, tie_a), (a, tie_b)] {
                     schedule.reorder(slot, |slot| (slot.progress.start, slot.progress.serial) = tie);
                 }

@@ -1,4 +1,5 @@
-//! Reading a world from outside.
+//! Has the read-only queries with which the program, the debugger and `check` look at a world between frames: its time,
+//! its entities and tasks, and their states.
 
 use std::cell::Ref;
 use std::sync::Arc;
@@ -6,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::observe::TraceFilter;
 use crate::sim::spec::{Builtin, Hook, TaskOptions};
@@ -17,6 +18,7 @@ use crate::subject::Actor;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
+/// An entity's identity and how it is updated, without its state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct EntityInfo {
@@ -29,6 +31,7 @@ pub struct EntityInfo {
     pub dying: bool,
 }
 
+/// A task's identity and how it is scheduled, without its state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskInfo {
     pub actor: Actor,
@@ -66,6 +69,7 @@ impl World {
         &self.core.catalog
     }
 
+    /// The names of the double-buffered kinds.
     pub fn double_buffer(&self) -> Vec<Name> {
         self.core.staging.buffers().map(|(kind, _)| self.core.catalog.kinds()[kind as usize].name.clone()).collect()
     }
@@ -75,13 +79,13 @@ impl World {
         self.core.state.input.latest(name, self.core.state.timers.time())
     }
 
-    /// An entity's label, or its id if the name has been forgotten.
+    /// An entity's label, or its id if it is no longer in the entity list.
     pub fn describe(&self, id: EntityId) -> String {
         let position = self.core.state.roster.position(id);
-        position.map_or_else(|| format!("{id:?}"), |position| self.core.actor(Me::Entity(position)).label())
+        position.map_or_else(|| format!("{id:?}"), |position| self.core.actor(ActorRef::Entity(position)).label())
     }
 
-    /// The living entities that are in the list.
+    /// The number of living entities.
     pub fn entity_count(&self) -> usize {
         let roster = &self.core.state.roster;
         (roster.len() as usize).saturating_sub(roster.gone() + roster.dying().len())
@@ -111,10 +115,11 @@ impl World {
     }
 
     pub(super) fn entity_at(&self, position: u32) -> EntityInfo {
-        let (roster, details) = (&self.core.state.roster, self.core.state.roster.details(position));
+        let roster = &self.core.state.roster;
+        let details = self.core.state.roster.details(position);
         let dying = roster.has(position, flag::KILLED);
         EntityInfo {
-            actor: self.core.actor(Me::Entity(position)),
+            actor: self.core.actor(ActorRef::Entity(position)),
             tier: details.tier,
             sort: details.task.filter(|_| !dying).map(|slot| self.core.state.schedule.slot(slot).options.sort),
             enabled: !roster.has(position, flag::DISABLED),
@@ -144,7 +149,7 @@ impl World {
         let slot = self.core.state.schedule.slot(index);
         let now = if slot.options.enabled { self.core.state.timers.time() } else { slot.progress.paused };
         TaskInfo {
-            actor: self.core.actor(Me::Task(index)),
+            actor: self.core.actor(ActorRef::Task(index)),
             options: slot.options,
             builtin: if let Body::Builtin(builtin) = slot.body { Some(builtin) } else { None },
             entity: if let Body::Entity(id) = slot.body { Some(id) } else { None },
@@ -168,48 +173,53 @@ impl World {
         core.state
             .roster
             .positions()
-            .map(Me::Entity)
-            .chain(tasks.map(Me::Task))
+            .map(ActorRef::Entity)
+            .chain(tasks.map(ActorRef::Task))
             .map(|who| (core.actor(who), self.value_of(who)))
     }
 
-    /// The same for those that pass a trace filter, without their still parts.
-    pub fn sifted_states(&self, trace_filter: &TraceFilter) -> Vec<(Actor, Value)> {
+    /// Like `states`, but only for those that pass the trace filter, and without the fields that it leaves out.
+    pub fn filtered_states(&self, trace_filter: &TraceFilter) -> Vec<(Actor, Value)> {
         self.sifted(trace_filter)
             .map(|who| (self.core.actor(who), self.value_without(who, trace_filter.still(self.core.kind_of(who)))))
             .collect()
     }
 
-    pub fn sifted_state(&self, id: EntityId, trace_filter: &TraceFilter) -> Option<Value> {
+    /// The state of `id`, without the fields that the trace filter leaves out.
+    pub fn filtered_state(&self, id: EntityId, trace_filter: &TraceFilter) -> Option<Value> {
         self.who(id).map(|who| self.value_without(who, trace_filter.still(self.core.kind_of(who))))
     }
 
-    /// Those that pass a trace filter and are written in Rust.
-    pub fn sifted_rust_ids(&self, trace_filter: &TraceFilter) -> Vec<EntityId> {
-        let is_rust = |who: &Me| self.core.kind_of(*who).is_some_and(|kind| !self.core.caches.is_scripted(kind));
+    /// The ids of the entities and tasks that pass the trace filter and are written in Rust.
+    pub fn filtered_rust_ids(&self, trace_filter: &TraceFilter) -> Vec<EntityId> {
+        let is_rust = |who: &ActorRef| self.core.kind_of(*who).is_some_and(|kind| !self.core.caches.is_scripted(kind));
         self.sifted(trace_filter).filter(is_rust).map(|who| self.core.id_of(who)).collect()
     }
 
-    fn sifted(&self, trace_filter: &TraceFilter) -> impl Iterator<Item = Me> {
+    fn sifted(&self, trace_filter: &TraceFilter) -> impl Iterator<Item = ActorRef> {
         let core = &self.core;
-        let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));
+        let all =
+            core.state.roster.positions().map(ActorRef::Entity).chain(core.state.schedule.living().map(ActorRef::Task));
         all.filter(|who| core.kind_of(*who).is_some_and(|kind| trace_filter.passes(kind, core.id_of(*who).key)))
     }
 
-    /// For each kind, how many entities and tasks it has, with the dead that are not swept out yet; and one of them.
+    /// For each kind, how many entities and tasks it has, and the id of a living one. The count includes dead entities
+    /// that are still in the list.
     pub fn census(&self) -> Vec<(usize, Option<EntityId>)> {
-        let (roster, schedule) = (&self.core.state.roster, &self.core.state.schedule);
+        let roster = &self.core.state.roster;
+        let schedule = &self.core.state.schedule;
         let one = |kind: usize| roster.members(kind).next().map(|position| roster.id(position));
         let mut census: Vec<_> = (0..self.columns.len()).map(|kind| (self.columns[kind].len(), one(kind))).collect();
         for slot in schedule.living().map(|slot| schedule.slot(slot)) {
             if let Some((count, one)) = slot.kind().map(|kind| &mut census[kind as usize]) {
-                (*count, *one) = (*count + 1, one.or(Some(slot.id)));
+                *count += 1;
+                *one = one.or(Some(slot.id));
             }
         }
         census
     }
 
-    /// Why a state cannot be written out, if it cannot.
+    /// Why the state of `id` cannot be serialized, if it cannot.
     pub fn state_fault(&self, id: EntityId) -> Option<String> {
         self.try_value_of(self.who(id)?).err().map(|fault| fault.to_string())
     }
@@ -223,7 +233,7 @@ impl World {
     /// Whose code was running when the last frame failed.
     pub fn culprit(&self) -> (Option<Actor>, Hook) {
         let me = self.core.cursor.me();
-        ((me != Me::Host).then(|| self.core.actor(me)), self.core.cursor.timing().hook)
+        ((me != ActorRef::Host).then(|| self.core.actor(me)), self.core.cursor.timing().hook)
     }
 
     /// The living entity of that name.
@@ -231,7 +241,8 @@ impl World {
         self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position))
     }
 
-    /// The living entities that `stem*` stands for, in list order.
+    /// The living entities that the pattern `stem*` matches, in list order: those of the kind `stem` if there is one,
+    /// and otherwise those whose names begin with `stem#`.
     pub fn members(&self, stem: &str) -> Vec<EntityId> {
         let roster = &self.core.state.roster;
         if let Some(kind) = self.core.catalog.index_of(stem) {
@@ -247,6 +258,7 @@ impl World {
         self.find(name).or_else(|| Some(self.task(name)?.actor.id)).ok_or_else(|| self.unknown_name(name))
     }
 
+    /// The error for a name that no entity or task has, with a suggestion if one is similar.
     pub(in crate::sim) fn unknown_name(&self, name: &str) -> Error {
         const COMPARED: usize = 10_000;
         let entities = self
@@ -278,7 +290,7 @@ impl World {
     }
 }
 
-/// Keeps serde out of the public type's API.
+/// Serializes `TaskOptions` without adding serde's traits to that public type.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "TaskOptions")]
 struct PlainOptions {

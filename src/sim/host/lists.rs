@@ -1,15 +1,16 @@
-//! What only the editor's panels ask of a world.
+//! Has the queries that only the editor's panels make of a world, such as one page of the filtered entity list.
 
 use std::ops::Range;
 
 use super::inspect::EntityInfo;
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::time::{Flicks, Tier};
 use crate::sim::world::World;
 use crate::subject::Actor;
 use crate::value::EntityId;
 
+/// Decides whether to list an entity, given its name, its kind and its tier.
 pub type EntityFilter<'a> = dyn Fn(&str, &str, Tier) -> bool + 'a;
 
 /// A part of the entity list.
@@ -23,14 +24,17 @@ pub struct Page {
 }
 
 impl World {
-    /// One page of the entities that `keep` accepts, given a name, a kind and a tier; or of all, without it.
+    /// The range `rows` of the entities that `keep` accepts, or of all entities if it is `None`. It also finds the row
+    /// of `sought`, on whichever page that is.
     pub fn page(&self, keep: Option<&EntityFilter>, rows: Range<usize>, sought: Option<EntityId>) -> Page {
-        let (roster, kinds) = (&self.core.state.roster, self.core.catalog.kinds());
+        let roster = &self.core.state.roster;
+        let kinds = self.core.catalog.kinds();
         let accepts = |keep: &EntityFilter, position: u32| {
             let details = roster.details(position);
             keep(&details.name, &kinds[roster.entry(position).kind as usize].name, details.tier)
         };
-        let (mut page, sought) = (Page::default(), sought.and_then(|id| roster.position(id)));
+        let mut page = Page::default();
+        let sought = sought.and_then(|id| roster.position(id));
         for position in 0..roster.len() {
             if roster.has(position, flag::GONE) || keep.is_some_and(|keep| !accepts(keep, position)) {
                 continue;
@@ -55,9 +59,9 @@ impl World {
         sizes
     }
 
-    /// An entity, even if it is dead, unless it has been forgotten.
+    /// The identity of an entity, even a dead one, as long as it is still in the entity list.
     pub fn remembered(&self, id: EntityId) -> Option<Actor> {
-        self.core.state.roster.position(id).map(|position| self.core.actor(Me::Entity(position)))
+        self.core.state.roster.position(id).map(|position| self.core.actor(ActorRef::Entity(position)))
     }
 
     /// The entity of that name whose fields can be read, or else the first such task.
@@ -66,11 +70,12 @@ impl World {
         entity.map(|entity| entity.actor.id).or_else(|| Some(self.task(name)?.actor.id))
     }
 
-    /// Since frame 0.
+    /// How many fixed steps the step limit has dropped since frame 0.
     pub fn dropped_steps(&self) -> u64 {
         self.core.state.timers.dropped_steps()
     }
 
+    /// How much of the tier's current interval has passed.
     pub fn timer(&self, tier: Tier) -> Flicks {
         self.core.state.timers.tiers()[tier as usize].timer
     }

@@ -1,4 +1,5 @@
-//! Reading and changing a world from outside, between frames. It may touch anything else in `sim`.
+//! Lets the host, which is the program or the editor, read and change a world between frames. This module may use
+//! anything else in `sim`.
 
 mod control;
 mod inspect;

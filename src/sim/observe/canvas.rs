@@ -1,4 +1,5 @@
-//! What `draw` draws on.
+//! Defines `Canvas`, which collects the shapes from entities' `draw` hooks and from `Cx::debug` for the viewport to
+//! show.
 
 use crate::limits;
 use crate::subject::{Color, Shape};
@@ -16,10 +17,11 @@ use crate::value::{EntityId, Name, Value};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Canvas {
-    /// Each with the entity or task that drew it.
+    /// The shapes drawn, each with the entity or task that drew it.
     pub(crate) shapes: Vec<(EntityId, Shape)>,
-    /// False while nobody looks.
+    /// Whether drawing is on. While it is off, shapes are discarded.
     pub(crate) on: bool,
+    /// The entity or task that is drawing now.
     pub(in crate::sim) owner: EntityId,
     pub(in crate::sim) owner_name: Name,
     pub(in crate::sim) alpha: f32,
@@ -99,10 +101,12 @@ impl Canvas {
         PLACES.into_iter().find(|[x, _]| state.at(x).and_then(Value::number).is_some())
     }
 
+    /// The position in `state`, if it has fields with one of the usual names. A missing y is 0.
     pub(crate) fn position(state: &Value) -> Option<[f32; 2]> {
         Some(Self::position_paths(state)?.map(|path| state.at(path).and_then(Value::number).unwrap_or(0.0) as f32))
     }
 
+    /// Draws the labelled dot that stands for an entity without a `draw`, if `state` has a position.
     pub(in crate::sim) fn default_dot(&mut self, state: &Value) {
         if let Some(center) = Self::position(state) {
             self.push(Shape::Dot { center, label: self.owner_name.as_str().into() });

@@ -1,4 +1,5 @@
-//! Which call is running, for another thread to read.
+//! Publishes the names of the running task and entity for another thread to read. The frame loop writes them, and the
+//! debugger and the commands read them to report where a game hangs.
 
 use std::cell::{Cell, OnceCell};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -6,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::sim::time::Flicks;
 
+/// The `CurrentCall` of each thread that runs frames. It is unset until `watch_all_threads` is called.
 static THREADS: OnceLock<Mutex<Vec<Weak<CurrentCall>>>> = OnceLock::new();
 
 thread_local! {
@@ -20,7 +22,7 @@ pub struct CurrentCall {
     /// id up.
     names: [[AtomicU64; Self::WORDS]; 3],
     tasks_only: AtomicBool,
-    /// On a watched thread: how many frames it has begun, and the number and the real dt of the last.
+    /// For a watched thread: how many frames it has begun, and the number and the real dt of the last.
     frames: [AtomicU64; 3],
 }
 
@@ -56,7 +58,8 @@ impl CurrentCall {
         }
     }
 
-    /// Naming entities has them called one at a time, which can cost more than their own code does.
+    /// Sets whether entities are named as well as tasks. Naming them means calling them one at a time, which can cost
+    /// more than their own code does.
     pub fn set_names_entities(&self, on: bool) {
         self.tasks_only.store(!on, Ordering::Relaxed);
     }
@@ -66,7 +69,7 @@ impl CurrentCall {
         !self.tasks_only.load(Ordering::Relaxed)
     }
 
-    /// From now on, each thread that runs frames has a current call, unless its worlds have their own.
+    /// From now on, gives each thread that runs frames a `CurrentCall`, which worlds without their own use.
     pub fn watch_all_threads() {
         THREADS.get_or_init(Mutex::default);
     }
@@ -81,7 +84,7 @@ impl CurrentCall {
         ADDRESS.get()
     }
 
-    /// This thread's current call, told of a frame that begins, if threads are watched.
+    /// Records that this thread begins a frame, and returns its `CurrentCall`. It is `None` unless threads are watched.
     #[inline]
     pub(in crate::sim) fn for_frame(
         frame: u64,
@@ -107,6 +110,7 @@ impl CurrentCall {
         Some(current_call)
     }
 
+    /// How many frames the thread has begun, and the number and the real dt (in flicks) of the last.
     pub fn frames(&self) -> [u64; 3] {
         self.frames.each_ref().map(|slot| slot.load(Ordering::Relaxed))
     }
@@ -116,8 +120,8 @@ impl CurrentCall {
         self.enter_task("");
     }
 
-    /// The running task, entity and kind; the first two are empty if there is none. Exact only once the call has stood
-    /// still.
+    /// The names of the running task, entity and kind; the first two are empty if there is none. They are not written
+    /// atomically, so they are exact only once the thread has stayed in one call for a while.
     pub fn running(&self) -> [String; 3] {
         self.names.each_ref().map(Self::load)
     }

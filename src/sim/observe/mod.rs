@@ -1,5 +1,5 @@
-//! What watches a frame or leaves it, without being state: the probe, the drawing and the log.
-//! It may touch `time`, `spec` and `cursor`.
+//! Holds a frame's observers and outputs, none of which is game state: the probe that traces calls, the drawing and the
+//! log. This module may use `time`, `spec` and `cursor`.
 
 mod canvas;
 mod current_call;

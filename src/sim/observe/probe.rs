@@ -1,26 +1,29 @@
-//! The observer of a frame: it counts calls, records what they read and write, and can stop before any of them.
+//! Defines `Probe`, which traces a frame: it counts calls, records what they read and write, and can stop before any of
+//! them. The debugger and `check` pass one to a replay and read the results from it afterwards. The frame loop and `Cx`
+//! report to it as the frame runs.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::trace_filter::TraceFilter;
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::subject::{Actor, Call, CallId, Life, Line, Read, Source, Write};
 use crate::value::{EntityId, Name, Value, covers};
 
-/// What to do while a frame runs. The default only counts calls.
+/// What to observe while a frame runs, and the results. The default only counts calls.
 #[derive(Default)]
 #[doc(hidden)]
 pub struct Probe {
     /// The calls recorded, in order.
     pub calls: Vec<Call>,
-    /// How many calls have been made. Those to hooks that a kind lacks do not count, nor do single draws.
+    /// How many calls have been made. Hooks that a kind lacks do not count, and all drawing counts as one call.
     pub count: usize,
     pub tally: Tally,
-    /// A few of the callers that were not recorded and touched another, and whether to change it.
-    pub strangers: Vec<(Actor, bool)>,
-    /// Large states as their last recorded call left them, which spares writing them out again before the next. Whoever
+    /// A few callers of each kind that were not recorded but accessed another actor, each with whether it changed that
+    /// actor. `check` uses them to choose what else to trace.
+    pub untraced_accessors: Vec<(Actor, bool)>,
+    /// Large states as their last recorded call left them, which saves serializing them again before the next. Whoever
     /// changes one in any other way must clear this.
     pub known: FxHashMap<EntityId, Value>,
     pub ignores_reads: bool,
@@ -30,23 +33,27 @@ pub struct Probe {
     pub walk: Option<super::Walk>,
     /// Set it to `Some` to have each call timed.
     pub times: Option<Vec<(Actor, crate::subject::Hook, std::time::Duration)>>,
-    /// A field to replace just before a call.
+    /// A field to replace just before a given call: the call, the field's owner, its path and the new value.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
+    /// The frame stops once this many calls have been made.
     pub(in crate::sim) stop_at: Option<usize>,
     pub(in crate::sim) trace_filter: Option<Arc<TraceFilter>>,
     records: bool,
     /// Records only the calls of this entity or task.
     caller: Option<EntityId>,
-    /// Records only the calls that change, spawn or kill whatever answers to this, and no other writes.
+    /// Records only the calls that change, spawn or kill an actor that matches this name or pattern, and only the
+    /// writes to such actors.
     target: Option<Name>,
     pub(in crate::sim) open: Option<Open>,
-    last_stranger: (Me, bool),
-    /// Kept between calls for their memory.
+    /// The caller last considered for `untraced_accessors`, so that its repeated accesses cost little.
+    last_stranger: (ActorRef, bool),
+    /// What the open call has read or assigned, so that only a first read is recorded. Its memory is reused.
     seen: FxHashSet<Source>,
+    /// For each actor that the open call may have written, its index in `Open::touched`.
     touched: FxHashMap<EntityId, usize>,
 }
 
-/// Counts from which the cost of a frame can be told.
+/// Counts of the work done in a traced frame, from which its cost is estimated.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub script_calls: u64,
@@ -63,15 +70,16 @@ pub struct Open {
     pub touched: Vec<Touched>,
 }
 
-/// Something that the open call may have written.
+/// An entity or task that the open call may have written, with its state from before.
 pub struct Touched {
-    pub who: Me,
+    pub who: ActorRef,
     pub before: Value,
-    /// The paths assigned and what each line added, latest last. An empty path stands for any.
+    /// Each assignment's path, its source line and the amount that it added, latest last. An empty path stands for any.
     lines: Vec<(Name, Line, f64)>,
 }
 
 impl Touched {
+    /// The differences between `before` and `after`, each attributed to the last line that assigned that path.
     pub fn writes(&self, owner: impl Fn() -> Actor, after: &Value) -> impl Iterator<Item = Write> {
         self.before.diff(after).into_iter().map(move |change| {
             let lines = self.lines.iter().filter(|(path, ..)| covers(path, &change.path) || covers(&change.path, path));
@@ -89,17 +97,18 @@ impl Probe {
         Self { records: true, ..Self::default() }
     }
 
-    /// Much cheaper than recording everything.
+    /// Records only the calls that change, spawn or kill `name`, which is much cheaper than recording everything.
     pub fn following(name: &str) -> Self {
         Self { target: Some(name.into()), ..Self::recording() }
     }
 
-    /// Records those that pass the trace filter if `records`, or only `caller`. The others are not counted.
-    pub fn sifting(trace_filter: &Arc<TraceFilter>, records: bool, caller: Option<EntityId>) -> Self {
+    /// A probe with a trace filter. If `records` is true, it records the calls that pass the filter, or only those of
+    /// `caller` if that is given. Calls that are not recorded are not counted.
+    pub fn filtering(trace_filter: &Arc<TraceFilter>, records: bool, caller: Option<EntityId>) -> Self {
         Self { trace_filter: Some(trace_filter.clone()), records, caller, ..Self::default() }
     }
 
-    /// The call must be one that is recorded.
+    /// Sets the field `path` of `owner` to `value` just before `call`, which must be one that is recorded.
     pub fn set_before(&mut self, call: CallId, owner: EntityId, path: &Name, value: &Value) {
         self.set = Some((call, owner, path.clone(), value.clone()));
     }
@@ -142,7 +151,7 @@ impl Probe {
         }
     }
 
-    /// `kind` is `None` for a built-in task.
+    /// Whether the calls of the actor with this kind and id key are recorded. `kind` is `None` for a built-in task.
     #[inline]
     pub(in crate::sim) fn records(&self, kind: Option<u32>, key: u64) -> bool {
         let passes =
@@ -154,6 +163,7 @@ impl Probe {
         self.records
     }
 
+    /// Starts recording `call`.
     pub(in crate::sim) fn open(&mut self, call: Call) {
         // Clearing takes time in proportion to the capacity, which one call that reads everything makes huge.
         const KEPT: usize = 64;
@@ -164,6 +174,7 @@ impl Probe {
         self.open = Some(Open { call, touched: Vec::new() });
     }
 
+    /// Adds a finished call to `calls`, unless there is a target and the call did not affect it.
     pub(in crate::sim) fn close(&mut self, call: Call) {
         let concerns = |name: &Name| {
             let named =
@@ -184,9 +195,10 @@ impl Probe {
         }
     }
 
-    /// `actor` gives the caller if it has touched another.
+    /// Notes an access by a call that is not being recorded; `changes` is true for a write. `actor` returns the caller,
+    /// or `None` if the access does not involve another actor.
     #[inline]
-    pub(in crate::sim) fn note_stranger(&mut self, me: Me, changes: bool, actor: impl FnOnce() -> Option<Actor>) {
+    pub(in crate::sim) fn note_stranger(&mut self, me: ActorRef, changes: bool, actor: impl FnOnce() -> Option<Actor>) {
         const OF_A_KIND: usize = 4;
         if changes {
             self.known.clear();
@@ -196,16 +208,22 @@ impl Probe {
             && let Some(actor) = actor()
         {
             self.last_stranger = (me, changes);
-            if self.strangers.iter().filter(|other| (&other.0.kind, other.1) == (&actor.kind, changes)).count()
+            if self.untraced_accessors.iter().filter(|other| (&other.0.kind, other.1) == (&actor.kind, changes)).count()
                 < OF_A_KIND
             {
-                self.strangers.push((actor, changes));
+                self.untraced_accessors.push((actor, changes));
             }
         }
     }
 
     /// Notes that the open call is about to change `actor`; for a script, in its top-level `field`.
-    pub(in crate::sim) fn note_touch(&mut self, actor: &Actor, who: Me, field: &str, before: impl FnOnce() -> Value) {
+    pub(in crate::sim) fn note_touch(
+        &mut self,
+        actor: &Actor,
+        who: ActorRef,
+        field: &str,
+        before: impl FnOnce() -> Value,
+    ) {
         let Some(open) = &mut self.open else { return };
         if self.target.as_ref().is_none_or(|target| actor.answers_to(target)) {
             self.touched.entry(actor.id).or_insert_with(|| {
@@ -220,9 +238,9 @@ impl Probe {
         }
     }
 
-    /// Notes the line of an assignment to something that has been touched.
+    /// Notes that `line` has assigned `path` of `owner`, adding `amount` to it. `note_touch` must come first.
     pub(in crate::sim) fn note_line(&mut self, owner: EntityId, path: Name, line: Line, amount: f64) {
-        /// A loop over a large array would otherwise take quadratic time.
+        /// Further assignments share one entry, since a loop over a large array would otherwise take quadratic time.
         const KEPT: usize = 48;
         let Some((open, index)) = self.open.as_mut().zip(self.touched.get(&owner)) else { return };
         let lines = &mut open.touched[*index].lines;

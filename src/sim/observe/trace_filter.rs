@@ -1,4 +1,5 @@
-//! Which entities and tasks of a large game a probe looks at, and which parts of their states.
+//! Selects which entities and tasks of a large game a probe traces, and which parts of their states. `check` samples a
+//! game this way when tracing all of it would cost too much.
 
 use std::sync::Arc;
 
@@ -6,16 +7,16 @@ use rustc_hash::FxHashSet;
 
 use crate::value::Name;
 
-/// Its lists are by kind. A kind that is added later is watched whole.
+/// A sample of a game's entities and tasks. Its lists are indexed by kind, and a kind past their end is traced in full.
 #[derive(Default)]
 pub struct TraceFilter {
-    /// An id passes if it has none of these bits.
+    /// An id passes if its key has none of its kind's bits. Keys are hashes, so each bit halves the sample.
     pub masks: Vec<u64>,
-    /// Keys that pass in any case.
+    /// The keys of ids that pass whatever the mask.
     pub also: FxHashSet<u64>,
-    /// Whether those that do not pass are left out of the frame.
+    /// Whether a kind's entities and tasks that do not pass are not even run, as opposed to run untraced.
     pub omitted: Vec<bool>,
-    /// The names of large fields that stand still, and are passed over. The empty name is the whole state.
+    /// The names of large fields that do not change, which traces leave out. The empty name is the whole state.
     pub still: Arc<Vec<Vec<Name>>>,
 }
 

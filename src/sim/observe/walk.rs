@@ -1,31 +1,34 @@
-//! Follows scripts line by line, and can stop before any line.
+//! Follows scripts line by line during a replay, and can stop before any line. The debugger puts a `Walk` in the probe
+//! to step by line, and the script engine reports each statement to it.
 
 use crate::subject::Line;
 use crate::value::{EntityId, Name, Value};
 
-/// A line that a call has come to.
+/// One visit of a call to a script line.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Passage {
+pub struct LineVisit {
+    /// The index of the call within the frame.
     pub call: usize,
-    /// How many lines the call has come to, with this one.
+    /// The number of this visit among the call's visits to any line, from 1.
     pub nth: usize,
     pub line: Line,
     /// Whose code it is. In `render`, that changes within the call.
     pub who: EntityId,
 }
 
+/// Which script lines to list or stop at during a replay, and the results.
 #[derive(Default)]
 pub struct Walk {
-    /// The lines whose passages are listed.
+    /// The lines whose visits are listed in `passages`.
     pub marked: Vec<Line>,
-    pub passages: Vec<Passage>,
+    pub passages: Vec<LineVisit>,
     /// The call and the `nth` to stop at.
     pub stop: Option<(usize, usize)>,
-    /// The last one, which after a stop has not run.
-    pub latest: Option<Passage>,
+    /// The latest visit to any line. After a stop, that line has not run yet.
+    pub latest: Option<LineVisit>,
     /// The variables in scope, once it has stopped.
     pub locals: Option<Vec<(Name, Value)>>,
-    /// Of the last statement. One further right on the same line is part of the same passage.
+    /// The column of the last statement. A statement further right on the same line is part of the same visit.
     column: usize,
 }
 
@@ -38,7 +41,7 @@ impl Walk {
         Self { marked, ..Self::default() }
     }
 
-    /// Notes that a statement is about to run. False if it must not.
+    /// Notes that a statement is about to run. Returns false if the script must stop before it.
     pub fn enter(
         &mut self,
         (call, who): (usize, EntityId),
@@ -55,7 +58,7 @@ impl Walk {
         if is_further_right && previous.is_some_and(|previous| previous.line == line) {
             return true;
         }
-        let passage = Passage { call, nth: previous.map_or(1, |previous| previous.nth + 1), line, who };
+        let passage = LineVisit { call, nth: previous.map_or(1, |previous| previous.nth + 1), line, who };
         self.latest = Some(passage);
         if self.marked.contains(&line) && self.passages.len() < MOST_LISTED {
             self.passages.push(passage);

@@ -1,4 +1,5 @@
-//! What leaves a frame without being part of the state: the drawing, the log, effects, statistics and traces.
+//! Defines `Watch`, the part of a world that holds a frame's outputs and observers: the drawing, the log, effects,
+//! statistics and the probe. The frame fills it in, and `Game` or the debugger reads it afterwards.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -15,10 +16,11 @@ use crate::sim::time::{Action, Flicks, POINTER_AXES};
 use crate::subject::Shape;
 use crate::value::{EntityId, Name};
 
+/// A line that game code has written with `Cx::log`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogLine {
     pub frame: u64,
-    /// The entity or task that wrote it, by its title.
+    /// The display name of the entity or task that wrote it.
     pub from: String,
     pub text: String,
 }
@@ -29,6 +31,7 @@ impl std::fmt::Display for LogLine {
     }
 }
 
+/// The real time that one run of a task took.
 #[derive(Clone, Debug)]
 #[doc(hidden)]
 pub struct TaskCost {
@@ -39,6 +42,7 @@ pub struct TaskCost {
     pub cost: Duration,
 }
 
+/// The timing of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct FrameStats {
@@ -46,7 +50,7 @@ pub struct FrameStats {
     /// The game time at the frame's end.
     pub time: Flicks,
     pub real_dt: Flicks,
-    /// After the clamp, before the time scale.
+    /// The real dt after it is limited to `max_dt`, and before the time scale is applied.
     pub clamped_dt: Flicks,
     pub dt: Flicks,
     pub steps: u32,
@@ -55,7 +59,7 @@ pub struct FrameStats {
     pub fired: [bool; 2],
 }
 
-/// How many of something a frame had, with the first few in words.
+/// A count of one sort of event in a frame, with descriptions of the first few.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listed {
     pub count: usize,
@@ -70,6 +74,7 @@ impl Listed {
     }
 }
 
+/// A summary of a frame's input, spawns and kills, for the editor to show.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Occurrences {
     pub input: Listed,
@@ -78,7 +83,8 @@ pub struct Occurrences {
 }
 
 impl Occurrences {
-    /// The pointer moves in nearly every frame, which would hide the rest.
+    /// Lists an input event. Pointer movement is left out, since it comes in nearly every frame and would hide the
+    /// rest.
     pub(in crate::sim) fn note_input(&mut self, action: &Action) {
         match action {
             Action::Press(button) => self.input.add(|| format!("press {button}")),
@@ -96,9 +102,10 @@ pub struct Watch {
     /// What the last `render` drew, and the last frame's debug drawing. Turn both on with `World::set_drawing`.
     pub drawing: Canvas,
     pub debug: Canvas,
-    /// The first error of a `draw` in the last frame. It never stops the game, which would then depend on a watcher.
+    /// The first error of a `draw` in the last frame. It never stops the game, which must run the same whether or not
+    /// it is drawn.
     pub draw_fault: Option<Error>,
-    /// From the last frame, as are `effects`, `stats` and `costs`.
+    /// The lines logged in the last frame. `effects`, `stats` and `costs` also cover only that frame.
     pub log: Vec<LogLine>,
     pub effects: Vec<Box<dyn Any + Send>>,
     pub stats: FrameStats,
@@ -106,6 +113,7 @@ pub struct Watch {
     pub costs: Option<Vec<TaskCost>>,
     /// Noted only while tasks are timed.
     pub occurrences: Occurrences,
+    /// If set, the running call's name is published here, so that another thread can report a hang.
     pub current_call: Option<Arc<CurrentCall>>,
     pub(in crate::sim) probe: Option<Box<RefCell<Probe>>>,
     /// An error that fails the frame as soon as the running call returns.
@@ -119,13 +127,13 @@ impl Clone for Watch {
 }
 
 impl Watch {
-    /// Says whether anybody looks. If not, `render` and debug drawing do nothing.
+    /// Turns drawing on or off. While it is off, `render` and debug drawing do nothing.
     pub fn set_drawing(&mut self, on: bool) {
         self.drawing.on = on;
         self.debug.on = on;
     }
 
-    /// For an engine that draws without a [`Canvas`]. `draw` is called only if anybody looks.
+    /// Sets the shapes for an engine that draws without a [`Canvas`]. `draw` is called only if drawing is on.
     pub fn draw_with(&mut self, draw: impl FnOnce() -> Vec<(EntityId, Shape)>) {
         if self.drawing.on {
             self.drawing.shapes = draw();
@@ -149,6 +157,7 @@ impl Watch {
         self.probe.is_some() || self.current_call.as_ref().is_some_and(|current_call| current_call.names_entities())
     }
 
+    /// Fails the frame when the running call returns. The first error is the one kept.
     pub(in crate::sim) fn fail(&self, error: Error) {
         self.fault.set(self.fault.take().or(Some(error)));
     }

@@ -1,5 +1,5 @@
-//! A hash for each field of each kind, so that a replay can be compared with its recording after the game's structs have
-//! gained, lost or reordered fields. Recordings depend on the exact bits.
+//! Computes a hash for each field of each kind, so that a replay can be compared with its recording after the game's
+//! structs have gained, lost or reordered fields. Recordings store these hashes, so the exact bits must not change.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,9 +10,10 @@ use smol_str::format_smolstr;
 use crate::error::Result;
 use crate::sim::spec::{Running, Setup};
 use crate::sim::world::World;
-use crate::value::{Manner, Value, hash_text, mix, to_value};
+use crate::value::{SerializeMode, Value, hash_text, mix, to_value};
 
-/// By the hash of a kind and a path. The key 0 stands for the loop's own state.
+/// Maps the hash of a kind and a field path to the hash of that field's values in all entities or tasks of the kind.
+/// The key 0 stands for the loop's own state.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fingerprint(BTreeMap<u32, u32>);
 
@@ -22,6 +23,7 @@ impl Fingerprint {
         self.0.iter().all(|(field, hash)| other.0.get(field).is_none_or(|other| other == hash))
     }
 
+    /// Reads the text that `Display` writes.
     pub fn parse(text: &str) -> Option<Self> {
         let pair = |word: &str| u64::from_str_radix(word, 16).ok().map(|both| ((both >> 32) as u32, both as u32));
         text.split(' ').map(pair).collect::<Option<_>>().map(Self)
@@ -35,6 +37,7 @@ impl fmt::Display for Fingerprint {
     }
 }
 
+/// For each field's key, the sum of the hashes of its values so far.
 #[derive(Default)]
 struct Sums(FxHashMap<u64, u64>);
 
@@ -44,7 +47,8 @@ impl Sums {
         *sum = sum.wrapping_add(hash);
     }
 
-    /// `place` tells apart the entities and items that share a field.
+    /// Adds the hash of each leaf of `value` to the sum of its field. `field` is the hash of the path so far, and
+    /// `place` tells apart the entities and list items that share a field.
     fn add(&mut self, value: &Value, field: u64, place: u64) {
         match value {
             Value::Struct(fields) => {
@@ -60,6 +64,7 @@ impl Sums {
         }
     }
 
+    /// Adds the items of a collection, which all count as one field, and a hash of their keys.
     fn add_each<'a>(&mut self, parts: impl Iterator<Item = (&'a Value, u64)>, field: u64, place: u64) {
         let mut keys = place;
         for (part, key) in parts {
@@ -69,7 +74,7 @@ impl Sums {
         self.note(field, mix(keys, 1));
     }
 
-    /// Stands in for a run of a long list.
+    /// Reduces a stretch of a long list to its sums while it is serialized, so that a large state takes little memory.
     fn fold(items: &[Value]) -> Value {
         let mut sums = Self::default();
         sums.add_each(items.iter().zip(0..), 0, 0);
@@ -85,7 +90,7 @@ impl World {
             let is_script = catalog.find(kind).is_ok_and(|kind| catalog.kinds()[kind].script().is_some());
             let (kind, place) = (hash_text(kind), nth as u64);
             match state {
-                // Inside a script's field, names may be data, and there would be no end of them.
+                // A script's field is hashed whole, since the names inside it may be data, and so unlimited in number.
                 Value::Struct(_) | Value::Map(_) => state.children().for_each(|(name, part)| {
                     let field = mix(kind, hash_text(&name));
                     if is_script { sums.note(field, part.hash(place)) } else { sums.add(part, field, place) }
@@ -93,7 +98,7 @@ impl World {
                 other => sums.add(other, kind, place),
             }
         };
-        let folded = Manner::Folded(Sums::fold);
+        let folded = SerializeMode::Folded(Sums::fold);
         let Setup { seed, clock, tiers, double_buffer, mut tasks, input, running, .. } =
             folded.during(|| self.setup_without_entities())?;
         for (nth, task) in tasks.iter_mut().enumerate() {

@@ -1,11 +1,12 @@
-//! A copy of a world that shares with the copy before it the kinds that no code has had the chance to change.
+//! Defines `Frozen`, the read-only copy of a world that the flight recorder keeps. Each copy shares with the one before
+//! it the columns (one kind's entity states) that no code can have changed, which makes it cheaper than a clone.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::sim::world::{AnyColumn, Core, World};
 use crate::subject::Hook;
 
-/// Its parts are behind locks only because they are not `Sync`.
+/// A copy of a world that can be shared between threads. Its parts are behind locks only because they are not `Sync`.
 #[derive(Clone)]
 pub struct Frozen {
     frame: u64,
@@ -24,15 +25,17 @@ impl Frozen {
         frozen
     }
 
-    /// Becomes a copy of the world that it was last a copy of, as that is now.
+    /// Updates the copy to the present state of `world`, which must be the world that it was last copied from.
     pub fn follow(&mut self, world: &World) {
         let mut core = world.core.clone();
         // What has changed is likely to change again, and the next frame would then have to copy it.
         if let Ok(earlier) = self.core.try_lock() {
             core.state.roster.unshare_if_changed(&earlier.state.roster);
         }
-        (self.frame, self.core) = (world.frame(), Arc::new(Mutex::new(core)));
-        let (caches, mut earlier) = (&world.core.caches, std::mem::take(&mut self.columns).into_iter());
+        self.frame = world.frame();
+        self.core = Arc::new(Mutex::new(core));
+        let caches = &world.core.caches;
+        let mut earlier = std::mem::take(&mut self.columns).into_iter();
         for (kind, column) in (0..).zip(&world.columns) {
             let runs = !caches.is_scripted(kind)
                 && [Hook::Update, Hook::FixedUpdate].iter().any(|hook| caches.defines(kind, *hook));
@@ -47,6 +50,7 @@ impl Frozen {
         self.frame
     }
 
+    /// Makes a world that can be run from this copy.
     pub fn thaw(&self) -> World {
         World { core: copy(&self.core), columns: self.columns.iter().map(|column| copy(column)).collect() }
     }

@@ -1,4 +1,5 @@
-//! Builds a world from a [`Setup`], and refuses a faulty one with the path of the fault.
+//! Builds a world from a [`Setup`], to start a scene or resume a save. An invalid one is refused with the path of the
+//! field at fault, so that the error can point into the file.
 
 use std::sync::Arc;
 
@@ -12,35 +13,46 @@ use crate::sim::spec::{
     Builtin, EntityProgress, EntitySpec, Hook, Origin, Setup, TaskOptions, TaskProgress, TaskSpec, check_name,
 };
 use crate::sim::tasks::{Body, Schedule, Slot};
-use crate::sim::time::{Input, Tier, Timers, named};
+use crate::sim::time::{Input, Tier, TimerState, named};
 use crate::sim::world::{Catalog, Rules, Script, State, World};
 use crate::value::{EntityId, Mismatch, Name, Value};
 use crate::words;
 
-type Loaded<T = ()> = Result<T, Mismatch>;
+type LoadedState<T = ()> = Result<T, Mismatch>;
 
+/// Converts an error, such as a limit being passed, to a load error with the same message.
 fn plain(error: &Error) -> Mismatch {
     Mismatch { in_name: true, ..Mismatch::new(error.message()) }
 }
 
+/// Adds tasks and entities to a new world, and checks that their names and serial numbers are unique.
 struct Loader {
     world: World,
-    /// In a save, names come from the run: they may hold `#`, and tasks may share one.
+    /// Whether this is a save. Its names come from the run: they may hold `#`, and tasks may share one.
     resuming: bool,
     lineages: FxHashSet<Name>,
     serials: FxHashSet<u64>,
+    /// An estimate of how many values the extra copies from `count` hold, which is limited.
     values: usize,
+    /// The entities that wait for `destroy`, each as its place in the order of kills and its position.
     killed: Vec<(usize, u32)>,
 }
 
 impl World {
-    pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> Loaded<Self> {
-        let (mut world, running) = (Self::default(), setup.running.clone().unwrap_or_default());
+    pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> LoadedState<Self> {
+        let mut world = Self::default();
+        let running = setup.running.clone().unwrap_or_default();
         let serials = setup.tasks.iter().filter_map(|task| task.running.as_deref());
         let own = setup.entities.iter().filter_map(|entity| entity.running.as_ref()?.task.as_ref());
         world.core.rules = Rules::new(setup.seed, setup.clock, setup.tiers)?;
         world.core.state = State {
-            timers: Timers::new(running.frame, running.time, running.accumulator, running.dropped_steps, running.tiers),
+            timers: TimerState::new(
+                running.frame,
+                running.time,
+                running.accumulator,
+                running.dropped_steps,
+                running.tiers,
+            ),
             schedule: Schedule::new(serials.chain(own).map(|task| task.serial).fold(running.tasks_added, u64::max)),
             input: Input::new(&setup.input, running.input),
             host: Origin { children: running.host_children, ..Origin::default() },
@@ -50,7 +62,8 @@ impl World {
         world.set_catalog(catalog);
         world.set_double_buffer(&setup.double_buffer).map_err(|fault| fault.under("double_buffer"))?;
 
-        let (lineages, serials) = (FxHashSet::default(), FxHashSet::default());
+        let lineages = FxHashSet::default();
+        let serials = FxHashSet::default();
         let mut loader =
             Loader { world, resuming: setup.running.is_some(), lineages, serials, values: 0, killed: Vec::new() };
         loader.tasks(&setup.tasks).map_err(|fault| fault.under("tasks"))?;
@@ -65,7 +78,7 @@ impl World {
         let core = &mut self.core;
         for kind in &catalog.kinds()[self.columns.len()..] {
             self.columns.push(kind.new_column());
-            core.staging.nursery.push(kind.new_column());
+            core.staging.spawned_states.push(kind.new_column());
         }
         let lacking = |script: &Arc<dyn Script>| {
             Hook::ALL.iter().filter(|hook| !script.defines(**hook)).fold(0, |bits, hook| bits | hook.bit())
@@ -74,13 +87,13 @@ impl World {
         core.catalog = catalog;
     }
 
-    pub fn set_double_buffer(&mut self, kinds: &[Name]) -> Loaded {
+    pub fn set_double_buffer(&mut self, kinds: &[Name]) -> LoadedState {
         let core = &mut self.core;
         let find = |(index, name): (usize, &Name)| match core.catalog.entity_kind(name) {
             Ok(kind) => Ok(kind as u32),
             Err(message) => Err(Mismatch::new(message).under(index)),
         };
-        let mut kinds = kinds.iter().enumerate().map(find).collect::<Loaded<Vec<u32>>>()?;
+        let mut kinds = kinds.iter().enumerate().map(find).collect::<LoadedState<Vec<u32>>>()?;
         let mut seen = FxHashSet::default();
         kinds.retain(|kind| seen.insert(*kind));
         let buffer = |kind: u32| (kind, core.catalog.kinds()[kind as usize].new_column());
@@ -90,8 +103,9 @@ impl World {
 }
 
 impl Loader {
-    /// Checks a name, and returns the origin that goes with it.
-    fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> Loaded<Origin> {
+    /// Checks a name, and returns its origin: the saved one or a new one. The origin's lineage, of which the id is a
+    /// hash, must not be in use.
+    fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> LoadedState<Origin> {
         if !self.resuming || name.is_empty() || name.contains('.') {
             check_name(name).map_err(|message| named("name", message))?;
         }
@@ -106,7 +120,8 @@ impl Loader {
         Ok(origin)
     }
 
-    fn progress(&mut self, saved: Option<&TaskProgress>, options: &TaskOptions) -> Loaded<TaskProgress> {
+    /// A task's saved scheduling state, or a new one. Its serial number must not be in use.
+    fn progress(&mut self, saved: Option<&TaskProgress>, options: &TaskOptions) -> LoadedState<TaskProgress> {
         let core = &mut self.world.core;
         let now = core.mark_now();
         let progress = saved.cloned().unwrap_or_else(|| core.state.schedule.fresh(options, now));
@@ -116,7 +131,8 @@ impl Loader {
         Ok(progress)
     }
 
-    fn tasks(&mut self, specs: &[TaskSpec]) -> Loaded {
+    /// Adds the built-in tasks first, whether or not `specs` lists them, so that their slots are fixed; then the rest.
+    fn tasks(&mut self, specs: &[TaskSpec]) -> LoadedState {
         let mut listed = [None; 4];
         for builtin in Builtin::ALL {
             let usual = TaskSpec::new(builtin.name(), "", Value::Unit, &TaskOptions::new().sort(builtin.sort()));
@@ -130,7 +146,7 @@ impl Loader {
         Ok(())
     }
 
-    fn task(&mut self, spec: &TaskSpec) -> Loaded {
+    fn task(&mut self, spec: &TaskSpec) -> LoadedState {
         let options = spec.options();
         options.validate()?;
         let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
@@ -163,7 +179,7 @@ impl Loader {
         self.world.core.insert_task(slot).map(drop).map_err(|error| plain(&error))
     }
 
-    fn entity(&mut self, spec: &EntitySpec) -> Loaded {
+    fn entity(&mut self, spec: &EntitySpec) -> LoadedState {
         let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
         let core = &mut self.world.core;
         let kind = core.catalog.entity_kind(&spec.kind).map_err(|message| named("kind", message))?;
@@ -187,7 +203,8 @@ impl Loader {
         Ok(())
     }
 
-    fn copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> Loaded {
+    /// Adds one of the `count` entities that `spec` declares.
+    fn copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> LoadedState {
         let core = &mut self.world.core;
         let saved = spec.running.as_deref().filter(|_| self.resuming && spec.count == 1);
         let killed = saved.and_then(|saved| saved.killed);
@@ -196,7 +213,7 @@ impl Loader {
         }
         core.push_state(kind, &spec.state).map_err(|fault| fault.under("state"))?;
         core.state.roster.reserve([(kind, EntityId::of(&origin.lineage))]);
-        let position = core.enrol(name, origin, &spec.options());
+        let position = core.add_to_roster(name, origin, &spec.options());
         let shares_mark = spec.enabled && spec.sort.is_none() && !core.rules.is_staggered(spec.tier);
         core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
         if let Some(EntityProgress { last, phase, .. }) = saved {
@@ -214,6 +231,7 @@ impl Loader {
         Ok(())
     }
 
+    /// Completes the world. `phases_given` restores each tier's count of stagger phases, which loading has advanced.
     fn finish(mut self, phases_given: [u32; 3]) -> World {
         self.world.join();
         let core = &mut self.world.core;

@@ -1,4 +1,5 @@
-//! Between a world and plain data: loading, saving and the hash. It may touch `world` and all that `world` may.
+//! Converts between a world and plain data, to load scenes, write saves and hash the state. It also makes the flight
+//! recorder's copies of a world. This module may use `world` and everything that `world` may.
 
 mod fingerprint;
 mod frozen;

@@ -1,14 +1,14 @@
-//! A world as plain data again, for saves, and its hash.
+//! Turns a world back into plain data (a `Setup`) for saves, and hashes its state so that two runs can be compared.
 
 use crate::error::{Error, Result};
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::spec::{EntityProgress, EntitySpec, Origin, Running, Setup, TaskProgress, TaskSpec};
 use crate::sim::tasks::Body;
 use crate::sim::world::World;
-use crate::value::{Manner, Name, Value, to_value};
+use crate::value::{Name, SerializeMode, Value, to_value};
 
-/// A lineage that is the name goes without saying.
+/// An origin as a save holds it, with the lineage left empty where it equals the name.
 fn saved_origin(origin: &Origin, name: &Name) -> Origin {
     Origin { lineage: if origin.lineage == *name { Name::default() } else { origin.lineage.clone() }, ..*origin }
 }
@@ -19,7 +19,7 @@ impl World {
         Ok(Setup { entities: self.entity_specs().collect::<Result<_>>()?, ..self.setup_without_entities()? })
     }
 
-    fn state_for_saving(&self, who: Me) -> Result<Value> {
+    fn state_for_saving(&self, who: ActorRef) -> Result<Value> {
         self.try_value_of(who)
             .map_err(|fault| Error::game(format!("{} cannot be saved: {fault}", self.core.actor(who).label())))
     }
@@ -30,8 +30,9 @@ impl World {
         slots.retain(|slot| !matches!(core.state.schedule.slot(*slot).body, Body::Entity(_)));
         slots.sort_by_key(|slot| core.state.schedule.slot(*slot).progress.serial);
         let task = |index: u32| {
-            let (slot, actor) = (core.state.schedule.slot(index), core.actor(Me::Task(index)));
-            let state = if slot.kind().is_some() { self.state_for_saving(Me::Task(index))? } else { Value::Unit };
+            let slot = core.state.schedule.slot(index);
+            let actor = core.actor(ActorRef::Task(index));
+            let state = if slot.kind().is_some() { self.state_for_saving(ActorRef::Task(index))? } else { Value::Unit };
             let progress = TaskProgress { origin: saved_origin(&slot.progress.origin, &slot.name), ..slot.progress };
             Ok(TaskSpec {
                 running: Some(Box::new(progress)),
@@ -60,11 +61,13 @@ impl World {
         })
     }
 
+    /// The entities as a save holds them, in list order, including those that wait for `destroy`.
     pub fn entity_specs(&self) -> impl Iterator<Item = Result<EntitySpec>> {
         let (core, roster) = (&self.core, &self.core.state.roster);
         let kill_order: rustc_hash::FxHashMap<u32, usize> = roster.dying().iter().copied().zip(0..).collect();
         (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(move |position| {
-            let (details, killed) = (roster.details(position), kill_order.get(&position).copied());
+            let details = roster.details(position);
+            let killed = kill_order.get(&position).copied();
             let task = details.task.filter(|_| killed.is_none()).map(|slot| core.state.schedule.slot(slot));
             let progress = EntityProgress {
                 origin: saved_origin(&details.origin, &details.name),
@@ -80,15 +83,16 @@ impl World {
                 sort: task.map(|task| task.options.sort),
                 enabled: !roster.has(position, flag::DISABLED),
                 count: 1,
-                state: self.state_for_saving(Me::Entity(position))?,
+                state: self.state_for_saving(ActorRef::Entity(position))?,
                 running: (progress != EntityProgress::default()).then(|| Box::new(progress)),
             })
         })
     }
 
-    /// The pinned hash of all that a save holds, but for the code and the scene's description.
+    /// A hash of all that a save holds, except the code, the scene's description and the answers to `ask`. Files store
+    /// it, so it must stay the same between releases.
     pub fn hash(&self) -> Result<u64> {
-        Manner::Pinned.during(|| {
+        SerializeMode::Pinned.during(|| {
             let Setup { seed, clock, tiers, double_buffer, tasks, input, running, .. } =
                 self.setup_without_entities()?;
             let running = running.map(Running::without_answers);
@@ -101,10 +105,11 @@ impl World {
         })
     }
 
-    /// A cheaper hash, of only the fields of the living entities and tasks. It is not pinned.
+    /// A cheaper hash, of only the fields of the living entities and tasks. It may change between releases.
     pub fn digest(&self) -> u64 {
         let core = &self.core;
-        let all = core.state.roster.positions().map(Me::Entity).chain(core.state.schedule.living().map(Me::Task));
+        let all =
+            core.state.roster.positions().map(ActorRef::Entity).chain(core.state.schedule.living().map(ActorRef::Task));
         all.fold(0, |sum: u64, who| {
             sum.wrapping_add(self.value_of(who).hash(crate::value::mix(0, core.id_of(who).key)))
         })

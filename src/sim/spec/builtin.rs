@@ -1,10 +1,12 @@
-//! The tasks that the loop has built in.
+//! Names the four tasks that every world has, and gives their default sorts. Loading a scene adds them, and `frame`
+//! does their work.
 
 use serde::{Deserialize, Serialize};
 
 use crate::subject::Call;
 use crate::value::EntityId;
 
+/// A task that is part of the loop itself. It can be moved or disabled, but not removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Builtin {
     Input,
@@ -14,7 +16,7 @@ pub enum Builtin {
 }
 
 impl Builtin {
-    /// In the order of adding, which is also that of their slots.
+    /// All of them in the order in which they are added, so `builtin as u32` is a task's slot in the schedule.
     pub const ALL: [Self; 4] = [Self::Input, Self::FixedUpdate, Self::EntityUpdate, Self::Render];
 
     pub fn name(self) -> &'static str {
@@ -36,7 +38,7 @@ impl Builtin {
 }
 
 impl Call {
-    /// The built-in task that it ran in.
+    /// The built-in task that this call ran in, if any.
     pub fn builtin(&self) -> Option<Builtin> {
         Builtin::named(&self.task.name).filter(|_| self.task.kind.is_empty())
     }

@@ -1,4 +1,5 @@
-//! Plain data that describes a game, with none of its code. It may touch `time`.
+//! Holds the plain data that describes a game, with none of its code. Scenes and saves are read into these types, and
+//! `save` builds a world from them. This module may use `time`.
 
 mod builtin;
 mod options;

@@ -1,4 +1,5 @@
-//! How an entity or a task is added.
+//! Defines the public options for adding an entity or a task, which game code passes to `Cx::spawn_with` and
+//! `Cx::add_task`. It also has the rule for valid names.
 
 use crate::sim::time::{Tier, checked_seconds, interval, named};
 use crate::value::{Mismatch, Name};

@@ -1,4 +1,6 @@
-//! A world as plain data: what a scene declares, and what a save adds to it.
+//! Describes a world as plain data. A scene declares the settings, tasks and entities, and a save adds the `running`
+//! fields, which say how far the game has got. `World::new` builds a world from this, and `World::setup` does the
+//! reverse.
 
 use serde::{Deserialize, Serialize};
 
@@ -32,14 +34,16 @@ pub struct Setup {
     pub seed: u64,
     pub clock: Clock,
     pub tiers: Tiers,
+    /// The kinds whose entities are seen by others, during a pass, as they were when the pass began.
     pub double_buffer: Vec<Name>,
     pub tasks: Vec<TaskSpec>,
     pub entities: Vec<EntitySpec>,
     pub input: Vec<InputEvent>,
-    /// Present in a save.
+    /// The loop's own state, which only a save has.
     pub running: Option<Running>,
 }
 
+/// An entity as a scene or a save declares it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "Entity")]
 pub struct EntitySpec {
@@ -47,10 +51,12 @@ pub struct EntitySpec {
     pub kind: Name,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tier: Tier,
+    /// If set, the entity is updated in a task of its own at this sort.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sort: Option<i32>,
     #[serde(default = "yes", skip_serializing_if = "is_true")]
     pub enabled: bool,
+    /// How many copies to make. Several are named `name#1`, `name#2` and so on.
     #[serde(default = "one", skip_serializing_if = "is_one")]
     pub count: u64,
     #[serde(default, skip_serializing_if = "Value::is_empty")]
@@ -65,13 +71,14 @@ impl EntitySpec {
         Self { name: name.into(), kind: kind.into(), tier, sort, enabled, count: 1, state, running: None }
     }
 
-    /// An empty name asks for the default one.
+    /// The options to add it with. An empty name asks for the default one.
     pub fn options(&self) -> EntityOptions {
         let name = Some(self.name.clone()).filter(|name| !name.is_empty());
         EntityOptions { name, tier: self.tier, sort: self.sort, enabled: self.enabled }
     }
 }
 
+/// A task as a scene or a save declares it. The scheduling fields are those of `TaskOptions`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "Task")]
 pub struct TaskSpec {
@@ -112,27 +119,30 @@ impl TaskSpec {
     }
 }
 
-/// What makes an entity or a task itself: the source of its id, its random stream and its children's names.
+/// The data from which an entity's or a task's id, its random numbers and its children's names are derived.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
-    /// Its declared name, or its spawner's lineage and that spawner's count. Empty in a save where it is the name.
+    /// Its declared name, or its spawner's lineage and a count, as in `gun#3`. The id is the hash of this. A save
+    /// leaves it empty where it equals the name.
     #[serde(skip_serializing_if = "is_default")]
     pub lineage: Name,
-    /// Random numbers drawn.
+    /// How many random numbers it has drawn.
     #[serde(skip_serializing_if = "is_default")]
     pub draws: u64,
-    /// Entities and tasks added.
+    /// How many entities and tasks it has added.
     #[serde(skip_serializing_if = "is_default")]
     pub children: u64,
 }
 
+/// What a save holds about an entity besides its options and its state.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct EntityProgress {
     #[serde(skip_serializing_if = "is_default")]
     pub origin: Origin,
-    /// Its last update, where that is not its tier's. While it is disabled, `time` is the time that it is owed.
+    /// Its last update, unless it shares its tier's. While it is disabled, `time` is instead the time that had passed
+    /// since that update, which its next dt will include.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last: Option<Mark>,
     /// Its place in a staggered interval, out of 2^32.
@@ -141,20 +151,24 @@ pub struct EntityProgress {
     /// Its place in the order of kills, if it waits for `destroy`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub killed: Option<usize>,
+    /// The progress of its own task, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskProgress>,
 }
 
+/// A task's scheduling state, which a save holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskProgress {
     #[serde(skip_serializing_if = "is_default")]
     pub origin: Origin,
-    /// The order of adding.
+    /// Its number in the order in which tasks were added, which is the last tie-breaker of their order.
     pub serial: u64,
+    /// When it was added or last returned `Flow::Again`, plus its delay. Of tasks with the same sort and priority, the
+    /// one that started earlier runs first.
     #[serde(with = "as_seconds")]
     pub start: Flicks,
-    /// Its next run ends a sleep.
+    /// Whether it has gone to sleep and has not run since.
     #[serde(skip_serializing_if = "is_default")]
     pub asleep: bool,
     /// When the sleep ends, or last ended.
@@ -163,6 +177,7 @@ pub struct TaskProgress {
     /// When it was last disabled.
     #[serde(with = "as_seconds", skip_serializing_if = "is_default")]
     pub paused: Flicks,
+    /// When it last ran, or was added if it has not run yet.
     pub last: Mark,
 }
 
@@ -188,7 +203,7 @@ pub struct Running {
 }
 
 impl Running {
-    /// The part that hashes cover.
+    /// Drops the answers to `ask`, which come from outside the game and are left out of state hashes.
     pub fn without_answers(self) -> Self {
         Self { answers: Vec::new(), ..self }
     }

@@ -1,4 +1,5 @@
-//! Which task runs next, and which sleep. It runs none of them, and may touch `time` and `spec`.
+//! Decides which task runs next and which tasks sleep. It runs none of them: `frame` does that. This module may use
+//! `time` and `spec`.
 
 mod schedule;
 mod sleepers;

@@ -1,4 +1,6 @@
-//! The task manager's queues. The order follows that of the task manager in `Panda3D`.
+//! Stores a world's tasks and keeps them in running order, which follows that of the task manager in `Panda3D`. There
+//! are two queues, called *lanes*: one for per-frame tasks and one for fixed-step tasks. For each frame or step,
+//! `frame` calls `begin`, and then `next` and `finish` for each task.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,13 +10,13 @@ use crate::sim::spec::{Builtin, Flow, TaskOptions, TaskProgress};
 use crate::sim::time::{Flicks, Mark, flicks};
 use crate::value::{EntityId, Name, Value};
 
-/// `N` is the state of a task that is written in Rust.
+/// What a task runs. `N` is the state of a task that is written in Rust.
 #[derive(Clone)]
 pub enum Body<N> {
     Builtin(Builtin),
-    /// An entity's own task.
+    /// A task that only updates this entity, which was given a sort of its own.
     Entity(EntityId),
-    /// The state is `None` while it runs.
+    /// A task written in Rust. Its state is taken out, leaving `None`, while it runs.
     Native {
         kind: u32,
         state: Option<N>,
@@ -27,8 +29,10 @@ pub enum Body<N> {
     Vacant,
 }
 
+/// The key that tasks run in order of: sort, priority (highest first), start time and serial number.
 type Order = (i32, Reverse<i32>, Flicks, u64);
 
+/// One task. Its index in the schedule, also called its slot, stays the same until it is removed.
 #[derive(Clone)]
 pub struct Slot<N> {
     pub id: EntityId,
@@ -39,7 +43,8 @@ pub struct Slot<N> {
     pub removed: bool,
     /// Its sleep is over, and it has not run yet.
     woken: bool,
-    /// Its place in its lane, while it has one. A change of sort shows only when the lane is next sorted.
+    /// The key by which it is placed in its lane, while it is in one. A change of sort takes effect only when the lane
+    /// is next sorted.
     queued: Option<Order>,
 }
 
@@ -62,28 +67,34 @@ impl<N> Slot<N> {
     }
 }
 
-/// The tasks of frames, or those of fixed steps.
+/// One queue of tasks: those that run per frame, or those that run per fixed step.
 #[derive(Clone, Default)]
 struct Lane {
-    /// Slots, each with the sort that gave it its place.
+    /// The slots of the tasks to run, in order, each with the sort that it had when it was placed.
     ready: Vec<(u32, i32)>,
     /// Those that join `ready` when the lane next begins.
     later: Vec<u32>,
     sleepers: Sleepers,
     /// While this is false, all of `ready` are ready and in order.
     unsorted: bool,
+    /// The index in `ready` of the next task to run.
     next: usize,
-    /// The sort of what is running, while the lane is.
+    /// The sort that the lane has reached, or `None` while it is not running. A new task with at least this sort still
+    /// runs in the current frame or step.
     running: Option<i32>,
 }
 
+/// All tasks of a world.
 #[derive(Clone)]
 pub struct Schedule<N> {
     slots: Vec<Slot<N>>,
     free: Vec<u32>,
-    /// Removed in this frame. A task that removes itself needs its slot until it returns.
+    /// The slots of tasks removed in this frame. They are freed later, since a task that removes itself needs its slot
+    /// until it returns.
     retired: Vec<u32>,
+    /// Slots by name and serial number, since tasks may share a name.
     by_name: BTreeMap<(Name, u64), u32>,
+    /// The per-frame lane, and then the fixed-step lane.
     lanes: [Lane; 2],
     added: u64,
 }
@@ -91,7 +102,9 @@ pub struct Schedule<N> {
 impl<N> Schedule<N> {
     /// `added` is how many tasks have ever been added.
     pub fn new(added: u64) -> Self {
-        let (slots, free, retired) = (Vec::new(), Vec::new(), Vec::new());
+        let slots = Vec::new();
+        let free = Vec::new();
+        let retired = Vec::new();
         Self { slots, free, retired, by_name: BTreeMap::new(), lanes: Default::default(), added }
     }
 
@@ -126,7 +139,7 @@ impl<N> Schedule<N> {
         (0..).zip(&self.slots).filter(|(_, slot)| !slot.removed).map(|(index, _)| index)
     }
 
-    /// The progress of a task that is added at `now`.
+    /// Makes the scheduling state of a task that is added at `now`, and gives it the next serial number.
     pub fn fresh(&mut self, options: &TaskOptions, now: Mark) -> TaskProgress {
         self.added = self.added.wrapping_add(1);
         let first_sleep = options.delay.or(options.every).map(flicks);
@@ -141,7 +154,7 @@ impl<N> Schedule<N> {
         }
     }
 
-    /// Returns its slot, and whether it will run in the frame or step that is under way.
+    /// Adds a task. Returns its slot, and whether it will run in the frame or step that is under way.
     pub fn insert(&mut self, slot: Slot<N>) -> (u32, bool) {
         let name = (slot.name.clone(), slot.progress.serial);
         let index = if let Some(index) = self.free.pop() {
@@ -153,7 +166,8 @@ impl<N> Schedule<N> {
         };
         self.by_name.insert(name, index);
         let slot = &self.slots[index as usize];
-        let (order, lane) = (slot.order(), &mut self.lanes[usize::from(slot.options.fixed)]);
+        let order = slot.order();
+        let lane = &mut self.lanes[usize::from(slot.options.fixed)];
         let runs_now = slot.is_ready() && lane.running.is_some_and(|sort| order.0 >= sort);
         if runs_now {
             let ahead =
@@ -180,7 +194,7 @@ impl<N> Schedule<N> {
         lane.unsorted = true;
     }
 
-    /// Takes a task from among the sleepers. Its place in line, if it has one, lapses once it is not ready.
+    /// Takes a task out of the sleepers. If it is in `ready`, it stays there, but is skipped once it is not ready.
     fn dequeue(&mut self, index: u32) {
         let slot = &mut self.slots[index as usize];
         let lane = &mut self.lanes[usize::from(slot.options.fixed)];
@@ -218,7 +232,7 @@ impl<N> Schedule<N> {
         freed
     }
 
-    /// Changes what the order depends on, from the lane's next round.
+    /// Applies `change` to a task's sort, priority or tie-breakers. The new order holds from the next frame or step.
     pub fn reorder(&mut self, index: u32, change: impl FnOnce(&mut Slot<N>)) {
         let slot = &mut self.slots[index as usize];
         self.by_name.remove(&(slot.name.clone(), slot.progress.serial));
@@ -227,7 +241,7 @@ impl<N> Schedule<N> {
         self.lanes[usize::from(slot.options.fixed)].unsorted = true;
     }
 
-    /// A disabled task's time stands still.
+    /// Pauses or resumes a task. Time spent paused counts neither towards its sleep nor towards its next dt.
     pub fn set_enabled(&mut self, index: u32, enabled: bool, now: Mark) {
         if self.slot(index).options.enabled == enabled {
             return;
@@ -258,7 +272,8 @@ impl<N> Schedule<N> {
         self.enqueue(index);
     }
 
-    /// Starts a frame or a step that ends at `time`.
+    /// Starts a frame or, if `fixed`, a step that ends at `time`. It wakes the tasks that are due, and sorts the lane
+    /// if it has changed.
     pub fn begin(&mut self, fixed: bool, time: Flicks) {
         let lane = &mut self.lanes[usize::from(fixed)];
         lane.next = 0;
@@ -300,7 +315,7 @@ impl<N> Schedule<N> {
         }
     }
 
-    /// Says at which sort the lane stands while none of its own tasks runs, or that its round is over.
+    /// Sets the sort that the lane has reached while none of its own tasks runs. `None` ends its frame or step.
     pub fn stand_at(&mut self, fixed: bool, sort: Option<i32>) {
         self.lanes[usize::from(fixed)].running = sort;
     }
@@ -310,7 +325,7 @@ impl<N> Schedule<N> {
         self.lanes[0].running.unwrap_or(0)
     }
 
-    /// Acts on the result of a run.
+    /// Records that a task has run, and removes it or puts it to sleep if `flow` or its options say so.
     #[inline]
     pub fn finish(&mut self, index: u32, flow: Flow, now: Mark) {
         let slot = self.slot_mut(index);
@@ -320,6 +335,8 @@ impl<N> Schedule<N> {
         }
     }
 
+    /// The slow path of `finish`. A task with an interval sleeps until the next multiple of it after its last wake
+    /// time, so that it does not drift.
     #[inline(never)]
     fn rearm(&mut self, index: u32, flow: Flow, now: Flicks) {
         if flow == Flow::Done || self.slot(index).removed {
@@ -329,16 +346,19 @@ impl<N> Schedule<N> {
         let Slot { options, progress, .. } = self.slot_mut(index);
         if let Some(every) = options.every.map(flicks) {
             let from = if progress.asleep { progress.wake.min(now) } else { now };
-            (progress.asleep, progress.wake) = (true, from + ((now - from) / every + 1) * every);
+            progress.asleep = true;
+            progress.wake = from + ((now - from) / every + 1) * every;
         } else if flow == Flow::Again {
             progress.start = now + options.delay.map_or(0, flicks);
             (progress.asleep, progress.wake) = (true, progress.start);
         } else {
-            (progress.asleep, progress.wake) = (false, 0);
+            progress.asleep = false;
+            progress.wake = 0;
         }
         self.enqueue(index);
     }
 
+    /// An estimate of the memory held.
     pub fn bytes(&self) -> usize {
         const INDEXES: usize = 100;
         let state = |slot: &Slot<N>| if let Body::Scripted { state, .. } = &slot.body { state.bytes() } else { 32 };

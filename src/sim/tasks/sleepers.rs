@@ -1,4 +1,5 @@
-//! Sleeping tasks, by the time at which they wake.
+//! Keeps sleeping tasks ordered by their wake times. Each of the schedule's two task queues has one of these, and takes
+//! out the tasks that are due when a frame or step begins.
 
 use crate::sim::time::Flicks;
 
@@ -22,7 +23,7 @@ impl Sleepers {
         self.settle(self.heap.len() - 1);
     }
 
-    /// Does nothing to a task that is not here.
+    /// Takes out the task in `slot`, if it is asleep here.
     pub fn remove(&mut self, slot: u32) {
         let Some(place) = self.places.get_mut(slot as usize).and_then(Option::take) else { return };
         self.heap.swap_remove(place as usize);

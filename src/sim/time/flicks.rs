@@ -1,4 +1,5 @@
-//! Paces, moments, and times in files.
+//! Has the helpers for times, which the loop counts in flicks (1/705,600,000 s) so that sums are exact. They validate
+//! durations from the user, produce the dts of a run at a given frame rate, and write times to files as seconds.
 
 use crate::limits;
 pub use crate::subject::{Flicks, SECOND, flicks, period, seconds};
@@ -17,15 +18,15 @@ pub enum Pace {
     /// Frame n ends at n divided by this rate.
     Fps(f64),
     /// Repeated as needed. Never empty.
+    #[cfg_attr(
+        not(any(feature = "cli", feature = "attach")),
+        expect(dead_code, reason = "only those features give one")
+    )]
     Dts(Vec<Flicks>),
 }
 
 impl Pace {
     /// The real dt of frame number `frame`, which is the `nth` of this run, counting from 0.
-    #[cfg_attr(
-        not(any(feature = "cli", feature = "attach")),
-        expect(unused_variables, reason = "only a list of dts needs `nth`")
-    )]
     pub fn dt(&self, frame: u64, nth: u64) -> Flicks {
         match self {
             Self::Fps(rate) => {

@@ -1,4 +1,6 @@
-//! Timed input, seen twice: by per-frame code through the `input` task, and by fixed steps on their own clock.
+//! Queues timed input events and turns them into the state of buttons and axes, which `Cx` gives to game code. There
+//! are two views of the one queue. The `input` task advances the view for per-frame code, and each fixed step advances
+//! the other up to its own end time.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -9,6 +11,7 @@ use crate::value::{Name, Value, is_default};
 
 pub const POINTER_AXES: [&str; 2] = ["pointer_x", "pointer_y"];
 
+/// A change to a named button or axis.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub enum Action {
@@ -25,6 +28,7 @@ impl Action {
     }
 }
 
+/// An action, and the game time at which it happens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "WrittenEvent", into = "WrittenEvent")]
 pub struct InputEvent {
@@ -32,6 +36,7 @@ pub struct InputEvent {
     pub action: Action,
 }
 
+/// An `InputEvent` as files hold it, with its time in seconds.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename = "Input")]
 struct WrittenEvent {
@@ -78,16 +83,19 @@ pub struct Control {
     /// For a button, 1 while it is held.
     #[serde(skip_serializing_if = "is_default")]
     pub value: f64,
-    /// Per frame: the run of `input` that took the last press. In steps: the presses not yet done with.
+    /// In the per-frame view, the number of the run of `input` that took the last press. In the steps' view, how many
+    /// presses are left to show, at one per step.
     #[serde(skip_serializing_if = "is_default")]
     pub pressed: u64,
+    /// The same as `pressed`, for releases.
     #[serde(skip_serializing_if = "is_default")]
     pub released: u64,
 }
 
+/// The buttons and axes as per-frame code or fixed steps see them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct View {
+pub struct InputView {
     /// How many of the queued events it has taken.
     #[serde(skip_serializing_if = "is_default")]
     taken: usize,
@@ -95,7 +103,7 @@ pub struct View {
     pub controls: BTreeMap<Name, Control>,
 }
 
-impl View {
+impl InputView {
     /// Takes the events up to `time`. `count` gives a control's new press or release count from the old one.
     fn take(&mut self, queue: &VecDeque<InputEvent>, time: Flicks, count: impl Fn(u64) -> u64) {
         while let Some(event) = queue.get(self.taken).filter(|event| event.at <= time) {
@@ -115,15 +123,17 @@ impl View {
     }
 }
 
+/// How far both views have got, which a save holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct InputProgress {
     /// How many times the `input` task has run.
     pub runs: u64,
-    pub frames: View,
-    pub steps: View,
+    pub frames: InputView,
+    pub steps: InputView,
 }
 
+/// The queue of input events, and the two views that take them.
 #[derive(Clone, Default)]
 pub struct Input {
     /// In time order. An event leaves when both views have taken it.
@@ -154,12 +164,14 @@ impl Input {
         Mark { time, input: self.progress.runs }
     }
 
+    /// Queues an event in time order, but never before one that a view has already taken.
     pub fn push(&mut self, event: InputEvent) {
         let taken = self.progress.frames.taken.max(self.progress.steps.taken);
         let index = self.queue.partition_point(|queued| queued.at <= event.at).max(taken);
         self.queue.insert(index, event);
     }
 
+    /// Gives each event that neither view has taken the time that `shift` returns.
     pub fn shift(&mut self, mut shift: impl FnMut(&InputEvent) -> Flicks) {
         let waiting = &mut self.queue.make_contiguous()[self.progress.frames.taken.max(self.progress.steps.taken)..];
         for event in &mut *waiting {
@@ -168,6 +180,7 @@ impl Input {
         waiting.sort_by_key(|event| event.at);
     }
 
+    /// The value that a button or an axis will have in the per-frame view once the events up to `time` are taken.
     pub fn latest(&self, name: &str, time: Flicks) -> f64 {
         match self.due(time).filter(|action| action.name() == name).last() {
             Some(Action::Press(_)) => 1.0,
@@ -183,7 +196,7 @@ impl Input {
         waiting.take_while(move |event| event.at <= time).map(|event| &event.action)
     }
 
-    /// The `input` task.
+    /// Does the work of the `input` task: applies the events up to `time` to the per-frame view.
     pub fn take_for_frame(&mut self, time: Flicks) {
         let runs = self.progress.runs.wrapping_add(1);
         self.progress.runs = runs;

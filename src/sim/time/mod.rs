@@ -1,4 +1,5 @@
-//! Time, its settings, its timers and timed input. It touches nothing else in `sim`.
+//! Holds the loop's time: the clock and tier settings, the timers that run from frame to frame, and the queue of timed
+//! input. It uses nothing else in `sim`.
 
 mod flicks;
 mod input;
@@ -8,4 +9,4 @@ mod timers;
 pub use flicks::{Flicks, Mark, Pace, SECOND, as_seconds, checked_seconds, flicks, period, seconds};
 pub use input::{Action, Control, Input, InputEvent, InputProgress, POINTER_AXES};
 pub use settings::{Clock, Tier, TierDt, TierTimer, Tiers, interval, named};
-pub use timers::{Due, PHASES, TierProgress, Timers};
+pub use timers::{Due, PHASES, TierProgress, TimerState};

@@ -1,4 +1,5 @@
-//! The settings of the clock and the tiers.
+//! Defines and validates the public settings of the clock and the update tiers. A scene sets them, and each frame reads
+//! them to turn real time into game time, fixed steps and tier updates.
 
 use serde::{Deserialize, Serialize};
 
@@ -42,12 +43,12 @@ fn within(what: &str, value: f64, least: f64, most: f64) -> Result<(), Mismatch>
     Err(named(what, format!("`{what}` must be from {least} to {most}, not {value}")))
 }
 
-/// A fault in the field `what`, whose message names the field itself.
+/// Makes an error for the field `what`, from a message that already names that field.
 pub fn named(what: &str, message: String) -> Mismatch {
     Mismatch { in_name: true, ..Mismatch::new(message).under(what) }
 }
 
-/// Refuses an interval of no length.
+/// Converts the setting `what` to flicks, refusing a length that is zero or out of range.
 pub fn interval(what: &str, seconds: f64) -> Result<Flicks, Mismatch> {
     match checked_seconds(what, seconds) {
         Ok(0) => Err(named(what, format!("`{what}` must be more than 0 seconds"))),
@@ -64,7 +65,7 @@ impl Clock {
         self.max_dt.map_or(Ok(()), |max_dt| interval("max_dt", max_dt).map(drop))
     }
 
-    /// `real_dt` after the clamp.
+    /// `real_dt`, limited to `max_dt`.
     pub(crate) fn clamp(&self, real_dt: Flicks) -> Flicks {
         self.max_dt.map_or(real_dt, |max_dt| real_dt.min(flicks(max_dt)))
     }
@@ -126,7 +127,7 @@ impl Tiers {
         interval("low", self.low).map(drop)
     }
 
-    /// In seconds; 0 for High.
+    /// The seconds between a tier's updates, which is 0 for High.
     pub(crate) fn interval(&self, tier: Tier) -> f64 {
         [0.0, self.medium, self.low][tier as usize]
     }

@@ -1,4 +1,5 @@
-//! The clocks that run on from frame to frame: game time with its fixed-step accumulator, and the tiers' timers.
+//! Keeps the clocks that run on from frame to frame: game time, the fixed-step accumulator, and a timer for each update
+//! tier. `frame` advances them to learn how many steps to run and which entities are due.
 
 use std::ops::Range;
 
@@ -7,12 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::flicks::{Flicks, Mark, as_seconds, flicks};
 use super::settings::{Tier, TierTimer, Tiers};
 
-/// Phases run from 0 up to this.
+/// The number of phases. In a staggered tier, an entity's phase says where in the interval it is updated.
 pub const PHASES: u64 = 1 << 32;
 
+/// The state of one tier's timer, which a save holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TierProgress {
+    /// How much of the current interval has passed.
     #[serde(with = "as_seconds")]
     pub timer: Flicks,
     /// The last time that the tier's entities were updated.
@@ -31,7 +34,7 @@ pub struct Due {
 }
 
 #[derive(Clone, Default)]
-pub struct Timers {
+pub struct TimerState {
     frame: u64,
     time: Flicks,
     accumulator: Flicks,
@@ -39,7 +42,7 @@ pub struct Timers {
     tiers: [TierProgress; 3],
 }
 
-impl Timers {
+impl TimerState {
     pub fn new(frame: u64, time: Flicks, accumulator: Flicks, dropped_steps: u64, tiers: [TierProgress; 3]) -> Self {
         Self { frame: frame.min(i64::MAX as u64), time, accumulator: accumulator.min(time), dropped_steps, tiers }
     }
@@ -68,9 +71,10 @@ impl Timers {
         &mut self.tiers[tier as usize]
     }
 
-    /// Begins a frame of `dt`, and says who is due in it.
+    /// Begins a frame of `dt`, and returns for each tier which of its entities are due.
     pub fn advance(&mut self, dt: Flicks, settings: &Tiers) -> [Due; 3] {
-        (self.frame, self.time) = (self.frame.saturating_add(1), self.time.saturating_add(dt));
+        self.frame = self.frame.saturating_add(1);
+        self.time = self.time.saturating_add(dt);
         let mut advance = |tier: Tier| {
             let interval = flicks(settings.interval(tier));
             let phase = |time: i64| (i128::from(time.min(interval)) * i128::from(PHASES) / i128::from(interval)) as u64;
@@ -113,7 +117,8 @@ impl Timers {
         dropped
     }
 
-    /// Steps of the golden ratio stay even however many come.
+    /// The phase for the next entity that joins `tier`. Stepping by the golden ratio keeps the phases evenly spread,
+    /// however many entities join.
     pub fn next_phase(&mut self, tier: Tier) -> u32 {
         let given = &mut self.tiers[tier as usize].phases;
         *given = given.wrapping_add(1);

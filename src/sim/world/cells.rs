@@ -1,11 +1,15 @@
-//! States side by side with nothing between them, which can still be borrowed one at a time. This is the crate's only `unsafe`.
+//! Stores entity states contiguously while letting each be borrowed on its own, as if it were in a `RefCell`. Columns
+//! keep their states here, and `frame` runs its passes over entities through `pass` and `mixed_pass`. This is the
+//! crate's only `unsafe`.
 //!
-//! A `Vec<RefCell<T>>` would do the same, but a pass over it reads half as much memory again, and tests and sets a flag for
-//! each entity; and a downcast through `Any` is a virtual call. With those, the benchmark's `frame` takes 1.4 times as long,
-//! and its `lookup` 1.5 times. Here the flags are apart, and a pass sets one only for an entity that looks at others.
+//! A `Vec<RefCell<T>>` would do the same, but a pass over it reads half as much memory again, and tests and sets a flag
+//! for each entity; and a downcast through `Any` is a virtual call. With those, the benchmark's `frame` takes 1.4 times
+//! as long, and its `lookup` 1.5 times. Here the flags are apart, and a pass sets one only for an entity that looks at
+//! others.
 //!
-//! The rule: a reference to a state exists only while its flag is borrowed in the same way, or for the running entity of a
-//! [`pass`]. That has all columns to itself, and lends them only through a [`Lender`], which keeps the running state out of reach.
+//! The rule: a reference to a state exists only while its flag is borrowed in the same way, or for the running entity
+//! of a [`pass`]. That has all columns to itself, and lends them only through a [`Lender`], which keeps the running
+//! state out of reach.
 #![expect(unsafe_code, reason = "see above")]
 
 use std::any::TypeId;
@@ -15,9 +19,9 @@ use std::ops::{Deref, DerefMut};
 use super::column::{Column, Store};
 use super::kinds::Entity;
 use super::parts::{Core, Cx};
-use crate::sim::entities::{Run, Seat};
+use crate::sim::entities::{KindRun, StateLocation};
 
-/// Both lists have the same length.
+/// The states of one kind, and a borrow flag for each. Both lists have the same length.
 pub struct Cells<T> {
     states: Vec<UnsafeCell<T>>,
     flags: Vec<RefCell<()>>,
@@ -47,6 +51,7 @@ impl<T> Cells<T> {
         self.get(row).expect("the roster gives only rows that exist")
     }
 
+    /// Iterates over all rows of `cells`, or over none if it is `None`.
     #[inline]
     pub fn rows(cells: Option<&Self>) -> impl Iterator<Item = Row<'_, T>> {
         let (states, flags) = cells.map_or((&[][..], &[][..]), |cells| (&cells.states, &cells.flags));
@@ -70,7 +75,7 @@ impl<T> Cells<T> {
 }
 
 impl<T: Clone> Cells<T> {
-    /// Becomes a copy of `other`, in the memory that it has.
+    /// Becomes a copy of `other`, reusing its own allocation. Panics if a state of `other` is being written.
     pub fn copy_from(&mut self, other: &Self) {
         // Looking at all flags first leaves a loop that can be a plain copy.
         assert!(other.flags.iter().fold(true, |all, flag| all & flag.try_borrow().is_ok()), "a state is being written");
@@ -114,7 +119,7 @@ impl<'a, T> Row<'a, T> {
     }
 }
 
-/// A state that is in no column yet.
+/// A newly spawned state with its own borrow flag, which is in no column yet.
 pub struct Single<T>(UnsafeCell<T>, RefCell<()>);
 
 impl<T> Single<T> {
@@ -131,10 +136,11 @@ impl<T> Single<T> {
     }
 }
 
-/// A column of any kind, which knows its type.
+/// A column of any kind. It stores the `TypeId` of its states, so that a downcast needs no virtual call.
 pub struct AnyColumn {
     state_type: TypeId,
     store: Box<dyn Column>,
+    /// `Self::update` for this column's state type, which `mixed_pass` calls.
     update: unsafe fn(&Self, u32, &mut Cx),
 }
 
@@ -182,26 +188,29 @@ impl DerefMut for AnyColumn {
     }
 }
 
+/// A world's columns, indexed by kind.
 pub type Columns = [AnyColumn];
 
-/// The columns, as running code has them.
+/// The access that running game code has to the columns. Dereferencing it first takes the borrow flag of the state that
+/// a pass is running, so that the code cannot borrow that state a second time.
 pub struct Lender<'a> {
     columns: &'a Columns,
     /// The state that a pass is running without its flag.
-    running: Seat,
+    running: StateLocation,
     /// Takes the flag of a state, and gives up the one that it took before.
-    claim: Option<&'a dyn Fn(Seat)>,
+    claim: Option<&'a dyn Fn(StateLocation)>,
 }
 
 impl<'a> Lender<'a> {
     #[inline]
     pub fn new(columns: &'a Columns) -> Self {
-        Self { columns, running: Seat::NOWHERE, claim: None }
+        Self { columns, running: StateLocation::NOWHERE, claim: None }
     }
 
-    /// The short way to one state. It may refuse, or give as borrowed, one that can be had from all the columns.
+    /// The fast path to one state, which does not take the running state's flag. It may refuse a state, or give it as
+    /// borrowed, even though dereferencing the lender would reach it.
     #[inline]
-    pub fn row<T: Entity>(&self, seat: Seat) -> Option<Row<'_, T>> {
+    pub fn row<T: Entity>(&self, seat: StateLocation) -> Option<Row<'_, T>> {
         let store = self.columns.get(seat.kind as usize).filter(|_| seat != self.running)?.store()?;
         store.cells(true).get(seat.row as usize)
     }
@@ -221,11 +230,11 @@ impl Deref for Lender<'_> {
 #[inline]
 fn lend(columns: &mut Columns, core: &mut Core, work: impl FnOnce(&Columns, Cx) -> u32) -> u32 {
     let (columns, held) = (&*columns, Cell::new(None));
-    let claim = |seat: Seat| {
+    let claim = |seat: StateLocation| {
         held.set(None);
         held.set(Some(columns[seat.kind as usize].flag(seat.row as usize).borrow_mut()));
     };
-    work(columns, Cx::lent(Lender { columns, running: Seat::NOWHERE, claim: Some(&claim) }, core))
+    work(columns, Cx::lent(Lender { columns, running: StateLocation::NOWHERE, claim: Some(&claim) }, core))
 }
 
 /// Calls `hook` on the entities of `run`, which are all of type `T`, as [`Run::each`] does.
@@ -233,7 +242,7 @@ fn lend(columns: &mut Columns, core: &mut Core, work: impl FnOnce(&Columns, Cx) 
 pub fn pass<T: Entity>(
     columns: &mut Columns,
     core: &mut Core,
-    run: Run,
+    run: KindRun,
     stop: u8,
     hook: impl Fn(&mut T, &mut Cx),
 ) -> u32 {
@@ -243,8 +252,9 @@ pub fn pass<T: Entity>(
         cx.columns.running.kind = kind;
         run.each(&cells.states, stop, cx, |state, row, cx| {
             cx.columns.running.row = row;
-            // SAFETY: no borrow from before the pass is alive, since it has the columns as `&mut`, and none from an earlier call,
-            // since this one has the lender as `&mut`. During the call, the lender refuses this state or first takes its flag.
+            // SAFETY: no borrow from before the pass is alive, since it has the columns as `&mut`, and none from an
+            // earlier call, since this one has the lender as `&mut`. During the call, the lender refuses this state or
+            // first takes its flag.
             hook(unsafe { &mut *state.get() }, cx);
         })
     })
@@ -252,7 +262,7 @@ pub fn pass<T: Entity>(
 
 /// Calls `update` on the entities of `run`, whose kinds take turns, as [`Run::each`] does.
 #[inline]
-pub fn mixed_pass(columns: &mut Columns, core: &mut Core, run: Run, seats: &[Seat], stop: u8) -> u32 {
+pub fn mixed_pass(columns: &mut Columns, core: &mut Core, run: KindRun, seats: &[StateLocation], stop: u8) -> u32 {
     lend(columns, core, |columns, cx| {
         run.each(seats, stop, cx, |seat, _, cx| {
             cx.columns.running = *seat;

@@ -1,4 +1,6 @@
-//! The states of one kind's entities, side by side in list order.
+//! Stores the states of one kind's entities side by side in list order, as a column. `World` has one column for each
+//! kind, and `frame` calls the entities' hooks through the type-erased `Column` trait. The inner loop over entities
+//! (`Run::each`) and the storage for new and double-buffered states (`Staging`) are here too.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell, UnsafeCell};
@@ -8,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::cells::{AnyColumn, Cells, Columns, Single, pass};
 use super::kinds::Entity;
 use super::parts::{Core, Cx};
-use super::shelf::Shelf;
-use crate::sim::cursor::Me;
-use crate::sim::entities::{Run, flag};
+use super::shelf::AppendList;
+use crate::sim::cursor::ActorRef;
+use crate::sim::entities::{KindRun, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
 use crate::value::{Mismatch, Name, Value, read_state, to_value_without};
@@ -23,31 +25,35 @@ pub struct Scripted(pub Value);
 impl Entity for Scripted {}
 
 /// Calls a hook on the entities of a run of one kind, as [`Run::each`] does.
-pub type Pass = fn(&mut Columns, &mut Core, Run) -> u32;
+pub type Pass = fn(&mut Columns, &mut Core, KindRun) -> u32;
 
+/// The operations on a column that do not need its state type. A row is an entity's index in the column.
 pub trait Column: Any + Send {
-    /// That of `update` stops before an entity that needs a dt of its own. Any other hook means `fixed_update`.
+    /// Returns the function that calls `hook` on a run of entities. The one for `update` stops before an entity that
+    /// needs a dt of its own. Any other hook means `fixed_update`.
     fn pass(&self, hook: Hook) -> Pass;
-    /// `call` for the commonest hook, without the cost of choosing it.
+    /// Calls `update` on one row. It is `call` without the cost of matching on the hook.
     fn update_one(&self, row: u32, cx: &mut Cx);
     fn call(&self, row: usize, hook: Hook, cx: &mut Cx);
     fn draw(&self, row: usize, canvas: &mut Canvas);
 
     fn len(&self) -> usize;
+    /// The borrow flag that guards the state in `row`.
     fn flag(&self, row: usize) -> &RefCell<()>;
-    /// Without the fields named.
+    /// Serializes the state in `row`, leaving out the fields in `skipped`.
     fn value(&self, row: usize, skipped: &[Name]) -> Result<Value, Mismatch>;
     fn set_value(&self, row: usize, value: &Value) -> Result<(), Mismatch>;
     fn push_value(&mut self, value: &Value) -> Result<(), Mismatch>;
     /// Moves all of `other`, which is of the same kind, to the end.
     fn append(&mut self, other: &mut dyn Column);
-    /// Moves the states on its shelf to the end.
+    /// Moves the states that the running call has spawned from the column's `AppendList` to the end of the column.
     fn empty_shelf(&mut self);
+    /// Serializes a state that is still on the `AppendList`.
     fn shelved_value(&self, index: usize) -> Result<Value, Mismatch>;
     /// Keeps only `rows`, in that order.
     fn select(&mut self, rows: &[u32]);
     fn duplicate(&self) -> AnyColumn;
-    /// Becomes a copy of `other`, which is of the same kind, in the memory that it has.
+    /// Becomes a copy of `other`, which is of the same kind, reusing its own allocation.
     fn copy_from(&mut self, other: &AnyColumn);
     /// Whether any state may have changed since this was last asked, other than by its own hooks.
     fn take_change(&self) -> bool;
@@ -56,14 +62,16 @@ pub trait Column: Any + Send {
 }
 
 impl AnyColumn {
+    /// The states as type `T`, or `None` if the column holds another type. Pass `may_change` if a state will be written
+    /// or lent to game code.
     #[inline]
     pub fn cells<T: Entity>(&self, may_change: bool) -> Option<&Cells<T>> {
         Some(self.store()?.cells(may_change))
     }
 
-    /// In a nursery: the states that the running call has spawned.
+    /// The states that the running call has spawned. Only the columns of `Staging::spawned_states` have any.
     #[inline]
-    pub fn shelf<T: Entity>(&self) -> Option<&Shelf<Single<T>>> {
+    pub fn shelf<T: Entity>(&self) -> Option<&AppendList<Single<T>>> {
         Some(&self.store()?.shelf)
     }
 
@@ -81,9 +89,12 @@ impl Clone for AnyColumn {
     }
 }
 
+/// The column for states of type `T`.
 pub struct Store<T> {
     states: Cells<T>,
-    shelf: Shelf<Single<T>>,
+    /// Newly spawned states. Spawning has only a shared borrow, so it cannot push to `states`.
+    shelf: AppendList<Single<T>>,
+    /// Lets the flight recorder skip copying a column that has not changed since its last copy.
     may_have_changed: Cell<bool>,
 }
 
@@ -93,11 +104,11 @@ impl<T: Entity> Store<T> {
     }
 
     fn holding(states: Cells<T>) -> AnyColumn {
-        AnyColumn::new(Self { states, shelf: Shelf::default(), may_have_changed: Cell::new(true) })
+        AnyColumn::new(Self { states, shelf: AppendList::default(), may_have_changed: Cell::new(true) })
     }
 
-    /// Whoever will write to a state, other than its own hook, must say that it may change. So must whoever lends one to
-    /// game code at all, since a `Cell`, a `Mutex` or an atomic in it can be changed through a shared borrow.
+    /// Gives access to the states. Pass `may_change` to write to a state from outside its own hook, and also to lend
+    /// one to game code at all, since a `Cell`, a `Mutex` or an atomic in it can be changed through a shared borrow.
     #[inline]
     pub fn cells(&self, may_change: bool) -> &Cells<T> {
         if may_change {
@@ -228,12 +239,13 @@ impl<T: Entity> Column for Store<T> {
     }
 }
 
-impl Run {
-    /// Calls `call` with each entity's item of `rows` and its index, skipping the disabled and the dead, and returns how many it
-    /// passed. It stops before one that has a flag of `stop`, and after a call that has disturbed `cx`.
+impl KindRun {
+    /// Calls `call` for each entity of the run with its item of `rows` and that item's index, skipping disabled and
+    /// killed entities. Returns how many entities it got past. It stops before one that has any flag in `stop`, and
+    /// after a call that fails or sets the `DISTURBED` alert.
     ///
     /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
-    /// changed them disturbs `cx`; where `call` never does, the compiler drops that test as well.
+    /// changed them sets `DISTURBED`; where `call` never does, the compiler drops that test as well.
     #[inline]
     pub fn each<T>(self, rows: &[T], stop: u8, mut cx: Cx, call: impl Fn(&T, u32, &mut Cx)) -> u32 {
         let mut left = self;
@@ -247,12 +259,13 @@ impl Run {
             if flags & stop != 0 {
                 return passed;
             }
-            // Reading ahead no further than has been passed keeps a run linear, however often it is disturbed.
+            // Limiting the read-ahead to about what is already done keeps the cost linear, however often the loop
+            // stops.
             let plain = cx.core.state.roster.unflagged(left.position, left.len.min(passed + 16));
             let rows = &rows[left.row as usize..][..plain.max(1) as usize];
             for (item, nth) in rows.iter().zip(0..) {
                 let position = left.position + nth;
-                cx.me = Me::Entity(position);
+                cx.me = ActorRef::Entity(position);
                 call(item, left.row + nth, &mut cx);
                 if !cx.settle() {
                     return position + 1 - self.position;
@@ -268,9 +281,11 @@ impl Run {
 #[derive(Clone, Default)]
 pub struct Staging {
     /// For each kind, the states of the entities that have not joined the list yet.
-    pub nursery: Vec<AnyColumn>,
-    /// The double-buffered kinds in the order given, each with its column as the pass found it.
+    pub spawned_states: Vec<AnyColumn>,
+    /// The double-buffered kinds in the scene's order, each with a copy of its column from the start of the pass. Other
+    /// entities read that copy, so update order does not affect what they see.
     buffers: Vec<(u32, AnyColumn)>,
+    /// Whether a pass is running and there are double buffers to read from.
     buffering: bool,
 }
 
@@ -287,7 +302,7 @@ impl Staging {
         self.buffering
     }
 
-    /// Starts or ends a pass.
+    /// Starts a pass by copying each double-buffered kind's column into its buffer, or ends the pass.
     pub fn set_buffering(&mut self, on: bool, columns: &Columns) {
         self.buffering = on && !self.buffers.is_empty();
         for (kind, buffer) in self.buffers.iter_mut().filter(|_| on) {

@@ -1,4 +1,6 @@
-//! Kinds: the code behind entities and tasks.
+//! Defines kinds, the named Rust types and scripts that give entities and tasks their code. A game implements `Entity`
+//! and `Task` and registers its types in `Kinds`. Each world then looks them up, with the scene's scripts, in a
+//! `Catalog`.
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
@@ -19,7 +21,8 @@ use crate::subject::Line;
 use crate::value::{Mismatch, Name, Value, complete, read_state, to_value, to_value_of_fields, to_value_without};
 use crate::words;
 
-/// A thing in the game. Its state is its serde fields, which is all that the debugger needs to show, save and replay it.
+/// A thing in the game. Its state is its serde fields, which is all that the debugger needs to show, save and replay
+/// it.
 ///
 /// Every method is optional. Keep no state elsewhere, and take time, input and random numbers from [`Cx`] alone.
 ///
@@ -43,6 +46,7 @@ use crate::words;
 pub trait Entity: Clone + Serialize + DeserializeOwned + Send + 'static {
     /// Runs as often as the entity's [`Tier`](crate::Tier) says.
     fn update(&mut self, cx: &mut Cx) {
+        // This tells the loop that the kind has no `update`, so that it is not called again.
         cx.note_undefined::<Self>(Hook::Update);
     }
 
@@ -51,7 +55,8 @@ pub trait Entity: Clone + Serialize + DeserializeOwned + Send + 'static {
         cx.note_undefined::<Self>(Hook::FixedUpdate);
     }
 
-    /// Runs in the `render` task, if anybody is looking. Without it, an entity with `x` and `y` is a labelled dot.
+    /// Runs in the `render` task while drawing is on. Without it, an entity with `x` and `y`, `pos` or `position` is a
+    /// labelled dot.
     fn draw(&self, canvas: &mut Canvas) {
         if let Ok(state) = to_value_of_fields(self, &["x", "y", "pos", "position"]) {
             canvas.default_dot(&state);
@@ -94,19 +99,20 @@ pub trait Script: Send + Sync {
     /// Calls `hook` for whichever entity or task `world` says is running.
     fn call(&self, world: &mut World, hook: Hook, dt: f64) -> Result<Flow>;
 
-    /// `given` as this kind holds it, with its defaults filled in.
+    /// Converts `given` to a full state of this kind, with the script's defaults filled in.
     fn state(&self, given: &Value) -> Result<Value, Mismatch>;
 
     /// The line on which it defines `hook`.
     fn line_of(&self, hook: Hook) -> Option<usize>;
 
-    /// Where a line of the source is in its file.
+    /// Converts a line number in the script's source to a place in the file that contains it.
     fn place(&self, line: usize) -> Option<Place>;
 }
 
 /// A [`Task`] with its type erased.
 pub trait TaskState: Send {
     fn run(&mut self, cx: &mut Cx) -> Flow;
+    /// Its state, without the `skipped` fields, which are too large to trace.
     fn value(&self, skipped: &[Name]) -> Result<Value, Mismatch>;
     fn duplicate(&self) -> Box<dyn TaskState>;
 }
@@ -133,6 +139,8 @@ impl Clone for Box<dyn TaskState> {
 
 type MakeTask = fn(&Value) -> Result<Box<dyn TaskState>, Mismatch>;
 
+/// How a kind is implemented: by a constructor of its empty column (the array that holds the states of all its
+/// entities), a constructor of its task, or a script.
 #[derive(Clone)]
 pub enum Code {
     Entity(fn() -> AnyColumn),
@@ -141,6 +149,7 @@ pub enum Code {
     Script(Arc<dyn Script>),
 }
 
+/// One kind of entity or task, under the name that scenes use for it.
 #[derive(Clone)]
 pub struct Kind {
     pub name: Name,
@@ -153,7 +162,7 @@ pub struct Kind {
 
 impl Kind {
     #[track_caller]
-    fn native<T: Serialize + DeserializeOwned + Any>(name: &str, code: Code) -> Self {
+    fn stored_as<T: Serialize + DeserializeOwned + Any>(name: &str, code: Code) -> Self {
         let complete = |value: &Value| to_value(&complete::<T>(value)?);
         Self { name: name.into(), type_id: TypeId::of::<T>(), code, home: Location::caller(), complete }
     }
@@ -167,15 +176,18 @@ impl Kind {
         self.script().map_or(matches!(self.code, Code::Task(_)), |script| script.defines(Hook::Run))
     }
 
-    /// A script that defines only `run` is taken for a mistake as an entity, but an empty one is plain data.
+    /// Whether entities may have this kind. A script that defines only `run` is a task, so using it for an entity is
+    /// taken for a mistake. A script without any hooks is allowed, as plain data.
     pub fn is_entity(&self) -> bool {
         match &self.code {
-            Code::Script(script) => !self.is_task() || Hook::ALL[..4].iter().any(|hook| script.defines(*hook)),
+            Code::Script(script) => {
+                !self.is_task() || Hook::ALL.iter().any(|hook| *hook != Hook::Run && script.defines(*hook))
+            }
             other => matches!(other, Code::Entity(_)),
         }
     }
 
-    /// A whole state made from part of one. `Value::Blank` stands for the simplest value of any type.
+    /// A whole state made from part of one. In `partial`, `Value::Blank` stands for the simplest value of any type.
     pub fn complete(&self, partial: &Value) -> Result<Value, Mismatch> {
         self.script().map_or_else(|| (self.complete)(partial), |script| script.state(partial))
     }
@@ -206,18 +218,19 @@ impl Kinds {
         Self::default()
     }
 
-    /// Registers an entity type under the name that files use for it. It replaces an earlier use of either.
+    /// Registers an entity type under the name that files use for it. An earlier kind with that name or type is replaced.
     #[track_caller]
     pub fn entity<T: Entity>(self, name: &str) -> Self {
-        self.with(Kind::native::<T>(name, Code::Entity(Store::<T>::column)))
+        self.with(Kind::stored_as::<T>(name, Code::Entity(Store::<T>::column)))
     }
 
-    /// Registers a task type under the name that files use for it. It replaces an earlier use of either.
+    /// Registers a task type under the name that files use for it. An earlier kind with that name or type is replaced.
     #[track_caller]
     pub fn task<T: Task>(self, name: &str) -> Self {
-        self.with(Kind::native::<T>(name, Code::Task(|value| Ok(Box::new(read_state::<T>(value)?)))))
+        self.with(Kind::stored_as::<T>(name, Code::Task(|value| Ok(Box::new(read_state::<T>(value)?)))))
     }
 
+    /// Adds `kind`, replacing any kind with its name, and any that registers its type in the same role.
     fn with(mut self, kind: Kind) -> Self {
         self.0.retain(|old| old.name != kind.name && (old.type_id != kind.type_id || old.is_task() != kind.is_task()));
         self.0.push(kind);
@@ -240,7 +253,7 @@ impl fmt::Debug for Kinds {
 pub struct Catalog {
     kinds: Vec<Kind>,
     by_name: BTreeMap<Name, usize>,
-    /// The functions that all scripts share.
+    /// The source of the functions that all scripts share.
     pub helpers: Name,
 }
 
@@ -253,7 +266,7 @@ impl Catalog {
     /// Replaces the script of that name, or adds one, which hides a Rust kind of that name.
     #[cfg(feature = "script")]
     pub fn set_script(&mut self, name: &str, script: Arc<dyn Script>) {
-        let kind = Kind::native::<Scripted>(name, Code::Script(script));
+        let kind = Kind::stored_as::<Scripted>(name, Code::Script(script));
         match self.by_name.get(name) {
             Some(&index) if self.kinds[index].script().is_some() => self.kinds[index] = kind,
             _ => {
@@ -272,6 +285,7 @@ impl Catalog {
         self.kinds.iter().filter_map(|kind| Some((&kind.name, kind.script()?)))
     }
 
+    /// Resolves a line from a trace to its file and position, if that is known.
     pub fn place(&self, line: Line) -> Option<Place> {
         match line {
             Line::Rust(location) => Some(location.into()),
@@ -284,6 +298,7 @@ impl Catalog {
         self.by_name.get(name).copied()
     }
 
+    /// The index of the named kind, or an error message for the user.
     pub fn find(&self, name: &str) -> Result<usize, String> {
         let known = || self.by_name.keys().map(Name::as_str);
         self.index_of(name).ok_or_else(|| match known().next() {
@@ -310,16 +325,18 @@ impl Catalog {
         Ok(self.kinds[self.of::<T>(task).map_err(crate::Error::input)?].name.clone())
     }
 
-    /// The kind that `T` is registered as, for a task or for an entity.
+    /// The index of the kind that `T` is registered as: as a task if `task` is true, and otherwise as an entity.
     pub fn of<T: Any>(&self, task: bool) -> Result<usize, String> {
         let matches = |kind: &Kind| kind.type_id == TypeId::of::<T>() && matches!(kind.code, Code::Task(_)) == task;
         self.kinds.iter().position(matches).ok_or_else(|| {
-            let (name, method) = (short_type_name::<T>(), if task { "task" } else { "entity" });
+            let name = short_type_name::<T>();
+            let method = if task { "task" } else { "entity" };
             format!("`{name}` is not registered; add `.{method}::<{name}>(\"{name}\")` to the program's `Kinds`")
         })
     }
 }
 
+/// The name of `T` without its leading module path, for error messages.
 pub fn short_type_name<T>() -> &'static str {
     let full = std::any::type_name::<T>();
     let path_end = full.find('<').unwrap_or(full.len());

@@ -1,4 +1,6 @@
-//! Adding, changing and removing entities and tasks, on behalf of game code or the host.
+//! Adds, changes and removes entities and tasks. Game code reaches these operations through `Cx`, and the program or
+//! the editor through `host`. A new entity's state waits in its kind's nursery column until `World::join` moves it to
+//! the main column, so that no column grows during a pass.
 
 use super::column::Scripted;
 use super::kinds::Code;
@@ -6,7 +8,7 @@ use super::parts::{Core, Native, World};
 use super::rules::past_limit;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::entities::{Details, flag};
 use crate::sim::spec::{Builtin, EntityOptions, Origin, TaskOptions, TaskProgress, check_name};
 use crate::sim::tasks::{Body, Slot};
@@ -15,6 +17,8 @@ use crate::sim::time::Tier;
 use crate::value::{EntityId, Mismatch, Name, Value, mix};
 
 impl Core {
+    /// Counts one task or spawn that the frame adds to its own work, and fails once there are so many that the frame
+    /// would never end.
     pub(super) fn chain(&mut self) -> Result<()> {
         if self.cursor.chain() > limits::CHAIN {
             return Err(past_limit(
@@ -25,6 +29,7 @@ impl Core {
         Ok(())
     }
 
+    /// Fails if `count` more entities of `kind` would exceed a limit.
     pub fn check_room(&self, kind: usize, count: usize) -> Result<()> {
         if (self.state.roster.len() as usize - self.state.roster.gone()).saturating_add(count) > limits::ENTITIES {
             return Err(past_limit("entities", limits::ENTITIES));
@@ -32,27 +37,29 @@ impl Core {
         self.catalog.kinds()[kind].script().map_or(Ok(()), |_| self.script_usage.check_room(count))
     }
 
-    /// Puts a state in the nursery. [`Self::enrol`] must follow.
+    /// Puts a state in the nursery. [`Self::add_to_roster`] must follow.
     pub fn push_state(&mut self, kind: usize, state: &Value) -> Result<(), Mismatch> {
         let Some(script) = self.catalog.kinds()[kind].script() else {
-            return self.staging.nursery[kind].push_value(state);
+            return self.staging.spawned_states[kind].push_value(state);
         };
         let state = script.state(state)?;
         self.script_usage.add_entity(state.bytes()).map_err(|error| Mismatch::new(error.message()))?;
-        self.staging.nursery[kind].push(Scripted(state));
+        self.staging.spawned_states[kind].push(Scripted(state));
         Ok(())
     }
 
-    /// Lists an entity whose state is in the nursery, and whose position is reserved.
+    /// Adds an entity to the entity list and returns its position. Its state must already be in the nursery, and its
+    /// position reserved with `Roster::reserve`.
     #[inline]
-    pub fn enrol(&mut self, name: Name, origin: Origin, options: &EntityOptions) -> u32 {
+    pub fn add_to_roster(&mut self, name: Name, origin: Origin, options: &EntityOptions) -> u32 {
         let mut last = self.mark_now();
         let mut flags = 0;
         if options.tier != Tier::High || options.sort.is_some() {
             flags = flag::OWN_MARK;
         }
         if !options.enabled {
-            (flags, last.time) = (flag::OWN_MARK | flag::DISABLED, 0);
+            flags = flag::OWN_MARK | flag::DISABLED;
+            last.time = 0;
         } else if options.tier == Tier::High && self.cursor.task().is_some() {
             // Its own task may yet run in this frame, and then gets the frame's dt, as it would in the list.
             let pending = options.sort.is_some_and(|sort| sort >= self.state.schedule.running_sort());
@@ -63,14 +70,17 @@ impl Core {
     }
 
     /// Adds an entity of any kind at run time.
-    pub fn spawn(&mut self, me: Me, kind: usize, options: &EntityOptions, state: &Value) -> Result<EntityId> {
+    pub fn spawn(&mut self, me: ActorRef, kind: usize, options: &EntityOptions, state: &Value) -> Result<EntityId> {
         self.check_spawn(kind, options)?;
         self.push_state(kind, state)?;
-        let nursery = &self.staging.nursery[kind];
-        let id = self.announce(me, (kind, 0), options, || nursery.value(nursery.len() - 1, &[]).unwrap_or_default());
+        let spawned_states = &self.staging.spawned_states[kind];
+        let id = self.announce(me, (kind, 0), options, || {
+            spawned_states.value(spawned_states.len() - 1, &[]).unwrap_or_default()
+        });
         self.settle(me).map(|()| id)
     }
 
+    /// Creates a task at `sort` that updates only this entity, in place of its turn in `entityUpdate`.
     pub fn give_own_task(&mut self, position: u32, sort: i32) -> Result<()> {
         let options = TaskOptions::new().sort(sort);
         let progress = self.state.schedule.fresh(&options, self.mark_now());
@@ -78,7 +88,8 @@ impl Core {
     }
 
     pub fn insert_own_task(&mut self, position: u32, options: TaskOptions, progress: TaskProgress) -> Result<()> {
-        let (id, name) = (self.state.roster.id(position), self.state.roster.details(position).name.clone());
+        let id = self.state.roster.id(position);
+        let name = self.state.roster.details(position).name.clone();
         let slot = Slot::new(EntityId::from_key(mix(id.key, 0)), name, Body::Entity(id), options, progress);
         self.state.roster.details_mut(position).task = Some(self.insert_task(slot)?);
         Ok(())
@@ -95,6 +106,7 @@ impl Core {
         Ok(index)
     }
 
+    /// Builds the code and state of a task of `kind` from `state`.
     pub fn task_body(&self, kind: usize, state: &Value) -> Result<Body<Native>, Mismatch> {
         Ok(match &self.catalog.kinds()[kind].code {
             Code::Task(make) => Body::Native { kind: kind as u32, state: Some(make(state)?) },
@@ -104,7 +116,7 @@ impl Core {
     }
 
     /// Adds a task at run time.
-    pub fn add_task(&mut self, me: Me, name: &str, body: Body<Native>, options: &TaskOptions) -> Result<()> {
+    pub fn add_task(&mut self, me: ActorRef, name: &str, body: Body<Native>, options: &TaskOptions) -> Result<()> {
         check_name(name).map_err(Error::input)?;
         if Builtin::named(name).is_some() {
             return Err(Error::input(format!("`{name}` is the name of a built-in task")));
@@ -129,13 +141,14 @@ impl Core {
         slots
     }
 
-    /// An entity's own task is meant only if no other task has its name, since removing or disabling it is done to the entity.
+    /// The tasks that removing or disabling `name` applies to. An entity's own task is meant only if no other task has
+    /// its name, since those operations are done to the entity.
     fn tasks_meant_by(&self, name: &str) -> Vec<u32> {
         let slots = self.free_tasks_named(name);
         if slots.is_empty() { self.state.schedule.named(name) } else { slots }
     }
 
-    /// Returns how many tasks had that name.
+    /// Removes the tasks of that name and returns how many there were. It refuses a built-in task or an entity's own.
     pub fn remove_task(&mut self, name: &str) -> Result<usize> {
         let slots = self.tasks_meant_by(name);
         for &slot in &slots {
@@ -153,7 +166,7 @@ impl Core {
         Ok(slots.len())
     }
 
-    /// Returns how many tasks have that name.
+    /// Sets the sort of the tasks of that name, and returns how many there are.
     pub fn set_sort(&mut self, name: &str, sort: i32) -> usize {
         let slots = self.state.schedule.named(name);
         for &slot in &slots {
@@ -163,8 +176,9 @@ impl Core {
         slots.len()
     }
 
-    /// Returns how many tasks have that name. For an entity's own task, it is the entity that changes.
-    pub fn set_task_enabled(&mut self, me: Me, name: &str, enabled: bool) -> usize {
+    /// Enables or disables the tasks of that name, and returns how many there are. For an entity's own task, it is the
+    /// entity that changes.
+    pub fn set_task_enabled(&mut self, me: ActorRef, name: &str, enabled: bool) -> usize {
         let slots = self.tasks_meant_by(name);
         for &slot in &slots {
             match self.state.schedule.slot(slot).body {
@@ -178,26 +192,28 @@ impl Core {
         slots.len()
     }
 
+    /// Kills an entity on behalf of the host, between frames.
     pub fn kill(&mut self, id: EntityId) {
         self.flag_killed(id);
         // Only a spawn can fail to settle.
-        let _ = self.settle(Me::Host);
+        let _ = self.settle(ActorRef::Host);
     }
 
-    pub fn set_enabled(&mut self, me: Me, id: EntityId, enabled: bool) {
+    pub fn set_enabled(&mut self, me: ActorRef, id: EntityId, enabled: bool) {
         let Some(position) =
             self.state.roster.living(id).filter(|at| self.state.roster.has(*at, flag::DISABLED) == enabled)
         else {
             return;
         };
-        // One subtraction turns the time of the last update into the time owed, and back.
+        // While an entity is disabled, its mark holds the time that had passed since its last update. The same
+        // subtraction converts the time of that update to this duration, and back.
         let time = (self.state.timers.time() - self.last_update(position, me).time).max(0);
         self.set_mark(position, self.state.input.mark(time));
         self.state.roster.set(position, flag::DISABLED, !enabled);
         self.note_control(&self.state.roster.details(position).name);
     }
 
-    pub fn set_tier(&mut self, me: Me, id: EntityId, tier: Tier) {
+    pub fn set_tier(&mut self, me: ActorRef, id: EntityId, tier: Tier) {
         let Some(position) = self.state.roster.living(id).filter(|at| self.state.roster.details(*at).tier != tier)
         else {
             return;
@@ -205,7 +221,8 @@ impl Core {
         self.detach(position, me);
         let phase = self.next_phase(tier);
         let details = self.state.roster.details_mut(position);
-        (details.tier, details.phase) = (tier, phase);
+        details.tier = tier;
+        details.phase = phase;
         if position < self.state.roster.joined() {
             self.caches.forget_plan();
         }
@@ -214,7 +231,7 @@ impl Core {
 }
 
 impl World {
-    /// Lets the entities that have been added join the end of the list.
+    /// Moves the entities that have been spawned from the nursery to the end of the list, where passes see them.
     #[inline]
     pub(in crate::sim) fn join(&mut self) {
         if self.core.state.roster.joined() != self.core.state.roster.len() {
@@ -225,15 +242,15 @@ impl World {
     #[inline(never)]
     fn empty_nursery(&mut self) {
         self.core.state.roster.join_all();
-        for (column, newcomers) in self.columns.iter_mut().zip(&mut self.core.staging.nursery) {
+        for (column, newcomers) in self.columns.iter_mut().zip(&mut self.core.staging.spawned_states) {
             column.append(&mut **newcomers);
         }
     }
 
-    /// Ends an entity whose `destroy` has returned.
-    pub(in crate::sim) fn bury(&mut self, position: u32) {
+    /// Marks an entity as gone once its `destroy` has returned, and frees its state if it is scripted.
+    pub(in crate::sim) fn mark_gone(&mut self, position: u32) {
         let core = &mut self.core;
-        core.state.roster.bury(position);
+        core.state.roster.mark_gone(position);
         let entry = core.state.roster.entry(position);
         if core.caches.is_scripted(entry.kind)
             && let Some(cells) = self.columns[entry.kind as usize].cells::<Scripted>(false)
@@ -243,7 +260,7 @@ impl World {
         }
     }
 
-    /// Sweeps out the dead once they are a quarter of the list.
+    /// Removes destroyed entities from the list once they make up a quarter of it.
     pub(in crate::sim) fn compact(&mut self) {
         let roster = &self.core.state.roster;
         if roster.gone() * 4 >= roster.len() as usize {
@@ -251,7 +268,7 @@ impl World {
         }
     }
 
-    /// Makes `order`, which lists positions, the entity list.
+    /// Rebuilds the entity list and the columns to hold only the positions in `order`, in that order.
     pub(in crate::sim) fn select(&mut self, order: &[u32]) {
         let (rows, moved_to) = self.core.state.roster.select(order);
         for (column, rows) in self.columns.iter_mut().zip(&rows) {

@@ -1,12 +1,15 @@
-//! When each entity is due, and how much time it is owed.
+//! Works out when each entity is due for `update` and which dt it gets, for the passes in `frame` and for changes of
+//! tier. A `Mark` is the moment of an entity's last update, from which its dt counts. Most entities share their tier's
+//! mark, and those flagged `OWN_MARK` keep their own.
 
 use super::parts::Core;
-use crate::sim::cursor::{Me, Timing};
+use crate::sim::cursor::{ActorRef, Timing};
 use crate::sim::entities::flag;
 use crate::sim::spec::Hook;
 use crate::sim::time::{Mark, PHASES, Tier, TierDt};
 
 impl Core {
+    /// Whether the entity's tier timer calls for an update of it in this frame.
     #[inline]
     pub fn is_due(&self, position: u32) -> bool {
         let details = self.state.roster.details(position);
@@ -22,6 +25,7 @@ impl Core {
         self.state.input.mark(self.state.timers.time())
     }
 
+    /// The dt, and the input already seen, for the `update` of an entity that was last updated at `last`.
     #[inline]
     pub fn update_timing(&self, last: Mark) -> Timing {
         let dt = if self.rules.tiers().dt == TierDt::Frame {
@@ -33,13 +37,14 @@ impl Core {
     }
 
     /// When the entity was last updated. Most share their tier's mark, so that a pass need not write one for each.
-    pub fn last_update(&self, position: u32, me: Me) -> Mark {
+    /// During that tier's pass, those up to the running entity `me` count as updated now.
+    pub fn last_update(&self, position: u32, me: ActorRef) -> Mark {
         let details = self.state.roster.details(position);
         if self.state.roster.has(position, flag::OWN_MARK) {
             return details.last;
         }
         let passed =
-            self.cursor.pass() == Some(details.tier) && matches!(me, Me::Entity(running) if position <= running);
+            self.cursor.pass() == Some(details.tier) && matches!(me, ActorRef::Entity(running) if position <= running);
         if passed || position >= self.state.roster.joined() {
             self.mark_now()
         } else {
@@ -52,12 +57,12 @@ impl Core {
         self.state.roster.set(position, flag::OWN_MARK, true);
     }
 
-    /// Gives the entity a mark of its own, before it leaves its tier's rhythm.
-    pub fn detach(&mut self, position: u32, me: Me) {
+    /// Gives the entity its own copy of its mark, before it stops being updated together with its tier.
+    pub fn detach(&mut self, position: u32, me: ActorRef) {
         self.set_mark(position, self.last_update(position, me));
     }
 
-    /// The phase for a newcomer to `tier`.
+    /// The phase for an entity that joins `tier`: where in the interval it is updated, if the tier is staggered.
     pub fn next_phase(&mut self, tier: Tier) -> u32 {
         if self.rules.is_staggered(tier) { self.state.timers.next_phase(tier) } else { 0 }
     }
@@ -71,7 +76,7 @@ impl Core {
             let members: Vec<u32> =
                 self.state.roster.positions().filter(|at| self.state.roster.details(*at).tier == tier).collect();
             for (nth, position) in (0..).zip(&members) {
-                self.detach(*position, Me::Host);
+                self.detach(*position, ActorRef::Host);
                 self.state.roster.details_mut(*position).phase =
                     ((2 * nth + 1) * PHASES / (2 * members.len() as u64)) as u32;
             }

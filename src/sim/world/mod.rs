@@ -1,8 +1,8 @@
-//! A game's whole state with its code, and the changes that keep it whole. It runs no frame, and may touch `time`,
-//! `spec`, `cursor`, `entities`, `tasks` and `observe`.
+//! Defines `World`, which holds a game's whole state and its code, and the operations that keep that state consistent.
+//! Running a frame is left to `frame`. This module may use `time`, `spec`, `cursor`, `entities`, `tasks` and `observe`.
 //!
-//! `parts`, `kinds`, `column` and `cells` need each other: a world holds columns, which call a kind's code with a borrow of
-//! that world.
+//! `parts`, `kinds`, `column` and `cells` depend on each other: a world holds one column of entity states for each
+//! kind, and a column calls its kind's code with a borrow of that world.
 
 mod cells;
 mod column;

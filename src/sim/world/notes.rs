@@ -1,7 +1,8 @@
-//! Telling the probe, if there is one, who does what.
+//! Reports the reads and writes of running code to the `Probe` that traces the frame, if there is one. The methods of
+//! `Cx` and the frame loop call these. The file also has the lookups of a caller's id, name and kind.
 
 use super::parts::Core;
-use crate::sim::cursor::Me;
+use crate::sim::cursor::ActorRef;
 use crate::sim::observe::{Listed, Occurrences, Probe};
 use crate::sim::spec::Builtin;
 use crate::subject::{Actor, Call, Life, Line, Read, Source};
@@ -24,8 +25,10 @@ impl Core {
         }
     }
 
+    /// Records that `me` has read `source`; `buffered` means that it read a buffered copy. If the call is not being
+    /// recorded, this only counts the access, and notes the caller if it read another actor's state.
     #[inline]
-    pub fn note_read(&self, me: Me, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
+    pub fn note_read(&self, me: ActorRef, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
         let Some(probe) = &self.watch.probe else { return };
         let mut probe = probe.borrow_mut();
         *if matches!(line, Some(Line::Script { .. })) {
@@ -47,9 +50,9 @@ impl Core {
         });
     }
 
-    /// Notes that the call is about to change `who`, in `field` if that is known. `before` gives its state, less the
-    /// fields named.
-    pub fn note_touch(&self, who: Me, field: &str, before: impl FnOnce(&[Name]) -> Value) {
+    /// Notes that the call is about to change `who`, in `field` unless that is empty. `before` must return the current
+    /// state without the fields passed to it; the probe compares that with the state after the call.
+    pub fn note_touch(&self, who: ActorRef, field: &str, before: impl FnOnce(&[Name]) -> Value) {
         self.recording(|probe| {
             let trace_filter = probe.trace_filter.clone();
             let still = trace_filter.as_ref().map_or(&[][..], |trace_filter| trace_filter.still(self.kind_of(who)));
@@ -57,14 +60,16 @@ impl Core {
         });
     }
 
-    /// Notes that `me` changes `other` or, if that is `None`, the game's tasks or entities.
+    /// Notes that `me`, in a call that is not being recorded, changes `other` or, if that is `None`, something else in
+    /// the game. A change to itself is ignored.
     #[inline]
-    pub fn note_meddling(&self, me: Me, other: Option<Me>) {
+    pub fn note_untraced_write(&self, me: ActorRef, other: Option<ActorRef>) {
         if let Some(probe) = self.watch.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
             probe.borrow_mut().note_stranger(me, true, || (other != Some(me)).then(|| self.actor(me)));
         }
     }
 
+    /// Applies `change` to the record of the running call, if it is being recorded.
     #[inline]
     pub fn note(&self, change: impl FnOnce(&mut Call)) {
         self.recording(|probe| {
@@ -74,8 +79,8 @@ impl Core {
         });
     }
 
-    /// Whether the running call is recorded. If it is not, counts a loop over so many entities, each of which costs
-    /// a fraction of a lookup.
+    /// Called before a loop over the entities of a kind. Returns whether the running call is being recorded. If it is
+    /// not, the loop is added to the probe's cost estimate here, at an eighth of a lookup for each entity.
     #[inline]
     pub fn note_sweep(&self, count: impl FnOnce() -> usize) -> bool {
         let Some(probe) = &self.watch.probe else { return false };
@@ -85,7 +90,7 @@ impl Core {
         is_recorded
     }
 
-    /// Counts the bytes of a field that is read by name or assigned.
+    /// Adds the size of a field that is read by name or assigned to the probe's cost estimate.
     #[inline]
     pub fn note_converted(&self, bytes: usize) {
         if let Some(probe) = &self.watch.probe {
@@ -93,53 +98,56 @@ impl Core {
         }
     }
 
-    /// Lists an entity among a frame's spawns or kills, if those are watched.
+    /// Adds an entity to the frame's list of spawns or kills. Those are kept only while tasks are timed.
     #[inline]
     pub fn note_occurrence(&mut self, position: u32, list: fn(&mut Occurrences) -> &mut Listed) {
         if self.watch.costs.is_some() {
-            let actor = self.actor(Me::Entity(position));
+            let actor = self.actor(ActorRef::Entity(position));
             list(&mut self.watch.occurrences).add(|| actor.title());
         }
     }
 
+    /// Records that the running call has changed how `name` runs, such as by adding a task or setting a tier.
     pub fn note_control(&self, name: &str) {
         self.note(|call| call.lives.push(Life::Controlled(name.into())));
     }
 
     #[inline]
-    pub fn id_of(&self, who: Me) -> EntityId {
+    pub fn id_of(&self, who: ActorRef) -> EntityId {
         match who {
-            Me::Host => EntityId::default(),
-            Me::Entity(position) => self.state.roster.id(position),
-            Me::Task(slot) => self.state.schedule.slot(slot).id,
+            ActorRef::Host => EntityId::default(),
+            ActorRef::Entity(position) => self.state.roster.id(position),
+            ActorRef::Task(slot) => self.state.schedule.slot(slot).id,
         }
     }
 
-    pub fn name_of(&self, who: Me) -> Name {
+    pub fn name_of(&self, who: ActorRef) -> Name {
         match who {
-            Me::Host => Name::new_static("the program"),
-            Me::Entity(position) => self.state.roster.details(position).name.clone(),
-            Me::Task(slot) => self.state.schedule.slot(slot).name.clone(),
+            ActorRef::Host => Name::new_static("the program"),
+            ActorRef::Entity(position) => self.state.roster.details(position).name.clone(),
+            ActorRef::Task(slot) => self.state.schedule.slot(slot).name.clone(),
         }
     }
 
-    pub fn kind_of(&self, who: Me) -> Option<u32> {
+    /// The index of the kind of `who`. The host, built-in tasks and entities' own tasks have none.
+    pub fn kind_of(&self, who: ActorRef) -> Option<u32> {
         match who {
-            Me::Host => None,
-            Me::Entity(position) if let Some(newcomer) = self.newcomer_at(position) => Some(newcomer.kind as u32),
-            Me::Entity(position) => Some(self.state.roster.entry(position).kind),
-            Me::Task(slot) => self.state.schedule.slot(slot).kind(),
+            ActorRef::Host => None,
+            ActorRef::Entity(position) if let Some(newcomer) = self.newcomer_at(position) => Some(newcomer.kind as u32),
+            ActorRef::Entity(position) => Some(self.state.roster.entry(position).kind),
+            ActorRef::Task(slot) => self.state.schedule.slot(slot).kind(),
         }
     }
 
-    pub fn actor(&self, who: Me) -> Actor {
-        if let Me::Entity(position) = who
+    /// The id, name and kind by which traces and messages identify `who`.
+    pub fn actor(&self, who: ActorRef) -> Actor {
+        if let ActorRef::Entity(position) = who
             && let Some(newcomer) = self.newcomer_at(position)
         {
             return self.actor_of(newcomer);
         }
         let kind = self.kind_of(who).map(|kind| self.catalog.kinds()[kind as usize].name.clone());
-        let is_task = matches!(who, Me::Task(_));
+        let is_task = matches!(who, ActorRef::Task(_));
         Actor { id: self.id_of(who), name: self.name_of(who), kind: kind.unwrap_or_default(), is_task }
     }
 }

@@ -1,4 +1,5 @@
-//! A world, its parts by how long they last, and the borrow of it that game code is given.
+//! Defines `World`, with its parts grouped by how long they last, and `Cx`, the borrow of a world that game code is
+//! given. The methods that run frames are in `frame`, and those that game code calls on `Cx` are in `api`.
 
 use std::any::{Any, TypeId};
 use std::cell::Cell;
@@ -12,51 +13,60 @@ use super::pending::Pending;
 use super::rules::{Rules, ScriptUsage};
 use crate::error::{Error, Result};
 use crate::outside::Answers;
-use crate::sim::cursor::{Cursor, Me};
+use crate::sim::cursor::{ActorRef, Cursor};
 use crate::sim::entities::{Caches, Plan, Roster};
 use crate::sim::observe::Watch;
 use crate::sim::spec::{Hook, Origin};
 use crate::sim::tasks::Schedule;
-use crate::sim::time::{Flicks, Input, InputEvent, Mark, Timers, period};
+use crate::sim::time::{Flicks, Input, InputEvent, Mark, TimerState, period};
 
-/// A clone is a keyframe: it has all of the state and none of the [`Watch`].
+/// A running game: its code, its settings and its state. A clone serves as a keyframe, from which later frames can be
+/// replayed. It has all of the state, but none of the outputs and observers in the [`Watch`].
 #[derive(Clone, Default)]
 pub struct World {
-    /// One for each kind. They are apart from the rest so that a running entity can change that.
+    /// The entities' states, in one column for each kind. They are kept outside `core` so that an entity can change
+    /// `core` while its own state is borrowed.
     pub(in crate::sim) columns: Vec<AnyColumn>,
     pub(in crate::sim) core: Core,
 }
 
-/// All of a world but its entities' states. Each part keeps its own fields.
+/// Everything in a world except the columns of entity states.
 #[derive(Clone, Default)]
 pub struct Core {
-    /// The game's code, and its settings. They last until an edit.
+    /// The game's code, as a list of kinds.
     pub catalog: Arc<Catalog>,
+    /// The random seed and the settings of the clock and the tiers.
     pub rules: Rules,
-    /// What goes from frame to frame.
+    /// The loop's own state, which carries over from frame to frame.
     pub state: State,
-    /// What can be worked out from those.
+    /// Data that is derived from the fields above, and kept for speed.
     pub caches: Caches,
+    /// How much scripted state exists, for enforcing its limits.
     pub script_usage: ScriptUsage,
-    /// What lasts for part of a frame.
+    /// Which step, task and call of the current frame is running.
     pub cursor: Cursor,
+    /// The states of newly spawned entities, and the double buffers.
     pub staging: Staging,
+    /// The running call's requests that have not been applied yet.
     pub pending: Pending,
-    /// Whoever is watching.
+    /// The frame's outputs and observers, none of which is game state.
     pub watch: Watch,
 }
 
+/// The state and code of a task that is written in Rust.
 pub type Native = Box<dyn TaskState>;
 
+/// The part of the loop's state that carries over from frame to frame.
 #[derive(Clone)]
 pub struct State {
-    pub timers: Timers,
+    pub timers: TimerState,
+    /// The entity list, without the entities' states.
     pub roster: Roster,
     pub schedule: Schedule<Native>,
     pub input: Input,
-    /// The program's own, which counts what has been added from outside the game's code.
+    /// The spawn count and random stream of the host, which is the program or the editor acting between frames.
     pub host: Origin,
-    /// What `ask` was told. Like a dt, it comes from outside, so it is no part of the hash.
+    /// The answers that `ask` has returned. Like a dt they come from outside, so the state hash leaves them out.
     pub answers: Answers,
 }
 
@@ -74,17 +84,19 @@ impl Core {
         self.cursor.step().map_or(self.state.timers.time(), |step| step.end)
     }
 
-    /// This moment as a task marks it: inside a step, the step's end.
+    /// The current moment, as a task records it for its last run. Inside a fixed step, that is the step's end.
     #[inline]
     pub fn task_mark(&self) -> Mark {
         self.state.input.mark(self.now())
     }
 
+    /// The fraction of a fixed step that is left in the accumulator, from 0 up to 1.
     pub fn alpha(&self) -> f64 {
         let step = period(self.rules.clock().fixed_hz);
         (self.state.timers.accumulator() % step) as f64 / step as f64
     }
 
+    /// Brings the lists of entities to update, and the lookup caches, up to date before a pass over the entities.
     pub fn plan(&mut self) -> Arc<Plan> {
         self.state.roster.prepare_shortcuts();
         self.caches.plan(&self.state.roster, self.rules.tiers().stagger)
@@ -110,20 +122,21 @@ impl World {
         &mut self.core.watch
     }
 
-    /// Says whether anybody looks. If not, `render` and debug drawing do nothing.
+    /// Turns drawing on or off. While it is off, `render` and debug drawing do nothing.
     pub fn set_drawing(&mut self, on: bool) {
         self.core.watch.set_drawing(on);
     }
 
-    /// Takes the state of `other`, and keeps its own watchers.
+    /// Copies the state of `other`, but keeps this world's outputs and observers.
     pub fn restore(&mut self, other: &Self) {
         let watch = std::mem::take(&mut self.core.watch);
         *self = other.clone();
         self.core.watch = watch;
     }
 
-    /// A clone to keep. What has changed since `earlier` is likely to change again, so it is copied now and not shared:
-    /// otherwise the next frame would have to allocate the copy.
+    /// Clones the world as the keyframe that follows `earlier`. Entity details that have changed since then are likely
+    /// to change again, so they are copied now and not shared: otherwise the next frame would have to allocate the
+    /// copy.
     pub fn keyframe_after(&self, earlier: &Self) -> Self {
         let mut keyframe = self.clone();
         keyframe.core.state.roster.unshare_if_changed(&earlier.core.state.roster);
@@ -174,24 +187,27 @@ impl World {
 pub struct Cx<'a> {
     pub(in crate::sim) columns: Lender<'a>,
     pub(in crate::sim) core: &'a mut Core,
-    pub(in crate::sim) me: Me,
+    /// The entity or task whose code is running.
+    pub(in crate::sim) me: ActorRef,
     pub(in crate::sim) dt: f32,
     pub(in crate::sim) precise_dt: f64,
-    /// Where the code last asked for dt. Only a recorded call reads it, so a plain pass drops the store.
+    /// The source line that last asked for dt. Only a traced call reads it, so in an untraced pass the compiler can
+    /// remove the write.
     pub(in crate::sim) asked_dt: Cell<Option<&'static Location<'static>>>,
     /// The bits of [`alert`].
     alerts: Cell<u8>,
 }
 
-/// What a pass must see to after a call, before it goes on.
+/// Bits that a call sets on its `Cx` to tell the loop that there is work to do before the next call.
 pub mod alert {
     /// The call has failed the frame, or may have changed which entities are due.
     pub const DISTURBED: u8 = 1;
-    /// It has left something pending.
+    /// The call has left spawns, kills, random draws or effects in `Pending`, which must be applied.
     pub const UNSETTLED: u8 = 2;
 }
 
-/// A pass keeps `me` in a register. Writing it back on the way out lets a panic be blamed on the right entity.
+/// For speed, a pass over entities updates `me` only in the `Cx`. Writing it back to the cursor on drop lets a panic be
+/// blamed on the right entity.
 impl Drop for Cx<'_> {
     #[inline]
     fn drop(&mut self) {
@@ -205,6 +221,7 @@ impl<'a> Cx<'a> {
         Self::lent(Lender::new(columns), core)
     }
 
+    /// Makes the context of the call that the cursor points at, with access to the columns through `columns`.
     #[inline]
     pub(super) fn lent(columns: Lender<'a>, core: &'a mut Core) -> Self {
         Self {
@@ -223,14 +240,16 @@ impl<'a> Cx<'a> {
         self.alerts.update(|alerts| alerts | bits);
     }
 
-    /// Ends a call, and settles what it has left pending. False if it has disturbed its pass.
+    /// Ends a call by applying its pending requests. Returns false if the call failed the frame or may have changed
+    /// which entities are due, in which case the pass must stop and check.
     #[expect(clippy::inline_always, reason = "as a call, it doubles the cost of a small update")]
     #[inline(always)]
     pub(crate) fn settle(&mut self) -> bool {
-        self.alerts.get() == 0 || self.core.see_to(self.alerts.take(), self.me)
+        self.alerts.get() == 0 || self.core.handle_alerts(self.alerts.take(), self.me)
     }
 
-    /// The same in the middle of a call, before something that needs all of the world.
+    /// Applies pending requests in the middle of a call, before an operation that needs the world to be up to date. The
+    /// `DISTURBED` alert is kept for the end of the call.
     pub(in crate::sim) fn catch_up(&mut self) {
         if !self.settle() {
             self.alert(alert::DISTURBED);
@@ -241,7 +260,7 @@ impl<'a> Cx<'a> {
     /// The type is compared because a kind may pass a call on to another entity type that it holds.
     #[inline]
     pub(in crate::sim) fn note_undefined<T: Any>(&mut self, hook: Hook) {
-        let Me::Entity(position) = self.me else { return };
+        let ActorRef::Entity(position) = self.me else { return };
         let kind = self.core.state.roster.entry(position).kind;
         if self.core.caches.defines(kind, hook) {
             self.learn_undefined(kind as usize, TypeId::of::<T>(), hook);

@@ -1,10 +1,12 @@
-//! The settings that a game runs under, and the limits on its scripts' state.
+//! Holds the settings that a world runs under, and enforces the limits on scripted state. Both are parts of the world's
+//! `Core`.
 
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::time::{Clock, Tier, Tiers};
 use crate::value::{Mismatch, mix};
 
+/// The random seed and the clock and tier settings, which are validated whenever they are set.
 #[derive(Clone, Default)]
 pub struct Rules {
     seed: u64,
@@ -31,6 +33,7 @@ impl Rules {
         &self.tiers
     }
 
+    /// Whether the tier's entities are spread over its interval, and not all updated in one frame.
     pub fn is_staggered(&self, tier: Tier) -> bool {
         self.tiers.stagger && tier != Tier::High
     }
@@ -48,11 +51,12 @@ impl Rules {
     }
 }
 
+/// The error for an operation that would exceed `limit`; `what` names the things counted.
 pub fn past_limit(what: &str, limit: usize) -> Error {
     Error::game(format!("this would pass the limit of {limit} {what}"))
 }
 
-/// How much scripted state there is.
+/// The number of scripted entities, and the bytes of state that scripted entities and tasks hold.
 #[derive(Clone, Default)]
 pub struct ScriptUsage {
     entities: usize,
@@ -79,6 +83,7 @@ impl ScriptUsage {
     }
 
     pub fn free(&mut self, entities: usize, bytes: usize) {
-        (self.entities, self.bytes) = (self.entities - entities, self.bytes.saturating_sub(bytes));
+        self.entities -= entities;
+        self.bytes = self.bytes.saturating_sub(bytes);
     }
 }

@@ -1,43 +1,45 @@
-//! A list that can be added to while its items are borrowed.
+//! Defines `AppendList`, a list that can be appended to while its items are borrowed. It holds the entities that a call
+//! spawns, since `Cx::spawn` has only a shared borrow of the world.
 
 use std::cell::{Cell, OnceCell};
 
 const FIRST_ROW: usize = 16;
 
-type Row<T> = OnceCell<Box<[OnceCell<T>]>>;
+type Chunk<T> = OnceCell<Box<[OnceCell<T>]>>;
 
-/// Each row is twice as long as the one before and never moves. The rows are kept when it is emptied. A clone is empty.
-pub struct Shelf<T> {
-    rows: OnceCell<Box<[Row<T>; 32]>>,
+/// An append-only list whose items never move. They are stored in rows, each twice as long as the one before, which
+/// stay allocated when the list is drained. A clone is empty.
+pub struct AppendList<T> {
+    rows: OnceCell<Box<[Chunk<T>; 32]>>,
     len: Cell<usize>,
 }
 
-impl<T> Default for Shelf<T> {
+impl<T> Default for AppendList<T> {
     fn default() -> Self {
         Self { rows: OnceCell::new(), len: Cell::new(0) }
     }
 }
 
-impl<T> Clone for Shelf<T> {
+impl<T> Clone for AppendList<T> {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-/// The row, and the place in that.
+/// Converts an item's index to its row and its offset in that row.
 #[inline]
 fn place(index: usize) -> (usize, usize) {
     let row = (index / FIRST_ROW + 1).ilog2() as usize;
     (row, index + FIRST_ROW - (FIRST_ROW << row))
 }
 
-impl<T> Shelf<T> {
+impl<T> AppendList<T> {
     #[inline]
     pub fn len(&self) -> usize {
         self.len.get()
     }
 
-    /// Returns its index.
+    /// Appends `item` and returns its index.
     #[inline]
     pub fn push(&self, item: T) -> usize {
         let index = self.len.replace(self.len() + 1);
@@ -57,7 +59,8 @@ impl<T> Shelf<T> {
         (0..self.len()).filter_map(|index| self.get(index))
     }
 
-    /// It must be run to its end.
+    /// Takes out all items in order. The iterator must be run to its end, or the items left would take the place of
+    /// later pushes.
     #[inline]
     pub fn drain(&mut self) -> impl Iterator<Item = T> {
         let len = self.len.take();
@@ -72,7 +75,7 @@ mod tests {
 
     #[test]
     fn an_item_stays_where_it_is_while_more_are_added() {
-        let mut shelf = Shelf::default();
+        let mut shelf = AppendList::default();
         for count in [1000, 17] {
             let first = shelf.get(shelf.push(0)).unwrap();
             (1..count).for_each(|item| assert_eq!(shelf.push(item), item));

@@ -1,5 +1,6 @@
-//! Reads asset files at once, on the thread that asks. Bevy's own reader hands that to threads of its own, so that a
-//! load would land in whichever frame they finish, and a process with threads cannot be forked.
+//! An asset reader that reads files synchronously, which `driver.rs` installs for both live play and replays. Bevy's
+//! own reader uses background threads, so a load would finish in an unpredictable frame, and a process with such
+//! threads cannot be forked.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ use bevy_asset::io::{
 };
 use bevy_tasks::futures_lite::stream;
 
-/// Its folder is a setting of `AssetPlugin`, which can be read only once that has been given its readers.
+/// Reads assets from one folder. The folder is filled in later, because the reader must be registered before
+/// `AssetPlugin` is built, and that plugin's settings can be read only afterwards.
 #[derive(Clone, Default)]
 struct Files(Arc<OnceLock<PathBuf>>);
 
@@ -56,14 +58,15 @@ impl AssetReader for Files {
     }
 }
 
-/// Each holds the plain files and the processed ones.
+/// Runs before `AssetPlugin`, and registers the readers for plain and for processed assets.
 struct GiveReaders([Files; 2]);
+/// Runs after `AssetPlugin`, and gives the same two readers their folders.
 struct FindFolders([Files; 2]);
 
 impl Plugin for GiveReaders {
     fn build(&self, app: &mut App) {
-        let ([plain, processed], mut sources) =
-            (self.0.clone(), app.world_mut().get_resource_or_init::<AssetSourceBuilders>());
+        let [plain, processed] = self.0.clone();
+        let mut sources = app.world_mut().get_resource_or_init::<AssetSourceBuilders>();
         // A game that has a default source of its own keeps it.
         if sources.get_mut(AssetSourceId::Default).is_none() {
             let source = AssetSourceBuilder::new(move || Box::new(plain.clone()));
@@ -82,6 +85,7 @@ impl Plugin for FindFolders {
     }
 }
 
+/// Makes `group` read its assets synchronously, if it has `AssetPlugin`.
 pub fn read_at_once(group: PluginGroupBuilder) -> PluginGroupBuilder {
     if !group.enabled::<AssetPlugin>() {
         return group;

@@ -1,5 +1,6 @@
-//! What a live game and a replay have in common: a schedule of our own that runs the game's, and task pools that work
-//! only between frames.
+//! The setup that the live host and the replay host share. It replaces the app's main schedule with one that calls the
+//! host, which then runs the game's frame itself. It also makes task pools whose tasks run only when the host lets
+//! them, between frames.
 
 use bevy_app::{App, Main, Plugin, PluginGroupBuilder};
 use bevy_ecs::prelude::*;
@@ -13,37 +14,41 @@ use tickscope::seam::FrameStart;
 use super::fork;
 use crate::inside::{self, Instrumentation};
 
+/// The schedule that the app runs in place of `Main`. Its only system calls the host.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct FrameSchedule;
 
 type Drive = Box<dyn FnMut(&mut World, &mut Instrumentation) + Send + Sync>;
 
+/// The plugin that installs `FrameSchedule`.
 struct Driver {
     seed: u64,
+    /// The host's callback. It is in a mutex so that `finish`, which has only `&self`, can take it.
     drive: Mutex<Option<Drive>>,
 }
 
 impl Plugin for Driver {
-    /// The window and the renderer have taken random bytes by now, and a replay has neither.
+    /// Seeds the random numbers again. By now a live game's window and renderer have drawn some, and a replay has
+    /// neither.
     fn build(&self, _: &mut App) {
         inside::seed_this_thread(self.seed);
     }
 
     fn finish(&self, app: &mut App) {
         let Some(mut drive) = self.drive.lock().take() else { return };
-        let mut rig = Instrumentation::new(
+        let mut instrumentation = Instrumentation::new(
             app.main_mut().update_schedule.replace(FrameSchedule.intern()).unwrap_or(Main.intern()),
         );
-        rig.probe().seed = self.seed;
+        instrumentation.probe().seed = self.seed;
         let mut schedule = Schedule::new(FrameSchedule);
         schedule
             .set_executor(SingleThreadedExecutor::new())
-            .add_systems(move |world: &mut World| drive(world, &mut rig));
+            .add_systems(move |world: &mut World| drive(world, &mut instrumentation));
         app.add_schedule(schedule);
     }
 }
 
-/// `drive` is called in place of each frame.
+/// Changes `group` so that the app calls `drive` in place of each frame.
 pub fn take_over(
     group: PluginGroupBuilder,
     seed: u64,
@@ -56,13 +61,13 @@ pub fn take_over(
     group.add(Driver { seed, drive: Mutex::new(Some(Box::new(drive))) })
 }
 
-/// A pool whose tasks run only on a thread that waits for some of them. Bevy's code counts on a pool to have a thread,
-/// so it has one that never wakes.
+/// Makes a task pool whose tasks run only on a thread that waits on the pool. Bevy expects a pool to have a thread, so
+/// it has one that never wakes.
 pub fn idle_pool() -> TaskPool {
     TaskPoolBuilder::new().num_threads(1).on_thread_spawn(|| fork::sleep_for_good()).build()
 }
 
-/// Gives each task of such a pool enough turns to load a file and what that refers to.
+/// Runs the tasks of an idle pool on this thread, for enough turns to load an asset and its dependencies.
 pub fn let_tasks_run(pool: &TaskPool) {
     const TURNS: usize = 24;
     pool.scope(|scope| {
@@ -74,7 +79,7 @@ pub fn let_tasks_run(pool: &TaskPool) {
     });
 }
 
-/// Places the next frame, whose number is `frame`, among the answers to `ask`.
+/// The start of the next frame, whose number is `frame`, in the form by which answers to `ask` are looked up.
 pub fn frame_start(world: &World, frame: u64) -> FrameStart {
     let game_time = world.get_resource::<Time<Virtual>>().map(Time::elapsed).unwrap_or_default();
     FrameStart { ticks: game_time.as_nanos() as i64, frame }

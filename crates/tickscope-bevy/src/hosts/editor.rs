@@ -1,11 +1,12 @@
-//! Lets the editor follow a live game, pause it and step it. All that the editor shows is a replay of the recording so far.
+//! Lets an attached editor follow, pause and step a live Bevy game. `live.rs` calls this before and after each frame.
+//! The editor never reads the live world: all that it shows is a replay of the recording so far.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use tickscope::attach::{self, Past, Server};
+use tickscope::attach::{self, GameHistory, Server};
 use tickscope::debugger::{FromGame, GameEnd, ToGame};
 use tickscope::seam::{Result, flicks};
 use tickscope::{Kinds, Scene};
@@ -13,12 +14,13 @@ use tickscope::{Kinds, Scene};
 use crate::recording::BevyRecording;
 use crate::replaying;
 
+/// The socket that an editor can attach to, and the link to that editor.
 pub struct EditorLink {
     server: Server,
     recording: Arc<RwLock<BevyRecording>>,
     /// The game's end of the game link, while an editor is attached.
     link: Option<GameEnd>,
-    /// How many of the editor's pauses have ended.
+    /// How many of the editor's pauses have ended. The game is paused while the editor's count of pauses differs.
     released: u64,
 }
 
@@ -27,7 +29,7 @@ impl EditorLink {
         Ok(Self { server: Server::start(&attach::folder_of_user(), 0)?, recording, link: None, released: 0 })
     }
 
-    /// Returns when the next frame may run. True if it had to wait.
+    /// Blocks until the next frame may run. Returns true if the game was paused meanwhile.
     pub fn wait_while_paused(&mut self) -> bool {
         /// How often a paused game makes sure that the editor is still there.
         const PERIOD: Duration = Duration::from_millis(100);
@@ -45,7 +47,7 @@ impl EditorLink {
             match link.orders.recv_timeout(if is_paused { PERIOD } else { Duration::ZERO }) {
                 Ok(ToGame::Release(holds, _)) => self.released = holds,
                 Ok(ToGame::PlayOneFrame) => return has_waited,
-                // These are only sent to a game that can take over a copy's state.
+                // These are sent only to a game that can adopt the state of a replay, which a Bevy game cannot.
                 Ok(ToGame::Change(_) | ToGame::Show(_)) => {}
                 Err(cause) if cause.is_disconnected() || link.is_lost(is_paused) => self.link = None,
                 Err(_) if is_paused => {}
@@ -56,11 +58,12 @@ impl EditorLink {
         has_waited
     }
 
+    /// Accepts an editor if one is waiting, and gives it the recording up to `frame`.
     fn let_an_editor_in(&mut self, frame: u64) {
         self.released = 0;
         self.link = self.server.let_in(|| {
             let recording = self.recording.clone();
-            Past {
+            GameHistory {
                 scene: Scene::new(&Kinds::new()),
                 history: Box::new(move || replaying::history_so_far(recording, frame)),
             }

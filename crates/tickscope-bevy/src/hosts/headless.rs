@@ -1,4 +1,5 @@
-//! Takes the window, the GPU and the devices out of a plugin group, and leaves what game code may ask for.
+//! Removes the window, the GPU, audio and gamepads from the plugin group of a replay. Resources and asset types that
+//! game code may ask for are kept, so that the game's systems still run.
 
 use bevy_app::{Plugin, PluginGroupBuilder};
 use bevy_ecs::world::World;
@@ -7,8 +8,9 @@ fn without<P: Plugin>(group: PluginGroupBuilder) -> PluginGroupBuilder {
     if group.contains::<P>() { group.disable::<P>() } else { group }
 }
 
+/// Returns `group` without the plugins that need a device.
 pub fn strip(group: PluginGroupBuilder) -> PluginGroupBuilder {
-    // It starts a thread.
+    // This plugin starts a thread, which would keep the replay from being forked.
     #[cfg(any(unix, windows))]
     let group = without::<bevy_app::TerminalCtrlCHandlerPlugin>(group);
     #[cfg(feature = "gamepads")]
@@ -20,7 +22,7 @@ pub fn strip(group: PluginGroupBuilder) -> PluginGroupBuilder {
     group
 }
 
-/// The feature that takes away this system, if it is one that a replay must not have.
+/// If a replay must not have this system, the Cargo feature of this crate that would have removed it.
 pub fn feature_for(system: &str) -> Option<&'static str> {
     match crate::names::crate_of(system) {
         "bevy_winit" => Some("window"),
@@ -30,7 +32,7 @@ pub fn feature_for(system: &str) -> Option<&'static str> {
     }
 }
 
-/// What would happen to the world between two frames, if it were drawn.
+/// Makes the changes that the renderer would make to the world between two frames.
 #[cfg_attr(not(feature = "window"), expect(unused_variables, reason = "only a renderer does anything"))]
 pub fn between_frames(world: &mut World) {
     #[cfg(feature = "window")]
@@ -43,6 +45,7 @@ mod audio {
     use bevy_asset::AssetApp;
     use bevy_audio::{AudioLoader, AudioPlugin, AudioSource, DefaultSpatialScale, GlobalVolume, Pitch};
 
+    /// Stands in for `AudioPlugin`: it registers the audio resources and assets, and plays nothing.
     fn silence(app: &mut App) {
         app.init_resource::<GlobalVolume>().init_resource::<DefaultSpatialScale>();
         app.init_asset::<AudioSource>().init_asset::<Pitch>().init_asset_loader::<AudioLoader>();
@@ -76,7 +79,7 @@ mod window {
         }
         if group.enabled::<RenderPlugin>() {
             let render_creation = WgpuSettings { backends: None, ..WgpuSettings::default() }.into();
-            // Without the second, despawning anything that is drawn panics.
+            // Without `SyncWorldPlugin`, despawning anything that is drawn panics.
             group = group
                 .set(RenderPlugin { render_creation, ..RenderPlugin::default() })
                 .add_after::<RenderPlugin>(SyncWorldPlugin);
@@ -84,8 +87,8 @@ mod window {
         group
     }
 
-    /// The renderer adds this component to what it draws. That moves entities to other archetypes, and so decides the
-    /// order in which queries find them.
+    /// Adds `RenderEntity` to what is drawn, as the renderer does. That moves entities to other archetypes, and so
+    /// affects the order in which queries find them.
     pub fn sync_entities(world: &mut World) {
         let new: Vec<Entity> =
             world.query_filtered::<Entity, (With<SyncToRenderWorld>, Without<RenderEntity>)>().iter(world).collect();

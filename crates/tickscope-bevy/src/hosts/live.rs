@@ -1,4 +1,5 @@
-//! Plays as usual, and records.
+//! The host for `TICKSCOPE="record FILE"`, which `wrap` installs. The game plays as usual, and each frame's dt, input
+//! and checksums are appended to the recording. An editor can attach meanwhile.
 
 use std::hash::{BuildHasher, RandomState};
 use std::panic::{self, AssertUnwindSafe};
@@ -17,23 +18,25 @@ use super::{driver, startup};
 use crate::inside::{self, FrameObservation, Instrumentation};
 use crate::recording::{BevyRecording, InputMessage, RecordedFrame, Writer};
 
-/// The share of the time for which checksums may be made.
-const SUMMING: f64 = 0.03;
+/// The fraction of the playing time that may be spent on checksums.
+const CHECKSUM_SHARE: f64 = 0.03;
 
 struct LiveRecorder {
     recording: Arc<RwLock<BevyRecording>>,
     writer: Writer,
     /// `None` if no editor can attach.
     editor: Option<EditorLink>,
-    /// How long the editor has held the game, all told.
+    /// The total time for which the editor has paused the game. `None` if it never has, or if the game's time does not
+    /// follow the wall clock.
     held: Option<Duration>,
-    /// What the window's systems sent at the end of the last frame.
+    /// The input that the window's systems sent at the end of the last frame. It is recorded with the next.
     carried: Vec<InputMessage>,
-    /// The seconds that checksums may still take. A frame gets them if there are any.
+    /// The seconds that may still be spent on checksums. A frame gets checksums only if this is positive.
     allowance: f64,
     answers: Answers,
 }
 
+/// Changes `group` so that the game is recorded to the file `out`.
 pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilder> {
     let seed = RandomState::new().hash_one(std::process::id());
     let writer = Writer::create(out, seed)?;
@@ -42,7 +45,7 @@ pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilde
         .inspect_err(|error| seam::warn(&format_args!("{error}; the game is recorded, but no editor can attach")))
         .ok();
     inside::warn_unless_seeded();
-    // Enough for the frames in which a level is spawned.
+    // The first allowance is enough for checksums of the frames in which a level is spawned.
     let mut recorder = LiveRecorder {
         recording,
         writer,
@@ -52,11 +55,12 @@ pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilde
         allowance: 0.01,
         answers: Answers::default(),
     };
-    Ok(driver::take_over(group, seed, move |world, rig| recorder.frame(world, rig)))
+    Ok(driver::take_over(group, seed, move |world, instrumentation| recorder.frame(world, instrumentation)))
 }
 
 impl LiveRecorder {
-    /// The thread stands still, as at a breakpoint. To skip frames instead would age messages and removals.
+    /// Blocks the game's thread while the editor has it paused, as a breakpoint would. Skipping frames instead would
+    /// let Bevy drop messages and component removals before the game had seen them.
     fn wait_for_the_editor(&mut self, world: &mut World) {
         let began = Instant::now();
         let was_held = self.editor.as_mut().is_some_and(EditorLink::wait_while_paused);
@@ -65,7 +69,7 @@ impl LiveRecorder {
             let follows_the_clock = matches!(strategy.as_deref(), Some(TimeUpdateStrategy::Automatic));
             self.held = self.held.or(follows_the_clock.then_some(Duration::ZERO)).map(|held| held + began.elapsed());
         }
-        // The game's clock must not count that time.
+        // The game's clock must not count the time spent paused.
         if let Some((strategy, now)) =
             strategy.as_mut().zip(self.held.and_then(|held| Instant::now().checked_sub(held)))
         {
@@ -73,17 +77,18 @@ impl LiveRecorder {
         }
     }
 
-    fn frame(&mut self, world: &mut World, rig: &mut Instrumentation) {
+    /// Runs one frame of the game and records it.
+    fn frame(&mut self, world: &mut World, instrumentation: &mut Instrumentation) {
         self.wait_for_the_editor(world);
         let mut answers = startup::finish(&mut self.answers);
         let start = driver::frame_start(world, self.recording.read().last() + 1);
         let asking = Asking::live();
         driver::let_tasks_run(bevy_tasks::IoTaskPool::get());
-        rig.probe().roster.is_live = true;
-        rig.wrap_new_systems(world);
+        instrumentation.probe().roster.is_live = true;
+        instrumentation.wrap_new_systems(world);
         let mut input = std::mem::take(&mut self.carried);
         {
-            let mut probe = rig.probe();
+            let mut probe = instrumentation.probe();
             let capture = probe.capture.get_or_insert_default();
             input.extend(capture.screen(world));
             input.extend(capture.messages(world));
@@ -94,20 +99,18 @@ impl LiveRecorder {
             );
         }
         // The frame that fails is recorded too, so that a replay runs into it.
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| rig.run_frame(world)));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| instrumentation.run_frame(world)));
         answers.extend(asking.finish(&mut self.answers, start));
-        let mut probe = rig.probe();
+        let mut probe = instrumentation.probe();
         probe.capture.as_mut().map(|capture| capture.messages(world));
         let FrameObservation { sums, summing, captured: [pads, window], .. } = std::mem::take(&mut probe.watching);
         input.extend(pads);
         let dt = world.get_resource::<Time<Real>>().map(Time::delta).unwrap_or_default();
-        (self.carried, self.allowance) =
-            (window, (self.allowance + SUMMING * dt.as_secs_f64() - summing.as_secs_f64()).min(0.01));
+        self.carried = window;
+        self.allowance = (self.allowance + CHECKSUM_SHARE * dt.as_secs_f64() - summing.as_secs_f64()).min(0.01);
         let sums = sums.into_iter().flatten().map(|(_, sum)| sum).collect();
-        let (mut orders, frame) = (
-            std::mem::take(&mut probe.roster.new_orders),
-            RecordedFrame { nanoseconds: dt.as_nanos() as u64, input, sums },
-        );
+        let mut orders = std::mem::take(&mut probe.roster.new_orders);
+        let frame = RecordedFrame { nanoseconds: dt.as_nanos() as u64, input, sums };
         self.writer.add(&orders, &answers, &frame);
         let mut recording = self.recording.write();
         recording.orders.append(&mut orders);

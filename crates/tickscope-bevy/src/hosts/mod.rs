@@ -1,5 +1,5 @@
-//! The two ways in which a game's own process runs under `TICKSCOPE`: live and recorded, or as a replay that another
-//! process steers.
+//! The two ways in which a game's own process runs under `TICKSCOPE`: live while it is recorded, or as a replay that
+//! another process controls. `wrap` chooses between them.
 
 #[cfg(feature = "assets")]
 mod assets;

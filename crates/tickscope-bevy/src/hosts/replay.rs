@@ -1,4 +1,6 @@
-//! A game with no window, that runs the frames which another process asks for.
+//! The host for a replay process, which `wrap` installs when the process has a `ReplayTicket`. The game starts with no
+//! window, connects to the controlling process, and serves its requests: to run a frame, report state, reorder systems
+//! or fork.
 
 use std::io;
 
@@ -14,13 +16,14 @@ use crate::inside::{Description, FrameObservation, Instrumentation};
 use crate::protocol::{BevyClocks, FrameReply, FrameRequest, ReplayRequest, ReplayTicket};
 use crate::recording::Injector;
 
+/// Changes `group` so that the app serves requests in place of its first frame, and exits when they end.
 pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuilder {
     ComputeTaskPool::get_or_init(driver::idle_pool);
     AsyncComputeTaskPool::get_or_init(driver::idle_pool);
-    driver::take_over(headless::strip(group), ticket.seed, move |world, rig| {
-        rig.probe().mirror.get_or_insert_default();
-        rig.wrap_new_systems(world);
-        if let Some(feature) = rig
+    driver::take_over(headless::strip(group), ticket.seed, move |world, instrumentation| {
+        instrumentation.probe().mirror.get_or_insert_default();
+        instrumentation.wrap_new_systems(world);
+        if let Some(feature) = instrumentation
             .probe()
             .roster
             .entries
@@ -34,39 +37,45 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
         }
         let mut answers = Answers::default();
         startup::finish(&mut answers);
-        // It ends when the other process lets go.
-        let _ = ReplayServer { world, rig, injector: Injector::default(), answers, frames_run: 0 }.obey(&ticket);
+        // This returns when the controlling process closes the connection.
+        let _ = ReplayServer { world, instrumentation, injector: Injector::default(), answers, frames_run: 0 }
+            .obey(&ticket);
         std::process::exit(0);
     })
 }
 
 struct ReplayServer<'a> {
     world: &'a mut World,
-    rig: &'a mut Instrumentation,
+    instrumentation: &'a mut Instrumentation,
     injector: Injector,
     answers: Answers,
     frames_run: u64,
 }
 
 impl ReplayServer<'_> {
+    /// Connects, and answers requests until the connection fails or is closed.
     fn obey(&mut self, ticket: &ReplayTicket) -> io::Result<()> {
         let mut connection = ticket.call()?;
         loop {
             match connection.receive()? {
                 ReplayRequest::Orders(orders) => {
-                    self.rig.probe().roster.orders.extend(orders.into_iter().map(|own| (own.schedule, own.systems)));
+                    self.instrumentation
+                        .probe()
+                        .roster
+                        .orders
+                        .extend(orders.into_iter().map(|own| (own.schedule, own.systems)));
                 }
                 ReplayRequest::Answers(answers) => self.answers.foresee(&answers),
                 ReplayRequest::Declare(names) => {
-                    let systems = names.clone().map(|name| self.rig.probe().roster.named(&name));
+                    let systems = names.clone().map(|name| self.instrumentation.probe().roster.named(&name));
                     if let [Some(first), Some(second)] = systems {
-                        self.rig.put_before(self.world, [first, second], true);
+                        self.instrumentation.put_before(self.world, [first, second], true);
                     }
                     let unknown = names.iter().zip(systems).find(|(_, system)| system.is_none());
                     connection.send(&unknown.map(|(name, _)| format!("there is no system `{name}`")))?;
                 }
                 ReplayRequest::Set { owner, path, value } => {
-                    let mut probe = self.rig.probe();
+                    let mut probe = self.instrumentation.probe();
                     probe.look_at_all(self.world);
                     let set = probe.mirror.get_or_insert_default().set(self.world, owner, &path, &value);
                     connection.send(&set.is_none().then(|| format!("`{path}` cannot be set to {}", value.brief())))?;
@@ -76,20 +85,22 @@ impl ReplayServer<'_> {
                     connection.send(&None::<String>)?;
                 }
                 ReplayRequest::Positions => {
-                    let probe = &mut *self.rig.probe();
+                    let probe = &mut *self.instrumentation.probe();
                     probe.look_at_all(self.world);
                     let are_propagated = probe.roster.entries.iter().any(|entry| entry.facts.is_propagation());
                     connection.send(&probe.mirror.get_or_insert_default().positions(self.world, are_propagated))?;
                 }
-                ReplayRequest::Focus(focus) => self.rig.probe().mirror.get_or_insert_default().set_focus(focus),
+                ReplayRequest::Focus(focus) => {
+                    self.instrumentation.probe().mirror.get_or_insert_default().set_focus(focus)
+                }
                 ReplayRequest::Frame(step) => connection.send(&self.frame(step))?,
                 ReplayRequest::States => {
-                    let mut probe = self.rig.probe();
+                    let mut probe = self.instrumentation.probe();
                     probe.look_at_all(self.world);
                     connection.send(&probe.mirror.get_or_insert_default().news())?;
                 }
                 ReplayRequest::Describe => {
-                    let probe = &mut *self.rig.probe();
+                    let probe = &mut *self.instrumentation.probe();
                     let populations = probe.mirror.get_or_insert_default().populations();
                     connection.send(&Description { populations, ..probe.roster.describe(&probe.tracked) })?;
                 }
@@ -105,32 +116,35 @@ impl ReplayServer<'_> {
         }
     }
 
-    /// Those that are made within the frame are left to the probe.
+    /// Makes a change that applies before the frame starts. Those that apply during the frame are left to the probe.
     fn make(&mut self, change: &Change) {
         match change {
             Change::Before(first, second) => {
-                if let [Some(first), Some(second)] = [first, second].map(|id| self.rig.probe().roster.with_id(*id)) {
-                    self.rig.put_before(self.world, [first, second], false);
+                if let [Some(first), Some(second)] =
+                    [first, second].map(|id| self.instrumentation.probe().roster.with_id(*id))
+                {
+                    self.instrumentation.put_before(self.world, [first, second], false);
                 }
             }
             Change::Set { owner, fields } => {
-                let mut probe = self.rig.probe();
+                let mut probe = self.instrumentation.probe();
                 probe.look_at_all(self.world);
                 for (mirror, (path, value)) in probe.mirror.iter().cycle().zip(fields) {
                     mirror.set(self.world, *owner, path, value);
                 }
             }
             Change::Reseed(salt) => {
-                let mut probe = self.rig.probe();
+                let mut probe = self.instrumentation.probe();
                 probe.seed = mix(probe.seed, *salt);
             }
             _ => {}
         }
     }
 
+    /// Runs one frame. A panic in the game is caught, and reported in the reply.
     fn frame(
         &mut self,
-        FrameRequest { dt, input, changes, look, wants_sums, wants_costs }: FrameRequest,
+        FrameRequest { dt, input, changes, level, wants_sums, wants_costs }: FrameRequest,
     ) -> FrameReply {
         self.frames_run += 1;
         let _asking = Asking::replay(&self.answers, driver::frame_start(self.world, self.frames_run));
@@ -138,7 +152,7 @@ impl ReplayServer<'_> {
             [&**IoTaskPool::get(), AsyncComputeTaskPool::get(), ComputeTaskPool::get()]
                 .into_iter()
                 .for_each(driver::let_tasks_run);
-            self.rig.wrap_new_systems(self.world);
+            self.instrumentation.wrap_new_systems(self.world);
             for change in &changes {
                 self.make(change);
             }
@@ -146,30 +160,32 @@ impl ReplayServer<'_> {
             for input in &input {
                 self.injector.inject(self.world, input.clone());
             }
-            let (sums, costs) = (wants_sums.then(Vec::new), wants_costs.then(Vec::new));
-            let look = Some(look).filter(|look| !matches!(look, TraceLevel::Nothing | TraceLevel::Drawing));
-            self.rig.probe().begin_frame(
+            let sums = wants_sums.then(Vec::new);
+            let costs = wants_costs.then(Vec::new);
+            let level = Some(level).filter(|level| !matches!(level, TraceLevel::Nothing | TraceLevel::Drawing));
+            self.instrumentation.probe().begin_frame(
                 self.world,
-                FrameObservation { look, changes, sums, costs, ..FrameObservation::default() },
+                FrameObservation { level, changes, sums, costs, ..FrameObservation::default() },
                 &input,
             );
-            self.rig.run_frame(self.world);
+            self.instrumentation.run_frame(self.world);
             headless::between_frames(self.world);
             self.world.clear_trackers();
         });
-        let probe = &mut *self.rig.probe();
-        let FrameObservation { calls, sums, costs, systems_run, steps, is_spoilt, .. } =
+        let probe = &mut *self.instrumentation.probe();
+        let FrameObservation { calls, sums, costs, systems_run, steps, set_failed, .. } =
             std::mem::take(&mut probe.watching);
-        let (systems, mirror) = (&probe.roster.entries, probe.mirror.get_or_insert_default());
+        let systems = &probe.roster.entries;
+        let mirror = probe.mirror.get_or_insert_default();
         let failure = outcome
             .err()
             .map(|error| seam::error_parts(&error))
-            .or(is_spoilt.then(|| ("a field cannot be set".into(), None)));
+            .or(set_failed.then(|| ("a field cannot be set".into(), None)));
         let propagators = || systems.iter().filter(|entry| entry.facts.is_propagation());
-        let draws = matches!(look, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
-            || propagators().any(|own| look == TraceLevel::At(own.facts.actor.id));
+        let draws = matches!(level, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
+            || propagators().any(|own| level == TraceLevel::At(own.facts.actor.id));
         FrameReply {
-            calls: if is_spoilt { Vec::new() } else { calls },
+            calls: if set_failed { Vec::new() } else { calls },
             positions: if draws && failure.is_none() {
                 mirror.positions(self.world, propagators().next().is_some())
             } else {
@@ -189,6 +205,7 @@ impl ReplayServer<'_> {
     }
 }
 
+/// Reads Bevy's clocks. The caller fills in `steps`.
 fn timing(world: &World) -> BevyClocks {
     let game = world.get_resource::<Time<Virtual>>().copied().unwrap_or_default();
     let fixed = world.get_resource::<Time<Fixed>>().copied().unwrap_or_default();

@@ -1,5 +1,6 @@
-//! Covers the game's start, from before `main` to its first frame. A replay runs all of that again, and it is where games
-//! read their saves and create their files.
+//! Handles the game's startup, from before `main` to the first frame. A replay runs all of that again, and it is where
+//! games read their saves and create their files. So this file enters the sandbox, which discards writes, before
+//! `main`, and has `ask` recorded or replayed from then on.
 
 use std::cell::RefCell;
 use std::sync::mpsc::{self, Sender};
@@ -11,7 +12,7 @@ use crate::protocol::ReplayTicket;
 
 type UnrestrictedJob = Box<dyn FnOnce() + Send>;
 
-/// Reaches a thread that was started before the main thread entered the sandbox.
+/// Sends jobs to a thread that was started before the main thread entered the sandbox, and so is outside it.
 static UNRESTRICTED_THREAD: OnceLock<Sender<UnrestrictedJob>> = OnceLock::new();
 
 thread_local! {
@@ -70,7 +71,7 @@ pub fn unrestricted<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     outcome.recv().unwrap_or_else(|_| std::process::exit(101))
 }
 
-/// Ends the start. In live play, it returns what `ask` was told meanwhile.
+/// Ends the startup, just before the first frame. In live play, it returns the answers that `ask` got during it.
 pub fn finish(answers: &mut Answers) -> Vec<Answer> {
     ASKING.take().map(|asking| asking.finish(answers, FrameStart::default())).unwrap_or_default()
 }

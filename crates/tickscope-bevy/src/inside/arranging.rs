@@ -1,9 +1,11 @@
-//! Orders for one schedule's systems, which are numbers here.
+//! Computes the order of one schedule's systems, for the build pass in `schedules.rs`. A system is only an index here,
+//! so nothing in this file depends on Bevy.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// The order that keeps all `edges`, and otherwise goes by `ranks`, lowest first.
+/// A topological sort: for each of `edges`, the first system comes before the second. Where the edges leave a choice,
+/// the system with the lowest of `ranks` goes first.
 pub fn ranked(ranks: &[usize], edges: &[(usize, usize)]) -> Vec<usize> {
     let (mut waits, mut followers) = (vec![0; ranks.len()], vec![Vec::new(); ranks.len()]);
     for &(from, to) in edges {
@@ -23,15 +25,20 @@ pub fn ranked(ranks: &[usize], edges: &[(usize, usize)]) -> Vec<usize> {
     order
 }
 
-/// Puts `first` just before `second`, by moving the earlier of the two later, with all that must follow it. Where
-/// `second` is declared to come before `first`, that gives way. Two that have another declared between them stay apart.
+/// Changes `order` so that `first` runs just before `second`. The earlier of the two moves later, and takes along the
+/// systems that must follow it. `precedes(a, b)` says whether the game declares that `a` runs before `b`.
+///
+/// A declaration that `second` comes before `first` is overridden. If the two are already in order and another system
+/// is declared to run between them, nothing moves.
 pub fn put_before(order: &mut Vec<usize>, [first, second]: [usize; 2], precedes: impl Fn(usize, usize) -> bool) {
     let place = |node: usize| order.iter().position(|own| *own == node);
     let Some((from, to)) = place(first).zip(place(second)).map(|(a, b)| (a.min(b), a.max(b))).filter(|(a, b)| a != b)
     else {
         return;
     };
-    let (earlier, later, between) = (order[from], order[to], &order[from + 1..to]);
+    let earlier = order[from];
+    let later = order[to];
+    let between = &order[from + 1..to];
     if earlier == first && between.iter().any(|node| precedes(first, *node) && precedes(*node, second)) {
         return;
     }

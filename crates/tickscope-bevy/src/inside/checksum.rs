@@ -1,5 +1,6 @@
-//! What one call wrote, as a number that is the same in a live game and in its replay. Entities differ between the two
-//! in id and in order, so neither has a part in it.
+//! Computes a checksum of what a system wrote in one call. The probe stores these while recording, and a replay
+//! compares its own with them to find where it diverges. Entities differ between a live game and its replay in id and
+//! in order, so neither affects the checksum.
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
@@ -8,7 +9,8 @@ use tickscope::seam::EntityId;
 
 use super::tracked::Tracked;
 
-/// Of what has changed since `since`. `scope` is all that can have.
+/// The checksum of the tracked components that have changed since the tick `since`. With a `scope`, only the components
+/// that it can write are examined.
 pub fn of_changes(world: &World, tracked: &Tracked, scope: Option<&Access>, since: Tick) -> u64 {
     let (now, mut sum) = (world.read_change_tick(), 0_u64);
     for group in &tracked.groups {

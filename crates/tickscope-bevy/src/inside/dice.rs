@@ -1,9 +1,11 @@
-//! Gives each system random numbers of its own. Swapping two systems then leaves each with the numbers that it had.
+//! Gives each system its own stream of random numbers, so that swapping two systems leaves each with the numbers that
+//! it had. The wrapper that watches a system seeds the thread's generators before each of the game's systems, and
+//! afterwards asks whether any were used. Without the feature `seeded-entropy`, all of this does nothing.
 
 use tickscope::seam::mix;
 
-/// Where each generator stands.
-type Peek = [u64; 4];
+/// A fingerprint of the state of the four generators: the operating system's random bytes, `rand` 0.9, `rand` 0.10 and `fastrand`.
+type GeneratorStates = [u64; 4];
 
 #[cfg(feature = "seeded-entropy")]
 mod generators {
@@ -20,19 +22,22 @@ mod generators {
     }
 
     pub fn seed(key: u64) {
-        // The first use of each takes bytes of its own.
-        let (mut older, mut newer) = (rand09::rng(), rand010::rng());
+        // The first use of each `rand` generator takes entropy, so both are created before the entropy is seeded.
+        let mut older = rand09::rng();
+        let mut newer = rand010::rng();
         entropy::seed(key);
         let _ = (older.reseed(), newer.reseed());
         fastrand::seed(key);
     }
 
-    pub fn peek() -> super::Peek {
+    /// Fingerprints the generators. This may draw from those of `rand`, which must then be seeded again.
+    pub fn sample() -> super::GeneratorStates {
         let taken = |position: u64| [position, rand09::random(), rand010::random(), fastrand::get_seed()];
         entropy::position().map_or([fastrand::get_seed(); 4], taken)
     }
 
-    pub fn repeat() -> bool {
+    /// Whether seeding really makes `rand` repeat on this system.
+    pub fn are_repeatable() -> bool {
         let drawn = || {
             seed(0);
             (rand09::random::<u64>(), rand010::random::<u64>())
@@ -45,50 +50,54 @@ mod generators {
 mod generators {
     pub fn seed(_: u64) {}
 
-    pub fn peek() -> super::Peek {
+    pub fn sample() -> super::GeneratorStates {
         [0; 4]
     }
 
-    pub fn repeat() -> bool {
+    pub fn are_repeatable() -> bool {
         true
     }
 }
 
-/// For the code that runs outside any system.
+/// Seeds this thread's generators, for the code that runs outside any system.
 pub fn seed_this_thread(seed: u64) {
     generators::seed(seed);
 }
 
 pub fn warn_unless_seeded() {
-    if !generators::repeat() {
+    if !generators::are_repeatable() {
         tickscope::seam::warn(
             &"`seeded-entropy` cannot make `rand` repeat on this system, so a game that uses it will not replay",
         );
     }
 }
 
-/// One system's numbers. They move on only when it has drawn some, so that its nth roll is the same at any frame rate.
+/// One system's stream of random numbers. It advances only after a call that drew some, so the nth such call gets the
+/// same numbers at any frame rate.
 #[derive(Default)]
 pub struct SystemRandomness {
-    rolls: u64,
-    /// The last key, and where the generators stand if nothing is drawn.
-    untouched: Option<(u64, Peek)>,
+    /// How many of the system's calls have drawn numbers.
+    calls_that_drew: u64,
+    /// The last seed, and the fingerprint that the generators have after it if nothing is drawn.
+    untouched: Option<(u64, GeneratorStates)>,
 }
 
 impl SystemRandomness {
-    pub fn deal(&mut self, stream: u64) {
-        let key = mix(stream, self.rolls);
+    /// Seeds the generators for the system's next call. `stream` is a number that is unique to the system.
+    pub fn seed_call(&mut self, stream: u64) {
+        let key = mix(stream, self.calls_that_drew);
+        // Sampling draws numbers, so the generators are seeded once to be sampled and once more for the system.
         if self.untouched.is_none_or(|(known, _)| known != key) {
             generators::seed(key);
-            self.untouched = Some((key, generators::peek()));
+            self.untouched = Some((key, generators::sample()));
         }
         generators::seed(key);
     }
 
-    /// Whether anything was drawn since the deal.
-    pub fn collect(&mut self) -> bool {
-        let has_drawn = self.untouched.is_some_and(|(_, untouched)| untouched != generators::peek());
-        self.rolls += u64::from(has_drawn);
+    /// Returns whether any number was drawn since `seed_call`, and advances the stream if so.
+    pub fn finish_call(&mut self) -> bool {
+        let has_drawn = self.untouched.is_some_and(|(_, untouched)| untouched != generators::sample());
+        self.calls_that_drew += u64::from(has_drawn);
         has_drawn
     }
 }

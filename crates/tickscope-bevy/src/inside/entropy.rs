@@ -1,4 +1,5 @@
-//! Makes the operating system's random bytes repeat, on a thread that asks for that.
+//! Makes the operating system's random bytes repeatable, on a thread that has called `seed`. `dice.rs` uses this for
+//! the feature `seeded-entropy`.
 //!
 //! `rand`, `uuid` and the standard library all end up in one of two C functions, and none has a switch that works
 //! without changing how the game is built. So this file defines those two symbols, and the linker prefers them to
@@ -13,11 +14,12 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 thread_local!(static STREAM: Cell<Option<u64>> = const { Cell::new(None) });
 
+/// From now on, this thread's random bytes are a fixed sequence that depends only on `seed`.
 pub fn seed(seed: u64) {
     STREAM.set(Some(seed));
 }
 
-/// It changes whenever bytes are taken.
+/// The state of this thread's sequence, which changes whenever bytes are taken. `None` if it was never seeded.
 pub fn position() -> Option<u64> {
     STREAM.get()
 }

@@ -1,4 +1,6 @@
-//! What runs inside the game's own process, live or replayed: a wrapper round each system, and what those find out.
+//! The instrumentation that runs inside the game's own process, whether that is live or a replay. It wraps each system,
+//! fixes the order of each schedule, and observes what the systems write. The `hosts` module drives it through
+//! `Instrumentation`.
 
 mod arranging;
 mod checksum;

@@ -1,4 +1,6 @@
-//! What is done before and after each system: seeding it, and noting what it wrote.
+//! The probe does the work before and after each system: it seeds the random numbers, captures input, makes checksums,
+//! and in a replay traces what the system wrote. The system wrappers call `enter` and `leave`. The host, live or
+//! replay, calls `begin_frame` and collects the `FrameObservation` after the frame.
 
 use std::time::{Duration, Instant};
 
@@ -17,73 +19,88 @@ use super::roster::{SystemList, SystemRole};
 use super::tracked::Tracked;
 use crate::recording::{Capture, ControlState, InputMessage};
 
-/// What a frame is asked for, and what it gives.
+/// What to observe in one frame, and the results as they come in.
 #[derive(Default)]
 pub struct FrameObservation {
-    /// `None` records no call.
-    pub look: Option<TraceLevel>,
-    /// [`Change::SetBefore`] and [`Change::Skip`].
+    /// The trace level. With `None`, no calls are traced.
+    pub level: Option<TraceLevel>,
+    /// The experiments for this frame. The probe makes [`Change::SetBefore`] and [`Change::Skip`], and ignores the
+    /// rest.
     pub changes: Vec<Change>,
+    /// The trace of the frame so far.
     pub calls: Vec<Call>,
-    /// Each is made only if it is there. The numbers are those of the roster.
+    /// A system index and a checksum for each call of the game's systems. They are made only if this is `Some`.
     pub sums: Option<Vec<(usize, u16)>>,
+    /// A system index and the time taken, for each call. They are measured only if this is `Some`.
     pub costs: Option<Vec<(usize, Duration)>>,
-    /// The time that the sums took.
+    /// The time spent on making checksums.
     pub summing: Duration,
-    /// What the pads' systems sent, and what the window's did.
+    /// The input sent by the gamepad systems, and that sent by the window systems.
     pub captured: [Vec<InputMessage>; 2],
     pub systems_run: u32,
+    /// How many fixed steps have begun.
     pub steps: u32,
-    /// A field could not be set as it was asked.
-    pub is_spoilt: bool,
+    /// Whether a field could not be set as `changes` asked, which makes the frame's results useless.
+    pub set_failed: bool,
 }
 
+/// The two parts of a system's work: running its function, and applying its commands later.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
     Body,
     Commands,
 }
 
-/// A call that is under way.
+/// A call of a system that is under way. `enter` returns it, and `leave` takes it back.
 pub struct OpenCall {
     index: usize,
     phase: Phase,
     is_notable: bool,
+    /// The change tick at the start of the call.
     since: Tick,
     began: Option<Instant>,
 }
 
+/// All that the instrumentation knows about the game. One probe is shared by all the wrappers.
 #[derive(Default)]
 pub struct SystemProbe {
     pub roster: SystemList,
     pub tracked: Tracked,
-    /// Only a replay has the first, and only a live game the second.
+    /// A copy of the game's state, for finding writes. Only a replay has one.
     pub mirror: Option<Mirror>,
+    /// The reader of input messages. Only a live game has one.
     pub capture: Option<Capture>,
     pub seed: u64,
     pub watching: FrameObservation,
-    /// The game's system that is running, or that failed.
+    /// The index of the game's system that is running. After a panic, it is the system that failed.
     pub running: Option<usize>,
+    /// The number of the fixed step that is under way, from 1.
     step: Option<u32>,
     frame: u64,
-    /// Since the mirror last looked, an entity may have come or gone; a value may have changed.
+    /// Whether an entity may have been spawned or despawned since the mirror was last updated.
     is_uncounted: bool,
+    /// Whether a value may have changed since the mirror was last updated.
     is_unscanned: bool,
-    /// Each system's last call in this frame, to which its commands belong.
+    /// By system index, the place in the trace of its last call in this frame. What its commands do is added there.
     last_calls: FxHashMap<usize, usize>,
 }
 
+/// An actor for what no traced system did, such as `input` or `bevy`.
 fn stand_in(name: &str) -> Actor {
     Actor { id: EntityId::declared(name), name: name.into(), kind: "".into(), is_task: true }
 }
 
 impl SystemProbe {
+    /// Starts observing a frame. In a full trace, `input` becomes the first call, as writes to an actor of that name.
     pub fn begin_frame(&mut self, world: &mut World, watching: FrameObservation, input: &[InputMessage]) {
-        (self.watching, self.step, self.running) = (watching, None, None);
+        self.watching = watching;
+        self.step = None;
+        self.running = None;
         self.last_calls.clear();
         self.frame += 1;
-        (self.is_uncounted, self.is_unscanned) = (true, true);
-        if self.watching.look.is_some() {
+        self.is_uncounted = true;
+        self.is_unscanned = true;
+        if self.watching.level.is_some() {
             self.look_at_all(world);
         }
         if self.records_all() {
@@ -105,22 +122,25 @@ impl SystemProbe {
         self.catch_up(world, self.records_all());
     }
 
-    /// Brings the mirror up to date, and puts nothing down to anyone.
+    /// Brings the mirror up to date without attributing the changes to any system.
     pub fn look_at_all(&mut self, world: &mut World) {
         self.tracked.refresh(world);
         if let Some(mirror) = &mut self.mirror {
             mirror.count(world, &self.tracked, &"bevy".into());
             mirror.scan(world, &self.tracked, None);
         }
-        (self.is_uncounted, self.is_unscanned) = (false, false);
+        self.is_uncounted = false;
+        self.is_unscanned = false;
     }
 
+    /// Whether this frame traces every system, and not one or none.
     fn records_all(&self) -> bool {
-        matches!(self.watching.look, Some(TraceLevel::Order | TraceLevel::Calls | TraceLevel::CallsAndDrawing))
+        matches!(self.watching.level, Some(TraceLevel::Order | TraceLevel::Calls | TraceLevel::CallsAndDrawing))
     }
 
+    /// Whether this frame traces the system at `index`.
     fn records(&self, index: usize) -> bool {
-        self.records_all() || self.watching.look == Some(TraceLevel::At(self.roster.entries[index].facts.actor.id))
+        self.records_all() || self.watching.level == Some(TraceLevel::At(self.roster.entries[index].facts.actor.id))
     }
 
     fn blank_call(&self, world: &World, task: Actor, role: Role) -> Call {
@@ -145,30 +165,33 @@ impl SystemProbe {
         }
     }
 
-    /// Takes in what has happened outside the systems that are looked at one by one. That is the doing of Bevy's own
-    /// commands and exclusive systems, or of the game's exclusive system that is running.
+    /// Updates the mirror with what has happened outside the individually observed systems. A full trace attributes
+    /// that to the game's exclusive system if one is running, and otherwise to `bevy`. Unless `scans` is set, only
+    /// spawns and despawns are looked for.
     fn catch_up(&mut self, world: &mut World, scans: bool) {
         if self.mirror.is_none() || !(self.is_uncounted || (scans && self.is_unscanned)) {
             return;
         }
         let who = self.running.map_or_else(|| stand_in("bevy"), |index| self.roster.entries[index].facts.actor.clone());
         let mut call = self.blank_call(world, who, Role::Game);
-        self.look(world, &mut call, None, scans);
-        // Bevy ages every message queue.
+        self.level(world, &mut call, None, scans);
+        // Bevy updates every message queue, which shows as a write that changes nothing.
         call.writes.retain(|write| write.from != write.to);
         if self.records_all() && !(call.writes.is_empty() && call.lives.is_empty()) {
             self.watching.calls.push(call);
         }
     }
 
-    /// Adds what has changed to `call`. Only what the system `within` may write is looked at.
-    fn look(&mut self, world: &mut World, call: &mut Call, within: Option<usize>, scans: bool) {
+    /// Updates the mirror and adds what has changed to `call`. With `within`, only what that system may write is
+    /// examined. Unless `scans` is set, entities are only counted and named, and `call` is left as it is.
+    fn level(&mut self, world: &mut World, call: &mut Call, within: Option<usize>, scans: bool) {
         self.tracked.refresh(world);
         let Some(mirror) = &mut self.mirror else { return };
         let scope = within.and_then(|index| self.roster.entries[index].scope());
         let mut lives =
             if scope.is_none() { mirror.count(world, &self.tracked, &call.task.name) } else { Lives::default() };
-        (self.is_uncounted, self.is_unscanned) = (false, !scans);
+        self.is_uncounted = false;
+        self.is_unscanned = !scans;
         if !scans {
             return;
         }
@@ -193,8 +216,9 @@ impl SystemProbe {
         call.lives.append(&mut lives.all);
     }
 
-    /// Whether it is looked at by itself. That must not depend on what a frame is asked for, since entities are named
-    /// whenever one is.
+    /// Whether this call is observed individually. That holds for the game's systems, and in a replay for Bevy's
+    /// systems that propagate transforms or may write tracked state. It must not depend on the trace level, because new
+    /// entities get their ids whenever such a call is observed.
     fn is_notable(&mut self, index: usize, phase: Phase) -> bool {
         let entry = &mut self.roster.entries[index];
         match entry.facts.duty() {
@@ -216,13 +240,16 @@ impl SystemProbe {
         self.roster.entries[index].last_frame == self.frame
     }
 
+    /// Whether this frame's experiments leave out the system at `index`.
     pub fn skips(&self, index: usize) -> bool {
         let id = self.roster.entries[index].facts.actor.id;
         self.watching.changes.iter().any(|change| matches!(change, Change::Skip(own) if *own == id))
     }
 
+    /// Prepares for a system's body or commands to run.
     pub fn enter(&mut self, world: &mut World, index: usize, phase: Phase) -> OpenCall {
-        let (is_notable, duty) = (self.is_notable(index, phase), self.roster.entries[index].facts.duty());
+        let is_notable = self.is_notable(index, phase);
+        let duty = self.roster.entries[index].facts.duty();
         let mut since = Tick::default();
         if is_notable {
             self.catch_up(world, self.records(index));
@@ -233,22 +260,23 @@ impl SystemProbe {
         match duty {
             SystemRole::Game => {
                 self.running = Some(index);
-                entry.dice[phase as usize].deal(mix(self.seed, hash_text(&entry.facts.actor.name) ^ phase as u64));
+                entry.dice[phase as usize].seed_call(mix(self.seed, hash_text(&entry.facts.actor.name) ^ phase as u64));
             }
             SystemRole::FixedStep if phase == Phase::Body => {
                 self.watching.steps += 1;
                 self.step = Some(self.watching.steps);
             }
-            // What the game has sent itself, it sends again in a replay.
+            // Discard the messages that the game itself has sent so far, since it sends them again in a replay.
             SystemRole::Pads | SystemRole::Window => drop(self.capture.as_mut().map(|capture| capture.messages(world))),
             _ => {}
         }
-        // It may run other systems, after changes of its own.
+        // An exclusive system may spawn or despawn, and then run other systems before it returns.
         self.is_uncounted |= entry.access.is_none();
         let began = (self.watching.costs.is_some() && phase == Phase::Body).then(Instant::now);
         OpenCall { index, phase, is_notable, since, began }
     }
 
+    /// Makes the `Change::SetBefore` experiments that are due just before this call.
     fn set_fields(&mut self, world: &mut World, index: usize, phase: Phase) {
         let id = self.roster.entries[index].facts.actor.id;
         let is_due = |change: &Change| matches!(change, Change::SetBefore { call, .. } if (call.actor, call.step) == (id, self.step));
@@ -256,12 +284,13 @@ impl SystemProbe {
             && let (Change::SetBefore { owner, path, value, .. }, Some(mirror)) =
                 (self.watching.changes.remove(nth), &mut self.mirror)
         {
-            self.watching.is_spoilt |= mirror.set(world, owner, &path, &value).is_none();
+            self.watching.set_failed |= mirror.set(world, owner, &path, &value).is_none();
             mirror.scan(world, &self.tracked, None);
         }
     }
 
-    /// A system has not run if one of its parameters, such as a `Single`, was missing.
+    /// Finishes the call that `enter` began. `has_run` is false if Bevy skipped the system because one of its
+    /// parameters, such as a `Single`, was missing.
     pub fn leave(&mut self, world: &mut World, ticket: &OpenCall, has_run: bool) {
         let &OpenCall { index, phase, is_notable, since, began } = ticket;
         self.watching
@@ -270,11 +299,12 @@ impl SystemProbe {
             .zip(began.filter(|_| has_run))
             .for_each(|(costs, began)| costs.push((index, began.elapsed())));
         let entry = &mut self.roster.entries[index];
-        let (duty, within) = (entry.facts.duty(), (phase == Phase::Body).then_some(index));
+        let duty = entry.facts.duty();
+        let within = (phase == Phase::Body).then_some(index);
         entry.facts.has_run |= has_run && phase == Phase::Body;
         entry.last_frame = self.frame;
         self.watching.systems_run += 1;
-        let has_drawn = duty == SystemRole::Game && entry.dice[phase as usize].collect();
+        let has_drawn = duty == SystemRole::Game && entry.dice[phase as usize].finish_call();
         match (duty, &mut self.capture) {
             (SystemRole::FixedStep, _) => self.step = None,
             (SystemRole::Pads | SystemRole::Window, Some(capture)) => {
@@ -299,24 +329,29 @@ impl SystemProbe {
         self.running = None;
     }
 
+    /// Updates the mirror after a call, and adds the call to the trace if it is traced. The effects of commands are
+    /// merged into the call that queued them.
     fn note_call(&mut self, world: &mut World, index: usize, phase: Phase, has_drawn: bool) {
-        let (records, facts) = (self.records(index), &self.roster.entries[index].facts);
-        let (duty, role) = (facts.duty(), if facts.is_propagation() { Role::Render } else { Role::Game });
+        let records = self.records(index);
+        let facts = &self.roster.entries[index].facts;
+        let duty = facts.duty();
+        let role = if facts.is_propagation() { Role::Render } else { Role::Game };
         let mut call = self.blank_call(world, facts.actor.clone(), role);
         let earlier = self.last_calls.get(&index).copied().filter(|_| phase == Phase::Commands);
         earlier.inspect(|nth| std::mem::swap(&mut call, &mut self.watching.calls[*nth]));
         call.draws += u32::from(has_drawn);
-        self.look(world, &mut call, (phase == Phase::Body).then_some(index), records);
+        self.level(world, &mut call, (phase == Phase::Body).then_some(index), records);
         if let Some(nth) = earlier {
             self.watching.calls[nth] = call;
         } else if records && phase == Phase::Body && (duty != SystemRole::Engine || !call.writes.is_empty()) {
-            let (entry, line) = (&self.roster.entries[index], call.writes.iter().find_map(|write| write.line));
+            let entry = &self.roster.entries[index];
+            let line = call.writes.iter().find_map(|write| write.line);
             call.lines.dt = line.filter(|_| entry.reads_time);
-            if let Some(mirror) = self.mirror.as_ref().filter(|_| self.watching.look != Some(TraceLevel::Order)) {
+            if let Some(mirror) = self.mirror.as_ref().filter(|_| self.watching.level != Some(TraceLevel::Order)) {
                 let devices =
                     entry.devices.iter().map(|device| Source::Field(EntityId::declared("input"), device.clone()));
                 let sources = mirror.readable(world, &self.tracked, entry.access.as_ref()).into_iter().chain(devices);
-                // A read leaves no trace, so the system's first write stands for its place.
+                // The line of a read cannot be known, so that of the system's first write is given instead.
                 call.reads = sources.map(|source| Read { source, buffered: false, line }).collect();
             }
             self.last_calls.insert(index, call.index);

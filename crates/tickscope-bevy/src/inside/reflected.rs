@@ -1,4 +1,5 @@
-//! A reflected value as a tree of named fields, and back.
+//! Converts a value that has Bevy's `Reflect` into tickscope's `Value`, a tree of named fields, and writes a changed
+//! `Value` back. The state mirror and the checksums read components through this.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use bevy_reflect::enums::{DynamicEnum, DynamicVariant, Enum, VariantType};
 use bevy_reflect::{PartialReflect, ReflectMut, ReflectRef};
 use tickscope::seam::{EntityId, Value};
 
+/// Maps a Bevy entity to the id that tickscope uses for it.
 pub type Ids<'a> = &'a dyn Fn(Entity) -> EntityId;
 
 macro_rules! integers {
@@ -16,7 +18,8 @@ macro_rules! integers {
     };
 }
 
-/// What has no parts and is no number or text, such as the inside of a handle, is `()`.
+/// Converts a reflected value. Maps and sets are sorted, so that their iteration order does not matter. An opaque value
+/// of an unknown type, such as the inside of a handle, becomes `()`.
 #[allow(clippy::match_wildcard_for_single_variants, reason = "a feature of Bevy's adds functions")]
 pub fn to_value(value: &dyn PartialReflect, ids: Ids) -> Value {
     let part = |part: &dyn PartialReflect| to_value(part, ids);
@@ -80,7 +83,8 @@ fn scalar(value: &dyn PartialReflect, ids: Ids) -> Option<Value> {
         .or_else(|| any.downcast_ref().map(|entity| Value::Id(ids(*entity))))
 }
 
-/// Makes the parts that differ between `old`, which is what `target` holds, and `new`. `None` if one cannot be made.
+/// Writes into `target` the parts in which `new` differs from `old`, which is what `target` holds now. Returns `None`
+/// if a part cannot be written, as when a list would have to grow.
 pub fn assign(target: &mut dyn PartialReflect, old: &Value, new: &Value) -> Option<()> {
     if old == new {
         return Some(());
@@ -95,7 +99,9 @@ pub fn assign(target: &mut dyn PartialReflect, old: &Value, new: &Value) -> Opti
         }
         (mut whole, ..) => {
             let length = new.children().len();
-            (name(old) == name(new) && length <= old.children().len()).then_some(())?;
+            if !(name(old) == name(new) && length <= old.children().len()) {
+                return None;
+            }
             while let ReflectMut::List(list) = &mut whole
                 && list.len() > length
             {

@@ -1,4 +1,6 @@
-//! Every system of the game: its name, what it may touch, and what is declared about its order.
+//! The list of every system in the app, with its name, its data access and what is declared about its order. A system's
+//! index in this list identifies it throughout the crate. `schedules.rs` and `wrapper.rs` fill the list in, and a
+//! replay sends a summary of it, the `Description`, to the process that controls it.
 
 use std::sync::Arc;
 
@@ -15,19 +17,24 @@ use super::tracked::{Form, Tracked};
 use crate::names;
 use crate::recording::ScheduleOrder;
 
+/// Whose a system is, and whether it needs special handling.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SystemRole {
+    /// A system of the game, or of any other crate that is not Bevy's own.
     Game,
+    /// One of Bevy's own systems that has none of the roles below.
     Engine,
-    /// It hands transforms on to the picture.
+    /// Bevy's transform propagation, which decides where things are drawn.
     Propagation,
-    /// Each run of it is one fixed step.
+    /// The system that runs the fixed schedules. Each run of it is one fixed step.
     FixedStep,
-    /// It sends input: a pad's, for this frame, or the window's, for the next.
+    /// A system of `bevy_gilrs`. The gamepad input that it sends belongs to the current frame.
     Pads,
+    /// A system of `bevy_winit`. The window input that it sends belongs to the next frame.
     Window,
 }
 
+/// What is known about one system, in a form that can be sent to another process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SystemFacts {
     pub actor: Actor,
@@ -37,7 +44,8 @@ pub struct SystemFacts {
 }
 
 impl SystemFacts {
-    pub fn is_games(&self) -> bool {
+    /// Whether the system belongs to the game, and not to Bevy.
+    pub fn belongs_to_game(&self) -> bool {
         self.duty == SystemRole::Game
     }
 
@@ -50,41 +58,48 @@ impl SystemFacts {
     }
 }
 
-/// What the other process is told. Systems go by their place in `systems`.
+/// A summary of a replay's systems, for the process that controls it. The numbers are indices into `systems`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Description {
     pub systems: Vec<SystemFacts>,
-    /// Each schedule that has been built, in its present order.
-    pub lineups: Vec<Vec<usize>>,
-    /// The pairs whose first is declared to run before the second, where one of them is the game's.
+    /// For each schedule that has been built, its systems in their present order.
+    pub schedule_orders: Vec<Vec<usize>>,
+    /// The pairs whose first system is declared to run before the second. A pair of Bevy's own systems is left out.
     pub declared: FxHashSet<(usize, usize)>,
+    /// The pairs of the game's systems that share a schedule, have conflicting access and have no declared order.
     pub ambiguous: Vec<[usize; 2]>,
     /// The types without `Reflect` that the game may have written.
     pub unseen: Vec<Name>,
+    /// For each kind of entity, the most that were alive at once.
     pub populations: Vec<(Name, usize)>,
 }
 
+/// One system, with all that the instrumentation keeps about it.
 pub struct SystemEntry {
     pub facts: SystemFacts,
     pub label: InternedScheduleLabel,
+    /// The real system, which its wrapper shares.
     pub system: Arc<Mutex<SystemWithAccess>>,
-    /// Its own and its run conditions'. `None` if it can touch anything.
+    /// The data access of the system and of its run conditions. `None` if it can touch anything.
     pub access: Option<FilteredAccessSet>,
     /// Which of `keyboard`, `mouse` and `gamepad` it reads.
     pub devices: Vec<Name>,
     pub reads_time: bool,
+    /// The last frame in which it was called.
     pub last_frame: u64,
-    /// For its body, and for its commands.
+    /// The random numbers for the system's body, and those for applying its commands.
     pub dice: [SystemRandomness; 2],
-    /// Whether it may write tracked state, as of that revision.
+    /// A cache: a revision of `Tracked`, and whether the system may write any state tracked at that revision.
     pub writes_state: (u64, bool),
 }
 
 impl SystemEntry {
+    /// All that the system may read or write, over all its parameters. `None` if it can touch anything.
     pub fn scope(&self) -> Option<&Access> {
         self.access.as_ref().map(FilteredAccessSet::combined_access)
     }
 
+    /// Adds `more` to the system's access, and notes whether that includes Bevy's time or an input device.
     pub fn add_access(&mut self, world: &World, more: &FilteredAccessSet) {
         let read =
             more.combined_access().try_reads_and_writes().into_iter().flat_map(bevy_ecs::query::ComponentIdSet::iter);
@@ -99,34 +114,43 @@ impl SystemEntry {
     }
 }
 
-/// The first is to run just before the second.
+/// A change to the order: the first system of `pair` is to run just before the second.
 pub struct Move {
     pub pair: [usize; 2],
-    /// It stands for an order that the game declares, which would also apply the first one's commands between them.
+    /// Whether the move acts like a `.before` in the game's code, which also applies the first system's commands before
+    /// the second runs.
     pub is_declared: bool,
 }
 
+/// All the systems, and the order in which they are to run.
 #[derive(Default)]
 pub struct SystemList {
     pub entries: Vec<SystemEntry>,
     by_name: FxHashMap<Name, usize>,
-    pub lineups: FxHashMap<Name, Vec<usize>>,
+    /// By schedule name, its systems in their present order.
+    pub schedule_orders: FxHashMap<Name, Vec<usize>>,
+    /// How many times any schedule has been built.
     pub builds: usize,
+    /// The pairs whose first system is declared to run before the second.
     pub declared: FxHashSet<(usize, usize)>,
-    /// By schedule: the order to keep to, and those that were chosen here and are not yet recorded.
+    /// By schedule name, the order of systems to keep to.
     pub orders: FxHashMap<Name, Vec<Name>>,
+    /// The orders that were chosen in this process and are not yet in the recording.
     pub new_orders: Vec<ScheduleOrder>,
     pub moves: Vec<Move>,
-    /// A schedule that gets new systems then takes Bevy's order anew, and the engine's own are not wrapped.
+    /// Whether this is live play. If so, a schedule that gets new systems takes Bevy's order afresh, and ordinary
+    /// systems of Bevy's own are not wrapped.
     pub is_live: bool,
 }
 
 impl SystemList {
+    /// Adds a system and returns its index. If its name is taken, it gets a suffix, as in `follow/2`.
     pub fn add(&mut self, label: InternedScheduleLabel, system: SystemWithAccess) -> usize {
-        let (whole, schedule) = (system.name().as_string(), Name::from(format!("{label:?}")));
+        let whole = system.name().as_string();
+        let schedule = Name::from(format!("{label:?}"));
         let stem = names::short(&whole);
         let duty = match (names::crate_of(&whole), &*stem, &*schedule) {
-            _ if names::is_games(&whole) => SystemRole::Game,
+            _ if names::belongs_to_game(&whole) => SystemRole::Game,
             ("bevy_transform", "propagate_parent_transforms" | "sync_simple_transforms", "PostUpdate") => {
                 SystemRole::Propagation
             }
@@ -163,6 +187,7 @@ impl SystemList {
         self.entries.iter().position(|entry| entry.facts.actor.id == id)
     }
 
+    /// Summarises the list. The caller fills in `populations`.
     pub fn describe(&self, tracked: &Tracked) -> Description {
         let mut declared = self.declared.clone();
         declared.extend(self.moves.iter().filter(|own| own.is_declared).map(|own| <(usize, usize)>::from(own.pair)));
@@ -173,9 +198,9 @@ impl SystemList {
                 && accesses.is_none_or(|(a, b)| !a.is_compatible(b))
         };
         let mut ambiguous: Vec<[usize; 2]> = Vec::new();
-        for lineup in self.lineups.values() {
+        for lineup in self.schedule_orders.values() {
             let own: Vec<usize> =
-                lineup.iter().copied().filter(|index| self.entries[*index].facts.is_games()).collect();
+                lineup.iter().copied().filter(|index| self.entries[*index].facts.belongs_to_game()).collect();
             ambiguous.extend(
                 (0..own.len())
                     .flat_map(|nth| own[nth + 1..].iter().map(move |other| (nth, *other)))
@@ -184,14 +209,14 @@ impl SystemList {
             );
         }
         ambiguous.sort_unstable();
-        let writers = || self.entries.iter().filter(|entry| entry.facts.is_games() && entry.facts.has_run);
+        let writers = || self.entries.iter().filter(|entry| entry.facts.belongs_to_game() && entry.facts.has_run);
         let unseen = tracked.parts().filter(|part| {
             part.form == Form::Unseen
                 && writers().any(|entry| entry.scope().is_none_or(|scope| scope.has_write(part.id)))
         });
         Description {
             systems: self.entries.iter().map(|entry| entry.facts.clone()).collect(),
-            lineups: self.lineups.values().cloned().collect(),
+            schedule_orders: self.schedule_orders.values().cloned().collect(),
             ambiguous,
             declared,
             unseen: unseen

@@ -1,5 +1,6 @@
-//! Takes over a world's schedules: wraps their systems, and gives each one order. No system is added to any, since
-//! even an empty one changes the order that Bevy would choose.
+//! Instruments a world's schedules: it wraps their systems, makes them single-threaded, and gives each one fixed order.
+//! The live host and the replay host both run their frames through `Instrumentation`. No system is added to any
+//! schedule, since even an empty one changes the order that Bevy would choose.
 
 use std::any::TypeId;
 use std::fmt;
@@ -24,18 +25,19 @@ use super::wrapper::WrapperState;
 use crate::names;
 use crate::recording::ScheduleOrder;
 
-/// The numbers of one schedule's wrapped systems.
+/// For one schedule, maps Bevy's key for each wrapped system to its index in the `SystemList`.
 type Numbers = Arc<Mutex<FxHashMap<SystemKey, usize>>>;
 
-/// Configuring it makes a schedule build itself again.
+/// An empty system set. Configuring it marks a schedule as changed, so that Bevy builds it again.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct Rebuild;
 
+/// The handle through which a host runs frames, reorders systems and reaches the probe.
 pub struct Instrumentation {
     shared: WrapperState,
-    /// The schedule that a frame is.
+    /// The schedule that runs one frame, which is usually `Main`.
     main: InternedScheduleLabel,
-    /// Each with how many systems it had when it was last looked at.
+    /// For each known schedule: how many systems it had when it was last examined, and their indices.
     schedules: FxHashMap<InternedScheduleLabel, (usize, Numbers)>,
 }
 
@@ -54,7 +56,8 @@ impl Instrumentation {
 
     /// Wraps the systems that have been added since the last call. Bevy then finds out their access through the wrapper.
     pub fn wrap_new_systems(&mut self, world: &mut World) {
-        let (mut schedules, mut new) = (world.resource_mut::<Schedules>(), Vec::new());
+        let mut schedules = world.resource_mut::<Schedules>();
+        let mut new = Vec::new();
         let schedules = schedules.bypass_change_detection();
         for (_, schedule) in schedules.iter_mut() {
             let label = schedule.label();
@@ -69,16 +72,18 @@ impl Instrumentation {
                 schedule.set_executor(SingleThreadedExecutor::new()).configure_sets(Rebuild);
                 (0, numbers)
             });
-            let (systems, numbers) = (&schedule.graph().systems, numbers.lock());
+            let systems = &schedule.graph().systems;
+            let numbers = numbers.lock();
             if std::mem::replace(count, systems.len()) != systems.len() {
                 let bare =
                     systems.iter().filter(|(key, system, _)| !numbers.contains_key(key) && !is_sync_point(&***system));
                 new.extend(bare.map(|(key, system, _)| {
-                    (!names::is_games(&system.name().as_string()), format!("{label:?}"), key, label)
+                    (!names::belongs_to_game(&system.name().as_string()), format!("{label:?}"), key, label)
                 }));
             }
         }
-        // Of two with one name, the game's keeps it, and the same one does in every process.
+        // Of two systems with one name, the first to be wrapped keeps it. The sort puts the game's first, and gives the
+        // same order in every process.
         new.sort_by(|a, b| (a.0, &a.1, a.2).cmp(&(b.0, &b.1, b.2)));
         for (.., key, label) in new {
             if let Some(slot) = schedules.get_mut(label).and_then(|schedule| schedule.graph_mut().systems.get_mut(key))
@@ -94,7 +99,8 @@ impl Instrumentation {
         self.probe().end_frame(world);
     }
 
-    /// From now on, the first of the two runs just before the second.
+    /// From now on, the first system of `pair` runs just before the second. With `is_declared`, this acts like an order
+    /// in the game's code: the first one's commands are applied in between, and it also works across schedules.
     pub fn put_before(&self, world: &mut World, pair: [usize; 2], is_declared: bool) {
         let roster = &mut self.probe().roster;
         roster.moves.retain(|own| !own.is_declared || own.pair != [pair[1], pair[0]]);
@@ -106,7 +112,8 @@ impl Instrumentation {
     }
 }
 
-/// The last build pass. It chains all of a schedule's systems, with the sync points that Bevy has put in.
+/// A schedule's last build pass. It replaces the dependency graph with a single chain of all the systems and Bevy's
+/// sync points, in the recorded order with any moves applied.
 struct Arrange {
     shared: WrapperState,
     label: InternedScheduleLabel,
@@ -122,10 +129,10 @@ impl fmt::Debug for Arrange {
 }
 
 impl Arrange {
-    /// `None` for a sync point.
+    /// The index of the system at `key`, which is wrapped now if it is new. `None` for a sync point.
     fn number(&mut self, world: &World, graph: &mut ScheduleGraph, key: SystemKey) -> Option<usize> {
         let slot = graph.systems.get_mut(key).filter(|slot| !is_sync_point(&**slot))?;
-        // One that is added within a frame is wrapped too late to learn its access, and counts as exclusive.
+        // A system that is added during a frame is wrapped too late to learn its access, so it counts as exclusive.
         let index = *self.numbers.lock().entry(key).or_insert_with(|| self.shared.wrap(self.label, slot));
         if self.is_known.insert(key) {
             let entry = &mut self.shared.probe.lock().roster.entries[index];
@@ -140,7 +147,8 @@ impl Arrange {
     }
 }
 
-/// Each one's place in the recorded order. One that is not there goes with the one before it.
+/// Each system's place in the recorded order of `schedule`. One that is not in that order gets the rank of the one
+/// before it. If no order is recorded, or a live game has gained systems, Bevy's order is recorded first.
 fn ranks(roster: &mut SystemList, schedule: &Name, numbers: &[Option<usize>]) -> Vec<usize> {
     let mut sync_points = 0;
     let name = |number: &Option<usize>| {
@@ -192,20 +200,21 @@ impl ScheduleBuildPass for Arrange {
         let edges: Vec<(usize, usize)> =
             dependencies.graph().all_edges().map(|(a, b)| (places[&a], places[&b])).collect();
 
-        let (roster, schedule) = (&mut self.shared.probe.lock().roster, Name::from(format!("{:?}", self.label)));
+        let roster = &mut self.shared.probe.lock().roster;
+        let schedule = Name::from(format!("{:?}", self.label));
         let mut order = arranging::ranked(&ranks(roster, &schedule, &numbers), &edges);
         for Move { pair, .. } in &roster.moves {
             if let [Some(first), Some(second)] = pair.map(|index| numbers.iter().position(|own| *own == Some(index))) {
                 arranging::put_before(&mut order, [first, second], precedes);
             }
         }
-        let is_games = |index: usize| roster.entries[index].facts.is_games();
+        let belongs_to_game = |index: usize| roster.entries[index].facts.belongs_to_game();
         let pairs =
             analysis.transitive_closure().all_edges().filter_map(|(a, b)| numbers[places[&a]].zip(numbers[places[&b]]));
-        let declared: Vec<(usize, usize)> = pairs.filter(|(a, b)| is_games(*a) || is_games(*b)).collect();
+        let declared: Vec<(usize, usize)> = pairs.filter(|(a, b)| belongs_to_game(*a) || belongs_to_game(*b)).collect();
         roster.builds += 1;
         roster.declared.extend(declared);
-        roster.lineups.insert(schedule, order.iter().filter_map(|place| numbers[*place]).collect());
+        roster.schedule_orders.insert(schedule, order.iter().filter_map(|place| numbers[*place]).collect());
 
         for (a, b) in edges {
             dependencies.remove_edge(keys[a], keys[b]);

@@ -1,4 +1,6 @@
-//! The system that stands in each system's place, and has the whole world before and after it.
+//! The wrapper that replaces each system in its schedule. It calls the probe, with the whole world, before and after
+//! the real system runs and before and after its commands are applied. It can also skip a system, or postpone it until
+//! a system in a later schedule has run. `schedules.rs` installs the wrappers.
 
 use std::any::TypeId;
 use std::sync::Arc;
@@ -17,15 +19,16 @@ use parking_lot::Mutex;
 use super::probe::{Phase, SystemProbe};
 use super::roster::SystemRole;
 
-/// No lock is held while game code runs.
+/// The state that all wrappers share. Neither of its locks is held while game code runs.
 #[derive(Clone, Default)]
 pub struct WrapperState {
     pub probe: Arc<Mutex<SystemProbe>>,
-    /// Systems whose turn has come, and that wait for one in a later schedule: that one's number, and theirs.
+    /// The systems that are postponed until one in a later schedule has run, as `[awaited, postponed]` indices.
     waiting: Arc<Mutex<Vec<[usize; 2]>>>,
 }
 
 impl WrapperState {
+    /// Runs a system's body between the probe's `enter` and `leave`.
     fn call(&self, world: &mut World, index: usize, system: &Mutex<SystemWithAccess>) -> Result<(), RunSystemError> {
         let ticket = self.probe.lock().enter(world, index, Phase::Body);
         let result = system.lock().run_without_applying_deferred((), world);
@@ -40,14 +43,16 @@ impl WrapperState {
         ticket.inspect(|ticket| self.probe.lock().leave(world, ticket, true));
     }
 
-    /// Runs those that wait for `awaited`; or all, at the frame's end.
+    /// Runs the systems that were postponed until `awaited`. With `None`, at the frame's end, it runs all that are
+    /// left.
     pub fn run_waiting(&self, world: &mut World, awaited: Option<usize>) {
         let due: Vec<[usize; 2]> =
             self.waiting.lock().extract_if(.., |[own, _]| awaited.is_none_or(|awaited| awaited == *own)).collect();
         for [_, index] in due {
             let system = self.probe.lock().roster.entries[index].system.clone();
             if let Err(RunSystemError::Failed(error)) = self.call(world, index, &system) {
-                let (name, last_run) = (system.lock().name(), world.change_tick());
+                let name = system.lock().name();
+                let last_run = world.change_tick();
                 world.fallback_error_handler()(error, ErrorContext::System { name, last_run });
             }
             self.apply_commands(world, index, &system);
@@ -55,14 +60,16 @@ impl WrapperState {
         }
     }
 
-    /// Returns the system's number.
+    /// Adds the system in `slot` to the system list, puts a wrapper in its place, and returns its index.
     pub fn wrap(&self, label: InternedScheduleLabel, slot: &mut SystemWithAccess) -> usize {
         let inner = std::mem::replace(slot, SystemWithAccess::new(Box::new(ApplyDeferred)));
-        let (system_type, roster) = (inner.system_type(), &mut self.probe.lock().roster);
+        let system_type = inner.system_type();
+        let roster = &mut self.probe.lock().roster;
         let index = roster.add(label, inner);
         let system = roster.entries[index].system.clone();
         if roster.is_live && roster.entries[index].facts.duty() == SystemRole::Engine {
-            // A recording needs only its place in the order. There are hundreds such, so they run bare.
+            // A recording needs only this system's place in the order. Bevy has hundreds of these, so they run
+            // unwrapped.
             std::mem::swap(slot, &mut system.lock());
         } else {
             *slot = SystemWithAccess::new(Box::new(Wrapper { shared: self.clone(), index, system, system_type }));
@@ -75,7 +82,7 @@ struct Wrapper {
     shared: WrapperState,
     index: usize,
     system: Arc<Mutex<SystemWithAccess>>,
-    /// Bevy asks for it before every call.
+    /// The real system's type. It is cached because Bevy asks for it before every call.
     system_type: TypeId,
 }
 
@@ -124,7 +131,7 @@ impl System for Wrapper {
         entry.access = (!system.is_exclusive()).then(FilteredAccessSet::default);
         entry.add_access(world, &access);
         entry.writes_state.0 = 0;
-        if entry.facts.is_games() {
+        if entry.facts.belongs_to_game() {
             probe.tracked.note_writes(access.combined_access());
         }
         access

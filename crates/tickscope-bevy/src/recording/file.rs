@@ -1,4 +1,5 @@
-//! A recording as text: one RON value after another, so that each frame is on disk as soon as it has run.
+//! Writes and reads the file of a Bevy recording. It is a sequence of RON values, one to a line, so that the live host
+//! can append each frame as soon as it has run.
 
 use std::fs::File;
 use std::io::Write;
@@ -12,9 +13,10 @@ use super::{BevyRecording, InputMessage, RecordedFrame, ScheduleOrder};
 const VERSION: u32 = 1;
 /// Hexadecimal digits in a checksum.
 const DIGITS: usize = 4;
-/// A day. It keeps sums of dts in range.
+/// A frame must be shorter than this, which is one day, so that sums of dts cannot overflow.
 const LONGEST_FRAME_NS: u64 = 86_400_000_000_000;
 
+/// One value in the file. The header, `BevyRecording`, comes first.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 enum BevyRecord {
@@ -26,11 +28,11 @@ enum BevyRecord {
         schedule: Name,
         systems: Vec<Name>,
     },
-    /// It comes before its frame.
+    /// What `ask` returned. It is written before the frame in which it was asked.
     Answer {
         name: Name,
         at: FrameStart,
-        /// Each is RON.
+        /// The answers, each as RON text.
         values: Vec<String>,
         is_steady: bool,
     },
@@ -38,11 +40,13 @@ enum BevyRecord {
         ns: u64,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         input: Vec<InputMessage>,
+        /// The frame's checksums, joined as hexadecimal digits.
         #[serde(default, skip_serializing_if = "String::is_empty")]
         sums: String,
     },
 }
 
+/// Appends to a recording's file while the game plays.
 pub struct Writer {
     path: PathBuf,
     /// `None` once writing has failed.
@@ -91,7 +95,8 @@ impl Writer {
         Ok(Self { path: path.into(), file: Some(file) })
     }
 
-    /// If the disk is full, the game plays on.
+    /// Appends a frame, after the orders and answers that are new in it. If that fails, as on a full disk, it warns
+    /// once and the game plays on with no more written.
     pub fn add(&mut self, orders: &[ScheduleOrder], answers: &[Answer], frame: &RecordedFrame) {
         let Some(file) = &mut self.file else { return };
         if let Err(cause) = lines(orders, answers, [frame]).and_then(|text| file.write_all(text.as_bytes())) {
@@ -102,12 +107,14 @@ impl Writer {
 }
 
 pub fn read(path: &Path) -> Result<BevyRecording> {
-    // The text stops at bytes that are not text, as it does if the game was killed in the middle of a letter.
+    // The text ends at the first invalid bytes, which a game leaves if it is killed partway through a character.
     parse(&path.display().to_string(), &seam::read_file(path)?.text)
 }
 
+/// Parses a recording. `name` is the file's name, for messages. A last line that is cut off is only a warning.
 pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
-    let (mut recording, mut rest) = (None::<BevyRecording>, text);
+    let mut recording = None::<BevyRecording>;
+    let mut rest = text;
     let fault = |offset: usize, message: String| seam::bad_input(message, Some(Place::of(&name.into(), text, offset)));
     let is_none = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
     let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, is_none.into()))?;

@@ -1,4 +1,5 @@
-//! What comes into a game from outside: how it is taken from a live world, and put into a replayed one.
+//! The input of a Bevy game. `Capture` reads it from a live world for the recording, and `Injector` sends it into the
+//! world of a replay.
 
 use bevy_ecs::message::{MessageCursor, Messages};
 use bevy_ecs::prelude::*;
@@ -14,15 +15,16 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tickscope::seam::Name;
 
+/// One piece of recorded input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum InputMessage {
-    /// Of the primary window, whichever entity that is.
+    /// An event of the primary window. Its window entity is a placeholder, which a replay replaces with its own.
     Window(WindowEvent),
     Pad(RawGamepadEvent),
     Screen(Screen),
 }
 
-/// What the window system sets on a `Window` directly. Lengths are in physical pixels.
+/// The state that the window system sets directly on a `Window`, without a message. Lengths are in physical pixels.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Screen {
     size: [u32; 2],
@@ -31,11 +33,12 @@ pub struct Screen {
     focused: bool,
 }
 
+/// What a message says about a key, a button or an axis.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ControlState {
     Button(bool),
     Axis(f32),
-    /// A key that is held down.
+    /// The automatic repeat of a key that is held down.
     Repeat,
 }
 
@@ -63,7 +66,7 @@ impl InputMessage {
         Some(Self::Window(event))
     }
 
-    /// The key, button or axis, as in `keyboard.Space`.
+    /// The name of the key, button or axis that this message is about, as in `keyboard.Space`, and its new state.
     pub fn control(&self) -> Option<(Name, ControlState)> {
         let (name, position) = match self {
             Self::Window(WindowEvent::KeyboardInput(key)) => {
@@ -88,7 +91,7 @@ impl InputMessage {
     }
 }
 
-/// The entity in the field of this name of an event's only part.
+/// The `Entity` in the named field of an event's payload. Reflection finds it, whichever variant the event is.
 fn entity_in<'a>(event: &'a mut dyn Enum, field: &str) -> Option<&'a mut Entity> {
     let entity = match event.field_at_mut(0)?.reflect_mut() {
         ReflectMut::Struct(part) => part.field_mut(field),
@@ -102,7 +105,10 @@ fn unread<M: Message + Clone>(cursor: &mut MessageCursor<M>, world: &World) -> V
     world.get_resource::<Messages<M>>().map(|messages| cursor.read(messages).cloned().collect()).unwrap_or_default()
 }
 
-/// A window sends each event twice: as a `WindowEvent`, and by itself. A program without one may send only the second.
+/// Reads the input messages of a live world.
+///
+/// A window sends each event twice: inside a `WindowEvent`, and as a message of its own type. A program without a
+/// window may send only the second, so both are read and the duplicates are dropped.
 #[derive(Default)]
 pub struct Capture {
     events: MessageCursor<WindowEvent>,
@@ -119,7 +125,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// What has been sent since the last call.
+    /// The input that has been sent since the last call.
     pub fn messages(&mut self, world: &World) -> Vec<InputMessage> {
         let mut events = unread(&mut self.events, world);
         let mut alone: Vec<WindowEvent> = Vec::new();
@@ -156,9 +162,10 @@ impl Capture {
     }
 }
 
+/// Sends recorded input into a replay's world, as the window and the gamepads would have.
 #[derive(Default)]
 pub struct Injector {
-    /// From the entities of the recorded pads to those that stand in for them.
+    /// Maps the entity of each recorded gamepad to the entity that stands in for it in this world.
     pads: FxHashMap<Entity, Entity>,
 }
 
@@ -166,6 +173,7 @@ fn send<M: Message>(world: &mut World, message: M) {
     world.get_resource_mut::<Messages<M>>().map(|mut messages| messages.write(message));
 }
 
+/// Sends the payload of an event enum as a message of its own type.
 macro_rules! send_part {
     ($world:expr, $event:expr, $kind:ident: $($variant:ident)*) => {
         match $event.clone() {

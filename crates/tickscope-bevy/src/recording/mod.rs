@@ -1,4 +1,5 @@
-//! What a play leaves behind: each frame's dt and input, and the order that its systems ran in.
+//! The recording of a Bevy game: each frame's dt, input and checksums, and the order in which its systems ran. The live
+//! host (`hosts/live.rs`) builds one, and `replaying` feeds it to replays.
 
 mod file;
 mod input;
@@ -13,16 +14,17 @@ pub use input::{Capture, ControlState, Injector, InputMessage};
 
 #[derive(Default)]
 pub struct BevyRecording {
-    /// Of the random numbers.
+    /// The seed for the game's random numbers.
     pub seed: u64,
     pub orders: Vec<ScheduleOrder>,
-    /// What `ask` was told, in order. Frame 0 is the start.
+    /// The answers that `ask` got, in order. Those of frame 0 are from before the first frame.
     pub answers: Vec<Answer>,
-    /// The first is frame 1.
+    /// The frames in order. Index 0 holds frame 1.
     frames: Vec<RecordedFrame>,
 }
 
-/// Bevy chooses among the orders that a schedule allows, and would choose another once the window's systems are gone.
+/// The order in which one schedule's systems ran. It is recorded because Bevy picks one of the orders that a schedule
+/// allows, and would pick another in a replay, which lacks the window's systems.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScheduleOrder {
     pub schedule: Name,
@@ -33,7 +35,8 @@ pub struct ScheduleOrder {
 pub struct RecordedFrame {
     pub nanoseconds: u64,
     pub input: Vec<InputMessage>,
-    /// A checksum of what each of the game's systems wrote, in turn. Empty where there was no time to make them.
+    /// A checksum of what each of the game's systems wrote, in running order. It is empty if the frame had no time to
+    /// spare for checksums.
     pub sums: Vec<u16>,
 }
 
@@ -48,6 +51,7 @@ impl BevyRecording {
         Self { seed, ..Self::default() }
     }
 
+    /// The number of the last frame, or 0 if there is none.
     pub fn last(&self) -> u64 {
         self.frames.len() as u64
     }
@@ -60,7 +64,7 @@ impl BevyRecording {
         self.frames.iter().flat_map(|frame| &frame.input)
     }
 
-    /// Of the frames that took any time.
+    /// The median dt of the frames whose dt is not zero.
     pub fn median_dt(&self) -> Option<Duration> {
         let mut dts: Vec<Duration> = self.frames.iter().map(RecordedFrame::dt).filter(|dt| !dt.is_zero()).collect();
         dts.sort_unstable();

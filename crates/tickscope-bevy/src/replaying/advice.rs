@@ -1,5 +1,7 @@
-//! What to do about a finding, in Bevy's words, where the usual advice names parts of another loop.
+//! Advice on how to fix each kind of finding, in Bevy's terms. `check` asks for it through `subject.rs`, and shows it
+//! in place of the default advice, which is about tickscope's own loop.
 
+/// The advice for a kind or a cause of finding. `None` keeps the default advice.
 pub fn on(topic: &str) -> Option<&'static str> {
     Some(match topic {
         "no-input" => "record a play that has it",

@@ -1,7 +1,8 @@
-//! One copy of a Bevy game.
+//! `GameCopy` is a Bevy game at one frame, which the commands, the editor and `check` can step and clone.
 //!
-//! A Bevy world cannot be cloned, so a copy is a process, and is copied by forking that. Each also remembers what has been
-//! done to it. Where the game cannot be forked, a copy gets its process when it is first used, by doing all of that again.
+//! A Bevy world cannot be cloned, so a copy is a replay process, and cloning forks it. Each copy also remembers the
+//! requests that it has been sent. Where the game cannot be forked, a clone gets a new process when it is first used,
+//! and sends it all those requests again.
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
@@ -22,11 +23,13 @@ use crate::recording::InputMessage;
 /// What all the copies of one game descend from.
 pub struct CopyOrigin {
     pub game: Arc<RecordedGame>,
-    /// It stands before the first frame. It also clears away the forks that have ended, so it lives as long as any of them.
+    /// A process that waits before the first frame, to be forked. It also reaps the forks that have exited, so it must
+    /// live as long as any of them.
     first_process: Mutex<Option<Process>>,
 }
 
 impl CopyOrigin {
+    /// A process before its first frame: a fork of the first one, or else the first one itself, or else a new one.
     fn new_process(&self) -> Result<Process> {
         let mut first = self.first_process.lock();
         let process = first.as_mut().and_then(Process::copy).or_else(|| first.take());
@@ -35,14 +38,14 @@ impl CopyOrigin {
     }
 }
 
-/// One thing that was done to a copy, and all that came before it. Copies share the part that they have in common.
-struct Done {
+/// A linked list of the requests that a copy has been sent, latest first. Clones share their common past.
+struct RequestLog {
     request: ReplayRequest,
-    before: Option<Arc<Done>>,
+    before: Option<Arc<RequestLog>>,
 }
 
-impl Drop for Done {
-    /// The usual way would recurse once for each frame, and overflow the stack.
+impl Drop for RequestLog {
+    /// Frees the list in a loop. The default would recurse once for each frame, and overflow the stack.
     fn drop(&mut self) {
         let mut before = self.before.take();
         while let Some(mut done) = before.and_then(Arc::into_inner) {
@@ -55,7 +58,7 @@ impl Drop for Done {
 #[derive(Clone)]
 pub struct SortedStates {
     pub by_id: StatesById,
-    /// By kind and then by name.
+    /// The ids, sorted by kind and then by name.
     pub order: Vec<EntityId>,
 }
 
@@ -71,8 +74,9 @@ impl SortedStates {
 
 pub struct GameCopy {
     pub origin: Arc<CopyOrigin>,
+    /// `None` until the copy is first used, unless it was made by a fork.
     process: RefCell<Option<Process>>,
-    done: Option<Arc<Done>>,
+    done: Option<Arc<RequestLog>>,
     pub frame: u64,
     /// The input for the next frame.
     pub input: Vec<InputMessage>,
@@ -84,7 +88,7 @@ pub struct GameCopy {
     pub description: Arc<Description>,
     /// The value of [`FrameReply::shape`] that `description` is for.
     described_shape: [usize; 2],
-    /// It is fetched when it is first asked for.
+    /// The present states, which are fetched from the process when they are first asked for.
     pub listing: OnceCell<SortedStates>,
     pub failure: Option<Failure>,
     pub watch: Watch,
@@ -125,6 +129,7 @@ impl GameCopy {
         !self.game().has_refused_to_fork.load(Ordering::Relaxed)
     }
 
+    /// Calls `work` with this copy's process, which is made first if there is none.
     pub fn with_process<T>(&self, work: impl FnOnce(&mut Process) -> T) -> Result<T> {
         let mut slot = self.process.borrow_mut();
         let process = match &mut *slot {
@@ -134,15 +139,16 @@ impl GameCopy {
         Ok(work(process))
     }
 
+    /// Makes a new process, and brings it to this copy's frame by repeating every request.
     fn redo_everything(&self) -> Result<Process> {
         let mut process = self.origin.new_process()?;
-        let latest_first: Vec<&Done> =
+        let latest_first: Vec<&RequestLog> =
             std::iter::successors(self.done.as_deref(), |done| done.before.as_deref()).collect();
         for done in latest_first.into_iter().rev() {
             match &done.request {
                 ReplayRequest::Frame(step) => {
                     let unwatched = FrameRequest {
-                        look: TraceLevel::Nothing,
+                        level: TraceLevel::Nothing,
                         wants_sums: false,
                         wants_costs: false,
                         ..step.clone()
@@ -159,17 +165,18 @@ impl GameCopy {
     }
 
     fn remember(&mut self, request: ReplayRequest) {
-        self.done = Some(Arc::new(Done { request, before: self.done.take() }));
+        self.done = Some(Arc::new(RequestLog { request, before: self.done.take() }));
         self.listing.take();
     }
 
-    /// A process that has been lost lists what it held before.
+    /// The present states. If the process has hung or died, they are the last that it sent.
     pub fn listing(&self) -> &SortedStates {
         self.listing.get_or_init(|| {
             SortedStates::new(self.with_process(|process| process.states().clone()).unwrap_or_default())
         })
     }
 
+    /// Applies an edit from a journal. Input is queued for the next frame.
     pub fn take_edit(&mut self, edit: &Edit) -> Result<()> {
         match edit {
             Edit::SetField { name, path, value } => self.set_field(name, path, value),
@@ -194,6 +201,7 @@ impl GameCopy {
         self.change(ReplayRequest::Set { owner, path: path.clone(), value: value.clone() })
     }
 
+    /// Changes a value, the order of systems or the seed, between two frames.
     pub fn change(&mut self, request: ReplayRequest) -> Result<()> {
         self.with_process(|process| process.change(&request))??;
         self.follows_the_recording = false;
@@ -206,13 +214,13 @@ impl GameCopy {
         &mut self,
         real_dt: Flicks,
         changes: &[Change],
-        look: TraceLevel,
+        level: TraceLevel,
         wants_costs: bool,
     ) -> FrameReply {
         self.frame += 1;
         let input = std::mem::take(&mut self.input);
         let (dt, wants_sums) = self.compare_with_the_recording(real_dt, &input, changes);
-        let step = FrameRequest { dt, input, changes: changes.to_vec(), look, wants_sums, wants_costs };
+        let step = FrameRequest { dt, input, changes: changes.to_vec(), level, wants_sums, wants_costs };
         let outcome = self.with_process(|process| {
             let ran = process.run(step.clone());
             let is_described = !wants_costs || ran.shape == self.described_shape;
@@ -257,7 +265,7 @@ impl GameCopy {
 impl Clone for GameCopy {
     fn clone(&self) -> Self {
         let process = self.process.borrow_mut().as_mut().and_then(|process| {
-            // Both then have only to tell what changes from here on.
+            // Fetch the states before the fork, so that each process has only to send what changes from here on.
             process.states();
             process.copy()
         });

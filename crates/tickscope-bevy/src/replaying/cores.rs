@@ -1,5 +1,6 @@
-//! Keeps a thread of a check and its replays on one core. They take turns, a frame at a time, and waking a process on
-//! another core can take longer than the frame: in a virtual machine a check then took three times as long.
+//! Pins each worker thread of a check, and the replay processes that it controls, to one core. A thread and its replay
+//! take turns, a frame at a time, and waking a process on another core can take longer than the frame. In a virtual
+//! machine, that makes a check about three times as slow.
 
 #[cfg(target_os = "linux")]
 pub use linux::{follow_this_thread, settle_this_thread};
@@ -18,12 +19,13 @@ mod linux {
     use parking_lot::Mutex;
     use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
-    /// The cores that this process may use, and that no thread has.
+    /// The cores that this process may use, and that no thread has claimed.
     static FREE: LazyLock<Mutex<Vec<usize>>> = LazyLock::new(|| {
         let allowed = sched_getaffinity(None).unwrap_or_default();
         Mutex::new((0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)).collect())
     });
 
+    /// A thread's claim on a core, which is given back when the thread ends.
     struct Lease(usize);
 
     impl Drop for Lease {
@@ -34,14 +36,16 @@ mod linux {
 
     thread_local!(static OWN: OnceCell<Lease> = const { OnceCell::new() });
 
+    /// Pins `process` to `core`, or this thread if that is `None`.
     fn tie(process: Option<Pid>, core: usize) {
         let mut only = CpuSet::new();
         only.set(core);
-        // It is only slower without.
+        // If this fails, the check is only slower.
         let _ = sched_setaffinity(process, &only);
     }
 
-    /// It stays where it is if that core is free, since other programs may be busy on the rest.
+    /// Pins this thread to a free core, unless it has one. It prefers the core that it is on, since other programs may
+    /// be busy on the rest.
     pub fn settle_this_thread() {
         OWN.with(|own| {
             let mut free = FREE.lock();
@@ -52,7 +56,7 @@ mod linux {
         });
     }
 
-    /// `core` is where the process has been put so far.
+    /// Pins `process` to this thread's core, if it has one. `core` remembers where the process was last pinned.
     pub fn follow_this_thread(process: u32, core: &mut Option<usize>) {
         let own = OWN.with(|own| own.get().map(|lease| lease.0));
         if let (Some(own), Some(process)) =

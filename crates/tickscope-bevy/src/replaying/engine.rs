@@ -1,4 +1,5 @@
-//! The implementation of [`Engine`] for a copy of a Bevy game.
+//! Implements [`Engine`] for a `GameCopy`, so that the commands and the editor can step and inspect a Bevy game as they
+//! do any other. `open` is where a command gets its first copy.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 use tickscope::seam::{
     self, Abilities, Actor, Call, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameStats, KindOutline,
     Life, Line, Name, Opened, Outline, Place, Probe, Progress, Result, Simulation, Subject, SystemRow, TaskCost,
-    Timers, TraceLevel, Turn, Value, Watch, mix, seconds,
+    Timers, TraceLevel, Turn, Value, Watch, hash_text, mix, seconds,
 };
 use tickscope::{Clock, Kinds, Scene, Tier};
 
@@ -19,7 +20,7 @@ use super::game::RecordedGame;
 use super::journal::{journal_of, recording_of};
 use super::process::{Process, StatesById};
 use super::run::cost;
-use super::subject::Stretch;
+use super::subject::BevySubject;
 use crate::protocol::ReplayRequest;
 use crate::recording::{self, BevyRecording};
 
@@ -57,7 +58,7 @@ impl GameCopy {
         self.origin.game.note_schedules(self.frame, systems.clone().map(|(system, _)| &system.schedule));
         if let Some(costs) = &mut self.watch.costs {
             *costs = systems
-                .filter(|(system, _)| system.is_games())
+                .filter(|(system, _)| system.belongs_to_game())
                 .map(|(system, cost)| TaskCost {
                     id: system.actor.id,
                     name: system.actor.name.clone(),
@@ -68,7 +69,7 @@ impl GameCopy {
         }
     }
 
-    /// What each of the last frame's `calls` took.
+    /// The time that each of `calls`, from the last frame, took.
     fn times_of(&self, calls: &[Call]) -> Vec<(Actor, seam::Hook, Duration)> {
         let id_of = |index: usize| self.description.systems.get(index).map(|system| system.actor.id);
         let mut unclaimed = self.costs.clone();
@@ -80,7 +81,8 @@ impl GameCopy {
     }
 }
 
-/// The states once `calls` have been made. A process cannot stop between two systems, so this is worked out from their writes.
+/// Applies the writes, spawns and despawns of `calls` to `states`. A replay cannot stop between two systems, so this is
+/// how the state partway through a frame is shown.
 fn states_after(mut states: StatesById, calls: &[Call]) -> StatesById {
     for call in calls {
         for life in &call.lives {
@@ -115,7 +117,8 @@ impl Engine for GameCopy {
     }
 
     fn bytes_beyond(&self, _: Option<&Simulation>) -> usize {
-        /// A fork holds the pages that the game has written since the last one, which in Bevy's examples is about this much.
+        /// The bytes that a fork is assumed to take. It holds the pages written since the last fork, which in Bevy's
+        /// examples come to about this much.
         const OF_A_FORK: usize = 2 << 20;
         OF_A_FORK
     }
@@ -125,12 +128,12 @@ impl Engine for GameCopy {
     }
 
     fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
-        let look = probe.as_ref().map_or(TraceLevel::Nothing, |probe| {
+        let level = probe.as_ref().map_or(TraceLevel::Nothing, |probe| {
             if probe.wants_reads() { TraceLevel::Calls } else { TraceLevel::Order }
         });
         let is_timed = probe.as_ref().is_some_and(|probe| probe.times.is_some());
         let stop = probe.as_ref().and_then(|probe| probe.stop_at()).map(|calls| (calls, self.listing().by_id.clone()));
-        let mut ran = self.run_frame(real_dt, &[], look, is_timed || self.watch.costs.is_some());
+        let mut ran = self.run_frame(real_dt, &[], level, is_timed || self.watch.costs.is_some());
         self.note_statistics(real_dt);
         let stop =
             stop.filter(|(calls, _)| *calls < ran.calls.len() || (*calls == ran.calls.len() && self.failure.is_some()));
@@ -140,7 +143,7 @@ impl Engine for GameCopy {
         }
         if let Some(probe) = probe {
             probe.times = is_timed.then(|| self.times_of(&ran.calls));
-            probe.tally.nanoseconds_elsewhere += cost::of_frame(&ran, look);
+            probe.tally.nanoseconds_elsewhere += cost::of_frame(&ran, level);
             probe.take_in(ran.calls);
         }
         if stop.is_some() {
@@ -154,7 +157,7 @@ impl Engine for GameCopy {
     }
 
     fn reseed(&mut self, salt: u64) {
-        // A process that is lost fails the next frame anyway.
+        // If the process has died or hung, the next frame reports that.
         let _ = self.change(ReplayRequest::Reseed(salt));
     }
 
@@ -225,7 +228,8 @@ impl Engine for GameCopy {
     }
 
     fn members(&self, stem: &str) -> Vec<EntityId> {
-        let (SortedStates { by_id, order }, pattern) = (self.listing(), format!("{stem}*"));
+        let SortedStates { by_id, order } = self.listing();
+        let pattern = format!("{stem}*");
         order.iter().copied().filter(|id| by_id[id].0.answers_to(&pattern)).collect()
     }
 
@@ -264,23 +268,23 @@ impl Engine for GameCopy {
                 actor: systems[*index].actor.clone(),
                 schedule: systems[*index].schedule.clone(),
                 cost: costs.get(index).copied(),
-                is_games: systems[*index].is_games(),
+                belongs_to_game: systems[*index].belongs_to_game(),
                 ambiguous_with: others.map(|other| systems[*other].actor.name.clone()).collect(),
                 turn: Turn::None,
             }
         };
-        let lineup_of = |schedule: Name| {
+        let order_of = |schedule: Name| {
             let is_its_own =
                 |lineup: &&Vec<usize>| lineup.first().is_some_and(|first| systems[*first].schedule == schedule);
-            description.lineups.iter().find(is_its_own)
+            description.schedule_orders.iter().find(is_its_own)
         };
-        Some(self.game().schedules_near(self.frame).into_iter().filter_map(lineup_of).flatten().map(row).collect())
+        Some(self.game().schedules_near(self.frame).into_iter().filter_map(order_of).flatten().map(row).collect())
     }
 
     fn hash(&self) -> Result<u64> {
         let mut states: Vec<&(Actor, Value)> = self.listing().by_id.values().map(|state| &**state).collect();
         states.sort_by_key(|(actor, _)| &actor.name);
-        Ok(states.into_iter().fold(0, |hash, (actor, state)| state.hash(mix(hash, actor.id.key))))
+        Ok(states.into_iter().fold(0, |hash, (actor, state)| state.hash(mix(hash, hash_text(&actor.name)))))
     }
 
     fn place(&self, line: Line) -> Option<Place> {
@@ -288,7 +292,7 @@ impl Engine for GameCopy {
     }
 
     fn subject<'a>(&self, case: &'a Case, _: &Progress) -> Result<Box<dyn Subject + 'a>> {
-        Ok(Box::new(Stretch::play(self.clone(), case)?))
+        Ok(Box::new(BevySubject::play(self.clone(), case)?))
     }
 
     /// A system reads a whole device, so the bot tries the buttons that the player used and those that most games use.

@@ -1,4 +1,6 @@
-//! What all the replays of one recording share.
+//! The data that all the replays of one recording share: the recording itself, the launcher, and what any replay has
+//! learned, such as source locations and the first divergence. Every `GameCopy` and `Process` holds the same
+//! `RecordedGame`.
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -12,24 +14,28 @@ use crate::recording::{BevyRecording, ControlState, InputMessage};
 
 #[derive(Default)]
 pub struct RecordedGame {
-    /// That of a live game grows.
+    /// The recording. If the game is live, it is still growing.
     pub recording: Arc<RwLock<BevyRecording>>,
     /// The rate at which frames are added after the recorded ones.
     pub usual_fps: f64,
+    /// The source location of each `Line` that a replay has reported.
     pub places: Mutex<FxHashMap<Line, Place>>,
-    /// The last frame whose checksums a replay has compared, and the first difference that any has met.
+    /// The last frame whose checksums a replay has compared with the recording.
     pub last_verified: AtomicU64,
+    /// The earliest divergence from the recording that any replay has found.
     pub departure: Mutex<Option<Departure>>,
+    /// Whether the last attempt to fork a replay was refused.
     pub has_refused_to_fork: AtomicBool,
-    /// In the order in which they run.
+    /// The schedules that have been seen to run, in running order, for the editor's list of systems.
     schedules: Mutex<Vec<SeenSchedule>>,
     launcher: OnceLock<Result<Launcher>>,
 }
 
 struct SeenSchedule {
     name: Name,
-    /// The last frame that it was seen to run in, and whether it was seen in another.
+    /// The last frame that it was seen to run in.
     frame: u64,
+    /// Whether it has been seen in more than one frame.
     recurs: bool,
 }
 
@@ -53,13 +59,13 @@ impl RecordedGame {
             Action::Release(name) => (name, false),
             Action::Axis(..) => return None,
         };
-        // One that was recorded also has the key's text, and says which pad it is on.
+        // A recorded message is preferred, since it also has the key's text, or says which gamepad it is from.
         let control = Some((name.clone(), ControlState::Button(is_down)));
         let recorded = recording.all_input().find(|input| input.control() == control);
         recorded.cloned().or_else(|| InputMessage::of_button(name, is_down))
     }
 
-    /// The buttons of a device, such as `keyboard`, that are worth pressing.
+    /// The buttons of a device, such as `keyboard`, for the bot to press: those in the recording, and common ones.
     pub fn likely_buttons(&self, device: &str) -> Vec<Name> {
         /// Escape is left out, since it ends many games.
         const COMMON: &str = "keyboard.KeyW keyboard.KeyA keyboard.KeyS keyboard.KeyD keyboard.ArrowUp keyboard.ArrowLeft \
@@ -72,7 +78,8 @@ impl RecordedGame {
         all.filter(|name| name.split('.').next() == Some(device)).collect()
     }
 
-    /// Takes the schedule of each system that ran in `frame`. A new one goes after the one that ran before it.
+    /// Learns the order of schedules from `ran`, which is the schedule of each system that ran in `frame`. A new
+    /// schedule is listed after the one that ran before it.
     pub fn note_schedules<'a>(&self, frame: u64, ran: impl Iterator<Item = &'a Name>) {
         let mut known = self.schedules.lock();
         let mut next_place = 0;
@@ -104,7 +111,8 @@ impl RecordedGame {
             .map_err(Clone::clone)
     }
 
-    /// `system` is the first in `frame` whose checksum is not the recorded one.
+    /// Notes that a replay has diverged from the recording, unless an earlier divergence is known. `system` is the
+    /// first in `frame` whose checksum is not the recorded one.
     pub fn note_departure(&self, frame: u64, system: Option<&Name>) {
         let recording = self.recording.read();
         let agreed = (1..frame).rfind(|own| recording.frame(*own).is_some_and(|own| !own.sums.is_empty())).unwrap_or(0);

@@ -1,4 +1,5 @@
-//! Turns a Bevy recording into the journal that the commands and the editor work on, and back.
+//! Converts between a Bevy recording and a journal, which is the list of dts and edits that the commands and the editor
+//! work on for any engine.
 //!
 //! A journal cannot hold Bevy's input messages, so it holds an [`Edit::EngineEvent`] that points to each in the recording.
 
@@ -25,7 +26,7 @@ pub fn events_of(number: u64, frame: &RecordedFrame) -> impl Iterator<Item = Edi
     })
 }
 
-/// The frames of `recording` up to and with `last`.
+/// The journal of `recording`, up to and including the frame `last`.
 pub fn journal_of(recording: &BevyRecording, last: u64) -> Journal {
     let mut journal = Journal::new(0);
     for (number, frame) in (1..=last).filter_map(|number| Some((number, recording.frame(number)?))) {
@@ -43,7 +44,8 @@ pub fn history_so_far(recording: Arc<RwLock<BevyRecording>>, last: u64) -> Resul
     Ok((start, history))
 }
 
-/// A recording of `journal`, which is another play of `game`. It has no checksums, so it still replays once the game is mended.
+/// Makes a recording from `journal`, which is another play of `game`. It has no checksums, so it still replays after
+/// the game's code is fixed. It fails if the journal changes a value or the order of systems.
 pub fn recording_of(journal: &Journal, game: &RecordedGame) -> Result<BevyRecording> {
     let mut recording = {
         let original = game.recording.read();

@@ -1,4 +1,5 @@
-//! Starts this program again as a replay, and takes the calls of those and of their copies.
+//! Starts this program again as a replay process, and accepts the connections of replays and of their forks on a local
+//! socket. All the replays of one recording share one `Launcher`.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -21,10 +22,11 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 pub struct Launcher {
     listener: Listener,
     socket: PathBuf,
-    /// Those that have called, by token.
+    /// The connections that have been accepted and not yet claimed, by token.
     callers: Mutex<FxHashMap<u64, Connection>>,
+    /// The next token to give out.
     tokens: AtomicU64,
-    /// Only its owner can enter it, and so call.
+    /// The folder that holds the socket. Only its owner can enter it, so no other user can connect.
     _folder: tempfile::TempDir,
 }
 
@@ -47,11 +49,12 @@ impl Launcher {
         Ok(Self { listener, socket, callers: Mutex::default(), tokens: 0.into(), _folder: folder })
     }
 
+    /// A number by which a new replay will identify its connection.
     pub fn new_token(&self) -> u64 {
         self.tokens.fetch_add(1, Ordering::Relaxed)
     }
 
-    /// `None` if nobody has called with it yet.
+    /// Takes the connection of the replay with this token. `None` if it has not connected yet.
     pub fn caller(&self, token: u64) -> Option<Connection> {
         let mut callers = self.callers.lock();
         while !callers.contains_key(&token) {
@@ -63,16 +66,19 @@ impl Launcher {
         callers.remove(&token)
     }
 
-    /// What the game prints is dropped, since every replay would print it again; unless it cannot start.
+    /// Starts a replay and waits for it to connect. What the game prints is discarded, since every replay would print
+    /// it again. If it fails to start, the error includes the end of its standard error.
     pub fn start(&self, seed: u64, startup_answers: &[Answer]) -> Result<(Child, Connection)> {
         let ticket = ReplayTicket { seed, token: self.new_token(), socket: self.socket.clone() };
         let spawn = || -> io::Result<(Child, File)> {
-            let (errors, mut command) = (tempfile::tempfile()?, Command::new(std::env::current_exe()?));
+            let errors = tempfile::tempfile()?;
+            let mut command = Command::new(std::env::current_exe()?);
             command.args(std::env::args_os().skip(1)).envs([ticket.variable()]).env("NO_COLOR", "1");
             command.stdin(ReplayTicket::startup_input(startup_answers)?);
             Ok((command.stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?, errors))
         };
-        let ((mut child, mut errors), began) = (spawn().map_err(|cause| trouble(&cause))?, Instant::now());
+        let (mut child, mut errors) = spawn().map_err(|cause| trouble(&cause))?;
+        let began = Instant::now();
         while matches!(child.try_wait(), Ok(None)) && began.elapsed() < 4 * PATIENCE {
             if let Some(connection) = self.caller(ticket.token) {
                 return Ok((child, connection));

@@ -1,7 +1,7 @@
-//! Bevy as an engine for the commands and the editor. This side runs no game code: it starts replays as processes, copies
-//! them, and steers them.
+//! Makes a Bevy game an engine that tickscope's commands and editor can work on. This is the controlling side, and it
+//! runs no game code: it starts replays as separate processes, forks them, and sends them requests.
 
-// Each uses only those above it.
+// Each module uses only those above it.
 mod advice;
 mod cores;
 mod launcher;

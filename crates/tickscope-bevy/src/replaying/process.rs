@@ -1,4 +1,5 @@
-//! One process that replays, and what is known here of its state.
+//! The controlling side's handle on one replay process. It sends requests, caches the states that come back, compares
+//! checksums with the recording, and notices when the process hangs or dies. Each `GameCopy` has at most one.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -17,9 +18,11 @@ use crate::protocol::{Connection, FrameReply, FrameRequest, ReplayRequest, State
 
 pub type StatesById = BTreeMap<EntityId, Arc<(Actor, Value)>>;
 
+/// How the process was made.
 enum ProcessHandle {
+    /// It was started as a child of this process.
     Started(Child),
-    /// With its process id.
+    /// It was forked from another replay, and has this process id.
     Copied(u32),
 }
 
@@ -29,18 +32,20 @@ pub struct Process {
     pub frame: u64,
     connection: Connection,
     origin: ProcessHandle,
+    /// The core that it was last pinned to.
     core: Option<usize>,
-    /// How many of the recording's orders it has, and how many of its answers.
+    /// How many of the recording's schedule orders it has been sent.
     orders: usize,
+    /// How many of the recording's answers to `ask` it has been sent.
     answers: usize,
-    /// As of that frame.
+    /// The cached states, after the frame that they are valid for. With `None`, they must be brought up to date.
     states: (Option<u64>, StatesById),
-    /// Why it no longer answers.
+    /// Why it no longer answers, once it has hung or died.
     loss: Option<seam::Error>,
 }
 
 impl Process {
-    /// Before its first frame.
+    /// Starts a new replay process, which waits before its first frame.
     pub fn start(game: &Arc<RecordedGame>) -> Result<Self> {
         let (seed, startup_answers) = {
             let recording = game.recording.read();
@@ -48,7 +53,8 @@ impl Process {
             (recording.seed, at_startup.cloned().collect::<Vec<_>>())
         };
         let (child, connection) = game.launcher()?.start(seed, &startup_answers)?;
-        let (origin, states) = (ProcessHandle::Started(child), Default::default());
+        let origin = ProcessHandle::Started(child);
+        let states = Default::default();
         Ok(Self {
             game: game.clone(),
             frame: 0,
@@ -62,15 +68,17 @@ impl Process {
         })
     }
 
-    /// `None` if it cannot be copied.
+    /// Forks the process. Returns `None` if it cannot be forked.
     pub fn copy(&mut self) -> Option<Self> {
         let game = self.game.clone();
         let launcher = game.launcher().ok()?;
         let token = launcher.new_token();
-        let (id, connection) = (self.ask::<Option<u32>>(&ReplayRequest::Fork(token)), launcher.caller(token));
+        let id = self.ask::<Option<u32>>(&ReplayRequest::Fork(token));
+        let connection = launcher.caller(token);
         let id = id.ok()?;
         game.has_refused_to_fork.store(id.is_none(), Ordering::Relaxed);
-        let (origin, states) = (ProcessHandle::Copied(id?), self.states.clone());
+        let origin = ProcessHandle::Copied(id?);
+        let states = self.states.clone();
         Some(Self {
             connection: connection?,
             game: game.clone(),
@@ -84,11 +92,12 @@ impl Process {
         })
     }
 
-    /// A failure shows at the next question.
+    /// Sends a request that has no reply. If that fails, the next `ask` reports it.
     pub fn tell(&mut self, request: &ReplayRequest) {
         let _ = self.connection.send(request);
     }
 
+    /// Sends a request and waits for the reply. After one failure, every later call returns the same error.
     fn ask<T: DeserializeOwned>(&mut self, request: &ReplayRequest) -> Result<T> {
         self.loss.clone().map_or(Ok(()), Err)?;
         let id = match &self.origin {
@@ -110,6 +119,7 @@ impl Process {
         })
     }
 
+    /// Whether the process has hung or died.
     pub fn is_lost(&self) -> bool {
         self.loss.is_some()
     }
@@ -124,6 +134,7 @@ impl Process {
         self.ask(&ReplayRequest::Positions).unwrap_or_default()
     }
 
+    /// Runs one frame, after sending any orders and answers that the recording has gained.
     pub fn run(&mut self, step: FrameRequest) -> FrameReply {
         let game = self.game.clone();
         let orders = game.recording.read().orders[self.orders..].to_vec();
@@ -151,6 +162,7 @@ impl Process {
         ran
     }
 
+    /// Compares the last frame's checksums with the recorded ones, and notes the first system that differs.
     fn verify(&mut self, sums: &[(usize, u16)]) {
         let recorded = self.game.recording.read().frame(self.frame).map(|frame| frame.sums.clone()).unwrap_or_default();
         let differs = |nth: &usize| sums.get(*nth).map(|(_, sum)| sum) != recorded.get(*nth);
@@ -161,7 +173,7 @@ impl Process {
         }
     }
 
-    /// `ran` is its last frame.
+    /// How the frame failed, if it did. `ran` must be the reply for the process's last frame.
     pub fn failure(&self, ran: &FrameReply) -> Option<Failure> {
         let (message, place, actor) = ran.failure.clone()?;
         let who = actor.as_ref().map(|actor| format!(", in {}", actor.label())).unwrap_or_default();
@@ -176,7 +188,7 @@ impl Process {
         self.ask(&ReplayRequest::Describe)
     }
 
-    /// Those out of focus may be out of date.
+    /// The state of every entity and resource. Those outside the focus may be out of date.
     pub fn states(&mut self) -> &StatesById {
         if self.states.0.replace(self.frame) != Some(self.frame) {
             let (changed, gone): StateChanges = self.ask(&ReplayRequest::States).unwrap_or_default();
@@ -199,7 +211,7 @@ fn kill(id: u32) {
 fn kill(_: u32) {}
 
 impl Drop for Process {
-    /// A copy ends by itself once its connection closes.
+    /// Kills a process that was started here. A fork exits by itself once its connection closes.
     fn drop(&mut self) {
         if let ProcessHandle::Started(child) = &mut self.origin {
             let _ = (child.kill(), child.wait());

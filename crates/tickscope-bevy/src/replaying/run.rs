@@ -1,4 +1,5 @@
-//! One replay that `check` makes, at the recorded pace or at another.
+//! Implements `Run` for Bevy: one replay that `check` steps frame by frame, with the recorded dts or with others.
+//! `subject.rs` creates these. Each run also estimates its own cost, which `check` charges to its budget.
 
 use std::cell::Cell;
 
@@ -11,7 +12,7 @@ use super::copy::GameCopy;
 use super::process::Process;
 use crate::protocol::ReplayRequest;
 
-/// Rough nanoseconds, from profiles of Bevy's examples.
+/// Estimated costs in nanoseconds, from profiles of Bevy's examples.
 pub mod cost {
     use tickscope::seam::TraceLevel;
 
@@ -22,18 +23,20 @@ pub mod cost {
     pub const ENTITY: u64 = 100;
     pub const RECORD: u64 = 400;
     pub const STATE: u64 = 1000;
-    /// Copying a process, or starting one: this much, and this much more for each system that it runs.
+    /// The cost of forking a process: a fixed part, and a part for each system that it runs.
     pub const COPY: [u64; 2] = [700_000, 10_000];
+    /// The cost of starting a new process, in the same two parts.
     pub const START: [u64; 2] = [5_000_000, 500_000];
 
+    /// The cost of a frame that is not traced.
     pub fn frame([systems, entities]: [u64; 2]) -> u64 {
         MESSAGE + SYSTEM * systems + ENTITY * entities
     }
 
-    /// With what it took to trace the frame.
-    pub fn of_frame(ran: &FrameReply, look: TraceLevel) -> u64 {
+    /// The cost of a frame that has run, including that of tracing it.
+    pub fn of_frame(ran: &FrameReply, level: TraceLevel) -> u64 {
         let records: usize = ran.calls.iter().map(|call| 4 + call.writes.len() * 2 + call.reads.len() / 2).sum();
-        let scans = if look == TraceLevel::Nothing { 0 } else { (ran.calls.len() + 8) * ran.entities };
+        let scans = if level == TraceLevel::Nothing { 0 } else { (ran.calls.len() + 8) * ran.entities };
         frame([ran.systems_run.into(), ran.entities as u64]) + RECORD * records as u64 + ENTITY / 4 * scans as u64
     }
 }
@@ -43,9 +46,11 @@ pub struct CheckedRun<'a> {
     journal: &'a Journal,
     play: &'a Play,
     focus: Focus,
+    /// The real time that has been played, with each frame's dt clamped.
     clock: Flicks,
-    /// `None` while every frame has been the one that was played.
+    /// Feeds the recorded input at other dts. `None` while every frame has been as it was recorded.
     retimer: Option<Retimer>,
+    /// The estimated nanoseconds that this run has cost.
     work: Cell<u64>,
 }
 
@@ -68,6 +73,7 @@ impl<'a> CheckedRun<'a> {
         self.copy.with_process(|process| process.is_lost()).unwrap_or(true)
     }
 
+    /// Stops following the recording frame by frame, and returns the retimer that supplies the input from now on.
     fn leave_the_journal(&mut self) -> &mut Retimer {
         self.retimer.get_or_insert_with(|| {
             let mut retimer = Retimer::new(self.copy.frame, self.clock, self.play.longest_frame);
@@ -79,24 +85,24 @@ impl<'a> CheckedRun<'a> {
 
     /// Gives the copy its input for the next frame, and returns that frame's dt.
     fn prepare_frame(&mut self, dt: Option<Flicks>, changes: &[Change]) -> Flicks {
-        let is_interlude = changes.iter().any(|change| matches!(change, Change::Interlude));
+        let is_extra_frame = changes.iter().any(|change| matches!(change, Change::ExtraFrame));
         for change in changes {
             if let Change::ShiftInput(rule) = change {
                 self.leave_the_journal().shift_input(rule);
             }
         }
-        let is_as_played = dt.is_none() && self.retimer.is_none() && !is_interlude;
+        let is_as_played = dt.is_none() && self.retimer.is_none() && !is_extra_frame;
         let played = self.journal.real_dt(self.copy.frame + 1).filter(|_| is_as_played);
         let real_dt = played.or(dt).unwrap_or(self.play.period);
         let mut edits = Vec::new();
         if played.is_none() {
             let journal = self.journal;
             let retimer = self.leave_the_journal();
-            if !is_interlude {
+            if !is_extra_frame {
                 edits = retimer.next_frame(journal, real_dt);
             }
         }
-        if !is_interlude {
+        if !is_extra_frame {
             self.clock += real_dt.min(self.play.longest_frame.unwrap_or(Flicks::MAX));
         }
         for change in changes {
@@ -105,7 +111,7 @@ impl<'a> CheckedRun<'a> {
             }
         }
         for edit in &edits {
-            // One that no longer fits is passed over: its entity may be gone by now.
+            // An edit that no longer applies is skipped: its entity may be gone by now.
             let _ = self.copy.take_edit(edit);
         }
         real_dt
@@ -113,15 +119,15 @@ impl<'a> CheckedRun<'a> {
 }
 
 impl Run for CheckedRun<'_> {
-    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], look: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
-        /// It is charged for a hang, so that the check does not wait for one again and again.
+    fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
+        /// The cost charged when the process hangs or dies, so that the check does not wait for that again and again.
         const COST_OF_A_HANG: u64 = 1_000_000_000;
         let real_dt = self.prepare_frame(dt, changes);
-        let ran = self.copy.run_frame(real_dt, changes, look, false);
+        let ran = self.copy.run_frame(real_dt, changes, level, false);
         if self.retimer.is_none() {
             self.journal.apply_edits(&mut self.copy);
         }
-        self.spend(cost::of_frame(&ran, look) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
+        self.spend(cost::of_frame(&ran, level) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
         let drawing = ran.positions.into_iter().map(|(actor, at)| (actor.id, seam::dot(at, &actor.name))).collect();
         Frame { calls: ran.calls, drawing, ..Frame::default() }.unless(self.copy.failure.clone())
     }
@@ -145,7 +151,8 @@ impl Run for CheckedRun<'_> {
         states
     }
 
-    /// A process that is lost between two frames was lost while its states were read, and gave those that it had before.
+    /// Reports a process that hung or died with no failed frame. That happened while its states were read, so the
+    /// states that this run returned were out of date.
     fn unreadable(&self) -> Vec<(String, seam::Error)> {
         if self.copy.failure.is_some() || !self.is_lost() {
             return Vec::new();

@@ -1,4 +1,6 @@
-//! A stretch of a recording, as a subject for `check`.
+//! Presents a range of frames of a Bevy recording to `check`, as a `Subject`. It plays the range once and keeps
+//! keyframes, so that `check` can start a run at any frame. It also says which systems have no declared order, and
+//! words the fixes as Bevy code.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -17,12 +19,13 @@ use super::run::{CheckedRun, cost};
 use super::{advice, cores};
 use crate::inside::{Description, SystemFacts};
 
-/// Each is a process, which holds some megabytes.
+/// The limit on keyframes. Each is a process, which holds some megabytes.
 const MOST_KEYFRAMES: usize = 96;
-/// So many of the frames that were last asked for are kept too, since one is often asked for many times in a row.
+/// How many copies at recently requested frames are also kept, since one frame is often asked for many times in a row.
 const MOST_RECENT: usize = 24;
 
-pub struct Stretch<'a> {
+/// The range of frames that is being checked.
+pub struct BevySubject<'a> {
     game: Arc<RecordedGame>,
     journal: &'a Journal,
     abilities: Abilities,
@@ -36,11 +39,11 @@ pub struct Stretch<'a> {
     size: [u64; 2],
 }
 
-impl<'a> Stretch<'a> {
-    /// Plays through `case`, from `copy`.
+impl<'a> BevySubject<'a> {
+    /// Plays the frames of `case` once, starting from `copy`, to measure them and to make keyframes.
     pub fn play(mut copy: GameCopy, case: &'a Case) -> Result<Self> {
         let journal = &case.journal;
-        // The first frame builds the game and takes no time, so nothing is tried in it.
+        // The first frame builds the game and has a dt of 0, so no experiment is made in it.
         if copy.frame == 0 {
             journal.replay(&mut copy, None)?;
         }
@@ -82,9 +85,9 @@ impl<'a> Stretch<'a> {
         Ok(stretch)
     }
 
-    /// A new copy that stands after `frame`.
+    /// Makes a copy of the game as it is after `frame`.
     fn copy_at(&self, frame: u64) -> Result<GameCopy> {
-        /// Nearer than this, to play the frames again costs less than a second fork.
+        /// For fewer frames than this, playing them again costs less than the extra fork that keeps a copy.
         const WORTH_KEEPING: u64 = 3;
         let keyframe = frame - self.keyframes.distance_to(frame);
         let recent = {
@@ -104,10 +107,12 @@ impl<'a> Stretch<'a> {
         Ok(copy)
     }
 
+    /// The index and the facts of the system that made `call`.
     fn system(&self, call: &Call) -> Option<(usize, &SystemFacts)> {
         self.numbers.get(&call.task.id).map(|index| (*index, &self.description.systems[*index]))
     }
 
+    /// The estimated nanoseconds that it takes to get a copy at `frame`.
     fn work_to_reach(&self, frame: u64) -> u64 {
         let ([base, each], frames) = if self.abilities.copies_quickly {
             (cost::COPY, self.keyframes.distance_to(frame) / 2)
@@ -117,11 +122,13 @@ impl<'a> Stretch<'a> {
         base + each * self.size[0] + frames * cost::frame(self.size)
     }
 
-    /// What to write so that `second` runs after `first`. `None` if that cannot be had.
+    /// Says what to change in the game's code so that `second` runs after `first`. `None` if there is no such change to
+    /// suggest.
     fn ordering(&self, first: &Call, second: &Call) -> Option<String> {
         let ((a, earlier), (b, later)) = self.system(first).zip(self.system(second))?;
-        let (first_name, second_name) = (&earlier.actor.name, &later.actor.name);
-        let (moved, code) = match (earlier.is_games(), later.is_games()) {
+        let first_name = &earlier.actor.name;
+        let second_name = &later.actor.name;
+        let (moved, code) = match (earlier.belongs_to_game(), later.belongs_to_game()) {
             (true, false) if later.is_propagation() => {
                 (earlier, format!("`{first_name}.before(TransformSystems::Propagate)`"))
             }
@@ -141,6 +148,7 @@ impl<'a> Stretch<'a> {
         })
     }
 
+    /// The edit that makes `first` run before `second` in a replay, with the advice for doing so in code.
     fn patch(&self, first: &Call, second: &Call) -> Option<Patch> {
         self.system(first).zip(self.system(second))?;
         Some(Patch {
@@ -151,7 +159,7 @@ impl<'a> Stretch<'a> {
     }
 }
 
-impl Subject for Stretch<'_> {
+impl Subject for BevySubject<'_> {
     fn abilities(&self) -> Abilities {
         self.abilities
     }
@@ -185,7 +193,7 @@ impl Subject for Stretch<'_> {
         let ((a, earlier), (b, later)) = self.system(first).zip(self.system(second))?;
         let is_declared = [(a, b), (b, a)].iter().any(|pair| self.description.declared.contains(pair));
         let is_tied = a != b && (&earlier.schedule, first.step) == (&later.schedule, second.step) && !is_declared;
-        (is_tied && (earlier.is_games() || later.is_games())).then_some(Tie {
+        (is_tied && (earlier.belongs_to_game() || later.belongs_to_game())).then_some(Tie {
             first: first.task.id,
             second: second.task.id,
             by: TiedBy::Nothing,
@@ -235,7 +243,7 @@ impl Subject for Stretch<'_> {
                 "only its effects can be seen; give it `#[derive(Reflect)]`, and `register_type` if it is generic";
             (format!("what `{name}` holds"), why.into())
         });
-        let idle = self.description.systems.iter().filter(|system| system.is_games() && !system.has_run);
+        let idle = self.description.systems.iter().filter(|system| system.belongs_to_game() && !system.has_run);
         let idle =
             idle.map(|system| seam::unreached(format!("the system {}", system.actor.label()), "it never ran".into()));
         let why = "the game cannot be forked here, so each replay was a new process, and far fewer were made";
@@ -253,7 +261,7 @@ impl Subject for Stretch<'_> {
         Vec::new()
     }
 
-    /// Most of the work is in starting replays, so it is counted in those.
+    /// Most of a check's work is in starting replays, so its least budget is the cost of starting a fixed number.
     fn least_work(&self) -> f64 {
         const COPIES: u64 = 1800;
         const NEW_PROCESSES: u64 = 500;
@@ -263,7 +271,7 @@ impl Subject for Stretch<'_> {
 
     fn ambiguities(&self) -> Vec<[Actor; 2]> {
         let pairs = self.description.ambiguous.iter().map(|pair| pair.map(|index| &self.description.systems[index]));
-        // Systems that never ran are listed by themselves.
+        // Systems that never ran are reported separately, as untested.
         pairs
             .filter(|pair| pair.iter().all(|system| system.has_run))
             .map(|pair| pair.map(|system| system.actor.clone()))

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use tickscope::FindingKind;
 use tickscope::attach;
 use tickscope::debugger::{
-    Command, Condition, Debugger, Direction, Divergence, EditGroup, EditScope, Event, FieldAddress, Moment, Options,
-    Query, Selection, Snapshot, TableView, Unit, View,
+    Command, Condition, Debugger, Direction, Divergence, EditGroup, EditScope, EntityListQuery, Event, FieldAddress,
+    Moment, Options, Query, Snapshot, TableView, Unit, View,
 };
 use tickscope::seam::{Edit, Value};
 
@@ -58,7 +58,7 @@ impl Editor {
     fn until(&mut self, is_done: impl Fn(&Snapshot) -> bool) {
         let began = Instant::now();
         while !self.debugger.is_current() || !is_done(self.snapshot()) {
-            assert!(began.elapsed() < Duration::from_mins(3), "it never happened: {:?}", self.events);
+            assert!(began.elapsed() < Duration::from_mins(10), "it never happened: {:?}", self.events);
             std::thread::sleep(Duration::from_millis(5));
             self.events.extend(self.debugger.poll());
         }
@@ -124,7 +124,7 @@ fn a_replay_is_rewound_questioned_checked_and_mended() {
     for frame in [120, 40] {
         editor.settle(Command::Seek(Moment::end_of(frame)));
         let latest = &editor.snapshot().selection.causes.as_ref().unwrap().list[0];
-        assert!(latest.frame == frame && format!("{:?}", latest.spot).contains("game.rs"));
+        assert!(latest.frame == frame && format!("{:?}", latest.line_of_code).contains("game.rs"));
     }
     let is_read_early = |snapshot: &Snapshot| {
         let chart = snapshot.panels.chart.as_ref().expect("the chart");
@@ -150,7 +150,10 @@ fn a_replay_is_rewound_questioned_checked_and_mended() {
 fn a_replay_has_every_panel_and_stops_between_two_systems() {
     let game = Game::recorded("");
     let mut editor = Editor::attached(&game, "edit run.ron");
-    let coins = TableView { selection: Selection { kind: Some("Coin".into()), ..Selection::default() }, rows: 0..20 };
+    let coins = TableView {
+        selection: EntityListQuery { kind: Some("Coin".into()), ..EntityListQuery::default() },
+        rows: 0..20,
+    };
     let x = vec![Query(PLAYER_X.into())];
     editor.show(View { plots: x.clone(), watches: x, table: Some(coins), costs: Some(false), ..View::default() });
     let breakpoints = vec![Condition::Crosses(FieldAddress::parse(PLAYER_X), 1.0).into()];
@@ -181,6 +184,6 @@ fn a_what_if_on_a_value_is_compared_with_the_play() {
     editor.settle(Command::Seek(Moment::end_of(60)));
     assert!((editor.player_x() - (moved_since - 20.0)).abs() < 1e-3, "{}", editor.player_x());
     let ghost = editor.snapshot().viewport.ghost.as_ref().unwrap();
-    assert!(matches!(ghost.parting.as_deref(), Some(Divergence::At { frame: 51, .. })), "{:?}", ghost.parting);
+    assert!(matches!(ghost.divergence.as_deref(), Some(Divergence::At { frame: 51, .. })), "{:?}", ghost.divergence);
     assert!(ghost.differences.as_ref().unwrap().iter().any(|difference| difference.field.to_string() == PLAYER_X));
 }

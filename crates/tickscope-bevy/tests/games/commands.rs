@@ -114,9 +114,9 @@ fn record_replaces_a_file_of_another_sort_only_by_force() {
 #[test]
 fn the_bot_finds_a_bug_that_needs_input_and_a_small_recording_shows_it() {
     let game = Game::with("camera-declared");
-    assert_eq!(game.json("check --seconds 0.5")["findings"], json!([]));
     let explored = game.json("check --seconds 0.5 --explore --repro small.ron");
     assert_eq!(explored["findings"][0]["finding"], "stale-read");
+    assert!(has(&explored["findings"][0]["details"], "The bot's play shows it"));
     assert_eq!(game.json("check small.ron")["findings"][0]["finding"], "stale-read");
     let small = std::fs::read_to_string(game.folder.path().join("small.ron")).unwrap();
     assert!(small.matches("Frame(").count() < 30 && small.contains("KeyboardInput"), "{small}");

@@ -1,4 +1,5 @@
-//! Feedback loops, in which some read has to be stale whatever the order.
+//! Recognises feedback loops, in which some read has to be stale whatever the order. The `stale-read` test does not
+//! report a read that is part of one.
 
 use crate::check::replay::{ALIVE, Replayer, Traced, Trial};
 use crate::check::report::{Replayed, any_of};
@@ -43,8 +44,10 @@ fn closes_through_a_spawn(graph: &Graph, reader: Group, writer: Group, owner: Gr
     })
 }
 
-/// For reads that are not known by field: tries the writer's calls, the rare ones too, with the reader's results changed.
+/// Whether the writer uses anything that the reader writes, where the trace does not show reads by field. It replays
+/// some of the writer's calls, the rare ones too, with those fields changed.
 fn borrows_and_uses(replayer: &Replayer, survey: &Survey, writer: &Call, reader: &Call) -> Replayed<bool> {
+    /// The most calls that are tried, and the most fields for each. Every combination takes several replays.
     const TRIED: usize = 12;
     let Some(behaviours) = survey.graph.site(writer).and_then(|site| survey.calls.get(&site)) else {
         return Ok(false);

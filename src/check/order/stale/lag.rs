@@ -1,4 +1,5 @@
-//! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could tell.
+//! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could notice. The
+//! `stale-read` test asks this of each suspect before it searches for a better order.
 
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare, top};
 use crate::check::report::Unproved::Cleared;
@@ -13,12 +14,14 @@ use crate::value::Value;
 pub enum Lag {
     /// The field keeps changing, or is input, and the reader is always a frame behind.
     Behind,
-    /// This one puts the field back before the reader looks again.
+    /// The reader never sees the change, because this actor puts the field back before the reader looks again.
     Missed(Actor),
     /// The reader gets a message in the next frame.
     Message,
 }
 
+/// Says how the linked read is late, or clears it. The reader is replayed with the value that it would have seen after
+/// the write.
 pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag> {
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
     if writer.role == Role::Input {
@@ -39,7 +42,8 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
         return Err(Cleared);
     }
     if let Some((frame, clearer)) = undoing(replayer, traced, link, &seen)? {
-        // A wall that puts a move right is no clearing; and a value that was set for the reader is the one it should see.
+        // The change is missed only if the field is reset outright, and not just corrected, as a move is by a wall. And
+        // if the value that the reader saw was set for it, that is the one it should see.
         let clearing = replayer.trace(frame)?;
         let is_cleared =
             Trial::new(replayer, &clearing, clearing.counterpart(&clearer).ok_or(Cleared)?).overwrites(write)?;
@@ -60,7 +64,8 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
         }
         Ok(true)
     };
-    // What only steers by a slower tier is late by design, and by far more than a frame. What mirrors it comes apart.
+    // Code that steers by an entity of a slower tier is late by design, and by far more than a frame. Only code that
+    // copies the field outright is reported.
     let mirrors = || {
         let follower = compare::differing_write(reader, &fresh.call, |_| true);
         let own = follower.and_then(|own| {
@@ -81,9 +86,10 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
     if lags { Ok(Lag::Behind) } else { Err(Cleared) }
 }
 
-/// A field that cannot be seen cannot be set either. So the two are swapped, and in frame after frame the reader must
-/// then do something else.
+/// Tests a field that cannot be seen, and so cannot be set either. The two calls are swapped, and in frame after frame
+/// the reader must then do something else.
 fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link) -> Tested<()> {
+    /// How many further calls of the reader must differ too, to tell a lasting lag from a single event.
     const FRAMES: u64 = 3;
     let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
     let swap =
@@ -121,12 +127,15 @@ fn steps_its_owner(replayer: &Replayer, traced: &Traced, link: Link, fresh: &Cal
     Ok(!Trial::new(replayer, traced, reader).overwrites(write)?)
 }
 
-/// The last call to write the field before the reader's next, with its frame, if it leaves what the reader saw.
+/// The last call to write the field before the reader runs again, with its frame, if it restores the value `seen`.
 fn undoing(replayer: &Replayer, traced: &Traced, link: Link, seen: &Value) -> Replayed<Option<(u64, Call)>> {
-    /// A reader that runs more seldom misses such a change in any order.
+    /// How many frames ahead the reader's next call is looked for. One that runs more seldom misses such a change in
+    /// any order.
     const FRAMES: u64 = 4;
-    let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
-    let (mut run, mut last) = (replayer.run(traced.frame - 1, None)?, None);
+    let reader = &traced.calls[link.reader];
+    let field = link.write(&traced.calls);
+    let mut run = replayer.run(traced.frame - 1, None)?;
+    let mut last = None;
     for frame in traced.frame..=traced.frame + FRAMES {
         let skipped = if frame == traced.frame { link.writer + 1 } else { 0 };
         for call in run.step(None, &[], crate::subject::TraceLevel::Calls)?.calls.into_iter().skip(skipped) {
@@ -143,7 +152,8 @@ fn undoing(replayer: &Replayer, traced: &Traced, link: Link, seen: &Value) -> Re
 
 /// Whether the value that the reader saw was written since its last call.
 fn was_set_for(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<bool> {
-    let (reader, field) = (&traced.calls[link.reader], link.write(&traced.calls));
+    let reader = &traced.calls[link.reader];
+    let field = link.write(&traced.calls);
     let previous =
         if traced.frame - 1 > replayer.play.first { replayer.trace(traced.frame - 1)?.calls } else { Vec::new() };
     let earlier = previous.iter().chain(&traced.calls[..link.reader]).rev();
@@ -151,7 +161,8 @@ fn was_set_for(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<boo
     Ok(since.any(|call| call.write_to(field.owner.id, &field.path).is_some()))
 }
 
-/// Set, read and then cleared or undone within the frame: the reader has the value that was meant for it.
+/// Whether the field is set, read, and then cleared or undone within the frame, so that the reader has the value that
+/// was meant for it.
 fn is_taken_back(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<bool> {
     let write = link.write(&traced.calls);
     let set = traced.calls[..link.reader].iter().rev().find_map(|call| call.write_to(write.owner.id, &write.path));
@@ -169,6 +180,7 @@ fn keeps_the_old_value(
     link: Link,
     fresh: &Call,
 ) -> Replayed<bool> {
+    /// The most later calls that are tested for using both fields. Each takes several replays.
     const TRIED: usize = 8;
     let write = link.write(&traced.calls);
     let is_the_copy = |copy: &&Write| copy.path != write.path && copy.to == write.to && copy.owner.id == write.owner.id;
@@ -186,7 +198,8 @@ fn keeps_the_old_value(
             let slot = graph.group(&field.owner).map(|owner| (owner, top(&field.path)));
             slot.iter().flat_map(|slot| graph.named_readers(slot)).map(|(group, _)| group).collect::<Vec<_>>()
         };
-        let (copier, of_the_field) = (graph.group(fresh.actor()), readers(write));
+        let copier = graph.group(fresh.actor());
+        let of_the_field = readers(write);
         top(&copy.path) != top(&write.path)
             && readers(copy).into_iter().any(|group| Some(group) != copier && of_the_field.contains(&group))
     };

@@ -1,5 +1,6 @@
-//! `stale-read`: a call depends on a field that a later call of the frame changes, and another order cures that
-//! without making another read stale.
+//! Tests for `stale-read`: a call depends on a field that a later call of the frame changes, and another order cures
+//! that without making another read stale. `order::check` runs it on the survey's suspects. For each, `lag` decides
+//! whether the lateness matters, `feedback` rules out loops, and `reorder` searches for the cure.
 
 mod feedback;
 mod lag;
@@ -16,25 +17,36 @@ use crate::value::{EntityId, Name};
 use crate::words;
 use lag::Lag;
 
+/// The share of the check's budget for proving stale reads and finding their cures.
+const BUDGET_SHARE: f64 = 0.08;
+/// The share of the check's budget for seeing whether one finding's fix cures another, at one replay each.
+const MERGING_SHARE: f64 = 0.01;
+
+/// The most examples that are tried for one reader and writer. It is high, since a lag may matter in few frames.
 const EXAMPLES: usize = 64;
 
+/// A proved stale read, with what is needed to merge it with others that have the same fix.
 struct Proved {
     finding: Finding,
-    /// That of its link.
+    /// The reader, the writer, and the field's owner and path, which identify the read in any order.
     identity: (EntityId, EntityId, EntityId, Name),
     /// The swap that makes the read stale, if it was fresh by luck.
     bad_luck: Option<Patch>,
+    /// The reader and the writer.
     actors: [Actor; 2],
+    /// Whether an `allow` entry covers it.
     allowed: bool,
 }
 
 impl Proved {
+    /// Merges in a finding that this one's fix cures too.
     fn absorb(&mut self, other: &Self) {
         self.finding.involve(&other.actors);
         self.finding.weight = self.finding.weight.max(other.finding.weight);
         self.finding.details.push(format!("The same change cures this too: {}.", other.finding.message));
     }
 
+    /// Whether a replay with this finding's new order no longer has the other's stale read.
     fn cures(&self, replayer: &Replayer, other: &Self) -> bool {
         let cured = || -> Replayed<bool> {
             let fixed = replayer.trace_with(other.finding.frame, self.finding.other_order.as_ref(), &[])?;
@@ -48,6 +60,8 @@ impl Proved {
     }
 }
 
+/// Returns the stale reads, one for each fix, but for those that a finding in `explained` covers. What could not be
+/// tested goes into `verdicts`.
 pub fn check(
     context: &Context,
     survey: &Survey,
@@ -56,28 +70,40 @@ pub fn check(
 ) -> Result<Vec<Finding>> {
     // Entities of a kind that races read each other both ways.
     let races = |(reader, writer, _): &Pair| {
-        let is_between =
-            |finding: &&Finding| finding.kinds.iter().take(2).all(|kind| kind == survey.graph.name(reader.0));
+        let is_between = |finding: &&Finding| {
+            finding.kinds.iter().take(Finding::MAIN_ACTORS).all(|kind| kind == survey.graph.name(reader.0))
+        };
         reader.0 == writer.0 && explained.iter().any(is_between)
     };
     let candidates: Vec<_> = survey.stale.iter().chain(&survey.lucky).filter(|(pair, _)| !races(pair)).collect();
-    let results = context.each(&candidates, context.share_for_order(0.08), |replayer, (pair, behaviours)| {
-        prove(replayer, survey, pair, behaviours)
-    })?;
+    let results =
+        context.each(&candidates, context.share_for_order(BUDGET_SHARE), |replayer, (pair, behaviours)| {
+            prove(replayer, survey, pair, behaviours)
+        })?;
     let mut proved: Vec<Proved> = Vec::new();
     for (((reader, writer, _), _), verdict) in candidates.iter().zip(results) {
         // A stale read between two calls that have a finding is not reported, so it needs no verdict either.
         let is_about_both = |finding: &&Finding| {
-            let involves =
-                |name| finding.names.iter().take(2).chain(finding.kinds.iter().take(2)).any(|own| own == name);
+            let involves = |name| {
+                finding
+                    .names
+                    .iter()
+                    .take(Finding::MAIN_ACTORS)
+                    .chain(finding.kinds.iter().take(Finding::MAIN_ACTORS))
+                    .any(|own| own == name)
+            };
             involves(survey.graph.name(reader.0)) && involves(survey.graph.name(writer.0))
         };
         if matches!(verdict, Verdict::Proved(_)) || !explained.iter().any(is_about_both) {
             proved.extend(verdicts.proof(verdict).flatten());
         }
     }
-    let same_calls =
-        |a: &Finding, b: &Finding| a.names.iter().take(2).all(|name| b.names.iter().take(2).any(|other| other == name));
+    let same_calls = |a: &Finding, b: &Finding| {
+        a.names
+            .iter()
+            .take(Finding::MAIN_ACTORS)
+            .all(|name| b.names.iter().take(Finding::MAIN_ACTORS).any(|other| other == name))
+    };
     // That a change is seen late hardly matters, if it is lost anyway.
     let is_lost = |stale: &Finding, other: &Finding| {
         other.kind == FindingKind::LostWrite && other.field == stale.field && stale.names.get(1) == other.names.first()
@@ -86,7 +112,8 @@ pub fn check(
         !explained.iter().any(|other| same_calls(finding, other) || is_lost(finding, other))
     });
     proved.sort_by(|a, b| b.finding.weight.total_cmp(&a.finding.weight));
-    let (replayer, mut causes) = (context.replayer(0.01), Vec::<Proved>::new());
+    let replayer = context.replayer(MERGING_SHARE);
+    let mut causes = Vec::<Proved>::new();
     for mut next in proved {
         if let Some(cause) = causes.iter_mut().find(|cause| cause.cures(&replayer, &next)) {
             cause.absorb(&next);
@@ -100,7 +127,8 @@ pub fn check(
     Ok(causes.into_iter().map(|cause| cause.finding).collect())
 }
 
-/// `Proved(None)` for a lag that no order cures.
+/// Tries the examples of one reader and writer until one proves a stale read. The result is `Proved(None)` for a real
+/// lag that no order cures, as in a feedback loop.
 fn prove(
     replayer: &Replayer,
     survey: &Survey,
@@ -109,7 +137,8 @@ fn prove(
 ) -> Verdict<Option<Proved>> {
     /// If so many real lags cannot be cured, the others of these two cannot either.
     const MOST_INCURABLE: usize = 3;
-    let (graph, mut incurable) = (&survey.graph, 0);
+    let graph = &survey.graph;
+    let mut incurable = 0;
     let what = || format!("whether `{}` reads late what `{}` changes", graph.name(pair.0.0), graph.name(pair.1.0));
     Verdict::of(
         what,
@@ -121,7 +150,8 @@ fn prove(
             if played.call(link.writer)?.writes.len() <= link.write {
                 return Err(Halt::impossible(format!("frame {frame} does not repeat its writes")).into());
             }
-            let (identity, calls) = (link.identity(&played.calls), &played.calls);
+            let identity = link.identity(&played.calls);
+            let calls = &played.calls;
             let actors = [link.reader, link.writer].map(|call| calls[call].actor().clone());
             let swap =
                 || replayer.subject.remedy(frame - 1, Problem::Tied(&calls[link.writer], &calls[link.reader], calls));
@@ -167,16 +197,18 @@ fn prove(
                     words::count(survey.frames, "frame")
                 ));
                 finding.weight = behaviours.frames as f64 / survey.frames as f64;
-                (finding.fix, finding.other_order) = (cure.sentence.is_some().then(|| cure.clone()), Some(cure));
+                finding.fix = cure.sentence.is_some().then(|| cure.clone());
+                finding.other_order = Some(cure);
                 Ok(Some(Proved { finding, identity, bad_luck, actors, allowed: pair.2 }))
             })
         },
     )
 }
 
-/// How the reordered frame ends differently, in what the reader does.
+/// A sentence on what the reader does differently once `cure` is applied. If nothing differs, the read is cleared.
 fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Patch) -> Tested<String> {
-    let (reader, fixed) = (&traced.calls[link.reader], replayer.trace_with(traced.frame, Some(cure), &[])?);
+    let reader = &traced.calls[link.reader];
+    let fixed = replayer.trace_with(traced.frame, Some(cure), &[])?;
     let ending = |patch: Option<&Patch>| {
         let mut run = replayer.run(traced.frame - 1, patch)?;
         run.step(None, &[], TraceLevel::Nothing).map(|_| run.states())
@@ -204,9 +236,12 @@ fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Pa
         .ok_or(Cleared)
 }
 
+/// Builds the finding. `result` says what differs in the other order.
 fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result: &str) -> Finding {
     let (reader, writer, write) = (&traced.calls[link.reader], &traced.calls[link.writer], link.write(&traced.calls));
-    let (who, other, from_input) = (reader.actor().label(), writer.actor().label(), writer.role == Role::Input);
+    let who = reader.actor().label();
+    let other = writer.actor().label();
+    let from_input = writer.role == Role::Input;
     let what = if from_input { format!("the input `{}`", write.path) } else { write.label() };
     let unit = if reader.step.is_some() && writer.step.is_some() { "step" } else { "frame" };
     let message = match lag {
@@ -240,6 +275,7 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
         replayer.place(read, reader)
     };
     finding.advice = format!("add {other} before {who}, or give the reader a later `sort` when it is added");
-    (finding.field, finding.call_ids) = (Some(write.field()), vec![reader.id(), writer.id()]);
+    finding.field = Some(write.field());
+    finding.call_ids = vec![reader.id(), writer.id()];
     finding
 }

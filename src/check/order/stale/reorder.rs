@@ -1,4 +1,5 @@
-//! Searches for the smallest change of order that cures a stale read, and tries it on the frames that it could harm.
+//! Searches for the smallest change of order that cures a stale read, and tries it on other frames that it could harm.
+//! The `stale-read` test calls `cure`, and the engine proposes the actual moves.
 
 use rustc_hash::FxHashSet;
 
@@ -10,20 +11,25 @@ use crate::check::survey::links::{self, Link};
 use crate::check::survey::{Pair, Survey, in_turns};
 use crate::subject::{Patch, Reordering};
 
+/// A cure is tried on this many other frames even if the budget is spent, so that none is offered unchecked.
+const LEAST_HARM_FRAMES: usize = 4;
+
+/// The reads of the frame that come before another's write to the same field.
 pub fn stale_links(traced: &Traced) -> Vec<Link> {
     links::links(&traced.calls).into_iter().filter(|link| link.is_stale(&traced.calls)).collect()
 }
 
 /// The reads that are stale in `fixed` and were not in `usual`. One that is not known by field must be confirmed.
 fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<Vec<Link>> {
-    /// Past this many, the rest are assumed to be real.
+    /// The most reads that are confirmed by replay. The rest are assumed to be real.
     const CONFIRMED: usize = 32;
     let old: FxHashSet<_> = stale_links(usual).iter().map(|link| link.identity(&usual.calls)).collect();
     let new = stale_links(fixed).into_iter().filter(|link| !old.contains(&link.identity(&fixed.calls)));
     let mut known = rustc_hash::FxHashMap::default();
     let mut real = Vec::new();
     for link in new {
-        let (call, write) = (&fixed.calls[link.reader], link.write(&fixed.calls));
+        let call = &fixed.calls[link.reader];
+        let write = link.write(&fixed.calls);
         let code = (call.actor().kind.clone(), call.hook, write.key());
         let is_assumed = link.is_exact(&fixed.calls) || known.len() >= CONFIRMED;
         if !is_assumed && !known.contains_key(&code) {
@@ -38,13 +44,15 @@ fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<
 
 /// Moves readers later or writers earlier, and then whatever that leaves behind, until nothing is stale that was not.
 fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Tested<Patch> {
+    /// The most rounds of moves. Reads that are still stale after that are taken to have no cure in this way.
     const ROUNDS: usize = 6;
     let code = |frame: &Traced, link: &Link| {
         let [reader, writer] = [link.reader, link.writer].map(|call| &frame.calls[call]);
         let allowed = allow::covers_calls(replayer.allows, FindingKind::StaleRead, reader, writer);
         (survey.graph.site(reader), survey.graph.site(writer), allowed)
     };
-    let (wanted, (reader, _, owner, field)) = (code(traced, &target), target.identity(&traced.calls));
+    let wanted = code(traced, &target);
+    let (reader, _, owner, field) = target.identity(&traced.calls);
     // A reader that misses a flag must still come before the call that clears it.
     let clearer = if let Lag::Missed(clearer) = lag { Some(clearer.id) } else { None };
     let is_the_fault = |frame: &Traced, link: &Link| {
@@ -61,7 +69,8 @@ fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, 
         if late.is_empty() {
             return Ok(patch);
         }
-        let (calls, pair) = (&current.calls, |link: Link| (link.reader, link.writer));
+        let calls = &current.calls;
+        let pair = |link: Link| (link.reader, link.writer);
         let fresh = links::links(calls).into_iter().filter(|link| link.writer < link.reader && link.is_exact(calls));
         let (late, fresh) = (late.into_iter().map(pair).collect(), fresh.map(pair).collect());
         patch = replayer
@@ -75,6 +84,7 @@ fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, 
 /// A read that `patch` would make stale in some other frame, as a sentence; and whether that rules the patch out,
 /// because it closes a loop or changes what the reader does.
 fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Replayed<Option<(String, bool)>> {
+    /// The most other frames on which the patch is tried.
     const FRAMES: usize = 24;
     let groups = [pair.0.0, pair.1.0];
     let concerned =
@@ -83,7 +93,9 @@ fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Rep
     let frames = in_turns(concerned.flat_map(|(_, behaviours)| behaviours.values()))
         .into_iter()
         .filter(|frame| seen.insert(**frame));
-    for (_, frame) in frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < FRAMES / 6 || !replayer.is_spent()) {
+    for (_, frame) in
+        frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < LEAST_HARM_FRAMES || !replayer.is_spent())
+    {
         let fixed = match replayer.trace_with(*frame, Some(patch), &[]) {
             // What the patch moves is not alive in that frame.
             Err(Halt::Impossible(_)) => continue,
@@ -98,7 +110,8 @@ fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Rep
     Ok(None)
 }
 
-/// An order in which the game fails is no cure, but it does not show that there is none.
+/// The smallest patch that cures the read and harms no other frame; or else one that makes another read late without
+/// changing its result. An order in which the game fails is no cure, but it does not show that there is none.
 pub fn cure(
     replayer: &Replayer,
     survey: &Survey,

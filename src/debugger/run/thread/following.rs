@@ -1,4 +1,5 @@
-//! When the run follows an attached game, and when it leads.
+//! This file has the simulation thread's handling of an attached game. While that game runs by itself, the thread
+//! follows it by replay. When the user pauses or rewinds, the thread holds the game still and tells it what to show.
 
 use super::{Mode, SimulationThread, unreplayable};
 use crate::debugger::Moment;
@@ -12,7 +13,8 @@ impl SimulationThread {
         self.game_link.as_ref().is_some_and(|game_link| !game_link.is_held())
     }
 
-    /// An attached game runs by itself only while the run is going on from its last frame.
+    /// Holds or releases the attached game to suit the mode. It runs by itself only while the run is going on from its
+    /// last frame.
     pub(super) fn lead_or_follow(&mut self) {
         let Some(game_link) = &mut self.game_link else { return };
         let is_running = matches!(self.mode, Mode::Running(..));
@@ -27,13 +29,15 @@ impl SimulationThread {
         }
     }
 
-    /// If `target` lies past the last frame, and only the attached game can add frames, has it play one. True if it did.
+    /// If `target` lies past the last frame, and only the attached game can add frames, has it play one. True if it
+    /// did.
     pub(super) fn fetch_frame_for(&mut self, target: Moment) -> bool {
         let is_needed = !self.session.adds_frames && target.shown_frame() > self.session.history.last();
         is_needed && self.game_link.as_mut().is_some_and(|game_link| game_link.play_one_frame(&mut self.session))
     }
 
-    /// At the last frame, an attached game keeps what was changed while it was held.
+    /// Releases a held game as the editor detaches, if the run is at its last frame, so that the game keeps the
+    /// changes.
     #[expect(clippy::unnecessary_wraps, reason = "it is attempted like other work")]
     pub(super) fn let_go(&mut self) -> Result<()> {
         if let Some(game_link) =
@@ -51,7 +55,7 @@ impl SimulationThread {
         reachable > world.frame()
     }
 
-    /// The game sends a copy of its state now and then, which takes no replay to reach.
+    /// Jumps to the latest copy of its state that the game has sent, which takes no replay to reach.
     fn jump_to_the_latest_copy(&mut self) {
         let Session { world, history, .. } = &mut self.session;
         let latest = history.keyframe_for(u64::MAX);
@@ -60,8 +64,8 @@ impl SimulationThread {
         }
     }
 
-    /// Deals with a replayed frame that has just failed, if an attached game has played that frame without fault. The fault
-    /// is then the replay's, and must not stop the game. False in any other case.
+    /// Deals with a replayed frame that has just failed, if an attached game has played that frame without fault. The
+    /// fault is then the replay's, and must not stop the game. False in any other case.
     pub(super) fn let_the_game_run_on(&mut self, real_dt: Flicks) -> bool {
         let Some(game_link) = &mut self.game_link else { return false };
         if !matches!(self.mode, Mode::Running(..)) || game_link.is_rewritten(&self.session) {
@@ -76,10 +80,12 @@ impl SimulationThread {
         true
     }
 
-    /// Replays a frame that an attached game has run, or jumps if it has fallen behind and no breakpoint could be missed.
+    /// Replays a frame that an attached game has run, or jumps if it has fallen behind and no breakpoint could be
+    /// missed.
     pub(super) fn follow(&mut self, since: Moment) {
         const FURTHEST_BEHIND: u64 = 200;
-        let (now, last) = (self.session.world.frame(), self.session.history.last());
+        let now = self.session.world.frame();
+        let last = self.session.history.last();
         if self.unreplayable.is_some() {
             return self.jump_to_the_latest_copy();
         }

@@ -1,4 +1,5 @@
-//! The simulation thread's loop.
+//! This module is the simulation thread's loop, which `Host` starts. Each time round, it carries out the editor's
+//! commands, does one frame's worth of work, publishes a snapshot, and sleeps until there is more to do.
 
 mod following;
 mod obey;
@@ -21,20 +22,25 @@ use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::{Flicks, guarded};
 
-/// For what sends no signal: a check's progress, a snapshot that was passed over, a game that is slow to look.
+/// How often the thread polls for what cannot wake it: a check's progress, a snapshot that was skipped, or a held game
+/// that has yet to take the world that it is to show.
 const NAP: Duration = Duration::from_millis(100);
 /// How far ahead the run goes by itself, to a frame or a breakpoint: ten minutes at 60 fps.
 const LONGEST_HUNT: u64 = 36_000;
 
+/// What the thread is doing between commands.
 enum Mode {
     Paused,
-    /// Breakpoints count from after this moment, as they do for `Hunting`.
+    /// Running in real time. Only breakpoint hits after this moment count.
     Running(Moment, Pacer),
+    /// Going to `target` as fast as possible, with no breakpoints.
     Seeking {
         target: Moment,
         then_run: bool,
     },
-    Hunting(Moment),
+    /// Running as fast as possible to the first breakpoint hit after this moment.
+    RunningToHit(Moment),
+    /// Searching the history backwards for a breakpoint hit.
     Searching(Box<BackwardSearch>),
 }
 
@@ -42,10 +48,10 @@ enum Mode {
 pub struct Links {
     pub commands: Receiver<Command>,
     pub snapshots: Sender<Snapshot>,
-    /// For taking back an unread snapshot.
+    /// The receiving end of `snapshots`, by which an unread snapshot is removed to make room for a newer one.
     pub unread: Receiver<Snapshot>,
     pub outbox: Outbox,
-    /// Counts up with every piece of work, so that the window can tell one that never ends.
+    /// Counts up with every piece of work, so that the watchdog can tell when one never ends.
     pub pulse: Arc<AtomicU64>,
 }
 
@@ -58,18 +64,20 @@ pub struct SimulationThread {
     mode: Mode,
     /// What stopped the run, and where.
     hit: Option<(Moment, Breakpoint)>,
-    /// A recording pauses once at its last frame.
+    /// The last frame of the recording that was opened. The run pauses there once.
     recording_ends: Option<u64>,
-    /// So does the showing of another pace.
+    /// The frame at which `Command::ShowPace` pauses.
     show_ends: Option<u64>,
     panels: SnapshotBuilder,
     has_warned_of_departure: bool,
-    /// To the game that the run follows, if it is attached.
+    /// The link to the attached game, if there is one.
     game_link: Option<GameLink>,
     /// Why that game's frames fail when they are replayed here, once one has.
     unreplayable: Option<String>,
     workers_finished: Receiver<()>,
+    /// How many commands have been carried out.
     handled: u64,
+    /// When the last snapshot was sent.
     published: Instant,
 }
 
@@ -90,7 +98,8 @@ impl SimulationThread {
         let mode = if game_link.is_some() {
             Mode::Running(session.moment(), Pacer::default())
         } else if !abilities.saves_state && recording_ends.is_some() {
-            // A game that has no state to start from builds itself in its first frame, and has nothing to show before that.
+            // A game that has no state to start from builds itself in its first frame, and has nothing to show before
+            // that.
             Mode::Seeking { target: Moment::end_of(1), then_run: false }
         } else {
             Mode::Paused
@@ -117,7 +126,7 @@ impl SimulationThread {
         engine
     }
 
-    /// Returns when the window has let go.
+    /// Runs the loop until the `Host` is dropped.
     pub fn run(mut self) {
         /// So that a flood of commands cannot hold up frames and snapshots.
         const COMMANDS_AT_A_TIME: usize = 256;
@@ -145,7 +154,8 @@ impl SimulationThread {
         }
     }
 
-    /// Game code also runs outside frames, as when a state is cloned or shown, and may panic there too.
+    /// Runs `work`, and reports its error or panic to the editor. Game code also runs outside frames, as when a state
+    /// is cloned or shown, and may panic there too.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
         self.links.pulse.fetch_add(1, Ordering::Relaxed);
         self.session.reset_current_call();
@@ -159,6 +169,7 @@ impl SimulationThread {
         }
     }
 
+    /// Waits for a command, a worker's result, a message from the attached game or the time of the next frame.
     fn sleep(&self) {
         let mut select = Select::new();
         select.recv(&self.links.commands);
@@ -200,7 +211,7 @@ impl SimulationThread {
         self.session.set_budget(options.history_bytes);
         self.panels.checks.automatic = options.keeps_checking;
         self.options = options;
-        if self.armed.is_empty() && matches!(self.mode, Mode::Hunting(_) | Mode::Searching(_)) {
+        if self.armed.is_empty() && matches!(self.mode, Mode::RunningToHit(_) | Mode::Searching(_)) {
             self.mode = Mode::Paused;
         }
     }
@@ -228,7 +239,10 @@ impl SimulationThread {
     /// Does one frame's worth of whatever is under way.
     fn work(&mut self) -> Result<()> {
         self.game_link.iter_mut().for_each(|game_link| game_link.take_ticks(&mut self.session));
-        let (dt, pacing, now, is_live) = (self.next_dt(), self.options.pacing, Instant::now(), self.is_live());
+        let dt = self.next_dt();
+        let pacing = self.options.pacing;
+        let now = Instant::now();
+        let is_live = self.is_live();
         // The next frame is the game's to run, once it is released.
         let is_due_back = self.game_link.is_some() && self.session.recorded_dt().is_none() && self.show_ends.is_none();
         match &mut self.mode {
@@ -239,14 +253,15 @@ impl SimulationThread {
             Mode::Running(since, pacer) => {
                 let costs = self.session.world.watch().costs.iter().flatten();
                 let worked = costs.filter(|task| !task.fixed).map(|task| task.cost).sum();
-                let (since, real_dt) = (*since, pacer.begin(now, dt, worked, pacing));
+                let since = *since;
+                let real_dt = pacer.begin(now, dt, worked, pacing);
                 self.run_frame(since, real_dt);
             }
-            Mode::Hunting(since) if self.session.world.frame() > since.frame + LONGEST_HUNT => {
+            Mode::RunningToHit(since) if self.session.world.frame() > since.frame + LONGEST_HUNT => {
                 self.mode = Mode::Paused;
                 self.note(&format!("No breakpoint was hit in {LONGEST_HUNT} frames."));
             }
-            &mut Mode::Hunting(since) => self.run_frame(since, dt),
+            &mut Mode::RunningToHit(since) => self.run_frame(since, dt),
             &mut Mode::Seeking { target, then_run } => {
                 let needs_more_frames = self.fetch_frame_for(target);
                 if self.session.approach(target) && !needs_more_frames {
@@ -267,8 +282,10 @@ impl SimulationThread {
         Ok(())
     }
 
+    /// Runs one frame, and stops the run at a failure, at a breakpoint hit after `since`, or at a planned end.
     fn run_frame(&mut self, since: Moment, real_dt: Flicks) {
-        let (frame, real_dt) = (self.session.world.frame() + 1, self.session.recorded_dt().unwrap_or(real_dt));
+        let frame = self.session.world.frame() + 1;
+        let real_dt = self.session.recorded_dt().unwrap_or(real_dt);
         let mut frame_watch = self.armed.watch_frame(&mut self.session.world);
         if !self.session.run_frame(real_dt, frame_watch.probe.as_mut()) {
             if !self.let_the_game_run_on(real_dt) {
@@ -293,6 +310,7 @@ impl SimulationThread {
         self.hit = Some((hit.moment, hit.breakpoint));
     }
 
+    /// Sends the editor a snapshot, unless the last one was sent too recently.
     fn publish(&mut self) {
         let (activity, least_gap_ms) = match self.mode {
             Mode::Paused => (Activity::Paused, 0),

@@ -1,4 +1,4 @@
-//! Carries out the window's commands.
+//! This file carries out the editor's commands on the simulation thread, whose loop calls `obey` for each.
 
 use std::sync::atomic::Ordering;
 
@@ -16,12 +16,14 @@ use crate::sim::{Flicks, SECOND};
 const LONG_FRAME: Flicks = SECOND / 4;
 
 impl SimulationThread {
-    pub(super) fn obey(&mut self, command: Command) -> Result<()> {
+    /// Refuses a command that the game cannot take, and otherwise brings the run to the moment that it acts on.
+    fn prepare_for(&mut self, command: &Command) -> Result<()> {
         if !self.session.adds_frames && command.rewrites_history() {
             return Err(Error::input(
                 "this game cannot be changed while it is live; to try that on its recording, use `TICKSCOPE=\"edit FILE\"`",
             ));
         }
+        // Most commands act on the moment shown, so a seek that is under way is finished first.
         let needs_a_moment = !matches!(
             command,
             Command::Pause
@@ -41,7 +43,13 @@ impl SimulationThread {
             game_link.hold(&mut self.session);
             self.session.go(Moment::end_of(self.session.history.last()));
         }
-        let (moment, running) = (self.session.moment(), matches!(self.mode, Mode::Running(..)));
+        Ok(())
+    }
+
+    pub(super) fn obey(&mut self, command: Command) -> Result<()> {
+        self.prepare_for(&command)?;
+        let moment = self.session.moment();
+        let running = matches!(self.mode, Mode::Running(..));
         match command {
             Command::Run => (self.mode, self.show_ends) = (Mode::Running(moment, Pacer::default()), None),
             Command::Pause => self.pause(),
@@ -66,7 +74,7 @@ impl SimulationThread {
             Command::RunToHit(Direction::Forward) if self.game_link.is_some() => {
                 self.mode = Mode::Running(moment, Pacer::default());
             }
-            Command::RunToHit(Direction::Forward) => self.mode = Mode::Hunting(moment),
+            Command::RunToHit(Direction::Forward) => self.mode = Mode::RunningToHit(moment),
             Command::RunToHit(Direction::Back) => {
                 self.mode = Mode::Searching(Box::new(BackwardSearch::new(&self.session.history, moment)?));
             }
@@ -96,14 +104,16 @@ impl SimulationThread {
                 self.session.go(Moment::end_of(pace.start));
                 self.session.ghost = Some(Ghost::at_pace(&self.session.history, pace)?);
                 self.panels.forget_ghost();
-                (self.mode, self.show_ends) = (Mode::Running(self.session.moment(), Pacer::default()), Some(last));
+                self.mode = Mode::Running(self.session.moment(), Pacer::default());
+                self.show_ends = Some(last);
             }
             Command::DropGhost => self.session.ghost = None,
             Command::Check => self.panels.checks.ask(false),
             Command::Explore => self.panels.checks.ask(true),
             Command::Adopt(number) => {
                 let Some(play) = self.panels.checks.finding(number)?.bot.clone() else { return Ok(()) };
-                (self.mode, self.recording_ends) = (Mode::Paused, None);
+                self.mode = Mode::Paused;
+                self.recording_ends = None;
                 self.session.adopt(&play)?;
                 self.panels.checks.keep_findings(&self.session);
             }
@@ -112,7 +122,7 @@ impl SimulationThread {
                 let finding = self.panels.checks.finding(number)?.clone();
                 background_jobs::save_repro(&self.session.history, &self.scene, finding, path, &self.links.outbox);
             }
-            // The host has seen to these.
+            // `Host` has already started these as background jobs.
             Command::SaveRecording(_) | Command::Verify(_) => {}
             Command::SetScene(scene) => {
                 if (&scene.about.allow, &scene.about.rules) != (&self.scene.about.allow, &self.scene.about.rules) {
@@ -126,9 +136,11 @@ impl SimulationThread {
         Ok(())
     }
 
-    /// Before the first frame, new code starts as it would from the file: its `defaults` fill in the declared states anew.
+    /// The edits that reset the declared states of the scripted kinds which `change` alters, if no frame has run yet.
+    /// The new code's `defaults` then fill them in, as they would when the scene is loaded.
     fn fresh_states(&self, change: &EditGroup) -> Vec<Edit> {
-        let (setup, world) = (&self.scene.setup, &self.session.world);
+        let setup = &self.scene.setup;
+        let world = &self.session.world;
         let is_changed = |kind: &crate::value::Name| {
             let changes_it = |edit: &Edit| {
                 matches!(edit, Edit::SetScript { kind: own, .. } if own == kind) || matches!(edit, Edit::SetHelpers(_))
@@ -147,8 +159,9 @@ impl SimulationThread {
             .collect()
     }
 
+    /// Makes a group of edits in the session, or sends it to the attached game if that is running.
     fn change(&mut self, mut change: EditGroup) -> Result<()> {
-        // An `allow` changes nothing in a run, and is the only change that such a game takes.
+        // A game that cannot be rewritten gets this far only with an `allow`, which changes nothing in a run.
         if !self.session.adds_frames {
             self.links.outbox.tell(Event::Changed(self.session.world.frame(), change));
             return Ok(());

@@ -1,4 +1,4 @@
-//! Explains why a frame that an attached game has played fails when it is replayed.
+//! This file explains why a frame that an attached game has played fails when the simulation thread replays it.
 //!
 //! The usual cause is a call that works only on the game's own thread, such as macroquad's `screen_width()`.
 
@@ -7,7 +7,8 @@ use crate::error::{Error, Result};
 use crate::guard::with_backtrace;
 use crate::sim::Flicks;
 
-/// `before` is a copy of the game just before the frame, whose replay has failed with `error`.
+/// Returns advice for the user, naming the failing call if a backtrace shows it. `before` is a copy of the game just
+/// before the frame whose replay has failed with `error`.
 pub fn explain(mut before: Simulation, real_dt: Flicks, error: &Error) -> String {
     let traced: Result<Option<String>> =
         before.abilities().replaying(move || Ok(with_backtrace(|| drop(before.replay(real_dt, None)))));
@@ -43,7 +44,7 @@ fn failing_call(backtrace: &str) -> Option<String> {
     name.chars().all(|letter| letter.is_alphanumeric() || letter == '_').then(|| name.to_owned())
 }
 
-/// As `game` is of `<game::Ship as tickscope::Entity>::update`.
+/// The crate in a function's path: `game` for `<game::Ship as tickscope::Entity>::update`.
 fn crate_of(function: &str) -> &str {
     function.trim_start_matches(['<', '&']).split("::").next().unwrap_or_default()
 }

@@ -1,5 +1,6 @@
-//! Who has come and gone. Bevy's entity ids change with the order of systems, so an entity goes by who spawned it, its
-//! kind, and how many of those came before.
+//! The part of the state mirror that notices spawned and despawned entities, and gives each a kind, a name and an id.
+//! Bevy's entity ids change with the order of systems, so the id is made from the system that spawned the entity, its
+//! kind, and how many of that kind the system had spawned before.
 
 use bevy_ecs::prelude::{Entity, Name as NameComponent, World};
 use rustc_hash::FxHashMap;
@@ -9,30 +10,36 @@ use super::{Member, Mirror, entities_of};
 use crate::inside::tracked::{Form, Tracked, TrackedArchetype};
 use crate::names;
 
-/// The kinds of entities that have no component of the game's own.
+/// The kinds for an entity that has no `Name` and no component of the game's own. The first that it has is used, and
+/// `Entity` fits any.
 const ENGINE_KINDS: [&str; 9] =
     ["Camera", "Text", "Text2d", "TextSpan", "Node", "Sprite", "Mesh2d", "Mesh3d", "Entity"];
 
+/// The counts from which spawns are detected and new entities are named.
 #[derive(Default)]
 pub struct Census {
-    /// A sum over each archetype's entities, which is quicker to make than a search for new ones.
+    /// A hash of each archetype's entities. Comparing it is quicker than searching for new ones.
     sums: FxHashMap<bevy_ecs::archetype::ArchetypeId, u64>,
+    /// How many entities have been spawned, by spawning system and kind.
     spawned: FxHashMap<(Name, Name), u64>,
-    /// By the stem of a name: how many have had it, and who has it with no number.
+    /// For each name without its `#` suffix: how many entities have had it, and which one has it with no suffix.
     named: FxHashMap<Name, (u64, Entity)>,
-    /// By kind: how many live, and the most that ever did.
+    /// For each kind: how many are alive, and the most that ever were at once.
     populations: FxHashMap<Name, [usize; 2]>,
     pub has_3d_camera: bool,
 }
 
+/// The spawns and despawns that one call of `Mirror::count` has found.
 #[derive(Default)]
 pub struct Lives {
-    /// Of watched entities. A newcomer's state is not filled in.
+    /// Those of watched entities. The state of a spawned entity is left for the caller to fill in.
     pub all: Vec<Life>,
+    /// The line of code behind the first of them that has one.
     pub line: Option<Line>,
 }
 
-/// The game's rarest component on it, and a marker if there is one.
+/// The kind of an archetype's entities: the name of the game's rarest marker on them, or else of its rarest component.
+/// `None` if they have no component of the game's own.
 fn kind_of(world: &World, tracked: &Tracked, group: &TrackedArchetype) -> Option<Name> {
     let spread = |id| {
         tracked
@@ -42,13 +49,16 @@ fn kind_of(world: &World, tracked: &Tracked, group: &TrackedArchetype) -> Option
             .map(|other| entities_of(world, other).count())
             .sum::<usize>()
     };
-    let own = group.parts.iter().filter(|part| part.is_games);
+    let own = group.parts.iter().filter(|part| part.belongs_to_game);
     own.min_by_key(|part| (part.form != Form::Marker, spread(part.id))).map(|part| part.name.clone())
 }
 
 impl Mirror {
+    /// Adds the entities that have appeared since the last call, as spawned by `spawner`, and removes those that are
+    /// gone.
     pub fn count(&mut self, world: &World, tracked: &Tracked, spawner: &Name) -> Lives {
-        let (mut lives, mut changed) = (Lives::default(), Vec::new());
+        let mut lives = Lives::default();
+        let mut changed = Vec::new();
         for group in &tracked.groups {
             let sum = entities_of(world, group).fold(0, |sum, entity| mix(0, entity.to_bits()).wrapping_add(sum));
             if std::mem::replace(self.census.sums.entry(group.archetype).or_default(), sum) != sum {
@@ -67,6 +77,7 @@ impl Mirror {
         lives
     }
 
+    /// Removes the members that have been despawned, or that no longer have any tracked component.
     fn drop_the_dead(&mut self, world: &World, tracked: &Tracked, lives: &mut Lives) {
         let is_alive = |entity: &Entity| {
             let archetype = world.get_entity(*entity).map(|it| it.archetype().id());
@@ -86,6 +97,7 @@ impl Mirror {
         }
     }
 
+    /// Makes members of the `new` entities, which are all in one archetype.
     fn admit(
         &mut self,
         world: &World,
@@ -128,7 +140,8 @@ impl Mirror {
         }
     }
 
-    /// A resource has no `spawner`: it is the same one whoever inserts it.
+    /// Gives a new entity its id and name. `given` is from its `Name` component. A resource has no `spawner`, since it
+    /// is the same resource whichever system inserts it.
     fn name(&mut self, entity: Entity, kind: Name, given: Option<Name>, spawner: Option<&Name>) -> Actor {
         let lineage = spawner.map(|spawner| {
             let count = self.census.spawned.entry((spawner.clone(), kind.clone())).or_default();

@@ -1,4 +1,6 @@
-//! A copy of the game's state as plain values. Change ticks say where to look, and comparing says what was written.
+//! The mirror is a replay's copy of the game's state as plain values. The probe updates it around each system: Bevy's
+//! change ticks say where to look, and comparing with the old copy says which fields were written. It also answers
+//! requests for states and positions, and sets fields.
 
 mod census;
 mod places;
@@ -21,13 +23,14 @@ pub use places::Places;
 /// An entity or a resource.
 struct Member {
     actor: Actor,
-    /// Where it was when its parts were last looked at.
+    /// Its archetype at the last scan. A different one means that it may have lost components.
     archetype: Option<ArchetypeId>,
     is_resource: bool,
-    /// By name.
+    /// Its tracked components with their last known values, sorted by name.
     parts: Vec<(TrackedComponent, Value)>,
+    /// Whether the focus includes it. Only watched members are scanned.
     is_watched: bool,
-    /// Whoever asks for states has this one as it is.
+    /// Whether `Mirror::news` has already returned its present state.
     is_told: bool,
 }
 
@@ -39,28 +42,32 @@ impl Member {
         }
     }
 
+    /// The start of the path to a field of `part`: the component's name, or nothing for a resource.
     fn path(&self, part: &TrackedComponent) -> Name {
         if self.is_resource { Name::default() } else { part.name.clone() }
     }
 }
 
-/// What a look at the world has found.
+/// What one scan of the world has found.
 #[derive(Default)]
 pub struct Changes {
     pub writes: Vec<Write>,
+    /// Whether a resource that is taken for a random generator has changed.
     pub has_drawn: bool,
 }
 
 #[derive(Default)]
 pub struct Mirror {
     members: FxHashMap<Entity, Member>,
-    /// Kept apart from `members`, so that a value can name an entity while one is being changed.
+    /// Each member's id. It is kept apart from `members` so that ids can be looked up while a member is borrowed.
     ids: FxHashMap<Entity, EntityId>,
     entities: FxHashMap<EntityId, Entity>,
     census: Census,
+    /// Which entities to watch. A check of a large game watches only a sample.
     focus: Focus,
-    /// Those that have gone since states were last asked for.
+    /// The entities that have been despawned since the last call of `news`.
     gone: Vec<EntityId>,
+    /// The change tick of the last scan.
     since: Tick,
     pub places: Places,
 }
@@ -79,17 +86,21 @@ impl Mirror {
         self.members.len()
     }
 
-    /// Brings the watched members up to date. `scope` is all that can have changed since the last time.
+    /// Brings the watched members up to date, and returns what was written since the last scan. With a `scope`, only
+    /// the components that it can write are examined.
     pub fn scan(&mut self, world: &mut World, tracked: &Tracked, scope: Option<&Access>) -> Changes {
-        let (mut changes, mut sources) = (Changes::default(), Vec::<(Entity, ComponentId)>::new());
-        let (now, ids) = (world.change_tick(), |entity: Entity| self.ids.get(&entity).copied().unwrap_or_default());
+        let mut changes = Changes::default();
+        let mut sources = Vec::<(Entity, ComponentId)>::new();
+        let now = world.change_tick();
+        let ids = |entity: Entity| self.ids.get(&entity).copied().unwrap_or_default();
         let is_in_scope = |part: &&TrackedComponent| scope.is_none_or(|scope| scope.has_write(part.id));
         for group in tracked.groups.iter().filter(|group| group.parts.iter().any(|part| is_in_scope(&part))) {
             for entity in entities_of(world, group) {
                 let Some(member) = self.members.get_mut(&entity).filter(|member| member.is_watched) else { continue };
                 let mut note = |member: &mut Member, part: &TrackedComponent, path: &str, from: Value, to: Value| {
                     member.is_told &= from == to;
-                    let (owner, path) = (member.actor.clone(), join(&member.path(part), path));
+                    let owner = member.actor.clone();
+                    let path = join(&member.path(part), path);
                     changes.writes.push(Write { owner, path, from, to, line: None, shares: Vec::new() });
                     sources.push((entity, part.id));
                 };
@@ -105,13 +116,11 @@ impl Mirror {
                     let is_changed =
                         cell.get_change_ticks_by_id(part.id).is_some_and(|ticks| ticks.is_changed(self.since, now));
                     let Some(nth) = member.parts.iter().position(|(own, _)| own.id == part.id) else {
-                        let (value, place) = (
-                            part.value(world, entity, &ids),
-                            member.parts.partition_point(|own| own.0.name < part.name),
-                        );
+                        let value = part.value(world, entity, &ids);
+                        let place = member.parts.partition_point(|own| own.0.name < part.name);
                         member.parts.insert(place, (part.clone(), value.clone()));
                         member.is_told = false;
-                        // Otherwise it was there all along, and has only now come to count.
+                        // If it is unchanged, it was there all along and has only now come to be tracked.
                         if is_changed {
                             note(member, part, "", Value::None, value);
                         }
@@ -140,12 +149,12 @@ impl Mirror {
         changes
     }
 
-    /// As of the last scan.
+    /// The state of an entity or a resource, as of the last scan.
     pub fn state(&self, id: EntityId) -> Option<Value> {
         Some(self.members.get(self.entities.get(&id)?)?.state())
     }
 
-    /// The watched states that have changed since the last call, and who has gone.
+    /// Returns the watched states that have changed since the last call, and the entities despawned since then.
     pub fn news(&mut self) -> (Vec<(Actor, Value)>, Vec<EntityId>) {
         let untold = self.members.values_mut().filter(|member| member.is_watched && !member.is_told);
         let tell = |member: &mut Member| {
@@ -155,7 +164,7 @@ impl Mirror {
         (untold.map(tell).collect(), std::mem::take(&mut self.gone))
     }
 
-    /// `None` if there is no such field, or it cannot hold that value.
+    /// Sets a field in the real world. Returns `None` if there is no such field, or it cannot hold that value.
     pub fn set(&self, world: &mut World, owner: EntityId, path: &str, value: &Value) -> Option<()> {
         let entity = *self.entities.get(&owner)?;
         let member = self.members.get(&entity)?;
@@ -168,9 +177,11 @@ impl Mirror {
         reflected::assign(world.get_reflect_mut(entity, of).ok()?.as_partial_reflect_mut(), &old, &new)
     }
 
-    /// All that a system may read. With no `access`, that is everything.
+    /// All the watched state that a system with this `access` may read; with `None`, that is everything. Bevy does not
+    /// track actual reads, so a trace lists these instead.
     pub fn readable(&self, world: &World, tracked: &Tracked, access: Option<&FilteredAccessSet>) -> Vec<Source> {
-        let (mut sources, mut kinds) = (Vec::new(), rustc_hash::FxHashSet::default());
+        let mut sources = Vec::new();
+        let mut kinds = rustc_hash::FxHashSet::default();
         for group in &tracked.groups {
             let queries = access.map(|access| {
                 let matching = access.filtered_accesses().iter().filter(|query| {
@@ -201,7 +212,8 @@ impl Mirror {
         sources
     }
 
-    /// Where each watched entity is: seen from above if the game has a 3D camera.
+    /// The 2D position of each watched entity, seen from above if the game has a 3D camera. `are_propagated` says
+    /// whether the game propagates transforms, in which case `GlobalTransform` is used.
     pub fn positions(&self, world: &World, are_propagated: bool) -> Vec<(Actor, [f32; 2])> {
         let place = |(entity, member): (&Entity, &Member)| {
             let global =

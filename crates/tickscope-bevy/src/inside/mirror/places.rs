@@ -1,4 +1,5 @@
-//! Lines of code, as numbers that mean the same in every process of one program.
+//! Turns the source locations that Bevy tracks into numbers that mean the same in every process of one program. A trace
+//! carries only the numbers, and a replay sends the file and line for each number once.
 
 use std::panic::Location;
 
@@ -8,12 +9,14 @@ use tickscope::seam::{Line, Place, hash_text, mix};
 
 #[derive(Default)]
 pub struct Places {
+    /// The lines that have already been added to `untold`.
     told: FxHashSet<Line>,
-    /// Those that have been met since it was last taken.
+    /// The new lines and their places, which the next frame's reply takes.
     pub untold: Vec<(Line, Place)>,
 }
 
 impl Places {
+    /// The number for `location`, or `None` if Bevy does not track locations.
     pub fn line(&mut self, location: MaybeLocation<&Location>) -> Option<Line> {
         let at = location.into_option()?;
         let line = Line::Numbered(mix(hash_text(at.file()), u64::from(at.line()) << 32 | u64::from(at.column())));

@@ -1,4 +1,5 @@
-//! Tells what a file holds before it is replaced, so that none is lost to a file of another sort.
+//! Tells what type of file is at a path: a scene, a save, a recording or something else. Code that is about to write a
+//! file asks first, so that a recording, say, does not overwrite a scene.
 
 use std::fmt;
 use std::fs::File;
@@ -8,28 +9,31 @@ use std::path::Path;
 use crate::files;
 use crate::value::{Value, parse_next};
 
-/// A recording may be very long, so it is known by its header. This leaves room for comments before that.
+/// How much of a file is read at first. A recording may be very long, so it is recognised by its header; this leaves
+/// room for comments before that.
 const HEADER_BYTES: u64 = 64 << 10;
 
+/// The type of a file, judged by its content. It has nothing to do with the sort order of tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileSort {
+pub enum FileType {
     Scene,
     Save,
-    /// Of our own loop, whole or not.
+    /// A recording of a game on tickscope's own loop, complete or partial.
     Recording,
-    /// Neither engine can read the other's recordings, so one is never a newer take of the other.
+    /// A recording of a Bevy game. Neither engine can read the other's recordings, so one must not replace the other.
     BevyRecording,
     /// Anything else, and whatever cannot be read.
     Other,
 }
 
-impl FileSort {
+impl FileType {
     /// What writing to `path` would replace. `None` if nothing would be lost: there is no file or an empty one, or
     /// the path is that of a device or a pipe.
     pub fn at(path: &Path) -> Option<Self> {
         files::would_replace_content(path).then(|| Self::read(path).unwrap_or(Self::Other))
     }
 
+    /// Classifies a file by its first value. The whole file is read only if its start does not hold all of that value.
     fn read(path: &Path) -> Option<Self> {
         let mut start = Vec::new();
         File::open(path).ok()?.take(HEADER_BYTES).read_to_end(&mut start).ok()?;
@@ -56,8 +60,8 @@ impl FileSort {
     }
 }
 
-/// With its article, as in "level.ron is a scene".
-impl fmt::Display for FileSort {
+/// Writes the type with its article, as in "level.ron is a scene".
+impl fmt::Display for FileType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Scene => "a scene",
@@ -78,23 +82,23 @@ mod tests {
         let long_save = format!("Scene(about: \"{}\", running: (frame: 3))", "x".repeat(2 * HEADER_BYTES as usize));
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file.ron");
-        assert_eq!(FileSort::at(&path), None);
+        assert_eq!(FileType::at(&path), None);
         for (text, sort) in [
             ("", None),
-            ("Scene()", Some(FileSort::Scene)),
-            ("// Recording(version: 2)\n(entities: [(state: (running: (frame: 1)))])", Some(FileSort::Scene)),
-            ("Scene(running: None)", Some(FileSort::Scene)),
-            ("\u{feff}Scene(\r\nrunning: Some((frame: 3)))", Some(FileSort::Save)),
-            (&long_save, Some(FileSort::Save)),
-            ("// mine\nRecording(version: 2, partial: true)\nSce", Some(FileSort::Recording)),
-            (include_str!("../tests/format1/recording.ron"), Some(FileSort::Recording)),
-            ("BevyRecording(version:1,seed:7)\nFrame(ns:5)\n", Some(FileSort::BevyRecording)),
-            ("Recording notes: a BevyRecording has a seed", Some(FileSort::Other)),
-            ("Animation(running: (frame: 1))", Some(FileSort::Other)),
-            ("Scene(running: (frame: 3), oops", Some(FileSort::Other)),
+            ("Scene()", Some(FileType::Scene)),
+            ("// Recording(version: 2)\n(entities: [(state: (running: (frame: 1)))])", Some(FileType::Scene)),
+            ("Scene(running: None)", Some(FileType::Scene)),
+            ("\u{feff}Scene(\r\nrunning: Some((frame: 3)))", Some(FileType::Save)),
+            (&long_save, Some(FileType::Save)),
+            ("// mine\nRecording(version: 2, partial: true)\nSce", Some(FileType::Recording)),
+            (include_str!("../tests/format1/recording.ron"), Some(FileType::Recording)),
+            ("BevyRecording(version:1,seed:7)\nFrame(ns:5)\n", Some(FileType::BevyRecording)),
+            ("Recording notes: a BevyRecording has a seed", Some(FileType::Other)),
+            ("Animation(running: (frame: 1))", Some(FileType::Other)),
+            ("Scene(running: (frame: 3), oops", Some(FileType::Other)),
         ] {
             std::fs::write(&path, text).unwrap();
-            assert_eq!(FileSort::at(&path), sort, "{text}");
+            assert_eq!(FileType::at(&path), sort, "{text}");
         }
     }
 }

@@ -1,4 +1,6 @@
-//! What a play has reached: each write, read and spawn by its line, and each new value of a mode.
+//! This file measures what a play has covered, so that the bot can tell which plays reach something new. It notes each
+//! read and write by its line, each spawn and kill, and each new value of a flag, a counter or an enum. It also learns
+//! which inputs the game reads.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
@@ -13,7 +15,7 @@ use crate::sim::{Actor, Builtin, Probe, guarded};
 use crate::subject::{Call, Life, Line, Role, Shape, Source};
 use crate::value::{Name, Value, join};
 
-/// What the game has asked about.
+/// The buttons and axes that the game has been seen to read, which are those that the bot uses.
 #[derive(Default)]
 pub struct Controls {
     /// The names by which its code has read buttons. On some engines, one name is a whole keyboard.
@@ -30,21 +32,27 @@ impl Controls {
     }
 }
 
+/// One distinct thing that a play did, such as a write from a certain line.
 pub struct Behaviour {
-    /// The first in which it happened.
+    /// The first frame in which it happened.
     pub frame: u64,
+    /// Its description for the report, if it is worth listing.
     words: Option<String>,
 }
 
+/// All that one play did.
 #[derive(Default)]
 pub struct Coverage {
+    /// The behaviours, by a hash of what tells them apart.
     pub things: BTreeMap<u64, Behaviour>,
+    /// What the play cost to run, counted in recorded calls.
     pub work: usize,
     /// The frame that failed, and whose code did.
     failed: Option<(u64, Option<Actor>)>,
 }
 
 impl Coverage {
+    /// Plays `case` and notes what it does. The inputs that the game reads are added to `controls`.
     pub fn of(case: &Case, controls: &mut Controls) -> Self {
         let mut reach = Self::default();
         // A kind's own `Clone` is game code too.
@@ -94,7 +102,8 @@ impl Coverage {
             }
         }
         for write in &call.writes {
-            let (owner, path) = (write.owner.group(), pattern(&write.path));
+            let owner = write.owner.group();
+            let path = pattern(&write.path);
             let outcome = match write.to.bare() {
                 // A count is new each time that it doubles, so that the bot keeps at whatever raises it.
                 Value::Int(n) => n.unsigned_abs().checked_ilog2().map_or(0, |log| u64::from(log) + 1),
@@ -126,14 +135,15 @@ impl Coverage {
         self.things.values().filter_map(|thing| thing.words.as_deref())
     }
 
-    /// The game's own play did not fail, so this is a finding.
+    /// Makes a finding of the error with which the bot's `play` failed, when the game's own play did not.
     pub fn crash(&self, error: &Error, play: &Arc<BotPlay>) -> Finding {
         let (frame, actor) = self.failed.clone().unwrap_or((play.last, None));
         let who = actor.as_ref().map_or("the game".into(), Actor::label);
         let mut finding = Finding::new(FindingKind::Crash, frame, format!("{who} fails in the bot's play"));
         finding.involve(&actor);
-        (finding.details, finding.place, finding.bot) =
-            (vec![error.message().into()], error.place().cloned(), Some(play.clone()));
+        finding.details = vec![error.message().into()];
+        finding.place = error.place().cloned();
+        finding.bot = Some(play.clone());
         finding.advice = "make this hold for any input".into();
         finding
     }
@@ -148,7 +158,7 @@ fn work_of(probe: &Probe, entities: usize) -> usize {
     1 + probe.calls.len() + entities / UNWATCHED_ENTITIES + other as usize
 }
 
-/// A Rust line's own hash would hold the path that the game was built in.
+/// Identifies a line by two numbers. A Rust line's own hash would depend on the folder that the game was built in.
 fn numbers(line: Option<Line>) -> Option<(u32, u32)> {
     line.map(|line| match line {
         Line::Script { kind, line } => (kind, line),
