@@ -57,7 +57,8 @@ pub fn stock() -> Result {
     }
     let text = format!(r#"(entities: [(name: "patrol", kind: "Patrol", count: {COUNT}, state: (scatter: true))])"#);
     let scene = Scene::parse(&text, &tickscope::seam::with_stock_kinds(tickscope::Kinds::new()))?;
-    let plain = (0..COUNT).map(|n| Plain { x: Patrol::<0>::nth(n).x.into(), _y: 0.0, dir: 1.0, speed: 3.0, _scatter: false });
+    let plain =
+        (0..COUNT).map(|n| Plain { x: Patrol::<0>::nth(n).x.into(), _y: 0.0, dir: 1.0, speed: 3.0, _scatter: false });
     let plain = peer_frames(plain.collect::<Vec<_>>(), |list, dt| {
         for patrol in list {
             patrol.x += patrol.dir * patrol.speed * f64::from(dt);

@@ -47,11 +47,10 @@ impl EditorLink {
             match link.orders.recv_timeout(if is_paused { PERIOD } else { Duration::ZERO }) {
                 Ok(ToGame::Release(holds, _)) => self.released = holds,
                 Ok(ToGame::PlayOneFrame) => return has_waited,
-                // These are sent only to a game that can adopt the state of a replay, which a Bevy game cannot.
-                Ok(ToGame::Change(_) | ToGame::Show(_)) => {}
                 Err(cause) if cause.is_disconnected() || link.is_lost(is_paused) => self.link = None,
-                Err(_) if is_paused => {}
-                Err(_) => return has_waited,
+                Err(_) if !is_paused => return has_waited,
+                // `Change` and `Show` are sent only to a game that can adopt a replay's state, which a Bevy game cannot.
+                Ok(ToGame::Change(_) | ToGame::Show(_)) | Err(_) => {}
             }
         }
         self.server.report(frame, false);

@@ -91,7 +91,7 @@ impl ReplayServer<'_> {
                     connection.send(&probe.mirror.get_or_insert_default().positions(self.world, are_propagated))?;
                 }
                 ReplayRequest::Focus(focus) => {
-                    self.instrumentation.probe().mirror.get_or_insert_default().set_focus(focus)
+                    self.instrumentation.probe().mirror.get_or_insert_default().set_focus(focus);
                 }
                 ReplayRequest::Frame(step) => connection.send(&self.frame(step))?,
                 ReplayRequest::States => {

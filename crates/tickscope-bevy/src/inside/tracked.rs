@@ -126,7 +126,7 @@ impl Tracked {
             }));
         }
         self.archetypes_seen = world.archetypes().len();
-        self.revision = self.revision + 1;
+        self.revision += 1;
     }
 
     /// The tracked components of every archetype, with repeats.

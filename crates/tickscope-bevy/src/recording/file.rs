@@ -123,7 +123,7 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
         let start = text.len() - rest.len();
         match (BevyRecord::deserialize(&mut reader), &mut recording) {
             (Ok(BevyRecord::BevyRecording { version: VERSION, seed }), None) => {
-                recording = Some(BevyRecording::new(seed))
+                recording = Some(BevyRecording::new(seed));
             }
             (Ok(BevyRecord::BevyRecording { version, .. }), None) => {
                 return Err(fault(
