@@ -72,7 +72,7 @@ pub enum Value {
     /// A `Struct` or `List` in a script's state, with the name that it was written with, as in `Chase(speed: 2)`. It is
     /// never empty, and apart from the name it acts as the plain struct or list.
     Named(Box<(Name, Value)>),
-    /// A placeholder that deserializes as the simplest value of any type, such as 0 or `None`; see [`complete`]. It
+    /// A placeholder that deserializes as the simplest value of any type, such as 0 or `None`; see `complete`. It
     /// also stands for a field that was skipped in serializing.
     Blank,
 }
