@@ -11,7 +11,7 @@ use egui::{
 
 use super::context::AppContext;
 use super::lanes::Lanes;
-use crate::debugger::{Command, FrameRecord, Snapshot};
+use crate::debugger::{Activity, Command, FrameRecord, Snapshot};
 use crate::editor::model::UiAction;
 use crate::editor::ui::{Entered, Palette, ValueBox, theme, typing, widgets};
 use crate::sim::{Builtin, seconds};
@@ -154,7 +154,9 @@ impl TimelinePanel {
         if response.dragged() && !response.dragged_by(PointerButton::Primary) {
             self.start -= f64::from(response.drag_delta().x) * frames_a_point;
         }
-        if std::mem::replace(&mut self.followed, now) != now && !response.dragged() {
+        // A seek passes through earlier frames on its way from a keyframe, and the view must not jump to those.
+        let is_seeking = app.snapshot.status.activity == Activity::Seeking;
+        if !is_seeking && std::mem::replace(&mut self.followed, now) != now && !response.dragged() {
             self.start = self.start.clamp(now as f64 - self.span * 0.97, now as f64 - self.span * 0.01);
         }
         // Zooming in keeps the frame under the pointer where it is, even if that leaves room after the last frame.
