@@ -56,6 +56,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// Joins items as a sentence does, as in "a, b and c".
+pub fn list(items: impl IntoIterator<Item = String>) -> String {
+    match Vec::from_iter(items).as_slice() {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        one => one.concat(),
+    }
+}
+
 /// A number with its noun in the singular or plural: "1 frame", "2 frames", "2 entities".
 pub fn count(n: usize, noun: &str) -> String {
     match (n, noun.strip_suffix("ty")) {

@@ -13,6 +13,11 @@ pub fn finish(context: &Context, finding: &mut Finding) {
     if let Some(advice) = context.subject.advice(&topic) {
         finding.advice = advice.into();
     }
+    if let Some(code) = finding.cured_in_fixed_step.take() {
+        let place = context.subject.advice("fixed-step").unwrap_or("`fixed_update`, or for a task with `fixed: true`");
+        finding.advice =
+            format!("{}; or run the code of {code} in {place}, which cures it in a replay", finding.advice);
+    }
     // Only the author knows whether the order that they declared matters more than the lag.
     let reversal = finding.fix.take_if(|fix| context.subject.fit(&[], fix) == Fit::Contradicts);
     if let Some(sentence) = reversal.and_then(|fix| fix.sentence) {

@@ -154,15 +154,18 @@ impl<T: Clone> EvenKeyframes<T> {
         Self { first, frames, stride: 1, list: vec![(first, Mutex::new(start.clone()))] }
     }
 
-    /// Keeps a copy of `game`, which stands after `frame`, if one is due. The whole stretch gets about `most` of them.
-    pub fn offer(&mut self, frame: u64, game: &T, most: usize) {
+    /// Keeps a copy of `game`, which stands after `frame`, if one is due, and returns whether it did. The whole stretch
+    /// gets about `most` of them.
+    pub fn offer(&mut self, frame: u64, game: &T, most: usize) -> bool {
         while self.frames / self.stride > most as u64 {
             self.stride *= 2;
             self.list.retain(|(frame, _)| (frame - self.first).is_multiple_of(self.stride));
         }
-        if (frame - self.first).is_multiple_of(self.stride) {
+        let is_due = (frame - self.first).is_multiple_of(self.stride);
+        if is_due {
             self.list.push((frame, Mutex::new(game.clone())));
         }
+        is_due
     }
 
     fn at_or_before(&self, frame: u64) -> &(u64, Mutex<T>) {

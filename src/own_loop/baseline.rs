@@ -5,8 +5,9 @@
 use std::sync::Arc;
 
 use super::bulk::SkippedFields;
+use super::keyframes::CheckKeyframes;
 use crate::check::Progress;
-use crate::engine::{Case, EvenKeyframes, Journal};
+use crate::engine::{Case, Journal};
 use crate::error::Result;
 use crate::explore::edits_of;
 use crate::scene::{Edit, Scene};
@@ -31,14 +32,12 @@ pub struct Baseline<'a> {
     pub examples: Vec<Option<(u64, EntityId)>>,
     /// The most memory that a copy of the world takes.
     pub bytes: usize,
-    keyframes: EvenKeyframes<World>,
+    keyframes: CheckKeyframes,
 }
 
 impl<'a> Baseline<'a> {
     /// Plays the frames of `case` from the world `start`. It stops early if the game fails or the check is cancelled.
     pub fn run(start: &World, case: &'a Case, progress: &Progress) -> Self {
-        const KEYFRAME_BYTES: usize = 160 << 20;
-        const MOST_KEYFRAMES: usize = 2000;
         /// The frames between two counts of each kind's members. Counting looks at every task, so it is not done in
         /// each.
         const CENSUS_STRIDE: usize = 4;
@@ -54,7 +53,7 @@ impl<'a> Baseline<'a> {
             bulk: SkippedFields::default(),
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
-            keyframes: EvenKeyframes::new(first, frames as u64, &world),
+            keyframes: CheckKeyframes::new(frames as u64, &world),
         };
         baseline.count(&world);
         let mut measured = world.entity_count();
@@ -78,7 +77,7 @@ impl<'a> Baseline<'a> {
                 baseline.bytes = baseline.bytes.max(world.bytes_beyond(None));
                 measured = world.entity_count();
             }
-            baseline.keyframes.offer(world.frame(), &world, (KEYFRAME_BYTES / baseline.bytes).min(MOST_KEYFRAMES));
+            baseline.keyframes.offer(&world, baseline.bytes);
             progress.advance(0.05 / frames as f64);
         }
         baseline.catalog = world.catalog().clone();
@@ -101,14 +100,14 @@ impl<'a> Baseline<'a> {
         }
     }
 
-    /// How many frames [`Self::world`] must run.
+    /// How many frames [`Self::world`] is charged for running.
     pub fn distance_to(&self, frame: u64) -> u64 {
-        self.keyframes.distance_to(frame.min(self.play.last()))
+        self.keyframes.planned.distance_to(frame.min(self.play.last()))
     }
 
     /// The world at `frame`.
     pub fn world(&self, frame: u64) -> World {
-        let mut world = self.keyframes.copy_for(frame);
+        let mut world = self.keyframes.kept.copy_for(frame);
         while world.frame() < frame.min(self.play.last()) && self.journal.replay(&mut world, None) == Ok(true) {}
         world
     }

@@ -50,8 +50,9 @@ fn last_step(path: &str) -> &str {
 }
 
 impl SkippedFields {
-    /// Judges each kind by its example member. A large field is skipped if it changes in none of the sampled frames,
-    /// and by less than 1% from the member's first sighting to the last sample. `world` gives the world at a frame.
+    /// Judges each kind by its example member, at a few frames from its first sighting on. A field that is large in any of
+    /// them is skipped if it changes in none, and by less than 1% from the first in which it is large to the last. So a
+    /// map counts as still although it is made in the first frame. `world` gives the world at a frame.
     pub fn of(play: &Play, examples: &[Option<(u64, EntityId)>], world: impl Fn(u64) -> World) -> Self {
         let (mut bulk, mut still) = (Self::default(), Vec::new());
         let mut last_world: Option<World> = None;
@@ -61,37 +62,35 @@ impl SkippedFields {
         };
         for (kind, example) in examples.iter().enumerate() {
             let (born, id) = example.unwrap_or_default();
-            let first = example.and_then(|_| state(born, id)).unwrap_or_default();
+            let frames =
+                (0..=MOMENTS).map(|nth| born + (play.last() - born) * nth / MOMENTS).filter(|_| example.is_some());
+            let samples: Vec<(u64, Value)> = frames.map_while(|frame| Some((frame, state(frame, id)?))).collect();
+            let largest =
+                samples.iter().map(|(_, state)| state).max_by_key(|state| state.bytes()).unwrap_or(&Value::Unit);
             let mut paths = Vec::new();
-            large_fields(&first, "", &mut paths);
-            let mut last = None;
-            for frame in
-                (1..=MOMENTS).map(|nth| born + (play.last() - born) * nth / MOMENTS).filter(|frame| *frame > born)
-            {
-                let Some((before, after)) =
-                    (!paths.is_empty()).then(|| state(frame - 1, id).zip(state(frame, id))).flatten()
-                else {
-                    break;
-                };
-                paths.retain(|path| before.at(path) == after.at(path));
-                last = Some(after);
+            large_fields(largest, "", &mut paths);
+            for (frame, after) in samples.iter().filter(|(frame, _)| *frame > born + 1) {
+                if let Some(before) = (!paths.is_empty()).then(|| state(frame - 1, id)).flatten() {
+                    paths.retain(|path| before.at(path) == after.at(path));
+                }
             }
             paths.retain(|path| {
-                let ends = first.at(path).zip(last.as_ref().unwrap_or(&first).at(path));
-                ends.is_some_and(|(before, after)| {
-                    let changed: usize = before.diff(after).iter().map(|change| change.to.bytes()).sum();
-                    changed * 100 < before.bytes()
+                let mut large =
+                    samples.iter().filter_map(|(_, state)| state.at(path)).filter(|own| own.bytes() >= LARGE);
+                large.next().zip(large.next_back()).is_none_or(|(first, last)| {
+                    let changed: usize = first.diff(last).iter().map(|change| change.to.bytes()).sum();
+                    changed * 100 < first.bytes()
                 })
             });
             // Fields are skipped by name and not by path, so keep watching a name that a watched field has too.
             let mut names: Vec<Name> = paths.iter().map(|path| last_step(path).into()).collect();
             names.retain(|name| {
-                paths.iter().filter(|path| last_step(path) == name).count() >= fields_named(&first, name)
+                paths.iter().filter(|path| last_step(path) == name).count() >= fields_named(largest, name)
             });
             paths.retain(|path| names.iter().any(|name| name == last_step(path)));
             bulk.unwatched.extend(paths.into_iter().map(|path| (kind, path)));
-            let watched = if names.iter().any(Name::is_empty) { 0 } else { first.without(&names).bytes() };
-            bulk.bytes.push((first.bytes(), watched));
+            let watched = if names.iter().any(Name::is_empty) { 0 } else { largest.without(&names).bytes() };
+            bulk.bytes.push((largest.bytes(), watched));
             still.push(names);
         }
         Self { still: Arc::new(still), ..bulk }

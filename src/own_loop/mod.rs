@@ -8,6 +8,7 @@ mod recording_file;
 // These present a range of played frames to `check`, as a `Subject`.
 mod baseline;
 mod bulk;
+mod keyframes;
 mod moves;
 mod order;
 mod remedies;

@@ -13,7 +13,7 @@ use crate::engine::Retimer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::Spelling;
 use crate::scene::Scene;
-use crate::sim::{Action, Actor, Builtin, Flicks, Probe, TraceFilter, World, guarded};
+use crate::sim::{Action, Actor, Builtin, Delays, Flicks, Probe, TraceFilter, World, guarded};
 use crate::subject::{Change, FailedFrame, Failure, Frame, Life, Ruling, Run, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
@@ -47,6 +47,8 @@ pub struct WorldRun<'a> {
     is_extra_frame: bool,
     /// The cache of large states in [`Probe::known`], carried from one fully traced frame to the next.
     known: FxHashMap<EntityId, Value>,
+    /// What the callers that were put off have missed so far.
+    delays: Delays,
     /// What a frame costs apart from what the probe counts.
     frame_work: u64,
     /// The estimated nanoseconds that this run has cost.
@@ -76,6 +78,7 @@ impl<'a> WorldRun<'a> {
             retimer: None,
             is_extra_frame: false,
             known: FxHashMap::default(),
+            delays: Delays::default(),
             frame_work,
             work,
             unreadable: RefCell::default(),
@@ -131,8 +134,8 @@ impl<'a> WorldRun<'a> {
                 self.spend_on_setting(*owner);
                 probe.set_before(*call, *owner, path, value);
             }
-            // `check` skips only calls whose writes it cannot see, and this loop has none.
-            Change::Skip(_) => {}
+            Change::Skip(id) => probe.delays.skipped.push(*id),
+            Change::Delay(name) => probe.delays.delayed.push(name.clone()),
             Change::Reseed(salt) => self.world.reseed(*salt),
             Change::ShiftInput(rule) => {
                 self.leave_the_journal();
@@ -219,6 +222,7 @@ impl Run for WorldRun<'_> {
         let caller = if let TraceLevel::At(id) = level { Some(id) } else { None };
         let mut probe = Probe::filtering(&self.trace_filter, level != TraceLevel::Nothing, caller);
         probe.ignores_reads = level == TraceLevel::Order;
+        probe.delays = std::mem::take(&mut self.delays);
         let is_traced = matches!(level, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.edits_states;
         probe.known =
             Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();
@@ -230,7 +234,8 @@ impl Run for WorldRun<'_> {
         let watch = self.world.watch_mut();
         let drawing = std::mem::take(&mut watch.drawing.shapes);
         let draw_fault = watch.draw_fault.take();
-        let Probe { calls, untraced_accessors, tally, known, .. } = probe;
+        let Probe { calls, untraced_accessors, tally, known, delays, .. } = probe;
+        self.delays = delays.carried_over();
         self.known = if is_traced { known } else { FxHashMap::default() };
         let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
         self.spend(

@@ -32,7 +32,7 @@ pub use host::{EntityFilter, EntityInfo, Page, TaskInfo};
 pub use observe::CurrentCall;
 #[cfg(feature = "editor")]
 pub use observe::Listed;
-pub use observe::{Canvas, FrameStats, Probe, TaskCost, TraceFilter, Walk, Watch};
+pub use observe::{Canvas, Delays, FrameStats, Probe, TaskCost, TraceFilter, Walk, Watch};
 #[cfg(feature = "attach")]
 pub use observe::{LogLine, Occurrences};
 pub use save::{Fingerprint, Frozen};

@@ -274,6 +274,11 @@ impl Call {
         matches!(self.role, Role::Engine | Role::Render)
     }
 
+    /// Whether it takes the input, and some has come.
+    pub fn brings_input(&self) -> bool {
+        self.role == Role::Input && !self.writes.is_empty()
+    }
+
     /// Whether both are entities' calls in one pass over one list.
     pub fn shares_a_list(&self, other: &Self) -> bool {
         let pass = |call: &Self| (call.task.id, call.step, call.list);

@@ -89,6 +89,7 @@ pub trait Subject: Sync {
     }
 
     /// What to do by hand, in the engine's own terms. `topic` is the name of a finding or a cause, or `no-input`.
+    /// For `real-time` it is about counting time in a pause, and for `fixed-step` it is where a fixed step's code goes.
     fn advice(&self, _topic: &str) -> Option<&'static str> {
         None
     }

@@ -19,8 +19,11 @@ pub enum Change {
     Set { owner: EntityId, fields: Vec<(Name, Value)> },
     /// Replaces a part just before a call, and fails the frame if it cannot.
     SetBefore { call: CallId, owner: EntityId, path: Name, value: Value },
-    /// A task does not run in this frame. This is asked only of an engine that does not show all state.
+    /// An entity or task does not run in this frame.
     Skip(EntityId),
+    /// The code of the kind, entity or task with this name is left out of this frame, if it runs once in every frame. Its
+    /// next call gets the time and the presses that it has missed, as if its frame had been longer.
+    Delay(Name),
     /// The game gets other random numbers from now on, from this seed.
     Reseed(u64),
     /// Input comes at other times from now on.

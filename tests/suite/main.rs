@@ -2,6 +2,7 @@
 #![cfg(all(feature = "cli", feature = "script"))]
 #![allow(clippy::unwrap_used, clippy::unnecessary_debug_formatting)]
 
+mod advice;
 mod borrows;
 mod commands;
 mod contract;

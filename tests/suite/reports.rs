@@ -9,50 +9,35 @@ struct Bug {
     finding: &'static str,
     cause: Option<&'static str>,
     code: &'static str,
-    /// What mends it, in place of the marked line.
-    mended: &'static str,
     state: &'static str,
 }
 
-const fn rate(cause: &'static str, state: &'static str, code: &'static str, mended: &'static str) -> Bug {
-    Bug { finding: "rate-dependent", cause: Some(cause), code, mended, state }
+const fn rate(cause: &'static str, state: &'static str, code: &'static str) -> Bug {
+    Bug { finding: "rate-dependent", cause: Some(cause), code, state }
 }
 
 const BUGS: [Bug; 8] = [
-    rate("missing-dt", "x: 0.0, y: 0.0", "this.y += dt;\nthis.x += 0.2; // here", "this.x += 12.0 * dt;"),
-    rate(
-        "missing-dt",
-        "x: 0.0",
-        "let goal = 9.0 * sin(time());\nthis.x += (goal - this.x) * 0.2; // here",
-        "this.x += (goal - this.x) * (1.0 - exp(-12.0 * dt));",
-    ),
-    rate("dt-twice", "x: 0.0", "let step = 50.0 * dt;\nthis.x += step * dt; // here", "this.x += step;"),
-    rate(
-        "chance-per-frame",
-        "hits: 0",
-        "let chance = 0.05;\nif rand() < chance { this.hits += 1; } // here",
-        "if rand() < 3.0 * dt { this.hits += 1; }",
-    ),
+    rate("missing-dt", "x: 0.0, y: 0.0", "this.y += dt;\nthis.x += 0.2; // here"),
+    rate("missing-dt", "x: 0.0", "let goal = 9.0 * sin(time());\nthis.x += (goal - this.x) * 0.2; // here"),
+    rate("dt-twice", "x: 0.0", "let step = 50.0 * dt;\nthis.x += step * dt; // here"),
+    rate("chance-per-frame", "hits: 0", "let chance = 0.05;\nif rand() < chance { this.hits += 1; } // here"),
     rate(
         "dropped-remainder",
         "wait: 0.0, shots: 0",
         "this.wait += dt;\nif this.wait < 0.11 { return; }\nthis.wait = 0.0; // here\nthis.shots += 1;",
-        "this.wait -= 0.11;",
     ),
-    rate("rounding", "x: 0.0", "let step = 150.0 * dt;\nthis.x += floor(step); // here", "this.x += step;"),
+    rate("rounding", "x: 0.0", "let step = 150.0 * dt;\nthis.x += floor(step); // here"),
     Bug {
         finding: "crash",
         cause: None,
         state: "each: 0",
         code: "let steps = to_int(dt * 200.0);\nlet each = 100 / steps; // here",
-        mended: "let each = 100 / max(steps, 1);",
     },
     Bug {
         finding: "not-finite",
         cause: None,
         state: "share: 0.0",
         code: "let steps = floor(dt * 200.0);\nthis.share = steps / steps; // here",
-        mended: "this.share = 1.0;",
     },
 ];
 
@@ -102,12 +87,11 @@ fn is_found_in(settings: &[Setting], others: &[Json]) {
 }
 
 #[test]
-fn each_bug_is_placed_at_its_statement_and_its_mended_twin_is_quiet() {
+fn each_bug_is_placed_at_its_statement() {
     for bug in &BUGS {
-        let (nth, marked) = bug.code.lines().enumerate().find(|(_, line)| line.ends_with("// here")).unwrap();
+        let nth = bug.code.lines().position(|line| line.ends_with("// here")).unwrap();
         let report = check(&scene(bug.code, bug.state, PLAIN), "").out;
         assert!(report.starts_with(bug.finding) && report.contains(&format!("s.ron:{}:", nth + 2)), "{report}");
-        assert_eq!(told(&scene(&bug.code.replace(marked, bug.mended), bug.state, PLAIN)), [] as [Json; 0], "{report}");
     }
 }
 

@@ -327,3 +327,97 @@ fn a_large_field_that_is_not_watched_is_listed() {
     let report = report(&with(scene, "burning", map(true)));
     assert!(report.untested().iter().any(|entry| entry.what() == "writes to `Map.tiles`"), "{report}");
 }
+
+/// It fills its tiles in the first frame.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Generated {
+    tiles: Vec<u8>,
+}
+
+impl Entity for Generated {
+    fn update(&mut self, _: &mut Cx) {
+        self.tiles.resize(5000, 1);
+    }
+}
+
+#[test]
+fn a_map_that_is_made_in_the_first_frame_is_passed_over_like_any_other() {
+    let report = report(&with(Scene::new(&kinds().entity::<Generated>("Map")), "map", Generated::default()));
+    assert!(report.untested().iter().any(|entry| entry.what() == "writes to `Map.tiles`"), "{report}");
+}
+
+/// Memory that serde does not see, and that counts its copies.
+#[derive(Default)]
+struct CacheBytes(Vec<u8>);
+
+/// How many of them there are, and the most that there have been.
+static CACHES: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
+
+impl Clone for CacheBytes {
+    fn clone(&self) -> Self {
+        if self.0.is_empty() { Self::default() } else { Self::filled() }
+    }
+}
+
+impl CacheBytes {
+    fn filled() -> Self {
+        CACHES[1].fetch_max(CACHES[0].fetch_add(1, Ordering::Relaxed) + 1, Ordering::Relaxed);
+        Self(vec![1; 2 << 20])
+    }
+}
+
+impl Drop for CacheBytes {
+    fn drop(&mut self) {
+        CACHES[0].fetch_sub(u32::from(!self.0.is_empty()), Ordering::Relaxed);
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Hoarder {
+    #[serde(skip)]
+    cache: CacheBytes,
+}
+
+impl Entity for Hoarder {
+    fn update(&mut self, _: &mut Cx) {
+        if self.cache.0.is_empty() {
+            self.cache = CacheBytes::filled();
+        }
+    }
+}
+
+#[test]
+fn a_cache_that_serde_skips_is_not_copied_for_every_frame() {
+    let scene = with(Scene::new(&kinds().entity::<Hoarder>("Hoarder")), "hoarder", Hoarder::default());
+    tickscope::check(&scene, 10.0).unwrap();
+    // Memory that other tests have freed is used first, and the process does not grow by those copies.
+    assert!(CACHES[1].load(Ordering::Relaxed) < 400, "{CACHES:?} for 600 frames");
+}
+
+/// It is a frame late for the player, but only for one second near the end.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct LateShadow {
+    y: f32,
+}
+
+impl Entity for LateShadow {
+    fn update(&mut self, cx: &mut Cx) {
+        if (250.0..251.0).contains(&cx.time()) {
+            self.y = cx.single::<Player>().unwrap().pos.y;
+        }
+    }
+}
+
+#[test]
+fn a_bug_in_the_last_minute_of_a_long_play_is_found() {
+    let scene = with(Scene::new(&kinds().entity::<LateShadow>("Shadow")), "shadow", LateShadow::default());
+    let scene = (0..20).fold(scene, |scene, nth| with(scene, &format!("d{nth}"), Drifter::default()));
+    let player = Player { vel: Vec2::new(0.0, 4.0), ..Player::default() };
+    let report = tickscope::check(&with(scene, "player", player), 300.0).unwrap();
+    assert_eq!(
+        report.findings().iter().map(tickscope::Finding::field).collect::<Vec<_>>(),
+        [Some("player.pos.y")],
+        "{report}"
+    );
+    assert!(report.untested().is_empty(), "{report}");
+}

@@ -1,17 +1,17 @@
-//! Tests for the `double-handled` hint: one press of a button, or one death, is acted on twice. `hints::check` calls it
-//! with the presses and the lethal calls that the survey saw.
+//! Tests for the `double-handled` hint: one press of a button, one death or one pickup is acted on twice. `hints::check` calls it
+//! with the presses, the lethal calls and the equal rewards that the survey saw.
 
-use crate::check::replay::{Context, Field, Replayer, Traced, Trial};
+use crate::check::replay::{Context, Field, Replayer, Traced, Trial, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, first_proof};
-use crate::check::survey::{Pair, Survey, links};
+use crate::check::survey::{Pair, Survey, links, twins};
 use crate::error::Result;
 use crate::subject::{Actor, Call, Change, Flicks, Life, Line, Role, SECOND, Shift, TraceLevel, Write};
 use crate::value::{Name, Value};
 
 /// The share of the check's budget for presses.
 const PRESS_SHARE: f64 = 0.03;
-/// The share of the check's budget for deaths.
+/// The share of the check's budget for deaths, and as much again for pickups.
 const DEATH_SHARE: f64 = 0.04;
 /// The most victims of one call that are tested, which bounds the cost of a call that kills a crowd.
 const MOST_VICTIMS: usize = 3;
@@ -26,6 +26,8 @@ const HEALTHY_BLOWS: f64 = 3.0;
 /// The number is raised by this much more, in case other hits are larger than that one.
 const HEALTHY_MARGIN: f64 = 50.0;
 
+/// What two callers do in more than one frame in this many is their routine, and no reward.
+const RARE: usize = 10;
 /// The most examples that are tried for one button or killer, and the most readers that are tried in one frame.
 const EXAMPLES: usize = 12;
 
@@ -125,10 +127,9 @@ enum Reward {
     Spawns(Name),
 }
 
-/// What the call spawns, and adds to the fields of others than the victim, each with the line that does it.
-fn rewards(call: &Call, victim: &Actor) -> Vec<(Reward, Option<Line>)> {
-    let writes = call.writes.iter().filter(|write| write.owner.id != victim.id);
-    let added = writes.filter_map(|write| {
+/// What the call spawns and adds, each with the line that does it.
+fn all_rewards(call: &Call) -> impl Iterator<Item = (Reward, Option<Line>)> {
+    let added = call.writes.iter().filter_map(|write| {
         Some((Reward::Adds(Field::of(write), (write.amount()? * REWARD_SCALE).round()), write.line))
     });
     let spawned = call.lives.iter().filter_map(|life| {
@@ -138,7 +139,14 @@ fn rewards(call: &Call, victim: &Actor) -> Vec<(Reward, Option<Line>)> {
             None
         }
     });
-    added.chain(spawned).collect()
+    added.chain(spawned)
+}
+
+/// The same, less what it does to the victim.
+fn rewards(call: &Call, victim: &Actor) -> Vec<(Reward, Option<Line>)> {
+    all_rewards(call)
+        .filter(|(reward, _)| !matches!(reward, Reward::Adds(field, _) if field.owner.id == victim.id))
+        .collect()
 }
 
 /// The rewards that a call gives only because the victim's number, such as its health, has run out.
@@ -177,7 +185,9 @@ fn paid_twice(
         Reward::Adds(field, amount) => {
             hint.involve([&field.owner]);
             hint.field = field.address();
-            format!("add {} to {}", crate::words::number(amount / REWARD_SCALE), field.label())
+            let whose =
+                if field.owner == *calls[1].actor() { format!("their `{}`", field.path) } else { field.label() };
+            format!("add {} to {whose}", crate::words::number(amount / REWARD_SCALE))
         }
         Reward::Spawns(kind) => format!("spawn a `{kind}`"),
     };
@@ -220,38 +230,96 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
     Err(Cleared)
 }
 
-/// Tests a kill. It is handled twice if a later caller gives the killer's reward too, and is the killer if it goes
-/// first.
-fn after_a_kill(replayer: &Replayer, traced: &Traced, killer: &Call, victim: &Actor) -> Tested<Finding> {
-    let given = rewards(killer, victim);
-    let kills = |call: &Call| {
-        call.lives.iter().filter(|life| matches!(life, Life::Killed(actor) if actor.id != call.actor().id)).count()
-    };
-    first_proof(traced.calls[killer.index + 1..].iter().filter(|call| kills(call) == 0).map(|call| {
-        let reward = rewards(call, victim)
-            .into_iter()
-            .find(|(reward, _)| given.iter().any(|(own, _)| own == reward))
-            .ok_or(Cleared)?;
-        let tie = replayer.subject.tie(killer, call, &traced.calls).ok_or(Cleared)?;
-        let swapped = replayer.trace_with(traced.frame, None, &[Change::Before(tie.second, tie.first)])?;
-        let kills_it = swapped.counterpart(call).is_some_and(|own| own.lives.contains(&Life::Killed(victim.clone())));
-        // One that also strikes the victim may be paid for the hit.
-        if !kills_it || call.writes.iter().any(|write| write.owner.id == victim.id) {
-            return Err(Cleared);
-        }
-        let mut hint = paid_twice(replayer, traced.frame, victim, [killer, call], &reward);
-        hint.details.push("Each of them kills it if it goes first.".into());
-        Ok(hint)
-    }))
-}
-
 /// Tests the deaths that the call at `index` of `frame` causes.
 fn death(replayer: &Replayer, frame: u64, index: usize) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
-    let call = traced.call(index)?;
-    first_proof(links::victims(call).take(MOST_VICTIMS).map(|(victim, blow)| match blow {
-        Some(blow) => after_a_blow(replayer, &traced, index, blow),
-        None => after_a_kill(replayer, &traced, call, victim),
+    let blows = links::lethal_writes(traced.call(index)?).take(MOST_VICTIMS);
+    first_proof(blows.map(|blow| after_a_blow(replayer, &traced, index, blow)))
+}
+
+/// Two calls of one frame that give the same reward.
+struct Takers<'a> {
+    replayer: &'a Replayer<'a>,
+    frame: u64,
+    calls: [&'a Call; 2],
+}
+
+/// The states at the end of a delay, and whether each of the two calls has given its reward.
+type LateOutcome = (Vec<(Actor, Value)>, [bool; 2]);
+
+impl Takers<'_> {
+    /// Replays with some of the two held back for `frames`. Returns the states when that time is over, and whether each
+    /// has given its one of `rewards` by the time that both have run.
+    fn with_late(&self, late: [bool; 2], frames: usize, rewards: [&Reward; 2]) -> Replayed<LateOutcome> {
+        let hold_back = |call: &Call| {
+            if call.step.is_some() { Change::Skip(call.actor().id) } else { Change::Delay(call.actor().name.clone()) }
+        };
+        let changes: Vec<Change> =
+            self.calls.iter().zip(late).filter(|(_, is_late)| *is_late).map(|(call, _)| hold_back(call)).collect();
+        // A fixed step may not come in every frame.
+        let after = 2 + (self.replayer.play.fixed_step / self.replayer.play.period) as usize;
+        let mut run = self.replayer.run(self.frame - 1, None)?;
+        let mut states = Vec::new();
+        let mut has_given = [false; 2];
+        for nth in 0..frames + after {
+            if nth == frames {
+                states = run.states();
+            }
+            for call in run.step(None, if nth < frames { &changes } else { &[] }, TraceLevel::Order)?.calls {
+                for (side, own) in self.calls.iter().enumerate() {
+                    has_given[side] |=
+                        own.actor() == call.actor() && all_rewards(&call).any(|(reward, _)| reward == *rewards[side]);
+                }
+            }
+        }
+        Ok((states, has_given))
+    }
+
+    /// The thing that they both take, if a reward is meant to be given once: whichever of the two comes `frames` later
+    /// gets nothing, because the other has used that thing up.
+    fn used_up(&self, frames: usize, rewards: [&Reward; 2]) -> Tested<Actor> {
+        let (taken, given) = self.with_late([false, true], frames, rewards)?;
+        if given != [true, false] || self.with_late([true, false], frames, rewards)?.1 != [false, true] {
+            return Err(Cleared);
+        }
+        let (untouched, given) = self.with_late([true; 2], frames, rewards)?;
+        let is_used_up = |(thing, state): &&(Actor, Value)| {
+            let is_seen_by_both = self.calls.iter().all(|call| twins::looked_at(call).any(|id| id == thing.id));
+            // Two hits that each take something off may each be paid for.
+            let mut writes = self.calls.iter().flat_map(|call| &call.writes);
+            let is_struck = writes.any(|write| write.owner.id == thing.id && write.amount().is_some());
+            let is_marked = |now: &Value| state.diff(now).iter().any(|change| change.to.number().is_none());
+            is_seen_by_both && !is_struck && compare::state_of(&taken, thing.id).is_none_or(is_marked)
+        };
+        let things = untouched.iter().filter(|_| given.contains(&true)).filter(is_used_up).map(|(thing, _)| thing);
+        things.min_by_key(|thing| compare::state_of(&taken, thing.id).is_some()).cloned().ok_or(Cleared)
+    }
+}
+
+/// Tests two calls of `frame` that give the same reward, to see whether they take one thing.
+fn pickup(replayer: &Replayer, frame: u64, [first, second]: [usize; 2]) -> Tested<Finding> {
+    /// A thing that has been taken is mostly gone within this many frames.
+    const SOON: usize = 2;
+    let traced = replayer.trace(frame)?;
+    let calls @ [first, second] = [traced.call(first)?, traced.call(second)?];
+    let is_alike = |a: &Reward, b: &Reward| match (a, b) {
+        (Reward::Adds(a, amount), Reward::Adds(b, other)) => a.path == b.path && amount == other,
+        _ => a == b,
+    };
+    let twin =
+        |own: (Reward, Option<Line>)| Some((all_rewards(first).find(|other| is_alike(&other.0, &own.0))?.0, own));
+    let is_shared = twins::looked_at(first).any(|id| twins::looked_at(second).any(|other| other == id));
+    let takers = Takers { replayer, frame, calls };
+    first_proof(all_rewards(second).filter(|_| is_shared).filter_map(twin).take(MOST_VICTIMS).map(|(other, reward)| {
+        let delays = [SOON, (REWARD_WINDOW / replayer.play.period) as usize];
+        let thing = first_proof(delays.into_iter().map(|frames| takers.used_up(frames, [&other, &reward.0])))?;
+        let mut hint = paid_twice(replayer, frame, &thing, calls, &reward);
+        hint.message = format!("{} is taken twice", thing.label());
+        hint.details.push("If either of them comes a moment later, only the other does.".into());
+        hint.advice =
+            "mark it as taken at once, and have each taker pass over what is marked; or let it choose one taker itself"
+                .into();
+        Ok(hint)
     }))
 }
 
@@ -273,6 +341,13 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     verdicts.extend(context.judge(&lethal_calls, DEATH_SHARE, of_blows, |replayer, _, (_, (frame, index))| {
         death(replayer, *frame, *index)
     })?);
+    let rare_twins = survey.twins.0.values().filter(|pairs| pairs.frames * RARE <= survey.frames);
+    let pickups: Vec<Vec<&(u64, [usize; 2])>> = rare_twins.map(|pairs| pairs.iter().take(EXAMPLES).collect()).collect();
+    let of_pickups = |own: &Vec<&(u64, _)>| format!("whether two take one thing in frame {}", own[0].0);
+    verdicts
+        .extend(context.judge(&pickups, DEATH_SHARE, of_pickups, |replayer, _, (frame, calls)| {
+            pickup(replayer, *frame, *calls)
+        })?);
     for verdict in verdicts {
         let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
         hints.findings.extend(hint);

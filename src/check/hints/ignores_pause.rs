@@ -1,202 +1,349 @@
-//! Tests for the `ignores-pause` hint: something runs on while game time stands still, and how far it gets changes
-//! another entity for good. It compares a replay in which that thing is held still during the pause with one in which
-//! it runs, perhaps for longer. `hints::check` calls it.
+//! Tests for the `ignores-pause` hint: something runs on while game time stands still, and how far it gets changes the
+//! play for good. It compares a replay in which that thing is held still during the pause with one in which it runs,
+//! perhaps for longer. `hints::check` calls it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::check::replay::{Context, Field, Key, Replayer, compare};
-use crate::check::report::Unproved::Cleared;
-use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Verdict, Verdicts, first_proof};
+use crate::check::replay::compare::{self, StateDifference, States};
+use crate::check::replay::{Context, Field, Replayer, Runner, Traced, top};
+use crate::check::report::Unproved::{Cleared, Halted};
+use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Verdict, Verdicts, first_proof, in_seconds};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Actor, Call, Change, Flicks, Life, Role, SECOND, TraceLevel, Write, seconds};
+use crate::subject::{Actor, Call, Change, Flicks, Life, Play, Role, SECOND, TraceLevel, Write, seconds};
 use crate::value::{Name, Value};
-use crate::words;
 
 /// This test's share of the check's budget.
 const BUDGET_SHARE: f64 = 0.08;
 /// The times after a pause at which the replays are compared. There are several, since an effect may be brief or late.
-const COMPARED_AFTER: [Flicks; 3] = [SECOND / 10, AFTER / 3, AFTER];
+const COMPARED_AFTER: [Flicks; 3] = [SECOND / 10, SECOND, 3 * SECOND];
 /// The relative difference that a field must exceed to count as a change in the game.
 const LEAST_DIFFERENCE: f64 = 0.01;
 /// A pause's last frame must be this far after its first: it takes three frames to see what keeps changing.
 const LEAST_PAUSE_SPAN: u64 = 2;
-
 /// How much a pause is lengthened, so that a timer of a few seconds can run out in it.
 const LONGER: Flicks = 4 * SECOND;
-/// How long the play is followed after a pause.
-const AFTER: Flicks = 3 * SECOND;
 /// The most pauses that are tested, since each takes many long replays.
 const PAUSES: usize = 4;
 
+/// A field that changes in frame after frame of a pause.
+struct RunningField {
+    call: Call,
+    /// Its write in the first of those frames, which starts from the value that the pause began with.
+    write: Write,
+}
+
+/// The first write in a frame to the same field as `write`.
+fn first_write<'a>(frame: &'a Traced, write: &Write) -> Option<&'a Write> {
+    frame.calls.iter().find_map(|call| call.write_to(write.owner.id, &write.path))
+}
+
+impl RunningField {
+    fn set_to(&self, value: &Value) -> Change {
+        Change::Set { owner: self.write.owner.id, fields: vec![(self.write.path.clone(), value.clone())] }
+    }
+
+    /// Gives it the value that it had when the pause began.
+    fn hold(&self) -> Change {
+        self.set_to(&self.write.from)
+    }
+
+    /// Gives it the value that it was played with when `frame` began.
+    fn as_played(&self, frame: &Traced) -> Option<Change> {
+        Some(self.set_to(&first_write(frame, &self.write)?.from))
+    }
+
+    /// Whether it is a real-time clock, which has counted seconds or milliseconds ever since the play began. A timer is
+    /// started or reset on the way. `frame` is the one in which `write` was made.
+    fn is_a_clock(&self, play: &Play, frame: u64) -> bool {
+        /// A clock may be off by this fraction, as one that is kept in whole milliseconds is.
+        const TOLERANCE: f64 = 0.1;
+        let [before, after] = [frame - 1, frame].map(|frame| seconds(play.clock_at(frame)));
+        self.write.to.number().zip(self.write.amount()).is_some_and(|(to, amount)| {
+            let counts_in = |unit: f64| {
+                (amount / (unit * (after - before)) - 1.0).abs() < TOLERANCE && to / unit > (1.0 - TOLERANCE) * after
+            };
+            counts_in(1.0) || counts_in(1e3)
+        })
+    }
+}
+
 /// One pause of the play, and what keeps changing during it.
-struct Pause {
-    /// Its first and last frame.
-    frames: [u64; 2],
-    /// The repeated writes of the code that ends the pause. They are undone in added frames, so that it still ends on
-    /// cue.
-    keeper: Vec<Write>,
-    /// The other writes that are made in frame after frame of the pause, each with its call. These are the suspects.
-    runners: Vec<(Call, Write)>,
+struct Pause<'a> {
+    replayer: &'a Replayer<'a>,
+    survey: &'a Survey,
+    first: Traced,
+    last: Traced,
+    /// Those whose code ends the pause.
+    keepers: Vec<Actor>,
+    running: Vec<RunningField>,
 }
 
-/// The changes that put back what these writes have changed.
-fn undo<'a>(writes: impl DoubleEndedIterator<Item = &'a Write>) -> Vec<Change> {
-    writes
-        .rev()
-        .map(|write| Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), write.from.clone())] })
-        .collect()
+/// How a replay goes through the pause.
+#[derive(Clone, Copy, PartialEq)]
+enum Treatment {
+    /// The suspect's fields stand still, as if the pause had no length.
+    Held,
+    AsPlayed,
+    /// They run for longer, in frames that are put in before this played one. All else stands still in those.
+    LongerBefore(u64),
 }
 
-impl Pause {
-    fn of(replayer: &Replayer, frames @ [first, last]: [u64; 2]) -> Replayed<Self> {
+impl<'a> Pause<'a> {
+    fn of(replayer: &'a Replayer, survey: &'a Survey, [first, last]: [u64; 2]) -> Replayed<Self> {
+        let (first, second, last) = (replayer.trace(first)?, replayer.trace(first + 1)?, replayer.trace(last)?);
         let sets_the_pace =
             |call: &&Call| call.lives.iter().any(|life| matches!(life, Life::Controlled(what) if what == "time_scale"));
-        let ending = replayer.trace(last)?;
-        let keepers: Vec<&Actor> = ending.calls.iter().filter(sets_the_pace).map(Call::actor).collect();
-        let [one, two] =
-            [replayer.trace(first.min(last - LEAST_PAUSE_SPAN))?, replayer.trace((first + 1).min(last - 1))?];
-        let mut keeper = Vec::new();
-        let mut runners = Vec::new();
-        for call in two.calls.iter().filter(|call| call.role == Role::Game) {
-            let again = |write: &&Write| {
-                one.counterpart(call).is_some_and(|own| own.write_to(write.owner.id, &write.path).is_some())
+        let keepers = last.calls.iter().filter(sets_the_pace).map(|call| call.actor().clone()).collect();
+        let mut running = Vec::new();
+        for call in first.calls.iter().filter(|call| call.role == Role::Game) {
+            // What is added and cleared again in each frame starts every frame alike.
+            let keeps_changing = |write: &&Write| {
+                first_write(&first, write) == Some(write)
+                    && first_write(&second, write).is_some_and(|next| next.from != write.from)
             };
-            if keepers.contains(&call.actor()) {
-                keeper.extend(call.writes.iter().filter(again).cloned());
+            running.extend(
+                call.writes
+                    .iter()
+                    .filter(keeps_changing)
+                    .map(|write| RunningField { call: call.clone(), write: write.clone() }),
+            );
+        }
+        Ok(Self { replayer, survey, first, last, keepers, running })
+    }
+
+    /// The calls in the pause's last frame, of other code than its writer's, that may read a running field.
+    fn readers<'s>(&'s self, field: &'s RunningField) -> impl Iterator<Item = &'s Call> {
+        let calls = self.last.calls.iter().chain(&self.first.calls).filter(|call| call.role == Role::Game);
+        calls.filter(|call| call.may_read(&field.write) && call.actor() != field.call.actor())
+    }
+
+    /// The changes that hold `suspects` in the last frame. Whoever times the pause by one of them must still end it. So
+    /// that code alone sees the played value, and the field's other readers wait a frame.
+    fn hold_in_the_last_frame(&self, suspects: &[&RunningField]) -> Vec<Change> {
+        let is_a_keeper = |call: &Call| self.keepers.contains(call.actor());
+        let mut changes = Vec::new();
+        for field in suspects {
+            if is_a_keeper(&field.call) || self.readers(field).any(is_a_keeper) {
+                changes.extend(field.as_played(&self.last));
+                changes.extend(
+                    self.readers(field).filter(|call| !is_a_keeper(call)).map(|call| Change::Skip(call.actor().id)),
+                );
             } else {
-                runners.extend(call.writes.iter().filter(again).map(|write| (call.clone(), write.clone())));
+                changes.push(field.hold());
             }
         }
-        Ok(Self { frames, keeper, runners })
+        changes
     }
 
-    /// Whether the field is one that keeps changing during the pause.
-    fn runs(&self, key: &Key) -> bool {
-        self.runners.iter().any(|(_, write)| write.key() == *key)
+    /// Replays the pause, and the play after it up to the frame `end`.
+    fn play(&self, suspects: &[&RunningField], treatment: Treatment, end: u64) -> Replayed<Runner<'a>> {
+        let play = self.replayer.play;
+        let (first, last) = (self.first.frame, self.last.frame);
+        let mut run = self.replayer.run(first - 1, None)?;
+        for frame in first..=end.max(play.last().min(last + 1)) {
+            let mut changes = Vec::new();
+            if treatment == Treatment::LongerBefore(frame) {
+                let is_a_suspect = |field: &RunningField| suspects.iter().any(|own| own.write == field.write);
+                let played = if frame == first { &self.first } else { &self.last };
+                changes.extend(
+                    self.running
+                        .iter()
+                        .filter(|field| !is_a_suspect(field))
+                        .filter_map(|field| field.as_played(played)),
+                );
+                let waiting = self.keepers.iter().map(|keeper| Change::Delay(keeper.name.clone()));
+                let extra: Vec<Change> = changes.iter().cloned().chain(waiting).chain([Change::ExtraFrame]).collect();
+                (0..LONGER / play.period)
+                    .try_for_each(|_| run.step(Some(play.period), &extra, TraceLevel::Nothing).map(drop))?;
+            } else if treatment == Treatment::Held && frame == last {
+                changes = self.hold_in_the_last_frame(suspects);
+            } else if treatment == Treatment::Held && frame <= last + 1 {
+                changes.extend(suspects.iter().map(|field| field.hold()));
+            }
+            let level = if (last..=last + 1).contains(&frame) { TraceLevel::Order } else { TraceLevel::Nothing };
+            let calls = run.step(Some(play.clock_at(frame) - play.clock_at(frame - 1)), &changes, level)?.calls;
+            let has_time = calls.iter().any(|call| call.dt > 0);
+            if level == TraceLevel::Order && has_time != (frame > last) {
+                return Err(Halt::impossible("the pause does not end on the same frame"));
+            }
+        }
+        Ok(run)
     }
 
-    /// The states after the frame `end`, if the pause is longer by `more` and the running fields of the group `held`
-    /// are kept still in it. With `like`, all running fields are finally given their values from those states.
-    fn outcome(
-        &self,
-        replayer: &Replayer,
-        held: Option<&Name>,
-        more: Flicks,
-        end: u64,
-        like: Option<&compare::States>,
-    ) -> Replayed<Vec<(Actor, Value)>> {
-        let [first, last] = self.frames;
-        let mut run = replayer.run(self.frames[0] - 1, None)?;
-        let mut changes = Vec::new();
-        for _ in 0..more / replayer.play.period {
-            changes.push(Change::ExtraFrame);
-            let calls = run.step(Some(replayer.play.period), &changes, TraceLevel::Order)?.calls;
-            let is_kept = |write: &&Write| self.keeper.iter().any(|own| own.key() == write.key());
-            changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_kept));
-        }
-        for frame in first..=end {
-            let dt = replayer.play.clock_at(frame) - replayer.play.clock_at(frame - 1);
-            let calls = run
-                .step(
-                    Some(dt),
-                    &changes,
-                    if held.is_some() && frame <= last { TraceLevel::Order } else { TraceLevel::Nothing },
-                )?
-                .calls;
-            let is_held = |write: &&Write| Some(write.owner.group()) == held && self.runs(&write.key());
-            changes = undo(calls.iter().flat_map(|call| &call.writes).filter(is_held));
-        }
-        // Make the running fields equal and run two frames of no time, so that whatever only displays them is equal
-        // too.
-        let Some(like) = like else { return Ok(run.states()) };
+    /// The states after two more frames of no time, in which whatever only shows another field catches up. With `like`,
+    /// the running fields first take their values from those states, and so does any stamp that was taken from one.
+    fn settle(&self, mut run: Runner, like: Option<&States>) -> Replayed<Vec<(Actor, Value)>> {
         let states = run.states();
-        let differing = compare::unequal_fields(&states, like).filter(|difference| self.runs(&difference.field.key()));
-        changes.extend(
-            differing.map(|own| Change::Set { owner: own.field.owner.id, fields: vec![(own.field.path, own.other)] }),
-        );
-        run.step(Some(0), &changes, TraceLevel::Nothing)?;
+        let differences: Vec<StateDifference> =
+            like.iter().flat_map(|like| compare::unequal_fields(&states, like)).collect();
+        let offset = |own: &StateDifference| Some(own.got.number()? - own.other.number()?);
+        let offsets: Vec<f64> = differences.iter().filter(|own| self.runs(&own.field)).filter_map(offset).collect();
+        let is_a_stamp = |own: &StateDifference| {
+            offset(own).is_some_and(|own| offsets.iter().any(|other| compare::near(own, *other, 0.0, true)))
+        };
+        let equal = differences.iter().filter(|own| self.runs(&own.field) || is_a_stamp(own));
+        let set = |own: &StateDifference| Change::Set {
+            owner: own.field.owner.id,
+            fields: vec![(own.field.path.clone(), own.other.clone())],
+        };
+        run.step(Some(0), &equal.map(set).collect::<Vec<Change>>(), TraceLevel::Nothing)?;
         run.step(Some(0), &[], TraceLevel::Nothing)?;
         Ok(run.states())
     }
 
-    /// A sentence on what differs between a pause in which `group` stands still, and one in which it runs and that is
-    /// longer by `more`. It also returns the owner of the field that differs, if a field does.
-    fn consequence(
-        &self,
-        replayer: &Replayer,
-        survey: &Survey,
-        group: &Name,
-        more: Flicks,
-        end: u64,
-    ) -> Tested<(String, Option<Actor>)> {
-        let like = self.outcome(replayer, Some(group), 0, end, None)?;
-        let [still, running] = [
-            self.outcome(replayer, Some(group), 0, end, Some(&like))?,
-            self.outcome(replayer, None, more, end, Some(&like))?,
-        ];
-        let is_play = |actor: &Actor| {
-            actor.group() != group
-                && survey.graph.reaches(group, actor.group())
-                && !self.runners.iter().any(|(_, write)| write.owner.group() == actor.group())
-        };
-        let is_kept = |field: &Field| self.keeper.iter().any(|write| write.owner.id == field.owner.id);
-        let differs = compare::differing_fields(&still, &running).find(|own| {
-            is_play(&own.field.owner)
-                && !is_kept(&own.field)
-                && own.size() > LEAST_DIFFERENCE
-                && !replayer.unstable.contains(&own.field.key())
-        });
-        if let Some(own) = differs {
-            return Ok((own.sentence(), Some(own.field.owner)));
+    fn runs(&self, field: &Field) -> bool {
+        self.running.iter().any(|own| own.write.key() == field.key())
+    }
+
+    /// The kinds and tasks that go by real time: those that end the pause or run in it, and those that read a clock which
+    /// does. A menu is among them, and its own state is no part of the play.
+    fn timekeepers(&self) -> BTreeSet<&Name> {
+        let mut groups: BTreeSet<&Name> = self.keepers.iter().map(Actor::group).collect();
+        for field in &self.running {
+            groups.extend([field.call.actor().group(), field.write.owner.group()]);
+            groups.extend(self.clock_readers(field).map(|call| call.actor().group()));
         }
-        let start = replayer.run(self.frames[0] - 1, None)?.states();
-        let counts = |(actor, _): &&(Actor, Value)| {
-            is_play(actor) || (actor.group() == group && compare::state_of(&start, actor.id).is_some())
+        groups
+    }
+
+    /// The code that reads the field, if it is a clock, but for that which ends the pause.
+    fn clock_readers<'s>(&'s self, field: &'s RunningField) -> impl Iterator<Item = &'s Call> {
+        let is_a_clock = field.is_a_clock(self.replayer.play, self.first.frame);
+        self.readers(field).filter(move |call| is_a_clock && !self.keepers.contains(call.actor()))
+    }
+
+    /// Whether a field is part of the play. One that only timekeepers write to themselves is, if it moves in game time.
+    fn is_play(&self, difference: &StateDifference, timekeepers: &BTreeSet<&Name>) -> bool {
+        let (field, graph) = (&difference.field, &self.survey.graph);
+        let slot = graph.group(&field.owner).map(|owner| (owner, top(&field.path)));
+        let mut code = slot.iter().flat_map(|slot| graph.writers_of(slot)).map(|site| graph.name(site.0));
+        let is_bookkeeping = timekeepers.contains(field.owner.group()) && code.all(|own| timekeepers.contains(own));
+        let moves = matches!(difference.got, Value::Float(_) | Value::F32(_)) && self.survey.speeds.of(field) > 0.0;
+        (moves || !is_bookkeeping) && !self.runs(field) && !self.replayer.unstable.contains(&field.key())
+    }
+
+    /// Tests the running fields of one kind or task.
+    fn prove(&self, suspects: &[&RunningField]) -> Tested<Finding> {
+        let play = self.replayer.play;
+        let (first, last) = (self.first.frame, self.last.frame);
+        let group = suspects[0].write.owner.group();
+        let timekeepers = self.timekeepers();
+        let is_reached = |actor: &Actor| self.survey.graph.reaches(group, actor.group());
+        let start = self.replayer.run(first - 1, None)?.states();
+        first_proof(COMPARED_AFTER.into_iter().map(|after| {
+            self.replayer.afford()?;
+            let end = play.frame_at(play.clock_at(last) + after);
+            let held_run = self.play(suspects, Treatment::Held, end)?;
+            let like = held_run.states();
+            let held = self.settle(held_run, None)?;
+            let compare_with = |treatment: Treatment| -> Tested<Finding> {
+                let other = self.settle(self.play(suspects, treatment, end)?, Some(&like))?;
+                let differences: Vec<StateDifference> = compare::differing_fields(&held, &other).collect();
+                let in_play = differences.iter().filter(|own| {
+                    is_reached(&own.field.owner) && own.size() > LEAST_DIFFERENCE && self.is_play(own, &timekeepers)
+                });
+                let in_play = in_play.min_by_key(|own| own.field.owner.group() != group);
+                let lives = || {
+                    let counts =
+                        |(actor, _): &&(Actor, Value)| is_reached(actor) && !timekeepers.contains(actor.group());
+                    let [start, held, other] =
+                        [&start, &held, &other].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
+                    compare::differing_lives(&start, &held, &other)
+                };
+                let sentence = in_play.map(StateDifference::sentence).or_else(lives).ok_or(Cleared)?;
+                let more = if treatment == Treatment::AsPlayed { 0 } else { LONGER };
+                let length = in_seconds(play.clock_at(last) - play.clock_at(first - 1) + more);
+                let result = format!(
+                    "After a pause of {length}, against one of no length, at the game time of frame {end}: {sentence}."
+                );
+                Ok(self.describe(suspects[0], in_play.map(|own| &own.field.owner), result))
+            };
+            // Frames are best put in at the end, where a pause that times itself cannot end early. One that ends through a
+            // change of state has been told to by then, and takes them at its start.
+            let longer = || match compare_with(Treatment::LongerBefore(last)) {
+                Err(Halted(Halt::Impossible(_))) => compare_with(Treatment::LongerBefore(first)),
+                tested => tested,
+            };
+            compare_with(Treatment::AsPlayed).or_else(|unproved| first_proof([Err(unproved), longer()]))
+        }))
+    }
+
+    /// Builds the hint. A clock is right to run on, so there it blames the code that times the play by it.
+    fn describe(&self, field: &RunningField, affected: Option<&Actor>, result: String) -> Finding {
+        let RunningField { call: writer, write } = field;
+        let graph = &self.survey.graph;
+        let misuses_it = |call: &&Call| affected.is_none_or(|actor| graph.reaches(call.actor().group(), actor.group()));
+        let reader = self.clock_readers(field).find(misuses_it);
+        let message = match reader {
+            Some(reader) => format!(
+                "{} goes by {}, which runs on during a pause, and that changes the game",
+                reader.actor().label(),
+                write.label()
+            ),
+            None => format!("{} runs on during a pause, and that changes the game", write.label()),
         };
-        let [start, still, running] =
-            [&start, &still, &running].map(|states| states.iter().filter(counts).cloned().collect::<Vec<_>>());
-        Ok((compare::differing_lives(&start, &still, &running).ok_or(Cleared)?, None))
+        let mut hint = Finding::new(FindingKind::IgnoresPause, self.first.frame, message);
+        hint.involve(reader.map(Call::actor).into_iter().chain([writer.actor(), &write.owner]).chain(affected));
+        let code = self.replayer.subject.title(writer, true);
+        hint.details = vec![
+            format!(
+                "Game time stands still from frame {} to {}, while {code} changes it.",
+                self.first.frame, self.last.frame
+            ),
+            result,
+        ];
+        let slot = graph.group(&write.owner).map(|owner| (owner, top(&write.path)));
+        let is_collected =
+            slot.iter().flat_map(|slot| graph.writers_of(slot)).any(|site| Some(site) != graph.site(writer));
+        let goes_by_real_time = write.amount().is_some_and(|amount| self.is_in_proportion_to_time(field, amount));
+        hint.advice = match reader {
+            Some(_) => "time this by the game's clock, which stands still during a pause",
+            None if is_collected && !goes_by_real_time => {
+                "add nothing to it while the game is paused, or clear it in those frames too"
+            }
+            None => self
+                .replayer
+                .subject
+                .advice("real-time")
+                .unwrap_or("count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames"),
+        }
+        .into();
+        hint.field = Some(write.field());
+        let read =
+            reader.and_then(|call| call.reads.iter().find(|read| read.source.covers(write.owner.id, &write.path)));
+        hint.place = self.replayer.place(read.map_or(write.line, |read| read.line), reader.unwrap_or(writer));
+        hint.call_ids = vec![reader.unwrap_or(writer).id()];
+        hint
+    }
+
+    /// Whether the field changes by less than the played `amount` if the pause's first frame is shorter.
+    fn is_in_proportion_to_time(&self, RunningField { call, write }: &RunningField, amount: f64) -> bool {
+        let shorter = self
+            .replayer
+            .run(self.first.frame - 1, None)
+            .and_then(|mut run| run.step(Some(self.replayer.play.period / 4), &[], TraceLevel::At(call.actor().id)));
+        let calls = shorter.map(|frame| frame.calls).unwrap_or_default();
+        calls
+            .iter()
+            .find_map(|call| call.write_to(write.owner.id, &write.path)?.amount())
+            .is_some_and(|own| 2.0 * own / amount < 1.0)
     }
 }
 
-/// A verdict on each group that runs on during the pause.
-fn prove(replayer: &Replayer, survey: &Survey, frames @ [first, last]: [u64; 2]) -> Replayed<Vec<Verdict<Finding>>> {
-    let pause = Pause::of(replayer, frames)?;
-    let groups: BTreeMap<&Name, &(Call, Write)> =
-        pause.runners.iter().rev().map(|runner| (runner.1.owner.group(), runner)).collect();
-    let hint = |group: &Name, (call, write): &(Call, Write)| -> Tested<Finding> {
-        let ends = COMPARED_AFTER.map(|after| replayer.play.frame_at(replayer.play.clock_at(last) + after));
-        let tries = [0, LONGER].into_iter().flat_map(|more| ends.map(|end| (more, end)));
-        let (more, end, (sentence, other)) = first_proof(tries.map(|(more, end)| {
-            replayer.afford()?;
-            Ok((more, end, pause.consequence(replayer, survey, group, more, end)?))
-        }))?;
-        let mut hint = Finding::new(
-            FindingKind::IgnoresPause,
-            first,
-            format!("{} runs on during a pause, and that changes the game", write.label()),
-        );
-        hint.involve([call.actor(), &write.owner].into_iter().chain(&other));
-        let length = words::number(
-            (seconds(replayer.play.clock_at(last) - replayer.play.clock_at(first - 1) + more) * 100.0).round() / 100.0,
-        );
-        hint.details = vec![
-            format!(
-                "Game time stands still from frame {first} to {last}, while {} changes it.",
-                replayer.subject.title(call, true)
-            ),
-            format!(
-                "After a pause of {length} s, against one of no length, at the game time of frame {end}: {sentence}."
-            ),
-        ];
-        hint.advice = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames".into();
-        hint.field = Some(write.field());
-        hint.place = replayer.place(write.line, call);
-        hint.call_ids = vec![call.id()];
-        Ok(hint)
+/// A verdict on each kind or task that has fields which run on during the pause.
+fn prove(replayer: &Replayer, survey: &Survey, frames: [u64; 2]) -> Replayed<Vec<Verdict<Finding>>> {
+    let pause = Pause::of(replayer, survey, frames)?;
+    let mut groups = BTreeMap::<&Name, Vec<&RunningField>>::new();
+    // What only the code that ends the pause writes and reads is its own timer.
+    let is_shared =
+        |field: &&RunningField| !pause.keepers.contains(field.call.actor()) || pause.readers(field).next().is_some();
+    for field in pause.running.iter().filter(is_shared) {
+        groups.entry(field.write.owner.group()).or_default().push(field);
+    }
+    let verdict = |(group, fields): (&Name, Vec<&RunningField>)| {
+        Verdict::new(|| format!("whether `{group}` ignores a pause"), pause.prove(&fields))
     };
-    let verdict = |(group, runner)| Verdict::new(|| format!("whether `{group}` ignores a pause"), hint(group, runner));
     Ok(groups.into_iter().map(verdict).collect())
 }
 

@@ -20,7 +20,7 @@ const SETTLED_AFTER_FRAMES: u64 = 3;
 /// A change this large in the repeated test clears the entity. It is below `VISIBLE`, so that a near case is cleared.
 const VISIBLE_WHEN_SETTLED: f32 = VISIBLE / 2.0;
 /// The first change must be this many times the next two, which steady or slowing motion is not.
-const FIRST_CHANGE_RATIO: f32 = 8.0;
+const FIRST_CHANGE_RATIO: f32 = 4.0;
 
 /// The smallest error that a player would see in a single frame, as a fraction of the shape's size.
 const VISIBLE: f32 = 0.25;
@@ -29,8 +29,8 @@ const EXAMPLES: usize = 8;
 /// How long a new entity is followed. Even a slow tier has been called three times by then.
 const REACH: Flicks = SECOND * 3 / 2;
 
-/// The entity's picture after `frame`, and after each of the next three frames of `dt` that change its state; and the
-/// first call to do that.
+/// The entity's picture after `frame`, and three more; and the first call that changes it. With a `dt` of 0 those are
+/// the next three frames. Otherwise they are the next three in which a fixed step or a slow tier changes it.
 fn pictures(replayer: &Replayer, frame: u64, id: EntityId, dt: Flicks) -> Tested<(Vec<Vec<Shape>>, Call)> {
     let mut run = replayer.run(frame - 1, None)?;
     let mut pictures = vec![picture::of(&run.step(None, &[], TraceLevel::Drawing)?.drawing, id)];
@@ -40,9 +40,15 @@ fn pictures(replayer: &Replayer, frame: u64, id: EntityId, dt: Flicks) -> Tested
             break;
         }
         let ran = run.step(Some(dt), &[], TraceLevel::CallsAndDrawing)?;
-        let writer = ran.calls.into_iter().find(|call| call.writes.iter().any(|write| write.owner.id == id));
+        let is_moved = ran.calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id == id));
+        let mut calls = ran.calls.into_iter().filter(|call| dt == 0 || call.step.is_some() || call.list > Some(0));
+        let writer = calls.find(|call| call.writes.iter().any(|write| write.owner.id == id));
         pictures.extend((writer.is_some() || dt == 0).then(|| picture::of(&ran.drawing, id)));
         first = first.or(writer);
+        // If per-frame code has the entity in hand and no step has changed it by now, none will.
+        if is_moved && first.is_none() && run.clock() > replayer.play.clock_at(frame) + replayer.play.fixed_step {
+            break;
+        }
     }
     if pictures.len() < PICTURES || pictures.iter().any(Vec::is_empty) {
         return Err(Cleared);
@@ -73,12 +79,7 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
             Err(halted) => return Err(halted),
         },
         // Fixed steps and slow tiers need time to pass, so their first change must dwarf the next.
-        Err(unproved) => {
-            let in_time = pictures(replayer, frame, id, replayer.play.period).and_then(|(pictures, call)| {
-                if call.step.is_some() || call.list > Some(0) { Ok((pictures, call)) } else { Err(Cleared) }
-            });
-            first_proof([Err(unproved), in_time])?
-        }
+        Err(unproved) => first_proof([Err(unproved), pictures(replayer, frame, id, replayer.play.period)])?,
     };
     let changes = changes(&pictures);
     let leaps = changes[0] > VISIBLE && changes[0] > FIRST_CHANGE_RATIO * changes[1].max(changes[2]);
@@ -105,7 +106,12 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
         ),
         format!("That then changes {}, and with it the picture; the calls after it do not.", told.join(", ")),
     ];
-    hint.advice = "spawn it with the values that its first update would give it, or spawn it earlier in the frame than that update".into();
+    hint.advice = if call.step.is_some() {
+        "spawn it with the values that its first step would give it, such as a previous position that is the same as its position"
+    } else {
+        "spawn it with the values that its first update would give it, or spawn it earlier in the frame than that update"
+    }
+    .into();
     hint.field = writes.first().map(|write| write.field());
     hint.place = replayer.place(spawner.lines.life, spawner);
     hint.call_ids = vec![spawner.id()];

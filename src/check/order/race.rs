@@ -196,8 +196,10 @@ fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, fiel
         return Ok(false);
     }
     any_of([(a, b), (b, a)], |(giver, taker)| {
-        let given = giver.write_to(field.owner.id, &field.path).filter(|given| given.to.number().is_some());
-        let Some(given) = given else { return Ok(false) };
+        let Some(given) = giver.write_to(field.owner.id, &field.path) else { return Ok(false) };
+        if given.to.number().is_none() {
+            return empties_a_queue(replayer, traced, given, taker);
+        }
         let (giving, taking) = (Trial::new(replayer, traced, giver), Trial::new(replayer, traced, taker));
         if taking.overwrites(given)? {
             return Ok(taking.uses(given)? && giving.follows(given)?);
@@ -206,6 +208,16 @@ fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, fiel
         let steps = is_owners || replayer.keeps_writing(traced.frame, taker, given)?;
         Ok(steps && ((is_owners && giving.follows(given)?) || !replayer.keeps_writing(traced.frame, giver, given)?))
     })
+}
+
+/// Whether `given` adds to the end of a list, and `taker` takes items out of that list once they are there.
+fn empties_a_queue(replayer: &Replayer, traced: &Traced, given: &Write, taker: &Call) -> Replayed<bool> {
+    let (Value::List(before), Value::List(after)) = (given.from.bare(), given.to.bare()) else { return Ok(false) };
+    if !after.starts_with(before) {
+        return Ok(false);
+    }
+    let left = Trial::new(replayer, traced, taker).with(given, &given.to)?.value;
+    Ok(left.bare().children().len() < after.len())
 }
 
 /// The same for an event that the played order puts off to the next frame, as a screen wrap that runs before the move.

@@ -1,8 +1,10 @@
-//! Cadence: something that comes at even intervals comes later and later at some rate, by up to a frame each time.
+//! Finds timers that drop their remainder. Something that comes at even intervals, such as a shot, is timed at a high
+//! frame rate and at several low ones. It is at fault if it comes later and later at one of them, by up to a frame each
+//! time. Intervals are compared, and not counts, so that it does not matter when chaos starts or stops the timer.
 
 use std::collections::BTreeMap;
 
-use super::fault::{Known, RateFault, is_allowed};
+use super::fault::{KnownFaults, RateFault, is_allowed};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::track::FieldLevel;
 use crate::check::not_finite;
@@ -10,16 +12,18 @@ use crate::check::replay::{Context, Field, Replayer};
 use crate::check::report::{Cause, Halt, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Flicks, Life, Line, Patch, Problem, SECOND, TraceLevel, Write, seconds};
-use crate::value::{EntityId, Name, join};
+use crate::subject::{Call, Flicks, Life, Line, Patch, Problem, Role, SECOND, TraceLevel, Write, seconds};
+use crate::value::{EntityId, Name, Value, join};
 use crate::words;
 
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.15;
+/// How long each run lasts, if the budget allows. That is several intervals of a slow timer.
 const LENGTH: Flicks = 5 * SECOND;
-/// An interval that one of these divides, another does not.
-const AWKWARD: [f64; 5] = [SLOWEST, 30.0, 41.0, 53.0, 72.0];
+/// The low rates. An interval that the frames of one divide evenly, those of another do not.
+const AWKWARD_RATES: [f64; 5] = [SLOWEST, 30.0, 41.0, 53.0, 72.0];
 /// A smaller difference in tempo goes unnoticed.
 const NOTICEABLE: f64 = 0.05;
-
 /// Fewer beats than this are no rhythm.
 const FEWEST_BEATS: usize = 4;
 
@@ -29,265 +33,305 @@ fn fast_rate(context: &Context) -> f64 {
     if context.subject.abilities().replays_cheaply { FASTEST } else { 160.0 }
 }
 
-/// The changes of one field, or one entity's spawns or effects.
-struct Train {
-    call: Call,
-    field: Option<Field>,
-    /// Clocks and amounts of those that stand apart from the one before.
-    beats: Vec<(Flicks, f64)>,
-    /// How many came too soon after the one before.
-    crowded: usize,
-    /// Where a steady count leaps back from or to about 0, as a timer does; and the call and line that make it.
-    resets: Vec<Flicks>,
-    resetter: Option<(Call, Option<Line>)>,
-    last: (Flicks, f64),
+/// One time that something happens.
+#[derive(Clone, Copy)]
+struct Beat {
+    clock: Flicks,
+    /// How much it adds. It is `None` for a change that would look the same if it had happened twice.
+    amount: Option<f64>,
 }
 
-impl Train {
-    fn add(&mut self, clock: Flicks, apart: Flicks, call: &Call, write: Option<&Write>, amount: f64) {
-        let (last, last_amount) = std::mem::replace(&mut self.last, (clock, amount));
-        if clock - last >= apart {
-            self.beats.push((clock, amount));
-        } else if let Some(beat) = self.beats.last_mut().filter(|beat| beat.0 == clock) {
-            beat.1 += amount;
+/// The changes of one field through a run, or one entity's spawns or effects.
+struct Rhythm {
+    call: Call,
+    field: Option<Field>,
+    /// The changes that stand apart from the one before.
+    beats: Vec<Beat>,
+    /// How many came too soon after the one before.
+    crowded: usize,
+    /// The clocks at which a steady count leaps back from or to about 0, as a timer does.
+    resets: Vec<Flicks>,
+    /// The call and the line that make the first of those.
+    resetter: Option<(Call, Option<Line>)>,
+    last: Beat,
+}
+
+/// The rhythms of a run, by owner and path. Spawns and effects have paths that begin with `#`.
+type Rhythms = BTreeMap<(EntityId, Name), Rhythm>;
+
+/// A timer's field, with the call and the line that set it anew.
+type Timer<'a> = (&'a Field, &'a Call, Option<Line>);
+
+impl Rhythm {
+    fn new(call: &Call, write: Option<&Write>) -> Self {
+        let field = write.map(Field::of);
+        let last = Beat { clock: -SECOND, amount: None };
+        Self { call: call.clone(), field, beats: Vec::new(), crowded: 0, resets: Vec::new(), resetter: None, last }
+    }
+
+    /// Takes in a write, or else a spawn or an effect. It is a new beat if it comes at least `apart` after the last.
+    fn add(&mut self, clock: Flicks, apart: Flicks, call: &Call, write: Option<&Write>) {
+        /// A reset begins or ends within this fraction of its leap from 0.
+        const NEAR_ZERO: f64 = 0.35;
+        let amount = write.map_or(Some(1.0), |write| match (&write.from, &write.to) {
+            (Value::Str(from), Value::Str(to)) => to.strip_prefix(&**from).map(|more| more.chars().count() as f64),
+            (from, to) => FieldLevel::added(from, to).filter(|amount| *amount != 0.0),
+        });
+        let last = std::mem::replace(&mut self.last, Beat { clock, amount });
+        if clock - last.clock >= apart {
+            self.beats.push(self.last);
+        } else if let Some(beat) = self.beats.last_mut().filter(|beat| beat.clock == clock) {
+            beat.amount = beat.amount.zip(amount).map(|(earlier, own)| earlier + own);
         } else {
             self.crowded += 1;
         }
-        let Some((write, (from, to))) =
-            write.and_then(|write| Some((write, write.from.number().zip(write.to.number())?)))
-        else {
-            return;
-        };
-        if amount * last_amount < 0.0
-            && amount.abs() > 2.0 * last_amount.abs()
-            && from.abs().min(to.abs()) < 0.35 * amount.abs()
+        if let Some(write) = write
+            && let Some((from, to)) = write.from.number().zip(write.to.number())
+            && last.amount.is_some_and(|last| (to - from) / last < -2.0)
+            && from.abs().min(to.abs()) < NEAR_ZERO * (to - from).abs()
         {
             self.resets.push(clock);
             let line = || write.amounts().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).and_then(|(line, _)| line);
             self.resetter.get_or_insert_with(|| (call.clone(), line()));
         }
     }
+
+    /// Whether it has enough beats, and few changes between them.
+    fn is_regular(&self) -> bool {
+        self.beats.len() >= FEWEST_BEATS * (1 + self.crowded)
+    }
+
+    /// The field that times these beats: one that leaps back with each, or that holds the time of the next or the last.
+    fn timer<'a>(&self, all: &'a Rhythms, interval: f64) -> Option<Timer<'a>> {
+        /// A timer and its beat are at most a frame or two of the fast rate apart.
+        const NEAR: Flicks = SECOND / 150;
+        /// A stamp of the time goes up by the interval, within this fraction.
+        const STAMP_TOLERANCE: f64 = 0.1;
+        let keeps_time = |clocks: &mut dyn Iterator<Item = Flicks>| {
+            let on_a_beat = clocks.filter(|clock| self.beats.iter().any(|beat| (beat.clock - clock).abs() <= NEAR));
+            2 * on_a_beat.count() >= self.beats.len()
+        };
+        let is_a_stamp = |beat: &&Beat| beat.amount.is_some_and(|own| (own / interval - 1.0).abs() < STAMP_TOLERANCE);
+        let timers = all.values().filter_map(|other| match (&other.resetter, other.field.as_ref()?) {
+            (Some((call, line)), field) if keeps_time(&mut other.resets.iter().copied()) => Some((field, call, *line)),
+            (_, field) => keeps_time(&mut other.beats.iter().filter(is_a_stamp).map(|beat| beat.clock)).then(|| {
+                (field, &other.call, other.call.write_to(field.owner.id, &field.path).and_then(|write| write.line))
+            }),
+        });
+        let actor = self.call.actor().id;
+        let owner = self.field.as_ref().map_or(actor, |field| field.owner.id);
+        timers.min_by_key(|(field, call, _)| (call.actor().id != actor, field.owner.id != owner))
+    }
+
+    /// For beats whose timer cannot be seen: the hidden state that changes in every frame and that their own call writes,
+    /// which is where a timer is set anew. What only follows from the beats writes no such state.
+    fn hidden_timer<'a>(&'a self, all: &'a Rhythms) -> Option<Timer<'a>> {
+        self.call.writes.iter().filter(|write| write.is_unseen()).find_map(|write| {
+            let other = all.get(&(write.owner.id, write.path.clone())).filter(|own| own.crowded > self.beats.len())?;
+            Some((other.field.as_ref()?, &self.call, write.line))
+        })
+    }
 }
 
-type Trains = BTreeMap<(EntityId, Name), Train>;
-
-/// The trains of one run, or only those that are among `wanted`; and whether it made NaN, if it reached its end.
-fn trains(replayer: &Replayer, paced_run: &PacedRun, wanted: Option<&Trains>) -> (Trains, Replayed<bool>) {
-    let (mut trains, mut has_nan) = (Trains::new(), false);
-    let apart = if wanted.is_some() { 1 } else { 3 * paced_run.dts[0] };
-    let ended = paced_run.play(replayer, TraceLevel::Calls, |run, frame| {
+/// The rhythms of one run, or only those that are regular in `wanted`. It also says whether the run made NaN, if it
+/// reached its end.
+fn rhythms(replayer: &Replayer, run: &PacedRun, wanted: Option<&Rhythms>) -> (Rhythms, Replayed<bool>) {
+    let mut rhythms = Rhythms::new();
+    let mut has_nan = false;
+    // At the fast rate, what comes every frame or two is motion. At a slow one, a beat may well come in every frame.
+    let apart = if wanted.is_some() { 1 } else { 3 * run.dts[0] };
+    let ended = run.play(replayer, TraceLevel::Calls, |runner, frame| {
         has_nan |= frame.calls.iter().any(not_finite::stores_nan);
-        for call in frame.calls.iter().filter(|call| call.step.is_none() && call.role == crate::subject::Role::Game) {
+        for call in frame.calls.iter().filter(|call| call.step.is_none() && call.role == Role::Game) {
             let spawns = call.lives.iter().filter_map(|life| {
                 if let Life::Spawned(actor, _) = life { Some(join("#", &actor.kind)) } else { None }
             });
             let acts = spawns.chain((0..call.effects).map(|_| "#".into())).map(|what| ((call.actor().id, what), None));
-            for (key, write) in
-                acts.chain(call.writes.iter().map(|write| ((write.owner.id, write.path.clone()), Some(write))))
-            {
-                if wanted.is_none_or(|wanted| wanted.get(&key).is_some_and(is_rhythmic)) {
-                    let number = |value| FieldLevel::of(value)?.number();
-                    let amount = write
-                        .and_then(|write| Some(number(&write.to)? - number(&write.from)?))
-                        .filter(|amount| *amount != 0.0);
-                    let new = || Train {
-                        call: call.clone(),
-                        field: write.map(Field::of),
-                        beats: Vec::new(),
-                        crowded: 0,
-                        resets: Vec::new(),
-                        resetter: None,
-                        last: (-SECOND, 0.0),
-                    };
-                    trains.entry(key).or_insert_with(new).add(run.clock(), apart, call, write, amount.unwrap_or(1.0));
+            let writes = call.writes.iter().map(|write| ((write.owner.id, write.path.clone()), Some(write)));
+            for (key, write) in acts.chain(writes) {
+                if wanted.is_none_or(|wanted| wanted.get(&key).is_some_and(Rhythm::is_regular)) {
+                    rhythms.entry(key).or_insert_with(|| Rhythm::new(call, write)).add(
+                        runner.clock(),
+                        apart,
+                        call,
+                        write,
+                    );
                 }
             }
         }
     });
-    (trains, ended.map(|()| has_nan))
+    (rhythms, ended.map(|()| has_nan))
 }
 
-fn is_rhythmic(train: &Train) -> bool {
-    train.beats.len() >= FEWEST_BEATS + 4 * train.crowded
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values.get(values.len() / 2).copied().unwrap_or(0.0)
 }
 
-/// When the slow train starts to fall behind, with its interval and the fast one's. The two lengths are those of
-/// each one's frames.
-fn drift(fast: &Train, slow: &Train, [short, frame]: [Flicks; 2]) -> Option<(Flicks, f64, f64)> {
-    // A change that grows with the interval makes up for it, and a count that steps twice in a frame has caught up.
-    let unit = median(fast.beats.iter().map(|beat| beat.1.abs()).collect());
-    let is_one = |amount: f64| (amount.abs() / unit - 1.0).abs() < NOTICEABLE / 2.0;
-    // An index that wraps round has stepped once too.
-    let steps_once = |last: f64, amount: f64| is_one(amount) || (is_one(last) && amount * last < 0.0);
-    let intervals: Vec<(Flicks, Flicks)> =
-        slow.beats.array_windows().map(|[a, b]| (a.0, if steps_once(a.1, b.1) { b.0 - a.0 } else { 0 })).collect();
-    let even = intervals.chunk_by(|a, b| a.1 == b.1).filter(|even| even[0].1 > 0).max_by_key(|even| even.len())?;
-    let (start, interval) = even[0];
-    let span = start - interval..=start + (even.len() as Flicks + 1) * interval;
-    let own = fast
-        .beats
-        .array_windows()
-        .filter(|[a, b]| span.contains(&a.0) && span.contains(&b.0))
-        .map(|[a, b]| seconds(b.0 - a.0));
-    let (middle, slow_interval) = (median(own.clone().collect()), seconds(interval));
-    let regular: Vec<f64> = own.filter(|own| (own - middle).abs() < 2.5 * seconds(short)).collect();
-    let fast_interval = regular.iter().sum::<f64>() / regular.len() as f64;
-    let late = slow_interval - fast_interval;
-    // A timer that keeps its remainder is never a whole frame behind.
-    let adds_up = late * even.len() as f64 > 2.0 * seconds(frame) && late <= 1.1 * seconds(frame);
-    (regular.len() >= even.len() && adds_up && late > NOTICEABLE * fast_interval).then_some((
-        start,
-        slow_interval,
-        fast_interval,
-    ))
+/// How a rhythm falls behind at a slow rate.
+struct Drift {
+    since: Flicks,
+    /// Its interval in seconds at the slow rate.
+    slow: f64,
+    /// And at the fast one.
+    fast: f64,
 }
 
-/// The field that times `beat`: one that leaps back with each beat, or that holds the time of the next or the last.
-fn timer<'a>(fast: &'a Trains, beat: &Train, interval: f64) -> Option<(&'a Field, &'a Call, Option<Line>)> {
-    const NEAR: Flicks = SECOND / 150;
-    let keeps_time = |clocks: &mut dyn Iterator<Item = Flicks>| {
-        clocks.filter(|clock| beat.beats.iter().any(|own| (own.0 - clock).abs() <= NEAR)).count() * 2
-            >= beat.beats.len()
-    };
-    let timers = fast.values().filter_map(|train| {
-        let mut stamps = train.beats.iter().filter(|own| (own.1 / interval - 1.0).abs() < 0.1).map(|own| own.0);
-        match (&train.resetter, train.field.as_ref()?) {
-            (Some((call, line)), field) if keeps_time(&mut train.resets.iter().copied()) => Some((field, call, *line)),
-            (_, field) => keeps_time(&mut stamps).then(|| {
-                (field, &train.call, train.call.write_to(field.owner.id, &field.path).and_then(|write| write.line))
-            }),
-        }
-    });
-    timers.min_by_key(|(field, call, _)| {
-        (
-            call.actor().id != beat.call.actor().id,
-            field.owner.id != beat.field.as_ref().map_or(beat.call.actor().id, |own| own.owner.id),
-        )
-    })
-}
-
-/// For a beat whose timer cannot be seen: the hidden state that changes in every frame and that the beat's own call
-/// writes, which is where a timer is set anew. What only follows from the beat writes no such state.
-fn hidden_timer<'a>(fast: &'a Trains, beat: &'a Train) -> Option<(&'a Field, &'a Call, Option<Line>)> {
-    beat.call.writes.iter().filter(|write| write.is_unseen()).find_map(|write| {
-        let train = fast.get(&(write.owner.id, write.path.clone())).filter(|own| own.crowded > beat.beats.len())?;
-        Some((train.field.as_ref()?, &beat.call, write.line))
-    })
-}
-
-fn stretch(
-    replayer: &Replayer,
-    start: u64,
-    length: Flicks,
-) -> (Vec<RateFault>, Vec<(FramePacing, PacedRun<'static>)>, Option<Halt>) {
-    let mut halt = None;
-    let paced_run = |pacing: FramePacing| PacedRun::from(start).then(pacing, length);
-    let (quickest, mut faults, mut troubled) =
-        (FramePacing::at(replayer.play, fast_rate(replayer)), Vec::<(f64, RateFault)>::new(), Vec::new());
-    let mut run = |pacing: FramePacing, wanted: Option<&Trains>| {
-        let (trains, has_nan) = trains(replayer, &paced_run(pacing), wanted);
-        if !matches!(has_nan, Ok(false)) {
-            troubled.push((pacing, paced_run(pacing)));
-        }
-        halt = halt.take().or(has_nan.err());
-        trains
-    };
-    let fast = run(quickest, None);
-    for pacing in AWKWARD
-        .map(|fps| FramePacing::at(replayer.play, fps))
-        .into_iter()
-        .take(if fast.values().any(is_rhythmic) { AWKWARD.len() } else { 1 })
-    {
-        for (key, slow) in run(pacing, Some(&fast)) {
-            let beat = &fast[&key];
-            let Some((clock, slow_interval, interval)) = drift(beat, &slow, [quickest.usual(), pacing.usual()]) else {
-                continue;
-            };
-            let onset = replayer.play.frame_at(clock);
-            let mut fault = RateFault::new(Cause::DroppedRemainder, &beat.call, beat.field.as_ref(), onset, pacing);
-            let (slower, [slow_ms, fast_ms]) = (
-                slow_interval / interval,
-                [slow_interval, interval].map(|own| words::number((own * 1e4).round() / 10.0)),
-            );
-            let what = beat.field.as_ref().map_or_else(
-                || format!("{} acts", beat.call.actor().label()),
-                |field| format!("{} changes", field.label()),
-            );
-            fault.evidence.push(format!(
-                "{what} every {slow_ms} ms at {}, and every {fast_ms} ms at {}.",
-                pacing.label(),
-                quickest.label()
-            ));
-            let drifts = |patch: &Patch| {
-                let patched = |pacing: FramePacing, wanted| {
-                    let (mut trains, ended) =
-                        trains(replayer, &PacedRun { patch: Some(patch), ..paced_run(pacing) }, wanted);
-                    ended.map(|_| trains.remove(&key))
-                };
-                Ok(patched(quickest, None)?
-                    .zip(patched(pacing, Some(&fast))?)
-                    .is_none_or(|(fast, slow)| drift(&fast, &slow, [quickest.usual(), pacing.usual()]).is_some()))
-            };
-            let is_slow_caller = beat.call.dt > 2 * quickest.usual() || beat.call.list > Some(0);
-            let is_new = faults
-                .iter()
-                .all(|(_, other)| other.fix.is_none() || other.call.actor().group() != beat.call.actor().group());
-            if !(is_slow_caller && is_new && fault.try_remedy(replayer, Problem::SlowCaller(&beat.call), drifts)) {
-                let hidden = || {
-                    let is_hidden = !replayer.subject.abilities().shows_all_state && slow.beats.len() > FEWEST_BEATS;
-                    hidden_timer(&fast, beat).filter(|_| is_hidden)
-                };
-                let Some((field, call, line)) = timer(&fast, beat, interval).or_else(hidden).filter(|_| is_new) else {
-                    continue;
-                };
-                fault = RateFault {
-                    line,
-                    evidence: fault.evidence,
-                    ..RateFault::new(Cause::DroppedRemainder, call, Some(field), onset, pacing)
-                };
-            }
-            let contrast = if pacing == FramePacing::played(replayer.play) { quickest } else { pacing };
-            fault.ghost = Some(paced_run(contrast).as_ghost(contrast));
-            faults.push((slower, fault));
-        }
+impl Drift {
+    /// `pacings` are those at which `fast` and `slow` were timed.
+    fn of(fast: &Rhythm, slow: &Rhythm, pacings: [FramePacing; 2]) -> Option<Self> {
+        /// An interval at the fast rate is an ordinary one if it is within this many of its frames from the median.
+        const ORDINARY_FRAMES: f64 = 2.5;
+        /// A dropped remainder costs at most a frame each time. The margin allows for the fast rate's own.
+        const MOST_FRAMES_LATE: f64 = 1.1;
+        let [short, frame] = pacings.map(|pacing| seconds(pacing.usual()));
+        let unit = median(fast.beats.iter().filter_map(|beat| Some(beat.amount?.abs())));
+        let is_one = |amount: f64| (amount.abs() / unit - 1.0).abs() < NOTICEABLE / 2.0;
+        // A beat is late only if it has not made up for that, by a larger change or by happening twice in its frame. A
+        // change without an amount cannot show that, so it counts only where a frame has gone by without it.
+        let happens_once = |[last, beat]: &[Beat; 2]| match beat.amount.zip(last.amount) {
+            // An index that wraps round has stepped once too.
+            Some((amount, last)) => is_one(amount) || (is_one(last) && amount * last < 0.0),
+            None => beat.clock - last.clock > pacings[1].usual(),
+        };
+        let interval = |pair: &[Beat; 2]| (pair[0].clock, happens_once(pair).then_some(pair[1].clock - pair[0].clock));
+        let intervals: Vec<(Flicks, Option<Flicks>)> = slow.beats.array_windows().map(interval).collect();
+        let even =
+            intervals.chunk_by(|a, b| a.1 == b.1).filter(|even| even[0].1.is_some()).max_by_key(|even| even.len())?;
+        let (since, interval) = (even[0].0, even[0].1?);
+        let span = since - interval..=since + (even.len() as Flicks + 1) * interval;
+        let meanwhile = fast.beats.array_windows().filter(|[a, b]| span.contains(&a.clock) && span.contains(&b.clock));
+        let meanwhile = meanwhile.map(|[a, b]| seconds(b.clock - a.clock));
+        let middle = median(meanwhile.clone());
+        let meanwhile: Vec<f64> = meanwhile.collect();
+        // The fast run must be as steady as the slow one for as long, which a pattern of long and short intervals is not.
+        let ordinary =
+            meanwhile.split(|own| (own - middle).abs() >= ORDINARY_FRAMES * short).max_by_key(|own| own.len())?;
+        let drift = Self { since, slow: seconds(interval), fast: ordinary.iter().sum::<f64>() / ordinary.len() as f64 };
+        let late = drift.slow - drift.fast;
+        // A timer that keeps its remainder is never a whole frame behind in all.
+        let adds_up = late * even.len() as f64 > 2.0 * frame && late <= MOST_FRAMES_LATE * frame;
+        (ordinary.len() >= even.len() && adds_up && late > NOTICEABLE * drift.fast).then_some(drift)
     }
-    faults.sort_by(|a, b| b.0.total_cmp(&a.0));
-    (faults.into_iter().map(|(_, fault)| fault).collect(), troubled, halt)
+}
+
+/// What the runs from one played frame came to.
+#[derive(Default)]
+struct TimedStretch {
+    /// The faults, each with how many times as long its interval becomes.
+    faults: Vec<(f64, RateFault)>,
+    /// The runs that failed or made NaN.
+    troubled: Vec<(FramePacing, PacedRun<'static>)>,
+    halt: Option<Halt>,
+}
+
+impl TimedStretch {
+    fn time(
+        &mut self,
+        replayer: &Replayer,
+        pacing: FramePacing,
+        run: PacedRun<'static>,
+        wanted: Option<&Rhythms>,
+    ) -> Rhythms {
+        let (rhythms, has_nan) = rhythms(replayer, &run, wanted);
+        if !matches!(has_nan, Ok(false)) {
+            self.troubled.push((pacing, run));
+        }
+        self.halt = self.halt.take().or(has_nan.err());
+        rhythms
+    }
+
+    fn of(replayer: &Replayer, start: u64, length: Flicks) -> Self {
+        let mut stretch = Self::default();
+        let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, length);
+        let quickest = FramePacing::at(replayer.play, fast_rate(replayer));
+        let fast = stretch.time(replayer, quickest, run(quickest), None);
+        // With nothing to time, the slowest rate is still run, to see whether the game fails there.
+        let rates = if fast.values().any(Rhythm::is_regular) { &AWKWARD_RATES[..] } else { &AWKWARD_RATES[..1] };
+        for pacing in rates.iter().map(|fps| FramePacing::at(replayer.play, *fps)) {
+            for (key, slow) in stretch.time(replayer, pacing, run(pacing), Some(&fast)) {
+                let rhythm @ Rhythm { call, field, .. } = &fast[&key];
+                let is_fixed = |(_, other): &(f64, RateFault)| {
+                    other.fix.is_some() && other.call.actor().group() == call.actor().group()
+                };
+                let drift =
+                    Drift::of(rhythm, &slow, [quickest, pacing]).filter(|_| !stretch.faults.iter().any(is_fixed));
+                let Some(drift) = drift else { continue };
+                let drifts = |patch: &Patch| {
+                    let patched = |pacing: FramePacing, wanted: Option<&Rhythms>| {
+                        let (mut all, ended) =
+                            rhythms(replayer, &PacedRun { patch: Some(patch), ..run(pacing) }, wanted);
+                        ended.map(|_| all.remove(&key))
+                    };
+                    let both = patched(quickest, None)?.zip(patched(pacing, Some(&fast))?);
+                    Ok(both.is_none_or(|(fast, slow)| Drift::of(&fast, &slow, [quickest, pacing]).is_some()))
+                };
+                let onset = replayer.play.frame_at(drift.since);
+                let mut fault = RateFault::new(Cause::DroppedRemainder, call, field.as_ref(), onset, pacing);
+                // The timer may be the loop's own, for a slow tier or a sleeping task.
+                let is_slow_caller = call.dt > 2 * quickest.usual() || call.list > Some(0);
+                if !(is_slow_caller && fault.try_remedy(replayer, Problem::SlowCaller(call), drifts)) {
+                    let may_be_hidden =
+                        !replayer.subject.abilities().shows_all_state && slow.beats.len() > FEWEST_BEATS;
+                    let timer = rhythm
+                        .timer(&fast, drift.fast)
+                        .or_else(|| rhythm.hidden_timer(&fast).filter(|_| may_be_hidden));
+                    let Some((field, call, line)) = timer else { continue };
+                    fault =
+                        RateFault { line, ..RateFault::new(Cause::DroppedRemainder, call, Some(field), onset, pacing) };
+                }
+                let what = field
+                    .as_ref()
+                    .map_or_else(|| format!("{} acts", call.actor().label()), |own| format!("{} changes", own.label()));
+                let [slow_ms, fast_ms] = [drift.slow, drift.fast].map(|own| words::number((own * 1e4).round() / 10.0));
+                let [slow_rate, fast_rate] = [pacing, quickest].map(FramePacing::label);
+                fault
+                    .evidence
+                    .push(format!("{what} every {slow_ms} ms at {slow_rate}, and every {fast_ms} ms at {fast_rate}."));
+                let contrast = if pacing == FramePacing::played(replayer.play) { quickest } else { pacing };
+                fault.ghost = Some(run(contrast).as_ghost(contrast));
+                stretch.faults.push((drift.slow / drift.fast, fault));
+            }
+        }
+        stretch.faults.sort_by(|a, b| b.0.total_cmp(&a.0));
+        stretch
+    }
 }
 
 /// Returns the runs that failed or made NaN.
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<(FramePacing, PacedRun<'static>)>> {
-    const SHARE: f64 = 0.15;
-    let frames_a_second = fast_rate(context) + AWKWARD.iter().sum::<f64>();
-    let affordable = (context.allowance(SHARE) / survey.frame_work / frames_a_second * SECOND as f64) as Flicks;
-    let (play, length) = (context.play, affordable.clamp(LENGTH * 3 / 10, LENGTH));
+pub fn check(
+    context: &Context,
+    survey: &Survey,
+    known: &mut KnownFaults,
+) -> Result<Vec<(FramePacing, PacedRun<'static>)>> {
+    /// A shorter run holds too few intervals of a usual timer.
+    const LEAST_LENGTH: Flicks = SECOND * 3 / 2;
+    let play = context.play;
+    let frames_a_second = fast_rate(context) + AWKWARD_RATES.iter().sum::<f64>();
+    let affordable = (context.allowance(BUDGET_SHARE) / survey.frame_work / frames_a_second * SECOND as f64) as Flicks;
+    let length = affordable.clamp(LEAST_LENGTH, LENGTH);
     let mut starts = survey.windows(play, length);
     starts.truncate((affordable / length).max(1) as usize);
-    let run = |replayer: &Replayer, start: &u64| {
-        stretch(replayer, *start, length.min(play.length() - play.clock_at(*start)).max(1))
-    };
-    let (mut faults, mut troubled) = (Vec::new(), Vec::new());
-    for (own, runs, halt) in context.each(&starts, SHARE, run)? {
-        faults.extend(own);
-        troubled.extend(runs);
-        if let Some(halt) = halt {
+    let stretches = context.each(&starts, BUDGET_SHARE, |replayer, start| {
+        TimedStretch::of(replayer, *start, length.min(play.length() - play.clock_at(*start)).max(1))
+    })?;
+    let mut faults = Vec::new();
+    let mut troubled = Vec::new();
+    for stretch in stretches {
+        faults.extend(stretch.faults.into_iter().map(|(_, fault)| fault));
+        troubled.extend(stretch.troubled);
+        if let Some(halt) = stretch.halt {
             known.verdicts.halted(super::OTHER_PACES, &halt);
         }
     }
-    let code = |fault: &RateFault| {
-        (
-            fault.field.as_ref().map(Field::key),
-            fault.call.actor().group().clone(),
-            is_allowed(context, &fault.call, fault.call.actor()),
-        )
+    let timer = |fault: &RateFault| {
+        let actor = fault.call.actor();
+        (fault.field.as_ref().map(Field::key), actor.group().clone(), is_allowed(context, &fault.call, actor))
     };
-    while let Some(first) = faults.first().map(code) {
-        let mut same: Vec<RateFault> = faults.extract_if(.., |fault| code(fault) == first).collect();
+    // Each timer is reported once, with its clearest evidence and its earliest frame.
+    while let Some(first) = faults.first().map(timer) {
+        let mut same: Vec<RateFault> = faults.extract_if(.., |fault| timer(fault) == first).collect();
         let onset = same.iter().map(|fault| fault.onset).min().unwrap_or(0);
         let fault = RateFault { onset, ..same.swap_remove(0) };
         if fault.field.as_ref().is_none_or(|field| !known.has(context, field)) {

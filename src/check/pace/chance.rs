@@ -1,30 +1,52 @@
-//! Longer stretches of still frames: an event that keeps coming while time stands still comes by the frame.
+//! Finds events that keep coming in still frames, such as a spawn whose chance is rolled in every frame. An event may be
+//! rare, so this runs many more of those frames than `still` does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::fault::{Known, RateFault, is_allowed};
-use super::paced_run::{FASTEST, FramePacing};
-use super::still::{INSTANTS, is_too_large};
+use super::fault::{KnownFaults, RateFault, is_allowed};
+use super::paced_run::FramePacing;
+use super::still::{INSTANT, SCRAMBLED, SHORTER_INSTANT, SHOWN_AT, is_too_large};
 use crate::check::replay::{Context, Field, Replayer, pattern};
 use crate::check::report::Unproved::Cleared;
-use crate::check::report::{Cause, Replayed, Tested, Verdict, any_of};
+use crate::check::report::{Cause, Halt, Replayed, Tested, Verdict, any_of};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Change, Flicks, Hook, Life, Role, Source, TraceLevel, Write};
-use crate::value::{EntityId, Name, Value, join, mix};
+use crate::subject::{Actor, Call, Change, Flicks, Hook, Life, Role, Source, TraceLevel, Write};
+use crate::value::{EntityId, Name, Value, mix};
 
+/// The shares of the check's budget for finding suspects, and for proving them.
+const SCAN_SHARE: f64 = 0.1;
+const PROOF_SHARE: f64 = 0.02;
+/// How many still frames are run from each moment. A chance of one in a hundred mostly comes up in so many.
 const FRAMES: usize = 120;
-/// Events in the first frames may only be what was under way.
+/// Events in this many frames at the start may only be what was under way.
 const SETTLING: usize = 3;
-/// One event could be an accident.
+/// Fewer events than this could be an accident.
 const FEWEST_EVENTS: usize = 3;
 
-/// The code, whether what it does is a write, the kind that it spawns or kills or else the field, and whether it is allowed.
-type ChanceEvent = (Name, Hook, bool, Name, bool);
+/// What code can do. They are in the order of how much they tell a reader of the report.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Act {
+    Spawns(Name),
+    /// It changes the field with this pattern.
+    Writes(Name),
+    Kills(Name),
+    /// It sends a sound or another effect, after drawing a random number.
+    Sounds,
+}
 
-/// The times that one event came in one stretch.
+/// Something that one piece of code does.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct ChanceEvent {
+    act: Act,
+    group: Name,
+    hook: Hook,
+    is_allowed: bool,
+}
+
+/// The times that one event came in the still frames after the played frame `start`.
 struct ChanceTally {
     start: u64,
     call: Call,
@@ -38,12 +60,53 @@ struct ChanceTally {
     rolled: usize,
     /// A hash of when they came.
     timing: u64,
-    /// The frame of the last one, and the different numbers of frames between two.
+    /// The frame of the last one.
     last: Option<usize>,
+    /// The different numbers of frames between two.
     gaps: BTreeSet<usize>,
 }
 
-fn stretch(
+impl ChanceTally {
+    fn new(start: u64, call: &Call, write: Option<&Write>) -> Self {
+        let (call, write) = (call.clone(), write.cloned());
+        Self { start, call, write, count: 0, most: 0, late: 0, rolled: 0, timing: 0, last: None, gaps: BTreeSet::new() }
+    }
+
+    fn add(&mut self, frame: usize, is_rolled: bool) {
+        self.count += 1;
+        self.timing = mix(self.timing, frame as u64);
+        self.gaps.extend(self.last.replace(frame).map(|last| frame - last).filter(|gap| *gap > 0));
+        self.late += usize::from(frame >= FRAMES / 2);
+        self.rolled += usize::from(is_rolled);
+    }
+}
+
+/// The tallies of each event, one for each moment at which it came.
+type Tallies = BTreeMap<ChanceEvent, Vec<ChanceTally>>;
+
+/// What a call does in a still frame that time cannot account for, each with whom it concerns.
+fn acts<'a>(survey: &Survey, call: &'a Call) -> Vec<(Act, &'a Actor, Option<&'a Write>)> {
+    let lives = call.lives.iter().filter_map(|life| match life {
+        Life::Spawned(actor, _) => Some((Act::Spawns(actor.kind.clone()), call.actor(), None)),
+        Life::Killed(actor) => Some((Act::Kills(actor.kind.clone()), actor, None)),
+        Life::Controlled(_) => None,
+    });
+    let sounds = (call.effects > 0 && call.draws > 0).then(|| (Act::Sounds, call.actor(), None));
+    let is_sudden = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
+    let writes = call
+        .writes
+        .iter()
+        .filter(is_sudden)
+        .map(|write| (Act::Writes(pattern(&write.path)), &write.owner, Some(write)));
+    let mut acts: Vec<_> = lives.chain(sounds).chain(writes).collect();
+    // A burst of spawns is one event.
+    acts.dedup();
+    acts
+}
+
+/// Counts the events in frames of `dt` after the played frame `start`. `salt` chooses the random numbers, and `left_out`
+/// is asked for in every frame.
+fn tally(
     replayer: &Replayer,
     survey: &Survey,
     start: u64,
@@ -51,60 +114,29 @@ fn stretch(
     salt: u64,
     left_out: &[Change],
 ) -> Replayed<BTreeMap<ChanceEvent, ChanceTally>> {
-    let (mut tallies, mut counts) =
-        (BTreeMap::<ChanceEvent, ChanceTally>::new(), FxHashMap::<(EntityId, Name), usize>::default());
-    let mut run = replayer.run(start, None)?;
+    let mut tallies = BTreeMap::<ChanceEvent, ChanceTally>::new();
+    let mut counts = BTreeMap::<(EntityId, Act, Option<Name>), usize>::new();
     let mut rolling = FxHashSet::default();
+    let mut run = replayer.run(start, None)?;
     let first = [left_out, &[Change::Reseed(mix(salt, start))]].concat();
     for nth in 0..FRAMES {
         let frame = run.step(Some(dt), if nth == 0 { &first } else { left_out }, TraceLevel::Calls)?;
         let calls = || frame.calls.iter().filter(|call| call.step.is_none() && !call.is_the_engines());
-        let is_event = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
-        // Code may roll a chance with a generator that no trace shows.
-        let mut is_busy = nth < SETTLING || !replayer.subject.abilities().shows_all_state;
         for call in calls().filter(|_| nth >= SETTLING) {
-            let lives = call.lives.iter().filter_map(|life| match life {
-                Life::Spawned(actor, _) => Some((call.actor(), join("spawns", &actor.kind), None)),
-                Life::Killed(actor) => Some((actor, join("kills", &actor.kind), None)),
-                Life::Controlled(_) => None,
-            });
-            let sounds = (call.effects > 0 && call.draws > 0).then(|| (call.actor(), Name::from("effects"), None));
-            let writes =
-                call.writes.iter().filter(is_event).map(|write| (&write.owner, write.path.clone(), Some(write)));
-            let mut events: Vec<_> = lives.chain(sounds).chain(writes).collect();
-            events.dedup_by(|a, b| (a.0.id, &a.1) == (b.0.id, &b.1));
-            is_busy |= call.draws > 0 || !events.is_empty() || counts_frames(call);
-            for (owner, what, write) in events {
-                let event = (
-                    call.actor().group().clone(),
-                    call.hook,
-                    write.is_some(),
-                    pattern(&what),
-                    is_allowed(replayer, call, owner),
-                );
-                let new = || ChanceTally {
-                    start,
-                    call: call.clone(),
-                    write: write.cloned(),
-                    count: 0,
-                    most: 0,
-                    late: 0,
-                    rolled: 0,
-                    timing: 0,
-                    last: None,
-                    gaps: BTreeSet::new(),
-                };
-                let (tally, count) =
-                    (tallies.entry(event).or_insert_with(new), counts.entry((owner.id, what)).or_default());
+            for (act, owner, write) in acts(survey, call) {
+                let count = counts.entry((owner.id, act.clone(), write.map(|own| own.path.clone()))).or_default();
                 *count += 1;
-                (tally.count, tally.most, tally.timing) =
-                    (tally.count + 1, tally.most.max(*count), mix(tally.timing, nth as u64));
-                tally.gaps.extend(tally.last.replace(nth).map(|last| nth - last).filter(|gap| *gap > 0));
-                tally.late += usize::from(nth >= FRAMES / 2);
-                tally.rolled += usize::from(call.draws > 0 && rolling.contains(&call.actor().id));
+                let group = call.actor().group().clone();
+                let event = ChanceEvent { act, group, hook: call.hook, is_allowed: is_allowed(replayer, call, owner) };
+                let tally = tallies.entry(event).or_insert_with(|| ChanceTally::new(start, call, write));
+                tally.add(nth, call.draws > 0 && rolling.contains(&call.actor().id));
+                tally.most = tally.most.max(*count);
             }
         }
-        if !is_busy && tallies.is_empty() {
+        // Code may also roll a chance with a generator that no trace shows.
+        let may_come =
+            !replayer.subject.abilities().shows_all_state || calls().any(|call| call.draws > 0 || counts_frames(call));
+        if nth >= SETTLING && !may_come && tallies.is_empty() {
             break;
         }
         rolling = calls().filter(|call| call.draws > 0 && call.lives.is_empty()).map(|call| call.actor().id).collect();
@@ -116,91 +148,110 @@ fn counts_frames(call: &Call) -> bool {
     call.reads.iter().any(|read| read.source == Source::FrameNumber)
 }
 
-/// `drivers` are the faults that short stretches found. One that is really a chance is replaced.
-pub fn check(context: &Context, survey: &Survey, mut drivers: Vec<RateFault>, known: &mut Known) -> Result<()> {
-    let mut events = BTreeMap::<ChanceEvent, Vec<ChanceTally>>::new();
-    let scans =
-        context.most(&survey.moments, 0.1, |replayer, frame| stretch(replayer, survey, *frame, INSTANTS[0], 0, &[]))?;
-    for tallies in known.verdicts.completed("what happens by the frame, at some moments", scans) {
-        for (event, tally) in tallies {
-            events.entry(event).or_default().push(tally);
-        }
+impl ChanceEvent {
+    fn is_by(&self, call: &Call) -> bool {
+        *call.actor().group() == self.group && call.hook == self.hook
     }
-    let (replayer, mut faults) = (context.replayer(0.02), Vec::<(&ChanceEvent, RateFault)>::new());
-    // Spawns come first, as the most telling thing that a piece of code does.
-    let mut order: Vec<_> = events.iter().collect();
-    order.sort_by_key(|(event, _)| (!event.3.starts_with("spawns"), !event.2));
-    for (event, tallies) in order {
-        let is_same_code = |other: &ChanceEvent| (&other.0, other.1, other.4) == (&event.0, event.1, event.4);
-        let counts_it = |driver: &RateFault| *driver.call.actor().group() == event.0 && driver.call.hook == event.1;
-        let is_driven = known.may_reach(survey, &event.0)
-            || faults.iter().any(|(other, _)| survey.graph.reaches(&other.0, &event.0));
-        let Some(cause) = suspect(event, tallies, &events, is_driven, !context.subject.abilities().shows_all_state)
-            .filter(|_| !faults.iter().any(|(other, _)| is_same_code(other)))
-        else {
-            continue;
-        };
-        let what = || format!("whether `{}` acts by the frame", event.0);
-        let verdict = Verdict::new(what, prove(&replayer, survey, event, tallies, cause));
-        let Some(fault) = known.verdicts.proof(verdict) else { continue };
-        // A count that it keeps of the same events is no second fault.
-        let is_its_count = |driver: &RateFault| {
-            let tallied = driver
-                .field
-                .as_ref()
-                .and_then(|field| events.get(&(event.0.clone(), event.1, true, pattern(&field.path), event.4)));
-            let is_in_step =
-                |own: &ChanceTally| tallies.iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
-            let is_count = |own: &ChanceTally| {
-                cause == Cause::ChancePerFrame
-                    || own.write.as_ref().is_some_and(|write| matches!(write.to, Value::Int(_)))
-            };
-            counts_it(driver)
-                && tallied.is_some_and(|tallied| tallied.iter().all(|own| is_in_step(own) && is_count(own)))
-        };
-        drivers.retain(|driver| !is_its_count(driver));
-        faults.push((event, fault));
-    }
-    drivers.into_iter().chain(faults.into_iter().map(|(_, fault)| fault)).for_each(|fault| known.add(context, fault));
-    Ok(())
-}
 
-/// What the event would be a sign of. `is_driven` says that a known fault may be what brings it about.
-fn suspect(
-    event: &ChanceEvent,
-    tallies: &[ChanceTally],
-    all: &BTreeMap<ChanceEvent, Vec<ChanceTally>>,
-    is_driven: bool,
-    has_hidden_state: bool,
-) -> Option<Cause> {
-    let sum = |count: fn(&ChanceTally) -> usize| tallies.iter().map(count).sum::<usize>();
-    if tallies.iter().any(|tally| tally.most * 10 >= FRAMES * 7) {
-        // A field that moves in every frame has a test of its own, and what is replaced in every frame does not pile up.
-        let kills = event.3.strip_prefix("spawns").map(|kind| Name::from(format!("kills{kind}")))?;
-        let killed: usize = all
-            .iter()
-            .filter(|(other, _)| other.3 == kills)
-            .flat_map(|(_, tallies)| tallies)
-            .map(|tally| tally.count)
-            .sum();
-        return (is_driven || killed * 2 < sum(|tally| tally.count)).then_some(Cause::MissingDt);
+    /// Whether `fault` is only in a count that the same code keeps of these events.
+    fn is_counted_in(&self, fault: &RateFault, cause: Cause, all: &Tallies) -> bool {
+        let counts = fault
+            .field
+            .as_ref()
+            .and_then(|field| all.get(&Self { act: Act::Writes(pattern(&field.path)), ..self.clone() }));
+        let is_in_step =
+            |own: &ChanceTally| all[self].iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
+        let is_a_count = |own: &ChanceTally| {
+            cause == Cause::ChancePerFrame || own.write.as_ref().is_some_and(|write| matches!(write.to, Value::Int(_)))
+        };
+        self.is_by(&fault.call)
+            && counts.is_some_and(|counts| counts.iter().all(|own| is_in_step(own) && is_a_count(own)))
     }
-    if sum(|tally| tally.rolled) >= FEWEST_EVENTS {
-        return Some(Cause::ChancePerFrame);
+
+    /// What the event would be a sign of. `is_driven` says that a known fault may be what brings it about.
+    fn suspected_cause(&self, all: &Tallies, is_driven: bool, has_hidden_state: bool) -> Option<Cause> {
+        /// What comes in this many of the frames comes in every one, but for a start and a limit.
+        const NEARLY_ALL: usize = FRAMES * 7 / 10;
+        let tallies = &all[self];
+        if tallies.iter().any(|tally| tally.most >= NEARLY_ALL) {
+            // A field that moves in every frame has a test of its own, and what is replaced in every frame does not pile up.
+            let Act::Spawns(kind) = &self.act else { return None };
+            let kills = all.iter().filter(|(other, _)| other.act == Act::Kills(kind.clone())).flat_map(|(_, own)| own);
+            let killed: usize = kills.map(|tally| tally.count).sum();
+            let spawned: usize = tallies.iter().map(|tally| tally.count).sum();
+            return (is_driven || 2 * killed < spawned).then_some(Cause::MissingDt);
+        }
+        if tallies.iter().map(|tally| tally.rolled).sum::<usize>() >= FEWEST_EVENTS {
+            return Some(Cause::ChancePerFrame);
+        }
+        let keeps_coming = tallies.iter().any(|tally| tally.late >= 2);
+        if counts_frames(&tallies[0].call) {
+            return keeps_coming.then_some(Cause::MissingDt);
+        }
+        // It may go by a random generator of the game's own, whose state is scrambled or cannot be seen.
+        let mut writes = all.values().flat_map(|tallies| &tallies[0].write);
+        let has_a_generator = writes.any(|write| write.amount().is_some_and(|amount| amount.abs() > SCRAMBLED));
+        let is_irregular = has_hidden_state && tallies.iter().any(|tally| tally.gaps.len() >= FEWEST_EVENTS);
+        (keeps_coming && !is_driven && (has_a_generator || is_irregular)).then_some(Cause::ChancePerFrame)
     }
-    // It goes by the frame's number, or by a random generator of the game's own.
-    let by_number = counts_frames(&tallies[0].call);
-    let keeps_coming = tallies.iter().any(|tally| tally.late >= 2) && (by_number || !is_driven);
-    let is_rolled = all
-        .values()
-        .flat_map(|tallies| &tallies[0].write)
-        .any(|write| write.amount().is_some_and(|amount| amount.abs() > 1e7));
-    let is_irregular = has_hidden_state && tallies.iter().any(|tally| tally.gaps.len() >= FEWEST_EVENTS);
-    (keeps_coming && (by_number || is_rolled || is_irregular)).then_some(if by_number {
-        Cause::MissingDt
-    } else {
-        Cause::ChancePerFrame
-    })
+
+    /// Whether the events still come at no set pace when the rest of the game is left out. If they do not, they only follow
+    /// from what other code does, as the bounces of a ball do that moves by the frame.
+    fn comes_by_itself(&self, replayer: &Replayer, survey: &Survey, start: u64) -> Replayed<bool> {
+        let calls = replayer.run(start, None)?.step(Some(SHORTER_INSTANT), &[], TraceLevel::Calls)?.calls;
+        let others = calls.iter().filter(|call| call.role == Role::Game && *call.actor().group() != self.group);
+        let left_out: Vec<Change> = others.map(|call| Change::Skip(call.actor().id)).collect();
+        Ok(tally(replayer, survey, start, SHORTER_INSTANT, 0, &left_out)?
+            .get(self)
+            .is_some_and(|own| own.gaps.len() > 1))
+    }
+
+    fn prove(&self, replayer: &Replayer, survey: &Survey, tallies: &[ChanceTally], cause: Cause) -> Tested<RateFault> {
+        /// The most runs in which a rare event is waited for.
+        const REPEATS: usize = 24;
+        // An event that goes by time also falls in a still frame now and then, but hardly ever in these shorter ones.
+        let again = |start: u64, salt: u64| {
+            Ok::<_, Halt>(tally(replayer, survey, start, SHORTER_INSTANT, salt, &[])?.remove(self))
+        };
+        let mut seen = 0;
+        let comes_again = any_of(tallies.iter().cycle().zip(1..).take(REPEATS), |(tally, salt)| {
+            seen += again(tally.start, salt)?.map_or(0, |own| own.count);
+            Ok(seen >= FEWEST_EVENTS)
+        })?;
+        let busiest = tallies.iter().max_by_key(|tally| tally.count).filter(|_| comes_again).ok_or(Cleared)?;
+        let &ChanceTally { start, ref call, ref write, count, rolled, ref gaps, .. } = busiest;
+        let timing = |salt: u64| again(start, salt).map(|own| own.map(|own| own.timing));
+        let has_hidden_state = !replayer.subject.abilities().shows_all_state;
+        let goes_by_chance = || match rolled {
+            0 => Ok(!has_hidden_state || self.comes_by_itself(replayer, survey, start)?),
+            // A generator of the game's own cannot be seeded anew, so there it is enough that the events come at no set pace.
+            _ if has_hidden_state && (gaps.len() > 1 || count < FEWEST_EVENTS) => Ok(true),
+            _ => any_of(1..4, |salt| Ok(timing(salt)? != timing(0)?)),
+        };
+        let lasts = || {
+            write
+                .as_ref()
+                .filter(|own| own.unseen_words().is_none())
+                .map_or(Ok(true), |own| is_kept(replayer, start, own))
+        };
+        if cause == Cause::ChancePerFrame && !goes_by_chance()? || !lasts()? {
+            return Err(Cleared);
+        }
+        let onset = tallies.iter().map(|tally| tally.start).min().unwrap_or(start);
+        let field = write.as_ref().map(Field::of);
+        let mut fault = RateFault::new(cause, call, field.as_ref(), onset, FramePacing::at(replayer.play, SHOWN_AT));
+        match &self.act {
+            Act::Spawns(kind) => fault.what = format!("how often {} spawns a `{kind}`", call.actor().label()),
+            Act::Kills(kind) => fault.what = format!("how often {} kills a `{kind}`", call.actor().label()),
+            Act::Writes(_) | Act::Sounds => {}
+        }
+        fault.line = call.lines.rand.filter(|_| cause == Cause::ChancePerFrame).or(fault.line).or(call.lines.life);
+        let times = crate::words::count(count, "time");
+        fault.evidence.push(format!(
+            "After frame {start}, it happens {times} in {FRAMES} frames that last 2 ms together, and as often in shorter ones."
+        ));
+        Ok(fault)
+    }
 }
 
 /// Whether the field keeps its value between events. One that is rolled anew in every frame only flickers.
@@ -208,78 +259,44 @@ fn is_kept(replayer: &Replayer, start: u64, write: &Write) -> Replayed<bool> {
     let after = |value: &Value, salt: u64| -> Replayed<Option<Value>> {
         let mut run = replayer.run(start, None)?;
         let set = Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), value.clone())] };
-        run.step(Some(INSTANTS[0]), &[Change::Reseed(salt), set], TraceLevel::Nothing)?;
+        run.step(Some(INSTANT), &[Change::Reseed(salt), set], TraceLevel::Nothing)?;
         Ok(run.value(write.owner.id, &write.path))
     };
     any_of(0..4, |salt| Ok(after(&write.from, salt)? != after(&write.to, salt)?))
 }
 
-/// Whether the events still come at no set pace when the rest of the game is left out. If they do not, they only follow
-/// from what other code does, as the bounces of a ball do that moves by the frame.
-fn comes_by_itself(replayer: &Replayer, survey: &Survey, event: &ChanceEvent, tally: &ChanceTally) -> Replayed<bool> {
-    let calls = replayer.run(tally.start, None)?.step(Some(INSTANTS[1]), &[], TraceLevel::Calls)?.calls;
-    let others = calls.iter().filter(|call| call.role == Role::Game && *call.actor().group() != event.0);
-    let left_out: Vec<Change> = others.map(|call| Change::Skip(call.actor().id)).collect();
-    let alone = stretch(replayer, survey, tally.start, INSTANTS[1], 0, &left_out)?;
-    Ok(alone.get(event).is_some_and(|own| own.gaps.len() > 1))
-}
-
-fn prove(
-    replayer: &Replayer,
+/// Adds the faults to `known`, along with those of `moved_by_frames` that are not merely counts of such an event.
+pub fn check(
+    context: &Context,
     survey: &Survey,
-    event: &ChanceEvent,
-    tallies: &[ChanceTally],
-    cause: Cause,
-) -> Tested<RateFault> {
-    const REPEATS: usize = 24;
-    // An event that goes by time also falls in a still frame now and then, but hardly ever in these shorter ones.
-    let mut count = 0;
-    let comes_again = any_of(tallies.iter().cycle().zip(1..).take(REPEATS), |(tally, salt)| {
-        count +=
-            stretch(replayer, survey, tally.start, INSTANTS[1], salt, &[])?.get(event).map_or(0, |tally| tally.count);
-        Ok(count >= FEWEST_EVENTS)
-    });
-    if !comes_again? {
-        return Err(Cleared);
-    }
-    let busiest = tallies.iter().max_by_key(|tally| tally.count).ok_or(Cleared)?;
-    let ChanceTally { start, call, write, count, rolled, gaps, .. } = busiest;
-    let is_unseen_roll =
-        cause == Cause::ChancePerFrame && *rolled == 0 && !replayer.subject.abilities().shows_all_state;
-    if is_unseen_roll && !comes_by_itself(replayer, survey, event, busiest)? {
-        return Err(Cleared);
-    }
-    let timing = |salt: u64| {
-        stretch(replayer, survey, *start, INSTANTS[1], salt, &[]).map(|all| all.get(event).map(|own| own.timing))
-    };
-    // A generator of the game's own cannot be seeded anew, so there it is enough that the events come at no set pace.
-    let is_irregular = !replayer.subject.abilities().shows_all_state && (gaps.len() > 1 || *count < FEWEST_EVENTS);
-    if cause == Cause::ChancePerFrame
-        && *rolled > 0
-        && !is_irregular
-        && !any_of(1..4, |salt| Ok(timing(salt)? != timing(0)?))?
+    mut moved_by_frames: Vec<RateFault>,
+    known: &mut KnownFaults,
+) -> Result<()> {
+    let scans = context
+        .most(&survey.moments, SCAN_SHARE, |replayer, frame| tally(replayer, survey, *frame, INSTANT, 0, &[]))?;
+    let mut all = Tallies::new();
+    for (event, tally) in
+        known.verdicts.completed("what happens by the frame, at some moments", scans).into_iter().flatten()
     {
-        return Err(Cleared);
+        all.entry(event).or_default().push(tally);
     }
-    if let Some(write) = write.as_ref().filter(|write| write.unseen_words().is_none())
-        && !is_kept(replayer, *start, write)?
-    {
-        return Err(Cleared);
+    let replayer = context.replayer(PROOF_SHARE);
+    let mut faults = Vec::<(&ChanceEvent, RateFault)>::new();
+    for (event, tallies) in &all {
+        let is_known =
+            faults.iter().any(|(other, fault)| event.is_by(&fault.call) && other.is_allowed == event.is_allowed);
+        let is_driven = known.may_reach(survey, &event.group)
+            || faults.iter().any(|(other, _)| survey.graph.reaches(&other.group, &event.group));
+        let cause = event.suspected_cause(&all, is_driven, !context.subject.abilities().shows_all_state);
+        let Some(cause) = cause.filter(|_| !is_known) else { continue };
+        let what = || format!("whether `{}` acts by the frame", event.group);
+        if let Some(fault) = known.verdicts.proof(Verdict::new(what, event.prove(&replayer, survey, tallies, cause))) {
+            moved_by_frames.retain(|other| !event.is_counted_in(other, cause, &all));
+            faults.push((event, fault));
+        }
     }
-
-    let onset = tallies.iter().map(|tally| tally.start).min().unwrap_or(*start);
-    let mut fault = RateFault::new(
-        cause,
-        call,
-        write.as_ref().map(Field::of).as_ref(),
-        onset,
-        FramePacing::at(replayer.play, FASTEST / 1.5),
-    );
-    if let Some((verb, kind)) = event.3.split_once('.').filter(|_| write.is_none()) {
-        fault.what = format!("how often {} {verb} a `{kind}`", call.actor().label());
+    for fault in moved_by_frames.into_iter().chain(faults.into_iter().map(|(_, fault)| fault)) {
+        known.add(context, fault);
     }
-    fault.line = call.lines.rand.filter(|_| cause == Cause::ChancePerFrame).or(fault.line).or(call.lines.life);
-    let times = crate::words::count(*count, "time");
-    fault.evidence.push(format!("After frame {start}, it happens {times} in {FRAMES} frames that last 2 ms together, and as often in shorter ones."));
-    Ok(fault)
+    Ok(())
 }

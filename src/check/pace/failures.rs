@@ -1,23 +1,30 @@
-//! `crash`, and `not-finite` at a pace other than the played one.
+//! Finds `crash`, and `not-finite` at a pace other than the played one. The other tests hand over the runs in which the game
+//! failed or made NaN, and these are played again with every call traced.
 
 use super::OTHER_PACES;
-use super::fault::Known;
+use super::fault::KnownFaults;
 use super::paced_run::{FramePacing, PacedRun};
 use crate::check::not_finite;
 use crate::check::replay::{Context, Replayer};
 use crate::check::report::{Finding, FindingKind, Halt, Replayed, allow};
 use crate::subject::{Failure, Flicks, Focus, TraceLevel};
 
-/// Plays again, with care, the runs in which something went wrong. `nans` were found at the played pace.
-pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Finding], known: &mut Known) {
-    let (replayer, mut found) = (context.replayer(0.02), Vec::<Finding>::new());
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.02;
+/// This many runs are played again even if that share is spent.
+const LEAST_RUNS: usize = 4;
+
+/// Plays again the runs in which something went wrong. `nans` were found at the played pace.
+pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Finding], known: &mut KnownFaults) {
+    let replayer = context.replayer(BUDGET_SHARE);
+    let mut found = Vec::<Finding>::new();
     let mut troubled: Vec<_> = troubled.iter().collect();
     // The rate nearest to the played one is the likeliest to be met.
     troubled.sort_by_key(|(pacing, paced_run)| {
         (paced_run.start, !matches!(pacing, FramePacing::Steady(_)), pacing.usual().abs_diff(context.play.period))
     });
     for (nth, (pacing, paced_run)) in troubled.into_iter().enumerate() {
-        if nth >= 4 && replayer.is_spent() {
+        if nth >= LEAST_RUNS && replayer.is_spent() {
             // With a finding, the other runs most likely went wrong for the same reason.
             if found.is_empty() && nans.is_empty() {
                 known.verdicts.halted(OTHER_PACES, &Halt::OverBudget);
@@ -40,8 +47,10 @@ pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Fi
     known.verdicts.findings.extend(found);
 }
 
+/// The crash and the NaNs of one run.
 fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Replayed<Vec<Finding>> {
-    let (mut watch, mut findings) = (not_finite::NanWatch::default(), Vec::new());
+    let mut watch = not_finite::NanWatch::default();
+    let mut findings = Vec::new();
     let mut run =
         replayer.run_with(paced_run.start, &Focus { bystanders: Vec::new(), ..replayer.focus.clone() }, None)?;
     watch.start_from(&run.states());

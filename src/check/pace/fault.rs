@@ -1,52 +1,55 @@
-//! The rate faults proved so far, and whether another symptom only follows from them.
+//! Collects the frame-rate faults as the tests prove them, and turns them into findings. A later test asks here whether
+//! a symptom only follows from a fault that is known already.
 
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::readouts::Readouts;
 use super::track::FieldLevel;
 use crate::check::replay::{Context, Field, Key, Replayer, thing};
-use crate::check::report::OtherPace;
-use crate::check::report::{Cause, Curve, Finding, FindingKind, Replayed, Verdicts, allow, any_of};
+use crate::check::report::{Cause, Curve, Finding, FindingKind, OtherPace, Replayed, Verdicts, allow, any_of};
 use crate::check::survey::Survey;
 use crate::check::wording;
 use crate::subject::{Actor, Call, Flicks, Line, Patch, Problem, SECOND, Untested, Write, seconds};
 use crate::value::{Name, covers};
 
+/// One piece of code that depends on the frame rate.
 #[derive(Clone)]
 pub struct RateFault {
     pub cause: Cause,
     /// A call of the faulty code.
     pub call: Call,
-    /// What it writes. `None` if it spawns or sounds, and nothing can be held to stop that.
+    /// The field that it writes. It is `None` if the code only spawns or makes a sound.
     pub field: Option<Field>,
-    /// The words for that.
+    /// The words for what the frame rate changes.
     pub what: String,
     pub line: Option<Line>,
+    /// The first frame in which it shows.
     pub onset: u64,
-    /// How it was proved: a sentence each.
+    /// How it was proved, in a sentence each.
     pub evidence: Vec<String>,
+    /// The other entities and tasks that have a part in it.
     pub others: Vec<Actor>,
     pub fix: Option<Patch>,
+    /// The words for the code that a replay has cured by running it in the fixed step.
+    pub cured_in_fixed_step: Option<String>,
     /// The pace at which it shows best.
     pub pacing: FramePacing,
-    /// The run that proved it. `None` if that had frames too short to watch, and `pacing` is shown instead.
+    /// The run that proved it. It is `None` if that had frames too short to watch, and `pacing` is shown instead.
     pub ghost: Option<OtherPace>,
 }
 
 impl RateFault {
     pub fn new(cause: Cause, call: &Call, field: Option<&Field>, onset: u64, pacing: FramePacing) -> Self {
-        let what = field.map_or_else(|| format!("how often {} acts", call.actor().label()), Field::label);
-        let line = field.and_then(|field| call.write_to(field.owner.id, &field.path)?.line);
-        let (call, field) = (call.clone(), field.cloned());
         Self {
             cause,
-            call,
-            field,
-            what,
-            line,
+            call: call.clone(),
+            field: field.cloned(),
+            what: field.map_or_else(|| format!("how often {} acts", call.actor().label()), Field::label),
+            line: field.and_then(|field| call.write_to(field.owner.id, &field.path)?.line),
             onset,
             evidence: Vec::new(),
             others: Vec::new(),
             fix: None,
+            cured_in_fixed_step: None,
             pacing,
             ghost: None,
         }
@@ -61,7 +64,7 @@ impl RateFault {
         write(self).is_some_and(|own| Some(own) == write(other))
     }
 
-    /// Offers the engine's remedy, if the fault no longer `shows` with it.
+    /// Offers the engine's remedy as the fix, if the fault no longer `shows` with it. Returns whether it did.
     pub fn try_remedy(
         &mut self,
         replayer: &Replayer,
@@ -72,51 +75,86 @@ impl RateFault {
         self.fix = remedy.filter(|patch| patch.sentence.is_some() && matches!(shows(patch), Ok(false)));
         self.fix.is_some()
     }
+
+    /// `weight` ranks the finding among others of its kind.
+    fn into_finding(self, replayer: &Replayer, weight: f64) -> Finding {
+        let play = replayer.play;
+        let [_, wrong, advice] = self.cause.words();
+        let call = &self.call;
+        let onset = self.onset.clamp(play.first + 1, play.last());
+        let message = format!("the frame rate changes {}: {wrong}", self.what);
+        let mut finding = Finding::new(FindingKind::RateDependent, onset, message);
+        let owner = self.field.iter().map(|field| &field.owner);
+        finding.involve([call.actor()].into_iter().chain(owner).chain(&self.others).chain([&call.task]));
+        finding.details.push(format!("The code is {}.", replayer.subject.title(call, true)));
+        finding.details.extend(self.evidence);
+        finding.curves = self.field.iter().flat_map(|field| curves(replayer, field, onset - 1, self.pacing)).collect();
+        let pacings = [self.pacing, FramePacing::at(play, SLOWEST), FramePacing::at(play, FASTEST)];
+        let other_pacing = pacings.into_iter().find(|pacing| *pacing != FramePacing::played(play));
+        finding.pace = self.ghost.or_else(|| other_pacing.map(|pacing| pacing.after(onset - 1)));
+        finding.place = replayer.place(self.line, call);
+        finding.call_ids = vec![call.id()];
+        finding.cause = Some(self.cause);
+        finding.field = self.field.and_then(|field| field.address());
+        finding.advice = advice.into();
+        finding.cured_in_fixed_step = self.cured_in_fixed_step;
+        finding.fix = self.fix;
+        finding.weight = weight;
+        finding
+    }
 }
 
-/// A long check reports the earliest of these, and tries a few: the earliest and then some from all over the play.
+/// Keeps about `count` examples to try: the earliest, and then some from all over the play.
 pub fn spread<T>(mut examples: Vec<T>, count: usize, frame: impl Fn(&T) -> u64) -> Vec<T> {
     examples.sort_by_key(frame);
     let stride = examples.len().div_ceil(count).max(1);
     examples.into_iter().step_by(stride).collect()
 }
 
-/// An allowed entity must not stand in for another of its kind, so suspects are kept apart by this.
+/// Whether `allow` covers a fault of this call in a field of `owner`. An allowed entity must not stand in for another
+/// of its kind, so the tests keep their suspects apart by this.
 pub fn is_allowed(context: &Context, call: &Call, owner: &Actor) -> bool {
     allow::covers_actors(context.allows, FindingKind::RateDependent, [call.actor(), owner, &call.task].into_iter())
 }
 
+/// The same, where the code is not known yet.
+pub fn is_field_allowed(context: &Context, field: &Field) -> bool {
+    allow::covers_actors(context.allows, FindingKind::RateDependent, [&field.owner].into_iter())
+}
+
+/// What the tests have found so far.
 #[derive(Default)]
-pub struct Known {
+pub struct KnownFaults {
     pub faults: Vec<RateFault>,
     pub verdicts: Verdicts,
     pub readouts: Readouts,
-    /// Fields that show the signs of a cause, whether or not its own test could afford the proof.
-    pub signs: Vec<(Key, Cause)>,
-    /// Fields that are known to go by the rate, each with whether the scene allows that.
+    /// The fields that are known to depend on the rate, each with whether the scene allows that.
     keys: Vec<(Key, bool)>,
-    /// The groups whose faults cannot be held: those that spawn by the frame, fail, or make NaN.
-    spreading: Vec<Name>,
-    /// How many of the faults have become findings, and how many of the findings have been announced.
+    /// The kinds and tasks whose faults cannot be switched off by holding a field still, because they spawn, fail, or
+    /// make NaN.
+    uncontained: Vec<Name>,
+    /// How many of the faults have become findings.
     described: usize,
+    /// How many of the findings have been announced.
     announced: usize,
 }
 
-impl Known {
+impl KnownFaults {
     pub fn new(readouts: Readouts, nans: &[Finding]) -> Self {
-        let mut known =
-            Self { keys: readouts.keys.iter().map(|key| (key.clone(), false)).collect(), readouts, ..Self::default() };
+        let keys = readouts.keys.iter().map(|key| (key.clone(), false)).collect();
+        let mut known = Self { readouts, keys, ..Self::default() };
         for finding in nans {
             known.add_failure(finding);
         }
         known
     }
 
+    /// Notes a crash or a NaN, which can spread to anything that its code affects.
     pub fn add_failure(&mut self, finding: &Finding) {
-        self.spreading.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
+        self.uncontained.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
     }
 
-    /// Notes a field that goes by the rate, and is not to be reported itself.
+    /// Notes a field that depends on the rate, and is not to be reported itself.
     pub fn add_key(&mut self, key: Key, allowed: bool) {
         self.keys.push((key, allowed));
     }
@@ -127,78 +165,85 @@ impl Known {
         match fault.field.as_ref().filter(can_be_held) {
             Some(field) => self.add_key(field.key(), is_allowed(context, &fault.call, &field.owner)),
             None if fault.call.is_the_engines() => {}
-            None => self.spreading.push(fault.call.actor().group().clone()),
+            None => self.uncontained.push(fault.call.actor().group().clone()),
         }
         if !fault.call.is_the_engines() && !self.faults.iter().any(|other| other.is_one_with(&fault)) {
             self.faults.push(fault);
         }
     }
 
+    /// Adds a fault that was found from a symptom. One piece of code that mishandles what happens within a frame is one
+    /// thing to fix, whichever field shows it first, so it is added only once.
+    pub fn add_unless_repeated(&mut self, context: &Context, fault: RateFault) {
+        let code = |own: &RateFault| {
+            (own.call.actor().group().clone(), own.call.hook, is_allowed(context, &own.call, own.call.actor()))
+        };
+        let repeats = |other: &RateFault| {
+            let is_one_mistake = !other.cause.is_about_one_value() && !fault.cause.is_about_one_value();
+            code(other) == code(&fault) && (is_one_mistake || other.line == fault.line && other.cause == fault.cause)
+        };
+        if !self.faults.iter().any(repeats) {
+            self.add(context, fault);
+        }
+    }
+
     /// Whether this very field is known to be faulty. What is allowed for one entity is not known of its whole kind.
     pub fn has(&self, context: &Context, field: &Field) -> bool {
-        let (key, actors) = (field.key(), || [&field.owner].into_iter());
-        let is_the_allowed_one = || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field));
-        self.keys.iter().any(|(own, allowed)| {
-            own.0 == key.0
-                && covers(&own.1, &key.1)
-                && (!allowed
-                    || is_the_allowed_one()
-                    || allow::covers_actors(context.allows, FindingKind::RateDependent, actors()))
-        })
+        let key = field.key();
+        let is_the_allowed_one =
+            || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field)) || is_field_allowed(context, field);
+        self.keys
+            .iter()
+            .any(|(own, allowed)| own.0 == key.0 && covers(&own.1, &key.1) && (!allowed || is_the_allowed_one()))
     }
 
-    /// Whether a known fault could reach `group` at all.
+    /// Whether a known fault could affect `group` at all.
     pub fn may_reach(&self, survey: &Survey, group: &Name) -> bool {
         let owners = self.keys.iter().map(|(key, _)| &key.0);
-        owners.chain(&self.spreading).any(|from| survey.graph.reaches(from, group))
+        owners.chain(&self.uncontained).any(|from| survey.graph.reaches(from, group))
     }
 
-    /// Whether the field goes otherwise in one of the paced runs once the known faults are held still. If one that cannot
-    /// be held may reach it, or a replay does not reach its end, the verdict on it is withheld.
-    pub fn explains(
-        &mut self,
-        replayer: &Replayer,
-        survey: &Survey,
-        field: &Field,
-        paced_runs: [&PacedRun; 2],
-    ) -> bool {
-        if let Some(from) = self.spreading.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
-            let what = format!("`{}` at other paces", field.owner.group());
-            let untested = Untested::new(what, format!("it differs there, which may come of the fault in `{from}`"));
-            if self.verdicts.untested.iter().all(|other| other.what() != untested.what()) {
-                self.verdicts.untested.push(untested);
-            }
+    /// Whether the field follows from the known faults, which it does if it goes otherwise in one of `runs` once those
+    /// are held still. If one that cannot be held may affect it, or a replay does not reach its end, the field is listed
+    /// as untested and the answer is yes.
+    pub fn explains(&mut self, replayer: &Replayer, survey: &Survey, field: &Field, runs: [&PacedRun; 2]) -> bool {
+        let what = format!("`{}` at other paces", field.owner.group());
+        if let Some(from) = self.uncontained.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
+            let why = format!("it differs there, which may come of the fault in `{from}`");
+            self.verdicts.add_untested(Untested::new(what, why));
             return true;
         }
         let held: Vec<Key> = self.keys.iter().map(|(key, _)| key.clone()).filter(|key| *key != field.key()).collect();
+        if held.is_empty() || !self.may_reach(survey, field.owner.group()) {
+            return false;
+        }
         let differs = |free: Option<FieldLevel>, held: Option<FieldLevel>| match (free, held) {
             (Some(FieldLevel::Number(free, rounding)), Some(FieldLevel::Number(held, _))) => {
                 (free - held).abs() > rounding
             }
             (free, held) => free != held,
         };
-        let depends = |paced_run: &PacedRun| {
-            let free = paced_run.track(replayer, field, 0)?;
-            let held = PacedRun { held: &held, ..paced_run.clone() }.track(replayer, field, 0)?;
+        let depends = |run: &PacedRun| {
+            let free = run.track(replayer, field, 0)?;
+            let held = PacedRun { held: &held, ..run.clone() }.track(replayer, field, 0)?;
             Ok(free.0.iter().zip(&held.0).any(|(free, held)| differs(free.1, held.1)))
         };
-        if held.is_empty() || !self.may_reach(survey, field.owner.group()) {
-            return false;
-        }
-        any_of(paced_runs, depends).unwrap_or_else(|halt| {
-            self.verdicts.halted(&format!("`{}` at other paces", field.owner.group()), &halt);
+        any_of(runs, depends).unwrap_or_else(|halt| {
+            self.verdicts.halted(&what, &halt);
             true
         })
     }
 
     /// Turns the faults that have been added since the last call into findings, and announces the new findings.
     pub fn announce(&mut self, context: &Context) {
-        let replayer = context.replayer(0.003);
+        /// The share of the check's budget for the curves that the editor plots.
+        const BUDGET_SHARE: f64 = 0.003;
+        let replayer = context.replayer(BUDGET_SHARE);
         for (nth, fault) in self.faults.iter().enumerate().skip(self.described) {
-            let same_fix = |other: &&mut Finding| other.fix.is_some() && other.fix == fault.fix;
-            match self.verdicts.findings.iter_mut().find(same_fix) {
+            let has_the_same_fix = |other: &&mut Finding| other.fix.is_some() && other.fix == fault.fix;
+            match self.verdicts.findings.iter_mut().find(has_the_same_fix) {
                 Some(other) => other.involve([fault.call.actor()]),
-                None => self.verdicts.findings.push(describe(&replayer, fault.clone(), 1.0 / (nth + 1) as f64)),
+                None => self.verdicts.findings.push(fault.clone().into_finding(&replayer, 1.0 / (nth + 1) as f64)),
             }
         }
         self.described = self.faults.len();
@@ -207,32 +252,9 @@ impl Known {
     }
 }
 
-fn describe(replayer: &Replayer, fault: RateFault, weight: f64) -> Finding {
-    let ([_, wrong, advice], call) = (fault.cause.words(), &fault.call);
-    let onset = fault.onset.clamp(replayer.play.first + 1, replayer.play.last());
-    let mut finding =
-        Finding::new(FindingKind::RateDependent, onset, format!("the frame rate changes {}: {wrong}", fault.what));
-    finding.involve(
-        [call.actor()]
-            .into_iter()
-            .chain(fault.field.iter().map(|field| &field.owner))
-            .chain(&fault.others)
-            .chain([&call.task]),
-    );
-    finding.details.push(format!("The code is {}.", replayer.subject.title(call, true)));
-    finding.details.extend(fault.evidence);
-    finding.curves =
-        fault.field.as_ref().map(|field| curves(replayer, field, onset - 1, fault.pacing)).unwrap_or_default();
-    let others = [fault.pacing, FramePacing::at(replayer.play, SLOWEST), FramePacing::at(replayer.play, FASTEST)];
-    let other_pacing = others.into_iter().find(|pacing| *pacing != FramePacing::played(replayer.play));
-    finding.pace = fault.ghost.or_else(|| other_pacing.map(|pacing| pacing.after(onset - 1)));
-    (finding.place, finding.call_ids) = (replayer.place(fault.line, call), vec![call.id()]);
-    (finding.cause, finding.field) = (Some(fault.cause), fault.field.and_then(|field| field.address()));
-    (finding.advice, finding.fix, finding.weight) = (advice.into(), fault.fix, weight);
-    finding
-}
-
+/// The field after the frame `start`: at the played rate, at `pacing`, and at the slowest rate.
 fn curves(replayer: &Replayer, field: &Field, start: u64, pacing: FramePacing) -> Vec<Curve> {
+    /// Long enough for the eye to see two curves part.
     const LENGTH: Flicks = SECOND * 5 / 4;
     let mut pacings = vec![FramePacing::played(replayer.play)];
     for pacing in [pacing, FramePacing::at(replayer.play, SLOWEST)] {
@@ -240,11 +262,11 @@ fn curves(replayer: &Replayer, field: &Field, start: u64, pacing: FramePacing) -
     }
     let curve = |pacing: FramePacing| {
         let track = PacedRun::from(start).then(pacing, LENGTH).track(replayer, field, 0).ok()?;
-        let points: Vec<[f64; 2]> = track
+        let points = track
             .0
             .iter()
-            .filter_map(|(clock, level)| Some([seconds(replayer.play.began + clock), (*level)?.number()?]))
-            .collect();
+            .filter_map(|(clock, level)| Some([seconds(replayer.play.began + clock), (*level)?.number()?]));
+        let points: Vec<[f64; 2]> = points.collect();
         (points.len() > 1).then(|| Curve { pace: pacing.label(), points })
     };
     pacings.into_iter().filter_map(curve).collect()

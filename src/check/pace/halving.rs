@@ -1,266 +1,231 @@
-//! Step halving: one frame against the same time in two, four and six.
+//! Finds symptoms by running the time of one slow frame as more and more shorter ones. So little time passes that chaos
+//! cannot act, which lets this see a difference of a few percent in speed.
 //!
-//! Correct code gives `exact + error / n` in n steps, with a small error. If the error is all there is, dt is applied
-//! twice. If the results do not fit that form, and miss it the same way time after time, something is rounded.
+//! Correct code gives `exact + error / n` in n steps, and the error is small. A field that keeps departing from that form
+//! is a suspect, which `proof` then confirms over a longer time.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
-
-use super::fault::{Known, RateFault, is_allowed, spread};
+use super::blame;
+use super::fault::{KnownFaults, is_field_allowed, spread};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{Doubt, Proof, Symptom};
 use super::track::FieldLevel;
-use crate::check::replay::{Context, Field, Replayer, Trial, thing};
-use crate::check::report::Unproved::Cleared;
-use crate::check::report::{Cause, Replayed, Tested, Unproved, first_proof};
+use crate::check::replay::{Context, Field, Replayer, compare, thing};
+use crate::check::report::Unproved::{self, Cleared};
+use crate::check::report::{Replayed, Tested, Verdict, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Flicks, Line, Problem, Role, SECOND, Source, TraceLevel};
+use crate::subject::{Flicks, SECOND, TraceLevel};
 use crate::value::{EntityId, Name};
 
-const PARTS: [Flicks; 4] = [1, 2, 4, 6];
+/// The share of the check's budget for finding suspects, and as much again for proving them.
+const BUDGET_SHARE: f64 = 0.1;
+/// The numbers of frames into which the time is divided. They give 24, 72, 120, 192 and 360 fps.
+const PARTS: [Flicks; 5] = [1, 3, 5, 8, 15];
 /// A smaller difference in speed goes unnoticed.
 const NOTICEABLE: f64 = 0.04;
+/// The same for a difference that only slow frames bring, where the error of a step is larger.
+const NOTICEABLE_WHEN_SLOW: f64 = 0.15;
+/// How long a suspect is followed at two rates. A fault may take long to add up, or be over soon.
+const LENGTHS: [Flicks; 3] = [SECOND * 4 / 10, SECOND, SECOND / 8];
+/// The most moments that are tried for one suspect.
 const EXAMPLES: usize = 4;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Sign {
-    Fits,
-    ErrorAlone,
-    /// With whether the finest steps fall short.
-    Misfit(bool),
+/// How a field's change departs from what correct code gives.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Misfit {
+    /// The error is all there is, so the change vanishes as frames get shorter.
+    Vanishes,
+    /// The short frames do not settle on a value. This holds whether the shortest fall short.
+    Unsettled(bool),
+    /// The short frames agree exactly, and the slow one does not.
+    OnlyWhenSlow,
 }
 
-impl Sign {
-    fn cause(self) -> Cause {
-        if self == Self::ErrorAlone { Cause::DtTwice } else { Cause::Rounding }
+impl Misfit {
+    /// Judges a field's change in each number of `PARTS`. `rounding` is the most that floats can add to one.
+    fn of(changes: [f64; 5], rounding: f64) -> Option<Self> {
+        /// The fraction of the error by which a change may miss the form, if the error is to be all there is.
+        const MOST_MISS: f64 = 0.1;
+        /// The same for the exact part.
+        const MOST_EXACT: f64 = 0.3;
+        let parts = PARTS.map(|own| own as f64);
+        let size = changes[1..].iter().fold(0.0, |most: f64, own| own.abs().max(most));
+        // The form is fitted to the first two of the short frames, and tested on the other two.
+        let error = (changes[1] - changes[2]) / (1.0 / parts[1] - 1.0 / parts[2]);
+        let exact = changes[1] - error / parts[1];
+        let misses = [3, 4].map(|nth| changes[nth] - exact - error / parts[nth]);
+        let miss = if misses[0].abs() > misses[1].abs() { misses[0] } else { misses[1] };
+        let first_error = (error / parts[1]).abs();
+        if first_error > rounding && miss.abs() <= MOST_MISS * first_error && exact.abs() <= MOST_EXACT * first_error {
+            Some(Self::Vanishes)
+        } else if miss.abs() > NOTICEABLE * size + rounding {
+            Some(Self::Unsettled(miss * changes.iter().sum::<f64>() < 0.0))
+        } else {
+            let is_flat = (changes[3] - changes[4]).abs() <= rounding;
+            (is_flat && (changes[0] - changes[4]).abs() > NOTICEABLE_WHEN_SLOW * size + rounding)
+                .then_some(Self::OnlyWhenSlow)
+        }
     }
 }
 
-/// What one field did over one frame's time.
+/// By how much a field changes in each number of `PARTS`.
+struct Changes {
+    field: Field,
+    amounts: [f64; 5],
+    rounding: f64,
+    /// Whether it only ever holds whole numbers.
+    is_whole: bool,
+}
+
+/// What one field did at one moment.
 struct Sample {
     frame: u64,
     field: Field,
     size: f64,
-    sign: Sign,
+    misfit: Option<Misfit>,
 }
 
-fn whole(replayer: &Replayer) -> Flicks {
-    FramePacing::at(replayer.play, 60.0).usual()
-}
-
-fn paced_run(replayer: &Replayer, frame: u64, parts: Flicks) -> PacedRun<'static> {
-    let played = replayer.play.clock_at(frame) - replayer.play.clock_at(frame - 1);
-    let frames = (played as f64 / whole(replayer) as f64 - 0.1).ceil().clamp(1.0, 4.0) as Flicks;
-    PacedRun { dts: vec![whole(replayer) / parts; (frames * parts) as usize], ..PacedRun::from(frame - 1) }
-}
-
-fn sign(sums: [f64; 4], rounding: f64) -> Sign {
-    let error = 2.0 * (sums[0] - sums[1]);
-    let (exact, size) = (sums[0] - error, sums.iter().fold(0.0, |most, sum| sum.abs().max(most)));
-    let misses = [2, 3].map(|nth| sums[nth] - exact - error / PARTS[nth] as f64);
-    let miss = if misses[0].abs() > misses[1].abs() { misses[0] } else { misses[1] };
-    // Still frames have judged what grows with the number of steps.
-    let is_per_frame = sums[0] != 0.0 && (sums[3] / sums[0] - 6.0).abs() < 0.1;
-    if error.abs() > 4.0 * rounding && miss.abs() <= 0.1 * error.abs() && exact.abs() <= 0.3 * error.abs() {
-        Sign::ErrorAlone
-    } else if miss.abs() > NOTICEABLE * size + rounding && !is_per_frame {
-        Sign::Misfit(miss * sums.iter().sum::<f64>() < 0.0)
-    } else {
-        Sign::Fits
-    }
-}
-
+/// The fields that change in the time of one slow frame, which begins where the played `frame` does.
 fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
-    let mut ends = Vec::new();
-    for parts in PARTS {
-        let (paced_run, mut left) = (paced_run(replayer, frame, parts), 0);
-        paced_run.play(replayer, TraceLevel::Nothing, |run, _| {
-            if left == paced_run.dts.len() || (left == 0 && ends.is_empty()) {
-                ends.push(run.states());
+    /// A sample has this part of the roundings of a second.
+    const ROUNDINGS_DIVISOR: f64 = 10.0;
+    let whole = FramePacing::at(replayer.play, SLOWEST).usual();
+    let mut start = None;
+    let mut all = BTreeMap::<(EntityId, Name), Changes>::new();
+    for (nth, parts) in PARTS.into_iter().enumerate() {
+        let mut run = replayer.run(frame - 1, None)?;
+        let start = start.get_or_insert_with(|| run.states());
+        (0..parts).try_for_each(|_| run.step(Some(whole / parts), &[], TraceLevel::Nothing).map(drop))?;
+        for change in compare::unequal_fields(start, &run.states()) {
+            if let Some((from, FieldLevel::Number(to, rounding))) =
+                change.got.number().zip(FieldLevel::of(&change.other))
+            {
+                let key = (change.field.owner.id, change.field.path.clone());
+                let rounding = rounding / ROUNDINGS_DIVISOR;
+                let own = all.entry(key).or_insert(Changes {
+                    field: change.field,
+                    amounts: [0.0; 5],
+                    rounding,
+                    is_whole: true,
+                });
+                own.amounts[nth] = to - from;
+                own.is_whole &= to.fract() == 0.0 && from.fract() == 0.0;
             }
-            left += 1;
-        })?;
-    }
-    let mut sums: BTreeMap<(EntityId, Name), (Field, [f64; 4], f64)> = BTreeMap::new();
-    for (nth, end) in ends[1..].iter().enumerate() {
-        for change in crate::check::replay::compare::unequal_fields(&ends[0], end) {
-            let Some((from, FieldLevel::Number(to, rounding))) = change.got.number().zip(FieldLevel::of(&change.other))
-            else {
-                continue;
-            };
-            let key = (change.field.owner.id, change.field.path.clone());
-            sums.entry(key).or_insert((change.field, [0.0; 4], rounding / 50.0)).1[nth] = to - from;
         }
     }
-    let sample = |(field, sums, rounding): (Field, [f64; 4], f64)| Sample {
-        frame,
-        field,
-        size: sums[0].abs(),
-        sign: sign(sums, rounding),
+    let sample = |Changes { field, amounts, rounding, is_whole }: Changes| {
+        // A count of what a frame holds, such as its steps, is the same in all short frames.
+        let misfit = Misfit::of(amounts, rounding).filter(|own| !is_whole || *own != Misfit::OnlyWhenSlow);
+        Sample { frame, field, size: amounts[1].abs(), misfit }
     };
-    Ok(sums.into_values().filter(|(field, ..)| !replayer.unstable.contains(&field.key())).map(sample).collect())
+    Ok(all.into_values().map(sample).collect())
 }
 
-/// What one field's samples add up to.
-#[derive(Default)]
-struct HalvingRecord {
-    count: usize,
-    size: f64,
-    odd: Vec<Sample>,
-}
-
-impl HalvingRecord {
-    /// Any field has the odd sample, at a bounce or at the top of a jump. A fault accounts for much of what it does.
-    fn suspects(self) -> Option<Vec<Sample>> {
-        const FEWEST_MISFITS: usize = 5;
-        let (twice, misfits): (Vec<Sample>, Vec<Sample>) =
-            self.odd.into_iter().partition(|sample| sample.sign == Sign::ErrorAlone);
-        let short = misfits.iter().filter(|sample| sample.sign == Sign::Misfit(true)).count();
-        let one_way = short.max(misfits.len() - short);
-        if twice.iter().map(|sample| sample.size).sum::<f64>() > 0.15 * self.size {
-            return Some(twice);
-        }
-        (one_way >= FEWEST_MISFITS && one_way * 4 >= misfits.len() * 3 && one_way * 3 >= self.count).then_some(misfits)
-    }
-}
-
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
-    let mut records: FxHashMap<(EntityId, Name), HalvingRecord> = FxHashMap::default();
-    let scans = context.most(&survey.moments, 0.1, |replayer, frame| samples(replayer, *frame))?;
-    let samples = known.verdicts.completed("shorter frames, at some moments", scans).into_iter().flatten();
-    for sample in samples.filter(|sample| !survey.is_left_to_the_engine(&sample.field.key())) {
-        let record = records.entry((sample.field.owner.id, sample.field.path.clone())).or_default();
-        (record.count, record.size) = (record.count + 1, record.size + sample.size);
-        record.odd.extend((sample.sign != Sign::Fits).then_some(sample));
-    }
-    let mut things = BTreeMap::<(bool, Name, Name, bool), Vec<Sample>>::new();
-    for (_, record) in records.into_iter().collect::<BTreeMap<_, _>>() {
-        let Some(samples) = record.suspects().filter(|samples| !known.has(context, &samples[0].field)) else {
-            continue;
-        };
-        let Field { owner, path } = &samples[0].field;
-        let allowed = crate::check::report::allow::covers_actors(
-            context.allows,
-            crate::FindingKind::RateDependent,
-            [owner].into_iter(),
-        );
-        let is_rounded = samples[0].sign != Sign::ErrorAlone;
-        things.entry((is_rounded, owner.group().clone(), thing(path), allowed)).or_default().extend(samples);
-    }
-    let suspects: Vec<_> =
-        things.into_values().map(|samples| spread(samples, EXAMPLES, |sample| sample.frame)).collect();
-    known.signs.extend(suspects.iter().map(|samples| (samples[0].field.key(), samples[0].sign.cause())));
-    let what = |samples: &Vec<Sample>| samples[0].field.label();
-    let verdicts = context
-        .judge(&suspects, 0.1, what, |replayer, samples, sample| prove(replayer, survey, sample, samples[0].frame))?;
-    // What builds on its own value and runs early is the likelier cause, and may explain the rest.
-    let mut proved: Vec<HalvingProof> =
-        verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
-    proved.sort_by_key(|proved| {
-        (!proved.builds, proved.fault.cause == Cause::Rounding, proved.fault.onset, proved.fault.call.index)
-    });
-    let replayer = context.replayer(0.01);
-    for HalvingProof { fault, paced_runs, .. } in proved {
-        let Some(field) = &fault.field else { continue };
-        if known.explains(&replayer, survey, field, paced_runs.each_ref()) {
-            known.add_key(field.key(), is_allowed(context, &fault.call, &field.owner));
-        } else {
-            known.add(context, fault);
+/// The samples of one field that show a fault, if they do. Any field has the odd misfit, at a bounce or at the top of a
+/// jump, where a fault accounts for much of what the field does.
+fn telling(samples: Vec<Sample>) -> Option<Vec<Sample>> {
+    /// What vanishes must be this fraction of all the field's change. It can be a single impulse.
+    const LEAST_VANISHING: f64 = 0.15;
+    /// Any other misfit must come this many times, and in one of three samples.
+    const FEWEST: usize = 5;
+    let count = samples.len();
+    let size = |samples: &[Sample]| samples.iter().map(|sample| sample.size).sum::<f64>();
+    let whole_size = size(&samples);
+    let mut by_misfit = BTreeMap::<Misfit, Vec<Sample>>::new();
+    for sample in samples {
+        if let Some(misfit) = sample.misfit {
+            by_misfit.entry(misfit).or_default().push(sample);
         }
     }
-    Ok(())
+    let unsettled = [true, false].map(|is_short| by_misfit.get(&Misfit::Unsettled(is_short)).map_or(0, Vec::len));
+    let is_telling = |(misfit, own): &(Misfit, Vec<Sample>)| match misfit {
+        Misfit::Vanishes => size(own) > LEAST_VANISHING * whole_size,
+        // Random numbers miss in both directions alike.
+        Misfit::Unsettled(_) if 4 * own.len() < 3 * (unsettled[0] + unsettled[1]) => false,
+        Misfit::Unsettled(_) | Misfit::OnlyWhenSlow => own.len() >= FEWEST && 3 * own.len() >= count,
+    };
+    by_misfit.into_iter().find(is_telling).map(|(_, samples)| samples)
 }
 
-struct HalvingProof {
-    fault: RateFault,
-    paced_runs: [PacedRun<'static>; 2],
-    builds: bool,
-}
-
-fn prove(
-    replayer: &Replayer,
-    survey: &Survey,
-    Sample { field, frame, sign, .. }: &Sample,
-    onset: u64,
-) -> Tested<HalvingProof> {
-    let cause = sign.cause();
-    let (rates, share, doubt): (&[[f64; 2]], _, _) = match cause {
-        Cause::DtTwice => (&[[144.0, SLOWEST]], 0.3, Doubt::Timing),
-        _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0]], NOTICEABLE, Doubt::Ties),
+/// Looks for a pair of rates and a length of time at which a player could tell.
+fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested<(Symptom<'a>, Proof)> {
+    /// The most symptoms that are put to the proof for one sample.
+    const MOST_PROOFS: usize = 2;
+    let (rates, fraction, doubt): (&[[f64; 2]], f64, Doubt) = match sample.misfit {
+        Some(Misfit::Vanishes) => (&[[144.0, SLOWEST]], 2.0 * NOTICEABLE_WHEN_SLOW, Doubt::Timing),
+        Some(Misfit::OnlyWhenSlow) => (&[[144.0, SLOWEST]], NOTICEABLE_WHEN_SLOW, Doubt::Luck),
+        _ => (&[[120.0, FASTEST], [60.0, FASTEST], [60.0, 144.0]], NOTICEABLE, Doubt::Luck),
     };
     let symptoms = rates.iter().flat_map(|rates| {
         let [steady, other] = rates.map(|fps| FramePacing::at(replayer.play, fps));
-        [SECOND * 4 / 10, SECOND, SECOND / 8].map(|length| Symptom {
+        // What is the same in all short frames is meant to be the same in any, so it need not outlast the pace.
+        let outlasts_the_pace = sample.misfit != Some(Misfit::OnlyWhenSlow);
+        let Sample { field, frame, .. } = sample;
+        LENGTHS.map(|length| Symptom {
             field,
             start: frame - 1,
             steady,
             other,
             length,
             lasting: SECOND / 20,
-            share,
+            fraction,
+            outlasts_the_pace,
         })
     });
-    let prove_at = |symptom: Symptom| -> Tested<Proof> {
+    let prove = |symptom: Symptom<'a>| {
         let proof = symptom.prove(replayer, survey, doubt)?;
-        if proof.may_be_a_tie { Err(Cleared) } else { Ok(proof) }
+        // What is stuck already tells nothing of how it got there, which the ladder finds out.
+        if proof.may_be_a_tie || proof.faulty_runs[0].is_stuck { Err(Cleared) } else { Ok((symptom, proof)) }
     };
-    let visible =
+    let showing =
         symptoms.filter_map(|symptom| match replayer.afford().and_then(|()| symptom.shows(replayer, survey, None)) {
-            Ok(shows) => shows.then(|| Ok((symptom, prove_at(symptom)?))),
+            Ok(shows) => shows.then(|| prove(symptom)),
             Err(halt) => Some(Err(Unproved::Halted(halt))),
         });
-    let (symptom, proof) = first_proof(visible.take(2))?;
-    let (call, line, is_once) = writer(replayer, *frame, field)?;
-    let mut fault = RateFault { line, ..RateFault::new(cause, &call, Some(field), onset, symptom.other) };
-    fault.ghost = Some(proof.ghost(&symptom, replayer.play));
-    let defect =
-        if cause == Cause::DtTwice { "is halved with each halving of dt" } else { "does not settle as dt is halved" };
-    fault.evidence = vec![format!("Its change over the time of frame {frame} {defect}."), proof.sentence];
-    let builds = replayer.trace(*frame).is_ok_and(|traced| {
-        let own = traced.counterpart(&call).and_then(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
-        own.is_some_and(|(own, write)| Trial::new(replayer, &traced, own).follows(write).unwrap_or(false))
-    });
-    if cause == Cause::DtTwice && is_once {
-        let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
-        let is_slow = fault.try_remedy(replayer, Problem::SlowCaller(&call), shows) || call.list > Some(0);
-        fault.cause = if is_slow { Cause::TierDt } else { Cause::DtOnADistance };
-    }
-    Ok(HalvingProof { fault, paced_runs: proof.paced_runs, builds })
+    first_proof(showing.take(MOST_PROOFS))
 }
 
-/// The call and the line whose share changes most with the step, and whether it acts just once in all those steps.
-fn writer(replayer: &Replayer, frame: u64, field: &Field) -> Tested<(Call, Option<Line>, bool)> {
-    let mut shares = BTreeMap::<(EntityId, Option<Line>), (Call, [f64; 4], usize)>::new();
-    let mut input_changed = false;
-    for (nth, parts) in PARTS.into_iter().enumerate() {
-        paced_run(replayer, frame, parts).play(replayer, TraceLevel::Calls, |_, ran| {
-            for call in &ran.calls {
-                input_changed |= call.role == Role::Input && !call.writes.is_empty();
-                for (line, amount) in
-                    call.write_to(field.owner.id, &field.path).iter().flat_map(|write| write.amounts())
-                {
-                    let share = shares.entry((call.actor().id, line)).or_insert_with(|| (call.clone(), [0.0; 4], 0));
-                    share.1[nth] += amount;
-                    share.2 += usize::from(parts == PARTS[3]);
-                }
-            }
-        })?;
+pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
+    let scans = context.most(&survey.moments, BUDGET_SHARE, |replayer, frame| samples(replayer, *frame))?;
+    let mut fields = BTreeMap::<(EntityId, Name), Vec<Sample>>::new();
+    for sample in known.verdicts.completed("shorter frames, at some moments", scans).into_iter().flatten() {
+        fields.entry((sample.field.owner.id, sample.field.path.clone())).or_default().push(sample);
     }
-    let range = |sums: &[f64; 4]| sums.iter().map(|sum| (sum - sums[0]).abs()).fold(0.0, f64::max);
-    let ((_, line), (call, _, times)) =
-        shares.into_iter().max_by(|a, b| range(&a.1.1).total_cmp(&range(&b.1.1))).ok_or(Cleared)?;
-    let is_once = times <= 2
-        || (input_changed
-            && call.reads.iter().any(|read| matches!(read.source, Source::Whole(_)))
-            && is_one_leap(replayer, frame, field));
-    Ok((call, line, is_once))
-}
-
-/// Whether one of six short frames makes most of the field's change. Rust code shows no lines to count that by.
-fn is_one_leap(replayer: &Replayer, frame: u64, field: &Field) -> bool {
-    let track = paced_run(replayer, frame, PARTS[3]).track(replayer, field, 0).unwrap_or_default();
-    let steps = track.0.array_windows().filter_map(|[a, b]| Some((b.1?.number()? - a.1?.number()?).abs()));
-    2.0 * steps.clone().fold(0.0, f64::max) > steps.sum()
+    let mut things = BTreeMap::<(Option<Misfit>, Name, Name, bool), Vec<Sample>>::new();
+    for samples in fields.into_values().filter_map(telling) {
+        let Sample { field, misfit, .. } = &samples[0];
+        if !known.has(context, field) && survey.can_be_at_fault(context, &field.key()) {
+            let thing = (*misfit, field.owner.group().clone(), thing(&field.path), is_field_allowed(context, field));
+            things.entry(thing).or_default().extend(samples);
+        }
+    }
+    let examples: Vec<Vec<Sample>> =
+        things.into_values().map(|own| spread(own, EXAMPLES, |sample| sample.frame)).collect();
+    let suspects: Vec<Vec<&Sample>> = examples.iter().map(|samples| samples.iter().collect()).collect();
+    let what = |samples: &Vec<&Sample>| samples[0].field.label();
+    let verdicts =
+        context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, sample| prove(replayer, survey, sample))?;
+    let mut proved = Vec::new();
+    let mut untested = Vec::new();
+    for (samples, verdict) in suspects.iter().zip(verdicts) {
+        match verdict {
+            Verdict::Proved(proof) => proved.push(proof),
+            Verdict::Untested(why) => untested.push((samples[0], why)),
+            Verdict::Cleared => {}
+        }
+    }
+    proved.sort_by_key(|(symptom, _)| symptom.start);
+    for (symptom, proof) in proved {
+        blame::settle(context, survey, &symptom, &proof, known);
+    }
+    let replayer = context.replayer(0.0);
+    for (Sample { field, frame, .. }, why) in untested {
+        let run = PacedRun::from(frame - 1).then(FramePacing::played(context.play), LENGTHS[0]);
+        if !known.has(context, field) && !known.explains(&replayer, survey, field, [&run; 2]) {
+            known.verdicts.add_untested(why);
+        }
+    }
+    Ok(())
 }

@@ -1,42 +1,51 @@
-//! The ladder of rates, and one long frame: from a played state, half a second at another pace must end as the play did.
-//!
-//! This finds what has no test of its own: skipped tests, lost input, unstable steps, thresholds and sticking.
+//! Finds symptoms by playing half a second at each of a *ladder* of frame rates, with jitter, and with one long frame.
+//! From a played state, each must end as the play did. This asks nothing about the cause, so it finds what no other test
+//! does, such as skipped tests, unstable steps, thresholds and sticking.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::diagnosis;
-use super::fault::{Known, spread};
-use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST, lot};
-use super::proof::{self, Doubt, Symptom};
-use super::reel::Reel;
+use super::blame;
+use super::fault::{KnownFaults, is_field_allowed, spread};
+use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST, random_fraction};
+use super::proof::{self, Doubt, Proof, Symptom};
+use super::track::{StateLog, TimedStates, Tolerance};
 use crate::check::replay::{Context, Field, Key, Replayer, compare, top};
-use crate::check::report::{FindingKind, Halt, Unproved, allow, first_proof};
+use crate::check::report::{Halt, Tested, Unproved, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
 use crate::subject::{Flicks, Play, SECOND, Untested};
-use crate::value::{Name, Value};
+use crate::value::Name;
 
+/// The shares of the check's budget for the other rates, for the long frames, and for proving what they find.
+const RATES_SHARE: f64 = 0.2;
+const LONG_FRAMES_SHARE: f64 = 0.12;
+const PROOF_SHARE: f64 = 0.3;
+/// How long another pace lasts. In a longer time, chaos would part the runs of many correct games.
 const LENGTH: Flicks = SECOND / 2;
-/// A smaller share of a field's change goes unnoticed in that time.
-const SHARE: f64 = 0.15;
-/// An event that a chain of others makes several frames late is over sooner.
+/// A smaller fraction of a field's change goes unnoticed in that time.
+const NOTICEABLE: f64 = 0.15;
+/// A difference must last this long. An event that a chain of others makes several frames late is over sooner.
 const LASTING: Flicks = SECOND / 5;
 /// The long frame of a game without a dt clamp.
 const STALL: Flicks = SECOND / 2;
-
 /// A game that allows longer frames is given one of this length too, since a stall hides lesser faults.
 const USUAL_CLAMP: Flicks = SECOND / 20;
 
+/// A field that differed in one run.
 pub struct LadderSuspect {
     field: Field,
     start: u64,
     pacing: FramePacing,
     length: Flicks,
+    /// Whether its owner was spawned during the run.
     is_new: bool,
-    /// It turns in every frame after a long one. Chaos does not do that, so it is tried before all else.
+    /// Whether it turns in every frame. Chaos does not do that, so it is tried before all else.
     is_stuck: bool,
+    /// Whether it still differs after a return to the played pace.
+    outlasts_the_pace: bool,
 }
 
+/// What the runs at other paces came to.
 #[derive(Default)]
 pub struct Scan {
     pub suspects: Vec<LadderSuspect>,
@@ -44,6 +53,7 @@ pub struct Scan {
     pub troubled: Vec<(FramePacing, PacedRun<'static>)>,
     /// Why the first run that did not reach its end stopped.
     pub halt: Option<Halt>,
+    /// A sentence on how much was left out, if anything was.
     pub note: Option<String>,
 }
 
@@ -52,263 +62,280 @@ pub fn long_frame(play: &Play) -> Flicks {
     play.longest_frame.unwrap_or(STALL).min(STALL)
 }
 
+/// The paces of the ladder, but for one that is the played rate.
 pub fn rungs(play: &Play) -> Vec<FramePacing> {
+    /// A rate within this part of the played one is as good as the same.
+    const SAME_RATE_DIVISOR: u64 = 20;
     let step_rate = (SECOND as f64 / play.fixed_step as f64).round();
     let step_rate = if (SLOWEST..=FASTEST).contains(&step_rate) { step_rate } else { 60.0 };
     let mut pacings = [SLOWEST, 30.0, step_rate, 144.0, FASTEST].map(|fps| FramePacing::at(play, fps)).to_vec();
     pacings.dedup();
-    pacings.retain(|pacing| pacing.usual().abs_diff(play.period) > play.period as u64 / 20);
-    pacings.extend(
-        play.longest_frame
-            .is_none_or(|longest| FramePacing::Jitter(play.period).longest() <= longest)
-            .then_some(FramePacing::Jitter(play.period)),
-    );
+    pacings.retain(|pacing| pacing.usual().abs_diff(play.period) > play.period as u64 / SAME_RATE_DIVISOR);
+    let jitter = FramePacing::Jitter(play.period);
+    pacings.extend(play.longest_frame.is_none_or(|longest| jitter.longest() <= longest).then_some(jitter));
     pacings.push(FramePacing::Offset(play.period));
     pacings
 }
 
-/// Tries each pacing for each length from one played state.
+/// Whether more of the states hold NaN at some time than at the start.
+fn makes_nan(log: &StateLog) -> bool {
+    let nans = |(_, states): &TimedStates| {
+        states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
+    };
+    log.0.iter().any(|states| nans(states) > nans(&log.0[0]))
+}
+
+/// The fields that are wrong at `clock`, when a slow pace ends, although they may heal after it. Those that only measure a
+/// frame must not be among them. So these are the ones that have been left behind, and with `true` the ones that are too
+/// high in one frame and too low in the next.
+fn wrong_during_the_pace(
+    [reference, log]: [&StateLog; 2],
+    clock: Flicks,
+    tolerance: impl Fn(&Field) -> Option<Tolerance> + Copy,
+) -> Vec<(Field, bool)> {
+    let frames: Vec<&TimedStates> = log.0.iter().rev().skip_while(|(own, _)| *own > clock).collect();
+    let [last, earlier, ..] = frames[..] else { return Vec::new() };
+    let earlier = reference.differences(earlier, tolerance);
+    let has_swung = |(field, gap): &(Field, f64)| earlier.iter().any(|(own, other)| own == field && gap * other < 0.0);
+    let swinging = reference.differences(last, tolerance).into_iter().filter(has_swung).map(|(field, _)| (field, true));
+    swinging.chain(reference.left_behind(last, tolerance).into_iter().map(|field| (field, false))).collect()
+}
+
+/// Tries each pacing for each length, from the played frame `start`.
 fn window(
     replayer: &Replayer,
     survey: &Survey,
-    known: &Known,
+    known: &KnownFaults,
     start: u64,
     pacings: &[FramePacing],
     lengths: &[Flicks],
 ) -> Scan {
-    let (play, mut scan) = (replayer.play, Scan::default());
-    let (played, began) = (FramePacing::played(play), play.clock_at(start));
-    let coarsest = pacings.iter().map(|pacing| pacing.longest()).fold(play.period, Flicks::max);
-    let is_near = |clock: Flicks| {
-        lengths
-            .iter()
-            .any(|length| (-3 * coarsest..=4 * coarsest).contains(&(clock - began - length - proof::tail(played))))
-    };
-    let whole = lengths[lengths.len() - 1] + proof::tail(played) + 4 * coarsest;
-    let reel = Reel::of(replayer, &PacedRun::from(start).then(played, whole), is_near);
+    /// This many frames at the end of a run are looked at, which is enough to see something turn twice.
+    const LAST_FRAMES: Flicks = 3;
+    let play = replayer.play;
+    let played = FramePacing::played(play);
+    let began = play.clock_at(start);
+    let tail = proof::tail(played);
+    let margin = 6 * pacings.iter().map(|pacing| pacing.longest()).fold(play.period, Flicks::max);
+    let is_near_an_end = |clock: Flicks| lengths.iter().any(|length| (clock - began - length - tail).abs() <= margin);
+    let reference = PacedRun::from(start).then(played, lengths[lengths.len() - 1] + tail + margin);
+    let reference = reference.states(replayer, is_near_an_end);
+    let mut scan = Scan::default();
     for (pacing, length) in pacings.iter().flat_map(|pacing| lengths.iter().map(move |length| (*pacing, *length))) {
-        // Windows start on one grid, so each gives a steady rate another phase.
+        // Windows start on one grid, so each begins a steady rate with a frame of another length.
         let lead = matches!(pacing, FramePacing::Steady(_))
-            .then(|| (pacing.usual() as f64 * (0.25 + 0.75 * lot(start, 0))) as Flicks);
-        let paced_run = PacedRun { dts: Vec::from_iter(lead), ..PacedRun::from(start) };
-        let paced_run = paced_run.then(pacing, length - lead.unwrap_or(0)).then(played, proof::tail(played));
-        let (paced, end) = (began + paced_run.length() - proof::tail(played), began + paced_run.length());
-        let is_long = matches!(pacing, FramePacing::Long(..));
-        let watched = end - play.period * if is_long { 3 } else { 1 };
-        let other = Reel::of(replayer, &paced_run, |clock| clock == paced || clock >= watched);
-        let has_nan = |(_, states): &(Flicks, Vec<(_, Value)>)| {
-            states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
-        };
-        if other.as_ref().ok().is_none_or(|other| other.0.iter().map(has_nan).any(|count| count > has_nan(&other.0[0])))
-        {
-            scan.troubled.push((pacing, paced_run));
+            .then(|| (pacing.usual() as f64 * (0.25 + 0.75 * random_fraction(start, 0))) as Flicks);
+        let run =
+            PacedRun { dts: Vec::from_iter(lead), ..PacedRun::from(start) }.then(pacing, length - lead.unwrap_or(0));
+        let paced_until = began + run.length();
+        let run = run.then(played, tail);
+        let log = run.states(replayer, |clock| {
+            (paced_until - pacing.usual()..=paced_until).contains(&clock)
+                || clock >= paced_until + tail - LAST_FRAMES * play.period
+        });
+        if log.as_ref().ok().is_none_or(makes_nan) {
+            scan.troubled.push((pacing, run));
         }
-        let (reel, other) = match (&reel, &other) {
-            (Ok(reel), Ok(other)) => (reel, other),
+        let (reference, log) = match (&reference, &log) {
+            (Ok(reference), Ok(log)) => (reference, log),
             (Err(halt), _) | (_, Err(halt)) => {
                 scan.halt.get_or_insert_with(|| halt.clone());
                 continue;
             }
         };
-        let leeway = |field: &Field| {
-            let counts = !known.has(replayer, field)
-                && !replayer.unstable.contains(&field.key())
-                && !survey.is_left_to_the_engine(&field.key())
-                && !survey.stamps.contains(&field.key());
-            counts.then(|| proof::leeway(survey, field, [began, paced], pacing.longest().max(play.period), SHARE))
+        let tolerance = |field: &Field| {
+            let counts = !known.has(replayer, field) && survey.can_be_at_fault(replayer, &field.key());
+            counts.then(|| {
+                proof::tolerance(survey, field, [began, paced_until], pacing.longest().max(play.period), NOTICEABLE)
+            })
         };
-        let last = if is_long { 2 } else { 1 };
-        let mut strays: Vec<_> =
-            other.0.iter().rev().take(last).flat_map(|states| reel.strays(states, leeway)).collect();
-        strays.sort_by(|a, b| a.0.key().cmp(&b.0.key()).then(b.1.abs().total_cmp(&a.1.abs())));
-        let suspects = strays.into_iter().map(|(field, _)| {
-            let is_new = compare::state_of(&reel.0[0].1, field.owner.id).is_none();
-            let is_stuck = is_long && other.track(&field).turns().ends_with(&[true; 2]);
-            LadderSuspect { field, start, pacing, length, is_new, is_stuck }
+        // What is stuck turns in every frame, and is right in every other one. So two frames are compared.
+        let mut differences: Vec<(Field, f64)> =
+            log.0.iter().rev().take(2).flat_map(|states| reference.differences(states, tolerance)).collect();
+        differences.sort_by(|a, b| a.0.key().cmp(&b.0.key()).then(b.1.abs().total_cmp(&a.1.abs())));
+        let keeps_turning = |log: &StateLog, field: &Field| log.track(field).ends_stuck(2);
+        let lasting = differences.into_iter().map(|(field, _)| {
+            let is_stuck = keeps_turning(log, &field) && !keeps_turning(reference, &field);
+            (field, is_stuck, true)
         });
-        let mut seen = Vec::new();
-        scan.suspects.extend(suspects.filter(|own| {
-            !seen.contains(&own.class(replayer)) && {
-                seen.push(own.class(replayer));
-                true
+        let is_slower = matches!(pacing, FramePacing::Steady(dt) if dt > play.period);
+        let passing =
+            if is_slower { wrong_during_the_pace([reference, log], paced_until, tolerance) } else { Vec::new() };
+        let mut classes = BTreeSet::new();
+        for (field, is_stuck, outlasts_the_pace) in lasting.chain(passing.into_iter().map(|own| (own.0, own.1, false)))
+        {
+            let is_new = compare::state_of(&reference.0[0].1, field.owner.id).is_none();
+            let suspect = LadderSuspect { field, start, pacing, length, is_new, is_stuck, outlasts_the_pace };
+            if classes.insert(suspect.class(replayer)) {
+                scan.suspects.push(suspect);
             }
-        }));
+        }
     }
     scan
 }
 
 impl LadderSuspect {
-    /// Newcomers differ for many reasons, and an allowed entity must not stand in for another, so both are kept apart.
+    /// What the suspects of one fault share. New entities differ for many reasons, and an allowed entity must not stand
+    /// in for another, so both are kept apart.
     fn class(&self, context: &Context) -> (bool, Key, bool) {
-        let allowed = allow::covers_actors(context.allows, FindingKind::RateDependent, [&self.field.owner].into_iter());
-        (self.is_new, self.field.key(), allowed)
+        (self.is_new, self.field.key(), is_field_allowed(context, &self.field))
     }
-}
 
-pub fn scan(context: &Context, survey: &Survey, known: &Known) -> Result<Scan> {
-    let play = context.play;
-    let (rungs, starts) = (rungs(play), survey.windows(play, LENGTH / 2));
-    let mut scans =
-        context.most(&starts, 0.2, |replayer, start| window(replayer, survey, known, *start, &rungs, &[LENGTH]))?;
-    let (windows, long) = (scans.len(), long_frame(play));
-    let moments = if long > play.period * 5 / 4 { &survey.moments[..] } else { &[] };
-    let mut longs = vec![long.min(USUAL_CLAMP), long];
-    longs.retain(|long| *long > play.period * 5 / 4);
-    longs.dedup();
-    let stall = |replayer: &Replayer, frame: &u64| {
-        let each = |long: &Flicks| {
-            window(
-                replayer,
-                survey,
-                known,
-                frame - 1,
-                &[FramePacing::Long(play.period, *long)],
-                &[*long, long + LENGTH * 4 / 5],
-            )
-        };
-        longs.iter().map(each).collect::<Vec<Scan>>()
-    };
-    let stalled = context.most(moments, 0.12, stall)?;
-    let (stalls, mut all) = (stalled.len(), Scan::default());
-    scans.extend(stalled.into_iter().flatten());
-    for scan in scans {
-        all.suspects.extend(scan.suspects);
-        all.troubled.extend(scan.troubled);
-        all.halt = all.halt.or(scan.halt);
+    fn symptom(&self, steady: FramePacing, other: FramePacing) -> Symptom<'_> {
+        let Self { ref field, start, length, outlasts_the_pace, .. } = *self;
+        Symptom { field, start, steady, other, length, lasting: LASTING, fraction: NOTICEABLE, outlasts_the_pace }
     }
-    all.note = (windows < starts.len() || stalls < moments.len()).then(|| {
-        let long = format!(", and a long frame at {stalls} of {}", moments.len());
-        let long = if moments.is_empty() { "" } else { &long };
-        format!("Other rates were tried from {windows} of {} moments{long}, rare behaviour first.", starts.len())
-    });
-    Ok(all)
-}
 
-/// A few examples of each pacing, the first of each first. A long frame comes last, since it also does what a slow rate does.
-fn examples(suspects: Vec<LadderSuspect>) -> Vec<LadderSuspect> {
-    const OF_A_GAIT: usize = 4;
-    let mut by_pacing = BTreeMap::<(FramePacing, bool), Vec<LadderSuspect>>::new();
-    for suspect in suspects {
-        by_pacing.entry((suspect.pacing, suspect.is_stuck)).or_default().push(suspect);
-    }
-    let each = |((pacing, _), all): ((FramePacing, bool), Vec<LadderSuspect>)| {
-        let is_long = matches!(pacing, FramePacing::Long(..));
-        let chosen = spread(all, if is_long { 2 * OF_A_GAIT } else { OF_A_GAIT }, |suspect| suspect.start)
-            .into_iter()
-            .enumerate();
-        chosen.map(move |(nth, suspect)| {
-            (
-                (
-                    if is_long { nth + 2 } else { nth },
-                    is_long,
-                    !matches!(pacing, FramePacing::Steady(_)),
-                    -pacing.usual(),
-                ),
-                suspect,
-            )
-        })
-    };
-    let mut all: Vec<_> = by_pacing.into_iter().flat_map(each).collect();
-    all.sort_by_key(|(rank, _)| *rank);
-    all.into_iter().map(|(_, suspect)| suspect).collect()
-}
-
-pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, known: &mut Known) {
-    /// What jostling can tip as well must show at this many separate moments.
-    const RECURRENCES: usize = 3;
-    let mut classes = BTreeMap::<_, Vec<LadderSuspect>>::new();
-    // The groups that the least disturbance tips, and the seconds in which a fault of theirs has been proved.
-    let mut touchy = BTreeMap::<Name, BTreeSet<Flicks>>::new();
-    for suspect in suspects {
-        if matches!(suspect.pacing, FramePacing::Offset(_) | FramePacing::Jitter(_)) {
-            touchy.entry(suspect.field.owner.group().clone()).or_default();
-        }
-        classes.entry(suspect.class(context)).or_default().push(suspect);
-    }
-    let mut classes: Vec<_> = classes.into_iter().collect();
-    classes.sort_by_key(|((is_new, ..), suspects)| (*is_new, std::cmp::Reverse(suspects.len())));
-    let classes: Vec<(bool, Vec<LadderSuspect>)> =
-        classes.into_iter().map(|(class, suspects)| (class.2, examples(suspects))).collect();
-    let turns = classes
-        .iter()
-        .enumerate()
-        .flat_map(|(class, (_, suspects))| suspects.iter().enumerate().map(move |(turn, own)| (turn, class, own)));
-    let mut turns: Vec<(usize, usize, &LadderSuspect)> = turns.collect();
-    turns.sort_by_key(|(turn, class, suspect)| (!suspect.is_stuck, *turn, *class));
-
-    let (replayer, played) = (context.replayer(0.3), FramePacing::played(context.play));
-    let (mut shown_at, mut is_settled) = (vec![Vec::<Flicks>::new(); classes.len()], vec![false; classes.len()]);
-    let mut is_tried = vec![false; classes.len()];
-    let mut halts = Vec::new();
-    for (_, class, &LadderSuspect { ref field, start, pacing, length, is_stuck, .. }) in
-        turns.into_iter().take_while(|_| !replayer.is_spent())
-    {
-        let clock = context.play.clock_at(start);
-        if is_settled[class]
-            || known.has(context, field)
-            || shown_at[class].iter().any(|other| (other - clock).abs() < LENGTH)
-        {
-            continue;
-        }
-        let symptom = Symptom { field, start, steady: played, other: pacing, length, lasting: LASTING, share: SHARE };
-        if known.explains(&replayer, survey, field, symptom.paced_runs(context.play).each_ref()) {
-            is_tried[class] = true;
-            continue;
-        }
+    fn prove(&self, replayer: &Replayer, survey: &Survey) -> Tested<(Symptom<'_>, Proof)> {
+        let (played, pacing) = (FramePacing::played(replayer.play), self.pacing);
         // The played pace may be the faulty one.
         let roles: &[[FramePacing; 2]] = match pacing {
             FramePacing::Steady(_) => &[[played, pacing], [pacing, played]],
             FramePacing::Offset(_) => &[[pacing, played]],
             FramePacing::Jitter(_) | FramePacing::Long(..) => &[[played, pacing]],
         };
-        let symptoms = roles.iter().map(|&[steady, other]| Symptom { steady, other, ..symptom });
-        let tested = first_proof(symptoms.map(|symptom| Ok((symptom, symptom.prove(&replayer, survey, Doubt::Ties)?))));
-        is_tried[class] |= !matches!(tested, Err(Unproved::Halted(Halt::OverBudget)));
-        let (symptom, mut proof) = match tested {
-            Ok(proved) => proved,
-            // What the budget leaves untried is listed below.
-            Err(Unproved::Cleared | Unproved::Halted(Halt::OverBudget)) => continue,
-            Err(Unproved::Halted(halt)) => {
-                halts.push((field, halt));
-                continue;
-            }
+        first_proof(roles.iter().map(|&[steady, other]| {
+            let symptom = self.symptom(steady, other);
+            // Something can stick now and then at any pace, so that the controls do not all agree.
+            let stuck = (self.is_stuck && steady == played).then(|| symptom.prove(replayer, survey, Doubt::Sticking));
+            let proof = stuck.and_then(Result::ok).map_or_else(|| symptom.prove(replayer, survey, Doubt::Luck), Ok)?;
+            Ok((symptom, proof))
+        }))
+    }
+}
+
+/// Plays the other paces from as many moments as the budget allows.
+pub fn scan(context: &Context, survey: &Survey, known: &KnownFaults) -> Result<Scan> {
+    let play = context.play;
+    let rungs = rungs(play);
+    let starts = survey.windows(play, LENGTH / 2);
+    let at_rates = context
+        .most(&starts, RATES_SHARE, |replayer, start| window(replayer, survey, known, *start, &rungs, &[LENGTH]))?;
+    let mut longs = vec![long_frame(play).min(USUAL_CLAMP), long_frame(play)];
+    longs.retain(|long| *long > FramePacing::Jitter(play.period).longest());
+    longs.dedup();
+    let moments = if longs.is_empty() { &[] } else { &survey.moments[..] };
+    let with_long_frames = context.most(moments, LONG_FRAMES_SHARE, |replayer, frame| {
+        // What a long frame does may be over soon, or show only later.
+        let each = |&long: &Flicks| {
+            let pacing = FramePacing::Long(play.period, long);
+            window(replayer, survey, known, frame - 1, &[pacing], &[long, long + LENGTH * 4 / 5])
         };
-        let steady = symptom.steady.label();
-        proof.sentence =
-            format!("{} Runs at {steady} agree, with frames, input and random numbers shifted.", proof.sentence);
-        shown_at[class].push(clock);
-        // A game full of near ties gives luck many chances to pass the controls once.
-        let may_be_luck = touchy.get_mut(field.owner.group()).is_some_and(|proved| {
-            proved.insert(clock / SECOND);
-            proved.len() < 2 && !is_stuck
-        });
-        let needed = if proof.may_be_a_tie { RECURRENCES } else { 1 };
-        if known.explains(&replayer, survey, field, proof.paced_runs.each_ref()) {
-            is_settled[class] = shown_at[class].len() >= 2;
-        } else if shown_at[class].len() >= needed && !may_be_luck {
-            is_settled[class] = true;
-            diagnosis::settle(&replayer, survey, &symptom, proof, classes[class].0, known);
+        longs.iter().map(each).collect::<Vec<Scan>>()
+    })?;
+    let mut all = Scan::default();
+    if at_rates.len() < starts.len() || with_long_frames.len() < moments.len() {
+        let long = format!(", and a long frame at {} of {}", with_long_frames.len(), moments.len());
+        let long = if moments.is_empty() { "" } else { &long };
+        let (tried, of) = (at_rates.len(), starts.len());
+        all.note = Some(format!("Other rates were tried from {tried} of {of} moments{long}, rare behaviour first."));
+    }
+    for scan in at_rates.into_iter().chain(with_long_frames.into_iter().flatten()) {
+        all.suspects.extend(scan.suspects);
+        all.troubled.extend(scan.troubled);
+        all.halt = all.halt.or(scan.halt);
+    }
+    Ok(all)
+}
+
+/// The suspects of one field of one kind, and how far their proof has got.
+struct Class {
+    examples: Vec<LadderSuspect>,
+    /// The clocks at which it has been proved.
+    proved_at: Vec<Flicks>,
+    is_tried: bool,
+    is_settled: bool,
+}
+
+impl Class {
+    /// Keeps a few examples of each pacing, the first of each first. A long frame comes last, since it also does what a
+    /// slow rate does.
+    fn new(suspects: Vec<LadderSuspect>) -> Self {
+        /// How many are kept of one pacing. A long frame gets twice as many, since its moment matters more.
+        const EXAMPLES: usize = 4;
+        let mut by_pacing = BTreeMap::<(FramePacing, bool), Vec<LadderSuspect>>::new();
+        for suspect in suspects {
+            by_pacing.entry((suspect.pacing, suspect.is_stuck)).or_default().push(suspect);
+        }
+        let mut ranked = Vec::new();
+        for ((pacing, _), all) in by_pacing {
+            let is_long = matches!(pacing, FramePacing::Long(..));
+            let (count, first_turn) = if is_long { (2 * EXAMPLES, 2) } else { (EXAMPLES, 0) };
+            let rank = |turn: usize| (turn, is_long, !matches!(pacing, FramePacing::Steady(_)), -pacing.usual());
+            ranked.extend((first_turn..).map(rank).zip(spread(all, count, |suspect| suspect.start)));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let examples = ranked.into_iter().map(|(_, suspect)| suspect).collect();
+        Self { examples, proved_at: Vec::new(), is_tried: false, is_settled: false }
+    }
+}
+
+/// Puts the suspects to the proof, each field in turn, until the budget is spent.
+pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, known: &mut KnownFaults) {
+    /// What nudges can change as well must show at this many separate moments.
+    const RECURRENCES: usize = 3;
+    let mut by_class = BTreeMap::<(bool, Key, bool), Vec<LadderSuspect>>::new();
+    // The kinds that the least disturbance changes, and the seconds in which a fault of theirs has been proved.
+    let mut sensitive = BTreeMap::<Name, BTreeSet<Flicks>>::new();
+    for suspect in suspects {
+        if matches!(suspect.pacing, FramePacing::Offset(_) | FramePacing::Jitter(_)) {
+            sensitive.entry(suspect.field.owner.group().clone()).or_default();
+        }
+        by_class.entry(suspect.class(context)).or_default().push(suspect);
+    }
+    let mut lists: Vec<Vec<LadderSuspect>> = by_class.into_values().collect();
+    lists.sort_by_key(|list| (list[0].is_new, std::cmp::Reverse(list.len())));
+    let mut classes: Vec<Class> = lists.into_iter().map(Class::new).collect();
+    let turns = classes.iter().enumerate().flat_map(|(nth, class)| {
+        class.examples.iter().enumerate().map(move |(turn, suspect)| (!suspect.is_stuck, turn, nth))
+    });
+    let turns: BTreeSet<(bool, usize, usize)> = turns.collect();
+    let replayer = context.replayer(PROOF_SHARE);
+    let mut halts = Vec::new();
+    for (_, turn, nth) in turns.into_iter().take_while(|_| !replayer.is_spent()) {
+        let class = &mut classes[nth];
+        let suspect @ LadderSuspect { field, .. } = &class.examples[turn];
+        let clock = context.play.clock_at(suspect.start);
+        let is_a_new_moment = class.proved_at.iter().all(|other| (other - clock).abs() >= LENGTH);
+        if class.is_settled || known.has(context, field) || !is_a_new_moment {
+            continue;
+        }
+        let runs = suspect.symptom(FramePacing::played(context.play), suspect.pacing).runs(context.play);
+        let tested = if known.explains(&replayer, survey, field, runs.each_ref()) {
+            Err(Unproved::Cleared)
+        } else {
+            suspect.prove(&replayer, survey)
+        };
+        class.is_tried |= !matches!(tested, Err(Unproved::Halted(Halt::OverBudget)));
+        match tested {
+            // What the budget leaves untried is listed below.
+            Err(Unproved::Cleared | Unproved::Halted(Halt::OverBudget)) => {}
+            Err(Unproved::Halted(halt)) => halts.push((field.clone(), halt)),
+            Ok((symptom, proof)) => {
+                class.proved_at.push(clock);
+                // A game full of near ties gives luck many chances to pass the controls once.
+                let may_be_luck = sensitive.get_mut(field.owner.group()).is_some_and(|seconds| {
+                    seconds.insert(clock / SECOND);
+                    seconds.len() < 2 && !suspect.is_stuck
+                });
+                if !may_be_luck && (!proof.may_be_a_tie || class.proved_at.len() >= RECURRENCES) {
+                    class.is_settled = true;
+                    blame::settle(context, survey, &symptom, &proof, known);
+                }
+            }
         }
     }
-    halts.retain(|(field, _)| !known.has(context, field));
     for (field, halt) in halts {
-        known.verdicts.halted(&format!("`{}` at other paces", field.owner.group()), &halt);
+        if !known.has(context, &field) {
+            known.verdicts.halted(&format!("`{}` at other paces", field.owner.group()), &halt);
+        }
     }
-    let left = classes
-        .iter()
-        .zip(is_tried)
-        .filter(|((_, suspects), is_tried)| !is_tried && !known.has(context, &suspects[0].field));
+    let untried = classes.iter().filter(|class| !class.is_tried).map(|class| &class.examples[0].field);
     // A physics world is many fields, and one thing to its user.
-    let things: BTreeMap<_, &Field> = left
-        .map(|((_, suspects), _)| &suspects[0].field)
-        .map(|field| ((field.owner.group(), top(&field.path)), field))
-        .collect();
-    let untested = things.into_iter().map(|((_, path), field)| {
-        let whole = Field { path, ..field.clone() };
-        Untested::new(
-            format!("{} at other paces", whole.label()),
-            "it differs there, and finding out why would take too long",
-        )
-    });
-    known.verdicts.untested.extend(untested);
+    let untried = untried.filter(|field| !known.has(context, field));
+    let things: BTreeMap<_, &Field> = untried.map(|field| ((field.owner.group(), top(&field.path)), field)).collect();
+    for ((_, path), field) in things {
+        let what = format!("{} at other paces", Field { path, ..field.clone() }.label());
+        known.verdicts.add_untested(Untested::new(what, "it differs there, and finding out why would take too long"));
+    }
 }

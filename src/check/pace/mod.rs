@@ -1,22 +1,27 @@
-//! The findings that another pace proves. It may touch `survey`, `replay`, `not_finite` and `report`.
+//! Finds what depends on the frame rate. Of the rest of `check`, it may use `survey`, `replay`, `not_finite` and
+//! `report`.
 //!
-//! Whole runs at two rates always differ, by step error, timing and chaos. So each test looks for one cause, from one
-//! state and where chaos has no time to act, and a longer replay then confirms that a player could tell. The last
-//! test, the ladder, starts from symptoms, and is therefore held to the strictest controls.
+//! Two whole runs at different rates always differ, by the error of moving in steps, by timing and by chaos. So every
+//! test starts from a state that was played, and asks one of three questions:
+//!
+//! 1. Does anything happen in frames that take almost no time? `still` asks it of numbers, `chance` of events, and
+//!    `unseen` of state that cannot be read.
+//! 2. Does something that comes at even intervals fall behind? That is `cadence`.
+//! 3. Does a stretch end differently at another rate? `halving`, `presses` and `ladder` find such *symptoms*. For each,
+//!    `proof` rules out luck, `blame` finds the code whose pace decides it, and `cause` names what that code does wrong.
 
+mod blame;
 mod cadence;
+mod cause;
 mod chance;
-mod diagnosis;
 mod failures;
 mod fault;
 mod halving;
 mod ladder;
-mod overshoot;
 mod paced_run;
 mod presses;
 mod proof;
 mod readouts;
-mod reel;
 mod still;
 mod track;
 mod unseen;
@@ -25,25 +30,26 @@ use super::replay::Context;
 use super::report::{Finding, Verdicts};
 use super::survey::Survey;
 use crate::error::Result;
-use fault::Known;
+use fault::KnownFaults;
+
 pub use ladder::{long_frame, rungs};
 pub use paced_run::{FASTEST, FramePacing, PacedRun};
 
 /// What is listed as untested when a whole run at another pace does not reach its end.
 const OTHER_PACES: &str = "some runs at other paces";
 
-/// `nans` were found at the played pace.
+/// Runs the tests, the quickest first, so that a user sees the first findings soon. `nans` are the `not-finite`
+/// findings of the play itself.
 pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Verdicts> {
-    let mut known = Known::new(readouts::find(context), nans);
-    let drivers = still::check(context, survey, &mut known)?;
-    chance::check(context, survey, drivers, &mut known)?;
+    let mut known = KnownFaults::new(readouts::find(context), nans);
+    let moved_by_frames = still::check(context, survey, &mut known)?;
+    chance::check(context, survey, moved_by_frames, &mut known)?;
     known.announce(context);
     presses::check_fixed_steps(context, survey, &mut known)?;
     unseen::check(context, survey, &mut known)?;
     known.announce(context);
-    overshoot::check(context, survey, &mut known)?;
-    halving::check(context, survey, &mut known)?;
     let mut troubled = cadence::check(context, survey, &mut known)?;
+    halving::check(context, survey, &mut known)?;
     presses::check(context, survey, &mut known)?;
     known.announce(context);
     let scan = ladder::scan(context, survey, &known)?;

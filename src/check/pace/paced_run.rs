@@ -1,32 +1,35 @@
-//! A run at another pace, as data.
+//! Describes a replay at another frame rate as data (`PacedRun`), so that a test can make it again with one thing
+//! changed, and plays it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::track::{FieldLevel, Track};
-use crate::check::replay::{ALIVE, Field, Key, Replayer, Runner, pattern};
+use super::track::{FieldLevel, StateLog, Track};
+use crate::check::replay::{Field, Key, Replayer, Runner, pattern};
 use crate::check::report::{OtherPace, Replayed};
 use crate::check::survey::Speeds;
 use crate::subject::{
     Call, Change, Flicks, Frame, Patch, Play, SECOND, TraceLevel, Write, either_way, period, seconds,
 };
-use crate::value::{EntityId, Name, Value, covers, mix};
+use crate::value::{EntityId, Name, Value, covers, hash_text, mix};
 use crate::words;
 
-/// The ends of the range of rates at which a game must play alike.
+/// The lowest frame rate at which a game must play as it does at any other.
 pub const SLOWEST: f64 = 24.0;
+/// The highest such rate.
 pub const FASTEST: f64 = 360.0;
+/// Under jitter, each frame is up to this fraction longer or shorter than usual.
+const JITTER: f64 = 0.3;
 
-/// How long frames are. Each holds the usual length of one.
+/// How long the frames of a run are. Each variant holds the usual length of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FramePacing {
     Steady(Flicks),
-    /// Each up to three tenths longer or shorter.
     Jitter(Flicks),
-    /// The first is a little short, so that no later one ends where it did.
+    /// The first frame is a little short, so that no later one ends where it did. That upsets a test for equality.
     Offset(Flicks),
-    /// The first has the second length.
+    /// The first frame has the second length.
     Long(Flicks, Flicks),
 }
 
@@ -48,26 +51,30 @@ impl FramePacing {
     pub fn longest(self) -> Flicks {
         match self {
             Self::Steady(usual) | Self::Offset(usual) => usual,
-            Self::Jitter(usual) => usual + usual * 3 / 10,
+            Self::Jitter(usual) => usual + (usual as f64 * JITTER) as Flicks,
             Self::Long(_, long) => long,
         }
     }
 
     fn dt(self, nth: u64, salt: u64) -> Flicks {
+        /// An offset takes this part off the first frame, which is too little to matter in any other way.
+        const OFFSET_DIVISOR: Flicks = 16;
         match self {
-            Self::Jitter(usual) => (usual as f64 * (0.7 + 0.6 * lot(salt, nth))) as Flicks,
-            Self::Offset(usual) if nth == 0 => usual - usual / 16,
+            Self::Jitter(usual) => {
+                (usual as f64 * (1.0 - JITTER + 2.0 * JITTER * random_fraction(salt, nth))) as Flicks
+            }
+            Self::Offset(usual) if nth == 0 => usual - usual / OFFSET_DIVISOR,
             Self::Long(_, long) if nth == 0 => long,
             _ => self.usual(),
         }
     }
 
-    /// For playing it beside the game's own pace, from the played frame `start`.
+    /// Two seconds at this pace after the played frame `start`, for the editor to show beside the play.
     pub fn after(self, start: u64) -> OtherPace {
         PacedRun::from(start).then(self, 2 * SECOND).as_ghost(self)
     }
 
-    /// As in "72 fps".
+    /// Its name in a report, as in "72 fps".
     pub fn label(self) -> String {
         let fps = words::number((SECOND as f64 / self.usual() as f64 * 10.0).round() / 10.0);
         match self {
@@ -81,41 +88,66 @@ impl FramePacing {
     }
 }
 
-/// A number from 0 up to 1.
-pub fn lot(salt: u64, key: u64) -> f64 {
+/// A repeatable pseudo-random number from 0 up to 1.
+pub fn random_fraction(salt: u64, key: u64) -> f64 {
     (mix(mix(0, salt), key) >> 11) as f64 / (1_u64 << 53) as f64
 }
 
-/// Moves each number once, as it starts to move, by up to what it covers in `frame`.
+/// Disturbs a run by moving each float once, as it starts to move, by up to the distance that it covers in `frame`.
+/// Whatever that changes was a near tie.
 #[derive(Clone, Copy)]
-pub struct Jostling<'a> {
+pub struct Nudges<'a> {
     pub salt: u64,
     pub frame: Flicks,
     pub speeds: &'a Speeds,
 }
 
+impl Nudges<'_> {
+    /// The nudged value after this write, unless the field has had its nudge or is not moving.
+    fn of(self, call: &Call, write: &Write, is_first_frame: bool, nudged: &mut FxHashSet<u64>) -> Option<Value> {
+        /// A change that is this many times the field's top speed is a leap, as at a bounce, and not motion.
+        const LEAP: f64 = 1.5;
+        let amount = write.amount().filter(|_| matches!(write.to, Value::Float(_) | Value::F32(_)))?;
+        let speed = amount.abs() / seconds(call.dt);
+        let is_motion = speed <= LEAP * self.speeds.of(&Field::of(write));
+        let key = write.owner.id.key ^ hash_text(&write.path);
+        let moved = write.to.number()? + either_way(self.salt, key) * speed * seconds(self.frame);
+        // What has just set off cannot be so late that it is behind where it stood.
+        let is_behind = !is_first_frame && (moved - write.from.number()?) * amount <= 0.0;
+        (is_motion && nudged.insert(key) && !is_behind).then(|| write.to.with_number(moved))
+    }
+}
+
+/// A replay with frames of given lengths.
 #[derive(Clone, Default)]
 pub struct PacedRun<'a> {
     /// The played frame that it starts after.
     pub start: u64,
     pub dts: Vec<Flicks>,
-    /// Made before its first frame.
+    /// The changes that are made before its first frame.
     pub changes: Vec<Change>,
     pub patch: Option<&'a Patch>,
-    /// Fields whose changes are taken back after every frame.
+    /// The fields whose changes are taken back after every frame.
     pub held: &'a [Key],
-    pub jostling: Option<Jostling<'a>>,
+    pub nudges: Option<Nudges<'a>>,
+    /// For each frame, the kinds and tasks whose calls are put off to a later one. It is empty if there are none.
+    pub delayed: Vec<&'a [Name]>,
+    /// Whether the last frame is traced with its picture, whatever the others are.
+    pub draws_its_last_frame: bool,
 }
 
-impl PacedRun<'_> {
+impl<'a> PacedRun<'a> {
     pub fn from(start: u64) -> Self {
         Self { start, ..Self::default() }
     }
 
     /// Adds frames until they have lasted at least `length`.
     pub fn then(mut self, pacing: FramePacing, length: Flicks) -> Self {
-        let (salt, mut left) = (self.start ^ self.length() as u64, length);
-        for nth in (0..).take_while(|nth| *nth < 1 << 16) {
+        /// The most frames that are added, in case the game's own are absurdly short.
+        const MOST_FRAMES: u64 = 1 << 16;
+        let salt = self.start ^ self.length() as u64;
+        let mut left = length;
+        for nth in 0..MOST_FRAMES {
             if left <= 0 {
                 break;
             }
@@ -124,6 +156,24 @@ impl PacedRun<'_> {
             left -= dt;
         }
         self
+    }
+
+    /// This run for the code of the kinds and tasks in `rest`, while that of `chosen` runs at another pace. A frame ends
+    /// wherever one of either pace does, and code that is not due then waits for its own next frame.
+    pub fn with_code_at(&self, play: &Play, pacing: FramePacing, chosen: &'a [Name], rest: &'a [Name]) -> Self {
+        let ends = |run: &PacedRun| BTreeSet::from_iter(run.clocks(play));
+        // Its frames begin at some random moment, since code can be cured by luck where they line up with fixed steps.
+        let lead = (pacing.usual() as f64 * f64::midpoint(1.0, random_fraction(self.length() as u64, 0))) as Flicks;
+        let (own, other) =
+            (ends(self), ends(&PacedRun { dts: vec![lead], ..PacedRun::from(self.start) }.then(pacing, self.length())));
+        let all: Vec<Flicks> = own.union(&other).copied().collect();
+        let waiting = |end: &Flicks| match (own.contains(end), other.contains(end)) {
+            (true, false) => chosen,
+            (false, true) => rest,
+            _ => &[],
+        };
+        let dts = all.array_windows().map(|[start, end]| end - start).collect();
+        Self { dts, delayed: all[1..].iter().map(waiting).collect(), ..self.clone() }
     }
 
     /// This very run, for the editor to show beside the play. `pacing` gives it its name.
@@ -137,7 +187,7 @@ impl PacedRun<'_> {
         self.dts.iter().sum()
     }
 
-    /// At its start, and after each frame.
+    /// The clock at its start, and after each frame.
     pub fn clocks(&self, play: &Play) -> Vec<Flicks> {
         let mut clock = play.clock_at(self.start);
         let pass = |dt: &Flicks| {
@@ -147,93 +197,71 @@ impl PacedRun<'_> {
         [0].iter().chain(&self.dts).map(pass).collect()
     }
 
-    /// Shows `visit` the start, and then each frame. It stops if one fails, or the run costs too much.
-    pub fn play(&self, replayer: &Replayer, level: TraceLevel, visit: impl FnMut(&Runner, Frame)) -> Replayed<()> {
-        self.play_looking(replayer, |_| level, visit)
-    }
-
-    /// The same, with a look for each frame by its index.
-    pub fn play_looking(
-        &self,
-        replayer: &Replayer,
-        level: impl Fn(usize) -> TraceLevel,
-        mut visit: impl FnMut(&Runner, Frame),
-    ) -> Replayed<()> {
-        let (mut run, mut changes) = (replayer.run(self.start, self.patch)?, self.changes.clone());
+    /// Calls `visit` at the start, and after each frame. It stops if a frame fails, or the run costs too much.
+    pub fn play(&self, replayer: &Replayer, level: TraceLevel, mut visit: impl FnMut(&Runner, Frame)) -> Replayed<()> {
+        let mut run = replayer.run(self.start, self.patch)?;
         visit(&run, Frame::default());
-        let (mut jostled, meddles) = (FxHashSet::default(), self.jostling.is_some() || !self.held.is_empty());
+        let sets_fields = self.nudges.is_some() || !self.held.is_empty();
+        let level = if sets_fields && level == TraceLevel::Nothing { TraceLevel::Order } else { level };
+        let mut changes = self.changes.clone();
+        let mut nudged = FxHashSet::default();
         for (nth, dt) in self.dts.iter().enumerate() {
-            let level = level(nth);
-            let frame = run.step(
-                Some(*dt),
-                &changes,
-                if meddles && level == TraceLevel::Nothing { TraceLevel::Calls } else { level },
-            )?;
-            changes = if meddles { self.meddle(&frame, nth == 0, &mut jostled) } else { Vec::new() };
+            changes.extend(self.delayed.get(nth).copied().unwrap_or_default().iter().cloned().map(Change::Delay));
+            let is_drawn = self.draws_its_last_frame && nth + 1 == self.dts.len();
+            let frame = run.step(Some(*dt), &changes, if is_drawn { TraceLevel::CallsAndDrawing } else { level })?;
+            changes = if sets_fields { self.hold_and_nudge(&frame, nth == 0, &mut nudged) } else { Vec::new() };
             run.afford()?;
             visit(&run, frame);
         }
         Ok(())
     }
 
-    /// What to change after a frame, to hold and to jostle.
-    fn meddle(&self, frame: &Frame, is_first: bool, jostled: &mut FxHashSet<u64>) -> Vec<Change> {
-        let mut fields: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
+    /// The changes to make after a frame, which put the held fields back and nudge the others.
+    fn hold_and_nudge(&self, frame: &Frame, is_first_frame: bool, nudged: &mut FxHashSet<u64>) -> Vec<Change> {
+        let is_held = |write: &Write| {
+            self.held.iter().any(|key| key.0 == *write.owner.group() && covers(&key.1, &pattern(&write.path)))
+        };
+        let mut owners: BTreeMap<EntityId, BTreeMap<Name, Value>> = BTreeMap::new();
         for (call, write) in frame.calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
-            let jostle = |Jostling { salt, frame, speeds }| {
-                let is_float = matches!(write.to, Value::Float(_) | Value::F32(_));
-                let speed = write.amount().filter(|_| is_float)?.abs() / seconds(call.dt);
-                // A leap, as at a bounce, is no motion.
-                (speed <= 1.5 * speeds.of(&Field::of(write))).then_some(())?;
-                let key = write.owner.id.key ^ crate::value::hash_text(&write.path);
-                let moved = write.to.number()? + either_way(salt, key) * speed * seconds(frame);
-                // What has just set off cannot be so late that it is behind where it stood.
-                let is_behind = !is_first && (moved - write.from.number()?) * write.amount()? <= 0.0;
-                (jostled.insert(key) && !is_behind).then(|| write.to.with_number(moved))
-            };
-            if self.holds(write) {
-                fields
-                    .entry(write.owner.id)
-                    .or_default()
-                    .entry(write.path.clone())
-                    .or_insert_with(|| write.from.clone());
-            } else if let Some(value) = self.jostling.and_then(jostle) {
-                fields.entry(write.owner.id).or_default().insert(write.path.clone(), value);
+            if is_held(write) {
+                let fields = owners.entry(write.owner.id).or_default();
+                fields.entry(write.path.clone()).or_insert_with(|| write.from.clone());
+            } else if let Some(value) = self.nudges.and_then(|nudges| nudges.of(call, write, is_first_frame, nudged)) {
+                owners.entry(write.owner.id).or_default().insert(write.path.clone(), value);
             }
         }
-        fields.into_iter().map(|(owner, fields)| Change::Set { owner, fields: fields.into_iter().collect() }).collect()
+        owners.into_iter().map(|(owner, fields)| Change::Set { owner, fields: fields.into_iter().collect() }).collect()
     }
 
-    fn holds(&self, write: &Write) -> bool {
-        self.held.iter().any(|key| key.0 == *write.owner.group() && covers(&key.1, &pattern(&write.path)))
-    }
-
-    /// Its calls up to `clock`, less those that change nothing.
-    pub fn calls(&self, replayer: &Replayer, clock: Flicks) -> Replayed<Vec<Call>> {
-        let mut calls = Vec::new();
+    /// Its calls, by frame, up to the clock `until`.
+    pub fn calls(&self, replayer: &Replayer, until: Flicks) -> Replayed<Vec<Vec<Call>>> {
+        let mut frames = Vec::new();
         self.play(replayer, TraceLevel::Calls, |run, frame| {
-            let counts = |call: &Call| run.clock() <= clock && !(call.writes.is_empty() && call.lives.is_empty());
-            calls.extend(frame.calls.into_iter().filter(counts));
+            frames.extend((run.clock() <= until).then_some(frame.calls));
         })?;
-        Ok(calls)
+        Ok(frames)
     }
 
-    /// One field at the start, and after each frame that ends later than `since` after it.
+    /// One field at the start, and after each frame that ends at least `since` after the start.
     pub fn track(&self, replayer: &Replayer, field: &Field, since: Flicks) -> Replayed<Track> {
-        let (mut track, since) = (Track::default(), replayer.play.clock_at(self.start) + since);
+        let since = replayer.play.clock_at(self.start) + since;
+        let mut track = Track::default();
         self.play(replayer, TraceLevel::Nothing, |run, _| {
             if track.0.is_empty() || run.clock() >= since {
-                let state = run.state(field.owner.id);
-                track.0.push((
-                    run.clock(),
-                    if field.path == ALIVE {
-                        Some(FieldLevel::alive(state.is_some()))
-                    } else {
-                        FieldLevel::at(state.as_ref(), &field.path)
-                    },
-                ));
+                track.0.push((run.clock(), FieldLevel::at(run.state(field.owner.id).as_ref(), &field.path)));
             }
         })?;
         Ok(track)
+    }
+
+    /// The states at the start, and after each frame whose clock is `wanted`.
+    pub fn states(&self, replayer: &Replayer, wanted: impl Fn(Flicks) -> bool) -> Replayed<StateLog> {
+        let mut log = StateLog::default();
+        self.play(replayer, TraceLevel::Nothing, |run, _| {
+            if log.0.is_empty() || wanted(run.clock()) {
+                log.0.push((run.clock(), run.states()));
+            }
+        })?;
+        Ok(log)
     }
 }

@@ -1,14 +1,13 @@
-//! Presses: what a press does at a low rate, wherever in a frame it comes, it must also do at a high one.
-//!
-//! Each run is compared with one that has the same frames and lacks the press, so whatever differs is its doing.
+//! Finds presses that are lost or taken twice. What a press does at a low rate, wherever in a frame it comes, it must also
+//! do at a high one. Each run is compared with one that has the same frames and lacks the press, so whatever differs is the
+//! press's doing, however chaotic the game.
 
 use std::collections::BTreeMap;
 
-use super::diagnosis;
-use super::fault::{Known, RateFault};
+use super::blame;
+use super::fault::{KnownFaults, RateFault};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
-use super::proof::{Proof, Symptom};
-use super::reel::Reel;
+use super::proof::{FaultyRun, Proof, Symptom};
 use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, any_of};
@@ -17,16 +16,21 @@ use crate::error::Result;
 use crate::subject::{Call, Change, Flicks, SECOND, Shift, Source, TraceLevel};
 use crate::value::{EntityId, Name};
 
-/// A press has shown what it does by then.
+/// The share of the check's budget for each of the two tests.
+const BUDGET_SHARE: f64 = 0.08;
+/// A press has shown what it does within this time.
 const LENGTH: Flicks = SECOND / 4;
-/// So many presses of each button are tried, each at so many moments near its own.
+/// How many presses of each button are tried.
 const PRESSES: usize = 8;
+/// Where replays are costly, only this many are, and they get this share.
+const WHEN_COSTLY: (usize, f64) = (3, 0.25);
+/// Each press is moved to this many moments near its own. At 360 fps, that covers a fixed step of 60 Hz.
 const MOMENTS: Flicks = 6;
 
 /// A run for each moment, and the fields that the press changed in it.
 type Effects = Vec<(PacedRun<'static>, BTreeMap<Key, Field>)>;
 
-/// The moments are `apart`, and the runs are compared at their end and at each `interval` before that.
+/// Makes the run `base` with the press at each moment. The moments are `apart`, and the runs are compared at their end and at each `interval` before that.
 fn effects(
     replayer: &Replayer,
     button: &Name,
@@ -38,12 +42,12 @@ fn effects(
     let with = |later: Flicks| {
         let paced_run =
             PacedRun { changes: vec![Change::ShiftInput(Shift::Button(button.clone(), later))], ..base.clone() };
-        Reel::of(replayer, &paced_run, |clock| (end - clock) % interval < base.dts[0]).map(|reel| (paced_run, reel))
+        paced_run.states(replayer, |clock| (end - clock) % interval < base.dts[0]).map(|log| (paced_run, log))
     };
     let (_, without) = with(2 * base.length())?;
     let effect = |nth: Flicks| {
-        let (paced_run, reel) = with((nth - MOMENTS / 2) * apart)?;
-        let fields = reel.0.iter().zip(&without.0).flat_map(|((_, pressed), (_, idle))| {
+        let (paced_run, log) = with((nth - MOMENTS / 2) * apart)?;
+        let fields = log.0.iter().zip(&without.0).flat_map(|((_, pressed), (_, idle))| {
             let spawned = pressed.iter().filter(|(actor, _)| compare::state_of(idle, actor.id).is_none());
             let spawned = spawned.map(|(actor, _)| Field { owner: actor.clone(), path: ALIVE.into() });
             compare::differing_fields(pressed, idle).map(|difference| difference.field).chain(spawned)
@@ -54,16 +58,50 @@ fn effects(
     (0..MOMENTS).map(effect).collect()
 }
 
-struct Loss {
+/// A press that does nothing at the high rate.
+struct LostPress {
+    /// A field that it changes at the low rate.
     field: Field,
-    pacings: [FramePacing; 2],
-    proof: Proof,
+    /// The run in which it does that, and the one in which it does nothing.
+    runs: [PacedRun<'static>; 2],
+    /// The clock by which the difference has shown.
+    clock: Flicks,
+    sentence: String,
 }
 
-fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Loss> {
-    let pacings @ [slow, fast] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(replayer.play, fps));
-    let (pressed, frames) = (replayer.play.clock_at(frame - 1), 2 * slow.usual());
-    let start = replayer.play.frame_at(pressed - frames);
+impl LostPress {
+    /// Hands it to `blame`, as a symptom that has its proof.
+    fn settle(self, context: &Context, survey: &Survey, known: &mut KnownFaults) -> Replayed<()> {
+        let Self { field, runs: [steady_run, run], clock, sentence } = self;
+        let replayer = context.replayer(0.0);
+        let [steady, other] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(context.play, fps));
+        let length = clock - context.play.clock_at(run.start);
+        let symptom = Symptom {
+            field: &field,
+            start: run.start,
+            steady,
+            other,
+            length,
+            lasting: 0,
+            fraction: 0.0,
+            outlasts_the_pace: true,
+        };
+        let reference = steady_run.track(&replayer, &field, 0)?;
+        let point = run.track(&replayer, &field, 0)?.point(clock);
+        let faulty_runs = vec![FaultyRun { gap: reference.gap(point, 0), run, points: [point; 2], is_stuck: false }];
+        let tolerance = symptom.tolerance(&replayer, survey, &field);
+        let proof = Proof { steady_run, reference, faulty_runs, tolerance, sentence, may_be_a_tie: false };
+        blame::settle(context, survey, &symptom, &proof, known);
+        Ok(())
+    }
+}
+
+/// Tests the press of `button` in the played `frame`.
+fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<LostPress> {
+    let [slow, fast] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(replayer.play, fps));
+    // The runs start this long before the press, so that it can come sooner too.
+    let frames = 2 * slow.usual();
+    let start = replayer.play.frame_at(replayer.play.clock_at(frame - 1) - frames);
     let base = |pacing: FramePacing, more: Flicks| PacedRun::from(start).then(pacing, frames + LENGTH + more);
     let mut reliable = effects(replayer, button, &base(slow, 0), slow.usual() / 2, Flicks::MAX)?;
     let (steady, mut always) = reliable.swap_remove(MOMENTS as usize / 2);
@@ -80,7 +118,9 @@ fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Loss> {
     }
     let mut tried = effects(replayer, button, &whole, fast.usual(), frames)?;
     tried.retain(|(_, fields)| !always.keys().any(|key| fields.contains_key(key)));
-    let (lost, (other, _), (_, field)) = (tried.len(), tried.pop().ok_or(Cleared)?, always.pop_first().ok_or(Cleared)?);
+    let lost = tried.len();
+    let (other, _) = tried.pop().ok_or(Cleared)?;
+    let (_, field) = always.pop_first().ok_or(Cleared)?;
     let sentence = format!(
         "The press of `{button}` in frame {frame} changes {} at {}, even if it comes a frame sooner or later. At {} it \
          does nothing, at {lost} of {MOMENTS} moments.",
@@ -89,11 +129,12 @@ fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Loss> {
         fast.label()
     );
     let clock = replayer.play.clock_at(start) + frames + LENGTH;
-    Ok(Loss { field, pacings, proof: Proof { paced_runs: [steady, other], clock, sentence, may_be_a_tie: false } })
+    Ok(LostPress { field, runs: [steady, other], clock, sentence })
 }
 
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
-    let (each, share) = if context.subject.abilities().replays_cheaply { (PRESSES, 0.08) } else { (3, 0.25) };
+/// Tests some presses of each button.
+pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
+    let (each, share) = if context.subject.abilities().replays_cheaply { (PRESSES, BUDGET_SHARE) } else { WHEN_COSTLY };
     // Where systems read the input themselves, only a fixed step can miss a frame's press.
     let may_lose = context.subject.abilities().entities_have_code || !survey.fixed_sites.is_empty();
     let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter().filter(|_| may_lose))
@@ -102,14 +143,9 @@ pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()
     let what = |presses: &Vec<(&Name, u64)>| format!("presses of `{}`", presses[0].0);
     let verdicts =
         context.judge(&presses, share, what, |replayer, _, (button, frame)| prove(replayer, button, *frame))?;
-    let replayer = context.replayer(0.01);
     for verdict in verdicts {
-        let Some(Loss { field, pacings: [steady, other], proof }) = known.verdicts.proof(verdict) else { continue };
-        if !known.has(context, &field) && !known.explains(&replayer, survey, &field, proof.paced_runs.each_ref()) {
-            let start = proof.paced_runs[0].start;
-            let length = proof.clock - context.play.clock_at(start);
-            let symptom = Symptom { field: &field, start, steady, other, length, lasting: 0, share: 0.0 };
-            diagnosis::settle(&replayer, survey, &symptom, proof, false, known);
+        if let Some(Err(halt)) = known.verdicts.proof(verdict).map(|lost| lost.settle(context, survey, known)) {
+            known.verdicts.halted(super::OTHER_PACES, &halt);
         }
     }
     Ok(())
@@ -183,9 +219,10 @@ fn prove_doubled(replayer: &Replayer, frame: u64, index: usize) -> Tested<RateFa
 
 /// Finds the systems of a fixed step that act on a press, or on any other signal that lasts one frame. It does not matter
 /// who sends that. An engine whose entities have code of their own hands each press to exactly one step.
-pub fn check_fixed_steps(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
+pub fn check_fixed_steps(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     /// What a system does in at most one frame in this many is an event.
     const RARE: usize = 3;
+    /// The most calls that are tried for one system.
     const EXAMPLES: usize = 4;
     let rare_calls = |site: &Site| {
         let lists = survey.calls.get(site).into_iter().flat_map(|behaviours| &behaviours.lists);
@@ -196,8 +233,9 @@ pub fn check_fixed_steps(context: &Context, survey: &Survey, known: &mut Known) 
     let suspects: Vec<Vec<(Site, (u64, usize))>> =
         sites.map(rare_calls).filter(|calls: &Vec<_>| !calls.is_empty()).collect();
     let what = |calls: &Vec<(Site, _)>| format!("whether `{}` takes each press once", survey.graph.name(calls[0].0.0));
-    let verdicts = context
-        .judge(&suspects, 0.08, what, |replayer, _, (_, (frame, index))| prove_doubled(replayer, *frame, *index))?;
+    let verdicts = context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, (_, (frame, index))| {
+        prove_doubled(replayer, *frame, *index)
+    })?;
     let mut faults: Vec<RateFault> = verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
     faults.sort_by_key(|fault| (fault.onset, fault.call.index));
     let earlier = known.faults.len();

@@ -1,26 +1,37 @@
-//! Proves that a difference at another pace comes of the pace: it shows again at other phases, and runs at the steady
-//! pace agree with each other however they are disturbed.
+//! Proves that a difference at another pace comes of the pace, and not of luck. It must show again when the frames
+//! fall at other moments. And runs at the steady pace must agree with each other however they are disturbed; those runs
+//! are the *controls*, as in any experiment.
 
-use super::paced_run::{FASTEST, FramePacing, Jostling, PacedRun, lot};
-use super::track::{FieldLevel, Leeway, Track};
+use super::paced_run::{FASTEST, FramePacing, Nudges, PacedRun, random_fraction};
+use super::track::{Point, Tolerance, Track};
 use crate::check::replay::{Field, Replayer};
-use crate::check::report::OtherPace;
-use crate::check::report::{Halt, Replayed, Tested, any_of, first_proof};
-use crate::check::report::{Unproved, Unproved::Cleared, is_proved};
+use crate::check::report::Unproved::{self, Cleared};
+use crate::check::report::{Halt, OtherPace, Replayed, Tested, any_of, first_proof, in_seconds, is_proved};
 use crate::check::survey::Survey;
-use crate::subject::{Call, Change, Flicks, Patch, Play, Role, Shift, seconds};
-use crate::words;
+use crate::subject::{Call, Change, Flicks, Patch, Play, Shift, seconds};
 
-/// So many short frames at the start of a run shift the rest.
+/// A run begins with this many frames of random lengths, so that the rest fall at other moments.
 const PHASE_FRAMES: usize = 2;
+/// How many such runs are made at the other pace.
 const TRIALS: u64 = 12;
+/// The difference must show in at least this fraction of them.
+const LEAST_SHOWING: f64 = 0.25;
+/// How many controls are made. None of them may differ.
 const CONTROLS: u64 = 16;
-const JOSTLES: u64 = 36;
+/// How many more are made with nudged numbers and shifted input. They may differ half as often as the trials do.
+const NUDGED_CONTROLS: u64 = 36;
+/// A control counts as differing if it gets this fraction of the way that the trials do.
+const CONTROL_FRACTION: f64 = 1.0 / 3.0;
+/// What turns in this many frames in a row is stuck.
+pub const STUCK_FRAMES: usize = 8;
+/// How many of the trials that differ are kept, to see whether a change ends the difference in all of them.
+const KEPT_TRIALS: usize = 3;
 
 /// A field that differs after a stretch at another pace.
 #[derive(Clone, Copy)]
 pub struct Symptom<'a> {
     pub field: &'a Field,
+    /// The played frame that the stretch starts after.
     pub start: u64,
     /// The pace at which the field should always come out the same.
     pub steady: FramePacing,
@@ -28,75 +39,113 @@ pub struct Symptom<'a> {
     pub length: Flicks,
     /// How long the difference must last, if that is more than two frames.
     pub lasting: Flicks,
-    /// The fraction of the field's range by which two runs may differ.
-    pub share: f64,
+    /// The fraction of the field's change by which two runs may differ.
+    pub fraction: f64,
+    /// Whether it is judged after a return to the steady pace, when what only measures a frame is back to normal.
+    pub outlasts_the_pace: bool,
 }
 
-/// What else could be behind a symptom.
+/// What else could be behind a symptom, and so which controls it needs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Doubt {
-    /// Its cause is proved, so only where frames happen to end.
+    /// A test of its cause has found it, so only the moments at which frames happen to end.
     Timing,
-    /// Also random numbers, the moment of a press, a graze and a near tie.
-    Ties,
+    /// Random numbers, the moment of a press, a graze or a near tie could be behind it too.
+    Luck,
+    /// It turns back and forth in every frame, which nobody means and luck does not do. So the trials must do that too,
+    /// and need only do it more often than the controls differ.
+    Sticking,
 }
 
-struct Straying {
-    gap: f64,
-    /// Where the run is judged, and where else it strays.
-    points: [(Flicks, Option<FieldLevel>); 2],
+/// A run at the other pace in which the symptom shows.
+pub struct FaultyRun {
+    pub run: PacedRun<'static>,
+    /// Where the run is judged, and a second point at which it differs.
+    pub points: [Point; 2],
+    pub gap: f64,
+    /// Whether the field turns in every frame while it is judged.
+    pub is_stuck: bool,
 }
 
+/// The evidence for a symptom.
 pub struct Proof {
-    /// The steady run, and one that strays from it.
-    pub paced_runs: [PacedRun<'static>; 2],
-    /// When it is judged.
-    pub clock: Flicks,
+    pub steady_run: PacedRun<'static>,
+    /// The field in that run.
+    pub reference: Track,
+    /// A few runs in which the symptom shows. The first is the most typical.
+    pub faulty_runs: Vec<FaultyRun>,
+    /// How near to the reference a run must come for the symptom to be gone.
+    pub tolerance: Tolerance,
     pub sentence: String,
-    /// Jostling tips it too, though much less often than the pace does.
+    /// Whether nudges change the outcome too, though much less often than the pace does.
     pub may_be_a_tie: bool,
 }
 
 impl Proof {
+    /// The steady run, and the typical faulty one.
+    pub fn runs(&self) -> [&PacedRun<'static>; 2] {
+        [&self.steady_run, &self.faulty_runs[0].run]
+    }
+
+    /// The clock at which the typical faulty run is judged.
+    pub fn clock(&self) -> Flicks {
+        self.faulty_runs[0].points[0].0
+    }
+
     /// The one of its two runs that is not at the pace which was played.
     pub fn ghost(&self, symptom: &Symptom, play: &Play) -> OtherPace {
-        let [steady, other] = &self.paced_runs;
+        let [steady, other] = self.runs();
         if symptom.other == FramePacing::played(play) {
             steady.as_ghost(symptom.steady)
         } else {
             other.as_ghost(symptom.other)
         }
     }
+
+    /// Whether the symptom is gone from every faulty run once `change` has been made to it.
+    pub fn is_ended_by<'a>(
+        &self,
+        replayer: &Replayer,
+        symptom: &Symptom,
+        change: impl Fn(&PacedRun<'a>) -> PacedRun<'a>,
+    ) -> Replayed<bool> {
+        let remains = any_of(&self.faulty_runs, |faulty| {
+            replayer.afford()?;
+            let clocks = faulty.points.map(|point| point.0);
+            symptom.differs_at(replayer, &self.reference, change(&faulty.run), &clocks, self.tolerance)
+        });
+        Ok(!remains?)
+    }
 }
 
-/// Both runs end at the steady pace, so that what only measures a frame, such as this frame's step, is back to normal.
+/// How long a run goes on at the steady pace after the stretch, before it is judged.
 pub fn tail(steady: FramePacing) -> Flicks {
     4 * steady.usual()
 }
 
-/// A frame or two of the coarser pace, in time and in the field's fastest motion. Each press within `clocks` can be
-/// held for a frame more or less, and adds one.
-pub fn leeway(survey: &Survey, field: &Field, clocks: [Flicks; 2], coarse: Flicks, share: f64) -> Leeway {
+/// Allows for two frames of the length `coarse`, in time and in the field's fastest motion. Each press within `clocks`
+/// can be held for a frame more or less, and adds one.
+pub fn tolerance(survey: &Survey, field: &Field, clocks: [Flicks; 2], coarse: Flicks, fraction: f64) -> Tolerance {
     let frames = 2.0 + (survey.inputs_within(clocks) / 2) as f64;
-    Leeway { time: 2 * coarse, amount: frames * seconds(coarse) * survey.speeds.of(field), share }
+    Tolerance { time: 2 * coarse, amount: frames * seconds(coarse) * survey.speeds.of(field), fraction }
 }
 
 /// Whether the field changes only in frames in which input does, as a count of presses does.
-pub fn answers_input(calls: &[Call], field: &Field) -> bool {
-    let frames = calls.chunk_by(|a, b| a.index < b.index);
-    let writes = |frame: &&[Call]| frame.iter().any(|call| call.write_to(field.owner.id, &field.path).is_some());
-    let mut writing = frames.filter(writes).peekable();
-    writing.peek().is_some() && writing.all(|frame| frame.iter().any(|call| call.role == Role::Input))
+pub fn answers_input(frames: &[Vec<Call>], field: &Field) -> bool {
+    let writes = |calls: &&Vec<Call>| calls.iter().any(|call| call.write_to(field.owner.id, &field.path).is_some());
+    let mut writing = frames.iter().filter(writes).peekable();
+    writing.peek().is_some() && writing.all(|calls| calls.iter().any(Call::brings_input))
 }
 
 impl Symptom<'_> {
+    /// The longest frame of either pace.
     pub fn coarse(&self) -> Flicks {
         self.steady.longest().max(self.other.longest())
     }
 
-    pub fn leeway(&self, replayer: &Replayer, survey: &Survey, field: &Field) -> Leeway {
+    pub fn tolerance(&self, replayer: &Replayer, survey: &Survey, field: &Field) -> Tolerance {
         let start = replayer.play.clock_at(self.start);
-        leeway(survey, field, [start, start + self.length], self.coarse(), self.share)
+        tolerance(survey, field, [start, start + self.length], self.coarse(), self.fraction)
     }
 
     fn settled(&self) -> FramePacing {
@@ -108,73 +157,74 @@ impl Symptom<'_> {
     }
 
     /// The run at each pace, undisturbed.
-    pub fn paced_runs(&self, play: &Play) -> [PacedRun<'static>; 2] {
-        [self.steady, self.other].map(|pacing| self.paced_run(play, pacing, None).0)
+    pub fn runs(&self, play: &Play) -> [PacedRun<'static>; 2] {
+        [self.steady, self.other].map(|pacing| self.run(play, pacing, None).0)
     }
 
-    /// The run, and the time after its start at which it is judged. A salt shifts the phase of its frames.
-    fn paced_run(&self, play: &Play, pacing: FramePacing, salt: Option<u64>) -> (PacedRun<'static>, Flicks) {
-        let mut paced_run = PacedRun::from(self.start);
+    /// A run, and the time after its start at which it is judged. A salt makes its frames fall at other moments.
+    fn run(&self, play: &Play, pacing: FramePacing, salt: Option<u64>) -> (PacedRun<'static>, Flicks) {
+        let mut run = PacedRun::from(self.start);
         if let Some(salt) = salt {
-            // A long frame must still come at about the same moment, so the run starts sooner.
-            paced_run.start = self
-                .start
-                .saturating_sub(if matches!(self.other, FramePacing::Long(..)) { 1 + salt % 2 } else { 0 })
-                .max(play.first);
-            paced_run.dts = (0..PHASE_FRAMES as u64)
-                .map(|nth| (pacing.usual() as f64 * (0.5 + 0.5 * lot(salt, nth))) as Flicks)
-                .collect();
+            if matches!(self.other, FramePacing::Long(..)) {
+                // A long frame must still come at about the same moment, so the run starts sooner.
+                run.start = self.start.saturating_sub(1 + salt % 2).max(play.first);
+            }
+            let short = |nth: u64| (pacing.usual() as f64 * f64::midpoint(1.0, random_fraction(salt, nth))) as Flicks;
+            run.dts = (0..PHASE_FRAMES as u64).map(short).collect();
         }
-        let paced_run = paced_run.then(pacing, self.length).then(self.settled(), tail(self.steady));
-        let judged = paced_run.length();
-        (paced_run.then(self.settled(), self.lasting()), judged)
+        let after = if self.outlasts_the_pace { self.settled() } else { pacing };
+        let run = run.then(pacing, self.length).then(after, tail(self.steady));
+        let judged = run.length();
+        (run.then(after, self.lasting()), judged)
     }
 
+    /// The run at the steady pace, and the field near its end. It lasts long enough to judge any of the others by.
     fn reference(&self, replayer: &Replayer, patch: Option<&Patch>) -> Replayed<(PacedRun<'static>, Track)> {
-        let paced_run = self.paced_run(replayer.play, self.steady, None).0.then(self.settled(), 5 * self.coarse());
-        let track = PacedRun { patch, ..paced_run.clone() }.track(
-            replayer,
-            self.field,
-            self.length - self.lasting() - 6 * self.coarse() - 2 * self.steady.usual(),
-        )?;
-        Ok((paced_run, track))
+        let margin = 6 * self.coarse();
+        let run = self.run(replayer.play, self.steady, None).0.then(self.settled(), margin - self.coarse());
+        let since = self.length - self.lasting() - margin - 2 * self.steady.usual();
+        let track = PacedRun { patch, ..run.clone() }.track(replayer, self.field, since)?;
+        Ok((run, track))
     }
 
-    /// The run is cleared unless it strays when it is judged, and also a while before or after that.
-    fn judge(
+    /// Makes a run at the other pace. It is cleared unless it differs when it is judged, and also a while before or
+    /// after that.
+    fn trial(
         &self,
         replayer: &Replayer,
-        reference: &Track,
-        (paced_run, judged): (&PacedRun, Flicks),
-        leeway: Leeway,
-    ) -> Tested<Straying> {
-        let track = paced_run.track(replayer, self.field, judged - self.lasting() - 2 * self.coarse())?;
-        // What is stuck turns in every frame, and is right in every other one.
-        let stray = |after: Flicks| {
-            let points = [after, after - self.steady.usual()]
-                .map(|after| track.point(replayer.play.clock_at(paced_run.start) + after));
-            points.into_iter().find_map(|point| Some((point, reference.stray(point, leeway)?.abs())))
+        (reference, tolerance): (&Track, Tolerance),
+        (run, judged): (PacedRun<'static>, Flicks),
+        patch: Option<&Patch>,
+    ) -> Tested<FaultyRun> {
+        let since = judged - self.lasting() - 2 * self.coarse();
+        let track = PacedRun { patch, ..run.clone() }.track(replayer, self.field, since)?;
+        let began = replayer.play.clock_at(run.start);
+        // What is stuck turns in every frame, and is right in every other one. So two frames are looked at.
+        let difference = |after: Flicks| {
+            let points = [after, after - self.steady.usual()].map(|after| track.point(began + after));
+            points.into_iter().find_map(|point| Some((point, reference.difference(point, tolerance)?.abs())))
         };
-        let ((point, gap), (also, _)) = stray(judged)
-            .and_then(|now| Some(now).zip(stray(judged + self.lasting()).or_else(|| stray(judged - self.lasting()))))
-            .ok_or(Cleared)?;
-        Ok(Straying { gap, points: [point, also] })
+        let (point, gap) = difference(judged).ok_or(Cleared)?;
+        let (also, _) =
+            difference(judged + self.lasting()).or_else(|| difference(judged - self.lasting())).ok_or(Cleared)?;
+        let is_stuck = track.ends_stuck(STUCK_FRAMES);
+        Ok(FaultyRun { run, points: [point, also], gap, is_stuck })
     }
 
-    /// Whether a disturbed run at the steady pace strays at one of `clocks`.
-    fn tips(
+    /// Whether a run differs from the reference at one of `clocks`. It is made longer if it would end before them.
+    fn differs_at(
         &self,
         replayer: &Replayer,
         reference: &Track,
-        mut paced_run: PacedRun,
+        run: PacedRun,
         clocks: &[Flicks],
-        leeway: Leeway,
+        tolerance: Tolerance,
     ) -> Replayed<bool> {
-        let (began, first, last) = (replayer.play.clock_at(paced_run.start), clocks.iter().min(), clocks.iter().max());
-        let short = last.map_or(0, |last| last - began - paced_run.length());
-        paced_run = paced_run.then(self.settled(), short);
-        let track = paced_run.track(replayer, self.field, first.map_or(0, |first| first - began - self.coarse()))?;
-        Ok(clocks.iter().any(|clock| reference.stray(track.point(*clock), leeway).is_some()))
+        let began = replayer.play.clock_at(run.start);
+        let missing = clocks.iter().max().map_or(0, |last| last - began - run.length());
+        let since = clocks.iter().min().map_or(0, |first| first - began - self.coarse());
+        let track = run.then(self.settled(), missing).track(replayer, self.field, since)?;
+        Ok(clocks.iter().any(|clock| reference.difference(track.point(*clock), tolerance).is_some()))
     }
 
     /// Does `measure` at the highest frame rate that is tested. A game that fails there is reported for that, and is
@@ -186,131 +236,130 @@ impl Symptom<'_> {
         }
     }
 
-    /// How fast the field moves in very short frames. One that wraps round, as a carried remainder does, can seem to
-    /// stand still at the played rate.
+    /// How fast the field moves near the end of the stretch, in very short frames. One that wraps round, as a carried
+    /// remainder does, can seem to stand still at the played rate.
     fn speed_at(&self, replayer: &Replayer, finest: FramePacing) -> Replayed<f64> {
-        let track = PacedRun::from(self.start).then(finest, self.length + tail(self.steady)).track(
-            replayer,
-            self.field,
-            self.length * 3 / 4,
-        )?;
-        let steps = track.0.array_windows().skip(1).filter_map(|[a, b, c]| {
-            let [a, b, c] = [a.1?.number()?, b.1?.number()?, c.1?.number()?];
-            ((b - a) * (c - b) > 0.0).then(|| (b - a).abs().min((c - b).abs()))
-        });
-        Ok(steps.fold(0.0, f64::max) / seconds(finest.usual()))
+        let run = PacedRun::from(self.start).then(finest, self.length + tail(self.steady));
+        let numbers: Vec<f64> = run.track(replayer, self.field, self.length * 3 / 4)?.numbers().skip(1).collect();
+        let steps = numbers.array_windows().map(|[a, b, c]| (b - a, c - b));
+        let sustained = steps.filter(|(first, next)| first * next > 0.0).map(|(a, b)| a.abs().min(b.abs()));
+        Ok(sustained.fold(0.0, f64::max) / seconds(finest.usual()))
     }
 
-    /// Whether it shows at all, at any of a few phases.
+    /// Whether it shows at all. To trust a patch takes more, so with one, the frames fall at other moments too.
     pub fn shows(&self, replayer: &Replayer, survey: &Survey, patch: Option<&Patch>) -> Replayed<bool> {
         let (_, reference) = self.reference(replayer, patch)?;
-        let leeway = self.leeway(replayer, survey, self.field);
-        is_proved(first_proof([None, Some(0), Some(1)].into_iter().take(if patch.is_some() { 3 } else { 1 }).map(
-            |salt| {
-                let (paced_run, judged) = self.paced_run(replayer.play, self.other, salt);
-                self.judge(replayer, &reference, (&PacedRun { patch, ..paced_run }, judged), leeway)
-            },
-        )))
+        let tolerance = self.tolerance(replayer, survey, self.field);
+        let salts: &[Option<u64>] = if patch.is_some() { &[None, Some(0), Some(1)] } else { &[None] };
+        let runs = salts.iter().map(|salt| self.run(replayer.play, self.other, *salt));
+        is_proved(first_proof(runs.map(|run| self.trial(replayer, (&reference, tolerance), run, patch))))
     }
 
-    pub fn prove(&self, replayer: &Replayer, survey: &Survey, doubt: Doubt) -> Tested<Proof> {
-        let (steady, reference) = self.reference(replayer, None)?;
-        let leeway = self.leeway(replayer, survey, self.field);
-        let control = |salt: u64| {
-            let changes = Vec::from_iter((doubt == Doubt::Ties).then_some(Change::Reseed(salt)));
-            PacedRun { changes, ..self.paced_run(replayer.play, self.steady, Some(salt)).0 }
-        };
-        // Most suspects fail the first control, and the cheapest order of work follows from that.
-        let judged = [replayer.play.clock_at(self.start) + self.length + tail(self.steady)];
-        if any_of(0..2, |salt| self.tips(replayer, &reference, control(salt), &judged, leeway))? {
-            return Err(Cleared);
-        }
-        // What needs frames to end exactly where they did has no other phases to show at.
+    /// The trials in which it shows, in the order of their gaps, and the fraction of all trials that they are.
+    fn trials(&self, replayer: &Replayer, against: (&Track, Tolerance), doubt: Doubt) -> Tested<(Vec<FaultyRun>, f64)> {
+        // What needs frames to end exactly where they did has no other moments to show at.
         let salts = if let FramePacing::Offset(_) = self.steady { vec![None] } else { (0..TRIALS).map(Some).collect() };
-        let mut strays = Vec::new();
+        let mut faulty = Vec::new();
         let mut unproved = Cleared;
         for (nth, salt) in salts.iter().enumerate() {
             replayer.afford()?;
-            if nth > salts.len() / 2 && strays.is_empty() {
+            if nth > salts.len() / 2 && faulty.is_empty() {
                 break;
             }
-            let (mut paced_run, judged) = self.paced_run(replayer.play, self.other, *salt);
-            paced_run.changes.extend(salt.filter(|_| doubt == Doubt::Ties).map(Change::Reseed));
-            match self.judge(replayer, &reference, (&paced_run, judged), leeway) {
-                Ok(straying) => strays.push((straying, paced_run)),
-                Err(Cleared) => {}
+            let (mut run, judged) = self.run(replayer.play, self.other, *salt);
+            run.changes.extend(salt.filter(|_| doubt == Doubt::Luck).map(Change::Reseed));
+            match self.trial(replayer, against, (run, judged), None) {
+                Ok(run) if run.is_stuck || doubt != Doubt::Sticking => faulty.push(run),
+                Ok(_) | Err(Cleared) => {}
                 Err(halted @ Unproved::Halted(_)) => unproved = halted,
             }
         }
-        let often = strays.len() as f64 / salts.len() as f64;
-        if often < 0.25 {
-            return Err(unproved);
-        }
-        strays.sort_by(|a, b| a.0.gap.total_cmp(&b.0.gap));
-        let (Straying { gap, points }, other) = strays.swap_remove(strays.len() / 2);
+        let showing = faulty.len() as f64 / salts.len() as f64;
+        faulty.sort_by(|a, b| a.gap.total_cmp(&b.gap));
+        if showing < LEAST_SHOWING { Err(unproved) } else { Ok((faulty, showing)) }
+    }
 
-        // A control need only go a third as far. What shows seldom could be a rare random event, and needs more of them.
-        let lower = Leeway { amount: (gap / 3.0).max(leeway.amount / 2.0), share: 0.0, ..leeway };
-        let tips = |paced_run: PacedRun| {
-            replayer.afford()?;
-            self.tips(replayer, &reference, paced_run, &points.map(|point| point.0), lower)
+    pub fn prove(&self, replayer: &Replayer, survey: &Survey, doubt: Doubt) -> Tested<Proof> {
+        let play = replayer.play;
+        let began = play.clock_at(self.start);
+        let (steady_run, reference) = self.reference(replayer, None)?;
+        let usual = self.tolerance(replayer, survey, self.field);
+        let control = |salt: u64| {
+            let changes = Vec::from_iter((doubt == Doubt::Luck).then_some(Change::Reseed(salt)));
+            PacedRun { changes, ..self.run(play, self.steady, Some(salt)).0 }
         };
-        let (controls, jostles) = match doubt {
-            Doubt::Timing => (CONTROLS / 4, 0),
-            Doubt::Ties => (if often < 0.5 { 4 * CONTROLS } else { CONTROLS }, JOSTLES),
-        };
-        // Longer frames miss or stretch a short tap. What counts presses must bear that; what is steered cannot.
-        let calls_at = |finest: FramePacing| self.paced_run(replayer.play, finest, None).0.calls(replayer, points[0].0);
-        let counts_presses =
-            || self.at_the_finest_pace(replayer, calls_at).map(|calls| answers_input(&calls, self.field));
-        let is_steered =
-            survey.inputs_within([replayer.play.clock_at(self.start), points[0].0]) > 0 && !counts_presses()?;
-        let as_seen = |salt: u64| {
-            (is_steered && salt % 2 == 1).then(|| Change::ShiftInput(Shift::BackTo(other.clocks(replayer.play))))
-        };
-        let with_input = |salt: u64, otherwise: Option<Change>| {
-            let mut paced_run = control(salt);
-            paced_run.changes.extend(as_seen(salt).or(otherwise));
-            paced_run
-        };
-        if any_of(0..controls, |salt| tips(with_input(salt, None)))?
-            || (doubt == Doubt::Ties
-                && gap
-                    <= seconds(self.coarse())
-                        * self.at_the_finest_pace(replayer, |finest| self.speed_at(replayer, finest))?)
+        // Most suspects fail the first controls, so those come before the trials.
+        let judged = [began + self.length + tail(self.steady)];
+        if doubt != Doubt::Sticking
+            && any_of(0..2, |salt| self.differs_at(replayer, &reference, control(salt), &judged, usual))?
         {
             return Err(Cleared);
         }
-        // It starts sooner, so that what comes in the first frames can be moved either way too.
-        let early = replayer.play.frame_at(replayer.play.clock_at(self.start) - 4 * self.coarse());
-        let jostle = |salt: u64| {
-            let mut paced_run =
-                with_input(salt, Some(Change::ShiftInput(Shift::Randomly { salt, most: self.coarse() * 3 / 2 })));
-            let lead = PacedRun::from(early)
-                .then(self.settled(), replayer.play.clock_at(paced_run.start) - replayer.play.clock_at(early));
-            paced_run.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
-            PacedRun {
-                start: early.min(paced_run.start),
-                jostling: Some(Jostling { salt, frame: self.coarse(), speeds: &survey.speeds }),
-                ..paced_run
-            }
+        let (mut faulty_runs, showing) = self.trials(replayer, (&reference, usual), doubt)?;
+        faulty_runs.drain(..(faulty_runs.len() / 2).min(faulty_runs.len().saturating_sub(KEPT_TRIALS)));
+        faulty_runs.truncate(KEPT_TRIALS);
+        let FaultyRun { run: faulty, points, gap, .. } = &faulty_runs[0];
+        let tolerance = Tolerance { amount: (gap * CONTROL_FRACTION).max(usual.amount / 2.0), fraction: 0.0, ..usual };
+        let differs = |run: PacedRun| {
+            replayer.afford()?;
+            self.differs_at(replayer, &reference, run, &points.map(|point| point.0), tolerance)
         };
-        let most = (often * JOSTLES as f64 / 2.0) as usize;
-        let mut tipped = 0;
-        for salt in 0..jostles {
-            tipped += usize::from(tips(jostle(salt))?);
-            if tipped > most {
+
+        // Longer frames miss or stretch a short tap. What counts presses must bear that, and what is steered cannot. So
+        // for the latter, every other control gets its input as the faulty run's frames see it.
+        let calls_at = |finest: FramePacing| self.run(play, finest, None).0.calls(replayer, points[0].0);
+        let is_steered = survey.inputs_within([began, points[0].0]) > 0
+            && !answers_input(&self.at_the_finest_pace(replayer, calls_at)?, self.field);
+        let with_input = |salt: u64, otherwise: Option<Shift>| {
+            let mut run = control(salt);
+            let as_seen = (is_steered && salt % 2 == 1).then(|| Shift::BackTo(faulty.clocks(play)));
+            run.changes.extend(as_seen.or(otherwise).map(Change::ShiftInput));
+            run
+        };
+        // What shows in few trials could be a rare random event, and needs more controls.
+        let (strict, lenient) = match doubt {
+            Doubt::Timing => (CONTROLS / 4, 0),
+            Doubt::Luck if showing < 2.0 * LEAST_SHOWING => (4 * CONTROLS, NUDGED_CONTROLS),
+            Doubt::Luck => (CONTROLS, NUDGED_CONTROLS),
+            Doubt::Sticking => (0, CONTROLS),
+        };
+        let a_frames_motion =
+            || self.at_the_finest_pace(replayer, |pace| Ok(self.speed_at(replayer, pace)? * seconds(self.coarse())));
+        if any_of(0..strict, |salt| differs(with_input(salt, None)))?
+            || doubt == Doubt::Luck && *gap <= a_frames_motion()?
+        {
+            return Err(Cleared);
+        }
+        let mut upsets = 0;
+        for salt in 0..lenient {
+            let shifted = || with_input(salt, Some(Shift::Randomly { salt, most: self.coarse() * 3 / 2 }));
+            let run = if doubt == Doubt::Luck { self.nudged(play, survey, shifted(), salt) } else { control(salt) };
+            upsets += usize::from(differs(run)?);
+            if upsets as f64 > showing * lenient as f64 / 2.0 {
                 return Err(Cleared);
             }
         }
+        let contrast = reference.contrast(&self.steady.label(), points[0], &self.other.label());
+        let controls = match doubt {
+            Doubt::Timing => String::new(),
+            Doubt::Luck => {
+                format!(" Runs at {} agree, with frames, input and random numbers shifted.", self.steady.label())
+            }
+            Doubt::Sticking => " It then turns back and forth in every frame.".into(),
+        };
+        let sentence =
+            format!("{} on from frame {}, {contrast}.{controls}", in_seconds(points[0].0 - began), self.start);
+        let may_be_a_tie = doubt == Doubt::Luck && upsets > 1;
+        Ok(Proof { steady_run, reference, faulty_runs, tolerance, sentence, may_be_a_tie })
+    }
 
-        let point = points[0];
-        let after = words::number((seconds(point.0 - replayer.play.clock_at(self.start)) * 100.0).round() / 100.0);
-        let sentence = format!(
-            "{after} s on from frame {}, {}.",
-            self.start,
-            reference.contrast(&self.steady.label(), point, &self.other.label())
-        );
-        Ok(Proof { paced_runs: [steady, other], clock: point.0, sentence, may_be_a_tie: tipped > 1 })
+    /// A control with its numbers nudged. It starts sooner, so that what comes in the first frames can be moved either
+    /// way too.
+    fn nudged<'a>(&self, play: &Play, survey: &'a Survey, mut run: PacedRun<'a>, salt: u64) -> PacedRun<'a> {
+        let early = play.frame_at(play.clock_at(self.start) - 4 * self.coarse());
+        let lead = PacedRun::from(early).then(self.settled(), play.clock_at(run.start) - play.clock_at(early));
+        run.dts.splice(PHASE_FRAMES..PHASE_FRAMES, lead.dts);
+        let nudges = Nudges { salt, frame: self.coarse(), speeds: &survey.speeds };
+        PacedRun { start: early.min(run.start), nudges: Some(nudges), ..run }
     }
 }

@@ -8,11 +8,15 @@ use crate::check::report::{Halt, Replayed};
 use crate::subject::{Flicks, SECOND, Shape, TraceLevel, seconds};
 use crate::value::{EntityId, Name, Value, join};
 
+/// The share of the check's budget for finding them.
+const BUDGET_SHARE: f64 = 0.01;
+/// A meter that averages has settled on a new rate within this time.
 const LENGTH: Flicks = 5 * SECOND;
 
 /// The numbers in each field and in what each entity draws.
 type Readings = BTreeMap<(EntityId, Name), (Key, Vec<f64>)>;
 
+/// The fields that show the frame rate.
 #[derive(Default)]
 pub struct Readouts {
     pub keys: Vec<Key>,
@@ -24,17 +28,22 @@ fn numbers_in(text: &str) -> impl Iterator<Item = f64> {
     text.split(|c: char| !c.is_ascii_digit() && c != '.').filter_map(|word| word.parse().ok())
 }
 
+/// The numbers that the game holds and draws at the end of a run.
 fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
-    let (mut readings, mut states, mut drawing, mut left) =
-        (Readings::new(), Vec::new(), Vec::new(), paced_run.dts.len());
-    let level =
-        |nth: usize| if nth + 1 == paced_run.dts.len() { TraceLevel::CallsAndDrawing } else { TraceLevel::Nothing };
-    paced_run.play_looking(replayer, level, |run, frame| {
-        if left == 0 {
-            (states, drawing) = (run.states(), frame.drawing);
-        }
-        left = left.saturating_sub(1);
-    })?;
+    let mut readings = Readings::new();
+    let mut states = Vec::new();
+    let mut drawing = Vec::new();
+    let end = replayer.play.clock_at(paced_run.start) + paced_run.length();
+    PacedRun { draws_its_last_frame: true, ..paced_run.clone() }.play(
+        replayer,
+        TraceLevel::Nothing,
+        |run, frame| {
+            if run.clock() >= end {
+                states = run.states();
+                drawing = frame.drawing;
+            }
+        },
+    )?;
     for (actor, state) in states {
         let mut add = |path: Name, numbers: &mut dyn Iterator<Item = f64>| {
             let key = (actor.group().clone(), pattern(&path));
@@ -55,11 +64,14 @@ fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
 
 /// Which of frames a second, seconds and milliseconds the numbers give for this pacing, as bits.
 fn units(numbers: &[f64], pacing: FramePacing) -> u8 {
+    /// A meter may round, or lag a little.
+    const NEAR: std::ops::Range<f64> = 0.85..1.18;
     let dt = seconds(pacing.usual());
-    let shows = |expected: f64| numbers.iter().any(|n| (0.85..1.18).contains(&(n / expected)));
+    let shows = |expected: f64| numbers.iter().any(|n| NEAR.contains(&(n / expected)));
     [1.0 / dt, dt, 1000.0 * dt].into_iter().fold(0, |bits, expected| bits << 1 | u8::from(shows(expected)))
 }
 
+/// A rate that is far from the played one.
 fn other_pacing(replayer: &Replayer) -> FramePacing {
     let slow = FramePacing::at(replayer.play, SLOWEST);
     if slow.usual() > replayer.play.period * 3 / 2 { slow } else { FramePacing::Steady(replayer.play.period / 2) }
@@ -68,9 +80,10 @@ fn other_pacing(replayer: &Replayer) -> FramePacing {
 /// A readout stays at the played rate, where a counter would only pass it, and settles at another rate when run at that.
 /// A run that does not reach its end finds none, and so excuses no field.
 pub fn find(context: &Context) -> Readouts {
-    let replayer = context.replayer(0.01);
-    let (played, other, start) =
-        (FramePacing::played(replayer.play), other_pacing(&replayer), PacedRun::from(replayer.play.first));
+    let replayer = context.replayer(BUDGET_SHARE);
+    let played = FramePacing::played(replayer.play);
+    let other = other_pacing(&replayer);
+    let start = PacedRun::from(replayer.play.first);
     let mut shown = readings(&replayer, &start.clone().then(other, LENGTH)).unwrap_or_default();
     shown.retain(|_, (_, numbers)| units(numbers, other) != 0);
     for length in [LENGTH * 2 / 5, LENGTH] {

@@ -1,156 +1,126 @@
-//! Still frames: in frames of almost no time, a field that goes on moving is moved by frames and not by time.
+//! Finds numbers that go on changing in *still frames*, which take almost no time. What moves by dt all but stands in
+//! those, so whatever goes on moving is moved by the frame.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::fault::{Known, RateFault, is_allowed, spread};
-use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
-use super::track::{FieldLevel, Leeway};
-use crate::check::replay::{Context, Field, Replayer, thing, top};
+use super::fault::{KnownFaults, RateFault, is_allowed, spread};
+use super::paced_run::{FramePacing, PacedRun, SLOWEST};
+use super::track::{FieldLevel, Tolerance};
+use crate::check::replay::{Context, Field, Key, Replayer, thing, top};
 use crate::check::report::Unproved::Cleared;
-use crate::check::report::{Cause, Replayed, Tested};
+use crate::check::report::{Cause, Replayed, Tested, in_seconds};
 use crate::check::survey::{Speeds, Survey};
 use crate::error::Result;
 use crate::subject::{Call, Change, Flicks, Hook, Line, Patch, Problem, SECOND, Source, TraceLevel, Write, seconds};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
-/// Not 0, which code may treat apart. What moves by time moves sixteen times less in the second.
-pub const INSTANTS: [Flicks; 2] = [SECOND / 60_000, SECOND / 960_000];
-/// After one in which copies catch up, a field must move the same way in each of so many.
+/// The share of the check's budget for finding suspects, and as much again for proving them.
+const BUDGET_SHARE: f64 = 0.12;
+/// The length of a still frame. It is not 0, which code may treat apart.
+pub const INSTANT: Flicks = SECOND / 60_000;
+/// A shorter one, to confirm a suspect. What moves by dt moves sixteen times less in it.
+pub const SHORTER_INSTANT: Flicks = INSTANT / 16;
+/// The frame rate at which the report and the editor show a fault that still frames have found.
+pub const SHOWN_AT: f64 = 240.0;
+/// No quantity moves this far in a frame, and the state of a random generator does.
+pub const SCRAMBLED: f64 = 1e7;
+/// After one still frame in which copies catch up, a field must move the same way in each of this many.
 const FRAMES: usize = 3;
+/// About how many moments are tried for one suspect.
 const EXAMPLES: usize = 6;
 
-/// A field that moved in still frames.
+/// A field that moved in the still frames after `frame`.
 struct Mover {
     frame: u64,
     field: Field,
-    /// What the last frame added, and the call and line that added the most of it.
+    /// What the last of them added.
     amount: f64,
+    /// The call and the line that added the most of that.
     call: Call,
     line: Option<Line>,
-    /// What it came to.
+    /// The value that it came to.
     value: Value,
-}
-
-/// What a write added to a number, or to the length of a list.
-fn added(write: &Write) -> Option<f64> {
-    /// No quantity moves this far in a frame, and the state of a random generator does.
-    const SCRAMBLED: f64 = 1e7;
-    Some(FieldLevel::of(&write.to)?.number()? - FieldLevel::of(&write.from)?.number()?)
-        .filter(|amount| amount.abs() < SCRAMBLED)
 }
 
 /// Whether a change in a still frame is far more than the field's speed would give.
 pub fn is_too_large(speeds: &Speeds, write: &Write, amount: f64) -> bool {
-    let rounding =
-        if let Some(FieldLevel::Number(_, rounding)) = FieldLevel::of(&write.to) { rounding / 100.0 } else { 0.0 };
-    amount.abs() > rounding && amount.abs() > 20.0 * speeds.of(&Field::of(write)) * seconds(INSTANTS[0])
+    /// The margin allows for a field that is faster here than it ever was in the play.
+    const MARGIN: f64 = 20.0;
+    /// A few frames have this part of the roundings of a second.
+    const ROUNDINGS_DIVISOR: f64 = 100.0;
+    let rounding = if let Some(FieldLevel::Number(_, rounding)) = FieldLevel::of(&write.to) { rounding } else { 0.0 };
+    amount.abs() > rounding / ROUNDINGS_DIVISOR
+        && amount.abs() > MARGIN * speeds.of(&Field::of(write)) * seconds(INSTANT)
 }
 
+/// The fields that keep moving one way in frames of `dt` after the played `frame`.
 fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: Option<&Patch>) -> Replayed<Vec<Mover>> {
     let mut run = replayer.run(frame, patch)?;
     run.step(Some(dt), &[], TraceLevel::Nothing)?;
-    let mut moving: Option<FxHashMap<(EntityId, Name), f64>> = None;
+    let mut moving = FxHashMap::<(EntityId, Name), f64>::default();
     let mut calls = Vec::new();
-    for _ in 0..FRAMES {
+    for nth in 0..FRAMES {
         calls = run.step(Some(dt), &[], TraceLevel::Calls)?.calls;
-        let mut sums: FxHashMap<(EntityId, Name), (f64, &Write)> = FxHashMap::default();
+        let mut sums = FxHashMap::<(EntityId, Name), (f64, &Write)>::default();
         for write in calls.iter().flat_map(|call| &call.writes) {
-            sums.entry((write.owner.id, write.path.clone())).or_insert((0.0, write)).0 += added(write).unwrap_or(0.0);
+            let added = FieldLevel::added(&write.from, &write.to).filter(|amount| amount.abs() < SCRAMBLED);
+            sums.entry((write.owner.id, write.path.clone())).or_insert((0.0, write)).0 += added.unwrap_or(0.0);
         }
-        let goes_on = |field: &(EntityId, Name), sum: f64| {
-            moving.as_ref().is_none_or(|moving| moving.get(field).is_some_and(|last| last * sum > 0.0))
-        };
-        let kept =
-            sums.into_iter().filter(|(field, (sum, write))| goes_on(field, *sum) && is_too_large(speeds, write, *sum));
-        if moving.insert(kept.map(|(field, (sum, _))| (field, sum)).collect()).is_empty() {
+        sums.retain(|field, (sum, write)| {
+            (nth == 0 || moving.get(field).is_some_and(|last| last * *sum > 0.0)) && is_too_large(speeds, write, *sum)
+        });
+        moving = sums.into_iter().map(|(field, (sum, _))| (field, sum)).collect();
+        if moving.is_empty() {
             return Ok(Vec::new());
         }
     }
-    let (moving, mut found) = (moving.unwrap_or_default(), BTreeMap::<(EntityId, Name), (f64, Mover)>::new());
+    let mut found = BTreeMap::<(EntityId, Name), (f64, Mover)>::new();
     for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
         let key = (write.owner.id, write.path.clone());
         let Some(&amount) = moving.get(&key) else { continue };
         let forward = |share: f64| if write.to.number().is_some() { share * amount.signum() } else { share };
-        let Some((line, share)) = write.amounts().max_by(|a, b| forward(a.1).total_cmp(&forward(b.1))) else {
-            continue;
-        };
-        let mover = || Mover {
-            frame,
-            field: Field::of(write),
-            amount,
-            call: Call { writes: Vec::new(), ..call.clone() },
-            line,
-            value: write.to.clone(),
-        };
-        match found.get_mut(&key) {
-            Some((most, earlier)) if *most >= forward(share) => earlier.value = write.to.clone(),
-            _ => drop(found.insert(key, (forward(share), mover()))),
+        let shares = write.amounts().map(|(line, share)| (line, forward(share)));
+        let Some((line, share)) = shares.max_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
+        let value = write.to.clone();
+        if let Some((_, earlier)) = found.get_mut(&key).filter(|(most, _)| *most >= share) {
+            earlier.value = value;
+        } else {
+            let call = Call { writes: Vec::new(), ..call.clone() };
+            found.insert(key, (share, Mover { frame, field: Field::of(write), amount, call, line, value }));
         }
     }
     Ok(found.into_values().map(|(_, mover)| mover).collect())
 }
 
-/// The code, the part of the state, the line of a borrow, and whether it is allowed.
-type Thing = (Name, Hook, Name, Option<Line>, bool);
-
-/// Returns the faults, and leaves it to the test of chance to add those that it does not explain better.
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<Vec<RateFault>> {
-    /// Code that moves more parts of one field than this is stepping a world of its own, as a physics engine does.
-    const MOST_PARTS: usize = 6;
-    let scans = context
-        .most(&survey.moments, 0.12, |replayer, frame| movers(replayer, &survey.speeds, *frame, INSTANTS[0], None))?;
-    let (moments, mut things) = (scans.len(), BTreeMap::<Thing, Vec<Mover>>::new());
-    let scans = known.verdicts.completed("what moves by the frame, at some moments", scans);
-    for mover in
-        scans.into_iter().flatten().filter(|mover| !known.has(context, &mover.field) && !mover.call.is_the_engines())
-    {
-        let (call, borrow) = (&mover.call, mover.line.filter(|line| !matches!(line, Line::Script { .. })));
-        let allowed = is_allowed(context, call, &mover.field.owner);
-        things
-            .entry((call.actor().group().clone(), call.hook, thing(&mover.field.path), borrow, allowed))
-            .or_default()
-            .push(mover);
-    }
-    let whole = |part: &Thing| (part.0.clone(), part.1, top(&part.2), part.3, part.4);
-    let mut parts = BTreeMap::<Thing, usize>::new();
-    for part in things.keys() {
-        *parts.entry(whole(part)).or_default() += 1;
-    }
-    let mut suspects = BTreeMap::<Thing, Vec<Vec<Mover>>>::new();
-    for (part, movers) in things {
-        suspects.entry(if parts[&whole(&part)] > MOST_PARTS { whole(&part) } else { part }).or_default().push(movers);
-    }
-    let mut suspects: Vec<StillSuspect> =
-        suspects.into_values().map(|parts| StillSuspect::new(context, parts)).collect();
-    suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.moments));
-    let what = |suspect: &StillSuspect| suspect.examples[0].field.label();
-    let verdicts = context
-        .judge(&suspects, 0.12, what, |replayer, suspect, mover| prove(replayer, survey, mover, suspect.onset))?;
-
-    let (replayer, mut faults, mut counters) = (context.replayer(0.01), Vec::new(), Vec::new());
-    for (suspect, verdict) in suspects.iter().zip(verdicts) {
-        let Some(fault) = known.verdicts.proof(verdict) else { continue };
-        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.readouts.are_fed_by(&replayer, &field.key()));
-        // Counts that one piece of code steps under one condition, as ammunition and shots, are one thing to fix.
-        let is_count = matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
-        let condition = (fault.call.actor().id, suspect.onset, suspect.moments);
-        suspect.keys.iter().for_each(|(key, allowed)| known.add_key(key.clone(), *allowed));
-        let is_a_repeat = is_count && counters.contains(&condition);
-        if !is_a_meter && !is_a_repeat {
-            counters.extend(is_count.then_some(condition));
-            faults.push(fault);
-        }
-    }
-    faults.sort_by_key(|fault| (fault.onset, fault.call.index));
-    Ok(faults)
+/// Whether the field piles up in a pause only because whatever takes it away has stopped, as a force does. The same code
+/// then wrote it before the pause too. That is a matter for the test of pauses.
+fn piles_up_in_a_pause(replayer: &Replayer, survey: &Survey, mover: &Mover) -> bool {
+    let is_in = |[first, last]: &&[u64; 2]| (first - 1..*last).contains(&mover.frame);
+    let Field { owner, path } = &mover.field;
+    let has_another_writer = || {
+        let slot = survey.graph.group(owner).map(|group| (group, top(path)));
+        slot.iter()
+            .flat_map(|slot| survey.graph.writers_of(slot))
+            .any(|site| Some(site) != survey.graph.site(&mover.call))
+    };
+    replayer.play.pauses.iter().find(is_in).is_some_and(|[first, last]| {
+        let writes_it = |frame: u64| {
+            replayer.trace(frame).is_ok_and(|traced| {
+                traced.counterpart(&mover.call).is_some_and(|call| call.write_to(owner.id, path).is_some())
+            })
+        };
+        has_another_writer() && [first.saturating_sub(2), last + 2].into_iter().any(writes_it)
+    })
 }
 
+/// One thing to fix, with some moments at which it was seen.
 struct StillSuspect {
     examples: Vec<Mover>,
-    keys: Vec<(crate::check::replay::Key, bool)>,
+    /// The fields that it moves, each with whether that is allowed.
+    keys: Vec<(Key, bool)>,
     onset: u64,
     /// How often it was seen to move.
     moments: usize,
@@ -163,103 +133,201 @@ impl AsRef<[Mover]> for StillSuspect {
 }
 
 impl StillSuspect {
+    /// Each of `parts` holds the movers of one part of a field.
     fn new(context: &Context, mut parts: Vec<Vec<Mover>>) -> Self {
         let all = || parts.iter().flatten();
-        let mut keys: Vec<_> =
-            all().map(|mover| (mover.field.key(), is_allowed(context, &mover.call, &mover.field.owner))).collect();
-        for ((_, path), _) in keys.iter_mut().filter(|_| parts.len() > 1) {
-            *path = top(path);
-        }
+        let key = |mover: &Mover| {
+            let (group, path) = mover.field.key();
+            (
+                (group, if parts.len() > 1 { top(&path) } else { path }),
+                is_allowed(context, &mover.call, &mover.field.owner),
+            )
+        };
+        let mut keys: Vec<(Key, bool)> = all().map(key).collect();
         keys.sort();
         keys.dedup();
-        let (onset, moments) = (all().map(|mover| mover.frame).min().unwrap_or(0), all().count());
+        let onset = all().map(|mover| mover.frame).min().unwrap_or(0);
+        let moments = all().count();
         parts.sort_by_key(|movers| std::cmp::Reverse(movers.len()));
         let each = EXAMPLES.div_ceil(parts.len());
-        let examples =
-            parts.into_iter().flat_map(|movers| spread(movers, each, |mover| mover.frame)).take(2 * EXAMPLES).collect();
-        Self { examples, keys, onset, moments }
+        let examples = parts.into_iter().flat_map(|movers| spread(movers, each, |mover| mover.frame));
+        Self { examples: examples.take(2 * EXAMPLES).collect(), keys, onset, moments }
+    }
+
+    /// Sorts movers into things to fix, the most often seen first.
+    fn all(context: &Context, movers: impl Iterator<Item = Mover>) -> Vec<Self> {
+        /// Code that moves more parts of one field than this is stepping a world of its own, as a physics engine does.
+        const MOST_PARTS: usize = 6;
+        /// The code, a top-level field, the line at which Rust code borrows it, and whether the fault is allowed.
+        type WholeField = (Name, Hook, Name, Option<Line>, bool);
+        let mut fields = BTreeMap::<WholeField, BTreeMap<Name, Vec<Mover>>>::new();
+        for mover in movers {
+            let Mover { call, field, line, .. } = &mover;
+            let part = thing(&field.path);
+            let borrow = line.filter(|line| !matches!(line, Line::Script { .. }));
+            let whole =
+                (call.actor().group().clone(), call.hook, top(&part), borrow, is_allowed(context, call, &field.owner));
+            fields.entry(whole).or_default().entry(part).or_default().push(mover);
+        }
+        let mut suspects = Vec::new();
+        for parts in fields.into_values() {
+            if parts.len() > MOST_PARTS {
+                suspects.push(Self::new(context, parts.into_values().collect()));
+            } else {
+                suspects.extend(parts.into_values().map(|part| Self::new(context, vec![part])));
+            }
+        }
+        suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.moments));
+        suspects
     }
 }
 
-/// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from others
-/// only shows their fault.
-fn drives_itself(replayer: &Replayer, mover: &Mover) -> Tested<bool> {
-    let Some(now) = mover.value.number() else { return Ok(true) };
-    let is_whole = matches!(mover.value, Value::Int(_));
-    let back = if is_whole { -mover.amount.signum() } else { -mover.amount / 2.0 };
-    let after = |value: f64| -> Tested<f64> {
-        let (mut run, Field { owner, path }) = (replayer.run(mover.frame, None)?, &mover.field);
-        run.advance(FRAMES + 1, Some(INSTANTS[0]))?;
-        let set = Change::Set { owner: owner.id, fields: vec![(path.clone(), mover.value.with_number(value))] };
-        run.step(Some(INSTANTS[0]), &[set], TraceLevel::Nothing)?;
-        run.value(owner.id, path).and_then(|value| value.number()).ok_or(Cleared)
-    };
-    let counts_frames = !is_whole && mover.call.reads.iter().any(|read| read.source == Source::FrameNumber);
-    let kept = (after(now + back)? - after(now)?) / back;
-    Ok((0.05..4.0).contains(&kept) || (counts_frames && mover.call.draws == 0))
+/// Returns the faults without adding them, since the test of chance may explain some of them better.
+pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<Vec<RateFault>> {
+    /// The share of the check's budget for telling a frame counter from a fault.
+    const READOUT_SHARE: f64 = 0.01;
+    let scans = context.most(&survey.moments, BUDGET_SHARE, |replayer, frame| {
+        let movers = movers(replayer, &survey.speeds, *frame, INSTANT, None)?.into_iter();
+        Ok(movers.partition::<Vec<Mover>, _>(|mover| piles_up_in_a_pause(replayer, survey, mover)))
+    })?;
+    let moments = scans.len();
+    let (piling, moving): (Vec<_>, Vec<_>) =
+        known.verdicts.completed("what moves by the frame, at some moments", scans).into_iter().unzip();
+    let counts = |mover: &Mover| !known.has(context, &mover.field) && !mover.call.is_the_engines();
+    let suspects = StillSuspect::all(context, moving.into_iter().flatten().filter(counts));
+    for mover in piling.iter().flatten() {
+        if !known.has(context, &mover.field) {
+            known.add_key(mover.field.key(), false);
+        }
+    }
+    let what = |suspect: &StillSuspect| suspect.examples[0].field.label();
+    let verdicts = context.judge(&suspects, BUDGET_SHARE, what, |replayer, suspect, mover| {
+        prove(replayer, survey, mover, suspect.onset)
+    })?;
+    let replayer = context.replayer(READOUT_SHARE);
+    let mut faults = Vec::new();
+    let mut conditions = Vec::new();
+    for (suspect, verdict) in suspects.iter().zip(verdicts) {
+        let Some(fault) = known.verdicts.proof(verdict) else { continue };
+        suspect.keys.iter().for_each(|(key, allowed)| known.add_key(key.clone(), *allowed));
+        let is_a_meter = fault.field.as_ref().is_some_and(|field| known.readouts.are_fed_by(&replayer, &field.key()));
+        // Counts that one piece of code steps under one condition, as ammunition and shots, are one thing to fix.
+        let is_a_count =
+            matches!(suspect.examples[0].value, Value::Int(_) | Value::List(_)) && suspect.moments < moments;
+        let condition = is_a_count.then_some((fault.call.actor().id, suspect.onset, suspect.moments));
+        if !is_a_meter && condition.is_none_or(|own| !conditions.contains(&own)) {
+            conditions.extend(condition);
+            faults.push(fault);
+        }
+    }
+    faults.sort_by_key(|fault| (fault.onset, fault.call.index));
+    Ok(faults)
 }
 
+impl Mover {
+    /// The field after the still frames and one more frame of `dt`, in which it starts from `value`.
+    fn after(&self, replayer: &Replayer, value: f64, dt: Flicks) -> Tested<f64> {
+        let Field { owner, path } = &self.field;
+        let mut run = replayer.run(self.frame, None)?;
+        run.advance(FRAMES + 1, Some(INSTANT))?;
+        let set = Change::Set { owner: owner.id, fields: vec![(path.clone(), self.value.with_number(value))] };
+        run.step(Some(dt), &[set], TraceLevel::Nothing)?;
+        run.value(owner.id, path).and_then(|value| value.number()).ok_or(Cleared)
+    }
+
+    /// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from others
+    /// only shows their fault.
+    fn drives_itself(&self, replayer: &Replayer) -> Tested<bool> {
+        /// The fractions of a change to the old value that may carry over. Strong smoothing keeps little, and growth more
+        /// than all.
+        const CARRIED_OVER: std::ops::Range<f64> = 0.05..4.0;
+        let Some(now) = self.value.number() else { return Ok(true) };
+        let is_whole = matches!(self.value, Value::Int(_));
+        let back = if is_whole { -self.amount.signum() } else { -self.amount / 2.0 };
+        let counts_frames = !is_whole && self.call.reads.iter().any(|read| read.source == Source::FrameNumber);
+        let carried = (self.after(replayer, now + back, INSTANT)? - self.after(replayer, now, INSTANT)?) / back;
+        Ok(CARRIED_OVER.contains(&carried) || (counts_frames && self.call.draws == 0))
+    }
+
+    /// A missing dt predicts the same change in a frame of any length, beside what goes by dt. If the change is instead
+    /// the same in all short frames and in proportion to dt in long ones, dt is there and the change has a minimum. This
+    /// returns the change in the slowest frame then.
+    fn change_above_a_minimum(&self, replayer: &Replayer) -> Option<f64> {
+        /// The second slow frame is this fraction of the slowest.
+        const SHORTER: f64 = 0.9;
+        /// Floats agree with the prediction within this fraction.
+        const TOLERANCE: f64 = 0.02;
+        let now = self.value.number()?;
+        let slowest = FramePacing::at(replayer.play, SLOWEST).usual();
+        let change = |dt: Flicks| Some(self.after(replayer, now, dt).ok()? - now);
+        let (least, slow) = (change(INSTANT)?, change(slowest)?);
+        if slow / least < 1.0 / SHORTER {
+            return None;
+        }
+        let slack = if slow.fract() == 0.0 { 1.0 } else { TOLERANCE * slow.abs() };
+        // A part that goes by dt would add a fiftieth of the whole difference in a frame that is fifty times shorter.
+        let is_flat = 50.0 * (change(slowest / 50)? - least).abs() < (slow - least).abs() / 4.0;
+        (is_flat && (change((slowest as f64 * SHORTER) as Flicks)? - SHORTER * slow).abs() <= slack).then_some(slow)
+    }
+
+    /// Whether a fixed step clears the field, as it does a force.
+    fn is_collected_by_a_step(&self, replayer: &Replayer) -> bool {
+        let play = replayer.play;
+        let run = PacedRun::from(self.frame).then(FramePacing::played(play), 2 * play.fixed_step.min(SECOND));
+        let clears = |call: &Call| {
+            let left = call.write_to(self.field.owner.id, &self.field.path).and_then(|write| FieldLevel::of(&write.to));
+            call.step.is_some() && left.and_then(FieldLevel::number) == Some(0.0)
+        };
+        run.calls(replayer, Flicks::MAX).is_ok_and(|frames| frames.iter().flatten().any(clears))
+    }
+}
+
+/// Confirms that the field moves as much in shorter frames still, and that a player could tell.
 fn prove(replayer: &Replayer, survey: &Survey, mover: &Mover, onset: u64) -> Tested<RateFault> {
+    /// How long the game is run at two rates.
     const LENGTH: Flicks = SECOND * 6 / 10;
-    let Mover { field, frame, amount, .. } = mover;
+    /// A smaller fraction of the field's change goes unnoticed.
+    const NOTICEABLE: f64 = 0.05;
+    let &Mover { ref field, frame, amount, .. } = mover;
     let still_moves = |dt: Flicks, patch: Option<&Patch>| -> Replayed<bool> {
-        let again = movers(replayer, &survey.speeds, *frame, dt, patch)?;
-        Ok(again.iter().any(|own| own.field == *field && own.amount / amount > 0.5))
+        let again = movers(replayer, &survey.speeds, frame, dt, patch)?;
+        Ok(again.iter().any(|own| own.field == *field && 2.0 * own.amount / amount > 1.0))
     };
-    if !still_moves(INSTANTS[1], None)? || !drives_itself(replayer, mover)? {
+    if !still_moves(SHORTER_INSTANT, None)? || !mover.drives_itself(replayer)? {
         return Err(Cleared);
     }
-    let (slow, fast) = (FramePacing::at(replayer.play, SLOWEST), FramePacing::at(replayer.play, FASTEST / 1.5));
-    let track = |pacing: FramePacing| PacedRun::from(*frame).then(pacing, LENGTH).track(replayer, field, 0);
-    let (usual, leeway) = (track(slow)?, Leeway { time: slow.usual(), amount: 0.0, share: 0.05 });
-    let other = track(fast)?;
-    let first = usual.first_stray(&other, leeway).ok_or(Cleared)?;
-    let shown =
-        Some(other.point(first.0 + LENGTH / 3)).filter(|later| usual.stray(*later, leeway).is_some()).unwrap_or(first);
-
+    let [slow, fast] = [SLOWEST, SHOWN_AT].map(|fps| FramePacing::at(replayer.play, fps));
+    // The runs start a frame sooner. What has just passed a limit moves in still frames only because they cannot bring it
+    // back, and does not do so at a steady rate.
+    let start = (frame - 1).max(replayer.play.first);
+    let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, LENGTH);
+    let (usual, other) = (run(slow).track(replayer, field, 0)?, run(fast).track(replayer, field, 0)?);
+    let tolerance = Tolerance { time: slow.usual(), amount: 0.0, fraction: NOTICEABLE };
+    let first = usual.first_difference(&other, tolerance).ok_or(Cleared)?;
+    // A little later, the numbers make the point better.
+    let later = other.point(first.0 + LENGTH / 3);
+    let shown = if usual.difference(later, tolerance).is_some() { later } else { first };
     let mut fault =
         RateFault { line: mover.line, ..RateFault::new(Cause::MissingDt, &mover.call, Some(field), onset, fast) };
     let contrast = if fast == FramePacing::played(replayer.play) { slow } else { fast };
-    fault.ghost = Some(PacedRun::from(*frame).then(contrast, LENGTH).as_ghost(contrast));
-    let after = words::number((seconds(shown.0 - replayer.play.clock_at(*frame)) * 100.0).round() / 100.0);
+    fault.ghost = Some(run(contrast).as_ghost(contrast));
+    let after = in_seconds(shown.0 - replayer.play.clock_at(frame));
     fault.evidence = vec![
         format!(
             "After frame {frame}, it moves by {} in every frame, even in frames of a microsecond.",
-            words::number(*amount)
+            words::number(amount)
         ),
-        format!("{after} s on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
+        format!("{after} on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
     ];
-    if is_rounded_up(replayer, mover) {
-        fault.cause = Cause::Rounding;
-    } else if is_collected_by_a_step(replayer, mover) {
+    if let Some(change) = mover.change_above_a_minimum(replayer) {
+        fault.cause = if amount.abs() == 1.0 && change.fract() == 0.0 { Cause::Rounding } else { Cause::Other };
+        let (change, rate) = (words::number(change), slow.label());
+        fault
+            .evidence
+            .push(format!("That is a minimum: longer frames move it in proportion to dt, by {change} at {rate}."));
+    } else if mover.is_collected_by_a_step(replayer) {
         fault.cause = Cause::FedPerFrame;
-        fault.try_remedy(replayer, Problem::Feeder(&mover.call), |patch| still_moves(INSTANTS[0], Some(patch)));
+        fault.try_remedy(replayer, Problem::Feeder(&mover.call), |patch| still_moves(INSTANT, Some(patch)));
     }
     Ok(fault)
-}
-
-/// Whether a fixed step clears the field, as it does a force.
-fn is_collected_by_a_step(replayer: &Replayer, Mover { field, frame, .. }: &Mover) -> bool {
-    let mut collected = false;
-    let paced_run =
-        PacedRun::from(*frame).then(FramePacing::played(replayer.play), 2 * replayer.play.fixed_step.min(SECOND));
-    // The fault is proved already, and this only chooses its cause from what did run.
-    let _ = paced_run.play(replayer, TraceLevel::Calls, |_, frame| {
-        let mut steps = frame.calls.iter().filter(|call| call.step.is_some());
-        collected |= steps.any(|call| {
-            call.write_to(field.owner.id, &field.path)
-                .is_some_and(|write| FieldLevel::of(&write.to).and_then(FieldLevel::number) == Some(0.0))
-        });
-    });
-    collected
-}
-
-/// Whether it moves by 1 in a still frame, and by more in a long one, as with `ceil(rate * dt)`.
-fn is_rounded_up(replayer: &Replayer, Mover { field, frame, amount, .. }: &Mover) -> bool {
-    let track = PacedRun::from(*frame)
-        .then(FramePacing::at(replayer.play, SLOWEST), SECOND / 8)
-        .track(replayer, field, 0)
-        .unwrap_or_default();
-    let steps = track.0.array_windows().filter_map(|[a, b]| Some(b.1?.number()? - a.1?.number()?));
-    amount.abs() == 1.0 && steps.filter(|step| step.fract() == 0.0 && step / amount > 1.0).count() >= 2
 }

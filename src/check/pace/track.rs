@@ -1,30 +1,35 @@
-//! One field through time, and when two runs of it differ by more than timing.
+//! Follows fields through a run, and says when two runs differ by more than timing. A `Track` is one field, and a
+//! `StateLog` is all of them.
 
-use crate::subject::Flicks;
+use crate::check::replay::compare::{self, States};
+use crate::check::replay::{ALIVE, Field};
+use crate::subject::{Actor, Flicks};
 use crate::value::{Value, hash_text};
 use crate::words;
 
 /// A value as far as it can be compared. A list counts by its length, and an enum by its variant.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FieldLevel {
-    /// With the most that rounding can add to it in a second.
+    /// A number, and the most that rounding can add to it in a second.
     Number(f64, f64),
+    /// A hash of anything else.
     Other(u64),
 }
 
 impl FieldLevel {
-    pub fn alive(is_alive: bool) -> Self {
-        Self::Other(is_alive.into())
-    }
-
-    /// `None` for NaN, which has a finding of its own.
+    /// The level of a value. It is `None` for NaN, which has a finding of its own.
     pub fn of(value: &Value) -> Option<Self> {
+        /// About how many times a number is rounded in a second at the highest frame rate.
         const ROUNDINGS: f64 = 400.0;
-        let rounding = |epsilon: f64, n: f64| ROUNDINGS * epsilon * n.abs().max(1e-3);
+        /// The relative error of one rounding of an `f64`, with room for cancellation.
+        const F64_ERROR: f64 = 1e-13;
+        /// Smaller numbers count as if they had this size, since a relative error vanishes near 0.
+        const LEAST_SIZE: f64 = 1e-3;
+        let number = |n: f64, error: f64| Self::Number(n, ROUNDINGS * error * n.abs().max(LEAST_SIZE));
         Some(match (value.bare(), value.number()) {
             (_, Some(n)) if n.is_nan() => return None,
-            (Value::F32(_), Some(n)) if n.is_finite() => Self::Number(n, rounding(f32::EPSILON.into(), n)),
-            (_, Some(n)) if n.is_finite() => Self::Number(n, rounding(1e-13, n)),
+            (Value::F32(_), Some(n)) if n.is_finite() => number(n, f32::EPSILON.into()),
+            (_, Some(n)) if n.is_finite() => number(n, F64_ERROR),
             (Value::List(_) | Value::Map(_), _) => Self::Number(value.children().len() as f64, 0.0),
             (Value::Variant(variant), _) => Self::Other(hash_text(&variant.0)),
             // Text is compared without its digits, which show numbers that are judged where they are kept.
@@ -35,38 +40,56 @@ impl FieldLevel {
         })
     }
 
+    /// The level of the field at `path` in its owner's state, which is `None` if the owner is not alive.
     pub fn at(state: Option<&Value>, path: &str) -> Option<Self> {
-        Self::of(state?.at(path)?)
+        if path == ALIVE {
+            return Some(Self::Other(state.is_some().into()));
+        }
+        // To lack a component is a state too, where to lack an item of a list is only a matter of its length.
+        Self::of(state?.at(path).or((!path.contains('.')).then_some(&Value::None))?)
     }
 
     pub fn number(self) -> Option<f64> {
         if let Self::Number(n, _) = self { Some(n) } else { None }
     }
+
+    /// What changing `from` into `to` adds to a number, or to the length of a list.
+    pub fn added(from: &Value, to: &Value) -> Option<f64> {
+        Some(Self::of(to)?.number()? - Self::of(from)?.number()?)
+    }
 }
 
 /// How far apart two runs may be and still be the same to a player.
 #[derive(Clone, Copy)]
-pub struct Leeway {
-    /// Whatever the other run has within this time is no difference.
+pub struct Tolerance {
+    /// Any value that the other run has within this time is no difference.
     pub time: Flicks,
-    /// Nor is this much beyond that.
+    /// A value may lie this far beyond those.
     pub amount: f64,
-    /// Nor is this share of how far the field has come.
-    pub share: f64,
+    /// It may also be off by this fraction of how far the field has moved since the start.
+    pub fraction: f64,
 }
 
-/// Clocks and levels. A level is `None` while there is no such field.
+/// A clock, and the field's level then. The level is `None` while there is no such field.
+pub type Point = (Flicks, Option<FieldLevel>);
+
+/// One field through a run.
 #[derive(Clone, Default)]
-pub struct Track(pub Vec<(Flicks, Option<FieldLevel>)>);
+pub struct Track(pub Vec<Point>);
 
 impl Track {
     /// The last point up to `clock`.
-    pub fn point(&self, clock: Flicks) -> (Flicks, Option<FieldLevel>) {
+    pub fn point(&self, clock: Flicks) -> Point {
         self.0[self.0.partition_point(|(own, _)| *own <= clock).saturating_sub(1)]
     }
 
-    /// How far `level` is above or below all that the field is within `time` of `clock`.
-    pub fn gap(&self, (clock, level): (Flicks, Option<FieldLevel>), time: Flicks) -> f64 {
+    pub fn numbers(&self) -> impl Iterator<Item = f64> + Clone {
+        self.0.iter().filter_map(|(_, level)| (*level)?.number())
+    }
+
+    /// How far `level` is above or below every value that the field has within `time` of `clock`. For levels that are
+    /// no numbers, any difference counts as 1.
+    pub fn gap(&self, (clock, level): Point, time: Flicks) -> f64 {
         let first = self.0.partition_point(|(own, _)| *own <= clock - time).saturating_sub(1);
         let last = self.0.partition_point(|(own, _)| *own < clock + time).min(self.0.len() - 1);
         let near = self.0[first..=last].iter().map(|(_, level)| *level);
@@ -74,41 +97,46 @@ impl Track {
             return 0.0;
         }
         let numbers = near.filter_map(|own| own?.number());
-        let Some((FieldLevel::Number(n, rounding), (low, high))) =
-            level.zip(numbers.clone().reduce(f64::min).zip(numbers.reduce(f64::max)))
-        else {
-            return 1.0;
-        };
-        Some(n - n.clamp(low, high)).filter(|gap| gap.abs() > rounding).unwrap_or(0.0)
+        let range = numbers.clone().reduce(f64::min).zip(numbers.reduce(f64::max));
+        let Some((FieldLevel::Number(n, rounding), (low, high))) = level.zip(range) else { return 1.0 };
+        let gap = n - n.clamp(low, high);
+        if gap.abs() > rounding { gap } else { 0.0 }
     }
 
-    /// The gap of another run's point, if it is beyond the leeway.
-    pub fn stray(&self, point: (Flicks, Option<FieldLevel>), leeway: Leeway) -> Option<f64> {
-        let (gap, number) = (self.gap(point, leeway.time), |level: Option<FieldLevel>| level?.number());
-        let Some((own, other)) = number(self.point(point.0).1).zip(number(point.1)) else {
+    /// The gap of another run's point, if it is beyond the tolerance.
+    pub fn difference(&self, point: Point, tolerance: Tolerance) -> Option<f64> {
+        let gap = self.gap(point, tolerance.time);
+        let number = |point: Point| point.1?.number();
+        let Some((own, other)) = number(self.point(point.0)).zip(number(point)) else {
             return (gap != 0.0).then_some(gap);
         };
-        let come = number(self.0[0].1).map_or(own.abs(), |start| (own - start).abs().max((other - start).abs()));
-        (gap.abs() > leeway.amount && gap.abs() > leeway.share * come).then_some(gap)
+        let moved = number(self.0[0]).map_or(own.abs(), |start| (own - start).abs().max((other - start).abs()));
+        (gap.abs() > tolerance.amount && gap.abs() > tolerance.fraction * moved).then_some(gap)
     }
 
-    /// The first point of `other` that strays, of those that this track lasts long enough to judge.
-    pub fn first_stray(&self, other: &Self, leeway: Leeway) -> Option<(Flicks, Option<FieldLevel>)> {
-        let end = self.0.last()?.0 - leeway.time;
-        other.0.iter().copied().find(|point| point.0 <= end && self.stray(*point, leeway).is_some())
+    /// The first point of `other` that differs, of those that this track lasts long enough to judge.
+    pub fn first_difference(&self, other: &Self, tolerance: Tolerance) -> Option<Point> {
+        let end = self.0.last()?.0 - tolerance.time;
+        other.0.iter().copied().find(|point| point.0 <= end && self.difference(*point, tolerance).is_some())
     }
 
-    /// For each frame after the first, whether it goes the other way than in the one before.
+    /// For each frame after the first, whether the field goes the other way than in the frame before.
     pub fn turns(&self) -> Vec<bool> {
-        let turns = |[a, b, c]: &[(Flicks, Option<FieldLevel>); 3]| {
-            let [a, b, c] = [a.1?.number()?, b.1?.number()?, c.1?.number()?];
-            Some((b - a) * (c - b) < 0.0)
-        };
-        self.0.array_windows().map(|points| turns(points).unwrap_or(false)).collect()
+        let numbers: Vec<f64> = self.numbers().collect();
+        numbers.array_windows().map(|[a, b, c]| (b - a) * (c - b) < 0.0).collect()
     }
 
-    /// As in "it is 5 at 24 fps, and 7 at 60 fps".
-    pub fn contrast(&self, own_pace: &str, (clock, level): (Flicks, Option<FieldLevel>), pace: &str) -> String {
+    /// Whether the field is stuck in its last `frames`: in each, it goes back to about where it was before the last.
+    pub fn ends_stuck(&self, frames: usize) -> bool {
+        /// It may miss that place by this fraction of its move, as when each turn loses some speed.
+        const MOST_MISS: f64 = 0.35;
+        let numbers: Vec<f64> = self.numbers().collect();
+        let goes_back = |[a, b, c]: &[f64; 3]| (c - a).abs() < MOST_MISS * (b - a).abs();
+        numbers.array_windows().rev().take_while(|three| goes_back(three)).nth(frames - 1).is_some()
+    }
+
+    /// Words for how another run's point differs, as in "it is 5 at 24 fps, and 7 at 60 fps".
+    pub fn contrast(&self, own_pace: &str, (clock, level): Point, pace: &str) -> String {
         match self.point(clock).1.and_then(FieldLevel::number).zip(level.and_then(FieldLevel::number)) {
             Some((own, other)) => {
                 format!("it is {} at {pace}, and {} at {own_pace}", words::number(other), words::number(own))
@@ -116,4 +144,64 @@ impl Track {
             None => format!("it is not the same at {pace} as at {own_pace}"),
         }
     }
+}
+
+/// A clock, and the watched states then.
+pub type TimedStates = (Flicks, Vec<(Actor, Value)>);
+
+/// The watched states at the start of a run, and after some of its frames.
+#[derive(Default)]
+pub struct StateLog(pub Vec<TimedStates>);
+
+impl StateLog {
+    pub fn track(&self, field: &Field) -> Track {
+        Track(self.0.iter().map(|(clock, states)| (*clock, level(states, field))).collect())
+    }
+
+    /// Whether the field lies in a list that grows or shrinks, where an index does not keep to one item.
+    fn is_in_a_changing_list(&self, field: &Field, other: &States) -> bool {
+        field.path.match_indices('.').any(|(end, _)| {
+            let list = Field { path: field.path[..end].into(), ..field.clone() };
+            let length = level(other, &list).filter(|level| level.number().is_some());
+            let has_another_length = |states: &States| level(states, &list).is_some_and(|own| Some(own) != length);
+            length.is_some() && self.0.iter().any(|(_, states)| has_another_length(states))
+        })
+    }
+
+    /// The fields that differ in another run's states only because they have been left behind: each still has a value that
+    /// it had earlier in this log. What only measures a frame does not do that.
+    pub fn left_behind(&self, other: &TimedStates, tolerance: impl Fn(&Field) -> Option<Tolerance>) -> Vec<Field> {
+        let earlier = || self.0.iter().take_while(|(clock, _)| *clock < other.0);
+        let had_it = |field: &Field| earlier().any(|(_, states)| level(states, field) == level(&other.1, field));
+        self.differences(other, tolerance).into_iter().map(|(field, _)| field).filter(had_it).collect()
+    }
+
+    /// The fields that differ in another run's states, with their gaps. Those that are given no tolerance are passed over.
+    pub fn differences(
+        &self,
+        (clock, other): &TimedStates,
+        tolerance: impl Fn(&Field) -> Option<Tolerance>,
+    ) -> Vec<(Field, f64)> {
+        let start = &self.0[0].1;
+        let own = &self.0[self.0.partition_point(|(own, _)| own <= clock).saturating_sub(1)].1;
+        let is_in = |states: &States, actor: &Actor| compare::state_of(states, actor.id).is_some();
+        // A new entity is judged only by whether it lives, since it may be another than the one with its id here.
+        let changed = compare::unequal_fields(own, other).filter(|change| is_in(start, &change.field.owner));
+        let changed = changed.map(|change| {
+            let apart = change.got.number().zip(change.other.number()).map(|(a, b)| (a - b).abs());
+            (change.field, apart)
+        });
+        let lone = own.iter().chain(other).filter(|(actor, _)| !is_in(own, actor) || !is_in(other, actor));
+        let lives = lone.map(|(actor, _)| (Field { owner: actor.clone(), path: ALIVE.into() }, None));
+        let differs = |(field, apart): (Field, Option<f64>)| {
+            let tolerance = tolerance(&field).filter(|own| apart.is_none_or(|apart| apart > own.amount))?;
+            let gap = self.track(&field).difference((*clock, level(other, &field)), tolerance)?;
+            (!self.is_in_a_changing_list(&field, other)).then_some((field, gap))
+        };
+        changed.chain(lives).filter_map(differs).collect()
+    }
+}
+
+fn level(states: &States, field: &Field) -> Option<FieldLevel> {
+    FieldLevel::at(compare::state_of(states, field.owner.id), &field.path)
 }

@@ -1,11 +1,11 @@
-//! Still frames, for state that cannot be seen: if more of them change what happens next, something unseen goes by
-//! frames. The system without which they change nothing is the one.
+//! Finds a missing dt in state that cannot be read, such as a Bevy component without `Reflect`. If putting in still frames
+//! changes what happens next, something hidden goes by the frame. The system without which they change nothing is at fault.
 
 use std::collections::BTreeSet;
 
-use super::fault::{Known, RateFault};
-use super::paced_run::{FASTEST, FramePacing};
-use super::still::INSTANTS;
+use super::fault::{KnownFaults, RateFault};
+use super::paced_run::FramePacing;
+use super::still::{SHORTER_INSTANT, SHOWN_AT};
 use crate::check::replay::compare::{self, StateDifference, States};
 use crate::check::replay::{ALIVE, Context, Field, Key, Replayer};
 use crate::check::report::{Cause, Replayed};
@@ -14,13 +14,23 @@ use crate::error::Result;
 use crate::subject::{Actor, Call, Change, Flicks, Role, TraceLevel, Write};
 use crate::value::Value;
 
-/// Still frames in which copies catch up, those that are then put in, and ordinary ones in which that shows.
+/// This test's share of the check's budget.
+const BUDGET_SHARE: f64 = 0.08;
+/// Each run begins with this many still frames, in which copies of values catch up.
 const SETTLING: usize = 4;
+/// How many more are put in, which is a third of a second's worth at 60 fps.
 const PUT_IN: usize = 20;
+/// How many ordinary frames follow, in which a hidden change shows.
 const SHOWING: usize = 3;
-/// Of what a field does in the ordinary frames.
+/// A field differs if it is off by this fraction of what it does in those frames.
 const NOTICEABLE: f64 = 0.1;
+/// It must be off by this much too, in case it does next to nothing.
+const LEAST_DIFFERENCE: f64 = 1e-3;
+/// A difference is gone if less than this fraction of it is left.
+const GONE: f64 = 0.1;
 
+/// The states at the end of a run after the played `frame`. `delay` lengthens its first frame, and `changes` are made in
+/// each of the frames that are `put_in`.
 fn ending(
     replayer: &Replayer,
     frame: u64,
@@ -28,12 +38,12 @@ fn ending(
     put_in: usize,
     changes: &[Change],
 ) -> Replayed<Vec<(Actor, Value)>> {
-    let (mut run, still) = (replayer.run(frame, None)?, Some(INSTANTS[1]));
-    run.step(Some(INSTANTS[1] + delay), &[], TraceLevel::Nothing)?;
-    (1..SETTLING).try_for_each(|_| run.step(still, &[], TraceLevel::Nothing).map(drop))?;
+    let mut run = replayer.run(frame, None)?;
+    let still = Some(SHORTER_INSTANT);
+    run.step(Some(SHORTER_INSTANT + delay), &[], TraceLevel::Nothing)?;
+    run.advance(SETTLING - 1, still)?;
     (0..put_in).try_for_each(|_| run.step(still, changes, TraceLevel::Nothing).map(drop))?;
-    let dt = Some(replayer.play.period.max(replayer.play.fixed_step));
-    (0..SHOWING).try_for_each(|_| run.step(dt, &[], TraceLevel::Nothing).map(drop))?;
+    run.advance(SHOWING, Some(replayer.play.period.max(replayer.play.fixed_step)))?;
     Ok(run.states())
 }
 
@@ -43,7 +53,7 @@ fn is_gone(own: &StateDifference, states: &States) -> bool {
         return own.got == Value::Bool(compare::state_of(states, own.field.owner.id).is_some());
     }
     let value = compare::state_of(states, own.field.owner.id).and_then(|state| state.at(&own.field.path));
-    value.and_then(|value| gap(value, &own.got)).is_some_and(|left| Some(10.0 * left) < gap(&own.got, &own.other))
+    value.and_then(|value| gap(value, &own.got)).is_some_and(|left| Some(left / GONE) < gap(&own.got, &own.other))
 }
 
 /// Whether the difference is what a missing dt predicts: it grows with the number of frames that are put in, or it is an
@@ -63,7 +73,7 @@ fn grows_with_the_frames(own: &StateDifference, start: &States, [fewer, more]: [
     (0.0..=1.0).contains(&(small / middle)) && large / middle >= 1.0 && small != large
 }
 
-/// Who lives in just one of the two, as after a timer that has run out.
+/// The entities that live in just one of the two, as after a timer that has run out.
 fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
     let lives = |states: &States, actor: &Actor| Value::Bool(compare::state_of(states, actor.id).is_some());
     let each = move |(actor, _): &(Actor, Value)| StateDifference {
@@ -81,11 +91,12 @@ fn gap(a: &Value, b: &Value) -> Option<f64> {
 /// A fault, with the fields that it accounts for.
 type Explained = (RateFault, Vec<Key>);
 
-fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replayed<Explained>>> {
+/// Tests the systems that write hidden state after the played `frame`.
+fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<Replayed<Explained>>> {
     let mut run = replayer.run(frame, None)?;
     let start = run.states();
-    run.step(Some(INSTANTS[1]), &[], TraceLevel::Nothing)?;
-    let calls = run.step(Some(INSTANTS[1]), &[], TraceLevel::Order)?.calls;
+    run.step(Some(SHORTER_INSTANT), &[], TraceLevel::Nothing)?;
+    let calls = run.step(Some(SHORTER_INSTANT), &[], TraceLevel::Order)?.calls;
     // What draws random numbers ends otherwise after more frames, and rightly.
     let suspects: Vec<&Call> = (calls.iter())
         .filter(|call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen))
@@ -97,7 +108,8 @@ fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replay
     let is_noticeable = |own: &StateDifference| {
         let began = compare::state_of(&start, own.field.owner.id).and_then(|state| state.at(&own.field.path));
         let done = began.and_then(|began| gap(began, &own.got));
-        done.zip(gap(&own.got, &own.other)).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(1e-3))
+        done.zip(gap(&own.got, &own.other))
+            .is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(LEAST_DIFFERENCE))
     };
     let mut differences: Vec<StateDifference> = compare::differing_fields(&usual, &longer)
         .filter(is_noticeable)
@@ -108,7 +120,7 @@ fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replay
         return Ok(Vec::new());
     }
     // Those frames also take a little time, which can tip a near tie. So does a delay, which has no frame in it.
-    let delayed = ending(replayer, frame, 2 * PUT_IN as Flicks * INSTANTS[1], 0, &[])?;
+    let delayed = ending(replayer, frame, 2 * PUT_IN as Flicks * SHORTER_INSTANT, 0, &[])?;
     differences.retain(|own| is_gone(own, &delayed));
     if !differences.is_empty() {
         let [fewer, more] = [PUT_IN / 2, 2 * PUT_IN].map(|put_in| ending(replayer, frame, 0, put_in, &[]));
@@ -132,7 +144,7 @@ fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replay
             call,
             Some(&Field::of(write)),
             frame,
-            FramePacing::at(replayer.play, FASTEST / 1.5),
+            FramePacing::at(replayer.play, SHOWN_AT),
         );
         fault.evidence.push(format!(
             "What it holds cannot be seen. With {PUT_IN} frames of a microsecond put in after frame {frame}, {} soon \
@@ -144,15 +156,17 @@ fn moment(replayer: &Replayer, known: &Known, frame: u64) -> Replayed<Vec<Replay
     Ok(suspects.into_iter().filter_map(prove).collect())
 }
 
-pub fn check(context: &Context, survey: &Survey, known: &mut Known) -> Result<()> {
+pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     let moments = if context.subject.abilities().shows_all_state { &[] } else { &survey.moments[..] };
-    let found = context.most(moments, 0.08, |replayer, frame| moment(replayer, known, *frame))?;
+    let found = context.most(moments, BUDGET_SHARE, |replayer, frame| moment(replayer, known, *frame))?;
     let what = "whether state that cannot be seen goes by the frame, at some moments";
     let found = known.verdicts.completed(what, found);
     let mut found = known.verdicts.completed(what, found.into_iter().flatten());
     found.sort_by_key(|(fault, _)| fault.onset);
     for (fault, effects) in found {
-        effects.into_iter().collect::<BTreeSet<Key>>().into_iter().for_each(|key| known.add_key(key, false));
+        for key in BTreeSet::from_iter(effects) {
+            known.add_key(key, false);
+        }
         if known.faults.iter().all(|other| other.call.actor() != fault.call.actor()) {
             known.add(context, fault);
         }

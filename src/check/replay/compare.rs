@@ -1,7 +1,7 @@
 //! Compares the states, calls and drawings of two replays, and puts the differences into words. The tests use it to
 //! decide whether an experiment changed anything. Most comparisons ignore the last bits of a float.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -139,9 +139,22 @@ pub fn differing_spawn(got: &Call, other: &Call) -> Option<StateDifference> {
     })
 }
 
+/// The smallest parts in which two states differ. A top-level field that only one has, such as a component, is one part.
 fn unequal_parts(owner: &Actor, got: &Value, other: &Value) -> impl Iterator<Item = StateDifference> {
+    let mut changes = got.diff(other);
+    if let (Value::Struct(own), Value::Struct(others), [whole]) = (got, other, &changes[..])
+        && whole.path.is_empty()
+    {
+        let names: BTreeSet<&Name> = own.iter().chain(others).map(|(name, _)| name).collect();
+        let with_every_field = |state: &Value| {
+            Value::Struct(
+                names.iter().map(|name| ((*name).clone(), state.at(name).cloned().unwrap_or(Value::None))).collect(),
+            )
+        };
+        changes = with_every_field(got).diff(&with_every_field(other));
+    }
     let field = |path: Name| Field { owner: owner.clone(), path };
-    got.diff(other).into_iter().map(move |change| StateDifference {
+    changes.into_iter().map(move |change| StateDifference {
         field: field(change.path),
         got: change.from,
         other: change.to,

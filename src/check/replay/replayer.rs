@@ -115,7 +115,12 @@ impl<'a> Context<'a> {
 
     /// A replayer with this share of the budget.
     pub fn replayer(&self, share: f64) -> Replayer<'_> {
-        Replayer { context: self, share, spent: Cell::new(0), base: RefCell::new(None) }
+        self.replayer_for(share, self.allowance(share))
+    }
+
+    /// A replayer that may do this much `work`, which counts as `share` in the check's progress.
+    pub fn replayer_for(&self, share: f64, work: f64) -> Replayer<'_> {
+        Replayer { context: self, share, work, spent: Cell::new(0), base: RefCell::new(None) }
     }
 
     /// Does `work` for each item, in a replayer of its own, on all threads. The replayers divide `share` between them.
@@ -180,6 +185,8 @@ impl<'a> Context<'a> {
 pub struct Replayer<'a> {
     context: &'a Context<'a>,
     share: f64,
+    /// The work that it may do.
+    work: f64,
     spent: Cell<u64>,
     /// A patch that is applied to every replay. See [`Replayer::under`].
     base: RefCell<Option<Patch>>,
@@ -202,7 +209,7 @@ impl Drop for Replayer<'_> {
 impl Replayer<'_> {
     /// The part of its allowance that has gone.
     pub fn used(&self) -> f64 {
-        self.spent.get() as f64 / self.allowance(self.share)
+        self.spent.get() as f64 / self.work
     }
 
     /// Whether to begin nothing new, because the allowance is used up or the check was cancelled.

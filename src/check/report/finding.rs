@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::cause::Cause;
 use super::kind::FindingKind;
 use crate::error::Place;
 use crate::subject::{Actor, CallId, Flicks, Patch};
@@ -35,6 +36,8 @@ pub struct Finding {
     pub(crate) fix: Option<Patch>,
     /// What to do by hand, where no setting will do.
     pub(crate) advice: String,
+    /// The words for the code that a replay has cured by running it in the fixed step, which the advice then offers too.
+    pub(crate) cured_in_fixed_step: Option<String>,
     /// What gives the other outcome of an order finding: its fix, or the swap that proved it.
     pub(crate) other_order: Option<Patch>,
     /// For a rate finding: the field at each pace, from one shared state. The first is the scene's own rate.
@@ -79,97 +82,6 @@ pub enum Position {
     Axis(f64),
 }
 
-/// Why play depends on the frame rate.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cause {
-    MissingDt,
-    DtTwice,
-    DtOnADistance,
-    ChancePerFrame,
-    Rounding,
-    DroppedRemainder,
-    SkippedTest,
-    UnstableStep,
-    LongFrame,
-    LostInput,
-    TierDt,
-    FedPerFrame,
-    Other,
-}
-
-impl Cause {
-    /// Its name in reports, what is wrong, and what to do about it.
-    pub fn words(self) -> [&'static str; 3] {
-        match self {
-            Self::MissingDt => [
-                "missing-dt",
-                "it changes by the frame and not by the second, so dt is missing",
-                "multiply the change by dt; to close a gap or to slow down, use `exp(-rate * dt)`; to act once, use `pressed`",
-            ],
-            Self::DtTwice => [
-                "dt-twice",
-                "its change shrinks as the frame rate grows, so dt is applied twice",
-                "multiply by dt once, where a speed becomes a distance",
-            ],
-            Self::DtOnADistance => [
-                "dt-on-a-distance",
-                "an amount that is no rate, such as a pointer's movement or an impulse, is multiplied by dt",
-                "leave dt out here, and make the factor smaller to match",
-            ],
-            Self::ChancePerFrame => [
-                "chance-per-frame",
-                "the same chance is rolled in every frame, however short",
-                "make the chance `rate * dt`, where the rate is in times a second",
-            ],
-            Self::Rounding => [
-                "rounding",
-                "each frame's change is rounded, and the errors add up",
-                "keep the exact value or carry the part that is cut off, and round only what is shown",
-            ],
-            Self::DroppedRemainder => [
-                "dropped-remainder",
-                "a timer drops its remainder each time that it fires",
-                "in a loop, subtract the interval from the timer where it is now set anew",
-            ],
-            Self::SkippedTest => [
-                "skipped-test",
-                "a frame can step right over what the code tests for",
-                "test the whole way since the last frame, and with `>=` in place of `==`; or move this to `fixed_update`",
-            ],
-            Self::UnstableStep => [
-                "unstable-step",
-                "in longer frames each step overshoots further than the last",
-                "divide the frame into small steps, or move this to `fixed_update`",
-            ],
-            Self::LongFrame => [
-                "long-frame",
-                "one frame that is longer than those around it changes the outcome",
-                "handle going past a limit by any amount (clamp or reflect, and set the direction outright), or move this to `fixed_update`",
-            ],
-            Self::LostInput => [
-                "lost-input",
-                "a press is lost or taken twice",
-                "ask `pressed` in the code that acts on it, or keep the press until that code has taken and cleared it",
-            ],
-            Self::TierDt => [
-                "tier-dt",
-                "a slow tier is given one frame's dt, however long it waited",
-                "give it the time since its last update",
-            ],
-            Self::FedPerFrame => [
-                "fed-per-frame",
-                "it is fed once a frame, and a frame can hold no fixed step or several",
-                "feed it in `fixed_update`, or keep the value until it is replaced",
-            ],
-            Self::Other => [
-                "other",
-                "it comes out differently at some frame rates",
-                "look for a threshold that one frame's change must pass, or move this to `fixed_update`",
-            ],
-        }
-    }
-}
-
 /// How a field changes over time at one pace, for plotting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
@@ -198,6 +110,7 @@ impl Finding {
             calls: Vec::new(),
             fix: None,
             advice: String::new(),
+            cured_in_fixed_step: None,
             other_order: None,
             curves: Vec::new(),
             pace: None,

@@ -7,8 +7,13 @@ use super::allow::{self, Allow};
 use super::finding::Finding;
 use super::verdict::{Halt, Replayed, Verdict};
 use crate::error::Error;
-use crate::subject::{Play, Untested, seconds};
+use crate::subject::{Flicks, Play, Untested, seconds};
 use crate::words;
+
+/// A length of time in a report's sentences, to a hundredth of a second, as in "1.25 s".
+pub fn in_seconds(length: Flicks) -> String {
+    format!("{} s", words::number((seconds(length) * 100.0).round() / 100.0))
+}
 
 /// What the tests have found so far, before `allow` is applied and the findings are ranked.
 #[derive(Default)]
@@ -40,7 +45,7 @@ impl Verdicts {
     }
 
     /// Lists something as untested, unless it is listed already for any reason.
-    fn add_untested(&mut self, untested: Untested) {
+    pub fn add_untested(&mut self, untested: Untested) {
         if self.untested.iter().all(|known| known.what() != untested.what()) {
             self.untested.push(untested);
         }
@@ -97,8 +102,8 @@ impl Report {
             untested.insert(0, Untested::new(format!("everything after frame {}", play.last()), why));
         }
         let tried = format!(
-            "{} s ({}), with {} in another order and {paces} at another pace",
-            words::number((seconds(play.length()) * 100.0).round() / 100.0),
+            "{} ({}), with {} in another order and {paces} at another pace",
+            in_seconds(play.length()),
             words::count(play.frames(), "frame"),
             words::count(orders, "replay"),
         );

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::subject::{Abilities, Actor, Call, Hook, Life, Read, Role, Source, Write};
+use crate::subject::{Abilities, Call, Hook, Life, Read, Role, Source, Write};
 use crate::value::{EntityId, Name};
 
 /// A read of a field that another entity or task changes in the same frame. The numbers index calls and their parts.
@@ -134,13 +134,10 @@ pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
     })
 }
 
-/// The others that a call kills; and those of which it takes a number down to 0, with that write.
-pub fn victims(call: &Call) -> impl Iterator<Item = (&Actor, Option<&Write>)> {
+/// The writes by which a call takes a number of another entity, such as its health, down to 0.
+pub fn lethal_writes(call: &Call) -> impl Iterator<Item = &Write> {
     let is_lethal = |write: &&Write| write.from.number() > Some(0.0) && write.to.number().is_some_and(|to| to <= 0.0);
-    let killed =
-        call.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some((actor, None)) } else { None });
-    let struck = call.writes.iter().filter(is_lethal).map(|write| (&write.owner, Some(write)));
-    struck.chain(killed).filter(|(victim, _)| victim.id != call.actor().id)
+    call.writes.iter().filter(is_lethal).filter(|write| write.owner.id != call.actor().id)
 }
 
 /// Pairs of calls, earlier first, that write one field, or where one looks for what the other kills or

@@ -12,6 +12,7 @@ mod samples;
 mod speeds;
 mod surveyor;
 mod taint;
+pub mod twins;
 
 pub use flips::{Flip, Flips};
 pub use focus::choose_focus;

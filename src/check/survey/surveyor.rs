@@ -13,10 +13,13 @@ use super::links::{self, Link};
 use super::overwrites::Overwrites;
 use super::samples::{ByBehaviour, Samples, in_turns};
 use super::speeds::Speeds;
+use super::twins::Twins;
 use crate::check::replay::{ALIVE, Context, Key, pattern, top};
 use crate::check::report::{FindingKind, Halt, Verdicts, allow};
 use crate::error::Error;
-use crate::subject::{Actor, Call, Flicks, Hook, Life, Play, Role, Shape, Source, TiedBy, TraceLevel, Untested, Write};
+use crate::subject::{
+    Actor, Call, Flicks, Hook, Life, Play, Role, Shape, Source, TiedBy, TraceLevel, Untested, Write, seconds,
+};
 use crate::value::{EntityId, Name, Value, hash_text, mix};
 
 /// How many calls from a lethal one onwards are searched for others of its kind. This bounds the cost in a crowd.
@@ -49,6 +52,8 @@ pub struct Survey {
     pub overwrites: Overwrites,
     /// Fields that go back and forth in every frame.
     pub flips: Flips,
+    /// Pairs of calls that give the same reward in one frame.
+    pub twins: Twins,
     /// Sudden moves of what is drawn.
     pub jumps: Jumps,
     /// The game's code that changes something in a fixed step.
@@ -61,7 +66,7 @@ pub struct Survey {
     written_by: [FxHashSet<Key>; 2],
     /// By kind, the frames in which an entity was spawned, and its id.
     pub spawns: BTreeMap<Name, Samples<(u64, EntityId)>>,
-    /// By site, the frames and indexes of calls that kill another entity, or take a number of one down to 0.
+    /// By site, the frames and indexes of calls that take a number of another entity down to 0.
     pub lethal_calls: BTreeMap<Site, ByBehaviour<(u64, usize)>>,
     /// Whether any code draws.
     pub has_picture: bool,
@@ -70,7 +75,7 @@ pub struct Survey {
     /// How fast each numeric field moves.
     pub speeds: Speeds,
     /// Fields that are given the frame's number, as a cache's stamp is. Only what is made of them can be at fault.
-    pub stamps: FxHashSet<Key>,
+    stamps: FxHashSet<Key>,
     /// The frames to try things at, those of rare behaviour first.
     pub moments: Vec<u64>,
     /// The kinds and tasks that had a call.
@@ -124,7 +129,11 @@ impl Survey {
         const STRETCH: u64 = 60;
         /// A picture with more shapes, such as a tile map's, is drawn only once in a stretch.
         const MOST_SHAPES: usize = 1000;
-        let replayer = context.replayer(SHARE);
+        /// However long the play is, the survey may take this many nanoseconds for each second of it. That is enough to
+        /// trace every frame of all but the heaviest games, and keeps the editor's check of five seconds short.
+        const WORK_PER_SECOND: f64 = 2e8;
+        let work = context.allowance(SHARE).max(WORK_PER_SECOND * seconds(context.play.length()));
+        let replayer = context.replayer_for(SHARE, work);
         let mut surveyor = Surveyor::default();
         let (frames, outcome) = replayer.stretches(STRETCH, |start, end| {
             let mut run = replayer.run(start, None)?;
@@ -144,11 +153,7 @@ impl Survey {
             outcome
         });
         surveyor.survey.halt = outcome.err();
-        let mut survey = Survey {
-            frames,
-            frame_work: replayer.used() * context.allowance(SHARE) / frames as f64,
-            ..surveyor.survey
-        };
+        let mut survey = Survey { frames, frame_work: replayer.used() * work / frames as f64, ..surveyor.survey };
         for ((site, behaviour), samples) in surveyor.calls {
             survey.calls.entry(site).or_default().lists.insert(behaviour, samples);
         }
@@ -170,10 +175,13 @@ impl Survey {
         starts.filter(|start| seen.insert(*start)).collect()
     }
 
-    /// Whether only the engine or a library writes the field, so that no fault in it is the user's to fix.
-    pub fn is_left_to_the_engine(&self, key: &Key) -> bool {
+    /// Whether a difference in the field could be a fault for the user to fix. It cannot if only the engine or a library
+    /// writes it, if it holds the frame's number, or if it differs in every replay anyway.
+    pub fn can_be_at_fault(&self, context: &Context, key: &Key) -> bool {
         let [by_the_game, by_the_engine] = &self.written_by;
-        by_the_engine.contains(key) && !by_the_game.contains(key)
+        (by_the_game.contains(key) || !by_the_engine.contains(key))
+            && !self.stamps.contains(key)
+            && !context.unstable.contains(key)
     }
 
     /// How often a button changed between two clocks.
@@ -254,6 +262,7 @@ impl Surveyor {
         }
         self.file_late(calls, &marks);
         let survey = &mut self.survey;
+        survey.twins.frame(frame, calls);
         survey.overwrites.frame(frame, calls, |call| marks[call.index].0);
         let is_button = |write: &&Write| write.amount().is_none_or(|amount| amount.abs() == 1.0);
         let presses =
@@ -310,14 +319,14 @@ impl Surveyor {
         }
     }
 
-    /// Records what the call spawns, and whether it kills another entity or takes one of its numbers down to 0.
+    /// Records what the call spawns, and whether it takes a number of another entity down to 0.
     fn note_lives(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
         for life in &call.lives {
             if let Life::Spawned(actor, _) = life {
                 self.survey.spawns.entry(actor.kind.clone()).or_default().offer(frame, || (frame, actor.id));
             }
         }
-        if !call.is_the_engines() && links::victims(call).next().is_some() {
+        if !call.is_the_engines() && links::lethal_writes(call).next().is_some() {
             // A death is likeliest to be handled twice when others of the killer's kind act in the same frame.
             let acts_too = |other: &&Call| {
                 other.index != call.index

@@ -11,7 +11,7 @@ use crate::sim::cursor::{ActorRef, Timing};
 use crate::sim::observe::{Open, Probe};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
-use crate::sim::time::seconds;
+use crate::sim::time::{Tier, seconds};
 use crate::sim::world::{Cx, World};
 use crate::subject::{Actor, Call, CallId, Lines, Role, Source};
 use crate::value::{EntityId, Name, Value};
@@ -38,7 +38,11 @@ impl World {
     pub(super) fn call(&mut self, me: ActorRef, timing: Timing) -> Ran<Flow> {
         self.core.cursor.me = me;
         self.core.cursor.set_timing(timing);
-        if self.core.watch.follows_calls() { self.call_watched(me, timing.hook) } else { self.invoke(me, timing.hook) }
+        if self.core.watch.follows_calls() {
+            self.call_unless_delayed(me, timing)
+        } else {
+            self.invoke(me, timing.hook)
+        }
     }
 
     /// Makes the call without tracing it.
@@ -124,6 +128,33 @@ impl World {
             _ => {}
         }
         Ok(Flow::Cont)
+    }
+
+    /// Makes a call that is being observed, unless the probe leaves it out of this frame. One that has been put off gets
+    /// the time that it has missed.
+    fn call_unless_delayed(&mut self, me: ActorRef, timing: Timing) -> Ran<Flow> {
+        if self.probe_mut().is_none_or(|probe| probe.delays.is_empty()) {
+            return self.call_watched(me, timing.hook);
+        }
+        let core = &self.core;
+        let runs_in_every_frame = core.cursor.step.is_none()
+            && match me {
+                ActorRef::Entity(at) => timing.hook == Hook::Update && core.state.roster.details(at).tier == Tier::High,
+                ActorRef::Task(slot) => !core.state.schedule.slot(slot).progress.asleep,
+                ActorRef::Host => false,
+            };
+        let actor = core.actor(me);
+        let real_dt = core.cursor.real_dt;
+        let due = self.probe_mut().filter(|probe| !probe.delays.skipped.contains(&actor.id)).and_then(|probe| {
+            if runs_in_every_frame { probe.delays.catch_up(&actor, timing, real_dt) } else { Some((timing, real_dt)) }
+        });
+        let Some((whole, whole_real_dt)) = due else { return Ok(Flow::Cont) };
+        self.core.cursor.set_timing(whole);
+        self.core.cursor.real_dt = whole_real_dt;
+        let flow = self.call_watched(me, timing.hook);
+        self.core.cursor.set_timing(timing);
+        self.core.cursor.real_dt = real_dt;
+        flow
     }
 
     /// Makes a call that is being observed. It publishes the entity's name for hang reports, and does what the probe

@@ -2,6 +2,7 @@
 //! `World::play` and `World::step` are how the rest of the crate advances a game. A *lane* is one of the two task
 //! queues: the tasks that run once per frame, or those that run once per fixed step.
 
+use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
@@ -226,6 +227,13 @@ impl World {
         let sort = core.state.schedule.running_sort();
         let own_slot = core.cursor.task;
         let steps = core.state.timers.accumulate(dt, step).min(core.rules.clock().step_limit().into()) as u32;
+        let is_delayed = |probe: &RefCell<Probe>| {
+            probe.borrow().delays.delayed.iter().any(|name| name == Builtin::FixedUpdate.name())
+        };
+        if core.watch.probe.as_deref().is_some_and(is_delayed) {
+            // The time stays in the accumulator for a later frame.
+            return Ok(());
+        }
         for number in 1..=steps {
             let core = &mut self.core;
             let end = core.state.timers.take_step(step);

@@ -62,7 +62,9 @@ impl World {
         /// Limiting the look-ahead keeps the cost of a pass linear, however often its loop is interrupted.
         const AHEAD: u32 = 256;
         let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Front::Single };
-        let Some(trace_filter) = &probe.trace_filter else { return Front::Single };
+        let Some(trace_filter) = probe.trace_filter.as_ref().filter(|_| probe.delays.is_empty()) else {
+            return Front::Single;
+        };
         let ahead = || (run.position..run.position + run.len.min(AHEAD)).map(|at| self.core.state.roster.entry(at));
         let omitted = ahead().take_while(|entry| trace_filter.omits(entry.kind, entry.key)).count() as u32;
         if omitted > 0 {

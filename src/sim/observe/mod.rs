@@ -3,6 +3,7 @@
 
 mod canvas;
 mod current_call;
+mod delays;
 mod probe;
 mod trace_filter;
 mod walk;
@@ -10,6 +11,7 @@ mod watch;
 
 pub use canvas::Canvas;
 pub use current_call::CurrentCall;
+pub use delays::Delays;
 pub use probe::{Open, Probe};
 pub use trace_filter::TraceFilter;
 pub use walk::Walk;

@@ -27,6 +27,7 @@ pub struct Probe {
     /// changes one in any other way must clear this.
     pub known: FxHashMap<EntityId, Value>,
     pub ignores_reads: bool,
+    pub delays: super::Delays,
     /// The controls that recorded calls have asked for as axes.
     pub axes: FxHashSet<Name>,
     /// Set it to have scripts followed line by line, which makes them several times slower.

@@ -1,6 +1,7 @@
 //! Small games with no window, for the tests. Each has one trait of real Bevy games, or one of their common bugs. The
 //! arguments name those to put into one app, which a script then plays.
 
+mod causes;
 mod lags;
 mod paces;
 mod traits;
@@ -45,7 +46,7 @@ fn main() -> AppExit {
     let mut app = App::new();
     app.add_plugins(tickscope_bevy::wrap(plugins));
     for name in std::env::args().skip(1) {
-        let cases = [traits::CASES, lags::CASES, paces::CASES];
+        let cases = [traits::CASES, lags::CASES, paces::CASES, causes::CASES];
         let case = cases.into_iter().flatten().find(|(own, _)| *own == name);
         case.unwrap_or_else(|| panic!("there is no case `{name}`")).1(&mut app);
     }

@@ -6,6 +6,7 @@ mod archetype_ids;
 mod arranging;
 mod bytes;
 mod checksum;
+mod delays;
 mod entity_ids;
 #[cfg(all(feature = "seeded-entropy", target_os = "linux", target_env = "gnu"))]
 mod entropy;

@@ -9,6 +9,7 @@ use bevy_ecs::prelude::{Entity, World};
 use rustc_hash::FxHashMap;
 use tickscope::seam::{Call, Change, Name, TraceLevel, hash_text, mix};
 
+use super::delays::Elapsed;
 use super::entity_ids::SpareAllocator;
 use super::generators::GeneratorSearch;
 use super::mirror::{self, Mirror};
@@ -17,7 +18,7 @@ use super::systems::SystemList;
 use super::tracked::{Form, Tracked, TrackedArchetype, TrackedComponent};
 use super::{checksum, randomness, sounds};
 use crate::bevy_version::SystemRole;
-use crate::recording::{Capture, Checksum, ChecksumsOf, InputMessage};
+use crate::recording::{Capture, Checksum, ChecksumsOf, ControlState, InputMessage};
 
 /// The name that stands for Bevy and the libraries, where none of their systems is singled out.
 pub const ENGINE: Name = Name::new_static("bevy");
@@ -27,8 +28,8 @@ pub const ENGINE: Name = Name::new_static("bevy");
 pub struct FrameObservation {
     /// The trace level. With `None`, no calls are traced.
     pub level: Option<TraceLevel>,
-    /// The experiments for this frame. The probe makes [`Change::SetBefore`] and [`Change::Skip`], and ignores the
-    /// rest.
+    /// The experiments for this frame. The probe makes [`Change::SetBefore`], [`Change::Skip`] and
+    /// [`Change::Delay`], and ignores the rest.
     pub changes: Vec<Change>,
     /// Whether the game has exited, so that only Bevy's own systems run.
     pub is_after_exit: bool,
@@ -76,6 +77,8 @@ pub struct OpenCall {
     phase: Phase,
     is_notable: bool,
     pub waits_for_tasks: bool,
+    /// When the system last ran, if it is to make up for frames that it was left out of.
+    pub delayed_since: Option<Elapsed>,
     /// The change tick at the start of the call.
     since: Tick,
     began: Option<Instant>,
@@ -113,6 +116,10 @@ pub struct SystemProbe {
     pub(super) library_loop: Option<usize>,
     /// The change tick at the start of the frame.
     frame_began: Tick,
+    /// The clocks at the start of the frame.
+    elapsed: Elapsed,
+    /// The speed of game time after the last traced call, to see which system pauses the game.
+    pub(super) time_scale: f64,
     spare_allocator: SpareAllocator,
     /// While learning: Bevy's systems whose commands were applied in this frame, by the change tick at that time.
     commands_applied: FxHashMap<u32, usize>,
@@ -128,6 +135,11 @@ impl SystemProbe {
     /// Starts observing a frame, which has been given `input`.
     pub fn begin_frame(&mut self, world: &mut World, watching: FrameObservation, input: &[InputMessage]) {
         self.watching = watching;
+        self.elapsed = Elapsed::of(world);
+        // `just_pressed` lasts for one frame, so no system can be left out of a frame that has a press.
+        if input.iter().filter_map(InputMessage::control).any(|(_, state)| matches!(state, ControlState::Button(_))) {
+            self.watching.changes.retain(|change| !matches!(change, Change::Delay(_)));
+        }
         self.step = None;
         self.running = None;
         self.innermost = None;
@@ -186,7 +198,13 @@ impl SystemProbe {
             return Turn::Skip;
         }
         let (id, role) = (entry.facts.actor.id, entry.facts.role());
-        entry.last_turn = self.frame;
+        let runs_in_every_frame =
+            std::mem::replace(&mut entry.last_turn, self.frame) + 1 == self.frame && self.step.is_none();
+        let delays_it = |change: &Change| matches!(change, Change::Delay(name) if *name == entry.facts.actor.name);
+        if runs_in_every_frame && self.watching.changes.iter().any(delays_it) {
+            entry.delayed_since.get_or_insert(self.elapsed);
+            return Turn::Skip;
+        }
         let is_over = self.watching.is_after_exit && matches!(role, SystemRole::Game | SystemRole::Library);
         if is_over || self.watching.changes.iter().any(|change| matches!(change, Change::Skip(own) if *own == id)) {
             return Turn::Skip;
@@ -280,6 +298,7 @@ impl SystemProbe {
             phase,
             is_notable,
             waits_for_tasks: entry.waits_for_tasks,
+            delayed_since: entry.delayed_since.take_if(|_| phase == Phase::Body),
             since,
             began: (self.watching.costs.is_some() && phase == Phase::Body).then(Instant::now),
             outer: self.innermost.replace(index),

@@ -106,6 +106,8 @@ pub struct SystemEntry {
     pub last_call: (u64, Option<u32>),
     /// The last frame in which its turn came and its run conditions held.
     pub last_turn: u64,
+    /// When it last ran, if it has been left out of the frames since then and is to make up for them.
+    pub delayed_since: Option<super::delays::Elapsed>,
     /// The random numbers for the system's body, and those for applying its commands.
     pub randomness: [SystemRandomness; 2],
     /// A cache: a revision of `Tracked`, and whether the system may write any state tracked at that revision.
@@ -201,6 +203,7 @@ impl SystemList {
             gets_fresh_transforms: false,
             last_call: (0, None),
             last_turn: 0,
+            delayed_since: None,
             randomness: Default::default(),
             writes_state: (0, false),
         });

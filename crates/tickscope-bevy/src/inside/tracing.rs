@@ -2,7 +2,7 @@
 //! has changed into a `Call`. It also makes the experiments that set a field just before a call.
 
 use bevy_ecs::prelude::World;
-use bevy_time::Time;
+use bevy_time::{Time, Virtual};
 use tickscope::seam::{
     Actor, Call, Change, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write, flicks,
 };
@@ -17,10 +17,18 @@ fn stand_in(name: &str) -> Actor {
     Actor { id: EntityId::declared(name), name: name.into(), kind: "".into(), is_task: true }
 }
 
+/// The game seconds per real second from the next frame on.
+fn time_scale(world: &World) -> f64 {
+    world
+        .get_resource::<Time<Virtual>>()
+        .map_or(1.0, |time| if time.is_paused() { 0.0 } else { time.relative_speed_f64() })
+}
+
 impl SystemProbe {
     /// In a full trace, `input` becomes the first call, as writes to an actor of that name.
     pub(super) fn begin_trace(&mut self, world: &mut World, input: &[InputMessage]) {
         self.last_calls.clear();
+        self.time_scale = time_scale(world);
         self.is_uncounted = true;
         self.is_unscanned = true;
         if self.watching.level.is_some() {
@@ -210,6 +218,9 @@ impl SystemProbe {
         let earlier = self.last_calls.get(&index).copied().filter(|_| phase == Phase::Commands);
         earlier.inspect(|nth| std::mem::swap(&mut call, &mut self.watching.calls[*nth]));
         call.draws += u32::from(has_drawn);
+        if std::mem::replace(&mut self.time_scale, time_scale(world)).to_bits() != self.time_scale.to_bits() {
+            call.lives.push(Life::Controlled("time_scale".into()));
+        }
         self.update_mirror(world, &mut call, (phase == Phase::Body).then_some(index), records);
         if let Some(nth) = earlier {
             self.watching.calls[nth] = call;

@@ -46,7 +46,11 @@ impl WrapperState {
         if ticket.waits_for_tasks {
             tasks::run_computing_tasks();
         }
-        let mut result = system.lock().run_without_applying_deferred((), world);
+        let run = |world: &mut World| system.lock().run_without_applying_deferred((), world);
+        let mut result = match ticket.delayed_since {
+            Some(elapsed) => elapsed.with_deltas_since(world, run),
+            None => run(world),
+        };
         let mut probe = self.probe.lock();
         if !probe.systems.is_live {
             result = result.map_err(unless_it_needs_a_device);

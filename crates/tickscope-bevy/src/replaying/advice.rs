@@ -22,23 +22,17 @@ pub fn on(topic: &str) -> Option<&'static str> {
         "dropped-remainder" => {
             "use a repeating `Timer` and act `times_finished_this_tick()` times, in place of resetting it"
         }
-        "skipped-test" => {
-            "test the whole way since the last frame, and with `>=` in place of `==`; or move this to `FixedUpdate`"
-        }
-        "unstable-step" => "divide the frame into small steps, or move this to `FixedUpdate`",
         "long-frame" => {
-            "handle going past a limit by any amount, move this to `FixedUpdate`, or shorten the longest frame with \
-             `Time<Virtual>::set_max_delta`"
+            "handle going past a limit by any amount, or shorten the longest frame with `Time<Virtual>::set_max_delta`"
         }
+        "wrong-clock" => "use `Res<Time>`, which in a fixed schedule is the step's clock, in place of a frame's delta",
+        "fixed-step" => "`FixedUpdate`",
         "lost-input" => {
             "a frame can hold no fixed step or several: note `just_pressed` in `RunFixedMainLoopSystems::BeforeFixedMainLoop`, and \
              have the step take and clear the note"
         }
-        "fed-per-frame" => "feed it in `FixedUpdate`, or keep the value until it is replaced",
-        "other" => "look for a threshold that one frame's change must pass, or move this to `FixedUpdate`",
-        "ignores-pause" => {
-            "count it in `Time`, which stands still during a pause, and not in `Time<Real>` or in frames"
-        }
+        "fed-per-frame" => "feed it in `FixedUpdate`, or keep what is fed until a step has taken it",
+        "real-time" => "count it in `Time`, which stands still during a pause, and not in `Time<Real>` or in frames",
         "stutter" => {
             "keep its position from before and after each fixed step, and in every frame set the `Transform` between the two by \
              `Time<Fixed>::overstep_fraction()`; or move it in `Update`"
@@ -47,7 +41,9 @@ pub fn on(topic: &str) -> Option<&'static str> {
             "when it is put elsewhere, set the previous position that the interpolation starts from to the same place; with an \
              interpolation plugin, set the `Transform` outside the fixed schedules"
         }
-        "double-handled" => "give each press or death to one system, or pass over what has been dealt with already",
+        "double-handled" => {
+            "give each press, death or pickup to one system, or pass over what has been dealt with already"
+        }
         _ => return None,
     })
 }

@@ -68,6 +68,24 @@ fn what_only_follows_from_a_missing_dt_is_not_taken_for_a_chance() {
 }
 
 #[test]
+fn the_cause_is_blamed_and_not_what_follows_from_it_and_the_advice_cures_it() {
+    let report = Game::of_cases("lift wrong-clock").json("check --seconds 0.8");
+    let expected = [
+        "skipped-test drive_lift<false> lift.Arrived",
+        "wrong-clock sail_ferry<Virtual> ferry.Transform.translation.x",
+    ];
+    assert_eq!(summary(&report), expected, "{report:#}");
+    let report = Game::of_cases("lift-fixed wrong-clock-fixed").json("check --seconds 0.8");
+    assert!(summary(&report).is_empty(), "{report:#}");
+}
+
+#[test]
+fn what_runs_on_in_a_pause_is_a_hint_and_the_menu_that_times_it_is_not() {
+    let report = Game::of_cases("pause").json("check --seconds 1");
+    assert_eq!(summary(&report), ["ignores-pause raise_lava<Real> lava.Transform.translation.y"], "{report:#}");
+}
+
+#[test]
 fn a_fixed_step_without_dt_is_correct_but_stutters() {
     let report = Game::of_cases("stutter-by-steps").json("check --seconds 0.5");
     assert_eq!(summary(&report), ["stutter ball ball.Transform.translation.x"], "{report:#}");

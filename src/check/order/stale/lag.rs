@@ -1,13 +1,14 @@
 //! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could notice. The
 //! `stale-read` test asks this of each suspect before it searches for a better order.
 
+use super::once;
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare, top};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Halt, Replayed, Tested, any_of};
 use crate::check::survey::Graph;
 use crate::check::survey::links::Link;
 use crate::subject::{Actor, Call, Problem, Role, Shape, Source, Write};
-use crate::value::Value;
+use crate::value::{EntityId, Value};
 
 /// How a stale read shows.
 #[derive(Clone)]
@@ -18,6 +19,10 @@ pub enum Lag {
     Missed(Actor),
     /// The reader gets a message in the next frame.
     Message,
+    /// The field changes only now and then, and the reader acts on the old value and does not look again.
+    ForGood,
+    /// The field changes only now and then, and the change reaches these readers one after the other, each a frame late.
+    Chain(Vec<Actor>),
 }
 
 /// Says how the linked read is late, or clears it. The reader is replayed with the value that it would have seen after
@@ -51,6 +56,35 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
         let is_missed = is_cleared && !was_set_for(replayer, traced, link)?;
         return if is_missed { Ok(Lag::Missed(clearer.actor().clone())) } else { Err(Cleared) };
     }
+    // A reader that writes the field as well takes turns with the writer, as with a force that it uses and clears.
+    if fresh.call.write_to(write.owner.id, &write.path).is_some() {
+        return Err(Cleared);
+    }
+    if !relays_input && !replayer.keeps_writing(traced.frame, writer, write)? {
+        let is_meant = || {
+            Ok::<bool, Halt>(
+                is_taken_back(replayer, traced, link)?
+                    || keeps_the_old_value(replayer, graph, traced, link, &fresh.call)?,
+            )
+        };
+        // Of two that listen to one press, the first may look at the other in order to leave the press to it.
+        let is_input = |source: &Source| matches!(source, Source::Field(id, _) if *id == EntityId::declared("input"));
+        let is_shared = |source: &Source| is_input(source) && writer.reads.iter().any(|own| own.source == *source);
+        let stands_aside = reader.writes.is_empty()
+            && reader.lives.is_empty()
+            && reader.reads.iter().any(|own| is_shared(&own.source));
+        if writer.role != Role::Game || reader.role != Role::Game || stands_aside || is_meant()? {
+            return Err(Cleared);
+        }
+        let mut chain = Vec::new();
+        once::follow_delay(replayer, traced, link, &mut chain)?;
+        return match chain.len() {
+            // After the last frame, nobody can tell whether the reader would have looked again.
+            0 if traced.frame < replayer.play.last() => Ok(Lag::ForGood),
+            once::NOTICEABLE_DELAYS.. => Ok(Lag::Chain(chain)),
+            _ => Err(Cleared),
+        };
+    }
     // A kill, a spawn or a change of mode that comes a frame later is the same one. A lag is a matter of degree: the
     // result goes on changing as the field does, on both sides.
     let by_degrees = || -> Replayed<bool> {
@@ -75,13 +109,11 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
         own.map_or(Ok(false), |write| trial.overwrites(write))
     };
     let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(own, other)| own != other);
-    // A reader that writes the field as well takes turns with the writer, as with a force that it uses and clears.
-    if effect != Effect::Result || fresh.call.write_to(write.owner.id, &write.path).is_some() {
+    if effect != Effect::Result {
         return Err(Cleared);
     }
     let lags = relays_input
         || (writer.role != Role::Render || is_seen_to_trail(traced, reader, &fresh.call, [&seen, &write.to]))
-            && replayer.keeps_writing(traced.frame, writer, write)?
             && by_degrees()?
             && (!on_a_slower_tier || mirrors()?)
             && !steps_its_owner(replayer, traced, link, &fresh.call)?

@@ -1,9 +1,10 @@
 //! Tests for `stale-read`: a call depends on a field that a later call of the frame changes, and another order cures
 //! that without making another read stale. `order::check` runs it on the survey's suspects. For each, `lag` decides
-//! whether the lateness matters, `feedback` rules out loops, and `reorder` searches for the cure.
+//! whether the lateness matters (with `once`, for a rare change), `feedback` rules out loops, and `reorder` searches for the cure.
 
 mod feedback;
 mod lag;
+mod once;
 mod reorder;
 
 use crate::check::replay::{Context, Replayer, Traced, compare, top};
@@ -261,6 +262,9 @@ fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Pa
         return Ok(format!("{} is drawn {how}", owner.label()));
     }
     let moved = fixed.counterpart(reader).ok_or(Cleared)?;
+    if matches!(lag, Lag::ForGood) && !once::come_together(replayer, traced, link, cure)? {
+        return Err(Cleared);
+    }
     if matches!(lag, Lag::Message) {
         let acts = reader.writes != moved.writes || !compare::same_lives(reader, moved);
         return acts.then(|| format!("{} acts on it in this frame", reader.actor().label())).ok_or(Cleared);
@@ -271,7 +275,8 @@ fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Pa
         return compare::differing_fields(&usual, &other).next().map(|_| difference.sentence()).ok_or(Cleared);
     }
     // A press that spawns a frame late counts, and so does a flag whose spawn or sound never comes.
-    let counts = matches!(lag, Lag::Missed(_)) || traced.calls[link.writer].role == Role::Input;
+    let counts =
+        matches!(lag, Lag::Missed(_) | Lag::ForGood | Lag::Chain(_)) || traced.calls[link.writer].role == Role::Input;
     (counts && !compare::same_lives(reader, moved))
         .then(|| format!("{} acts on it in this frame", reader.actor().label()))
         .ok_or(Cleared)
@@ -288,6 +293,11 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
     let message = match lag {
         Lag::Behind => format!("{who} is one {unit} late: it reads {what} before {other} changes it"),
         Lag::Message => format!("{who} gets the message {what} a {unit} after {other} writes it"),
+        Lag::ForGood => format!("{who} acts on an old value: it reads {what} before {other} changes it, and not again"),
+        Lag::Chain(chain) => format!(
+            "a change of {what} is passed on a {unit} late by each of {}, and the delays add up",
+            words::list(chain.iter().map(Actor::label))
+        ),
         Lag::Missed(clearer) => {
             format!(
                 "{who} misses a change: it reads {what} before {other} changes it, and {} then clears it",
@@ -298,6 +308,9 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
     let kind = if matches!(lag, Lag::Message) { FindingKind::LateMessage } else { FindingKind::StaleRead };
     let mut finding = Finding::new(kind, traced.frame, message);
     finding.involve([reader.actor(), writer.actor(), &write.owner, &reader.task, &writer.task]);
+    if let Lag::Chain(chain) = lag {
+        finding.involve(chain);
+    }
     let [reading, writing] = [reader, writer].map(|call| replayer.subject.title(call, !reader.shares_a_list(writer)));
     let writing = if writer.role == Role::Render { "the engine, as it prepares the picture,".into() } else { writing };
     let (from, to) = compare::tell_apart(&write.from, &write.to);

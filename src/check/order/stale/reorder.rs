@@ -49,6 +49,8 @@ fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<
 fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, lag: &Lag, way: u8) -> Tested<Patch> {
     /// The most rounds of moves. Reads that are still stale after that are taken to have no cure in this way.
     const ROUNDS: usize = 6;
+    /// A chain takes a round for each of its links.
+    const CHAIN_ROUNDS: usize = 40;
     let code = |frame: &Traced, link: &Link| {
         let [reader, writer] = [link.reader, link.writer].map(|call| &frame.calls[call]);
         let allowed = allow::covers_calls(replayer.allows, FindingKind::StaleRead, reader, writer);
@@ -64,7 +66,7 @@ fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, 
         identity.3 == field && (same_read || code(frame, link) == wanted)
     };
     let mut patch = Patch::default();
-    for _ in 0..=ROUNDS {
+    for _ in 0..=if matches!(lag, Lag::Chain(_)) { CHAIN_ROUNDS } else { ROUNDS } {
         let current = replayer.trace_with(traced.frame, Some(&patch), &[])?;
         let mut late: Vec<Link> =
             stale_links(&current).into_iter().filter(|link| is_the_fault(&current, link)).collect();

@@ -1,0 +1,100 @@
+//! Judges a late read of a field that changes only now and then. Mostly the reader catches up in its next call, and
+//! nobody can tell. It matters if the reader never looks again, or if its delay is passed on through others and adds up.
+
+use super::reorder::stale_links;
+use crate::check::replay::{Effect, Replayer, Traced, Trial, compare};
+use crate::check::report::{Replayed, any_of};
+use crate::check::survey::links::Link;
+use crate::subject::{Actor, Call, Change, Patch, TraceLevel, Write};
+
+/// This many delays of a frame are long enough for a player to notice.
+pub const NOTICEABLE_DELAYS: usize = 3;
+
+/// The frame in which the reader next runs, and the calls in it that go otherwise for the change that it was late for.
+/// There are none if it does not look at the field again.
+fn catching_up(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<Option<(Traced, Vec<usize>)>> {
+    let write = link.write(&traced.calls);
+    let Some((frame, next)) = replayer.later_calls(traced.frame, &traced.calls[link.reader], 1)?.pop() else {
+        return Ok(None);
+    };
+    let undo = Change::SetBefore {
+        call: next.id(),
+        owner: write.owner.id,
+        path: write.path.clone(),
+        value: write.from.clone(),
+    };
+    let usual = replayer.trace(frame)?;
+    if replayer.run(frame - 1, None)?.value(write.owner.id, &write.path).is_none() {
+        return Ok(None);
+    }
+    let without = replayer.trace_with(frame, None, &[undo])?;
+    let goes_otherwise = |call: &&Call| without.counterpart(call).is_none_or(|other| differs(call, other, write));
+    let affected: Vec<usize> = usual.calls.iter().filter(goes_otherwise).map(|call| call.index).collect();
+    let catches_up = usual.counterpart(&next).is_some_and(|call| affected.contains(&call.index));
+    Ok(catches_up.then_some((usual, affected)))
+}
+
+/// Whether two replays of a call do different things, apart from what they do to `field`.
+fn differs(a: &Call, b: &Call, field: &Write) -> bool {
+    let is_another = |write: &Write| (write.owner.id, &write.path) != (field.owner.id, &field.path);
+    !compare::same_lives(a, b)
+        || compare::differing_write(a, b, is_another).or_else(|| compare::differing_spawn(a, b)).is_some()
+}
+
+/// Follows a delay from reader to reader, each a frame later than the last, until there are enough to notice. `chain`
+/// holds the readers so far. It stays empty if the first reader never catches up.
+pub fn follow_delay(replayer: &Replayer, traced: &Traced, link: Link, chain: &mut Vec<Actor>) -> Replayed<()> {
+    /// The most reads that are tried in one frame.
+    const TRIED: usize = 4;
+    let Some((next, affected)) = catching_up(replayer, traced, link)? else { return Ok(()) };
+    // A reader that runs seldom is late by far more than its order makes it.
+    let is_a_frame_late = next.frame <= traced.frame + 1 || traced.calls[link.reader].step.is_some();
+    chain.push(traced.calls[link.reader].actor().clone());
+    let length = chain.len();
+    let links = stale_links(&next).into_iter().filter(|link| is_a_frame_late && affected.contains(&link.writer));
+    for link in links.take(TRIED) {
+        let (reader, write) = (&next.calls[link.reader], link.write(&next.calls));
+        if chain.len() >= NOTICEABLE_DELAYS || write.unseen_words().is_some() {
+            continue;
+        }
+        chain.truncate(length);
+        let trial = Trial::new(replayer, &next, reader);
+        if !chain.contains(reader.actor()) && trial.effect(write, None, &trial.with(write, &write.to)?) != Effect::None
+        {
+            follow_delay(replayer, &next, link, chain)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the read and the change come in one frame for a reason, such as one press, and not by chance. They then still
+/// do in shorter frames that fall at other moments, and `cure` changes what the reader does there too.
+pub fn come_together(replayer: &Replayer, traced: &Traced, link: Link, cure: &Patch) -> Replayed<bool> {
+    /// Each played frame is divided into this many.
+    const PARTS: i64 = 3;
+    let play = replayer.play;
+    let (reader, write) = (&traced.calls[link.reader], link.write(&traced.calls));
+    let start = traced.frame.saturating_sub(2).max(play.first);
+    let dt = play.period / PARTS;
+    // The first frame is a part of one, so that the others fall at different moments in each try.
+    let fails = |part: i64| -> Replayed<bool> {
+        let mut runs = [replayer.run(start, None)?, replayer.run(start, Some(cure))?];
+        let mut next_dt = dt * part / (PARTS + 1);
+        while runs[0].clock() <= play.clock_at(traced.frame) + play.period {
+            let [usual, cured] =
+                runs.each_mut().map(|run| run.step(Some(next_dt), &[], TraceLevel::At(reader.actor().id)));
+            if usual?.calls.iter().zip(&cured?.calls).any(|(a, b)| differs(a, b, write)) {
+                return Ok(false);
+            }
+            next_dt = dt;
+        }
+        Ok(true)
+    };
+    // One try may put the end of a frame just between the two.
+    let mut failures = 0;
+    let fails_twice = any_of(1..=PARTS, |part| {
+        failures += usize::from(fails(part)?);
+        Ok(failures > 1)
+    });
+    Ok(!fails_twice?)
+}

@@ -1,0 +1,406 @@
+//! Finds the code to blame for a proved symptom. That a field differs says nothing of whose fault it is: a door differs
+//! because its lift has jammed. So the faulty runs are made again with some of the code alone kept at the steady pace.
+//! The least code for which that ends the difference is to blame, and the finding names the first of its fields to go
+//! wrong.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cause::{self, Onset};
+use super::fault::{KnownFaults, RateFault, is_allowed};
+use super::paced_run::FramePacing;
+use super::proof::{Proof, STUCK_FRAMES, Symptom, tail};
+use super::track::StateLog;
+use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, Trial};
+use crate::check::report::{Cause, Halt, Replayed};
+use crate::check::survey::Survey;
+use crate::subject::{Call, Flicks, Hook, Life, Line, Problem, Role, Write};
+use crate::value::{EntityId, Name, covers};
+
+/// The share of the check's budget for blaming one symptom.
+const BUDGET_SHARE: f64 = 0.08;
+
+/// Adds the fault behind a symptom, unless that is known already, and notes all the fields that went wrong with it.
+pub fn settle(context: &Context, survey: &Survey, symptom: &Symptom, proof: &Proof, known: &mut KnownFaults) {
+    let replayer = context.replayer(BUDGET_SHARE);
+    if known.has(context, symptom.field) || known.explains(&replayer, survey, symptom.field, proof.runs()) {
+        return;
+    }
+    let settled = Inquiry::new(&replayer, survey, symptom, proof).and_then(|inquiry| inquiry.add_fault(known));
+    if let Err(halt) = settled {
+        known.verdicts.halted(&format!("why {} differs at other paces", symptom.field.label()), &halt);
+    }
+}
+
+fn is_per_frame(call: &Call) -> bool {
+    call.step.is_none() && call.role == Role::Game
+}
+
+/// A symptom, and all that happened in its two runs.
+struct Inquiry<'a> {
+    replayer: &'a Replayer<'a>,
+    survey: &'a Survey,
+    symptom: &'a Symptom<'a>,
+    proof: &'a Proof,
+    /// The states in the steady run and in the faulty one.
+    logs: [StateLog; 2],
+    /// Their calls, by frame.
+    frames: [Vec<Vec<Call>>; 2],
+}
+
+impl<'a> Inquiry<'a> {
+    fn new(replayer: &'a Replayer, survey: &'a Survey, symptom: &'a Symptom, proof: &'a Proof) -> Replayed<Self> {
+        let [steady, faulty] = proof.runs();
+        let logs = [steady.states(replayer, |_| true)?, faulty.states(replayer, |_| true)?];
+        let frames = [steady.calls(replayer, proof.clock())?, faulty.calls(replayer, proof.clock())?];
+        Ok(Self { replayer, survey, symptom, proof, logs, frames })
+    }
+
+    /// The calls of both runs.
+    fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.frames.iter().flatten().flatten()
+    }
+
+    /// The fields that differ between the runs, by what identifies them across a kind.
+    fn differing_fields(&self) -> BTreeMap<Key, Vec<Field>> {
+        let Self { replayer, survey, symptom, .. } = self;
+        let end = self.proof.clock();
+        // What only measures frames differs for as long as the pace lasts, so until then only what is left behind counts.
+        let begin = match symptom.other {
+            FramePacing::Long(_, long) => end.min(replayer.play.clock_at(symptom.start) + long + tail(symptom.steady)),
+            _ => end,
+        };
+        let tolerance = |field: &Field| {
+            (!replayer.unstable.contains(&field.key())).then(|| symptom.tolerance(replayer, survey, field))
+        };
+        let mut by_key = BTreeMap::from([(symptom.field.key(), vec![symptom.field.clone()])]);
+        // An odd stride meets both sides of something that turns in every frame.
+        for states in self.logs[1].0.iter().filter(|(clock, _)| *clock <= end).rev().step_by(3) {
+            let differing = if states.0 < begin {
+                self.logs[0].left_behind(states, tolerance)
+            } else {
+                self.logs[0].differences(states, tolerance).into_iter().map(|(field, _)| field).collect()
+            };
+            for field in differing {
+                let fields = by_key.entry(field.key()).or_default();
+                if !fields.contains(&field) {
+                    fields.push(field);
+                }
+            }
+        }
+        by_key
+    }
+
+    /// Puts fields in the order in which they began to differ, each with that clock.
+    fn by_onset<'f>(&self, fields: impl Iterator<Item = &'f Field>) -> Vec<(Flicks, &'f Field)> {
+        let onset = |field: &Field| {
+            let [steady, faulty] = self.logs.each_ref().map(|log| log.track(field));
+            let tolerance = self.symptom.tolerance(self.replayer, self.survey, field);
+            steady.first_difference(&faulty, tolerance).map_or(self.proof.clock(), |point| point.0)
+        };
+        // Within one frame, a cause is written before its effect.
+        let place_in_its_frame = |field: &Field| {
+            let last = self.calls().rfind(|call| call.write_to(field.owner.id, &field.path).is_some());
+            last.map_or(usize::MAX, |call| call.index)
+        };
+        // What chance has spawned is another thing in each run, so that it differs tells nothing about other kinds.
+        let came_by_chance = |id: EntityId| {
+            let mut lives = self.calls().filter(|call| call.draws > 0).flat_map(|call| &call.lives);
+            lives.any(|life| matches!(life, Life::Spawned(actor, _) if actor.id == id))
+        };
+        let own_kind = self.symptom.field.owner.group();
+        let telling = fields.filter(|field| field.owner.group() == own_kind || !came_by_chance(field.owner.id));
+        let mut fields: Vec<(Flicks, &Field)> = telling.map(|field| (onset(field), field)).collect();
+        fields.sort_by_cached_key(|(onset, field)| (*onset, field.path == ALIVE, place_in_its_frame(field)));
+        fields
+    }
+
+    /// Of the calls that `counts` accepts, the code and the line whose share of the field differs most between the runs.
+    fn writer(&self, field: &Field, counts: impl Fn(&Call) -> bool) -> Option<(&Call, Option<Line>)> {
+        let concerns = |write: &&Write| {
+            write.owner.id == field.owner.id && (covers(&write.path, &field.path) || covers(&field.path, &write.path))
+        };
+        let is_its_life = |life: &&Life| {
+            field.path == ALIVE
+                && matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if actor.id == field.owner.id)
+        };
+        let mut shares = BTreeMap::<(&Name, Hook, Option<Line>), (&Call, f64)>::new();
+        for (frames, sign) in self.frames.iter().zip([1.0, -1.0]) {
+            for call in frames.iter().flatten().filter(|call| counts(call)) {
+                let lives = call.lives.iter().filter(is_its_life).map(|_| (call.lines.life, 1.0));
+                for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lives) {
+                    shares.entry((call.actor().group(), call.hook, line)).or_insert((call, 0.0)).1 += sign * amount;
+                }
+            }
+        }
+        let largest = shares.into_iter().max_by(|(_, a), (_, b)| a.1.abs().total_cmp(&b.1.abs()));
+        largest.map(|((.., line), (call, _))| (call, line))
+    }
+
+    /// The kinds and tasks that run once a frame, the likeliest first: the writers of `fields`, and then those that the
+    /// play has shown to affect the symptom. The rest may affect it at this pace alone.
+    fn suspects(&self, fields: &[(Flicks, &Field)]) -> Vec<Name> {
+        let writers = fields.iter().filter_map(|(_, field)| Some(self.writer(field, is_per_frame)?.0));
+        let callers: BTreeSet<&Name> =
+            self.calls().filter(|call| is_per_frame(call)).map(|call| call.actor().group()).collect();
+        let affects_it = |group: &&Name| self.survey.graph.reaches(group, self.symptom.field.owner.group());
+        let mut suspects: Vec<Name> = Vec::new();
+        let likely = writers.map(|call| call.actor().group()).chain(callers.iter().copied()).filter(affects_it);
+        for group in likely.chain(callers.iter().copied()) {
+            if !suspects.contains(group) {
+                suspects.push(group.clone());
+            }
+        }
+        suspects
+    }
+
+    /// Whether the symptom is gone if the code of `chosen` runs at `pacing`, and that of the other `suspects` as before.
+    fn is_ended_by(&self, pacing: FramePacing, chosen: &[Name], suspects: &[Name]) -> Replayed<bool> {
+        let rest: Vec<Name> = suspects.iter().filter(|own| !chosen.contains(own)).cloned().collect();
+        let play = self.replayer.play;
+        self.proof.is_ended_by(self.replayer, self.symptom, |run| run.with_code_at(play, pacing, chosen, &rest))
+    }
+
+    /// The fewest of `suspects` that must be kept at the steady pace for the symptom to go. It is empty if that does not
+    /// decide it, as when the fault lies in a fixed step or in the loop's settings.
+    fn culprits(&self, suspects: &[Name]) -> Vec<Name> {
+        let ends_it = |chosen: &[Name]| self.is_ended_by(self.symptom.steady, chosen, suspects).ok();
+        if suspects.is_empty() || ends_it(&[]) != Some(false) {
+            return Vec::new();
+        }
+        if ends_it(&suspects[..1]) == Some(true) {
+            return suspects[..1].to_vec();
+        }
+        if ends_it(suspects) != Some(true) {
+            return Vec::new();
+        }
+        // Suspects are let go from the least likely on, many at a time and then fewer and fewer.
+        let mut culprits = suspects.to_vec();
+        let mut at_a_time = suspects.len();
+        while at_a_time > 1 {
+            at_a_time = at_a_time.div_ceil(2);
+            for innocent in culprits.clone().rchunks(at_a_time) {
+                let fewer: Vec<Name> = culprits.iter().filter(|own| !innocent.contains(own)).cloned().collect();
+                if !fewer.is_empty() && ends_it(&fewer) == Some(true) {
+                    culprits = fewer;
+                }
+            }
+        }
+        culprits
+    }
+
+    /// The write by per-frame code of `culprits`, or of anyone if they are not known, that best explains what `reader` does. It says too
+    /// whether a fixed step also writes that field, as one does that takes what it is fed.
+    fn fed_to(&self, reader: &Call, culprits: &[Name]) -> Option<(&Call, &Write, bool)> {
+        let may_feed =
+            |call: &&Call| is_per_frame(call) && (culprits.is_empty() || culprits.contains(call.actor().group()));
+        let mut fed = BTreeMap::<(EntityId, &Name), (&Call, &Write)>::new();
+        for call in self.calls().filter(may_feed) {
+            // The last write to a flag is the one that wipes it.
+            fed.extend(call.writes.iter().map(|write| ((write.owner.id, &write.path), (call, write))));
+        }
+        let is_seen = |write: &Write| {
+            self.calls()
+                .any(|own| (own.actor().id, own.hook) == (reader.actor().id, reader.hook) && own.may_read(write))
+        };
+        let is_taken = |write: &Write| {
+            self.calls().any(|own| own.step.is_some() && own.write_to(write.owner.id, &write.path).is_some())
+        };
+        let differs = |write: &Write| {
+            let field = Field::of(write);
+            let [steady, faulty] = self.logs.each_ref().map(|log| log.track(&field));
+            steady.first_difference(&faulty, self.symptom.tolerance(self.replayer, self.survey, &field)).is_some()
+        };
+        // A culprit may reach the reader only through others.
+        let fed = fed.into_values().filter(|(_, write)| !culprits.is_empty() || is_seen(write));
+        let rank = |(_, write): &(&Call, &Write)| {
+            (!is_taken(write), !differs(write), !is_seen(write), write.to.number().is_some())
+        };
+        fed.min_by_key(rank).map(|(call, write)| (call, write, is_taken(write)))
+    }
+
+    /// The code in a fixed step that reads the input, and answers a press more often in one run than in the other, with
+    /// its write. It is `writer` itself, or `writer` reads that write.
+    fn listener(&self, writer: &Call) -> Option<(&Call, &Write)> {
+        /// What acts more often than this is steered by a held key.
+        const MOST_ANSWERS: usize = 8;
+        let presses: Vec<&Write> =
+            self.calls().filter(|call| call.role == Role::Input).flat_map(|call| &call.writes).collect();
+        let listens = |call: &&Call| call.step.is_some() && presses.iter().any(|press| call.may_read(press));
+        let mut answers =
+            self.calls().filter(listens).flat_map(|call| call.writes.iter().map(move |write| (call, write)));
+        answers.find(|(call, write)| {
+            let does_the_same =
+                |own: &&Call| own.actor() == call.actor() && own.write_to(write.owner.id, &write.path).is_some();
+            let [a, b] = self.frames.each_ref().map(|frames| frames.iter().flatten().filter(does_the_same).count());
+            (call.actor() == writer.actor() || writer.may_read(write))
+                && a.max(b) <= MOST_ANSWERS
+                && a.min(b) * 2 <= a.max(b)
+        })
+    }
+
+    /// The fault behind `field`, which is the first to go wrong, at the clock `onset`.
+    fn fault(&self, onset: Flicks, field: &Field, culprits: &[Name]) -> Replayed<RateFault> {
+        let Self { replayer, survey, symptom, .. } = *self;
+        let by_a_culprit = self.writer(field, |call| call.step.is_none() && culprits.contains(call.actor().group()));
+        let Some((call, line)) = by_a_culprit.or_else(|| self.writer(field, |_| true)) else {
+            return Err(Halt::impossible(format!("no call that is watched changes {}", field.label())));
+        };
+        let frame = replayer.play.frame_at(onset - 2 * symptom.coarse()).max(symptom.start + 1);
+        // Code that runs seldom is shown in a frame in which it does.
+        let next_call = replayer
+            .later_calls((frame - 1).max(replayer.play.first + 1), call, 1)
+            .ok()
+            .and_then(|mut calls| calls.pop());
+        let frame = next_call.map_or(frame, |(own, _)| own.max(frame));
+        let tracks = self.logs.each_ref().map(|log| log.track(field));
+        let is_stuck = self.proof.faulty_runs[0].is_stuck || tracks[1].ends_stuck(STUCK_FRAMES);
+        let (cause, measured) = cause::of(
+            replayer,
+            symptom,
+            &Onset { clock: onset, field, call, line, tracks, is_stuck, frames: &self.frames },
+        )?;
+        let blame =
+            |cause: Cause, call: &Call, field: &Field| RateFault::new(cause, call, Some(field), frame, symptom.other);
+        let mut fault = RateFault { line, ..blame(cause, call, field) };
+        let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
+        let reads_input_itself = !replayer.subject.abilities().entities_have_code;
+        // A frame's dt is rightly kept by whoever keeps it. It is the step that must not use it.
+        let is_fed =
+            cause != Cause::WrongClock && by_a_culprit.is_none() && (call.step.is_some() || !culprits.is_empty());
+        if let Some((listener, write)) = self.listener(call).filter(|_| reads_input_itself) {
+            fault = blame(Cause::LostInput, listener, &Field::of(write));
+        } else if let Some((feeder, write, is_taken)) = self.fed_to(call, culprits).filter(|_| is_fed) {
+            let is_a_press = call.step.is_some() && self.comes_of_a_press(feeder, write);
+            // A step that acts on a press and leaves it for the next is at fault itself. Any other reader does its part.
+            if is_taken || !(is_a_press || culprits.is_empty()) {
+                fault = blame(cause, feeder, &Field::of(write));
+            }
+            fault.others = vec![call.actor().clone(), feeder.actor().clone()];
+            if call.step.is_some() {
+                fault.cause = if is_a_press { Cause::LostInput } else { Cause::FedPerFrame };
+                fault.try_remedy(replayer, Problem::Feeder(feeder), shows);
+            }
+        } else if cause == Cause::LongFrame {
+            fault.try_remedy(replayer, Problem::LongFrame, shows);
+        } else if call.list > Some(0) && fault.try_remedy(replayer, Problem::SlowCaller(call), shows) {
+            fault.cause = Cause::TierDt;
+        }
+        fault.evidence.extend(
+            (fault.field.as_ref() != Some(symptom.field)).then(|| format!("It shows in {}.", symptom.field.label())),
+        );
+        fault.evidence.push(self.proof.sentence.clone());
+        fault.evidence.extend(measured);
+        fault.ghost = Some(self.proof.ghost(symptom, replayer.play));
+        Ok(fault)
+    }
+
+    /// Whether `call` works a number out afresh from others in the played frame at `clock`, as a copy of a position is.
+    fn is_derived(&self, field: &Field, call: &Call, clock: Flicks) -> bool {
+        let Ok(traced) = self.replayer.trace(self.replayer.play.frame_at(clock)) else { return false };
+        let own = traced.calls.iter().filter(|own| own.actor() == call.actor());
+        let mut writes = own.filter_map(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
+        writes.next().is_some_and(|(own, write)| {
+            write.amount().is_some() && matches!(Trial::new(self.replayer, &traced, own).overwrites(write), Ok(true))
+        })
+    }
+
+    /// The fault behind the first of `fields`. Several of one piece of code may go wrong at about the same time, and then
+    /// the one to name is one that builds on its own value and shows a cause.
+    fn clearest_fault(&self, fields: &[(Flicks, &Field)], culprits: &[Name]) -> Replayed<RateFault> {
+        /// The most fields that are tried, since each takes a run at every rate.
+        const TRIED: usize = 4;
+        let code = |field: &Field| self.writer(field, |_| true).map(|(call, _)| call);
+        let (first_onset, first) = fields[0];
+        let is_with_the_first = |(onset, field): &&(Flicks, &Field)| {
+            *onset <= first_onset + 2 * self.symptom.coarse()
+                && code(field).map(Call::actor) == code(first).map(Call::actor)
+        };
+        let mut together: Vec<&(Flicks, &Field)> = fields.iter().filter(is_with_the_first).take(TRIED).collect();
+        together
+            .sort_by_cached_key(|(onset, field)| code(field).is_some_and(|call| self.is_derived(field, call, *onset)));
+        let mut faults = together.into_iter().map(|(onset, field)| self.fault(*onset, field, culprits));
+        let fault = faults.next().unwrap_or_else(|| self.fault(first_onset, first, culprits))?;
+        if fault.cause != Cause::Other {
+            return Ok(fault);
+        }
+        Ok(faults.flatten().find(|other| other.cause == Cause::SkippedTest).unwrap_or(fault))
+    }
+
+    /// Whether a feeder passes on presses: it reads the input, and changes the field only around them.
+    fn comes_of_a_press(&self, feeder: &Call, fed: &Write) -> bool {
+        let inputs = || self.calls().filter(|call| call.brings_input());
+        let own = || self.calls().filter(|call| call.actor() == feeder.actor());
+        let listens = inputs().flat_map(|call| &call.writes).any(|button| own().any(|call| call.may_read(button)));
+        // A press sets the field, and a later frame clears it.
+        listens && own().filter(|call| call.write_to(fed.owner.id, &fed.path).is_some()).count() <= 2 * inputs().count()
+    }
+
+    /// Adds what the replays with `culprits` at other paces have shown.
+    fn add_intervention(&self, fault: &mut RateFault, culprits: &[Name], suspects: &[Name]) {
+        let code = crate::words::list(culprits.iter().map(|own| format!("`{own}`")));
+        let steady = self.symptom.steady.label();
+        fault.evidence.push(format!("With only the code of {code} kept at {steady}, the difference is gone."));
+        let calls = || self.calls().filter(|call| culprits.contains(call.actor().group()));
+        fault.others.extend(
+            culprits
+                .iter()
+                .filter_map(|own| calls().find(|call| call.actor().group() == own))
+                .map(|call| call.actor().clone()),
+        );
+        // Where systems read the input themselves, one that is moved to a fixed step would lose presses.
+        let listens = |group: &Name| self.survey.listeners.iter().any(|own| self.survey.graph.name(*own) == group);
+        let can_move = self.replayer.subject.abilities().entities_have_code || !culprits.iter().any(listens);
+        let fixed_step = FramePacing::Steady(self.replayer.play.fixed_step);
+        if can_move
+            && fault.cause.may_go_in_a_fixed_step()
+            && matches!(self.is_ended_by(fixed_step, culprits, suspects), Ok(true))
+        {
+            fault.cured_in_fixed_step = Some(code);
+        }
+    }
+
+    fn add_fault(&self, known: &mut KnownFaults) -> Replayed<()> {
+        /// Of one field of one kind, this many entities or items are followed.
+        const FOLLOWED: usize = 3;
+        let Self { replayer, survey, symptom, .. } = *self;
+        let by_key = self.differing_fields();
+        // A known fault may have gone wrong here too, but it has been shown not to be what this one comes of.
+        let followed = by_key.values().flat_map(|fields| fields.iter().take(FOLLOWED));
+        let mut fields = self.by_onset(followed.filter(|field| *field == symptom.field || !known.has(replayer, field)));
+        let suspects = self.suspects(&fields);
+        let mut culprits = self.culprits(&suspects);
+        // The loop that runs the fixed steps may have had to keep pace with a culprit, but it changes nothing itself.
+        culprits.retain(|own| {
+            self.calls().any(|call| call.actor().group() == own && !(call.writes.is_empty() && call.lives.is_empty()))
+        });
+        let is_a_culprit = |call: &Call| call.step.is_none() && culprits.contains(call.actor().group());
+        let is_related = |field: &Field| {
+            survey.graph.are_linked(field.owner.group(), symptom.field.owner.group())
+                || self.writer(field, is_a_culprit).is_some()
+        };
+        fields.retain(|(_, field)| is_related(field));
+        // Where a culprit feeds a fixed step, the step's field shows best what goes wrong.
+        let is_near_the_fault =
+            |field: &Field| self.writer(field, |call| is_a_culprit(call) || call.step.is_some()).is_some();
+        if !culprits.is_empty() && fields.iter().any(|(_, field)| is_near_the_fault(field)) {
+            fields.retain(|(_, field)| is_near_the_fault(field));
+        }
+        let mut is_its_own =
+            |field: &Field| field == symptom.field || !known.explains(replayer, survey, field, self.proof.runs());
+        let Some(first) = fields.iter().position(|(_, field)| is_its_own(field)) else { return Ok(()) };
+        let mut fault = self.clearest_fault(&fields[first..], &culprits)?;
+        // A generator that the game keeps in hidden state cannot be seeded anew, so the controls have not ruled out luck.
+        if fault.call.draws > 0 && fault.cause != Cause::LostInput && !replayer.subject.abilities().shows_all_state {
+            return Err(Halt::impossible(format!("{} draws random numbers", fault.call.actor().label())));
+        }
+        if culprits.contains(fault.call.actor().group()) && fault.call.step.is_none() {
+            self.add_intervention(&mut fault, &culprits, &suspects);
+        }
+        let allowed = is_allowed(replayer, &fault.call, &symptom.field.owner);
+        for (key, _) in by_key.iter().filter(|(_, fields)| is_related(&fields[0])) {
+            known.add_key(key.clone(), allowed);
+        }
+        known.add_unless_repeated(replayer, fault);
+        Ok(())
+    }
+}

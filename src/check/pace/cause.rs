@@ -1,0 +1,232 @@
+//! Names the cause of a fault, once `blame` has found its code. Each cause predicts how that code's writes change with
+//! the frame rate, or how the two runs part. A cause is named only if its prediction holds; otherwise the report says
+//! `other`, and the measured values speak for themselves.
+
+use super::paced_run::{FramePacing, PacedRun};
+use super::proof::{Symptom, answers_input};
+use super::track::{FieldLevel, Track};
+use crate::check::replay::{Field, Replayer, compare};
+use crate::check::report::{Cause, Halt, Replayed, in_seconds};
+use crate::subject::{Call, Flicks, Line, SECOND, TraceLevel, seconds};
+use crate::value::Value;
+use crate::words;
+
+/// The rates at which the code is measured. Their frames are no round numbers, so that no value lies on a grid by
+/// accident.
+const RATES: [f64; 4] = [26.0, 61.0, 149.0, 359.0];
+/// A speed is measured over this long, so that the runs have not drifted apart much by its end.
+const SPEED_WINDOW: Flicks = SECOND / 8;
+/// Measures agree with a prediction if they lie within this factor of each other. The rates span a factor of 14.
+const AGREEMENT: f64 = 1.4;
+
+/// Where and how a field first went wrong.
+pub struct Onset<'a> {
+    pub clock: Flicks,
+    pub field: &'a Field,
+    /// A call of the code that is blamed, and its line.
+    pub call: &'a Call,
+    pub line: Option<Line>,
+    /// The field in the steady run and in the faulty one.
+    pub tracks: [Track; 2],
+    /// Whether the faulty run ends with something that turns back and forth in every frame.
+    pub is_stuck: bool,
+    /// The calls of those runs, by frame.
+    pub frames: &'a [Vec<Vec<Call>>; 2],
+}
+
+/// What the blamed line added to the field in one frame.
+struct Addition {
+    frame: usize,
+    amount: f64,
+    /// The value that it left, and the most by which a float's rounding can have moved that.
+    result: f64,
+    rounding: f64,
+}
+
+/// What the blamed line does at one frame rate.
+struct Measure {
+    pacing: FramePacing,
+    additions: Vec<Addition>,
+    /// The field at the end of the stretch.
+    end: Option<Value>,
+}
+
+impl Measure {
+    fn at(replayer: &Replayer, symptom: &Symptom, onset: &Onset, fps: f64) -> Replayed<Self> {
+        let Onset { field, call, line, .. } = *onset;
+        let pacing = FramePacing::at(replayer.play, fps);
+        let run = PacedRun::from(symptom.start).then(pacing, symptom.length);
+        let mut measure = Self { pacing, additions: Vec::new(), end: None };
+        let mut frame = 0;
+        run.play(replayer, TraceLevel::At(call.actor().id), |runner, ran| {
+            let calls = ran.calls.iter().filter(|own| own.hook == call.hook);
+            let writes: Vec<_> = calls.filter_map(|own| own.write_to(field.owner.id, &field.path)).collect();
+            let shares = writes.iter().flat_map(|write| {
+                write.amounts().filter(|share| share.0 == line || write.shares.is_empty() && line.is_none())
+            });
+            let amount: f64 = shares.map(|(_, amount)| amount).sum();
+            if let Some(write) = writes.last().filter(|_| amount != 0.0)
+                && let Some(result) = write.to.number()
+            {
+                let precision = if matches!(write.to, Value::F32(_)) { f32::EPSILON.into() } else { f64::EPSILON };
+                measure.additions.push(Addition {
+                    frame,
+                    amount,
+                    result,
+                    rounding: 4.0 * precision * result.abs().max(1.0),
+                });
+            }
+            if frame == run.dts.len() {
+                measure.end = runner.value(field.owner.id, &field.path);
+            }
+            frame += 1;
+        })?;
+        Ok(measure)
+    }
+
+    fn dt(&self) -> f64 {
+        seconds(self.pacing.usual())
+    }
+
+    /// How much it adds in all.
+    fn total(&self) -> f64 {
+        self.additions.iter().map(|own| own.amount.abs()).sum()
+    }
+
+    /// How much it adds in a second, soon after it begins. The first frame is left out, since it may still use a value
+    /// that was worked out at the played rate.
+    fn speed(&self) -> f64 {
+        let Some((first, later)) = self.additions.split_first() else { return 0.0 };
+        let frames = (SPEED_WINDOW / self.pacing.usual()).max(1) as usize;
+        let soon = later.iter().take_while(|own| own.frame <= first.frame + frames);
+        let (sum, last) = soon.fold((0.0, first.frame), |(sum, _), own| (sum + own.amount.abs(), own.frame));
+        sum / ((last - first.frame).max(1) as f64 * self.dt())
+    }
+
+    /// Whether it adds something in frame after frame, and not only now and then.
+    fn is_continual(&self) -> bool {
+        let in_a_row = self.additions.array_windows().filter(|[a, b]| a.frame + 1 == b.frame).count();
+        2 * in_a_row > self.additions.len()
+    }
+}
+
+/// Whether something that is measured at each rate goes by this power of dt.
+fn goes_by_dt(measures: &[Measure], power: i32, value_of: fn(&Measure) -> f64) -> bool {
+    let quotients = measures.iter().map(|own| value_of(own) / own.dt().powi(power));
+    let (least, most) = (quotients.clone().fold(f64::MAX, f64::min), quotients.fold(0.0, f64::max));
+    least > 0.0 && most < AGREEMENT * least
+}
+
+/// The prediction of rounding: at each rate the code acts in every frame or hardly at all, and what it adds, or what it
+/// leaves, always lies on one grid.
+fn is_rounded(measures: &[Measure]) -> bool {
+    /// Any usual grid is a multiple of one of these, or else of the smallest amount that is added.
+    const UNITS: [f64; 3] = [1.0, 1.0 / 256.0, 1e-3];
+    /// A unit must be this many times a float's own rounding, or any value would seem to lie on its grid.
+    const LEAST_UNIT: f64 = 8.0;
+    let all = || measures.iter().flat_map(|own| &own.additions);
+    let smallest = all().map(|own| own.amount.abs()).fold(f64::MAX, f64::min);
+    let has_multiples = all().any(|own| (own.amount.abs() / smallest).round() > 1.0);
+    let is_a_grid = |unit: f64, value: fn(&Addition) -> f64| {
+        all().all(|own| {
+            let off = (value(own) - (value(own) / unit).round() * unit).abs();
+            unit > LEAST_UNIT * own.rounding && off <= own.rounding * (1.0 + (own.amount / unit).abs().min(LEAST_UNIT))
+        })
+    };
+    measures.iter().any(Measure::is_continual)
+        && measures.iter().all(|own| own.is_continual() || own.additions.len() <= 2)
+        && UNITS
+            .into_iter()
+            .chain(has_multiples.then_some(smallest))
+            .any(|unit| is_a_grid(unit, |own| own.amount) || is_a_grid(unit, |own| own.result))
+}
+
+/// The cause whose prediction the measures bear out, if there is one.
+fn by_scaling(measures: &[Measure], call: &Call) -> Option<Cause> {
+    let fastest = measures.last().filter(|fastest| fastest.dt() * AGREEMENT * AGREEMENT < measures[0].dt())?;
+    if goes_by_dt(measures, 1, Measure::speed) || goes_by_dt(measures, 1, Measure::total) {
+        return Some(match call {
+            Call { step: Some(_), .. } => Cause::WrongClock,
+            Call { list: Some(1..), .. } => Cause::TierDt,
+            _ if fastest.is_continual() => Cause::DtTwice,
+            _ => Cause::DtOnADistance,
+        });
+    }
+    if call.step.is_none() && measures.iter().all(Measure::is_continual) && goes_by_dt(measures, -1, Measure::speed) {
+        return Some(Cause::MissingDt);
+    }
+    // A timer that can fire only once in a frame does so in every slow one, and adds the same each time at any rate.
+    let mut amounts = measures.iter().flat_map(|own| &own.additions).map(|own| own.amount);
+    let is_a_tick = amounts.next().is_some_and(|first| amounts.all(|own| compare::near(own, first, 0.0, true)));
+    if is_a_tick
+        && measures[0].is_continual()
+        && !fastest.is_continual()
+        && fastest.additions.len() > measures[0].additions.len()
+    {
+        return Some(Cause::DroppedRemainder);
+    }
+    is_rounded(measures).then_some(Cause::Rounding)
+}
+
+/// The prediction of an unstable step: the field swings to and fro, over a wider range than in the steady run.
+fn swings_wider([steady, faulty]: &[Track; 2]) -> bool {
+    /// Fewer turns than this can be a bounce or two.
+    const LEAST_TURNS: usize = 4;
+    /// The error of a stable step does not widen the range by this factor.
+    const WIDER: f64 = 1.5;
+    let range = |track: &Track| track.numbers().fold(f64::MIN, f64::max) - track.numbers().fold(f64::MAX, f64::min);
+    faulty.turns().into_iter().filter(|turns| *turns).count() >= LEAST_TURNS && range(faulty) > WIDER * range(steady)
+}
+
+/// The prediction of a skipped test: the runs agree until, in the steady one, the field changes at once. The faulty run
+/// lacks that change, and is not merely late with it.
+fn lacks_an_event(symptom: &Symptom, Onset { clock, tracks: [steady, faulty], .. }: &Onset) -> bool {
+    /// A difference counts only once it has lasted two frames, so the event lies within this many of its onset.
+    const FRAMES: Flicks = 4;
+    let gap = steady.gap(faulty.point(*clock), 0).abs();
+    let events = |track: &Track, until: Flicks| {
+        let near =
+            track.0.array_windows().filter(|[_, b]| (b.0 - clock).abs() <= FRAMES * symptom.coarse() && b.0 <= until);
+        let is_an_event = |[a, b]: &&[(Flicks, Option<FieldLevel>); 2]| match (a.1, b.1) {
+            (Some(FieldLevel::Number(a, _)), Some(FieldLevel::Number(b, _))) => 2.0 * (b - a).abs() > gap,
+            (a, b) => a != b,
+        };
+        near.filter(is_an_event).count()
+    };
+    // The faulty run may make up for it once its pace has ended.
+    let pace_ends = faulty.0[0].0 + symptom.length;
+    // What changes by that much in frame after frame is only moving.
+    events(faulty, pace_ends) == 0 && (1..FRAMES as usize).contains(&events(steady, Flicks::MAX))
+}
+
+/// The cause, and a sentence with the field's values across the rates if it is a number.
+pub fn of(replayer: &Replayer, symptom: &Symptom, onset: &Onset) -> Replayed<(Cause, Option<String>)> {
+    let mut measures = Vec::new();
+    for fps in RATES {
+        match Measure::at(replayer, symptom, onset, fps) {
+            Ok(measure) => measures.push(measure),
+            // A game that fails at some rate is reported for that.
+            Err(Halt::Failed(_) | Halt::OverBudget) => {}
+            Err(halt) => return Err(halt),
+        }
+    }
+    measures.dedup_by_key(|own| own.pacing);
+    let is_coarser = symptom.other.longest() > symptom.steady.longest();
+    let cause = by_scaling(&measures, onset.call).unwrap_or_else(|| match (symptom.steady, symptom.other) {
+        (FramePacing::Offset(_), _) => Cause::SkippedTest,
+        (_, FramePacing::Long(..) | FramePacing::Jitter(_)) => Cause::LongFrame,
+        _ if is_coarser && answers_input(&onset.frames[0], onset.field) => Cause::LostInput,
+        _ if is_coarser && swings_wider(&onset.tracks) => Cause::UnstableStep,
+        _ if is_coarser && lacks_an_event(symptom, onset) => Cause::SkippedTest,
+        // What a longer frame has carried past a limit, a shorter one cannot bring back.
+        _ if onset.is_stuck && is_coarser => Cause::LongFrame,
+        _ if onset.is_stuck => Cause::Sticking,
+        _ => Cause::Other,
+    });
+    let values =
+        measures.iter().filter_map(|own| Some(format!("{} at {}", own.end.as_ref()?.brief(), own.pacing.label())));
+    let is_told_by_rates =
+        matches!(symptom.other, FramePacing::Steady(_)) && measures.array_windows().any(|[a, b]| a.end != b.end);
+    let sentence = format!("After {}, {} is {}.", in_seconds(symptom.length), onset.field.label(), words::list(values));
+    Ok((cause, is_told_by_rates.then_some(sentence)))
+}

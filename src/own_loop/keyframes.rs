@@ -1,0 +1,49 @@
+//! Decides how many copies of the world a check keeps, so that they stay within a fixed amount of memory. `baseline.rs`
+//! offers it the world after each frame.
+
+use crate::engine::EvenKeyframes;
+use crate::sim::World;
+
+/// The memory that keyframes may take, by the sizes that serde shows.
+const KEYFRAME_BYTES: usize = 160 << 20;
+/// The memory that they may take beyond that, for what serde skips, such as a cache.
+const HIDDEN_BYTES: usize = 24 << 20;
+const MOST_KEYFRAMES: usize = 2000;
+
+pub struct CheckKeyframes {
+    pub kept: EvenKeyframes<World>,
+    /// Where they would be if nothing were hidden. A check's budget goes by these, since the hidden memory is measured,
+    /// and a report must not depend on a measurement.
+    pub planned: EvenKeyframes<()>,
+    /// By how much more than expected the process grew for each of the last few copies. Another thread may have had a part
+    /// in any one of them, so the least counts.
+    surprises: [usize; 3],
+    /// The most hidden memory that a copy has been seen to take.
+    hidden: usize,
+}
+
+fn memory_in_use() -> usize {
+    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem)
+}
+
+impl CheckKeyframes {
+    /// For a stretch of so many `frames`, which starts from `start`.
+    pub fn new(frames: u64, start: &World) -> Self {
+        let kept = EvenKeyframes::new(start.frame(), frames, start);
+        Self { kept, planned: EvenKeyframes::new(start.frame(), frames, &()), surprises: [0; 3], hidden: 0 }
+    }
+
+    /// Keeps a copy of `world` if one is due. `bytes` is its size as far as serde shows it.
+    pub fn offer(&mut self, world: &World, bytes: usize) {
+        let most = (KEYFRAME_BYTES / bytes).min(MOST_KEYFRAMES);
+        if !self.planned.offer(world.frame(), &(), most) {
+            return;
+        }
+        let before = memory_in_use();
+        if self.kept.offer(world.frame(), world, most.min(HIDDEN_BYTES / self.hidden.max(1))) {
+            self.surprises.rotate_left(1);
+            self.surprises[0] = memory_in_use().saturating_sub(before + 2 * bytes);
+            self.hidden = self.hidden.max(self.surprises.into_iter().min().unwrap_or(0));
+        }
+    }
+}
