@@ -38,7 +38,7 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
 
 /// Runs `work`, and returns the backtrace of the last panic that `guarded` caught in it. Capturing one can take a
 /// second.
-#[cfg(feature = "attach")]
+#[cfg(any(feature = "cli", feature = "attach"))]
 pub fn with_backtrace(work: impl FnOnce()) -> Option<String> {
     BACKTRACE.set(Some(String::new()));
     work();

@@ -6,6 +6,7 @@
 //!
 //! | To | Use |
 //! |---|---|
+//! | Debug a game that is one struct and some functions | [`watch()`] |
 //! | Write game code | [`Entity`], [`Task`], [`Cx`] and [`Canvas`], on plain structs with serde derives |
 //! | Say what a game starts from | [`Scene`], in RON or in code, with the program's [`Kinds`] |
 //! | Run it in your own window | [`Game`], and [`Game::record`] for a flight recorder |
@@ -20,7 +21,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `script` | Kinds written in Rhai |
-//! | `cli` | `tickscope::main`, with `run`, `trace`, `why` and `check` |
+//! | `cli` | The commands `run`, `trace`, `why` and `check`, through `tickscope::main` or `TICKSCOPE` |
 //! | `attach` | `Game::listen`, so that `tickscope attach` can show the running game |
 //! | `editor` | The editor window; implies `cli` and `attach` |
 
@@ -73,6 +74,7 @@ pub mod cli;
 mod own_loop;
 
 mod game;
+mod watch;
 
 #[cfg(feature = "editor")]
 mod editor;
@@ -97,6 +99,7 @@ pub use sim::{
 };
 pub use subject::Untested;
 pub use value::EntityId;
+pub use watch::{Watch, Watched, watch};
 
 /// The README's example is compiled as a test, so that it stays true.
 #[cfg(all(doctest, feature = "cli"))]

@@ -228,6 +228,10 @@ impl When {
             finding.details.push(format!("{} is {one} in one run and {other} in the other.", write.label()));
             finding.field = Field::of(write).address();
         }
+        if let Some((place, advice)) = replayer.subject.outside_call(first) {
+            finding.place = Some(place);
+            finding.advice = advice;
+        }
         finding
     }
 

@@ -153,7 +153,7 @@ impl Stages<'_> {
 fn add_findings_of_order(context: &Context, mut ordered: Verdicts, nans: &[Finding], all: &mut Verdicts) {
     // Findings of order about an entity that already holds NaN cannot be trusted, so they are listed as untested.
     let is_after_nan = |finding: &mut Finding| {
-        let owner = |finding: &Finding| Some(finding.field()?.split('.').next()?.to_owned());
+        let owner = |finding: &Finding| Some(finding.owner_and_path()?.0.to_owned());
         nans.iter().any(|nan| nan.frame <= finding.frame && owner(nan) == owner(finding))
     };
     let withheld = ordered.findings.extract_if(.., is_after_nan).filter_map(|finding| finding.field);

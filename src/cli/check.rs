@@ -17,7 +17,7 @@ use super::exit::{FINDINGS_OR_FAILURE, Stop};
 use super::output::{self, Out};
 use super::overwrite::require_distinct;
 use crate::check::{Finding, Progress, Report, Summary};
-use crate::engine::{Case, Checkpoint, Recording};
+use crate::engine::{Case, Checkpoint, Recording, unreplayable};
 use crate::error::{Error, Result};
 use crate::{explore, files, threads};
 
@@ -130,7 +130,7 @@ fn one(
     let stamp = files::stamp(path);
     let opened = files.open_with_warnings(file)?;
     let abilities = opened.world.abilities();
-    if arguments.fix.is_some() && !abilities.saves_state {
+    if arguments.fix.is_some() && !abilities.edits_setup {
         return Err(Error::input("this game has no scene for `--fix` to write; make each fix in its code").into());
     }
     let fixes_in_place = arguments.fix.as_ref().is_some_and(|out| files::is_same_file(out, path));
@@ -185,7 +185,22 @@ fn one(
     }
     fixed.transpose()?.into_iter().flatten().for_each(output::say);
     shrunk.transpose()?.into_iter().for_each(output::say);
+    if report.failure.is_some() && abilities.runs_in_this_process && (is_recording || !abilities.edits_setup) {
+        case.replaying(|case| Ok(unreplayable_call(case, is_recording)))?.inspect(|help| output::note("help", help));
+    }
     status(report)
+}
+
+/// Advice for a replay that fails in a frame which live play got through. A crash that was recorded is in the last frame.
+fn unreplayable_call(case: &Case, is_recording: bool) -> Option<String> {
+    let mut world = case.start.clone();
+    while case.journal.replay(&mut world, None) == Ok(true) {}
+    let failing = Some(world.frame()).filter(|frame| *frame < case.journal.last())?;
+    world = case.start.clone();
+    while world.frame() + 1 < failing && case.journal.replay(&mut world, None).ok()? {}
+    let (call, remedy) = unreplayable::explain(world, case.journal.real_dt(failing)?);
+    let verdict = if is_recording { "works in play but not in a replay" } else { "fails in a replay" };
+    Some(format!("{call} {verdict}. If it reads the window, a clock or a file, write `{remedy}`"))
 }
 
 fn status(report: Report) -> Result<u8, Stop> {

@@ -11,7 +11,6 @@ mod overwrite;
 mod play;
 mod run;
 mod trace;
-#[cfg(feature = "attach")]
 pub mod variable;
 mod why;
 

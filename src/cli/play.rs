@@ -61,7 +61,8 @@ impl Player {
             if mean_dt > 0.0 {
                 frames = (seconds(recorded.real_time_after(0)) / mean_dt).round() as u64;
             }
-            retimer = Some(Retimer::new(world.frame(), 0, world.clock().max_dt.map(flicks)));
+            let plain = Retimer::new(world.frame(), 0, world.clock().max_dt.map(flicks));
+            retimer = Some(plain.with_sampling(world.sampling(&recorded)));
             // At another frame rate, the recording's checkpoints no longer apply.
             verifier = Verifier::default();
         }

@@ -9,9 +9,8 @@ use super::arguments::FileCommand;
 use super::exit::{BAD_INPUT, Stop};
 use super::overwrite::OverwriteArguments;
 use super::{GameFiles, fail, output, status};
-use crate::attach::{self, Server};
-use crate::engine::{History, Opened};
-use crate::{limits, threads};
+use crate::error::Error;
+use crate::threads;
 
 /// Records a game, and finds update-order and frame-rate bugs in it by replay.
 ///
@@ -36,9 +35,11 @@ enum VariableCommand {
     },
 }
 
-/// Carries out the command in `words`. For `record`, which the engine must do, it returns `Ok` with the file to write.
+/// Carries out the command in `text`. For `record`, which the engine must do, it returns `Ok` with the file to write.
 /// For any other it returns `Err` with the exit status, which is 0 on success.
-pub fn command(words: &[String], files: &GameFiles) -> Result<PathBuf, u8> {
+pub fn command(text: &str, files: &GameFiles) -> Result<PathBuf, u8> {
+    let unreadable = || fail(&Error::input(format!("TICKSCOPE has a quote that is not closed: {text}")));
+    let words = shlex::split(text).ok_or_else(unreadable)?;
     let command = VariableCommand::try_parse_from(words).map_err(|error| {
         let _ = output::usage(&error);
         if error.use_stderr() { BAD_INPUT } else { 0 }
@@ -54,7 +55,12 @@ pub fn command(words: &[String], files: &GameFiles) -> Result<PathBuf, u8> {
 }
 
 /// Serves a recording to `tickscope attach` until the process is ended. It returns only if it fails.
+#[cfg(feature = "attach")]
 fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
+    use crate::attach::{self, Server};
+    use crate::engine::{History, Opened};
+    use crate::limits;
+
     let Opened { recording, world, .. } = files.open_with_warnings(Some(path))?;
     let history = History::with_journal(&world, recording.journal, limits::HISTORY_BYTES);
     let _server = Server::for_a_recording(&attach::folder_of_user(), recording.start, history)?;
@@ -62,6 +68,11 @@ fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
     loop {
         std::thread::park();
     }
+}
+
+#[cfg(not(feature = "attach"))]
+fn edit(_: &Path, _: &GameFiles) -> Result<u8, Stop> {
+    Err(Error::input("this game was built without tickscope's feature `attach`, which the editor needs").into())
 }
 
 #[cfg(test)]
@@ -75,7 +86,7 @@ mod tests {
         let files = GameFiles { open: &|_| unreachable!(), recording_type: FileType::BevyRecording };
         let record = |flags: &[&str]| {
             let words = ["record", file.path().to_str().unwrap()].into_iter().chain(flags.iter().copied());
-            command(&words.map(String::from).collect::<Vec<_>>(), &files).map(drop)
+            command(&shlex::try_join(words).unwrap(), &files).map(drop)
         };
         for (text, outcome) in [
             ("", Ok(())),

@@ -24,7 +24,7 @@ pub fn why(why: &WhyArguments, files: &GameFiles) -> Result<(), Stop> {
 }
 
 fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
-    let (name, path) = &address(why);
+    let (name, path) = &player.world.split_address(&why.field);
     let name = name.as_str();
     let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
 
@@ -47,13 +47,6 @@ fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
     print(why, (&owner, value), causes, [history.first(), world.frame()], world)
 }
 
-/// Splits the field argument into its owner's name and a path, in which `a[0]` becomes `a.0`.
-fn address(why: &WhyArguments) -> (Name, String) {
-    let field = why.field.trim();
-    let (name, path) = field.split_once('.').unwrap_or((field, ""));
-    (name.into(), path.replace('[', ".").replace(']', ""))
-}
-
 fn most_writes(why: &WhyArguments) -> u64 {
     const LISTED: u64 = 20;
     why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED })
@@ -71,7 +64,7 @@ fn print(
     [first, last]: [u64; 2],
     world: &Simulation,
 ) -> Result<(), Stop> {
-    let field = crate::value::join(&owner.name, &address(why).1);
+    let field = crate::value::join(&owner.name, &world.split_address(&why.field).1);
     let most = most_writes(why);
     let mut writes = 0;
     causes.retain(|cause| {

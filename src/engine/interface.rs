@@ -5,7 +5,7 @@ use std::any::Any;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
-use super::{Case, CodeLine, Departure, Evaluation, Journal, Opened, Outline, Recording, SystemRow, Timers};
+use super::{Case, CodeLine, Departure, Evaluation, Journal, Opened, Outline, Recording, Sampling, SystemRow, Timers};
 use crate::check::Progress;
 use crate::error::{Error, Place, Result};
 use crate::guard::guarded;
@@ -152,9 +152,21 @@ pub trait Engine: Any + Send {
     }
 
     /// Evaluates an expression, which changes nothing. Bare names in it are fields of `subject`. One that is about many
-    /// entities is put to the first `_most` of them.
-    fn evaluate(&mut self, expression: &str, _subject: Option<EntityId>, _most: usize) -> Result<Evaluation> {
-        Err(Error::input(format!("there is no field `{expression}`, and this game cannot evaluate expressions")))
+    /// entities is put to the first `most` of them.
+    fn evaluate(&mut self, expression: &str, subject: Option<EntityId>, most: usize) -> Result<Evaluation> {
+        super::evaluate(self, expression, subject, most)
+    }
+
+    /// Splits a field's address, such as `player.pos.x` or `items[2]`, into the name of its owner and a dotted path.
+    fn split_address(&self, address: &str) -> (Name, Name) {
+        let address = address.trim().replace('[', ".").replace(']', "");
+        let (owner, path) = address.split_at(self.owner_name_length(&address));
+        (owner.trim().replace(".*", "*").into(), path.strip_prefix('.').unwrap_or(path).trim().into())
+    }
+
+    /// How much of a field's address names its owner.
+    fn owner_name_length(&self, address: &str) -> usize {
+        address.find('.').unwrap_or(address.len())
     }
 
     /// Tests one of the scene's rules on the present state.
@@ -205,6 +217,11 @@ pub trait Engine: Any + Send {
     /// The buttons that the bot may press, when game code has read the input of this name.
     fn buttons_behind(&self, input: &Name) -> Vec<Name> {
         vec![input.clone()]
+    }
+
+    /// For a game that hands over one value of its own type as each frame's input: what its fields are.
+    fn sampling(&self, _journal: &Journal) -> Option<Arc<Sampling>> {
+        None
     }
 
     // Files.

@@ -8,10 +8,14 @@
 mod description;
 mod interface;
 
+mod expression;
 mod journal;
 mod keyframes;
 mod recording;
 mod retiming;
+mod sampling;
+#[cfg(any(feature = "cli", feature = "attach"))]
+pub mod unreplayable;
 
 mod case;
 mod history;
@@ -20,10 +24,12 @@ mod why;
 pub use crate::subject::Abilities;
 pub use case::{Case, action};
 pub use description::{CodeLine, Departure, Evaluation, HELPERS, KindOutline, Outline, SystemRow, Timers, Turn};
+pub use expression::evaluate;
 pub use history::History;
 pub use interface::{Engine, Simulation};
 pub use journal::Journal;
 pub use keyframes::EvenKeyframes;
 pub use recording::{Checkpoint, Opened, Recording, StateHash, Verifier};
 pub use retiming::Retimer;
+pub use sampling::Sampling;
 pub use why::{ChangeKind, FieldChange};

@@ -4,12 +4,15 @@
 //! Time here is the *clock* of a replay: real time, less what the dt clamp has cut. Unlike game time, it goes on in a
 //! pause.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
-use super::Journal;
+use super::sampling::is_released_next;
+use super::{Journal, Sampling};
 use crate::scene::Edit;
 use crate::sim::{Action, Flicks};
 use crate::subject::{Shift, Shifter};
+use crate::value::Name;
 
 /// Hands out a journal's edits by time, to frames of any length.
 pub struct Retimer {
@@ -26,6 +29,10 @@ pub struct Retimer {
     shifter: Option<Shifter>,
     /// True if the input that follows `taken_frame` is yet to be scheduled again.
     repeats_input: bool,
+    /// Present if the game's input is one value for each frame, in which a press or a movement lasts for just that frame.
+    sampling: Option<Arc<Sampling>>,
+    /// The last recorded frame whose presses and movements have been scheduled, if any has.
+    sampled_frame: Option<u64>,
 }
 
 impl Retimer {
@@ -39,7 +46,15 @@ impl Retimer {
             upcoming: VecDeque::new(),
             shifter: None,
             repeats_input: false,
+            sampling: None,
+            sampled_frame: None,
         }
+    }
+
+    /// Takes what [`Engine::sampling`](super::Engine::sampling) says of the game's input.
+    #[must_use]
+    pub fn with_sampling(self, sampling: Option<Arc<Sampling>>) -> Self {
+        Self { sampling, ..self }
     }
 
     /// Schedules the input that follows the starting frame too, so that it can be shifted. The game must have undone
@@ -69,14 +84,28 @@ impl Retimer {
             }
             other => other,
         };
-        self.upcoming.drain(..due).map(timed).collect()
+        let mut edits: Vec<(Flicks, Edit)> = self.upcoming.drain(..due).collect();
+        if let Some(sampling) = &self.sampling {
+            // The frame gets the sum of the movements that were played during it.
+            let mut sums: BTreeMap<Name, f64> =
+                sampling.movements_after(0).map(|(name, _)| (name.clone(), 0.0)).collect();
+            edits.retain(|(_, edit)| {
+                let Some(Action::Axis(name, amount)) = edit.action() else { return true };
+                sums.get_mut(name).map(|sum| *sum += amount).is_none()
+            });
+            edits.extend(sums.into_iter().map(|(name, sum)| (start, Edit::Input(Action::Axis(name, sum)))));
+        }
+        edits.into_iter().map(timed).collect()
     }
 
     /// Schedules the edits of each recorded frame that ends by the clock `until`.
     fn take_edits(&mut self, journal: &Journal, until: Flicks) {
         if std::mem::take(&mut self.repeats_input) {
-            journal.edits(self.taken_frame).iter().filter(|edit| edit.is_input()).for_each(|edit| self.schedule(edit));
+            for edit in journal.edits(self.taken_frame).iter().filter(|edit| edit.is_input()) {
+                self.schedule(edit);
+            }
         }
+        self.schedule_samples(journal);
         while let Some(real_dt) = journal.real_dt(self.taken_frame + 1) {
             let frame_end = self.taken_clock + real_dt.min(self.longest_frame);
             if frame_end > until {
@@ -85,11 +114,37 @@ impl Retimer {
             self.taken_frame += 1;
             self.taken_clock = frame_end;
             journal.edits(self.taken_frame).iter().for_each(|edit| self.schedule(edit));
+            self.schedule_samples(journal);
+        }
+    }
+
+    /// Keeps what was true for just the one frame after `taken_frame` from lasting for several shorter ones. A button that
+    /// was down for one frame goes up again at once, and each movement is scheduled as an amount.
+    fn schedule_samples(&mut self, journal: &Journal) {
+        let frame = self.taken_frame;
+        let is_new = self.sampled_frame.replace(frame) != Some(frame);
+        let Some(sampling) = self.sampling.clone().filter(|_| is_new) else { return };
+        for action in journal.edits(frame).iter().filter_map(Edit::action) {
+            if matches!(action, Action::Press(button) if is_released_next(journal, frame, button)) {
+                let is_the_press = |(_, edit): &(Flicks, Edit)| edit.action() == Some(action);
+                let press = self.upcoming.iter().rposition(is_the_press);
+                let (index, clock) = press.map_or((0, self.now), |index| (index + 1, self.upcoming[index].0));
+                self.upcoming.insert(index, (clock, Edit::Input(Action::Release(action.name().clone()))));
+            }
+        }
+        for (name, amount) in
+            sampling.movements_after(frame).filter(|(_, amount)| *amount != 0.0 && frame < journal.last())
+        {
+            let index = self.upcoming.partition_point(|(other, _)| *other <= self.taken_clock);
+            self.upcoming.insert(index, (self.taken_clock, Edit::Input(Action::Axis(name.clone(), amount))));
         }
     }
 
     /// Queues an edit that follows `taken_frame`, at the time when it was played or is shifted to.
     fn schedule(&mut self, edit: &Edit) {
+        if self.sampling.as_ref().zip(edit.action()).is_some_and(|(own, action)| own.is_a_movement(action.name())) {
+            return;
+        }
         let played_at = self.taken_clock + if let Edit::InputWithinFrame { after, .. } = edit { *after } else { 0 };
         let clock = match (&mut self.shifter, edit.action()) {
             (Some(shifter), Some(action)) => {

@@ -1,9 +1,11 @@
 //! This file makes up the input for the bot's plays, which `explore` runs. It is random, but like a person's: taps,
 //! holds, buttons pressed together, and a stick or a pointer that moves smoothly.
 
+use std::sync::Arc;
+
 use super::coverage::Controls;
 use crate::check::{BotPlay, Position};
-use crate::engine::Case;
+use crate::engine::{Case, Sampling};
 use crate::sim::POINTER_AXES;
 use crate::value::{Name, mix};
 
@@ -16,11 +18,23 @@ pub struct Bot {
     fps: f64,
     /// The first and the last frame of a play.
     frames: [u64; 2],
+    /// What the fields of the input are, if it has the game's own type.
+    sampling: Option<Arc<Sampling>>,
 }
 
 impl Bot {
     pub fn new(case: &Case) -> Self {
-        Self { state: case.scene.setup.seed, fps: case.start.clock().fps, frames: [case.start.frame(), case.last] }
+        Self {
+            state: case.scene.setup.seed,
+            fps: case.start.clock().fps,
+            frames: [case.start.frame(), case.last],
+            sampling: case.start.sampling(&case.journal),
+        }
+    }
+
+    /// Whether it cannot tell how a player would move this axis.
+    pub fn leaves_alone(&self, axis: &Name) -> bool {
+        self.sampling.as_ref().is_some_and(|sampling| sampling.is_unknown(axis))
     }
 
     /// A random number from `least` up to `most`.
@@ -62,15 +76,28 @@ impl Bot {
                 5 => self.presses(free, [0.3, 2.0], [0.1, 1.0]),
                 _ => self.presses(free, [3.0, 6.0], [0.1, 0.6]),
             };
+            // A field that is true only in the frame of a press is never true for longer, however the player holds the key.
+            let is_brief = self.sampling.as_ref().is_some_and(|sampling| !sampling.is_held(button));
+            let briefly = |&(frame, down): &(u64, bool)| down.then_some([(frame, true), (frame + 1, false)]);
+            let own = if is_brief { own.iter().filter_map(briefly).flatten().collect() } else { own };
+            let release = release.map(|frame| if is_brief { from } else { frame });
             let events = release.map(|frame| (frame, false)).into_iter().chain(own.iter().copied());
             inputs.extend(events.map(|(frame, down)| (frame, button.clone(), Position::Button(down))));
             others = if own.is_empty() { others } else { own };
         }
         for axis in &controls.axes {
+            if self.leaves_alone(axis) {
+                continue;
+            }
+            if let Some(sampling) = self.sampling.clone().filter(|sampling| sampling.is_a_movement(axis)) {
+                self.swipe(axis, from, sampling.reach(axis), &mut inputs);
+                continue;
+            }
             let now = inputs.iter().rev().find_map(|input| {
                 if let (true, Position::Axis(value)) = (input.1 == *axis, input.2) { Some(value) } else { None }
             });
             let pointer = POINTER_AXES.iter().position(|own| axis == own);
+            let pointer = pointer.or(self.sampling.as_ref().and(Sampling::pointer_axis(axis)));
             let reach = pointer.map_or(1.0, |nth| f64::from(controls.extent[nth]).max(10.0));
             self.glide(axis, from, now.unwrap_or(0.0), reach, &mut inputs);
         }
@@ -89,6 +116,19 @@ impl Bot {
             }
         }
         events
+    }
+
+    /// Makes an axis that holds each frame's movement move in short bursts, from `frame` to the end.
+    fn swipe(&mut self, axis: &Name, mut frame: u64, reach: f64, inputs: &mut Vec<(u64, Name, Position)>) {
+        while frame < self.frames[1] {
+            inputs.push((frame, axis.clone(), Position::Axis(0.0)));
+            frame += self.wait([0.2, 1.0]);
+            let speed = self.between([-reach, reach]);
+            for _ in 0..self.wait([0.1, 0.5]) {
+                inputs.push((frame, axis.clone(), Position::Axis(speed * self.between([0.5, 1.0]))));
+                frame += 1;
+            }
+        }
     }
 
     /// Moves an axis from `value` to one random target after another, within `reach` of 0, from `frame` to the end.

@@ -9,6 +9,7 @@ use super::coverage::{Controls, Coverage};
 use crate::check::{BotPlay, Progress, Report};
 use crate::engine::Case;
 use crate::error::Result;
+use crate::subject::Untested;
 use crate::words;
 
 const MOST_PLAYS: usize = 300;
@@ -53,6 +54,10 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
     let reached: BTreeSet<&str> = (kept.iter().flat_map(|(_, reach, _)| reach.words()))
         .filter(|words| own.words().all(|own| own != *words))
         .collect();
+    for axis in controls.axes.extract_if(.., |axis| bot.leaves_alone(axis)) {
+        let why = "the bot cannot tell a position from a movement; record a play that uses it, or list it with `.held` or `.movement`";
+        report.untested.push(Untested::new(format!("other values of the input `{axis}`"), why));
+    }
     let summary = summary(&controls, made, &reached);
 
     // The plays to check are picked one at a time, each for the most coverage that it adds.

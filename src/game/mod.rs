@@ -77,7 +77,7 @@ impl Game {
         Ok(Self::from_parts(scene, scene.start()?))
     }
 
-    fn from_parts(scene: &Scene, world: World) -> Self {
+    pub(crate) fn from_parts(scene: &Scene, world: World) -> Self {
         Self {
             scene: Scene { about: scene.about.clone(), ..Scene::new(&scene.kinds) },
             world,
@@ -180,6 +180,16 @@ impl Game {
             return parked;
         }
         &self.world
+    }
+
+    /// The world that the program is to show.
+    pub(crate) fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Whether a file is being recorded, and the last frame has not failed.
+    pub(crate) fn is_recording_well(&self) -> bool {
+        self.recorder.as_ref().is_some_and(|recorder| recorder.has_path() && !recorder.has_just_failed())
     }
 
     /// Fails if an earlier frame left the world half updated.
@@ -289,6 +299,16 @@ impl Game {
             // Finite input always applies.
             let _ = self.edit(Edit::Input(action(name.into())));
         }
+    }
+
+    /// Takes input that may or may not change anything.
+    pub(crate) fn take_action(&mut self, action: &Action) {
+        let value = match action {
+            Action::Press(_) => 1.0,
+            Action::Release(_) => 0.0,
+            Action::Axis(_, value) => *value,
+        };
+        self.set_control(action.name(), value, |_| action.clone());
     }
 
     /// Says whether a button is down. The next frame and the next fixed step see it.

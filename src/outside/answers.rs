@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::value::{Name, Value};
+use crate::value::{Name, Value, hash_text, mix};
 
 /// When a question is asked. The time places it in a replay at another frame rate, and the frame does so during a pause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Answers {
     recorded: Arc<BTreeMap<Name, Vec<Answer>>>,
     /// Answers to questions that live play never asked. All copies of the game share them, so that their replays agree.
     improvised: Arc<Mutex<BTreeMap<Name, Vec<Value>>>>,
+    /// If set, a question whose answers are random gets others of them than it got in the play.
+    salt: Option<u64>,
 }
 
 impl Answers {
@@ -80,9 +82,30 @@ impl Answers {
         Some(answer)
     }
 
+    /// From now on, random answers come in another order.
+    pub fn reseed(&mut self, salt: u64) {
+        self.salt = Some(salt);
+    }
+
+    /// Whether the recorded answers to a question look random. Random numbers turn from rising to falling, or back, two
+    /// times in three. A clock never does, and a window's size or a pointer seldom.
+    pub(super) fn is_random(&self, name: &str) -> bool {
+        const SAMPLE: std::ops::RangeInclusive<usize> = 6..=32;
+        let known = self.recorded.get(name).into_iter().flatten().filter_map(|answer| answer.values.first());
+        let number = |value: &Value| value.number().or_else(|| value.child(0)?.number());
+        let numbers: Vec<f64> = known.take(*SAMPLE.end()).filter_map(number).collect();
+        let turns = numbers.array_windows().filter(|[a, b, c]| (b - a) * (c - b) < 0.0).count();
+        SAMPLE.contains(&numbers.len()) && 4 * turns >= numbers.len()
+    }
+
     /// What a replay is told the `nth` time that it asks in a frame. `None` if it was never asked.
     pub(super) fn find(&self, name: &str, now: FrameStart, nth: usize) -> Option<Value> {
         let Some(known) = self.recorded.get(name) else { return self.improvised().get(name)?.get(nth).cloned() };
+        if let Some(salt) = self.salt.filter(|_| self.is_random(name)) {
+            let lot = mix(mix(mix(salt, hash_text(name)), now.frame), nth as u64) as usize;
+            let values = &known.get(lot % known.len())?.values;
+            return values.get(nth.checked_rem(values.len())?).cloned();
+        }
         let (earlier, later) = known.split_at(known.partition_point(|answer| answer.at <= now));
         let distance = |answer: &Answer| answer.at.ticks.abs_diff(now.ticks);
         let answer = match (earlier.last(), later.first()) {

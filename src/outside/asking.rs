@@ -107,3 +107,13 @@ pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() 
         }
     }
 }
+
+/// How many random answers the running replay of a frame has been given so far.
+pub fn random_answers_given() -> u32 {
+    FRAME.with_borrow(|frame| match frame {
+        Some(AskingState::Replay { answers, times_asked, .. }) => {
+            times_asked.iter().filter(|(name, _)| answers.is_random(name)).map(|(_, last)| *last as u32 + 1).sum()
+        }
+        _ => 0,
+    })
+}

@@ -11,6 +11,6 @@ mod replay_thread;
 mod asking;
 
 pub use answers::{Answer, Answers, FrameStart};
-pub use asking::{Asking, ask};
+pub use asking::{Asking, ask, random_answers_given};
 pub use replay_thread::{enter_sandbox, is_replay, sandboxed};
 pub use sandbox::with_real_sockets;

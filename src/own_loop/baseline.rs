@@ -2,16 +2,17 @@
 //! frame. It also gathers what later replays need, such as how many entities each kind has. `engine.rs` creates it, and
 //! `subject.rs` presents it to `check`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::bulk::SkippedFields;
 use super::keyframes::CheckKeyframes;
+use super::source::Sources;
 use crate::check::Progress;
-use crate::engine::{Case, Journal};
+use crate::engine::{Abilities, Case, Engine, Journal, Sampling};
 use crate::error::Result;
 use crate::explore::edits_of;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Catalog, TraceFilter, World, flicks, period};
+use crate::sim::{Catalog, Clock, PlainGame, TraceFilter, World, flicks, period};
 use crate::subject::{Focus, Patch, Play};
 use crate::value::EntityId;
 
@@ -32,6 +33,13 @@ pub struct Baseline<'a> {
     pub examples: Vec<Option<(u64, EntityId)>>,
     /// The most memory that a copy of the world takes.
     pub bytes: usize,
+    /// In a game of plain functions, the mean size of its objects together.
+    pub object_bytes: usize,
+    pub abilities: Abilities,
+    /// What the fields of the input are, in a game of plain functions.
+    pub sampling: Option<Arc<Sampling>>,
+    /// The source files of such a game, once a report needs them.
+    pub sources: OnceLock<Sources>,
     keyframes: CheckKeyframes,
 }
 
@@ -53,6 +61,10 @@ impl<'a> Baseline<'a> {
             bulk: SkippedFields::default(),
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
+            object_bytes: 0,
+            abilities: start.abilities(),
+            sampling: start.sampling(&case.journal),
+            sources: OnceLock::new(),
             keyframes: CheckKeyframes::new(frames as u64, &world),
         };
         baseline.count(&world);
@@ -71,6 +83,7 @@ impl<'a> Baseline<'a> {
             baseline.edits_states |= case.journal.edits(world.frame()).iter().any(|edit| !edit.is_input());
             if nth % CENSUS_STRIDE == 0 {
                 baseline.count(&world);
+                baseline.object_bytes += world.plain().map_or(0, PlainGame::bytes);
             }
             // Measuring writes out some states, so it is done only now and then.
             if nth % frames.div_ceil(4) == 0 || world.entity_count() > 2 * measured {
@@ -80,12 +93,16 @@ impl<'a> Baseline<'a> {
             baseline.keyframes.offer(&world, baseline.bytes);
             progress.advance(0.05 / frames as f64);
         }
+        baseline.object_bytes /= (baseline.play.frames() / CENSUS_STRIDE).max(1);
         baseline.catalog = world.catalog().clone();
         let clock = start.clock();
         baseline.play.period = baseline.play.median_frame().unwrap_or(period(clock.fps));
         baseline.play.fixed_step = period(clock.fixed_hz);
         baseline.play.longest_frame = clock.max_dt.map(flicks);
+        // The program may well clamp dt before it hands it to its functions.
+        baseline.play.longest_to_try = start.plain().and(Clock::default().max_dt).map(flicks);
         baseline.bulk = SkippedFields::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
+        baseline.bulk.skip_generators(start);
         baseline
     }
 
@@ -134,7 +151,12 @@ impl<'a> Baseline<'a> {
     /// Packs edits as a proposed fix. `sentence`, the advice, is kept only if the edits can be written into the scene.
     pub fn patch(&self, edits: &[Edit], sentence: String, size: usize) -> Patch {
         let mut scene = self.scene.clone();
-        let sentence = edits.iter().all(|edit| edit.apply_to_scene(&mut scene)).then_some(sentence);
+        let sentence = match self.catalog.program() {
+            Some(program) if !matches!(edits, [Edit::SetClock(clock)] if clock.fixed_hz != program.clock.fixed_hz) => {
+                super::plain_advice::sentence(program, self.world(self.play.first), edits)
+            }
+            _ => edits.iter().all(|edit| edit.apply_to_scene(&mut scene)).then_some(sentence),
+        };
         Patch { edits: edits.iter().filter_map(|edit| crate::value::to_value(edit).ok()).collect(), sentence, size }
     }
 }

@@ -50,6 +50,18 @@ fn last_step(path: &str) -> &str {
 }
 
 impl SkippedFields {
+    /// Also skips the random generators of a game of plain functions. Their states differ at every other frame rate, and a
+    /// trace shows their use as draws.
+    pub fn skip_generators(&mut self, world: &World) {
+        for (owner, state) in world.plain().into_iter().flat_map(|_| world.states()) {
+            let names =
+                world.catalog().index_of(&owner.kind).and_then(|kind| Arc::make_mut(&mut self.still).get_mut(kind));
+            if let Some(names) = names.filter(|_| owner.name == owner.kind) {
+                names.extend(crate::sim::generator_names(&owner.name, &state));
+            }
+        }
+    }
+
     /// Judges each kind by its example member, at a few frames from its first sighting on. A field that is large in any of
     /// them is skipped if it changes in none, and by less than 1% from the first in which it is large to the last. So a
     /// map counts as still although it is made in the first frame. `world` gives the world at a frame.

@@ -2,12 +2,14 @@
 //! methods only call the `World` method of the same name.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::baseline::Baseline;
 use super::recording_file;
+use super::source::Sources;
 use crate::check::Progress;
 use crate::engine::{
-    Abilities, Case, CodeLine, Engine, Journal, KindOutline, Opened, Outline, Recording, Simulation, Timers,
+    Abilities, Case, CodeLine, Engine, Journal, KindOutline, Opened, Outline, Recording, Sampling, Simulation, Timers,
 };
 use crate::error::{Place, Result};
 use crate::files;
@@ -21,16 +23,16 @@ use crate::subject::{Actor, Call, Line, Ruling, Subject};
 use crate::value::{EntityId, Mismatch, Value};
 
 /// What this loop supports. Its order is always defined, so it has no ambiguous pairs to test.
-pub const ABILITIES: Abilities = Abilities {
+const ABILITIES: Abilities = Abilities {
     copies_quickly: true,
     runs_in_this_process: true,
     saves_state: true,
     edits_setup: true,
-    evaluates_expressions: cfg!(feature = "script"),
     has_tiers: true,
     resumes_from_a_copy: true,
     replays_cheaply: true,
     draws_the_picture: true,
+    has_y_down: false,
     shows_all_state: true,
     traces_reads: true,
     entities_have_code: true,
@@ -45,7 +47,16 @@ impl AsMut<dyn Engine> for World {
 
 impl Engine for World {
     fn abilities(&self) -> Abilities {
-        ABILITIES
+        let Some(program) = self.catalog().program() else { return ABILITIES };
+        Abilities {
+            edits_setup: false,
+            has_tiers: false,
+            draws_the_picture: false,
+            has_y_down: !program.y_points_up,
+            traces_reads: false,
+            entities_have_code: false,
+            ..ABILITIES
+        }
     }
 
     fn copy(&self) -> Simulation {
@@ -203,6 +214,10 @@ impl Engine for World {
     #[cfg(feature = "script")]
     fn evaluate(&mut self, text: &str, subject: Option<EntityId>, most: usize) -> Result<crate::engine::Evaluation> {
         use crate::engine::Evaluation;
+        // Rhai cannot read a name such as `missiles.2`.
+        if self.plain().is_some() {
+            return crate::engine::evaluate(self, text, subject, most);
+        }
         let expression = crate::script::Expression::compile(text, &self.catalog().helpers)?;
         let Some(members) = expression.members(self) else {
             return expression.value(self, subject.unwrap_or_default()).map(Evaluation::One);
@@ -213,6 +228,15 @@ impl Engine for World {
         }
         let values = members.iter().take(most).map(|id| expression.value(self, *id));
         Ok(Evaluation::Each(values.collect::<Result<_>>()?, members.len()))
+    }
+
+    fn owner_name_length(&self, address: &str) -> usize {
+        let item = self.plain().and_then(|game| game.item_name_length(address));
+        item.or(address.find('.')).unwrap_or(address.len())
+    }
+
+    fn sampling(&self, journal: &Journal) -> Option<Arc<Sampling>> {
+        Some(Arc::new(Sampling::of(&self.catalog().program()?.input, journal)))
     }
 
     fn judge(&mut self, rule: &Rule) -> Ruling {
@@ -234,7 +258,9 @@ impl Engine for World {
     }
 
     fn code_line_of_call(&self, call: &Call, line: Option<Line>) -> Option<CodeLine> {
-        CodeLine::of_call(self.catalog(), call, line)
+        let function = self.catalog().program().and_then(|program| program.function(&call.task.name));
+        let definition = function.and_then(|function| Sources::around(function).place_of(function));
+        definition.map(CodeLine::File).or_else(|| CodeLine::of_call(self.catalog(), call, line))
     }
 
     fn code_line_at(&self, place: &Place) -> CodeLine {

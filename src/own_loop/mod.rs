@@ -11,8 +11,10 @@ mod bulk;
 mod keyframes;
 mod moves;
 mod order;
+mod plain_advice;
 mod remedies;
 mod run;
+mod source;
 mod subject;
 
 mod checking;

@@ -183,7 +183,13 @@ pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened<World>> {
 /// Does what `open` does, for text that has been read already. `file` is its name in messages.
 pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<World>> {
     let is_recording = decoded.text[skip_trivia(&decoded.text, 0)..].starts_with(HEADER);
-    let opened = |start: Scene| -> Result<(Opened<World>, BTreeSet<Name>)> {
+    let opened = |mut start: Scene| -> Result<(Opened<World>, BTreeSet<Name>)> {
+        if let Some(program) = kinds.program() {
+            if start.setup.running.as_ref().is_none_or(|running| running.state.is_none()) {
+                return Err(Error::input(format!("{file} is not a recording or a save of a game of plain functions")));
+            }
+            program.arrange(&mut start.setup);
+        }
         let (world, dropped) = start.start_noting_drops()?;
         let drops = start.drop_warning(&dropped);
         let journal = Journal::new(world.frame());

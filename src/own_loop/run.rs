@@ -31,6 +31,8 @@ mod cost {
     /// Bytes per nanosecond. The work of Rust code cannot be counted, so it is assumed to go through its state at this
     /// rate.
     pub const RUST_BYTES: u64 = 3;
+    /// Bytes of `Value` per nanosecond, for finding the objects of a game of plain functions.
+    pub const OBJECT_BYTES: u64 = 1;
     /// Bytes per nanosecond, for cloning a world.
     pub const CLONE_BYTES: u64 = 4;
 }
@@ -67,7 +69,9 @@ impl<'a> WorldRun<'a> {
             *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
         });
         let frame = world.frame();
-        let frame_work = cost::FRAME + costs.sum::<u64>();
+        // A game of plain functions has its whole state looked through after each of them.
+        let looking = world.plain().map_or(0, |game| game.program.functions.len() * baseline.object_bytes) as u64;
+        let frame_work = cost::FRAME + costs.sum::<u64>() + looking / cost::OBJECT_BYTES;
         let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * frame_work);
         let clock = baseline.play.clock_at(frame);
         Self {
@@ -106,13 +110,16 @@ impl<'a> WorldRun<'a> {
     fn spend_on_setting(&self, id: EntityId) {
         let kind = self.world.actor(id).and_then(|actor| self.world.catalog().find(&actor.kind).ok());
         let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
+        let bytes = if self.world.plain().is_some() { self.baseline.bytes } else { bytes };
         self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
     }
 
     /// Stops following the recording frame by frame, and returns the retimer that supplies the input from now on.
     fn leave_the_journal(&mut self) -> &mut Retimer {
-        self.retimer
-            .get_or_insert_with(|| Retimer::new(self.world.frame(), self.clock, self.baseline.play.longest_frame))
+        self.retimer.get_or_insert_with(|| {
+            Retimer::new(self.world.frame(), self.clock, self.baseline.play.longest_frame)
+                .with_sampling(self.baseline.sampling.clone())
+        })
     }
 
     /// Makes one of the experiments that `check` has asked for, before the frame runs.
@@ -145,7 +152,12 @@ impl<'a> WorldRun<'a> {
                 // The world's input queue is in game time, and the shifter works in the time of `self.clock`.
                 let now = self.clock;
                 let ahead = self.clock - self.world.time();
+                // The retimer takes the presses and movements of the next frame to be where they were played.
+                let is_sampled = self.baseline.sampling.is_some();
                 self.world.shift_input(|event| {
+                    if is_sampled {
+                        return event.at;
+                    }
                     let is_release = matches!(event.action, Action::Release(_));
                     shifter.shift(event.at + ahead, event.action.name(), is_release, now) - ahead
                 });
@@ -157,6 +169,10 @@ impl<'a> WorldRun<'a> {
             Change::ExtraFrame => {
                 self.leave_the_journal();
                 self.is_extra_frame = true;
+            }
+            Change::Reload | Change::SaveAndLoad if let Ok(Some(state)) = self.world.plain_value() => {
+                self.spend(2 * cost::VALUE_BYTE * state.bytes() as u64);
+                self.world.set_plain_value(&state)?;
             }
             Change::Reload => {
                 for id in self.world.filtered_rust_ids(&self.trace_filter) {

@@ -6,18 +6,27 @@ use std::collections::BTreeSet;
 
 use super::baseline::Baseline;
 use super::run::WorldRun;
-use super::{moves, order, remedies};
+use super::source::Sources;
+use super::{moves, order, plain_advice, remedies};
 use crate::error::{Error, Place, Result};
 use crate::explore::edits_of;
-use crate::sim::guarded;
+use crate::sim::{Function, guarded};
 use crate::subject::{
     Abilities, Call, Focus, Hook, Line, Patch, Play, Problem, Reordering, Run, Subject, Tie, Untested,
 };
 use crate::value::Name;
 
+impl Baseline<'_> {
+    /// In a game of plain functions, the function whose task has this kind, and the game's source files.
+    fn function(&self, kind: &str) -> Option<(&Function, &Sources)> {
+        let function = self.catalog.program()?.functions.iter().find(|function| function.kind() == kind)?;
+        Some((function, self.sources.get_or_init(|| Sources::around(function))))
+    }
+}
+
 impl Subject for Baseline<'_> {
     fn abilities(&self) -> Abilities {
-        super::engine::ABILITIES
+        self.abilities
     }
 
     fn play(&self) -> &Play {
@@ -40,12 +49,23 @@ impl Subject for Baseline<'_> {
     }
 
     fn home(&self, kind: &str, hook: Hook) -> Option<Place> {
+        if let Some(place) = self.function(kind).and_then(|(function, sources)| sources.place_of(function)) {
+            return Some(place);
+        }
         let kind = &self.catalog.kinds()[self.catalog.find(kind).ok()?];
         kind.script().map_or(Some(kind.home.into()), |script| script.place(script.line_of(hook)?))
     }
 
+    fn outside_call(&self, call: &Call) -> Option<(Place, String)> {
+        self.function(&call.task.kind).and_then(|(function, sources)| sources.outside_call(function))
+    }
+
     fn title(&self, call: &Call, placed: bool) -> String {
-        order::title(call, placed)
+        if self.catalog.program().is_some() { call.task.label() } else { order::title(call, placed) }
+    }
+
+    fn advice(&self, topic: &str) -> Option<&'static str> {
+        self.catalog.program().and(plain_advice::on(topic))
     }
 
     fn tie(&self, first: &Call, second: &Call, calls: &[Call]) -> Option<Tie> {
@@ -82,6 +102,7 @@ impl Subject for Baseline<'_> {
             }),
         );
         let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.actor.name));
+        let tasks = tasks.filter(|task| task.builtin.is_none() || self.catalog.program().is_none());
         let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.actor.name, task.actor.kind)).collect();
         untested.extend(idle.iter().map(|(name, _)| Untested::unreached(format!("the task `{name}`"), "it never ran")));
         for (index, kind) in world.catalog().kinds().iter().enumerate() {

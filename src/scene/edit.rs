@@ -174,6 +174,9 @@ impl Edit {
     }
 
     fn apply_unguarded(&self, world: &mut World) -> Result<()> {
+        if world.plain().is_some() && matches!(self, Self::AddEntity(_) | Self::Remove(_) | Self::Clear) {
+            return Err(Error::input("only the code of a game of plain functions can add or remove its objects"));
+        }
         let mut each = |name: &Name, change: &dyn Fn(&mut World, &str) -> Result<()>| {
             copies(world, name).iter().try_for_each(|name| change(world, name))
         };

@@ -12,12 +12,10 @@ pub struct Abilities {
     /// Game code runs in this process, so a replay needs a sandboxed thread. Otherwise replays are other processes,
     /// which a sandboxed thread could not talk to.
     pub runs_in_this_process: bool,
-    /// A moment can be written to a file. Saves and `--fix` need that, and so does a recording that starts mid-game.
+    /// A moment can be written to a file. Saves need that, and so does a recording that starts mid-game.
     pub saves_state: bool,
-    /// Entities and tasks can be added, removed, moved and disabled, and the clock can be set.
+    /// Entities and tasks can be added, removed, moved and disabled, and the clock can be set. `--fix` needs that.
     pub edits_setup: bool,
-    /// Watches, filters and breakpoints can be expressions, and not only the addresses of fields.
-    pub evaluates_expressions: bool,
     /// Entities are updated in the High, Medium and Low tiers.
     pub has_tiers: bool,
     /// An attached game can take over a copy's state, and so go on from a past that the editor has changed.
@@ -27,6 +25,8 @@ pub struct Abilities {
     pub replays_cheaply: bool,
     /// A replay draws the game's real picture, and not only where things are.
     pub draws_the_picture: bool,
+    /// The game's y grows towards the bottom of the screen.
+    pub has_y_down: bool,
     /// Every field can be read. Otherwise some writes show only who made them.
     pub shows_all_state: bool,
     /// The line at which code reads a value is known.

@@ -33,6 +33,11 @@ pub trait Subject: Sync {
     /// The nearest place to a kind's code that is known without running it.
     fn home(&self, kind: &str, hook: Hook) -> Option<Place>;
 
+    /// Where the code of `call` reads the world outside directly, if that can be told, and what to write instead.
+    fn outside_call(&self, _call: &Call) -> Option<(Place, String)> {
+        None
+    }
+
     /// Names a call for a report, as in "`follow` (sort 8)". With `placed`, it also says where in the frame an entity's
     /// call runs.
     fn title(&self, call: &Call, placed: bool) -> String;
@@ -138,6 +143,8 @@ pub struct Play {
     pub fixed_step: Flicks,
     /// The dt clamp.
     pub longest_frame: Option<Flicks>,
+    /// The longest frame to try, if the game may clamp dt in a way that the engine cannot see.
+    pub longest_to_try: Option<Flicks>,
     /// The most of each kind that were alive at once.
     pub populations: Vec<(Name, usize)>,
     /// The first and the last frame of each stretch in which game time stood still.

@@ -4,7 +4,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Mismatch, Value, read_state};
+use super::{Mismatch, Value, covers, read_state};
 
 /// Reads `value` as a `T`, with every required field that it lacks at its simplest value.
 ///
@@ -17,7 +17,22 @@ pub fn complete<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T, Mis
             Ok(whole) => return Ok(whole),
             Err(fault) => fault,
         };
-        let (Some(missing), Some(part)) = (fault.missing, value.at_mut(&fault.dotted_path())) else {
+        // The fields that a blank enum has just been given belong to its first variant. One without fields is simpler.
+        let path = fault.dotted_path();
+        let is_filled_in = |part: &Value| matches!(part, Value::Struct(own) if matches!(own[..], [(_, Value::Blank)]));
+        if let Some(first) = fault.variants.first().filter(|_| value.at(&path).is_some_and(is_filled_in)) {
+            let with = |name: &str, payload: Value| {
+                let mut value = value.clone();
+                value.set(&path, Value::variant(name, payload));
+                value
+            };
+            let fits =
+                |value: &Value| read_state::<T>(value).err().is_none_or(|own| !covers(&path, &own.dotted_path()));
+            let mut units = fault.variants.iter().map(|name| with(name, Value::Unit));
+            value = units.find(fits).unwrap_or_else(|| with(first, Value::Blank));
+            continue;
+        }
+        let (Some(missing), Some(part)) = (fault.missing, value.at_mut(&path)) else {
             return Err(fault);
         };
         match part.contents_mut() {

@@ -420,7 +420,10 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::None => ("None", &NOTHING),
             Value::Some(inner) if variants.contains(&"Some") => ("Some", inner),
             Value::Some(inner) => return inner.deserialize_enum("", variants, visitor),
-            Value::Blank => (variants.first().copied().unwrap_or_default(), &BLANK),
+            Value::Blank => {
+                let is_at_rest = |name: &&&str| ["None", "Nothing", "Idle", "Neutral"].contains(name);
+                (variants.iter().find(is_at_rest).or(variants.first()).copied().unwrap_or_default(), &BLANK)
+            }
             Value::Struct(fields) if fields.len() == 1 => (&fields[0].0, &fields[0].1),
             Value::Map(entries) if let [(Value::Str(name), payload)] = &entries[..] => (name, payload),
             other => return Err(Mismatch::unknown_variant(&other.brief(), variants)),

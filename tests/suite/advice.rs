@@ -149,12 +149,15 @@ const HINTS: &[Case] = &[
     Case {
         other: ["fn update(dt) { if this.taken { kill(me()); } }", "taken: false, x: 1.0"],
         ..plain(
-            ["double-handled", "pass over what is marked"],
+            ["double-handled", "let it choose one taker itself"],
             [
                 "fn update(dt) { for kit in all(`Other`) { if time() > kit.x { this.hp += 40; kit.taken = true; } } }",
                 "hp: 0; count: 2",
             ],
-            &[["> kit.x {", "> kit.x && !kit.taken {"]],
+            &[[
+                r#"for kit in all(`Other`) { if time() > kit.x { this.hp += 40; kit.taken = true; } } }", "Other": "fn update(dt) { if this.taken {"#,
+                r#"}", "Other": "fn update(dt) { if time() > this.x { let taker = get(`it#1`); taker.hp += 40;"#,
+            ]],
         )
     },
     Case {

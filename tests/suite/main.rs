@@ -16,6 +16,7 @@ mod layout;
 mod library;
 mod limits;
 mod passes;
+mod plain;
 mod recorder;
 mod reports;
 mod rules;

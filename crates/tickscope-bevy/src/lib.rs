@@ -47,17 +47,10 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
         return hosts::serve(group, ticket);
     }
     let fail = |error: seam::Error| cli::fail(&error);
-    let unreadable = || seam::bad_input(format!("TICKSCOPE has a quote that is not closed: {command}"), None);
-    let outcome = (shlex::split(&command).ok_or_else(unreadable).map_err(fail))
-        .and_then(|words| {
-            startup::unrestricted(move || {
-                variable::command(
-                    &words,
-                    &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording },
-                )
-            })
-        })
-        .and_then(|out| hosts::record(group, &out).map_err(fail));
+    let outcome = startup::unrestricted(move || {
+        variable::command(&command, &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording })
+    })
+    .and_then(|out| hosts::record(group, &out).map_err(fail));
     outcome.unwrap_or_else(|status| std::process::exit(status.into()))
 }
 

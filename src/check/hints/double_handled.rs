@@ -317,7 +317,7 @@ fn pickup(replayer: &Replayer, frame: u64, [first, second]: [usize; 2]) -> Teste
         hint.message = format!("{} is taken twice", thing.label());
         hint.details.push("If either of them comes a moment later, only the other does.".into());
         hint.advice =
-            "mark it as taken at once, and have each taker pass over what is marked; or let it choose one taker itself"
+            "let it choose one taker itself, such as the nearest; if it is only marked as taken, the first in order always wins"
                 .into();
         Ok(hint)
     }))

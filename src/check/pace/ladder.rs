@@ -59,7 +59,7 @@ pub struct Scan {
 
 /// The longest frame that the game must bear.
 pub fn long_frame(play: &Play) -> Flicks {
-    play.longest_frame.unwrap_or(STALL).min(STALL)
+    play.longest_frame.or(play.longest_to_try).unwrap_or(STALL).min(STALL)
 }
 
 /// The paces of the ladder, but for one that is the played rate.

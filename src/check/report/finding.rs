@@ -132,16 +132,21 @@ impl Finding {
         }
     }
 
+    /// The name of its field's owner, which may have a dot itself, and the path from there.
+    pub(crate) fn owner_and_path(&self) -> Option<(&str, &str)> {
+        let field = self.field()?;
+        let owners = self.names.iter().filter(|name| !name.is_empty() && crate::value::covers(name, field));
+        let length = owners.map(Name::len).max().or(field.find('.')).unwrap_or(field.len());
+        Some((&field[..length], field[length..].trim_start_matches('.')))
+    }
+
     /// Whether both are the same thing to fix, although they come from different stretches of play.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let identity = |own: &Self| {
             let mut kinds: Vec<Name> = own.kinds.iter().take(Self::MAIN_ACTORS).cloned().collect();
             kinds.sort();
             kinds.dedup();
-            let path = own
-                .field()
-                .and_then(|field| field.split_once('.'))
-                .map(|(_, path)| Name::from(path.split('.').next().unwrap_or(path)));
+            let path = own.owner_and_path().map(|(_, path)| crate::check::replay::top(path));
             (own.kind, own.rule.clone().ok_or((kinds, path)))
         };
         identity(self) == identity(other)

@@ -91,7 +91,7 @@ impl Card {
             frame: finding.frame,
             first_call: finding.calls.first().copied(),
             suspects: finding.names.iter().take(4).cloned().collect(),
-            field: finding.field().map(FieldAddress::parse),
+            field: finding.field().map(|field| FieldAddress::within(field, world)),
             message: finding.message.clone(),
             details: finding.details.clone(),
             line_of_code: finding.place.as_ref().map(|place| world.code_line_at(place)),

@@ -1,5 +1,5 @@
 //! This file evaluates what the user types as a watch, a plot, a filter or a breakpoint's condition. That is either a
-//! field's address, such as `player.pos.x`, or a Rhai expression.
+//! field's address, such as `player.pos.x`, or an expression.
 
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +35,7 @@ impl Query {
     /// Evaluates the query as a plain address, if it is one. That needs no script engine, and works for names that Rhai
     /// could not parse.
     fn as_address(&self, world: &Simulation, most: usize) -> Option<Evaluation> {
-        let field = self.field();
+        let field = FieldAddress::within(&self.0, world);
         let of = |id: EntityId| world.state(id)?.at(&field.path).cloned();
         let Some(stem) = field.owner.strip_suffix('*') else {
             return of(world.named(&field.owner)?).map(Evaluation::One);
@@ -56,7 +56,7 @@ impl Query {
     pub fn answer_all(queries: &[Self], world: &mut Simulation) -> Vec<Result<Evaluation>> {
         let mut last: Option<(Name, Option<Value>)> = None;
         let answer = |query: &Self| {
-            let FieldAddress { owner, path } = query.field();
+            let FieldAddress { owner, path } = FieldAddress::within(&query.0, world);
             last.take_if(|(own, _)| *own != owner);
             let (_, state) =
                 last.get_or_insert_with(|| (owner.clone(), world.named(&owner).and_then(|id| world.state(id))));

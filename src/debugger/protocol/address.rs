@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Simulation;
 use crate::value::{Name, join};
 
 /// A place in a run: `frame` has ended, and so many calls of the next one have been made.
@@ -56,6 +57,12 @@ impl FieldAddress {
     pub fn parse(address: &str) -> Self {
         let (owner, path) = address.split_once('.').unwrap_or((address, ""));
         Self::new(owner.trim(), path.trim())
+    }
+
+    /// Like `parse`, but also right where the owner's own name has a dot, as that of the item `missiles.2` has.
+    pub fn within(address: &str, world: &Simulation) -> Self {
+        let (owner, path) = world.split_address(address);
+        Self { owner, path }
     }
 
     /// The address as it is shown to the user, given the kind of its owner.

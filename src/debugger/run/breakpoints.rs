@@ -77,13 +77,17 @@ fn is(actor: &Actor, name: &str) -> bool {
 
 /// The field's values before and after `write`, or `None` if the write does not change it.
 fn around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Value>; 2]> {
-    if !write.owner.answers_to(&field.owner) {
-        return None;
-    }
-    if covers(&field.path, &write.path) {
+    // The address was split at its first dot, and an owner's name may have one itself, as `missiles.2` has.
+    let address = field.to_string();
+    let path = if write.owner.answers_to(&field.owner) {
+        field.path.as_str()
+    } else {
+        address.get(write.owner.name.len()..).filter(|_| covers(&write.owner.name, &address))?.trim_start_matches('.')
+    };
+    if covers(path, &write.path) {
         return Some([Some(&write.from), Some(&write.to)]);
     }
-    let rest = covers(&write.path, &field.path).then(|| field.path[write.path.len()..].trim_start_matches('.'))?;
+    let rest = covers(&write.path, path).then(|| path[write.path.len()..].trim_start_matches('.'))?;
     Some([write.from.at(rest), write.to.at(rest)]).filter(|[from, to]| from != to)
 }
 
@@ -190,11 +194,13 @@ impl ActiveBreakpoints {
     pub fn watch_frame(&self, world: &mut Simulation) -> FrameWatch {
         let mut owners = self.0.iter().filter_map(|point| match &point.condition {
             Condition::OverBudget(_) | Condition::Breaks(_) | Condition::BecomesTrue(_) | Condition::Line(..) => None,
-            Condition::Changes(field) | Condition::Crosses(field, _) => Some(Some(&field.owner)),
+            Condition::Changes(field) | Condition::Crosses(field, _) => {
+                Some(Some(world.split_address(&field.to_string()).0))
+            }
             _ => Some(None),
         });
         let mut probe = owners.next().map(|first| match first {
-            Some(owner) if owners.all(|other| other == Some(owner)) => Probe::following(owner),
+            Some(owner) if owners.all(|other| other.as_ref() == Some(&owner)) => Probe::following(&owner),
             _ => Probe::recording(),
         });
         let marked: Vec<_> = self.0.iter().flat_map(|point| point.condition.lines(world)).collect();

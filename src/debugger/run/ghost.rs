@@ -57,7 +57,8 @@ impl Ghost {
             ghost.world.reseed(salt);
         }
         ghost.history = History::new(&ghost.world, ghost.history.budget());
-        let retimer = Retimer::new(ghost.from, 0, ghost.world.clock().max_dt.map(flicks));
+        let retimer = Retimer::new(ghost.from, 0, ghost.world.clock().max_dt.map(flicks))
+            .with_sampling(ghost.world.sampling(history.journal()));
         ghost.pace = Some(Paced { other, real_ends: vec![0], own_ends: vec![0], retimer });
         Ok(ghost)
     }

@@ -35,12 +35,7 @@ impl EntitiesPanel {
             if app.snapshot.game.abilities.edits_setup {
                 add_menu::menu(ui, app, "Add an entity", false);
             }
-            let hint = if app.snapshot.game.abilities.evaluates_expressions {
-                "Filter: a name, or x > 9"
-            } else {
-                "Filter by name"
-            };
-            let field = TextEdit::singleline(&mut self.filter).hint_text(hint);
+            let field = TextEdit::singleline(&mut self.filter).hint_text("Filter: a name, or x > 9");
             if ui.add(field.desired_width(f32::INFINITY)).accessible_name("Filter").changed() {
                 scroll = scroll.clone().vertical_scroll_offset(0.0);
             }

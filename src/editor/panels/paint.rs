@@ -16,7 +16,7 @@ const MANY: usize = 3000;
 const MOST_LABELS: usize = 300;
 const DOT_RADIUS: f32 = 4.0;
 
-/// The mapping between the game's coordinates, in which y points up, and the screen's.
+/// The mapping between the game's coordinates and the screen's.
 #[derive(Clone, Copy, PartialEq)]
 pub struct ViewTransform {
     pub screen: Rect,
@@ -24,17 +24,19 @@ pub struct ViewTransform {
     pub center: Pos2,
     /// The number of screen points for each of the game's units.
     pub scale: f32,
+    /// 1 if the game's y points down, as the screen's does, and -1 if it points up.
+    pub y_sign: f32,
 }
 
 impl ViewTransform {
     /// The lens that shows all of `world` as large as fits in `screen`.
-    pub fn fitting(screen: Rect, world: Rect) -> Self {
+    pub fn fitting(screen: Rect, world: Rect, y_sign: f32) -> Self {
         let scale = (screen.size() / world.size().max(Vec2::splat(1e-3))).min_elem();
-        Self { screen, center: world.center(), scale: scale.clamp(1e-4, 1e5) }
+        Self { screen, center: world.center(), scale: scale.clamp(1e-4, 1e5), y_sign }
     }
 
     pub fn to_screen(self, [x, y]: [f32; 2]) -> Pos2 {
-        self.screen.center() + vec2(x - self.center.x, self.center.y - y) * self.scale
+        self.screen.center() + vec2(x - self.center.x, (y - self.center.y) * self.y_sign) * self.scale
     }
 
     pub fn to_world(self, at: Pos2) -> Pos2 {
@@ -43,7 +45,7 @@ impl ViewTransform {
 
     /// Converts a movement on the screen to one in the game's units.
     pub fn to_world_step(self, step: Vec2) -> Vec2 {
-        vec2(step.x, -step.y) / self.scale
+        vec2(step.x, step.y * self.y_sign) / self.scale
     }
 
     /// A shape's box on the screen.
@@ -112,7 +114,8 @@ pub fn grid(painter: &Painter, lens: ViewTransform) {
     let step = 10_f32.powf((14.0 / lens.scale).log10().ceil());
     let stroke = Stroke::new(1.0, Color32::from_white_alpha(5));
     let corner = lens.to_world(lens.screen.left_bottom());
-    let start = lens.to_screen([corner.x, corner.y].map(|along| (along / step).ceil() * step));
+    let on_the_grid = |along: f32, sign: f32| sign * (sign * along / step).ceil() * step;
+    let start = lens.to_screen([on_the_grid(corner.x, 1.0), on_the_grid(corner.y, -lens.y_sign)]);
     for nth in 0..=(lens.screen.size().max_elem() / (step * lens.scale)).min(400.0) as u16 {
         let along = f32::from(nth) * step * lens.scale;
         painter.vline(start.x + along, lens.screen.y_range(), stroke);

@@ -144,14 +144,15 @@ impl Viewport {
 
     /// Works out this UI frame's mapping from the game's coordinates to `screen`.
     fn lens(&mut self, screen: Rect, app: &AppContext, camera: Option<Rect>) -> ViewTransform {
+        let y_sign = if app.snapshot.game.abilities.has_y_down { 1.0 } else { -1.0 };
         match (self.eye, camera) {
-            (ViewMode::Free(center, scale), _) => ViewTransform { screen, center, scale },
+            (ViewMode::Free(center, scale), _) => ViewTransform { screen, center, scale, y_sign },
             (ViewMode::Following(last, scale), _) => {
                 let center = selected_extent(app).map_or(last, |extent| extent.center());
                 self.eye = ViewMode::Following(center, scale);
-                ViewTransform { screen, center, scale }
+                ViewTransform { screen, center, scale, y_sign }
             }
-            (ViewMode::Game, Some(camera)) => ViewTransform::fitting(screen, camera),
+            (ViewMode::Game, Some(camera)) => ViewTransform::fitting(screen, camera, y_sign),
             _ => {
                 let frame = app.snapshot.position.moment.frame;
                 if std::mem::replace(&mut self.drawn_in, frame) > frame + 30 && frame < app.document.first_frame() + 10
@@ -169,7 +170,10 @@ impl Viewport {
                 let size = (drawn.size() * 1.1).max(egui::Vec2::splat(least.max(smallest * 8.0)));
                 // Text and names have no size in the game's units, so a margin is left for them.
                 let inner = screen.shrink2(vec2(20.0, 10.0).min(screen.size() / 4.0));
-                ViewTransform { screen, ..ViewTransform::fitting(inner, Rect::from_center_size(drawn.center(), size)) }
+                ViewTransform {
+                    screen,
+                    ..ViewTransform::fitting(inner, Rect::from_center_size(drawn.center(), size), y_sign)
+                }
             }
         }
     }

@@ -90,6 +90,10 @@ impl Recorder {
         self.path.is_some()
     }
 
+    pub fn has_just_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
     pub fn note_edit(&mut self, frame: u64, edit: Edit) {
         self.has_new_button |= matches!(edit, Edit::Input(Action::Press(_) | Action::Release(_)));
         self.buffer.lock().journal.add_edit(frame, edit);

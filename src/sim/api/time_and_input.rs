@@ -55,7 +55,7 @@ impl Cx<'_> {
 
     /// The button or axis as this call sees it, and a threshold: a press or release is new to the caller if the
     /// control's `pressed` or `released` is above it.
-    pub(super) fn control(&self, name: &str) -> Option<(&Control, u64)> {
+    pub(in crate::sim) fn control(&self, name: &str) -> Option<(&Control, u64)> {
         let input = self.core.state.input.progress();
         // Fixed steps have their own view of the input, which the `input` task does not write. So the trace marks a
         // read in a step as buffered.

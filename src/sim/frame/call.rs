@@ -116,6 +116,7 @@ impl World {
                 let defined = self.core.caches.defines(kind, Hook::Run);
                 return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));
             }
+            &mut Body::Function { index, .. } => return self.call_function(index as usize),
             Body::Builtin(Builtin::Input) => {
                 let state = &mut self.core.state;
                 let watch = &mut self.core.watch;
@@ -256,7 +257,9 @@ impl World {
             probe.open(call);
         }
         let kind = self.core.kind_of(me).map(|kind| &self.core.catalog.kinds()[kind as usize]);
-        if kind.is_none_or(|kind| kind.script().is_none()) {
+        if kind.is_some() && self.plain().is_some() {
+            self.lend_objects(me);
+        } else if kind.is_none_or(|kind| kind.script().is_none()) {
             self.core.note_touch(me, "", |still| self.value_without(me, still));
             if kind.is_some() {
                 self.core.note_read(me, || Source::Whole(self.core.id_of(me)), false, None);
@@ -283,7 +286,9 @@ impl World {
                 };
                 touched.before = Value::Struct(at_rest.map(was).collect());
             }
-            call.writes.extend(touched.writes(|| self.core.actor(touched.who), &after));
+            // A list of objects turns `Blank` when it gets its first one, which shows as a spawn.
+            let writes = touched.writes(|| self.core.actor(touched.who), &after);
+            call.writes.extend(writes.filter(|write| !matches!(write.to, Value::Blank)));
             let bytes = after.bytes();
             let kind = self.core.kind_of(touched.who);
             let id = self.core.id_of(touched.who);

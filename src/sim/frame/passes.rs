@@ -236,6 +236,10 @@ impl World {
     /// Draws the entities from position `next` on. After an error, `next` is just past the entity that failed, and
     /// calling this again skips the other entities of that kind.
     fn draw_from(&mut self, next: &mut u32) -> Result<()> {
+        if self.plain().is_some() {
+            self.draw_objects();
+            return Ok(());
+        }
         let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
         let trace_filter = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().trace_filter.clone());
         while *next < self.core.state.roster.joined() {

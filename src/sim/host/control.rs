@@ -37,6 +37,7 @@ impl World {
     /// Gives every entity and task another random stream.
     pub fn reseed(&mut self, salt: u64) {
         self.core.rules.reseed(salt);
+        self.reseed_plain_state(salt);
     }
 
     fn entity_named(&self, name: &str) -> Result<u32> {
@@ -136,7 +137,8 @@ impl World {
     /// Sets the sort of the entity of that name, or else of such tasks. A sort gives an entity a task of its own, and
     /// `None` returns it to the update list. For tasks, `None` means the default sort.
     pub fn set_sort(&mut self, name: &str, sort: Option<i32>) -> Result<()> {
-        let Some(position) = self.core.state.roster.named(name) else {
+        // In a game of plain functions, a field may have the name of a function, and only functions run.
+        let Some(position) = self.core.state.roster.named(name).filter(|_| self.plain().is_none()) else {
             self.tasks_named(name)?;
             let usual = Builtin::named(name).map_or(0, Builtin::sort);
             self.core.set_sort(name, sort.unwrap_or(usual));

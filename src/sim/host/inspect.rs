@@ -226,6 +226,9 @@ impl World {
 
     /// Whether a kind may have code for a frame to call.
     pub fn has_code(&self, kind: usize) -> bool {
+        if self.plain().is_some() {
+            return self.core.catalog.kinds()[kind].is_task();
+        }
         self.core.catalog.kinds()[kind].is_task()
             || [Hook::Update, Hook::FixedUpdate].iter().any(|hook| self.core.caches.defines(kind as u32, *hook))
     }

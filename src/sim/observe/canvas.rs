@@ -30,7 +30,7 @@ pub struct Canvas {
 
 impl Canvas {
     #[inline]
-    fn push(&mut self, shape: Shape) {
+    pub(in crate::sim) fn push(&mut self, shape: Shape) {
         if self.on && self.shapes.len() < limits::SHAPES {
             self.shapes.push((self.owner, shape));
         }

@@ -99,11 +99,12 @@ impl World {
             }
         };
         let folded = SerializeMode::Folded(Sums::fold);
-        let Setup { seed, clock, tiers, double_buffer, mut tasks, input, running, .. } =
+        let Setup { seed, clock, tiers, double_buffer, mut tasks, input, mut running, .. } =
             folded.during(|| self.setup_without_entities())?;
         for (nth, task) in tasks.iter_mut().enumerate() {
             add(&task.kind, &std::mem::take(&mut task.state), nth);
         }
+        running.as_mut().and_then(|running| running.state.take()).inspect(|state| add("", state, 0));
         let running = running.map(Running::without_answers);
         let mut own = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
         folded.during(|| {

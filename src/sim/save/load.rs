@@ -40,6 +40,11 @@ struct Loader {
 
 impl World {
     pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> LoadedState<Self> {
+        if catalog.program().is_none() && setup.running.as_ref().is_some_and(|running| running.state.is_some()) {
+            let message =
+                "this is of a game of plain functions, which opens it itself, as in `TICKSCOPE=\"check run.ron\"`";
+            return Err(Mismatch::new(message));
+        }
         let mut world = Self::default();
         let running = setup.running.clone().unwrap_or_default();
         let serials = setup.tasks.iter().filter_map(|task| task.running.as_deref());
@@ -70,7 +75,9 @@ impl World {
         for (index, spec) in setup.entities.iter().enumerate() {
             loader.entity(spec).map_err(|fault| fault.under(index).under("entities"))?;
         }
-        Ok(loader.finish(running.tiers.map(|tier| tier.phases)))
+        let mut world = loader.finish(running.tiers.map(|tier| tier.phases));
+        world.load_plain_state(running.state.as_ref()).map_err(|fault| fault.under("state").under("running"))?;
+        Ok(world)
     }
 
     /// Takes new code. `catalog` holds the old kinds at their old indexes, and may add more.

@@ -57,6 +57,7 @@ impl World {
                 host_children: core.state.host.children,
                 input: core.state.input.progress().clone(),
                 answers: core.state.answers.latest(core.state.timers.frame),
+                state: self.plain_value()?,
             }),
         })
     }
@@ -65,7 +66,9 @@ impl World {
     pub fn entity_specs(&self) -> impl Iterator<Item = Result<EntitySpec>> {
         let (core, roster) = (&self.core, &self.core.state.roster);
         let kill_order: rustc_hash::FxHashMap<u32, usize> = roster.dying().iter().copied().zip(0..).collect();
-        (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(move |position| {
+        // The entities of a game of plain functions are only views of its state.
+        let saved = if self.plain().is_some() { 0 } else { roster.len() };
+        (0..saved).filter(|position| !roster.has(*position, flag::GONE)).map(move |position| {
             let details = roster.details(position);
             let killed = kill_order.get(&position).copied();
             let task = details.task.filter(|_| killed.is_none()).map(|slot| core.state.schedule.slot(slot));

@@ -208,6 +208,9 @@ pub struct Running {
     /// The latest answer to each question of `ask`, which later frames of a recording may not repeat.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<Answer>,
+    /// The one state of a game of plain functions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Value>,
 }
 
 impl Running {

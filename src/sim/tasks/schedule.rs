@@ -25,6 +25,11 @@ pub enum Body<N> {
         kind: u32,
         state: Value,
     },
+    /// The function with this index in a game of plain functions.
+    Function {
+        kind: u32,
+        index: u32,
+    },
     /// The slot is free.
     Vacant,
 }
@@ -63,7 +68,11 @@ impl<N> Slot<N> {
     }
 
     pub fn kind(&self) -> Option<u32> {
-        if let Body::Native { kind, .. } | Body::Scripted { kind, .. } = self.body { Some(kind) } else { None }
+        if let Body::Native { kind, .. } | Body::Scripted { kind, .. } | Body::Function { kind, .. } = self.body {
+            Some(kind)
+        } else {
+            None
+        }
     }
 }
 

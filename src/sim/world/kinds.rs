@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use super::cells::AnyColumn;
 use super::column::{Scripted, Store};
 use super::parts::{Cx, World};
+use super::plain::{Function, Program};
 use crate::error::{Place, Result};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::{Flow, Hook};
@@ -146,6 +147,8 @@ pub enum Code {
     Entity(fn() -> AnyColumn),
     Task(MakeTask),
     Script(Arc<dyn Script>),
+    /// The function with this index in a game of plain functions.
+    Function(Arc<Program>, u32),
 }
 
 /// One kind of entity or task, under the name that scenes use for it.
@@ -171,8 +174,12 @@ impl Kind {
         if let Code::Script(script) = &self.code { Some(script) } else { None }
     }
 
+    fn program(&self) -> Option<&Arc<Program>> {
+        if let Code::Function(program, _) = &self.code { Some(program) } else { None }
+    }
+
     pub fn is_task(&self) -> bool {
-        self.script().map_or(matches!(self.code, Code::Task(_)), |script| script.defines(Hook::Run))
+        self.script().map_or(!matches!(self.code, Code::Entity(_)), |script| script.defines(Hook::Run))
     }
 
     /// Whether entities may have this kind. A script that defines only `run` is a task, so using it for an entity is
@@ -236,6 +243,20 @@ impl Kinds {
         self
     }
 
+    /// A kind for each function of a game of plain functions.
+    pub(crate) fn of_functions(program: &Arc<Program>) -> Self {
+        let kind = |(function, index): (&Function, u32)| Kind {
+            home: function.home,
+            ..Kind::stored_as::<()>(&function.kind(), Code::Function(program.clone(), index))
+        };
+        Self(program.functions.iter().zip(0..).map(kind).collect())
+    }
+
+    /// The code of a game of plain functions, if these are its kinds.
+    pub(crate) fn program(&self) -> Option<&Arc<Program>> {
+        self.0.first()?.program()
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.0.iter().any(|kind| kind.name == name)
     }
@@ -272,6 +293,19 @@ impl Catalog {
                 self.kinds.push(kind);
             }
         }
+    }
+
+    /// Adds a kind with no code, for the objects of a game of plain functions.
+    #[must_use]
+    pub fn with_object_kind(mut self, name: &str) -> Self {
+        self.by_name.insert(name.into(), self.kinds.len());
+        self.kinds.push(Kind::stored_as::<Scripted>(name, Code::Entity(Store::<Scripted>::column)));
+        self
+    }
+
+    /// The code of a game of plain functions, if this is one.
+    pub fn program(&self) -> Option<&Arc<Program>> {
+        self.kinds.first()?.program()
     }
 
     #[inline]

@@ -111,6 +111,7 @@ impl Core {
         Ok(match &self.catalog.kinds()[kind].code {
             Code::Task(make) => Body::Native { kind: kind as u32, state: Some(make(state)?) },
             Code::Script(script) => Body::Scripted { kind: kind as u32, state: script.state(state)? },
+            Code::Function(_, index) => Body::Function { kind: kind as u32, index: *index },
             Code::Entity(_) => return Err(Mismatch::new("this is a kind of entity, not of task")),
         })
     }

@@ -1,7 +1,7 @@
 //! Defines `World`, which holds a game's whole state and its code, and the operations that keep that state consistent.
 //! Running a frame is left to `frame`. This module may use `time`, `spec`, `cursor`, `entities`, `tasks` and `observe`.
 //!
-//! `parts`, `kinds`, `column` and `cells` depend on each other: a world holds one column of entity states for each
+//! `parts`, `kinds`, `column`, `cells` and `plain` depend on each other: a world holds one column of entity states for each
 //! kind, and a column calls its kind's code with a borrow of that world.
 
 mod cells;
@@ -12,6 +12,7 @@ mod marks;
 mod notes;
 mod parts;
 mod pending;
+pub mod plain;
 mod rules;
 mod shelf;
 mod values;

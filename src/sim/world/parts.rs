@@ -10,6 +10,7 @@ use super::cells::{AnyColumn, Columns, Lender};
 use super::column::Staging;
 use super::kinds::{Catalog, TaskState};
 use super::pending::Pending;
+use super::plain::PlainGame;
 use super::rules::{Rules, ScriptUsage};
 use crate::error::{Error, Result};
 use crate::outside::Answers;
@@ -68,12 +69,14 @@ pub struct State {
     pub host: Origin,
     /// The answers that `ask` has returned. Like a dt they come from outside, so the state hash leaves them out.
     pub answers: Answers,
+    /// The one state of a game of plain functions. Any other game keeps its state in entities and tasks.
+    pub plain: Option<Box<PlainGame>>,
 }
 
 impl Default for State {
     fn default() -> Self {
         let (timers, roster, input, host) = Default::default();
-        Self { timers, roster, schedule: Schedule::new(0), input, host, answers: Answers::default() }
+        Self { timers, roster, schedule: Schedule::new(0), input, host, answers: Answers::default(), plain: None }
     }
 }
 
@@ -153,6 +156,7 @@ impl World {
             + core.state.roster.bytes_beyond(neighbour.map(|world| &world.core.state.roster))
             + core.caches.bytes_beyond(neighbour.map(|world| &world.core.caches))
             + core.state.schedule.bytes()
+            + core.state.plain.as_ref().map_or(0, |game| game.bytes())
             + core.state.input.queue().len() * size_of::<InputEvent>()
     }
 }

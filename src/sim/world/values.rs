@@ -29,6 +29,7 @@ pub fn live<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a Any
 /// axes. Anything else without a state, including a Rust task that is running, gives `Value::Unit`.
 pub fn value_of(columns: &Columns, core: &Core, who: ActorRef, skipped: &[Name]) -> Result<Value, Mismatch> {
     match who {
+        ActorRef::Entity(_) if let Some(game) = &core.state.plain => game.object(core.id_of(who), skipped),
         ActorRef::Entity(position) => {
             let (column, row) = live(columns, core, position);
             column.value(row, skipped)
@@ -90,6 +91,7 @@ impl World {
         }
         let value = converted.as_ref().unwrap_or(value);
         match who {
+            ActorRef::Entity(_) if self.plain().is_some() => self.set_object(self.core.id_of(who), value)?,
             ActorRef::Entity(position) => {
                 let (column, row) = live(&self.columns, &self.core, position);
                 column.set_value(row, value)?;

@@ -1,9 +1,10 @@
 //! This file has the simulation thread's handling of an attached game. While that game runs by itself, the thread
 //! follows it by replay. When the user pauses or rewinds, the thread holds the game still and tells it what to show.
 
-use super::{Mode, SimulationThread, unreplayable};
+use super::{Mode, SimulationThread};
 use crate::debugger::Moment;
 use crate::debugger::run::session::Session;
+use crate::engine::unreplayable;
 use crate::error::Result;
 use crate::sim::Flicks;
 
@@ -75,7 +76,11 @@ impl SimulationThread {
             game_link.release(&self.session);
         }
         if let Some(error) = self.session.fault.take().filter(|_| self.unreplayable.is_none()) {
-            self.unreplayable = Some(unreplayable::explain(self.session.world.clone(), real_dt, &error));
+            let (call, remedy) = unreplayable::explain(self.session.world.clone(), real_dt);
+            self.unreplayable = Some(format!(
+                "{call} cannot be replayed, so the editor shows only an occasional frame while the game runs on. To mend \
+                 that, write `{remedy}`. The replay failed with: {error}"
+            ));
         }
         true
     }

@@ -3,7 +3,6 @@
 
 mod following;
 mod obey;
-mod unreplayable;
 
 use std::path::PathBuf;
 use std::sync::Arc;

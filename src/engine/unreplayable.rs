@@ -1,28 +1,23 @@
-//! This file explains why a frame that an attached game has played fails when the simulation thread replays it.
+//! Explains why a frame that the game has played fails when it is replayed.
 //!
 //! The usual cause is a call that works only on the game's own thread, such as macroquad's `screen_width()`.
 
 use std::path::Path;
 
-use crate::engine::Simulation;
-use crate::error::{Error, Result};
+use super::Simulation;
+use crate::error::Result;
 use crate::guard::with_backtrace;
 use crate::sim::Flicks;
 
-/// Returns advice for the user, naming the failing call if a backtrace shows it. `before` is a copy of the game just
-/// before the frame whose replay has failed with `error`.
-pub fn explain(mut before: Simulation, real_dt: Flicks, error: &Error) -> String {
+/// Returns what cannot be replayed, which is the failing call if a backtrace shows it, and the code to write in its place.
+/// `before` is a copy of the game just before the frame whose replay has failed.
+pub fn explain(mut before: Simulation, real_dt: Flicks) -> (String, String) {
     let traced: Result<Option<String>> =
         before.abilities().replaying(move || Ok(with_backtrace(|| drop(before.replay(real_dt, None)))));
-    let call = traced.ok().flatten().and_then(|backtrace| failing_call(&backtrace));
-    let (subject, example) = match call {
+    match traced.ok().flatten().and_then(|backtrace| failing_call(&backtrace)) {
         Some(call) => (format!("`{call}()`"), format!("tickscope::ask(\"{call}\", || {call}())")),
         None => ("A call in the game's code".into(), "tickscope::ask(\"name\", || the_call())".into()),
-    };
-    format!(
-        "{subject} cannot be replayed, so the editor shows only an occasional frame while the game runs on. To mend that, \
-         write `{example}`. The replay failed with: {error}"
-    )
+    }
 }
 
 /// One frame of a backtrace. A build with only line tables names functions without their paths, and a build without debug
@@ -44,9 +39,11 @@ impl StackFrame<'_> {
     }
 
     fn is_of_the_loop(&self) -> bool {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/sim");
-        self.function.trim_start_matches('<').starts_with("tickscope::sim::")
-            || std::path::absolute(self.file).is_ok_and(|file| file.starts_with(folder))
+        ["sim", "watch"].into_iter().any(|module| {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
+            self.function.trim_start_matches('<').starts_with(&format!("tickscope::{module}::"))
+                || std::path::absolute(self.file).is_ok_and(|file| file.starts_with(folder))
+        })
     }
 }
 

@@ -1,0 +1,175 @@
+//! Evaluates simple expressions over the fields of any game, such as `player.hp < 20 && !paused`. Watches, plots, filters and
+//! breakpoints use this wherever a game has no script engine.
+//!
+//! An expression has fields, numbers, strings, `true`, `false` and the names of variants; the operators of Rust for
+//! arithmetic, comparison and logic; brackets; and the methods `abs()` and `len()`.
+
+use std::iter::Peekable;
+use std::vec::IntoIter;
+
+use super::{Engine, Evaluation};
+use crate::error::{Error, Result};
+use crate::value::{EntityId, Name, Value};
+
+/// The binary operators, from those that bind most loosely to those that bind most tightly.
+const LEVELS: [&[&str]; 5] = [&["||"], &["&&"], &["==", "!=", "<=", ">=", "<", ">"], &["+", "-"], &["*", "/", "%"]];
+/// Evaluating is recursive, so the length of an expression is limited.
+const MOST_TOKENS: usize = 200;
+
+fn tokens(text: &str) -> Result<Vec<&str>> {
+    let mut tokens = Vec::new();
+    let mut rest = text.trim();
+    while let Some(first) = rest.chars().next() {
+        // The star of `missiles*.x` or `missiles.*.x` is part of the field's name.
+        let ends_a_word = |&(at, letter): &(usize, char)| {
+            !(letter.is_alphanumeric() || "_.#[]".contains(letter) || (at > 0 && rest[at..].starts_with("*.")))
+        };
+        let operator = || LEVELS.iter().copied().flatten().find(|operator| rest.starts_with(**operator));
+        let length = match rest.char_indices().find(ends_a_word).map_or(rest.len(), |(at, _)| at) {
+            0 if first == '"' => rest[1..].find('"').ok_or_else(|| Error::input("a quote is not closed"))? + 2,
+            0 => operator().map_or(first.len_utf8(), |operator| operator.len()),
+            word => word,
+        };
+        tokens.push(&rest[..length]);
+        rest = rest[length..].trim_start();
+    }
+    if tokens.len() > MOST_TOKENS { Err(Error::input("the expression is too long")) } else { Ok(tokens) }
+}
+
+fn number(value: &Value) -> Result<f64> {
+    value.number().ok_or_else(|| Error::input(format!("`{}` is not a number", value.brief())))
+}
+
+fn truth(value: &Value) -> Result<bool> {
+    match value.bare() {
+        Value::Bool(truth) => Ok(*truth),
+        other => Err(Error::input(format!("`{}` is neither true nor false", other.brief()))),
+    }
+}
+
+fn apply(left: &Value, operator: &str, right: &Value) -> Result<Value> {
+    let name = |value: &Value| match value.bare() {
+        Value::Variant(variant) => Some(variant.0.clone()),
+        other => other.text().cloned(),
+    };
+    Ok(match operator {
+        "||" => Value::Bool(truth(left)? || truth(right)?),
+        "&&" => Value::Bool(truth(left)? && truth(right)?),
+        "==" | "!=" => {
+            let is_same = match (left.bare(), right.bare()) {
+                (Value::F32(own), other) | (other, Value::F32(own)) => other.number().map(|n| n as f32) == Some(*own),
+                (a, b) if a.number().is_some() => a.number() == b.number(),
+                (a, b) => a == b || (name(a).is_some() && name(a) == name(b)),
+            };
+            Value::Bool(is_same == (operator == "=="))
+        }
+        _ => {
+            let (a, b) = (number(left)?, number(right)?);
+            match operator {
+                "<=" => Value::Bool(a <= b),
+                ">=" => Value::Bool(a >= b),
+                "<" => Value::Bool(a < b),
+                ">" => Value::Bool(a > b),
+                "+" => Value::Float(a + b),
+                "-" => Value::Float(a - b),
+                "*" => Value::Float(a * b),
+                "/" => Value::Float(a / b),
+                _ => Value::Float(a % b),
+            }
+        }
+    })
+}
+
+/// Reads an expression and works it out at the same time.
+struct Evaluator<'a, E: ?Sized> {
+    world: &'a E,
+    /// The entity whose fields bare names are, and that a name with a star stands for.
+    subject: Option<EntityId>,
+    tokens: Peekable<IntoIter<&'a str>>,
+}
+
+impl<E: Engine + ?Sized> Evaluator<'_, E> {
+    fn binary(&mut self, level: usize) -> Result<Value> {
+        let Some(operators) = LEVELS.get(level) else { return self.operand() };
+        let mut value = self.binary(level + 1)?;
+        while let Some(operator) = self.tokens.next_if(|token| operators.contains(token)) {
+            value = apply(&value, operator, &self.binary(level + 1)?)?;
+        }
+        Ok(value)
+    }
+
+    fn close_bracket(&mut self) -> Result<()> {
+        self.tokens.next_if_eq(&")").map(drop).ok_or_else(|| Error::input("a `)` is missing"))
+    }
+
+    fn operand(&mut self) -> Result<Value> {
+        match self.tokens.next().ok_or_else(|| Error::input("the expression ends too soon"))? {
+            "-" => Ok(Value::Float(-number(&self.operand()?)?)),
+            "!" => Ok(Value::Bool(!truth(&self.operand()?)?)),
+            "(" => {
+                let value = self.binary(0)?;
+                self.close_bracket()?;
+                let Some(method) = self.tokens.next_if(|token| token.starts_with('.')) else { return Ok(value) };
+                self.method(&method[1..], &value)
+            }
+            word if self.tokens.peek() == Some(&"(") => {
+                let (receiver, method) = word.rsplit_once('.').unwrap_or(("", word));
+                let items =
+                    self.world.members(receiver).into_iter().filter(|id| Some(*id) != self.world.named(receiver));
+                let items: Vec<Value> = items.map(Value::Id).collect();
+                let value = self.word(receiver).ok().filter(|_| items.is_empty()).unwrap_or(Value::List(items));
+                self.method(method, &value)
+            }
+            word => self.word(word),
+        }
+    }
+
+    fn method(&mut self, name: &str, value: &Value) -> Result<Value> {
+        self.tokens.next_if_eq(&"(");
+        match name {
+            "abs" => self.close_bracket().and(number(value)).map(|n| Value::Float(n.abs())),
+            "len" => self.close_bracket().map(|()| Value::Int(value.children().len() as i64)),
+            _ => Err(Error::input(format!("there is no function `{name}`; there are `.abs()` and `.len()`"))),
+        }
+    }
+
+    fn word(&self, word: &str) -> Result<Value> {
+        let (owner, path) = self.world.split_address(word);
+        let field = |id: Option<EntityId>, path: &str| self.world.state(id?)?.at(path).cloned();
+        let owner = if owner.ends_with('*') { self.subject } else { self.world.named(&owner) };
+        let literal = || match crate::value::parse(word, 0).ok()?.0 {
+            Value::Variant(_) if !word.starts_with(char::is_uppercase) => None,
+            _ if word.starts_with(char::is_alphabetic) && word.contains('.') => None,
+            value => Some(value),
+        };
+        let value = field(self.subject, word).filter(|_| word.starts_with(char::is_alphabetic));
+        value
+            .or_else(|| field(owner, &path))
+            .or_else(literal)
+            .ok_or_else(|| Error::input(format!("there is no `{word}`")))
+    }
+}
+
+/// Evaluates `text`, as [`Engine::evaluate`] does.
+pub fn evaluate(
+    world: &(impl Engine + ?Sized),
+    text: &str,
+    subject: Option<EntityId>,
+    most: usize,
+) -> Result<Evaluation> {
+    let tokens = tokens(text)?;
+    let value_for = |subject: Option<EntityId>| {
+        let mut evaluator = Evaluator { world, subject, tokens: tokens.clone().into_iter().peekable() };
+        let value = evaluator.binary(0)?;
+        evaluator.tokens.next().map_or(Ok(value), |token| Err(Error::input(format!("`{token}` is not expected here"))))
+    };
+    let stem = |token: &&str| Some(Name::from(world.split_address(token).0.strip_suffix('*')?));
+    let members = tokens.iter().filter(|token| token.contains("*.")).find_map(stem).map(|stem| world.members(&stem));
+    match members.filter(|members| subject.is_none_or(|subject| !members.contains(&subject))) {
+        None => value_for(subject).map(Evaluation::One),
+        Some(members) => {
+            let values = members.iter().take(most).map(|id| value_for(Some(*id)));
+            Ok(Evaluation::Each(values.collect::<Result<_>>()?, members.len()))
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Presents the objects in the state of a game of plain functions as entities. After each call, it spawns an entity for each
+//! new object and kills those of the objects that have gone. The entities hold nothing themselves: reading or setting the
+//! state of one goes to its part of the game's state.
+//!
+//! The items of a list are numbered in order of arrival and keep their number, so `missiles.2` is the same missile for as
+//! long as it lives.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::format_smolstr;
+
+use super::PlainGame;
+use super::chance::each_generator;
+use super::lists::{self, Found, FoundList, Splitter};
+use crate::error::{Error, Result};
+use crate::sim::cursor::ActorRef;
+use crate::sim::spec::{EntityOptions, Origin};
+use crate::sim::world::{Catalog, World};
+use crate::subject::{Life, Shape, Source};
+use crate::value::{EntityId, Mismatch, Name, Value, join};
+
+/// One collection of objects. The top-level fields count as one, which has no name.
+#[derive(Clone, Default)]
+struct List {
+    name: Name,
+    /// The entity of each item.
+    ids: Vec<EntityId>,
+    /// The items as the last call left them. Keyframes share these.
+    items: Arc<Vec<Found>>,
+    /// How many items each function has added, by the id of its task. An item's id is made from that count, so that replays
+    /// agree on it even if two functions add theirs in another order.
+    arrivals: FxHashMap<EntityId, u64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Objects {
+    lists: Vec<List>,
+    /// For each living object, the index of its list and its index there.
+    places: Arc<FxHashMap<EntityId, (usize, usize)>>,
+    /// The objects that the last call removed, as they were before it.
+    removed: FxHashMap<EntityId, Value>,
+    /// The names of the fields that hold bulk, which `lists` lacks.
+    bulk: Vec<Name>,
+    /// A hash of the game's random generators, which changes when a call draws from one.
+    generators: u64,
+}
+
+/// An object that has just appeared.
+struct Arrival {
+    kind: Name,
+    name: Name,
+    /// Its id is the hash of this.
+    lineage: Name,
+}
+
+impl List {
+    /// For each of the `found` items, its index in this list, or `None` if it is new.
+    fn origins(&self, found: &[Found]) -> Vec<Option<usize>> {
+        if found.iter().all(|item| item.key.is_none()) {
+            let [old, new] =
+                [&self.items[..], found].map(|items| items.iter().map(|item| &item.value).collect::<Vec<_>>());
+            return super::matching::origins(&old, &new);
+        }
+        if found.iter().map(|item| &item.key).eq(self.items.iter().map(|item| &item.key)) {
+            return (0..found.len()).map(Some).collect();
+        }
+        let hash = |item: &Found| item.key.as_ref().map(|key| key.hash(0));
+        let old: FxHashMap<Option<u64>, usize> = self.items.iter().map(hash).zip(0..).collect();
+        found.iter().map(|item| old.get(&hash(item)).copied()).collect()
+    }
+
+    /// Names an item that the function with the id `adder` has added.
+    fn welcome(&mut self, item: &Found, is_named: bool, adder: EntityId) -> Arrival {
+        let number: u64 = self.arrivals.values().sum();
+        let count = self.arrivals.entry(adder).or_default();
+        *count += 1;
+        let label = item.key.as_ref().filter(|_| is_named).map(Value::label);
+        let label = label.map_or_else(|| number.to_string(), |label| label.replace(['.', ' '], "_"));
+        let name = join(&self.name, &label);
+        let kind = if self.name.is_empty() { name.clone() } else { self.name.clone() };
+        Arrival { kind, name, lineage: format_smolstr!("{}#{:x}#{count}", self.name, adder.key) }
+    }
+}
+
+impl Objects {
+    /// Takes in the state after a call by `caller`. Returns the objects that have appeared.
+    fn update(&mut self, state: Value, caller: EntityId) -> Vec<Arrival> {
+        let is_known = |name: &str| self.lists.iter().any(|list| list.name == name);
+        let mut found = Splitter { is_known: &is_known, bulk: &mut self.bulk, lists: Vec::new() }.split(state);
+        // A list is missing while the `Option` or the variant that holds it is.
+        for list in &self.lists {
+            if found.iter().all(|found| found.name != list.name) {
+                found.push(FoundList { name: list.name.clone(), is_named: false, items: Vec::new() });
+            }
+        }
+        self.generators = 0;
+        for Found { key, value, .. } in &mut found[0].items {
+            let name = key.as_ref().and_then(Value::text).map_or("", Name::as_str);
+            each_generator(name, value, &mut |_, generator| self.generators = generator.hash(self.generators));
+        }
+        self.removed.clear();
+        let (mut arrivals, mut has_changed) = (Vec::new(), false);
+        for FoundList { name, is_named, items } in found {
+            let index = self.lists.iter().position(|list| list.name == name).unwrap_or_else(|| {
+                self.lists.push(List { name, ..List::default() });
+                self.lists.len() - 1
+            });
+            let list = &mut self.lists[index];
+            let origins = list.origins(&items);
+            if !origins.iter().copied().eq((0..list.ids.len()).map(Some)) {
+                has_changed = true;
+                let mut unclaimed: Vec<Option<EntityId>> = list.ids.iter().copied().map(Some).collect();
+                let mut ids = Vec::with_capacity(items.len());
+                for (origin, item) in origins.into_iter().zip(&items) {
+                    ids.push(origin.and_then(|origin| unclaimed[origin].take()).unwrap_or_else(|| {
+                        let arrival = list.welcome(item, is_named, caller);
+                        EntityId::of(&arrivals.push_mut(arrival).lineage)
+                    }));
+                }
+                let gone = unclaimed.into_iter().zip(&*list.items);
+                self.removed.extend(gone.filter_map(|(id, item)| Some((id?, item.value.clone()))));
+                list.ids = ids;
+            }
+            list.items = Arc::new(items);
+        }
+        if has_changed {
+            let places = self.lists.iter().enumerate().flat_map(|(list, List { ids, .. })| {
+                ids.iter().enumerate().map(move |(index, id)| (*id, (list, index)))
+            });
+            self.places = Arc::new(places.collect());
+        }
+        arrivals
+    }
+
+    /// The name of a living object's list, and the object.
+    fn get(&self, id: EntityId) -> Option<(&Name, &Found)> {
+        let (list, index) = self.places.get(&id)?;
+        Some((&self.lists[*list].name, &self.lists[*list].items[*index]))
+    }
+}
+
+impl PlainGame {
+    /// The state of an object, without the fields of the `skipped` names.
+    pub(in crate::sim) fn object(&self, id: EntityId, skipped: &[Name]) -> Result<Value, Mismatch> {
+        let Some(objects) = &self.objects else { return Ok(Value::Unit) };
+        if skipped.iter().any(Name::is_empty) {
+            return Ok(Value::Blank);
+        }
+        let Some((list, found)) = objects.get(id) else {
+            return Ok(objects.removed.get(&id).map_or(Value::Unit, |value| value.without(skipped)));
+        };
+        let is_wanted = |name: &Name| objects.bulk.contains(name) && !skipped.contains(name);
+        let has_bulk = |part: &Value| matches!(part, Value::Struct(own) if own.iter().any(|(name, _)| is_wanted(name)));
+        let is_bulk = list.is_empty() && found.key.as_ref().and_then(Value::text).is_some_and(is_wanted);
+        if !is_bulk && (objects.bulk.is_empty() || !found.value.holds(&has_bulk)) {
+            return Ok(found.value.without(skipped));
+        }
+        let mut state = self.state.value(&[])?;
+        for list in objects.lists.iter().skip(1).filter(|_| list.is_empty()) {
+            state.at_mut(&list.name).into_iter().for_each(|items| *items.contents_mut() = Value::Blank);
+        }
+        Ok(lists::locate(&mut state, list, found).map_or(Value::Unit, |value| value.without(skipped)))
+    }
+
+    /// An estimate of the memory that a copy takes, which also tells how long the objects take to update.
+    pub fn bytes(&self) -> usize {
+        let lists = self.objects.iter().flat_map(|objects| &objects.lists);
+        lists.flat_map(|list| &*list.items).map(|item| item.value.bytes()).sum()
+    }
+
+    /// The length of the part of `address` that names an item, living or not, as `missiles.2` does in `missiles.2.speed`.
+    pub fn item_name_length(&self, address: &str) -> Option<usize> {
+        self.objects.as_ref()?.lists.iter().skip(1).find_map(|list| {
+            let rest = address.strip_prefix(list.name.as_str())?;
+            let rest = rest.strip_prefix('.').or(rest.starts_with('*').then_some(rest))?;
+            Some(address.len() - rest.len() + rest.find('.').unwrap_or(rest.len()))
+        })
+    }
+}
+
+/// Puts `new` in place of `old`, but for the lists of objects inside, which `new` has as `Blank`.
+fn replace_around_lists(old: &mut Value, new: &Value) {
+    if matches!(new.contents(), Value::Blank) {
+        return;
+    }
+    if !new.holds(&|part| matches!(part, Value::Blank)) {
+        return old.clone_from(new);
+    }
+    for (label, part) in new.children() {
+        old.at_mut(&label).into_iter().for_each(|own| replace_around_lists(own, part));
+    }
+}
+
+impl World {
+    /// From now on, the objects of a game of plain functions are entities.
+    pub fn show_objects(&mut self) -> Result<()> {
+        if let Some(game) = &mut self.core.state.plain {
+            game.objects.get_or_insert_default();
+        }
+        self.update_objects(ActorRef::Host)
+    }
+
+    /// Brings the entities up to date with the state, which `caller` may have changed.
+    pub(super) fn update_objects(&mut self, caller: ActorRef) -> Result<()> {
+        let caller = self.core.id_of(caller);
+        let Some(PlainGame { state, objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() else {
+            return Ok(());
+        };
+        let unreadable = |fault: Mismatch| Error::game(format!("the game's state cannot be serialized: {fault}"));
+        let generators = objects.generators;
+        let arrivals = objects.update(state.value(&objects.bulk).map_err(unreadable)?, caller);
+        let has_drawn = objects.generators != generators;
+        let mut removed: Vec<EntityId> = objects.removed.keys().copied().collect();
+        self.core.note(|call| call.draws += u32::from(has_drawn));
+        removed.sort_by_key(|id| self.core.state.roster.position(*id));
+        for id in removed {
+            match self.actor(id) {
+                // An empty list is a field until it turns out to be for objects, which is nothing that the game did.
+                Some(actor) if actor.name == actor.kind => {
+                    self.core.state.roster.living(id).inspect(|position| self.core.state.roster.kill(*position));
+                }
+                _ => self.core.kill(id),
+            }
+        }
+        arrivals.into_iter().try_for_each(|arrival| self.add_object(arrival))?;
+        self.join();
+        Ok(())
+    }
+
+    fn add_object(&mut self, Arrival { kind, name, lineage }: Arrival) -> Result<()> {
+        let kind = self.core.catalog.index_of(&kind).unwrap_or_else(|| {
+            self.set_catalog(Arc::new(Catalog::clone(&self.core.catalog).with_object_kind(&kind)));
+            self.columns.len() - 1
+        });
+        let id = EntityId::of(&lineage);
+        self.core.check_room(kind, 1)?;
+        self.core.push_state(kind, &Value::Unit)?;
+        self.core.state.roster.reserve([(kind, id)]);
+        let position = self.core.add_to_roster(name, Origin { lineage, ..Origin::default() }, &EntityOptions::new());
+        let who = ActorRef::Entity(position);
+        self.core.note(|call| call.lives.push(Life::Spawned(self.core.actor(who), self.value_of(who))));
+        self.core.note_occurrence(position, |all| &mut all.spawns);
+        Ok(())
+    }
+
+    /// Replaces the state of an object.
+    pub(in crate::sim) fn set_object(&mut self, id: EntityId, value: &Value) -> Result<()> {
+        let mut state = self.plain_value()?.unwrap_or_default();
+        let Some(PlainGame { objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() else {
+            return Ok(());
+        };
+        let place = objects.get(id).and_then(|(list, found)| lists::locate(&mut state, list, found));
+        replace_around_lists(place.ok_or_else(|| Error::lookup("it is gone"))?, value);
+        let earlier = objects.clone();
+        // However much it has changed, it must be taken for the same object.
+        if let Some(&(list, index)) = objects.places.get(&id) {
+            Arc::make_mut(&mut objects.lists[list].items)[index].value.clone_from(value);
+        }
+        self.set_plain_value(&state).inspect_err(|_| {
+            self.core.state.plain.iter_mut().for_each(|game| game.objects = Some(earlier.clone()));
+        })
+    }
+
+    /// The objects that the probe traces.
+    fn traced_objects(&self) -> Vec<ActorRef> {
+        let trace_filter = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().trace_filter.clone());
+        let roster = &self.core.state.roster;
+        let is_traced = |position: &u32| {
+            let entry = roster.entry(*position);
+            trace_filter.as_ref().is_none_or(|trace_filter| trace_filter.passes(entry.kind, entry.key))
+        };
+        roster.positions().filter(is_traced).map(ActorRef::Entity).collect()
+    }
+
+    /// Tells the probe that the function `me` may read and change every object.
+    pub(in crate::sim) fn lend_objects(&self, me: ActorRef) {
+        for who in self.traced_objects() {
+            self.core.note_touch(who, "", |still| self.value_without(who, still));
+            self.core.note_read(me, || Source::Whole(self.core.id_of(who)), false, None);
+        }
+    }
+
+    /// Draws a dot for each object that has a position.
+    pub(in crate::sim) fn draw_objects(&mut self) {
+        for who in self.traced_objects() {
+            let id = self.core.id_of(who);
+            let found = self.plain().and_then(|game| game.objects.as_ref()?.get(id));
+            if let Some(center) = found.and_then(|(_, found)| lists::position(&found.value)) {
+                let label = self.core.name_of(who).as_str().into();
+                self.core.watch.drawing.owner = id;
+                self.core.watch.drawing.push(Shape::Dot { center, label });
+            }
+        }
+    }
+}

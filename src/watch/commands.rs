@@ -1,0 +1,52 @@
+//! Carries out the command in `TICKSCOPE` for a game of plain functions.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use crate::cli::{self, GameFiles, variable};
+use crate::engine::{Journal, Opened, Recording};
+use crate::error::Result;
+use crate::file_type::FileType;
+use crate::game::Game;
+use crate::own_loop;
+use crate::scene::Scene;
+use crate::sim::World;
+
+/// The file that has the latest play that was recorded to `path`. Many engines end the process when their window is closed,
+/// and the recorder then gets no further than its partial file.
+fn latest(path: &Path) -> PathBuf {
+    let partial = path.with_added_extension("partial");
+    let written = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
+    if written(&partial) <= written(path) {
+        return path.into();
+    }
+    cli::output::note("note", format_args!("opening {}, which has the latest play", partial.display()));
+    partial
+}
+
+/// Returns the game to play, which is being recorded if the command says so. Any other command ends the process.
+pub fn obey(scene: &Scene, mut world: World) -> Result<Game> {
+    let Some(command) = std::env::var_os("TICKSCOPE").filter(|command| !command.is_empty()) else {
+        return Ok(Game::from_parts(scene, world));
+    };
+    world.show_objects()?;
+    let start = Mutex::new(world.clone());
+    let open = |path: Option<&Path>| {
+        cli::hangs::start_watching();
+        let Some(path) = path else {
+            let world = start.lock().unwrap_or_else(PoisonError::into_inner).clone();
+            let recording =
+                Recording { start: scene.with_state_of(&world)?, journal: Journal::new(0), checkpoints: Vec::new() };
+            return Ok(Opened { recording, is_recording: false, world, damage: None, drops: None }.into_any_engine());
+        };
+        own_loop::open(&latest(path), &scene.kinds).map(Opened::into_any_engine)
+    };
+    let out =
+        variable::command(&command.to_string_lossy(), &GameFiles { open: &open, recording_type: FileType::Recording })
+            .unwrap_or_else(|status| std::process::exit(status.into()));
+    let mut game = Game::from_parts(scene, world);
+    game.record(out);
+    #[cfg(feature = "attach")]
+    game.listen().err().inspect(crate::words::warn);
+    Ok(game)
+}

@@ -1,0 +1,245 @@
+//! `watch`, the way in for a game that is one state and some functions. It builds a [`Game`] on tickscope's own loop, in
+//! which each function is a task, and obeys the variable `TICKSCOPE`.
+
+#[cfg_attr(not(feature = "cli"), path = "no_commands.rs")]
+mod commands;
+
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use smol_str::format_smolstr;
+
+use crate::error::{Error, Result};
+use crate::game::Game;
+use crate::scene::Scene;
+use crate::sim::{AnyState, Builtin, Clock, Controls, Function, InputLayout, Kinds, Program, World};
+use crate::value::{Name, Value, complete, covers, from_value, read_state, to_value};
+use crate::words;
+
+/// Starts to describe a game that is one state and some functions.
+///
+/// ```
+/// use serde::{Deserialize, Serialize};
+///
+/// #[derive(Clone, Serialize, Deserialize)]
+/// struct World { x: f32 }
+///
+/// #[derive(Serialize, Deserialize)]
+/// struct Input { right: bool }
+///
+/// fn walk(world: &mut World, input: &Input, dt: f32) {
+///     if input.right { world.x += 4.0 * dt; }
+/// }
+///
+/// let mut game = tickscope::watch(World { x: 0.0 }).update(walk).start()?;
+/// game.step(0.25, Input { right: true })?;
+/// assert_eq!(game.state().x, 1.0);
+/// # Ok::<(), tickscope::Error>(())
+/// ```
+pub fn watch<S, I>(state: S) -> Watch<S, I>
+where
+    S: Clone + Serialize + DeserializeOwned + Send + 'static,
+    I: Serialize + DeserializeOwned,
+{
+    let clock = Clock { max_dt: None, ..Clock::default() };
+    let (held, movements) = Default::default();
+    Watch { state, functions: Vec::new(), clock, held, movements, y_points_up: false, input: PhantomData }
+}
+
+/// A game's state and the list of its functions, from [`watch`]. `I` is the game's own type for one frame's input.
+#[must_use = "call `start` to get the game"]
+pub struct Watch<S, I> {
+    state: S,
+    functions: Vec<Function>,
+    clock: Clock,
+    held: Vec<Name>,
+    movements: Vec<Name>,
+    y_points_up: bool,
+    input: PhantomData<fn(I)>,
+}
+
+impl<S, I> Watch<S, I>
+where
+    S: Clone + Serialize + DeserializeOwned + Send + 'static,
+    I: Serialize + DeserializeOwned,
+{
+    /// Adds a function that runs once a frame, after those above it. It is given the frame's input and its dt in seconds.
+    #[track_caller]
+    pub fn update(self, function: impl Fn(&mut S, &I, f32) + Send + Sync + 'static) -> Self {
+        self.add(function, false)
+    }
+
+    /// Adds a function that runs once in every fixed step. The steps run where the first such function is in the list.
+    ///
+    /// A `bool` that is true for one frame is true in exactly one step, however many steps that frame has.
+    #[track_caller]
+    pub fn fixed_update(self, function: impl Fn(&mut S, &I, f32) + Send + Sync + 'static) -> Self {
+        self.add(function, true)
+    }
+
+    #[track_caller]
+    fn add<F: Fn(&mut S, &I, f32) + Send + Sync + 'static>(mut self, function: F, is_fixed: bool) -> Self {
+        let path = std::any::type_name::<F>();
+        let path = if path.ends_with('>') { path.rsplit_once('<').map_or(path, |(path, _)| path) } else { path };
+        let own = path.rsplit("::").next().filter(|name| crate::value::is_identifier(name)).unwrap_or("closure");
+        // `player::update` and `enemies::update` are told apart by their modules.
+        let qualified = path.rsplit("::").nth(1).map(|module| format_smolstr!("{module}_{own}"));
+        let qualified = qualified.filter(|name| own != "closure" && crate::value::is_identifier(name));
+        let is_free =
+            |name: &Name| Builtin::named(name).is_none() && self.functions.iter().all(|own| own.name != *name);
+        let numbered = (2..u32::MAX).map(|number| format_smolstr!("{own}_{number}"));
+        let name = [own.into()].into_iter().chain(qualified).chain(numbered).find(is_free).unwrap_or_default();
+        let call = move |state: &mut dyn AnyState, input: &Value, dt: f32| {
+            let input: I = from_value(input)?;
+            (state as &mut dyn Any).downcast_mut().into_iter().for_each(|state| function(state, &input, dt));
+            Ok(())
+        };
+        self.functions.push(Function { name, path, is_fixed, home: Location::caller(), call: Box::new(call) });
+        self
+    }
+
+    /// Sets the fixed steps per second. The default is 60.
+    pub fn fixed_hz(mut self, hz: f64) -> Self {
+        self.clock.fixed_hz = hz;
+        self
+    }
+
+    /// Shortens any longer frame to this many seconds, so that a stall cannot carry things through walls. By default the
+    /// functions get the dt that `step` is given.
+    pub fn max_dt(mut self, seconds: f64) -> Self {
+        self.clock.max_dt = Some(seconds);
+        self
+    }
+
+    /// Says that a field of the input keeps its value at any frame rate, as a held key, a stick or a position does. This is
+    /// needed only where the recording and the field's name do not show it.
+    pub fn held(mut self, field: &str) -> Self {
+        self.held.push(field.into());
+        self
+    }
+
+    /// Says that a field of the input is a movement since the last frame, which must add up to the same at any frame rate.
+    /// This is needed only where the recording and the field's name do not show it.
+    pub fn movement(mut self, field: &str) -> Self {
+        self.movements.push(field.into());
+        self
+    }
+
+    /// Has the editor draw the game with y growing upwards. By default it grows downwards, as on a screen.
+    pub fn y_up(mut self) -> Self {
+        self.y_points_up = true;
+        self
+    }
+
+    /// Starts the game, or carries out the command in the environment variable `TICKSCOPE`.
+    ///
+    /// With `TICKSCOPE="record run.ron"` the game plays as usual, and is recorded. Any other command, such as
+    /// `check run.ron`, prints its result and ends the process. The commands need the feature `cli`.
+    ///
+    /// # Errors
+    /// If a setting is not valid, or the input type cannot be read back by serde.
+    pub fn start(self) -> Result<Watched<S, I>> {
+        let (scene, world) = self.build()?;
+        commands::obey(&scene, world).map(Watched::new)
+    }
+
+    /// Checks a recording of this game, for the game's own tests. `TICKSCOPE` is ignored.
+    ///
+    /// # Errors
+    /// As for [`check_file`](crate::check_file).
+    pub fn check(self, recording: impl AsRef<Path>) -> Result<crate::Report> {
+        crate::check_file(recording, &self.build()?.0.kinds)
+    }
+
+    /// The scene that holds the game's code, and the world before its first frame.
+    fn build(self) -> Result<(Scene, World)> {
+        if self.functions.is_empty() {
+            return Err(Error::input("the game has no function; add one with `update` or `fixed_update`"));
+        }
+        let at_rest = complete::<I>(&Value::Blank).and_then(|input| to_value(&input));
+        let at_rest = at_rest.map_err(|fault| Error::input(format!("the input type cannot be read back: {fault}")))?;
+        let mut input = InputLayout::new(at_rest, |value| from_value::<I>(value).is_ok());
+        let is_unknown = |field: &&Name| !input.names().any(|name| covers(field, name));
+        if let Some(field) = self.held.iter().chain(&self.movements).find(is_unknown) {
+            return Err(Error::input(words::unknown("field of the input", field, input.names().map(Name::as_str))));
+        }
+        (input.held, input.movements) = (self.held, self.movements);
+        let program = Arc::new(Program {
+            functions: self.functions,
+            clock: self.clock,
+            input,
+            read_state: |value| Ok(Box::new(read_state::<S>(value)?)),
+            y_points_up: self.y_points_up,
+        });
+        let mut scene = Scene::new(&Kinds::of_functions(&program));
+        program.arrange(&mut scene.setup);
+        let mut world = scene.start()?;
+        world.set_plain_state(program, Box::new(self.state));
+        Ok((scene, world))
+    }
+}
+
+/// A running game of plain functions, from [`Watch::start`].
+pub struct Watched<S, I> {
+    game: Game,
+    /// The last frame's input.
+    controls: Controls,
+    types: PhantomData<fn(I) -> S>,
+}
+
+impl<S: 'static, I: Serialize> Watched<S, I> {
+    fn new(game: Game) -> Self {
+        Self { game, controls: Controls::default(), types: PhantomData }
+    }
+
+    /// Runs the functions for one frame that took `dt` seconds. While an attached editor has paused the game, it runs none.
+    ///
+    /// # Errors
+    /// If `dt` is negative or not finite, or if a function panics; the message names it.
+    pub fn step(&mut self, dt: impl Into<f64>, input: I) -> Result<()> {
+        if let Some(plain) = self.game.world().plain() {
+            let controls = plain.program.input.controls(&to_value(&input)?);
+            controls.actions_since(&self.controls).iter().for_each(|action| self.game.take_action(action));
+            self.controls = controls;
+        }
+        self.game.step(dt)
+    }
+
+    /// The state, for drawing. While an attached editor shows another frame, this is the state of that frame.
+    #[expect(clippy::missing_panics_doc, clippy::expect_used, reason = "only `start` makes this, with an `S`")]
+    pub fn state(&self) -> &S {
+        let state = self.game.world().plain().map(|plain| &*plain.state as &dyn Any);
+        state.and_then(<dyn Any>::downcast_ref).expect("a watched game has its state")
+    }
+
+    /// The fraction of a fixed step left over, from 0 up to 1. Draw that far from the previous step to the last.
+    pub fn alpha(&self) -> f32 {
+        self.game.alpha()
+    }
+}
+
+impl<S, I> Drop for Watched<S, I> {
+    fn drop(&mut self) {
+        // After a panic or a failed frame, the recorder has written the file itself.
+        if self.game.is_recording_well() && !std::thread::panicking() {
+            self.game.save_recording().err().inspect(words::warn);
+        }
+    }
+}
+
+impl<S, I> fmt::Debug for Watched<S, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watched").field("frame", &self.game.frame()).finish_non_exhaustive()
+    }
+}
+
+/// Runs the examples of the guide as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/plain-functions.md")]
+struct Manual;
