@@ -207,3 +207,35 @@ fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
 pub fn check_writable(path: &Path) -> Result<()> {
     draft_beside(path).map(drop).map_err(|cause| refusal(path, &cause))
 }
+
+/// The Rust files at or under `root`, each with its name and its text. Hidden folders and `target` are left out.
+pub fn rust_files(root: &Path) -> Vec<(String, String)> {
+    const MOST_FILES: usize = 2000;
+    let (mut open, mut found) = (vec![root.to_owned()], Vec::new());
+    let is_wanted = |entry: &std::fs::DirEntry| {
+        entry.file_name().to_str().is_some_and(|name| name != "target" && !name.starts_with('.'))
+    };
+    while let Some(path) = open.pop().filter(|_| found.len() < MOST_FILES) {
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            found.extend(read(&path).map(|file| (path.display().to_string(), file.text)));
+        } else if path == root || !path.is_symlink() {
+            open.extend(
+                std::fs::read_dir(path).into_iter().flatten().flatten().filter(is_wanted).map(|entry| entry.path()),
+            );
+        }
+    }
+    found.sort();
+    found
+}
+
+/// Finds a source file by the path that the compiler recorded. That is relative to a workspace, so this looks in every folder
+/// at or above the working folder, `near` and the program.
+pub fn find_source(file: &str, near: Option<&Path>) -> Option<std::path::PathBuf> {
+    let starts = [std::env::current_dir().ok(), near.map(Path::to_owned), std::env::current_exe().ok()];
+    starts
+        .iter()
+        .flatten()
+        .flat_map(|start| start.ancestors())
+        .map(|folder| folder.join(file))
+        .find(|path| path.is_file())
+}

@@ -32,6 +32,8 @@ mod words;
 mod error;
 mod files;
 mod guard;
+mod memory;
+mod stack;
 mod threads;
 
 #[allow(missing_docs, clippy::missing_errors_doc, clippy::return_self_not_must_use, reason = "`seam` is no API")]

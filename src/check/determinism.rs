@@ -230,6 +230,7 @@ impl When {
         }
         if let Some((place, advice)) = replayer.subject.outside_call(first) {
             finding.place = Some(place);
+            finding.has_exact_place = true;
             finding.advice = advice;
         }
         finding

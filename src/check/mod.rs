@@ -19,6 +19,7 @@ mod pace;
 
 mod hints;
 mod rules;
+mod statements;
 
 pub use replay::{Progress, pattern};
 #[cfg(feature = "cli")]
@@ -112,7 +113,7 @@ pub fn examine(
     }
     for finding in &mut all.findings {
         find_calls(&context, finding);
-        wording::finish(&context, finding);
+        wording::finish(&context, finding, sought.is_none());
     }
     let mut report = Report::new(play, all, allows, [orders, paces]);
     report.was_stopped = !stages.left.is_empty();

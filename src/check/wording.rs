@@ -8,7 +8,11 @@ use crate::value::Value;
 /// How a value that holds an entity prints it.
 const RAW_ID: &str = "EntityId(";
 
-pub fn finish(context: &Context, finding: &mut Finding) {
+/// With `wants_statement`, it is also pointed at the statement that writes its field.
+pub fn finish(context: &Context, finding: &mut Finding, wants_statement: bool) {
+    if wants_statement {
+        super::statements::point_at_the_statement(context, finding);
+    }
     let topic = finding.cause().map_or_else(|| finding.kind.to_string(), Into::into);
     if let Some(advice) = context.subject.advice(&topic) {
         finding.advice = advice.into();
@@ -44,7 +48,8 @@ pub fn announce<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Fi
     for finding in findings {
         if !super::report::allow::covers_finding(context.allows, finding) {
             let mut finding = finding.clone();
-            finish(context, &mut finding);
+            // Where replays are cheap, the report comes soon, and nobody shows these.
+            finish(context, &mut finding, !context.subject.abilities().replays_cheaply);
             context.progress.announce(finding);
         }
     }

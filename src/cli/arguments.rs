@@ -60,6 +60,8 @@ pub enum FileCommand {
     Why(WhyArguments),
     /// Look for update-order and frame-rate bugs, and prove each by replay
     Check(CheckArguments),
+    /// Replay to just before one call of Rust code, and stop there in gdb or lldb
+    Debug(DebugArguments),
 }
 
 #[derive(Args)]
@@ -121,6 +123,23 @@ pub struct WhyArguments {
     /// The most writes to list [default: 20, or all with --json]
     #[arg(long, value_name = "N", value_parser = whole)]
     pub limit: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct DebugArguments {
+    /// A scene, a save or a recording
+    pub scene: PathBuf,
+    /// The function, system, task or entity, as `trace` and `why` name it
+    pub call: String,
+    /// The frame in which it is called
+    #[arg(long, value_name = "N", value_parser = whole)]
+    pub frame: u64,
+    /// The fixed step of that frame, from 1
+    #[arg(long, value_name = "N")]
+    pub step: Option<u32>,
+    /// Use lldb in place of gdb
+    #[arg(long)]
+    pub lldb: bool,
 }
 
 #[derive(Args)]

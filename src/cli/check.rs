@@ -233,18 +233,29 @@ impl ReadableReport {
 
     fn print_finding(&mut self, finding: &Finding) -> Result<(), Stop> {
         self.printed.push(finding.message.clone());
-        self.print(format_args!("{finding}\n"))
+        self.print(with_its_source(finding))
     }
 
     fn print_the_rest(&mut self, report: &Report) -> Result<(), Stop> {
         for finding in report.findings.iter().chain(&report.hints) {
             match self.printed.iter().position(|message| *message == finding.message) {
                 Some(nth) => drop(self.printed.remove(nth)),
-                None => self.print(format_args!("{finding}\n"))?,
+                None => self.print(with_its_source(finding))?,
             }
         }
         self.print(Summary(report))
     }
+}
+
+/// A finding's text, with the lines of Rust around its place.
+fn with_its_source(finding: &Finding) -> String {
+    /// The message and the place come first.
+    const HEADING: usize = 2;
+    let mut lines: Vec<String> = finding.to_string().lines().map(String::from).collect();
+    if let Some(place) = &finding.place {
+        lines.splice(HEADING..HEADING, super::snippet::around(place));
+    }
+    lines.join("\n") + "\n\n"
 }
 
 fn print_json(report: &Report, path: &Path) -> Result<(), Stop> {

@@ -1,8 +1,9 @@
-//! This module carries out the commands `run`, `trace`, `why` and `check`. They work on a game of any engine: the
+//! This module carries out the commands `run`, `trace`, `why`, `check` and `debug`. They work on a game of any engine: the
 //! caller passes in a `GameFiles`, which opens that engine's files.
 
 pub mod arguments;
 mod check;
+mod debug;
 mod exit;
 pub mod hangs;
 mod json;
@@ -10,6 +11,7 @@ pub mod output;
 mod overwrite;
 mod play;
 mod run;
+mod snippet;
 mod trace;
 pub mod variable;
 mod why;
@@ -49,6 +51,7 @@ pub fn carry_out(command: &FileCommand, files: &GameFiles) -> Result<u8, Stop> {
         FileCommand::Run(run) => run::run(run, files).map(|()| 0),
         FileCommand::Trace(trace) => trace::trace(trace, files).map(|()| 0),
         FileCommand::Why(why) => why::why(why, files).map(|()| 0),
+        FileCommand::Debug(debug) => debug::debug(debug, files).map(|()| 0),
         FileCommand::Check(check) => check::check(check, files),
     }
 }

@@ -8,12 +8,16 @@ use super::arguments::WhyArguments;
 use super::exit::Stop;
 use super::output::{Out, ProgressLine};
 use super::play::Player;
-use super::{json, trace};
+use super::{json, snippet, trace};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
-use crate::error::Error;
+use crate::error::{Error, Place};
 use crate::sim::{Actor, Life};
+use crate::subject::{Sighting, Statement};
 use crate::value::{Name, Value};
 use crate::words;
+
+/// How many writes the readable answer lists. Only so many get their statements, since each takes a replay.
+const LISTED: u64 = 20;
 
 /// Carries out the command. If game code fails, it answers for the frames before that, and then reports the failure.
 pub fn why(why: &WhyArguments, files: &GameFiles) -> Result<(), Stop> {
@@ -29,10 +33,17 @@ fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
     let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
 
     let mut progress = ProgressLine::new("searching", history.last() - history.first(), true);
-    let causes = history.why(name, path, world.frame(), causes_wanted(why), |frame| {
+    let mut causes = history.why(name, path, world.frame(), causes_wanted(why), |frame| {
         progress.set(history.last() - frame);
         true
     })?;
+    for cause in causes
+        .iter_mut()
+        .filter(|cause| matches!(cause.what, ChangeKind::Wrote(_)))
+        .take(most_writes(why).min(LISTED) as usize)
+    {
+        history.find_statements(cause);
+    }
     drop(progress);
     let living = world.resolve(name).ok().and_then(|id| world.actor(id));
     let owner = living
@@ -48,7 +59,6 @@ fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
 }
 
 fn most_writes(why: &WhyArguments) -> u64 {
-    const LISTED: u64 = 20;
     why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED })
 }
 
@@ -85,13 +95,33 @@ fn print(
     }
     let value = value.map_or("gone".into(), |value| json::text(&value, world));
     out.line(format_args!("{} is {value} at frame {}", words::titled(&owner.kind, &field), last))?;
-    causes.iter().try_for_each(|cause| out.line(as_text(cause, &field, world)))?;
+    let mut places: Vec<&Place> = Vec::new();
+    for cause in &causes {
+        out.line(as_text(cause, &field, world))?;
+        let statements = statements_of(cause);
+        for statement in statements {
+            if statements.len() > 1 {
+                out.line(format_args!("      {}", statement.phrase()))?;
+            }
+            places.extend((!places.contains(&&statement.place)).then_some(&statement.place));
+        }
+    }
     if more {
         out.line("  and earlier writes; --limit lists more")?;
     } else if causes.is_empty() {
         out.line(format_args!("  nothing has changed it since frame {first}"))?;
     }
+    for place in places {
+        out.line("")?;
+        out.line(format_args!("  --> {place}"))?;
+        snippet::around(place).into_iter().try_for_each(|line| out.line(line))?;
+    }
+    causes.iter().find_map(|cause| cause.sighting.as_ref()?.caveat()).map(|caveat| out.line(caveat)).transpose()?;
     out.finish()
+}
+
+fn statements_of(cause: &FieldChange) -> &[Statement] {
+    cause.sighting.as_ref().map_or(&[], Sighting::statements)
 }
 
 /// The field's value now. For an owner such as `Patrol*`, it is a list with each entity's value.
@@ -148,6 +178,15 @@ fn as_json(cause: &FieldChange, world: &Simulation) -> Json {
         object["field"] = write.field().as_str().into();
         object["from"] = json::value(&write.from, world);
         object["to"] = json::value(&write.to, world);
+        let statement = |own: &Statement| {
+            let callers: Vec<String> = own.callers.iter().map(ToString::to_string).collect();
+            let value = own.value.as_ref().map(|value| json::value(value, world));
+            json!({ "place": own.place.to_string(), "value": value, "callers": callers })
+        };
+        if let statements @ [.., last] = statements_of(cause) {
+            object["place"] = last.place.to_string().into();
+            object["statements"] = statements.iter().map(statement).collect();
+        }
     }
     object
 }
@@ -162,8 +201,12 @@ fn as_text(cause: &FieldChange, field: &str, world: &Simulation) -> String {
                 own if field.contains('*') => format!("{own}: "),
                 _ => format!("{}: ", write.path),
             };
-            let place =
-                write.line.and_then(|line| world.place(line)).map(|place| format!("  at {place}")).unwrap_or_default();
+            let place = match statements_of(cause) {
+                [] => write.line.and_then(|line| world.place(line)).map(|place| format!("  at {place}")),
+                [only] => Some(format!("  {}", Statement { value: None, ..only.clone() }.phrase())),
+                _ => None,
+            };
+            let place = place.unwrap_or_default();
             format!("{part}{}{place}", trace::change(write, world))
         }
     };

@@ -194,6 +194,11 @@ pub trait Engine: Any + Send {
         self.code_line(line.or(call.lines.dt)?)
     }
 
+    /// The own name of the Rust function that `call` runs, for a debugger to break in.
+    fn function_name(&self, call: &Call) -> String {
+        call.actor().name.split(['<', '#']).next().and_then(|path| path.rsplit("::").next()).unwrap_or_default().into()
+    }
+
     /// The line that the editor opens for the place of an error or a finding.
     fn code_line_at(&self, place: &Place) -> CodeLine {
         CodeLine::File(place.clone())

@@ -2,12 +2,11 @@
 //!
 //! The usual cause is a call that works only on the game's own thread, such as macroquad's `screen_width()`.
 
-use std::path::Path;
-
 use super::Simulation;
 use crate::error::Result;
 use crate::guard::with_backtrace;
 use crate::sim::Flicks;
+use crate::stack::{self, StackFrame};
 
 /// Returns what cannot be replayed, which is the failing call if a backtrace shows it, and the code to write in its place.
 /// `before` is a copy of the game just before the frame whose replay has failed.
@@ -20,44 +19,13 @@ pub fn explain(mut before: Simulation, real_dt: Flicks) -> (String, String) {
     }
 }
 
-/// One frame of a backtrace. A build with only line tables names functions without their paths, and a build without debug
-/// information gives no files.
-struct StackFrame<'a> {
-    function: &'a str,
-    file: &'a str,
-}
-
-impl StackFrame<'_> {
-    /// What tells its crate from others: the crate's folder, or else `game` for `<game::Ship as tickscope::Entity>::update`.
-    fn origin(&self) -> &str {
-        let by_name = || self.function.trim_start_matches(['<', '&']).split("::").next().unwrap_or_default();
-        self.file.rsplit_once("src").map_or_else(by_name, |(folder, _)| folder)
-    }
-
-    fn is_of_the_standard_library(&self) -> bool {
-        self.file.starts_with("/rustc/") || ["std", "core", "alloc", "__rustc"].contains(&self.origin())
-    }
-
-    fn is_of_the_loop(&self) -> bool {
-        ["sim", "watch"].into_iter().any(|module| {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
-            self.function.trim_start_matches('<').starts_with(&format!("tickscope::{module}::"))
-                || std::path::absolute(self.file).is_ok_and(|file| file.starts_with(folder))
-        })
-    }
-}
-
 /// The function by which the game's code entered the code that panicked, without its path.
 fn failing_call(backtrace: &str) -> Option<String> {
-    let lines: Vec<&str> = backtrace.lines().map(str::trim).chain([""]).collect();
-    let frames = lines.array_windows().filter_map(|[line, next]| {
-        let (_, function) = line.split_once(": ").filter(|(number, _)| number.parse::<u32>().is_ok())?;
-        Some(StackFrame { function, file: next.strip_prefix("at ").unwrap_or_default() })
-    });
     // Innermost first, from the panic to the hook that the loop called.
-    let frames: Vec<StackFrame> = frames
+    let frames: Vec<StackFrame> = stack::frames(backtrace)
+        .into_iter()
         .skip_while(|frame| !frame.function.contains("panicking"))
-        .take_while(|frame| !frame.is_of_the_loop())
+        .take_while(|frame| !(frame.is_in_module("sim") || frame.is_in_module("watch")))
         .filter(|frame| !frame.is_of_the_standard_library())
         .collect();
     let (hook, called) = frames.split_last()?;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::{History, Simulation};
 use crate::error::Result;
 use crate::sim::{Actor, Call, Life, Probe, Write};
+use crate::subject::{CloseLook, Sighting};
 use crate::value::{EntityId, Value, ValueChange, covers};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +24,8 @@ pub struct FieldChange {
     /// field's owner are listed.
     pub call: Option<Call>,
     pub what: ChangeKind,
+    /// For a write by Rust code, the statements that made it, once [`History::find_statements`] has looked.
+    pub sighting: Option<Sighting>,
 }
 
 impl FieldChange {
@@ -97,6 +100,18 @@ impl History {
         Ok(causes)
     }
 
+    /// Finds the Rust statements behind a write, by replaying its frame. A write that has its line already is left as it is.
+    pub fn find_statements(&self, change: &mut FieldChange) {
+        let (Some(call), ChangeKind::Wrote(write)) = (&change.call, &change.what) else { return };
+        let Some(look) = CloseLook::at_write(call.id(), write).filter(|_| !call.is_the_engines()) else { return };
+        let Ok(mut world) = self.world_at(change.frame - 1) else { return };
+        let mut probe = Probe::following(&write.owner.name);
+        probe.look = Some(look);
+        // The look comes before the call, so it does not matter whether the frame fails later.
+        let _ = self.journal.replay_frame(&mut *world, Some(&mut probe));
+        change.sighting = probe.sighting;
+    }
+
     /// Like `why`, but for the first `calls` calls of the recorded frame after `before`.
     pub fn why_within(&self, before: &Simulation, name: &str, path: &str, calls: usize) -> Result<Vec<FieldChange>> {
         let mut world = before.clone();
@@ -127,7 +142,8 @@ impl History {
             let before = if edit.is_input() { None } else { Some(look(world)) };
             let _ = world.apply(edit);
             let Some(before) = before else { continue };
-            let mut note = |what: ChangeKind| found.push(FieldChange { frame: world.frame(), call: None, what });
+            let mut note =
+                |what: ChangeKind| found.push(FieldChange { frame: world.frame(), call: None, what, sighting: None });
             let after = look(world);
             if !name.ends_with('*') && before.len() != after.len() {
                 note(if before.is_empty() { ChangeKind::Spawned } else { ChangeKind::Killed });
@@ -151,5 +167,5 @@ fn calls_that_change(frame: u64, call: &Call, name: &str, path: &str, found: &mu
     let writes = call.writes.iter().filter_map(|write| narrowed(write, path)).map(ChangeKind::Wrote);
     let all =
         spawned.then_some(ChangeKind::Spawned).into_iter().chain(writes).chain(killed.then_some(ChangeKind::Killed));
-    found.extend(all.map(|what| FieldChange { frame, call: Some(call.clone()), what }));
+    found.extend(all.map(|what| FieldChange { frame, call: Some(call.clone()), what, sighting: None }));
 }

@@ -263,6 +263,12 @@ impl Engine for World {
         definition.map(CodeLine::File).or_else(|| CodeLine::of_call(self.catalog(), call, line))
     }
 
+    fn function_name(&self, call: &Call) -> String {
+        let function = self.catalog().program().and_then(|program| program.function(&call.task.name));
+        let name = function.and_then(|function| function.path.split('<').next()?.rsplit("::").next());
+        name.unwrap_or(call.hook.name()).into()
+    }
+
     fn code_line_at(&self, place: &Place) -> CodeLine {
         CodeLine::of_place(self.catalog(), place)
     }

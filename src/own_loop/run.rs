@@ -141,6 +141,7 @@ impl<'a> WorldRun<'a> {
                 self.spend_on_setting(*owner);
                 probe.set_before(*call, *owner, path, value);
             }
+            Change::Look(look) => probe.look = Some((**look).clone()),
             Change::Skip(id) => probe.delays.skipped.push(*id),
             Change::Delay(name) => probe.delays.delayed.push(name.clone()),
             Change::Reseed(salt) => self.world.reseed(*salt),
@@ -250,7 +251,7 @@ impl Run for WorldRun<'_> {
         let watch = self.world.watch_mut();
         let drawing = std::mem::take(&mut watch.drawing.shapes);
         let draw_fault = watch.draw_fault.take();
-        let Probe { calls, untraced_accessors, tally, known, delays, .. } = probe;
+        let Probe { calls, untraced_accessors, tally, known, delays, sighting, .. } = probe;
         self.delays = delays.carried_over();
         self.known = if is_traced { known } else { FxHashMap::default() };
         let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
@@ -273,7 +274,7 @@ impl Run for WorldRun<'_> {
                 }
             }
         }
-        Frame { calls, untraced_accessors, drawing, draw_fault }.unless(failure)
+        Frame { calls, untraced_accessors, drawing, draw_fault, sighting }.unless(failure)
     }
 
     fn clock(&self) -> Flicks {

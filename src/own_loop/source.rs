@@ -1,7 +1,7 @@
 //! Looks into the source files of a game of plain functions, to tell a report where a function is defined and where it calls
 //! the world outside. It goes by the text alone, so it gives no answer unless there is just one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::error::Place;
 use crate::files;
@@ -75,19 +75,10 @@ fn calls(text: &str, body: Definition) -> impl Iterator<Item = (usize, &str)> {
 impl Sources {
     /// Reads the files around the one that lists `function`. There are none if the game does not run in its own folder.
     pub fn around(function: &Function) -> Self {
-        const MOST_FILES: usize = 500;
-        let home = Path::new(function.home.file());
-        let root = home.ancestors().find(|folder| folder.ends_with("src")).unwrap_or(home);
-        let (mut open, mut found): (Vec<PathBuf>, _) = (vec![root.into()], Vec::new());
-        while let Some(path) = open.pop().filter(|_| found.len() < MOST_FILES) {
-            if path.extension().is_some_and(|extension| extension == "rs") {
-                found.extend(files::read(&path).map(|file| (path.display().to_string(), file.text)));
-            } else if !path.is_symlink() {
-                open.extend(std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path()));
-            }
-        }
-        found.sort();
-        Self(found)
+        let Some(home) = files::find_source(function.home.file(), None) else { return Self(Vec::new()) };
+        let working_folder = std::env::current_dir().unwrap_or_default();
+        let home = home.strip_prefix(working_folder).unwrap_or(&home);
+        Self(files::rust_files(home.ancestors().find(|folder| folder.ends_with("src")).unwrap_or(home)))
     }
 
     /// The one definition of the function with this path, such as `game::player::update` or `Enemy::new`.

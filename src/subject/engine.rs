@@ -217,6 +217,8 @@ pub struct Frame {
     pub drawing: Vec<(EntityId, Shape)>,
     /// An error in drawing code, which does not fail the frame.
     pub draw_fault: Option<Error>,
+    /// What a [`Change::Look`] has found.
+    pub sighting: Option<super::Sighting>,
 }
 
 impl Frame {

@@ -7,6 +7,7 @@ mod call;
 mod engine;
 mod experiment;
 mod shape;
+mod statements;
 mod time;
 
 pub use abilities::Abilities;
@@ -16,4 +17,5 @@ pub use engine::{
 };
 pub use experiment::{Change, Focus, Patch, Shift, Shifter, TraceLevel, either_way};
 pub use shape::{Color, Shape};
+pub use statements::{CloseLook, Sighting, Statement};
 pub use time::{Flicks, SECOND, flicks, period, seconds};

@@ -4,6 +4,7 @@
 //!
 //! `ron::Value` drops variant names, field order and number types, so it cannot hold state. This one keeps them.
 
+mod address;
 mod blank;
 mod de;
 mod hash;
@@ -22,6 +23,7 @@ mod syntax;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+pub use address::{span_in, steps};
 pub use blank::complete;
 pub use de::from_value;
 pub use hash::{hash_text, mix};

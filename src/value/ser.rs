@@ -25,6 +25,8 @@ pub enum SerializeMode {
     /// Each run of 64 items in a list is replaced by what the function makes of it, so that a large state takes little
     /// memory.
     Folded(fn(&[Value]) -> Value),
+    /// Each part is wrapped with its address, for [`span_in`](super::span_in).
+    Addresses,
 }
 
 thread_local!(static MANNER: Cell<SerializeMode> = const { Cell::new(SerializeMode::Whole) });
@@ -45,7 +47,7 @@ impl SerializeMode {
 
 /// Serializes `value`. It fails if that nests too deep, or if its own `Serialize` fails.
 pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Made {
-    value.serialize(ValueSerializer { depth: 0, skips: None })
+    ValueSerializer::new(None).part(value)
 }
 
 /// Like `to_value`, with `Blank` for the struct fields of these names, at any depth. The empty name skips the whole
@@ -54,15 +56,13 @@ pub fn to_value_without<T: Serialize + ?Sized>(value: &T, skipped: &[Name]) -> M
     match skipped {
         [] => to_value(value),
         _ if skipped.iter().any(Name::is_empty) => Ok(Value::Blank),
-        _ => {
-            value.serialize(ValueSerializer { depth: 0, skips: Some(&|_, name| skipped.iter().any(|own| own == name)) })
-        }
+        _ => ValueSerializer::new(Some(&|_, name| skipped.iter().any(|own| own == name))).part(value),
     }
 }
 
 /// Like `to_value`, but of a struct's top-level fields only those named are serialized. The others become `Blank`.
 pub fn to_value_of_fields<T: Serialize + ?Sized>(value: &T, fields: &[&str]) -> Made {
-    value.serialize(ValueSerializer { depth: 0, skips: Some(&|depth, name| depth == 1 && !fields.contains(&name)) })
+    ValueSerializer::new(Some(&|depth, name| depth == 1 && !fields.contains(&name))).part(value)
 }
 
 /// Says whether to skip a struct field, given its depth and name.
@@ -73,9 +73,21 @@ type Skips<'a> = &'a dyn Fn(usize, &str) -> bool;
 struct ValueSerializer<'a> {
     depth: usize,
     skips: Option<Skips<'a>>,
+    gives_addresses: bool,
 }
 
 impl<'a> ValueSerializer<'a> {
+    fn new(skips: Option<Skips<'a>>) -> Self {
+        Self { depth: 0, skips, gives_addresses: matches!(MANNER.get(), SerializeMode::Addresses) }
+    }
+
+    /// Serializes a field, an item or the whole value.
+    #[inline]
+    fn part<T: Serialize + ?Sized>(self, part: &T) -> Made {
+        let made = part.serialize(self);
+        if self.gives_addresses { made.map(|made| super::address::with_address(part, made)) } else { made }
+    }
+
     /// The serializer for one level further in, or an error past the limit.
     fn inner(self) -> Made<Self> {
         if self.depth >= STATE_NESTING {
@@ -215,7 +227,7 @@ impl<'a> ser::Serializer for ValueSerializer<'a> {
     where
         T: Serialize + ?Sized,
     {
-        Ok(Value::variant(Name::new_static(variant), Value::Tuple(vec![value.serialize(self.inner()?)?])))
+        Ok(Value::variant(Name::new_static(variant), Value::Tuple(vec![self.inner()?.part(value)?])))
     }
 
     fn serialize_seq(self, len: Option<usize>) -> Made<ItemWriter<'a>> {
@@ -266,7 +278,9 @@ impl<'a> ser::Serializer for ValueSerializer<'a> {
     /// A map that keeps its order of insertion is not sorted, since that order is part of its state.
     fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(self, entries: I) -> Made {
         let maker = self.inner()?;
-        let pairs = entries.into_iter().map(|(key, value)| Ok((key.serialize(maker)?, value.serialize(maker)?)));
+        let pairs = entries.into_iter().map(|(key, value)| {
+            Ok((key.serialize(ValueSerializer { gives_addresses: false, ..maker })?, maker.part(&value)?))
+        });
         let mut pairs = pairs.collect::<Made<Vec<(Value, Value)>>>()?;
         if !is_called::<I>("IndexMap") && !is_called::<I>("LinkedHashMap") {
             pairs.sort_by(|a, b| by_key(&a.0, &b.0));
@@ -313,7 +327,7 @@ impl ItemWriter<'_> {
 
     #[inline]
     fn add<T: Serialize + ?Sized>(&mut self, item: &T) -> Made<()> {
-        self.parts.push(item.serialize(self.maker)?);
+        self.parts.push(self.maker.part(item)?);
         if let Some(fold) = self.fold.filter(|_| self.parts.len() == self.folded + Self::RUN) {
             let run = fold(&self.parts[self.folded..]);
             self.parts.truncate(self.folded);
@@ -372,7 +386,7 @@ macro_rules! structs {
 
             fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Made<()> {
                 let skips = self.maker.skips.is_some_and(|skips| skips(self.maker.depth, name));
-                self.parts.push((Name::new_static(name), if skips { Value::Blank } else { value.serialize(self.maker)? }));
+                self.parts.push((Name::new_static(name), if skips { Value::Blank } else { self.maker.part(value)? }));
                 Ok(())
             }
 
@@ -404,13 +418,13 @@ impl ser::SerializeMap for Entries<'_> {
     type Error = Mismatch;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Made<()> {
-        self.key = key.serialize(self.maker)?;
+        self.key = key.serialize(ValueSerializer { gives_addresses: false, ..self.maker })?;
         Ok(())
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Made<()> {
         self.keeps_order &= is_called::<T>("serde_json::value::Value");
-        self.pairs.push((std::mem::take(&mut self.key), value.serialize(self.maker)?));
+        self.pairs.push((std::mem::take(&mut self.key), self.maker.part(value)?));
         Ok(())
     }
 

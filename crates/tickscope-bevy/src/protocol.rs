@@ -147,6 +147,8 @@ pub struct FrameReply {
     pub failure: Option<(String, Option<Place>, Option<Actor>)>,
     /// The source location of each `Line` that this process has not sent before.
     pub places: Vec<(Line, Place)>,
+    /// What a `Change::Look` has found.
+    pub sighting: Option<tickscope::seam::Sighting>,
     pub sums: Vec<Checksum>,
     /// Whether the game has sent `AppExit`, in this frame or before.
     pub has_exited: bool,

@@ -28,6 +28,8 @@ pub struct Finding {
     /// The calls, the values in both replays, and how often it happened: a sentence each.
     pub(crate) details: Vec<String>,
     pub(crate) place: Option<Place>,
+    /// Whether `place` is the very code at fault, and is not to be replaced by that of a write.
+    pub(crate) has_exact_place: bool,
     /// The calls of `frame` that are involved, in the order in which they ran.
     pub(crate) call_ids: Vec<CallId>,
     /// The indexes of those calls among all the calls of the frame. It is empty in a very large game.
@@ -106,6 +108,7 @@ impl Finding {
             message,
             details: Vec::new(),
             place: None,
+            has_exact_place: false,
             call_ids: Vec::new(),
             calls: Vec::new(),
             fix: None,

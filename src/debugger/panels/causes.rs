@@ -9,7 +9,7 @@ use crate::debugger::run::trace::describe;
 use crate::debugger::{CodeLine, FieldAddress, Moment};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
 use crate::error::Result;
-use crate::subject::Source;
+use crate::subject::{Sighting, Source};
 use crate::value::{Name, Value};
 
 /// The path that asks only who spawned or killed the owner. No field has it.
@@ -39,6 +39,13 @@ pub struct CauseRow {
     /// What happened, as in "1 → 2" or "spawned it".
     pub what: String,
     pub line_of_code: Option<CodeLine>,
+    /// For a write by Rust code: each statement that made it, in words and with its line. A single one is listed only if other
+    /// calls led to it.
+    pub statements: Vec<(String, CodeLine)>,
+    /// Why `line_of_code` is only near the statement, if it is.
+    pub caveat: Option<String>,
+    /// The arguments with which the command `debug` opens the call, if it is of Rust code.
+    pub debug_arguments: Option<String>,
 }
 
 impl CauseRow {
@@ -76,6 +83,7 @@ pub fn find(
         causes.splice(..0, history.why_within(&world, &field.owner, &field.path, moment.calls)?);
     }
     for cause in causes.iter_mut().take(MOST_CAUSES).take_while(|_| !progress.is_cancelled()) {
+        history.find_statements(cause);
         if let ChangeKind::Wrote(write) = &mut cause.what {
             // The entity that a handle pointed at may be dead by now, so its name is also sought in that frame.
             let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
@@ -88,14 +96,25 @@ pub fn find(
 
 impl Causes {
     fn of(field: FieldAddress, causes: Vec<FieldChange>, stopped_at: Option<u64>, world: &Simulation) -> Self {
+        let statements = |cause: &FieldChange| cause.sighting.as_ref().map_or(&[][..], Sighting::statements).to_vec();
         let entry = |cause: FieldChange| CauseRow {
             frame: cause.frame,
             call: cause.call.as_ref().map(|call| (describe(call), call.index)),
-            line_of_code: cause.call.as_ref().and_then(|call| {
-                world.code_line_of_call(
-                    call,
-                    if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life },
-                )
+            line_of_code: statements(&cause).pop().map(|last| CodeLine::File(last.place)).or_else(|| {
+                let call = cause.call.as_ref()?;
+                let line = if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life };
+                world.code_line_of_call(call, line)
+            }),
+            statements: Some(statements(&cause))
+                .filter(|all| all.len() > 1 || all.iter().any(|own| !own.callers.is_empty()))
+                .into_iter()
+                .flatten()
+                .map(|own| (own.phrase(), CodeLine::File(own.place)))
+                .collect(),
+            caveat: cause.sighting.as_ref().and_then(Sighting::caveat).map(String::from),
+            debug_arguments: cause.call.as_ref().filter(|_| cause.sighting.is_some()).map(|call| {
+                let step = call.step.map(|step| format!(" --step {step}")).unwrap_or_default();
+                format!("'{}' --frame {}{step}", call.actor().name, cause.frame)
             }),
             what: match &cause.what {
                 ChangeKind::Wrote(write) => {

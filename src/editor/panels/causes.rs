@@ -84,19 +84,47 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
             app.open(line_of_code.clone());
         }
     }
-    if row.on_hover_text(format!("Frame {}, {who}: {what}\nClick for what it read", entry.frame)).clicked() {
+    if row
+        .on_hover_text(format!("Frame {}, {who}: {what}\nClick for its statements and what it read", entry.frame))
+        .clicked()
+    {
         app.focus.reads_at = before.filter(|_| !open);
         app.send(Command::Pause);
     }
     if let Some(before) = before.filter(|_| open) {
-        ui.indent("reads", |ui| reads(ui, app, before));
+        ui.indent("reads", |ui| {
+            ui.spacing_mut().interact_size.y = 18.0;
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+            statements(ui, app, entry);
+            reads(ui, app, before);
+        });
+    }
+}
+
+/// Lists the Rust statements behind a write, and offers the command that opens its call in gdb.
+fn statements(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
+    for (words, line_of_code) in &entry.statements {
+        if ui.link(egui::RichText::new(format!("set {words}")).font(theme::SMALL_MONO)).clicked() {
+            app.open(line_of_code.clone());
+        }
+    }
+    if let Some(caveat) = &entry.caveat {
+        ui.add(egui::Label::new(egui::RichText::new(caveat).weak()).wrap());
+    }
+    let Some(arguments) = &entry.debug_arguments else { return };
+    let file = app.document.path.as_ref().map_or("run.ron".into(), |path| path.display().to_string());
+    let command = if app.snapshot.game.abilities.edits_setup {
+        format!("cargo run -- debug '{file}' {arguments}")
+    } else {
+        format!("TICKSCOPE=\"debug '{file}' {arguments}\" cargo run")
+    };
+    if ui.small_button("Copy the command for gdb").on_hover_text(&command).clicked() {
+        ui.ctx().copy_text(command);
     }
 }
 
 /// Lists what the call at `moment` read. A click on a value goes to that moment, and asks who had changed the value.
 fn reads(ui: &mut Ui, app: &mut AppContext, moment: Moment) {
-    ui.spacing_mut().interact_size.y = 18.0;
-    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
     match app.snapshot.selection.reads.as_deref().map(Vec::as_slice) {
         None => drop(ui.weak("Replaying…")),
         Some([]) => drop(ui.weak("It read no field.")),

@@ -172,7 +172,7 @@ impl World {
         }
         let Some(probe) = &core.watch.probe else { return self.invoke(me, hook) };
         let (kind, id) = (core.kind_of(me), core.id_of(me));
-        let (records, set) = {
+        let (records, set, look) = {
             let mut probe = probe.borrow_mut();
             if probe.stop_at == Some(probe.count) {
                 return Err(Interruption::Stop);
@@ -190,10 +190,14 @@ impl World {
             if let Some(set) = &set {
                 probe.known.remove(&set.1);
             }
-            (probe.records(kind, id.key), set)
+            (probe.records(kind, id.key), set, probe.look.take_if(|look| look.call == call))
         };
         if let Some((_, owner, path, value)) = set {
             self.set_fields(owner, [(path, value)])?;
+        }
+        if let Some(look) = look.filter(|_| kind.is_some_and(|kind| !self.core.caches.is_scripted(kind))) {
+            let sighting = look.take(self, Self::memory_of, |world| drop(world.invoke(me, hook)));
+            self.probe_mut().into_iter().for_each(|probe| probe.sighting = Some(sighting.clone()));
         }
         if records {
             self.open_call(me);
@@ -309,7 +313,7 @@ impl World {
         let outcome = guarded(|| work(self));
         if let (Some(probe), Some(used)) = (probe, self.core.watch.probe.take()) {
             *probe = used.into_inner();
-            probe.open = None;
+            probe.unfinished = probe.open.take().map(|open| open.call);
         }
         match outcome {
             Ok(Ok(()) | Err(Interruption::Stop)) => Ok(()),

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::trace_filter::TraceFilter;
 use crate::sim::cursor::ActorRef;
-use crate::subject::{Actor, Call, CallId, Life, Line, Read, Source, Write};
+use crate::subject::{Actor, Call, CallId, CloseLook, Life, Line, Read, Sighting, Source, Write};
 use crate::value::{EntityId, Name, Value, covers};
 
 /// What to observe while a frame runs, and the results. The default only counts calls.
@@ -34,6 +34,11 @@ pub struct Probe {
     pub walk: Option<super::Walk>,
     /// Set it to `Some` to have each call timed.
     pub times: Option<Vec<(Actor, crate::subject::Hook, std::time::Duration)>>,
+    /// Set it to have one call looked at closely. `sighting` is then what was found.
+    pub look: Option<CloseLook>,
+    pub sighting: Option<Sighting>,
+    /// The call that was being recorded when the frame failed.
+    pub unfinished: Option<Call>,
     /// A field to replace just before a given call: the call, the field's owner, its path and the new value.
     pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
     /// The frame stops once this many calls have been made.

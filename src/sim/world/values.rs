@@ -5,11 +5,12 @@ use super::cells::{AnyColumn, Columns};
 use super::kinds::Entity;
 use super::parts::{Core, World};
 use crate::error::{Error, Result};
+use crate::memory::Span;
 use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::spec::Builtin;
 use crate::sim::tasks::Body;
-use crate::value::{EntityId, Mismatch, Name, Value};
+use crate::value::{EntityId, Mismatch, Name, SerializeMode, Value, span_in, steps};
 
 /// The column that holds an entity's current state, and its row there. For an entity that has not joined the list yet,
 /// that is its kind's nursery column. It is never a double buffer.
@@ -57,6 +58,14 @@ impl World {
 
     pub(in crate::sim) fn try_value_of(&self, who: ActorRef) -> Result<Value, Mismatch> {
         value_of(&self.columns, &self.core, who, &[])
+    }
+
+    /// Where in memory the field at `path` of `owner` is.
+    pub(in crate::sim) fn memory_of(&self, owner: EntityId, path: &str) -> Option<Span> {
+        SerializeMode::Addresses.during(|| match self.plain() {
+            Some(game) => game.memory_of(owner, path),
+            None => span_in(&self.try_value_of(self.who(owner)?).ok()?, steps(path)),
+        })
     }
 
     /// Resolves `id` to an entity that has not been destroyed, or else to a task.

@@ -281,7 +281,7 @@ impl ReplayServer<'_> {
         });
         self.has_exited |= self.world.get_resource::<Messages<AppExit>>().is_some_and(|exits| !exits.is_empty());
         let probe = &mut *self.instrumentation.probe();
-        let FrameObservation { calls, sums, costs, systems_run, steps, set_failed, .. } =
+        let FrameObservation { calls, sums, costs, systems_run, steps, set_failed, sighting, .. } =
             std::mem::take(&mut probe.watching);
         let systems = &probe.systems.entries;
         let mirror = probe.mirror.get_or_insert_default();
@@ -304,6 +304,7 @@ impl ReplayServer<'_> {
                 (message, place, probe.running.or(probe.innermost).map(|index| systems[index].facts.actor.clone()))
             }),
             places: std::mem::take(&mut mirror.places.untold),
+            sighting,
             sums,
             has_exited: self.has_exited,
             has_hung: false,

@@ -49,6 +49,8 @@ pub struct FrameObservation {
     pub steps: u32,
     /// Whether a field could not be set as `changes` asked, which makes the frame's results useless.
     pub set_failed: bool,
+    /// What a `Change::Look` has found.
+    pub sighting: Option<tickscope::seam::Sighting>,
 }
 
 /// The two parts of a system's work: running its function, and applying its commands later.

@@ -83,6 +83,29 @@ fn scalar(value: &dyn PartialReflect, ids: Ids) -> Option<Value> {
         .or_else(|| any.downcast_ref().map(|entity| Value::Id(ids(*entity))))
 }
 
+/// Where in memory the part at a dotted `path` of `value` is.
+pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::seam::Span> {
+    if path.is_empty() {
+        let start = std::ptr::from_ref(value).addr();
+        return Some(start..start + size_of_val(value));
+    }
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    let index = step.parse::<usize>().ok();
+    let part = match value.reflect_ref() {
+        ReflectRef::Struct(it) => it.field(step),
+        ReflectRef::TupleStruct(it) => it.field(index?),
+        ReflectRef::Tuple(it) => it.field(index?),
+        ReflectRef::List(it) => it.get(index?),
+        ReflectRef::Array(it) => it.get(index?),
+        ReflectRef::Map(it) => it.iter().find(|(key, _)| to_value(*key, &|_| EntityId::default()).label() == step).map(|own| own.1),
+        // `Some` is no step of a path.
+        ReflectRef::Enum(it) if it.reflect_type_ident() == Some("Option") => return memory_of(it.field_at(0)?, path),
+        ReflectRef::Enum(it) => index.map_or_else(|| it.field(step), |index| it.field_at(index)),
+        _ => None,
+    };
+    memory_of(part?, rest)
+}
+
 /// Writes into `target` the parts in which `new` differs from `old`, which is what `target` holds now. Returns `None`
 /// if a part cannot be written, as when a list would have to grow.
 pub fn assign(target: &mut dyn PartialReflect, old: &Value, new: &Value) -> Option<()> {

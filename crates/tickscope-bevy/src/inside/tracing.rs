@@ -4,7 +4,7 @@
 use bevy_ecs::prelude::World;
 use bevy_time::{Time, Virtual};
 use tickscope::seam::{
-    Actor, Call, Change, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write, flicks,
+    Actor, Call, Change, CloseLook, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write, flicks,
 };
 
 use super::mirror::Lives;
@@ -202,6 +202,14 @@ impl SystemProbe {
             self.watching.set_failed |= mirror.set(world, owner, &path, &value).is_none();
             mirror.scan(world, &self.tracked, None);
         }
+    }
+
+    /// Takes the close look that is due at the system at `index`, if one is.
+    pub(super) fn take_due_look(&mut self, index: usize) -> Option<Box<CloseLook>> {
+        let id = self.systems.entries[index].facts.actor.id;
+        let is_due = |change: &Change| matches!(change, Change::Look(look) if (look.call.actor, look.call.step) == (id, self.step));
+        let nth = self.watching.changes.iter().position(is_due)?;
+        if let Change::Look(look) = self.watching.changes.remove(nth) { Some(look) } else { None }
     }
 
     /// Updates the mirror after a call, and adds the call to the trace if it is traced. The effects of commands are

@@ -108,6 +108,19 @@ impl TrackedComponent {
             _ => None,
         }
     }
+
+    /// Where in memory the field at `path` of this component is. One without reflection is known only as a whole.
+    pub fn memory_of(&self, world: &World, entity: Entity, path: &str) -> Option<tickscope::seam::Span> {
+        match self.form {
+            Form::Reflected(of) => reflected::memory_of(world.get_reflect(entity, of).ok()?.as_partial_reflect(), path),
+            Form::Transform => reflected::memory_of(world.get::<Transform>(entity)?, path),
+            Form::Unseen => {
+                let start = world.get_by_id(entity, self.id)?.as_ptr().addr();
+                Some(start..start + world.components().get_info(self.id)?.layout().size())
+            }
+            _ => None,
+        }
+    }
 }
 
 /// An archetype that holds state.

@@ -47,6 +47,12 @@ impl WrapperState {
             tasks::run_computing_tasks();
         }
         let run = |world: &mut World| system.lock().run_without_applying_deferred((), world);
+        let look = self.probe.lock().take_due_look(index);
+        if let Some(look) = look {
+            let locate = |world: &World, owner, path: &str| self.probe.lock().mirror.as_ref()?.memory_of(world, owner, path);
+            let sighting = look.take(world, locate, |world| drop(run(world)));
+            self.probe.lock().watching.sighting = Some(sighting);
+        }
         let mut result = match ticket.delayed_since {
             Some(elapsed) => elapsed.with_deltas_since(world, run),
             None => run(world),

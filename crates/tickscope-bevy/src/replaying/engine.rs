@@ -134,7 +134,8 @@ impl Engine for GameCopy {
         let is_timed = probe.as_ref().is_some_and(|probe| probe.times.is_some());
         let stop = probe.as_ref().and_then(|probe| probe.stop_at()).map(|calls| (calls, self.listing().by_id.clone()));
         let measure = if is_timed || self.watch.costs.is_some() { Measure::Costs } else { Measure::Nothing };
-        let mut ran = self.run_frame(real_dt, &[], level, measure);
+        let look = probe.as_ref().and_then(|probe| probe.look.clone()).map(|look| seam::Change::Look(Box::new(look)));
+        let mut ran = self.run_frame(real_dt, look.as_slice(), level, measure);
         self.note_statistics(real_dt);
         let stop =
             stop.filter(|(calls, _)| *calls < ran.calls.len() || (*calls == ran.calls.len() && self.failure.is_some()));
@@ -145,6 +146,7 @@ impl Engine for GameCopy {
         if let Some(probe) = probe {
             probe.times = is_timed.then(|| self.times_of(&ran.calls));
             probe.tally.nanoseconds_elsewhere += cost::of_frame(&ran, level);
+            probe.sighting = ran.sighting;
             probe.take_in(ran.calls);
         }
         if stop.is_some() {

@@ -51,7 +51,7 @@ fn trace_and_why_name_systems_fields_and_lines() {
     let writes: Vec<_> = list(&why["writes"]).iter().map(|write| (&write["task"], &write["to"])).collect();
     assert_eq!(writes, [(&json!("count_score"), &json!(44)), (&json!("collect_coins"), &json!(34))]);
     let unseen = text(&game.run("why run.ron player.Leap --limit 1").stdout);
-    assert!(unseen.contains("fall (step 1)  written  at examples/coin_run/game.rs:"), "{unseen}");
+    assert!(unseen.contains("fall (step 1)  written") && unseen.contains("examples/coin_run/game.rs:"), "{unseen}");
     assert_eq!(game.json("why run.ron Coin#2")["killed"]["task"], "collect_coins");
 }
 
@@ -115,6 +115,7 @@ fn record_replaces_a_file_of_another_sort_only_by_force() {
 }
 
 #[test]
+#[ignore = "it takes minutes; `.ci/slow` runs it"]
 fn the_bot_finds_a_bug_that_needs_input_and_a_small_recording_shows_it() {
     let game = Game::with("camera-declared");
     let explored = game.json("check --seconds 0.5 --explore --repro small.ron");
@@ -134,4 +135,23 @@ fn from_counts_game_time() {
         .unwrap();
     assert_eq!(game.json("trace run.ron --from 1.19 --frames 1")["frame"], 22);
     assert!(has(&game.json("check run.ron --from 1.19")["tried"], "2 frames"));
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn why_gives_the_statement_and_gdb_stops_in_the_system() {
+    let game = Game::recorded("");
+    let source = include_str!("../../examples/coin_run/game.rs");
+    let line = source.lines().position(|line| line.contains("camera.translation.x = player.translation.x")).unwrap() + 1;
+    let write = &game.json("why run.ron camera.Transform.translation.x --limit 1")["writes"][0];
+    assert!(has(&write["statements"][0]["place"], &format!("coin_run/game.rs:{line}:")), "{write}");
+    assert_eq!(write["statements"][0]["value"], write["to"]);
+
+    if std::process::Command::new("gdb").arg("--version").output().is_ok() {
+        let recording = game.folder.path().join("run.ron");
+        let mut debug = game.command(&format!("debug '{}' follow_player --frame 30", recording.display()));
+        let session = text(&debug.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap().stdout);
+        let stop = session.split_once("Continuing.").unwrap_or_default().1;
+        assert!(stop.contains("follow_player") && stop.contains("game.rs:"), "{session}");
+    }
 }

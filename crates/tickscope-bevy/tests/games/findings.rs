@@ -87,6 +87,7 @@ fn a_reader_in_an_earlier_schedule_is_moved_and_a_panic_and_an_unseen_timer_are_
 }
 
 #[test]
+#[ignore = "it takes minutes; `.ci/slow` runs it"]
 fn without_fork_and_without_a_recording_new_processes_find_the_bug() {
     let output = Game::with("thread cloud").run("check --seconds 0.3 --json");
     let report: Json = serde_json::from_slice(&output.stdout).unwrap();

@@ -14,11 +14,12 @@ use super::PlainGame;
 use super::chance::each_generator;
 use super::lists::{self, Found, FoundList, Splitter};
 use crate::error::{Error, Result};
+use crate::memory::Span;
 use crate::sim::cursor::ActorRef;
 use crate::sim::spec::{EntityOptions, Origin};
 use crate::sim::world::{Catalog, World};
 use crate::subject::{Life, Shape, Source};
-use crate::value::{EntityId, Mismatch, Name, Value, join};
+use crate::value::{EntityId, Mismatch, Name, Step, Value, join, span_in, steps};
 
 /// One collection of objects. The top-level fields count as one, which has no name.
 #[derive(Clone, Default)]
@@ -161,6 +162,17 @@ impl PlainGame {
             state.at_mut(&list.name).into_iter().for_each(|items| *items.contents_mut() = Value::Blank);
         }
         Ok(lists::locate(&mut state, list, found).map_or(Value::Unit, |value| value.without(skipped)))
+    }
+
+    /// Where in memory the field at `path` of an object is. Values must be serialized with their addresses.
+    pub(in crate::sim) fn memory_of(&self, id: EntityId, path: &str) -> Option<Span> {
+        let objects = self.objects.as_ref()?;
+        let (list, found) = objects.get(id)?;
+        let tree = self.state.value(if list.is_empty() { &[] } else { &objects.bulk }).ok()?;
+        let is_a_struct = matches!(tree.child(2), Some(Value::Struct(_)));
+        let index = (is_a_struct || !list.is_empty()).then_some(Step::Index(found.index));
+        let to_the_list = steps(list).skip(usize::from(!is_a_struct));
+        span_in(&tree, to_the_list.chain(index).chain(steps(found.within)).chain(steps(path)))
     }
 
     /// An estimate of the memory that a copy takes, which also tells how long the objects take to update.

@@ -166,12 +166,24 @@ impl Mirror {
         (untold.map(tell).collect(), std::mem::take(&mut self.gone))
     }
 
-    /// Sets a field in the real world. Returns `None` if there is no such field, or it cannot hold that value.
-    pub fn set(&self, world: &mut World, owner: EntityId, path: &str, value: &Value) -> Option<()> {
+    /// The entity and the component that hold the field at `path` of `owner`, and the path within that component.
+    fn component_at<'a>(&self, owner: EntityId, path: &'a str) -> Option<(Entity, &TrackedComponent, &'a str)> {
         let entity = *self.entities.get(&owner)?;
         let member = self.members.get(&entity)?;
         let (name, path) = if member.is_resource { ("", path) } else { path.split_once('.').unwrap_or((path, "")) };
         let (part, _) = member.parts.iter().find(|(part, _)| member.path(part) == name)?;
+        Some((entity, part, path))
+    }
+
+    /// Where in memory a field is.
+    pub fn memory_of(&self, world: &World, owner: EntityId, path: &str) -> Option<tickscope::seam::Span> {
+        let (entity, part, path) = self.component_at(owner, path)?;
+        part.memory_of(world, entity, path)
+    }
+
+    /// Sets a field in the real world. Returns `None` if there is no such field, or it cannot hold that value.
+    pub fn set(&self, world: &mut World, owner: EntityId, path: &str, value: &Value) -> Option<()> {
+        let (entity, part, path) = self.component_at(owner, path)?;
         let old = part.value(world, entity, &|entity| self.ids.get(&entity).copied().unwrap_or_default());
         let mut new = old.clone();
         *new.at_mut(path)? = value.clone();

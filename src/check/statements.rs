@@ -1,0 +1,92 @@
+//! Points a finding about Rust code at the statement that writes its field. `wording` does this last, since it takes one more
+//! replay of the call.
+
+use super::replay::Context;
+use super::report::{Cause, Finding, FindingKind};
+use crate::subject::{CallId, Change, CloseLook, Flicks, Focus, Line, SECOND, Sighting, Statement, TraceLevel, Write};
+use crate::value::covers;
+
+/// A frame so short that only what lacks dt moves in it.
+const STILL: Flicks = SECOND / 1_000_000;
+
+/// Looks at the first write by `call` that `is_meant`, in the finding's frame or soon after. That frame lasts `dt`, if given.
+fn look(
+    context: &Context,
+    (frame, dt): (u64, Option<Flicks>),
+    call: CallId,
+    is_meant: &dyn Fn(&Write) -> bool,
+) -> Option<(Write, Sighting)> {
+    /// A finding's frame is where a difference begins, which may be a little before the write that shows it.
+    const FRAMES: u64 = 8;
+    let start = |frame: u64| context.subject.run_from(frame - 1, &Focus::default(), None).ok();
+    let mut run = start(frame.max(1))?;
+    for frame in frame.max(1)..=context.play.last().min(frame + if dt.is_some() { 0 } else { FRAMES }) {
+        let calls = run.step(dt, &[], TraceLevel::At(call.actor)).unwrap_or_else(|failed| failed.so_far).calls;
+        let own = calls.iter().filter(|own| own.hook == call.hook && !own.is_the_engines());
+        if let Some((call, write)) =
+            own.flat_map(|own| own.writes.iter().map(|write| (own.id(), write))).find(|own| is_meant(own.1))
+        {
+            let look = Change::Look(Box::new(CloseLook::at_write(call, write)?));
+            let ran =
+                start(frame)?.step(dt, &[look], TraceLevel::At(call.actor)).unwrap_or_else(|failed| failed.so_far);
+            return Some((write.clone(), ran.sighting?));
+        }
+    }
+    None
+}
+
+/// Which of the statements behind `write` to blame: the one that makes NaN, or else the one that changes it most.
+fn culprit<'a>(write: &Write, statements: &'a [Statement]) -> Option<&'a Statement> {
+    let mut before = write.from.number();
+    let changes = statements.iter().map(|statement| {
+        let after = statement.value.as_ref().and_then(crate::value::Value::number);
+        let change = std::mem::replace(&mut before, after).zip(after).map(|(before, after)| (after - before).abs());
+        (statement, change.unwrap_or(0.0))
+    });
+    let changes: Vec<(&Statement, f64)> = changes.collect();
+    let not_finite = changes.iter().find(|(_, change)| !change.is_finite());
+    not_finite.or(changes.iter().max_by(|a, b| a.1.total_cmp(&b.1))).map(|(statement, _)| *statement)
+}
+
+/// Gives the finding the place of its statement, and says how the code got there. If that cannot be found, it says so.
+pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
+    let is_in_rust = finding
+        .place
+        .as_ref()
+        .is_none_or(|place| std::path::Path::new(&*place.file).extension() == Some("rs".as_ref()));
+    let Some(field) = finding.field.clone().filter(|_| is_in_rust) else { return };
+    let is_to_the_field = |write: &Write| covers(&write.field(), &field) || covers(&field, &write.field());
+    let at = |dt: Option<Flicks>| {
+        finding.call_ids.iter().rev().find_map(|call| look(context, (finding.frame, dt), *call, &is_to_the_field))
+    };
+    let when_still = (finding.cause == Some(Cause::MissingDt)).then(|| at(Some(STILL))).flatten();
+    let Some((write, sighting)) = when_still.clone().or_else(|| at(None)) else { return };
+    let statements = sighting.statements();
+    let is_a_late_read = matches!(finding.kind, FindingKind::StaleRead | FindingKind::LateMessage);
+    // These have a place of their own that says more than the write does.
+    let keeps_its_place = is_a_late_read || finding.has_exact_place;
+    let Some(statement) = culprit(&write, statements) else {
+        let is_exact = finding.has_exact_place || (is_a_late_read && context.subject.abilities().traces_reads);
+        // Bevy knows the line at which a component was borrowed, which is all that there is to know of one without fields.
+        let has_a_line = write.is_unseen() && matches!(write.line, Some(Line::Numbered(_)));
+        finding.details.extend(sighting.caveat().filter(|_| !is_exact && !has_a_line).map(String::from));
+        return;
+    };
+    if statements.len() > 1 || keeps_its_place {
+        let when = if when_still.is_some() { " in a frame of a microsecond" } else { "" };
+        for (nth, statement) in statements.iter().enumerate() {
+            let start = if nth == 0 { format!("{}{when} is", write.label()) } else { "It is then".into() };
+            finding.details.push(format!("{start} set {}.", statement.phrase()));
+        }
+    } else {
+        finding.details.extend(statement.path().map(|path| format!("The statement is {path}.")));
+    }
+    if !keeps_its_place {
+        finding.place = Some(statement.place.clone());
+    } else if is_a_late_read && !context.subject.abilities().traces_reads {
+        // A read leaves no trace here, so the reader is shown where it uses what it has read.
+        let used = finding.call_ids.first().and_then(|reader| look(context, (finding.frame, None), *reader, &|_| true));
+        let used = used.and_then(|(_, sighting)| Some(sighting.statements().first()?.place.clone()));
+        finding.place = used.or(finding.place.take());
+    }
+}

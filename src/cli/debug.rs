@@ -1,0 +1,129 @@
+//! Carries out `debug`: it replays to just before one call, and opens that call in gdb or lldb.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::arguments::DebugArguments;
+use super::exit::Stop;
+use super::{GameFiles, output};
+use crate::engine::{CodeLine, Opened, Simulation};
+use crate::error::{Error, Result};
+use crate::sim::Probe;
+use crate::subject::{Call, CloseLook, Role, Sighting};
+use crate::{files, words};
+
+/// Runs the game up to the frame before the one that is asked for. Returns that frame's dt.
+fn play_up_to(opened: &mut Opened, frame: u64) -> Result<i64> {
+    let Opened { recording, is_recording, world, .. } = opened;
+    let journal = &mut recording.journal;
+    if !*is_recording {
+        journal.extend_to(frame.min(journal.first() + crate::limits::RECORDED_FRAMES), world.clock().fps);
+    }
+    let range = || format!("there is no frame {frame}; they go from {} to {}", journal.first() + 1, journal.last());
+    let real_dt = journal.real_dt(frame).ok_or_else(|| Error::input(range()))?;
+    world.foresee_answers(journal);
+    journal.apply_edits(world);
+    while world.frame() + 1 < frame && journal.replay(world, None)? {}
+    Ok(real_dt)
+}
+
+/// The call of the next frame that the arguments name.
+fn chosen_call(mut world: Simulation, real_dt: i64, arguments: &DebugArguments) -> Result<Call> {
+    let mut probe = Probe::recording();
+    let has_failed = world.replay(real_dt, Some(&mut probe)).is_err();
+    // A call that fails is not in the trace, and is the likeliest one to be wanted.
+    let calls = probe.calls.into_iter().chain(probe.unfinished.filter(|_| has_failed));
+    let calls: Vec<Call> = calls.filter(|call| call.role == Role::Game && !call.actor().kind.is_empty()).collect();
+    let is_meant =
+        |call: &&Call| call.actor().name == arguments.call && arguments.step.is_none_or(|own| call.step == Some(own));
+    // Without `--step`, an entity's `update` is preferred to its `fixed_update`.
+    calls.iter().filter(is_meant).min_by_key(|call| call.step).cloned().ok_or_else(|| {
+        let hint = words::suggestion(&arguments.call, calls.iter().map(|call| call.actor().name.as_str()));
+        Error::input(format!("frame {} has no such call of `{}`{hint}", arguments.frame, arguments.call))
+    })
+}
+
+/// The files and lines at which the call may begin: every function of its name in the game's source, of which the first to be
+/// reached is the right one. A debugger cannot find functions by name in a build that has only line tables.
+fn beginnings(world: &Simulation, call: &Call) -> Vec<(String, usize)> {
+    let known = match world.code_line_of_call(call, call.writes.iter().find_map(|write| write.line)) {
+        Some(CodeLine::File(place)) => files::find_source(&place.file, None).map(|file| (file, place.line)),
+        _ => None,
+    };
+    let working_folder = std::env::current_dir().unwrap_or_default();
+    let package =
+        known.as_ref().and_then(|(file, _)| file.ancestors().find(|folder| folder.join("Cargo.toml").is_file()));
+    let headings = ['(', '<'].map(|bracket| format!("fn {}{bracket}", world.function_name(call)));
+    let mut found = Vec::new();
+    for (file, text) in files::rust_files(package.unwrap_or(&working_folder)) {
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| headings.iter().any(|heading| line.contains(heading)));
+        found.extend(lines.map(|(number, _)| (file.clone(), number)));
+    }
+    // A closure has no name, and begins where it is listed.
+    found.extend(known.filter(|_| found.is_empty()).map(|(file, line)| (file.display().to_string(), line)));
+    found
+}
+
+/// The debugger's command line. It attaches to `process`, and lets that run to the first of the `beginnings`.
+fn debugger(process: u32, beginnings: &[(String, usize)], uses_lldb: bool) -> Command {
+    let stop_at = |(file, line): &(String, usize)| {
+        if uses_lldb {
+            format!("breakpoint set -f '{file}' -l {line}")
+        } else {
+            format!("break -source '{file}' -line {line}")
+        }
+    };
+    // The sandbox that keeps a replay from writing files works through `SIGSYS`.
+    let ([program, flag], before, after): (_, &[&str], _) = if uses_lldb {
+        (
+            ["lldb", "-o"],
+            &["process handle SIGSYS --stop false --notify false --pass true"],
+            "breakpoint delete --force",
+        )
+    } else {
+        (
+            ["gdb", "-ex"],
+            &["handle SIGSYS nostop noprint pass", "set breakpoint pending on", "set confirm off"],
+            "delete",
+        )
+    };
+    let mut debugger = Command::new(program);
+    debugger.args((!uses_lldb).then_some("-q")).args(["-p", &process.to_string()]);
+    for command in before.iter().copied().map(String::from).chain(beginnings.iter().map(stop_at)) {
+        debugger.args([flag, &command]);
+    }
+    debugger.args([flag, "continue", flag, after]);
+    debugger
+}
+
+pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
+    let mut opened = game.open_with_warnings(Some(&arguments.scene))?;
+    let mut probe = Probe::recording();
+    let call = opened.world.abilities().replaying(|| {
+        let real_dt = play_up_to(&mut opened, arguments.frame)?;
+        let call = chosen_call(opened.world.clone(), real_dt, arguments)?;
+        probe.look = Some(CloseLook { call: call.id(), field: None });
+        // The copy is held before the call, so it does not matter how the frame ends here.
+        let _ = opened.world.replay(real_dt, Some(&mut probe));
+        Ok(call)
+    })?;
+    let Some(Sighting::Held(process)) = probe.sighting else {
+        return Err(Error::input("`debug` needs Rust code, and Linux on x86-64").into());
+    };
+    let beginnings = beginnings(&opened.world, &call);
+    if beginnings.is_empty() {
+        let function = opened.world.function_name(&call);
+        return Err(Error::input(format!("`fn {function}` is in no file here; run this in the game's folder")).into());
+    }
+    output::say(format_args!(
+        "Stopping in {} of frame {}. The replay ends with that call.",
+        call.actor().label(),
+        arguments.frame
+    ));
+    // Ctrl+C is for the debugger. Without the handler it would also end this process, and the replay with it.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(false)));
+    let mut debugger = debugger(process, &beginnings, arguments.lldb);
+    let program = debugger.get_program().display().to_string();
+    debugger.status().map(drop).map_err(|cause| Error::input(format!("cannot start `{program}`: {cause}")).into())
+}
