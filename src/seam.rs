@@ -9,7 +9,7 @@ pub use crate::file_type::FileType;
 pub use crate::files::{read as read_file, write_with as write_file};
 pub use crate::guard::guarded;
 pub use crate::limits::HISTORY_BYTES;
-pub use crate::memory::Span;
+pub use crate::memory::AddressRange;
 pub use crate::outside::{Answer, Answers, Asking, FrameStart, enter_sandbox, with_real_sockets};
 pub use crate::scene::Edit;
 pub use crate::sim::{Action, EntityInfo, FrameStats, Probe, TaskCost, Watch};

@@ -121,7 +121,7 @@ pub fn examine(
     Ok(report)
 }
 
-const STOPPED: &str = "the check was cancelled first";
+const STOPPED: &str = "the check was stopped first";
 
 /// Runs the stages of a check until it is cancelled.
 struct Stages<'a> {

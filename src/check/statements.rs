@@ -9,27 +9,31 @@ use crate::value::covers;
 /// A frame so short that only what lacks dt moves in it.
 const STILL: Flicks = SECOND / 1_000_000;
 
-/// Looks at the first write by `call` that `is_meant`, in the finding's frame or soon after. That frame lasts `dt`, if given.
+/// Looks at the first write by `call` that `is_meant`, in `frame` or soon after. With `is_still`, it looks instead at the second
+/// of two still frames after `frame`, by which time whatever happens only once has happened.
 fn look(
     context: &Context,
-    (frame, dt): (u64, Option<Flicks>),
+    (frame, is_still): (u64, bool),
     call: CallId,
     is_meant: &dyn Fn(&Write) -> bool,
 ) -> Option<(Write, Sighting)> {
     /// A finding's frame is where a difference begins, which may be a little before the write that shows it.
     const FRAMES: u64 = 8;
-    let start = |frame: u64| context.subject.run_from(frame - 1, &Focus::default(), None).ok();
-    let mut run = start(frame.max(1))?;
-    for frame in frame.max(1)..=context.play.last().min(frame + if dt.is_some() { 0 } else { FRAMES }) {
+    let dt = is_still.then_some(STILL);
+    let start = |frame: u64| {
+        let mut run = context.subject.run_from(frame - u64::from(!is_still), &Focus::default(), None).ok()?;
+        (!is_still || run.step(dt, &[], TraceLevel::Nothing).is_ok()).then_some(run)
+    };
+    let frame = frame.max(1);
+    let mut run = start(frame)?;
+    for frame in frame..=context.play.last().min(frame + if is_still { 0 } else { FRAMES }) {
         let calls = run.step(dt, &[], TraceLevel::At(call.actor)).unwrap_or_else(|failed| failed.so_far).calls;
         let own = calls.iter().filter(|own| own.hook == call.hook && !own.is_the_engines());
-        if let Some((call, write)) =
-            own.flat_map(|own| own.writes.iter().map(|write| (own.id(), write))).find(|own| is_meant(own.1))
-        {
+        let mut writes = own.flat_map(|own| own.writes.iter().map(|write| (own.id(), write)));
+        if let Some((call, write)) = writes.find(|(_, write)| is_meant(write)) {
             let look = Change::Look(Box::new(CloseLook::at_write(call, write)?));
-            let ran =
-                start(frame)?.step(dt, &[look], TraceLevel::At(call.actor)).unwrap_or_else(|failed| failed.so_far);
-            return Some((write.clone(), ran.sighting?));
+            let ran = start(frame)?.step(dt, &[look], TraceLevel::At(call.actor));
+            return Some((write.clone(), ran.unwrap_or_else(|failed| failed.so_far).sighting?));
         }
     }
     None
@@ -56,11 +60,11 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
         .is_none_or(|place| std::path::Path::new(&*place.file).extension() == Some("rs".as_ref()));
     let Some(field) = finding.field.clone().filter(|_| is_in_rust) else { return };
     let is_to_the_field = |write: &Write| covers(&write.field(), &field) || covers(&field, &write.field());
-    let at = |dt: Option<Flicks>| {
-        finding.call_ids.iter().rev().find_map(|call| look(context, (finding.frame, dt), *call, &is_to_the_field))
+    let at = |is_still: bool| {
+        finding.call_ids.iter().rev().find_map(|call| look(context, (finding.frame, is_still), *call, &is_to_the_field))
     };
-    let when_still = (finding.cause == Some(Cause::MissingDt)).then(|| at(Some(STILL))).flatten();
-    let Some((write, sighting)) = when_still.clone().or_else(|| at(None)) else { return };
+    let when_still = (finding.cause == Some(Cause::MissingDt)).then(|| at(true)).flatten();
+    let Some((write, sighting)) = when_still.clone().or_else(|| at(false)) else { return };
     let statements = sighting.statements();
     let is_a_late_read = matches!(finding.kind, FindingKind::StaleRead | FindingKind::LateMessage);
     // These have a place of their own that says more than the write does.
@@ -85,7 +89,8 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
         finding.place = Some(statement.place.clone());
     } else if is_a_late_read && !context.subject.abilities().traces_reads {
         // A read leaves no trace here, so the reader is shown where it uses what it has read.
-        let used = finding.call_ids.first().and_then(|reader| look(context, (finding.frame, None), *reader, &|_| true));
+        let used =
+            finding.call_ids.first().and_then(|reader| look(context, (finding.frame, false), *reader, &|_| true));
         let used = used.and_then(|(_, sighting)| Some(sighting.statements().first()?.place.clone()));
         finding.place = used.or(finding.place.take());
     }

@@ -60,10 +60,13 @@ fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
     use crate::attach::{self, Server};
     use crate::engine::{History, Opened};
     use crate::limits;
+    use crate::scene::Scene;
 
     let Opened { recording, world, .. } = files.open_with_warnings(Some(path))?;
     let history = History::with_journal(&world, recording.journal, limits::HISTORY_BYTES);
-    let _server = Server::for_a_recording(&attach::folder_of_user(), recording.start, history)?;
+    // The editor lacks the game's types, so it is given only the scene's description.
+    let scene = Scene { about: recording.start.about, ..Scene::new(&recording.start.kinds) };
+    let _server = Server::for_a_recording(&attach::folder_of_user(), scene, history)?;
     output::say(format_args!("Run `tickscope attach {}` to look at the replay. Ctrl+C ends it.", std::process::id()));
     loop {
         std::thread::park();

@@ -173,3 +173,51 @@ pub fn evaluate(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::{Deserialize, Serialize};
+
+    #[derive(Clone, Serialize, Deserialize)]
+    enum Mode {
+        Playing,
+    }
+
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Missile {
+        x: f32,
+    }
+
+    #[derive(Clone, Serialize, Deserialize)]
+    struct State {
+        mode: Mode,
+        score: u32,
+        ship: Missile,
+        missiles: Vec<Missile>,
+    }
+
+    #[test]
+    fn expressions_read_fields_and_items_and_say_what_is_wrong() {
+        let missiles = [0.1, 7.0].map(|x| Missile { x }).to_vec();
+        let state = State { mode: Mode::Playing, score: 3, ship: Missile { x: -2.0 }, missiles };
+        let mut world = crate::watch(state).update(|_, (): &(), _| {}).build().unwrap().1;
+        world.show_objects().unwrap();
+        let answer = |text: &str| match super::evaluate(&world, text, None, 9) {
+            Ok(answer) => answer.values().iter().map(ToString::to_string).collect::<Vec<_>>().join(" "),
+            Err(error) => error.to_string(),
+        };
+        for (text, expected) in [
+            ("1 + score * -ship.x", "7.0"),
+            ("(ship.x - missiles.1.x).abs() >= 9 && !(score < 3)", "true"),
+            ("missiles.len() == 2 && mode == Playing && missiles[0].x == 0.1", "true"),
+            ("missiles*.x > 1", "false true"),
+            ("missiles.*.x > 1", "false true"),
+            ("scor > 1", "there is no `scor`"),
+            ("(score", "a `)` is missing"),
+            ("score 4", "`4` is not expected here"),
+            ("mode + 1", "`Playing` is not a number"),
+        ] {
+            assert_eq!(answer(text), expected, "{text}");
+        }
+    }
+}

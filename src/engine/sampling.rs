@@ -42,6 +42,8 @@ pub struct Sampling {
     /// The axes that nothing shows to be a movement or a position. The bot leaves them alone, since a wrong guess would make
     /// correct code look faulty.
     unknown: Vec<Name>,
+    /// The enums, options and lists that the recording never has two values of, so that the bot knows none to try.
+    pub unseen_choices: Vec<Name>,
 }
 
 /// Whether an axis that took these values, each after the given frame, is a movement.
@@ -82,6 +84,9 @@ impl Sampling {
                 }
             }
         }
+        let values_seen = |name: &Name| is_held.keys().filter(|button| button.starts_with(&format!("{name}="))).count();
+        let unseen_choices =
+            layout.names().filter(|name| layout.is_a_choice(name) && values_seen(name) < 2).cloned().collect();
         for name in layout.names() {
             is_held.entry(name.clone()).or_insert(has_a_word(name, &HELD_WORDS) && !has_a_word(name, &PRESS_WORDS));
         }
@@ -96,7 +101,7 @@ impl Sampling {
             is_declared(&layout.movements, name) || (!is_declared(&layout.held, name) && is_a_movement(name, changes))
         });
         is_held.retain(|name, is_held| *is_held || is_declared(&layout.held, name));
-        Self { movements: axes, held: is_held.into_keys().collect(), unknown }
+        Self { movements: axes, held: is_held.into_keys().collect(), unknown, unseen_choices }
     }
 
     pub fn is_a_movement(&self, axis: &str) -> bool {

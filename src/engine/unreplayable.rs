@@ -13,8 +13,11 @@ use crate::stack::{self, StackFrame};
 pub fn explain(mut before: Simulation, real_dt: Flicks) -> (String, String) {
     let traced: Result<Option<String>> =
         before.abilities().replaying(move || Ok(with_backtrace(|| drop(before.replay(real_dt, None)))));
-    match traced.ok().flatten().and_then(|backtrace| failing_call(&backtrace)) {
-        Some(call) => (format!("`{call}()`"), format!("tickscope::ask(\"{call}\", || {call}())")),
+    let backtrace = traced.ok().flatten().unwrap_or_default();
+    let place = stack::frames(&backtrace).iter().find_map(StackFrame::place_in_the_game);
+    let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
+    match failing_call(&backtrace) {
+        Some(call) => (format!("`{call}()`{place}"), format!("tickscope::ask(\"{call}\", || {call}())")),
         None => ("A call in the game's code".into(), "tickscope::ask(\"name\", || the_call())".into()),
     }
 }

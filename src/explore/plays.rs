@@ -58,6 +58,10 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
         let why = "the bot cannot tell a position from a movement; record a play that uses it, or list it with `.held` or `.movement`";
         report.untested.push(Untested::new(format!("other values of the input `{axis}`"), why));
     }
+    for choice in case.start.sampling(&case.journal).iter().flat_map(|sampling| &sampling.unseen_choices) {
+        let why = "the bot tries only values that it has seen; give it a recording that has some";
+        report.untested.push(Untested::new(format!("other values of the input `{choice}`"), why));
+    }
     let summary = summary(&controls, made, &reached);
 
     // The plays to check are picked one at a time, each for the most coverage that it adds.
@@ -81,6 +85,9 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
             .findings
             .extend(found.failure.take().filter(|_| report.failure.is_none()).map(|error| reach.crash(&error, &play)));
         report.merge(found);
+    }
+    if controls.is_empty() && report.failure.is_some() {
+        return Ok(report);
     }
     report.notes.insert(0, if checked == 0 { summary } else { format!("{summary} The best {checked} were checked.") });
     Ok(report)

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, Once};
 use std::{ptr, slice};
 
-use super::{Span, Watched};
+use super::{AddressRange, StoreLog};
 
 pub const IS_SUPPORTED: bool = true;
 
@@ -41,7 +41,7 @@ pub fn address_of<T: ?Sized>(value: &T) -> usize {
     ptr::from_ref(value).addr()
 }
 
-fn watched_pages() -> Span {
+fn watched_pages() -> AddressRange {
     SPAN[0].load(Relaxed) & !(PAGE - 1)..SPAN[1].load(Relaxed).next_multiple_of(PAGE)
 }
 
@@ -105,7 +105,7 @@ fn in_a_copy(work: impl FnOnce()) -> Option<libc::pid_t> {
 
 /// The copy's part of `watch`. `stack::of_a_store` finds the end of the game's frames by this function's name.
 #[inline(never)]
-fn make_the_watched_call(span: &Span, call: &mut dyn FnMut()) -> Option<Vec<(Vec<u8>, String)>> {
+fn make_the_watched_call(span: &AddressRange, call: &mut dyn FnMut()) -> Option<Vec<(Vec<u8>, String)>> {
     SPAN[0].store(span.start, Relaxed);
     SPAN[1].store(span.end, Relaxed);
     // SAFETY: a zeroed action is valid and blocks nothing more. The handlers are replaced in the copy alone.
@@ -129,13 +129,17 @@ fn make_the_watched_call(span: &Span, call: &mut dyn FnMut()) -> Option<Vec<(Vec
 }
 
 /// Makes `call` in a copy of the process, and returns its stores to `span`. `locate` then says where the field is.
-pub fn watch(span: &Span, call: &mut dyn FnMut(), locate: &dyn Fn() -> Option<Span>) -> Option<Watched> {
+pub fn watch(
+    span: &AddressRange,
+    call: &mut dyn FnMut(),
+    locate: &dyn Fn() -> Option<AddressRange>,
+) -> Option<StoreLog> {
     // The program's line tables are read once here, and not in every copy.
     static HAS_READ_LINE_TABLES: Once = Once::new();
     HAS_READ_LINE_TABLES.call_once(|| drop(Backtrace::force_capture().to_string()));
     let mut answer = tempfile::tempfile().ok()?;
     let copy = in_a_copy(|| {
-        let watched = make_the_watched_call(span, call).map(|stores| Watched { stores, moved_to: locate() });
+        let watched = make_the_watched_call(span, call).map(|stores| StoreLog { stores, moved_to: locate() });
         let _ = watched.and_then(|watched| ron::to_string(&watched).ok()).map(|text| answer.write_all(text.as_bytes()));
     })?;
     let is_interrupted = || std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted;

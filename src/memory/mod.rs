@@ -8,13 +8,13 @@ mod system;
 pub use system::{IS_SUPPORTED, address_of, hold_a_copy, watch};
 
 /// The addresses of some bytes.
-pub type Span = std::ops::Range<usize>;
+pub type AddressRange = std::ops::Range<usize>;
 
 /// What became of the watched bytes during a call.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
-pub struct Watched {
+pub struct StoreLog {
     /// The bytes after each instruction that changed them, with the backtrace of that instruction.
     pub stores: Vec<(Vec<u8>, String)>,
     /// Where the field was when the call returned. It moves if its list does.
-    pub moved_to: Option<Span>,
+    pub moved_to: Option<AddressRange>,
 }

@@ -1,6 +1,6 @@
 //! For the systems on which memory cannot be watched yet.
 
-use super::{Span, Watched};
+use super::{AddressRange, StoreLog};
 
 pub const IS_SUPPORTED: bool = false;
 
@@ -8,7 +8,7 @@ pub fn address_of<T: ?Sized>(value: &T) -> usize {
     std::ptr::from_ref(value).addr()
 }
 
-pub fn watch(_: &Span, _: &mut dyn FnMut(), _: &dyn Fn() -> Option<Span>) -> Option<Watched> {
+pub fn watch(_: &AddressRange, _: &mut dyn FnMut(), _: &dyn Fn() -> Option<AddressRange>) -> Option<StoreLog> {
     None
 }
 

@@ -12,7 +12,7 @@ use crate::engine::{Abilities, Case, Engine, Journal, Sampling};
 use crate::error::Result;
 use crate::explore::edits_of;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Catalog, Clock, PlainGame, TraceFilter, World, flicks, period};
+use crate::sim::{Catalog, Clock, ListChangers, PlainGame, TraceFilter, World, flicks, period};
 use crate::subject::{Focus, Patch, Play};
 use crate::value::EntityId;
 
@@ -33,8 +33,9 @@ pub struct Baseline<'a> {
     pub examples: Vec<Option<(u64, EntityId)>>,
     /// The most memory that a copy of the world takes.
     pub bytes: usize,
-    /// In a game of plain functions, the mean size of its objects together.
+    /// In a game of plain functions, the mean bytes of objects that a frame looks through, and who changes its lists.
     pub object_bytes: usize,
+    list_changers: Option<ListChangers>,
     pub abilities: Abilities,
     /// What the fields of the input are, in a game of plain functions.
     pub sampling: Option<Arc<Sampling>>,
@@ -62,6 +63,7 @@ impl<'a> Baseline<'a> {
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
             object_bytes: 0,
+            list_changers: None,
             abilities: start.abilities(),
             sampling: start.sampling(&case.journal),
             sources: OnceLock::new(),
@@ -83,7 +85,7 @@ impl<'a> Baseline<'a> {
             baseline.edits_states |= case.journal.edits(world.frame()).iter().any(|edit| !edit.is_input());
             if nth % CENSUS_STRIDE == 0 {
                 baseline.count(&world);
-                baseline.object_bytes += world.plain().map_or(0, PlainGame::bytes);
+                baseline.object_bytes += world.plain().map_or(0, PlainGame::bytes_per_frame);
             }
             // Measuring writes out some states, so it is done only now and then.
             if nth % frames.div_ceil(4) == 0 || world.entity_count() > 2 * measured {
@@ -94,6 +96,7 @@ impl<'a> Baseline<'a> {
             progress.advance(0.05 / frames as f64);
         }
         baseline.object_bytes /= (baseline.play.frames() / CENSUS_STRIDE).max(1);
+        baseline.list_changers = world.plain().map(PlainGame::list_changers);
         baseline.catalog = world.catalog().clone();
         let clock = start.clock();
         baseline.play.period = baseline.play.median_frame().unwrap_or(period(clock.fps));
@@ -125,6 +128,7 @@ impl<'a> Baseline<'a> {
     /// The world at `frame`.
     pub fn world(&self, frame: u64) -> World {
         let mut world = self.keyframes.kept.copy_for(frame);
+        self.list_changers.as_ref().inspect(|changers| world.learn_who_changes_lists(changers));
         while world.frame() < frame.min(self.play.last()) && self.journal.replay(&mut world, None) == Ok(true) {}
         world
     }

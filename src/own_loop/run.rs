@@ -13,7 +13,7 @@ use crate::engine::Retimer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::Spelling;
 use crate::scene::Scene;
-use crate::sim::{Action, Actor, Builtin, Delays, Flicks, Probe, TraceFilter, World, guarded};
+use crate::sim::{Action, Actor, Builtin, Delays, Flicks, PlainGame, Probe, TraceFilter, World, guarded};
 use crate::subject::{Change, FailedFrame, Failure, Frame, Life, Ruling, Run, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
@@ -39,7 +39,10 @@ mod cost {
 
 pub struct WorldRun<'a> {
     baseline: &'a Baseline<'a>,
-    world: World,
+    /// Reading a state may have to bring the objects of a game of plain functions up to date.
+    world: RefCell<World>,
+    /// If those objects have been left behind, the clock at which they were up to date.
+    objects_as_of: Cell<Option<Flicks>>,
     trace_filter: Arc<TraceFilter>,
     /// The real time that has been played, with each frame's dt clamped.
     clock: Flicks,
@@ -69,14 +72,14 @@ impl<'a> WorldRun<'a> {
             *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
         });
         let frame = world.frame();
-        // A game of plain functions has its whole state looked through after each of them.
-        let looking = world.plain().map_or(0, |game| game.program.functions.len() * baseline.object_bytes) as u64;
-        let frame_work = cost::FRAME + costs.sum::<u64>() + looking / cost::OBJECT_BYTES;
-        let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * frame_work);
+        let frame_work = cost::FRAME + costs.sum::<u64>();
+        let seeking_work = frame_work + baseline.object_bytes as u64 / cost::OBJECT_BYTES;
+        let work = Cell::new(baseline.bytes as u64 / cost::CLONE_BYTES + baseline.distance_to(frame) * seeking_work);
         let clock = baseline.play.clock_at(frame);
         Self {
             baseline,
-            world,
+            world: RefCell::new(world),
+            objects_as_of: Cell::new(None),
             trace_filter,
             clock,
             retimer: None,
@@ -93,13 +96,23 @@ impl<'a> WorldRun<'a> {
         self.work.set(self.work.get() + work);
     }
 
+    /// Brings the objects of a game of plain functions up to date, if they have been left behind.
+    fn catch_up(&self) {
+        if self.objects_as_of.take().is_some() {
+            let mut world = self.world.borrow_mut();
+            // A state that cannot be serialized fails the next traced frame.
+            let _ = guarded(|| world.show_objects());
+            self.spend(world.plain().map_or(0, PlainGame::bytes) as u64 / cost::OBJECT_BYTES);
+        }
+    }
+
     /// Notes whether `state` could not be serialized, for the report. The world gives such a state as the text of the
     /// error, which would look like a state that never changes. So every state that this run returns is passed here.
     fn note_if_unreadable(&self, id: EntityId, state: &Value) {
         if matches!(state, Value::Str(_))
-            && let Some(actor) = self.world.actor(id)
+            && let Some(actor) = self.world.borrow().actor(id)
             && !self.unreadable.borrow().contains_key(&actor.kind)
-            && let Some(fault) = self.world.state_fault(id)
+            && let Some(fault) = self.world.borrow().state_fault(id)
         {
             let error = Error::game(format!("{} cannot be serialized: {fault}", actor.label()));
             self.unreadable.borrow_mut().insert(actor.kind, error);
@@ -108,16 +121,16 @@ impl<'a> WorldRun<'a> {
 
     /// Charges the cost of serializing an entity's state and reading it back.
     fn spend_on_setting(&self, id: EntityId) {
-        let kind = self.world.actor(id).and_then(|actor| self.world.catalog().find(&actor.kind).ok());
+        let kind = self.world.borrow().actor(id).and_then(|actor| self.world.borrow().catalog().find(&actor.kind).ok());
         let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
-        let bytes = if self.world.plain().is_some() { self.baseline.bytes } else { bytes };
+        let bytes = if self.world.borrow().plain().is_some() { self.baseline.bytes } else { bytes };
         self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
     }
 
     /// Stops following the recording frame by frame, and returns the retimer that supplies the input from now on.
     fn leave_the_journal(&mut self) -> &mut Retimer {
         self.retimer.get_or_insert_with(|| {
-            Retimer::new(self.world.frame(), self.clock, self.baseline.play.longest_frame)
+            Retimer::new(self.world.borrow().frame(), self.clock, self.baseline.play.longest_frame)
                 .with_sampling(self.baseline.sampling.clone())
         })
     }
@@ -127,15 +140,17 @@ impl<'a> WorldRun<'a> {
         match change {
             Change::Before(first, second) => {
                 self.spend(self.baseline.bytes as u64);
-                if !self.world.put_before(*first, *second) {
+                if !self.world.get_mut().put_before(*first, *second) {
                     return Err(Error::lookup("one of the two is not in this frame"));
                 }
             }
             Change::Set { owner, fields } => {
                 self.spend_on_setting(*owner);
-                let state = self.world.filtered_state(*owner, &self.trace_filter).unwrap_or_default();
-                let _ =
-                    self.world.set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
+                let state = self.world.get_mut().filtered_state(*owner, &self.trace_filter).unwrap_or_default();
+                let _ = self
+                    .world
+                    .get_mut()
+                    .set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
             }
             Change::SetBefore { call, owner, path, value } => {
                 self.spend_on_setting(*owner);
@@ -144,7 +159,7 @@ impl<'a> WorldRun<'a> {
             Change::Look(look) => probe.look = Some((**look).clone()),
             Change::Skip(id) => probe.delays.skipped.push(*id),
             Change::Delay(name) => probe.delays.delayed.push(name.clone()),
-            Change::Reseed(salt) => self.world.reseed(*salt),
+            Change::Reseed(salt) => self.world.get_mut().reseed(*salt),
             Change::ShiftInput(rule) => {
                 self.leave_the_journal();
                 let Some(shifter) = self.retimer.as_mut().map(|retimer| retimer.shift_input(rule)) else {
@@ -152,10 +167,10 @@ impl<'a> WorldRun<'a> {
                 };
                 // The world's input queue is in game time, and the shifter works in the time of `self.clock`.
                 let now = self.clock;
-                let ahead = self.clock - self.world.time();
+                let ahead = self.clock - self.world.get_mut().time();
                 // The retimer takes the presses and movements of the next frame to be where they were played.
                 let is_sampled = self.baseline.sampling.is_some();
-                self.world.shift_input(|event| {
+                self.world.get_mut().shift_input(|event| {
                     if is_sampled {
                         return event.at;
                     }
@@ -164,34 +179,34 @@ impl<'a> WorldRun<'a> {
                 });
             }
             Change::Button(name, down) => {
-                self.world
-                    .queue_input(self.world.time(), if *down { Action::Press } else { Action::Release }(name.clone()));
+                let world = self.world.get_mut();
+                world.queue_input(world.time(), if *down { Action::Press } else { Action::Release }(name.clone()));
             }
             Change::ExtraFrame => {
                 self.leave_the_journal();
                 self.is_extra_frame = true;
             }
-            Change::Reload | Change::SaveAndLoad if let Ok(Some(state)) = self.world.plain_value() => {
+            Change::Reload | Change::SaveAndLoad if let Ok(Some(state)) = self.world.get_mut().plain_value() => {
                 self.spend(2 * cost::VALUE_BYTE * state.bytes() as u64);
-                self.world.set_plain_value(&state)?;
+                self.world.get_mut().set_plain_value(&state)?;
             }
             Change::Reload => {
-                for id in self.world.filtered_rust_ids(&self.trace_filter) {
+                for id in self.world.get_mut().filtered_rust_ids(&self.trace_filter) {
                     self.spend_on_setting(id);
                     // A state that cannot be written at all is listed as untested.
-                    if self.world.state_fault(id).is_none() {
-                        self.world.set_fields(id, [])?;
+                    if self.world.get_mut().state_fault(id).is_none() {
+                        self.world.get_mut().set_fields(id, [])?;
                     }
                 }
             }
             Change::SaveAndLoad => {
                 let scene = self.baseline.scene;
-                let Ok(saved) = scene.with_state_of(&self.world) else { return Ok(()) };
+                let Ok(saved) = scene.with_state_of(self.world.get_mut()) else { return Ok(()) };
                 let text = saved.to_text()?;
                 self.spend(100 * text.len() as u64);
-                let answers = self.world.answers_mut().clone();
-                self.world = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
-                *self.world.answers_mut() = answers;
+                let answers = self.world.get_mut().answers_mut().clone();
+                *self.world.get_mut() = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
+                *self.world.get_mut().answers_mut() = answers;
             }
         }
         Ok(())
@@ -202,7 +217,7 @@ impl<'a> WorldRun<'a> {
     fn refusal(&mut self, changes: &[Change]) -> Option<Error> {
         changes.iter().find_map(|change| {
             let Change::SetBefore { owner, path, value, .. } = change else { return None };
-            let set = guarded(|| self.world.set_fields(*owner, [(path.clone(), value.clone())])).flatten();
+            let set = guarded(|| self.world.get_mut().set_fields(*owner, [(path.clone(), value.clone())])).flatten();
             set.err().map(|error| error.with_kind(ErrorKind::Input))
         })
     }
@@ -210,24 +225,26 @@ impl<'a> WorldRun<'a> {
     /// Runs one frame with `dt`, or with the recorded dt if that is `None` and the run still follows the recording.
     fn run_frame(&mut self, dt: Option<Flicks>, level: TraceLevel, probe: &mut Probe) -> Result<()> {
         let baseline = self.baseline;
-        let next = self.world.frame() + 1;
+        let next = self.world.get_mut().frame() + 1;
         let is_played = dt.is_none() && self.retimer.is_none() && next <= baseline.play.last();
         let played = baseline.journal.real_dt(next).filter(|_| is_played);
         let real_dt = played.or(dt).unwrap_or(baseline.play.period);
-        let dt = self.world.clock().clamp(real_dt);
+        let dt = self.world.get_mut().clock().clamp(real_dt);
         if !std::mem::take(&mut self.is_extra_frame) {
             if !is_played {
                 for edit in self.leave_the_journal().next_frame(baseline.journal, real_dt) {
                     // An edit that no longer applies is skipped: its entity may be dead by now.
-                    let _ = edit.apply(&mut self.world);
+                    let _ = edit.apply(self.world.get_mut());
                 }
             }
             self.clock += dt;
         }
-        self.world.set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
-        self.world.replay(real_dt, Some(probe))?;
+        self.world
+            .get_mut()
+            .set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
+        self.world.get_mut().replay(real_dt, Some(probe))?;
         if is_played {
-            baseline.journal.apply_edits(&mut self.world);
+            baseline.journal.apply_edits(self.world.get_mut());
         }
         Ok(())
     }
@@ -236,6 +253,17 @@ impl<'a> WorldRun<'a> {
 impl Run for WorldRun<'_> {
     fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
         let level = if level == TraceLevel::Drawing { TraceLevel::At(Builtin::Render.id()) } else { level };
+        // Following the objects of a game of plain functions through each call costs far more than the calls. Where frames are
+        // not the played ones and nothing is traced, it is enough to look as often as a played frame does.
+        let is_unwatched = level == TraceLevel::Nothing && (dt.is_some() || self.retimer.is_some());
+        let is_behind = self.objects_as_of.get().is_some_and(|since| self.clock - since >= self.baseline.play.period);
+        if is_behind || !is_unwatched || changes.iter().any(|change| !matches!(change, Change::Delay(_))) {
+            self.catch_up();
+        }
+        let leaves_objects = is_unwatched && self.baseline.sampling.is_some();
+        if !leaves_objects {
+            self.spend(self.baseline.object_bytes as u64 / cost::OBJECT_BYTES);
+        }
         let caller = if let TraceLevel::At(id) = level { Some(id) } else { None };
         let mut probe = Probe::filtering(&self.trace_filter, level != TraceLevel::Nothing, caller);
         probe.ignores_reads = level == TraceLevel::Order;
@@ -244,11 +272,17 @@ impl Run for WorldRun<'_> {
         probe.known =
             Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();
         let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
+        if leaves_objects {
+            self.world.get_mut().leave_objects_behind();
+            self.objects_as_of.update(|since| since.or(Some(self.clock)));
+        }
+        probe.delays.movements =
+            self.baseline.sampling.iter().flat_map(|own| own.movements_after(0)).map(|own| own.0.clone()).collect();
         let failure = made.and_then(|()| self.run_frame(dt, level, &mut probe)).err().map(|error| {
-            let (actor, hook) = self.world.culprit();
+            let (actor, hook) = self.world.get_mut().culprit();
             Failure { error: self.refusal(changes).unwrap_or(error), actor, hook }
         });
-        let watch = self.world.watch_mut();
+        let watch = self.world.get_mut().watch_mut();
         let drawing = std::mem::take(&mut watch.drawing.shapes);
         let draw_fault = watch.draw_fault.take();
         let Probe { calls, untraced_accessors, tally, known, delays, sighting, .. } = probe;
@@ -282,16 +316,21 @@ impl Run for WorldRun<'_> {
     }
 
     fn state(&self, id: EntityId) -> Option<Value> {
-        let state = self.world.filtered_state(id, &self.trace_filter)?;
+        self.catch_up();
+        if self.baseline.sampling.is_some() && self.world.borrow().entity(id).is_some_and(|entity| entity.dying) {
+            return None;
+        }
+        let state = self.world.borrow().filtered_state(id, &self.trace_filter)?;
         self.note_if_unreadable(id, &state);
         self.spend(cost::VALUE_BYTE * state.bytes() as u64);
         Some(state)
     }
 
     fn states(&self) -> Vec<(Actor, Value)> {
-        let states = self.world.filtered_states(&self.trace_filter);
+        self.catch_up();
+        let states = self.world.borrow().filtered_states(&self.trace_filter);
         let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
-        self.spend(cost::ENTITY * self.world.entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
+        self.spend(cost::ENTITY * self.world.borrow().entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);
         for (actor, state) in &states {
             self.note_if_unreadable(actor.id, state);
         }
@@ -303,7 +342,7 @@ impl Run for WorldRun<'_> {
     }
 
     fn rule(&mut self, nth: usize) -> Ruling {
-        let (ruling, operations) = self.baseline.scene.about.rules[nth].evaluate(&mut self.world);
+        let (ruling, operations) = self.baseline.scene.about.rules[nth].evaluate(self.world.get_mut());
         self.spend(cost::SCRIPT_CALL + cost::SCRIPT_ACCESS * operations);
         ruling
     }

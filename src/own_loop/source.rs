@@ -97,6 +97,7 @@ impl Sources {
                 }));
             }
         }
+        let is_at_the_root = steps.next().is_none() && self.0.iter().all(|(name, _)| !name.contains(owner));
         if all.len() > 1 {
             all.retain(|own| {
                 let (name, text) = &self.0[own.file];
@@ -105,6 +106,7 @@ impl Sources {
                 let block = text[..own.start].rsplit_once("\nimpl").and_then(|(_, block)| block.split('{').next());
                 match block.filter(|_| is_a_method) {
                     Some(block) => block.split(|letter| !is_in_a_name(letter)).any(|word| word == owner),
+                    None if is_at_the_root => name.ends_with("main.rs") || name.ends_with("lib.rs"),
                     None => Path::new(name).with_extension("").iter().any(|step| step == owner),
                 }
             });

@@ -12,7 +12,8 @@ use crate::error::{Error, Place, Result};
 use crate::explore::edits_of;
 use crate::sim::{Function, guarded};
 use crate::subject::{
-    Abilities, Call, Focus, Hook, Line, Patch, Play, Problem, Reordering, Run, Subject, Tie, Untested,
+    Abilities, Call, DEFAULT_LEAST_WORK, Focus, Hook, Line, Patch, Play, Problem, Reordering, Run, Subject, Tie,
+    Untested,
 };
 use crate::value::Name;
 
@@ -87,6 +88,12 @@ impl Subject for Baseline<'_> {
 
     fn remedy(&self, frame: u64, problem: Problem) -> Option<Patch> {
         remedies::remedy(&self.world(frame), problem).map(|(edit, sentence)| self.patch(&[edit], sentence, 1))
+    }
+
+    fn least_work(&self) -> f64 {
+        /// Following the objects of a game of plain functions takes up much of the usual budget.
+        const FOR_PLAIN_FUNCTIONS: f64 = 2.0;
+        DEFAULT_LEAST_WORK * if self.catalog.program().is_some() { FOR_PLAIN_FUNCTIONS } else { 1.0 }
     }
 
     fn rules(&self) -> Vec<Name> {

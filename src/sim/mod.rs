@@ -43,5 +43,7 @@ pub use time::{
 };
 #[cfg(feature = "script")]
 pub use world::Script;
-pub use world::plain::{AnyState, Controls, Function, InputLayout, PlainGame, Program, generator_names};
+pub use world::plain::{
+    AnyState, Function, InputControls, InputLayout, ListChangers, PlainGame, Program, generator_names,
+};
 pub use world::{Catalog, Cx, Entity, Kind, Kinds, Task, World, short_type_name};

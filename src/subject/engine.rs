@@ -12,7 +12,7 @@ use crate::error::{Error, Place, Result};
 use crate::value::{EntityId, Name, Value};
 
 /// The least budget of a check unless the engine gives another: an estimated two seconds, in nanoseconds.
-const DEFAULT_LEAST_WORK: f64 = 2e9;
+pub const DEFAULT_LEAST_WORK: f64 = 2e9;
 
 /// A game and a stretch of its play.
 ///

@@ -13,7 +13,8 @@ mod time;
 pub use abilities::Abilities;
 pub use call::{Actor, Call, CallId, Flow, Hook, Life, Line, Lines, Read, Role, Source, Write};
 pub use engine::{
-    FailedFrame, Failure, Fit, Frame, Play, Problem, Reordering, Ruling, Run, Subject, Tie, TiedBy, Untested,
+    DEFAULT_LEAST_WORK, FailedFrame, Failure, Fit, Frame, Play, Problem, Reordering, Ruling, Run, Subject, Tie, TiedBy,
+    Untested,
 };
 pub use experiment::{Change, Focus, Patch, Shift, Shifter, TraceLevel, either_way};
 pub use shape::{Color, Shape};

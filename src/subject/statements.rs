@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::call::{CallId, Line, Write};
 use crate::error::Place;
-use crate::memory::{self, Span};
+use crate::memory::{self, AddressRange};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -129,7 +129,7 @@ impl CloseLook {
     pub fn take<G>(
         &self,
         game: &mut G,
-        locate: impl Fn(&G, EntityId, &str) -> Option<Span>,
+        locate: impl Fn(&G, EntityId, &str) -> Option<AddressRange>,
         mut call: impl FnMut(&mut G),
     ) -> Sighting {
         /// A larger field is not a value that one statement assigns.

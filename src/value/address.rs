@@ -2,7 +2,7 @@
 //! `SerializeMode::Addresses` the serializer wraps each part as `(address, size, part)`, and this file reads that tree.
 
 use super::{Step, Value};
-use crate::memory::{self, Span};
+use crate::memory::{self, AddressRange};
 
 /// Wraps `made`, the serialized form of `part`.
 pub(super) fn with_address<T: ?Sized>(part: &T, made: Value) -> Value {
@@ -20,7 +20,7 @@ fn wrap(address: usize, size: usize, type_name: &str, made: Value) -> Value {
     Value::Tuple(vec![Value::Big(address as u64), Value::Big(size as u64), made])
 }
 
-fn unwrap(wrapped: &Value) -> Option<(Span, &Value)> {
+fn unwrap(wrapped: &Value) -> Option<(AddressRange, &Value)> {
     let Value::Tuple(parts) = wrapped else { return None };
     let [Value::Big(address), Value::Big(size), made] = &parts[..] else { return None };
     Some((*address as usize..(*address + *size) as usize, made))
@@ -32,7 +32,7 @@ pub fn steps(path: &str) -> impl Iterator<Item = Step> {
 }
 
 /// The memory of the part that `steps` lead to in `tree`. `None` if serde was given only a copy of it.
-pub fn span_in(tree: &Value, steps: impl IntoIterator<Item = Step>) -> Option<Span> {
+pub fn span_in(tree: &Value, steps: impl IntoIterator<Item = Step>) -> Option<AddressRange> {
     /// Anything this near to the running function's variables is on the stack, where only copies are.
     const STACK: usize = 1 << 20;
     /// A small type that serializes copies, as `Duration` does, is watched whole.

@@ -395,6 +395,12 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         visitor: V,
     ) -> ReadResult<V::Value> {
         match self.unnamed(name) {
+            Value::Float(seconds) if name == "Duration" => {
+                let time =
+                    std::time::Duration::try_from_secs_f64(*seconds).map_err(|_| expected("a duration", self))?;
+                let parts = [time.as_secs(), time.subsec_nanos().into()];
+                visitor.visit_seq(de::value::SeqDeserializer::new(parts.into_iter()))
+            }
             Value::Tuple(items) if items.is_empty() => visit_pairs(&BLANK, Some(fields), visitor),
             // A struct may be written without field names only if it is a vector, whose order is obvious.
             Value::List(items) | Value::Tuple(items) if items.len() == fields.len() && AXES.starts_with(fields) => {

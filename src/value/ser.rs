@@ -27,6 +27,8 @@ pub enum SerializeMode {
     Folded(fn(&[Value]) -> Value),
     /// Each part is wrapped with its address, for [`span_in`](super::span_in).
     Addresses,
+    /// A `Duration` is one number of seconds, as a timer is in any other game, and not its whole seconds and nanoseconds.
+    Seconds,
 }
 
 thread_local!(static MANNER: Cell<SerializeMode> = const { Cell::new(SerializeMode::Whole) });
@@ -82,10 +84,15 @@ impl<'a> ValueSerializer<'a> {
     }
 
     /// Serializes a field, an item or the whole value.
+    ///
+    /// Generic code is compiled with the game, which is often not optimised. So this and the writers' methods do as little as
+    /// they can, and leave the rest to functions that are compiled here.
     #[inline]
     fn part<T: Serialize + ?Sized>(self, part: &T) -> Made {
-        let made = part.serialize(self);
-        if self.gives_addresses { made.map(|made| super::address::with_address(part, made)) } else { made }
+        if self.gives_addresses {
+            return part.serialize(self).map(|made| super::address::with_address(part, made));
+        }
+        part.serialize(self)
     }
 
     /// The serializer for one level further in, or an error past the limit.
@@ -106,7 +113,7 @@ impl<'a> ValueSerializer<'a> {
     }
 
     fn fields(self, variant: Option<&'static str>, len: usize) -> Made<FieldWriter<'a>> {
-        Ok(FieldWriter { maker: self.inner()?, variant, parts: Vec::with_capacity(len) })
+        Ok(FieldWriter { maker: self.inner()?, variant, parts: Vec::with_capacity(len), is_in_seconds: false })
     }
 }
 
@@ -288,8 +295,10 @@ impl<'a> ser::Serializer for ValueSerializer<'a> {
         Ok(Value::Map(pairs))
     }
 
-    fn serialize_struct(self, _: &'static str, len: usize) -> Made<FieldWriter<'a>> {
-        self.fields(None, len)
+    fn serialize_struct(self, name: &'static str, len: usize) -> Made<FieldWriter<'a>> {
+        let mut writer = self.fields(None, len)?;
+        writer.is_in_seconds = name == "Duration" && matches!(MANNER.get(), SerializeMode::Seconds);
+        Ok(writer)
     }
 
     fn serialize_struct_variant(
@@ -327,7 +336,11 @@ impl ItemWriter<'_> {
 
     #[inline]
     fn add<T: Serialize + ?Sized>(&mut self, item: &T) -> Made<()> {
-        self.parts.push(self.maker.part(item)?);
+        self.push(self.maker.part(item))
+    }
+
+    fn push(&mut self, item: Made) -> Made<()> {
+        self.parts.push(item?);
         if let Some(fold) = self.fold.filter(|_| self.parts.len() == self.folded + Self::RUN) {
             let run = fold(&self.parts[self.folded..]);
             self.parts.truncate(self.folded);
@@ -376,6 +389,18 @@ struct FieldWriter<'a> {
     maker: ValueSerializer<'a>,
     variant: Option<&'static str>,
     parts: Vec<(Name, Value)>,
+    is_in_seconds: bool,
+}
+
+impl FieldWriter<'_> {
+    fn skips(&self, name: &str) -> bool {
+        self.maker.skips.is_some_and(|skips| skips(self.maker.depth, name))
+    }
+
+    fn push(&mut self, name: &'static str, value: Made) -> Made<()> {
+        self.parts.push((Name::new_static(name), value?));
+        Ok(())
+    }
 }
 
 macro_rules! structs {
@@ -385,12 +410,13 @@ macro_rules! structs {
             type Error = Mismatch;
 
             fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Made<()> {
-                let skips = self.maker.skips.is_some_and(|skips| skips(self.maker.depth, name));
-                self.parts.push((Name::new_static(name), if skips { Value::Blank } else { self.maker.part(value)? }));
-                Ok(())
+                self.push(name, if self.skips(name) { Ok(Value::Blank) } else { self.maker.part(value) })
             }
 
             fn end(self) -> Made {
+                if let (true, [(_, Value::Int(seconds)), (_, Value::Int(nanos))]) = (self.is_in_seconds, &self.parts[..]) {
+                    return Ok(Value::Float(*seconds as f64 + *nanos as f64 / 1e9));
+                }
                 let fields = Value::Struct(self.parts);
                 Ok(match self.variant {
                     Some(name) => Value::variant(Name::new_static(name), fields),

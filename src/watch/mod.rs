@@ -18,7 +18,7 @@ use smol_str::format_smolstr;
 use crate::error::{Error, Result};
 use crate::game::Game;
 use crate::scene::Scene;
-use crate::sim::{AnyState, Builtin, Clock, Controls, Function, InputLayout, Kinds, Program, World};
+use crate::sim::{AnyState, Builtin, Clock, Function, InputControls, InputLayout, Kinds, Program, World};
 use crate::value::{Name, Value, complete, covers, from_value, read_state, to_value};
 use crate::words;
 
@@ -158,7 +158,7 @@ where
     }
 
     /// The scene that holds the game's code, and the world before its first frame.
-    fn build(self) -> Result<(Scene, World)> {
+    pub(crate) fn build(self) -> Result<(Scene, World)> {
         if self.functions.is_empty() {
             return Err(Error::input("the game has no function; add one with `update` or `fixed_update`"));
         }
@@ -189,13 +189,13 @@ where
 pub struct Watched<S, I> {
     game: Game,
     /// The last frame's input.
-    controls: Controls,
+    controls: InputControls,
     types: PhantomData<fn(I) -> S>,
 }
 
 impl<S: 'static, I: Serialize> Watched<S, I> {
     fn new(game: Game) -> Self {
-        Self { game, controls: Controls::default(), types: PhantomData }
+        Self { game, controls: InputControls::default(), types: PhantomData }
     }
 
     /// Runs the functions for one frame that took `dt` seconds. While an attached editor has paused the game, it runs none.

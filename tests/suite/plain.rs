@@ -76,7 +76,7 @@ fn the_game_does_what_its_functions_do_when_called_by_hand() {
     let (mut game, mut world) = (games::game("").start().unwrap(), games::world(""));
     for frame in 0..FRAMES {
         let input = games::input(frame);
-        for function in [games::walk, games::camera, games::count_jumps, games::fly, games::sparkle] {
+        for function in [games::remember, games::walk, games::camera, games::count_jumps, games::fly, games::sparkle] {
             function(&mut world, &input, 1.0 / 60.0);
         }
         game.step(1.0 / 60.0, input).unwrap();
@@ -185,6 +185,14 @@ fn a_fix_says_which_line_to_move_and_the_old_recording_then_passes() {
     );
     let report = Play { fault: "", ..play }.report();
     assert!(report.findings().is_empty(), "{report}");
+}
+
+#[test]
+fn a_field_that_is_one_number_or_a_duration_is_checked_like_any_other() {
+    let late = Play::of("late-compass").only_finding();
+    assert_eq!((late.kind(), late.field()), (tickscope::FindingKind::StaleRead, Some("heading")), "{late}");
+    let fuse = Play::of("fuse").only_finding();
+    assert_eq!((fuse.cause(), fuse.field()), (Some("missing-dt"), Some("fuse")), "{fuse}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,9 @@ pub struct World {
     pub player: Point,
     pub camera: Point,
     pub heading: f32,
+    pub compass: f32,
+    pub previous_heading: f32,
+    pub fuse: Duration,
     pub jumps: u32,
     pub orders: u32,
     pub missiles: Vec<Missile>,
@@ -67,10 +71,13 @@ pub fn walk(world: &mut World, input: &Input, dt: f32) {
         world.player.x += 90.0 * dt;
     }
     world.heading += input.look * if world.fault == "dt-on-the-mouse" { dt } else { 0.01 };
+    world.fuse += Duration::from_secs_f32(if world.fault == "fuse" { 0.016 } else { dt });
     world.orders += u32::from(input.order != Order::Wait);
-    if world.fault == "crash" && input.jump && world.orders > 1 {
-        panic!("fell over");
-    }
+    assert!(!(world.fault == "crash" && input.jump && world.orders > 1), "fell over");
+}
+
+pub fn remember(world: &mut World, _: &Input, _: f32) {
+    *if world.fault == "late-compass" { &mut world.compass } else { &mut world.previous_heading } = world.heading;
 }
 
 pub fn camera(world: &mut World, _: &Input, _: f32) {
@@ -126,7 +133,7 @@ pub fn shake(world: &mut World, _: &Input, _: f32) {
 }
 
 pub fn game(fault: &str) -> tickscope::Watch<World, Input> {
-    let game = tickscope::watch(world(fault));
+    let game = tickscope::watch(world(fault)).update(remember);
     let game = if fault == "late-camera" { game.update(camera).update(walk) } else { game.update(walk).update(camera) };
     game.fixed_update(count_jumps).update(fly).update(sparkle).update(shake)
 }

@@ -48,7 +48,10 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
     }
     let fail = |error: seam::Error| cli::fail(&error);
     let outcome = startup::unrestricted(move || {
-        variable::command(&command, &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording })
+        variable::command(
+            &command,
+            &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording },
+        )
     })
     .and_then(|out| hosts::record(group, &out).map_err(fail));
     outcome.unwrap_or_else(|status| std::process::exit(status.into()))

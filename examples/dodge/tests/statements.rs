@@ -104,7 +104,9 @@ impl Game {
         let statements = write["statements"].as_array().unwrap_or_else(|| panic!("{field}: {write}"));
         let lines = |statement: &Json| -> Vec<String> {
             let places = [&statement["place"]].into_iter().chain(statement["callers"].as_array().unwrap());
-            places.map(|place| place.as_str().unwrap().rsplit_once(':').unwrap().0.rsplit('/').next().unwrap().into()).collect()
+            places
+                .map(|place| place.as_str().unwrap().rsplit_once(':').unwrap().0.rsplit('/').next().unwrap().into())
+                .collect()
         };
         let expected: Vec<Vec<String>> = expected.iter().map(|own| own.iter().copied().map(line).collect()).collect();
         assert_eq!(statements.iter().map(lines).collect::<Vec<_>>(), expected, "{field}");
@@ -115,12 +117,18 @@ impl Game {
     fn assert_that_check_blames_the_line_without_dt(&self) {
         let report = self.run("check run.ron", "");
         let place = report.lines().find(|own| own.starts_with("  --> ")).unwrap_or_else(|| panic!("{report}"));
-        assert!(place.contains(&format!("{}:", line("drifts"))) && report.contains("|     missile.x += 0.5;"), "{report}");
+        assert!(
+            place.contains(&format!("{}:", line("drifts"))) && report.contains("|     missile.x += 0.5;"),
+            "{report}"
+        );
     }
 
     fn assert_that_gdb_stops_in(&self, call: &str, function: &str) {
         let session = self.run(&format!("debug run.ron {call} --frame 30"), "backtrace 1\nquit\n");
-        assert!(session.split_once("#0").is_some_and(|(_, top)| top.contains(function) && top.contains("statements.rs")), "{session}");
+        assert!(
+            session.split_once("#0").is_some_and(|(_, top)| top.contains(function) && top.contains("statements.rs")),
+            "{session}"
+        );
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Onset<'a> {
 }
 
 /// What the blamed line added to the field in one frame.
-struct Addition {
+struct AddedAmount {
     frame: usize,
     amount: f64,
     /// The value that it left, and the most by which a float's rounding can have moved that.
@@ -44,14 +44,14 @@ struct Addition {
 }
 
 /// What the blamed line does at one frame rate.
-struct Measure {
+struct RateMeasure {
     pacing: FramePacing,
-    additions: Vec<Addition>,
+    additions: Vec<AddedAmount>,
     /// The field at the end of the stretch.
     end: Option<Value>,
 }
 
-impl Measure {
+impl RateMeasure {
     fn at(replayer: &Replayer, symptom: &Symptom, onset: &Onset, fps: f64) -> Replayed<Self> {
         let Onset { field, call, line, .. } = *onset;
         let pacing = FramePacing::at(replayer.play, fps);
@@ -69,7 +69,7 @@ impl Measure {
                 && let Some(result) = write.to.number()
             {
                 let precision = if matches!(write.to, Value::F32(_)) { f32::EPSILON.into() } else { f64::EPSILON };
-                measure.additions.push(Addition {
+                measure.additions.push(AddedAmount {
                     frame,
                     amount,
                     result,
@@ -111,7 +111,7 @@ impl Measure {
 }
 
 /// Whether something that is measured at each rate goes by this power of dt.
-fn goes_by_dt(measures: &[Measure], power: i32, value_of: fn(&Measure) -> f64) -> bool {
+fn goes_by_dt(measures: &[RateMeasure], power: i32, value_of: fn(&RateMeasure) -> f64) -> bool {
     let quotients = measures.iter().map(|own| value_of(own) / own.dt().powi(power));
     let (least, most) = (quotients.clone().fold(f64::MAX, f64::min), quotients.fold(0.0, f64::max));
     least > 0.0 && most < AGREEMENT * least
@@ -119,7 +119,7 @@ fn goes_by_dt(measures: &[Measure], power: i32, value_of: fn(&Measure) -> f64) -
 
 /// The prediction of rounding: at each rate the code acts in every frame or hardly at all, and what it adds, or what it
 /// leaves, always lies on one grid.
-fn is_rounded(measures: &[Measure]) -> bool {
+fn is_rounded(measures: &[RateMeasure]) -> bool {
     /// Any usual grid is a multiple of one of these, or else of the smallest amount that is added.
     const UNITS: [f64; 3] = [1.0, 1.0 / 256.0, 1e-3];
     /// A unit must be this many times a float's own rounding, or any value would seem to lie on its grid.
@@ -127,13 +127,13 @@ fn is_rounded(measures: &[Measure]) -> bool {
     let all = || measures.iter().flat_map(|own| &own.additions);
     let smallest = all().map(|own| own.amount.abs()).fold(f64::MAX, f64::min);
     let has_multiples = all().any(|own| (own.amount.abs() / smallest).round() > 1.0);
-    let is_a_grid = |unit: f64, value: fn(&Addition) -> f64| {
+    let is_a_grid = |unit: f64, value: fn(&AddedAmount) -> f64| {
         all().all(|own| {
             let off = (value(own) - (value(own) / unit).round() * unit).abs();
             unit > LEAST_UNIT * own.rounding && off <= own.rounding * (1.0 + (own.amount / unit).abs().min(LEAST_UNIT))
         })
     };
-    measures.iter().any(Measure::is_continual)
+    measures.iter().any(RateMeasure::is_continual)
         && measures.iter().all(|own| own.is_continual() || own.additions.len() <= 2)
         && UNITS
             .into_iter()
@@ -142,9 +142,9 @@ fn is_rounded(measures: &[Measure]) -> bool {
 }
 
 /// The cause whose prediction the measures bear out, if there is one.
-fn by_scaling(measures: &[Measure], call: &Call) -> Option<Cause> {
+fn by_scaling(measures: &[RateMeasure], call: &Call) -> Option<Cause> {
     let fastest = measures.last().filter(|fastest| fastest.dt() * AGREEMENT * AGREEMENT < measures[0].dt())?;
-    if goes_by_dt(measures, 1, Measure::speed) || goes_by_dt(measures, 1, Measure::total) {
+    if goes_by_dt(measures, 1, RateMeasure::speed) || goes_by_dt(measures, 1, RateMeasure::total) {
         return Some(match call {
             Call { step: Some(_), .. } => Cause::WrongClock,
             Call { list: Some(1..), .. } => Cause::TierDt,
@@ -152,7 +152,10 @@ fn by_scaling(measures: &[Measure], call: &Call) -> Option<Cause> {
             _ => Cause::DtOnADistance,
         });
     }
-    if call.step.is_none() && measures.iter().all(Measure::is_continual) && goes_by_dt(measures, -1, Measure::speed) {
+    if call.step.is_none()
+        && measures.iter().all(RateMeasure::is_continual)
+        && goes_by_dt(measures, -1, RateMeasure::speed)
+    {
         return Some(Cause::MissingDt);
     }
     // A timer that can fire only once in a frame does so in every slow one, and adds the same each time at any rate.
@@ -203,7 +206,7 @@ fn lacks_an_event(symptom: &Symptom, Onset { clock, tracks: [steady, faulty], ..
 pub fn of(replayer: &Replayer, symptom: &Symptom, onset: &Onset) -> Replayed<(Cause, Option<String>)> {
     let mut measures = Vec::new();
     for fps in RATES {
-        match Measure::at(replayer, symptom, onset, fps) {
+        match RateMeasure::at(replayer, symptom, onset, fps) {
             Ok(measure) => measures.push(measure),
             // A game that fails at some rate is reported for that.
             Err(Halt::Failed(_) | Halt::OverBudget) => {}

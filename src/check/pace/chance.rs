@@ -85,8 +85,10 @@ impl ChanceTally {
 type Tallies = BTreeMap<ChanceEvent, Vec<ChanceTally>>;
 
 /// What a call does in a still frame that time cannot account for, each with whom it concerns.
-fn acts<'a>(survey: &Survey, call: &'a Call) -> Vec<(Act, &'a Actor, Option<&'a Write>)> {
+/// What is `gone` by the end of its own frame, as a message is, does not count as spawned or killed.
+fn acts<'a>(survey: &Survey, call: &'a Call, gone: &FxHashSet<EntityId>) -> Vec<(Act, &'a Actor, Option<&'a Write>)> {
     let lives = call.lives.iter().filter_map(|life| match life {
+        Life::Spawned(actor, _) | Life::Killed(actor) if gone.contains(&actor.id) => None,
         Life::Spawned(actor, _) => Some((Act::Spawns(actor.kind.clone()), call.actor(), None)),
         Life::Killed(actor) => Some((Act::Kills(actor.kind.clone()), actor, None)),
         Life::Controlled(_) => None,
@@ -122,8 +124,16 @@ fn tally(
     for nth in 0..FRAMES {
         let frame = run.step(Some(dt), if nth == 0 { &first } else { left_out }, TraceLevel::Calls)?;
         let calls = || frame.calls.iter().filter(|call| call.step.is_none() && !call.is_the_engines());
+        let (mut spawned, mut gone) = (FxHashSet::default(), FxHashSet::default());
+        for life in frame.calls.iter().flat_map(|call| &call.lives) {
+            match life {
+                Life::Spawned(actor, _) => spawned.extend([actor.id]),
+                Life::Killed(actor) => gone.extend(spawned.take(&actor.id)),
+                Life::Controlled(_) => {}
+            }
+        }
         for call in calls().filter(|_| nth >= SETTLING) {
-            for (act, owner, write) in acts(survey, call) {
+            for (act, owner, write) in acts(survey, call, &gone) {
                 let count = counts.entry((owner.id, act.clone(), write.map(|own| own.path.clone()))).or_default();
                 *count += 1;
                 let group = call.actor().group().clone();

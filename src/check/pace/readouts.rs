@@ -77,7 +77,7 @@ fn other_pacing(replayer: &Replayer) -> FramePacing {
     if slow.usual() > replayer.play.period * 3 / 2 { slow } else { FramePacing::Steady(replayer.play.period / 2) }
 }
 
-/// A readout stays at the played rate, where a counter would only pass it, and settles at another rate when run at that.
+/// A readout stays at the played rate, where a counter would only pass it, and settles at other rates when run at those.
 /// A run that does not reach its end finds none, and so excuses no field.
 pub fn find(context: &Context) -> Readouts {
     let replayer = context.replayer(BUDGET_SHARE);
@@ -86,13 +86,15 @@ pub fn find(context: &Context) -> Readouts {
     let start = PacedRun::from(replayer.play.first);
     let mut shown = readings(&replayer, &start.clone().then(other, LENGTH)).unwrap_or_default();
     shown.retain(|_, (_, numbers)| units(numbers, other) != 0);
-    for length in [LENGTH * 2 / 5, LENGTH] {
+    // Among many numbers, one may fit two rates by chance, and it would then excuse every fault that changes it.
+    let third = FramePacing::Steady(replayer.play.period * 2 / 3);
+    for (pacing, length) in [(played, LENGTH * 2 / 5), (played, LENGTH), (third, LENGTH)] {
         let usual = (!shown.is_empty())
-            .then(|| readings(&replayer, &start.clone().then(played, length)).ok())
+            .then(|| readings(&replayer, &start.clone().then(pacing, length)).ok())
             .flatten()
             .unwrap_or_default();
         shown.retain(|field, (_, numbers)| {
-            usual.get(field).is_some_and(|own| units(&own.1, played) & units(numbers, other) != 0)
+            usual.get(field).is_some_and(|own| units(&own.1, pacing) & units(numbers, other) != 0)
         });
     }
     Readouts { keys: shown.values().map(|(key, _)| key.clone()).collect(), shown }

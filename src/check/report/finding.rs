@@ -149,7 +149,7 @@ impl Finding {
             let mut kinds: Vec<Name> = own.kinds.iter().take(Self::MAIN_ACTORS).cloned().collect();
             kinds.sort();
             kinds.dedup();
-            let path = own.owner_and_path().map(|(_, path)| crate::check::replay::top(path));
+            let path = own.owner_and_path().map(|(_, path)| Name::from(path.split('.').next().unwrap_or(path)));
             (own.kind, own.rule.clone().ok_or((kinds, path)))
         };
         identity(self) == identity(other)

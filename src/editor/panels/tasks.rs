@@ -32,7 +32,9 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
         ui.painter().text(pos2(left + NAME, y), Align2::LEFT_CENTER, "Name", theme::SMALL, weak);
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            add_menu::menu(ui, app, "Add a task", true);
+            if app.snapshot.game.abilities.edits_setup {
+                add_menu::menu(ui, app, "Add a task", true);
+            }
         });
     });
     let costliest = tasks.iter().filter_map(|task| task.cost).max().unwrap_or_default();

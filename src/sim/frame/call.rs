@@ -8,7 +8,7 @@ use std::mem::ManuallyDrop;
 use crate::error::{Error, ErrorKind, Result};
 use crate::guard::guarded;
 use crate::sim::cursor::{ActorRef, Timing};
-use crate::sim::observe::{Open, Probe};
+use crate::sim::observe::{Delays, Open, Probe};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Tier, seconds};
@@ -149,7 +149,15 @@ impl World {
         let due = self.probe_mut().filter(|probe| !probe.delays.skipped.contains(&actor.id)).and_then(|probe| {
             if runs_in_every_frame { probe.delays.catch_up(&actor, timing, real_dt) } else { Some((timing, real_dt)) }
         });
-        let Some((whole, whole_real_dt)) = due else { return Ok(Flow::Cont) };
+        let Some((whole, whole_real_dt)) = due else {
+            if let Some(probe) = &mut self.core.watch.probe {
+                let Delays { movements, missed_movements, .. } = &mut probe.get_mut().delays;
+                let controls = &self.core.state.input.progress().frames.controls;
+                missed_movements
+                    .extend(movements.iter().filter_map(|own| Some((actor.id, own.clone(), controls.get(own)?.value))));
+            }
+            return Ok(Flow::Cont);
+        };
         self.core.cursor.set_timing(whole);
         self.core.cursor.real_dt = whole_real_dt;
         let flow = self.call_watched(me, timing.hook);

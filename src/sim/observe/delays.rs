@@ -17,6 +17,9 @@ pub struct Delays {
     pub delayed: Vec<Name>,
     /// For each caller that has been put off, the timing and the real dt of the frames that it has missed.
     missed: FxHashMap<EntityId, (Timing, Flicks)>,
+    /// The axes that hold a movement since the last frame, and how much of each a caller has missed.
+    pub movements: Vec<Name>,
+    pub(in crate::sim) missed_movements: Vec<(EntityId, Name, f64)>,
 }
 
 impl Delays {
@@ -27,7 +30,7 @@ impl Delays {
     /// What the next frame must know, which is only what has been missed.
     #[must_use]
     pub fn carried_over(self) -> Self {
-        Self { missed: self.missed, ..Self::default() }
+        Self { missed: self.missed, missed_movements: self.missed_movements, ..Self::default() }
     }
 
     /// The timing and the real dt for a once-a-frame call, with all that it has missed. It is `None` if the call is put

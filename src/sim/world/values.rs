@@ -5,7 +5,7 @@ use super::cells::{AnyColumn, Columns};
 use super::kinds::Entity;
 use super::parts::{Core, World};
 use crate::error::{Error, Result};
-use crate::memory::Span;
+use crate::memory::AddressRange;
 use crate::sim::cursor::ActorRef;
 use crate::sim::entities::flag;
 use crate::sim::spec::Builtin;
@@ -61,7 +61,7 @@ impl World {
     }
 
     /// Where in memory the field at `path` of `owner` is.
-    pub(in crate::sim) fn memory_of(&self, owner: EntityId, path: &str) -> Option<Span> {
+    pub(in crate::sim) fn memory_of(&self, owner: EntityId, path: &str) -> Option<AddressRange> {
         SerializeMode::Addresses.during(|| match self.plain() {
             Some(game) => game.memory_of(owner, path),
             None => span_in(&self.try_value_of(self.who(owner)?).ok()?, steps(path)),

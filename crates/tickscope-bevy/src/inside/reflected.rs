@@ -84,7 +84,7 @@ fn scalar(value: &dyn PartialReflect, ids: Ids) -> Option<Value> {
 }
 
 /// Where in memory the part at a dotted `path` of `value` is.
-pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::seam::Span> {
+pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::seam::AddressRange> {
     if path.is_empty() {
         let start = std::ptr::from_ref(value).addr();
         return Some(start..start + size_of_val(value));
@@ -97,7 +97,9 @@ pub fn memory_of(value: &dyn PartialReflect, path: &str) -> Option<tickscope::se
         ReflectRef::Tuple(it) => it.field(index?),
         ReflectRef::List(it) => it.get(index?),
         ReflectRef::Array(it) => it.get(index?),
-        ReflectRef::Map(it) => it.iter().find(|(key, _)| to_value(*key, &|_| EntityId::default()).label() == step).map(|own| own.1),
+        ReflectRef::Map(it) => {
+            it.iter().find(|(key, _)| to_value(*key, &|_| EntityId::default()).label() == step).map(|own| own.1)
+        }
         // `Some` is no step of a path.
         ReflectRef::Enum(it) if it.reflect_type_ident() == Some("Option") => return memory_of(it.field_at(0)?, path),
         ReflectRef::Enum(it) => index.map_or_else(|| it.field(step), |index| it.field_at(index)),

@@ -4,7 +4,8 @@
 use bevy_ecs::prelude::World;
 use bevy_time::{Time, Virtual};
 use tickscope::seam::{
-    Actor, Call, Change, CloseLook, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write, flicks,
+    Actor, Call, Change, CloseLook, EntityId, Flow, Hook, Life, Lines, Read, Role, Source, TraceLevel, Value, Write,
+    flicks,
 };
 
 use super::mirror::Lives;

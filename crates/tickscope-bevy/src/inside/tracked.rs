@@ -110,7 +110,7 @@ impl TrackedComponent {
     }
 
     /// Where in memory the field at `path` of this component is. One without reflection is known only as a whole.
-    pub fn memory_of(&self, world: &World, entity: Entity, path: &str) -> Option<tickscope::seam::Span> {
+    pub fn memory_of(&self, world: &World, entity: Entity, path: &str) -> Option<tickscope::seam::AddressRange> {
         match self.form {
             Form::Reflected(of) => reflected::memory_of(world.get_reflect(entity, of).ok()?.as_partial_reflect(), path),
             Form::Transform => reflected::memory_of(world.get::<Transform>(entity)?, path),

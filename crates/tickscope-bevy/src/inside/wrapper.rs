@@ -49,7 +49,8 @@ impl WrapperState {
         let run = |world: &mut World| system.lock().run_without_applying_deferred((), world);
         let look = self.probe.lock().take_due_look(index);
         if let Some(look) = look {
-            let locate = |world: &World, owner, path: &str| self.probe.lock().mirror.as_ref()?.memory_of(world, owner, path);
+            let locate =
+                |world: &World, owner, path: &str| self.probe.lock().mirror.as_ref()?.memory_of(world, owner, path);
             let sighting = look.take(world, locate, |world| drop(run(world)));
             self.probe.lock().watching.sighting = Some(sighting);
         }

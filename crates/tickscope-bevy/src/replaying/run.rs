@@ -113,7 +113,8 @@ impl Run for CheckedRun<'_> {
         }
         self.spend(cost::of_frame(&ran, level) + if self.is_lost() { COST_OF_A_HANG } else { 0 });
         let drawing = ran.positions.into_iter().map(|own| (own.actor.id, shape_of(&own))).collect();
-        Frame { calls: ran.calls, drawing, sighting: ran.sighting, ..Frame::default() }.unless(self.copy.failure.clone())
+        Frame { calls: ran.calls, drawing, sighting: ran.sighting, ..Frame::default() }
+            .unless(self.copy.failure.clone())
     }
 
     fn clock(&self) -> Flicks {

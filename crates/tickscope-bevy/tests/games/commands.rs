@@ -142,7 +142,8 @@ fn from_counts_game_time() {
 fn why_gives_the_statement_and_gdb_stops_in_the_system() {
     let game = Game::recorded("");
     let source = include_str!("../../examples/coin_run/game.rs");
-    let line = source.lines().position(|line| line.contains("camera.translation.x = player.translation.x")).unwrap() + 1;
+    let line =
+        source.lines().position(|line| line.contains("camera.translation.x = player.translation.x")).unwrap() + 1;
     let write = &game.json("why run.ron camera.Transform.translation.x --limit 1")["writes"][0];
     assert!(has(&write["statements"][0]["place"], &format!("coin_run/game.rs:{line}:")), "{write}");
     assert_eq!(write["statements"][0]["value"], write["to"]);

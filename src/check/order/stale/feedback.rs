@@ -48,7 +48,8 @@ pub fn feeds_the_engine(replayer: &Replayer, traced: &Traced, reader: &Call) -> 
 fn reads_by_name(graph: &Graph, reader: Group, writer: Group) -> bool {
     // A script reads a nested struct whole, so only a replay can say which part it uses.
     let is_flat = |slot: &&_| !graph.nested.contains(*slot);
-    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != ALIVE).any(|slot| {
+    // A state that is one number has no field to name, and those who borrow it whole need not use it.
+    graph.written_by(writer).filter(is_flat).filter(|slot| slot.1 != ALIVE && !slot.1.is_empty()).any(|slot| {
         graph.named_readers(slot).any(|(group, _)| group == reader)
             && graph.writers_of(slot).all(|site| site.0 != reader)
     })

@@ -262,5 +262,14 @@ fn keeps_the_old_value(
         top(&copy.path) != top(&write.path)
             && readers(copy).into_iter().any(|group| Some(group) != copier && of_the_field.contains(&group))
     };
+    // Where all of the state is seen but none of the drawing, which is what interpolates, only its name shows what a copy is for.
+    let abilities = replayer.subject.abilities();
+    let is_named_old = |copy: &Write| {
+        let is_a_word_for_old = |word: &str| ["prev", "previous", "last", "old", "was", "before"].contains(&word);
+        copy.to == write.to && copy.field().split(['.', '_']).any(is_a_word_for_old)
+    };
+    if abilities.shows_all_state && !abilities.draws_the_picture && fresh.writes.iter().any(is_named_old) {
+        return Ok(true);
+    }
     any_of(fresh.writes.iter().filter(is_the_copy), |copy| Ok(names_both(copy) || uses_both(copy)?))
 }

@@ -86,7 +86,13 @@ impl Proved {
                 || other.finding.fix.as_ref().is_some_and(is_implied)
                 || !replayer.subject.abilities().has_ambiguous_order
         };
-        self.pair.2 == other.pair.2 && is_declared() && replayer.under(other.bad_luck.as_ref(), cured).unwrap_or(false)
+        // Where the order is one list of functions, a reader has one line to move, however much it reads late.
+        let abilities = replayer.subject.abilities();
+        let is_one_line =
+            self.pair.0 == other.pair.0 && !abilities.entities_have_code && !abilities.has_ambiguous_order;
+        (self.pair.2 == other.pair.2 || is_one_line)
+            && is_declared()
+            && replayer.under(other.bad_luck.as_ref(), cured).unwrap_or(false)
     }
 }
 

@@ -19,13 +19,13 @@ const CHOICE: char = '=';
 
 /// One value of the input type, as buttons and axes.
 #[derive(Default)]
-pub struct Controls {
+pub struct InputControls {
     /// The buttons that are down.
     buttons: Vec<Name>,
     axes: Vec<(Name, f64)>,
 }
 
-impl Controls {
+impl InputControls {
     /// What turns `earlier` into this.
     pub fn actions_since(&self, earlier: &Self) -> Vec<Action> {
         let released = earlier.buttons.iter().filter(|name| !self.buttons.contains(name)).cloned().map(Action::Release);
@@ -38,7 +38,7 @@ impl Controls {
 }
 
 /// A part of the input type that every value has: a `bool`, a number or a choice.
-struct Part {
+struct InputPart {
     path: Name,
     /// The name of its button or axis. That is its path, unless it is the whole input.
     name: Name,
@@ -50,7 +50,7 @@ struct Part {
 pub struct InputLayout {
     /// The input when nothing is touched.
     at_rest: Value,
-    parts: Vec<Part>,
+    parts: Vec<InputPart>,
     /// The names that the game has declared to be held buttons, and to be movements.
     pub held: Vec<Name>,
     pub movements: Vec<Name>,
@@ -97,7 +97,7 @@ impl InputLayout {
                 && negative.set(&path, Value::Int(-1))
                 && !is_valid(&negative);
             let name = if path.is_empty() { "input".into() } else { path.clone() };
-            Part { path, name, least: if is_unsigned { 0.0 } else { f64::NEG_INFINITY } }
+            InputPart { path, name, least: if is_unsigned { 0.0 } else { f64::NEG_INFINITY } }
         };
         let parts = paths.into_iter().map(part).collect();
         Self { at_rest, parts, held: Vec::new(), movements: Vec::new() }
@@ -108,10 +108,16 @@ impl InputLayout {
         self.parts.iter().map(|part| &part.name)
     }
 
+    /// Whether the part of this name is neither a `bool` nor a number.
+    pub fn is_a_choice(&self, name: &str) -> bool {
+        let value = self.parts.iter().find(|part| part.name == name).and_then(|part| self.at_rest.at(&part.path));
+        value.is_some_and(|value| !fits_an_axis(value) && !matches!(value, Value::Bool(_)))
+    }
+
     /// The buttons and axes that stand for `input`.
-    pub fn controls(&self, input: &Value) -> Controls {
-        let mut controls = Controls::default();
-        for Part { path, name, .. } in &self.parts {
+    pub fn controls(&self, input: &Value) -> InputControls {
+        let mut controls = InputControls::default();
+        for InputPart { path, name, .. } in &self.parts {
             match (input.at(path), self.at_rest.at(path)) {
                 (None, _) | (Some(Value::Bool(false)), Some(Value::Bool(_))) => {}
                 (Some(Value::Bool(true)), Some(Value::Bool(_))) => controls.buttons.push(name.clone()),
@@ -133,9 +139,9 @@ impl InputLayout {
 
     /// The input that the running call is to be given.
     pub(in crate::sim) fn read(&self, cx: &Cx) -> Value {
-        let view = View::of(cx);
+        let view = CallersInput::of(cx);
         let mut input = self.at_rest.clone();
-        for Part { path, name, least } in &self.parts {
+        for InputPart { path, name, least } in &self.parts {
             let Some(value) = input.at_mut(path) else { continue };
             if matches!(value, Value::Bool(_)) {
                 cx.control(name);
@@ -153,7 +159,7 @@ impl InputLayout {
 }
 
 /// The frame's buttons and axes, as one call sees them.
-struct View<'a> {
+struct CallersInput<'a> {
     controls: &'a BTreeMap<Name, Control>,
     /// A press is marked with the count of frames at which it came. These are the marks of this frame, and of the caller's
     /// previous call.
@@ -163,7 +169,7 @@ struct View<'a> {
     is_an_early_step: bool,
 }
 
-impl<'a> View<'a> {
+impl<'a> CallersInput<'a> {
     fn of(cx: &'a Cx) -> Self {
         let core = &*cx.core;
         let input = core.state.input.progress();

@@ -12,8 +12,8 @@ const MOST_WITHOUT_A_POSITION: usize = 512;
 const WHOLE_STATE: &str = "state";
 
 /// One object, as the state holds it.
-#[derive(Clone)]
-pub struct Found {
+#[derive(Clone, PartialEq)]
+pub struct FoundObject {
     /// What identifies it, if the collection says: a field's name, a map's key, or a slot with its version.
     pub key: Option<Value>,
     /// Its index in the collection.
@@ -29,7 +29,7 @@ pub struct FoundList {
     pub name: Name,
     /// Whether the keys are the game's own, and so worth showing.
     pub is_named: bool,
-    pub items: Vec<Found>,
+    pub items: Vec<FoundObject>,
 }
 
 /// What is in one place of a list: `None` for a free slot. The forms are those of `slotmap`, of `generational-arena`, and of a
@@ -52,6 +52,10 @@ fn occupant(place: &Value) -> Option<(&'static str, Option<&Value>)> {
 fn is_an_object(item: &Value) -> bool {
     match item.bare() {
         Value::Struct(_) | Value::Map(_) => item.children().len() > 0,
+        // The components of an entity, where an ECS is saved as a tuple for each.
+        Value::Tuple(parts) => {
+            parts.iter().any(|part| matches!(part, Value::Some(_)) || matches!(part, Value::Struct(_)))
+        }
         other => matches!(other, Value::Variant(_)) && position(other).is_some(),
     }
 }
@@ -66,13 +70,14 @@ fn first_object(collection: &Value) -> Option<&Value> {
     .filter(|item| is_an_object(item))
 }
 
-fn items_of(collection: Value) -> Vec<Found> {
+fn items_of(collection: Value) -> Vec<FoundObject> {
     let in_a_list = |(index, mut place): (usize, Value)| {
         let (within, version) = occupant(&place)?;
         let key = version.map(|version| Value::Tuple(vec![Value::Int(index as i64), version.clone()]));
-        Some(Found { key, index, within, value: std::mem::take(place.at_mut(within)?) })
+        Some(FoundObject { key, index, within, value: std::mem::take(place.at_mut(within)?) })
     };
-    let in_a_map = |(index, (key, value)): (usize, (Value, Value))| Found { key: Some(key), index, within: "", value };
+    let in_a_map =
+        |(index, (key, value)): (usize, (Value, Value))| FoundObject { key: Some(key), index, within: "", value };
     match collection {
         Value::List(items) => items.into_iter().enumerate().filter_map(in_a_list).collect(),
         Value::Map(entries) => entries.into_iter().enumerate().map(in_a_map).collect(),
@@ -97,7 +102,12 @@ impl Splitter<'_> {
         let mut items = Vec::with_capacity(fields.len());
         for (index, (name, mut value)) in fields.into_iter().enumerate() {
             let is_a_collection = self.take_lists(&mut value, &name, &name);
-            items.extend((!is_a_collection).then_some(Found { key: Some(Value::Str(name)), index, within: "", value }));
+            items.extend((!is_a_collection).then_some(FoundObject {
+                key: Some(Value::Str(name)),
+                index,
+                within: "",
+                value,
+            }));
         }
         self.lists.insert(0, FoundList { name: Name::default(), is_named: true, items });
         self.lists
@@ -139,7 +149,7 @@ impl Splitter<'_> {
 }
 
 /// The part of the whole `state` that an object stands for. `list` is the name of its collection.
-pub fn locate<'a>(state: &'a mut Value, list: &str, found: &Found) -> Option<&'a mut Value> {
+pub fn locate<'a>(state: &'a mut Value, list: &str, found: &FoundObject) -> Option<&'a mut Value> {
     let is_a_struct = matches!(state, Value::Struct(_));
     if list.is_empty() && !is_a_struct {
         return Some(state);

@@ -13,7 +13,8 @@ mod program;
 use std::sync::Arc;
 
 pub use chance::generator_names;
-pub use controls::{Controls, InputLayout};
+pub use controls::{InputControls, InputLayout};
+pub use objects::ListChangers;
 pub use program::{AnyState, Function, Program};
 
 use super::World;
@@ -73,8 +74,17 @@ impl World {
     pub(in crate::sim) fn call_function(&mut self, index: usize) -> Result<Flow> {
         let Some(program) = self.plain().map(|game| game.program.clone()) else { return Ok(Flow::Cont) };
         let cx = self.cx();
-        let (input, dt, me) = (program.input.read(&cx), cx.dt, cx.me);
+        let (mut input, dt, me) = (program.input.read(&cx), cx.dt, cx.me);
         drop(cx);
+        if let Some(probe) = &self.core.watch.probe {
+            let (id, missed) = (self.core.id_of(me), &mut probe.borrow_mut().delays.missed_movements);
+            for (_, axis, amount) in missed.extract_if(.., |(caller, ..)| *caller == id) {
+                input
+                    .at_mut(&axis)
+                    .into_iter()
+                    .for_each(|own| *own = own.with_number(own.number().unwrap_or(0.0) + amount));
+            }
+        }
         let mut random_answers = 0;
         self.core.note(|_| random_answers = crate::outside::random_answers_given());
         if let Some(game) = &mut self.core.state.plain {

@@ -7,36 +7,36 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
 use super::PlainGame;
 use super::chance::each_generator;
-use super::lists::{self, Found, FoundList, Splitter};
+use super::lists::{self, FoundList, FoundObject, Splitter};
 use crate::error::{Error, Result};
-use crate::memory::Span;
+use crate::memory::AddressRange;
 use crate::sim::cursor::ActorRef;
 use crate::sim::spec::{EntityOptions, Origin};
 use crate::sim::world::{Catalog, World};
 use crate::subject::{Life, Shape, Source};
-use crate::value::{EntityId, Mismatch, Name, Step, Value, join, span_in, steps};
+use crate::value::{EntityId, Mismatch, Name, SerializeMode, Step, Value, hash_text, join, mix, span_in, steps};
 
 /// One collection of objects. The top-level fields count as one, which has no name.
 #[derive(Clone, Default)]
-struct List {
+struct ObjectList {
     name: Name,
     /// The entity of each item.
     ids: Vec<EntityId>,
     /// The items as the last call left them. Keyframes share these.
-    items: Arc<Vec<Found>>,
-    /// How many items each function has added, by the id of its task. An item's id is made from that count, so that replays
-    /// agree on it even if two functions add theirs in another order.
-    arrivals: FxHashMap<EntityId, u64>,
+    items: Arc<Vec<FoundObject>>,
+    /// How many items of each shape have arrived. An item's id is made from that count, so that replays agree on it even if a
+    /// bullet and a rock arrive in another order.
+    arrivals: FxHashMap<u64, u64>,
 }
 
 #[derive(Clone, Default)]
 pub struct Objects {
-    lists: Vec<List>,
+    lists: Vec<ObjectList>,
     /// For each living object, the index of its list and its index there.
     places: Arc<FxHashMap<EntityId, (usize, usize)>>,
     /// The objects that the last call removed, as they were before it.
@@ -45,7 +45,17 @@ pub struct Objects {
     bulk: Vec<Name>,
     /// A hash of the game's random generators, which changes when a call draws from one.
     generators: u64,
+    /// Each list that a function has changed so far, as the id of its task and the name of the list.
+    changers: Arc<FxHashSet<(EntityId, Name)>>,
+    /// Whether `changers` covers the whole play. A list is then looked at only after the functions that change it.
+    knows_all_changers: bool,
+    /// Whether calls leave the objects as they were, until [`World::show_objects`] is called.
+    are_left_behind: bool,
 }
+
+/// Which functions change which lists.
+#[derive(Clone, Default)]
+pub struct ListChangers(Arc<FxHashSet<(EntityId, Name)>>);
 
 /// An object that has just appeared.
 struct Arrival {
@@ -55,9 +65,20 @@ struct Arrival {
     lineage: Name,
 }
 
-impl List {
+/// A hash of what sort of item this is: which fields it has that are not `None`, and which variants it and they are.
+fn shape(item: &Value) -> u64 {
+    let variant = |value: &Value| if let Value::Variant(own) = value.bare() { hash_text(&own.0) } else { 0 };
+    let present = item.children().filter(|(_, part)| !matches!(part, Value::None));
+    present.fold(variant(item), |hash, (name, part)| mix(mix(hash, hash_text(&name)), variant(part)))
+}
+
+impl ObjectList {
+    fn bytes(&self) -> usize {
+        self.items.iter().map(|item| item.value.bytes()).sum()
+    }
+
     /// For each of the `found` items, its index in this list, or `None` if it is new.
-    fn origins(&self, found: &[Found]) -> Vec<Option<usize>> {
+    fn origins(&self, found: &[FoundObject]) -> Vec<Option<usize>> {
         if found.iter().all(|item| item.key.is_none()) {
             let [old, new] =
                 [&self.items[..], found].map(|items| items.iter().map(|item| &item.value).collect::<Vec<_>>());
@@ -66,37 +87,58 @@ impl List {
         if found.iter().map(|item| &item.key).eq(self.items.iter().map(|item| &item.key)) {
             return (0..found.len()).map(Some).collect();
         }
-        let hash = |item: &Found| item.key.as_ref().map(|key| key.hash(0));
+        let hash = |item: &FoundObject| item.key.as_ref().map(|key| key.hash(0));
         let old: FxHashMap<Option<u64>, usize> = self.items.iter().map(hash).zip(0..).collect();
         found.iter().map(|item| old.get(&hash(item)).copied()).collect()
     }
 
-    /// Names an item that the function with the id `adder` has added.
-    fn welcome(&mut self, item: &Found, is_named: bool, adder: EntityId) -> Arrival {
+    /// Names an item that has just been added.
+    fn welcome(&mut self, item: &FoundObject, is_named: bool) -> Arrival {
+        let shape = shape(&item.value);
         let number: u64 = self.arrivals.values().sum();
-        let count = self.arrivals.entry(adder).or_default();
+        let count = self.arrivals.entry(shape).or_default();
         *count += 1;
         let label = item.key.as_ref().filter(|_| is_named).map(Value::label);
         let label = label.map_or_else(|| number.to_string(), |label| label.replace(['.', ' '], "_"));
         let name = join(&self.name, &label);
         let kind = if self.name.is_empty() { name.clone() } else { self.name.clone() };
-        Arrival { kind, name, lineage: format_smolstr!("{}#{:x}#{count}", self.name, adder.key) }
+        Arrival { kind, name, lineage: format_smolstr!("{}#{shape:x}#{count}", self.name) }
     }
 }
 
 impl Objects {
-    /// Takes in the state after a call by `caller`. Returns the objects that have appeared.
-    fn update(&mut self, state: Value, caller: EntityId) -> Vec<Arrival> {
+    /// The names of the top-level fields that are lists, and that the function with this id is known to leave alone.
+    fn left_alone_by(&self, caller: EntityId) -> Vec<Name> {
+        if !self.knows_all_changers || caller == EntityId::default() {
+            return Vec::new();
+        }
+        // Fields are skipped by their name at any depth, so the name must be no other field's.
+        let is_unique = |name: &Name| {
+            let has_it = |part: &Value| matches!(part, Value::Struct(own) if own.iter().any(|(own, _)| own == name));
+            let samples =
+                self.lists[0].items.iter().chain(self.lists[1..].iter().filter_map(|list| list.items.first()));
+            !name.contains('.') && !samples.into_iter().any(|item| item.value.holds(&has_it))
+        };
+        let lists = self.lists[1..].iter().filter(|list| !self.changers.contains(&(caller, list.name.clone())));
+        lists.map(|list| list.name.clone()).filter(is_unique).collect()
+    }
+
+    /// Takes in the state after a call by `caller`, which lacks the lists that it has `left_alone`. Returns the objects that
+    /// have appeared.
+    fn update(&mut self, state: Value, caller: EntityId, left_alone: &[Name]) -> Vec<Arrival> {
         let is_known = |name: &str| self.lists.iter().any(|list| list.name == name);
         let mut found = Splitter { is_known: &is_known, bulk: &mut self.bulk, lists: Vec::new() }.split(state);
+        found[0]
+            .items
+            .retain(|field| field.key.as_ref().and_then(Value::text).is_none_or(|name| !left_alone.contains(name)));
         // A list is missing while the `Option` or the variant that holds it is.
-        for list in &self.lists {
+        for list in self.lists.iter().filter(|list| !left_alone.contains(&list.name)) {
             if found.iter().all(|found| found.name != list.name) {
                 found.push(FoundList { name: list.name.clone(), is_named: false, items: Vec::new() });
             }
         }
         self.generators = 0;
-        for Found { key, value, .. } in &mut found[0].items {
+        for FoundObject { key, value, .. } in &mut found[0].items {
             let name = key.as_ref().and_then(Value::text).map_or("", Name::as_str);
             each_generator(name, value, &mut |_, generator| self.generators = generator.hash(self.generators));
         }
@@ -104,10 +146,16 @@ impl Objects {
         let (mut arrivals, mut has_changed) = (Vec::new(), false);
         for FoundList { name, is_named, items } in found {
             let index = self.lists.iter().position(|list| list.name == name).unwrap_or_else(|| {
-                self.lists.push(List { name, ..List::default() });
+                self.lists.push(ObjectList { name, ..ObjectList::default() });
                 self.lists.len() - 1
             });
             let list = &mut self.lists[index];
+            if !(self.knows_all_changers
+                || self.changers.contains(&(caller, list.name.clone()))
+                || *list.items == items)
+            {
+                Arc::make_mut(&mut self.changers).insert((caller, list.name.clone()));
+            }
             let origins = list.origins(&items);
             if !origins.iter().copied().eq((0..list.ids.len()).map(Some)) {
                 has_changed = true;
@@ -115,7 +163,7 @@ impl Objects {
                 let mut ids = Vec::with_capacity(items.len());
                 for (origin, item) in origins.into_iter().zip(&items) {
                     ids.push(origin.and_then(|origin| unclaimed[origin].take()).unwrap_or_else(|| {
-                        let arrival = list.welcome(item, is_named, caller);
+                        let arrival = list.welcome(item, is_named);
                         EntityId::of(&arrivals.push_mut(arrival).lineage)
                     }));
                 }
@@ -126,7 +174,7 @@ impl Objects {
             list.items = Arc::new(items);
         }
         if has_changed {
-            let places = self.lists.iter().enumerate().flat_map(|(list, List { ids, .. })| {
+            let places = self.lists.iter().enumerate().flat_map(|(list, ObjectList { ids, .. })| {
                 ids.iter().enumerate().map(move |(index, id)| (*id, (list, index)))
             });
             self.places = Arc::new(places.collect());
@@ -135,7 +183,7 @@ impl Objects {
     }
 
     /// The name of a living object's list, and the object.
-    fn get(&self, id: EntityId) -> Option<(&Name, &Found)> {
+    fn get(&self, id: EntityId) -> Option<(&Name, &FoundObject)> {
         let (list, index) = self.places.get(&id)?;
         Some((&self.lists[*list].name, &self.lists[*list].items[*index]))
     }
@@ -157,7 +205,7 @@ impl PlainGame {
         if !is_bulk && (objects.bulk.is_empty() || !found.value.holds(&has_bulk)) {
             return Ok(found.value.without(skipped));
         }
-        let mut state = self.state.value(&[])?;
+        let mut state = SerializeMode::Seconds.during(|| self.state.value(&[]))?;
         for list in objects.lists.iter().skip(1).filter(|_| list.is_empty()) {
             state.at_mut(&list.name).into_iter().for_each(|items| *items.contents_mut() = Value::Blank);
         }
@@ -165,7 +213,7 @@ impl PlainGame {
     }
 
     /// Where in memory the field at `path` of an object is. Values must be serialized with their addresses.
-    pub(in crate::sim) fn memory_of(&self, id: EntityId, path: &str) -> Option<Span> {
+    pub(in crate::sim) fn memory_of(&self, id: EntityId, path: &str) -> Option<AddressRange> {
         let objects = self.objects.as_ref()?;
         let (list, found) = objects.get(id)?;
         let tree = self.state.value(if list.is_empty() { &[] } else { &objects.bulk }).ok()?;
@@ -175,10 +223,28 @@ impl PlainGame {
         span_in(&tree, to_the_list.chain(index).chain(steps(found.within)).chain(steps(path)))
     }
 
-    /// An estimate of the memory that a copy takes, which also tells how long the objects take to update.
+    /// Which functions have changed which lists so far.
+    pub fn list_changers(&self) -> ListChangers {
+        ListChangers(self.objects.as_ref().map(|objects| objects.changers.clone()).unwrap_or_default())
+    }
+
+    /// The bytes that are looked through in a frame, if each list is only after the functions that have changed it so far.
+    pub fn bytes_per_frame(&self) -> usize {
+        let Some(objects) = &self.objects else { return 0 };
+        let times = |index: usize| {
+            let is_skipped = index > 0 && !objects.lists[index].name.contains('.');
+            if is_skipped {
+                objects.changers.iter().filter(|own| own.1 == objects.lists[index].name).count()
+            } else {
+                self.program.functions.len()
+            }
+        };
+        objects.lists.iter().enumerate().map(|(index, list)| times(index) * list.bytes()).sum()
+    }
+
+    /// An estimate of the memory that a copy takes.
     pub fn bytes(&self) -> usize {
-        let lists = self.objects.iter().flat_map(|objects| &objects.lists);
-        lists.flat_map(|list| &*list.items).map(|item| item.value.bytes()).sum()
+        self.objects.iter().flat_map(|objects| &objects.lists).map(ObjectList::bytes).sum()
     }
 
     /// The length of the part of `address` that names an item, living or not, as `missiles.2` does in `missiles.2.speed`.
@@ -205,12 +271,28 @@ fn replace_around_lists(old: &mut Value, new: &Value) {
 }
 
 impl World {
-    /// From now on, the objects of a game of plain functions are entities.
+    /// Stops following the objects until [`Self::show_objects`] is called, which must be soon enough for items to be recognised.
+    pub fn leave_objects_behind(&mut self) {
+        if let Some(PlainGame { objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() {
+            objects.are_left_behind = true;
+        }
+    }
+
+    /// From now on, the objects of a game of plain functions are entities, and are up to date after each call.
     pub fn show_objects(&mut self) -> Result<()> {
         if let Some(game) = &mut self.core.state.plain {
-            game.objects.get_or_insert_default();
+            game.objects.get_or_insert_default().are_left_behind = false;
         }
         self.update_objects(ActorRef::Host)
+    }
+
+    /// Learns what the whole play has shown of which functions change which lists. Looking through the lists
+    /// is most of what a replay costs, and few functions change any one.
+    pub fn learn_who_changes_lists(&mut self, changers: &ListChangers) {
+        if let Some(PlainGame { objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() {
+            objects.changers = changers.0.clone();
+            objects.knows_all_changers = true;
+        }
     }
 
     /// Brings the entities up to date with the state, which `caller` may have changed.
@@ -219,9 +301,15 @@ impl World {
         let Some(PlainGame { state, objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() else {
             return Ok(());
         };
+        if objects.are_left_behind {
+            return Ok(());
+        }
         let unreadable = |fault: Mismatch| Error::game(format!("the game's state cannot be serialized: {fault}"));
         let generators = objects.generators;
-        let arrivals = objects.update(state.value(&objects.bulk).map_err(unreadable)?, caller);
+        let left_alone = objects.left_alone_by(caller);
+        let skipped = [&objects.bulk[..], &left_alone].concat();
+        let state = SerializeMode::Seconds.during(|| state.value(&skipped)).map_err(unreadable)?;
+        let arrivals = objects.update(state, caller, &left_alone);
         let has_drawn = objects.generators != generators;
         let mut removed: Vec<EntityId> = objects.removed.keys().copied().collect();
         self.core.note(|call| call.draws += u32::from(has_drawn));
@@ -287,9 +375,13 @@ impl World {
 
     /// Tells the probe that the function `me` may read and change every object.
     pub(in crate::sim) fn lend_objects(&self, me: ActorRef) {
+        // `check`, whose probes have a filter, finds out by replay which of these reads are real. The editor would show them all.
+        let wants_reads = self.core.watch.probe.as_ref().is_some_and(|probe| probe.borrow().trace_filter.is_some());
         for who in self.traced_objects() {
             self.core.note_touch(who, "", |still| self.value_without(who, still));
-            self.core.note_read(me, || Source::Whole(self.core.id_of(who)), false, None);
+            if wants_reads {
+                self.core.note_read(me, || Source::Whole(self.core.id_of(who)), false, None);
+            }
         }
     }
 

@@ -176,7 +176,7 @@ impl Mirror {
     }
 
     /// Where in memory a field is.
-    pub fn memory_of(&self, world: &World, owner: EntityId, path: &str) -> Option<tickscope::seam::Span> {
+    pub fn memory_of(&self, world: &World, owner: EntityId, path: &str) -> Option<tickscope::seam::AddressRange> {
         let (entity, part, path) = self.component_at(owner, path)?;
         part.memory_of(world, entity, path)
     }
