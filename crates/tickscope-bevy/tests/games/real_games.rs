@@ -125,7 +125,7 @@ fn a_finding_is_printed_when_it_is_proved_and_ctrl_c_ends_with_the_report_so_far
 #[test]
 fn a_time_limit_says_what_was_left() {
     let report = Game::of_cases("global").json("check --seconds 600 --time-limit 0");
-    assert!(report["stopped"] == true && has(&report["untested"], "cancelled"), "{report:#}");
+    assert!(report["stopped"] == true && has(&report["untested"], "was stopped"), "{report:#}");
 }
 
 #[test]
