@@ -36,6 +36,7 @@ const ABILITIES: Abilities = Abilities {
     shows_all_state: true,
     traces_reads: true,
     entities_have_code: true,
+    hands_presses_to_steps: true,
     has_ambiguous_order: false,
 };
 

@@ -33,6 +33,8 @@ pub struct Abilities {
     pub traces_reads: bool,
     /// An entity has code of its own. Otherwise its update is spread over several systems.
     pub entities_have_code: bool,
+    /// Each press reaches exactly one fixed step. Otherwise a step that reads the input can lose it, or take it twice.
+    pub hands_presses_to_steps: bool,
     /// Code that nothing orders may run in either order, so the order that was played is only luck.
     pub has_ambiguous_order: bool,
 }

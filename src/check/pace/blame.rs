@@ -263,7 +263,7 @@ impl<'a> Inquiry<'a> {
             |cause: Cause, call: &Call, field: &Field| RateFault::new(cause, call, Some(field), frame, symptom.other);
         let mut fault = RateFault { line, ..blame(cause, call, field) };
         let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
-        let reads_input_itself = !replayer.subject.abilities().entities_have_code;
+        let reads_input_itself = !replayer.subject.abilities().hands_presses_to_steps;
         // A frame's dt is rightly kept by whoever keeps it. It is the step that must not use it.
         let is_fed =
             cause != Cause::WrongClock && by_a_culprit.is_none() && (call.step.is_some() || !culprits.is_empty());

@@ -107,6 +107,16 @@ impl ObjectList {
 }
 
 impl Objects {
+    /// Whether the function with this id changes a list that must be followed through every call. If one call removes a list's
+    /// only item and another adds one, nothing else shows that they are two.
+    fn has_a_short_list_changed_by(&self, caller: EntityId) -> bool {
+        const SHORT: usize = 4;
+        self.lists[1..].iter().any(|list| {
+            let has_no_keys = list.items.first().is_some_and(|item| item.key.is_none());
+            has_no_keys && list.items.len() <= SHORT && self.changers.contains(&(caller, list.name.clone()))
+        })
+    }
+
     /// The names of the top-level fields that are lists, and that the function with this id is known to leave alone.
     fn left_alone_by(&self, caller: EntityId) -> Vec<Name> {
         if !self.knows_all_changers || caller == EntityId::default() {
@@ -301,7 +311,7 @@ impl World {
         let Some(PlainGame { state, objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() else {
             return Ok(());
         };
-        if objects.are_left_behind {
+        if objects.are_left_behind && !objects.has_a_short_list_changed_by(caller) {
             return Ok(());
         }
         let unreadable = |fault: Mismatch| Error::game(format!("the game's state cannot be serialized: {fault}"));
