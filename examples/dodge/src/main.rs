@@ -85,7 +85,7 @@ fn draw(world: &World) {
     for Body { position, .. } in &world.rocks {
         draw_poly(position.x, position.y, 7, ROCK_RADIUS, position.y, GRAY);
     }
-    draw_text(&format!("Score {}", world.score), 12.0, 28.0, 28.0, WHITE);
+    draw_text(format!("Score {}", world.score), 12.0, 28.0, 28.0, WHITE);
 }
 
 fn main() -> Result<(), tickscope::Error> {

@@ -24,6 +24,11 @@ struct World {
     heights: Vec<f32>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Input {
+    pointer: [f64; 2],
+}
+
 fn burn(missile: &mut Missile) {
     missile.fuel = missile.fuel.saturating_sub(1); // burns
 }
@@ -34,7 +39,7 @@ fn steer(missile: &mut Missile, dt: f32) {
     missile.x -= 20.0 * dt; // drags
 }
 
-fn fly(world: &mut World, _: &bool, dt: f32) {
+fn fly(world: &mut World, _: &Input, dt: f32) {
     world.missiles.retain(|missile| missile.y < 1.0);
     for missile in &mut world.missiles {
         steer(missile, dt); // steers
@@ -58,7 +63,7 @@ fn play(missiles: u16) {
     let missile = |nth: u16| Missile { x: 100.0 * f32::from(nth), y: if nth == 0 { 0.91 } else { -50.0 }, fuel: 0 };
     let world = World { missiles: (0..missiles).map(missile).collect(), heights: vec![0.0; 3] };
     let mut game = tickscope::watch(world).update(fly).start().unwrap();
-    (0..120).for_each(|_| game.step(1.0 / 60.0, false).unwrap());
+    (0..120).for_each(|_| game.step(1.0 / 60.0, Input { pointer: [0.0; 2] }).unwrap());
 }
 
 /// The number of the line that ends in this comment, as a place has it.

@@ -30,10 +30,12 @@ fn lift(app: &mut App) -> &mut App {
     })
 }
 
+type MovingLift = (With<Lift>, Without<Arrived>);
+
 /// Unless it `TESTS_THE_MOVE`, it stops only within a window that a long frame steps over.
 fn drive_lift<const TESTS_THE_MOVE: bool>(
     time: Res<Time>,
-    lift: Single<(Entity, &mut Transform), (With<Lift>, Without<Arrived>)>,
+    lift: Single<(Entity, &mut Transform), MovingLift>,
     mut commands: Commands,
 ) {
     let (entity, mut place) = lift.into_inner();
@@ -55,7 +57,7 @@ struct Ferry;
 
 fn ferry(app: &mut App) -> &mut App {
     app.add_systems(Startup, |mut commands: Commands| {
-        _ = commands.spawn((Name::new("ferry"), Ferry, Transform::default()))
+        commands.spawn((Name::new("ferry"), Ferry, Transform::default()));
     })
 }
 
