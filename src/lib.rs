@@ -21,7 +21,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `script` | Kinds written in Rhai |
-//! | `cli` | The commands `run`, `trace`, `why` and `check`, through `tickscope::main` or `TICKSCOPE` |
+//! | `cli` | The commands `run`, `trace`, `why`, `check` and `play`, through `tickscope::main` or `TICKSCOPE` |
 //! | `attach` | `Game::listen`, so that `tickscope attach` can show the running game |
 //! | `editor` | The editor window; implies `cli` and `attach` |
 
@@ -96,8 +96,8 @@ pub use own_loop::{assert_no_findings, check, check_file, explore};
 pub use program::main;
 pub use scene::Scene;
 pub use sim::{
-    Canvas, Clock, Color, Cx, Entity, EntityOptions, Flow, Kinds, Shape, Task, TaskOptions, Tier, TierDt, TierTimer,
-    Tiers,
+    Canvas, Clock, Color, Cx, Entity, EntityOptions, Flow, Image, Kinds, Shape, Task, TaskOptions, Tier, TierDt,
+    TierTimer, Tiers,
 };
 pub use subject::Untested;
 pub use value::EntityId;

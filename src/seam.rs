@@ -10,7 +10,9 @@ pub use crate::files::{read as read_file, write_with as write_file};
 pub use crate::guard::guarded;
 pub use crate::limits::HISTORY_BYTES;
 pub use crate::memory::AddressRange;
-pub use crate::outside::{Answer, Answers, Asking, FrameStart, enter_sandbox, with_real_sockets};
+pub use crate::outside::{
+    Answer, Answers, Asking, FrameStart, enter_sandbox, enter_sandbox_with_a_window, with_real_sockets,
+};
 pub use crate::scene::Edit;
 pub use crate::sim::{Action, EntityInfo, FrameStats, Probe, TaskCost, Watch};
 pub use crate::stock::with_stock_kinds;

@@ -13,8 +13,8 @@ use interprocess::local_socket::prelude::*;
 
 use super::sockets;
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
-use crate::debugger::{Command, GameEnd, GameLink, Gate, Host, Options, RunHandle};
-use crate::engine::{History, Simulation};
+use crate::debugger::{Command, GameEnd, GameLink, Gate, Host, Options, RunHandle, RunOf};
+use crate::engine::{History, Playback, Simulation};
 use crate::error::{Error, ErrorKind, Result};
 use crate::scene::Scene;
 use crate::sim::guarded;
@@ -47,7 +47,7 @@ struct ServerState {
 /// What an editor that attaches is shown.
 enum EditorSource {
     LiveGame(Sender<AttachRequest>),
-    Recording(Arc<Scene>, Box<History>),
+    Recording(Arc<Scene>, Playback),
 }
 
 /// Listens for an editor for as long as it is kept.
@@ -65,8 +65,8 @@ impl Server {
     }
 
     /// Serves a recording, with no live game behind it.
-    pub fn for_a_recording(folder: &Path, scene: Scene, history: History) -> Result<Self> {
-        Self::open(folder, 0, EditorSource::Recording(Arc::new(scene), Box::new(history)), crossbeam_channel::never())
+    pub fn for_a_recording(folder: &Path, scene: Scene, playback: Playback) -> Result<Self> {
+        Self::open(folder, 0, EditorSource::Recording(Arc::new(scene), playback), crossbeam_channel::never())
     }
 
     /// Whether an editor is waiting to attach.
@@ -91,7 +91,7 @@ impl Server {
         let shared = Arc::new(ServerState {
             game,
             frame: frame.into(),
-            is_paused: matches!(&source, EditorSource::Recording(..)).into(),
+            is_paused: false.into(),
             has_editor: false.into(),
             has_ended: false.into(),
             source,
@@ -136,8 +136,10 @@ impl Drop for Server {
 
 impl ServerState {
     fn status(&self) -> Status {
-        let frame = self.frame.load(Ordering::Relaxed);
-        let paused = self.is_paused.load(Ordering::Relaxed);
+        let (frame, paused) = match &self.source {
+            EditorSource::LiveGame(_) => (self.frame.load(Ordering::Relaxed), self.is_paused.load(Ordering::Relaxed)),
+            EditorSource::Recording(_, playback) => playback.status(),
+        };
         Status { game: self.game.clone(), pid: std::process::id(), frame, paused }
     }
 
@@ -214,9 +216,10 @@ impl EditorSource {
     fn open(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<(Host, Arc<Scene>, Arc<Gate>)> {
         let options = Options { keeps_checking: false, ..Options::default() };
         match self {
-            Self::Recording(scene, history) => {
-                let start = (history.keyframe(history.first()), History::clone(history));
-                let host = Host::start(scene.clone(), start, &options, None, wake)?;
+            Self::Recording(scene, playback) => {
+                let (steering, history) = playback.steer();
+                let start = (history.keyframe(history.first()), history);
+                let host = Host::start(scene.clone(), start, &options, RunOf::Playback(steering), wake)?;
                 Ok((host, scene.clone(), Arc::default()))
             }
             Self::LiveGame(knocks) => {
@@ -227,7 +230,7 @@ impl EditorSource {
                 let GameHistory { scene, history } =
                     replies.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
                 let scene = Arc::new(scene);
-                Ok((Host::start(scene.clone(), history()?, &options, Some(game_link), wake)?, scene, gate))
+                Ok((Host::start(scene.clone(), history()?, &options, RunOf::Game(game_link), wake)?, scene, gate))
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::debugger::{Command, News};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The protocol's version. Raise it with any change to a type that is sent, except a new field that has a default.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const GREETING: &str = "tickscope attach ";
 const VERSION_DIGITS: usize = 4;
 

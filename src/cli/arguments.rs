@@ -92,6 +92,18 @@ pub struct PlayArguments {
 }
 
 #[derive(Args)]
+pub struct PlaybackArguments {
+    /// A recording
+    pub recording: PathBuf,
+    /// The frame rate that the game is given [default: the recording's own dts]
+    #[arg(long, value_name = "R", value_parser = rate, allow_negative_numbers = true)]
+    pub fps: Option<f64>,
+    /// Skip to this game time first, in seconds
+    #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
+    pub from: Option<f64>,
+}
+
+#[derive(Args)]
 pub struct RunArguments {
     #[command(flatten)]
     pub play: PlayArguments,
@@ -190,6 +202,10 @@ pub fn mistyped_command() -> Option<Error> {
     let program = Arguments::command();
     let commands = || program.get_subcommands().map(clap::Command::get_name).chain(["help"]);
     let is_word = word.chars().all(char::is_alphabetic) && !Path::new(&word).exists();
+    if is_word && word == "play" {
+        let how = "start the game itself with the variable `TICKSCOPE` set to `play FILE`";
+        return Some(Error::input(format!("`play` shows a recording in the game's own window; {how}")));
+    }
     let is_meant_as_command = std::env::args_os().len() > 2 || words::nearest(&word, commands()).is_some();
     (is_word && is_meant_as_command && commands().all(|command| command != word))
         .then(|| Error::input(words::unknown("command", &word, commands())))

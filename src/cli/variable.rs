@@ -1,14 +1,15 @@
 //! This file carries out the command in the environment variable `TICKSCOPE`. That is how a game with its own `main`
 //! and its own arguments, such as a Bevy game, is recorded and checked.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Parser;
 
-use super::arguments::FileCommand;
-use super::exit::{BAD_INPUT, Stop};
+use super::arguments::{FileCommand, PlaybackArguments};
+use super::exit::BAD_INPUT;
 use super::overwrite::OverwriteArguments;
-use super::{GameFiles, fail, output, status};
+use super::{GameFiles, fail, output, playback, splitting, status};
+use crate::engine::Playback;
 use crate::error::Error;
 use crate::threads;
 
@@ -28,6 +29,8 @@ enum VariableCommand {
     },
     #[command(flatten)]
     OnAFile(FileCommand),
+    /// Replay a recording in the game's own window. `tickscope attach` steers it
+    Play(PlaybackArguments),
     /// Replay a recording without a window, for `tickscope attach` to look at
     Edit {
         /// A recording
@@ -35,11 +38,29 @@ enum VariableCommand {
     },
 }
 
-/// Carries out the command in `text`. For `record`, which the engine must do, it returns `Ok` with the file to write.
-/// For any other it returns `Err` with the exit status, which is 0 on success.
-pub fn command(text: &str, files: &GameFiles) -> Result<PathBuf, u8> {
+/// What the engine is to do with its window.
+pub enum Launch {
+    /// Play as usual, and write a recording to this file.
+    Record(PathBuf),
+    Play(Playback),
+}
+
+/// The text of the variable, unless it is unset or empty.
+pub fn text() -> Option<String> {
+    let text = std::env::var_os("TICKSCOPE")?.to_string_lossy().into_owned();
+    Some(text).filter(|text| !text.trim().is_empty())
+}
+
+/// Whether `text` holds the command of this name.
+pub fn is_command(text: &str, name: &str) -> bool {
+    splitting::split(text).is_some_and(|words| words.first().is_some_and(|first| first == name))
+}
+
+/// Carries out the command in `text`. For `record` and `play`, which the engine must do, it returns `Ok`. For any other
+/// it returns `Err` with the exit status, which is 0 on success.
+pub fn command(text: &str, files: &GameFiles) -> Result<Launch, u8> {
     let unreadable = || fail(&Error::input(format!("TICKSCOPE has a quote that is not closed: {text}")));
-    let words = shlex::split(text).ok_or_else(unreadable)?;
+    let words = splitting::split(text).ok_or_else(unreadable)?;
     let command = VariableCommand::try_parse_from(words).map_err(|error| {
         let _ = output::usage(&error);
         if error.use_stderr() { BAD_INPUT } else { 0 }
@@ -47,35 +68,14 @@ pub fn command(text: &str, files: &GameFiles) -> Result<PathBuf, u8> {
     match command {
         VariableCommand::Record { out, overwrite } => {
             overwrite.only_type("record", &out, files.recording_type).map_err(|error| fail(&error))?;
-            Ok(out)
+            Ok(Launch::Record(out))
         }
+        VariableCommand::Play(arguments) => threads::on_large_stack(|| playback::play(&arguments, files))
+            .map(Launch::Play)
+            .map_err(|error| fail(&error)),
         VariableCommand::OnAFile(command) => Err(status(threads::on_large_stack(|| super::carry_out(&command, files)))),
-        VariableCommand::Edit { recording } => Err(status(edit(&recording, files))),
+        VariableCommand::Edit { recording } => Err(status(playback::edit(&recording, files).map_err(Into::into))),
     }
-}
-
-/// Serves a recording to `tickscope attach` until the process is ended. It returns only if it fails.
-#[cfg(feature = "attach")]
-fn edit(path: &Path, files: &GameFiles) -> Result<u8, Stop> {
-    use crate::attach::{self, Server};
-    use crate::engine::{History, Opened};
-    use crate::limits;
-    use crate::scene::Scene;
-
-    let Opened { recording, world, .. } = files.open_with_warnings(Some(path))?;
-    let history = History::with_journal(&world, recording.journal, limits::HISTORY_BYTES);
-    // The editor lacks the game's types, so it is given only the scene's description.
-    let scene = Scene { about: recording.start.about, ..Scene::new(&recording.start.kinds) };
-    let _server = Server::for_a_recording(&attach::folder_of_user(), scene, history)?;
-    output::say(format_args!("Run `tickscope attach {}` to look at the replay. Ctrl+C ends it.", std::process::id()));
-    loop {
-        std::thread::park();
-    }
-}
-
-#[cfg(not(feature = "attach"))]
-fn edit(_: &Path, _: &GameFiles) -> Result<u8, Stop> {
-    Err(Error::input("this game was built without tickscope's feature `attach`, which the editor needs").into())
 }
 
 #[cfg(test)]
@@ -89,7 +89,7 @@ mod tests {
         let files = GameFiles { open: &|_| unreachable!(), recording_type: FileType::BevyRecording };
         let record = |flags: &[&str]| {
             let words = ["record", file.path().to_str().unwrap()].into_iter().chain(flags.iter().copied());
-            command(&shlex::try_join(words).unwrap(), &files).map(drop)
+            command(&splitting::join(words), &files).map(drop)
         };
         for (text, outcome) in [
             ("", Ok(())),

@@ -37,7 +37,7 @@ pub use protocol::snapshot::{
 };
 pub use run::breakpoints::{Breakpoint, Condition};
 pub use run::game_link::{FromGame, GameEnd, GameLink, Gate, Rewritten, ToGame};
-pub use run::host::Host;
+pub use run::host::{Host, RunOf};
 pub use run::watchdog::Stuck;
 
 pub use crate::engine::{CodeLine, HELPERS, KindOutline, Outline, Turn};

@@ -47,7 +47,8 @@ impl Driver {
         let scene = Arc::new(scene);
         let world = Simulation::new(world);
         let history = History::with_journal(&world, journal, quiet().history_bytes);
-        let debugger = Debugger::new(Host::start(scene.clone(), (world, history), &quiet(), None, || {}).unwrap());
+        let debugger =
+            Debugger::new(Host::start(scene.clone(), (world, history), &quiet(), RunOf::Document, || {}).unwrap());
         Self { debugger, scene, events: Vec::new() }
     }
 
@@ -258,7 +259,7 @@ fn random_commands_never_hang_the_thread_or_make_it_panic() {
                     chart: Some(vec![name.into()]),
                     compare: true,
                     half_updated: true,
-                    pointed: None,
+                    ..View::default()
                 })),
             };
             driver.debugger.send(command);

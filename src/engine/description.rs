@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Place;
 use crate::sim::{Actor, Clock, Flicks, Tiers};
-use crate::value::{Name, Value};
+use crate::value::{EntityId, Name, Value};
 
 /// Stands for the scripts' shared helper functions in a [`CodeLine`]. No kind has this name.
 pub const HELPERS: &str = "";
@@ -89,6 +89,23 @@ pub struct SystemRow {
     pub ambiguous_with: Vec<Name>,
     /// Whether it has run yet in the frame that is stepped through. The engine leaves this for the debugger to fill in.
     pub turn: Turn,
+}
+
+/// An entity's place in the tree of parents and children.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relation {
+    pub id: EntityId,
+    pub kind: Name,
+    pub parent: Option<EntityId>,
+    pub ownership: Ownership,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ownership {
+    /// The game's code has spawned it, or it has one of the game's components.
+    Game,
+    Engine,
+    Resource,
 }
 
 /// Where a replay first differs from the play that was recorded.

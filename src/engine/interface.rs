@@ -5,7 +5,10 @@ use std::any::Any;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
-use super::{Case, CodeLine, Departure, Evaluation, Journal, Opened, Outline, Recording, Sampling, SystemRow, Timers};
+use super::{
+    Case, CodeLine, Departure, Evaluation, Journal, Opened, Outline, Picture, Recording, Relation, Sampling, SystemRow,
+    Timers,
+};
 use crate::check::Progress;
 use crate::error::{Error, Place, Result};
 use crate::guard::guarded;
@@ -58,6 +61,11 @@ pub trait Engine: Any + Send {
 
     /// Draws the state as it stands into [`Watch::drawing`], if that is turned on.
     fn render(&mut self);
+
+    /// For an engine that [has pictures](Abilities::has_pictures): that of the state as it stands.
+    fn picture(&self) -> Option<Arc<Picture>> {
+        None
+    }
 
     /// What the last frame drew, logged and cost.
     fn watch(&self) -> &Watch;
@@ -122,6 +130,11 @@ pub trait Engine: Any + Send {
             sought: all.iter().position(|info| Some(info.actor.id) == sought),
             rows: all.into_iter().skip(rows.start).take(rows.len()).collect(),
         }
+    }
+
+    /// For an engine whose entities have parents: the place of each, in the order of [`ids`](Self::ids).
+    fn relations(&self) -> Option<Arc<[Relation]>> {
+        None
     }
 
     /// For an engine that runs tasks by their sort: all of them, in that order.
@@ -269,9 +282,20 @@ impl Simulation {
         *self = other;
     }
 
-    /// Says whether anybody looks at the drawing. If not, the game does not draw.
+    /// Says whether anybody looks at the drawing. If not, the game does not draw. Nor does one whose
+    /// [picture](Engine::picture) is looked at instead.
     pub fn set_drawing(&mut self, on: bool) {
+        let on = on && !self.abilities().has_pictures;
         self.watch_mut().set_drawing(on);
+    }
+
+    /// A copy for a window to show, with the last frame's drawing. It takes that frame's effects.
+    #[must_use]
+    pub fn copy_to_show(&mut self) -> Self {
+        let mut copy = self.clone();
+        copy.set_drawing(true);
+        copy.watch_mut().take_output_of(self.watch_mut());
+        copy
     }
 
     /// Returns a function that makes probes, each of which records the calls of [a sample](Engine::sample) of the

@@ -6,6 +6,8 @@
 
 // Each module uses only those above it, except that `interface` names a few types from below.
 mod description;
+mod picture;
+
 mod interface;
 
 mod expression;
@@ -21,14 +23,20 @@ mod case;
 mod history;
 mod why;
 
+mod playback;
+
 pub use crate::subject::Abilities;
 pub use case::{Case, action};
-pub use description::{CodeLine, Departure, Evaluation, HELPERS, KindOutline, Outline, SystemRow, Timers, Turn};
+pub use description::{
+    CodeLine, Departure, Evaluation, HELPERS, KindOutline, Outline, Ownership, Relation, SystemRow, Timers, Turn,
+};
 pub use expression::evaluate;
 pub use history::History;
 pub use interface::{Engine, Simulation};
 pub use journal::Journal;
 pub use keyframes::EvenKeyframes;
+pub use picture::{Art, ArtKey, Model, Picture, PictureCamera, Vertex};
+pub use playback::{Playback, Steering};
 pub use recording::{Checkpoint, Opened, Recording, StateHash, Verifier};
 pub use retiming::Retimer;
 pub use sampling::Sampling;

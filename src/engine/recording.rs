@@ -114,19 +114,33 @@ impl Verifier {
             while let Some(checkpoint) =
                 self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= (world.frame(), made))
             {
-                if checkpoint.holds_for(world) {
-                    self.agreed = checkpoint.frame;
-                    self.refused = None;
-                } else {
-                    self.departure = Some((self.agreed, checkpoint.frame));
-                    self.checkpoints.clear();
-                }
+                self.compare(&checkpoint, world);
             }
             if let Some(Err(error)) = edits.get(made).map(|edit| world.apply(edit))
                 && self.departure.is_none()
             {
                 self.refused.get_or_insert((world.frame(), error));
             }
+        }
+    }
+
+    /// Like `apply_edits`, for a world whose edits have been applied already. Checkpoints from before those are passed over.
+    pub fn compare_after_edits(&mut self, journal: &Journal, world: &dyn Engine) {
+        let now = (world.frame(), journal.edits(world.frame()).len());
+        while let Some(checkpoint) = self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= now) {
+            if (checkpoint.frame, checkpoint.edits) == now {
+                self.compare(&checkpoint, world);
+            }
+        }
+    }
+
+    fn compare(&mut self, checkpoint: &Checkpoint, world: &dyn Engine) {
+        if checkpoint.holds_for(world) {
+            self.agreed = checkpoint.frame;
+            self.refused = None;
+        } else {
+            self.departure = Some((self.agreed, checkpoint.frame));
+            self.checkpoints.clear();
         }
     }
 

@@ -60,7 +60,7 @@ impl Coverage {
         let new_probe = world.sampling_probes();
         while world.frame() < case.last {
             let (frame, mut probe) = (world.frame() + 1, new_probe());
-            world.set_drawing(frame == case.start.frame() + 1);
+            world.watch_mut().set_drawing(frame == case.start.frame() + 1);
             let outcome = case.journal.replay(&mut world, Some(&mut probe));
             reach.work += work_of(&probe, world.entity_count());
             controls.axes.extend(probe.axes);
@@ -70,7 +70,11 @@ impl Coverage {
                 .filter(|call| call.role == Role::Game)
                 .for_each(|call| reach.note_call(frame, call, &world, controls));
             for (_, shape) in std::mem::take(&mut world.watch_mut().drawing.shapes) {
-                if let Shape::Circle { center, .. } | Shape::Rect { center, .. } | Shape::Dot { center, .. } = shape {
+                if let Shape::Circle { center, .. }
+                | Shape::Image { center, .. }
+                | Shape::Rect { center, .. }
+                | Shape::Dot { center, .. } = shape
+                {
                     controls.extent = [0, 1].map(|axis| controls.extent[axis].max(center[axis].abs().min(1e6)));
                 }
             }

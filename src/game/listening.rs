@@ -137,7 +137,8 @@ impl Game {
 
     pub(crate) fn listen_in(&mut self, folder: &Path) -> Result<()> {
         self.check_not_broken()?;
-        if self.listener.is_none() {
+        // A playback listens by itself.
+        if self.listener.is_none() && self.playback.is_none() {
             let server = Server::start(folder, self.world.frame())?;
             self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world));
             self.listener =

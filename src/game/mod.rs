@@ -5,6 +5,7 @@
 mod limiter;
 #[cfg_attr(not(feature = "attach"), path = "no_listening.rs")]
 mod listening;
+mod playing;
 mod recorder;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ use std::path::Path;
 pub use limiter::FrameLimiter;
 use recorder::Recorder;
 
-use crate::engine::{Opened, Verifier};
+use crate::engine::{Opened, Playback, Verifier};
 use crate::error::{Error, Result};
 use crate::outside::sandboxed;
 use crate::own_loop;
@@ -61,6 +62,8 @@ pub struct Game {
     recorder: Option<Recorder>,
     /// The connection point for an editor, once `listen` has been called.
     listener: Option<listening::Listener>,
+    /// The recording that is shown in place of play, under `TICKSCOPE="play FILE"`.
+    playback: Option<Playback>,
     /// The error of a frame that failed with no recorder to roll it back. The world is then half updated.
     broken: Option<Error>,
     /// Whether a fault in `draw` has been printed already.
@@ -71,10 +74,14 @@ pub struct Game {
 impl Game {
     /// Starts a scene, or resumes a save.
     ///
+    /// With the feature `cli` and the variable `TICKSCOPE` set to `play run.ron`, the game shows that recording instead:
+    /// [`step`](Self::step) goes through it, input is ignored, and nothing is written. The same holds for
+    /// [`load`](Self::load).
+    ///
     /// # Errors
     /// If a kind, a name, a state or a setting in it is not valid.
     pub fn new(scene: &Scene) -> Result<Self> {
-        Ok(Self::from_parts(scene, scene.start()?))
+        Self::from_parts(scene, scene.start()?).or_playback()
     }
 
     pub(crate) fn from_parts(scene: &Scene, world: World) -> Self {
@@ -83,6 +90,7 @@ impl Game {
             world,
             recorder: None,
             listener: None,
+            playback: None,
             broken: None,
             draw_has_failed: false,
         }
@@ -95,7 +103,7 @@ impl Game {
     /// If the file cannot be read or is faulty, or if a recording is damaged, fails or does not replay the same.
     pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
         let (game, departure) = Self::replay(own_loop::open(path.as_ref(), kinds)?.whole()?)?;
-        departure.map_or(Ok(game), Err)
+        departure.map_or_else(|| game.or_playback(), Err)
     }
 
     /// [`load`](Self::load) as the commands do it: a recording opens as far as it is whole, and even if it no longer
@@ -108,7 +116,7 @@ impl Game {
         let mut warnings = opened.warnings();
         let (game, departure) = Self::replay(opened)?;
         warnings.extend(departure);
-        Ok((game, warnings))
+        Ok((game.or_playback()?, warnings))
     }
 
     /// Replays a recording to its end. Returns the game, and an error if the replay diverged from the recording.
@@ -138,7 +146,7 @@ impl Game {
     pub fn step(&mut self, real_dt: impl Into<f64>) -> Result<()> {
         self.check_not_broken()?;
         let real_dt = checked_seconds("dt", real_dt.into()).map_err(Error::input)?;
-        if !self.poll_editor() {
+        if self.advance_playback(real_dt) || !self.poll_editor() {
             return Ok(());
         }
         if let Some(recorder) = &mut self.recorder {
@@ -202,6 +210,9 @@ impl Game {
     /// # Errors
     /// If a state cannot be serialized or the file cannot be written. The old file is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        if self.playback.is_some() {
+            return Ok(());
+        }
         self.check_not_broken()?;
         self.scene.with_state_of(self.own_world())?.save(path)
     }
@@ -519,6 +530,9 @@ impl Game {
     /// # Ok::<(), tickscope::Error>(())
     /// ```
     pub fn record(&mut self, path: impl AsRef<Path>) {
+        if self.playback.is_some() {
+            return;
+        }
         self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world)).set_path(path.as_ref());
     }
 
@@ -528,6 +542,9 @@ impl Game {
     /// If [`record`](Self::record) was not called, or the file cannot be written. The old file is then unchanged, and
     /// the message names the partial file, which is kept.
     pub fn save_recording(&self) -> Result<()> {
+        if self.playback.is_some() {
+            return Ok(());
+        }
         self.check_not_broken()?;
         let recorder = self
             .recorder

@@ -12,5 +12,5 @@ mod asking;
 
 pub use answers::{Answer, Answers, FrameStart};
 pub use asking::{Asking, ask, random_answers_given};
-pub use replay_thread::{enter_sandbox, is_replay, sandboxed};
+pub use replay_thread::{enter_sandbox, enter_sandbox_with_a_window, is_replay, sandboxed};
 pub use sandbox::with_real_sockets;

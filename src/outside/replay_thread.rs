@@ -47,14 +47,25 @@ pub fn is_replay() -> bool {
 #[doc(hidden)]
 pub fn enter_sandbox() -> Result<()> {
     if !is_replay() {
-        sandbox::enter().map_err(|cause| {
-            Error::input(format!(
-                "cannot replay, since the system refuses the sandbox that protects your files: {cause}"
-            ))
-        })?;
+        sandbox::enter().map_err(|cause| refusal(&cause))?;
         IS_SANDBOXED.set(Some(true));
     }
     Ok(())
+}
+
+/// Like [`enter_sandbox`], for the thread that shows a replay in the game's window. Outside the game's frames, it can still
+/// reach the display, the sound and the terminal.
+///
+/// # Errors
+/// If the operating system refuses.
+#[doc(hidden)]
+pub fn enter_sandbox_with_a_window() -> Result<()> {
+    enter_sandbox()?;
+    sandbox::allow_a_window().map_err(|cause| refusal(&cause))
+}
+
+fn refusal(cause: &std::io::Error) -> Error {
+    Error::input(format!("cannot replay, since the system refuses the sandbox that protects your files: {cause}"))
 }
 
 /// Runs `work` in the sandbox, and waits for it. A panic in it becomes an error.
@@ -62,8 +73,9 @@ pub fn enter_sandbox() -> Result<()> {
 /// Each frame of a replay calls this by itself. To change threads takes some microseconds, so code that replays many frames
 /// calls it once around them all.
 pub fn sandboxed<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let work = || sandbox::running_frames(|| guarded(work))?;
     if is_replay() {
-        return guarded(work)?;
+        return work();
     }
     let start = || {
         sandbox::report_exits();
@@ -71,7 +83,7 @@ pub fn sandboxed<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> 
         ThreadPoolBuilder::new().num_threads(1).thread_name(name).stack_size(threads::STACK_BYTES).build().ok()
     };
     REPLAY_THREAD.with(|thread| match thread.get_or_init(start) {
-        Some(thread) => thread.install(|| enter_sandbox().and_then(|()| guarded(work)?)),
+        Some(thread) => thread.install(|| enter_sandbox().and_then(|()| work())),
         None => Err(Error::input("cannot replay, since no thread can be started")),
     })
 }

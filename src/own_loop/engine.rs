@@ -34,6 +34,7 @@ const ABILITIES: Abilities = Abilities {
     draws_the_picture: true,
     has_y_down: false,
     shows_all_state: true,
+    has_pictures: false,
     traces_reads: true,
     entities_have_code: true,
     hands_presses_to_steps: true,

@@ -6,7 +6,7 @@ use rhai::{Dynamic as D, Engine};
 use super::convert::number;
 use super::loan::{ScriptResult, with};
 use crate::error::{Error, Result};
-use crate::sim::{Canvas, Color};
+use crate::sim::{Canvas, Color, Image};
 use crate::words;
 
 const NAMED: [(&str, Color); 11] = [
@@ -80,6 +80,14 @@ pub fn register(engine: &mut Engine) {
         })
         .register_fn("text", |x: D, y: D, text: D, tint: &str| {
             draw([x, y], tint, |canvas, center, color| canvas.text(center, &text.to_string(), color))
+        })
+        .register_fn("image", |x: D, y: D, width: D, height: D, file: &str| {
+            draw([x, y, width, height], "white", |canvas, [x, y, size @ ..], _| canvas.image([x, y], size, file))
+        })
+        .register_fn("image", |x: D, y: D, width: D, height: D, file: &str, angle: D| {
+            draw([x, y, width, height, angle], "white", |canvas, [x, y, size @ .., angle], _| {
+                canvas.image([x, y], size, Image::new(file).angle(angle));
+            })
         })
         .register_fn("camera", |x: D, y: D, width: D, height: D| {
             draw([x, y, width, height], "gray", |canvas, [x, y, size @ ..], _| canvas.camera([x, y], size))

@@ -24,7 +24,7 @@ mod save;
 mod host;
 
 pub use crate::guard::guarded;
-pub use crate::subject::{Actor, Call, Color, Life, Shape, Write};
+pub use crate::subject::{Actor, Call, Color, Image, Life, Shape, Write};
 #[cfg(feature = "script")]
 pub use api::{Assignment, Part};
 pub use host::{EntityFilter, EntityInfo, Page, TaskInfo};

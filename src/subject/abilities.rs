@@ -25,6 +25,8 @@ pub struct Abilities {
     pub replays_cheaply: bool,
     /// A replay draws the game's real picture, and not only where things are.
     pub draws_the_picture: bool,
+    /// The editor shows the engine's [picture](crate::engine::Engine::picture), and not its drawing.
+    pub has_pictures: bool,
     /// The game's y grows towards the bottom of the screen.
     pub has_y_down: bool,
     /// Every field can be read. Otherwise some writes show only who made them.

@@ -17,6 +17,6 @@ pub use engine::{
     Untested,
 };
 pub use experiment::{Change, Focus, Patch, Shift, Shifter, TraceLevel, either_way};
-pub use shape::{Color, Shape};
+pub use shape::{Color, Image, Shape};
 pub use statements::{CloseLook, Sighting, Statement};
 pub use time::{Flicks, SECOND, flicks, period, seconds};

@@ -43,6 +43,69 @@ impl Color {
     }
 }
 
+/// An image for [`Canvas::image`](crate::Canvas::image): a PNG or JPEG file, or a part of one.
+///
+/// The game's own window loads and paints it as it likes. The editor looks for the file in the working folder, beside the
+/// scene and beside the program, and then in the folders above those.
+///
+/// ```
+/// # use tickscope::{Canvas, Color, Image};
+/// fn draw_ship(x: f32, heading: f32, animation_frame: f32, canvas: &mut Canvas) {
+///     canvas.image([0.0, 0.0], [16.0, 9.0], "assets/stars.png");
+///     let ship = Image::new("assets/ship.png").part([32.0 * animation_frame, 0.0], [32.0, 32.0]).angle(heading);
+///     canvas.image([x, 0.0], [1.0, 1.0], ship.tint(Color::TEAL));
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Image {
+    /// The path of the file.
+    pub file: Box<str>,
+    /// The top left corner and the size of the part that is drawn, in pixels. With `None`, all of it is.
+    pub part: Option<[[f32; 2]; 2]>,
+    /// The anticlockwise turn about its centre, in radians.
+    pub angle: f32,
+    /// The colour that its own are multiplied by.
+    pub tint: Color,
+}
+
+impl Image {
+    /// All of a file, upright and in its own colours.
+    pub fn new(file: &str) -> Self {
+        Self { file: file.into(), part: None, angle: 0.0, tint: Color::WHITE }
+    }
+
+    /// Only the part with this top left corner and this size, in pixels, as for a frame of a sprite sheet.
+    #[must_use]
+    pub fn part(self, corner: impl Into<[f32; 2]>, size: impl Into<[f32; 2]>) -> Self {
+        Self { part: Some([corner.into(), size.into()]), ..self }
+    }
+
+    /// Turned anticlockwise about its centre, in radians.
+    #[must_use]
+    pub fn angle(self, angle: f32) -> Self {
+        Self { angle, ..self }
+    }
+
+    /// With its colours multiplied by `tint`.
+    #[must_use]
+    pub fn tint(self, tint: Color) -> Self {
+        Self { tint, ..self }
+    }
+
+    /// The number by which the editor knows its file.
+    #[doc(hidden)]
+    pub fn key(&self) -> u64 {
+        crate::value::hash_text(&self.file) | 1
+    }
+}
+
+impl From<&str> for Image {
+    fn from(file: &str) -> Self {
+        Self::new(file)
+    }
+}
+
 /// One thing drawn. A game that owns its window can paint these itself; see [`Game::shapes`](crate::Game::shapes).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -63,6 +126,9 @@ pub enum Shape {
     /// From [`Canvas::text`](crate::Canvas::text).
     #[non_exhaustive]
     Text { center: [f32; 2], text: Box<str>, color: Color },
+    /// From [`Canvas::image`](crate::Canvas::image).
+    #[non_exhaustive]
+    Image { center: [f32; 2], size: [f32; 2], image: Box<Image> },
     /// From [`Canvas::camera`](crate::Canvas::camera).
     #[non_exhaustive]
     Camera { center: [f32; 2], size: [f32; 2] },

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use crate::cli::{self, GameFiles, variable};
+use crate::cli::variable::{self, Launch};
+use crate::cli::{self, GameFiles};
 use crate::engine::{Journal, Opened, Recording};
 use crate::error::Result;
 use crate::file_type::FileType;
@@ -24,9 +25,9 @@ fn latest(path: &Path) -> PathBuf {
     partial
 }
 
-/// Returns the game to play, which is being recorded if the command says so. Any other command ends the process.
+/// Returns the game to play, which is recorded or shows a recording if the command says so. Any other command ends the process.
 pub fn obey(scene: &Scene, mut world: World) -> Result<Game> {
-    let Some(command) = std::env::var_os("TICKSCOPE").filter(|command| !command.is_empty()) else {
+    let Some(command) = variable::text() else {
         return Ok(Game::from_parts(scene, world));
     };
     world.show_objects()?;
@@ -41,12 +42,15 @@ pub fn obey(scene: &Scene, mut world: World) -> Result<Game> {
         };
         own_loop::open(&latest(path), &scene.kinds).map(Opened::into_any_engine)
     };
-    let out =
-        variable::command(&command.to_string_lossy(), &GameFiles { open: &open, recording_type: FileType::Recording })
-            .unwrap_or_else(|status| std::process::exit(status.into()));
+    let launch = variable::command(&command, &GameFiles { open: &open, recording_type: FileType::Recording });
     let mut game = Game::from_parts(scene, world);
-    game.record(out);
-    #[cfg(feature = "attach")]
-    game.listen().err().inspect(crate::words::warn);
+    match launch.unwrap_or_else(|status| std::process::exit(status.into())) {
+        Launch::Record(out) => {
+            game.record(out);
+            #[cfg(feature = "attach")]
+            game.listen().err().inspect(crate::words::warn);
+        }
+        Launch::Play(playback) => game.show_playback(playback)?,
+    }
     Ok(game)
 }

@@ -139,7 +139,8 @@ where
 
     /// Starts the game, or carries out the command in the environment variable `TICKSCOPE`.
     ///
-    /// With `TICKSCOPE="record run.ron"` the game plays as usual, and is recorded. Any other command, such as
+    /// With `TICKSCOPE="record run.ron"` the game plays as usual, and is recorded. With `play run.ron`,
+    /// [`step`](Watched::step) goes through that recording, and ignores its input. Any other command, such as
     /// `check run.ron`, prints its result and ends the process. The commands need the feature `cli`.
     ///
     /// # Errors

@@ -23,6 +23,8 @@ mod protocol;
 mod replaying;
 
 mod hosts;
+
+mod playing;
 mod testing;
 
 use bevy_app::{PluginGroup, PluginGroupBuilder};
@@ -30,19 +32,20 @@ use hosts::startup;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use testing::Check;
-use tickscope::cli::{self, GameFiles, variable};
+use tickscope::cli::variable::{self, Launch};
+use tickscope::cli::{self, GameFiles};
 use tickscope::seam;
 
 /// Gives `group` back as it is, unless the variable `TICKSCOPE` holds a command.
 ///
-/// With `record FILE`, the game plays as usual and is recorded. With `check`, `run`, `trace`, `why` or `edit`, this
+/// With `record FILE`, the game plays as usual and is recorded. With `check`, `run`, `trace`, `why`, `play` or `edit`, this
 /// function starts copies of the program that have no window, does its work on those, and ends the process.
 ///
 /// Configure the group first, as in `wrap(DefaultPlugins.set(..))`.
 pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
     let group = group.build();
     startup::prepare();
-    let Some(command) = startup::command() else { return group };
+    let Some(command) = variable::text() else { return group };
     if let Some(ticket) = protocol::ReplayTicket::of_this_process() {
         return hosts::serve(group, ticket);
     }
@@ -53,7 +56,10 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
             &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording },
         )
     })
-    .and_then(|out| hosts::record(group, &out).map_err(fail));
+    .and_then(|launch| match launch {
+        Launch::Record(out) => hosts::record(group, &out).map_err(fail),
+        Launch::Play(playback) => Err(playing::show(&group, playback).map_or_else(fail, |()| 0)),
+    });
     outcome.unwrap_or_else(|status| std::process::exit(status.into()))
 }
 

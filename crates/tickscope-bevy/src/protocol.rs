@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, Stream};
+use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tickscope::seam::{
-    Actor, Answer, Call, Change, EntityId, Flicks, Focus, Line, Name, Place, SECOND, TraceLevel, Value,
-    with_real_sockets,
+    Actor, Answer, Art, ArtKey, Call, Change, EntityId, Flicks, Focus, Line, Name, Picture, Place, SECOND, TraceLevel,
+    Value, with_real_sockets,
 };
 
 use crate::inside::{Placed, ReplayPlan};
@@ -33,6 +34,8 @@ pub struct ReplayTicket {
     pub token: u64,
     /// How long one system may take before it counts as hanging.
     pub patience: Duration,
+    /// Whether it gets a real GPU, to draw the game for a window.
+    pub draws: bool,
     pub socket: PathBuf,
 }
 
@@ -40,18 +43,29 @@ impl ReplayTicket {
     /// The ticket that this process was started with. `None` if it is not a replay.
     pub fn of_this_process() -> Option<Self> {
         let text = std::env::var(TICKET_VARIABLE).ok()?;
-        let mut words = text.splitn(4, ' ');
+        let mut words = text.splitn(5, ' ');
         Some(Self {
             seed: words.next()?.parse().ok()?,
             token: words.next()?.parse().ok()?,
             patience: Duration::from_secs(words.next()?.parse().ok()?),
+            draws: words.next()?.parse().ok()?,
             socket: words.next()?.into(),
         })
     }
 
     /// The name and value of the environment variable that carries this ticket.
     pub fn variable(&self) -> (&'static str, String) {
-        (TICKET_VARIABLE, format!("{} {} {} {}", self.seed, self.token, self.patience.as_secs(), self.socket.display()))
+        (
+            TICKET_VARIABLE,
+            format!(
+                "{} {} {} {} {}",
+                self.seed,
+                self.token,
+                self.patience.as_secs(),
+                self.draws,
+                self.socket.display()
+            ),
+        )
     }
 
     /// Makes a file for the new process's standard input, holding the answers that `ask` got before the first frame.
@@ -107,6 +121,12 @@ pub enum ReplayRequest {
     Frame(FrameRequest),
     /// Asks where the watched entities are. The reply is a `Vec<Placed>`.
     Positions,
+    /// Asks for the editor's picture. The reply is a [`PictureReply`].
+    Picture { known: FxHashSet<ArtKey> },
+    /// Asks for the tree of entities. The reply is a `Vec` of each one's id, parent and `Ownership`.
+    Relations,
+    /// Has a replay that draws do so. The reply is an `Option<Screenshot>`.
+    Draw,
     /// Asks what has changed since the last such request. The reply is a [`StateChanges`].
     States,
     /// Asks for the systems and their order. The reply is a `Description`, whose `waived` takes long to fill in.
@@ -120,6 +140,41 @@ pub enum ReplayRequest {
 
 /// The states that have changed, and the entities that have been despawned.
 pub type StateChanges = (Vec<(Actor, Value)>, Vec<EntityId>);
+
+/// A picture, and the key of all the art that it uses, with the contents of what was not known.
+pub type PictureReply = (Picture, Vec<(ArtKey, Option<Art>)>);
+
+/// What the game's window would show.
+#[derive(Serialize, Deserialize)]
+pub struct Screenshot {
+    pub title: String,
+    pub size: [u32; 2],
+    /// Rows of sRGB pixels with alpha, from the top. Each has `row_bytes`.
+    #[serde(with = "serde_bytes")]
+    pub pixels: Vec<u8>,
+}
+
+#[cfg(feature = "window")]
+impl Screenshot {
+    /// The length of a row, with the padding that a GPU asks for.
+    pub fn row_bytes(width: u32) -> u32 {
+        (4 * width).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)
+    }
+
+    /// Describes a texture that can hold one.
+    pub fn texture([width, height]: [u32; 2], usage: wgpu::TextureUsages) -> wgpu::TextureDescriptor<'static> {
+        wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: wgpu::TextureFormat::Rgba8UnormSrgb,
+            usage,
+            view_formats: &[],
+        }
+    }
+}
 
 /// The dt and input of one frame, and what to observe in it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -135,6 +190,8 @@ pub struct FrameRequest {
     pub sums_of: Option<ChecksumsOf>,
     /// Whether to time each system.
     pub wants_costs: bool,
+    /// A hash of this frame and of all that led up to it.
+    pub stamp: u64,
 }
 
 /// What happened in one frame. A system is identified by its index in the replay's `Description`.
@@ -205,7 +262,7 @@ impl Connection {
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let mut bytes = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+        let mut bytes = postcard::to_io(message, vec![0; 4]).map_err(io::Error::other)?;
         let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
         bytes[..4].copy_from_slice(&length.to_le_bytes());
         with_real_sockets(|| self.0.get_mut().write_all(&bytes))

@@ -43,8 +43,8 @@ impl Check {
     /// With the report, if there is a finding, if the game fails, or if the recording cannot be read.
     #[track_caller]
     pub fn assert_no_findings(mut self) {
-        let command = shlex::try_join(self.words.iter().map(String::as_str)).map_err(std::io::Error::other);
-        match command.and_then(|command| self.game.env("TICKSCOPE", command).output()) {
+        let command = tickscope::cli::splitting::join(self.words.iter().map(String::as_str));
+        match self.game.env("TICKSCOPE", command).output() {
             Ok(output) => {
                 let [report, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
                 assert!(output.status.success(), "{report}{errors}");

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -24,17 +25,18 @@ COIN_RUN_PLAY = f"keydown d sleep 0.7 {TAP} sleep 0.7 {TAP} sleep 0.7 {TAP} keyu
 
 
 def start(game: list[str], command: str) -> subprocess.Popen[str]:
-    """Starts a program with its arguments. Only `record` gets the display."""
+    """Starts a program with its arguments. Only `record` and `play` get the display."""
     assets = HERE / "plugins" if game[0] == "plugins" else HERE.parent / "examples/coin_run"
     variables = os.environ | {"TICKSCOPE": command, "BEVY_ASSET_ROOT": str(assets), "TICKSCOPE_SOCKETS": "sockets"}
-    if not command.startswith("record"):
+    if not command.startswith(("record", "play")):
         del variables["DISPLAY"]
     program = [str(PROGRAMS / game[0]), *game[1:]]
     return subprocess.Popen(program, env=variables, text=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
 
-def record(game: list[str], title: str, play: str) -> str:
-    """Plays the game to its end, and returns what it printed."""
+def record(game: list[str], title: str, play: str, look: Callable[[], None] | None = None) -> str:
+    """Plays the game to its end, and returns what it printed. With `look`, that is called after the play, and then Escape
+    ends the game."""
     recording = Path("run.ron")
     recording.unlink(missing_ok=True)
     process = start(game, "record run.ron")
@@ -44,6 +46,9 @@ def record(game: list[str], title: str, play: str) -> str:
     window = subprocess.check_output(["xdotool", "search", "--sync", "--name", f"^{title}$"], text=True).split()[0]
     # The window may close before the last key comes up, which xdotool takes for an error.
     subprocess.run(["xdotool", "windowfocus", window, "sleep", "0.3", *play.format(window=window).split()], check=False)
+    if look:
+        look()
+        subprocess.run(["xdotool", "key", "Escape"], check=False)
     return process.communicate(timeout=60)[0]
 
 
@@ -102,6 +107,27 @@ def try_coin_run() -> None:
     print(f"ok: coin_run: {ending['frame']} frames replayed to the same state, with both bugs found", flush=True)
 
 
+def pixels_of(title: str) -> bytes:
+    window = subprocess.check_output(["xdotool", "search", "--sync", "--name", f"^{title}$"], text=True).split()[0]
+    dump = subprocess.check_output(["xwd", "-silent", "-id", window])[-4 * 480 * 270 :]
+    return dump[0::4] + dump[1::4] + dump[2::4]
+
+
+def try_play() -> None:
+    """`play` must come to the very pixels that the game showed when it was recorded."""
+    game, seen = ["plugins", "mine"], []
+    record(game, "Plugin game", "keydown d sleep 1 keyup d sleep 1", lambda: seen.append(pixels_of("Plugin game")))
+    process, began = start(game, "play run.ron"), time.monotonic()
+    try:
+        assert pixels_of("Plugin game .replay.") != seen[0], "the cart has not moved"
+        while pixels_of("Plugin game .replay.") != seen[0]:
+            assert time.monotonic() - began < 120, "`play` never shows what the game did"
+            time.sleep(0.5)
+    finally:
+        process.kill()
+    print("ok: play: the same pixels", flush=True)
+
+
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     wanted = sys.argv[2:]
@@ -110,3 +136,5 @@ with tempfile.TemporaryDirectory() as folder:
             try_plugin(*line.split())
     if not wanted or "coin_run" in wanted:
         try_coin_run()
+    if not wanted or "play" in wanted:
+        try_play()

@@ -21,7 +21,7 @@ pub fn size(shape: &Shape) -> f32 {
     let reach = |a: [f32; 2], b: [f32; 2]| (a[0] - b[0]).hypot(a[1] - b[1]);
     match shape {
         Shape::Circle { radius, .. } => 2.0 * radius.abs(),
-        Shape::Rect { size, .. } => (size[0] * size[1]).abs().sqrt(),
+        Shape::Rect { size, .. } | Shape::Image { size, .. } => (size[0] * size[1]).abs().sqrt(),
         Shape::Camera { size, .. } => size[1].abs() / CAMERA_SIZES_PER_VIEW,
         Shape::Triangle { corners: [a, b, c], .. } => reach(*a, *b).max(reach(*b, *c)).max(reach(*a, *c)),
         Shape::Line { from, to, .. } => reach(*from, *to),
@@ -36,6 +36,7 @@ fn colour(shape: &Shape) -> Color {
         | Shape::Triangle { color, .. }
         | Shape::Line { color, .. }
         | Shape::Text { color, .. } => *color,
+        Shape::Image { image, .. } => image.tint,
         Shape::Camera { .. } | Shape::Dot { .. } => Color::WHITE,
     }
 }
@@ -44,6 +45,7 @@ fn colour(shape: &Shape) -> Color {
 pub fn distance(a: &[Shape], b: &[Shape]) -> f32 {
     let between = |(a, b): (&Shape, &Shape)| match (a, b) {
         (Shape::Text { text: a, .. }, Shape::Text { text: b, .. }) if a != b => 1.0,
+        (Shape::Image { image: a, .. }, Shape::Image { image: b, .. }) if (&a.file, a.part) != (&b.file, b.part) => 1.0,
         _ if std::mem::discriminant(a) != std::mem::discriminant(b) => 1.0,
         _ => {
             let moves =

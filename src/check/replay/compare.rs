@@ -197,7 +197,9 @@ pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<S
 pub fn coordinates(shape: &Shape) -> Vec<f32> {
     match shape {
         Shape::Circle { center, radius, .. } => vec![center[0], center[1], *radius],
-        Shape::Rect { center, size, .. } | Shape::Camera { center, size } => [*center, *size].concat(),
+        Shape::Rect { center, size, .. } | Shape::Camera { center, size } | Shape::Image { center, size, .. } => {
+            [*center, *size].concat()
+        }
         Shape::Triangle { corners, .. } => corners.concat(),
         Shape::Line { from, to, .. } => [*from, *to].concat(),
         Shape::Text { center, .. } | Shape::Dot { center, .. } => center.to_vec(),

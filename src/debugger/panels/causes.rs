@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::naming::{name_in, named};
+use super::naming::{in_brief, name_in, named};
 use crate::check::Progress;
 use crate::debugger::run::trace::describe;
 use crate::debugger::{CodeLine, FieldAddress, Moment};
@@ -119,7 +119,7 @@ impl Causes {
             what: match &cause.what {
                 ChangeKind::Wrote(write) => {
                     let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
-                    let change = || format!("{} → {}", write.from.brief(), write.to.brief());
+                    let change = || format!("{} → {}", in_brief(&write.from, world), in_brief(&write.to, world));
                     format!("{part} {}", write.unseen_words().map_or_else(change, Into::into)).trim_start().to_owned()
                 }
                 ChangeKind::Spawned => "spawned it".into(),

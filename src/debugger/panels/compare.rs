@@ -153,11 +153,13 @@ pub fn differences(real: &Simulation, ghost: &Simulation) -> Vec<Difference> {
                     .map(|(value, world)| Some(named(value, |id| name_in(world, id))));
                 Difference::new(&actor, &change.path, values)
             })),
-            None => found.push(Difference::new(&actor, "", [Some(state), None])),
+            None => found.push(Difference::new(&actor, "", [Some(named(&state, |id| name_in(real, id))), None])),
         }
     }
     let mut gone: Vec<_> = others.into_values().collect();
     gone.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-    let gone = gone.into_iter().map(|(actor, state)| Difference::new(&actor, "", [None, Some(state)]));
+    let gone = gone
+        .into_iter()
+        .map(|(actor, state)| Difference::new(&actor, "", [None, Some(named(&state, |id| name_in(ghost, id)))]));
     found.into_iter().chain(gone).take(LISTED).collect()
 }

@@ -58,10 +58,14 @@ fn summed(calls: &[(Actor, Hook, Duration)], group: impl Fn(&Actor) -> &Name) ->
 }
 
 pub fn measure(history: &History, frame: u64, progress: &Progress) -> Result<Costs> {
-    let before = history.world_at(frame.saturating_sub(1))?;
+    // A new copy is slow until it has touched its memory, so it runs the frame before too.
+    let before = history.world_at(frame.saturating_sub(2))?;
     let mut least: Vec<(Actor, Hook, Duration)> = Vec::new();
     for _ in (0..REPLAYS).take_while(|_| !progress.is_cancelled()) {
         let mut world = before.clone();
+        if world.frame() + 1 < frame {
+            history.journal().replay(&mut world, None)?;
+        }
         let mut probe = Probe::default().timing();
         world.set_drawing(true);
         // A frame that fails still has the calls before that.

@@ -33,6 +33,15 @@ fn changed_paths(before: &Simulation, id: EntityId, state: &Value) -> Vec<Name> 
     before.state(id).map(|old| old.diff(state).into_iter().map(|change| change.path).collect()).unwrap_or_default()
 }
 
+/// The entities that `value` refers to, also as the keys of a map.
+fn handles_in(value: &Value) -> Vec<EntityId> {
+    match value.contents() {
+        Value::Id(id) => vec![*id],
+        Value::Map(entries) => entries.iter().flat_map(|(key, item)| [key, item]).flat_map(handles_in).collect(),
+        _ => value.children().flat_map(|(_, part)| handles_in(part)).collect(),
+    }
+}
+
 impl SelectionTracker {
     /// Gathers all that the inspector shows of `selected`, or `None` if nothing has that name at this moment.
     pub fn inspect(&mut self, session: &Session, selected: Option<&Name>, urgency: Urgency) -> Option<Inspected> {
@@ -45,16 +54,12 @@ impl SelectionTracker {
         let mut queries = Vec::new();
         if let Some((actor, state)) = &found {
             paths.extend(Canvas::position_paths(state).into_iter().flatten().map(Name::from));
-            state.leaves("", &mut |path, leaf| match leaf.contents() {
-                Value::Id(id) => names.extend(world.remembered(*id).map(|actor| (*id, actor))),
-                leaf if paths.len() < MOST_TRACKED
-                    && leaf.number().is_some()
-                    && paths.iter().all(|own| own != path) =>
-                {
+            state.leaves("", &mut |path, leaf| {
+                if paths.len() < MOST_TRACKED && leaf.number().is_some() && paths.iter().all(|own| own != path) {
                     paths.push(path.into());
                 }
-                _ => {}
             });
+            names.extend(handles_in(state).into_iter().filter_map(|id| Some((id, world.remembered(id)?))));
             queries.extend(paths.iter().map(|path| Query::from(&FieldAddress::new(&actor.name, path))));
         }
         let now = session.world.frame();
@@ -70,7 +75,8 @@ impl SelectionTracker {
         let task = world.task(&actor.name).filter(|_| actor.is_task);
         let changed = self.changed(session, actor.id, &state, urgency);
         let variants = self.variants.of(world, &actor.kind, &state);
-        Some(Inspected { actor, entity, task, state, names, recent, changed, variants })
+        let descendants = world.relations().map(|all| super::tree::descendants(&all, actor.id)).unwrap_or_default();
+        Some(Inspected { actor, entity, task, state, names, descendants, recent, changed, variants })
     }
 
     /// The paths of `id`'s state that changed in the frame shown. While the game runs, a slightly older answer will do.

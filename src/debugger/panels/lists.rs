@@ -5,11 +5,12 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::table::{FilteredList, has_words};
+use super::tree::{EntityTree, TreeLine};
 use crate::debugger::View;
 use crate::debugger::protocol::snapshot::{Entities, EntityRow, TaskRow};
 use crate::debugger::run::session::Session;
-use crate::engine::{SystemRow, Turn};
-use crate::sim::{Call, EntityInfo, Page, TaskInfo, Tier};
+use crate::engine::{Simulation, SystemRow, Turn};
+use crate::sim::{Actor, Call, EntityInfo, Page, TaskInfo, Tier};
 use crate::value::EntityId;
 
 /// Finds whether each of `ids` has run, runs next or is waiting in the frame that is being stepped through. `whose`
@@ -80,6 +81,9 @@ pub fn entities(session: &Session, view: &View, listing: Option<&FilteredList>) 
     let world = session.shown();
     let passes = |name: &str, kind: &str, tier: Tier| has_words(&view.filter, name, kind, tier);
     let selected = view.selected.as_ref().and_then(|name| world.named(name));
+    if let Some(relations) = view.filter.trim().is_empty().then(|| world.relations()).flatten() {
+        return tree_of_entities(world, view, &EntityTree::of(&relations), selected);
+    }
     let page = match listing {
         Some(listing) => Page {
             rows: listing.page(&view.rows).filter_map(|id| world.entity(id)).collect(),
@@ -91,13 +95,44 @@ pub fn entities(session: &Session, view: &View, listing: Option<&FilteredList>) 
         }
     };
     let turns = turns(session, page.rows.iter().map(|info| info.actor.id), |call| Some(call.entity.as_ref()?.id));
-    let row = |info: EntityInfo| EntityRow { turn: turns.get(&info.actor.id).copied().unwrap_or_default(), info };
+    let row = |info: EntityInfo| EntityRow {
+        turn: turns.get(&info.actor.id).copied().unwrap_or_default(),
+        info,
+        count: None,
+        depth: 0,
+        is_open: None,
+    };
     Entities {
         living: world.entity_count(),
         matching: page.total,
         first_row: view.rows.start,
         rows: page.rows.into_iter().map(row).collect(),
         selected_row: page.sought,
+        hiding_the_selection: Vec::new(),
         filter_error: listing.and_then(|listing| listing.filter_error.clone()),
+    }
+}
+
+/// Builds the visible rows of the entity list as a tree.
+fn tree_of_entities(world: &Simulation, view: &View, tree: &EntityTree, selected: Option<EntityId>) -> Entities {
+    let lines = tree.lines(&view.toggled);
+    let row = |line: &TreeLine| {
+        let (info, count) = match line.heading.clone() {
+            Some((name, count)) => {
+                let actor = Actor { id: line.id, name, ..Actor::default() };
+                (EntityInfo { actor, tier: Tier::High, sort: None, enabled: true, dying: false }, Some(count))
+            }
+            None => (world.entity(line.id)?, None),
+        };
+        Some(EntityRow { info, turn: Turn::None, count, depth: line.depth, is_open: line.is_open })
+    };
+    Entities {
+        living: world.entity_count(),
+        matching: lines.len(),
+        first_row: view.rows.start,
+        rows: lines.iter().skip(view.rows.start).take(view.rows.len()).filter_map(row).collect(),
+        selected_row: lines.iter().position(|line| Some(line.id) == selected),
+        hiding_the_selection: selected.map(|id| tree.hiding(id, &view.toggled)).unwrap_or_default(),
+        filter_error: None,
     }
 }

@@ -1,6 +1,7 @@
 //! This module builds the snapshots that the simulation thread sends to the editor. A snapshot holds only what the
 //! window says it is showing. Whatever needs a replay is given to a worker thread, and appears in a later snapshot.
 
+pub mod art;
 pub mod cards;
 pub mod causes;
 pub mod chart;
@@ -15,6 +16,7 @@ pub mod plots;
 pub mod query;
 mod samples;
 pub mod table;
+mod tree;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -37,9 +39,8 @@ use crate::debugger::{
     Activity, Breakpoint, Causes, Chart, Costs, Difference, Drawing, EntityListQuery, Fault, FieldAddress, GhostKind,
     Moment, Outline, Snapshot, View,
 };
-use crate::engine::Simulation;
+use crate::engine::{Picture, Simulation};
 use crate::scene::{Edit, Scene};
-use crate::sim::Shape;
 use crate::value::Name;
 
 /// A worker that filters and sorts entities. Its key is the session's revision, the moment and the selection.
@@ -67,6 +68,7 @@ pub struct SnapshotBuilder {
     tabled: Lister,
     inspector: SelectionTracker,
     plots: PlotTracker,
+    picture: Option<Arc<Picture>>,
     /// The game's kinds. Snapshots share this for as long as it stays the same.
     outline: Arc<Outline>,
     /// The kind of each entity that the last snapshot named.
@@ -110,8 +112,7 @@ impl SnapshotBuilder {
             self.forget_ghost();
         }
         let urgency = if activity == Activity::Paused { Urgency::Now } else { Urgency::Patient };
-        let mut drawing = self.drawing(session);
-        title_dots(&mut drawing, session);
+        let drawing = self.drawing(session);
         self.note_frame(session);
         let watches = inspect::watches(session, &self.view.watches);
         let session = &*session;
@@ -186,8 +187,13 @@ impl SnapshotBuilder {
             findings: self.checks.findings(),
             checking: self.checks.progress(),
         };
+        // A seek passes many frames that nobody wants to see, so the last picture stays meanwhile.
+        if activity != Activity::Seeking {
+            self.picture = world.picture();
+        }
         let viewport = ViewportContents {
             drawing,
+            picture: self.picture.clone(),
             draw_fault: session.world.watch().draw_fault.as_ref().map(|error| Fault::of(error, world)),
             pointed: view.pointed.and_then(|id| world.actor(id).zip(world.state(id))),
             ghost: self.ghost(session, urgency),
@@ -340,6 +346,7 @@ impl SnapshotBuilder {
             },
             from: ghost.from,
             drawing: if in_step { ghost.world.watch().drawing.shapes.clone() } else { Drawing::new() },
+            picture: in_step.then(|| ghost.world.picture()).flatten(),
             divergence,
             differences: self.differences.value_if(|_| in_step),
         })
@@ -370,17 +377,4 @@ fn list(
         },
     );
     lister.value_if(|(.., old)| old.kind == selection.kind)
-}
-
-/// Relabels the dots of numbered entities with their titles. The game's own drawing keeps the plain names, since
-/// programs read it.
-fn title_dots(drawing: &mut Drawing, session: &Session) {
-    for (owner, shape) in drawing {
-        if let Shape::Dot { label, .. } = shape
-            && label.contains('#')
-            && let Some(actor) = session.shown().remembered(*owner)
-        {
-            *label = actor.title().into();
-        }
-    }
 }

@@ -8,7 +8,13 @@ use crate::value::{EntityId, Value};
 pub fn named(value: &Value, name_of: impl Fn(EntityId) -> Option<String>) -> Value {
     fn replace(value: &mut Value, name_of: &dyn Fn(EntityId) -> Option<String>) {
         if let Value::Id(id) = *value.contents() {
-            *value = Value::Written(format!("<{}>", name_of(id).as_deref().unwrap_or("gone")).into());
+            let missing = if id == EntityId::default() { "nobody" } else { "gone" };
+            *value = Value::Written(format!("<{}>", name_of(id).as_deref().unwrap_or(missing)).into());
+        }
+        if let Value::Map(entries) = value {
+            for (key, _) in entries {
+                replace(key, name_of);
+            }
         }
         let parts = value.children().len();
         for index in 0..parts {
@@ -21,7 +27,7 @@ pub fn named(value: &Value, name_of: impl Fn(EntityId) -> Option<String>) -> Val
 }
 
 pub fn name_in(world: &Simulation, id: EntityId) -> Option<String> {
-    world.actor(id).map(|actor| actor.title())
+    world.remembered(id).map(|actor| actor.title())
 }
 
 /// Formats `value` briefly, with its handles named, for a table cell or a line of a list.

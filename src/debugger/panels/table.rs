@@ -51,14 +51,19 @@ pub fn has_words(filter: &str, name: &str, kind: &str, tier: Tier) -> bool {
     filter.split_whitespace().all(|word| holds(name, word) || holds(kind, word) || tier.eq_ignore_ascii_case(word))
 }
 
-/// A struct or a short tuple has a column for each part, and anything else has one.
-fn add_columns(value: &Value, path: &str, columns: &mut Vec<Name>) {
+/// A struct or a short tuple has a column for each part, a marker has none, and anything else has one. Each path comes with
+/// whether its value has parts.
+fn add_columns(value: &Value, path: &str, columns: &mut Vec<(Name, bool)>) {
     const MOST: usize = 40;
     let is_split = matches!(value, Value::Struct(_)) || matches!(value, Value::Tuple(parts) if parts.len() <= 4);
     if is_split && path.matches('.').count() < 2 {
         value.children().for_each(|(label, part)| add_columns(part, &join(path, &label), columns));
-    } else if !path.is_empty() && columns.len() < MOST && columns.iter().all(|own| own != path) {
-        columns.push(path.into());
+    } else if !path.is_empty()
+        && *value != Value::Unit
+        && columns.len() < MOST
+        && columns.iter().all(|(own, _)| own != path)
+    {
+        columns.push((path.into(), value.children().len() > 0));
     }
 }
 
@@ -70,6 +75,9 @@ impl FilteredList {
         let (mut columns, mut filter_error) = (Vec::new(), None);
         let states = ids.iter().take(ASKED_FOR_COLUMNS).filter_map(|id| world.state(*id));
         states.for_each(|state| add_columns(&state, "", &mut columns));
+        // The wide columns go last, where they hide no other.
+        columns.sort_by_key(|(_, has_parts)| *has_parts);
+        let columns = columns.into_iter().map(|(path, _)| path).collect();
         if is_an_expression(filter) {
             let query = Query(filter.into());
             let mut is_understood = false;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::news::Frames;
 use crate::debugger::{Command, Event, FrameRecord, News, RunHandle, Snapshot, Stuck};
-use crate::engine::Journal;
+use crate::engine::{Art, ArtKey, Journal};
 
 /// How many frames keep their statistics: five minutes at 60 fps. Older ones keep only their dt.
 pub const RECORDS: usize = 18_000;
@@ -24,6 +24,8 @@ pub struct Debugger {
     pub keyframes: Vec<u64>,
     /// The estimated memory that it takes.
     pub history_bytes: usize,
+    /// The images and meshes that snapshots refer to.
+    pub art: BTreeMap<ArtKey, Arc<Art>>,
     records: BTreeMap<u64, FrameRecord>,
     stuck: Option<Stuck>,
 }
@@ -37,6 +39,7 @@ impl Debugger {
             history: Journal::default(),
             keyframes: Vec::new(),
             history_bytes: 0,
+            art: BTreeMap::new(),
             records: BTreeMap::new(),
             stuck: None,
         }
@@ -63,6 +66,8 @@ impl Debugger {
                     }
                 }
                 News::Frames(frames) => self.take_in(frames),
+                News::Art(key, art) => drop(self.art.insert(key, art)),
+                News::ForgetArt => self.art.clear(),
                 News::Stuck(stuck) => self.stuck = stuck,
             }
         }

@@ -1,5 +1,6 @@
 //! This file defines the commands that the editor's window sends to the simulation thread, and the data in them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -110,6 +111,8 @@ pub struct View {
     pub filter: String,
     /// The visible rows of the entity list.
     pub rows: Range<usize>,
+    /// The nodes of the entity tree that the user has folded or unfolded, away from how they start.
+    pub toggled: BTreeSet<EntityId>,
     pub selected: Option<Name>,
     /// The entity or task that drew the shape under the pointer.
     pub pointed: Option<EntityId>,
@@ -128,6 +131,8 @@ pub struct View {
     pub compare: bool,
     /// Inside a frame, draw the state as it stands, and not what `render` last saw.
     pub half_updated: bool,
+    /// Whether the game's own window shows the ghost, and not the real run.
+    pub plays_the_ghost: bool,
 }
 
 /// An instruction to the simulation thread. A *ghost* is a second run that is shown beside the real one.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::debugger::{Command, EditGroup, FrameRecord, Snapshot, Stuck};
-use crate::engine::History;
+use crate::engine::{Art, ArtKey, History};
 use crate::scene::Edit;
 use crate::sim::{Flicks, LogLine};
 
@@ -25,6 +25,10 @@ pub enum News {
     /// A frame has run, with these statistics.
     Ran(FrameRecord),
     Frames(Frames),
+    /// An image or a mesh, which snapshots refer to from now on.
+    Art(ArtKey, Arc<Art>),
+    /// All the art so far can be dropped. What is still needed is sent again.
+    ForgetArt,
     /// A call of game code seems to hang, or with `None`, no longer does.
     Stuck(Option<Stuck>),
 }
@@ -68,6 +72,8 @@ impl Event {
 pub enum Message {
     Event(Event),
     Ran(FrameRecord),
+    Art(ArtKey, Arc<Art>),
+    ForgetArt,
     /// Replaces the host's copy of the history.
     History(Box<History>),
     /// Adds a frame of this real dt to the host's copy.

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::debugger::Drawing;
-use crate::sim::{Color, Shape};
+use crate::sim::{Color, Image, Shape};
 use crate::value::EntityId;
 
 type Point = [f32; 2];
@@ -18,6 +18,7 @@ enum PlainShape {
     A([Point; 3], Rgba),
     L(Point, Point, Rgba),
     T(Point, Box<str>, Rgba),
+    I(Point, Point, Box<Image>),
     C(Point, Point),
     D(Point, Box<str>),
 }
@@ -30,6 +31,7 @@ pub fn serialize<S: Serializer>(drawing: &Drawing, serializer: S) -> Result<S::O
         Shape::Triangle { corners, color } => PlainShape::A(corners, rgba(color)),
         Shape::Line { from, to, color } => PlainShape::L(from, to, rgba(color)),
         Shape::Text { center, text, color } => PlainShape::T(center, text, rgba(color)),
+        Shape::Image { center, size, image } => PlainShape::I(center, size, image),
         Shape::Camera { center, size } => PlainShape::C(center, size),
         Shape::Dot { center, label } => PlainShape::D(center, label),
     };
@@ -44,6 +46,7 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Drawing
         PlainShape::A(corners, rgba) => Shape::Triangle { corners, color: color(rgba) },
         PlainShape::L(from, to, rgba) => Shape::Line { from, to, color: color(rgba) },
         PlainShape::T(center, text, rgba) => Shape::Text { center, text, color: color(rgba) },
+        PlainShape::I(center, size, image) => Shape::Image { center, size, image },
         PlainShape::C(center, size) => Shape::Camera { center, size },
         PlainShape::D(center, label) => Shape::Dot { center, label },
     };

@@ -1,8 +1,7 @@
 //! This file defines the snapshot: one moment of a run, as plain data. The simulation thread builds it, and the
 //! editor's window draws its panels from it.
 
-use std::collections::BTreeMap;
-
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use crate::debugger::{
     Breakpoint, Causes, Chart, CodeLine, Costs, Difference, Findings, Moment, Outline, Plot, Query, Table,
 };
 use crate::engine::Simulation;
-use crate::engine::{Abilities, SystemRow, Timers, Turn};
+use crate::engine::{Abilities, Picture, SystemRow, Timers, Turn};
 use crate::error::Error;
 use crate::sim::{Actor, EntityInfo, Flicks, FrameStats, Occurrences, Shape, TaskInfo};
 use crate::value::{EntityId, Name, Value};
@@ -53,6 +52,8 @@ pub struct RunStatus {
     pub activity: Activity,
     /// An attached game is running by itself, and this is the latest that is known of it.
     pub is_live: bool,
+    /// A window of the game's own shows this run, under the command `play`.
+    pub has_a_window: bool,
     /// False for a live game that could not go on from a changed past.
     pub can_be_rewritten: bool,
     /// Why an attached game cannot be replayed, and how to mend that.
@@ -112,6 +113,7 @@ pub struct SelectionDetails {
 pub struct ViewportContents {
     #[serde(with = "super::shapes")]
     pub drawing: Drawing,
+    pub picture: Option<Arc<Picture>>,
     /// Why a part of the drawing is missing.
     pub draw_fault: Option<Fault>,
     pub ghost: Option<GhostView>,
@@ -196,12 +198,14 @@ pub struct NextLine {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entities {
     pub living: usize,
-    /// How many pass the filter.
+    /// How many rows there are: those that pass the filter, or those of a tree that are not folded away.
     pub matching: usize,
     /// The index of the first of `rows` among those that pass the filter.
     pub first_row: usize,
     pub rows: Vec<EntityRow>,
     pub selected_row: Option<usize>,
+    /// The folded nodes of the tree that hide the selection.
+    pub hiding_the_selection: Vec<EntityId>,
     /// What is wrong with the filter.
     pub filter_error: Option<String>,
 }
@@ -218,8 +222,14 @@ pub struct TaskRow {
 
 #[derive(Serialize, Deserialize)]
 pub struct EntityRow {
+    /// For a heading of the tree, only its id and its name mean anything.
     pub info: EntityInfo,
     pub turn: Turn,
+    /// For a heading, how many entities it has.
+    pub count: Option<usize>,
+    pub depth: usize,
+    /// Whether it is unfolded, or `None` if it has nothing under it.
+    pub is_open: Option<bool>,
 }
 
 /// The selected entity or task.
@@ -231,6 +241,8 @@ pub struct Inspected {
     pub state: Value,
     /// The entities that its state refers to.
     pub names: BTreeMap<EntityId, Actor>,
+    /// Its children, and theirs in turn.
+    pub descendants: BTreeSet<EntityId>,
     /// Its first few numbers over the last frames, by path.
     pub recent: Vec<(Name, Vec<f64>)>,
     /// The paths that have changed since the frame began.
@@ -266,6 +278,7 @@ pub struct GhostView {
     pub from: u64,
     #[serde(with = "super::shapes")]
     pub drawing: Drawing,
+    pub picture: Option<Arc<Picture>>,
     /// Where the two runs first diverge, or `None` until the search is done.
     pub divergence: Option<Arc<Divergence>>,
     pub differences: Option<Arc<Vec<Difference>>>,

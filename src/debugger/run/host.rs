@@ -12,11 +12,21 @@ use super::thread::{Links, SimulationThread};
 use super::watchdog::Watchdog;
 use crate::debugger::protocol::news::{Frames, Message, Outbox};
 use crate::debugger::{Command, GameLink, News, Options, RunHandle, Snapshot, Stuck};
-use crate::engine::{History, Simulation};
+use crate::engine::{History, Simulation, Steering};
 use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::CurrentCall;
 use crate::threads;
+
+/// What a run is a run of.
+pub enum RunOf {
+    /// A file that the editor has opened. New frames are live play.
+    Document,
+    /// A game that runs by itself, and that the run follows.
+    Game(GameLink),
+    /// A recording that another process has opened, and may be showing in the game's window.
+    Playback(Steering),
+}
 
 /// One run of a scene. Dropping it ends the thread, without waiting for it.
 pub struct Host {
@@ -39,13 +49,13 @@ pub struct Host {
 }
 
 impl Host {
-    /// Starts at `world`, a keyframe of `history`: paused, or following the game on `game_link`. `wake` is called when
+    /// Starts at `world`, a keyframe of `history`: paused, or in step with what it is a run of. `wake` is called when
     /// there is news.
     pub fn start(
         scene: Arc<Scene>,
         (world, history): (Simulation, History),
         options: &Options,
-        game_link: Option<GameLink>,
+        run_of: RunOf,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Result<Self> {
         let (commands, command_inbox) = crossbeam_channel::unbounded();
@@ -69,7 +79,7 @@ impl Host {
         let options = options.clone();
         let thread = threads::builder("simulation").spawn(move || {
             let session = Session::new(world, own_history, own_current_call, links.outbox.clone(), finished);
-            SimulationThread::new(links, session, own_scene, options, game_link).run();
+            SimulationThread::new(links, session, own_scene, options, run_of).run();
         });
         thread.map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
         let watchdog = Watchdog::new(current_call, pulse);
@@ -99,6 +109,8 @@ impl Host {
         match message {
             Message::Event(event) => return Some(News::Event(event)),
             Message::Ran(record) => return Some(News::Ran(record)),
+            Message::Art(key, art) => return Some(News::Art(key, art)),
+            Message::ForgetArt => return Some(News::ForgetArt),
             Message::History(history) => {
                 let old = self.history.journal();
                 let new = history.journal();

@@ -119,6 +119,18 @@ impl Session {
         self.inside.as_ref().map_or(&self.world, |inside| &inside.world)
     }
 
+    /// A copy of this moment for the game's own window. Inside a frame that has not drawn yet, it is drawn as it stands.
+    pub fn copy_to_show(&mut self) -> Simulation {
+        let mut copy = self.shown_mut().copy_to_show();
+        if self.inside.is_some() {
+            copy.watch_mut().effects.clear();
+            if copy.watch().drawing.shapes.is_empty() {
+                copy.render();
+            }
+        }
+        copy
+    }
+
     /// The calls of the frame that is shown, if they are at hand.
     pub fn shown_trace(&self) -> Option<&Arc<Trace>> {
         self.trace.as_ref().filter(|trace| trace.frame == self.moment().shown_frame())

@@ -22,7 +22,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
                 "" => "Who changed it".into(),
                 path => format!("Who changed {path}"),
             };
-            ui.add(egui::Label::new(title).truncate());
+            ui.add(egui::Label::new(title).wrap());
         });
     });
     let Some(causes) = app.snapshot.selection.causes.as_ref().filter(|causes| causes.field == *field) else {
@@ -58,7 +58,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     let left = frame.right() + 7.0;
     let right = rect.right() - 44.0;
     let style = (theme::SMALL_MONO, colors.text);
-    let change = widgets::text(painter, pos2(right, y), Align2::RIGHT_CENTER, what, style, (right - left) * 0.62);
+    let change = widgets::path(painter, pos2(right, y), Align2::RIGHT_CENTER, what, style, (right - left) * 0.62);
     widgets::text(
         painter,
         pos2(left, y),

@@ -11,7 +11,7 @@ use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Value;
 
 /// The edges of the three columns, as fractions of the width.
-const COLUMNS: [f32; 4] = [0.01, 0.4, 0.7, 1.0];
+const COLUMNS: [f32; 4] = [0.01, 0.5, 0.75, 1.0];
 
 fn brief(value: Option<&Value>) -> String {
     value.map_or_else(|| "nothing".into(), Value::brief)
@@ -108,6 +108,6 @@ fn cells(ui: &Ui, rect: egui::Rect, texts: [&str; 3], font: &egui::FontId, color
     for ((text, color), column) in texts.into_iter().zip(colors).zip(COLUMNS.windows(2)) {
         let at = pos2(rect.left() + rect.width() * column[0], rect.center().y);
         let width = rect.width() * (column[1] - column[0]);
-        widgets::text(ui.painter(), at, Align2::LEFT_CENTER, text, (font.clone(), color), width - 6.0);
+        widgets::path(ui.painter(), at, Align2::LEFT_CENTER, text, (font.clone(), color), width - 6.0);
     }
 }

@@ -30,21 +30,15 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.label(format!("The calls of frame {} take {}", costs.frame, widgets::duration(costs.total)))
             .on_hover_text("The frame is replayed five times, and each call's shortest time counts");
-        if let Some(dt) =
-            spike.filter(|frame| *frame == costs.frame + 1).and_then(|frame| app.debugger.history().real_dt(frame))
-        {
-            let waited = Duration::try_from_secs_f64(seconds(dt)).unwrap_or_default();
-            let verdict = if costs.total * 2 >= waited {
-                "These calls explain that"
-            } else {
-                "Most of that time was spent outside the game's calls"
-            };
-            let text = format!("The next frame came {} later. {verdict}.", widgets::duration(waited));
-            ui.label(widgets::prose(&text, &theme::BODY, colors.amber));
+        if let Some(text) = beside_the_timeline(app, costs, spike) {
+            ui.label(widgets::prose(&text, &theme::SMALL, if spike.is_some() { colors.amber } else { colors.weak }));
         }
         ui.spacing_mut().item_spacing.y = 0.0;
-        for (heading, list, is_by_kind) in
-            [("By kind", &costs.by_kind, true), ("By entity or task", &costs.by_entity, false)]
+        // Where entities have no code, each kind is one system, and the two lists are the same.
+        let lists = [("By kind", &costs.by_kind, true), ("By entity or task", &costs.by_entity, false)];
+        let only_systems = [("By system", &costs.by_entity, false)];
+        for &(heading, list, is_by_kind) in
+            if app.snapshot.game.abilities.entities_have_code { &lists[..] } else { &only_systems }
         {
             ui.add_space(5.0);
             ui.label(RichText::new(heading).small().weak());
@@ -53,6 +47,32 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             }
         }
     });
+}
+
+/// Accounts for any difference between these costs and what the timeline says of the frame.
+fn beside_the_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> Option<String> {
+    let as_duration = |dt| Duration::try_from_secs_f64(seconds(dt)).unwrap_or_default();
+    let record = app.debugger.records().get(&costs.frame);
+    let slowest = record.and_then(|record| record.costs.iter().max_by_key(|(_, cost)| *cost));
+    if let Some((name, cost)) = slowest.filter(|(_, cost)| *cost > costs.total * 2 + Duration::from_millis(1)) {
+        let (name, cost) = (app.snapshot.title(name), widgets::duration(*cost));
+        return Some(format!(
+            "`{name}` once took {cost} here, but does not when it is replayed. It was waiting, or the machine was busy."
+        ));
+    }
+    let is_late = spike == Some(costs.frame + 1);
+    let dt = as_duration(app.debugger.history().real_dt(costs.frame + u64::from(is_late))?);
+    let verdict = if costs.total * 2 >= dt {
+        "These calls explain that"
+    } else {
+        "Most of that time was spent outside the game's calls"
+    };
+    let fact = if is_late {
+        format!("The next frame came {} later", widgets::duration(dt))
+    } else {
+        format!("Its dt is {}", widgets::duration(dt))
+    };
+    Some(format!("{fact}. {verdict}."))
 }
 
 /// Draws one cost, over a bar for its share of the frame. A click goes to the costliest of its calls.

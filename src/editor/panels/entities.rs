@@ -1,5 +1,7 @@
-//! The Entities panel lists the entities in their order, to filter, select, reorder and edit. It asks the debugger only
-//! for the rows around those that are visible, so the list can be very long.
+//! The Entities panel lists the entities in their order, or as a tree, to filter, select, reorder and edit. It asks the
+//! debugger only for the rows around those that are visible, so the list can be very long.
+
+use std::collections::BTreeSet;
 
 use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
 
@@ -11,7 +13,7 @@ use crate::editor::model::naming::free_name;
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::scene::Edit;
 use crate::sim::{Actor, EntityInfo, EntityOptions, EntitySpec, Tier};
-use crate::value::Name;
+use crate::value::{EntityId, Name};
 
 pub const TIERS: [(Tier, &str); 3] = [(Tier::High, "High"), (Tier::Medium, "Medium"), (Tier::Low, "Low")];
 /// The drag-and-drop payload of a row.
@@ -25,6 +27,10 @@ pub struct EntitiesPanel {
     revealed: Option<Name>,
     /// The rows that were visible in the last UI frame.
     in_sight: std::ops::Range<usize>,
+    /// The nodes of the tree that the user has folded or unfolded, away from how they start.
+    toggled: BTreeSet<EntityId>,
+    /// The selection that the tree has last been unfolded for.
+    unfolded: Option<Name>,
 }
 
 impl EntitiesPanel {
@@ -49,7 +55,11 @@ impl EntitiesPanel {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
         }
         let selected = app.snapshot.selection.inspected.as_ref().map(|inspected| &inspected.actor.name);
-        if self.revealed.as_ref() != selected {
+        if self.unfolded.as_ref() != selected {
+            self.unfolded = selected.cloned();
+            list.hiding_the_selection.iter().for_each(|id| self.toggle(*id));
+        }
+        if self.revealed.as_ref() != selected && list.hiding_the_selection.is_empty() {
             self.revealed = selected.cloned();
             if let Some(row) = list.selected_row.filter(|row| !self.in_sight.contains(row)) {
                 scroll = scroll.vertical_scroll_offset(row.saturating_sub(2) as f32 * ROW);
@@ -61,15 +71,65 @@ impl EntitiesPanel {
             self.in_sight = rows.clone();
             for index in rows {
                 match index.checked_sub(list.first_row).and_then(|index| list.rows.get(index..)) {
+                    Some([entity, ..]) if !app.snapshot.game.abilities.edits_setup => self.tree_row(ui, app, entity),
                     Some([entity, rest @ ..]) => row(ui, app, entity, rest.first()),
                     _ => ui.add_space(ROW),
                 }
             }
         });
+        app.view.toggled.clone_from(&self.toggled);
+    }
+
+    fn toggle(&mut self, id: EntityId) {
+        if !self.toggled.remove(&id) {
+            self.toggled.insert(id);
+        }
+    }
+
+    /// Draws one line of the tree: an entity, or a heading over several.
+    fn tree_row(&mut self, ui: &mut Ui, app: &mut AppContext, line: &EntityRow) {
+        /// The indent for each level, and the deepest level that is indented.
+        const INDENT: f32 = 11.0;
+        const DEEPEST: usize = 8;
+        let (actor, colors) = (&line.info.actor, Palette::of(ui));
+        let is_heading = line.count.is_some();
+        let label = format!("{} {}", if is_heading { "Group" } else { "Entity" }, actor.title());
+        let response = widgets::row(ui, actor.id, &label, !is_heading && app.is_selected(&actor.name));
+        let at = response.rect.left_center() + vec2(INDENT * line.depth.min(DEEPEST) as f32 + 17.0, 0.0);
+        let right = response.rect.right() - 8.0;
+        let ink = if is_heading { colors.weak } else { app.ink(colors, &actor.name, false) };
+        let end =
+            widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &actor.name, (theme::BODY, ink), right - at.x).right();
+        let kind = Some(actor.kind.to_string()).filter(|kind| actor.name.split(['#', '.']).next() != Some(kind));
+        if let Some(remark) = line.count.map(widgets::grouped).or(kind).filter(|_| right - end > 30.0) {
+            widgets::text(
+                ui.painter(),
+                pos2(right, at.y),
+                Align2::RIGHT_CENTER,
+                &remark,
+                (theme::SMALL, colors.weak),
+                right - end - 8.0,
+            );
+        }
+        if let Some(is_open) = line.is_open {
+            let (glyph, verb) = if is_open { ("▾", "Fold") } else { ("▸", "Unfold") };
+            let icon = ui.push_id(actor.id, |ui| {
+                widgets::icon(ui, at - vec2(9.0, 0.0), glyph, &format!("{verb} {}", actor.name), None)
+            });
+            if icon.inner.clicked() || (is_heading && response.clicked()) {
+                self.toggle(actor.id);
+            }
+        }
+        if !is_heading {
+            if response.clicked() || response.secondary_clicked() {
+                app.select(&actor.name);
+            }
+            response.context_menu(|ui| who_spawned(ui, app, &actor.name));
+        }
     }
 }
 
-/// Draws one entity's row. `next` is the entity below it, before which a row dropped on the lower half is placed.
+/// Draws the row of an entity that can be moved and changed. `next` is the entity below it, before which a row dropped on the lower half is placed.
 fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&EntityRow>) {
     let info = &entity.info;
     let name = &entity.info.actor.name;
@@ -80,7 +140,6 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = app.ink(colors, name, idle);
     let when = match info.sort {
-        _ if !app.snapshot.game.abilities.has_tiers => String::new(),
         _ if info.dying => "dying".into(),
         _ if !info.enabled => "off".into(),
         Some(sort) if info.tier == Tier::High => format!("sort {sort}"),
@@ -101,9 +160,6 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
 
     if response.clicked() || response.secondary_clicked() {
         app.select(name);
-    }
-    if !app.snapshot.game.abilities.edits_setup {
-        return drop(response.context_menu(|ui| who_spawned(ui, app, name)));
     }
     response.context_menu(|ui| menu(ui, app, info));
     if let Some((DraggedEntity(moved), below)) = widgets::reorder(ui, &response, || DraggedEntity(info.actor.clone())) {

@@ -12,8 +12,11 @@ use crate::scene::Edit;
 
 use crate::value::{EntityId, Name, Value, covers, join};
 
-/// A value with more children than this starts collapsed.
-const OPEN_UP_TO: usize = 8;
+/// A value with more parts than this, at any depth, starts collapsed. A transform has ten.
+const OPEN_UP_TO: usize = 10;
+
+/// Only so many rows decide the width of the names, since a list may have thousands.
+const MOST_MEASURED: usize = 100;
 
 /// One row of the tree.
 struct FieldRow<'a> {
@@ -29,18 +32,38 @@ struct FieldRow<'a> {
 pub struct Fields {
     /// The paths that the user has expanded or collapsed, away from their default.
     toggled: BTreeSet<Name>,
+    /// The width that the longest name needs, with its indent.
+    labels: f32,
+}
+
+/// How many plain values `value` holds, counted only until there are too many to start open.
+fn leaves(value: &Value) -> usize {
+    value.children().take(OPEN_UP_TO + 1).map(|(_, part)| leaves(part)).sum::<usize>().max(1)
 }
 
 impl Fields {
     /// Appends to `lines` a row for each child of `value`, and for the descendants of those that are expanded.
-    fn flatten<'a>(&self, value: &'a Value, path: &str, depth: usize, lines: &mut Vec<FieldRow<'a>>) {
-        for (label, value) in value.children() {
+    fn flatten<'a>(
+        &self,
+        inspected: &Inspected,
+        value: &'a Value,
+        path: &str,
+        depth: usize,
+        lines: &mut Vec<FieldRow<'a>>,
+    ) {
+        for (index, (label, child)) in value.children().enumerate() {
             let path = join(path, &label);
+            let key =
+                if let Value::Map(entries) = value { entries.get(index).map(|(key, _)| key.contents()) } else { None };
+            let name_of = |id: EntityId| inspected.names.get(&id).map(crate::sim::Actor::title);
+            let label =
+                key.filter(|key| matches!(key, Value::Id(_))).map_or(label, |key| named(key, name_of).brief().into());
+            let value = child;
             let parts = value.children().len();
-            let open = (parts > 0).then(|| (parts <= OPEN_UP_TO && depth < 2) != self.toggled.contains(&path));
+            let open = (parts > 0).then(|| (depth < 2 && leaves(value) <= OPEN_UP_TO) != self.toggled.contains(&path));
             lines.push(FieldRow { depth, label, path: path.clone(), value, open });
             if open == Some(true) {
-                self.flatten(value, &path, depth + 1, lines);
+                self.flatten(inspected, value, &path, depth + 1, lines);
             }
         }
     }
@@ -50,10 +73,12 @@ impl Fields {
         if !matches!(state, Value::Struct(_) | Value::Unit) {
             lines.push(FieldRow { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
         }
-        self.flatten(state, "", 0, &mut lines);
+        self.flatten(inspected, state, "", 0, &mut lines);
         if lines.is_empty() && inspected.task.is_none() {
             ui.weak("It has no fields.");
         }
+        let width = |line: &FieldRow| 12.0 * line.depth as f32 + 22.0 + widgets::width_of(ui, &line.label, theme::BODY);
+        self.labels = lines.iter().take(MOST_MEASURED).map(width).fold(0.0, f32::max);
         let (_, all) = ui.allocate_space(vec2(ui.available_width(), ROW * lines.len() as f32));
         let first = ((ui.clip_rect().top() - all.top()) / ROW).max(0.0) as usize;
         for (index, line) in lines.iter().enumerate().skip(first).take((ui.clip_rect().height() / ROW) as usize + 2) {
@@ -73,10 +98,10 @@ impl Fields {
         let (rect, y) = (row.rect, row.rect.center().y);
         let changed = inspected.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
         let left = rect.left() + 12.0 * line.depth as f32;
-        let value_left = rect.left() + rect.width() * 0.33;
+        let value_left = rect.left() + (rect.width() * 0.33).max(self.labels.min(rect.width() * 0.5));
         let at = pos2(left + 16.0, y);
         let ink = if changed { colors.amber } else { colors.text };
-        widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
+        widgets::path(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
         if let Some(open) = line.open {
             let (glyph, verb) = if open { ("▾", "Close") } else { ("▸", "Open") };
             if widgets::icon(ui, pos2(left + 7.0, y), glyph, &format!("{verb} {title}"), None).clicked()

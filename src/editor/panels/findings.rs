@@ -188,7 +188,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
         let on = app.snapshot.viewport.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
         if ui
             .add(Button::new("Preview").selected(on))
-            .on_hover_text("Outline the other outcome in the viewport")
+            .on_hover_text("Show the other outcome in the viewport, as a ghost")
             .clicked()
         {
             // Until the finding's frame has run, the two outcomes may be the same.

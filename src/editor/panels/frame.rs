@@ -149,19 +149,6 @@ fn value(mark: &ChartMark) -> &str {
     mark.wrote.as_ref().or(mark.read.as_ref()).map_or("", String::as_str)
 }
 
-/// Shortens `owner.field` towards `letters` characters. It cuts the owner, since the field tells one owner's rows
-/// apart.
-fn fitted(name: &str, letters: usize) -> String {
-    let Some((owner, field)) = name.split_once('.').filter(|_| name.chars().count() > letters) else {
-        return name.into();
-    };
-    let kept = letters.saturating_sub(field.chars().count() + 2).max(4);
-    if kept + 1 >= owner.chars().count() {
-        return name.into();
-    }
-    format!("{}….{field}", owner.chars().take(kept).collect::<String>())
-}
-
 /// Shortens a mark's text to `letters` characters by dropping leading words, such as a path or an old value, so that
 /// the new value stays. Strings and collections are left whole.
 fn fitted_value(text: &str, letters: usize) -> String {
@@ -235,17 +222,21 @@ impl ChartLayout<'_> {
             let ink = if alone && app.focus.suspects().contains(&column.actor.name) { colors.red } else { colors.text };
             let lives = [("+", column.spawned), ("−", column.killed)].into_iter().filter(|(_, count)| *count > 0);
             let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
+            let font = egui::FontId::proportional(12.0);
+            // A long name takes the second line too, if that is free.
+            let is_cut = detail.is_empty() && widgets::width_of(ui, &name, font.clone()) > rect.width() - 1.0;
+            let breaks = name.match_indices('_').map(|(at, _)| at + 1).filter(|_| is_cut);
+            let (first, second) =
+                name.split_at(breaks.min_by_key(|at| at.abs_diff(name.len() / 2)).unwrap_or(name.len()));
+            let (detail, style) = if second.is_empty() {
+                (detail, (theme::SMALL, colors.weak))
+            } else {
+                (second.into(), (font.clone(), ink))
+            };
             let at = rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 });
             let room = rect.width() - 1.0;
-            widgets::text(&painter, at, Align2::CENTER_CENTER, &name, (egui::FontId::proportional(12.0), ink), room);
-            widgets::text(
-                &painter,
-                at + vec2(0.0, 14.0),
-                Align2::CENTER_CENTER,
-                &detail,
-                (theme::SMALL, colors.weak),
-                room,
-            );
+            widgets::text(&painter, at, Align2::CENTER_CENTER, first, (font, ink), room);
+            widgets::text(&painter, at + vec2(0.0, 14.0), Align2::CENTER_CENTER, &detail, style, room);
             let help = format!(
                 "{name}, in {}\n{} spawned, {} killed\nClick to go to just before it",
                 column.task, column.spawned, column.killed
@@ -276,11 +267,11 @@ impl ChartLayout<'_> {
             let label = Rect::from_x_y_ranges(body.left()..=body.left() + self.labels - 4.0, y - 9.0..=y + 9.0);
             let response = widgets::clickable(ui, label.intersect(body), ("row", index), || format!("Field {name}"));
             let style = (egui::FontId::monospace(11.0), if response.hovered() { colors.blue } else { colors.text });
-            widgets::text(
+            widgets::path(
                 ui.painter(),
                 label.left_center() + vec2(2.0, 0.0),
                 Align2::LEFT_CENTER,
-                &fitted(&name, (label.width() / LETTER) as usize),
+                &name,
                 style,
                 label.width(),
             );
@@ -324,7 +315,9 @@ impl ChartLayout<'_> {
         let accused = self.accused(app, row);
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
-            if let Some(writer) = mark.changed_by {
+            // Where reads are not traced, a system only may have read it, and an exclusive one may have read anything.
+            let is_early = app.snapshot.game.abilities.traces_reads || accused == Some(*column);
+            if let Some(writer) = mark.changed_by.filter(|_| is_early) {
                 let is_meant = accused.is_none_or(|accused| accused == *column);
                 let label = (is_meant && std::mem::take(&mut captioned)).then_some(mark.fed_by.is_none());
                 self.backward_arrow(&painter, at, self.x(writer), label, proved && is_meant);
@@ -335,7 +328,8 @@ impl ChartLayout<'_> {
                     self.explain(row, *column, mark)
                 });
                 let color = app.task_color(colors, &self.chart.columns[*column].task);
-                self.mark(&painter, at, color, mark, self.room(row, *column));
+                let ink = if is_early && mark.changed_by.is_some() { colors.red } else { colors.weak };
+                self.mark(&painter, at, [color, ink], mark, self.room(row, *column));
                 let help = |ui: &mut Ui| {
                     ui.label(self.explain(row, *column, mark));
                     mark.line_of_code.as_ref().map(|line_of_code| {
@@ -366,8 +360,8 @@ impl ChartLayout<'_> {
         2.0 * self.width - taken(column.checked_sub(1)).max(taken(Some(column + 1))).min(self.width + 2.0)
     }
 
-    /// Draws a circle for a read and a square for a write, with the value below.
-    fn mark(&self, painter: &Painter, at: Pos2, color: Color32, mark: &ChartMark, room: f32) {
+    /// Draws a circle for a read and a square for a write, with the value below in `ink`.
+    fn mark(&self, painter: &Painter, at: Pos2, [color, ink]: [Color32; 2], mark: &ChartMark, room: f32) {
         let colors = self.colors;
         if mark.read.is_some() {
             painter.circle(at, if mark.wrote.is_some() { 7.5 } else { 4.5 }, colors.panel, Stroke::new(1.4, color));
@@ -375,7 +369,6 @@ impl ChartLayout<'_> {
         if mark.wrote.is_some() {
             painter.rect_filled(Rect::from_center_size(at, Vec2::splat(9.0)), 1, color);
         }
-        let ink = if mark.changed_by.is_some() { colors.red } else { colors.weak };
         widgets::text(
             painter,
             at + vec2(0.0, 8.0),
@@ -426,13 +419,6 @@ impl ChartLayout<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_long_name_keeps_its_field() {
-        assert_eq!(fitted("skeleton_archer.cooldown", 16), "skelet….cooldown");
-        assert_eq!(fitted("player.x", 16), "player.x");
-        assert_eq!(fitted("bat.cooldown_until_volley", 16), "bat.cooldown_until_volley");
-    }
 
     #[test]
     fn a_long_change_keeps_its_new_value() {

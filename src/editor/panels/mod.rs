@@ -22,11 +22,9 @@ mod indent;
 mod inspector;
 mod lanes;
 mod log;
-mod paint;
 mod plots;
 mod plotting;
 mod script;
-mod selection_marks;
 mod source_file;
 mod systems;
 mod table;
@@ -105,6 +103,7 @@ impl Panels {
     /// Does the work that every UI frame needs, whichever panels are visible. It is called after they are drawn.
     pub fn finish(&mut self, ctx: &Context, app: &mut AppContext) {
         self.game_input.send(ctx, app);
+        self.viewport.finish(app);
         self.script.follow_the_run(app);
         // The plots' data shows where runs at two frame pacings diverge, so it is needed even if Plots is hidden.
         if app.focus.pace.is_some() {

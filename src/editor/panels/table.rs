@@ -1,43 +1,58 @@
 //! The Table panel lists every entity of one kind, with a column for each field. The debugger sorts and filters them,
 //! and sends only the rows around those that are visible.
 
-use egui::{Align2, Rect, ScrollArea, TextEdit, Ui, pos2, vec2};
+use std::collections::BTreeMap;
+
+use egui::{Align2, Rect, ScrollArea, TextEdit, Ui, vec2};
 
 use super::context::AppContext;
 use crate::debugger::{self, Condition, EntityListQuery, FieldAddress, TableView};
 use crate::editor::ui::{Palette, ROW, theme, widgets};
 use crate::value::Name;
 
-/// The width of the column of names, in points.
-const NAMES: f32 = 130.0;
+/// The least and the most width of a column, in points.
+const WIDTHS: [f32; 2] = [48.0, 260.0];
+/// The height of the headings. They have two lines: the start of the field's path, and its end.
+const HEADER: f32 = 32.0;
 
 #[derive(Default)]
 pub struct TablePanel {
     /// The kind, filter and sort order to ask the debugger for.
     selection: EntityListQuery,
+    /// The width that each column has needed so far, by its path. It only grows, so that the columns stay put.
+    widths: BTreeMap<Name, f32>,
 }
 
 /// Where the columns are on the screen. Column 0 holds the names, and does not scroll sideways.
 #[derive(Clone, Copy)]
-struct TableColumns {
+struct TableColumns<'a> {
     /// The left edge of the whole table, which moves as it scrolls.
     left: f32,
-    /// The width of each field's column.
-    width: f32,
+    /// The distance from there to the right edge of each column.
+    edges: &'a [f32],
     /// The visible area.
     sight: Rect,
 }
 
-impl TableColumns {
-    /// The area of a column's cell in the row at `top`, or `None` if it is scrolled out of sight.
-    fn cell(self, column: usize, top: f32) -> Option<Rect> {
-        let Some(field) = column.checked_sub(1) else {
-            return Some(Rect::from_min_size(pos2(self.sight.left(), top), vec2(NAMES, ROW)));
+impl TableColumns<'_> {
+    /// The area of a column's cell between two heights, or `None` if it is scrolled out of sight.
+    fn cell(self, column: usize, heights: egui::Rangef) -> Option<Rect> {
+        let names = self.sight.left() + self.edges[0];
+        let Some(before) = column.checked_sub(1) else {
+            return Some(Rect::from_x_y_ranges(self.sight.left()..=names, heights));
         };
-        let rect = Rect::from_min_size(pos2(self.left + NAMES + self.width * field as f32, top), vec2(self.width, ROW));
-        let rect = rect.with_min_x(rect.left().max(self.sight.left() + NAMES));
+        let rect = Rect::from_x_y_ranges(
+            (self.left + self.edges[before]).max(names)..=self.left + self.edges[column],
+            heights,
+        );
         (rect.width() > 16.0 && rect.left() < self.sight.right()).then_some(rect)
     }
+}
+
+/// The two lines of a column's heading, such as `Transform` and `translation.x`.
+fn heading(path: &str) -> (&str, &str) {
+    let second_last_dot = path.rmatch_indices('.').nth(1);
+    second_last_dot.map_or(("", if path.is_empty() { "Name" } else { path }), |(at, _)| (&path[..at], &path[at + 1..]))
 }
 
 /// Paints a cell's text. Names are aligned left, and values right.
@@ -48,7 +63,7 @@ fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, e
     } else {
         (inner.right_center(), Align2::RIGHT_CENTER)
     };
-    widgets::text(ui.painter(), at, anchor, text, style, inner.width());
+    widgets::path(ui.painter(), at, anchor, text, style, inner.width());
 }
 
 impl TablePanel {
@@ -62,25 +77,57 @@ impl TablePanel {
         };
         if self.selection.kind.as_ref() != Some(&kind) {
             self.selection = EntityListQuery { kind: Some(kind.clone()), ..EntityListQuery::default() };
+            self.widths.clear();
         }
         app.focus.table = Some(kind.clone());
         let table = snapshot.panels.table.as_ref().filter(|table| table.kind == kind);
         ui.horizontal(|ui| self.bar(ui, app, &kind, table));
         let mut rows = 0..0;
         if let Some(table) = table {
-            let width = ((ui.available_width() - NAMES - 10.0) / table.columns.len() as f32).clamp(84.0, 170.0);
-            let size = vec2(NAMES + width * table.columns.len() as f32 + 8.0, ROW * (table.total + 1) as f32);
+            let edges = self.edges(ui, table);
+            let size = vec2(edges[edges.len() - 1] + 8.0, HEADER + ROW * table.total as f32);
             ScrollArea::both().id_salt(&kind).auto_shrink(false).show_viewport(ui, |ui, sight| {
                 let (_, all) = ui.allocate_space(size);
-                let columns = TableColumns { left: all.left(), width, sight: sight.translate(all.min.to_vec2()) };
+                let columns =
+                    TableColumns { left: all.left(), edges: &edges, sight: sight.translate(all.min.to_vec2()) };
                 rows = (sight.top() / ROW) as usize..table.total.min((sight.bottom() / ROW) as usize);
                 for index in rows.clone() {
-                    row(ui, app, table, columns, index, all.top() + ROW * (index + 1) as f32);
+                    row(ui, app, table, columns, index, all.top() + HEADER + ROW * index as f32);
                 }
                 self.header(ui, app, table, columns);
             });
         }
         app.view.table = Some(TableView { selection: self.selection.clone(), rows: widgets::pages_around(&rows) });
+    }
+
+    /// The right edge of each column, which is as wide as its heading and its cells need.
+    fn edges(&mut self, ui: &Ui, table: &debugger::Table) -> Vec<f32> {
+        /// The margins of a cell, and room for the sign of the sort order.
+        const SPARE: f32 = 22.0;
+        let mut right = 0.0;
+        let edge = |(column, path): (usize, &Name)| {
+            let cells = table
+                .rows
+                .iter()
+                .flatten()
+                .map(|(actor, cells)| column.checked_sub(1).map_or(actor.name.as_str(), |field| &cells[field]));
+            let longest = cells.max_by_key(|cell| cell.chars().count()).unwrap_or_default();
+            let (start, end) = heading(path);
+            let texts = [
+                (longest, if column == 0 { theme::BODY } else { theme::MONO }),
+                (start, theme::SMALL),
+                (end, theme::BODY),
+            ];
+            let needed = texts
+                .map(|(text, font)| widgets::width_of(ui, text, font) + SPARE)
+                .into_iter()
+                .fold(WIDTHS[0], f32::max);
+            let width = self.widths.entry(path.clone()).or_default();
+            *width = width.max(needed.min(WIDTHS[1]));
+            right += *width;
+            right
+        };
+        [&Name::default()].into_iter().chain(&table.columns).enumerate().map(edge).collect()
     }
 
     /// Draws the bar above the table: the choice of kind, the filter, and the row count or the filter's error.
@@ -108,16 +155,18 @@ impl TablePanel {
     /// Draws the column headings. Clicks on one cycle through ascending, descending and unsorted.
     fn header(&mut self, ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableColumns) {
         let (colors, top) = (Palette::of(ui), columns.sight.top());
-        ui.painter().rect_filled(columns.sight.with_min_y(top - 4.0).with_max_y(top + ROW), 0, colors.panel);
-        ui.painter().hline(columns.sight.x_range(), top + ROW - 0.5, (1.0, colors.line));
+        ui.painter().rect_filled(columns.sight.with_min_y(top - 4.0).with_max_y(top + HEADER), 0, colors.panel);
+        ui.painter().hline(columns.sight.x_range(), top + HEADER - 0.5, (1.0, colors.line));
         for (column, path) in [&Name::default()].into_iter().chain(&table.columns).enumerate() {
-            let Some(rect) = columns.cell(column, top) else { continue };
+            let Some(rect) = columns.cell(column, (top..=top + HEADER).into()) else { continue };
             let name = if column == 0 { "Name" } else { path };
             let response = widgets::clickable(ui, rect, ("column", column), || format!("Sort by {name}"));
             let order = self.selection.sort.as_ref().filter(|(own, _)| own == path).map(|(_, descending)| *descending);
             let sign = order.map_or("", |descending| if descending { " ▾" } else { " ▴" });
             let ink = if order.is_some() || response.hovered() { colors.blue } else { colors.weak };
-            write(ui, rect, column, &format!("{name}{sign}"), (theme::BODY, ink));
+            let ((upper, lower), (start, end)) = (rect.split_top_bottom_at_fraction(0.4), heading(path));
+            write(ui, upper, column, start, (theme::SMALL, colors.weak));
+            write(ui, lower, column, &format!("{end}{sign}"), (theme::BODY, ink));
             if response.clicked() {
                 self.selection.sort = (order != Some(true)).then(|| (path.clone(), order.is_some()));
             }
@@ -153,7 +202,7 @@ fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableCol
     }
     for (column, text) in [actor.name.as_str()].into_iter().chain(cells.iter().map(String::as_str)).enumerate() {
         let font = if column == 0 { theme::BODY } else { theme::MONO };
-        columns.cell(column, top).inspect(|rect| write(ui, *rect, column, text, (font, colors.text)));
+        columns.cell(column, rect.y_range()).inspect(|rect| write(ui, *rect, column, text, (font, colors.text)));
     }
     if response.clicked() {
         app.select(&actor.name);

@@ -1,6 +1,7 @@
 //! The Tasks panel lists the tasks in the order in which they run, with their sort and cost. The user reorders them by
 //! dragging a row or by typing a sort.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
@@ -101,14 +102,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     }
     response.context_menu(|ui| menu(ui, app, task));
     if let Some((DraggedTask(moved), below)) = widgets::reorder(ui, &response, || DraggedTask(name.clone())) {
-        let order: Vec<(&Name, i32)> =
-            app.snapshot.game.tasks.iter().map(|task| (&task.info.actor.name, task.info.options.sort)).collect();
-        let edit = |(name, sort): (Name, i32)| {
-            let task = app.snapshot.game.tasks.iter().find(|task| task.info.actor.name == name)?;
-            Some(sort_edit(&task.info, sort))
-        };
-        let edits: Vec<Edit> =
-            resort(&order, &moved, index + usize::from(below)).into_iter().filter_map(edit).collect();
+        let edits = edits_to_move(&app.snapshot.game.tasks, &moved, index + usize::from(below));
         if !edits.is_empty() {
             app.send_edits(format!("moving {}", app.snapshot.title(&moved)), edits, EditScope::RunAndScene);
         }
@@ -164,47 +158,73 @@ pub fn enabled_edit(task: &TaskInfo, enabled: bool) -> Edit {
     if task.entity.is_some() { Edit::SetEnabled { name, enabled } } else { Edit::SetTaskEnabled { name, enabled } }
 }
 
-/// The new sorts that put `moved` before the task at index `place` of `order`, which lists names and sorts. Later
-/// tasks get a higher sort only where room is needed, and those that shared a sort still do.
-fn resort(order: &[(&Name, i32)], moved: &Name, place: usize) -> Vec<(Name, i32)> {
-    let is_moved = |at: usize| order.get(at).is_some_and(|(name, _)| *name == moved);
-    if is_moved(place) || place.checked_sub(1).is_some_and(is_moved) {
+/// What decides when a task runs: its sort, and its priority within that.
+type Rank = (i32, i32);
+
+/// The edits that put the task `moved` before the one at index `place`.
+fn edits_to_move(tasks: &[TaskRow], moved: &Name, place: usize) -> Vec<Edit> {
+    let rank = |task: &TaskRow| (task.info.options.sort, task.info.options.priority);
+    let order: Vec<(Rank, bool)> = tasks.iter().map(|task| (rank(task), task.info.builtin.is_some())).collect();
+    let Some(from) = tasks.iter().position(|task| task.info.actor.name == *moved) else { return Vec::new() };
+    let edits = |(index, (sort, priority)): (usize, Rank)| {
+        let task = &tasks[index].info;
+        let new_sort = (sort != task.options.sort).then(|| sort_edit(task, sort));
+        let new_priority =
+            (priority != task.options.priority).then(|| Edit::SetPriority { name: task.actor.name.clone(), priority });
+        new_sort.into_iter().chain(new_priority)
+    };
+    new_ranks(&order, from, place).into_iter().flat_map(edits).collect()
+}
+
+/// The new ranks, by index, that put the task at `from` before the one at `place`. `order` has each task's rank, and whether
+/// it is built in.
+///
+/// No other task's sort changes. Where no sort is free, the moved task shares one and gets a priority. Only where none of
+/// those is free either do other priorities change, on the side that has no built-in task.
+fn new_ranks(order: &[(Rank, bool)], from: usize, place: usize) -> Vec<(usize, Rank)> {
+    if place == from || place == from + 1 {
         return Vec::new();
     }
-    let set = |name: &Name, sort: i32| (name.clone(), sort);
-    let (above, below) = order.split_at(place);
-    let Some((_, last)) = above.last() else {
-        return below.first().map(|(_, first)| set(moved, first.saturating_sub(1))).into_iter().collect();
-    };
-    let mut taken = last.saturating_add(1);
-    let mut edits = vec![set(moved, taken)];
-    for group in below.chunk_by(|a, b| a.1 == b.1) {
-        if group[0].1 > taken {
-            break;
-        }
-        taken = taken.saturating_add(1);
-        edits.extend(group.iter().filter(|(name, _)| *name != moved).map(|(name, _)| set(name, taken)));
+    let own_priority = order[from].0.1;
+    let ((sort, priority), (next_sort, next_priority)) =
+        match (place.checked_sub(1).map(|last| order[last].0), order.get(place)) {
+            (Some(last), Some((next, _))) if next.0.saturating_sub(last.0) < 2 => (last, *next),
+            (Some((sort, _)), _) => return vec![(from, (sort.saturating_add(1), own_priority))],
+            (None, _) => return vec![(from, (order[0].0.0.saturating_sub(1), own_priority))],
+        };
+    if next_sort != sort || priority.saturating_sub(next_priority) > 1 {
+        return vec![(from, (sort, priority.saturating_sub(1)))];
     }
-    edits
+    let sharing = |range: Range<usize>| range.filter(move |index| *index != from && order[*index].0.0 == sort);
+    let (shifted, step, own) = if sharing(place..order.len()).any(|index| order[index].1) {
+        (sharing(0..place), 2, next_priority.saturating_add(1))
+    } else {
+        (sharing(place..order.len()), -2, priority.saturating_sub(1))
+    };
+    [(from, (sort, own))]
+        .into_iter()
+        .chain(shifted.map(|index| (index, (sort, order[index].0.1.saturating_add(step)))))
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn moving(sorts: [i32; 4], moved: &str, place: usize) -> String {
-        let names = ["a", "b", "c", "d"].map(Name::from);
-        let edits = resort(&names.iter().zip(sorts).collect::<Vec<_>>(), &moved.into(), place);
-        let show = |(name, sort): &(Name, i32)| format!("{name}={sort}");
-        edits.iter().map(show).collect::<Vec<_>>().join(" ")
+    /// The third task is built in.
+    fn moving(sorts: [i32; 4], from: usize, place: usize) -> Vec<(usize, Rank)> {
+        let order: Vec<(Rank, bool)> =
+            sorts.into_iter().enumerate().map(|(index, sort)| ((sort, 0), index == 2)).collect();
+        new_ranks(&order, from, place)
     }
 
     #[test]
-    fn a_drag_changes_only_the_sorts_that_it_must() {
-        assert_eq!(moving([0, 8, 10, 50], "b", 3), "b=11");
-        assert_eq!(moving([0, 8, 10, 50], "d", 0), "d=-1");
-        assert_eq!(moving([0, 8, 10, 50], "b", 2), "");
-        assert_eq!(moving([0, 1, 1, 50], "d", 1), "d=1 b=2 c=2");
-        assert_eq!(moving([0, 5, 5, 50], "d", 2), "d=6 c=7");
+    fn a_drag_changes_no_other_sort_and_no_built_in_task() {
+        assert_eq!(moving([0, 8, 10, 50], 1, 3), [(1, (11, 0))]);
+        assert_eq!(moving([0, 8, 10, 50], 3, 0), [(3, (-1, 0))]);
+        assert_eq!(moving([0, 8, 10, 50], 1, 2), []);
+        assert_eq!(moving([0, 4, 5, 50], 3, 2), [(3, (4, -1))]);
+        assert_eq!(moving([0, 5, 5, 50], 3, 2), [(3, (5, 1)), (1, (5, 2))]);
+        assert_eq!(moving([4, 4, 5, 50], 3, 1), [(3, (4, -1)), (1, (4, -2))]);
     }
 }

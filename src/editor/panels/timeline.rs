@@ -11,7 +11,7 @@ use egui::{
 
 use super::context::AppContext;
 use super::lanes::Lanes;
-use crate::debugger::{Activity, Command, FrameRecord, Snapshot};
+use crate::debugger::{Activity, Command, FrameRecord};
 use crate::editor::model::UiAction;
 use crate::editor::ui::{Entered, Palette, ValueBox, theme, typing, widgets};
 use crate::sim::{Builtin, seconds};
@@ -236,10 +236,15 @@ impl TimelinePanel {
 }
 
 /// Describes a frame's overrun, if it had one: a task that took longer than `budget`, or dropped fixed steps.
-fn overrun(snapshot: &Snapshot, record: &FrameRecord, budget: Duration) -> Option<String> {
-    let frame = record.stats.frame;
+fn overrun(app: &AppContext, record: &FrameRecord, budget: Duration) -> Option<String> {
+    let (snapshot, frame) = (app.snapshot, record.stats.frame);
+    // A task is timed whenever its frame is replayed, also on a busy machine. If it was as slow in play, the next frame came
+    // late.
+    let came_late = |cost: Duration| {
+        app.debugger.history().real_dt(frame + 1).is_none_or(|dt| seconds(dt) >= cost.as_secs_f64() / SPIKE)
+    };
     match record.costs.iter().max_by_key(|(_, cost)| *cost) {
-        Some((name, cost)) if *cost > budget => {
+        Some((name, cost)) if *cost > budget && came_late(*cost) => {
             Some(format!("{} blocked frame {frame} for {}", snapshot.title(name), widgets::duration(*cost)))
         }
         _ => (record.stats.dropped_steps > 0).then(|| {
@@ -272,8 +277,7 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     );
     let budget = Duration::try_from_secs_f64(1.0 / app.fps()).unwrap_or(Duration::MAX);
     let records = (!frames.is_empty()).then(|| app.debugger.records().range(frames.clone())).into_iter().flatten();
-    if let Some((frame, text)) =
-        records.rev().find_map(|(frame, record)| Some((*frame, overrun(app.snapshot, record, budget)?)))
+    if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, overrun(app, record, budget)?)))
     {
         let at = rect.left_center();
         let room = figures.left() - rect.left() - 8.0;
@@ -343,7 +347,10 @@ fn draw_bars(
             (format!("{worst:.0} ms"), colors.amber)
         };
         let (shift, anchor) = if x < rect.left() + 110.0 { (6.0, Align2::LEFT_TOP) } else { (-6.0, Align2::RIGHT_TOP) };
-        painter.text(pos2(x + shift, rect.top()), anchor, text, theme::SMALL, color);
+        let galley = painter.layout_no_wrap(text, theme::SMALL, color);
+        let place = anchor.anchor_size(pos2(x + shift, rect.top()), galley.size());
+        painter.rect_filled(place.expand2(vec2(2.0, 0.0)), 2, colors.panel);
+        painter.galley(place.min, galley, color);
     }
 }
 

@@ -42,7 +42,7 @@ fn row(ui: &mut Ui, app: &mut AppContext, query: &Query, value: &Result<String, 
     let (rect, right) = (row.rect, row.rect.right() - 62.0);
     let at = rect.left_center() + vec2(3.0, 0.0);
     let room = (right - rect.left()) * 0.6;
-    let name = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::SMALL_MONO, colors.weak), room);
+    let name = widgets::path(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::SMALL_MONO, colors.weak), room);
     let style = if value.is_ok() { (theme::MONO, colors.text) } else { (theme::SMALL, colors.amber) };
     widgets::text(ui.painter(), pos2(right, at.y), Align2::RIGHT_CENTER, shown, style, right - name.right() - 8.0);
     let icon = |nth: f32, glyph: &str, label: &str, lit| {

@@ -5,6 +5,7 @@ mod authoring;
 mod editing;
 mod files;
 mod other_engine;
+mod pictures;
 mod questions;
 mod running;
 mod source;

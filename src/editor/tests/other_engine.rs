@@ -1,10 +1,12 @@
-//! The editor on an engine that is neither our own loop nor Bevy. It implements only what `Engine` requires.
+//! The editor on an engine that is neither our own loop nor Bevy. It implements what `Engine` requires, and can be given
+//! a picture.
 
 use super::*;
 use crate::attach::Server;
 use crate::check::Progress;
 use crate::engine::{
-    Abilities, Case, Engine, History, Journal, Opened, Outline, Recording, Simulation, SystemRow, Timers, Turn,
+    Abilities, Case, Engine, Journal, Opened, Outline, Ownership, Picture, Playback, Recording, Relation, Simulation,
+    SystemRow, Timers, Turn,
 };
 use crate::error::{Error, Place, Result};
 use crate::scene::{Edit, Scene};
@@ -15,6 +17,9 @@ use crate::value::EntityId;
 const DT: Flicks = SECOND / 50;
 const ENTITIES: [&str; 2] = ["player", "camera"];
 
+/// Gives the picture of a frame.
+pub type Look = Arc<dyn Fn(u64) -> Picture + Send + Sync>;
+
 /// The system `walk` moves the player by 1, and `follow` puts the camera where the player is.
 #[derive(Clone)]
 struct Chase {
@@ -23,6 +28,8 @@ struct Chase {
     /// Of the player and of the camera.
     positions: [i64; 2],
     watch: Watch,
+    /// With this, the camera is also a child of the player.
+    look: Option<Look>,
 }
 
 fn actor(name: &str, is_task: bool) -> Actor {
@@ -62,7 +69,7 @@ impl Chase {
 
 impl Engine for Chase {
     fn abilities(&self) -> Abilities {
-        Abilities { copies_quickly: true, ..Abilities::default() }
+        Abilities { copies_quickly: true, has_pictures: self.look.is_some(), ..Abilities::default() }
     }
 
     fn copy(&self) -> Simulation {
@@ -93,6 +100,19 @@ impl Engine for Chase {
     fn reseed(&mut self, _: u64) {}
 
     fn render(&mut self) {}
+
+    fn picture(&self) -> Option<Arc<Picture>> {
+        self.look.as_ref().map(|look| Arc::new(look(self.frame)))
+    }
+
+    fn relations(&self) -> Option<Arc<[Relation]>> {
+        let [player, camera] = ENTITIES.map(|name| actor(name, false));
+        let child =
+            Relation { id: camera.id, kind: camera.kind, parent: Some(player.id), ownership: Ownership::Engine };
+        self.look.as_ref().map(|_| {
+            [Relation { id: player.id, kind: player.kind, parent: None, ownership: Ownership::Game }, child].into()
+        })
+    }
 
     fn watch(&self) -> &Watch {
         &self.watch
@@ -196,15 +216,27 @@ impl Engine for Chase {
 }
 
 fn attached() -> (Window, Server) {
+    attached_with(None)
+}
+
+pub fn attached_with(look: Option<Look>) -> (Window, Server) {
     let mut window = Window::on("Scene()");
-    let start =
-        Simulation::new(Chase { order: ["follow", "walk"], frame: 0, positions: [0; 2], watch: Watch::default() });
+    let start = Simulation::new(Chase {
+        order: ["follow", "walk"],
+        frame: 0,
+        positions: [0; 2],
+        watch: Watch::default(),
+        look,
+    });
     let mut journal = Journal::new(0);
     (0..100).for_each(|_| journal.push(DT));
-    let history = History::with_journal(&start, journal, usize::MAX);
-    let server = Server::for_a_recording(window.folder.path(), Scene::new(&crate::Kinds::new()), history).unwrap();
+    let scene = Scene::new(&crate::Kinds::new());
+    let recording = Recording { start: scene.clone(), journal, checkpoints: Vec::new() };
+    let opened = Opened { recording, is_recording: true, world: start, damage: None, drops: None };
+    let server = Server::for_a_recording(window.folder.path(), scene, Playback::new(opened, None, 0).unwrap()).unwrap();
     window.look_for_a_game();
     window.until(|window| window.shows("System follow") && window.frame() == 1);
+    window.settle();
     (window, server)
 }
 

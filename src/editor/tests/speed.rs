@@ -53,6 +53,41 @@ fn the_editor_with_a_large_game() {
     println!("  {:.2} times (target 2); {drawn:.2} ms with the viewport", large / small);
 }
 
+/// The median and the 99th percentile, in milliseconds, of the frames of the UI that show another frame of the game.
+fn scrubbing(count: usize) -> [f64; 2] {
+    let (mut window, _server) = other_engine::attached_with(Some(pictures::sprites(count)));
+    let bar = window.rect("Scrubber");
+    window.harness.hover_at(bar.left_center());
+    window.harness.drag_at(bar.left_center());
+    let mut times = Vec::new();
+    for nth in 0..600_u16 {
+        // The recording fills the first third of the timeline.
+        window.harness.hover_at(bar.lerp_inside(egui::vec2(f32::from((nth % 200).abs_diff(100)) / 300.0, 0.5)));
+        let before = window.frame();
+        let took = time(|| {
+            window.harness.step();
+            window.harness.ctx.tessellate(window.harness.output().shapes.clone(), 1.0);
+        });
+        times.extend((window.frame() != before).then_some(took * 1e3));
+        std::thread::sleep(Duration::from_secs_f64((1.0 / 60.0 - took).max(0.0)));
+    }
+    assert!(times.len() > 300, "only {} frames of the game were shown", times.len());
+    let [median, p99, _] = spread(times);
+    [median, p99]
+}
+
+#[test]
+#[ignore = "a measurement"]
+fn scrubbing_ten_thousand_sprites() {
+    let [[few, _], [median, p99]] = [2, 10_000].map(scrubbing);
+    println!("\nA frame of the UI while scrubbing 10,000 sprites: median {median:.2} ms, p99 {p99:.2} ms");
+    println!(
+        "  {:.2} times that with 2 sprites; p99 is {:.2} of a frame at 60 fps (target 1)",
+        median / few,
+        p99 * 0.06
+    );
+}
+
 #[test]
 #[ignore = "a measurement"]
 fn history_on_ten_minutes_of_ten_thousand_entities() {

@@ -17,7 +17,7 @@ const PAIR: &str = r#"Scene(
 #[test]
 fn the_viewport_focuses_on_the_selection_follows_it_and_draws_its_handles() {
     let mut window = Window::on(PAIR);
-    assert_eq!(window.harness.get_by_label("Game view").value().as_deref(), Some("A line to b. "));
+    assert_eq!(window.harness.get_by_label("Game view").value().as_deref(), Some("A line to b. A label on a. "));
     assert_eq!(window.harness.get_by_label("a.friends").value().as_deref(), Some("[<b>]"));
     let is_in_the_middle = |window: &mut Window| {
         window.click_at(window.rect("Game view").center(), egui::PointerButton::Primary);

@@ -9,9 +9,10 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::ffi::{c_int, c_long, c_void};
+use std::ffi::{CStr, c_int, c_long, c_void};
 use std::io;
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
 
 use seccompiler::{
@@ -141,6 +142,12 @@ mod arch {
 
 thread_local!(static HAS_REAL_SOCKETS: Cell<bool> = const { Cell::new(false) });
 
+/// Whether a thread in the sandbox shows a window.
+static HAS_A_WINDOW: AtomicBool = AtomicBool::new(false);
+
+/// The beginnings of the paths of graphics cards. To draw changes nothing outside, so any replay may open them.
+const GPUS: [&str; 3] = ["/dev/dri/", "/dev/nvidia", "/dev/dxg"];
+
 /// How the program handled `SIGSYS` before, which goes on for the threads outside the sandbox.
 static EARLIER_ACTION: OnceLock<libc::sigaction> = OnceLock::new();
 
@@ -158,6 +165,22 @@ pub fn enter() -> io::Result<()> {
         seccompiler::apply_filter(&filter).map_err(io::Error::other)?;
     }
     Ok(())
+}
+
+/// Lets the threads in the sandbox use devices and local sockets, except while they run the game's frames.
+pub fn allow_a_window() -> io::Result<()> {
+    HAS_A_WINDOW.store(true, Ordering::SeqCst);
+    // Sound libraries block all signals on their threads, where a trap would then end the process.
+    let filter = || -> Result<BpfProgram, BackendError> {
+        let sets_a_mask = SeccompCondition::new(1, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
+        compile([(libc::SYS_rt_sigprocmask, vec![SeccompRule::new(vec![sets_a_mask])?])].into(), SeccompAction::Trap)
+    };
+    seccompiler::apply_filter(&filter().map_err(io::Error::other)?).map_err(io::Error::other)
+}
+
+/// Whether this thread is running the program around a replay, and not the game's frames.
+fn serves_a_window() -> bool {
+    HAS_A_WINDOW.load(Ordering::SeqCst) && !super::IS_RUNNING_FRAMES.get()
 }
 
 /// Whether this thread is in the sandbox, as it is if the thread that started it was.
@@ -182,7 +205,7 @@ pub fn report_exits() {
     extern "C" fn at_exit() {
         const MESSAGE: &str = "error: game code ended the process during a replay; let the program quit between frames, or \
                                ask `tickscope::is_replay()` first\n";
-        if is_inherited() {
+        if is_inherited() && !serves_a_window() {
             // SAFETY: the pointer and the length are those of one string.
             unsafe {
                 libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
@@ -213,10 +236,11 @@ fn filters() -> Result<Vec<BpfProgram>, BackendError> {
         (always(&[UNKNOWN]), SeccompAction::Errno(libc::ENOSYS as u32)),
         (always(&[IGNORED, arch::IGNORED]), SeccompAction::Errno(0)),
     ];
-    let compile = |(rules, action)| {
-        SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
-    };
-    actions.into_iter().map(compile).collect()
+    actions.into_iter().map(|(rules, action)| compile(rules, action)).collect()
+}
+
+fn compile(rules: FilterRules, action: SeccompAction) -> Result<BpfProgram, BackendError> {
+    SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
 }
 
 fn trapped_calls() -> Result<FilterRules, BackendError> {
@@ -229,15 +253,23 @@ fn trapped_calls() -> Result<FilterRules, BackendError> {
 
     let opens_for_writing = |flags: u8| -> Result<Vec<SeccompRule>, BackendError> {
         let writing = [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC];
-        writing.into_iter().map(|flag| SeccompRule::new(vec![has_flag(flags, flag)?])).collect()
+        // The folder's descriptor may be negative, so the pass is in an argument that the call does not have.
+        let has_no_pass = SeccompCondition::new(5, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, PASS)?;
+        writing.into_iter().map(|flag| SeccompRule::new(vec![has_flag(flags, flag)?, has_no_pass.clone()])).collect()
     };
     rules.insert(libc::SYS_openat, opens_for_writing(2)?);
     if let Some([open, creat]) = arch::OPEN_AND_CREAT {
         rules.insert(open, opens_for_writing(1)?);
         rules.insert(creat, Vec::new());
     }
-    let maps_for_writing = SeccompRule::new(vec![has_flag(2, libc::PROT_WRITE)?, has_flag(3, libc::MAP_SHARED)?])?;
-    rules.insert(libc::SYS_mmap, vec![maps_for_writing]);
+    let maps_for_writing = |what: SeccompCondition| {
+        SeccompRule::new(vec![has_flag(2, libc::PROT_WRITE)?, has_flag(3, libc::MAP_SHARED)?, what])
+    };
+    let of_a_file = SeccompCondition::new(4, SeccompCmpArgLen::Qword, SeccompCmpOp::Lt, PASS)?;
+    rules.insert(
+        libc::SYS_mmap,
+        vec![maps_for_writing(of_a_file)?, maps_for_writing(has_flag(3, libc::MAP_ANONYMOUS)?)?],
+    );
     Ok(rules)
 }
 
@@ -274,9 +306,38 @@ extern "C" fn answer_trapped_call(signal: c_int, _: *mut libc::siginfo_t, contex
         return;
     }
     // SAFETY: with `SA_SIGINFO`, the kernel passes the context of the interrupted thread, which nothing else refers to.
-    let (call, arguments, result) = arch::call_in(unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext });
+    let context = unsafe { &mut *context.cast::<libc::ucontext_t>() };
+    let (call, arguments, result) = arch::call_in(&mut context.uc_mcontext);
     // SAFETY: the arguments are those that the game's code gave to this very call.
-    *result = unsafe { answer(call, arguments) } as _;
+    *result = unsafe {
+        if call == libc::SYS_rt_sigprocmask {
+            change_mask((&raw mut context.uc_sigmask).cast(), arguments)
+        } else {
+            answer(call, arguments)
+        }
+    } as _;
+}
+
+/// Changes the signals that a thread blocks once the handler returns, and leaves `SIGSYS` out.
+///
+/// # Safety
+/// `arguments` must be valid for `rt_sigprocmask`, and `mask` must point to the thread's mask.
+unsafe fn change_mask(mask: *mut u64, [how, given, old, ..]: CallArguments) -> c_long {
+    // SAFETY: the kernel's set of signals is one word, and the filter has made sure that one is given.
+    unsafe {
+        let (before, given) = (mask.read(), (given as *const u64).read_unaligned());
+        let after = match how as c_int {
+            libc::SIG_BLOCK => before | given,
+            libc::SIG_UNBLOCK => before & !given,
+            libc::SIG_SETMASK => given,
+            _ => return (-libc::EINVAL).into(),
+        };
+        mask.write(after & !(1 << (libc::SIGSYS - 1)));
+        if old != 0 {
+            (old as *mut u64).write_unaligned(before);
+        }
+    }
+    0
 }
 
 /// Returns what the kernel would: a result, or an error number with a minus sign.
@@ -289,12 +350,19 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
     // SAFETY: each arm uses the arguments as the call's manual page describes them.
     unsafe {
         match call {
-            libc::SYS_openat => open_in_memory(first, second, third as c_int),
+            libc::SYS_openat => open(first, second, third as c_int),
             _ if arch::OPEN_AND_CREAT.is_some_and(|[open, _]| open == call) => {
-                open_in_memory(current_folder, first, second as c_int)
+                open(current_folder, first, second as c_int)
             }
             _ if arch::OPEN_AND_CREAT.is_some_and(|[_, creat]| creat == call) => {
-                open_in_memory(current_folder, first, libc::O_WRONLY)
+                open(current_folder, first, libc::O_WRONLY)
+            }
+            libc::SYS_mmap
+                if arguments[3] as c_int & libc::MAP_ANONYMOUS == 0 && !is_a_named_file(arguments[4] as c_int) =>
+            {
+                let mut passed = arguments;
+                passed[4] = (PASS | u64::from(arguments[4] as u32)) as c_long;
+                system_call(call, passed)
             }
             libc::SYS_mmap => {
                 let mut private = arguments;
@@ -302,6 +370,7 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
                 system_call(call, private)
             }
             _ if HAS_REAL_SOCKETS.get() || stays_in_the_process(first as c_int) => with_pass(call, arguments),
+            _ if serves_a_window() && is_a_device_or_local(first as c_int) => with_pass(call, arguments),
             libc::SYS_write | libc::SYS_pwrite64 | libc::SYS_sendto => third,
             libc::SYS_writev | libc::SYS_pwritev | libc::SYS_pwritev2 => total_length(second as _, third as usize),
             libc::SYS_sendmsg => {
@@ -313,6 +382,22 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
             // Whatever has arrived is the live game's, so a replay finds nothing.
             _ => (-libc::EAGAIN).into(),
         }
+    }
+}
+
+/// Opens a path for writing: a device that may be used, or else a file in memory.
+///
+/// # Safety
+/// `path` must be the address of a C string.
+unsafe fn open(folder: c_long, path: c_long, flags: c_int) -> c_long {
+    const OWNER_ONLY: c_long = 0o600;
+    // SAFETY: the caller vouches for the path.
+    unsafe {
+        let is_in = |start: &str| CStr::from_ptr(path as _).to_bytes().starts_with(start.as_bytes());
+        if GPUS.into_iter().any(is_in) || (serves_a_window() && is_in("/dev/")) {
+            return system_call(libc::SYS_openat, [folder, path, flags.into(), OWNER_ONLY, 0, PASS as c_long]);
+        }
+        open_in_memory(folder, path, flags)
     }
 }
 
@@ -355,6 +440,20 @@ fn stays_in_the_process(descriptor: c_int) -> bool {
         libc::S_IFREG => status.st_nlink == 0,
         file_type => file_type == 0,
     })
+}
+
+fn is_a_named_file(descriptor: c_int) -> bool {
+    status_of(descriptor).is_some_and(|status| status.st_mode & libc::S_IFMT == libc::S_IFREG && status.st_nlink > 0)
+}
+
+/// Whether the descriptor is neither a file nor a socket of the network.
+fn is_a_device_or_local(descriptor: c_int) -> bool {
+    let (mut domain, mut length): (c_int, _) = (0, size_of::<c_int>() as libc::socklen_t);
+    // SAFETY: the option is an integer, for which there is room. For what is no socket, the call fails and sets nothing.
+    unsafe {
+        libc::getsockopt(descriptor, libc::SOL_SOCKET, libc::SO_DOMAIN, (&raw mut domain).cast(), &raw mut length)
+    };
+    !is_a_named_file(descriptor) && ![libc::AF_INET, libc::AF_INET6].contains(&domain)
 }
 
 fn status_of(descriptor: c_int) -> Option<libc::stat> {

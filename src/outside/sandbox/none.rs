@@ -5,6 +5,11 @@ pub fn enter() -> std::io::Result<()> {
     Ok(())
 }
 
+#[expect(clippy::unnecessary_wraps, reason = "it can fail on other systems")]
+pub fn allow_a_window() -> std::io::Result<()> {
+    Ok(())
+}
+
 pub fn is_inherited() -> bool {
     false
 }

@@ -2,7 +2,7 @@
 //! show.
 
 use crate::limits;
-use crate::subject::{Color, Shape};
+use crate::subject::{Color, Image, Shape};
 use crate::value::{EntityId, Name, Value};
 
 /// Collects shapes for the viewport. Positions are in the game's units, with y up; glam's `Vec2` converts to them.
@@ -81,6 +81,13 @@ impl Canvas {
         const LONGEST: usize = 1000;
         if self.on {
             self.push(Shape::Text { center: center.into(), text: crate::words::shorten(text, LONGEST).into(), color });
+        }
+    }
+
+    /// An [`Image`], or the path of one, stretched to `size`. A negative width or height mirrors it.
+    pub fn image(&mut self, center: impl Into<[f32; 2]>, size: impl Into<[f32; 2]>, image: impl Into<Image>) {
+        if self.on {
+            self.push(Shape::Image { center: center.into(), size: size.into(), image: Box::new(image.into()) });
         }
     }
 

@@ -140,6 +140,15 @@ impl Watch {
         }
     }
 
+    /// Copies what `other` has drawn, if drawing is on here, and takes its effects.
+    pub fn take_output_of(&mut self, other: &mut Self) {
+        if self.drawing.on {
+            self.drawing.shapes.clone_from(&other.drawing.shapes);
+            self.debug.shapes.clone_from(&other.debug.shapes);
+        }
+        self.effects = std::mem::take(&mut other.effects);
+    }
+
     pub(in crate::sim) fn begin_frame(&mut self) {
         self.log.clear();
         self.effects.clear();

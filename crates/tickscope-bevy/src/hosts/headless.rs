@@ -4,12 +4,15 @@
 use bevy_app::{Plugin, PluginGroupBuilder};
 use bevy_ecs::world::World;
 
-fn without<P: Plugin>(group: PluginGroupBuilder) -> PluginGroupBuilder {
+use super::renderer::Renderer;
+
+pub fn without<P: Plugin>(group: PluginGroupBuilder) -> PluginGroupBuilder {
     if group.contains::<P>() { group.disable::<P>() } else { group }
 }
 
-/// Returns `group` without the plugins that need a device.
-pub fn strip(group: PluginGroupBuilder) -> PluginGroupBuilder {
+/// Returns `group` without the plugins that need a device. With a `renderer`, it keeps a real GPU.
+#[cfg_attr(not(feature = "window"), expect(unused_variables, reason = "only a window has a renderer"))]
+pub fn strip(group: PluginGroupBuilder, renderer: Option<&Renderer>) -> PluginGroupBuilder {
     // This plugin starts a thread, which would keep the replay from being forked.
     #[cfg(any(unix, windows))]
     let group = without::<bevy_app::TerminalCtrlCHandlerPlugin>(group);
@@ -18,7 +21,7 @@ pub fn strip(group: PluginGroupBuilder) -> PluginGroupBuilder {
     #[cfg(feature = "audio")]
     let group = audio::strip(group);
     #[cfg(feature = "window")]
-    let group = window::strip(group);
+    let group = window::strip(group, renderer);
     group
 }
 
@@ -113,11 +116,13 @@ mod window {
         app.init_resource::<NewlyDrawn>().add_observer(note);
     }
 
-    pub fn strip(mut group: PluginGroupBuilder) -> PluginGroupBuilder {
+    pub fn strip(mut group: PluginGroupBuilder, renderer: Option<&super::Renderer>) -> PluginGroupBuilder {
         if group.enabled::<WinitPlugin>() {
             group = group.disable::<WinitPlugin>().add_after::<WinitPlugin>(no_window);
         }
-        if group.enabled::<RenderPlugin>()
+        if let Some(renderer) = renderer {
+            group = renderer.install(group);
+        } else if group.enabled::<RenderPlugin>()
             && let Some(render_creation) = idle_gpu()
         {
             // A replay never returns from its first update, so the render app is built and never runs.

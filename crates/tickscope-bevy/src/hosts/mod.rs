@@ -9,6 +9,8 @@ mod fork;
 mod headless;
 mod live;
 mod live_tasks;
+#[cfg_attr(not(feature = "window"), path = "no_renderer.rs")]
+mod renderer;
 mod replay;
 pub mod startup;
 mod watcher;

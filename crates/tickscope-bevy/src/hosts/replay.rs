@@ -8,15 +8,16 @@ use std::sync::Arc;
 use bevy_app::{AppExit, PluginGroupBuilder};
 use bevy_ecs::prelude::{AppTypeRegistry, Messages, System, World};
 use bevy_reflect::Reflect;
-use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool};
+use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, TaskPoolBuilder};
 use bevy_time::{Fixed, Time, TimeUpdateStrategy, Virtual};
 use parking_lot::Mutex;
-use tickscope::seam::{self, Actor, Answers, Asking, Change, Name, TraceLevel, flicks, mix};
+use tickscope::seam::{self, Actor, Answers, Asking, Change, EntityId, Name, TraceLevel, Value, flicks, mix};
 
 use super::fork::fork;
+use super::renderer::Renderer;
 use super::watcher::{HangLimit, Watcher};
 use super::{driver, headless, startup};
-use crate::inside::{self, ArchetypeFiller, Description, FrameObservation, Instrumentation, tasks};
+use crate::inside::{self, ArchetypeFiller, Description, FrameObservation, Instrumentation, picture, tasks};
 use crate::protocol::{
     BevyClocks, Connection, FRESH_TRANSFORMS, FrameReply, FrameRequest, ReplayRequest, ReplayTicket,
 };
@@ -24,11 +25,18 @@ use crate::recording::{Injector, InputMessage};
 
 /// Changes `group` so that the app serves requests in place of its first frame, and exits when they end.
 pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuilder {
-    ComputeTaskPool::get_or_init(tasks::idle_pool);
+    let mut renderer = ticket.draws.then(Renderer::default);
+    // The renderer waits for tasks of this pool. With one thread, `par_iter` still goes through the entities in order.
+    ComputeTaskPool::get_or_init(|| {
+        if ticket.draws { TaskPoolBuilder::new().num_threads(1).build() } else { tasks::idle_pool() }
+    });
     AsyncComputeTaskPool::get_or_init(tasks::idle_pool);
-    driver::take_over(headless::strip(group), ticket.seed, move |world, instrumentation| {
+    let group = headless::strip(group, renderer.as_ref());
+    driver::take_over(group, ticket.seed, move |world, instrumentation| {
         instrumentation.probe().mirror.get_or_insert_default();
         instrumentation.wrap_new_systems(world);
+        let are_propagated = instrumentation.probe().systems.entries.iter().any(|entry| entry.facts.is_propagation());
+        instrumentation.probe().mirror.get_or_insert_default().are_transforms_propagated = are_propagated;
         if let Some(feature) = instrumentation
             .probe()
             .systems
@@ -56,6 +64,9 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
                 injector,
                 filler: ArchetypeFiller::default(),
                 answers,
+                art: picture::ArtVersions::default(),
+                renderer: renderer.take(),
+                is_rendered: true,
                 has_exited: false,
             };
             // This ends when the controlling process closes the connection.
@@ -91,6 +102,11 @@ struct ReplayServer<'a> {
     injector: Injector,
     filler: ArchetypeFiller,
     answers: Answers,
+    art: picture::ArtVersions,
+    /// Present if this replay draws.
+    renderer: Option<Renderer>,
+    /// Whether that has taken in the last frame.
+    is_rendered: bool,
     /// Whether the game has sent `AppExit`.
     has_exited: bool,
 }
@@ -131,10 +147,8 @@ impl ReplayServer<'_> {
                 self.reply(&refusal)
             }
             ReplayRequest::Set { owner, path, value } => {
-                let mut probe = self.instrumentation.probe();
-                probe.look_at_all(self.world);
-                let set = probe.mirror.get_or_insert_default().set(self.world, owner, &path, &value);
-                self.reply(&set.is_none().then(|| format!("`{path}` cannot be set to {}", value.brief())))
+                let refusal = self.set(owner, &path, &value).err();
+                self.reply(&refusal)
             }
             ReplayRequest::SetFixedStep(step) => {
                 if let Some(mut time) = self.world.get_resource_mut::<Time<Fixed>>() {
@@ -149,11 +163,30 @@ impl ReplayServer<'_> {
             ReplayRequest::Positions => {
                 let probe = &mut *self.instrumentation.probe();
                 probe.look_at_all(self.world);
-                let are_propagated = probe.systems.entries.iter().any(|entry| entry.facts.is_propagation());
-                self.reply(&probe.mirror.get_or_insert_default().positions(self.world, are_propagated))
+                self.reply(&probe.mirror.get_or_insert_default().positions(self.world))
+            }
+            ReplayRequest::Picture { known } => {
+                let probe = &mut *self.instrumentation.probe();
+                probe.look_at_all(self.world);
+                self.reply(&picture::of(self.world, probe.mirror.get_or_insert_default(), &self.art, &known))
+            }
+            ReplayRequest::Relations => {
+                let mut probe = self.instrumentation.probe();
+                probe.look_at_all(self.world);
+                self.reply(&probe.mirror.get_or_insert_default().relations(self.world))
+            }
+            ReplayRequest::Draw => {
+                self.is_rendered = true;
+                let screenshot = self.renderer.as_ref().and_then(|renderer| renderer.draw(self.world));
+                self.reply(&screenshot)
             }
             ReplayRequest::Frame(request) => {
+                if let Some(renderer) = self.renderer.as_ref().filter(|_| !std::mem::take(&mut self.is_rendered)) {
+                    renderer.skip(self.world);
+                }
+                let stamp = request.stamp;
                 let reply = self.frame(request);
+                self.art.note_frame(self.world, stamp);
                 self.reply(&reply)
             }
             ReplayRequest::States => {
@@ -162,18 +195,8 @@ impl ReplayServer<'_> {
                 self.reply(&probe.mirror.get_or_insert_default().news())
             }
             ReplayRequest::Describe { with_waivers } => {
-                let waived = if with_waivers { self.instrumentation.waived_pairs(self.world) } else { <_>::default() };
-                let types = self.world.get_resource::<AppTypeRegistry>();
-                let registers_types =
-                    types.is_some_and(|own| own.read().contains(std::any::TypeId::of::<NeverRegistered>()));
-                let probe = &mut *self.instrumentation.probe();
-                let populations = probe.mirror.get_or_insert_default().populations();
-                self.reply(&Description {
-                    waived,
-                    registers_types,
-                    populations,
-                    ..probe.systems.describe(&probe.tracked)
-                })
+                let description = self.describe(with_waivers);
+                self.reply(&description)
             }
             ReplayRequest::PublicSet(index) => self.reply(&self.instrumentation.public_set(self.world, index)),
             ReplayRequest::Fork(token) => {
@@ -188,6 +211,29 @@ impl ReplayServer<'_> {
                 }
             }
         }
+    }
+
+    fn describe(&mut self, with_waivers: bool) -> Description {
+        let waived = if with_waivers { self.instrumentation.waived_pairs(self.world) } else { <_>::default() };
+        let types = self.world.get_resource::<AppTypeRegistry>();
+        let registers_types = types.is_some_and(|own| own.read().contains(std::any::TypeId::of::<NeverRegistered>()));
+        let probe = &mut *self.instrumentation.probe();
+        let populations = probe.mirror.get_or_insert_default().populations();
+        Description { waived, registers_types, populations, ..probe.systems.describe(&probe.tracked) }
+    }
+
+    fn set(&mut self, owner: EntityId, path: &Name, value: &Value) -> Result<(), String> {
+        let mut probe = self.instrumentation.probe();
+        probe.look_at_all(self.world);
+        let mirror = probe.mirror.get_or_insert_default();
+        mirror
+            .set(self.world, owner, path, value)
+            .ok_or_else(|| format!("`{path}` cannot be set to {}", value.brief()))?;
+        // So that the picture shows a move at once.
+        if mirror.are_transforms_propagated {
+            inside::propagate_now(self.world);
+        }
+        Ok(())
     }
 
     /// From now on the first of the named systems runs before the second. The error says which one there is not.
@@ -231,7 +277,7 @@ impl ReplayServer<'_> {
 
     /// Runs one frame. A panic in the game is caught, and reported in the reply.
     fn frame(&mut self, request: FrameRequest) -> FrameReply {
-        let FrameRequest { dt, input, changes, level, is_recorded, sums_of, wants_costs } = request;
+        let FrameRequest { dt, input, changes, level, is_recorded, sums_of, wants_costs, .. } = request;
         let (seed, frames_run) = {
             let mut probe = self.instrumentation.probe();
             if sums_of.is_some() {
@@ -295,12 +341,10 @@ impl ReplayServer<'_> {
             || propagators().any(|own| level == TraceLevel::At(own.facts.actor.id));
         FrameReply {
             calls: if set_failed { Vec::new() } else { calls },
-            positions: if draws && failure.is_none() {
-                mirror.positions(self.world, propagators().next().is_some())
-            } else {
-                Vec::new()
-            },
+            positions: if draws && failure.is_none() { mirror.positions(self.world) } else { Vec::new() },
             failure: failure.map(|(message, place)| {
+                // Bevy puts a backtrace into the message of a system that fails.
+                let message = message.split("\n   ").next().unwrap_or_default().to_owned();
                 (message, place, probe.running.or(probe.innermost).map(|index| systems[index].facts.actor.clone()))
             }),
             places: std::mem::take(&mut mirror.places.untold),

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Once, OnceLock};
 
+use tickscope::cli::variable;
 use tickscope::seam::{self, Answer, Answers, Asking, FrameStart};
 
 use crate::protocol::ReplayTicket;
@@ -33,25 +34,22 @@ static BEFORE_MAIN: extern "C" fn() = {
     before_main
 };
 
-/// The command in the variable `TICKSCOPE`, if there is one.
-pub fn command() -> Option<String> {
-    let command = std::env::var_os("TICKSCOPE").filter(|command| !command.is_empty())?;
-    Some(command.to_string_lossy().into_owned())
-}
-
 /// Unless the game is to be played live, this puts the thread in the sandbox. Only the first call does anything.
 pub fn prepare() {
     static PREPARED: Once = Once::new();
     PREPARED.call_once(|| {
-        let Some(command) = command() else { return };
-        if ReplayTicket::of_this_process().is_some() {
+        let Some(command) = variable::text() else { return };
+        let ticket = ReplayTicket::of_this_process();
+        if ticket.is_some() {
             let mut answers = Answers::default();
             answers.foresee(&ReplayTicket::startup_answers());
             ASKING.set(Some(Asking::replay(&answers, FrameStart::default())));
-        } else if shlex::Shlex::new(&command).next().is_some_and(|word| word == "record") {
+        } else if variable::is_command(&command, "record") {
             ASKING.set(Some(Asking::live()));
             return;
-        } else {
+        }
+        // Any other replay must have no thread but this one, so that it can be forked.
+        if ticket.is_none_or(|ticket| ticket.draws) {
             let (jobs, inbox) = mpsc::channel::<UnrestrictedJob>();
             std::thread::spawn(move || inbox.into_iter().for_each(|job| job()));
             UNRESTRICTED_THREAD.get_or_init(|| jobs);
@@ -69,6 +67,12 @@ pub fn unrestricted<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     let _ = jobs.send(Box::new(move || _ = result.send(work())));
     // The thread has panicked, and has said why. This is the status that Rust gives a panic.
     outcome.recv().unwrap_or_else(|_| std::process::exit(101))
+}
+
+/// Like `unrestricted`, without waiting for `work`.
+#[cfg(feature = "window")]
+pub fn spawn_unrestricted(work: impl FnOnce() + Send + 'static) {
+    unrestricted(|| drop(std::thread::spawn(work)));
 }
 
 /// Ends the startup, just before the first frame. In live play, it returns the answers that `ask` got during it.

@@ -12,6 +12,8 @@ mod entity_ids;
 mod entropy;
 mod generators;
 mod mirror;
+#[cfg_attr(not(feature = "picture"), path = "no_picture.rs")]
+pub mod picture;
 mod probe;
 mod pruning;
 mod randomness;
@@ -27,7 +29,7 @@ mod wrapper;
 
 pub use archetype_ids::ArchetypeFiller;
 pub use entity_ids::start_a_new_range;
-pub use mirror::{Appearance, Placed};
+pub use mirror::{Appearance, Placed, propagate_now};
 pub use probe::{FrameObservation, SystemProbe};
 pub use pruning::ReplayPlan;
 pub use randomness::{seed_this_thread, warn_unless_seeded};

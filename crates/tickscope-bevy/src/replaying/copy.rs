@@ -5,13 +5,17 @@
 //! and sends it all those requests again.
 
 use std::cell::{OnceCell, RefCell};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
+use serde::Serialize;
 use tickscope::seam::{
-    self, Actor, Change, Edit, EntityId, Failure, Flicks, Name, Result, TraceLevel, Value, Watch, flicks, seconds,
+    self, Actor, Change, Edit, EntityId, Failure, Flicks, Name, Picture, Relation, Result, TraceLevel, Value, Watch,
+    flicks, mix, seconds,
 };
 
 use super::game::RecordedGame;
@@ -34,14 +38,16 @@ impl CopyOrigin {
         let mut first = self.first_process.lock();
         let process = first.as_mut().and_then(Process::copy).or_else(|| first.take());
         drop(first);
-        process.map_or_else(|| Process::start(&self.game), Ok)
+        process.map_or_else(|| Process::start(&self.game, false), Ok)
     }
 }
 
 /// A linked list of the requests that a copy has been sent, latest first. Clones share their common past.
-struct RequestLog {
-    request: ReplayRequest,
-    before: Option<Arc<RequestLog>>,
+pub struct RequestLog {
+    pub request: ReplayRequest,
+    pub before: Option<Arc<RequestLog>>,
+    /// A hash of what this request and the earlier ones have done to the game.
+    pub stamp: u64,
 }
 
 impl Drop for RequestLog {
@@ -99,6 +105,9 @@ pub struct GameCopy {
     described_shape: [usize; 2],
     /// The present states, which are fetched from the process when they are first asked for.
     pub listing: OnceCell<SortedStates>,
+    /// Likewise for the editor's picture and its tree.
+    pub picture: OnceCell<Option<Arc<Picture>>>,
+    pub relations: OnceCell<Arc<[Relation]>>,
     pub failure: Option<Failure>,
     pub watch: Watch,
 }
@@ -107,7 +116,7 @@ impl GameCopy {
     /// Starts the game with no window. It then stands before its first frame.
     pub fn start(game: RecordedGame) -> Result<Self> {
         let game = Arc::new(game);
-        let first_process = Mutex::new(Some(Process::start(&game)?));
+        let first_process = Mutex::new(Some(Process::start(&game, false)?));
         Ok(Self::before_the_first_frame(Arc::new(CopyOrigin { game, first_process })))
     }
 
@@ -124,6 +133,8 @@ impl GameCopy {
             description: Arc::default(),
             described_shape: [0; 2],
             listing: OnceCell::new(),
+            picture: OnceCell::new(),
+            relations: OnceCell::new(),
             failure: None,
             watch: Watch::default(),
         }
@@ -154,24 +165,29 @@ impl GameCopy {
         let latest_first: Vec<&RequestLog> =
             std::iter::successors(self.done.as_deref(), |done| done.before.as_deref()).collect();
         for done in latest_first.into_iter().rev() {
-            match &done.request {
-                ReplayRequest::Frame(step) => {
-                    let unwatched =
-                        FrameRequest { level: TraceLevel::Nothing, sums_of: None, wants_costs: false, ..step.clone() };
-                    let ran = process.run(unwatched, false);
-                    if let Some(failure) = process.failure(&ran) {
-                        return Err(failure.error);
-                    }
-                }
-                other => drop(process.change(other)),
-            }
+            process.repeat(&done.request)?;
         }
         Ok(process)
     }
 
+    /// All that this copy has been asked to do, unless that is nothing.
+    #[cfg(feature = "window")]
+    pub fn past(&self) -> Option<Arc<RequestLog>> {
+        self.done.clone()
+    }
+
+    /// The stamp that this copy has once it has done `what` too.
+    fn stamp_after(&self, what: &impl Serialize) -> u64 {
+        let so_far = self.done.as_ref().map_or(0, |done| done.stamp);
+        mix(so_far, FxBuildHasher.hash_one(postcard::to_stdvec(what).unwrap_or_default()))
+    }
+
     fn remember(&mut self, request: ReplayRequest) {
-        self.done = Some(Arc::new(RequestLog { request, before: self.done.take() }));
+        let stamp = if let ReplayRequest::Frame(step) = &request { step.stamp } else { self.stamp_after(&request) };
+        self.done = Some(Arc::new(RequestLog { request, before: self.done.take(), stamp }));
         self.listing.take();
+        self.picture.take();
+        self.relations.take();
     }
 
     /// The present states. If the process has hung or died, they are the last that it sent.
@@ -240,7 +256,9 @@ impl GameCopy {
         let wants_costs = measure == Measure::Costs;
         let sums_of = (is_verified || measure == Measure::Checksums).then(|| self.game().recording.read().sums_of);
         let is_recorded = self.follows_the_recording;
-        let step = FrameRequest { dt, input, changes: changes.to_vec(), level, is_recorded, sums_of, wants_costs };
+        let stamp = self.stamp_after(&(dt, &input, changes));
+        let step =
+            FrameRequest { dt, input, changes: changes.to_vec(), level, is_recorded, sums_of, wants_costs, stamp };
         let outcome = self.with_process(|process| {
             let ran = process.run(step.clone(), is_verified);
             let is_described = !wants_costs || ran.shape == self.described_shape;
@@ -297,6 +315,8 @@ impl Clone for GameCopy {
             costs: self.costs.clone(),
             description: self.description.clone(),
             listing: self.listing.clone(),
+            picture: OnceCell::new(),
+            relations: OnceCell::new(),
             failure: self.failure.clone(),
             watch: Watch::default(),
             ..*self

@@ -10,8 +10,8 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use tickscope::seam::{
     self, Abilities, Actor, Call, Case, Departure, Edit, Engine, EntityId, EntityInfo, Flicks, FrameStats, KindOutline,
-    Life, Line, Name, Opened, Outline, Place, Probe, Progress, Result, Simulation, Subject, SystemRow, TaskCost,
-    Timers, TraceLevel, Turn, Value, Watch, hash_text, mix, seconds,
+    Life, Line, Name, Opened, Outline, Ownership, Picture, Place, Probe, Progress, Relation, Result, Simulation,
+    Subject, SystemRow, TaskCost, Timers, TraceLevel, Turn, Value, Watch, hash_text, mix, seconds,
 };
 use tickscope::{Clock, Kinds, Scene, Tier};
 
@@ -109,7 +109,12 @@ impl AsMut<dyn Engine> for GameCopy {
 
 impl Engine for GameCopy {
     fn abilities(&self) -> Abilities {
-        Abilities { copies_quickly: self.can_fork(), has_ambiguous_order: true, ..Abilities::default() }
+        Abilities {
+            copies_quickly: self.can_fork(),
+            has_ambiguous_order: true,
+            has_pictures: true,
+            ..Abilities::default()
+        }
     }
 
     fn copy(&self) -> Simulation {
@@ -171,6 +176,10 @@ impl Engine for GameCopy {
             positions.into_iter().map(|own| (own.actor.id, seam::dot(own.at, &own.actor.name))).collect()
         });
         self.watch = watch;
+    }
+
+    fn picture(&self) -> Option<Arc<Picture>> {
+        self.picture.get_or_init(|| self.with_process(Process::picture).flatten().ok().map(Arc::new)).clone()
     }
 
     fn watch(&self) -> &Watch {
@@ -255,6 +264,28 @@ impl Engine for GameCopy {
     fn states(&self) -> Box<dyn Iterator<Item = (Actor, Value)> + '_> {
         let SortedStates { by_id, order } = self.listing();
         Box::new(order.iter().map(|id| (*by_id[id]).clone()))
+    }
+
+    fn relations(&self) -> Option<Arc<[Relation]>> {
+        let fetch = || {
+            let told: Result<Vec<(EntityId, Option<EntityId>, Ownership)>> =
+                self.with_process(|process| process.ask(&ReplayRequest::Relations)).flatten();
+            let told: FxHashMap<EntityId, _> =
+                told.into_iter().flatten().map(|(id, parent, ownership)| (id, (parent, ownership))).collect();
+            let SortedStates { by_id, order } = self.listing();
+            // Partway through a frame, or once the process has died, the listing is not what the process has.
+            let relation = |id: &EntityId| {
+                let (parent, ownership) = told.get(id).copied().unwrap_or((None, Ownership::Game));
+                Relation {
+                    id: *id,
+                    kind: by_id[id].0.kind.clone(),
+                    parent: parent.filter(|own| by_id.contains_key(own)),
+                    ownership,
+                }
+            };
+            order.iter().map(relation).collect()
+        };
+        Some(self.relations.get_or_init(fetch).clone())
     }
 
     fn systems(&self) -> Option<Vec<SystemRow>> {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Action, Departure, Edit, Line, Name, Place, Result};
+use tickscope::seam::{Action, Art, ArtKey, Departure, Edit, Line, Name, Place, Result};
 
 use super::launcher::{self, Launcher};
 use crate::recording::{BevyRecording, ControlState, InputMessage};
@@ -20,6 +20,8 @@ pub struct RecordedGame {
     pub usual_fps: f64,
     /// The source location of each `Line` that a replay has reported.
     pub places: Mutex<FxHashMap<Line, Place>>,
+    /// The images and meshes that replays have sent, or `None` for one that cannot be shown.
+    pub art: Mutex<FxHashMap<ArtKey, Option<Arc<Art>>>>,
     /// The last frame whose checksums a replay has compared with the recording.
     pub last_verified: AtomicU64,
     /// The earliest divergence from the recording that any replay has found.

@@ -70,8 +70,14 @@ impl Launcher {
 
     /// Starts a replay and waits for it to connect. What the game prints is discarded, since every replay would print
     /// it again. If it fails to start, the error includes the end of its standard error.
-    pub fn start(&self, seed: u64, patience: Duration, startup_answers: &[Answer]) -> Result<(Child, Connection)> {
-        let ticket = ReplayTicket { seed, token: self.new_token(), patience, socket: self.socket.clone() };
+    pub fn start(
+        &self,
+        seed: u64,
+        patience: Duration,
+        draws: bool,
+        startup_answers: &[Answer],
+    ) -> Result<(Child, Connection)> {
+        let ticket = ReplayTicket { seed, token: self.new_token(), patience, draws, socket: self.socket.clone() };
         let spawn = || -> io::Result<(Child, File)> {
             let errors = tempfile::tempfile()?;
             let mut command = Command::new(libraries::this_program());

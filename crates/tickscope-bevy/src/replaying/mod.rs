@@ -23,3 +23,9 @@ mod engine;
 
 pub use engine::open;
 pub use journal::{events_of, history_so_far};
+#[cfg(feature = "window")]
+pub use {
+    copy::{GameCopy, RequestLog},
+    game::RecordedGame,
+    process::Process,
+};

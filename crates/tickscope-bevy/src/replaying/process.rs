@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
-use tickscope::seam::{self, Actor, EntityId, Failure, Hook, Result, Value};
+use tickscope::seam::{self, Actor, EntityId, Failure, Hook, Picture, Result, TraceLevel, Value};
 
 use super::cores;
 use super::game::RecordedGame;
 use super::launcher::PATIENCE;
 use crate::bevy_version::SystemRole;
 use crate::inside::{Description, Placed};
-use crate::protocol::{Connection, FrameReply, FrameRequest, ReplayRequest, StateChanges};
+use crate::protocol::{Connection, FrameReply, FrameRequest, PictureReply, ReplayRequest, StateChanges};
 use crate::recording::{Checksum, ChecksumsOf, Mismatch, system_hash};
 
 pub type StatesById = BTreeMap<EntityId, Arc<(Actor, Value)>>;
@@ -47,14 +47,14 @@ pub struct Process {
 }
 
 impl Process {
-    /// Starts a new replay process, which waits before its first frame.
-    pub fn start(game: &Arc<RecordedGame>) -> Result<Self> {
+    /// Starts a new replay process, which waits before its first frame. If it `draws`, it gets a real GPU.
+    pub fn start(game: &Arc<RecordedGame>, draws: bool) -> Result<Self> {
         let (seed, patience, startup_answers) = {
             let recording = game.recording.read();
             let at_startup = recording.answers.iter().take_while(|answer| answer.at.frame == 0);
             (recording.seed, recording.patience(), at_startup.cloned().collect::<Vec<_>>())
         };
-        let (child, connection) = game.launcher()?.start(seed, patience, &startup_answers)?;
+        let (child, connection) = game.launcher()?.start(seed, patience, draws, &startup_answers)?;
         let origin = ProcessHandle::Started(child);
         let states = Default::default();
         Ok(Self {
@@ -130,6 +130,31 @@ impl Process {
     pub fn change(&mut self, request: &ReplayRequest) -> Result<()> {
         self.states.0 = None;
         self.ask::<Option<String>>(request)?.map_or(Ok(()), |refusal| Err(seam::bad_input(refusal, None)))
+    }
+
+    /// Carries out a request that another replay has, and observes nothing.
+    pub fn repeat(&mut self, request: &ReplayRequest) -> Result<()> {
+        let ReplayRequest::Frame(step) = request else { return self.change(request) };
+        let ran = self
+            .run(FrameRequest { level: TraceLevel::Nothing, sums_of: None, wants_costs: false, ..step.clone() }, false);
+        self.failure(&ran).map_or(Ok(()), |failure| Err(failure.error))
+    }
+
+    /// The editor's picture. Art that another replay has sent is not sent again.
+    pub fn picture(&mut self) -> Result<Picture> {
+        /// Past this, the art that is kept is dropped. A game may make a new mesh in every frame.
+        const MOST_BYTES: usize = 512 << 20;
+        let game = self.game.clone();
+        let mut kept = game.art.lock();
+        if kept.values().flatten().map(|art| art.bytes()).sum::<usize>() > MOST_BYTES {
+            kept.clear();
+        }
+        let (mut picture, used): PictureReply =
+            self.ask(&ReplayRequest::Picture { known: kept.keys().copied().collect() })?;
+        for (key, contents) in used {
+            picture.art.extend(kept.entry(key).or_insert(contents.map(Arc::new)).clone().map(|art| (key, art)));
+        }
+        Ok(picture)
     }
 
     pub fn positions(&mut self) -> Vec<Placed> {

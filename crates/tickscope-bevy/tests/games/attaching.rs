@@ -133,7 +133,8 @@ fn a_replay_is_rewound_questioned_checked_and_mended() {
         rows.any(|row| row.marks.get(&reader).is_some_and(|mark| mark.changed_by.is_some()))
     };
     assert!(
-        is_read_early(editor.snapshot()) && format!("{:?}", editor.snapshot().viewport.drawing).contains("balloon")
+        is_read_early(editor.snapshot())
+            && editor.snapshot().viewport.picture.as_ref().is_some_and(|picture| picture.origins.len() > 2)
     );
     editor.send(Command::Check);
     editor.until(|snapshot| {

@@ -3,6 +3,7 @@
 
 mod following;
 mod obey;
+mod steering;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,12 +12,14 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Select, Sender, TryRecvError};
 
+use self::steering::GameWindow;
 use crate::debugger::panels::SnapshotBuilder;
+use crate::debugger::panels::art::ArtSender;
 use crate::debugger::protocol::news::Outbox;
 use crate::debugger::run::breakpoints::{ActiveBreakpoints, BackwardSearch, Hit, Searched};
 use crate::debugger::run::pacer::{Pacer, jittered};
 use crate::debugger::run::session::Session;
-use crate::debugger::{Activity, Breakpoint, Command, Event, GameLink, Moment, Options, Snapshot};
+use crate::debugger::{Activity, Breakpoint, Command, Event, GameLink, Moment, Options, RunOf, Snapshot};
 use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::{Flicks, guarded};
@@ -72,7 +75,10 @@ pub struct SimulationThread {
     has_warned_of_departure: bool,
     /// The link to the attached game, if there is one.
     game_link: Option<GameLink>,
-    /// Why that game's frames fail when they are replayed here, once one has.
+    /// The playback that this run steers, if there is one.
+    window: Option<GameWindow>,
+    art: ArtSender,
+    /// Why an attached game's frames fail when they are replayed here, once one has.
     unreplayable: Option<String>,
     /// How many commands have been carried out.
     handled: u64,
@@ -81,23 +87,23 @@ pub struct SimulationThread {
 }
 
 impl SimulationThread {
-    pub fn new(
-        links: Links,
-        mut session: Session,
-        scene: Arc<Scene>,
-        options: Options,
-        game_link: Option<GameLink>,
-    ) -> Self {
-        session.plays_live = game_link.is_none();
+    pub fn new(links: Links, mut session: Session, scene: Arc<Scene>, options: Options, run_of: RunOf) -> Self {
+        session.plays_live = matches!(run_of, RunOf::Document);
+        let (game_link, steering) = match run_of {
+            RunOf::Document => (None, None),
+            RunOf::Game(game_link) => (Some(game_link), None),
+            RunOf::Playback(steering) => (None, Some(steering)),
+        };
         let abilities = session.history.abilities();
         session.adds_frames = game_link.is_none() || abilities.resumes_from_a_copy;
         let recording_ends = session.recorded_dt().filter(|_| game_link.is_none()).map(|_| session.history.last());
         let mode = if game_link.is_some() {
             Mode::Running(session.moment(), Pacer::default())
-        } else if !abilities.saves_state && recording_ends.is_some() {
+        } else if let Some(steering) = steering.as_ref().filter(|_| recording_ends.is_some()) {
             // A game that has no state to start from builds itself in its first frame, and has nothing to show before
             // that.
-            Mode::Seeking { target: Moment::end_of(1), then_run: false }
+            let frame = steering.starts_at.max((!abilities.saves_state).into());
+            Mode::Seeking { target: Moment::end_of(frame), then_run: steering.is_running }
         } else {
             Mode::Paused
         };
@@ -109,6 +115,8 @@ impl SimulationThread {
             armed: ActiveBreakpoints::default(),
             mode,
             game_link,
+            window: steering.map(GameWindow::new),
+            art: ArtSender::default(),
             unreplayable: None,
             hit: None,
             recording_ends,
@@ -144,6 +152,7 @@ impl SimulationThread {
             self.attempt(|engine| {
                 engine.lead_or_follow();
                 engine.publish();
+                engine.steer();
                 Ok(())
             });
             self.sleep();
@@ -335,11 +344,13 @@ impl SimulationThread {
         let mut snapshot = self.panels.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
         (snapshot.status.handled, snapshot.status.hit) =
             (self.handled, hit.map(|(_, breakpoint)| snapshot.describe(breakpoint)));
+        snapshot.status.has_a_window = self.window.as_ref().is_some_and(GameWindow::is_open);
         snapshot.status.is_live = self.is_live();
         snapshot.status.unreplayable.clone_from(&self.unreplayable);
         if let Mode::Searching(search) = &self.mode {
             snapshot.status.searching = Some(search.progress(&self.session.history));
         }
+        self.art.send(&snapshot.viewport, &self.scene, &self.links.outbox);
         let _ = self.links.unread.try_recv();
         let _ = self.links.snapshots.try_send(snapshot);
         (self.links.outbox.wake)();

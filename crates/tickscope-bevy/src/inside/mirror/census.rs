@@ -5,7 +5,7 @@
 use bevy_ecs::archetype::ArchetypeEntity;
 use bevy_ecs::prelude::{ChildOf, Entity, Name as NameComponent, World};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Actor, EntityId, Life, Line, Name, Value};
+use tickscope::seam::{Actor, EntityId, Life, Line, Name, Ownership, Value};
 
 use super::{Member, Mirror, entities_of};
 use crate::inside::tracked::{Form, Tracked, TrackedArchetype};
@@ -143,10 +143,13 @@ impl Mirror {
             }
             self.ids.insert(entity, actor.id);
             self.entities.insert(actor.id, entity);
+            let is_the_games = own_kind.is_some()
+                || self.line_of_life(world, entity).is_some_and(|line| self.places.is_the_games(line));
+            let of_an_entity = if is_the_games { Ownership::Game } else { Ownership::Engine };
             let member = Member {
                 actor,
                 archetype: None,
-                is_resource: group.is_resource,
+                ownership: if group.is_resource { Ownership::Resource } else { of_an_entity },
                 appearance: group.appearance,
                 parts: Vec::new(),
                 is_watched,

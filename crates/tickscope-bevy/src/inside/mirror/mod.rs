@@ -3,8 +3,9 @@
 //! requests for states and positions, and sets fields.
 
 mod census;
-mod picture;
 mod places;
+mod positions;
+mod relations;
 
 use bevy_ecs::archetype::{ArchetypeEntity, ArchetypeId};
 use bevy_ecs::change_detection::Tick;
@@ -12,20 +13,20 @@ use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{Access, FilteredAccessSet};
 use rustc_hash::FxHashMap;
-use tickscope::seam::{Actor, EntityId, Focus, Line, Name, Source, Value, Write, join};
+use tickscope::seam::{Actor, EntityId, Focus, Line, Name, Ownership, Source, Value, Write, join};
 
 use super::tracked::{Form, Tracked, TrackedArchetype, TrackedComponent};
 use census::Census;
 pub use census::Lives;
-pub use picture::{Appearance, Placed, propagate_now};
 pub use places::Places;
+pub use positions::{Appearance, Placed, propagate_now};
 
 /// An entity or a resource.
 struct Member {
     actor: Actor,
     /// Its archetype at the last scan. A different one means that it may have lost components.
     archetype: Option<ArchetypeId>,
-    is_resource: bool,
+    ownership: Ownership,
     appearance: Appearance,
     /// Its tracked components with their last known values, sorted by name.
     parts: Vec<(TrackedComponent, Value)>,
@@ -36,16 +37,20 @@ struct Member {
 }
 
 impl Member {
+    fn is_resource(&self) -> bool {
+        self.ownership == Ownership::Resource
+    }
+
     fn state(&self) -> Value {
         match &self.parts[..] {
-            [(_, value)] if self.is_resource => value.clone(),
+            [(_, value)] if self.is_resource() => value.clone(),
             parts => Value::Struct(parts.iter().map(|(part, value)| (part.name.clone(), value.clone())).collect()),
         }
     }
 
     /// The start of the path to a field of `part`: the component's name, or nothing for a resource.
     fn path(&self, part: &TrackedComponent) -> Name {
-        if self.is_resource { Name::default() } else { part.name.clone() }
+        if self.is_resource() { Name::default() } else { part.name.clone() }
     }
 }
 
@@ -71,6 +76,8 @@ pub struct Mirror {
     /// The change tick of the last scan.
     since: Tick,
     pub places: Places,
+    /// Whether the game keeps each `GlobalTransform` up to date.
+    pub are_transforms_propagated: bool,
 }
 
 fn entities_of<'a>(world: &'a World, group: &TrackedArchetype) -> impl Iterator<Item = Entity> + use<'a> {
@@ -170,7 +177,7 @@ impl Mirror {
     fn component_at<'a>(&self, owner: EntityId, path: &'a str) -> Option<(Entity, &TrackedComponent, &'a str)> {
         let entity = *self.entities.get(&owner)?;
         let member = self.members.get(&entity)?;
-        let (name, path) = if member.is_resource { ("", path) } else { path.split_once('.').unwrap_or((path, "")) };
+        let (name, path) = if member.is_resource() { ("", path) } else { path.split_once('.').unwrap_or((path, "")) };
         let (part, _) = member.parts.iter().find(|(part, _)| member.path(part) == name)?;
         Some((entity, part, path))
     }

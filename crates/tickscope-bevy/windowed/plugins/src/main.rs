@@ -1,5 +1,5 @@
-//! Nine small games, each on one popular plugin. The first argument names the game, and a second argument `bug` plants
-//! the one fault that `expected.txt` lists for it.
+//! Nine small games, each on one popular plugin, and one on Bevy alone. The first argument names the game, and a second
+//! argument `bug` plants the one fault that `expected.txt` lists for it.
 
 mod asset_loader;
 mod avian_2d;
@@ -8,6 +8,7 @@ mod egui;
 mod enhanced_input;
 mod ldtk;
 mod leafwing;
+mod mine;
 mod rapier;
 mod tilemap;
 
@@ -23,6 +24,7 @@ fn main() -> AppExit {
         Some("enhanced_input") => enhanced_input::build,
         Some("ldtk") => ldtk::build,
         Some("leafwing") => leafwing::build,
+        Some("mine") => mine::build,
         Some("rapier") => rapier::build,
         Some("tilemap") => tilemap::build,
         _ => return usage(),
@@ -33,8 +35,9 @@ fn main() -> AppExit {
         Some(_) => return usage(),
     };
 
-    let window = Window { title: "Plugin game".into(), resolution: WindowResolution::new(320, 240), ..default() };
+    let window = Window { title: "Plugin game".into(), resolution: WindowResolution::new(480, 270), ..default() };
     let plugins = DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() });
+    let plugins = plugins.set(ImagePlugin::default_nearest());
     let mut app = App::new();
     app.add_plugins(tickscope_bevy::wrap(plugins)).add_systems(Update, quit_on_escape);
     build(&mut app, has_bug);

@@ -1,63 +1,48 @@
-//! Paints the shapes that the game has drawn, for the Viewport panel. It also converts between the game's coordinates
-//! and the screen's, and finds the shape under the pointer.
+//! Paints the shapes that a game has drawn on its canvas, and finds the one under the pointer.
 
-use egui::{
-    Align2, Color32, ColorImage, Mesh, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, Vec2, pos2, vec2,
-};
+use egui::{Color32, ColorImage, Mesh, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, Vec2, pos2, vec2};
 
+use super::gallery::Gallery;
+use super::lens::Lens;
+use super::scenery::FAINT;
+use super::sprites::{FlatModel, SpriteBatch};
+use super::stage::Stage;
 use crate::debugger::Drawing;
 use crate::editor::ui::{DARK, theme};
-use crate::sim::{Color, Shape};
-use crate::value::EntityId;
+use crate::engine::Model;
+use crate::sim::{Color, Image, Shape};
+use crate::value::{EntityId, hash_text};
 
 /// With more shapes than this, the smallest are drawn as pixels of one texture and filled rectangles are not
 /// anti-aliased, for speed.
 const MANY: usize = 3000;
-const MOST_LABELS: usize = 300;
+const MOST_TEXTS: usize = 300;
 const DOT_RADIUS: f32 = 4.0;
 
-/// The mapping between the game's coordinates and the screen's.
-#[derive(Clone, Copy, PartialEq)]
-pub struct ViewTransform {
-    pub screen: Rect,
-    /// The position in the game that is at the centre of `screen`.
-    pub center: Pos2,
-    /// The number of screen points for each of the game's units.
-    pub scale: f32,
-    /// 1 if the game's y points down, as the screen's does, and -1 if it points up.
-    pub y_sign: f32,
+/// A shape's box on the screen.
+fn frame_of(shape: &Shape, lens: Lens) -> Rect {
+    let world = extent(shape);
+    let rect = Rect::from_center_size(lens.to_screen(world.center()), world.size() * lens.scale);
+    match shape {
+        Shape::Dot { .. } => rect.expand(DOT_RADIUS),
+        Shape::Text { text, .. } => rect.expand2(vec2(text.len() as f32 * 3.2, 7.0)),
+        _ => rect,
+    }
 }
 
-impl ViewTransform {
-    /// The lens that shows all of `world` as large as fits in `screen`.
-    pub fn fitting(screen: Rect, world: Rect, y_sign: f32) -> Self {
-        let scale = (screen.size() / world.size().max(Vec2::splat(1e-3))).min_elem();
-        Self { screen, center: world.center(), scale: scale.clamp(1e-4, 1e5), y_sign }
+/// The model of a shape that is an image, once its file has been loaded.
+fn model_of(shape: &Shape, gallery: &Gallery) -> Option<Model> {
+    let Shape::Image { center: [x, y], size: [width, height], image } = shape else { return None };
+    let Image { part, angle, tint: Color { r, g, b, a }, .. } = **image;
+    let whole = gallery.image(image.key())?.size;
+    let (sin, cos) = angle.sin_cos();
+    let transform = [cos * width, sin * width, 0.0, -sin * height, cos * height, 0.0, 0.0, 0.0, 1.0, *x, *y, 0.0];
+    let mut model = Model::new(EntityId::default(), transform, [r, g, b, a]);
+    model.image = image.key();
+    if let Some([corner, size]) = part.map(|part| part.map(|pixels| glam::Vec2::from(pixels) / whole)) {
+        model.part = [corner.x, corner.y, corner.x + size.x, corner.y + size.y];
     }
-
-    pub fn to_screen(self, [x, y]: [f32; 2]) -> Pos2 {
-        self.screen.center() + vec2(x - self.center.x, (y - self.center.y) * self.y_sign) * self.scale
-    }
-
-    pub fn to_world(self, at: Pos2) -> Pos2 {
-        self.center + self.to_world_step(at - self.screen.center())
-    }
-
-    /// Converts a movement on the screen to one in the game's units.
-    pub fn to_world_step(self, step: Vec2) -> Vec2 {
-        vec2(step.x, step.y * self.y_sign) / self.scale
-    }
-
-    /// A shape's box on the screen.
-    pub fn frame(self, shape: &Shape) -> Rect {
-        let world = extent(shape);
-        let rect = Rect::from_center_size(self.to_screen(world.center().into()), world.size() * self.scale);
-        match shape {
-            Shape::Dot { .. } => rect.expand(DOT_RADIUS),
-            Shape::Text { text, .. } => rect.expand2(vec2(text.len() as f32 * 3.2, 7.0)),
-            _ => rect,
-        }
-    }
+    Some(model)
 }
 
 /// A shape's box in the game's units.
@@ -65,7 +50,9 @@ pub fn extent(shape: &Shape) -> Rect {
     let around = |center: &[f32; 2], size: Vec2| Rect::from_center_size((*center).into(), size.abs());
     match shape {
         Shape::Circle { center, radius, .. } => around(center, Vec2::splat(2.0 * radius)),
-        Shape::Rect { center, size, .. } | Shape::Camera { center, size } => around(center, (*size).into()),
+        Shape::Rect { center, size, .. } | Shape::Camera { center, size } | Shape::Image { center, size, .. } => {
+            around(center, (*size).into())
+        }
         Shape::Triangle { corners, .. } => Rect::from_points(&corners.map(Pos2::from)),
         Shape::Line { from, to, .. } => Rect::from_two_pos((*from).into(), (*to).into()),
         Shape::Text { center, .. } | Shape::Dot { center, .. } => around(center, Vec2::ZERO),
@@ -79,14 +66,15 @@ pub fn camera(drawing: &Drawing) -> Option<Rect> {
 }
 
 /// The entity that drew the smallest shape at `at`. Lines, outlines and text count as four times their size, so that
-/// solid shapes are preferred.
-pub fn pick(drawing: &Drawing, lens: ViewTransform, at: Pos2) -> Option<EntityId> {
+/// solid shapes are preferred. Dots count only `with_dots`.
+pub fn pick(drawing: &Drawing, lens: Lens, at: Pos2, with_dots: bool) -> Option<EntityId> {
     let candidates = drawing.iter().rev().filter_map(|(owner, shape)| {
-        let frame = Some(lens.frame(shape)).filter(|frame| frame.expand(3.0).contains(at))?;
+        let frame = Some(frame_of(shape, lens)).filter(|frame| frame.expand(3.0).contains(at))?;
         let solid = match shape {
             Shape::Camera { .. } => return None,
+            Shape::Dot { .. } if !with_dots => return None,
             Shape::Circle { filled, .. } | Shape::Rect { filled, .. } => *filled,
-            Shape::Triangle { .. } | Shape::Dot { .. } => true,
+            Shape::Triangle { .. } | Shape::Dot { .. } | Shape::Image { .. } => true,
             Shape::Line { .. } | Shape::Text { .. } => false,
         };
         Some((*owner, (frame.size().max_elem() + 6.0) * if solid { 1.0 } else { 4.0 }))
@@ -105,12 +93,17 @@ fn color_of(shape: &Shape) -> Color32 {
             Color32::from_rgba_unmultiplied(r, g, b, a)
         }
         Shape::Camera { .. } => DARK.amber.gamma_multiply(0.5),
-        Shape::Dot { .. } => DARK.blue,
+        Shape::Image { .. } => DARK.weak,
+        // Dots have no labels, so those of one name, such as `rock#1` and `rock#2`, have a colour of their own.
+        Shape::Dot { label, .. } => {
+            let hue = hash_text(label.split(['#', '.']).next().unwrap_or_default()) % 360;
+            egui::ecolor::Hsva::new(hue as f32 / 360.0, 0.75, 1.0, 1.0).into()
+        }
     }
 }
 
 /// Paints the background grid. Its spacing is the power of ten that suits the zoom.
-pub fn grid(painter: &Painter, lens: ViewTransform) {
+pub fn grid(painter: &Painter, lens: Lens) {
     let step = 10_f32.powf((14.0 / lens.scale).log10().ceil());
     let stroke = Stroke::new(1.0, Color32::from_white_alpha(5));
     let corner = lens.to_world(lens.screen.left_bottom());
@@ -123,9 +116,9 @@ pub fn grid(painter: &Painter, lens: ViewTransform) {
     }
 }
 
-/// Paints one shape. Text is skipped unless `labelled`.
-fn one(painter: &Painter, lens: ViewTransform, shape: &Shape, color: Color32, labelled: bool) {
-    let frame = lens.frame(shape);
+/// Paints one shape. Text is skipped unless `with_text`.
+fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, with_text: bool) {
+    let frame = frame_of(shape, lens);
     let stroke = Stroke::new(1.3, color);
     match shape {
         Shape::Circle { filled: true, .. } => painter.circle_filled(frame.center(), frame.width() / 2.0, color),
@@ -133,7 +126,10 @@ fn one(painter: &Painter, lens: ViewTransform, shape: &Shape, color: Color32, la
         Shape::Rect { filled: true, .. } => {
             painter.add(egui::epaint::RectShape::filled(frame, 0, color).with_round_to_pixels(false))
         }
-        Shape::Rect { .. } | Shape::Camera { .. } => painter.rect_stroke(frame, 0, stroke, StrokeKind::Middle),
+        // An image that cannot be shown leaves its outline.
+        Shape::Rect { .. } | Shape::Camera { .. } | Shape::Image { .. } => {
+            painter.rect_stroke(frame, 0, stroke, StrokeKind::Middle)
+        }
         Shape::Triangle { corners, .. } => {
             let [a, b, c] = corners.map(|corner| lens.to_screen(corner));
             let clockwise = (b - a).x * (c - a).y > (b - a).y * (c - a).x;
@@ -144,7 +140,7 @@ fn one(painter: &Painter, lens: ViewTransform, shape: &Shape, color: Color32, la
             ))
         }
         Shape::Line { from, to, .. } => painter.line_segment([lens.to_screen(*from), lens.to_screen(*to)], stroke),
-        Shape::Text { .. } if !labelled => return,
+        Shape::Text { .. } if !with_text => return,
         Shape::Text { text, .. } => {
             let galley = painter.layout_no_wrap(text.to_string(), theme::BODY, color);
             painter.add(egui::Shape::galley(frame.center() - galley.size() / 2.0, galley, color))
@@ -153,44 +149,30 @@ fn one(painter: &Painter, lens: ViewTransform, shape: &Shape, color: Color32, la
     };
 }
 
-fn is_in_sight(frame: Rect, lens: ViewTransform) -> bool {
+fn is_in_sight(frame: Rect, lens: Lens) -> bool {
     frame.is_finite() && frame.intersects(lens.screen)
 }
 
-/// Writes a dot's name under it and adds that area to `taken`, unless it would overlap an area that is already there.
-fn name_dot(painter: &Painter, dot: Rect, name: &str, taken: &mut Vec<Rect>) {
-    let galley = painter.layout_no_wrap(name.into(), theme::SMALL, DARK.weak);
-    let place = Align2::CENTER_TOP.anchor_size(dot.center_bottom(), galley.size());
-    let sight = painter.clip_rect();
-    let place =
-        place.translate(vec2((sight.left() - place.left()).max(0.0) + (sight.right() - place.right()).min(0.0), 0.0));
-    if !taken.iter().any(|other| other.intersects(place)) {
-        painter.galley(place.min, galley, DARK.weak);
-        taken.push(place);
-    }
-}
-
-/// Paints all visible shapes. `specks` keeps the texture for the smallest ones between frames. `taken` lists the screen
-/// areas that dots' names must not cover.
-pub fn drawing(
-    painter: &Painter,
-    lens: ViewTransform,
-    drawing: &Drawing,
-    specks: &mut Option<TextureHandle>,
-    mut taken: Vec<Rect>,
-) {
+/// Paints all visible shapes. `specks` keeps the texture for the smallest ones between frames.
+pub fn drawing(painter: &Painter, lens: Lens, stage: &Stage, with_dots: bool, specks: &mut Option<TextureHandle>) {
+    let drawing = &*stage.drawing;
+    let mut sprites = SpriteBatch::new(painter, stage.gallery);
     let crowded = drawing.len() > MANY;
     let size =
         if crowded { [lens.screen.width(), lens.screen.height()].map(|side| side.max(1.0) as usize) } else { [0; 2] };
     let mut image = ColorImage::filled(size, Color32::TRANSPARENT);
     let mut mesh = Mesh::default();
-    let mut labels = 0;
+    let mut texts = 0;
     for (_, shape) in drawing {
-        let (frame, color) = (lens.frame(shape), color_of(shape));
-        if !is_in_sight(frame, lens) {
+        let (frame, color) = (frame_of(shape, lens), color_of(shape));
+        let is_dot = matches!(shape, Shape::Dot { .. });
+        if let Some(model) = model_of(shape, stage.gallery) {
+            sprites.add(FlatModel::new(&model).through(lens.screen_from_world()), 1.0);
             continue;
         }
-        let is_dot = matches!(shape, Shape::Dot { .. });
+        if !is_in_sight(frame, lens) || (is_dot && !with_dots) {
+            continue;
+        }
         if crowded && (is_dot || frame.size().max_elem() < 4.0) {
             let corner = frame.center() - lens.screen.min;
             let thickness = if is_dot { 2 } else { frame.width().max(1.0) as usize };
@@ -202,15 +184,12 @@ pub fn drawing(
         } else if crowded && matches!(shape, Shape::Rect { filled: true, .. }) {
             mesh.add_colored_rect(frame, color);
         } else {
-            labels += usize::from(is_dot || matches!(shape, Shape::Text { .. }));
-            one(painter, lens, shape, color, labels <= MOST_LABELS);
-            if let Shape::Dot { label, .. } = shape
-                && labels <= MOST_LABELS
-            {
-                name_dot(painter, frame, label, &mut taken);
-            }
+            texts += usize::from(matches!(shape, Shape::Text { .. }));
+            sprites.finish();
+            one(painter, lens, shape, color, texts <= MOST_TEXTS);
         }
     }
+    sprites.finish();
     if crowded {
         let options = egui::TextureOptions::NEAREST;
         let texture =
@@ -223,11 +202,13 @@ pub fn drawing(
     }
 }
 
-/// Outlines the shapes of `ghost`, a second run's drawing, that differ from the shape at the same index in `real`.
-pub fn ghost(painter: &Painter, lens: ViewTransform, ghost: &Drawing, real: &Drawing, color: Color32) {
-    let differing = ghost.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
+/// Outlines the shapes of `ghost`, a second run's stage, that differ from the shape at the same index in `real`. An image is
+/// painted faintly instead.
+pub fn ghost(painter: &Painter, lens: Lens, ghost: &Stage, real: &Drawing, with_dots: bool, color: Color32) {
+    let differing = ghost.drawing.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
     let in_sight =
-        differing.map(|(_, (_, shape))| (shape, lens.frame(shape))).filter(|(_, frame)| is_in_sight(*frame, lens));
+        differing.map(|(_, (_, shape))| (shape, frame_of(shape, lens))).filter(|(_, frame)| is_in_sight(*frame, lens));
+    let mut sprites = SpriteBatch::new(painter, ghost.gallery);
     for (shape, frame) in in_sight.take(MANY) {
         // What is faint in the game, as scenery is, stays faint here.
         let color = color.gamma_multiply(f32::from(color_of(shape).a()) / 255.0);
@@ -235,6 +216,12 @@ pub fn ghost(painter: &Painter, lens: ViewTransform, ghost: &Drawing, real: &Dra
         match shape {
             // Text would only be written over the real one's.
             Shape::Text { .. } => {}
+            Shape::Dot { .. } if !with_dots => {}
+            Shape::Image { .. } => {
+                if let Some(model) = model_of(shape, ghost.gallery) {
+                    sprites.add(FlatModel::new(&model).through(lens.screen_from_world()), FAINT);
+                }
+            }
             Shape::Circle { .. } | Shape::Dot { .. } => {
                 painter.circle_stroke(frame.center(), frame.width() / 2.0, stroke);
             }
@@ -247,4 +234,5 @@ pub fn ghost(painter: &Painter, lens: ViewTransform, ghost: &Drawing, real: &Dra
             }
         }
     }
+    sprites.finish();
 }

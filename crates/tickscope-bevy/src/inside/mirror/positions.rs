@@ -4,7 +4,7 @@
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::{GlobalTransform, Transform};
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Actor, Value};
+use tickscope::seam::{Actor, EntityId, Ownership, Value};
 
 use super::{Member, Mirror};
 
@@ -28,18 +28,35 @@ pub struct Placed {
 }
 
 impl Mirror {
-    /// `are_propagated` says whether the game propagates transforms, in which case `GlobalTransform` is used.
-    pub fn positions(&self, world: &World, are_propagated: bool) -> Vec<Placed> {
+    /// Where an entity is in the world. If `is_flat`, a 3D game is seen from above.
+    fn position(&self, world: &World, entity: Entity, is_flat: bool) -> Option<[f32; 3]> {
+        let global = world.get::<GlobalTransform>(entity).filter(|_| self.are_transforms_propagated);
+        let at =
+            global.map(GlobalTransform::translation).or_else(|| Some(world.get::<Transform>(entity)?.translation))?;
+        Some(if is_flat && self.census.has_3d_camera { [at.x, -at.z, at.y] } else { at.to_array() })
+    }
+
+    /// Where those of the game's `wanted` entities are that it does not hide.
+    pub fn origins(&self, world: &World, is_flat: bool, wanted: impl Fn(Entity) -> bool) -> Vec<(EntityId, [f32; 3])> {
+        let shown = self.members.iter().filter(|(entity, member)| {
+            member.ownership == Ownership::Game && wanted(**entity) && !self.is_hidden(world, **entity)
+        });
+        let mut origins: Vec<_> = shown
+            .filter_map(|(entity, member)| Some((member.actor.id, self.position(world, *entity, is_flat)?)))
+            .collect();
+        origins.sort_unstable_by_key(|(id, _)| *id);
+        origins
+    }
+
+    pub fn positions(&self, world: &World) -> Vec<Placed> {
         /// A sprite of so many pixels, and a body of one metre.
         const SIZES: [f32; 2] = [32.0, 1.0];
         let is_3d = self.census.has_3d_camera;
         let place = |(entity, member): (&Entity, &Member)| {
-            let global =
-                world.get::<GlobalTransform>(*entity).filter(|_| are_propagated).map(GlobalTransform::translation);
-            let at = global.or_else(|| Some(world.get::<Transform>(*entity)?.translation))?;
+            let [x, y, _] = self.position(world, *entity, true)?;
             Some(Placed {
                 actor: member.actor.clone(),
-                at: [at.x, if is_3d { -at.z } else { at.y }],
+                at: [x, y],
                 appearance: if self.is_hidden(world, *entity) { Appearance::None } else { member.appearance },
                 size: SIZES[usize::from(is_3d)],
             })

@@ -1,0 +1,61 @@
+//! Adds a picture's sprites, with their atlases, anchors, flips, slices and tiles.
+
+use bevy_asset::Assets;
+use bevy_ecs::prelude::{Entity, World};
+use bevy_image::{TextureAtlas, TextureAtlasLayout};
+use bevy_math::{Affine3A, BVec2, Quat, Rect, Vec2};
+use bevy_sprite::{Anchor, Sprite, SpriteImageMode, TextureSlice};
+
+use super::{Sketch, lookup};
+
+/// The pixels that show of an image of `size`.
+pub fn visible_part(world: &World, size: Vec2, atlas: Option<&TextureAtlas>, rect: Option<Rect>) -> Rect {
+    let of_the_atlas = atlas.and_then(|atlas| atlas.texture_rect(world.get_resource::<Assets<TextureAtlasLayout>>()?));
+    let outer = of_the_atlas.map_or(Rect { min: Vec2::ZERO, max: size }, |own| own.as_rect());
+    rect.map_or(outer, |rect| Rect { min: outer.min + rect.min, max: outer.min + rect.max })
+}
+
+/// Those pixels as a model's part.
+pub fn share_of(pixels: Rect, size: Vec2) -> [f32; 4] {
+    [pixels.min.x / size.x, pixels.min.y / size.y, pixels.max.x / size.x, pixels.max.y / size.y]
+}
+
+/// Takes the square of a model to a rectangle. A negative size mirrors it.
+pub fn rectangle(center: Vec2, size: Vec2) -> Affine3A {
+    Affine3A::from_scale_rotation_translation(size.extend(1.0), Quat::IDENTITY, center.extend(0.0))
+}
+
+/// 1 along each axis, or -1 if it is flipped.
+pub fn flips(x: bool, y: bool) -> Vec2 {
+    Vec2::select(BVec2::new(x, y), Vec2::NEG_ONE, Vec2::ONE)
+}
+
+pub fn add(sketch: &mut Sketch) {
+    for entity in lookup::entities_with::<Sprite>(sketch.world) {
+        add_one(sketch, entity);
+    }
+}
+
+fn add_one(sketch: &mut Sketch, entity: Entity) -> Option<()> {
+    let place = sketch.visible_place(entity)?;
+    let sprite = sketch.world.get::<Sprite>(entity)?;
+    let (image, image_size) = sketch.art.image(sprite.image.id())?;
+    let texture_rect = visible_part(sketch.world, image_size, sprite.texture_atlas.as_ref(), sprite.rect);
+    let whole =
+        TextureSlice { texture_rect, draw_size: sprite.custom_size.unwrap_or(texture_rect.size()), offset: Vec2::ZERO };
+    let anchor = sketch.world.get::<Anchor>(entity).map_or(Vec2::ZERO, Anchor::as_vec) * whole.draw_size;
+    let slices = match &sprite.image_mode {
+        SpriteImageMode::Sliced(slicer) => slicer.compute_slices(texture_rect, sprite.custom_size),
+        SpriteImageMode::Tiled { tile_x, tile_y, stretch_value } => whole.tiled(*stretch_value, (*tile_x, *tile_y)),
+        SpriteImageMode::Auto | SpriteImageMode::Scale(_) => vec![whole],
+    };
+    let flip = flips(sprite.flip_x, sprite.flip_y);
+    for slice in slices {
+        let mut model =
+            sketch.model(entity, place * rectangle(slice.offset * flip - anchor, slice.draw_size * flip), sprite.color);
+        model.image = image;
+        model.part = share_of(slice.texture_rect, image_size);
+        sketch.flat.push((entity, model));
+    }
+    Some(())
+}

@@ -1,0 +1,37 @@
+//! Carries out `TICKSCOPE="play FILE"`: it shows a recording in a window, drawn by the game's own renderer.
+//!
+//! A process that has a window cannot go back in time, nor be forked. So the window belongs to the process that was given
+//! the command, and only shows pixels. A replay process with a GPU draws them. To go back, another such process is started,
+//! unless the frame has been seen before.
+
+#[cfg(feature = "window")]
+mod projector;
+#[cfg(feature = "window")]
+mod window;
+
+use std::time::{Duration, Instant};
+
+use bevy_app::PluginGroupBuilder;
+use tickscope::seam::{self, Playback, Result, flicks};
+
+use crate::hosts::startup;
+
+/// How long to wait when no frame is due.
+const NAP: Duration = Duration::from_millis(2);
+
+/// Shows `playback` until the window is closed.
+#[cfg_attr(not(feature = "window"), expect(unused_variables, reason = "only a window depends on the plugins"))]
+pub fn show(group: &PluginGroupBuilder, playback: Playback) -> Result<()> {
+    #[cfg(feature = "window")]
+    if group.enabled::<bevy_render::RenderPlugin>() {
+        return window::show(playback);
+    }
+    seam::warn(&"this game has no renderer, so it plays without a window. Ctrl+C ends it");
+    startup::unrestricted(move || {
+        loop {
+            let began = Instant::now();
+            std::thread::sleep(NAP);
+            playback.advance(flicks(began.elapsed().as_secs_f64()), |_| {});
+        }
+    })
+}

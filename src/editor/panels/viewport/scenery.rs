@@ -1,0 +1,123 @@
+//! Paints a stage and the ghost's stage over it, and finds what is under the pointer.
+
+use std::sync::Arc;
+
+use egui::{Color32, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, TextureOptions, pos2};
+use rustc_hash::FxHashSet;
+
+use super::lens::Lens;
+use super::raster::Raster;
+use super::shapes;
+use super::sprites::{FlatModel, SpriteBatch};
+use super::stage::{Perspective, Stage};
+use crate::engine::{Model, Picture};
+use crate::value::EntityId;
+
+/// The opacity of a ghost's models.
+pub const FAINT: f32 = 0.45;
+/// If no more of the ghost's models differ than this, each is outlined too, since it may be only a few pixels off.
+const MOST_OUTLINED: usize = 40;
+
+/// A drawing of 3D meshes. It is kept for as long as they and the view stay the same.
+#[derive(Default)]
+struct MeshLayer(Option<(Vec<Model>, Perspective, Raster, TextureHandle)>);
+
+impl MeshLayer {
+    fn paint(&mut self, painter: &Painter, stage: &Stage, models: &[Model], opacity: f32) {
+        let Some(view) = stage.perspective.filter(|view| view.screen.is_finite()) else { return };
+        self.0.take_if(|(own, seen, ..)| own != models || *seen != view);
+        let (.., texture) = self.0.get_or_insert_with(|| {
+            let size = [view.screen.width(), view.screen.height()].map(|side| side.max(1.0) as usize);
+            let raster = Raster::of(size, view.clip_from_world, models.iter(), stage.gallery);
+            let texture = painter.ctx().load_texture("meshes", raster.image.clone(), TextureOptions::LINEAR);
+            (models.to_vec(), view, raster, texture)
+        });
+        let whole = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0));
+        painter.image(texture.id(), view.screen, whole, Color32::WHITE.gamma_multiply(opacity));
+    }
+
+    fn owner_at(&self, at: Pos2) -> Option<EntityId> {
+        let (_, view, raster, _) = self.0.as_ref().filter(|(_, view, ..)| view.screen.contains(at))?;
+        let within = at - view.screen.min;
+        raster.owner_at([within.x as usize, within.y as usize])
+    }
+}
+
+#[derive(Default)]
+pub struct Scenery {
+    /// Whether entities that have no model get a dot, beside those that have.
+    pub shows_origins: bool,
+    meshes: MeshLayer,
+    ghost_meshes: MeshLayer,
+    /// The texture that the smallest shapes are painted into when there are very many.
+    specks: Option<TextureHandle>,
+}
+
+/// Whether a picture has anything but origins.
+pub fn has_models(picture: &Arc<Picture>) -> bool {
+    !picture.models.is_empty() || !picture.overlay.is_empty()
+}
+
+impl Scenery {
+    fn shows_dots(&self, stage: &Stage) -> bool {
+        self.shows_origins || (stage.models.is_empty() && stage.overlay().next().is_none())
+    }
+
+    /// `ghost` is a second run's stage, with the colour of its outlines.
+    pub fn paint(&mut self, painter: &Painter, lens: Lens, stage: &Stage, ghost: Option<(&Stage, Color32)>) {
+        let mut sprites = SpriteBatch::new(painter, stage.gallery);
+        let to_screen = lens.screen_from_world();
+        self.meshes.paint(painter, stage, stage.models, 1.0);
+        stage.flat_models().for_each(|model| sprites.add(model.through(to_screen), 1.0));
+        sprites.finish();
+        shapes::drawing(painter, lens, stage, self.shows_dots(stage), &mut self.specks);
+        if let Some((ghost, color)) = ghost {
+            self.paint_ghost(painter, lens, stage, ghost, color);
+        }
+        stage.overlay().for_each(|model| sprites.add(model.through(to_screen), 1.0));
+        sprites.finish();
+    }
+
+    /// Paints what is not the same in both runs, as the ghost has it.
+    fn paint_ghost(&mut self, painter: &Painter, lens: Lens, real: &Stage, ghost: &Stage, color: Color32) {
+        // An image that both runs have made for themselves, such as that of a font, has another key in each.
+        let look = |model: &Model| {
+            (model.owner(), model.transform.map(f32::to_bits), model.part.map(f32::to_bits), model.color)
+        };
+        let alike: FxHashSet<_> = real.models.iter().map(look).collect();
+        let differing: Vec<Model> =
+            ghost.models.iter().filter(|model| !alike.contains(&look(model))).copied().collect();
+        self.ghost_meshes.paint(painter, ghost, &differing, FAINT);
+        let mut sprites = SpriteBatch::new(painter, ghost.gallery);
+        for model in differing.iter().filter(|_| ghost.perspective.is_none()) {
+            sprites.add(FlatModel::new(model).through(lens.screen_from_world()), FAINT);
+        }
+        sprites.finish();
+        let owners: FxHashSet<EntityId> = differing.iter().map(Model::owner).collect();
+        for owner in owners.iter().filter(|_| owners.len() <= MOST_OUTLINED) {
+            let extents =
+                differing.iter().filter(|model| model.owner() == *owner).filter_map(|model| ghost.extent_of(model));
+            if let Some(extent) = extents.reduce(Rect::union) {
+                painter.rect_stroke(lens.frame(extent), 2, Stroke::new(1.0, color), StrokeKind::Outside);
+            }
+        }
+        shapes::ghost(painter, lens, ghost, &real.drawing, self.shows_dots(real), color);
+    }
+
+    /// The entity that shows at `at`, or else a small one that is near.
+    pub fn pick(&self, lens: Lens, stage: &Stage, at: Pos2) -> Option<EntityId> {
+        /// What is no larger than this many points can be missed by a few, and is still picked.
+        const SMALL: f32 = 24.0;
+        let covers = |model: &FlatModel| model.covers(lens.to_world(at), stage.gallery);
+        let is_small_and_near = |model: &FlatModel| {
+            let frame =
+                model.extent(stage.gallery).filter(|_| model.model.color[3] > 0).map(|extent| lens.frame(extent));
+            frame.is_some_and(|frame| frame.size().max_elem() <= SMALL && frame.expand(2.0).contains(at))
+        };
+        let owner = |model: FlatModel| model.model.owner();
+        (stage.overlay().rfind(covers).map(owner))
+            .or_else(|| shapes::pick(&stage.drawing, lens, at, self.shows_dots(stage)))
+            .or_else(|| stage.flat_models().rfind(|model| covers(model) || is_small_and_near(model)).map(owner))
+            .or_else(|| stage.perspective.and_then(|_| self.meshes.owner_at(at)))
+    }
+}

@@ -1,0 +1,107 @@
+//! Paints flat models, such as sprites, letters and 2D meshes, and finds the one under the pointer.
+
+use egui::epaint::{Vertex, WHITE_UV};
+use egui::{Mesh, Painter, Pos2, Rect, TextureId, pos2};
+use glam::{Affine2, Mat2, Vec2};
+
+use super::gallery::{Gallery, Geometry, color_of, uv_of};
+use crate::engine::Model;
+
+/// A model, seen along its z axis.
+#[derive(Clone, Copy)]
+pub struct FlatModel<'a> {
+    pub model: &'a Model,
+    /// Takes its vertices to the plane in which the viewport works.
+    transform: Affine2,
+}
+
+fn flat(position: [f32; 3]) -> Vec2 {
+    Vec2::new(position[0], position[1])
+}
+
+impl<'a> FlatModel<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let [x0, x1, _, y0, y1, _, _, _, _, x, y, _] = model.transform;
+        Self { model, transform: Affine2::from_cols_array(&[x0, x1, y0, y1, x, y]) }
+    }
+
+    /// The same model in other coordinates.
+    pub fn through(self, outer: Affine2) -> Self {
+        Self { transform: outer * self.transform, ..self }
+    }
+
+    fn box_around(self, geometry: &Geometry) -> Rect {
+        let (min, max) = (geometry.bounds.min.truncate(), geometry.bounds.max.truncate());
+        let center = self.transform.transform_point2(min.midpoint(max));
+        let size = self.transform.matrix2.abs() * (max - min);
+        Rect::from_center_size(pos2(center.x, center.y), size.to_array().into())
+    }
+
+    pub fn extent(self, gallery: &Gallery) -> Option<Rect> {
+        Some(self.box_around(&gallery.geometry(self.model)?)).filter(Rect::is_finite)
+    }
+
+    /// Whether it can be seen at `at`. It cannot where its image is clear.
+    pub fn covers(self, at: Pos2, gallery: &Gallery) -> bool {
+        /// What is fainter than this, such as a shadow or a veil over the screen, lets a click through.
+        const LEAST_OPACITY: u8 = 100;
+        let Some(geometry) = gallery.geometry(self.model).filter(|own| self.box_around(own).contains(at)) else {
+            return false;
+        };
+        let at = self.transform.inverse().transform_point2(Vec2::new(at.x, at.y));
+        geometry.triangles.iter().any(|triangle| {
+            let corners = triangle.map(|index| &geometry.vertices[index as usize]);
+            let [a, b, c] = corners.map(|corner| flat(corner.position));
+            let weights = Mat2::from_cols(b - a, c - a).inverse() * (at - a);
+            let [a, b, c] = corners.map(|corner| uv_of(self.model, corner));
+            let color = || {
+                let pixel =
+                    gallery.image(self.model.image).map(|image| image.at(a + Mat2::from_cols(b - a, c - a) * weights));
+                color_of(self.model, corners[0]) * pixel.unwrap_or(egui::Color32::WHITE)
+            };
+            weights.cmpge(Vec2::ZERO).all() && weights.element_sum() <= 1.0 && color().a() >= LEAST_OPACITY
+        })
+    }
+}
+
+/// Collects models into as few meshes as their images allow. Call `finish` before painting anything else.
+pub struct SpriteBatch<'a> {
+    painter: &'a Painter,
+    gallery: &'a Gallery,
+    mesh: Mesh,
+}
+
+impl<'a> SpriteBatch<'a> {
+    pub fn new(painter: &'a Painter, gallery: &'a Gallery) -> Self {
+        Self { painter, gallery, mesh: Mesh::default() }
+    }
+
+    /// Adds a model that is in the screen's coordinates.
+    pub fn add(&mut self, placed: FlatModel, opacity: f32) {
+        let model = placed.model;
+        let Some(geometry) = self.gallery.geometry(model) else { return };
+        let frame = placed.box_around(&geometry);
+        if !frame.is_finite() || !frame.intersects(self.painter.clip_rect()) {
+            return;
+        }
+        let image = self.gallery.image(model.image);
+        let texture = image.map_or(TextureId::default(), |image| image.texture.id());
+        if self.mesh.texture_id != texture {
+            self.finish();
+            self.mesh.texture_id = texture;
+        }
+        let first = self.mesh.vertices.len() as u32;
+        self.mesh.indices.extend(geometry.triangles.as_flattened().iter().map(|index| first + index));
+        self.mesh.vertices.extend(geometry.vertices.iter().map(|vertex| Vertex {
+            pos: placed.transform.transform_point2(flat(vertex.position)).to_array().into(),
+            uv: if image.is_some() { uv_of(model, vertex).to_array().into() } else { WHITE_UV },
+            color: color_of(model, vertex).gamma_multiply(opacity),
+        }));
+    }
+
+    pub fn finish(&mut self) {
+        if !self.mesh.is_empty() {
+            self.painter.add(std::mem::take(&mut self.mesh));
+        }
+    }
+}

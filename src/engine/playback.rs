@@ -1,0 +1,229 @@
+//! Plays a recording for a window to show, which is the command `play`. The window's loop calls [`Playback::advance`]
+//! with the time that has passed, and is handed each new moment. An editor that attaches takes over the choice of moment.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{History, Journal, Opened, Retimer, Simulation, Verifier};
+use crate::error::Result;
+use crate::limits;
+use crate::sim::{Flicks, SECOND, flicks, steady_dt};
+use crate::words;
+
+/// A recording that is being shown. Clones share it.
+#[derive(Clone)]
+pub struct Playback(Arc<Mutex<PlaybackState>>);
+
+struct PlaybackState {
+    world: Simulation,
+    history: History,
+    verifier: Verifier,
+    /// The real time that has passed, less that of the frames which have been played.
+    owed: Flicks,
+    phase: Phase,
+    /// Whether the window has been handed `world` as it stands.
+    is_shown: bool,
+    has_warned_of_departure: bool,
+    /// While an editor is attached: the frame that it stands at, and whether it is paused.
+    editor: Option<(u64, bool)>,
+    /// The moment that the editor has chosen, until the window takes it.
+    chosen: Option<Simulation>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// No window has asked for a moment yet. With the command `edit`, none ever does.
+    Unseen,
+    Playing,
+    Ended,
+    /// The next frame fails.
+    Failed,
+}
+
+/// The same play in frames of `fps`, with each input at the time at which it was played.
+fn at_another_rate(recorded: &Journal, world: &Simulation, fps: f64) -> Journal {
+    let first = world.frame();
+    let mut retimer = Retimer::new(first, 0, world.clock().max_dt.map(flicks)).with_sampling(world.sampling(recorded));
+    let mut journal = Journal::new(first);
+    for edit in recorded.edits(first) {
+        journal.add_edit(first, edit.clone());
+    }
+    let mut left: Flicks =
+        (first + 1..).map_while(|frame| recorded.real_dt(frame)).map(|dt| world.clock().clamp(dt)).sum();
+    while left > 0 && journal.last() - first < limits::RECORDED_FRAMES {
+        let real_dt = steady_dt(fps, journal.last() + 1);
+        for edit in retimer.next_frame(recorded, real_dt) {
+            journal.add_edit(journal.last(), edit);
+        }
+        journal.push(real_dt);
+        left -= world.clock().clamp(real_dt).max(1);
+    }
+    journal
+}
+
+impl Playback {
+    /// Stands at the start of a recording, or at the game time `from`. With `fps`, the frames have that rate, and not the
+    /// one that was played.
+    pub fn new(opened: Opened, fps: Option<f64>, from: Flicks) -> Result<Self> {
+        let Opened { recording, mut world, .. } = opened;
+        // At another frame rate, the recording's checkpoints no longer apply.
+        let verifier = if fps.is_some() { Verifier::default() } else { Verifier::new(&recording) };
+        world.foresee_answers(&recording.journal);
+        let journal = match fps {
+            Some(fps) => at_another_rate(&recording.journal, &world, fps),
+            None => recording.journal,
+        };
+        let history = History::with_journal(&world, journal, limits::HISTORY_BYTES);
+        history.journal().apply_edits(&mut world);
+        let mut state = PlaybackState {
+            world,
+            history,
+            verifier,
+            owed: 0,
+            phase: Phase::Unseen,
+            is_shown: false,
+            has_warned_of_departure: false,
+            editor: None,
+            chosen: None,
+        };
+        state.history.abilities().replaying(|| {
+            while state.world.time() < from && state.step() {}
+            Ok(())
+        })?;
+        Ok(Self(Arc::new(Mutex::new(state))))
+    }
+
+    fn state(&self) -> MutexGuard<'_, PlaybackState> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Plays the frames that are due after `elapsed` more real time, and calls `show` if there is another moment to show.
+    /// That moment's [`Watch`](crate::sim::Watch) has its drawing, and the effects of all those frames.
+    pub fn advance(&self, elapsed: Flicks, show: impl FnOnce(&mut Simulation)) {
+        let state = &mut *self.state();
+        if state.phase == Phase::Unseen {
+            state.phase = Phase::Playing;
+            state.world.set_drawing(true);
+            state.world.render();
+        }
+        if state.editor.is_some() {
+            state.chosen.take().iter_mut().zip([show]).for_each(|(world, show)| show(world));
+            return;
+        }
+        if state.phase == Phase::Playing {
+            state.play_for(elapsed);
+        }
+        if !std::mem::replace(&mut state.is_shown, true) {
+            show(&mut state.world);
+        }
+    }
+
+    /// Has the next [`advance`](Self::advance) show the present moment, for a window that has not seen it.
+    pub fn show_again(&self) {
+        self.state().is_shown = false;
+    }
+
+    /// The frame that is shown, and whether it stands still.
+    pub fn status(&self) -> (u64, bool) {
+        let state = self.state();
+        state.editor.unwrap_or((state.world.frame(), state.phase != Phase::Playing))
+    }
+
+    /// Hands the choice of moment to an editor, for as long as the result is kept. Also returns the history.
+    pub fn steer(&self) -> (Steering, History) {
+        let mut state = self.state();
+        let frame = state.world.frame();
+        let is_running = state.phase == Phase::Playing;
+        state.editor = Some((frame, !is_running));
+        // The editor makes for the frame that fails, so that it stops before it and says why.
+        let starts_at = frame + u64::from(state.phase == Phase::Failed);
+        (Steering { playback: self.clone(), starts_at, is_running }, state.history.clone())
+    }
+}
+
+impl PlaybackState {
+    fn play_for(&mut self, elapsed: Flicks) {
+        /// A recorded stall is not sat through again.
+        const LONGEST_FRAME: Flicks = 2 * SECOND;
+        /// A machine that cannot keep up plays slowly. Otherwise it would show fewer and fewer frames.
+        const MOST_MADE_UP: Flicks = SECOND / 10;
+        let next_dt =
+            |state: &Self| state.history.journal().real_dt(state.world.frame() + 1).unwrap_or(0).min(LONGEST_FRAME);
+        self.owed += elapsed.min(MOST_MADE_UP.max(2 * next_dt(self)));
+        let mut effects = Vec::new();
+        // A frame is due once half of it has passed, so that a window at the recorded rate gets one frame each time.
+        while self.owed * 2 >= next_dt(self) {
+            self.owed -= next_dt(self);
+            if !self.step() {
+                break;
+            }
+            effects.append(&mut self.world.watch_mut().effects);
+        }
+        self.world.watch_mut().effects = effects;
+    }
+
+    /// Runs the next frame. If there is none, or it fails, this says so and returns false.
+    fn step(&mut self) -> bool {
+        let outcome = self.history.replay(&mut self.world, None);
+        self.verifier.compare_after_edits(self.history.journal(), &*self.world);
+        if let Some(departure) = self.verifier.departure(&*self.world).filter(|_| !self.has_warned_of_departure) {
+            self.has_warned_of_departure = true;
+            words::warn(&departure.message);
+        }
+        let frame = self.world.frame();
+        match outcome {
+            Ok(true) => {
+                self.is_shown = false;
+                return true;
+            }
+            Ok(false) => {
+                self.phase = Phase::Ended;
+                words::warn(&format_args!("the recording ends here, at frame {frame}"));
+            }
+            Err(error) => {
+                self.phase = Phase::Failed;
+                self.is_shown = false;
+                self.world.render();
+                words::warn(&format_args!("the replay stays at frame {frame}, since the next one fails: {error}"));
+            }
+        }
+        false
+    }
+}
+
+/// An editor's hold on a playback. Once it is dropped, the playback goes on from where it was.
+pub struct Steering {
+    playback: Playback,
+    /// The frame that the editor goes to first, and whether it runs on from there.
+    pub starts_at: u64,
+    pub is_running: bool,
+}
+
+impl Steering {
+    /// Notes where the editor stands, for [`Playback::status`].
+    pub fn report(&self, frame: u64, is_paused: bool) {
+        self.playback.state().editor = Some((frame, is_paused));
+    }
+
+    pub fn has_a_window(&self) -> bool {
+        self.playback.state().phase != Phase::Unseen
+    }
+
+    /// Whether the window has yet to take the last moment that it was given.
+    pub fn is_window_busy(&self) -> bool {
+        self.playback.state().chosen.is_some()
+    }
+
+    /// Has the window show `world`, in place of any moment that it has not taken yet.
+    pub fn show(&self, world: Simulation) {
+        self.playback.state().chosen = Some(world);
+    }
+}
+
+impl Drop for Steering {
+    fn drop(&mut self) {
+        let mut state = self.playback.state();
+        state.editor = None;
+        state.chosen = None;
+        state.is_shown = false;
+    }
+}
