@@ -32,7 +32,7 @@ struct Gems(u32);
 pub fn build(app: &mut App, has_bug: bool) {
     app.insert_resource(ClearColor(Color::srgb_u8(38, 32, 52))).init_resource::<Gems>().add_systems(Startup, setup);
     if has_bug {
-        app.add_systems(Update, (ride, (roll, follow, collect).chain()));
+        app.add_systems(Update, ((roll, follow, collect).chain(), ride));
     } else {
         app.add_systems(Update, (roll, ride, follow, collect).chain());
     }
