@@ -191,7 +191,29 @@ fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io
         draft.as_file().set_permissions(old.permissions())?;
     }
     draft.as_file().sync_all()?;
-    draft.persist(&target).map_err(|failure| failure.error)
+    // `persist` fails on Windows while the old file is open, as a recorder's own is.
+    rename(draft.path(), &target)?;
+    draft.disable_cleanup(true);
+    Ok(draft.into_file())
+}
+
+/// Renames a file, in place of any that has the new name. Windows refuses while another program has either of them open, which
+/// a virus scanner does for a moment with every new file. So there it is tried several times.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const ATTEMPTS: u32 = 8;
+    const SHARING_VIOLATION: i32 = 32;
+    let is_busy = |cause: &io::Error| {
+        cause.kind() == io::ErrorKind::PermissionDenied || cause.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    for attempt in 1..ATTEMPTS {
+        match fs::rename(from, to) {
+            Err(cause) if cfg!(windows) && is_busy(&cause) => {
+                std::thread::sleep(std::time::Duration::from_millis(1 << attempt));
+            }
+            outcome => return outcome,
+        }
+    }
+    fs::rename(from, to)
 }
 
 /// Creates a temporary file in the folder of `path`. It gets a new file's usual permissions, where `tempfile` would

@@ -29,6 +29,10 @@
 mod limits;
 mod words;
 
+#[cfg(windows)]
+#[doc(hidden)]
+pub mod windows;
+
 mod error;
 mod files;
 mod guard;
@@ -78,7 +82,7 @@ mod own_loop;
 mod game;
 mod watch;
 
-#[cfg(feature = "editor")]
+#[cfg(all(feature = "editor", not(target_family = "wasm")))]
 mod editor;
 
 #[cfg(feature = "cli")]

@@ -49,7 +49,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
     ExitCode::from(cli::status(outcome))
 }
 
-#[cfg(feature = "editor")]
+#[cfg(all(feature = "editor", not(target_family = "wasm")))]
 fn open_editor(kinds: &Kinds, editor: &EditorArguments, attach: Option<AttachArguments>) -> Result<(), Error> {
     match attach {
         Some(attach) => crate::editor::attach(kinds, attach.game),
@@ -57,7 +57,7 @@ fn open_editor(kinds: &Kinds, editor: &EditorArguments, attach: Option<AttachArg
     }
 }
 
-#[cfg(not(feature = "editor"))]
+#[cfg(any(not(feature = "editor"), target_family = "wasm"))]
 fn open_editor(_: &Kinds, _: &EditorArguments, attach: Option<AttachArguments>) -> Result<(), Error> {
     let instead =
         attach.map_or("`run`, `trace`, `why` and `check` work without it", |_| "attach with the stock `tickscope`");

@@ -18,6 +18,8 @@ pub use crate::sim::{Action, EntityInfo, FrameStats, Probe, TaskCost, Watch};
 pub use crate::stock::with_stock_kinds;
 pub use crate::subject::*;
 pub use crate::value::{EntityId, Name, Value, hash_text, join, mix};
+#[cfg(windows)]
+pub use crate::windows;
 pub use crate::words::{count, warn};
 
 use crate::value::to_value;

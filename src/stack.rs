@@ -30,14 +30,17 @@ impl StackFrame<'_> {
     }
 
     pub fn is_of_the_standard_library(&self) -> bool {
-        self.file.starts_with("/rustc/") || ["std", "core", "alloc", "__rustc"].contains(&self.origin())
+        Path::new(self.file).starts_with("/rustc") || ["std", "core", "alloc", "__rustc"].contains(&self.origin())
     }
 
     /// Whether it is in this folder of tickscope's source.
     pub fn is_in_module(&self, module: &str) -> bool {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
         self.function.trim_start_matches('<').starts_with(&format!("tickscope::{module}"))
-            || std::path::absolute(self.file).is_ok_and(|file| file.starts_with(folder))
+            || std::path::absolute(self.file)
+                .ok()
+                .zip(std::path::absolute(folder).ok())
+                .is_some_and(|(file, folder)| file.starts_with(folder))
     }
 
     /// The function's own name, without its path or its type arguments.
@@ -51,7 +54,7 @@ impl StackFrame<'_> {
     pub fn place_in_the_game(&self) -> Option<Place> {
         const LIBRARIES: [&str; 6] =
             ["/registry/src/", "/git/checkouts/", "/vendor/", "/rustlib/", "/rust/deps/", "tickscope-bevy/src/"];
-        let absolute = std::path::absolute(self.file).ok()?.display().to_string();
+        let absolute = std::path::absolute(self.file).ok()?.display().to_string().replace('\\', "/");
         if self.is_of_the_standard_library()
             || self.is_in_module("")
             || LIBRARIES.iter().any(|own| absolute.contains(own))
@@ -60,7 +63,7 @@ impl StackFrame<'_> {
         }
         let (file, position) = self.file.split_once(".rs:")?;
         let (line, column) = position.split_once(':').unwrap_or((position, "1"));
-        let file = format!("{}.rs", file.trim_start_matches("./")).into();
+        let file = format!("{}.rs", file.trim_start_matches("./").trim_start_matches(".\\")).into();
         Some(Place { file, line: line.parse().ok().filter(|line| *line > 0)?, column: column.parse().ok()? })
     }
 }

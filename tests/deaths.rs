@@ -123,8 +123,9 @@ fn the_recording_survives_any_death() {
     for (nth, fate) in ["abort", "exit", "overflow", "hang", "none"].into_iter().enumerate() {
         let (mut child, said) = until(folder.path(), fate, &[], "played");
         assert!(if nth == 0 { !said.contains("crashed") } else { said.contains(crashes[nth - 1]) }, "{fate}: {said}");
-        if fate == "hang" {
-            child.kill().unwrap();
+        // Wine ends only the thread whose stack has overflowed.
+        if fate == "hang" || (fate == "overflow" && cfg!(windows)) {
+            let _ = child.kill();
         }
         child.wait().unwrap();
         assert_eq!(file("run.ron.partial").exists(), fate != "none");
@@ -170,7 +171,7 @@ fn the_press_that_aborts_a_game_is_in_its_recording() {
 fn a_folder_that_cannot_be_written_is_told_of_at_once() {
     let folder = tempfile::tempdir().unwrap();
     let (mut child, said) = until(folder.path(), "nowhere", &[], "recording");
-    assert!(said.contains("missing/run.ron") && child.wait().unwrap().success(), "{said}");
+    assert!(said.replace('\\', "/").contains("missing/run.ron") && child.wait().unwrap().success(), "{said}");
 }
 
 fn the_commands_name_the_call_that_hangs_or_overflows() {

@@ -65,7 +65,10 @@ impl Entity for Sender {
             SOCKET.get().unwrap().send(b"score").unwrap();
             let _ = SOCKET.get().unwrap().recv(&mut [0; 8]);
             assert_eq!(TcpStream::connect(("127.0.0.1", self.server_port)).is_err(), is_replay());
-            assert_eq!(Command::new("touch").arg("started").status().is_err(), is_replay());
+            assert_eq!(
+                Command::new(std::env::current_exe().unwrap()).env(ROLE, "touch").status().is_err(),
+                is_replay()
+            );
         }
     }
 }
@@ -237,21 +240,19 @@ fn a_game_that_exits_in_a_replay_does_not_pass_its_check() {
 }
 
 fn main() -> ExitCode {
-    if std::env::var_os(ROLE).is_some() {
-        return tickscope::main(kinds());
+    match std::env::var(ROLE).as_deref() {
+        Ok("touch") => return ExitCode::from(u8::from(fs::write("started", "").is_err())),
+        Ok(_) => return tickscope::main(kinds()),
+        Err(_) => {}
     }
-    let mut tests: Vec<fn()> = vec![
+    let tests: [fn(); 6] = [
         a_replay_gets_the_answers_of_live_play_and_asks_nothing,
         a_scene_that_asks_is_checked_with_its_first_answers,
+        commands_that_replay_leave_files_alone_and_write_their_own,
+        the_library_replays_without_writing_and_the_thread_plays_on_live,
+        a_replay_sends_nothing_and_starts_no_program,
+        a_game_that_exits_in_a_replay_does_not_pass_its_check,
     ];
-    if cfg!(target_os = "linux") {
-        tests.extend([
-            commands_that_replay_leave_files_alone_and_write_their_own,
-            the_library_replays_without_writing_and_the_thread_plays_on_live,
-            a_replay_sends_nothing_and_starts_no_program,
-            a_game_that_exits_in_a_replay_does_not_pass_its_check,
-        ]);
-    }
     for test in &tests {
         let folder = tempfile::tempdir().unwrap();
         std::env::set_current_dir(&folder).unwrap();

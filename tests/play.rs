@@ -93,6 +93,19 @@ fn a_recording_plays_as_it_was_played_and_changes_nothing(folder: &Path, role: &
     assert!(files() == before);
 }
 
+fn a_path_is_written_as_the_users_of_each_system_write_it(folder: &Path, role: &str) {
+    let file = folder.join("My Game's plays").join("first run.ron");
+    std::fs::create_dir(file.parent().unwrap()).unwrap();
+    let path = file.display();
+    let (played, _) = shown(folder, role, "record run.ron", 20);
+    std::fs::rename(folder.join("run.ron"), &file).unwrap();
+    // The second is what cmd makes of `set TICKSCOPE="play …"`.
+    let on_windows = [format!("play {path} --from 0"), format!("\"play {path}\"")];
+    for command in on_windows.into_iter().filter(|_| cfg!(windows)).chain([format!("play \"{path}\"")]) {
+        assert_eq!(shown(folder, role, &command, 20).0, played, "{command}");
+    }
+}
+
 fn at_another_rate_it_takes_as_long_and_shows_the_bug(folder: &Path, role: &str) {
     shown(folder, role, "record run.ron", 40);
     let (slower, _) = shown(folder, role, "play run.ron --fps 30", 45);
@@ -138,6 +151,7 @@ fn main() {
     }
     let tests = [
         a_recording_plays_as_it_was_played_and_changes_nothing,
+        a_path_is_written_as_the_users_of_each_system_write_it,
         at_another_rate_it_takes_as_long_and_shows_the_bug,
         a_crash_stays_at_the_frame_before_it,
         the_editor_moves_the_window,

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use interprocess::local_socket::Stream;
-use interprocess::local_socket::prelude::*;
 
-use super::sockets;
+use super::sockets::{self, Stream};
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
 use crate::debugger::{Command, Event, News, RunHandle};
 use crate::error::{Error, Result};
@@ -27,7 +25,7 @@ pub struct Listening {
 /// Connects, sends one request, and waits up to `patience` for the reply. A refusal is returned as an error.
 fn ask(socket: &Path, request: &Request, patience: Duration) -> Result<(Stream, Reply)> {
     let stream = sockets::dial(socket).map_err(|cause| Error::io("reach a game at", socket, cause))?;
-    let _ = stream.set_recv_timeout(Some(patience));
+    sockets::limit_waiting(&stream, Some(patience));
     let reply = wire::greet(&stream, "game").and_then(|()| {
         // The game may have refused and closed already, so a failed write is ignored and the refusal is read.
         let _ = wire::write(&stream, request, MOST_TO_A_GAME);
@@ -82,7 +80,7 @@ pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene
         return Err(out_of_turn(socket));
     };
     // From here on there is no time limit, since a game that is paused or stopped in a debugger sends nothing.
-    let _ = stream.set_recv_timeout(None);
+    sockets::limit_waiting(&stream, None);
     let scene = Scene::parse(&text, &Kinds::new())?;
     let stream = Arc::new(stream);
     let (requests, unsent) = crossbeam_channel::unbounded::<Request>();

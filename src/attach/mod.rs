@@ -4,6 +4,7 @@
 // Each module uses only those above it.
 mod wire;
 
+#[cfg_attr(target_family = "wasm", path = "no_sockets.rs")]
 mod sockets;
 
 mod server;
@@ -12,7 +13,9 @@ mod client;
 
 pub use client::{Listening, Remote, connect, list};
 pub use server::{GameHistory, Server};
-pub use sockets::folder_of_user;
+#[cfg(not(target_family = "wasm"))]
+pub use sockets::listen;
+pub use sockets::{dial, folder_of_user};
 
 #[cfg(test)]
 pub mod tests;

@@ -8,10 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
-use interprocess::local_socket::Stream;
-use interprocess::local_socket::prelude::*;
 
-use super::sockets;
+use super::sockets::{self, Stream};
 use super::wire::{self, MOST_TO_A_GAME, MOST_TO_AN_EDITOR, PATIENCE, Reply, Request, Status};
 use crate::debugger::{Command, GameEnd, GameLink, Gate, Host, Options, RunHandle, RunOf};
 use crate::engine::{History, Playback, Simulation};
@@ -98,7 +96,7 @@ impl Server {
         });
         let server = Self { knocks, shared: shared.clone(), socket };
         let accept = move || {
-            for stream in listener.incoming().take_while(|_| !shared.has_ended.load(Ordering::SeqCst)) {
+            for stream in sockets::callers(&listener).take_while(|_| !shared.has_ended.load(Ordering::SeqCst)) {
                 let shared = shared.clone();
                 match stream {
                     Ok(stream) if Arc::strong_count(&shared) <= MOST_CALLERS => {
@@ -146,7 +144,7 @@ impl ServerState {
     /// Handles one connection. An error or a panic is sent to the other side as a refusal.
     fn answer(&self, stream: Stream) {
         let stream = Arc::new(stream);
-        sockets::limit_waiting(&stream);
+        sockets::limit_waiting(&stream, Some(PATIENCE));
         if let Err(error) = guarded(|| self.converse(&stream)).flatten() {
             let _ = wire::write(&*stream, &Reply::Refused(error.message().into()), MOST_TO_AN_EDITOR);
         }

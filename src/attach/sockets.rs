@@ -6,11 +6,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
+pub use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
-use interprocess::local_socket::{
-    ConnectOptions, GenericFilePath, GenericNamespaced, Listener, ListenerOptions, Name, Stream,
-};
+use interprocess::local_socket::{ConnectOptions, GenericFilePath, GenericNamespaced, Listener, ListenerOptions, Name};
 
 use super::wire::PATIENCE;
 use crate::error::{Error, Result};
@@ -64,10 +64,19 @@ pub fn is_same_user(stream: &Stream) -> bool {
     stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(user()))
 }
 
-/// On Windows only a named pipe's creator and administrators may write to it, so there is nothing to check.
-#[cfg(not(unix))]
-pub fn is_same_user(_: &Stream) -> bool {
-    true
+#[cfg(windows)]
+pub fn is_same_user(stream: &Stream) -> bool {
+    let user_of = |process: u32| crate::windows::user_of(process).ok();
+    let peer = stream.peer_creds().ok().and_then(|peer| user_of(peer.pid()?));
+    peer.is_some() && peer == user_of(std::process::id())
+}
+
+/// Listens at `socket`. On Unix its folder keeps other users out, and on Windows the pipe itself does.
+pub fn listen<'a>(socket: &'a Path, options: ListenerOptions<'a>) -> io::Result<Listener> {
+    let options = options.name(name(socket)?);
+    #[cfg(windows)]
+    let options = crate::windows::for_this_user_alone(options)?;
+    options.create_sync()
 }
 
 fn name(path: &Path) -> io::Result<Name<'_>> {
@@ -79,13 +88,23 @@ fn name(path: &Path) -> io::Result<Name<'_>> {
 }
 
 /// Sets time limits on reads and writes. Not every system has them, and the game does not depend on them.
-pub fn limit_waiting(stream: &Stream) {
-    let _ = stream.set_recv_timeout(Some(PATIENCE));
-    let _ = stream.set_send_timeout(Some(PATIENCE));
+pub fn limit_waiting(stream: &Stream, limit: Option<Duration>) {
+    let _ = stream.set_recv_timeout(limit);
+    let _ = stream.set_send_timeout(limit);
+}
+
+pub fn callers(listener: &Listener) -> impl Iterator<Item = io::Result<Stream>> {
+    listener.incoming()
 }
 
 pub fn dial(socket: &Path) -> io::Result<Stream> {
-    ConnectOptions::new().name(name(socket)?).wait_mode(interprocess::ConnectWaitMode::Timeout(PATIENCE)).connect_sync()
+    let options = ConnectOptions::new().name(name(socket)?);
+    let stream = options.wait_mode(interprocess::ConnectWaitMode::Timeout(PATIENCE)).connect_sync()?;
+    // The names of pipes are open to all, so another user could have taken this one.
+    if cfg!(windows) && !is_same_user(&stream) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "another user listens there"));
+    }
+    Ok(stream)
 }
 
 #[cfg(unix)]
@@ -139,10 +158,10 @@ pub fn bind(folder: &Path) -> Result<(Listener, PathBuf)> {
             break (socket, early);
         }
     };
-    let listen = || {
-        let listener = ListenerOptions::new().name(name(&early)?).reclaim_name(false).create_sync()?;
+    let announce = || {
+        let listener = listen(&early, ListenerOptions::new().reclaim_name(false))?;
         if cfg!(unix) { std::fs::rename(&early, &socket) } else { std::fs::write(&socket, "") }.map(|()| listener)
     };
-    let listener = listen().map_err(|cause| Error::io("listen at", &socket, cause))?;
+    let listener = announce().map_err(|cause| Error::io("listen at", &socket, cause))?;
     Ok((listener, socket))
 }

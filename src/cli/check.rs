@@ -8,8 +8,6 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
-use signal_hook::consts::SIGINT;
-use signal_hook::flag;
 
 use super::GameFiles;
 use super::arguments::CheckArguments;
@@ -98,9 +96,13 @@ impl EarlyEnd {
         let deadline = time_limit.and_then(|limit| Instant::now().checked_add(Duration::from_secs_f64(limit)));
         let own = Self { deadline, is_interrupted: Arc::default(), ends_the_program: Arc::new(true.into()) };
         // Without the handlers, Ctrl+C ends the program at once, which does no harm.
-        let _ = flag::register_conditional_default(SIGINT, own.ends_the_program.clone());
-        for set in [&own.is_interrupted, &own.ends_the_program] {
-            let _ = flag::register(SIGINT, set.clone());
+        #[cfg(any(unix, windows))]
+        {
+            use signal_hook::consts::SIGINT;
+            let _ = signal_hook::flag::register_conditional_default(SIGINT, own.ends_the_program.clone());
+            for set in [&own.is_interrupted, &own.ends_the_program] {
+                let _ = signal_hook::flag::register(SIGINT, set.clone());
+            }
         }
         own
     }

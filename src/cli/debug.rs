@@ -1,8 +1,6 @@
 //! Carries out `debug`: it replays to just before one call, and opens that call in gdb or lldb.
 
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use super::arguments::DebugArguments;
 use super::exit::Stop;
@@ -122,7 +120,8 @@ pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
         arguments.frame
     ));
     // Ctrl+C is for the debugger. Without the handler it would also end this process, and the replay with it.
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(false)));
+    #[cfg(any(unix, windows))]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, std::sync::Arc::default());
     let mut debugger = debugger(process, &beginnings, arguments.lldb);
     let program = debugger.get_program().display().to_string();
     debugger.status().map(drop).map_err(|cause| Error::input(format!("cannot start `{program}`: {cause}")).into())

@@ -116,7 +116,8 @@ impl Listener {
 
 /// Attaching.
 impl Game {
-    /// Lets `tickscope attach` open the editor on this game, from the same user's account. It opens no network port.
+    /// Lets `tickscope attach` open the editor on this game, from the same user's account. It opens no network port. On the
+    /// web it does nothing.
     ///
     /// From now on the last five minutes are kept, as by [`record`](Self::record), but no file is written for that. While the
     /// editor has paused the game, [`step`](Self::step) returns at once, and the game reads as the frame that the editor shows.
@@ -132,7 +133,7 @@ impl Game {
     /// # Errors
     /// If the socket cannot be made. The game can go on without it.
     pub fn listen(&mut self) -> Result<()> {
-        self.listen_in(&attach::folder_of_user())
+        if cfg!(target_family = "wasm") { Ok(()) } else { self.listen_in(&attach::folder_of_user()) }
     }
 
     pub(crate) fn listen_in(&mut self, folder: &Path) -> Result<()> {

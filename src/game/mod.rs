@@ -530,7 +530,8 @@ impl Game {
     /// # Ok::<(), tickscope::Error>(())
     /// ```
     pub fn record(&mut self, path: impl AsRef<Path>) {
-        if self.playback.is_some() {
+        // The web has no files, and no threads to write them.
+        if self.playback.is_some() || cfg!(target_family = "wasm") {
             return;
         }
         self.recorder.get_or_insert_with(|| Recorder::new(&self.scene, &self.world)).set_path(path.as_ref());

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, Once};
 use std::{ptr, slice};
 
-use super::{AddressRange, StoreLog};
+use super::{AddressRange, MOST_STORES, StoreLog};
 
 pub const IS_SUPPORTED: bool = true;
 
@@ -24,22 +24,11 @@ const PAGE: usize = 4096;
 /// With this bit of the flags register set, the processor raises `SIGTRAP` after each instruction.
 const TRAP_FLAG: i64 = 0x100;
 const PATIENCE_SECONDS: u32 = 5;
-/// Of more stores than this, the first ones and the last are kept.
-const MOST_STORES: usize = 24;
 
 /// The watched addresses, the bytes that were last seen there, and the stores so far. Only a copy uses these.
 static SPAN: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 static SEEN: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 static STORES: Mutex<Vec<(Vec<u8>, Backtrace)>> = Mutex::new(Vec::new());
-
-/// The address of `value`, or of what it refers to if it is a reference, as each item of a list is when serde gets it.
-pub fn address_of<T: ?Sized>(value: &T) -> usize {
-    if std::any::type_name::<T>().starts_with('&') && size_of_val(value) == size_of::<usize>() {
-        // SAFETY: `value` is a reference of one word, which is an address.
-        return unsafe { ptr::from_ref(value).cast::<usize>().read_unaligned() };
-    }
-    ptr::from_ref(value).addr()
-}
 
 fn watched_pages() -> AddressRange {
     SPAN[0].load(Relaxed) & !(PAGE - 1)..SPAN[1].load(Relaxed).next_multiple_of(PAGE)

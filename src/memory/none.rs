@@ -4,11 +4,8 @@ use super::{AddressRange, StoreLog};
 
 pub const IS_SUPPORTED: bool = false;
 
-pub fn address_of<T: ?Sized>(value: &T) -> usize {
-    std::ptr::from_ref(value).addr()
-}
-
 pub fn watch(_: &AddressRange, _: &mut dyn FnMut(), _: &dyn Fn() -> Option<AddressRange>) -> Option<StoreLog> {
+    let _ = super::MOST_STORES;
     None
 }
 

@@ -19,7 +19,7 @@ thread_local! {
 
 /// Whether this code is being replayed, and not played live.
 ///
-/// On Linux, a replay's writes to files vanish and it sends nothing, with no help from the game. Ask this before an effect
+/// A replay's writes to files vanish and it sends nothing, with no help from the game. Ask this before an effect
 /// that no sandbox can stop, such as a message to one of the game's own threads. The game's state must not depend on the
 /// answer, or the replay would differ from the play.
 ///

@@ -77,7 +77,9 @@ impl Sighting {
                 "The place is approximate. For the statement, build the game with `debug = \"line-tables-only\"` or more in its profile.",
             ),
             Self::NotFollowed => Some("The place is approximate, since this field could not be followed in memory."),
-            Self::NotSupported => Some("The place is approximate. The statement is found on Linux, on x86-64."),
+            Self::NotSupported => {
+                Some("The place is approximate. The statement is found on Linux and Windows, on x86-64.")
+            }
         }
     }
 }
@@ -124,8 +126,8 @@ impl CloseLook {
         is_wanted.then(|| Self { call, field: Some((write.owner.id, write.path.clone(), write.to.clone())) })
     }
 
-    /// Takes the look. `call` makes the call, and is run only in copies of the process, so `game` is left as it is. `locate`
-    /// gives the memory of a field.
+    /// Takes the look. `call` makes the call, and `locate` gives the memory of a field. On Windows the call is made in `game`
+    /// itself, which is then good for nothing else.
     pub fn take<G>(
         &self,
         game: &mut G,

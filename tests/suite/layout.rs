@@ -9,7 +9,7 @@ const LAYERS: [(&str, &str); 4] = [
     ("check", "report replay survey determinism not_finite order pace hints rules statements"),
     (
         "",
-        "limits words error files guard memory stack threads value file_type subject outside check sim script stock scene engine explore debugger attach cli own_loop game watch editor program seam",
+        "limits words windows error files guard memory stack threads value file_type subject outside check sim script stock scene engine explore debugger attach cli own_loop game watch editor program seam",
     ),
     ("sim", "time spec cursor entities observe tasks world api frame save host"),
     ("editor", "ui model panels chrome app"),

@@ -9,79 +9,43 @@
 //! `docs/bevy.md`.
 
 // Each module uses only those above it.
+#[cfg(not(target_family = "wasm"))]
 mod bevy_version;
+#[cfg(not(target_family = "wasm"))]
 mod libraries;
 
+#[cfg(not(target_family = "wasm"))]
 mod names;
 
+#[cfg(not(target_family = "wasm"))]
 mod recording;
 
+#[cfg(not(target_family = "wasm"))]
 mod inside;
 
+#[cfg(not(target_family = "wasm"))]
 mod protocol;
 
+#[cfg(not(target_family = "wasm"))]
 mod replaying;
 
+#[cfg(not(target_family = "wasm"))]
 mod hosts;
 
+#[cfg(not(target_family = "wasm"))]
 mod playing;
+#[cfg(not(target_family = "wasm"))]
 mod testing;
 
-use bevy_app::{PluginGroup, PluginGroupBuilder};
-use hosts::startup;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-pub use testing::Check;
-use tickscope::cli::variable::{self, Launch};
-use tickscope::cli::{self, GameFiles};
-use tickscope::seam;
+#[cfg(not(target_family = "wasm"))]
+mod api;
+#[cfg(target_family = "wasm")]
+mod web;
 
-/// Gives `group` back as it is, unless the variable `TICKSCOPE` holds a command.
-///
-/// With `record FILE`, the game plays as usual and is recorded. With `check`, `run`, `trace`, `why`, `play` or `edit`, this
-/// function starts copies of the program that have no window, does its work on those, and ends the process.
-///
-/// Configure the group first, as in `wrap(DefaultPlugins.set(..))`.
-pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
-    let group = group.build();
-    startup::prepare();
-    let Some(command) = variable::text() else { return group };
-    if let Some(ticket) = protocol::ReplayTicket::of_this_process() {
-        return hosts::serve(group, ticket);
-    }
-    let fail = |error: seam::Error| cli::fail(&error);
-    let outcome = startup::unrestricted(move || {
-        variable::command(
-            &command,
-            &GameFiles { open: &replaying::open, recording_type: seam::FileType::BevyRecording },
-        )
-    })
-    .and_then(|launch| match launch {
-        Launch::Record(out) => hosts::record(group, &out).map_err(fail),
-        Launch::Play(playback) => Err(playing::show(&group, playback).map_or_else(fail, |()| 0)),
-    });
-    outcome.unwrap_or_else(|status| std::process::exit(status.into()))
-}
-
-/// Reads something from outside the game, in a way that replays: a save, a clock or a file of settings.
-///
-/// Live play runs `question`, and `record` keeps its answer. A replay gets that answer, and does not run it. It can be called
-/// from a system, from a plugin, or from `main`. [`tickscope::ask`] has the details.
-///
-/// ```
-/// let best: Option<String> = tickscope_bevy::ask("best score", || std::fs::read_to_string("best.txt").ok());
-/// ```
-///
-/// # Panics
-/// In a replay, if the recorded answer is not a `T`.
-#[track_caller]
-pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() -> T) -> T {
-    startup::prepare();
-    tickscope::ask(name, question)
-}
-
-/// Whether this code is being replayed, and not played live. [`tickscope::is_replay`] says when that matters.
-pub fn is_replay() -> bool {
-    startup::prepare();
-    tickscope::is_replay() || protocol::ReplayTicket::of_this_process().is_some()
-}
+#[cfg(target_family = "wasm")]
+pub use web::{ask, is_replay, wrap};
+#[cfg(not(target_family = "wasm"))]
+pub use {
+    api::{ask, is_replay, wrap},
+    testing::Check,
+};

@@ -7,8 +7,7 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use interprocess::local_socket::prelude::*;
-use interprocess::local_socket::{GenericFilePath, Stream};
+use interprocess::local_socket::Stream;
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -86,8 +85,8 @@ impl ReplayTicket {
 
     /// Connects to the controlling process, and sends the token.
     pub fn call(&self) -> io::Result<Connection> {
-        let name = self.socket.as_path().to_fs_name::<GenericFilePath>()?;
-        let mut connection = Connection::new(with_real_sockets(|| Stream::connect(name))?);
+        let stream = with_real_sockets(|| tickscope::attach::dial(&self.socket))?;
+        let mut connection = Connection::new(stream);
         connection.send(&self.token)?;
         Ok(connection)
     }
@@ -136,6 +135,20 @@ pub enum ReplayRequest {
     /// Forks the replay. The copy gets a new connection with this token. The reply is the copy's process id, or `None`
     /// if the process cannot be forked.
     Fork(u64),
+    /// Copies or restores a snapshot. The reply is a `bool`, which says whether that could be done.
+    Snapshots(SnapshotRequest),
+}
+
+/// Names one of the states of the game that a process keeps. It starts with the default one.
+pub type SnapshotId = u64;
+
+#[derive(Serialize, Deserialize)]
+pub struct SnapshotRequest {
+    pub of: SnapshotId,
+    /// With an id, the state is copied. Without one, it becomes the state that is running.
+    pub copy_as: Option<SnapshotId>,
+    /// The states that are no longer needed.
+    pub forget: Vec<SnapshotId>,
 }
 
 /// The states that have changed, and the entities that have been despawned.

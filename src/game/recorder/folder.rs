@@ -155,8 +155,9 @@ impl Claim {
         }
         let claim = Self { path: path.to_owned(), number, lock };
         if partial.exists() {
-            let rename =
-                |crashed: &Path| fs::rename(&partial, crashed).map_err(|cause| Error::io("write", crashed, cause));
+            let rename = |crashed: &Path| {
+                crate::files::rename(&partial, crashed).map_err(|cause| Error::io("write", crashed, cause))
+            };
             let crashed = keep_crash(path, rename)?;
             words::warn(&format_args!(
                 "an earlier run did not end cleanly; its recording is now {}",

@@ -137,7 +137,7 @@ impl PartialFile {
             return;
         }
         let Some(plain) = self.claim.plain_instead() else { return };
-        match fs::rename(self.claim.partial(), plain.partial()) {
+        match files::rename(&self.claim.partial(), &plain.partial()) {
             Ok(()) => self.claim = plain,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 self.claim = plain;

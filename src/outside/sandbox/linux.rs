@@ -1,24 +1,25 @@
 //! The sandbox on Linux: seccomp filters, which need no privileges. They hold for the thread that installs them, and for
 //! the threads and the forks that it starts. The rest of the process goes on as before.
 //!
-//! Changes to files appear to succeed, so that a game which saves runs on as it did when it was played. The filters answer
-//! most such calls themselves. Where the answer takes some work, they raise `SIGSYS`, and [`answer_trapped_call`] gives it.
-//! This keeps a well-meaning game from doing harm. It is no defence against hostile code.
+//! The filters answer most calls that would change something. Where the answer takes some work, they raise `SIGSYS`, and
+//! [`answer_trapped_call`] gives it.
 
 #![expect(unsafe_code, reason = "only a signal handler can answer a trapped system call, and it has no safe wrapper")]
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int, c_long, c_void};
 use std::io;
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Once, OnceLock};
+use std::sync::OnceLock;
 
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule,
 };
+
+pub use super::unix::report_exits;
+use super::unix::{is_a_device_or_local, is_a_named_file, status_of, stays_in_the_process, total_length};
+use super::{has_real_sockets, serves_a_window};
 
 /// These change the file system or take a network address. They return success, and do nothing.
 const IGNORED: &[c_long] = &[
@@ -140,11 +141,6 @@ mod arch {
     }
 }
 
-thread_local!(static HAS_REAL_SOCKETS: Cell<bool> = const { Cell::new(false) });
-
-/// Whether a thread in the sandbox shows a window.
-static HAS_A_WINDOW: AtomicBool = AtomicBool::new(false);
-
 /// The beginnings of the paths of graphics cards. To draw changes nothing outside, so any replay may open them.
 const GPUS: [&str; 3] = ["/dev/dri/", "/dev/nvidia", "/dev/dxg"];
 
@@ -167,10 +163,8 @@ pub fn enter() -> io::Result<()> {
     Ok(())
 }
 
-/// Lets the threads in the sandbox use devices and local sockets, except while they run the game's frames.
-pub fn allow_a_window() -> io::Result<()> {
-    HAS_A_WINDOW.store(true, Ordering::SeqCst);
-    // Sound libraries block all signals on their threads, where a trap would then end the process.
+/// Sound libraries block all signals on their threads, where a trap would then end the process. From now on they cannot.
+pub fn keep_traps_unblocked() -> io::Result<()> {
     let filter = || -> Result<BpfProgram, BackendError> {
         let sets_a_mask = SeccompCondition::new(1, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
         compile([(libc::SYS_rt_sigprocmask, vec![SeccompRule::new(vec![sets_a_mask])?])].into(), SeccompAction::Trap)
@@ -178,44 +172,11 @@ pub fn allow_a_window() -> io::Result<()> {
     seccompiler::apply_filter(&filter().map_err(io::Error::other)?).map_err(io::Error::other)
 }
 
-/// Whether this thread is running the program around a replay, and not the game's frames.
-fn serves_a_window() -> bool {
-    HAS_A_WINDOW.load(Ordering::SeqCst) && !super::IS_RUNNING_FRAMES.get()
-}
-
 /// Whether this thread is in the sandbox, as it is if the thread that started it was.
 pub fn is_inherited() -> bool {
     // No folder can have an empty name, so only the filter reports success.
     // SAFETY: the path is a valid C string.
     unsafe { libc::mkdirat(libc::AT_FDCWD, c"".as_ptr(), 0) == 0 }
-}
-
-/// Lets `work` use sockets from inside the sandbox. A replay in a process of its own needs that to report back.
-#[doc(hidden)]
-pub fn with_real_sockets<T>(work: impl FnOnce() -> T) -> T {
-    let before = HAS_REAL_SOCKETS.replace(true);
-    let result = work();
-    HAS_REAL_SOCKETS.set(before);
-    result
-}
-
-/// From now on, game code that ends the process from a replay is reported as a failure. An exit cannot be undone, and with
-/// the game's own status of 0 it would pass for a check that found nothing.
-pub fn report_exits() {
-    extern "C" fn at_exit() {
-        const MESSAGE: &str = "error: game code ended the process during a replay; let the program quit between frames, or \
-                               ask `tickscope::is_replay()` first\n";
-        if is_inherited() && !serves_a_window() {
-            // SAFETY: the pointer and the length are those of one string.
-            unsafe {
-                libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-                libc::_exit(1);
-            }
-        }
-    }
-    static REGISTERED: Once = Once::new();
-    // SAFETY: `at_exit` takes no lock, and does not unwind.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(at_exit) });
 }
 
 /// For each call, the cases in which a filter acts on it. With no cases, it always does.
@@ -369,7 +330,7 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
                 private[3] = arguments[3] & !c_long::from(libc::MAP_SHARED) | c_long::from(libc::MAP_PRIVATE);
                 system_call(call, private)
             }
-            _ if HAS_REAL_SOCKETS.get() || stays_in_the_process(first as c_int) => with_pass(call, arguments),
+            _ if has_real_sockets() || stays_in_the_process(first as c_int) => with_pass(call, arguments),
             _ if serves_a_window() && is_a_device_or_local(first as c_int) => with_pass(call, arguments),
             libc::SYS_write | libc::SYS_pwrite64 | libc::SYS_sendto => third,
             libc::SYS_writev | libc::SYS_pwritev | libc::SYS_pwritev2 => total_length(second as _, third as usize),
@@ -430,43 +391,6 @@ unsafe fn open_in_memory(folder: c_long, path: c_long, flags: c_int) -> c_long {
         libc::fcntl(copy as c_int, libc::F_SETFL, flags & libc::O_APPEND);
         copy
     }
-}
-
-/// Whether writing to the descriptor changes nothing outside. That is so of a file that has no name, such as one from
-/// [`open_in_memory`], and of an eventfd, by which one thread wakes another.
-fn stays_in_the_process(descriptor: c_int) -> bool {
-    // For a descriptor that is not open, the real call gives the right error.
-    status_of(descriptor).is_none_or(|status| match status.st_mode & libc::S_IFMT {
-        libc::S_IFREG => status.st_nlink == 0,
-        file_type => file_type == 0,
-    })
-}
-
-fn is_a_named_file(descriptor: c_int) -> bool {
-    status_of(descriptor).is_some_and(|status| status.st_mode & libc::S_IFMT == libc::S_IFREG && status.st_nlink > 0)
-}
-
-/// Whether the descriptor is neither a file nor a socket of the network.
-fn is_a_device_or_local(descriptor: c_int) -> bool {
-    let (mut domain, mut length): (c_int, _) = (0, size_of::<c_int>() as libc::socklen_t);
-    // SAFETY: the option is an integer, for which there is room. For what is no socket, the call fails and sets nothing.
-    unsafe {
-        libc::getsockopt(descriptor, libc::SOL_SOCKET, libc::SO_DOMAIN, (&raw mut domain).cast(), &raw mut length)
-    };
-    !is_a_named_file(descriptor) && ![libc::AF_INET, libc::AF_INET6].contains(&domain)
-}
-
-fn status_of(descriptor: c_int) -> Option<libc::stat> {
-    let mut status = MaybeUninit::uninit();
-    // SAFETY: `fstat` fills in the whole structure when it succeeds.
-    unsafe { (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
-}
-
-/// # Safety
-/// `pieces` must point to `count` of them.
-unsafe fn total_length(pieces: *const libc::iovec, count: usize) -> c_long {
-    // SAFETY: each index is below `count`.
-    (0..count).fold(0, |total: c_long, nth| total.saturating_add(unsafe { (*pieces.add(nth)).iov_len } as c_long))
 }
 
 /// Makes a call on a descriptor for real.

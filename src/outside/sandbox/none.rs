@@ -1,12 +1,8 @@
-//! Stands in on the systems that have no sandbox yet. There, game code must ask `is_replay` before it writes.
+//! Stands in on the systems that have no sandbox. There, game code must ask `is_replay` before it writes.
 
 #[expect(clippy::unnecessary_wraps, reason = "it can fail on other systems")]
 pub fn enter() -> std::io::Result<()> {
-    Ok(())
-}
-
-#[expect(clippy::unnecessary_wraps, reason = "it can fail on other systems")]
-pub fn allow_a_window() -> std::io::Result<()> {
+    let _ = (super::EXIT_MESSAGE, super::has_real_sockets, super::serves_a_window);
     Ok(())
 }
 
@@ -15,8 +11,3 @@ pub fn is_inherited() -> bool {
 }
 
 pub fn report_exits() {}
-
-#[doc(hidden)]
-pub fn with_real_sockets<T>(work: impl FnOnce() -> T) -> T {
-    work()
-}

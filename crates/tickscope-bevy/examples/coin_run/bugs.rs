@@ -31,14 +31,7 @@ pub fn plant_extras(app: &mut App, has: &dyn Fn(&str) -> bool) {
     if has("assert") {
         app.add_systems(Update, insist_on_short_frames);
     }
-    // No bug, but a process that has it cannot be forked.
-    if has("thread") {
-        std::thread::spawn(|| {
-            loop {
-                std::thread::park();
-            }
-        });
-    }
+    crate::threads::start(app, has);
 }
 
 pub fn drift_cloud(mut cloud: Single<&mut Transform, With<Cloud>>) {

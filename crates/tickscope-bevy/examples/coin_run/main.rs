@@ -9,6 +9,7 @@ mod bugs;
 mod game;
 mod level;
 mod saves;
+mod threads;
 
 use std::time::Duration;
 

@@ -13,7 +13,7 @@ pub fn without<P: Plugin>(group: PluginGroupBuilder) -> PluginGroupBuilder {
 /// Returns `group` without the plugins that need a device. With a `renderer`, it keeps a real GPU.
 #[cfg_attr(not(feature = "window"), expect(unused_variables, reason = "only a window has a renderer"))]
 pub fn strip(group: PluginGroupBuilder, renderer: Option<&Renderer>) -> PluginGroupBuilder {
-    // This plugin starts a thread, which would keep the replay from being forked.
+    // This plugin starts a thread, which every copy of the replay would have too.
     #[cfg(any(unix, windows))]
     let group = without::<bevy_app::TerminalCtrlCHandlerPlugin>(group);
     #[cfg(feature = "gamepads")]

@@ -5,6 +5,7 @@
 mod assets;
 mod driver;
 mod editor;
+#[cfg_attr(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))), path = "no_fork.rs")]
 mod fork;
 mod headless;
 mod live;
@@ -12,6 +13,8 @@ mod live_tasks;
 #[cfg_attr(not(feature = "window"), path = "no_renderer.rs")]
 mod renderer;
 mod replay;
+#[cfg_attr(not(all(windows, target_arch = "x86_64")), path = "no_snapshots.rs")]
+mod snapshots;
 pub mod startup;
 mod watcher;
 

@@ -91,13 +91,15 @@ impl Renderer {
             cameras.iter(world).filter(|(_, camera)| camera.is_active).map(|(entity, _)| entity).collect();
         let set_active = |world: &mut World, is_active: bool| {
             for entity in &active {
-                world
-                    .get_mut::<Camera>(*entity)
-                    .map(|mut camera| camera.bypass_change_detection().is_active = is_active);
+                if let Some(mut camera) = world.get_mut::<Camera>(*entity) {
+                    camera.bypass_change_detection().is_active = is_active;
+                }
             }
         };
         set_active(world, false);
-        self.0.lock().as_mut().map(|app| render(app, world));
+        if let Some(app) = self.0.lock().as_mut() {
+            render(app, world);
+        }
         set_active(world, true);
     }
 

@@ -1,6 +1,6 @@
 //! The host for a replay process, which `wrap` installs when the process has a `ReplayTicket`. The game starts with no
 //! window, connects to the controlling process, and serves its requests: to run a frame, report state, reorder systems
-//! or fork.
+//! or copy itself.
 
 use std::io;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use tickscope::seam::{self, Actor, Answers, Asking, Change, EntityId, Name, Trac
 use super::fork::fork;
 use super::renderer::Renderer;
 use super::watcher::{HangLimit, Watcher};
-use super::{driver, headless, startup};
+use super::{driver, headless, snapshots, startup};
 use crate::inside::{self, ArchetypeFiller, Description, FrameObservation, Instrumentation, picture, tasks};
 use crate::protocol::{
     BevyClocks, Connection, FRESH_TRANSFORMS, FrameReply, FrameRequest, ReplayRequest, ReplayTicket,
@@ -51,8 +51,8 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
         }
         let mut answers = Answers::default();
         startup::finish(&mut answers);
-        if let Ok(connection) = ticket.call() {
-            let connection = Arc::new(Mutex::new(connection));
+        if let Ok(connection) = snapshots::unsaved(|| ticket.call().map(|connection| Arc::new(Mutex::new(connection))))
+        {
             let limit = hang_limit(&ticket, connection.clone());
             let watcher = Watcher::new(instrumentation.shared_probe(), Some(limit));
             let injector = Injector::default();
@@ -199,6 +199,7 @@ impl ReplayServer<'_> {
                 self.reply(&description)
             }
             ReplayRequest::PublicSet(index) => self.reply(&self.instrumentation.public_set(self.world, index)),
+            ReplayRequest::Snapshots(request) => self.reply(&snapshots::carry_out(&request)),
             ReplayRequest::Fork(token) => {
                 let other = ReplayTicket { token, ..ticket.clone() }.call()?;
                 self.watcher.stop();

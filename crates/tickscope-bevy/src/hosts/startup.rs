@@ -22,11 +22,12 @@ thread_local! {
 }
 
 /// Has the loader call [`prepare`] before `main`, which may write files before it comes to `wrap`.
-#[cfg(target_os = "linux")]
 #[expect(unsafe_code, reason = "only a link section can run code before `main`")]
 #[used]
 // SAFETY: the section holds pointers to C functions, and this one needs nothing that Rust sets up for `main`.
-#[unsafe(link_section = ".init_array")]
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
+#[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
 static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn before_main() {
         prepare();
@@ -40,6 +41,9 @@ pub fn prepare() {
     PREPARED.call_once(|| {
         let Some(command) = variable::text() else { return };
         let ticket = ReplayTicket::of_this_process();
+        if ticket.as_ref().is_some_and(|ticket| !ticket.draws) {
+            super::snapshots::prepare();
+        }
         if ticket.is_some() {
             let mut answers = Answers::default();
             answers.foresee(&ReplayTicket::startup_answers());
@@ -48,7 +52,7 @@ pub fn prepare() {
             ASKING.set(Some(Asking::live()));
             return;
         }
-        // Any other replay must have no thread but this one, so that it can be forked.
+        // Any other replay has nothing to do outside the sandbox.
         if ticket.is_none_or(|ticket| ticket.draws) {
             let (jobs, inbox) = mpsc::channel::<UnrestrictedJob>();
             std::thread::spawn(move || inbox.into_iter().for_each(|job| job()));

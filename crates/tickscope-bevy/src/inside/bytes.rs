@@ -15,7 +15,6 @@ pub fn of(world: &World, entity: Entity, id: ComponentId) -> Option<Vec<u8>> {
     // buffer and may write to it for all that the compiler knows, so afterwards every byte has some fixed value.
     unsafe {
         std::ptr::copy_nonoverlapping(source.as_ptr(), bytes.as_mut_ptr(), size);
-        #[cfg(not(target_family = "wasm"))]
         std::arch::asm!("/* {0} */", in(reg) bytes.as_mut_ptr(), options(nostack, preserves_flags));
     }
     Some(bytes)

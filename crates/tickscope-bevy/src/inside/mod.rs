@@ -8,7 +8,8 @@ mod bytes;
 mod checksum;
 mod delays;
 mod entity_ids;
-#[cfg(all(feature = "seeded-entropy", target_os = "linux", target_env = "gnu"))]
+#[cfg(feature = "seeded-entropy")]
+#[cfg(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64")))]
 mod entropy;
 mod generators;
 mod mirror;

@@ -9,10 +9,10 @@ type GeneratorStates = [u64; 4];
 
 #[cfg(feature = "seeded-entropy")]
 mod generators {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64")))]
     use crate::inside::entropy;
 
-    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    #[cfg(not(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64"))))]
     mod entropy {
         pub fn seed(_: u64) {}
 

@@ -1,23 +1,24 @@
 //! `GameCopy` is a Bevy game at one frame, which the commands, the editor and `check` can step and clone.
 //!
-//! A Bevy world cannot be cloned, so a copy is a replay process, and cloning forks it. Each copy also remembers the
-//! requests that it has been sent. Where the game cannot be forked, a clone gets a new process when it is first used,
-//! and sends it all those requests again.
+//! A Bevy world cannot be cloned, so a copy is a running replay, and cloning copies that. Each copy also remembers the requests
+//! that it has been sent. A clone that cannot be made at once, or whose process is gone, is made when it is first used, by
+//! sending those requests again.
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 use tickscope::seam::{
     self, Actor, Change, Edit, EntityId, Failure, Flicks, Name, Picture, Relation, Result, TraceLevel, Value, Watch,
     flicks, mix, seconds,
 };
 
+use super::cores;
 use super::game::RecordedGame;
 use super::process::{Process, StatesById};
 use crate::inside::{Description, ReplayPlan};
@@ -27,18 +28,37 @@ use crate::recording::InputMessage;
 /// What all the copies of one game descend from.
 pub struct CopyOrigin {
     pub game: Arc<RecordedGame>,
-    /// A process that waits before the first frame, to be forked. It also reaps the forks that have exited, so it must
-    /// live as long as any of them.
-    first_process: Mutex<Option<Process>>,
+    /// Replays that wait before the first frame. A fork of one is reaped by it, so it must live as long as any of them.
+    first: Templates,
+}
+
+/// Replays of one moment that are only ever copied, by the worker whose process has them.
+#[derive(Default)]
+struct Templates(Mutex<FxHashMap<usize, Process>>);
+
+impl Templates {
+    /// A copy in this thread's process, which is running.
+    fn copy(&self) -> Option<Process> {
+        self.0.lock().get(&cores::worker().unwrap_or(0))?.copy().filter(Process::resume)
+    }
+
+    fn keep(&self, process: Process) {
+        self.0.lock().insert(process.link.worker, process);
+    }
 }
 
 impl CopyOrigin {
-    /// A process before its first frame: a fork of the first one, or else the first one itself, or else a new one.
+    /// A replay before its first frame: a copy of one that waits, or else that one itself, or else a new one.
     fn new_process(&self) -> Result<Process> {
-        let mut first = self.first_process.lock();
-        let process = first.as_mut().and_then(Process::copy).or_else(|| first.take());
-        drop(first);
-        process.map_or_else(|| Process::start(&self.game, false), Ok)
+        if let Some(copy) = self.first.copy() {
+            return Ok(copy);
+        }
+        let waiting = self.first.0.lock().remove(&cores::worker().unwrap_or(0));
+        let waiting = waiting.filter(|process| process.resume() && !process.is_lost());
+        let process = waiting.map_or_else(|| Process::start(&self.game, false), Ok)?;
+        let Some(copy) = process.copy() else { return Ok(process) };
+        self.first.keep(process);
+        Ok(copy)
     }
 }
 
@@ -48,6 +68,9 @@ pub struct RequestLog {
     pub before: Option<Arc<RequestLog>>,
     /// A hash of what this request and the earlier ones have done to the game.
     pub stamp: u64,
+    /// Whether this moment has been cloned, where workers do not share replays. Another worker that comes by keeps a template.
+    is_cloned: AtomicBool,
+    templates: Templates,
 }
 
 impl Drop for RequestLog {
@@ -89,7 +112,7 @@ pub enum Measure {
 
 pub struct GameCopy {
     pub origin: Arc<CopyOrigin>,
-    /// `None` until the copy is first used, unless it was made by a fork.
+    /// `None` until the copy is first used, unless its original could be copied at once.
     process: RefCell<Option<Process>>,
     done: Option<Arc<RequestLog>>,
     pub frame: u64,
@@ -116,8 +139,9 @@ impl GameCopy {
     /// Starts the game with no window. It then stands before its first frame.
     pub fn start(game: RecordedGame) -> Result<Self> {
         let game = Arc::new(game);
-        let first_process = Mutex::new(Some(Process::start(&game, false)?));
-        Ok(Self::before_the_first_frame(Arc::new(CopyOrigin { game, first_process })))
+        let first = Templates::default();
+        first.keep(Process::start(&game, false)?);
+        Ok(Self::before_the_first_frame(Arc::new(CopyOrigin { game, first })))
     }
 
     pub fn before_the_first_frame(origin: Arc<CopyOrigin>) -> Self {
@@ -144,28 +168,50 @@ impl GameCopy {
         &self.origin.game
     }
 
-    /// Whether a process could be forked the last time that it was tried.
-    pub fn can_fork(&self) -> bool {
-        !self.game().has_refused_to_fork.load(Ordering::Relaxed)
+    pub fn copies_quickly(&self) -> bool {
+        !self.game().has_refused_to_copy.load(Ordering::Relaxed)
     }
 
     /// Calls `work` with this copy's process, which is made first if there is none.
     pub fn with_process<T>(&self, work: impl FnOnce(&mut Process) -> T) -> Result<T> {
         let mut slot = self.process.borrow_mut();
-        let process = match &mut *slot {
-            Some(process) => process,
-            None => slot.insert(self.redo_everything()?),
-        };
-        Ok(work(process))
+        loop {
+            if let Some(process) = &mut *slot {
+                let link = process.link.clone();
+                let _held = link.hold();
+                if process.resume() {
+                    return Ok(work(process));
+                }
+            }
+            *slot = Some(self.redo()?);
+        }
     }
 
-    /// Makes a new process, and brings it to this copy's frame by repeating every request.
-    fn redo_everything(&self) -> Result<Process> {
-        let mut process = self.origin.new_process()?;
-        let latest_first: Vec<&RequestLog> =
-            std::iter::successors(self.done.as_deref(), |done| done.before.as_deref()).collect();
+    /// Makes a replay and brings it to this copy's frame, by repeating the requests since the nearest template.
+    fn redo(&self) -> Result<Process> {
+        let (mut latest_first, mut nearest) = (Vec::new(), None);
+        for done in std::iter::successors(self.done.as_deref(), |done| done.before.as_deref()) {
+            nearest = done.templates.copy();
+            if nearest.is_some() {
+                break;
+            }
+            latest_first.push(done);
+        }
+        let mut process = nearest.map_or_else(|| self.origin.new_process(), Ok)?;
         for done in latest_first.into_iter().rev() {
+            let link = process.link.clone();
+            let held = link.hold();
+            // If it is gone already, the caller finds that too, and tries again.
+            if !process.resume() {
+                break;
+            }
             process.repeat(&done.request)?;
+            let template = done.is_cloned.load(Ordering::Relaxed).then(|| {
+                process.states();
+                process.copy()
+            });
+            drop(held);
+            template.flatten().into_iter().for_each(|template| done.templates.keep(template));
         }
         Ok(process)
     }
@@ -184,7 +230,8 @@ impl GameCopy {
 
     fn remember(&mut self, request: ReplayRequest) {
         let stamp = if let ReplayRequest::Frame(step) = &request { step.stamp } else { self.stamp_after(&request) };
-        self.done = Some(Arc::new(RequestLog { request, before: self.done.take(), stamp }));
+        let (before, is_cloned, templates) = (self.done.take(), false.into(), Templates::default());
+        self.done = Some(Arc::new(RequestLog { request, before, stamp, is_cloned, templates }));
         self.listing.take();
         self.picture.take();
         self.relations.take();
@@ -302,11 +349,21 @@ impl GameCopy {
 
 impl Clone for GameCopy {
     fn clone(&self) -> Self {
-        let process = self.process.borrow_mut().as_mut().and_then(|process| {
-            // Fetch the states before the fork, so that each process has only to send what changes from here on.
-            process.states();
+        let mut slot = self.process.borrow_mut();
+        // Workers that shared a process would wait for one another.
+        let usable = slot.as_mut().filter(|process| cores::worker().is_none_or(|own| own == process.link.worker));
+        let process = usable.and_then(|process| {
+            let link = process.link.clone();
+            let _held = link.hold();
+            // Fetch the states first, so that each replay has only to send what changes from here on.
+            if process.lacks_states() && process.resume() {
+                process.states();
+            }
             process.copy()
         });
+        if let Some(done) = self.done.as_ref().filter(|_| cfg!(windows)) {
+            done.is_cloned.store(true, Ordering::Relaxed);
+        }
         Self {
             origin: self.origin.clone(),
             process: RefCell::new(process),

@@ -110,7 +110,7 @@ impl AsMut<dyn Engine> for GameCopy {
 impl Engine for GameCopy {
     fn abilities(&self) -> Abilities {
         Abilities {
-            copies_quickly: self.can_fork(),
+            copies_quickly: self.copies_quickly(),
             has_ambiguous_order: true,
             has_pictures: true,
             ..Abilities::default()

@@ -26,8 +26,8 @@ pub struct RecordedGame {
     pub last_verified: AtomicU64,
     /// The earliest divergence from the recording that any replay has found.
     pub departure: Mutex<Option<Departure>>,
-    /// Whether the last attempt to fork a replay was refused.
-    pub has_refused_to_fork: AtomicBool,
+    /// Whether a replay has turned out to be impossible to copy.
+    pub has_refused_to_copy: AtomicBool,
     /// The schedules that have been seen to run, in running order, for the editor's list of systems.
     schedules: Mutex<Vec<SeenSchedule>>,
     launcher: OnceLock<Result<Launcher>>,

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use interprocess::local_socket::prelude::*;
-use interprocess::local_socket::{GenericFilePath, Listener, ListenerNonblockingMode, ListenerOptions};
+use interprocess::local_socket::{Listener, ListenerNonblockingMode, ListenerOptions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tickscope::seam::{self, Answer, Result};
@@ -42,16 +42,15 @@ impl Launcher {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.prefix("tickscope-replay-").tempdir()?;
-        let socket = match folder.path().file_name() {
-            Some(name) if cfg!(windows) => PathBuf::from(r"\\.\pipe").join(name),
-            _ => folder.path().join("socket"),
-        };
-        let options = ListenerOptions::new().name(socket.clone().to_fs_name::<GenericFilePath>()?);
-        let listener = options.nonblocking(ListenerNonblockingMode::Accept).create_sync()?;
-        Ok(Self { listener, socket, callers: Mutex::default(), tokens: 0.into(), _folder: folder })
+        // On Windows the socket is a named pipe, which takes the last part of this path for its name.
+        let socket =
+            folder.path().join(folder.path().file_name().filter(|_| cfg!(windows)).unwrap_or("socket".as_ref()));
+        let listener =
+            tickscope::attach::listen(&socket, ListenerOptions::new().nonblocking(ListenerNonblockingMode::Accept))?;
+        Ok(Self { listener, socket, callers: Mutex::default(), tokens: 1.into(), _folder: folder })
     }
 
-    /// A number by which a new replay will identify its connection.
+    /// A number by which a new replay will identify its connection, or a new snapshot is known. It is never 0.
     pub fn new_token(&self) -> u64 {
         self.tokens.fetch_add(1, Ordering::Relaxed)
     }
@@ -61,6 +60,8 @@ impl Launcher {
         let mut callers = self.callers.lock();
         while !callers.contains_key(&token) {
             let stream = self.listener.accept().ok()?;
+            // On macOS, it has inherited from the listener that it does not block.
+            stream.set_nonblocking(false).ok()?;
             let _ = stream.set_recv_timeout(Some(PATIENCE));
             let mut connection = Connection::new(stream);
             callers.extend(connection.receive::<u64>().ok().map(|token| (token, connection)));
@@ -84,6 +85,11 @@ impl Launcher {
             // Ctrl+C is for the command, which then still needs its replays to finish the report.
             #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            #[cfg(windows)]
+            std::os::windows::process::CommandExt::creation_flags(
+                &mut command,
+                windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP,
+            );
             #[cfg(unix)]
             std::os::unix::process::CommandExt::arg0(&mut command, std::env::args_os().next().unwrap_or_default());
             command.args(std::env::args_os().skip(1)).envs([ticket.variable()]).env("NO_COLOR", "1");

@@ -1,11 +1,12 @@
 //! Makes a Bevy game an engine that tickscope's commands and editor can work on. This is the controlling side, and it
-//! runs no game code: it starts replays as separate processes, forks them, and sends them requests.
+//! runs no game code: it starts replays as separate processes, copies them, and sends them requests.
 
 // Each module uses only those above it.
 mod advice;
 mod cores;
 mod cost;
 mod launcher;
+mod link;
 
 mod game;
 mod process;

@@ -1,49 +1,36 @@
-//! The controlling side's handle on one replay process. It sends requests, caches the states that come back, compares
-//! checksums with the recording, and notices when the process hangs or dies. Each `GameCopy` has at most one.
+//! The controlling side's handle on one running replay. It sends requests, caches the states that come back, and compares
+//! checksums with the recording. Each `GameCopy` has at most one. On Linux it is a process of its own. On Windows it is a
+//! snapshot in a process that it shares with its copies, and behaves the same.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
-use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
 use tickscope::seam::{self, Actor, EntityId, Failure, Hook, Picture, Result, TraceLevel, Value};
 
-use super::cores;
 use super::game::RecordedGame;
-use super::launcher::PATIENCE;
+use super::link::{Link, ProcessHandle};
 use crate::bevy_version::SystemRole;
 use crate::inside::{Description, Placed};
-use crate::protocol::{Connection, FrameReply, FrameRequest, PictureReply, ReplayRequest, StateChanges};
+use crate::protocol::{FrameReply, FrameRequest, PictureReply, ReplayRequest, SnapshotId, StateChanges};
 use crate::recording::{Checksum, ChecksumsOf, Mismatch, system_hash};
 
 pub type StatesById = BTreeMap<EntityId, Arc<(Actor, Value)>>;
-
-/// How the process was made.
-enum ProcessHandle {
-    /// It was started as a child of this process.
-    Started(Child),
-    /// It was forked from another replay, and has this process id.
-    Copied(u32),
-}
 
 pub struct Process {
     pub game: Arc<RecordedGame>,
     /// The last frame that it has run.
     pub frame: u64,
-    connection: Connection,
-    origin: ProcessHandle,
-    /// The core that it was last pinned to.
-    core: Option<usize>,
+    pub link: Arc<Link>,
+    /// Which of the process's states this is.
+    state: SnapshotId,
     /// How many of the recording's schedule orders it has been sent.
     orders: usize,
     /// How many of the recording's answers to `ask` it has been sent.
     answers: usize,
     /// The cached states, after the frame that they are valid for. With `None`, they must be brought up to date.
     states: (Option<u64>, StatesById),
-    /// Why it no longer answers, once it has hung or died.
-    loss: Option<seam::Error>,
 }
 
 impl Process {
@@ -55,75 +42,51 @@ impl Process {
             (recording.seed, recording.patience(), at_startup.cloned().collect::<Vec<_>>())
         };
         let (child, connection) = game.launcher()?.start(seed, patience, draws, &startup_answers)?;
-        let origin = ProcessHandle::Started(child);
-        let states = Default::default();
-        Ok(Self {
-            game: game.clone(),
-            frame: 0,
-            connection,
-            origin,
-            core: None,
-            orders: 0,
-            answers: 0,
-            states,
-            loss: None,
-        })
+        let link = Arc::new(Link::new(connection, ProcessHandle::Started(child)));
+        Ok(Self { game: game.clone(), frame: 0, link, state: 0, orders: 0, answers: 0, states: Default::default() })
     }
 
-    /// Forks the process. Returns `None` if it cannot be forked.
-    pub fn copy(&mut self) -> Option<Self> {
-        let game = self.game.clone();
-        let launcher = game.launcher().ok()?;
+    /// Copies the replay, by a snapshot or a fork. Returns `None` if that cannot be done.
+    pub fn copy(&self) -> Option<Self> {
+        // A refusal takes seconds, and the game's other processes would refuse too.
+        if self.game.has_refused_to_copy.load(Ordering::Relaxed) {
+            return None;
+        }
+        let launcher = self.game.launcher().ok()?;
         let token = launcher.new_token();
-        let id = self.ask::<Option<u32>>(&ReplayRequest::Fork(token));
-        let connection = launcher.caller(token);
-        let id = id.ok()?;
-        game.has_refused_to_fork.store(id.is_none(), Ordering::Relaxed);
-        let origin = ProcessHandle::Copied(id?);
-        let states = self.states.clone();
-        Some(Self {
-            connection: connection?,
-            game: game.clone(),
-            frame: self.frame,
-            origin,
-            core: self.core,
-            orders: self.orders,
-            answers: self.answers,
-            states,
-            loss: None,
-        })
+        let copy = if cfg!(windows) {
+            self.link.copy(self.state, token).then(|| (self.link.clone(), token))
+        } else {
+            let id = self.link.ask::<Option<u32>>(&ReplayRequest::Fork(token)).ok().flatten();
+            let forked = launcher.caller(token).zip(id);
+            forked.map(|(connection, id)| (Arc::new(Link::new(connection, ProcessHandle::Forked(id))), 0))
+        };
+        // A state that is gone cannot be copied either, but that says nothing of the game.
+        if copy.is_none() && self.resume() && !self.is_lost() {
+            self.game.has_refused_to_copy.store(true, Ordering::Relaxed);
+        }
+        let (link, state) = copy?;
+        Some(Self { game: self.game.clone(), link, state, states: self.states.clone(), ..*self })
+    }
+
+    /// Makes this the state that its process runs, as it must be for any request. Returns false if it is gone.
+    pub fn resume(&self) -> bool {
+        self.link.resume(self.state)
     }
 
     /// Sends a request that has no reply. If that fails, the next `ask` reports it.
     pub fn tell(&mut self, request: &ReplayRequest) {
-        let _ = self.connection.send(request);
+        self.link.tell(request);
     }
 
     /// Sends a request and waits for the reply. After one failure, every later call returns the same error.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &ReplayRequest) -> Result<T> {
-        self.loss.clone().map_or(Ok(()), Err)?;
-        let id = match &self.origin {
-            ProcessHandle::Started(child) => child.id(),
-            ProcessHandle::Copied(id) => *id,
-        };
-        cores::follow_this_thread(id, &mut self.core);
-        self.connection.send(request).and_then(|()| self.connection.receive()).map_err(|cause| {
-            let hangs = matches!(cause.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock);
-            if hangs {
-                kill(id);
-            }
-            let what = if hangs {
-                format!("the game has not returned after {} s", PATIENCE.as_secs())
-            } else {
-                "the game has ended its process".into()
-            };
-            self.loss.insert(seam::game_error(what, None)).clone()
-        })
+        self.link.ask(request)
     }
 
     /// Whether the process has hung or died.
     pub fn is_lost(&self) -> bool {
-        self.loss.is_some()
+        self.link.is_lost()
     }
 
     /// Changes a value or the order of systems, between two frames.
@@ -181,7 +144,7 @@ impl Process {
         });
         self.frame += 1;
         if ran.has_hung {
-            self.loss = self.failure(&ran).map(|failure| failure.error);
+            self.link.lose(self.failure(&ran).map(|failure| failure.error));
         }
         if !ran.places.is_empty() {
             game.places.lock().extend(ran.places.drain(..));
@@ -242,6 +205,11 @@ impl Process {
         self.ask(&ReplayRequest::Describe { with_waivers: false })
     }
 
+    /// Whether [`Self::states`] would have to ask the process.
+    pub fn lacks_states(&self) -> bool {
+        self.states.0 != Some(self.frame)
+    }
+
     /// The state of every entity and resource. Those outside the focus may be out of date.
     pub fn states(&mut self) -> &StatesById {
         if self.states.0.replace(self.frame) != Some(self.frame) {
@@ -255,20 +223,8 @@ impl Process {
     }
 }
 
-#[cfg(target_os = "linux")]
-fn kill(id: u32) {
-    let id = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw);
-    id.map(|id| rustix::process::kill_process(id, rustix::process::Signal::KILL));
-}
-
-#[cfg(not(target_os = "linux"))]
-fn kill(_: u32) {}
-
 impl Drop for Process {
-    /// Kills a process that was started here. A fork exits by itself once its connection closes.
     fn drop(&mut self) {
-        if let ProcessHandle::Started(child) = &mut self.origin {
-            let _ = (child.kill(), child.wait());
-        }
+        self.link.forget(self.state);
     }
 }

@@ -162,7 +162,7 @@ impl Subject for BevySubject<'_> {
         let departure = self.game.departure.lock().clone();
         let departure = departure
             .map(|own| ("the play that was recorded".into(), own.message + "; what was checked is the replay"));
-        let why = "the game cannot be forked here, so each replay was a new process, and far fewer were made";
+        let why = "the running game cannot be copied here, so each replay was a new process, and far fewer were made";
         let slow = (!self.abilities.copies_quickly).then(|| ("all that a full check tries".into(), why.into()));
         let idle = description.systems.iter().filter(|system| system.belongs_to_game() && !system.has_run);
         let idle = idle.map(|system| {

@@ -87,9 +87,20 @@ fn a_reader_in_an_earlier_schedule_is_moved_and_a_panic_and_an_unseen_timer_are_
 }
 
 #[test]
+fn a_game_with_threads_of_its_own_gets_the_whole_check() {
+    let report = Game::recorded("thread camera cloud").json("check run.ron");
+    let expected = [
+        "missing-dt drift_cloud cloud.Transform.translation.x",
+        "stale-read follow_player player.Transform.translation.x",
+    ];
+    assert_eq!(summary(&report), expected);
+    assert!(!has(&report["untested"], "new process"), "{report:#}");
+}
+
+#[test]
 #[ignore = "it takes minutes; `.ci/slow` runs it"]
-fn without_fork_and_without_a_recording_new_processes_find_the_bug() {
-    let output = Game::with("thread cloud").run("check --seconds 0.3 --json");
+fn without_copies_and_without_a_recording_new_processes_find_the_bug() {
+    let output = Game::with("stubborn-thread cloud").run("check --seconds 0.3 --json");
     let report: Json = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert_eq!(summary(&report), ["missing-dt drift_cloud cloud.Transform.translation.x"]);

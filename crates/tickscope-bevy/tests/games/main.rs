@@ -1,6 +1,5 @@
 //! Coin Run, from outside: recorded, replayed, checked and attached to.
 
-#[cfg(unix)]
 mod attaching;
 mod commands;
 mod findings;

@@ -15,7 +15,5 @@ fn a_replay_is_told_what_the_play_was_and_leaves_the_players_files_alone() {
     let best = list(&ending["entities"]).iter().find(|entity| entity["name"] == "Best").unwrap();
     assert_eq!((&ending["departure"], &best["state"]["score"]), (&Json::Null, &json!(44)));
     assert_eq!(game.json("check run.ron")["findings"], json!([]));
-    if cfg!(target_os = "linux") {
-        assert_eq!([read("best.txt"), read("starts.txt")], ["900", "started\n"]);
-    }
+    assert_eq!([read("best.txt"), read("starts.txt")], ["900", "started\n"]);
 }

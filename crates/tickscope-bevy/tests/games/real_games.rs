@@ -1,8 +1,5 @@
 //! What games with plugins do, and the bugs that their authors have, each on a small game from `examples/cases`.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::Stdio;
-
 use serde_json::{Value as Json, json};
 
 use crate::support::{Game, has, list, summary, text};
@@ -110,6 +107,8 @@ fn with_every_fix_made_a_test_can_assert_that_nothing_is_found() {
 #[cfg(unix)]
 #[test]
 fn a_finding_is_printed_when_it_is_proved_and_ctrl_c_ends_with_the_report_so_far() {
+    use std::io::{BufRead, BufReader, Read};
+    use std::process::Stdio;
     let game = Game::of_cases("global");
     let mut check = game.command("check --seconds 5").stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(check.stdout.take().unwrap());

@@ -38,7 +38,13 @@ impl Game {
 
     pub fn program(&self) -> PathBuf {
         let tests = std::env::current_exe().expect("a path");
-        tests.ancestors().nth(2).expect("a target folder").join("examples").join(self.example)
+        tests
+            .ancestors()
+            .nth(2)
+            .expect("a target folder")
+            .join("examples")
+            .join(self.example)
+            .with_extension(std::env::consts::EXE_EXTENSION)
     }
 
     pub fn command(&self, command: &str) -> Command {

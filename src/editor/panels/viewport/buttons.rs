@@ -68,7 +68,7 @@ impl ViewportState {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Ghost: the other order  ×".into(), colors.green),
                 GhostKind::Pace => (format!("Ghost: {}  ×", ghost.label), colors.purple),
-                GhostKind::WhatIf => (format!("Ghost: before the change at frame {}  ×", ghost.from), colors.purple),
+                GhostKind::WhatIf => ("Ghost: before the change  ×".into(), colors.purple),
             };
             if ui.button(egui::RichText::new(text).color(color)).accessible_name("Drop the ghost").clicked() {
                 app.drop_ghost();

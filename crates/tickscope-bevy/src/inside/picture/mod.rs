@@ -99,7 +99,7 @@ pub fn of(
     // The main camera is the one that shows the world, and not a score or a minimap.
     let rank = |index: &usize| {
         let (entity, camera, seen) = &views[*index];
-        let area = camera.physical_viewport_size().map(|size| size.element_product());
+        let area = camera.physical_viewport_size().map(bevy_math::UVec2::element_product);
         (world.get::<Camera3d>(*entity).is_some() && !seen.is_empty(), seen.len(), area)
     };
     let mut picture = Picture::default();

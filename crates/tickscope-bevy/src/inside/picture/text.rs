@@ -57,8 +57,8 @@ pub fn add(sketch: &mut Sketch) {
     for entity in Reflected::named(world, "Text2d").entities() {
         let place = || {
             let laid_out: Vec2 = *types.layout.get(entity, "size")?;
-            let side = |name: &str| bounds.get::<Option<f32>>(entity, name).copied().flatten();
-            let size = Vec2::new(side("width").unwrap_or(laid_out.x), side("height").unwrap_or(laid_out.y));
+            let limit = |name: &str| bounds.get::<Option<f32>>(entity, name).copied().flatten();
+            let size = Vec2::new(limit("width").unwrap_or(laid_out.x), limit("height").unwrap_or(laid_out.y));
             let top_left = (Anchor::TOP_LEFT.as_vec() - world.get::<Anchor>(entity)?.as_vec()) * size;
             let pixel = types.layout.get::<f32>(entity, "scale_factor")?.recip();
             Some(sketch.visible_place(entity)? * rectangle(top_left, Vec2::new(pixel, -pixel)))

@@ -1,0 +1,50 @@
+//! Copies a replay process on Linux, between two frames, when `replay.rs` is asked for a copy.
+//!
+//! A Bevy world cannot be cloned: systems have private `Local`s, and most components no `Clone`. `fork` copies all of it in
+//! milliseconds, where a new process must play every frame from the first.
+
+#![expect(unsafe_code, reason = "`fork` and signals have no safe wrappers")]
+
+mod events;
+mod threads;
+
+use std::sync::Once;
+use std::sync::atomic::Ordering;
+
+use events::EventObjects;
+
+use crate::inside::tasks::SLEEPERS;
+
+/// Has the kernel reap the copies that exit, and the copies of those, so that none is left as a zombie.
+fn leave_no_zombies() {
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+}
+
+/// Forks this process, and returns the copy's process id in the original and 0 in the copy. Returns `None` if the game's
+/// threads cannot be copied, or the system has no room for another process.
+pub fn fork() -> Option<u32> {
+    static IS_PREPARED: Once = Once::new();
+    IS_PREPARED.call_once(leave_no_zombies);
+    // A copy needs none of the threads that sleep for good.
+    let mut events = (threads::others() != SLEEPERS.load(Ordering::SeqCst)).then(EventObjects::find);
+    let paused = if events.is_some() { Some(threads::pause()?) } else { None };
+    events.iter_mut().for_each(EventObjects::read);
+    // SAFETY: every other thread either holds no lock and never will, or goes on in the copy from where it is paused. The system
+    // call is made directly, since libc's `fork` runs handlers, and that of `rand` 0.8 would give the copy other numbers.
+    let copy = unsafe {
+        libc::syscall(libc::SYS_clone, libc::c_long::from(libc::SIGCHLD), 0_usize, 0_usize, 0_usize, 0_usize)
+    };
+    match paused {
+        Some(paused) if copy == 0 => {
+            events.iter().for_each(EventObjects::make_anew);
+            // SAFETY: this is the copy, which has no other thread yet.
+            unsafe { paused.start_again() };
+        }
+        None if copy == 0 => SLEEPERS.store(0, Ordering::SeqCst),
+        // The threads go on before anything is freed.
+        paused => drop(paused),
+    }
+    u32::try_from(copy).ok()
+}

@@ -1,0 +1,47 @@
+//! Keeps open the handles that a snapshot may hold. One state of the game may close a file that another has yet to read, and
+//! Windows would give that handle's number to the next thing that is opened.
+
+use std::io;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use tickscope::redirect_imports;
+use tickscope::seam::windows::{Match, Module};
+
+/// Files that have been opened since the last snapshot. Only these are really closed. A free place has 0.
+static NEW_FILES: [AtomicUsize; 32] = [const { AtomicUsize::new(0) }; 32];
+
+fn replace(old: usize, new: usize) -> bool {
+    NEW_FILES.iter().any(|place| place.compare_exchange(old, new, SeqCst, SeqCst).is_ok())
+}
+
+pub fn keep_those_that_are_open() {
+    for place in &NEW_FILES {
+        place.store(0, SeqCst);
+    }
+}
+
+pub fn redirect(modules: &[Module]) -> io::Result<()> {
+    const INVALID: usize = usize::MAX;
+    // SAFETY: the signatures are those of `kernel32`, with a word for each argument that is passed on unread.
+    unsafe {
+        redirect_imports!(modules, Match::Name, |real| {
+            fn CreateFileW(
+                path: usize,
+                access: u32,
+                share: u32,
+                security: usize,
+                disposition: u32,
+                flags: u32,
+                template: usize,
+            ) -> usize {
+                let file = real(path, access, share, security, disposition, flags, template);
+                let _ = file != INVALID && replace(0, file);
+                file
+            }
+            fn CloseHandle(handle: usize) -> i32 {
+                if replace(handle, 0) { real(handle) } else { 1 }
+            }
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! Numbers the worker threads of a check. A process that keeps snapshots runs one of them at a time, so each worker needs a
+//! process of its own.
+
+use std::cell::OnceCell;
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
+
+/// Each process holds a whole game, with its assets. Any more workers than this share.
+const MOST_PROCESSES: usize = 8;
+
+/// How many threads have each number.
+static HOLDERS: LazyLock<Mutex<Vec<usize>>> = LazyLock::new(|| {
+    Mutex::new(vec![0; std::thread::available_parallelism().map_or(1, usize::from).min(MOST_PROCESSES)])
+});
+
+/// A thread's number, which is given back when the thread ends.
+struct Lease(usize);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        HOLDERS.lock()[self.0] -= 1;
+    }
+}
+
+thread_local!(static OWN: OnceCell<Lease> = const { OnceCell::new() });
+
+/// Gives this thread the number that the fewest have, unless it has one.
+pub fn settle_this_thread() {
+    let take = || {
+        let mut holders = HOLDERS.lock();
+        let number = (0..holders.len()).min_by_key(|number| holders[*number]).unwrap_or(0);
+        holders[number] += 1;
+        Lease(number)
+    };
+    OWN.with(|own| _ = own.get_or_init(take));
+}
+
+/// This thread's number, if it is a worker.
+pub fn worker() -> Option<usize> {
+    OWN.with(|own| own.get().map(|lease| lease.0))
+}
+
+pub fn follow_this_thread(_: u32, _: &mut Option<usize>) {}

@@ -1,0 +1,138 @@
+//! The controlling side's connection to one process of the operating system. Where a replay is copied by a fork, such a process
+//! has one state of the game. Where it keeps snapshots, it has many, and is told which to restore before each request.
+
+use std::cell::RefCell;
+use std::io::ErrorKind;
+use std::process::Child;
+
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
+use serde::de::DeserializeOwned;
+use tickscope::seam::{self, Result};
+
+use super::cores;
+use super::launcher::PATIENCE;
+use crate::protocol::{Connection, ReplayRequest, SnapshotId, SnapshotRequest};
+
+/// How the process was made.
+pub enum ProcessHandle {
+    /// It was started as a child of this process.
+    Started(Child),
+    /// It was forked from another replay, and has this process id.
+    Forked(u32),
+}
+
+pub struct Link {
+    /// Which of a check's workers it was started for.
+    pub worker: usize,
+    line: ReentrantMutex<RefCell<Line>>,
+    /// The snapshots that are no longer needed, and that the process has yet to be told of.
+    unneeded: Mutex<Vec<SnapshotId>>,
+}
+
+pub struct Line {
+    connection: Connection,
+    handle: ProcessHandle,
+    /// The core that the process was last pinned to.
+    core: Option<usize>,
+    /// The state that is running.
+    running: SnapshotId,
+    /// Why the process no longer answers, once it has hung or died.
+    loss: Option<seam::Error>,
+}
+
+impl Link {
+    pub fn new(connection: Connection, handle: ProcessHandle) -> Self {
+        let line = Line { connection, handle, core: None, running: SnapshotId::default(), loss: None };
+        Self { worker: cores::worker().unwrap_or(0), line: RefCell::new(line).into(), unneeded: Mutex::default() }
+    }
+
+    /// No other thread can use the process for as long as the result is kept.
+    pub fn hold(&self) -> ReentrantMutexGuard<'_, RefCell<Line>> {
+        self.line.lock()
+    }
+
+    /// Sends a request that has no reply. If that fails, the next `ask` reports it.
+    pub fn tell(&self, request: &ReplayRequest) {
+        let _ = self.hold().borrow_mut().connection.send(request);
+    }
+
+    /// Sends a request and waits for the reply. After one failure, every later call returns the same error.
+    pub fn ask<T: DeserializeOwned>(&self, request: &ReplayRequest) -> Result<T> {
+        let line = self.hold();
+        let line = &mut *line.borrow_mut();
+        line.loss.clone().map_or(Ok(()), Err)?;
+        let id = match &line.handle {
+            ProcessHandle::Started(child) => child.id(),
+            ProcessHandle::Forked(id) => *id,
+        };
+        cores::follow_this_thread(id, &mut line.core);
+        line.connection.send(request).and_then(|()| line.connection.receive()).map_err(|cause| {
+            let hangs = matches!(cause.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock);
+            if hangs {
+                kill(id);
+            }
+            let what = if hangs {
+                format!("the game has not returned after {} s", PATIENCE.as_secs())
+            } else {
+                "the game has ended its process".into()
+            };
+            line.loss.insert(seam::game_error(what, None)).clone()
+        })
+    }
+
+    /// Whether the process has hung or died.
+    pub fn is_lost(&self) -> bool {
+        self.hold().borrow().loss.is_some()
+    }
+
+    /// Notes that the process has said that it hangs, and has ended.
+    pub fn lose(&self, why: Option<seam::Error>) {
+        self.hold().borrow_mut().loss = why;
+    }
+
+    fn ask_about_snapshots(&self, of: SnapshotId, copy_as: Option<SnapshotId>) -> bool {
+        let forget = std::mem::take(&mut *self.unneeded.lock());
+        let running = self.hold().borrow().running;
+        // The running state is dropped only when another takes its place.
+        self.unneeded.lock().extend(forget.contains(&running).then_some(running));
+        self.ask(&ReplayRequest::Snapshots(SnapshotRequest { of, copy_as, forget })).unwrap_or(false)
+    }
+
+    /// Has the process keep a copy of the state `of` as `new`. Returns whether it could.
+    pub fn copy(&self, of: SnapshotId, new: SnapshotId) -> bool {
+        self.ask_about_snapshots(of, Some(new))
+    }
+
+    /// Makes `state` the one that is running. Returns false if it is gone, as when another state has ended the process.
+    pub fn resume(&self, state: SnapshotId) -> bool {
+        let line = self.hold();
+        let is_running = line.borrow().running == state;
+        let is_resumed = is_running || self.ask_about_snapshots(state, None);
+        if is_resumed {
+            line.borrow_mut().running = state;
+        }
+        is_resumed
+    }
+
+    pub fn forget(&self, state: SnapshotId) {
+        self.unneeded.lock().push(state);
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn kill(id: u32) {
+    let id = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw);
+    id.map(|id| rustix::process::kill_process(id, rustix::process::Signal::KILL));
+}
+
+#[cfg(not(target_os = "linux"))]
+fn kill(_: u32) {}
+
+impl Drop for Line {
+    /// Kills a process that was started here. A fork exits by itself once its connection closes.
+    fn drop(&mut self) {
+        if let ProcessHandle::Started(child) = &mut self.handle {
+            let _ = (child.kill(), child.wait());
+        }
+    }
+}
