@@ -9,7 +9,7 @@ use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-use object::{Object, ObjectSection, ReadCache, SectionKind};
+use object::{BinaryFormat, Object, ObjectSection, ReadCache, SectionKind};
 use rustc_hash::FxHashSet;
 
 use crate::bevy_version;
@@ -43,7 +43,12 @@ fn read_from(program: &Path) -> Option<FxHashSet<String>> {
     let mut names = FxHashSet::default();
     for section in program.sections() {
         if matches!(section.kind(), SectionKind::ReadOnlyData | SectionKind::ReadOnlyString) {
-            names.extend(source_files(section.data().ok()?).filter_map(library_of));
+            let constants = section.data().ok()?;
+            if program.format() == BinaryFormat::Pe {
+                names.extend(source_files_by_reference(constants, section.address()).filter_map(library_of));
+            } else {
+                names.extend(source_files(constants).filter_map(library_of));
+            }
         }
     }
     Some(names)
@@ -54,6 +59,16 @@ fn source_files(constants: &[u8]) -> impl Iterator<Item = &str> {
     memchr::memmem::find_iter(constants, b".rs\0").filter_map(|end| {
         let start = memchr::memrchr(0, &constants[..end]).map_or(0, |zero| zero + 1);
         str::from_utf8(&constants[start..end]).ok()
+    })
+}
+
+/// The same for Windows, where nothing marks the start of a path. There, the constants also hold each path's address, followed by
+/// its length. They are loaded at `address`.
+fn source_files_by_reference(constants: &[u8], address: u64) -> impl Iterator<Item = &str> {
+    constants.as_chunks().0.array_windows().filter_map(move |[start, length]| {
+        let start = usize::try_from(u64::from_le_bytes(*start).checked_sub(address)?).ok()?;
+        let path = constants.get(start..)?.get(..=usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
+        str::from_utf8(path.strip_suffix(b".rs\0")?).ok()
     })
 }
 
@@ -104,6 +119,13 @@ mod tests {
         for (path, library) in cases {
             assert_eq!(library_of(path).as_deref(), library, "{path}");
         }
+    }
+
+    #[test]
+    fn a_path_is_found_by_its_reference_whatever_stands_before_it() {
+        let references = [1001_u64, 22, 1000, 5].map(u64::to_le_bytes).concat();
+        let constants = [&b"/crates/foes/src/lib.rs\0"[..], &references].concat();
+        assert_eq!(source_files_by_reference(&constants, 1000).collect::<Vec<_>>(), ["crates/foes/src/lib"]);
     }
 
     #[test]

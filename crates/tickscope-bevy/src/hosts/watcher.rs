@@ -80,7 +80,7 @@ struct GameThread(Option<std::fs::File>);
 
 impl GameThread {
     fn this() -> Self {
-        Self(std::fs::File::open("/proc/thread-self/stat").ok())
+        Self(cfg!(target_os = "linux").then(|| std::fs::File::open("/proc/thread-self/stat").ok()).flatten())
     }
 
     /// `None` where the system does not tell.
