@@ -2,14 +2,14 @@
 //! ever, and draws whatever the game reads as.
 
 use super::Game;
-use crate::engine::Playback;
 use crate::error::Result;
 use crate::sim::{Flicks, World};
 
 impl Game {
     /// From now on the game shows `playback`. This thread runs the program's own code, which may save a best score when it
     /// sees one, so it enters the sandbox.
-    pub(crate) fn show_playback(&mut self, playback: Playback) -> Result<()> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn show_playback(&mut self, playback: crate::engine::Playback) -> Result<()> {
         crate::outside::enter_sandbox_with_a_window()?;
         playback.show_again();
         self.playback = Some(playback);
@@ -39,7 +39,7 @@ impl Game {
 
         use crate::cli::GameFiles;
         use crate::cli::variable::{self, Launch};
-        use crate::engine::Opened;
+        use crate::engine::{Opened, Playback};
         use crate::file_type::FileType;
 
         static PLAYBACK: OnceLock<Playback> = OnceLock::new();
