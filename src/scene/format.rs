@@ -61,7 +61,7 @@ pub fn check_version(file: &Value, newest: u32) -> Result<(), Mismatch> {
     let Some(written) = file.at("version") else { return Ok(()) };
     let message = match from_value::<u64>(written).map_err(|fault| fault.under("version"))? {
         0 => "there is no format version 0; the first is 1".to_owned(),
-        version if version <= newest.into() => return Ok(()),
+        version if version <= u64::from(newest) => return Ok(()),
         version => format!(
             "this file has format version {version}, which is newer than {newest}; upgrade tickscope to open it"
         ),

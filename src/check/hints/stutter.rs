@@ -207,7 +207,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
             .collect();
         let calls_in = |start: u64| {
             let window = start..=context.play.frame_at(context.play.clock_at(start) + LENGTH);
-            busy.iter().filter(|frame| window.contains(frame)).count()
+            busy.iter().filter(|frame| window.contains(*frame)).count()
         };
         starts.retain(|start| calls_in(*start) > 0);
         starts.sort_by_cached_key(|start| std::cmp::Reverse(calls_in(*start)));

@@ -15,7 +15,7 @@ impl Core {
         let details = self.state.roster.details(position);
         let due = self.cursor.due(details.tier);
         if self.rules.is_staggered(details.tier) {
-            return due.phases.iter().any(|range| range.contains(&details.phase.into()));
+            return due.phases.iter().any(|range| range.contains(&u64::from(details.phase)));
         }
         due.fired
     }
