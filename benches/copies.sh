@@ -6,9 +6,9 @@ cd "$(dirname "$0")/.."
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 build=(cargo build --manifest-path crates/tickscope-bevy/Cargo.toml --no-default-features --features assets,seeded-entropy --example coin_run)
 "${build[@]}"
-.ci/target windows "${build[@]}"
+.ci/cross windows "${build[@]}"
 linux=("$CARGO_TARGET_DIR/debug/examples/coin_run")
-windows=("$PWD/.ci/target" windows wine "$CARGO_TARGET_DIR/x86_64-pc-windows-gnu/debug/examples/coin_run.exe")
+windows=("$PWD/.ci/cross" windows wine "$CARGO_TARGET_DIR/x86_64-pc-windows-gnu/debug/examples/coin_run.exe")
 bugs=(camera message wind cloud pet balloon jump)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
