@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
-build=(cargo build --manifest-path crates/tickscope-bevy/Cargo.toml --no-default-features --features assets,seeded-entropy --example coin_run)
+build=(cargo build --profile test -p tickscope-bevy --no-default-features --features assets,seeded-entropy --example coin_run)
 "${build[@]}"
 .ci/cross windows "${build[@]}"
 linux=("$CARGO_TARGET_DIR/debug/examples/coin_run")
