@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Scene;
+use super::scripts::compile_into;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::{Catalog, World, guarded};
@@ -21,18 +22,16 @@ impl Scene {
     pub(crate) fn start_noting_drops(&self) -> Result<(World, BTreeSet<Name>)> {
         let mut catalog = Catalog::new(&self.kinds);
         if self.about.scripts.len() > limits::KINDS {
-            return Err(self.locate(
-                &Mismatch::new(format!("there are more than the limit of {}", limits::KINDS)).under("scripts"),
-            ));
+            let fault = Mismatch::new(format!("there are more than the limit of {}", limits::KINDS));
+            return Err(self.locate(&fault.under("scripts")));
         }
         compile_into(&mut catalog, &self.about.helpers, self.about.scripts.iter(), self.source.as_deref())?;
         for (index, rule) in self.about.rules.iter().enumerate() {
-            let fault = |error: Error| Mismatch {
-                in_name: true,
-                ..Mismatch::new(format!("in the rule `{}`: {}", rule.name, error.message()))
-            };
-            rule.compile(&catalog)
-                .map_err(|error| self.locate(&fault(error).under("holds").under(index).under("rules")))?;
+            if let Err(error) = rule.compile(&catalog) {
+                let message = format!("in the rule `{}`: {}", rule.name, error.message());
+                let fault = Mismatch { in_name: true, ..Mismatch::new(message) };
+                return Err(self.locate(&fault.under("holds").under(index).under("rules")));
+            }
         }
         // Building runs each kind's `Deserialize`, which is game code and may panic.
         let build = || guarded(|| World::new(&self.setup, Arc::new(catalog)));
@@ -43,11 +42,12 @@ impl Scene {
 
     /// The warning to show for the fields that `start_noting_drops` dropped, if there are any.
     pub(crate) fn drop_warning(&self, dropped: &BTreeSet<Name>) -> Option<Error> {
-        let fields: Vec<String> = dropped.iter().map(|field| format!("`{field}`")).collect();
-        let message =
-            format!("the game no longer has or saves {}, so what was stored there is dropped", fields.join(", "));
-        (!fields.is_empty())
-            .then(|| Error::input(message).at(self.source.as_ref().map(|source| source.place(source.start))))
+        if dropped.is_empty() {
+            return None;
+        }
+        let fields = dropped.iter().map(|field| format!("`{field}`")).collect::<Vec<_>>().join(", ");
+        let message = format!("the game no longer has or saves {fields}, so what was stored there is dropped");
+        Some(Error::input(message).at(self.source.as_ref().map(|source| source.place(source.start))))
     }
 
     /// Turns a fault into an error with its place in the file, or with its path if the scene was made in code.
@@ -57,40 +57,4 @@ impl Scene {
             None => Error::from(fault.clone()).within(format_args!("at `{}`", fault.dotted_path())),
         }
     }
-}
-
-/// Compiles scripts, given as pairs of kind and code, and adds them to `catalog` or replaces them there. A script that
-/// is still as `source` has it reports its errors at their place in that file.
-#[cfg(feature = "script")]
-pub fn compile_into<'a>(
-    catalog: &mut Catalog,
-    helpers: &Name,
-    scripts: impl Iterator<Item = (&'a Name, &'a Name)>,
-    source: Option<&super::SceneText>,
-) -> Result<()> {
-    use crate::script::{self, Text};
-
-    let text = |kind: Option<&Name>, code: &Name| match source.and_then(|source| source.script(kind, code)) {
-        Some((start, verbatim)) => Text { source: code.clone(), start, verbatim },
-        None => Text::loose(kind.map_or("helpers", Name::as_str), code),
-    };
-    let shared = text(None, helpers);
-    script::check_helpers(&shared)?;
-    for (kind, code) in scripts {
-        catalog.set_script(kind, script::compile(kind, text(Some(kind), code), &shared)?);
-    }
-    catalog.helpers = helpers.clone();
-    Ok(())
-}
-
-#[cfg(not(feature = "script"))]
-pub fn compile_into<'a>(
-    _: &mut Catalog,
-    _: &Name,
-    mut scripts: impl Iterator<Item = (&'a Name, &'a Name)>,
-    source: Option<&super::SceneText>,
-) -> Result<()> {
-    let Some((kind, _)) = scripts.next() else { return Ok(()) };
-    let fault = Mismatch::new(format!("`{kind}` is a script, and this program was built without the `script` feature"));
-    Err(source.map_or_else(|| fault.clone().into(), |source| source.locate(&fault.clone().under("scripts"))))
 }

@@ -1,13 +1,17 @@
 //! `Edit`, a change to a game that comes from outside its code, such as input or a value set in the editor. An edit can
 //! be applied to a running world between frames, or to a scene. A recording keeps the edits, so that a replay can
 //! repeat them.
+//!
+//! A task is code that runs each frame, in the order of its sort. An entity's tier is how often it updates. A kind is
+//! the type of either, in Rust or as a Rhai script. `Flicks` are the loop's unit of time.
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smol_str::format_smolstr;
 
-use super::build::compile_into;
+use super::scripts::compile_into;
 use super::{Allow, Scene};
 use crate::error::{Error, Result};
 use crate::outside::Answer;
@@ -182,73 +186,56 @@ impl Edit {
         };
         match self {
             Self::SetField { name, path, value } => {
-                each(name, &|world, name| world.set_fields(world.resolve(name)?, [(path.clone(), value.clone())]))
+                each(name, &|world, name| world.set_fields(world.resolve(name)?, [(path.clone(), value.clone())]))?;
             }
-            Self::SetTier { name, tier } => each(name, &|world, name| world.set_tier(name, *tier)),
-            Self::SetEnabled { name, enabled } => each(name, &|world, name| world.set_enabled(name, *enabled)),
-            Self::SetSort { name, sort } => each(name, &|world, name| world.set_sort(name, *sort)),
-            Self::Remove(name) => world.remove(name),
-            Self::RemoveTask(name) => world.remove_task(name),
-            Self::SetTaskEnabled { name, enabled } => world.set_task_enabled(name, *enabled),
-            Self::SetTaskSort { name, sort } => world.set_task_sort(name, *sort),
-            Self::SetPriority { name, priority } => world.set_priority(name, *priority),
-            Self::SetTiming { name, delay, every, fixed } => world.set_timing(name, *delay, *every, *fixed),
+            Self::SetTier { name, tier } => each(name, &|world, name| world.set_tier(name, *tier))?,
+            Self::SetEnabled { name, enabled } => each(name, &|world, name| world.set_enabled(name, *enabled))?,
+            Self::SetSort { name, sort } => each(name, &|world, name| world.set_sort(name, *sort))?,
+            Self::Remove(name) => world.remove(name)?,
+            Self::RemoveTask(name) => world.remove_task(name)?,
+            Self::SetTaskEnabled { name, enabled } => world.set_task_enabled(name, *enabled)?,
+            Self::SetTaskSort { name, sort } => world.set_task_sort(name, *sort)?,
+            Self::SetPriority { name, priority } => world.set_priority(name, *priority)?,
+            Self::SetTiming { name, delay, every, fixed } => world.set_timing(name, *delay, *every, *fixed)?,
             Self::Move { names, before } => {
                 let names: Vec<Name> = names.iter().flat_map(|name| copies(world, name)).collect();
                 let before = before.as_ref().map(|name| copies(world, name).swap_remove(0));
-                world.move_entities(&names, before.as_deref())
+                world.move_entities(&names, before.as_deref())?;
             }
             Self::Input(Action::Axis(name, value)) if !value.is_finite() => {
-                Err(Error::input(format!("the axis `{name}` must be finite, not {value}")))
+                return Err(Error::input(format!("the axis `{name}` must be finite, not {value}")));
             }
-            Self::Input(action) => {
-                world.queue_input(world.time(), action.clone());
-                Ok(())
-            }
-            Self::QueueInput(event) => {
-                world.queue_input(event.at, event.action.clone());
-                Ok(())
-            }
+            Self::Input(action) => world.queue_input(world.time(), action.clone()),
+            Self::QueueInput(event) => world.queue_input(event.at, event.action.clone()),
             Self::InputWithinFrame { action, after, frame_length } => {
                 // A frame or a step that ends at that very time had run before the event, and must not see it.
                 let delay = (world.clock().game_dt(*after) + 1).min(world.clock().game_dt(*frame_length));
                 world.queue_input(world.time() + delay, action.clone());
-                Ok(())
             }
-            Self::EngineEvent { .. } => Err(Error::input("this event is another engine's")),
-            Self::Answer(answer) => {
-                world.answers_mut().learn(answer);
-                Ok(())
-            }
-            Self::AddEntity(spec) => world.add_entity(spec).map(drop),
-            Self::AddTask(spec) => world.add_task(spec),
-            Self::Clear => {
-                world.clear();
-                Ok(())
-            }
-            Self::SetClock(clock) => world.set_clock(*clock),
-            Self::SetTiers(tiers) => world.set_tiers(*tiers),
-            Self::SetDoubleBuffer(kinds) => Ok(world.set_double_buffer(kinds)?),
-            Self::SetScript { kind, .. }
-                if world
-                    .catalog()
-                    .kinds()
-                    .iter()
-                    .rfind(|own| own.name == *kind)
-                    .is_some_and(|own| own.script().is_none()) =>
-            {
-                Err(Error::input(format!("`{kind}` is a Rust kind, which a script cannot replace while it runs")))
-            }
+            Self::EngineEvent { .. } => return Err(Error::input("this event is another engine's")),
+            Self::Answer(answer) => world.answers_mut().learn(answer),
+            Self::AddEntity(spec) => world.add_entity(spec).map(drop)?,
+            Self::AddTask(spec) => world.add_task(spec)?,
+            Self::Clear => world.clear(),
+            Self::SetClock(clock) => world.set_clock(*clock)?,
+            Self::SetTiers(tiers) => world.set_tiers(*tiers)?,
+            Self::SetDoubleBuffer(kinds) => world.set_double_buffer(kinds)?,
             Self::SetScript { kind, source } => {
-                recompile(world, &world.catalog().helpers.clone(), &[(kind.clone(), source.clone())])
+                let existing = world.catalog().kinds().iter().rfind(|own| own.name == *kind);
+                if existing.is_some_and(|own| own.script().is_none()) {
+                    let message = format!("`{kind}` is a Rust kind, which a script cannot replace while it runs");
+                    return Err(Error::input(message));
+                }
+                recompile(world, &world.catalog().helpers.clone(), &[(kind.clone(), source.clone())])?;
             }
             Self::SetHelpers(helpers) => {
                 let scripts: Vec<(Name, Name)> =
                     world.catalog().scripts().map(|(kind, script)| (kind.clone(), script.source().into())).collect();
-                recompile(world, helpers, &scripts)
+                recompile(world, helpers, &scripts)?;
             }
-            Self::Allow(_) | Self::Rename { .. } => Ok(()),
+            Self::Allow(_) | Self::Rename { .. } => {}
         }
+        Ok(())
     }
 
     /// Makes the same change to what a scene declares. False if it concerns only the run: input, something spawned,
@@ -358,9 +345,8 @@ impl Scene {
     /// Moves the entities `names`, in that order, to just before `before` or to the end. `None` if one is not declared.
     fn move_entities(&mut self, names: &[Name], before: Option<&Name>) -> Option<()> {
         let entities = &mut self.setup.entities;
-        let index: rustc_hash::FxHashMap<Name, usize> =
-            entities.iter().map(|entity| entity.name.clone()).zip(0..).collect();
-        let rank: rustc_hash::FxHashMap<&Name, usize> = names.iter().zip(0..).collect();
+        let index: FxHashMap<Name, usize> = entities.iter().map(|entity| entity.name.clone()).zip(0..).collect();
+        let rank: FxHashMap<&Name, usize> = names.iter().zip(0..).collect();
         let first_copy = |name: &Name| index.get(name.strip_suffix("#1")?);
         let anchor =
             before.map_or(Some(entities.len()), |name| index.get(name).or_else(|| first_copy(name)).copied())?;

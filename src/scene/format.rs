@@ -1,11 +1,11 @@
-//! The format of a scene or save file: its top-level fields and its version. `Scene` uses it to convert between the
-//! parsed `Value` and its own two halves, `About` and `Setup`.
+//! The format of a scene or save file: its top-level fields and its version. It converts between the parsed `Value` and
+//! the two halves of a `Scene`: `Setup`, which is the state that a game starts from, and `About`, which is all the
+//! rest. A kind is the type of an entity or a task: a Rust struct, or a Rhai script.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::rule::Rule;
 use crate::check::Allow;
 use crate::sim::{Clock, EntitySpec, InputEvent, Running, Setup, TaskSpec, Tiers};
 use crate::value::{Mismatch, Name, Value, from_value, is_default, to_value};
@@ -28,10 +28,18 @@ pub struct About {
     pub rules: Vec<Rule>,
 }
 
+/// A condition that the game's author writes in Rhai, and that `check` expects to be true at the end of every frame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    pub name: Name,
+    /// The expression's source.
+    pub holds: Name,
+}
+
 /// The top-level fields of the file, in the order that they are written.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename = "Scene")]
-struct Written {
+struct SceneFile {
     version: u32,
     #[serde(skip_serializing_if = "is_default")]
     name: Name,
@@ -75,25 +83,11 @@ pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
         return Err(Mismatch::new("this is a recording, not a scene; open it with `Game::load`"));
     }
     check_version(value, VERSION)?;
-    let Written {
-        name,
-        about,
-        seed,
-        clock,
-        tiers,
-        double_buffer,
-        helpers,
-        scripts,
-        tasks,
-        entities,
-        input,
-        allow,
-        rules,
-        running,
-        ..
-    } = from_value(value)?;
+    let file: SceneFile = from_value(value)?;
+    let SceneFile { name, about: text, helpers, scripts, allow, rules, .. } = file;
+    let SceneFile { seed, clock, tiers, double_buffer, tasks, entities, input, running, .. } = file;
     let setup = Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running };
-    Ok((About { name, text: about, helpers, scripts, allow, rules }, setup))
+    Ok((About { name, text, helpers, scripts, allow, rules }, setup))
 }
 
 /// Converts a scene to the value that its file holds. Lists are present even when empty, so that emptying one keeps the
@@ -101,11 +95,10 @@ pub fn read(value: &Value) -> Result<(About, Setup), Mismatch> {
 pub fn write(about: &About, setup: &Setup) -> Result<Value, Mismatch> {
     let About { name, text, helpers, scripts, allow, rules } = about.clone();
     let Setup { seed, clock, tiers, double_buffer, tasks, entities, input, running } = setup.clone();
-    let (version, about) = (VERSION, text);
-    to_value(&Written {
-        version,
+    to_value(&SceneFile {
+        version: VERSION,
         name,
-        about,
+        about: text,
         seed,
         clock,
         tiers,

@@ -5,9 +5,10 @@
 mod build;
 mod edit;
 mod format;
-mod handles;
+mod ids;
 mod rename;
-mod rule;
+#[cfg_attr(not(feature = "script"), path = "no_scripts.rs")]
+mod scripts;
 mod source;
 mod splice;
 #[cfg(all(test, feature = "script"))]
@@ -21,12 +22,11 @@ pub use crate::check::{Allow, FindingKind};
 pub use edit::Edit;
 #[cfg(feature = "editor")]
 pub use format::VERSION;
-pub use format::{About, check_version};
-pub use rule::Rule;
+pub use format::{About, Rule, check_version};
 pub use source::SceneText;
 
 use crate::error::{Error, Result};
-use crate::files::{self, Spelling};
+use crate::files::{self, Decoded, Spelling};
 use crate::sim::{
     Action, Catalog, Clock, Entity, EntityOptions, EntitySpec, InputEvent, Kinds, Setup, Task, TaskOptions, TaskSpec,
     Tiers, World, check_name, checked_seconds,
@@ -72,9 +72,7 @@ impl Scene {
     /// # Errors
     /// If the file cannot be read, or is faulty. The message gives the file, line, column and cause.
     pub fn load(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Self> {
-        let (text, spelling) = files::read(path.as_ref())?.whole()?;
-        let scene = Self::read(&path.as_ref().display().to_string(), text, spelling, kinds)?;
-        scene.checked()
+        Self::read_and_check(&path.as_ref().display().to_string(), files::read(path.as_ref())?, kinds)
     }
 
     /// Reads a scene from text, such as that of `include_str!`.
@@ -82,15 +80,17 @@ impl Scene {
     /// # Errors
     /// If the scene is faulty. The message gives the line, column and cause.
     pub fn parse(text: &str, kinds: &Kinds) -> Result<Self> {
-        let (text, spelling) = files::decode("scene", text.as_bytes()).whole()?;
-        let scene = Self::read("scene", text, spelling, kinds)?;
-        scene.checked()
+        Self::read_and_check("scene", files::decode("scene", text.as_bytes()), kinds)
     }
 
-    /// Builds a world once to find any faults, and warns of saved fields that the game no longer has.
-    fn checked(self) -> Result<Self> {
-        self.drop_warning(&self.start_noting_drops()?.1).inspect(crate::words::warn);
-        Ok(self)
+    /// Reads a scene and builds a world once, to find any faults. It warns of saved fields that the game no longer has.
+    fn read_and_check(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Self> {
+        let (text, spelling) = decoded.whole()?;
+        let scene = Self::read(file, text, spelling, kinds)?;
+        if let Some(warning) = scene.drop_warning(&scene.start_noting_drops()?.1) {
+            crate::words::warn(&warning);
+        }
+        Ok(scene)
     }
 
     /// Writes the scene. If it was read from text, only what has changed is rewritten, and comments stay.
@@ -151,7 +151,7 @@ impl Scene {
     /// If the scene has nothing of that name.
     pub fn set_sort(&mut self, name: &str, sort: i32) -> Result<()> {
         let found = Edit::SetSort { name: name.into(), sort: Some(sort) }.apply_to_scene(self);
-        found.then_some(()).ok_or_else(|| Error::input(format!("the scene has no task or entity `{name}`")))
+        if found { Ok(()) } else { Err(Error::input(format!("the scene has no task or entity `{name}`"))) }
     }
 
     /// Makes other entities see each `T` as it was when the pass began, so that list order cannot matter to them.
@@ -193,11 +193,8 @@ impl Scene {
 
     /// Silences findings of one kind whose names include all of `names`. A name may be a kind, or hold `*` and `?`.
     pub fn allow(&mut self, finding: FindingKind, names: &[&str], why: &str) {
-        self.about.allow.push(Allow {
-            finding,
-            names: names.iter().copied().map(Name::from).collect(),
-            why: why.into(),
-        });
+        let names = names.iter().copied().map(Name::from).collect();
+        self.about.allow.push(Allow { finding, names, why: why.into() });
     }
 
     /// Reads a whole file's text. Kinds, names and scripts are checked only by [`Self::start`].
@@ -221,18 +218,14 @@ impl Scene {
         let (about, setup) = format::read(&value).map_err(|fault| source.locate(&fault))?;
         let source = Arc::new(source);
         let scene = Self { about, setup, kinds: kinds.clone(), source: Some(source.clone()) };
-        handles::check(&scene, &source)?;
+        ids::check(&scene, &source)?;
         Ok((scene, source.end))
     }
 
     /// Makes a save: this scene's description with `world`'s state and scripts.
     pub(crate) fn with_state_of(&self, world: &World) -> Result<Self> {
-        Ok(Self {
-            about: self.about_with_code_of(world),
-            setup: world.setup()?,
-            kinds: self.kinds.clone(),
-            source: None,
-        })
+        let about = self.about_with_code_of(world);
+        Ok(Self { about, setup: world.setup()?, ..Self::new(&self.kinds) })
     }
 
     fn about_with_code_of(&self, world: &World) -> About {
@@ -265,7 +258,7 @@ impl Scene {
             Some(source) => splice::splice(&source.text, &new).unwrap_or_else(|| splice::afresh(&source.text, &new)),
             None => format::document(&new),
         };
-        Ok(handles::respell(self, text))
+        Ok(ids::respell(self, text))
     }
 }
 
@@ -278,12 +271,10 @@ impl PartialEq for Scene {
 
 impl fmt::Debug for Scene {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tasks = self.setup.tasks.len();
-        let entities = self.setup.entities.len();
         f.debug_struct("Scene")
             .field("name", &self.about.name)
-            .field("tasks", &tasks)
-            .field("entities", &entities)
+            .field("tasks", &self.setup.tasks.len())
+            .field("entities", &self.setup.entities.len())
             .finish_non_exhaustive()
     }
 }

@@ -1,11 +1,13 @@
-//! Carries out `Edit::Rename`: gives an entity, a task or a scripted kind another name, wherever the scene's data uses
-//! it. Names inside scripts and rules are not changed.
+//! Carries out `Edit::Rename`: gives an entity, a task or a scripted kind (a type of entity or task that is written in
+//! Rhai) another name, wherever the scene's data uses it. An entity's id is the hash of its name, so the ids that refer
+//! to it change too. Names inside scripts and rules are not changed.
 
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use super::Scene;
-use crate::sim::{Builtin, Catalog, guarded};
+use super::ids::typed_state;
+use crate::sim::{Builtin, Catalog};
 use crate::value::{EntityId, Name, Value};
 
 impl Scene {
@@ -20,39 +22,31 @@ impl Scene {
         if is_kind {
             let source = self.about.scripts.remove(from)?;
             self.about.scripts.insert(to.clone(), source);
-            let kinds = self.setup.entities.iter_mut().map(|entity| &mut entity.kind);
-            kinds
-                .chain(self.setup.tasks.iter_mut().map(|task| &mut task.kind))
-                .chain(&mut self.setup.double_buffer)
-                .for_each(replace);
+            self.setup.entities.iter_mut().for_each(|entity| replace(&mut entity.kind));
+            self.setup.tasks.iter_mut().for_each(|task| replace(&mut task.kind));
+            self.setup.double_buffer.iter_mut().for_each(replace);
         } else {
-            if !(self.setup.running.is_none() && Builtin::named(from).is_none() && self.declares(from)) {
+            if self.setup.running.is_some() || Builtin::named(from).is_some() || !self.declares(from) {
                 return None;
             }
-            self.repoint_handles(from, to);
-            let names = self.setup.entities.iter_mut().map(|entity| &mut entity.name);
-            names.chain(self.setup.tasks.iter_mut().map(|task| &mut task.name)).for_each(replace);
+            self.repoint_ids(from, to);
+            self.setup.entities.iter_mut().for_each(|entity| replace(&mut entity.name));
+            self.setup.tasks.iter_mut().for_each(|task| replace(&mut task.name));
         }
         self.about.allow.iter_mut().flat_map(|allow| &mut allow.names).for_each(replace);
         Some(())
     }
 
     /// Makes every id in the scene's states that refers to the entity `from`, or to one of its copies, refer to `to`.
-    fn repoint_handles(&mut self, from: &Name, to: &Name) {
-        let Some(count) = self.setup.entities.iter().find(|entity| entity.name == *from).map(|entity| entity.count)
-        else {
-            return;
-        };
+    fn repoint_ids(&mut self, from: &Name, to: &Name) {
+        let Some(entity) = self.setup.entities.iter().find(|entity| entity.name == *from) else { return };
         let copies =
-            (1..=count).map(|number| (EntityId::of(&format!("{from}#{number}")), format_smolstr!("{to}#{number}")));
+            (1..=entity.count).map(|nth| (EntityId::of(&format!("{from}#{nth}")), format_smolstr!("{to}#{nth}")));
         let names: FxHashMap<EntityId, Name> = copies.chain([(EntityId::of(from), to.clone())]).collect();
         let catalog = Catalog::new(&self.kinds);
-        let scripts = &self.about.scripts;
         let entities = self.setup.entities.iter_mut().map(|entity| (&entity.kind, &mut entity.state));
         for (kind, state) in entities.chain(self.setup.tasks.iter_mut().map(|task| (&task.kind, &mut task.state))) {
-            // A Rust kind may write an id as plain text, which shows only when the state is read as its type.
-            let rust = catalog.index_of(kind).filter(|_| !scripts.contains_key(kind));
-            let typed = rust.and_then(|kind| guarded(|| catalog.kinds()[kind].complete(state)).ok()?.ok());
+            let typed = typed_state(&catalog, &self.about, kind, state);
             let mut changes: Vec<(Name, &Name)> = Vec::new();
             typed.as_ref().unwrap_or(state).leaves("", &mut |path, leaf| {
                 if let Value::Id(id) = leaf.contents() {

@@ -2,6 +2,7 @@
 //! without losing comments.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, Place, Result};
@@ -18,8 +19,8 @@ pub struct SceneText {
     pub end: usize,
     /// The file's line ends, which saving keeps.
     pub spelling: Spelling,
-    /// Where each script's literal is in `text`. The helpers have the name `None`.
-    literals: BTreeMap<Option<Name>, std::ops::Range<usize>>,
+    /// Where each script's literal is in `text`. The helpers, which all scripts share, have the name `None`.
+    pub(super) literals: BTreeMap<Option<Name>, Range<usize>>,
 }
 
 impl SceneText {
@@ -28,19 +29,20 @@ impl SceneText {
         let mut source = Self { file: file.into(), text, start, end: start, spelling, literals: BTreeMap::new() };
         let (value, span) = parse_next(&source.text, start, 2).map_err(|error| source.syntax(&error))?;
         source.end = span.value.end;
-        let field = |name: &str| value.children().zip(&span.items).find(|((own, _), _)| own == name);
-        if let Some(((_, scripts), spans)) = field("scripts") {
+        if let Some((scripts, spans)) = span.child(&value, "scripts") {
             let each = scripts.children().zip(&spans.items);
             source.literals.extend(each.map(|((kind, _), span)| (Some(kind), span.value.clone())));
         }
-        source.literals.extend(field("helpers").map(|(_, span)| (None, span.value.clone())));
+        source.literals.extend(span.child(&value, "helpers").map(|(_, span)| (None, span.value.clone())));
         Ok((source, value))
     }
 
+    /// The line and column of the byte `offset`.
     pub fn place(&self, offset: usize) -> Place {
         Place::of(&self.file, &self.text, offset)
     }
 
+    /// Turns the parser's error into one with a line and column.
     pub fn syntax(&self, error: &SyntaxError) -> Error {
         Error::input(error.message.clone()).at(self.place(error.offset))
     }
@@ -54,20 +56,5 @@ impl SceneText {
         };
         let found = parse_next(&self.text, self.start, fault.path.len() * 2 + 1).map_or(self.start, offset);
         Error::from(fault.clone()).at(self.place(found))
-    }
-
-    /// Where the script of `kind`, or the helpers for `None`, starts in the file, and whether its lines are the file's
-    /// lines. Returns `None` if `code` is no longer what the file has.
-    #[cfg(feature = "script")]
-    pub fn script(&self, kind: Option<&Name>, code: &str) -> Option<(Place, bool)> {
-        let range = self.literals.get(&kind.cloned())?;
-        let literal = &self.text[range.clone()];
-        if parse_next(literal, 0, 0).ok()?.0.label() != code {
-            return None;
-        }
-        let opening = literal.find(['"', '\'']).map_or(0, |quote| quote + 1);
-        // Escaped quotes shift columns a little, but only escaped line breaks shift lines.
-        let same_lines = literal.matches('\n').count() == code.matches('\n').count();
-        Some((self.place(range.start + opening), same_lines))
     }
 }

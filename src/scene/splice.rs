@@ -51,14 +51,14 @@ fn meaning(written: &Value) -> Option<Value> {
     format::write(&about, &setup).ok()
 }
 
-/// The white space and comments around one item of a container in the old text.
-struct Block<'a> {
+/// The white space and comments around one item of a container (a struct, a list or a map) in the old text.
+struct Trivia<'a> {
     /// The text before the item.
-    lead: &'a str,
+    before: &'a str,
     /// The text between the item and its comma.
     gap: &'a str,
     /// A `//` comment on the rest of the item's line, if there is one.
-    trail: &'a str,
+    line_comment: &'a str,
 }
 
 /// What goes in a container: an old item, perhaps rewritten, or a new one.
@@ -146,19 +146,19 @@ impl<'a> Splicer<'a> {
 
     /// The items of a struct or a map after the change. `None` if a new key cannot be written in the old brackets.
     fn fields(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Option<Vec<Item>> {
-        let (old_parts, new_parts): (FxHashMap<Name, &Value>, FxHashMap<Name, &Value>) =
-            (old.children().collect(), new.children().collect());
+        let old_parts: FxHashMap<Name, &Value> = old.children().collect();
+        let new_parts: FxHashMap<Name, &Value> = new.children().collect();
         let mut items = Vec::new();
         let mut present = FxHashMap::default();
         for (index, ((name, part), part_span)) in written.children().zip(&span.items).enumerate() {
             let value = match (old_parts.get(&name), new_parts.get(&name)) {
                 (Some(old), None) => {
                     // A script that has been renamed keeps its place and its comments.
-                    let is_it = |(own, part): &(Name, &Value)| {
+                    let is_renamed = |(own, part): &(Name, &Value)| {
                         *part == *old && !old_parts.contains_key(own) && !present.contains_key(own)
                     };
                     if let Some((renamed, _)) =
-                        new.children().find(is_it).filter(|_| self.text[part_span.start..].starts_with('"'))
+                        new.children().find(is_renamed).filter(|_| self.text[part_span.start..].starts_with('"'))
                     {
                         let text = format!("{}: {}", Value::Str(renamed.clone()), &self.text[part_span.value.clone()]);
                         present.insert(renamed, index);
@@ -197,16 +197,15 @@ impl<'a> Splicer<'a> {
     /// The items of a list after the change. New ones are matched to old ones by their `name` field, or else by
     /// position.
     fn elements(&self, written: &Value, span: &Span, old: &Value, new: &Value) -> Vec<Item> {
-        let identity = |(index, item): (Name, &Value)| (item.at("name").map(Value::label), index);
-        let key = |(name, index): (Option<Name>, Name)| name.map_or((false, index), |name| (true, name));
-        let mut unused: FxHashMap<(bool, Name), Vec<usize>> = FxHashMap::default();
+        let key = |(index, item): (Name, &Value)| item.at("name").map_or((false, index), |name| (true, name.label()));
         let old_parts: Vec<(&Value, &Value)> =
             written.children().zip(old.children()).map(|(a, b)| (a.1, b.1)).collect();
+        // The indices of the old items that have no match yet, with the first one last.
+        let mut unused: FxHashMap<(bool, Name), Vec<usize>> = FxHashMap::default();
         for (index, child) in old.children().enumerate() {
-            unused.entry(key(identity(child))).or_default().insert(0, index);
+            unused.entry(key(child)).or_default().insert(0, index);
         }
-        let matches: Vec<Option<usize>> =
-            new.children().map(|child| unused.get_mut(&key(identity(child))).and_then(Vec::pop)).collect();
+        let matches: Vec<Option<usize>> = new.children().map(|child| unused.get_mut(&key(child))?.pop()).collect();
         // If the length is the same, an unmatched item in an unmatched item's place is taken to be that one, renamed.
         let left: FxHashSet<usize> =
             unused.into_values().flatten().filter(|_| matches.len() == old_parts.len()).collect();
@@ -222,38 +221,37 @@ impl<'a> Splicer<'a> {
         new.children().enumerate().map(item).collect()
     }
 
-    /// The blocks of a container, whether its last item has a comma, and what is left before the closing bracket.
-    fn blocks(&self, span: &Span, inside: &std::ops::Range<usize>) -> (Vec<Block<'a>>, bool, &'a str) {
+    /// What is around each item of a container, whether its last item has a comma, and what is left before the closing
+    /// bracket.
+    fn surroundings(&self, span: &Span, inside: &std::ops::Range<usize>) -> (Vec<Trivia<'a>>, bool, &'a str) {
         let (mut at, mut last_comma) = (inside.start, false);
-        let mut blocks = Vec::new();
+        let mut surroundings = Vec::new();
         for (index, item) in span.items.iter().enumerate() {
-            let lead = &self.text[at..item.start];
+            let before = &self.text[at..item.start];
             let next = skip_trivia(self.text, item.value.end);
             last_comma = self.text[next..].starts_with(',');
             let gap = if last_comma { &self.text[item.value.end..next] } else { "" };
             at = if last_comma { next + 1 } else { item.value.end };
             let rest = &self.text[at..span.items.get(index + 1).map_or(inside.end, |next| next.start)];
             let line = rest.split_once('\n').map_or("", |(line, _)| line);
-            let trail = if line.trim_start().starts_with("//") { line } else { "" };
-            at += trail.len();
-            blocks.push(Block { lead, gap, trail });
+            let line_comment = if line.trim_start().starts_with("//") { line } else { "" };
+            at += line_comment.len();
+            surroundings.push(Trivia { before, gap, line_comment });
         }
-        (blocks, last_comma, &self.text[at..inside.end])
+        (surroundings, last_comma, &self.text[at..inside.end])
     }
 
     /// Joins `items` inside the old brackets at `span`, with the old layout, commas and comments.
     fn container(&self, span: &Span, items: &[Item]) -> String {
         let inside = span.inside.clone().unwrap_or_default();
-        let (blocks, mut last_comma, end) = self.blocks(span, &inside);
+        let (surroundings, mut last_comma, end) = self.surroundings(span, &inside);
         let indent = self.indent(span.start);
         let mut end = end.to_owned();
         // What separates items: a line break and the indentation that the old ones have, or a space.
-        let mut separator = match blocks.last() {
-            Some(block) => block.lead.rfind('\n').map_or(" ", |newline| &block.lead[newline..]).to_owned(),
-            None => " ".to_owned(),
-        };
+        let line_break = surroundings.last().and_then(|around| Some(&around.before[around.before.rfind('\n')?..]));
+        let mut separator = line_break.unwrap_or(" ").to_owned();
         separator.truncate(separator.len() - separator.trim_start().len());
-        if blocks.is_empty()
+        if surroundings.is_empty()
             && (end.contains('\n') || items.iter().any(|item| item.text.starts_with('(') || item.text.contains('\n')))
         {
             separator = format!("\n{indent}    ");
@@ -261,7 +259,7 @@ impl<'a> Splicer<'a> {
             end = format!("{}\n{indent}", end.trim_end());
         }
         let mut out = self.text[span.value.start..inside.start].to_owned();
-        let mut used = vec![false; blocks.len()];
+        // After a `//` comment, whatever comes next must begin a new line.
         let mut line_is_commented = false;
         let mut push = |out: &mut String, trivia: &str, ends_commented: bool| {
             if std::mem::replace(&mut line_is_commented, ends_commented) && !trivia.starts_with('\n') {
@@ -270,22 +268,24 @@ impl<'a> Splicer<'a> {
             out.push_str(trivia);
         };
         for (nth, item) in items.iter().enumerate() {
-            let block = item.old.map(|index| &blocks[index]);
-            item.old.inspect(|index| used[*index] = true);
-            let lead = match block {
-                Some(block) if has_comment(block.lead) || item.old == Some(nth) || block.lead.contains('\n') => {
-                    block.lead
+            let around = item.old.map(|index| &surroundings[index]);
+            let before = match around {
+                Some(around) if has_comment(around.before) || item.old == Some(nth) || around.before.contains('\n') => {
+                    around.before
                 }
                 _ if nth == 0 && !separator.contains('\n') => "",
                 _ => &separator,
             };
-            let (gap, trail) = block.map_or(("", ""), |block| (block.gap, block.trail));
-            push(&mut out, lead, !trail.is_empty());
-            out.extend([item.text.as_str(), gap, if last_comma || nth + 1 < items.len() { "," } else { "" }, trail]);
+            let (gap, line_comment) = around.map_or(("", ""), |around| (around.gap, around.line_comment));
+            push(&mut out, before, !line_comment.is_empty());
+            let comma = if last_comma || nth + 1 < items.len() { "," } else { "" };
+            out.extend([item.text.as_str(), gap, comma, line_comment]);
         }
         // The comments around a removed item may be about its neighbours too, so they stay.
-        for (block, _) in blocks.iter().zip(used).filter(|(_, used)| !used) {
-            for comment in [block.lead, block.gap, block.trail].into_iter().filter(|trivia| has_comment(trivia)) {
+        let kept: FxHashSet<usize> = items.iter().filter_map(|item| item.old).collect();
+        for (_, around) in surroundings.iter().enumerate().filter(|(index, _)| !kept.contains(index)) {
+            let trivia = [around.before, around.gap, around.line_comment];
+            for comment in trivia.into_iter().filter(|trivia| has_comment(trivia)) {
                 push(&mut out, &format!("{separator}{}", comment.trim()), true);
             }
         }

@@ -1,4 +1,5 @@
-//! Seeded property tests of the readers and the splicer. Set `TICKSCOPE_FUZZ_SECONDS` to run them for longer.
+//! Tests of reading scenes, saves and recordings, and of saving a scene with its comments kept. Most try seeded random
+//! input; set `TICKSCOPE_FUZZ_SECONDS` to run those for longer.
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ const SCENE: &str = include_str!("../../tests/format1/scene.ron");
 const SAVE: &str = include_str!("../../tests/format1/save.ron");
 const RECORDING: &str = include_str!("../../tests/format1/recording.ron");
 
+/// A seeded source of random values, edits and damage.
 struct Dice(u64);
 
 impl Dice {
@@ -29,7 +31,7 @@ impl Dice {
         (0..self.below(5)).map(|_| self.pick(&pieces)).collect()
     }
 
-    /// As a script's state may be.
+    /// Any value that a script's state may hold.
     fn value(&mut self, depth: usize) -> Value {
         match self.below(if depth == 0 { 6 } else { 8 }) {
             0 => Value::Int(self.pick(&[0, -7, i64::MIN, i64::MAX])),
@@ -53,11 +55,9 @@ impl Dice {
     fn edit(&mut self, scene: &Scene) -> Edit {
         let entities: Vec<Name> =
             scene.setup.entities.iter().map(|entity| entity.name.clone()).chain(["hero".into()]).collect();
-        let (entity, task, new) = (
-            self.pick(&entities),
-            self.pick(&["nest", "count", "render", "input"]).into(),
-            format!("n{}", self.below(999)),
-        );
+        let entity = self.pick(&entities);
+        let task = self.pick(&["nest", "count", "render", "input"]).into();
+        let new = format!("n{}", self.below(999));
         match self.below(13) {
             0 => Edit::SetField {
                 name: entity,
@@ -86,40 +86,11 @@ impl Dice {
     }
 
     fn mutate(&mut self, bytes: &mut Vec<u8>) {
-        let tokens = [
-            "(",
-            ")",
-            "[",
-            "]",
-            "{",
-            "}",
-            ",",
-            ":",
-            "\"",
-            "r#\"",
-            "/*",
-            "//",
-            "\n",
-            "\\",
-            "-",
-            "None",
-            "Some(",
-            "NaN",
-            "1e999",
-            "0",
-            "-1",
-            "18446744073709551615",
-            "4e9",
-            "0.000000001",
-            "é",
-            "“",
-            "'",
-            "killed: 0,",
-            "count: 2,",
-            "sort: 1,",
-            "running: (),",
-            "End\n",
-        ];
+        let syntax =
+            ["(", ")", "[", "]", "{", "}", ",", ":", "\"", "r#\"", "/*", "//", "\n", "\\", "-", "None", "Some("];
+        let numbers = ["NaN", "1e999", "0", "-1", "18446744073709551615", "4e9", "0.000000001"];
+        let others = ["é", "“", "'", "killed: 0,", "count: 2,", "sort: 1,", "running: (),", "End\n"];
+        let tokens = [&syntax[..], &numbers, &others].concat();
         let (at, length) = (self.below(bytes.len()), self.below(12));
         let range = at..bytes.len().min(at + length);
         let number = bytes[at..].iter().position(u8::is_ascii_digit).map(|offset| at + offset);
@@ -134,7 +105,7 @@ impl Dice {
             }
             (_, Some(start)) => {
                 let digits = bytes[start..].iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
-                bytes.splice(start..start + digits, self.pick(&tokens[17..24]).bytes());
+                bytes.splice(start..start + digits, self.pick(&numbers).bytes());
             }
             _ => bytes.truncate(at),
         }
@@ -259,7 +230,7 @@ fn a_file_written_afresh_keeps_the_old_text() {
 }
 
 #[test]
-fn handles_to_a_removed_entity_are_written_as_dead_ones() {
+fn ids_of_a_removed_entity_are_written_as_dead_ones() {
     let mut scene = read(SCENE);
     assert!(Edit::Remove("guard".into()).apply_to_scene(&mut scene));
     let text = scene.to_text().unwrap();

@@ -1,15 +1,19 @@
-//! Finds where a part of a Rust value lies in memory. Serde is given each field by reference, so under
-//! `SerializeMode::Addresses` the serializer wraps each part as `(address, size, part)`, and this file reads that tree.
+//! Finds where a field of a Rust value lies in memory, so that the debugger can trap the stores to it and name the
+//! statement that wrote it.
+//!
+//! Serde is given each field by reference. So under `SerializeMode::Addresses` the serializer wraps each part of the
+//! `Value` tree as `(address, size, part)`, and `span_in` follows a path through that tree.
 
 use super::{Step, Value};
 use crate::memory::{self, AddressRange};
 
-/// Wraps `made`, the serialized form of `part`.
-pub(super) fn with_address<T: ?Sized>(part: &T, made: Value) -> Value {
-    wrap(memory::address_of(part), size_of_val(part), std::any::type_name::<T>(), made)
+/// Wraps `serialized`, the serialized form of `part`.
+pub(super) fn with_address<T: ?Sized>(part: &T, serialized: Value) -> Value {
+    wrap(memory::address_of(part), size_of_val(part), std::any::type_name::<T>(), serialized)
 }
 
-fn wrap(address: usize, size: usize, type_name: &str, made: Value) -> Value {
+/// This is apart from `with_address` so that it is compiled once, and not for each of the game's types.
+fn wrap(address: usize, size: usize, type_name: &str, serialized: Value) -> Value {
     // Behind a reference, only a number's name tells its size.
     let size = match type_name.strip_prefix('&') {
         None => size,
@@ -17,24 +21,21 @@ fn wrap(address: usize, size: usize, type_name: &str, made: Value) -> Value {
         Some("usize" | "isize") => size_of::<usize>(),
         Some(name) => name.get(1..).and_then(|bits| bits.parse::<usize>().ok()).unwrap_or(0) / 8,
     };
-    Value::Tuple(vec![Value::Big(address as u64), Value::Big(size as u64), made])
+    Value::Tuple(vec![Value::Big(address as u64), Value::Big(size as u64), serialized])
 }
 
 fn unwrap(wrapped: &Value) -> Option<(AddressRange, &Value)> {
     let Value::Tuple(parts) = wrapped else { return None };
-    let [Value::Big(address), Value::Big(size), made] = &parts[..] else { return None };
-    Some((*address as usize..(*address + *size) as usize, made))
-}
-
-/// The steps of a dotted path.
-pub fn steps(path: &str) -> impl Iterator<Item = Step> {
-    path.split('.').filter(|step| !step.is_empty()).map(Step::from)
+    let [Value::Big(address), Value::Big(size), serialized] = &parts[..] else { return None };
+    Some((*address as usize..(*address + *size) as usize, serialized))
 }
 
 /// The memory of the part that `steps` lead to in `tree`. `None` if serde was given only a copy of it.
 pub fn span_in(tree: &Value, steps: impl IntoIterator<Item = Step>) -> Option<AddressRange> {
-    /// Anything this near to the running function's variables is on the stack, where only copies are.
-    const STACK: usize = 1 << 20;
+    /// An address this far below the running function's variables, or this far above, is taken to be on the stack,
+    /// where only copies are. The serializer's own calls were deeper than this one, and the stack grows downwards.
+    const STACK_BELOW: usize = 1 << 20;
+    const STACK_ABOVE: usize = 4 << 10;
     /// A small type that serializes copies, as `Duration` does, is watched whole.
     const SMALL: usize = 16;
     let here = 0_u8;
@@ -44,7 +45,7 @@ pub fn span_in(tree: &Value, steps: impl IntoIterator<Item = Step>) -> Option<Ad
             Step::Index(index) => value.child(index)?,
             Step::Field(name) => value.children().find(|(label, _)| *label == name)?.1,
         })?;
-        if inner_span.start.wrapping_sub((&raw const here).addr() - STACK) < STACK + STACK / 256 {
+        if inner_span.start.wrapping_sub((&raw const here).addr() - STACK_BELOW) < STACK_BELOW + STACK_ABOVE {
             return (span.len() <= SMALL).then_some(span);
         }
         (span, value) = (inner_span, inner);

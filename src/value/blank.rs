@@ -1,5 +1,6 @@
 //! Fills in the required fields that a value lacks, so that the editor can add an entity or choose an enum variant
-//! without knowing the game's types.
+//! without knowing the game's types. Each such field is given `Value::Blank`, which deserializes as the simplest value
+//! of any type: 0, `false`, `None` or an empty list.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use super::{Mismatch, Value, covers, read_state};
 ///
 /// Fields are added one at a time as serde misses them, so that the type's own defaults apply wherever it has any.
 pub fn complete<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
+    /// A recursive type would otherwise be filled in for ever.
     const MOST_FIELDS: usize = 1000;
     let mut value = value.clone();
     for _ in 0..MOST_FIELDS {

@@ -1,6 +1,12 @@
 //! The serde deserializer that turns a [`Value`] into any Rust type; scenes, settings and states are read through it.
 //! Since people write these by hand, it accepts every unambiguous spelling, such as `3` for a float or a variant in the
 //! wrong case. Unlike serde's default, it refuses a struct's unknown fields.
+//!
+//! `Value::Blank` reads as the simplest value of any type. An error is a [`Mismatch`], which gathers the path to the
+//! faulty part on its way up. The calls into `state` serve `read_state`, which reads a game's types in several
+//! attempts.
+
+use std::time::Duration;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
@@ -26,7 +32,7 @@ fn expected(what: &str, found: &Value) -> Mismatch {
 
 impl Value {
     /// Looks through a type's own name, as in `Vec2(1, 2)`.
-    fn unnamed(&self, name: &str) -> &Self {
+    fn without_type_name(&self, name: &str) -> &Self {
         match self.bare() {
             Self::Variant(variant) if variant.0.eq_ignore_ascii_case(name) => &variant.1,
             other => other,
@@ -83,21 +89,21 @@ impl<'de, I: Iterator<Item = (usize, &'de Value)>> de::SeqAccess<'de> for ItemRe
 /// A struct's field name, or a map's key.
 #[derive(Clone, Copy)]
 enum MapKey<'de> {
-    Name(&'de str),
+    Name(&'de Name),
     Value(&'de Value),
 }
 
 impl MapKey<'_> {
-    fn step(self) -> Step {
+    fn label(self) -> Name {
         match self {
-            MapKey::Name(name) => name.into(),
-            MapKey::Value(key) => Step::Field(key.label()),
+            MapKey::Name(name) => name.clone(),
+            MapKey::Value(key) => key.label(),
         }
     }
 }
 
 /// Gives serde the fields of a struct or the entries of a map, and adds the key to the path of any error.
-struct Pairs<'de, I> {
+struct PairReader<'de, I> {
     rest: I,
     /// The pair whose key was read last, and whose value serde asks for next.
     current: (MapKey<'de>, &'de Value),
@@ -118,46 +124,42 @@ fn visit_pairs<'de, V: Visitor<'de>>(
     };
     let pairs = (fields.iter().map(|(name, value)| (MapKey::Name(name), value)))
         .chain(entries.iter().map(|(key, value)| (MapKey::Value(key), value)));
-    visitor.visit_map(Pairs { rest: pairs, current: (MapKey::Name(""), &BLANK), allowed })
+    visitor.visit_map(PairReader { rest: pairs, current: (MapKey::Value(&BLANK), &BLANK), allowed })
 }
 
-impl<'de, I: Iterator<Item = (MapKey<'de>, &'de Value)>> de::MapAccess<'de> for Pairs<'de, I> {
+impl<'de, I: Iterator<Item = (MapKey<'de>, &'de Value)>> de::MapAccess<'de> for PairReader<'de, I> {
     type Error = Mismatch;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> ReadResult<Option<S::Value>> {
-        let allowed = self.allowed;
-        let is_dropped =
-            |name: &Name| allowed.is_some_and(|allowed| !allowed.contains(&name.as_str()) && state::is_dropped(name));
-        let is_kept = |(key, _): &(MapKey, &Value)| {
-            !state::drops_any() || !matches!(key.step(), Step::Field(name) if is_dropped(&name))
-        };
-        let Some(pair) = self.rest.find(is_kept) else { return Ok(None) };
-        self.current = pair;
-        let named = |name: &str, seed: S| match self.allowed {
-            Some(allowed) if !allowed.contains(&name) => Err(Mismatch::unknown_field(name, allowed)),
-            _ => seed.deserialize(StrDeserializer::new(name)),
-        };
-        match pair.0 {
-            MapKey::Name(name) => named(name, seed),
-            MapKey::Value(key) if self.allowed.is_some() => named(&key.label(), seed),
-            MapKey::Value(key) => seed.deserialize(key),
+        for (key, value) in &mut self.rest {
+            self.current = (key, value);
+            let outcome = if let (MapKey::Value(key), None) = (key, self.allowed) {
+                seed.deserialize(key)
+            } else {
+                let name = key.label();
+                match self.allowed.filter(|allowed| !allowed.contains(&name.as_str())) {
+                    Some(_) if state::is_skipped(&name) => continue,
+                    Some(allowed) => Err(Mismatch::unknown_field(&name, allowed)),
+                    None => seed.deserialize(StrDeserializer::new(&name)),
+                }
+            };
+            return outcome.map(Some).map_err(|fault| fault.under(Step::Field(key.label())));
         }
-        .map(Some)
-        .map_err(|fault| fault.under(pair.0.step()))
+        Ok(None)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> ReadResult<S::Value> {
-        seed.deserialize(self.current.1).map_err(|fault| fault.under(self.current.0.step()))
+        seed.deserialize(self.current.1).map_err(|fault| fault.under(Step::Field(self.current.0.label())))
     }
 }
 
 /// Gives serde an enum's variant and its data.
-struct Choice<'de> {
+struct VariantReader<'de> {
     name: &'de str,
     payload: &'de Value,
 }
 
-impl<'de> de::EnumAccess<'de> for Choice<'de> {
+impl<'de> de::EnumAccess<'de> for VariantReader<'de> {
     type Error = Mismatch;
     type Variant = Self;
 
@@ -166,7 +168,7 @@ impl<'de> de::EnumAccess<'de> for Choice<'de> {
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Choice<'de> {
+impl<'de> de::VariantAccess<'de> for VariantReader<'de> {
     type Error = Mismatch;
 
     fn unit_variant(self) -> ReadResult<()> {
@@ -189,6 +191,7 @@ impl<'de> de::VariantAccess<'de> for Choice<'de> {
     }
 }
 
+/// Defines the `deserialize_…` method of each integer type.
 macro_rules! integers {
     ($($method:ident $visit:ident $type:ty;)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
@@ -197,6 +200,7 @@ macro_rules! integers {
     )*};
 }
 
+/// Defines `deserialize_…` methods that only call another.
 macro_rules! same_as {
     ($($method:ident => $target:ident;)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> { self.$target(visitor) }
@@ -265,7 +269,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                     other => other.data(),
                 };
                 let current = (MapKey::Name(&variant.0), payload);
-                visitor.visit_map(Pairs { rest: std::iter::once(current), current, allowed: None })
+                visitor.visit_map(PairReader { rest: std::iter::once(current), current, allowed: None })
             }
         }
     }
@@ -320,7 +324,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             passthrough::HELD.set(self.clone());
             return visitor.visit_unit();
         }
-        self.unnamed(name).deserialize_unit(visitor)
+        self.without_type_name(name).deserialize_unit(visitor)
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> ReadResult<V::Value> {
@@ -332,7 +336,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                 word if let Some(name) = word.text() => visitor.visit_str(name),
                 // The ron crate writes an id as a newtype around its key.
                 other
-                    if let Value::Tuple(key) = other.unnamed(name)
+                    if let Value::Tuple(key) = other.without_type_name(name)
                         && let [key] = &key[..] =>
                 {
                     key.deserialize_newtype_struct(name, visitor)
@@ -340,7 +344,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
                 other => Err(expected("an entity, as in `EntityId(\"player\")`", other)),
             };
         }
-        let unwrapped = if matches!(self, Value::Variant(_)) { self.unnamed(name) } else { self };
+        let unwrapped = if matches!(self, Value::Variant(_)) { self.without_type_name(name) } else { self };
         match unwrapped {
             Value::Tuple(items) if items.len() == 1 => visitor.visit_newtype_struct(&items[0]),
             _ => visitor.visit_newtype_struct(self),
@@ -377,7 +381,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         len: usize,
         visitor: V,
     ) -> ReadResult<V::Value> {
-        self.unnamed(name).deserialize_tuple(len, visitor)
+        self.without_type_name(name).deserialize_tuple(len, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {
@@ -394,10 +398,9 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         fields: &'static [&'static str],
         visitor: V,
     ) -> ReadResult<V::Value> {
-        match self.unnamed(name) {
+        match self.without_type_name(name) {
             Value::Float(seconds) if name == "Duration" => {
-                let time =
-                    std::time::Duration::try_from_secs_f64(*seconds).map_err(|_| expected("a duration", self))?;
+                let time = Duration::try_from_secs_f64(*seconds).map_err(|_| expected("a duration", self))?;
                 let parts = [time.as_secs(), time.subsec_nanos().into()];
                 visitor.visit_seq(de::value::SeqDeserializer::new(parts.into_iter()))
             }
@@ -426,6 +429,7 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::None => ("None", &NOTHING),
             Value::Some(inner) if variants.contains(&"Some") => ("Some", inner),
             Value::Some(inner) => return inner.deserialize_enum("", variants, visitor),
+            // The simplest variant is one that means "nothing is happening", or else the first.
             Value::Blank => {
                 let is_at_rest = |name: &&&str| ["None", "Nothing", "Idle", "Neutral"].contains(name);
                 (variants.iter().find(is_at_rest).or(variants.first()).copied().unwrap_or_default(), &BLANK)
@@ -434,12 +438,13 @@ impl<'de> de::Deserializer<'de> for &'de Value {
             Value::Map(entries) if let [(Value::Str(name), payload)] = &entries[..] => (name, payload),
             other => return Err(Mismatch::unknown_variant(&other.brief(), variants)),
         };
+        // A name in the wrong case is accepted if only one variant matches it.
         let mut alike = variants.iter().filter(|variant| variant.eq_ignore_ascii_case(name));
         let name = match (alike.next(), alike.next()) {
             (Some(only), None) => only,
             _ => name,
         };
-        visitor.visit_enum(Choice { name, payload })
+        visitor.visit_enum(VariantReader { name, payload })
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> ReadResult<V::Value> {

@@ -1,5 +1,6 @@
-//! A hash that is the same on every platform and in every version, also called the pinned hash. Entity ids, random
-//! streams and the checkpoints in recordings depend on its exact bits, so it must not change.
+//! A hash that is the same on every platform and in every version, which the standard library's is not. Entity ids,
+//! random streams and the state hashes in recordings depend on its exact bits, so it must not change. Other files call
+//! it the pinned hash.
 
 /// Folds `word` into `state` with the `SplitMix64` finaliser.
 #[inline]

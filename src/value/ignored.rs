@@ -1,5 +1,6 @@
-//! Finds the fields of a state that serde has silently ignored, so that `state` can report them. Under `flatten`, `tag`
-//! and `untagged`, serde does not say which fields it expects, so a misspelt one cannot be refused while it is read.
+//! Finds the fields of a game's state that serde silently ignored when it was deserialized, so that `read_state` can
+//! report them as typos. Under `flatten`, `tag` and `untagged`, serde does not say which fields it expects, so a
+//! misspelt one cannot be refused while it is read.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

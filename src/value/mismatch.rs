@@ -5,36 +5,8 @@ use std::fmt;
 
 use serde::{de, ser};
 
-use super::Name;
+use super::{Name, Step};
 use crate::words;
-
-/// One step from a value to a part of it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    Field(Name),
-    Index(usize),
-}
-
-impl From<&str> for Step {
-    fn from(name: &str) -> Self {
-        Self::Field(name.into())
-    }
-}
-
-impl From<usize> for Step {
-    fn from(index: usize) -> Self {
-        Self::Index(index)
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Field(name) => name.fmt(f),
-            Self::Index(index) => index.fmt(f),
-        }
-    }
-}
 
 /// Why a value does not fit a type, and where in the value.
 #[derive(Clone, Debug, Default)]

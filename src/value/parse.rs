@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::scalar::parse_number;
+use super::number::parse_number;
 use super::{EntityId, Name, Step, Value, syntax};
-use crate::limits;
+use crate::{limits, words};
 
 /// Where a value stands in the text, in byte offsets.
 #[derive(Clone, Debug, Default)]
@@ -25,12 +25,15 @@ pub struct Span {
 }
 
 impl Span {
+    /// The direct part of `value` that has this label, and its span. `self` is the span of `value`.
+    pub fn child<'a>(&'a self, value: &'a Value, label: &str) -> Option<(&'a Value, &'a Span)> {
+        value.children().zip(&self.items).find(|((own, _), _)| own == label).map(|((_, part), span)| (part, span))
+    }
+
     /// The span of the deepest part on `path` that the text has, and whether that is the path's end.
-    pub fn find<'a>(&'a self, value: &Value, path: &[Step]) -> (&'a Span, bool) {
+    pub fn find<'a>(&'a self, value: &'a Value, path: &[Step]) -> (&'a Span, bool) {
         let Some((step, rest)) = path.split_first() else { return (self, true) };
-        let label = step.to_string();
-        let found = value.children().zip(&self.items).find(|((own, _), _)| *own == label);
-        found.map_or((self, false), |((_, child), span)| span.find(child, rest))
+        self.child(value, &step.to_string()).map_or((self, false), |(child, span)| span.find(child, rest))
     }
 }
 
@@ -108,7 +111,7 @@ pub(super) fn keyword(word: &str) -> Option<Value> {
 }
 
 /// The id that `EntityId(key)` means, where `key` is a number or an entity's name.
-fn handle(key: &Value) -> Option<EntityId> {
+fn entity_id(key: &Value) -> Option<EntityId> {
     match key {
         Value::Int(key @ 0..) => Some(EntityId::from_key(*key as u64)),
         Value::Big(key) => Some(EntityId::from_key(*key)),
@@ -149,6 +152,7 @@ impl<'a> Parser<'a> {
     /// Skips white space and comments.
     fn skip(&mut self) -> Parsed<()> {
         loop {
+            // Pasted text brings invisible marks with it, and an old DOS file ends in Ctrl+Z.
             self.take_while(|c| {
                 c.is_whitespace() || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}' | '\u{1a}')
             });
@@ -162,15 +166,20 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Skips a `/* … */` comment, which may hold others.
     fn skip_block_comment(&mut self) -> Parsed<()> {
         let bytes = self.rest().as_bytes();
         let (mut open, mut index) = (0_usize, 0);
         while let Some(pair) = bytes.get(index..index + 2) {
             match pair {
-                b"/*" => (open, index) = (open + 1, index + 2),
-                b"*/" => (open, index) = (open - 1, index + 2),
-                _ => index += 1,
+                b"/*" => open += 1,
+                b"*/" => open -= 1,
+                _ => {
+                    index += 1;
+                    continue;
+                }
             }
+            index += 2;
             if open == 0 {
                 self.at += index;
                 return Ok(());
@@ -259,11 +268,9 @@ impl<'a> Parser<'a> {
         let mut seen = FxHashSet::default();
         Ok(Value::Map(self.items('}', span, |parser| {
             let (key, key_span) = parser.value()?;
-            let (value, span) = parser.after_key(
-                key_span.start,
-                &if key == Value::None { "(None)".into() } else { key.label() },
-                &mut seen,
-            )?;
+            // The key `None` is not the same as the key `"None"`.
+            let label = if key == Value::None { "(None)".into() } else { key.label() };
+            let (value, span) = parser.after_key(key_span.start, &label, &mut seen)?;
             Ok(((key, value), span))
         })?))
     }
@@ -326,7 +333,7 @@ impl<'a> Parser<'a> {
                 if !is_raw
                     && EntityId::is_keyword(name)
                     && let [key] = &items[..]
-                    && let Some(id) = handle(key) =>
+                    && let Some(id) = entity_id(key) =>
             {
                 Value::Id(id)
             }
@@ -354,10 +361,8 @@ impl<'a> Parser<'a> {
         let token = self.take_while(|c| is_word(c) || matches!(c, '.' | '+' | '-' | '−'));
         let token = token.split("..").next().unwrap_or_default();
         self.at = offset + token.len();
-        parse_number(token).ok_or_else(|| SyntaxError {
-            offset,
-            message: format!("`{}` is not a number", crate::words::shorten(token, 40)),
-        })
+        let message = || format!("`{}` is not a number", words::shorten(token, 40));
+        parse_number(token).ok_or_else(|| SyntaxError { offset, message: message() })
     }
 
     /// Reads the rest of `0..5`, `0..=5`, `0..` or `..5`, as the struct with `start` and `end` that serde expects.
@@ -385,13 +390,12 @@ impl<'a> Parser<'a> {
             _ => drop(self.raw()?),
         }
         let literal = &self.text[start..self.at];
+        let int = |byte: u8| Value::Int(byte.into());
         let value = if literal.starts_with("b'") {
-            ron::from_str::<u8>(literal).map(|byte| Value::Int(byte.into()))
+            ron::from_str(literal).map(int)
         } else {
             ron::from_str(literal).map(|bytes| match bytes {
-                ron::Value::Bytes(bytes) => {
-                    Value::List(bytes.into_iter().map(|byte| Value::Int(byte.into())).collect())
-                }
+                ron::Value::Bytes(bytes) => Value::List(bytes.into_iter().map(int).collect()),
                 _ => Value::Unit,
             })
         };

@@ -1,8 +1,8 @@
 //! `Serialize` and `Deserialize` for `Value` itself, so that a serde type such as a scene's entity can hold one.
 //!
-//! Serde's data model has no room for field names made at run time. So with this module's own serializer and
-//! deserializer, the value is handed over in a thread-local, and serde sees only a marker. A binary format gets it as
-//! an ordinary enum.
+//! Serde's data model has no room for field names made at run time. So with `to_value` and `from_value`, the
+//! value is handed over in a thread-local, and serde sees only a marker. A binary format, such as the CBOR that goes to
+//! an attached editor, gets it as an ordinary enum.
 
 use std::cell::Cell;
 

@@ -3,9 +3,44 @@
 //!
 //! `Some` and variant names are not steps of a path. The empty path is the value itself.
 
+use std::fmt;
+
 use smol_str::{ToSmolStr, format_smolstr};
 
 use super::{Name, Value};
+
+/// One step from a value to a part of it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Field(Name),
+    Index(usize),
+}
+
+impl From<&str> for Step {
+    fn from(name: &str) -> Self {
+        Self::Field(name.into())
+    }
+}
+
+impl From<usize> for Step {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(name) => name.fmt(f),
+            Self::Index(index) => index.fmt(f),
+        }
+    }
+}
+
+/// The steps of a dotted path.
+pub fn steps(path: &str) -> impl Iterator<Item = Step> {
+    path.split('.').filter(|step| !step.is_empty()).map(Step::from)
+}
 
 /// A part of a value that differs. A part that one side lacks is `Value::None` there.
 #[derive(Clone, Debug, PartialEq)]

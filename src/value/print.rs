@@ -29,12 +29,12 @@ fn needs_braces(value: &Value) -> bool {
 }
 
 /// A text buffer that fails as soon as it is given more than it has room for, so that measuring a large value is cheap.
-struct Bounded {
+struct BoundedText {
     text: String,
     room: usize,
 }
 
-impl Write for Bounded {
+impl Write for BoundedText {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let fits = text.floor_char_boundary(self.room);
         self.text.push_str(&text[..fits]);
@@ -43,7 +43,7 @@ impl Write for Bounded {
     }
 }
 
-/// `depth` is the level of indentation, or `None` to stay on one line.
+/// Writes any value. `depth` is the level of indentation, or `None` to stay on one line.
 fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt::Result {
     match value {
         Value::Unit | Value::Blank => out.write_str("()"),
@@ -80,28 +80,22 @@ fn write_value(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt:
             }
         },
         Value::Named(named) => {
-            write_name(out, &named.0)?;
+            // Without `r#`, a name such as `None` would read as the keyword.
+            write!(out, "{}{}", if is_variant_name(&named.0) { "" } else { "r#" }, named.0)?;
             match &named.1 {
                 Value::Struct(fields) => write_fields(out, "()", fields, depth),
-                Value::List(items) => {
-                    write_items(out, "()", items, depth, |out, item, depth| write_part(out, item, depth))
-                }
+                Value::List(items) => write_items(out, "()", items, depth, write_part),
                 other => write_value(out, other, depth),
             }
         }
-        Value::List(items) => write_items(out, "[]", items, depth, |out, item, depth| write_part(out, item, depth)),
-        Value::Tuple(items) => write_items(out, "()", items, depth, |out, item, depth| write_part(out, item, depth)),
+        Value::List(items) => write_items(out, "[]", items, depth, write_part),
+        Value::Tuple(items) => write_items(out, "()", items, depth, write_part),
         Value::Struct(fields) => write_fields(out, if needs_braces(value) { "{}" } else { "()" }, fields, depth),
         Value::Map(entries) => write_items(out, "{}", entries, depth, |out, (key, value), depth| {
             write!(out, "{key}: ")?;
             write_part(out, value, depth)
         }),
     }
-}
-
-/// Writes the name before a struct's brackets, with `r#` if it would otherwise read as a keyword.
-fn write_name(out: &mut dyn Write, name: &str) -> fmt::Result {
-    write!(out, "{}{name}", if is_variant_name(name) { "" } else { "r#" })
 }
 
 fn write_fields(out: &mut dyn Write, brackets: &str, fields: &[(Name, Value)], depth: Option<usize>) -> fmt::Result {
@@ -116,7 +110,7 @@ fn write_fields(out: &mut dyn Write, brackets: &str, fields: &[(Name, Value)], d
 /// in its text, always takes several.
 fn write_part(out: &mut dyn Write, value: &Value, depth: Option<usize>) -> fmt::Result {
     if depth.is_some() && !matches!(value, Value::Str(_)) {
-        let mut line = Bounded { text: String::new(), room: WIDTH };
+        let mut line = BoundedText { text: String::new(), room: WIDTH };
         let is_table = matches!(value, Value::List(rows) if matches!(rows.first(), Some(Value::Struct(_))));
         if !is_table && write_value(&mut line, value, None).is_ok() && !line.text.contains("\\n") {
             return out.write_str(&line.text);
@@ -194,7 +188,7 @@ impl Value {
             Self::Float(n) => words::number(*n),
             Self::F32(n) => words::number(f64::from(*n)),
             other => {
-                let mut line = Bounded { text: String::new(), room: BRIEF };
+                let mut line = BoundedText { text: String::new(), room: BRIEF };
                 let whole = write_value(&mut line, &other.rounded(&Cell::new(BRIEF)), None).is_ok();
                 line.text + if whole { "" } else { "…" }
             }
@@ -203,8 +197,10 @@ impl Value {
 
     /// A copy with its floats rounded. It leaves out the items after the first `left`, so a long list costs little.
     fn rounded(&self, left: &Cell<usize>) -> Self {
-        let has_room = || left.replace(left.get().saturating_sub(1)) > 0;
-        let items = |items: &[Self]| items.iter().take_while(|_| has_room()).map(|item| item.rounded(left)).collect();
+        fn pairs<K: Clone>(pairs: &[(K, Value)], left: &Cell<usize>) -> Vec<(K, Value)> {
+            while_any_left(pairs, left).map(|(key, part)| (key.clone(), part.rounded(left))).collect()
+        }
+        let items = |items: &[Self]| while_any_left(items, left).map(|item| item.rounded(left)).collect();
         match self {
             Self::Float(n) => Self::Float(words::rounded(*n)),
             Self::F32(n) => Self::Float(words::rounded(f64::from(*n))),
@@ -213,23 +209,16 @@ impl Value {
             Self::Named(named) => Self::Named((named.0.clone(), named.1.rounded(left)).into()),
             Self::List(parts) => Self::List(items(parts)),
             Self::Tuple(parts) => Self::Tuple(items(parts)),
-            Self::Struct(fields) => Self::Struct(
-                fields
-                    .iter()
-                    .take_while(|_| has_room())
-                    .map(|(name, part)| (name.clone(), part.rounded(left)))
-                    .collect(),
-            ),
-            Self::Map(entries) => Self::Map(
-                entries
-                    .iter()
-                    .take_while(|_| has_room())
-                    .map(|(key, part)| (key.clone(), part.rounded(left)))
-                    .collect(),
-            ),
+            Self::Struct(fields) => Self::Struct(pairs(fields, left)),
+            Self::Map(entries) => Self::Map(pairs(entries, left)),
             other => other.clone(),
         }
     }
+}
+
+/// Yields `items`, and counts `left` down for each, until it reaches 0.
+fn while_any_left<'a, T>(items: &'a [T], left: &'a Cell<usize>) -> impl Iterator<Item = &'a T> {
+    items.iter().take_while(|_| left.replace(left.get().saturating_sub(1)) > 0)
 }
 
 #[cfg(test)]

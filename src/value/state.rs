@@ -4,58 +4,58 @@
 //! Under `flatten`, `tag` and `untagged`, serde reads without knowing the type, and some spellings then have two
 //! meanings: `(x: 1, y: 2)` is a struct or a vector, and `Stats(hp: 9)` a struct or a variant. If the usual meaning
 //! fails or loses data, the second meaning is tried.
+//!
+//! Serde has no way to pass options through a game's own `Deserialize` code, so this file and the deserializer in `de`
+//! talk through thread-locals.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::de::is_vector;
 use super::ignored::ignored_fields;
-use super::{Mismatch, Name, Value, from_value, to_value};
+use super::{Mismatch, Name, Step, Value, from_value, join, to_value};
 
 /// The name given to a list, as a `Value::Named`, to make it deserialize as bytes. No file can spell it.
 pub(super) const BYTES: &str = "$bytes";
 
 thread_local! {
     /// Whether serde has read anything without saying its type, through `deserialize_any`.
-    static IS_UNTYPED: Cell<bool> = const { Cell::new(false) };
+    static SAW_UNTYPED: Cell<bool> = const { Cell::new(false) };
     /// Whether ids that are read without their type are passed as marked bytes, so that ids and numbers cannot be
     /// confused.
     static KEEPS_IDS_APART: Cell<bool> = const { Cell::new(false) };
     /// Whether something with two meanings has been read without its type.
-    static IS_IN_DOUBT: Cell<bool> = const { Cell::new(false) };
+    static SAW_AMBIGUITY: Cell<bool> = const { Cell::new(false) };
     /// The unknown fields that the deserializer is to skip in the current attempt.
-    static DROPPED: RefCell<Vec<Name>> = const { RefCell::new(Vec::new()) };
-    /// Inside `dropping_unknown_fields`, the stored fields that their types no longer have. While it is `None`, such fields are
-    /// errors.
-    static GONE: RefCell<Option<BTreeSet<Name>>> = const { RefCell::new(None) };
+    static SKIPPED: RefCell<Vec<Name>> = const { RefCell::new(Vec::new()) };
+    /// Inside `dropping_unknown_fields`, the stored fields that their types no longer have. While it is `None`, such
+    /// fields are errors.
+    static DROPPED: RefCell<Option<BTreeSet<Name>>> = const { RefCell::new(None) };
 }
 
 /// Records that serde has asked for `value` without saying what type it expects.
 pub(super) fn note_untyped(value: &Value) {
-    IS_UNTYPED.set(true);
-    IS_IN_DOUBT.set(IS_IN_DOUBT.get() || AmbiguousForm::of(value).is_some());
+    SAW_UNTYPED.set(true);
+    SAW_AMBIGUITY.set(SAW_AMBIGUITY.get() || AmbiguousForm::of(value).is_some());
 }
 
 pub(super) fn keeps_ids_apart() -> bool {
-    KEEPS_IDS_APART.get() && IS_UNTYPED.get()
+    KEEPS_IDS_APART.get() && SAW_UNTYPED.get()
 }
 
-pub(super) fn drops_any() -> bool {
-    DROPPED.with_borrow(|dropped| !dropped.is_empty())
-}
-
-pub(super) fn is_dropped(name: &Name) -> bool {
-    DROPPED.with_borrow(|dropped| dropped.contains(name))
+pub(super) fn is_skipped(name: &Name) -> bool {
+    SKIPPED.with_borrow(|skipped| skipped.contains(name))
 }
 
 /// Runs `work`, during which unknown fields are dropped and not refused, as states stored by an earlier build of the
 /// game need. Also returns the dropped fields, such as `Player.mana`. `work` must not unwind.
 pub fn dropping_unknown_fields<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<Name>) {
-    let outer = GONE.replace(Some(BTreeSet::new()));
-    (work(), GONE.replace(outer).unwrap_or_default())
+    let outer = DROPPED.replace(Some(BTreeSet::new()));
+    (work(), DROPPED.replace(outer).unwrap_or_default())
 }
 
 /// Deserializes a game's state. Unlike `from_value`, it resolves ambiguous spellings, and refuses unknown fields even
@@ -68,20 +68,20 @@ pub fn read_state<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, M
         }
     }
     let _restore = Restore(KEEPS_IDS_APART.replace(true));
-    IS_UNTYPED.set(false);
+    SAW_UNTYPED.set(false);
     match read_any_spelling(given) {
         // People and the ron crate also write an id as a number, so try again with that allowed.
-        Err(_) if IS_UNTYPED.get() => {
+        Err(_) if SAW_UNTYPED.get() => {
             KEEPS_IDS_APART.set(false);
             read_any_spelling(given)
         }
         first => first,
     }
-    .and_then(Reading::accept)
+    .and_then(Attempt::accept)
 }
 
 /// One attempt at deserializing a state, and how much of the input it kept.
-struct Reading<T> {
+struct Attempt<T> {
     state: T,
     /// How many parts of the input the state does not have; see [`losses`]. A field read under an alias counts too.
     lost: usize,
@@ -89,25 +89,25 @@ struct Reading<T> {
     ignored: Vec<Mismatch>,
 }
 
-impl<T: Serialize + DeserializeOwned> Reading<T> {
+impl<T: Serialize + DeserializeOwned> Attempt<T> {
     /// Deserializes `given`, with the `chosen` spellings in their second meaning, and measures what was lost.
     fn of(given: &Value, chosen: &BTreeSet<Ambiguity>) -> Result<Self, Mismatch> {
         let read = |value: &Value| {
             if chosen.is_empty() {
                 return read_fields::<T>(value);
             }
-            read_fields(&respelled(value, &Name::default(), &mut |doubt| chosen.contains(&doubt)))
+            read_fields(&respelled(value, &Name::default(), &mut |ambiguity| chosen.contains(&ambiguity)))
         };
-        let mut reading = Self { state: read(given)?, lost: 0, ignored: Vec::new() };
-        if IS_UNTYPED.get()
-            && let Ok(written) = to_value(&reading.state)
+        let mut attempt = Self { state: read(given)?, lost: 0, ignored: Vec::new() };
+        if SAW_UNTYPED.get()
+            && let Ok(written) = to_value(&attempt.state)
         {
-            reading.lost = losses(given, &written);
-            if reading.lost > 0 {
-                reading.ignored = ignored_fields(given, &written, |probe| to_value(&read(probe).ok()?).ok());
+            attempt.lost = losses(given, &written);
+            if attempt.lost > 0 {
+                attempt.ignored = ignored_fields(given, &written, |probe| to_value(&read(probe).ok()?).ok());
             }
         }
-        Ok(reading)
+        Ok(attempt)
     }
 
     fn is_better_than(&self, other: &Self) -> bool {
@@ -116,45 +116,48 @@ impl<T: Serialize + DeserializeOwned> Reading<T> {
 
     /// Returns the state, unless a field was ignored and that is not tolerated.
     fn accept(self) -> Result<T, Mismatch> {
-        self.ignored.into_iter().try_for_each(note_gone::<T>)?;
+        self.ignored.into_iter().try_for_each(drop_or_refuse::<T>)?;
         Ok(self.state)
     }
 }
 
 /// Reads `given` in its usual meaning, and tries others only if that fails or loses data and a spelling is ambiguous.
-fn read_any_spelling<T: Serialize + DeserializeOwned>(given: &Value) -> Result<Reading<T>, Mismatch> {
-    IS_IN_DOUBT.set(false);
-    let first = Reading::of(given, &BTreeSet::new());
-    let is_whole = first.as_ref().is_ok_and(|reading| reading.lost == 0);
-    if IS_IN_DOUBT.get() && !is_whole { best_reading(given, first) } else { first }
+fn read_any_spelling<T: Serialize + DeserializeOwned>(given: &Value) -> Result<Attempt<T>, Mismatch> {
+    SAW_AMBIGUITY.set(false);
+    let first = Attempt::of(given, &BTreeSet::new());
+    let is_whole = first.as_ref().is_ok_and(|attempt| attempt.lost == 0);
+    if SAW_AMBIGUITY.get() && !is_whole { best_attempt(given, first) } else { first }
 }
 
-/// Deserializes `given`, retrying without each unknown field that turns up. Those fields then go to `note_gone`, except
-/// any that the type writes itself but does not read, such as a struct's `tag`.
+/// Deserializes `given`, retrying without each unknown field that turns up. Those fields then go to `drop_or_refuse`,
+/// except any that the type writes itself but does not read, such as a struct's `tag`.
 fn read_fields<T: Serialize + DeserializeOwned>(given: &Value) -> Result<T, Mismatch> {
     let mut unknown: Vec<Mismatch> = Vec::new();
     let state = loop {
-        DROPPED.set(unknown.iter().filter_map(|fault| fault.unknown.clone()).collect());
+        SKIPPED.set(unknown.iter().filter_map(|fault| fault.unknown.clone()).collect());
         let outcome = from_value::<T>(given);
-        let dropped = DROPPED.take();
+        let skipped = SKIPPED.take();
         match outcome {
             Ok(state) => break state,
-            Err(fault) if fault.unknown.as_ref().is_some_and(|name| !dropped.contains(name)) => unknown.push(fault),
+            Err(fault) if fault.unknown.as_ref().is_some_and(|name| !skipped.contains(name)) => unknown.push(fault),
             // A misspelt field also leaves one missing. The misspelling is the more useful error.
             Err(fault) => return Err(unknown.pop().filter(|_| fault.missing.is_some()).unwrap_or(fault)),
         }
     };
     let written = if unknown.is_empty() { Value::Unit } else { to_value(&state)? };
-    unknown.into_iter().filter(|fault| written.at(&fault.dotted_path()).is_none()).try_for_each(note_gone::<T>)?;
+    unknown.into_iter().filter(|fault| written.at(&fault.dotted_path()).is_none()).try_for_each(drop_or_refuse::<T>)?;
     Ok(state)
 }
 
 /// Records an unknown field if inside `dropping_unknown_fields`, and otherwise returns it as the error.
-fn note_gone<T>(fault: Mismatch) -> Result<(), Mismatch> {
+fn drop_or_refuse<T>(fault: Mismatch) -> Result<(), Mismatch> {
     let kind = std::any::type_name::<T>().split('<').next().and_then(|name| name.rsplit("::").next());
-    let named = fault.path.iter().filter(|step| matches!(step, super::Step::Field(_)));
-    let field = named.fold(Name::from(kind.unwrap_or_default()), |path, step| super::join(&path, &step.to_string()));
-    GONE.with_borrow_mut(|gone| gone.as_mut().map(|gone| gone.insert(field))).map(drop).ok_or(fault)
+    let named = fault.path.iter().filter(|step| matches!(step, Step::Field(_)));
+    let field = named.fold(Name::from(kind.unwrap_or_default()), |path, step| join(&path, &step.to_string()));
+    DROPPED.with_borrow_mut(|dropped| {
+        dropped.as_mut().ok_or(fault)?.insert(field);
+        Ok(())
+    })
 }
 
 /// A way of writing a value that has a second meaning. Each variant gives the second meaning and then the usual one.
@@ -253,7 +256,7 @@ fn losses(given: &Value, read: &Value) -> usize {
             losses(&items[0], read)
         }
         _ => {
-            let parts: rustc_hash::FxHashMap<Name, &Value> = read.children().collect();
+            let parts: FxHashMap<Name, &Value> = read.children().collect();
             let is_listed = matches!(given.contents(), Value::List(_) | Value::Tuple(_));
             let counterpart =
                 |index: usize, label: &Name| if is_listed { read.child(index) } else { parts.get(label).copied() };
@@ -267,22 +270,27 @@ fn losses(given: &Value, read: &Value) -> usize {
 }
 
 /// Searches greedily for the second meanings that lose least of `given`. `first` is the attempt with none of them.
-fn best_reading<T: Serialize + DeserializeOwned>(
+fn best_attempt<T: Serialize + DeserializeOwned>(
     given: &Value,
-    first: Result<Reading<T>, Mismatch>,
-) -> Result<Reading<T>, Mismatch> {
-    const MOST_DOUBTS: usize = 64;
-    let mut doubts = BTreeSet::new();
-    respelled(given, &Name::default(), &mut |doubt| {
-        doubts.extend((doubts.len() < MOST_DOUBTS).then_some(doubt));
+    first: Result<Attempt<T>, Mismatch>,
+) -> Result<Attempt<T>, Mismatch> {
+    /// Each move deserializes the whole state, so their number is limited. Fewer are paired, since pairs grow as the
+    /// square.
+    const MOST_AMBIGUITIES: usize = 64;
+    const MOST_PAIRED: usize = 16;
+    let mut ambiguities = BTreeSet::new();
+    respelled(given, &Name::default(), &mut |ambiguity| {
+        if ambiguities.len() < MOST_AMBIGUITIES {
+            ambiguities.insert(ambiguity);
+        }
         false
     });
     // An error does not say which ambiguity caused it, and several may have to change at once before anything reads. So
     // the moves are each one alone, all of one spelling, and pairs.
-    let mut moves: Vec<BTreeSet<Ambiguity>> = doubts.iter().map(|doubt| [doubt.clone()].into()).collect();
-    let alike = |doubt: &Ambiguity| doubts.iter().filter(|other| other.0 == doubt.0).cloned().collect();
-    moves.extend(doubts.iter().map(alike).collect::<BTreeSet<BTreeSet<Ambiguity>>>());
-    let few = || doubts.iter().take(MOST_DOUBTS / 4);
+    let mut moves: Vec<BTreeSet<Ambiguity>> = ambiguities.iter().map(|ambiguity| [ambiguity.clone()].into()).collect();
+    let alike = |ambiguity: &Ambiguity| ambiguities.iter().filter(|other| other.0 == ambiguity.0).cloned().collect();
+    moves.extend(ambiguities.iter().map(alike).collect::<BTreeSet<BTreeSet<Ambiguity>>>());
+    let few = || ambiguities.iter().take(MOST_PAIRED);
     moves.extend(few().flat_map(|a| few().filter(move |b| a < *b).map(move |b| [a.clone(), b.clone()].into())));
     let first_fault = first.as_ref().err().cloned();
     let mut best = first;
@@ -290,12 +298,12 @@ fn best_reading<T: Serialize + DeserializeOwned>(
     while !best.as_ref().is_ok_and(|best| best.lost == 0) {
         let better = moves.iter().find_map(|flipped| {
             let tried = &chosen ^ flipped;
-            let reading = Reading::of(given, &tried).ok()?;
-            best.as_ref().ok().is_none_or(|best| reading.is_better_than(best)).then_some((tried, reading))
+            let attempt = Attempt::of(given, &tried).ok()?;
+            best.as_ref().ok().is_none_or(|best| attempt.is_better_than(best)).then_some((tried, attempt))
         });
-        let Some((tried, reading)) = better else { break };
+        let Some((tried, attempt)) = better else { break };
         chosen = tried;
-        best = Ok(reading);
+        best = Ok(attempt);
     }
     // Where the plain meaning fails, a second one counts only if it loses nothing.
     match (best, first_fault) {

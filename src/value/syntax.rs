@@ -1,5 +1,5 @@
-//! Words the RON parser's syntax errors, with a hint for common mistakes such as a missing comma or an unclosed
-//! bracket.
+//! Writes the messages for the RON parser's syntax errors, with a hint for common mistakes such as a missing comma or
+//! an unclosed bracket.
 
 use crate::words;
 

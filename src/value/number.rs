@@ -24,9 +24,8 @@ pub fn parse_number(text: &str) -> Option<Value> {
     if let Ok(n) = u128::from_str_radix(whole, radix) {
         let below_zero = || 0_i64.checked_sub_unsigned(n.try_into().ok()?).map(Value::Int);
         let narrow = if negative { below_zero() } else { u64::try_from(n).ok().map(Value::from) };
-        return Some(
-            narrow.unwrap_or_else(|| Value::Written(format!("{}{n}", if negative { "-" } else { "" }).into())),
-        );
+        let sign = if negative { "-" } else { "" };
+        return Some(narrow.unwrap_or_else(|| Value::Written(format!("{sign}{n}").into())));
     }
     let bare = ["f32", "f64"].iter().find_map(|suffix| digits.strip_suffix(suffix)).unwrap_or(digits);
     // C# and C write `0.5f`.

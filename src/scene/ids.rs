@@ -1,19 +1,21 @@
-//! Checks the entity ids (handles) in a scene's text when it is read, and tidies them when it is written. A handle that
-//! gives a name must name a declared entity, so that a typo cannot pass for an entity that is gone; a handle to
-//! anything else is written as its number. Saves hold only numbers, and are left alone.
+//! Checks the entity ids in a scene's text when it is read, and tidies them when it is written.
+//!
+//! An id is written by name, as `EntityId("player")`, or as a number. A name must be that of an entity which the scene
+//! declares, so that a typo cannot pass for an entity that is gone. An entity with a `count` is declared as copies,
+//! named `rock#1`, `rock#2` and so on. Saves hold only numbers, and are left alone.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Scene, SceneText};
+use super::{About, Scene, SceneText};
 use crate::error::{Error, Result};
 use crate::sim::{Catalog, guarded};
 use crate::value::{EntityId, Name, Span, Value, parse_next};
 use crate::words;
 
 /// One entity id as it stands in the text.
-struct Handle {
+struct WrittenId {
     id: EntityId,
     /// The name that it is written with. `None` if it is written as a number.
     name: Option<Name>,
@@ -23,15 +25,12 @@ struct Handle {
     bare: bool,
 }
 
-/// Refuses the first handle that names no declared entity.
+/// Refuses the first id that names no declared entity.
 pub fn check(scene: &Scene, source: &SceneText) -> Result<()> {
     let counts = counts(scene);
-    let Some((name, offset)) = find(scene, &source.text, source.start)
-        .into_iter()
-        .find_map(|handle| Some((handle.name.filter(|name| !is_declared(name, &counts))?, handle.range.start)))
-    else {
-        return Ok(());
-    };
+    let ids = find(scene, &source.text, source.start);
+    let mut names = ids.into_iter().filter_map(|written| Some((written.name?, written.range.start)));
+    let Some((name, offset)) = names.find(|(name, _)| !is_declared(name, &counts)) else { return Ok(()) };
     let declared = name.split_once('#').map_or(&*name, |(declared, _)| declared);
     let message = if let Some(count @ 2..) = counts.get(declared) {
         format!("`{name}` is no entity; the copies are `{declared}#1` to `{declared}#{count}`")
@@ -42,17 +41,17 @@ pub fn check(scene: &Scene, source: &SceneText) -> Result<()> {
     Err(Error::input(message).at(source.place(offset)))
 }
 
-/// Rewrites the handles in `text`, the RON of `scene`: to names for declared entities, and to numbers for the rest.
+/// Rewrites the ids in `text`, the RON of `scene`: to names for declared entities, and to numbers for the rest.
 pub fn respell(scene: &Scene, text: String) -> String {
-    let handles = find(scene, &text, 0);
-    if handles.is_empty() {
+    let ids = find(scene, &text, 0);
+    if ids.is_empty() {
         return text;
     }
     let counts = counts(scene);
     let names: FxHashMap<EntityId, &str> =
         counts.iter().filter(|(_, count)| **count == 1).map(|(name, _)| (EntityId::of(name), *name)).collect();
     let (mut out, mut copied) = (String::new(), 0);
-    for Handle { id, name, range, bare } in handles {
+    for WrittenId { id, name, range, bare } in ids {
         let spelling = match (name, names.get(&id)) {
             (Some(name), _) if is_declared(&name, &counts) => continue,
             (Some(_), _) if bare => Value::Id(id).to_string(),
@@ -78,52 +77,53 @@ fn is_declared(name: &str, counts: &FxHashMap<&str, u64>) -> bool {
     copy.parse().is_ok_and(|number: u64| (1..=count).contains(&number) && number.to_string() == copy)
 }
 
-/// The handles in the text of `scene`, in order.
-fn find(scene: &Scene, text: &str, start: usize) -> Vec<Handle> {
+/// The ids in the text of `scene`, in order.
+fn find(scene: &Scene, text: &str, start: usize) -> Vec<WrittenId> {
     if scene.setup.running.is_some() {
         return Vec::new();
     }
     let catalog = Catalog::new(&scene.kinds);
-    // A Rust kind may write an id as plain text, which shows only when the state is read as its type.
-    let with_handles = |kind: &Name, state: &Value| {
-        let may_differ = !scene.about.scripts.contains_key(kind) && state.holds(&|part| part.text().is_some());
-        let kind = may_differ.then(|| catalog.find(kind).ok()).flatten().map(|kind| &catalog.kinds()[kind]);
-        let typed = kind.and_then(|kind| guarded(|| kind.complete(state)).ok()?.ok());
+    let with_ids = |kind: &Name, state: &Value| {
+        let has_text = state.holds(&|part| part.text().is_some());
+        let typed = if has_text { typed_state(&catalog, &scene.about, kind, state) } else { None };
         Some(typed.as_ref().unwrap_or(state)).filter(|state| state.holds(&|part| matches!(part, Value::Id(_)))).cloned()
     };
-    let tasks: Vec<_> = scene.setup.tasks.iter().map(|task| with_handles(&task.kind, &task.state)).collect();
-    let entities: Vec<_> = scene.setup.entities.iter().map(|it| with_handles(&it.kind, &it.state)).collect();
+    let tasks: Vec<_> = scene.setup.tasks.iter().map(|task| with_ids(&task.kind, &task.state)).collect();
+    let entities: Vec<_> = scene.setup.entities.iter().map(|entity| with_ids(&entity.kind, &entity.state)).collect();
     let mut found = Vec::new();
     // Positions cost as much memory as the values, so they are read only if there is something to find.
     if tasks.iter().chain(&entities).any(Option::is_some)
         && let Ok((written, span)) = parse_next(text, start, usize::MAX)
     {
         for (list, states) in [("tasks", &tasks), ("entities", &entities)] {
-            let Some((list, span)) = field(&written, &span, list) else { continue };
+            let Some((list, span)) = span.child(&written, list) else { continue };
             for (((_, item), span), typed) in list.children().zip(&span.items).zip(states) {
-                if let (Some((state, span)), Some(typed)) = (field(item, span, "state"), typed) {
+                if let (Some((state, span)), Some(typed)) = (span.child(item, "state"), typed) {
                     collect(text, state, span, Some(typed), &mut found);
                 }
             }
         }
     }
-    found.sort_by_key(|handle| handle.range.start);
+    found.sort_by_key(|written| written.range.start);
     found
 }
 
-fn field<'a>(value: &'a Value, span: &'a Span, name: &str) -> Option<(&'a Value, &'a Span)> {
-    value.children().zip(&span.items).find(|((own, _), _)| own == name).map(|((_, part), span)| (part, span))
+/// `state` after a round trip through the Rust type of its `kind`. An id that is written as plain text shows as an id
+/// only then. `None` for a script, and for a state that does not fit the type.
+pub fn typed_state(catalog: &Catalog, about: &About, kind: &Name, state: &Value) -> Option<Value> {
+    let index = catalog.index_of(kind).filter(|_| !about.scripts.contains_key(kind))?;
+    guarded(|| catalog.kinds()[index].complete(state)).ok()?.ok()
 }
 
-/// Adds the handles in `written`, including map keys, to `found`. `typed` is the same part of the state as its kind
+/// Adds the ids in `written`, including map keys, to `found`. `typed` is the same part of the state as its kind
 /// reads it, where the two can be matched.
-fn collect(text: &str, written: &Value, span: &Span, typed: Option<&Value>, found: &mut Vec<Handle>) {
+fn collect(text: &str, written: &Value, span: &Span, typed: Option<&Value>, found: &mut Vec<WrittenId>) {
     if let (Value::Id(id), [inside]) = (written.bare(), &span.items[..]) {
         let name = parse_next(text, inside.value.start, 0).ok().and_then(|(name, _)| name.text().cloned());
-        return found.push(Handle { id: *id, name, range: inside.value.clone(), bare: false });
+        return found.push(WrittenId { id: *id, name, range: inside.value.clone(), bare: false });
     }
     if let (Some(name), Some(Value::Id(id))) = (written.bare().text(), typed.map(Value::bare)) {
-        return found.push(Handle { id: *id, name: Some(name.clone()), range: span.value.clone(), bare: true });
+        return found.push(WrittenId { id: *id, name: Some(name.clone()), range: span.value.clone(), bare: true });
     }
     let is_map = matches!(written.contents(), Value::Map(_));
     let parts: FxHashMap<Name, &Value> = typed.into_iter().flat_map(Value::children).collect();
