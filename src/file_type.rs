@@ -1,5 +1,5 @@
-//! Tells what type of file is at a path: a scene, a save, a recording or something else. Code that is about to write a
-//! file asks first, so that a recording, say, does not overwrite a scene.
+//! Tells what type of file is at a path: a scene, a save (a scene with the state of a running game), a recording or
+//! something else. Code that is about to write a file asks first, so that a recording, say, does not overwrite a scene.
 
 use std::fmt;
 use std::fs::File;
@@ -13,7 +13,7 @@ use crate::value::{Value, parse_next};
 /// room for comments before that.
 const HEADER_BYTES: u64 = 64 << 10;
 
-/// The type of a file, judged by its content. It has nothing to do with the sort order of tasks.
+/// The type of a file, judged by its content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {
     Scene,
@@ -42,7 +42,7 @@ impl FileType {
         Some(Self::of(&value?))
     }
 
-    /// The sort of a file that begins with `value`.
+    /// The type of a file that begins with `value`.
     fn of(value: &Value) -> Self {
         let name = if let Value::Variant(named) = value { Some(named.0.as_str()) } else { None };
         let has = |path: &str| value.at(path).is_some();
@@ -83,7 +83,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file.ron");
         assert_eq!(FileType::at(&path), None);
-        for (text, sort) in [
+        for (text, file_type) in [
             ("", None),
             ("Scene()", Some(FileType::Scene)),
             ("// Recording(version: 2)\n(entities: [(state: (running: (frame: 1)))])", Some(FileType::Scene)),
@@ -98,7 +98,7 @@ mod tests {
             ("Scene(running: (frame: 3), oops", Some(FileType::Other)),
         ] {
             std::fs::write(&path, text).unwrap();
-            assert_eq!(FileType::at(&path), sort, "{text}");
+            assert_eq!(FileType::at(&path), file_type, "{text}");
         }
     }
 }

@@ -50,11 +50,8 @@ pub fn decode(name: &str, bytes: &[u8]) -> Decoded {
     }
     let damage = damaged.then(|| {
         let advice = if bytes.contains(&0) { "this is not a text file" } else { "save the file as UTF-8" };
-        Error::input(format!("the bytes here are not UTF-8 or UTF-16; {advice}")).at(Place::of(
-            &name.into(),
-            &text,
-            text.len(),
-        ))
+        let place = Place::of(&name.into(), &text, text.len());
+        Error::input(format!("the bytes here are not UTF-8 or UTF-16; {advice}")).at(place)
     });
     Decoded { text, spelling: Spelling { crlf }, damage }
 }
@@ -97,6 +94,7 @@ fn folder_of(path: &Path) -> &Path {
 
 /// The RON file beside `path` that it most likely misspells.
 fn nearest_file(path: &Path) -> Option<PathBuf> {
+    /// To compare more names than this would delay the error.
     const COMPARED: usize = 10_000;
     let names = fs::read_dir(folder_of(path)).ok()?.take(COMPARED).flatten().map(|entry| entry.file_name());
     let stems: Vec<String> = names.filter_map(|name| Some(name.to_str()?.strip_suffix(".ron")?.to_owned())).collect();
@@ -123,11 +121,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Like `write`, for whatever `content` writes. The file is returned open, at its end.
 #[doc(hidden)]
 pub fn write_with(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<File> {
-    replace(path, content).map_err(|cause| refusal(path, &cause))
+    replace(path, content).map_err(|cause| write_error(path, &cause))
 }
 
 /// The error for a failed write.
-fn refusal(path: &Path, cause: &io::Error) -> Error {
+fn write_error(path: &Path, cause: &io::Error) -> Error {
     // The cause may go on to name the temporary file, which means nothing to the user.
     let text = cause.to_string();
     let cause = text.split(" at path ").next().unwrap_or_default();
@@ -136,6 +134,7 @@ fn refusal(path: &Path, cause: &io::Error) -> Error {
 
 /// Yields `path`, and then the target of each symbolic link in turn. The last need not exist.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    /// Links may form a loop. Linux gives up after as many.
     const MOST: usize = 40;
     std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(fs::read_link(link).ok()?)))
         .take(MOST)
@@ -179,26 +178,26 @@ fn replace(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> io
         _ => {}
     }
     let target = links(path).last().unwrap_or_default();
-    let mut draft = draft_beside(&target)?;
-    content(draft.as_file_mut())?;
-    if draft.as_file().metadata()?.len() > limits::FILE_BYTES
-        && !starts_a_recording(File::open(draft.path())?, &mut Vec::new())?
+    let mut temporary = temporary_beside(&target)?;
+    content(temporary.as_file_mut())?;
+    if temporary.as_file().metadata()?.len() > limits::FILE_BYTES
+        && !starts_a_recording(File::open(temporary.path())?, &mut Vec::new())?
     {
         let most = limits::FILE_BYTES >> 20;
         return Err(io::Error::other(format!("it would pass the limit of {most} MB, and not open again")));
     }
     if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
+        temporary.as_file().set_permissions(old.permissions())?;
     }
-    draft.as_file().sync_all()?;
+    temporary.as_file().sync_all()?;
     // `persist` fails on Windows while the old file is open, as a recorder's own is.
-    rename(draft.path(), &target)?;
-    draft.disable_cleanup(true);
-    Ok(draft.into_file())
+    rename(temporary.path(), &target)?;
+    temporary.disable_cleanup(true);
+    Ok(temporary.into_file())
 }
 
-/// Renames a file, in place of any that has the new name. Windows refuses while another program has either of them open, which
-/// a virus scanner does for a moment with every new file. So there it is tried several times.
+/// Renames a file, in place of any that has the new name. Windows refuses while another program has either of them
+/// open, which a virus scanner does for a moment with every new file. So there it is tried several times.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     const ATTEMPTS: u32 = 8;
     const SHARING_VIOLATION: i32 = 32;
@@ -218,7 +217,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Creates a temporary file in the folder of `path`. It gets a new file's usual permissions, where `tempfile` would
 /// make it private to its owner.
-fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     tempfile::Builder::new()
         .prefix(".tickscope-")
         .suffix(".tmp")
@@ -227,37 +226,33 @@ fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
 
 /// Checks that a file can be created in the folder of `path`, without touching `path` itself.
 pub fn check_writable(path: &Path) -> Result<()> {
-    draft_beside(path).map(drop).map_err(|cause| refusal(path, &cause))
+    temporary_beside(path).map(drop).map_err(|cause| write_error(path, &cause))
 }
 
 /// The Rust files at or under `root`, each with its name and its text. Hidden folders and `target` are left out.
 pub fn rust_files(root: &Path) -> Vec<(String, String)> {
+    /// This ends the search in a folder that is far more than one game, such as a home folder.
     const MOST_FILES: usize = 2000;
     let (mut open, mut found) = (vec![root.to_owned()], Vec::new());
-    let is_wanted = |entry: &std::fs::DirEntry| {
+    let is_wanted = |entry: &fs::DirEntry| {
         entry.file_name().to_str().is_some_and(|name| name != "target" && !name.starts_with('.'))
     };
     while let Some(path) = open.pop().filter(|_| found.len() < MOST_FILES) {
         if path.extension().is_some_and(|extension| extension == "rs") {
             found.extend(read(&path).map(|file| (path.display().to_string(), file.text)));
         } else if path == root || !path.is_symlink() {
-            open.extend(
-                std::fs::read_dir(path).into_iter().flatten().flatten().filter(is_wanted).map(|entry| entry.path()),
-            );
+            let entries = fs::read_dir(path).into_iter().flatten().flatten();
+            open.extend(entries.filter(is_wanted).map(|entry| entry.path()));
         }
     }
     found.sort();
     found
 }
 
-/// Finds a source file by the path that the compiler recorded. That is relative to a workspace, so this looks in every folder
-/// at or above the working folder, `near` and the program.
-pub fn find_source(file: &str, near: Option<&Path>) -> Option<std::path::PathBuf> {
+/// Finds a source file by the path that the compiler recorded. That is relative to a workspace, so this looks in every
+/// folder at or above the working folder, `near` and the program.
+pub fn find_source(file: &str, near: Option<&Path>) -> Option<PathBuf> {
     let starts = [std::env::current_dir().ok(), near.map(Path::to_owned), std::env::current_exe().ok()];
-    starts
-        .iter()
-        .flatten()
-        .flat_map(|start| start.ancestors())
-        .map(|folder| folder.join(file))
-        .find(|path| path.is_file())
+    let folders = starts.iter().flatten().flat_map(|start| start.ancestors());
+    folders.map(|folder| folder.join(file)).find(|path| path.is_file())
 }

@@ -10,12 +10,14 @@ pub const VALUES: usize = 20_000_000;
 pub const NESTING: usize = 64;
 /// How deep a state may nest. A save wraps it in a few more levels, and must stay within `NESTING`.
 pub const STATE_NESTING: usize = NESTING - 8;
+/// The most entities alive at once.
 pub const ENTITIES: usize = 2_000_000;
-/// The most entities of scripted kinds. It is lower than [`ENTITIES`], so that a runaway scripted spawner is refused in
-/// a second or two.
+/// The most entities whose code is a script. It is lower than [`ENTITIES`], so that a runaway scripted spawner is
+/// refused in a second or two.
 pub const SCRIPTED_ENTITIES: usize = 250_000;
 /// The most memory that the states of all scripts may hold together.
 pub const SCRIPT_STATE_BYTES: usize = 512 << 20;
+/// The most tasks at once.
 pub const TASKS: usize = 500_000;
 /// The most scripts in a scene.
 pub const KINDS: usize = 10_000;
@@ -25,10 +27,11 @@ pub const CHAIN: usize = 100_000;
 pub const STEPS_PER_FRAME: u32 = 100_000;
 /// The highest frame rate or fixed-step rate.
 pub const RATE_HZ: f64 = 100_000.0;
+/// The most that game time may be sped up.
 pub const TIME_SCALE: f64 = 1_000.0;
 /// The longest duration, such as a task's delay.
 pub const SECONDS: f64 = 1e9;
-/// The latest game time, in seconds. With [`SECONDS`] added it still fits a count of flicks.
+/// The latest game time, in seconds. With [`SECONDS`] added it still fits an `i64` of the loop's time units.
 pub const GAME_SECONDS: f64 = 4e9;
 pub const LOG_LINES_PER_FRAME: usize = 10_000;
 /// The most shapes that are kept of one frame's drawing.

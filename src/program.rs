@@ -1,4 +1,6 @@
-//! The `tickscope` program: the commands and the editor, on this project's own loop.
+//! `tickscope::main`, which is the whole `tickscope` program: it reads the command line, and opens the editor or
+//! carries out a command on tickscope's own loop. A game calls it with its `Kinds`, the Rust types of its entities and
+//! tasks.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -29,7 +31,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
     }
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
-        Err(error) => return output::usage(&error),
+        Err(error) => return ExitCode::from(output::usage(&error)),
     };
     let outcome = match arguments.command {
         None => open_editor(&kinds, &arguments.editor, None).map(|()| 0).map_err(Stop::from),

@@ -2,6 +2,7 @@
 
 use std::thread::Builder;
 
+/// Rhai evaluates by recursion, and its frames are large in a debug build.
 pub const STACK_BYTES: usize = 64 << 20;
 
 /// A builder for a named thread with the large stack.

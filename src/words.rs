@@ -2,10 +2,14 @@
 //! and escaping that makes text safe to print to a terminal.
 
 use std::borrow::Cow;
+use std::io::Write;
 
 /// The candidate that `word` most likely misspells.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word: String = word.to_lowercase().chars().take(100).collect();
+    /// Comparing takes time in proportion to the length, and the word may be a whole file.
+    const MOST_LETTERS: usize = 100;
+    let word: String = word.to_lowercase().chars().take(MOST_LETTERS).collect();
+    // About a third of the letters may be wrong, and at least two.
     let allowed = (word.chars().count() / 3).max(1) + 1;
     candidates
         .into_iter()
@@ -104,8 +108,6 @@ pub fn one_line(name: &str) -> Cow<'_, str> {
 /// Prints a warning to standard error, for library code that cannot return it to a caller. A failure to print is
 /// ignored, since a closed standard error is no reason to stop a game.
 pub fn warn(text: &impl std::fmt::Display) {
-    let _ = std::io::Write::write_all(
-        &mut std::io::stderr(),
-        format!("tickscope: {}\n", printable(&text.to_string())).as_bytes(),
-    );
+    let line = format!("tickscope: {}\n", printable(&text.to_string()));
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }

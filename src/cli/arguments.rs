@@ -1,4 +1,5 @@
-//! This file defines the command line for clap: the commands, their flags, and the parsers of the flags' values.
+//! The command line, for clap: the commands, their flags, and the parsers of the flags' values. The doc comments on
+//! clap's types are the text of `--help`.
 
 use std::path::{Path, PathBuf};
 
@@ -74,7 +75,7 @@ pub struct AttachArguments {
 }
 
 #[derive(Args)]
-pub struct PlayArguments {
+pub struct PlayerArguments {
     /// A scene, a save or a recording
     pub scene: PathBuf,
     /// Frames to run, counting on from a save [default: one second's, or all of a recording]
@@ -106,7 +107,7 @@ pub struct PlaybackArguments {
 #[derive(Args)]
 pub struct RunArguments {
     #[command(flatten)]
-    pub play: PlayArguments,
+    pub play: PlayerArguments,
     /// Write the last moment as a save, which resumes exactly
     #[arg(long, value_name = "OUT")]
     pub save: Option<PathBuf>,
@@ -120,7 +121,7 @@ pub struct RunArguments {
 #[derive(Args)]
 pub struct TraceArguments {
     #[command(flatten)]
-    pub play: PlayArguments,
+    pub play: PlayerArguments,
     /// Skip to this game time first, in seconds; --frames counts on from there
     #[arg(long, value_name = "S", value_parser = duration, allow_negative_numbers = true)]
     pub from: Option<f64>,
@@ -129,7 +130,7 @@ pub struct TraceArguments {
 #[derive(Args)]
 pub struct WhyArguments {
     #[command(flatten)]
-    pub play: PlayArguments,
+    pub play: PlayerArguments,
     /// A field, as in player.pos.x; or just a name, for all its fields
     pub field: String,
     /// The most writes to list [default: 20, or all with --json]
@@ -229,10 +230,10 @@ fn duration(text: &str) -> Result<f64, String> {
 
 fn rate(text: &str) -> Result<f64, String> {
     let rate = number(text)?;
-    (0.001..=limits::RATE_HZ)
-        .contains(&rate)
-        .then_some(rate)
-        .ok_or_else(|| format!("a rate must be from 0.001 to {}", limits::RATE_HZ))
+    if !(0.001..=limits::RATE_HZ).contains(&rate) {
+        return Err(format!("a rate must be from 0.001 to {}", limits::RATE_HZ));
+    }
+    Ok(rate)
 }
 
 /// Commas separate the dts, unless semicolons do; a comma is then a decimal mark.

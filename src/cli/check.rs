@@ -1,18 +1,18 @@
-//! This file carries out `tickscope check`. It checks each file, prints the report, and writes the files that `--fix`
-//! and `--repro` ask for.
+//! Carries out `tickscope check`. It makes a `Case` (a stretch of play) of each file, examines that, and prints the
+//! report: findings, which a replay has proved, and hints, which are only likely bugs. It also writes the files that
+//! `--fix` and `--repro` ask for.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
 use super::GameFiles;
 use super::arguments::CheckArguments;
+use super::early_end::EarlyEnd;
 use super::exit::{FINDINGS_OR_FAILURE, Stop};
-use super::output::{self, Out};
+use super::output::{self, Out, ProgressLine};
 use super::overwrite::require_distinct;
 use crate::check::{Finding, Progress, Report, Summary};
 use crate::engine::{Case, Checkpoint, Recording, unreplayable};
@@ -26,11 +26,11 @@ pub fn check(arguments: &CheckArguments, files: &GameFiles) -> Result<u8, Stop> 
     let threads = threads::all_cores();
     let early_end = EarlyEnd::new(arguments.time_limit);
     if arguments.scenes.is_empty() {
-        return one(None, 0, arguments, files, (threads, &early_end));
+        return check_file(None, 0, arguments, files, threads, &early_end);
     }
     let mut status = 0;
     for (nth, path) in arguments.scenes.iter().enumerate() {
-        status = status.max(match one(Some(path), nth, arguments, files, (threads, &early_end)) {
+        status = status.max(match check_file(Some(path), nth, arguments, files, threads, &early_end) {
             Err(Stop::Failed(error)) => super::fail(&error),
             other => other?,
         });
@@ -61,72 +61,37 @@ fn check_outputs(arguments: &CheckArguments, files: &GameFiles) -> Result<()> {
     Ok(())
 }
 
-/// Runs `work` while another thread shows how far it has come, and calls `meanwhile` ten times a second.
-fn watched<T>(
+/// Runs `work` on `case` while another thread shows how far it has come, and calls `meanwhile` ten times a second.
+fn with_progress<T: Send>(
     what: &str,
-    mut meanwhile: impl FnMut(&Progress, &output::ProgressLine) + Send,
-    work: impl FnOnce(&Progress) -> T,
-) -> T {
+    case: &mut Case,
+    mut meanwhile: impl FnMut(&Progress, &ProgressLine) + Send,
+    work: impl FnOnce(&Case, &Progress) -> Result<T> + Send,
+) -> Result<T> {
     let progress = &Progress::default();
     let (done, wait) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            let mut bar = output::ProgressLine::new(what, 1000, true);
+            let mut bar = ProgressLine::new(what, 1000, true);
             while wait.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
                 bar.set((progress.fraction() * 1000.0) as u64);
                 meanwhile(progress, &bar);
             }
         });
+        // Dropping this at the end of the work, or in a panic, ends the other thread.
         let _done = done;
-        work(progress)
+        case.replaying(|case| work(case, progress))
     })
 }
 
-/// The two things that end a check early, with the report so far.
-struct EarlyEnd {
-    deadline: Option<Instant>,
-    /// Whether Ctrl+C has been pressed.
-    is_interrupted: Arc<AtomicBool>,
-    /// While this is set, Ctrl+C ends the program as it usually does.
-    ends_the_program: Arc<AtomicBool>,
-}
-
-impl EarlyEnd {
-    fn new(time_limit: Option<f64>) -> Self {
-        let deadline = time_limit.and_then(|limit| Instant::now().checked_add(Duration::from_secs_f64(limit)));
-        let own = Self { deadline, is_interrupted: Arc::default(), ends_the_program: Arc::new(true.into()) };
-        // Without the handlers, Ctrl+C ends the program at once, which does no harm.
-        #[cfg(any(unix, windows))]
-        {
-            use signal_hook::consts::SIGINT;
-            let _ = signal_hook::flag::register_conditional_default(SIGINT, own.ends_the_program.clone());
-            for set in [&own.is_interrupted, &own.ends_the_program] {
-                let _ = signal_hook::flag::register(SIGINT, set.clone());
-            }
-        }
-        own
-    }
-
-    fn has_come(&self) -> bool {
-        self.is_interrupted.load(Ordering::SeqCst) || self.deadline.is_some_and(|own| Instant::now() >= own)
-    }
-
-    /// Has the first Ctrl+C during `work` only noted. A second one ends the program.
-    fn during<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.ends_the_program.store(false, Ordering::SeqCst);
-        let result = work();
-        self.ends_the_program.store(true, Ordering::SeqCst);
-        result
-    }
-}
-
 /// Checks the `nth` file, or with no file the game as it starts by itself, and returns the exit status.
-fn one(
+fn check_file(
     file: Option<&Path>,
     nth: usize,
     arguments: &CheckArguments,
     files: &GameFiles,
-    (threads, early_end): (usize, &EarlyEnd),
+    threads: usize,
+    early_end: &EarlyEnd,
 ) -> Result<u8, Stop> {
     let path = file.unwrap_or(Path::new(""));
     let stamp = files::stamp(path);
@@ -147,7 +112,7 @@ fn one(
     // A quick check is better read in order of rank, and the bot's findings are put together only at the end.
     let prints_as_proved = !abilities.replays_cheaply && !arguments.json && !arguments.explore;
     let mut text = ReadableReport { heading: heading(path, nth, arguments.scenes.len()), printed: Vec::new() };
-    let meanwhile = |progress: &Progress, bar: &output::ProgressLine| {
+    let meanwhile = |progress: &Progress, bar: &ProgressLine| {
         if early_end.has_come() {
             progress.cancel();
         }
@@ -157,7 +122,7 @@ fn one(
         }
     };
     let report = early_end.during(|| {
-        watched("checking", meanwhile, |progress| case.replaying(|case| examine(case, threads, progress)))
+        with_progress("checking", &mut case, meanwhile, |case, progress| examine(case, threads, progress))
     })?;
     if let Some(message) = case.departure.clone().or_else(|| Some(case.start.departure()?.message)) {
         output::note("warning", message);
@@ -172,8 +137,7 @@ fn one(
         Ok(())
     };
     let out = arguments.fix.as_ref().filter(|_| report.failure.is_none() && !report.was_stopped);
-    let fixed = out.map(|out| fix(&mut case, &report, recorded, (out, threads), may_write));
-
+    let fixed = out.map(|out| fix(&mut case, &report, recorded, out, threads, may_write));
     let shrunk =
         arguments.repro.as_ref().filter(|_| !report.was_stopped).map(|out| repro(&mut case, &report, out, threads));
 
@@ -187,13 +151,20 @@ fn one(
     }
     fixed.transpose()?.into_iter().flatten().for_each(output::say);
     shrunk.transpose()?.into_iter().for_each(output::say);
-    if report.failure.is_some() && abilities.runs_in_this_process && (is_recording || !abilities.edits_setup) {
-        case.replaying(|case| Ok(unreplayable_call(case, is_recording)))?.inspect(|help| output::note("help", help));
+    let Some(failure) = report.failure else {
+        return Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE });
+    };
+    if abilities.runs_in_this_process
+        && (is_recording || !abilities.edits_setup)
+        && let Some(help) = case.replaying(|case| Ok(unreplayable_call(case, is_recording)))?
+    {
+        output::note("help", help);
     }
-    status(report)
+    Err(failure.into())
 }
 
-/// Advice for a replay that fails in a frame which live play got through. A crash that was recorded is in the last frame.
+/// Advice for a replay that fails in a frame which live play got through. A crash that was recorded is in the last
+/// frame.
 fn unreplayable_call(case: &Case, is_recording: bool) -> Option<String> {
     let mut world = case.start.clone();
     while case.journal.replay(&mut world, None) == Ok(true) {}
@@ -205,16 +176,11 @@ fn unreplayable_call(case: &Case, is_recording: bool) -> Option<String> {
     Some(format!("{call} {verdict}. If it reads the window, a clock or a file, write `{remedy}`"))
 }
 
-fn status(report: Report) -> Result<u8, Stop> {
-    match report.failure {
-        Some(failure) => Err(failure.into()),
-        None => Ok(if report.findings.is_empty() { 0 } else { FINDINGS_OR_FAILURE }),
-    }
-}
-
 /// The lines that come before the report of file number `nth`, out of so many `files`.
 fn heading(path: &Path, nth: usize, files: usize) -> Vec<String> {
-    (nth > 0).then(String::new).into_iter().chain((files > 1).then(|| format!("{}:", path.display()))).collect()
+    let blank_line = (nth > 0).then(String::new);
+    let name = (files > 1).then(|| format!("{}:", path.display()));
+    blank_line.into_iter().chain(name).collect()
 }
 
 /// Prints one file's readable report, a part at a time.
@@ -261,21 +227,22 @@ fn with_its_source(finding: &Finding) -> String {
 }
 
 fn print_json(report: &Report, path: &Path) -> Result<(), Stop> {
-    let mut out = Out::lock();
-    let findings: Vec<Json> = report.findings.iter().map(as_json).collect();
-    let scene = path.display().to_string();
+    let untested = report.untested.iter().map(|own| json!({ "what": own.what(), "why": own.why() }));
     let mut whole = json!({
-        "scene": scene,
-        "findings": findings,
-        "hints": report.hints.iter().map(as_json).collect::<Vec<Json>>(),
-        "untested": report.untested.iter().map(|own| json!({ "what": own.what(), "why": own.why() })).collect::<Vec<Json>>(),
+        "scene": path.display().to_string(),
+        "findings": report.findings.iter().map(as_json).collect::<Json>(),
+        "hints": report.hints.iter().map(as_json).collect::<Json>(),
+        "untested": untested.collect::<Json>(),
         "allowed": report.allowed,
         "stopped": report.was_stopped,
         "tried": report.tried,
         "notes": report.last_lines(),
         "error": report.failure.as_ref().map(Error::to_string),
     });
-    report.harmless.inspect(|pairs| whole["harmless_pairs"] = (*pairs).into());
+    if let Some(pairs) = report.harmless {
+        whole["harmless_pairs"] = pairs.into();
+    }
+    let mut out = Out::lock();
     out.json(&whole)?;
     out.finish()
 }
@@ -286,14 +253,12 @@ fn fix(
     case: &mut Case,
     report: &Report,
     recorded: Option<Vec<Checkpoint>>,
-    (out, threads): (&Path, usize),
+    out: &Path,
+    threads: usize,
     may_write: impl FnOnce() -> Result<()>,
 ) -> Result<Vec<String>> {
-    let (fixed, made) = watched(
-        "fixing",
-        |_, _| {},
-        |progress| case.replaying(|case| explore::fix_all(case, report, threads, progress)),
-    )?;
+    let (fixed, made) =
+        with_progress("fixing", case, |_, _| {}, |case, progress| explore::fix_all(case, report, threads, progress))?;
     may_write()?;
     if let Some(mut checkpoints) = recorded {
         // The checkpoints describe the unfixed game, so any fix makes them wrong.
@@ -314,19 +279,18 @@ fn repro(case: &mut Case, report: &Report, out: &Path, threads: usize) -> Result
     let Some(first) = report.findings.first().or(report.hints.first()) else {
         return Ok(format!("Nothing was found, so {} was not written.", out.display()));
     };
-    let repro = watched(
-        "shrinking",
-        |_, _| {},
-        |progress| case.replaying(|case| explore::shrink(case, first, threads, progress)),
-    )?;
+    let repro =
+        with_progress("shrinking", case, |_, _| {}, |case, progress| explore::shrink(case, first, threads, progress))?;
     files::write(out, repro.text.as_bytes())?;
     Ok(format!("Wrote {} with {repro}, which show the {}.", out.display(), first.kind()))
 }
 
 fn as_json(finding: &Finding) -> Json {
     let mut kinds = Vec::new();
-    for kind in finding.kinds.iter().filter(|kind| !kind.is_empty()) {
-        kinds.extend((!kinds.contains(&kind)).then_some(kind));
+    for kind in &finding.kinds {
+        if !kind.is_empty() && !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
     }
     json!({
         "finding": finding.kind,

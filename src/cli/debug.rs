@@ -1,4 +1,5 @@
-//! Carries out `debug`: it replays to just before one call, and opens that call in gdb or lldb.
+//! Carries out `tickscope debug`. It replays to just before one call (one run of a task's, an entity's or a system's
+//! code). There the engine makes a copy of the process that waits, and gdb or lldb is attached to that copy.
 
 use std::process::Command;
 
@@ -7,12 +8,12 @@ use super::exit::Stop;
 use super::{GameFiles, output};
 use crate::engine::{CodeLine, Opened, Simulation};
 use crate::error::{Error, Result};
-use crate::sim::Probe;
+use crate::sim::{Flicks, Probe};
 use crate::subject::{Call, CloseLook, Role, Sighting};
 use crate::{files, words};
 
 /// Runs the game up to the frame before the one that is asked for. Returns that frame's dt.
-fn play_up_to(opened: &mut Opened, frame: u64) -> Result<i64> {
+fn play_up_to(opened: &mut Opened, frame: u64) -> Result<Flicks> {
     let Opened { recording, is_recording, world, .. } = opened;
     let journal = &mut recording.journal;
     if !*is_recording {
@@ -20,14 +21,12 @@ fn play_up_to(opened: &mut Opened, frame: u64) -> Result<i64> {
     }
     let range = || format!("there is no frame {frame}; they go from {} to {}", journal.first() + 1, journal.last());
     let real_dt = journal.real_dt(frame).ok_or_else(|| Error::input(range()))?;
-    world.foresee_answers(journal);
-    journal.apply_edits(world);
-    while world.frame() + 1 < frame && journal.replay(world, None)? {}
+    journal.start_and_replay_to(world, frame - 1)?;
     Ok(real_dt)
 }
 
 /// The call of the next frame that the arguments name.
-fn chosen_call(mut world: Simulation, real_dt: i64, arguments: &DebugArguments) -> Result<Call> {
+fn chosen_call(mut world: Simulation, real_dt: Flicks, arguments: &DebugArguments) -> Result<Call> {
     let mut probe = Probe::recording();
     let has_failed = world.replay(real_dt, Some(&mut probe)).is_err();
     // A call that fails is not in the trace, and is the likeliest one to be wanted.
@@ -42,8 +41,8 @@ fn chosen_call(mut world: Simulation, real_dt: i64, arguments: &DebugArguments) 
     })
 }
 
-/// The files and lines at which the call may begin: every function of its name in the game's source, of which the first to be
-/// reached is the right one. A debugger cannot find functions by name in a build that has only line tables.
+/// The files and lines at which the call may begin: every function of its name in the game's source, of which the first
+/// to be reached is the right one. A debugger cannot find functions by name in a build that has only line tables.
 fn beginnings(world: &Simulation, call: &Call) -> Vec<(String, usize)> {
     let known = match world.code_line_of_call(call, call.writes.iter().find_map(|write| write.line)) {
         Some(CodeLine::File(place)) => files::find_source(&place.file, None).map(|file| (file, place.line)),
@@ -63,36 +62,28 @@ fn beginnings(world: &Simulation, call: &Call) -> Vec<(String, usize)> {
     found
 }
 
-/// The debugger's command line. It attaches to `process`, and lets that run to the first of the `beginnings`.
-fn debugger(process: u32, beginnings: &[(String, usize)], uses_lldb: bool) -> Command {
-    let stop_at = |(file, line): &(String, usize)| {
-        if uses_lldb {
-            format!("breakpoint set -f '{file}' -l {line}")
-        } else {
-            format!("break -source '{file}' -line {line}")
-        }
-    };
-    // The sandbox that keeps a replay from writing files works through `SIGSYS`.
-    let ([program, flag], before, after): (_, &[&str], _) = if uses_lldb {
-        (
-            ["lldb", "-o"],
-            &["process handle SIGSYS --stop false --notify false --pass true"],
-            "breakpoint delete --force",
-        )
-    } else {
-        (
-            ["gdb", "-ex"],
-            &["handle SIGSYS nostop noprint pass", "set breakpoint pending on", "set confirm off"],
-            "delete",
-        )
-    };
-    let mut debugger = Command::new(program);
-    debugger.args((!uses_lldb).then_some("-q")).args(["-p", &process.to_string()]);
-    for command in before.iter().copied().map(String::from).chain(beginnings.iter().map(stop_at)) {
-        debugger.args([flag, &command]);
+/// The command line that attaches gdb to `process`, and lets that run to the first of the `beginnings`. It passes
+/// `SIGSYS` on, since the sandbox that keeps a replay from writing files works through that.
+fn gdb(process: u32, beginnings: &[(String, usize)]) -> Command {
+    let mut gdb = Command::new("gdb");
+    gdb.args(["-q", "-p", &process.to_string(), "-ex", "handle SIGSYS nostop noprint pass"]);
+    gdb.args(["-ex", "set breakpoint pending on", "-ex", "set confirm off"]);
+    for (file, line) in beginnings {
+        gdb.args(["-ex", &format!("break -source '{file}' -line {line}")]);
     }
-    debugger.args([flag, "continue", flag, after]);
-    debugger
+    gdb.args(["-ex", "continue", "-ex", "delete"]);
+    gdb
+}
+
+/// The same for lldb.
+fn lldb(process: u32, beginnings: &[(String, usize)]) -> Command {
+    let mut lldb = Command::new("lldb");
+    lldb.args(["-p", &process.to_string(), "-o", "process handle SIGSYS --stop false --notify false --pass true"]);
+    for (file, line) in beginnings {
+        lldb.args(["-o", &format!("breakpoint set -f '{file}' -l {line}")]);
+    }
+    lldb.args(["-o", "continue", "-o", "breakpoint delete --force"]);
+    lldb
 }
 
 pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
@@ -114,15 +105,12 @@ pub fn debug(arguments: &DebugArguments, game: &GameFiles) -> Result<(), Stop> {
         let function = opened.world.function_name(&call);
         return Err(Error::input(format!("`fn {function}` is in no file here; run this in the game's folder")).into());
     }
-    output::say(format_args!(
-        "Stopping in {} of frame {}. The replay ends with that call.",
-        call.actor().label(),
-        arguments.frame
-    ));
+    let label = call.actor().label();
+    output::say(format_args!("Stopping in {label} of frame {}. The replay ends with that call.", arguments.frame));
     // Ctrl+C is for the debugger. Without the handler it would also end this process, and the replay with it.
     #[cfg(any(unix, windows))]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, std::sync::Arc::default());
-    let mut debugger = debugger(process, &beginnings, arguments.lldb);
+    let mut debugger = if arguments.lldb { lldb(process, &beginnings) } else { gdb(process, &beginnings) };
     let program = debugger.get_program().display().to_string();
     debugger.status().map(drop).map_err(|cause| Error::input(format!("cannot start `{program}`: {cause}")).into())
 }

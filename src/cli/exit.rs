@@ -1,11 +1,14 @@
-//! This file has the exit statuses of the commands, and the error type with which a command stops early.
+//! How a command ends: the exit statuses, and the error type with which it stops early.
 
 use std::io;
 use std::path::Path;
 
-use crate::error::Error;
+use super::output;
+use crate::error::{Error, ErrorKind};
 
+/// `check` has found a bug, or game code has failed.
 pub const FINDINGS_OR_FAILURE: u8 = 1;
+/// A file or an argument is at fault.
 pub const BAD_INPUT: u8 = 2;
 
 /// Why a command stopped.
@@ -28,4 +31,19 @@ impl From<io::Error> for Stop {
             _ => Self::Failed(Error::io("write", Path::new("the output"), cause)),
         }
     }
+}
+
+/// Reports the error if there is one, and returns the exit status.
+pub fn status(outcome: Result<u8, Stop>) -> u8 {
+    match outcome {
+        Ok(status) => status,
+        Err(Stop::PipeClosed) => 0,
+        Err(Stop::Failed(error)) => fail(&error),
+    }
+}
+
+/// Reports an error, and returns the exit status for it.
+pub fn fail(error: &Error) -> u8 {
+    output::note("error", error);
+    if error.kind() == ErrorKind::Game { FINDINGS_OR_FAILURE } else { BAD_INPUT }
 }

@@ -1,5 +1,6 @@
-//! This file names the frame and the call when game code hangs, overflows its stack or aborts during a command. A
-//! background thread watches which call each thread is running, and prints the message.
+//! Names the frame and the call when game code hangs, overflows its stack or aborts during a command. Each thread that
+//! runs a game notes in its `CurrentCall` which task or entity it is in. A background thread watches those, and prints
+//! the message.
 
 use std::sync::Arc;
 #[cfg(unix)]
@@ -12,7 +13,9 @@ use super::output;
 use crate::sim::{CurrentCall, seconds};
 use crate::words;
 
+/// A call that takes longer than this is reported. It is far longer than a frame that can be played.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// How often the watching thread looks.
 const PERIOD: Duration = Duration::from_millis(100);
 
 /// The address of the `CurrentCall` of a thread that is aborting, or 0 if none is.
@@ -41,7 +44,7 @@ fn delay_aborts() {
     let _ = unsafe { signal_hook::low_level::register(signal_hook::consts::SIGABRT, handler) };
 }
 
-/// As in "frame 30 (dt 0.0167 s), Enemy `wave#3` in `entityUpdate`". `None` between calls.
+/// Describes the running call, as in "frame 30 (dt 0.0167 s), Enemy `wave#3` in `entityUpdate`". `None` between calls.
 fn call(current_call: &CurrentCall) -> Option<String> {
     let [task, entity, kind] = current_call.running();
     let [_, frame, dt] = current_call.frames();
@@ -70,11 +73,8 @@ fn watch() {
             // A call that is merely slow is reported once, and not in every frame.
             if since.elapsed() > PATIENCE && !told.contains(&current_call.running()) {
                 told.push(current_call.running());
-                let waited = PATIENCE.as_secs();
-                output::note(
-                    "warning",
-                    format_args!("{call}: it has not returned after {waited} s; does a loop never end?"),
-                );
+                let message = format!("it has not returned after {} s; does a loop never end?", PATIENCE.as_secs());
+                output::note("warning", format_args!("{call}: {message}"));
             }
         }
     }

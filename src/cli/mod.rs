@@ -1,31 +1,31 @@
-//! This module carries out the commands `run`, `trace`, `why`, `check` and `debug`. They work on a game of any engine: the
-//! caller passes in a `GameFiles`, which opens that engine's files.
+//! The commands `run`, `trace`, `why`, `check`, `debug` and `play`, from the command line or from the variable
+//! `TICKSCOPE`. They work on a game of any engine: the caller passes in a `GameFiles`, which opens that engine's files.
 
 pub mod arguments;
 mod check;
 mod debug;
+mod early_end;
 mod exit;
 pub mod hangs;
-mod json;
 pub mod output;
 mod overwrite;
-mod play;
 mod playback;
+mod player;
 mod run;
 mod snippet;
 pub mod splitting;
 mod trace;
+mod values;
 pub mod variable;
 mod why;
 
 use std::path::Path;
 
 use arguments::FileCommand;
-pub use exit::Stop;
-use exit::{BAD_INPUT, FINDINGS_OR_FAILURE};
+pub use exit::{Stop, fail, status};
 
 use crate::engine::Opened;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::file_type::FileType;
 
 /// How the commands get at a game.
@@ -56,19 +56,4 @@ pub fn carry_out(command: &FileCommand, files: &GameFiles) -> Result<u8, Stop> {
         FileCommand::Debug(debug) => debug::debug(debug, files).map(|()| 0),
         FileCommand::Check(check) => check::check(check, files),
     }
-}
-
-/// Reports the error if there is one, and returns the exit status.
-pub fn status(outcome: Result<u8, Stop>) -> u8 {
-    match outcome {
-        Ok(status) => status,
-        Err(Stop::PipeClosed) => 0,
-        Err(Stop::Failed(error)) => fail(&error),
-    }
-}
-
-/// Reports an error, and returns the exit status for it.
-pub fn fail(error: &Error) -> u8 {
-    output::note("error", error);
-    if error.kind() == ErrorKind::Game { FINDINGS_OR_FAILURE } else { BAD_INPUT }
 }

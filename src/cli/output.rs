@@ -1,9 +1,8 @@
-//! This file writes the commands' output and progress bars to standard output and standard error. Control codes in a
-//! user's text are escaped on the way, so that they cannot act on the terminal.
+//! Writes the commands' output and progress bars to standard output and standard error. Control codes in a user's text
+//! are escaped on the way, so that they cannot act on the terminal.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -63,15 +62,16 @@ pub fn say(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", words::printable(&text.to_string()));
 }
 
+/// Prints a line such as "warning: …" to standard error.
 pub fn note(level: &str, text: impl Display) {
     say(format_args!("{level}: {text}"));
 }
 
-/// Prints help, the version or a usage error.
-pub fn usage(error: &clap::Error) -> ExitCode {
+/// Prints help, the version or a usage error, and returns the exit status.
+pub fn usage(error: &clap::Error) -> u8 {
     if !error.use_stderr() {
         let _ = error.print();
-        return ExitCode::SUCCESS;
+        return 0;
     }
     let mut text = error.render().to_string();
     // The message has several lines, and quotes the argument that is at fault.
@@ -81,7 +81,7 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         }
     }
     text.trim_end().lines().for_each(say);
-    ExitCode::from(BAD_INPUT)
+    BAD_INPUT
 }
 
 /// A bar that shows only at a terminal, and only once the work has gone on for a while.
@@ -93,6 +93,7 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     pub fn new(what: &str, total: u64, wanted: bool) -> Self {
+        /// For quicker work, a bar would only flicker.
         const PATIENCE: Duration = Duration::from_millis(500);
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
             .unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -1,5 +1,5 @@
-//! This file keeps a command's output from overwriting a file that the user would miss, unless `--force` is given.
-//! Commands ask here before they start their work.
+//! Keeps a command's output from overwriting a file that the user would miss, unless `--force` is given. Commands ask
+//! here before they start their work.
 
 use std::path::Path;
 

@@ -1,4 +1,5 @@
-//! Opens a recording for the commands `play` and `edit`, and lets an editor attach to it.
+//! Opens a recording for the commands `play`, which shows it in the game's own window, and `edit`, which has no window.
+//! Both listen on a socket, so that the editor can attach and choose the frame.
 
 use std::path::Path;
 
@@ -13,16 +14,16 @@ use crate::sim::flicks;
 pub fn play(arguments: &PlaybackArguments, files: &GameFiles) -> Result<Playback> {
     let opened = files.open_with_warnings(Some(&arguments.recording))?;
     if !opened.is_recording {
-        return Err(Error::input(format!(
-            "{} is no recording, so it has nothing to play",
-            arguments.recording.display()
-        )));
+        let file = arguments.recording.display();
+        return Err(Error::input(format!("{file} is no recording, so it has nothing to play")));
     }
     let scene = opened.recording.start.clone();
     let playback = Playback::new(opened, arguments.fps, arguments.from.map_or(0, flicks))?;
-    if cfg!(feature = "attach") {
-        // The recording is worth seeing without an editor too.
-        serve(&playback, scene, "steer the replay").err().inspect(crate::words::warn);
+    // The recording is worth seeing without an editor too.
+    if cfg!(feature = "attach")
+        && let Err(error) = serve(&playback, scene, "steer the replay")
+    {
+        crate::words::warn(&error);
     }
     Ok(playback)
 }

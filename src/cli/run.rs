@@ -1,15 +1,15 @@
-//! This file carries out `tickscope run`. It plays a file without a window, prints the final state, and writes the
-//! files that `--save` and `--record` ask for.
+//! Carries out `tickscope run`. It plays a file without a window, prints the final state, and writes the files that
+//! `--save` and `--record` ask for.
 
 use serde_json::json;
 
 use super::GameFiles;
 use super::arguments::RunArguments;
 use super::exit::Stop;
-use super::json;
 use super::output::Out;
 use super::overwrite::require_distinct;
-use super::play::Player;
+use super::player::Player;
+use super::values::{to_json, to_text};
 use crate::engine::{Departure, Simulation};
 use crate::error::Error;
 use crate::file_type::FileType;
@@ -24,9 +24,8 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
         return Err(Error::input("this game's state cannot be written to a file, so it has no `--save`").into());
     }
     player.unbroken.clone_from(&player.scene.about.rules);
-    let play = |player: &mut Player| player.play(false, true, |_, _| Ok(()));
     // A recording is replayed in the sandbox. Any other file is live play, which may reach outside the game.
-    let outcome = if player.is_recording { player.replaying(play) } else { play(&mut player) };
+    let outcome = if player.is_recording { player.replaying(|player| player.play(None)) } else { player.play(None) };
     let world = &player.world;
     if let (Some(path), Some(history)) = (&run.record, &player.history) {
         let mut recording = history.recording(&player.scene, Some(world))?;
@@ -47,30 +46,34 @@ pub fn run(run: &RunArguments, files: &GameFiles) -> Result<(), Stop> {
 fn print(world: &Simulation, hash: u64, departure: Option<Departure>, as_json: bool) -> Result<(), Stop> {
     /// The readable report lists this many entities.
     const LISTED: usize = 40;
+    /// A column is padded to at most this width, so that one long name does not widen every row.
+    const WIDEST: usize = 32;
     let frame = world.frame();
-    let time = world.time();
+    let time = seconds(world.time());
     let count = world.entity_count();
     let entities = world.states().filter(|(actor, _)| !actor.is_task);
     let hash = format!("{hash:016x}");
     let mut out = Out::lock();
     if as_json {
-        let entity = |(actor, state): (Actor, Value)| json!({ "name": actor.name, "kind": actor.kind, "state": json::value(&state, world) });
+        let entity =
+            |(Actor { name, kind, .. }, state)| json!({ "name": name, "kind": kind, "state": to_json(&state, world) });
         let departure =
             departure.map(|Departure { agreed, differs, .. }| json!({ "after_frame": agreed, "by_frame": differs }));
-        let head = json!({ "frame": frame, "time": seconds(time), "hash": hash, "departure": departure });
+        let head = json!({ "frame": frame, "time": time, "hash": hash, "departure": departure });
         out.json_with_list(&head, "entities", entities.map(entity))?;
         return out.finish();
     }
-    let time = words::number(seconds(time));
+    let time = words::number(time);
     out.line(format_args!("frame {frame}, {time} s, {}, hash {hash}", words::count(count, "entity")))?;
     let rows: Vec<(Actor, Value)> = entities.take(LISTED).collect();
-    let width =
-        |text: fn(&Actor) -> &str| rows.iter().map(|(actor, _)| text(actor).chars().count()).max().unwrap_or(0).min(32);
+    let width = |text: fn(&Actor) -> &str| {
+        rows.iter().map(|(actor, _)| text(actor).chars().count()).max().unwrap_or(0).min(WIDEST)
+    };
     let names = width(|actor| &actor.name);
     let kinds = width(|actor| &actor.kind);
     for (actor, state) in &rows {
         let (name, kind) = (&actor.name, &actor.kind);
-        out.line(format_args!("  {kind:kinds$}  {name:names$}  {}", json::text(state, world)))?;
+        out.line(format_args!("  {kind:kinds$}  {name:names$}  {}", to_text(state, world)))?;
     }
     if count > LISTED {
         out.line(format_args!("  and {} more; --json lists them all", count - LISTED))?;

@@ -1,4 +1,4 @@
-//! Prints a line of a Rust source file with its neighbours, as rustc does.
+//! Formats a line of a Rust source file with its neighbours and a caret, as rustc does, for `check` and `why` to print.
 
 use crate::error::Place;
 use crate::files;

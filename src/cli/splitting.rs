@@ -1,5 +1,5 @@
-//! Splits the text of the variable `TICKSCOPE` into words, as the users of each system expect. On Unix those are a shell's
-//! rules. On Windows a backslash is part of a path, and a path may have spaces without being quoted.
+//! Splits the text of the variable `TICKSCOPE` into words, as the users of each system expect. On Unix those are a
+//! shell's rules. On Windows a backslash is part of a path, and a path may have spaces without being quoted.
 
 /// The words of `text`. `None` if a quote is not closed.
 pub fn split(text: &str) -> Option<Vec<String>> {
@@ -17,8 +17,8 @@ pub fn join<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     words.into_iter().map(quoted).collect::<Vec<String>>().join(" ")
 }
 
-/// The length of the unquoted word that `text` begins with. If that is the start of a path, it reaches across spaces to the
-/// end of the name of a recording.
+/// The length of the unquoted word that `text` begins with. If that is the start of a path, it reaches across spaces to
+/// the end of the name of a recording.
 fn unquoted_length(text: &str) -> usize {
     const ENDINGS: [&str; 3] = [".ron", ".partial", ".crashed"];
     let before_a_flag = text.split(" --").next().unwrap_or(text);

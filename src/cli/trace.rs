@@ -1,16 +1,14 @@
-//! This file carries out `tickscope trace`, which prints every call of every frame with what it changed. `why` borrows
-//! its wording of calls and writes.
-
-use std::io::IsTerminal;
+//! Carries out `tickscope trace`, which prints every call of every frame with what it wrote, spawned and killed. A call
+//! is one run of a task's, an entity's or a system's code. `why` borrows the wording of calls and writes.
 
 use serde_json::{Value as Json, json};
 
 use super::GameFiles;
 use super::arguments::TraceArguments;
 use super::exit::Stop;
-use super::json;
 use super::output::Out;
-use super::play::Player;
+use super::player::Player;
+use super::values::{to_json, to_text};
 use crate::engine::Simulation;
 use crate::sim::{Call, Life, Write, flicks, seconds};
 use crate::words;
@@ -18,20 +16,18 @@ use crate::words;
 pub fn trace(TraceArguments { play, from }: &TraceArguments, files: &GameFiles) -> Result<(), Stop> {
     Player::new(play, files, false)?.replaying(|player| {
         let mut out = Out::lock();
-        // At a terminal, the trace itself shows how far it has come.
-        let show_progress = !std::io::stdout().is_terminal();
         if let Some(from) = from {
             player.skip_to(flicks(*from))?;
         }
-        player.play(true, show_progress, |world, probe| print_frame(&mut out, &probe.calls, world, play.json))?;
+        player.play(Some(&mut |world, calls| print_frame(&mut out, calls, world, play.json)))?;
         out.finish()
     })
 }
 
 /// Prints `calls`, which are those of the frame that `world` has just run.
 fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool) -> Result<(), Stop> {
-    let (frame, dt) = (world.frame(), world.watch().stats.dt);
-    let dt = seconds(dt);
+    let frame = world.frame();
+    let dt = seconds(world.watch().stats.dt);
     if as_json {
         let calls = calls.iter().map(|call| call_as_json(call, world));
         return out.json_with_list(&json!({ "frame": frame, "dt": dt }), "calls", calls);
@@ -41,7 +37,6 @@ fn print_frame(out: &mut Out, calls: &[Call], world: &Simulation, as_json: bool)
 }
 
 fn call_as_json(call: &Call, world: &Simulation) -> Json {
-    let write = |write: &Write| json!({ "field": write.field(), "from": json::value(&write.from, world), "to": json::value(&write.to, world) });
     let spawned =
         call.lives.iter().filter_map(|life| if let Life::Spawned(actor, _) = life { Some(&actor.name) } else { None });
     let killed =
@@ -51,10 +46,14 @@ fn call_as_json(call: &Call, world: &Simulation) -> Json {
         "entity": call.entity.as_ref().map(|entity| &entity.name),
         "step": call.step,
         "dt": seconds(call.dt),
-        "writes": call.writes.iter().map(write).collect::<Vec<Json>>(),
+        "writes": call.writes.iter().map(|write| write_as_json(write, world)).collect::<Vec<Json>>(),
         "spawned": spawned.collect::<Vec<_>>(),
         "killed": killed.collect::<Vec<_>>(),
     })
+}
+
+fn write_as_json(write: &Write, world: &Simulation) -> Json {
+    json!({ "field": write.field(), "from": to_json(&write.from, world), "to": to_json(&write.to, world) })
 }
 
 /// Names a call, as in `fixedUpdate (step 2) > player`.
@@ -68,9 +67,8 @@ pub fn title(call: &Call) -> String {
 
 /// Describes a write, as in `1 -> 2`.
 pub fn change(write: &Write, world: &Simulation) -> String {
-    write
-        .unseen_words()
-        .map_or_else(|| format!("{} -> {}", json::text(&write.from, world), json::text(&write.to, world)), Into::into)
+    let values = || format!("{} -> {}", to_text(&write.from, world), to_text(&write.to, world));
+    write.unseen_words().map_or_else(values, Into::into)
 }
 
 fn print_call(out: &mut Out, call: &Call, world: &Simulation) -> Result<(), Stop> {

@@ -1,12 +1,11 @@
-//! This file carries out the command in the environment variable `TICKSCOPE`. That is how a game with its own `main`
-//! and its own arguments, such as a Bevy game, is recorded and checked.
+//! Carries out the command in the environment variable `TICKSCOPE`. That is how a game with its own `main` and its own
+//! arguments, such as a Bevy game, is recorded and checked.
 
 use std::path::PathBuf;
 
 use clap::Parser;
 
 use super::arguments::{FileCommand, PlaybackArguments};
-use super::exit::BAD_INPUT;
 use super::overwrite::OverwriteArguments;
 use super::{GameFiles, fail, output, playback, splitting, status};
 use crate::engine::Playback;
@@ -61,10 +60,7 @@ pub fn is_command(text: &str, name: &str) -> bool {
 pub fn command(text: &str, files: &GameFiles) -> Result<Launch, u8> {
     let unreadable = || fail(&Error::input(format!("TICKSCOPE has a quote that is not closed: {text}")));
     let words = splitting::split(text).ok_or_else(unreadable)?;
-    let command = VariableCommand::try_parse_from(words).map_err(|error| {
-        let _ = output::usage(&error);
-        if error.use_stderr() { BAD_INPUT } else { 0 }
-    })?;
+    let command = VariableCommand::try_parse_from(words).map_err(|error| output::usage(&error))?;
     match command {
         VariableCommand::Record { out, overwrite } => {
             overwrite.only_type("record", &out, files.recording_type).map_err(|error| fail(&error))?;
@@ -81,6 +77,7 @@ pub fn command(text: &str, files: &GameFiles) -> Result<Launch, u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cli::exit::BAD_INPUT;
     use crate::file_type::FileType;
 
     #[test]

@@ -1,5 +1,5 @@
-//! This file carries out `tickscope why`. It plays a file, searches the history for the changes to one field, and
-//! prints them, latest first.
+//! Carries out `tickscope why`. It plays a file, searches the history for the changes to one field, and prints them,
+//! latest first. A change is a write to the field, or the spawn or the kill of its owner, which is an entity or a task.
 
 use serde_json::{Value as Json, json};
 
@@ -7,10 +7,11 @@ use super::GameFiles;
 use super::arguments::WhyArguments;
 use super::exit::Stop;
 use super::output::{Out, ProgressLine};
-use super::play::Player;
-use super::{json, snippet, trace};
+use super::player::Player;
+use super::values::{to_json, to_text};
+use super::{snippet, trace};
 use crate::engine::{ChangeKind, FieldChange, History, Simulation};
-use crate::error::{Error, Place};
+use crate::error::Error;
 use crate::sim::{Actor, Life};
 use crate::subject::{Sighting, Statement};
 use crate::value::{Name, Value};
@@ -22,104 +23,102 @@ const LISTED: u64 = 20;
 /// Carries out the command. If game code fails, it answers for the frames before that, and then reports the failure.
 pub fn why(why: &WhyArguments, files: &GameFiles) -> Result<(), Stop> {
     Player::new(&why.play, files, true)?.replaying(|player| {
-        let outcome = player.play(false, true, |_, _| Ok(()));
-        outcome.and(answer(why, player))
+        let outcome = player.play(None);
+        let Some(history) = &player.history else { return outcome };
+        outcome.and(answer(why, &player.world, history))
     })
 }
 
-fn answer(why: &WhyArguments, player: &Player) -> Result<(), Stop> {
-    let (name, path) = &player.world.split_address(&why.field);
-    let name = name.as_str();
-    let (world, Some(history)) = (&player.world, &player.history) else { return Ok(()) };
+fn is_a_write(cause: &FieldChange) -> bool {
+    matches!(cause.what, ChangeKind::Wrote(_))
+}
+
+fn answer(why: &WhyArguments, world: &Simulation, history: &History) -> Result<(), Stop> {
+    let (name, path) = &world.split_address(&why.field);
+    let most_writes = why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED });
+    // Besides the writes to list, there may be a kill, and one more write tells whether any are left out.
+    let most_causes = usize::try_from(most_writes).unwrap_or(usize::MAX).saturating_add(2);
 
     let mut progress = ProgressLine::new("searching", history.last() - history.first(), true);
-    let mut causes = history.why(name, path, world.frame(), causes_wanted(why), |frame| {
+    let mut causes = history.why(name, path, world.frame(), most_causes, |frame| {
         progress.set(history.last() - frame);
         true
     })?;
-    for cause in causes
-        .iter_mut()
-        .filter(|cause| matches!(cause.what, ChangeKind::Wrote(_)))
-        .take(most_writes(why).min(LISTED) as usize)
-    {
+    for cause in causes.iter_mut().filter(|cause| is_a_write(cause)).take(most_writes.min(LISTED) as usize) {
         history.find_statements(cause);
     }
     drop(progress);
-    let living = world.resolve(name).ok().and_then(|id| world.actor(id));
-    let owner = living
-        .or_else(|| causes.iter().find_map(|cause| cause.owner(name)).cloned())
-        .filter(|owner| owner.name == name);
-    let owner = owner.unwrap_or_else(|| Actor { name: name.into(), ..Actor::default() });
+
+    let living = world.named(name).and_then(|id| world.actor(id));
+    let owner = living.or_else(|| causes.iter().find_map(|cause| cause.owner(name)).cloned());
+    let owner = owner.filter(|owner| owner.name == *name).unwrap_or(Actor { name: name.clone(), ..Actor::default() });
     let value = match current(world, &owner, path) {
         Err(error) if causes.is_empty() => return Err(error.into()),
         Ok(value) => Some(value),
         Err(_) => check_past_field(history, &causes, &owner, path).map(|()| None)?,
     };
-    print(why, (&owner, value), causes, [history.first(), world.frame()], world)
-}
-
-fn most_writes(why: &WhyArguments) -> u64 {
-    why.limit.unwrap_or(if why.play.json { u64::MAX } else { LISTED })
-}
-
-/// How many changes to search for: the writes to list, the kill, and one more write to tell whether any are left out.
-fn causes_wanted(why: &WhyArguments) -> usize {
-    usize::try_from(most_writes(why)).unwrap_or(usize::MAX).saturating_add(2)
-}
-
-fn print(
-    why: &WhyArguments,
-    (owner, value): (&Actor, Option<Value>),
-    mut causes: Vec<FieldChange>,
-    [first, last]: [u64; 2],
-    world: &Simulation,
-) -> Result<(), Stop> {
-    let field = crate::value::join(&owner.name, &world.split_address(&why.field).1);
-    let most = most_writes(why);
     let mut writes = 0;
     causes.retain(|cause| {
-        writes += u64::from(matches!(cause.what, ChangeKind::Wrote(_)));
-        writes <= most
+        writes += u64::from(is_a_write(cause));
+        writes <= most_writes
     });
-    let more = writes > most;
 
+    let field = crate::value::join(name, path);
     let mut out = Out::lock();
     if why.play.json {
-        let event =
-            |what: ChangeKind| causes.iter().find(|cause| cause.what == what).map(|cause| as_json(cause, world));
-        let value = value.map(|value| json::value(&value, world));
-        let head = json!({ "field": field, "value": value, "spawned": event(ChangeKind::Spawned), "killed": event(ChangeKind::Killed) });
-        let writes = causes.iter().filter(|cause| matches!(cause.what, ChangeKind::Wrote(_)));
-        out.json_with_list(&head, "writes", writes.map(|cause| as_json(cause, world)))?;
+        print_json(&mut out, &field, value.as_ref(), &causes, world)?;
         return out.finish();
     }
-    let value = value.map_or("gone".into(), |value| json::text(&value, world));
-    out.line(format_args!("{} is {value} at frame {}", words::titled(&owner.kind, &field), last))?;
-    let mut places: Vec<&Place> = Vec::new();
+    let value = value.map_or("gone".into(), |value| to_text(&value, world));
+    out.line(format_args!("{} is {value} at frame {}", words::titled(&owner.kind, &field), world.frame()))?;
     for cause in &causes {
         out.line(as_text(cause, &field, world))?;
-        let statements = statements_of(cause);
-        for statement in statements {
-            if statements.len() > 1 {
-                out.line(format_args!("      {}", statement.phrase()))?;
-            }
-            places.extend((!places.contains(&&statement.place)).then_some(&statement.place));
+        if let several @ [_, _, ..] = statements_of(cause) {
+            several.iter().try_for_each(|statement| out.line(format_args!("      {}", statement.phrase())))?;
         }
     }
-    if more {
+    if writes > most_writes {
         out.line("  and earlier writes; --limit lists more")?;
     } else if causes.is_empty() {
-        out.line(format_args!("  nothing has changed it since frame {first}"))?;
+        out.line(format_args!("  nothing has changed it since frame {}", history.first()))?;
     }
-    for place in places {
-        out.line("")?;
-        out.line(format_args!("  --> {place}"))?;
-        snippet::around(place).into_iter().try_for_each(|line| out.line(line))?;
-    }
-    causes.iter().find_map(|cause| cause.sighting.as_ref()?.caveat()).map(|caveat| out.line(caveat)).transpose()?;
+    print_source(&mut out, &causes)?;
     out.finish()
 }
 
+fn print_json(
+    out: &mut Out,
+    field: &str,
+    value: Option<&Value>,
+    causes: &[FieldChange],
+    world: &Simulation,
+) -> Result<(), Stop> {
+    let event = |what: ChangeKind| causes.iter().find(|cause| cause.what == what).map(|cause| as_json(cause, world));
+    let head = json!({
+        "field": field,
+        "value": value.map(|value| to_json(value, world)),
+        "spawned": event(ChangeKind::Spawned),
+        "killed": event(ChangeKind::Killed),
+    });
+    let writes = causes.iter().filter(|cause| is_a_write(cause));
+    out.json_with_list(&head, "writes", writes.map(|cause| as_json(cause, world)))
+}
+
+/// Prints the Rust source around each statement that wrote the field, once for each.
+fn print_source(out: &mut Out, causes: &[FieldChange]) -> Result<(), Stop> {
+    let mut printed = Vec::new();
+    for Statement { place, .. } in causes.iter().flat_map(statements_of) {
+        if !printed.contains(&place) {
+            printed.push(place);
+            out.line("")?;
+            out.line(format_args!("  --> {place}"))?;
+            snippet::around(place).into_iter().try_for_each(|line| out.line(line))?;
+        }
+    }
+    causes.iter().find_map(|cause| cause.sighting.as_ref()?.caveat()).map_or(Ok(()), |caveat| out.line(caveat))
+}
+
+/// The Rust statements that made a write, if they were looked for and found.
 fn statements_of(cause: &FieldChange) -> &[Statement] {
     cause.sighting.as_ref().map_or(&[], Sighting::statements)
 }
@@ -135,7 +134,7 @@ fn current(world: &Simulation, owner: &Actor, path: &str) -> Result<Value, Error
 
 /// For a field that is not there now, fails if its owner never had it either.
 fn check_past_field(history: &History, causes: &[FieldChange], owner: &Actor, path: &str) -> Result<(), Error> {
-    if causes.iter().any(|cause| matches!(cause.what, ChangeKind::Wrote(_))) {
+    if causes.iter().any(is_a_write) {
         return Ok(());
     }
     // Nothing has changed it, so the state at any moment of its owner's life will tell.
@@ -147,13 +146,10 @@ fn check_past_field(history: &History, causes: &[FieldChange], owner: &Actor, pa
     let frames = causes.iter().map(|cause| cause.frame).flat_map(|frame| [frame, frame.saturating_sub(1)]);
     let mut states = frames.filter_map(|frame| {
         let world = history.world_at(frame).ok()?;
-        world.state(world.resolve(&owner.name).ok()?)
+        world.state(world.named(&owner.name)?)
     });
     // An entity that lived less than a frame is in no world between frames, so its state at spawn is used.
-    match states.next().or(at_birth) {
-        Some(state) => part(&state, owner, path).map(drop),
-        None => Ok(()),
-    }
+    states.next().or(at_birth).map_or(Ok(()), |state| part(&state, owner, path).map(drop))
 }
 
 /// The value at `path`, or an error that suggests a similar field.
@@ -161,11 +157,8 @@ fn part(state: &Value, owner: &Actor, path: &str) -> Result<Value, Error> {
     state.at(path).cloned().ok_or_else(|| {
         let mut known: Vec<Name> = Vec::new();
         state.leaves("", &mut |path, _| known.push(path.into()));
-        Error::input(format!(
-            "{} has no field `{path}`{}",
-            owner.label(),
-            words::suggestion(path, known.iter().map(Name::as_str))
-        ))
+        let hint = words::suggestion(path, known.iter().map(Name::as_str));
+        Error::input(format!("{} has no field `{path}`{hint}", owner.label()))
     })
 }
 
@@ -176,11 +169,11 @@ fn as_json(cause: &FieldChange, world: &Simulation) -> Json {
     let mut object = json!({ "frame": cause.frame, "task": call.map(|call| &call.task.name), "entity": entity });
     if let ChangeKind::Wrote(write) = &cause.what {
         object["field"] = write.field().as_str().into();
-        object["from"] = json::value(&write.from, world);
-        object["to"] = json::value(&write.to, world);
+        object["from"] = to_json(&write.from, world);
+        object["to"] = to_json(&write.to, world);
         let statement = |own: &Statement| {
             let callers: Vec<String> = own.callers.iter().map(ToString::to_string).collect();
-            let value = own.value.as_ref().map(|value| json::value(value, world));
+            let value = own.value.as_ref().map(|value| to_json(value, world));
             json!({ "place": own.place.to_string(), "value": value, "callers": callers })
         };
         if let statements @ [.., last] = statements_of(cause) {
@@ -206,8 +199,7 @@ fn as_text(cause: &FieldChange, field: &str, world: &Simulation) -> String {
                 [only] => Some(format!("  {}", Statement { value: None, ..only.clone() }.phrase())),
                 _ => None,
             };
-            let place = place.unwrap_or_default();
-            format!("{part}{}{place}", trace::change(write, world))
+            format!("{part}{}{}", trace::change(write, world), place.unwrap_or_default())
         }
     };
     format!("  frame {}  {}  {what}", cause.frame, cause.call.as_ref().map_or("an edit".into(), trace::title))

@@ -1,16 +1,17 @@
-//! This file defines the case: a stretch of play to check, given as a starting state and the dts and edits that follow.
-//! The `check` command, the editor's background checks and the bot each build one and call `Case::examine`.
+//! `Case`, a stretch of play to check: a copy of the game to start from, and a journal of the dts and edits (input, and
+//! changes from outside) that follow. The `check` command, the editor's background checks and the bot each build one
+//! and call `Case::examine`, which replays it in other ways to find bugs.
 
-use super::{Journal, Opened, Simulation, Verifier};
+use super::{Journal, Opened, Recording, Simulation, Verifier};
 use crate::check::{Allow, BotPlay, FindingKind, Position, Progress, Report};
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::limits::RECORDED_FRAMES;
 use crate::scene::{Edit, Scene};
-use crate::sim::{Action, flicks, guarded};
+use crate::sim::{Action, Flicks, flicks, guarded};
 use crate::value::Name;
 
 /// How long a scene is played for, unless asked otherwise.
-const SECONDS: f64 = 5.0;
+const DEFAULT_SECONDS: f64 = 5.0;
 
 /// A stretch of play to check.
 #[derive(Clone)]
@@ -23,7 +24,7 @@ pub struct Case {
     pub journal: Journal,
     /// The last frame to check.
     pub last: u64,
-    /// How the replay departs from its recording, if it does.
+    /// A message that says where the replay stops matching its recording, if it does.
     pub departure: Option<String>,
     /// Findings to silence besides those that the scene allows.
     pub more_allowed: Vec<Allow>,
@@ -48,11 +49,8 @@ impl Case {
     pub fn of_scene(scene: Scene, start: Simulation, seconds: f64) -> Result<Self> {
         let (fps, first) = (start.clock().fps, start.frame());
         let frames = (seconds * fps).round() as u64;
-        if frames > limits::RECORDED_FRAMES {
-            return Err(Error::input(format!(
-                "{seconds} seconds is more than the limit of {} frames",
-                limits::RECORDED_FRAMES
-            )));
+        if frames > RECORDED_FRAMES {
+            return Err(Error::input(format!("{seconds} seconds is more than the limit of {RECORDED_FRAMES} frames")));
         }
         let mut journal = Journal::new(first);
         journal.extend_to(first + frames, fps);
@@ -62,23 +60,32 @@ impl Case {
     /// Makes a case of an opened file. By default it covers all of a recording, or a few seconds of anything else.
     /// `from` is the game time to skip to.
     pub fn of_file(opened: Opened, from: Option<f64>, seconds: Option<f64>) -> Result<Self> {
-        let Opened { recording, is_recording, mut world, .. } = opened;
+        let Opened { recording, is_recording, world, .. } = opened;
         let from = from.map_or(0, flicks);
-        let origin = world.frame();
-        if !is_recording {
-            let fps = world.clock().fps;
-            let mut journal = Journal::new(origin);
-            while world.time() < from {
-                if world.frame() - origin >= limits::RECORDED_FRAMES {
-                    return Err(Error::input("the game does not reach the time that `--from` gives"));
-                }
-                journal.extend_to(world.frame() + 1, fps);
-                journal.replay(&mut world, None)?;
-            }
-            let case = Self::of_scene(recording.start, world, seconds.unwrap_or(SECONDS))?;
-            journal.extend_to(case.last, fps);
-            return Ok(Self { journal, ..case });
+        if is_recording {
+            Self::of_recording(recording, world, from, seconds)
+        } else {
+            Self::of_scene_from(recording.start, world, from, seconds.unwrap_or(DEFAULT_SECONDS))
         }
+    }
+
+    /// Like `of_scene`, after running up to the game time `from`. The journal has those frames too.
+    fn of_scene_from(scene: Scene, mut world: Simulation, from: Flicks, seconds: f64) -> Result<Self> {
+        let fps = world.clock().fps;
+        let mut journal = Journal::new(world.frame());
+        while world.time() < from {
+            if world.frame() - journal.first() >= RECORDED_FRAMES {
+                return Err(Error::input("the game does not reach the time that `--from` gives"));
+            }
+            journal.extend_to(world.frame() + 1, fps);
+            journal.replay(&mut world, None)?;
+        }
+        let case = Self::of_scene(scene, world, seconds)?;
+        journal.extend_to(case.last, fps);
+        Ok(Self { journal, ..case })
+    }
+
+    fn of_recording(recording: Recording, mut world: Simulation, from: Flicks, seconds: Option<f64>) -> Result<Self> {
         let has_checkpoints = !recording.checkpoints.is_empty();
         let mut verifier = Verifier::new(&recording);
         let journal = recording.journal;
@@ -86,7 +93,8 @@ impl Case {
         verifier.apply_edits(&journal, &mut world);
         let mut advance = |world: &mut Simulation| -> Result<bool> {
             let Some(real_dt) = journal.real_dt(world.frame() + 1) else { return Ok(false) };
-            world.replay(real_dt, None).map(|()| verifier.apply_edits(&journal, world))?;
+            world.replay(real_dt, None)?;
+            verifier.apply_edits(&journal, world);
             Ok(true)
         };
         while world.time() < from && advance(&mut world)? {}
@@ -140,9 +148,7 @@ impl Case {
     /// Rebuilds `start` from the scene, once that has been changed, by replaying up to the same frame.
     pub fn restart(&mut self) -> Result<()> {
         let mut world = self.start.start_over(&self.scene)?;
-        world.foresee_answers(&self.journal);
-        self.journal.apply_edits(&mut world);
-        while world.frame() < self.start.frame() && self.journal.replay(&mut world, None)? {}
+        self.journal.start_and_replay_to(&mut world, self.start.frame())?;
         self.start = world;
         Ok(())
     }

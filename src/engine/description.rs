@@ -1,4 +1,5 @@
-//! This file has the plain data with which an engine describes its game to the editor and the commands.
+//! The plain data with which an engine describes its game to the editor and the commands. A kind is the type of an
+//! entity or a task, which is a Rust struct or a Rhai script. A tier is a group of entities that update at one rate.
 
 use std::time::Duration;
 
@@ -118,7 +119,7 @@ pub struct Departure {
     pub message: String,
 }
 
-/// What a watch or an expression comes to.
+/// The result of evaluating an expression.
 pub enum Evaluation {
     One(Value),
     /// A question such as `Patrol*.x` has a value for each entity. These are the first few, and the count of all.

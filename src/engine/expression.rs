@@ -1,8 +1,9 @@
-//! Evaluates simple expressions over the fields of any game, such as `player.hp < 20 && !paused`. Watches, plots, filters and
-//! breakpoints use this wherever a game has no script engine.
+//! Evaluates simple expressions over the fields of any game, such as `player.hp < 20 && !paused`. Watches, plots,
+//! filters and breakpoints use this wherever a game has no script engine.
 //!
 //! An expression has fields, numbers, strings, `true`, `false` and the names of variants; the operators of Rust for
-//! arithmetic, comparison and logic; brackets; and the methods `abs()` and `len()`.
+//! arithmetic, comparison and logic; brackets; and the methods `abs()` and `len()`. One with a star, such as
+//! `missiles*.x > 0`, is evaluated once for each entity of that name or type.
 
 use std::iter::Peekable;
 use std::vec::IntoIter;

@@ -1,5 +1,9 @@
-//! This file has the history: a journal of each frame's dt and edits, with keyframes (copies of the game) from which
-//! any frame can be reached again by replay. The debugger rewinds with it, and the commands record and search with it.
+//! `History`, which lets a game be rewound. It holds a journal of each frame's dt and edits (input, and changes from
+//! outside), and keyframes, which are copies of the game. Any frame can be reached again by replaying from the keyframe
+//! before it. The debugger rewinds with it, and the commands record and search with it.
+//!
+//! A `Probe` is what a replay reports its calls to, and it can stop the frame early. A world's `Watch` holds what it
+//! draws and logs, which is no part of its state.
 
 use super::keyframes::{self, Keyframes, Thinning};
 use super::{Abilities, Checkpoint, Journal, Recording, Simulation};
@@ -90,7 +94,7 @@ impl History {
     /// Records a frame that has just run after the last one.
     pub fn note_frame(&mut self, world: &Simulation, real_dt: Flicks) {
         self.journal.push(real_dt);
-        self.keep(world);
+        self.keep_if_due(world);
     }
 
     /// Takes as a keyframe a world that has just run one of the frames elsewhere. `now` is the live world's frame.
@@ -137,7 +141,7 @@ impl History {
     /// has failed, the world is put back to `before`.
     fn end_frame(&mut self, world: &mut Simulation, before: u64, outcome: Result<()>) -> Result<()> {
         if outcome.is_ok() {
-            self.keep(world);
+            self.keep_if_due(world);
             self.journal.apply_edits(world);
         } else {
             // What the failed frame logged is the best clue to why it failed.
@@ -223,8 +227,7 @@ impl History {
     fn restore_and_replay(&self, world: &mut Simulation, frame: u64) -> Result<()> {
         self.abilities.replaying(|| {
             self.restore(world, frame);
-            while world.frame() < frame && self.journal.replay(world, None)? {}
-            Ok(())
+            self.journal.replay_to(world, frame)
         })
     }
 
@@ -233,9 +236,7 @@ impl History {
         let frame = frame.clamp(self.first(), self.last());
         self.abilities.replaying(|| {
             let mut world = self.keyframe(frame);
-            world.foresee_answers(&self.journal);
-            self.journal.apply_edits(&mut world);
-            while world.frame() < frame && self.journal.replay(&mut world, None)? {}
+            self.journal.start_and_replay_to(&mut world, frame)?;
             Ok(world)
         })
     }
@@ -276,10 +277,8 @@ impl History {
         let frames: Vec<u64> = self.keyframes().skip(1).collect();
         let entities = live.unwrap_or(&start).entity_count();
         let stride = (frames.len() * entities).div_ceil(ENTITIES_HASHED).max(1);
-        let kept = frames
-            .into_iter()
-            .step_by(stride)
-            .map(|frame| self.keyframes.with(frame, |world| Checkpoint::of(&**world, 0)));
+        let at_keyframe = |frame| self.keyframes.with(frame, |world| Checkpoint::of(&**world, 0));
+        let kept = frames.into_iter().step_by(stride).map(at_keyframe);
         let last = live.map(|world| Checkpoint::of(&**world, self.journal.edits(world.frame()).len()));
         // A state that cannot be serialized gives no checkpoint, but the recording is still worth saving.
         let mut checkpoints: Vec<Checkpoint> = kept.chain(last).filter_map(Result::ok).flatten().collect();
@@ -290,7 +289,7 @@ impl History {
 
     /// Takes a keyframe if one is due. The frame has just run, and its edits have not.
     #[inline]
-    fn keep(&mut self, world: &Simulation) {
+    fn keep_if_due(&mut self, world: &Simulation) {
         if self.keyframes.is_due(world.frame()) && world.abilities().copies_quickly {
             self.keyframes.insert(world);
             self.journal.reserve(keyframes::STRIDE);
@@ -300,16 +299,15 @@ impl History {
 
     /// Thins keyframes, and forgets the oldest frames only when that is not enough.
     fn trim(&mut self, now: u64) {
-        // Starting early lets new keyframes reuse the memory of old ones. Touching fresh pages costs more than cloning.
+        // Starting at a quarter of the budget lets new keyframes reuse the memory of old ones. Touching fresh pages
+        // costs more than cloning.
         while self.keyframes.bytes() > self.budget / 4 && self.keyframes.thin(now, Thinning::Light) {}
-        loop {
-            let second = self.keyframes().nth(1).filter(|second| self.forgets && *second <= now);
-            if self.bytes() <= self.budget {
-                return;
-            }
+        while self.bytes() > self.budget {
+            // Once the journal itself takes half of the budget, it is better to shorten it than to widen the gaps.
             if self.journal.bytes() < self.budget / 2 && self.keyframes.thin(now, Thinning::Heavy) {
                 continue;
             }
+            let second = self.keyframes().nth(1).filter(|second| self.forgets && *second <= now);
             match second {
                 Some(second) => {
                     self.keyframes.drop_first();

@@ -1,5 +1,9 @@
-//! This file defines `Engine`, the trait through which the commands, the debugger and the bot use a game, and
-//! `Simulation`, a boxed copy of a game. Tickscope's own loop implements the trait, and so does the Bevy adapter.
+//! `Engine`, the trait through which the commands, the debugger and the bot use a game, and `Simulation`, a boxed copy
+//! of a game. Tickscope's own loop implements the trait, and so does the Bevy adapter.
+//!
+//! An actor is an entity, a task or a system, and its kind is its type. A call is one run of an actor's code. An edit
+//! is input, or a change from outside the game, and a journal holds the dts and edits of a play. `ask` is how game code
+//! reads a clock or a file, so that a replay can be given the same answer.
 
 use std::any::Any;
 use std::ops::{Deref, DerefMut, Range};

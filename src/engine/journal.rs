@@ -1,9 +1,12 @@
-//! This file has the journal: each frame's real dt, and the edits (input, answers to `ask`, and changes) made after it.
-//! With a starting state, that is all that a replay needs. Histories, recordings and checks each hold one.
+//! `Journal`: each frame's real dt, and the edits made after it. An edit is input, a change from outside the game, or
+//! an answer to `ask`, by which game code reads a clock or a file. With a starting state, that is all that a replay
+//! needs. Histories, recordings and checks each hold one.
+//!
+//! A real dt is the time that passed, before the game clamps or scales it. It is in `Flicks`, the loop's unit of time.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::Engine;
+use super::{Engine, Simulation};
 use crate::error::Result;
 use crate::outside::Answer;
 use crate::scene::Edit;
@@ -24,6 +27,7 @@ pub struct Journal {
 
 /// An estimate of the memory that an edit takes in the journal.
 fn bytes(edit: &Edit) -> usize {
+    /// A list has spare capacity, and the map that holds it has its own overhead.
     const IN_A_LIST: usize = 2 * size_of::<Edit>() + 32;
     IN_A_LIST
         + match edit {
@@ -142,7 +146,7 @@ impl Journal {
 
     /// Applies the edits that follow the world's frame.
     ///
-    /// One that no longer fits is passed over: after a what-if or a change of code, its entity may be dead by now.
+    /// One that no longer fits is passed over: if the past or the code has been changed, its entity may be dead by now.
     pub fn apply_edits(&self, world: &mut impl AsMut<dyn Engine>) {
         let world = world.as_mut();
         for edit in self.edits(world.frame()) {
@@ -157,6 +161,19 @@ impl Journal {
             self.apply_edits(world);
         }
         Ok(has_run)
+    }
+
+    /// Replays until the world is at `frame`, or the journal ends.
+    pub fn replay_to(&self, world: &mut Simulation, frame: u64) -> Result<()> {
+        while world.frame() < frame && self.replay(world, None)? {}
+        Ok(())
+    }
+
+    /// Like `replay_to`, for a world that has been given nothing of this journal yet, such as one fresh from a file.
+    pub fn start_and_replay_to(&self, world: &mut Simulation, frame: u64) -> Result<()> {
+        world.foresee_answers(self);
+        self.apply_edits(world);
+        self.replay_to(world, frame)
     }
 
     /// Like `replay`, without the edits after the frame.

@@ -1,4 +1,4 @@
-//! This file decides which keyframes (copies of a game) to keep, so that any frame is a short replay away.
+//! Decides which keyframes (copies of a game) to keep, so that any frame is a short replay away.
 //!
 //! A history keeps [`Keyframes`], which thin out with age. A check visits all of its frames alike, and keeps
 //! [`EvenKeyframes`].
@@ -127,14 +127,14 @@ impl Keyframes {
         let newest = self.list[self.list.len() - 1].frame;
         let is_recent = |frame: u64| now.abs_diff(frame) <= RECENT || newest - frame <= RECENT;
         let loss = |index: usize| {
-            let before = self.list[index - 1].frame;
-            let after = self.list.get(index + 1).map(|next| next.frame);
-            let Some(after) = after else { return (u64::MAX, index) };
-            ((after - before) * if is_recent(after) { OLD_GAP_FACTOR } else { 1 }, index)
+            let Some(next) = self.list.get(index + 1) else { return u64::MAX };
+            let gap = next.frame - self.list[index - 1].frame;
+            if is_recent(next.frame) { gap * OLD_GAP_FACTOR } else { gap }
         };
-        let least = (1..self.list.len()).map(loss).min();
-        let least = least.filter(|(loss, _)| *loss <= thinning as u64);
-        least.inspect(|(_, index)| self.remove(*index)).is_some()
+        let least = (1..self.list.len()).min_by_key(|index| loss(*index));
+        let Some(index) = least.filter(|index| loss(*index) <= thinning as u64) else { return false };
+        self.remove(index);
+        true
     }
 }
 

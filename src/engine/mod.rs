@@ -1,8 +1,8 @@
-//! This module is what the commands, the debugger and the bot know of a game, whichever engine runs it.
+//! What the commands, the debugger and the bot know of a game, whichever engine runs it: tickscope's own loop, or Bevy.
 //!
-//! An engine implements one trait, [`Engine`]: a copy of its game that can run a frame, take an edit, be copied and be
-//! read. Everything that is built from those is written here once: the journal of what was played, keyframes and
-//! seeking, input at another frame rate, and the search for who changed a field.
+//! An engine implements one trait, [`Engine`]: a copy of its game that can run a frame, take an edit (input, or a
+//! change from outside), be copied and be read. Everything that is built from those is written here once: the journal
+//! of dts and edits, keyframes and seeking, input at another frame rate, and the search for who changed a field.
 
 // Each module uses only those above it, except that `interface` names a few types from below.
 mod description;

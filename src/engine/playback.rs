@@ -1,12 +1,13 @@
 //! Plays a recording for a window to show, which is the command `play`. The window's loop calls [`Playback::advance`]
-//! with the time that has passed, and is handed each new moment. An editor that attaches takes over the choice of moment.
+//! with the time that has passed, and is handed each new moment, which is a copy of the game to draw. An editor that
+//! attaches takes over the choice of moment, through [`Steering`].
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{History, Journal, Opened, Retimer, Simulation, Verifier};
 use crate::error::Result;
 use crate::limits;
-use crate::sim::{Flicks, SECOND, flicks, steady_dt};
+use crate::sim::{Flicks, SECOND, steady_dt};
 use crate::words;
 
 /// A recording that is being shown. Clones share it.
@@ -19,7 +20,7 @@ struct PlaybackState {
     verifier: Verifier,
     /// The real time that has passed, less that of the frames which have been played.
     owed: Flicks,
-    phase: Phase,
+    phase: PlaybackPhase,
     /// Whether the window has been handed `world` as it stands.
     is_shown: bool,
     has_warned_of_departure: bool,
@@ -30,7 +31,7 @@ struct PlaybackState {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Phase {
+enum PlaybackPhase {
     /// No window has asked for a moment yet. With the command `edit`, none ever does.
     Unseen,
     Playing,
@@ -42,7 +43,7 @@ enum Phase {
 /// The same play in frames of `fps`, with each input at the time at which it was played.
 fn at_another_rate(recorded: &Journal, world: &Simulation, fps: f64) -> Journal {
     let first = world.frame();
-    let mut retimer = Retimer::new(first, 0, world.clock().max_dt.map(flicks)).with_sampling(world.sampling(recorded));
+    let mut retimer = Retimer::for_game(world, recorded);
     let mut journal = Journal::new(first);
     for edit in recorded.edits(first) {
         journal.add_edit(first, edit.clone());
@@ -61,8 +62,8 @@ fn at_another_rate(recorded: &Journal, world: &Simulation, fps: f64) -> Journal 
 }
 
 impl Playback {
-    /// Stands at the start of a recording, or at the game time `from`. With `fps`, the frames have that rate, and not the
-    /// one that was played.
+    /// Stands at the start of a recording, or at the game time `from`. With `fps`, the frames have that rate, and not
+    /// the one that was played.
     pub fn new(opened: Opened, fps: Option<f64>, from: Flicks) -> Result<Self> {
         let Opened { recording, mut world, .. } = opened;
         // At another frame rate, the recording's checkpoints no longer apply.
@@ -79,7 +80,7 @@ impl Playback {
             history,
             verifier,
             owed: 0,
-            phase: Phase::Unseen,
+            phase: PlaybackPhase::Unseen,
             is_shown: false,
             has_warned_of_departure: false,
             editor: None,
@@ -96,20 +97,22 @@ impl Playback {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Plays the frames that are due after `elapsed` more real time, and calls `show` if there is another moment to show.
-    /// That moment's [`Watch`](crate::sim::Watch) has its drawing, and the effects of all those frames.
+    /// Plays the frames that are due after `elapsed` more real time, and calls `show` if there is another moment to
+    /// show. That moment's [`Watch`](crate::sim::Watch) has its drawing, and the effects of all those frames.
     pub fn advance(&self, elapsed: Flicks, show: impl FnOnce(&mut Simulation)) {
         let state = &mut *self.state();
-        if state.phase == Phase::Unseen {
-            state.phase = Phase::Playing;
+        if state.phase == PlaybackPhase::Unseen {
+            state.phase = PlaybackPhase::Playing;
             state.world.set_drawing(true);
             state.world.render();
         }
         if state.editor.is_some() {
-            state.chosen.take().iter_mut().zip([show]).for_each(|(world, show)| show(world));
+            if let Some(mut world) = state.chosen.take() {
+                show(&mut world);
+            }
             return;
         }
-        if state.phase == Phase::Playing {
+        if state.phase == PlaybackPhase::Playing {
             state.play_for(elapsed);
         }
         if !std::mem::replace(&mut state.is_shown, true) {
@@ -125,17 +128,17 @@ impl Playback {
     /// The frame that is shown, and whether it stands still.
     pub fn status(&self) -> (u64, bool) {
         let state = self.state();
-        state.editor.unwrap_or((state.world.frame(), state.phase != Phase::Playing))
+        state.editor.unwrap_or((state.world.frame(), state.phase != PlaybackPhase::Playing))
     }
 
     /// Hands the choice of moment to an editor, for as long as the result is kept. Also returns the history.
     pub fn steer(&self) -> (Steering, History) {
         let mut state = self.state();
         let frame = state.world.frame();
-        let is_running = state.phase == Phase::Playing;
+        let is_running = state.phase == PlaybackPhase::Playing;
         state.editor = Some((frame, !is_running));
         // The editor makes for the frame that fails, so that it stops before it and says why.
-        let starts_at = frame + u64::from(state.phase == Phase::Failed);
+        let starts_at = frame + u64::from(state.phase == PlaybackPhase::Failed);
         (Steering { playback: self.clone(), starts_at, is_running }, state.history.clone())
     }
 }
@@ -176,11 +179,11 @@ impl PlaybackState {
                 return true;
             }
             Ok(false) => {
-                self.phase = Phase::Ended;
+                self.phase = PlaybackPhase::Ended;
                 words::warn(&format_args!("the recording ends here, at frame {frame}"));
             }
             Err(error) => {
-                self.phase = Phase::Failed;
+                self.phase = PlaybackPhase::Failed;
                 self.is_shown = false;
                 self.world.render();
                 words::warn(&format_args!("the replay stays at frame {frame}, since the next one fails: {error}"));
@@ -205,7 +208,7 @@ impl Steering {
     }
 
     pub fn has_a_window(&self) -> bool {
-        self.playback.state().phase != Phase::Unseen
+        self.playback.state().phase != PlaybackPhase::Unseen
     }
 
     /// Whether the window has yet to take the last moment that it was given.

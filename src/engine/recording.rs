@@ -1,5 +1,8 @@
-//! This file has a recording as it is held in memory, and the checkpoints by which a replay is compared with it. Each
-//! engine reads and writes its own file format, and gives the commands and the editor these types.
+//! A recording as it is held in memory: a scene to start from, a journal of dts and edits (input, and changes from
+//! outside), and checkpoints, which are hashes of the state as it was played. `Verifier` compares a replay with those,
+//! and finds its departure: the frame at which it stops matching.
+//!
+//! Each engine reads and writes its own file format, and gives the commands and the editor these types.
 
 use std::collections::VecDeque;
 
@@ -92,18 +95,14 @@ pub struct Verifier {
     /// The last frame known to agree, and the first known to differ.
     departure: Option<(u64, u64)>,
     /// The first edit since the replay last agreed that could not be made, and the frame that it follows. That alone is
-    /// no departure: after a what-if, the editor's history holds edits that were passed over there too.
+    /// no departure: once the past has been changed in the editor, its history holds edits that failed there too.
     refused: Option<(u64, Error)>,
 }
 
 impl Verifier {
     pub fn new(recording: &Recording) -> Self {
-        Self {
-            checkpoints: recording.checkpoints.iter().cloned().collect(),
-            agreed: recording.journal.first(),
-            departure: None,
-            refused: None,
-        }
+        let checkpoints = recording.checkpoints.iter().cloned().collect();
+        Self { checkpoints, agreed: recording.journal.first(), ..Self::default() }
     }
 
     /// Applies the edits that follow the world's frame, and compares each checkpoint among them.
@@ -124,7 +123,8 @@ impl Verifier {
         }
     }
 
-    /// Like `apply_edits`, for a world whose edits have been applied already. Checkpoints from before those are passed over.
+    /// Like `apply_edits`, for a world whose edits have been applied already. Checkpoints from before those are passed
+    /// over.
     pub fn compare_after_edits(&mut self, journal: &Journal, world: &dyn Engine) {
         let now = (world.frame(), journal.edits(world.frame()).len());
         while let Some(checkpoint) = self.checkpoints.pop_front_if(|next| (next.frame, next.edits) <= now) {

@@ -1,16 +1,17 @@
-//! This file feeds recorded input to frames of other lengths, so that each event comes at the time at which it was
-//! played. Checks, the debugger and the commands use it to replay a recording at another frame rate.
+//! Feeds recorded input to frames of other lengths, so that each event comes at the time at which it was played.
+//! Checks, the debugger and the commands use it to replay a recording at another frame rate. The input comes from a
+//! journal, which has the recorded dts, and the edits (input, and changes from outside) that follow each frame.
 //!
 //! Time here is the *clock* of a replay: real time, less what the dt clamp has cut. Unlike game time, it goes on in a
-//! pause.
+//! pause. A *movement* is an axis that holds a change since the last frame, such as a mouse delta.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::sampling::is_released_next;
-use super::{Journal, Sampling};
+use super::{Journal, Sampling, Simulation};
 use crate::scene::Edit;
-use crate::sim::{Action, Flicks};
+use crate::sim::{Action, Flicks, flicks};
 use crate::subject::{Shift, Shifter};
 use crate::value::Name;
 
@@ -29,7 +30,8 @@ pub struct Retimer {
     shifter: Option<Shifter>,
     /// True if the input that follows `taken_frame` is yet to be scheduled again.
     repeats_input: bool,
-    /// Present if the game's input is one value for each frame, in which a press or a movement lasts for just that frame.
+    /// Present if the game's input is one value for each frame, in which a press or a movement lasts for just that
+    /// frame.
     sampling: Option<Arc<Sampling>>,
     /// The last recorded frame whose presses and movements have been scheduled, if any has.
     sampled_frame: Option<u64>,
@@ -49,6 +51,11 @@ impl Retimer {
             sampling: None,
             sampled_frame: None,
         }
+    }
+
+    /// Starts at the clock 0 for `world`, with its own limit on a dt and its own sort of input.
+    pub fn for_game(world: &Simulation, journal: &Journal) -> Self {
+        Self::new(world.frame(), 0, world.clock().max_dt.map(flicks)).with_sampling(world.sampling(journal))
     }
 
     /// Takes what [`Engine::sampling`](super::Engine::sampling) says of the game's input.
@@ -91,7 +98,9 @@ impl Retimer {
                 sampling.movements_after(0).map(|(name, _)| (name.clone(), 0.0)).collect();
             edits.retain(|(_, edit)| {
                 let Some(Action::Axis(name, amount)) = edit.action() else { return true };
-                sums.get_mut(name).map(|sum| *sum += amount).is_none()
+                let Some(sum) = sums.get_mut(name) else { return true };
+                *sum += amount;
+                false
             });
             edits.extend(sums.into_iter().map(|(name, sum)| (start, Edit::Input(Action::Axis(name, sum)))));
         }
@@ -118,8 +127,8 @@ impl Retimer {
         }
     }
 
-    /// Keeps what was true for just the one frame after `taken_frame` from lasting for several shorter ones. A button that
-    /// was down for one frame goes up again at once, and each movement is scheduled as an amount.
+    /// Keeps what was true for just the one frame after `taken_frame` from lasting for several shorter ones. A button
+    /// that was down for one frame goes up again at once, and each movement is scheduled as an amount.
     fn schedule_samples(&mut self, journal: &Journal) {
         let frame = self.taken_frame;
         let is_new = self.sampled_frame.replace(frame) != Some(frame);

@@ -1,6 +1,7 @@
-//! Tells apart the kinds of input in a game that hands over one value of its own type in each frame. Its types do not say
-//! whether a `bool` is a key that is held or one that was just pressed, or whether a number is a position or a movement,
-//! but each must be treated differently at another frame rate. So this goes by what was recorded, and by names.
+//! Tells apart the kinds of input in a game that hands over one value of its own type in each frame. Its types do not
+//! say whether a `bool` is a key that is held or one that was just pressed, or whether a number is a position or a
+//! movement, such as a mouse delta. But each must be treated differently at another frame rate, and by the bot, which
+//! plays with random input. So this goes by the journal of what was recorded, and by the fields' names.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +12,10 @@ use crate::value::Name;
 
 /// The words in the name of a number that say that it is a movement since the last frame.
 const MOVEMENT_WORDS: [&str; 7] = ["delta", "motion", "moved", "rel", "relative", "scroll", "wheel"];
-/// These say so only beside a pointer's name, or for values that no stick has. They are as often a direction from the keys.
+/// These say so only beside a pointer's name, or for values that no stick has. They are as often a direction from the
+/// keys.
 const DIFFERENCE_WORDS: [&str; 3] = ["dx", "dy", "dz"];
+/// The words in the name of a number that say that it is a stick or a direction.
 const STICK_WORDS: [&str; 9] =
     ["stick", "axis", "move", "steer", "throttle", "dir", "direction", "horizontal", "vertical"];
 /// The words in the name of a button that say that it is held. They count only where no recording shows how it is used.
@@ -20,6 +23,7 @@ const HELD_WORDS: [&str; 12] =
     ["left", "right", "up", "down", "forward", "back", "backward", "held", "hold", "thrust", "accelerate", "brake"];
 /// The words that say the opposite, as in `left_click`.
 const PRESS_WORDS: [&str; 6] = ["press", "pressed", "just", "click", "clicked", "released"];
+/// The words in the name of a number that say that it belongs to the mouse.
 const POINTER_WORDS: [&str; 4] = ["mouse", "pointer", "cursor", "target"];
 
 fn has_a_word(name: &str, words: &[&str]) -> bool {
@@ -35,12 +39,13 @@ pub fn is_released_next(journal: &Journal, frame: u64, button: &Name) -> bool {
 /// What the fields of a game's input are.
 #[derive(Clone, Debug, Default)]
 pub struct Sampling {
-    /// The axes that hold a movement since the last frame. Each has the frames after which it changed, with the new value.
+    /// The axes that hold a movement since the last frame. Each has the frames after which it changed, with the new
+    /// value.
     movements: BTreeMap<Name, Vec<(u64, f64)>>,
     /// The buttons that a player holds. Any other is true for one frame at a time.
     held: Vec<Name>,
-    /// The axes that nothing shows to be a movement or a position. The bot leaves them alone, since a wrong guess would make
-    /// correct code look faulty.
+    /// The axes that nothing shows to be a movement or a position. The bot leaves them alone, since a wrong guess would
+    /// make correct code look faulty.
     unknown: Vec<Name>,
     /// The enums, options and lists that the recording never has two values of, so that the bot knows none to try.
     pub unseen_choices: Vec<Name>,
@@ -50,9 +55,9 @@ pub struct Sampling {
 fn is_a_movement(name: &str, changes: &[(u64, f64)]) -> bool {
     /// A player pushes a stick most of the way, and it goes no further than 1.
     const STICK: std::ops::RangeInclusive<f64> = 0.5..=1.5;
-    let lasts =
+    let durations =
         || changes.array_windows().filter(|[(_, value), _]| *value != 0.0).map(|[(from, _), (to, _)]| to - from);
-    let is_brief = lasts().filter(|frames| *frames == 1).count() * 2 > lasts().count();
+    let is_brief = durations().filter(|frames| *frames == 1).count() * 2 > durations().count();
     let reach = changes.iter().map(|(_, value)| value.abs()).fold(0.0, f64::max);
     let comes_to_rest = changes.iter().any(|(_, value)| *value == 0.0);
     let is_a_difference = has_a_word(name, &DIFFERENCE_WORDS);
@@ -74,13 +79,13 @@ impl Sampling {
         for frame in journal.first()..=journal.last() {
             for action in journal.edits(frame).iter().filter_map(Edit::action) {
                 match action {
-                    Action::Axis(name, value) => {
-                        axes.get_mut(name).into_iter().for_each(|own| own.push((frame, *value)));
+                    Action::Axis(name, value) if let Some(changes) = axes.get_mut(name) => {
+                        changes.push((frame, *value));
                     }
                     Action::Press(name) if frame + 1 < journal.last() => {
                         *is_held.entry(name.clone()).or_default() |= !is_released_next(journal, frame, name);
                     }
-                    Action::Press(_) | Action::Release(_) => {}
+                    _ => {}
                 }
             }
         }
@@ -108,12 +113,15 @@ impl Sampling {
         self.movements.contains_key(axis)
     }
 
-    /// How far the bot may move a movement in one frame: as far as the player did, or else a few pixels. It stays clear of
-    /// a stick's range, so that the bot's own play shows the axis for what it is.
+    /// How far the bot may move a movement in one frame: as far as the player did, or else a few pixels. It stays clear
+    /// of a stick's range, so that the bot's own play shows the axis for what it is.
     pub fn reach(&self, axis: &str) -> f64 {
+        /// This is a slow drag of the mouse.
         const PIXELS: f64 = 12.0;
+        /// This is less than a player pushes a stick.
+        const BELOW_A_STICK: f64 = 0.4;
         let played = self.movements.get(axis).into_iter().flatten().map(|(_, value)| value.abs()).fold(0.0, f64::max);
-        if played > 0.0 && played < PIXELS { played.min(0.4) } else { played.max(PIXELS) }
+        if played > 0.0 && played < PIXELS { played.min(BELOW_A_STICK) } else { played.max(PIXELS) }
     }
 
     pub fn is_unknown(&self, axis: &Name) -> bool {

@@ -8,8 +8,8 @@ use crate::guard::with_backtrace;
 use crate::sim::Flicks;
 use crate::stack::{self, StackFrame};
 
-/// Returns what cannot be replayed, which is the failing call if a backtrace shows it, and the code to write in its place.
-/// `before` is a copy of the game just before the frame whose replay has failed.
+/// Returns what cannot be replayed, which is the failing call if a backtrace shows it, and the code to write in its
+/// place. `before` is a copy of the game just before the frame whose replay has failed.
 pub fn explain(mut before: Simulation, real_dt: Flicks) -> (String, String) {
     let traced: Result<Option<String>> =
         before.abilities().replaying(move || Ok(with_backtrace(|| drop(before.replay(real_dt, None)))));

@@ -1,5 +1,8 @@
-//! This file finds who changed a field, and who spawned or killed its owner, for `tickscope why` and the editor. It
-//! replays the history to do so, so nothing has to be watched in advance.
+//! Finds who changed a field, and who spawned or killed its owner, for `tickscope why` and the editor. It replays the
+//! history to do so, so nothing has to be watched in advance.
+//!
+//! A change comes from a call (one run of an entity's, a task's or a system's code), which a replay reports to its
+//! `Probe`, or from an edit, which is made from outside the game between two frames.
 
 use rustc_hash::FxHashMap;
 
@@ -46,7 +49,10 @@ fn narrowed(write: &Write, path: &str) -> Option<Write> {
     if covers(path, &write.path) {
         return Some(write.clone());
     }
-    let rest = covers(&write.path, path).then(|| path[write.path.len()..].trim_start_matches('.'))?;
+    if !covers(&write.path, path) {
+        return None;
+    }
+    let rest = path[write.path.len()..].trim_start_matches('.');
     let [from, to] = [&write.from, &write.to].map(|value| value.at(rest).cloned().unwrap_or(Value::None));
     (from != to).then(|| Write { path: path.into(), from, to, ..write.clone() })
 }
@@ -100,7 +106,8 @@ impl History {
         Ok(causes)
     }
 
-    /// Finds the Rust statements behind a write, by replaying its frame. A write that has its line already is left as it is.
+    /// Finds the Rust statements behind a write, by replaying its frame. A write that has its line already is left as
+    /// it is.
     pub fn find_statements(&self, change: &mut FieldChange) {
         let (Some(call), ChangeKind::Wrote(write)) = (&change.call, &change.what) else { return };
         let Some(look) = CloseLook::at_write(call.id(), write).filter(|_| !call.is_the_engines()) else { return };
@@ -127,33 +134,31 @@ impl History {
 
     /// Applies the edits that follow the world's frame, and adds to `found` what they do to the field or its owner.
     fn edits_that_change(&self, world: &mut Simulation, name: &str, path: &str, found: &mut Vec<FieldChange>) {
-        let look = |world: &Simulation| -> FxHashMap<EntityId, Value> {
-            let one = || {
-                world
-                    .named(name)
-                    .filter(|id| world.entity(*id).is_none_or(|entity| !entity.dying))
-                    .into_iter()
-                    .collect()
+        let states = |world: &Simulation| -> FxHashMap<EntityId, Value> {
+            let is_alive = |id: &EntityId| world.entity(*id).is_none_or(|entity| !entity.dying);
+            let ids = match name.strip_suffix('*') {
+                Some(stem) => world.members(stem),
+                None => Vec::from_iter(world.named(name).filter(is_alive)),
             };
-            let ids = name.strip_suffix('*').map_or_else(one, |stem| world.members(stem));
             ids.into_iter().filter_map(|id| Some((id, world.state(id)?))).collect()
         };
         for edit in self.journal.edits(world.frame()) {
-            let before = if edit.is_input() { None } else { Some(look(world)) };
+            let before = if edit.is_input() { None } else { Some(states(world)) };
             let _ = world.apply(edit);
             let Some(before) = before else { continue };
             let mut note =
                 |what: ChangeKind| found.push(FieldChange { frame: world.frame(), call: None, what, sighting: None });
-            let after = look(world);
+            let after = states(world);
             if !name.ends_with('*') && before.len() != after.len() {
                 note(if before.is_empty() { ChangeKind::Spawned } else { ChangeKind::Killed });
             }
-            for (owner, old, new) in
-                after.iter().filter_map(|(id, new)| Some((world.actor(*id)?, before.get(id)?, new)))
-            {
+            for (id, new) in &after {
+                let (Some(owner), Some(old)) = (world.actor(*id), before.get(id)) else { continue };
                 for ValueChange { path: changed, from, to } in old.diff(new) {
                     let write = Write { owner: owner.clone(), path: changed, from, to, line: None, shares: Vec::new() };
-                    narrowed(&write, path).map(ChangeKind::Wrote).into_iter().for_each(&mut note);
+                    if let Some(write) = narrowed(&write, path) {
+                        note(ChangeKind::Wrote(write));
+                    }
                 }
             }
         }

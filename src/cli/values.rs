@@ -1,4 +1,4 @@
-//! This file formats a game's state as JSON and as readable text, for the output of `run`, `trace` and `why`.
+//! Formats a game's state as JSON and as readable text, for the output of `run`, `trace` and `why`.
 
 use serde_json::{Value as Json, json};
 
@@ -14,9 +14,9 @@ fn float(n: f64) -> Json {
     }
 }
 
-/// Converts a state to JSON. A handle is `{"entity": name}`, with a null name once the entity is gone. Enums are as
+/// Converts a state to JSON. An id is `{"entity": name}`, with a null name once the entity is gone. Enums are as
 /// serde writes them. A script's named struct has its name under `$variant`.
-pub fn value(state: &Value, world: &Simulation) -> Json {
+pub fn to_json(state: &Value, world: &Simulation) -> Json {
     match state {
         Value::Unit | Value::None | Value::Blank => Json::Null,
         Value::Bool(b) => (*b).into(),
@@ -26,41 +26,43 @@ pub fn value(state: &Value, world: &Simulation) -> Json {
         // Through its shortest text, so that 0.1 does not come out as 0.10000000149.
         Value::F32(n) => float(n.to_string().parse().unwrap_or(f64::NAN)),
         Value::Str(text) | Value::Written(text) => text.as_str().into(),
-        Value::Id(id) => json!({ "entity": world.entity(*id).map(|entity| entity.actor).map(|actor| actor.name) }),
-        Value::Some(inner) => value(inner, world),
-        Value::List(items) | Value::Tuple(items) => items.iter().map(|item| value(item, world)).collect(),
-        Value::Struct(_) | Value::Map(_) => state.children().map(|(name, part)| (name, value(part, world))).collect(),
+        Value::Id(id) => json!({ "entity": world.entity(*id).map(|entity| entity.actor.name) }),
+        Value::Some(inner) => to_json(inner, world),
+        Value::List(items) | Value::Tuple(items) => items.iter().map(|item| to_json(item, world)).collect(),
+        Value::Struct(_) | Value::Map(_) => state.children().map(|(name, part)| (name, to_json(part, world))).collect(),
         Value::Named(named) => {
-            let mut json = value(&named.1, world);
-            json.as_object_mut().map(|fields| fields.insert("$variant".into(), named.0.as_str().into()));
+            let mut json = to_json(&named.1, world);
+            if json.is_object() {
+                json["$variant"] = named.0.as_str().into();
+            }
             json
         }
         Value::Variant(variant) => match &variant.1 {
             Value::Unit => variant.0.as_str().into(),
-            payload => json!({ variant.0.as_str(): value(payload.data(), world) }),
+            payload => json!({ variant.0.as_str(): to_json(payload.data(), world) }),
         },
     }
 }
 
-/// Formats a state on one line, with numbers rounded and each handle shown as its entity's title.
-pub fn text(state: &Value, world: &Simulation) -> String {
-    let is_short = |items: &[Value]| items.len() <= 8 && items.iter().all(|item| item.children().len() == 0);
-    let each = |items: &[Value]| items.iter().map(|item| text(item, world)).collect::<Vec<_>>().join(", ");
+/// Formats a state on one line, with numbers rounded and each id shown as its entity's title.
+pub fn to_text(state: &Value, world: &Simulation) -> String {
+    /// A longer list is cut short.
+    const MOST_ITEMS: usize = 8;
+    let is_short = |items: &[Value]| items.len() <= MOST_ITEMS && items.iter().all(|item| item.children().len() == 0);
+    let each = |items: &[Value]| items.iter().map(|item| to_text(item, world)).collect::<Vec<_>>().join(", ");
     match state {
-        Value::Id(id) => world
-            .entity(*id)
-            .map(|entity| entity.actor)
-            .map_or_else(|| "(an entity that is gone)".into(), |actor| format!("<{}>", actor.title())),
-        Value::Some(inner) => text(inner, world),
+        Value::Id(id) if let Some(entity) = world.entity(*id) => format!("<{}>", entity.actor.title()),
+        Value::Id(_) => "(an entity that is gone)".into(),
+        Value::Some(inner) => to_text(inner, world),
         Value::Struct(fields) => {
             let parts: Vec<String> =
-                fields.iter().map(|(name, part)| format!("{name}: {}", text(part, world))).collect();
+                fields.iter().map(|(name, part)| format!("{name}: {}", to_text(part, world))).collect();
             format!("({})", parts.join(", "))
         }
         Value::List(items) if is_short(items) => format!("[{}]", each(items)),
         Value::Tuple(items) if is_short(items) => format!("({})", each(items)),
         Value::Variant(variant) | Value::Named(variant) if variant.1.children().len() > 0 => {
-            format!("{}{}", variant.0, text(&variant.1, world))
+            format!("{}{}", variant.0, to_text(&variant.1, world))
         }
         // Two long lists would look alike once cut short, so their length is added.
         Value::List(_) | Value::Map(_) if state.brief().ends_with('…') => {
