@@ -1,5 +1,6 @@
-//! This file is the editor's side of the socket to a running game. `tickscope attach` uses it to list the games that
-//! listen, and to connect to one.
+//! The editor's side of the socket to a running game. `tickscope attach` uses it to list the games that listen, and to
+//! connect to one. The debugger then runs in the game's process: commands go to it, and *news* (its snapshots and
+//! events) comes back.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +15,9 @@ use crate::error::{Error, Result};
 use crate::scene::Scene;
 use crate::sim::Kinds;
 use crate::threads;
+
+/// How often the game is told that the editor is alive, which is well within `PATIENCE`.
+const HEARTBEAT: Duration = Duration::from_millis(200);
 
 /// A game that is listening for an editor.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,19 +52,17 @@ pub fn list(folder: &Path, wanted: Option<&str>) -> Result<Vec<Result<Listening>
         Reply::Status(status) => Ok(Listening { status, socket }),
         _ => Err(out_of_turn(&socket)),
     };
-    if let Some(path) = wanted.filter(|wanted| {
+    let is_a_path = |wanted: &&str| {
         wanted.contains(std::path::is_separator) || Path::new(wanted).extension().is_some_and(|end| end == "sock")
-    }) {
+    };
+    if let Some(path) = wanted.filter(is_a_path) {
         return Ok(vec![status(path.into())]);
     }
     let is_wanted = |game: &Listening| {
         wanted.is_none_or(|wanted| wanted == game.status.game || wanted == game.status.pid.to_string())
     };
-    Ok(sockets::living(folder)?
-        .into_iter()
-        .map(status)
-        .filter(|game| game.as_ref().ok().is_none_or(is_wanted))
-        .collect())
+    let games = sockets::living(folder)?.into_iter().map(status);
+    Ok(games.filter(|game| game.as_ref().ok().is_none_or(is_wanted)).collect())
 }
 
 /// The connection to a debugger run in a game's process. Dropping it detaches from the game.
@@ -76,7 +78,7 @@ pub struct Remote {
 pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene, Remote)> {
     /// The game may take a while to load its history before it replies.
     const LONGEST_WAIT: Duration = Duration::from_mins(1);
-    let (stream, Reply::Attached(_, text)) = ask(socket, &Request::Attach, LONGEST_WAIT)? else {
+    let (stream, Reply::Attached(text)) = ask(socket, &Request::Attach, LONGEST_WAIT)? else {
         return Err(out_of_turn(socket));
     };
     // From here on there is no time limit, since a game that is paused or stopped in a debugger sends nothing.
@@ -110,9 +112,9 @@ pub fn connect(socket: &Path, wake: impl Fn() + Send + 'static) -> Result<(Scene
         let _ = arrived.send(vec![News::Event(Event::Gone(why))]);
         wake();
     };
-    let threads =
-        threads::builder("to the game").spawn(write).and_then(|_| threads::builder("from the game").spawn(read));
-    threads.map_err(|cause| Error::io("attach to", socket, cause))?;
+    let failed = |cause| Error::io("attach to", socket, cause);
+    threads::builder("to the game").spawn(write).map_err(failed)?;
+    threads::builder("from the game").spawn(read).map_err(failed)?;
     Ok((scene, Remote { requests, news, said_ready: Instant::now() }))
 }
 
@@ -129,7 +131,7 @@ impl RunHandle for Remote {
     /// This must be called several times a second, or the game takes the editor to be hung and goes on without it.
     fn poll(&mut self) -> Vec<News> {
         let news: Vec<News> = self.news.try_iter().flatten().collect();
-        if !news.is_empty() || self.said_ready.elapsed() > PATIENCE / 15 {
+        if !news.is_empty() || self.said_ready.elapsed() > HEARTBEAT {
             self.said_ready = Instant::now();
             let _ = self.requests.send(Request::Ready);
         }

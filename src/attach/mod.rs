@@ -1,5 +1,5 @@
-//! This module lets the editor debug a game in another process. It carries the debugger's commands and news over a
-//! local socket, between a server in the game and a client in the editor.
+//! Lets the editor debug a game in another process. The debugger runs in the game's process, and this module carries
+//! its commands and news over a local socket, between a server in the game and a client in the editor.
 
 // Each module uses only those above it.
 mod wire;

@@ -1,4 +1,4 @@
-//! Takes the place of `sockets.rs` on the web, where no editor can reach a game. The standard library's sockets stand in
+//! Takes the place of `sockets` on the web, where no editor can reach a game. The standard library's sockets stand in
 //! for the types, and none is ever made.
 
 use std::io;

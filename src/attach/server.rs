@@ -1,4 +1,4 @@
-//! This file is the game's side of the socket: it listens for an editor, and runs a debugger for the one that attaches.
+//! The game's side of the socket: it listens for an editor, and runs a debugger (a `Host`) for the one that attaches.
 //! All of it runs on threads of its own, except for the few methods, such as [`Server::let_in`], that the game's loop
 //! calls between frames.
 
@@ -50,7 +50,7 @@ enum EditorSource {
 
 /// Listens for an editor for as long as it is kept.
 pub struct Server {
-    knocks: Receiver<AttachRequest>,
+    attach_requests: Receiver<AttachRequest>,
     shared: Arc<ServerState>,
     socket: PathBuf,
 }
@@ -58,8 +58,8 @@ pub struct Server {
 impl Server {
     /// Starts listening in `folder` for a live game, which is now at `frame`.
     pub fn start(folder: &Path, frame: u64) -> Result<Self> {
-        let (knock, knocks) = crossbeam_channel::bounded(1);
-        Self::open(folder, frame, EditorSource::LiveGame(knock), knocks)
+        let (sender, attach_requests) = crossbeam_channel::bounded(1);
+        Self::open(folder, frame, EditorSource::LiveGame(sender), attach_requests)
     }
 
     /// Serves a recording, with no live game behind it.
@@ -70,17 +70,17 @@ impl Server {
     /// Whether an editor is waiting to attach.
     #[inline]
     pub fn has_waiting_editor(&self) -> bool {
-        !self.knocks.is_empty()
+        !self.attach_requests.is_empty()
     }
 
     /// Lets in an editor that is waiting, and returns the game's end of the game link to it. Call it between two
     /// frames.
     pub fn let_in(&self, past: impl FnOnce() -> GameHistory) -> Option<GameEnd> {
-        let AttachRequest { end, reply } = self.knocks.try_recv().ok()?;
+        let AttachRequest { end, reply } = self.attach_requests.try_recv().ok()?;
         reply.send(past()).is_ok().then_some(end)
     }
 
-    fn open(folder: &Path, frame: u64, source: EditorSource, knocks: Receiver<AttachRequest>) -> Result<Self> {
+    fn open(folder: &Path, frame: u64, source: EditorSource, attach_requests: Receiver<AttachRequest>) -> Result<Self> {
         /// The most connections at one time. Any more are closed at once.
         const MOST_CALLERS: usize = 32;
         let program = std::env::current_exe().unwrap_or_default();
@@ -94,7 +94,7 @@ impl Server {
             has_ended: false.into(),
             source,
         });
-        let server = Self { knocks, shared: shared.clone(), socket };
+        let server = Self { attach_requests, shared: shared.clone(), socket };
         let accept = move || {
             for stream in sockets::callers(&listener).take_while(|_| !shared.has_ended.load(Ordering::SeqCst)) {
                 let shared = shared.clone();
@@ -176,7 +176,7 @@ impl ServerState {
         let (wake, woken) = crossbeam_channel::bounded(1);
         let (mut host, scene, gate) = self.source.open(move || _ = wake.try_send(()))?;
         let (text, kinds) = (scene.to_text()?, scene.kinds.clone());
-        wire::write(&**stream, &Reply::Attached(self.status(), text), MOST_TO_AN_EDITOR)?;
+        wire::write(&**stream, &Reply::Attached(text), MOST_TO_AN_EDITOR)?;
         gate.note_heard();
         let requests = read_requests(stream.clone())?;
         let mut is_ready = true;
@@ -201,11 +201,10 @@ impl ServerState {
                 wire::write(&**stream, &Reply::News(news), MOST_TO_AN_EDITOR)?;
             }
         }
-        Err(Error::input(if self.has_ended.load(Ordering::SeqCst) {
-            "the game has ended"
-        } else {
-            "the editor did not answer in time, so the game went on"
-        }))
+        if self.has_ended.load(Ordering::SeqCst) {
+            return Err(Error::input("the game has ended"));
+        }
+        Err(Error::input("the editor did not answer in time, so the game went on"))
     }
 }
 
@@ -220,11 +219,11 @@ impl EditorSource {
                 let host = Host::start(scene.clone(), start, &options, RunOf::Playback(steering), wake)?;
                 Ok((host, scene.clone(), Arc::default()))
             }
-            Self::LiveGame(knocks) => {
+            Self::LiveGame(attach_requests) => {
                 let (game_link, end) = GameLink::new();
                 let (reply, replies) = crossbeam_channel::bounded(1);
                 let gate = end.gate.clone();
-                let _ = knocks.send_timeout(AttachRequest { end, reply }, PATIENCE);
+                let _ = attach_requests.send_timeout(AttachRequest { end, reply }, PATIENCE);
                 let GameHistory { scene, history } =
                     replies.recv_timeout(PATIENCE).map_err(|_| Error::input("the game is not running any frames"))?;
                 let scene = Arc::new(scene);

@@ -141,7 +141,7 @@ impl Pair {
             let is_shown = || {
                 pair.snapshot().is_paused()
                     && !pair.snapshot().status.incomplete
-                    && pair.game.frame() == pair.snapshot().position.moment.shown_frame()
+                    && pair.game.frame() == pair.snapshot().frame()
             };
             pair.debugger.as_ref().unwrap().is_current() && (pair.snapshot().status.is_live || is_shown())
         });
@@ -183,10 +183,8 @@ fn a_game_is_paused_stepped_and_rewound_to_before_it_was_attached_and_emits_each
 
     pair.ask(Command::Step(Unit::Frame, Direction::Forward));
     pair.ask(Command::Seek(Moment::end_of(10)));
-    assert_eq!(
-        (pair.runner().x, pair.snapshot().selection.inspected.as_ref().unwrap().state.at("x")),
-        (10.0, Some(&Value::F32(10.0)))
-    );
+    let shown = pair.snapshot().selection.inspected.as_ref().unwrap().state.at("x");
+    assert_eq!((pair.runner().x, shown), (10.0, Some(&Value::F32(10.0))));
     pair.assert_its_recording_replays();
 
     pair.ask(Command::Seek(Moment::end_of(paused_at - 4)));
@@ -239,10 +237,8 @@ fn a_breakpoint_stops_the_game_at_its_hit_and_the_writer_is_named() {
     pair.ask(Command::SetOptions(Options { breakpoints, keeps_checking: false, ..Options::default() }));
     pair.until(|pair| pair.snapshot().status.hit.is_some() && pair.snapshot().is_paused());
     pair.ask(Command::SetView(Box::new(View { question: Some(FieldAddress::parse("camera.x")), ..View::default() })));
-    assert_eq!(
-        (pair.runner().x, pair.snapshot().selection.causes.as_ref().unwrap().list[0].call.as_ref().unwrap().0.as_str()),
-        (level + 0.5, "follow")
-    );
+    let (writer, _) = pair.snapshot().selection.causes.as_ref().unwrap().list[0].call.as_ref().unwrap();
+    assert_eq!((pair.runner().x, writer.as_str()), (level + 0.5, "follow"));
     pair.ask(Command::Run);
     pair.play(50);
     assert_eq!(pair.footsteps, (1..=pair.game.frame()).collect::<Vec<u64>>());

@@ -1,6 +1,6 @@
-//! This file defines the messages between an attached game and the editor, and how they are encoded on the socket. Each
-//! side begins with a greeting, whose form never changes. After that, a message is its length in four little-endian
-//! bytes, and then CBOR.
+//! The messages between an attached game and the editor, and how they are encoded on the socket. Each side begins with
+//! a greeting, whose form never changes. After that, a message is its length in four little-endian bytes, and then
+//! CBOR.
 
 use std::io::{Read, Write};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::debugger::{Command, News};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The protocol's version. Raise it with any change to a type that is sent, except a new field that has a default.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const GREETING: &str = "tickscope attach ";
 const VERSION_DIGITS: usize = 4;
 
@@ -43,7 +43,7 @@ pub enum Request {
 pub enum Reply {
     Status(Status),
     /// Accepts `Request::Attach`, with the text of the game's scene without its state.
-    Attached(Status, String),
+    Attached(String),
     News(Vec<News>),
     /// The game ends the connection for this reason.
     Refused(String),
@@ -60,14 +60,10 @@ pub struct Status {
 #[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
 fn broken(cause: std::io::Error) -> Error {
     use std::io::ErrorKind::{TimedOut, WouldBlock};
-    Error::new(
-        ErrorKind::Io,
-        if matches!(cause.kind(), TimedOut | WouldBlock) {
-            "the other side has not answered in time"
-        } else {
-            "the connection has closed"
-        },
-    )
+    match cause.kind() {
+        TimedOut | WouldBlock => Error::new(ErrorKind::Io, "the other side has not answered in time"),
+        _ => Error::new(ErrorKind::Io, "the connection has closed"),
+    }
 }
 
 /// Exchanges greetings, and fails unless the versions match. `other` names the other side in errors: "game" or
@@ -89,9 +85,10 @@ pub fn greet(mut stream: impl Read + Write, other: &str) -> Result<()> {
 }
 
 fn within(length: usize, most: usize) -> Result<usize> {
-    (length <= most)
-        .then_some(length)
-        .ok_or_else(|| Error::input(format!("a message of {length} bytes is past the limit of {} MB", most >> 20)))
+    if length > most {
+        return Err(Error::input(format!("a message of {length} bytes is past the limit of {} MB", most >> 20)));
+    }
+    Ok(length)
 }
 
 pub fn write(mut stream: impl Write, message: &impl Serialize, most: usize) -> Result<()> {

@@ -1,4 +1,4 @@
-//! This module runs a game on a thread of its own for the editor: commands go in, and snapshots come out.
+//! Runs a game on a thread of its own for the editor: commands go in, and snapshots come out.
 //!
 //! It knows neither egui nor any one engine. The game is a [`Simulation`](crate::engine::Simulation), here or in the
 //! process of an attached game.
@@ -17,12 +17,12 @@ mod run;
 mod tests;
 
 pub use panels::MOST_ENTITIES_TRACED_LIVE;
-pub use panels::cards::{Card, CheckSummary, Findings};
+pub use panels::cards::{CheckSummary, FindingCard, Findings};
 pub use panels::causes::{CauseRow, Causes, LIFE};
 pub use panels::chart::{Chart, ChartColumn, ChartMark, ChartRow};
 pub use panels::compare::{Difference, Divergence};
 pub use panels::costs::{Cost, Costs};
-pub use panels::naming::named;
+pub use panels::handles::named;
 pub use panels::plots::Plot;
 pub use panels::query::Query;
 pub use panels::table::Table;

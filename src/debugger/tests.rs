@@ -102,7 +102,7 @@ impl Driver {
         if as_recording {
             self.debugger.send(Command::SaveRecording(path.clone()));
         } else {
-            self.ask(Command::Seek(Moment::end_of(self.debugger.history().last())));
+            self.ask(Command::Seek(Moment::end_of(self.debugger.history.last())));
             self.ask(Command::SaveMoment(path.clone()));
         }
         self.wait_until_saved();
@@ -117,11 +117,8 @@ fn random_scene(random: &mut Random) -> String {
     let mut entities = String::new();
     for number in 0..4 {
         let (tier, sort) = (random.pick(&["High", "Medium", "Low"]), random.pick(&["None", "None", "7", "12"]));
-        write!(
-            entities,
-            r#"(name: "e{number}", kind: "Walker", tier: {tier}, sort: {sort}, state: (x: 0.0, v: 0.0)),"#
-        )
-        .unwrap();
+        let name = format!(r#"name: "e{number}", kind: "Walker""#);
+        write!(entities, "({name}, tier: {tier}, sort: {sort}, state: (x: 0.0, v: 0.0)),").unwrap();
     }
     let (seed, fps, hz) = (random.below(1000), random.pick(&[30, 60, 72]), random.pick(&[24, 60, 100]));
     let (stagger, sort, delay) = (random.pick(&[true, false]), random.below(20), random.pick(&[0.0, 0.07, 0.3]));
@@ -178,7 +175,7 @@ fn any_mix_of_steps_seeks_breakpoints_and_files_ends_in_the_hash_of_a_straight_r
         let mut driver = Driver::of(&random_scene(random));
         let (mut straight, mut edits) = (driver.scene.start().unwrap(), Vec::new());
         for _ in 0..50 {
-            let (moment, last) = (driver.ask(Command::Pause).position.moment, driver.debugger.history().last());
+            let (moment, last) = (driver.ask(Command::Pause).position.moment, driver.debugger.history.last());
             match random.below(12) {
                 0..=2 => drop(driver.ask(random_step(random))),
                 3 | 4 => drop(driver.frames(1 + random.below(60))),
@@ -199,7 +196,7 @@ fn any_mix_of_steps_seeks_breakpoints_and_files_ends_in_the_hash_of_a_straight_r
                 _ => driver.reopen(random.below(3) > 0),
             }
         }
-        let (last, fps) = (driver.debugger.history().last(), straight.clock().fps);
+        let (last, fps) = (driver.debugger.history.last(), straight.clock().fps);
         for frame in 0..=last {
             if frame > 0 {
                 straight.step(steady_dt(fps, frame)).unwrap();
@@ -315,10 +312,8 @@ fn the_chart_folds_like_entities_and_points_from_a_write_back_to_an_early_read()
         [("input", 1), ("body", 1), ("body", 1), ("follow", 1), ("crowd#1", 50), ("player", 1), ("render", 1)]
     );
     let (row, read) = (&chart.rows[0], &chart.rows[0].marks[&3]);
-    assert_eq!(
-        (&row.field, read.read.as_deref(), read.changed_by),
-        (&FieldAddress::new("player", "x"), Some("2"), Some(5))
-    );
+    assert_eq!(row.field, FieldAddress::new("player", "x"));
+    assert_eq!((read.read.as_deref(), read.changed_by), (Some("2"), Some(5)));
     assert_eq!((row.marks[&5].wrote.as_deref(), row.marks[&6].fed_by), (Some("2 → 3"), Some(5)));
     assert!(chart.rows[1..].iter().flat_map(|row| row.marks.values()).all(|mark| mark.changed_by.is_none()));
 }
@@ -345,7 +340,7 @@ fn history_keeps_within_its_budget_and_thins_before_it_forgets() {
     let (keyframes, bytes) = (driver.debugger.keyframes.len(), driver.debugger.history_bytes);
     for (budget, forgets) in [(bytes * 2 / 3, false), (bytes / 5, true)] {
         driver.ask(Command::SetOptions(Options { history_bytes: budget, ..quiet() }));
-        let history = driver.debugger.history();
+        let history = &driver.debugger.history;
         assert!(driver.debugger.history_bytes <= budget && driver.debugger.keyframes.len() < keyframes);
         assert_eq!((history.first() > 0, history.last()), (forgets, whole.frame));
     }

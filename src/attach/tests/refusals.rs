@@ -22,13 +22,13 @@ impl Pair {
 }
 
 fn greeted(body: &[u8]) -> Vec<u8> {
-    [b"tickscope attach 0003\n", &(body.len() as u32).to_le_bytes()[..], body].concat()
+    [b"tickscope attach 0004\n", &(body.len() as u32).to_le_bytes()[..], body].concat()
 }
 
 #[test]
 fn another_version_nonsense_and_too_much_are_refused_in_words() {
     let mut pair = Pair::listening(game());
-    let mut attached = b"tickscope attach 0003\n".to_vec();
+    let mut attached = b"tickscope attach 0004\n".to_vec();
     wire::write(&mut attached, &Request::Attach, MOST_TO_A_GAME).unwrap();
     for (bytes, words) in [
         (b"tickscope attach 0009\n".to_vec(), "speaks version 9 of the protocol"),

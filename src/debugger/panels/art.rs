@@ -1,14 +1,14 @@
-//! Sends the editor the images and meshes that the viewport needs, each only once. An engine's picture brings its own,
-//! and those that a canvas names are read from their files.
+//! Sends the editor the *art* (images and meshes) that the viewport needs, each piece only once. The picture of an
+//! engine such as Bevy brings its own art, and the images that a canvas names are read from their files.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::debugger::Event;
-use crate::debugger::protocol::news::{Message, Outbox};
+use crate::debugger::protocol::news::Outbox;
 use crate::debugger::protocol::snapshot::ViewportContents;
+use crate::debugger::{Event, News};
 use crate::engine::{Art, ArtKey};
 use crate::error::{Error, Result};
 use crate::files;
@@ -42,7 +42,7 @@ impl ArtSender {
     pub fn send(&mut self, viewport: &ViewportContents, scene: &Scene, outbox: &Outbox) {
         if self.bytes > MOST_BYTES {
             *self = Self::default();
-            outbox.post(Message::ForgetArt);
+            outbox.post(News::ForgetArt);
         }
         let ghost = viewport.ghost.as_ref();
         let pictures = viewport.picture.iter().chain(ghost.and_then(|ghost| ghost.picture.as_ref()));
@@ -60,7 +60,7 @@ impl ArtSender {
         }
         for (key, art) in new {
             self.bytes += art.bytes();
-            outbox.post(Message::Art(key, art));
+            outbox.post(News::Art(key, art));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! This file turns the findings of a check into plain data, which a snapshot carries to the editor's window.
+//! Turns the findings of a check (the bugs that replays have proved) into plain data, which a snapshot carries to the
+//! editor's Findings panel. That panel draws a card for each.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,11 +11,13 @@ use crate::scene::Edit;
 use crate::value::Name;
 use crate::words;
 
+const MOST_SUSPECTS: usize = 4;
+
 /// The results of the background checks, as the editor lists them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
     /// The findings of every stretch checked since the last edit, most serious first.
-    pub list: Vec<Card>,
+    pub list: Vec<FindingCard>,
     pub last_check: Option<CheckSummary>,
     /// Why the last check could not run, if it could not.
     pub error: Option<String>,
@@ -32,28 +35,20 @@ pub struct CheckSummary {
 
 impl CheckSummary {
     pub fn of(report: &Report) -> Self {
-        let allowed =
-            (report.allowed > 0).then(|| format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
-        Self {
-            failure: report.failure.as_ref().map(ToString::to_string),
-            untested: report
-                .untested
-                .iter()
-                .map(|untested| format!("{}: {}.", untested.what(), untested.why()))
-                .collect(),
-            notes: [format!("Checked {}.", report.tried)]
-                .into_iter()
-                .chain(allowed)
-                .chain(report.notes.clone())
-                .chain(report.harmless_pairs())
-                .collect(),
+        let untested = report.untested.iter().map(|untested| format!("{}: {}.", untested.what(), untested.why()));
+        let mut notes = vec![format!("Checked {}.", report.tried)];
+        if report.allowed > 0 {
+            notes.push(format!("{} allowed by the scene.", words::count(report.allowed, "finding")));
         }
+        notes.extend(report.notes.clone());
+        notes.extend(report.harmless_pairs());
+        Self { failure: report.failure.as_ref().map(ToString::to_string), untested: untested.collect(), notes }
     }
 }
 
 /// One [`Finding`] as the editor shows it, in a form that can be sent to another process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Card {
+pub struct FindingCard {
     /// The number by which commands such as `Command::SaveRepro` refer to the finding.
     pub number: usize,
     pub kind: FindingKind,
@@ -82,7 +77,7 @@ pub struct Card {
     pub allow: Allow,
 }
 
-impl Card {
+impl FindingCard {
     pub fn of(finding: &Finding, number: usize, world: &Simulation) -> Self {
         Self {
             number,
@@ -90,7 +85,7 @@ impl Card {
             cause: finding.cause().map(Into::into),
             frame: finding.frame,
             first_call: finding.calls.first().copied(),
-            suspects: finding.names.iter().take(4).cloned().collect(),
+            suspects: finding.names.iter().take(MOST_SUSPECTS).cloned().collect(),
             field: finding.field().map(|field| FieldAddress::within(field, world)),
             message: finding.message.clone(),
             details: finding.details.clone(),

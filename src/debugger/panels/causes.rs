@@ -1,9 +1,10 @@
-//! This file works out the editor's "Who changed" panel: which calls changed a field before the moment shown, and what
-//! one of those calls had read. Both take replays, so the snapshot builder runs them on worker threads.
+//! Works out the editor's "Who changed" list: which calls (runs of a task's, a system's or an entity's code) changed a
+//! field before the moment shown, and what one of those calls had read. Both take replays, so the snapshot builder runs
+//! them on worker threads.
 
 use serde::{Deserialize, Serialize};
 
-use super::naming::{in_brief, name_in, named};
+use super::handles::{in_brief, name_in, named, named_in};
 use crate::check::Progress;
 use crate::debugger::run::trace::describe;
 use crate::debugger::{CodeLine, FieldAddress, Moment};
@@ -39,8 +40,8 @@ pub struct CauseRow {
     /// What happened, as in "1 → 2" or "spawned it".
     pub what: String,
     pub line_of_code: Option<CodeLine>,
-    /// For a write by Rust code: each statement that made it, in words and with its line. A single one is listed only if other
-    /// calls led to it.
+    /// For a write by Rust code: each statement that made it, in words and with its line. A single one is listed only
+    /// if other calls led to it.
     pub statements: Vec<(String, CodeLine)>,
     /// Why `line_of_code` is only near the statement, if it is.
     pub caveat: Option<String>,
@@ -91,45 +92,40 @@ pub fn find(
             (write.from, write.to) = (named(&write.from, name_of), named(&write.to, name_of));
         }
     }
-    Ok(Causes::of(field, causes, stopped_at, &world))
+    let owner = causes.iter().find_map(|cause| cause.owner(&field.owner));
+    let kind = owner.map(|owner| owner.kind.clone()).unwrap_or_default();
+    let list = causes.iter().take(MOST_CAUSES).map(|cause| row(cause, &field, &world)).collect();
+    Ok(Causes { field, kind, list, stopped_at })
 }
 
-impl Causes {
-    fn of(field: FieldAddress, causes: Vec<FieldChange>, stopped_at: Option<u64>, world: &Simulation) -> Self {
-        let statements = |cause: &FieldChange| cause.sighting.as_ref().map_or(&[][..], Sighting::statements).to_vec();
-        let entry = |cause: FieldChange| CauseRow {
-            frame: cause.frame,
-            call: cause.call.as_ref().map(|call| (describe(call), call.index)),
-            line_of_code: statements(&cause).pop().map(|last| CodeLine::File(last.place)).or_else(|| {
-                let call = cause.call.as_ref()?;
-                let line = if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life };
-                world.code_line_of_call(call, line)
-            }),
-            statements: Some(statements(&cause))
-                .filter(|all| all.len() > 1 || all.iter().any(|own| !own.callers.is_empty()))
-                .into_iter()
-                .flatten()
-                .map(|own| (own.phrase(), CodeLine::File(own.place)))
-                .collect(),
-            caveat: cause.sighting.as_ref().and_then(Sighting::caveat).map(String::from),
-            debug_arguments: cause.call.as_ref().filter(|_| cause.sighting.is_some()).map(|call| {
-                let step = call.step.map(|step| format!(" --step {step}")).unwrap_or_default();
-                format!("'{}' --frame {}{step}", call.actor().name, cause.frame)
-            }),
-            what: match &cause.what {
-                ChangeKind::Wrote(write) => {
-                    let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
-                    let change = || format!("{} → {}", in_brief(&write.from, world), in_brief(&write.to, world));
-                    format!("{part} {}", write.unseen_words().map_or_else(change, Into::into)).trim_start().to_owned()
-                }
-                ChangeKind::Spawned => "spawned it".into(),
-                ChangeKind::Killed => "killed it".into(),
-            },
-        };
-        let owner = causes.iter().find_map(|cause| cause.owner(&field.owner));
-        let kind = owner.map(|owner| owner.kind.clone()).unwrap_or_default();
-        let list = causes.into_iter().take(MOST_CAUSES).map(entry).collect();
-        Self { field, kind, list, stopped_at }
+/// Puts one change to `field` into words.
+fn row(cause: &FieldChange, field: &FieldAddress, world: &Simulation) -> CauseRow {
+    let statements = cause.sighting.as_ref().map_or(&[][..], Sighting::statements);
+    let are_listed = statements.len() > 1 || statements.iter().any(|own| !own.callers.is_empty());
+    let listed = if are_listed { statements } else { &[] };
+    CauseRow {
+        frame: cause.frame,
+        call: cause.call.as_ref().map(|call| (describe(call), call.index)),
+        line_of_code: statements.last().map(|last| CodeLine::File(last.place.clone())).or_else(|| {
+            let call = cause.call.as_ref()?;
+            let line = if let ChangeKind::Wrote(write) = &cause.what { write.line } else { call.lines.life };
+            world.code_line_of_call(call, line)
+        }),
+        statements: listed.iter().map(|own| (own.phrase(), CodeLine::File(own.place.clone()))).collect(),
+        caveat: cause.sighting.as_ref().and_then(Sighting::caveat).map(String::from),
+        debug_arguments: cause.call.as_ref().filter(|_| cause.sighting.is_some()).map(|call| {
+            let step = call.step.map(|step| format!(" --step {step}")).unwrap_or_default();
+            format!("'{}' --frame {}{step}", call.actor().name, cause.frame)
+        }),
+        what: match &cause.what {
+            ChangeKind::Wrote(write) => {
+                let part = write.path.strip_prefix(&*field.path).unwrap_or_default().trim_start_matches('.');
+                let change = || format!("{} → {}", in_brief(&write.from, world), in_brief(&write.to, world));
+                format!("{part} {}", write.unseen_words().map_or_else(change, Into::into)).trim_start().to_owned()
+            }
+            ChangeKind::Spawned => "spawned it".into(),
+            ChangeKind::Killed => "killed it".into(),
+        },
     }
 }
 
@@ -148,7 +144,7 @@ pub fn reads(history: &History, moment: Moment) -> Result<Vec<ValueRead>> {
             Source::Whole(id) => (*id, ""),
             Source::Alive(_) | Source::Members(_) | Source::FrameNumber => return None,
         };
-        let value = world.state(id)?.at(path).map_or(Value::None, |value| named(value, |id| name_in(world, id)));
+        let value = world.state(id)?.at(path).map_or(Value::None, |value| named_in(value, world));
         let owner = world.actor(id)?;
         Some(ValueRead { field: FieldAddress::new(&owner.name, path), kind: owner.kind, value })
     };

@@ -1,15 +1,16 @@
-//! This file builds the table of the editor's Frame panel from one frame's trace: calls are columns, fields are rows,
-//! and each cell says what was read or written there.
+//! Builds the table of the editor's Frame panel from one frame's trace. Each call (one run of a task's, a system's or
+//! an entity's code) is a column, each field is a row, and a cell says what was read or written there.
 //!
 //! Entities of one kind are folded into one column and one row, so the table stays small however large the game is. The
-//! entities and tasks in the *focus*, which the editor chooses, keep columns and rows of their own.
+//! entities and tasks in the *focus*, which the editor chooses, keep columns and rows of their own. A *pass* is a
+//! built-in task's sweep over the entities.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::naming::named;
+use super::handles::named;
 use crate::debugger::{CodeLine, FieldAddress};
 use crate::engine::Simulation;
 use crate::sim::{Actor, Builtin, Call, Life, Write};
@@ -30,7 +31,7 @@ pub struct Chart {
 }
 
 /// One call, or the calls of all the entities of one kind in one pass.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChartColumn {
     pub task: Name,
     /// The entity or task whose code ran in the column's first call.
@@ -72,18 +73,19 @@ pub struct ChartMark {
 }
 
 /// The first part of a field's path: `pos` for `pos.x`.
-fn top(path: &str) -> &str {
+fn top_field(path: &str) -> &str {
     path.split('.').next().unwrap_or(path)
 }
 
 /// Formats the old and the new value of a write for a cell. Long ones are rounded, unless they would then look alike.
-fn short(from: &Value, to: &Value) -> [String; 2] {
+fn cell_texts(from: &Value, to: &Value) -> [String; 2] {
+    /// How many letters the two values may have together in a column of the least width.
     const FITS: usize = 13;
     let rounded = |value: &Value| match value {
-        Value::Float(_) | Value::F32(_) => value
-            .number()
-            .filter(|n| n.abs() >= 0.1)
-            .map_or_else(|| value.brief(), |n| words::number((n * 100.0).round() / 100.0)),
+        Value::Float(_) | Value::F32(_) => match value.number() {
+            Some(n) if n.abs() >= 0.1 => words::number((n * 100.0).round() / 100.0),
+            _ => value.brief(),
+        },
         other => words::shorten(&other.brief(), 24).into_owned(),
     };
     let exact = [from, to].map(Value::brief);
@@ -92,7 +94,7 @@ fn short(from: &Value, to: &Value) -> [String; 2] {
 }
 
 /// Replaces the handles in `value` with the titles of entities that exist in `before`, or that `call` spawned.
-fn shown(value: &Value, before: &Simulation, call: &Call) -> Value {
+fn with_names(value: &Value, before: &Simulation, call: &Call) -> Value {
     let spawned = |id| {
         call.lives.iter().find_map(|life| match life {
             Life::Spawned(actor, _) if actor.id == id => Some(actor.title()),
@@ -105,7 +107,7 @@ fn shown(value: &Value, before: &Simulation, call: &Call) -> Value {
 /// Folds the calls into columns. Returns the columns, and the index of each call's column.
 fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) {
     let mut columns = Vec::<ChartColumn>::new();
-    let mut places = Vec::with_capacity(calls.len());
+    let mut column_of = Vec::with_capacity(calls.len());
     let mut pass = None;
     let mut open = FxHashMap::<&Name, usize>::default();
     for (index, call) in calls.iter().enumerate() {
@@ -116,7 +118,7 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
             && call.entity.is_none()
             && calls.get(index + 1).is_some_and(|next| next.task == call.task);
         if opens_pass {
-            places.push(columns.len());
+            column_of.push(columns.len());
             pass = None;
             continue;
         }
@@ -124,36 +126,34 @@ fn fold_calls(calls: &[Call], focus: &[Name]) -> (Vec<ChartColumn>, Vec<usize>) 
         if std::mem::replace(&mut pass, own) != own {
             open.clear();
         }
-        let place = *open.entry(&actor.kind).or_insert_with(|| {
-            let (task, actor) = (call.task.name.clone(), actor.clone());
+        let own_column = *open.entry(&actor.kind).or_insert_with(|| {
             columns.push(ChartColumn {
-                task,
-                actor,
+                task: call.task.name.clone(),
+                actor: actor.clone(),
                 step: call.step,
                 calls: (index, index),
-                count: 0,
-                spawned: 0,
-                killed: 0,
+                ..ChartColumn::default()
             });
             columns.len() - 1
         });
-        let column = &mut columns[place];
-        (column.calls.1, column.count) = (index, column.count + 1);
+        let column = &mut columns[own_column];
+        column.calls.1 = index;
+        column.count += 1;
         column.spawned += call.lives.iter().filter(|life| matches!(life, Life::Spawned(..))).count();
         column.killed += call.lives.iter().filter(|life| matches!(life, Life::Killed(_))).count();
-        places.push(place);
+        column_of.push(own_column);
     }
-    (columns, places)
+    (columns, column_of)
 }
 
 /// The writes to one top-level field of one owner, in order, each with the index of its call.
 type Writes<'a> = Vec<(usize, &'a Write)>;
 
 /// Fills in the rows of a chart, one call at a time.
-struct Builder<'a> {
+struct RowBuilder<'a> {
     calls: &'a [Call],
     /// The index of each call's column.
-    places: Vec<usize>,
+    column_of: Vec<usize>,
     focus: &'a [Name],
     /// The game just before the frame.
     before: &'a Simulation,
@@ -165,7 +165,7 @@ struct Builder<'a> {
     row_of: FxHashMap<(Name, bool, &'a str), usize>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> RowBuilder<'a> {
     /// The cell for `owner`'s `field` and call number `call`. Its row is added if it is new.
     fn mark(&mut self, owner: &Actor, field: &'a str, call: usize) -> &mut ChartMark {
         let alone = owner.kind.is_empty() || self.focus.contains(&owner.name);
@@ -181,31 +181,30 @@ impl<'a> Builder<'a> {
         });
         let row = &mut self.rows[index];
         row.folded |= row.field.owner != owner.name;
-        row.marks.entry(self.places[call]).or_default()
+        row.marks.entry(self.column_of[call]).or_default()
     }
 
     fn add_writes(&mut self, call: &'a Call) {
-        for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top(&a.path) == top(&b.path)) {
-            let (write, field) = (&group[0], top(&group[0].path));
+        for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top_field(&a.path) == top_field(&b.path)) {
+            let (write, field) = (&group[0], top_field(&group[0].path));
             let before = self.before;
             let mark = self.mark(&write.owner, field, call.index);
-            if mark.wrote.is_none() {
-                mark.line_of_code = before.code_line_of_call(call, write.line);
+            if mark.wrote.is_some() {
+                continue;
             }
-            mark.wrote.get_or_insert_with(|| {
-                let part = write.path[field.len()..].trim_start_matches('.');
-                let more = if group.len() > 1 { ", …" } else { "" };
-                let [from, to] = short(&shown(&write.from, before, call), &shown(&write.to, before, call));
-                let change = write.unseen_words().map_or_else(|| format!("{from} → {to}"), Into::into);
-                format!("{part}{}{change}{more}", if part.is_empty() { "" } else { " " })
-            });
+            let part = write.path[field.len()..].trim_start_matches('.');
+            let more = if group.len() > 1 { ", …" } else { "" };
+            let [from, to] = cell_texts(&with_names(&write.from, before, call), &with_names(&write.to, before, call));
+            let change = write.unseen_words().map_or_else(|| format!("{from} → {to}"), Into::into);
+            mark.wrote = Some(format!("{part}{}{change}{more}", if part.is_empty() { "" } else { " " }));
+            mark.line_of_code = before.code_line_of_call(call, write.line);
         }
     }
 
     fn add_reads(&mut self, call: &'a Call) {
         for read in &call.reads {
             match &read.source {
-                Source::Field(id, path) => self.add_read(call, *id, top(path), read),
+                Source::Field(id, path) => self.add_read(call, *id, top_field(path), read),
                 // Rust code always borrows all of its own state, so only borrows of other states count as reads.
                 Source::Whole(id) if *id != call.actor().id => {
                     let written: Vec<&str> =
@@ -236,12 +235,12 @@ impl<'a> Builder<'a> {
             let next = &self.calls[*index];
             !buffered && next.actor() != call.actor() && (call.step.is_none() || next.step <= call.step)
         });
-        let fed_by = source.map(|(at, _)| self.places[at]);
-        let changed_by = changer.map(|(at, _)| self.places[*at]);
+        let fed_by = source.map(|(at, _)| self.column_of[at]);
+        let changed_by = changer.map(|(at, _)| self.column_of[*at]);
         let next = rest.first().map(|(_, write)| *write).filter(|write| earlier.is_empty() && write.path != field);
         let before = self.before;
         let author = source.map_or(call, |(index, _)| &self.calls[index]);
-        let brief = |value: &Value| shown(value, before, author).brief();
+        let brief = |value: &Value| with_names(value, before, author).brief();
         let mark = self.mark(&owner, field, call.index);
         if mark.line_of_code.is_none() {
             mark.line_of_code = before.code_line_of_call(call, read.line);
@@ -257,18 +256,19 @@ impl<'a> Builder<'a> {
                 _ => before.state(id).and_then(|state| state.at(field).map(brief)).unwrap_or_else(|| "0".into()),
             }
         });
-        (mark.fed_by, mark.changed_by) = (mark.fed_by.or(fed_by), mark.changed_by.or(changed_by));
+        mark.fed_by = mark.fed_by.or(fed_by);
+        mark.changed_by = mark.changed_by.or(changed_by);
     }
 }
 
 impl Chart {
     /// Builds the chart of `frame` from its `calls` and the game `before` it. Those named in `focus` are not folded.
     pub fn of(frame: u64, calls: &[Call], before: &Simulation, focus: &[Name]) -> Self {
-        let (mut columns, places) = fold_calls(calls, focus);
+        let (mut columns, column_of) = fold_calls(calls, focus);
         let mut writes = FxHashMap::<EntityId, Vec<(&str, Writes)>>::default();
         for (call, write) in calls.iter().flat_map(|call| call.writes.iter().map(move |write| (call, write))) {
             let fields = writes.entry(write.owner.id).or_default();
-            let field = top(&write.path);
+            let field = top_field(&write.path);
             match fields.iter_mut().find(|(own, _)| *own == field) {
                 Some((_, list)) => list.push((call.index, write)),
                 None => fields.push((field, vec![(call.index, write)])),
@@ -276,18 +276,13 @@ impl Chart {
         }
         let reads = calls.iter().filter(|call| focus.contains(&call.actor().name)).flat_map(|call| &call.reads);
         let read_by_focus = reads
-            .filter_map(|read| if let Source::Field(id, path) = &read.source { Some((*id, top(path))) } else { None })
+            .filter_map(
+                |read| if let Source::Field(id, path) = &read.source { Some((*id, top_field(path))) } else { None },
+            )
             .collect();
-        let mut builder = Builder {
-            calls,
-            places,
-            focus,
-            before,
-            writes,
-            read_by_focus,
-            rows: Vec::new(),
-            row_of: FxHashMap::default(),
-        };
+        let row_of = FxHashMap::default();
+        let mut builder =
+            RowBuilder { calls, column_of, focus, before, writes, read_by_focus, rows: Vec::new(), row_of };
         for call in calls {
             builder.add_reads(call);
             builder.add_writes(call);

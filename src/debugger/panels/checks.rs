@@ -1,14 +1,13 @@
-//! This file runs `check` in the background on the last few seconds of play, and gathers its findings for the editor.
-//! The snapshot builder updates it with each snapshot.
+//! Runs `check`, which hunts for order and frame-rate bugs by replay, in the background on the last few seconds of
+//! play, and gathers its findings for the editor. The snapshot builder updates it with each snapshot.
 
 use std::sync::Arc;
 
 use super::worker::{Urgency, Worker};
 use crate::check::{Finding, Progress, Report};
 use crate::debugger::run::session::Session;
-use crate::debugger::{Card, CheckSummary, Findings};
-use crate::engine::Case;
-use crate::engine::Simulation;
+use crate::debugger::{CheckSummary, FindingCard, Findings};
+use crate::engine::{Case, Simulation};
 use crate::error::{Error, Result};
 use crate::explore::explore;
 use crate::scene::Scene;
@@ -101,7 +100,7 @@ impl Checks {
         // Frames before an edit ran a different game, so the check starts at the last edit. If too few frames have run
         // since then, it adds frames of its own.
         let earliest = now.saturating_sub(frames).max(history.first());
-        let edited = (earliest..=now).rfind(|frame| session.own_edits(*frame).iter().any(|edit| !edit.is_input()));
+        let edited = (earliest..=now).rfind(|frame| session.was_edited_after(*frame));
         let first = edited.unwrap_or(earliest);
         let last = first + frames;
         let urgency = if self.checked_to.is_none() { Urgency::Now } else { Urgency::Patient };
@@ -136,7 +135,7 @@ impl Checks {
         for new in report.findings.iter().chain(&report.hints) {
             if !self.found[..known].iter().any(|(_, known)| known.is_like(new)) {
                 self.numbered += 1;
-                findings.list.push(Card::of(new, self.numbered, world));
+                findings.list.push(FindingCard::of(new, self.numbered, world));
                 self.found.push((self.numbered, new.clone()));
             }
         }

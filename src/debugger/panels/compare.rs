@@ -1,10 +1,11 @@
-//! This file compares the real run with the ghost, a second run that shows another outcome. It finds the first call at
-//! which they diverge, and the fields that differ now. The snapshot builder runs both on worker threads.
+//! Compares the real run with the ghost, a second run that shows another outcome. It finds the first call (one run of a
+//! task's, a system's or an entity's code) at which they diverge, and the fields that differ now. The snapshot builder
+//! runs both on worker threads.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::naming::{name_in, named};
+use super::handles::named_in;
 use crate::check::Progress;
 use crate::debugger::run::trace::describe;
 use crate::debugger::{FieldAddress, Moment};
@@ -106,7 +107,7 @@ pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progres
             if let Some(mut divergence) = divergence_in(before[0].frame() + 1, &real_calls, &ghost_calls, drawn_alike) {
                 if let Divergence::At { difference: Some(Difference { real, ghost, .. }), .. } = &mut divergence {
                     for (value, world) in [(real, &ours), (ghost, &theirs)] {
-                        *value = value.as_ref().map(|value| named(value, |id| name_in(world, id)));
+                        *value = value.as_ref().map(|value| named_in(value, world));
                     }
                     return Ok(divergence);
                 }
@@ -123,6 +124,7 @@ pub fn divergence(real: &History, ghost: &History, from: u64, progress: &Progres
 /// Finds the first x at which two curves differ by more than their different sampling rates explain. Points are
 /// `[x, y]`, in the order of x.
 pub fn first_departure(a: &[[f64; 2]], b: &[[f64; 2]]) -> Option<f64> {
+    /// A difference below this fraction of the curves' range is too small to see in a plot.
     const TOLERANCE: f64 = 0.01;
     let from = a.first()?[0].max(b.first()?[0]);
     let to = a.last()?[0].min(b.last()?[0]);
@@ -149,17 +151,16 @@ pub fn differences(real: &Simulation, ghost: &Simulation) -> Vec<Difference> {
         match others.remove(&actor.id) {
             _ if found.len() >= LISTED => {}
             Some((_, other)) => found.extend(other.diff(&state).into_iter().map(|change| {
-                let values = [(&change.to, real), (&change.from, ghost)]
-                    .map(|(value, world)| Some(named(value, |id| name_in(world, id))));
+                let values =
+                    [(&change.to, real), (&change.from, ghost)].map(|(value, world)| Some(named_in(value, world)));
                 Difference::new(&actor, &change.path, values)
             })),
-            None => found.push(Difference::new(&actor, "", [Some(named(&state, |id| name_in(real, id))), None])),
+            None => found.push(Difference::new(&actor, "", [Some(named_in(&state, real)), None])),
         }
     }
     let mut gone: Vec<_> = others.into_values().collect();
     gone.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-    let gone = gone
-        .into_iter()
-        .map(|(actor, state)| Difference::new(&actor, "", [None, Some(named(&state, |id| name_in(ghost, id)))]));
+    let gone =
+        gone.into_iter().map(|(actor, state)| Difference::new(&actor, "", [None, Some(named_in(&state, ghost))]));
     found.into_iter().chain(gone).take(LISTED).collect()
 }

@@ -1,5 +1,6 @@
-//! This file measures how long each call of a frame takes, for the editor's Cost panel. The frame is replayed a few
-//! times and each call's shortest time counts, since whatever else the machine does can only add to it.
+//! Measures how long each call (one run of a task's, a system's or an entity's code) in a frame takes, for the editor's
+//! Cost panel. The frame is replayed a few times and each call's shortest time counts, since whatever else the machine
+//! does can only add to it.
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
@@ -44,7 +45,8 @@ fn summed(calls: &[(Actor, Hook, Duration)], group: impl Fn(&Actor) -> &Name) ->
     for (index, (who, hook, took)) in calls.iter().enumerate() {
         let first = || Cost { who: who.clone(), index, hook: *hook, calls: 0, total: Duration::ZERO, worst: *took };
         let sum = sums.entry((group(who), *hook)).or_insert_with(first);
-        (sum.calls, sum.total) = (sum.calls + 1, sum.total + *took);
+        sum.calls += 1;
+        sum.total += *took;
         if *took > sum.worst {
             sum.who = who.clone();
             sum.index = index;

@@ -1,10 +1,11 @@
-//! This file reads the values that the editor shows for the current moment: the selected entity's fields, the watches,
-//! and the variables of a script that is stopped at a line. The snapshot builder calls it.
+//! Reads the values that the editor shows for the current moment: the selected entity's fields, the watches, and the
+//! variables of a script that is stopped at a line. The snapshot builder calls it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::filling_in::Variants;
-use super::naming::in_brief;
+use super::defaults::Variants;
+use super::handles::in_brief;
 use super::samples::Sampler;
 use super::worker::{Urgency, Worker};
 use crate::check::Progress;
@@ -64,11 +65,8 @@ impl SelectionTracker {
         }
         let now = session.world.frame();
         self.recent.set_queries(&queries);
-        self.recent.cover(
-            session,
-            &session.history,
-            now.saturating_sub(RECENT_FRAMES).max(session.history.first())..=now,
-        );
+        let first = now.saturating_sub(RECENT_FRAMES).max(session.history.first());
+        self.recent.cover(session, &session.history, first..=now);
         let recent = (0..).zip(paths).map(|(index, path)| (path, self.recent.values(index).collect())).collect();
         let (actor, state) = found?;
         let entity = world.entity(actor.id);
@@ -96,10 +94,8 @@ impl SelectionTracker {
             let state = state.clone();
             move |_: &Progress| Ok(changed_paths(&history.world_at(frame - 1)?, id, &state))
         });
-        self.changed
-            .value_if(|own| *own == key || (is_running && own.1 == id))
-            .map(|paths| paths.to_vec())
-            .unwrap_or_default()
+        let paths = self.changed.value_if(|own| *own == key || (is_running && own.1 == id));
+        paths.map(Arc::unwrap_or_clone).unwrap_or_default()
     }
 }
 

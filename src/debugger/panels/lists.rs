@@ -1,4 +1,5 @@
-//! This file builds the rows of the editor's lists of tasks, systems and entities, for the snapshot builder.
+//! Builds the rows of the editor's lists of tasks, systems and entities, for a snapshot. While a frame is stepped
+//! through, each row has a *turn*: whether it has run, runs next or is waiting.
 
 use std::time::Duration;
 
@@ -42,7 +43,7 @@ pub fn tasks(session: &Session) -> Vec<TaskRow> {
     }
     let mut tasks = session.shown().tasks();
     // After an edit, the order to show is the one that it gives.
-    let edited = session.own_edits(session.world.frame()).iter().any(|edit| !edit.is_input());
+    let edited = session.was_edited_after(session.world.frame());
     if !edited && session.inside.is_none() {
         let order = |task: &TaskInfo| ran.get(&task.actor.id).filter(|_| !task.options.fixed).map(|(order, _)| *order);
         let places: Vec<usize> = (0..tasks.len()).filter(|place| order(&tasks[*place]).is_some()).collect();
@@ -95,12 +96,9 @@ pub fn entities(session: &Session, view: &View, listing: Option<&FilteredList>) 
         }
     };
     let turns = turns(session, page.rows.iter().map(|info| info.actor.id), |call| Some(call.entity.as_ref()?.id));
-    let row = |info: EntityInfo| EntityRow {
-        turn: turns.get(&info.actor.id).copied().unwrap_or_default(),
-        info,
-        count: None,
-        depth: 0,
-        is_open: None,
+    let row = |info: EntityInfo| {
+        let turn = turns.get(&info.actor.id).copied().unwrap_or_default();
+        EntityRow { info, turn, count: None, depth: 0, is_open: None }
     };
     Entities {
         living: world.entity_count(),

@@ -1,5 +1,6 @@
-//! This module builds the snapshots that the simulation thread sends to the editor. A snapshot holds only what the
-//! window says it is showing. Whatever needs a replay is given to a worker thread, and appears in a later snapshot.
+//! Builds the snapshots that the simulation thread sends to the editor, from the session (the game, its history and the
+//! moment shown). A snapshot holds only what the window's `View` asks for. Whatever needs a replay is given to a worker
+//! thread, and appears in a later snapshot. The *ghost* is a second run that is compared with the real one.
 
 pub mod art;
 pub mod cards;
@@ -8,10 +9,10 @@ pub mod chart;
 pub mod checks;
 pub mod compare;
 pub mod costs;
-pub mod filling_in;
+pub mod defaults;
+pub mod handles;
 mod inspect;
 mod lists;
-pub mod naming;
 pub mod plots;
 pub mod query;
 mod samples;
@@ -231,21 +232,18 @@ impl SnapshotBuilder {
     }
 
     fn is_busy(&self) -> bool {
-        [
-            self.inspector.recent.is_busy(),
-            self.inspector.changed.is_busy(),
-            self.plots.real.is_busy(),
-            self.plots.ghost.is_busy(),
-            self.divergence.is_busy(),
-            self.differences.is_busy(),
-            self.chart.is_busy(),
-            self.causes.is_busy(),
-            self.reads.is_busy(),
-            self.costs.is_busy(),
-            self.filtered.is_busy(),
-            self.tabled.is_busy(),
-        ]
-        .contains(&true)
+        self.inspector.recent.is_busy()
+            || self.inspector.changed.is_busy()
+            || self.plots.real.is_busy()
+            || self.plots.ghost.is_busy()
+            || self.divergence.is_busy()
+            || self.differences.is_busy()
+            || self.chart.is_busy()
+            || self.causes.is_busy()
+            || self.reads.is_busy()
+            || self.costs.is_busy()
+            || self.filtered.is_busy()
+            || self.tabled.is_busy()
     }
 
     /// The shapes for the viewport: the game's drawing, and then its debug shapes.
@@ -264,37 +262,30 @@ impl SnapshotBuilder {
     }
 
     fn ask_for_chart(&mut self, session: &Session, urgency: Urgency) {
-        let Some(focus) = &self.view.chart else { return };
+        let Some(focus) = self.view.chart.clone() else { return };
         let frame = session.moment().shown_frame();
         if frame <= session.history.first() {
             return self.chart.reset();
         }
-        self.chart.want(session, (session.revision, frame, focus.clone()), urgency, || {
-            let history = session.history.clone();
-            let trace = session.shown_trace().cloned();
-            let focus = focus.clone();
-            move |_: &Progress| {
-                let before = history.world_at(frame - 1)?;
-                let trace = trace.unwrap_or_else(|| Arc::new(Trace::of(&history, &before)));
-                Ok(Chart::of(trace.frame, &trace.calls, &before, &focus))
-            }
+        let trace = session.shown_trace().cloned();
+        self.chart.want_replay(session, (session.revision, frame, focus.clone()), urgency, move |history, _| {
+            let before = history.world_at(frame - 1)?;
+            let trace = trace.unwrap_or_else(|| Arc::new(Trace::of(history, &before)));
+            Ok(Chart::of(trace.frame, &trace.calls, &before, &focus))
         });
     }
 
     fn ask_for_causes(&mut self, session: &Session, urgency: Urgency) {
-        let Some(field) = &self.view.question else { return self.causes.reset() };
+        let Some(field) = self.view.question.clone() else { return self.causes.reset() };
         let moment = session.moment();
         let earliest = if urgency == Urgency::Now { 0 } else { moment.frame.saturating_sub(RECENT_FRAMES) };
-        self.causes.want(session, (session.revision, field.clone(), moment, earliest), urgency, || {
-            let history = session.history.clone();
-            let field = field.clone();
-            move |progress: &Progress| causes::find(&history, field, moment, earliest, progress)
+        let key = (session.revision, field.clone(), moment, earliest);
+        self.causes.want_replay(session, key, urgency, move |history, progress| {
+            causes::find(history, field, moment, earliest, progress)
         });
         if let Some(at) = self.view.reads_at {
-            self.reads.want(session, (session.revision, at), Urgency::Now, || {
-                let history = session.history.clone();
-                move |_: &Progress| causes::reads(&history, at)
-            });
+            let key = (session.revision, at);
+            self.reads.want_replay(session, key, Urgency::Now, move |history, _| causes::reads(history, at));
         }
     }
 
@@ -304,10 +295,9 @@ impl SnapshotBuilder {
         if frame <= session.history.first() {
             return self.costs.reset();
         }
-        self.costs.want(session, (session.revision, frame), urgency, || {
-            let history = session.history.clone();
-            move |progress: &Progress| costs::measure(&history, frame, progress)
-        });
+        let key = (session.revision, frame);
+        self.costs
+            .want_replay(session, key, urgency, move |history, progress| costs::measure(history, frame, progress));
     }
 
     /// Describes the ghost for the snapshot, and starts comparing it with the real run if the window shows that.
@@ -366,15 +356,11 @@ fn list(
         return None;
     };
     let is_new = lister.key().is_none_or(|(.., old)| old != selection) && !lister.is_busy();
-    lister.want(
-        session,
-        (session.revision, session.moment(), selection.clone()),
-        if is_new { Urgency::Now } else { urgency },
-        || {
-            let world = session.shown().clone();
-            let selection = selection.clone();
-            move |progress: &Progress| Ok(FilteredList::of(world, &selection, progress))
-        },
-    );
+    let urgency = if is_new { Urgency::Now } else { urgency };
+    lister.want(session, (session.revision, session.moment(), selection.clone()), urgency, || {
+        let world = session.shown().clone();
+        let selection = selection.clone();
+        move |progress: &Progress| Ok(FilteredList::of(world, &selection, progress))
+    });
     lister.value_if(|(.., old)| old.kind == selection.kind)
 }

@@ -1,5 +1,5 @@
-//! This file gathers the lines of the editor's plots over the whole history, for the real run and for the ghost (a
-//! second run that shows another outcome). The snapshot builder calls it.
+//! Gathers the lines of the editor's plots over the whole history, for the real run and for the ghost (a second run
+//! that shows another outcome). The snapshot builder calls it.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::compare::first_departure;
-use super::samples::{MEAN, Sampler};
+use super::samples::{HIGHEST, LOWEST, MEAN, Sampler};
 use super::worker::Urgency;
 use crate::debugger::Query;
 use crate::debugger::run::session::Session;
@@ -55,13 +55,10 @@ impl PlotTracker {
             let points = self.real.line(index, MEAN);
             let other = self.ghost.line(index, MEAN);
             let other: Vec<[f64; 2]> = other.into_iter().filter_map(placed).collect();
+            let bounds: &[usize] = if query.is_plural() { &[LOWEST, HIGHEST] } else { &[] };
             Plot {
                 query: query.clone(),
-                bounds: [0, 2]
-                    .into_iter()
-                    .filter(|_| query.is_plural())
-                    .map(|part| self.real.line(index, part))
-                    .collect(),
+                bounds: bounds.iter().map(|part| self.real.line(index, *part)).collect(),
                 diverges_at: ghost.and_then(|ghost| ghost.pace.as_ref()).and_then(|_| first_departure(&points, &other)),
                 points,
                 ghost: other,

@@ -1,5 +1,6 @@
-//! This file evaluates what the user types as a watch, a plot, a filter or a breakpoint's condition. That is either a
-//! field's address, such as `player.pos.x`, or an expression.
+//! Evaluates a query: what the user types as a watch, a plot, a filter or a breakpoint's condition. That is either a
+//! field's address, such as `player.pos.x`, or an expression. `Patrol*.x` means that field of every entity of the kind
+//! `Patrol`.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,5 +1,5 @@
-//! This file keeps the values of queries over a range of frames, for the plots and the inspector. Values are sampled as
-//! frames run, and a worker replays the frames that were missed.
+//! Keeps the values of queries (fields or expressions) over a range of frames, for the plots and the inspector. Values
+//! are sampled as frames run, and a worker thread replays the frames that were missed.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -14,8 +14,10 @@ use crate::engine::{History, Simulation};
 type SampledValues = BTreeMap<u64, Box<[[f64; 3]]>>;
 
 const MISSING: [f64; 3] = [f64::NAN; 3];
-/// The index of the mean in a sample.
+/// The indices of a sample's three parts.
+pub const LOWEST: usize = 0;
 pub const MEAN: usize = 1;
+pub const HIGHEST: usize = 2;
 
 #[derive(Default)]
 pub struct Sampler {
@@ -25,10 +27,8 @@ pub struct Sampler {
 }
 
 fn sample(queries: &[Query], world: &mut Simulation) -> Box<[[f64; 3]]> {
-    Query::answer_all(queries, world)
-        .into_iter()
-        .map(|answer| answer.ok().and_then(|answer| answer.spread()).unwrap_or(MISSING))
-        .collect()
+    let answers = Query::answer_all(queries, world).into_iter();
+    answers.map(|answer| answer.ok().and_then(|answer| answer.spread()).unwrap_or(MISSING)).collect()
 }
 
 /// Replays `frames` and samples each. A frame that cannot be reached gets NaN.
@@ -37,10 +37,8 @@ fn replay(history: &History, queries: &[Query], frames: RangeInclusive<u64>, pro
     let mut samples = SampledValues::new();
     for frame in frames.take_while(|_| !progress.is_cancelled()) {
         world.take_if(|world| world.frame() < frame && history.journal().replay(world, None) != Ok(true));
-        samples.insert(
-            frame,
-            world.as_mut().map_or_else(|| vec![MISSING; queries.len()].into(), |world| sample(queries, world)),
-        );
+        let values = world.as_mut().map(|world| sample(queries, world));
+        samples.insert(frame, values.unwrap_or_else(|| vec![MISSING; queries.len()].into()));
     }
     samples
 }
@@ -69,8 +67,8 @@ impl Sampler {
         self.worker.is_busy()
     }
 
-    /// Drops the samples outside `frames`, and starts a replay of `history` for any that are missing. A later call takes
-    /// those in. `history` is the session's or its ghost's.
+    /// Drops the samples outside `frames`, and starts a replay of `history` for any that are missing. A later call
+    /// takes those in. `history` is the session's or its ghost's.
     pub fn cover(&mut self, session: &Session, history: &History, frames: RangeInclusive<u64>) {
         if self.worker.collect() {
             self.samples.extend(self.worker.value_if(|()| true).iter().flat_map(|found| SampledValues::clone(found)));
@@ -97,8 +95,8 @@ impl Sampler {
         self.samples.values().map(move |sample| sample[query][MEAN])
     }
 
-    /// The `[frame, value]` points of query number `query`. `part` is 0 for the lowest value, 1 for the mean and 2 for
-    /// the highest. A long line is thinned to the extremes of each stretch, so that spikes stay.
+    /// The `[frame, value]` points of query number `query`. `part` is `LOWEST`, `MEAN` or `HIGHEST`. A long line is
+    /// thinned to the extremes of each stretch, so that spikes stay.
     pub fn line(&self, query: usize, part: usize) -> Vec<[f64; 2]> {
         const MOST_STRETCHES: usize = 2000;
         let points: Vec<[f64; 2]> =

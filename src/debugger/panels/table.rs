@@ -1,12 +1,12 @@
-//! This file filters and sorts entities for the editor's entity list and table. That reads every entity, so a worker
-//! thread finds their order, and only the visible rows are read for a snapshot.
+//! Filters and sorts entities for the editor's entity list and table. That reads every entity, so a worker thread finds
+//! their order, and only the visible rows are read for a snapshot.
 
 use std::cmp::Ordering;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::naming::in_brief;
+use super::handles::in_brief;
 use crate::check::Progress;
 use crate::debugger::{EntityListQuery, Query};
 use crate::engine::Simulation;
@@ -51,8 +51,8 @@ pub fn has_words(filter: &str, name: &str, kind: &str, tier: Tier) -> bool {
     filter.split_whitespace().all(|word| holds(name, word) || holds(kind, word) || tier.eq_ignore_ascii_case(word))
 }
 
-/// A struct or a short tuple has a column for each part, a marker has none, and anything else has one. Each path comes with
-/// whether its value has parts.
+/// A struct or a short tuple has a column for each part, a marker has none, and anything else has one. Each path comes
+/// with whether its value has parts.
 fn add_columns(value: &Value, path: &str, columns: &mut Vec<(Name, bool)>) {
     const MOST: usize = 40;
     let is_split = matches!(value, Value::Struct(_)) || matches!(value, Value::Tuple(parts) if parts.len() <= 4);

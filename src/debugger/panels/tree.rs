@@ -23,16 +23,16 @@ pub struct TreeLine {
     pub is_open: Option<bool>,
 }
 
-struct Node {
+struct TreeNode {
     id: EntityId,
     heading: Option<(Name, usize)>,
-    children: Vec<Node>,
+    children: Vec<TreeNode>,
     /// Whether it or anything under it is the game's own.
     is_the_games: bool,
     starts_open: bool,
 }
 
-impl Node {
+impl TreeNode {
     fn heading(words: &str, parent: Option<EntityId>, children: Vec<Self>, count: usize) -> Self {
         let id = EntityId::declared(&format!("{words} under {parent:?}"));
         let is_the_games = children.iter().any(|child| child.is_the_games);
@@ -77,18 +77,18 @@ pub fn descendants(relations: &[Relation], id: EntityId) -> BTreeSet<EntityId> {
 }
 
 /// Makes the nodes of some siblings, with the game's own first.
-fn nodes(siblings: &[&Relation], children: &FxHashMap<Option<EntityId>, Vec<&Relation>>) -> Vec<Node> {
+fn nodes(siblings: &[&Relation], children: &FxHashMap<Option<EntityId>, Vec<&Relation>>) -> Vec<TreeNode> {
     let node = |relation: &&Relation| {
         let children = children.get(&Some(relation.id)).map(|own| nodes(own, children)).unwrap_or_default();
         let holds_the_games = children.iter().any(|child| child.is_the_games);
         let is_the_games = holds_the_games || relation.ownership == Ownership::Game;
-        Node { id: relation.id, heading: None, children, is_the_games, starts_open: holds_the_games }
+        TreeNode { id: relation.id, heading: None, children, is_the_games, starts_open: holds_the_games }
     };
     let mut all = Vec::new();
     for of_a_kind in siblings.chunk_by(|a, b| a.kind == b.kind) {
-        let own: Vec<Node> = of_a_kind.iter().map(node).collect();
+        let own: Vec<TreeNode> = of_a_kind.iter().map(node).collect();
         if own.len() > CROWD {
-            all.push(Node::heading(&of_a_kind[0].kind, of_a_kind[0].parent, own, of_a_kind.len()));
+            all.push(TreeNode::heading(&of_a_kind[0].kind, of_a_kind[0].parent, own, of_a_kind.len()));
         } else {
             all.extend(own);
         }
@@ -97,18 +97,18 @@ fn nodes(siblings: &[&Relation], children: &FxHashMap<Option<EntityId>, Vec<&Rel
     all
 }
 
-pub struct EntityTree(Vec<Node>);
+pub struct EntityTree(Vec<TreeNode>);
 
 impl EntityTree {
     pub fn of(relations: &[Relation]) -> Self {
         let children = children_of(relations);
         let (resources, entities): (Vec<&Relation>, Vec<&Relation>) =
             children.get(&None).into_iter().flatten().partition(|root| root.ownership == Ownership::Resource);
-        let (mut roots, of_the_engine): (Vec<Node>, Vec<Node>) =
+        let (mut roots, of_the_engine): (Vec<TreeNode>, Vec<TreeNode>) =
             nodes(&entities, &children).into_iter().partition(|root| root.is_the_games);
         for (words, under) in [("Resources", nodes(&resources, &children)), ("The engine's", of_the_engine)] {
             let count = under.iter().map(|node| node.heading.as_ref().map_or(1, |(_, count)| *count)).sum();
-            roots.extend((count > 0).then(|| Node::heading(words, None, under, count)));
+            roots.extend((count > 0).then(|| TreeNode::heading(words, None, under, count)));
         }
         Self(roots)
     }

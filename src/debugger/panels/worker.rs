@@ -1,5 +1,5 @@
-//! This file has the worker, a thread that computes one value in the background, usually by replay. The snapshot
-//! builder keeps one for each slow panel, asks it for a value by key, and shows the latest result.
+//! A worker is a thread that computes one value in the background, usually by replaying the game. The snapshot builder
+//! keeps one for each slow panel, asks it for a value by key, and shows the latest result.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use crate::check::Progress;
 use crate::debugger::run::session::Session;
+use crate::engine::History;
 use crate::error::{Error, Result};
 use crate::threads;
 
@@ -65,6 +66,7 @@ impl<K, T> Default for Worker<K, T> {
 impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
     /// Takes in a finished result. True if there was one.
     pub fn collect(&mut self) -> bool {
+        /// Patient work rests this long, or so many times as long as it took, to leave the cores to the game.
         const LEAST_REST: Duration = Duration::from_millis(200);
         const REST_PER_WORK: u32 = 6;
         let Some(result) = self.thread.as_ref().and_then(|(_, results)| results.try_recv().ok()) else { return false };
@@ -97,6 +99,17 @@ impl<K: PartialEq, T: Send + 'static> Worker<K, T> {
             Ok(()) => self.pending = Some(PendingWork { key, progress, began: Instant::now() }),
             Err(_) => self.done = Some((key, Err(Error::game("no thread could be started")))),
         }
+    }
+
+    /// Like `want`, for `work` that needs only a copy of the session's history.
+    pub fn want_replay<W>(&mut self, session: &Session, key: K, urgency: Urgency, work: W)
+    where
+        W: FnOnce(&History, &Progress) -> Result<T> + Send + 'static,
+    {
+        self.want(session, key, urgency, || {
+            let history = session.history.clone();
+            move |progress: &Progress| work(&history, progress)
+        });
     }
 
     /// The key of the last result.

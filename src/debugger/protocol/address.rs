@@ -1,5 +1,5 @@
-//! This file has the two kinds of address that the editor and the debugger share: a moment in a run, and a field in the
-//! game's state.
+//! The two kinds of address that the editor and the debugger share: a moment in a run, and a field in the game's state.
+//! A *call* is one run of one task's, system's or entity's code, and a frame is a sequence of calls.
 
 use std::fmt;
 

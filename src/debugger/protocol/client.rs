@@ -1,5 +1,5 @@
-//! This file is the editor window's end of a run. It sends commands, and keeps the latest snapshot and whatever else
-//! the run has reported so far.
+//! The editor window's end of a run. It sends commands to the simulation thread, and keeps the latest snapshot and
+//! whatever else that thread has reported so far.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,15 +19,17 @@ pub struct Debugger {
     sent: u64,
     snapshot: Option<Arc<Snapshot>>,
     /// The dts of the frames that the run's history holds, without their edits.
-    history: Journal,
+    pub history: Journal,
     /// The frames at which that history has keyframes.
     pub keyframes: Vec<u64>,
     /// The estimated memory that it takes.
     pub history_bytes: usize,
     /// The images and meshes that snapshots refer to.
     pub art: BTreeMap<ArtKey, Arc<Art>>,
-    records: BTreeMap<u64, FrameRecord>,
-    stuck: Option<Stuck>,
+    /// The statistics of the frames that have run, by frame number.
+    pub records: BTreeMap<u64, FrameRecord>,
+    /// The call of game code that seems to hang the simulation thread, if there is one.
+    pub stuck: Option<Stuck>,
 }
 
 impl Debugger {
@@ -61,6 +63,7 @@ impl Debugger {
                     let frame = record.stats.frame;
                     self.records.insert(frame, record);
                     if self.records.len() > RECORDS {
+                        // The record that has just come is kept, even if a rewind has made it the oldest.
                         let is_oldest = self.records.keys().next() == Some(&frame);
                         let _ = if is_oldest { self.records.pop_last() } else { self.records.pop_first() };
                     }
@@ -93,15 +96,6 @@ impl Debugger {
         self.snapshot.as_ref()
     }
 
-    pub fn history(&self) -> &Journal {
-        &self.history
-    }
-
-    /// The statistics of the frames that have run, by frame number.
-    pub fn records(&self) -> &BTreeMap<u64, FrameRecord> {
-        &self.records
-    }
-
     /// Whether the snapshot reflects every command sent.
     pub fn is_current(&self) -> bool {
         self.snapshot.as_ref().is_some_and(|snapshot| snapshot.status.handled == self.sent)
@@ -110,10 +104,5 @@ impl Debugger {
     /// False while the thread sleeps until the next command.
     pub fn is_working(&self) -> bool {
         !self.is_current() || self.snapshot.as_ref().is_some_and(|snapshot| !snapshot.is_paused())
-    }
-
-    /// The call of game code that seems to hang the simulation thread, if there is one.
-    pub fn stuck(&self) -> Option<&Stuck> {
-        self.stuck.as_ref()
     }
 }

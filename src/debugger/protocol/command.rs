@@ -1,4 +1,5 @@
-//! This file defines the commands that the editor's window sends to the simulation thread, and the data in them.
+//! The commands that the editor's window sends to the simulation thread, which runs the game, and the data in them. A
+//! *ghost* is a second run that is shown beside the real one, to compare the two.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -44,14 +45,14 @@ pub struct EditGroup {
     /// The words that follow "Undo" in the editor.
     pub label: String,
     pub edits: Vec<Edit>,
-    pub reach: EditScope,
+    pub scope: EditScope,
     /// Identifies a drag. Consecutive changes with the same gesture are undone together.
     pub gesture: Option<u64>,
 }
 
 impl EditGroup {
-    pub fn new(label: impl Into<String>, edits: Vec<Edit>, reach: EditScope) -> Self {
-        Self { label: label.into(), edits, reach, gesture: None }
+    pub fn new(label: impl Into<String>, edits: Vec<Edit>, scope: EditScope) -> Self {
+        Self { label: label.into(), edits, scope, gesture: None }
     }
 }
 
@@ -135,7 +136,7 @@ pub struct View {
     pub plays_the_ghost: bool,
 }
 
-/// An instruction to the simulation thread. A *ghost* is a second run that is shown beside the real one.
+/// An instruction to the simulation thread.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Run,
@@ -190,7 +191,7 @@ impl Command {
     }
 
     /// Whether an attached game that is running by itself must be paused before this is carried out.
-    pub fn takes_the_lead(&self) -> bool {
+    pub fn needs_the_game_paused(&self) -> bool {
         matches!(
             self,
             Self::Pause

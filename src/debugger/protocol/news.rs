@@ -1,5 +1,6 @@
-//! This file defines all that a run tells the editor's window, and the channel by which it leaves the simulation
-//! thread. `News` is plain data, so the run may be in another process.
+//! All that a run tells the editor's window, and the channel by which it leaves the simulation thread. That thread
+//! posts to an `Outbox`, and its `Host` passes the `News` on. `News` is plain data, so the run may be in another
+//! process.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -70,10 +71,8 @@ impl Event {
 
 /// What the simulation thread sends to its `Host` besides snapshots. Messages arrive in order.
 pub enum Message {
-    Event(Event),
-    Ran(FrameRecord),
-    Art(ArtKey, Arc<Art>),
-    ForgetArt,
+    /// The host passes this on to the window.
+    News(News),
     /// Replaces the host's copy of the history.
     History(Box<History>),
     /// Adds a frame of this real dt to the host's copy.
@@ -90,15 +89,19 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    /// Sends a message without waking the window, for what can wait until the next snapshot.
-    pub fn post(&self, message: Message) {
+    pub fn send(&self, message: Message) {
         // If the window has gone, the thread finds out when it next looks for a command.
         let _ = self.messages.send(message);
     }
 
+    /// Sends news without waking the window, for what can wait until the next snapshot.
+    pub fn post(&self, news: News) {
+        self.send(Message::News(news));
+    }
+
     /// Sends an event and wakes the window.
     pub fn tell(&self, event: Event) {
-        self.post(Message::Event(event));
+        self.post(News::Event(event));
         (self.wake)();
     }
 }

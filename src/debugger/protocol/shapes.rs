@@ -1,5 +1,5 @@
-//! This file serializes the drawings in a snapshot, through `#[serde(with)]`. It uses a private copy of `Shape`, so
-//! that serde stays out of that type's public API.
+//! Serializes the drawings in a snapshot, through `#[serde(with)]`, for an editor in another process. It uses a private
+//! copy of `Shape`, so that serde stays out of that type's public API.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -7,20 +7,20 @@ use crate::debugger::Drawing;
 use crate::sim::{Color, Image, Shape};
 use crate::value::EntityId;
 
-type Point = [f32; 2];
+type Xy = [f32; 2];
 type Rgba = [u8; 4];
 
 /// Mirrors `Shape`. The names are one letter long because each is sent with every shape, and there may be very many.
 #[derive(Serialize, Deserialize)]
 enum PlainShape {
-    O(Point, f32, bool, Rgba),
-    R(Point, Point, bool, Rgba),
-    A([Point; 3], Rgba),
-    L(Point, Point, Rgba),
-    T(Point, Box<str>, Rgba),
-    I(Point, Point, Box<Image>),
-    C(Point, Point),
-    D(Point, Box<str>),
+    O(Xy, f32, bool, Rgba),
+    R(Xy, Xy, bool, Rgba),
+    A([Xy; 3], Rgba),
+    L(Xy, Xy, Rgba),
+    T(Xy, Box<str>, Rgba),
+    I(Xy, Xy, Box<Image>),
+    C(Xy, Xy),
+    D(Xy, Box<str>),
 }
 
 pub fn serialize<S: Serializer>(drawing: &Drawing, serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,8 +50,6 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Drawing
         PlainShape::C(center, size) => Shape::Camera { center, size },
         PlainShape::D(center, label) => Shape::Dot { center, label },
     };
-    Ok(Vec::<(EntityId, PlainShape)>::deserialize(deserializer)?
-        .into_iter()
-        .map(|(owner, plain)| (owner, shape(plain)))
-        .collect())
+    let shapes = Vec::<(EntityId, PlainShape)>::deserialize(deserializer)?;
+    Ok(shapes.into_iter().map(|(owner, plain)| (owner, shape(plain))).collect())
 }

@@ -1,5 +1,6 @@
-//! This file defines the snapshot: one moment of a run, as plain data. The simulation thread builds it, and the
-//! editor's window draws its panels from it.
+//! The snapshot: one moment of a run, as plain data. The simulation thread builds it, and the editor's window draws its
+//! panels from it. An *actor* is an entity, a task or a system, and its *kind* is its type. Its *title* is its name,
+//! with the kind in front if the name was generated.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,8 +13,7 @@ use crate::debugger::panels::compare::Divergence;
 use crate::debugger::{
     Breakpoint, Causes, Chart, CodeLine, Costs, Difference, Findings, Moment, Outline, Plot, Query, Table,
 };
-use crate::engine::Simulation;
-use crate::engine::{Abilities, Picture, SystemRow, Timers, Turn};
+use crate::engine::{Abilities, Picture, Simulation, SystemRow, Timers, Turn};
 use crate::error::Error;
 use crate::sim::{Actor, EntityInfo, Flicks, FrameStats, Occurrences, Shape, TaskInfo};
 use crate::value::{EntityId, Name, Value};
@@ -141,6 +141,11 @@ impl Snapshot {
         self.status.activity == Activity::Paused
     }
 
+    /// The frame that is under way, or else the one that has just ended.
+    pub fn frame(&self) -> u64 {
+        self.position.moment.shown_frame()
+    }
+
     /// The kind of the entity `name`, or empty if it is not in `game.kinds`.
     pub fn kind_of(&self, name: &str) -> &str {
         self.game.kinds.get(name).map_or("", Name::as_str)
@@ -254,7 +259,7 @@ pub struct Inspected {
 impl Inspected {
     /// `present` is the variant that the field at `path` has now.
     pub fn variants_of(&self, path: &str, present: &str) -> &[String] {
-        self.variants.get(&crate::debugger::panels::filling_in::key(path, present)).map_or(&[], Vec::as_slice)
+        self.variants.get(&crate::debugger::panels::defaults::key(path, present)).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -297,6 +302,7 @@ pub struct FrameRecord {
 impl FrameRecord {
     /// Takes the statistics of the frame that `world` has just run.
     pub fn of(world: &Simulation) -> Self {
+        /// Only so many tasks are kept, since thousands of frames have a record.
         const KEPT: usize = 8;
         let mut totals: BTreeMap<&Name, (usize, Duration)> = BTreeMap::new();
         for (order, task) in world.watch().costs.iter().flatten().filter(|task| !task.fixed).enumerate() {

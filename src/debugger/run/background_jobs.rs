@@ -1,13 +1,13 @@
-//! This file has the debugger's long jobs: saving a recording, shrinking a finding and verifying a recording. Each runs
-//! on a thread of its own with a copy of the history, and reports to the editor with an event.
+//! The debugger's long jobs: saving a recording, shrinking a finding to a small recording (a *repro*), and verifying a
+//! recording. Each runs on a thread of its own with a copy of the history, and reports to the editor with an event.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use crate::check::{Finding, Progress};
 use crate::debugger::protocol::client::RECORDS;
-use crate::debugger::protocol::news::{Message, Outbox};
-use crate::debugger::{Event, FrameRecord};
+use crate::debugger::protocol::news::Outbox;
+use crate::debugger::{Event, FrameRecord, News};
 use crate::engine::{Case, History, Recording, Verifier};
 use crate::explore::shrink;
 use crate::scene::Scene;
@@ -37,6 +37,8 @@ pub fn save_recording(history: &History, scene: &Arc<Scene>, is_stuck: bool, pat
 
 /// Writes a small recording of a finding.
 pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: PathBuf, outbox: &Outbox) {
+    /// A check covers this long, so the finding may need as much play after its frame.
+    const SECONDS_AFTER: f64 = 5.0;
     outbox.tell(Event::Note("Looking for the shortest stretch that shows it…".into()));
     let scene = scene.clone();
     spawn("repro", history, outbox, move |history, outbox| {
@@ -45,7 +47,7 @@ pub fn save_repro(history: &History, scene: &Scene, finding: Finding, path: Path
             // The check may have looked further than the run has come.
             let mut journal = history.journal().clone();
             let fps = start.clock().fps;
-            let last = journal.last().max(finding.frame() + (5.0 * fps) as u64);
+            let last = journal.last().max(finding.frame() + (SECONDS_AFTER * fps) as u64);
             journal.extend_to(last, fps);
             let mut case = Case::new(scene, start, journal, last);
             let repro = case.replaying(|case| shrink(case, &finding, 1, &Progress::default()))?;
@@ -70,7 +72,7 @@ pub fn verify(history: &History, recording: &Recording, wanted: Weak<()>, outbox
                 && world.replay(real_dt, None).is_ok()
             {
                 if world.frame() - journal.first() <= RECORDS as u64 {
-                    outbox.post(Message::Ran(FrameRecord::of(&world)));
+                    outbox.post(News::Ran(FrameRecord::of(&world)));
                 }
                 verifier.apply_edits(journal, &mut world);
             }

@@ -1,5 +1,6 @@
-//! This file defines breakpoints, finds their hits in a frame that has just run, and searches the history backwards for
-//! an earlier hit. The simulation thread calls it for each frame that it runs.
+//! Defines breakpoints, finds their hits in a frame that has just run, and searches the history backwards for an
+//! earlier hit. The simulation thread calls it for each frame that it runs. A frame is never stopped part-way: a
+//! *probe* records its calls, reads and writes, and the hits are found in that record afterwards.
 
 use serde::{Deserialize, Serialize};
 
@@ -71,12 +72,12 @@ impl Hit {
     }
 }
 
-fn is(actor: &Actor, name: &str) -> bool {
+fn is_named(actor: &Actor, name: &str) -> bool {
     name.is_empty() || actor.answers_to(name) || actor.kind == name
 }
 
 /// The field's values before and after `write`, or `None` if the write does not change it.
-fn around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Value>; 2]> {
+fn values_around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Value>; 2]> {
     // The address was split at its first dot, and an owner's name may have one itself, as `missiles.2` has.
     let address = field.to_string();
     let path = if write.owner.answers_to(&field.owner) {
@@ -87,7 +88,10 @@ fn around<'a>(write: &'a Write, field: &FieldAddress) -> Option<[Option<&'a Valu
     if covers(path, &write.path) {
         return Some([Some(&write.from), Some(&write.to)]);
     }
-    let rest = covers(&write.path, path).then(|| path[write.path.len()..].trim_start_matches('.'))?;
+    if !covers(&write.path, path) {
+        return None;
+    }
+    let rest = path[write.path.len()..].trim_start_matches('.');
     Some([write.from.at(rest), write.to.at(rest)]).filter(|[from, to]| from != to)
 }
 
@@ -130,20 +134,20 @@ impl Condition {
         let after = Moment::after_call(frame, call.index);
         let called = |is_hit: bool| is_hit.then_some((before, call.actor().id)).into_iter().collect();
         let written = |field: &FieldAddress, counts: &dyn Fn([Option<&Value>; 2]) -> bool| {
-            let writes = call.writes.iter().filter(|write| around(write, field).is_some_and(counts));
+            let writes = call.writes.iter().filter(|write| values_around(write, field).is_some_and(counts));
             writes.map(|write| (after, write.owner.id)).collect()
         };
         match self {
-            Self::TaskRuns(name) => {
-                called(call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name) && is(&call.task, name))
-            }
-            Self::EntityUpdates(name) => called(call.entity.as_ref().is_some_and(|entity| is(entity, name))),
+            Self::TaskRuns(name) => called(
+                call.entity.as_ref().is_none_or(|entity| entity.name == call.task.name) && is_named(&call.task, name),
+            ),
+            Self::EntityUpdates(name) => called(call.entity.as_ref().is_some_and(|entity| is_named(entity, name))),
             Self::Spawned(name) | Self::Killed(name) => {
                 let concerned = call.lives.iter().filter_map(|life| match (self, life) {
                     (Self::Spawned(_), Life::Spawned(actor, _)) | (Self::Killed(_), Life::Killed(actor)) => Some(actor),
                     _ => None,
                 });
-                concerned.filter(|actor| is(actor, name)).map(|actor| (after, actor.id)).collect()
+                concerned.filter(|actor| is_named(actor, name)).map(|actor| (after, actor.id)).collect()
             }
             Self::Changes(field) => written(field, &|_| true),
             Self::Crosses(field, level) => written(field, &|values| match values.map(|value| value?.number()) {
@@ -214,12 +218,14 @@ impl ActiveBreakpoints {
     /// Finds the first hit (the last, if `is_last`) among the `wanted` moments of the frame that `world` has just run.
     pub fn hit(
         &self,
-        (world, history): (&mut Simulation, &History),
+        world: &mut Simulation,
+        history: &History,
         frame_watch: &FrameWatch,
         wanted: impl Fn(Moment) -> bool,
         is_last: bool,
     ) -> Option<Hit> {
-        let (frame, mut hits) = (world.frame(), Vec::new());
+        let frame = world.frame();
+        let mut hits = Vec::new();
         let real_ms = seconds(history.journal().real_dt(frame).unwrap_or(0)) * 1000.0;
         for (breakpoint, was_met) in self.0.iter().zip(&frame_watch.was_met) {
             let condition = &breakpoint.condition;
@@ -257,7 +263,7 @@ impl ActiveBreakpoints {
 }
 
 /// The outcome of one step of a backward search.
-pub enum Searched {
+pub enum SearchStep {
     NotYet,
     Found(Hit),
     Nothing,
@@ -293,26 +299,24 @@ impl BackwardSearch {
     }
 
     /// Replays one more frame. At the end of a stretch, it returns that stretch's last hit or moves to the one before.
-    pub fn advance(&mut self, history: &History, armed: &ActiveBreakpoints) -> Result<Searched> {
+    pub fn advance(&mut self, history: &History, active: &ActiveBreakpoints) -> Result<SearchStep> {
         let frame = self.world.frame() + 1;
         if frame <= self.end.min(history.last()) {
-            let mut frame_watch = armed.watch_frame(&mut self.world);
+            let mut frame_watch = active.watch_frame(&mut self.world);
             let outcome = history.journal().replay(&mut self.world, frame_watch.probe.as_mut());
-            let before = self.before;
-            self.best = armed
-                .hit((&mut self.world, history), &frame_watch, |moment| moment < before, true)
-                .or(self.best.take());
+            let hit = active.hit(&mut self.world, history, &frame_watch, |moment| moment < self.before, true);
+            self.best = hit.or(self.best.take());
             if outcome.is_ok() {
-                return Ok(Searched::NotYet);
+                return Ok(SearchStep::NotYet);
             }
         }
         if let Some(hit) = self.best.take() {
-            return Ok(Searched::Found(hit));
+            return Ok(SearchStep::Found(hit));
         }
         if self.start <= history.first() {
-            return Ok(Searched::Nothing);
+            return Ok(SearchStep::Nothing);
         }
         *self = Self::up_to(history, self.before, self.start)?;
-        Ok(Searched::NotYet)
+        Ok(SearchStep::NotYet)
     }
 }

@@ -1,8 +1,9 @@
-//! This file links a debugger session to an attached game, which runs in its own loop on another thread.
+//! Links a debugger session (its own copy of the game, with the history) to an attached game, which runs in its own
+//! loop on another thread.
 //!
-//! The game sends its dts and edits, and the session follows by replay. While the game is *held* (paused by the editor)
-//! it runs no frames, and shows the worlds that it is sent. It keeps its own world meanwhile, so it can always go on
-//! alone. It never blocks on the session.
+//! The game sends *ticks*, which are its dts and edits, and the session follows by replay. The session sends *orders*.
+//! While the game is *held* (paused by the editor) it runs no frames, and shows the worlds that it is sent. It keeps
+//! its own world meanwhile, so it can always go on alone. It never blocks on the session.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -22,7 +23,7 @@ pub type CopyOfGame = Box<dyn FnOnce() -> Simulation + Send>;
 /// How long the session waits for the game to finish a frame. After that the game is taken to be stuck.
 const LONGEST_FRAME: Duration = Duration::from_secs(2);
 
-/// A message from the game to the session. The code calls these ticks.
+/// A message from the game to the session.
 pub enum FromGame {
     /// A frame of this real dt has run. Now and then the state after it comes too, which keeps the session in step even
     /// with a game that is not deterministic.
@@ -36,7 +37,7 @@ pub enum FromGame {
     Adopted,
 }
 
-/// A message from the session to the game. The code calls these orders.
+/// A message from the session to the game.
 pub enum ToGame {
     Change(EditGroup),
     /// A world for the held game to show. It carries the effects of its last frame.

@@ -1,5 +1,6 @@
-//! This file has the ghost, a second run that the session keeps at the same time as the real one so that the editor can
-//! compare them. It shows the outcome before an edit to the past, in another order, or at another frame rate.
+//! The ghost is a second run that the debugger keeps at the same time as the real one, so that the editor can compare
+//! them. It shows the outcome before an edit to the past, in another order, or at another *pace* (other frame lengths).
+//! Times are in `Flicks`, the loop's integer unit.
 
 use crate::check::OtherPace;
 use crate::debugger::GhostKind;
@@ -20,13 +21,13 @@ pub struct Ghost {
     /// The frame of the real run that `world` goes with.
     pub beside: u64,
     /// Present if the ghost runs at another frame rate.
-    pub pace: Option<Paced>,
+    pub pace: Option<GhostPace>,
     /// The last frame that the ghost can reach, because the next one fails. It is `u64::MAX` until one has.
     ends: u64,
 }
 
 /// The timing of a ghost whose frames have other lengths. Times are clamped real time since the frame `from`.
-pub struct Paced {
+pub struct GhostPace {
     pub other: OtherPace,
     /// When each of the real run's frames ends, from `from` on.
     real_ends: Vec<Flicks>,
@@ -59,7 +60,7 @@ impl Ghost {
         ghost.history = History::new(&ghost.world, ghost.history.budget());
         let retimer = Retimer::new(ghost.from, 0, ghost.world.clock().max_dt.map(flicks))
             .with_sampling(ghost.world.sampling(history.journal()));
-        ghost.pace = Some(Paced { other, real_ends: vec![0], own_ends: vec![0], retimer });
+        ghost.pace = Some(GhostPace { other, real_ends: vec![0], own_ends: vec![0], retimer });
         Ok(ghost)
     }
 

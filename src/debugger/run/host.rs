@@ -1,5 +1,6 @@
-//! This file starts the simulation thread, and passes commands and news between it and the editor or the attach server.
-//! It keeps its own copy of the history and a watchdog, so that a hang in game code can be named and saved.
+//! The `Host` starts the simulation thread, and passes commands and news (snapshots and events) between it and the
+//! editor or the attach server. It keeps its own copy of the history and a watchdog, so that a hang in game code can be
+//! named and saved.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -8,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::background_jobs;
 use super::session::Session;
-use super::thread::{Links, SimulationThread};
+use super::thread::{SimulationThread, ThreadChannels};
 use super::watchdog::Watchdog;
 use crate::debugger::protocol::news::{Frames, Message, Outbox};
 use crate::debugger::{Command, GameLink, News, Options, RunHandle, Snapshot, Stuck};
@@ -38,7 +39,7 @@ pub struct Host {
     /// A copy of the thread's history, which can be saved even while game code hangs that thread.
     history: History,
     /// If the history has changed since the window was last told, the last frame whose dt the window still has right.
-    untold: Option<u64>,
+    unreported_after: Option<u64>,
     /// How many commands have been sent to the thread.
     sent: u64,
     latest: Option<Arc<Snapshot>>,
@@ -64,13 +65,13 @@ impl Host {
         let (finished, workers_finished) = crossbeam_channel::bounded(1);
         let outbox = Outbox { messages: message_outbox, wake: Arc::new(wake) };
         let current_call = Arc::<CurrentCall>::default();
-        let pulse = Arc::<AtomicU64>::default();
-        let links = Links {
+        let heartbeat = Arc::<AtomicU64>::default();
+        let channels = ThreadChannels {
             commands: command_inbox,
             snapshots: snapshot_outbox,
             unread: snapshots.clone(),
             outbox: outbox.clone(),
-            pulse: pulse.clone(),
+            heartbeat: heartbeat.clone(),
             workers_finished,
         };
         let own_scene = scene.clone();
@@ -78,12 +79,12 @@ impl Host {
         let own_current_call = current_call.clone();
         let options = options.clone();
         let thread = threads::builder("simulation").spawn(move || {
-            let session = Session::new(world, own_history, own_current_call, links.outbox.clone(), finished);
-            SimulationThread::new(links, session, own_scene, options, run_of).run();
+            let session = Session::new(world, own_history, own_current_call, channels.outbox.clone(), finished);
+            SimulationThread::new(channels, session, own_scene, options, run_of).run();
         });
         thread.map_err(|cause| Error::game(format!("cannot start a thread: {cause}")))?;
-        let watchdog = Watchdog::new(current_call, pulse);
-        let untold = Some(history.first());
+        let watchdog = Watchdog::new(current_call, heartbeat);
+        let unreported_after = Some(history.first());
         Ok(Self {
             commands,
             snapshots,
@@ -91,7 +92,7 @@ impl Host {
             outbox,
             scene,
             history,
-            untold,
+            unreported_after,
             sent: 0,
             latest: None,
             watchdog,
@@ -101,16 +102,13 @@ impl Host {
     }
 
     fn note_change_after(&mut self, frame: u64) {
-        self.untold = Some(self.untold.map_or(frame, |earlier| earlier.min(frame)));
+        self.unreported_after = Some(self.unreported_after.map_or(frame, |earlier| earlier.min(frame)));
     }
 
     /// Turns a message into news, or applies it to the copy of the history.
     fn take_in(&mut self, message: Message) -> Option<News> {
         match message {
-            Message::Event(event) => return Some(News::Event(event)),
-            Message::Ran(record) => return Some(News::Ran(record)),
-            Message::Art(key, art) => return Some(News::Art(key, art)),
-            Message::ForgetArt => return Some(News::ForgetArt),
+            Message::News(news) => return Some(news),
             Message::History(history) => {
                 let old = self.history.journal();
                 let new = history.journal();
@@ -141,13 +139,8 @@ impl RunHandle for Host {
         match &command {
             Command::SetScene(scene) => self.scene = scene.clone(),
             Command::SaveRecording(path) => {
-                background_jobs::save_recording(
-                    &self.history,
-                    &self.scene,
-                    self.stuck.is_some(),
-                    path.clone(),
-                    &self.outbox,
-                );
+                let is_stuck = self.stuck.is_some();
+                background_jobs::save_recording(&self.history, &self.scene, is_stuck, path.clone(), &self.outbox);
             }
             Command::Verify(recording) => {
                 background_jobs::verify(&self.history, recording, Arc::downgrade(&self.alive), &self.outbox);
@@ -163,15 +156,12 @@ impl RunHandle for Host {
         self.latest = snapshot.clone().or(self.latest.take());
         let messages: Vec<Message> = self.messages.try_iter().take(self.messages.len()).collect();
         let mut news: Vec<News> = messages.into_iter().filter_map(|message| self.take_in(message)).collect();
-        news.extend(self.untold.take().map(|frame| News::Frames(self.frames_after(frame))));
+        news.extend(self.unreported_after.take().map(|frame| News::Frames(self.frames_after(frame))));
         news.extend(snapshot.map(News::Snapshot));
         let is_at_rest =
             self.latest.as_ref().is_some_and(|snapshot| snapshot.status.handled == self.sent && snapshot.is_paused());
-        self.watchdog.look(
-            !is_at_rest,
-            &self.history,
-            self.latest.as_ref().map_or(0, |snapshot| snapshot.game.entities.living),
-        );
+        let entities = self.latest.as_ref().map_or(0, |snapshot| snapshot.game.entities.living);
+        self.watchdog.look(!is_at_rest, &self.history, entities);
         if std::mem::replace(&mut self.stuck, self.watchdog.stuck()) != self.stuck {
             news.push(News::Stuck(self.stuck.clone()));
         }

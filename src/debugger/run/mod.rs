@@ -1,5 +1,5 @@
-//! This module is the simulation thread and its state: running, stepping, seeking, breakpoints, and following an
-//! attached game. The editor starts it through `Host`.
+//! The simulation thread and its state: running, stepping, seeking, breakpoints, and following an attached game. The
+//! editor starts it through `Host`.
 
 mod background_jobs;
 pub mod breakpoints;

@@ -1,4 +1,5 @@
-//! This file decides when the simulation thread runs its next frame, and which dt that frame is given.
+//! Decides when the simulation thread runs its next frame, and which dt that frame is given. Dts are in `Flicks`, the
+//! loop's integer unit of time.
 
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ pub struct Pacer {
 
 /// Adds the pacing's jitter to the dt `steady`. The noise depends only on `frame`, so it is repeatable.
 pub fn jittered(steady: Flicks, frame: u64, pacing: Pacing) -> Flicks {
+    // The hash's top 53 bits give a number from -1 to 1.
     let noise = (mix(frame, 0x6a69_7474) >> 11) as f64 / (1_u64 << 52) as f64 - 1.0;
     steady + (steady as f64 * pacing.jitter * noise) as Flicks
 }
@@ -37,6 +39,7 @@ impl Pacer {
     /// Begins a frame that is meant to take `dt`, and returns its real dt. `worked` is how long the game's tasks took
     /// in the last frame.
     pub fn begin(&mut self, now: Instant, dt: Flicks, worked: Duration, pacing: Pacing) -> Flicks {
+        /// A longer delay is not made up, since the game would then race to catch up.
         const MOST_MADE_UP: Duration = Duration::from_millis(200);
         let overran = self.last.is_some() && pacing.speed == 1.0 && worked > wall_time(dt, pacing);
         let due =

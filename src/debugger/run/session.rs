@@ -1,8 +1,9 @@
-//! This file has the session: a world, its history, and the moment in them that the editor shows. The simulation thread
-//! owns it, and calls it to run, seek, step and edit.
+//! The session is a world (a copy of the game), its history, and the moment in them that the editor shows. The
+//! simulation thread owns it, and calls it to run, seek, step and edit. The history holds each frame's dt and edits,
+//! and *keyframes*: copies of the world from which a replay can start.
 //!
-//! The world itself only ever stands between frames. A moment inside a frame is a copy that was stopped early, so
-//! stepping cannot change what the game does.
+//! The world itself only ever stands between frames. A moment inside a frame is a copy that was stopped after some of
+//! the frame's calls, so stepping cannot change what the game does.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use super::ghost::Ghost;
 use super::trace::Trace;
 use crate::check::BotPlay;
 use crate::debugger::protocol::news::{Message, Outbox};
-use crate::debugger::{Direction, EditGroup, Event, FrameRecord, GhostKind, Moment, Unit};
+use crate::debugger::{Direction, EditGroup, Event, FrameRecord, GhostKind, Moment, News, Unit};
 use crate::engine::{History, Simulation};
 use crate::error::{Error, Result};
 use crate::scene::Edit;
@@ -22,7 +23,7 @@ use crate::sim::{Action, CurrentCall, Flicks, Probe, Walk, steady_dt};
 use crate::value::Name;
 
 /// A copy of the world that has run only the first `calls` calls of the next frame.
-pub struct Inside {
+pub struct PartialFrame {
     pub calls: usize,
     pub world: Simulation,
     /// Where it has stopped inside a script.
@@ -33,7 +34,7 @@ pub struct Session {
     pub world: Simulation,
     pub history: History,
     /// Present while the moment shown is inside a frame.
-    pub inside: Option<Inside>,
+    pub inside: Option<PartialFrame>,
     /// A second run with another outcome, which is shown beside this one.
     pub ghost: Option<Ghost>,
     /// Why the next frame fails.
@@ -62,7 +63,7 @@ pub struct Session {
     /// The frames after which a change was made here, and not by the game's own program.
     changed_after: BTreeSet<u64>,
     /// The result of `keyframes_held` when the host was last sent a copy of the history.
-    mirrored: (u64, usize, u64),
+    keyframes_sent: (u64, usize, u64),
     outbox: Outbox,
     /// A panel's worker signals this when it has a result, which wakes the simulation thread.
     pub worker_finished: Sender<()>,
@@ -98,7 +99,7 @@ impl Session {
             draw_fault: None,
             late_releases: BTreeSet::new(),
             changed_after: BTreeSet::new(),
-            mirrored: (0, 0, 0),
+            keyframes_sent: (0, 0, 0),
             outbox,
             worker_finished,
         }
@@ -119,7 +120,8 @@ impl Session {
         self.inside.as_ref().map_or(&self.world, |inside| &inside.world)
     }
 
-    /// A copy of this moment for the game's own window. Inside a frame that has not drawn yet, it is drawn as it stands.
+    /// A copy of this moment for the game's own window. Inside a frame that has not drawn yet, it is drawn as it
+    /// stands.
     pub fn copy_to_show(&mut self) -> Simulation {
         let mut copy = self.shown_mut().copy_to_show();
         if self.inside.is_some() {
@@ -158,7 +160,7 @@ impl Session {
                 self.input(Action::Release(button));
             }
             self.history.extend(real_dt);
-            self.outbox.post(Message::Extended(real_dt));
+            self.outbox.send(Message::Extended(real_dt));
             self.unplayed = self.plays_live.then_some(self.history.last());
         }
     }
@@ -174,7 +176,7 @@ impl Session {
         let outcome = if self.unplayed.take_if(|unplayed| *unplayed == frame).is_some() {
             let (answers, outcome) = self.history.play(&mut self.world, probe);
             for edit in answers {
-                self.outbox.post(Message::Edited(frame - 1, edit));
+                self.outbox.send(Message::Edited(frame - 1, edit));
             }
             outcome
         } else {
@@ -182,9 +184,9 @@ impl Session {
         };
         self.report(frame);
         if outcome.is_ok() {
-            self.outbox.post(Message::Ran(FrameRecord::of(&self.world)));
+            self.outbox.post(News::Ran(FrameRecord::of(&self.world)));
         }
-        self.survives(outcome)
+        self.check_outcome(outcome)
     }
 
     /// Sends the editor the log of `frame`, unless it has had it, and any new failure of `draw`.
@@ -194,7 +196,7 @@ impl Session {
             self.logged = frame;
             let log = &self.world.watch().log;
             for line in &log[log.len().saturating_sub(MOST_LINES)..] {
-                self.outbox.post(Message::Event(Event::Logged(line.clone())));
+                self.outbox.post(News::Event(Event::Logged(line.clone())));
             }
         }
         // A `draw` that fails does so in every frame, and is reported when it begins to.
@@ -207,8 +209,8 @@ impl Session {
     }
 
     /// Returns whether `outcome` is a success. If not, it reports the error and keeps it as the next frame's fault.
-    fn survives(&mut self, outcome: Result<()>) -> bool {
-        self.mirror_if_thinned();
+    fn check_outcome(&mut self, outcome: Result<()>) -> bool {
+        self.send_history_if_thinned();
         let Err(error) = outcome else { return true };
         self.outbox.tell(Event::Fault(self.world.frame() + 1, error.to_string()));
         self.fault = Some(error);
@@ -236,6 +238,7 @@ impl Session {
 
     /// Goes some of the way to `target`, running new frames if it lies past the last. True once there is no more to do.
     pub fn approach(&mut self, target: Moment) -> bool {
+        /// So that the thread takes commands and sends snapshots during a long seek.
         const FRAMES_AT_A_TIME: u64 = 30;
         let furthest = Moment::end_of(if self.adds_frames { u64::MAX } else { self.history.last() });
         let target = target.clamp(Moment::end_of(self.history.first()), furthest);
@@ -248,7 +251,7 @@ impl Session {
             let keyframe = self.history.keyframe_for(before);
             let from = Some(self.world.frame()).filter(|now| (keyframe..=before).contains(now)).unwrap_or(keyframe);
             let outcome = self.history.seek(&mut self.world, before.min(from + FRAMES_AT_A_TIME));
-            if !self.survives(outcome) {
+            if !self.check_outcome(outcome) {
                 return true;
             }
             if self.world.frame() == target.frame {
@@ -281,13 +284,12 @@ impl Session {
         }
         let at_line = (target.lines > 0).then(|| self.history.view_at_line(&self.world, moment.calls, target.lines));
         self.inside = match at_line.filter(|(_, walk)| walk.locals.is_some()) {
-            Some((world, walk)) => Some(Inside { calls: moment.calls, world, walk: Some(walk) }),
+            Some((world, walk)) => Some(PartialFrame { calls: moment.calls, world, walk: Some(walk) }),
             None if moment.calls == 0 => None,
-            None => self.history.view_within(&self.world, moment.calls).ok().map(|world| Inside {
-                calls: moment.calls,
-                world,
-                walk: None,
-            }),
+            None => {
+                let world = self.history.view_within(&self.world, moment.calls).ok();
+                world.map(|world| PartialFrame { calls: moment.calls, world, walk: None })
+            }
         };
     }
 
@@ -295,7 +297,7 @@ impl Session {
     fn stop_ahead(&mut self, unit: Unit, origin: Moment, direction: Direction) -> Option<Moment> {
         let trace = self.trace_ahead();
         match (unit, direction) {
-            (Unit::Line, _) => trace.line_stop((&self.history, &self.world), origin, direction),
+            (Unit::Line, _) => trace.line_stop(&self.history, &self.world, origin, direction),
             (_, Direction::Forward) => trace.stops(unit).into_iter().find(|stop| *stop > origin),
             (_, Direction::Back) => trace.stops(unit).into_iter().rfind(|stop| *stop < origin),
         }
@@ -352,13 +354,18 @@ impl Session {
         };
         let edit = Edit::Input(action);
         if !replaying && self.history.edit(&mut self.world, edit.clone()).is_ok() {
-            self.outbox.post(Message::Edited(self.world.frame(), edit));
+            self.outbox.send(Message::Edited(self.world.frame(), edit));
         }
     }
 
     /// The edits after `frame` if the editor made any of them, and otherwise none.
     pub fn own_edits(&self, frame: u64) -> &[Edit] {
         if self.changed_after.contains(&frame) { self.history.journal().edits(frame) } else { &[] }
+    }
+
+    /// Whether the editor has changed anything but input after `frame`.
+    pub fn was_edited_after(&self, frame: u64) -> bool {
+        self.own_edits(frame).iter().any(|edit| !edit.is_input())
     }
 
     /// A copy of the world with the edits made.
@@ -370,7 +377,7 @@ impl Session {
     /// Records a frame that the attached game has run, with a copy of its state if it sent one.
     pub fn note_game_frame(&mut self, real_dt: Flicks, keyframe: Option<CopyOfGame>) {
         self.history.extend(real_dt);
-        self.outbox.post(Message::Extended(real_dt));
+        self.outbox.send(Message::Extended(real_dt));
         // It was traced before it had been played, and so seemed to have no calls.
         self.trace.take_if(|trace| trace.frame == self.history.last());
         if let Some(keyframe) = keyframe {
@@ -384,7 +391,7 @@ impl Session {
             let _ = self.world.apply(&edit);
         }
         self.history.note_edit(last, edit.clone());
-        self.outbox.post(Message::Edited(last, edit));
+        self.outbox.send(Message::Edited(last, edit));
     }
 
     /// Notes that the attached game's last edits were those of a change that the editor asked for.
@@ -448,7 +455,7 @@ impl Session {
         self.note_revision(earliest);
         let frame = earliest.min(self.world.frame());
         let outcome = self.history.reload(&mut self.world, frame);
-        if self.survives(outcome) {
+        if self.check_outcome(outcome) {
             self.redraw();
         }
     }
@@ -496,7 +503,7 @@ impl Session {
 
     pub fn set_budget(&mut self, bytes: usize) {
         self.history.set_budget(bytes, self.world.frame());
-        self.mirror_if_thinned();
+        self.send_history_if_thinned();
     }
 
     /// Notes that the history has changed after `frame`, and drops what was worked out from the old one.
@@ -511,7 +518,7 @@ impl Session {
         }
         self.logged = self.logged.min(frame);
         self.altered_from = Some(self.altered_from.map_or(frame, |earlier| earlier.min(frame)));
-        self.mirror();
+        self.send_history();
     }
 
     /// The first frame, the number of keyframes and the last keyframe: enough to tell when the keyframes have changed.
@@ -521,15 +528,15 @@ impl Session {
 
     /// Sends the host a new copy of the history if the keyframes have changed. A stale copy would keep keyframes in
     /// memory that the budget has dropped.
-    fn mirror_if_thinned(&mut self) {
-        if self.mirrored != self.keyframes_held() {
-            self.mirror();
+    fn send_history_if_thinned(&mut self) {
+        if self.keyframes_sent != self.keyframes_held() {
+            self.send_history();
         }
     }
 
     /// Sends the host a copy of the history.
-    fn mirror(&mut self) {
-        self.mirrored = self.keyframes_held();
-        self.outbox.post(Message::History(Box::new(self.history.clone())));
+    fn send_history(&mut self) {
+        self.keyframes_sent = self.keyframes_held();
+        self.outbox.send(Message::History(Box::new(self.history.clone())));
     }
 }

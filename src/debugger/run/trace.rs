@@ -1,5 +1,5 @@
-//! This file traces the calls of one frame, and finds the moments among them at which a step of the debugger stops. The
-//! session uses it for stepping, and the Frame panel for its table.
+//! Traces the calls of one frame (each run of a task's, a system's or an entity's code), and finds the moments among
+//! them at which a step of the debugger stops. The session uses it for stepping, and the Frame panel for its table.
 
 use crate::debugger::{Direction, Moment, Unit};
 use crate::engine::{History, Simulation};
@@ -36,13 +36,14 @@ impl Trace {
     /// Each call that is looked into takes a replay.
     pub fn line_stop(
         &self,
-        (history, before): (&History, &Simulation),
+        history: &History,
+        before: &Simulation,
         origin: Moment,
         direction: Direction,
     ) -> Option<Moment> {
-        let catalog = before.outline();
+        let outline = before.outline();
         let has_lines = |index: &usize| {
-            let is_scripted = |call: &Call| catalog.scripts().any(|(kind, _)| *kind == call.actor().kind);
+            let is_scripted = |call: &Call| outline.scripts().any(|(kind, _)| *kind == call.actor().kind);
             self.calls
                 .get(*index)
                 .map_or(self.fails, |call| is_scripted(call) || call.builtin() == Some(Builtin::Render))

@@ -1,5 +1,5 @@
-//! This file notices game code that hangs the simulation thread, and names the call. `Host` polls it from outside that
-//! thread.
+//! Notices game code that hangs the simulation thread, and names the task or entity whose code it is. `Host` polls it
+//! from outside that thread.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -26,14 +26,14 @@ pub struct Stuck {
 }
 
 /// One thread's record of its running call, and how long that has named the same call.
-struct Watched {
+struct CallTimer {
     current_call: Arc<CurrentCall>,
     /// The task, the entity and the entity's kind.
     names: [String; 3],
     since: Instant,
 }
 
-impl Watched {
+impl CallTimer {
     fn new(current_call: Arc<CurrentCall>) -> Self {
         Self { current_call, names: Default::default(), since: Instant::now() }
     }
@@ -50,39 +50,35 @@ impl Watched {
     fn stuck(&self) -> Option<Stuck> {
         let [task, entity, kind] = self.names.clone();
         let waited = self.since.elapsed();
-        (waited > PATIENCE && !(task.is_empty() && entity.is_empty())).then_some(Stuck {
-            task,
-            entity,
-            kind,
-            seconds: waited.as_secs(),
-        })
+        let is_stuck = waited > PATIENCE && !(task.is_empty() && entity.is_empty());
+        is_stuck.then_some(Stuck { task, entity, kind, seconds: waited.as_secs() })
     }
 }
 
 pub struct Watchdog {
-    simulation: Watched,
+    simulation: CallTimer,
     /// A counter that the simulation thread raises with every piece of work.
-    pulse: Arc<AtomicU64>,
-    last_pulse: u64,
+    heartbeat: Arc<AtomicU64>,
+    last_heartbeat: u64,
     /// In a large game the simulation thread names only tasks. This is a replay of the same frames on another thread,
     /// which names entities too.
-    rerun: Option<Watched>,
+    rerun: Option<CallTimer>,
 }
 
 impl Watchdog {
-    pub fn new(current_call: Arc<CurrentCall>, pulse: Arc<AtomicU64>) -> Self {
-        Self { simulation: Watched::new(current_call), pulse, last_pulse: 0, rerun: None }
+    pub fn new(current_call: Arc<CurrentCall>, heartbeat: Arc<AtomicU64>) -> Self {
+        Self { simulation: CallTimer::new(current_call), heartbeat, last_heartbeat: 0, rerun: None }
     }
 
     /// Checks on the thread. `entities` is how many the game had in the last snapshot.
     pub fn look(&mut self, is_working: bool, history: &History, entities: usize) {
-        let pulse = self.pulse.load(Ordering::Relaxed);
-        self.simulation.look(std::mem::replace(&mut self.last_pulse, pulse) != pulse || !is_working);
+        let heartbeat = self.heartbeat.load(Ordering::Relaxed);
+        self.simulation.look(std::mem::replace(&mut self.last_heartbeat, heartbeat) != heartbeat || !is_working);
         match (self.simulation.stuck(), &mut self.rerun) {
             (None, _) => self.rerun = None,
             (Some(_), Some(rerun)) => rerun.look(false),
             (Some(call), None) if call.entity.is_empty() && entities > CurrentCall::MOST_ENTITIES_NAMED => {
-                self.rerun = Some(Watched::new(rerun(history.clone())));
+                self.rerun = Some(CallTimer::new(rerun(history.clone())));
             }
             (Some(_), None) => {}
         }
@@ -90,7 +86,7 @@ impl Watchdog {
 
     pub fn stuck(&self) -> Option<Stuck> {
         let call = self.simulation.stuck()?;
-        let named = self.rerun.as_ref().and_then(Watched::stuck).filter(|again| again.task == call.task);
+        let named = self.rerun.as_ref().and_then(CallTimer::stuck).filter(|again| again.task == call.task);
         Some(Stuck { seconds: call.seconds, ..named.unwrap_or(call) })
     }
 }

@@ -277,7 +277,7 @@ impl Editor {
             }
             UiAction::Send(command) => self.debugger.send(command),
             UiAction::GoToFrame(frame) => {
-                self.debugger.send(Command::Seek(Moment::end_of(frame.min(self.debugger.history().last()))));
+                self.debugger.send(Command::Seek(Moment::end_of(frame.min(self.debugger.history.last()))));
             }
             UiAction::ToggleRun => {
                 self.debugger.send(if self.snapshot.is_paused() { Command::Run } else { Command::Pause });
@@ -302,7 +302,7 @@ impl Editor {
             UiAction::Name(naming, name) => self.name(naming, &name)?,
             UiAction::RenameSelection => self.ask_to_rename()?,
             UiAction::ToggleBookmark => {
-                let frame = self.snapshot.position.moment.shown_frame();
+                let frame = self.snapshot.frame();
                 if !self.focus.bookmarks.remove(&frame) {
                     self.focus.bookmarks.insert(frame);
                 }
@@ -340,7 +340,7 @@ impl Editor {
 
     /// Starts the scene again on a new debugger thread. That works even if the old thread is stuck in game code.
     pub(super) fn restart(&mut self) -> Result<()> {
-        let runs = !self.snapshot.is_paused() && self.debugger.stuck().is_none();
+        let runs = !self.snapshot.is_paused() && self.debugger.stuck.is_none();
         let world = threads::on_large_stack(|| self.document.scene().start())?;
         self.replace_debugger(start(&self.ctx, &self.document, world, &self.options)?);
         self.document.note_restart();

@@ -144,7 +144,7 @@ impl Editor {
                     "the history was in the game's process; what its flight recorder has left opens with File > Open",
                 ));
             }
-            FilePurpose::SaveMoment if self.debugger.stuck().is_some() => {
+            FilePurpose::SaveMoment if self.debugger.stuck.is_some() => {
                 return Err(Error::game("this moment cannot be saved while the game is stuck, but a recording can"));
             }
             FilePurpose::SaveMoment => self.debugger.send(Command::SaveMoment(path)),

@@ -41,7 +41,7 @@ fn search(ui: &mut egui::Ui, app: &mut AppContext, share: f32) {
 
 /// Shows the banner for game code that is stuck or has failed, if there is any.
 fn fault(ctx: &Context, app: &mut AppContext, area: egui::Area) {
-    let stuck = app.debugger.stuck();
+    let stuck = app.debugger.stuck.as_ref();
     let fault = app.snapshot.status.fault.as_ref();
     let message = match (&stuck, fault) {
         (Some(call), _) => {

@@ -28,7 +28,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
             format!("{}{}", app.document.title, if app.document.has_unsaved(app.pending_scripts) { "  •" } else { "" });
         let at = room.left_center() + vec2(20.0, 0.0);
         let title = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::BODY, colors.weak), 260.0);
-        let color = match app.debugger.stuck() {
+        let color = match app.debugger.stuck {
             Some(_) => colors.red,
             None if app.absence.is_some() => colors.weak,
             None if app.snapshot.is_paused() => colors.amber,
@@ -52,7 +52,7 @@ fn status(app: &AppContext) -> String {
     let state = match (snapshot.status.activity, &snapshot.status.hit, &snapshot.position.next_call) {
         _ if app.absence.is_some() => "Not attached".into(),
         _ if snapshot.status.is_live => "Live".into(),
-        _ if app.debugger.stuck().is_some() => "Stuck".into(),
+        _ if app.debugger.stuck.is_some() => "Stuck".into(),
         (Activity::Running, ..) if app.is_in_the_past() => "Replaying".into(),
         (Activity::Running, ..) => "Running".into(),
         (Activity::Seeking, ..) => "Seeking…".into(),
@@ -60,7 +60,7 @@ fn status(app: &AppContext) -> String {
         (Activity::Paused, None, Some(call)) => format!("Paused before {call}"),
         (Activity::Paused, None, None) => "Paused".to_owned(),
     };
-    format!("{state}   frame {:<5} {:>8.3} s", snapshot.position.moment.shown_frame(), seconds(snapshot.position.time))
+    format!("{state}   frame {:<5} {:>8.3} s", snapshot.frame(), seconds(snapshot.position.time))
 }
 
 /// Adds a menu entry that shows a shortcut's label and keys, and triggers its action.

@@ -8,7 +8,7 @@ use super::file_choice::{FileChoice, FilePurpose};
 use super::layout::{Layout, Pane};
 use super::naming::Naming;
 use crate::attach::Listening;
-use crate::debugger::{Card, Command};
+use crate::debugger::{Command, FindingCard};
 use crate::editor::ui::Level;
 use crate::scene::Edit;
 
@@ -68,7 +68,7 @@ pub enum Dialog {
     /// Offers the unsaved edits that a crashed editor left.
     Recover(Draft),
     /// Asks why a finding is intended. The string is the reason typed so far.
-    Intended(Box<Card>, String),
+    Intended(Box<FindingCard>, String),
     NameLayout(String),
     ChooseGame(Vec<Listening>),
     /// Asks for a name. The string is the name typed so far.

@@ -196,7 +196,7 @@ impl Document {
     pub fn note_change(&mut self, frame: u64, change: EditGroup) -> bool {
         let in_run = change.edits.iter().map(|edit| (frame, edit.clone())).collect();
         let for_scene =
-            if change.reach == EditScope::RunAndScene && !self.is_attached { change.edits } else { Vec::new() };
+            if change.scope == EditScope::RunAndScene && !self.is_attached { change.edits } else { Vec::new() };
         self.push(change.label, in_run, for_scene, change.gesture)
     }
 

@@ -15,7 +15,7 @@ pub enum FilePurpose {
     SaveMoment,
     SaveRecording,
     /// Saves the shortest recording that reproduces this finding.
-    SaveRepro(Box<crate::debugger::Card>),
+    SaveRepro(Box<crate::debugger::FindingCard>),
 }
 
 #[derive(Clone, Debug)]

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use crate::check::OtherPace;
 use crate::debugger::{
-    Card, CodeLine, Command, Condition, Debugger, EditGroup, EditScope, FieldAddress, Moment, Options, Query, Snapshot,
-    View,
+    CodeLine, Command, Condition, Debugger, EditGroup, EditScope, FieldAddress, FindingCard, Moment, Options, Query,
+    Snapshot, View,
 };
 use crate::editor::model::{Document, Pane, PendingScripts, UiAction};
 use crate::editor::ui::{Level, Notices, Palette};
@@ -27,7 +27,7 @@ pub struct PanelFocus {
     pub watches: Vec<Query>,
     pub bookmarks: BTreeSet<u64>,
     /// The finding that is marked in the other panels.
-    pub finding: Option<Card>,
+    pub finding: Option<FindingCard>,
     /// The other frame pacing that is being played as a ghost (a second run, drawn in outline), and the frame at which
     /// playback pauses.
     pub pace: Option<(OtherPace, u64)>,
@@ -83,7 +83,7 @@ impl AppContext<'_> {
 
     /// Whether the user has rewound, so that the history holds frames after the one that is shown.
     pub fn is_in_the_past(&self) -> bool {
-        !self.snapshot.status.is_live && self.snapshot.position.moment.shown_frame() < self.snapshot.position.last_frame
+        !self.snapshot.status.is_live && self.snapshot.frame() < self.snapshot.position.last_frame
     }
 
     /// The frame rate of new frames: the one chosen in the transport bar, or else the scene's.

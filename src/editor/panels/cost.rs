@@ -13,7 +13,7 @@ use crate::subject::Hook;
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
     // A frame comes late because of the work of the one before, so for a clicked spike that earlier frame is measured.
-    let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.position.moment.shown_frame());
+    let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.frame());
     app.view.costs = Some(spike.is_some());
     let Some(costs) = &app.snapshot.panels.costs else {
         let is_coming = app.snapshot.status.incomplete;
@@ -52,7 +52,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
 /// Accounts for any difference between these costs and what the timeline says of the frame.
 fn beside_the_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> Option<String> {
     let as_duration = |dt| Duration::try_from_secs_f64(seconds(dt)).unwrap_or_default();
-    let record = app.debugger.records().get(&costs.frame);
+    let record = app.debugger.records.get(&costs.frame);
     let slowest = record.and_then(|record| record.costs.iter().max_by_key(|(_, cost)| *cost));
     if let Some((name, cost)) = slowest.filter(|(_, cost)| *cost > costs.total * 2 + Duration::from_millis(1)) {
         let (name, cost) = (app.snapshot.title(name), widgets::duration(*cost));
@@ -61,7 +61,7 @@ fn beside_the_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> O
         ));
     }
     let is_late = spike == Some(costs.frame + 1);
-    let dt = as_duration(app.debugger.history().real_dt(costs.frame + u64::from(is_late))?);
+    let dt = as_duration(app.debugger.history.real_dt(costs.frame + u64::from(is_late))?);
     let verdict = if costs.total * 2 >= dt {
         "These calls explain that"
     } else {

@@ -129,7 +129,8 @@ impl EntitiesPanel {
     }
 }
 
-/// Draws the row of an entity that can be moved and changed. `next` is the entity below it, before which a row dropped on the lower half is placed.
+/// Draws the row of an entity that can be moved and changed. `next` is the entity below it, before which a row dropped
+/// on the lower half is placed.
 fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&EntityRow>) {
     let info = &entity.info;
     let name = &entity.info.actor.name;

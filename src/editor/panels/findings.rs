@@ -6,7 +6,7 @@ use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 use super::context::AppContext;
 use super::plotting::{legend_entry, pieces, plot, show_values, value_at};
 use crate::check::Curve;
-use crate::debugger::{Card, CheckSummary, Command, EditScope, Findings, GhostKind, Moment, Query};
+use crate::debugger::{CheckSummary, Command, EditScope, FindingCard, Findings, GhostKind, Moment, Query};
 use crate::editor::model::{Dialog, FilePurpose, Pane, UiAction, code_line_title};
 use crate::editor::ui::widgets::{prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
@@ -127,7 +127,7 @@ fn title(kind: FindingKind) -> &'static str {
 }
 
 /// Draws one finding. Unless it is `open`, only its title and message are shown.
-fn card(ui: &mut Ui, app: &mut AppContext, finding: &Card, open: bool) {
+fn card(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard, open: bool) {
     let colors = Palette::of(ui);
     let (color, sign) = match finding.kind {
         hint if hint.is_hint() => (colors.blue, "ℹ"),
@@ -174,7 +174,7 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &Card, open: bool) {
     });
 }
 
-fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
+fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard) {
     ui.spacing_mut().item_spacing.x = 4.0;
     let of = if finding.is_the_bots { " of the bot's play, which replaces yours" } else { "" };
     let help = finding.pace.as_ref().map_or_else(
@@ -228,7 +228,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &Card) {
 
 /// Carries out "Show": marks the finding and goes to its frame. For one that needs another frame pacing, it plays both
 /// runs and plots the field. If the bot found it, the bot's play first replaces the user's.
-fn go_to(app: &mut AppContext, finding: &Card) {
+fn go_to(app: &mut AppContext, finding: &FindingCard) {
     if finding.is_the_bots {
         app.send(Command::Adopt(finding.number));
     }

@@ -108,7 +108,7 @@ impl FramePanel {
 }
 
 fn why_empty(app: &AppContext) -> String {
-    if app.snapshot.position.moment.shown_frame() <= app.debugger.history().first() {
+    if app.snapshot.frame() <= app.debugger.history.first() {
         "Step or run, and each call of the frame shows here.".into()
     } else if !app.snapshot.is_paused() && app.snapshot.game.entities.living > MOST_ENTITIES_TRACED_LIVE {
         let most = widgets::grouped(MOST_ENTITIES_TRACED_LIVE);

@@ -26,11 +26,11 @@ struct Series {
 }
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
-    let now = app.snapshot.position.moment.shown_frame();
+    let now = app.snapshot.frame();
     let colors = Palette::of(ui);
-    let last = (now + FRAMES / 2).min(app.debugger.history().last());
+    let last = (now + FRAMES / 2).min(app.debugger.history.last());
     let records: Vec<&FrameRecord> =
-        app.debugger.records().range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
+        app.debugger.records.range(last.saturating_sub(FRAMES)..=last).map(|(_, record)| record).collect();
     if records.is_empty() {
         return widgets::placeholder(ui, "Run the game, and its dts, costs and fixed steps are graphed here.");
     }
@@ -114,7 +114,7 @@ fn graph(ui: &mut Ui, app: &AppContext, title: &str, all: &[Series], height: f32
             legend_entry(ui, &series.name, series.color);
         }
     });
-    let now = app.snapshot.position.moment.shown_frame() as f64;
+    let now = app.snapshot.frame() as f64;
     let amber = Palette::of(ui).amber;
     let plot =
         plot(ui, title).height(height).include_y(0.0).allow_drag(false).allow_zoom(false).allow_boxed_zoom(false);

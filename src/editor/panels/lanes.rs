@@ -52,7 +52,7 @@ impl TimelineLane {
             Self::Input | Self::Spawns | Self::Kills => {
                 let records = app
                     .debugger
-                    .records()
+                    .records
                     .range(frames)
                     .filter_map(|(frame, record)| Some((*frame, record.occurrences.as_deref()?)));
                 let lists = records.map(|(frame, all)| (frame, [&all.input, &all.spawns, &all.kills][self as usize]));

@@ -95,7 +95,7 @@ impl PlotsPanel {
             if let Some(at) = snapshot.paces_diverge_at() {
                 plot.vline(VLine::new("first difference", at).color(colors.red));
             }
-            plot.vline(VLine::new("now", snapshot.position.moment.shown_frame() as f64).color(colors.amber));
+            plot.vline(VLine::new("now", snapshot.frame() as f64).color(colors.amber));
             plot.pointer_coordinate()
         });
         if let Some(frame) = shown.inner.map(|at| at.x.round().max(0.0)) {

@@ -176,11 +176,11 @@ fn edits_to_move(tasks: &[TaskRow], moved: &Name, place: usize) -> Vec<Edit> {
     new_ranks(&order, from, place).into_iter().flat_map(edits).collect()
 }
 
-/// The new ranks, by index, that put the task at `from` before the one at `place`. `order` has each task's rank, and whether
-/// it is built in.
+/// The new ranks, by index, that put the task at `from` before the one at `place`. `order` has each task's rank, and
+/// whether it is built in.
 ///
-/// No other task's sort changes. Where no sort is free, the moved task shares one and gets a priority. Only where none of
-/// those is free either do other priorities change, on the side that has no built-in task.
+/// No other task's sort changes. Where no sort is free, the moved task shares one and gets a priority. Only where none
+/// of those is free either do other priorities change, on the side that has no built-in task.
 fn new_ranks(order: &[(Rank, bool)], from: usize, place: usize) -> Vec<(usize, Rank)> {
     if place == from || place == from + 1 {
         return Vec::new();

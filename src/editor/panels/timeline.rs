@@ -63,7 +63,7 @@ impl Axis {
 
 /// A frame's real (unclamped) dt in milliseconds, or 0 if the history does not hold it.
 fn dt_ms(app: &AppContext, frame: u64) -> f64 {
-    app.debugger.history().real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
+    app.debugger.history.real_dt(frame).map_or(0.0, |dt| seconds(dt) * 1e3)
 }
 
 impl TimelinePanel {
@@ -93,7 +93,7 @@ impl TimelinePanel {
 
     /// The visible frames, and the median, 99th percentile and worst of their dts in milliseconds.
     fn in_sight(&self, app: &AppContext) -> (RangeInclusive<u64>, [f64; 3]) {
-        let history = app.debugger.history();
+        let history = &app.debugger.history;
         let frames =
             (self.start as u64).max(history.first() + 1)..=((self.start + self.span) as u64).min(history.last());
         (frames.clone(), widgets::spread(frames.map(|frame| dt_ms(app, frame)).collect()))
@@ -102,7 +102,7 @@ impl TimelinePanel {
     /// Draws the frame number box, the bookmark button and the statistics in `rect`, beside the panel's tab.
     pub fn show_summary(&self, ui: &mut Ui, app: &mut AppContext, rect: Rect) {
         let colors = Palette::of(ui);
-        let now = app.snapshot.position.moment.shown_frame();
+        let now = app.snapshot.frame();
         let word = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, "Frame", theme::SMALL, colors.weak);
         let place = Rect::from_min_size(pos2(word.right() + 5.0, rect.center().y - 9.0), vec2(62.0, 18.0));
         let shown = now.to_string();
@@ -136,8 +136,8 @@ impl TimelinePanel {
 
     /// Zooms and pans, and keeps the present frame in sight whenever it moves.
     fn steer(&mut self, ui: &Ui, response: &Response, app: &AppContext) {
-        let history = app.debugger.history();
-        let now = app.snapshot.position.moment.shown_frame();
+        let history = &app.debugger.history;
+        let now = app.snapshot.frame();
         let first = history.first() as f64;
         let last = history.last() as f64;
         let axis = Axis { across: response.rect.x_range(), start: self.start, span: self.span };
@@ -172,7 +172,7 @@ impl TimelinePanel {
     /// Goes to the frame that is clicked or dragged over, and shows a tooltip on hover. A click on a spike also opens
     /// the Cost panel.
     fn scrub(&mut self, response: &Response, app: &mut AppContext, axis: Axis, median: f64) {
-        let history = app.debugger.history();
+        let history = &app.debugger.history;
         let frame_at = |x: f32| (axis.frame(x).round() as u64).clamp(history.first(), history.last());
         // A click near a spike means the spike.
         let aimed_at = |x: f32| {
@@ -186,7 +186,7 @@ impl TimelinePanel {
             _ => None,
         };
         if let Some(frame) = response.hover_pos().filter(|_| target.is_none()).map(|at| aimed_at(at.x)) {
-            let record = app.debugger.records().get(&frame);
+            let record = app.debugger.records.get(&frame);
             let steps = record.map(|record| format!(", {}", words::count(record.stats.steps as usize, "fixed step")));
             let text = format!("Frame {frame}: {:.1} ms{}", dt_ms(app, frame), steps.unwrap_or_default());
             widgets::readout(response, |ui| drop(ui.label(text)));
@@ -201,7 +201,7 @@ impl TimelinePanel {
 
     /// Draws the "Held" bar: the whole history, with its keyframes and the visible part. A click or a drag goes there.
     fn overview(&mut self, ui: &Ui, app: &mut AppContext, rect: Rect) {
-        let history = app.debugger.history();
+        let history = &app.debugger.history;
         let colors = Palette::of(ui);
         let painter = ui.painter();
         let axis = Axis {
@@ -238,10 +238,10 @@ impl TimelinePanel {
 /// Describes a frame's overrun, if it had one: a task that took longer than `budget`, or dropped fixed steps.
 fn overrun(app: &AppContext, record: &FrameRecord, budget: Duration) -> Option<String> {
     let (snapshot, frame) = (app.snapshot, record.stats.frame);
-    // A task is timed whenever its frame is replayed, also on a busy machine. If it was as slow in play, the next frame came
-    // late.
+    // A task is timed whenever its frame is replayed, also on a busy machine. If it was as slow in play, the next frame
+    // came late.
     let came_late = |cost: Duration| {
-        app.debugger.history().real_dt(frame + 1).is_none_or(|dt| seconds(dt) >= cost.as_secs_f64() / SPIKE)
+        app.debugger.history.real_dt(frame + 1).is_none_or(|dt| seconds(dt) >= cost.as_secs_f64() / SPIKE)
     };
     match record.costs.iter().max_by_key(|(_, cost)| *cost) {
         Some((name, cost)) if *cost > budget && came_late(*cost) => {
@@ -276,7 +276,7 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
         rect.width(),
     );
     let budget = Duration::try_from_secs_f64(1.0 / app.fps()).unwrap_or(Duration::MAX);
-    let records = (!frames.is_empty()).then(|| app.debugger.records().range(frames.clone())).into_iter().flatten();
+    let records = (!frames.is_empty()).then(|| app.debugger.records.range(frames.clone())).into_iter().flatten();
     if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, overrun(app, record, budget)?)))
     {
         let at = rect.left_center();
@@ -318,7 +318,7 @@ fn draw_bars(
     // Where frames are narrower than a point, the longest of each group stands for it.
     let group = (axis.span / f64::from(rect.width())).ceil().max(1.0) as u64;
     let width = axis.x(axis.start + group as f64) - rect.left();
-    let now = app.snapshot.position.moment.shown_frame();
+    let now = app.snapshot.frame();
     let mut mesh = Mesh::default();
     let mut spike = None;
     for first in (frames.start() / group * group..=*frames.end()).step_by(group as usize) {
@@ -363,7 +363,7 @@ fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeI
     }
     if !frames.is_empty() && axis.span < f64::from(rect.width()) * 3.0 {
         let mut mesh = Mesh::default();
-        for (frame, record) in app.debugger.records().range(frames.clone()) {
+        for (frame, record) in app.debugger.records.range(frames.clone()) {
             for (tier, color) in
                 [colors.teal, colors.amber].into_iter().enumerate().filter(|(tier, _)| record.stats.fired[*tier])
             {
@@ -380,7 +380,7 @@ fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeI
             as u64;
     for frame in ((axis.start as u64).div_ceil(step) * step..(axis.start + axis.span) as u64).step_by(step as usize) {
         let x = axis.x(frame as f64).max(rect.left() + 4.0);
-        if (x - axis.x(app.snapshot.position.moment.shown_frame() as f64)).abs() > 34.0 {
+        if (x - axis.x(app.snapshot.frame() as f64)).abs() > 34.0 {
             painter.text(pos2(x, rect.bottom()), Align2::CENTER_BOTTOM, frame, theme::SMALL_MONO, colors.weak);
         }
     }
@@ -389,7 +389,7 @@ fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeI
 /// Draws vertical lines at the present frame, at the start of a compared run (the ghost), and where runs at two frame
 /// pacings diverge.
 fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axis, rect: Rect) {
-    let now = app.snapshot.position.moment.shown_frame();
+    let now = app.snapshot.frame();
     let down = rect.top()..=rect.bottom() - 13.0;
     if let Some(ghost) = &app.snapshot.viewport.ghost {
         painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));

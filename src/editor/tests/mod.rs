@@ -205,7 +205,7 @@ impl Window {
     }
 
     fn frame(&self) -> u64 {
-        self.snapshot().position.moment.shown_frame()
+        self.snapshot().frame()
     }
 
     /// A field of the selected entity.

@@ -1,5 +1,5 @@
-//! The editor on an engine that is neither our own loop nor Bevy. It implements what `Engine` requires, and can be given
-//! a picture.
+//! The editor on an engine that is neither our own loop nor Bevy. It implements what `Engine` requires, and can be
+//! given a picture.
 
 use super::*;
 use crate::attach::Server;

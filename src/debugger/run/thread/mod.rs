@@ -1,9 +1,10 @@
-//! This module is the simulation thread's loop, which `Host` starts. Each time round, it carries out the editor's
-//! commands, does one frame's worth of work, publishes a snapshot, and sleeps until there is more to do.
+//! The simulation thread's loop, which `Host` starts. Each time round, it carries out the editor's commands, does one
+//! frame's worth of work on the session (the game and its history), publishes a snapshot, and sleeps until there is
+//! more to do.
 
-mod following;
-mod obey;
-mod steering;
+mod attached_game;
+mod commands;
+mod game_window;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,11 +13,11 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Select, Sender, TryRecvError};
 
-use self::steering::GameWindow;
+use self::game_window::GameWindow;
 use crate::debugger::panels::SnapshotBuilder;
 use crate::debugger::panels::art::ArtSender;
 use crate::debugger::protocol::news::Outbox;
-use crate::debugger::run::breakpoints::{ActiveBreakpoints, BackwardSearch, Hit, Searched};
+use crate::debugger::run::breakpoints::{ActiveBreakpoints, BackwardSearch, Hit, SearchStep};
 use crate::debugger::run::pacer::{Pacer, jittered};
 use crate::debugger::run::session::Session;
 use crate::debugger::{Activity, Breakpoint, Command, Event, GameLink, Moment, Options, RunOf, Snapshot};
@@ -26,9 +27,9 @@ use crate::sim::{Flicks, guarded};
 
 /// How often the thread polls for what cannot wake it: a check's progress, a snapshot that was skipped, or a held game
 /// that has yet to take the world that it is to show.
-const NAP: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How far ahead the run goes by itself, to a frame or a breakpoint: ten minutes at 60 fps.
-const LONGEST_HUNT: u64 = 36_000;
+const MOST_FRAMES_AHEAD: u64 = 36_000;
 
 /// What the thread is doing between commands.
 enum Mode {
@@ -47,23 +48,23 @@ enum Mode {
 }
 
 /// The thread's ends of its channels.
-pub struct Links {
+pub struct ThreadChannels {
     pub commands: Receiver<Command>,
     pub snapshots: Sender<Snapshot>,
     /// The receiving end of `snapshots`, by which an unread snapshot is removed to make room for a newer one.
     pub unread: Receiver<Snapshot>,
     pub outbox: Outbox,
     /// Counts up with every piece of work, so that the watchdog can tell when one never ends.
-    pub pulse: Arc<AtomicU64>,
+    pub heartbeat: Arc<AtomicU64>,
     pub workers_finished: Receiver<()>,
 }
 
 pub struct SimulationThread {
-    links: Links,
+    channels: ThreadChannels,
     session: Session,
     scene: Arc<Scene>,
     options: Options,
-    armed: ActiveBreakpoints,
+    active: ActiveBreakpoints,
     mode: Mode,
     /// What stopped the run, and where.
     hit: Option<(Moment, Breakpoint)>,
@@ -87,7 +88,13 @@ pub struct SimulationThread {
 }
 
 impl SimulationThread {
-    pub fn new(links: Links, mut session: Session, scene: Arc<Scene>, options: Options, run_of: RunOf) -> Self {
+    pub fn new(
+        channels: ThreadChannels,
+        mut session: Session,
+        scene: Arc<Scene>,
+        options: Options,
+        run_of: RunOf,
+    ) -> Self {
         session.plays_live = matches!(run_of, RunOf::Document);
         let (game_link, steering) = match run_of {
             RunOf::Document => (None, None),
@@ -107,12 +114,12 @@ impl SimulationThread {
         } else {
             Mode::Paused
         };
-        let mut engine = Self {
-            links,
+        let mut thread = Self {
+            channels,
             session,
             scene,
             options: Options::default(),
-            armed: ActiveBreakpoints::default(),
+            active: ActiveBreakpoints::default(),
             mode,
             game_link,
             window: steering.map(GameWindow::new),
@@ -126,34 +133,30 @@ impl SimulationThread {
             handled: 0,
             published: Instant::now(),
         };
-        engine.set_options(options);
-        engine
+        thread.set_options(options);
+        thread
     }
 
     /// Runs the loop until the `Host` is dropped.
     pub fn run(mut self) {
         /// So that a flood of commands cannot hold up frames and snapshots.
         const COMMANDS_AT_A_TIME: usize = 256;
-        self.attempt(|engine| {
-            engine.session.redraw();
-            Ok(())
-        });
+        self.guard(|thread| thread.session.redraw());
         loop {
             for _ in 0..COMMANDS_AT_A_TIME {
-                match self.links.commands.try_recv() {
-                    Ok(command) => self.attempt(|engine| engine.obey(command)),
+                match self.channels.commands.try_recv() {
+                    Ok(command) => self.attempt(|thread| thread.carry_out(command)),
                     Err(TryRecvError::Empty) => break,
-                    Err(TryRecvError::Disconnected) => return self.attempt(Self::let_go),
+                    Err(TryRecvError::Disconnected) => return self.guard(Self::release_game_on_detach),
                 }
                 self.handled += 1;
             }
-            let _ = self.links.workers_finished.try_recv();
+            let _ = self.channels.workers_finished.try_recv();
             self.attempt(Self::work);
-            self.attempt(|engine| {
-                engine.lead_or_follow();
-                engine.publish();
-                engine.steer();
-                Ok(())
+            self.guard(|thread| {
+                thread.hold_or_release_game();
+                thread.publish();
+                thread.update_game_window();
             });
             self.sleep();
         }
@@ -162,7 +165,7 @@ impl SimulationThread {
     /// Runs `work`, and reports its error or panic to the editor. Game code also runs outside frames, as when a state
     /// is cloned or shown, and may panic there too.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
-        self.links.pulse.fetch_add(1, Ordering::Relaxed);
+        self.channels.heartbeat.fetch_add(1, Ordering::Relaxed);
         self.session.reset_current_call();
         let outcome = guarded(|| work(self));
         // To pause would stop an attached game, which has done nothing wrong on its own thread.
@@ -170,15 +173,23 @@ impl SimulationThread {
             self.mode = Mode::Paused;
         }
         if let Err(error) = outcome.flatten() {
-            self.links.outbox.tell(Event::Refused(error.to_string()));
+            self.channels.outbox.tell(Event::Refused(error.to_string()));
         }
+    }
+
+    /// Like `attempt`, for work that can fail only by panicking.
+    fn guard(&mut self, work: impl FnOnce(&mut Self)) {
+        self.attempt(|thread| {
+            work(thread);
+            Ok(())
+        });
     }
 
     /// Waits for a command, a worker's result, a message from the attached game or the time of the next frame.
     fn sleep(&self) {
         let mut select = Select::new();
-        select.recv(&self.links.commands);
-        select.recv(&self.links.workers_finished);
+        select.recv(&self.channels.commands);
+        select.recv(&self.channels.workers_finished);
         let is_shown = self.game_link.as_ref().is_none_or(|game_link| game_link.is_shown(&self.session));
         if let Some(game_link) = self.game_link.as_ref().filter(|_| self.is_live()) {
             select.recv(&game_link.ticks);
@@ -191,7 +202,7 @@ impl SimulationThread {
                     let _ = select.ready_deadline(deadline);
                 }
             }
-            Mode::Paused | Mode::Running(..) => drop(select.ready_timeout(NAP)),
+            Mode::Paused | Mode::Running(..) => drop(select.ready_timeout(POLL_INTERVAL)),
             _ => {}
         }
     }
@@ -211,12 +222,12 @@ impl SimulationThread {
     }
 
     fn set_options(&mut self, options: Options) {
-        self.armed = ActiveBreakpoints::new(&options.breakpoints);
+        self.active = ActiveBreakpoints::new(&options.breakpoints);
         self.session.fps = options.pacing.fps;
         self.session.set_budget(options.history_bytes);
         self.panels.checks.automatic = options.keeps_checking;
         self.options = options;
-        if self.armed.is_empty() && matches!(self.mode, Mode::RunningToHit(_) | Mode::Searching(_)) {
+        if self.active.is_empty() && matches!(self.mode, Mode::RunningToHit(_) | Mode::Searching(_)) {
             self.mode = Mode::Paused;
         }
     }
@@ -226,19 +237,17 @@ impl SimulationThread {
             return Err(Error::input("this game's state cannot be written to a file; save a recording instead"));
         }
         self.session.world.as_scene(&self.scene)?.save(&path)?;
-        self.links.outbox.tell(Event::Saved(path));
+        self.channels.outbox.tell(Event::Saved(path));
         Ok(())
     }
 
     fn note(&self, text: &str) {
-        self.links.outbox.tell(Event::Note(text.into()));
+        self.channels.outbox.tell(Event::Note(text.into()));
     }
 
     fn next_dt(&self) -> Flicks {
-        let session = &self.session;
-        session
-            .recorded_dt()
-            .unwrap_or_else(|| jittered(session.steady_dt(), session.world.frame(), self.options.pacing))
+        let new = || jittered(self.session.steady_dt(), self.session.world.frame(), self.options.pacing);
+        self.session.recorded_dt().unwrap_or_else(new)
     }
 
     /// Does one frame's worth of whatever is under way.
@@ -262,9 +271,9 @@ impl SimulationThread {
                 let real_dt = pacer.begin(now, dt, worked, pacing);
                 self.run_frame(since, real_dt);
             }
-            Mode::RunningToHit(since) if self.session.world.frame() > since.frame + LONGEST_HUNT => {
+            Mode::RunningToHit(since) if self.session.world.frame() > since.frame + MOST_FRAMES_AHEAD => {
                 self.mode = Mode::Paused;
-                self.note(&format!("No breakpoint was hit in {LONGEST_HUNT} frames."));
+                self.note(&format!("No breakpoint was hit in {MOST_FRAMES_AHEAD} frames."));
             }
             &mut Mode::RunningToHit(since) => self.run_frame(since, dt),
             &mut Mode::Seeking { target, then_run } => {
@@ -274,9 +283,9 @@ impl SimulationThread {
                     self.mode = if runs { Mode::Running(target, Pacer::default()) } else { Mode::Paused };
                 }
             }
-            Mode::Searching(search) => match search.advance(&self.session.history, &self.armed) {
-                Ok(Searched::NotYet) => {}
-                Ok(Searched::Found(hit)) => self.stop_at(hit),
+            Mode::Searching(search) => match search.advance(&self.session.history, &self.active) {
+                Ok(SearchStep::NotYet) => {}
+                Ok(SearchStep::Found(hit)) => self.stop_at(hit),
                 ended => {
                     self.mode = Mode::Paused;
                     ended?;
@@ -291,7 +300,7 @@ impl SimulationThread {
     fn run_frame(&mut self, since: Moment, real_dt: Flicks) {
         let frame = self.session.world.frame() + 1;
         let real_dt = self.session.recorded_dt().unwrap_or(real_dt);
-        let mut frame_watch = self.armed.watch_frame(&mut self.session.world);
+        let mut frame_watch = self.active.watch_frame(&mut self.session.world);
         if !self.session.run_frame(real_dt, frame_watch.probe.as_mut()) {
             if !self.let_the_game_run_on(real_dt) {
                 self.mode = Mode::Paused;
@@ -299,8 +308,8 @@ impl SimulationThread {
             return;
         }
         self.panels.note_frame(&mut self.session);
-        let run = (&mut self.session.world, &self.session.history);
-        if let Some(hit) = self.armed.hit(run, &frame_watch, |moment| moment > since, false) {
+        let Session { world, history, .. } = &mut self.session;
+        if let Some(hit) = self.active.hit(world, history, &frame_watch, |moment| moment > since, false) {
             self.stop_at(hit);
         } else if self.show_ends.take_if(|last| *last <= frame).is_some() {
             self.mode = Mode::Paused;
@@ -325,10 +334,9 @@ impl SimulationThread {
         };
         // A snapshot is passed over only if another is sure to follow soon.
         let gap = Duration::from_millis(least_gap_ms);
-        let wakes = if let Mode::Running(_, pacer) = &self.mode {
-            pacer.deadline(self.next_dt(), self.options.pacing)
-        } else {
-            None
+        let wakes = match &self.mode {
+            Mode::Running(_, pacer) => pacer.deadline(self.next_dt(), self.options.pacing),
+            _ => None,
         };
         if self.published.elapsed() < gap
             && (self.is_live() || wakes.is_none_or(|wakes| wakes < self.published + 4 * gap))
@@ -338,21 +346,21 @@ impl SimulationThread {
         self.published = Instant::now();
         if let Some(departure) = self.session.world.departure().filter(|_| !self.has_warned_of_departure) {
             self.has_warned_of_departure = true;
-            self.links.outbox.tell(Event::Warning(format!("What is shown is a replay, and {}.", departure.message)));
+            self.channels.outbox.tell(Event::Warning(format!("What is shown is a replay, and {}.", departure.message)));
         }
         let hit = self.hit.as_ref().filter(|(moment, _)| *moment == self.session.moment());
         let mut snapshot = self.panels.snapshot(&mut self.session, &self.scene, &self.options.breakpoints, activity);
-        (snapshot.status.handled, snapshot.status.hit) =
-            (self.handled, hit.map(|(_, breakpoint)| snapshot.describe(breakpoint)));
+        snapshot.status.handled = self.handled;
+        snapshot.status.hit = hit.map(|(_, breakpoint)| snapshot.describe(breakpoint));
         snapshot.status.has_a_window = self.window.as_ref().is_some_and(GameWindow::is_open);
         snapshot.status.is_live = self.is_live();
         snapshot.status.unreplayable.clone_from(&self.unreplayable);
         if let Mode::Searching(search) = &self.mode {
             snapshot.status.searching = Some(search.progress(&self.session.history));
         }
-        self.art.send(&snapshot.viewport, &self.scene, &self.links.outbox);
-        let _ = self.links.unread.try_recv();
-        let _ = self.links.snapshots.try_send(snapshot);
-        (self.links.outbox.wake)();
+        self.art.send(&snapshot.viewport, &self.scene, &self.channels.outbox);
+        let _ = self.channels.unread.try_recv();
+        let _ = self.channels.snapshots.try_send(snapshot);
+        (self.channels.outbox.wake)();
     }
 }

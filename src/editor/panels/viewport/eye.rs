@@ -1,5 +1,5 @@
-//! Decides what part of the game the viewport looks at: through the game's camera, at all that is drawn, at the selection,
-//! or wherever the user has dragged and zoomed to.
+//! Decides what part of the game the viewport looks at: through the game's camera, at all that is drawn, at the
+//! selection, or wherever the user has dragged and zoomed to.
 
 use egui::emath::Rot2;
 use egui::{PointerButton, Rect, Response, Ui, vec2};

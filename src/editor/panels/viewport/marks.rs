@@ -1,5 +1,5 @@
-//! Draws the viewport's marks: a box and a name for what is selected or under the pointer, the selection's trail, and lines
-//! to the entities that its handles point at.
+//! Draws the viewport's marks: a box and a name for what is selected or under the pointer, the selection's trail, and
+//! lines to the entities that its handles point at.
 
 use egui::{Align2, Color32, Painter, Pos2, Stroke, StrokeKind, vec2};
 
@@ -54,8 +54,8 @@ pub fn trail(painter: &Painter, lens: Lens, app: &AppContext) {
     }
 }
 
-/// Draws a box around what the `wanted` entities show, with the name of `actor` under it. Returns a description for screen
-/// readers.
+/// Draws a box around what the `wanted` entities show, with the name of `actor` under it. Returns a description for
+/// screen readers.
 pub fn label(
     painter: &Painter,
     lens: Lens,

@@ -1,5 +1,5 @@
-//! The Viewport panel shows the game's picture, and lets the user look around, select and move entities, or play. It is dark
-//! in both themes, since a game chooses its colours for one background.
+//! The Viewport panel shows the game's picture, and lets the user look around, select and move entities, or play. It is
+//! dark in both themes, since a game chooses its colours for one background.
 
 // Each module uses only those above it, except that `shapes` names two types from below.
 mod gallery;

@@ -202,8 +202,8 @@ pub fn drawing(painter: &Painter, lens: Lens, stage: &Stage, with_dots: bool, sp
     }
 }
 
-/// Outlines the shapes of `ghost`, a second run's stage, that differ from the shape at the same index in `real`. An image is
-/// painted faintly instead.
+/// Outlines the shapes of `ghost`, a second run's stage, that differ from the shape at the same index in `real`. An
+/// image is painted faintly instead.
 pub fn ghost(painter: &Painter, lens: Lens, ghost: &Stage, real: &Drawing, with_dots: bool, color: Color32) {
     let differing = ghost.drawing.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
     let in_sight =

@@ -1,5 +1,5 @@
-//! All that a run shows at one moment, laid out in one plane: its shapes, its models and its menus. The plane of a flat game
-//! is the game's own. That of a 3D game is the screen, onto which its world is projected.
+//! All that a run shows at one moment, laid out in one plane: its shapes, its models and its menus. The plane of a flat
+//! game is the game's own. That of a 3D game is the screen, onto which its world is projected.
 
 use std::borrow::Cow;
 

@@ -1,7 +1,11 @@
-//! This file makes and finds the sockets on which games listen, for the attach server and client. Each game has one, in
-//! a folder that only its user can write to.
+//! Makes and finds the sockets on which games listen for an editor. Each game has one, in a folder that only its user
+//! can write to.
 //!
 //! On Windows the folder holds empty files, each of which stands for the named pipe of that name.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +16,7 @@ pub use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{ConnectOptions, GenericFilePath, GenericNamespaced, Listener, ListenerOptions, Name};
 
+pub use self::os::is_same_user;
 use super::wire::PATIENCE;
 use crate::error::{Error, Result};
 
@@ -20,55 +25,13 @@ const FOLDER_VARIABLE: &str = "TICKSCOPE_SOCKETS";
 const BEGINNING: &str = "game-";
 const ENDING: &str = ".sock";
 
-#[cfg(unix)]
-fn user() -> u32 {
-    rustix::process::geteuid().as_raw()
-}
-
-/// On Windows the temporary folder is the user's own already, so no user id is needed in the name.
-#[cfg(not(unix))]
-fn user() -> u32 {
-    0
-}
-
 /// The folder for this user's sockets: `TICKSCOPE_SOCKETS`, or else one in the runtime or the temporary folder.
 pub fn folder_of_user() -> PathBuf {
     let named = |variable: &str| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
     let runtime = || named("XDG_RUNTIME_DIR").filter(|folder| folder.is_dir()).map(|folder| folder.join("tickscope"));
     named(FOLDER_VARIABLE)
         .or_else(runtime)
-        .unwrap_or_else(|| std::env::temp_dir().join(format!("tickscope-{}", user())))
-}
-
-/// Creates the folder if need be. It fails if another user owns the folder or can write to it.
-#[cfg(unix)]
-fn make_private(folder: &Path) -> io::Result<()> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let found = std::fs::metadata(folder)?;
-    if found.uid() != user() || std::fs::symlink_metadata(folder)?.uid() != user() || found.mode() & 0o022 != 0 {
-        return Err(io::Error::other(format!(
-            "another user can write there; set {FOLDER_VARIABLE} to a folder that is yours alone"
-        )));
-    }
-    Ok(())
-}
-
-#[cfg(not(unix))]
-fn make_private(folder: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(folder)
-}
-
-#[cfg(unix)]
-pub fn is_same_user(stream: &Stream) -> bool {
-    stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(user()))
-}
-
-#[cfg(windows)]
-pub fn is_same_user(stream: &Stream) -> bool {
-    let user_of = |process: u32| crate::windows::user_of(process).ok();
-    let peer = stream.peer_creds().ok().and_then(|peer| user_of(peer.pid()?));
-    peer.is_some() && peer == user_of(std::process::id())
+        .unwrap_or_else(|| std::env::temp_dir().join(format!("tickscope-{}", os::user())))
 }
 
 /// Listens at `socket`. On Unix its folder keeps other users out, and on Windows the pipe itself does.
@@ -107,29 +70,19 @@ pub fn dial(socket: &Path) -> io::Result<Stream> {
     Ok(stream)
 }
 
-#[cfg(unix)]
-fn is_socket(file: &std::fs::Metadata) -> bool {
-    std::os::unix::fs::FileTypeExt::is_socket(&file.file_type())
-}
-
-#[cfg(not(unix))]
-fn is_socket(file: &std::fs::Metadata) -> bool {
-    file.is_file() && file.len() == 0
-}
-
 /// Whether [`bind`] made this. The folder may hold other programs' files, which are neither connected to nor removed.
 fn is_a_games_socket(path: &Path) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let name = path.file_name().and_then(|name| name.to_str());
     let numbers = name.and_then(|name| name.strip_prefix(BEGINNING)?.strip_suffix(ENDING)?.split_once('-'));
     numbers.is_some_and(|(process, count)| is_number(process) && is_number(count))
-        && path.symlink_metadata().is_ok_and(|file| is_socket(&file))
+        && path.symlink_metadata().is_ok_and(|file| os::is_socket(&file))
 }
 
 /// Lists the games' sockets in `folder`, and removes those on which nothing listens any more.
 pub fn living(folder: &Path) -> Result<Vec<PathBuf>> {
     let failed = |cause: io::Error| Error::io("keep sockets in", folder, cause);
-    make_private(folder).map_err(failed)?;
+    os::make_private(folder).map_err(failed)?;
     let paths = std::fs::read_dir(folder).map_err(failed)?.flatten().map(|entry| entry.path());
     let mut sockets: Vec<PathBuf> = paths.filter(|path| is_a_games_socket(path)).collect();
     sockets.retain(|socket| {

@@ -1,5 +1,5 @@
-//! This file asks a kind's own deserializer two things for the editor: what a partial value becomes once its defaults
-//! are filled in, and which variants the enums in a state could have.
+//! Asks the deserializer of a kind (an entity's or a task's type) two things for the editor: what a partial value
+//! becomes once its defaults are filled in, and which variants the enums in a state could have.
 
 use std::collections::BTreeMap;
 
@@ -55,9 +55,8 @@ impl Variants {
                     refusal.iter().flat_map(|fault| fault.variants).map(ToString::to_string).collect()
                 };
                 let key = key(&path, &variant.0);
-                found
-                    .entry(key.clone())
-                    .or_insert_with(|| self.0.entry((kind.clone(), key)).or_insert_with(ask).clone());
+                let names = self.0.entry((kind.clone(), key.clone())).or_insert_with(ask);
+                found.entry(key).or_insert_with(|| names.clone());
             }
             let may_hold_one =
                 |(_, part): &(Name, &Value)| part.children().len() > 0 || matches!(part.bare(), Value::Variant(_));

@@ -1,5 +1,5 @@
-//! This file has the simulation thread's handling of a playback: it has the game's own window show the moment that the
-//! editor stands at.
+//! Under the command `play`, a recording is shown in the game's own window. Here the simulation thread has that window
+//! show the moment that the editor stands at, of the real run or of the ghost (a second run that is compared with it).
 
 use super::{Mode, SimulationThread};
 use crate::debugger::{GhostKind, Moment};
@@ -32,7 +32,7 @@ impl GameWindow {
 }
 
 impl SimulationThread {
-    pub(super) fn steer(&mut self) {
+    pub(super) fn update_game_window(&mut self) {
         let Some(window) = &mut self.window else { return };
         let session = &mut self.session;
         let moment = session.moment();
@@ -45,11 +45,8 @@ impl SimulationThread {
         window.steering.report(moment.shown_frame(), matches!(self.mode, Mode::Paused));
         let ghost =
             session.ghost.as_mut().filter(|ghost| self.panels.view.plays_the_ghost && ghost.beside == moment.frame);
-        let wanted = Some(Shown {
-            revision: session.revision,
-            moment,
-            ghost: ghost.as_ref().map(|ghost| (ghost.kind, ghost.from)),
-        });
+        let of_ghost = ghost.as_ref().map(|ghost| (ghost.kind, ghost.from));
+        let wanted = Some(Shown { revision: session.revision, moment, ghost: of_ghost });
         if is_ready && window.is_open() && std::mem::replace(&mut window.shown, wanted) != wanted {
             let world = match ghost {
                 Some(ghost) => ghost.world.copy_to_show(),

@@ -1,11 +1,12 @@
-//! This file has the simulation thread's handling of an attached game. While that game runs by itself, the thread
-//! follows it by replay. When the user pauses or rewinds, the thread holds the game still and tells it what to show.
+//! The simulation thread's handling of an attached game, which runs in its own loop. While that game runs by itself,
+//! the thread follows it by replay. When the user pauses or rewinds, the thread *holds* the game still and tells it
+//! what to show, and it *releases* the game to let it run again.
 
 use super::{Mode, SimulationThread};
 use crate::debugger::Moment;
 use crate::debugger::run::session::Session;
 use crate::engine::unreplayable;
-use crate::error::Result;
+
 use crate::sim::Flicks;
 
 impl SimulationThread {
@@ -16,7 +17,7 @@ impl SimulationThread {
 
     /// Holds or releases the attached game to suit the mode. It runs by itself only while the run is going on from its
     /// last frame.
-    pub(super) fn lead_or_follow(&mut self) {
+    pub(super) fn hold_or_release_game(&mut self) {
         let Some(game_link) = &mut self.game_link else { return };
         let is_running = matches!(self.mode, Mode::Running(..));
         if !is_running {
@@ -39,14 +40,13 @@ impl SimulationThread {
 
     /// Releases a held game as the editor detaches, if the run is at its last frame, so that the game keeps the
     /// changes.
-    #[expect(clippy::unnecessary_wraps, reason = "it is attempted like other work")]
-    pub(super) fn let_go(&mut self) -> Result<()> {
-        if let Some(game_link) =
-            self.game_link.as_mut().filter(|game_link| game_link.is_held() && self.session.recorded_dt().is_none())
+    pub(super) fn release_game_on_detach(&mut self) {
+        if let Some(game_link) = &mut self.game_link
+            && game_link.is_held()
+            && self.session.recorded_dt().is_none()
         {
             game_link.release(&self.session);
         }
-        Ok(())
     }
 
     /// Whether an attached game has got further than the run, to a frame that the run can reach.
@@ -94,12 +94,12 @@ impl SimulationThread {
         if self.unreplayable.is_some() {
             return self.jump_to_the_latest_copy();
         }
-        if last - now > FURTHEST_BEHIND && self.armed.is_empty() {
+        if last - now > FURTHEST_BEHIND && self.active.is_empty() {
             self.jump_to_the_latest_copy();
         }
         let now = self.session.world.frame();
         // A game that sends no copies is caught up with several frames at a time.
-        if last - now > FURTHEST_BEHIND && self.armed.is_empty() && self.session.fault.is_none() {
+        if last - now > FURTHEST_BEHIND && self.active.is_empty() && self.session.fault.is_none() {
             self.session.approach(Moment::end_of(last));
         } else if now < last {
             self.run_frame(since, 0);

@@ -1,9 +1,10 @@
-//! This file carries out the editor's commands on the simulation thread, whose loop calls `obey` for each.
+//! Carries out the editor's commands on the simulation thread, whose loop calls `carry_out` for each. Most act on the
+//! session, which is the game, its history and the moment shown.
 
 use std::sync::atomic::Ordering;
 
-use super::{LONGEST_HUNT, Mode, SimulationThread};
-use crate::debugger::panels::filling_in;
+use super::{MOST_FRAMES_AHEAD, Mode, SimulationThread};
+use crate::debugger::panels::defaults;
 use crate::debugger::run::background_jobs;
 use crate::debugger::run::breakpoints::BackwardSearch;
 use crate::debugger::run::ghost::Ghost;
@@ -34,11 +35,12 @@ impl SimulationThread {
                 | Command::SetScene(_)
         );
         while needs_a_moment && matches!(self.mode, Mode::Seeking { .. }) {
-            self.links.pulse.fetch_add(1, Ordering::Relaxed);
+            self.channels.heartbeat.fetch_add(1, Ordering::Relaxed);
             self.work()?;
         }
-        if let Some(game_link) =
-            self.game_link.as_mut().filter(|game_link| !game_link.is_held() && command.takes_the_lead())
+        if let Some(game_link) = &mut self.game_link
+            && !game_link.is_held()
+            && command.needs_the_game_paused()
         {
             game_link.hold(&mut self.session);
             self.session.go(Moment::end_of(self.session.history.last()));
@@ -46,12 +48,15 @@ impl SimulationThread {
         Ok(())
     }
 
-    pub(super) fn obey(&mut self, command: Command) -> Result<()> {
+    pub(super) fn carry_out(&mut self, command: Command) -> Result<()> {
         self.prepare_for(&command)?;
         let moment = self.session.moment();
         let running = matches!(self.mode, Mode::Running(..));
         match command {
-            Command::Run => (self.mode, self.show_ends) = (Mode::Running(moment, Pacer::default()), None),
+            Command::Run => {
+                self.mode = Mode::Running(moment, Pacer::default());
+                self.show_ends = None;
+            }
             Command::Pause => self.pause(),
             Command::Step(unit, direction) => {
                 self.mode = Mode::Paused;
@@ -66,10 +71,10 @@ impl SimulationThread {
                 self.mode = Mode::Seeking { target: target.min(furthest), then_run: false };
             }
             Command::RunTo(frame) => {
-                let target = Moment::end_of(frame.min(self.session.history.last() + LONGEST_HUNT));
+                let target = Moment::end_of(frame.min(self.session.history.last() + MOST_FRAMES_AHEAD));
                 self.mode = Mode::Seeking { target, then_run: false };
             }
-            Command::RunToHit(_) if self.armed.is_empty() => self.note("No breakpoint is set."),
+            Command::RunToHit(_) if self.active.is_empty() => self.note("No breakpoint is set."),
             // The way to a hit in an attached game may take the player's input.
             Command::RunToHit(Direction::Forward) if self.game_link.is_some() => {
                 self.mode = Mode::Running(moment, Pacer::default());
@@ -88,7 +93,7 @@ impl SimulationThread {
             Command::Input(action) => self.session.input(action),
             Command::Change(change) => self.change(change)?,
             Command::FillIn(change) => {
-                let tried = change.edits.iter().map(|edit| filling_in::filled_in(&self.session.world, edit.clone()));
+                let tried = change.edits.iter().map(|edit| defaults::filled_in(&self.session.world, edit.clone()));
                 let edits = tried.reduce(Result::or).transpose()?.into_iter().collect();
                 self.change(EditGroup { edits, ..change })?;
             }
@@ -120,7 +125,7 @@ impl SimulationThread {
             Command::SaveMoment(path) => self.save_moment(path)?,
             Command::SaveRepro(number, path) => {
                 let finding = self.panels.checks.finding(number)?.clone();
-                background_jobs::save_repro(&self.session.history, &self.scene, finding, path, &self.links.outbox);
+                background_jobs::save_repro(&self.session.history, &self.scene, finding, path, &self.channels.outbox);
             }
             // `Host` has already started these as background jobs.
             Command::SaveRecording(_) | Command::Verify(_) => {}
@@ -146,7 +151,7 @@ impl SimulationThread {
             };
             self.scene.about.scripts.contains_key(kind) && change.edits.iter().any(changes_it)
         };
-        if change.reach != EditScope::RunAndScene || world.frame() > 0 {
+        if change.scope != EditScope::RunAndScene || world.frame() > 0 {
             return Vec::new();
         }
         let is_there = |name: &str| world.resolve(name).or_else(|_| world.resolve(&format!("{name}#1"))).is_ok();
@@ -163,7 +168,7 @@ impl SimulationThread {
         }
         change.edits.extend(self.fresh_states(&change));
         self.session.edit(&change.edits)?;
-        self.links.outbox.tell(Event::Changed(self.session.world.frame(), change));
+        self.channels.outbox.tell(Event::Changed(self.session.world.frame(), change));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! This file replaces the entity handles in a value with the entities' titles, since an id tells a reader nothing. The
+//! Replaces the entity handles (ids) in a value with the entities' names, since an id tells a reader nothing. The
 //! panels use it wherever they show a value.
 
 use crate::engine::Simulation;
@@ -30,7 +30,12 @@ pub fn name_in(world: &Simulation, id: EntityId) -> Option<String> {
     world.remembered(id).map(|actor| actor.title())
 }
 
+/// `value` with the names that its handles have in `world`.
+pub fn named_in(value: &Value, world: &Simulation) -> Value {
+    named(value, |id| name_in(world, id))
+}
+
 /// Formats `value` briefly, with its handles named, for a table cell or a line of a list.
 pub fn in_brief(value: &Value, world: &Simulation) -> String {
-    named(value, |id| name_in(world, id)).brief()
+    named_in(value, world).brief()
 }
