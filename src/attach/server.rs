@@ -175,7 +175,8 @@ impl ServerState {
         const LONGEST_REST: Duration = Duration::from_millis(250);
         let (wake, woken) = crossbeam_channel::bounded(1);
         let (mut host, scene, gate) = self.source.open(move || _ = wake.try_send(()))?;
-        let (text, kinds) = (scene.to_text()?, scene.kinds.clone());
+        let text = scene.to_text()?;
+        let kinds = scene.kinds.clone();
         wire::write(&**stream, &Reply::Attached(text), MOST_TO_AN_EDITOR)?;
         gate.note_heard();
         let requests = read_requests(stream.clone())?;

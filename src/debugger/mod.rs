@@ -22,7 +22,7 @@ pub use panels::causes::{CauseRow, Causes, LIFE};
 pub use panels::chart::{Chart, ChartColumn, ChartMark, ChartRow};
 pub use panels::compare::{Difference, Divergence};
 pub use panels::costs::{Cost, Costs};
-pub use panels::handles::named;
+
 pub use panels::plots::Plot;
 pub use panels::query::Query;
 pub use panels::table::Table;
@@ -33,7 +33,7 @@ pub use protocol::command::{
 };
 pub use protocol::news::{Event, News, RunHandle};
 pub use protocol::snapshot::{
-    Activity, Drawing, EntityRow, Fault, FrameRecord, GhostKind, Inspected, NextLine, Snapshot, TaskRow,
+    Activity, Drawing, EntityRow, Fault, FrameRecord, GhostKind, GhostView, Inspected, NextLine, Snapshot, TaskRow,
 };
 pub use run::breakpoints::{Breakpoint, Condition};
 pub use run::game_link::{FromGame, GameEnd, GameLink, Gate, Rewritten, ToGame};

@@ -89,7 +89,8 @@ pub fn find(
             // The entity that a handle pointed at may be dead by now, so its name is also sought in that frame.
             let then = |id| name_in(&history.world_at(cause.frame.min(history.last())).ok()?, id);
             let name_of = |id| name_in(&world, id).or_else(|| then(id));
-            (write.from, write.to) = (named(&write.from, name_of), named(&write.to, name_of));
+            write.from = named(&write.from, name_of);
+            write.to = named(&write.to, name_of);
         }
     }
     let owner = causes.iter().find_map(|cause| cause.owner(&field.owner));

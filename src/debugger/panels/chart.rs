@@ -186,7 +186,8 @@ impl<'a> RowBuilder<'a> {
 
     fn add_writes(&mut self, call: &'a Call) {
         for group in call.writes.chunk_by(|a, b| a.owner.id == b.owner.id && top_field(&a.path) == top_field(&b.path)) {
-            let (write, field) = (&group[0], top_field(&group[0].path));
+            let write = &group[0];
+            let field = top_field(&write.path);
             let before = self.before;
             let mark = self.mark(&write.owner, field, call.index);
             if mark.wrote.is_some() {

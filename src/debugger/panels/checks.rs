@@ -108,7 +108,8 @@ impl Checks {
             self.started += 1;
             self.checked_to = Some(last);
             self.asked = false;
-            let (history, scene) = (history.clone(), scene.clone());
+            let history = history.clone();
+            let scene = scene.clone();
             let examine = if std::mem::take(&mut self.explores) { explore } else { Case::examine };
             move |progress: &Progress| {
                 let mut journal = history.journal().clone();

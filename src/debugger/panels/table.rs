@@ -72,7 +72,8 @@ impl FilteredList {
         const ASKED_FOR_COLUMNS: usize = 200;
         let EntityListQuery { kind, filter, sort } = selection;
         let mut ids = kind.as_ref().map_or_else(|| world.ids(), |kind| world.members(kind));
-        let (mut columns, mut filter_error) = (Vec::new(), None);
+        let mut columns = Vec::new();
+        let mut filter_error = None;
         let states = ids.iter().take(ASKED_FOR_COLUMNS).filter_map(|id| world.state(*id));
         states.for_each(|state| add_columns(&state, "", &mut columns));
         // The wide columns go last, where they hide no other.

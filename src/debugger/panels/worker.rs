@@ -30,7 +30,8 @@ type Channels<T> = (Sender<(Work<T>, Arc<Progress>)>, Receiver<Result<T>>);
 fn start_thread<T: Send + 'static>(session: &Session) -> Channels<T> {
     let (requests, inbox) = crossbeam_channel::unbounded::<(Work<T>, Arc<Progress>)>();
     let (outbox, results) = crossbeam_channel::unbounded();
-    let (finished, abilities) = (session.worker_finished.clone(), session.history.abilities());
+    let finished = session.worker_finished.clone();
+    let abilities = session.history.abilities();
     // Without a thread the channels close, and `want` gives that as its result.
     let _ = threads::builder("panel worker").spawn(move || {
         for (work, progress) in inbox {

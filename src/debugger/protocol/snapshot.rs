@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::debugger::panels::causes::ValueRead;
 use crate::debugger::panels::compare::Divergence;
+use crate::debugger::panels::handles::named;
 use crate::debugger::{
     Breakpoint, Causes, Chart, CodeLine, Costs, Difference, Findings, Moment, Outline, Plot, Query, Table,
 };
@@ -257,6 +258,11 @@ pub struct Inspected {
 }
 
 impl Inspected {
+    /// Formats a part of the state briefly, with names in place of its handles.
+    pub fn brief(&self, value: &Value) -> String {
+        named(value, |id| self.names.get(&id).map(Actor::title)).brief()
+    }
+
     /// `present` is the variant that the field at `path` has now.
     pub fn variants_of(&self, path: &str, present: &str) -> &[String] {
         self.variants.get(&crate::debugger::panels::defaults::key(path, present)).map_or(&[], Vec::as_slice)

@@ -15,7 +15,8 @@ use crate::sim::guarded;
 use crate::{files, threads};
 
 fn spawn(name: &str, history: &History, outbox: &Outbox, work: impl FnOnce(&History, &Outbox) + Send + 'static) {
-    let (history, own) = (history.clone(), outbox.clone());
+    let history = history.clone();
+    let own = outbox.clone();
     if let Err(cause) = threads::builder(name).spawn(move || work(&history, &own)) {
         outbox.tell(Event::Refused(format!("cannot start a thread: {cause}")));
     }

@@ -18,7 +18,8 @@ impl Trace {
     /// Traces the recorded frame after `before`, by replaying it on a copy.
     pub fn of(history: &History, before: &Simulation) -> Self {
         let (calls, outcome) = history.trace(before);
-        let (frame, clock) = (before.frame() + 1, before.clock());
+        let frame = before.frame() + 1;
+        let clock = before.clock();
         let dt = clock.game_dt(history.journal().real_dt(frame).unwrap_or(0));
         let has_fixed_step = before.timers().alpha + seconds(dt) * clock.fixed_hz >= 1.0 - 1e-9;
         Self { frame, calls, fails: outcome.is_err(), has_fixed_step }

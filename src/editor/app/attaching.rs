@@ -1,17 +1,17 @@
-//! These are the editor's methods for attaching to a game that runs in another process. A background search finds the
-//! game, and starts again whenever the connection is lost.
+//! The editor's methods for attaching to a game that runs in another process. A background search finds the game, and
+//! starts again whenever the connection is lost.
 
 use std::time::Duration;
 
 use super::editor::Editor;
 use crate::debugger::Debugger;
-use crate::editor::model::{Dialog, Document, Found, GameSearch, Wanted};
+use crate::editor::model::{Dialog, Document, Found, GameSearch, WantedGame};
 use crate::editor::ui::{Level, widgets};
 
 /// The editor's connection to a game, or its search for one.
 pub struct Attachment {
     /// Which game to look for, now or after the connection is lost.
-    wanted: Wanted,
+    wanted: WantedGame,
     search: Option<GameSearch>,
     /// The banner's two lines while no game is attached: why there is none, and why the last attempt failed.
     absence: Option<[String; 2]>,
@@ -30,13 +30,11 @@ impl Editor {
         let what =
             game.as_ref().map_or("a game that calls `game.listen()`".into(), |game| format!("`{game}` to listen"));
         self.document.title = "No game".into();
-        self.search_for(
-            Wanted { folder: self.sockets.clone(), game, others: Vec::new() },
-            format!("Waiting for {what}."),
-        );
+        let wanted = WantedGame { folder: self.sockets.clone(), game, others: Vec::new() };
+        self.search_for(wanted, format!("Waiting for {what}."));
     }
 
-    fn search_for(&mut self, wanted: Wanted, why: String) {
+    fn search_for(&mut self, wanted: WantedGame, why: String) {
         let search = Some(GameSearch::new(wanted.clone(), &self.ctx));
         self.attachment = Some(Attachment { wanted, search, absence: Some([why, String::new()]) });
     }
@@ -46,10 +44,8 @@ impl Editor {
         if let Some(attachment) = self.attachment.take_if(|attachment| attachment.absence.is_none()) {
             let why = widgets::sentence(why);
             self.notices.write(Level::Warning, None, &why);
-            self.search_for(
-                attachment.wanted,
-                format!("{why}. This is the last that was seen of it. The editor attaches again when it can."),
-            );
+            let why = format!("{why}. This is the last that was seen of it. The editor attaches again when it can.");
+            self.search_for(attachment.wanted, why);
         }
     }
 

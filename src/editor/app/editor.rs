@@ -1,6 +1,8 @@
 //! The `Editor` holds all of the window's state. In each UI frame eframe calls `tick`, which takes in the debugger's
 //! events and latest snapshot, and then `show`, which draws the panels and carries out the actions that they ask for.
 //! The other files of this folder add methods for files, naming and attaching.
+//!
+//! The *scene* is what the game starts from, and the *run* is the game as the debugger plays it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use crate::editor::model::{
     PendingScripts, Recovery, Settings, Theme, UiAction, recovery,
 };
 use crate::editor::panels::{AppContext, PanelFocus, Panels};
-use crate::editor::ui::{Level, Notices, Palette, theme};
+use crate::editor::ui::{Level, Notices, Palette, theme, widgets};
 use crate::engine::{History, Journal, Simulation};
 use crate::error::{Error, Result};
 use crate::scene::{Edit, Scene};
@@ -213,7 +215,7 @@ impl Editor {
         let AppContext { view, mut actions, .. } = app;
         self.notices.show(ui, dock::quiet_corner(&self.tree, ui.content_rect()));
         let dropped = self.ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
-        actions.extend(dropped.map(|path| UiAction::Leave(Leaving::Open(DocumentSource::File(path)))));
+        actions.extend(dropped.map(|path| UiAction::open(DocumentSource::File(path))));
         self.tell_debugger(view);
         for action in actions {
             if let Err(error) = self.carry_out(action) {
@@ -231,10 +233,9 @@ impl Editor {
         if self.ctx.input(|input| input.viewport().close_requested()) && !self.may_close {
             if self.document.has_unsaved(&self.pending_scripts) {
                 self.dialog = Some(Dialog::Unsaved(Leaving::Quit));
-                for command in [ViewportCommand::CancelClose, ViewportCommand::Minimized(false), ViewportCommand::Focus]
-                {
-                    self.ctx.send_viewport_cmd(command);
-                }
+                self.ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+                self.ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
+                self.ctx.send_viewport_cmd(ViewportCommand::Focus);
             } else {
                 self.quit();
             }
@@ -302,10 +303,7 @@ impl Editor {
             UiAction::Name(naming, name) => self.name(naming, &name)?,
             UiAction::RenameSelection => self.ask_to_rename()?,
             UiAction::ToggleBookmark => {
-                let frame = self.snapshot.frame();
-                if !self.focus.bookmarks.remove(&frame) {
-                    self.focus.bookmarks.insert(frame);
-                }
+                widgets::toggle(&mut self.focus.bookmarks, self.snapshot.frame());
             }
             UiAction::SettleTuned { keeps, path, then } => self.settle_tuned(keeps, path, then)?,
             UiAction::Leave(leaving) if self.document.has_unsaved(&self.pending_scripts) => {

@@ -18,7 +18,7 @@ pub fn dispatch(ctx: &Context, app: &mut AppContext, panels: &mut Panels) {
         let reaches_here = match keys.logical_key {
             Key::F1 | Key::F5 | Key::F8 | Key::F10 => true,
             Key::Z => !typing,
-            key => keys.modifiers.command || !(taken || panels.game_takes(ctx, app, key)),
+            key => keys.modifiers.command || !(taken || panels.game_input.takes(ctx, app, key)),
         };
         if reaches_here {
             let presses = ctx.input_mut(|input| input.count_and_consume_key(keys.modifiers, keys.logical_key));

@@ -1,5 +1,5 @@
-//! These are the editor's methods for adding and renaming entities, tasks and script kinds. Most of them run once the
-//! user has typed a name into the naming dialog.
+//! The editor's methods for adding and renaming entities, tasks and script kinds (a *kind* is an entity's or a task's
+//! type). Most of them run once the user has typed a name into the naming dialog.
 
 use super::editor::Editor;
 use crate::debugger::{CodeLine, Command, EditGroup, EditScope};
@@ -13,6 +13,8 @@ use crate::sim::{Builtin, EntityOptions, EntitySpec, TaskOptions, TaskSpec};
 use crate::value::{Name, Value};
 use crate::words;
 
+/// A new task runs after the entities have updated, and before they are drawn.
+const NEW_TASK_SORT: i32 = 20;
 /// The script that a new task kind starts with.
 const NEW_TASK: &str = "fn run(dt) {\n    \n}\n";
 /// The script that a new entity kind starts with.
@@ -42,13 +44,8 @@ impl Editor {
             Naming::Script { is_task } => {
                 let script =
                     Edit::SetScript { kind: name.into(), source: if is_task { NEW_TASK } else { NEW_ENTITY }.into() };
-                self.add(
-                    vec![script],
-                    &free_name(self.document.scene(), &name.to_lowercase()),
-                    name,
-                    Value::default(),
-                    is_task,
-                );
+                let member = free_name(self.document.scene(), &name.to_lowercase());
+                self.add(vec![script], &member, name, Value::default(), is_task);
                 self.open(CodeLine::Script(name.into(), 0));
             }
             Naming::Member { kind, state, is_task } => self.add(Vec::new(), name, &kind, state, is_task),
@@ -67,7 +64,7 @@ impl Editor {
     /// new.
     fn add(&mut self, mut edits: Vec<Edit>, name: &str, kind: &str, state: Value, is_task: bool) {
         edits.push(if is_task {
-            Edit::AddTask(Box::new(TaskSpec::new(name, kind, state, &TaskOptions::new().sort(20))))
+            Edit::AddTask(Box::new(TaskSpec::new(name, kind, state, &TaskOptions::new().sort(NEW_TASK_SORT))))
         } else {
             Edit::AddEntity(Box::new(EntitySpec::new(name, kind, state, &EntityOptions::new())))
         });
@@ -92,9 +89,7 @@ impl Editor {
         if is_kind {
             self.pending_scripts.rename(from, to);
             self.focus.line_of_code = Some(CodeLine::Script(to.into(), 0));
-        } else if let Some(copy) =
-            self.focus.selected.clone().as_ref().and_then(|name| name.strip_prefix(from.as_str()))
-        {
+        } else if let Some(copy) = self.focus.selected.as_ref().and_then(|name| name.strip_prefix(from.as_str())) {
             self.focus.select(&format!("{to}{copy}"));
         }
         let users = scripts_using(self.document.scene(), from);

@@ -1,5 +1,6 @@
-//! These are the editor's methods for opening and saving files, and for reloading the scene when another program
-//! changes it. They run for the actions of the File menu and its dialogs.
+//! The editor's methods for opening and saving files, and for reloading the scene when another program changes it. They
+//! run for the actions of the File menu and its dialogs. A *tuned* value is a field that was changed in the running
+//! game but not in the scene that it starts from.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -67,11 +68,8 @@ impl Editor {
     fn open_source(&mut self, source: &DocumentSource) -> Result<()> {
         // Nothing is dropped until the new scene is known to start.
         let Loaded { document, world, warnings } = Loaded::from(source, &self.kinds)?;
-        let options = Options {
-            history_bytes: self.options.history_bytes,
-            keeps_checking: self.options.keeps_checking,
-            ..Options::default()
-        };
+        let Options { history_bytes, keeps_checking, .. } = self.options;
+        let options = Options { history_bytes, keeps_checking, ..Options::default() };
         self.replace_debugger(start(&self.ctx, &document, world, &options)?);
         self.document = document;
         self.options = options;
@@ -125,16 +123,10 @@ impl Editor {
                 self.dialog = Some(Dialog::KeepTuned(path, then));
             }
             FilePurpose::SaveScene(then) => {
-                for edit in self
-                    .pending_scripts
-                    .kinds()
-                    .filter_map(|kind| self.pending_scripts.edit(&self.snapshot.game.outline, kind))
-                {
-                    self.debugger.send(Command::Change(EditGroup::new(
-                        "the change to a script",
-                        vec![edit],
-                        EditScope::RunAndScene,
-                    )));
+                let scripts = &self.pending_scripts;
+                for edit in scripts.kinds().filter_map(|kind| scripts.edit(&self.snapshot.game.outline, kind)) {
+                    let change = EditGroup::new("the change to a script", vec![edit], EditScope::RunAndScene);
+                    self.debugger.send(Command::Change(change));
                 }
                 self.pending_save = Some(PendingSave { path, then, asked: Instant::now() });
             }

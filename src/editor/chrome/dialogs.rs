@@ -1,13 +1,12 @@
 //! Draws the editor's modal dialogs, of which one at most is open. A dialog changes nothing in the document itself: its
-//! answer is an `UiAction` for the editor to carry out.
+//! answer is a `UiAction` for the editor to carry out.
 
-use egui::{Context, Event, Id, Key, TextEdit, Ui};
+use egui::{Context, Event, Id, Key, Ui};
 
 use super::file_browser;
+use crate::check::Allow;
 use crate::editor::model::naming::{rules_using, scripts_using};
-use crate::editor::model::{
-    Dialog, DocumentSource, FilePurpose, Leaving, Naming, UiAction, code_line_title, file_name, shortcuts,
-};
+use crate::editor::model::{Dialog, DocumentSource, FilePurpose, Leaving, Naming, UiAction, file_name, shortcuts};
 use crate::editor::panels::AppContext;
 use crate::editor::ui::{Palette, theme, widgets};
 use crate::scene::Edit;
@@ -81,7 +80,7 @@ fn line(
     verb: &str,
     accept: impl FnOnce(&str) -> UiAction,
 ) -> Option<UiAction> {
-    let field = ui.add(TextEdit::singleline(text).hint_text(name).desired_width(f32::INFINITY)).accessible_name(name);
+    let field = widgets::text_field(ui, text, name, name, f32::INFINITY);
     let entered = widgets::entered(&field);
     if ui.memory(|memory| memory.focused().is_none()) {
         widgets::select(ui, field.id, [0, text.chars().count()].map(egui::text::CCursor::new));
@@ -96,30 +95,25 @@ fn line(
 /// Draws the dialog that names or renames something. For a rename, it lists the code that uses the old name.
 fn name(ui: &mut Ui, app: &AppContext, naming: &Naming, typed: &mut String) -> Option<UiAction> {
     let scene = app.document.scene();
-    let catalog = &app.snapshot.game.outline;
     let colors = Palette::of(ui);
     ui.heading(naming.title());
-    let mut objection = naming.objection(typed.trim(), scene, catalog);
+    let mut objection = naming.objection(typed.trim(), scene, app.outline());
     let is_refused = objection.is_some();
     let (verb, about) = if let Naming::Rename { from, .. } = naming {
         objection.take_if(|_| from == typed.trim());
-        let lines = scripts_using(scene, from)
-            .into_iter()
-            .map(|line_of_code| format!("`{}`", code_line_title(catalog, &line_of_code)));
+        let lines = scripts_using(scene, from).into_iter().map(|line| format!("`{}`", app.line_title(&line)));
         let users: Vec<String> =
             lines.chain(rules_using(scene, from).map(|rule| format!("the rule `{rule}`"))).take(12).collect();
         if !users.is_empty() {
             let text = format!("Code is not changed, and `{from}` is used in {}.", users.join(", "));
-            ui.label(widgets::prose(&text, &theme::BODY, colors.amber));
+            widgets::paragraph(ui, &text, &theme::BODY, colors.amber);
         }
         ("Rename", "The scene's data takes the new name, and the run starts again.")
     } else {
         ("Add", "Scripts find it by this name.")
     };
-    ui.label(objection.map_or_else(
-        || widgets::prose(about, &theme::BODY, colors.weak),
-        |text| widgets::prose(&text, &theme::BODY, colors.red),
-    ));
+    let color = if objection.is_some() { colors.red } else { colors.weak };
+    widgets::paragraph(ui, objection.as_deref().unwrap_or(about), &theme::BODY, color);
     line(ui, "Name", typed, verb, |name| UiAction::Name(naming.clone(), name.into())).filter(|_| !is_refused)
 }
 
@@ -147,37 +141,28 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiActi
             let reload = UiAction::Discard(Leaving::Open(DocumentSource::File(path.clone())));
             let elsewhere = UiAction::Browse(purpose.clone());
             let overwrite = UiAction::Write(purpose, path.clone());
-            answers_or_enter(
-                ui,
-                "Cancel",
-                vec![("Save as…", elsewhere), ("Overwrite", overwrite), ("Drop my changes", reload)],
-            )
+            let choices = vec![("Save as…", elsewhere), ("Overwrite", overwrite), ("Drop my changes", reload)];
+            answers_or_enter(ui, "Cancel", choices)
         }
         Dialog::Recover(draft) => {
             ui.heading(format!("Recover the changes to {}?", draft.title));
             ui.label("The editor ended before they were saved.");
-            let recover = UiAction::Leave(Leaving::Open(DocumentSource::Draft(draft.clone())));
-            answers_or_enter(
-                ui,
-                "Later",
-                vec![("Recover", recover), ("Discard", UiAction::ForgetDraft(draft.file.clone()))],
-            )
+            let recover = UiAction::open(DocumentSource::Draft(draft.clone()));
+            let discard = UiAction::ForgetDraft(draft.file.clone());
+            answers_or_enter(ui, "Later", vec![("Recover", recover), ("Discard", discard)])
         }
         Dialog::Intended(finding, why) => {
             ui.heading("Why is this intended?");
-            ui.label(widgets::prose(&widgets::sentence(&finding.message), &theme::BODY, Palette::of(ui).text));
+            widgets::paragraph(ui, &widgets::sentence(&finding.message), &theme::BODY, Palette::of(ui).text);
             ui.weak(if app.document.is_attached {
                 "The finding is not reported while the editor stays attached. The game's own files do not change."
             } else {
                 "The reason goes into the scene's allow list, and the finding is no longer reported."
             });
-            let allow = |why: &str| {
-                UiAction::EditScene(
-                    "allowing a finding".into(),
-                    vec![Edit::Allow(crate::check::Allow { why: why.into(), ..finding.allow.clone() })],
-                )
-            };
-            line(ui, "Reason", why, "Allow", allow)
+            line(ui, "Reason", why, "Allow", |why| {
+                let allow = Allow { why: why.into(), ..finding.allow.clone() };
+                UiAction::EditScene("allowing a finding".into(), vec![Edit::Allow(allow)])
+            })
         }
         Dialog::NameLayout(name) => {
             ui.heading("Save this layout");
@@ -188,22 +173,22 @@ fn contents(dialog: &mut Dialog, ui: &mut Ui, app: &AppContext) -> Option<UiActi
         Dialog::KeepTuned(path, then) => {
             ui.heading("Keep the values tuned in this run?");
             let fields: Vec<String> = app.document.tuned().iter().map(|(field, _)| format!("`{field}`")).collect();
-            let text = format!(
-                "So far only this run has the change to {}. Keeping makes the scene start with it.",
-                fields.join(", ")
-            );
-            ui.label(widgets::prose(&crate::words::shorten(&text, 600), &theme::BODY, Palette::of(ui).text));
+            let fields = fields.join(", ");
+            let text =
+                format!("So far only this run has the change to {fields}. Keeping makes the scene start with it.");
+            widgets::paragraph(ui, &crate::words::shorten(&text, 600), &theme::BODY, Palette::of(ui).text);
             let settle = |keeps: bool| UiAction::SettleTuned { keeps, path: path.clone(), then: then.clone() };
             answers_or_enter(ui, "Cancel", vec![("Keep and save", settle(true)), ("Save without", settle(false))])
         }
         Dialog::ChooseGame(games) => {
             ui.heading("Attach to which game?");
-            let chosen = games
-                .iter()
-                .filter(|it| ui.button(format!("{}, process {}", it.status.game, it.status.pid)).clicked())
-                .last();
-            let action = chosen.map(|game| UiAction::Leave(Leaving::Attach(Some(game.socket.display().to_string()))));
-            answers(ui, "Cancel", Vec::new()).or(action)
+            let mut chosen = None;
+            for game in games {
+                if ui.button(format!("{}, process {}", game.status.game, game.status.pid)).clicked() {
+                    chosen = Some(UiAction::Leave(Leaving::Attach(Some(game.socket.display().to_string()))));
+                }
+            }
+            answers(ui, "Cancel", Vec::new()).or(chosen)
         }
         Dialog::Help => {
             help(ui);

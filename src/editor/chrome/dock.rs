@@ -4,7 +4,7 @@
 use egui::{Color32, Rect, Stroke, Ui, UiBuilder, Visuals, WidgetText, vec2};
 use egui_tiles::{Behavior, ResizeState, SimplificationOptions, TabState, Tile, TileId, Tiles, Tree, UiResponse};
 
-use super::docking::{DropTarget, TAB_BAR, groups};
+use super::drop_target::{DropTarget, TAB_BAR, groups};
 use crate::editor::model::Pane;
 use crate::editor::panels::{AppContext, Panels};
 use crate::editor::ui::{Palette, widgets};
@@ -29,13 +29,8 @@ pub fn show(ui: &mut Ui, tree: &mut Tree<Pane>, panels: &mut Panels, app: &mut A
     let (pointer, is_released) = ui.input(|input| (input.pointer.interact_pos(), input.pointer.any_released()));
     let drag = tree.dragged_id(ui).zip(pointer).and_then(|(tile, at)| Some((tile, DropTarget::at(tree, tile, at)?)));
     let before_the_drop = (drag.is_some() && is_released).then(|| tree.clone());
-    let mut dock = Dock {
-        panels,
-        app,
-        colors: Palette::of(ui),
-        closed: None,
-        landing: drag.as_ref().map(|(_, landing)| landing.rect),
-    };
+    let landing = drag.as_ref().map(|(_, target)| target.rect);
+    let mut dock = Dock { panels, app, colors: Palette::of(ui), closed: None, landing };
     tree.ui(&mut dock, ui);
     if let Some(((tile, landing), before)) = drag.zip(before_the_drop) {
         *tree = before;

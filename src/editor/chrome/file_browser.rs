@@ -1,13 +1,14 @@
 //! Draws the dialog that chooses a file to open or save. The editor has its own browser because on Linux the system's
 //! dialog never appears without a desktop portal. That dialog is offered as a button.
 
+use std::ffi::OsStr;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use egui::text::CCursor;
 use egui::{RichText, ScrollArea, TextEdit, Ui};
 
-use crate::editor::model::{Dialog, DocumentSource, FileChoice, FilePurpose, Leaving, UiAction, file_name, folder_of};
+use crate::editor::model::{Dialog, DocumentSource, FileChoice, FilePurpose, UiAction, file_name, folder_of};
 use crate::editor::ui::{Palette, widgets};
 
 /// The extensions of the files that can be opened. The flight recorder writes the last two.
@@ -16,13 +17,11 @@ const ENDINGS: [&str; 3] = ["ron", "partial", "crashed"];
 /// The names to list for `folder`: its subfolders and then the files that can be opened, without hidden ones.
 fn list(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_known = |end: &OsStr| ENDINGS.iter().any(|known| end.eq_ignore_ascii_case(known));
     let shown = |path: PathBuf| match file_name(&path) {
         name if name.starts_with('.') => None,
         name if path.is_dir() => Some((false, format!("{name}{MAIN_SEPARATOR}"))),
-        name => path
-            .extension()
-            .is_some_and(|end| ENDINGS.iter().any(|known| end.eq_ignore_ascii_case(known)))
-            .then_some((true, name)),
+        name => path.extension().is_some_and(is_known).then_some((true, name)),
     };
     let mut names: Vec<(bool, String)> = entries.filter_map(shown).collect();
     names.sort();
@@ -41,8 +40,8 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<UiAction> {
         FilePurpose::SaveRecording => ("Save a recording", "Every frame in the history, with its input.", "Save"),
     };
     ui.heading(title);
-    let filter_error = choice.filter_error.as_ref().map(|text| RichText::new(text).color(Palette::of(ui).amber));
-    ui.add(egui::Label::new(filter_error.unwrap_or_else(|| RichText::new(about).weak())).truncate());
+    let refusal = choice.refusal.as_ref().map(|text| RichText::new(text).color(Palette::of(ui).amber));
+    ui.add(egui::Label::new(refusal.unwrap_or_else(|| RichText::new(about).weak())).truncate());
     let mut chosen = folder_list(choice, ui);
     let field = ui.add(TextEdit::singleline(&mut choice.typed).desired_width(f32::INFINITY)).accessible_name("Path");
     if std::mem::take(&mut choice.fresh) {
@@ -50,7 +49,7 @@ pub fn show(choice: &mut FileChoice, ui: &mut Ui) -> Option<UiAction> {
         field.request_focus();
     }
     chosen |= widgets::entered(&field);
-    choice.filter_error.take_if(|_| field.changed());
+    choice.refusal.take_if(|_| field.changed());
 
     widgets::button_row(ui, |ui| {
         chosen |= ui.add(widgets::primary(ui, verb, Palette::of(ui).blue)).clicked();
@@ -74,7 +73,8 @@ fn folder_list(choice: &mut FileChoice, ui: &mut Ui) -> bool {
     if choice.listed.0 != folder {
         choice.listed = (folder.into(), list(folder));
     }
-    let (mut clicked, mut chosen) = (None, false);
+    let mut clicked = None;
+    let mut chosen = false;
     egui::Frame::group(ui.style()).show(ui, |ui| {
         ui.set_height(230.0);
         ui.spacing_mut().item_spacing.y = 1.0;
@@ -109,7 +109,7 @@ fn ask_the_system(choice: &mut FileChoice, title: &str) -> Option<PathBuf> {
         FilePurpose::Open => dialog.pick_file(),
         _ => dialog.set_file_name(file_name(&choice.path())).save_file(),
     };
-    choice.filter_error =
+    choice.refusal =
         (asked.elapsed() < AT_ONCE).then(|| "The system did not show a dialog. Choose the file here.".into());
     path
 }
@@ -128,12 +128,12 @@ fn choose(choice: &mut FileChoice) -> Option<UiAction> {
     }
     let (what, needed) = if opens { ("file", &*path) } else { ("folder", folder_of(&path)) };
     if !needed.exists() {
-        choice.filter_error = Some(format!("There is no {what} named “{}”.", file_name(needed)));
+        choice.refusal = Some(format!("There is no {what} named “{}”.", file_name(needed)));
         choice.fresh = true;
         return None;
     }
     Some(match choice.purpose.clone() {
-        FilePurpose::Open => UiAction::Leave(Leaving::Open(DocumentSource::File(path))),
+        FilePurpose::Open => UiAction::open(DocumentSource::File(path)),
         purpose if path.exists() => UiAction::Ask(Dialog::Replace(purpose, path)),
         purpose => UiAction::Write(purpose, path),
     })

@@ -1,13 +1,13 @@
 //! Draws the menu bar at the top of the window, with the document's title and the state of the run beside it.
 
-use egui::{Align2, Button, Ui, vec2};
+use egui::{Button, Response, Ui, vec2};
 
 use crate::debugger::{Activity, Command};
 use crate::editor::model::{
     Dialog, DocumentSource, EXAMPLES, Layout, Leaving, Pane, Settings, Shortcut, Theme, UiAction, file_name, shortcuts,
 };
 use crate::editor::panels::AppContext;
-use crate::editor::ui::{Palette, theme, widgets};
+use crate::editor::ui::{Palette, paint, theme};
 use crate::scene::Edit;
 use crate::sim::seconds;
 
@@ -27,22 +27,15 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts:
         let title =
             format!("{}{}", app.document.title, if app.document.has_unsaved(app.pending_scripts) { "  •" } else { "" });
         let at = room.left_center() + vec2(20.0, 0.0);
-        let title = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::BODY, colors.weak), 260.0);
-        let color = match app.debugger.stuck {
+        let title = paint::left(ui.painter(), at, &title, (theme::BODY, colors.weak), 260.0);
+        let color = match &app.debugger.stuck {
             Some(_) => colors.red,
             None if app.absence.is_some() => colors.weak,
             None if app.snapshot.is_paused() => colors.amber,
             None => colors.green,
         };
         let width = room.right() - title.right() - 20.0;
-        widgets::text(
-            ui.painter(),
-            room.right_center(),
-            Align2::RIGHT_CENTER,
-            &status(app),
-            (theme::MONO, color),
-            width,
-        );
+        paint::right(ui.painter(), room.right_center(), &status(app), (theme::MONO, color), width);
     });
 }
 
@@ -64,21 +57,13 @@ fn status(app: &AppContext) -> String {
 }
 
 /// Adds a menu entry that shows a shortcut's label and keys, and triggers its action.
-fn entry(ui: &mut Ui, app: &mut AppContext, shortcut: &Shortcut) -> egui::Response {
+fn entry(ui: &mut Ui, app: &mut AppContext, shortcut: &Shortcut) -> Response {
     labelled_entry(ui, app, shortcut, shortcut.label, true)
 }
 
-fn labelled_entry(
-    ui: &mut Ui,
-    app: &mut AppContext,
-    shortcut: &Shortcut,
-    label: &str,
-    enabled: bool,
-) -> egui::Response {
+fn labelled_entry(ui: &mut Ui, app: &mut AppContext, shortcut: &Shortcut, label: &str, enabled: bool) -> Response {
     let response = ui.add_enabled(enabled, Button::new(label).shortcut_text(ui.format_shortcut(&shortcut.keys)));
-    if response.clicked() {
-        app.act((shortcut.action)());
-    }
+    app.on_click(&response, (shortcut.action)());
     response
 }
 
@@ -89,14 +74,13 @@ fn file(ui: &mut Ui, app: &mut AppContext, settings: &Settings) {
         ui.menu_button("Open recent", |ui| {
             for path in &settings.recent {
                 if ui.button(file_name(path)).on_hover_text(path.display().to_string()).clicked() {
-                    app.act(UiAction::Leave(Leaving::Open(DocumentSource::File(path.clone()))));
+                    app.act(UiAction::open(DocumentSource::File(path.clone())));
                 }
             }
         });
     });
-    if ui.button("Attach to a game").on_hover_text("One that is running, and has called game.listen()").clicked() {
-        app.act(UiAction::Leave(Leaving::Attach(None)));
-    }
+    let help = "One that is running, and has called game.listen()";
+    app.on_click(&ui.button("Attach to a game").on_hover_text(help), UiAction::Leave(Leaving::Attach(None)));
     ui.separator();
     if !app.document.is_attached {
         entry(ui, app, &shortcuts::SAVE).on_hover_text("What the game starts from, with your edits");
@@ -123,10 +107,9 @@ fn edit(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings) {
     if ui.add_enabled(!tuned.is_empty(), Button::new("Write tuned values to the scene")).clicked() {
         app.act(UiAction::EditScene("writing tuned values to the scene".into(), tuned));
     }
-    if ui.add_enabled(app.is_in_the_past(), Button::new("Forget the frames after this one")).clicked() {
-        app.send(Command::DropFuture);
-    }
-    if ui.add_enabled(app.snapshot.game.abilities.edits_setup, Button::new("Kill every entity")).clicked() {
+    let forget = ui.add_enabled(app.is_in_the_past(), Button::new("Forget the frames after this one"));
+    app.on_click(&forget, Command::DropFuture);
+    if ui.add_enabled(app.abilities().edits_setup, Button::new("Kill every entity")).clicked() {
         app.tune("killing every entity", vec![Edit::Clear], None);
     }
     ui.separator();
@@ -145,15 +128,11 @@ fn view(ui: &mut Ui, app: &mut AppContext, settings: &mut Settings, layouts: &[L
             app.act(UiAction::UseLayout(layout.clone()));
         }
     }
-    if ui.button("Save layout as…").clicked() {
-        app.act(UiAction::Ask(Dialog::NameLayout(String::new())));
-    }
+    app.on_click(&ui.button("Save layout as…"), UiAction::Ask(Dialog::NameLayout(String::new())));
     ui.separator();
     ui.menu_button("Panels", |ui| {
         for pane in Pane::ALL {
-            if ui.button(pane.title()).clicked() {
-                app.act(UiAction::Reveal(pane));
-            }
+            app.on_click(&ui.button(pane.title()), UiAction::Reveal(pane));
         }
     });
     ui.separator();
@@ -166,9 +145,7 @@ fn examples(ui: &mut Ui, app: &mut AppContext) {
     let mut list = |ui: &mut Ui, in_gallery: bool| {
         for (index, example) in EXAMPLES.iter().enumerate().filter(|(_, example)| example.is_in_gallery() == in_gallery)
         {
-            if ui.button(example.title).clicked() {
-                app.act(UiAction::Leave(Leaving::Open(DocumentSource::Example(index))));
-            }
+            app.on_click(&ui.button(example.title), UiAction::open(DocumentSource::Example(index)));
         }
     };
     list(ui, false);

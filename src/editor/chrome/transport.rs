@@ -4,9 +4,9 @@
 use egui::{Button, Ui, vec2};
 
 use crate::debugger::Pacing;
-use crate::editor::model::{Shortcut, shortcuts};
+use crate::editor::model::shortcuts;
 use crate::editor::panels::AppContext;
-use crate::editor::ui::{Palette, setting_line, typing, widgets};
+use crate::editor::ui::{Palette, typing, widgets};
 use crate::words;
 
 const SPEEDS: [(f64, &str); 8] = [
@@ -31,15 +31,15 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             ui.disable();
         }
         let run = widgets::primary(ui, label, colors.blue).min_size(vec2(64.0, 24.0));
-        button(ui, app, run, label, &shortcuts::RUN);
+        app.shortcut_button(ui, run, label, &shortcuts::RUN);
         if !app.document.is_attached {
-            button(ui, app, Button::new("Restart"), "Restart", &shortcuts::RESTART);
+            app.shortcut_button(ui, Button::new("Restart"), "Restart", &shortcuts::RESTART);
         }
         for (unit, [back, forward]) in &shortcuts::STEPS {
             ui.add_space(8.0);
-            button(ui, app, Button::new("◀"), back.label, back);
+            app.shortcut_button(ui, Button::new("◀"), back.label, back);
             ui.label(*unit);
-            button(ui, app, Button::new("▶"), forward.label, forward);
+            app.shortcut_button(ui, Button::new("▶"), forward.label, forward);
         }
         ui.add_space(14.0);
         // An attached game sets its own pace.
@@ -47,26 +47,22 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
             pace(ui, app);
         }
         if app.snapshot.status.can_be_rewritten {
-            button(ui, app, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
+            app.shortcut_button(ui, Button::new("Long frame"), "Long frame", &shortcuts::LONG_FRAME);
         }
     });
 }
 
-/// Adds a button that triggers a shortcut's action. `name` is for screen readers.
-fn button(ui: &mut Ui, app: &mut AppContext, button: Button, name: &str, shortcut: &Shortcut) {
-    let help = format!("{} ({})", shortcut.label, ui.format_shortcut(&shortcut.keys));
-    if ui.add(button).accessible_name(name).on_hover_text(help).clicked() {
-        app.act((shortcut.action)());
-    }
+fn typed_rate(text: &str) -> Result<f64, String> {
+    let rate = typing::number(text)?;
+    if (1.0..=1000.0).contains(&rate) { Ok(rate) } else { Err("a rate must be from 1 to 1000 fps".into()) }
 }
 
 /// Draws the menus for speed, frame rate and jitter, and stores the choices in the debugger's options.
 fn pace(ui: &mut Ui, app: &mut AppContext) {
-    let Pacing { speed, fps, jitter } = app.options.pacing;
+    let Pacing { speed, mut fps, jitter } = app.options.pacing;
     ui.weak("Speed").on_hover_text("How fast frames come. Their dts stay the same, and so does the game.");
     let speed = widgets::choice(ui, "Speed", speed, &SPEEDS).unwrap_or(speed);
     let own = app.snapshot.game.timers.clock.fps;
-    let mut fps = fps;
     let menu = egui::ComboBox::from_id_salt("rate")
         .height(400.0)
         .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
@@ -76,11 +72,7 @@ fn pace(ui: &mut Ui, app: &mut AppContext) {
         for rate in RATES {
             ui.selectable_value(&mut fps, Some(rate), format!("{rate} fps"));
         }
-        let typed = setting_line(ui, "Other", "", "Any rate from 1 to 1000 fps").map(|text| {
-            let rate = typing::number(&text)?;
-            (1.0..=1000.0).contains(&rate).then_some(rate).ok_or_else(|| "a rate must be from 1 to 1000 fps".to_owned())
-        });
-        fps = app.accept(typed).or(fps);
+        fps = app.setting(ui, "Other", "", "Any rate from 1 to 1000 fps", typed_rate).or(fps);
         if fps != before {
             ui.close();
         }

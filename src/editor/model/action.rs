@@ -1,9 +1,9 @@
-//! An `UiAction` is a request from a panel, a menu or a key, which the editor carries out at the end of the UI frame. A
+//! A `UiAction` is a request from a panel, a menu or a key, which the editor carries out at the end of the UI frame. A
 //! `Dialog` is a question that the editor asks the user; its answer is another action.
 
 use std::path::PathBuf;
 
-use super::document::{Draft, Leaving};
+use super::document::{DocumentSource, Draft, Leaving};
 use super::file_choice::{FileChoice, FilePurpose};
 use super::layout::{Layout, Pane};
 use super::naming::Naming;
@@ -54,6 +54,19 @@ pub enum UiAction {
     /// Deletes this crash recovery draft.
     ForgetDraft(PathBuf),
     Notify(Level, String),
+}
+
+impl From<Command> for UiAction {
+    fn from(command: Command) -> Self {
+        Self::Send(command)
+    }
+}
+
+impl UiAction {
+    /// Opens another document, after asking about any unsaved changes to this one.
+    pub fn open(source: DocumentSource) -> Self {
+        Self::Leave(Leaving::Open(source))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -85,9 +85,8 @@ impl ConfigFolder {
     /// The folder that `TICKSCOPE_CONFIG` names, or else `tickscope` in the system's config folder.
     pub fn of_user() -> Self {
         let usual = || dirs::config_dir().map_or_else(|| ".tickscope".into(), |folder| folder.join("tickscope"));
-        Self::at(
-            std::env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty()).map_or_else(usual, PathBuf::from),
-        )
+        let named = std::env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
+        Self::at(named.map_or_else(usual, PathBuf::from))
     }
 
     pub fn recovery_folder(&self) -> PathBuf {

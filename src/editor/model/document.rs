@@ -235,20 +235,20 @@ impl Document {
 
     pub fn undo(&mut self) -> Option<AfterUndo> {
         let mut entry = self.undo.pop()?;
-        let follow = self.cross(&mut entry);
+        let follow = self.swap_scenes(&mut entry);
         self.redo.push(entry);
         Some(follow)
     }
 
     pub fn redo(&mut self) -> Option<AfterUndo> {
         let mut entry = self.redo.pop()?;
-        let follow = self.cross(&mut entry);
+        let follow = self.swap_scenes(&mut entry);
         self.undo.push(entry);
         Some(follow)
     }
 
     /// Undoes or redoes `entry` by swapping its scene with the present one, and returns what the run must do.
-    fn cross(&mut self, entry: &mut UndoEntry) -> AfterUndo {
+    fn swap_scenes(&mut self, entry: &mut UndoEntry) -> AfterUndo {
         entry.other_scene = self.replace_scene(entry.other_scene.clone());
         if entry.run == self.run { AfterUndo::Rewrite(entry.in_run.clone()) } else { AfterUndo::Restart }
     }
@@ -267,7 +267,8 @@ impl Document {
             Edit::SetField { name, path, .. } => Some(FieldAddress::new(name, path)),
             _ => None,
         };
-        let (mut tuned, mut settled) = (Vec::new(), Vec::new());
+        let mut tuned = Vec::new();
+        let mut settled = Vec::new();
         for entry in self.undo.iter().rev().filter(|entry| entry.run == self.run) {
             settled.extend(entry.in_scene.iter().filter_map(field));
             for (field, edit) in entry.in_run.iter().rev().filter_map(|(_, edit)| Some((field(edit)?, edit))) {

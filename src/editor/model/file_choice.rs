@@ -25,7 +25,7 @@ pub struct FileChoice {
     /// The folder that a relative path is resolved in: the one that the dialog opened on, or that was last clicked.
     pub folder: PathBuf,
     /// Why the last choice was refused, to show to the user.
-    pub filter_error: Option<String>,
+    pub refusal: Option<String>,
     /// The folder that was last listed, and the folders and RON files in it.
     pub listed: (PathBuf, Vec<String>),
     /// Whether the text field should take the keyboard focus and reset its selection when it is next drawn.
@@ -52,7 +52,7 @@ impl FileChoice {
             FilePurpose::SaveRepro(finding) => format!("{stem}-{}.ron", finding.kind),
         };
         let typed = folder.join(name).display().to_string();
-        Self { purpose, typed, folder, filter_error: None, listed: Default::default(), fresh: true }
+        Self { purpose, typed, folder, refusal: None, listed: Default::default(), fresh: true }
     }
 
     /// The path that the typed text means, with surrounding quotes removed and `~/` expanded.
@@ -67,7 +67,7 @@ impl FileChoice {
         self.typed = if path.is_dir() { path.join("") } else { path.to_owned() }.display().to_string();
         self.folder = folder_of(path).into();
         self.fresh = true;
-        self.filter_error = None;
+        self.refusal = None;
     }
 
     /// The range of characters to select in the text field. When saving, that is the file's name without `.ron`, so

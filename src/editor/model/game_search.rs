@@ -16,7 +16,7 @@ const INTERVAL: Duration = Duration::from_millis(250);
 
 /// Which game to look for.
 #[derive(Clone)]
-pub struct Wanted {
+pub struct WantedGame {
     /// The folder that holds the games' sockets.
     pub folder: PathBuf,
     /// A name, process id or socket, or `None` for any game. See [`attach::list`].
@@ -28,8 +28,8 @@ pub struct Wanted {
 
 /// A result that the search sends to the editor.
 pub enum Found {
-    /// A game is connected. The `Wanted` says what to search for if that connection is lost.
-    Attached(Listening, Box<Scene>, Remote, Wanted),
+    /// A game is connected. The `WantedGame` says what to search for if that connection is lost.
+    Attached(Listening, Box<Scene>, Remote, WantedGame),
     /// More than one game matches, so the user must choose.
     Several(Vec<Listening>),
     /// An attempt failed with this message, and the search goes on.
@@ -44,7 +44,7 @@ pub struct GameSearch {
 }
 
 /// Makes one attempt, and connects if exactly one game matches. Returns `None` if no game does.
-fn look(wanted: &Wanted, ctx: &egui::Context) -> Result<Option<Found>> {
+fn look(wanted: &WantedGame, ctx: &egui::Context) -> Result<Option<Found>> {
     let (games, troubles): (Vec<_>, Vec<_>) =
         attach::list(&wanted.folder, wanted.game.as_deref())?.into_iter().partition(Result::is_ok);
     let mut games: Vec<Listening> =
@@ -58,7 +58,7 @@ fn look(wanted: &Wanted, ctx: &egui::Context) -> Result<Option<Found>> {
     let again = if game.socket.starts_with(&wanted.folder) {
         let namesakes = attach::list(&wanted.folder, Some(&game.status.game))?.into_iter().flatten();
         let others = namesakes.map(|other| other.status.pid).filter(|pid| *pid != game.status.pid).collect();
-        Wanted { game: Some(game.status.game.clone()), others, ..wanted.clone() }
+        WantedGame { game: Some(game.status.game.clone()), others, ..wanted.clone() }
     } else {
         wanted.clone()
     };
@@ -68,7 +68,7 @@ fn look(wanted: &Wanted, ctx: &egui::Context) -> Result<Option<Found>> {
 }
 
 impl GameSearch {
-    pub fn new(wanted: Wanted, ctx: &egui::Context) -> Self {
+    pub fn new(wanted: WantedGame, ctx: &egui::Context) -> Self {
         let (outbox, found) = crossbeam_channel::unbounded();
         let alive = Arc::<()>::default();
         let ctx = ctx.clone();

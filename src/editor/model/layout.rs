@@ -1,5 +1,5 @@
-//! A `Layout` is an arrangement of the docked panels, in the form that is saved to a RON file. This file converts it to
-//! and from the `egui_tiles` tree that is drawn, and loads the built-in layouts.
+//! A `Layout` is an arrangement of the docked panels, in the form that is saved to a RON file. It is converted to and
+//! from the `egui_tiles` tree that is drawn. A few layouts are built in.
 
 use std::path::Path;
 
@@ -97,17 +97,24 @@ impl Node {
     /// Collects this node's panes into `panes`. Fails if a pane is listed twice or a share is out of range.
     fn check(&self, panes: &mut Vec<Pane>) -> Result<(), String> {
         match self {
-            Self::Tabs(own) => own.iter().try_for_each(|pane| {
-                let is_new = !panes.contains(pane);
-                panes.push(*pane);
-                is_new.then_some(()).ok_or_else(|| format!("`{pane:?}` is listed twice"))
-            }),
-            Self::Row(parts) | Self::Column(parts) => parts.iter().try_for_each(|(share, part)| {
-                let fault = || format!("a share must be from 0.001 to 1000000, not {share}");
-                (0.001..=1e6).contains(share).then_some(()).ok_or_else(fault)?;
-                part.check(panes)
-            }),
+            Self::Tabs(own) => {
+                for pane in own {
+                    if panes.contains(pane) {
+                        return Err(format!("`{pane:?}` is listed twice"));
+                    }
+                    panes.push(*pane);
+                }
+            }
+            Self::Row(parts) | Self::Column(parts) => {
+                for (share, part) in parts {
+                    if !(0.001..=1e6).contains(share) {
+                        return Err(format!("a share must be from 0.001 to 1000000, not {share}"));
+                    }
+                    part.check(panes)?;
+                }
+            }
         }
+        Ok(())
     }
 
     /// Adds this node and its children to `tiles`, and returns its id.
@@ -160,9 +167,11 @@ impl Layout {
     pub fn read(path: &Path) -> Result<Self> {
         let mut layout = ron_file::read::<Self>(path)?;
         let mut panes = Vec::new();
-        let checked = layout.root.check(&mut panes);
-        let checked = checked.and_then(|()| panes.first().map(drop).ok_or_else(|| "it holds no panel".into()));
-        checked.map_err(|message| Error::input(message).within(path.display()))?;
+        let faulty = |message: String| Error::input(message).within(path.display());
+        layout.root.check(&mut panes).map_err(faulty)?;
+        if panes.is_empty() {
+            return Err(faulty("it holds no panel".into()));
+        }
         if layout.name.is_empty() {
             layout.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }
@@ -185,12 +194,8 @@ impl Layout {
             matches!(parent, Some(Container::Tabs(tabs)) if tabs.is_active(id) && tabs.children.first() != Some(&id))
         };
         let root = tree.root().map_or(Node::Tabs(Pane::ALL.into()), |root| Node::of(&tree.tiles, root));
-        Self {
-            version: VERSION,
-            name: name.into(),
-            root,
-            front: Pane::ALL.into_iter().filter(is_moved_to_front).collect(),
-        }
+        let front = Pane::ALL.into_iter().filter(is_moved_to_front).collect();
+        Self { version: VERSION, name: name.into(), root, front }
     }
 }
 

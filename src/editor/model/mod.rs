@@ -1,5 +1,5 @@
-//! This folder holds the editor's data: the document, layouts, settings, actions, dialogs and keyboard shortcuts. It
-//! also reads and writes their files. It draws nothing, and of the editor's other folders it may use only `ui`.
+//! The editor's data: the document, layouts, settings, actions, dialogs and keyboard shortcuts, with the reading and
+//! writing of their files. It draws nothing, and of the editor's other folders it may use only `ui`.
 
 mod action;
 mod config_folder;
@@ -21,7 +21,7 @@ pub use document::{AfterUndo, Document, DocumentSource, Leaving, Loaded, file_na
 pub use examples::EXAMPLES;
 pub use file_choice::{FileChoice, FilePurpose, folder_of};
 pub use file_watch::FileWatch;
-pub use game_search::{Found, GameSearch, Wanted};
+pub use game_search::{Found, GameSearch, WantedGame};
 pub use layout::{Layout, Pane};
 pub use naming::Naming;
 pub use pending_scripts::{PendingScripts, code_line_title};

@@ -27,9 +27,9 @@ impl Naming {
     }
 
     /// Why `name` cannot be used, or `None` if it can.
-    pub fn objection(&self, name: &str, scene: &Scene, catalog: &Outline) -> Option<String> {
+    pub fn objection(&self, name: &str, scene: &Scene, outline: &Outline) -> Option<String> {
         let is_kind = matches!(self, Self::Script { .. } | Self::Rename { is_kind: true, .. });
-        let is_taken = if is_kind { catalog.has(name) } else { scene.declares(name) };
+        let is_taken = if is_kind { outline.has(name) } else { scene.declares(name) };
         match name.chars().find(|c| ".#*\"\\".contains(*c) || c.is_control()) {
             Some(sign) => Some(format!("A name cannot hold `{}`.", sign.escape_debug())),
             None => is_taken.then(|| format!("`{name}` is taken.")),

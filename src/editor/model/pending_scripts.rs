@@ -18,29 +18,29 @@ use crate::value::Name;
 pub struct PendingScripts(BTreeMap<Name, String>);
 
 /// The source of the script that the run uses for `kind`. It is empty if there is none, as after undoing its addition.
-fn source<'a>(catalog: &'a Outline, kind: &str) -> &'a str {
+fn source<'a>(outline: &'a Outline, kind: &str) -> &'a str {
     if kind == HELPERS {
-        return &catalog.helpers;
+        return &outline.helpers;
     }
-    catalog.scripts().find(|(own, _)| *own == kind).map_or("", |(_, script)| script)
+    outline.scripts().find(|(own, _)| *own == kind).map_or("", |(_, script)| script)
 }
 
 /// The running script of `kind` as the Script panel shows it, and the number of leading lines that the panel hides.
-pub fn applied(catalog: &Outline, kind: &str) -> (String, usize) {
-    let source = source(catalog, kind);
+pub fn applied(outline: &Outline, kind: &str) -> (String, usize) {
+    let source = source(outline, kind);
     let margin = Margin::of(source);
     (margin.strip(source), margin.opening.len())
 }
 
 /// A short label for a line of code, such as `Creep:7`. A script's line is numbered as in the Script panel.
-pub fn code_line_title(catalog: &Outline, line_of_code: &CodeLine) -> String {
+pub fn code_line_title(outline: &Outline, line_of_code: &CodeLine) -> String {
     match line_of_code {
         CodeLine::File(place) => {
             format!("{}:{}", place.file.rsplit(['/', '\\']).next().unwrap_or_default(), place.line)
         }
         CodeLine::Script(kind, line) => {
             let name = if kind == HELPERS { "helpers" } else { kind };
-            match line.saturating_sub(Margin::of(source(catalog, kind)).opening.len()) {
+            match line.saturating_sub(Margin::of(source(outline, kind)).opening.len()) {
                 0 => name.into(),
                 line => format!("{name}:{line}"),
             }
@@ -57,9 +57,9 @@ fn edit_for(kind: &str, source: &str) -> Edit {
 }
 
 /// Compiles `text` in a scene that holds only it and the shared helpers, and returns the error if there is one.
-pub fn compile_error(catalog: &Outline, kind: &str, text: &str) -> Option<Error> {
+pub fn compile_error(outline: &Outline, kind: &str, text: &str) -> Option<Error> {
     let mut scene = Scene::new(&Kinds::new());
-    scene.about.helpers = catalog.helpers.clone();
+    scene.about.helpers = outline.helpers.clone();
     // Line numbers skip a script's opening line break. Adding one keeps them right if `text` begins with an empty line.
     edit_for(kind, &format!("\n{text}")).apply_to_scene(&mut scene);
     threads::on_large_stack(|| scene.start().err())
@@ -93,15 +93,15 @@ impl PendingScripts {
     }
 
     /// The edit that applies the typed text of `kind`, or `None` if there is no such text or it does not compile.
-    pub fn edit(&self, catalog: &Outline, kind: &str) -> Option<Edit> {
-        let text = self.text(kind).filter(|text| compile_error(catalog, kind, text).is_none())?;
-        Some(edit_for(kind, &Margin::of(source(catalog, kind)).restore(text)))
+    pub fn edit(&self, outline: &Outline, kind: &str) -> Option<Edit> {
+        let text = self.text(kind).filter(|text| compile_error(outline, kind, text).is_none())?;
+        Some(edit_for(kind, &Margin::of(source(outline, kind)).restore(text)))
     }
 
     /// Drops each typed text that now matches the running script.
-    pub fn forget_applied(&mut self, catalog: &Outline) {
+    pub fn forget_applied(&mut self, outline: &Outline) {
         self.0.retain(|kind, text| {
-            let source = source(catalog, kind);
+            let source = source(outline, kind);
             let margin = Margin::of(source);
             *text != margin.strip(source) && margin.restore(text) != source
         });
@@ -121,15 +121,10 @@ struct Margin<'a> {
 impl<'a> Margin<'a> {
     fn of(source: &'a str) -> Self {
         let opening = if source.starts_with('\n') { "\n" } else { "" };
-        let indents = source
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| &line[..line.len() - line.trim_start_matches(' ').len()]);
-        Self {
-            opening,
-            indent: indents.min().unwrap_or_default(),
-            closing: &source[source.trim_end().len().max(opening.len())..],
-        }
+        let lines = source.lines().filter(|line| !line.trim().is_empty());
+        let indents = lines.map(|line| &line[..line.len() - line.trim_start_matches(' ').len()]);
+        let closing = &source[source.trim_end().len().max(opening.len())..];
+        Self { opening, indent: indents.min().unwrap_or_default(), closing }
     }
 
     fn strip(&self, source: &str) -> String {

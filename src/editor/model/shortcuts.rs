@@ -7,7 +7,7 @@ use super::action::{Dialog, UiAction};
 use super::document::{DocumentSource, Leaving};
 use super::file_choice::FilePurpose;
 use crate::debugger::Direction::{Back, Forward};
-use crate::debugger::{Command, Unit};
+use crate::debugger::{Command, Direction, Unit};
 
 pub struct Shortcut {
     pub label: &'static str,
@@ -30,55 +30,48 @@ pub const LONG_FRAME: Shortcut = on("Long frame", PLAIN, Key::L, || UiAction::Se
 const TO_FIRST: Shortcut = on("Go to the first frame", PLAIN, Key::Home, || UiAction::GoToFrame(0));
 const TO_LATEST: Shortcut = on("Go to the latest frame", PLAIN, Key::End, || UiAction::GoToFrame(u64::MAX));
 
+const fn step(unit: Unit, direction: Direction) -> UiAction {
+    UiAction::Send(Command::Step(unit, direction))
+}
+
+const FRAME_STEPS: [Shortcut; 2] = [
+    on("Back a frame", PLAIN, Key::ArrowLeft, || step(Unit::Frame, Back)),
+    on("Forward a frame", PLAIN, Key::ArrowRight, || step(Unit::Frame, Forward)),
+];
+const FIXED_STEPS: [Shortcut; 2] = [
+    on("Back a fixed step", SHIFT, Key::ArrowLeft, || step(Unit::FixedStep, Back)),
+    on("Forward a fixed step", SHIFT, Key::ArrowRight, || step(Unit::FixedStep, Forward)),
+];
+const TASK_STEPS: [Shortcut; 2] = [
+    on("Back a task", SHIFT, Key::ArrowUp, || step(Unit::Task, Back)),
+    on("Forward a task", SHIFT, Key::ArrowDown, || step(Unit::Task, Forward)),
+];
+const CALL_STEPS: [Shortcut; 2] = [
+    on("Back a call", PLAIN, Key::ArrowUp, || step(Unit::Call, Back)),
+    on("Forward a call", PLAIN, Key::ArrowDown, || step(Unit::Call, Forward)),
+];
+const BREAKPOINT_STEPS: [Shortcut; 2] = [
+    on("Back to a breakpoint", SHIFT, Key::F8, || UiAction::Send(Command::RunToHit(Back))),
+    on("Forward to a breakpoint", PLAIN, Key::F8, || UiAction::Send(Command::RunToHit(Forward))),
+];
+
 /// The step buttons of the transport bar: each unit's name, with its shortcuts for back and forward.
 pub const STEPS: [(&str, [Shortcut; 2]); 5] = [
-    (
-        "Frame",
-        [
-            on("Back a frame", PLAIN, Key::ArrowLeft, || UiAction::Send(Command::Step(Unit::Frame, Back))),
-            on("Forward a frame", PLAIN, Key::ArrowRight, || UiAction::Send(Command::Step(Unit::Frame, Forward))),
-        ],
-    ),
-    (
-        "Fixed step",
-        [
-            on("Back a fixed step", SHIFT, Key::ArrowLeft, || UiAction::Send(Command::Step(Unit::FixedStep, Back))),
-            on("Forward a fixed step", SHIFT, Key::ArrowRight, || {
-                UiAction::Send(Command::Step(Unit::FixedStep, Forward))
-            }),
-        ],
-    ),
-    (
-        "Task",
-        [
-            on("Back a task", SHIFT, Key::ArrowUp, || UiAction::Send(Command::Step(Unit::Task, Back))),
-            on("Forward a task", SHIFT, Key::ArrowDown, || UiAction::Send(Command::Step(Unit::Task, Forward))),
-        ],
-    ),
-    (
-        "Call",
-        [
-            on("Back a call", PLAIN, Key::ArrowUp, || UiAction::Send(Command::Step(Unit::Call, Back))),
-            on("Forward a call", PLAIN, Key::ArrowDown, || UiAction::Send(Command::Step(Unit::Call, Forward))),
-        ],
-    ),
-    (
-        "Breakpoint",
-        [
-            on("Back to a breakpoint", SHIFT, Key::F8, || UiAction::Send(Command::RunToHit(Back))),
-            on("Forward to a breakpoint", PLAIN, Key::F8, || UiAction::Send(Command::RunToHit(Forward))),
-        ],
-    ),
+    ("Frame", FRAME_STEPS),
+    ("Fixed step", FIXED_STEPS),
+    ("Task", TASK_STEPS),
+    ("Call", CALL_STEPS),
+    ("Breakpoint", BREAKPOINT_STEPS),
 ];
 
 pub const LINE_STEPS: [Shortcut; 2] = [
-    on("Back a line of script", SHIFT, Key::F10, || UiAction::Send(Command::Step(Unit::Line, Back))),
-    on("Forward a line of script", PLAIN, Key::F10, || UiAction::Send(Command::Step(Unit::Line, Forward))),
+    on("Back a line of script", SHIFT, Key::F10, || step(Unit::Line, Back)),
+    on("Forward a line of script", PLAIN, Key::F10, || step(Unit::Line, Forward)),
 ];
 
 pub const BOOKMARK: Shortcut = on("Bookmark this frame", PLAIN, Key::B, || UiAction::ToggleBookmark);
 pub const RENAME: Shortcut = on("Rename…", PLAIN, Key::F2, || UiAction::RenameSelection);
-pub const NEW: Shortcut = on("New", CTRL, Key::N, || UiAction::Leave(Leaving::Open(DocumentSource::Empty)));
+pub const NEW: Shortcut = on("New", CTRL, Key::N, || UiAction::open(DocumentSource::Empty));
 pub const OPEN: Shortcut = on("Open…", CTRL, Key::O, || UiAction::Browse(FilePurpose::Open));
 pub const SAVE: Shortcut = on("Save scene", CTRL, Key::S, || UiAction::Save(None));
 pub const SAVE_AS: Shortcut =

@@ -1,10 +1,9 @@
-//! Draws the "+ Add" menu of the Tasks and Entities panels. Choosing a kind, or a new script, opens the dialog that
-//! asks for a name.
+//! Draws the "+ Add" menu of the Tasks and Entities panels. It lists the *kinds*, which are the game's types of entity
+//! and task. Choosing one, or a new script, opens the dialog that asks for a name.
 
 use egui::Ui;
 
 use super::context::AppContext;
-
 use crate::debugger::KindOutline;
 use crate::editor::model::naming::free_name;
 use crate::editor::model::{Dialog, Naming, UiAction};
@@ -12,8 +11,8 @@ use crate::editor::model::{Dialog, Naming, UiAction};
 /// Draws a menu of the task kinds if `is_task`, or else of the entity kinds. `label` is for screen readers.
 pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
     let menu = ui.menu_button("+ Add", |ui| {
-        let catalog = &app.snapshot.game.outline;
-        for kind in catalog.kinds.iter().filter(|kind| if is_task { kind.is_task } else { kind.is_entity }) {
+        let outline = app.outline();
+        for kind in outline.kinds.iter().filter(|kind| if is_task { kind.is_task } else { kind.is_entity }) {
             if ui.button(kind.name.as_str()).clicked() {
                 add(app, kind, is_task);
             }
@@ -22,7 +21,7 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, label: &str, is_task: bool) {
             let stem = if is_task { "Job" } else { "Thing" };
             let mut names =
                 (1..u32::MAX).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
-            let name = names.find(|name: &String| !catalog.has(name)).unwrap_or_default();
+            let name = names.find(|name: &String| !outline.has(name)).unwrap_or_default();
             app.act(UiAction::Ask(Dialog::Name(Naming::Script { is_task }, name)));
         }
     });

@@ -14,9 +14,9 @@ use crate::sim::Catalog;
 use crate::value::Name;
 use crate::{threads, words};
 
-/// The type of breakpoint that the form is set to. It has nothing to do with a task's sort order.
+/// The type of breakpoint that the form is set to.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Sort {
+enum ConditionKind {
     #[default]
     Changes,
     Crosses,
@@ -29,22 +29,22 @@ enum Sort {
     BecomesTrue,
 }
 
-const SORTS: [(Sort, &str); 9] = [
-    (Sort::Changes, "A field changes"),
-    (Sort::Crosses, "A field crosses a value"),
-    (Sort::TaskRuns, "A task runs"),
-    (Sort::EntityUpdates, "An entity updates"),
-    (Sort::Spawned, "An entity is spawned"),
-    (Sort::Killed, "An entity is killed"),
-    (Sort::OverBudget, "A frame is over budget"),
-    (Sort::Breaks, "A rule is broken"),
-    (Sort::BecomesTrue, "An expression becomes true"),
+const CONDITION_KINDS: [(ConditionKind, &str); 9] = [
+    (ConditionKind::Changes, "A field changes"),
+    (ConditionKind::Crosses, "A field crosses a value"),
+    (ConditionKind::TaskRuns, "A task runs"),
+    (ConditionKind::EntityUpdates, "An entity updates"),
+    (ConditionKind::Spawned, "An entity is spawned"),
+    (ConditionKind::Killed, "An entity is killed"),
+    (ConditionKind::OverBudget, "A frame is over budget"),
+    (ConditionKind::Breaks, "A rule is broken"),
+    (ConditionKind::BecomesTrue, "An expression becomes true"),
 ];
 
 /// The contents of the form for a new breakpoint.
 #[derive(Default)]
 pub struct BreakpointsPanel {
-    sort: Sort,
+    kind: ConditionKind,
     /// The field, name, rule or expression to break on.
     subject: String,
     /// The value to cross, or the frame budget in milliseconds.
@@ -57,14 +57,13 @@ const ONLY_IF: &str = "Only if, as hp < 2";
 
 /// Checks that `text` compiles as an expression. Empty text gives `None`.
 fn optional_query(text: &str) -> Result<Option<Query>, String> {
-    let query = Some(Query(text.trim().into())).filter(|query| !query.0.is_empty());
-    query
-        .iter()
-        .try_for_each(|query| {
-            threads::on_large_stack(|| Rule { name: "".into(), holds: query.0.clone() }.compile(&Catalog::default()))
-        })
-        .map_err(|error| format!("`{}`: {}", text.trim(), error.message()))?;
-    Ok(query)
+    let text = text.trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    threads::on_large_stack(|| Rule { name: "".into(), holds: text.into() }.compile(&Catalog::default()))
+        .map_err(|error| format!("`{text}`: {}", error.message()))?;
+    Ok(Some(Query(text.into())))
 }
 
 /// A warning if `condition` names something unknown, which is more likely misspelt than yet to be spawned.
@@ -83,12 +82,47 @@ fn doubt_about(app: &AppContext, condition: &Condition) -> Option<String> {
     (!is_known).then(|| format!("The breakpoint is set, but on an {}", words::unknown("name", name, known)))
 }
 
+/// Draws one breakpoint, or the field for its "only if" while that is being typed. Returns false if it is to be
+/// removed.
+fn row(ui: &mut Ui, app: &mut AppContext, breakpoint: &mut Breakpoint) -> bool {
+    let text = app.snapshot.describe(breakpoint);
+    let is_kept = !ui.small_button("×").accessible_name(format!("Remove {text}")).clicked();
+    let label = format!("Condition of {}", breakpoint.condition.in_words(""));
+    let id = ui.make_persistent_id(&label);
+    let mut typed: Option<String> = ui.data(|data| data.get_temp(id));
+    let button = ui.add(egui::Button::new("if").small().selected(breakpoint.only_if.is_some()));
+    let is_opened = button.accessible_name(label).on_hover_text("Stop only if an expression is true").clicked();
+    if is_opened {
+        typed = Some(breakpoint.only_if.as_ref().map(|query| query.0.to_string()).unwrap_or_default());
+    }
+    let Some(mut typed) = typed else {
+        let colors = Palette::of(ui);
+        let color = if app.snapshot.status.hit.as_ref() == Some(&text) { colors.amber } else { colors.text };
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Wrap);
+        ui.checkbox(&mut breakpoint.enabled, egui::RichText::new(text).color(color));
+        return is_kept;
+    };
+    let field = ui.add(TextEdit::singleline(&mut typed).hint_text(ONLY_IF).desired_width(f32::INFINITY));
+    if is_opened {
+        field.request_focus();
+    }
+    if let Some(query) = app.accept(widgets::entered(&field).then(|| optional_query(&typed))) {
+        breakpoint.only_if = query;
+    }
+    if field.lost_focus() && !is_opened {
+        ui.data_mut(|data| data.remove::<String>(id));
+    } else {
+        ui.data_mut(|data| data.insert_temp(id, typed));
+    }
+    is_kept
+}
+
 impl BreakpointsPanel {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         ui.horizontal(|ui| {
             ui.weak("Break when");
-            self.sort = widgets::choice(ui, "Kind of breakpoint", self.sort, &SORTS).unwrap_or(self.sort);
+            self.kind = widgets::choice(ui, "Kind of breakpoint", self.kind, &CONDITION_KINDS).unwrap_or(self.kind);
         });
         self.form(ui, app);
         ui.style_mut().wrap_mode = None;
@@ -96,79 +130,31 @@ impl BreakpointsPanel {
         if app.options.breakpoints.is_empty() {
             ui.weak("None are set. Run stops at a breakpoint, and the arrows beside Breakpoint go to the next hit or the last one.");
         }
-        let mut filter_error = None;
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            app.options.breakpoints.retain_mut(|breakpoint| {
-                let text = app.snapshot.describe(breakpoint);
-                let color = if app.snapshot.status.hit.as_ref() == Some(&text) {
-                    Palette::of(ui).amber
-                } else {
-                    Palette::of(ui).text
-                };
-                let line = ui.horizontal(|ui| {
-                    let removed = ui.small_button("×").accessible_name(format!("Remove {text}")).clicked();
-                    let label = format!("Condition of {}", breakpoint.condition.in_words(""));
-                    let has_none = breakpoint.only_if.is_none();
-                    let id = ui.make_persistent_id(&label);
-                    let mut typed: Option<String> = ui.data(|data| data.get_temp(id));
-                    let is_opened = ui
-                        .add(egui::Button::new("if").small().selected(!has_none))
-                        .accessible_name(label)
-                        .on_hover_text("Stop only if an expression is true")
-                        .clicked();
-                    if is_opened {
-                        typed = Some(breakpoint.only_if.as_ref().map(|query| query.0.to_string()).unwrap_or_default());
-                    }
-                    let Some(mut typed) = typed else {
-                        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Wrap);
-                        ui.checkbox(&mut breakpoint.enabled, egui::RichText::new(text).color(color));
-                        return !removed;
-                    };
-                    let field =
-                        ui.add(TextEdit::singleline(&mut typed).hint_text(ONLY_IF).desired_width(f32::INFINITY));
-                    if is_opened {
-                        field.request_focus();
-                    }
-                    if widgets::entered(&field) {
-                        match optional_query(&typed) {
-                            Ok(query) => breakpoint.only_if = query,
-                            Err(message) => filter_error = Some(message),
-                        }
-                    }
-                    let is_closed = field.lost_focus() && !is_opened;
-                    ui.data_mut(|data| {
-                        if is_closed {
-                            data.remove::<String>(id);
-                        } else {
-                            data.insert_temp(id, typed);
-                        }
-                    });
-                    !removed
-                });
-                line.inner
-            });
+            let mut breakpoints = std::mem::take(&mut app.options.breakpoints);
+            breakpoints.retain_mut(|breakpoint| ui.horizontal(|ui| row(ui, app, breakpoint)).inner);
+            app.options.breakpoints = breakpoints;
         });
-        app.actions.extend(filter_error.map(|message| UiAction::Notify(Level::Warning, message)));
     }
 
     /// Draws the form's fields, and adds the breakpoint when it is submitted. It replaces one with the same condition.
     fn form(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let mut submitted = false;
         let mut field = |ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32| {
-            let response =
-                ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).accessible_name(name);
-            submitted |= widgets::entered(&response);
+            submitted |= widgets::entered(&widgets::text_field(ui, text, name, hint, width));
         };
-        widgets::from_the_right(ui, |ui| match self.sort {
-            Sort::OverBudget => field(ui, &mut self.number, "Budget", "Milliseconds, as 20", f32::INFINITY),
-            Sort::Changes | Sort::Crosses => {
-                if self.sort == Sort::Crosses {
+        widgets::from_the_right(ui, |ui| match self.kind {
+            ConditionKind::OverBudget => field(ui, &mut self.number, "Budget", "Milliseconds, as 20", f32::INFINITY),
+            ConditionKind::Changes | ConditionKind::Crosses => {
+                if self.kind == ConditionKind::Crosses {
                     field(ui, &mut self.number, "Value", "Value", 56.0);
                 }
                 field(ui, &mut self.subject, "Field", "A field, as player.x", f32::INFINITY);
             }
-            Sort::Breaks => field(ui, &mut self.subject, "Rule", "A rule's name, or an expression", f32::INFINITY),
-            Sort::BecomesTrue => field(ui, &mut self.subject, "Expression", "As Patrol*.x > 9", f32::INFINITY),
+            ConditionKind::Breaks => {
+                field(ui, &mut self.subject, "Rule", "A rule's name, or an expression", f32::INFINITY);
+            }
+            ConditionKind::BecomesTrue => field(ui, &mut self.subject, "Expression", "As Patrol*.x > 9", f32::INFINITY),
             _ => field(ui, &mut self.subject, "Name", "A name or a kind; empty for any", f32::INFINITY),
         });
         let is_added = widgets::from_the_right(ui, |ui| {
@@ -193,27 +179,26 @@ impl BreakpointsPanel {
     /// Builds the condition that the form describes, or says what is wrong with the input.
     fn condition(&self, app: &AppContext) -> Result<Condition, String> {
         let name = self.subject.trim().into();
-        let field = || {
-            Some(FieldAddress::parse(&self.subject))
-                .filter(|field| !field.owner.is_empty())
-                .ok_or("name a field, as in `player.x`")
+        let field = || match FieldAddress::parse(&self.subject) {
+            field if field.owner.is_empty() => Err("name a field, as in `player.x`"),
+            field => Ok(field),
         };
-        let number = || {
-            typing::number(&self.number)
-                .and_then(|n| n.is_finite().then_some(n).ok_or_else(|| format!("{n} is not finite")))
+        let number = || match typing::number(&self.number)? {
+            n if n.is_finite() => Ok(n),
+            n => Err(format!("{n} is not finite")),
         };
-        Ok(match self.sort {
-            Sort::Changes => Condition::Changes(field()?),
-            Sort::Crosses => Condition::Crosses(field()?, number()?),
-            Sort::TaskRuns => Condition::TaskRuns(name),
-            Sort::EntityUpdates => Condition::EntityUpdates(name),
-            Sort::Spawned => Condition::Spawned(name),
-            Sort::Killed => Condition::Killed(name),
-            Sort::OverBudget => Condition::OverBudget(number()?),
-            Sort::BecomesTrue => {
+        Ok(match self.kind {
+            ConditionKind::Changes => Condition::Changes(field()?),
+            ConditionKind::Crosses => Condition::Crosses(field()?, number()?),
+            ConditionKind::TaskRuns => Condition::TaskRuns(name),
+            ConditionKind::EntityUpdates => Condition::EntityUpdates(name),
+            ConditionKind::Spawned => Condition::Spawned(name),
+            ConditionKind::Killed => Condition::Killed(name),
+            ConditionKind::OverBudget => Condition::OverBudget(number()?),
+            ConditionKind::BecomesTrue => {
                 Condition::BecomesTrue(optional_query(&self.subject)?.ok_or("type an expression, as `player.hp < 2`")?)
             }
-            Sort::Breaks => {
+            ConditionKind::Breaks => {
                 let text = self.subject.trim();
                 let rules = &app.document.scene().about.rules;
                 let listed = rules.iter().find(|rule| rule.name == text || (text.is_empty() && rules.len() == 1));

@@ -1,12 +1,12 @@
-//! Draws the inspector's "Who changed" list: the writes to one field, latest first. A write can be expanded to show
-//! what its call had read, so that a wrong value can be followed back to its source.
+//! Draws the inspector's "Who changed" list: the writes to one field, latest first. Each was made by a *call*, one run
+//! of a task's, a system's or an entity's code. A write can be expanded to show what its call had read, so that a wrong
+//! value can be followed back to its source.
 
 use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
 use super::context::AppContext;
 use crate::debugger::{CauseRow, Command, FieldAddress, LIFE, Moment};
-use crate::editor::model::code_line_title;
-use crate::editor::ui::{Palette, theme, widgets};
+use crate::editor::ui::{Palette, paint, theme, widgets};
 
 /// Asks the debugger for the writes to `field`, and lists them once it has found them by replaying.
 pub fn show(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
@@ -49,7 +49,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     let before = entry.call.as_ref().map(|(_, index)| Moment::before_call(entry.frame, *index));
     let open = before.is_some() && app.focus.reads_at == before;
     let what = &entry.what;
-    let row = widgets::row(ui, "row", &format!("Frame {}, {who}: {what}", entry.frame), open);
+    let label = format!("Frame {}, {who}: {what}", entry.frame);
+    let row = widgets::row(ui, "row", &label, open);
     let rect = row.rect;
     let painter = ui.painter();
     let y = row.rect.center().y;
@@ -58,36 +59,21 @@ fn row(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     let left = frame.right() + 7.0;
     let right = rect.right() - 44.0;
     let style = (theme::SMALL_MONO, colors.text);
-    let change = widgets::path(painter, pos2(right, y), Align2::RIGHT_CENTER, what, style, (right - left) * 0.62);
-    widgets::text(
-        painter,
-        pos2(left, y),
-        Align2::LEFT_CENTER,
-        who,
-        (theme::SMALL, colors.text),
-        change.left() - left - 4.0,
-    );
-    let go = widgets::icon(
-        ui,
-        rect.right_center() - vec2(14.0, 0.0),
-        "→",
-        &format!("Go to frame {}", entry.frame),
-        Some(colors.blue),
-    );
-    if go.clicked() {
+    let change = paint::path(painter, pos2(right, y), Align2::RIGHT_CENTER, what, style, (right - left) * 0.62);
+    paint::left(painter, pos2(left, y), who, (theme::SMALL, colors.text), change.left() - left - 4.0);
+    let icon = |ui: &Ui, inset: f32, glyph: &str, label: &str| {
+        widgets::icon(ui, rect.right_center() - vec2(inset, 0.0), glyph, label, Some(colors.blue)).clicked()
+    };
+    if icon(ui, 14.0, "→", &format!("Go to frame {}", entry.frame)) {
         app.send(Command::Seek(entry.moment()));
         app.focus.line_of_code.clone_from(&entry.line_of_code);
     }
-    if let Some(line_of_code) = &entry.line_of_code {
-        let label = format!("Open {}", code_line_title(&app.snapshot.game.outline, line_of_code));
-        if widgets::icon(ui, rect.right_center() - vec2(32.0, 0.0), "{}", &label, Some(colors.blue)).clicked() {
-            app.open(line_of_code.clone());
-        }
-    }
-    if row
-        .on_hover_text(format!("Frame {}, {who}: {what}\nClick for its statements and what it read", entry.frame))
-        .clicked()
+    if let Some(line_of_code) = &entry.line_of_code
+        && icon(ui, 32.0, "{}", &format!("Open {}", app.line_title(line_of_code)))
     {
+        app.open(line_of_code.clone());
+    }
+    if row.on_hover_text(format!("{label}\nClick for its statements and what it read")).clicked() {
         app.focus.reads_at = before.filter(|_| !open);
         app.send(Command::Pause);
     }
@@ -113,7 +99,7 @@ fn statements(ui: &mut Ui, app: &mut AppContext, entry: &CauseRow) {
     }
     let Some(arguments) = &entry.debug_arguments else { return };
     let file = app.document.path.as_ref().map_or("run.ron".into(), |path| path.display().to_string());
-    let command = if app.snapshot.game.abilities.edits_setup {
+    let command = if app.abilities().edits_setup {
         format!("cargo run -- debug '{file}' {arguments}")
     } else {
         format!("TICKSCOPE=\"debug '{file}' {arguments}\" cargo run")

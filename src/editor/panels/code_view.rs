@@ -1,5 +1,5 @@
-//! This is the Script panel's code widget: a highlighted text field with line numbers, on which breakpoints are set.
-//! `Typing` adds automatic indentation and the completion popup to it.
+//! The Script panel's code widget: a highlighted text field with line numbers, on which breakpoints are set.
+//! `TypingAids` adds automatic indentation and the completion popup to it.
 
 use std::ops::Range;
 
@@ -51,7 +51,8 @@ pub fn show(
     let output = editor.desired_width(f32::INFINITY).min_size(room - vec2(0.0, 4.0)).show(ui);
     let origin = output.galley_pos.to_vec2();
     let last = output.galley.rows.len().saturating_sub(1);
-    let (mut behind, mut clicked) = (Vec::new(), None);
+    let mut behind = Vec::new();
+    let mut clicked = None;
     for (index, row) in output.galley.rows.iter().enumerate() {
         let rect = row.rect().translate(origin);
         let band = Rect::from_x_y_ranges(ui.clip_rect().x_range(), rect.y_range());
@@ -64,13 +65,8 @@ pub fn show(
         let color = marks.bands.iter().find(|(line, _)| last.min(*line) == index).map(|(_, color)| *color);
         behind.extend(color.map(|color| Shape::rect_filled(band, 0, color.gamma_multiply(0.22))));
         let gutter = Rect::from_x_y_ranges(rect.left() - GUTTER - 6.0..=rect.left() - 4.0, rect.y_range());
-        ui.painter().text(
-            gutter.right_center() - vec2(4.0, 0.0),
-            Align2::RIGHT_CENTER,
-            index + 1,
-            theme::SMALL_MONO,
-            color.unwrap_or(colors.weak),
-        );
+        let at = gutter.right_center() - vec2(4.0, 0.0);
+        ui.painter().text(at, Align2::RIGHT_CENTER, index + 1, theme::SMALL_MONO, color.unwrap_or(colors.weak));
         if let Some(breakpoints) = &marks.breakpoints {
             let is_set = breakpoints.contains(&index);
             let response = ui.interact(gutter, id.with(index), Sense::CLICK);
@@ -78,11 +74,8 @@ pub fn show(
                 WidgetInfo::selected(Role::Button, true, is_set, format!("Break at line {}", index + 1))
             });
             if is_set || response.hovered() {
-                ui.painter().circle_filled(
-                    pos2(gutter.left() + 8.0, rect.center().y),
-                    4.0,
-                    colors.red.gamma_multiply(if is_set { 1.0 } else { 0.4 }),
-                );
+                let color = colors.red.gamma_multiply(if is_set { 1.0 } else { 0.4 });
+                ui.painter().circle_filled(pos2(gutter.left() + 8.0, rect.center().y), 4.0, color);
             }
             clicked = clicked.or(response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked().then_some(index));
         }
@@ -120,23 +113,25 @@ fn select(ui: &Ui, id: Id, text: &str, bytes: &Range<usize>) {
 
 /// The state of automatic indentation and completion. Call `before` ahead of drawing the text field, and then `after`.
 #[derive(Default)]
-pub struct Typing {
-    /// The byte position of the cursor when the completions were made, and the completions.
-    offers: (usize, Vec<Completion>),
+pub struct TypingAids {
+    offers: Vec<Completion>,
+    /// The byte position of the cursor when those were made.
+    offered_at: usize,
     /// The index of the highlighted completion.
     chosen: usize,
     /// Whether Ctrl+Space was pressed in this UI frame.
     is_asked: bool,
 }
 
-impl Typing {
+impl TypingAids {
     pub fn has_offers(&self) -> bool {
-        !self.offers.1.is_empty()
+        !self.offers.is_empty()
     }
 
     /// Inserts the highlighted completion, and closes the popup.
     fn accept(&mut self, ui: &Ui, id: Id, text: &mut String) {
-        let (at, offers) = std::mem::take(&mut self.offers);
+        let at = self.offered_at;
+        let offers = std::mem::take(&mut self.offers);
         if let Some(Completion { rest, .. }) = offers.get(self.chosen).filter(|_| text.is_char_boundary(at)) {
             text.insert_str(at, rest);
             select(ui, id, text, &(at + rest.len()..at + rest.len()));
@@ -160,7 +155,7 @@ impl Typing {
         else {
             return;
         };
-        let count = self.offers.1.len();
+        let count = self.offers.len();
         let mut indent = |keystroke: Keystroke| {
             let selected = selection(ui, id, text).unwrap_or(text.len()..text.len());
             let selected = indent::apply(text, selected, keystroke);
@@ -171,7 +166,7 @@ impl Typing {
             Event::Key { key: Key::Enter | Key::Tab, .. } if count > 0 => self.accept(ui, id, text),
             Event::Key { key: Key::ArrowDown, .. } if count > 0 => self.chosen = (self.chosen + 1) % count,
             Event::Key { key: Key::ArrowUp, .. } if count > 0 => self.chosen = (self.chosen + count - 1) % count,
-            Event::Key { key: Key::Escape, .. } if count > 0 => self.offers.1.clear(),
+            Event::Key { key: Key::Escape, .. } if count > 0 => self.offers.clear(),
             Event::Key { key: Key::Enter, .. } => indent(Keystroke::Enter),
             Event::Key { key: Key::Tab, modifiers, .. } => {
                 indent(if modifiers.shift { Keystroke::BackTab } else { Keystroke::Tab });
@@ -180,6 +175,20 @@ impl Typing {
             _ => return,
         }
         ui.input_mut(|input| input.events.remove(index));
+    }
+
+    /// Lists the completions, and returns the index of the one that is clicked.
+    fn list(&self, ui: &mut Ui) -> Option<usize> {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let mut clicked = None;
+        for (nth, offer) in self.offers.iter().enumerate() {
+            let entry = ui.selectable_label(nth == self.chosen, egui::RichText::new(&offer.label).font(theme::MONO));
+            if entry.accessible_name(format!("Complete {}", offer.label)).clicked() {
+                clicked = Some(nth);
+            }
+        }
+        clicked
     }
 
     /// Updates and draws the completion popup under the cursor. `offer` supplies the completions, given the text, the
@@ -196,40 +205,27 @@ impl Typing {
         let cursor = selection(ui, id, text).filter(Range::is_empty).map(|range| range.start);
         match cursor {
             Some(at) if output.response.changed() || is_asked => {
-                self.offers = (at, offer(text, at, is_asked));
+                self.offers = offer(text, at, is_asked);
+                self.offered_at = at;
                 self.chosen = 0;
             }
-            _ if cursor != Some(self.offers.0) => self.offers.1.clear(),
+            _ if cursor != Some(self.offered_at) => self.offers.clear(),
             _ => {}
         }
         if !self.has_offers() {
             return;
         }
         let at =
-            output.galley.pos_from_cursor(cursor_at(text, self.offers.0)).left_bottom() + output.galley_pos.to_vec2();
+            output.galley.pos_from_cursor(cursor_at(text, self.offered_at)).left_bottom() + output.galley_pos.to_vec2();
         let area = egui::Area::new(id.with("offers")).order(egui::Order::Foreground).fixed_pos(at + vec2(0.0, 2.0));
-        let list = area.show(ui, |ui| {
-            egui::Frame::popup(ui.style())
-                .inner_margin(3)
-                .show(ui, |ui| {
-                    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-                    ui.spacing_mut().item_spacing.y = 0.0;
-                    let entries = self.offers.1.iter().enumerate().map(|(nth, offer)| {
-                        let label = egui::RichText::new(&offer.label).font(theme::MONO);
-                        ui.selectable_label(nth == self.chosen, label)
-                            .accessible_name(format!("Complete {}", offer.label))
-                            .clicked()
-                    });
-                    entries.collect::<Vec<bool>>().into_iter().position(|clicked| clicked)
-                })
-                .inner
-        });
+        let list =
+            area.show(ui, |ui| egui::Frame::popup(ui.style()).inner_margin(3).show(ui, |ui| self.list(ui)).inner);
         if let Some(nth) = list.inner {
             self.chosen = nth;
             self.accept(ui, id, text);
             output.response.request_focus();
         } else if !output.response.has_focus() && !list.response.contains_pointer() {
-            self.offers.1.clear();
+            self.offers.clear();
         }
     }
 }

@@ -7,7 +7,7 @@ use egui::{Align2, ScrollArea, Ui, pos2};
 use super::context::AppContext;
 use crate::debugger::{Command, Difference, Divergence, GhostKind};
 use crate::editor::model::{Pane, UiAction};
-use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::editor::ui::{Palette, ROW, paint, theme, widgets};
 use crate::value::Value;
 
 /// The edges of the three columns, as fractions of the width.
@@ -19,7 +19,7 @@ fn brief(value: Option<&Value>) -> String {
 
 pub fn show(ui: &mut Ui, app: &mut AppContext) {
     app.view.compare = true;
-    let Some(ghost) = &app.snapshot.viewport.ghost else {
+    let Some(ghost) = app.ghost() else {
         let hint = "Rewind, change a sort, a tier, a field or a script, and run on. \
                     The old outcome stays as a ghost, and the first difference is named here.";
         return widgets::placeholder(ui, hint);
@@ -41,27 +41,23 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     match ghost.divergence.as_deref() {
         None if ghost.kind == GhostKind::Pace => {
             let first = |frame: f64| format!("First difference in what is plotted: frame {}.", frame.ceil());
-            ui.label(
-                app.snapshot.paces_diverge_at().map_or_else(|| "What is plotted is the same so far.".into(), first),
-            );
+            let text = app.snapshot.paces_diverge_at().map(first);
+            ui.label(text.as_deref().unwrap_or("What is plotted is the same so far."));
         }
         None => drop(ui.weak("Looking for the first difference…")),
         Some(Divergence::NotBy(frame)) => {
             ui.label(format!("Every call does the same in both, up to frame {frame}."));
         }
         Some(Divergence::At { frame, moment, call, difference }) => {
-            let what = difference.as_ref().map_or_else(
-                || "draws something else".into(),
-                |Difference { field, kind, real, ghost }| {
+            let what = match difference {
+                Some(Difference { field, kind, real, ghost }) => {
                     let field = field.title(kind);
                     format!("gives `{field}` {}, and {} {other}", brief(real.as_ref()), brief(ghost.as_ref()))
-                },
-            );
-            ui.label(widgets::prose(
-                &format!("First difference: in frame {frame}, `{call}` {what}."),
-                &theme::BODY,
-                colors.text,
-            ));
+                }
+                None => "draws something else".into(),
+            };
+            let text = format!("First difference: in frame {frame}, `{call}` {what}.");
+            widgets::paragraph(ui, &text, &theme::BODY, colors.text);
             if ui.button("Go to that call").clicked() {
                 app.send(Command::Seek(*moment));
                 app.act(UiAction::Reveal(Pane::Frame));
@@ -77,25 +73,14 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     };
     ui.spacing_mut().item_spacing.y = 0.0;
     let (_, heading) = ui.allocate_space(egui::vec2(ui.available_width(), ROW));
-    cells(
-        ui,
-        heading,
-        [&format!("At frame {frame}"), "Now", &widgets::sentence(other)],
-        &theme::SMALL,
-        [colors.weak; 3],
-    );
+    let headings: [&str; 3] = [&format!("At frame {frame}"), "Now", &widgets::sentence(other)];
+    cells(ui, heading, headings, &theme::SMALL, [colors.weak; 3]);
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, differences.len(), |ui, rows| {
         for Difference { field, kind, real, ghost } in &differences[rows] {
             let name = field.title(kind);
             let row = widgets::row(ui, &name, &format!("Difference in {name}"), false);
-            let values = [real, ghost].map(|value| brief(value.as_ref()));
-            cells(
-                ui,
-                row.rect,
-                [&name, &values[0], &values[1]],
-                &theme::MONO,
-                [colors.text, colors.text, colors.purple],
-            );
+            let [real, ghost] = [real, ghost].map(|value| brief(value.as_ref()));
+            cells(ui, row.rect, [&name, &real, &ghost], &theme::MONO, [colors.text, colors.text, colors.purple]);
             if row.on_hover_text("Click to plot both").clicked() {
                 app.select(&field.owner);
                 app.toggle_plot(field.into());
@@ -108,6 +93,6 @@ fn cells(ui: &Ui, rect: egui::Rect, texts: [&str; 3], font: &egui::FontId, color
     for ((text, color), column) in texts.into_iter().zip(colors).zip(COLUMNS.windows(2)) {
         let at = pos2(rect.left() + rect.width() * column[0], rect.center().y);
         let width = rect.width() * (column[1] - column[0]);
-        widgets::path(ui.painter(), at, Align2::LEFT_CENTER, text, (font.clone(), color), width - 6.0);
+        paint::path(ui.painter(), at, Align2::LEFT_CENTER, text, (font.clone(), color), width - 6.0);
     }
 }

@@ -48,21 +48,16 @@ fn fields(app: &AppContext, kind: Option<&str>, text: &str) -> Vec<String> {
         .chain(selected)
         .filter(|(own, state)| kind.is_none_or(|kind| *own == kind) && matches!(state, Value::Struct(_)));
     let sources = scene.about.scripts.values().filter(|_| kind.is_none()).map(smol_str::SmolStr::as_str).chain([text]);
-    let used = sources.flat_map(|source| {
-        let defaults =
-            source.split_once("fn defaults").and_then(|(_, rest)| rest.split("fn ").next()).unwrap_or_default();
-        let keys = defaults
-            .split(['{', ','])
-            .map(str::trim_start)
-            .filter(|entry| entry[first_word(entry).len()..].starts_with(':'));
-        source
-            .split("this.")
-            .skip(1)
-            .filter(|rest| !rest[first_word(rest).len()..].starts_with('('))
-            .chain(keys)
-            .map(|rest| first_word(rest).to_owned())
-    });
+    let used = sources.flat_map(fields_in).map(str::to_owned);
     states.flat_map(|(_, state)| state.children().map(|(name, _)| name.to_string())).chain(used).collect()
+}
+
+/// The fields that a script uses as `this.name`, or gives a value in its `defaults`.
+fn fields_in(source: &str) -> impl Iterator<Item = &str> {
+    let is_before = |text: &str, sign: char| text[first_word(text).len()..].starts_with(sign);
+    let defaults = source.split_once("fn defaults").and_then(|(_, rest)| rest.split("fn ").next()).unwrap_or_default();
+    let keys = defaults.split(['{', ',']).map(str::trim_start).filter(move |entry| is_before(entry, ':'));
+    source.split("this.").skip(1).filter(move |rest| !is_before(rest, '(')).chain(keys).map(first_word)
 }
 
 /// The completions for `text`, the script of `kind`, with the cursor at byte `at`. Unless the user `asked` with
@@ -84,11 +79,10 @@ pub fn offers(app: &AppContext, kind: &str, text: &str, at: usize, asked: bool) 
     let rest = [before, &text[at..]].concat();
     let mut labels = BTreeMap::<String, String>::new();
     if let Some(owner) = owner {
-        labels.extend(
-            fields(app, owner.ends_with("this").then_some(kind), &rest).into_iter().map(|name| (name.clone(), name)),
-        );
+        let names = fields(app, owner.ends_with("this").then_some(kind), &rest);
+        labels.extend(names.into_iter().map(|name| (name.clone(), name)));
     } else {
-        for function in functions([rest.as_str(), &app.snapshot.game.outline.helpers].into_iter()) {
+        for function in functions([rest.as_str(), &app.outline().helpers].into_iter()) {
             labels.entry(format!("{}(", first_word(function))).or_insert_with(|| function.into());
         }
     }

@@ -1,18 +1,27 @@
 //! `AppContext` is what the editor passes to every panel, menu and dialog for one UI frame. Through it they read the
-//! debugger's snapshot, change the shared `PanelFocus`, and queue actions for the editor to carry out afterwards.
+//! debugger's snapshot of the game, change the shared `PanelFocus`, and queue actions for the editor to carry out
+//! afterwards. It also has the small widgets that several panels use to do those things.
+//!
+//! The *scene* is what the game starts from, and the *run* is the game as it is being played.
 
 use std::collections::BTreeSet;
 
+use egui::{Button, Color32, Pos2, Response, Ui};
+
 use crate::check::OtherPace;
 use crate::debugger::{
-    CodeLine, Command, Condition, Debugger, EditGroup, EditScope, FieldAddress, FindingCard, Moment, Options, Query,
-    Snapshot, View,
+    CodeLine, Command, Condition, Debugger, EditGroup, EditScope, FieldAddress, FindingCard, GhostView, Inspected,
+    Moment, Options, Outline, Query, Snapshot, View,
 };
-use crate::editor::model::{Document, Pane, PendingScripts, UiAction};
-use crate::editor::ui::{Level, Notices, Palette};
+use crate::editor::model::{Document, Pane, PendingScripts, Shortcut, UiAction, code_line_title};
+use crate::editor::ui::{Level, Notices, Palette, setting_line, widgets};
+use crate::engine::Abilities;
 use crate::scene::Edit;
 use crate::sim::Builtin;
 use crate::value::{Name, hash_text};
+
+/// Reads typed text, or says what is wrong with it.
+type ParseFn<T> = fn(&str) -> Result<T, String>;
 
 /// What the user is looking into. Several panels share it.
 #[derive(Default)]
@@ -70,7 +79,32 @@ pub struct AppContext<'a> {
     pub actions: Vec<UiAction>,
 }
 
-impl AppContext<'_> {
+impl<'a> AppContext<'a> {
+    /// What the game's engine can do.
+    pub fn abilities(&self) -> &'a Abilities {
+        &self.snapshot.game.abilities
+    }
+
+    /// The game's kinds (its types of entity and task), with their scripts.
+    pub fn outline(&self) -> &'a Outline {
+        &self.snapshot.game.outline
+    }
+
+    /// The selected entity or task, if it is alive at this moment.
+    pub fn inspected(&self) -> Option<&'a Inspected> {
+        self.snapshot.selection.inspected.as_ref()
+    }
+
+    /// The second run that is being compared with the real one, if there is one.
+    pub fn ghost(&self) -> Option<&'a GhostView> {
+        self.snapshot.viewport.ghost.as_ref()
+    }
+
+    /// A short label for a line of code, such as `Creep:7`.
+    pub fn line_title(&self, line_of_code: &CodeLine) -> String {
+        code_line_title(self.outline(), line_of_code)
+    }
+
     /// Queues an action for the end of this UI frame.
     pub fn act(&mut self, action: UiAction) {
         self.actions.push(action);
@@ -79,6 +113,13 @@ impl AppContext<'_> {
     /// Queues a command for the debugger.
     pub fn send(&mut self, command: Command) {
         self.act(UiAction::Send(command));
+    }
+
+    /// Queues an action or a command if `widget` has been clicked.
+    pub fn on_click(&mut self, widget: &Response, action: impl Into<UiAction>) {
+        if widget.clicked() {
+            self.act(action.into());
+        }
     }
 
     /// Whether the user has rewound, so that the history holds frames after the one that is shown.
@@ -117,6 +158,11 @@ impl AppContext<'_> {
     /// Returns the parsed value of something typed. If parsing failed, it shows the error and returns `None`.
     pub fn accept<T>(&mut self, typed: Option<Result<T, String>>) -> Option<T> {
         typed?.map_err(|message| self.act(UiAction::Notify(Level::Warning, message))).ok()
+    }
+
+    /// Shows a labelled setting. Returns its new value, once the user has entered text that `parse` accepts.
+    pub fn setting<T>(&mut self, ui: &mut Ui, label: &str, shown: &str, help: &str, parse: ParseFn<T>) -> Option<T> {
+        self.accept(setting_line(ui, label, shown, help).map(|text| parse(&text)))
     }
 
     pub fn select(&mut self, name: &Name) {
@@ -173,7 +219,7 @@ impl AppContext<'_> {
 
     /// The colour of a name in a list: red if the marked finding names it, and dim if it is `idle` (not running, or yet
     /// to run in this frame).
-    pub fn ink(&self, colors: &Palette, name: &Name, idle: bool) -> egui::Color32 {
+    pub fn ink(&self, colors: &Palette, name: &Name, idle: bool) -> Color32 {
         match idle {
             _ if self.focus.suspects().contains(name) => colors.red,
             true => colors.weak,
@@ -183,7 +229,7 @@ impl AppContext<'_> {
 
     /// A task has the same colour in every panel. Those that the scene declares take the colours in turn, and those
     /// added by the game share the rest.
-    pub fn task_color(&self, colors: &Palette, name: &Name) -> egui::Color32 {
+    pub fn task_color(&self, colors: &Palette, name: &Name) -> Color32 {
         let all = colors.own_tasks().len();
         let declared = || self.document.scene().setup.tasks.iter().filter(|task| Builtin::named(&task.name).is_none());
         let nth = declared().position(|task| task.name == *name).unwrap_or_else(|| {
@@ -214,8 +260,30 @@ impl AppContext<'_> {
         }
     }
 
+    /// An icon in a row that sets or clears a breakpoint.
+    pub fn breakpoint_icon(&mut self, ui: &Ui, at: Pos2, label: &str, condition: Condition) {
+        let lit = self.has_breakpoint(&condition).then_some(Palette::of(ui).red);
+        if widgets::icon(ui, at, if lit.is_some() { "●" } else { "○" }, label, lit).clicked() {
+            self.toggle_breakpoint(condition);
+        }
+    }
+
+    /// An icon in a row that starts or stops plotting `query`, which the user knows as `title`.
+    pub fn plot_icon(&mut self, ui: &Ui, at: Pos2, title: &str, query: Query) {
+        let lit = self.focus.plots.contains(&query).then_some(Palette::of(ui).blue);
+        if widgets::icon(ui, at, "📈", &format!("Plot {title}"), lit).clicked() {
+            self.toggle_plot(query);
+        }
+    }
+
+    /// A button that does what `shortcut` does, and shows its keys on hover. `name` is for screen readers.
+    pub fn shortcut_button(&mut self, ui: &mut Ui, button: Button, name: &str, shortcut: &Shortcut) {
+        let help = format!("{} ({})", shortcut.label, ui.format_shortcut(&shortcut.keys));
+        self.on_click(&ui.add(button).accessible_name(name).on_hover_text(help), (shortcut.action)());
+    }
+
     /// A menu entry that sets or clears a breakpoint.
-    pub fn breakpoint_entry(&mut self, ui: &mut egui::Ui, label: &str, condition: Condition) {
+    pub fn breakpoint_entry(&mut self, ui: &mut Ui, label: &str, condition: Condition) {
         if ui.checkbox(&mut self.has_breakpoint(&condition), label).changed() {
             self.toggle_breakpoint(condition);
         }

@@ -1,13 +1,13 @@
-//! The Cost panel shows how long the calls of one frame take, by kind and by entity. The debugger measures them by
-//! replaying the frame.
+//! The Cost panel shows how long the calls of one frame take (a call is one run of a task's, a system's or an entity's
+//! code), by kind and by entity. The debugger measures them by replaying the frame.
 
 use std::time::Duration;
 
-use egui::{Align2, RichText, ScrollArea, Ui, vec2};
+use egui::{Align2, ScrollArea, Ui, vec2};
 
 use super::context::AppContext;
 use crate::debugger::{Command, Cost, Costs, Moment};
-use crate::editor::ui::{Palette, theme, widgets};
+use crate::editor::ui::{Palette, paint, theme, widgets};
 use crate::sim::seconds;
 use crate::subject::Hook;
 
@@ -16,32 +16,24 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     let spike = app.focus.spike.filter(|frame| *frame == app.snapshot.frame());
     app.view.costs = Some(spike.is_some());
     let Some(costs) = &app.snapshot.panels.costs else {
-        let is_coming = app.snapshot.status.incomplete;
-        return widgets::placeholder(
-            ui,
-            if is_coming {
-                "Replaying…"
-            } else {
-                "Pause, or click a spike on the timeline, to see which calls took the time."
-            },
-        );
+        let hint = "Pause, or click a spike on the timeline, to see which calls took the time.";
+        return widgets::placeholder(ui, if app.snapshot.status.incomplete { "Replaying…" } else { hint });
     };
     let colors = Palette::of(ui);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.label(format!("The calls of frame {} take {}", costs.frame, widgets::duration(costs.total)))
             .on_hover_text("The frame is replayed five times, and each call's shortest time counts");
         if let Some(text) = beside_the_timeline(app, costs, spike) {
-            ui.label(widgets::prose(&text, &theme::SMALL, if spike.is_some() { colors.amber } else { colors.weak }));
+            widgets::paragraph(ui, &text, &theme::SMALL, if spike.is_some() { colors.amber } else { colors.weak });
         }
         ui.spacing_mut().item_spacing.y = 0.0;
         // Where entities have no code, each kind is one system, and the two lists are the same.
         let lists = [("By kind", &costs.by_kind, true), ("By entity or task", &costs.by_entity, false)];
         let only_systems = [("By system", &costs.by_entity, false)];
-        for &(heading, list, is_by_kind) in
-            if app.snapshot.game.abilities.entities_have_code { &lists[..] } else { &only_systems }
+        for &(heading, list, is_by_kind) in if app.abilities().entities_have_code { &lists[..] } else { &only_systems }
         {
             ui.add_space(5.0);
-            ui.label(RichText::new(heading).small().weak());
+            widgets::small_note(ui, heading);
             for cost in list.iter().take(if is_by_kind { 8 } else { 30 }) {
                 row(ui, app, costs, cost, is_by_kind);
             }
@@ -55,7 +47,8 @@ fn beside_the_timeline(app: &AppContext, costs: &Costs, spike: Option<u64>) -> O
     let record = app.debugger.records.get(&costs.frame);
     let slowest = record.and_then(|record| record.costs.iter().max_by_key(|(_, cost)| *cost));
     if let Some((name, cost)) = slowest.filter(|(_, cost)| *cost > costs.total * 2 + Duration::from_millis(1)) {
-        let (name, cost) = (app.snapshot.title(name), widgets::duration(*cost));
+        let name = app.snapshot.title(name);
+        let cost = widgets::duration(*cost);
         return Some(format!(
             "`{name}` once took {cost} here, but does not when it is replayed. It was waiting, or the machine was busy."
         ));
@@ -85,16 +78,13 @@ fn row(ui: &mut Ui, app: &mut AppContext, costs: &Costs, cost: &Cost, is_by_kind
     let row = widgets::row(ui, (is_by_kind, cost.index), &format!("Cost of {name}"), false);
     let rect = row.rect;
     let share = cost.total.div_duration_f32(costs.total.max(Duration::from_nanos(1)));
-    ui.painter().rect_filled(
-        rect.with_max_x(rect.left() + rect.width() * share).shrink2(vec2(0.0, 2.0)),
-        3,
-        colors.blue.gamma_multiply(0.25),
-    );
+    let bar = rect.with_max_x(rect.left() + rect.width() * share).shrink2(vec2(0.0, 2.0));
+    ui.painter().rect_filled(bar, 3, colors.blue.gamma_multiply(0.25));
     let at = rect.right_center() - vec2(10.0, 0.0);
     let time =
         ui.painter().text(at, Align2::RIGHT_CENTER, widgets::duration(cost.total), theme::SMALL_MONO, colors.weak);
     let at = rect.left_center() + vec2(4.0, 0.0);
-    widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &name, (theme::BODY, colors.text), time.left() - at.x - 4.0);
+    paint::left(ui.painter(), at, &name, (theme::BODY, colors.text), time.left() - at.x - 4.0);
     if row.on_hover_text(format!("Go to the costliest of these calls, by {}", cost.who.title())).clicked() {
         app.focus.spike = None;
         app.select(&cost.who.name);

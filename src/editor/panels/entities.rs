@@ -1,16 +1,17 @@
 //! The Entities panel lists the entities in their order, or as a tree, to filter, select, reorder and edit. It asks the
-//! debugger only for the rows around those that are visible, so the list can be very long.
+//! debugger only for the rows around those that are visible, so the list can be very long. An entity's *tier* (High,
+//! Medium or Low) says how often it updates, and a *sort* gives it a place of its own among the tasks.
 
 use std::collections::BTreeSet;
 
-use egui::{Align2, ScrollArea, TextEdit, Ui, pos2, vec2};
+use egui::{Align2, ScrollArea, Ui, pos2, vec2};
 
 use super::add_menu;
 use super::context::AppContext;
 use crate::debugger::{Condition, EditScope, EntityRow, FieldAddress, LIFE, Turn};
 use crate::editor::model::UiAction;
 use crate::editor::model::naming::free_name;
-use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::editor::ui::{Palette, ROW, paint, theme, widgets};
 use crate::scene::Edit;
 use crate::sim::{Actor, EntityInfo, EntityOptions, EntitySpec, Tier};
 use crate::value::{EntityId, Name};
@@ -38,26 +39,26 @@ impl EntitiesPanel {
         let mut scroll = ScrollArea::vertical().auto_shrink(false);
         let list = &app.snapshot.game.entities;
         widgets::from_the_right(ui, |ui| {
-            if app.snapshot.game.abilities.edits_setup {
+            if app.abilities().edits_setup {
                 add_menu::menu(ui, app, "Add an entity", false);
             }
-            let field = TextEdit::singleline(&mut self.filter).hint_text("Filter: a name, or x > 9");
-            if ui.add(field.desired_width(f32::INFINITY)).accessible_name("Filter").changed() {
+            if widgets::text_field(ui, &mut self.filter, "Filter", "Filter: a name, or x > 9", f32::INFINITY).changed()
+            {
                 scroll = scroll.clone().vertical_scroll_offset(0.0);
             }
         });
         app.view.filter.clone_from(&self.filter);
         if let Some(filter_error) = &list.filter_error {
-            ui.label(widgets::prose(&widgets::sentence(filter_error), &theme::SMALL, Palette::of(ui).amber));
+            widgets::paragraph(ui, &widgets::sentence(filter_error), &theme::SMALL, Palette::of(ui).amber);
         } else if !self.filter.trim().is_empty() {
-            ui.label(egui::RichText::new(format!("{} match", widgets::grouped(list.matching))).small().weak());
-        } else if list.matching == 0 && app.snapshot.game.abilities.edits_setup {
+            widgets::small_note(ui, format!("{} match", widgets::grouped(list.matching)));
+        } else if list.matching == 0 && app.abilities().edits_setup {
             widgets::placeholder(ui, "No entities. Add one of a kind, or write a script for a new kind.");
         }
-        let selected = app.snapshot.selection.inspected.as_ref().map(|inspected| &inspected.actor.name);
+        let selected = app.inspected().map(|inspected| &inspected.actor.name);
         if self.unfolded.as_ref() != selected {
             self.unfolded = selected.cloned();
-            list.hiding_the_selection.iter().for_each(|id| self.toggle(*id));
+            list.hiding_the_selection.iter().for_each(|id| widgets::toggle(&mut self.toggled, *id));
         }
         if self.revealed.as_ref() != selected && list.hiding_the_selection.is_empty() {
             self.revealed = selected.cloned();
@@ -71,7 +72,7 @@ impl EntitiesPanel {
             self.in_sight = rows.clone();
             for index in rows {
                 match index.checked_sub(list.first_row).and_then(|index| list.rows.get(index..)) {
-                    Some([entity, ..]) if !app.snapshot.game.abilities.edits_setup => self.tree_row(ui, app, entity),
+                    Some([entity, ..]) if !app.abilities().edits_setup => self.tree_row(ui, app, entity),
                     Some([entity, rest @ ..]) => row(ui, app, entity, rest.first()),
                     _ => ui.add_space(ROW),
                 }
@@ -80,36 +81,23 @@ impl EntitiesPanel {
         app.view.toggled.clone_from(&self.toggled);
     }
 
-    fn toggle(&mut self, id: EntityId) {
-        if !self.toggled.remove(&id) {
-            self.toggled.insert(id);
-        }
-    }
-
     /// Draws one line of the tree: an entity, or a heading over several.
     fn tree_row(&mut self, ui: &mut Ui, app: &mut AppContext, line: &EntityRow) {
         /// The indent for each level, and the deepest level that is indented.
         const INDENT: f32 = 11.0;
         const DEEPEST: usize = 8;
-        let (actor, colors) = (&line.info.actor, Palette::of(ui));
+        let actor = &line.info.actor;
+        let colors = Palette::of(ui);
         let is_heading = line.count.is_some();
         let label = format!("{} {}", if is_heading { "Group" } else { "Entity" }, actor.title());
         let response = widgets::row(ui, actor.id, &label, !is_heading && app.is_selected(&actor.name));
         let at = response.rect.left_center() + vec2(INDENT * line.depth.min(DEEPEST) as f32 + 17.0, 0.0);
         let right = response.rect.right() - 8.0;
         let ink = if is_heading { colors.weak } else { app.ink(colors, &actor.name, false) };
-        let end =
-            widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &actor.name, (theme::BODY, ink), right - at.x).right();
+        let end = paint::left(ui.painter(), at, &actor.name, (theme::BODY, ink), right - at.x).right();
         let kind = Some(actor.kind.to_string()).filter(|kind| actor.name.split(['#', '.']).next() != Some(kind));
         if let Some(remark) = line.count.map(widgets::grouped).or(kind).filter(|_| right - end > 30.0) {
-            widgets::text(
-                ui.painter(),
-                pos2(right, at.y),
-                Align2::RIGHT_CENTER,
-                &remark,
-                (theme::SMALL, colors.weak),
-                right - end - 8.0,
-            );
+            paint::right(ui.painter(), pos2(right, at.y), &remark, (theme::SMALL, colors.weak), right - end - 8.0);
         }
         if let Some(is_open) = line.is_open {
             let (glyph, verb) = if is_open { ("▾", "Fold") } else { ("▸", "Unfold") };
@@ -117,7 +105,7 @@ impl EntitiesPanel {
                 widgets::icon(ui, at - vec2(9.0, 0.0), glyph, &format!("{verb} {}", actor.name), None)
             });
             if icon.inner.clicked() || (is_heading && response.clicked()) {
-                self.toggle(actor.id);
+                widgets::toggle(&mut self.toggled, actor.id);
             }
         }
         if !is_heading {
@@ -136,7 +124,8 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     let name = &entity.info.actor.name;
     let colors = Palette::of(ui);
     let response = widgets::row(ui, info.actor.id, &format!("Entity {}", info.actor.title()), app.is_selected(name));
-    let (rect, y) = (response.rect, response.rect.center().y);
+    let rect = response.rect;
+    let y = rect.center().y;
     widgets::turn_mark(ui, &response, entity.turn);
     let idle = info.dying || !info.enabled || entity.turn == Turn::Waiting;
     let ink = app.ink(colors, name, idle);
@@ -151,12 +140,12 @@ fn row(ui: &mut Ui, app: &mut AppContext, entity: &EntityRow, next: Option<&Enti
     let kind_at = pos2(rect.left() + 21.0, y);
     let name_at = pos2(rect.left() + rect.width() * 0.34, y);
     let style = (theme::SMALL, colors.weak);
-    widgets::text(ui.painter(), kind_at, Align2::LEFT_CENTER, &info.actor.kind, style, name_at.x - kind_at.x - 4.0);
+    paint::left(ui.painter(), kind_at, &info.actor.kind, style, name_at.x - kind_at.x - 4.0);
     // A long name is cut before its number, which is what tells it from its neighbours.
     let (stem, number) = name.split_at(name.rfind('#').unwrap_or(name.len()));
     let number = ui.painter().layout_no_wrap(number.into(), theme::BODY, ink);
     let room = when.left() - name_at.x - 4.0 - number.size().x;
-    let stem = widgets::text(ui.painter(), name_at, Align2::LEFT_CENTER, stem, (theme::BODY, ink), room);
+    let stem = paint::left(ui.painter(), name_at, stem, (theme::BODY, ink), room);
     ui.painter().galley(pos2(stem.right(), y - number.size().y / 2.0), number, ink);
 
     if response.clicked() || response.secondary_clicked() {
@@ -207,17 +196,13 @@ pub fn menu(ui: &mut Ui, app: &mut AppContext, info: &EntityInfo) {
         app.select(name);
         app.act(UiAction::RenameSelection);
     }
-    let inspected = app.snapshot.selection.inspected.as_ref().filter(|inspected| inspected.actor == info.actor);
+    let inspected = app.inspected().filter(|inspected| inspected.actor == info.actor);
     if ui.add_enabled(inspected.is_some(), egui::Button::new("Duplicate")).clicked()
         && let Some(inspected) = inspected
     {
         let options = EntityOptions { name: None, tier: info.tier, sort: info.sort, enabled: info.enabled };
-        let spec = EntitySpec::new(
-            &free_name(app.document.scene(), name),
-            &info.actor.kind,
-            inspected.state.clone(),
-            &options,
-        );
+        let copy = free_name(app.document.scene(), name);
+        let spec = EntitySpec::new(&copy, &info.actor.kind, inspected.state.clone(), &options);
         app.select(&spec.name);
         app.change(format!("adding {}", spec.name), Edit::AddEntity(Box::new(spec)));
     }

@@ -6,10 +6,9 @@ use std::collections::BTreeSet;
 use egui::{Align2, Rect, Response, Stroke, Ui, UiBuilder, pos2, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{Command, Condition, FieldAddress, Inspected, Query, named};
-use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
+use crate::debugger::{Command, Condition, FieldAddress, Inspected, Query};
+use crate::editor::ui::{Entered, Palette, ROW, ValueBox, paint, theme, typing, widgets};
 use crate::scene::Edit;
-
 use crate::value::{EntityId, Name, Value, covers, join};
 
 /// A value with more parts than this, at any depth, starts collapsed. A transform has ten.
@@ -42,23 +41,20 @@ fn leaves(value: &Value) -> usize {
 }
 
 impl Fields {
-    /// Appends to `lines` a row for each child of `value`, and for the descendants of those that are expanded.
+    /// Appends to `lines` a row for each child of `parent`, and for the descendants of those that are expanded.
     fn flatten<'a>(
         &self,
         inspected: &Inspected,
-        value: &'a Value,
+        parent: &'a Value,
         path: &str,
         depth: usize,
         lines: &mut Vec<FieldRow<'a>>,
     ) {
-        for (index, (label, child)) in value.children().enumerate() {
+        for (index, (label, value)) in parent.children().enumerate() {
             let path = join(path, &label);
             let key =
-                if let Value::Map(entries) = value { entries.get(index).map(|(key, _)| key.contents()) } else { None };
-            let name_of = |id: EntityId| inspected.names.get(&id).map(crate::sim::Actor::title);
-            let label =
-                key.filter(|key| matches!(key, Value::Id(_))).map_or(label, |key| named(key, name_of).brief().into());
-            let value = child;
+                if let Value::Map(entries) = parent { entries.get(index).map(|(key, _)| key.contents()) } else { None };
+            let label = key.filter(|key| matches!(key, Value::Id(_))).map_or(label, |key| inspected.brief(key).into());
             let parts = value.children().len();
             let open = (parts > 0).then(|| (depth < 2 && leaves(value) <= OPEN_UP_TO) != self.toggled.contains(&path));
             lines.push(FieldRow { depth, label, path: path.clone(), value, open });
@@ -69,7 +65,8 @@ impl Fields {
     }
 
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
-        let (state, mut lines) = (&inspected.state, Vec::new());
+        let state = &inspected.state;
+        let mut lines = Vec::new();
         if !matches!(state, Value::Struct(_) | Value::Unit) {
             lines.push(FieldRow { depth: 0, label: "state".into(), path: Name::default(), value: state, open: None });
         }
@@ -77,7 +74,7 @@ impl Fields {
         if lines.is_empty() && inspected.task.is_none() {
             ui.weak("It has no fields.");
         }
-        let width = |line: &FieldRow| 12.0 * line.depth as f32 + 22.0 + widgets::width_of(ui, &line.label, theme::BODY);
+        let width = |line: &FieldRow| 12.0 * line.depth as f32 + 22.0 + paint::width_of(ui, &line.label, theme::BODY);
         self.labels = lines.iter().take(MOST_MEASURED).map(width).fold(0.0, f32::max);
         let (_, all) = ui.allocate_space(vec2(ui.available_width(), ROW * lines.len() as f32));
         let first = ((ui.clip_rect().top() - all.top()) / ROW).max(0.0) as usize;
@@ -95,19 +92,18 @@ impl Fields {
         let title = field.title(&inspected.actor.kind);
         let asked = app.focus.question.as_ref() == Some(&line.path);
         let row = widgets::row(ui, "row", &format!("Who changed {title}"), asked);
-        let (rect, y) = (row.rect, row.rect.center().y);
+        let rect = row.rect;
+        let y = rect.center().y;
         let changed = inspected.changed.iter().any(|path| covers(&line.path, path) || covers(path, &line.path));
         let left = rect.left() + 12.0 * line.depth as f32;
         let value_left = rect.left() + (rect.width() * 0.33).max(self.labels.min(rect.width() * 0.5));
         let at = pos2(left + 16.0, y);
         let ink = if changed { colors.amber } else { colors.text };
-        widgets::path(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
+        paint::path(ui.painter(), at, Align2::LEFT_CENTER, &line.label, (theme::BODY, ink), value_left - at.x - 2.0);
         if let Some(open) = line.open {
             let (glyph, verb) = if open { ("▾", "Close") } else { ("▸", "Open") };
-            if widgets::icon(ui, pos2(left + 7.0, y), glyph, &format!("{verb} {title}"), None).clicked()
-                && !self.toggled.remove(&line.path)
-            {
-                self.toggled.insert(line.path.clone());
+            if widgets::icon(ui, pos2(left + 7.0, y), glyph, &format!("{verb} {title}"), None).clicked() {
+                widgets::toggle(&mut self.toggled, line.path.clone());
             }
         }
         let tools = rect.right() - 46.0;
@@ -121,37 +117,21 @@ impl Fields {
         }
         // The engine cannot see into this component, since its type lacks `Reflect`.
         if matches!(line.value, Value::Blank) {
-            let text = "no Reflect";
-            widgets::text(
-                ui.painter(),
-                place.left_center(),
-                Align2::LEFT_CENTER,
-                text,
-                (theme::MONO, ink),
-                rect.right() - place.left(),
-            );
+            let room = rect.right() - place.left();
+            paint::left(ui.painter(), place.left_center(), "no Reflect", (theme::MONO, ink), room);
             return;
         }
-        let mut editing = Editing { app, inspected, field: &field, value: line.value };
+        let mut editing = Editing { app, inspected, field: &field, title: &title, value: line.value };
         editing.value(ui, place, outline);
         row.context_menu(|ui| editing.menu(ui));
         if let Some((_, values)) = inspected.recent.iter().find(|(path, _)| *path == line.path) {
-            sparkline(
-                ui,
-                Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0),
-                values,
-                app.snapshot.position.moment.frame,
-            );
+            let place = Rect::from_x_y_ranges(value_right + 6.0..=tools - 2.0, y - 7.0..=y + 7.0);
+            sparkline(ui, place, values, app.snapshot.position.moment.frame);
         }
-        let condition = Condition::Changes(field.clone());
-        let lit = app.has_breakpoint(&condition).then_some(colors.red);
-        let glyph = if lit.is_some() { "●" } else { "○" };
-        if widgets::icon(ui, pos2(tools + 11.0, y), glyph, &format!("Break when {title} changes"), lit).clicked() {
-            app.toggle_breakpoint(condition);
-        }
-        let lit = app.focus.plots.contains(&Query::from(&field)).then_some(colors.blue);
-        if plottable && widgets::icon(ui, pos2(tools + 29.0, y), "📈", &format!("Plot {title}"), lit).clicked() {
-            app.toggle_plot(Query::from(&field));
+        let label = format!("Break when {title} changes");
+        app.breakpoint_icon(ui, pos2(tools + 11.0, y), &label, Condition::Changes(field.clone()));
+        if plottable {
+            app.plot_icon(ui, pos2(tools + 29.0, y), &title, Query::from(&field));
         }
     }
 }
@@ -182,13 +162,15 @@ struct Editing<'a, 'b> {
     app: &'a mut AppContext<'b>,
     inspected: &'a Inspected,
     field: &'a FieldAddress,
+    /// The field's address, as the user sees it.
+    title: &'a str,
     value: &'a Value,
 }
 
 impl Editing<'_, '_> {
     fn set_at(&mut self, path: &str, value: Value, gesture: Option<u64>) {
         let edit = Edit::SetField { name: self.field.owner.clone(), path: path.into(), value };
-        self.app.tune(format!("the change to {}", self.field.title(&self.inspected.actor.kind)), vec![edit], gesture);
+        self.app.tune(format!("the change to {}", self.title), vec![edit], gesture);
     }
 
     fn set(&mut self, value: Value) {
@@ -199,13 +181,12 @@ impl Editing<'_, '_> {
     fn set_filled_in<const N: usize>(&mut self, partials: [Value; N]) {
         let set =
             |value: Value| Edit::SetField { name: self.field.owner.clone(), path: self.field.path.clone(), value };
-        let label = format!("the change to {}", self.field.title(&self.inspected.actor.kind));
+        let label = format!("the change to {}", self.title);
         self.app.send(Command::FillIn(self.app.tuning(label, partials.map(set).into())));
     }
 
     /// Draws the editor that suits the value: a checkbox, a menu of variants, a link to an entity, or a text box.
     fn value(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
-        let label = self.field.title(&self.inspected.actor.kind);
         let mut inner =
             ui.new_child(UiBuilder::new().max_rect(rect).layout(egui::Layout::left_to_right(egui::Align::Center)));
         inner.spacing_mut().interact_size.y = rect.height();
@@ -213,13 +194,13 @@ impl Editing<'_, '_> {
         inner.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         match if let Value::Some(held) = self.value { held } else { self.value } {
             &Value::Bool(mut on) => {
-                if inner.add(egui::Checkbox::without_text(&mut on)).accessible_name(label).changed() {
+                if inner.add(egui::Checkbox::without_text(&mut on)).accessible_name(self.title).changed() {
                     self.set(Value::Bool(on));
                 }
             }
-            Value::Variant(variant) => drop(self.variants(&mut inner, &variant.0).accessible_name(label)),
+            Value::Variant(variant) => drop(self.variants(&mut inner, &variant.0).accessible_name(self.title)),
             Value::Id(id) => self.link(&mut inner, *id),
-            _ => self.text_box(ui, rect, &label, outline),
+            _ => self.text_box(ui, rect, outline),
         }
     }
 
@@ -245,7 +226,7 @@ impl Editing<'_, '_> {
         menu.response
     }
 
-    fn text_box(&mut self, ui: &mut Ui, rect: Rect, label: &str, outline: egui::Color32) {
+    fn text_box(&mut self, ui: &mut Ui, rect: Rect, outline: egui::Color32) {
         const LONGEST_EDITED: usize = 200;
         let value = self.value;
         let parts = self.value.children().len();
@@ -254,8 +235,7 @@ impl Editing<'_, '_> {
             ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, count, theme::MONO, Palette::of(ui).weak);
             return;
         }
-        let name_of = |id: EntityId| self.inspected.names.get(&id).map(crate::sim::Actor::title);
-        let shown = named(if let Value::Some(held) = value { held } else { value }, name_of).brief();
+        let shown = self.inspected.brief(if let Value::Some(held) = value { held } else { value });
         // A long number in scientific notation is rounded, because cutting its text short would lose the exponent.
         let scientific = value.number().filter(|number| number.is_finite() && shown.contains('e') && shown.len() > 9);
         let shown = scientific.map_or(shown, |number| format!("{number:.2e}"));
@@ -265,7 +245,7 @@ impl Editing<'_, '_> {
         let drag = draggable.map(|number| (number, (number.abs() * 0.005).max(if whole { 0.1 } else { 0.01 })));
         let exact = &|| typing::exact(value);
         let outline = (parts == 0).then_some(outline);
-        match (ValueBox { label, shown: &shown, exact, drag, outline }).show(ui, rect) {
+        match (ValueBox { label: self.title, shown: &shown, exact, drag, outline }).show(ui, rect) {
             Some(Entered::Typed(text)) => {
                 if let Some(value) = self.app.accept(Some(typing::read(&text, value))) {
                     self.set(value);

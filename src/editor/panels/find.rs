@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use egui::{Key, Modifiers, TextEdit, Ui};
+use egui::{Key, Modifiers, Ui};
 
 use crate::editor::ui::widgets;
 
@@ -34,9 +34,7 @@ impl Find {
             return Matches::default();
         }
         ui.horizontal(|ui| {
-            let field = ui
-                .add(TextEdit::singleline(&mut self.typed).hint_text("Find").desired_width(180.0))
-                .accessible_name("Find");
+            let field = widgets::text_field(ui, &mut self.typed, "Find", "Find", 180.0);
             let is_entered = widgets::entered(&field);
             let is_shifted = ui.input(|input| input.modifiers.shift);
             if is_called || is_entered {

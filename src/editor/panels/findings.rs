@@ -1,5 +1,6 @@
-//! The Findings panel shows a card for each bug or hint that `check` has found, and says what the check could not test.
-//! A card's buttons go to the finding, preview or apply its fix, save a repro, or mark it as intended.
+//! The Findings panel shows a card for each bug or hint that `check` has found by replaying the game, and says what the
+//! check could not test. A card's buttons go to the finding, preview its fix as a *ghost* (a second run, drawn over the
+//! first) or apply it, save a *repro* (a small recording), or mark it as intended.
 
 use egui::{Button, RichText, ScrollArea, Stroke, Ui};
 
@@ -7,10 +8,9 @@ use super::context::AppContext;
 use super::plotting::{legend_entry, pieces, plot, show_values, value_at};
 use crate::check::Curve;
 use crate::debugger::{CheckSummary, Command, EditScope, FindingCard, Findings, GhostKind, Moment, Query};
-use crate::editor::model::{Dialog, FilePurpose, Pane, UiAction, code_line_title};
-use crate::editor::ui::widgets::{prose, sentence};
+use crate::editor::model::{Dialog, FilePurpose, Pane, UiAction};
+use crate::editor::ui::widgets::{paragraph, prose, sentence};
 use crate::editor::ui::{Palette, theme, widgets};
-
 use crate::scene::FindingKind;
 use crate::words;
 
@@ -24,15 +24,12 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     let findings = &app.snapshot.panels.findings;
     let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
     egui::Panel::bottom("checking").frame(frame).show(ui, |ui| footer(ui, app, findings));
-    let marked = app
-        .focus
-        .finding
-        .as_ref()
-        .and_then(|marked| findings.list.iter().position(|card| card.number == marked.number));
+    let marked = app.focus.finding.as_ref().map(|marked| marked.number);
+    let marked = findings.list.iter().position(|card| Some(card.number) == marked);
     app.focus.finding.take_if(|_| findings.outdated || marked.is_none());
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         if let Some(error) = &findings.error {
-            ui.label(prose(&format!("The check could not finish. {error}"), &DETAIL, Palette::of(ui).red));
+            paragraph(ui, &format!("The check could not finish. {error}"), &DETAIL, Palette::of(ui).red);
         }
         if findings.outdated {
             ui.disable();
@@ -56,9 +53,10 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
 fn what_was_tried(ui: &mut Ui, report: &CheckSummary, found_nothing: bool, has_failed: bool) {
     let colors = Palette::of(ui);
     if let Some(failure) = &report.failure {
-        ui.label(prose(&format!("Game code fails in the stretch that was checked. {failure}"), &DETAIL, colors.red));
+        let text = format!("Game code fails in the stretch that was checked. {failure}");
+        paragraph(ui, &text, &DETAIL, colors.red);
     } else if has_failed {
-        ui.label(prose("Game code has failed since the stretch that was checked.", &DETAIL, colors.red));
+        paragraph(ui, "Game code has failed since the stretch that was checked.", &DETAIL, colors.red);
     } else if found_nothing && report.untested.is_empty() {
         ui.label(RichText::new("✔ No findings").font(theme::HEADING).color(colors.green));
     } else if found_nothing {
@@ -69,35 +67,27 @@ fn what_was_tried(ui: &mut Ui, report: &CheckSummary, found_nothing: bool, has_f
             ui.set_width(ui.available_width());
             ui.label(RichText::new("Not tested").font(theme::HEADING).color(colors.amber));
             for untested in &report.untested {
-                let text = sentence(untested);
-                ui.label(prose(&text, &DETAIL, colors.text));
+                paragraph(ui, &sentence(untested), &DETAIL, colors.text);
             }
         });
     }
     for note in &report.notes {
-        ui.label(prose(note, &theme::SMALL, colors.weak));
+        paragraph(ui, note, &theme::SMALL, colors.weak);
     }
 }
 
 /// Draws the buttons that start a check, and the check's progress.
 fn footer(ui: &mut Ui, app: &mut AppContext, findings: &Findings) {
     ui.horizontal(|ui| {
-        if ui.button("Check now").on_hover_text("Check the five seconds up to this frame").clicked() {
-            app.send(Command::Check);
-        }
-        if ui
-            .button("Explore")
-            .on_hover_text("Also let a bot play those five seconds, and check what it reaches")
-            .clicked()
-        {
-            app.send(Command::Explore);
-        }
+        app.on_click(&ui.button("Check now").on_hover_text("Check the five seconds up to this frame"), Command::Check);
+        let help = "Also let a bot play those five seconds, and check what it reaches";
+        app.on_click(&ui.button("Explore").on_hover_text(help), Command::Explore);
         if let Some(share) = app.snapshot.panels.checking {
-            ui.label(RichText::new("Checking").small().weak());
+            widgets::small_note(ui, "Checking");
             let (_, rect) = ui.allocate_space(egui::vec2(ui.available_width().max(1.0), 6.0));
             widgets::bar(ui, rect, share, Palette::of(ui).blue);
         } else if findings.last_check.is_none() || findings.outdated {
-            ui.label(RichText::new("Not checked yet").small().weak());
+            widgets::small_note(ui, "Not checked yet");
         } else if let Some(report) = findings.last_check.as_ref().filter(|report| !report.untested.is_empty()) {
             // The list itself may be scrolled out of sight.
             let text = format!("{} not tested", words::count(report.untested.len(), "thing"));
@@ -137,9 +127,8 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard, open: bool) {
     let frame = egui::Frame::NONE.inner_margin(8).corner_radius(5).fill(colors.tint(color));
     frame.stroke(Stroke::new(1.0, color.gamma_multiply(if open { 0.6 } else { 0.2 }))).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        let heading = egui::Label::new(
-            RichText::new(format!("{sign} {}", title(finding.kind))).font(theme::HEADING).color(color),
-        );
+        let heading = RichText::new(format!("{sign} {}", title(finding.kind))).font(theme::HEADING).color(color);
+        let heading = egui::Label::new(heading);
         let message = egui::Label::new(prose(&sentence(&finding.message), &theme::BODY, colors.text));
         let clicked = [heading, message].map(|label| ui.add(label.sense(egui::Sense::CLICK)).clicked());
         if clicked.contains(&true) {
@@ -149,27 +138,28 @@ fn card(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard, open: bool) {
             return;
         }
         if let Some(cause) = &finding.cause {
-            ui.label(prose(&format!("Cause: `{cause}`"), &theme::BODY, color));
+            paragraph(ui, &format!("Cause: `{cause}`"), &theme::BODY, color);
         }
         if let Some(line_of_code) = &finding.line_of_code {
-            let text = RichText::new(code_line_title(&app.snapshot.game.outline, line_of_code)).font(theme::MONO);
+            let text = RichText::new(app.line_title(line_of_code)).font(theme::MONO);
             if ui.link(text).on_hover_text("Open the line").clicked() {
                 app.focus.finding = Some(finding.clone());
                 app.open(line_of_code.clone());
             }
         }
         if let Some((fix, _)) = &finding.fix {
-            ui.label(prose(&format!("Fix: {fix}"), &theme::BODY, colors.green));
+            paragraph(ui, &format!("Fix: {fix}"), &theme::BODY, colors.green);
         }
         ui.horizontal_wrapped(|ui| buttons(ui, app, finding));
         if !finding.curves.is_empty() {
             curves(ui, &finding.curves);
         }
         for detail in &finding.details {
-            ui.label(prose(&sentence(detail), &DETAIL, colors.weak));
+            paragraph(ui, &sentence(detail), &DETAIL, colors.weak);
         }
         if finding.fix.is_none() {
-            ui.label(prose(&format!("{}.", sentence(finding.advice.trim_end_matches('.'))), &DETAIL, colors.text));
+            let advice = sentence(finding.advice.trim_end_matches('.'));
+            paragraph(ui, &format!("{advice}."), &DETAIL, colors.text);
         }
     });
 }
@@ -185,12 +175,9 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard) {
         go_to(app, finding);
     }
     if let Some(other_order) = &finding.other_order {
-        let on = app.snapshot.viewport.ghost.as_ref().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
-        if ui
-            .add(Button::new("Preview").selected(on))
-            .on_hover_text("Show the other outcome in the viewport, as a ghost")
-            .clicked()
-        {
+        let on = app.ghost().is_some_and(|ghost| ghost.kind == GhostKind::Preview);
+        let preview = ui.add(Button::new("Preview").selected(on));
+        if preview.on_hover_text("Show the other outcome in the viewport, as a ghost").clicked() {
             // Until the finding's frame has run, the two outcomes may be the same.
             if !on && app.snapshot.position.moment.frame < finding.frame {
                 app.send(Command::Seek(Moment::end_of(finding.frame)));
@@ -201,15 +188,8 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, finding: &FindingCard) {
         }
     }
     if let Some((_, fix)) = &finding.fix {
-        if ui
-            .add(widgets::primary(ui, "Apply", Palette::of(ui).green))
-            .on_hover_text(if app.document.is_attached {
-                "To the run, from this frame on"
-            } else {
-                "To the run and the scene"
-            })
-            .clicked()
-        {
+        let help = if app.document.is_attached { "To the run, from this frame on" } else { "To the run and the scene" };
+        if ui.add(widgets::primary(ui, "Apply", Palette::of(ui).green)).on_hover_text(help).clicked() {
             app.send_edits("the fix", fix.clone(), EditScope::RunAndScene);
         }
         if !app.document.is_attached
@@ -245,11 +225,11 @@ fn go_to(app: &mut AppContext, finding: &FindingCard) {
         return app.actions.extend([Pane::Viewport, Pane::Plots].map(UiAction::Reveal));
     }
     // A spawn glitch is seen in what is drawn, so it is shown at the end of its frame and not at its call.
-    let first_call = finding
-        .first_call
-        .filter(|_| finding.kind != FindingKind::SpawnGlitch)
-        .map(|index| Moment::after_call(finding.frame, index));
-    app.send(Command::Seek(first_call.unwrap_or(Moment::end_of(finding.frame))));
+    let moment = match finding.first_call {
+        Some(index) if finding.kind != FindingKind::SpawnGlitch => Moment::after_call(finding.frame, index),
+        _ => Moment::end_of(finding.frame),
+    };
+    app.send(Command::Seek(moment));
     app.focus.question = field.map(|field| field.path);
     app.act(UiAction::Reveal(Pane::Frame));
 }
@@ -266,10 +246,9 @@ fn curves(ui: &mut Ui, curves: &[Curve]) {
         plot.pointer_coordinate()
     });
     if let Some(at) = shown.inner {
-        let values = curves
-            .iter()
-            .enumerate()
-            .map(|(index, curve)| (curve.pace.clone(), colors.series(index), value_at(&curve.points, at.x)));
+        let value =
+            |(index, curve): (usize, &Curve)| (curve.pace.clone(), colors.series(index), value_at(&curve.points, at.x));
+        let values = curves.iter().enumerate().map(value);
         show_values(&shown.response, &format!("At {:.2} s", at.x), values);
     }
     shown.response.accessible_name("The field at each pace");

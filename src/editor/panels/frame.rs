@@ -1,6 +1,7 @@
-//! The Frame panel charts the reads and writes of one frame, with a column for each call and a row for each field. A
-//! grey arrow leads from a write to a call that reads it, and a red one leads back to a read that came before the
-//! write. The debugger builds the `Chart`, folding like entities into one column and row, and this file draws it.
+//! The Frame panel charts the reads and writes of one frame, with a column for each call (one run of a task's, a
+//! system's or an entity's code) and a row for each field. A grey arrow leads from a write to a call that reads it, and
+//! a red one leads back to a read that came before the write. The debugger builds the `Chart`, folding like entities
+//! into one column and row, and it is drawn here.
 
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align2, Color32, Painter, Pos2, Rect, ScrollArea, Stroke, Ui, Vec2, pos2, vec2};
@@ -9,8 +10,8 @@ use super::context::AppContext;
 use crate::debugger::{
     Chart, ChartColumn, ChartMark, ChartRow, Command, FieldAddress, MOST_ENTITIES_TRACED_LIVE, Moment,
 };
-use crate::editor::model::code_line_title;
-use crate::editor::ui::{Palette, theme, widgets};
+
+use crate::editor::ui::{Palette, paint, theme, widgets};
 use crate::scene::FindingKind;
 use crate::value::covers;
 use crate::words;
@@ -55,15 +56,9 @@ impl FramePanel {
             return widgets::placeholder(ui, &why_empty(app));
         };
         if app.snapshot.status.is_outdated {
-            let note = widgets::prose(
-                "This frame ran before your change. Step forward to see the next.",
-                &theme::SMALL,
-                Palette::of(ui).amber,
-            );
-            egui::Panel::bottom("outdated")
-                .frame(egui::Frame::NONE)
-                .show_separator_line(false)
-                .show(ui, |ui| ui.label(note));
+            let note = "This frame ran before your change. Step forward to see the next.";
+            let panel = egui::Panel::bottom("outdated").frame(egui::Frame::NONE).show_separator_line(false);
+            panel.show(ui, |ui| widgets::paragraph(ui, note, &theme::SMALL, Palette::of(ui).amber));
         }
         self.letters = chart.rows.iter().map(|row| row_name(row).chars().count()).fold(self.letters, usize::max);
         let spare =
@@ -75,31 +70,26 @@ impl FramePanel {
             vec2(labels + width * chart.columns.len() as f32, HEADER + 8.0 + ROW * chart.rows.len() as f32 + footer);
         ScrollArea::both().auto_shrink(false).show_viewport(ui, |ui, sight| {
             let (_, all) = ui.allocate_space(size);
-            let table = ChartLayout {
-                chart,
-                origin: all.min,
-                sight: sight.translate(all.min.to_vec2()),
-                labels,
-                width,
-                colors: Palette::of(ui),
-            };
+            let sight = sight.translate(all.min.to_vec2());
+            let table = ChartLayout { chart, origin: all.min, sight, labels, width, colors: Palette::of(ui) };
             table.rows(ui, app);
             table.header(ui, app);
             let moment = app.snapshot.position.moment;
-            let cursor = table.cursor(app.snapshot.position.moment);
+            let cursor = table.cursor(moment);
             if let Some(x) = cursor.filter(|x| *x >= table.sight.left() + labels) {
                 let ends = [pos2(x, table.sight.top() + HEADER), pos2(x, table.sight.bottom())];
                 ui.painter().extend(egui::Shape::dashed_line(&ends, Stroke::new(1.2, table.colors.amber), 4.0, 3.0));
             }
-            let lit = chart.rows.iter().position(|row| is_lit(app, row));
-            if self.followed.replace((moment, chart.frame, lit)) != self.followed && app.snapshot.is_paused() {
-                let accused =
-                    lit.and_then(|index| table.accused(app, &chart.rows[index])).map(|column| table.x(column));
+            let highlighted = chart.rows.iter().position(|row| is_of_the_finding(app, row));
+            if self.followed.replace((moment, chart.frame, highlighted)) != self.followed && app.snapshot.is_paused() {
+                let reader = highlighted
+                    .and_then(|index| table.early_read(app, &chart.rows[index]))
+                    .map(|column| table.x(column));
                 let across =
-                    cursor.or(accused).map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
-                let top = lit.map(|index| all.top() + ROW * index as f32);
+                    cursor.or(reader).map_or(table.sight.x_range(), |x| (x - width - labels..=x + width).into());
+                let top = highlighted.map(|index| all.top() + ROW * index as f32);
                 let down = top.map_or(table.sight.y_range(), |top| (top..=top + HEADER + ROW + 8.0).into());
-                if cursor.is_some() || lit.is_some() {
+                if cursor.is_some() || highlighted.is_some() {
                     ui.scroll_to_rect(Rect::from_x_y_ranges(across, down), None);
                 }
             }
@@ -139,7 +129,7 @@ fn row_name(row: &ChartRow) -> String {
 }
 
 /// Whether the marked finding is about this row's field.
-fn is_lit(app: &AppContext, row: &ChartRow) -> bool {
+fn is_of_the_finding(app: &AppContext, row: &ChartRow) -> bool {
     let field = app.focus.finding.as_ref().and_then(|finding| finding.field.as_ref());
     field.is_some_and(|field| row.field.owner == field.owner && covers(&row.field.path, &field.path))
 }
@@ -179,9 +169,11 @@ impl ChartLayout<'_> {
     }
 
     /// The column of the early read that the marked finding is about. Other early reads in the row may be harmless.
-    fn accused(&self, app: &AppContext, row: &ChartRow) -> Option<usize> {
+    fn early_read(&self, app: &AppContext, row: &ChartRow) -> Option<usize> {
         let mut early = row.marks.iter().filter(|(_, mark)| mark.changed_by.is_some()).map(|(column, _)| *column);
-        early.find(|column| is_lit(app, row) && app.focus.suspects().contains(&self.chart.columns[*column].actor.name))
+        early.find(|column| {
+            is_of_the_finding(app, row) && app.focus.suspects().contains(&self.chart.columns[*column].actor.name)
+        })
     }
 
     /// Draws the column headings, which stay at the top as the chart scrolls. A click goes to just before that call.
@@ -189,27 +181,15 @@ impl ChartLayout<'_> {
         let colors = self.colors;
         let strip = self.sight.with_max_y(self.sight.top() + HEADER);
         ui.painter().rect_filled(strip.expand2(vec2(8.0, 0.0)).with_min_y(strip.top() - 4.0), 0, colors.panel);
-        ui.painter().text(
-            strip.left_top() + vec2(0.0, 2.0),
-            Align2::LEFT_TOP,
-            format!("Frame {}", self.chart.frame),
-            theme::BODY,
-            colors.text,
-        );
-        ui.painter().text(
-            strip.left_top() + vec2(0.0, 21.0),
-            Align2::LEFT_TOP,
-            "○ read  ■ write",
-            theme::SMALL,
-            colors.weak,
-        );
+        let [first_line, second_line] = [2.0, 21.0].map(|down| strip.left_top() + vec2(0.0, down));
+        let frame = format!("Frame {}", self.chart.frame);
+        ui.painter().text(first_line, Align2::LEFT_TOP, frame, theme::BODY, colors.text);
+        ui.painter().text(second_line, Align2::LEFT_TOP, "○ read  ■ write", theme::SMALL, colors.weak);
         let room = strip.with_min_x(strip.left() + self.labels);
         let painter = ui.painter_at(room);
         for (index, column) in self.chart.columns.iter().enumerate() {
-            let rect = Rect::from_center_size(
-                pos2(self.x(index), strip.center().y - 1.0),
-                vec2(self.width - 5.0, HEADER - 3.0),
-            );
+            let center = pos2(self.x(index), strip.center().y - 1.0);
+            let rect = Rect::from_center_size(center, vec2(self.width - 5.0, HEADER - 3.0));
             if !rect.intersects(room) {
                 continue;
             }
@@ -224,7 +204,7 @@ impl ChartLayout<'_> {
             let detail = lives.fold(detail, |detail, (sign, count)| format!("{sign}{count} {detail}"));
             let font = egui::FontId::proportional(12.0);
             // A long name takes the second line too, if that is free.
-            let is_cut = detail.is_empty() && widgets::width_of(ui, &name, font.clone()) > rect.width() - 1.0;
+            let is_cut = detail.is_empty() && paint::width_of(ui, &name, font.clone()) > rect.width() - 1.0;
             let breaks = name.match_indices('_').map(|(at, _)| at + 1).filter(|_| is_cut);
             let (first, second) =
                 name.split_at(breaks.min_by_key(|at| at.abs_diff(name.len() / 2)).unwrap_or(name.len()));
@@ -235,8 +215,8 @@ impl ChartLayout<'_> {
             };
             let at = rect.center() + vec2(0.0, if detail.is_empty() { 1.0 } else { -5.0 });
             let room = rect.width() - 1.0;
-            widgets::text(&painter, at, Align2::CENTER_CENTER, first, (font, ink), room);
-            widgets::text(&painter, at + vec2(0.0, 14.0), Align2::CENTER_CENTER, &detail, style, room);
+            paint::anchored(&painter, at, Align2::CENTER_CENTER, first, (font, ink), room);
+            paint::anchored(&painter, at + vec2(0.0, 14.0), Align2::CENTER_CENTER, &detail, style, room);
             let help = format!(
                 "{name}, in {}\n{} spawned, {} killed\nClick to go to just before it",
                 column.task, column.spawned, column.killed
@@ -258,29 +238,23 @@ impl ChartLayout<'_> {
                 continue;
             }
             let finding = app.focus.finding.as_ref();
-            let lit = is_lit(app, row);
-            let proved = lit && finding.is_some_and(|finding| finding.kind == FindingKind::StaleRead);
-            if lit {
+            let highlighted = is_of_the_finding(app, row);
+            let proved = highlighted && finding.is_some_and(|finding| finding.kind == FindingKind::StaleRead);
+            if highlighted {
                 ui.painter().rect_filled(band, 4, colors.tint(colors.red));
             }
             let name = row_name(row);
             let label = Rect::from_x_y_ranges(body.left()..=body.left() + self.labels - 4.0, y - 9.0..=y + 9.0);
             let response = widgets::clickable(ui, label.intersect(body), ("row", index), || format!("Field {name}"));
             let style = (egui::FontId::monospace(11.0), if response.hovered() { colors.blue } else { colors.text });
-            widgets::path(
-                ui.painter(),
-                label.left_center() + vec2(2.0, 0.0),
-                Align2::LEFT_CENTER,
-                &name,
-                style,
-                label.width(),
-            );
+            let at = label.left_center() + vec2(2.0, 0.0);
+            paint::path(ui.painter(), at, Align2::LEFT_CENTER, &name, style, label.width());
             if response.on_hover_text(format!("Who changed {name}?")).clicked() {
                 app.ask_who_changed(&row_field(row));
             }
 
             // Rows with a red arrow are sorted first, so only the first row and the finding's row get a caption.
-            self.marks(ui, app, row, y, proved, lit || index == 0);
+            self.marks(ui, app, row, y, proved, highlighted || index == 0);
         }
         if self.chart.rows.is_empty() {
             let at = pos2(body.center().x, top + ROW / 2.0);
@@ -300,7 +274,8 @@ impl ChartLayout<'_> {
     /// field, and `captioned` that one red arrow gets a caption.
     fn marks(&self, ui: &Ui, app: &mut AppContext, row: &ChartRow, y: f32, proved: bool, mut captioned: bool) {
         let area = Rect::from_min_max(self.sight.min + vec2(self.labels, HEADER), self.sight.max);
-        let (painter, colors) = (ui.painter_at(area), self.colors);
+        let painter = ui.painter_at(area);
+        let colors = self.colors;
         painter.hline(area.x_range(), y, Stroke::new(1.0, colors.raised));
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
@@ -312,13 +287,13 @@ impl ChartLayout<'_> {
                 arrow_head(&painter, at - direction * 6.0, direction, 7.0, color);
             }
         }
-        let accused = self.accused(app, row);
+        let reader = self.early_read(app, row);
         for (column, mark) in &row.marks {
             let at = pos2(self.x(*column), y);
             // Where reads are not traced, a system only may have read it, and an exclusive one may have read anything.
-            let is_early = app.snapshot.game.abilities.traces_reads || accused == Some(*column);
+            let is_early = app.abilities().traces_reads || reader == Some(*column);
             if let Some(writer) = mark.changed_by.filter(|_| is_early) {
-                let is_meant = accused.is_none_or(|accused| accused == *column);
+                let is_meant = reader.is_none_or(|reader| reader == *column);
                 let label = (is_meant && std::mem::take(&mut captioned)).then_some(mark.fed_by.is_none());
                 self.backward_arrow(&painter, at, self.x(writer), label, proved && is_meant);
             }
@@ -332,12 +307,9 @@ impl ChartLayout<'_> {
                 self.mark(&painter, at, [color, ink], mark, self.room(row, *column));
                 let help = |ui: &mut Ui| {
                     ui.label(self.explain(row, *column, mark));
-                    mark.line_of_code.as_ref().map(|line_of_code| {
-                        ui.weak(format!(
-                            "Click to go there, and open {}",
-                            code_line_title(&app.snapshot.game.outline, line_of_code)
-                        ))
-                    });
+                    if let Some(line_of_code) = &mark.line_of_code {
+                        ui.weak(format!("Click to go there, and open {}", app.line_title(line_of_code)));
+                    }
                 };
                 if response.on_hover_ui(help).clicked() {
                     let call = self.chart.columns[*column].calls.0 + usize::from(mark.wrote.is_some());
@@ -369,14 +341,8 @@ impl ChartLayout<'_> {
         if mark.wrote.is_some() {
             painter.rect_filled(Rect::from_center_size(at, Vec2::splat(9.0)), 1, color);
         }
-        widgets::text(
-            painter,
-            at + vec2(0.0, 8.0),
-            Align2::CENTER_TOP,
-            &fitted_value(value(mark), (room / VALUE_LETTER) as usize),
-            (theme::SMALL_MONO, ink),
-            room,
-        );
+        let text = fitted_value(value(mark), (room / VALUE_LETTER) as usize);
+        paint::anchored(painter, at + vec2(0.0, 8.0), Align2::CENTER_TOP, &text, (theme::SMALL_MONO, ink), room);
     }
 
     /// Draws the red arrow from a write back to a read that came before it, thicker if a finding has `proved` it.
@@ -384,7 +350,8 @@ impl ChartLayout<'_> {
     fn backward_arrow(&self, painter: &Painter, read: Pos2, writer_x: f32, label: Option<bool>, proved: bool) {
         // Within one folded column, the arrow is a loop.
         let from = pos2(if writer_x == read.x { read.x + 26.0 } else { writer_x - 3.0 }, read.y - 5.0);
-        let (to, color) = (read + vec2(5.0, -5.0), self.colors.red);
+        let to = read + vec2(5.0, -5.0);
+        let color = self.colors.red;
         let control = pos2(f32::midpoint(from.x, to.x), read.y - 30.0);
         let stroke = Stroke::new(if proved { 2.6 } else { 1.4 }, color);
         let direction = (to - control).normalized();

@@ -74,11 +74,8 @@ fn buttons_of(scene: &Scene) -> Buttons {
     let mut digits = DIGITS.into_iter().filter(|digit| !names.contains(&key_name(*digit)));
     let has_key = |name: &Name| Key::ALL.iter().any(|key| key_name(*key) == *name);
     let is_mouse = |name: &Name| MOUSE.iter().any(|(_, own)| name == own);
-    let list = names
-        .iter()
-        .filter(|name| !is_mouse(name))
-        .map(|name| (name.clone(), if has_key(name) { None } else { digits.next() }))
-        .collect();
+    let of_keys = names.iter().filter(|name| !is_mouse(name));
+    let list = of_keys.map(|name| (name.clone(), if has_key(name) { None } else { digits.next() })).collect();
     let has_rust =
         scene.setup.declared().any(|(_, kind, _)| !kind.is_empty() && !scene.about.scripts.contains_key(kind));
     Buttons {
@@ -157,12 +154,8 @@ impl GameInput {
             let keys: Vec<Key> = keys.into_iter().filter(|key| self.takes(ctx, app, *key)).collect();
             let bound = &self.buttons(app.document.scene()).list;
             for key in keys {
-                down.insert(
-                    bound
-                        .iter()
-                        .find(|(_, digit)| *digit == Some(key))
-                        .map_or_else(|| key_name(key), |(name, _)| name.clone()),
-                );
+                let button = bound.iter().find(|(_, digit)| *digit == Some(key));
+                down.insert(button.map_or_else(|| key_name(key), |(name, _)| name.clone()));
             }
             if let Some(at) = self.pointer.take().filter(|at| self.sent_pointer.replace(*at) != Some(*at)) {
                 for (axis, value) in POINTER_AXES.into_iter().zip([at.x, at.y]) {

@@ -1,5 +1,5 @@
-//! The Graphs panel plots recent frames' dts, each task's cost, and the fixed steps and tier firings. A table below
-//! gives the median, 99th percentile and worst of the times.
+//! The Graphs panel plots recent frames' dts, each task's cost, the fixed steps, and when the Medium and Low tiers (the
+//! entities that update less often) fired. A table below gives the median, 99th percentile and worst of the times.
 
 use std::time::Duration;
 
@@ -16,6 +16,8 @@ use crate::value::Name;
 
 /// How many frames the graphs span.
 const FRAMES: u64 = 300;
+/// More lines than this could not be told apart.
+const MOST_TASKS: usize = 12;
 
 struct Series {
     name: String,
@@ -44,25 +46,22 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
     ];
     let mut names: Vec<&Name> = Vec::new();
     for (name, _) in records.iter().rev().flat_map(|record| &record.costs) {
-        names.extend((names.len() < 12 && !names.contains(&name)).then_some(name));
+        if names.len() < MOST_TASKS && !names.contains(&name) {
+            names.push(name);
+        }
     }
     let cost = |record: &FrameRecord, name: &Name| {
         Some(record.costs.iter().find(|(own, _)| own == name)?.1.as_secs_f64() * 1e3)
     };
     let inks = told_apart(names.iter().map(|name| app.task_color(colors, name)).collect(), &colors.own_tasks());
-    let costs: Vec<Series> = names
-        .iter()
-        .zip(inks)
-        .map(|(name, ink)| series(&app.snapshot.title(name), ink, &|record| cost(record, name)))
-        .collect();
+    let of_task = |(name, ink): (&Name, Color32)| series(&app.snapshot.title(name), ink, &|record| cost(record, name));
+    let costs: Vec<Series> = names.into_iter().zip(inks).map(of_task).collect();
+    let dotted = |series: Series| Series { dotted: true, ..series };
     let steps = [
         series("steps", colors.purple, &|record| Some(record.stats.steps.into())),
-        Series {
-            dotted: true,
-            ..series("dropped", colors.red, &|record| Some(record.stats.dropped_steps as f64).filter(|n| *n > 0.0))
-        },
-        Series { dotted: true, ..series("Medium fires", colors.teal, &|record| record.stats.fired[0].then_some(0.5)) },
-        Series { dotted: true, ..series("Low fires", colors.amber, &|record| record.stats.fired[1].then_some(0.25)) },
+        dotted(series("dropped", colors.red, &|record| Some(record.stats.dropped_steps as f64).filter(|n| *n > 0.0))),
+        dotted(series("Medium fires", colors.teal, &|record| record.stats.fired[0].then_some(0.5))),
+        dotted(series("Low fires", colors.amber, &|record| record.stats.fired[1].then_some(0.25))),
     ];
     let height = (ui.available_height() / 3.0 - 26.0).max(72.0);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
@@ -73,14 +72,11 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         }
         graph(ui, app, "Cost, ms", &costs, height).inspect(|(frame, _)| app.look_into_cost(*frame));
         // Only the first of these series is about fixed steps alone.
-        let steps = &steps[..if app.snapshot.game.abilities.has_tiers { steps.len() } else { 1 }];
+        let steps = &steps[..if app.abilities().has_tiers { steps.len() } else { 1 }];
         graph(ui, app, "Fixed steps", steps, height).inspect(|(frame, _)| app.act(UiAction::GoToFrame(*frame)));
         let [first, last] = [0, records.len() - 1].map(|index| records[index].stats.frame);
-        table(
-            ui,
-            &format!("Frames {first} to {last}"),
-            dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, ""))),
-        );
+        let rows = dts.iter().map(|series| (series, " dt")).chain(costs.iter().map(|series| (series, "")));
+        table(ui, &format!("Frames {first} to {last}"), rows);
     });
 }
 
@@ -98,10 +94,8 @@ fn told_apart(mut inks: Vec<Color32>, spare: &[Color32]) -> Vec<Color32> {
 fn spike_near(all: &[Series], frame: f64, reach: f64) -> Option<f64> {
     let points = || all.iter().flat_map(|series| &series.points);
     let [x, y] = points().filter(|[x, _]| (x - frame).abs() <= reach).max_by(|a, b| a[1].total_cmp(&b[1]))?;
-    let usual = all
-        .iter()
-        .map(|series| widgets::spread(series.points.iter().map(|[_, y]| *y).collect())[0])
-        .fold(0.0, f64::max);
+    let medians = all.iter().map(|series| widgets::spread(series.points.iter().map(|[_, y]| *y).collect())[0]);
+    let usual = medians.fold(0.0, f64::max);
     (*y > usual * super::timeline::SPIKE).then_some(*x)
 }
 
@@ -153,7 +147,7 @@ fn table<'a>(ui: &mut Ui, over: &str, rows: impl Iterator<Item = (&'a Series, &'
     ui.spacing_mut().interact_size.y = 15.0;
     egui::Grid::new("spread").min_col_width(70.0).show(ui, |ui| {
         for heading in [over, "Median", "p99", "Worst"] {
-            ui.label(RichText::new(heading).small().weak());
+            widgets::small_note(ui, heading);
         }
         ui.end_row();
         for (series, suffix) in rows {

@@ -11,6 +11,19 @@ const KEYWORDS: [&str; 30] = [
     "mut", "use", "self",
 ];
 
+/// The length of the string that `text` begins with, up to its closing `quote` or else the end.
+fn quoted_length(text: &str, quote: char) -> usize {
+    let mut letters = text.char_indices().skip(1);
+    while let Some((at, letter)) = letters.next() {
+        if letter == quote {
+            return at + 1;
+        } else if letter == '\\' {
+            letters.next();
+        }
+    }
+    text.len()
+}
+
 /// The length and the colour of the token that `text` begins with.
 fn token(text: &str, colors: &Palette) -> (usize, Color32) {
     let until = |end: &str, from: usize| text[from..].find(end).map_or(text.len(), |at| from + at + end.len());
@@ -20,17 +33,7 @@ fn token(text: &str, colors: &Palette) -> (usize, Color32) {
         _ if text.starts_with("/*") => (until("*/", 2), colors.weak),
         // A quote that is not closed soon begins a Rust lifetime, not a character.
         Some('\'') if !text.chars().skip(1).take(3).any(|c| c == '\'') => (1, colors.text),
-        Some(quote @ ('"' | '`' | '\'')) => {
-            let mut escaped = true;
-            let end = text.find(|c: char| {
-                !std::mem::replace(&mut escaped, false)
-                    && (c == quote || {
-                        escaped = c == '\\';
-                        false
-                    })
-            });
-            (end.map_or(text.len(), |end| end + 1), colors.green)
-        }
+        Some(quote @ ('"' | '`' | '\'')) => (quoted_length(text, quote), colors.green),
         Some(c) if c.is_ascii_digit() => (run(&|c| c.is_ascii_alphanumeric() || c == '.' || c == '_'), colors.orange),
         Some(c) if c.is_alphabetic() || c == '_' => match run(&|c| c.is_alphanumeric() || c == '_') {
             end if KEYWORDS.contains(&&text[..end]) => (end, colors.purple),

@@ -39,18 +39,11 @@ pub fn apply(text: &mut String, selected: Range<usize>, keystroke: Keystroke) ->
         Keystroke::ClosingBrace => (selected, "}".into(), String::new()),
         Keystroke::Tab if !text[selected.clone()].contains('\n') => (selected, STEP.into(), String::new()),
         Keystroke::Tab | Keystroke::BackTab => {
-            let end = selected.end
-                + if selected.is_empty() {
-                    text[selected.end..].find('\n').unwrap_or(text.len() - selected.end)
-                } else {
-                    0
-                };
-            let shift = |line: &str| {
-                if matches!(keystroke, Keystroke::Tab) {
-                    format!("{STEP}{line}")
-                } else {
-                    line[one_step(line)..].to_owned()
-                }
+            let line_end = text[selected.end..].find('\n').map_or(text.len(), |rest| selected.end + rest);
+            let end = if selected.is_empty() { line_end } else { selected.end };
+            let shift = |line: &str| match keystroke {
+                Keystroke::Tab => format!("{STEP}{line}"),
+                _ => line[one_step(line)..].to_owned(),
             };
             let lines: String = text[start..end].split_inclusive('\n').map(shift).collect();
             let cursor = (selected.start + lines.len()).saturating_sub(end - start).max(start);

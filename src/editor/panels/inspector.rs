@@ -1,5 +1,6 @@
 //! The Inspector panel shows the selected entity or task: its settings, its fields, and who changed one of them.
-//! `fields` draws the tree of fields, and `causes` draws the list of writes.
+//! `fields` draws the tree of fields, and `causes` draws the list of writes. A *tuned* field is one that was changed in
+//! the running game but not in the scene that it starts from.
 
 use egui::{RichText, ScrollArea, Ui};
 
@@ -8,8 +9,7 @@ use super::fields::Fields;
 use super::{causes, entities, tasks};
 use crate::debugger::{CodeLine, FieldAddress, Inspected, LIFE};
 use crate::editor::model::UiAction;
-use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
-
+use crate::editor::ui::{Palette, theme, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::TaskInfo;
 use crate::value::Name;
@@ -20,7 +20,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, fields: &mut Fields) {
     let Some(name) = app.snapshot.selection.selected.clone() else {
         return widgets::placeholder(ui, "Select an entity or a task, in its list or in the viewport.");
     };
-    let Some(inspected) = app.snapshot.selection.inspected.as_ref() else {
+    let Some(inspected) = app.inspected() else {
         return absent(ui, app, &name);
     };
     header(ui, app, inspected);
@@ -45,7 +45,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext, fields: &mut Fields) {
 fn absent(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     if let Some(kind) = name.strip_suffix('*') {
         ui.heading(format!("Every {kind}"));
-        if app.snapshot.game.outline.has(kind) && ui.link("Open as a table").clicked() {
+        if app.outline().has(kind) && ui.link("Open as a table").clicked() {
             app.open_table(kind);
         }
     } else {
@@ -62,18 +62,16 @@ fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
     let name = &inspected.actor.name;
     let kind = &inspected.actor.kind;
     widgets::from_the_right(ui, |ui| {
-        if let Some(info) = inspected.entity.as_ref().filter(|_| app.snapshot.game.abilities.edits_setup) {
+        if let Some(info) = inspected.entity.as_ref().filter(|_| app.abilities().edits_setup) {
             ui.menu_button("…", |ui| entities::menu(ui, app, info)).response.accessible_name("More commands");
             if let Some(tier) = widgets::choice(ui, "Tier", info.tier, &entities::TIERS) {
-                app.change(
-                    format!("the tier of {}", inspected.actor.title()),
-                    Edit::SetTier { name: name.clone(), tier },
-                );
+                let label = format!("the tier of {}", inspected.actor.title());
+                app.change(label, Edit::SetTier { name: name.clone(), tier });
             }
         }
         ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-            if !app.snapshot.game.outline.scripts().any(|(own, _)| own == kind) {
+            if !app.outline().scripts().any(|(own, _)| own == kind) {
                 ui.weak(if kind.is_empty() { "Built in" } else { kind });
             } else if ui.link(kind.as_str()).on_hover_text("Open its script").clicked() {
                 app.open(CodeLine::Script(kind.clone(), 0));
@@ -87,24 +85,25 @@ fn header(ui: &mut Ui, app: &mut AppContext, inspected: &Inspected) {
 fn tuned(ui: &mut Ui, app: &mut AppContext, name: &Name) {
     let tuned = app.document.tuned().into_iter().filter(|(field, _)| field.owner == *name);
     let (paths, edits): (Vec<Name>, Vec<Edit>) = tuned.map(|(field, edit)| (field.path, edit.clone())).unzip();
-    // The offer is at the bottom, so that its appearing does not move a field that is being dragged.
-    if !edits.is_empty() {
-        egui::Panel::bottom("tuned")
-            .frame(egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO }))
-            .show(ui, |ui| {
-                ui.horizontal(|ui| {
-                    if ui.button("Write to scene").on_hover_text("Start with these values from now on").clicked() {
-                        app.act(UiAction::EditScene(format!("writing {name} to the scene"), edits));
-                    }
-                    let text = RichText::new(format!("Tuned in this run: {}", paths.join(", "))).font(theme::SMALL);
-                    ui.add(egui::Label::new(text.color(Palette::of(ui).amber)).truncate());
-                });
-            });
+    if edits.is_empty() {
+        return;
     }
+    // The offer is at the bottom, so that its appearing does not move a field that is being dragged.
+    let frame = egui::Frame::NONE.inner_margin(egui::Margin { top: 4, ..egui::Margin::ZERO });
+    egui::Panel::bottom("tuned").frame(frame).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            if ui.button("Write to scene").on_hover_text("Start with these values from now on").clicked() {
+                app.act(UiAction::EditScene(format!("writing {name} to the scene"), edits));
+            }
+            let text = RichText::new(format!("Tuned in this run: {}", paths.join(", "))).font(theme::SMALL);
+            ui.add(egui::Label::new(text.color(Palette::of(ui).amber)).truncate());
+        });
+    });
 }
 
 fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
-    let (name, old) = (&task.actor.name, task.options);
+    let name = &task.actor.name;
+    let old = task.options;
     let mut new = old;
     let label = format!("the settings of {}", app.snapshot.title(name));
     ui.horizontal(|ui| {
@@ -115,20 +114,19 @@ fn task_settings(ui: &mut Ui, app: &mut AppContext, task: &TaskInfo) {
             ui.checkbox(&mut new.fixed, "In every fixed step");
         }
     });
-    let typed = setting_line(ui, "Sort", &old.sort.to_string(), "Lower runs first");
-    if let Some(sort) = app.accept(typed.map(|text| typing::whole(&text))) {
+    if let Some(sort) = app.setting(ui, "Sort", &old.sort.to_string(), "Lower runs first", typing::whole) {
         app.change(&label, tasks::sort_edit(task, sort));
     }
-    let typed = setting_line(ui, "Priority", &old.priority.to_string(), "Within a sort, higher runs first");
-    if let Some(priority) = app.accept(typed.map(|text| typing::whole(&text))) {
+    let help = "Within a sort, higher runs first";
+    if let Some(priority) = app.setting(ui, "Priority", &old.priority.to_string(), help, typing::whole) {
         app.change(&label, Edit::SetPriority { name: name.clone(), priority });
     }
     for (label, time, help) in [
         ("Delay", &mut new.delay, "Seconds of sleep before its first run, and after Again"),
         ("Every", &mut new.every, "Seconds between runs, without drift"),
     ] {
-        let typed = setting_line(ui, label, &time.map_or_else(|| "none".into(), words::number), help);
-        *time = app.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(*time);
+        let shown = time.map_or_else(|| "none".into(), words::number);
+        *time = app.setting(ui, label, &shown, help, typing::optional_number).unwrap_or(*time);
     }
     if (new.delay, new.every, new.fixed) != (old.delay, old.every, old.fixed) {
         app.change(label, Edit::SetTiming { name: name.clone(), delay: new.delay, every: new.every, fixed: new.fixed });

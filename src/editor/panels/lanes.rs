@@ -7,6 +7,7 @@ use egui::{Align2, Color32, Mesh, Rangef, Rect, Ui, vec2};
 
 use super::context::AppContext;
 use super::timeline::Axis;
+use crate::debugger::FrameRecord;
 use crate::editor::model::UiAction;
 use crate::editor::ui::{Palette, widgets};
 use crate::sim::Listed;
@@ -32,7 +33,7 @@ const LANES: [TimelineLane; 6] = [
 ];
 
 /// What a mark stands for, to show in its tooltip.
-enum Happened<'a> {
+enum LaneEvent<'a> {
     /// A frame's inputs, spawns or kills: their count, and the first few.
     Several(&'a Listed),
     /// One finding, log line or bookmark.
@@ -45,30 +46,22 @@ impl TimelineLane {
     }
 
     /// This lane's events within `frames`, each with its frame.
-    fn marks<'a>(self, app: &AppContext<'a>, frames: RangeInclusive<u64>) -> Vec<(u64, Happened<'a>)> {
-        let one = |(frame, text): (u64, &'a str)| frames.contains(&frame).then_some((frame, Happened::One(text)));
+    fn marks<'a>(self, app: &AppContext<'a>, frames: RangeInclusive<u64>) -> Vec<(u64, LaneEvent<'a>)> {
+        let one = |(frame, text): (u64, &'a str)| frames.contains(&frame).then_some((frame, LaneEvent::One(text)));
         match self {
             _ if frames.is_empty() => Vec::new(),
             Self::Input | Self::Spawns | Self::Kills => {
-                let records = app
-                    .debugger
-                    .records
-                    .range(frames)
-                    .filter_map(|(frame, record)| Some((*frame, record.occurrences.as_deref()?)));
-                let lists = records.map(|(frame, all)| (frame, [&all.input, &all.spawns, &all.kills][self as usize]));
-                lists
-                    .filter(|(_, listed)| listed.count > 0)
-                    .map(|(frame, listed)| (frame, Happened::Several(listed)))
-                    .collect()
+                let listed = |(frame, record): (&u64, &'a FrameRecord)| {
+                    let all = record.occurrences.as_deref()?;
+                    let listed = [&all.input, &all.spawns, &all.kills][self as usize];
+                    (listed.count > 0).then_some((*frame, LaneEvent::Several(listed)))
+                };
+                app.debugger.records.range(frames).filter_map(listed).collect()
             }
-            Self::Findings => app
-                .snapshot
-                .panels
-                .findings
-                .list
-                .iter()
-                .filter_map(|finding| one((finding.frame, &finding.message)))
-                .collect(),
+            Self::Findings => {
+                let findings = &app.snapshot.panels.findings.list;
+                findings.iter().filter_map(|finding| one((finding.frame, &finding.message))).collect()
+            }
             Self::Log => app.notices.log.iter().filter_map(|line| one((line.frame?, &line.text))).collect(),
             Self::Bookmarks => app.focus.bookmarks.iter().filter_map(|frame| one((*frame, "Bookmark"))).collect(),
         }
@@ -106,10 +99,11 @@ impl Lanes {
 }
 
 /// Draws one lane. Hovering lists the events of the nearest mark, and a click goes to its frame.
-fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: TimelineLane, marks: &[(u64, Happened)]) {
+fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: TimelineLane, marks: &[(u64, LaneEvent)]) {
     /// How near the pointer must come to a mark, in points.
     const REACH: f32 = 6.0;
-    let (colors, name) = (Palette::of(ui), format!("{lane:?}"));
+    let colors = Palette::of(ui);
+    let name = format!("{lane:?}");
     let font = egui::FontId::proportional((rect.height() + 1.0).clamp(6.0, 10.5));
     let color = lane.color(colors);
     ui.painter().text(rect.left_center() - vec2(6.0, 0.0), Align2::RIGHT_CENTER, &name, font, color);
@@ -125,25 +119,20 @@ fn show(ui: &Ui, app: &mut AppContext, axis: Axis, rect: Rect, lane: TimelineLan
     let response = widgets::clickable(ui, rect, &name, || format!("Lane of {name}"));
     let Some(at) = response.hover_pos() else { return };
     let distance = |frame: &u64| (axis.x(*frame as f64) - at.x).abs();
-    let nearest = marks
-        .iter()
-        .map(|(frame, _)| *frame)
-        .filter(|frame| distance(frame) <= REACH)
-        .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    let near = marks.iter().map(|(frame, _)| *frame).filter(|frame| distance(frame) <= REACH);
+    let nearest = near.min_by(|a, b| distance(a).total_cmp(&distance(b)));
     let frame = nearest.unwrap_or(axis.frame(at.x).round() as u64);
     widgets::readout(&response, |ui| {
         ui.colored_label(color, format!("{name} in frame {frame}{}", if nearest.is_some() { "" } else { ": none" }));
         for (_, happened) in marks.iter().filter(|(own, _)| Some(*own) == nearest).take(6) {
             ui.label(match happened {
-                Happened::One(text) => words::shorten(&words::one_line(text).replace('`', ""), 110).into_owned(),
-                Happened::Several(Listed { count, first }) if *count == first.len() => first.join(", "),
-                Happened::Several(Listed { count, first }) => {
+                LaneEvent::One(text) => words::shorten(&words::one_line(text).replace('`', ""), 110).into_owned(),
+                LaneEvent::Several(Listed { count, first }) if *count == first.len() => first.join(", "),
+                LaneEvent::Several(Listed { count, first }) => {
                     format!("{} and {} more", first.join(", "), widgets::grouped(count - first.len()))
                 }
             });
         }
     });
-    if response.clicked() {
-        app.act(UiAction::GoToFrame(frame));
-    }
+    app.on_click(&response, UiAction::GoToFrame(frame));
 }

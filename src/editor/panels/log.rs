@@ -1,11 +1,11 @@
 //! The Log panel lists script output, faults and the editor's messages, with a filter. A click on a line goes to the
 //! frame that it came from.
 
-use egui::{Align2, ScrollArea, TextEdit, Ui, pos2};
+use egui::{Align2, ScrollArea, Ui, pos2};
 
 use super::context::AppContext;
 use crate::debugger::{Command, Moment};
-use crate::editor::ui::{Level, Palette, ROW, notices, theme, widgets};
+use crate::editor::ui::{Level, Palette, ROW, notices, paint, theme, widgets};
 use crate::words;
 
 #[derive(Default)]
@@ -18,8 +18,7 @@ impl LogPanel {
         if app.notices.log.is_empty() {
             return widgets::placeholder(ui, "What scripts print, and any fault, is listed here with its frame.");
         }
-        ui.add(TextEdit::singleline(&mut self.filter).hint_text("Filter").desired_width(f32::INFINITY))
-            .accessible_name("Filter the log");
+        widgets::text_field(ui, &mut self.filter, "Filter the log", "Filter", f32::INFINITY);
         let wanted = self.filter.trim().to_lowercase();
         let passes = |line: &&notices::LogEntry| wanted.is_empty() || line.text.to_lowercase().contains(&wanted);
         let lines = app.notices.log.iter().filter(passes).collect::<Vec<&notices::LogEntry>>();
@@ -34,20 +33,11 @@ impl LogPanel {
                 let ink = if line.level == Level::Note { colors.text } else { line.level.color(colors) };
                 let text = words::one_line(&line.text);
                 let width = row.rect.width() - 62.0;
-                widgets::text(
-                    ui.painter(),
-                    pos2(left + 10.0, y),
-                    Align2::LEFT_CENTER,
-                    &text,
-                    (theme::MONO, ink),
-                    width,
-                );
+                paint::left(ui.painter(), pos2(left + 10.0, y), &text, (theme::MONO, ink), width);
                 let row = row.on_hover_text(&line.text);
                 if let Some(frame) = line.frame {
                     ui.painter().text(pos2(left, y), Align2::RIGHT_CENTER, frame, theme::MONO, colors.weak);
-                    if row.clicked() {
-                        app.send(Command::Seek(Moment::end_of(frame)));
-                    }
+                    app.on_click(&row, Command::Seek(Moment::end_of(frame)));
                 }
             }
         });

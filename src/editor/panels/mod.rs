@@ -1,6 +1,6 @@
-//! This folder holds the panels, one to a file, and the pieces that several share. The dock draws each visible panel
-//! through `Panels::show`. A panel reads its [`AppContext`], changes only the focus, options, view and pending scripts
-//! in it, and asks for the rest with actions. It may use `model` and `ui`.
+//! The panels, one to a file, and the pieces that several share. The dock draws each visible panel through
+//! `Panels::show`. A panel reads its [`AppContext`], changes only the focus, options, view and pending scripts in it,
+//! and asks for the rest with actions. It may use `model` and `ui`.
 
 mod add_menu;
 mod breakpoints;
@@ -58,7 +58,7 @@ pub struct Panels {
     watch: watch::WatchPanel,
     timeline: timeline::TimelinePanel,
     viewport: viewport::Viewport,
-    game_input: game_input::GameInput,
+    pub game_input: game_input::GameInput,
 }
 
 impl Panels {
@@ -93,11 +93,6 @@ impl Panels {
             let rect = ui.available_rect_before_wrap().shrink2(egui::vec2(10.0, 0.0));
             self.timeline.show_summary(ui, app, rect);
         }
-    }
-
-    /// Whether `key` goes to the game, when pressed alone.
-    pub fn game_takes(&mut self, ctx: &Context, app: &AppContext, key: egui::Key) -> bool {
-        self.game_input.takes(ctx, app, key)
     }
 
     /// Does the work that every UI frame needs, whichever panels are visible. It is called after they are drawn.

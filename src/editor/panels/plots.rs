@@ -1,7 +1,7 @@
 //! The Plots panel graphs fields and expressions over the whole history. If a second run (the ghost) is being compared,
 //! its values are drawn as dashed lines.
 
-use egui::{RichText, TextEdit, Ui};
+use egui::{RichText, Ui};
 use egui_plot::{Line, LineStyle, VLine};
 
 use super::context::AppContext;
@@ -19,9 +19,8 @@ impl PlotsPanel {
     /// Draws the field that adds a plot, a button that removes each one, and notes about the ghost.
     fn legend(&mut self, ui: &mut Ui, app: &mut AppContext) {
         let colors = Palette::of(ui);
-        let field =
-            ui.add(TextEdit::singleline(&mut self.typed).hint_text("Add, as player.x - camera.x").desired_width(190.0));
-        if widgets::entered(&field.accessible_name("Field to plot")) {
+        let field = widgets::text_field(ui, &mut self.typed, "Field to plot", "Add, as player.x - camera.x", 190.0);
+        if widgets::entered(&field) {
             let query = Query(std::mem::take(&mut self.typed).trim().into());
             if !query.0.is_empty() && !app.focus.plots.contains(&query) {
                 app.focus.plots.push(query);
@@ -44,7 +43,7 @@ impl PlotsPanel {
                 app.toggle_plot(query);
             }
         }
-        if let Some(ghost) = &app.snapshot.viewport.ghost {
+        if let Some(ghost) = app.ghost() {
             ui.weak(format!("Dashed: {}", ghost.label));
         }
         if let Some(frame) = app.snapshot.paces_diverge_at().map(|at| at.ceil() as u64)
@@ -58,34 +57,28 @@ impl PlotsPanel {
         ui.horizontal_wrapped(|ui| self.legend(ui, app));
         app.view.plots.clone_from(&app.focus.plots);
         if app.focus.plots.is_empty() {
-            return widgets::placeholder(
-                ui,
-                "Click 📈 beside a number in the inspector. Its whole past is plotted too.",
-            );
+            let hint = "Click 📈 beside a number in the inspector. Its whole past is plotted too.";
+            return widgets::placeholder(ui, hint);
         }
-        let (snapshot, colors) = (app.snapshot, Palette::of(ui));
-        let points = snapshot
-            .panels
-            .plots
-            .iter()
-            .flat_map(|own| own.points.iter().chain(&own.ghost).chain(own.bounds.iter().flatten()));
+        let snapshot = app.snapshot;
+        let colors = Palette::of(ui);
+        let plots = &snapshot.panels.plots;
+        let points =
+            plots.iter().flat_map(|own| own.points.iter().chain(&own.ghost).chain(own.bounds.iter().flatten()));
         let mut values = points.map(|[_, y]| *y).filter(|y| y.is_finite());
         // For a constant value, `egui_plot` would make the y range as large as the x range, so it is set to ±1.
         let level = values.next().filter(|first| values.all(|y| y == *first));
         let around = level.into_iter().flat_map(|y| [y - 1.0, y + 1.0]);
         let other = snapshot.viewport.ghost.as_ref().map_or("", |ghost| &ghost.label);
         let mut lines = Vec::new();
-        for (index, own) in snapshot.panels.plots.iter().enumerate() {
+        for (index, own) in plots.iter().enumerate() {
             let name = snapshot.query_title(&own.query);
             let color = colors.series(index);
             lines.push((name.clone(), color, LineStyle::Solid, &own.points));
             lines.push((format!("{name} {other}"), color.gamma_multiply(0.75), LineStyle::dashed_dense(), &own.ghost));
-            let bounds = ["lowest", "highest"].into_iter().zip(&own.bounds);
-            lines.extend(
-                bounds.map(|(end, points)| {
-                    (format!("{name}, {end}"), color.gamma_multiply(0.5), LineStyle::Solid, points)
-                }),
-            );
+            for (end, points) in ["lowest", "highest"].into_iter().zip(&own.bounds) {
+                lines.push((format!("{name}, {end}"), color.gamma_multiply(0.5), LineStyle::Solid, points));
+            }
         }
         let shown = around.fold(plot(ui, "fields"), egui_plot::Plot::include_y).allow_scroll(true).show(ui, |plot| {
             for (name, color, style, points) in &lines {
@@ -101,9 +94,7 @@ impl PlotsPanel {
         if let Some(frame) = shown.inner.map(|at| at.x.round().max(0.0)) {
             let values = lines.into_iter().map(|(name, color, _, points)| (name, color, value_at(points, frame)));
             show_values(&shown.response, &format!("Frame {frame}"), values);
-            if shown.response.clicked() {
-                app.act(UiAction::GoToFrame(frame as u64));
-            }
+            app.on_click(&shown.response, UiAction::GoToFrame(frame as u64));
         }
         shown.response.accessible_name("Plot of fields");
     }

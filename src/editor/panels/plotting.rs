@@ -1,4 +1,4 @@
-//! These are the `egui_plot` helpers that the Plots, Graphs and Findings panels share: the style, legends and tooltips.
+//! The `egui_plot` helpers that the Plots, Graphs and Findings panels share: the style, legends and tooltips.
 
 use egui::{Color32, Response, RichText, Ui};
 use egui_plot::{AxisHints, GridInput, GridMark, Plot};
@@ -24,12 +24,8 @@ fn marks(input: &GridInput, apart: f64) -> Vec<GridMark> {
 pub fn plot<'a>(ui: &Ui, name: &str) -> Plot<'a> {
     let colors = Palette::of(ui);
     let axis = |hints: AxisHints<'a>| {
-        vec![
-            hints
-                .formatter(|mark, _| words::number(mark.value))
-                .tick_label_font(theme::SMALL_MONO)
-                .tick_label_color(colors.weak),
-        ]
+        let hints = hints.formatter(|mark, _| words::number(mark.value));
+        vec![hints.tick_label_font(theme::SMALL_MONO).tick_label_color(colors.weak)]
     };
     let across = AxisHints::new_x().label_spacing(36.0..=44.0);
     let up = AxisHints::new_y().label_spacing(11.0..=13.0);

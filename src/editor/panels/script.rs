@@ -1,16 +1,17 @@
-//! The Script panel shows the game's code. A script can be edited, stepped through by line, and applied to the run with
-//! its state kept. Rust source opens read-only, when a write, a finding or a fault points to it.
+//! The Script panel shows the game's code. The script of a *kind* (a type of entity or task) can be edited, stepped
+//! through by line, and applied to the running game with its state kept. Rust source opens read-only, when a write, a
+//! finding or a fault points to it.
 
-use egui::{Align2, Button, Id, Key, Modifiers, RichText, ScrollArea, Ui, vec2};
+use egui::{Button, Id, Key, Modifiers, RichText, ScrollArea, Ui, vec2};
 
-use super::code_view::{self, Marks, Typing};
+use super::code_view::{self, Marks, TypingAids};
 use super::completion;
 use super::context::AppContext;
 use super::find::Find;
 use super::source_file::SourceFile;
 use crate::debugger::{CodeLine, Condition, Fault, HELPERS, Moment, NextLine};
 use crate::editor::model::{Dialog, Naming, UiAction, pending_scripts, shortcuts};
-use crate::editor::ui::{Palette, theme, widgets};
+use crate::editor::ui::{Palette, paint, theme, widgets};
 use crate::error::Error;
 use crate::value::Name;
 
@@ -29,7 +30,7 @@ pub struct ScriptPanel {
     /// The kind and the text that were last compiled, with any error, so that unchanged text is not compiled again.
     compiled: Option<(Name, String, Option<Error>)>,
     find: Find,
-    typing: Typing,
+    typing: TypingAids,
 }
 
 /// A button that opens the line of `fault`, if it has one.
@@ -56,7 +57,7 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
     let pressed = |modifiers: Modifiers| ui.input_mut(|input| input.consume_key(modifiers, Key::Enter));
     let restarts = restarts || pressed(Modifiers::COMMAND | Modifiers::SHIFT);
     let applies = applies || pressed(Modifiers::COMMAND);
-    match (restarts || applies).then(|| app.pending_scripts.edit(&app.snapshot.game.outline, kind)).flatten() {
+    match (restarts || applies).then(|| app.pending_scripts.edit(app.outline(), kind)).flatten() {
         Some(edit) if restarts => app.act(UiAction::ApplyAndRestart(LABEL.into(), vec![edit])),
         Some(edit) => app.change(LABEL, edit),
         None => {}
@@ -69,17 +70,12 @@ fn buttons(ui: &mut Ui, app: &mut AppContext, kind: &Name, compiles: bool) {
             && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::F2));
         let rename = ui.add_enabled(kind != HELPERS, Button::new("Rename…")).accessible_name("Rename the kind");
         if rename.clicked() || (is_pressed && rename.enabled()) {
-            app.act(UiAction::Ask(Dialog::Name(
-                Naming::Rename { from: kind.clone(), is_kind: true },
-                kind.to_string(),
-            )));
+            let naming = Naming::Rename { from: kind.clone(), is_kind: true };
+            app.act(UiAction::Ask(Dialog::Name(naming, kind.to_string())));
         }
     }
     for (glyph, step) in ["◀ Line", "Line ▶"].into_iter().zip(&shortcuts::LINE_STEPS) {
-        let help = format!("{} ({})", step.label, ui.format_shortcut(&step.keys));
-        if ui.button(glyph).accessible_name(step.label).on_hover_text(help).clicked() {
-            app.act((step.action)());
-        }
+        app.shortcut_button(ui, Button::new(glyph), step.label, step);
     }
 }
 
@@ -96,23 +92,9 @@ fn locals(ui: &mut Ui, next: &NextLine) {
         for (index, (name, value)) in next.locals.iter().enumerate() {
             let row = widgets::row(ui, index, &format!("Local {name} = {value}"), false);
             let rect = row.rect.shrink2(vec2(3.0, 0.0)).with_max_x(row.rect.right() - 8.0);
-            let painter = ui.painter();
-            let name = widgets::text(
-                painter,
-                rect.left_center(),
-                Align2::LEFT_CENTER,
-                name,
-                (theme::SMALL_MONO, colors.weak),
-                rect.width() * 0.6,
-            );
-            widgets::text(
-                painter,
-                rect.right_center(),
-                Align2::RIGHT_CENTER,
-                value,
-                (theme::SMALL_MONO, colors.text),
-                rect.right() - name.right() - 6.0,
-            );
+            let [weak, plain] = [colors.weak, colors.text].map(|color| (theme::SMALL_MONO, color));
+            let name = paint::left(ui.painter(), rect.left_center(), name, weak, rect.width() * 0.6);
+            paint::right(ui.painter(), rect.right_center(), value, plain, rect.right() - name.right() - 6.0);
             row.on_hover_text(value);
         }
     });
@@ -129,18 +111,20 @@ impl ScriptPanel {
     }
 
     /// Switches to a line that was asked for, or else to the script of a new selection.
-    fn turn(&mut self, app: &mut AppContext) {
+    fn choose_what_to_show(&mut self, app: &mut AppContext) {
         if let Some(line_of_code) = app.focus.line_of_code.take() {
             self.followed.clone_from(&app.focus.selected);
             match &line_of_code {
-                CodeLine::Script(kind, _) => (self.open, self.file) = (Some(kind.clone()), None),
+                CodeLine::Script(kind, _) => {
+                    self.open = Some(kind.clone());
+                    self.file = None;
+                }
                 CodeLine::File(place) => self.file = Some(SourceFile::at(place.clone(), app.document.path.as_deref())),
             }
             self.opened = Some((line_of_code, true));
-        } else if let Some(actor) =
-            app.snapshot.selection.inspected.as_ref().map(|it| &it.actor).filter(|actor| app.is_selected(&actor.name))
+        } else if let Some(actor) = app.inspected().map(|it| &it.actor).filter(|actor| app.is_selected(&actor.name))
             && self.followed.replace(actor.name.clone()) != self.followed
-            && app.snapshot.game.outline.scripts().any(|(kind, _)| *kind == actor.kind)
+            && app.outline().scripts().any(|(kind, _)| *kind == actor.kind)
         {
             self.open = Some(actor.kind.clone());
             self.file = None;
@@ -149,8 +133,8 @@ impl ScriptPanel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext) {
-        self.turn(app);
-        let mut kinds: Vec<Name> = app.snapshot.game.outline.scripts().map(|(kind, _)| kind.clone()).collect();
+        self.choose_what_to_show(app);
+        let mut kinds: Vec<Name> = app.outline().scripts().map(|(kind, _)| kind.clone()).collect();
         let gone = app.pending_scripts.kinds().filter(|kind| *kind != HELPERS && !kinds.contains(kind));
         kinds.extend(gone.cloned().collect::<Vec<Name>>());
         if self.file.is_some() {
@@ -159,10 +143,7 @@ impl ScriptPanel {
         if kinds.is_empty() && app.pending_scripts.is_empty() {
             let hint = "This scene has no scripts. Add, in Tasks or Entities, starts a new one. Rust opens here from a write or a finding.";
             let without_scripts = "The game's code opens here, from a write or a finding.";
-            return widgets::placeholder(
-                ui,
-                if app.snapshot.game.abilities.edits_setup { hint } else { without_scripts },
-            );
+            return widgets::placeholder(ui, if app.abilities().edits_setup { hint } else { without_scripts });
         }
         kinds.push(HELPERS.into());
         let index = kinds.iter().position(|kind| self.open.as_ref() == Some(kind)).unwrap_or(0);
@@ -182,22 +163,17 @@ impl ScriptPanel {
         let Some(SourceFile { place, text }) = &self.file else { return };
         let header = ui.horizontal(|ui| {
             let leaves = has_scripts && ui.button("Back to the scripts").clicked();
-            ui.add(
-                egui::Label::new(RichText::new(format!("{}:{}, read-only", place.file, place.line)).weak()).truncate(),
-            );
+            let title = format!("{}:{}, read-only", place.file, place.line);
+            ui.add(egui::Label::new(RichText::new(title).weak()).truncate());
             leaves
         });
         match text {
-            Err(error) => drop(ui.label(widgets::prose(error.message(), &theme::BODY, Palette::of(ui).amber))),
+            Err(error) => widgets::paragraph(ui, error.message(), &theme::BODY, Palette::of(ui).amber),
             Ok(text) => {
                 let line = place.line.saturating_sub(1);
                 let scroll_to = self.opened.take().map(|_| line);
-                let marks = Marks {
-                    bands: vec![(line, Palette::of(ui).blue)],
-                    scroll_to,
-                    breakpoints: None,
-                    found: self.find.show(ui, text),
-                };
+                let found = self.find.show(ui, text);
+                let marks = Marks { bands: vec![(line, Palette::of(ui).blue)], scroll_to, breakpoints: None, found };
                 ScrollArea::both().id_salt(&place.file).auto_shrink(false).show(ui, |ui| {
                     let (output, _) = code_view::show(ui, text_id(&place.file), &mut text.as_str(), &marks, false);
                     egui::Response::clone(&output.response).accessible_name("Source text");
@@ -231,21 +207,14 @@ impl ScriptPanel {
         };
 
         let unfit = unfit.map(|error| (error.place().map_or(0, |place| place.line.saturating_sub(1)), error.message()));
-        let failing = snapshot
-            .status
-            .fault
-            .iter()
-            .chain(&snapshot.viewport.draw_fault)
-            .find_map(|fault| Some((line_of(fault.line_of_code.as_ref()?)?, fault.message.as_str())));
-        let found = app
-            .focus
-            .finding
-            .as_ref()
-            .and_then(|finding| Some((line_of(finding.line_of_code.as_ref()?)?, finding.message.as_str())));
+        let mut faults = snapshot.status.fault.iter().chain(&snapshot.viewport.draw_fault);
+        let failing = faults.find_map(|fault| Some((line_of(fault.line_of_code.as_ref()?)?, fault.message.as_str())));
+        let finding = app.focus.finding.as_ref();
+        let found = finding.and_then(|card| Some((line_of(card.line_of_code.as_ref()?)?, card.message.as_str())));
         let fault = unfit.or(failing).or(found).map(|(line, message)| (line, format!("Line {}: {message}", line + 1)));
         if let Some((_, message)) = &fault {
             egui::Panel::bottom("fault").frame(egui::Frame::NONE.inner_margin(3)).show(ui, |ui| {
-                ui.label(widgets::prose(message, &theme::BODY, colors.red));
+                widgets::paragraph(ui, message, &theme::BODY, colors.red);
             });
         }
         if let Some(next) = &snapshot.position.next_line {
@@ -262,7 +231,8 @@ impl ScriptPanel {
             Condition::Line(line_of_code, _) => line_of(line_of_code),
             _ => None,
         });
-        let (id, shown) = (text_id(kind), typed.unwrap_or(applied));
+        let id = text_id(kind);
+        let shown = typed.unwrap_or(applied);
         let marks = Marks {
             bands: bands.into_iter().filter_map(|(line, color)| Some((line?, color))).collect(),
             scroll_to: opened.filter(|_| self.opened.as_mut().is_some_and(|(_, is_new)| std::mem::take(is_new))),
@@ -277,10 +247,8 @@ impl ScriptPanel {
                 .after(ui, &output, &mut text, |text, at, is_asked| completion::offers(app, kind, text, at, is_asked));
             egui::Response::clone(&output.response).accessible_name("Script text");
             if let Some(line) = clicked {
-                app.toggle_breakpoint(Condition::Line(
-                    CodeLine::Script(kind.clone(), line + 1 + hidden_lines),
-                    line + 1,
-                ));
+                let line_of_code = CodeLine::Script(kind.clone(), line + 1 + hidden_lines);
+                app.toggle_breakpoint(Condition::Line(line_of_code, line + 1));
             }
         });
         if text != shown {
@@ -292,8 +260,7 @@ impl ScriptPanel {
 
     fn compile_error(&mut self, app: &AppContext, kind: &Name, text: &str) -> Option<Error> {
         self.compiled.take_if(|(own, compiled, _)| own != kind || compiled != text);
-        let compile =
-            || (kind.clone(), text.into(), pending_scripts::compile_error(&app.snapshot.game.outline, kind, text));
+        let compile = || (kind.clone(), text.into(), pending_scripts::compile_error(app.outline(), kind, text));
         self.compiled.get_or_insert_with(compile).2.clone()
     }
 

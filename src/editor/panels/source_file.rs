@@ -13,12 +13,8 @@ pub struct SourceFile {
 impl SourceFile {
     /// Reads the file of `place`, which may be near the `scene`.
     pub fn at(place: Place, scene: Option<&Path>) -> Self {
-        let missing = || {
-            Error::input(format!(
-                "`{}` is not here. Start the editor in the game's workspace to see its source.",
-                place.file
-            ))
-        };
+        let advice = "Start the editor in the game's workspace to see its source.";
+        let missing = || Error::input(format!("`{}` is not here. {advice}", place.file));
         let path = files::find_source(&place.file, scene).ok_or_else(missing);
         Self { text: path.and_then(|path| Ok(files::read(&path)?.text.replace('\r', ""))), place }
     }

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use egui::{Align2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
+use egui::{Align2, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::context::AppContext;
-use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::editor::ui::{Palette, ROW, paint, theme, widgets};
 use crate::engine::{SystemRow, Turn};
 use crate::scene::Edit;
 
@@ -27,13 +27,11 @@ impl SystemsPanel {
             all.iter().filter(|system| system.belongs_to_game || self.shows_engines).collect();
         let costliest = listed.iter().filter_map(|system| system.cost).max().unwrap_or_default();
         // A line with a total is a schedule's heading. It borrows the schedule's first system for the name.
-        let schedules = listed.chunk_by(|a, b| a.schedule == b.schedule);
-        let lines: Vec<(&SystemRow, Option<Duration>)> = schedules
-            .flat_map(|systems| {
-                let total = systems.iter().filter_map(|system| system.cost).sum();
-                [(systems[0], Some(total))].into_iter().chain(systems.iter().map(|system| (*system, None)))
-            })
-            .collect();
+        let mut lines: Vec<(&SystemRow, Option<Duration>)> = Vec::new();
+        for systems in listed.chunk_by(|a, b| a.schedule == b.schedule) {
+            lines.push((systems[0], Some(systems.iter().filter_map(|system| system.cost).sum())));
+            lines.extend(systems.iter().map(|system| (*system, None)));
+        }
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().auto_shrink(false).show_rows(ui, ROW, lines.len(), |ui, rows| {
             for &(system, total) in &lines[rows] {
@@ -53,35 +51,30 @@ fn heading(ui: &mut Ui, schedule: &str, total: Duration) {
     let at = rect.right_center() - vec2(4.0, 0.0);
     let total = ui.painter().text(at, Align2::RIGHT_CENTER, total, theme::SMALL_MONO, colors.weak);
     let room = total.left() - rect.left() - 6.0;
-    widgets::text(ui.painter(), rect.left_center(), Align2::LEFT_CENTER, schedule, (theme::SMALL, colors.weak), room);
+    paint::left(ui.painter(), rect.left_center(), schedule, (theme::SMALL, colors.weak), room);
 }
 
 /// Draws one system's row, with its cost bar relative to `costliest`. Dropping another row on it orders the two.
 fn row(ui: &mut Ui, app: &mut AppContext, system: &SystemRow, costliest: Duration) {
-    let (name, colors) = (&system.actor.name, Palette::of(ui));
+    let name = &system.actor.name;
+    let colors = Palette::of(ui);
     let response = widgets::row(ui, "row", &format!("System {name}"), app.is_selected(name));
     let rect = response.rect;
     let y = response.rect.center().y;
     let color = app.task_color(colors, name);
     widgets::turn_mark(ui, &response, system.turn);
-    let chip = Rect::from_center_size(pos2(rect.left() + 21.0, y), vec2(5.0, 11.0));
-    ui.painter().rect_filled(chip, 2, color.gamma_multiply(if system.cost.is_some() { 1.0 } else { 0.4 }));
+    widgets::color_chip(ui, pos2(rect.left() + 21.0, y), color, system.cost.is_none());
     let right = rect.right() - 4.0;
     if let Some(cost) = system.cost {
-        ui.painter().text(
-            pos2(right, y),
-            Align2::RIGHT_CENTER,
-            widgets::duration(cost),
-            theme::SMALL_MONO,
-            colors.weak,
-        );
+        let text = widgets::duration(cost);
+        ui.painter().text(pos2(right, y), Align2::RIGHT_CENTER, text, theme::SMALL_MONO, colors.weak);
         widgets::cost_bar(ui, rect, cost, costliest, color);
     }
     let is_idle = system.cost.is_none() || !system.belongs_to_game || system.turn == Turn::Waiting;
     let at = pos2(rect.left() + 29.0, y);
     let ink = app.ink(colors, name, is_idle);
     let room = right - 54.0 - at.x - if system.ambiguous_with.is_empty() { 0.0 } else { 20.0 };
-    let end = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, name, (theme::BODY, ink), room).right();
+    let end = paint::left(ui.painter(), at, name, (theme::BODY, ink), room).right();
     if !system.ambiguous_with.is_empty() {
         let tag = ui.painter().text(pos2(end + 5.0, y), Align2::LEFT_CENTER, "tie", theme::SMALL, colors.amber);
         let help = format!("Nothing orders it with {}", system.ambiguous_with.join(", "));

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use egui::{Align2, Rect, ScrollArea, TextEdit, Ui, vec2};
+use egui::{Align2, Rect, ScrollArea, Ui, vec2};
 
 use super::context::AppContext;
-use crate::debugger::{self, Condition, EntityListQuery, FieldAddress, TableView};
-use crate::editor::ui::{Palette, ROW, theme, widgets};
+use crate::debugger::{Condition, EntityListQuery, FieldAddress, Table, TableView};
+use crate::editor::ui::{Palette, ROW, paint, theme, widgets};
 use crate::value::Name;
 
 /// The least and the most width of a column, in points.
@@ -41,10 +41,8 @@ impl TableColumns<'_> {
         let Some(before) = column.checked_sub(1) else {
             return Some(Rect::from_x_y_ranges(self.sight.left()..=names, heights));
         };
-        let rect = Rect::from_x_y_ranges(
-            (self.left + self.edges[before]).max(names)..=self.left + self.edges[column],
-            heights,
-        );
+        let left = (self.left + self.edges[before]).max(names);
+        let rect = Rect::from_x_y_ranges(left..=self.left + self.edges[column], heights);
         (rect.width() > 16.0 && rect.left() < self.sight.right()).then_some(rect)
     }
 }
@@ -55,6 +53,10 @@ fn heading(path: &str) -> (&str, &str) {
     second_last_dot.map_or(("", if path.is_empty() { "Name" } else { path }), |(at, _)| (&path[..at], &path[at + 1..]))
 }
 
+fn font_of(column: usize) -> egui::FontId {
+    if column == 0 { theme::BODY } else { theme::MONO }
+}
+
 /// Paints a cell's text. Names are aligned left, and values right.
 fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, egui::Color32)) {
     let inner = rect.shrink2(vec2(5.0, 0.0));
@@ -63,7 +65,7 @@ fn write(ui: &Ui, rect: Rect, column: usize, text: &str, style: (egui::FontId, e
     } else {
         (inner.right_center(), Align2::RIGHT_CENTER)
     };
-    widgets::path(ui.painter(), at, anchor, text, style, inner.width());
+    paint::path(ui.painter(), at, anchor, text, style, inner.width());
 }
 
 impl TablePanel {
@@ -101,27 +103,18 @@ impl TablePanel {
     }
 
     /// The right edge of each column, which is as wide as its heading and its cells need.
-    fn edges(&mut self, ui: &Ui, table: &debugger::Table) -> Vec<f32> {
+    fn edges(&mut self, ui: &Ui, table: &Table) -> Vec<f32> {
         /// The margins of a cell, and room for the sign of the sort order.
         const SPARE: f32 = 22.0;
         let mut right = 0.0;
         let edge = |(column, path): (usize, &Name)| {
-            let cells = table
-                .rows
-                .iter()
-                .flatten()
-                .map(|(actor, cells)| column.checked_sub(1).map_or(actor.name.as_str(), |field| &cells[field]));
+            let rows = table.rows.iter().flatten();
+            let cells = rows.map(|(actor, cells)| if column == 0 { actor.name.as_str() } else { &cells[column - 1] });
             let longest = cells.max_by_key(|cell| cell.chars().count()).unwrap_or_default();
             let (start, end) = heading(path);
-            let texts = [
-                (longest, if column == 0 { theme::BODY } else { theme::MONO }),
-                (start, theme::SMALL),
-                (end, theme::BODY),
-            ];
-            let needed = texts
-                .map(|(text, font)| widgets::width_of(ui, text, font) + SPARE)
-                .into_iter()
-                .fold(WIDTHS[0], f32::max);
+            let texts = [(longest, font_of(column)), (start, theme::SMALL), (end, theme::BODY)];
+            let widths = texts.map(|(text, font)| paint::width_of(ui, text, font) + SPARE);
+            let needed = widths.into_iter().fold(WIDTHS[0], f32::max);
             let width = self.widths.entry(path.clone()).or_default();
             *width = width.max(needed.min(WIDTHS[1]));
             right += *width;
@@ -131,16 +124,14 @@ impl TablePanel {
     }
 
     /// Draws the bar above the table: the choice of kind, the filter, and the row count or the filter's error.
-    fn bar(&mut self, ui: &mut Ui, app: &mut AppContext, kind: &Name, table: Option<&debugger::Table>) {
-        let kinds = app.snapshot.game.outline.kinds.iter().filter(|kind| kind.is_entity);
+    fn bar(&mut self, ui: &mut Ui, app: &mut AppContext, kind: &Name, table: Option<&Table>) {
+        let kinds = app.outline().kinds.iter().filter(|kind| kind.is_entity);
         let choices: Vec<(&Name, &str)> = kinds.map(|kind| (&kind.name, kind.name.as_str())).collect();
         ui.spacing_mut().combo_width = 110.0;
         if let Some(chosen) = widgets::choice(ui, "Kind to list", kind, &choices) {
             app.focus.table = Some(chosen.clone());
         }
-        let filter =
-            TextEdit::singleline(&mut self.selection.filter).hint_text("Filter, as x > 9").desired_width(170.0);
-        ui.add(filter).accessible_name("Filter the table");
+        widgets::text_field(ui, &mut self.selection.filter, "Filter the table", "Filter, as x > 9", 170.0);
         let colors = Palette::of(ui);
         let total = table.map(|table| table.total);
         let (text, color) = match (table.and_then(|table| table.filter_error.as_ref()), total) {
@@ -153,8 +144,9 @@ impl TablePanel {
     }
 
     /// Draws the column headings. Clicks on one cycle through ascending, descending and unsorted.
-    fn header(&mut self, ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableColumns) {
-        let (colors, top) = (Palette::of(ui), columns.sight.top());
+    fn header(&mut self, ui: &Ui, app: &mut AppContext, table: &Table, columns: TableColumns) {
+        let colors = Palette::of(ui);
+        let top = columns.sight.top();
         ui.painter().rect_filled(columns.sight.with_min_y(top - 4.0).with_max_y(top + HEADER), 0, colors.panel);
         ui.painter().hline(columns.sight.x_range(), top + HEADER - 0.5, (1.0, colors.line));
         for (column, path) in [&Name::default()].into_iter().chain(&table.columns).enumerate() {
@@ -164,7 +156,8 @@ impl TablePanel {
             let order = self.selection.sort.as_ref().filter(|(own, _)| own == path).map(|(_, descending)| *descending);
             let sign = order.map_or("", |descending| if descending { " ▾" } else { " ▴" });
             let ink = if order.is_some() || response.hovered() { colors.blue } else { colors.weak };
-            let ((upper, lower), (start, end)) = (rect.split_top_bottom_at_fraction(0.4), heading(path));
+            let (upper, lower) = rect.split_top_bottom_at_fraction(0.4);
+            let (start, end) = heading(path);
             write(ui, upper, column, start, (theme::SMALL, colors.weak));
             write(ui, lower, column, &format!("{end}{sign}"), (theme::BODY, ink));
             if response.clicked() {
@@ -190,7 +183,7 @@ fn column_menu(ui: &mut Ui, app: &mut AppContext, field: &FieldAddress) {
     app.breakpoint_entry(ui, "Break when it changes", Condition::Changes(field.clone()));
 }
 
-fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableColumns, index: usize, top: f32) {
+fn row(ui: &Ui, app: &mut AppContext, table: &Table, columns: TableColumns, index: usize, top: f32) {
     let Some(Some((actor, cells))) = index.checked_sub(table.first_row).and_then(|index| table.rows.get(index)) else {
         return;
     };
@@ -201,7 +194,7 @@ fn row(ui: &Ui, app: &mut AppContext, table: &debugger::Table, columns: TableCol
         ui.painter().rect_filled(rect, 4, if app.is_selected(&actor.name) { colors.selected } else { colors.raised });
     }
     for (column, text) in [actor.name.as_str()].into_iter().chain(cells.iter().map(String::as_str)).enumerate() {
-        let font = if column == 0 { theme::BODY } else { theme::MONO };
+        let font = font_of(column);
         columns.cell(column, rect.y_range()).inspect(|rect| write(ui, *rect, column, text, (font, colors.text)));
     }
     if response.clicked() {

@@ -1,5 +1,6 @@
-//! The Tasks panel lists the tasks in the order in which they run, with their sort and cost. The user reorders them by
-//! dragging a row or by typing a sort.
+//! The Tasks panel lists the tasks (the pieces of game code that run in each frame) in the order in which they run,
+//! with their cost. That order is by *sort*, lowest first, and within one sort by *priority*, highest first. The user
+//! reorders them by dragging a row or by typing a sort.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use super::add_menu;
 use super::context::AppContext;
 use crate::debugger::{Condition, EditScope, TaskRow, Turn};
 use crate::editor::model::UiAction;
-use crate::editor::ui::{Entered, Palette, ROW, ValueBox, theme, typing, widgets};
+use crate::editor::ui::{Palette, ROW, paint, theme, typed_box, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{TaskInfo, seconds};
 use crate::value::Name;
@@ -33,7 +34,7 @@ pub fn show(ui: &mut Ui, app: &mut AppContext) {
         ui.painter().text(pos2(left + NAME - 19.0, y), Align2::RIGHT_CENTER, "Sort", theme::SMALL, weak);
         ui.painter().text(pos2(left + NAME, y), Align2::LEFT_CENTER, "Name", theme::SMALL, weak);
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if app.snapshot.game.abilities.edits_setup {
+            if app.abilities().edits_setup {
                 add_menu::menu(ui, app, "Add a task", true);
             }
         });
@@ -55,43 +56,35 @@ fn row(ui: &mut Ui, app: &mut AppContext, index: usize, costliest: Duration) {
     let options = task.info.options;
     let title = app.snapshot.title(name);
     let response = widgets::row(ui, "row", &format!("Task {title}"), app.is_selected(name));
-    let (rect, y) = (response.rect, response.rect.center().y);
+    let rect = response.rect;
+    let y = rect.center().y;
     widgets::turn_mark(ui, &response, task.turn);
 
-    let label = format!("Sort of {title}");
-    let sort = options.sort.to_string();
-    let sort_box = ValueBox { label: &label, shown: &sort, exact: &|| sort.clone(), drag: None, outline: None };
     let place = Rect::from_x_y_ranges(rect.left() + SORT..=rect.left() + NAME - 14.0, y - 9.0..=y + 9.0);
-    if let Some(Entered::Typed(text)) = sort_box.show(&mut ui.new_child(egui::UiBuilder::new()), place)
-        && let Some(sort) = app.accept(Some(typing::whole(&text)))
-    {
+    let label = format!("Sort of {title}");
+    let typed = typed_box(&mut ui.new_child(egui::UiBuilder::new()), place, &label, &options.sort.to_string(), None);
+    if let Some(sort) = app.accept(typed.as_deref().map(typing::whole)) {
         app.change(format!("the sort of {title}"), sort_edit(&task.info, sort));
     }
 
     let idle = !options.enabled || task.info.wakes_in.is_some() || task.turn == Turn::Waiting;
-    let chip = Rect::from_center_size(pos2(rect.left() + NAME - 8.0, y), vec2(5.0, 11.0));
     let color = app.task_color(colors, name);
-    ui.painter().rect_filled(chip, 2, color.gamma_multiply(if idle { 0.4 } else { 1.0 }));
+    widgets::color_chip(ui, pos2(rect.left() + NAME - 8.0, y), color, idle);
     let right = status(ui, task, rect, costliest, color);
     let ink = app.ink(colors, name, idle);
     let at = pos2(rect.left() + NAME, y);
-    let mut end =
-        widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &title, (theme::BODY, ink), right - at.x).right();
+    let mut end = paint::left(ui.painter(), at, &title, (theme::BODY, ink), right - at.x).right();
     let priority = format!("p{}", options.priority);
+    let tie_help = "Another task has this sort and priority, so only the order of adding decides";
     for (shown, tag, color, help) in [
         (app.has_breakpoint(&Condition::TaskRuns(name.clone())), "●", colors.red, "A breakpoint is set on it"),
-        (
-            task.tied,
-            "tie",
-            colors.amber,
-            "Another task has this sort and priority, so only the order of adding decides",
-        ),
+        (task.tied, "tie", colors.amber, tie_help),
         (options.priority != 0, &priority, colors.weak, "Its priority. Within a sort, higher runs first"),
         (options.fixed, "fixed", colors.purple, "It runs once in every fixed step"),
     ] {
         if shown {
             let at = pos2(end + 5.0, y);
-            let place = widgets::text(ui.painter(), at, Align2::LEFT_CENTER, tag, (theme::SMALL, color), right - at.x);
+            let place = paint::left(ui.painter(), at, tag, (theme::SMALL, color), right - at.x);
             ui.interact(place, ui.make_persistent_id(tag), Sense::hover()).on_hover_text(help);
             end = place.right();
         }

@@ -13,7 +13,7 @@ use super::context::AppContext;
 use super::lanes::Lanes;
 use crate::debugger::{Activity, Command, FrameRecord};
 use crate::editor::model::UiAction;
-use crate::editor::ui::{Entered, Palette, ValueBox, theme, typing, widgets};
+use crate::editor::ui::{Palette, paint, theme, typed_box, typing, widgets};
 use crate::sim::{Builtin, seconds};
 use crate::words;
 
@@ -76,7 +76,7 @@ impl TimelinePanel {
         let (rest, held) = all.with_min_x(all.left() + MARGIN).split_top_bottom_at_y(all.bottom() - 7.0);
         let response = ui.interact(rest, ui.make_persistent_id("scrubber"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Scrubber"));
-        self.steer(ui, &response, app);
+        self.zoom_and_pan(ui, &response, app);
         self.overview(ui, app, held);
         let axis = Axis { across: rest.x_range(), start: self.start, span: self.span };
         let (frames, spread) = self.in_sight(app);
@@ -105,37 +105,22 @@ impl TimelinePanel {
         let now = app.snapshot.frame();
         let word = ui.painter().text(rect.left_center(), Align2::LEFT_CENTER, "Frame", theme::SMALL, colors.weak);
         let place = Rect::from_min_size(pos2(word.right() + 5.0, rect.center().y - 9.0), vec2(62.0, 18.0));
-        let shown = now.to_string();
-        let number = ValueBox {
-            label: "Go to frame",
-            shown: &shown,
-            exact: &|| shown.clone(),
-            drag: None,
-            outline: Some(colors.line),
-        };
-        if let Some(Entered::Typed(text)) = number.show(&mut ui.new_child(egui::UiBuilder::new()), place)
-            && let Some(frame) = app.accept(Some(typing::whole(&text)))
-        {
+        let outline = Some(colors.line);
+        let typed =
+            typed_box(&mut ui.new_child(egui::UiBuilder::new()), place, "Go to frame", &now.to_string(), outline);
+        if let Some(frame) = app.accept(typed.as_deref().map(typing::whole)) {
             app.send(Command::RunTo(frame));
         }
         let lit = app.focus.bookmarks.contains(&now).then_some(colors.purple);
-        if widgets::icon(
-            ui,
-            place.right_center() + vec2(13.0, 0.0),
-            if lit.is_some() { "★" } else { "☆" },
-            "Bookmark this frame (B)",
-            lit,
-        )
-        .clicked()
-        {
-            app.act(UiAction::ToggleBookmark);
-        }
+        let glyph = if lit.is_some() { "★" } else { "☆" };
+        let star = widgets::icon(ui, place.right_center() + vec2(13.0, 0.0), glyph, "Bookmark this frame (B)", lit);
+        app.on_click(&star, UiAction::ToggleBookmark);
         let (frames, spread) = self.in_sight(app);
         summary(ui, app, rect.with_min_x(place.right() + 32.0), &frames, spread);
     }
 
     /// Zooms and pans, and keeps the present frame in sight whenever it moves.
-    fn steer(&mut self, ui: &Ui, response: &Response, app: &AppContext) {
+    fn zoom_and_pan(&mut self, ui: &Ui, response: &Response, app: &AppContext) {
         let history = &app.debugger.history;
         let now = app.snapshot.frame();
         let first = history.first() as f64;
@@ -204,11 +189,8 @@ impl TimelinePanel {
         let history = &app.debugger.history;
         let colors = Palette::of(ui);
         let painter = ui.painter();
-        let axis = Axis {
-            across: rect.x_range(),
-            start: history.first() as f64,
-            span: ((history.last() - history.first()) as f64).max(self.span),
-        };
+        let span = ((history.last() - history.first()) as f64).max(self.span);
+        let axis = Axis { across: rect.x_range(), start: history.first() as f64, span };
         let part = |from: f64, to: f64| {
             Rect::from_x_y_ranges(axis.x(from)..=axis.x(to).max(axis.x(from) + 3.0), rect.y_range()).intersect(rect)
         };
@@ -237,7 +219,8 @@ impl TimelinePanel {
 
 /// Describes a frame's overrun, if it had one: a task that took longer than `budget`, or dropped fixed steps.
 fn overrun(app: &AppContext, record: &FrameRecord, budget: Duration) -> Option<String> {
-    let (snapshot, frame) = (app.snapshot, record.stats.frame);
+    let snapshot = app.snapshot;
+    let frame = record.stats.frame;
     // A task is timed whenever its frame is replayed, also on a busy machine. If it was as slow in play, the next frame
     // came late.
     let came_late = |cost: Duration| {
@@ -267,22 +250,15 @@ fn summary(ui: &Ui, app: &mut AppContext, rect: Rect, frames: &RangeInclusive<u6
     };
     let history = format!("  ·  history {held:.2} of {cap} MB");
     let text = format!("{over}median {median:.1}  p99 {p99:.1}  worst {worst:.1} ms{history}");
-    let figures = widgets::text(
-        ui.painter(),
-        rect.right_center(),
-        Align2::RIGHT_CENTER,
-        &text,
-        (theme::SMALL_MONO, colors.weak),
-        rect.width(),
-    );
+    let style = (theme::SMALL_MONO, colors.weak);
+    let figures = paint::right(ui.painter(), rect.right_center(), &text, style, rect.width());
     let budget = Duration::try_from_secs_f64(1.0 / app.fps()).unwrap_or(Duration::MAX);
     let records = (!frames.is_empty()).then(|| app.debugger.records.range(frames.clone())).into_iter().flatten();
     if let Some((frame, text)) = records.rev().find_map(|(frame, record)| Some((*frame, overrun(app, record, budget)?)))
     {
         let at = rect.left_center();
         let room = figures.left() - rect.left() - 8.0;
-        let place =
-            widgets::text(ui.painter(), at, Align2::LEFT_CENTER, &format!("⚠ {text}"), (theme::BODY, colors.red), room);
+        let place = paint::left(ui.painter(), at, &format!("⚠ {text}"), (theme::BODY, colors.red), room);
         let response = ui.interact(place, ui.make_persistent_id("overrun"), Sense::CLICK);
         response.widget_info(|| WidgetInfo::labeled(Role::Link, true, &text));
         if response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked() {
@@ -358,7 +334,7 @@ fn draw_bars(
 fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeInclusive<u64>) {
     let colors = Palette::of(ui);
     let painter = ui.painter_at(rect);
-    if app.snapshot.game.abilities.has_tiers {
+    if app.abilities().has_tiers {
         ui.painter().text(rect.left_top() + vec2(-6.0, 5.0), Align2::RIGHT_CENTER, "Tiers", theme::SMALL, colors.weak);
     }
     if !frames.is_empty() && axis.span < f64::from(rect.width()) * 3.0 {
@@ -391,7 +367,7 @@ fn draw_ruler(ui: &Ui, app: &AppContext, axis: Axis, rect: Rect, frames: &RangeI
 fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axis, rect: Rect) {
     let now = app.snapshot.frame();
     let down = rect.top()..=rect.bottom() - 13.0;
-    if let Some(ghost) = &app.snapshot.viewport.ghost {
+    if let Some(ghost) = app.ghost() {
         painter.vline(axis.x(ghost.from as f64), down.clone(), Stroke::new(1.5, colors.purple));
     }
     if let Some(frame) = app.snapshot.paces_diverge_at() {
@@ -401,10 +377,8 @@ fn draw_cursors(painter: &Painter, colors: &Palette, app: &AppContext, axis: Axi
     painter.vline(x, down, Stroke::new(2.0, colors.amber));
     let number = painter.layout_no_wrap(now.to_string(), theme::SMALL_MONO, colors.panel);
     let half = number.size().x / 2.0 + 4.0;
-    let tag = Rect::from_center_size(
-        pos2(x.min(rect.right() - half).max(rect.left() + half), rect.bottom() - 7.0),
-        vec2(2.0 * half, 13.0),
-    );
+    let center = pos2(x.min(rect.right() - half).max(rect.left() + half), rect.bottom() - 7.0);
+    let tag = Rect::from_center_size(center, vec2(2.0 * half, 13.0));
     if rect.x_range().contains(x) {
         painter.rect_filled(tag, 3, colors.amber);
         painter.galley(tag.center() - number.size() / 2.0, number, colors.panel);

@@ -1,10 +1,11 @@
-//! The Timers panel shows the fixed-step accumulator and the timers of the update tiers as gauges. It also edits the
-//! settings of the clock, the tiers and double buffering.
+//! The Timers panel shows the fixed-step accumulator and the timers of the update tiers as gauges. (Entities in the
+//! High tier update in every frame, and those in Medium and Low at intervals.) It also edits the settings of the clock,
+//! the tiers and double buffering.
 
 use egui::{Align2, Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::context::AppContext;
-use crate::editor::ui::{Palette, setting_line, theme, typing, widgets};
+use crate::editor::ui::{Palette, paint, theme, typing, widgets};
 use crate::scene::Edit;
 use crate::sim::{Clock, TierDt, TierTimer, Tiers, seconds};
 use crate::words::{self, number};
@@ -23,7 +24,7 @@ impl TimersPanel {
         let beside = ui.max_rect().right_top() + vec2(14.0, -30.0);
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             gauges(ui, app);
-            if !app.snapshot.game.abilities.edits_setup {
+            if !app.abilities().edits_setup {
                 read_only_clock(ui, app.snapshot.game.timers.clock);
             } else if fits {
                 settings(ui, app);
@@ -70,14 +71,7 @@ fn gauge(ui: &mut Ui, name: &str, members: Option<usize>, share: f64, color: Col
     if let Some(members) = members {
         let at = pos2(label.right() + 5.0, y + 0.5);
         let count = widgets::grouped(members);
-        widgets::text(
-            ui.painter(),
-            at,
-            Align2::LEFT_CENTER,
-            &count,
-            (theme::SMALL, colors.weak),
-            rect.left() + 88.0 - at.x,
-        );
+        paint::left(ui.painter(), at, &count, (theme::SMALL, colors.weak), rect.left() + 88.0 - at.x);
     }
     ui.painter().text(rect.right_center(), Align2::RIGHT_CENTER, reading, theme::SMALL_MONO, colors.weak);
     let bar = Rect::from_x_y_ranges(rect.left() + 90.0..=rect.right() - 100.0, y - 4.0..=y + 4.0);
@@ -94,7 +88,7 @@ fn gauges(ui: &mut Ui, app: &AppContext) {
     let steps = words::count(timers.steps as usize, "step");
     gauge(ui, "Fixed", None, timers.alpha, colors.purple, &format!("α {:.2}  {steps:<7}", timers.alpha))
         .on_hover_text("The part of a step left in the accumulator, and the steps in this frame");
-    if !app.snapshot.game.abilities.has_tiers {
+    if !app.abilities().has_tiers {
         return;
     }
     gauge(ui, "High", Some(timers.members[0]), 1.0, colors.blue, "every frame");
@@ -102,15 +96,9 @@ fn gauges(ui: &mut Ui, app: &AppContext) {
         [(1, "Medium", timers.tiers.medium, colors.teal), (2, "Low", timers.tiers.low, colors.amber)]
     {
         let elapsed = seconds(timers.elapsed[tier]);
-        gauge(
-            ui,
-            name,
-            Some(timers.members[tier]),
-            elapsed / interval,
-            color,
-            &format!("{elapsed:.2} / {interval:.2} s"),
-        )
-        .on_hover_text("Its entities, and how far its timer is from firing");
+        let reading = format!("{elapsed:.2} / {interval:.2} s");
+        gauge(ui, name, Some(timers.members[tier]), elapsed / interval, color, &reading)
+            .on_hover_text("Its entities, and how far its timer is from firing");
     }
     if timers.dropped_steps > 0 {
         let dropped = words::count(timers.dropped_steps as usize, "fixed step");
@@ -131,8 +119,8 @@ fn tier_settings(ui: &mut Ui, app: &mut AppContext) {
         ui.checkbox(&mut tiers.stagger, "Stagger").on_hover_text("Spread a tier's entities over its interval");
     });
     for (label, interval) in [("Medium interval", &mut tiers.medium), ("Low interval", &mut tiers.low)] {
-        let typed = setting_line(ui, label, &number(*interval), "Seconds between updates");
-        *interval = app.accept(typed.map(|text| typing::number(&text))).unwrap_or(*interval);
+        let help = "Seconds between updates";
+        *interval = app.setting(ui, label, &number(*interval), help, typing::number).unwrap_or(*interval);
     }
     if tiers != old {
         app.change("the tiers' settings", Edit::SetTiers(tiers));
@@ -147,14 +135,14 @@ fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
         ("Fixed steps a second", &mut clock.fixed_hz, "In game time"),
         ("Time scale", &mut clock.time_scale, "Game seconds for each real one"),
     ] {
-        let typed = setting_line(ui, label, &number(*value), help);
-        *value = app.accept(typed.map(|text| typing::number(&text))).unwrap_or(*value);
+        *value = app.setting(ui, label, &number(*value), help, typing::number).unwrap_or(*value);
     }
     let shown = old.max_dt.map_or_else(|| "off".into(), number);
-    let typed = setting_line(ui, "Longest dt", &shown, "In seconds. A longer frame is clamped; \"off\" for no clamp");
-    clock.max_dt = app.accept(typed.map(|text| typing::optional_number(&text))).unwrap_or(old.max_dt);
-    let typed = setting_line(ui, "Most steps a frame", &old.max_steps.to_string(), "Further steps are dropped");
-    clock.max_steps = app.accept(typed.map(|text| typing::whole(&text))).unwrap_or(old.max_steps);
+    let help = "In seconds. A longer frame is clamped; \"off\" for no clamp";
+    clock.max_dt = app.setting(ui, "Longest dt", &shown, help, typing::optional_number).unwrap_or(old.max_dt);
+    let help = "Further steps are dropped";
+    clock.max_steps =
+        app.setting(ui, "Most steps a frame", &old.max_steps.to_string(), help, typing::whole).unwrap_or(old.max_steps);
     if clock != old {
         app.change("the clock's settings", Edit::SetClock(clock));
     }
@@ -164,7 +152,7 @@ fn clock_settings(ui: &mut Ui, app: &mut AppContext) {
 fn double_buffer(ui: &mut Ui, app: &mut AppContext) {
     let buffered = &app.snapshot.game.timers.double_buffer;
     let menu = ui.menu_button(format!("Double-buffered: {}", words::count(buffered.len(), "kind")), |ui| {
-        for kind in app.snapshot.game.outline.kinds.iter().filter(|kind| kind.is_entity) {
+        for kind in app.outline().kinds.iter().filter(|kind| kind.is_entity) {
             let mut on = buffered.contains(&kind.name);
             if ui.checkbox(&mut on, kind.name.as_str()).changed() {
                 let others = buffered.iter().filter(|other| **other != kind.name);

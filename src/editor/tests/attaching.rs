@@ -36,7 +36,7 @@ impl Window {
     }
 
     pub fn look_for_a_game(&mut self) {
-        self.harness.state_mut().as_mut().unwrap().sockets = self.folder.path().into();
+        self.editor_mut().sockets = self.folder.path().into();
         self.click("File");
         self.click("Attach to a game");
     }
@@ -81,7 +81,7 @@ fn a_running_game_is_inspected_mended_and_attached_again_after_it_dies() {
     window.until(|window| window.editor().debugger.snapshot().is_some_and(|snapshot| snapshot.status.hit.is_some()));
     window.settle();
     assert_eq!(
-        (window.snapshot().selection.selected.as_deref(), window.shows("The game has ended"), window.games().len()),
+        (window.selected(), window.shows("The game has ended"), window.games().len()),
         (Some("runner"), false, 1)
     );
 }
@@ -96,7 +96,7 @@ fn an_attached_game_offers_no_saving_or_renaming_of_its_scene_but_a_finding_can_
     for (menu, absent) in [("File", "Save scene"), ("Edit", "Rename…")] {
         window.click(menu);
         assert!(!window.shows(absent), "{absent}");
-        window.press(egui::Modifiers::NONE, egui::Key::Escape);
+        window.tap(Key::Escape);
     }
     window.click("Check now");
     window.click("Intended…");

@@ -8,12 +8,11 @@ fn a_new_script_and_a_new_entity_ask_for_a_name() {
     window.click("Add an entity");
     window.click("New script…");
     window.type_in("Ship");
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     assert!(window.shows("Script text") && window.x_of("ship") == 0.0);
 
     window.click("Add an entity");
-    window.harness.get_by_role_and_label(egui::Role::Button, "Ship").click();
-    window.settle();
+    window.click_button("Ship");
     window.enter("Name", "ship");
     assert!(window.shows("ship is taken"));
     window.enter("Name", "scout");
@@ -28,23 +27,20 @@ fn a_new_script_and_a_new_entity_ask_for_a_name() {
 fn f2_renames_an_entity_a_task_and_a_kind_and_points_out_scripts_with_the_old_name() {
     let mut window = Window::on(LAG);
     window.click("Task follow");
-    window.press(Modifiers::NONE, Key::F2);
+    window.tap(Key::F2);
     window.enter("Name", "track");
     window.click("Entity camera");
-    window.press(Modifiers::NONE, Key::F2);
+    window.tap(Key::F2);
     assert!(window.shows("camera is used in Follow:1"));
     window.enter("Name", "eye");
     assert!(window.has_said("still in 1 line") && window.script_text().contains(r#"get("camera")"#));
     window.click("Script text");
-    window.press(Modifiers::NONE, Key::F2);
+    window.tap(Key::F2);
     window.enter("Name", "Track");
     window.press(Modifiers::COMMAND, Key::S);
     let saved = window.file("scene.ron");
-    assert!(
-        saved.contains(r#"(name: "track", kind: "Track", sort: 8)], // too early"#)
-            && saved.contains(r#"(name: "eye", kind: "Camera""#),
-        "{saved}"
-    );
+    assert!(saved.contains(r#"(name: "track", kind: "Track", sort: 8)], // too early"#), "{saved}");
+    assert!(saved.contains(r#"(name: "eye", kind: "Camera""#), "{saved}");
     window.click("Entity eye");
     (0..3).for_each(|_| window.press(Modifiers::COMMAND, Key::Z));
     assert!(window.shows("Entity camera") && window.shows("Task follow"));
@@ -55,21 +51,21 @@ fn the_script_editor_indents_completes_and_finds() {
     let mut window = Window::on(LAG);
     window.click("Script");
     window.write("Script text", "fn update(dt) {");
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     window.type_in("this.sp");
-    window.press(Modifiers::NONE, Key::Tab);
+    window.tap(Key::Tab);
     window.type_in(" = cla");
     assert!(window.shows("Complete clamp(value, least, most)"));
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     window.type_in("this.x, 0.0, 1.0);");
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     window.type_in("}");
     assert_eq!(window.script_text(), "fn update(dt) {\n    this.speed = clamp(this.x, 0.0, 1.0);\n}");
 
     window.press(Modifiers::COMMAND, Key::F);
     window.type_in("THIS");
     assert!(window.shows("1 of 2"));
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     assert!(window.shows("2 of 2"));
 }
 

@@ -49,7 +49,7 @@ fn an_inspector_edit_changes_the_run_and_reaches_the_scene_only_when_written_bac
 fn a_drag_in_the_viewport_moves_an_entity_and_is_undone_as_one() {
     let mut window =
         Window::on(r#"Scene(scripts: {"Dot": ""}, entities: [(name: "dot", kind: "Dot", state: (x: 0.0, y: 0.0))])"#);
-    let centre = window.harness.get_by_label("Game view").rect().center();
+    let centre = window.rect("Game view").center();
     window.drag(centre, centre + egui::vec2(60.0, -60.0));
     let [x, y] = ["x", "y"].map(|path| window.field(path).number().unwrap());
     assert!(x > 0.5 && x == y, "{x}, {y}");
@@ -63,7 +63,7 @@ fn a_dragged_entity_stays_under_the_pointer_and_the_view_stands_still() {
     let mut window = Window::on(&format!(
         r#"Scene(scripts: {{"Dot": "{script}"}}, entities: [(name: "dot", kind: "Dot", state: (x: 0.0, y: 0.0))])"#
     ));
-    let view = window.harness.get_by_label("Game view").rect();
+    let view = window.rect("Game view");
     window.drag(view.center(), view.center() + egui::vec2(view.width() * 0.3, 0.0));
     assert!((window.x_of("dot") - 30.0).abs() < 0.01, "{}", window.x_of("dot"));
 }
@@ -77,9 +77,8 @@ fn entities_are_reordered_duplicated_killed_and_filtered() {
     window.drag_below("Entity player", "Entity camera");
     window.choose("Entity player", "Duplicate");
     window.click("Add an entity");
-    window.harness.get_by_role_and_label(egui::Role::Button, "Player").click();
-    window.settle();
-    window.press(Modifiers::NONE, Key::Enter);
+    window.click_button("Player");
+    window.tap(Key::Enter);
     assert_eq!(names(&window), ["camera", "player", "player_2", "player_3"]);
     window.choose("Entity player_2", "Kill");
     window.step_frames(1);
@@ -96,7 +95,7 @@ fn a_what_if_replays_the_same_frames_and_names_the_first_difference() {
     window.click("Plot player.x");
     (0..3).for_each(|_| window.click("Back a frame"));
     window.enter("player.speed", "100");
-    window.press(Modifiers::NONE, Key::End);
+    window.tap(Key::End);
     assert_eq!((window.frame(), window.x_of("player")), (5, 2.0 + 2.0 * 2.0 + 5.0));
     let plot = &window.snapshot().panels.plots[0];
     assert_eq!((plot.points.last(), plot.ghost.last()), (Some(&[5.0, 11.0]), Some(&[5.0, 6.5])));

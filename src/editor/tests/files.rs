@@ -16,11 +16,6 @@ impl Window {
         self.harness.key_press(Key::Enter);
         self.harness.run_steps(2);
     }
-
-    fn pause_and_go(&mut self, key: Key) {
-        self.harness.key_press(key);
-        self.settle();
-    }
 }
 
 #[test]
@@ -33,7 +28,7 @@ fn a_saved_scene_keeps_its_comments_and_opens_again() {
     window.press(Modifiers::COMMAND, Key::N);
     assert_eq!(window.snapshot().game.entities.living, 0);
     window.open("cured.ron");
-    window.pause_and_go(Key::Home);
+    window.tap(Key::Home);
     window.step_frames(2);
     assert_eq!((window.frame(), window.lag()), (2, 0.0));
 }
@@ -43,7 +38,7 @@ fn the_file_dialog_replaces_the_name_takes_a_bare_one_and_stays_open_on_a_wrong_
     let mut window = Window::on(LAG);
     window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
     window.harness.event(egui::Event::Text("typed".into()));
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     assert_eq!(window.file("typed.ron"), LAG);
     window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
     window.enter("Path", "nowhere/bare");
@@ -66,7 +61,7 @@ fn a_saved_moment_resumes_where_it_was() {
     window.step_frames(7);
     window.save_as(Modifiers::COMMAND, Key::M, "moment.ron");
     window.open("moment.ron");
-    window.pause_and_go(Key::Home);
+    window.tap(Key::Home);
     assert_eq!((window.frame(), window.x_of("player")), (7, 7.0));
 }
 
@@ -126,7 +121,7 @@ fn unsaved_changes_are_not_dropped_unasked() {
     window.click("Cancel");
     assert!(window.editor().document.is_dirty());
     window.press(Modifiers::COMMAND, Key::N);
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     assert!(window.file("scene.ron").contains("sort: 11") && window.snapshot().game.entities.living == 0);
 }
 
@@ -189,7 +184,7 @@ fn unsaved_edits_are_offered_after_a_crash_but_not_while_their_editor_lives() {
     let mut window = Window::in_folder(folder.clone(), &Kinds::new());
     window.harness.get_by_label("Recover").click();
     window.harness.run_steps(2);
-    window.pause_and_go(Key::Home);
+    window.tap(Key::Home);
     window.press(Modifiers::COMMAND, Key::S);
     assert_eq!(window.file("scene.ron"), LAG.replace("sort: 8", "sort: 11"));
     drop(window);
@@ -224,7 +219,7 @@ fn a_layout_and_a_theme_are_there_at_the_next_start() {
 fn closing_a_hidden_window_asks_about_unsaved_changes_too() {
     for has_changes in [false, true] {
         let mut window = Window::on(LAG);
-        let editor = window.harness.state_mut().as_mut().unwrap();
+        let editor = window.editor_mut();
         let edits = vec![crate::scene::Edit::SetSort { name: "follow".into(), sort: Some(20) }];
         assert!(!has_changes || editor.document.edit_scene("a sort".into(), edits));
         let mut input = egui::RawInput::default();

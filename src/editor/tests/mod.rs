@@ -23,7 +23,7 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
-use crate::debugger::Snapshot;
+use crate::debugger::{Inspected, Snapshot};
 use crate::editor::app::Editor;
 use crate::editor::model::{ConfigFolder, DocumentSource, EXAMPLES, Loaded, Pane};
 use crate::sim::Kinds;
@@ -65,6 +65,11 @@ impl Window {
         Self::with_kinds(scene, &Kinds::new())
     }
 
+    /// Paused on `LAG`, with `code` as the player's update.
+    fn with_player(code: &str) -> Self {
+        Self::on(&LAG.replace("this.x += this.speed * dt;", code))
+    }
+
     fn with_kinds(scene: &str, kinds: &Kinds) -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("scene.ron"), scene).unwrap();
@@ -95,6 +100,22 @@ impl Window {
 
     fn snapshot(&self) -> &Snapshot {
         self.editor().debugger.snapshot().unwrap()
+    }
+
+    fn editor_mut(&mut self) -> &mut Editor {
+        self.harness.state_mut().as_mut().unwrap()
+    }
+
+    fn inspected(&self) -> &Inspected {
+        self.snapshot().selection.inspected.as_ref().unwrap()
+    }
+
+    fn selected(&self) -> Option<&str> {
+        self.snapshot().selection.selected.as_deref()
+    }
+
+    fn next_call(&self) -> Option<&str> {
+        self.snapshot().position.next_call.as_deref()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -140,17 +161,28 @@ impl Window {
 
     #[track_caller]
     fn choose(&mut self, row: &str, entry: &str) {
-        let at = self.harness.get_by_label(row).rect().left_center() + egui::vec2(10.0, 0.0);
-        self.click_at(at, egui::PointerButton::Secondary);
+        let at = self.rect(row).left_center() + egui::vec2(10.0, 0.0);
+        self.queue_click(at, egui::PointerButton::Secondary);
+        self.settle();
         self.click(entry);
     }
 
-    fn click_at(&mut self, pos: Pos2, button: egui::PointerButton) {
+    /// Clicks a button whose label another widget has too.
+    fn click_button(&mut self, label: &str) {
+        self.harness.get_by_role_and_label(egui::Role::Button, label).click();
+        self.settle();
+    }
+
+    fn click_at(&mut self, pos: Pos2) {
+        self.queue_click(pos, egui::PointerButton::Primary);
+        self.settle();
+    }
+
+    fn queue_click(&mut self, pos: Pos2, button: egui::PointerButton) {
         self.harness.hover_at(pos);
         for pressed in [true, false] {
             self.harness.event(egui::Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE });
         }
-        self.settle();
     }
 
     fn drag(&mut self, from: Pos2, to: Pos2) {
@@ -166,7 +198,7 @@ impl Window {
 
     /// Drags one row to just below another.
     fn drag_below(&mut self, moved: &str, other: &str) {
-        let [from, to] = [moved, other].map(|label| self.harness.get_by_label(label).rect());
+        let [from, to] = [moved, other].map(|label| self.rect(label));
         self.drag(from.center(), to.center_bottom() - egui::vec2(0.0, 3.0));
     }
 
@@ -175,19 +207,22 @@ impl Window {
         self.settle();
     }
 
+    fn tap(&mut self, key: Key) {
+        self.press(Modifiers::NONE, key);
+    }
+
     /// Replaces the text of a field or a value's box.
     #[track_caller]
     fn write(&mut self, label: &str, text: &str) {
         self.click(label);
         self.harness.key_press_modifiers(Modifiers::COMMAND, Key::A);
-        self.harness.event(egui::Event::Text(text.into()));
-        self.settle();
+        self.type_in(text);
     }
 
     #[track_caller]
     fn enter(&mut self, label: &str, text: &str) {
         self.write(label, text);
-        self.press(Modifiers::NONE, Key::Enter);
+        self.tap(Key::Enter);
     }
 
     fn step_frames(&mut self, count: usize) {
@@ -210,7 +245,7 @@ impl Window {
 
     /// A field of the selected entity.
     fn field(&self, path: &str) -> &Value {
-        self.snapshot().selection.inspected.as_ref().unwrap().state.at(path).unwrap()
+        self.inspected().state.at(path).unwrap()
     }
 
     /// Selects an entity, and reads its `x`.
@@ -224,7 +259,7 @@ impl Window {
     }
 
     fn reveal(&mut self, pane: Pane) {
-        crate::editor::chrome::dock::reveal(&mut self.harness.state_mut().as_mut().unwrap().tree, pane);
+        crate::editor::chrome::dock::reveal(&mut self.editor_mut().tree, pane);
         self.settle();
     }
 
@@ -248,10 +283,7 @@ impl Window {
 
     /// Clicks a field's name in the inspector.
     fn ask_who_changed(&mut self, field: &str) {
-        self.click_at(
-            self.rect(&format!("Who changed {field}")).left_center() + egui::vec2(24.0, 0.0),
-            egui::PointerButton::Primary,
-        );
+        self.click_at(self.rect(&format!("Who changed {field}")).left_center() + egui::vec2(24.0, 0.0));
     }
 
     fn has_said(&self, text: &str) -> bool {

@@ -46,7 +46,7 @@ impl Window {
     }
 
     fn selected_by_a_click(&mut self, x: f32, y: f32) -> Option<String> {
-        self.click_at(self.in_view(x, y), egui::PointerButton::Primary);
+        self.click_at(self.in_view(x, y));
         self.editor().focus.selected.as_ref().map(ToString::to_string)
     }
 

@@ -21,13 +21,9 @@ fn one_expression_serves_as_a_watch_a_plot_and_a_breakpoint() {
     for text in ["c.x - a.x", r#"get("c").x > 20.0"#, "Walker*.x", "nobody.x"] {
         window.enter("Expression to watch", text);
     }
-    assert!(
-        window.shows("c.x - a.x = 4")
-            && window.shows("Walker*.x = [4.0, 2.0, 6.0]")
-            && window.shows("is named `nobody`"),
-        "{:?}",
-        window.snapshot().panels.watches
-    );
+    for text in ["c.x - a.x = 4", "Walker*.x = [4.0, 2.0, 6.0]", "is named `nobody`"] {
+        assert!(window.shows(text), "{:?}", window.snapshot().panels.watches);
+    }
     window.click(r#"Break when get("c").x > 20.0 becomes true"#);
     window.click("Forward to a breakpoint");
     window.click("Plot c.x - a.x");
@@ -50,7 +46,7 @@ fn a_breakpoint_on_a_kind_stops_only_where_its_condition_holds() {
     assert!(window.editor().options.breakpoints.is_empty() && window.has_said("`x >`"));
     window.enter("Only if", "x > 9 && pace < 3");
     window.click("Forward to a breakpoint");
-    assert_eq!((window.frame(), window.snapshot().position.next_call.as_deref()), (5, Some("update of a")));
+    assert_eq!((window.frame(), window.next_call()), (5, Some("update of a")));
 
     window.enter("Condition of Walker*.x changes", "x == 30");
     window.click("Forward to a breakpoint");
@@ -73,17 +69,8 @@ fn a_kind_opens_as_a_table_that_sorts_and_filters() {
     window.step_frames(2);
     window.choose("Entity a", "Table of every Walker");
     let order = |window: &Window| {
-        window
-            .snapshot()
-            .panels
-            .table
-            .as_ref()
-            .unwrap()
-            .rows
-            .iter()
-            .flatten()
-            .map(|(actor, _)| actor.name.as_str())
-            .collect::<String>()
+        let rows = &window.snapshot().panels.table.as_ref().unwrap().rows;
+        rows.iter().flatten().map(|(actor, _)| actor.name.as_str()).collect::<String>()
     };
     assert!(window.shows("Row c: ") && order(&window) == "bac");
     window.click("Sort by x");
@@ -102,11 +89,8 @@ fn a_table_of_a_crowd_fetches_only_the_rows_in_sight() {
     window.click("Table");
     window.click("Sort by Name");
     window.click("Sort by Name");
-    assert!(
-        window.shows("Row p#100000:")
-            && window.shows("100,000 rows")
-            && window.snapshot().panels.table.as_ref().unwrap().rows.len() < 200
-    );
+    assert!(window.shows("Row p#100000:") && window.shows("100,000 rows"));
+    assert!(window.snapshot().panels.table.as_ref().unwrap().rows.len() < 200);
 }
 
 #[test]
@@ -116,10 +100,10 @@ fn a_spike_shows_the_calls_of_the_frame_before_it() {
     window.step_frames(20);
     window.click("Long frame");
     window.step_frames(9);
-    window.click_at(window.rect("Scrubber").lerp_inside(egui::vec2(21.0 / 300.0, 0.1)), egui::PointerButton::Primary);
+    window.click_at(window.rect("Scrubber").lerp_inside(egui::vec2(21.0 / 300.0, 0.1)));
     let costs = window.snapshot().panels.costs.clone().unwrap();
     assert_eq!((costs.frame, costs.by_entity[0].who.name.as_str(), costs.by_kind[0].calls), (20, "a", 3));
     assert!(window.shows("The next frame came 250 ms later"));
     window.click("Cost of Walker, update ×3");
-    assert_eq!((window.frame(), window.snapshot().position.next_call.as_deref()), (20, Some("update of a")));
+    assert_eq!((window.frame(), window.next_call()), (20, Some("update of a")));
 }

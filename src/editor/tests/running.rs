@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::debugger::{Activity, Turn};
-
 use crate::sim::{Cx, Entity};
 
 #[test]
@@ -44,14 +43,14 @@ fn stepping_by_call_shows_the_half_updated_state() {
     let mut window = Window::on(LAG);
     window.step_frames(5);
     (0..4).for_each(|_| window.click("Forward a call"));
-    assert_eq!(window.snapshot().position.next_call.as_deref(), Some("update of player"));
+    assert_eq!(window.next_call(), Some("update of player"));
     assert_eq!((window.x_of("camera"), window.x_of("player")), (5.0, 5.0));
     let turns: Vec<Turn> = window.snapshot().game.tasks.iter().map(|task| task.turn).collect();
     assert_eq!(turns, [Turn::Ran, Turn::Ran, Turn::Ran, Turn::Next, Turn::Waiting]);
     window.click("Forward a call");
     assert_eq!(window.x_of("player"), 6.0);
     window.click("Call follow");
-    assert_eq!((window.x_of("camera"), window.snapshot().position.next_call.as_deref()), (4.0, Some("follow")));
+    assert_eq!((window.x_of("camera"), window.next_call()), (4.0, Some("follow")));
 }
 
 #[test]
@@ -60,11 +59,11 @@ fn scrubbing_shows_an_earlier_frame_and_a_click_near_a_spike_lands_on_it() {
     window.step_frames(100);
     window.click("Long frame");
     window.step_frames(49);
-    let scrubber = window.harness.get_by_label("Scrubber").rect();
+    let scrubber = window.rect("Scrubber");
     let at = |frame: f32| scrubber.lerp_inside(egui::vec2(frame / 300.0, 0.3));
     window.drag(at(140.0), at(60.0));
     assert_eq!((window.frame(), window.x_of("player")), (60, 60.0));
-    window.click_at(at(102.0), egui::PointerButton::Primary);
+    window.click_at(at(102.0));
     assert_eq!(window.frame(), 101);
 }
 
@@ -78,13 +77,11 @@ fn a_breakpoint_is_hit_forwards_and_backwards() {
     window.enter("Value", "99,5");
     window.click("Forward to a breakpoint");
     let hit = window.snapshot().position.moment;
-    assert_eq!((window.frame(), window.snapshot().position.next_call.as_deref()), (101, Some("entityUpdate")));
+    assert_eq!((window.frame(), window.next_call()), (101, Some("entityUpdate")));
     window.step_frames(120);
     window.click("Back to a breakpoint");
-    assert_eq!(
-        (window.snapshot().position.moment, window.snapshot().status.hit.as_deref()),
-        (hit, Some("camera.x crosses 99.5"))
-    );
+    assert_eq!(window.snapshot().position.moment, hit);
+    assert_eq!(window.snapshot().status.hit.as_deref(), Some("camera.x crosses 99.5"));
     window.click("Back to a breakpoint");
     assert!(window.has_said("No breakpoint is hit earlier"));
 }
@@ -117,22 +114,20 @@ fn who_changed_leads_from_a_write_to_what_it_read() {
     window.step_frames(5);
     window.click("Entity camera");
 
-    let label = window.harness.get_by_label("Who changed camera.x").rect().left_center() + egui::vec2(24.0, 0.0);
-    window.click_at(label, egui::PointerButton::Primary);
+    window.ask_who_changed("camera.x");
     window.click("Frame 4, follow: 2 → 3");
     window.click("read player.x = 3");
-    assert_eq!(window.snapshot().position.next_call.as_deref(), Some("follow"));
+    assert_eq!(window.next_call(), Some("follow"));
     assert!(window.shows("Frame 3, update of player: 2 → 3"));
 }
 
 #[test]
 fn keys_reach_the_game_while_the_viewport_has_the_focus() {
-    let mut window =
-        Window::on(&LAG.replace("this.x += this.speed * dt;", r#"if pressed(\"jump\") { this.x = 7.0; }"#));
+    let mut window = Window::with_player(r#"if pressed(\"jump\") { this.x = 7.0; }"#);
     window.harness.key_press(Key::F5);
     window.until(|window| window.snapshot().status.activity == Activity::Running);
     // On nothing, which leaves the player selected.
-    let corner = window.harness.get_by_label("Game view").rect().left_top() + egui::vec2(5.0, 40.0);
+    let corner = window.rect("Game view").left_top() + egui::vec2(5.0, 40.0);
     window.harness.hover_at(corner);
     window.harness.drag_at(corner);
     window.harness.drop_at(corner);
@@ -143,15 +138,12 @@ fn keys_reach_the_game_while_the_viewport_has_the_focus() {
 #[test]
 fn clicks_reach_a_game_that_uses_them_and_then_select_nothing() {
     let counts = r#"if pressed(\"mouse_left\") { this.speed += 1.0; } if released(\"mouse_right\") { this.x = 7.0; }"#;
-    let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", counts));
+    let mut window = Window::with_player(counts);
     window.harness.key_press(Key::F5);
     window.until(|window| window.snapshot().status.activity == Activity::Running);
-    let view = window.harness.get_by_label("Game view").rect();
+    let view = window.rect("Game view");
     let click = |window: &mut Window, pos: Pos2, button: egui::PointerButton| {
-        window.harness.hover_at(pos);
-        for pressed in [true, false] {
-            window.harness.event(egui::Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE });
-        }
+        window.queue_click(pos, button);
         window.harness.run_steps(2);
     };
     // The first click only hands over the input. The camera's dot is in the middle, over the player's.
@@ -160,10 +152,7 @@ fn clicks_reach_a_game_that_uses_them_and_then_select_nothing() {
     click(&mut window, view.center(), egui::PointerButton::Primary);
     click(&mut window, view.center(), egui::PointerButton::Secondary);
     window.until(|window| window.field("x").number() == Some(7.0));
-    assert_eq!(
-        (window.field("speed").number(), window.snapshot().selection.selected.as_deref()),
-        (Some(51.0), Some("player"))
-    );
+    assert_eq!((window.field("speed").number(), window.selected()), (Some(51.0), Some("player")));
 }
 
 #[test]
@@ -178,7 +167,7 @@ fn a_read_of_a_nested_field_shows_the_part_that_changes() {
 #[test]
 fn a_handle_is_shown_by_its_entitys_name_even_after_that_has_died() {
     let shoots = r#"if frame() > 1 { kill(this.speed); } this.speed = add_entity(\"Camera\");"#;
-    let mut window = Window::on(&LAG.replace("this.x += this.speed * dt;", shoots));
+    let mut window = Window::with_player(shoots);
     window.step_frames(4);
     assert!(window.shows("writes player.speed: <Camera player#3> → <Camera player#4>"));
     window.click("Field player.speed");
@@ -209,20 +198,20 @@ fn a_spawned_entitys_kind_comes_first_even_after_it_has_died() {
 fn zooming_into_a_short_history_keeps_the_frame_under_the_pointer() {
     let mut window = Window::on(LAG);
     window.step_frames(100);
-    let at = window.harness.get_by_label("Scrubber").rect().lerp_inside(egui::vec2(0.2, 0.3));
+    let at = window.rect("Scrubber").lerp_inside(egui::vec2(0.2, 0.3));
     window.harness.hover_at(at);
     window.harness.event(egui::Event::Zoom(3.0));
     window.settle();
-    window.click_at(at, egui::PointerButton::Primary);
+    window.click_at(at);
     assert_eq!(window.frame(), 60);
-    window.click_at(at + egui::vec2(120.0, 0.0), egui::PointerButton::Primary);
+    window.click_at(at + egui::vec2(120.0, 0.0));
     assert_eq!(window.frame(), 70);
 }
 
 #[test]
 fn no_button_covers_the_game() {
-    let window = Window::on(&LAG.replace("this.x += this.speed * dt;", r#"held(\"left\");"#));
-    let [view, fit, left] = ["Game view", "Fit", "left"].map(|label| window.harness.get_by_label(label).rect());
+    let window = Window::with_player(r#"held(\"left\");"#);
+    let [view, fit, left] = ["Game view", "Fit", "left"].map(|label| window.rect(label));
     assert!(!view.intersects(fit) && !view.intersects(left));
 }
 
@@ -253,8 +242,7 @@ fn a_preview_from_before_its_finding_goes_to_where_the_outcomes_differ() {
 
 #[test]
 fn a_script_error_pauses_before_its_frame_and_a_mended_script_goes_on() {
-    let mut window =
-        Window::on(&LAG.replace("this.x += this.speed * dt;", "this.x += 1.0; if frame() == 3 { this.x = this.y; }"));
+    let mut window = Window::with_player("this.x += 1.0; if frame() == 3 { this.x = this.y; }");
     window.step_frames(5);
     assert_eq!((window.frame(), window.x_of("player")), (2, 2.0));
     assert!(window.shows("frame 3, update of player"));
@@ -357,7 +345,7 @@ fn every_example_runs_and_shows_in_every_panel() {
         let mut window = Window::with_kinds(&example.text.replace("100000", "4000").replace("100_000", "4000"), &kinds);
         window.step_frames(3);
         for pane in Pane::ALL {
-            crate::editor::chrome::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, pane);
+            crate::editor::chrome::dock::reveal(&mut window.editor_mut().tree, pane);
             window.harness.step();
         }
         assert_eq!((window.frame(), window.snapshot().status.fault.clone()), (3, None), "{}", example.file);
@@ -371,7 +359,7 @@ fn a_hint_is_listed_and_shown() {
     window.click("Check now");
     assert!(window.shows("Hint: handled twice"));
     window.click("Show");
-    assert_eq!((window.frame(), window.snapshot().selection.selected.as_deref()), (120, Some("menu")));
+    assert_eq!((window.frame(), window.selected()), (120, Some("menu")));
 }
 
 #[test]
@@ -388,15 +376,14 @@ fn a_run_pauses_where_a_rule_is_broken() {
 
 #[test]
 fn explore_finds_what_needs_input_and_its_finding_is_shown_and_saved_small() {
-    let mut window =
-        Window::on(&LAG.replace("this.x += this.speed * dt;", r#"if held(\"go\") { this.x += this.speed * dt; }"#));
+    let mut window = Window::with_player(r#"if held(\"go\") { this.x += this.speed * dt; }"#);
     window.click("Check now");
     assert!(!window.shows("Stale read"));
     window.click("Explore");
     window.click("Show");
     assert!(window.shows("Stale read") && window.x_of("player") >= 0.0 && window.frame() > 0);
     window.click("Repro…");
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     window.until(|window| window.has_said("Saved"));
     let report = crate::check_file(window.path("scene-stale-read.ron"), &Kinds::new()).unwrap();
     assert_eq!(report.findings()[0].kind(), crate::FindingKind::StaleRead);

@@ -41,7 +41,7 @@ fn a_write_and_a_mark_open_their_line() {
 fn the_script_follows_the_selection_and_a_finding_opens_the_faulty_statement() {
     let mut window = Window::on(example("rate_fire_rate.ron"));
     window.click("Script");
-    let kind = window.snapshot().selection.inspected.as_ref().unwrap().actor.kind.clone();
+    let kind = window.inspected().actor.kind.clone();
     let shown = |window: &Window, kind: &str| {
         crate::editor::model::pending_scripts::applied(&window.snapshot().game.outline, kind).0 == window.script_text()
     };
@@ -79,10 +79,8 @@ fn rust_opens_read_only() {
     window.harness.get_by_label_contains("Open source.rs:").click();
     window.settle();
     window.write("Source text", "gone");
-    assert!(
-        window.shows("read-only")
-            && window.harness.get_by_label("Source text").value().unwrap().contains("impl Entity for Counter")
-    );
+    assert!(window.shows("read-only"));
+    assert!(window.harness.get_by_label("Source text").value().unwrap().contains("impl Entity for Counter"));
 }
 
 #[test]
@@ -95,7 +93,7 @@ fn a_script_is_stepped_by_line_both_ways_from_a_breakpoint_in_the_gutter() {
     window.click("Forward to a breakpoint");
     assert_eq!((window.frame(), window.snapshot().status.hit.as_deref()), (2, Some("line 3 of Mover is reached")));
     assert!(window.shows("Local step = 1") && window.shows("Local this.x = 1"));
-    window.press(Modifiers::NONE, Key::F10);
+    window.tap(Key::F10);
     assert!(window.shows("Local this.x = 2") && window.shows("Local this.laps = 1"));
     window.press(Modifiers::SHIFT, Key::F10);
     assert!(window.shows("Local this.x = 1"));
@@ -111,11 +109,8 @@ fn a_rate_finding_plays_both_paces_and_a_restart_with_the_fix_shows_the_cure() {
     window.click("Check now");
     window.click("Show");
     let ghost = window.snapshot().viewport.ghost.as_ref().unwrap();
-    assert!(
-        ghost.label.ends_with("fps")
-            && !ghost.drawing.is_empty()
-            && ghost.drawing != window.snapshot().viewport.drawing
-    );
+    assert!(ghost.label.ends_with("fps") && !ghost.drawing.is_empty());
+    assert_ne!(ghost.drawing, window.snapshot().viewport.drawing);
     assert!(window.shows("First difference: frame") && window.snapshot().panels.plots[0].ghost.len() > 10);
 
     window.click("Script");
@@ -143,7 +138,7 @@ fn amber_marks_what_the_frame_changed_whatever_was_viewed_before() {
     let mut window = Window::on(&LINES.replace("this.x += step;", "if frame() > 5 { this.x += step; }"));
     window.click("Entity mover");
     window.step_frames(9);
-    assert_eq!(window.snapshot().selection.inspected.as_ref().unwrap().changed.len(), 2);
+    assert_eq!(window.inspected().changed.len(), 2);
     window.enter("Go to frame", "3");
-    assert_eq!(window.snapshot().selection.inspected.as_ref().unwrap().changed, ["laps"]);
+    assert_eq!(window.inspected().changed, ["laps"]);
 }

@@ -2,7 +2,6 @@
 //! `cargo test --release --lib editor::tests::speed -- --ignored --nocapture --test-threads 1`.
 
 use super::*;
-
 use crate::editor::ui::widgets::spread;
 use crate::engine::{History, Simulation};
 use crate::limits;
@@ -23,20 +22,24 @@ fn time(work: impl FnOnce()) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
+fn time_a_ui_frame(window: &mut Window) -> f64 {
+    time(|| {
+        window.harness.step();
+        window.harness.ctx.tessellate(window.harness.output().shapes.clone(), 1.0);
+    })
+}
+
 /// The simulation's frames a second, and the median milliseconds of a frame of the UI, layout and tessellation.
 fn running(count: usize, viewport: bool) -> (f64, f64) {
     let mut window = Window::with_kinds(&patrols(count), &kinds());
     if !viewport {
-        crate::editor::chrome::dock::reveal(&mut window.harness.state_mut().as_mut().unwrap().tree, Pane::Log);
+        crate::editor::chrome::dock::reveal(&mut window.editor_mut().tree, Pane::Log);
     }
     window.harness.get_by_label("Run").click();
     window.until(|window| window.frame() > 30);
     let (first, began, mut times) = (window.frame(), Instant::now(), Vec::new());
     while began.elapsed() < Duration::from_secs(5) {
-        times.push(time(|| {
-            window.harness.step();
-            window.harness.ctx.tessellate(window.harness.output().shapes.clone(), 1.0);
-        }));
+        times.push(time_a_ui_frame(&mut window));
         std::thread::sleep(Duration::from_secs_f64((1.0 / 60.0 - times[times.len() - 1]).max(0.0)));
     }
     window.harness.step();
@@ -64,10 +67,7 @@ fn scrubbing(count: usize) -> [f64; 2] {
         // The recording fills the first third of the timeline.
         window.harness.hover_at(bar.lerp_inside(egui::vec2(f32::from((nth % 200).abs_diff(100)) / 300.0, 0.5)));
         let before = window.frame();
-        let took = time(|| {
-            window.harness.step();
-            window.harness.ctx.tessellate(window.harness.output().shapes.clone(), 1.0);
-        });
+        let took = time_a_ui_frame(&mut window);
         times.extend((window.frame() != before).then_some(took * 1e3));
         std::thread::sleep(Duration::from_secs_f64((1.0 / 60.0 - took).max(0.0)));
     }

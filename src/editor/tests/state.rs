@@ -41,7 +41,7 @@ fn window() -> Window {
         ])"#
     );
     let mut window = Window::with_kinds(&scene, &Kinds::new().entity::<Hero>("Hero"));
-    let editor = window.harness.state_mut().as_mut().unwrap();
+    let editor = window.editor_mut();
     editor.tree = egui_tiles::Tree::new_tabs(editor.tree.id(), vec![crate::editor::model::Pane::Inspector]);
     window.step_frames(1);
     window
@@ -89,5 +89,5 @@ fn a_long_list_shows_only_the_rows_in_sight_and_a_handle_is_a_link() {
     assert_eq!((&hero(&window).path[..3], hero(&window).path.len()), (&[1, 2, 99][..], 9999));
     assert!(!window.shows("hero.path.100"));
     window.click("→ pal");
-    assert_eq!(window.snapshot().selection.inspected.as_ref().unwrap().actor.name, "pal");
+    assert_eq!(window.inspected().actor.name, "pal");
 }

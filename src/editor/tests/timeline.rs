@@ -16,7 +16,7 @@ const EVENTS: &str = r#"Scene(
 fn a_lane_says_what_happened_and_a_click_goes_there() {
     let mut window = Window::on(EVENTS);
     window.enter("Go to frame", "100");
-    window.press(Modifiers::NONE, Key::B);
+    window.tap(Key::B);
     window.step_frames(20);
     for (lane, frame, what) in [
         ("Input", 20, "press fire"),
@@ -28,7 +28,7 @@ fn a_lane_says_what_happened_and_a_click_goes_there() {
         let at = window.rect(&format!("Lane of {lane}")).lerp_inside(egui::vec2((frame as f32 + 1.0) / 300.0, 0.5));
         window.hover(at);
         assert!(window.shows(&format!("{lane} in frame {frame}")) && window.shows(what), "{lane}");
-        window.click_at(at, egui::PointerButton::Primary);
+        window.click_at(at);
         assert_eq!(window.frame(), frame);
     }
     assert!(!window.shows("Lane of Findings"));
@@ -40,10 +40,7 @@ fn findings_have_a_lane_and_medians_say_what_they_are_over() {
     window.step_frames(30);
     window.click("Check now");
     let frame = window.snapshot().panels.findings.list[0].frame;
-    window.click_at(
-        window.rect("Lane of Findings").lerp_inside(egui::vec2(frame as f32 / 300.0, 0.5)),
-        egui::PointerButton::Primary,
-    );
+    window.click_at(window.rect("Lane of Findings").lerp_inside(egui::vec2(frame as f32 / 300.0, 0.5)));
     assert_eq!(window.frame(), frame);
     window.click("Graphs");
     window.hover(window.harness.query_all_by_label("dt, ms").last().unwrap().rect().center());

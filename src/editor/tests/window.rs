@@ -20,8 +20,8 @@ fn the_viewport_focuses_on_the_selection_follows_it_and_draws_its_handles() {
     assert_eq!(window.harness.get_by_label("Game view").value().as_deref(), Some("A line to b. A label on a. "));
     assert_eq!(window.harness.get_by_label("a.friends").value().as_deref(), Some("[<b>]"));
     let is_in_the_middle = |window: &mut Window| {
-        window.click_at(window.rect("Game view").center(), egui::PointerButton::Primary);
-        let found = window.snapshot().selection.selected.as_deref() == Some("a");
+        window.click_at(window.rect("Game view").center());
+        let found = window.selected() == Some("a");
         window.click("Entity a");
         found
     };
@@ -103,10 +103,9 @@ fn the_default_layout_fits_a_small_window_whose_size_is_remembered() {
     assert!(window.rect("Task render").bottom() < window.rect("Timers").top());
     assert!(window.rect("Clock and tier settings").bottom() < window.rect("Entities  2").top());
     window.click("Clock and tier settings");
-    window.harness.get_by_role_and_label(egui::Role::Button, "Time scale").click();
-    window.settle();
+    window.click_button("Time scale");
     window.type_in("2");
-    window.press(Modifiers::NONE, Key::Enter);
+    window.tap(Key::Enter);
     assert_eq!(window.snapshot().game.timers.clock.time_scale, 2.0);
     window.editor().remember_layout();
     assert_eq!(window.editor().config.window_size(), Some([1280.0, 720.0]));

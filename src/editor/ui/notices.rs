@@ -80,26 +80,21 @@ impl Notices {
         self.cards.retain(|(.., until)| *until > Instant::now());
         let Some(soonest) = self.cards.iter().map(|(.., until)| *until).min() else { return };
         ctx.request_repaint_after(soonest.saturating_duration_since(Instant::now()));
-        egui::Area::new(Id::unique("notices")).anchor(Align2::RIGHT_BOTTOM, corner - ctx.content_rect().max).show(
-            ctx,
-            |ui| {
-                self.cards.retain(|(level, text, _)| {
-                    !card(ui, *level, 364.0, |ui| {
-                        let line = ui.horizontal_top(|ui| {
-                            ui.allocate_ui(vec2(ui.available_width() - 30.0, 0.0), |ui| {
-                                ui.set_min_width(ui.available_width());
-                                ui.add(
-                                    egui::Label::new(widgets::prose(text, &theme::BODY, Palette::of(ui).text)).wrap(),
-                                );
-                            });
-                            ui.small_button("×").accessible_name("Dismiss").clicked()
-                        });
-                        line.inner
-                    })
-                });
-            },
-        );
+        let area = egui::Area::new(Id::unique("notices")).anchor(Align2::RIGHT_BOTTOM, corner - ctx.content_rect().max);
+        area.show(ctx, |ui| self.cards.retain(|(level, text, _)| !card(ui, *level, 364.0, |ui| dismissible(ui, text))));
     }
+}
+
+/// Draws a card's text beside a button. Returns whether the user has dismissed it with that.
+fn dismissible(ui: &mut Ui, text: &str) -> bool {
+    let line = ui.horizontal_top(|ui| {
+        ui.allocate_ui(vec2(ui.available_width() - 30.0, 0.0), |ui| {
+            ui.set_min_width(ui.available_width());
+            ui.add(egui::Label::new(widgets::prose(text, &theme::BODY, Palette::of(ui).text)).wrap());
+        });
+        ui.small_button("×").accessible_name("Dismiss").clicked()
+    });
+    line.inner
 }
 
 /// Draws `contents` in a box in the colour of `level`.

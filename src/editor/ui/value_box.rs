@@ -1,5 +1,5 @@
-//! This widget shows a value in a box, which the user can type over or drag. Panels use it for fields and settings, and
-//! parse the text themselves.
+//! A widget that shows a value in a box, which the user can type over or drag. Panels use it for fields and settings,
+//! and parse the text themselves.
 
 use egui::text::CCursor;
 use egui::{
@@ -7,7 +7,7 @@ use egui::{
 };
 
 use super::theme::{self, Palette};
-use super::widgets::{select, text};
+use super::{paint, widgets};
 
 /// What the user has entered in a value box.
 pub enum Entered {
@@ -46,10 +46,10 @@ impl ValueBox<'_> {
             ui.painter().rect(rect, 4, colors.field, Stroke::new(1.0, outline), StrokeKind::Inside);
         }
         let at = rect.right_center() - vec2(5.0, 0.0);
-        text(ui.painter(), at, Align2::RIGHT_CENTER, self.shown, (theme::MONO, colors.text), rect.width() - 7.0);
+        paint::right(ui.painter(), at, self.shown, (theme::MONO, colors.text), rect.width() - 7.0);
         if response.clicked() {
             let exact = (self.exact)();
-            select(ui, id, [0, exact.chars().count()].map(CCursor::new));
+            widgets::select(ui, id, [0, exact.chars().count()].map(CCursor::new));
             ui.data_mut(|data| data.insert_temp(id, (exact.clone(), exact)));
             ui.memory_mut(|memory| memory.request_focus(id));
             ui.request_repaint();
@@ -63,7 +63,7 @@ impl ValueBox<'_> {
         let moved = response.total_drag_delta().filter(|_| response.drag_delta().x != 0.0)?;
         let (start, speed, gesture) = ui.data(|data| data.get_temp::<(f64, f64, u64)>(id))?;
         let dragged = start + f64::from(moved.x) * speed;
-        Some(Entered::Dragged(format!("{dragged:.5e}").parse().unwrap_or(dragged), gesture))
+        Some(Entered::Dragged(crate::words::rounded(dragged), gesture))
     }
 
     /// Shows the box as a text field. Enter accepts the text, as does a click elsewhere if it has changed. Escape
@@ -81,12 +81,10 @@ impl ValueBox<'_> {
     }
 }
 
-/// Shows a setting in a box that cannot be dragged. Returns the text once the user has entered a different one.
-fn setting(ui: &mut Ui, label: &str, shown: &str, width: f32) -> Option<String> {
-    let (_, rect) = ui.allocate_space(vec2(width, 20.0));
-    let outline = Some(Palette::of(ui).line);
+/// Shows `shown` in a box that cannot be dragged. Returns the text once the user has entered it.
+pub fn typed_box(ui: &mut Ui, rect: Rect, label: &str, shown: &str, outline: Option<Color32>) -> Option<String> {
     match (ValueBox { label, shown, exact: &|| shown.into(), drag: None, outline }).show(ui, rect)? {
-        Entered::Typed(text) => Some(text).filter(|text| text != shown),
+        Entered::Typed(text) => Some(text),
         Entered::Dragged(..) => None,
     }
 }
@@ -95,7 +93,11 @@ fn setting(ui: &mut Ui, label: &str, shown: &str, width: f32) -> Option<String> 
 pub fn setting_line(ui: &mut Ui, label: &str, shown: &str, help: &str) -> Option<String> {
     let line = ui.horizontal(|ui| {
         ui.label(label).on_hover_text(help);
-        ui.with_layout(egui::Layout::right_to_left(Align::Center), |ui| setting(ui, label, shown, 76.0)).inner
+        let value = ui.with_layout(egui::Layout::right_to_left(Align::Center), |ui| {
+            let (_, rect) = ui.allocate_space(vec2(76.0, 20.0));
+            typed_box(ui, rect, label, shown, Some(Palette::of(ui).line))
+        });
+        value.inner
     });
-    line.inner
+    line.inner.filter(|text| text != shown)
 }

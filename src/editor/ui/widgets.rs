@@ -1,54 +1,16 @@
-//! These are the small widgets and text formatters that the panels, menus and dialogs share.
+//! The small widgets and text formatters that the panels, menus and dialogs share.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use egui::text::{CCursor, CCursorRange, LayoutJob, TextWrapping};
+use egui::text::{CCursor, CCursorRange, LayoutJob};
 use egui::{
-    Align, Align2, Button, Color32, CursorIcon, FontId, Id, Key, Painter, Pos2, Rect, Response, RichText, Role, Sense,
-    Stroke, StrokeKind, TextEdit, TextFormat, Ui, WidgetInfo, pos2, vec2,
+    Align, Align2, Button, Color32, CursorIcon, FontId, Id, Key, Pos2, Rect, Response, RichText, Role, Sense, Stroke,
+    StrokeKind, TextEdit, TextFormat, Ui, WidgetInfo, pos2, vec2,
 };
 
 use super::theme::{self, Palette, ROW};
 use crate::debugger::Turn;
-
-/// Paints one line of text, cut with an ellipsis at `width`. Returns where it was painted.
-pub fn text(painter: &Painter, at: Pos2, anchor: Align2, text: &str, style: (FontId, Color32), width: f32) -> Rect {
-    let mut job = LayoutJob::simple_singleline(text.into(), style.0, style.1);
-    job.wrap = TextWrapping::truncate_at_width(width.max(1.0));
-    let galley = painter.layout_job(job);
-    let rect = anchor.anchor_size(at, galley.size());
-    painter.galley(rect.min, galley, style.1);
-    rect
-}
-
-pub fn width_of(ui: &Ui, text: &str, font: FontId) -> f32 {
-    ui.painter().layout_no_wrap(text.into(), font, Color32::WHITE).size().x
-}
-
-/// Like [`text`], for the path of a field. It is cut in the middle, since its end tells it from its neighbours.
-pub fn path(painter: &Painter, at: Pos2, anchor: Align2, path: &str, style: (FontId, Color32), width: f32) -> Rect {
-    let fits = |text: &str| painter.layout_no_wrap(text.into(), style.0.clone(), style.1).size().x <= width;
-    text(painter, at, anchor, &cut_in_the_middle(path, fits), style, width)
-}
-
-/// The longest form of `path` that `fits`. Its last two parts get most of the room, and its start the rest.
-fn cut_in_the_middle(path: &str, fits: impl Fn(&str) -> bool) -> String {
-    /// No panel has room for more letters than this.
-    const LONGEST: usize = 120;
-    let letters: Vec<char> = path.chars().collect();
-    let dots: Vec<usize> = (0..letters.len()).filter(|index| letters[*index] == '.').collect();
-    let ending = dots.iter().nth_back(1).or(dots.last()).map_or(letters.len() / 2, |dot| letters.len() - dot - 1);
-    let with = |kept: usize| {
-        // The owner gets a third at least.
-        let head = kept.saturating_sub(ending).max(kept / 3);
-        letters[..head].iter().chain(&['…']).chain(&letters[letters.len() - (kept - head)..]).collect::<String>()
-    };
-    if letters.len() <= LONGEST && fits(path) {
-        return path.into();
-    }
-    let lengths: Vec<usize> = (0..letters.len().min(LONGEST)).collect();
-    with(lengths.partition_point(|kept| fits(&with(*kept))).saturating_sub(1))
-}
 
 /// Lays out a message, with the parts between backquotes in the monospace font.
 pub fn prose(message: &str, font: &FontId, color: Color32) -> LayoutJob {
@@ -58,6 +20,16 @@ pub fn prose(message: &str, font: &FontId, color: Color32) -> LayoutJob {
         job.append(part, 0.0, TextFormat { valign: Align::Center, ..TextFormat::simple(font, color) });
     }
     job
+}
+
+/// Adds a label with a message, laid out by [`prose`].
+pub fn paragraph(ui: &mut Ui, message: &str, font: &FontId, color: Color32) {
+    ui.label(prose(message, font, color));
+}
+
+/// Adds a label in the small font and the weak colour.
+pub fn small_note(ui: &mut Ui, text: impl Into<String>) {
+    ui.label(RichText::new(text).small().weak());
 }
 
 /// Capitalises the first letter of `message`, unless its first word looks like a file name or a path.
@@ -145,13 +117,8 @@ pub fn turn_mark(ui: &Ui, row: &Response, turn: Turn) {
         Turn::Ran => ("✔", colors.green),
         Turn::Waiting | Turn::None => ("≡", colors.weak),
     };
-    ui.painter().text(
-        pos2(row.rect.left() + 9.0, row.rect.center().y),
-        Align2::CENTER_CENTER,
-        glyph,
-        theme::MONO,
-        color,
-    );
+    let at = pos2(row.rect.left() + 9.0, row.rect.center().y);
+    ui.painter().text(at, Align2::CENTER_CENTER, glyph, theme::MONO, color);
 }
 
 /// Lets a row be dragged onto another, with `own` as its payload. Returns the payload that was dropped on this row, and
@@ -214,6 +181,18 @@ pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, present: T, choices
     (chosen != present).then_some(chosen)
 }
 
+/// Adds a one-line text field with a hint. `name` is for screen readers.
+pub fn text_field(ui: &mut Ui, text: &mut String, name: &str, hint: &str, width: f32) -> Response {
+    ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).accessible_name(name)
+}
+
+/// Removes `item` from `set` if it is there, and otherwise adds it.
+pub fn toggle<T: Ord>(set: &mut BTreeSet<T>, item: T) {
+    if !set.remove(&item) {
+        set.insert(item);
+    }
+}
+
 /// Lays out a row of buttons from right to left.
 pub fn button_row(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ui.add_space(4.0);
@@ -237,6 +216,12 @@ pub fn clickable(
     response
 }
 
+/// Paints the small block of a task's or a system's colour in its row. It is dim while that is idle.
+pub fn color_chip(ui: &Ui, center: Pos2, color: Color32, is_idle: bool) {
+    let color = color.gamma_multiply(if is_idle { 0.4 } else { 1.0 });
+    ui.painter().rect_filled(Rect::from_center_size(center, vec2(5.0, 11.0)), 2, color);
+}
+
 /// Paints the bar at the bottom right of a task's or a system's row, for its cost beside the `costliest`.
 pub fn cost_bar(ui: &Ui, row: Rect, cost: Duration, costliest: Duration, color: Color32) {
     let width = (46.0 * cost.div_duration_f32(costliest.max(Duration::from_nanos(1)))).max(2.0);
@@ -249,15 +234,4 @@ pub fn select(ui: &Ui, id: Id, [from, to]: [CCursor; 2]) {
     let mut state = TextEdit::load_state(ui, id).unwrap_or_default();
     state.cursor.set_char_range(Some(CCursorRange::two(from, to)));
     state.store(ui, id);
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_long_path_keeps_its_owner_and_its_end() {
-        let cut = |path: &str, most: usize| super::cut_in_the_middle(path, |text| text.chars().count() <= most);
-        assert_eq!(cut("player.Transform.translation.x", 21), "player.…translation.x");
-        assert_eq!(cut("player.Transform.translation.y", 10), "pla…tion.y");
-        assert_eq!([cut("player.x", 8), cut("", 0), cut("x", 0)], ["player.x", "", "…"]);
-    }
 }

@@ -6,7 +6,6 @@ use super::{Mode, SimulationThread};
 use crate::debugger::Moment;
 use crate::debugger::run::session::Session;
 use crate::engine::unreplayable;
-
 use crate::sim::Flicks;
 
 impl SimulationThread {

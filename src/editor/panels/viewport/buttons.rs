@@ -1,11 +1,12 @@
-//! The row of buttons under the game, where they cannot cover anything that it draws.
+//! The row of buttons under the viewport, where they cannot cover the game. Those at the right choose what is looked
+//! at. Those at the left are for playing, and for the ghost (a second run, drawn over the first).
 
 use egui::{Align, Layout, Rect, Ui, UiBuilder};
 
-use super::eye::ViewMode;
+use super::draw_list::DrawList;
 use super::marks::is_of_the_selection;
-use super::stage::Stage;
-use super::{ViewportState, scenery, shapes};
+use super::view_control::ViewMode;
+use super::{ViewportState, renderer, shapes};
 use crate::debugger::{Command, GhostKind};
 use crate::editor::panels::AppContext;
 use crate::editor::panels::game_input::{self, GameInput};
@@ -17,7 +18,7 @@ impl ViewportState {
         ui: &mut Ui,
         rect: Rect,
         app: &mut AppContext,
-        stage: &Stage,
+        list: &DrawList,
         game_input: &mut GameInput,
     ) {
         let colors = Palette::of(ui);
@@ -35,27 +36,27 @@ impl ViewportState {
         if !app.document.scene().about.text.is_empty() {
             self.hides_about ^= toggle(ui, !self.hides_about, "About", "What the scene says of itself");
         }
-        let has_camera = stage.perspective.is_some() || shapes::camera(&stage.drawing).is_some();
-        let mode = if self.eye.mode == ViewMode::Game && !has_camera { ViewMode::Fit } else { self.eye.mode };
+        let has_camera = list.perspective.is_some() || shapes::camera(&list.drawing).is_some();
+        let mode = if self.control.mode == ViewMode::Game && !has_camera { ViewMode::Fit } else { self.control.mode };
         if toggle(ui, mode == ViewMode::Fit, "Fit", "Show all that is drawn") {
-            self.eye.set_mode(ViewMode::Fit);
+            self.control.set_mode(ViewMode::Fit);
         }
         if has_camera && toggle(ui, mode == ViewMode::Game, "Camera", "Look through the game's camera") {
-            self.eye.set_mode(if mode == ViewMode::Game { ViewMode::Fit } else { ViewMode::Game });
+            self.control.set_mode(if mode == ViewMode::Game { ViewMode::Fit } else { ViewMode::Game });
         }
         let follows = mode == ViewMode::Following;
         // In 3D, what is behind the camera has no place on the screen.
-        let is_selected = stage.perspective.and(app.focus.selected.as_ref()).is_some();
-        ui.add_enabled_ui(follows || is_selected || stage.extent(is_of_the_selection(app)).is_some(), |ui| {
+        let is_selected = list.perspective.and(app.focus.selected.as_ref()).is_some();
+        ui.add_enabled_ui(follows || is_selected || list.extent(is_of_the_selection(app)).is_some(), |ui| {
             if toggle(ui, follows, "Follow", "Keep the selection in the middle") {
-                self.eye.set_mode(if follows { ViewMode::Free } else { ViewMode::Following });
+                self.control.set_mode(if follows { ViewMode::Free } else { ViewMode::Following });
             }
-            self.eye.wants_focus |= toggle(ui, false, "Focus", "Look closely at the selection");
+            self.control.wants_focus |= toggle(ui, false, "Focus", "Look closely at the selection");
         });
         let picture = app.snapshot.viewport.picture.as_ref();
-        if picture.is_some_and(scenery::has_models) {
+        if picture.is_some_and(renderer::has_models) {
             let help = "Show a dot for each entity that has a place and draws nothing";
-            self.scenery.shows_origins ^= toggle(ui, self.scenery.shows_origins, "Origins", help);
+            self.renderer.shows_origins ^= toggle(ui, self.renderer.shows_origins, "Origins", help);
         }
         if app.snapshot.position.moment.is_inside_a_frame() && picture.is_none() {
             let help = "Draw the state as it stands in the middle of this frame, and not what render last saw";
@@ -64,7 +65,7 @@ impl ViewportState {
 
         let free = rect.with_max_x((ui.min_rect().left() - 6.0).max(rect.left()));
         let ui = &mut side("play", free, Layout::left_to_right(Align::Center));
-        if let Some(ghost) = &app.snapshot.viewport.ghost {
+        if let Some(ghost) = app.ghost() {
             let (text, color) = match ghost.kind {
                 GhostKind::Preview => ("Ghost: the other order  ×".into(), colors.green),
                 GhostKind::Pace => (format!("Ghost: {}  ×", ghost.label), colors.purple),

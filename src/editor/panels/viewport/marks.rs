@@ -1,10 +1,10 @@
 //! Draws the viewport's marks: a box and a name for what is selected or under the pointer, the selection's trail, and
 //! lines to the entities that its handles point at.
 
-use egui::{Align2, Color32, Painter, Pos2, Stroke, StrokeKind, vec2};
+use egui::{Align2, Color32, Painter, Pos2, Stroke, StrokeKind, Vec2, vec2};
 
-use super::lens::Lens;
-use super::stage::Stage;
+use super::draw_list::DrawList;
+use super::view2d::View2d;
 use crate::editor::panels::AppContext;
 use crate::editor::ui::{DARK, theme};
 use crate::sim::{Actor, Canvas};
@@ -12,23 +12,22 @@ use crate::value::EntityId;
 
 /// Tells the selected entity and all that are under it.
 pub fn is_of_the_selection<'a>(app: &AppContext<'a>) -> impl Fn(EntityId) -> bool + use<'a> {
-    let inspected = app.snapshot.selection.inspected.as_ref();
+    let inspected = app.inspected();
     move |id| inspected.is_some_and(|own| own.actor.id == id || own.descendants.contains(&id))
 }
 
 /// Draws a line from the selection to each entity that it has a handle to. Returns a description for screen readers.
-pub fn links(painter: &Painter, lens: Lens, stage: &Stage, app: &AppContext) -> String {
+pub fn links(painter: &Painter, view: View2d, list: &DrawList, app: &AppContext) -> String {
     /// Each line takes a search through all that is drawn.
     const MOST: usize = 50;
-    let Some(inspected) = app.snapshot.selection.inspected.as_ref().filter(|inspected| !inspected.names.is_empty())
-    else {
+    let Some(inspected) = app.inspected().filter(|inspected| !inspected.names.is_empty()) else {
         return String::new();
     };
-    let Some(from) = stage.extent(is_of_the_selection(app)).map(|extent| lens.to_screen(extent.center())) else {
+    let Some(from) = list.extent(is_of_the_selection(app)).map(|extent| view.to_screen(extent.center())) else {
         return String::new();
     };
     let link = |target: &Actor| {
-        let to = lens.to_screen(stage.extent(|owner| owner == target.id)?.center());
+        let to = view.to_screen(list.extent(|owner| owner == target.id)?.center());
         let stroke = Stroke::new(1.2, DARK.teal.gamma_multiply(0.8));
         painter.line_segment([from, to], stroke);
         painter.circle_stroke(to, 3.5, stroke);
@@ -38,15 +37,15 @@ pub fn links(painter: &Painter, lens: Lens, stage: &Stage, app: &AppContext) -> 
 }
 
 /// Draws the selected entity's recent positions as a fading line.
-pub fn trail(painter: &Painter, lens: Lens, app: &AppContext) {
-    let Some(inspected) = &app.snapshot.selection.inspected else { return };
+pub fn trail(painter: &Painter, view: View2d, app: &AppContext) {
+    let Some(inspected) = app.inspected() else { return };
     let Some(paths) = Canvas::position_paths(&inspected.state) else { return };
     let [Some((_, xs)), Some((_, ys))] = paths.map(|path| inspected.recent.iter().find(|(own, _)| own == path)) else {
         return;
     };
     let flat = inspected.state.at(paths[1]).is_none();
     let points: Vec<Pos2> =
-        xs.iter().zip(ys).map(|(x, y)| lens.to_screen([*x as f32, if flat { 0.0 } else { *y as f32 }])).collect();
+        xs.iter().zip(ys).map(|(x, y)| view.to_screen([*x as f32, if flat { 0.0 } else { *y as f32 }])).collect();
     for (index, pair) in points.windows(2).enumerate().filter(|(_, pair)| pair.iter().all(|point| point.is_finite())) {
         let color = DARK.blue.gamma_multiply(0.1 + 0.6 * index as f32 / points.len() as f32);
         painter.line_segment([pair[0], pair[1]], Stroke::new(1.5, color));
@@ -58,21 +57,20 @@ pub fn trail(painter: &Painter, lens: Lens, app: &AppContext) {
 /// screen readers.
 pub fn label(
     painter: &Painter,
-    lens: Lens,
-    stage: &Stage,
+    view: View2d,
+    list: &DrawList,
     actor: &Actor,
     wanted: impl Fn(EntityId) -> bool,
     ink: Color32,
 ) -> String {
-    let frame = stage.extent(wanted).map(|extent| lens.frame(extent));
+    let frame = list.extent(wanted).map(|extent| view.frame(extent));
     // A dot has no size of its own.
     let frame = frame.map(|frame| frame.expand(if frame.area() > 0.0 { 4.0 } else { 8.0 }));
-    let Some(frame) = frame.filter(|frame| frame.intersects(lens.screen)) else { return String::new() };
+    let Some(frame) = frame.filter(|frame| frame.intersects(view.screen)) else { return String::new() };
     let galley = painter.layout_no_wrap(actor.title(), theme::SMALL, DARK.text);
     let name = Align2::CENTER_TOP.anchor_size(frame.center_bottom() + vec2(0.0, 3.0), galley.size());
-    let name = name.translate(
-        (lens.screen.min - name.min).max(egui::Vec2::ZERO) + (lens.screen.max - name.max).min(egui::Vec2::ZERO),
-    );
+    let inwards = (view.screen.min - name.min).max(Vec2::ZERO) + (view.screen.max - name.max).min(Vec2::ZERO);
+    let name = name.translate(inwards);
     // The dark edge keeps it visible on a game of any colour.
     painter.rect_stroke(frame, 4, Stroke::new(3.0, Color32::from_black_alpha(110)), StrokeKind::Middle);
     painter.rect_stroke(frame, 4, Stroke::new(1.0, ink), StrokeKind::Middle);

@@ -1,39 +1,43 @@
-//! The Viewport panel shows the game's picture, and lets the user look around, select and move entities, or play. It is
-//! dark in both themes, since a game chooses its colours for one background.
+//! The Viewport panel shows the game, and lets the user look around, select and move entities, or play. It is dark in
+//! both themes, since a game chooses its colours for one background.
+//!
+//! A game gives either a *drawing*, the shapes of its canvas, or a *picture*, the sprites and meshes of an engine such
+//! as Bevy. Both become a `DrawList`, which the renderer paints through a `View2d`. The *ghost* is a second run,
+//! painted faintly over the first.
 
 // Each module uses only those above it, except that `shapes` names two types from below.
-mod gallery;
-mod lens;
+mod art_cache;
+mod view2d;
 
 mod orbit;
 mod raster;
 mod sprites;
 
+mod draw_list;
 mod shapes;
-mod stage;
 
 mod marks;
-mod scenery;
+mod renderer;
 
 mod buttons;
-mod eye;
+mod view_control;
 
 use egui::{
     Align2, Color32, Painter, PointerButton, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder,
     WidgetInfo, vec2,
 };
 
-use self::eye::{Eye, ViewMode};
-use self::gallery::Gallery;
-use self::lens::Lens;
-use self::scenery::Scenery;
-use self::stage::Stage;
+use self::art_cache::ArtCache;
+use self::draw_list::DrawList;
+use self::renderer::ViewportRenderer;
+use self::view_control::{ViewControl, ViewMode};
+use self::view2d::View2d;
 use super::context::AppContext;
 use super::game_input::{self, GameInput, viewport_id};
 use super::script;
 use crate::debugger::{Fault, GhostKind};
 use crate::editor::model::UiAction;
-use crate::editor::ui::{DARK, Level, Palette, notices, theme, widgets};
+use crate::editor::ui::{DARK, Level, Palette, notices, paint, theme, widgets};
 use crate::scene::Edit;
 use crate::sim::Canvas;
 use crate::value::{EntityId, Name, Value};
@@ -54,17 +58,18 @@ struct Grab {
     gesture: u64,
 }
 
+/// The art is kept apart from the rest of the state, which changes while a draw list borrows the art.
 #[derive(Default)]
 pub struct Viewport {
-    gallery: Gallery,
+    art: ArtCache,
     state: ViewportState,
 }
 
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a switch of its own")]
 struct ViewportState {
-    eye: Eye,
-    scenery: Scenery,
+    control: ViewControl,
+    renderer: ViewportRenderer,
     grab: Option<Grab>,
     /// The last press went to the game, so it neither selects, moves nor pans.
     game_has_mouse: bool,
@@ -78,10 +83,10 @@ struct ViewportState {
 
 impl Viewport {
     pub fn show(&mut self, ui: &mut Ui, app: &mut AppContext, game_input: &mut GameInput) {
-        for fault in self.gallery.update(ui, &app.debugger.art) {
+        for fault in self.art.update(ui, &app.debugger.art) {
             app.act(UiAction::Notify(Level::Warning, fault));
         }
-        self.state.show(ui, app, &self.gallery, game_input);
+        self.state.show(ui, app, &self.art, game_input);
     }
 
     /// Tells the debugger what holds even while the panel is hidden.
@@ -91,7 +96,7 @@ impl Viewport {
 }
 
 impl ViewportState {
-    fn show(&mut self, ui: &mut Ui, app: &mut AppContext, gallery: &Gallery, game_input: &mut GameInput) {
+    fn show(&mut self, ui: &mut Ui, app: &mut AppContext, art: &ArtCache, game_input: &mut GameInput) {
         self.about(ui, app);
         let all = ui.available_rect_before_wrap();
         let (rect, strip) = all.split_top_bottom_at_y((all.bottom() - STRIP).max(all.top()));
@@ -99,28 +104,28 @@ impl ViewportState {
 
         let viewport = &app.snapshot.viewport;
         let picture = viewport.picture.as_deref();
-        let deep = picture.and_then(|picture| Some((picture, picture.camera.filter(|camera| camera.is_3d)?)));
-        let perspective = deep.map(|deep| self.eye.perspective(rect, app, deep, gallery));
-        let stage = Stage::new((&viewport.drawing, picture), gallery, perspective, self.eye.mode == ViewMode::Game);
-        let lens = self.eye.lens(rect, app, &stage);
+        let in_3d = picture.and_then(|picture| Some((picture, picture.camera.filter(|camera| camera.is_3d)?)));
+        let perspective = in_3d.map(|(picture, camera)| self.control.perspective(rect, app, picture, camera, art));
+        let list = DrawList::new(&viewport.drawing, picture, art, perspective, self.control.mode == ViewMode::Game);
+        let view = self.control.view2d(rect, app, &list);
         let painter = ui.painter_at(rect);
-        self.paint(&painter, lens, &stage, app);
+        self.paint(&painter, view, &list, app);
 
         if ui.input(|input| input.pointer.any_pressed()) {
             self.game_has_mouse = response.contains_pointer() && game_input.takes_mouse(ui, app);
         }
         let hovered = response.hover_pos().filter(|_| !response.dragged() && !game_input.takes_mouse(ui, app));
-        app.view.pointed = hovered.and_then(|at| self.scenery.pick(lens, &stage, at));
-        let described = mark(&painter, lens, &stage, app);
+        app.view.pointed = hovered.and_then(|at| self.renderer.pick(view, &list, at));
+        let described = mark(&painter, view, &list, app);
         response.widget_info(|| WidgetInfo {
             current_text_value: Some(described.clone()),
             ..WidgetInfo::labeled(Role::Canvas, true, "Game view")
         });
-        explain(ui, rect, &stage, app);
+        explain(ui, rect, &list, app);
         if self.game_has_mouse {
             game_input.press_mouse(ui);
         } else {
-            self.point(ui, &response, lens, &stage, app);
+            self.select_or_move(ui, &response, view, &list, app);
         }
         if response.clicked() || response.drag_started() {
             response.request_focus();
@@ -128,40 +133,38 @@ impl ViewportState {
         let keys = egui::EventFilter { horizontal_arrows: true, vertical_arrows: true, ..egui::EventFilter::default() };
         ui.memory_mut(|memory| memory.set_focus_lock_filter(viewport_id(), keys));
         // A drag moves the view only if it has grabbed nothing.
-        self.eye.steer(ui, &response, perspective.is_some(), self.grab.is_none() && !self.game_has_mouse);
+        self.control.drag_and_zoom(ui, &response, perspective.is_some(), self.grab.is_none() && !self.game_has_mouse);
         if game_input::is_playing(ui, app) {
-            response.hover_pos().inspect(|at| game_input.point_at(lens.to_world(*at)));
+            response.hover_pos().inspect(|at| game_input.point_at(view.to_world(*at)));
             painter.rect_stroke(rect, 0, Stroke::new(1.0, DARK.blue), StrokeKind::Inside);
         }
-        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), app, &stage, game_input);
+        self.buttons(ui, strip.shrink2(vec2(6.0, 2.0)), app, &list, game_input);
         app.view.half_updated = self.half_updated;
     }
 
     /// Paints the background, the game and the ghost.
-    fn paint(&mut self, painter: &Painter, lens: Lens, stage: &Stage, app: &AppContext) {
+    fn paint(&mut self, painter: &Painter, view: View2d, list: &DrawList, app: &AppContext) {
         let viewport = &app.snapshot.viewport;
         let mut painter = painter.clone();
-        painter.rect_filled(lens.screen, 0, DARK.field);
+        painter.rect_filled(view.screen, 0, DARK.field);
         if let Some(camera) = viewport.picture.as_ref().and_then(|picture| picture.camera) {
             // Through the game's camera, nothing shows that a player would not see.
-            let flat = || {
-                shapes::camera(&stage.drawing)
-                    .map(|own| Rect::from_center_size(lens.screen.center(), own.size() * lens.scale))
-            };
+            let centered = |own: Rect| Rect::from_center_size(view.screen.center(), own.size() * view.scale);
+            let flat = || shapes::camera(&list.drawing).map(centered);
             let frame =
-                stage.perspective.map(|own| own.screen).or_else(flat).filter(|_| self.eye.mode == ViewMode::Game);
-            painter = painter.with_clip_rect(frame.unwrap_or(lens.screen));
+                list.perspective.map(|own| own.screen).or_else(flat).filter(|_| self.control.mode == ViewMode::Game);
+            painter = painter.with_clip_rect(frame.unwrap_or(view.screen));
             let background = camera.background;
-            painter.rect_filled(lens.screen, 0, Color32::from_rgb(background.r, background.g, background.b));
+            painter.rect_filled(view.screen, 0, Color32::from_rgb(background.r, background.g, background.b));
         } else {
-            shapes::grid(&painter, lens);
+            shapes::grid(&painter, view);
         }
-        marks::trail(&painter, lens, app);
+        marks::trail(&painter, view, app);
         let ghost = viewport.ghost.as_ref().map(|ghost| {
             let color = if ghost.kind == GhostKind::Preview { DARK.green } else { DARK.purple };
-            (Stage::new((&ghost.drawing, ghost.picture.as_deref()), stage.gallery, stage.perspective, false), color)
+            (DrawList::new(&ghost.drawing, ghost.picture.as_deref(), list.art, list.perspective, false), color)
         });
-        self.scenery.paint(&painter, lens, stage, ghost.as_ref().map(|(stage, color)| (stage, *color)));
+        self.renderer.paint(&painter, view, list, ghost.as_ref().map(|(list, color)| (list, *color)));
     }
 
     /// Shows the scene's description above the game. All of it shows on hover.
@@ -181,14 +184,14 @@ impl ViewportState {
     }
 
     /// Selects the entity whose shape is clicked, and moves one that is dragged by editing its position fields.
-    fn point(&mut self, ui: &Ui, response: &Response, lens: Lens, stage: &Stage, app: &mut AppContext) {
-        let pick = |at: Pos2| self.scenery.pick(lens, stage, at);
+    fn select_or_move(&mut self, ui: &Ui, response: &Response, view: View2d, list: &DrawList, app: &mut AppContext) {
+        let pick = |at: Pos2| self.renderer.pick(view, list, at);
         let pressed = ui.input(|input| input.pointer.press_origin());
         let clicked = response.clicked_by(PointerButton::Primary);
         if clicked || response.drag_started_by(PointerButton::Primary) {
             let at = pressed.or(response.interact_pointer_pos());
             let gesture = ui.cumulative_pass_nr();
-            let from = at.filter(|_| !clicked).map(|at| lens.to_world(at));
+            let from = at.filter(|_| !clicked).map(|at| view.to_world(at));
             self.grab = at.and_then(pick).map(|owner| Grab { owner, from, held: None, gesture });
             // While the game runs, a click is for giving it the keys, and leaves the inspector as it is.
             if clicked && self.grab.is_none() && app.snapshot.is_paused() {
@@ -211,13 +214,13 @@ impl ViewportState {
             grab.held = movable.then(|| (actor.name.clone(), held.clone()));
             // The view is fixed during a drag, since one that followed the entity would keep moving it.
             if movable && grab.from.is_some() {
-                self.eye.mode = ViewMode::Free;
+                self.control.mode = ViewMode::Free;
             }
         }
         if let (Some((name, held)), Some(from), Some(at)) = (&grab.held, grab.from, ui.pointer_interact_pos())
             && (response.drag_delta() != egui::Vec2::ZERO || !response.dragged())
         {
-            let moved = lens.to_world(at) - from;
+            let moved = view.to_world(at) - from;
             let along = |(path, by): (&str, f32)| {
                 let old = held.at(path)?;
                 let value = old.with_number(((old.number()? + f64::from(by)) * 1e3).round() / 1e3);
@@ -231,21 +234,21 @@ impl ViewportState {
 }
 
 /// Marks the selection, and what is under the pointer. Returns a description for screen readers.
-fn mark(painter: &Painter, lens: Lens, stage: &Stage, app: &AppContext) -> String {
-    let mut described = marks::links(painter, lens, stage, app);
-    let selected = app.snapshot.selection.inspected.as_ref().map(|inspected| &inspected.actor);
+fn mark(painter: &Painter, view: View2d, list: &DrawList, app: &AppContext) -> String {
+    let mut described = marks::links(painter, view, list, app);
+    let selected = app.inspected().map(|inspected| &inspected.actor);
     let hovered = app.snapshot.viewport.pointed.as_ref().map(|(actor, _)| actor);
     if let Some(actor) = hovered.filter(|actor| app.view.pointed == Some(actor.id) && selected != Some(actor)) {
-        described += &marks::label(painter, lens, stage, actor, |owner| owner == actor.id, DARK.weak);
+        described += &marks::label(painter, view, list, actor, |owner| owner == actor.id, DARK.weak);
     }
     if let Some(actor) = selected {
-        described += &marks::label(painter, lens, stage, actor, marks::is_of_the_selection(app), DARK.text);
+        described += &marks::label(painter, view, list, actor, marks::is_of_the_selection(app), DARK.text);
     }
     described
 }
 
 /// Says why the picture is out of date, faulty or empty, if it is.
-fn explain(ui: &mut Ui, rect: Rect, stage: &Stage, app: &mut AppContext) {
+fn explain(ui: &mut Ui, rect: Rect, list: &DrawList, app: &mut AppContext) {
     let viewport = &app.snapshot.viewport;
     if app.snapshot.status.is_outdated {
         let note =
@@ -254,13 +257,14 @@ fn explain(ui: &mut Ui, rect: Rect, stage: &Stage, app: &mut AppContext) {
     }
     if let Some(fault) = &viewport.draw_fault {
         draw_fault(ui, rect, app, fault);
-    } else if stage.drawing.is_empty() && !viewport.picture.as_ref().is_some_and(scenery::has_models) {
-        let hint = if app.snapshot.game.abilities.draws_the_picture {
+    } else if list.drawing.is_empty() && !viewport.picture.as_ref().is_some_and(renderer::has_models) {
+        let hint = if app.abilities().draws_the_picture {
             "Nothing is drawn. Give a kind a draw function, or fields x and y."
         } else {
             "Nothing has a position in this frame."
         };
-        widgets::text(ui.painter(), rect.center(), Align2::CENTER_CENTER, hint, (theme::BODY, DARK.weak), rect.width());
+        let style = (theme::BODY, DARK.weak);
+        paint::anchored(ui.painter(), rect.center(), Align2::CENTER_CENTER, hint, style, rect.width());
     }
 }
 
@@ -269,7 +273,7 @@ fn draw_fault(ui: &mut Ui, rect: Rect, app: &mut AppContext, fault: &Fault) {
     let room = Rect::from_min_max(rect.min + vec2(8.0, 8.0), rect.max - vec2(8.0, 0.0));
     let ui = &mut ui.new_child(UiBuilder::new().id_salt("fault").max_rect(room));
     notices::card(ui, Level::Error, (room.width() - 20.0).clamp(40.0, 440.0), |ui| {
-        ui.label(widgets::prose(&format!("Drawing fails. {}", fault.whole), &theme::BODY, Palette::of(ui).text));
+        widgets::paragraph(ui, &format!("Drawing fails. {}", fault.whole), &theme::BODY, Palette::of(ui).text);
         script::link_to_fault(ui, app, fault);
     });
 }

@@ -2,7 +2,7 @@
 
 use glam::{EulerRot, Mat4, Quat, Vec2, Vec3};
 
-use super::gallery::Bounds;
+use super::art_cache::Bounds;
 
 /// The angle from the bottom of the view to its top, which is that of Bevy's own camera.
 const FIELD_OF_VIEW: f32 = std::f32::consts::FRAC_PI_4;

@@ -4,17 +4,22 @@
 use egui::{Color32, ColorImage};
 use glam::{Affine3A, Mat4, Vec2, Vec3, Vec4};
 
-use super::gallery::{Gallery, Geometry, LoadedImage, color_of, uv_of};
+use super::art_cache::{ArtCache, Geometry, LoadedImage, color_of, uv_of};
 use crate::engine::{Model, Vertex};
 use crate::value::EntityId;
 
 /// With more triangles in sight than this, the models that have the most for their size on the screen become boxes.
 const MOST_TRIANGLES: usize = 150_000;
-/// The sides of a box, by the indices of `Bounds::corners`.
-#[rustfmt::skip]
-const BOX: [[u32; 3]; 12] = [
-    [0, 4, 6], [0, 6, 2], [1, 3, 7], [1, 7, 5], [0, 1, 5], [0, 5, 4], [2, 6, 7], [2, 7, 3], [0, 2, 3], [0, 3, 1], [4, 5, 7], [4, 7, 6],
+/// The two triangles of each side of a box, by the indices of `Bounds::corners`.
+const BOX_SIDES: [[[u32; 3]; 2]; 6] = [
+    [[0, 4, 6], [0, 6, 2]],
+    [[1, 3, 7], [1, 7, 5]],
+    [[0, 1, 5], [0, 5, 4]],
+    [[2, 6, 7], [2, 7, 3]],
+    [[0, 2, 3], [0, 3, 1]],
+    [[4, 5, 7], [4, 7, 6]],
 ];
+const BOX: &[[u32; 3]] = BOX_SIDES.as_flattened();
 
 /// A vertex in clip space.
 #[derive(Clone, Copy)]
@@ -50,12 +55,11 @@ impl Raster {
         size: [usize; 2],
         clip_from_world: Mat4,
         models: impl Iterator<Item = &'a Model>,
-        gallery: &Gallery,
+        art: &ArtCache,
     ) -> Self {
         let in_sight = |model: &'a Model| {
-            let corners: Vec<Vec4> =
-                gallery.corners(model).map(|corner| clip_from_world * corner.extend(1.0)).collect();
-            let geometry = gallery.geometry(model).filter(|_| !is_out_of_sight(&corners))?;
+            let corners: Vec<Vec4> = art.corners(model).map(|corner| clip_from_world * corner.extend(1.0)).collect();
+            let geometry = art.geometry(model).filter(|_| !is_out_of_sight(&corners))?;
             let across = corners[0].distance(corners[7]) / corners[0].midpoint(corners[7]).w.abs();
             Some((model, geometry, geometry.triangles.len() as f32 / across))
         };
@@ -70,16 +74,12 @@ impl Raster {
         for (model, geometry, _) in models {
             triangles += geometry.triangles.len();
             if triangles <= MOST_TRIANGLES || geometry.triangles.len() <= BOX.len() {
-                raster.draw(model, geometry, clip_from_world, gallery);
+                raster.draw(model, geometry, clip_from_world, art);
             } else {
                 let vertices =
                     geometry.bounds.corners().map(|corner| Vertex { position: corner.into(), ..geometry.vertices[0] });
-                raster.draw(
-                    model,
-                    Geometry { vertices: &vertices, triangles: &BOX, ..geometry },
-                    clip_from_world,
-                    gallery,
-                );
+                let as_a_box = Geometry { vertices: &vertices, triangles: BOX, ..geometry };
+                raster.draw(model, as_a_box, clip_from_world, art);
             }
         }
         raster
@@ -90,7 +90,7 @@ impl Raster {
         self.nearest.get(y * self.image.width() + x).filter(|_| x < self.image.width())?.1
     }
 
-    fn draw(&mut self, model: &Model, geometry: Geometry, clip_from_world: Mat4, gallery: &Gallery) {
+    fn draw(&mut self, model: &Model, geometry: Geometry, clip_from_world: Mat4, art: &ArtCache) {
         /// The light comes from above, and a little from one side so that each side of a box has its own shade.
         const TO_THE_LIGHT: Vec3 = Vec3::new(0.27, 0.8, 0.53);
         const DARKEST: f32 = 0.35;
@@ -102,7 +102,7 @@ impl Raster {
         };
         let placed: Vec<(Vec3, Corner)> = geometry.vertices.iter().map(place).collect();
         let front = if model.is_two_sided == 1 { 0.0 } else { handedness };
-        let image = gallery.image(model.image);
+        let image = art.image(model.image);
         for triangle in geometry.triangles {
             let [a, b, c] = triangle.map(|index| placed[index as usize]);
             let facing = (b.0 - a.0).cross(c.0 - a.0).normalize_or_zero().dot(TO_THE_LIGHT) * handedness;

@@ -1,12 +1,12 @@
-//! Paints the shapes that a game has drawn on its canvas, and finds the one under the pointer.
+//! Paints in the viewport the shapes that a game has drawn on its canvas, and finds the one under the pointer.
 
 use egui::{Color32, ColorImage, Mesh, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, Vec2, pos2, vec2};
 
-use super::gallery::Gallery;
-use super::lens::Lens;
-use super::scenery::FAINT;
+use super::art_cache::ArtCache;
+use super::draw_list::DrawList;
+use super::renderer::FAINT;
 use super::sprites::{FlatModel, SpriteBatch};
-use super::stage::Stage;
+use super::view2d::View2d;
 use crate::debugger::Drawing;
 use crate::editor::ui::{DARK, theme};
 use crate::engine::Model;
@@ -20,9 +20,9 @@ const MOST_TEXTS: usize = 300;
 const DOT_RADIUS: f32 = 4.0;
 
 /// A shape's box on the screen.
-fn frame_of(shape: &Shape, lens: Lens) -> Rect {
+fn frame_of(shape: &Shape, view: View2d) -> Rect {
     let world = extent(shape);
-    let rect = Rect::from_center_size(lens.to_screen(world.center()), world.size() * lens.scale);
+    let rect = Rect::from_center_size(view.to_screen(world.center()), world.size() * view.scale);
     match shape {
         Shape::Dot { .. } => rect.expand(DOT_RADIUS),
         Shape::Text { text, .. } => rect.expand2(vec2(text.len() as f32 * 3.2, 7.0)),
@@ -31,10 +31,10 @@ fn frame_of(shape: &Shape, lens: Lens) -> Rect {
 }
 
 /// The model of a shape that is an image, once its file has been loaded.
-fn model_of(shape: &Shape, gallery: &Gallery) -> Option<Model> {
+fn model_of(shape: &Shape, art: &ArtCache) -> Option<Model> {
     let Shape::Image { center: [x, y], size: [width, height], image } = shape else { return None };
     let Image { part, angle, tint: Color { r, g, b, a }, .. } = **image;
-    let whole = gallery.image(image.key())?.size;
+    let whole = art.image(image.key())?.size;
     let (sin, cos) = angle.sin_cos();
     let transform = [cos * width, sin * width, 0.0, -sin * height, cos * height, 0.0, 0.0, 0.0, 1.0, *x, *y, 0.0];
     let mut model = Model::new(EntityId::default(), transform, [r, g, b, a]);
@@ -67,9 +67,9 @@ pub fn camera(drawing: &Drawing) -> Option<Rect> {
 
 /// The entity that drew the smallest shape at `at`. Lines, outlines and text count as four times their size, so that
 /// solid shapes are preferred. Dots count only `with_dots`.
-pub fn pick(drawing: &Drawing, lens: Lens, at: Pos2, with_dots: bool) -> Option<EntityId> {
+pub fn pick(drawing: &Drawing, view: View2d, at: Pos2, with_dots: bool) -> Option<EntityId> {
     let candidates = drawing.iter().rev().filter_map(|(owner, shape)| {
-        let frame = Some(frame_of(shape, lens)).filter(|frame| frame.expand(3.0).contains(at))?;
+        let frame = Some(frame_of(shape, view)).filter(|frame| frame.expand(3.0).contains(at))?;
         let solid = match shape {
             Shape::Camera { .. } => return None,
             Shape::Dot { .. } if !with_dots => return None,
@@ -103,22 +103,22 @@ fn color_of(shape: &Shape) -> Color32 {
 }
 
 /// Paints the background grid. Its spacing is the power of ten that suits the zoom.
-pub fn grid(painter: &Painter, lens: Lens) {
-    let step = 10_f32.powf((14.0 / lens.scale).log10().ceil());
+pub fn grid(painter: &Painter, view: View2d) {
+    let step = 10_f32.powf((14.0 / view.scale).log10().ceil());
     let stroke = Stroke::new(1.0, Color32::from_white_alpha(5));
-    let corner = lens.to_world(lens.screen.left_bottom());
+    let corner = view.to_world(view.screen.left_bottom());
     let on_the_grid = |along: f32, sign: f32| sign * (sign * along / step).ceil() * step;
-    let start = lens.to_screen([on_the_grid(corner.x, 1.0), on_the_grid(corner.y, -lens.y_sign)]);
-    for nth in 0..=(lens.screen.size().max_elem() / (step * lens.scale)).min(400.0) as u16 {
-        let along = f32::from(nth) * step * lens.scale;
-        painter.vline(start.x + along, lens.screen.y_range(), stroke);
-        painter.hline(lens.screen.x_range(), start.y - along, stroke);
+    let start = view.to_screen([on_the_grid(corner.x, 1.0), on_the_grid(corner.y, -view.y_sign)]);
+    for nth in 0..=(view.screen.size().max_elem() / (step * view.scale)).min(400.0) as u16 {
+        let along = f32::from(nth) * step * view.scale;
+        painter.vline(start.x + along, view.screen.y_range(), stroke);
+        painter.hline(view.screen.x_range(), start.y - along, stroke);
     }
 }
 
 /// Paints one shape. Text is skipped unless `with_text`.
-fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, with_text: bool) {
-    let frame = frame_of(shape, lens);
+fn paint_shape(painter: &Painter, view: View2d, shape: &Shape, color: Color32, with_text: bool) {
+    let frame = frame_of(shape, view);
     let stroke = Stroke::new(1.3, color);
     match shape {
         Shape::Circle { filled: true, .. } => painter.circle_filled(frame.center(), frame.width() / 2.0, color),
@@ -131,15 +131,12 @@ fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, with_text: 
             painter.rect_stroke(frame, 0, stroke, StrokeKind::Middle)
         }
         Shape::Triangle { corners, .. } => {
-            let [a, b, c] = corners.map(|corner| lens.to_screen(corner));
+            let [a, b, c] = corners.map(|corner| view.to_screen(corner));
             let clockwise = (b - a).x * (c - a).y > (b - a).y * (c - a).x;
-            painter.add(egui::Shape::convex_polygon(
-                if clockwise { vec![a, b, c] } else { vec![a, c, b] },
-                color,
-                Stroke::NONE,
-            ))
+            let corners = if clockwise { vec![a, b, c] } else { vec![a, c, b] };
+            painter.add(egui::Shape::convex_polygon(corners, color, Stroke::NONE))
         }
-        Shape::Line { from, to, .. } => painter.line_segment([lens.to_screen(*from), lens.to_screen(*to)], stroke),
+        Shape::Line { from, to, .. } => painter.line_segment([view.to_screen(*from), view.to_screen(*to)], stroke),
         Shape::Text { .. } if !with_text => return,
         Shape::Text { text, .. } => {
             let galley = painter.layout_no_wrap(text.to_string(), theme::BODY, color);
@@ -149,32 +146,33 @@ fn one(painter: &Painter, lens: Lens, shape: &Shape, color: Color32, with_text: 
     };
 }
 
-fn is_in_sight(frame: Rect, lens: Lens) -> bool {
-    frame.is_finite() && frame.intersects(lens.screen)
+fn is_in_sight(frame: Rect, view: View2d) -> bool {
+    frame.is_finite() && frame.intersects(view.screen)
 }
 
 /// Paints all visible shapes. `specks` keeps the texture for the smallest ones between frames.
-pub fn drawing(painter: &Painter, lens: Lens, stage: &Stage, with_dots: bool, specks: &mut Option<TextureHandle>) {
-    let drawing = &*stage.drawing;
-    let mut sprites = SpriteBatch::new(painter, stage.gallery);
+pub fn drawing(painter: &Painter, view: View2d, list: &DrawList, with_dots: bool, specks: &mut Option<TextureHandle>) {
+    let drawing = &*list.drawing;
+    let mut sprites = SpriteBatch::new(painter, list.art);
     let crowded = drawing.len() > MANY;
     let size =
-        if crowded { [lens.screen.width(), lens.screen.height()].map(|side| side.max(1.0) as usize) } else { [0; 2] };
+        if crowded { [view.screen.width(), view.screen.height()].map(|side| side.max(1.0) as usize) } else { [0; 2] };
     let mut image = ColorImage::filled(size, Color32::TRANSPARENT);
     let mut mesh = Mesh::default();
     let mut texts = 0;
     for (_, shape) in drawing {
-        let (frame, color) = (frame_of(shape, lens), color_of(shape));
+        let frame = frame_of(shape, view);
+        let color = color_of(shape);
         let is_dot = matches!(shape, Shape::Dot { .. });
-        if let Some(model) = model_of(shape, stage.gallery) {
-            sprites.add(FlatModel::new(&model).through(lens.screen_from_world()), 1.0);
+        if let Some(model) = model_of(shape, list.art) {
+            sprites.add(FlatModel::new(&model).through(view.screen_from_world()), 1.0);
             continue;
         }
-        if !is_in_sight(frame, lens) || (is_dot && !with_dots) {
+        if !is_in_sight(frame, view) || (is_dot && !with_dots) {
             continue;
         }
         if crowded && (is_dot || frame.size().max_elem() < 4.0) {
-            let corner = frame.center() - lens.screen.min;
+            let corner = frame.center() - view.screen.min;
             let thickness = if is_dot { 2 } else { frame.width().max(1.0) as usize };
             let x = corner.x.max(0.0) as usize;
             let y = corner.y.max(0.0) as usize;
@@ -186,7 +184,7 @@ pub fn drawing(painter: &Painter, lens: Lens, stage: &Stage, with_dots: bool, sp
         } else {
             texts += usize::from(matches!(shape, Shape::Text { .. }));
             sprites.finish();
-            one(painter, lens, shape, color, texts <= MOST_TEXTS);
+            paint_shape(painter, view, shape, color, texts <= MOST_TEXTS);
         }
     }
     sprites.finish();
@@ -197,18 +195,18 @@ pub fn drawing(painter: &Painter, lens: Lens, stage: &Stage, with_dots: bool, sp
         texture.set(image, options);
         let place = vec2(size[0] as f32, size[1] as f32);
         let whole = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0));
-        painter.image(texture.id(), Rect::from_min_size(lens.screen.min, place), whole, Color32::WHITE);
+        painter.image(texture.id(), Rect::from_min_size(view.screen.min, place), whole, Color32::WHITE);
         painter.add(mesh);
     }
 }
 
-/// Outlines the shapes of `ghost`, a second run's stage, that differ from the shape at the same index in `real`. An
+/// Outlines the shapes of `ghost`, a second run's draw list, that differ from the shape at the same index in `real`. An
 /// image is painted faintly instead.
-pub fn ghost(painter: &Painter, lens: Lens, ghost: &Stage, real: &Drawing, with_dots: bool, color: Color32) {
+pub fn ghost(painter: &Painter, view: View2d, ghost: &DrawList, real: &Drawing, with_dots: bool, color: Color32) {
     let differing = ghost.drawing.iter().enumerate().filter(|(index, own)| real.get(*index) != Some(own));
     let in_sight =
-        differing.map(|(_, (_, shape))| (shape, frame_of(shape, lens))).filter(|(_, frame)| is_in_sight(*frame, lens));
-    let mut sprites = SpriteBatch::new(painter, ghost.gallery);
+        differing.map(|(_, (_, shape))| (shape, frame_of(shape, view))).filter(|(_, frame)| is_in_sight(*frame, view));
+    let mut sprites = SpriteBatch::new(painter, ghost.art);
     for (shape, frame) in in_sight.take(MANY) {
         // What is faint in the game, as scenery is, stays faint here.
         let color = color.gamma_multiply(f32::from(color_of(shape).a()) / 255.0);
@@ -218,17 +216,17 @@ pub fn ghost(painter: &Painter, lens: Lens, ghost: &Stage, real: &Drawing, with_
             Shape::Text { .. } => {}
             Shape::Dot { .. } if !with_dots => {}
             Shape::Image { .. } => {
-                if let Some(model) = model_of(shape, ghost.gallery) {
-                    sprites.add(FlatModel::new(&model).through(lens.screen_from_world()), FAINT);
+                if let Some(model) = model_of(shape, ghost.art) {
+                    sprites.add(FlatModel::new(&model).through(view.screen_from_world()), FAINT);
                 }
             }
             Shape::Circle { .. } | Shape::Dot { .. } => {
                 painter.circle_stroke(frame.center(), frame.width() / 2.0, stroke);
             }
             Shape::Triangle { corners, .. } => {
-                painter.add(egui::Shape::closed_line(corners.map(|corner| lens.to_screen(corner)).into(), stroke));
+                painter.add(egui::Shape::closed_line(corners.map(|corner| view.to_screen(corner)).into(), stroke));
             }
-            Shape::Line { .. } => one(painter, lens, shape, color, false),
+            Shape::Line { .. } => paint_shape(painter, view, shape, color, false),
             Shape::Rect { .. } | Shape::Camera { .. } => {
                 painter.rect_stroke(frame, 0, stroke, StrokeKind::Middle);
             }

@@ -1,10 +1,11 @@
-//! Paints flat models, such as sprites, letters and 2D meshes, and finds the one under the pointer.
+//! Paints the flat *models* of a game's picture (its sprites, letters and 2D meshes) in the viewport, and finds the one
+//! under the pointer.
 
 use egui::epaint::{Vertex, WHITE_UV};
 use egui::{Mesh, Painter, Pos2, Rect, TextureId, pos2};
 use glam::{Affine2, Mat2, Vec2};
 
-use super::gallery::{Gallery, Geometry, color_of, uv_of};
+use super::art_cache::{ArtCache, Geometry, color_of, uv_of};
 use crate::engine::Model;
 
 /// A model, seen along its z axis.
@@ -37,15 +38,15 @@ impl<'a> FlatModel<'a> {
         Rect::from_center_size(pos2(center.x, center.y), size.to_array().into())
     }
 
-    pub fn extent(self, gallery: &Gallery) -> Option<Rect> {
-        Some(self.box_around(&gallery.geometry(self.model)?)).filter(Rect::is_finite)
+    pub fn extent(self, art: &ArtCache) -> Option<Rect> {
+        Some(self.box_around(&art.geometry(self.model)?)).filter(Rect::is_finite)
     }
 
     /// Whether it can be seen at `at`. It cannot where its image is clear.
-    pub fn covers(self, at: Pos2, gallery: &Gallery) -> bool {
+    pub fn covers(self, at: Pos2, art: &ArtCache) -> bool {
         /// What is fainter than this, such as a shadow or a veil over the screen, lets a click through.
         const LEAST_OPACITY: u8 = 100;
-        let Some(geometry) = gallery.geometry(self.model).filter(|own| self.box_around(own).contains(at)) else {
+        let Some(geometry) = art.geometry(self.model).filter(|own| self.box_around(own).contains(at)) else {
             return false;
         };
         let at = self.transform.inverse().transform_point2(Vec2::new(at.x, at.y));
@@ -56,7 +57,7 @@ impl<'a> FlatModel<'a> {
             let [a, b, c] = corners.map(|corner| uv_of(self.model, corner));
             let color = || {
                 let pixel =
-                    gallery.image(self.model.image).map(|image| image.at(a + Mat2::from_cols(b - a, c - a) * weights));
+                    art.image(self.model.image).map(|image| image.at(a + Mat2::from_cols(b - a, c - a) * weights));
                 color_of(self.model, corners[0]) * pixel.unwrap_or(egui::Color32::WHITE)
             };
             weights.cmpge(Vec2::ZERO).all() && weights.element_sum() <= 1.0 && color().a() >= LEAST_OPACITY
@@ -67,24 +68,24 @@ impl<'a> FlatModel<'a> {
 /// Collects models into as few meshes as their images allow. Call `finish` before painting anything else.
 pub struct SpriteBatch<'a> {
     painter: &'a Painter,
-    gallery: &'a Gallery,
+    art: &'a ArtCache,
     mesh: Mesh,
 }
 
 impl<'a> SpriteBatch<'a> {
-    pub fn new(painter: &'a Painter, gallery: &'a Gallery) -> Self {
-        Self { painter, gallery, mesh: Mesh::default() }
+    pub fn new(painter: &'a Painter, art: &'a ArtCache) -> Self {
+        Self { painter, art, mesh: Mesh::default() }
     }
 
     /// Adds a model that is in the screen's coordinates.
     pub fn add(&mut self, placed: FlatModel, opacity: f32) {
         let model = placed.model;
-        let Some(geometry) = self.gallery.geometry(model) else { return };
+        let Some(geometry) = self.art.geometry(model) else { return };
         let frame = placed.box_around(&geometry);
         if !frame.is_finite() || !frame.intersects(self.painter.clip_rect()) {
             return;
         }
-        let image = self.gallery.image(model.image);
+        let image = self.art.image(model.image);
         let texture = image.map_or(TextureId::default(), |image| image.texture.id());
         if self.mesh.texture_id != texture {
             self.finish();

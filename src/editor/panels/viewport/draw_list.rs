@@ -1,12 +1,14 @@
-//! All that a run shows at one moment, laid out in one plane: its shapes, its models and its menus. The plane of a flat
-//! game is the game's own. That of a 3D game is the screen, onto which its world is projected.
+//! A `DrawList` is all that the viewport shows of a run at one moment, laid out in one plane. It comes from a *drawing*
+//! (the shapes of a game's canvas) or from a *picture* (the *models*, which are sprites, letters and meshes, of an
+//! engine such as Bevy). The plane of a flat game is the game's own. That of a 3D game is the screen, onto which its
+//! world is projected.
 
 use std::borrow::Cow;
 
 use egui::{Pos2, Rect, pos2};
 use glam::{Affine2, Mat4, Vec2, Vec3};
 
-use super::gallery::Gallery;
+use super::art_cache::ArtCache;
 use super::shapes;
 use super::sprites::FlatModel;
 use crate::debugger::Drawing;
@@ -43,7 +45,7 @@ pub fn world_from_screen(camera: &PictureCamera) -> Affine2 {
     Affine2::from_cols(x, y, origin)
 }
 
-pub struct Stage<'a> {
+pub struct DrawList<'a> {
     /// The shapes that were drawn. For a picture, these are its camera, and a dot for each entity that has no model.
     pub drawing: Cow<'a, Drawing>,
     /// The models of the world.
@@ -51,18 +53,19 @@ pub struct Stage<'a> {
     /// The models over the world, with what takes them to the plane. They show only through the game's camera.
     overlay: Option<(&'a [Model], Affine2)>,
     pub perspective: Option<Perspective>,
-    pub gallery: &'a Gallery,
+    pub art: &'a ArtCache,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> DrawList<'a> {
     pub fn new(
-        (drawing, picture): (&'a Drawing, Option<&'a Picture>),
-        gallery: &'a Gallery,
+        drawing: &'a Drawing,
+        picture: Option<&'a Picture>,
+        art: &'a ArtCache,
         perspective: Option<Perspective>,
         shows_overlay: bool,
     ) -> Self {
         let Some(picture) = picture else {
-            return Self { drawing: Cow::Borrowed(drawing), models: &[], overlay: None, perspective, gallery };
+            return Self { drawing: Cow::Borrowed(drawing), models: &[], overlay: None, perspective, art };
         };
         let dot = |(owner, at): &(EntityId, [f32; 3])| {
             let center = perspective.map_or(Some(pos2(at[0], at[1])), |own| own.project((*at).into()))?;
@@ -78,7 +81,7 @@ impl<'a> Stage<'a> {
         let plane_from_overlay =
             perspective.map(Perspective::screen_from_clip).or(flat_camera.map(|(_, screen)| screen));
         let overlay = plane_from_overlay.filter(|_| shows_overlay).map(|transform| (&picture.overlay[..], transform));
-        Self { drawing: Cow::Owned(drawing), models: &picture.models, overlay, perspective, gallery }
+        Self { drawing: Cow::Owned(drawing), models: &picture.models, overlay, perspective, art }
     }
 
     /// The models of the world, unless it is in 3D.
@@ -94,9 +97,8 @@ impl<'a> Stage<'a> {
 
     /// The box around a model of the world.
     pub fn extent_of(&self, model: &Model) -> Option<Rect> {
-        let Some(perspective) = self.perspective else { return FlatModel::new(model).extent(self.gallery) };
-        let corners: Option<Vec<Pos2>> =
-            self.gallery.corners(model).map(|corner| perspective.project(corner)).collect();
+        let Some(perspective) = self.perspective else { return FlatModel::new(model).extent(self.art) };
+        let corners: Option<Vec<Pos2>> = self.art.corners(model).map(|corner| perspective.project(corner)).collect();
         Some(Rect::from_points(&corners?)).filter(Rect::is_finite)
     }
 
@@ -108,7 +110,7 @@ impl<'a> Stage<'a> {
             own.map(|(_, shape)| shapes::extent(shape)).filter(Rect::is_finite).reduce(Rect::union)
         };
         let models = self.models.iter().filter(|model| wanted(model.owner())).filter_map(|model| self.extent_of(model));
-        let overlay = self.overlay().filter(|own| wanted(own.model.owner())).filter_map(|own| own.extent(self.gallery));
+        let overlay = self.overlay().filter(|own| wanted(own.model.owner())).filter_map(|own| own.extent(self.art));
         models.chain(overlay).reduce(Rect::union).or_else(|| shapes(true)).or_else(|| shapes(false))
     }
 }

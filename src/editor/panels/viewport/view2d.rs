@@ -1,4 +1,4 @@
-//! Converts between the coordinates of a flat game and the screen's.
+//! The viewport's pan, zoom and rotation, which convert between the coordinates of a flat game and the screen's.
 
 use egui::emath::Rot2;
 use egui::{Pos2, Rect, Vec2, vec2};
@@ -8,7 +8,7 @@ use glam::Affine2;
 pub const SCALES: [f32; 2] = [1e-4, 1e5];
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Lens {
+pub struct View2d {
     pub screen: Rect,
     /// The position in the game that is at the centre of `screen`.
     pub center: Pos2,
@@ -20,19 +20,19 @@ pub struct Lens {
     pub turn: Rot2,
 }
 
-impl Default for Lens {
+impl Default for View2d {
     fn default() -> Self {
         Self::of_the_screen(Rect::ZERO)
     }
 }
 
-impl Lens {
-    /// The lens for what is in the screen's coordinates already.
+impl View2d {
+    /// The view for what is in the screen's coordinates already.
     pub fn of_the_screen(screen: Rect) -> Self {
         Self { screen, center: screen.center(), scale: 1.0, y_sign: 1.0, turn: Rot2::IDENTITY }
     }
 
-    /// This lens, upright, and showing all of `world` as large as fits in `room`.
+    /// This view, upright, and showing all of `world` as large as fits in `room`.
     pub fn fitting(self, world: Rect, room: Vec2) -> Self {
         let scale = (room / world.size().max(Vec2::splat(1e-3))).min_elem();
         Self { center: world.center(), scale: scale.clamp(SCALES[0], SCALES[1]), turn: Rot2::IDENTITY, ..self }

@@ -1,15 +1,16 @@
-//! Paints a stage and the ghost's stage over it, and finds what is under the pointer.
+//! Paints what the game shows in the viewport (a `DrawList` of shapes, sprites and meshes), and finds what is under the
+//! pointer. Over that it paints whatever differs in the *ghost*, a second run that is compared with the real one.
 
 use std::sync::Arc;
 
 use egui::{Color32, Painter, Pos2, Rect, Stroke, StrokeKind, TextureHandle, TextureOptions, pos2};
 use rustc_hash::FxHashSet;
 
-use super::lens::Lens;
+use super::draw_list::{DrawList, Perspective};
 use super::raster::Raster;
 use super::shapes;
 use super::sprites::{FlatModel, SpriteBatch};
-use super::stage::{Perspective, Stage};
+use super::view2d::View2d;
 use crate::engine::{Model, Picture};
 use crate::value::EntityId;
 
@@ -23,12 +24,12 @@ const MOST_OUTLINED: usize = 40;
 struct MeshLayer(Option<(Vec<Model>, Perspective, Raster, TextureHandle)>);
 
 impl MeshLayer {
-    fn paint(&mut self, painter: &Painter, stage: &Stage, models: &[Model], opacity: f32) {
-        let Some(view) = stage.perspective.filter(|view| view.screen.is_finite()) else { return };
+    fn paint(&mut self, painter: &Painter, list: &DrawList, models: &[Model], opacity: f32) {
+        let Some(view) = list.perspective.filter(|view| view.screen.is_finite()) else { return };
         self.0.take_if(|(own, seen, ..)| own != models || *seen != view);
         let (.., texture) = self.0.get_or_insert_with(|| {
             let size = [view.screen.width(), view.screen.height()].map(|side| side.max(1.0) as usize);
-            let raster = Raster::of(size, view.clip_from_world, models.iter(), stage.gallery);
+            let raster = Raster::of(size, view.clip_from_world, models.iter(), list.art);
             let texture = painter.ctx().load_texture("meshes", raster.image.clone(), TextureOptions::LINEAR);
             (models.to_vec(), view, raster, texture)
         });
@@ -44,7 +45,7 @@ impl MeshLayer {
 }
 
 #[derive(Default)]
-pub struct Scenery {
+pub struct ViewportRenderer {
     /// Whether entities that have no model get a dot, beside those that have.
     pub shows_origins: bool,
     meshes: MeshLayer,
@@ -58,28 +59,28 @@ pub fn has_models(picture: &Arc<Picture>) -> bool {
     !picture.models.is_empty() || !picture.overlay.is_empty()
 }
 
-impl Scenery {
-    fn shows_dots(&self, stage: &Stage) -> bool {
-        self.shows_origins || (stage.models.is_empty() && stage.overlay().next().is_none())
+impl ViewportRenderer {
+    fn shows_dots(&self, list: &DrawList) -> bool {
+        self.shows_origins || (list.models.is_empty() && list.overlay().next().is_none())
     }
 
-    /// `ghost` is a second run's stage, with the colour of its outlines.
-    pub fn paint(&mut self, painter: &Painter, lens: Lens, stage: &Stage, ghost: Option<(&Stage, Color32)>) {
-        let mut sprites = SpriteBatch::new(painter, stage.gallery);
-        let to_screen = lens.screen_from_world();
-        self.meshes.paint(painter, stage, stage.models, 1.0);
-        stage.flat_models().for_each(|model| sprites.add(model.through(to_screen), 1.0));
+    /// `ghost` is a second run's draw list, with the colour of its outlines.
+    pub fn paint(&mut self, painter: &Painter, view: View2d, list: &DrawList, ghost: Option<(&DrawList, Color32)>) {
+        let mut sprites = SpriteBatch::new(painter, list.art);
+        let to_screen = view.screen_from_world();
+        self.meshes.paint(painter, list, list.models, 1.0);
+        list.flat_models().for_each(|model| sprites.add(model.through(to_screen), 1.0));
         sprites.finish();
-        shapes::drawing(painter, lens, stage, self.shows_dots(stage), &mut self.specks);
+        shapes::drawing(painter, view, list, self.shows_dots(list), &mut self.specks);
         if let Some((ghost, color)) = ghost {
-            self.paint_ghost(painter, lens, stage, ghost, color);
+            self.paint_ghost(painter, view, list, ghost, color);
         }
-        stage.overlay().for_each(|model| sprites.add(model.through(to_screen), 1.0));
+        list.overlay().for_each(|model| sprites.add(model.through(to_screen), 1.0));
         sprites.finish();
     }
 
     /// Paints what is not the same in both runs, as the ghost has it.
-    fn paint_ghost(&mut self, painter: &Painter, lens: Lens, real: &Stage, ghost: &Stage, color: Color32) {
+    fn paint_ghost(&mut self, painter: &Painter, view: View2d, real: &DrawList, ghost: &DrawList, color: Color32) {
         // An image that both runs have made for themselves, such as that of a font, has another key in each.
         let look = |model: &Model| {
             (model.owner(), model.transform.map(f32::to_bits), model.part.map(f32::to_bits), model.color)
@@ -88,9 +89,9 @@ impl Scenery {
         let differing: Vec<Model> =
             ghost.models.iter().filter(|model| !alike.contains(&look(model))).copied().collect();
         self.ghost_meshes.paint(painter, ghost, &differing, FAINT);
-        let mut sprites = SpriteBatch::new(painter, ghost.gallery);
+        let mut sprites = SpriteBatch::new(painter, ghost.art);
         for model in differing.iter().filter(|_| ghost.perspective.is_none()) {
-            sprites.add(FlatModel::new(model).through(lens.screen_from_world()), FAINT);
+            sprites.add(FlatModel::new(model).through(view.screen_from_world()), FAINT);
         }
         sprites.finish();
         let owners: FxHashSet<EntityId> = differing.iter().map(Model::owner).collect();
@@ -98,26 +99,25 @@ impl Scenery {
             let extents =
                 differing.iter().filter(|model| model.owner() == *owner).filter_map(|model| ghost.extent_of(model));
             if let Some(extent) = extents.reduce(Rect::union) {
-                painter.rect_stroke(lens.frame(extent), 2, Stroke::new(1.0, color), StrokeKind::Outside);
+                painter.rect_stroke(view.frame(extent), 2, Stroke::new(1.0, color), StrokeKind::Outside);
             }
         }
-        shapes::ghost(painter, lens, ghost, &real.drawing, self.shows_dots(real), color);
+        shapes::ghost(painter, view, ghost, &real.drawing, self.shows_dots(real), color);
     }
 
     /// The entity that shows at `at`, or else a small one that is near.
-    pub fn pick(&self, lens: Lens, stage: &Stage, at: Pos2) -> Option<EntityId> {
+    pub fn pick(&self, view: View2d, list: &DrawList, at: Pos2) -> Option<EntityId> {
         /// What is no larger than this many points can be missed by a few, and is still picked.
         const SMALL: f32 = 24.0;
-        let covers = |model: &FlatModel| model.covers(lens.to_world(at), stage.gallery);
+        let covers = |model: &FlatModel| model.covers(view.to_world(at), list.art);
         let is_small_and_near = |model: &FlatModel| {
-            let frame =
-                model.extent(stage.gallery).filter(|_| model.model.color[3] > 0).map(|extent| lens.frame(extent));
+            let frame = model.extent(list.art).filter(|_| model.model.color[3] > 0).map(|extent| view.frame(extent));
             frame.is_some_and(|frame| frame.size().max_elem() <= SMALL && frame.expand(2.0).contains(at))
         };
         let owner = |model: FlatModel| model.model.owner();
-        (stage.overlay().rfind(covers).map(owner))
-            .or_else(|| shapes::pick(&stage.drawing, lens, at, self.shows_dots(stage)))
-            .or_else(|| stage.flat_models().rfind(|model| covers(model) || is_small_and_near(model)).map(owner))
-            .or_else(|| stage.perspective.and_then(|_| self.meshes.owner_at(at)))
+        (list.overlay().rfind(covers).map(owner))
+            .or_else(|| shapes::pick(&list.drawing, view, at, self.shows_dots(list)))
+            .or_else(|| list.flat_models().rfind(|model| covers(model) || is_small_and_near(model)).map(owner))
+            .or_else(|| list.perspective.and_then(|_| self.meshes.owner_at(at)))
     }
 }

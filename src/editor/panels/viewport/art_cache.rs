@@ -1,4 +1,5 @@
-//! Keeps the images and meshes that the debugger has sent, in the form in which the viewport paints them.
+//! Keeps the *art* (images and meshes) that the debugger has sent, in the form in which the viewport paints it. A
+//! *model* is one sprite, letter or mesh in the game's picture, and names its art by key.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -62,39 +63,37 @@ pub struct Geometry<'a> {
     pub bounds: Bounds,
 }
 
-enum Loaded {
+enum LoadedArt {
     Image(LoadedImage),
     Mesh(Bounds),
     Unusable,
 }
 
 #[derive(Default)]
-pub struct Gallery(FxHashMap<ArtKey, (Arc<Art>, Loaded)>);
+pub struct ArtCache(FxHashMap<ArtKey, (Arc<Art>, LoadedArt)>);
 
-fn load_image(ctx: &Context, pixels: image::RgbaImage) -> Loaded {
+fn load_image(ctx: &Context, mut pixels: image::RgbaImage) -> LoadedArt {
     let size = Vec2::new(pixels.width() as f32, pixels.height() as f32);
     let longest = ctx.input(|input| input.max_texture_side) as u32;
     let fitted = [pixels.width(), pixels.height()].map(|side| side.min(longest));
-    let pixels = if pixels.dimensions() == fitted.into() {
-        pixels
-    } else {
-        image::imageops::thumbnail(&pixels, fitted[0], fitted[1])
-    };
+    if pixels.dimensions() != fitted.into() {
+        pixels = image::imageops::thumbnail(&pixels, fitted[0], fitted[1]);
+    }
     if pixels.is_empty() {
-        return Loaded::Unusable;
+        return LoadedArt::Unusable;
     }
     let pixels = Arc::new(ColorImage::from_rgba_unmultiplied(fitted.map(|side| side as usize), &pixels));
     // Pixel art stays sharp when it is enlarged, and nothing sparkles when it is shrunk.
     let options = TextureOptions { magnification: TextureFilter::Nearest, ..TextureOptions::LINEAR };
     let texture = ctx.load_texture("art", pixels.clone(), options.with_mipmap_mode(Some(TextureFilter::Linear)));
-    Loaded::Image(LoadedImage { pixels, texture, size })
+    LoadedArt::Image(LoadedImage { pixels, texture, size })
 }
 
-fn load(ctx: &Context, art: &Art) -> Result<Loaded, String> {
+fn load(ctx: &Context, art: &Art) -> Result<LoadedArt, String> {
     Ok(match art {
         Art::Image { size: [width, height], pixels } => {
             let pixels = image::RgbaImage::from_raw(*width as u32, *height as u32, pixels.as_flattened().to_vec());
-            pixels.map_or(Loaded::Unusable, |pixels| load_image(ctx, pixels))
+            pixels.map_or(LoadedArt::Unusable, |pixels| load_image(ctx, pixels))
         }
         Art::ImageFile(name, contents) => {
             let decoded = image::load_from_memory(contents);
@@ -103,26 +102,26 @@ fn load(ctx: &Context, art: &Art) -> Result<Loaded, String> {
         Art::Mesh { vertices, triangles } => {
             let is_whole = triangles.as_flattened().iter().all(|index| (*index as usize) < vertices.len());
             let bounds = Bounds::around(vertices.iter().map(|vertex| vertex.position.into()));
-            bounds.filter(|_| is_whole).map_or(Loaded::Unusable, Loaded::Mesh)
+            bounds.filter(|_| is_whole).map_or(LoadedArt::Unusable, LoadedArt::Mesh)
         }
     })
 }
 
-impl Gallery {
+impl ArtCache {
     /// Loads what is new in `art`, and drops what is no longer there. Returns why any of it cannot be shown.
     pub fn update(&mut self, ctx: &Context, art: &BTreeMap<ArtKey, Arc<Art>>) -> Vec<String> {
         self.0.retain(|key, (own, _)| art.get(key).is_some_and(|given| Arc::ptr_eq(own, given)));
         let mut faults = Vec::new();
         for (key, art) in art {
             self.0.entry(*key).or_insert_with(|| {
-                (art.clone(), load(ctx, art).map_err(|fault| faults.push(fault)).unwrap_or(Loaded::Unusable))
+                (art.clone(), load(ctx, art).map_err(|fault| faults.push(fault)).unwrap_or(LoadedArt::Unusable))
             });
         }
         faults
     }
 
     pub fn image(&self, key: ArtKey) -> Option<&LoadedImage> {
-        if let (_, Loaded::Image(image)) = self.0.get(&key)? { Some(image) } else { None }
+        if let (_, LoadedArt::Image(image)) = self.0.get(&key)? { Some(image) } else { None }
     }
 
     pub fn geometry(&self, model: &Model) -> Option<Geometry<'_>> {
@@ -130,7 +129,7 @@ impl Gallery {
             let bounds = Bounds { min: SQUARE[1].position.into(), max: SQUARE[3].position.into() };
             return Some(Geometry { vertices: &SQUARE, triangles: &SQUARE_TRIANGLES, bounds });
         }
-        let (art, Loaded::Mesh(bounds)) = self.0.get(&model.mesh)? else { return None };
+        let (art, LoadedArt::Mesh(bounds)) = self.0.get(&model.mesh)? else { return None };
         let Art::Mesh { vertices, triangles } = &**art else { return None };
         Some(Geometry { vertices, triangles, bounds: *bounds })
     }
