@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sim::{Canvas, Color, Cx, Entity, Kinds};
 
+/// How far each wall is from the middle.
 const WALL: f64 = 10.0;
 
 /// Walks along x and bounces off ±10.
@@ -71,11 +72,8 @@ impl Entity for Patrol {
     }
 
     fn draw(&self, canvas: &mut Canvas) {
-        canvas.rect(
-            [self.x as f32, self.y as f32],
-            [0.03, 0.03],
-            if self.dir > 0.0 { Color::ORANGE } else { Color::TEAL },
-        );
+        let color = if self.dir > 0.0 { Color::ORANGE } else { Color::TEAL };
+        canvas.rect([self.x as f32, self.y as f32], [0.03, 0.03], color);
     }
 }
 

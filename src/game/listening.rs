@@ -28,9 +28,9 @@ pub(super) struct Listener {
     /// The edits that the program has made to the shown frame during a pause. They are made again if the game goes on
     /// from that frame.
     changes: Vec<Edit>,
-    /// The latest value of each button and axis, with the action that sets it. A world from the past lacks these, so
+    /// The latest action for each button and axis. A world from the past lacks these, so
     /// they are applied when the game goes on.
-    controls: BTreeMap<Name, (f64, Action)>,
+    controls: BTreeMap<Name, Action>,
 }
 
 /// The link to an attached editor.
@@ -64,11 +64,9 @@ impl Listener {
 
     /// Remembers the value of a button or an axis. Returns false if the game is paused, in which case the value must
     /// not be applied yet.
-    pub fn note_control(&mut self, name: &str, value: f64, action: impl FnOnce(Name) -> Action) -> bool {
-        match self.controls.get_mut(name) {
-            Some((old, _)) if *old == value => {}
-            Some(control) => *control = (value, action(name.into())),
-            None => drop(self.controls.insert(name.into(), (value, action(name.into())))),
+    pub fn note_control(&mut self, action: &Action) -> bool {
+        if self.controls.get(action.name()).is_none_or(|old| old.value() != action.value()) {
+            self.controls.insert(action.name().clone(), action.clone());
         }
         !self.is_paused()
     }
@@ -101,13 +99,9 @@ impl Listener {
             link.end.gate.holds.fetch_add(1, SeqCst);
             link.tell(FromGame::Failed(real_dt));
         } else {
-            let copy = recorder
-                .map(Recorder::recent)
-                .filter(|copy| copy.frame() == frame && link.end.ticks.len() < MOST_WAITING_FOR_A_COPY);
-            link.tell(FromGame::Frame(
-                real_dt,
-                copy.cloned().map(|copy| Box::new(move || Simulation::new(copy.thaw())) as _),
-            ));
+            let has_room = link.end.ticks.len() < MOST_WAITING_FOR_A_COPY;
+            let copy = recorder.map(Recorder::recent).filter(|copy| has_room && copy.frame() == frame).cloned();
+            link.tell(FromGame::Frame(real_dt, copy.map(|copy| Box::new(move || Simulation::new(copy.thaw())) as _)));
         }
         link.emitted = frame;
         link.end.gate.in_frame.store(false, SeqCst);
@@ -174,12 +168,15 @@ impl Game {
                 Ok(order) => self.obey(order),
                 Err(TryRecvError::Empty) if !is_lost => break,
                 Err(_) => {
-                    self.listener.iter_mut().for_each(|listener| listener.link = None);
+                    if let Some(listener) = &mut self.listener {
+                        listener.link = None;
+                    }
                     self.go_on(None);
                 }
             }
         }
         let Some(Listener { link: Some(link), server, .. }) = &self.listener else { return true };
+        // The flag is raised before the check, so the editor cannot take the game for paused just as a frame begins.
         link.end.gate.in_frame.store(true, SeqCst);
         let is_held = link.is_held();
         link.end.gate.in_frame.store(!is_held, SeqCst);
@@ -201,13 +198,10 @@ impl Game {
     fn obey(&mut self, order: ToGame) {
         match order {
             ToGame::Change(change) => {
-                // The editor has just tried these edits on its replay. One that no longer applies is skipped.
-                for edit in &change.edits {
-                    if edit.apply(&mut self.world).is_ok() {
-                        self.note_edit(edit.clone());
-                    }
+                self.apply_where_possible(change.edits.clone());
+                if let Some(link) = self.link() {
+                    link.tell(FromGame::Changed(change));
                 }
-                self.link().inspect(|link| link.tell(FromGame::Changed(change)));
             }
             ToGame::Show(shown) => {
                 if let Some(world) = shown.downcast() {
@@ -219,7 +213,9 @@ impl Game {
             ToGame::Release(holds, rewritten) => {
                 if let Some(link) = self.link() {
                     link.released = holds;
-                    rewritten.as_ref().inspect(|_| link.tell(FromGame::Adopted));
+                    if rewritten.is_some() {
+                        link.tell(FromGame::Adopted);
+                    }
                 }
                 self.go_on(rewritten.map(|rewritten| *rewritten));
             }
@@ -250,7 +246,9 @@ impl Game {
     fn go_on(&mut self, rewritten: Option<Rewritten>) {
         let Some(listener) = &mut self.listener else { return };
         let shown = self.world.frame();
-        listener.parked.take().map(|own| self.world.exchange(own));
+        if let Some(own) = listener.parked.take() {
+            self.world.exchange(own);
+        }
         if let (Some(Rewritten { world, journal, start, recent }), Some(recorder)) = (rewritten, &mut self.recorder)
             && let [Some(world), Some(start), Some(recent)] = [world, start, recent].map(Simulation::downcast::<World>)
         {
@@ -258,8 +256,15 @@ impl Game {
             recorder.rewrite(&self.scene, journal, Frozen::of(&start), Frozen::of(&recent));
         }
         let changes = std::mem::take(&mut listener.changes).into_iter().filter(|_| shown == self.world.frame());
-        let moved = listener.controls.iter().filter(|(name, (value, _))| self.world.latest_input(name) != *value);
-        let edits: Vec<Edit> = changes.chain(moved.map(|(_, (_, action))| Edit::Input(action.clone()))).collect();
+        let moved =
+            listener.controls.values().filter(|action| self.world.latest_input(action.name()) != action.value());
+        let edits = changes.chain(moved.cloned().map(Edit::Input)).collect();
+        self.apply_where_possible(edits);
+    }
+
+    /// Applies and records edits that were first made to another copy of the world. One that no longer applies is
+    /// skipped.
+    fn apply_where_possible(&mut self, edits: Vec<Edit>) {
         for edit in edits {
             if edit.apply(&mut self.world).is_ok() {
                 self.note_edit(edit);

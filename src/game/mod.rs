@@ -5,6 +5,7 @@
 mod limiter;
 #[cfg_attr(not(feature = "attach"), path = "no_listening.rs")]
 mod listening;
+#[cfg_attr(not(feature = "cli"), path = "no_playing.rs")]
 mod playing;
 mod recorder;
 #[cfg(test)]
@@ -25,8 +26,8 @@ use crate::outside::sandboxed;
 use crate::own_loop;
 use crate::scene::{Edit, Scene};
 use crate::sim::{
-    Action, Clock, Entity, EntityOptions, EntitySpec, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec, Tier,
-    World, checked_seconds, seconds, short_type_name,
+    Action, Clock, Entity, EntityOptions, EntitySpec, Flicks, Kinds, POINTER_AXES, Shape, Task, TaskOptions, TaskSpec,
+    Tier, World, checked_seconds, seconds, short_type_name,
 };
 use crate::value::{EntityId, Name, to_value};
 use crate::words;
@@ -170,6 +171,19 @@ impl Game {
         outcome
     }
 
+    /// Makes the game read as the playback does after `elapsed` more real time. False if it shows none.
+    fn advance_playback(&mut self, elapsed: Flicks) -> bool {
+        let Some(playback) = &self.playback else { return false };
+        self.world.watch_mut().effects.clear();
+        playback.advance(elapsed, |shown| {
+            if let Some(world) = shown.downcast_ref::<World>() {
+                self.world.exchange(world.clone());
+                self.world.watch_mut().take_output_of(shown.watch_mut());
+            }
+        });
+        true
+    }
+
     /// Prints the frame's log to standard error. A faulty `draw` never fails a frame, and would fail again in each, so
     /// only its first fault is printed.
     fn print_log(&mut self) {
@@ -184,10 +198,7 @@ impl Game {
     /// The world that the game has really reached. While an editor has paused it, `self.world` may be another frame
     /// that the editor is showing.
     fn own_world(&self) -> &World {
-        if let Some(parked) = self.listener.as_ref().and_then(listening::Listener::parked) {
-            return parked;
-        }
-        &self.world
+        self.listener.as_ref().and_then(listening::Listener::parked).unwrap_or(&self.world)
     }
 
     /// The world that the program is to show.
@@ -300,36 +311,25 @@ impl Game {
 impl Game {
     /// Sets a button or an axis, if its value has changed. While an editor has paused the game, the value is only
     /// remembered, and takes effect when the game goes on.
-    fn set_control(&mut self, name: &str, value: f64, action: impl Fn(Name) -> Action) {
-        if value.is_finite()
-            && self.listener.as_mut().is_some_and(|listener| !listener.note_control(name, value, &action))
-        {
+    pub(crate) fn take_action(&mut self, action: Action) {
+        if !action.value().is_finite() {
             return;
         }
-        if value.is_finite() && self.world.latest_input(name) != value {
+        let is_paused = self.listener.as_mut().is_some_and(|listener| !listener.note_control(&action));
+        if !is_paused && self.world.latest_input(action.name()) != action.value() {
             // Finite input always applies.
-            let _ = self.edit(Edit::Input(action(name.into())));
+            let _ = self.edit(Edit::Input(action));
         }
-    }
-
-    /// Takes input that may or may not change anything.
-    pub(crate) fn take_action(&mut self, action: &Action) {
-        let value = match action {
-            Action::Press(_) => 1.0,
-            Action::Release(_) => 0.0,
-            Action::Axis(_, value) => *value,
-        };
-        self.set_control(action.name(), value, |_| action.clone());
     }
 
     /// Says whether a button is down. The next frame and the next fixed step see it.
     pub fn set_button(&mut self, button: &str, down: bool) {
-        self.set_control(button, down.into(), if down { Action::Press } else { Action::Release });
+        self.take_action(if down { Action::Press(button.into()) } else { Action::Release(button.into()) });
     }
 
     /// Sets an analog value. One that is not finite is ignored.
     pub fn set_axis(&mut self, axis: &str, value: f32) {
-        self.set_control(axis, value.into(), |name| Action::Axis(name, value.into()));
+        self.take_action(Action::Axis(axis.into(), value.into()));
     }
 
     /// Sets the pointer's position, in the game's units.
@@ -547,12 +547,10 @@ impl Game {
             return Ok(());
         }
         self.check_not_broken()?;
-        let recorder = self
-            .recorder
-            .as_ref()
-            .filter(|recorder| recorder.has_path())
-            .ok_or_else(|| Error::input("nothing is recorded; call `Game::record` first"))?;
-        recorder.write(self.own_world(), None)
+        match &self.recorder {
+            Some(recorder) if recorder.has_path() => recorder.write(self.own_world(), None),
+            _ => Err(Error::input("nothing is recorded; call `Game::record` first")),
+        }
     }
 }
 
@@ -576,4 +574,4 @@ impl fmt::Debug for Game {
 /// Runs the examples of the library's manual as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]
-struct Manual;
+struct LibraryManual;

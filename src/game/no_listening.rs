@@ -5,7 +5,6 @@ use super::Game;
 use super::recorder::Recorder;
 use crate::scene::Edit;
 use crate::sim::{Action, Flicks, World};
-use crate::value::Name;
 
 /// This enum has no values, so none of its methods is ever called.
 pub(super) enum Listener {}
@@ -15,7 +14,7 @@ impl Listener {
         match *self {}
     }
 
-    pub fn note_control(&mut self, _: &str, _: f64, _: impl FnOnce(Name) -> Action) -> bool {
+    pub fn note_control(&mut self, _: &Action) -> bool {
         match *self {}
     }
 

@@ -35,7 +35,7 @@ pub struct Baseline<'a> {
     pub bytes: usize,
     /// In a game of plain functions, the mean bytes of objects that a frame looks through, and who changes its lists.
     pub object_bytes: usize,
-    list_changers: Option<ListChangers>,
+    list_changers: ListChangers,
     pub abilities: Abilities,
     /// What the fields of the input are, in a game of plain functions.
     pub sampling: Option<Arc<Sampling>>,
@@ -50,7 +50,12 @@ impl<'a> Baseline<'a> {
         /// The frames between two counts of each kind's members. Counting looks at every task, so it is not done in
         /// each.
         const CENSUS_STRIDE: usize = 4;
-        let (mut world, first) = (start.clone(), start.frame());
+        /// How many times the size of a world is measured, unless it grows fast. Measuring serializes some states.
+        const MEASUREMENTS: usize = 4;
+        /// About how much of a check's time this first play takes, for the progress bar.
+        const SHARE_OF_PROGRESS: f64 = 0.05;
+        let mut world = start.clone();
+        let first = start.frame();
         let frames = case.last.saturating_sub(first) as usize;
         let mut baseline = Self {
             scene: &case.scene,
@@ -63,7 +68,7 @@ impl<'a> Baseline<'a> {
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
             object_bytes: 0,
-            list_changers: None,
+            list_changers: ListChangers::default(),
             abilities: start.abilities(),
             sampling: start.sampling(&case.journal),
             sources: OnceLock::new(),
@@ -87,16 +92,15 @@ impl<'a> Baseline<'a> {
                 baseline.count(&world);
                 baseline.object_bytes += world.plain().map_or(0, PlainGame::bytes_per_frame);
             }
-            // Measuring writes out some states, so it is done only now and then.
-            if nth % frames.div_ceil(4) == 0 || world.entity_count() > 2 * measured {
+            if nth % frames.div_ceil(MEASUREMENTS) == 0 || world.entity_count() > 2 * measured {
                 baseline.bytes = baseline.bytes.max(world.bytes_beyond(None));
                 measured = world.entity_count();
             }
             baseline.keyframes.offer(&world, baseline.bytes);
-            progress.advance(0.05 / frames as f64);
+            progress.advance(SHARE_OF_PROGRESS / frames as f64);
         }
         baseline.object_bytes /= (baseline.play.frames() / CENSUS_STRIDE).max(1);
-        baseline.list_changers = world.plain().map(PlainGame::list_changers);
+        baseline.list_changers = world.plain().map(PlainGame::list_changers).unwrap_or_default();
         baseline.catalog = world.catalog().clone();
         let clock = start.clock();
         baseline.play.period = baseline.play.median_frame().unwrap_or(period(clock.fps));
@@ -128,7 +132,7 @@ impl<'a> Baseline<'a> {
     /// The world at `frame`.
     pub fn world(&self, frame: u64) -> World {
         let mut world = self.keyframes.kept.copy_for(frame);
-        self.list_changers.as_ref().inspect(|changers| world.learn_who_changes_lists(changers));
+        world.learn_who_changes_lists(&self.list_changers);
         while world.frame() < frame.min(self.play.last()) && self.journal.replay(&mut world, None) == Ok(true) {}
         world
     }
@@ -148,7 +152,7 @@ impl<'a> Baseline<'a> {
             masks: kinds().map(mask).collect(),
             also: focus.also.iter().map(|id| id.key).collect(),
             omitted: kinds().map(|kind| focus.bystanders.contains(kind)).collect(),
-            still: self.bulk.still.clone(),
+            still: self.bulk.names.clone(),
         })
     }
 

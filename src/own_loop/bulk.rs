@@ -11,12 +11,14 @@ use crate::value::{EntityId, Name, Value};
 const LARGE: usize = 16 << 10;
 /// At how many frames a large field is sampled.
 const MOMENTS: u64 = 4;
+/// A field may change by one part in this many over the whole play, as a map does when a few tiles are dug out.
+const ONE_PART_IN: usize = 100;
 
-/// The fields that traces skip, and the sizes of states. `still` and `bytes` are indexed by kind.
+/// The fields that traces skip, and the sizes of states. `names` and `bytes` are indexed by kind.
 #[derive(Default)]
 pub struct SkippedFields {
     /// The names of the fields to skip. The empty name means the whole state.
-    pub still: Arc<Vec<Vec<Name>>>,
+    pub names: Arc<Vec<Vec<Name>>>,
     /// The bytes of one state as a `Value`: in all, and without the skipped fields.
     pub bytes: Vec<(usize, usize)>,
     /// The kind and path of each skipped field. The report lists them as untested, since they may still change in
@@ -53,10 +55,13 @@ impl SkippedFields {
     /// Also skips the random generators of a game of plain functions. Their states differ at every other frame rate, and a
     /// trace shows their use as draws.
     pub fn skip_generators(&mut self, world: &World) {
-        for (owner, state) in world.plain().into_iter().flat_map(|_| world.states()) {
-            let names =
-                world.catalog().index_of(&owner.kind).and_then(|kind| Arc::make_mut(&mut self.still).get_mut(kind));
-            if let Some(names) = names.filter(|_| owner.name == owner.kind) {
+        if world.plain().is_none() {
+            return;
+        }
+        // A top-level field is the one object that has the name of its kind.
+        for (owner, state) in world.states().filter(|(owner, _)| owner.name == owner.kind) {
+            let kind = world.catalog().index_of(&owner.kind);
+            if let Some(names) = kind.and_then(|kind| Arc::make_mut(&mut self.names).get_mut(kind)) {
                 names.extend(crate::sim::generator_names(&owner.name, &state));
             }
         }
@@ -64,9 +69,9 @@ impl SkippedFields {
 
     /// Judges each kind by its example member, at a few frames from its first sighting on. A field that is large in any of
     /// them is skipped if it changes in none, and by less than 1% from the first in which it is large to the last. So a
-    /// map counts as still although it is made in the first frame. `world` gives the world at a frame.
+    /// map is skipped although it is made in the first frame. `world` gives the world at a frame.
     pub fn of(play: &Play, examples: &[Option<(u64, EntityId)>], world: impl Fn(u64) -> World) -> Self {
-        let (mut bulk, mut still) = (Self::default(), Vec::new());
+        let mut skipped = Self::default();
         let mut last_world: Option<World> = None;
         let mut state = |frame: u64, id: EntityId| {
             last_world.take_if(|world| world.frame() != frame);
@@ -82,7 +87,9 @@ impl SkippedFields {
             let mut paths = Vec::new();
             large_fields(largest, "", &mut paths);
             for (frame, after) in samples.iter().filter(|(frame, _)| *frame > born + 1) {
-                if let Some(before) = (!paths.is_empty()).then(|| state(frame - 1, id)).flatten() {
+                if !paths.is_empty()
+                    && let Some(before) = state(frame - 1, id)
+                {
                     paths.retain(|path| before.at(path) == after.at(path));
                 }
             }
@@ -91,7 +98,7 @@ impl SkippedFields {
                     samples.iter().filter_map(|(_, state)| state.at(path)).filter(|own| own.bytes() >= LARGE);
                 large.next().zip(large.next_back()).is_none_or(|(first, last)| {
                     let changed: usize = first.diff(last).iter().map(|change| change.to.bytes()).sum();
-                    changed * 100 < first.bytes()
+                    changed * ONE_PART_IN < first.bytes()
                 })
             });
             // Fields are skipped by name and not by path, so keep watching a name that a watched field has too.
@@ -100,11 +107,11 @@ impl SkippedFields {
                 paths.iter().filter(|path| last_step(path) == name).count() >= fields_named(largest, name)
             });
             paths.retain(|path| names.iter().any(|name| name == last_step(path)));
-            bulk.unwatched.extend(paths.into_iter().map(|path| (kind, path)));
+            skipped.unwatched.extend(paths.into_iter().map(|path| (kind, path)));
             let watched = if names.iter().any(Name::is_empty) { 0 } else { largest.without(&names).bytes() };
-            bulk.bytes.push((largest.bytes(), watched));
-            still.push(names);
+            skipped.bytes.push((largest.bytes(), watched));
+            Arc::make_mut(&mut skipped.names).push(names);
         }
-        Self { still: Arc::new(still), ..bulk }
+        skipped
     }
 }

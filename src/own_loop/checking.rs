@@ -36,8 +36,7 @@ use crate::threads::all_cores;
 /// If the scene is faulty, `seconds` is not a time, or game code fails with nothing found before it. Findings made
 /// before a failure often explain it, so they are returned, with [`Report::failure`].
 pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
-    checked_seconds("seconds", seconds).map_err(Error::input)?;
-    sandboxed(|| whole_report(&Case::of_scene(scene.clone(), Simulation::new(scene.start()?), seconds)?))
+    sandboxed(|| whole_report(&case_of(scene, seconds)?))
 }
 
 /// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that the
@@ -53,9 +52,8 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
 /// # Errors
 /// As for [`check`]. Game code that fails only for the bot is a `crash` finding.
 pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
-    checked_seconds("seconds", seconds).map_err(Error::input)?;
     sandboxed(|| {
-        let case = Case::of_scene(scene.clone(), Simulation::new(scene.start()?), seconds)?;
+        let case = case_of(scene, seconds)?;
         unless_it_only_failed(crate::explore::explore(&case, all_cores(), &Progress::default())?)
     })
 }
@@ -67,7 +65,8 @@ pub fn explore(scene: &Scene, seconds: f64) -> Result<Report> {
 pub fn check_file(path: impl AsRef<Path>, kinds: &Kinds) -> Result<Report> {
     let path = path.as_ref();
     sandboxed(|| {
-        whole_report(&Case::of_file(recording_file::open(path, kinds)?.whole()?.into_any_engine(), None, None)?)
+        let opened = recording_file::open(path, kinds)?.whole()?;
+        whole_report(&Case::of_file(opened.into_any_engine(), None, None)?)
     })
 }
 
@@ -90,6 +89,12 @@ pub fn assert_no_findings(path: impl AsRef<Path>, kinds: &Kinds) {
         }
         Err(error) => panic!("{error}"),
     }
+}
+
+/// The first `seconds` of `scene`, as a stretch of play to check.
+fn case_of(scene: &Scene, seconds: f64) -> Result<Case> {
+    checked_seconds("seconds", seconds).map_err(Error::input)?;
+    Case::of_scene(scene.clone(), Simulation::new(scene.start()?), seconds)
 }
 
 fn whole_report(case: &Case) -> Result<Report> {

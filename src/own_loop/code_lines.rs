@@ -36,7 +36,7 @@ impl CodeLine {
     /// begins.
     pub(super) fn of_call(catalog: &Catalog, call: &Call, line: Option<Line>) -> Option<Self> {
         line.or(call.lines.dt).and_then(|line| Self::of_line(catalog, line)).or_else(|| {
-            let kind = &catalog.kinds()[catalog.index_of(&call.actor().kind)?];
+            let kind = catalog.get(&call.actor().kind)?;
             Some(kind.script().map_or_else(
                 || Self::File(kind.home.into()),
                 |script| Self::in_script(&kind.name, script.source(), script.line_of(call.hook).unwrap_or(0)),
@@ -57,9 +57,8 @@ impl CodeLine {
             let line_of_code = Self::in_script(kind, script.source(), if is_known { line } else { 0 });
             Some(((own.column <= place.column).then_some(own.column), line_of_code))
         });
-        found
-            .max_by_key(|(column, _)| *column)
-            .map_or_else(|| Self::File(place.clone()), |(_, line_of_code)| line_of_code)
+        // Of several scripts on one line of the file, take the last that begins before the place.
+        found.max_by_key(|(column, _)| *column).map_or_else(|| Self::File(place.clone()), |(_, code)| code)
     }
 
     /// The lines that a trace would record for this code. A line of the helpers gives one for every script, and a line
@@ -68,8 +67,8 @@ impl CodeLine {
         let Self::Script(name, line) = self else { return Vec::new() };
         let in_kind = |(index, kind): (u32, &crate::sim::Kind)| {
             let source = kind.script()?.source();
-            let skipped = if name == HELPERS { own_lines(source) } else { (kind.name == *name).then_some(0)? };
-            Some(Line::Script { kind: index, line: (skipped + line) as u32 })
+            let skipped = if name == HELPERS { own_lines(source) } else { 0 };
+            (name == HELPERS || kind.name == *name).then(|| Line::Script { kind: index, line: (skipped + line) as u32 })
         };
         (0..).zip(catalog.kinds()).filter_map(in_kind).collect()
     }

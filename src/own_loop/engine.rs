@@ -303,6 +303,6 @@ impl Engine for World {
     }
 
     fn read_recording(&self, text: &str, scene: &Scene) -> Result<Opened> {
-        recording_file::open_text("", files::decode("", text.as_bytes()), &scene.kinds).map(Opened::into_any_engine)
+        super::open_text("", files::decode("", text.as_bytes()), &scene.kinds).map(Opened::into_any_engine)
     }
 }

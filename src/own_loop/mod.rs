@@ -21,6 +21,4 @@ mod checking;
 mod engine;
 
 pub use checking::{assert_no_findings, check, check_file, explore};
-#[cfg(any(test, feature = "editor"))]
-pub use recording_file::open_text;
-pub use recording_file::{header, open, records};
+pub use recording_file::{header, open, open_text, records};

@@ -158,12 +158,11 @@ fn list_moves(
         if !move_readers {
             group.reverse();
         }
-        let within_copies =
-            group.iter().any(|position| declared_name(scene, actors[position]) == declared_name(scene, anchor));
-        if within_copies {
+        let mut names: Vec<Name> = group.iter().map(|position| declared_name(scene, actors[position])).collect();
+        // The copies that one declaration makes cannot be put in another order.
+        if names.contains(&declared_name(scene, anchor)) {
             return None;
         }
-        let mut names: Vec<Name> = group.iter().map(|position| declared_name(scene, actors[position])).collect();
         names.dedup();
         Some(Edit::Move { names, before })
     };
@@ -184,7 +183,9 @@ fn delayed_order(nodes: impl Iterator<Item = u32>, edges: &BTreeSet<(u32, u32)>)
         for (_, to) in edges.range((node, 0)..=(node, u32::MAX)) {
             let waits = waits.get_mut(to)?;
             *waits -= 1;
-            ready.extend((*waits == 0).then_some(Reverse(*to)));
+            if *waits == 0 {
+                ready.push(Reverse(*to));
+            }
         }
     }
     (order.len() == waits.len()).then_some(order)
@@ -207,11 +208,15 @@ pub fn replaces(new: &Edit, old: &Edit) -> bool {
     matches!((new, old), (Edit::SetSort { name: a, .. }, Edit::SetSort { name: b, .. }) if a == b)
 }
 
-/// How much of a scene the edits touch. Moving a built-in task from its usual place counts for a lot.
+/// How much of a scene the edits touch.
 pub fn size(edits: &[Edit]) -> usize {
+    /// Moving a built-in task from its usual place changes the order of everything in it, so it counts as several edits.
+    const BUILTIN: usize = 4;
     let size = |edit: &Edit| match edit {
         Edit::Move { names, .. } => names.len(),
-        Edit::SetSort { name, sort } if Builtin::named(name).is_some_and(|builtin| Some(builtin.sort()) != *sort) => 4,
+        Edit::SetSort { name, sort } if Builtin::named(name).is_some_and(|builtin| Some(builtin.sort()) != *sort) => {
+            BUILTIN
+        }
         _ => 1,
     };
     edits.iter().map(size).sum()
@@ -219,6 +224,7 @@ pub fn size(edits: &[Edit]) -> usize {
 
 /// Words the edits as advice, as in "move `follow` to sort 11".
 pub fn sentence(edits: &[Edit], world: &World) -> String {
+    /// More names or edits than this are only counted, so that the advice stays one sentence.
     const LISTED: usize = 4;
     let list = |names: &[Name]| {
         let shown: Vec<String> = names.iter().take(LISTED).map(|name| format!("`{name}`")).collect();

@@ -76,7 +76,9 @@ pub fn records(journal: &Journal, skipped: usize, checkpoints: &[Checkpoint], en
             records.extend(edits.get(made).cloned().map(Record::Edit));
         }
     }
-    records.extend(ends.then_some(Record::End));
+    if ends {
+        records.push(Record::End);
+    }
     write_lines(&mut text, records.into_iter())?;
     Ok(text)
 }
@@ -120,10 +122,8 @@ impl Recording {
                 let is_too_many = count > FRAMES_PER_LINE
                     && frame - self.journal.first() + u64::from(count) > limits::RECORDED_FRAMES;
                 if is_too_many || dt > flicks(limits::SECONDS) {
-                    return Err(format!(
-                        "it passes the limit of {} frames, or of a frame's length",
-                        limits::RECORDED_FRAMES
-                    ));
+                    let most = limits::RECORDED_FRAMES;
+                    return Err(format!("it passes the limit of {most} frames, or of a frame's length"));
                 }
                 (0..count).for_each(|_| self.journal.push(dt));
             }
@@ -135,11 +135,8 @@ impl Recording {
             }
             Record::Hash(digits) => {
                 let hash = u64::from_str_radix(&digits, 16).map_err(|_| format!("`{digits}` is not a hash"))?;
-                self.checkpoints.push(Checkpoint {
-                    frame,
-                    edits: self.journal.edits(frame).len(),
-                    evidence: StateHash::Hash(hash),
-                });
+                let edits = self.journal.edits(frame).len();
+                self.checkpoints.push(Checkpoint { frame, edits, evidence: StateHash::Hash(hash) });
             }
             Record::Check { frame, edits, fields } => {
                 let fields = Fingerprint::parse(&fields).ok_or_else(|| format!("`{fields}` are not hashes"))?;
@@ -180,32 +177,33 @@ pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened<World>> {
     open_text(&path.display().to_string(), files::read(path)?, kinds)
 }
 
+/// Starts the world of a file, as a recording with no frames yet. Also returns the fields that its types no longer have.
+fn start_world(file: &str, mut start: Scene, is_recording: bool) -> Result<(Opened<World>, BTreeSet<Name>)> {
+    if let Some(program) = start.kinds.program().cloned() {
+        if start.setup.running.as_ref().is_none_or(|running| running.state.is_none()) {
+            return Err(Error::input(format!("{file} is not a recording or a save of a game of plain functions")));
+        }
+        program.arrange(&mut start.setup);
+    }
+    let (world, dropped) = start.start_noting_drops()?;
+    let drops = start.drop_warning(&dropped);
+    let journal = Journal::new(world.frame());
+    let recording = Recording { start, journal, checkpoints: Vec::new() };
+    Ok((Opened { recording, is_recording, world, damage: None, drops }, dropped))
+}
+
 /// Does what `open` does, for text that has been read already. `file` is its name in messages.
 pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<World>> {
-    let is_recording = decoded.text[skip_trivia(&decoded.text, 0)..].starts_with(HEADER);
-    let opened = |mut start: Scene| -> Result<(Opened<World>, BTreeSet<Name>)> {
-        if let Some(program) = kinds.program() {
-            if start.setup.running.as_ref().is_none_or(|running| running.state.is_none()) {
-                return Err(Error::input(format!("{file} is not a recording or a save of a game of plain functions")));
-            }
-            program.arrange(&mut start.setup);
-        }
-        let (world, dropped) = start.start_noting_drops()?;
-        let drops = start.drop_warning(&dropped);
-        let journal = Journal::new(world.frame());
-        let recording = Recording { start, journal, checkpoints: Vec::new() };
-        Ok((Opened { recording, is_recording, world, damage: None, drops }, dropped))
-    };
-    if !is_recording {
+    if !decoded.text[skip_trivia(&decoded.text, 0)..].starts_with(HEADER) {
         let (text, spelling) = decoded.whole()?;
-        return Ok(opened(Scene::read(file, text, spelling, kinds)?)?.0);
+        return Ok(start_world(file, Scene::read(file, text, spelling, kinds)?, false)?.0);
     }
     let text: Arc<str> = decoded.text.into();
     let (header, value) = SceneText::parse(file, text.clone(), 0, decoded.spelling)?;
     check_version(&value, VERSION).map_err(|fault| header.locate(&fault))?;
     let (start, offset) = Scene::read_at(file, text.clone(), header.end, decoded.spelling, kinds)
         .map_err(|error| error.within("the recording's starting state cannot be read"))?;
-    let (mut opened, mut dropped) = opened(start)?;
+    let (mut opened, mut dropped) = start_world(file, start, true)?;
     let recording = &mut opened.recording;
     let is_partial = value.at("partial") == Some(&Value::Bool(true));
     let mut additions = Vec::new();
@@ -221,9 +219,10 @@ pub fn open_text(file: &str, decoded: Decoded, kinds: &Kinds) -> Result<Opened<W
         let locate = |error: Error| error.at(Place::of(&header.file, &text, offset + addition.offset));
         dropped.extend(addition.check(&recording.journal, &opened.world).map_err(locate)?);
     }
-    recording
-        .checkpoints
-        .retain(|checkpoint| dropped.is_empty() || matches!(checkpoint.evidence, StateHash::Fields(_)));
+    // Without the dropped fields, a hash of the whole state cannot match.
+    if !dropped.is_empty() {
+        recording.checkpoints.retain(|checkpoint| matches!(checkpoint.evidence, StateHash::Fields(_)));
+    }
     opened.drops = recording.start.drop_warning(&dropped);
     Ok(opened)
 }

@@ -3,15 +3,19 @@
 
 use super::order::placing;
 use crate::scene::Edit;
-use crate::sim::{Clock, Flow, Tier, TierDt, TierTimer, Tiers, World, seconds};
+use crate::sim::{Clock, Flow, TaskOptions, Tier, TierDt, TierTimer, Tiers, World, seconds};
 use crate::subject::{Call, Problem};
 
 /// The edit that may fix `problem`, and the words for it in a report. `None` if no setting applies.
 pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
+    let options_of = |call: &Call| world.task(&call.task.name).map(|task| task.options);
     match problem {
         Problem::HalfUpdated(kind) => {
             let mut kinds = world.double_buffer();
-            kinds.iter().all(|own| own != kind).then(|| kinds.push(kind.into()))?;
+            if kinds.iter().any(|own| own == kind) {
+                return None;
+            }
+            kinds.push(kind.into());
             let why = "so that each sees the others as they were when the pass began";
             Some((Edit::SetDoubleBuffer(kinds), format!("add `{kind}` to `double_buffer`, {why}")))
         }
@@ -33,21 +37,15 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
         Problem::Unordered(..) | Problem::Overwritten(..) | Problem::ReadsTheDrawn(..) => None,
         Problem::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
         Problem::SlowCaller(call) => {
-            let name = call.task.name.clone();
-            let options = world.task(&call.task.name)?.options;
+            let options = options_of(call)?;
             let delay =
                 options.delay.filter(|delay| *delay > 0.0 && options.every.is_none() && call.flow == Flow::Again)?;
-            let sentence = format!("give `{name}` `every: {delay}`");
-            Some((Edit::SetTiming { name, delay: options.delay, every: Some(delay), fixed: options.fixed }, sentence))
+            Some((set_timing(call, options.every(delay)), format!("give `{}` `every: {delay}`", call.task.name)))
         }
+        Problem::Feeder(call) if call.entity.is_some() => None,
         Problem::Feeder(call) => {
-            let name = call.task.name.clone();
-            let options = world.task(&call.task.name)?.options;
-            let sentence = format!("run `{name}` in every fixed step, with `fixed: true`");
-            call.entity.is_none().then_some((
-                Edit::SetTiming { name, delay: options.delay, every: options.every, fixed: true },
-                sentence,
-            ))
+            let sentence = format!("run `{}` in every fixed step, with `fixed: true`", call.task.name);
+            Some((set_timing(call, options_of(call)?.fixed(true)), sentence))
         }
         Problem::Coarse(call, period) if call.step.is_some() => {
             let clock = Clock { fixed_hz: (1.0 / seconds(period)).round().max(1.0), ..world.clock() };
@@ -57,11 +55,8 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
             Some((Edit::SetTier { name: call.actor().name.clone(), tier: Tier::High }, "the High tier".into()))
         }
         Problem::Coarse(call, _) => {
-            let name = call.task.name.clone();
-            let options = world.task(&call.task.name)?.options;
-            options.every.map(|_| {
-                (Edit::SetTiming { name, delay: options.delay, every: None, fixed: false }, "no `every`".into())
-            })
+            let options = options_of(call).filter(|options| options.every.is_some())?;
+            Some((set_timing(call, TaskOptions { every: None, fixed: false, ..options }), "no `every`".into()))
         }
         Problem::LongFrame => {
             let clock = world.clock();
@@ -71,6 +66,11 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
                 .then_some((Edit::SetClock(Clock { max_dt: usual, ..clock }), sentence))
         }
     }
+}
+
+/// An edit that gives the task of `call` the timing in `options`.
+fn set_timing(call: &Call, options: TaskOptions) -> Edit {
+    Edit::SetTiming { name: call.task.name.clone(), delay: options.delay, every: options.every, fixed: options.fixed }
 }
 
 /// Makes the slower tiers pass on the whole elapsed time and carry their timers' remainders. `None` if they do both

@@ -35,8 +35,13 @@ mod cost {
     pub const OBJECT_BYTES: u64 = 1;
     /// Bytes per nanosecond, for cloning a world.
     pub const CLONE_BYTES: u64 = 4;
+    /// The cost for each byte of a save that is written and parsed again.
+    pub const SAVE_BYTE: u64 = 100;
+    /// This many recorded reads cost as much as one `RECORD`.
+    pub const READS_PER_RECORD: usize = 4;
 }
 
+/// One replay of a `World`.
 pub struct WorldRun<'a> {
     baseline: &'a Baseline<'a>,
     /// Reading a state may have to bring the objects of a game of plain functions up to date.
@@ -68,6 +73,7 @@ impl<'a> WorldRun<'a> {
         let costs = kinds.map(|(kind, ((_, count), (_, watched)))| {
             let is_rust =
                 world.catalog().kinds().get(kind).is_some_and(|own| own.script().is_none() && world.has_code(kind));
+            // Going through a smaller state costs too little to count.
             let is_large = *watched as u64 > cost::SCRIPT_CALL;
             *count as u64 * (cost::ENTITY + if is_rust && is_large { *watched as u64 / cost::RUST_BYTES } else { 0 })
         });
@@ -121,9 +127,10 @@ impl<'a> WorldRun<'a> {
 
     /// Charges the cost of serializing an entity's state and reading it back.
     fn spend_on_setting(&self, id: EntityId) {
-        let kind = self.world.borrow().actor(id).and_then(|actor| self.world.borrow().catalog().find(&actor.kind).ok());
+        let world = self.world.borrow();
+        let kind = world.actor(id).and_then(|actor| world.catalog().index_of(&actor.kind));
         let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
-        let bytes = if self.world.borrow().plain().is_some() { self.baseline.bytes } else { bytes };
+        let bytes = if world.plain().is_some() { self.baseline.bytes } else { bytes };
         self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
     }
 
@@ -146,11 +153,9 @@ impl<'a> WorldRun<'a> {
             }
             Change::Set { owner, fields } => {
                 self.spend_on_setting(*owner);
-                let state = self.world.get_mut().filtered_state(*owner, &self.trace_filter).unwrap_or_default();
-                let _ = self
-                    .world
-                    .get_mut()
-                    .set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
+                let world = self.world.get_mut();
+                let state = world.filtered_state(*owner, &self.trace_filter).unwrap_or_default();
+                let _ = world.set_fields(*owner, fields.iter().filter(|(path, _)| state.at(path).is_some()).cloned());
             }
             Change::SetBefore { call, owner, path, value } => {
                 self.spend_on_setting(*owner);
@@ -203,10 +208,11 @@ impl<'a> WorldRun<'a> {
                 let scene = self.baseline.scene;
                 let Ok(saved) = scene.with_state_of(self.world.get_mut()) else { return Ok(()) };
                 let text = saved.to_text()?;
-                self.spend(100 * text.len() as u64);
-                let answers = self.world.get_mut().answers_mut().clone();
-                *self.world.get_mut() = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
-                *self.world.get_mut().answers_mut() = answers;
+                self.spend(cost::SAVE_BYTE * text.len() as u64);
+                let world = self.world.get_mut();
+                let answers = world.answers_mut().clone();
+                *world = Scene::read("the save", text, Spelling::default(), &scene.kinds)?.start()?;
+                *world.answers_mut() = answers;
             }
         }
         Ok(())
@@ -239,12 +245,11 @@ impl<'a> WorldRun<'a> {
             }
             self.clock += dt;
         }
-        self.world
-            .get_mut()
-            .set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
-        self.world.get_mut().replay(real_dt, Some(probe))?;
+        let world = self.world.get_mut();
+        world.set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
+        world.replay(real_dt, Some(probe))?;
         if is_played {
-            baseline.journal.apply_edits(self.world.get_mut());
+            baseline.journal.apply_edits(world);
         }
         Ok(())
     }
@@ -269,8 +274,9 @@ impl Run for WorldRun<'_> {
         probe.ignores_reads = level == TraceLevel::Order;
         probe.delays = std::mem::take(&mut self.delays);
         let is_traced = matches!(level, TraceLevel::Calls | TraceLevel::CallsAndDrawing) && !self.baseline.edits_states;
-        probe.known =
-            Some(std::mem::take(&mut self.known)).filter(|_| is_traced && changes.is_empty()).unwrap_or_default();
+        if is_traced && changes.is_empty() {
+            probe.known = std::mem::take(&mut self.known);
+        }
         let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
         if leaves_objects {
             self.world.get_mut().leave_objects_behind();
@@ -288,7 +294,8 @@ impl Run for WorldRun<'_> {
         let Probe { calls, untraced_accessors, tally, known, delays, sighting, .. } = probe;
         self.delays = delays.carried_over();
         self.known = if is_traced { known } else { FxHashMap::default() };
-        let records: usize = calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / 4).sum();
+        let records: usize =
+            calls.iter().map(|call| 1 + call.writes.len() + call.reads.len() / cost::READS_PER_RECORD).sum();
         self.spend(
             self.frame_work
                 + cost::SCRIPT_CALL * tally.script_calls

@@ -84,17 +84,15 @@ impl Sources {
     /// The one definition of the function with this path, such as `game::player::update` or `Enemy::new`.
     fn definition(&self, path: &str) -> Option<Definition> {
         let mut steps = path.trim_start_matches('.').rsplit("::");
-        let (heading, owner) = (format!("fn {}", steps.next()?), steps.next().unwrap_or_default());
+        let heading = format!("fn {}", steps.next()?);
+        // The type or the module that it is in.
+        let owner = steps.next().unwrap_or_default();
         let mut all = Vec::new();
         for (file, (_, text)) in self.0.iter().enumerate() {
-            for (at, _) in
-                text.match_indices(&heading).filter(|(at, _)| text[at + heading.len()..].starts_with(['(', '<']))
-            {
-                all.extend(past_brackets(text, at, ['{', '}']).map(|end| Definition {
-                    file,
-                    start: at + "fn ".len(),
-                    end,
-                }));
+            let is_whole_name = |(at, _): &(usize, &str)| text[at + heading.len()..].starts_with(['(', '<']);
+            for (at, _) in text.match_indices(&heading).filter(is_whole_name) {
+                let start = at + "fn ".len();
+                all.extend(past_brackets(text, at, ['{', '}']).map(|end| Definition { file, start, end }));
             }
         }
         let is_at_the_root = steps.next().is_none() && self.0.iter().all(|(name, _)| !name.contains(owner));
@@ -133,7 +131,9 @@ impl Sources {
                 let known =
                     OUTSIDE_CALLS.iter().rfind(|(name, _)| is_named(name) || path.ends_with(&format!("::{name}")));
                 if let Some(own) = self.definition(path).filter(|_| !path.contains("rand::")) {
-                    reached.extend((!reached.contains(&own)).then_some(own));
+                    if !reached.contains(&own) {
+                        reached.push(own);
+                    }
                 } else if let Some((_, advice)) = known {
                     let call = &text[start..past_brackets(text, start, ['(', ')'])?];
                     let call = call.split_whitespace().collect::<Vec<&str>>().join(" ");

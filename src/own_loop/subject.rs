@@ -38,9 +38,8 @@ impl Subject for Baseline<'_> {
         // A kind's own `Clone` is game code too.
         let world = guarded(|| self.patched_world(frame, patch))??;
         if world.frame() < frame.min(self.play.last()) {
-            return Err(Error::game(format!(
-                "the game failed on the way to frame {frame}, which it had reached before"
-            )));
+            let message = format!("the game failed on the way to frame {frame}, which it had reached before");
+            return Err(Error::game(message));
         }
         Ok(Box::new(WorldRun::new(self, world, self.trace_filter(focus))))
     }
@@ -53,7 +52,7 @@ impl Subject for Baseline<'_> {
         if let Some(place) = self.function(kind).and_then(|(function, sources)| sources.place_of(function)) {
             return Some(place);
         }
-        let kind = &self.catalog.kinds()[self.catalog.find(kind).ok()?];
+        let kind = self.catalog.get(kind)?;
         kind.script().map_or(Some(kind.home.into()), |script| script.place(script.line_of(hook)?))
     }
 
@@ -103,11 +102,10 @@ impl Subject for Baseline<'_> {
     fn untested(&self, ran: &BTreeSet<Name>) -> Vec<Untested> {
         let world = self.world(self.play.last());
         let mut untested = Vec::new();
-        untested.extend(
-            self.departure.iter().map(|how| {
-                Untested::new("the play that was recorded", format!("{how}; what was checked is the replay"))
-            }),
-        );
+        if let Some(how) = self.departure {
+            untested
+                .push(Untested::new("the play that was recorded", format!("{how}; what was checked is the replay")));
+        }
         let tasks = world.tasks().into_iter().filter(|task| task.entity.is_none() && !ran.contains(&task.actor.name));
         let tasks = tasks.filter(|task| task.builtin.is_none() || self.catalog.program().is_none());
         let idle: BTreeSet<(Name, Name)> = tasks.map(|task| (task.actor.name, task.actor.kind)).collect();
@@ -120,13 +118,11 @@ impl Subject for Baseline<'_> {
                 untested.push(Untested::unreached(format!("the kind `{}`", kind.name), "its code never ran"));
             }
         }
-        untested.extend(self.bulk.unwatched.iter().map(|(kind, path)| {
+        for (kind, path) in &self.bulk.unwatched {
             let field = crate::value::join(&self.play.populations[*kind].0, path);
-            Untested::new(
-                format!("writes to `{field}`"),
-                "it is large and seldom changes, so only its effects were compared",
-            )
-        }));
+            let why = "it is large and seldom changes, so only its effects were compared";
+            untested.push(Untested::new(format!("writes to `{field}`"), why));
+        }
         untested
     }
 }

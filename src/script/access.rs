@@ -164,7 +164,7 @@ pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Va
 pub fn own_float<T>(id: EntityId, field: &str, writing: bool, work: impl FnOnce(&mut Value) -> T) -> Option<T> {
     let is_settled =
         SESSION.with(|session| session.lent.borrow().is_empty() && session.work.get() <= limit::OPERATIONS);
-    is_settled.then(|| peek(|world| Some(work(&mut *world.own_float(id, field, writing)?))))?
+    if is_settled { peek(|world| Some(work(&mut *world.own_float(id, field, writing)?))) } else { None }
 }
 
 /// Turns `value`, which lies at `part`, into what a getter returns. That is a `FieldRef` if the chain goes on into it,

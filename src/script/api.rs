@@ -58,6 +58,7 @@ fn handles(engine: &mut Engine) {
         .register_fn("all", |kind: &str| {
             let all =
                 with(|cx| cx.all(kind).inspect(|_| access::note_sight(cx, |(_, kinds)| kinds.push(kind.into()))))?;
+            // Making two handles takes about as long as one Rhai operation.
             access::spend(all.len() / 2).map(|()| all.into_iter().map(Dynamic::from).collect::<Array>())
         })
         .register_fn("me", || with(|cx| Ok(cx.me())))

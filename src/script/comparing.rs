@@ -12,7 +12,8 @@ use std::ops::{Range, RangeInclusive};
 
 use rhai::{Array, Dynamic, Engine, ImmutableString, LexError, NativeCallContext, Token};
 
-use super::convert::float;
+use super::convert::{as_number, float};
+use super::is_in_a_word;
 use super::loan::ScriptResult;
 use crate::value::EntityId;
 
@@ -99,10 +100,6 @@ pub fn is_equality(function: &str) -> bool {
     [Operator::Equal.name(), Operator::Unequal.name()].contains(&function)
 }
 
-fn as_number(value: &Dynamic) -> Option<f64> {
-    float(value).or_else(|| value.as_int().ok().map(|n| n as f64))
-}
-
 /// The order of two numbers for sorting. All NaNs are alike, as in a save, and come last.
 pub fn order_of_numbers(a: &Dynamic, b: &Dynamic) -> Option<Ordering> {
     if let (Ok(a), Ok(b)) = (a.as_int(), b.as_int()) {
@@ -162,7 +159,6 @@ const SWITCH_VALUE: &str = "value_to_switch_on";
 /// Replaces each word `switch` in a script with `SWITCH_AS_TWO_TOKENS`. All source must pass through this to be
 /// compiled.
 pub fn spell_for_engine(source: &str) -> String {
-    let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_';
     let respell = |piece: &str| match piece.strip_prefix("switch") {
         Some(rest) if !rest.starts_with(is_in_a_word) => [SWITCH_AS_TWO_TOKENS, rest].concat(),
         _ => piece.to_owned(),

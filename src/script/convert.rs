@@ -25,7 +25,7 @@ thread_local! {
 /// The name that a map or an array was written with, as `Chase` in `Chase(speed: 2)`.
 pub fn name_of(dynamic: &Dynamic) -> Option<Name> {
     let tag = dynamic.read_lock::<Dynamic>()?.tag();
-    (tag != 0).then(|| NAMES.with_borrow(|names| names.get(&tag.into()).cloned()))?
+    if tag == 0 { None } else { NAMES.with_borrow(|names| names.get(&tag.into()).cloned()) }
 }
 
 /// The value if it is a float. `None` for anything else, including an integer.
@@ -35,10 +35,15 @@ pub fn float(dynamic: &Dynamic) -> Option<f64> {
     dynamic.as_float().ok().map(|n: rhai::FLOAT| n as f64)
 }
 
-/// An argument as a float, whether the script gave a float or an integer.
+/// The value as a float, whether it is a float or an integer.
+#[inline]
+pub fn as_number(dynamic: &Dynamic) -> Option<f64> {
+    float(dynamic).or_else(|| dynamic.as_int().ok().map(|n| n as f64))
+}
+
+/// An argument that must be a number.
 pub fn number(argument: &Dynamic) -> Result<f64> {
-    let number = float(argument).or_else(|| argument.as_int().ok().map(|n| n as f64));
-    number.ok_or_else(|| Error::game(format!("expected a number, found `{argument:?}`")))
+    as_number(argument).ok_or_else(|| Error::game(format!("expected a number, found `{argument:?}`")))
 }
 
 /// Copies a value for a script. A Rust kind's enum shows as its variant's name, or as a map from that name to its data.
@@ -47,7 +52,6 @@ pub fn to_dynamic(value: &Value) -> Dynamic {
         Value::Float(n) => Dynamic::from_float(*n as rhai::FLOAT),
         Value::Int(n) => Dynamic::from_int(*n as rhai::INT),
         Value::Bool(b) => (*b).into(),
-
         Value::F32(_) | Value::Big(_) | Value::Written(_) => Dynamic::from(value.number().unwrap_or(f64::NAN)),
         Value::Str(text) => text.as_str().into(),
         Value::Id(id) => Dynamic::from(*id),
@@ -114,7 +118,7 @@ fn nested(dynamic: &Dynamic, old: Option<&Value>, depth: usize) -> Result<Value>
             dynamic.type_name().rsplit("::").next().unwrap_or_default()
         )));
     };
-    let name = matches!(value, Value::List(_) | Value::Struct(_)).then(|| name_of(dynamic)).flatten();
+    let name = if matches!(value, Value::List(_) | Value::Struct(_)) { name_of(dynamic) } else { None };
     Ok(match name.filter(|_| value.children().len() > 0) {
         Some(name) => Value::Named((name, value).into()),
         None => value,
@@ -146,7 +150,8 @@ fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
         && let Some(part) = map.get(variant.0.as_str()).filter(|_| map.len() == 1)
     {
         let old = variant.1.data();
-        let new = nested(part, Some(variant.1.data()), depth + 1)?;
+        let new = nested(part, Some(old), depth + 1)?;
+        // `data` looks inside a tuple of one, which must then be put back.
         let is_wrapped = !std::ptr::eq(old, &raw const variant.1);
         return Ok(Value::variant(variant.0.clone(), if is_wrapped { Value::Tuple(vec![new]) } else { new }));
     }

@@ -32,6 +32,7 @@ thread_local!(static COMPILED: RefCell<FxHashMap<u64, Result<Rc<Expression>>>> =
 impl Expression {
     /// Compiles `text` with the scene's shared helpers, or returns the cached result.
     pub fn compile(text: &str, helpers: &str) -> Result<Rc<Self>> {
+        /// Each text that is typed in the editor adds one, so the cache is emptied now and then.
         const MOST_KEPT: usize = 256;
         COMPILED.with_borrow_mut(|known| {
             if known.len() > MOST_KEPT {
@@ -45,9 +46,7 @@ impl Expression {
     fn new(text: &str, helpers: &str) -> Result<Self> {
         // `expand` parses the text by itself, so a stray `}` cannot close the function that is put around it.
         let expanded = shorthand::expand(&plain_spaces(text))?;
-        let own = format!("fn {FUNCTION}() {{ {}\n}}", expanded.text);
-        let whole = plain_spaces(&format!("{own}\n{helpers}"));
-        let code = CompiledSource { key: hash_text(&whole), whole, own_lines: own.lines().count() };
+        let code = CompiledSource::new(&format!("fn {FUNCTION}() {{ {}\n}}", expanded.text), helpers);
         runtime::prepare(&code).map_err(|error| Error::input(messages::failure(&error).0))?;
         Ok(Self { code, each: expanded.each })
     }

@@ -15,6 +15,12 @@ use crate::limits::script as limit;
 use crate::sim::{Assignment, Part};
 use crate::value::{EntityId, Name, Value};
 
+/// Rhai's context of a call to one of our functions, which knows the call's position in the script.
+type At<'a> = NativeCallContext<'a>;
+
+/// Searching this many of a map's keys takes about as long as one Rhai operation.
+const KEYS_AN_OPERATION: usize = 32;
+
 /// One step into a map or an array.
 #[derive(Clone, Copy)]
 enum FieldKey<'a> {
@@ -28,7 +34,7 @@ impl FieldKey<'_> {
     fn find(self, holder: &Value) -> Result<Option<usize>> {
         match (self, holder.bare()) {
             (Self::Name(name), Value::Struct(fields)) => {
-                let _ = access::spend(fields.len() / 32);
+                let _ = access::spend(fields.len() / KEYS_AN_OPERATION);
                 Ok(fields.iter().position(|(own, _)| own == name))
             }
             (Self::Index(index), Value::List(items) | Value::Tuple(items)) => {
@@ -47,11 +53,12 @@ impl FieldKey<'_> {
 /// Reads a top-level field, trying first the fast path for a float of the running entity.
 #[inline]
 fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
-    let is_copied = usage.end != End::OwnMethod;
-    is_copied
-        .then(|| access::own_float(id, field, false, |value| to_dynamic(value)))
-        .flatten()
-        .map_or_else(|| get_any_field(id, field, usage, position), Ok)
+    if usage.end != End::OwnMethod
+        && let Some(number) = access::own_float(id, field, false, |value| to_dynamic(value))
+    {
+        return Ok(number);
+    }
+    get_any_field(id, field, usage, position)
 }
 
 /// The general path of `get_field`, kept out of line so that the fast path stays small.
@@ -82,32 +89,23 @@ fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> Sc
 fn get_inner(FieldRef { part, usage }: &FieldRef, key: FieldKey, position: Position) -> ScriptResult<Dynamic> {
     access::look(part, position, |cx, holder| {
         let holder = holder.unwrap_or(&Value::Unit);
-        Ok(match (key, holder.bare()) {
-            (FieldKey::Name("len"), Value::List(items) | Value::Tuple(items)) => Dynamic::from(items.len() as i64),
-            (FieldKey::Name("is_empty"), Value::List(items) | Value::Tuple(items)) => items.is_empty().into(),
-            _ => key.find(holder)?.and_then(|index| Some((index, holder.child(index)?))).map_or(
-                Dynamic::UNIT,
-                |(index, value)| {
-                    access::give(
-                        cx,
-                        &part.child(index),
-                        value,
-                        Usage { steps: usage.steps.saturating_sub(1), ..*usage },
-                        position,
-                    )
-                },
-            ),
-        })
+        match (key, holder.bare()) {
+            (FieldKey::Name("len"), Value::List(items) | Value::Tuple(items)) => Ok(Dynamic::from(items.len() as i64)),
+            (FieldKey::Name("is_empty"), Value::List(items) | Value::Tuple(items)) => Ok(items.is_empty().into()),
+            _ if let Some(index) = key.find(holder)?
+                && let Some(value) = holder.child(index) =>
+            {
+                let usage = Usage { steps: usage.steps.saturating_sub(1), ..*usage };
+                Ok(access::give(cx, &part.child(index), value, usage, position))
+            }
+            _ => Ok(Dynamic::UNIT),
+        }
     })
 }
 
 /// Writes an element of an array, or an entry of a map, that is inside a state. Assigning to a new key adds it.
-fn set_inner(
-    FieldRef { part, usage }: &FieldRef,
-    key: FieldKey,
-    new: &Dynamic,
-    position: Position,
-) -> ScriptResult<()> {
+fn set_inner(holder: &FieldRef, key: FieldKey, new: &Dynamic, position: Position) -> ScriptResult<()> {
+    let FieldRef { part, usage } = holder;
     if new.is::<FieldRef>() {
         return Ok(());
     }
@@ -137,8 +135,8 @@ fn check_room(holder: Option<&Value>) -> Result<()> {
 pub fn register_field(engine: &mut Engine, field: &str) {
     let id = |handle: &Dynamic| handle.read_lock::<EntityId>().map(|id| *id).unwrap_or_default();
     let handle = TypeId::of::<EntityId>();
-    let reach = TypeId::of::<FieldRef>();
     let any = TypeId::of::<Dynamic>();
+    // These are the names under which Rhai looks for a getter and a setter.
     let getter = format!("get${field}");
     let setter = format!("set${field}");
     let name = Name::from(field);
@@ -154,10 +152,10 @@ pub fn register_field(engine: &mut Engine, field: &str) {
         });
     }
     let own = name.clone();
-    engine.register_fn(&getter, move |at: NativeCallContext, reach: &mut FieldRef| {
+    engine.register_fn(&getter, move |at: At, reach: &mut FieldRef| {
         get_inner(reach, FieldKey::Name(&own), at.call_position())
     });
-    engine.register_raw_fn(&setter, [reach, any], move |at, arguments| {
+    engine.register_raw_fn(&setter, [TypeId::of::<FieldRef>(), any], move |at, arguments| {
         let reach = arguments[0].read_lock::<FieldRef>();
         reach.map_or(Ok(()), |reach| set_inner(&reach, FieldKey::Name(&name), arguments[1], at.call_position()))
     });
@@ -172,7 +170,6 @@ pub fn register(engine: &mut Engine) {
 
 /// Registers `x[key]` for handles, and for the arrays and maps inside a state.
 fn indexers(engine: &mut Engine) {
-    type At<'a> = NativeCallContext<'a>;
     engine
         .register_type_with_name::<FieldRef>("array or map")
         .register_indexer_get(|at: At, id: &mut EntityId, field: &str| {
@@ -197,19 +194,19 @@ fn indexers(engine: &mut Engine) {
 
 /// Registers the methods that work on an array in the state without copying it.
 fn list_methods(engine: &mut Engine) {
-    fn len(at: &NativeCallContext, reach: &FieldRef) -> ScriptResult<usize> {
+    fn len(at: &At, reach: &FieldRef) -> ScriptResult<usize> {
         access::look(&reach.part, at.call_position(), |_, list| Ok(list.map_or(0, |list| list.children().len())))
     }
     engine
-        .register_fn("len", |at: NativeCallContext, reach: &mut FieldRef| len(&at, reach).map(|len| len as i64))
-        .register_fn("is_empty", |at: NativeCallContext, reach: &mut FieldRef| len(&at, reach).map(|len| len == 0))
-        .register_fn("push", |at: NativeCallContext, FieldRef { part, .. }: &mut FieldRef, item: Dynamic| {
+        .register_fn("len", |at: At, reach: &mut FieldRef| len(&at, reach).map(|len| len as i64))
+        .register_fn("is_empty", |at: At, reach: &mut FieldRef| len(&at, reach).map(|len| len == 0))
+        .register_fn("push", |at: At, FieldRef { part, .. }: &mut FieldRef, item: Dynamic| {
             access::assign(part, at.call_position(), |list| {
                 check_room(list)?;
                 Ok(Assignment::Add(None, to_value(&item, None, part.inner.len() + 1)?))
             })
         })
-        .register_fn("pop", |at: NativeCallContext, reach: &mut FieldRef| -> ScriptResult<Dynamic> {
+        .register_fn("pop", |at: At, reach: &mut FieldRef| -> ScriptResult<Dynamic> {
             let Some(last) = len(&at, reach)?.checked_sub(1) else { return Ok(Dynamic::UNIT) };
             let alone = FieldRef { usage: Usage::default(), ..reach.clone() };
             let item = get_inner(&alone, FieldKey::Index(last as i64), at.call_position())?;
@@ -249,7 +246,6 @@ pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> ScriptRe
 
 /// Gives handles the methods of Rhai's maps.
 fn map_methods(engine: &mut Engine) {
-    type At<'a> = NativeCallContext<'a>;
     engine
         .register_fn("contains", |id: EntityId, field: &str| {
             access::settle().and_then(|()| with(|cx| cx.has_field(id, field)))
@@ -278,7 +274,7 @@ fn map_methods(engine: &mut Engine) {
 }
 
 /// Whether two maps or two arrays are equal. Their names, as `Chase` in `Chase(speed: 2)`, count only if both have one.
-fn are_equal(at: &NativeCallContext, a: &Dynamic, b: &Dynamic) -> ScriptResult<bool> {
+fn are_equal(at: &At, a: &Dynamic, b: &Dynamic) -> ScriptResult<bool> {
     let all_equal = |pairs: &mut dyn Iterator<Item = (&Dynamic, &Dynamic)>| {
         for (a, b) in pairs {
             let is_equal = match at.call_native_fn_raw("==", true, &mut [&mut a.clone(), &mut b.clone()]) {

@@ -40,5 +40,10 @@ pub fn peek<T>(work: impl FnOnce(&World) -> T) -> T {
 /// Like `with`, for a function that changes the game and so may not be called from `draw`. `action` completes the error
 /// "`draw` cannot …".
 pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
-    with(|cx| cx.check_may_change(action).and_then(|()| work(cx)).inspect(|_| _ = cx.settle()))
+    with(|cx| {
+        cx.check_may_change(action)?;
+        let result = work(cx)?;
+        cx.settle();
+        Ok(result)
+    })
 }

@@ -24,7 +24,7 @@ mod walk;
 
 use std::sync::Arc;
 
-use rhai::{AST, Dynamic, EvalAltResult, Position};
+use rhai::{AST, Dynamic, EvalAltResult};
 
 pub use expression::Expression;
 pub use text::Text;
@@ -32,7 +32,7 @@ pub use text::Text;
 use crate::error::{Error, Place, Result};
 use crate::sim::{Flow, Script, World};
 use crate::subject::Hook;
-use crate::value::{Mismatch, Value, hash_text};
+use crate::value::{Mismatch, Value};
 use crate::words;
 
 /// One scripted kind. It holds only source text, since each thread compiles its own copy in `runtime`.
@@ -67,9 +67,15 @@ pub fn compile(kind: &str, text: Text, helpers: &Text) -> Result<Arc<dyn Script>
     Ok(Arc::new(compiled.map_err(|error| error.within(format_args!("in the script `{kind}`")))?))
 }
 
+/// Whether `c` can be part of a name in a script.
+fn is_in_a_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 /// Replaces non-ASCII spaces, which code pasted from a web page may have and Rhai refuses. Those in strings are kept.
 fn plain_spaces(source: &str) -> String {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
     let plain = |c: char| {
         quoted = (quoted != (matches!(c, '"' | '`') && !escaped)) && c != '\n';
         escaped = c == '\\' && !escaped;
@@ -82,10 +88,8 @@ impl RhaiKind {
     /// Compiles the script with the helpers, and runs its `defaults()` if it has one. `tree` is the script parsed
     /// alone.
     fn new(text: Text, helpers: Text, tree: &AST) -> Result<Self> {
-        let whole = plain_spaces(&format!("{}\n{}", text.source, helpers.source));
-        let hooks = outline::hooks(&text, tree, &whole)?;
-        let code =
-            runtime::CompiledSource { key: hash_text(&whole), whole, own_lines: text.source.matches('\n').count() + 1 };
+        let code = runtime::CompiledSource::new(&text.source, &helpers.source);
+        let hooks = outline::hooks(&text, tree, &code.whole)?;
         let mut kind = Self { text, helpers, code, hooks, defaults: Value::Struct(Vec::new()) };
         runtime::prepare(&kind.code).map_err(|error| kind.explain(&error).with_kind(crate::ErrorKind::Input))?;
         if tree.iter_functions().any(|function| function.name == "defaults" && function.params.is_empty()) {
@@ -96,10 +100,6 @@ impl RhaiKind {
             })?;
         }
         Ok(kind)
-    }
-
-    fn locate(&self, position: Position) -> Place {
-        self.place_at(position.line().unwrap_or(1), position.position().unwrap_or(1))
     }
 
     /// Maps a line and column of the combined source back to the script or the helpers in the scene file.
@@ -114,8 +114,11 @@ impl RhaiKind {
 
     /// Turns a Rhai error into one of ours, with a readable message and its place in the file.
     fn explain(&self, error: &EvalAltResult) -> Error {
+        /// A script may throw a value of any size.
+        const LONGEST: usize = 500;
         let (message, position) = messages::failure(error);
-        Error::game(words::shorten(&message, 500)).at(self.locate(position))
+        let place = self.place_at(position.line().unwrap_or(1), position.position().unwrap_or(1));
+        Error::game(words::shorten(&message, LONGEST)).at(place)
     }
 }
 

@@ -4,6 +4,7 @@
 
 use rhai::{AST, ASTFlags, Stmt};
 
+use super::is_in_a_word;
 use super::text::Text;
 use crate::error::{Error, Result};
 use crate::subject::Hook;
@@ -62,5 +63,5 @@ fn resembles(name: &str, hook: Hook) -> bool {
 
 /// How many times `name` occurs in `code` as a whole word.
 fn mentions(code: &str, name: &str) -> usize {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| *word == name).count()
+    code.split(|c| !is_in_a_word(c)).filter(|word| *word == name).count()
 }

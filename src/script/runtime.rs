@@ -15,10 +15,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loan::{Loan, ScriptResult};
 use super::usage::Usages;
-use super::{access, api, comparing, fields};
+use super::{access, api, comparing, fields, plain_spaces};
 use crate::limits::{self, script as limit};
 use crate::sim::World;
-use crate::value::{EntityId, Name};
+use crate::value::{EntityId, Name, hash_text};
 
 /// A script's constants by name, which it reads as `global::NAME`.
 type Constants = Shared<Locked<BTreeMap<ImmutableString, Dynamic>>>;
@@ -32,8 +32,15 @@ pub struct CompiledSource {
     pub own_lines: usize,
 }
 
+impl CompiledSource {
+    pub fn new(script: &str, helpers: &str) -> Self {
+        let whole = plain_spaces(&format!("{script}\n{helpers}"));
+        Self { key: hash_text(&whole), whole, own_lines: script.matches('\n').count() + 1 }
+    }
+}
+
 /// One thread's Rhai engine, with the scripts that it has compiled.
-struct Runtime {
+pub struct Runtime {
     engine: Engine,
     /// Extra setup for the engine, kept so that the engine can be rebuilt when the cache grows too large.
     equip: fn(&mut Engine),
@@ -52,16 +59,10 @@ struct Compiled {
     caches: Caches,
 }
 
-thread_local! {
-    static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(|_| {}));
-    /// A second engine, for stepping through a script by statement. Only it has a debugger, which slows every
-    /// statement.
-    #[cfg(feature = "attach")]
-    static WALKER: RefCell<Runtime> = RefCell::new(Runtime::new(super::walk::register));
-}
+thread_local!(static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(|_| {})));
 
 impl Runtime {
-    fn new(equip: fn(&mut Engine)) -> Self {
+    pub fn new(equip: fn(&mut Engine)) -> Self {
         let mut engine = Engine::new();
         engine
             .set_max_operations(limit::OPERATIONS)
@@ -85,6 +86,7 @@ impl Runtime {
     /// Compiles and caches a script. Each field that it names gets a getter and a setter, which are much faster than
     /// the indexer. The script cannot reach a world meanwhile, so its constants come out the same on every thread.
     fn learn(&mut self, code: &CompiledSource) -> ScriptResult<()> {
+        // Editing scripts leaves old versions here. No scene needs this many, so they can all be dropped.
         if self.scripts.len() > 2 * limits::KINDS {
             *self = Self::new(self.equip);
         }
@@ -98,15 +100,9 @@ impl Runtime {
             true
         });
         let constants = self.constants(&tree, code.own_lines)?;
-        self.scripts.insert(
-            code.key,
-            Compiled {
-                functions: tree.shared_lib().clone(),
-                constants,
-                usages: Usages::of(&tree).into(),
-                caches: Caches::new(),
-            },
-        );
+        let functions = tree.shared_lib().clone();
+        let usages = Usages::of(&tree).into();
+        self.scripts.insert(code.key, Compiled { functions, constants, usages, caches: Caches::new() });
         Ok(())
     }
 
@@ -149,7 +145,7 @@ pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
 pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option<f64>) -> ScriptResult<Dynamic> {
     let runtime = &RUNTIME;
     #[cfg(feature = "attach")]
-    let runtime = if world.cx().is_walked() { &WALKER } else { runtime };
+    let runtime = if world.cx().is_walked() { &super::walk::RUNTIME } else { runtime };
     runtime.with_borrow_mut(|runtime| {
         if !runtime.scripts.contains_key(&code.key) {
             runtime.learn(code)?;

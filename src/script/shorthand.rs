@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rhai::{ASTNode, Engine, Expr};
 
 use super::loan::with;
-use super::{messages, runtime};
+use super::{is_in_a_word, messages, runtime};
 use crate::error::{Error, Result};
 use crate::value::{EntityId, Name};
 
@@ -33,12 +33,11 @@ pub fn register(engine: &mut Engine) {
             cx.find(name).or(task).ok_or_else(|| Error::game(format!("no {what} is named `{name}`")))
         })
     };
-    engine.register_fn("expression_subject", || SUBJECT.get()).register_fn("expression_named", named).register_fn(
-        "expression_subject_has",
-        |field: &str| {
-            with(|cx| Ok(SUBJECT.get() != EntityId::default() && cx.has_field(SUBJECT.get(), field).unwrap_or(false)))
-        },
-    );
+    engine.register_fn("expression_subject", || SUBJECT.get());
+    engine.register_fn("expression_named", named);
+    engine.register_fn("expression_subject_has", |field: &str| {
+        with(|cx| Ok(SUBJECT.get() != EntityId::default() && cx.has_field(SUBJECT.get(), field).unwrap_or(false)))
+    });
 }
 
 pub fn expand(text: &str) -> Result<Expanded> {
@@ -48,7 +47,6 @@ pub fn expand(text: &str) -> Result<Expanded> {
 
 /// The length of the string, the word or the single character that `text` begins with.
 fn token_length(text: &str) -> usize {
-    let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut letters = text.char_indices().peekable();
     match letters.next() {
         Some((_, quote @ ('"' | '`' | '\''))) => {

@@ -1,28 +1,32 @@
 //! Lets the debugger step through a script. A Rhai debugger callback reports each statement, with its local variables,
-//! to the world's probe (the observer of a running frame), which may stop the script there. `runtime` installs it only
-//! on the engine that it uses for stepping.
+//! to the world's probe (the observer of a running frame), which may stop the script there. `runtime::call` uses this
+//! file's engine only while the debugger asks for that.
+
+use std::cell::RefCell;
 
 use rhai::debugger::{DebuggerCommand, DebuggerEvent};
 use rhai::{ASTNode, Dynamic, Engine, EvalAltResult, Scope, Stmt};
 
 use super::convert::to_value;
 use super::loan::with;
+use super::runtime::Runtime;
 use crate::value::{Name, Value};
+
+// A second engine, for stepping. Only it has a debugger, which slows every statement.
+thread_local!(pub static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(register)));
 
 /// The local variables in scope. Of a shadowed name, only the innermost value is given.
 fn locals(scope: &Scope) -> Vec<(Name, Value)> {
     let mut locals: Vec<(Name, Value)> = Vec::new();
     for (name, _, value) in scope.iter() {
         locals.retain(|(outer, _)| outer != name);
-        locals.push((
-            name.into(),
-            to_value(&value, None, 0).unwrap_or_else(|_| Value::Written(format!("{value:?}").into())),
-        ));
+        let value = to_value(&value, None, 0).unwrap_or_else(|_| Value::Written(format!("{value:?}").into()));
+        locals.push((name.into(), value));
     }
     locals
 }
 
-pub fn register(engine: &mut Engine) {
+fn register(engine: &mut Engine) {
     #[expect(deprecated, reason = "Rhai marks it so only because it may change")]
     engine.register_debugger(
         |_, debugger| debugger,

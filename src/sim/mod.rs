@@ -25,25 +25,22 @@ mod host;
 
 pub use crate::guard::guarded;
 pub use crate::subject::{Actor, Call, Color, Image, Life, Shape, Write};
-#[cfg(feature = "script")]
-pub use api::{Assignment, Part};
 pub use host::{EntityFilter, EntityInfo, Page, TaskInfo};
-#[cfg(any(feature = "cli", feature = "attach"))]
-pub use observe::CurrentCall;
-#[cfg(feature = "editor")]
-pub use observe::Listed;
 pub use observe::{Canvas, Delays, FrameStats, Probe, TaskCost, TraceFilter, Walk, Watch};
-#[cfg(feature = "attach")]
-pub use observe::{LogLine, Occurrences};
+#[cfg_attr(not(feature = "editor"), allow(unused_imports, reason = "only the tools name these"))]
+pub use observe::{CurrentCall, Listed, LogLine, Occurrences};
 pub use save::{Fingerprint, Frozen};
 pub use spec::{Builtin, EntityOptions, EntitySpec, Flow, Running, Setup, TaskOptions, TaskSpec, check_name};
 pub use time::{
     Action, Clock, Flicks, InputEvent, POINTER_AXES, SECOND, Tier, TierDt, TierTimer, Tiers, as_seconds,
     checked_seconds, flicks, period, seconds, steady_dt,
 };
-#[cfg(feature = "script")]
-pub use world::Script;
 pub use world::plain::{
     AnyState, Function, InputControls, InputLayout, ListChangers, PlainGame, Program, generator_names,
 };
 pub use world::{Catalog, Cx, Entity, Kind, Kinds, Task, World, short_type_name};
+#[cfg(feature = "script")]
+pub use {
+    api::for_scripts::{Assignment, Part},
+    world::Script,
+};

@@ -48,7 +48,9 @@ pub fn obey(scene: &Scene, mut world: World) -> Result<Game> {
         Launch::Record(out) => {
             game.record(out);
             #[cfg(feature = "attach")]
-            game.listen().err().inspect(crate::words::warn);
+            if let Err(error) = game.listen() {
+                crate::words::warn(&error);
+            }
         }
         Launch::Play(playback) => game.show_playback(playback)?,
     }

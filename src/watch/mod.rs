@@ -48,8 +48,15 @@ where
     I: Serialize + DeserializeOwned,
 {
     let clock = Clock { max_dt: None, ..Clock::default() };
-    let (held, movements) = Default::default();
-    Watch { state, functions: Vec::new(), clock, held, movements, y_points_up: false, input: PhantomData }
+    Watch {
+        state,
+        functions: Vec::new(),
+        clock,
+        held: Vec::new(),
+        movements: Vec::new(),
+        y_points_up: false,
+        input: PhantomData,
+    }
 }
 
 /// A game's state and the list of its functions, from [`watch`]. `I` is the game's own type for one frame's input.
@@ -87,6 +94,20 @@ where
     fn add<F: Fn(&mut S, &I, f32) + Send + Sync + 'static>(mut self, function: F, is_fixed: bool) -> Self {
         let path = std::any::type_name::<F>();
         let path = if path.ends_with('>') { path.rsplit_once('<').map_or(path, |(path, _)| path) } else { path };
+        let name = self.unused_name(path);
+        let call = move |state: &mut dyn AnyState, input: &Value, dt: f32| {
+            let input: I = from_value(input)?;
+            if let Some(state) = (state as &mut dyn Any).downcast_mut() {
+                function(state, &input, dt);
+            }
+            Ok(())
+        };
+        self.functions.push(Function { name, path, is_fixed, home: Location::caller(), call: Box::new(call) });
+        self
+    }
+
+    /// The name of the task for the function at `path`: its own name if no other task has that.
+    fn unused_name(&self, path: &str) -> Name {
         let own = path.rsplit("::").next().filter(|name| crate::value::is_identifier(name)).unwrap_or("closure");
         // `player::update` and `enemies::update` are told apart by their modules.
         let qualified = path.rsplit("::").nth(1).map(|module| format_smolstr!("{module}_{own}"));
@@ -94,14 +115,7 @@ where
         let is_free =
             |name: &Name| Builtin::named(name).is_none() && self.functions.iter().all(|own| own.name != *name);
         let numbered = (2..u32::MAX).map(|number| format_smolstr!("{own}_{number}"));
-        let name = [own.into()].into_iter().chain(qualified).chain(numbered).find(is_free).unwrap_or_default();
-        let call = move |state: &mut dyn AnyState, input: &Value, dt: f32| {
-            let input: I = from_value(input)?;
-            (state as &mut dyn Any).downcast_mut().into_iter().for_each(|state| function(state, &input, dt));
-            Ok(())
-        };
-        self.functions.push(Function { name, path, is_fixed, home: Location::caller(), call: Box::new(call) });
-        self
+        [own.into()].into_iter().chain(qualified).chain(numbered).find(is_free).unwrap_or_default()
     }
 
     /// Sets the fixed steps per second. The default is 60.
@@ -147,7 +161,7 @@ where
     /// If a setting is not valid, or the input type cannot be read back by serde.
     pub fn start(self) -> Result<Watched<S, I>> {
         let (scene, world) = self.build()?;
-        commands::obey(&scene, world).map(Watched::new)
+        Ok(Watched { game: commands::obey(&scene, world)?, controls: InputControls::default(), types: PhantomData })
     }
 
     /// Checks a recording of this game, for the game's own tests. `TICKSCOPE` is ignored.
@@ -170,7 +184,8 @@ where
         if let Some(field) = self.held.iter().chain(&self.movements).find(is_unknown) {
             return Err(Error::input(words::unknown("field of the input", field, input.names().map(Name::as_str))));
         }
-        (input.held, input.movements) = (self.held, self.movements);
+        input.held = self.held;
+        input.movements = self.movements;
         let program = Arc::new(Program {
             functions: self.functions,
             clock: self.clock,
@@ -195,10 +210,6 @@ pub struct Watched<S, I> {
 }
 
 impl<S: 'static, I: Serialize> Watched<S, I> {
-    fn new(game: Game) -> Self {
-        Self { game, controls: InputControls::default(), types: PhantomData }
-    }
-
     /// Runs the functions for one frame that took `dt` seconds. While an attached editor has paused the game, it runs none.
     ///
     /// # Errors
@@ -206,7 +217,9 @@ impl<S: 'static, I: Serialize> Watched<S, I> {
     pub fn step(&mut self, dt: impl Into<f64>, input: I) -> Result<()> {
         if let Some(plain) = self.game.world().plain() {
             let controls = plain.program.input.controls(&to_value(&input)?);
-            controls.actions_since(&self.controls).iter().for_each(|action| self.game.take_action(action));
+            for action in controls.actions_since(&self.controls) {
+                self.game.take_action(action);
+            }
             self.controls = controls;
         }
         self.game.step(dt)
@@ -228,8 +241,11 @@ impl<S: 'static, I: Serialize> Watched<S, I> {
 impl<S, I> Drop for Watched<S, I> {
     fn drop(&mut self) {
         // After a panic or a failed frame, the recorder has written the file itself.
-        if self.game.is_recording_well() && !std::thread::panicking() {
-            self.game.save_recording().err().inspect(words::warn);
+        if self.game.is_recording_well()
+            && !std::thread::panicking()
+            && let Err(error) = self.game.save_recording()
+        {
+            words::warn(&error);
         }
     }
 }
@@ -243,4 +259,4 @@ impl<S, I> fmt::Debug for Watched<S, I> {
 /// Runs the examples of the guide as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/plain-functions.md")]
-struct Manual;
+struct PlainFunctionsManual;

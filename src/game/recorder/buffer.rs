@@ -28,21 +28,13 @@ pub struct Save {
     pub text: Mutex<SpooledTempFile>,
 }
 
-/// The buffer behind its lock. No thread holds the lock for longer than it takes to copy the journal.
-pub struct RecorderBuffer(Mutex<Buffered>);
-
-impl RecorderBuffer {
-    pub fn new(journal: Journal) -> Self {
-        let (saves, checkpoints) = (VecDeque::new(), Vec::new());
-        Self(Mutex::new(Buffered { journal, saves, checkpoints, fault: None, cuts: 0 }))
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, Buffered> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// Takes one of the recorder's locks. A panic on another thread is no reason to lose the recording.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub struct Buffered {
+/// No thread holds its lock for longer than it takes to copy the journal.
+pub struct RecorderBuffer {
     pub journal: Journal,
     /// The saves, oldest first. The journal begins at the first.
     pub saves: VecDeque<Arc<Save>>,
@@ -53,7 +45,11 @@ pub struct Buffered {
     pub cuts: usize,
 }
 
-impl Buffered {
+impl RecorderBuffer {
+    pub fn new(journal: Journal) -> Self {
+        Self { journal, saves: VecDeque::new(), checkpoints: Vec::new(), fault: None, cuts: 0 }
+    }
+
     /// Removes the frames after `frame`, which a rollback could not reach again.
     pub fn cut_after(&mut self, frame: u64) {
         self.cuts += usize::from(frame < self.journal.last());
@@ -112,7 +108,7 @@ impl Copy {
     /// Writes the recording. A `partial` one gets no end record, so that more can be appended.
     pub fn write(&self, file: &mut File, partial: bool) -> io::Result<()> {
         file.write_all(own_loop::header(partial).as_bytes())?;
-        let mut start = self.start.text.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut start = lock(&self.start.text);
         start.rewind()?;
         io::copy(&mut *start, file)?;
         let records = own_loop::records(&self.journal, 0, &self.checkpoints, !partial).map_err(io::Error::other)?;

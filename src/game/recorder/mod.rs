@@ -14,7 +14,7 @@ mod save_maker;
 mod sharing;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::engine::{Checkpoint, Journal};
@@ -23,7 +23,7 @@ use crate::outside::sandboxed;
 use crate::scene::{Edit, Scene};
 use crate::sim::{Action, Flicks, Frozen, World};
 use crate::{files, words};
-use buffer::RecorderBuffer;
+use buffer::{RecorderBuffer, lock};
 use partial_writer::PartialWriter;
 use save_maker::SaveMaker;
 
@@ -32,7 +32,7 @@ const STRIDE: u64 = 80;
 
 /// The part of the recorder that runs on the game's thread. `Game` tells it of each edit and each frame.
 pub struct Recorder {
-    buffer: Arc<RecorderBuffer>,
+    buffer: Arc<Mutex<RecorderBuffer>>,
     save_maker: SaveMaker,
     partial_writer: Option<PartialWriter>,
     /// The latest copy of the world, from which a failed frame is rolled back.
@@ -51,13 +51,14 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(scene: &Scene, world: &World) -> Self {
-        let (began, frozen) = (Instant::now(), Frozen::of(world));
+        let began = Instant::now();
+        let frozen = Frozen::of(world);
         Self::starting(scene, Journal::new(world.frame()), frozen, began.elapsed())
     }
 
     /// Makes a recorder whose journal begins at `start`. `took` is the time that it took to make that copy.
     fn starting(scene: &Scene, journal: Journal, start: Frozen, took: Duration) -> Self {
-        let buffer = Arc::new(RecorderBuffer::new(journal));
+        let buffer = Arc::new(Mutex::new(RecorderBuffer::new(journal)));
         let mut save_maker = SaveMaker::start(scene, &buffer);
         save_maker.offer(&start, took);
         Self {
@@ -96,7 +97,7 @@ impl Recorder {
 
     pub fn note_edit(&mut self, frame: u64, edit: Edit) {
         self.has_new_button |= matches!(edit, Edit::Input(Action::Press(_) | Action::Release(_)));
-        self.buffer.lock().journal.add_edit(frame, edit);
+        lock(&self.buffer).journal.add_edit(frame, edit);
     }
 
     /// Called just before a frame runs.
@@ -112,7 +113,7 @@ impl Recorder {
     /// Notes a frame that has run to its end.
     pub fn note_frame(&mut self, world: &World, real_dt: Flicks) {
         self.failure = None;
-        self.buffer.lock().journal.push(real_dt);
+        lock(&self.buffer).journal.push(real_dt);
         if world.frame().is_multiple_of(STRIDE) {
             let began = Instant::now();
             if std::mem::replace(&mut self.follows, true) {
@@ -121,13 +122,13 @@ impl Recorder {
                 self.recent = Frozen::of(world);
             }
             self.save_maker.offer(&self.recent, began.elapsed());
-            self.buffer.lock().journal.reserve(STRIDE);
+            lock(&self.buffer).journal.reserve(STRIDE);
         }
     }
 
     /// Rolls the world back to the start of the frame that has failed, and writes the recording.
     pub fn note_failure(&mut self, world: &mut World, real_dt: Flicks, error: &Error) {
-        let frame = self.buffer.lock().journal.last();
+        let frame = lock(&self.buffer).journal.last();
         // A program that steps on regardless meets the same crash in every frame, and one file of it is enough.
         let failure = Some((frame, error.place().cloned()));
         if self.failure != failure {
@@ -143,7 +144,7 @@ impl Recorder {
                 world.frame()
             ));
         }
-        self.buffer.lock().cut_after(world.frame());
+        lock(&self.buffer).cut_after(world.frame());
     }
 
     /// Writes the recording when the `Game` is dropped by a panic.
@@ -159,7 +160,7 @@ impl Recorder {
     fn roll_back(&self, world: &mut World) {
         // What the failed frame logged is the best clue to why it failed.
         let log = std::mem::take(&mut world.watch_mut().log);
-        let journal = self.buffer.lock().journal.tail(self.recent.frame());
+        let journal = lock(&self.buffer).journal.tail(self.recent.frame());
         let recent = &self.recent;
         let restore = |world: &mut World| {
             world.exchange(recent.thaw());
@@ -189,7 +190,7 @@ impl Recorder {
     /// Writes the buffer to `path`. `world` gives a last checkpoint, unless a rollback has left it short of the last
     /// frame.
     fn write_to(&self, path: &Path, world: Option<&World>, failing: Option<Flicks>) -> Result<()> {
-        let mut copy = self.buffer.lock().copy()?;
+        let mut copy = lock(&self.buffer).copy()?;
         if let Some(world) = world.filter(|world| world.frame() == copy.journal.last()) {
             copy.checkpoints.extend(Checkpoint::of(world, copy.journal.edits(world.frame()).len())?);
             copy.checkpoints.dedup();

@@ -7,11 +7,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::buffer::RecorderBuffer;
+use super::buffer::{RecorderBuffer, lock};
 use super::folder::Claim;
 use crate::engine::{Checkpoint, Journal};
 use crate::error::{Error, Result};
@@ -20,6 +20,10 @@ use crate::{files, words};
 
 /// How often the file is brought up to date.
 const PERIOD: Duration = Duration::from_millis(50);
+/// The first write comes sooner, so that a game which dies at once still leaves a file.
+const FIRST_PERIOD: Duration = Duration::from_millis(5);
+/// After a failure, a whole new file must be written, so that is tried only this often.
+const RETRY_PERIOD: Duration = Duration::from_secs(5);
 
 /// The game thread's handle on the background thread and its file.
 pub struct PartialWriter {
@@ -30,12 +34,8 @@ pub struct PartialWriter {
     is_open: Arc<AtomicBool>,
 }
 
-fn lock(pen: &Mutex<PartialFile>) -> MutexGuard<'_, PartialFile> {
-    pen.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl PartialWriter {
-    pub fn start(path: &Path, buffer: &Arc<RecorderBuffer>) -> Result<Self> {
+    pub fn start(path: &Path, buffer: &Arc<Mutex<RecorderBuffer>>) -> Result<Self> {
         files::check_writable(path)?;
         let claim = Claim::first_free(path)?;
         let is_open = Arc::<AtomicBool>::default();
@@ -44,18 +44,17 @@ impl PartialWriter {
         let (stop, stopped) = mpsc::channel();
         let shared = pen.clone();
         let thread = std::thread::Builder::new().name("tickscope partial".into()).spawn(move || {
-            // After a failure, it tries again with a new file at long intervals, and does not repeat the warning.
-            let mut period = PERIOD / 10;
+            let mut period = FIRST_PERIOD;
             while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
                 let mut pen = lock(&shared);
                 pen.move_to_the_plain_name();
                 let outcome = pen.catch_up();
                 if let Err(error) = &outcome
-                    && period <= PERIOD
+                    && period != RETRY_PERIOD
                 {
                     words::warn(error);
                 }
-                period = if outcome.is_ok() { PERIOD } else { 100 * PERIOD };
+                period = if outcome.is_ok() { PERIOD } else { RETRY_PERIOD };
             }
         });
         let thread = thread.map_err(|cause| Error::io("write", path, cause))?;
@@ -99,7 +98,7 @@ impl Drop for PartialWriter {
 /// The state of the partial file. Whichever thread holds its lock does the writing.
 struct PartialFile {
     claim: Claim,
-    buffer: Arc<RecorderBuffer>,
+    buffer: Arc<Mutex<RecorderBuffer>>,
     /// The open file. `None` if a new one must be written.
     page: Option<OpenPartial>,
     /// Whether a file is open for appending. The game's thread reads this without taking the lock.
@@ -160,7 +159,7 @@ impl PartialFile {
     }
 
     fn begin_anew(&mut self) -> Result<()> {
-        let held = self.buffer.lock();
+        let held = lock(&self.buffer);
         // Until the first save is made there is nothing to write.
         let Ok(copy) = held.copy() else { return Ok(()) };
         let cuts = held.cuts;
@@ -175,7 +174,7 @@ impl PartialFile {
     /// Appends what is new in the buffer to the open file. If that fails, or the file must be rewritten, it closes the
     /// file.
     fn append(&mut self) -> Result<()> {
-        let held = self.buffer.lock();
+        let held = lock(&self.buffer);
         let first = held.journal.first();
         let last = held.journal.last();
         let cuts = held.cuts;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::SpooledTempFile;
 
-use super::buffer::{RecorderBuffer, Save};
+use super::buffer::{RecorderBuffer, Save, lock};
 use crate::engine::Checkpoint;
 use crate::error::{Error, Result};
 use crate::scene::Scene;
@@ -36,7 +36,7 @@ pub struct SaveMaker {
 }
 
 impl SaveMaker {
-    pub fn start(scene: &Scene, buffer: &Arc<RecorderBuffer>) -> Self {
+    pub fn start(scene: &Scene, buffer: &Arc<Mutex<RecorderBuffer>>) -> Self {
         let (jobs, queue) = mpsc::channel();
         let waiting = Arc::<AtomicU64>::default();
         let mut desk =
@@ -53,7 +53,7 @@ impl SaveMaker {
                 }
             }
         });
-        buffer.lock().fault = thread.err().map(|cause| Error::input(format!("the recorder has no thread: {cause}")));
+        lock(buffer).fault = thread.err().map(|cause| Error::input(format!("the recorder has no thread: {cause}")));
         Self { jobs, waiting, last_took: Duration::MAX }
     }
 
@@ -80,7 +80,7 @@ impl SaveMaker {
 /// The state of the background thread.
 struct SaveWorker {
     scene: Scene,
-    buffer: Arc<RecorderBuffer>,
+    buffer: Arc<Mutex<RecorderBuffer>>,
     /// No checkpoint is made before this time. So a large world gets fewer, and they take at most about a tenth of a
     /// core.
     rests_until: Instant,
@@ -90,9 +90,10 @@ struct SaveWorker {
 impl SaveWorker {
     /// Makes a save and a checkpoint from a copy of the world, each only if one is due.
     fn archive(&mut self, frozen: Frozen) {
+        /// A checkpoint that takes less than this needs no rest after it.
         const QUICK: Duration = Duration::from_millis(5);
         self.trim();
-        let wants_save = self.buffer.lock().wants_save_of(frozen.frame());
+        let wants_save = lock(&self.buffer).wants_save_of(frozen.frame());
         let began = Instant::now();
         if !wants_save && began < self.rests_until {
             return;
@@ -103,24 +104,24 @@ impl SaveWorker {
             drop(frozen);
             if wants_save {
                 let save = self.save(&world)?;
-                self.buffer.lock().add(save);
+                lock(&self.buffer).add(save);
             }
             if began >= self.rests_until {
                 let checkpoint = Checkpoint::of(&world, 0)?;
-                self.buffer.lock().checkpoints.extend(checkpoint);
+                lock(&self.buffer).checkpoints.extend(checkpoint);
                 self.rests_until = began + 10 * began.elapsed().saturating_sub(QUICK);
             }
             Ok(())
         });
         if let Err(error) = outcome.flatten() {
             self.warn(&format!("the recorder cannot keep this state: {error}"));
-            self.buffer.lock().fault = Some(error);
+            lock(&self.buffer).fault = Some(error);
         }
         self.trim();
     }
 
     fn trim(&mut self) {
-        let left = self.buffer.lock().trim();
+        let left = lock(&self.buffer).trim();
         if let Some(seconds) = left {
             let kept = words::number(seconds.round());
             self.warn(&format!(
@@ -137,6 +138,7 @@ impl SaveWorker {
     }
 
     fn save(&self, world: &World) -> Result<Save> {
+        /// A longer text goes to a temporary file.
         const IN_MEMORY: usize = 4 << 20;
         let failed = |cause: std::io::Error| Error::io("write", &std::env::temp_dir(), cause);
         let mut text = BufWriter::new(SpooledTempFile::new(IN_MEMORY));

@@ -2,11 +2,10 @@
 //! `listening.rs` calls this.
 
 use std::io::{self, Seek};
-use std::sync::PoisonError;
 use std::time::Duration;
 
 use super::Recorder;
-use super::buffer::Save;
+use super::buffer::{Save, lock};
 use crate::attach::GameHistory;
 use crate::engine::{History, Journal, Simulation};
 use crate::limits::HISTORY_BYTES;
@@ -33,7 +32,7 @@ impl Recorder {
     pub fn past(&self, scene: &Scene) -> GameHistory {
         let recent = self.recent.clone();
         let kinds = scene.kinds.clone();
-        let held = self.buffer.lock();
+        let held = lock(&self.buffer);
         let first_save = held.saves.front().filter(|save| save.frame < recent.frame()).cloned();
         let journal = held.journal.clone();
         let history = move || {
@@ -51,7 +50,7 @@ impl Recorder {
 }
 
 fn text_of(save: &Save) -> io::Result<String> {
-    let mut text = save.text.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut text = lock(&save.text);
     text.rewind()?;
     io::read_to_string(&mut *text)
 }

@@ -5,10 +5,9 @@ use std::borrow::Cow;
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
-use crate::sim::entities::flag;
 use crate::sim::tasks::Body;
 use crate::sim::world::{AnyColumn, Cx, Scripted, live};
-use crate::subject::{Line, Source};
+use crate::subject::Source;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -23,8 +22,7 @@ impl Cx<'_> {
     /// The position of an entity whose fields can be read.
     #[inline]
     pub(super) fn reachable(&self, id: EntityId) -> Result<u32> {
-        let roster = &self.core.state.roster;
-        roster.position(id).filter(|position| !roster.has(*position, flag::GONE)).ok_or_else(|| self.gone(id))
+        self.core.state.roster.readable(id).ok_or_else(|| self.gone(id))
     }
 
     #[cold]
@@ -32,20 +30,11 @@ impl Cx<'_> {
         let caller = self.core.actor(self.me).label();
         Error::lookup(match self.core.state.roster.position(id) {
             Some(position) => {
-                format!(
-                    "{caller} used {}, which has been destroyed",
-                    self.core.actor(ActorRef::Entity(position)).label()
-                )
+                let label = self.core.actor(ActorRef::Entity(position)).label();
+                format!("{caller} used {label}, which has been destroyed")
             }
             None => format!("{caller} used an entity that has been destroyed, or never existed ({id:?})"),
         })
-    }
-
-    /// An entity's name, or its id if it is no longer in the entity list.
-    #[cfg(feature = "script")]
-    pub(crate) fn describe(&self, id: EntityId) -> Name {
-        let position = self.core.state.roster.position(id);
-        position.map_or_else(|| format!("{id:?}").into(), |position| self.core.name_of(ActorRef::Entity(position)))
     }
 
     /// The column and row at which the running code sees an entity, and whether that is the double buffer.
@@ -82,10 +71,8 @@ impl Cx<'_> {
         self.core.note_read(self.me, || Source::Members(self.core.catalog.kinds()[kind].name.clone()), false, None);
         let roster = &self.core.state.roster;
         let rows = roster.rows_of(kind);
-        rows[..rows.partition_point(|position| *position < roster.joined())]
-            .iter()
-            .copied()
-            .filter_map(roster.living_ids())
+        let joined = rows.partition_point(|position| *position < roster.joined());
+        rows[..joined].iter().copied().filter_map(roster.living_ids())
     }
 
     /// Resolves `id` to the owner of a state: the running entity or task, or any entity that has not been destroyed,
@@ -123,30 +110,19 @@ impl Cx<'_> {
         }
     }
 
-    /// Calls `look` with a top-level field and records the read. Fails if there is no such entity or field.
-    #[inline]
-    pub(crate) fn read_field<T>(
-        &self,
-        id: EntityId,
-        name: &str,
-        line: Option<Line>,
-        look: impl FnOnce(&Value) -> T,
-    ) -> Result<T> {
-        let read = self.with_state(self.holder(id)?, |state, is_buffered| {
-            self.core.note_read(self.me, || Source::Field(id, name.into()), is_buffered, line);
-            field_of(&state, name).inspect(|value| self.core.note_converted(value.bytes())).map(look)
-        })?;
-        read.ok_or_else(|| self.no_such_field(id, name))
+    pub(crate) fn field_names(&self, id: EntityId) -> Result<Vec<Name>> {
+        self.with_state(self.holder(id)?, |state, _| state.children().map(|(name, _)| name).collect())
     }
 
+    /// The error for a field that `id` lacks, with a suggestion if it has a similar one.
     #[cold]
     pub(crate) fn no_such_field(&self, id: EntityId, name: &str) -> Error {
-        let explain = |who: ActorRef| {
-            let known: Vec<Name> =
-                self.with_state(who, |state, _| state.children().map(|(label, _)| label).collect())?;
-            let hint = words::suggestion(name, known.iter().map(Name::as_str));
-            Ok(Error::lookup(format!("{} has no field `{name}`{hint}", self.core.actor(who).label())))
-        };
-        self.holder(id).and_then(explain).unwrap_or_else(|error| error)
+        match (self.holder(id), self.field_names(id)) {
+            (Ok(who), Ok(known)) => {
+                let hint = words::suggestion(name, known.iter().map(Name::as_str));
+                Error::lookup(format!("{} has no field `{name}`{hint}", self.core.actor(who).label()))
+            }
+            (Err(error), _) | (_, Err(error)) => error,
+        }
     }
 }

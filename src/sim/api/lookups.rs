@@ -4,9 +4,10 @@
 use std::cell::{Ref, RefMut};
 use std::panic::Location;
 
+use super::fields::field_of;
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
-use crate::sim::world::{Cells, Core, Cx, Entity, Row, Single, short_type_name};
+use crate::sim::world::{Cells, Core, Cx, Entity, Row, short_type_name};
 use crate::subject::{Line, Source};
 use crate::value::{EntityId, Name, from_value, to_value_without};
 
@@ -69,13 +70,11 @@ impl Cx<'_> {
     /// is the copy in the double buffer.
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(Row<'_, T>, u32, bool)> {
         if let Some(newcomer) = self.core.newcomer(id) {
-            let cell =
-                self.core.staging.spawned_states[newcomer.kind].shelf().and_then(|shelf| shelf.get(newcomer.index));
-            return Ok((
-                cell.map(Single::row).ok_or_else(|| self.wrong_type(newcomer.id.hint, short_type_name::<T>()))?,
-                newcomer.id.hint,
-                false,
-            ));
+            let position = newcomer.id.hint;
+            let states = self.core.staging.spawned_states[newcomer.kind].shelf();
+            let cell = states.and_then(|states| states.get(newcomer.index));
+            let cell = cell.ok_or_else(|| self.wrong_type(position, short_type_name::<T>()))?;
+            return Ok((cell.row(), position, false));
         }
         let position = self.reachable(id)?;
         let (column, row, buffered) = self.locate(position);
@@ -166,10 +165,6 @@ impl Cx<'_> {
         Ok(state)
     }
 
-    fn members<T: Entity>(&self) -> impl Iterator<Item = EntityId> {
-        self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.members_of(kind))
-    }
-
     /// The ids of the living entities of type `T`, in list order. Loop over these to change them.
     pub fn ids<T: Entity>(&self) -> Vec<EntityId> {
         let Ok(kind) = self.core.catalog.of::<T>(false) else { return Vec::new() };
@@ -228,7 +223,8 @@ impl Cx<'_> {
     }
 
     fn first<T: Entity>(&self) -> Result<EntityId> {
-        self.members::<T>().next().ok_or_else(|| Error::lookup(format!("no `{}` is alive", short_type_name::<T>())))
+        let first = self.core.catalog.of::<T>(false).ok().and_then(|kind| self.members_of(kind).next());
+        first.ok_or_else(|| Error::lookup(format!("no `{}` is alive", short_type_name::<T>())))
     }
 
     /// Borrows the first living `T`. Game-wide state, such as the score, is an entity that there is one of.
@@ -255,9 +251,15 @@ impl Cx<'_> {
     /// If the entity is gone or borrowed, or has no such field of type `T`.
     #[track_caller]
     pub fn field<T: serde::de::DeserializeOwned>(&self, id: EntityId, name: &str) -> Result<T> {
-        let read = self.read_field(id, name, Some(Line::Rust(Location::caller())), from_value)?;
-        read.or_else(|fault| {
-            Err(Error::lookup(format!("{}: {fault}", self.core.actor(self.holder(id)?).label_field(name))))
-        })
+        let line = Line::Rust(Location::caller());
+        let who = self.holder(id)?;
+        let read = self.with_state(who, |state, is_buffered| {
+            self.core.note_read(self.me, || Source::Field(id, name.into()), is_buffered, Some(line));
+            let field = field_of(&state, name)?;
+            self.core.note_converted(field.bytes());
+            Some(from_value(field))
+        })?;
+        read.ok_or_else(|| self.no_such_field(id, name))?
+            .map_err(|fault| Error::lookup(format!("{}: {fault}", self.core.actor(who).label_field(name))))
     }
 }

@@ -30,9 +30,8 @@ impl Cx<'_> {
             self.core.check_spawn(kind, options)?;
             let spawned_states = &self.core.staging.spawned_states[kind];
             let index = spawned_states.shelf().map_or(0, |shelf| shelf.push(Single::new(state)));
-            Ok(self
-                .core
-                .announce(self.me, (kind, index), options, || spawned_states.shelved_value(index).unwrap_or_default()))
+            let value = || spawned_states.shelved_value(index).unwrap_or_default();
+            Ok(self.core.announce(self.me, kind, index, options, value))
         });
         self.alert(alert::UNSETTLED);
         self.note_life_line();

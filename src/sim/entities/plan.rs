@@ -95,8 +95,10 @@ pub struct Plan {
 
 impl Plan {
     fn bytes(&self) -> usize {
+        /// An item of a `BTreeSet` takes about twice its own size.
+        const STAGGERED_BYTES: usize = 16;
         let lists = self.tiers.iter().chain([&self.fixed]).map(List::bytes).sum::<usize>();
-        lists + self.staggered.iter().map(BTreeSet::len).sum::<usize>() * 16
+        lists + self.staggered.iter().map(BTreeSet::len).sum::<usize>() * STAGGERED_BYTES
     }
 }
 
@@ -132,6 +134,11 @@ impl Caches {
         self.undefined[kind as usize] & hook.bit() == 0
     }
 
+    /// Whether `kind` may have code for `update` or `fixed_update`.
+    pub fn defines_an_update(&self, kind: u32) -> bool {
+        self.defines(kind, Hook::Update) || self.defines(kind, Hook::FixedUpdate)
+    }
+
     /// Records that a Rust kind does not override `hook`, so that later passes skip it.
     pub fn learn_undefined(&mut self, kind: usize, hook: Hook) {
         self.undefined[kind] |= hook.bit();
@@ -162,6 +169,7 @@ impl Caches {
                 for position in first..end {
                     let entry = roster.entry(position);
                     list.push(position, entry.seat(), self.is_scripted(entry.kind));
+                    // Once a run of one kind has begun, the rest of the old run belongs to it.
                     if let Some(last) = list.runs.last_mut().filter(|last| run.kind.is_some() && last.kind == run.kind)
                     {
                         last.len = end - last.position;
@@ -172,12 +180,8 @@ impl Caches {
             list
         };
         let covered = (0..old.covered).rev().find_map(moved).map_or(0, |last| last + 1);
-        self.plan = Some(Arc::new(Plan {
-            tiers: old.tiers.each_ref().map(closed),
-            staggered,
-            fixed: closed(&old.fixed),
-            covered,
-        }));
+        let tiers = old.tiers.each_ref().map(closed);
+        self.plan = Some(Arc::new(Plan { tiers, staggered, fixed: closed(&old.fixed), covered }));
     }
 
     /// Returns the plan after adding the entities that have joined since the last call, or all if it was discarded.
@@ -213,8 +217,8 @@ impl Caches {
 
     /// An estimate of the memory held, less what is shared with `other`.
     pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
-        let shared =
-            |plan: &Arc<Plan>| other.and_then(|other| other.plan.as_ref()).is_some_and(|p| Arc::ptr_eq(p, plan));
-        self.plan.as_ref().filter(|plan| !shared(plan)).map_or(0, |plan| plan.bytes())
+        let others = other.and_then(|other| other.plan.as_ref());
+        let own = self.plan.as_ref().filter(|plan| others.is_none_or(|others| !Arc::ptr_eq(others, plan)));
+        own.map_or(0, |plan| plan.bytes())
     }
 }

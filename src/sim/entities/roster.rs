@@ -157,6 +157,7 @@ pub struct Roster {
     details: Shared<Details>,
     flags: Vec<Cell<u8>>,
     joined: u32,
+    /// The killed entities that wait for `destroy`.
     dying: RefCell<Vec<u32>>,
     gone: usize,
     /// How often `details` has been changed.
@@ -322,6 +323,12 @@ impl Roster {
         }
     }
 
+    /// The position of `id`, unless it has been destroyed. One that is only killed can still be read.
+    #[inline]
+    pub fn readable(&self, id: EntityId) -> Option<u32> {
+        self.position(id).filter(|position| !self.has(*position, flag::GONE))
+    }
+
     /// The position of `id`, unless it has been killed.
     #[inline]
     pub fn living(&self, id: EntityId) -> Option<u32> {
@@ -347,13 +354,16 @@ impl Roster {
         (0..self.joined).filter(|position| !self.has(*position, flag::KILLED))
     }
 
+    /// The entities that have not been destroyed, in order.
+    pub fn readable_positions(&self) -> impl Iterator<Item = u32> {
+        (0..self.len()).filter(|position| !self.has(*position, flag::GONE))
+    }
+
     /// The positions of the living entities of one kind that have joined the list, in order.
     #[inline]
     pub fn members(&self, kind: usize) -> impl Iterator<Item = u32> {
-        self.rows_of(kind)
-            .iter()
-            .copied()
-            .filter(|position| *position < self.joined && !self.has(*position, flag::KILLED))
+        let is_member = |position: &u32| *position < self.joined && !self.has(*position, flag::KILLED);
+        self.rows_of(kind).iter().copied().filter(is_member)
     }
 
     /// The positions of all of a kind's rows.
@@ -373,10 +383,11 @@ impl Roster {
         }
     }
 
-    /// The positions of those that have not been destroyed.
+    /// Collects `readable_positions`, in a way that is fast enough to do whenever the list is compacted.
     pub fn remaining(&self) -> Vec<u32> {
         // This loop has no branch, since scattered dead entities would make one unpredictable.
-        let (mut positions, mut count) = (vec![0; self.flags.len() - self.gone + 1], 0);
+        let mut positions = vec![0; self.flags.len() - self.gone + 1];
+        let mut count = 0;
         for (position, flags) in (0..).zip(&self.flags) {
             positions[count] = position;
             count += usize::from(flags.get() & flag::GONE == 0);
@@ -441,6 +452,7 @@ impl Roster {
         let mut by_name = std::mem::take(&mut listing.by_name);
         by_name.retain(|_, key| listing.find(*key).is_some());
         listing.by_name = by_name;
+        // The details are moved only once most of their list is unused.
         if listing.vacant.len() > 2 * order.len() {
             gather(self.details.get_mut(), &listing.places, false);
             listing.places = (0..order.len() as u32).collect();
@@ -456,6 +468,7 @@ impl Roster {
 
     /// An estimate of the memory held, less what is shared with `other`.
     pub fn bytes_beyond(&self, other: Option<&Self>) -> usize {
+        /// Each entity has an `Entry`, an index in each of two lists, and its share of the hash table.
         const LISTING: usize = size_of::<Entry>() + 8 + 9;
         let listing = other.is_none_or(|other| !Arc::ptr_eq(&self.listing, &other.listing));
         let details = other.is_none_or(|other| !self.details.is_shared_with(&other.details));

@@ -2,17 +2,15 @@
 //! the frame, this also records the call and compares states before and after it to find its writes. The task loop in
 //! `lanes` and the entity passes in `passes` call it.
 
-use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::guard::guarded;
 use crate::sim::cursor::{ActorRef, Timing};
-use crate::sim::observe::{Delays, Open, Probe};
+use crate::sim::observe::{Open, Probe};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Tier, seconds};
-use crate::sim::world::{Cx, World};
+use crate::sim::world::{Core, Cx, World};
 use crate::subject::{Actor, Call, CallId, Lines, Role, Source};
 use crate::value::{EntityId, Name, Value};
 
@@ -63,13 +61,13 @@ impl World {
         self.core.watch.fault.get_mut().take().map_or(Ok(()), |fault| Err(fault.into()))
     }
 
-    /// Calls `hook` of a scripted kind for the running entity or task. Returns `None` for a Rust kind.
-    pub(super) fn invoke_script(&mut self, kind: u32, hook: Hook) -> Option<Result<Flow>> {
-        let script = self.core.catalog.kinds()[kind as usize].script()?.clone();
+    /// Calls `hook` of a scripted kind for the running entity or task. It does nothing for a Rust kind.
+    pub(super) fn invoke_script(&mut self, kind: u32, hook: Hook) -> Result<Flow> {
+        let Some(script) = self.core.catalog.kinds()[kind as usize].script().cloned() else { return Ok(Flow::Cont) };
         if let Some(probe) = self.probe_mut() {
             probe.tally.script_calls += 1;
         }
-        Some(script.call(self, hook, seconds(self.core.cursor.timing().dt)))
+        script.call(self, hook, seconds(self.core.cursor.timing().dt))
     }
 
     #[inline]
@@ -79,7 +77,7 @@ impl World {
             return Ok(Flow::Cont);
         }
         if self.core.caches.is_scripted(entry.kind) {
-            return self.invoke_script(entry.kind, hook).unwrap_or(Ok(Flow::Cont));
+            return self.invoke_script(entry.kind, hook);
         }
         // Dropping the `Cx` would only write the unchanged `me` back to the cursor, so that is skipped.
         let mut cx = ManuallyDrop::new(Cx::new(&self.columns, &mut self.core));
@@ -112,9 +110,8 @@ impl World {
     fn invoke_task(&mut self, slot: u32) -> Result<Flow> {
         match &mut self.core.state.schedule.slot_mut(slot).body {
             Body::Native { .. } => return Ok(self.invoke_native(slot, true)),
-            &mut Body::Scripted { kind, .. } => {
-                let defined = self.core.caches.defines(kind, Hook::Run);
-                return defined.then(|| self.invoke_script(kind, Hook::Run)).flatten().unwrap_or(Ok(Flow::Cont));
+            &mut Body::Scripted { kind, .. } if self.core.caches.defines(kind, Hook::Run) => {
+                return self.invoke_script(kind, Hook::Run);
             }
             &mut Body::Function { index, .. } => return self.call_function(index as usize),
             Body::Builtin(Builtin::Input) => {
@@ -151,10 +148,7 @@ impl World {
         });
         let Some((whole, whole_real_dt)) = due else {
             if let Some(probe) = &mut self.core.watch.probe {
-                let Delays { movements, missed_movements, .. } = &mut probe.get_mut().delays;
-                let controls = &self.core.state.input.progress().frames.controls;
-                missed_movements
-                    .extend(movements.iter().filter_map(|own| Some((actor.id, own.clone(), controls.get(own)?.value))));
+                probe.get_mut().delays.note_missed_movements(actor.id, &self.core.state.input);
             }
             return Ok(Flow::Cont);
         };
@@ -170,8 +164,7 @@ impl World {
     /// asks: stop here, skip the call, replace a field first, or record, time and count the call.
     fn call_watched(&mut self, me: ActorRef, hook: Hook) -> Ran<Flow> {
         let core = &self.core;
-        let defined = |world: &Self| !matches!(me, ActorRef::Entity(at) if !world.core.caches.defines(world.core.state.roster.entry(at).kind, hook));
-        if !defined(self) {
+        if core.lacks_hook(me, hook) {
             return Ok(Flow::Cont);
         }
         if let (Some(current_call), ActorRef::Entity(position)) = (&core.watch.current_call, me) {
@@ -185,27 +178,24 @@ impl World {
             if probe.stop_at == Some(probe.count) {
                 return Err(Interruption::Stop);
             }
-            if probe
-                .trace_filter
-                .as_ref()
-                .zip(kind)
-                .is_some_and(|(trace_filter, kind)| trace_filter.omits(kind, id.key))
-            {
+            if probe.trace_filter.as_ref().zip(kind).is_some_and(|(filter, kind)| filter.omits(kind, id.key)) {
                 return Ok(Flow::Cont);
             }
             let call = CallId { actor: id, hook, step: core.cursor.step.map(|step| step.number) };
-            let set = probe.set.take_if(|set| set.0 == call);
+            let set = probe.set.take_if(|set| set.call == call);
             if let Some(set) = &set {
-                probe.known.remove(&set.1);
+                probe.known.remove(&set.owner);
             }
             (probe.records(kind, id.key), set, probe.look.take_if(|look| look.call == call))
         };
-        if let Some((_, owner, path, value)) = set {
-            self.set_fields(owner, [(path, value)])?;
+        if let Some(set) = set {
+            self.set_fields(set.owner, [(set.path, set.value)])?;
         }
         if let Some(look) = look.filter(|_| kind.is_some_and(|kind| !self.core.caches.is_scripted(kind))) {
             let sighting = look.take(self, Self::memory_of, |world| drop(world.invoke(me, hook)));
-            self.probe_mut().into_iter().for_each(|probe| probe.sighting = Some(sighting.clone()));
+            if let Some(probe) = self.probe_mut() {
+                probe.sighting = Some(sighting);
+            }
         }
         if records {
             self.open_call(me);
@@ -213,7 +203,8 @@ impl World {
         let began = self.probe_mut().and_then(|probe| probe.times.as_ref().map(|_| std::time::Instant::now()));
         let flow = self.invoke(me, hook)?;
         let took = began.map(|began| began.elapsed());
-        let counts = defined(self);
+        // A Rust kind may only now have turned out to lack the hook.
+        let counts = !self.core.lacks_hook(me, hook);
         if let Some(took) = took.filter(|_| counts) {
             let actor = self.core.actor(me);
             if let Some(times) = self.probe_mut().and_then(|probe| probe.times.as_mut()) {
@@ -239,6 +230,7 @@ impl World {
     /// state, and that state is saved for comparison afterwards.
     fn open_call(&mut self, me: ActorRef) {
         let core = &self.core;
+        // `destroy` runs in no task, so the trace shows one of that name, which sorts after all others.
         let name = Name::new_static(Hook::Destroy.name());
         let stand_in = || Actor { id: EntityId::default(), name, kind: Name::default(), is_task: true };
         let options = core.cursor.task.map(|slot| core.state.schedule.slot(slot).options);
@@ -281,14 +273,13 @@ impl World {
 
     /// Finishes the record of a call. Its writes are the differences in each state that it may have changed.
     fn close_call(&mut self, Open { mut call, touched }: Open, flow: Flow) -> Call {
+        /// A state of more bytes than this takes longer to serialize again than to keep for its next call.
         const LARGE: usize = 2000;
         call.flow = flow;
-        let trace_filter = self.probe_mut().and_then(|probe| probe.trace_filter.clone());
+        let filter = self.core.trace_filter();
         for mut touched in touched {
-            let still = trace_filter
-                .as_ref()
-                .map_or(&[][..], |trace_filter| trace_filter.still(self.core.kind_of(touched.who)));
-            let after = self.value_without(touched.who, still);
+            let kind = self.core.kind_of(touched.who);
+            let after = self.value_without(touched.who, filter.as_ref().map_or(&[], |filter| filter.still(kind)));
             if let (Role::Input, Value::Struct(controls)) = (call.role, &after) {
                 // A control that has never been used is at 0, so its first press is a write like any other.
                 let at_rest = controls.iter().map(|(name, _)| (name.clone(), Value::Float(0.0)));
@@ -302,34 +293,15 @@ impl World {
             let writes = touched.writes(|| self.core.actor(touched.who), &after);
             call.writes.extend(writes.filter(|write| !matches!(write.to, Value::Blank)));
             let bytes = after.bytes();
-            let kind = self.core.kind_of(touched.who);
             let id = self.core.id_of(touched.who);
             if let Some(probe) = self.probe_mut() {
                 probe.tally.bytes_compared += bytes as u64;
-                if bytes > LARGE && trace_filter.is_some() && kind.is_some() && probe.records(kind, id.key) {
+                if bytes > LARGE && filter.is_some() && kind.is_some() && probe.records(kind, id.key) {
                     probe.known.insert(id, after);
                 }
             }
         }
         call
-    }
-
-    /// Runs `work` under `probe`, and turns a fault or a panic into an error that names the call.
-    pub(super) fn attempt(&mut self, probe: Option<&mut Probe>, work: impl FnOnce(&mut Self) -> Ran) -> Result<()> {
-        let mut probe = probe;
-        self.core.watch.probe = probe.as_mut().map(|probe| Box::new(RefCell::new(std::mem::take(*probe))));
-        let outcome = guarded(|| work(self));
-        if let (Some(probe), Some(used)) = (probe, self.core.watch.probe.take()) {
-            *probe = used.into_inner();
-            probe.unfinished = probe.open.take().map(|open| open.call);
-        }
-        match outcome {
-            Ok(Ok(()) | Err(Interruption::Stop)) => Ok(()),
-            Ok(Err(Interruption::Fault(error))) | Err(error) => {
-                self.core.watch.fault.take();
-                Err(self.blame(error))
-            }
-        }
     }
 
     /// Adds the frame number and the running call to `error`, and marks it as the game's fault.
@@ -343,5 +315,12 @@ impl World {
             }
         };
         error.within(format_args!("frame {}{call}", core.state.timers.frame)).with_kind(ErrorKind::Game)
+    }
+}
+
+impl Core {
+    /// Whether `me` is an entity whose kind is known to have no code for `hook`.
+    fn lacks_hook(&self, me: ActorRef, hook: Hook) -> bool {
+        matches!(me, ActorRef::Entity(at) if !self.caches.defines(self.state.roster.entry(at).kind, hook))
     }
 }

@@ -6,8 +6,9 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
-use super::call::Ran;
+use super::call::{Interruption, Ran};
 use crate::error::{Error, Result};
+use crate::guard::guarded;
 use crate::limits;
 use crate::outside::{Answer, Asking, FrameStart, sandboxed};
 use crate::sim::cursor::{ActorRef, FixedStep, Timing};
@@ -46,23 +47,32 @@ impl World {
         FrameStart { ticks: self.time(), frame: self.frame() + 1 }
     }
 
-    /// Runs a frame, turning a panic into an error. If threads are watched for hangs and the world has no `CurrentCall`
-    /// of its own, it uses this thread's for the frame.
-    #[inline]
+    /// Runs a frame under `probe`, and turns a fault or a panic into an error that names the call. If threads are
+    /// watched for hangs and the world has no `CurrentCall` of its own, it uses this thread's for the frame.
     fn attempt_frame(&mut self, real_dt: Flicks, mut probe: Option<&mut Probe>) -> Result<()> {
+        let uses_the_threads = self.core.watch.current_call.is_none();
+        if uses_the_threads {
+            self.core.watch.current_call = CurrentCall::for_frame(self.frame() + 1, real_dt, || self.entity_count());
+        }
         if let Some(probe) = &mut probe {
             probe.count = 0;
+            self.core.watch.probe = Some(Box::new(RefCell::new(std::mem::take(*probe))));
         }
-        let lent = self
-            .core
-            .watch
-            .current_call
-            .is_none()
-            .then(|| CurrentCall::for_frame(self.frame() + 1, real_dt, || self.entity_count()));
-        let is_lent = lent.flatten().map(|current_call| self.core.watch.current_call = Some(current_call)).is_some();
-        let outcome = self.attempt(probe, |world| world.run_frame(real_dt));
-        self.core.watch.current_call.take_if(|_| is_lent).inspect(|current_call| current_call.clear());
-        outcome
+        let outcome = guarded(|| self.run_frame(real_dt));
+        if let (Some(probe), Some(used)) = (probe, self.core.watch.probe.take()) {
+            *probe = used.into_inner();
+            probe.unfinished = probe.open.take().map(|open| open.call);
+        }
+        if uses_the_threads && let Some(current_call) = self.core.watch.current_call.take() {
+            current_call.clear();
+        }
+        match outcome {
+            Ok(Ok(()) | Err(Interruption::Stop)) => Ok(()),
+            Ok(Err(Interruption::Fault(error))) | Err(error) => {
+                self.core.watch.fault.take();
+                Err(self.blame(error))
+            }
+        }
     }
 
     fn run_frame(&mut self, real_dt: Flicks) -> Ran {
@@ -110,9 +120,7 @@ impl World {
         if !core.is_enabled(Builtin::FixedUpdate) {
             core.state.input.skip_steps(core.state.timers.time);
         }
-        if let Some(current_call) = &core.watch.current_call {
-            current_call.enter_task("");
-        }
+        core.watch.enter_task("");
     }
 
     /// Runs the remaining tasks whose sort is below `limit`: those of the fixed step if `fixed`, else the frame's.
@@ -171,9 +179,7 @@ impl World {
     fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
         let task = self.core.state.schedule.slot(slot);
         let watch = &mut self.core.watch;
-        if let Some(current_call) = &watch.current_call {
-            current_call.enter_task(&task.name);
-        }
+        watch.enter_task(&task.name);
         let Some(costs) = &mut watch.costs else { return self.run_task(slot, fixed) };
         let index = costs.len();
         costs.push(TaskCost { id: task.id, name: task.name.clone(), fixed, cost: Duration::ZERO });
@@ -246,9 +252,7 @@ impl World {
             self.run_lane(true, sort.into())?;
             self.core.state.schedule.stand_at(true, Some(sort));
             self.core.cursor.task = own_slot;
-            if let Some(current_call) = &self.core.watch.current_call {
-                current_call.enter_task(Builtin::FixedUpdate.name());
-            }
+            self.core.watch.enter_task(Builtin::FixedUpdate.name());
             self.fixed_update_all(step)?;
             self.join();
             self.run_lane(true, i64::MAX)?;
@@ -265,9 +269,7 @@ impl World {
         if self.core.state.roster.dying().is_empty() {
             return Ok(());
         }
-        if let Some(current_call) = &self.core.watch.current_call {
-            current_call.enter_task(Hook::Destroy.name());
-        }
+        self.core.watch.enter_task(Hook::Destroy.name());
         let timing =
             Timing { hook: Hook::Destroy, dt: self.core.cursor.dt, seen: self.core.state.input.progress().runs };
         let mut next = 0;

@@ -62,23 +62,22 @@ impl World {
         /// Limiting the look-ahead keeps the cost of a pass linear, however often its loop is interrupted.
         const AHEAD: u32 = 256;
         let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Front::Single };
-        let Some(trace_filter) = probe.trace_filter.as_ref().filter(|_| probe.delays.is_empty()) else {
+        let Some(filter) = probe.trace_filter.as_ref().filter(|_| probe.delays.is_empty()) else {
             return Front::Single;
         };
         let ahead = || (run.position..run.position + run.len.min(AHEAD)).map(|at| self.core.state.roster.entry(at));
-        let omitted = ahead().take_while(|entry| trace_filter.omits(entry.kind, entry.key)).count() as u32;
+        let omitted = ahead().take_while(|entry| filter.omits(entry.kind, entry.key)).count() as u32;
         if omitted > 0 {
             return Front::Omitted(omitted);
         }
         if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
             return Front::Single;
         }
-        if !probe.records_any() && !trace_filter.omitted.contains(&true) {
+        if !probe.records_any() && !filter.omitted.contains(&true) {
             return Front::Together(run.len);
         }
-        let plain = ahead().take_while(|entry| {
-            !probe.records(Some(entry.kind), entry.key) && !trace_filter.omits(entry.kind, entry.key)
-        });
+        let plain = ahead()
+            .take_while(|entry| !probe.records(Some(entry.kind), entry.key) && !filter.omits(entry.kind, entry.key));
         match plain.count() {
             0 => Front::Single,
             count => Front::Together(count as u32),
@@ -220,7 +219,8 @@ impl World {
             dt: core.cursor.dt,
             seen: core.state.input.progress().runs.saturating_sub(1),
         });
-        (core.watch.drawing.alpha, core.watch.drawing.time) = (core.alpha() as f32, seconds(core.state.timers.time));
+        core.watch.drawing.alpha = core.alpha() as f32;
+        core.watch.drawing.time = seconds(core.state.timers.time);
         core.watch.drawing.shapes.clear();
         let mut next = 0;
         while let Err(error) = guarded(|| self.draw_from(&mut next)).flatten() {
@@ -241,13 +241,13 @@ impl World {
             return Ok(());
         }
         let failed = (*next > 0).then(|| self.core.state.roster.entry(*next - 1).kind);
-        let trace_filter = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().trace_filter.clone());
+        let filter = self.core.trace_filter();
         while *next < self.core.state.roster.joined() {
-            let (position, core) = (*next, &mut self.core);
+            let core = &mut self.core;
+            let position = *next;
             *next += 1;
             let entry = core.state.roster.entry(position);
-            let is_unseen =
-                trace_filter.as_ref().is_some_and(|trace_filter| !trace_filter.passes(entry.kind, entry.key));
+            let is_unseen = filter.as_ref().is_some_and(|filter| !filter.passes(entry.kind, entry.key));
             if is_unseen || core.state.roster.has(position, flag::SKIPPED) || failed == Some(entry.kind) {
                 continue;
             }
@@ -263,12 +263,9 @@ impl World {
                 core.note_read(ActorRef::Entity(position), || Source::Whole(id), false, None);
                 self.columns[entry.kind as usize].draw(entry.row as usize, &mut core.watch.drawing);
             } else if core.caches.defines(entry.kind, Hook::Draw) {
-                self.invoke_script(entry.kind, Hook::Draw).transpose()?;
+                self.invoke_script(entry.kind, Hook::Draw)?;
             } else {
-                self.draw_dot(
-                    position,
-                    trace_filter.as_ref().map_or(&[], |trace_filter| trace_filter.still(Some(entry.kind))),
-                );
+                self.draw_dot(position, filter.as_ref().map_or(&[], |filter| filter.still(Some(entry.kind))));
             }
         }
         Ok(())
@@ -277,15 +274,11 @@ impl World {
     /// Draws a scripted entity that has no `draw` as a dot, and records the reads of its position. `still` names the
     /// fields that the trace filter leaves out.
     fn draw_dot(&mut self, position: u32, still: &[Name]) {
-        let state = self.value_without(ActorRef::Entity(position), still);
+        let me = ActorRef::Entity(position);
+        let state = self.value_without(me, still);
         for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
             let field = path.split('.').next().unwrap_or(path);
-            self.core.note_read(
-                ActorRef::Entity(position),
-                || Source::Field(self.core.state.roster.id(position), field.into()),
-                false,
-                None,
-            );
+            self.core.note_read(me, || Source::Field(self.core.id_of(me), field.into()), false, None);
         }
         self.core.watch.drawing.default_dot(&state);
     }

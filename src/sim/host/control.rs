@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
-use crate::sim::spec::{Builtin, EntitySpec, TaskOptions, TaskSpec};
+use crate::sim::spec::{Builtin, EntitySpec, TaskOptions, TaskSpec, default_sort};
 use crate::sim::time::{Action, Clock, Flicks, InputEvent, Tier, Tiers};
 use crate::sim::world::World;
 use crate::value::{EntityId, Mismatch, Name, Value};
@@ -105,8 +105,16 @@ impl World {
     }
 
     pub fn set_task_sort(&mut self, name: &str, sort: i32) -> Result<()> {
+        self.reorder_tasks(name, |options| options.sort = sort)
+    }
+
+    pub fn set_priority(&mut self, name: &str, priority: i32) -> Result<()> {
+        self.reorder_tasks(name, |options| options.priority = priority)
+    }
+
+    fn reorder_tasks(&mut self, name: &str, change: impl Fn(&mut TaskOptions)) -> Result<()> {
         for slot in self.tasks_named(name)? {
-            self.core.state.schedule.reorder(slot, |slot| slot.options.sort = sort);
+            self.core.state.schedule.reorder(slot, |slot| change(&mut slot.options));
         }
         Ok(())
     }
@@ -140,8 +148,7 @@ impl World {
         // In a game of plain functions, a field may have the name of a function, and only functions run.
         let Some(position) = self.core.state.roster.named(name).filter(|_| self.plain().is_none()) else {
             self.tasks_named(name)?;
-            let usual = Builtin::named(name).map_or(0, Builtin::sort);
-            self.core.set_sort(name, sort.unwrap_or(usual));
+            self.core.set_sort(name, sort.unwrap_or(default_sort(name)));
             return Ok(());
         };
         let core = &mut self.core;
@@ -158,13 +165,6 @@ impl World {
             (None, None) => {}
         }
         core.caches.forget_plan();
-        Ok(())
-    }
-
-    pub fn set_priority(&mut self, name: &str, priority: i32) -> Result<()> {
-        for slot in self.tasks_named(name)? {
-            self.core.state.schedule.reorder(slot, |slot| slot.options.priority = priority);
-        }
         Ok(())
     }
 

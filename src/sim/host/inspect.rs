@@ -13,7 +13,7 @@ use crate::sim::observe::TraceFilter;
 use crate::sim::spec::{Builtin, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Clock, Flicks, Tier, Tiers};
-use crate::sim::world::{Catalog, Entity, World};
+use crate::sim::world::{Catalog, Entity, State, World};
 use crate::subject::Actor;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
@@ -81,8 +81,7 @@ impl World {
 
     /// An entity's label, or its id if it is no longer in the entity list.
     pub fn describe(&self, id: EntityId) -> String {
-        let position = self.core.state.roster.position(id);
-        position.map_or_else(|| format!("{id:?}"), |position| self.core.actor(ActorRef::Entity(position)).label())
+        self.remembered(id).map_or_else(|| format!("{id:?}"), |actor| actor.label())
     }
 
     /// The number of living entities.
@@ -98,8 +97,7 @@ impl World {
 
     /// The entities in list order, with those that wait for `destroy`.
     pub fn entities(&self) -> impl Iterator<Item = EntityInfo> {
-        let roster = &self.core.state.roster;
-        (0..roster.len()).filter(|position| !roster.has(*position, flag::GONE)).map(|position| self.entity_at(position))
+        self.core.state.roster.readable_positions().map(|position| self.entity_at(position))
     }
 
     pub fn living_name(&self, id: EntityId) -> Option<&str> {
@@ -107,16 +105,12 @@ impl World {
     }
 
     pub fn entity(&self, id: EntityId) -> Option<EntityInfo> {
-        let roster = &self.core.state.roster;
-        roster
-            .position(id)
-            .filter(|position| !roster.has(*position, flag::GONE))
-            .map(|position| self.entity_at(position))
+        self.core.state.roster.readable(id).map(|position| self.entity_at(position))
     }
 
     pub(super) fn entity_at(&self, position: u32) -> EntityInfo {
         let roster = &self.core.state.roster;
-        let details = self.core.state.roster.details(position);
+        let details = roster.details(position);
         let dying = roster.has(position, flag::KILLED);
         EntityInfo {
             actor: self.core.actor(ActorRef::Entity(position)),
@@ -168,39 +162,34 @@ impl World {
 
     /// The living entities in list order, and then the tasks that have code, each with its state.
     pub fn states(&self) -> impl Iterator<Item = (Actor, Value)> {
-        let core = &self.core;
-        let tasks = core.state.schedule.living().filter(|slot| core.state.schedule.slot(*slot).kind().is_some());
-        core.state
-            .roster
-            .positions()
-            .map(ActorRef::Entity)
-            .chain(tasks.map(ActorRef::Task))
-            .map(|who| (core.actor(who), self.value_of(who)))
+        let with_code = self.core.living_actors().filter(|who| self.core.kind_of(*who).is_some());
+        with_code.map(|who| (self.core.actor(who), self.value_of(who)))
     }
 
     /// Like `states`, but only for those that pass the trace filter, and without the fields that it leaves out.
-    pub fn filtered_states(&self, trace_filter: &TraceFilter) -> Vec<(Actor, Value)> {
-        self.sifted(trace_filter)
-            .map(|who| (self.core.actor(who), self.value_without(who, trace_filter.still(self.core.kind_of(who)))))
-            .collect()
+    pub fn filtered_states(&self, filter: &TraceFilter) -> Vec<(Actor, Value)> {
+        self.filtered_actors(filter).map(|who| (self.core.actor(who), self.filtered_value(who, filter))).collect()
     }
 
     /// The state of `id`, without the fields that the trace filter leaves out.
-    pub fn filtered_state(&self, id: EntityId, trace_filter: &TraceFilter) -> Option<Value> {
-        self.who(id).map(|who| self.value_without(who, trace_filter.still(self.core.kind_of(who))))
+    pub fn filtered_state(&self, id: EntityId, filter: &TraceFilter) -> Option<Value> {
+        self.who(id).map(|who| self.filtered_value(who, filter))
     }
 
     /// The ids of the entities and tasks that pass the trace filter and are written in Rust.
-    pub fn filtered_rust_ids(&self, trace_filter: &TraceFilter) -> Vec<EntityId> {
+    pub fn filtered_rust_ids(&self, filter: &TraceFilter) -> Vec<EntityId> {
         let is_rust = |who: &ActorRef| self.core.kind_of(*who).is_some_and(|kind| !self.core.caches.is_scripted(kind));
-        self.sifted(trace_filter).filter(is_rust).map(|who| self.core.id_of(who)).collect()
+        self.filtered_actors(filter).filter(is_rust).map(|who| self.core.id_of(who)).collect()
     }
 
-    fn sifted(&self, trace_filter: &TraceFilter) -> impl Iterator<Item = ActorRef> {
+    fn filtered_value(&self, who: ActorRef, filter: &TraceFilter) -> Value {
+        self.value_without(who, filter.still(self.core.kind_of(who)))
+    }
+
+    fn filtered_actors(&self, filter: &TraceFilter) -> impl Iterator<Item = ActorRef> {
         let core = &self.core;
-        let all =
-            core.state.roster.positions().map(ActorRef::Entity).chain(core.state.schedule.living().map(ActorRef::Task));
-        all.filter(|who| core.kind_of(*who).is_some_and(|kind| trace_filter.passes(kind, core.id_of(*who).key)))
+        core.living_actors()
+            .filter(|who| core.kind_of(*who).is_some_and(|kind| filter.passes(kind, core.id_of(*who).key)))
     }
 
     /// For each kind, how many entities and tasks it has, and the id of a living one. The count includes dead entities
@@ -226,11 +215,8 @@ impl World {
 
     /// Whether a kind may have code for a frame to call.
     pub fn has_code(&self, kind: usize) -> bool {
-        if self.plain().is_some() {
-            return self.core.catalog.kinds()[kind].is_task();
-        }
         self.core.catalog.kinds()[kind].is_task()
-            || [Hook::Update, Hook::FixedUpdate].iter().any(|hook| self.core.caches.defines(kind as u32, *hook))
+            || (self.plain().is_none() && self.core.caches.defines_an_update(kind as u32))
     }
 
     /// Whose code was running when the last frame failed.
@@ -262,22 +248,12 @@ impl World {
     }
 
     /// The error for a name that no entity or task has, with a suggestion if one is similar.
-    pub(in crate::sim) fn unknown_name(&self, name: &str) -> Error {
+    pub(super) fn unknown_name(&self, name: &str) -> Error {
+        /// To compare more names than this would delay the error.
         const COMPARED: usize = 10_000;
-        let entities = self
-            .core
-            .state
-            .roster
-            .positions()
-            .take(COMPARED)
-            .map(|at| self.core.state.roster.details(at).name.as_str());
-        let tasks = self
-            .core
-            .state
-            .schedule
-            .living()
-            .take(COMPARED)
-            .map(|slot| self.core.state.schedule.slot(slot).name.as_str());
+        let State { roster, schedule, .. } = &self.core.state;
+        let entities = roster.positions().take(COMPARED).map(|at| roster.details(at).name.as_str());
+        let tasks = schedule.living().take(COMPARED).map(|slot| schedule.slot(slot).name.as_str());
         Error::input(words::unknown("entity or task", name, entities.chain(tasks)))
     }
 
@@ -287,9 +263,9 @@ impl World {
     }
 
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (EntityId, Ref<'_, T>)> {
-        let members =
-            self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| self.core.state.roster.members(kind));
-        members.filter_map(|position| Some((self.core.state.roster.id(position), self.typed(position)?)))
+        let roster = &self.core.state.roster;
+        let members = self.core.catalog.of::<T>(false).into_iter().flat_map(|kind| roster.members(kind));
+        members.filter_map(|position| Some((roster.id(position), self.typed(position)?)))
     }
 }
 

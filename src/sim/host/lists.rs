@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::inspect::EntityInfo;
 use crate::sim::cursor::ActorRef;
-use crate::sim::entities::flag;
 use crate::sim::time::{Flicks, Tier};
 use crate::sim::world::World;
 use crate::subject::Actor;
@@ -35,10 +34,7 @@ impl World {
         };
         let mut page = Page::default();
         let sought = sought.and_then(|id| roster.position(id));
-        for position in 0..roster.len() {
-            if roster.has(position, flag::GONE) || keep.is_some_and(|keep| !accepts(keep, position)) {
-                continue;
-            }
+        for position in roster.readable_positions().filter(|at| keep.is_none_or(|keep| accepts(keep, *at))) {
             if rows.contains(&page.total) {
                 page.rows.push(self.entity_at(position));
             }

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::sim::cursor::Timing;
-use crate::sim::time::Flicks;
+use crate::sim::time::{Flicks, Input};
 use crate::subject::Actor;
 use crate::value::{EntityId, Name};
 
@@ -17,8 +17,9 @@ pub struct Delays {
     pub delayed: Vec<Name>,
     /// For each caller that has been put off, the timing and the real dt of the frames that it has missed.
     missed: FxHashMap<EntityId, (Timing, Flicks)>,
-    /// The axes that hold a movement since the last frame, and how much of each a caller has missed.
+    /// The axes that hold a movement since the last frame, such as the mouse's.
     pub movements: Vec<Name>,
+    /// Each movement that a caller has missed: the caller, the axis and the amount.
     pub(in crate::sim) missed_movements: Vec<(EntityId, Name, f64)>,
 }
 
@@ -31,6 +32,13 @@ impl Delays {
     #[must_use]
     pub fn carried_over(self) -> Self {
         Self { missed: self.missed, missed_movements: self.missed_movements, ..Self::default() }
+    }
+
+    /// Keeps this frame's movements for a `caller` that is left out of it.
+    pub(in crate::sim) fn note_missed_movements(&mut self, caller: EntityId, input: &Input) {
+        let controls = &input.progress().frames.controls;
+        let missed = self.movements.iter().filter_map(|axis| Some((caller, axis.clone(), controls.get(axis)?.value)));
+        self.missed_movements.extend(missed);
     }
 
     /// The timing and the real dt for a once-a-frame call, with all that it has missed. It is `None` if the call is put

@@ -26,6 +26,7 @@ pub struct Probe {
     /// Large states as their last recorded call left them, which saves serializing them again before the next. Whoever
     /// changes one in any other way must clear this.
     pub known: FxHashMap<EntityId, Value>,
+    /// Set it to have only writes recorded, which is cheaper.
     pub ignores_reads: bool,
     pub delays: super::Delays,
     /// The controls that recorded calls have asked for as axes.
@@ -39,17 +40,18 @@ pub struct Probe {
     pub sighting: Option<Sighting>,
     /// The call that was being recorded when the frame failed.
     pub unfinished: Option<Call>,
-    /// A field to replace just before a given call: the call, the field's owner, its path and the new value.
-    pub(in crate::sim) set: Option<(CallId, EntityId, Name, Value)>,
+    pub(in crate::sim) set: Option<FieldOverride>,
     /// The frame stops once this many calls have been made.
     pub(in crate::sim) stop_at: Option<usize>,
     pub(in crate::sim) trace_filter: Option<Arc<TraceFilter>>,
+    /// Whether calls are recorded, and not only counted.
     records: bool,
     /// Records only the calls of this entity or task.
     caller: Option<EntityId>,
     /// Records only the calls that change, spawn or kill an actor that matches this name or pattern, and only the
     /// writes to such actors.
     target: Option<Name>,
+    /// The call that is being recorded.
     pub(in crate::sim) open: Option<Open>,
     /// The caller last considered for `untraced_accessors`, so that its repeated accesses cost little.
     last_stranger: (ActorRef, bool),
@@ -57,6 +59,14 @@ pub struct Probe {
     seen: FxHashSet<Source>,
     /// For each actor that the open call may have written, its index in `Open::touched`.
     touched: FxHashMap<EntityId, usize>,
+}
+
+/// A new value for a field, which is set just before `call`.
+pub struct FieldOverride {
+    pub call: CallId,
+    pub owner: EntityId,
+    pub path: Name,
+    pub value: Value,
 }
 
 /// Counts of the work done in a traced frame, from which its cost is estimated.
@@ -116,7 +126,7 @@ impl Probe {
 
     /// Sets the field `path` of `owner` to `value` just before `call`, which must be one that is recorded.
     pub fn set_before(&mut self, call: CallId, owner: EntityId, path: &Name, value: &Value) {
-        self.set = Some((call, owner, path.clone(), value.clone()));
+        self.set = Some(FieldOverride { call, owner, path: path.clone(), value: value.clone() });
     }
 
     /// Ends the frame early, once `calls` calls have been made. The world is then only good for looking at.
@@ -160,8 +170,7 @@ impl Probe {
     /// Whether the calls of the actor with this kind and id key are recorded. `kind` is `None` for a built-in task.
     #[inline]
     pub(in crate::sim) fn records(&self, kind: Option<u32>, key: u64) -> bool {
-        let passes =
-            || self.trace_filter.as_ref().zip(kind).is_none_or(|(trace_filter, kind)| trace_filter.passes(kind, key));
+        let passes = || self.trace_filter.as_ref().zip(kind).is_none_or(|(filter, kind)| filter.passes(kind, key));
         self.records && self.caller.map_or_else(passes, |caller| caller.key == key)
     }
 
@@ -205,6 +214,7 @@ impl Probe {
     /// or `None` if the access does not involve another actor.
     #[inline]
     pub(in crate::sim) fn note_stranger(&mut self, me: ActorRef, changes: bool, actor: impl FnOnce() -> Option<Actor>) {
+        /// A few are enough for `check` to see what a kind does.
         const OF_A_KIND: usize = 4;
         if changes {
             self.known.clear();
@@ -214,9 +224,8 @@ impl Probe {
             && let Some(actor) = actor()
         {
             self.last_stranger = (me, changes);
-            if self.untraced_accessors.iter().filter(|other| (&other.0.kind, other.1) == (&actor.kind, changes)).count()
-                < OF_A_KIND
-            {
+            let alike = self.untraced_accessors.iter().filter(|other| other.0.kind == actor.kind && other.1 == changes);
+            if alike.count() < OF_A_KIND {
                 self.untraced_accessors.push((actor, changes));
             }
         }
@@ -233,14 +242,13 @@ impl Probe {
         let Some(open) = &mut self.open else { return };
         if self.target.as_ref().is_none_or(|target| actor.answers_to(target)) {
             self.touched.entry(actor.id).or_insert_with(|| {
-                open.touched.push(Touched {
-                    who,
-                    before: self.known.remove(&actor.id).unwrap_or_else(before),
-                    lines: Vec::new(),
-                });
+                let before = self.known.remove(&actor.id).unwrap_or_else(before);
+                open.touched.push(Touched { who, before, lines: Vec::new() });
                 open.touched.len() - 1
             });
-            self.seen.extend((!field.is_empty()).then(|| Source::Field(actor.id, field.into())));
+            if !field.is_empty() {
+                self.seen.insert(Source::Field(actor.id, field.into()));
+            }
         }
     }
 
@@ -252,7 +260,10 @@ impl Probe {
         let lines = &mut open.touched[*index].lines;
         let earlier = lines.iter().position(|earlier| earlier.1 == line && earlier.0 == path);
         let amount = amount + earlier.map_or(0.0, |earlier| lines.remove(earlier).2);
-        let path = if lines.len() < KEPT { path } else { lines.pop().map(|_| Name::default()).unwrap_or_default() };
-        lines.push((path, line, amount));
+        if lines.len() < KEPT {
+            lines.push((path, line, amount));
+        } else {
+            lines[KEPT - 1] = (Name::default(), line, amount);
+        }
     }
 }

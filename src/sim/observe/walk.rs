@@ -44,7 +44,8 @@ impl Walk {
     /// Notes that a statement is about to run. Returns false if the script must stop before it.
     pub fn enter(
         &mut self,
-        (call, who): (usize, EntityId),
+        call: usize,
+        who: EntityId,
         line: Line,
         column: usize,
         locals: impl FnOnce() -> Vec<(Name, Value)>,

@@ -68,9 +68,12 @@ pub struct Listed {
 
 impl Listed {
     pub fn add(&mut self, words: impl FnOnce() -> String) {
+        /// This many fit in a tooltip.
         const KEPT: usize = 3;
         self.count += 1;
-        self.first.extend((self.count <= KEPT).then(words));
+        if self.count <= KEPT {
+            self.first.push(words());
+        }
     }
 }
 
@@ -157,6 +160,14 @@ impl Watch {
         if let Some(costs) = &mut self.costs {
             costs.clear();
             self.occurrences = Occurrences::default();
+        }
+    }
+
+    /// Publishes the name of the task that is about to run, if another thread is watching for a hang.
+    #[inline]
+    pub(in crate::sim) fn enter_task(&self, name: &str) {
+        if let Some(current_call) = &self.current_call {
+            current_call.enter_task(name);
         }
     }
 

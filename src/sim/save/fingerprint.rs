@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use crate::error::Result;
-use crate::sim::spec::{Running, Setup};
 use crate::sim::world::World;
 use crate::value::{SerializeMode, Value, hash_text, mix, to_value};
 
@@ -86,9 +85,9 @@ impl World {
     pub fn fingerprint(&self) -> Result<Fingerprint> {
         let mut sums = Sums::default();
         let mut add = |kind: &str, state: &Value, nth: usize| {
-            let catalog = self.catalog();
-            let is_script = catalog.find(kind).is_ok_and(|kind| catalog.kinds()[kind].script().is_some());
-            let (kind, place) = (hash_text(kind), nth as u64);
+            let is_script = self.catalog().get(kind).is_some_and(|kind| kind.script().is_some());
+            let kind = hash_text(kind);
+            let place = nth as u64;
             match state {
                 // A script's field is hashed whole, since the names inside it may be data, and so unlimited in number.
                 Value::Struct(_) | Value::Map(_) => state.children().for_each(|(name, part)| {
@@ -99,14 +98,15 @@ impl World {
             }
         };
         let folded = SerializeMode::Folded(Sums::fold);
-        let Setup { seed, clock, tiers, double_buffer, mut tasks, input, mut running, .. } =
-            folded.during(|| self.setup_without_entities())?;
-        for (nth, task) in tasks.iter_mut().enumerate() {
+        let mut setup = folded.during(|| self.setup_without_entities())?;
+        for (nth, task) in setup.tasks.iter_mut().enumerate() {
             add(&task.kind, &std::mem::take(&mut task.state), nth);
         }
-        running.as_mut().and_then(|running| running.state.take()).inspect(|state| add("", state, 0));
-        let running = running.map(Running::without_answers);
-        let mut own = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
+        if let Some(plain_state) = setup.running.as_mut().and_then(|running| running.state.take()) {
+            add("", &plain_state, 0);
+        }
+        // With the states taken out, what is left is the loop's own.
+        let mut own = setup.hash_without_entities()?;
         folded.during(|| {
             self.entity_specs().enumerate().try_for_each(|(nth, spec)| -> Result<()> {
                 let mut spec = spec?;
@@ -117,6 +117,7 @@ impl World {
         })?;
         let mut hashes = BTreeMap::from([(0, own as u32)]);
         for (field, sum) in sums.0 {
+            // The lowest bit is set so that no field gets the key 0.
             let hash: &mut u32 = hashes.entry(field as u32 | 1).or_default();
             *hash = hash.wrapping_add(mix(0, sum) as u32);
         }

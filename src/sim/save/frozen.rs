@@ -4,7 +4,6 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::sim::world::{AnyColumn, Core, World};
-use crate::subject::Hook;
 
 /// A copy of a world that can be shared between threads. Its parts are behind locks only because they are not `Sync`.
 #[derive(Clone)]
@@ -37,8 +36,8 @@ impl Frozen {
         let caches = &world.core.caches;
         let mut earlier = std::mem::take(&mut self.columns).into_iter();
         for (kind, column) in (0..).zip(&world.columns) {
-            let runs = !caches.is_scripted(kind)
-                && [Hook::Update, Hook::FixedUpdate].iter().any(|hook| caches.defines(kind, *hook));
+            // A Rust kind's own hooks change its states without marking the column.
+            let runs = !caches.is_scripted(kind) && caches.defines_an_update(kind);
             let may_have_changed = column.take_change() || runs;
             // The old copy is dropped first, so that the new one can have its memory.
             let same = earlier.next().filter(|_| !may_have_changed);

@@ -18,14 +18,14 @@ use crate::sim::world::{Catalog, Rules, Script, State, World};
 use crate::value::{EntityId, Mismatch, Name, Value};
 use crate::words;
 
-type LoadedState<T = ()> = Result<T, Mismatch>;
-
 /// Converts an error, such as a limit being passed, to a load error with the same message.
-fn plain(error: &Error) -> Mismatch {
+#[expect(clippy::needless_pass_by_value, reason = "it is passed to `map_err`")]
+fn load_error(error: Error) -> Mismatch {
     Mismatch { in_name: true, ..Mismatch::new(error.message()) }
 }
 
 /// Adds tasks and entities to a new world, and checks that their names and serial numbers are unique.
+#[derive(Default)]
 struct Loader {
     world: World,
     /// Whether this is a save. Its names come from the run: they may hold `#`, and tasks may share one.
@@ -39,7 +39,7 @@ struct Loader {
 }
 
 impl World {
-    pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> LoadedState<Self> {
+    pub fn new(setup: &Setup, catalog: Arc<Catalog>) -> Result<Self, Mismatch> {
         if catalog.program().is_none() && setup.running.as_ref().is_some_and(|running| running.state.is_some()) {
             let message =
                 "this is of a game of plain functions, which opens it itself, as in `TICKSCOPE=\"check run.ron\"`";
@@ -67,10 +67,7 @@ impl World {
         world.set_catalog(catalog);
         world.set_double_buffer(&setup.double_buffer).map_err(|fault| fault.under("double_buffer"))?;
 
-        let lineages = FxHashSet::default();
-        let serials = FxHashSet::default();
-        let mut loader =
-            Loader { world, resuming: setup.running.is_some(), lineages, serials, values: 0, killed: Vec::new() };
+        let mut loader = Loader { world, resuming: setup.running.is_some(), ..Loader::default() };
         loader.tasks(&setup.tasks).map_err(|fault| fault.under("tasks"))?;
         for (index, spec) in setup.entities.iter().enumerate() {
             loader.entity(spec).map_err(|fault| fault.under(index).under("entities"))?;
@@ -94,13 +91,13 @@ impl World {
         core.catalog = catalog;
     }
 
-    pub fn set_double_buffer(&mut self, kinds: &[Name]) -> LoadedState {
+    pub fn set_double_buffer(&mut self, kinds: &[Name]) -> Result<(), Mismatch> {
         let core = &mut self.core;
         let find = |(index, name): (usize, &Name)| match core.catalog.entity_kind(name) {
             Ok(kind) => Ok(kind as u32),
             Err(message) => Err(Mismatch::new(message).under(index)),
         };
-        let mut kinds = kinds.iter().enumerate().map(find).collect::<LoadedState<Vec<u32>>>()?;
+        let mut kinds = kinds.iter().enumerate().map(find).collect::<Result<Vec<u32>, _>>()?;
         let mut seen = FxHashSet::default();
         kinds.retain(|kind| seen.insert(*kind));
         let buffer = |kind: u32| (kind, core.catalog.kinds()[kind as usize].new_column());
@@ -112,7 +109,7 @@ impl World {
 impl Loader {
     /// Checks a name, and returns its origin: the saved one or a new one. The origin's lineage, of which the id is a
     /// hash, must not be in use.
-    fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> LoadedState<Origin> {
+    fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> Result<Origin, Mismatch> {
         if !self.resuming || name.is_empty() || name.contains('.') {
             check_name(name).map_err(|message| named("name", message))?;
         }
@@ -128,7 +125,7 @@ impl Loader {
     }
 
     /// A task's saved scheduling state, or a new one. Its serial number must not be in use.
-    fn progress(&mut self, saved: Option<&TaskProgress>, options: &TaskOptions) -> LoadedState<TaskProgress> {
+    fn progress(&mut self, saved: Option<&TaskProgress>, options: &TaskOptions) -> Result<TaskProgress, Mismatch> {
         let core = &mut self.world.core;
         let now = core.mark_now();
         let progress = saved.cloned().unwrap_or_else(|| core.state.schedule.fresh(options, now));
@@ -139,7 +136,7 @@ impl Loader {
     }
 
     /// Adds the built-in tasks first, whether or not `specs` lists them, so that their slots are fixed; then the rest.
-    fn tasks(&mut self, specs: &[TaskSpec]) -> LoadedState {
+    fn tasks(&mut self, specs: &[TaskSpec]) -> Result<(), Mismatch> {
         let mut listed = [None; 4];
         for builtin in Builtin::ALL {
             let usual = TaskSpec::new(builtin.name(), "", Value::Unit, &TaskOptions::new().sort(builtin.sort()));
@@ -153,7 +150,7 @@ impl Loader {
         Ok(())
     }
 
-    fn task(&mut self, spec: &TaskSpec) -> LoadedState {
+    fn task(&mut self, spec: &TaskSpec) -> Result<(), Mismatch> {
         let options = spec.options();
         options.validate()?;
         let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
@@ -178,22 +175,22 @@ impl Loader {
             }
         };
         if let Body::Scripted { state, .. } = &body {
-            core.script_usage.resize(0, state.bytes()).map_err(|error| plain(&error))?;
+            core.script_usage.resize(0, state.bytes()).map_err(load_error)?;
         }
         let id = EntityId::of(&origin.lineage);
         let progress = TaskProgress { origin, ..self.progress(spec.running.as_deref(), &options)? };
         let slot = Slot::new(id, spec.name.clone(), body, options, progress);
-        self.world.core.insert_task(slot).map(drop).map_err(|error| plain(&error))
+        self.world.core.insert_task(slot).map(drop).map_err(load_error)
     }
 
-    fn entity(&mut self, spec: &EntitySpec) -> LoadedState {
+    fn entity(&mut self, spec: &EntitySpec) -> Result<(), Mismatch> {
         let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
         let core = &mut self.world.core;
         let kind = core.catalog.entity_kind(&spec.kind).map_err(|message| named("kind", message))?;
         let count = usize::try_from(spec.count).unwrap_or(usize::MAX);
         let too_many = |cause: &str| named("count", format!("`count` is too large: {cause}"));
         core.check_room(kind, count)
-            .map_err(|error| if count > 1 { too_many(error.message()) } else { plain(&error) })?;
+            .map_err(|error| if count > 1 { too_many(error.message()) } else { load_error(error) })?;
         self.values += count.saturating_sub(1) * spec.state.bytes().div_ceil(size_of::<(Name, Value)>());
         if self.values > limits::VALUES {
             return Err(too_many(&format!("the copies would hold more than the limit of {} values", limits::VALUES)));
@@ -211,7 +208,7 @@ impl Loader {
     }
 
     /// Adds one of the `count` entities that `spec` declares.
-    fn copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> LoadedState {
+    fn copy(&mut self, spec: &EntitySpec, kind: usize, name: Name, origin: Origin) -> Result<(), Mismatch> {
         let core = &mut self.world.core;
         let saved = spec.running.as_deref().filter(|_| self.resuming && spec.count == 1);
         let killed = saved.and_then(|saved| saved.killed);
@@ -224,7 +221,9 @@ impl Loader {
         let shares_mark = spec.enabled && spec.sort.is_none() && !core.rules.is_staggered(spec.tier);
         core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
         if let Some(EntityProgress { last, phase, .. }) = saved {
-            last.inspect(|last| core.set_mark(position, *last));
+            if let Some(last) = last {
+                core.set_mark(position, *last);
+            }
             core.state.roster.details_mut(position).phase = *phase;
         }
         if let Some(order) = killed {
@@ -233,7 +232,7 @@ impl Loader {
         } else if let Some(sort) = spec.sort {
             let options = TaskOptions::new().sort(sort);
             let progress = self.progress(saved.and_then(|saved| saved.task.as_ref()), &options)?;
-            self.world.core.insert_own_task(position, options, progress).map_err(|error| plain(&error))?;
+            self.world.core.insert_own_task(position, options, progress).map_err(load_error)?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::sim::entities::flag;
 use crate::sim::spec::{EntityProgress, EntitySpec, Origin, Running, Setup, TaskProgress, TaskSpec};
 use crate::sim::tasks::Body;
 use crate::sim::world::World;
-use crate::value::{Name, SerializeMode, Value, to_value};
+use crate::value::{Name, SerializeMode, Value, mix, to_value};
 
 /// An origin as a save holds it, with the lineage left empty where it equals the name.
 fn saved_origin(origin: &Origin, name: &Name) -> Origin {
@@ -64,17 +64,18 @@ impl World {
 
     /// The entities as a save holds them, in list order, including those that wait for `destroy`.
     pub fn entity_specs(&self) -> impl Iterator<Item = Result<EntitySpec>> {
-        let (core, roster) = (&self.core, &self.core.state.roster);
+        let core = &self.core;
+        let roster = &core.state.roster;
         let kill_order: rustc_hash::FxHashMap<u32, usize> = roster.dying().iter().copied().zip(0..).collect();
         // The entities of a game of plain functions are only views of its state.
-        let saved = if self.plain().is_some() { 0 } else { roster.len() };
-        (0..saved).filter(|position| !roster.has(*position, flag::GONE)).map(move |position| {
+        let are_saved = self.plain().is_none();
+        roster.readable_positions().take_while(move |_| are_saved).map(move |position| {
             let details = roster.details(position);
             let killed = kill_order.get(&position).copied();
             let task = details.task.filter(|_| killed.is_none()).map(|slot| core.state.schedule.slot(slot));
             let progress = EntityProgress {
                 origin: saved_origin(&details.origin, &details.name),
-                last: (roster.has(position, flag::OWN_MARK)).then_some(details.last),
+                last: roster.has(position, flag::OWN_MARK).then_some(details.last),
                 phase: details.phase,
                 killed,
                 task: task.map(|task| task.progress.clone()),
@@ -96,10 +97,7 @@ impl World {
     /// it, so it must stay the same between releases.
     pub fn hash(&self) -> Result<u64> {
         SerializeMode::Pinned.during(|| {
-            let Setup { seed, clock, tiers, double_buffer, tasks, input, running, .. } =
-                self.setup_without_entities()?;
-            let running = running.map(Running::without_answers);
-            let start = to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0);
+            let start = self.setup_without_entities()?.hash_without_entities()?;
             self.entity_specs().try_fold(start, |hash, spec| {
                 let mut spec = spec?;
                 let hash = std::mem::take(&mut spec.state).hash(hash);
@@ -110,11 +108,7 @@ impl World {
 
     /// A cheaper hash, of only the fields of the living entities and tasks. It may change between releases.
     pub fn digest(&self) -> u64 {
-        let core = &self.core;
-        let all =
-            core.state.roster.positions().map(ActorRef::Entity).chain(core.state.schedule.living().map(ActorRef::Task));
-        all.fold(0, |sum: u64, who| {
-            sum.wrapping_add(self.value_of(who).hash(crate::value::mix(0, core.id_of(who).key)))
-        })
+        let hash = |who: ActorRef| self.value_of(who).hash(mix(0, self.core.id_of(who).key));
+        self.core.living_actors().map(hash).fold(0, u64::wrapping_add)
     }
 }

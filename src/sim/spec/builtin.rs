@@ -37,6 +37,11 @@ impl Builtin {
     }
 }
 
+/// The sort of the task of this name, unless a scene changes it.
+pub fn default_sort(task: &str) -> i32 {
+    Builtin::named(task).map_or(0, Builtin::sort)
+}
+
 impl Call {
     /// The built-in task that this call ran in, if any.
     pub fn builtin(&self) -> Option<Builtin> {

@@ -6,6 +6,6 @@ mod options;
 mod setup;
 
 pub use crate::subject::{Flow, Hook};
-pub use builtin::Builtin;
+pub use builtin::{Builtin, default_sort};
 pub use options::{EntityOptions, TaskOptions, check_name};
 pub use setup::{EntityProgress, EntitySpec, Origin, Running, Setup, TaskProgress, TaskSpec};

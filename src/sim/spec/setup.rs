@@ -4,11 +4,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::builtin::Builtin;
+use super::builtin::default_sort;
 use super::options::{EntityOptions, TaskOptions};
 use crate::outside::Answer;
 use crate::sim::time::{Clock, Flicks, InputEvent, InputProgress, Mark, Tier, TierProgress, Tiers, as_seconds};
-use crate::value::{Name, Value, is_default};
+use crate::value::{Mismatch, Name, Value, is_default, to_value};
 
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
 fn is_true(value: &bool) -> bool {
@@ -48,6 +48,14 @@ impl Setup {
     pub fn declared(&self) -> impl Iterator<Item = (&Name, &Name, &Value)> {
         let entities = self.entities.iter().map(|entity| (&entity.name, &entity.kind, &entity.state));
         entities.chain(self.tasks.iter().map(|task| (&task.name, &task.kind, &task.state)))
+    }
+
+    /// A hash of everything but the entities and the answers to `ask`, which come from outside the game. Files store
+    /// hashes that begin with this one, so its bits must not change.
+    pub fn hash_without_entities(self) -> Result<u64, Mismatch> {
+        let Self { seed, clock, tiers, double_buffer, tasks, input, running, .. } = self;
+        let running = running.map(|running| Running { answers: Vec::new(), ..running });
+        Ok(to_value(&(seed, clock, tiers, double_buffer, tasks, input, running))?.hash(0))
     }
 }
 
@@ -116,14 +124,14 @@ pub struct TaskSpec {
 impl TaskSpec {
     pub fn new(name: &str, kind: &str, state: Value, options: &TaskOptions) -> Self {
         let TaskOptions { sort, priority, delay, every, fixed, enabled } = *options;
-        let (name, kind) = (name.into(), kind.into());
+        let name = name.into();
+        let kind = kind.into();
         Self { name, kind, sort: Some(sort), priority, delay, every, fixed, enabled, state, running: None }
     }
 
     pub fn options(&self) -> TaskOptions {
         let Self { priority, delay, every, fixed, enabled, .. } = *self;
-        let usual = Builtin::named(&self.name).map_or(0, Builtin::sort);
-        TaskOptions { sort: self.sort.unwrap_or(usual), priority, delay, every, fixed, enabled }
+        TaskOptions { sort: self.sort.unwrap_or(default_sort(&self.name)), priority, delay, every, fixed, enabled }
     }
 }
 
@@ -211,11 +219,4 @@ pub struct Running {
     /// The one state of a game of plain functions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Value>,
-}
-
-impl Running {
-    /// Drops the answers to `ask`, which come from outside the game and are left out of state hashes.
-    pub fn without_answers(self) -> Self {
-        Self { answers: Vec::new(), ..self }
-    }
 }

@@ -68,10 +68,9 @@ impl<N> Slot<N> {
     }
 
     pub fn kind(&self) -> Option<u32> {
-        if let Body::Native { kind, .. } | Body::Scripted { kind, .. } | Body::Function { kind, .. } = self.body {
-            Some(kind)
-        } else {
-            None
+        match self.body {
+            Body::Native { kind, .. } | Body::Scripted { kind, .. } | Body::Function { kind, .. } => Some(kind),
+            _ => None,
         }
     }
 }
@@ -108,13 +107,17 @@ pub struct Schedule<N> {
     added: u64,
 }
 
+impl<N> Default for Schedule<N> {
+    fn default() -> Self {
+        let by_name = BTreeMap::new();
+        Self { slots: Vec::new(), free: Vec::new(), retired: Vec::new(), by_name, lanes: Default::default(), added: 0 }
+    }
+}
+
 impl<N> Schedule<N> {
     /// `added` is how many tasks have ever been added.
     pub fn new(added: u64) -> Self {
-        let slots = Vec::new();
-        let free = Vec::new();
-        let retired = Vec::new();
-        Self { slots, free, retired, by_name: BTreeMap::new(), lanes: Default::default(), added }
+        Self { added, ..Self::default() }
     }
 
     pub fn added(&self) -> u64 {
@@ -299,7 +302,6 @@ impl<N> Schedule<N> {
             lane.ready.retain_mut(|(index, sort)| {
                 let slot = &mut self.slots[*index as usize];
                 *sort = slot.options.sort;
-
                 slot.queued = slot.is_ready().then(|| slot.order());
                 slot.queued.is_some()
             });
@@ -359,7 +361,8 @@ impl<N> Schedule<N> {
             progress.wake = from + ((now - from) / every + 1) * every;
         } else if flow == Flow::Again {
             progress.start = now + options.delay.map_or(0, flicks);
-            (progress.asleep, progress.wake) = (true, progress.start);
+            progress.asleep = true;
+            progress.wake = progress.start;
         } else {
             progress.asleep = false;
             progress.wake = 0;
@@ -369,8 +372,11 @@ impl<N> Schedule<N> {
 
     /// An estimate of the memory held.
     pub fn bytes(&self) -> usize {
+        /// About what a task takes in `by_name` and in its queue.
         const INDEXES: usize = 100;
-        let state = |slot: &Slot<N>| if let Body::Scripted { state, .. } = &slot.body { state.bytes() } else { 32 };
+        /// A guess at the state of a task that is not scripted, which would be slow to measure.
+        const RUST: usize = 32;
+        let state = |slot: &Slot<N>| if let Body::Scripted { state, .. } = &slot.body { state.bytes() } else { RUST };
         self.slots.iter().map(|slot| size_of::<Slot<N>>() + INDEXES + state(slot)).sum()
     }
 }

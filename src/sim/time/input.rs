@@ -26,6 +26,15 @@ impl Action {
         let (Self::Press(name) | Self::Release(name) | Self::Axis(name, _)) = self;
         name
     }
+
+    /// The value that it gives its button or axis. A button is 1 while it is held.
+    pub(crate) fn value(&self) -> f64 {
+        match self {
+            Self::Press(_) => 1.0,
+            Self::Release(_) => 0.0,
+            Self::Axis(_, value) => *value,
+        }
+    }
 }
 
 /// An action, and the game time at which it happens.
@@ -111,10 +120,12 @@ impl InputView {
             let control = self.controls.entry(event.action.name().clone()).or_default();
             match event.action {
                 Action::Press(_) if control.value == 0.0 => {
-                    (control.value, control.pressed) = (1.0, count(control.pressed));
+                    control.value = 1.0;
+                    control.pressed = count(control.pressed);
                 }
                 Action::Release(_) if control.value != 0.0 => {
-                    (control.value, control.released) = (0.0, count(control.released));
+                    control.value = 0.0;
+                    control.released = count(control.released);
                 }
                 Action::Axis(_, value) => control.value = value,
                 Action::Press(_) | Action::Release(_) => {}
@@ -183,9 +194,7 @@ impl Input {
     /// The value that a button or an axis will have in the per-frame view once the events up to `time` are taken.
     pub fn latest(&self, name: &str, time: Flicks) -> f64 {
         match self.due(time).filter(|action| action.name() == name).last() {
-            Some(Action::Press(_)) => 1.0,
-            Some(Action::Release(_)) => 0.0,
-            Some(Action::Axis(_, value)) => *value,
+            Some(action) => action.value(),
             None => self.progress.frames.controls.get(name).map_or(0.0, |control| control.value),
         }
     }

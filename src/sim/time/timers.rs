@@ -51,7 +51,8 @@ impl TimerState {
             let interval = flicks(settings.interval(tier));
             let phase = |time: i64| (i128::from(time.min(interval)) * i128::from(PHASES) / i128::from(interval)) as u64;
             let timer = &mut self.tiers[tier as usize].timer;
-            let (before, reached) = (*timer, *timer + dt);
+            let before = *timer;
+            let reached = before + dt;
             let fired = reached >= interval;
             *timer = match settings.timer {
                 TierTimer::Carry => reached % interval,

@@ -229,7 +229,8 @@ impl Deref for Lender<'_> {
 /// Gives `work` a context in which it may run states without their flags, if it first makes each the running one.
 #[inline]
 fn lend(columns: &mut Columns, core: &mut Core, work: impl FnOnce(&Columns, Cx) -> u32) -> u32 {
-    let (columns, held) = (&*columns, Cell::new(None));
+    let columns = &*columns;
+    let held = Cell::new(None);
     let claim = |seat: StateLocation| {
         held.set(None);
         held.set(Some(columns[seat.kind as usize].flag(seat.row as usize).borrow_mut()));

@@ -330,6 +330,10 @@ impl Catalog {
         self.by_name.get(name).copied()
     }
 
+    pub fn get(&self, name: &str) -> Option<&Kind> {
+        self.index_of(name).map(|index| &self.kinds[index])
+    }
+
     /// The index of the named kind, or an error message for the user.
     pub fn find(&self, name: &str) -> Result<usize, String> {
         let known = || self.by_name.keys().map(Name::as_str);
@@ -341,16 +345,19 @@ impl Catalog {
 
     pub fn entity_kind(&self, name: &str) -> Result<usize, String> {
         let index = self.find(name)?;
-        self.kinds[index]
-            .is_entity()
-            .then_some(index)
-            .ok_or_else(|| format!("`{name}` is a kind of task, not of entity"))
+        if self.kinds[index].is_entity() {
+            Ok(index)
+        } else {
+            Err(format!("`{name}` is a kind of task, not of entity"))
+        }
     }
 
     pub fn task_kind(&self, name: &str) -> Result<usize, String> {
         let index = self.find(name)?;
-        let fault = || format!("`{name}` is not a kind of task, since it defines no `run(dt)`");
-        self.kinds[index].is_task().then_some(index).ok_or_else(fault)
+        if !self.kinds[index].is_task() {
+            return Err(format!("`{name}` is not a kind of task, since it defines no `run(dt)`"));
+        }
+        Ok(index)
     }
 
     pub fn name_of<T: Any>(&self, task: bool) -> Result<Name> {

@@ -5,7 +5,7 @@
 use super::column::Scripted;
 use super::kinds::Code;
 use super::parts::{Core, Native, World};
-use super::rules::past_limit;
+use super::script_usage::past_limit;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::sim::cursor::ActorRef;
@@ -13,7 +13,6 @@ use crate::sim::entities::{Details, flag};
 use crate::sim::spec::{Builtin, EntityOptions, Origin, TaskOptions, TaskProgress, check_name};
 use crate::sim::tasks::{Body, Slot};
 use crate::sim::time::Tier;
-
 use crate::value::{EntityId, Mismatch, Name, Value, mix};
 
 impl Core {
@@ -21,10 +20,8 @@ impl Core {
     /// would never end.
     pub(super) fn chain(&mut self) -> Result<()> {
         if self.cursor.chain() > limits::CHAIN {
-            return Err(past_limit(
-                "tasks and spawns that one frame adds to itself; it would never end",
-                limits::CHAIN,
-            ));
+            let what = "tasks and spawns that one frame adds to itself; it would never end";
+            return Err(past_limit(what, limits::CHAIN));
         }
         Ok(())
     }
@@ -74,10 +71,10 @@ impl Core {
         self.check_spawn(kind, options)?;
         self.push_state(kind, state)?;
         let spawned_states = &self.staging.spawned_states[kind];
-        let id = self.announce(me, (kind, 0), options, || {
-            spawned_states.value(spawned_states.len() - 1, &[]).unwrap_or_default()
-        });
-        self.settle(me).map(|()| id)
+        let value = || spawned_states.value(spawned_states.len() - 1, &[]).unwrap_or_default();
+        let id = self.announce(me, kind, 0, options, value);
+        self.settle(me)?;
+        Ok(id)
     }
 
     /// Creates a task at `sort` that updates only this entity, in place of its turn in `entityUpdate`.
@@ -184,9 +181,7 @@ impl Core {
         for &slot in &slots {
             match self.state.schedule.slot(slot).body {
                 Body::Entity(id) => self.set_enabled(me, id, enabled),
-                _ => {
-                    self.state.schedule.set_enabled(slot, enabled, self.task_mark());
-                }
+                _ => self.state.schedule.set_enabled(slot, enabled, self.task_mark()),
             }
         }
         self.note_control(name);
@@ -201,11 +196,8 @@ impl Core {
     }
 
     pub fn set_enabled(&mut self, me: ActorRef, id: EntityId, enabled: bool) {
-        let Some(position) =
-            self.state.roster.living(id).filter(|at| self.state.roster.has(*at, flag::DISABLED) == enabled)
-        else {
-            return;
-        };
+        let roster = &self.state.roster;
+        let Some(position) = roster.living(id).filter(|at| roster.has(*at, flag::DISABLED) == enabled) else { return };
         // While an entity is disabled, its mark holds the time that had passed since its last update. The same
         // subtraction converts the time of that update to this duration, and back.
         let time = (self.state.timers.time - self.last_update(position, me).time).max(0);
@@ -215,10 +207,8 @@ impl Core {
     }
 
     pub fn set_tier(&mut self, me: ActorRef, id: EntityId, tier: Tier) {
-        let Some(position) = self.state.roster.living(id).filter(|at| self.state.roster.details(*at).tier != tier)
-        else {
-            return;
-        };
+        let roster = &self.state.roster;
+        let Some(position) = roster.living(id).filter(|at| roster.details(*at).tier != tier) else { return };
         self.detach(position, me);
         let phase = self.next_phase(tier);
         let details = self.state.roster.details_mut(position);

@@ -13,16 +13,14 @@ mod notes;
 mod parts;
 mod pending;
 pub mod plain;
-mod rules;
+mod script_usage;
+mod settings;
 mod shelf;
 mod values;
 
 pub use cells::{AnyColumn, Cells, Row, Single, mixed_pass};
 pub use column::Scripted;
-pub use kinds::Kind;
-pub use kinds::{Catalog, Entity, Kinds, Script, Task, short_type_name};
+pub use kinds::{Catalog, Entity, Kind, Kinds, Script, Task, short_type_name};
 pub use parts::{Core, Cx, State, World, alert};
-pub use rules::Rules;
+pub use settings::Rules;
 pub use values::live;
-#[cfg(feature = "script")]
-pub use values::value_of;

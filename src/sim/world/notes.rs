@@ -1,9 +1,11 @@
 //! Reports the reads and writes of running code to the `Probe` that traces the frame, if there is one. The methods of
 //! `Cx` and the frame loop call these. The file also has the lookups of a caller's id, name and kind.
 
+use std::sync::Arc;
+
 use super::parts::Core;
 use crate::sim::cursor::ActorRef;
-use crate::sim::observe::{Listed, Occurrences, Probe};
+use crate::sim::observe::{Listed, Occurrences, Probe, TraceFilter};
 use crate::sim::spec::Builtin;
 use crate::subject::{Actor, Call, Life, Line, Read, Source};
 use crate::value::{EntityId, Name, Value};
@@ -12,6 +14,11 @@ impl Core {
     #[inline]
     pub fn is_probed(&self) -> bool {
         self.watch.probe.is_some()
+    }
+
+    /// The probe's choice of what to trace, if it does not trace everything.
+    pub fn trace_filter(&self) -> Option<Arc<TraceFilter>> {
+        self.watch.probe.as_ref()?.borrow().trace_filter.clone()
     }
 
     /// Runs `note` on the probe if a call is being recorded.
@@ -31,11 +38,10 @@ impl Core {
     pub fn note_read(&self, me: ActorRef, source: impl FnOnce() -> Source, buffered: bool, line: Option<Line>) {
         let Some(probe) = &self.watch.probe else { return };
         let mut probe = probe.borrow_mut();
-        *if matches!(line, Some(Line::Script { .. })) {
-            &mut probe.tally.script_accesses
-        } else {
-            &mut probe.tally.rust_accesses
-        } += 1;
+        match line {
+            Some(Line::Script { .. }) => probe.tally.script_accesses += 1,
+            _ => probe.tally.rust_accesses += 1,
+        }
         if probe.open.is_some() {
             return probe.note_read(Read { source: source(), buffered, line });
         }
@@ -54,8 +60,8 @@ impl Core {
     /// state without the fields passed to it; the probe compares that with the state after the call.
     pub fn note_touch(&self, who: ActorRef, field: &str, before: impl FnOnce(&[Name]) -> Value) {
         self.recording(|probe| {
-            let trace_filter = probe.trace_filter.clone();
-            let still = trace_filter.as_ref().map_or(&[][..], |trace_filter| trace_filter.still(self.kind_of(who)));
+            let filter = probe.trace_filter.clone();
+            let still = filter.as_ref().map_or(&[][..], |filter| filter.still(self.kind_of(who)));
             probe.note_touch(&self.actor(who), who, field, || before(still));
         });
     }
@@ -110,6 +116,11 @@ impl Core {
     /// Records that the running call has changed how `name` runs, such as by adding a task or setting a tier.
     pub fn note_control(&self, name: &str) {
         self.note(|call| call.lives.push(Life::Controlled(name.into())));
+    }
+
+    /// The living entities in list order, and then all tasks.
+    pub fn living_actors(&self) -> impl Iterator<Item = ActorRef> {
+        self.state.roster.positions().map(ActorRef::Entity).chain(self.state.schedule.living().map(ActorRef::Task))
     }
 
     #[inline]

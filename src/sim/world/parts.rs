@@ -11,7 +11,8 @@ use super::column::Staging;
 use super::kinds::{Catalog, TaskState};
 use super::pending::Pending;
 use super::plain::PlainGame;
-use super::rules::{Rules, ScriptUsage};
+use super::script_usage::ScriptUsage;
+use super::settings::Rules;
 use crate::error::{Error, Result};
 use crate::outside::Answers;
 use crate::sim::cursor::{ActorRef, Cursor};
@@ -58,7 +59,7 @@ pub struct Core {
 pub type Native = Box<dyn TaskState>;
 
 /// The part of the loop's state that carries over from frame to frame.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct State {
     pub timers: TimerState,
     /// The entity list, without the entities' states.
@@ -71,13 +72,6 @@ pub struct State {
     pub answers: Answers,
     /// The one state of a game of plain functions. Any other game keeps its state in entities and tasks.
     pub plain: Option<Box<PlainGame>>,
-}
-
-impl Default for State {
-    fn default() -> Self {
-        let (timers, roster, input, host) = Default::default();
-        Self { timers, roster, schedule: Schedule::new(0), input, host, answers: Answers::default(), plain: None }
-    }
 }
 
 impl Core {
@@ -147,12 +141,12 @@ impl World {
 
     /// An estimate of the memory that a clone holds, less what it shares with `neighbour`.
     pub fn bytes_beyond(&self, neighbour: Option<&Self>) -> usize {
-        let (core, columns) = (&self.core, self.columns.iter());
+        /// About what a column takes besides its states.
+        const EMPTY_COLUMN: usize = 128;
+        let core = &self.core;
+        let columns = self.columns.iter().chain(core.staging.buffers().map(|(_, buffer)| buffer));
         size_of::<Self>()
-            + columns
-                .chain(core.staging.buffers().map(|(_, buffer)| buffer))
-                .map(|column| column.bytes() + 128)
-                .sum::<usize>()
+            + columns.map(|column| column.bytes() + EMPTY_COLUMN).sum::<usize>()
             + core.state.roster.bytes_beyond(neighbour.map(|world| &world.core.state.roster))
             + core.caches.bytes_beyond(neighbour.map(|world| &world.core.caches))
             + core.state.schedule.bytes()

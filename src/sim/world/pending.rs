@@ -102,6 +102,7 @@ impl Core {
         let stream = mix(self.rules.seed(), self.id_of(me).key);
         let draws = self.origin(me).draws.wrapping_add(self.pending.draws.get());
         self.note(|call| call.draws += 1);
+        // An `f64` has room for the top 53 bits.
         (mix(stream, draws) >> 11) as f64 / (1_u64 << 53) as f64
     }
 
@@ -121,7 +122,8 @@ impl Core {
     pub fn announce(
         &self,
         me: ActorRef,
-        (kind, index): (usize, usize),
+        kind: usize,
+        index: usize,
         options: &EntityOptions,
         state: impl FnOnce() -> Value,
     ) -> EntityId {
@@ -168,12 +170,8 @@ impl Core {
     }
 
     pub(super) fn actor_of(&self, newcomer: &PendingSpawn) -> Actor {
-        Actor {
-            id: newcomer.id,
-            name: newcomer.name().clone(),
-            kind: self.catalog.kinds()[newcomer.kind].name.clone(),
-            is_task: false,
-        }
+        let kind = self.catalog.kinds()[newcomer.kind].name.clone();
+        Actor { id: newcomer.id, name: newcomer.name().clone(), kind, is_task: false }
     }
 
     /// Marks an entity as killed, which lookups see at once, and queues the rest of the work for `settle`.
@@ -205,8 +203,8 @@ impl Core {
         let children = self.pending.newcomers.len() as u64;
         if draws + children > 0 {
             let origin = self.origin_mut(me);
-            (origin.draws, origin.children) =
-                (origin.draws.wrapping_add(draws), origin.children.wrapping_add(children));
+            origin.draws = origin.draws.wrapping_add(draws);
+            origin.children = origin.children.wrapping_add(children);
         }
         let outcome = if children > 0 { self.enrol_newcomers(me) } else { Ok(()) };
         for nth in 0..self.pending.killed.get_mut().len() {
@@ -228,9 +226,13 @@ impl Core {
     /// over the entities must stop and check.
     #[cold]
     pub(super) fn handle_alerts(&mut self, alerts: u8, me: ActorRef) -> bool {
-        let is_settled =
-            alerts & alert::UNSETTLED == 0 || self.settle(me).map_err(|error| self.watch.fail(error)).is_ok();
-        is_settled && alerts & alert::DISTURBED == 0
+        if alerts & alert::UNSETTLED != 0
+            && let Err(error) = self.settle(me)
+        {
+            self.watch.fail(error);
+            return false;
+        }
+        alerts & alert::DISTURBED == 0
     }
 
     /// Moves the queued entities into the entity list. Spawns from `destroy` count towards the limit on work that a
@@ -245,11 +247,12 @@ impl Core {
             if std::mem::replace(&mut emptied, kind) != kind {
                 self.staging.spawned_states[kind].empty_shelf();
             }
-            let (name, options) =
-                (name.unwrap_or_else(|| lineage.clone()), EntityOptions { name: None, tier, sort, enabled });
+            let name = name.unwrap_or_else(|| lineage.clone());
+            let options = EntityOptions { name: None, tier, sort, enabled };
             let position = self.add_to_roster(name, Origin { lineage, draws: 0, children: 0 }, &options);
-            let refusal = sort.and_then(|sort| self.give_own_task(position, sort).err());
-            if let Some(error) = refusal.or_else(|| is_chained.then(|| self.chain().err()).flatten()) {
+            if let Some(Err(error)) = sort.map(|sort| self.give_own_task(position, sort)) {
+                outcome = Err(error);
+            } else if is_chained && let Err(error) = self.chain() {
                 outcome = Err(error);
             }
             self.note_occurrence(position, |all| &mut all.spawns);

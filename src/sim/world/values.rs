@@ -26,22 +26,24 @@ pub fn live<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a Any
     }
 }
 
-/// Serializes the state of `who` without the fields in `skipped`. The state of the `input` task is its buttons and
-/// axes. Anything else without a state, including a Rust task that is running, gives `Value::Unit`.
-pub fn value_of(columns: &Columns, core: &Core, who: ActorRef, skipped: &[Name]) -> Result<Value, Mismatch> {
-    match who {
-        ActorRef::Entity(_) if let Some(game) = &core.state.plain => game.object(core.id_of(who), skipped),
-        ActorRef::Entity(position) => {
-            let (column, row) = live(columns, core, position);
-            column.value(row, skipped)
+impl Core {
+    /// Serializes the state of `who` without the fields in `skipped`. The state of the `input` task is its buttons and
+    /// axes. Anything else without a state, including a Rust task that is running, gives `Value::Unit`.
+    pub fn value_of(&self, columns: &Columns, who: ActorRef, skipped: &[Name]) -> Result<Value, Mismatch> {
+        match who {
+            ActorRef::Entity(_) if let Some(game) = &self.state.plain => game.object(self.id_of(who), skipped),
+            ActorRef::Entity(position) => {
+                let (column, row) = live(columns, self, position);
+                column.value(row, skipped)
+            }
+            ActorRef::Task(slot) => match &self.state.schedule.slot(slot).body {
+                Body::Native { state: Some(state), .. } => state.value(skipped),
+                Body::Scripted { state, .. } => Ok(state.without(skipped)),
+                Body::Builtin(Builtin::Input) => Ok(self.state.input.value()),
+                _ => Ok(Value::Unit),
+            },
+            ActorRef::Host => Ok(Value::Unit),
         }
-        ActorRef::Task(slot) => match &core.state.schedule.slot(slot).body {
-            Body::Native { state: Some(state), .. } => state.value(skipped),
-            Body::Scripted { state, .. } => Ok(state.without(skipped)),
-            Body::Builtin(Builtin::Input) => Ok(core.state.input.value()),
-            _ => Ok(Value::Unit),
-        },
-        ActorRef::Host => Ok(Value::Unit),
     }
 }
 
@@ -53,11 +55,11 @@ impl World {
 
     /// Like `value_of`, but leaves out the fields in `skipped`.
     pub(in crate::sim) fn value_without(&self, who: ActorRef, skipped: &[Name]) -> Value {
-        value_of(&self.columns, &self.core, who, skipped).unwrap_or_else(|fault| Value::Str(fault.to_string().into()))
+        self.core.value_of(&self.columns, who, skipped).unwrap_or_else(|fault| Value::Str(fault.to_string().into()))
     }
 
     pub(in crate::sim) fn try_value_of(&self, who: ActorRef) -> Result<Value, Mismatch> {
-        value_of(&self.columns, &self.core, who, &[])
+        self.core.value_of(&self.columns, who, &[])
     }
 
     /// Where in memory the field at `path` of `owner` is.
@@ -91,7 +93,7 @@ impl World {
     }
 
     /// Replaces a whole state.
-    pub(in crate::sim) fn set_value_of(&mut self, who: ActorRef, value: &Value) -> Result<()> {
+    fn set_value_of(&mut self, who: ActorRef, value: &Value) -> Result<()> {
         let kind =
             self.core.kind_of(who).ok_or_else(|| Error::input("a built-in task has no state to change"))? as usize;
         let converted = self.core.catalog.kinds()[kind].script().map(|script| script.state(value)).transpose()?;

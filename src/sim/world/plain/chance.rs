@@ -24,12 +24,11 @@ pub fn each_generator(name: &str, value: &mut Value, visit: &mut impl FnMut(&str
 
 /// The names of the generators in the state of the object called `owner`. The empty name stands for all of it.
 pub fn generator_names(owner: &str, state: &Value) -> Vec<Name> {
-    let mut names = Vec::new();
     if is_a_generator(owner, state) {
-        names.push(Name::default());
-    } else {
-        each_generator("", &mut state.clone(), &mut |name, _| names.push(name.into()));
+        return vec![Name::default()];
     }
+    let mut names = Vec::new();
+    each_generator("", &mut state.clone(), &mut |name, _| names.push(name.into()));
     names
 }
 
@@ -45,7 +44,9 @@ fn scramble(value: &mut Value, salt: &mut u64) {
         other => {
             let count = other.children().len();
             for index in 0..count {
-                other.child_mut(index).into_iter().for_each(|part| scramble(part, salt));
+                if let Some(part) = other.child_mut(index) {
+                    scramble(part, salt);
+                }
             }
         }
     }

@@ -30,10 +30,8 @@ impl InputControls {
     pub fn actions_since(&self, earlier: &Self) -> Vec<Action> {
         let released = earlier.buttons.iter().filter(|name| !self.buttons.contains(name)).cloned().map(Action::Release);
         let pressed = self.buttons.iter().cloned().map(Action::Press);
-        released
-            .chain(pressed)
-            .chain(self.axes.iter().map(|(name, value)| Action::Axis(name.clone(), *value)))
-            .collect()
+        let axes = self.axes.iter().map(|(name, value)| Action::Axis(name.clone(), *value));
+        released.chain(pressed).chain(axes).collect()
     }
 }
 

@@ -23,6 +23,13 @@ pub struct FoundObject {
     pub value: Value,
 }
 
+impl FoundObject {
+    /// Its key, if that is text, as a top-level field's is.
+    pub fn name(&self) -> Option<&Name> {
+        self.key.as_ref()?.text()
+    }
+}
+
 /// The objects of one collection.
 pub struct FoundList {
     /// The collection's name in reports. It is empty for the top-level fields.
@@ -53,9 +60,7 @@ fn is_an_object(item: &Value) -> bool {
     match item.bare() {
         Value::Struct(_) | Value::Map(_) => item.children().len() > 0,
         // The components of an entity, where an ECS is saved as a tuple for each.
-        Value::Tuple(parts) => {
-            parts.iter().any(|part| matches!(part, Value::Some(_)) || matches!(part, Value::Struct(_)))
-        }
+        Value::Tuple(parts) => parts.iter().any(|part| matches!(part, Value::Some(_) | Value::Struct(_))),
         other => matches!(other, Value::Variant(_)) && position(other).is_some(),
     }
 }
@@ -102,12 +107,9 @@ impl Splitter<'_> {
         let mut items = Vec::with_capacity(fields.len());
         for (index, (name, mut value)) in fields.into_iter().enumerate() {
             let is_a_collection = self.take_lists(&mut value, &name, &name);
-            items.extend((!is_a_collection).then_some(FoundObject {
-                key: Some(Value::Str(name)),
-                index,
-                within: "",
-                value,
-            }));
+            if !is_a_collection {
+                items.push(FoundObject { key: Some(Value::Str(name)), index, within: "", value });
+            }
         }
         self.lists.insert(0, FoundList { name: Name::default(), is_named: true, items });
         self.lists

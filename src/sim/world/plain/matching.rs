@@ -7,6 +7,8 @@ use crate::value::Value;
 const UNRELATED: f64 = 24.0;
 /// By how many bits an item may have changed more than the ones before it, and still pass without a search.
 const LEEWAY: f64 = 4.0;
+/// How many of the items before it show how much an item usually changes.
+const NEIGHBOURS: usize = 3;
 /// How far from its expected place an item is looked for, besides the change in the list's length.
 const REACH: usize = 32;
 
@@ -40,7 +42,7 @@ fn claims(old: &[&Value], new: &[&Value]) -> Vec<(usize, f64)> {
     for item in new {
         let to = |index: usize| old.get(index).map_or(f64::INFINITY, |old| distance(old, item));
         let expected = claims.last().map_or(0, |(index, _)| index + 1);
-        let usual = claims.iter().rev().take(3).map(|(_, distance)| distance + LEEWAY).fold(0.0, f64::max);
+        let usual = claims.iter().rev().take(NEIGHBOURS).map(|(_, distance)| distance + LEEWAY).fold(0.0, f64::max);
         let mut best = (expected, to(expected));
         if best.1 > 0.0 && (best.1 > usual || best.1 > to(expected + 1)) {
             // `swap_remove` brings items from the end, and those that follow them have not moved.
@@ -73,11 +75,13 @@ pub fn origins(old: &[&Value], new: &[&Value]) -> Vec<Option<usize>> {
     let mut origins: Vec<Option<usize>> = claims.iter().enumerate().map(won).collect();
 
     // An item that was pushed is always nearest to something, perhaps to one that was removed in the same call.
-    let (mut latest, mut most_changed) = (0, f64::INFINITY);
+    let mut latest = 0;
+    let mut most_changed = f64::INFINITY;
     for (origin, (_, distance)) in origins.iter_mut().zip(&claims) {
         let Some(index) = *origin else { continue };
         if index < latest && *distance > most_changed + LEEWAY && new.len() >= old.len() {
-            (*origin, owners[index]) = (None, None);
+            *origin = None;
+            owners[index] = None;
         } else {
             most_changed = if most_changed.is_finite() { most_changed.max(*distance) } else { *distance };
             latest = index;
@@ -93,6 +97,7 @@ pub fn origins(old: &[&Value], new: &[&Value]) -> Vec<Option<usize>> {
     let is_shifted = moved().any(|(nth, _)| owners[nth].is_none());
     let [as_matched, in_place] = moved()
         .fold([0.0; 2], |[matched, own], (nth, _)| [matched + claims[nth].1, own + distance(old[nth], new[nth])]);
+    // Items that have only traded places must explain the change twice as well that way to be believed.
     let has_moved = if is_shifted { as_matched < in_place } else { 2.0 * as_matched < in_place };
     if has_moved { origins } else { (0..new.len()).map(Some).collect() }
 }

@@ -17,7 +17,7 @@ pub use controls::{InputControls, InputLayout};
 pub use objects::ListChangers;
 pub use program::{AnyState, Function, Program};
 
-use super::World;
+use super::{Cx, World};
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
 use crate::sim::spec::Flow;
@@ -74,17 +74,20 @@ impl World {
     pub(in crate::sim) fn call_function(&mut self, index: usize) -> Result<Flow> {
         let Some(program) = self.plain().map(|game| game.program.clone()) else { return Ok(Flow::Cont) };
         let cx = self.cx();
-        let (mut input, dt, me) = (program.input.read(&cx), cx.dt, cx.me);
+        let mut input = program.input.read(&cx);
+        let Cx { dt, me, .. } = cx;
         drop(cx);
         if let Some(probe) = &self.core.watch.probe {
-            let (id, missed) = (self.core.id_of(me), &mut probe.borrow_mut().delays.missed_movements);
+            // A function that `check` has put off is given the movements that it has missed.
+            let id = self.core.id_of(me);
+            let missed = &mut probe.borrow_mut().delays.missed_movements;
             for (_, axis, amount) in missed.extract_if(.., |(caller, ..)| *caller == id) {
-                input
-                    .at_mut(&axis)
-                    .into_iter()
-                    .for_each(|own| *own = own.with_number(own.number().unwrap_or(0.0) + amount));
+                if let Some(own) = input.at_mut(&axis) {
+                    *own = own.with_number(own.number().unwrap_or(0.0) + amount);
+                }
             }
         }
+        // A trace counts the random numbers that come through `ask` as draws.
         let mut random_answers = 0;
         self.core.note(|_| random_answers = crate::outside::random_answers_given());
         if let Some(game) = &mut self.core.state.plain {
@@ -92,6 +95,7 @@ impl World {
                 .map_err(|fault| Error::game(format!("the input cannot be read back: {fault}")))?;
         }
         self.core.note(|call| call.draws += crate::outside::random_answers_given() - random_answers);
-        self.update_objects(me).map(|()| Flow::Cont)
+        self.update_objects(me)?;
+        Ok(Flow::Cont)
     }
 }

@@ -34,8 +34,10 @@ struct ObjectList {
     arrivals: FxHashMap<u64, u64>,
 }
 
+/// The objects of a game, as of the last look at its state.
 #[derive(Clone, Default)]
 pub struct Objects {
+    /// The top-level fields, and then each collection.
     lists: Vec<ObjectList>,
     /// For each living object, the index of its list and its index there.
     places: Arc<FxHashMap<EntityId, (usize, usize)>>,
@@ -45,17 +47,16 @@ pub struct Objects {
     bulk: Vec<Name>,
     /// A hash of the game's random generators, which changes when a call draws from one.
     generators: u64,
-    /// Each list that a function has changed so far, as the id of its task and the name of the list.
-    changers: Arc<FxHashSet<(EntityId, Name)>>,
+    /// Each list that a function has changed so far.
+    changers: ListChangers,
     /// Whether `changers` covers the whole play. A list is then looked at only after the functions that change it.
     knows_all_changers: bool,
     /// Whether calls leave the objects as they were, until [`World::show_objects`] is called.
     are_left_behind: bool,
 }
 
-/// Which functions change which lists.
-#[derive(Clone, Default)]
-pub struct ListChangers(Arc<FxHashSet<(EntityId, Name)>>);
+/// Which functions change which lists, as pairs of the id of a function's task and the name of a list.
+pub type ListChangers = Arc<FxHashSet<(EntityId, Name)>>;
 
 /// An object that has just appeared.
 struct Arrival {
@@ -110,6 +111,7 @@ impl Objects {
     /// Whether the function with this id changes a list that must be followed through every call. If one call removes a list's
     /// only item and another adds one, nothing else shows that they are two.
     fn has_a_short_list_changed_by(&self, caller: EntityId) -> bool {
+        /// A longer list is unlikely to be emptied and filled again between two looks.
         const SHORT: usize = 4;
         self.lists[1..].iter().any(|list| {
             let has_no_keys = list.items.first().is_some_and(|item| item.key.is_none());
@@ -125,9 +127,8 @@ impl Objects {
         // Fields are skipped by their name at any depth, so the name must be no other field's.
         let is_unique = |name: &Name| {
             let has_it = |part: &Value| matches!(part, Value::Struct(own) if own.iter().any(|(own, _)| own == name));
-            let samples =
-                self.lists[0].items.iter().chain(self.lists[1..].iter().filter_map(|list| list.items.first()));
-            !name.contains('.') && !samples.into_iter().any(|item| item.value.holds(&has_it))
+            let first_items = self.lists[1..].iter().filter_map(|list| list.items.first());
+            !name.contains('.') && !self.lists[0].items.iter().chain(first_items).any(|item| item.value.holds(&has_it))
         };
         let lists = self.lists[1..].iter().filter(|list| !self.changers.contains(&(caller, list.name.clone())));
         lists.map(|list| list.name.clone()).filter(is_unique).collect()
@@ -138,9 +139,7 @@ impl Objects {
     fn update(&mut self, state: Value, caller: EntityId, left_alone: &[Name]) -> Vec<Arrival> {
         let is_known = |name: &str| self.lists.iter().any(|list| list.name == name);
         let mut found = Splitter { is_known: &is_known, bulk: &mut self.bulk, lists: Vec::new() }.split(state);
-        found[0]
-            .items
-            .retain(|field| field.key.as_ref().and_then(Value::text).is_none_or(|name| !left_alone.contains(name)));
+        found[0].items.retain(|field| field.name().is_none_or(|name| !left_alone.contains(name)));
         // A list is missing while the `Option` or the variant that holds it is.
         for list in self.lists.iter().filter(|list| !left_alone.contains(&list.name)) {
             if found.iter().all(|found| found.name != list.name) {
@@ -153,18 +152,17 @@ impl Objects {
             each_generator(name, value, &mut |_, generator| self.generators = generator.hash(self.generators));
         }
         self.removed.clear();
-        let (mut arrivals, mut has_changed) = (Vec::new(), false);
+        let mut arrivals = Vec::new();
+        let mut has_changed = false;
         for FoundList { name, is_named, items } in found {
             let index = self.lists.iter().position(|list| list.name == name).unwrap_or_else(|| {
                 self.lists.push(ObjectList { name, ..ObjectList::default() });
                 self.lists.len() - 1
             });
             let list = &mut self.lists[index];
-            if !(self.knows_all_changers
-                || self.changers.contains(&(caller, list.name.clone()))
-                || *list.items == items)
-            {
-                Arc::make_mut(&mut self.changers).insert((caller, list.name.clone()));
+            let changer = (caller, list.name.clone());
+            if !self.knows_all_changers && !self.changers.contains(&changer) && *list.items != items {
+                Arc::make_mut(&mut self.changers).insert(changer);
             }
             let origins = list.origins(&items);
             if !origins.iter().copied().eq((0..list.ids.len()).map(Some)) {
@@ -211,13 +209,15 @@ impl PlainGame {
         };
         let is_wanted = |name: &Name| objects.bulk.contains(name) && !skipped.contains(name);
         let has_bulk = |part: &Value| matches!(part, Value::Struct(own) if own.iter().any(|(name, _)| is_wanted(name)));
-        let is_bulk = list.is_empty() && found.key.as_ref().and_then(Value::text).is_some_and(is_wanted);
+        let is_bulk = list.is_empty() && found.name().is_some_and(is_wanted);
         if !is_bulk && (objects.bulk.is_empty() || !found.value.holds(&has_bulk)) {
             return Ok(found.value.without(skipped));
         }
         let mut state = SerializeMode::Seconds.during(|| self.state.value(&[]))?;
         for list in objects.lists.iter().skip(1).filter(|_| list.is_empty()) {
-            state.at_mut(&list.name).into_iter().for_each(|items| *items.contents_mut() = Value::Blank);
+            if let Some(items) = state.at_mut(&list.name) {
+                *items.contents_mut() = Value::Blank;
+            }
         }
         Ok(lists::locate(&mut state, list, found).map_or(Value::Unit, |value| value.without(skipped)))
     }
@@ -235,21 +235,21 @@ impl PlainGame {
 
     /// Which functions have changed which lists so far.
     pub fn list_changers(&self) -> ListChangers {
-        ListChangers(self.objects.as_ref().map(|objects| objects.changers.clone()).unwrap_or_default())
+        self.objects.as_ref().map(|objects| objects.changers.clone()).unwrap_or_default()
     }
 
     /// The bytes that are looked through in a frame, if each list is only after the functions that have changed it so far.
     pub fn bytes_per_frame(&self) -> usize {
         let Some(objects) = &self.objects else { return 0 };
-        let times = |index: usize| {
-            let is_skipped = index > 0 && !objects.lists[index].name.contains('.');
-            if is_skipped {
-                objects.changers.iter().filter(|own| own.1 == objects.lists[index].name).count()
+        let times = |list: &Name| {
+            let is_a_top_level_list = !list.is_empty() && !list.contains('.');
+            if is_a_top_level_list {
+                objects.changers.iter().filter(|(_, changed)| changed == list).count()
             } else {
                 self.program.functions.len()
             }
         };
-        objects.lists.iter().enumerate().map(|(index, list)| times(index) * list.bytes()).sum()
+        objects.lists.iter().map(|list| times(&list.name) * list.bytes()).sum()
     }
 
     /// An estimate of the memory that a copy takes.
@@ -276,14 +276,20 @@ fn replace_around_lists(old: &mut Value, new: &Value) {
         return old.clone_from(new);
     }
     for (label, part) in new.children() {
-        old.at_mut(&label).into_iter().for_each(|own| replace_around_lists(own, part));
+        if let Some(own) = old.at_mut(&label) {
+            replace_around_lists(own, part);
+        }
     }
 }
 
 impl World {
+    fn objects_mut(&mut self) -> Option<&mut Objects> {
+        self.core.state.plain.as_mut()?.objects.as_mut()
+    }
+
     /// Stops following the objects until [`Self::show_objects`] is called, which must be soon enough for items to be recognised.
     pub fn leave_objects_behind(&mut self) {
-        if let Some(PlainGame { objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() {
+        if let Some(objects) = self.objects_mut() {
             objects.are_left_behind = true;
         }
     }
@@ -299,8 +305,8 @@ impl World {
     /// Learns what the whole play has shown of which functions change which lists. Looking through the lists
     /// is most of what a replay costs, and few functions change any one.
     pub fn learn_who_changes_lists(&mut self, changers: &ListChangers) {
-        if let Some(PlainGame { objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() {
-            objects.changers = changers.0.clone();
+        if let Some(objects) = self.objects_mut() {
+            objects.changers = changers.clone();
             objects.knows_all_changers = true;
         }
     }
@@ -328,7 +334,9 @@ impl World {
             match self.actor(id) {
                 // An empty list is a field until it turns out to be for objects, which is nothing that the game did.
                 Some(actor) if actor.name == actor.kind => {
-                    self.core.state.roster.living(id).inspect(|position| self.core.state.roster.kill(*position));
+                    if let Some(position) = self.core.state.roster.living(id) {
+                        self.core.state.roster.kill(position);
+                    }
                 }
                 _ => self.core.kill(id),
             }
@@ -357,9 +365,7 @@ impl World {
     /// Replaces the state of an object.
     pub(in crate::sim) fn set_object(&mut self, id: EntityId, value: &Value) -> Result<()> {
         let mut state = self.plain_value()?.unwrap_or_default();
-        let Some(PlainGame { objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() else {
-            return Ok(());
-        };
+        let Some(objects) = self.objects_mut() else { return Ok(()) };
         let place = objects.get(id).and_then(|(list, found)| lists::locate(&mut state, list, found));
         replace_around_lists(place.ok_or_else(|| Error::lookup("it is gone"))?, value);
         let earlier = objects.clone();
@@ -367,18 +373,22 @@ impl World {
         if let Some(&(list, index)) = objects.places.get(&id) {
             Arc::make_mut(&mut objects.lists[list].items)[index].value.clone_from(value);
         }
-        self.set_plain_value(&state).inspect_err(|_| {
-            self.core.state.plain.iter_mut().for_each(|game| game.objects = Some(earlier.clone()));
-        })
+        let outcome = self.set_plain_value(&state);
+        if outcome.is_err()
+            && let Some(objects) = self.objects_mut()
+        {
+            *objects = earlier;
+        }
+        outcome
     }
 
     /// The objects that the probe traces.
     fn traced_objects(&self) -> Vec<ActorRef> {
-        let trace_filter = self.core.watch.probe.as_ref().and_then(|probe| probe.borrow().trace_filter.clone());
+        let filter = self.core.trace_filter();
         let roster = &self.core.state.roster;
         let is_traced = |position: &u32| {
             let entry = roster.entry(*position);
-            trace_filter.as_ref().is_none_or(|trace_filter| trace_filter.passes(entry.kind, entry.key))
+            filter.as_ref().is_none_or(|filter| filter.passes(entry.kind, entry.key))
         };
         roster.positions().filter(is_traced).map(ActorRef::Entity).collect()
     }
@@ -386,7 +396,7 @@ impl World {
     /// Tells the probe that the function `me` may read and change every object.
     pub(in crate::sim) fn lend_objects(&self, me: ActorRef) {
         // `check`, whose probes have a filter, finds out by replay which of these reads are real. The editor would show them all.
-        let wants_reads = self.core.watch.probe.as_ref().is_some_and(|probe| probe.borrow().trace_filter.is_some());
+        let wants_reads = self.core.trace_filter().is_some();
         for who in self.traced_objects() {
             self.core.note_touch(who, "", |still| self.value_without(who, still));
             if wants_reads {

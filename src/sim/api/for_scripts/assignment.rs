@@ -1,11 +1,11 @@
 //! Applies a script's assignment to one part of an entity's or a task's state, and reports it to the probe if the frame
 //! is traced. The `script` module calls `Cx::assign` for it.
 
-use super::fields::field_of;
 use crate::error::Result;
+use crate::sim::api::fields::field_of;
 use crate::sim::cursor::ActorRef;
 use crate::sim::tasks::Body;
-use crate::sim::world::{Cx, Scripted, live, value_of};
+use crate::sim::world::{Cx, Scripted, live};
 use crate::subject::{Actor, Hook, Line};
 use crate::value::{EntityId, Name, Value, join};
 
@@ -151,14 +151,15 @@ impl Cx<'_> {
             }
             _ => {}
         }
-        self.core.script_usage.resize(old_bytes, new_bytes).map(|()| new_bytes)
+        self.core.script_usage.resize(old_bytes, new_bytes)?;
+        Ok(new_bytes)
     }
 
     /// Tells the probe that the field is about to change, and which paths in it `line` changes by how much.
     fn note_assignment(&self, who: ActorRef, part: &Part, line: Option<Line>, assignment: &Assignment) -> Result<()> {
         self.core.note_untraced_write(self.me, Some(who));
-        self.core
-            .note_touch(who, &part.field, |still| value_of(&self.columns, self.core, who, still).unwrap_or_default());
+        let before = |skipped: &[Name]| self.core.value_of(&self.columns, who, skipped).unwrap_or_default();
+        self.core.note_touch(who, &part.field, before);
         let Some(line) = line else { return Ok(()) };
         self.with_state(who, |state, _| {
             self.core.recording(|probe| {

@@ -1,8 +1,14 @@
 //! Implements the methods of `Cx` and `World` that only the `script` module calls. They read fields by name, check what
 //! a script may do, and report script lines to the probe that traces the frame.
 
+mod assignment;
+#[cfg(feature = "attach")]
+mod stepping;
+
 use std::borrow::Cow;
 use std::cell::RefMut;
+
+pub use assignment::{Assignment, Part};
 
 use super::fields::field_of;
 use crate::error::{Error, Result};
@@ -42,10 +48,6 @@ impl Cx<'_> {
         self.me == ActorRef::Host
     }
 
-    pub(crate) fn field_names(&self, id: EntityId) -> Result<Vec<Name>> {
-        self.with_state(self.holder(id)?, |state, _| state.children().map(|(name, _)| name).collect())
-    }
-
     /// Calls `look` with a top-level field, if there is one, and records the read. `look` is also given the cost: the
     /// size of the state in bytes if a Rust state had to be serialized, and otherwise 0.
     #[inline]
@@ -78,8 +80,10 @@ impl Cx<'_> {
     ) {
         if let Some(line) = self.script_line(line) {
             self.core.note(|call| {
-                slot(&mut call.lines).take_if(|line| matches!(line, Line::Rust(_)));
-                slot(&mut call.lines).get_or_insert(line);
+                let recorded = slot(&mut call.lines);
+                if matches!(recorded, None | Some(Line::Rust(_))) {
+                    *recorded = Some(line);
+                }
             });
         }
     }
@@ -87,7 +91,7 @@ impl Cx<'_> {
     /// Fails if the script may not change the game now: outside a hook, or in `draw`. `action` completes the message
     /// "`draw` cannot …".
     pub(crate) fn check_may_change(&self, action: &str) -> Result<()> {
-        if self.me == ActorRef::Host {
+        if self.is_host() {
             return Err(Error::game(format!("only a hook can {action}, and not a constant, `defaults` or a rule")));
         }
         if self.core.cursor.timing().hook == Hook::Draw {
@@ -105,26 +109,10 @@ impl Cx<'_> {
         Some(Line::Script { kind: self.core.kind_of(self.me)?, line: line()? as u32 })
     }
 
-    /// Whether the probe follows scripts line by line.
-    #[cfg(feature = "attach")]
-    pub(crate) fn is_walked(&self) -> bool {
-        self.core.watch.probe.as_ref().is_some_and(|probe| probe.borrow().walk.is_some())
-    }
-
-    /// Tells the probe that the running script has come to a statement. False if that must not run.
-    #[cfg(feature = "attach")]
-    pub(crate) fn enter_statement(
-        &self,
-        line: usize,
-        column: usize,
-        locals: impl FnOnce() -> Vec<(Name, Value)>,
-    ) -> bool {
-        let Some((line, probe)) = self.script_line(|| Some(line)).zip(self.core.watch.probe.as_ref()) else {
-            return true;
-        };
-        let mut probe = probe.borrow_mut();
-        let call = probe.count;
-        probe.walk.as_mut().is_none_or(|walk| walk.enter((call, self.me()), line, column, locals))
+    /// An entity's name, or its id if it is no longer in the entity list.
+    pub(crate) fn describe(&self, id: EntityId) -> Name {
+        let position = self.core.state.roster.position(id);
+        position.map_or_else(|| format!("{id:?}").into(), |position| self.core.name_of(ActorRef::Entity(position)))
     }
 
     /// The ids of the living entities of the named kind, in list order.
