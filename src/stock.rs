@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::sim::{Canvas, Color, Cx, Entity, Kinds};
 
-/// How far each wall is from the middle.
 const WALL: f64 = 10.0;
 
 /// Walks along x and bounces off ±10.
@@ -72,8 +71,11 @@ impl Entity for Patrol {
     }
 
     fn draw(&self, canvas: &mut Canvas) {
-        let color = if self.dir > 0.0 { Color::ORANGE } else { Color::TEAL };
-        canvas.rect([self.x as f32, self.y as f32], [0.03, 0.03], color);
+        canvas.rect(
+            [self.x as f32, self.y as f32],
+            [0.03, 0.03],
+            if self.dir > 0.0 { Color::ORANGE } else { Color::TEAL },
+        );
     }
 }
 
@@ -102,7 +104,7 @@ mod tests {
             let scene = Scene::load(&path, &with_stock_kinds(Kinds::new())).unwrap();
             assert!(!scene.about.name.is_empty() && !scene.about.text.is_empty(), "{}", path.display());
             let mut world = scene.start().unwrap();
-            world.set_drawing(true);
+            world.watch_mut().set_drawing(true);
             for _ in 0..if world.entity_count() > 1000 { 2 } else { 150 } {
                 world.step(period(30.0)).unwrap();
                 assert_eq!(world.watch().draw_fault, None);

@@ -2,6 +2,9 @@
 //! it blocks. It sends each dt and edit to the debugger, and obeys requests to pause, to show another frame or to adopt
 //! a changed history. While another frame is shown, the game's real world is set aside ("parked"), so that it can go on
 //! if the editor leaves.
+//!
+//! A pause is also called a *hold*. An *edit* is input or another change between two frames, and *effects* are what
+//! game code emits for the program, such as sounds.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -47,8 +50,8 @@ impl EditorConnection {
         self.end.gate.holds.load(SeqCst) != self.released
     }
 
-    fn tell(&self, tick: FromGame) {
-        let _ = self.end.ticks.send(tick);
+    fn tell(&self, message: FromGame) {
+        let _ = self.end.ticks.send(message);
     }
 }
 
@@ -110,11 +113,12 @@ impl Listener {
 
 /// Attaching.
 impl Game {
-    /// Lets `tickscope attach` open the editor on this game, from the same user's account. It opens no network port. On the
-    /// web it does nothing.
+    /// Lets `tickscope attach` open the editor on this game, from the same user's account. It opens no network port. On
+    /// the web it does nothing.
     ///
-    /// From now on the last five minutes are kept, as by [`record`](Self::record), but no file is written for that. While the
-    /// editor has paused the game, [`step`](Self::step) returns at once, and the game reads as the frame that the editor shows.
+    /// From now on the last five minutes are kept, as by [`record`](Self::record), but no file is written for that.
+    /// While the editor has paused the game, [`step`](Self::step) returns at once, and the game reads as the frame that
+    /// the editor shows.
     ///
     /// ```no_run
     /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;
@@ -147,7 +151,7 @@ impl Game {
     #[inline]
     pub(super) fn poll_editor(&mut self) -> bool {
         self.listener.as_ref().is_none_or(|listener| listener.link.is_none() && !listener.server.has_waiting_editor())
-            || self.attend()
+            || self.serve_editor()
     }
 
     fn link(&mut self) -> Option<&mut EditorConnection> {
@@ -156,7 +160,7 @@ impl Game {
 
     /// The slow path of `poll_editor`, for when an editor is attached or waiting to attach.
     #[cold]
-    fn attend(&mut self) -> bool {
+    fn serve_editor(&mut self) -> bool {
         self.let_an_editor_in();
         self.world.watch_mut().effects.clear();
         // The program must get the effects of a frame that the editor has run before another is shown.
@@ -171,7 +175,7 @@ impl Game {
                     if let Some(listener) = &mut self.listener {
                         listener.link = None;
                     }
-                    self.go_on(None);
+                    self.resume(None);
                 }
             }
         }
@@ -217,7 +221,7 @@ impl Game {
                         link.tell(FromGame::Adopted);
                     }
                 }
-                self.go_on(rewritten.map(|rewritten| *rewritten));
+                self.resume(rewritten.map(|rewritten| *rewritten));
             }
         }
     }
@@ -243,7 +247,7 @@ impl Game {
 
     /// Ends a pause. The game goes on from the editor's changed history if there is one, or else from its parked world.
     /// The program's latest input is then applied, and so are its edits if this is the frame that was shown.
-    fn go_on(&mut self, rewritten: Option<Rewritten>) {
+    fn resume(&mut self, rewritten: Option<Rewritten>) {
         let Some(listener) = &mut self.listener else { return };
         let shown = self.world.frame();
         if let Some(own) = listener.parked.take() {

@@ -75,8 +75,8 @@ pub struct Game {
 impl Game {
     /// Starts a scene, or resumes a save.
     ///
-    /// With the feature `cli` and the variable `TICKSCOPE` set to `play run.ron`, the game shows that recording instead:
-    /// [`step`](Self::step) goes through it, input is ignored, and nothing is written. The same holds for
+    /// With the feature `cli` and the variable `TICKSCOPE` set to `play run.ron`, the game shows that recording
+    /// instead: [`step`](Self::step) goes through it, input is ignored, and nothing is written. The same holds for
     /// [`load`](Self::load).
     ///
     /// # Errors
@@ -97,8 +97,8 @@ impl Game {
         }
     }
 
-    /// Starts a scene file, resumes a save, or replays a recording to its end. In a save or a recording, a field that its
-    /// type no longer has is dropped, with a warning on standard error.
+    /// Starts a scene file, resumes a save, or replays a recording to its end. In a save or a recording, a field that
+    /// its type no longer has is dropped, with a warning on standard error.
     ///
     /// # Errors
     /// If the file cannot be read or is faulty, or if a recording is damaged, fails or does not replay the same.
@@ -297,7 +297,7 @@ impl Game {
     /// Turns the `render` task's calls to `draw` on or off. They are off at first, and then cost nothing.
     /// A `draw` that fails does not fail the frame; the first such fault goes to standard error.
     pub fn set_drawing(&mut self, on: bool) {
-        self.world.set_drawing(on);
+        self.world.watch_mut().set_drawing(on);
     }
 
     /// What `render` drew last, and then the last frame's debug drawing. See [`set_drawing`](Self::set_drawing).
@@ -513,12 +513,12 @@ impl Game {
     ///
     /// The file opens wherever a scene does. It holds dts, input and changes, not states, so it is small.
     ///
-    /// Meanwhile `PATH.partial` is kept on disk, for a game that aborts, hangs or is killed. It is removed when the game
-    /// is dropped, unless `path` could not be written. Each crash is also kept in a file of its own, which later runs do
-    /// not replace: `PATH.crashed`, `PATH.2.crashed` and so on.
+    /// Meanwhile `PATH.partial` is kept on disk, for a game that aborts, hangs or is killed. It is removed when the
+    /// game is dropped, unless `path` could not be written. Each crash is also kept in a file of its own, which later
+    /// runs do not replace: `PATH.crashed`, `PATH.2.crashed` and so on.
     ///
-    /// A file at `path` that is not a recording is never replaced. That, and a folder that cannot be written, are said on
-    /// standard error at once.
+    /// A file at `path` that is not a recording is never replaced. That, and a folder that cannot be written, are said
+    /// on standard error at once.
     ///
     /// ```no_run
     /// # let mut game = tickscope::Game::load("level.ron", &tickscope::Kinds::new())?;

@@ -13,8 +13,8 @@ use crate::error::Result;
 use crate::file_type::FileType;
 
 impl Game {
-    /// From now on the game shows `playback`. This thread runs the program's own code, which may save a best score when it
-    /// sees one, so it enters the sandbox.
+    /// From now on the game shows `playback`. This thread runs the program's own code, which may save a best score when
+    /// it sees one, so it enters the sandbox.
     pub(crate) fn show_playback(&mut self, playback: Playback) -> Result<()> {
         crate::outside::enter_sandbox_with_a_window()?;
         playback.show_again();

@@ -1,4 +1,5 @@
-//! The loop's fast paths must do exactly what its one-call-at-a-time path does.
+//! Tests that the loop's fast paths, which update many entities in one tight loop, do exactly what its path for one
+//! call at a time does. A `Probe` forces the latter.
 
 use serde::{Deserialize, Serialize};
 

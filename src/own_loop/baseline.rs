@@ -1,11 +1,14 @@
-//! The baseline of a check: the game played once as it was recorded, with keyframes so that a replay can start at any
-//! frame. It also gathers what later replays need, such as how many entities each kind has. `engine.rs` creates it, and
-//! `subject.rs` presents it to `check`.
+//! Plays the frames that `check` is asked about once, as they were recorded, and keeps copies of the world
+//! (*keyframes*) so that its replays can start at any frame. This *baseline* also gathers what those replays need, such
+//! as how many entities each kind (type) has. `engine.rs` creates it, and `subject.rs` presents it to `check`.
+//!
+//! The *journal* holds each frame's dt, and the input and other *edits* between frames. A *patch* is a proposed fix, as
+//! edits.
 
 use std::sync::{Arc, OnceLock};
 
-use super::bulk::SkippedFields;
 use super::keyframes::CheckKeyframes;
+use super::skipped_fields::SkippedFields;
 use super::source::Sources;
 use crate::check::Progress;
 use crate::engine::{Abilities, Case, Engine, Journal, Sampling};
@@ -28,7 +31,7 @@ pub struct Baseline<'a> {
     /// Whether any edit in the journal is more than input.
     pub edits_states: bool,
     /// The large fields that seldom change, which traces skip.
-    pub bulk: SkippedFields,
+    pub skipped_fields: SkippedFields,
     /// For each kind, a frame and a member that was alive then. `None` if no member was seen.
     pub examples: Vec<Option<(u64, EntityId)>>,
     /// The most memory that a copy of the world takes.
@@ -64,7 +67,7 @@ impl<'a> Baseline<'a> {
             play: Play { first, began: world.time(), clocks: vec![0], ..Play::default() },
             catalog: world.catalog().clone(),
             edits_states: false,
-            bulk: SkippedFields::default(),
+            skipped_fields: SkippedFields::default(),
             examples: Vec::new(),
             bytes: world.bytes_beyond(None),
             object_bytes: 0,
@@ -108,8 +111,8 @@ impl<'a> Baseline<'a> {
         baseline.play.longest_frame = clock.max_dt.map(flicks);
         // The program may well clamp dt before it hands it to its functions.
         baseline.play.longest_to_try = start.plain().and(Clock::default().max_dt).map(flicks);
-        baseline.bulk = SkippedFields::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
-        baseline.bulk.skip_generators(start);
+        baseline.skipped_fields = SkippedFields::of(&baseline.play, &baseline.examples, |frame| baseline.world(frame));
+        baseline.skipped_fields.skip_generators(start);
         baseline
     }
 
@@ -152,7 +155,7 @@ impl<'a> Baseline<'a> {
             masks: kinds().map(mask).collect(),
             also: focus.also.iter().map(|id| id.key).collect(),
             omitted: kinds().map(|kind| focus.bystanders.contains(kind)).collect(),
-            still: self.bulk.names.clone(),
+            skipped_fields: self.skipped_fields.names.clone(),
         })
     }
 

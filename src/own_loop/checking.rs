@@ -39,8 +39,8 @@ pub fn check(scene: &Scene, seconds: f64) -> Result<Report> {
     sandboxed(|| whole_report(&case_of(scene, seconds)?))
 }
 
-/// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that the
-/// game asks about. It finds bugs that need input which nobody has written down, and takes several times as long.
+/// [`check`], and then the same for the best plays of a seeded bot, which presses the buttons and moves the axes that
+/// the game asks about. It finds bugs that need input which nobody has written down, and takes several times as long.
 ///
 /// ```no_run
 /// # let scene = tickscope::Scene::new(&tickscope::Kinds::new());

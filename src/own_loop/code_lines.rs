@@ -1,5 +1,8 @@
 //! Converts between a `Line`, as a trace records it, and a `CodeLine`, which the editor can open: a line of a Rust
 //! file, of a script, or of the helper functions that all scripts share. `engine.rs` calls this for the editor.
+//!
+//! A trace knows a script by the index of its *kind* (an entity's or a task's type) in the world's `Catalog`. A `Place`
+//! is a file, a line and a column.
 
 use crate::engine::{CodeLine, HELPERS};
 use crate::error::Place;

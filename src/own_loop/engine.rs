@@ -16,7 +16,7 @@ use crate::files;
 use crate::outside::{Answer, sandboxed};
 use crate::scene::{Edit, Rule, Scene};
 use crate::sim::{
-    Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, Kind, Page, Probe, TaskInfo, Tier, TraceFilter, Watch, World,
+    Clock, EntityFilter, EntityInfo, Fingerprint, Flicks, Kind, Page, Probe, TaskInfo, TraceFilter, Watch, World,
     guarded,
 };
 use crate::subject::{Actor, Call, Line, Ruling, Subject};
@@ -137,9 +137,9 @@ impl Engine for World {
             double_buffer: self.double_buffer(),
             alpha: self.alpha(),
             steps: if stats.frame == self.frame() { stats.steps } else { 0 },
-            elapsed: Tier::ALL.map(|tier| self.timer(tier)),
+            elapsed: self.timer_state().tiers.map(|tier| tier.timer),
             members: self.tier_sizes(),
-            dropped_steps: self.dropped_steps(),
+            dropped_steps: self.timer_state().dropped_steps,
         }
     }
 

@@ -1,5 +1,7 @@
 //! Decides how many copies of the world a check keeps, so that they stay within a fixed amount of memory. `baseline.rs`
 //! offers it the world after each frame.
+//!
+//! These copies are the *keyframes*, from which the check's replays start.
 
 use crate::engine::EvenKeyframes;
 use crate::sim::World;
@@ -8,16 +10,18 @@ use crate::sim::World;
 const KEYFRAME_BYTES: usize = 160 << 20;
 /// The memory that they may take beyond that, for what serde skips, such as a cache.
 const HIDDEN_BYTES: usize = 24 << 20;
+/// A small game needs no more than this many, since replaying from the nearest is then quick.
 const MOST_KEYFRAMES: usize = 2000;
 
+/// Copies of the world, spread evenly over the checked frames.
 pub struct CheckKeyframes {
     pub kept: EvenKeyframes<World>,
     /// Where they would be if nothing were hidden. A check's budget goes by these, since the hidden memory is measured,
     /// and a report must not depend on a measurement.
     pub planned: EvenKeyframes<()>,
-    /// By how much more than expected the process grew for each of the last few copies. Another thread may have had a part
-    /// in any one of them, so the least counts.
-    surprises: [usize; 3],
+    /// By how much more than expected the process grew for each of the last few copies. Another thread may have had a
+    /// part in any one of them, so the least counts.
+    excess_growth: [usize; 3],
     /// The most hidden memory that a copy has been seen to take.
     hidden: usize,
 }
@@ -30,7 +34,7 @@ impl CheckKeyframes {
     /// For a stretch of so many `frames`, which starts from `start`.
     pub fn new(frames: u64, start: &World) -> Self {
         let kept = EvenKeyframes::new(start.frame(), frames, start);
-        Self { kept, planned: EvenKeyframes::new(start.frame(), frames, &()), surprises: [0; 3], hidden: 0 }
+        Self { kept, planned: EvenKeyframes::new(start.frame(), frames, &()), excess_growth: [0; 3], hidden: 0 }
     }
 
     /// Keeps a copy of `world` if one is due. `bytes` is its size as far as serde shows it.
@@ -41,9 +45,9 @@ impl CheckKeyframes {
         }
         let before = memory_in_use();
         if self.kept.offer(world.frame(), world, most.min(HIDDEN_BYTES / self.hidden.max(1))) {
-            self.surprises.rotate_left(1);
-            self.surprises[0] = memory_in_use().saturating_sub(before + 2 * bytes);
-            self.hidden = self.hidden.max(self.surprises.into_iter().min().unwrap_or(0));
+            self.excess_growth.rotate_left(1);
+            self.excess_growth[0] = memory_in_use().saturating_sub(before + 2 * bytes);
+            self.hidden = self.hidden.max(self.excess_growth.into_iter().min().unwrap_or(0));
         }
     }
 }

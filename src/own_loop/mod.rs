@@ -7,13 +7,13 @@ mod recording_file;
 
 // These present a range of played frames to `check`, as a `Subject`.
 mod baseline;
-mod bulk;
 mod keyframes;
 mod moves;
 mod order;
 mod plain_advice;
 mod remedies;
 mod run;
+mod skipped_fields;
 mod source;
 mod subject;
 

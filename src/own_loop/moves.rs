@@ -1,6 +1,10 @@
 //! Proposes fixes for stale reads in tickscope's own loop: edits that make each writer run before its reader, by giving
 //! tasks new sorts or by moving entities in the list. Through `subject.rs`, `check` asks which ways there are, and then
 //! for the edits of each, in rounds, and proves them by replay.
+//!
+//! A *stale read* is a read of a field before the call that writes it in the same frame. Tasks run in order of a number
+//! called their *sort*. Entities are updated in list order by the built-in task `entityUpdate`, unless they have a task
+//! of their own. Calls are referred to by their index in the frame.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -13,7 +17,7 @@ use crate::value::Name;
 
 /// One way to fix the order: whether the reader or the writer moves, and by what means.
 #[derive(Clone, Copy, PartialEq)]
-struct MovedCaller {
+struct MoveChoice {
     /// True if the reader moves later, and false if the writer moves earlier.
     reader: bool,
     means: Means,
@@ -32,7 +36,7 @@ enum Means {
     Builtin,
 }
 
-impl MovedCaller {
+impl MoveChoice {
     const MEANS: [Means; 4] = [Means::UsualSort, Means::Plain, Means::OwnTask, Means::Builtin];
 
     /// Encodes this as the number that `check` passes back in `Reordering::way`.
@@ -51,7 +55,7 @@ impl MovedCaller {
 
 /// The ways in which `writer` could be made to run before `reader`, best first, each encoded as a number.
 pub fn ways(reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
-    let mut movers = Vec::new();
+    let mut choices = Vec::new();
     let in_list = reader.shares_a_list(writer);
     for (is_reader, placed) in [(true, placing(reader, writer, calls)), (false, placing(writer, reader, calls))] {
         let builtin = placed.builtin().filter(|_| !in_list);
@@ -61,14 +65,13 @@ pub fn ways(reader: &Call, writer: &Call, calls: &[Call]) -> Vec<u8> {
             Means::OwnTask => placed.builtin() == Some(Builtin::EntityUpdate),
             Means::Builtin => builtin.is_some(),
         };
-        movers.extend(
-            MovedCaller::MEANS.into_iter().filter(applies).map(|means| MovedCaller { reader: is_reader, means }),
-        );
+        choices
+            .extend(MoveChoice::MEANS.into_iter().filter(applies).map(|means| MoveChoice { reader: is_reader, means }));
     }
     // Within the entity list, moving the writer is preferred: "just before the reader" stays right whichever other
     // entities are alive.
-    movers.sort_by_key(|mover| (mover.means, in_list && mover.means == Means::Plain && mover.reader));
-    movers.into_iter().map(MovedCaller::way).collect()
+    choices.sort_by_key(|choice| (choice.means, in_list && choice.means == Means::Plain && choice.reader));
+    choices.into_iter().map(MoveChoice::way).collect()
 }
 
 /// The name by which the scene declares an entity. The copies that a `count` makes, such as `coin#3`, share one.
@@ -83,30 +86,30 @@ fn declared_name(scene: &Scene, actor: &Actor) -> Name {
 /// frame, with the earlier rounds applied.
 pub fn edits(scene: &Scene, world: &World, request: &Reordering) -> Option<Vec<Edit>> {
     let calls = request.calls;
-    let mover = MovedCaller::of(request);
+    let choice = MoveChoice::of(request);
     let by_list = |(reader, writer): &(usize, usize)| {
-        mover.means == Means::Plain && calls[*reader].shares_a_list(&calls[*writer])
+        choice.means == Means::Plain && calls[*reader].shares_a_list(&calls[*writer])
     };
     let (listed, sorted): (Vec<_>, Vec<_>) = request.late.iter().copied().partition(by_list);
     let mut sorts: BTreeMap<Name, i32> = BTreeMap::new();
     for (reader, writer) in sorted {
-        let (own, other) = if mover.reader { (reader, writer) } else { (writer, reader) };
-        let (name, sort) = new_sort(scene, &calls[own], &calls[other], calls, mover)?;
+        let (own, other) = if choice.reader { (reader, writer) } else { (writer, reader) };
+        let (name, sort) = new_sort(scene, &calls[own], &calls[other], calls, choice)?;
         let best = sorts.entry(name).or_insert(sort);
-        *best = if mover.reader { sort.max(*best) } else { sort.min(*best) };
+        *best = if choice.reader { sort.max(*best) } else { sort.min(*best) };
     }
     let mut edits: Vec<Edit> = sorts.into_iter().map(|(name, sort)| Edit::SetSort { name, sort: Some(sort) }).collect();
     if !listed.is_empty() {
-        edits.extend(list_moves(scene, world, request, &listed, mover.reader)?);
+        edits.extend(list_moves(scene, world, request, &listed, choice.reader)?);
     }
     Some(edits)
 }
 
 /// The task or entity to give a new sort, and that sort, so that `own` runs on the other side of `other`.
-fn new_sort(scene: &Scene, own: &Call, other: &Call, calls: &[Call], mover: MovedCaller) -> Option<(Name, i32)> {
+fn new_sort(scene: &Scene, own: &Call, other: &Call, calls: &[Call], choice: MoveChoice) -> Option<(Name, i32)> {
     let (own, other) = (placing(own, other, calls), placing(other, own, calls));
-    let beside = if mover.reader { other.sort.checked_add(1) } else { other.sort.checked_sub(1) }?;
-    match (own.builtin(), mover.means) {
+    let beside = if choice.reader { other.sort.checked_add(1) } else { other.sort.checked_sub(1) }?;
+    match (own.builtin(), choice.means) {
         (Some(builtin), Means::UsualSort) => Some((own.task.name.clone(), builtin.sort())),
         (Some(_), Means::Builtin) | (None, _) if own.hook != Hook::Destroy => Some((own.task.name.clone(), beside)),
         (Some(Builtin::EntityUpdate), _) => Some((declared_name(scene, own.entity.as_ref()?), beside)),
@@ -210,7 +213,8 @@ pub fn replaces(new: &Edit, old: &Edit) -> bool {
 
 /// How much of a scene the edits touch.
 pub fn size(edits: &[Edit]) -> usize {
-    /// Moving a built-in task from its usual place changes the order of everything in it, so it counts as several edits.
+    /// Moving a built-in task from its usual place changes the order of everything in it, so it counts as several
+    /// edits.
     const BUILTIN: usize = 4;
     let size = |edit: &Edit| match edit {
         Edit::Move { names, .. } => names.len(),

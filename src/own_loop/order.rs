@@ -1,5 +1,8 @@
 //! Explains the order of two calls in tickscope's own loop: which tasks decide it, and whether it is only an accident
 //! (a tie). It also words a call's place in the frame for reports. `check` asks for these through `subject.rs`.
+//!
+//! A *call* is one run of a task or of an entity's hook. Tasks run in order of their *sort* and then their priority,
+//! and entities in list order.
 
 use crate::sim::Builtin;
 use crate::subject::{Call, Hook, Tie, TiedBy};

@@ -1,5 +1,8 @@
-//! Words the fixes and the advice for a game of plain functions, whose order and settings are lines of its `watch` list.
-//! `subject.rs` uses these in place of the words about sorts and scenes.
+//! Words the fixes and the advice for a game of plain functions, whose order and settings are lines of its `watch`
+//! list. `subject.rs` uses these in place of the words about sorts and scenes.
+//!
+//! Each function runs as a task of the loop, so `check` proposes its fixes as edits to tasks. They are turned back into
+//! lines to move or change here.
 
 use crate::error::Place;
 use crate::scene::Edit;
@@ -55,13 +58,13 @@ pub fn on(topic: &str) -> Option<&'static str> {
         "no-input" => "record a play that has it",
         "stale-read" | "late-message" => "list the reader below the writer",
         "missing-dt" => {
-            "multiply the change by dt; to close a gap or to slow down, use `exp(-rate * dt)`; to act once, use an input that \
-             is true only in the frame of the press"
+            "multiply the change by dt; to close a gap or to slow down, use `exp(-rate * dt)`; to act once, use an \
+             input that is true only in the frame of the press"
         }
         "fixed-step" => "`.fixed_update`",
         "lost-input" => {
-            "read the input in the function that acts on it, or keep the press in the state until that function has taken and \
-             cleared it"
+            "read the input in the function that acts on it, or keep the press in the state until that function has \
+             taken and cleared it"
         }
         "real-time" => "count it in `dt`, and not in frames or by a clock",
         _ => return None,

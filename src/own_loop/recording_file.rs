@@ -1,6 +1,9 @@
 //! Reads and writes the recordings of tickscope's own loop. A file is a header, a save to start from, and then one
 //! record to a line, so that a damaged file opens as far as it is whole. The flight recorder and the editor write it.
 //! `open` also takes a plain scene or save, as a recording with no frames.
+//!
+//! A recording holds no states but the first. Its *journal* has each frame's dt, and the input and other *edits*
+//! between frames. Its *checkpoints* are hashes of the state, by which a replay can tell that it still matches.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -177,7 +180,8 @@ pub fn open(path: &Path, kinds: &Kinds) -> Result<Opened<World>> {
     open_text(&path.display().to_string(), files::read(path)?, kinds)
 }
 
-/// Starts the world of a file, as a recording with no frames yet. Also returns the fields that its types no longer have.
+/// Starts the world of a file, as a recording with no frames yet. Also returns the fields that its types no longer
+/// have.
 fn start_world(file: &str, mut start: Scene, is_recording: bool) -> Result<(Opened<World>, BTreeSet<Name>)> {
     if let Some(program) = start.kinds.program().cloned() {
         if start.setup.running.as_ref().is_none_or(|running| running.state.is_none()) {

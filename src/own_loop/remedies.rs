@@ -1,5 +1,8 @@
 //! Proposes a change to the loop's settings, such as a priority, a tier or the clock, for a problem that `check` has
 //! found. `check` asks through `subject.rs`, and then replays with the change to see whether it helps.
+//!
+//! A *call* is one run of a task or of an entity's hook. Tasks run in order of their *sort* and then their priority. A
+//! *tier* says how often an entity is updated.
 
 use super::order::placing;
 use crate::scene::Edit;
@@ -34,8 +37,9 @@ pub fn remedy(world: &World, problem: Problem) -> Option<(Edit, String)> {
                 format!("give `{name}` priority {priority}, so that it always runs before {}", second.task.label());
             Some((Edit::SetPriority { name, priority }, sentence))
         }
+        // No setting of this loop bears on these.
         Problem::Unordered(..) | Problem::Overwritten(..) | Problem::ReadsTheDrawn(..) => None,
-        Problem::SlowCaller(call) if call.entity.is_some() => cure_tiers(world.tiers()),
+        Problem::SlowCaller(call) if call.entity.is_some() => fix_tiers(world.tiers()),
         Problem::SlowCaller(call) => {
             let options = options_of(call)?;
             let delay =
@@ -75,7 +79,7 @@ fn set_timing(call: &Call, options: TaskOptions) -> Edit {
 
 /// Makes the slower tiers pass on the whole elapsed time and carry their timers' remainders. `None` if they do both
 /// already.
-fn cure_tiers(tiers: Tiers) -> Option<(Edit, String)> {
+fn fix_tiers(tiers: Tiers) -> Option<(Edit, String)> {
     let sentence = match (tiers.dt, tiers.timer) {
         (TierDt::Elapsed, TierTimer::Carry) => return None,
         (TierDt::Elapsed, TierTimer::Reset) => "set the tiers' `timer` to `Carry`",

@@ -1,6 +1,11 @@
 //! Implements `Run` for tickscope's own loop: one replay that `check` steps frame by frame, with the recorded dts or
 //! with others, and with experiments such as swapping two calls. `subject.rs` creates these from the baseline. Each run
 //! also estimates its own cost, which `check` charges to its budget.
+//!
+//! The *baseline* is the first play of the checked frames, and its *journal* has their dts and input. A *probe* records
+//! a frame's calls. In a game of plain functions (from `tickscope::watch`), the *objects* are the parts of its one
+//! state that are shown as entities. Tracking them is slow, so it is paused where nothing looks at them. Times are in
+//! flicks (1/705,600,000 s).
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -46,7 +51,7 @@ pub struct WorldRun<'a> {
     baseline: &'a Baseline<'a>,
     /// Reading a state may have to bring the objects of a game of plain functions up to date.
     world: RefCell<World>,
-    /// If those objects have been left behind, the clock at which they were up to date.
+    /// If the tracking of those objects is paused, the clock at which they were up to date.
     objects_as_of: Cell<Option<Flicks>>,
     trace_filter: Arc<TraceFilter>,
     /// The real time that has been played, with each frame's dt clamped.
@@ -69,7 +74,7 @@ pub struct WorldRun<'a> {
 
 impl<'a> WorldRun<'a> {
     pub fn new(baseline: &'a Baseline<'a>, world: World, trace_filter: Arc<TraceFilter>) -> Self {
-        let kinds = baseline.play.populations.iter().zip(&baseline.bulk.bytes).enumerate();
+        let kinds = baseline.play.populations.iter().zip(&baseline.skipped_fields.bytes).enumerate();
         let costs = kinds.map(|(kind, ((_, count), (_, watched)))| {
             let is_rust =
                 world.catalog().kinds().get(kind).is_some_and(|own| own.script().is_none() && world.has_code(kind));
@@ -102,8 +107,8 @@ impl<'a> WorldRun<'a> {
         self.work.set(self.work.get() + work);
     }
 
-    /// Brings the objects of a game of plain functions up to date, if they have been left behind.
-    fn catch_up(&self) {
+    /// Brings the objects of a game of plain functions up to date, if their tracking has been paused.
+    fn update_objects(&self) {
         if self.objects_as_of.take().is_some() {
             let mut world = self.world.borrow_mut();
             // A state that cannot be serialized fails the next traced frame.
@@ -129,7 +134,7 @@ impl<'a> WorldRun<'a> {
     fn spend_on_setting(&self, id: EntityId) {
         let world = self.world.borrow();
         let kind = world.actor(id).and_then(|actor| world.catalog().index_of(&actor.kind));
-        let bytes = kind.and_then(|kind| self.baseline.bulk.bytes.get(kind)).map_or(0, |bytes| bytes.0);
+        let bytes = kind.and_then(|kind| self.baseline.skipped_fields.bytes.get(kind)).map_or(0, |bytes| bytes.0);
         let bytes = if world.plain().is_some() { self.baseline.bytes } else { bytes };
         self.spend(cost::RECORD + 2 * cost::VALUE_BYTE * bytes as u64);
     }
@@ -143,7 +148,7 @@ impl<'a> WorldRun<'a> {
     }
 
     /// Makes one of the experiments that `check` has asked for, before the frame runs.
-    fn make(&mut self, change: &Change, probe: &mut Probe) -> Result<()> {
+    fn apply_change(&mut self, change: &Change, probe: &mut Probe) -> Result<()> {
         match change {
             Change::Before(first, second) => {
                 self.spend(self.baseline.bytes as u64);
@@ -246,7 +251,9 @@ impl<'a> WorldRun<'a> {
             self.clock += dt;
         }
         let world = self.world.get_mut();
-        world.set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
+        world
+            .watch_mut()
+            .set_drawing(level == TraceLevel::CallsAndDrawing || level == TraceLevel::At(Builtin::Render.id()));
         world.replay(real_dt, Some(probe))?;
         if is_played {
             baseline.journal.apply_edits(world);
@@ -258,15 +265,15 @@ impl<'a> WorldRun<'a> {
 impl Run for WorldRun<'_> {
     fn step(&mut self, dt: Option<Flicks>, changes: &[Change], level: TraceLevel) -> Result<Frame, Box<FailedFrame>> {
         let level = if level == TraceLevel::Drawing { TraceLevel::At(Builtin::Render.id()) } else { level };
-        // Following the objects of a game of plain functions through each call costs far more than the calls. Where frames are
-        // not the played ones and nothing is traced, it is enough to look as often as a played frame does.
+        // Following the objects of a game of plain functions through each call costs far more than the calls. Where
+        // frames are not the played ones and nothing is traced, it is enough to look as often as a played frame does.
         let is_unwatched = level == TraceLevel::Nothing && (dt.is_some() || self.retimer.is_some());
         let is_behind = self.objects_as_of.get().is_some_and(|since| self.clock - since >= self.baseline.play.period);
         if is_behind || !is_unwatched || changes.iter().any(|change| !matches!(change, Change::Delay(_))) {
-            self.catch_up();
+            self.update_objects();
         }
-        let leaves_objects = is_unwatched && self.baseline.sampling.is_some();
-        if !leaves_objects {
+        let pauses_objects = is_unwatched && self.baseline.sampling.is_some();
+        if !pauses_objects {
             self.spend(self.baseline.object_bytes as u64 / cost::OBJECT_BYTES);
         }
         let caller = if let TraceLevel::At(id) = level { Some(id) } else { None };
@@ -277,9 +284,9 @@ impl Run for WorldRun<'_> {
         if is_traced && changes.is_empty() {
             probe.known = std::mem::take(&mut self.known);
         }
-        let made = changes.iter().try_for_each(|change| guarded(|| self.make(change, &mut probe)).flatten());
-        if leaves_objects {
-            self.world.get_mut().leave_objects_behind();
+        let made = changes.iter().try_for_each(|change| guarded(|| self.apply_change(change, &mut probe)).flatten());
+        if pauses_objects {
+            self.world.get_mut().pause_object_tracking();
             self.objects_as_of.update(|since| since.or(Some(self.clock)));
         }
         probe.delays.movements =
@@ -323,7 +330,7 @@ impl Run for WorldRun<'_> {
     }
 
     fn state(&self, id: EntityId) -> Option<Value> {
-        self.catch_up();
+        self.update_objects();
         if self.baseline.sampling.is_some() && self.world.borrow().entity(id).is_some_and(|entity| entity.dying) {
             return None;
         }
@@ -334,7 +341,7 @@ impl Run for WorldRun<'_> {
     }
 
     fn states(&self) -> Vec<(Actor, Value)> {
-        self.catch_up();
+        self.update_objects();
         let states = self.world.borrow().filtered_states(&self.trace_filter);
         let bytes: usize = states.iter().map(|(_, state)| state.bytes()).sum();
         self.spend(cost::ENTITY * self.world.borrow().entity_count() as u64 + cost::VALUE_BYTE * bytes as u64);

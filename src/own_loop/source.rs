@@ -1,5 +1,8 @@
-//! Looks into the source files of a game of plain functions, to tell a report where a function is defined and where it calls
-//! the world outside. It goes by the text alone, so it gives no answer unless there is just one.
+//! Looks into the source files of a game of plain functions, to tell a report where a function is defined and where it
+//! calls the world outside. It goes by the text alone, so it gives no answer unless there is just one.
+//!
+//! Such a game is set up by `tickscope::watch`. A call to a clock or a random generator breaks its replays unless it
+//! goes through `tickscope::ask`, which records the result.
 
 use std::path::Path;
 
@@ -59,8 +62,8 @@ fn past_brackets(text: &str, from: usize, [open, close]: [char; 2]) -> Option<us
     })
 }
 
-/// The calls in a function's body that are not in a comment or a line with `ask`. Each has its offset and its path, which for
-/// a method begins with a dot.
+/// The calls in a function's body that are not in a comment or a line with `ask`. Each has its offset and its path,
+/// which for a method begins with a dot.
 fn calls(text: &str, body: Definition) -> impl Iterator<Item = (usize, &str)> {
     text[body.start..body.end].match_indices('(').skip(1).filter_map(move |(at, _)| {
         let before = &text[..body.start + at];

@@ -1,6 +1,10 @@
 //! Implements [`Subject`] for a `Baseline`, which is how `check` works on tickscope's own loop. It starts replays at
 //! any frame, and lists what could not be tested. Questions about order and fixes are passed on to `order.rs`,
 //! `moves.rs` and `remedies.rs`.
+//!
+//! The *baseline* is the first play of the checked frames. A *patch* is a proposed fix, as edits to the world. A
+//! catalog has a *program* only in a game of plain functions (from `tickscope::watch`), whose reports speak of
+//! functions and not of tasks.
 
 use std::collections::BTreeSet;
 
@@ -118,7 +122,7 @@ impl Subject for Baseline<'_> {
                 untested.push(Untested::unreached(format!("the kind `{}`", kind.name), "its code never ran"));
             }
         }
-        for (kind, path) in &self.bulk.unwatched {
+        for (kind, path) in &self.skipped_fields.unwatched {
             let field = crate::value::join(&self.play.populations[*kind].0, path);
             let why = "it is large and seldom changes, so only its effects were compared";
             untested.push(Untested::new(format!("writes to `{field}`"), why));

@@ -12,7 +12,7 @@ use rhai::{Dynamic, EvalAltResult, Locked, Position, Shared};
 use rustc_hash::FxHashMap;
 
 use super::convert::{to_dynamic, to_value};
-use super::loan::{ScriptResult, peek, with};
+use super::loan::{ScriptResult, with_cx, with_world};
 use super::usage::{End, Usage, Usages};
 use crate::error::{Error, Result};
 use crate::limits::script as limit;
@@ -28,8 +28,8 @@ pub struct FieldRef {
 }
 
 /// A copy of part of a state, which one of the script's own functions gets as `this`, as in `this.pos.nudge()`. Rhai
-/// calls no setter after that, so `settle` writes the copy back once nothing else holds it.
-struct Lent {
+/// calls no setter after that, so `write_back_copies` writes the copy back once nothing else holds it.
+struct LentCopy {
     part: Part,
     original: Value,
     copy: Shared<Locked<Dynamic>>,
@@ -44,54 +44,54 @@ struct CallState {
     /// The work done for the script so far, counted in Rhai operations.
     work: Cell<u64>,
     /// The copies that have yet to be written back, innermost last.
-    lent: RefCell<Vec<Lent>>,
+    lent: RefCell<Vec<LentCopy>>,
     /// A cache of the fields read from Rust kinds, since each such read has to serialize the state.
-    written_out: RefCell<FxHashMap<(EntityId, Name), Value>>,
-    sights: RefCell<ExpressionReads>,
+    serialized: RefCell<FxHashMap<(EntityId, Name), Value>>,
+    expression_reads: RefCell<ExpressionReads>,
 }
 
 /// What an expression has looked at: the parts that it read, with their values, and the kinds that it listed with
 /// `all`. A broken rule is reported with these.
 pub type ExpressionReads = (Vec<(Part, Value)>, Vec<Name>);
 
-thread_local!(static SESSION: CallState = CallState::default());
+thread_local!(static CALL: CallState = CallState::default());
 
 /// Converting this many bytes of a `Value` takes about as long as one Rhai operation.
 const BYTES_AN_OPERATION: usize = 4 * size_of::<Value>();
 
 /// Resets the bookkeeping for a new call of the script that `usages` describes.
 pub fn begin_call(usages: &Rc<Usages>) {
-    SESSION.with(|session| {
-        session.usages.borrow_mut().clone_from(usages);
-        session.work.set(0);
-        session.lent.borrow_mut().clear();
-        session.written_out.borrow_mut().clear();
+    CALL.with(|call| {
+        call.usages.borrow_mut().clone_from(usages);
+        call.work.set(0);
+        call.lent.borrow_mut().clear();
+        call.serialized.borrow_mut().clear();
     });
 }
 
 /// What the running script goes on to do with the field or index at `position`.
 #[inline]
 pub fn usage(position: Position, is_index: bool) -> Usage {
-    SESSION.with(|session| session.usages.borrow().at(position, is_index))
+    CALL.with(|call| call.usages.borrow().at(position, is_index))
 }
 
 /// Returns what the last expression looked at, and clears the record.
 pub fn take_expression_reads() -> ExpressionReads {
-    SESSION.with(|session| session.sights.take())
+    CALL.with(|call| call.expression_reads.take())
 }
 
 /// Lets `note` record what an expression looks at. It does nothing while an entity or a task is running.
 #[inline]
-pub fn note_sight(cx: &Cx, note: impl FnOnce(&mut ExpressionReads)) {
+pub fn note_expression_read(cx: &Cx, note: impl FnOnce(&mut ExpressionReads)) {
     if cx.is_host() {
-        SESSION.with(|session| note(&mut session.sights.borrow_mut()));
+        CALL.with(|call| note(&mut call.expression_reads.borrow_mut()));
     }
 }
 
 /// Counts work that is done for the script toward its limit.
 #[inline]
 pub fn spend(operations: usize) -> ScriptResult<()> {
-    let work = SESSION.with(|session| session.work.replace(session.work.get() + operations as u64));
+    let work = CALL.with(|call| call.work.replace(call.work.get() + operations as u64));
     if work > limit::OPERATIONS { Err(EvalAltResult::ErrorTooManyOperations(Position::NONE).into()) } else { Ok(()) }
 }
 
@@ -112,10 +112,10 @@ fn count_bytes(cx: &Cx, bytes: usize) {
 
 /// Writes back the lent copies that the script has finished with, and fails if the call is past its limit on work.
 #[inline]
-pub fn settle() -> ScriptResult<()> {
-    let is_free = |lent: &mut Lent| Shared::strong_count(&lent.copy) == 1;
-    while let Some(lent) = SESSION.with(|session| session.lent.borrow_mut().pop_if(is_free)) {
-        take_back(&lent).map_err(|mut error| {
+pub fn write_back_copies() -> ScriptResult<()> {
+    let is_free = |lent: &mut LentCopy| Shared::strong_count(&lent.copy) == 1;
+    while let Some(lent) = CALL.with(|call| call.lent.borrow_mut().pop_if(is_free)) {
+        write_back(&lent).map_err(|mut error| {
             error.set_position(lent.position);
             error
         })?;
@@ -124,8 +124,8 @@ pub fn settle() -> ScriptResult<()> {
 }
 
 /// Writes a lent copy back if it has changed. It is an error if the state has meanwhile changed in another way.
-fn take_back(Lent { part, original, copy, position }: &Lent) -> ScriptResult<()> {
-    let new = with(|_| to_value(&copy.clone().into(), Some(original), part.inner.len()))?;
+fn write_back(LentCopy { part, original, copy, position }: &LentCopy) -> ScriptResult<()> {
+    let new = with_cx(|_| to_value(&copy.clone().into(), Some(original), part.inner.len()))?;
     if new == *original {
         return Ok(());
     }
@@ -137,20 +137,24 @@ fn take_back(Lent { part, original, copy, position }: &Lent) -> ScriptResult<()>
 
 /// Reads a part of a state, and calls `see` with its value, or with `None` if there is no such field.
 #[inline]
-pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>) -> ScriptResult<T> {
-    settle()?;
-    SESSION.with(|session| {
-        with(|cx| {
-            let mut written_out = session.written_out.borrow_mut();
-            if !written_out.is_empty()
-                && let Some(field) = written_out.get(&(part.id, part.field.clone()))
+pub fn read_part<T>(
+    part: &Part,
+    position: Position,
+    see: impl FnOnce(&Cx, Option<&Value>) -> Result<T>,
+) -> ScriptResult<T> {
+    write_back_copies()?;
+    CALL.with(|call| {
+        with_cx(|cx| {
+            let mut serialized = call.serialized.borrow_mut();
+            if !serialized.is_empty()
+                && let Some(field) = serialized.get(&(part.id, part.field.clone()))
             {
                 return see(cx, part.within(field));
             }
-            cx.script_read(part.id, &part.field, cx.script_line(|| position.line()), |field, bytes_written_out| {
-                if let Some(field) = field.filter(|_| bytes_written_out > 0) {
-                    count_bytes(cx, bytes_written_out);
-                    written_out.insert((part.id, part.field.clone()), field.clone());
+            cx.script_read(part.id, &part.field, cx.script_line(|| position.line()), |field, bytes_serialized| {
+                if let Some(field) = field.filter(|_| bytes_serialized > 0) {
+                    count_bytes(cx, bytes_serialized);
+                    serialized.insert((part.id, part.field.clone()), field.clone());
                 }
                 see(cx, field.and_then(|field| part.within(field)))
             })?
@@ -162,17 +166,16 @@ pub fn look<T>(part: &Part, position: Position, see: impl FnOnce(&Cx, Option<&Va
 /// `None`, the caller must take the general path.
 #[inline]
 pub fn own_float<T>(id: EntityId, field: &str, writing: bool, work: impl FnOnce(&mut Value) -> T) -> Option<T> {
-    let is_settled =
-        SESSION.with(|session| session.lent.borrow().is_empty() && session.work.get() <= limit::OPERATIONS);
-    if is_settled { peek(|world| Some(work(&mut *world.own_float(id, field, writing)?))) } else { None }
+    let has_no_copies_out = CALL.with(|call| call.lent.borrow().is_empty() && call.work.get() <= limit::OPERATIONS);
+    if has_no_copies_out { with_world(|world| Some(work(&mut *world.own_float(id, field, writing)?))) } else { None }
 }
 
 /// Turns `value`, which lies at `part`, into what a getter returns. That is a `FieldRef` if the chain goes on into it,
 /// a lent copy if one of the script's own functions is called on it, and otherwise a plain copy.
 #[inline]
-pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Position) -> Dynamic {
+pub fn getter_result(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Position) -> Dynamic {
     if usage.steps == 0 {
-        note_sight(cx, |(parts, _)| parts.push((part.clone(), value.clone())));
+        note_expression_read(cx, |(parts, _)| parts.push((part.clone(), value.clone())));
     }
     match (value.bare(), usage) {
         (Value::List(_) | Value::Tuple(_) | Value::Struct(_), Usage { steps: 1.., .. }) => {
@@ -187,8 +190,8 @@ pub fn give(cx: &Cx, part: &Part, value: &Value, usage: Usage, position: Positio
         return to_dynamic(value);
     }
     let copy = Shared::new(Locked::new(to_dynamic(value)));
-    let lent = Lent { part: part.clone(), original: value.clone(), copy: copy.clone(), position };
-    SESSION.with(|session| session.lent.borrow_mut().push(lent));
+    let lent = LentCopy { part: part.clone(), original: value.clone(), copy: copy.clone(), position };
+    CALL.with(|call| call.lent.borrow_mut().push(lent));
     copy.into()
 }
 
@@ -199,13 +202,13 @@ pub fn assign(
     position: Position,
     change: impl FnOnce(Option<&Value>) -> Result<Assignment>,
 ) -> ScriptResult<()> {
-    with(|cx| {
+    with_cx(|cx| {
         let bytes = cx.assign(part, cx.script_line(|| position.line()), change)?;
         count_bytes(cx, bytes);
-        SESSION.with(|session| {
-            let mut written_out = session.written_out.borrow_mut();
-            if !written_out.is_empty() {
-                written_out.retain(|(id, _), _| *id != part.id);
+        CALL.with(|call| {
+            let mut serialized = call.serialized.borrow_mut();
+            if !serialized.is_empty() {
+                serialized.retain(|(id, _), _| *id != part.id);
             }
         });
         Ok(())

@@ -2,12 +2,12 @@
 //! `register` for each engine that it makes, and `docs/scripts.md` lists the functions for users. What scripts call a
 //! handle is an `EntityId`.
 
-use rhai::{Array, Dynamic, Engine, Map, Module, NativeCallContext};
+use rhai::{Array, Dynamic, Engine, Map, Module};
 use serde::Deserialize;
 
 use super::access;
 use super::convert::{number, to_value};
-use super::loan::{ScriptResult, changing, with};
+use super::loan::{At, ScriptResult, changing, with_cx};
 use crate::error::{Error, Result};
 use crate::sim::{Cx, EntityOptions, Flow, TaskOptions, Tier};
 use crate::value::{EntityId, Name, Value, from_value};
@@ -24,7 +24,7 @@ pub fn register(engine: &mut Engine) {
     super::drawing::register(engine);
     super::shorthand::register(engine);
 
-    let log = |text: &str| drop(with(|cx| cx.check_may_change("print").map(|()| cx.log(text))));
+    let log = |text: &str| drop(with_cx(|cx| cx.check_may_change("print").map(|()| cx.log(text))));
     engine.on_print(log).on_debug(move |text, _, _| log(text));
     let refuse =
         || -> ScriptResult<()> { Err("scripts have no wall clock, so that replays are exact; use `time()`".into()) };
@@ -47,22 +47,23 @@ fn handle(argument: &Dynamic) -> Result<EntityId> {
 
 /// Registers the handle type, and the functions that find entities.
 fn handles(engine: &mut Engine) {
-    let describe = |id: &mut EntityId| with(|cx| Ok(cx.describe(*id).to_string()));
+    let describe = |id: &mut EntityId| with_cx(|cx| Ok(cx.describe(*id).to_string()));
     engine
         .register_type_with_name::<EntityId>("handle")
         .register_fn("==", |a: EntityId, b: EntityId| a == b)
         .register_fn("!=", |a: EntityId, b: EntityId| a != b)
         .register_fn("to_string", describe)
         .register_fn("to_debug", describe)
-        .register_fn("get", |name: &str| with(|cx| Ok(cx.find(name).map_or(Dynamic::UNIT, Dynamic::from))))
+        .register_fn("get", |name: &str| with_cx(|cx| Ok(cx.find(name).map_or(Dynamic::UNIT, Dynamic::from))))
         .register_fn("all", |kind: &str| {
-            let all =
-                with(|cx| cx.all(kind).inspect(|_| access::note_sight(cx, |(_, kinds)| kinds.push(kind.into()))))?;
+            let all = with_cx(|cx| {
+                cx.all(kind).inspect(|_| access::note_expression_read(cx, |(_, kinds)| kinds.push(kind.into())))
+            })?;
             // Making two handles takes about as long as one Rhai operation.
             access::spend(all.len() / 2).map(|()| all.into_iter().map(Dynamic::from).collect::<Array>())
         })
-        .register_fn("me", || with(|cx| Ok(cx.me())))
-        .register_fn("alive", |id: Dynamic| with(|cx| Ok(cx.is_alive(handle(&id)?))));
+        .register_fn("me", || with_cx(|cx| Ok(cx.me())))
+        .register_fn("alive", |id: Dynamic| with_cx(|cx| Ok(cx.is_alive(handle(&id)?))));
     for (operator, equal) in [("==", false), ("!=", true)] {
         engine
             .register_fn(operator, move |_: EntityId, (): ()| equal)
@@ -85,10 +86,10 @@ struct EntitySettings {
     enabled: Option<bool>,
 }
 
-fn add_entity(context: &NativeCallContext, kind: &str, state: &Dynamic, options: Map) -> ScriptResult<EntityId> {
-    access::settle()?;
+fn add_entity(at: &At, kind: &str, state: &Dynamic, options: Map) -> ScriptResult<EntityId> {
+    access::write_back_copies()?;
     changing("add an entity", |cx| {
-        cx.note_script_line(|| context.call_position().line(), |lines| &mut lines.life);
+        cx.note_script_line(|| at.call_position().line(), |lines| &mut lines.life);
         let EntitySettings { name, tier, sort, enabled } = settings(options)?;
         let state = to_value(state, None, 0)?;
         access::count_copy(cx, &state);
@@ -103,16 +104,12 @@ fn on_entity(id: &Dynamic, change: impl FnOnce(&mut Cx, EntityId)) -> ScriptResu
 
 fn lifecycle(engine: &mut Engine) {
     engine
-        .register_fn("add_entity", |at: NativeCallContext, kind: &str| {
-            add_entity(&at, kind, &Map::new().into(), Map::new())
-        })
-        .register_fn("add_entity", |at: NativeCallContext, kind: &str, state: Dynamic| {
-            add_entity(&at, kind, &state, Map::new())
-        })
-        .register_fn("add_entity", |at: NativeCallContext, kind: &str, state: Dynamic, options: Map| {
+        .register_fn("add_entity", |at: At, kind: &str| add_entity(&at, kind, &Map::new().into(), Map::new()))
+        .register_fn("add_entity", |at: At, kind: &str, state: Dynamic| add_entity(&at, kind, &state, Map::new()))
+        .register_fn("add_entity", |at: At, kind: &str, state: Dynamic, options: Map| {
             add_entity(&at, kind, &state, options)
         })
-        .register_fn("kill", |at: NativeCallContext, id: Dynamic| {
+        .register_fn("kill", |at: At, id: Dynamic| {
             changing("kill", |cx| {
                 cx.kill(handle(&id)?);
                 cx.note_script_line(|| at.call_position().line(), |lines| &mut lines.life);
@@ -121,7 +118,7 @@ fn lifecycle(engine: &mut Engine) {
         })
         .register_fn("set_enabled", |id: Dynamic, on: bool| on_entity(&id, |cx, id| cx.set_enabled(id, on)))
         .register_fn("set_tier", |id: Dynamic, tier: &str| {
-            let tier: Tier = with(|_| Ok(from_value(&Value::Str(tier.into()))?))?;
+            let tier: Tier = with_cx(|_| Ok(from_value(&Value::Str(tier.into()))?))?;
             on_entity(&id, |cx, id| cx.set_tier(id, tier))
         });
 }
@@ -169,19 +166,19 @@ fn tasks(engine: &mut Engine) {
 
 fn time_and_input(engine: &mut Engine) {
     engine
-        .register_fn("time", || with(|cx| Ok(cx.time())))
-        .register_fn("frame", || with(|cx| Ok(cx.frame() as i64)))
-        .register_fn("alpha", || with(|cx| Ok(cx.precise_alpha())))
-        .register_fn("real_dt", || with(|cx| Ok(cx.precise_real_dt())))
-        .register_fn("time_scale", || with(|cx| Ok(cx.time_scale())))
+        .register_fn("time", || with_cx(|cx| Ok(cx.time())))
+        .register_fn("frame", || with_cx(|cx| Ok(cx.frame() as i64)))
+        .register_fn("alpha", || with_cx(|cx| Ok(cx.precise_alpha())))
+        .register_fn("real_dt", || with_cx(|cx| Ok(cx.precise_real_dt())))
+        .register_fn("time_scale", || with_cx(|cx| Ok(cx.time_scale())))
         .register_fn("set_time_scale", |scale: Dynamic| {
             changing("set the time scale", |cx| cx.try_set_time_scale(number(&scale)?))
         })
-        .register_fn("held", |button: &str| with(|cx| Ok(cx.held(button))))
-        .register_fn("pressed", |button: &str| with(|cx| Ok(cx.pressed(button))))
-        .register_fn("released", |button: &str| with(|cx| Ok(cx.released(button))))
-        .register_fn("axis", |name: &str| with(|cx| Ok(cx.precise_axis(name))))
-        .register_fn("rand", |at: NativeCallContext| {
+        .register_fn("held", |button: &str| with_cx(|cx| Ok(cx.held(button))))
+        .register_fn("pressed", |button: &str| with_cx(|cx| Ok(cx.pressed(button))))
+        .register_fn("released", |button: &str| with_cx(|cx| Ok(cx.released(button))))
+        .register_fn("axis", |name: &str| with_cx(|cx| Ok(cx.precise_axis(name))))
+        .register_fn("rand", |at: At| {
             changing("draw random numbers", |cx| {
                 cx.note_script_line(|| at.call_position().line(), |lines| &mut lines.rand);
                 Ok(cx.precise_rand())
@@ -191,7 +188,7 @@ fn time_and_input(engine: &mut Engine) {
 
 fn maths(engine: &mut Engine) {
     let floats = |arguments: [Dynamic; 3], formula: fn(f64, f64, f64) -> f64| {
-        with(|_| Ok(formula(number(&arguments[0])?, number(&arguments[1])?, number(&arguments[2])?)))
+        with_cx(|_| Ok(formula(number(&arguments[0])?, number(&arguments[1])?, number(&arguments[2])?)))
     };
     // Unlike `f64::clamp`, this cannot panic; and unlike `max` and `min`, it lets NaN through to be found.
     let clamp = |value: f64, least: f64, most: f64| if value.is_nan() { value } else { value.max(least).min(most) };
@@ -223,6 +220,6 @@ fn maths(engine: &mut Engine) {
         engine.register_fn(name, move |n: i64| function(n as f64));
     }
     for (name, function) in [("atan", f64::atan2 as fn(f64, f64) -> f64), ("hypot", f64::hypot)] {
-        engine.register_fn(name, move |a: Dynamic, b: Dynamic| with(|_| Ok(function(number(&a)?, number(&b)?))));
+        engine.register_fn(name, move |a: Dynamic, b: Dynamic| with_cx(|_| Ok(function(number(&a)?, number(&b)?))));
     }
 }

@@ -1,5 +1,8 @@
 //! Converts between `Value`, in which state is kept, and Rhai's `Dynamic`, which scripts work with. The getters and
 //! setters use it on every read and write, and `script_state` prepares the state that a scene gives a scripted kind.
+//!
+//! A `Value` is a tree of named fields that keeps serde's forms, such as tuples, variants and `Some`. Scripts see only
+//! numbers, strings, arrays and maps, so a write must not lose what the old value had beyond those.
 
 use std::cell::RefCell;
 
@@ -174,12 +177,12 @@ fn fields(map: &Map, old: Option<&Value>, depth: usize) -> Result<Value> {
     Ok(Value::Map(parts.into_iter().map(entry).collect()))
 }
 
-/// Converts a whole state, as a scene or a spawn gives it, to the form that scripted kinds store: a struct of `plain`
-/// values.
+/// Converts a whole state, as a scene or a spawn gives it, to the form that scripted kinds store: a struct that has
+/// only the types of scripts.
 pub fn script_state(given: &Value) -> Result<Value, Mismatch> {
     match given {
         Value::None | Value::Blank => Ok(Value::Struct(Vec::new())),
-        _ => match plain(given, 0)? {
+        _ => match to_script_types(given, 0)? {
             state @ Value::Struct(_) => Ok(state),
             Value::Named(named) if matches!(named.1, Value::Struct(_)) => Ok(named.1),
             other => Err(Mismatch::new(format!("expected fields, as in `(x: 1.0)`, found `{}`", other.brief()))),
@@ -189,12 +192,12 @@ pub fn script_state(given: &Value) -> Result<Value, Mismatch> {
 
 /// Reduces a value to the types that scripts have: tuples become lists, maps become structs, bare words become strings,
 /// and `Some` is dropped.
-fn plain(value: &Value, depth: usize) -> Result<Value, Mismatch> {
+fn to_script_types(value: &Value, depth: usize) -> Result<Value, Mismatch> {
     if depth > STATE_NESTING + 1 {
         return Err(Mismatch::new(format!("state nests deeper than the limit of {STATE_NESTING}")));
     }
     let parts = || {
-        value.children().map(|(name, part)| match plain(part, depth + 1) {
+        value.children().map(|(name, part)| match to_script_types(part, depth + 1) {
             Ok(part) => Ok((name, part)),
             Err(fault) => Err(fault.under(&*name)),
         })
@@ -204,13 +207,13 @@ fn plain(value: &Value, depth: usize) -> Result<Value, Mismatch> {
         Value::List(_) | Value::Tuple(_) => {
             Value::List(parts().map(|part| Ok(part?.1)).collect::<Result<_, Mismatch>>()?)
         }
-        Value::Some(inner) => plain(inner, depth)?,
+        Value::Some(inner) => to_script_types(inner, depth)?,
         Value::Variant(variant) if variant.1.is_empty() => match &*variant.0 {
             "True" | "TRUE" => Value::Bool(true),
             "False" | "FALSE" => Value::Bool(false),
             word => Value::Str(word.into()),
         },
-        Value::Variant(named) | Value::Named(named) => match plain(&named.1, depth)? {
+        Value::Variant(named) | Value::Named(named) => match to_script_types(&named.1, depth)? {
             empty if empty.children().len() == 0 => empty,
             parts => Value::Named((named.0.clone(), parts).into()),
         },

@@ -4,7 +4,7 @@
 use rhai::{Dynamic as D, Engine};
 
 use super::convert::number;
-use super::loan::{ScriptResult, with};
+use super::loan::{ScriptResult, with_cx};
 use crate::error::{Error, Result};
 use crate::sim::{Canvas, Color, Image};
 use crate::words;
@@ -44,7 +44,7 @@ fn draw<const N: usize>(
     tint: &str,
     shape: impl FnOnce(&mut Canvas, [f32; N], Color),
 ) -> ScriptResult<()> {
-    with(|cx| {
+    with_cx(|cx| {
         let mut numbers = [0.0; N];
         for (slot, argument) in numbers.iter_mut().zip(arguments) {
             *slot = number(&argument)? as f32;

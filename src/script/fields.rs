@@ -1,22 +1,19 @@
 //! The getters, setters and methods that let a script use a handle (an `EntityId`, such as `this`) as a map of that
-//! entity's fields. Arrays and maps inside a field are reached through a `FieldRef`, without being copied. This file
-//! registers the functions with Rhai, and `access` does the reading and writing.
+//! entity's fields. Arrays and maps inside a field are reached through a `FieldRef`, without being copied. The
+//! functions are registered with Rhai here, and `access` does the reading and writing.
 
 use std::any::TypeId;
 
-use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, NativeCallContext, Position};
+use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, Position};
 
 use super::access::{self, FieldRef};
 use super::convert::{float, name_of, to_dynamic, to_value};
-use super::loan::{ScriptResult, with};
+use super::loan::{At, ScriptResult, with_cx};
 use super::usage::{End, Usage};
 use crate::error::{Error, Result};
 use crate::limits::script as limit;
 use crate::sim::{Assignment, Part};
 use crate::value::{EntityId, Name, Value};
-
-/// Rhai's context of a call to one of our functions, which knows the call's position in the script.
-type At<'a> = NativeCallContext<'a>;
 
 /// Searching this many of a map's keys takes about as long as one Rhai operation.
 const KEYS_AN_OPERATION: usize = 32;
@@ -65,8 +62,8 @@ fn get_field(id: EntityId, field: &str, usage: Usage, position: Position) -> Scr
 #[inline(never)]
 fn get_any_field(id: EntityId, field: &str, usage: Usage, position: Position) -> ScriptResult<Dynamic> {
     let part = Part::field(id, field.into());
-    access::look(&part, position, |cx, value| match value {
-        Some(value) => Ok(access::give(cx, &part, value, usage, position)),
+    access::read_part(&part, position, |cx, value| match value {
+        Some(value) => Ok(access::getter_result(cx, &part, value, usage, position)),
         None if usage.is_optional => Ok(Dynamic::UNIT),
         None => Err(cx.no_such_field(id, &part.field)),
     })
@@ -81,13 +78,13 @@ fn set_field(id: EntityId, field: &str, new: &Dynamic, position: Position) -> Sc
     if is_done.is_some() || new.is::<FieldRef>() {
         return Ok(());
     }
-    access::settle()?;
+    access::write_back_copies()?;
     access::replace(&Part::field(id, field.into()), position, new)
 }
 
 /// Reads an element of an array, or an entry of a map, that is inside a state.
 fn get_inner(FieldRef { part, usage }: &FieldRef, key: FieldKey, position: Position) -> ScriptResult<Dynamic> {
-    access::look(part, position, |cx, holder| {
+    access::read_part(part, position, |cx, holder| {
         let holder = holder.unwrap_or(&Value::Unit);
         match (key, holder.bare()) {
             (FieldKey::Name("len"), Value::List(items) | Value::Tuple(items)) => Ok(Dynamic::from(items.len() as i64)),
@@ -96,7 +93,7 @@ fn get_inner(FieldRef { part, usage }: &FieldRef, key: FieldKey, position: Posit
                 && let Some(value) = holder.child(index) =>
             {
                 let usage = Usage { steps: usage.steps.saturating_sub(1), ..*usage };
-                Ok(access::give(cx, &part.child(index), value, usage, position))
+                Ok(access::getter_result(cx, &part.child(index), value, usage, position))
             }
             _ => Ok(Dynamic::UNIT),
         }
@@ -112,7 +109,7 @@ fn set_inner(holder: &FieldRef, key: FieldKey, new: &Dynamic, position: Position
     // After a method call, Rhai assigns back what it read, which may be a length or the `()` of a missing key. That
     // must neither fail nor add a key.
     let is_assignment = usage.end == End::Value;
-    let found = access::look(part, position, |_, holder| {
+    let found = access::read_part(part, position, |_, holder| {
         key.find(holder.unwrap_or(&Value::Unit)).or_else(|error| if is_assignment { Err(error) } else { Ok(None) })
     })?;
     match (found, key) {
@@ -152,12 +149,13 @@ pub fn register_field(engine: &mut Engine, field: &str) {
         });
     }
     let own = name.clone();
-    engine.register_fn(&getter, move |at: At, reach: &mut FieldRef| {
-        get_inner(reach, FieldKey::Name(&own), at.call_position())
+    engine.register_fn(&getter, move |at: At, field_ref: &mut FieldRef| {
+        get_inner(field_ref, FieldKey::Name(&own), at.call_position())
     });
     engine.register_raw_fn(&setter, [TypeId::of::<FieldRef>(), any], move |at, arguments| {
-        let reach = arguments[0].read_lock::<FieldRef>();
-        reach.map_or(Ok(()), |reach| set_inner(&reach, FieldKey::Name(&name), arguments[1], at.call_position()))
+        let field_ref = arguments[0].read_lock::<FieldRef>();
+        field_ref
+            .map_or(Ok(()), |field_ref| set_inner(&field_ref, FieldKey::Name(&name), arguments[1], at.call_position()))
     });
 }
 
@@ -178,46 +176,48 @@ fn indexers(engine: &mut Engine) {
         .register_indexer_set(|at: At, id: &mut EntityId, field: &str, new: Dynamic| {
             set_field(*id, field, &new, at.call_position())
         })
-        .register_indexer_get(|at: At, reach: &mut FieldRef, name: &str| {
-            get_inner(reach, FieldKey::Name(name), at.call_position())
+        .register_indexer_get(|at: At, field_ref: &mut FieldRef, name: &str| {
+            get_inner(field_ref, FieldKey::Name(name), at.call_position())
         })
-        .register_indexer_get(|at: At, reach: &mut FieldRef, index: i64| {
-            get_inner(reach, FieldKey::Index(index), at.call_position())
+        .register_indexer_get(|at: At, field_ref: &mut FieldRef, index: i64| {
+            get_inner(field_ref, FieldKey::Index(index), at.call_position())
         })
-        .register_indexer_set(|at: At, reach: &mut FieldRef, name: &str, new: Dynamic| {
-            set_inner(reach, FieldKey::Name(name), &new, at.call_position())
+        .register_indexer_set(|at: At, field_ref: &mut FieldRef, name: &str, new: Dynamic| {
+            set_inner(field_ref, FieldKey::Name(name), &new, at.call_position())
         })
-        .register_indexer_set(|at: At, reach: &mut FieldRef, index: i64, new: Dynamic| {
-            set_inner(reach, FieldKey::Index(index), &new, at.call_position())
+        .register_indexer_set(|at: At, field_ref: &mut FieldRef, index: i64, new: Dynamic| {
+            set_inner(field_ref, FieldKey::Index(index), &new, at.call_position())
         });
 }
 
 /// Registers the methods that work on an array in the state without copying it.
 fn list_methods(engine: &mut Engine) {
-    fn len(at: &At, reach: &FieldRef) -> ScriptResult<usize> {
-        access::look(&reach.part, at.call_position(), |_, list| Ok(list.map_or(0, |list| list.children().len())))
+    fn len(at: &At, field_ref: &FieldRef) -> ScriptResult<usize> {
+        access::read_part(&field_ref.part, at.call_position(), |_, list| {
+            Ok(list.map_or(0, |list| list.children().len()))
+        })
     }
     engine
-        .register_fn("len", |at: At, reach: &mut FieldRef| len(&at, reach).map(|len| len as i64))
-        .register_fn("is_empty", |at: At, reach: &mut FieldRef| len(&at, reach).map(|len| len == 0))
+        .register_fn("len", |at: At, field_ref: &mut FieldRef| len(&at, field_ref).map(|len| len as i64))
+        .register_fn("is_empty", |at: At, field_ref: &mut FieldRef| len(&at, field_ref).map(|len| len == 0))
         .register_fn("push", |at: At, FieldRef { part, .. }: &mut FieldRef, item: Dynamic| {
             access::assign(part, at.call_position(), |list| {
                 check_room(list)?;
                 Ok(Assignment::Add(None, to_value(&item, None, part.inner.len() + 1)?))
             })
         })
-        .register_fn("pop", |at: At, reach: &mut FieldRef| -> ScriptResult<Dynamic> {
-            let Some(last) = len(&at, reach)?.checked_sub(1) else { return Ok(Dynamic::UNIT) };
-            let alone = FieldRef { usage: Usage::default(), ..reach.clone() };
+        .register_fn("pop", |at: At, field_ref: &mut FieldRef| -> ScriptResult<Dynamic> {
+            let Some(last) = len(&at, field_ref)?.checked_sub(1) else { return Ok(Dynamic::UNIT) };
+            let alone = FieldRef { usage: Usage::default(), ..field_ref.clone() };
             let item = get_inner(&alone, FieldKey::Index(last as i64), at.call_position())?;
-            access::assign(&reach.part.child(last), at.call_position(), |_| Ok(Assignment::Remove)).map(|()| item)
+            access::assign(&field_ref.part.child(last), at.call_position(), |_| Ok(Assignment::Remove)).map(|()| item)
         });
 }
 
 /// The names of an entity's fields, sorted as a Rhai map's keys are.
 fn keys(id: EntityId) -> ScriptResult<Vec<Name>> {
-    access::settle()?;
-    let mut keys = with(|cx| cx.field_names(id))?;
+    access::write_back_copies()?;
+    let mut keys = with_cx(|cx| cx.field_names(id))?;
     keys.sort();
     access::spend(keys.len()).map(|()| keys)
 }
@@ -248,7 +248,7 @@ pub fn replace_state(id: EntityId, fields: &Map, position: Position) -> ScriptRe
 fn map_methods(engine: &mut Engine) {
     engine
         .register_fn("contains", |id: EntityId, field: &str| {
-            access::settle().and_then(|()| with(|cx| cx.has_field(id, field)))
+            access::write_back_copies().and_then(|()| with_cx(|cx| cx.has_field(id, field)))
         })
         .register_fn("len", |id: EntityId| keys(id).map(|keys| keys.len() as i64))
         .register_fn("is_empty", |id: EntityId| keys(id).map(|keys| keys.is_empty()))

@@ -7,43 +7,46 @@ use crate::sim::{Cx, World};
 
 pub type ScriptResult<T> = Result<T, Box<rhai::EvalAltResult>>;
 
-thread_local!(static LENT: RefCell<World> = RefCell::default());
+/// Rhai's context of a call to one of our functions, which knows the call's position in the script.
+pub type At<'a> = rhai::NativeCallContext<'a>;
+
+thread_local!(static WORLD: RefCell<World> = RefCell::default());
 
 /// Keeps a world in the thread-local slot. Dropping it gives the world back, even if the call panics.
 pub struct Loan<'a>(&'a mut World);
 
 impl<'a> Loan<'a> {
     pub fn new(world: &'a mut World) -> Self {
-        LENT.with_borrow_mut(|slot| std::mem::swap(slot, world));
+        WORLD.with_borrow_mut(|slot| std::mem::swap(slot, world));
         Self(world)
     }
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        LENT.with_borrow_mut(|slot| std::mem::swap(slot, self.0));
+        WORLD.with_borrow_mut(|slot| std::mem::swap(slot, self.0));
     }
 }
 
 /// Runs `work` on the lent world, for a function that a script has called.
 #[inline]
-pub fn with<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
-    LENT.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
+pub fn with_cx<T>(work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
+    WORLD.with_borrow_mut(|world| work(&mut world.cx())).map_err(|error| error.message().into())
 }
 
 /// Runs `work` on the lent world directly. It is for work that cannot fail and needs no `Cx`.
 #[inline]
-pub fn peek<T>(work: impl FnOnce(&World) -> T) -> T {
-    LENT.with_borrow(work)
+pub fn with_world<T>(work: impl FnOnce(&World) -> T) -> T {
+    WORLD.with_borrow(work)
 }
 
-/// Like `with`, for a function that changes the game and so may not be called from `draw`. `action` completes the error
-/// "`draw` cannot …".
+/// Like `with_cx`, for a function that changes the game and so may not be called from `draw`. Its spawns and kills are
+/// applied at once. `action` completes the error "`draw` cannot …".
 pub fn changing<T>(action: &str, work: impl FnOnce(&mut Cx) -> crate::error::Result<T>) -> ScriptResult<T> {
-    with(|cx| {
+    with_cx(|cx| {
         cx.check_may_change(action)?;
         let result = work(cx)?;
-        cx.settle();
+        cx.finish_call();
         Ok(result)
     })
 }

@@ -43,7 +43,7 @@ impl CompiledSource {
 pub struct Runtime {
     engine: Engine,
     /// Extra setup for the engine, kept so that the engine can be rebuilt when the cache grows too large.
-    equip: fn(&mut Engine),
+    extra_setup: fn(&mut Engine),
     scripts: FxHashMap<u64, Compiled>,
     /// The field names for which a getter and a setter have been registered with the engine.
     fields: FxHashSet<Name>,
@@ -62,7 +62,7 @@ struct Compiled {
 thread_local!(static RUNTIME: RefCell<Runtime> = RefCell::new(Runtime::new(|_| {})));
 
 impl Runtime {
-    pub fn new(equip: fn(&mut Engine)) -> Self {
+    pub fn new(extra_setup: fn(&mut Engine)) -> Self {
         let mut engine = Engine::new();
         engine
             .set_max_operations(limit::OPERATIONS)
@@ -75,8 +75,8 @@ impl Runtime {
             .disable_symbol("eval")
             .disable_symbol("import");
         api::register(&mut engine);
-        equip(&mut engine);
-        Self { engine, equip, scripts: FxHashMap::default(), fields: FxHashSet::default() }
+        extra_setup(&mut engine);
+        Self { engine, extra_setup, scripts: FxHashMap::default(), fields: FxHashSet::default() }
     }
 
     fn compile(&self, source: &str) -> Result<AST, ParseError> {
@@ -85,10 +85,10 @@ impl Runtime {
 
     /// Compiles and caches a script. Each field that it names gets a getter and a setter, which are much faster than
     /// the indexer. The script cannot reach a world meanwhile, so its constants come out the same on every thread.
-    fn learn(&mut self, code: &CompiledSource) -> ScriptResult<()> {
+    fn compile_and_cache(&mut self, code: &CompiledSource) -> ScriptResult<()> {
         // Editing scripts leaves old versions here. No scene needs this many, so they can all be dropped.
         if self.scripts.len() > 2 * limits::KINDS {
-            *self = Self::new(self.equip);
+            *self = Self::new(self.extra_setup);
         }
         let tree = self.compile(&code.whole)?;
         tree.walk(&mut |path: &[ASTNode]| {
@@ -136,8 +136,9 @@ pub fn parse(source: &str) -> Result<AST, ParseError> {
 
 /// Compiles `code` on this thread now, so that its errors show when the scene loads and not at the first call.
 pub fn prepare(code: &CompiledSource) -> ScriptResult<()> {
-    RUNTIME
-        .with_borrow_mut(|runtime| if runtime.scripts.contains_key(&code.key) { Ok(()) } else { runtime.learn(code) })
+    RUNTIME.with_borrow_mut(|runtime| {
+        if runtime.scripts.contains_key(&code.key) { Ok(()) } else { runtime.compile_and_cache(code) }
+    })
 }
 
 /// Calls a script's `function`, with `this` as a handle to the running entity or task. If the function assigns a map to
@@ -148,7 +149,7 @@ pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option
     let runtime = if world.cx().is_walked() { &super::walk::RUNTIME } else { runtime };
     runtime.with_borrow_mut(|runtime| {
         if !runtime.scripts.contains_key(&code.key) {
-            runtime.learn(code)?;
+            runtime.compile_and_cache(code)?;
         }
         let Runtime { engine, scripts, .. } = runtime;
         let Some(script) = scripts.get_mut(&code.key) else { return Ok(Dynamic::UNIT) };
@@ -169,7 +170,7 @@ pub fn call(world: &mut World, code: &CompiledSource, function: &str, dt: Option
         let result = outcome
             .or_else(|error| if let EvalAltResult::Exit(value, _) = *error { Ok(value) } else { Err(error) })?
             .flatten();
-        access::settle()?;
+        access::write_back_copies()?;
         match this.read_lock::<Map>() {
             _ if this.is::<EntityId>() => Ok(result),
             Some(state) => fields::replace_state(me, &state, Position::NONE).map(|()| result),

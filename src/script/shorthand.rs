@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rhai::{ASTNode, Engine, Expr};
 
-use super::loan::with;
+use super::loan::with_cx;
 use super::{is_in_a_word, messages, runtime};
 use crate::error::{Error, Result};
 use crate::value::{EntityId, Name};
@@ -27,7 +27,7 @@ pub struct Expanded {
 /// Registers the functions that the expanded text calls.
 pub fn register(engine: &mut Engine) {
     let named = |name: &str| {
-        with(|cx| {
+        with_cx(|cx| {
             let task = Some(EntityId::of(name)).filter(|id| cx.has_field(*id, "").is_ok());
             let what = if SUBJECT.get() == EntityId::default() { "living entity" } else { "field or living entity" };
             cx.find(name).or(task).ok_or_else(|| Error::game(format!("no {what} is named `{name}`")))
@@ -36,7 +36,7 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("expression_subject", || SUBJECT.get());
     engine.register_fn("expression_named", named);
     engine.register_fn("expression_subject_has", |field: &str| {
-        with(|cx| Ok(SUBJECT.get() != EntityId::default() && cx.has_field(SUBJECT.get(), field).unwrap_or(false)))
+        with_cx(|cx| Ok(SUBJECT.get() != EntityId::default() && cx.has_field(SUBJECT.get(), field).unwrap_or(false)))
     });
 }
 

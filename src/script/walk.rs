@@ -8,7 +8,7 @@ use rhai::debugger::{DebuggerCommand, DebuggerEvent};
 use rhai::{ASTNode, Dynamic, Engine, EvalAltResult, Scope, Stmt};
 
 use super::convert::to_value;
-use super::loan::with;
+use super::loan::with_cx;
 use super::runtime::Runtime;
 use crate::value::{Name, Value};
 
@@ -34,7 +34,7 @@ fn register(engine: &mut Engine) {
             if let (DebuggerEvent::Start | DebuggerEvent::Step, ASTNode::Stmt(statement)) = (event, node)
                 && !matches!(statement, Stmt::Noop(_) | Stmt::Block(_))
                 && let Some((line, column)) = position.line().zip(position.position())
-                && !with(|cx| Ok(cx.enter_statement(line, column, || locals(context.scope()))))?
+                && !with_cx(|cx| Ok(cx.enter_statement(line, column, || locals(context.scope()))))?
             {
                 return Err(EvalAltResult::ErrorTerminated(Dynamic::UNIT, position).into());
             }

@@ -1,5 +1,8 @@
 //! Tracks where the running frame is: in which fixed step, task and call, and with which dt. The code in `frame` moves
 //! the cursor, and `Cx` reads it to answer game code. Each frame sets it anew, so it is not saved.
+//!
+//! A *call* is one run of a task, or of an entity's *hook*, such as `update`. A *tier* is a group of entities that are
+//! updated equally often. Times are in *flicks*, of which a second has 705,600,000.
 
 use super::spec::Hook;
 use super::time::{Due, Flicks, Tier, seconds};
@@ -25,6 +28,7 @@ pub struct Timing {
     pub seen: u64,
 }
 
+/// The fixed step that is running.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FixedStep {
     /// The step's number within the frame, from 1.
@@ -36,6 +40,7 @@ pub struct FixedStep {
 /// The frame's dts, and the step, tier, task and call that are running.
 #[derive(Clone, Default)]
 pub struct Cursor {
+    /// The game time that the frame covers, which is `real_dt` after the clamp and the time scale.
     pub dt: Flicks,
     pub real_dt: Flicks,
     /// For each tier, which of its entities are updated in this frame.
@@ -50,7 +55,8 @@ pub struct Cursor {
     /// The dt of `timing` in seconds, kept so that no call has to divide.
     precise_call_seconds: f64,
     call_seconds: f32,
-    chained: usize,
+    /// How many tasks and spawns this frame has added to its own work.
+    added_work: usize,
 }
 
 impl Cursor {
@@ -58,7 +64,7 @@ impl Cursor {
         self.real_dt = real_dt;
         self.dt = dt;
         self.due = due;
-        self.chained = 0;
+        self.added_work = 0;
     }
 
     #[inline]
@@ -72,9 +78,9 @@ impl Cursor {
 
     /// Counts one task or spawn that the frame adds to its own work, and returns the total so far. The caller limits
     /// that, to catch a frame that would never end.
-    pub fn chain(&mut self) -> usize {
-        self.chained += 1;
-        self.chained
+    pub fn count_added_work(&mut self) -> usize {
+        self.added_work += 1;
+        self.added_work
     }
 
     pub fn timing(&self) -> Timing {

@@ -3,6 +3,11 @@
 //!
 //! A frame is a pure function of a [`World`], a dt and the input queued in it. Nothing here reads a wall clock
 //! (but to time tasks for a watcher), keeps global state, or iterates in hash order.
+//!
+//! A *kind* is the type of an entity or a task: a Rust struct or a script. A *task* is code that runs at its *sort*, a
+//! number that orders it within the frame. A *hook* is a method that the loop calls, such as `update`, and a *call* is
+//! one run of a hook or a task. A *pass* calls one hook on the whole entity list. An entity's *tier* says how often it
+//! is updated.
 
 // Each module uses only those above it.
 mod time;

@@ -1,4 +1,7 @@
 //! Carries out the command in `TICKSCOPE` for a game of plain functions.
+//!
+//! That is a game which `tickscope::watch` has set up. Its own `main` runs as usual up to `start`, which calls `obey`.
+//! `record` and `play` return to it with a game, and the other commands, such as `check`, end the process.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -13,8 +16,8 @@ use crate::own_loop;
 use crate::scene::Scene;
 use crate::sim::World;
 
-/// The file that has the latest play that was recorded to `path`. Many engines end the process when their window is closed,
-/// and the recorder then gets no further than its partial file.
+/// The file that has the latest play that was recorded to `path`. Many engines end the process when their window is
+/// closed, and the recorder then gets no further than its partial file.
 fn latest(path: &Path) -> PathBuf {
     let partial = path.with_added_extension("partial");
     let written = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
@@ -25,7 +28,8 @@ fn latest(path: &Path) -> PathBuf {
     partial
 }
 
-/// Returns the game to play, which is recorded or shows a recording if the command says so. Any other command ends the process.
+/// Returns the game to play, which is recorded or shows a recording if the command says so. Any other command ends the
+/// process.
 pub fn obey(scene: &Scene, mut world: World) -> Result<Game> {
     let Some(command) = variable::text() else {
         return Ok(Game::from_parts(scene, world));

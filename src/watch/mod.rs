@@ -1,5 +1,5 @@
-//! `watch`, the way in for a game that is one state and some functions. It builds a [`Game`] on tickscope's own loop, in
-//! which each function is a task, and obeys the variable `TICKSCOPE`.
+//! `watch`, the way in for a game that is one state and some functions. It builds a [`Game`] on tickscope's own loop,
+//! in which each function is a task, and obeys the variable `TICKSCOPE`.
 
 #[cfg_attr(not(feature = "cli"), path = "no_commands.rs")]
 mod commands;
@@ -76,7 +76,8 @@ where
     S: Clone + Serialize + DeserializeOwned + Send + 'static,
     I: Serialize + DeserializeOwned,
 {
-    /// Adds a function that runs once a frame, after those above it. It is given the frame's input and its dt in seconds.
+    /// Adds a function that runs once a frame, after those above it. It is given the frame's input and its dt in
+    /// seconds.
     #[track_caller]
     pub fn update(self, function: impl Fn(&mut S, &I, f32) + Send + Sync + 'static) -> Self {
         self.add(function, false)
@@ -124,22 +125,22 @@ where
         self
     }
 
-    /// Shortens any longer frame to this many seconds, so that a stall cannot carry things through walls. By default the
-    /// functions get the dt that `step` is given.
+    /// Shortens any longer frame to this many seconds, so that a stall cannot carry things through walls. By default
+    /// the functions get the dt that `step` is given.
     pub fn max_dt(mut self, seconds: f64) -> Self {
         self.clock.max_dt = Some(seconds);
         self
     }
 
-    /// Says that a field of the input keeps its value at any frame rate, as a held key, a stick or a position does. This is
-    /// needed only where the recording and the field's name do not show it.
+    /// Says that a field of the input keeps its value at any frame rate, as a held key, a stick or a position does.
+    /// This is needed only where the recording and the field's name do not show it.
     pub fn held(mut self, field: &str) -> Self {
         self.held.push(field.into());
         self
     }
 
-    /// Says that a field of the input is a movement since the last frame, which must add up to the same at any frame rate.
-    /// This is needed only where the recording and the field's name do not show it.
+    /// Says that a field of the input is a movement since the last frame, which must add up to the same at any frame
+    /// rate. This is needed only where the recording and the field's name do not show it.
     pub fn movement(mut self, field: &str) -> Self {
         self.movements.push(field.into());
         self
@@ -210,7 +211,8 @@ pub struct Watched<S, I> {
 }
 
 impl<S: 'static, I: Serialize> Watched<S, I> {
-    /// Runs the functions for one frame that took `dt` seconds. While an attached editor has paused the game, it runs none.
+    /// Runs the functions for one frame that took `dt` seconds. While an attached editor has paused the game, it runs
+    /// none.
     ///
     /// # Errors
     /// If `dt` is negative or not finite, or if a function panics; the message names it.

@@ -1,6 +1,9 @@
 //! The flight recorder's memory, which its three threads share. It holds the journal of dts and edits, the saves from
 //! which a recording can start, and the checkpoints against which a replay is verified. It forgets the oldest part to
 //! stay within limits of time and size.
+//!
+//! An *edit* is input or another change between two frames. A *checkpoint* is a hash of the state at one frame. Times
+//! are in flicks (1/705,600,000 s).
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -90,21 +93,21 @@ impl RecorderBuffer {
     }
 
     /// Copies what a recording needs. It fails if there is no save to start from.
-    pub fn copy(&self) -> Result<Copy> {
+    pub fn copy(&self) -> Result<RecordingParts> {
         let missing = || self.fault.clone().unwrap_or_else(|| Error::input("the recorder has no state to start from"));
         let start = self.saves.front().ok_or_else(missing)?.clone();
-        Ok(Copy { start, journal: self.journal.clone(), checkpoints: self.checkpoints.clone() })
+        Ok(RecordingParts { start, journal: self.journal.clone(), checkpoints: self.checkpoints.clone() })
     }
 }
 
 /// The contents of a recording, copied out of the buffer so that they can be written without holding its lock.
-pub struct Copy {
+pub struct RecordingParts {
     start: Arc<Save>,
     pub journal: Journal,
     pub checkpoints: Vec<Checkpoint>,
 }
 
-impl Copy {
+impl RecordingParts {
     /// Writes the recording. A `partial` one gets no end record, so that more can be appended.
     pub fn write(&self, file: &mut File, partial: bool) -> io::Result<()> {
         file.write_all(own_loop::header(partial).as_bytes())?;

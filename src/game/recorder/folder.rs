@@ -1,8 +1,8 @@
 //! Names, locks and cleans up the files that the flight recorder keeps beside its recording's path. No run of the game
 //! replaces a file that another has left or is still writing.
 //!
-//! Each running game has a partial file: `PATH.partial`, or `PATH.2.partial` and so on while other games record to the same
-//! path. Each crash has a file too: `PATH.crashed`, `PATH.2.crashed` and so on.
+//! Each running game has a partial file: `PATH.partial`, or `PATH.2.partial` and so on while other games record to the
+//! same path. Each crash has a file too: `PATH.crashed`, `PATH.2.crashed` and so on.
 
 use std::cmp::Reverse;
 use std::fs::{self, File, TryLockError};
@@ -100,8 +100,8 @@ fn remove_oldest_crashes(path: &Path, newest: &Path) {
 
 /// The sole use of one partial file's name, until this is dropped or the process dies.
 ///
-/// The lock is on a hidden file of its own. The partial file is replaced now and then, and on Windows a lock on it would keep
-/// others from reading it.
+/// The lock is on a hidden file of its own. The partial file is replaced now and then, and on Windows a lock on it
+/// would keep others from reading it.
 pub struct Claim {
     path: PathBuf,
     number: u32,

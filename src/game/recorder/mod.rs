@@ -2,6 +2,10 @@
 //! back a frame that fails. The game's thread only notes dts and edits, and copies the world now and then. One
 //! background thread (`save_maker`) turns those copies into saves and checkpoints, and another (`partial_writer`) keeps
 //! a file on disk that outlives a crash.
+//!
+//! The *journal* holds each frame's dt, and the input and other *edits* between frames. A *checkpoint* is a hash of the
+//! state, by which a replay can tell that it still matches. A `Frozen` is a read-only copy of the world that threads
+//! can share.
 
 // Each module uses only those above it.
 mod buffer;
@@ -201,7 +205,8 @@ impl Recorder {
         files::write_with(path, |file| copy.write(file, false)).map(drop)
     }
 
-    /// Writes the recording to a file of its own, since the next crash or `save_recording` replaces the one at the path.
+    /// Writes the recording to a file of its own, since the next crash or `save_recording` replaces the one at the
+    /// path.
     fn keep_crash(&self, failing: Option<Flicks>) {
         let Some(path) = &self.path else { return };
         self.save_maker.wait();

@@ -1,6 +1,9 @@
 //! The flight recorder's background thread that keeps `PATH.partial` up to date, so that a recording survives even if
 //! the game aborts, hangs or is killed. It appends what is new in the buffer, and rewrites the file when much of it has
 //! become too old. The file is removed when the game ends normally.
+//!
+//! The buffer's *journal* holds each frame's dt and the input and other *edits* between frames, and its *checkpoints*
+//! are hashes of the state. A `Claim` is the sole use of one partial file's name.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -29,7 +32,7 @@ const RETRY_PERIOD: Duration = Duration::from_secs(5);
 pub struct PartialWriter {
     /// Dropping the sender stops the thread.
     thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
-    pen: Arc<Mutex<PartialFile>>,
+    partial_file: Arc<Mutex<PartialFile>>,
     /// Shared with `PartialFile::is_open`.
     is_open: Arc<AtomicBool>,
 }
@@ -39,16 +42,17 @@ impl PartialWriter {
         files::check_writable(path)?;
         let claim = Claim::first_free(path)?;
         let is_open = Arc::<AtomicBool>::default();
-        let pen = PartialFile { claim, buffer: buffer.clone(), page: None, is_open: is_open.clone(), is_kept: false };
-        let pen = Arc::new(Mutex::new(pen));
+        let partial_file =
+            PartialFile { claim, buffer: buffer.clone(), open: None, is_open: is_open.clone(), is_kept: false };
+        let partial_file = Arc::new(Mutex::new(partial_file));
         let (stop, stopped) = mpsc::channel();
-        let shared = pen.clone();
+        let shared = partial_file.clone();
         let thread = std::thread::Builder::new().name("tickscope partial".into()).spawn(move || {
             let mut period = FIRST_PERIOD;
             while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-                let mut pen = lock(&shared);
-                pen.move_to_the_plain_name();
-                let outcome = pen.catch_up();
+                let mut partial_file = lock(&shared);
+                partial_file.move_to_the_plain_name();
+                let outcome = partial_file.catch_up();
                 if let Err(error) = &outcome
                     && period != RETRY_PERIOD
                 {
@@ -58,7 +62,7 @@ impl PartialWriter {
             }
         });
         let thread = thread.map_err(|cause| Error::io("write", path, cause))?;
-        Ok(Self { thread: Some((stop, thread)), pen, is_open })
+        Ok(Self { thread: Some((stop, thread)), partial_file, is_open })
     }
 
     /// Appends to the file at once, on the game's thread. It does nothing while a whole new file is being written, so
@@ -66,17 +70,17 @@ impl PartialWriter {
     pub fn write_ahead(&self) {
         if self.is_open.load(Ordering::Relaxed) {
             // After a failure the other thread begins a new file, and says so if that fails too.
-            let _ = lock(&self.pen).append();
+            let _ = lock(&self.partial_file).append();
         }
     }
 
     /// Brings the file up to date if it can, and leaves it on disk for good. `None` if there is no file.
     pub fn keep_file(&self) -> Option<PathBuf> {
-        let mut pen = lock(&self.pen);
-        pen.is_kept = true;
+        let mut partial_file = lock(&self.partial_file);
+        partial_file.is_kept = true;
         // The caller is already reporting a failure to write, and what the file has is better than nothing.
-        let _ = pen.catch_up();
-        Some(pen.claim.partial()).filter(|partial| partial.exists())
+        let _ = partial_file.catch_up();
+        Some(partial_file.claim.partial()).filter(|partial| partial.exists())
     }
 }
 
@@ -86,11 +90,11 @@ impl Drop for PartialWriter {
             drop(stop);
             let _ = thread.join();
         }
-        let mut pen = lock(&self.pen);
-        if pen.is_kept {
-            let _ = pen.catch_up();
+        let mut partial_file = lock(&self.partial_file);
+        if partial_file.is_kept {
+            let _ = partial_file.catch_up();
         } else {
-            let _ = fs::remove_file(pen.claim.partial());
+            let _ = fs::remove_file(partial_file.claim.partial());
         }
     }
 }
@@ -100,7 +104,7 @@ struct PartialFile {
     claim: Claim,
     buffer: Arc<Mutex<RecorderBuffer>>,
     /// The open file. `None` if a new one must be written.
-    page: Option<OpenPartial>,
+    open: Option<OpenPartial>,
     /// Whether a file is open for appending. The game's thread reads this without taking the lock.
     is_open: Arc<AtomicBool>,
     /// Whether the file must stay on disk under its present name, because an error message has named it.
@@ -140,7 +144,7 @@ impl PartialFile {
             Ok(()) => self.claim = plain,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 self.claim = plain;
-                self.page = None;
+                self.open = None;
             }
             // The numbered name serves as well.
             Err(_) => {}
@@ -150,11 +154,11 @@ impl PartialFile {
     /// Brings the file up to date, by appending if possible and otherwise by writing a new one.
     fn catch_up(&mut self) -> Result<()> {
         self.append()?;
-        if self.page.is_none() {
+        if self.open.is_none() {
             self.is_open.store(false, Ordering::Relaxed);
             self.begin_anew()?;
         }
-        self.is_open.store(self.page.is_some(), Ordering::Relaxed);
+        self.is_open.store(self.open.is_some(), Ordering::Relaxed);
         Ok(())
     }
 
@@ -165,9 +169,9 @@ impl PartialFile {
         let cuts = held.cuts;
         drop(held);
         let file = files::write_with(&self.claim.partial(), |file| copy.write(file, true))?;
-        let page =
-            self.page.insert(OpenPartial { file, first: copy.journal.first(), cuts, written: (0, 0), checked: 0 });
-        page.note(&copy.journal, &copy.checkpoints);
+        let open =
+            self.open.insert(OpenPartial { file, first: copy.journal.first(), cuts, written: (0, 0), checked: 0 });
+        open.note(&copy.journal, &copy.checkpoints);
         Ok(())
     }
 
@@ -180,16 +184,16 @@ impl PartialFile {
         let cuts = held.cuts;
         // The file is begun anew once half of it is older than the buffer.
         let fits =
-            |page: &OpenPartial| page.cuts == cuts && page.written.0 >= first && first - page.first <= last - first;
-        let Some(mut page) = self.page.take().filter(fits) else { return Ok(()) };
-        let journal = held.journal.tail(page.written.0);
+            |open: &OpenPartial| open.cuts == cuts && open.written.0 >= first && first - open.first <= last - first;
+        let Some(mut open) = self.open.take().filter(fits) else { return Ok(()) };
+        let journal = held.journal.tail(open.written.0);
         let checkpoints =
-            held.checkpoints[held.checkpoints.partition_point(|own| own.frame <= page.checked)..].to_vec();
+            held.checkpoints[held.checkpoints.partition_point(|own| own.frame <= open.checked)..].to_vec();
         drop(held);
-        let records = own_loop::records(&journal, page.written.1, &checkpoints, false)?;
-        page.file.write_all(records.as_bytes()).map_err(|cause| Error::io("write", &self.claim.partial(), cause))?;
-        page.note(&journal, &checkpoints);
-        self.page = Some(page);
+        let records = own_loop::records(&journal, open.written.1, &checkpoints, false)?;
+        open.file.write_all(records.as_bytes()).map_err(|cause| Error::io("write", &self.claim.partial(), cause))?;
+        open.note(&journal, &checkpoints);
+        self.open = Some(open);
         Ok(())
     }
 }

@@ -1,5 +1,8 @@
 //! The flight recorder's background thread that turns copies of the world into saves and checkpoints, and adds them to
 //! the buffer. The game's thread offers it copies, and so never has to serialize the world during play.
+//!
+//! A *save* is the whole state as text, from which a recording can start. A *checkpoint* is a hash of the state, by
+//! which a replay can tell that it still matches.
 
 use std::io::{BufWriter, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -39,14 +42,14 @@ impl SaveMaker {
     pub fn start(scene: &Scene, buffer: &Arc<Mutex<RecorderBuffer>>) -> Self {
         let (jobs, queue) = mpsc::channel();
         let waiting = Arc::<AtomicU64>::default();
-        let mut desk =
+        let mut worker =
             SaveWorker { scene: scene.clone(), buffer: buffer.clone(), rests_until: Instant::now(), has_warned: false };
         let left = waiting.clone();
         let thread = threads::builder("tickscope recorder").spawn(move || {
             for job in queue {
                 match job {
                     SaveJob::Archive(frozen, weight) => {
-                        desk.archive(frozen);
+                        worker.archive(frozen);
                         left.fetch_sub(weight, Ordering::Relaxed);
                     }
                     SaveJob::Answer(asker) => _ = asker.send(()),

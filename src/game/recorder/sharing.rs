@@ -1,5 +1,8 @@
 //! Hands the recorder's history to an editor that attaches, and takes back a history that the editor has changed.
 //! `listening.rs` calls this.
+//!
+//! A *history* is a journal of dts and input, with copies of the world (*keyframes*) from which the editor can replay
+//! to any frame.
 
 use std::io::{self, Seek};
 use std::time::Duration;

@@ -1,12 +1,16 @@
 //! Finds the state that running code should see for an id, and reads its fields by name, for Rust and scripted kinds
 //! alike. The typed lookups of `Cx` and the functions for scripts are built on these.
+//!
+//! A *kind* is the type of an entity or a task: a Rust struct or a script. Each kind's states lie in one *column*, at a
+//! *row* each. An entity's *position* is its index in the entity list (the `Roster`). While the entities of a
+//! *double-buffered* kind are being updated, others see a copy of its column from before that pass.
 
 use std::borrow::Cow;
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
 use crate::sim::tasks::Body;
-use crate::sim::world::{AnyColumn, Cx, Scripted, live};
+use crate::sim::world::{AnyColumn, Cx, Scripted, column_and_row};
 use crate::subject::Source;
 use crate::value::{EntityId, Name, Value};
 use crate::words;
@@ -21,7 +25,7 @@ pub(super) fn field_of<'a>(state: &'a Value, name: &str) -> Option<&'a Value> {
 impl Cx<'_> {
     /// The position of an entity whose fields can be read.
     #[inline]
-    pub(super) fn reachable(&self, id: EntityId) -> Result<u32> {
+    pub(super) fn readable_position(&self, id: EntityId) -> Result<u32> {
         self.core.state.roster.readable(id).ok_or_else(|| self.gone(id))
     }
 
@@ -49,7 +53,7 @@ impl Cx<'_> {
                 return (buffer, entry.row as usize, true);
             }
         }
-        let (column, row) = live(&self.columns, core, position);
+        let (column, row) = column_and_row(&self.columns, core, position);
         (column, row, false)
     }
 
@@ -78,12 +82,12 @@ impl Cx<'_> {
     /// Resolves `id` to the owner of a state: the running entity or task, or any entity that has not been destroyed,
     /// even one that this call has just spawned.
     #[inline]
-    pub(super) fn holder(&self, id: EntityId) -> Result<ActorRef> {
+    pub(super) fn state_owner(&self, id: EntityId) -> Result<ActorRef> {
         if id == self.me() {
             return Ok(self.me);
         }
-        self.reachable(id)
-            .or_else(|error| self.core.newcomer(id).map(|newcomer| newcomer.id.hint).ok_or(error))
+        self.readable_position(id)
+            .or_else(|error| self.core.pending_spawn(id).map(|spawn| spawn.id.hint).ok_or(error))
             .map(ActorRef::Entity)
     }
 
@@ -92,8 +96,8 @@ impl Cx<'_> {
     #[inline]
     pub(super) fn with_state<T>(&self, who: ActorRef, look: impl FnOnce(Cow<Value>, bool) -> T) -> Result<T> {
         match who {
-            ActorRef::Entity(position) if let Some(newcomer) = self.core.newcomer_at(position) => {
-                let state = self.core.staging.spawned_states[newcomer.kind].shelved_value(newcomer.index)?;
+            ActorRef::Entity(position) if let Some(spawn) = self.core.pending_spawn_at(position) => {
+                let state = self.core.staging.spawned_states[spawn.kind].pending_value(spawn.index)?;
                 Ok(look(Cow::Owned(state), false))
             }
             ActorRef::Entity(position) => {
@@ -111,13 +115,13 @@ impl Cx<'_> {
     }
 
     pub(crate) fn field_names(&self, id: EntityId) -> Result<Vec<Name>> {
-        self.with_state(self.holder(id)?, |state, _| state.children().map(|(name, _)| name).collect())
+        self.with_state(self.state_owner(id)?, |state, _| state.children().map(|(name, _)| name).collect())
     }
 
     /// The error for a field that `id` lacks, with a suggestion if it has a similar one.
     #[cold]
     pub(crate) fn no_such_field(&self, id: EntityId, name: &str) -> Error {
-        match (self.holder(id), self.field_names(id)) {
+        match (self.state_owner(id), self.field_names(id)) {
             (Ok(who), Ok(known)) => {
                 let hint = words::suggestion(name, known.iter().map(Name::as_str));
                 Error::lookup(format!("{} has no field `{name}`{hint}", self.core.actor(who).label()))

@@ -1,5 +1,10 @@
 //! Implements the `Cx` methods with which game code finds and borrows other entities. While a frame is traced, they
 //! also report each access to the probe. `get` and `get_mut` try a small inlined fast path first.
+//!
+//! An entity's *position* is its index in the entity list (the `Roster`). A *pending spawn* is an entity that the
+//! running call has spawned, which is not in that list yet. While the entities of a *double-buffered* type are being
+//! updated, others see a copy of their states from before that pass. The *probe* is what the debugger or `check` hands
+//! to a replay to record its calls, reads and writes.
 
 use std::cell::{Ref, RefMut};
 use std::panic::Location;
@@ -13,7 +18,7 @@ use crate::value::{EntityId, Name, from_value, to_value_without};
 
 /// What `Cx::iter` loops over: a kind's states as the running code sees them, and their positions in the entity list.
 /// Entities that have yet to join the list have a position but no cell, so the loop ends before them.
-struct Sweep<'a, T> {
+struct KindStates<'a, T> {
     positions: &'a [u32],
     cells: Option<&'a Cells<T>>,
     is_buffered: bool,
@@ -22,7 +27,7 @@ struct Sweep<'a, T> {
 
 /// Records that `Cx::iter` has read an entity. It is a function of its own to keep that loop small.
 #[cold]
-fn note_swept(core: &Core, me: ActorRef, id: EntityId, is_buffered: bool, line: &'static Location<'static>) {
+fn note_iterated(core: &Core, me: ActorRef, id: EntityId, is_buffered: bool, line: &'static Location<'static>) {
     core.note_read(me, || Source::Whole(id), is_buffered, Some(Line::Rust(line)));
 }
 
@@ -38,45 +43,45 @@ impl Cx<'_> {
     pub fn find(&self, name: &str) -> Option<EntityId> {
         self.core.note_read(self.me, || Source::Alive(self.core.state.roster.id_of(name)), false, None);
         let listed = self.core.state.roster.named(name).map(|position| self.core.state.roster.id(position));
-        listed.or_else(|| Some(self.core.newcomer_named(name)?.id))
+        listed.or_else(|| Some(self.core.pending_spawn_named(name)?.id))
     }
 
     /// Whether the entity exists and has not been killed.
     #[inline]
     pub fn is_alive(&self, id: EntityId) -> bool {
         self.core.note_read(self.me, || Source::Alive(id), false, None);
-        self.core.state.roster.living(id).is_some() || self.core.living_newcomer(id).is_some()
+        self.core.state.roster.living(id).is_some() || self.core.living_pending_spawn(id).is_some()
     }
 
     /// A living entity's name, as findings and the editor give it. For the log.
     pub fn name(&self, id: EntityId) -> Option<&str> {
         self.core.note_read(self.me, || Source::Alive(id), false, None);
-        self.core.state.roster.living_name(id).or_else(|| Some(self.core.living_newcomer(id)?.name()))
+        self.core.state.roster.living_name(id).or_else(|| Some(self.core.living_pending_spawn(id)?.name()))
     }
 
     /// The fast path of [`Self::cell`], for when nothing is traced or double-buffered. With `searches` false it skips
     /// the hash table, and is small enough to inline.
     #[inline]
-    fn plain_cell<T: Entity>(&self, id: EntityId, searches: bool) -> Option<Row<'_, T>> {
+    fn untraced_cell<T: Entity>(&self, id: EntityId, searches: bool) -> Option<Row<'_, T>> {
         let core = &*self.core;
         if core.staging.is_buffering() || core.is_probed() {
             return None;
         }
         let asker = if let ActorRef::Entity(position) = self.me { Some(position) } else { None };
-        self.columns.row(core.state.roster.seat(id, asker, searches)?)
+        self.columns.row(core.state.roster.find_state(id, asker, searches)?)
     }
 
     /// Finds the state of `id` as the running code sees it. Also returns the entity's position, and whether the state
     /// is the copy in the double buffer.
     fn cell<T: Entity>(&self, id: EntityId, writing: bool) -> Result<(Row<'_, T>, u32, bool)> {
-        if let Some(newcomer) = self.core.newcomer(id) {
-            let position = newcomer.id.hint;
-            let states = self.core.staging.spawned_states[newcomer.kind].shelf();
-            let cell = states.and_then(|states| states.get(newcomer.index));
+        if let Some(spawn) = self.core.pending_spawn(id) {
+            let position = spawn.id.hint;
+            let states = self.core.staging.spawned_states[spawn.kind].pending_states();
+            let cell = states.and_then(|states| states.get(spawn.index));
             let cell = cell.ok_or_else(|| self.wrong_type(position, short_type_name::<T>()))?;
             return Ok((cell.row(), position, false));
         }
-        let position = self.reachable(id)?;
+        let position = self.readable_position(id)?;
         let (column, row, buffered) = self.locate(position);
         match column.cells::<T>(true) {
             Some(_) if buffered && writing => Err(self.refuse_buffered_write(position)),
@@ -112,7 +117,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        match self.plain_cell(id, false).and_then(|cell| cell.try_borrow()) {
+        match self.untraced_cell(id, false).and_then(|cell| cell.try_borrow()) {
             Some(state) => Ok(state),
             None => self.get_in_full(id),
         }
@@ -122,7 +127,7 @@ impl Cx<'_> {
     #[inline(never)]
     #[track_caller]
     fn get_in_full<T: Entity>(&self, id: EntityId) -> Result<Ref<'_, T>> {
-        if let Some(state) = self.plain_cell(id, true).and_then(|cell| cell.try_borrow()) {
+        if let Some(state) = self.untraced_cell(id, true).and_then(|cell| cell.try_borrow()) {
             return Ok(state);
         }
         let (cell, position, buffered) = self.cell(id, false)?;
@@ -138,7 +143,7 @@ impl Cx<'_> {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        match self.plain_cell(id, false).and_then(|cell| cell.try_borrow_mut()) {
+        match self.untraced_cell(id, false).and_then(|cell| cell.try_borrow_mut()) {
             Some(state) => Ok(state),
             None => self.get_mut_in_full(id),
         }
@@ -148,7 +153,7 @@ impl Cx<'_> {
     #[inline(never)]
     #[track_caller]
     fn get_mut_in_full<T: Entity>(&self, id: EntityId) -> Result<RefMut<'_, T>> {
-        if let Some(state) = self.plain_cell(id, true).and_then(|cell| cell.try_borrow_mut()) {
+        if let Some(state) = self.untraced_cell(id, true).and_then(|cell| cell.try_borrow_mut()) {
             return Ok(state);
         }
         let (cell, position, _) = self.cell(id, true)?;
@@ -157,10 +162,10 @@ impl Cx<'_> {
             let line = Line::Rust(Location::caller());
             self.core.note_read(self.me, || Source::Whole(id), false, Some(line));
             self.core.note_untraced_write(self.me, None);
-            self.core.note_touch(ActorRef::Entity(position), "", |still| {
-                to_value_without(&*state, still).unwrap_or_default()
+            self.core.note_touch(ActorRef::Entity(position), "", |skipped| {
+                to_value_without(&*state, skipped).unwrap_or_default()
             });
-            self.core.recording(|probe| probe.note_line(id, Name::default(), line, 0.0));
+            self.core.note_on_probe(|probe| probe.note_line(id, Name::default(), line, 0.0));
         }
         Ok(state)
     }
@@ -180,7 +185,7 @@ impl Cx<'_> {
         let core = &*self.core;
         let me = self.me;
         let line = Location::caller();
-        let Sweep { positions, cells, is_buffered, is_recorded } = self.sweep::<T>();
+        let KindStates { positions, cells, is_buffered, is_recorded } = self.states_of::<T>();
         // The running entity is normally skipped because it is borrowed, but its copy in the double buffer is not.
         let skipped = match me {
             ActorRef::Entity(position) if is_buffered => position,
@@ -196,7 +201,7 @@ impl Cx<'_> {
                 let (position, cell) = rows.next()?;
                 let Some(id) = living_id(*position).filter(|_| *position != skipped) else { continue };
                 if is_recorded && cell.try_borrow().is_some() {
-                    note_swept(core, me, id, is_buffered, line);
+                    note_iterated(core, me, id, is_buffered, line);
                 }
                 if let Some(state) = cell.try_borrow() {
                     return Some((id, state));
@@ -205,21 +210,26 @@ impl Cx<'_> {
         )
     }
 
-    fn sweep<T: Entity>(&self) -> Sweep<'_, T> {
+    fn states_of<T: Entity>(&self) -> KindStates<'_, T> {
         let Ok(kind) = self.core.catalog.of::<T>(false) else {
-            return Sweep { positions: &[], cells: None, is_buffered: false, is_recorded: false };
+            return KindStates { positions: &[], cells: None, is_buffered: false, is_recorded: false };
         };
         // A call that is not recorded is counted once for the whole loop, so that checking a crowd costs little more
         // than playing it.
         let members = self.members_of(kind);
-        let is_recorded = self.core.note_sweep(|| members.count());
+        let is_recorded = self.core.note_iteration(|| members.count());
         let staging = &self.core.staging;
         let buffer = staging
             .buffers()
             .find(|(own, _)| staging.is_buffering() && *own as usize == kind)
             .map(|(_, buffer)| buffer);
         let cells = buffer.unwrap_or(&self.columns[kind]).cells(true);
-        Sweep { positions: self.core.state.roster.rows_of(kind), cells, is_buffered: buffer.is_some(), is_recorded }
+        KindStates {
+            positions: self.core.state.roster.rows_of(kind),
+            cells,
+            is_buffered: buffer.is_some(),
+            is_recorded,
+        }
     }
 
     fn first<T: Entity>(&self) -> Result<EntityId> {
@@ -252,7 +262,7 @@ impl Cx<'_> {
     #[track_caller]
     pub fn field<T: serde::de::DeserializeOwned>(&self, id: EntityId, name: &str) -> Result<T> {
         let line = Line::Rust(Location::caller());
-        let who = self.holder(id)?;
+        let who = self.state_owner(id)?;
         let read = self.with_state(who, |state, is_buffered| {
             self.core.note_read(self.me, || Source::Field(id, name.into()), is_buffered, Some(line));
             let field = field_of(&state, name)?;

@@ -1,6 +1,9 @@
 //! Implements the `Cx` methods with which game code adds, changes and removes entities and tasks, and sends effects,
 //! log lines and debug drawing. The public ones fail the frame on an error. The crate-private ones at the end return
 //! it, for scripts and for edits between frames.
+//!
+//! The methods that take `&self` only queue their request, and set an *alert* bit so that the loop applies it when the
+//! call returns. Those that take `&mut self` first apply what is queued, so that requests take effect in order.
 
 use std::any::Any;
 use std::panic::Location;
@@ -11,7 +14,7 @@ use crate::sim::observe::{Canvas, LogLine};
 use crate::sim::spec::{EntityOptions, Hook, TaskOptions};
 use crate::sim::tasks::Body;
 use crate::sim::time::Tier;
-use crate::sim::world::{Cx, Entity, Single, Task, alert};
+use crate::sim::world::{Cx, Entity, SingleCell, Task, alert};
 use crate::subject::Line;
 use crate::value::{EntityId, Value};
 
@@ -29,11 +32,11 @@ impl Cx<'_> {
         let outcome = self.core.catalog.of::<T>(false).map_err(Error::input).and_then(|kind| {
             self.core.check_spawn(kind, options)?;
             let spawned_states = &self.core.staging.spawned_states[kind];
-            let index = spawned_states.shelf().map_or(0, |shelf| shelf.push(Single::new(state)));
-            let value = || spawned_states.shelved_value(index).unwrap_or_default();
-            Ok(self.core.announce(self.me, kind, index, options, value))
+            let index = spawned_states.pending_states().map_or(0, |pending| pending.push(SingleCell::new(state)));
+            let value = || spawned_states.pending_value(index).unwrap_or_default();
+            Ok(self.core.queue_spawn(self.me, kind, index, options, value))
         });
-        self.alert(alert::UNSETTLED);
+        self.alert(alert::HAS_REQUESTS);
         self.note_life_line();
         self.or_fail(outcome)
     }
@@ -43,7 +46,7 @@ impl Cx<'_> {
     #[track_caller]
     fn note_life_line(&self) {
         let line = Line::Rust(Location::caller());
-        self.core.note(|call| call.lines.life = call.lines.life.or(Some(line)));
+        self.core.note_on_call(|call| call.lines.life = call.lines.life.or(Some(line)));
     }
 
     /// Ends the entity's updates at once, and runs its `destroy` at the end of the frame. Does nothing to the dead.
@@ -55,21 +58,21 @@ impl Cx<'_> {
             self.note_life_line();
         }
         self.core.flag_killed(id);
-        self.alert(alert::UNSETTLED | alert::DISTURBED);
+        self.alert(alert::HAS_REQUESTS | alert::BREAKS_PASS);
     }
 
     /// Stops or resumes an entity's calls. Time spent disabled is not delivered. Does nothing to the dead.
     pub fn set_enabled(&mut self, id: EntityId, enabled: bool) {
-        self.catch_up();
+        self.apply_requests_now();
         self.core.set_enabled(self.me, id, enabled);
-        self.alert(alert::DISTURBED);
+        self.alert(alert::BREAKS_PASS);
     }
 
     /// Moves an entity to another tier. The time since its last update carries over. Does nothing to the dead.
     pub fn set_tier(&mut self, id: EntityId, tier: Tier) {
-        self.catch_up();
+        self.apply_requests_now();
         self.core.set_tier(self.me, id, tier);
-        self.alert(alert::DISTURBED);
+        self.alert(alert::BREAKS_PASS);
     }
 }
 
@@ -79,9 +82,9 @@ impl Cx<'_> {
     /// Tasks may share a name.
     #[track_caller]
     pub fn add_task<T: Task>(&mut self, name: &str, task: T, options: &TaskOptions) {
-        self.catch_up();
+        self.apply_requests_now();
         let outcome = self.core.catalog.of::<T>(true).map_err(Error::input).and_then(|kind| {
-            self.core.add_task(self.me, name, Body::Native { kind: kind as u32, state: Some(Box::new(task)) }, options)
+            self.core.add_task(self.me, name, Body::Rust { kind: kind as u32, state: Some(Box::new(task)) }, options)
         });
         self.or_fail(outcome);
     }
@@ -89,7 +92,7 @@ impl Cx<'_> {
     /// Removes every task of that name at once. Removing a built-in task fails the frame.
     #[track_caller]
     pub fn remove_task(&mut self, name: &str) {
-        self.catch_up();
+        self.apply_requests_now();
         let outcome = self.try_remove_task(name);
         self.or_fail(outcome);
     }
@@ -98,23 +101,23 @@ impl Cx<'_> {
     /// own fails the frame.
     #[track_caller]
     pub fn set_sort(&mut self, name: &str, sort: i32) {
-        self.catch_up();
+        self.apply_requests_now();
         let outcome = self.try_set_sort(name, sort);
         self.or_fail(outcome);
     }
 
     /// Pauses every task of that name at once, or resumes it from the next frame. A paused countdown stands still.
     pub fn set_task_enabled(&mut self, name: &str, enabled: bool) {
-        self.catch_up();
+        self.apply_requests_now();
         self.core.set_task_enabled(self.me, name, enabled);
-        self.alert(alert::DISTURBED);
+        self.alert(alert::BREAKS_PASS);
     }
 
     /// Sends a sound or any other effect to the program, which takes it with [`Game::effects`](crate::Game::effects).
     /// Replays discard it, so that rewinding plays nothing twice.
     pub fn emit(&self, effect: impl Any + Send) {
         self.core.emit(Box::new(effect));
-        self.alert(alert::UNSETTLED);
+        self.alert(alert::HAS_REQUESTS);
     }
 
     /// Writes a line to the editor's log, or else to standard error. Replays discard it.

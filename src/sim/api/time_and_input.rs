@@ -1,5 +1,8 @@
 //! Implements the `Cx` methods that give game code its time, input and random numbers. The `precise_` methods return
 //! the same values as `f64`, for scripts and the crate's own kinds.
+//!
+//! The `note_` calls tell the probe, which traces a replay for the debugger or `check`, what the code has read. They do
+//! nothing in ordinary play.
 
 use std::panic::Location;
 
@@ -43,7 +46,7 @@ impl Cx<'_> {
 
     /// The game seconds per real second, as last set.
     pub fn time_scale(&self) -> f64 {
-        self.core.rules.clock().time_scale
+        self.core.settings.clock().time_scale
     }
 
     /// Sets the game seconds per real second, from the next frame. At 0, frames go on with a dt of 0.
@@ -96,12 +99,12 @@ impl Cx<'_> {
     #[track_caller]
     pub fn rand(&self) -> f32 {
         let line = Line::Rust(Location::caller());
-        self.core.note(|call| call.lines.rand = call.lines.rand.or(Some(line)));
+        self.core.note_on_call(|call| call.lines.rand = call.lines.rand.or(Some(line)));
         (self.precise_rand() as f32).min(1.0_f32.next_down())
     }
 
     pub(crate) fn try_set_time_scale(&mut self, time_scale: f64) -> Result<()> {
-        self.core.rules.set_clock(Clock { time_scale, ..*self.core.rules.clock() })?;
+        self.core.settings.set_clock(Clock { time_scale, ..*self.core.settings.clock() })?;
         self.core.note_control("time_scale");
         Ok(())
     }
@@ -120,7 +123,7 @@ impl Cx<'_> {
     }
 
     pub(crate) fn precise_axis(&self, name: &str) -> f64 {
-        self.core.recording(|probe| _ = probe.axes.insert(name.into()));
+        self.core.note_on_probe(|probe| _ = probe.axes.insert(name.into()));
         self.control(name).map_or(0.0, |(control, _)| control.value)
     }
 
@@ -129,11 +132,11 @@ impl Cx<'_> {
         self.random_stream()()
     }
 
-    /// A function that draws the caller's random numbers. It holds no pointer to this `Cx`, so the compiler can keep the
-    /// `Cx` in registers wherever the function is passed.
+    /// A function that draws the caller's random numbers. It holds no pointer to this `Cx`, so the compiler can keep
+    /// the `Cx` in registers wherever the function is passed.
     #[inline]
     pub(crate) fn random_stream(&self) -> impl Fn() -> f64 {
-        self.alert(alert::UNSETTLED);
+        self.alert(alert::HAS_REQUESTS);
         let (core, me) = (&*self.core, self.me);
         move || core.random(me)
     }

@@ -1,5 +1,9 @@
 //! Builds and caches the lists of entities that the `update` and `fixed_update` passes in `frame` go through. Each list
 //! is split into runs of adjacent entities of one kind, so that a pass makes one virtual call per run.
+//!
+//! A *kind* is an entity's type. An entity's *position* is its index in the entity list (the `Roster`). Its *row* is
+//! its index among the states of its kind. Its *tier* says how often it gets `update`. A *staggered* tier spreads its
+//! entities over its interval, and does not update them all in one frame.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,7 +19,7 @@ const SHORTEST_RUN: usize = 8;
 #[derive(Clone, Copy)]
 pub struct KindRun {
     /// The entities' kind, in whose column `row` counts. It is `None` for a mix of Rust kinds, and `row` is then an
-    /// index into [`List::mixed`].
+    /// index into [`PassList::mixed`].
     pub kind: Option<u32>,
     pub position: u32,
     pub row: u32,
@@ -32,29 +36,29 @@ impl KindRun {
 
 /// The entities of one pass, in order.
 #[derive(Clone, Default)]
-pub struct List {
+pub struct PassList {
     pub runs: Vec<KindRun>,
     /// The column and row of each entity that is in a run of mixed kinds.
     pub mixed: Vec<StateLocation>,
 }
 
-impl List {
+impl PassList {
     /// Appends an entity, extending the last run if it can. A Rust entity starts out in a mixed run, and a scripted one
     /// is never in one.
-    fn push(&mut self, position: u32, seat: StateLocation, scripted: bool) {
-        let kind = scripted.then_some(seat.kind);
+    fn push(&mut self, position: u32, location: StateLocation, scripted: bool) {
+        let kind = scripted.then_some(location.kind);
         let last = self.runs.last_mut().filter(|last| last.position + last.len == position);
         match last {
-            Some(last) if last.kind == Some(seat.kind) => last.len += 1,
+            Some(last) if last.kind == Some(location.kind) => last.len += 1,
             Some(last) if last.kind.is_none() && !scripted => {
                 last.len += 1;
-                self.mixed.push(seat);
+                self.mixed.push(location);
                 self.split_off_run();
             }
-            _ if scripted => self.runs.push(KindRun { kind, position, row: seat.row, len: 1 }),
+            _ if scripted => self.runs.push(KindRun { kind, position, row: location.row, len: 1 }),
             _ => {
                 self.runs.push(KindRun { kind, position, row: self.mixed.len() as u32, len: 1 });
-                self.mixed.push(seat);
+                self.mixed.push(location);
             }
         }
     }
@@ -63,7 +67,7 @@ impl List {
     fn split_off_run(&mut self) {
         let Some(last) = self.runs.last_mut() else { return };
         let Some(&tail) = self.mixed[last.row as usize..].last_chunk::<SHORTEST_RUN>() else { return };
-        if tail.iter().all(|seat| seat.kind == tail[0].kind) {
+        if tail.iter().all(|location| location.kind == tail[0].kind) {
             let len = SHORTEST_RUN as u32;
             last.len -= len;
             let run = KindRun { kind: Some(tail[0].kind), position: last.position + last.len, row: tail[0].row, len };
@@ -83,12 +87,12 @@ impl List {
 #[derive(Clone, Default)]
 pub struct Plan {
     /// The entities that get `update`, by tier.
-    pub tiers: [List; 3],
+    pub tiers: [PassList; 3],
     /// For a staggered tier, its entities as (phase, position), in place of its list in `tiers`. The phase says where
     /// in the tier's interval the entity is due.
     pub staggered: [BTreeSet<(u32, u32)>; 3],
     /// The entities that may define `fixed_update`.
-    pub fixed: List,
+    pub fixed: PassList,
     /// Positions below this one are in the plan.
     covered: u32,
 }
@@ -97,7 +101,7 @@ impl Plan {
     fn bytes(&self) -> usize {
         /// An item of a `BTreeSet` takes about twice its own size.
         const STAGGERED_BYTES: usize = 16;
-        let lists = self.tiers.iter().chain([&self.fixed]).map(List::bytes).sum::<usize>();
+        let lists = self.tiers.iter().chain([&self.fixed]).map(PassList::bytes).sum::<usize>();
         lists + self.staggered.iter().map(BTreeSet::len).sum::<usize>() * STAGGERED_BYTES
     }
 }
@@ -160,15 +164,15 @@ impl Caches {
             .staggered
             .each_ref()
             .map(|all| all.iter().filter_map(|(phase, position)| Some((*phase, moved(*position)?))).collect());
-        let closed = |old: &List| {
-            let mut list = List::default();
+        let closed = |old: &PassList| {
+            let mut list = PassList::default();
             for run in &old.runs {
                 let mut kept = (run.position..run.position + run.len).filter_map(moved);
                 let Some(first) = kept.next() else { continue };
                 let end = kept.next_back().unwrap_or(first) + 1;
                 for position in first..end {
                     let entry = roster.entry(position);
-                    list.push(position, entry.seat(), self.is_scripted(entry.kind));
+                    list.push(position, entry.location(), self.is_scripted(entry.kind));
                     // Once a run of one kind has begun, the rest of the old run belongs to it.
                     if let Some(last) = list.runs.last_mut().filter(|last| run.kind.is_some() && last.kind == run.kind)
                     {
@@ -200,16 +204,16 @@ impl Caches {
     fn add_to_plan(&self, plan: &mut Plan, roster: &Roster, position: u32, stagger: bool) {
         let entry = roster.entry(position);
         let details = roster.details(position);
-        let seat = entry.seat();
+        let location = entry.location();
         let scripted = self.is_scripted(entry.kind);
         if self.defines(entry.kind, Hook::FixedUpdate) {
-            plan.fixed.push(position, seat, scripted);
+            plan.fixed.push(position, location, scripted);
         }
         if details.task.is_some() {
             return;
         }
         if !stagger || details.tier == Tier::High {
-            plan.tiers[details.tier as usize].push(position, seat, scripted);
+            plan.tiers[details.tier as usize].push(position, location, scripted);
         } else if !roster.has(position, flag::KILLED) {
             plan.staggered[details.tier as usize].insert((details.phase, position));
         }

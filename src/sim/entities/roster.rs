@@ -3,6 +3,10 @@
 //!
 //! An entity's *position* is its index in the list. Destroyed entities keep theirs until there are enough to be worth
 //! compacting the list, so a kill costs constant time on average and the order never changes.
+//!
+//! A *kind* is an entity's type, given here by its index. The states of each kind lie in one *column*, and an entity's
+//! *row* is its index there. An id holds a *key*, which is the hash of the entity's *lineage* (a unique name such as
+//! `gun#3`), and a *hint*, which is the position that it had when the id was made.
 
 use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
@@ -10,7 +14,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
-use super::shared::Shared;
+use super::copy_on_write::CopyOnWriteList;
 use crate::sim::spec::Origin;
 use crate::sim::time::{Mark, Tier};
 use crate::value::{EntityId, Name};
@@ -39,7 +43,7 @@ pub struct Entry {
 
 impl Entry {
     #[inline]
-    pub fn seat(self) -> StateLocation {
+    pub fn location(self) -> StateLocation {
         StateLocation { kind: self.kind, row: self.row }
     }
 }
@@ -76,7 +80,7 @@ struct Listing {
     entries: Vec<Entry>,
     /// For each position, the index of its `Details`. Those are large, so compacting the list leaves them where they
     /// are, and the indexes of removed entities are reused.
-    places: Vec<u32>,
+    detail_indexes: Vec<u32>,
     /// The indexes of `Details` that are free for reuse.
     vacant: Vec<u32>,
     /// For each kind, the position of the entity in each row of its column.
@@ -139,12 +143,12 @@ fn gather<T: Clone>(items: &mut Vec<T>, order: &[u32], is_sorted: bool) {
 /// the id was stale, as it is after a load or a compaction. Most entities look up the same one in every frame, which
 /// then needs no hashing. A clone is empty.
 #[derive(Default)]
-struct Shortcuts {
+struct LookupCache {
     list: Vec<Cell<Entry>>,
     are_wanted: Cell<bool>,
 }
 
-impl Clone for Shortcuts {
+impl Clone for LookupCache {
     fn clone(&self) -> Self {
         Self::default()
     }
@@ -154,7 +158,7 @@ impl Clone for Shortcuts {
 #[derive(Clone, Default)]
 pub struct Roster {
     listing: Arc<Listing>,
-    details: Shared<Details>,
+    details: CopyOnWriteList<Details>,
     flags: Vec<Cell<u8>>,
     joined: u32,
     /// The killed entities that wait for `destroy`.
@@ -162,7 +166,7 @@ pub struct Roster {
     gone: usize,
     /// How often `details` has been changed.
     revision: u64,
-    shortcuts: Shortcuts,
+    lookup_cache: LookupCache,
 }
 
 impl Roster {
@@ -230,13 +234,13 @@ impl Roster {
 
     #[inline]
     pub fn details(&self, position: u32) -> &Details {
-        &self.details.get()[self.listing.places[position as usize] as usize]
+        &self.details.get()[self.listing.detail_indexes[position as usize] as usize]
     }
 
     #[inline]
     pub fn details_mut(&mut self, position: u32) -> &mut Details {
         self.revision = self.revision.wrapping_add(1);
-        &mut self.details.get_mut()[self.listing.places[position as usize] as usize]
+        &mut self.details.get_mut()[self.listing.detail_indexes[position as usize] as usize]
     }
 
     /// Stops sharing the details with other clones, if they have changed since `earlier`.
@@ -294,32 +298,32 @@ impl Roster {
     /// The column and row of the state of `id`, unless it is gone. It tries the cached lookup of the entity at position
     /// `asker`, then the hint in the id, and then, only if `searches` is true, the hash table.
     #[inline]
-    pub fn seat(&self, id: EntityId, asker: Option<u32>, searches: bool) -> Option<StateLocation> {
-        let shortcut = asker.and_then(|asker| self.shortcuts.list.get(asker as usize));
-        let entry = match shortcut.map(Cell::get) {
+    pub fn find_state(&self, id: EntityId, asker: Option<u32>, searches: bool) -> Option<StateLocation> {
+        let cached = asker.and_then(|asker| self.lookup_cache.list.get(asker as usize));
+        let entry = match cached.map(Cell::get) {
             Some(entry) if entry.key == id.key => entry,
             _ => match self.listing.entries.get(id.hint as usize) {
                 Some(entry) if entry.key == id.key => *entry,
-                _ if searches => self.search(id, shortcut)?,
+                _ if searches => self.search(id, cached)?,
                 _ => return None,
             },
         };
         let position = || self.listing.members.get(entry.kind as usize)?.get(entry.row as usize);
-        (self.gone == 0 || !self.has(*position()?, flag::GONE)).then_some(entry.seat())
+        (self.gone == 0 || !self.has(*position()?, flag::GONE)).then_some(entry.location())
     }
 
-    fn search(&self, id: EntityId, shortcut: Option<&Cell<Entry>>) -> Option<Entry> {
+    fn search(&self, id: EntityId, cached: Option<&Cell<Entry>>) -> Option<Entry> {
         let entry = self.entry(self.listing.find(id.key)?);
-        shortcut.inspect(|shortcut| shortcut.set(entry));
-        self.shortcuts.are_wanted.set(true);
+        cached.inspect(|cached| cached.set(entry));
+        self.lookup_cache.are_wanted.set(true);
         Some(entry)
     }
 
     /// Gives every entity a lookup cache entry, once any has had to search. Without this, lookups are only slower.
-    pub fn prepare_shortcuts(&mut self) {
+    pub fn prepare_lookup_cache(&mut self) {
         const NOWHERE: Entry = Entry { key: 0, kind: u32::MAX, row: 0 };
-        if self.shortcuts.are_wanted.get() {
-            self.shortcuts.list.resize(self.flags.len(), Cell::new(NOWHERE));
+        if self.lookup_cache.are_wanted.get() {
+            self.lookup_cache.list.resize(self.flags.len(), Cell::new(NOWHERE));
         }
     }
 
@@ -403,7 +407,7 @@ impl Roster {
         let listing = Arc::make_mut(&mut self.listing);
         let mut end = self.details.get().len() as u32..;
         for (kind, id) in entities {
-            listing.places.extend(listing.vacant.pop().or_else(|| end.next()));
+            listing.detail_indexes.extend(listing.vacant.pop().or_else(|| end.next()));
             listing.push(id.key, kind);
         }
     }
@@ -417,7 +421,7 @@ impl Roster {
             Arc::make_mut(&mut self.listing).by_name.insert(details.name.clone(), key);
         }
         let all = self.details.get_mut();
-        match all.get_mut(self.listing.places[position as usize] as usize) {
+        match all.get_mut(self.listing.detail_indexes[position as usize] as usize) {
             Some(vacant) => *vacant = details,
             None => all.push(details),
         }
@@ -433,11 +437,11 @@ impl Roster {
             moved_to[*old as usize] = new;
         }
         let listing = Arc::make_mut(&mut self.listing);
-        let dropped = listing.places.iter().zip(&moved_to).rev().filter(|(_, new)| **new == DROPPED);
-        listing.vacant.extend(dropped.map(|(place, _)| place));
+        let dropped = listing.detail_indexes.iter().zip(&moved_to).rev().filter(|(_, new)| **new == DROPPED);
+        listing.vacant.extend(dropped.map(|(index, _)| index));
         let is_sorted = order.is_sorted();
         gather(&mut listing.entries, order, is_sorted);
-        gather(&mut listing.places, order, is_sorted);
+        gather(&mut listing.detail_indexes, order, is_sorted);
         gather(&mut self.flags, order, is_sorted);
 
         let mut rows: Vec<Vec<u32>> =
@@ -454,13 +458,13 @@ impl Roster {
         listing.by_name = by_name;
         // The details are moved only once most of their list is unused.
         if listing.vacant.len() > 2 * order.len() {
-            gather(self.details.get_mut(), &listing.places, false);
-            listing.places = (0..order.len() as u32).collect();
+            gather(self.details.get_mut(), &listing.detail_indexes, false);
+            listing.detail_indexes = (0..order.len() as u32).collect();
             listing.vacant = Vec::new();
         }
 
         self.dying.get_mut().iter_mut().for_each(|position| *position = moved_to[*position as usize]);
-        self.shortcuts.list.clear();
+        self.lookup_cache.list.clear();
         self.joined = self.len();
         self.gone = self.flags.iter().filter(|flags| flags.get() & flag::GONE != 0).count();
         (rows, moved_to)

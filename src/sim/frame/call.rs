@@ -1,12 +1,16 @@
 //! Makes one call into game code: an entity's hook or a task's `run`, in Rust or in a script. If a `Probe` is tracing
-//! the frame, this also records the call and compares states before and after it to find its writes. The task loop in
-//! `lanes` and the entity passes in `passes` call it.
+//! the frame, this also records the call and compares states before and after it to find its writes. `task_loop` and the
+//! entity passes in `passes` call it.
+//!
+//! A *hook* is a method that the loop calls, such as `update`. A *kind* is the type of an entity or a task: a Rust
+//! struct or a script. An `ActorRef` says whose code runs, and `Cx` is what that code is given. Without a probe, a call
+//! is only `call` and `invoke`; the rest of the file serves tracing.
 
 use std::mem::ManuallyDrop;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::sim::cursor::{ActorRef, Timing};
-use crate::sim::observe::{Open, Probe};
+use crate::sim::observe::{CallInProgress, Probe};
 use crate::sim::spec::{Builtin, Flow, Hook};
 use crate::sim::tasks::Body;
 use crate::sim::time::{Tier, seconds};
@@ -28,12 +32,12 @@ impl From<Error> for Interruption {
 }
 
 /// The result of running part of a frame.
-pub type Ran<T = ()> = Result<T, Interruption>;
+pub type FrameResult<T = ()> = Result<T, Interruption>;
 
 impl World {
     /// Calls one entity's hook or one task.
     #[inline]
-    pub(super) fn call(&mut self, me: ActorRef, timing: Timing) -> Ran<Flow> {
+    pub(super) fn call(&mut self, me: ActorRef, timing: Timing) -> FrameResult<Flow> {
         self.core.cursor.me = me;
         self.core.cursor.set_timing(timing);
         if self.core.watch.follows_calls() {
@@ -45,7 +49,7 @@ impl World {
 
     /// Makes the call without tracing it.
     #[inline]
-    fn invoke(&mut self, me: ActorRef, hook: Hook) -> Ran<Flow> {
+    fn invoke(&mut self, me: ActorRef, hook: Hook) -> FrameResult<Flow> {
         let flow = match me {
             ActorRef::Entity(position) => self.invoke_entity(position, hook)?,
             ActorRef::Task(slot) => self.invoke_task(slot)?,
@@ -57,7 +61,7 @@ impl World {
 
     /// Returns the error that the last call left through its `Cx`, if any, which ends the frame.
     #[inline]
-    pub(super) fn raise_fault(&mut self) -> Ran {
+    pub(super) fn raise_fault(&mut self) -> FrameResult {
         self.core.watch.fault.get_mut().take().map_or(Ok(()), |fault| Err(fault.into()))
     }
 
@@ -82,7 +86,7 @@ impl World {
         // Dropping the `Cx` would only write the unchanged `me` back to the cursor, so that is skipped.
         let mut cx = ManuallyDrop::new(Cx::new(&self.columns, &mut self.core));
         self.columns[entry.kind as usize].call(entry.row as usize, hook, &mut cx);
-        cx.settle();
+        cx.finish_call();
         cx.note_dt_line();
         Ok(Flow::Cont)
     }
@@ -90,17 +94,17 @@ impl World {
     /// Runs a task that is written in Rust, for a caller that has set `me` and the timing.
     #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
     #[inline(always)]
-    pub(super) fn invoke_native(&mut self, slot: u32, may_be_probed: bool) -> Flow {
-        let Body::Native { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body else { return Flow::Cont };
+    pub(super) fn invoke_rust_task(&mut self, slot: u32, may_be_probed: bool) -> Flow {
+        let Body::Rust { state, .. } = &mut self.core.state.schedule.slot_mut(slot).body else { return Flow::Cont };
         let Some(mut task) = state.take() else { return Flow::Cont };
         // Dropping it would only write back the `me` that it was made from, at a third of a small task's cost.
         let mut cx = ManuallyDrop::new(self.cx());
         let flow = task.run(&mut cx);
-        cx.settle();
+        cx.finish_call();
         if may_be_probed {
             cx.note_dt_line();
         }
-        if let Body::Native { state: state @ None, .. } = &mut self.core.state.schedule.slot_mut(slot).body {
+        if let Body::Rust { state: state @ None, .. } = &mut self.core.state.schedule.slot_mut(slot).body {
             *state = Some(task);
         }
         flow
@@ -109,7 +113,7 @@ impl World {
     /// Runs a task's own code. For `fixedUpdate`, `entityUpdate` and an entity's own task, `run_task` does the work.
     fn invoke_task(&mut self, slot: u32) -> Result<Flow> {
         match &mut self.core.state.schedule.slot_mut(slot).body {
-            Body::Native { .. } => return Ok(self.invoke_native(slot, true)),
+            Body::Rust { .. } => return Ok(self.invoke_rust_task(slot, true)),
             &mut Body::Scripted { kind, .. } if self.core.caches.defines(kind, Hook::Run) => {
                 return self.invoke_script(kind, Hook::Run);
             }
@@ -128,9 +132,9 @@ impl World {
         Ok(Flow::Cont)
     }
 
-    /// Makes a call that is being observed, unless the probe leaves it out of this frame. One that has been put off gets
-    /// the time that it has missed.
-    fn call_unless_delayed(&mut self, me: ActorRef, timing: Timing) -> Ran<Flow> {
+    /// Makes a call that is being observed, unless the probe leaves it out of this frame. One that has been put off
+    /// gets the time that it has missed.
+    fn call_unless_delayed(&mut self, me: ActorRef, timing: Timing) -> FrameResult<Flow> {
         if self.probe_mut().is_none_or(|probe| probe.delays.is_empty()) {
             return self.call_watched(me, timing.hook);
         }
@@ -162,7 +166,7 @@ impl World {
 
     /// Makes a call that is being observed. It publishes the entity's name for hang reports, and does what the probe
     /// asks: stop here, skip the call, replace a field first, or record, time and count the call.
-    fn call_watched(&mut self, me: ActorRef, hook: Hook) -> Ran<Flow> {
+    fn call_watched(&mut self, me: ActorRef, hook: Hook) -> FrameResult<Flow> {
         let core = &self.core;
         if core.lacks_hook(me, hook) {
             return Ok(Flow::Cont);
@@ -262,9 +266,9 @@ impl World {
         }
         let kind = self.core.kind_of(me).map(|kind| &self.core.catalog.kinds()[kind as usize]);
         if kind.is_some() && self.plain().is_some() {
-            self.lend_objects(me);
+            self.note_access_to_objects(me);
         } else if kind.is_none_or(|kind| kind.script().is_none()) {
-            self.core.note_touch(me, "", |still| self.value_without(me, still));
+            self.core.note_touch(me, "", |skipped| self.value_without(me, skipped));
             if kind.is_some() {
                 self.core.note_read(me, || Source::Whole(self.core.id_of(me)), false, None);
             }
@@ -272,14 +276,14 @@ impl World {
     }
 
     /// Finishes the record of a call. Its writes are the differences in each state that it may have changed.
-    fn close_call(&mut self, Open { mut call, touched }: Open, flow: Flow) -> Call {
+    fn close_call(&mut self, CallInProgress { mut call, touched }: CallInProgress, flow: Flow) -> Call {
         /// A state of more bytes than this takes longer to serialize again than to keep for its next call.
         const LARGE: usize = 2000;
         call.flow = flow;
         let filter = self.core.trace_filter();
         for mut touched in touched {
             let kind = self.core.kind_of(touched.who);
-            let after = self.value_without(touched.who, filter.as_ref().map_or(&[], |filter| filter.still(kind)));
+            let after = self.value_without(touched.who, filter.as_ref().map_or(&[], |filter| filter.skipped_in(kind)));
             if let (Role::Input, Value::Struct(controls)) = (call.role, &after) {
                 // A control that has never been used is at 0, so its first press is a write like any other.
                 let at_rest = controls.iter().map(|(name, _)| (name.clone(), Value::Float(0.0)));
@@ -305,7 +309,7 @@ impl World {
     }
 
     /// Adds the frame number and the running call to `error`, and marks it as the game's fault.
-    pub(super) fn blame(&self, error: Error) -> Error {
+    pub(super) fn name_the_running_call(&self, error: Error) -> Error {
         let core = &self.core;
         let call = match core.cursor.me {
             ActorRef::Host => String::new(),

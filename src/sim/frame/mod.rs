@@ -2,5 +2,5 @@
 //! everything that `world` may.
 
 mod call;
-mod lanes;
 mod passes;
+mod task_loop;

@@ -1,12 +1,17 @@
 //! Runs the passes over the entity list: `update` by tier, `fixed_update`, and `draw`. The built-in tasks
-//! `entityUpdate`, `fixedUpdate` and `render` call them. Adjacent Rust entities (a `KindRun`) are called in one tight loop,
+//! `entityUpdate`, `fixedUpdate` and `render` call them. Adjacent Rust entities (a *run*) are called in one tight loop,
 //! unless they are being traced or watched.
+//!
+//! A *kind* is an entity's type, and its *tier* says how often it gets `update`. Most entities get the dt since their
+//! tier's last pass. Those flagged `OWN_MARK` are out of step with it, and keep the time of their own last update. The
+//! *probe* is what the debugger or `check` hands to a replay to record its calls, reads and writes. Its *trace filter*
+//! picks a sample of a large game.
 
-use super::call::Ran;
+use super::call::FrameResult;
 use crate::error::Result;
 use crate::guard::guarded;
 use crate::sim::cursor::{ActorRef, Timing};
-use crate::sim::entities::{KindRun, List, Plan, flag};
+use crate::sim::entities::{KindRun, PassList, Plan, flag};
 use crate::sim::observe::Canvas;
 use crate::sim::spec::Hook;
 use crate::sim::time::{Flicks, Tier, seconds};
@@ -15,7 +20,7 @@ use crate::subject::Source;
 use crate::value::Name;
 
 /// How to handle the next entities of a run.
-enum Front {
+enum Batch {
     /// The first entity must be called on its own, because it is scripted or is being observed.
     Single,
     /// This many entities can be called in one loop.
@@ -26,12 +31,12 @@ enum Front {
 
 impl World {
     /// The `entityUpdate` task. A change of tier within it shows from the next frame, so that nobody runs twice.
-    pub(super) fn update_tiers(&mut self) -> Ran {
+    pub(super) fn update_tiers(&mut self) -> FrameResult {
         let plan = self.core.plan();
         self.set_buffering(true);
         for tier in Tier::ALL {
             self.core.cursor.pass = Some(tier);
-            if self.core.rules.is_staggered(tier) {
+            if self.core.settings.is_staggered(tier) {
                 self.update_staggered(&plan, tier)?;
             } else if self.core.cursor.due(tier).fired {
                 self.update_list(&plan.tiers[tier as usize], tier)?;
@@ -45,42 +50,42 @@ impl World {
 
     /// Decides how to handle the first entities of `run`.
     #[inline]
-    fn front(&self, run: KindRun) -> Front {
+    fn next_batch(&self, run: KindRun) -> Batch {
         if self.core.watch.follows_calls() {
-            return self.watched_front(run);
+            return self.next_watched_batch(run);
         }
         if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
-            Front::Single
+            Batch::Single
         } else {
-            Front::Together(run.len)
+            Batch::Together(run.len)
         }
     }
 
-    /// Does the work of `front` while a probe traces the frame or a `CurrentCall` names each entity.
+    /// Does the work of `next_batch` while a probe traces the frame or a `CurrentCall` names each entity.
     #[inline(never)]
-    fn watched_front(&self, run: KindRun) -> Front {
+    fn next_watched_batch(&self, run: KindRun) -> Batch {
         /// Limiting the look-ahead keeps the cost of a pass linear, however often its loop is interrupted.
         const AHEAD: u32 = 256;
-        let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Front::Single };
+        let Some(probe) = self.core.watch.probe.as_ref().map(|probe| probe.borrow()) else { return Batch::Single };
         let Some(filter) = probe.trace_filter.as_ref().filter(|_| probe.delays.is_empty()) else {
-            return Front::Single;
+            return Batch::Single;
         };
         let ahead = || (run.position..run.position + run.len.min(AHEAD)).map(|at| self.core.state.roster.entry(at));
         let omitted = ahead().take_while(|entry| filter.omits(entry.kind, entry.key)).count() as u32;
         if omitted > 0 {
-            return Front::Omitted(omitted);
+            return Batch::Omitted(omitted);
         }
         if run.kind.is_some_and(|kind| self.core.caches.is_scripted(kind)) {
-            return Front::Single;
+            return Batch::Single;
         }
-        if !probe.records_any() && !filter.omitted.contains(&true) {
-            return Front::Together(run.len);
+        if !probe.is_recording && !filter.omitted.contains(&true) {
+            return Batch::Together(run.len);
         }
         let plain = ahead()
             .take_while(|entry| !probe.records(Some(entry.kind), entry.key) && !filter.omits(entry.kind, entry.key));
         match plain.count() {
-            0 => Front::Single,
-            count => Front::Together(count as u32),
+            0 => Batch::Single,
+            count => Batch::Together(count as u32),
         }
     }
 
@@ -93,7 +98,7 @@ impl World {
     /// Calls `update` or `fixed_update` on a run of Rust entities, until one needs its own dt or a call may have
     /// changed which are due. Returns how many entities it got past.
     #[inline(never)]
-    fn call_run(&mut self, list: &List, run: KindRun, hook: Hook) -> Ran<u32> {
+    fn call_run(&mut self, list: &PassList, run: KindRun, hook: Hook) -> FrameResult<u32> {
         let passed = if let Some(kind) = run.kind {
             self.columns[kind as usize].pass(hook)(&mut self.columns, &mut self.core, run)
         } else if hook == Hook::Update {
@@ -101,19 +106,19 @@ impl World {
         } else {
             let columns = &self.columns[..];
             let cx = Cx::new(&self.columns, &mut self.core);
-            run.each(&list.mixed, 0, cx, |seat, _, cx| columns[seat.kind as usize].call(seat.row as usize, hook, cx))
+            run.each(&list.mixed, 0, cx, |at, _, cx| columns[at.kind as usize].call(at.row as usize, hook, cx))
         };
         self.raise_fault().map(|()| passed)
     }
 
-    fn update_list(&mut self, list: &List, tier: Tier) -> Ran {
+    fn update_list(&mut self, list: &PassList, tier: Tier) -> FrameResult {
         let shared = self.core.update_timing(self.core.state.timers.tiers[tier as usize].last);
         self.core.cursor.set_timing(shared);
         list.runs.iter().try_for_each(|run| self.update_run(list, *run, tier, shared))
     }
 
     /// Updates the entities of one run. `shared` is the timing of those that were last updated with their tier.
-    fn update_run(&mut self, list: &List, mut run: KindRun, tier: Tier, shared: Timing) -> Ran {
+    fn update_run(&mut self, list: &PassList, mut run: KindRun, tier: Tier, shared: Timing) -> FrameResult {
         while run.len > 0 {
             let flags = self.core.state.roster.flags(run.position);
             let mut passed = 1;
@@ -128,11 +133,11 @@ impl World {
             } else if self.lacks(run, Hook::Update) {
                 passed = self.core.state.roster.unflagged(run.position, run.len).max(1);
             } else {
-                match self.front(run) {
-                    Front::Together(len) => passed = self.call_run(list, KindRun { len, ..run }, Hook::Update)?,
-                    Front::Omitted(len) => passed = len,
-                    Front::Single if flags == 0 => drop(self.call(ActorRef::Entity(run.position), shared)?),
-                    Front::Single => {}
+                match self.next_batch(run) {
+                    Batch::Together(len) => passed = self.call_run(list, KindRun { len, ..run }, Hook::Update)?,
+                    Batch::Omitted(len) => passed = len,
+                    Batch::Single if flags == 0 => drop(self.call(ActorRef::Entity(run.position), shared)?),
+                    Batch::Single => {}
                 }
             }
             run = run.after(passed);
@@ -142,7 +147,7 @@ impl World {
 
     /// Updates one entity with a dt that counts from its own last update, and not from its tier's.
     #[inline]
-    pub(super) fn update_with_own_dt(&mut self, position: u32) -> Ran {
+    pub(super) fn update_with_own_dt(&mut self, position: u32) -> FrameResult {
         let now = self.core.mark_now();
         let last = std::mem::replace(&mut self.core.state.roster.details_mut(position).last, now);
         self.core.state.roster.set(position, flag::OWN_MARK, true);
@@ -150,7 +155,7 @@ impl World {
     }
 
     /// Updates, in list order, the entities of a staggered tier whose phase the tier's timer passed in this frame.
-    fn update_staggered(&mut self, plan: &Plan, tier: Tier) -> Ran {
+    fn update_staggered(&mut self, plan: &Plan, tier: Tier) -> FrameResult {
         let mut due = std::mem::take(&mut self.core.caches.scratch);
         due.clear();
         for phases in self.core.cursor.due(tier).phases.iter().filter(|phases| !phases.is_empty()) {
@@ -169,7 +174,7 @@ impl World {
     }
 
     /// One step's calls to `fixed_update`.
-    pub(super) fn fixed_update_all(&mut self, step: Flicks) -> Ran {
+    pub(super) fn fixed_update_all(&mut self, step: Flicks) -> FrameResult {
         let plan = self.core.plan();
         if plan.fixed.runs.is_empty() {
             return Ok(());
@@ -181,13 +186,13 @@ impl World {
             let mut left = run;
             while left.len > 0 && !self.lacks(run, Hook::FixedUpdate) {
                 let mut passed = 1;
-                match self.front(left) {
-                    Front::Together(len) => {
+                match self.next_batch(left) {
+                    Batch::Together(len) => {
                         passed = self.call_run(&plan.fixed, KindRun { len, ..left }, Hook::FixedUpdate)?;
                     }
-                    Front::Omitted(len) => passed = len,
-                    Front::Single if self.core.state.roster.has(left.position, flag::SKIPPED) => {}
-                    Front::Single => drop(self.call(ActorRef::Entity(left.position), timing)?),
+                    Batch::Omitted(len) => passed = len,
+                    Batch::Single if self.core.state.roster.has(left.position, flag::SKIPPED) => {}
+                    Batch::Single => drop(self.call(ActorRef::Entity(left.position), timing)?),
                 }
                 left = left.after(passed);
             }
@@ -224,7 +229,7 @@ impl World {
         core.watch.drawing.shapes.clear();
         let mut next = 0;
         while let Err(error) = guarded(|| self.draw_from(&mut next)).flatten() {
-            let error = self.blame(error);
+            let error = self.name_the_running_call(error);
             let watch = &mut self.core.watch;
             watch.fault.take();
             watch.draw_fault.get_or_insert(error);
@@ -265,17 +270,17 @@ impl World {
             } else if core.caches.defines(entry.kind, Hook::Draw) {
                 self.invoke_script(entry.kind, Hook::Draw)?;
             } else {
-                self.draw_dot(position, filter.as_ref().map_or(&[], |filter| filter.still(Some(entry.kind))));
+                self.draw_dot(position, filter.as_ref().map_or(&[], |filter| filter.skipped_in(Some(entry.kind))));
             }
         }
         Ok(())
     }
 
-    /// Draws a scripted entity that has no `draw` as a dot, and records the reads of its position. `still` names the
+    /// Draws a scripted entity that has no `draw` as a dot, and records the reads of its position. `skipped` names the
     /// fields that the trace filter leaves out.
-    fn draw_dot(&mut self, position: u32, still: &[Name]) {
+    fn draw_dot(&mut self, position: u32, skipped: &[Name]) {
         let me = ActorRef::Entity(position);
-        let state = self.value_without(me, still);
+        let state = self.value_without(me, skipped);
         for path in Canvas::position_paths(&state).into_iter().flatten().filter(|path| state.at(path).is_some()) {
             let field = path.split('.').next().unwrap_or(path);
             self.core.note_read(me, || Source::Field(self.core.id_of(me), field.into()), false, None);

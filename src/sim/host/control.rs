@@ -1,5 +1,8 @@
 //! Has the methods with which the program, the editor and `check` change a world between frames, mostly by the name of
 //! an entity or a task. Each change either happens whole or not at all.
+//!
+//! A task's *sort* and *priority* order it within the frame. An entity with a sort is updated by *its own task*, which
+//! has its name, and not in its turn in the entity list. A task's *slot* is its index in the schedule.
 
 use rustc_hash::FxHashMap;
 
@@ -17,12 +20,12 @@ impl World {
     }
 
     pub fn set_clock(&mut self, clock: Clock) -> Result<()> {
-        self.core.rules.set_clock(clock)
+        self.core.settings.set_clock(clock)
     }
 
     pub fn set_tiers(&mut self, tiers: Tiers) -> Result<()> {
-        let staggered = self.core.rules.tiers().stagger;
-        self.core.rules.set_tiers(tiers)?;
+        let staggered = self.core.settings.tiers().stagger;
+        self.core.settings.set_tiers(tiers)?;
         if staggered != tiers.stagger {
             self.core.spread_phases();
         }
@@ -36,7 +39,7 @@ impl World {
 
     /// Gives every entity and task another random stream.
     pub fn reseed(&mut self, salt: u64) {
-        self.core.rules.reseed(salt);
+        self.core.settings.reseed(salt);
         self.reseed_plain_state(salt);
     }
 
@@ -46,7 +49,7 @@ impl World {
 
     /// The tasks of that name that are not an entity's own.
     fn tasks_named(&self, name: &str) -> Result<Vec<u32>> {
-        let slots = self.core.free_tasks_named(name);
+        let slots = self.core.standalone_tasks_named(name);
         match (slots.is_empty(), self.find(name)) {
             (false, _) => Ok(slots),
             (true, Some(_)) => Err(Error::input(format!("`{name}` is an entity, and only a task has this setting"))),
@@ -56,7 +59,7 @@ impl World {
 
     /// Whether a task has that name, other than an entity's own.
     pub fn has_task(&self, name: &str) -> bool {
-        !self.core.free_tasks_named(name).is_empty()
+        !self.core.standalone_tasks_named(name).is_empty()
     }
 
     /// Whether the Rust type of a kind can be made from `state`. A script or an unknown kind has no type to ask.
@@ -160,7 +163,7 @@ impl World {
             }
             (None, Some(sort)) => {
                 core.give_own_task(position, sort)?;
-                core.detach(position, ActorRef::Host);
+                core.give_own_mark(position, ActorRef::Host);
             }
             (None, None) => {}
         }
@@ -195,7 +198,7 @@ impl World {
     /// is missing.
     pub fn put_before(&mut self, a: EntityId, b: EntityId) -> bool {
         let place = |slot: u32| self.core.state.schedule.slot(slot).order();
-        match (self.who(a), self.who(b)) {
+        match (self.actor_ref(a), self.actor_ref(b)) {
             (Some(ActorRef::Entity(a)), Some(ActorRef::Entity(b))) => {
                 let mut order: Vec<u32> = (0..self.core.state.roster.len()).filter(|position| *position != a).collect();
                 order.insert(order.partition_point(|position| *position < b), a);

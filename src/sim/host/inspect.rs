@@ -1,5 +1,8 @@
 //! Has the read-only queries with which the program, the debugger and `check` look at a world between frames: its time,
 //! its entities and tasks, and their states.
+//!
+//! An *actor* is an entity or a task, and its *kind* is its type. A killed entity can be read until its `destroy` has
+//! run, at the end of the frame. A *trace filter* picks the sample of a large game that `check` looks at.
 
 use std::cell::Ref;
 use std::sync::Arc;
@@ -54,11 +57,11 @@ impl World {
     }
 
     pub fn clock(&self) -> Clock {
-        *self.core.rules.clock()
+        *self.core.settings.clock()
     }
 
     pub fn tiers(&self) -> Tiers {
-        *self.core.rules.tiers()
+        *self.core.settings.tiers()
     }
 
     pub fn alpha(&self) -> f64 {
@@ -152,12 +155,12 @@ impl World {
     }
 
     pub fn actor(&self, id: EntityId) -> Option<Actor> {
-        self.who(id).map(|who| self.core.actor(who))
+        self.actor_ref(id).map(|who| self.core.actor(who))
     }
 
     /// The state of an entity or a task.
     pub fn state(&self, id: EntityId) -> Option<Value> {
-        self.who(id).map(|who| self.value_of(who))
+        self.actor_ref(id).map(|who| self.value_of(who))
     }
 
     /// The living entities in list order, and then the tasks that have code, each with its state.
@@ -173,7 +176,7 @@ impl World {
 
     /// The state of `id`, without the fields that the trace filter leaves out.
     pub fn filtered_state(&self, id: EntityId, filter: &TraceFilter) -> Option<Value> {
-        self.who(id).map(|who| self.filtered_value(who, filter))
+        self.actor_ref(id).map(|who| self.filtered_value(who, filter))
     }
 
     /// The ids of the entities and tasks that pass the trace filter and are written in Rust.
@@ -183,7 +186,7 @@ impl World {
     }
 
     fn filtered_value(&self, who: ActorRef, filter: &TraceFilter) -> Value {
-        self.value_without(who, filter.still(self.core.kind_of(who)))
+        self.value_without(who, filter.skipped_in(self.core.kind_of(who)))
     }
 
     fn filtered_actors(&self, filter: &TraceFilter) -> impl Iterator<Item = ActorRef> {
@@ -210,7 +213,7 @@ impl World {
 
     /// Why the state of `id` cannot be serialized, if it cannot.
     pub fn state_fault(&self, id: EntityId) -> Option<String> {
-        self.try_value_of(self.who(id)?).err().map(|fault| fault.to_string())
+        self.try_value_of(self.actor_ref(id)?).err().map(|fault| fault.to_string())
     }
 
     /// Whether a kind may have code for a frame to call.

@@ -3,7 +3,7 @@
 
 mod control;
 mod inspect;
-mod lists;
+mod panels;
 
 pub use inspect::{EntityInfo, TaskInfo};
-pub use lists::{EntityFilter, Page};
+pub use panels::{EntityFilter, Page};

@@ -1,5 +1,7 @@
 //! Publishes the names of the running task and entity for another thread to read. The frame loop writes them, and the
 //! debugger and the commands read them to report where a game hangs.
+//!
+//! The names are copied into atomics, so that neither side takes a lock, and a signal handler can read them too.
 
 use std::cell::{Cell, OnceCell};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

@@ -1,5 +1,8 @@
 //! Leaves chosen calls out of a frame, for `check` to see what code does at another pace than the rest of the game. The
 //! probe holds this, and the code that makes a call asks it first.
+//!
+//! The *probe* is what `check` hands to a replay to observe and steer it. A call that is put off gets all the time that
+//! it has missed when it next runs, as if its frame rate were lower.
 
 use rustc_hash::FxHashMap;
 

@@ -12,7 +12,7 @@ mod watch;
 pub use canvas::Canvas;
 pub use current_call::CurrentCall;
 pub use delays::Delays;
-pub use probe::{Open, Probe};
+pub use probe::{CallInProgress, Probe};
 pub use trace_filter::TraceFilter;
 pub use walk::Walk;
 pub use watch::{FrameStats, Listed, LogLine, Occurrences, TaskCost, Watch};

@@ -1,6 +1,10 @@
 //! Defines `Probe`, which traces a frame: it counts calls, records what they read and write, and can stop before any of
 //! them. The debugger and `check` pass one to a replay and read the results from it afterwards. The frame loop and `Cx`
 //! report to it as the frame runs.
+//!
+//! A *call* is one run of a task or of an entity's hook, and an *actor* is the entity or task. Writes are found by
+//! comparing states: an actor is *touched* when the call is about to change it, which saves its state, and that is
+//! compared with the state after the call.
 
 use std::sync::Arc;
 
@@ -45,19 +49,19 @@ pub struct Probe {
     pub(in crate::sim) stop_at: Option<usize>,
     pub(in crate::sim) trace_filter: Option<Arc<TraceFilter>>,
     /// Whether calls are recorded, and not only counted.
-    records: bool,
+    pub(in crate::sim) is_recording: bool,
     /// Records only the calls of this entity or task.
     caller: Option<EntityId>,
     /// Records only the calls that change, spawn or kill an actor that matches this name or pattern, and only the
     /// writes to such actors.
     target: Option<Name>,
     /// The call that is being recorded.
-    pub(in crate::sim) open: Option<Open>,
+    pub(in crate::sim) open: Option<CallInProgress>,
     /// The caller last considered for `untraced_accessors`, so that its repeated accesses cost little.
-    last_stranger: (ActorRef, bool),
+    last_untraced_access: (ActorRef, bool),
     /// What the open call has read or assigned, so that only a first read is recorded. Its memory is reused.
     seen: FxHashSet<Source>,
-    /// For each actor that the open call may have written, its index in `Open::touched`.
+    /// For each actor that the open call may have written, its index in `CallInProgress::touched`.
     touched: FxHashMap<EntityId, usize>,
 }
 
@@ -81,7 +85,7 @@ pub struct Tally {
 }
 
 /// The call that is being recorded.
-pub struct Open {
+pub struct CallInProgress {
     pub call: Call,
     pub touched: Vec<Touched>,
 }
@@ -110,7 +114,7 @@ impl Touched {
 #[doc(hidden)]
 impl Probe {
     pub fn recording() -> Self {
-        Self { records: true, ..Self::default() }
+        Self { is_recording: true, ..Self::default() }
     }
 
     /// Records only the calls that change, spawn or kill `name`, which is much cheaper than recording everything.
@@ -121,7 +125,7 @@ impl Probe {
     /// A probe with a trace filter. If `records` is true, it records the calls that pass the filter, or only those of
     /// `caller` if that is given. Calls that are not recorded are not counted.
     pub fn filtering(trace_filter: &Arc<TraceFilter>, records: bool, caller: Option<EntityId>) -> Self {
-        Self { trace_filter: Some(trace_filter.clone()), records, caller, ..Self::default() }
+        Self { trace_filter: Some(trace_filter.clone()), is_recording: records, caller, ..Self::default() }
     }
 
     /// Sets the field `path` of `owner` to `value` just before `call`, which must be one that is recorded.
@@ -147,7 +151,7 @@ impl Probe {
 
     /// Whether the calls' reads are wanted, which can cost far more than their writes.
     pub fn wants_reads(&self) -> bool {
-        self.records && !self.ignores_reads && self.target.is_none()
+        self.is_recording && !self.ignores_reads && self.target.is_none()
     }
 
     /// How many of the frame's calls are to be made, if not all.
@@ -160,7 +164,7 @@ impl Probe {
         self.count = 0;
         for mut call in calls {
             call.writes.retain(|write| self.target.as_ref().is_none_or(|target| write.owner.answers_to(target)));
-            if self.records {
+            if self.is_recording {
                 self.close(call);
             }
             self.count += 1;
@@ -171,11 +175,7 @@ impl Probe {
     #[inline]
     pub(in crate::sim) fn records(&self, kind: Option<u32>, key: u64) -> bool {
         let passes = || self.trace_filter.as_ref().zip(kind).is_none_or(|(filter, kind)| filter.passes(kind, key));
-        self.records && self.caller.map_or_else(passes, |caller| caller.key == key)
-    }
-
-    pub(in crate::sim) fn records_any(&self) -> bool {
-        self.records
+        self.is_recording && self.caller.map_or_else(passes, |caller| caller.key == key)
     }
 
     /// Starts recording `call`.
@@ -186,7 +186,7 @@ impl Probe {
         self.seen.shrink_to(KEPT);
         self.touched.clear();
         self.touched.shrink_to(KEPT);
-        self.open = Some(Open { call, touched: Vec::new() });
+        self.open = Some(CallInProgress { call, touched: Vec::new() });
     }
 
     /// Adds a finished call to `calls`, unless there is a target and the call did not affect it.
@@ -213,17 +213,22 @@ impl Probe {
     /// Notes an access by a call that is not being recorded; `changes` is true for a write. `actor` returns the caller,
     /// or `None` if the access does not involve another actor.
     #[inline]
-    pub(in crate::sim) fn note_stranger(&mut self, me: ActorRef, changes: bool, actor: impl FnOnce() -> Option<Actor>) {
+    pub(in crate::sim) fn note_untraced_access(
+        &mut self,
+        me: ActorRef,
+        changes: bool,
+        actor: impl FnOnce() -> Option<Actor>,
+    ) {
         /// A few are enough for `check` to see what a kind does.
         const OF_A_KIND: usize = 4;
         if changes {
             self.known.clear();
         }
-        if self.records
-            && self.last_stranger != (me, changes)
+        if self.is_recording
+            && self.last_untraced_access != (me, changes)
             && let Some(actor) = actor()
         {
-            self.last_stranger = (me, changes);
+            self.last_untraced_access = (me, changes);
             let alike = self.untraced_accessors.iter().filter(|other| other.0.kind == actor.kind && other.1 == changes);
             if alike.count() < OF_A_KIND {
                 self.untraced_accessors.push((actor, changes));

@@ -17,7 +17,7 @@ pub struct TraceFilter {
     /// Whether a kind's entities and tasks that do not pass are not even run, as opposed to run untraced.
     pub omitted: Vec<bool>,
     /// The names of large fields that do not change, which traces leave out. The empty name is the whole state.
-    pub still: Arc<Vec<Vec<Name>>>,
+    pub skipped_fields: Arc<Vec<Vec<Name>>>,
 }
 
 impl TraceFilter {
@@ -31,7 +31,7 @@ impl TraceFilter {
         self.omitted.get(kind as usize) == Some(&true) && !self.passes(kind, key)
     }
 
-    pub fn still(&self, kind: Option<u32>) -> &[Name] {
-        kind.and_then(|kind| self.still.get(kind as usize)).map_or(&[], Vec::as_slice)
+    pub fn skipped_in(&self, kind: Option<u32>) -> &[Name] {
+        kind.and_then(|kind| self.skipped_fields.get(kind as usize)).map_or(&[], Vec::as_slice)
     }
 }

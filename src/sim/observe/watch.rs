@@ -1,5 +1,7 @@
 //! Defines `Watch`, the part of a world that holds a frame's outputs and observers: the drawing, the log, effects,
 //! statistics and the probe. The frame fills it in, and `Game` or the debugger reads it afterwards.
+//!
+//! The *probe* is what traces a replay. This type has nothing to do with the public function `watch`.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -102,7 +104,7 @@ impl Occurrences {
 #[derive(Default)]
 #[doc(hidden)]
 pub struct Watch {
-    /// What the last `render` drew, and the last frame's debug drawing. Turn both on with `World::set_drawing`.
+    /// What the last `render` drew, and the last frame's debug drawing. Turn both on with `set_drawing`.
     pub drawing: Canvas,
     pub debug: Canvas,
     /// The first error of a `draw` in the last frame. It never stops the game, which must run the same whether or not

@@ -1,5 +1,8 @@
 //! Computes a hash for each field of each kind, so that a replay can be compared with its recording after the game's
 //! structs have gained, lost or reordered fields. Recordings store these hashes, so the exact bits must not change.
+//!
+//! A *kind* is the type of an entity or a task: a Rust struct or a script. A `Value` is a state as a tree of named
+//! fields.
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,5 +1,9 @@
 //! Builds a world from a [`Setup`], to start a scene or resume a save. An invalid one is refused with the path of the
 //! field at fault, so that the error can point into the file.
+//!
+//! A save differs from a scene by its `running` fields, which say how far the game had got. A *kind* is the type of an
+//! entity or a task: a Rust struct or a script. The `Catalog` has the code of each. A *lineage* is the unique name,
+//! such as `gun#3`, whose hash is an id.
 
 use std::sync::Arc;
 
@@ -13,8 +17,8 @@ use crate::sim::spec::{
     Builtin, EntityProgress, EntitySpec, Hook, Origin, Setup, TaskOptions, TaskProgress, TaskSpec, check_name,
 };
 use crate::sim::tasks::{Body, Schedule, Slot};
-use crate::sim::time::{Input, Tier, TimerState, named};
-use crate::sim::world::{Catalog, Rules, Script, State, World};
+use crate::sim::time::{Input, Tier, TimerState, field_error};
+use crate::sim::world::{Catalog, LoopSettings, Script, State, World};
 use crate::value::{EntityId, Mismatch, Name, Value};
 use crate::words;
 
@@ -49,7 +53,7 @@ impl World {
         let running = setup.running.clone().unwrap_or_default();
         let serials = setup.tasks.iter().filter_map(|task| task.running.as_deref());
         let own = setup.entities.iter().filter_map(|entity| entity.running.as_ref()?.task.as_ref());
-        world.core.rules = Rules::new(setup.seed, setup.clock, setup.tiers)?;
+        world.core.settings = LoopSettings::new(setup.seed, setup.clock, setup.tiers)?;
         world.core.state = State {
             timers: TimerState {
                 frame: running.frame.min(i64::MAX as u64),
@@ -111,7 +115,7 @@ impl Loader {
     /// hash, must not be in use.
     fn claim(&mut self, name: &Name, saved: Option<&Origin>) -> Result<Origin, Mismatch> {
         if !self.resuming || name.is_empty() || name.contains('.') {
-            check_name(name).map_err(|message| named("name", message))?;
+            check_name(name).map_err(|message| field_error("name", message))?;
         }
         let mut origin = saved.cloned().unwrap_or_default();
         if origin.lineage.is_empty() {
@@ -119,7 +123,7 @@ impl Loader {
         }
         if !self.lineages.insert(origin.lineage.clone()) {
             let owner = if Builtin::named(name).is_some() { "a built-in task" } else { "another task or entity" };
-            return Err(named("name", format!("the name `{name}` is taken by {owner}")));
+            return Err(field_error("name", format!("the name `{name}` is taken by {owner}")));
         }
         Ok(origin)
     }
@@ -128,9 +132,9 @@ impl Loader {
     fn progress(&mut self, saved: Option<&TaskProgress>, options: &TaskOptions) -> Result<TaskProgress, Mismatch> {
         let core = &mut self.world.core;
         let now = core.mark_now();
-        let progress = saved.cloned().unwrap_or_else(|| core.state.schedule.fresh(options, now));
+        let progress = saved.cloned().unwrap_or_else(|| core.state.schedule.new_progress(options, now));
         if !self.serials.insert(progress.serial) {
-            return Err(named("running", format!("two tasks have the serial {}", progress.serial)));
+            return Err(field_error("running", format!("two tasks have the serial {}", progress.serial)));
         }
         Ok(progress)
     }
@@ -159,7 +163,10 @@ impl Loader {
             Some(builtin) => {
                 let given = [("kind", !spec.kind.is_empty()), ("fixed", spec.fixed), ("state", !spec.state.is_empty())];
                 if let Some((field, _)) = given.iter().find(|(_, given)| *given) {
-                    return Err(named(field, format!("`{}` is a built-in task, which takes no `{field}`", spec.name)));
+                    return Err(field_error(
+                        field,
+                        format!("`{}` is a built-in task, which takes no `{field}`", spec.name),
+                    ));
                 }
                 Body::Builtin(builtin)
             }
@@ -167,10 +174,10 @@ impl Loader {
                 let near = words::nearest(&spec.name, Builtin::ALL.map(Builtin::name));
                 let hint =
                     near.map(|near| format!("; or did you mean the built-in task `{near}`?")).unwrap_or_default();
-                return Err(named("name", format!("the task `{}` needs a `kind`{hint}", spec.name)));
+                return Err(field_error("name", format!("the task `{}` needs a `kind`{hint}", spec.name)));
             }
             None => {
-                let kind = core.catalog.task_kind(&spec.kind).map_err(|message| named("kind", message))?;
+                let kind = core.catalog.task_kind(&spec.kind).map_err(|message| field_error("kind", message))?;
                 core.task_body(kind, &spec.state).map_err(|fault| fault.under("state"))?
             }
         };
@@ -186,9 +193,9 @@ impl Loader {
     fn entity(&mut self, spec: &EntitySpec) -> Result<(), Mismatch> {
         let origin = self.claim(&spec.name, spec.running.as_ref().map(|saved| &saved.origin))?;
         let core = &mut self.world.core;
-        let kind = core.catalog.entity_kind(&spec.kind).map_err(|message| named("kind", message))?;
+        let kind = core.catalog.entity_kind(&spec.kind).map_err(|message| field_error("kind", message))?;
         let count = usize::try_from(spec.count).unwrap_or(usize::MAX);
-        let too_many = |cause: &str| named("count", format!("`count` is too large: {cause}"));
+        let too_many = |cause: &str| field_error("count", format!("`count` is too large: {cause}"));
         core.check_room(kind, count)
             .map_err(|error| if count > 1 { too_many(error.message()) } else { load_error(error) })?;
         self.values += count.saturating_sub(1) * spec.state.bytes().div_ceil(size_of::<(Name, Value)>());
@@ -213,12 +220,12 @@ impl Loader {
         let saved = spec.running.as_deref().filter(|_| self.resuming && spec.count == 1);
         let killed = saved.and_then(|saved| saved.killed);
         if self.resuming && killed.is_none() && core.state.roster.named(&name).is_some() {
-            return Err(named("name", format!("the name `{name}` is taken by another entity")));
+            return Err(field_error("name", format!("the name `{name}` is taken by another entity")));
         }
         core.push_state(kind, &spec.state).map_err(|fault| fault.under("state"))?;
         core.state.roster.reserve([(kind, EntityId::of(&origin.lineage))]);
         let position = core.add_to_roster(name, origin, &spec.options());
-        let shares_mark = spec.enabled && spec.sort.is_none() && !core.rules.is_staggered(spec.tier);
+        let shares_mark = spec.enabled && spec.sort.is_none() && !core.settings.is_staggered(spec.tier);
         core.state.roster.set(position, flag::OWN_MARK, !shares_mark);
         if let Some(EntityProgress { last, phase, .. }) = saved {
             if let Some(last) = last {

@@ -1,4 +1,7 @@
 //! Turns a world back into plain data (a `Setup`) for saves, and hashes its state so that two runs can be compared.
+//!
+//! An *origin* holds the unique name (the *lineage*) from which an entity's or a task's id is made, and its counts of
+//! spawns and random numbers. The `running` fields are those that a save has and a scene lacks.
 
 use crate::error::{Error, Result};
 use crate::sim::cursor::ActorRef;
@@ -40,9 +43,9 @@ impl World {
             })
         };
         Ok(Setup {
-            seed: core.rules.seed(),
-            clock: *core.rules.clock(),
-            tiers: *core.rules.tiers(),
+            seed: core.settings.seed(),
+            clock: *core.settings.clock(),
+            tiers: *core.settings.tiers(),
             double_buffer: self.double_buffer(),
             tasks: slots.into_iter().map(task).collect::<Result<_>>()?,
             entities: Vec::new(),

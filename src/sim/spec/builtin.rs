@@ -1,5 +1,7 @@
 //! Names the four tasks that every world has, and gives their default sorts. Loading a scene adds them, and `frame`
 //! does their work.
+//!
+//! A task's *sort* is the number that orders it within the frame, lowest first.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,9 +11,13 @@ use crate::value::EntityId;
 /// A task that is part of the loop itself. It can be moved or disabled, but not removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Builtin {
+    /// Takes the input that has come since the last frame.
     Input,
+    /// Runs the frame's fixed steps.
     FixedUpdate,
+    /// Calls `update` on the entities that are due.
     EntityUpdate,
+    /// Calls `draw` on the entities, if drawing is on.
     Render,
 }
 

@@ -1,7 +1,7 @@
 //! Defines the public options for adding an entity or a task, which game code passes to `Cx::spawn_with` and
 //! `Cx::add_task`. It also has the rule for valid names.
 
-use crate::sim::time::{Tier, checked_seconds, interval, named};
+use crate::sim::time::{Tier, checked_seconds, field_error, interval};
 use crate::value::{Mismatch, Name};
 
 /// How an entity is added.
@@ -126,7 +126,7 @@ impl TaskOptions {
 
     pub(crate) fn validate(&self) -> Result<(), Mismatch> {
         if let Some(delay) = self.delay {
-            checked_seconds("delay", delay).map_err(|message| named("delay", message))?;
+            checked_seconds("delay", delay).map_err(|message| field_error("delay", message))?;
         }
         self.every.map_or(Ok(()), |every| interval("every", every).map(drop))
     }

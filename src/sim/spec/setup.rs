@@ -1,6 +1,9 @@
 //! Describes a world as plain data. A scene declares the settings, tasks and entities, and a save adds the `running`
 //! fields, which say how far the game has got. `World::new` builds a world from this, and `World::setup` does the
 //! reverse.
+//!
+//! A *kind* is the type of an entity or a task: a Rust struct or a script. A *sort* orders a task within the frame, and
+//! a *tier* says how often an entity is updated. The names and the order of the serde fields here are a file format.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,9 @@
 //! Stores a world's tasks and keeps them in running order, which follows that of the task manager in `Panda3D`. There
-//! are two queues, called *lanes*: one for per-frame tasks and one for fixed-step tasks. For each frame or step,
-//! `frame` calls `begin`, and then `next` and `finish` for each task.
+//! are two queues: one for per-frame tasks and one for fixed-step tasks. For each frame or step, `frame` calls `begin`,
+//! and then `next` and `finish` for each task.
+//!
+//! Tasks run in order of a number called their *sort*. One with a delay or an interval *sleeps* outside its queue until
+//! it is due. Times are in *flicks*, of which a second has 705,600,000.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,7 +20,7 @@ pub enum Body<N> {
     /// A task that only updates this entity, which was given a sort of its own.
     Entity(EntityId),
     /// A task written in Rust. Its state is taken out, leaving `None`, while it runs.
-    Native {
+    Rust {
         kind: u32,
         state: Option<N>,
     },
@@ -48,8 +51,8 @@ pub struct Slot<N> {
     pub removed: bool,
     /// Its sleep is over, and it has not run yet.
     woken: bool,
-    /// The key by which it is placed in its lane, while it is in one. A change of sort takes effect only when the lane
-    /// is next sorted.
+    /// The key by which it is placed in its queue, while it is in one. A change of sort takes effect only when the
+    /// queue is next sorted.
     queued: Option<Order>,
 }
 
@@ -69,7 +72,7 @@ impl<N> Slot<N> {
 
     pub fn kind(&self) -> Option<u32> {
         match self.body {
-            Body::Native { kind, .. } | Body::Scripted { kind, .. } | Body::Function { kind, .. } => Some(kind),
+            Body::Rust { kind, .. } | Body::Scripted { kind, .. } | Body::Function { kind, .. } => Some(kind),
             _ => None,
         }
     }
@@ -77,17 +80,17 @@ impl<N> Slot<N> {
 
 /// One queue of tasks: those that run per frame, or those that run per fixed step.
 #[derive(Clone, Default)]
-struct Lane {
+struct TaskQueue {
     /// The slots of the tasks to run, in order, each with the sort that it had when it was placed.
     ready: Vec<(u32, i32)>,
-    /// Those that join `ready` when the lane next begins.
+    /// Those that join `ready` when the queue next begins.
     later: Vec<u32>,
     sleepers: Sleepers,
     /// While this is false, all of `ready` are ready and in order.
     unsorted: bool,
     /// The index in `ready` of the next task to run.
     next: usize,
-    /// The sort that the lane has reached, or `None` while it is not running. A new task with at least this sort still
+    /// The sort that the queue has reached, or `None` while it is not running. A new task with at least this sort still
     /// runs in the current frame or step.
     running: Option<i32>,
 }
@@ -96,26 +99,27 @@ struct Lane {
 #[derive(Clone)]
 pub struct Schedule<N> {
     slots: Vec<Slot<N>>,
+    /// The slots that can be reused.
     free: Vec<u32>,
     /// The slots of tasks removed in this frame. They are freed later, since a task that removes itself needs its slot
     /// until it returns.
     retired: Vec<u32>,
     /// Slots by name and serial number, since tasks may share a name.
     by_name: BTreeMap<(Name, u64), u32>,
-    /// The per-frame lane, and then the fixed-step lane.
-    lanes: [Lane; 2],
+    /// The per-frame queue, and then the fixed-step queue.
+    queues: [TaskQueue; 2],
     added: u64,
 }
 
 impl<N> Default for Schedule<N> {
     fn default() -> Self {
         let by_name = BTreeMap::new();
-        Self { slots: Vec::new(), free: Vec::new(), retired: Vec::new(), by_name, lanes: Default::default(), added: 0 }
+        Self { slots: Vec::new(), free: Vec::new(), retired: Vec::new(), by_name, queues: Default::default(), added: 0 }
     }
 }
 
 impl<N> Schedule<N> {
-    /// `added` is how many tasks have ever been added.
+    /// `added` is how many tasks have ever been added, which the serial numbers of new ones count on from.
     pub fn new(added: u64) -> Self {
         Self { added, ..Self::default() }
     }
@@ -152,7 +156,7 @@ impl<N> Schedule<N> {
     }
 
     /// Makes the scheduling state of a task that is added at `now`, and gives it the next serial number.
-    pub fn fresh(&mut self, options: &TaskOptions, now: Mark) -> TaskProgress {
+    pub fn new_progress(&mut self, options: &TaskOptions, now: Mark) -> TaskProgress {
         self.added = self.added.wrapping_add(1);
         let first_sleep = options.delay.or(options.every).map(flicks);
         TaskProgress {
@@ -179,13 +183,13 @@ impl<N> Schedule<N> {
         self.by_name.insert(name, index);
         let slot = &self.slots[index as usize];
         let order = slot.order();
-        let lane = &mut self.lanes[usize::from(slot.options.fixed)];
-        let runs_now = slot.is_ready() && lane.running.is_some_and(|sort| order.0 >= sort);
+        let queue = &mut self.queues[usize::from(slot.options.fixed)];
+        let runs_now = slot.is_ready() && queue.running.is_some_and(|sort| order.0 >= sort);
         if runs_now {
-            let ahead =
-                lane.ready[lane.next..].partition_point(|(other, _)| self.slots[*other as usize].queued < Some(order));
-            lane.ready.insert(lane.next + ahead, (index, order.0));
-            lane.unsorted = true;
+            let ahead = queue.ready[queue.next..]
+                .partition_point(|(other, _)| self.slots[*other as usize].queued < Some(order));
+            queue.ready.insert(queue.next + ahead, (index, order.0));
+            queue.unsorted = true;
             self.slots[index as usize].queued = Some(order);
         } else {
             self.enqueue(index);
@@ -193,25 +197,25 @@ impl<N> Schedule<N> {
         (index, runs_now)
     }
 
-    /// Puts an enabled task among the sleepers, or in line for its lane's next round.
+    /// Puts an enabled task among the sleepers, or in line for its queue's next round.
     fn enqueue(&mut self, index: u32) {
         let slot = &mut self.slots[index as usize];
-        let lane = &mut self.lanes[usize::from(slot.options.fixed)];
+        let queue = &mut self.queues[usize::from(slot.options.fixed)];
         if slot.is_ready() && slot.queued.is_none() {
             slot.queued = Some(slot.order());
-            lane.later.push(index);
+            queue.later.push(index);
         } else if !slot.is_ready() && slot.options.enabled {
-            lane.sleepers.insert(index, slot.progress.wake);
+            queue.sleepers.insert(index, slot.progress.wake);
         }
-        lane.unsorted = true;
+        queue.unsorted = true;
     }
 
     /// Takes a task out of the sleepers. If it is in `ready`, it stays there, but is skipped once it is not ready.
     fn dequeue(&mut self, index: u32) {
         let slot = &mut self.slots[index as usize];
-        let lane = &mut self.lanes[usize::from(slot.options.fixed)];
-        lane.sleepers.remove(index);
-        lane.unsorted = true;
+        let queue = &mut self.queues[usize::from(slot.options.fixed)];
+        queue.sleepers.remove(index);
+        queue.unsorted = true;
         slot.woken = false;
     }
 
@@ -225,14 +229,14 @@ impl<N> Schedule<N> {
     }
 
     /// Frees the slots of removed tasks, and returns the bytes of script state that they held. Only between frames.
-    pub fn sweep(&mut self) -> usize {
+    pub fn free_removed(&mut self) -> usize {
         let mut freed = 0;
         if self.retired.is_empty() {
             return freed;
         }
-        for lane in &mut self.lanes {
-            lane.ready.retain(|(index, _)| !self.slots[*index as usize].removed);
-            lane.later.retain(|index| !self.slots[*index as usize].removed);
+        for queue in &mut self.queues {
+            queue.ready.retain(|(index, _)| !self.slots[*index as usize].removed);
+            queue.later.retain(|index| !self.slots[*index as usize].removed);
         }
         for index in self.retired.drain(..) {
             if let Body::Scripted { state, .. } = std::mem::replace(&mut self.slots[index as usize].body, Body::Vacant)
@@ -250,7 +254,7 @@ impl<N> Schedule<N> {
         self.by_name.remove(&(slot.name.clone(), slot.progress.serial));
         change(slot);
         self.by_name.insert((slot.name.clone(), slot.progress.serial), index);
-        self.lanes[usize::from(slot.options.fixed)].unsorted = true;
+        self.queues[usize::from(slot.options.fixed)].unsorted = true;
     }
 
     /// Pauses or resumes a task. Time spent paused counts neither towards its sleep nor towards its next dt.
@@ -271,12 +275,12 @@ impl<N> Schedule<N> {
         }
     }
 
-    /// Changes the delay, the interval or the lane. Only between frames. A sleep that is under way keeps its end.
+    /// Changes the delay, the interval or the queue. Only between frames. A sleep that is under way keeps its end.
     pub fn retime(&mut self, index: u32, delay: Option<f64>, every: Option<f64>, fixed: bool) {
         self.dequeue(index);
-        for lane in &mut self.lanes {
-            lane.ready.retain(|(other, _)| *other != index);
-            lane.later.retain(|other| *other != index);
+        for queue in &mut self.queues {
+            queue.ready.retain(|(other, _)| *other != index);
+            queue.later.retain(|other| *other != index);
         }
         let slot = self.slot_mut(index);
         slot.queued = None;
@@ -284,56 +288,56 @@ impl<N> Schedule<N> {
         self.enqueue(index);
     }
 
-    /// Starts a frame or, if `fixed`, a step that ends at `time`. It wakes the tasks that are due, and sorts the lane
+    /// Starts a frame or, if `fixed`, a step that ends at `time`. It wakes the tasks that are due, and sorts the queue
     /// if it has changed.
     pub fn begin(&mut self, fixed: bool, time: Flicks) {
-        let lane = &mut self.lanes[usize::from(fixed)];
-        lane.next = 0;
-        while let Some(index) = lane.sleepers.pop_due(time) {
+        let queue = &mut self.queues[usize::from(fixed)];
+        queue.next = 0;
+        while let Some(index) = queue.sleepers.pop_due(time) {
             let slot = &mut self.slots[index as usize];
             slot.woken = true;
             if slot.queued.replace(slot.order()).is_none() {
-                lane.later.push(index);
+                queue.later.push(index);
             }
-            lane.unsorted = true;
+            queue.unsorted = true;
         }
-        if std::mem::take(&mut lane.unsorted) {
-            lane.ready.extend(lane.later.drain(..).map(|index| (index, 0)));
-            lane.ready.retain_mut(|(index, sort)| {
+        if std::mem::take(&mut queue.unsorted) {
+            queue.ready.extend(queue.later.drain(..).map(|index| (index, 0)));
+            queue.ready.retain_mut(|(index, sort)| {
                 let slot = &mut self.slots[*index as usize];
                 *sort = slot.options.sort;
                 slot.queued = slot.is_ready().then(|| slot.order());
                 slot.queued.is_some()
             });
-            lane.ready.sort_unstable_by_key(|(index, _)| self.slots[*index as usize].queued);
+            queue.ready.sort_unstable_by_key(|(index, _)| self.slots[*index as usize].queued);
         }
     }
 
     /// The next task to run, if its sort is below `limit`.
     #[inline]
     pub fn next(&mut self, fixed: bool, limit: i64) -> Option<u32> {
-        let lane = &mut self.lanes[usize::from(fixed)];
+        let queue = &mut self.queues[usize::from(fixed)];
         loop {
-            let (index, sort) = *lane.ready.get(lane.next)?;
+            let (index, sort) = *queue.ready.get(queue.next)?;
             if i64::from(sort) >= limit {
                 return None;
             }
-            lane.next += 1;
-            if !lane.unsorted || self.slots[index as usize].is_ready() {
-                lane.running = Some(sort);
+            queue.next += 1;
+            if !queue.unsorted || self.slots[index as usize].is_ready() {
+                queue.running = Some(sort);
                 return Some(index);
             }
         }
     }
 
-    /// Sets the sort that the lane has reached while none of its own tasks runs. `None` ends its frame or step.
-    pub fn stand_at(&mut self, fixed: bool, sort: Option<i32>) {
-        self.lanes[usize::from(fixed)].running = sort;
+    /// Sets the sort that the queue has reached while none of its own tasks runs. `None` ends its frame or step.
+    pub fn set_running_sort(&mut self, fixed: bool, sort: Option<i32>) {
+        self.queues[usize::from(fixed)].running = sort;
     }
 
     /// The sort that the frame's running task had when the frame began.
     pub fn running_sort(&self) -> i32 {
-        self.lanes[0].running.unwrap_or(0)
+        self.queues[0].running.unwrap_or(0)
     }
 
     /// Records that a task has run, and removes it or puts it to sleep if `flow` or its options say so.
@@ -342,14 +346,14 @@ impl<N> Schedule<N> {
         let slot = self.slot_mut(index);
         slot.progress.last = now;
         if flow != Flow::Cont || slot.options.every.is_some() || slot.progress.asleep {
-            self.rearm(index, flow, now.time);
+            self.reschedule(index, flow, now.time);
         }
     }
 
     /// The slow path of `finish`. A task with an interval sleeps until the next multiple of it after its last wake
     /// time, so that it does not drift.
     #[inline(never)]
-    fn rearm(&mut self, index: u32, flow: Flow, now: Flicks) {
+    fn reschedule(&mut self, index: u32, flow: Flow, now: Flicks) {
         if flow == Flow::Done || self.slot(index).removed {
             return self.remove(index);
         }

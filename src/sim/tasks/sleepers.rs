@@ -1,5 +1,7 @@
 //! Keeps sleeping tasks ordered by their wake times. Each of the schedule's two task queues has one of these, and takes
 //! out the tasks that are due when a frame or step begins.
+//!
+//! A task is known here by its *slot*, its index in the schedule.
 
 use crate::sim::time::Flicks;
 
@@ -20,7 +22,7 @@ impl Sleepers {
             self.places.resize(slot as usize + 1, None);
         }
         self.heap.push((wake, slot));
-        self.settle(self.heap.len() - 1);
+        self.sift(self.heap.len() - 1);
     }
 
     /// Takes out the task in `slot`, if it is asleep here.
@@ -28,7 +30,7 @@ impl Sleepers {
         let Some(place) = self.places.get_mut(slot as usize).and_then(Option::take) else { return };
         self.heap.swap_remove(place as usize);
         if (place as usize) < self.heap.len() {
-            self.settle(place as usize);
+            self.sift(place as usize);
         }
     }
 
@@ -41,7 +43,7 @@ impl Sleepers {
     }
 
     /// Moves the entry at `place` up or down to where it belongs.
-    fn settle(&mut self, mut place: usize) {
+    fn sift(&mut self, mut place: usize) {
         let entry = self.heap[place];
         loop {
             let parent = place.checked_sub(1).map(|before| before / 2).filter(|parent| self.heap[*parent] > entry);

@@ -12,7 +12,8 @@ pub fn checked_seconds(what: &str, seconds: f64) -> Result<Flicks, String> {
     Err(format!("`{what}` must be from 0 to {} seconds, not {seconds}", limits::SECONDS))
 }
 
-/// The real dt of frame number `frame` at a steady rate. Frame n ends at n divided by `fps`, so rounding does not add up.
+/// The real dt of frame number `frame` at a steady rate. Frame n ends at n divided by `fps`, so rounding does not add
+/// up.
 pub fn steady_dt(fps: f64, frame: u64) -> Flicks {
     let end = |frame: u64| match fps.fract() {
         0.0 => i128::from(frame) * i128::from(SECOND) / (fps as i128).max(1),

@@ -8,5 +8,5 @@ mod timers;
 
 pub use flicks::{Flicks, Mark, SECOND, as_seconds, checked_seconds, flicks, period, seconds, steady_dt};
 pub use input::{Action, Control, Input, InputEvent, InputProgress, POINTER_AXES};
-pub use settings::{Clock, Tier, TierDt, TierTimer, Tiers, interval, named};
+pub use settings::{Clock, Tier, TierDt, TierTimer, Tiers, field_error, interval};
 pub use timers::{Due, PHASES, TierProgress, TimerState};

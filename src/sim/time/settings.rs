@@ -36,32 +36,32 @@ impl Default for Clock {
     }
 }
 
-fn within(what: &str, value: f64, least: f64, most: f64) -> Result<(), Mismatch> {
+fn check_range(what: &str, value: f64, least: f64, most: f64) -> Result<(), Mismatch> {
     if (least..=most).contains(&value) {
         return Ok(());
     }
-    Err(named(what, format!("`{what}` must be from {least} to {most}, not {value}")))
+    Err(field_error(what, format!("`{what}` must be from {least} to {most}, not {value}")))
 }
 
 /// Makes an error for the field `what`, from a message that already names that field.
-pub fn named(what: &str, message: String) -> Mismatch {
+pub fn field_error(what: &str, message: String) -> Mismatch {
     Mismatch { in_name: true, ..Mismatch::new(message).under(what) }
 }
 
 /// Converts the setting `what` to flicks, refusing a length that is zero or out of range.
 pub fn interval(what: &str, seconds: f64) -> Result<Flicks, Mismatch> {
     match checked_seconds(what, seconds) {
-        Ok(0) => Err(named(what, format!("`{what}` must be more than 0 seconds"))),
-        other => other.map_err(|message| named(what, message)),
+        Ok(0) => Err(field_error(what, format!("`{what}` must be more than 0 seconds"))),
+        other => other.map_err(|message| field_error(what, message)),
     }
 }
 
 impl Clock {
     pub(crate) fn validate(&self) -> Result<(), Mismatch> {
-        within("fps", self.fps, 0.001, limits::RATE_HZ)?;
-        within("fixed_hz", self.fixed_hz, 0.001, limits::RATE_HZ)?;
-        within("max_steps", self.max_steps.into(), 1.0, limits::STEPS_PER_FRAME.into())?;
-        within("time_scale", self.time_scale, 0.0, limits::TIME_SCALE)?;
+        check_range("fps", self.fps, 0.001, limits::RATE_HZ)?;
+        check_range("fixed_hz", self.fixed_hz, 0.001, limits::RATE_HZ)?;
+        check_range("max_steps", self.max_steps.into(), 1.0, limits::STEPS_PER_FRAME.into())?;
+        check_range("time_scale", self.time_scale, 0.0, limits::TIME_SCALE)?;
         self.max_dt.map_or(Ok(()), |max_dt| interval("max_dt", max_dt).map(drop))
     }
 

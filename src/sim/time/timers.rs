@@ -1,5 +1,8 @@
 //! Keeps the clocks that run on from frame to frame: game time, the fixed-step accumulator, and a timer for each update
 //! tier. `frame` advances them to learn how many steps to run and which entities are due.
+//!
+//! A *tier* is a group of entities that are updated equally often: High in every frame, and Medium and Low at
+//! intervals. Times are in *flicks*, of which a second has 705,600,000.
 
 use std::ops::Range;
 
@@ -33,11 +36,14 @@ pub struct Due {
     pub phases: [Range<u64>; 2],
 }
 
+/// How far the game has got in time.
 #[derive(Clone, Default)]
 pub struct TimerState {
     pub frame: u64,
     pub time: Flicks,
+    /// The game time that no fixed step has covered yet.
     pub accumulator: Flicks,
+    /// How many steps the limit on steps per frame has dropped since frame 0.
     pub dropped_steps: u64,
     pub tiers: [TierProgress; 3],
 }

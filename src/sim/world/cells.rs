@@ -1,6 +1,9 @@
 //! Stores entity states contiguously while letting each be borrowed on its own, as if it were in a `RefCell`. Columns
 //! keep their states here, and `frame` runs its passes over entities through `pass` and `mixed_pass`. This is the
-//! crate's only `unsafe`.
+//! loop's only `unsafe`.
+//!
+//! A *column* holds the states of all entities of one type, and a *row* is an index into it. A *pass* calls one hook,
+//! such as `update`, on many entities in turn.
 //!
 //! A `Vec<RefCell<T>>` would do the same, but a pass over it reads half as much memory again, and tests and sets a flag
 //! for each entity; and a downcast through `Any` is a virtual call. With those, the benchmark's `frame` takes 1.4 times
@@ -16,7 +19,7 @@ use std::any::TypeId;
 use std::cell::{Cell, Ref, RefCell, RefMut, UnsafeCell};
 use std::ops::{Deref, DerefMut};
 
-use super::column::{Column, Store};
+use super::column::{Column, TypedColumn};
 use super::kinds::Entity;
 use super::parts::{Core, Cx};
 use crate::sim::entities::{KindRun, StateLocation};
@@ -120,9 +123,9 @@ impl<'a, T> Row<'a, T> {
 }
 
 /// A newly spawned state with its own borrow flag, which is in no column yet.
-pub struct Single<T>(UnsafeCell<T>, RefCell<()>);
+pub struct SingleCell<T>(UnsafeCell<T>, RefCell<()>);
 
-impl<T> Single<T> {
+impl<T> SingleCell<T> {
     pub fn new(state: T) -> Self {
         Self(UnsafeCell::new(state), RefCell::default())
     }
@@ -145,29 +148,29 @@ pub struct AnyColumn {
 }
 
 impl AnyColumn {
-    pub fn new<T: Entity>(store: Store<T>) -> Self {
+    pub fn new<T: Entity>(store: TypedColumn<T>) -> Self {
         Self { state_type: TypeId::of::<T>(), store: Box::new(store), update: Self::update::<T> }
     }
 
     /// # Safety
-    /// It must hold a `Store<T>`.
+    /// It must hold a `TypedColumn<T>`.
     #[inline]
     #[expect(clippy::cast_ptr_alignment, reason = "the box has the alignment of what is in it")]
-    unsafe fn store_unchecked<T: Entity>(&self) -> &Store<T> {
+    unsafe fn store_unchecked<T: Entity>(&self) -> &TypedColumn<T> {
         // SAFETY: the caller's.
-        unsafe { &*(&raw const *self.store).cast::<Store<T>>() }
+        unsafe { &*(&raw const *self.store).cast::<TypedColumn<T>>() }
     }
 
     /// # Safety
-    /// It must hold a `Store<T>`, and `row` must be the running entity of the pass that has made `cx`.
+    /// It must hold a `TypedColumn<T>`, and `row` must be the running entity of the pass that has made `cx`.
     unsafe fn update<T: Entity>(&self, row: u32, cx: &mut Cx) {
         // SAFETY: the caller's.
         unsafe { &mut *self.store_unchecked::<T>().cells(false).states[row as usize].get() }.update(cx);
     }
 
     #[inline]
-    pub fn store<T: Entity>(&self) -> Option<&Store<T>> {
-        // SAFETY: `new` has put a `Store<T>` there, and the box is never lent.
+    pub fn store<T: Entity>(&self) -> Option<&TypedColumn<T>> {
+        // SAFETY: `new` has put a `TypedColumn<T>` there, and the box is never lent.
         (self.state_type == TypeId::of::<T>()).then(|| unsafe { self.store_unchecked() })
     }
 }
@@ -210,9 +213,9 @@ impl<'a> Lender<'a> {
     /// The fast path to one state, which does not take the running state's flag. It may refuse a state, or give it as
     /// borrowed, even though dereferencing the lender would reach it.
     #[inline]
-    pub fn row<T: Entity>(&self, seat: StateLocation) -> Option<Row<'_, T>> {
-        let store = self.columns.get(seat.kind as usize).filter(|_| seat != self.running)?.store()?;
-        store.cells(true).get(seat.row as usize)
+    pub fn row<T: Entity>(&self, location: StateLocation) -> Option<Row<'_, T>> {
+        let store = self.columns.get(location.kind as usize).filter(|_| location != self.running)?.store()?;
+        store.cells(true).get(location.row as usize)
     }
 }
 
@@ -231,14 +234,14 @@ impl Deref for Lender<'_> {
 fn lend(columns: &mut Columns, core: &mut Core, work: impl FnOnce(&Columns, Cx) -> u32) -> u32 {
     let columns = &*columns;
     let held = Cell::new(None);
-    let claim = |seat: StateLocation| {
+    let claim = |location: StateLocation| {
         held.set(None);
-        held.set(Some(columns[seat.kind as usize].flag(seat.row as usize).borrow_mut()));
+        held.set(Some(columns[location.kind as usize].flag(location.row as usize).borrow_mut()));
     };
     work(columns, Cx::lent(Lender { columns, running: StateLocation::NOWHERE, claim: Some(&claim) }, core))
 }
 
-/// Calls `hook` on the entities of `run`, which are all of type `T`, as [`Run::each`] does.
+/// Calls `hook` on the entities of `run`, which are all of type `T`, as [`KindRun::each`] does.
 #[inline]
 pub fn pass<T: Entity>(
     columns: &mut Columns,
@@ -261,15 +264,15 @@ pub fn pass<T: Entity>(
     })
 }
 
-/// Calls `update` on the entities of `run`, whose kinds take turns, as [`Run::each`] does.
+/// Calls `update` on the entities of `run`, whose kinds take turns, as [`KindRun::each`] does.
 #[inline]
-pub fn mixed_pass(columns: &mut Columns, core: &mut Core, run: KindRun, seats: &[StateLocation], stop: u8) -> u32 {
+pub fn mixed_pass(columns: &mut Columns, core: &mut Core, run: KindRun, locations: &[StateLocation], stop: u8) -> u32 {
     lend(columns, core, |columns, cx| {
-        run.each(seats, stop, cx, |seat, _, cx| {
-            cx.columns.running = *seat;
-            let column = &columns[seat.kind as usize];
+        run.each(locations, stop, cx, |location, _, cx| {
+            cx.columns.running = *location;
+            let column = &columns[location.kind as usize];
             // SAFETY: as in `pass`, and `AnyColumn::new` has chosen the function for the column's type.
-            unsafe { (column.update)(column, seat.row, cx) }
+            unsafe { (column.update)(column, location.row, cx) }
         })
     })
 }

@@ -1,16 +1,20 @@
 //! Stores the states of one kind's entities side by side in list order, as a column. `World` has one column for each
 //! kind, and `frame` calls the entities' hooks through the type-erased `Column` trait. The inner loop over entities
-//! (`Run::each`) and the storage for new and double-buffered states (`Staging`) are here too.
+//! (`KindRun::each`) and the storage for new and double-buffered states (`Staging`) are here too.
+//!
+//! A *kind* is an entity's type, and a *hook* is a method that the loop calls, such as `update`. A spawned state moves
+//! twice, so that no list grows while it is borrowed. It is *pending* until the spawning call returns, then lies in its
+//! kind's staging column, and joins the main column when the task ends.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell, UnsafeCell};
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{AnyColumn, Cells, Columns, Single, pass};
+use super::append_list::AppendList;
+use super::cells::{AnyColumn, Cells, Columns, SingleCell, pass};
 use super::kinds::Entity;
 use super::parts::{Core, Cx};
-use super::shelf::AppendList;
 use crate::sim::cursor::ActorRef;
 use crate::sim::entities::{KindRun, flag};
 use crate::sim::observe::Canvas;
@@ -24,7 +28,7 @@ pub struct Scripted(pub Value);
 
 impl Entity for Scripted {}
 
-/// Calls a hook on the entities of a run of one kind, as [`Run::each`] does.
+/// Calls a hook on the entities of a run of one kind, as [`KindRun::each`] does.
 pub type Pass = fn(&mut Columns, &mut Core, KindRun) -> u32;
 
 /// The operations on a column that do not need its state type. A row is an entity's index in the column.
@@ -46,10 +50,10 @@ pub trait Column: Any + Send {
     fn push_value(&mut self, value: &Value) -> Result<(), Mismatch>;
     /// Moves all of `other`, which is of the same kind, to the end.
     fn append(&mut self, other: &mut dyn Column);
-    /// Moves the states that the running call has spawned from the column's `AppendList` to the end of the column.
-    fn empty_shelf(&mut self);
-    /// Serializes a state that is still on the `AppendList`.
-    fn shelved_value(&self, index: usize) -> Result<Value, Mismatch>;
+    /// Moves the states that the running call has spawned from the pending list to the end of the column.
+    fn take_in_pending(&mut self);
+    /// Serializes a state that is still pending.
+    fn pending_value(&self, index: usize) -> Result<Value, Mismatch>;
     /// Keeps only `rows`, in that order.
     fn select(&mut self, rows: &[u32]);
     fn duplicate(&self) -> AnyColumn;
@@ -71,13 +75,13 @@ impl AnyColumn {
 
     /// The states that the running call has spawned. Only the columns of `Staging::spawned_states` have any.
     #[inline]
-    pub fn shelf<T: Entity>(&self) -> Option<&AppendList<Single<T>>> {
-        Some(&self.store()?.shelf)
+    pub fn pending_states<T: Entity>(&self) -> Option<&AppendList<SingleCell<T>>> {
+        Some(&self.store()?.pending)
     }
 
     /// Does nothing if the column holds another type.
     pub fn push<T: Entity>(&mut self, state: T) {
-        if let Some(store) = (&mut **self as &mut dyn Any).downcast_mut::<Store<T>>() {
+        if let Some(store) = (&mut **self as &mut dyn Any).downcast_mut::<TypedColumn<T>>() {
             store.change(|states| states.push(UnsafeCell::new(state)));
         }
     }
@@ -90,21 +94,21 @@ impl Clone for AnyColumn {
 }
 
 /// The column for states of type `T`.
-pub struct Store<T> {
+pub struct TypedColumn<T> {
     states: Cells<T>,
     /// Newly spawned states. Spawning has only a shared borrow, so it cannot push to `states`.
-    shelf: AppendList<Single<T>>,
+    pending: AppendList<SingleCell<T>>,
     /// Lets the flight recorder skip copying a column that has not changed since its last copy.
     may_have_changed: Cell<bool>,
 }
 
-impl<T: Entity> Store<T> {
+impl<T: Entity> TypedColumn<T> {
     pub fn column() -> AnyColumn {
         Self::holding(Cells::default())
     }
 
     fn holding(states: Cells<T>) -> AnyColumn {
-        AnyColumn::new(Self { states, shelf: AppendList::default(), may_have_changed: Cell::new(true) })
+        AnyColumn::new(Self { states, pending: AppendList::default(), may_have_changed: Cell::new(true) })
     }
 
     /// Gives access to the states. Pass `may_change` to write to a state from outside its own hook, and also to lend
@@ -127,7 +131,7 @@ fn busy() -> Mismatch {
     Mismatch::new("the entity is borrowed: it is running, or an earlier `get_mut` is still held")
 }
 
-impl<T: Entity> Column for Store<T> {
+impl<T: Entity> Column for TypedColumn<T> {
     fn pass(&self, hook: Hook) -> Pass {
         match hook {
             Hook::Update => |columns, core, run| pass(columns, core, run, flag::OWN_MARK, T::update),
@@ -186,12 +190,12 @@ impl<T: Entity> Column for Store<T> {
         }
     }
 
-    fn empty_shelf(&mut self) {
-        self.states.change(|states| self.shelf.drain().for_each(|state| states.push(state.into_cell())));
+    fn take_in_pending(&mut self) {
+        self.states.change(|states| self.pending.drain().for_each(|state| states.push(state.into_cell())));
     }
 
-    fn shelved_value(&self, index: usize) -> Result<Value, Mismatch> {
-        to_value_without(&*self.shelf.get(index).and_then(|state| state.row().try_borrow()).ok_or_else(busy)?, &[])
+    fn pending_value(&self, index: usize) -> Result<Value, Mismatch> {
+        to_value_without(&*self.pending.get(index).and_then(|state| state.row().try_borrow()).ok_or_else(busy)?, &[])
     }
 
     fn select(&mut self, rows: &[u32]) {
@@ -228,7 +232,7 @@ impl<T: Entity> Column for Store<T> {
     fn bytes(&self) -> usize {
         const SAMPLES: usize = 16;
         // A `Value` spends 32 bytes on a number that a Rust type keeps in about 8.
-        let shrink = if (self as &dyn Any).is::<Store<Scripted>>() { 1 } else { 4 };
+        let shrink = if (self as &dyn Any).is::<TypedColumn<Scripted>>() { 1 } else { 4 };
         let inline = self.len() * (size_of::<T>() + size_of::<usize>());
         if !std::mem::needs_drop::<T>() {
             return inline;
@@ -242,10 +246,10 @@ impl<T: Entity> Column for Store<T> {
 impl KindRun {
     /// Calls `call` for each entity of the run with its item of `rows` and that item's index, skipping disabled and
     /// killed entities. Returns how many entities it got past. It stops before one that has any flag in `stop`, and
-    /// after a call that fails or sets the `DISTURBED` alert.
+    /// after a call that fails or sets the alert `BREAKS_PASS`.
     ///
     /// Flags are read ahead in bulk, so that the inner loop is as plain as one over a `Vec`. A call that may have
-    /// changed them sets `DISTURBED`; where `call` never does, the compiler drops that test as well.
+    /// changed them sets `BREAKS_PASS`; where `call` never does, the compiler drops that test as well.
     #[inline]
     pub fn each<T>(self, rows: &[T], stop: u8, mut cx: Cx, call: impl Fn(&T, u32, &mut Cx)) -> u32 {
         let mut left = self;
@@ -267,7 +271,7 @@ impl KindRun {
                 let position = left.position + nth;
                 cx.me = ActorRef::Entity(position);
                 call(item, left.row + nth, &mut cx);
-                if !cx.settle() {
+                if !cx.finish_call() {
                     return position + 1 - self.position;
                 }
             }

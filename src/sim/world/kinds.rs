@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::cells::AnyColumn;
-use super::column::{Scripted, Store};
+use super::column::{Scripted, TypedColumn};
 use super::parts::{Cx, World};
 use super::plain::{Function, Program};
 use crate::error::{Place, Result};
@@ -199,7 +199,7 @@ impl Kind {
     }
 
     pub(in crate::sim) fn new_column(&self) -> AnyColumn {
-        if let Code::Entity(new) = self.code { new() } else { Store::<Scripted>::column() }
+        if let Code::Entity(new) = self.code { new() } else { TypedColumn::<Scripted>::column() }
     }
 }
 
@@ -224,10 +224,11 @@ impl Kinds {
         Self::default()
     }
 
-    /// Registers an entity type under the name that files use for it. An earlier kind with that name or type is replaced.
+    /// Registers an entity type under the name that files use for it. An earlier kind with that name or type is
+    /// replaced.
     #[track_caller]
     pub fn entity<T: Entity>(self, name: &str) -> Self {
-        self.with(Kind::stored_as::<T>(name, Code::Entity(Store::<T>::column)))
+        self.with(Kind::stored_as::<T>(name, Code::Entity(TypedColumn::<T>::column)))
     }
 
     /// Registers a task type under the name that files use for it. An earlier kind with that name or type is replaced.
@@ -299,7 +300,7 @@ impl Catalog {
     #[must_use]
     pub fn with_object_kind(mut self, name: &str) -> Self {
         self.by_name.insert(name.into(), self.kinds.len());
-        self.kinds.push(Kind::stored_as::<Scripted>(name, Code::Entity(Store::<Scripted>::column)));
+        self.kinds.push(Kind::stored_as::<Scripted>(name, Code::Entity(TypedColumn::<Scripted>::column)));
         self
     }
 

@@ -1,10 +1,14 @@
 //! Adds, changes and removes entities and tasks. Game code reaches these operations through `Cx`, and the program or
-//! the editor through `host`. A new entity's state waits in its kind's nursery column until `World::join` moves it to
+//! the editor through `host`. A new entity's state waits in its kind's staging column until `World::join` moves it to
 //! the main column, so that no column grows during a pass.
+//!
+//! A *kind* is the type of an entity or a task: a Rust struct or a script. A *column* holds the states of one kind's
+//! entities. An entity's *position* is its index in the entity list (the `Roster`). A task's *slot* is its index in the
+//! schedule. An entity's *mark* is the time of its last update, from which its next dt counts.
 
 use super::column::Scripted;
 use super::kinds::Code;
-use super::parts::{Core, Native, World};
+use super::parts::{Core, RustTask, World};
 use super::script_usage::past_limit;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -18,8 +22,8 @@ use crate::value::{EntityId, Mismatch, Name, Value, mix};
 impl Core {
     /// Counts one task or spawn that the frame adds to its own work, and fails once there are so many that the frame
     /// would never end.
-    pub(super) fn chain(&mut self) -> Result<()> {
-        if self.cursor.chain() > limits::CHAIN {
+    pub(super) fn count_added_work(&mut self) -> Result<()> {
+        if self.cursor.count_added_work() > limits::CHAIN {
             let what = "tasks and spawns that one frame adds to itself; it would never end";
             return Err(past_limit(what, limits::CHAIN));
         }
@@ -34,7 +38,7 @@ impl Core {
         self.catalog.kinds()[kind].script().map_or(Ok(()), |_| self.script_usage.check_room(count))
     }
 
-    /// Puts a state in the nursery. [`Self::add_to_roster`] must follow.
+    /// Puts a state in its kind's staging column. [`Self::add_to_roster`] must follow.
     pub fn push_state(&mut self, kind: usize, state: &Value) -> Result<(), Mismatch> {
         let Some(script) = self.catalog.kinds()[kind].script() else {
             return self.staging.spawned_states[kind].push_value(state);
@@ -45,8 +49,8 @@ impl Core {
         Ok(())
     }
 
-    /// Adds an entity to the entity list and returns its position. Its state must already be in the nursery, and its
-    /// position reserved with `Roster::reserve`.
+    /// Adds an entity to the entity list and returns its position. Its state must already be in its kind's staging
+    /// column, and its position reserved with `Roster::reserve`.
     #[inline]
     pub fn add_to_roster(&mut self, name: Name, origin: Origin, options: &EntityOptions) -> u32 {
         let mut last = self.mark_now();
@@ -72,15 +76,15 @@ impl Core {
         self.push_state(kind, state)?;
         let spawned_states = &self.staging.spawned_states[kind];
         let value = || spawned_states.value(spawned_states.len() - 1, &[]).unwrap_or_default();
-        let id = self.announce(me, kind, 0, options, value);
-        self.settle(me)?;
+        let id = self.queue_spawn(me, kind, 0, options, value);
+        self.apply_requests(me)?;
         Ok(id)
     }
 
     /// Creates a task at `sort` that updates only this entity, in place of its turn in `entityUpdate`.
     pub fn give_own_task(&mut self, position: u32, sort: i32) -> Result<()> {
         let options = TaskOptions::new().sort(sort);
-        let progress = self.state.schedule.fresh(&options, self.mark_now());
+        let progress = self.state.schedule.new_progress(&options, self.mark_now());
         self.insert_own_task(position, options, progress)
     }
 
@@ -92,21 +96,21 @@ impl Core {
         Ok(())
     }
 
-    pub fn insert_task(&mut self, slot: Slot<Native>) -> Result<u32> {
+    pub fn insert_task(&mut self, slot: Slot<RustTask>) -> Result<u32> {
         if self.state.schedule.len() >= limits::TASKS {
             return Err(past_limit("tasks", limits::TASKS));
         }
         let (index, runs_now) = self.state.schedule.insert(slot);
         if runs_now {
-            self.chain()?;
+            self.count_added_work()?;
         }
         Ok(index)
     }
 
     /// Builds the code and state of a task of `kind` from `state`.
-    pub fn task_body(&self, kind: usize, state: &Value) -> Result<Body<Native>, Mismatch> {
+    pub fn task_body(&self, kind: usize, state: &Value) -> Result<Body<RustTask>, Mismatch> {
         Ok(match &self.catalog.kinds()[kind].code {
-            Code::Task(make) => Body::Native { kind: kind as u32, state: Some(make(state)?) },
+            Code::Task(make) => Body::Rust { kind: kind as u32, state: Some(make(state)?) },
             Code::Script(script) => Body::Scripted { kind: kind as u32, state: script.state(state)? },
             Code::Function(_, index) => Body::Function { kind: kind as u32, index: *index },
             Code::Entity(_) => return Err(Mismatch::new("this is a kind of entity, not of task")),
@@ -114,7 +118,7 @@ impl Core {
     }
 
     /// Adds a task at run time.
-    pub fn add_task(&mut self, me: ActorRef, name: &str, body: Body<Native>, options: &TaskOptions) -> Result<()> {
+    pub fn add_task(&mut self, me: ActorRef, name: &str, body: Body<RustTask>, options: &TaskOptions) -> Result<()> {
         check_name(name).map_err(Error::input)?;
         if Builtin::named(name).is_some() {
             return Err(Error::input(format!("`{name}` is the name of a built-in task")));
@@ -123,7 +127,7 @@ impl Core {
         if let Body::Scripted { state, .. } = &body {
             self.script_usage.resize(0, state.bytes())?;
         }
-        let mut progress = self.state.schedule.fresh(options, self.task_mark());
+        let mut progress = self.state.schedule.new_progress(options, self.task_mark());
         progress.origin.lineage = self.next_lineage(me);
         let origin = self.origin_mut(me);
         origin.children = origin.children.wrapping_add(1);
@@ -133,7 +137,7 @@ impl Core {
     }
 
     /// The tasks of that name that belong to no entity.
-    pub fn free_tasks_named(&self, name: &str) -> Vec<u32> {
+    pub fn standalone_tasks_named(&self, name: &str) -> Vec<u32> {
         let mut slots = self.state.schedule.named(name);
         slots.retain(|slot| !matches!(self.state.schedule.slot(*slot).body, Body::Entity(_)));
         slots
@@ -142,7 +146,7 @@ impl Core {
     /// The tasks that removing or disabling `name` applies to. An entity's own task is meant only if no other task has
     /// its name, since those operations are done to the entity.
     fn tasks_meant_by(&self, name: &str) -> Vec<u32> {
-        let slots = self.free_tasks_named(name);
+        let slots = self.standalone_tasks_named(name);
         if slots.is_empty() { self.state.schedule.named(name) } else { slots }
     }
 
@@ -191,8 +195,8 @@ impl Core {
     /// Kills an entity on behalf of the host, between frames.
     pub fn kill(&mut self, id: EntityId) {
         self.flag_killed(id);
-        // Only a spawn can fail to settle.
-        let _ = self.settle(ActorRef::Host);
+        // Only a request to spawn can fail.
+        let _ = self.apply_requests(ActorRef::Host);
     }
 
     pub fn set_enabled(&mut self, me: ActorRef, id: EntityId, enabled: bool) {
@@ -209,7 +213,7 @@ impl Core {
     pub fn set_tier(&mut self, me: ActorRef, id: EntityId, tier: Tier) {
         let roster = &self.state.roster;
         let Some(position) = roster.living(id).filter(|at| roster.details(*at).tier != tier) else { return };
-        self.detach(position, me);
+        self.give_own_mark(position, me);
         let phase = self.next_phase(tier);
         let details = self.state.roster.details_mut(position);
         details.tier = tier;
@@ -222,19 +226,20 @@ impl Core {
 }
 
 impl World {
-    /// Moves the entities that have been spawned from the nursery to the end of the list, where passes see them.
+    /// Moves the entities that have been spawned from the staging columns to the end of the list, where passes see
+    /// them.
     #[inline]
     pub(in crate::sim) fn join(&mut self) {
         if self.core.state.roster.joined() != self.core.state.roster.len() {
-            self.empty_nursery();
+            self.append_spawned_states();
         }
     }
 
     #[inline(never)]
-    fn empty_nursery(&mut self) {
+    fn append_spawned_states(&mut self) {
         self.core.state.roster.join_all();
-        for (column, newcomers) in self.columns.iter_mut().zip(&mut self.core.staging.spawned_states) {
-            column.append(&mut **newcomers);
+        for (column, spawned) in self.columns.iter_mut().zip(&mut self.core.staging.spawned_states) {
+            column.append(&mut **spawned);
         }
     }
 

@@ -1,6 +1,10 @@
 //! Works out when each entity is due for `update` and which dt it gets, for the passes in `frame` and for changes of
 //! tier. A `Mark` is the moment of an entity's last update, from which its dt counts. Most entities share their tier's
 //! mark, and those flagged `OWN_MARK` keep their own.
+//!
+//! A *tier* is a group of entities that are updated equally often, in one *pass* over them. A *staggered* tier spreads
+//! its entities over its interval instead, each at its own *phase*. An entity's *position* is its index in the entity
+//! list (the `Roster`).
 
 use super::parts::Core;
 use crate::sim::cursor::{ActorRef, Timing};
@@ -14,7 +18,7 @@ impl Core {
     pub fn is_due(&self, position: u32) -> bool {
         let details = self.state.roster.details(position);
         let due = self.cursor.due(details.tier);
-        if self.rules.is_staggered(details.tier) {
+        if self.settings.is_staggered(details.tier) {
             return due.phases.iter().any(|range| range.contains(&u64::from(details.phase)));
         }
         due.fired
@@ -28,7 +32,7 @@ impl Core {
     /// The dt, and the input already seen, for the `update` of an entity that was last updated at `last`.
     #[inline]
     pub fn update_timing(&self, last: Mark) -> Timing {
-        let dt = if self.rules.tiers().dt == TierDt::Frame {
+        let dt = if self.settings.tiers().dt == TierDt::Frame {
             self.cursor.dt
         } else {
             (self.state.timers.time - last.time).max(0)
@@ -58,25 +62,25 @@ impl Core {
     }
 
     /// Gives the entity its own copy of its mark, before it stops being updated together with its tier.
-    pub fn detach(&mut self, position: u32, me: ActorRef) {
+    pub fn give_own_mark(&mut self, position: u32, me: ActorRef) {
         self.set_mark(position, self.last_update(position, me));
     }
 
     /// The phase for an entity that joins `tier`: where in the interval it is updated, if the tier is staggered.
     pub fn next_phase(&mut self, tier: Tier) -> u32 {
-        if self.rules.is_staggered(tier) { self.state.timers.next_phase(tier) } else { 0 }
+        if self.settings.is_staggered(tier) { self.state.timers.next_phase(tier) } else { 0 }
     }
 
     /// Spreads each staggered tier's entities exactly evenly, in list order.
     pub fn spread_phases(&mut self) {
         for tier in Tier::ALL {
-            if !self.rules.is_staggered(tier) {
+            if !self.settings.is_staggered(tier) {
                 continue;
             }
             let members: Vec<u32> =
                 self.state.roster.positions().filter(|at| self.state.roster.details(*at).tier == tier).collect();
             for (nth, position) in (0..).zip(&members) {
-                self.detach(*position, ActorRef::Host);
+                self.give_own_mark(*position, ActorRef::Host);
                 self.state.roster.details_mut(*position).phase =
                     ((2 * nth + 1) * PHASES / (2 * members.len() as u64)) as u32;
             }

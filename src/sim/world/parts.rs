@@ -1,5 +1,8 @@
 //! Defines `World`, with its parts grouped by how long they last, and `Cx`, the borrow of a world that game code is
 //! given. The methods that run frames are in `frame`, and those that game code calls on `Cx` are in `api`.
+//!
+//! A *kind* is the type of an entity or a task: a Rust struct or a script. A *call* is one run of a task or of an
+//! entity's hook, such as `update`, and a *pass* calls one hook on many entities in a tight loop.
 
 use std::any::{Any, TypeId};
 use std::cell::Cell;
@@ -12,7 +15,7 @@ use super::kinds::{Catalog, TaskState};
 use super::pending::Pending;
 use super::plain::PlainGame;
 use super::script_usage::ScriptUsage;
-use super::settings::Rules;
+use super::settings::LoopSettings;
 use crate::error::{Error, Result};
 use crate::outside::Answers;
 use crate::sim::cursor::{ActorRef, Cursor};
@@ -38,7 +41,7 @@ pub struct Core {
     /// The game's code, as a list of kinds.
     pub catalog: Arc<Catalog>,
     /// The random seed and the settings of the clock and the tiers.
-    pub rules: Rules,
+    pub settings: LoopSettings,
     /// The loop's own state, which carries over from frame to frame.
     pub state: State,
     /// Data that is derived from the fields above, and kept for speed.
@@ -56,7 +59,7 @@ pub struct Core {
 }
 
 /// The state and code of a task that is written in Rust.
-pub type Native = Box<dyn TaskState>;
+pub type RustTask = Box<dyn TaskState>;
 
 /// The part of the loop's state that carries over from frame to frame.
 #[derive(Clone, Default)]
@@ -64,7 +67,7 @@ pub struct State {
     pub timers: TimerState,
     /// The entity list, without the entities' states.
     pub roster: Roster,
-    pub schedule: Schedule<Native>,
+    pub schedule: Schedule<RustTask>,
     pub input: Input,
     /// The spawn count and random stream of the host, which is the program or the editor acting between frames.
     pub host: Origin,
@@ -89,14 +92,14 @@ impl Core {
 
     /// The fraction of a fixed step that is left in the accumulator, from 0 up to 1.
     pub fn alpha(&self) -> f64 {
-        let step = period(self.rules.clock().fixed_hz);
+        let step = period(self.settings.clock().fixed_hz);
         (self.state.timers.accumulator % step) as f64 / step as f64
     }
 
     /// Brings the lists of entities to update, and the lookup caches, up to date before a pass over the entities.
     pub fn plan(&mut self) -> Arc<Plan> {
-        self.state.roster.prepare_shortcuts();
-        self.caches.plan(&self.state.roster, self.rules.tiers().stagger)
+        self.state.roster.prepare_lookup_cache();
+        self.caches.plan(&self.state.roster, self.settings.tiers().stagger)
     }
 }
 
@@ -117,11 +120,6 @@ impl World {
 
     pub fn watch_mut(&mut self) -> &mut Watch {
         &mut self.core.watch
-    }
-
-    /// Turns drawing on or off. While it is off, `render` and debug drawing do nothing.
-    pub fn set_drawing(&mut self, on: bool) {
-        self.core.watch.set_drawing(on);
     }
 
     /// Becomes `other`, but keeps this world's outputs and observers. Returns the world that it was.
@@ -198,9 +196,9 @@ pub struct Cx<'a> {
 /// Bits that a call sets on its `Cx` to tell the loop that there is work to do before the next call.
 pub mod alert {
     /// The call has failed the frame, or may have changed which entities are due.
-    pub const DISTURBED: u8 = 1;
+    pub const BREAKS_PASS: u8 = 1;
     /// The call has left spawns, kills, random draws or effects in `Pending`, which must be applied.
-    pub const UNSETTLED: u8 = 2;
+    pub const HAS_REQUESTS: u8 = 2;
 }
 
 /// For speed, a pass over entities updates `me` only in the `Cx`. Writing it back to the cursor on drop lets a panic be
@@ -241,15 +239,15 @@ impl<'a> Cx<'a> {
     /// which entities are due, in which case the pass must stop and check.
     #[expect(clippy::inline_always, reason = "as a call, it doubles the cost of a small update")]
     #[inline(always)]
-    pub(crate) fn settle(&mut self) -> bool {
+    pub(crate) fn finish_call(&mut self) -> bool {
         self.alerts.get() == 0 || self.core.handle_alerts(self.alerts.take(), self.me)
     }
 
     /// Applies pending requests in the middle of a call, before an operation that needs the world to be up to date. The
-    /// `DISTURBED` alert is kept for the end of the call.
-    pub(in crate::sim) fn catch_up(&mut self) {
-        if !self.settle() {
-            self.alert(alert::DISTURBED);
+    /// `BREAKS_PASS` alert is kept for the end of the call.
+    pub(in crate::sim) fn apply_requests_now(&mut self) {
+        if !self.finish_call() {
+            self.alert(alert::BREAKS_PASS);
         }
     }
 
@@ -268,20 +266,20 @@ impl<'a> Cx<'a> {
     fn learn_undefined(&mut self, kind: usize, type_id: TypeId, hook: Hook) {
         if self.core.catalog.kinds()[kind].type_id == type_id && self.core.cursor.timing().hook == hook {
             self.core.caches.learn_undefined(kind, hook);
-            self.alert(alert::DISTURBED);
+            self.alert(alert::BREAKS_PASS);
         }
     }
 
     /// Tells the probe where the call that has just returned asked for dt.
     #[inline]
     pub(in crate::sim) fn note_dt_line(&self) {
-        self.core.note(|call| call.lines.dt = self.asked_dt.get().map(crate::subject::Line::Rust));
+        self.core.note_on_call(|call| call.lines.dt = self.asked_dt.get().map(crate::subject::Line::Rust));
     }
 
     /// Fails the frame when the running call returns.
     pub(in crate::sim) fn fail(&self, error: Error) {
         self.core.watch.fail(error);
-        self.alert(alert::DISTURBED);
+        self.alert(alert::BREAKS_PASS);
     }
 
     /// Fails the frame if `outcome` is an error.

@@ -7,13 +7,13 @@ use crate::value::{Mismatch, mix};
 
 /// The random seed and the clock and tier settings, which are validated whenever they are set.
 #[derive(Clone, Default)]
-pub struct Rules {
+pub struct LoopSettings {
     seed: u64,
     clock: Clock,
     tiers: Tiers,
 }
 
-impl Rules {
+impl LoopSettings {
     pub fn new(seed: u64, clock: Clock, tiers: Tiers) -> Result<Self, Mismatch> {
         clock.validate().map_err(|fault| fault.under("clock"))?;
         tiers.validate().map_err(|fault| fault.under("tiers"))?;

@@ -1,5 +1,8 @@
 //! Reads and replaces the state of any entity or task as a [`Value`], without knowing its Rust type. Tracing, saving,
 //! scripts and the editor all reach states this way.
+//!
+//! A `Value` is a tree of named fields. An `ActorRef` refers to an entity by its *position* in the entity list, or to a
+//! task by its *slot* in the schedule. A *column* holds the states of all entities of one type (a *kind*).
 
 use super::cells::{AnyColumn, Columns};
 use super::kinds::Entity;
@@ -13,9 +16,9 @@ use crate::sim::tasks::Body;
 use crate::value::{EntityId, Mismatch, Name, SerializeMode, Value, span_in, steps};
 
 /// The column that holds an entity's current state, and its row there. For an entity that has not joined the list yet,
-/// that is its kind's nursery column. It is never a double buffer.
+/// that is its kind's staging column. It is never a double buffer.
 #[inline]
-pub fn live<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a AnyColumn, usize) {
+pub fn column_and_row<'a>(columns: &'a Columns, core: &'a Core, position: u32) -> (&'a AnyColumn, usize) {
     let entry = core.state.roster.entry(position);
     let column = &columns[entry.kind as usize];
     let row = entry.row as usize;
@@ -33,11 +36,11 @@ impl Core {
         match who {
             ActorRef::Entity(_) if let Some(game) = &self.state.plain => game.object(self.id_of(who), skipped),
             ActorRef::Entity(position) => {
-                let (column, row) = live(columns, self, position);
+                let (column, row) = column_and_row(columns, self, position);
                 column.value(row, skipped)
             }
             ActorRef::Task(slot) => match &self.state.schedule.slot(slot).body {
-                Body::Native { state: Some(state), .. } => state.value(skipped),
+                Body::Rust { state: Some(state), .. } => state.value(skipped),
                 Body::Scripted { state, .. } => Ok(state.without(skipped)),
                 Body::Builtin(Builtin::Input) => Ok(self.state.input.value()),
                 _ => Ok(Value::Unit),
@@ -66,12 +69,12 @@ impl World {
     pub(in crate::sim) fn memory_of(&self, owner: EntityId, path: &str) -> Option<AddressRange> {
         SerializeMode::Addresses.during(|| match self.plain() {
             Some(game) => game.memory_of(owner, path),
-            None => span_in(&self.try_value_of(self.who(owner)?).ok()?, steps(path)),
+            None => span_in(&self.try_value_of(self.actor_ref(owner)?).ok()?, steps(path)),
         })
     }
 
     /// Resolves `id` to an entity that has not been destroyed, or else to a task.
-    pub(in crate::sim) fn who(&self, id: EntityId) -> Option<ActorRef> {
+    pub(in crate::sim) fn actor_ref(&self, id: EntityId) -> Option<ActorRef> {
         let roster = &self.core.state.roster;
         match roster.position(id) {
             Some(position) => (!roster.has(position, flag::GONE)).then_some(ActorRef::Entity(position)),
@@ -81,7 +84,7 @@ impl World {
 
     /// Replaces the parts of a state at some paths; the empty path is all of it. It also works inside a frame.
     pub fn set_fields(&mut self, id: EntityId, fields: impl IntoIterator<Item = (Name, Value)>) -> Result<()> {
-        let who = self.who(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
+        let who = self.actor_ref(id).ok_or_else(|| Error::lookup(format!("{id:?} is gone")))?;
         let actor = self.core.actor(who);
         let mut state = self.try_value_of(who)?;
         for (path, value) in fields {
@@ -104,7 +107,7 @@ impl World {
         match who {
             ActorRef::Entity(_) if self.plain().is_some() => self.set_object(self.core.id_of(who), value)?,
             ActorRef::Entity(position) => {
-                let (column, row) = live(&self.columns, &self.core, position);
+                let (column, row) = column_and_row(&self.columns, &self.core, position);
                 column.set_value(row, value)?;
             }
             ActorRef::Task(slot) => self.core.state.schedule.slot_mut(slot).body = self.core.task_body(kind, value)?,
@@ -115,7 +118,7 @@ impl World {
 
     /// Borrows an entity's state, unless it is not a `T` or is being written.
     pub(in crate::sim) fn typed<T: Entity>(&self, position: u32) -> Option<std::cell::Ref<'_, T>> {
-        let (column, row) = live(&self.columns, &self.core, position);
+        let (column, row) = column_and_row(&self.columns, &self.core, position);
         column.cells(false)?.get(row)?.try_borrow()
     }
 }

@@ -1,11 +1,15 @@
 //! Applies a script's assignment to one part of an entity's or a task's state, and reports it to the probe if the frame
 //! is traced. The `script` module calls `Cx::assign` for it.
+//!
+//! A scripted state is stored as a `Value`, a tree of named fields, and is changed in place. A Rust state is serialized
+//! to one, changed, and read back. The *probe* is what the debugger or `check` hands to a replay to record its calls,
+//! reads and writes.
 
 use crate::error::Result;
 use crate::sim::api::fields::field_of;
 use crate::sim::cursor::ActorRef;
 use crate::sim::tasks::Body;
-use crate::sim::world::{Cx, Scripted, live};
+use crate::sim::world::{Cx, Scripted, column_and_row};
 use crate::subject::{Actor, Hook, Line};
 use crate::value::{EntityId, Name, Value, join};
 
@@ -97,7 +101,7 @@ pub enum Assignment {
 impl Cx<'_> {
     /// The entity or task that owns `part`, and the part's path in its state.
     pub(crate) fn name_part(&self, part: &Part) -> Option<(Actor, Name)> {
-        let who = self.holder(part.id).ok()?;
+        let who = self.state_owner(part.id).ok()?;
         let path = self.with_state(who, |state, _| Some(part.path(field_of(&state, &part.field)?))).ok()??;
         Some((self.core.actor(who), path))
     }
@@ -111,7 +115,7 @@ impl Cx<'_> {
         line: Option<Line>,
         change: impl FnOnce(Option<&Value>) -> Result<Assignment>,
     ) -> Result<usize> {
-        let who = self.holder(part.id)?;
+        let who = self.state_owner(part.id)?;
         let (assignment, [old_bytes, new_bytes], is_the_same, is_buffered) =
             self.with_state(who, |state, is_buffered| {
                 let old = field_of(&state, &part.field).and_then(|field| part.within(field));
@@ -135,7 +139,7 @@ impl Cx<'_> {
         match who {
             ActorRef::Entity(position) if is_buffered => return Err(self.refuse_buffered_write(position)),
             ActorRef::Entity(position) => {
-                let (column, row) = live(&self.columns, self.core, position);
+                let (column, row) = column_and_row(&self.columns, self.core, position);
                 let Some(cells) = column.cells::<Scripted>(true) else {
                     let mut state = column.value(row, &[])?;
                     part.apply(&mut state, assignment);
@@ -162,7 +166,7 @@ impl Cx<'_> {
         self.core.note_touch(who, &part.field, before);
         let Some(line) = line else { return Ok(()) };
         self.with_state(who, |state, _| {
-            self.core.recording(|probe| {
+            self.core.note_on_probe(|probe| {
                 let field = field_of(&state, &part.field).unwrap_or(&Value::None);
                 let path = part.path(field);
                 let old = part.within(field).unwrap_or(&Value::None);

@@ -1,5 +1,8 @@
 //! Implements the methods of `Cx` and `World` that only the `script` module calls. They read fields by name, check what
 //! a script may do, and report script lines to the probe that traces the frame.
+//!
+//! `Cx` is what running game code is given. The *host* is the program or the editor, acting while no game code runs.
+//! The *probe* is what the debugger or `check` hands to a replay to record its calls, reads and writes.
 
 mod assignment;
 #[cfg(feature = "attach")]
@@ -39,7 +42,7 @@ impl World {
 
 impl Cx<'_> {
     pub(crate) fn has_field(&self, id: EntityId, name: &str) -> Result<bool> {
-        self.with_state(self.holder(id)?, |state, _| field_of(&state, name).is_some())
+        self.with_state(self.state_owner(id)?, |state, _| field_of(&state, name).is_some())
     }
 
     /// Whether no call is running.
@@ -58,7 +61,7 @@ impl Cx<'_> {
         line: Option<Line>,
         look: impl FnOnce(Option<&Value>, usize) -> T,
     ) -> Result<T> {
-        let who = self.holder(id)?;
+        let who = self.state_owner(id)?;
         self.with_state(who, |state, is_buffered| {
             self.core.note_read(self.me, || Source::Field(id, name.into()), is_buffered, line);
             look(field_of(&state, name), if matches!(state, Cow::Owned(_)) { state.bytes() } else { 0 })
@@ -79,7 +82,7 @@ impl Cx<'_> {
         slot: fn(&mut Lines) -> &mut Option<Line>,
     ) {
         if let Some(line) = self.script_line(line) {
-            self.core.note(|call| {
+            self.core.note_on_call(|call| {
                 let recorded = slot(&mut call.lines);
                 if matches!(recorded, None | Some(Line::Rust(_))) {
                     *recorded = Some(line);

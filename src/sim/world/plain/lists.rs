@@ -1,5 +1,8 @@
-//! Takes the state of a game of plain functions apart into its *objects*: the top-level fields, and the items of each list,
-//! map or slot map that holds structs. It also finds where an object is, for drawing.
+//! Takes the state of a game of plain functions apart into its *objects*: the top-level fields, and the items of each
+//! list, map or slot map that holds structs. It also finds where an object is, for drawing.
+//!
+//! A *game of plain functions* is one that `tickscope::watch` sets up: one state struct, and functions that change it.
+//! Its state comes here as a `Value`, a tree of named fields, in which `Blank` stands for a part that is left out.
 
 use crate::value::{Name, Value, join};
 
@@ -39,8 +42,8 @@ pub struct FoundList {
     pub items: Vec<FoundObject>,
 }
 
-/// What is in one place of a list: `None` for a free slot. The forms are those of `slotmap`, of `generational-arena`, and of a
-/// `Vec` of `Option`s.
+/// What is in one place of a list: `None` for a free slot. The forms are those of `slotmap`, of `generational-arena`,
+/// and of a `Vec` of `Option`s.
 fn occupant(place: &Value) -> Option<(&'static str, Option<&Value>)> {
     match place {
         Value::None => None,
@@ -100,8 +103,8 @@ pub struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// Returns the top-level fields first, and then each collection. What is left of a field has `Blank` in place of its
-    /// collections.
+    /// Returns the top-level fields first, and then each collection. What is left of a field has `Blank` in place of
+    /// its collections.
     pub fn split(mut self, state: Value) -> Vec<FoundList> {
         let fields = if let Value::Struct(fields) = state { fields } else { vec![(WHOLE_STATE.into(), state)] };
         let mut items = Vec::with_capacity(fields.len());
@@ -115,8 +118,8 @@ impl Splitter<'_> {
         self.lists
     }
 
-    /// Moves the collections of objects out of `value`, which is in the struct field called `field`. Returns whether it was
-    /// one itself.
+    /// Moves the collections of objects out of `value`, which is in the struct field called `field`. Returns whether it
+    /// was one itself.
     fn take_lists(&mut self, value: &mut Value, path: &Name, field: &Name) -> bool {
         let contents = value.contents_mut();
         match contents {

@@ -1,5 +1,8 @@
 //! Works out which item of a list is which after game code has changed it. A `Vec` gives its items no identity, so each
 //! is taken for the earlier item that it is most like.
+//!
+//! `objects` uses this to follow the items in the state of a game of plain functions as entities. Each new item
+//! *claims* the nearest old one, and the nearest claimant wins it.
 
 use crate::value::Value;
 
@@ -35,7 +38,8 @@ fn distance(old: &Value, new: &Value) -> f64 {
     }
 }
 
-/// For each new item, the index of the old item that it is most like, and how far it is from that. Several may claim one.
+/// For each new item, the index of the old item that it is most like, and how far it is from that. Several may claim
+/// one.
 fn claims(old: &[&Value], new: &[&Value]) -> Vec<(usize, f64)> {
     let reach = REACH + old.len().abs_diff(new.len());
     let mut claims: Vec<(usize, f64)> = Vec::with_capacity(new.len());
@@ -91,8 +95,8 @@ pub fn origins(old: &[&Value], new: &[&Value]) -> Vec<Option<usize>> {
         return origins;
     }
 
-    // If none has gained or lost a neighbour, those that changed beyond recognition were reset where they stand. So were
-    // those that only seem to have changed places, as two balls do that trade their speeds.
+    // If none has gained or lost a neighbour, those that changed beyond recognition were reset where they stand. So
+    // were those that only seem to have changed places, as two balls do that trade their speeds.
     let moved = || origins.iter().enumerate().filter(|(nth, origin)| origin.is_some_and(|index| index != *nth));
     let is_shifted = moved().any(|(nth, _)| owners[nth].is_none());
     let [as_matched, in_place] = moved()

@@ -1,10 +1,11 @@
-//! Runs a game of plain functions over one state, which `tickscope::watch` sets up. Each function is a task of the loop.
+//! Runs a game of plain functions over one state, which `tickscope::watch` sets up. Each function is a task of the
+//! loop.
 //!
 //! The state is kept whole, as the game's own type. So that the debugger and `check` can treat it like any other game,
 //! `objects` presents each of its top-level fields, and each item of its lists, as an entity.
 
-mod chance;
-mod controls;
+mod generators;
+mod input;
 mod lists;
 mod matching;
 mod objects;
@@ -12,8 +13,8 @@ mod program;
 
 use std::sync::Arc;
 
-pub use chance::generator_names;
-pub use controls::{InputControls, InputLayout};
+pub use generators::generator_names;
+pub use input::{InputControls, InputLayout};
 pub use objects::ListChangers;
 pub use program::{AnyState, Function, Program};
 
@@ -89,12 +90,12 @@ impl World {
         }
         // A trace counts the random numbers that come through `ask` as draws.
         let mut random_answers = 0;
-        self.core.note(|_| random_answers = crate::outside::random_answers_given());
+        self.core.note_on_call(|_| random_answers = crate::outside::random_answers_given());
         if let Some(game) = &mut self.core.state.plain {
             (program.functions[index].call)(&mut *game.state, &input, dt)
                 .map_err(|fault| Error::game(format!("the input cannot be read back: {fault}")))?;
         }
-        self.core.note(|call| call.draws += crate::outside::random_answers_given() - random_answers);
+        self.core.note_on_call(|call| call.draws += crate::outside::random_answers_given() - random_answers);
         self.update_objects(me)?;
         Ok(Flow::Cont)
     }

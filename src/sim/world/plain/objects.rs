@@ -1,9 +1,13 @@
-//! Presents the objects in the state of a game of plain functions as entities. After each call, it spawns an entity for each
-//! new object and kills those of the objects that have gone. The entities hold nothing themselves: reading or setting the
-//! state of one goes to its part of the game's state.
+//! Presents the objects in the state of a game of plain functions as entities. After each call, it spawns an entity for
+//! each new object and kills those of the objects that have gone. The entities hold nothing themselves: reading or
+//! setting the state of one goes to its part of the game's state.
 //!
-//! The items of a list are numbered in order of arrival and keep their number, so `missiles.2` is the same missile for as
-//! long as it lives.
+//! The items of a list are numbered in order of arrival and keep their number, so `missiles.2` is the same missile for
+//! as long as it lives.
+//!
+//! An *object* is a top-level field of the game's one state, or an item of one of its lists. *Bulk* is a large list of
+//! other things, such as a tile map, which is serialized only when somebody asks for it. `Value::Blank` stands for a
+//! part that is left out.
 
 use std::sync::Arc;
 
@@ -11,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
 use super::PlainGame;
-use super::chance::each_generator;
+use super::generators::each_generator;
 use super::lists::{self, FoundList, FoundObject, Splitter};
 use crate::error::{Error, Result};
 use crate::memory::AddressRange;
@@ -29,8 +33,8 @@ struct ObjectList {
     ids: Vec<EntityId>,
     /// The items as the last call left them. Keyframes share these.
     items: Arc<Vec<FoundObject>>,
-    /// How many items of each shape have arrived. An item's id is made from that count, so that replays agree on it even if a
-    /// bullet and a rock arrive in another order.
+    /// How many items of each shape have arrived. An item's id is made from that count, so that replays agree on it
+    /// even if a bullet and a rock arrive in another order.
     arrivals: FxHashMap<u64, u64>,
 }
 
@@ -52,14 +56,14 @@ pub struct Objects {
     /// Whether `changers` covers the whole play. A list is then looked at only after the functions that change it.
     knows_all_changers: bool,
     /// Whether calls leave the objects as they were, until [`World::show_objects`] is called.
-    are_left_behind: bool,
+    are_paused: bool,
 }
 
 /// Which functions change which lists, as pairs of the id of a function's task and the name of a list.
 pub type ListChangers = Arc<FxHashSet<(EntityId, Name)>>;
 
 /// An object that has just appeared.
-struct Arrival {
+struct NewObject {
     kind: Name,
     name: Name,
     /// Its id is the hash of this.
@@ -94,7 +98,7 @@ impl ObjectList {
     }
 
     /// Names an item that has just been added.
-    fn welcome(&mut self, item: &FoundObject, is_named: bool) -> Arrival {
+    fn name_new_item(&mut self, item: &FoundObject, is_named: bool) -> NewObject {
         let shape = shape(&item.value);
         let number: u64 = self.arrivals.values().sum();
         let count = self.arrivals.entry(shape).or_default();
@@ -103,13 +107,13 @@ impl ObjectList {
         let label = label.map_or_else(|| number.to_string(), |label| label.replace(['.', ' '], "_"));
         let name = join(&self.name, &label);
         let kind = if self.name.is_empty() { name.clone() } else { self.name.clone() };
-        Arrival { kind, name, lineage: format_smolstr!("{}#{shape:x}#{count}", self.name) }
+        NewObject { kind, name, lineage: format_smolstr!("{}#{shape:x}#{count}", self.name) }
     }
 }
 
 impl Objects {
-    /// Whether the function with this id changes a list that must be followed through every call. If one call removes a list's
-    /// only item and another adds one, nothing else shows that they are two.
+    /// Whether the function with this id changes a list that must be followed through every call. If one call removes a
+    /// list's only item and another adds one, nothing else shows that they are two.
     fn has_a_short_list_changed_by(&self, caller: EntityId) -> bool {
         /// A longer list is unlikely to be emptied and filled again between two looks.
         const SHORT: usize = 4;
@@ -134,9 +138,9 @@ impl Objects {
         lists.map(|list| list.name.clone()).filter(is_unique).collect()
     }
 
-    /// Takes in the state after a call by `caller`, which lacks the lists that it has `left_alone`. Returns the objects that
-    /// have appeared.
-    fn update(&mut self, state: Value, caller: EntityId, left_alone: &[Name]) -> Vec<Arrival> {
+    /// Takes in the state after a call by `caller`, which lacks the lists that it has `left_alone`. Returns the objects
+    /// that have appeared.
+    fn update(&mut self, state: Value, caller: EntityId, left_alone: &[Name]) -> Vec<NewObject> {
         let is_known = |name: &str| self.lists.iter().any(|list| list.name == name);
         let mut found = Splitter { is_known: &is_known, bulk: &mut self.bulk, lists: Vec::new() }.split(state);
         found[0].items.retain(|field| field.name().is_none_or(|name| !left_alone.contains(name)));
@@ -171,7 +175,7 @@ impl Objects {
                 let mut ids = Vec::with_capacity(items.len());
                 for (origin, item) in origins.into_iter().zip(&items) {
                     ids.push(origin.and_then(|origin| unclaimed[origin].take()).unwrap_or_else(|| {
-                        let arrival = list.welcome(item, is_named);
+                        let arrival = list.name_new_item(item, is_named);
                         EntityId::of(&arrivals.push_mut(arrival).lineage)
                     }));
                 }
@@ -238,7 +242,8 @@ impl PlainGame {
         self.objects.as_ref().map(|objects| objects.changers.clone()).unwrap_or_default()
     }
 
-    /// The bytes that are looked through in a frame, if each list is only after the functions that have changed it so far.
+    /// The bytes that are looked through in a frame, if each list is only after the functions that have changed it so
+    /// far.
     pub fn bytes_per_frame(&self) -> usize {
         let Some(objects) = &self.objects else { return 0 };
         let times = |list: &Name| {
@@ -257,7 +262,8 @@ impl PlainGame {
         self.objects.iter().flat_map(|objects| &objects.lists).map(ObjectList::bytes).sum()
     }
 
-    /// The length of the part of `address` that names an item, living or not, as `missiles.2` does in `missiles.2.speed`.
+    /// The length of the part of `address` that names an item, living or not, as `missiles.2` does in
+    /// `missiles.2.speed`.
     pub fn item_name_length(&self, address: &str) -> Option<usize> {
         self.objects.as_ref()?.lists.iter().skip(1).find_map(|list| {
             let rest = address.strip_prefix(list.name.as_str())?;
@@ -287,17 +293,18 @@ impl World {
         self.core.state.plain.as_mut()?.objects.as_mut()
     }
 
-    /// Stops following the objects until [`Self::show_objects`] is called, which must be soon enough for items to be recognised.
-    pub fn leave_objects_behind(&mut self) {
+    /// Stops tracking the objects until [`Self::show_objects`] is called, which must be soon enough for items to be
+    /// recognised.
+    pub fn pause_object_tracking(&mut self) {
         if let Some(objects) = self.objects_mut() {
-            objects.are_left_behind = true;
+            objects.are_paused = true;
         }
     }
 
     /// From now on, the objects of a game of plain functions are entities, and are up to date after each call.
     pub fn show_objects(&mut self) -> Result<()> {
         if let Some(game) = &mut self.core.state.plain {
-            game.objects.get_or_insert_default().are_left_behind = false;
+            game.objects.get_or_insert_default().are_paused = false;
         }
         self.update_objects(ActorRef::Host)
     }
@@ -317,7 +324,7 @@ impl World {
         let Some(PlainGame { state, objects: Some(objects), .. }) = self.core.state.plain.as_deref_mut() else {
             return Ok(());
         };
-        if objects.are_left_behind && !objects.has_a_short_list_changed_by(caller) {
+        if objects.are_paused && !objects.has_a_short_list_changed_by(caller) {
             return Ok(());
         }
         let unreadable = |fault: Mismatch| Error::game(format!("the game's state cannot be serialized: {fault}"));
@@ -328,7 +335,7 @@ impl World {
         let arrivals = objects.update(state, caller, &left_alone);
         let has_drawn = objects.generators != generators;
         let mut removed: Vec<EntityId> = objects.removed.keys().copied().collect();
-        self.core.note(|call| call.draws += u32::from(has_drawn));
+        self.core.note_on_call(|call| call.draws += u32::from(has_drawn));
         removed.sort_by_key(|id| self.core.state.roster.position(*id));
         for id in removed {
             match self.actor(id) {
@@ -346,7 +353,7 @@ impl World {
         Ok(())
     }
 
-    fn add_object(&mut self, Arrival { kind, name, lineage }: Arrival) -> Result<()> {
+    fn add_object(&mut self, NewObject { kind, name, lineage }: NewObject) -> Result<()> {
         let kind = self.core.catalog.index_of(&kind).unwrap_or_else(|| {
             self.set_catalog(Arc::new(Catalog::clone(&self.core.catalog).with_object_kind(&kind)));
             self.columns.len() - 1
@@ -357,7 +364,7 @@ impl World {
         self.core.state.roster.reserve([(kind, id)]);
         let position = self.core.add_to_roster(name, Origin { lineage, ..Origin::default() }, &EntityOptions::new());
         let who = ActorRef::Entity(position);
-        self.core.note(|call| call.lives.push(Life::Spawned(self.core.actor(who), self.value_of(who))));
+        self.core.note_on_call(|call| call.lives.push(Life::Spawned(self.core.actor(who), self.value_of(who))));
         self.core.note_occurrence(position, |all| &mut all.spawns);
         Ok(())
     }
@@ -394,11 +401,12 @@ impl World {
     }
 
     /// Tells the probe that the function `me` may read and change every object.
-    pub(in crate::sim) fn lend_objects(&self, me: ActorRef) {
-        // `check`, whose probes have a filter, finds out by replay which of these reads are real. The editor would show them all.
+    pub(in crate::sim) fn note_access_to_objects(&self, me: ActorRef) {
+        // `check`, whose probes have a filter, finds out by replay which of these reads are real. The editor would show
+        // them all.
         let wants_reads = self.core.trace_filter().is_some();
         for who in self.traced_objects() {
-            self.core.note_touch(who, "", |still| self.value_without(who, still));
+            self.core.note_touch(who, "", |skipped| self.value_without(who, skipped));
             if wants_reads {
                 self.core.note_read(me, || Source::Whole(self.core.id_of(who)), false, None);
             }

@@ -1,5 +1,8 @@
-//! Describes the code of a game of plain functions with its types erased: the functions in their order, and how to read its
-//! state and its input. `tickscope::watch` builds this, and the loop makes its tasks from it.
+//! Describes the code of a game of plain functions with its types erased: the functions in their order, and how to read
+//! its state and its input. `tickscope::watch` builds this, and the loop makes its tasks from it.
+//!
+//! A *game of plain functions* is one that `tickscope::watch` sets up: one state struct, and functions that change it.
+//! Tasks run in order of a number called their *sort*.
 
 use std::any::Any;
 use std::panic::Location;
@@ -56,18 +59,20 @@ impl Function {
     }
 }
 
+/// All the code of a game of plain functions, and the settings that its `watch` list declares.
 pub struct Program {
     pub functions: Vec<Function>,
     pub clock: Clock,
     pub input: InputLayout,
+    /// Deserializes the game's own state type.
     pub read_state: fn(&Value) -> Result<Box<dyn AnyState>, Mismatch>,
     /// Whether y grows towards the top of the screen.
     pub y_points_up: bool,
 }
 
 impl Program {
-    /// Gives `setup` the clock and the tasks that the code declares. A recording therefore replays in today's order, so that
-    /// it shows whether moving a line has fixed a bug. What a saved task had done so far is kept.
+    /// Gives `setup` the clock and the tasks that the code declares. A recording therefore replays in today's order, so
+    /// that it shows whether moving a line has fixed a bug. What a saved task had done so far is kept.
     pub fn arrange(&self, setup: &mut Setup) {
         /// The sorts leave room for `check` to try functions in between.
         const APART: i32 = 100;

@@ -1,12 +1,17 @@
-//! Runs a frame from start to end: its tasks in sort order, its fixed steps, and then `destroy` for killed entities.
-//! `World::play` and `World::step` are how the rest of the crate advances a game. A *lane* is one of the two task
-//! queues: the tasks that run once per frame, or those that run once per fixed step.
+//! Runs a frame from start to end: its tasks in order, its fixed steps, and then `destroy` for killed entities.
+//! `World::play` and `World::replay` are how the rest of the crate advances a game.
+//!
+//! There are two queues of tasks, each ordered by a number called the *sort*: one for each frame, and one for each
+//! fixed step. Entities are updated by the built-in tasks `entityUpdate` and `fixedUpdate`, unless they have a task of
+//! their own. After each task, the entities that it spawned *join* the entity list. The *probe* is what the debugger or
+//! `check` hands to a replay to record its calls, reads and writes. Times are in *flicks*, of which a second has
+//! 705,600,000.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
-use super::call::{Interruption, Ran};
+use super::call::{FrameResult, Interruption};
 use crate::error::{Error, Result};
 use crate::guard::guarded;
 use crate::limits;
@@ -26,7 +31,7 @@ impl World {
     pub fn play(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> (Vec<Answer>, Result<()>) {
         let start = self.next_frame_start();
         let asking = Asking::live();
-        let outcome = self.attempt_frame(real_dt, probe);
+        let outcome = self.run_guarded_frame(real_dt, probe);
         (asking.finish(&mut self.core.state.answers, start), outcome)
     }
 
@@ -39,7 +44,7 @@ impl World {
     pub fn replay(&mut self, real_dt: Flicks, probe: Option<&mut Probe>) -> Result<()> {
         sandboxed(|| {
             let _asking = Asking::replay(&self.core.state.answers, self.next_frame_start());
-            self.attempt_frame(real_dt, probe)
+            self.run_guarded_frame(real_dt, probe)
         })
     }
 
@@ -49,9 +54,9 @@ impl World {
 
     /// Runs a frame under `probe`, and turns a fault or a panic into an error that names the call. If threads are
     /// watched for hangs and the world has no `CurrentCall` of its own, it uses this thread's for the frame.
-    fn attempt_frame(&mut self, real_dt: Flicks, mut probe: Option<&mut Probe>) -> Result<()> {
-        let uses_the_threads = self.core.watch.current_call.is_none();
-        if uses_the_threads {
+    fn run_guarded_frame(&mut self, real_dt: Flicks, mut probe: Option<&mut Probe>) -> Result<()> {
+        let uses_the_thread_call = self.core.watch.current_call.is_none();
+        if uses_the_thread_call {
             self.core.watch.current_call = CurrentCall::for_frame(self.frame() + 1, real_dt, || self.entity_count());
         }
         if let Some(probe) = &mut probe {
@@ -63,33 +68,33 @@ impl World {
             *probe = used.into_inner();
             probe.unfinished = probe.open.take().map(|open| open.call);
         }
-        if uses_the_threads && let Some(current_call) = self.core.watch.current_call.take() {
+        if uses_the_thread_call && let Some(current_call) = self.core.watch.current_call.take() {
             current_call.clear();
         }
         match outcome {
             Ok(Ok(()) | Err(Interruption::Stop)) => Ok(()),
             Ok(Err(Interruption::Fault(error))) | Err(error) => {
                 self.core.watch.fault.take();
-                Err(self.blame(error))
+                Err(self.name_the_running_call(error))
             }
         }
     }
 
-    fn run_frame(&mut self, real_dt: Flicks) -> Ran {
+    fn run_frame(&mut self, real_dt: Flicks) -> FrameResult {
         self.begin_frame(real_dt)?;
         self.core.state.schedule.begin(false, self.core.state.timers.time);
-        self.run_lane(false, i64::MAX)?;
-        self.core.state.schedule.stand_at(false, None);
+        self.run_tasks(false, i64::MAX)?;
+        self.core.state.schedule.set_running_sort(false, None);
         self.core.cursor.task = None;
-        self.purge()?;
+        self.destroy_killed()?;
         self.end_frame();
         Ok(())
     }
 
     fn begin_frame(&mut self, real_dt: Flicks) -> Result<()> {
         let core = &mut self.core;
-        let dt = core.rules.clock().game_dt(real_dt);
-        core.cursor.begin_frame(real_dt, dt, core.state.timers.advance(dt, core.rules.tiers()));
+        let dt = core.settings.clock().game_dt(real_dt);
+        core.cursor.begin_frame(real_dt, dt, core.state.timers.advance(dt, core.settings.tiers()));
         if core.state.timers.time > flicks(limits::GAME_SECONDS) {
             return Err(Error::game(format!("game time passed the limit of {} seconds", limits::GAME_SECONDS)));
         }
@@ -98,7 +103,7 @@ impl World {
             frame: core.state.timers.frame,
             time: core.state.timers.time,
             real_dt,
-            clamped_dt: core.rules.clock().clamp(real_dt),
+            clamped_dt: core.settings.clock().clamp(real_dt),
             dt,
             fired: [Tier::Medium, Tier::Low].map(|tier| core.cursor.due(tier).fired),
             ..FrameStats::default()
@@ -110,7 +115,7 @@ impl World {
         let core = &mut self.core;
         core.cursor.me = ActorRef::Host;
         core.state.roster.share();
-        core.script_usage.free(0, core.state.schedule.sweep());
+        core.script_usage.free(0, core.state.schedule.free_removed());
         if !core.is_enabled(Builtin::EntityUpdate) {
             // Time does not count while nothing is updated.
             for tier in Tier::ALL {
@@ -124,7 +129,7 @@ impl World {
     }
 
     /// Runs the remaining tasks whose sort is below `limit`: those of the fixed step if `fixed`, else the frame's.
-    fn run_lane(&mut self, fixed: bool, limit: i64) -> Ran {
+    fn run_tasks(&mut self, fixed: bool, limit: i64) -> FrameResult {
         let watch = &self.core.watch;
         let watched = watch.costs.is_some() || watch.current_call.is_some();
         let probed = watch.probe.is_some();
@@ -132,11 +137,11 @@ impl World {
             self.core.cursor.task = Some(slot);
             if watched {
                 self.run_task_watched(slot, fixed)?;
-            } else if !probed && matches!(self.core.state.schedule.slot(slot).body, Body::Native { .. }) {
+            } else if !probed && matches!(self.core.state.schedule.slot(slot).body, Body::Rust { .. }) {
                 // This is a fast path for what `run_task` would do, since a game may have thousands of these.
                 self.core.cursor.set_timing(self.core.task_timing(slot, fixed));
                 self.core.cursor.me = ActorRef::Task(slot);
-                let flow = self.invoke_native(slot, false);
+                let flow = self.invoke_rust_task(slot, false);
                 self.raise_fault()?;
                 self.finish_task(slot, flow);
             } else if probed || !self.update_in_own_task(slot)? {
@@ -150,7 +155,7 @@ impl World {
     /// nothing and returns false.
     #[expect(clippy::inline_always, reason = "as a call, it adds a fifth to the cost of a small task")]
     #[inline(always)]
-    fn update_in_own_task(&mut self, slot: u32) -> Ran<bool> {
+    fn update_in_own_task(&mut self, slot: u32) -> FrameResult<bool> {
         let core = &mut self.core;
         let Body::Entity(id) = core.state.schedule.slot(slot).body else { return Ok(false) };
         let roster = &core.state.roster;
@@ -168,7 +173,7 @@ impl World {
         core.cursor.set_timing(core.update_timing(last));
         let mut cx = ManuallyDrop::new(Cx::new(&self.columns, core));
         self.columns[entry.kind as usize].update_one(entry.row, &mut cx);
-        if !cx.settle() {
+        if !cx.finish_call() {
             self.raise_fault()?;
         }
         self.finish_task(slot, Flow::Cont);
@@ -176,7 +181,7 @@ impl World {
     }
 
     /// Runs a task, publishing its name for hang reports and timing it, where those are turned on.
-    fn run_task_watched(&mut self, slot: u32, fixed: bool) -> Ran {
+    fn run_task_watched(&mut self, slot: u32, fixed: bool) -> FrameResult {
         let task = self.core.state.schedule.slot(slot);
         let watch = &mut self.core.watch;
         watch.enter_task(&task.name);
@@ -191,7 +196,7 @@ impl World {
         Ok(())
     }
 
-    fn run_task(&mut self, slot: u32, fixed: bool) -> Ran {
+    fn run_task(&mut self, slot: u32, fixed: bool) -> FrameResult {
         let core = &self.core;
         let timing = core.task_timing(slot, fixed);
         let flow = match core.state.schedule.slot(slot).body {
@@ -227,12 +232,12 @@ impl World {
 
     /// The `fixedUpdate` task, which runs as many fixed steps as the accumulator holds, up to the step limit. Each step
     /// runs the fixed tasks that sort before `fixedUpdate`, then the entities, and then the other fixed tasks.
-    fn run_steps(&mut self, dt: Flicks) -> Ran {
+    fn run_steps(&mut self, dt: Flicks) -> FrameResult {
         let core = &mut self.core;
-        let step = period(core.rules.clock().fixed_hz);
+        let step = period(core.settings.clock().fixed_hz);
         let sort = core.state.schedule.running_sort();
         let own_slot = core.cursor.task;
-        let steps = core.state.timers.accumulate(dt, step).min(core.rules.clock().step_limit().into()) as u32;
+        let steps = core.state.timers.accumulate(dt, step).min(core.settings.clock().step_limit().into()) as u32;
         let is_delayed = |probe: &RefCell<Probe>| {
             probe.borrow().delays.delayed.iter().any(|name| name == Builtin::FixedUpdate.name())
         };
@@ -249,14 +254,14 @@ impl World {
                 core.state.input.take_for_step(end);
             }
             core.state.schedule.begin(true, end);
-            self.run_lane(true, sort.into())?;
-            self.core.state.schedule.stand_at(true, Some(sort));
+            self.run_tasks(true, sort.into())?;
+            self.core.state.schedule.set_running_sort(true, Some(sort));
             self.core.cursor.task = own_slot;
             self.core.watch.enter_task(Builtin::FixedUpdate.name());
             self.fixed_update_all(step)?;
             self.join();
-            self.run_lane(true, i64::MAX)?;
-            self.core.state.schedule.stand_at(true, None);
+            self.run_tasks(true, i64::MAX)?;
+            self.core.state.schedule.set_running_sort(true, None);
         }
         let core = &mut self.core;
         core.cursor.step = None;
@@ -265,7 +270,7 @@ impl World {
     }
 
     /// Runs `destroy` for the killed entities, including any that a `destroy` kills in turn.
-    fn purge(&mut self) -> Ran {
+    fn destroy_killed(&mut self) -> FrameResult {
         if self.core.state.roster.dying().is_empty() {
             return Ok(());
         }
@@ -295,7 +300,7 @@ impl Core {
         let progress = &self.state.schedule.slot(slot).progress;
         let dt = match (progress.asleep, fixed) {
             (true, _) => (self.now() - progress.last.time).max(0),
-            (false, true) => period(self.rules.clock().fixed_hz),
+            (false, true) => period(self.settings.clock().fixed_hz),
             (false, false) => self.cursor.dt,
         };
         Timing { hook: Hook::Run, dt, seen: progress.last.input }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 /// small update does. So the first change takes the list out of the `Arc`, and [`Self::put_back`] returns it when the
 /// frame ends.
 #[derive(Clone, Default)]
-pub struct Shared<T> {
+pub struct CopyOnWriteList<T> {
     arc: Arc<Vec<T>>,
     taken: Option<Vec<T>>,
 }
 
-impl<T: Clone> Shared<T> {
+impl<T: Clone> CopyOnWriteList<T> {
     #[inline]
     pub fn get(&self) -> &[T] {
         self.taken.as_ref().unwrap_or(&self.arc)

@@ -1,5 +1,7 @@
-//! Finds the random generators in the state of a game of plain functions. `check` must know which calls draw from one, and
-//! must be able to give it another seed, or it would take luck for a bug.
+//! Finds the random generators in the state of a game of plain functions. `check` must know which calls draw from one,
+//! and must be able to give it another seed, or it would take luck for a bug.
+//!
+//! A *game of plain functions* is one that `tickscope::watch` sets up: one state struct, and functions that change it.
 
 use crate::sim::world::World;
 use crate::value::{Name, Value, mix};
@@ -32,8 +34,8 @@ pub fn generator_names(owner: &str, state: &Value) -> Vec<Name> {
     names
 }
 
-/// Changes a few bits of each whole number. The lowest is left, since some generators need it set, and the highest are left
-/// so that the number still fits its type.
+/// Changes a few bits of each whole number. The lowest is left, since some generators need it set, and the highest are
+/// left so that the number still fits its type.
 fn scramble(value: &mut Value, salt: &mut u64) {
     *salt = mix(*salt, 1);
     let bits = (*salt % 63 + 1) << 1;

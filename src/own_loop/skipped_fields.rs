@@ -1,5 +1,8 @@
 //! Finds the large fields that seldom change, such as a tile map, so that a check need not compare them around every
 //! call. `baseline.rs` does this once after the first play, and the result goes into the trace filter.
+//!
+//! A *kind* is an entity's type, and its *members* are the entities of that type. A *trace* records what each call
+//! reads and writes, and the *trace filter* says what it leaves out.
 
 use std::sync::Arc;
 
@@ -52,8 +55,8 @@ fn last_step(path: &str) -> &str {
 }
 
 impl SkippedFields {
-    /// Also skips the random generators of a game of plain functions. Their states differ at every other frame rate, and a
-    /// trace shows their use as draws.
+    /// Also skips the random generators of a game of plain functions. Their states differ at every other frame rate,
+    /// and a trace shows their use as draws.
     pub fn skip_generators(&mut self, world: &World) {
         if world.plain().is_none() {
             return;
@@ -67,9 +70,9 @@ impl SkippedFields {
         }
     }
 
-    /// Judges each kind by its example member, at a few frames from its first sighting on. A field that is large in any of
-    /// them is skipped if it changes in none, and by less than 1% from the first in which it is large to the last. So a
-    /// map is skipped although it is made in the first frame. `world` gives the world at a frame.
+    /// Judges each kind by its example member, at a few frames from its first sighting on. A field that is large in any
+    /// of them is skipped if it changes in none, and by less than 1% from the first in which it is large to the last.
+    /// So a map is skipped although it is made in the first frame. `world` gives the world at a frame.
     pub fn of(play: &Play, examples: &[Option<(u64, EntityId)>], world: impl Fn(u64) -> World) -> Self {
         let mut skipped = Self::default();
         let mut last_world: Option<World> = None;

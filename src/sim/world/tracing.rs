@@ -1,5 +1,9 @@
 //! Reports the reads and writes of running code to the `Probe` that traces the frame, if there is one. The methods of
 //! `Cx` and the frame loop call these. The file also has the lookups of a caller's id, name and kind.
+//!
+//! The *probe* is what the debugger or `check` hands to a replay to record its calls, reads and writes. It may record
+//! only some calls, and then counts the accesses of the others to estimate their cost. An *actor* is an entity or a
+//! task, and `me` is the one that is running.
 
 use std::sync::Arc;
 
@@ -23,7 +27,7 @@ impl Core {
 
     /// Runs `note` on the probe if a call is being recorded.
     #[inline]
-    pub fn recording(&self, note: impl FnOnce(&mut Probe)) {
+    pub fn note_on_probe(&self, note: impl FnOnce(&mut Probe)) {
         if let Some(probe) = &self.watch.probe {
             let mut probe = probe.borrow_mut();
             if probe.open.is_some() {
@@ -45,7 +49,7 @@ impl Core {
         if probe.open.is_some() {
             return probe.note_read(Read { source: source(), buffered, line });
         }
-        probe.note_stranger(me, false, || match source() {
+        probe.note_untraced_access(me, false, || match source() {
             Source::Field(id, _) | Source::Whole(id) | Source::Alive(id)
                 if id == self.id_of(me) || id == Builtin::Input.id() =>
             {
@@ -59,10 +63,10 @@ impl Core {
     /// Notes that the call is about to change `who`, in `field` unless that is empty. `before` must return the current
     /// state without the fields passed to it; the probe compares that with the state after the call.
     pub fn note_touch(&self, who: ActorRef, field: &str, before: impl FnOnce(&[Name]) -> Value) {
-        self.recording(|probe| {
+        self.note_on_probe(|probe| {
             let filter = probe.trace_filter.clone();
-            let still = filter.as_ref().map_or(&[][..], |filter| filter.still(self.kind_of(who)));
-            probe.note_touch(&self.actor(who), who, field, || before(still));
+            let skipped = filter.as_ref().map_or(&[][..], |filter| filter.skipped_in(self.kind_of(who)));
+            probe.note_touch(&self.actor(who), who, field, || before(skipped));
         });
     }
 
@@ -71,14 +75,14 @@ impl Core {
     #[inline]
     pub fn note_untraced_write(&self, me: ActorRef, other: Option<ActorRef>) {
         if let Some(probe) = self.watch.probe.as_ref().filter(|probe| probe.borrow().open.is_none()) {
-            probe.borrow_mut().note_stranger(me, true, || (other != Some(me)).then(|| self.actor(me)));
+            probe.borrow_mut().note_untraced_access(me, true, || (other != Some(me)).then(|| self.actor(me)));
         }
     }
 
     /// Applies `change` to the record of the running call, if it is being recorded.
     #[inline]
-    pub fn note(&self, change: impl FnOnce(&mut Call)) {
-        self.recording(|probe| {
+    pub fn note_on_call(&self, change: impl FnOnce(&mut Call)) {
+        self.note_on_probe(|probe| {
             if let Some(open) = &mut probe.open {
                 change(&mut open.call);
             }
@@ -86,13 +90,15 @@ impl Core {
     }
 
     /// Called before a loop over the entities of a kind. Returns whether the running call is being recorded. If it is
-    /// not, the loop is added to the probe's cost estimate here, at an eighth of a lookup for each entity.
+    /// not, the loop is added to the probe's cost estimate here.
     #[inline]
-    pub fn note_sweep(&self, count: impl FnOnce() -> usize) -> bool {
+    pub fn note_iteration(&self, count: impl FnOnce() -> usize) -> bool {
+        /// A loop gets through this many entities in the time of one lookup.
+        const PER_LOOKUP: u64 = 8;
         let Some(probe) = &self.watch.probe else { return false };
         let is_recorded = probe.borrow().open.is_some();
         let count = if is_recorded { 0 } else { count() };
-        probe.borrow_mut().tally.rust_accesses += count as u64 / 8;
+        probe.borrow_mut().tally.rust_accesses += count as u64 / PER_LOOKUP;
         is_recorded
     }
 
@@ -115,7 +121,7 @@ impl Core {
 
     /// Records that the running call has changed how `name` runs, such as by adding a task or setting a tier.
     pub fn note_control(&self, name: &str) {
-        self.note(|call| call.lives.push(Life::Controlled(name.into())));
+        self.note_on_call(|call| call.lives.push(Life::Controlled(name.into())));
     }
 
     /// The living entities in list order, and then all tasks.
@@ -144,7 +150,7 @@ impl Core {
     pub fn kind_of(&self, who: ActorRef) -> Option<u32> {
         match who {
             ActorRef::Host => None,
-            ActorRef::Entity(position) if let Some(newcomer) = self.newcomer_at(position) => Some(newcomer.kind as u32),
+            ActorRef::Entity(position) if let Some(spawn) = self.pending_spawn_at(position) => Some(spawn.kind as u32),
             ActorRef::Entity(position) => Some(self.state.roster.entry(position).kind),
             ActorRef::Task(slot) => self.state.schedule.slot(slot).kind(),
         }
@@ -153,9 +159,9 @@ impl Core {
     /// The id, name and kind by which traces and messages identify `who`.
     pub fn actor(&self, who: ActorRef) -> Actor {
         if let ActorRef::Entity(position) = who
-            && let Some(newcomer) = self.newcomer_at(position)
+            && let Some(spawn) = self.pending_spawn_at(position)
         {
-            return self.actor_of(newcomer);
+            return self.actor_of(spawn);
         }
         let kind = self.kind_of(who).map(|kind| self.catalog.kinds()[kind as usize].name.clone());
         let is_task = matches!(who, ActorRef::Task(_));

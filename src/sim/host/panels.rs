@@ -1,10 +1,11 @@
-//! Has the queries that only the editor's panels make of a world, such as one page of the filtered entity list.
+//! Has the queries that only the editor's panels make of a world, such as one page of the filtered entity list. An
+//! entity's *kind* is its type, and its *tier* says how often it is updated.
 
 use std::ops::Range;
 
 use super::inspect::EntityInfo;
 use crate::sim::cursor::ActorRef;
-use crate::sim::time::{Flicks, Tier};
+use crate::sim::time::{Tier, TimerState};
 use crate::sim::world::World;
 use crate::subject::Actor;
 use crate::value::EntityId;
@@ -66,13 +67,7 @@ impl World {
         entity.map(|entity| entity.actor.id).or_else(|| Some(self.task(name)?.actor.id))
     }
 
-    /// How many fixed steps the step limit has dropped since frame 0.
-    pub fn dropped_steps(&self) -> u64 {
-        self.core.state.timers.dropped_steps
-    }
-
-    /// How much of the tier's current interval has passed.
-    pub fn timer(&self, tier: Tier) -> Flicks {
-        self.core.state.timers.tiers[tier as usize].timer
+    pub fn timer_state(&self) -> &TimerState {
+        &self.core.state.timers
     }
 }

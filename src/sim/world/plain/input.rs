@@ -1,9 +1,12 @@
-//! Converts between a game's own input type and the loop's named buttons and axes. Recordings, replays at other frame rates
-//! and the bot all work on those, so they need not know the type.
+//! Converts between a game's own input type and the loop's named buttons and axes. Recordings, replays at other frame
+//! rates and the bot all work on those, so they need not know the type.
 //!
 //! A `bool` is a button and a number is an axis, each named by its path, such as `mouse.x`. Any other value, such as an
-//! enum, an `Option` or a list, is a *choice*: a button whose name holds the value, as in `direction=Left`. The numbers inside
-//! a choice are axes too, so that `Some(position)` does not make a new button for every position.
+//! enum, an `Option` or a list, is a *choice*: a button whose name holds the value, as in `direction=Left`. The numbers
+//! inside a choice are axes too, so that `Some(position)` does not make a new button for every position.
+//!
+//! A *game of plain functions* is one that `tickscope::watch` sets up: one state struct, and functions that change it.
+//! The *bot* is the part of `check` that plays by itself.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -159,8 +162,8 @@ impl InputLayout {
 /// The frame's buttons and axes, as one call sees them.
 struct CallersInput<'a> {
     controls: &'a BTreeMap<Name, Control>,
-    /// A press is marked with the count of frames at which it came. These are the marks of this frame, and of the caller's
-    /// previous call.
+    /// A press is marked with the count of frames at which it came. These are the marks of this frame, and of the
+    /// caller's previous call.
     now: u64,
     seen: u64,
     /// Whether this is a fixed step that another will follow in the same frame.
@@ -171,7 +174,7 @@ impl<'a> CallersInput<'a> {
     fn of(cx: &'a Cx) -> Self {
         let core = &*cx.core;
         let input = core.state.input.progress();
-        let next_step_ends = core.cursor.step.map(|step| step.end + period(core.rules.clock().fixed_hz));
+        let next_step_ends = core.cursor.step.map(|step| step.end + period(core.settings.clock().fixed_hz));
         Self {
             controls: &input.frames.controls,
             now: input.runs,
@@ -180,8 +183,9 @@ impl<'a> CallersInput<'a> {
         }
     }
 
-    /// Nobody knows yet whether a button that has just gone down will be held. Showing it only to the frame's last fixed
-    /// step is right either way: a press is taken once, and a hold has no gap. A frame with no step leaves it to the next.
+    /// Nobody knows yet whether a button that has just gone down will be held. Showing it only to the frame's last
+    /// fixed step is right either way: a press is taken once, and a hold has no gap. A frame with no step leaves it to
+    /// the next.
     fn is_down(&self, control: &Control) -> bool {
         if control.pressed == self.now && self.now > 0 {
             return !self.is_an_early_step;
