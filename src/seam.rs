@@ -1,5 +1,6 @@
-//! This file exports what another engine's package, such as `tickscope-bevy`, needs of this one. It is no part of the
-//! public API, and may change in any release: the two packages' versions go together.
+//! Exports what the package of another engine, such as `tickscope-bevy`, needs of this one. It is no part of the public
+//! API, and may change in any release, so the two packages' versions go together. The functions here give that package
+//! the constructors which the public types keep private.
 
 pub use crate::check::Progress;
 pub use crate::engine::*;
@@ -18,9 +19,9 @@ pub use crate::sim::{Action, EntityInfo, FrameStats, Probe, TaskCost, Watch};
 pub use crate::stock::with_stock_kinds;
 pub use crate::subject::*;
 pub use crate::value::{EntityId, Name, Value, hash_text, join, mix};
-#[cfg(windows)]
-pub use crate::windows;
-pub use crate::words::{count, warn};
+pub use crate::words::warn;
+#[cfg(all(windows, target_pointer_width = "64"))]
+pub use crate::{outside::imports, windows::Module};
 
 use crate::value::to_value;
 
@@ -49,6 +50,7 @@ pub fn unreached(what: String, why: String) -> Untested {
     Untested::unreached(what, why)
 }
 
+/// Marks the position of an entity that draws nothing.
 pub fn dot(center: [f32; 2], label: &str) -> Shape {
     Shape::Dot { center, label: label.into() }
 }
@@ -58,6 +60,7 @@ pub fn square(center: [f32; 2], size: f32) -> Shape {
     Shape::Rect { center, size: [size; 2], filled: true, color: Color::WHITE }
 }
 
+/// Stands for a camera that sees a square of this size.
 pub fn camera(center: [f32; 2], size: f32) -> Shape {
     Shape::Camera { center, size: [size; 2] }
 }

@@ -1,9 +1,11 @@
-//! Watches memory on Linux, on x86-64. The field's page is made read-only. Each store to the page then faults, the page is
-//! opened for that one instruction, and the stack is noted if the field has changed.
+//! Finds the instructions that store to a field during one call of game code, on Linux on x86-64. The field's page is
+//! made read-only. Each store to the page then faults, the page is opened for that one instruction, and the stack is
+//! noted if the field has changed.
 //!
-//! All of that happens in a forked copy of the process, which makes the call and ends. So the real process keeps its pages
-//! and its signal handlers as they are, and none of its threads, such as a live game's, can be caught in the trap. The copy
-//! has only the calling thread. If it waits for a lock that another thread held, an alarm ends it and there is no answer.
+//! All of that happens in a forked copy of the process, which makes the call and ends. So the real process keeps its
+//! pages and its signal handlers as they are, and none of its threads, such as a live game's, can be caught in the
+//! trap. The copy has only the calling thread. If it waits for a lock that another thread held, an alarm ends it and
+//! there is no answer.
 
 #![expect(unsafe_code, reason = "`fork`, page protection and a signal's registers have no safe wrappers")]
 
@@ -23,6 +25,7 @@ pub const IS_SUPPORTED: bool = true;
 const PAGE: usize = 4096;
 /// With this bit of the flags register set, the processor raises `SIGTRAP` after each instruction.
 const TRAP_FLAG: i64 = 0x100;
+/// One call takes far less than this, even with its stores trapped.
 const PATIENCE_SECONDS: u32 = 5;
 
 /// The watched addresses, the bytes that were last seen there, and the stores so far. Only a copy uses these.
@@ -78,8 +81,8 @@ fn end_the_copy() -> ! {
 
 /// Runs `work` in a copy of this process, which ends with it or with this thread. Returns the copy's id.
 fn in_a_copy(work: impl FnOnce()) -> Option<libc::pid_t> {
-    // The sandbox allows only this bare form of `fork`. It also runs no handlers, and that of `rand` would reseed the copy.
-    // SAFETY: the copy never returns from here, so nothing is dropped twice. A lock that it cannot get only makes it wait.
+    // The sandbox allows only this bare form of `fork`. It also skips the handler by which `rand` reseeds a copy.
+    // SAFETY: the copy never returns from here, so nothing is dropped twice. A held lock only makes it wait.
     let copy = unsafe {
         libc::syscall(libc::SYS_clone, libc::c_long::from(libc::SIGCHLD), 0_usize, 0_usize, 0_usize, 0_usize)
     };
@@ -109,7 +112,10 @@ fn make_the_watched_call(span: &AddressRange, call: &mut dyn FnMut()) -> Option<
             libc::sigaction(signal, &raw const action, ptr::null_mut());
         }
     }
-    allow_writing(true).then(|| SEEN.lock().map(|mut seen| *seen = watched_bytes().to_vec()))?.ok()?;
+    if !allow_writing(true) {
+        return None;
+    }
+    *SEEN.lock().ok()? = watched_bytes().to_vec();
     allow_writing(false);
     call();
     allow_writing(true);
@@ -128,8 +134,11 @@ pub fn watch(
     HAS_READ_LINE_TABLES.call_once(|| drop(Backtrace::force_capture().to_string()));
     let mut answer = tempfile::tempfile().ok()?;
     let copy = in_a_copy(|| {
-        let watched = make_the_watched_call(span, call).map(|stores| StoreLog { stores, moved_to: locate() });
-        let _ = watched.and_then(|watched| ron::to_string(&watched).ok()).map(|text| answer.write_all(text.as_bytes()));
+        if let Some(stores) = make_the_watched_call(span, call)
+            && let Ok(text) = ron::to_string(&StoreLog { stores, moved_to: locate() })
+        {
+            let _ = answer.write_all(text.as_bytes());
+        }
     })?;
     let is_interrupted = || std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted;
     // SAFETY: no status is asked for. The wait ends when the copy has, even where children are reaped without it.
@@ -143,8 +152,8 @@ pub fn hold_a_copy(call: &mut dyn FnMut()) -> Option<u32> {
     let is_alone =
         || std::fs::read_to_string("/proc/self/status").is_ok_and(|status| status.contains("TracerPid:\t0\n"));
     let copy = in_a_copy(|| {
-        // SAFETY: these only set properties of the process. Where only a parent may attach by default, the debugger is not one,
-        // and Ctrl+C in its terminal is meant for the debugger.
+        // SAFETY: these only set properties of the process. Where only a parent may attach by default, the debugger is
+        // not one, and Ctrl+C in its terminal is meant for the debugger.
         unsafe {
             libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY);
             libc::setpgid(0, 0);

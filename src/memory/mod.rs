@@ -1,5 +1,5 @@
-//! Watches the memory of a call into game code, to learn which statements store to a field, and holds a call for a debugger.
-//! Each operating system has a file of its own, and all have the same functions.
+//! Watches the memory of a call into game code, to learn which statements store to a field, and holds a call for a
+//! debugger. Each operating system has a file of its own, and all have the same functions.
 
 #[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux.rs")]
 #[cfg_attr(all(windows, target_arch = "x86_64"), path = "windows.rs")]

@@ -1,4 +1,4 @@
-//! For the systems on which memory cannot be watched yet.
+//! For the systems on which the stores to a field cannot be watched, and no call can be held for a debugger.
 
 use super::{AddressRange, StoreLog};
 

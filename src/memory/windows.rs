@@ -1,5 +1,6 @@
-//! Watches memory on Windows, on x86-64, with the processor's debug registers. They belong to one thread, so the threads of a
-//! live game in the same process notice nothing. There are four, and each covers eight bytes.
+//! Finds the instructions that store to a field during one call of game code, on Windows on x86-64. It uses the
+//! processor's debug registers. They belong to one thread, so the threads of a live game in the same process notice
+//! nothing. There are four, and each covers eight bytes.
 //!
 //! Windows cannot fork, so the call is made for real. The replay that it is made in must then be thrown away.
 
@@ -128,7 +129,8 @@ fn backtrace_of(callers: &[u64]) -> String {
     text
 }
 
-/// Makes `call`, and returns its stores to `span`. The call cannot be made again, so a field that it moves is not looked for.
+/// Makes `call`, and returns its stores to `span`. The call cannot be made again, so a field that it moves is not
+/// looked for.
 pub fn watch(span: &AddressRange, call: &mut dyn FnMut(), _: &dyn Fn() -> Option<AddressRange>) -> Option<StoreLog> {
     let words: Vec<usize> = (span.start / WORD * WORD..span.end).step_by(WORD).collect();
     if words.len() * WORD > MOST_BYTES {

@@ -1,4 +1,5 @@
-//! The answers that `ask` got in live play, and the choice of the one that a replay is given.
+//! Keeps the answers that `ask` got in live play, and chooses the one that a replay is given. A game calls `ask` to
+//! read something from outside, such as a clock or a save, and each such question has a name.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::value::{Name, Value, hash_text, mix};
 
-/// When a question is asked. The time places it in a replay at another frame rate, and the frame does so during a pause.
+/// When a question is asked. The time places it in a replay at another frame rate, and the frame in a pause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct FrameStart {
@@ -24,7 +25,8 @@ pub struct Answer {
     pub at: FrameStart,
     /// One for each time that it was asked in the frame, or a single one if they were all equal.
     pub values: Vec<Value>,
-    /// The last answer was the same. No more are then recorded until it changes, so a window's size is recorded only twice.
+    /// Whether the last answer was the same. No more are then recorded until it changes, so a window's size is recorded
+    /// only twice.
     pub is_steady: bool,
 }
 
@@ -32,7 +34,8 @@ pub struct Answer {
 #[derive(Clone, Default)]
 #[doc(hidden)]
 pub struct Answers {
-    /// Each question's answers in order. That is only the latest, unless a whole recording has been [foreseen](Self::foresee).
+    /// Each question's answers in order. That is only the latest, unless a whole recording has been
+    /// [foreseen](Self::foresee).
     recorded: Arc<BTreeMap<Name, Vec<Answer>>>,
     /// Answers to questions that live play never asked. All copies of the game share them, so that their replays agree.
     improvised: Arc<Mutex<BTreeMap<Name, Vec<Value>>>>,
@@ -51,7 +54,7 @@ impl Answers {
         }
     }
 
-    /// Takes in answers before their frames have come. At another frame rate, a question may be asked sooner than it was.
+    /// Takes in answers before their frames have come. At another frame rate, a question may be asked sooner.
     pub fn foresee<'a>(&mut self, answers: impl IntoIterator<Item = &'a Answer>) {
         for answer in answers {
             let known = Arc::make_mut(&mut self.recorded).entry(answer.name.clone()).or_default();
@@ -90,12 +93,15 @@ impl Answers {
     /// Whether the recorded answers to a question look random. Random numbers turn from rising to falling, or back, two
     /// times in three. A clock never does, and a window's size or a pointer seldom.
     pub(super) fn is_random(&self, name: &str) -> bool {
+        /// Fewer answers than these say nothing, and more are not needed.
         const SAMPLE: std::ops::RangeInclusive<usize> = 6..=32;
+        /// A short run of random numbers may turn far less often than the average, so one turn in this many is enough.
+        const ANSWERS_PER_TURN: usize = 4;
         let known = self.recorded.get(name).into_iter().flatten().filter_map(|answer| answer.values.first());
         let number = |value: &Value| value.number().or_else(|| value.child(0)?.number());
         let numbers: Vec<f64> = known.take(*SAMPLE.end()).filter_map(number).collect();
         let turns = numbers.array_windows().filter(|[a, b, c]| (b - a) * (c - b) < 0.0).count();
-        SAMPLE.contains(&numbers.len()) && 4 * turns >= numbers.len()
+        SAMPLE.contains(&numbers.len()) && ANSWERS_PER_TURN * turns >= numbers.len()
     }
 
     /// What a replay is told the `nth` time that it asks in a frame. `None` if it was never asked.
@@ -116,7 +122,7 @@ impl Answers {
         answer.values.get(nth.checked_rem(answer.values.len())?).cloned()
     }
 
-    /// Keeps `value` for every replay that asks the same. Returns the value that is kept, since another may have come first.
+    /// Keeps `value` for every replay that asks the same. Returns what is kept, since another may have come first.
     pub(super) fn improvise(&self, name: &str, nth: usize, value: Value) -> Value {
         let mut improvised = self.improvised();
         let values = improvised.entry(name.into()).or_default();

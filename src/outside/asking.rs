@@ -1,4 +1,5 @@
-//! `ask`, and the state that tells it whether the running frame is live or a replay.
+//! `ask`, by which a game reads something from outside in a way that replays. Whoever runs a frame holds an `Asking`
+//! meanwhile, which says whether answers are to be recorded or taken from a recording.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -44,7 +45,7 @@ impl Asking {
         Self { outer: FRAME.replace(Some(frame)) }
     }
 
-    /// Ends a live frame that began at `start`. Adds its answers to `answers`, and returns those that have to be recorded.
+    /// Ends a live frame that began at `start`. Adds its answers to `answers`, and returns those to be recorded.
     #[inline]
     pub fn finish(self, answers: &mut Answers, start: FrameStart) -> Vec<Answer> {
         match FRAME.take() {
@@ -64,8 +65,8 @@ impl Drop for Asking {
     }
 }
 
-/// Reads something from outside the game, in a way that replays: the window's size, a clock, a save, or an engine's random
-/// numbers.
+/// Reads something from outside the game, in a way that replays: the window's size, a clock, a save, or an engine's
+/// random numbers.
 ///
 /// Live play runs `question` and records its answer. A replay gets that answer, and does not run it.
 ///
@@ -75,15 +76,15 @@ impl Drop for Asking {
 /// # assert_eq!(width, 800.0);
 /// ```
 ///
-/// Give each question its own `name`. One that is asked several times in a frame gets its answers in turn, and at another
-/// frame rate it gets those that were given nearest in game time. If live play never asked it, as when a scene is checked, then
-/// `question` is run in the replay, and every frame keeps that first answer.
+/// Give each question its own `name`. One that is asked several times in a frame gets its answers in turn, and at
+/// another frame rate it gets those that were given nearest in game time. If live play never asked it, as when a scene
+/// is checked, then `question` is run in the replay, and every frame keeps that first answer.
 ///
 /// # Panics
 /// In a replay, if the recorded answer is not a `T`. That fails the frame, and never happens in live play.
 #[track_caller]
 pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() -> T) -> T {
-    // The frame is set aside meanwhile. A replay does not run `question`, so what that asks in turn must not be recorded.
+    // The frame is set aside meanwhile. A replay does not run `question`, so what that asks must not be recorded.
     let mut aside = Asking { outer: FRAME.take() };
     match &mut aside.outer {
         None => question(),
@@ -95,9 +96,8 @@ pub fn ask<T: Serialize + DeserializeOwned>(name: &str, question: impl FnOnce() 
         }
         Some(AskingState::Replay { answers, start, times_asked }) => {
             let nth = *times_asked.entry(name.into()).and_modify(|times| *times += 1).or_default();
-            let value = answers.find(name, *start, nth);
-            let value =
-                value.unwrap_or_else(|| answers.improvise(name, nth, to_value(&question()).unwrap_or_default()));
+            let improvise = || answers.improvise(name, nth, to_value(&question()).unwrap_or_default());
+            let value = answers.find(name, *start, nth).unwrap_or_else(improvise);
             match from_value(&value) {
                 Ok(answer) => answer,
                 Err(mismatch) => {

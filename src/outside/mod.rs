@@ -1,8 +1,10 @@
 //! Keeps replays apart from the world outside the game: files, the network, other programs, clocks and the window.
 //!
-//! A replay must not change that world, so it runs in a sandbox. It cannot depend on that world either, so what live play
-//! learns through [`ask`] is recorded, and a replay is given the same answers.
+//! A replay must not change that world, so it runs in a sandbox. It cannot depend on that world either, so what live
+//! play learns through [`ask`] is recorded, and a replay is given the same answers.
 
+#[cfg(any(target_os = "macos", all(windows, target_pointer_width = "64")))]
+pub mod imports;
 mod sandbox;
 
 mod answers;

@@ -1,5 +1,6 @@
-//! The threads that replays run on. A thread cannot leave the sandbox, so one that also plays live, or that writes our
-//! own files, hands its replays to a thread that is kept for them.
+//! The threads that replays run on. A replay runs in a sandbox, where it cannot change files or use the network. A
+//! thread cannot leave the sandbox, so one that also plays live, or that writes our own files, hands its replays to a
+//! thread that is kept for them.
 
 use std::cell::{Cell, OnceCell};
 
@@ -13,15 +14,15 @@ use crate::threads;
 thread_local! {
     /// `None` until the operating system has been asked.
     static IS_SANDBOXED: Cell<Option<bool>> = const { Cell::new(None) };
-    /// A pool of one thread, which can run closures that borrow. Each thread has its own, so none waits for another's replay.
+    /// A pool of one thread, which can run closures that borrow. Each thread has its own, so none waits for another.
     static REPLAY_THREAD: OnceCell<Option<ThreadPool>> = const { OnceCell::new() };
 }
 
 /// Whether this code is being replayed, and not played live.
 ///
 /// A replay's writes to files vanish and it sends nothing, with no help from the game. Ask this before an effect
-/// that no sandbox can stop, such as a message to one of the game's own threads. The game's state must not depend on the
-/// answer, or the replay would differ from the play.
+/// that no sandbox can stop, such as a message to one of the game's own threads. The game's state must not depend on
+/// the answer, or the replay would differ from the play.
 ///
 /// ```
 /// # let (saver, _inbox) = std::sync::mpsc::channel();
@@ -34,9 +35,9 @@ thread_local! {
 #[inline]
 pub fn is_replay() -> bool {
     IS_SANDBOXED.get().unwrap_or_else(|| {
-        let is_inherited = sandbox::is_inherited();
-        IS_SANDBOXED.set(Some(is_inherited));
-        is_inherited
+        let is_sandboxed = sandbox::is_sandboxed();
+        IS_SANDBOXED.set(Some(is_sandboxed));
+        is_sandboxed
     })
 }
 
@@ -53,8 +54,8 @@ pub fn enter_sandbox() -> Result<()> {
     Ok(())
 }
 
-/// Like [`enter_sandbox`], for the thread that shows a replay in the game's window. Outside the game's frames, it can still
-/// reach the display, the sound and the terminal.
+/// Like [`enter_sandbox`], for the thread that shows a replay in the game's window. Outside the game's frames, it can
+/// still reach the display, the sound and the terminal.
 ///
 /// # Errors
 /// If the operating system refuses.
@@ -70,8 +71,8 @@ fn refusal(cause: &std::io::Error) -> Error {
 
 /// Runs `work` in the sandbox, and waits for it. A panic in it becomes an error.
 ///
-/// Each frame of a replay calls this by itself. To change threads takes some microseconds, so code that replays many frames
-/// calls it once around them all.
+/// Each frame of a replay calls this by itself. To change threads takes some microseconds, so code that replays many
+/// frames calls it once around them all.
 pub fn sandboxed<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let work = || sandbox::running_frames(|| guarded(work))?;
     if is_replay() {

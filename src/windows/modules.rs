@@ -1,4 +1,5 @@
-//! Reads the headers of the program and of the libraries that it has loaded.
+//! Reads the PE headers of the program and of the DLLs that it has loaded. The sandbox needs their import tables, and a
+//! snapshot of a Bevy game needs their statics and thread-locals.
 
 use std::ffi::CStr;
 use std::ops::Range;
@@ -65,7 +66,7 @@ impl Module {
     }
 
     /// Each function that it imports: its name, unless it goes by a number, and the place that holds its address.
-    pub(super) fn imports(self) -> Vec<(&'static [u8], *mut usize)> {
+    pub(crate) fn imports(self) -> Vec<(&'static [u8], *mut usize)> {
         /// A name follows a number of two bytes.
         const BEFORE_A_NAME: usize = 2;
         let mut imports = Vec::new();
@@ -108,8 +109,8 @@ impl Module {
     /// The addresses of this thread's copy of the thread-local variables that the module's linker has laid out.
     #[cfg(target_arch = "x86_64")]
     pub fn thread_locals(self) -> Option<Range<usize>> {
-        // SAFETY: the loader has filled in the table, and has given each thread a list of blocks, by the index that the table
-        // leads to. Compiled code finds that list at the same place.
+        // SAFETY: the loader has filled in the table, and has given each thread a list of blocks, by the index that the
+        // table leads to. Compiled code finds that list at the same place.
         unsafe {
             let table = self.read::<IMAGE_TLS_DIRECTORY64>(self.table(IMAGE_DIRECTORY_ENTRY_TLS)?);
             let blocks: *const usize;

@@ -1,4 +1,5 @@
-//! Keeps a named pipe to the user who has made it. By default, everyone may read from one.
+//! Keeps the named pipe, through which an editor attaches to a game, to the user who has made it. By default, everyone
+//! may read from one.
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
@@ -24,15 +25,10 @@ pub fn user_of(process: u32) -> io::Result<String> {
         let process = owned(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, process))?;
         let (mut token, mut text) = (std::ptr::null_mut(), std::ptr::null_mut());
         checked(OpenProcessToken(process.as_raw_handle(), TOKEN_QUERY, &raw mut token))?;
-        let (token, mut buffer, mut filled) = (owned(token)?, [0_u64; 32], 0);
-        let room = size_of_val(&buffer) as u32;
-        checked(GetTokenInformation(
-            token.as_raw_handle(),
-            TokenUser,
-            buffer.as_mut_ptr().cast(),
-            room,
-            &raw mut filled,
-        ))?;
+        let token = owned(token)?;
+        let (mut buffer, mut filled) = ([0_u64; 32], 0);
+        let (start, room) = (buffer.as_mut_ptr().cast(), size_of_val(&buffer) as u32);
+        checked(GetTokenInformation(token.as_raw_handle(), TokenUser, start, room, &raw mut filled))?;
         checked(ConvertSidToStringSidW((*buffer.as_ptr().cast::<TOKEN_USER>()).User.Sid, &raw mut text))?;
         let user = U16CStr::from_ptr_str(text).to_string_lossy();
         LocalFree(text.cast());

@@ -1,8 +1,9 @@
-//! The sandbox on Linux: seccomp filters, which need no privileges. They hold for the thread that installs them, and for
-//! the threads and the forks that it starts. The rest of the process goes on as before.
+//! The sandbox that keeps a replay from changing files or using the network, on Linux. It is made of seccomp filters,
+//! which need no privileges. They hold for the thread that installs them, and for the threads and the forks that it
+//! starts. The rest of the process goes on as before.
 //!
-//! The filters answer most calls that would change something. Where the answer takes some work, they raise `SIGSYS`, and
-//! [`answer_trapped_call`] gives it.
+//! The filters answer most calls that would change something. Where the answer takes some work, they raise `SIGSYS`,
+//! and [`answer_trapped_call`] gives it.
 
 #![expect(unsafe_code, reason = "only a signal handler can answer a trapped system call, and it has no safe wrapper")]
 
@@ -18,7 +19,7 @@ use seccompiler::{
 };
 
 pub use super::unix::report_exits;
-use super::unix::{is_a_device_or_local, is_a_named_file, status_of, stays_in_the_process, total_length};
+use super::unix::{is_a_device_or_local, is_a_named_file, open_scratch_file, stays_in_the_process, total_length};
 use super::{has_real_sockets, serves_a_window};
 
 /// These change the file system or take a network address. They return success, and do nothing.
@@ -163,7 +164,7 @@ pub fn enter() -> io::Result<()> {
     Ok(())
 }
 
-/// Sound libraries block all signals on their threads, where a trap would then end the process. From now on they cannot.
+/// Sound libraries block all signals on their threads, where a trap would then end the process. This stops them.
 pub fn keep_traps_unblocked() -> io::Result<()> {
     let filter = || -> Result<BpfProgram, BackendError> {
         let sets_a_mask = SeccompCondition::new(1, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
@@ -173,7 +174,7 @@ pub fn keep_traps_unblocked() -> io::Result<()> {
 }
 
 /// Whether this thread is in the sandbox, as it is if the thread that started it was.
-pub fn is_inherited() -> bool {
+pub fn is_sandboxed() -> bool {
     // No folder can have an empty name, so only the filter reports success.
     // SAFETY: the path is a valid C string.
     unsafe { libc::mkdirat(libc::AT_FDCWD, c"".as_ptr(), 0) == 0 }
@@ -257,8 +258,8 @@ fn install_handler() -> libc::sigaction {
 
 /// The handler of `SIGSYS`. It and all that it calls make only system calls: they do not allocate, lock or panic.
 extern "C" fn answer_trapped_call(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
-    if !is_inherited() {
-        // SAFETY: the action is one that the kernel gave, and the signal is then handled as if this had never been installed.
+    if !is_sandboxed() {
+        // SAFETY: the action is one that the kernel gave, so the signal is handled as it was before.
         unsafe {
             let earlier = EARLIER_ACTION.get().copied().unwrap_or(std::mem::zeroed());
             libc::sigaction(signal, &raw const earlier, std::ptr::null_mut());
@@ -352,44 +353,19 @@ unsafe fn answer(call: c_long, arguments: CallArguments) -> c_long {
 /// `path` must be the address of a C string.
 unsafe fn open(folder: c_long, path: c_long, flags: c_int) -> c_long {
     const OWNER_ONLY: c_long = 0o600;
-    // SAFETY: the caller vouches for the path.
+    // SAFETY: the caller vouches for the path, and each buffer has the stated length.
     unsafe {
         let is_in = |start: &str| CStr::from_ptr(path as _).to_bytes().starts_with(start.as_bytes());
         if GPUS.into_iter().any(is_in) || (serves_a_window() && is_in("/dev/")) {
             return system_call(libc::SYS_openat, [folder, path, flags.into(), OWNER_ONLY, 0, PASS as c_long]);
         }
-        open_in_memory(folder, path, flags)
-    }
-}
-
-/// Opens a file in memory in place of the real one. If it can be read, it starts as a copy of that.
-///
-/// # Safety
-/// `path` must be the address of a C string.
-unsafe fn open_in_memory(folder: c_long, path: c_long, flags: c_int) -> c_long {
-    let starts_empty =
-        flags & (libc::O_WRONLY | libc::O_TRUNC | libc::O_EXCL) != 0 || flags & libc::O_TMPFILE == libc::O_TMPFILE;
-    // SAFETY: the paths are C strings, the buffer is as long as it is said to be, and only descriptors made here are closed.
-    unsafe {
-        let read_only = libc::O_RDONLY | libc::O_NONBLOCK | libc::O_CLOEXEC;
-        let real = (!starts_empty).then(|| system_call(libc::SYS_openat, [folder, path, read_only.into(), 0, 0, 0]));
-        if let Some(error) = real.filter(|result| *result < 0 && flags & libc::O_CREAT == 0) {
-            return error;
-        }
-        let name = c"tickscope".as_ptr() as c_long;
-        let copy = system_call(libc::SYS_memfd_create, [name, libc::MFD_CLOEXEC.into(), 0, 0, 0, 0]);
-        if let Some(real) = real.filter(|result| *result >= 0) {
-            // Only a regular file has a size. A device might never come to an end.
-            let size = status_of(real as c_int).map_or(0, |status| status.st_size);
-            let mut buffer = [0_u8; 4096];
-            for offset in (0..size).step_by(buffer.len()) {
-                let length = libc::pread(real as c_int, buffer.as_mut_ptr().cast(), buffer.len(), offset).max(0);
-                with_pass(libc::SYS_pwrite64, [copy, buffer.as_ptr() as c_long, length as c_long, offset, 0, 0]);
-            }
-            libc::close(real as c_int);
-        }
-        libc::fcntl(copy as c_int, libc::F_SETFL, flags & libc::O_APPEND);
-        copy
+        // With `O_TMPFILE`, the path is that of a folder, so there is nothing to copy.
+        let flags = if flags & libc::O_TMPFILE == libc::O_TMPFILE { flags | libc::O_TRUNC } else { flags };
+        let create = || libc::syscall(libc::SYS_memfd_create, c"tickscope".as_ptr(), libc::MFD_CLOEXEC) as c_int;
+        let write = |scratch: c_int, bytes: &[u8], offset| {
+            with_pass(libc::SYS_pwrite64, [scratch.into(), bytes.as_ptr() as _, bytes.len() as _, offset, 0, 0]);
+        };
+        as_the_kernel_returns(open_scratch_file(folder as c_int, path as _, flags, create, write).into())
     }
 }
 
@@ -407,7 +383,12 @@ unsafe fn with_pass(call: c_long, mut arguments: CallArguments) -> c_long {
 /// The arguments must be valid for `call`.
 unsafe fn system_call(call: c_long, [first, second, third, fourth, fifth, sixth]: CallArguments) -> c_long {
     // SAFETY: the caller vouches for the arguments.
-    match unsafe { libc::syscall(call, first, second, third, fourth, fifth, sixth) } {
+    as_the_kernel_returns(unsafe { libc::syscall(call, first, second, third, fourth, fifth, sixth) })
+}
+
+/// Turns the C library's -1 and `errno` into an error number with a minus sign.
+fn as_the_kernel_returns(result: c_long) -> c_long {
+    match result {
         -1 => -c_long::from(io::Error::last_os_error().raw_os_error().unwrap_or(libc::EIO)),
         result => result,
     }

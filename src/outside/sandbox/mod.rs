@@ -1,15 +1,15 @@
 //! What each operating system can do to keep a thread from changing anything outside its process.
 //!
 //! Each system has a file with the same functions. A thread that has entered the sandbox can never leave it. Changes to
-//! files appear to succeed there, so that a game which saves runs on as it did when it was played. This keeps a well-meaning
-//! game from doing harm. It is no defence against hostile code.
+//! files appear to succeed there, so that a game which saves runs on as it did when it was played. This keeps a
+//! well-meaning game from doing harm. It is no defence against hostile code.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::LocalKey;
 
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(all(windows, target_pointer_width = "64"), path = "windows/mod.rs")]
 #[cfg_attr(
     not(any(
@@ -23,11 +23,11 @@ mod system;
 #[cfg(any(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), target_os = "macos"))]
 mod unix;
 
-pub use system::{enter, is_inherited, report_exits};
+pub use system::{enter, is_sandboxed, report_exits};
 
 /// An exit cannot be undone, and with the game's own status of 0 it would pass for a check that found nothing.
-const EXIT_MESSAGE: &str = "error: game code ended the process during a replay; let the program quit between frames, or \
-                            ask `tickscope::is_replay()` first\n";
+const EXIT_MESSAGE: &str = "error: game code ended the process during a replay; let the program quit between frames, \
+                            or ask `tickscope::is_replay()` first\n";
 
 thread_local! {
     static IS_RUNNING_FRAMES: Cell<bool> = const { Cell::new(false) };

@@ -1,4 +1,5 @@
-//! Stands in on the systems that have no sandbox. There, game code must ask `is_replay` before it writes.
+//! Takes the place of the sandbox on the systems that have none. There, game code must ask `is_replay` before it
+//! writes.
 
 #[expect(clippy::unnecessary_wraps, reason = "it can fail on other systems")]
 pub fn enter() -> std::io::Result<()> {
@@ -6,7 +7,7 @@ pub fn enter() -> std::io::Result<()> {
     Ok(())
 }
 
-pub fn is_inherited() -> bool {
+pub fn is_sandboxed() -> bool {
     false
 }
 

@@ -1,17 +1,18 @@
-//! What the sandboxes of Linux and macOS share.
+//! What the sandboxes of Linux and macOS share: scratch files, telling what a descriptor leads to, and the report of a
+//! replay that ends the process. Linux calls these from a signal handler, so they neither allocate nor lock.
 
 #![expect(unsafe_code, reason = "it is called from a signal handler, which may use only bare system calls")]
 
-use std::ffi::{c_int, c_long};
+use std::ffi::{c_char, c_int, c_long};
 use std::mem::MaybeUninit;
 use std::sync::Once;
 
-use super::{EXIT_MESSAGE, is_inherited, serves_a_window};
+use super::{EXIT_MESSAGE, is_sandboxed, serves_a_window};
 
 /// From now on, game code that ends the process from a replay is reported as a failure.
 pub fn report_exits() {
     extern "C" fn at_exit() {
-        if is_inherited() && !serves_a_window() {
+        if is_sandboxed() && !serves_a_window() {
             // SAFETY: the pointer and the length are those of one string.
             unsafe {
                 libc::write(libc::STDERR_FILENO, EXIT_MESSAGE.as_ptr().cast(), EXIT_MESSAGE.len());
@@ -24,14 +25,54 @@ pub fn report_exits() {
     REGISTERED.call_once(|| _ = unsafe { libc::atexit(at_exit) });
 }
 
-pub fn status_of(descriptor: c_int) -> Option<libc::stat> {
+/// Opens a scratch file, which has no name, in place of a real one that a replay wants to write. If it can be read, it
+/// starts as a copy of that. `create` makes an empty file, and `write` puts bytes in that at an offset. Like `openat`,
+/// this and `create` return a descriptor, or -1 with `errno` set.
+///
+/// # Safety
+/// `path` must be a C string.
+pub unsafe fn open_scratch_file(
+    folder: c_int,
+    path: *const c_char,
+    flags: c_int,
+    create: impl FnOnce() -> c_int,
+    write: impl Fn(c_int, &[u8], libc::off_t),
+) -> c_int {
+    let starts_empty = flags & (libc::O_WRONLY | libc::O_TRUNC | libc::O_EXCL) != 0;
+    // SAFETY: the caller vouches for the path, the buffer has the stated length, and only what is opened here is
+    // closed.
+    unsafe {
+        let read_only = libc::O_RDONLY | libc::O_NONBLOCK | libc::O_CLOEXEC;
+        let real = (!starts_empty).then(|| libc::openat(folder, path, read_only));
+        if real == Some(-1) && flags & libc::O_CREAT == 0 {
+            return -1;
+        }
+        let scratch = create();
+        if let Some(real) = real.filter(|real| *real >= 0) {
+            // Only a regular file has a size. A device might never come to an end.
+            let size = status_of(real).filter(|_| scratch >= 0).map_or(0, |status| status.st_size);
+            let mut buffer = [0_u8; 4096];
+            for offset in (0..size).step_by(buffer.len()) {
+                let length = libc::pread(real, buffer.as_mut_ptr().cast(), buffer.len(), offset).max(0);
+                write(scratch, &buffer[..length as usize], offset);
+            }
+            libc::close(real);
+        }
+        if scratch >= 0 {
+            libc::fcntl(scratch, libc::F_SETFL, flags & libc::O_APPEND);
+        }
+        scratch
+    }
+}
+
+fn status_of(descriptor: c_int) -> Option<libc::stat> {
     let mut status = MaybeUninit::uninit();
     // SAFETY: `fstat` fills in the whole structure when it succeeds.
     unsafe { (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
 }
 
-/// Whether writing to the descriptor changes nothing outside. That is so of a file that has no name, as one that the sandbox
-/// has opened, and of an eventfd, by which one thread wakes another.
+/// Whether writing to the descriptor changes nothing outside. That is so of a file that has no name, as one that the
+/// sandbox has opened, and of an eventfd, by which one thread wakes another.
 pub fn stays_in_the_process(descriptor: c_int) -> bool {
     // For a descriptor that is not open, the real call gives the right error.
     status_of(descriptor).is_none_or(|status| match status.st_mode & libc::S_IFMT {
@@ -56,6 +97,8 @@ pub fn is_a_device_or_local(descriptor: c_int) -> bool {
     !is_a_named_file(descriptor) && ![libc::AF_INET, libc::AF_INET6].contains(&family)
 }
 
+/// How many bytes a vectored write has.
+///
 /// # Safety
 /// `pieces` must point to `count` of them.
 pub unsafe fn total_length(pieces: *const libc::iovec, count: usize) -> c_long {

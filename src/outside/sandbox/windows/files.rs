@@ -1,5 +1,6 @@
-//! Keeps a thread in the sandbox from changing files. One that it opens for writing is really a scratch file in the temporary
-//! folder, which Windows deletes when it is closed or the process ends. Renaming and deleting do nothing.
+//! Keeps a thread in the sandbox from changing files, with stand-ins for the functions of `ntdll`. One that it opens
+//! for writing is really a scratch file in the temporary folder, which Windows deletes when it is closed or the process
+//! ends. Renaming and deleting do nothing.
 
 use std::fs::File;
 use std::io::{self, Seek};
@@ -28,9 +29,9 @@ use windows_sys::Win32::System::SystemServices::MAXIMUM_ALLOWED;
 use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 use super::super::{has_real_sockets, serves_a_window};
-use super::{is_inherited, set_sandboxed};
-use crate::redirect_imports;
-use crate::windows::{Match, Module};
+use super::{is_sandboxed, set_sandboxed};
+use crate::outside::imports::StandIn;
+use crate::stand_ins;
 
 /// The beginning of the name of each scratch file.
 const SCRATCH: &str = "tickscope-scratch-";
@@ -58,7 +59,7 @@ impl Opening {
     /// The fields must be the arguments of a call of `NtCreateFile`.
     unsafe fn answer(&self) -> Option<NTSTATUS> {
         let changes = self.access & (WRITING | MANAGING) != 0 || self.options & FILE_DELETE_ON_CLOSE != 0;
-        if (!changes && self.disposition == FILE_OPEN) || !is_inherited() {
+        if (!changes && self.disposition == FILE_OPEN) || !is_sandboxed() {
             return None;
         }
         // SAFETY: the caller vouches for the pointers.
@@ -93,7 +94,8 @@ impl Opening {
             let open = |access: u32, options: u32| {
                 NtOpenFile(self.handle, access, self.target, self.outcome, SHARE_ALL, options)
             };
-            // A file is opened like this to be renamed or deleted. If it is missing, the replay itself may have "made" it.
+            // A file is opened like this to be renamed or deleted. If it is missing, the replay itself may have "made"
+            // it.
             let is_managed = self.access & WRITING == 0 && self.disposition == FILE_OPEN;
             if is_managed
                 && open(self.access & !MANAGING | FILE_READ_ATTRIBUTES, self.options & !FILE_DELETE_ON_CLOSE) >= 0
@@ -122,7 +124,8 @@ impl Opening {
     }
 }
 
-/// Makes a scratch file. Its name comes from the clock, since a random one would use up some of the game's random numbers.
+/// Makes a scratch file. Its name comes from the clock, since a random one would use up some of the game's random
+/// numbers.
 fn scratch_copy_of(real: Option<File>) -> io::Result<File> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let name = format!("{SCRATCH}{}-{:?}-{now}", std::process::id(), std::thread::current().id());
@@ -130,7 +133,9 @@ fn scratch_copy_of(real: Option<File>) -> io::Result<File> {
     options.read(true).write(true).create_new(true);
     options.custom_flags(FILE_FLAG_DELETE_ON_CLOSE).attributes(FILE_ATTRIBUTE_TEMPORARY);
     let mut scratch = options.open(std::env::temp_dir().join(name))?;
-    real.map(|mut real| io::copy(&mut real, &mut scratch)).transpose()?;
+    if let Some(mut real) = real {
+        io::copy(&mut real, &mut scratch)?;
+    }
     scratch.rewind().map(|()| scratch)
 }
 
@@ -150,7 +155,7 @@ fn may_write(file: HANDLE) -> bool {
     // SAFETY: any handle may be asked about.
     let is_on_disk = || unsafe { GetFileType(file) == FILE_TYPE_DISK };
     // Standard output and standard error stay open, for the game's prints and for panic messages.
-    !is_inherited()
+    !is_sandboxed()
         || has_real_sockets()
         || [io::stdout().as_raw_handle(), io::stderr().as_raw_handle()].contains(&file)
         || if is_on_disk() { is_scratch(file) } else { serves_a_window() }
@@ -166,7 +171,7 @@ unsafe fn pretend(outcome: *mut IO_STATUS_BLOCK, bytes_written: u32) -> NTSTATUS
     0
 }
 
-pub fn redirect(modules: &[Module]) -> io::Result<()> {
+pub fn stand_ins() -> Vec<StandIn> {
     const IGNORED: [i32; 7] = [
         FileBasicInformation,
         FileRenameInformation,
@@ -177,69 +182,27 @@ pub fn redirect(modules: &[Module]) -> io::Result<()> {
         FileDispositionInformationEx,
     ];
     const RESIZING: [i32; 2] = [FileEndOfFileInformation, FileAllocationInformation];
-    // SAFETY: the signatures are those of `ntdll`, with a word for each argument that is passed on unread.
-    unsafe {
-        redirect_imports!(modules, Match::Name, |real| {
-            fn NtCreateFile(
-                handle: *mut HANDLE,
-                access: u32,
-                target: *const OBJECT_ATTRIBUTES,
-                outcome: *mut IO_STATUS_BLOCK,
-                size: usize,
-                attributes: u32,
-                share: u32,
-                disposition: u32,
-                options: u32,
-                extra: usize,
-                length: u32,
-            ) -> NTSTATUS {
-                Opening { handle, access, target, outcome, disposition, options }.answer().unwrap_or_else(|| {
+    stand_ins! { |real|
+        NtCreateFile(handle: *mut HANDLE, access: u32, target: *const OBJECT_ATTRIBUTES, outcome: *mut IO_STATUS_BLOCK,
+            size: usize, attributes: u32, share: u32, disposition: u32, options: u32, extra: usize, length: u32)
+            -> NTSTATUS => {
+                let opening = Opening { handle, access, target, outcome, disposition, options };
+                opening.answer().unwrap_or_else(|| {
                     real(handle, access, target, outcome, size, attributes, share, disposition, options, extra, length)
                 })
-            }
-            fn NtOpenFile(
-                handle: *mut HANDLE,
-                access: u32,
-                target: *const OBJECT_ATTRIBUTES,
-                outcome: *mut IO_STATUS_BLOCK,
-                share: u32,
-                options: u32,
-            ) -> NTSTATUS {
-                Opening { handle, access, target, outcome, disposition: FILE_OPEN, options }
-                    .answer()
-                    .unwrap_or_else(|| real(handle, access, target, outcome, share, options))
-            }
-            fn NtWriteFile(
-                file: HANDLE,
-                event: usize,
-                done: usize,
-                context: usize,
-                outcome: *mut IO_STATUS_BLOCK,
-                bytes: usize,
-                count: u32,
-                offset: usize,
-                key: usize,
-            ) -> NTSTATUS {
-                if may_write(file) {
-                    return real(file, event, done, context, outcome, bytes, count, offset, key);
-                }
-                pretend(outcome, count)
-            }
-            fn NtSetInformationFile(
-                file: HANDLE,
-                outcome: *mut IO_STATUS_BLOCK,
-                data: usize,
-                length: u32,
-                what: i32,
-            ) -> NTSTATUS {
-                if (IGNORED.contains(&what) && is_inherited()) || (RESIZING.contains(&what) && !may_write(file)) {
-                    return pretend(outcome, 0);
-                }
-                real(file, outcome, data, length, what)
-            }
-            fn NtDeleteFile(target: usize) -> NTSTATUS {
-                if is_inherited() { 0 } else { real(target) }
-            }
-        })
+            };
+        NtOpenFile(handle: *mut HANDLE, access: u32, target: *const OBJECT_ATTRIBUTES, outcome: *mut IO_STATUS_BLOCK,
+            share: u32, options: u32) -> NTSTATUS => {
+                let opening = Opening { handle, access, target, outcome, disposition: FILE_OPEN, options };
+                opening.answer().unwrap_or_else(|| real(handle, access, target, outcome, share, options))
+            };
+        NtWriteFile(file: HANDLE, event: usize, done: usize, context: usize, outcome: *mut IO_STATUS_BLOCK,
+            bytes: usize, count: u32, offset: usize, key: usize) -> NTSTATUS
+            where !may_write(file) => pretend(outcome, count);
+        NtSetInformationFile(file: HANDLE, outcome: *mut IO_STATUS_BLOCK, data: usize, length: u32, what: i32)
+            -> NTSTATUS
+            where (IGNORED.contains(&what) && is_sandboxed()) || (RESIZING.contains(&what) && !may_write(file))
+            => pretend(outcome, 0);
+        NtDeleteFile(target: usize) -> NTSTATUS where is_sandboxed() => 0;
     }
 }

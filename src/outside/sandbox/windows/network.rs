@@ -1,13 +1,11 @@
-//! Keeps a thread in the sandbox off the network. What it sends is dropped, and it receives nothing, since whatever has
-//! arrived is the live game's.
-
-use std::io;
+//! Keeps a thread in the sandbox off the network, with stand-ins for the functions of Winsock. What a replay sends is
+//! dropped, and it receives nothing, since whatever has arrived is the live game's.
 
 use windows_sys::Win32::Foundation::SetLastError;
 
-use super::is_inherited;
-use crate::redirect_imports;
-use crate::windows::{Match, Module};
+use super::is_sandboxed;
+use crate::outside::imports::StandIn;
+use crate::stand_ins;
 
 const WOULD_BLOCK: u32 = 10035;
 const NETWORK_UNREACHABLE: u32 = 10051;
@@ -39,94 +37,26 @@ unsafe fn drop_message(pieces: *const Piece, count: u32, sent: *mut u32) -> i32 
     0
 }
 
-pub fn redirect(modules: &[Module]) -> io::Result<()> {
-    // SAFETY: the signatures are those of Winsock, with a word for each argument that is passed on unread.
-    unsafe {
-        redirect_imports!(modules, Match::AddressIn(c"ws2_32.dll"), |real| {
-            fn connect(socket: usize, to: usize, length: i32) -> i32 {
-                if is_inherited() { fail(NETWORK_UNREACHABLE) } else { real(socket, to, length) }
-            }
-            fn bind(socket: usize, address: usize, length: i32) -> i32 {
-                if is_inherited() { 0 } else { real(socket, address, length) }
-            }
-            fn listen(socket: usize, backlog: i32) -> i32 {
-                if is_inherited() { 0 } else { real(socket, backlog) }
-            }
-            fn shutdown(socket: usize, how: i32) -> i32 {
-                if is_inherited() { 0 } else { real(socket, how) }
-            }
-            fn accept(socket: usize, from: usize, length: usize) -> isize {
-                if is_inherited() { fail(WOULD_BLOCK) as isize } else { real(socket, from, length) }
-            }
-            fn send(socket: usize, bytes: usize, count: i32, flags: i32) -> i32 {
-                if is_inherited() { count } else { real(socket, bytes, count, flags) }
-            }
-            fn sendto(socket: usize, bytes: usize, count: i32, flags: i32, to: usize, length: i32) -> i32 {
-                if is_inherited() { count } else { real(socket, bytes, count, flags, to, length) }
-            }
-            fn WSASend(
-                socket: usize,
-                pieces: *const Piece,
-                count: u32,
-                sent: *mut u32,
-                flags: u32,
-                later: usize,
-                done: usize,
-            ) -> i32 {
-                if is_inherited() {
-                    return drop_message(pieces, count, sent);
-                }
-                real(socket, pieces, count, sent, flags, later, done)
-            }
-            fn WSASendTo(
-                socket: usize,
-                pieces: *const Piece,
-                count: u32,
-                sent: *mut u32,
-                flags: u32,
-                to: usize,
-                length: i32,
-                later: usize,
-                done: usize,
-            ) -> i32 {
-                if is_inherited() {
-                    return drop_message(pieces, count, sent);
-                }
-                real(socket, pieces, count, sent, flags, to, length, later, done)
-            }
-            fn recv(socket: usize, bytes: usize, count: i32, flags: i32) -> i32 {
-                if is_inherited() { fail(WOULD_BLOCK) } else { real(socket, bytes, count, flags) }
-            }
-            fn recvfrom(socket: usize, bytes: usize, count: i32, flags: i32, from: usize, length: usize) -> i32 {
-                if is_inherited() { fail(WOULD_BLOCK) } else { real(socket, bytes, count, flags, from, length) }
-            }
-            fn WSARecv(
-                socket: usize,
-                pieces: usize,
-                count: u32,
-                got: usize,
-                flags: usize,
-                later: usize,
-                done: usize,
-            ) -> i32 {
-                if is_inherited() { fail(WOULD_BLOCK) } else { real(socket, pieces, count, got, flags, later, done) }
-            }
-            fn WSARecvFrom(
-                socket: usize,
-                pieces: usize,
-                count: u32,
-                got: usize,
-                flags: usize,
-                from: usize,
-                length: usize,
-                later: usize,
-                done: usize,
-            ) -> i32 {
-                if is_inherited() {
-                    return fail(WOULD_BLOCK);
-                }
-                real(socket, pieces, count, got, flags, from, length, later, done)
-            }
-        })
+pub fn stand_ins() -> Vec<StandIn> {
+    stand_ins! {
+        where is_sandboxed();
+        connect(socket: usize, to: usize, length: i32) -> i32 => fail(NETWORK_UNREACHABLE);
+        bind(socket: usize, address: usize, length: i32) -> i32 => 0;
+        listen(socket: usize, backlog: i32) -> i32 => 0;
+        shutdown(socket: usize, how: i32) -> i32 => 0;
+        accept(socket: usize, from: usize, length: usize) -> isize => fail(WOULD_BLOCK) as isize;
+        send(socket: usize, bytes: usize, count: i32, flags: i32) -> i32 => count;
+        sendto(socket: usize, bytes: usize, count: i32, flags: i32, to: usize, length: i32) -> i32 => count;
+        WSASend(socket: usize, pieces: *const Piece, count: u32, sent: *mut u32, flags: u32, later: usize, done: usize)
+            -> i32 => drop_message(pieces, count, sent);
+        WSASendTo(socket: usize, pieces: *const Piece, count: u32, sent: *mut u32, flags: u32, to: usize, length: i32,
+            later: usize, done: usize) -> i32 => drop_message(pieces, count, sent);
+        recv(socket: usize, bytes: usize, count: i32, flags: i32) -> i32 => fail(WOULD_BLOCK);
+        recvfrom(socket: usize, bytes: usize, count: i32, flags: i32, from: usize, length: usize) -> i32
+            => fail(WOULD_BLOCK);
+        WSARecv(socket: usize, pieces: usize, count: u32, got: usize, flags: usize, later: usize, done: usize) -> i32
+            => fail(WOULD_BLOCK);
+        WSARecvFrom(socket: usize, pieces: usize, count: u32, got: usize, flags: usize, from: usize, length: usize,
+            later: usize, done: usize) -> i32 => fail(WOULD_BLOCK);
     }
 }

@@ -1,16 +1,19 @@
-//! Keeps open the handles that a snapshot may hold. One state of the game may close a file that another has yet to read, and
-//! Windows would give that handle's number to the next thing that is opened.
+//! Keeps open the handles that a snapshot may hold. A snapshot is a saved state of the game's memory, and one process
+//! has many. One of them may close a file that another has yet to read, and Windows would give that handle's number to
+//! the next thing that is opened.
 
 use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use tickscope::redirect_imports;
-use tickscope::seam::windows::{Match, Module};
+use tickscope::seam::Module;
+use tickscope::seam::imports::{self, StandIn};
+use tickscope::stand_ins;
 
 /// Files that have been opened since the last snapshot. Only these are really closed. A free place has 0.
 static NEW_FILES: [AtomicUsize; 32] = [const { AtomicUsize::new(0) }; 32];
 
+/// Puts `new` in a place that has `old`. Returns false if there is none.
 fn replace(old: usize, new: usize) -> bool {
     NEW_FILES.iter().any(|place| place.compare_exchange(old, new, SeqCst, SeqCst).is_ok())
 }
@@ -23,25 +26,17 @@ pub fn keep_those_that_are_open() {
 
 pub fn redirect(modules: &[Module]) -> io::Result<()> {
     const INVALID: usize = usize::MAX;
-    // SAFETY: the signatures are those of `kernel32`, with a word for each argument that is passed on unread.
-    unsafe {
-        redirect_imports!(modules, Match::Name, |real| {
-            fn CreateFileW(
-                path: usize,
-                access: u32,
-                share: u32,
-                security: usize,
-                disposition: u32,
-                flags: u32,
-                template: usize,
-            ) -> usize {
+    let stand_ins = stand_ins! { |real|
+        CreateFileW(path: usize, access: u32, share: u32, security: usize, disposition: u32, flags: u32,
+            template: usize) -> usize => {
                 let file = real(path, access, share, security, disposition, flags, template);
-                let _ = file != INVALID && replace(0, file);
+                if file != INVALID {
+                    replace(0, file);
+                }
                 file
-            }
-            fn CloseHandle(handle: usize) -> i32 {
-                if replace(handle, 0) { real(handle) } else { 1 }
-            }
-        })
-    }
+            };
+        CloseHandle(handle: usize) -> i32 where !replace(handle, 0) => 1;
+    };
+    // SAFETY: the signatures are those of `kernel32`, with a word for each argument that is passed on unread.
+    unsafe { imports::redirect(modules, &stand_ins) }
 }

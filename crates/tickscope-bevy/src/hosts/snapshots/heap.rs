@@ -1,16 +1,18 @@
-//! Gives the game a heap in one range of addresses, which has all of its own bookkeeping in statics and in that range. Windows's
-//! own heap cannot be restored, since the system's libraries use it too.
+//! Gives the game a heap that a snapshot can save and restore. It is one range of addresses, and has all of its own
+//! bookkeeping in statics and in that range. Windows's own heap cannot be restored, as the system uses it too.
 //!
-//! Sizes are rounded up to a few classes, and a freed block is kept for the next of its class. A block has its class in the
-//! bytes before it. Every allocation comes through here, so the code is kept plain enough to be fast without optimisation.
+//! Sizes are rounded up to a few classes, and a freed block is kept for the next of its class. A block has its class in
+//! the bytes before it. Every allocation comes through here, so the code is kept plain enough to be fast without
+//! optimisation.
 
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
-use tickscope::redirect_imports;
-use tickscope::seam::windows::{Match, Module};
+use tickscope::seam::Module;
+use tickscope::seam::imports::{self, StandIn};
+use tickscope::stand_ins;
 use windows_sys::Win32::System::Memory::{
     HEAP_REALLOC_IN_PLACE_ONLY, HEAP_ZERO_MEMORY, MEM_COMMIT, MEM_RESERVE, PAGE_READWRITE, VirtualAlloc,
 };
@@ -143,8 +145,8 @@ unsafe fn resize(block: usize, size: usize) -> usize {
     }
 }
 
-/// Takes over the allocations of Rust code and of the C code that is linked to it. A block that was allocated elsewhere is still
-/// resized and freed there.
+/// Takes over the allocations of Rust code and of the C code that is linked to it. A block that was allocated elsewhere
+/// is still resized and freed there.
 pub fn redirect(modules: &[Module]) -> io::Result<()> {
     // SAFETY: it only sets addresses aside.
     let start = unsafe { VirtualAlloc(std::ptr::null(), RESERVED, MEM_RESERVE | MEM_WRITE_WATCH, PAGE_READWRITE) };
@@ -152,47 +154,24 @@ pub fn redirect(modules: &[Module]) -> io::Result<()> {
         return Err(io::Error::last_os_error());
     }
     START.store(start.addr(), Relaxed);
+    let stand_ins = stand_ins! { |real|
+        HeapAlloc(heap: usize, flags: u32, size: usize) -> usize where !is_unsaved()
+            => allocate(size, flags & HEAP_ZERO_MEMORY != 0);
+        HeapReAlloc(heap: usize, flags: u32, block: usize, size: usize) -> usize where holds(block)
+            => if flags & HEAP_REALLOC_IN_PLACE_ONLY != 0 && size > room_in(block) { 0 } else { resize(block, size) };
+        HeapSize(heap: usize, flags: u32, block: usize) -> usize where holds(block) => room_in(block);
+        HeapFree(heap: usize, flags: u32, block: usize) -> i32 where holds(block) => {
+            release(block);
+            1
+        };
+        malloc(size: usize) -> usize => allocate(size, false);
+        calloc(count: usize, size: usize) -> usize => allocate(count.saturating_mul(size), true);
+        realloc(block: usize, size: usize) -> usize where block == 0 || holds(block)
+            => if block == 0 { allocate(size, false) } else { resize(block, size) };
+        free(block: usize) -> () where holds(block) => release(block);
+    };
     // SAFETY: the signatures are those of `kernel32` and of the C library.
-    unsafe {
-        redirect_imports!(modules, Match::Name, |real| {
-            fn HeapAlloc(heap: usize, flags: u32, size: usize) -> usize {
-                if is_unsaved() { real(heap, flags, size) } else { allocate(size, flags & HEAP_ZERO_MEMORY != 0) }
-            }
-            fn HeapReAlloc(heap: usize, flags: u32, block: usize, size: usize) -> usize {
-                match holds(block) {
-                    false => real(heap, flags, block, size),
-                    true if flags & HEAP_REALLOC_IN_PLACE_ONLY != 0 && size > room_in(block) => 0,
-                    true => resize(block, size),
-                }
-            }
-            fn HeapSize(heap: usize, flags: u32, block: usize) -> usize {
-                if holds(block) { room_in(block) } else { real(heap, flags, block) }
-            }
-            fn HeapFree(heap: usize, flags: u32, block: usize) -> i32 {
-                if !holds(block) {
-                    return real(heap, flags, block);
-                }
-                release(block);
-                1
-            }
-            fn malloc(size: usize) -> usize {
-                allocate(size, false)
-            }
-            fn calloc(count: usize, size: usize) -> usize {
-                allocate(count.saturating_mul(size), true)
-            }
-            fn realloc(block: usize, size: usize) -> usize {
-                match block {
-                    0 => allocate(size, false),
-                    _ if holds(block) => resize(block, size),
-                    _ => real(block, size),
-                }
-            }
-            fn free(block: usize) -> () {
-                if holds(block) { release(block) } else { real(block) }
-            }
-        })
-    }
+    unsafe { imports::redirect(modules, &stand_ins) }
 }
 
 #[cfg(test)]

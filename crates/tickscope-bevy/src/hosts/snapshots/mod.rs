@@ -1,8 +1,8 @@
 //! Copies a replay on Windows, which cannot fork. The process keeps many states of the game, and runs one at a time.
 //!
-//! A snapshot is all the memory that the game's code can see: its heap, its statics, and the stack and the thread-locals of each
-//! of its threads. To restore one puts those bytes back at the same addresses, so it works for any type, as a fork does.
-//! Snapshots share the pages in which they do not differ.
+//! A snapshot is all the memory that the game's code can see: its heap, its statics, and the stack and the
+//! thread-locals of each of its threads. To restore one puts those bytes back at the same addresses, so it works for
+//! any type, as a fork does. Snapshots share the pages in which they do not differ.
 
 #![expect(unsafe_code, reason = "it reads and writes the memory of the whole program")]
 
@@ -17,42 +17,42 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use heap::unsaved;
-use pages::{HeapPages, Stretch};
+use pages::{HeapPages, SavedRange};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use threads::{Halted, ThreadState};
-use tickscope::seam::windows::Module;
+use threads::{HaltedThreads, ThreadState};
+use tickscope::seam::Module;
 
 use crate::protocol::{SnapshotId, SnapshotRequest};
 
 #[derive(Clone, Default)]
-struct Snapshot {
+struct MemorySnapshot {
     heap: HeapPages,
-    statics: Vec<Stretch>,
+    statics: Vec<SavedRange>,
     /// By the thread's number. A thread that the game does not have in this state has `None`.
     threads: Vec<Option<ThreadState>>,
 }
 
 #[derive(Default)]
-struct Store {
+struct SnapshotStore {
     statics: Vec<Range<usize>>,
     /// The state that is running. It has no entry in `kept`.
     running: SnapshotId,
     /// What the memory held when it was last saved or restored.
-    latest: Snapshot,
-    kept: FxHashMap<SnapshotId, Snapshot>,
-    /// Set once a thread has failed to come to a halt. No state can be saved after that.
+    latest: MemorySnapshot,
+    kept: FxHashMap<SnapshotId, MemorySnapshot>,
+    /// Set once a thread has failed to halt. No state can be saved after that.
     is_stuck: bool,
 }
 
 /// Statics are restored too, so one that is to keep its value leads to memory that is not.
-static STORE: OnceLock<&'static Mutex<Store>> = OnceLock::new();
+static STORE: OnceLock<&'static Mutex<SnapshotStore>> = OnceLock::new();
 
-/// Has the game's memory come from where it can be saved. Call it on the main thread, before the game has allocated anything.
+/// Has the game's memory come from where it can be saved. Call it on the main thread, before the game allocates.
 pub fn prepare() {
     let modules = Module::of_the_game();
-    let store = Store { statics: modules.iter().flat_map(|module| module.statics()).collect(), ..Store::default() };
-    let store = Box::leak(Box::new(Mutex::new(store)));
+    let statics = modules.iter().flat_map(|module| module.statics()).collect();
+    let store = Box::leak(Box::new(Mutex::new(SnapshotStore { statics, ..SnapshotStore::default() })));
     let redirect = || {
         threads::redirect(&modules)?;
         handles::redirect(&modules)?;
@@ -65,13 +65,14 @@ pub fn prepare() {
     }
 }
 
-/// Returns whether the request could be carried out. Once a state is restored, it returns to the caller that the restored state had.
+/// Returns whether the request could be carried out. Once a state is restored, it returns to the caller that the
+/// restored state had.
 pub fn carry_out(request: &SnapshotRequest) -> bool {
     let Some(store) = STORE.get() else { return false };
     threads::aside(|| store.lock().carry_out(request))
 }
 
-impl Store {
+impl SnapshotStore {
     fn carry_out(&mut self, request: &SnapshotRequest) -> bool {
         for id in &request.forget {
             self.kept.remove(id);
@@ -90,31 +91,34 @@ impl Store {
         let Some(wanted) = self.kept.remove(&of).filter(|wanted| halted.can_restore(&wanted.threads)) else {
             return false;
         };
-        // SAFETY: every thread of the game has stepped aside, and `latest` has just been made to match the memory.
+        // SAFETY: every thread of the game is halted, and `latest` has just been made to match the memory.
         unsaved(|| unsafe {
             wanted.heap.restore(&self.latest.heap);
             for (wanted, now) in wanted.statics.iter().zip(&self.latest.statics) {
                 wanted.restore(Some(now));
             }
             halted.restore(&wanted.threads, &self.latest.threads);
-            let left = (std::mem::replace(&mut self.running, of), std::mem::replace(&mut self.latest, wanted));
-            self.kept.extend(is_still_wanted.then_some(left));
+            let left_id = std::mem::replace(&mut self.running, of);
+            let left = std::mem::replace(&mut self.latest, wanted);
+            if is_still_wanted {
+                self.kept.insert(left_id, left);
+            }
         });
         true
     }
 
     /// Makes `latest` match the memory. The game's threads stay halted for as long as the result is kept.
-    fn save(&mut self) -> Option<Halted> {
+    fn save(&mut self) -> Option<HaltedThreads> {
         let halted = if self.is_stuck { None } else { threads::halt() };
         self.is_stuck = halted.is_none();
         let halted = halted?;
         handles::keep_those_that_are_open();
-        // SAFETY: every thread of the game has stepped aside, and the ranges are those of its statics.
+        // SAFETY: every thread of the game is halted, and the ranges are those of its statics.
         unsaved(|| unsafe {
             let latest = &mut self.latest;
             latest.heap.bring_up_to_date();
             let statics = self.statics.iter().enumerate();
-            latest.statics = statics.map(|(nth, range)| Stretch::of(range, latest.statics.get(nth))).collect();
+            latest.statics = statics.map(|(nth, range)| SavedRange::of(range, latest.statics.get(nth))).collect();
             latest.threads = halted.save(&latest.threads);
         });
         Some(halted)

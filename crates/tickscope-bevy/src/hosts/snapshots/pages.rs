@@ -1,5 +1,5 @@
-//! Saves and restores memory a page at a time. Copies share the pages that are the same, so a snapshot costs time and room only
-//! for what has changed.
+//! Saves and restores memory a page at a time, for the snapshots by which a replay is copied on Windows. Copies share
+//! the pages that are the same, so a snapshot costs time and room only for what has changed.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,14 +12,14 @@ const PAGE: usize = 4096;
 /// The heap's pages are shared in groups too, or else a copy of a large one would take a step for each page.
 const GROUP: usize = 64;
 
-type Page = Arc<[u8]>;
+type SavedPage = Arc<[u8]>;
 
 /// Saves some bytes, unless `before` has them already.
 ///
 /// # Safety
 /// The bytes must be readable, and no thread may be writing to them.
-unsafe fn saved(start: usize, length: usize, before: Option<&Page>) -> Option<Page> {
-    // SAFETY: the caller vouches for the bytes. They may hold padding, but the compiler cannot know what is at an address.
+unsafe fn saved(start: usize, length: usize, before: Option<&SavedPage>) -> Option<SavedPage> {
+    // SAFETY: the caller vouches for the bytes. They may hold padding, but the compiler cannot know that.
     let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, length) };
     before.is_none_or(|before| **before != *bytes).then(|| bytes.into())
 }
@@ -28,7 +28,7 @@ unsafe fn saved(start: usize, length: usize, before: Option<&Page>) -> Option<Pa
 ///
 /// # Safety
 /// The page must have been saved from `start`, and nothing may be using that memory.
-unsafe fn put_back(page: &Page, start: usize, now: Option<&Page>) {
+unsafe fn put_back(page: &SavedPage, start: usize, now: Option<&SavedPage>) {
     if now.is_none_or(|now| !Arc::ptr_eq(now, page)) {
         // SAFETY: the caller vouches for the place.
         unsafe { (start as *mut u8).copy_from_nonoverlapping(page.as_ptr(), page.len()) };
@@ -37,12 +37,12 @@ unsafe fn put_back(page: &Page, start: usize, now: Option<&Page>) {
 
 /// A copy of some memory that is small enough to be compared as a whole.
 #[derive(Clone)]
-pub struct Stretch {
+pub struct SavedRange {
     start: usize,
-    pages: Arc<[Page]>,
+    pages: Arc<[SavedPage]>,
 }
 
-impl Stretch {
+impl SavedRange {
     /// # Safety
     /// As for `saved`.
     pub unsafe fn of(range: &Range<usize>, before: Option<&Self>) -> Self {
@@ -67,14 +67,14 @@ impl Stretch {
 
 /// A copy of the game's heap. Windows says which of its pages have been written. One that never was has `None`.
 #[derive(Clone, Default)]
-pub struct HeapPages(Vec<Arc<[Option<Page>; GROUP]>>);
+pub struct HeapPages(Vec<Arc<[Option<SavedPage>; GROUP]>>);
 
 impl HeapPages {
     /// # Safety
     /// No thread may be using the heap, and this must be what it held when it was last saved or restored.
     pub unsafe fn bring_up_to_date(&mut self) {
-        /// To notice the first write to a page takes far longer than to compare it. So the pages that a game keeps writing are
-        /// left marked, until this many have been compared for nothing.
+        /// To notice the first write to a page takes far longer than to compare it. So the pages that a game keeps
+        /// writing are left marked, until this many have been compared for nothing.
         const MOST_UNCHANGED: usize = 1024;
         let heap = heap::in_use();
         let mut written = vec![0_usize; heap.len().div_ceil(PAGE)];

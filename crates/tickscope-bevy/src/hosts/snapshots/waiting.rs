@@ -1,14 +1,16 @@
-//! Lets a thread wait without using the part of its stack that a snapshot holds.
+//! Lets a thread wait without using the part of its stack that a snapshot holds. A snapshot is a saved state of all the
+//! game's memory on Windows.
 //!
-//! It *steps aside* first: it pushes its registers, and does its waiting far down its stack. All that it was doing is then in the
-//! stack above, which can be saved, and replaced. When its wait is over, it goes on from whatever is there.
+//! It *steps aside* first: it pushes its registers, and does its waiting far down its stack. All that it was doing is
+//! then in the stack above, which can be saved, and replaced. When its wait is over, it goes on from whatever is there.
 
 use std::time::Instant;
 
 use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
 use windows_sys::Win32::System::Threading::{Sleep, WaitForSingleObject, WaitOnAddress};
 
-/// How far down its stack a thread goes when it steps aside. A restored stack may be deeper than the present one by this much.
+/// How far down its stack a thread goes when it steps aside. A restored stack may be deeper than the present one by
+/// this much.
 pub const ASIDE_BYTES: usize = 128 << 10;
 /// A thread that waits looks this often, in milliseconds, whether it has been given something else to wait for.
 const SLICE: u32 = 20;
@@ -29,21 +31,24 @@ pub enum Awaited {
 
 /// Where a thread that has stepped aside goes on, and when.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Halt {
+pub struct WaitPoint {
     pub stack_pointer: usize,
     pub awaited: Awaited,
     pub deadline: Option<Instant>,
 }
 
-impl Halt {
+impl WaitPoint {
     /// Waits for a while. Returns whether what is awaited has come, or `None` if the wait is to go on.
     pub fn wait(self) -> Option<bool> {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let slice = left.map_or(SLICE, |left| SLICE.min(left.as_micros().div_ceil(1000) as u32));
-        // SAFETY: handles are kept open, and the game's memory stays committed. The rest are the arguments of its own call.
+        // SAFETY: handles are kept open, and the game's memory stays committed. The rest are the game's own arguments.
         let has_come = unsafe {
             match self.awaited {
-                Awaited::Time => (Sleep(slice), false).1,
+                Awaited::Time => {
+                    Sleep(slice);
+                    false
+                }
                 Awaited::Handle(handle) => WaitForSingleObject(handle as _, slice) != WAIT_TIMEOUT,
                 Awaited::Change { address, value, size } => {
                     WaitOnAddress(address as _, value.as_ptr().cast(), size, slice) != 0
@@ -54,8 +59,8 @@ impl Halt {
     }
 }
 
-/// Pushes the registers that a function must keep, and calls `work(stack_pointer, argument)` further down the stack. It then
-/// pops the registers from the stack pointer that `work` returns, and so returns to whoever pushed those.
+/// Pushes the registers that a function must keep, and calls `work(stack_pointer, argument)` further down the stack. It
+/// then pops the registers from the stack pointer that `work` returns, and so returns to whoever pushed those.
 ///
 /// # Safety
 /// That must be a stack pointer from which this thread has stepped aside, with the memory above it as it was then.

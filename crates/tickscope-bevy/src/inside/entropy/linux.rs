@@ -1,4 +1,5 @@
-//! Defines the two C functions by which Rust code gets random bytes from Linux. The linker prefers them to libc's.
+//! Defines the two C functions by which Rust code gets random bytes from Linux, so that a replay gets the bytes that
+//! live play got. The linker prefers them to libc's. On a thread that has not been seeded, they pass the call on.
 
 #![expect(clippy::many_single_char_names, reason = "a system call's arguments are passed on unread")]
 

@@ -1,9 +1,9 @@
-//! Makes the operating system's random bytes repeatable, on a thread that has called `seed`. `randomness.rs` uses this for
-//! the feature `seeded-entropy`.
+//! Makes the operating system's random bytes repeatable, on a thread that has called `seed`. `randomness.rs` uses this
+//! for the feature `seeded-entropy`.
 //!
-//! `rand`, `uuid` and the standard library all end up in a few functions of the system, and none has a switch that works
-//! without changing how the game is built. So functions of ours take their place. Until [`seed`] is called, and on every other
-//! thread, the system answers.
+//! `rand`, `uuid` and the standard library all end up in a few functions of the system, and none has a switch that
+//! works without changing how the game is built. So functions of ours take their place. Until [`seed`] is called, and
+//! on every other thread, the system answers.
 
 #![expect(unsafe_code, reason = "it stands in for functions of the system")]
 

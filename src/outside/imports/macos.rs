@@ -1,4 +1,5 @@
-//! Finds the places where the game's own code keeps the addresses of the system's functions, and changes them.
+//! Installs stand-ins, which are functions of ours that replace the system's, on macOS. It reads the Mach-O headers of
+//! each loaded image, which is the program or a library, to find its pointers to the functions that it imports.
 
 use std::ffi::{CStr, c_char};
 use std::io;
@@ -7,6 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use object::macho::{self, MachHeader64};
 use object::read::macho::{MachHeader, Nlist, Section, Segment};
 use object::{NativeEndian, SymbolIndex};
+
+use super::StandIn;
 
 type Header = MachHeader64<NativeEndian>;
 
@@ -17,9 +20,9 @@ unsafe extern "C" {
     fn _dyld_get_image_vmaddr_slide(index: u32) -> usize;
 }
 
-/// Each function that an image imports, with the address that its linker gave to the pointer to it. `commands` is the start of
-/// the image. `tables` is given the address and the offset in the file of its symbol tables and their size, and returns
-/// bytes in which the tables are at that offset.
+/// Each function that an image imports, with the address that its linker gave to the pointer to it. `commands` is the
+/// start of the image. `tables` is given the address and the offset in the file of its symbol tables and their size,
+/// and returns bytes in which the tables are at that offset.
 fn imports<'a>(
     commands: &'a [u8],
     tables: impl Fn(usize, usize, usize) -> &'a [u8],
@@ -59,14 +62,18 @@ fn imports<'a>(
     Ok(imports)
 }
 
-/// Has the program, and each library that is not the system's, call other functions in place of the named ones.
+/// Has the program, and each library that is not the system's, call the stand-ins from now on.
 ///
 /// # Safety
-/// Each address must be that of a function with the signature of the one that it replaces.
-pub unsafe fn redirect(replacements: &[(&str, usize)]) -> io::Result<()> {
-    // SAFETY: the loader describes images that are mapped, with their load commands after the header, and their segments in
-    // order. A pointer is an aligned word in a page of data, which other threads only read.
+/// Each stand-in must have the signature of the function that it replaces.
+pub unsafe fn redirect(stand_ins: &[StandIn]) -> io::Result<()> {
+    // SAFETY: the loader describes images that are mapped, with their load commands after the header, and their
+    // segments in order. A pointer is an aligned word in a page of data, which other threads only read. The names end
+    // with a zero byte.
     unsafe {
+        for StandIn { name, real, .. } in stand_ins {
+            real.store(libc::dlsym(libc::RTLD_NEXT, format!("{name}\0").as_ptr().cast()) as usize, Ordering::SeqCst);
+        }
         let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
         for image in 0.._dyld_image_count() {
             let path = CStr::from_ptr(_dyld_get_image_name(image)).to_bytes();
@@ -80,13 +87,13 @@ pub unsafe fn redirect(replacements: &[(&str, usize)]) -> io::Result<()> {
             };
             let commands = std::slice::from_raw_parts(header.cast(), length);
             for (symbol, place) in imports(commands, tables).map_err(io::Error::other)? {
-                let is_named = |own: &&(&str, usize)| symbol.strip_prefix(b"_") == Some(own.0.as_bytes());
-                let Some((_, replacement)) = replacements.iter().find(is_named) else { continue };
+                let is_named = |own: &&StandIn| symbol.strip_prefix(b"_") == Some(own.name.as_bytes());
+                let Some(stand_in) = stand_ins.iter().find(is_named) else { continue };
                 let place = place.wrapping_add(slide);
                 if libc::mprotect((place / page * page) as _, page, libc::PROT_READ | libc::PROT_WRITE) != 0 {
                     return Err(io::Error::last_os_error());
                 }
-                AtomicUsize::from_ptr(place as _).store(*replacement, Ordering::SeqCst);
+                AtomicUsize::from_ptr(place as _).store(stand_in.address, Ordering::SeqCst);
             }
         }
     }
