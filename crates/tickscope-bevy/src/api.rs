@@ -12,8 +12,8 @@ use crate::{playing, protocol, replaying};
 
 /// Gives `group` back as it is, unless the variable `TICKSCOPE` holds a command.
 ///
-/// With `record FILE`, the game plays as usual and is recorded. With `check`, `run`, `trace`, `why`, `play` or `edit`, this
-/// function starts copies of the program that have no window, does its work on those, and ends the process.
+/// With `record FILE`, the game plays as usual and is recorded. With `check`, `run`, `trace`, `why`, `play` or `edit`,
+/// this function starts copies of the program that have no window, does its work on those, and ends the process.
 ///
 /// Configure the group first, as in `wrap(DefaultPlugins.set(..))`.
 pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
@@ -39,8 +39,8 @@ pub fn wrap(group: impl PluginGroup) -> PluginGroupBuilder {
 
 /// Reads something from outside the game, in a way that replays: a save, a clock or a file of settings.
 ///
-/// Live play runs `question`, and `record` keeps its answer. A replay gets that answer, and does not run it. It can be called
-/// from a system, from a plugin, or from `main`. [`tickscope::ask`] has the details.
+/// Live play runs `question`, and `record` keeps its answer. A replay gets that answer, and does not run it. It can be
+/// called from a system, from a plugin, or from `main`. [`tickscope::ask`] has the details.
 ///
 /// ```
 /// let best: Option<String> = tickscope_bevy::ask("best score", || std::fs::read_to_string("best.txt").ok());

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 /// Bevy's own crates, without their `bevy_` prefix. A game that links Bevy dynamically does not hold their paths, so
 /// `libraries.rs` cannot find them.
 const CRATES: &str = "a11y animation anti_alias app asset audio camera camera_controller clipboard color core_pipeline \
-    dev_tools diagnostic ecs feathers gilrs gizmos gizmos_render gltf image input input_focus internal light log material \
-    math mesh pbr picking platform post_process reflect remote render scene settings shader solari sprite sprite_render \
-    state tasks text time transform ui ui_render ui_widgets utils window winit world_serialization";
+    dev_tools diagnostic ecs feathers gilrs gizmos gizmos_render gltf image input input_focus internal light log \
+    material math mesh pbr picking platform post_process reflect remote render scene settings shader solari sprite \
+    sprite_render state tasks text time transform ui ui_render ui_widgets utils window winit world_serialization";
 
 /// The crates that talk to a window, a gamepad or a loudspeaker, and that a replay does without.
 pub const DEVICE_CRATES: [&str; 3] = ["bevy_winit", "bevy_gilrs", "bevy_audio"];

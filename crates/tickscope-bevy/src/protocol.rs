@@ -1,6 +1,8 @@
-//! The messages between the controlling process (`replaying`) and a replay process (`hosts/replay.rs`), and the local
-//! socket that carries them. Both ends are the same program. A message is its length in four bytes, followed by its
-//! postcard encoding.
+//! The messages between the process that was given a command (`replaying`) and a replay process that it controls
+//! (`hosts/replay.rs`), and the local socket that carries them. Both ends are the same program. A message is its length
+//! in four bytes, followed by its postcard encoding.
+//!
+//! An *actor* is an entity, a resource or a system. Times are in *flicks*, of which a second has 705,600,000.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -54,17 +56,8 @@ impl ReplayTicket {
 
     /// The name and value of the environment variable that carries this ticket.
     pub fn variable(&self) -> (&'static str, String) {
-        (
-            TICKET_VARIABLE,
-            format!(
-                "{} {} {} {} {}",
-                self.seed,
-                self.token,
-                self.patience.as_secs(),
-                self.draws,
-                self.socket.display()
-            ),
-        )
+        let Self { seed, token, patience, draws, socket } = self;
+        (TICKET_VARIABLE, format!("{seed} {token} {} {draws} {}", patience.as_secs(), socket.display()))
     }
 
     /// Makes a file for the new process's standard input, holding the answers that `ask` got before the first frame.
@@ -101,28 +94,19 @@ pub enum ReplayRequest {
     Answers(Vec<Answer>),
     /// Says which entities to watch. There is no reply.
     Focus(Focus),
-    /// Has the replay learn from the frames that follow. There is no reply.
+    /// Has the replay learn, from the frames that follow, which systems the game needs. There is no reply.
     Learn,
     /// Asks what it has learned. The reply is a `ReplayPlan`.
     Plan,
-    /// Has it keep to a plan. The reply is as for `Declare`, and is always `None`.
-    Follow(ReplayPlan),
-    /// From now on the first system runs before the second. The reply is an `Option<String>`, which says why the
-    /// request was refused, if it was.
-    Declare([Name; 2]),
-    /// Sets a field of an entity or a resource. The reply is as for `Declare`.
-    Set { owner: EntityId, path: Name, value: Value },
-    /// Sets the length of a fixed step, which must not be zero. The reply is as for `Follow`.
-    SetFixedStep(Duration),
-    /// Mixes this number into the random seed. The reply is as for `Follow`.
-    Reseed(u64),
+    /// Changes the game from now on. The reply is a `Result<(), String>`, whose error says why that was refused.
+    Edit(ReplayEdit),
     /// Runs one frame. The reply is a [`FrameReply`].
     Frame(FrameRequest),
     /// Asks where the watched entities are. The reply is a `Vec<Placed>`.
     Positions,
     /// Asks for the editor's picture. The reply is a [`PictureReply`].
     Picture { known: FxHashSet<ArtKey> },
-    /// Asks for the tree of entities. The reply is a `Vec` of each one's id, parent and `Ownership`.
+    /// Asks for the tree of entities. The reply is an `FxHashMap` from each one's id to its parent and its `Ownership`.
     Relations,
     /// Has a replay that draws do so. The reply is an `Option<Screenshot>`.
     Draw,
@@ -137,6 +121,21 @@ pub enum ReplayRequest {
     Fork(u64),
     /// Copies or restores a snapshot. The reply is a `bool`, which says whether that could be done.
     Snapshots(SnapshotRequest),
+}
+
+/// A lasting change to a replay, which is made between two frames.
+#[derive(Serialize, Deserialize)]
+pub enum ReplayEdit {
+    /// Has it leave out the systems that a plan finds unneeded.
+    Follow(ReplayPlan),
+    /// Has the first system run before the second.
+    Declare([Name; 2]),
+    /// Sets a field of an entity or a resource.
+    Set { owner: EntityId, path: Name, value: Value },
+    /// Sets the length of a fixed step, which must not be zero.
+    SetFixedStep(Duration),
+    /// Mixes this number into the random seed.
+    Reseed(u64),
 }
 
 /// Names one of the states of the game that a process keeps. It starts with the default one.
@@ -231,7 +230,8 @@ pub struct FrameReply {
     pub entities: usize,
     /// How many systems there are, and how often a schedule has been built. A change means that an earlier
     /// `Description` is out of date.
-    pub shape: [usize; 2],
+    pub systems: usize,
+    pub schedule_builds: usize,
 }
 
 /// The game's clocks after a frame.

@@ -1,5 +1,5 @@
-//! What the crate is on the web, where there is no command to obey and no process to replay in. The game's calls stay, and do
-//! what they do in live play.
+//! What the crate is on the web, where there is no command to obey and no process to replay in. The game's calls stay,
+//! and do what they do in live play.
 
 use bevy_app::{PluginGroup, PluginGroupBuilder};
 

@@ -18,20 +18,16 @@ use bevy_asset::io::{
 };
 use bevy_tasks::futures_lite::{AsyncRead, stream};
 
-use super::live_tasks::ASSET_FILES;
+use super::live_tasks::{ASSETS_CLOSED, ASSETS_OPENED};
 
 /// Reads assets from one folder. The folder is filled in later, because the reader must be registered before
 /// `AssetPlugin` is built, and that plugin's settings can be read only afterwards.
 #[derive(Clone, Default)]
-struct Files(Arc<OnceLock<PathBuf>>);
+struct FolderReader(Arc<OnceLock<PathBuf>>);
 
-impl Files {
-    fn path(&self, path: &Path) -> PathBuf {
-        self.0.get().map_or_else(|| path.into(), |folder| folder.join(path))
-    }
-
-    fn with<T>(&self, path: &Path, read: impl FnOnce(&Path) -> std::io::Result<T>) -> Result<T, AssetReaderError> {
-        let path = self.path(path);
+impl FolderReader {
+    fn access<T>(&self, path: &Path, read: impl FnOnce(&Path) -> std::io::Result<T>) -> Result<T, AssetReaderError> {
+        let path = self.0.get().map_or_else(|| path.into(), |folder| folder.join(path));
         read(&path).map_err(|cause| {
             if cause.kind() == ErrorKind::NotFound { AssetReaderError::NotFound(path) } else { cause.into() }
         })
@@ -43,14 +39,14 @@ struct OpenFile(VecReader);
 
 impl OpenFile {
     fn new(bytes: Vec<u8>) -> Self {
-        ASSET_FILES[0].fetch_add(1, Ordering::SeqCst);
+        ASSETS_OPENED.fetch_add(1, Ordering::SeqCst);
         Self(VecReader::new(bytes))
     }
 }
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
-        ASSET_FILES[1].fetch_add(1, Ordering::SeqCst);
+        ASSETS_CLOSED.fetch_add(1, Ordering::SeqCst);
     }
 }
 
@@ -73,17 +69,17 @@ impl Reader for OpenFile {
     }
 }
 
-impl AssetReader for Files {
+impl AssetReader for FolderReader {
     async fn read<'a>(&'a self, path: &'a Path) -> Result<impl Reader + 'a, AssetReaderError> {
-        self.with(path, |path| std::fs::read(path).map(OpenFile::new))
+        self.access(path, |path| std::fs::read(path).map(OpenFile::new))
     }
 
     async fn read_meta<'a>(&'a self, path: &'a Path) -> Result<impl Reader + 'a, AssetReaderError> {
-        self.with(&path.with_added_extension("meta"), |path| std::fs::read(path).map(VecReader::new))
+        self.access(&path.with_added_extension("meta"), |path| std::fs::read(path).map(VecReader::new))
     }
 
     async fn read_directory<'a>(&'a self, path: &'a Path) -> Result<Box<PathStream>, AssetReaderError> {
-        let names = self.with(path, Path::read_dir)?.flatten().map(|entry| PathBuf::from(entry.file_name()));
+        let names = self.access(path, Path::read_dir)?.flatten().map(|entry| PathBuf::from(entry.file_name()));
         let is_an_asset = |name: &PathBuf| {
             !name.to_string_lossy().starts_with('.')
                 && !name.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("meta"))
@@ -94,14 +90,14 @@ impl AssetReader for Files {
     }
 
     async fn is_directory<'a>(&'a self, path: &'a Path) -> Result<bool, AssetReaderError> {
-        self.with(path, |path| Ok(path.metadata()?.is_dir()))
+        self.access(path, |path| Ok(path.metadata()?.is_dir()))
     }
 }
 
 /// Runs before `AssetPlugin`, and registers the readers for plain and for processed assets.
-struct GiveReaders([Files; 2]);
+struct GiveReaders([FolderReader; 2]);
 /// Runs after `AssetPlugin`, and gives the same two readers their folders.
-struct FindFolders([Files; 2]);
+struct FindFolders([FolderReader; 2]);
 
 impl Plugin for GiveReaders {
     fn build(&self, app: &mut App) {
@@ -130,6 +126,6 @@ pub fn read_at_once(group: PluginGroupBuilder) -> PluginGroupBuilder {
     if !group.enabled::<AssetPlugin>() {
         return group;
     }
-    let files = <[Files; 2]>::default();
+    let files = <[FolderReader; 2]>::default();
     group.add_before::<AssetPlugin>(GiveReaders(files.clone())).add_after::<AssetPlugin>(FindFolders(files))
 }

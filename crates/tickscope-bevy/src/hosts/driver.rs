@@ -1,5 +1,5 @@
-//! The setup that the live host and the replay host share. It replaces the app's main schedule with one that calls the
-//! host, which then runs the game's frame itself.
+//! The setup that a recorded game and a replay share. It replaces the app's main schedule with one that calls the
+//! *host*, which is `live.rs` or `replay.rs`. The host then runs the game's frame itself.
 
 use bevy_app::{App, Main, Plugin, PluginGroupBuilder};
 use bevy_ecs::prelude::*;
@@ -33,10 +33,8 @@ impl Plugin for Driver {
 
     fn finish(&self, app: &mut App) {
         let Some(mut drive) = self.drive.lock().take() else { return };
-        let mut instrumentation = Instrumentation::new(
-            app.main_mut().update_schedule.replace(FrameSchedule.intern()).unwrap_or(Main.intern()),
-        );
-        instrumentation.probe().seed = self.seed;
+        let main = app.main_mut().update_schedule.replace(FrameSchedule.intern()).unwrap_or(Main.intern());
+        let mut instrumentation = Instrumentation::new(main, self.seed);
         let mut schedule = Schedule::new(FrameSchedule);
         schedule
             .set_executor(SingleThreadedExecutor::new())

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use tickscope::attach::{self, GameHistory, Server};
 use tickscope::debugger::{FromGame, GameEnd, ToGame};
-use tickscope::seam::{Result, flicks};
+use tickscope::seam::Result;
 use tickscope::{Kinds, Scene};
 
 use crate::recording::BevyRecording;
@@ -18,7 +18,7 @@ use crate::replaying;
 pub struct EditorLink {
     server: Server,
     recording: Arc<RwLock<BevyRecording>>,
-    /// The game's end of the game link, while an editor is attached.
+    /// The game's end of the channels to the debugger, while an editor is attached.
     link: Option<GameEnd>,
     /// How many of the editor's pauses have ended. The game is paused while the editor's count of pauses differs.
     released: u64,
@@ -49,7 +49,7 @@ impl EditorLink {
                 Ok(ToGame::PlayOneFrame) => return has_waited,
                 Err(cause) if cause.is_disconnected() || link.is_lost(is_paused) => self.link = None,
                 Err(_) if !is_paused => return has_waited,
-                // `Change` and `Show` are sent only to a game that can adopt a replay's state, which a Bevy game cannot.
+                // `Change` and `Show` are only for a game that can adopt a replay's state, as a Bevy game cannot.
                 Ok(ToGame::Change(_) | ToGame::Show(_)) | Err(_) => {}
             }
         }
@@ -75,7 +75,7 @@ impl EditorLink {
         let recording = self.recording.read();
         let Some(frame) = recording.frame(recording.last()) else { return };
         let ticks = replaying::events_of(recording.last(), frame).map(FromGame::Edit);
-        for tick in ticks.chain([FromGame::Frame(flicks(frame.dt().as_secs_f64()), None)]) {
+        for tick in ticks.chain([FromGame::Frame(frame.dt_in_flicks(), None)]) {
             // An editor that has gone is noticed before the next frame.
             let _ = link.ticks.send(tick);
         }

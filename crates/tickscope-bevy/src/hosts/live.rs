@@ -1,5 +1,6 @@
-//! The host for `TICKSCOPE="record FILE"`, which `wrap` installs. The game plays as usual, and each frame's dt, input
-//! and checksums are appended to the recording. An editor can attach meanwhile.
+//! Runs the frames of a game under `TICKSCOPE="record FILE"`. `wrap` installs this. The game plays as usual, and each
+//! frame's dt, input and checksums are appended to the recording. An editor can attach meanwhile. The *probe*, which is
+//! called around each system, captures the input and makes the checksums.
 
 use std::hash::{BuildHasher, RandomState};
 use std::panic::{self, AssertUnwindSafe};
@@ -23,6 +24,8 @@ use crate::recording::{BevyRecording, ChecksumsOf, InputMessage, RecordedFrame, 
 
 /// The fraction of the playing time that may be spent on checksums.
 const CHECKSUM_SHARE: f64 = 0.03;
+/// The most seconds that can be saved up for checksums. It is enough for the frames in which a level is spawned.
+const MOST_ALLOWANCE: f64 = 0.01;
 
 /// A replay can only add archetypes, so a live game starts with this many spare, for those that only a replay has.
 const SPARE_ARCHETYPES: usize = 8;
@@ -34,7 +37,7 @@ struct LiveRecorder {
     editor: Option<EditorLink>,
     /// The total time for which the editor has paused the game. `None` if it never has, or if the game's time does not
     /// follow the wall clock.
-    held: Option<Duration>,
+    paused_for: Option<Duration>,
     /// The input that the window and the sounds gave at the end of the last frame. It is recorded with the next.
     carried: Vec<InputMessage>,
     /// The seconds that may still be spent on checksums. A frame gets checksums only if this is positive.
@@ -56,14 +59,13 @@ pub fn record(group: PluginGroupBuilder, out: &Path) -> Result<PluginGroupBuilde
         .inspect_err(|error| seam::warn(&format_args!("{error}; the game is recorded, but no editor can attach")))
         .ok();
     inside::warn_unless_seeded();
-    // The first allowance is enough for checksums of the frames in which a level is spawned.
     let mut recorder = LiveRecorder {
         recording,
         writer,
         editor,
-        held: None,
+        paused_for: None,
         carried: Vec::new(),
-        allowance: 0.01,
+        allowance: MOST_ALLOWANCE,
         answers: Answers::default(),
         tasks: LiveTasks::default(),
         archetypes: 0,
@@ -79,15 +81,16 @@ impl LiveRecorder {
     /// let Bevy drop messages and component removals before the game had seen them.
     fn wait_for_the_editor(&mut self, world: &mut World) {
         let began = Instant::now();
-        let was_held = self.editor.as_mut().is_some_and(EditorLink::wait_while_paused);
+        let was_paused = self.editor.as_mut().is_some_and(EditorLink::wait_while_paused);
         let mut strategy = world.get_resource_mut::<TimeUpdateStrategy>();
-        if was_held {
+        if was_paused {
             let follows_the_clock = matches!(strategy.as_deref(), Some(TimeUpdateStrategy::Automatic));
-            self.held = self.held.or(follows_the_clock.then_some(Duration::ZERO)).map(|held| held + began.elapsed());
+            let so_far = self.paused_for.or(follows_the_clock.then_some(Duration::ZERO));
+            self.paused_for = so_far.map(|so_far| so_far + began.elapsed());
         }
         // The game's clock must not count the time spent paused.
-        if let Some((strategy, now)) =
-            strategy.as_mut().zip(self.held.and_then(|held| Instant::now().checked_sub(held)))
+        if let Some(strategy) = &mut strategy
+            && let Some(now) = self.paused_for.and_then(|paused_for| Instant::now().checked_sub(paused_for))
         {
             **strategy = TimeUpdateStrategy::ManualInstant(now);
         }
@@ -108,36 +111,31 @@ impl LiveRecorder {
         }
         let archetypes_before = world.archetypes().len();
         let mut input = std::mem::take(&mut self.carried);
-        {
-            let mut probe = instrumentation.probe();
-            let capture = probe.capture.get_or_insert_default();
-            input.extend(capture.screen(world));
-            input.extend(capture.monitors(world));
-            input.extend(capture.messages(world));
-            probe.begin_frame(
-                world,
-                FrameObservation {
-                    sums_of: (self.allowance > 0.0).then_some(ChecksumsOf::Fields),
-                    ..FrameObservation::default()
-                },
-                &[],
-            );
-        }
+        let mut probe = instrumentation.probe();
+        input.extend(probe.capture.screen(world));
+        input.extend(probe.capture.monitors(world));
+        input.extend(probe.capture.messages(world));
+        let sums_of = (self.allowance > 0.0).then_some(ChecksumsOf::Fields);
+        probe.begin_frame(world, FrameObservation { sums_of, ..FrameObservation::default() }, &[]);
+        drop(probe);
         // The frame that fails is recorded too, so that a replay runs into it.
         let watcher = self.watcher.get_or_insert_with(|| Watcher::new(instrumentation.shared_probe(), None));
         let outcome = watcher.during(|| panic::catch_unwind(AssertUnwindSafe(|| instrumentation.run_frame(world))));
         answers.extend(asking.finish(&mut self.answers, start));
         let mut probe = instrumentation.probe();
-        probe.capture.as_mut().map(|capture| capture.messages(world));
-        let FrameObservation { sums_of, sums, summing, captured: [pads, window], .. } =
-            std::mem::take(&mut probe.watching);
-        input.extend(pads);
-        if std::mem::replace(&mut self.archetypes, world.archetypes().len()) != self.archetypes {
+        // What the game itself has sent is discarded, since it sends that again in a replay.
+        probe.capture.messages(world);
+        let FrameObservation { sums, checksum_time, input_of_this_frame, input_of_the_next, .. } =
+            std::mem::take(&mut probe.observation);
+        input.extend(input_of_this_frame);
+        self.carried = input_of_the_next;
+        if self.archetypes != world.archetypes().len() {
+            self.archetypes = world.archetypes().len();
             input.push(InputMessage::Archetypes(archetypes_before, self.archetypes));
         }
         let dt = world.get_resource::<Time<Real>>().map(Time::delta).unwrap_or_default();
-        self.carried = window;
-        self.allowance = (self.allowance + CHECKSUM_SHARE * dt.as_secs_f64() - summing.as_secs_f64()).min(0.01);
+        self.allowance =
+            (self.allowance + CHECKSUM_SHARE * dt.as_secs_f64() - checksum_time.as_secs_f64()).min(MOST_ALLOWANCE);
         let sums = sums_of.filter(|_| outcome.is_ok()).map(|own| own.encode(&sums)).unwrap_or_default();
         let mut orders = std::mem::take(&mut probe.systems.new_orders);
         let frame = RecordedFrame { nanoseconds: dt.as_nanos() as u64, input, sums };

@@ -16,7 +16,8 @@ use crate::inside::{self, tasks};
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// How many asset files have been opened, and how many closed. A loader keeps its file open while it works.
-pub static ASSET_FILES: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+pub static ASSETS_OPENED: AtomicU64 = AtomicU64::new(0);
+pub static ASSETS_CLOSED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default)]
 pub struct LiveTasks {
@@ -40,7 +41,7 @@ impl LiveTasks {
             tasks::run_io_tasks();
             answers.lock().extend(asking.finish(&mut Answers::default(), start));
         });
-        let files = || ASSET_FILES.each_ref().map(|count| count.load(Ordering::SeqCst));
+        let files = || [&ASSETS_OPENED, &ASSETS_CLOSED].map(|count| count.load(Ordering::SeqCst));
         loop {
             let before @ [opened, closed] = files();
             let is_running = ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout);

@@ -1,4 +1,4 @@
-//! Takes the place of `snapshots` on the systems where a replay keeps none.
+//! Takes the place of `snapshots` on the systems other than Windows, where a replay is copied by a fork or not at all.
 
 use crate::protocol::SnapshotRequest;
 

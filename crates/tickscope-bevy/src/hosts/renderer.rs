@@ -1,5 +1,5 @@
-//! Gives a replay a real GPU, and has Bevy's renderer draw it into a texture in place of a window. The command `play` shows
-//! those pixels. The game's own world is as in any other replay: only the render world learns that there is no window.
+//! Gives a replay a real GPU, and has Bevy's renderer draw it into a texture in place of a window. The command `play`
+//! shows those pixels. The game's own world is as in any other replay: only the render world knows of the texture.
 
 use std::sync::Arc;
 

@@ -1,6 +1,8 @@
-//! The host for a replay process, which `wrap` installs when the process has a `ReplayTicket`. The game starts with no
-//! window, connects to the controlling process, and serves its requests: to run a frame, report state, reorder systems
-//! or copy itself.
+//! Runs the game as a replay. `wrap` installs this when the process has a `ReplayTicket`. The game starts with no
+//! window, connects to the process that has started it, and serves that one's requests: to run a frame, report state,
+//! reorder systems or copy itself.
+//!
+//! The *probe* is what is called around each system. It keeps the *mirror*, a copy of the game's state as plain values.
 
 use std::io;
 use std::sync::Arc;
@@ -10,16 +12,18 @@ use bevy_ecs::prelude::{AppTypeRegistry, Messages, System, World};
 use bevy_reflect::Reflect;
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, TaskPoolBuilder};
 use bevy_time::{Fixed, Time, TimeUpdateStrategy, Virtual};
-use parking_lot::Mutex;
-use tickscope::seam::{self, Actor, Answers, Asking, Change, EntityId, Name, TraceLevel, Value, flicks, mix};
+use parking_lot::{Mutex, MutexGuard};
+use tickscope::seam::{self, Actor, Answers, Asking, Change, Name, TraceLevel, flicks, mix};
 
 use super::fork::fork;
 use super::renderer::Renderer;
 use super::watcher::{HangLimit, Watcher};
 use super::{driver, headless, snapshots, startup};
-use crate::inside::{self, ArchetypeFiller, Description, FrameObservation, Instrumentation, picture, tasks};
+use crate::inside::{
+    self, ArchetypeFiller, Description, FrameObservation, Instrumentation, SystemProbe, picture, tasks,
+};
 use crate::protocol::{
-    BevyClocks, Connection, FRESH_TRANSFORMS, FrameReply, FrameRequest, ReplayRequest, ReplayTicket,
+    BevyClocks, Connection, FRESH_TRANSFORMS, FrameReply, FrameRequest, ReplayEdit, ReplayRequest, ReplayTicket,
 };
 use crate::recording::{Injector, InputMessage};
 
@@ -33,35 +37,18 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
     AsyncComputeTaskPool::get_or_init(tasks::idle_pool);
     let group = headless::strip(group, renderer.as_ref());
     driver::take_over(group, ticket.seed, move |world, instrumentation| {
-        instrumentation.probe().mirror.get_or_insert_default();
         instrumentation.wrap_new_systems(world);
-        let are_propagated = instrumentation.probe().systems.entries.iter().any(|entry| entry.facts.is_propagation());
-        instrumentation.probe().mirror.get_or_insert_default().are_transforms_propagated = are_propagated;
-        if let Some(feature) = instrumentation
-            .probe()
-            .systems
-            .entries
-            .iter()
-            .find_map(|entry| headless::feature_for(&entry.system.lock().name().as_string()))
-        {
-            seam::warn(&format_args!(
-                "turn on the feature `{feature}` of tickscope-bevy, and give `wrap` the group that has that plugin"
-            ));
-            std::process::exit(1);
-        }
+        examine_the_systems(&mut instrumentation.probe());
         let mut answers = Answers::default();
         startup::finish(&mut answers);
-        if let Ok(connection) = snapshots::unsaved(|| ticket.call().map(|connection| Arc::new(Mutex::new(connection))))
-        {
-            let limit = hang_limit(&ticket, connection.clone());
-            let watcher = Watcher::new(instrumentation.shared_probe(), Some(limit));
-            let injector = Injector::default();
+        if let Ok(connection) = snapshots::unsaved(|| ticket.call().map(|own| Arc::new(Mutex::new(own)))) {
+            let watcher = Watcher::new(instrumentation.shared_probe(), Some(hang_limit(&ticket, connection.clone())));
             let mut server = ReplayServer {
                 world,
                 instrumentation,
                 connection,
                 watcher,
-                injector,
+                injector: Injector::default(),
                 filler: ArchetypeFiller::default(),
                 answers,
                 art: picture::ArtVersions::default(),
@@ -70,10 +57,22 @@ pub fn serve(group: PluginGroupBuilder, ticket: ReplayTicket) -> PluginGroupBuil
                 has_exited: false,
             };
             // This ends when the controlling process closes the connection.
-            while server.obey(&ticket).is_ok() {}
+            while server.serve_one_request(&ticket).is_ok() {}
         }
         std::process::exit(0);
     })
+}
+
+/// Notes whether transforms are propagated, and ends the process if it still has a system that needs a device.
+fn examine_the_systems(probe: &mut SystemProbe) {
+    let entries = &probe.systems.entries;
+    probe.mirror.are_transforms_propagated = entries.iter().any(|entry| entry.facts.is_propagation());
+    if let Some(feature) = entries.iter().find_map(|own| headless::feature_for(&own.system.lock().name().as_string())) {
+        seam::warn(&format_args!(
+            "turn on the feature `{feature}` of tickscope-bevy, and give `wrap` the group that has that plugin"
+        ));
+        std::process::exit(1);
+    }
 }
 
 /// Has the watcher answer for a frame that hangs, and end the process.
@@ -86,7 +85,7 @@ fn hang_limit(ticket: &ReplayTicket, connection: Arc<Mutex<Connection>>) -> Hang
         let _ = connection.lock().send(&reply);
         std::process::exit(1);
     };
-    HangLimit { patience, give_up: Arc::new(give_up) }
+    HangLimit { patience, give_up: Box::new(give_up) }
 }
 
 /// A type that Bevy knows only if it registers every type that derives `Reflect` by itself.
@@ -105,10 +104,17 @@ struct ReplayServer<'a> {
     art: picture::ArtVersions,
     /// Present if this replay draws.
     renderer: Option<Renderer>,
-    /// Whether that has taken in the last frame.
+    /// Whether the renderer has taken in the last frame.
     is_rendered: bool,
     /// Whether the game has sent `AppExit`.
     has_exited: bool,
+}
+
+/// Locks the probe, and brings its mirror up to date.
+fn up_to_date<'a>(instrumentation: &'a Instrumentation, world: &mut World) -> MutexGuard<'a, SystemProbe> {
+    let mut probe = instrumentation.probe();
+    probe.update_whole_mirror(world);
+    probe
 }
 
 impl ReplayServer<'_> {
@@ -117,136 +123,111 @@ impl ReplayServer<'_> {
     }
 
     /// Waits for one request and answers it.
-    fn obey(&mut self, ticket: &ReplayTicket) -> io::Result<()> {
+    fn serve_one_request(&mut self, ticket: &ReplayTicket) -> io::Result<()> {
         let request = self.connection.lock().receive()?;
         match request {
             ReplayRequest::Orders(orders) => {
                 let orders = orders.into_iter().map(|own| (own.schedule, own.systems));
                 self.instrumentation.probe().systems.orders.extend(orders);
-                Ok(())
             }
-            ReplayRequest::Answers(answers) => {
-                self.answers.foresee(&answers);
-                Ok(())
-            }
-            ReplayRequest::Focus(focus) => {
-                self.instrumentation.probe().mirror.get_or_insert_default().set_focus(focus);
-                Ok(())
-            }
-            ReplayRequest::Learn => {
-                self.instrumentation.probe().learning.get_or_insert_default();
-                Ok(())
-            }
-            ReplayRequest::Plan => self.reply(&self.instrumentation.probe().plan(self.world)),
-            ReplayRequest::Follow(plan) => {
-                self.instrumentation.follow(self.world, plan);
-                self.reply(&None::<String>)
-            }
-            ReplayRequest::Declare(names) => {
-                let refusal = self.declare(&names).err();
-                self.reply(&refusal)
-            }
-            ReplayRequest::Set { owner, path, value } => {
-                let refusal = self.set(owner, &path, &value).err();
-                self.reply(&refusal)
-            }
-            ReplayRequest::SetFixedStep(step) => {
-                if let Some(mut time) = self.world.get_resource_mut::<Time<Fixed>>() {
-                    time.set_timestep(step);
-                }
-                self.reply(&None::<String>)
-            }
-            ReplayRequest::Reseed(salt) => {
-                self.make(&Change::Reseed(salt));
-                self.reply(&None::<String>)
+            ReplayRequest::Answers(answers) => self.answers.foresee(&answers),
+            ReplayRequest::Focus(focus) => self.instrumentation.probe().mirror.set_focus(focus),
+            ReplayRequest::Learn => _ = self.instrumentation.probe().learning.get_or_insert_default(),
+            ReplayRequest::Plan => self.reply(&self.instrumentation.probe().plan(self.world))?,
+            ReplayRequest::Edit(edit) => {
+                let outcome = self.edit(edit);
+                self.reply(&outcome)?;
             }
             ReplayRequest::Positions => {
-                let probe = &mut *self.instrumentation.probe();
-                probe.look_at_all(self.world);
-                self.reply(&probe.mirror.get_or_insert_default().positions(self.world))
+                let positions = up_to_date(self.instrumentation, self.world).mirror.positions(self.world);
+                self.reply(&positions)?;
             }
             ReplayRequest::Picture { known } => {
-                let probe = &mut *self.instrumentation.probe();
-                probe.look_at_all(self.world);
-                self.reply(&picture::of(self.world, probe.mirror.get_or_insert_default(), &self.art, &known))
+                let probe = up_to_date(self.instrumentation, self.world);
+                self.reply(&picture::of(self.world, &probe.mirror, &self.art, &known))?;
             }
             ReplayRequest::Relations => {
-                let mut probe = self.instrumentation.probe();
-                probe.look_at_all(self.world);
-                self.reply(&probe.mirror.get_or_insert_default().relations(self.world))
+                let relations = up_to_date(self.instrumentation, self.world).mirror.relations(self.world);
+                self.reply(&relations)?;
+            }
+            ReplayRequest::States => {
+                let changes = up_to_date(self.instrumentation, self.world).mirror.take_changes();
+                self.reply(&changes)?;
             }
             ReplayRequest::Draw => {
                 self.is_rendered = true;
                 let screenshot = self.renderer.as_ref().and_then(|renderer| renderer.draw(self.world));
-                self.reply(&screenshot)
+                self.reply(&screenshot)?;
             }
             ReplayRequest::Frame(request) => {
-                if let Some(renderer) = self.renderer.as_ref().filter(|_| !std::mem::take(&mut self.is_rendered)) {
+                if let Some(renderer) = self.renderer.as_ref().filter(|_| !self.is_rendered) {
                     renderer.skip(self.world);
                 }
+                self.is_rendered = false;
                 let stamp = request.stamp;
                 let reply = self.frame(request);
                 self.art.note_frame(self.world, stamp);
-                self.reply(&reply)
-            }
-            ReplayRequest::States => {
-                let mut probe = self.instrumentation.probe();
-                probe.look_at_all(self.world);
-                self.reply(&probe.mirror.get_or_insert_default().news())
+                self.reply(&reply)?;
             }
             ReplayRequest::Describe { with_waivers } => {
                 let description = self.describe(with_waivers);
-                self.reply(&description)
+                self.reply(&description)?;
             }
-            ReplayRequest::PublicSet(index) => self.reply(&self.instrumentation.public_set(self.world, index)),
-            ReplayRequest::Snapshots(request) => self.reply(&snapshots::carry_out(&request)),
+            ReplayRequest::PublicSet(index) => self.reply(&self.instrumentation.public_set(self.world, index))?,
+            ReplayRequest::Snapshots(request) => self.reply(&snapshots::carry_out(&request))?,
             ReplayRequest::Fork(token) => {
                 let other = ReplayTicket { token, ..ticket.clone() }.call()?;
                 self.watcher.stop();
                 match fork() {
-                    Some(0) => {
-                        *self.connection.lock() = other;
-                        Ok(())
-                    }
-                    copy => self.reply(&copy),
+                    Some(0) => *self.connection.lock() = other,
+                    copy => self.reply(&copy)?,
                 }
             }
         }
+        Ok(())
     }
 
     fn describe(&mut self, with_waivers: bool) -> Description {
         let waived = if with_waivers { self.instrumentation.waived_pairs(self.world) } else { <_>::default() };
         let types = self.world.get_resource::<AppTypeRegistry>();
         let registers_types = types.is_some_and(|own| own.read().contains(std::any::TypeId::of::<NeverRegistered>()));
-        let probe = &mut *self.instrumentation.probe();
-        let populations = probe.mirror.get_or_insert_default().populations();
+        let probe = self.instrumentation.probe();
+        let populations = probe.mirror.populations();
         Description { waived, registers_types, populations, ..probe.systems.describe(&probe.tracked) }
     }
 
-    fn set(&mut self, owner: EntityId, path: &Name, value: &Value) -> Result<(), String> {
-        let mut probe = self.instrumentation.probe();
-        probe.look_at_all(self.world);
-        let mirror = probe.mirror.get_or_insert_default();
-        mirror
-            .set(self.world, owner, path, value)
-            .ok_or_else(|| format!("`{path}` cannot be set to {}", value.brief()))?;
-        // So that the picture shows a move at once.
-        if mirror.are_transforms_propagated {
-            inside::propagate_now(self.world);
-        }
-        Ok(())
-    }
-
-    /// From now on the first of the named systems runs before the second. The error says which one there is not.
-    fn declare(&mut self, [first, second]: &[Name; 2]) -> Result<(), String> {
-        let index = |name: &Name| {
-            self.instrumentation.probe().systems.named(name).ok_or_else(|| format!("there is no system `{name}`"))
-        };
-        let later = index(second)?;
-        if first == FRESH_TRANSFORMS {
-            self.instrumentation.probe().systems.entries[later].gets_fresh_transforms = true;
-        } else {
-            self.instrumentation.put_before(self.world, [index(first)?, later], true);
+    /// The error says why the edit is refused.
+    fn edit(&mut self, edit: ReplayEdit) -> Result<(), String> {
+        match edit {
+            ReplayEdit::Follow(plan) => self.instrumentation.follow(self.world, plan),
+            ReplayEdit::Declare([first, second]) => {
+                let index = |name: &Name| {
+                    let index = self.instrumentation.probe().systems.named(name);
+                    index.ok_or_else(|| format!("there is no system `{name}`"))
+                };
+                let later = index(&second)?;
+                if first == FRESH_TRANSFORMS {
+                    self.instrumentation.probe().systems.entries[later].gets_fresh_transforms = true;
+                } else {
+                    self.instrumentation.put_before(self.world, [index(&first)?, later], true);
+                }
+            }
+            ReplayEdit::Set { owner, path, value } => {
+                let mirror = &up_to_date(self.instrumentation, self.world).mirror;
+                if mirror.set(self.world, owner, &path, &value).is_none() {
+                    return Err(format!("`{path}` cannot be set to {}", value.brief()));
+                }
+                // The picture is to show a move at once.
+                if mirror.are_transforms_propagated {
+                    inside::propagate_now(self.world);
+                }
+            }
+            ReplayEdit::SetFixedStep(step) => {
+                if let Some(mut time) = self.world.get_resource_mut::<Time<Fixed>>() {
+                    time.set_timestep(step);
+                }
+            }
+            ReplayEdit::Reseed(salt) => self.make(&Change::Reseed(salt)),
         }
         Ok(())
     }
@@ -262,10 +243,9 @@ impl ReplayServer<'_> {
                 }
             }
             Change::Set { owner, fields } => {
-                let mut probe = self.instrumentation.probe();
-                probe.look_at_all(self.world);
-                for (mirror, (path, value)) in probe.mirror.iter().cycle().zip(fields) {
-                    mirror.set(self.world, *owner, path, value);
+                let probe = up_to_date(self.instrumentation, self.world);
+                for (path, value) in fields {
+                    probe.mirror.set(self.world, *owner, path, value);
                 }
             }
             Change::Reseed(salt) => {
@@ -308,7 +288,7 @@ impl ReplayServer<'_> {
                     other => self.injector.inject(self.world, other.clone()),
                 }
             }
-            let watching = FrameObservation {
+            let observation = FrameObservation {
                 level: Some(level).filter(|level| !matches!(level, TraceLevel::Nothing | TraceLevel::Drawing)),
                 changes,
                 is_after_exit: self.has_exited && !is_recorded,
@@ -316,7 +296,7 @@ impl ReplayServer<'_> {
                 costs: wants_costs.then(Vec::new),
                 ..FrameObservation::default()
             };
-            self.instrumentation.probe().begin_frame(self.world, watching, &input);
+            self.instrumentation.probe().begin_frame(self.world, observation, &input);
             self.watcher.during(|| {
                 seam::guarded(|| {
                     self.instrumentation.run_frame(self.world);
@@ -329,14 +309,11 @@ impl ReplayServer<'_> {
         self.has_exited |= self.world.get_resource::<Messages<AppExit>>().is_some_and(|exits| !exits.is_empty());
         let probe = &mut *self.instrumentation.probe();
         let FrameObservation { calls, sums, costs, systems_run, steps, set_failed, sighting, .. } =
-            std::mem::take(&mut probe.watching);
+            std::mem::take(&mut probe.observation);
         let systems = &probe.systems.entries;
-        let mirror = probe.mirror.get_or_insert_default();
-        let failure = outcome
-            .flatten()
-            .err()
-            .map(|error| seam::error_parts(&error))
-            .or(set_failed.then(|| ("a field cannot be set".into(), None)));
+        let mirror = &mut probe.mirror;
+        let failure = outcome.flatten().err().map(|error| seam::error_parts(&error));
+        let failure = failure.or(set_failed.then(|| ("a field cannot be set".into(), None)));
         let propagators = || systems.iter().filter(|entry| entry.facts.is_propagation());
         let draws = matches!(level, TraceLevel::Drawing | TraceLevel::CallsAndDrawing)
             || propagators().any(|own| level == TraceLevel::At(own.facts.actor.id));
@@ -348,32 +325,34 @@ impl ReplayServer<'_> {
                 let message = message.split("\n   ").next().unwrap_or_default().to_owned();
                 (message, place, probe.running.or(probe.innermost).map(|index| systems[index].facts.actor.clone()))
             }),
-            places: std::mem::take(&mut mirror.places.untold),
+            places: std::mem::take(&mut mirror.places.unsent),
             sighting,
             sums,
             has_exited: self.has_exited,
             has_hung: false,
             costs: costs.unwrap_or_default(),
-            timing: BevyClocks { steps, ..timing(self.world) },
+            timing: clocks_of(self.world, steps),
             systems_run,
             entities: mirror.len(),
-            shape: [systems.len(), probe.systems.builds],
+            systems: systems.len(),
+            schedule_builds: probe.systems.builds,
         }
     }
 }
 
-/// Reads Bevy's clocks. The caller fills in `steps`.
-fn timing(world: &World) -> BevyClocks {
+/// Reads Bevy's clocks after a frame that has had so many fixed `steps`.
+fn clocks_of(world: &World, steps: u32) -> BevyClocks {
+    /// A game that wants no clamp sets `Duration::MAX`, which is too long to count in flicks.
+    const MOST_SECONDS: f64 = 3600.0;
     let game = world.get_resource::<Time<Virtual>>().copied().unwrap_or_default();
     let fixed = world.get_resource::<Time<Fixed>>().copied().unwrap_or_default();
     BevyClocks {
         time: flicks(game.elapsed_secs_f64()),
         dt: flicks(game.delta_secs_f64()),
-        // A game that wants no clamp sets `Duration::MAX`.
-        longest_frame: flicks(game.max_delta().as_secs_f64().min(3600.0)),
+        longest_frame: flicks(game.max_delta().as_secs_f64().min(MOST_SECONDS)),
         time_scale: game.effective_speed_f64(),
         fixed_step: flicks(fixed.timestep().as_secs_f64()).max(1),
         alpha: fixed.overstep_fraction_f64(),
-        ..BevyClocks::default()
+        steps,
     }
 }

@@ -73,12 +73,6 @@ pub fn unrestricted<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     outcome.recv().unwrap_or_else(|_| std::process::exit(101))
 }
 
-/// Like `unrestricted`, without waiting for `work`.
-#[cfg(feature = "window")]
-pub fn spawn_unrestricted(work: impl FnOnce() + Send + 'static) {
-    unrestricted(|| drop(std::thread::spawn(work)));
-}
-
 /// Ends the startup, just before the first frame. In live play, it returns the answers that `ask` got during it.
 pub fn finish(answers: &mut Answers) -> Vec<Answer> {
     ASKING.take().map(|asking| asking.finish(answers, FrameStart::default())).unwrap_or_default()

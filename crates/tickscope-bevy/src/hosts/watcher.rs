@@ -2,7 +2,8 @@
 //!
 //! Tasks run only between frames, so a system that starts one and blocks on it, as physics engines do, would wait for
 //! ever. The watcher sees that the game's thread sleeps, and runs the tasks for it. If a replay still gets no further,
-//! the watcher names the system that hangs.
+//! the watcher names the system that hangs. It learns which system is running from the `SystemProbe`, which is told of
+//! the start and end of each.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,56 +22,53 @@ const BEFORE_IO_TASKS: Duration = Duration::from_millis(100);
 const TAKEN_FOR_ASLEEP: Duration = Duration::from_millis(20);
 
 /// What a replay does about a system that never returns.
-#[derive(Clone)]
 pub struct HangLimit {
     pub patience: Duration,
     /// It is given the system, and ends the process.
-    pub give_up: Arc<dyn Fn(Actor) + Send + Sync>,
+    pub give_up: Box<dyn Fn(Actor) + Send + Sync>,
 }
 
-#[derive(Default)]
-struct Flags {
+/// What the game's thread shares with the watching thread.
+struct WatcherState {
+    probe: Arc<Mutex<SystemProbe>>,
+    /// `None` in live play, where a slow system is left alone and computing tasks have threads of their own.
+    limit: Option<HangLimit>,
     is_in_frame: AtomicBool,
     is_stopped: AtomicBool,
 }
 
 pub struct Watcher {
-    probe: Arc<Mutex<SystemProbe>>,
-    /// `None` in live play, where a slow system is left alone and computing tasks have threads of their own.
-    limit: Option<HangLimit>,
-    running: Option<(JoinHandle<()>, Arc<Flags>)>,
+    state: Arc<WatcherState>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Watcher {
     pub fn new(probe: Arc<Mutex<SystemProbe>>, limit: Option<HangLimit>) -> Self {
-        Self { probe, limit, running: None }
+        let state = WatcherState { probe, limit, is_in_frame: false.into(), is_stopped: false.into() };
+        Self { state: Arc::new(state), thread: None }
     }
 
     /// Watches this thread while it runs `frame`, which must not unwind.
     pub fn during<T>(&mut self, frame: impl FnOnce() -> T) -> T {
-        let (thread, flags) = self.running.get_or_insert_with(|| {
-            let flags = Arc::<Flags>::default();
-            let watch = Watch {
-                flags: flags.clone(),
-                probe: self.probe.clone(),
-                limit: self.limit.clone(),
-                game_thread: GameThread::this(),
-            };
-            (thread::spawn(move || watch.run()), flags)
+        let thread = self.thread.get_or_insert_with(|| {
+            let state = self.state.clone();
+            let game_thread = GameThread::this();
+            thread::spawn(move || state.watch(&game_thread))
         });
-        flags.is_in_frame.store(true, Ordering::SeqCst);
+        self.state.is_in_frame.store(true, Ordering::SeqCst);
         thread.thread().unpark();
         let result = frame();
-        flags.is_in_frame.store(false, Ordering::SeqCst);
+        self.state.is_in_frame.store(false, Ordering::SeqCst);
         result
     }
 
     /// Ends the watching thread, so that the process can be forked. The next frame starts another.
     pub fn stop(&mut self) {
-        if let Some((thread, flags)) = self.running.take() {
-            flags.is_stopped.store(true, Ordering::SeqCst);
+        if let Some(thread) = self.thread.take() {
+            self.state.is_stopped.store(true, Ordering::SeqCst);
             thread.thread().unpark();
             let _ = thread.join();
+            self.state.is_stopped.store(false, Ordering::SeqCst);
         }
     }
 }
@@ -94,30 +92,24 @@ impl GameThread {
     }
 }
 
-/// The watching thread's side.
-struct Watch {
-    flags: Arc<Flags>,
-    probe: Arc<Mutex<SystemProbe>>,
-    limit: Option<HangLimit>,
-    game_thread: GameThread,
-}
-
-impl Watch {
-    fn run(&self) {
-        let period = if self.limit.is_some() { Duration::from_millis(2) } else { BEFORE_IO_TASKS / 2 };
+impl WatcherState {
+    fn watch(&self, game_thread: &GameThread) {
+        /// A replay may block in every frame, so each block must be seen soon.
+        const PERIOD_IN_A_REPLAY: Duration = Duration::from_millis(2);
+        let period = if self.limit.is_some() { PERIOD_IN_A_REPLAY } else { BEFORE_IO_TASKS / 2 };
         let mut last_seen = None;
         let mut moved = Instant::now();
         let mut awake = Instant::now();
-        while !self.flags.is_stopped.load(Ordering::SeqCst) {
-            if !self.flags.is_in_frame.load(Ordering::SeqCst) {
+        while !self.is_stopped.load(Ordering::SeqCst) {
+            if !self.is_in_frame.load(Ordering::SeqCst) {
                 thread::park();
                 continue;
             }
             thread::park_timeout(period);
-            let is_asleep = self.game_thread.is_asleep();
+            let is_asleep = game_thread.is_asleep();
             // The game cannot leave its system while the probe is locked, so it goes on only once the tasks have run.
             let Some(mut probe) = self.probe.try_lock() else { continue };
-            let position = (probe.frame, probe.watching.systems_run, probe.innermost);
+            let position = (probe.frame, probe.observation.systems_run, probe.innermost);
             let Some(index) = probe.innermost.filter(|_| last_seen.replace(position) == Some(position)) else {
                 moved = Instant::now();
                 awake = moved;

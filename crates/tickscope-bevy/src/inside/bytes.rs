@@ -1,5 +1,5 @@
-//! Reads the bytes of a component that has no `Reflect`. They say nothing of its fields, and padding holds junk, so they
-//! are never compared between replays. They serve to recognise a random generator, and to show a state that is one byte.
+//! Reads the bytes of a component that has no `Reflect`. They say nothing of its fields, and padding holds junk, so
+//! they are never compared between replays. They serve to recognise a random generator, and to show a one-byte state.
 
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::{Entity, World};

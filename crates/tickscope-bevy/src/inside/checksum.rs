@@ -1,7 +1,7 @@
-//! Computes checksums of what a system wrote in one call. The probe stores these while recording, and a replay compares
-//! its own with them to find the system and the field where it departs.
+//! Computes checksums of what a system wrote in one call, to the *tracked* components, which are those that count as
+//! the game's state. A recording stores these, and a replay compares its own with them to find the system and the field
+//! where it departs.
 
-use bevy_ecs::archetype::ArchetypeEntity;
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
 use tickscope::seam::{EntityId, Name, Value, hash_text, join, mix};
@@ -18,13 +18,12 @@ fn changed<'a>(
 ) -> Vec<(&'a TrackedComponent, Value)> {
     let now = world.read_change_tick();
     let mut values = Vec::new();
-    for group in &tracked.groups {
-        let entities = world.archetypes()[group.archetype].entities();
-        for part in group.parts.iter().filter(|part| !entities.is_empty() && counts(group, part)) {
-            for entity in entities.iter().map(ArchetypeEntity::id) {
-                let ticks = world.entity(entity).get_change_ticks_by_id(part.id);
+    for archetype in tracked.occupied(world) {
+        for component in archetype.components.iter().filter(|component| counts(archetype, component)) {
+            for entity in archetype.entities(world) {
+                let ticks = world.entity(entity).get_change_ticks_by_id(component.id);
                 if ticks.is_some_and(|ticks| ticks.is_changed(since, now)) {
-                    values.push((part, part.value(world, entity, &|_| EntityId::default())));
+                    values.push((component, component.value(world, entity, &|_| EntityId::default())));
                 }
             }
         }
@@ -36,20 +35,22 @@ fn changed<'a>(
 pub fn by_field(
     world: &World,
     tracked: &Tracked,
-    (system, since): (&Name, Tick),
+    system: &Name,
+    since: Tick,
     counts: impl Fn(&TrackedArchetype, &TrackedComponent) -> bool,
 ) -> Vec<Checksum> {
     let mut sums: Vec<(&Name, Name, u64)> = Vec::new();
     // A transform can be read even in a build that does not register its type.
-    let is_summed = |part: &TrackedComponent| part.is_summed || part.form == Form::Transform;
-    for (part, value) in changed(world, tracked, since, |group, part| is_summed(part) && counts(group, part)) {
+    let is_summed = |own: &TrackedComponent| own.is_summed || own.form == Form::Transform;
+    let values = changed(world, tracked, since, |archetype, own| is_summed(own) && counts(archetype, own));
+    for (component, value) in values {
         let mut add = |field: &Name, value: &Value| {
-            let known = sums.iter().position(|(name, own, _)| **name == part.name && own == field);
+            let known = sums.iter().position(|(name, own, _)| **name == component.name && own == field);
             let nth = known.unwrap_or_else(|| {
-                sums.push((&part.name, field.clone(), 0));
+                sums.push((&component.name, field.clone(), 0));
                 sums.len() - 1
             });
-            sums[nth].2 = sums[nth].2.wrapping_add(value.hash(part.name_hash));
+            sums[nth].2 = sums[nth].2.wrapping_add(value.hash(component.name_hash));
         };
         match &value {
             Value::Struct(fields) => fields.iter().for_each(|(field, own)| add(field, own)),
@@ -69,11 +70,12 @@ pub fn by_field(
 pub fn by_call(
     world: &World,
     tracked: &Tracked,
-    (system, since): (&Name, Tick),
+    system: &Name,
+    since: Tick,
     counts: impl Fn(&TrackedArchetype, &TrackedComponent) -> bool,
 ) -> Checksum {
-    let values = changed(world, tracked, since, |group, part| part.is_summed && counts(group, part));
-    let hashes = values.into_iter().map(|(part, value)| value.hash(part.name_hash));
+    let values = changed(world, tracked, since, |archetype, own| own.is_summed && counts(archetype, own));
+    let hashes = values.into_iter().map(|(component, value)| value.hash(component.name_hash));
     let value = mix(hashes.fold(0, u64::wrapping_add), hash_text(system)) as u16;
     Checksum { system: system.clone(), field: Name::default(), value }
 }

@@ -1,5 +1,5 @@
 //! Lets a system be left out of some frames, and then get the time that it has missed, as if its frame had been longer.
-//! `check` uses that to run one system at another pace than the rest of the game.
+//! `check` uses that to run one system at another frame rate than the rest of the game.
 
 use std::time::Duration;
 

@@ -2,13 +2,13 @@
 //!
 //! A live game has entities that a replay lacks: monitors, gamepads, and the resources of the window and of sound,
 //! since resources are entities too. Each would shift every later id, and with it the order of maps that have entities
-//! for keys. So the game's frames take their ids from an allocator of their own, which starts at a round number, and all
-//! that needs a device takes its ids from the world's first allocator.
+//! for keys. So the game's frames take their ids from an allocator of their own, which starts at a round number, and
+//! all that needs a device takes its ids from the world's first allocator.
 
 use bevy_ecs::entity::EntityAllocator;
 use bevy_ecs::prelude::World;
 
-/// Ranges of ids start at a multiple of this. It is far more than the entities by which a live game and a replay differ.
+/// Ranges of ids start at a multiple of this. A live game and a replay differ by far fewer entities.
 const RANGE: u32 = 8192;
 
 /// The start of the first range that leaves `allocator` room to go on.

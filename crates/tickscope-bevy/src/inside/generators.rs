@@ -7,11 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bevy_ecs::change_detection::Tick;
+use bevy_ecs::component::ComponentInfo;
 use bevy_ecs::prelude::{Entity, World};
 use tickscope::seam::Name;
 
 use super::bytes;
-use super::tracked::{Form, Tracked};
+use super::tracked::{Form, Tracked, TrackedComponent};
 
 /// Top bytes, less the sign, that only a float above 10^10, or a count above a billion, would have.
 const UNLIKELY: std::ops::RangeInclusive<u8> = 0x50..=0x7e;
@@ -22,7 +23,7 @@ const MOST_BYTES: usize = 8192;
 
 /// The changes that were seen in one entity's component.
 #[derive(Default)]
-struct History {
+struct ValueHistory {
     entity: Option<Entity>,
     last: Vec<u8>,
     unlikely: BTreeSet<u8>,
@@ -32,7 +33,7 @@ struct History {
     is_reflected: bool,
 }
 
-impl History {
+impl ValueHistory {
     /// Takes in the next value, which is made of words of `word_size` bytes.
     fn add(&mut self, bytes: Vec<u8>, word_size: usize) {
         let pairs = self.last.chunks_exact(word_size).zip(bytes.chunks_exact(word_size));
@@ -54,7 +55,7 @@ impl History {
 /// Follows one value of each tracked type from frame to frame.
 #[derive(Default)]
 pub struct GeneratorSearch {
-    histories: BTreeMap<Name, History>,
+    histories: BTreeMap<Name, ValueHistory>,
     since: Tick,
 }
 
@@ -62,26 +63,26 @@ impl GeneratorSearch {
     /// Looks at what has changed since the last call.
     pub fn look(&mut self, world: &World, tracked: &Tracked) {
         let now = world.read_change_tick();
-        for group in &tracked.groups {
-            let Some(first) = world.archetypes()[group.archetype].entities().first() else { continue };
-            for part in group.parts.iter().filter(|part| matches!(part.form, Form::Unseen | Form::Reflected(_))) {
-                let Some(layout) = world.components().get_info(part.id).map(bevy_ecs::component::ComponentInfo::layout)
-                else {
+        for archetype in &tracked.archetypes {
+            let Some(first) = archetype.entities(world).next() else { continue };
+            let may_be_one = |own: &&TrackedComponent| matches!(own.form, Form::Unseen | Form::Reflected(_));
+            for component in archetype.components.iter().filter(may_be_one) {
+                let Some(layout) = world.components().get_info(component.id).map(ComponentInfo::layout) else {
                     continue;
                 };
-                let history = self.histories.entry(part.name.clone()).or_default();
-                history.is_reflected = part.form != Form::Unseen;
-                let ticks = |entity: Entity| world.get_entity(entity).ok()?.get_change_ticks_by_id(part.id);
+                let history = self.histories.entry(component.name.clone()).or_default();
+                history.is_reflected = component.form != Form::Unseen;
+                let ticks = |entity: Entity| world.get_entity(entity).ok()?.get_change_ticks_by_id(component.id);
                 let is_changed = history.entity.and_then(ticks).map(|ticks| ticks.is_changed(self.since, now));
                 if is_changed.is_none() {
-                    history.entity = Some(first.id());
+                    history.entity = Some(first);
                     history.last.clear();
                 }
                 if let Some(entity) =
                     history.entity.filter(|_| is_changed != Some(false) && layout.size() <= MOST_BYTES)
                 {
                     // The low half of an `f64` looks random, so words are as wide as the type's widest field.
-                    history.add(bytes::of(world, entity, part.id).unwrap_or_default(), layout.align().clamp(4, 8));
+                    history.add(bytes::of(world, entity, component.id).unwrap_or_default(), layout.align().clamp(4, 8));
                 }
             }
         }
@@ -99,7 +100,7 @@ mod tests {
     use super::*;
 
     fn is_a_generator<const N: usize>(values: impl Iterator<Item = [u8; N]>) -> bool {
-        let mut history = History::default();
+        let mut history = ValueHistory::default();
         values.take(60).for_each(|value| history.add(value.into(), N));
         history.is_a_generator()
     }

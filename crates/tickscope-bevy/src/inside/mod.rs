@@ -1,6 +1,6 @@
 //! The instrumentation that runs inside the game's own process, whether that is live or a replay. It wraps each system,
-//! fixes the order of each schedule, and observes what the systems write. The `hosts` module drives it through
-//! `Instrumentation`.
+//! fixes the order of each schedule, and observes what the systems write. The `hosts` module, which runs the frames,
+//! drives it through `Instrumentation`.
 
 mod archetype_ids;
 mod arranging;
@@ -9,7 +9,10 @@ mod checksum;
 mod delays;
 mod entity_ids;
 #[cfg(feature = "seeded-entropy")]
-#[cfg(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64")))]
+#[cfg_attr(
+    not(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64"))),
+    path = "no_entropy.rs"
+)]
 mod entropy;
 mod generators;
 mod mirror;
@@ -21,6 +24,7 @@ mod randomness;
 mod reflected;
 mod schedules;
 mod sets;
+#[cfg_attr(not(feature = "audio"), path = "no_sounds.rs")]
 mod sounds;
 mod systems;
 pub mod tasks;

@@ -1,4 +1,5 @@
-//! Takes the place of `picture` in a build without that feature. The editor is then shown only where entities are.
+//! Takes the place of `picture`, which describes sprites and meshes, in a build without that feature. The editor is
+//! then shown only where entities are.
 
 use bevy_ecs::prelude::World;
 use rustc_hash::FxHashSet;

@@ -1,6 +1,11 @@
 //! The probe does the work before and after each system: it seeds the random numbers, captures input and makes
-//! checksums. In a replay it also traces what the system wrote, which is in `tracing.rs`. The system wrappers call
-//! `enter` and `leave`. The host, live or replay, calls `begin_frame` and collects the `FrameObservation` afterwards.
+//! checksums. In a replay it also traces what the system wrote, which is in `tracing.rs`. The wrapper around each
+//! system calls `enter` and `leave`. Whoever runs the frame calls `begin_frame`, and collects the `FrameObservation`
+//! afterwards.
+//!
+//! *Tracked* components are those that count as the game's state, and the *mirror* is a copy of them as plain values. A
+//! replay that is *learning* notes which of Bevy's systems the game needs, so that later replays can leave out the
+//! rest.
 
 use std::time::{Duration, Instant};
 
@@ -41,9 +46,11 @@ pub struct FrameObservation {
     /// A system index and the time taken, for each call. They are measured only if this is `Some`.
     pub costs: Option<Vec<(usize, Duration)>>,
     /// The time spent on making checksums.
-    pub summing: Duration,
-    /// The input from devices that belongs to this frame, and that which belongs to the next.
-    pub captured: [Vec<InputMessage>; 2],
+    pub checksum_time: Duration,
+    /// The input that gamepads have sent.
+    pub input_of_this_frame: Vec<InputMessage>,
+    /// The input that the window has sent, and the sounds that have ended. The game sees these a frame later.
+    pub input_of_the_next: Vec<InputMessage>,
     pub systems_run: u32,
     /// How many fixed steps have begun.
     pub steps: u32,
@@ -55,13 +62,13 @@ pub struct FrameObservation {
 
 /// The two parts of a system's work: running its function, and applying its commands later.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
+pub enum CallPhase {
     Body,
     Commands,
 }
 
 /// What a system does when its place in its schedule comes.
-pub enum Turn {
+pub enum TurnAction {
     Skip,
     /// It runs once this system of a later schedule has.
     WaitFor(usize),
@@ -76,8 +83,9 @@ pub enum Turn {
 /// A call of a system that is under way. `enter` returns it, and `leave` takes it back.
 pub struct OpenCall {
     index: usize,
-    phase: Phase,
-    is_notable: bool,
+    phase: CallPhase,
+    /// Whether what it writes is put down to it, as `SystemProbe::is_observed` decides.
+    is_observed: bool,
     pub waits_for_tasks: bool,
     /// When the system last ran, if it is to make up for frames that it was left out of.
     pub delayed_since: Option<Elapsed>,
@@ -86,8 +94,8 @@ pub struct OpenCall {
     began: Option<Instant>,
     /// The call that this one runs inside.
     outer: Option<usize>,
-    /// For one of Bevy's systems, while a plan is being made: the world's `outline` before the call.
-    outline: Option<(u32, u64)>,
+    /// For one of Bevy's systems, while a plan is being made: the world's `entity_summary` before the call.
+    entity_summary: Option<(u32, u64)>,
     /// For the commands of a sound system: the entities that had a sound before them.
     sounds: Vec<Entity>,
 }
@@ -97,14 +105,14 @@ pub struct OpenCall {
 pub struct SystemProbe {
     pub systems: SystemList,
     pub tracked: Tracked,
-    /// A copy of the game's state, for finding writes. Only a replay has one.
-    pub mirror: Option<Mirror>,
-    /// The reader of input messages. Only a live game has one.
-    pub capture: Option<Capture>,
+    /// A copy of the game's state, for finding writes. In a live game it stays empty.
+    pub mirror: Mirror,
+    /// The reader of input messages. Only a live game uses it.
+    pub capture: Capture,
     /// Present while a replay is learning what goes into a `ReplayPlan`.
     pub learning: Option<GeneratorSearch>,
     pub seed: u64,
-    pub watching: FrameObservation,
+    pub observation: FrameObservation,
     /// The index of the game's system that is running. After a panic, it is the system that failed.
     pub running: Option<usize>,
     /// The index of the innermost system that is running, whoever's it is.
@@ -135,12 +143,12 @@ pub struct SystemProbe {
 
 impl SystemProbe {
     /// Starts observing a frame, which has been given `input`.
-    pub fn begin_frame(&mut self, world: &mut World, watching: FrameObservation, input: &[InputMessage]) {
-        self.watching = watching;
+    pub fn begin_frame(&mut self, world: &mut World, observation: FrameObservation, input: &[InputMessage]) {
+        self.observation = observation;
         self.elapsed = Elapsed::of(world);
         // `just_pressed` lasts for one frame, so no system can be left out of a frame that has a press.
         if input.iter().filter_map(InputMessage::control).any(|(_, state)| matches!(state, ControlState::Button(_))) {
-            self.watching.changes.retain(|change| !matches!(change, Change::Delay(_)));
+            self.observation.changes.retain(|change| !matches!(change, Change::Delay(_)));
         }
         self.step = None;
         self.running = None;
@@ -157,13 +165,13 @@ impl SystemProbe {
         self.end_trace(world);
         self.spare_allocator.swap(world);
         // This covers what physics and animation have moved.
-        if self.watching.sums_of == Some(ChecksumsOf::Fields) {
+        if self.observation.sums_of == Some(ChecksumsOf::Fields) {
             let began = Instant::now();
             self.tracked.refresh(world);
-            let is_a_transform = |_: &TrackedArchetype, part: &TrackedComponent| part.form == Form::Transform;
-            let sums = checksum::by_field(world, &self.tracked, (&ENGINE, self.frame_began), is_a_transform);
-            self.watching.sums.extend(sums);
-            self.watching.summing += began.elapsed();
+            let is_a_transform = |_: &TrackedArchetype, component: &TrackedComponent| component.form == Form::Transform;
+            let sums = checksum::by_field(world, &self.tracked, &ENGINE, self.frame_began, is_a_transform);
+            self.observation.sums.extend(sums);
+            self.observation.checksum_time += began.elapsed();
         }
         if let Some(search) = &mut self.learning {
             search.look(world, &self.tracked);
@@ -194,84 +202,86 @@ impl SystemProbe {
     }
 
     /// Decides what the system at `index` does, now that its place in its schedule has come.
-    pub fn take_turn(&mut self, index: usize) -> Turn {
+    pub fn take_turn(&mut self, index: usize) -> TurnAction {
         let entry = &mut self.systems.entries[index];
         if entry.needed_until < self.verified_frame {
-            return Turn::Skip;
+            return TurnAction::Skip;
         }
-        let (id, role) = (entry.facts.actor.id, entry.facts.role());
+        let (id, role) = (entry.facts.actor.id, entry.facts.role);
         let runs_in_every_frame =
             std::mem::replace(&mut entry.last_turn, self.frame) + 1 == self.frame && self.step.is_none();
         let delays_it = |change: &Change| matches!(change, Change::Delay(name) if *name == entry.facts.actor.name);
-        if runs_in_every_frame && self.watching.changes.iter().any(delays_it) {
+        if runs_in_every_frame && self.observation.changes.iter().any(delays_it) {
             entry.delayed_since.get_or_insert(self.elapsed);
-            return Turn::Skip;
+            return TurnAction::Skip;
         }
-        let is_over = self.watching.is_after_exit && matches!(role, SystemRole::Game | SystemRole::Library);
-        if is_over || self.watching.changes.iter().any(|change| matches!(change, Change::Skip(own) if *own == id)) {
-            return Turn::Skip;
+        let is_over = self.observation.is_after_exit && matches!(role, SystemRole::Game | SystemRole::Library);
+        if is_over || self.observation.changes.iter().any(|change| matches!(change, Change::Skip(own) if *own == id)) {
+            return TurnAction::Skip;
         }
         let entries = &self.systems.entries;
         let has_run = |own: usize| {
             let (frame, step) = entries[own].last_call;
             frame == self.frame && (self.step.is_none() || step == self.step)
         };
-        let mut turn = Turn::Run { preceded_by: Vec::new(), is_awaited: false };
+        let mut preceded_by = Vec::new();
+        let mut is_awaited = false;
         for [first, second] in self.systems.moves.iter().filter(|own| own.is_declared).map(|own| own.pair) {
-            let Turn::Run { preceded_by, is_awaited } = &mut turn else { break };
-            *is_awaited |= first == index;
+            is_awaited |= first == index;
             if entries[second].facts.is_fixed() && !entries[first].facts.is_fixed() {
+                if first == index && has_run(index) {
+                    return TurnAction::Skip;
+                }
                 // Its run conditions cannot be asked here, so it runs if they held in the last frame.
                 let is_due = entries[first].last_turn + 1 == self.frame && !preceded_by.contains(&first);
-                preceded_by.extend((role == SystemRole::FixedLoop && is_due).then_some(first));
-                if first == index && has_run(index) {
-                    turn = Turn::Skip;
+                if role == SystemRole::FixedLoop && is_due {
+                    preceded_by.push(first);
                 }
             } else if second == index && entries[first].label != entries[index].label && !has_run(first) {
-                turn = Turn::WaitFor(first);
+                return TurnAction::WaitFor(first);
             }
         }
-        turn
+        TurnAction::Run { preceded_by, is_awaited }
     }
 
     /// How many tracked entities there are, and a number that changes when one of them gains or loses a component.
-    fn outline(&mut self, world: &World) -> (u32, u64) {
+    fn entity_summary(&mut self, world: &World) -> (u32, u64) {
         self.tracked.refresh(world);
-        let sizes = self.tracked.groups.iter().map(|group| world.archetypes()[group.archetype].len());
+        let sizes = self.tracked.archetypes.iter().map(|archetype| world.archetypes()[archetype.id].len());
         sizes.fold((0, 0), |(count, hash), size| (count + size, mix(hash, size.into())))
     }
 
-    /// Learns from a call of one of Bevy's systems, which began when the world had this `outline`.
-    fn learn_from(&mut self, world: &mut World, call: &OpenCall, outline: (u32, u64)) {
-        let (count, shape) = self.outline(world);
+    /// Learns from a call of one of Bevy's systems, which began when the world had this `entity_summary`.
+    fn learn_from(&mut self, world: &mut World, call: &OpenCall, (count_before, shape_before): (u32, u64)) {
+        let (count, shape) = self.entity_summary(world);
         // Commands that run no observer leave the change tick as it is, and write nothing that the game's code does.
-        let may_have_written = call.is_notable || world.read_change_tick().get() != call.since.get() + 1;
+        let may_have_written = call.is_observed || world.read_change_tick().get() != call.since.get() + 1;
         let entry = &mut self.systems.entries[call.index];
-        if count != outline.0 || (may_have_written && self.tracked.has_changed(world, call.since)) {
+        if count != count_before || (may_have_written && self.tracked.has_changed(world, call.since)) {
             entry.last_changed_the_game = self.frame;
         }
-        if call.phase == Phase::Commands {
-            entry.has_touched_the_game |= shape != outline.1 || entry.last_changed_the_game > 0;
+        if call.phase == CallPhase::Commands {
+            entry.has_touched_the_game |= shape != shape_before || entry.last_changed_the_game > 0;
             let ticks = call.since.get() + 1..=world.increment_change_tick().get();
             self.commands_applied.extend(ticks.map(|tick| (tick, call.index)));
         }
     }
 
     /// Prepares for a system's body or commands to run.
-    pub fn enter(&mut self, world: &mut World, index: usize, phase: Phase) -> OpenCall {
-        let is_notable = self.is_notable(index, phase);
-        let role = self.systems.entries[index].facts.role();
-        if phase == Phase::Body && self.systems.entries[index].gets_fresh_transforms {
+    pub fn enter(&mut self, world: &mut World, index: usize, phase: CallPhase) -> OpenCall {
+        let is_observed = self.is_observed(index, phase);
+        let role = self.systems.entries[index].facts.role;
+        if phase == CallPhase::Body && self.systems.entries[index].gets_fresh_transforms {
             mirror::propagate_now(world);
             self.is_unscanned = true;
         }
-        if is_notable {
+        if is_observed {
             self.before_call(world, index, phase);
         }
         let is_learning =
-            self.learning.is_some() && role == SystemRole::Engine && (is_notable || phase == Phase::Commands);
-        let outline = is_learning.then(|| self.outline(world));
-        let since = if is_notable || is_learning { world.increment_change_tick() } else { Tick::default() };
+            self.learning.is_some() && role == SystemRole::Engine && (is_observed || phase == CallPhase::Commands);
+        let entity_summary = is_learning.then(|| self.entity_summary(world));
+        let since = if is_observed || is_learning { world.increment_change_tick() } else { Tick::default() };
         let entry = &mut self.systems.entries[index];
         let mut sounds = Vec::new();
         match role {
@@ -280,14 +290,14 @@ impl SystemProbe {
                 let stream = mix(self.seed, hash_text(&entry.facts.actor.name) ^ phase as u64);
                 entry.randomness[phase as usize].seed_call(stream);
             }
-            SystemRole::Library if is_notable && entry.access.is_none() => self.library_loop = Some(index),
-            SystemRole::FixedStep if phase == Phase::Body => {
-                self.watching.steps += 1;
-                self.step = Some(self.watching.steps);
+            SystemRole::Library if is_observed && entry.access.is_none() => self.library_loop = Some(index),
+            SystemRole::FixedStep if phase == CallPhase::Body => {
+                self.observation.steps += 1;
+                self.step = Some(self.observation.steps);
             }
             // Discard the messages that the game itself has sent so far, since it sends them again in a replay.
-            SystemRole::Pads | SystemRole::Window => drop(self.capture.as_mut().map(|capture| capture.messages(world))),
-            SystemRole::Audio if phase == Phase::Commands => sounds = sounds::playing(world),
+            SystemRole::Pads | SystemRole::Window if self.systems.is_live => drop(self.capture.messages(world)),
+            SystemRole::Audio if phase == CallPhase::Commands => sounds = sounds::playing(world),
             _ => {}
         }
         if role.needs_a_device() {
@@ -298,13 +308,13 @@ impl SystemProbe {
         OpenCall {
             index,
             phase,
-            is_notable,
+            is_observed,
             waits_for_tasks: entry.waits_for_tasks,
-            delayed_since: entry.delayed_since.take_if(|_| phase == Phase::Body),
+            delayed_since: entry.delayed_since.take_if(|_| phase == CallPhase::Body),
             since,
-            began: (self.watching.costs.is_some() && phase == Phase::Body).then(Instant::now),
+            began: (self.observation.costs.is_some() && phase == CallPhase::Body).then(Instant::now),
             outer: self.innermost.replace(index),
-            outline,
+            entity_summary,
             sounds,
         }
     }
@@ -312,75 +322,77 @@ impl SystemProbe {
     /// Finishes the call that `enter` began. `has_run` is false if Bevy skipped the system because one of its
     /// parameters, such as a `Single`, was missing.
     pub fn leave(&mut self, world: &mut World, call: &OpenCall, has_run: bool) {
-        let &OpenCall { index, phase, is_notable, since, began, outer, outline, .. } = call;
-        if let Some((costs, began)) = self.watching.costs.as_mut().zip(began.filter(|_| has_run)) {
+        let &OpenCall { index, phase, is_observed, since, began, outer, entity_summary, .. } = call;
+        if let Some((costs, began)) = self.observation.costs.as_mut().zip(began.filter(|_| has_run)) {
             costs.push((index, began.elapsed()));
         }
         self.innermost = outer;
         self.library_loop.take_if(|own| *own == index);
-        self.watching.systems_run += 1;
-        if let Some(outline) = outline {
-            self.learn_from(world, call, outline);
+        self.observation.systems_run += 1;
+        if let Some(entity_summary) = entity_summary {
+            self.learn_from(world, call, entity_summary);
         }
         let entry = &mut self.systems.entries[index];
-        let role = entry.facts.role();
-        entry.facts.has_run |= has_run && phase == Phase::Body;
+        let role = entry.facts.role;
+        entry.facts.has_run |= has_run && phase == CallPhase::Body;
         entry.last_call = (self.frame, self.step);
         if role.needs_a_device() {
             self.spare_allocator.swap(world);
         }
         let mut has_drawn = false;
-        match (role, &mut self.capture) {
-            (SystemRole::Game, _) => {
+        match role {
+            SystemRole::Game => {
                 has_drawn = entry.randomness[phase as usize].finish_call();
                 // Run conditions, observers and libraries draw from what is left, which must not repeat.
-                let stream = hash_text(&entry.facts.actor.name) ^ phase as u64 ^ u64::from(self.watching.steps) << 1;
+                let stream = hash_text(&entry.facts.actor.name) ^ phase as u64 ^ u64::from(self.observation.steps) << 1;
                 randomness::seed_this_thread(mix(mix(self.seed, self.frame), stream));
             }
-            (SystemRole::FixedStep, _) => self.step = None,
-            (SystemRole::Pads | SystemRole::Window, Some(capture)) => {
-                self.watching.captured[usize::from(role == SystemRole::Window)].extend(capture.messages(world));
+            SystemRole::FixedStep => self.step = None,
+            SystemRole::Pads if self.systems.is_live => {
+                self.observation.input_of_this_frame.extend(self.capture.messages(world));
             }
-            (SystemRole::Audio, _) if !call.sounds.is_empty() => {
+            SystemRole::Window if self.systems.is_live => {
+                self.observation.input_of_the_next.extend(self.capture.messages(world));
+            }
+            SystemRole::Audio if !call.sounds.is_empty() => {
                 let left = sounds::playing(world);
                 let ended = call.sounds.iter().filter(|entity| !left.contains(entity));
-                self.watching.captured[1].extend(ended.map(|entity| InputMessage::SoundEnded(*entity)));
+                self.observation.input_of_the_next.extend(ended.map(|entity| InputMessage::SoundEnded(*entity)));
             }
             _ => {}
         }
-        if !is_notable {
-            self.is_uncounted |= phase == Phase::Commands || entry.access.is_none();
+        if !is_observed {
+            self.is_uncounted |= phase == CallPhase::Commands || entry.access.is_none();
             self.is_unscanned |= self.is_uncounted;
             return;
         }
         if role == SystemRole::Game {
             self.add_checksums(world, index, phase, since);
         }
-        if self.mirror.is_some() && has_run {
+        if !self.systems.is_live && has_run {
             self.note_call(world, index, phase, has_drawn);
         }
         self.running = None;
     }
 
     /// Adds the checksums of what one of the game's systems has written since the tick `since`, if any are wanted.
-    fn add_checksums(&mut self, world: &World, index: usize, phase: Phase, since: Tick) {
-        let Some(sums_of) = self.watching.sums_of else { return };
+    fn add_checksums(&mut self, world: &World, index: usize, phase: CallPhase, since: Tick) {
+        let Some(sums_of) = self.observation.sums_of else { return };
         let began = Instant::now();
         self.tracked.refresh(world);
         let entry = &self.systems.entries[index];
-        let scope = entry.scope().filter(|_| phase == Phase::Body);
-        let call = (&entry.facts.actor.name, since);
-        let may_write = |_: &TrackedArchetype, part: &TrackedComponent| scope.is_none_or(|own| own.has_write(part.id));
+        let scope = entry.scope().filter(|_| phase == CallPhase::Body);
+        let name = &entry.facts.actor.name;
+        let may_write = |_: &TrackedArchetype, own: &TrackedComponent| scope.is_none_or(|it| it.has_write(own.id));
+        // What a system keeps in a resource of its own may hold a timing, and shows in its other writes anyway.
+        let counts = |archetype: &TrackedArchetype, own: &TrackedComponent| {
+            may_write(archetype, own) && !(archetype.is_resource && scope.is_some() && self.systems.is_unshared(own.id))
+        };
+        let sums = &mut self.observation.sums;
         match sums_of {
-            ChecksumsOf::Calls => self.watching.sums.push(checksum::by_call(world, &self.tracked, call, may_write)),
-            ChecksumsOf::Fields => {
-                let counts = |group: &TrackedArchetype, part: &TrackedComponent| {
-                    may_write(group, part)
-                        && !(group.is_resource && scope.is_some() && self.systems.is_unshared(part.id))
-                };
-                self.watching.sums.extend(checksum::by_field(world, &self.tracked, call, counts));
-            }
+            ChecksumsOf::Calls => sums.push(checksum::by_call(world, &self.tracked, name, since, may_write)),
+            ChecksumsOf::Fields => sums.extend(checksum::by_field(world, &self.tracked, name, since, counts)),
         }
-        self.watching.summing += began.elapsed();
+        self.observation.checksum_time += began.elapsed();
     }
 }

@@ -3,6 +3,7 @@
 //!
 //! The choice is made from the access that systems declare, and from what they were seen to do. It may be
 //! wrong, so `replaying/first_pass.rs` plays the recording with it and keeps it only if every checksum stays the same.
+//! *Tracked* components are those that count as the game's state.
 
 use std::collections::BinaryHeap;
 
@@ -55,7 +56,7 @@ fn needed_for_itself(entry: &SystemEntry) -> u64 {
     /// An experiment may have a system run this many frames later than it did in the play.
     const MARGIN: u64 = 8;
     let with_margin = |frame: u64| if frame == 0 { 0 } else { frame + MARGIN };
-    match entry.facts.role() {
+    match entry.facts.role {
         SystemRole::Game => with_margin(entry.last_call.0),
         SystemRole::Engine if entry.access.is_some() => with_margin(entry.last_changed_the_game),
         // A library's systems hand each other data in ways that they do not declare, so all of them run.
@@ -77,16 +78,11 @@ pub fn needed_until(world: &World, systems: &SystemList, tracked: &Tracked) -> V
     };
     // Many of Bevy's systems could move an entity and few do, so for these components it counts what they were seen
     // to do. The game's own systems count for as long as they were seen to run.
-    let observed: ComponentIdSet = tracked
-        .groups
-        .iter()
-        .filter(|group| !group.is_resource)
-        .flat_map(|group| &group.parts)
-        .map(|part| part.id)
-        .collect();
+    let of_entities = tracked.archetypes.iter().filter(|archetype| !archetype.is_resource);
+    let observed: ComponentIdSet = of_entities.flat_map(|own| &own.components).map(|own| own.id).collect();
 
     let mut until: Vec<u64> = systems.entries.iter().map(needed_for_itself).collect();
-    let mut wanted: BinaryHeap<(u64, ComponentId)> = tracked.parts().map(|part| (ALWAYS, part.id)).collect();
+    let mut wanted: BinaryHeap<(u64, ComponentId)> = tracked.components().map(|own| (ALWAYS, own.id)).collect();
     wanted.extend(reads(&systems.read_by_conditions).into_iter().map(|id| (ALWAYS, id)));
     // The fixed loop goes by the clock, and as an exclusive system it does not declare that.
     wanted.extend(world.component_id::<Time<Virtual>>().map(|id| (ALWAYS, id)));
@@ -101,10 +97,10 @@ pub fn needed_until(world: &World, systems: &SystemList, tracked: &Tracked) -> V
         }
         taken.insert(id);
         for (entry, until) in systems.entries.iter().zip(&mut until) {
-            let is_by_sight =
-                entry.facts.belongs_to_game() || (entry.facts.role() == SystemRole::Engine && observed.contains(id));
+            let goes_by_observation =
+                entry.facts.belongs_to_game() || (entry.facts.role == SystemRole::Engine && observed.contains(id));
             let writes = |scope: &&Access| scope.has_write(id) || entry.inserted.contains(id);
-            if let Some(scope) = entry.scope().filter(|scope| *until < frame && !is_by_sight && writes(scope)) {
+            if let Some(scope) = entry.scope().filter(|scope| *until < frame && !goes_by_observation && writes(scope)) {
                 *until = frame;
                 wanted.extend(reads(scope).into_iter().map(|id| (frame, id)));
             }

@@ -4,24 +4,18 @@
 
 use tickscope::seam::mix;
 
-/// A fingerprint of the state of the four generators: the operating system's random bytes, `rand` 0.9, `rand` 0.10 and `fastrand`.
+pub use generators::seed_this_thread;
+
+/// A fingerprint of the state of the four generators: the operating system's random bytes, `rand` 0.9, `rand` 0.10 and
+/// `fastrand`.
 type GeneratorStates = [u64; 4];
 
 #[cfg(feature = "seeded-entropy")]
 mod generators {
-    #[cfg(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64")))]
     use crate::inside::entropy;
 
-    #[cfg(not(any(all(target_os = "linux", target_env = "gnu"), all(windows, target_pointer_width = "64"))))]
-    mod entropy {
-        pub fn seed(_: u64) {}
-
-        pub fn position() -> Option<u64> {
-            None
-        }
-    }
-
-    pub fn seed(key: u64) {
+    /// Seeds the generators of `rand`, of `fastrand` and of the system, for this thread.
+    pub fn seed_this_thread(key: u64) {
         // The first use of each `rand` generator takes entropy, so both are created before the entropy is seeded.
         let mut older = rand09::rng();
         let mut newer = rand010::rng();
@@ -39,7 +33,7 @@ mod generators {
     /// Whether seeding really makes `rand` repeat on this system.
     pub fn are_repeatable() -> bool {
         let drawn = || {
-            seed(0);
+            seed_this_thread(0);
             (rand09::random::<u64>(), rand010::random::<u64>())
         };
         drawn() == drawn()
@@ -48,7 +42,7 @@ mod generators {
 
 #[cfg(not(feature = "seeded-entropy"))]
 mod generators {
-    pub fn seed(_: u64) {}
+    pub fn seed_this_thread(_: u64) {}
 
     pub fn sample() -> super::GeneratorStates {
         [0; 4]
@@ -57,11 +51,6 @@ mod generators {
     pub fn are_repeatable() -> bool {
         true
     }
-}
-
-/// Seeds this thread's generators, for the code that runs outside any system.
-pub fn seed_this_thread(seed: u64) {
-    generators::seed(seed);
 }
 
 pub fn warn_unless_seeded() {
@@ -93,10 +82,10 @@ impl SystemRandomness {
         let key = mix(stream, self.calls_that_drew);
         // Sampling draws numbers, so the generators are seeded once to be sampled and once more for the system.
         if self.untouched.is_none_or(|(known, _)| known != key) {
-            generators::seed(key);
+            seed_this_thread(key);
             self.untouched = Some((key, generators::sample()));
         }
-        generators::seed(key);
+        seed_this_thread(key);
     }
 
     /// Returns whether any number was drawn since `seed_call`, and advances the stream if so.

@@ -1,5 +1,5 @@
 //! Converts a value that has Bevy's `Reflect` into tickscope's `Value`, a tree of named fields, and writes a changed
-//! `Value` back. The state mirror and the checksums read components through this.
+//! `Value` back. Traces, checksums and the editor read components through this.
 
 use std::borrow::Cow;
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! Instruments a world's schedules: it wraps their systems, makes them single-threaded, and gives each one fixed order.
-//! The live host and the replay host both run their frames through `Instrumentation`. No system is added to any
-//! schedule, since even an empty one changes the order that Bevy would choose.
+//! Live play and replays both run their frames through `Instrumentation`, and share with the wrappers the *probe*,
+//! which observes each system. No system is added to any schedule, since even an empty one changes the order that Bevy
+//! would choose.
 
 use std::any::TypeId;
 use std::fmt;
@@ -29,7 +30,7 @@ use crate::names;
 use crate::recording::ScheduleOrder;
 
 /// For one schedule, maps Bevy's key for each wrapped system to its index in the `SystemList`.
-type Numbers = Arc<Mutex<FxHashMap<SystemKey, usize>>>;
+type SystemIndices = Arc<Mutex<FxHashMap<SystemKey, usize>>>;
 
 /// An empty system set. Configuring it marks a schedule as changed, so that Bevy builds it again.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +42,7 @@ pub struct Instrumentation {
     /// The schedule that runs one frame, which is usually `Main`.
     main: InternedScheduleLabel,
     /// For each known schedule: how many systems it had when it was last examined, and their indices.
-    schedules: FxHashMap<InternedScheduleLabel, (usize, Numbers)>,
+    schedules: FxHashMap<InternedScheduleLabel, (usize, SystemIndices)>,
 }
 
 fn is_sync_point(system: &dyn System<In = (), Out = ()>) -> bool {
@@ -49,37 +50,39 @@ fn is_sync_point(system: &dyn System<In = (), Out = ()>) -> bool {
 }
 
 impl Instrumentation {
-    pub fn new(main: InternedScheduleLabel) -> Self {
-        Self { shared: WrapperState::default(), main, schedules: FxHashMap::default() }
+    pub fn new(main: InternedScheduleLabel, seed: u64) -> Self {
+        let shared = WrapperState::default();
+        shared.probe.lock().seed = seed;
+        Self { shared, main, schedules: FxHashMap::default() }
     }
 
     pub fn probe(&self) -> MutexGuard<'_, SystemProbe> {
         self.shared.probe.lock()
     }
 
-    /// Wraps the systems that have been added since the last call. Bevy then finds out their access through the wrapper.
+    /// Wraps the systems that have been added since the last call. Bevy then learns their access through the wrapper.
     pub fn wrap_new_systems(&mut self, world: &mut World) {
         let mut schedules = world.resource_mut::<Schedules>();
         let mut new = Vec::new();
         let schedules = schedules.bypass_change_detection();
         for (_, schedule) in schedules.iter_mut() {
             let label = schedule.label();
-            let (count, numbers) = self.schedules.entry(label).or_insert_with(|| {
-                let numbers = Numbers::default();
-                schedule.add_build_pass(Arrange {
+            let (count, indices) = self.schedules.entry(label).or_insert_with(|| {
+                let indices = SystemIndices::default();
+                schedule.add_build_pass(OrderingPass {
                     shared: self.shared.clone(),
                     label,
-                    numbers: numbers.clone(),
-                    is_known: FxHashSet::default(),
+                    indices: indices.clone(),
+                    with_known_conditions: FxHashSet::default(),
                 });
                 schedule.set_executor(SingleThreadedExecutor::new()).configure_sets(Rebuild);
-                (0, numbers)
+                (0, indices)
             });
             let systems = &schedule.graph().systems;
-            let numbers = numbers.lock();
+            let indices = indices.lock();
             if std::mem::replace(count, systems.len()) != systems.len() {
                 let bare =
-                    systems.iter().filter(|(key, system, _)| !numbers.contains_key(key) && !is_sync_point(&***system));
+                    systems.iter().filter(|(key, system, _)| !indices.contains_key(key) && !is_sync_point(&***system));
                 new.extend(bare.map(|(key, system, _)| {
                     (!names::belongs_to_game(&system.name().as_string()), format!("{label:?}"), key, label)
                 }));
@@ -115,19 +118,22 @@ impl Instrumentation {
         systems.moves.retain(|own| !own.is_declared || own.pair != [pair[1], pair[0]]);
         systems.moves.push(Move { pair, is_declared });
         let label = systems.entries[pair[0]].label;
-        if label == systems.entries[pair[1]].label {
-            world.resource_mut::<Schedules>().get_mut(label).map(|schedule| schedule.configure_sets(Rebuild));
+        if label == systems.entries[pair[1]].label
+            && let Some(schedule) = world.resource_mut::<Schedules>().get_mut(label)
+        {
+            schedule.configure_sets(Rebuild);
         }
     }
 
-    /// From now on the replay keeps to `plan`. The schedules are built again, without the run conditions of what it skips.
+    /// Has the replay keep to `plan`. The schedules are built again, without the run conditions of what it skips.
     pub fn follow(&self, world: &mut World, plan: ReplayPlan) {
         self.probe().follow(plan);
         let has_skipped = |entry: &&SystemEntry| entry.needed_until == 0;
         let labels: FxHashSet<InternedScheduleLabel> =
             self.probe().systems.entries.iter().filter(has_skipped).map(|entry| entry.label).collect();
         for label in labels {
-            // It is built at once, so that each copy of this replay does not have to. If that fails, the next frame says why.
+            // It is built at once, so that each copy of this replay does not have to. If that fails, the next frame
+            // says why.
             let _ = world
                 .try_schedule_scope(label, |world, schedule| drop(schedule.configure_sets(Rebuild).initialize(world)));
         }
@@ -138,6 +144,10 @@ impl Instrumentation {
     pub fn waived_pairs(&self, world: &mut World) -> FxHashSet<(usize, usize)> {
         let mut waived = FxHashSet::default();
         let exempt: Vec<ComponentId> = world.resource::<Schedules>().iter_ignored_ambiguities().copied().collect();
+        let is_exempt = |conflicts: AccessConflicts| match conflicts {
+            AccessConflicts::Individual(ids) => !ids.is_clear() && ids.iter().all(|id| exempt.contains(&id)),
+            AccessConflicts::All => false,
+        };
         let orders: Vec<Vec<usize>> = self.probe().systems.schedule_orders.values().cloned().collect();
         for order in orders {
             let is_the_games = |index: &&usize| self.probe().systems.entries[**index].facts.belongs_to_game();
@@ -161,15 +171,12 @@ impl Instrumentation {
             for (own, other) in of_the_game.iter().flat_map(|own| order.iter().map(move |other| (*own, *other))) {
                 let [first, second] = [own, other].map(|index| &systems.entries[index]);
                 let is_ordered = systems.declared.contains(&(own, other)) || systems.declared.contains(&(other, own));
-                let shares_only_exempt_data =
-                    first.access.as_ref().zip(second.access.as_ref()).is_some_and(|(a, b)| {
-                        matches!(a.get_conflicts(b), AccessConflicts::Individual(ids)
-                        if !ids.is_clear() && ids.iter().all(|id| exempt.contains(&id)))
-                    });
-                if own != other
-                    && !is_ordered
-                    && (!conflicts.contains(&(first.key, second.key)) || shares_only_exempt_data)
-                {
+                let shares_only_exempt_data = match (&first.access, &second.access) {
+                    (Some(a), Some(b)) => is_exempt(a.get_conflicts(b)),
+                    _ => false,
+                };
+                let is_accepted = !conflicts.contains(&(first.key, second.key)) || shares_only_exempt_data;
+                if own != other && !is_ordered && is_accepted {
                     waived.insert((own.min(other), own.max(other)));
                 }
             }
@@ -190,27 +197,27 @@ impl Instrumentation {
 
 /// A schedule's last build pass. It replaces the dependency graph with a single chain of all the systems and Bevy's
 /// sync points, in the recorded order with any moves applied.
-struct Arrange {
+struct OrderingPass {
     shared: WrapperState,
     label: InternedScheduleLabel,
-    numbers: Numbers,
+    indices: SystemIndices,
     /// The systems whose run conditions have been noted.
-    is_known: FxHashSet<SystemKey>,
+    with_known_conditions: FxHashSet<SystemKey>,
 }
 
-impl fmt::Debug for Arrange {
+impl fmt::Debug for OrderingPass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Arrange({:?})", self.label)
+        write!(f, "OrderingPass({:?})", self.label)
     }
 }
 
-impl Arrange {
+impl OrderingPass {
     /// The index of the system at `key`, which is wrapped now if it is new. `None` for a sync point.
-    fn number(&mut self, world: &World, graph: &mut ScheduleGraph, key: SystemKey) -> Option<usize> {
+    fn index_of(&mut self, world: &World, graph: &mut ScheduleGraph, key: SystemKey) -> Option<usize> {
         let slot = graph.systems.get_mut(key).filter(|slot| !is_sync_point(&**slot))?;
         // A system that is added during a frame is wrapped too late to learn its access, so it counts as exclusive.
-        let index = *self.numbers.lock().entry(key).or_insert_with(|| self.shared.wrap(self.label, key, slot));
-        if self.is_known.insert(key) {
+        let index = *self.indices.lock().entry(key).or_insert_with(|| self.shared.wrap(self.label, key, slot));
+        if self.with_known_conditions.insert(key) {
             let systems = &mut self.shared.probe.lock().systems;
             for condition in graph.systems.get_conditions(key).into_iter().flatten() {
                 systems.entries[index].add_access(world, &condition.access);
@@ -219,8 +226,10 @@ impl Arrange {
                 }
             }
         }
-        if self.shared.probe.lock().systems.entries[index].needed_until == 0 {
-            graph.systems.get_conditions_mut(key).map(Vec::clear);
+        if self.shared.probe.lock().systems.entries[index].needed_until == 0
+            && let Some(conditions) = graph.systems.get_conditions_mut(key)
+        {
+            conditions.clear();
         }
         Some(index)
     }
@@ -228,16 +237,16 @@ impl Arrange {
 
 /// Each system's place in the recorded order of `schedule`. One that is not in that order gets the rank of the one
 /// before it. If no order is recorded, or a live game has gained systems, Bevy's order is recorded first.
-fn ranks(systems: &mut SystemList, schedule: &Name, numbers: &[Option<usize>]) -> Vec<usize> {
+fn ranks(systems: &mut SystemList, schedule: &Name, indices: &[Option<usize>]) -> Vec<usize> {
     let mut sync_points = 0;
-    let name = |number: &Option<usize>| {
-        sync_points += usize::from(number.is_none());
-        number.map_or_else(
-            || format!("sync point {sync_points}").into(),
-            |index| systems.entries[index].facts.actor.name.clone(),
-        )
+    let name = |index: &Option<usize>| {
+        if let Some(index) = index {
+            return systems.entries[*index].facts.actor.name.clone();
+        }
+        sync_points += 1;
+        format!("sync point {sync_points}").into()
     };
-    let names: Vec<Name> = numbers.iter().map(name).collect();
+    let names: Vec<Name> = indices.iter().map(name).collect();
     let is_recorded = |known: &Vec<Name>| !systems.is_live || names.iter().all(|name| known.contains(name));
     if !systems.orders.get(schedule).is_some_and(is_recorded) && names.len() > 1 {
         systems.orders.insert(schedule.clone(), names.clone());
@@ -251,7 +260,7 @@ fn ranks(systems: &mut SystemList, schedule: &Name, numbers: &[Option<usize>]) -
     names.iter().scan(0, rank).collect()
 }
 
-impl ScheduleBuildPass for Arrange {
+impl ScheduleBuildPass for OrderingPass {
     type EdgeOptions = ();
 
     fn add_dependency(&mut self, _: NodeId, _: NodeId, _: Option<&()>) {}
@@ -277,7 +286,7 @@ impl ScheduleBuildPass for Arrange {
         let keys = dependencies.toposort().map_err(ScheduleBuildError::FlatDependencySort)?.to_vec();
         let analysis = dependencies.analyze().map_err(ScheduleBuildError::FlatDependencySort)?;
         let precedes = |a: usize, b: usize| a < b && analysis.transitive_closure().contains_edge(keys[a], keys[b]);
-        let numbers: Vec<Option<usize>> = keys.iter().map(|key| self.number(world, graph, *key)).collect();
+        let indices: Vec<Option<usize>> = keys.iter().map(|key| self.index_of(world, graph, *key)).collect();
         let places: FxHashMap<SystemKey, usize> = keys.iter().copied().zip(0..).collect();
         let edges: Vec<(usize, usize)> =
             dependencies.graph().all_edges().map(|(a, b)| (places[&a], places[&b])).collect();
@@ -287,22 +296,22 @@ impl ScheduleBuildPass for Arrange {
             systems.read_by_conditions.extend(condition.access.combined_access());
         }
         let schedule = Name::from(format!("{:?}", self.label));
-        let mut order = arranging::ranked(&ranks(systems, &schedule, &numbers), &edges);
+        let mut order = arranging::ranked(&ranks(systems, &schedule, &indices), &edges);
         // A later move must not undo what an earlier one has declared.
         let mut moved = Vec::new();
         for Move { pair, is_declared } in &systems.moves {
-            if let [Some(first), Some(second)] = pair.map(|index| numbers.iter().position(|own| *own == Some(index))) {
+            if let [Some(first), Some(second)] = pair.map(|index| indices.iter().position(|own| *own == Some(index))) {
                 arranging::put_before(&mut order, [first, second], |a, b| precedes(a, b) || moved.contains(&(a, b)));
                 moved.extend(is_declared.then_some((first, second)));
             }
         }
         let belongs_to_game = |index: usize| systems.entries[index].facts.belongs_to_game();
         let pairs =
-            analysis.transitive_closure().all_edges().filter_map(|(a, b)| numbers[places[&a]].zip(numbers[places[&b]]));
+            analysis.transitive_closure().all_edges().filter_map(|(a, b)| indices[places[&a]].zip(indices[places[&b]]));
         let declared: Vec<(usize, usize)> = pairs.filter(|(a, b)| belongs_to_game(*a) || belongs_to_game(*b)).collect();
         systems.builds += 1;
         systems.declared.extend(declared);
-        systems.schedule_orders.insert(schedule, order.iter().filter_map(|place| numbers[*place]).collect());
+        systems.schedule_orders.insert(schedule, order.iter().filter_map(|place| indices[*place]).collect());
 
         for (a, b) in edges {
             dependencies.remove_edge(keys[a], keys[b]);

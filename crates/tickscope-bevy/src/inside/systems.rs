@@ -1,6 +1,8 @@
 //! The list of every system in the app, with its name, its data access and what is declared about its order. A system's
 //! index in this list identifies it throughout the crate. `schedules.rs` and `wrapper.rs` fill the list in, and a
 //! replay sends a summary of it, the `Description`, to the process that controls it.
+//!
+//! *Tracked* components are those that count as the game's state.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,7 +18,7 @@ use tickscope::seam::{Actor, EntityId, Name};
 
 use super::pruning;
 use super::randomness::SystemRandomness;
-use super::tracked::{Form, Tracked};
+use super::tracked::{Form, Tracked, TrackedComponent};
 use crate::bevy_version::SystemRole;
 use crate::names;
 use crate::recording::ScheduleOrder;
@@ -26,7 +28,7 @@ use crate::recording::ScheduleOrder;
 pub struct SystemFacts {
     pub actor: Actor,
     pub schedule: Name,
-    role: SystemRole,
+    pub role: SystemRole,
     pub has_run: bool,
     pub writes_transforms: bool,
 }
@@ -45,10 +47,6 @@ impl SystemFacts {
     pub fn is_fixed(&self) -> bool {
         self.schedule.starts_with("Fixed")
     }
-
-    pub fn role(&self) -> SystemRole {
-        self.role
-    }
 }
 
 /// A summary of a replay's systems, for the process that controls it. The numbers are indices into `systems`.
@@ -64,7 +62,7 @@ pub struct Description {
     /// The pairs, lower index first, whose order the author has said does not matter, as with `ambiguous_with`.
     pub waived: FxHashSet<(usize, usize)>,
     /// The types without `Reflect` that the game may have written.
-    pub unseen: Vec<Name>,
+    pub unseen: BTreeSet<Name>,
     /// Whether a type that derives `Reflect` is registered without a call of `register_type`.
     pub registers_types: bool,
     /// The tracked components that belong to Bevy or to a library.
@@ -73,6 +71,13 @@ pub struct Description {
     pub unshared: Vec<Name>,
     /// For each kind of entity, the most that were alive at once.
     pub populations: Vec<(Name, usize)>,
+}
+
+impl Description {
+    /// Whether the author has said that the order of the two systems does not matter.
+    pub fn is_waived(&self, a: usize, b: usize) -> bool {
+        self.waived.contains(&(a.min(b), a.max(b)))
+    }
 }
 
 /// One system, with all that the instrumentation keeps about it.
@@ -125,12 +130,13 @@ impl SystemEntry {
         let read = more.combined_access().try_reads_and_writes().into_iter().flat_map(ComponentIdSet::iter);
         for name in read.filter_map(|id| world.components().get_name(id)).map(|name| name.as_string()) {
             self.reads_time |= name.starts_with("bevy_time::");
-            let device = ["keyboard", "mouse", "gamepad"]
-                .into_iter()
-                .find(|device| name.contains(&format!("bevy_input::{device}::")));
+            let is_its_own = |device: &&str| name.contains(&format!("bevy_input::{device}::"));
+            let device = ["keyboard", "mouse", "gamepad"].into_iter().find(is_its_own);
             self.devices.extend(device.map(Name::from).filter(|device| !self.devices.contains(device)));
         }
-        self.access.iter_mut().for_each(|access| access.extend(more.clone()));
+        if let Some(access) = &mut self.access {
+            access.extend(more.clone());
+        }
     }
 }
 
@@ -231,39 +237,37 @@ impl SystemList {
     pub fn describe(&self, tracked: &Tracked) -> Description {
         let mut declared = self.declared.clone();
         declared.extend(self.moves.iter().filter(|own| own.is_declared).map(|own| <(usize, usize)>::from(own.pair)));
-        let clash = |[a, b]: &[usize; 2]| {
+        let is_ambiguous = |[a, b]: &[usize; 2]| {
             let accesses = self.entries[*a].access.as_ref().zip(self.entries[*b].access.as_ref());
             !declared.contains(&(*a, *b))
                 && !declared.contains(&(*b, *a))
                 && accesses.is_none_or(|(a, b)| !a.is_compatible(b))
         };
         let mut ambiguous: Vec<[usize; 2]> = Vec::new();
-        for lineup in self.schedule_orders.values() {
+        for order in self.schedule_orders.values() {
             let own: Vec<usize> =
-                lineup.iter().copied().filter(|index| self.entries[*index].facts.belongs_to_game()).collect();
-            ambiguous.extend(
-                (0..own.len())
-                    .flat_map(|nth| own[nth + 1..].iter().map(move |other| (nth, *other)))
-                    .map(|(nth, other)| [own[nth], other])
-                    .filter(clash),
-            );
+                order.iter().copied().filter(|index| self.entries[*index].facts.belongs_to_game()).collect();
+            for (nth, first) in own.iter().enumerate() {
+                ambiguous.extend(own[nth + 1..].iter().map(|second| [*first, *second]).filter(is_ambiguous));
+            }
         }
         ambiguous.sort_unstable();
         let writers = || self.entries.iter().filter(|entry| entry.facts.belongs_to_game() && entry.facts.has_run);
-        let unseen = tracked.parts().filter(|part| {
-            part.form == Form::Unseen
-                && part.belongs_to_game
-                && writers().any(|entry| entry.scope().is_none_or(|scope| scope.has_write(part.id)))
+        let unseen = tracked.components().filter(|component| {
+            component.form == Form::Unseen
+                && component.belongs_to_game
+                && writers().any(|entry| entry.scope().is_none_or(|scope| scope.has_write(component.id)))
         });
-        let resources = tracked.groups.iter().filter(|group| group.is_resource).flat_map(|group| &group.parts);
+        let resources = tracked.archetypes.iter().filter(|own| own.is_resource).flat_map(|own| &own.components);
+        let name = |component: &TrackedComponent| component.name.clone();
         Description {
-            of_the_engine: tracked.parts().filter(|part| !part.belongs_to_game).map(|part| part.name.clone()).collect(),
-            unshared: resources.filter(|part| self.is_unshared(part.id)).map(|part| part.name.clone()).collect(),
+            of_the_engine: tracked.components().filter(|component| !component.belongs_to_game).map(name).collect(),
+            unshared: resources.filter(|resource| self.is_unshared(resource.id)).map(name).collect(),
             systems: self.entries.iter().map(|entry| entry.facts.clone()).collect(),
             schedule_orders: self.schedule_orders.values().cloned().collect(),
             ambiguous,
             declared,
-            unseen: unseen.map(|part| part.name.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+            unseen: unseen.map(name).collect(),
             ..Description::default()
         }
     }

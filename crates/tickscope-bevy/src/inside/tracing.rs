@@ -1,5 +1,8 @@
-//! The part of the probe that traces a replay's frame: it updates the state mirror around each system, and turns what
-//! has changed into a `Call`. It also makes the experiments that set a field just before a call.
+//! Traces a replay's frame, as a part of the probe that is called around each system. It updates the *mirror*, which is
+//! a copy of the game's state as plain values, and turns what has changed into a `Call`. It also makes the experiments
+//! that set a field just before a call.
+//!
+//! The mirror *counts* to find spawns and despawns, and *scans* to find changed values.
 
 use bevy_ecs::prelude::World;
 use bevy_time::{Time, Virtual};
@@ -9,12 +12,12 @@ use tickscope::seam::{
 };
 
 use super::mirror::Lives;
-use super::probe::{ENGINE, Phase, SystemProbe};
+use super::probe::{CallPhase, ENGINE, SystemProbe};
 use crate::bevy_version::SystemRole;
 use crate::recording::{ControlState, InputMessage};
 
 /// An actor for what no traced system did, such as `input` or `bevy`.
-fn stand_in(name: &str) -> Actor {
+fn pseudo_actor(name: &str) -> Actor {
     Actor { id: EntityId::declared(name), name: name.into(), kind: "".into(), is_task: true }
 }
 
@@ -32,13 +35,13 @@ impl SystemProbe {
         self.time_scale = time_scale(world);
         self.is_uncounted = true;
         self.is_unscanned = true;
-        if self.watching.level.is_some() {
-            self.look_at_all(world);
+        if self.observation.level.is_some() {
+            self.update_whole_mirror(world);
         }
-        if self.records_all() {
-            let owner = stand_in("input");
-            let write = |(path, position)| {
-                let (from, to) = match position {
+        if self.traces_all() {
+            let owner = pseudo_actor("input");
+            let write = |(path, state)| {
+                let (from, to) = match state {
                     ControlState::Button(down) => (Value::Bool(!down), Value::Bool(down)),
                     ControlState::Axis(to) => (Value::F32(0.0), Value::F32(to)),
                     ControlState::Repeat => return None,
@@ -46,38 +49,36 @@ impl SystemProbe {
                 Some(Write { owner: owner.clone(), path, from, to, line: None, shares: Vec::new() })
             };
             let writes = input.iter().filter_map(InputMessage::control).filter_map(write).collect();
-            self.watching.calls.push(Call { writes, ..self.blank_call(world, owner, Role::Input) });
+            self.observation.calls.push(Call { writes, ..self.blank_call(world, owner, Role::Input) });
         }
     }
 
     pub(super) fn end_trace(&mut self, world: &mut World) {
-        self.catch_up(world, self.records_all());
+        self.catch_up(world, self.traces_all());
     }
 
     /// Brings the mirror up to date without attributing the changes to any system.
-    pub fn look_at_all(&mut self, world: &mut World) {
+    pub fn update_whole_mirror(&mut self, world: &mut World) {
         self.tracked.refresh(world);
-        if let Some(mirror) = &mut self.mirror {
-            mirror.count(world, &self.tracked, &ENGINE);
-            mirror.scan(world, &self.tracked, None);
-        }
+        self.mirror.count(world, &self.tracked, &ENGINE);
+        self.mirror.scan(world, &self.tracked, None);
         self.is_uncounted = false;
         self.is_unscanned = false;
     }
 
     /// Whether this frame traces every system, and not one or none.
-    fn records_all(&self) -> bool {
-        matches!(self.watching.level, Some(TraceLevel::Order | TraceLevel::Calls | TraceLevel::CallsAndDrawing))
+    fn traces_all(&self) -> bool {
+        matches!(self.observation.level, Some(TraceLevel::Order | TraceLevel::Calls | TraceLevel::CallsAndDrawing))
     }
 
     /// Whether this frame traces the system at `index`.
-    fn records(&self, index: usize) -> bool {
-        self.records_all() || self.watching.level == Some(TraceLevel::At(self.systems.entries[index].facts.actor.id))
+    fn traces(&self, index: usize) -> bool {
+        self.traces_all() || self.observation.level == Some(TraceLevel::At(self.systems.entries[index].facts.actor.id))
     }
 
     fn blank_call(&self, world: &World, task: Actor, role: Role) -> Call {
         Call {
-            index: self.watching.calls.len(),
+            index: self.observation.calls.len(),
             task,
             entity: None,
             hook: Hook::Run,
@@ -101,17 +102,17 @@ impl SystemProbe {
     /// that to the game's exclusive system if one is running, and otherwise to `bevy`. Unless `scans` is set, only
     /// spawns and despawns are looked for.
     fn catch_up(&mut self, world: &mut World, scans: bool) {
-        if self.mirror.is_none() || !(self.is_uncounted || (scans && self.is_unscanned)) {
+        if self.systems.is_live || !(self.is_uncounted || (scans && self.is_unscanned)) {
             return;
         }
         let mut call = match self.running {
             Some(index) => self.blank_call(world, self.systems.entries[index].facts.actor.clone(), Role::Game),
-            None => self.blank_call(world, stand_in(&ENGINE), Role::Engine),
+            None => self.blank_call(world, pseudo_actor(&ENGINE), Role::Engine),
         };
         self.update_mirror(world, &mut call, None, scans);
         // Bevy updates every message queue, which shows as a write that changes nothing.
         call.writes.retain(|write| !write.is_message());
-        if self.records_all() && !(call.writes.is_empty() && call.lives.is_empty()) {
+        if self.traces_all() && !(call.writes.is_empty() && call.lives.is_empty()) {
             self.add_call(call);
         }
     }
@@ -120,23 +121,22 @@ impl SystemProbe {
     /// the game's observers, and becomes a call of its own.
     fn add_call(&mut self, mut call: Call) {
         let is_the_games = |write: &mut Write| {
-            call.role == Role::Engine
-                && write.line.zip(self.mirror.as_ref()).is_some_and(|(line, mirror)| mirror.places.is_the_games(line))
+            call.role == Role::Engine && write.line.is_some_and(|line| self.mirror.places.is_the_games(line))
         };
         let writes: Vec<Write> = call.writes.extract_if(.., is_the_games).collect();
         if !writes.is_empty() {
-            let task = Actor { kind: "observers".into(), ..stand_in("observers") };
+            let task = Actor { kind: "observers".into(), ..pseudo_actor("observers") };
             let (reads, lives) = (Vec::new(), Vec::new());
-            self.watching.calls.push(Call { task, role: Role::Game, writes, reads, lives, ..call.clone() });
+            self.observation.calls.push(Call { task, role: Role::Game, writes, reads, lives, ..call.clone() });
         }
-        self.watching.calls.push(Call { index: self.watching.calls.len(), ..call });
+        self.observation.calls.push(Call { index: self.observation.calls.len(), ..call });
     }
 
     /// Updates the mirror and adds what has changed to `call`. With `within`, only what that system may write is
     /// examined. Unless `scans` is set, entities are only counted and named, and `call` is left as it is.
     fn update_mirror(&mut self, world: &mut World, call: &mut Call, within: Option<usize>, scans: bool) {
         self.tracked.refresh(world);
-        let Some(mirror) = &mut self.mirror else { return };
+        let mirror = &mut self.mirror;
         let scope = within.and_then(|index| self.systems.entries[index].scope());
         let mut lives =
             if scope.is_none() { mirror.count(world, &self.tracked, &call.task.name) } else { Lives::default() };
@@ -171,17 +171,17 @@ impl SystemProbe {
     /// Whether this call is observed individually. That holds for the game's systems, and in a replay for the engine's
     /// that propagate transforms or may write tracked state. It must not depend on the trace level, because new
     /// entities get their ids whenever such a call is observed.
-    pub(super) fn is_notable(&mut self, index: usize, phase: Phase) -> bool {
+    pub(super) fn is_observed(&mut self, index: usize, phase: CallPhase) -> bool {
         let entry = &mut self.systems.entries[index];
-        match entry.facts.role() {
+        match entry.facts.role {
             SystemRole::Game => true,
-            _ if phase == Phase::Commands || self.mirror.is_none() || self.library_loop.is_some() => false,
+            _ if phase == CallPhase::Commands || self.systems.is_live || self.library_loop.is_some() => false,
             SystemRole::Propagation => true,
             SystemRole::Library if entry.access.is_none() => true,
             _ => {
                 if entry.writes_state.0 != self.tracked.revision {
-                    let writes =
-                        entry.scope().is_some_and(|scope| self.tracked.parts().any(|part| scope.has_write(part.id)));
+                    let mut components = self.tracked.components();
+                    let writes = entry.scope().is_some_and(|scope| components.any(|own| scope.has_write(own.id)));
                     entry.writes_state = (self.tracked.revision, writes);
                 }
                 entry.writes_state.1
@@ -190,62 +190,64 @@ impl SystemProbe {
     }
 
     /// Brings the mirror up to the start of a call that is observed, and makes the experiments that are due then.
-    pub(super) fn before_call(&mut self, world: &mut World, index: usize, phase: Phase) {
+    pub(super) fn before_call(&mut self, world: &mut World, index: usize, phase: CallPhase) {
         // The systems that a library runs inside its own have not been observed.
         self.is_uncounted |= self.library_loop.is_some();
-        self.catch_up(world, self.records(index));
-        let id = self.systems.entries[index].facts.actor.id;
-        let is_due = |change: &Change| matches!(change, Change::SetBefore { call, .. } if (call.actor, call.step) == (id, self.step));
-        while let Some(nth) = self.watching.changes.iter().position(is_due).filter(|_| phase == Phase::Body)
-            && let (Change::SetBefore { owner, path, value, .. }, Some(mirror)) =
-                (self.watching.changes.remove(nth), &mut self.mirror)
+        self.catch_up(world, self.traces(index));
+        let now = (self.systems.entries[index].facts.actor.id, self.step);
+        let is_due = |own: &Change| matches!(own, Change::SetBefore { call, .. } if (call.actor, call.step) == now);
+        while let Some(nth) = self.observation.changes.iter().position(is_due).filter(|_| phase == CallPhase::Body)
+            && let Change::SetBefore { owner, path, value, .. } = self.observation.changes.remove(nth)
         {
-            self.watching.set_failed |= mirror.set(world, owner, &path, &value).is_none();
-            mirror.scan(world, &self.tracked, None);
+            self.observation.set_failed |= self.mirror.set(world, owner, &path, &value).is_none();
+            self.mirror.scan(world, &self.tracked, None);
         }
     }
 
-    /// Takes the close look that is due at the system at `index`, if one is.
+    /// Takes the request, if there is one, to find the statements by which the system at `index` writes a field.
     pub(super) fn take_due_look(&mut self, index: usize) -> Option<Box<CloseLook>> {
-        let id = self.systems.entries[index].facts.actor.id;
-        let is_due = |change: &Change| matches!(change, Change::Look(look) if (look.call.actor, look.call.step) == (id, self.step));
-        let nth = self.watching.changes.iter().position(is_due)?;
-        if let Change::Look(look) = self.watching.changes.remove(nth) { Some(look) } else { None }
+        let now = (self.systems.entries[index].facts.actor.id, self.step);
+        let is_due = |own: &Change| matches!(own, Change::Look(look) if (look.call.actor, look.call.step) == now);
+        let nth = self.observation.changes.iter().position(is_due)?;
+        if let Change::Look(look) = self.observation.changes.remove(nth) { Some(look) } else { None }
     }
 
     /// Updates the mirror after a call, and adds the call to the trace if it is traced. The effects of commands are
     /// merged into the call that queued them.
-    pub(super) fn note_call(&mut self, world: &mut World, index: usize, phase: Phase, has_drawn: bool) {
-        let records = self.records(index);
+    pub(super) fn note_call(&mut self, world: &mut World, index: usize, phase: CallPhase, has_drawn: bool) {
+        let traces = self.traces(index);
         let facts = &self.systems.entries[index].facts;
-        let role = match facts.role() {
+        let role = match facts.role {
             SystemRole::Game => Role::Game,
             SystemRole::Propagation => Role::Render,
             _ => Role::Engine,
         };
         let mut call = self.blank_call(world, facts.actor.clone(), role);
-        let earlier = self.last_calls.get(&index).copied().filter(|_| phase == Phase::Commands);
-        earlier.inspect(|nth| std::mem::swap(&mut call, &mut self.watching.calls[*nth]));
+        let earlier = self.last_calls.get(&index).copied().filter(|_| phase == CallPhase::Commands);
+        if let Some(nth) = earlier {
+            std::mem::swap(&mut call, &mut self.observation.calls[nth]);
+        }
         call.draws += u32::from(has_drawn);
         if std::mem::replace(&mut self.time_scale, time_scale(world)).to_bits() != self.time_scale.to_bits() {
             call.lives.push(Life::Controlled("time_scale".into()));
         }
-        self.update_mirror(world, &mut call, (phase == Phase::Body).then_some(index), records);
+        self.update_mirror(world, &mut call, (phase == CallPhase::Body).then_some(index), traces);
         if let Some(nth) = earlier {
-            self.watching.calls[nth] = call;
-        } else if records && phase == Phase::Body && (role != Role::Engine || !call.writes.is_empty()) {
+            self.observation.calls[nth] = call;
+        } else if traces && phase == CallPhase::Body && (role != Role::Engine || !call.writes.is_empty()) {
             let entry = &self.systems.entries[index];
             let line = call.writes.iter().find_map(|write| write.line);
             call.lines.dt = line.filter(|_| entry.reads_time);
-            if let Some(mirror) = self.mirror.as_ref().filter(|_| self.watching.level != Some(TraceLevel::Order)) {
+            if self.observation.level != Some(TraceLevel::Order) {
                 let devices =
                     entry.devices.iter().map(|device| Source::Field(EntityId::declared("input"), device.clone()));
-                let sources = mirror.readable(world, &self.tracked, entry.access.as_ref()).into_iter().chain(devices);
+                let sources =
+                    self.mirror.readable(world, &self.tracked, entry.access.as_ref()).into_iter().chain(devices);
                 // The line of a read cannot be known, so that of the system's first write is given instead.
                 call.reads = sources.map(|source| Read { source, buffered: false, line }).collect();
             }
             self.add_call(call);
-            self.last_calls.insert(index, self.watching.calls.len() - 1);
+            self.last_calls.insert(index, self.observation.calls.len() - 1);
         }
     }
 }

@@ -1,12 +1,12 @@
-//! Decides which components and resources count as the game's state, and finds the archetypes that hold them. The state
-//! mirror and the checksums read only these.
+//! Decides which components and resources count as the game's state, and finds the archetypes that hold them. Those are
+//! called *tracked*. Traces, checksums and the editor see only these.
 //!
 //! That is every type of the game's own, and of the components of Bevy and of libraries those that one of the game's
 //! systems may write. What the engine works out from them is left out: it is large, and some of it holds timings.
 
 use std::any::TypeId;
 
-use bevy_ecs::archetype::ArchetypeId;
+use bevy_ecs::archetype::{ArchetypeEntity, ArchetypeId};
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::{ComponentId, ComponentInfo};
 use bevy_ecs::prelude::*;
@@ -125,22 +125,28 @@ impl TrackedComponent {
 
 /// An archetype that holds state.
 pub struct TrackedArchetype {
-    pub archetype: ArchetypeId,
+    pub id: ArchetypeId,
     /// All of its components, tracked or not.
-    pub components: ComponentIdSet,
+    pub all_ids: ComponentIdSet,
     /// The short names of those.
     pub names: Vec<Name>,
     /// Its tracked components, sorted by name.
-    pub parts: Vec<TrackedComponent>,
+    pub components: Vec<TrackedComponent>,
     pub is_resource: bool,
     pub appearance: Appearance,
+}
+
+impl TrackedArchetype {
+    pub fn entities<'a>(&self, world: &'a World) -> impl ExactSizeIterator<Item = Entity> + use<'a> {
+        world.archetypes()[self.id].entities().iter().map(ArchetypeEntity::id)
+    }
 }
 
 /// The archetypes that hold state, kept up to date as the world gains new ones.
 #[derive(Default)]
 pub struct Tracked {
-    pub groups: Vec<TrackedArchetype>,
-    /// A counter that goes up whenever `groups` may have changed.
+    pub archetypes: Vec<TrackedArchetype>,
+    /// A counter that goes up whenever `archetypes` may have changed.
     pub revision: u64,
     /// The engine's components that one of the game's systems may write, and `GlobalTransform` if one may read that.
     wanted: ComponentIdSet,
@@ -169,7 +175,7 @@ impl Tracked {
     }
 
     fn start_over(&mut self) {
-        self.groups = Vec::new();
+        self.archetypes = Vec::new();
         self.archetypes_seen = 0;
     }
 
@@ -181,30 +187,28 @@ impl Tracked {
         let resource = world.component_id::<IsResource>();
         for archetype in world.archetypes().iter().skip(self.archetypes_seen) {
             let is_resource = resource.is_some_and(|resource| archetype.contains(resource));
-            let mut parts = Vec::new();
+            let mut components = Vec::new();
             let mut names = Vec::new();
             for info in archetype.components().iter().filter_map(|id| world.components().get_info(*id)) {
-                let (name, part) = self
-                    .known
-                    .entry(info.id())
-                    .or_insert_with(|| (names::short(&info.name().as_string()), classify(world, info, is_resource)));
+                let examine = || (names::short(&info.name().as_string()), classify(world, info, is_resource));
+                let (name, component) = self.known.entry(info.id()).or_insert_with(examine);
                 names.push(name.clone());
-                let counts = |part: &TrackedComponent| {
-                    part.belongs_to_game
+                let counts = |component: &TrackedComponent| {
+                    component.belongs_to_game
                         || is_resource
-                        || self.wanted.contains(part.id)
-                        || ALWAYS.contains(&&*part.name)
+                        || self.wanted.contains(component.id)
+                        || ALWAYS.contains(&&*component.name)
                 };
-                parts.extend(part.clone().filter(counts));
+                components.extend(component.clone().filter(counts));
             }
-            if parts.is_empty() {
+            if components.is_empty() {
                 continue;
             }
-            for part in parts.iter_mut().filter(|part| self.generators.contains(&part.name)) {
-                part.form = Form::Generator;
-                part.is_summed = false;
+            for component in components.iter_mut().filter(|component| self.generators.contains(&component.name)) {
+                component.form = Form::Generator;
+                component.is_summed = false;
             }
-            parts.sort_by(|a, b| a.name.cmp(&b.name));
+            components.sort_by(|a, b| a.name.cmp(&b.name));
             let appearance = if names.iter().any(|name| name == "Camera") {
                 Appearance::Camera
             } else if names.iter().any(|name| bevy_version::DRAWN.contains(&&**name)) {
@@ -212,15 +216,9 @@ impl Tracked {
             } else {
                 Appearance::None
             };
-            let components = archetype.components().iter().copied().collect();
-            self.groups.push(TrackedArchetype {
-                archetype: archetype.id(),
-                components,
-                names,
-                parts,
-                is_resource,
-                appearance,
-            });
+            let all_ids = archetype.components().iter().copied().collect();
+            let id = archetype.id();
+            self.archetypes.push(TrackedArchetype { id, all_ids, names, components, is_resource, appearance });
         }
         self.archetypes_seen = world.archetypes().len();
         self.revision += 1;
@@ -228,29 +226,28 @@ impl Tracked {
 
     /// The tracked archetypes that have entities now. Most have none, since entities only pass through them.
     pub fn occupied<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a TrackedArchetype> {
-        self.groups.iter().filter(|group| !world.archetypes()[group.archetype].is_empty())
+        self.archetypes.iter().filter(|archetype| !world.archetypes()[archetype.id].is_empty())
     }
 
     /// Whether any tracked component has been written since the tick `since`.
     pub fn has_changed(&self, world: &World, since: Tick) -> bool {
         let now = world.read_change_tick();
-        self.occupied(world).any(|group| {
-            world.archetypes()[group.archetype].entities().iter().any(|entity| {
-                let entity = world.entity(entity.id());
-                let mut ticks = group.parts.iter().filter_map(|part| entity.get_change_ticks_by_id(part.id));
+        self.occupied(world).any(|archetype| {
+            archetype.entities(world).map(|entity| world.entity(entity)).any(|entity| {
+                let mut ticks = archetype.components.iter().filter_map(|own| entity.get_change_ticks_by_id(own.id));
                 ticks.any(|ticks| ticks.is_changed(since, now))
             })
         })
     }
 
     /// The tracked components of every archetype, with repeats.
-    pub fn parts(&self) -> impl Iterator<Item = &TrackedComponent> {
-        self.groups.iter().flat_map(|group| &group.parts)
+    pub fn components(&self) -> impl Iterator<Item = &TrackedComponent> {
+        self.archetypes.iter().flat_map(|archetype| &archetype.components)
     }
 }
 
 /// The `T` of a type that Bevy names `wrapper<T>`, in the given crate.
-fn inside<'a>(name: &'a str, crate_name: &str, wrapper: &str) -> Option<&'a str> {
+fn type_argument<'a>(name: &'a str, crate_name: &str, wrapper: &str) -> Option<&'a str> {
     let (path, rest) = name.split_once('<')?;
     (names::crate_of(path) == crate_name && path.ends_with(wrapper)).then_some(rest.strip_suffix('>')?)
 }
@@ -258,17 +255,14 @@ fn inside<'a>(name: &'a str, crate_name: &str, wrapper: &str) -> Option<&'a str>
 /// Works out the name and form of a component type. Returns `None` for a type that never counts as state.
 fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<TrackedComponent> {
     let whole = info.name().as_string();
-    let message = inside(&whole, "bevy_ecs", "::Messages");
-    let state = inside(&whole, "bevy_state", "::State").filter(|own| names::belongs_to_game(own));
-    let next_state = inside(&whole, "bevy_state", "::NextState").filter(|own| names::belongs_to_game(own));
+    let message = type_argument(&whole, "bevy_ecs", "::Messages");
+    let state = type_argument(&whole, "bevy_state", "::State").filter(|own| names::belongs_to_game(own));
+    let next_state = type_argument(&whole, "bevy_state", "::NextState").filter(|own| names::belongs_to_game(own));
     let own = message.unwrap_or(&whole);
     let name = names::short(own);
     let belongs_to_game = names::belongs_to_game(own);
-    let is_registered = |of: &TypeId| {
-        world
-            .get_resource::<AppTypeRegistry>()
-            .is_some_and(|types| types.read().get_type_data::<ReflectFromPtr>(*of).is_some())
-    };
+    let types = world.get_resource::<AppTypeRegistry>();
+    let is_registered = |of: &TypeId| types.is_some_and(|it| it.read().get_type_data::<ReflectFromPtr>(*of).is_some());
     let registered = info.type_id().filter(is_registered);
     let form = match registered {
         _ if info.type_id() == Some(TypeId::of::<Transform>()) => Form::Transform,
@@ -282,12 +276,6 @@ fn classify(world: &World, info: &ComponentInfo, is_resource: bool) -> Option<Tr
     let is_of_the_engine = registered.is_some() && !is_resource && names::crate_of(own) != "bevy_window";
     let is_summed = (belongs_to_game || is_of_the_engine) && form != Form::GlobalPosition;
     let counts = is_summed || state.or(next_state).is_some() || matches!(form, Form::Transform | Form::GlobalPosition);
-    counts.then(|| TrackedComponent {
-        id: info.id(),
-        name_hash: hash_text(&name),
-        name,
-        form,
-        belongs_to_game,
-        is_summed,
-    })
+    let name_hash = hash_text(&name);
+    counts.then_some(TrackedComponent { id: info.id(), name, name_hash, form, belongs_to_game, is_summed })
 }

@@ -1,6 +1,6 @@
-//! The wrapper that replaces each system in its schedule. It calls the probe, with the whole world, before and after
-//! the real system runs and before and after its commands are applied. It can also skip a system, or run it in another
-//! schedule than its own, to try a fix. `schedules.rs` installs the wrappers.
+//! The wrapper that replaces each system in its schedule. It hands the whole world to the *probe*, which observes the
+//! game, before and after the real system runs and before and after its commands are applied. It can also skip a
+//! system, or run it in another schedule than its own, to try a fix. `schedules.rs` installs the wrappers.
 
 use std::any::TypeId;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use bevy_transform::prelude::Transform;
 use bevy_utils::prelude::DebugName;
 use parking_lot::Mutex;
 
-use super::probe::{Phase, SystemProbe, Turn};
+use super::probe::{CallPhase, SystemProbe, TurnAction};
 use super::tasks;
 use crate::bevy_version::{self, DeclaredAccess, SystemRole};
 
@@ -42,19 +42,18 @@ fn unless_it_needs_a_device(error: RunSystemError) -> RunSystemError {
 impl WrapperState {
     /// Runs a system's body between the probe's `enter` and `leave`.
     fn call(&self, world: &mut World, index: usize, system: &Mutex<SystemWithAccess>) -> Result<(), RunSystemError> {
-        let ticket = self.probe.lock().enter(world, index, Phase::Body);
-        if ticket.waits_for_tasks {
+        let open_call = self.probe.lock().enter(world, index, CallPhase::Body);
+        if open_call.waits_for_tasks {
             tasks::run_computing_tasks();
         }
         let run = |world: &mut World| system.lock().run_without_applying_deferred((), world);
         let look = self.probe.lock().take_due_look(index);
         if let Some(look) = look {
-            let locate =
-                |world: &World, owner, path: &str| self.probe.lock().mirror.as_ref()?.memory_of(world, owner, path);
+            let locate = |world: &World, owner, path: &str| self.probe.lock().mirror.memory_of(world, owner, path);
             let sighting = look.take(world, locate, |world| drop(run(world)));
-            self.probe.lock().watching.sighting = Some(sighting);
+            self.probe.lock().observation.sighting = Some(sighting);
         }
-        let mut result = match ticket.delayed_since {
+        let mut result = match open_call.delayed_since {
             Some(elapsed) => elapsed.with_deltas_since(world, run),
             None => run(world),
         };
@@ -62,7 +61,7 @@ impl WrapperState {
         if !probe.systems.is_live {
             result = result.map_err(unless_it_needs_a_device);
         }
-        probe.leave(world, &ticket, !matches!(result, Err(RunSystemError::Skipped(_))));
+        probe.leave(world, &open_call, !matches!(result, Err(RunSystemError::Skipped(_))));
         result
     }
 
@@ -80,9 +79,11 @@ impl WrapperState {
 
     fn apply_commands(&self, world: &mut World, index: usize, system: &Mutex<SystemWithAccess>) {
         let mut system = system.lock();
-        let ticket = system.has_deferred().then(|| self.probe.lock().enter(world, index, Phase::Commands));
+        let open_call = system.has_deferred().then(|| self.probe.lock().enter(world, index, CallPhase::Commands));
         system.apply_deferred(world);
-        ticket.inspect(|ticket| self.probe.lock().leave(world, ticket, true));
+        if let Some(open_call) = open_call {
+            self.probe.lock().leave(world, &open_call, true);
+        }
     }
 
     /// Runs the systems that were postponed until `awaited`. With `None`, at the frame's end, it runs all that are
@@ -102,18 +103,13 @@ impl WrapperState {
         let systems = &mut self.probe.lock().systems;
         let index = systems.add(label, key, inner);
         let system = systems.entries[index].system.clone();
-        if systems.is_live && matches!(systems.entries[index].facts.role(), SystemRole::Engine | SystemRole::Library) {
+        if systems.is_live && matches!(systems.entries[index].facts.role, SystemRole::Engine | SystemRole::Library) {
             // A recording needs only this system's place in the order. Bevy has hundreds of these, so they run
             // unwrapped.
             std::mem::swap(slot, &mut system.lock());
         } else {
-            *slot = SystemWithAccess::new(Box::new(Wrapper {
-                shared: self.clone(),
-                index,
-                system,
-                system_type,
-                has_run: false,
-            }));
+            let wrapper = Wrapper { shared: self.clone(), index, system, system_type, has_run: false };
+            *slot = SystemWithAccess::new(Box::new(wrapper));
         }
         index
     }
@@ -138,12 +134,12 @@ impl System for Wrapper {
         let index = self.index;
         let turn = self.shared.probe.lock().take_turn(index);
         match turn {
-            Turn::Skip => Ok(()),
-            Turn::WaitFor(awaited) => {
+            TurnAction::Skip => Ok(()),
+            TurnAction::WaitFor(awaited) => {
                 self.shared.waiting.lock().push([awaited, index]);
                 Ok(())
             }
-            Turn::Run { preceded_by, is_awaited } => {
+            TurnAction::Run { preceded_by, is_awaited } => {
                 for earlier in preceded_by {
                     self.shared.call_out_of_turn(world, earlier);
                 }

@@ -1,11 +1,11 @@
 //! Carries out `TICKSCOPE="play FILE"`: it shows a recording in a window, drawn by the game's own renderer.
 //!
-//! A process that has a window cannot go back in time, nor be forked. So the window belongs to the process that was given
-//! the command, and only shows pixels. A replay process with a GPU draws them. To go back, another such process is started,
-//! unless the frame has been seen before.
+//! A process that has a window cannot go back in time, nor be forked. So the window belongs to the process that was
+//! given the command, and only shows pixels. A replay process with a GPU draws them. To go back, another such process
+//! is started, unless the frame has been seen before.
 
 #[cfg(feature = "window")]
-mod projector;
+mod drawing;
 #[cfg(feature = "window")]
 mod window;
 
@@ -17,7 +17,7 @@ use tickscope::seam::{self, Playback, Result, flicks};
 use crate::hosts::startup;
 
 /// How long to wait when no frame is due.
-const NAP: Duration = Duration::from_millis(2);
+const IDLE_WAIT: Duration = Duration::from_millis(2);
 
 /// Shows `playback` until the window is closed.
 #[cfg_attr(not(feature = "window"), expect(unused_variables, reason = "only a window depends on the plugins"))]
@@ -30,7 +30,7 @@ pub fn show(group: &PluginGroupBuilder, playback: Playback) -> Result<()> {
     startup::unrestricted(move || {
         loop {
             let began = Instant::now();
-            std::thread::sleep(NAP);
+            std::thread::sleep(IDLE_WAIT);
             playback.advance(flicks(began.elapsed().as_secs_f64()), |_| {});
         }
     })

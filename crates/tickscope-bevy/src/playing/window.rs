@@ -1,4 +1,5 @@
-//! The window of a playback. It has the game's title and size, and shows the pixels that it is given.
+//! The window of the command `play`. It has the game's title and size, and shows the pixels that `drawing.rs` gets from
+//! a replay on another thread.
 
 use std::sync::Arc;
 
@@ -10,16 +11,16 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowId};
 
-use super::projector::{self, Projected, Slide};
+use super::drawing::{self, DrawnFrame, WindowUpdate};
 use crate::hosts::startup;
 use crate::protocol::Screenshot;
 
 type WindowResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// What the projector has to show. Only the latest of each counts.
+/// What the drawing thread has to show. Only the latest of each counts.
 #[derive(Default)]
 struct Inbox {
-    slide: Option<Slide>,
+    drawn: Option<DrawnFrame>,
     awaited_frame: Option<u64>,
     failure: Option<seam::Error>,
 }
@@ -51,21 +52,17 @@ impl OpenWindow {
         let wanted = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..wgpu::DeviceDescriptor::default() };
         let (device, queue) = bevy_tasks::block_on(adapter.request_device(&wanted))?;
         let mut config = surface.get_default_config(&adapter, width, height).ok_or("the GPU cannot draw to it")?;
-        config.format = surface
-            .get_capabilities(&adapter)
-            .formats
-            .into_iter()
-            .find(wgpu::TextureFormat::is_srgb)
-            .unwrap_or(config.format);
+        let formats = surface.get_capabilities(&adapter).formats;
+        config.format = formats.into_iter().find(wgpu::TextureFormat::is_srgb).unwrap_or(config.format);
         config.present_mode = wgpu::PresentMode::AutoVsync;
         surface.configure(&device, &config);
         let blitter = wgpu::util::TextureBlitter::new(&device, config.format);
         Ok(Self { window, surface, config, device, queue, blitter, size: [width, height], title: String::new() })
     }
 
-    fn draw(&mut self, slide: &Slide) {
-        if std::mem::replace(&mut self.size, slide.size) != slide.size {
-            let _ = self.window.request_inner_size(PhysicalSize::<u32>::from(slide.size));
+    fn draw(&mut self, drawn: &DrawnFrame) {
+        if std::mem::replace(&mut self.size, drawn.size) != drawn.size {
+            let _ = self.window.request_inner_size(PhysicalSize::<u32>::from(drawn.size));
         }
         let size: [u32; 2] = self.window.inner_size().into();
         if size.contains(&0) {
@@ -84,10 +81,10 @@ impl OpenWindow {
             _ => return,
         };
         let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST;
-        let source = self.device.create_texture(&Screenshot::texture(slide.size, usage));
-        let bytes_per_row = Some(Screenshot::row_bytes(slide.size[0]));
+        let source = self.device.create_texture(&Screenshot::texture(drawn.size, usage));
+        let bytes_per_row = Some(Screenshot::row_bytes(drawn.size[0]));
         let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row, rows_per_image: None };
-        self.queue.write_texture(source.as_image_copy(), &slide.rows.concat(), layout, source.size());
+        self.queue.write_texture(source.as_image_copy(), &drawn.rows.concat(), layout, source.size());
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
         let [from, to] =
             [&source, &target.texture].map(|texture| texture.create_view(&wgpu::TextureViewDescriptor::default()));
@@ -107,14 +104,14 @@ impl ApplicationHandler for Viewer {
     fn resumed(&mut self, _: &ActiveEventLoop) {}
 
     fn user_event(&mut self, event_loop: &ActiveEventLoop, (): ()) {
-        let Inbox { slide, awaited_frame, failure } = &mut *self.inbox.lock();
-        if let Some(slide) = slide.as_ref().filter(|_| self.open.is_none()) {
+        let Inbox { drawn, awaited_frame, failure } = &mut *self.inbox.lock();
+        if let Some(drawn) = drawn.as_ref().filter(|_| self.open.is_none()) {
             self.open =
-                OpenWindow::new(event_loop, slide.size).map_err(|cause| *failure = Some(no_window(&cause))).ok();
+                OpenWindow::new(event_loop, drawn.size).map_err(|cause| *failure = Some(no_window(&cause))).ok();
         }
-        if let Some((open, slide)) = self.open.as_mut().zip(slide.as_ref()) {
+        if let Some((open, drawn)) = self.open.as_mut().zip(drawn.as_ref()) {
             let remark = awaited_frame.map(|frame| format!(", on its way to frame {frame}")).unwrap_or_default();
-            let title = format!("{} (replay{remark})", slide.title);
+            let title = format!("{} (replay{remark})", drawn.title);
             if std::mem::replace(&mut open.title, title) != open.title {
                 open.window.set_title(&open.title);
             }
@@ -129,8 +126,10 @@ impl ApplicationHandler for Viewer {
         match event {
             WindowEvent::CloseRequested => event_loop.exit(),
             WindowEvent::RedrawRequested => {
-                let slide = self.inbox.lock().slide.clone();
-                self.open.as_mut().zip(slide).into_iter().for_each(|(open, slide)| open.draw(&slide));
+                let drawn = self.inbox.lock().drawn.clone();
+                if let (Some(open), Some(drawn)) = (&mut self.open, drawn) {
+                    open.draw(&drawn);
+                }
             }
             _ => {}
         }
@@ -147,18 +146,20 @@ pub fn show(playback: Playback) -> Result<()> {
     let event_loop = EventLoop::new().map_err(|cause| no_window(&cause))?;
     let inbox = Arc::<Mutex<Inbox>>::default();
     let (outbox, proxy) = (inbox.clone(), event_loop.create_proxy());
-    startup::spawn_unrestricted(move || {
-        let outcome = projector::run(&playback, |projected| {
+    let draw = move || {
+        let outcome = drawing::run(&playback, |update| {
             let mut outbox = outbox.lock();
-            match projected {
-                Projected::Slide(slide) => *outbox = Inbox { slide: Some(slide), ..Inbox::default() },
-                Projected::OnTheWayTo(frame) => outbox.awaited_frame = Some(frame),
+            match update {
+                WindowUpdate::Drawn(drawn) => *outbox = Inbox { drawn: Some(drawn), ..Inbox::default() },
+                WindowUpdate::OnTheWayTo(frame) => outbox.awaited_frame = Some(frame),
             }
             let _ = proxy.send_event(());
         });
         outbox.lock().failure = outcome.err();
         let _ = proxy.send_event(());
-    });
+    };
+    // The drawing thread starts replays, so it must be started from outside the sandbox.
+    startup::unrestricted(move || drop(std::thread::spawn(draw)));
     event_loop.run_app(&mut Viewer { inbox: inbox.clone(), open: None }).map_err(|cause| no_window(&cause))?;
     inbox.lock().failure.take().map_or(Ok(()), Err)
 }

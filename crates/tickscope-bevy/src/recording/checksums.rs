@@ -1,4 +1,5 @@
-//! The checksums of one frame: how a recording stores them, and where a replay's first differ from those.
+//! The checksums of what the systems wrote in one frame. A recording stores them, and a replay that gets other ones has
+//! departed from the play. This has their stored form, and finds the first that differs.
 
 use serde::{Deserialize, Serialize};
 use tickscope::seam::{Name, hash_text};
@@ -24,7 +25,7 @@ pub enum ChecksumsOf {
 
 /// Where a replay first does something else.
 #[derive(Debug, PartialEq)]
-pub enum Mismatch<'a> {
+pub enum ChecksumMismatch<'a> {
     /// The replay wrote this, and the recording does not have it.
     Written(&'a Checksum),
     /// The recording has a write that the replay lacks. This is the hash of its system's name, if that is stored.
@@ -46,18 +47,18 @@ impl ChecksumsOf {
         }
     }
 
-    pub fn first_mismatch<'a>(self, recorded: &[u16], replayed: &'a [Checksum]) -> Option<Mismatch<'a>> {
+    pub fn first_mismatch<'a>(self, recorded: &[u16], replayed: &'a [Checksum]) -> Option<ChecksumMismatch<'a>> {
         let own = self.encode(replayed);
         let place = (0..own.len().max(recorded.len())).find(|nth| own.get(*nth) != recorded.get(*nth))?;
         if self == Self::Calls {
-            return Some(replayed.get(place).map_or(Mismatch::Missing(None), Mismatch::Written));
+            return Some(replayed.get(place).map_or(ChecksumMismatch::Missing(None), ChecksumMismatch::Written));
         }
         let nth = place.saturating_sub(1) / 2;
         let rest = recorded.get(1 + 2 * nth..).unwrap_or_default().as_chunks::<2>().0;
         // If the replay's write comes later in the recording, then what the recording has first is what is wrong.
         let is_new = |sum: &&Checksum| !rest.contains(&[system_hash(&sum.system), sum.value]);
-        let missing = || Mismatch::Missing(rest.first().map(|[system, _]| *system));
-        Some(replayed.get(nth).filter(is_new).map_or_else(missing, Mismatch::Written))
+        let missing = || ChecksumMismatch::Missing(rest.first().map(|[system, _]| *system));
+        Some(replayed.get(nth).filter(is_new).map_or_else(missing, ChecksumMismatch::Written))
     }
 }
 
@@ -74,9 +75,9 @@ mod tests {
         let (changed, added) = ([sum("a", 1), sum("b", 9), sum("c", 3)], [sum("a", 1), sum("d", 4), sum("b", 2)]);
         let left_out = [sum("a", 1), sum("c", 3)];
         assert_eq!(mismatch(&played), None);
-        assert_eq!(mismatch(&changed), Some(Mismatch::Written(&changed[1])));
-        assert_eq!(mismatch(&added), Some(Mismatch::Written(&added[1])));
-        assert_eq!(mismatch(&left_out), Some(Mismatch::Missing(Some(system_hash("b")))));
-        assert_eq!(mismatch(&played[..2]), Some(Mismatch::Missing(Some(system_hash("c")))));
+        assert_eq!(mismatch(&changed), Some(ChecksumMismatch::Written(&changed[1])));
+        assert_eq!(mismatch(&added), Some(ChecksumMismatch::Written(&added[1])));
+        assert_eq!(mismatch(&left_out), Some(ChecksumMismatch::Missing(Some(system_hash("b")))));
+        assert_eq!(mismatch(&played[..2]), Some(ChecksumMismatch::Missing(Some(system_hash("c")))));
     }
 }

@@ -1,5 +1,5 @@
-//! Writes and reads the file of a Bevy recording. It is a sequence of RON values, one to a line, so that the live host
-//! can append each frame as soon as it has run.
+//! Writes and reads the file of a Bevy recording. It is a sequence of RON values, one to a line, so that each frame
+//! can be appended as soon as it has run.
 
 use std::fs::File;
 use std::io::Write;
@@ -117,8 +117,8 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
     let mut recording = None::<BevyRecording>;
     let mut rest = text;
     let fault = |offset: usize, message: String| seam::bad_input(message, Some(Place::of(&name.into(), text, offset)));
-    let is_none = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
-    let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, is_none.into()))?;
+    let not_a_recording = "this is not a recording of a Bevy game; make one with `TICKSCOPE=\"record FILE\"`";
+    let mut reader = ron::Deserializer::from_str(text).map_err(|_| fault(0, not_a_recording.into()))?;
     while reader.end().is_err() {
         rest = &rest[rest.len() - reader.remainder().len()..];
         let start = text.len() - rest.len();
@@ -128,14 +128,10 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
                 recording = Some(BevyRecording { sums_of, ..BevyRecording::new(seed) });
             }
             (Ok(BevyRecord::BevyRecording { version, .. }), None) => {
-                return Err(fault(
-                    start,
-                    format!(
-                        "the recording has version {version}, and this program reads up to {VERSION}; upgrade tickscope-bevy"
-                    ),
-                ));
+                let versions = format!("the recording has version {version}, and this program reads up to {VERSION}");
+                return Err(fault(start, format!("{versions}; upgrade tickscope-bevy")));
             }
-            (_, None) => return Err(fault(start, is_none.into())),
+            (_, None) => return Err(fault(start, not_a_recording.into())),
             (Ok(BevyRecord::BevyRecording { .. }), Some(_)) => {
                 return Err(fault(start, "a second recording begins here".into()));
             }
@@ -164,7 +160,7 @@ pub fn parse(name: &str, text: &str) -> Result<BevyRecording> {
             (Err(cause), Some(_)) => return Err(fault(text.len() - reader.remainder().len(), cause.to_string())),
         }
     }
-    recording.ok_or_else(|| fault(0, is_none.into()))
+    recording.ok_or_else(|| fault(0, not_a_recording.into()))
 }
 
 #[cfg(test)]

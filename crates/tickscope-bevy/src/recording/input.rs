@@ -68,15 +68,8 @@ impl InputMessage {
         let event = match name.split_once('.')? {
             ("keyboard", key) => {
                 let logical_key = Key::Unidentified(NativeKey::Unidentified);
-                KeyboardInput {
-                    key_code: ron::from_str(key).ok()?,
-                    logical_key,
-                    state,
-                    text: None,
-                    repeat: false,
-                    window,
-                }
-                .into()
+                let key_code = ron::from_str(key).ok()?;
+                KeyboardInput { key_code, logical_key, state, text: None, repeat: false, window }.into()
             }
             ("mouse", button) => MouseButtonInput { button: ron::from_str(button).ok()?, state, window }.into(),
             _ => return None,
@@ -86,11 +79,11 @@ impl InputMessage {
 
     /// The name of the key, button or axis that this message is about, as in `keyboard.Space`, and its new state.
     pub fn control(&self) -> Option<(Name, ControlState)> {
-        let (name, position) = match self {
+        let (name, state) = match self {
             Self::Window(WindowEvent::KeyboardInput(key)) => {
-                let position =
+                let state =
                     if key.repeat { ControlState::Repeat } else { ControlState::Button(key.state.is_pressed()) };
-                (format!("keyboard.{:?}", key.key_code), position)
+                (format!("keyboard.{:?}", key.key_code), state)
             }
             Self::Window(WindowEvent::MouseButtonInput(it)) => {
                 (format!("mouse.{:?}", it.button), ControlState::Button(it.state.is_pressed()))
@@ -105,7 +98,7 @@ impl InputMessage {
             Self::Pad(RawGamepadEvent::Axis(it)) => (format!("gamepad.{:?}", it.axis), ControlState::Axis(it.value)),
             _ => return None,
         };
-        Some((name.into(), position))
+        Some((name.into(), state))
     }
 }
 
@@ -159,10 +152,9 @@ impl Capture {
         alone.extend(unread(&mut self.pointer, world).into_iter().map(Into::into));
         alone.retain(|event| !events.contains(event));
         events.append(&mut alone);
-        events
-            .iter_mut()
-            .filter_map(|event| entity_in(event, "window"))
-            .for_each(|window| *window = Entity::PLACEHOLDER);
+        for window in events.iter_mut().filter_map(|event| entity_in(event, "window")) {
+            *window = Entity::PLACEHOLDER;
+        }
         // A gamepad that was plugged in before the game started is announced without a raw event.
         let mut pads: Vec<RawGamepadEvent> = unread(&mut self.connections, world).into_iter().map(Into::into).collect();
         let raw = unread(&mut self.pads, world);
@@ -174,10 +166,13 @@ impl Capture {
     pub fn monitors(&mut self, world: &mut World) -> Option<InputMessage> {
         let all: Vec<_> = self.monitor_query.get_or_insert_with(|| world.query()).iter(world).collect();
         let entities: Vec<Entity> = all.iter().map(|(entity, ..)| *entity).collect();
+        if entities == self.monitors {
+            return None;
+        }
+        self.monitors = entities;
         let recorded =
             all.iter().map(|&(_, monitor, is_primary)| RecordedMonitor { monitor: monitor.clone(), is_primary });
-        (std::mem::replace(&mut self.monitors, entities) != self.monitors)
-            .then(|| InputMessage::Monitors(recorded.collect()))
+        Some(InputMessage::Monitors(recorded.collect()))
     }
 
     /// The window's state, if it has changed since the last call.
@@ -202,7 +197,9 @@ pub struct Injector {
 }
 
 fn send<M: Message>(world: &mut World, message: M) {
-    world.get_resource_mut::<Messages<M>>().map(|mut messages| messages.write(message));
+    if let Some(mut messages) = world.get_resource_mut::<Messages<M>>() {
+        messages.write(message);
+    }
 }
 
 /// Sends the payload of an event enum as a message of its own type.
@@ -219,10 +216,9 @@ impl Injector {
         let primary = world.query_filtered::<Entity, With<PrimaryWindow>>().single(world).ok();
         match input {
             InputMessage::Window(mut event) => {
-                entity_in(&mut event, "window")
-                    .zip(primary)
-                    .into_iter()
-                    .for_each(|(window, primary)| *window = primary);
+                if let (Some(window), Some(primary)) = (entity_in(&mut event, "window"), primary) {
+                    *window = primary;
+                }
                 send_part!(world, event, WindowEvent:
                     AppLifecycle CursorEntered CursorLeft CursorMoved FileDragAndDrop Ime RequestRedraw
                     WindowBackendScaleFactorChanged WindowCloseRequested WindowCreated WindowDestroyed WindowFocused
@@ -255,7 +251,7 @@ impl Injector {
                     self.monitors.push(entity.id());
                 }
             }
-            // These are no messages, and the replay's host deals with them.
+            // These are no messages, and `hosts/replay.rs` deals with them.
             InputMessage::SoundEnded(_) | InputMessage::Archetypes(..) => {}
         }
     }

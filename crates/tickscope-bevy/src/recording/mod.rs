@@ -1,5 +1,5 @@
-//! The recording of a Bevy game: each frame's dt, input and checksums, and the order in which its systems ran. The live
-//! host (`hosts/live.rs`) builds one, and `replaying` feeds it to replays.
+//! The recording of a Bevy game: each frame's dt, input and checksums, and the order in which its systems ran.
+//! `hosts/live.rs` builds one while the game is played, and `replaying` feeds it to replays.
 
 mod checksums;
 mod file;
@@ -8,9 +8,9 @@ mod input;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickscope::seam::{Answer, Name};
+use tickscope::seam::{Answer, Flicks, Name, flicks, seconds};
 
-pub use checksums::{Checksum, ChecksumsOf, Mismatch, system_hash};
+pub use checksums::{Checksum, ChecksumMismatch, ChecksumsOf, system_hash};
 pub use file::{Writer, parse, read, to_text};
 pub use input::{Capture, ControlState, Injector, InputMessage};
 
@@ -47,6 +47,11 @@ impl RecordedFrame {
     pub fn dt(&self) -> Duration {
         Duration::from_nanos(self.nanoseconds)
     }
+
+    /// The dt in tickscope's own unit of time, which is a little coarser than a nanosecond.
+    pub fn dt_in_flicks(&self) -> Flicks {
+        flicks(self.dt().as_secs_f64())
+    }
 }
 
 impl BevyRecording {
@@ -61,6 +66,16 @@ impl BevyRecording {
 
     pub fn frame(&self, number: u64) -> Option<&RecordedFrame> {
         self.frames.get(usize::try_from(number.checked_sub(1)?).ok()?)
+    }
+
+    /// The recorded frame of that `number`, if it lasted `real_dt`.
+    pub fn frame_lasting(&self, number: u64, real_dt: Flicks) -> Option<&RecordedFrame> {
+        self.frame(number).filter(|frame| frame.dt_in_flicks() == real_dt)
+    }
+
+    /// The dt for Bevy of a frame that lasts `real_dt`. If that is as it was recorded, so is every nanosecond.
+    pub fn exact_dt(&self, number: u64, real_dt: Flicks) -> Duration {
+        self.frame_lasting(number, real_dt).map_or_else(|| Duration::from_secs_f64(seconds(real_dt)), RecordedFrame::dt)
     }
 
     pub fn all_input(&self) -> impl Iterator<Item = &InputMessage> {

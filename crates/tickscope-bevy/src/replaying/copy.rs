@@ -1,8 +1,9 @@
 //! `GameCopy` is a Bevy game at one frame, which the commands, the editor and `check` can step and clone.
 //!
-//! A Bevy world cannot be cloned, so a copy is a running replay, and cloning copies that. Each copy also remembers the requests
-//! that it has been sent. A clone that cannot be made at once, or whose process is gone, is made when it is first used, by
-//! sending those requests again.
+//! A Bevy world cannot be cloned, so a copy is a running replay, and cloning copies that. Each copy also remembers the
+//! requests that it has been sent. A clone that cannot be made at once, or whose process is gone, is made when it is
+//! first used, by sending those requests again. To shorten that, some replays are kept as *templates*, which are only
+//! ever copied.
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::BuildHasher;
@@ -13,16 +14,17 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tickscope::seam::{
     self, Actor, Change, Edit, EntityId, Failure, Flicks, Name, Picture, Relation, Result, TraceLevel, Value, Watch,
-    flicks, mix, seconds,
+    mix,
 };
 
 use super::cores;
 use super::game::RecordedGame;
-use super::process::{Process, StatesById};
-use crate::inside::{Description, ReplayPlan};
-use crate::protocol::{BevyClocks, FrameReply, FrameRequest, ReplayRequest};
+use super::running::{RunningReplay, StatesById};
+use crate::inside::Description;
+use crate::protocol::{BevyClocks, FrameReply, FrameRequest, ReplayEdit, ReplayRequest};
 use crate::recording::InputMessage;
 
 /// What all the copies of one game descend from.
@@ -34,30 +36,30 @@ pub struct CopyOrigin {
 
 /// Replays of one moment that are only ever copied, by the worker whose process has them.
 #[derive(Default)]
-struct Templates(Mutex<FxHashMap<usize, Process>>);
+struct Templates(Mutex<FxHashMap<usize, RunningReplay>>);
 
 impl Templates {
     /// A copy in this thread's process, which is running.
-    fn copy(&self) -> Option<Process> {
-        self.0.lock().get(&cores::worker().unwrap_or(0))?.copy().filter(Process::resume)
+    fn copy(&self) -> Option<RunningReplay> {
+        self.0.lock().get(&cores::worker().unwrap_or(0))?.copy().filter(RunningReplay::resume)
     }
 
-    fn keep(&self, process: Process) {
-        self.0.lock().insert(process.link.worker, process);
+    fn keep(&self, replay: RunningReplay) {
+        self.0.lock().insert(replay.process.worker, replay);
     }
 }
 
 impl CopyOrigin {
     /// A replay before its first frame: a copy of one that waits, or else that one itself, or else a new one.
-    fn new_process(&self) -> Result<Process> {
+    fn new_replay(&self) -> Result<RunningReplay> {
         if let Some(copy) = self.first.copy() {
             return Ok(copy);
         }
         let waiting = self.first.0.lock().remove(&cores::worker().unwrap_or(0));
-        let waiting = waiting.filter(|process| process.resume() && !process.is_lost());
-        let process = waiting.map_or_else(|| Process::start(&self.game, false), Ok)?;
-        let Some(copy) = process.copy() else { return Ok(process) };
-        self.first.keep(process);
+        let waiting = waiting.filter(|replay| replay.resume() && !replay.process.is_lost());
+        let replay = waiting.map_or_else(|| RunningReplay::start(&self.game, false), Ok)?;
+        let Some(copy) = replay.copy() else { return Ok(replay) };
+        self.first.keep(replay);
         Ok(copy)
     }
 }
@@ -68,7 +70,8 @@ pub struct RequestLog {
     pub before: Option<Arc<RequestLog>>,
     /// A hash of what this request and the earlier ones have done to the game.
     pub stamp: u64,
-    /// Whether this moment has been cloned, where workers do not share replays. Another worker that comes by keeps a template.
+    /// Whether this moment has been cloned, where workers do not share replays. Another worker that comes by keeps a
+    /// template.
     is_cloned: AtomicBool,
     templates: Templates,
 }
@@ -113,8 +116,9 @@ pub enum Measure {
 pub struct GameCopy {
     pub origin: Arc<CopyOrigin>,
     /// `None` until the copy is first used, unless its original could be copied at once.
-    process: RefCell<Option<Process>>,
-    done: Option<Arc<RequestLog>>,
+    replay: RefCell<Option<RunningReplay>>,
+    /// The requests that have brought it here, if there are any.
+    pub done: Option<Arc<RequestLog>>,
     pub frame: u64,
     /// The input for the next frame.
     pub input: Vec<InputMessage>,
@@ -124,8 +128,8 @@ pub struct GameCopy {
     /// What each system took in the last frame, by its place in `description`. Empty unless costs are watched.
     pub costs: Vec<(usize, Duration)>,
     pub description: Arc<Description>,
-    /// The value of [`FrameReply::shape`] that `description` is for.
-    described_shape: [usize; 2],
+    /// The numbers of systems and of schedule builds that `description` is for.
+    described_at: (usize, usize),
     /// The present states, which are fetched from the process when they are first asked for.
     pub listing: OnceCell<SortedStates>,
     /// Likewise for the editor's picture and its tree.
@@ -140,14 +144,14 @@ impl GameCopy {
     pub fn start(game: RecordedGame) -> Result<Self> {
         let game = Arc::new(game);
         let first = Templates::default();
-        first.keep(Process::start(&game, false)?);
+        first.keep(RunningReplay::start(&game, false)?);
         Ok(Self::before_the_first_frame(Arc::new(CopyOrigin { game, first })))
     }
 
     pub fn before_the_first_frame(origin: Arc<CopyOrigin>) -> Self {
         Self {
             origin,
-            process: RefCell::default(),
+            replay: RefCell::default(),
             done: None,
             frame: 0,
             input: Vec::new(),
@@ -155,7 +159,7 @@ impl GameCopy {
             timing: BevyClocks::default(),
             costs: Vec::new(),
             description: Arc::default(),
-            described_shape: [0; 2],
+            described_at: (0, 0),
             listing: OnceCell::new(),
             picture: OnceCell::new(),
             relations: OnceCell::new(),
@@ -168,28 +172,30 @@ impl GameCopy {
         &self.origin.game
     }
 
-    pub fn copies_quickly(&self) -> bool {
-        !self.game().has_refused_to_copy.load(Ordering::Relaxed)
-    }
-
-    /// Calls `work` with this copy's process, which is made first if there is none.
-    pub fn with_process<T>(&self, work: impl FnOnce(&mut Process) -> T) -> Result<T> {
-        let mut slot = self.process.borrow_mut();
+    /// Calls `work` with this copy's replay, which is made first if there is none.
+    pub fn with_replay<T>(&self, work: impl FnOnce(&mut RunningReplay) -> T) -> Result<T> {
+        let mut slot = self.replay.borrow_mut();
         loop {
-            if let Some(process) = &mut *slot {
-                let link = process.link.clone();
-                let _held = link.hold();
-                if process.resume() {
-                    return Ok(work(process));
+            if let Some(replay) = &mut *slot {
+                let process = replay.process.clone();
+                let _held = process.hold();
+                if replay.resume() {
+                    return Ok(work(replay));
                 }
             }
-            *slot = Some(self.redo()?);
+            *slot = Some(self.rebuild()?);
         }
     }
 
+    /// Sends a request that changes nothing, and waits for the reply.
+    pub fn ask<T: DeserializeOwned>(&self, request: &ReplayRequest) -> Result<T> {
+        self.with_replay(|replay| replay.process.ask(request))?
+    }
+
     /// Makes a replay and brings it to this copy's frame, by repeating the requests since the nearest template.
-    fn redo(&self) -> Result<Process> {
-        let (mut latest_first, mut nearest) = (Vec::new(), None);
+    fn rebuild(&self) -> Result<RunningReplay> {
+        let mut latest_first = Vec::new();
+        let mut nearest = None;
         for done in std::iter::successors(self.done.as_deref(), |done| done.before.as_deref()) {
             nearest = done.templates.copy();
             if nearest.is_some() {
@@ -197,29 +203,26 @@ impl GameCopy {
             }
             latest_first.push(done);
         }
-        let mut process = nearest.map_or_else(|| self.origin.new_process(), Ok)?;
+        let mut replay = nearest.map_or_else(|| self.origin.new_replay(), Ok)?;
         for done in latest_first.into_iter().rev() {
-            let link = process.link.clone();
-            let held = link.hold();
+            let process = replay.process.clone();
+            let held = process.hold();
             // If it is gone already, the caller finds that too, and tries again.
-            if !process.resume() {
+            if !replay.resume() {
                 break;
             }
-            process.repeat(&done.request)?;
-            let template = done.is_cloned.load(Ordering::Relaxed).then(|| {
-                process.states();
-                process.copy()
-            });
-            drop(held);
-            template.flatten().into_iter().for_each(|template| done.templates.keep(template));
+            replay.repeat(&done.request)?;
+            if done.is_cloned.load(Ordering::Relaxed) {
+                replay.states();
+                let template = replay.copy();
+                // Another thread may have locked the templates, and be waiting for the process.
+                drop(held);
+                if let Some(template) = template {
+                    done.templates.keep(template);
+                }
+            }
         }
-        Ok(process)
-    }
-
-    /// All that this copy has been asked to do, unless that is nothing.
-    #[cfg(feature = "window")]
-    pub fn past(&self) -> Option<Arc<RequestLog>> {
-        self.done.clone()
+        Ok(replay)
     }
 
     /// The stamp that this copy has once it has done `what` too.
@@ -230,8 +233,9 @@ impl GameCopy {
 
     fn remember(&mut self, request: ReplayRequest) {
         let stamp = if let ReplayRequest::Frame(step) = &request { step.stamp } else { self.stamp_after(&request) };
-        let (before, is_cloned, templates) = (self.done.take(), false.into(), Templates::default());
-        self.done = Some(Arc::new(RequestLog { request, before, stamp, is_cloned, templates }));
+        let before = self.done.take();
+        let log = RequestLog { request, before, stamp, is_cloned: false.into(), templates: Templates::default() };
+        self.done = Some(Arc::new(log));
         self.listing.take();
         self.picture.take();
         self.relations.take();
@@ -239,20 +243,19 @@ impl GameCopy {
 
     /// The present states. If the process has hung or died, they are the last that it sent.
     pub fn listing(&self) -> &SortedStates {
-        self.listing.get_or_init(|| {
-            SortedStates::new(self.with_process(|process| process.states().clone()).unwrap_or_default())
-        })
+        let fetch = || self.with_replay(|replay| replay.states().clone()).unwrap_or_default();
+        self.listing.get_or_init(|| SortedStates::new(fetch()))
     }
 
-    /// Applies an edit from a journal. Input is queued for the next frame.
+    /// Applies an edit, which is input or a change from outside the game. Input is queued for the next frame.
     pub fn take_edit(&mut self, edit: &Edit) -> Result<()> {
         match edit {
             Edit::SetField { name, path, value } => self.set_field(name, path, value),
             Edit::Move { names, before: Some(second) } => {
-                names.iter().try_for_each(|first| self.change(ReplayRequest::Declare([first.clone(), second.clone()])))
+                names.iter().try_for_each(|first| self.change(ReplayEdit::Declare([first.clone(), second.clone()])))
             }
             Edit::SetClock(clock) => match Duration::try_from_secs_f64(1.0 / clock.fixed_hz) {
-                Ok(step) if !step.is_zero() => self.change(ReplayRequest::SetFixedStep(step)),
+                Ok(step) if !step.is_zero() => self.change(ReplayEdit::SetFixedStep(step)),
                 _ => Err(seam::bad_input(format!("there cannot be {} fixed steps a second", clock.fixed_hz), None)),
             },
             Edit::Allow(_) => Ok(()),
@@ -270,21 +273,16 @@ impl GameCopy {
     fn set_field(&mut self, name: &Name, path: &Name, value: &Value) -> Result<()> {
         let owner = self.listing().by_id.values().find(|state| state.0.name == *name).map(|state| state.0.id);
         let owner = owner.ok_or_else(|| seam::bad_input(format!("there is no entity or resource `{name}`"), None))?;
-        self.change(ReplayRequest::Set { owner, path: path.clone(), value: value.clone() })
+        self.change(ReplayEdit::Set { owner, path: path.clone(), value: value.clone() })
     }
 
-    /// Changes a value, the order of systems or the seed, between two frames.
-    pub fn change(&mut self, request: ReplayRequest) -> Result<()> {
-        self.with_process(|process| process.change(&request))??;
-        self.follows_the_recording = false;
-        self.remember(request);
-        Ok(())
-    }
-
-    /// Has this copy, and those that are made of it, keep to `plan`.
-    pub fn follow(&mut self, plan: ReplayPlan) -> Result<()> {
-        let request = ReplayRequest::Follow(plan);
-        self.with_process(|process| process.change(&request))??;
+    /// Makes a lasting change to this copy, and so to those that are made of it.
+    pub fn change(&mut self, edit: ReplayEdit) -> Result<()> {
+        // A plan leaves out only systems that make no difference.
+        let is_harmless = matches!(edit, ReplayEdit::Follow(_));
+        let request = ReplayRequest::Edit(edit);
+        self.with_replay(|replay| replay.change(&request))??;
+        self.follows_the_recording &= is_harmless;
         self.remember(request);
         Ok(())
     }
@@ -306,11 +304,11 @@ impl GameCopy {
         let stamp = self.stamp_after(&(dt, &input, changes));
         let step =
             FrameRequest { dt, input, changes: changes.to_vec(), level, is_recorded, sums_of, wants_costs, stamp };
-        let outcome = self.with_process(|process| {
-            let ran = process.run(step.clone(), is_verified);
-            let is_described = !wants_costs || ran.shape == self.described_shape;
-            let description = if is_described { None } else { process.describe().ok() };
-            (process.failure(&ran), description, ran)
+        let outcome = self.with_replay(|replay| {
+            let ran = replay.run(step.clone(), is_verified);
+            let is_described = !wants_costs || (ran.systems, ran.schedule_builds) == self.described_at;
+            let description = if is_described { None } else { replay.describe().ok() };
+            (replay.failure(&ran), description, ran)
         });
         self.remember(ReplayRequest::Frame(step));
         let (failure, description, mut ran) = outcome.unwrap_or_else(|error| {
@@ -318,7 +316,7 @@ impl GameCopy {
         });
         if let Some(description) = description {
             self.description = Arc::new(description);
-            self.described_shape = ran.shape;
+            self.described_at = (ran.systems, ran.schedule_builds);
         }
         self.failure = failure;
         self.timing = ran.timing;
@@ -335,38 +333,34 @@ impl GameCopy {
     ) -> (Duration, bool) {
         let game = &self.origin.game;
         let recording = game.recording.read();
-        // A recording counts in nanoseconds, which are finer than flicks.
-        let recorded = recording.frame(self.frame).filter(|frame| flicks(frame.dt().as_secs_f64()) == real_dt);
+        let recorded = recording.frame_lasting(self.frame, real_dt);
         self.follows_the_recording &= changes.is_empty() && recorded.is_some_and(|frame| frame.input == input);
         let has_sums = self.follows_the_recording && recorded.is_some_and(|frame| !frame.sums.is_empty());
         let wants_sums = has_sums && game.last_verified.fetch_max(self.frame, Ordering::Relaxed) < self.frame;
-        (
-            recorded.map_or_else(|| Duration::from_secs_f64(seconds(real_dt)), crate::recording::RecordedFrame::dt),
-            wants_sums,
-        )
+        (recording.exact_dt(self.frame, real_dt), wants_sums)
     }
 }
 
 impl Clone for GameCopy {
     fn clone(&self) -> Self {
-        let mut slot = self.process.borrow_mut();
+        let mut slot = self.replay.borrow_mut();
         // Workers that shared a process would wait for one another.
-        let usable = slot.as_mut().filter(|process| cores::worker().is_none_or(|own| own == process.link.worker));
-        let process = usable.and_then(|process| {
-            let link = process.link.clone();
-            let _held = link.hold();
+        let usable = slot.as_mut().filter(|replay| cores::worker().is_none_or(|own| own == replay.process.worker));
+        let replay = usable.and_then(|replay| {
+            let process = replay.process.clone();
+            let _held = process.hold();
             // Fetch the states first, so that each replay has only to send what changes from here on.
-            if process.lacks_states() && process.resume() {
-                process.states();
+            if replay.lacks_states() && replay.resume() {
+                replay.states();
             }
-            process.copy()
+            replay.copy()
         });
         if let Some(done) = self.done.as_ref().filter(|_| cfg!(windows)) {
             done.is_cloned.store(true, Ordering::Relaxed);
         }
         Self {
             origin: self.origin.clone(),
-            process: RefCell::new(process),
+            replay: RefCell::new(replay),
             done: self.done.clone(),
             input: self.input.clone(),
             costs: self.costs.clone(),

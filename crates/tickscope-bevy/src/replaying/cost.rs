@@ -1,6 +1,6 @@
-//! Estimates what replays cost, in nanoseconds, from counts of systems, entities and traced writes. `check` plans its work
-//! by these and never by a clock, so that one build gives the same report on any machine. The figures come from profiles
-//! of small games on the whole of Bevy.
+//! Estimates what replays cost, in nanoseconds, from counts of systems, entities and traced writes. `check` plans its
+//! work by these and never by a clock, so that one build gives the same report on any machine. The figures come from
+//! profiles of small games on the whole of Bevy.
 
 use tickscope::seam::TraceLevel;
 
@@ -16,9 +16,11 @@ pub const MESSAGE: u64 = by_build(30_000, 300_000);
 /// A system that runs, and the turn of any system, whether it runs or not.
 const SYSTEM: u64 = by_build(800, 25_000);
 const TURN: u64 = by_build(50, 4_000);
+/// An entity that is there during a frame.
 const ENTITY: u64 = by_build(100, 4_000);
 /// One read or half a write in a trace.
 const RECORD: u64 = by_build(400, 8_000);
+/// Fetching one entity's state.
 pub const STATE: u64 = by_build(1000, 20_000);
 /// Forking a process and touching its pages: a fixed part, and a part for each of its systems.
 pub const COPY: [u64; 2] = [by_build(700_000, 3_000_000), by_build(10_000, 40_000)];
@@ -36,10 +38,9 @@ pub fn of_a_small_check(copy: u64) -> u64 {
 pub fn of_frame(ran: &FrameReply, level: TraceLevel) -> u64 {
     let records: usize = ran.calls.iter().map(|call| 4 + call.writes.len() * 2 + call.reads.len() / 2).sum();
     let scans = if level == TraceLevel::Nothing { 0 } else { (ran.calls.len() + 8) * ran.entities };
-    let [systems, _] = ran.shape;
     MESSAGE
         + SYSTEM * u64::from(ran.systems_run)
-        + TURN * systems as u64
+        + TURN * ran.systems as u64
         + ENTITY * ran.entities as u64
         + RECORD * records as u64
         + ENTITY / 4 * scans as u64

@@ -1,9 +1,10 @@
 //! Implements [`Engine`] for a `GameCopy`, so that the commands and the editor can step and inspect a Bevy game as they
-//! do any other. `open` is where a command gets its first copy.
+//! do any other. A `GameCopy` is the game at one frame, in a replay process. `open` is where a command gets its first.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::RwLock;
@@ -19,9 +20,10 @@ use super::copy::{GameCopy, Measure, SortedStates};
 use super::cost;
 use super::game::RecordedGame;
 use super::journal::{journal_of, recording_of};
-use super::process::{Process, StatesById};
+use super::running::StatesById;
 use super::subject::BevySubject;
-use crate::protocol::ReplayRequest;
+use crate::inside::{Placed, SystemFacts};
+use crate::protocol::{ReplayEdit, ReplayRequest};
 use crate::recording::{self, BevyRecording};
 
 /// Opens a recording. Without one, the game starts by itself and gets no input.
@@ -57,15 +59,10 @@ impl GameCopy {
             self.costs.iter().filter_map(|(index, cost)| Some((self.description.systems.get(*index)?, *cost)));
         self.origin.game.note_schedules(self.frame, systems.clone().map(|(system, _)| &system.schedule));
         if let Some(costs) = &mut self.watch.costs {
-            *costs = systems
-                .filter(|(system, _)| system.belongs_to_game())
-                .map(|(system, cost)| TaskCost {
-                    id: system.actor.id,
-                    name: system.actor.name.clone(),
-                    fixed: false,
-                    cost,
-                })
-                .collect();
+            costs.clear();
+            for (SystemFacts { actor, .. }, cost) in systems.filter(|(system, _)| system.belongs_to_game()) {
+                costs.push(TaskCost { id: actor.id, name: actor.name.clone(), fixed: false, cost });
+            }
         }
     }
 
@@ -110,7 +107,7 @@ impl AsMut<dyn Engine> for GameCopy {
 impl Engine for GameCopy {
     fn abilities(&self) -> Abilities {
         Abilities {
-            copies_quickly: self.copies_quickly(),
+            copies_quickly: !self.game().has_refused_to_copy.load(Ordering::Relaxed),
             has_ambiguous_order: true,
             has_pictures: true,
             ..Abilities::default()
@@ -166,20 +163,20 @@ impl Engine for GameCopy {
 
     fn reseed(&mut self, salt: u64) {
         // If the process has died or hung, the next frame reports that.
-        let _ = self.change(ReplayRequest::Reseed(salt));
+        let _ = self.change(ReplayEdit::Reseed(salt));
     }
 
     fn render(&mut self) {
         let mut watch = std::mem::take(&mut self.watch);
         watch.draw_with(|| {
-            let positions = self.with_process(Process::positions).unwrap_or_default();
+            let positions: Vec<Placed> = self.ask(&ReplayRequest::Positions).unwrap_or_default();
             positions.into_iter().map(|own| (own.actor.id, seam::dot(own.at, &own.actor.name))).collect()
         });
         self.watch = watch;
     }
 
     fn picture(&self) -> Option<Arc<Picture>> {
-        self.picture.get_or_init(|| self.with_process(Process::picture).flatten().ok().map(Arc::new)).clone()
+        self.picture.get_or_init(|| self.with_replay(|replay| replay.picture()).flatten().ok().map(Arc::new)).clone()
     }
 
     fn watch(&self) -> &Watch {
@@ -268,20 +265,14 @@ impl Engine for GameCopy {
 
     fn relations(&self) -> Option<Arc<[Relation]>> {
         let fetch = || {
-            let told: Result<Vec<(EntityId, Option<EntityId>, Ownership)>> =
-                self.with_process(|process| process.ask(&ReplayRequest::Relations)).flatten();
-            let told: FxHashMap<EntityId, _> =
-                told.into_iter().flatten().map(|(id, parent, ownership)| (id, (parent, ownership))).collect();
+            let told: FxHashMap<EntityId, (Option<EntityId>, Ownership)> =
+                self.ask(&ReplayRequest::Relations).unwrap_or_default();
             let SortedStates { by_id, order } = self.listing();
             // Partway through a frame, or once the process has died, the listing is not what the process has.
             let relation = |id: &EntityId| {
                 let (parent, ownership) = told.get(id).copied().unwrap_or((None, Ownership::Game));
-                Relation {
-                    id: *id,
-                    kind: by_id[id].0.kind.clone(),
-                    parent: parent.filter(|own| by_id.contains_key(own)),
-                    ownership,
-                }
+                let parent = parent.filter(|own| by_id.contains_key(own));
+                Relation { id: *id, kind: by_id[id].0.kind.clone(), parent, ownership }
             };
             order.iter().map(relation).collect()
         };
@@ -309,7 +300,7 @@ impl Engine for GameCopy {
         };
         let order_of = |schedule: Name| {
             let is_its_own =
-                |lineup: &&Vec<usize>| lineup.first().is_some_and(|first| systems[*first].schedule == schedule);
+                |order: &&Vec<usize>| order.first().is_some_and(|first| systems[*first].schedule == schedule);
             description.schedule_orders.iter().find(is_its_own)
         };
         Some(self.game().schedules_near(self.frame).into_iter().filter_map(order_of).flatten().map(row).collect())

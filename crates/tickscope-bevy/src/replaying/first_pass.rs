@@ -1,12 +1,14 @@
-//! Plays a stretch of a recording before it is checked. One pass runs every system, and learns which of the engine's the
-//! game does not need. A second leaves those out, and makes the keyframes from which all of the check's runs start.
+//! Plays a stretch of a recording, called a *case*, before it is checked. One pass runs every system, and learns a
+//! *plan*: which of Bevy's systems the game does not need. A second pass leaves those out, and makes the *keyframes*,
+//! which are the copies of the game from which all of the check's runs start.
 
-use tickscope::seam::{Case, EvenKeyframes, Play, Progress, Result, SECOND, TraceLevel};
+use tickscope::seam::{Abilities, Case, Engine, EvenKeyframes, Play, Progress, Result, SECOND, TraceLevel};
 
 use super::copy::{GameCopy, Measure};
 use super::cost;
+use super::fixes::Fixes;
 use crate::inside::{Description, ReplayPlan};
-use crate::protocol::{FrameReply, ReplayRequest};
+use crate::protocol::{FrameReply, ReplayEdit, ReplayRequest};
 use crate::recording::Checksum;
 
 /// The limit on keyframes. Each is a process, which holds some megabytes.
@@ -21,9 +23,8 @@ pub struct FirstPass {
     pub frame_work: u64,
     /// The estimated nanoseconds that it takes to start the game and to play the stretch with every system.
     pub plain_replay: u64,
-    pub description: Description,
-    /// A copy that has run all of the game's schedules, and can be asked about them.
-    pub last_copy: GameCopy,
+    pub abilities: Abilities,
+    pub fixes: Fixes,
 }
 
 /// Runs the next frame of `case`, with checksums.
@@ -36,17 +37,17 @@ fn step(copy: &mut GameCopy, case: &Case) -> Option<FrameReply> {
     Some(ran)
 }
 
-/// What the second pass gives.
-struct Keyframed {
+struct SecondPass {
     keyframes: EvenKeyframes<GameCopy>,
     /// The estimated nanoseconds that its frames have cost.
     work: u64,
+    /// A copy that has run all of the game's schedules, and can be asked about them.
     last_copy: GameCopy,
     /// False if leaving out systems has changed a checksum, at which the pass has stopped.
     is_faithful: bool,
 }
 
-impl Keyframed {
+impl SecondPass {
     /// Plays as many frames as there are `sums`, under `plan`.
     fn of(
         start: &GameCopy,
@@ -57,7 +58,7 @@ impl Keyframed {
     ) -> Result<Self> {
         let is_pruned = !plan.needed_until.is_empty();
         let mut copy = start.clone();
-        copy.follow(plan)?;
+        copy.change(ReplayEdit::Follow(plan))?;
         let mut keyframes = EvenKeyframes::new(copy.frame, sums.len() as u64, &copy);
         let mut work = 0;
         for sums in sums.iter().take_while(|_| !progress.is_cancelled()) {
@@ -82,7 +83,7 @@ impl FirstPass {
             case.journal.replay(&mut start, None)?;
         }
         let mut copy = start.clone();
-        copy.with_process(|process| process.tell(&ReplayRequest::Learn))?;
+        copy.with_replay(|replay| replay.process.tell(&ReplayRequest::Learn))?;
         let mut play = Play { first: copy.frame, began: copy.timing.time, clocks: vec![0], ..Play::default() };
         let mut timing = copy.timing;
         let mut sums = Vec::new();
@@ -106,7 +107,8 @@ impl FirstPass {
         play.screen_period = Some(SECOND / SCREEN_FPS);
 
         // A failure may have ended the process, and then nothing is left out.
-        let pruning: ReplayPlan = copy.with_process(|process| process.ask(&ReplayRequest::Plan))?.unwrap_or_default();
+        let pruning: ReplayPlan =
+            copy.with_replay(|replay| replay.process.ask(&ReplayRequest::Plan))?.unwrap_or_default();
         // Once a type is known for a generator, it has no checksum.
         let is_of_a_generator =
             |sum: &Checksum| pruning.generators.iter().any(|name| sum.field.split('.').next() == Some(name));
@@ -115,17 +117,17 @@ impl FirstPass {
         }
         let in_full = ReplayPlan { needed_until: Vec::new(), ..pruning.clone() };
         let is_pruned = !pruning.needed_until.is_empty();
-        let mut second = Keyframed::of(&start, case, pruning, &sums, progress)?;
+        let mut second = SecondPass::of(&start, case, pruning, &sums, progress)?;
         play.is_known_to_repeat = second.is_faithful && is_pruned;
         if !second.is_faithful {
-            second = Keyframed::of(&start, case, in_full, &sums, progress)?;
+            second = SecondPass::of(&start, case, in_full, &sums, progress)?;
         }
         let frame_work = second.work / sums.len().max(1) as u64;
-        let Keyframed { keyframes, last_copy, .. } = second;
-        let description: Description =
-            last_copy.with_process(|process| process.ask(&ReplayRequest::Describe { with_waivers: true }))??;
+        let SecondPass { keyframes, last_copy, .. } = second;
+        let description: Description = last_copy.ask(&ReplayRequest::Describe { with_waivers: true })?;
         play.populations.clone_from(&description.populations);
         let plain_replay = cost::START[0] + cost::START[1] * description.systems.len() as u64 + work;
-        Ok(Self { play, keyframes, frame_work, plain_replay, description, last_copy })
+        let abilities = last_copy.abilities();
+        Ok(Self { play, keyframes, frame_work, plain_replay, abilities, fixes: Fixes::new(description, last_copy) })
     }
 }

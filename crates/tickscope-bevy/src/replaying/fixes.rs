@@ -1,5 +1,7 @@
 //! Turns an order that `check` wants into a patch: the edits that make it in a replay, and the Bevy code that declares
 //! it. It also knows which orders the game has declared, and so whether a fix contradicts those or another fix.
+//!
+//! A `Call` is one run of one system. Two are *tied* if nothing declares which comes first.
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,7 +17,7 @@ const PROPAGATION: &str = "TransformSystems::Propagate";
 pub struct Fixes {
     pub description: Description,
     /// Each system's place in `description`.
-    numbers: FxHashMap<EntityId, usize>,
+    indices: FxHashMap<EntityId, usize>,
     /// A replay that can name the public sets, and its answers so far by system.
     sets: Mutex<(GameCopy, FxHashMap<usize, Option<String>>)>,
 }
@@ -26,19 +28,19 @@ fn order_edit(first: &str, second: &Name) -> Value {
 
 impl Fixes {
     pub fn new(description: Description, copy: GameCopy) -> Self {
-        let numbers = description.systems.iter().map(|system| system.actor.id).zip(0..).collect();
-        Self { description, numbers, sets: Mutex::new((copy, FxHashMap::default())) }
+        let indices = description.systems.iter().map(|system| system.actor.id).zip(0..).collect();
+        Self { description, indices, sets: Mutex::new((copy, FxHashMap::default())) }
     }
 
     /// The index and the facts of the system that made `call`.
     pub fn system(&self, call: &Call) -> Option<(usize, &SystemFacts)> {
-        self.numbers.get(&call.task.id).map(|index| (*index, &self.description.systems[*index]))
+        self.indices.get(&call.task.id).map(|index| (*index, &self.description.systems[*index]))
     }
 
     /// Whether the author has said that the order of the two does not matter.
     pub fn is_waived(&self, first: &Call, second: &Call) -> bool {
         let pair = self.system(first).zip(self.system(second));
-        pair.is_some_and(|((a, _), (b, _))| self.description.waived.contains(&(a.min(b), a.max(b))))
+        pair.is_some_and(|((a, _), (b, _))| self.description.is_waived(a, b))
     }
 
     /// Whether nothing orders the two, and the author could.
@@ -61,9 +63,7 @@ impl Fixes {
             return Some(PROPAGATION.into());
         }
         let (copy, known) = &mut *self.sets.lock();
-        let ask =
-            || copy.with_process(|process| process.ask(&ReplayRequest::PublicSet(index))).flatten().ok().flatten();
-        known.entry(index).or_insert_with(ask).clone()
+        known.entry(index).or_insert_with(|| copy.ask(&ReplayRequest::PublicSet(index)).unwrap_or_default()).clone()
     }
 
     /// Says what to change in the game's code so that `second` runs after `first`. `None` if there is no such change to

@@ -1,5 +1,5 @@
 //! The data that all the replays of one recording share: the recording itself, the launcher, and what any replay has
-//! learned, such as source locations and the first divergence. Every `GameCopy` and `Process` holds the same
+//! learned, such as source locations and the first divergence. Every `GameCopy` and `RunningReplay` holds the same
 //! `RecordedGame`.
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -50,7 +50,7 @@ impl RecordedGame {
         Self { recording, usual_fps, ..Self::default() }
     }
 
-    /// The message that an edit of a journal stands for, if it is input that this game can be given.
+    /// The message that an edit stands for, if it is input that this game can be given.
     pub fn input_for(&self, edit: &Edit) -> Option<InputMessage> {
         let recording = self.recording.read();
         if let Edit::EngineEvent { frame, index, .. } = edit {
@@ -67,15 +67,16 @@ impl RecordedGame {
         recorded.cloned().or_else(|| InputMessage::of_button(name, is_down))
     }
 
-    /// The buttons of a device, such as `keyboard`, for the bot to press: those in the recording, and common ones.
+    /// The buttons of a device, such as `keyboard`, for the bot that plays the game to press: those in the recording,
+    /// and common ones.
     pub fn likely_buttons(&self, device: &str) -> Vec<Name> {
         /// Escape is left out, since it ends many games.
-        const COMMON: &str = "keyboard.KeyW keyboard.KeyA keyboard.KeyS keyboard.KeyD keyboard.ArrowUp keyboard.ArrowLeft \
-            keyboard.ArrowDown keyboard.ArrowRight keyboard.Space keyboard.Enter mouse.Left";
+        const COMMON: &str = "keyboard.KeyW keyboard.KeyA keyboard.KeyS keyboard.KeyD keyboard.ArrowUp \
+            keyboard.ArrowLeft keyboard.ArrowDown keyboard.ArrowRight keyboard.Space keyboard.Enter mouse.Left";
         let recording = self.recording.read();
         let controls = recording.all_input().filter_map(InputMessage::control);
         let pressed =
-            controls.filter(|(name, position)| *position == ControlState::Button(true) && name != "keyboard.Escape");
+            controls.filter(|(name, state)| *state == ControlState::Button(true) && name != "keyboard.Escape");
         let all = pressed.map(|(name, _)| name).chain(COMMON.split_whitespace().map(Name::from));
         all.filter(|name| name.split('.').next() == Some(device)).collect()
     }
@@ -107,10 +108,8 @@ impl RecordedGame {
     }
 
     pub fn launcher(&self) -> Result<&Launcher> {
-        self.launcher
-            .get_or_init(|| Launcher::new().map_err(|cause| launcher::trouble(&cause)))
-            .as_ref()
-            .map_err(Clone::clone)
+        let launcher = self.launcher.get_or_init(|| Launcher::new().map_err(|cause| launcher::cannot_replay(&cause)));
+        launcher.as_ref().map_err(Clone::clone)
     }
 
     /// Notes that a replay has diverged from the recording, unless an earlier divergence is known. `what` says

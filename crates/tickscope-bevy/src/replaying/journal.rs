@@ -1,13 +1,12 @@
 //! Converts between a Bevy recording and a journal, which is the list of dts and edits that the commands and the editor
 //! work on for any engine.
 //!
-//! A journal cannot hold Bevy's input messages, so it holds an [`Edit::EngineEvent`] that points to each in the recording.
+//! A journal cannot hold Bevy's input messages, so it holds an [`Edit::EngineEvent`] that points to each.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::RwLock;
-use tickscope::seam::{self, Action, Edit, HISTORY_BYTES, History, Journal, Result, Simulation, flicks, seconds};
+use tickscope::seam::{self, Action, Edit, HISTORY_BYTES, History, Journal, Result, Simulation};
 
 use super::copy::GameCopy;
 use super::game::RecordedGame;
@@ -16,7 +15,7 @@ use crate::recording::{BevyRecording, ControlState, RecordedFrame};
 /// The input of `frame`, whose number is `number`, as the edits to make before it.
 pub fn events_of(number: u64, frame: &RecordedFrame) -> impl Iterator<Item = Edit> {
     frame.input.iter().enumerate().map(move |(index, input)| {
-        let action = input.control().and_then(|(name, position)| match position {
+        let action = input.control().and_then(|(name, state)| match state {
             ControlState::Button(true) => Some(Action::Press(name)),
             ControlState::Button(false) => Some(Action::Release(name)),
             ControlState::Axis(value) => Some(Action::Axis(name, value.into())),
@@ -31,7 +30,7 @@ pub fn journal_of(recording: &BevyRecording, last: u64) -> Journal {
     let mut journal = Journal::new(0);
     for (number, frame) in (1..=last).filter_map(|number| Some((number, recording.frame(number)?))) {
         events_of(number, frame).for_each(|edit| journal.add_edit(number - 1, edit));
-        journal.push(flicks(frame.dt().as_secs_f64()));
+        journal.push(frame.dt_in_flicks());
     }
     journal
 }
@@ -61,10 +60,7 @@ pub fn recording_of(journal: &Journal, game: &RecordedGame) -> Result<BevyRecord
                 "a recording of a Bevy game holds only input; undo the changes to values and to the order first";
             return Err(seam::bad_input(message.into(), None));
         }
-        let real_dt = journal.real_dt(number).unwrap_or(0);
-        let original = game.recording.read().frame(number).map(RecordedFrame::dt);
-        let dt = original.filter(|dt| flicks(dt.as_secs_f64()) == real_dt);
-        let dt = dt.unwrap_or_else(|| Duration::from_secs_f64(seconds(real_dt)));
+        let dt = game.recording.read().exact_dt(number, journal.real_dt(number).unwrap_or(0));
         let input = edits.iter().filter_map(|edit| game.input_for(edit)).collect();
         recording.push(RecordedFrame { nanoseconds: dt.as_nanos() as u64, input, sums: Vec::new() });
     }

@@ -3,6 +3,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+#[cfg(unix)]
+use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+#[cfg(windows)]
+use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -21,18 +25,21 @@ use crate::protocol::{Connection, ReplayTicket};
 /// this is for what it does between systems, such as decoding a large asset in a debug build.
 pub const PATIENCE: Duration = Duration::from_mins(2);
 
+/// This many bytes of standard error are enough for the message of a panic.
+const MOST_PRINTED: usize = 2000;
+
 pub struct Launcher {
     listener: Listener,
     socket: PathBuf,
     /// The connections that have been accepted and not yet claimed, by token.
-    callers: Mutex<FxHashMap<u64, Connection>>,
+    unclaimed: Mutex<FxHashMap<u64, Connection>>,
     /// The next token to give out.
     tokens: AtomicU64,
     /// The folder that holds the socket. Only its owner can enter it, so no other user can connect.
     _folder: tempfile::TempDir,
 }
 
-pub fn trouble(cause: &io::Error) -> seam::Error {
+pub fn cannot_replay(cause: &io::Error) -> seam::Error {
     seam::game_error(format!("cannot run a replay: {cause}"), None)
 }
 
@@ -40,14 +47,14 @@ impl Launcher {
     pub fn new() -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        builder.permissions(PermissionsExt::from_mode(0o700));
         let folder = builder.prefix("tickscope-replay-").tempdir()?;
         // On Windows the socket is a named pipe, which takes the last part of this path for its name.
         let socket =
             folder.path().join(folder.path().file_name().filter(|_| cfg!(windows)).unwrap_or("socket".as_ref()));
         let listener =
             tickscope::attach::listen(&socket, ListenerOptions::new().nonblocking(ListenerNonblockingMode::Accept))?;
-        Ok(Self { listener, socket, callers: Mutex::default(), tokens: 1.into(), _folder: folder })
+        Ok(Self { listener, socket, unclaimed: Mutex::default(), tokens: 1.into(), _folder: folder })
     }
 
     /// A number by which a new replay will identify its connection, or a new snapshot is known. It is never 0.
@@ -56,17 +63,17 @@ impl Launcher {
     }
 
     /// Takes the connection of the replay with this token. `None` if it has not connected yet.
-    pub fn caller(&self, token: u64) -> Option<Connection> {
-        let mut callers = self.callers.lock();
-        while !callers.contains_key(&token) {
+    pub fn connection_of(&self, token: u64) -> Option<Connection> {
+        let mut unclaimed = self.unclaimed.lock();
+        while !unclaimed.contains_key(&token) {
             let stream = self.listener.accept().ok()?;
             // On macOS, it has inherited from the listener that it does not block.
             stream.set_nonblocking(false).ok()?;
             let _ = stream.set_recv_timeout(Some(PATIENCE));
             let mut connection = Connection::new(stream);
-            callers.extend(connection.receive::<u64>().ok().map(|token| (token, connection)));
+            unclaimed.extend(connection.receive::<u64>().ok().map(|token| (token, connection)));
         }
-        callers.remove(&token)
+        unclaimed.remove(&token)
     }
 
     /// Starts a replay and waits for it to connect. What the game prints is discarded, since every replay would print
@@ -84,39 +91,31 @@ impl Launcher {
             let mut command = Command::new(libraries::this_program());
             // Ctrl+C is for the command, which then still needs its replays to finish the report.
             #[cfg(unix)]
-            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            command.process_group(0).arg0(std::env::args_os().next().unwrap_or_default());
             #[cfg(windows)]
-            std::os::windows::process::CommandExt::creation_flags(
-                &mut command,
-                windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP,
-            );
-            #[cfg(unix)]
-            std::os::unix::process::CommandExt::arg0(&mut command, std::env::args_os().next().unwrap_or_default());
+            command.creation_flags(windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP);
             command.args(std::env::args_os().skip(1)).envs([ticket.variable()]).env("NO_COLOR", "1");
             command.stdin(ReplayTicket::startup_input(startup_answers)?);
             Ok((command.stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?, errors))
         };
-        let (mut child, mut errors) = spawn().map_err(|cause| trouble(&cause))?;
+        let (mut child, mut errors) = spawn().map_err(|cause| cannot_replay(&cause))?;
         let began = Instant::now();
         while matches!(child.try_wait(), Ok(None)) && began.elapsed() < PATIENCE {
-            if let Some(connection) = self.caller(ticket.token) {
+            if let Some(connection) = self.connection_of(ticket.token) {
                 return Ok((child, connection));
             }
             std::thread::sleep(Duration::from_millis(1));
         }
-        let (_, mut printed) = ((child.kill(), child.wait()), Vec::new());
+        let _ = (child.kill(), child.wait());
+        let mut printed = Vec::new();
         let _ = errors.rewind().and_then(|()| errors.read_to_end(&mut printed));
-        let printed = String::from_utf8_lossy(&printed[printed.len().saturating_sub(2000)..]);
+        let printed = String::from_utf8_lossy(&printed[printed.len().saturating_sub(MOST_PRINTED)..]);
         let hint = if cfg!(feature = "window") {
             ""
         } else {
             "; if it has a window, tickscope-bevy needs its feature `window`"
         };
-        Err(seam::game_error(
-            format!("with no window, the game does not come to its first frame{hint}\n{}", printed.trim())
-                .trim_end()
-                .into(),
-            None,
-        ))
+        let message = format!("with no window, the game does not come to its first frame{hint}\n{}", printed.trim());
+        Err(seam::game_error(message.trim_end().into(), None))
     }
 }

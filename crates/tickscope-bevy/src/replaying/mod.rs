@@ -6,10 +6,10 @@ mod advice;
 mod cores;
 mod cost;
 mod launcher;
-mod link;
+mod process;
 
 mod game;
-mod process;
+mod running;
 
 mod copy;
 mod journal;
@@ -28,5 +28,5 @@ pub use journal::{events_of, history_so_far};
 pub use {
     copy::{GameCopy, RequestLog},
     game::RecordedGame,
-    process::Process,
+    running::RunningReplay,
 };

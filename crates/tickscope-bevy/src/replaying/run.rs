@@ -1,5 +1,8 @@
 //! Implements `Run` for Bevy: one replay that `check` steps frame by frame, with the recorded dts or with others.
-//! `subject.rs` creates these. Each run also estimates its own cost, which `check` charges to its budget.
+//! `subject.rs` creates these. Each run also estimates its own cost, or *work*, which `check` charges to its budget.
+//!
+//! The *journal* has the recorded dts and input. The *focus* says which entities are watched, since a check of a large
+//! game watches only a sample.
 
 use std::cell::Cell;
 
@@ -10,7 +13,7 @@ use tickscope::seam::{
 
 use super::copy::{GameCopy, Measure};
 use super::cost;
-use super::process::Process;
+use super::running::RunningReplay;
 use crate::inside::{Appearance, Placed};
 use crate::protocol::ReplayRequest;
 
@@ -41,9 +44,9 @@ pub struct CheckedRun<'a> {
 impl<'a> CheckedRun<'a> {
     /// `work` is what it has cost to bring `copy` to its frame.
     pub fn new(copy: GameCopy, journal: &'a Journal, play: &'a Play, focus: Focus, work: u64) -> Result<Self> {
-        copy.with_process(|process| {
+        copy.with_replay(|replay| {
             if !focus.one_in.is_empty() {
-                process.tell(&ReplayRequest::Focus(focus.clone()));
+                replay.process.tell(&ReplayRequest::Focus(focus.clone()));
             }
         })?;
         Ok(Self { clock: play.clock_at(copy.frame), copy, journal, play, focus, retimer: None, work: work.into() })
@@ -54,7 +57,7 @@ impl<'a> CheckedRun<'a> {
     }
 
     fn is_lost(&self) -> bool {
-        self.copy.with_process(|process| process.is_lost()).unwrap_or(true)
+        self.copy.with_replay(|replay| replay.process.is_lost()).unwrap_or(true)
     }
 
     /// Stops following the recording frame by frame, and returns the retimer that supplies the input from now on.
@@ -123,15 +126,15 @@ impl Run for CheckedRun<'_> {
 
     fn state(&self, id: EntityId) -> Option<Value> {
         self.spend(cost::MESSAGE);
-        self.copy.with_process(|process| Some(process.states().get(&id)?.1.clone())).ok()?
+        self.copy.with_replay(|replay| Some(replay.states().get(&id)?.1.clone())).ok()?
     }
 
     fn states(&self) -> Vec<(Actor, Value)> {
-        let in_focus = |process: &mut Process| {
-            let watched = process.states().values().filter(|state| self.focus.watches(&state.0));
+        let in_focus = |replay: &mut RunningReplay| {
+            let watched = replay.states().values().filter(|state| self.focus.watches(&state.0));
             watched.map(|state| (**state).clone()).collect()
         };
-        let states: Vec<(Actor, Value)> = self.copy.with_process(in_focus).unwrap_or_default();
+        let states: Vec<(Actor, Value)> = self.copy.with_replay(in_focus).unwrap_or_default();
         self.spend(cost::MESSAGE + cost::STATE * states.len() as u64);
         states
     }

@@ -1,5 +1,5 @@
-//! Gives a fork its own `epoll`, `eventfd` and `timerfd` objects, on which the threads of an async runtime wait. A fork shares
-//! them with the original, so the threads of one would take the events of the other.
+//! Gives the fork of a replay its own `epoll`, `eventfd` and `timerfd` objects, on which the threads of an async
+//! runtime wait. A fork shares them with the original, so the threads of one would take the events of the other.
 
 use std::ffi::{CString, c_int};
 use std::fs;
@@ -77,7 +77,7 @@ impl EventObjects {
         }
     }
 
-    /// Puts a new object in the same state behind the descriptors of each. Call it in the fork, before its threads go on.
+    /// Puts a new object in the same state behind the descriptors of each. Call it in the fork, before its threads run.
     pub fn make_anew(&self) {
         for Object { kind, descriptors, text, .. } in &self.0 {
             let (text, old) = (str::from_utf8(text).unwrap_or_default(), descriptors[0]);

@@ -1,7 +1,7 @@
 //! Copies a replay process on Linux, between two frames, when `replay.rs` is asked for a copy.
 //!
-//! A Bevy world cannot be cloned: systems have private `Local`s, and most components no `Clone`. `fork` copies all of it in
-//! milliseconds, where a new process must play every frame from the first.
+//! A Bevy world cannot be cloned: systems have private `Local`s, and most components no `Clone`. `fork` copies all of
+//! it in milliseconds, where a new process must play every frame from the first.
 
 #![expect(unsafe_code, reason = "`fork` and signals have no safe wrappers")]
 
@@ -22,17 +22,20 @@ fn leave_no_zombies() {
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
 }
 
-/// Forks this process, and returns the copy's process id in the original and 0 in the copy. Returns `None` if the game's
-/// threads cannot be copied, or the system has no room for another process.
+/// Forks this process, and returns the copy's process id in the original and 0 in the copy. Returns `None` if the
+/// game's threads cannot be copied, or the system has no room for another process.
 pub fn fork() -> Option<u32> {
     static IS_PREPARED: Once = Once::new();
     IS_PREPARED.call_once(leave_no_zombies);
     // A copy needs none of the threads that sleep for good.
     let mut events = (threads::others() != SLEEPERS.load(Ordering::SeqCst)).then(EventObjects::find);
     let paused = if events.is_some() { Some(threads::pause()?) } else { None };
-    events.iter_mut().for_each(EventObjects::read);
-    // SAFETY: every other thread either holds no lock and never will, or goes on in the copy from where it is paused. The system
-    // call is made directly, since libc's `fork` runs handlers, and that of `rand` 0.8 would give the copy other numbers.
+    if let Some(events) = &mut events {
+        events.read();
+    }
+    // SAFETY: every other thread either holds no lock and never will, or goes on in the copy from where it is paused.
+    // The system call is made directly, since libc's `fork` runs handlers, and that of `rand` 0.8 would give the copy
+    // other numbers.
     let copy = unsafe {
         libc::syscall(libc::SYS_clone, libc::c_long::from(libc::SIGCHLD), 0_usize, 0_usize, 0_usize, 0_usize)
     };

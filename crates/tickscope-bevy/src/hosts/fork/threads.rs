@@ -1,8 +1,9 @@
-//! Carries a game's own threads across a fork, which by itself copies only the thread that calls it.
+//! Carries a game's own threads across the fork that copies a replay on Linux. A fork by itself copies only the thread
+//! that calls it.
 //!
-//! Each thread is sent a signal, and waits in its handler. The kernel has then saved all of its registers on its stack, which
-//! the fork copies. In the copy, a new thread takes over that stack and the old thread's local variables, and returns from
-//! the handler in its stead. So it goes on from the very instruction, with whatever locks it held.
+//! Each thread is sent a signal, and waits in its handler. The kernel has then saved all of its registers on its stack,
+//! which the fork copies. In the copy, a new thread takes over that stack and the old thread's local variables, and
+//! returns from the handler in its stead. So it goes on from the very instruction, with whatever locks it held.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::SeqCst;
@@ -38,8 +39,8 @@ impl PausedThread {
 /// The handler of the signal. It takes no lock and does not allocate.
 extern "C" fn wait_at_the_gate(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let gate = GATE.load(SeqCst);
-    let (mut id, thread_locals): (usize, usize);
-    id = 0;
+    let mut id = 0_usize;
+    let thread_locals: usize;
     // SAFETY: the first call writes one address, and the instruction only reads the thread's own pointer.
     unsafe {
         libc::prctl(libc::PR_GET_TID_ADDRESS, &raw mut id);
@@ -103,7 +104,8 @@ pub fn pause() -> Option<Paused> {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         libc::sigaction(signal, &raw const action, std::ptr::null_mut());
     }
-    let (this, began) = (rustix::thread::gettid().as_raw_nonzero().get(), Instant::now());
+    let this = rustix::thread::gettid().as_raw_nonzero().get();
+    let began = Instant::now();
     let (mut asked, mut asked_count) = ([0_i32; MOST_THREADS], 0);
     let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
     ARRIVED.store(0, SeqCst);

@@ -1,5 +1,7 @@
-//! The part of the state mirror that notices spawned and despawned entities, and gives each a kind, a name and an id.
-//! Bevy's entity ids change with the order of systems, so the id is made from the system that spawned the entity, its
+//! Notices spawned and despawned entities for the *mirror*, which is a replay's copy of the game's state, and gives
+//! each a kind, a name and an id. A *kind* is what sort of thing an entity is, such as `Bullet`.
+//!
+//! Bevy's entity ids change with the order of systems, so our id is made from the system that spawned the entity, its
 //! kind, and how many of that kind the system had spawned before.
 
 use bevy_ecs::archetype::ArchetypeEntity;
@@ -7,7 +9,7 @@ use bevy_ecs::prelude::{ChildOf, Entity, Name as NameComponent, World};
 use rustc_hash::FxHashMap;
 use tickscope::seam::{Actor, EntityId, Life, Line, Name, Ownership, Value};
 
-use super::{Member, Mirror, entities_of};
+use super::{Mirror, MirrorEntry};
 use crate::inside::tracked::{Form, Tracked, TrackedArchetype};
 
 /// The kinds for an entity that has no `Name` and no component of the game's own. The first that it has is used.
@@ -24,7 +26,7 @@ pub struct Census {
     /// For each name without its `#` suffix: how many entities have had it, and which one has it with no suffix.
     named: FxHashMap<Name, (u64, Entity)>,
     /// For each kind: how many are alive, and the most that ever were at once.
-    populations: FxHashMap<Name, [usize; 2]>,
+    populations: FxHashMap<Name, (usize, usize)>,
     pub has_3d_camera: bool,
 }
 
@@ -39,17 +41,14 @@ pub struct Lives {
 
 /// The kind of an archetype's entities: the name of the game's rarest marker on them, or else of its rarest component.
 /// `None` if they have no component of the game's own.
-fn kind_of(world: &World, tracked: &Tracked, group: &TrackedArchetype) -> Option<Name> {
+fn kind_of(world: &World, tracked: &Tracked, archetype: &TrackedArchetype) -> Option<Name> {
     let spread = |id| {
-        tracked
-            .groups
-            .iter()
-            .filter(|other| other.components.contains(id))
-            .map(|other| entities_of(world, other).count())
-            .sum::<usize>()
+        let having = tracked.archetypes.iter().filter(|other| other.all_ids.contains(id));
+        having.map(|other| other.entities(world).len()).sum::<usize>()
     };
-    let own = group.parts.iter().filter(|part| part.belongs_to_game || group.is_resource);
-    own.min_by_key(|part| (part.form != Form::Marker, spread(part.id))).map(|part| part.name.clone())
+    let own = archetype.components.iter().filter(|component| component.belongs_to_game || archetype.is_resource);
+    let rarest = own.min_by_key(|component| (component.form != Form::Marker, spread(component.id)))?;
+    Some(rarest.name.clone())
 }
 
 impl Mirror {
@@ -59,38 +58,38 @@ impl Mirror {
         let mut lives = Lives::default();
         let mut changed = Vec::new();
         self.census.ends.resize(world.archetypes().len(), (0, None));
-        for group in &tracked.groups {
-            let entities = world.archetypes()[group.archetype].entities();
+        for archetype in &tracked.archetypes {
+            let entities = world.archetypes()[archetype.id].entities();
             let end = (entities.len(), entities.last().map(ArchetypeEntity::id));
-            if std::mem::replace(&mut self.census.ends[group.archetype.index()], end) != end {
-                changed.push(group);
+            if std::mem::replace(&mut self.census.ends[archetype.id.index()], end) != end {
+                changed.push(archetype);
             }
         }
         if !changed.is_empty() {
-            self.drop_the_dead(world, tracked, &mut lives);
+            self.remove_despawned(world, tracked, &mut lives);
         }
-        for group in changed {
-            let new: Vec<Entity> = entities_of(world, group).filter(|entity| !self.ids.contains_key(entity)).collect();
+        for archetype in changed {
+            let new: Vec<Entity> = archetype.entities(world).filter(|entity| !self.ids.contains_key(entity)).collect();
             if !new.is_empty() {
-                self.admit(world, (tracked, group), spawner, &new, &mut lives);
+                self.add_entities(world, tracked, archetype, spawner, &new, &mut lives);
             }
         }
         lives
     }
 
-    /// Removes the members that have been despawned, or that no longer have any tracked component.
-    fn drop_the_dead(&mut self, world: &World, tracked: &Tracked, lives: &mut Lives) {
+    /// Removes the entities that have been despawned, or that no longer have any tracked component.
+    fn remove_despawned(&mut self, world: &World, tracked: &Tracked, lives: &mut Lives) {
         let is_alive = |entity: &Entity| {
             let archetype = world.get_entity(*entity).map(|it| it.archetype().id());
-            archetype.is_ok_and(|id| tracked.groups.binary_search_by_key(&id, |group| group.archetype).is_ok())
+            archetype.is_ok_and(|id| tracked.archetypes.binary_search_by_key(&id, |archetype| archetype.id).is_ok())
         };
-        let mut dead: Vec<(Entity, Member)> = self.members.extract_if(|entity, _| !is_alive(entity)).collect();
-        dead.sort_unstable_by_key(|(_, member)| member.actor.id);
-        for (entity, Member { actor, is_watched, .. }) in dead {
+        let mut dead: Vec<(Entity, MirrorEntry)> = self.entries.extract_if(|entity, _| !is_alive(entity)).collect();
+        dead.sort_unstable_by_key(|(_, entry)| entry.actor.id);
+        for (entity, MirrorEntry { actor, is_watched, .. }) in dead {
             self.ids.remove(&entity);
             self.entities.remove(&actor.id);
             self.gone.push(actor.id);
-            self.census.populations.entry(actor.kind.clone()).or_default()[0] -= 1;
+            self.census.populations.entry(actor.kind.clone()).or_default().0 -= 1;
             if is_watched {
                 lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
                 lives.all.push(Life::Killed(actor));
@@ -98,26 +97,23 @@ impl Mirror {
         }
     }
 
-    /// Makes members of the `new` entities, which are all in one archetype.
-    fn admit(
+    /// Adds the `new` entities, which are all in one archetype.
+    fn add_entities(
         &mut self,
         world: &World,
-        (tracked, group): (&Tracked, &TrackedArchetype),
+        tracked: &Tracked,
+        archetype: &TrackedArchetype,
         spawner: &Name,
         new: &[Entity],
         lives: &mut Lives,
     ) {
-        let components = &group.names;
-        self.census.has_3d_camera |= components.iter().any(|name| name == "Camera3d");
-        // Failing those, it goes by what the game does to it, as a tile of a map does.
-        let written = group
-            .parts
-            .iter()
-            .map(|part| &*part.name)
-            .find(|name| !name.ends_with("Transform") && *name != "Visibility");
-        let engine_kind = ENGINE_KINDS.into_iter().find(|kind| components.iter().any(|name| name == kind));
+        self.census.has_3d_camera |= archetype.names.iter().any(|name| name == "Camera3d");
+        // An entity of none of `ENGINE_KINDS` goes by what the game writes to it, as a tile of a map does.
+        let mut tracked_names = archetype.components.iter().map(|component| &*component.name);
+        let written = tracked_names.find(|name| !name.ends_with("Transform") && *name != "Visibility");
+        let engine_kind = ENGINE_KINDS.into_iter().find(|kind| archetype.names.iter().any(|name| name == kind));
         let engine_kind = engine_kind.or(written).unwrap_or("Entity");
-        let own_kind = kind_of(world, tracked, group);
+        let own_kind = kind_of(world, tracked, archetype);
         for &entity in new {
             let given = world.get::<NameComponent>(entity).filter(|name| !name.is_empty());
             // A dot would begin the path in a field's address.
@@ -126,16 +122,17 @@ impl Mirror {
                 given.as_ref().map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit() || "_ ".contains(c)));
             // An entity with nothing of the game's on it is best known by its parent, as a button's label is.
             let by_parent = || {
-                let parent = self.members.get(&world.get::<ChildOf>(entity)?.parent())?;
+                let parent = self.entries.get(&world.get::<ChildOf>(entity)?.parent())?;
                 Some(format!("{}/{}", parent.actor.kind.split('/').next()?, engine_kind).into())
             };
             let kind = (own_kind.clone())
                 .or(stem.filter(|stem| !stem.is_empty()).map(Name::from))
                 .or_else(by_parent)
                 .unwrap_or_else(|| engine_kind.into());
-            let actor = self.name(entity, kind, given, Some(spawner).filter(|_| !group.is_resource));
-            let population = self.census.populations.entry(actor.kind.clone()).or_default();
-            *population = [population[0] + 1, population[1].max(population[0] + 1)];
+            let actor = self.name(entity, kind, given, Some(spawner).filter(|_| !archetype.is_resource));
+            let (alive, most) = self.census.populations.entry(actor.kind.clone()).or_default();
+            *alive += 1;
+            *most = (*most).max(*alive);
             let is_watched = self.focus.watches(&actor);
             if is_watched {
                 lives.line = lives.line.or_else(|| self.line_of_life(world, entity));
@@ -146,16 +143,16 @@ impl Mirror {
             let is_the_games = own_kind.is_some()
                 || self.line_of_life(world, entity).is_some_and(|line| self.places.is_the_games(line));
             let of_an_entity = if is_the_games { Ownership::Game } else { Ownership::Engine };
-            let member = Member {
+            let entry = MirrorEntry {
                 actor,
                 archetype: None,
-                ownership: if group.is_resource { Ownership::Resource } else { of_an_entity },
-                appearance: group.appearance,
-                parts: Vec::new(),
+                ownership: if archetype.is_resource { Ownership::Resource } else { of_an_entity },
+                appearance: archetype.appearance,
+                components: Vec::new(),
                 is_watched,
-                is_told: false,
+                is_sent: false,
             };
-            self.members.insert(entity, member);
+            self.entries.insert(entity, entry);
         }
     }
 
@@ -185,7 +182,7 @@ impl Mirror {
     /// The most of each kind that were ever alive at once.
     pub fn populations(&self) -> Vec<(Name, usize)> {
         let mut all: Vec<(Name, usize)> =
-            self.census.populations.iter().map(|(kind, [_, most])| (kind.clone(), *most)).collect();
+            self.census.populations.iter().map(|(kind, (_, most))| (kind.clone(), *most)).collect();
         all.sort();
         all
     }

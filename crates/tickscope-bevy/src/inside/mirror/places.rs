@@ -1,5 +1,6 @@
-//! Turns the source locations that Bevy tracks into numbers that mean the same in every process of one program. A trace
-//! carries only the numbers, and a replay sends the file and line for each number once.
+//! Turns the source locations that Bevy tracks for each write into numbers that mean the same in every process of one
+//! program. Such a number is a `Line`, and the file and line that it stands for are a `Place`. A trace carries only the
+//! numbers, and a replay sends each one's place once.
 
 use std::panic::Location;
 
@@ -11,10 +12,10 @@ use crate::libraries;
 
 #[derive(Default)]
 pub struct Places {
-    /// The lines that have already been added to `untold`, each with whether it is in the game's own code.
-    told: FxHashMap<Line, bool>,
+    /// The lines that have already been added to `unsent`, each with whether it is in the game's own code.
+    known: FxHashMap<Line, bool>,
     /// The new lines and their places, which the next frame's reply takes.
-    pub untold: Vec<(Line, Place)>,
+    pub unsent: Vec<(Line, Place)>,
 }
 
 impl Places {
@@ -22,14 +23,14 @@ impl Places {
     pub fn line(&mut self, location: MaybeLocation<&Location>) -> Option<Line> {
         let at = location.into_option()?;
         let line = Line::Numbered(mix(hash_text(at.file()), u64::from(at.line()) << 32 | u64::from(at.column())));
-        self.told.entry(line).or_insert_with(|| {
-            self.untold.push((line, at.into()));
+        self.known.entry(line).or_insert_with(|| {
+            self.unsent.push((line, at.into()));
             !libraries::has_file(at.file())
         });
         Some(line)
     }
 
     pub fn is_the_games(&self, line: Line) -> bool {
-        self.told.get(&line) == Some(&true)
+        self.known.get(&line) == Some(&true)
     }
 }

@@ -1,12 +1,13 @@
-//! Says where the watched entities are, and which of them a player sees. A replay draws nothing, so `check` takes the
-//! transforms of what is visible for the picture.
+//! Says where the entities are, and which of them a player sees. A replay draws nothing, so `check` takes the
+//! transforms of what is visible for the picture. The entities are those of the *mirror*, which is a replay's copy of
+//! the game's state, and which in a large game watches only a sample.
 
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::{GlobalTransform, Transform};
 use serde::{Deserialize, Serialize};
 use tickscope::seam::{Actor, EntityId, Ownership, Value};
 
-use super::{Member, Mirror};
+use super::{Mirror, MirrorEntry};
 
 /// How an entity shows on the screen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,31 +39,28 @@ impl Mirror {
 
     /// Where those of the game's `wanted` entities are that it does not hide.
     pub fn origins(&self, world: &World, is_flat: bool, wanted: impl Fn(Entity) -> bool) -> Vec<(EntityId, [f32; 3])> {
-        let shown = self.members.iter().filter(|(entity, member)| {
-            member.ownership == Ownership::Game && wanted(**entity) && !self.is_hidden(world, **entity)
+        let shown = self.entries.iter().filter(|(entity, entry)| {
+            entry.ownership == Ownership::Game && wanted(**entity) && !self.is_hidden(world, **entity)
         });
         let mut origins: Vec<_> = shown
-            .filter_map(|(entity, member)| Some((member.actor.id, self.position(world, *entity, is_flat)?)))
+            .filter_map(|(entity, entry)| Some((entry.actor.id, self.position(world, *entity, is_flat)?)))
             .collect();
         origins.sort_unstable_by_key(|(id, _)| *id);
         origins
     }
 
     pub fn positions(&self, world: &World) -> Vec<Placed> {
-        /// A sprite of so many pixels, and a body of one metre.
-        const SIZES: [f32; 2] = [32.0, 1.0];
-        let is_3d = self.census.has_3d_camera;
-        let place = |(entity, member): (&Entity, &Member)| {
+        /// A typical object is a sprite of so many pixels, or a body of one metre.
+        const SIZE_IN_2D: f32 = 32.0;
+        const SIZE_IN_3D: f32 = 1.0;
+        let size = if self.census.has_3d_camera { SIZE_IN_3D } else { SIZE_IN_2D };
+        let place = |(entity, entry): (&Entity, &MirrorEntry)| {
             let [x, y, _] = self.position(world, *entity, true)?;
-            Some(Placed {
-                actor: member.actor.clone(),
-                at: [x, y],
-                appearance: if self.is_hidden(world, *entity) { Appearance::None } else { member.appearance },
-                size: SIZES[usize::from(is_3d)],
-            })
+            let appearance = if self.is_hidden(world, *entity) { Appearance::None } else { entry.appearance };
+            Some(Placed { actor: entry.actor.clone(), at: [x, y], appearance, size })
         };
         let mut positions: Vec<Placed> =
-            self.members.iter().filter(|(_, member)| member.is_watched).filter_map(place).collect();
+            self.entries.iter().filter(|(_, entry)| entry.is_watched).filter_map(place).collect();
         positions.sort_unstable_by_key(|placed| placed.actor.id);
         positions
     }
@@ -70,7 +68,7 @@ impl Mirror {
     /// Whether the entity's `Visibility`, or one that it inherits, was `Hidden` at the last scan.
     fn is_hidden(&self, world: &World, entity: Entity) -> bool {
         let visibility = |entity: Entity| {
-            let (_, value) = self.members.get(&entity)?.parts.iter().find(|(part, _)| part.name == "Visibility")?;
+            let (_, value) = self.entries.get(&entity)?.components.iter().find(|(own, _)| own.name == "Visibility")?;
             if let Value::Variant(variant) = value { Some(variant.0.as_str()) } else { None }
         };
         let mut settings = ancestors(world, entity).filter_map(visibility);
@@ -91,6 +89,8 @@ pub fn propagate_now(world: &mut World) {
     for entity in entities {
         let transforms = ancestors(world, entity).map_while(|own| world.get::<Transform>(own));
         let global = transforms.fold(GlobalTransform::IDENTITY, |inner, outer| *outer * inner);
-        world.get_mut::<GlobalTransform>(entity).map(|mut own| own.set_if_neq(global));
+        if let Some(mut own) = world.get_mut::<GlobalTransform>(entity) {
+            own.set_if_neq(global);
+        }
     }
 }

@@ -1,29 +1,28 @@
-//! Says which entity is whose child, and which are the game's own, for the editor's tree and for its picture.
+//! Says which entity is whose child, and which are the game's own, for the editor's tree and for its picture. It goes
+//! by the *mirror*, which is a replay's copy of the game's state, and so leaves out entities that have no state.
 
 use bevy_ecs::prelude::{Entity, World};
+use rustc_hash::FxHashMap;
 use tickscope::seam::{EntityId, Ownership};
 
 use super::positions::ancestors;
-use super::{Member, Mirror};
+use super::{Mirror, MirrorEntry};
 
 impl Mirror {
     /// Each entity and resource, with its nearest ancestor that is tracked.
-    pub fn relations(&self, world: &World) -> Vec<(EntityId, Option<EntityId>, Ownership)> {
-        let relation = |(entity, member): (&Entity, &Member)| {
+    pub fn relations(&self, world: &World) -> FxHashMap<EntityId, (Option<EntityId>, Ownership)> {
+        let relation = |(entity, entry): (&Entity, &MirrorEntry)| {
             let parent = ancestors(world, *entity).skip(1).find_map(|ancestor| self.ids.get(&ancestor)).copied();
-            (member.actor.id, parent, member.ownership)
+            (entry.actor.id, (parent, entry.ownership))
         };
-        self.members.iter().map(relation).collect()
+        self.entries.iter().map(relation).collect()
     }
 
     /// Who is meant by a click on what `entity` draws. A part of a loaded model stands for the game's entity above it.
     #[cfg(feature = "picture")]
     pub fn owner_of(&self, world: &World, entity: Entity) -> EntityId {
-        let members = || ancestors(world, entity).filter_map(|own| self.members.get(&own));
-        members()
-            .find(|member| member.ownership == Ownership::Game)
-            .or_else(|| members().next())
-            .map(|member| member.actor.id)
-            .unwrap_or_default()
+        let entries = || ancestors(world, entity).filter_map(|own| self.entries.get(&own));
+        let owner = entries().find(|entry| entry.ownership == Ownership::Game).or_else(|| entries().next());
+        owner.map(|entry| entry.actor.id).unwrap_or_default()
     }
 }

@@ -1,4 +1,6 @@
-//! Gives each version of an image or a mesh a key that is the same in every replay, and converts them for the editor.
+//! Converts the images and meshes that the game draws, called *art*, for the editor's viewport. Each version of one
+//! gets a key that is the same in every replay, so that it is sent only once. The key comes from a *stamp*, which is a
+//! hash of a frame and of all that led up to it.
 
 use std::hash::BuildHasher;
 
@@ -125,15 +127,13 @@ fn pixels_of(image: &Image, stride: usize) -> Option<Art> {
 /// `None` for a mesh of lines or points.
 fn triangles_of(mesh: &Mesh) -> Option<Art> {
     let positions = mesh.try_attribute(Mesh::ATTRIBUTE_POSITION).ok()?.as_float3()?;
-    let uvs = if let Ok(VertexAttributeValues::Float32x2(uvs)) = mesh.try_attribute(Mesh::ATTRIBUTE_UV_0) {
-        &uvs[..]
-    } else {
-        &[]
+    let uvs = match mesh.try_attribute(Mesh::ATTRIBUTE_UV_0) {
+        Ok(VertexAttributeValues::Float32x2(uvs)) => &uvs[..],
+        _ => &[],
     };
-    let colors = if let Ok(VertexAttributeValues::Float32x4(all)) = mesh.try_attribute(Mesh::ATTRIBUTE_COLOR) {
-        &all[..]
-    } else {
-        &[]
+    let colors = match mesh.try_attribute(Mesh::ATTRIBUTE_COLOR) {
+        Ok(VertexAttributeValues::Float32x4(colors)) => &colors[..],
+        _ => &[],
     };
     let packed = |[red, green, blue, alpha]: &[f32; 4]| {
         Color::from(LinearRgba::new(*red, *green, *blue, *alpha)).to_srgba().to_u8_array()

@@ -1,5 +1,5 @@
-//! Finds components without a query, and reads by reflection those whose crates this one does not depend on. A query would
-//! register its components, and so change the ids of the game's own.
+//! Finds the components that the editor's viewport draws, without a query, and reads by reflection those whose crates
+//! this one does not depend on. A query would register its components, and so change the ids of the game's own.
 
 use std::any::TypeId;
 

@@ -1,4 +1,5 @@
-//! Adds a picture's 2D and 3D meshes, with the colour and the image of their materials.
+//! Adds the 2D and 3D meshes to a picture, with the colour and the image of their materials. A *picture* is what the
+//! game would draw, as the editor shows it. It is made of *models*, each of which is one textured square or mesh.
 
 use bevy_asset::{AssetId, Handle, ReflectAsset, ReflectHandle};
 use bevy_color::{Alpha, Color, LinearRgba};
@@ -7,11 +8,11 @@ use bevy_image::Image;
 use bevy_mesh::{Mesh2d, Mesh3d};
 use bevy_reflect::{PartialReflect, ReflectRef};
 
-use super::Sketch;
+use super::PictureBuilder;
 use super::lookup::{self, Reflected};
 
 /// What can be shown of a material without running its shader.
-struct Finish {
+struct MaterialLook {
     color: Color,
     image: Option<AssetId<Image>>,
     is_lit: bool,
@@ -19,8 +20,8 @@ struct Finish {
 }
 
 /// Stands for a material without `Reflect`. It is faint, since a shader may leave most of its mesh clear.
-const UNKNOWN: Finish =
-    Finish { color: Color::srgba(0.6, 0.6, 0.6, 0.3), image: None, is_lit: true, is_two_sided: false };
+const UNKNOWN: MaterialLook =
+    MaterialLook { color: Color::srgba(0.6, 0.6, 0.6, 0.3), image: None, is_lit: true, is_two_sided: false };
 
 /// The material that a `MeshMaterial2d` or a `MeshMaterial3d` has a handle to.
 fn material_of<'w>(world: &'w World, component: &dyn PartialReflect) -> Option<&'w dyn PartialReflect> {
@@ -30,8 +31,8 @@ fn material_of<'w>(world: &'w World, component: &dyn PartialReflect) -> Option<&
     Some(types.get_type_data::<ReflectAsset>(handle.type_id())?.get(world, &handle)?.as_partial_reflect())
 }
 
-/// Reads Bevy's own materials by the names of their fields. Of a game's own, it takes the first colour and the first image.
-fn finish_of(material: &dyn PartialReflect) -> Option<Finish> {
+/// Reads Bevy's own materials by the names of their fields. Of a game's own, it takes the first colour and image.
+fn look_of(material: &dyn PartialReflect) -> Option<MaterialLook> {
     // A material that extends the standard one has that as a field.
     let material = lookup::part(material, "base").unwrap_or(material);
     let ReflectRef::Struct(fields) = material.reflect_ref() else { return None };
@@ -49,7 +50,7 @@ fn finish_of(material: &dyn PartialReflect) -> Option<Finish> {
         color = (color.to_linear() + glow.with_alpha(0.0)).into();
     }
     let variant = |name: &str| Some(lookup::part(material, name)?.reflect_ref().as_enum().ok()?.variant_name());
-    Some(Finish {
+    Some(MaterialLook {
         color: if variant("alpha_mode") == Some("Opaque") { color.with_alpha(1.0) } else { color },
         image,
         is_lit: lookup::field(material, "unlit") != Some(&true),
@@ -57,23 +58,23 @@ fn finish_of(material: &dyn PartialReflect) -> Option<Finish> {
     })
 }
 
-pub fn add(sketch: &mut Sketch) {
+pub fn add(builder: &mut PictureBuilder) {
     for (name, is_3d) in [("MeshMaterial2d", false), ("MeshMaterial3d", true)] {
-        for material in Reflected::all(sketch.world, name) {
-            material.entities().for_each(|entity| _ = add_one(sketch, entity, material, is_3d));
+        for material in Reflected::all(builder.world, name) {
+            material.entities().for_each(|entity| _ = add_one(builder, entity, material, is_3d));
         }
     }
 }
 
-fn add_one(sketch: &mut Sketch, entity: Entity, material: Reflected, is_3d: bool) -> Option<()> {
-    let (world, place) = (sketch.world, sketch.visible_place(entity)?);
+fn add_one(builder: &mut PictureBuilder, entity: Entity, material: Reflected, is_3d: bool) -> Option<()> {
+    let (world, place) = (builder.world, builder.visible_place(entity)?);
     let mesh = if is_3d { world.get::<Mesh3d>(entity)?.id() } else { world.get::<Mesh2d>(entity)?.id() };
-    let finish = material.of(entity).and_then(|own| finish_of(material_of(world, own)?)).unwrap_or(UNKNOWN);
-    let mut model = sketch.model(entity, place, finish.color);
-    model.mesh = sketch.art.mesh(mesh)?;
-    model.image = finish.image.and_then(|image| sketch.art.image(image)).map_or(0, |(key, _)| key);
-    model.is_lit = finish.is_lit.into();
-    model.is_two_sided = finish.is_two_sided.into();
-    if is_3d { &mut sketch.solid } else { &mut sketch.flat }.push((entity, model));
+    let look = material.of(entity).and_then(|own| look_of(material_of(world, own)?)).unwrap_or(UNKNOWN);
+    let mut model = builder.model(entity, place, look.color);
+    model.mesh = builder.art.mesh(mesh)?;
+    model.image = look.image.and_then(|image| builder.art.image(image)).map_or(0, |(key, _)| key);
+    model.is_lit = look.is_lit.into();
+    model.is_two_sided = look.is_two_sided.into();
+    if is_3d { &mut builder.models_3d } else { &mut builder.models_2d }.push((entity, model));
     Some(())
 }

@@ -1,7 +1,8 @@
-//! Describes what Bevy's renderer would draw of a replay, for the editor's viewport: sprites, meshes, text and UI, and the
-//! camera. It reads only the main world, so it needs no GPU.
+//! Describes what Bevy's renderer would draw of a replay, for the editor's viewport: sprites, meshes, text and UI, and
+//! the camera. It reads only the main world, so it needs no GPU. That *picture* is made of *models*, each of which is
+//! one textured square or mesh, and of the *art* that those use, which is images and triangles.
 //!
-//! Materials, text and UI are read by reflection, so that a game need not build the crates of those that it does not use.
+//! Materials, text and UI are read by reflection, so that a game need not build the crates that it does not use.
 
 mod art;
 mod lookup;
@@ -25,16 +26,16 @@ pub use self::art::ArtVersions;
 use super::mirror::Mirror;
 
 /// A picture in the making.
-struct Sketch<'w> {
+struct PictureBuilder<'w> {
     world: &'w World,
     mirror: &'w Mirror,
     art: ArtUsed<'w>,
     /// Each model, with its entity.
-    flat: Vec<(Entity, Model)>,
-    solid: Vec<(Entity, Model)>,
+    models_2d: Vec<(Entity, Model)>,
+    models_3d: Vec<(Entity, Model)>,
 }
 
-impl Sketch<'_> {
+impl PictureBuilder<'_> {
     /// A plain square for `entity`.
     fn model(&self, entity: Entity, transform: Affine3A, color: Color) -> Model {
         Model::new(self.mirror.owner_of(self.world, entity), transform.to_cols_array(), color.to_srgba().to_u8_array())
@@ -46,11 +47,11 @@ impl Sketch<'_> {
         self.world.get::<GlobalTransform>(entity).map(GlobalTransform::affine)
     }
 
-    /// The models that `camera` sees. Flat ones are sorted from back to front.
+    /// The models that `camera` sees. Those of a 2D camera are sorted from back to front.
     fn seen_by(&self, camera: Entity) -> Vec<Model> {
         let layers = |entity: Entity| self.world.get::<RenderLayers>(entity).unwrap_or_default();
         let is_3d = self.world.get::<Camera3d>(camera).is_some();
-        let all = if is_3d { &self.solid } else { &self.flat };
+        let all = if is_3d { &self.models_3d } else { &self.models_2d };
         let own = layers(camera);
         let mut seen: Vec<Model> =
             all.iter().filter(|(entity, _)| layers(*entity).intersects(own)).map(|(_, model)| *model).collect();
@@ -84,16 +85,17 @@ pub fn of(
     versions: &ArtVersions,
     known: &FxHashSet<ArtKey>,
 ) -> (Picture, Vec<(ArtKey, Option<Art>)>) {
-    let mut sketch = Sketch { world, mirror, art: ArtUsed::new(world, versions), flat: Vec::new(), solid: Vec::new() };
-    sprites::add(&mut sketch);
-    meshes::add(&mut sketch);
-    text::add(&mut sketch);
+    let art = ArtUsed::new(world, versions);
+    let mut builder = PictureBuilder { world, mirror, art, models_2d: Vec::new(), models_3d: Vec::new() };
+    sprites::add(&mut builder);
+    meshes::add(&mut builder);
+    text::add(&mut builder);
 
     let cameras =
         lookup::entities_with::<Camera>(world).filter_map(|entity| Some((entity, world.get::<Camera>(entity)?)));
     let mut views: Vec<(Entity, &Camera, Vec<Model>)> = cameras
         .filter(|(_, camera)| camera.is_active)
-        .map(|(entity, camera)| (entity, camera, sketch.seen_by(entity)))
+        .map(|(entity, camera)| (entity, camera, builder.seen_by(entity)))
         .collect();
     views.sort_by_key(|(_, camera, _)| camera.order);
     // The main camera is the one that shows the world, and not a score or a minimap.
@@ -104,25 +106,24 @@ pub fn of(
     };
     let mut picture = Picture::default();
     if let Some(main) = (0..views.len()).rev().max_by_key(rank) {
-        picture.camera = sketch.describe(views[main].0, views[main].1);
+        picture.camera = builder.describe(views[main].0, views[main].1);
         picture.models = std::mem::take(&mut views[main].2);
         for (entity, camera, seen) in &views[main + 1..] {
             let fills_the_window =
                 camera.viewport.is_none() && matches!(world.get(*entity), Some(RenderTarget::Window(_)));
-            if let Some(own) = sketch.describe(*entity, camera).filter(|own| fills_the_window && !own.is_3d) {
+            if let Some(own) = builder.describe(*entity, camera).filter(|own| fills_the_window && !own.is_3d) {
                 let screen_from_world = camera.clip_from_view() * Mat4::from_cols_array(&own.world_from_view).inverse();
-                picture.overlay.extend(seen.iter().map(|model| {
-                    let mut model = *model;
-                    model.transform = (Affine3A::from_mat4(screen_from_world)
-                        * Affine3A::from_cols_array(&model.transform))
-                    .to_cols_array();
-                    model
-                }));
+                for mut model in seen.iter().copied() {
+                    let place = Affine3A::from_mat4(screen_from_world) * Affine3A::from_cols_array(&model.transform);
+                    model.transform = place.to_cols_array();
+                    picture.overlay.push(model);
+                }
             }
         }
     }
-    picture.overlay.extend(ui::models(&mut sketch));
-    let with_models: FxHashSet<Entity> = sketch.flat.iter().chain(&sketch.solid).map(|(entity, _)| *entity).collect();
+    picture.overlay.extend(ui::models(&mut builder));
+    let with_models: FxHashSet<Entity> =
+        builder.models_2d.iter().chain(&builder.models_3d).map(|(entity, _)| *entity).collect();
     picture.origins = mirror.origins(world, picture.camera.is_none(), |entity| !with_models.contains(&entity));
-    (picture, sketch.art.contents(known))
+    (picture, builder.art.contents(known))
 }

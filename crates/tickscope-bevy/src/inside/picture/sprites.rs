@@ -1,4 +1,5 @@
-//! Adds a picture's sprites, with their atlases, anchors, flips, slices and tiles.
+//! Adds the sprites to a picture, with their atlases, anchors, flips, slices and tiles. A *picture* is what the game
+//! would draw, as the editor shows it. It is made of *models*, each of which is one textured square or mesh.
 
 use bevy_asset::Assets;
 use bevy_ecs::prelude::{Entity, World};
@@ -6,7 +7,7 @@ use bevy_image::{TextureAtlas, TextureAtlasLayout};
 use bevy_math::{Affine3A, BVec2, Quat, Rect, Vec2};
 use bevy_sprite::{Anchor, Sprite, SpriteImageMode, TextureSlice};
 
-use super::{Sketch, lookup};
+use super::{PictureBuilder, lookup};
 
 /// The pixels that show of an image of `size`.
 pub fn visible_part(world: &World, size: Vec2, atlas: Option<&TextureAtlas>, rect: Option<Rect>) -> Rect {
@@ -15,7 +16,7 @@ pub fn visible_part(world: &World, size: Vec2, atlas: Option<&TextureAtlas>, rec
     rect.map_or(outer, |rect| Rect { min: outer.min + rect.min, max: outer.min + rect.max })
 }
 
-/// Those pixels as a model's part.
+/// Those pixels as fractions of the image, which is how a model says what part of it shows.
 pub fn share_of(pixels: Rect, size: Vec2) -> [f32; 4] {
     [pixels.min.x / size.x, pixels.min.y / size.y, pixels.max.x / size.x, pixels.max.y / size.y]
 }
@@ -30,20 +31,20 @@ pub fn flips(x: bool, y: bool) -> Vec2 {
     Vec2::select(BVec2::new(x, y), Vec2::NEG_ONE, Vec2::ONE)
 }
 
-pub fn add(sketch: &mut Sketch) {
-    for entity in lookup::entities_with::<Sprite>(sketch.world) {
-        add_one(sketch, entity);
+pub fn add(builder: &mut PictureBuilder) {
+    for entity in lookup::entities_with::<Sprite>(builder.world) {
+        add_one(builder, entity);
     }
 }
 
-fn add_one(sketch: &mut Sketch, entity: Entity) -> Option<()> {
-    let place = sketch.visible_place(entity)?;
-    let sprite = sketch.world.get::<Sprite>(entity)?;
-    let (image, image_size) = sketch.art.image(sprite.image.id())?;
-    let texture_rect = visible_part(sketch.world, image_size, sprite.texture_atlas.as_ref(), sprite.rect);
+fn add_one(builder: &mut PictureBuilder, entity: Entity) -> Option<()> {
+    let place = builder.visible_place(entity)?;
+    let sprite = builder.world.get::<Sprite>(entity)?;
+    let (image, image_size) = builder.art.image(sprite.image.id())?;
+    let texture_rect = visible_part(builder.world, image_size, sprite.texture_atlas.as_ref(), sprite.rect);
     let whole =
         TextureSlice { texture_rect, draw_size: sprite.custom_size.unwrap_or(texture_rect.size()), offset: Vec2::ZERO };
-    let anchor = sketch.world.get::<Anchor>(entity).map_or(Vec2::ZERO, Anchor::as_vec) * whole.draw_size;
+    let anchor = builder.world.get::<Anchor>(entity).map_or(Vec2::ZERO, Anchor::as_vec) * whole.draw_size;
     let slices = match &sprite.image_mode {
         SpriteImageMode::Sliced(slicer) => slicer.compute_slices(texture_rect, sprite.custom_size),
         SpriteImageMode::Tiled { tile_x, tile_y, stretch_value } => whole.tiled(*stretch_value, (*tile_x, *tile_y)),
@@ -51,11 +52,11 @@ fn add_one(sketch: &mut Sketch, entity: Entity) -> Option<()> {
     };
     let flip = flips(sprite.flip_x, sprite.flip_y);
     for slice in slices {
-        let mut model =
-            sketch.model(entity, place * rectangle(slice.offset * flip - anchor, slice.draw_size * flip), sprite.color);
+        let of_the_slice = rectangle(slice.offset * flip - anchor, slice.draw_size * flip);
+        let mut model = builder.model(entity, place * of_the_slice, sprite.color);
         model.image = image;
         model.part = share_of(slice.texture_rect, image_size);
-        sketch.flat.push((entity, model));
+        builder.models_2d.push((entity, model));
     }
     Some(())
 }

@@ -1,5 +1,6 @@
-//! Adds a picture's text. Bevy has laid it out, and has drawn its letters into images, so each letter is a small sprite in
-//! the game's own font.
+//! Adds the text to a picture. Bevy has laid it out, and has drawn its letters into images, so each letter is a small
+//! sprite in the game's own font. A *picture* is what the game would draw, as the editor shows it. It is made of
+//! *models*, each of which is one textured square or mesh.
 
 use bevy_asset::AssetId;
 use bevy_color::Color;
@@ -10,7 +11,7 @@ use bevy_reflect::PartialReflect;
 use bevy_sprite::Anchor;
 use tickscope::seam::Model;
 
-use super::Sketch;
+use super::PictureBuilder;
 use super::lookup::{self, Reflected};
 use super::sprites::{rectangle, share_of};
 
@@ -30,7 +31,7 @@ impl<'w> TextTypes<'w> {
     }
 
     /// The letters of an entity's text. `place` takes pixels from its top left corner, with y pointing down.
-    pub fn letters(self, sketch: &mut Sketch, entity: Entity, place: Affine3A) -> Vec<Model> {
+    pub fn letters(self, builder: &mut PictureBuilder, entity: Entity, place: Affine3A) -> Vec<Model> {
         let glyphs =
             self.layout.of(entity).and_then(|layout| lookup::part(layout, "glyphs")?.reflect_ref().as_list().ok());
         let letter = |glyph: &dyn PartialReflect| {
@@ -39,9 +40,9 @@ impl<'w> TextTypes<'w> {
             let is_tinted = lookup::field(glyph, "atlas_info.is_alpha_mask") != Some(&false);
             let color = self.color.get(span, "0").copied().filter(|_| is_tinted).unwrap_or(Color::WHITE);
             let pixels: Rect = *lookup::field(glyph, "atlas_info.rect")?;
-            let (image, size) = sketch.art.image(*lookup::field::<AssetId<Image>>(glyph, "atlas_info.texture")?)?;
+            let (image, size) = builder.art.image(*lookup::field::<AssetId<Image>>(glyph, "atlas_info.texture")?)?;
             let upright = rectangle(*lookup::field(glyph, "position")?, pixels.size() * Vec2::new(1.0, -1.0));
-            let mut model = sketch.model(entity, place * upright, color);
+            let mut model = builder.model(entity, place * upright, color);
             model.image = image;
             model.part = share_of(pixels, size);
             Some(model)
@@ -51,8 +52,8 @@ impl<'w> TextTypes<'w> {
 }
 
 /// Adds the text that stands in a 2D world.
-pub fn add(sketch: &mut Sketch) {
-    let world = sketch.world;
+pub fn add(builder: &mut PictureBuilder) {
+    let world = builder.world;
     let (types, bounds) = (TextTypes::of(world), Reflected::named(world, "TextBounds"));
     for entity in Reflected::named(world, "Text2d").entities() {
         let place = || {
@@ -61,11 +62,11 @@ pub fn add(sketch: &mut Sketch) {
             let size = Vec2::new(limit("width").unwrap_or(laid_out.x), limit("height").unwrap_or(laid_out.y));
             let top_left = (Anchor::TOP_LEFT.as_vec() - world.get::<Anchor>(entity)?.as_vec()) * size;
             let pixel = types.layout.get::<f32>(entity, "scale_factor")?.recip();
-            Some(sketch.visible_place(entity)? * rectangle(top_left, Vec2::new(pixel, -pixel)))
+            Some(builder.visible_place(entity)? * rectangle(top_left, Vec2::new(pixel, -pixel)))
         };
         if let Some(place) = place() {
-            let letters = types.letters(sketch, entity, place);
-            sketch.flat.extend(letters.into_iter().map(|letter| (entity, letter)));
+            let letters = types.letters(builder, entity, place);
+            builder.models_2d.extend(letters.into_iter().map(|letter| (entity, letter)));
         }
     }
 }

@@ -1,4 +1,6 @@
-//! Describes the game's UI for a picture's overlay: the backgrounds, borders, images and text of its nodes.
+//! Describes the game's UI, which is drawn over a picture: the backgrounds, borders, images and text of its nodes. A
+//! *picture* is what the game would draw, as the editor shows it. It is made of *models*, each of which is one textured
+//! square or mesh.
 
 use bevy_asset::Handle;
 use bevy_camera::Camera;
@@ -9,14 +11,14 @@ use bevy_image::{Image, TextureAtlas};
 use bevy_math::{Affine2, Affine3A, Rect, Vec2, Vec3};
 use tickscope::seam::Model;
 
-use super::Sketch;
+use super::PictureBuilder;
 use super::lookup::Reflected;
 use super::sprites::{flips, rectangle, share_of, visible_part};
 use super::text::TextTypes;
 
 /// The models of all nodes, from back to front.
-pub fn models(sketch: &mut Sketch) -> Vec<Model> {
-    let world = sketch.world;
+pub fn models(builder: &mut PictureBuilder) -> Vec<Model> {
+    let world = builder.world;
     let [node, stack, transform, target, clip, background, border, image] = [
         "ComputedNode",
         "ComputedStackIndex",
@@ -49,8 +51,8 @@ pub fn models(sketch: &mut Sketch) -> Vec<Model> {
     for (entity, (place, size)) in nodes.into_iter().filter_map(|entity| Some((entity, place_and_size(entity)?))) {
         let whole = place * rectangle(Vec2::ZERO, size * flips(false, true));
         let color = background.get::<Color>(entity, "0").filter(|color| !color.is_fully_transparent());
-        models.extend(color.map(|color| sketch.model(entity, whole, *color)));
-        models.extend(image_of(sketch, entity, image, whole));
+        models.extend(color.map(|color| builder.model(entity, whole, *color)));
+        models.extend(image_of(builder, entity, image, whole));
         for (side, (name, inset)) in
             [("left", "min"), ("top", "min"), ("right", "max"), ("bottom", "max")].into_iter().enumerate()
         {
@@ -59,24 +61,24 @@ pub fn models(sketch: &mut Sketch) -> Vec<Model> {
             let middle = across * (size.dot(across) - width) / if side < 2 { -2.0 } else { 2.0 };
             let edge = place * rectangle(middle, across * width + (1.0 - across) * size);
             models.extend(
-                border.get(entity, name).filter(|_| width > 0.0).map(|color| sketch.model(entity, edge, *color)),
+                border.get(entity, name).filter(|_| width > 0.0).map(|color| builder.model(entity, edge, *color)),
             );
         }
         let inset: Vec2 = ["border.min_inset", "padding.min_inset"]
             .into_iter()
             .filter_map(|path| node.get::<Vec2>(entity, path))
             .sum();
-        models.extend(text.letters(sketch, entity, place * rectangle(inset - size / 2.0, Vec2::ONE)));
+        models.extend(text.letters(builder, entity, place * rectangle(inset - size / 2.0, Vec2::ONE)));
     }
     models
 }
 
-fn image_of(sketch: &mut Sketch, entity: Entity, node: Reflected, place: Affine3A) -> Option<Model> {
-    let (image, size) = sketch.art.image(node.get::<Handle<Image>>(entity, "image")?.id())?;
+fn image_of(builder: &mut PictureBuilder, entity: Entity, node: Reflected, place: Affine3A) -> Option<Model> {
+    let (image, size) = builder.art.image(node.get::<Handle<Image>>(entity, "image")?.id())?;
     let atlas = node.get::<Option<TextureAtlas>>(entity, "texture_atlas")?.as_ref();
     let flip = rectangle(Vec2::ZERO, flips(*node.get(entity, "flip_x")?, *node.get(entity, "flip_y")?));
-    let mut model = sketch.model(entity, place * flip, *node.get(entity, "color")?);
+    let mut model = builder.model(entity, place * flip, *node.get(entity, "color")?);
     model.image = image;
-    model.part = share_of(visible_part(sketch.world, size, atlas, *node.get(entity, "rect")?), size);
+    model.part = share_of(visible_part(builder.world, size, atlas, *node.get(entity, "rect")?), size);
     Some(model)
 }

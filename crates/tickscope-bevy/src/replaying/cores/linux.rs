@@ -15,18 +15,18 @@ static FREE: LazyLock<Mutex<Vec<usize>>> = LazyLock::new(|| {
 });
 
 /// A thread's claim on a core, which is given back when the thread ends.
-struct Lease(usize);
+struct CoreClaim(usize);
 
-impl Drop for Lease {
+impl Drop for CoreClaim {
     fn drop(&mut self) {
         FREE.lock().push(self.0);
     }
 }
 
-thread_local!(static OWN: OnceCell<Lease> = const { OnceCell::new() });
+thread_local!(static OWN: OnceCell<CoreClaim> = const { OnceCell::new() });
 
 /// Pins `process` to `core`, or this thread if that is `None`.
-fn tie(process: Option<Pid>, core: usize) {
+fn pin(process: Option<Pid>, core: usize) {
     let mut only = CpuSet::new();
     only.set(core);
     // If this fails, the check is only slower.
@@ -40,18 +40,19 @@ pub fn settle_this_thread() {
         let mut free = FREE.lock();
         if own.get().is_none() && !free.is_empty() {
             let place = free.iter().position(|core| *core == sched_getcpu()).unwrap_or(0);
-            tie(None, own.get_or_init(|| Lease(free.remove(place))).0);
+            pin(None, own.get_or_init(|| CoreClaim(free.remove(place))).0);
         }
     });
 }
 
 /// Pins `process` to this thread's core, if it has one. `core` remembers where the process was last pinned.
 pub fn follow_this_thread(process: u32, core: &mut Option<usize>) {
-    let own = OWN.with(|own| own.get().map(|lease| lease.0));
-    if let (Some(own), Some(process)) =
-        (own.filter(|own| core.replace(*own) != Some(*own)), Pid::from_raw(process as i32))
+    let own = OWN.with(|own| own.get().map(|claim| claim.0));
+    if let Some(own) = own.filter(|own| Some(*own) != *core)
+        && let Some(process) = Pid::from_raw(process as i32)
     {
-        tie(Some(process), own);
+        *core = Some(own);
+        pin(Some(process), own);
     }
 }
 

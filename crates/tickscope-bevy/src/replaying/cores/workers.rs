@@ -1,5 +1,5 @@
-//! Numbers the worker threads of a check. A process that keeps snapshots runs one of them at a time, so each worker needs a
-//! process of its own.
+//! Numbers the worker threads of a check, on the systems other than Linux. On Windows a replay process keeps many
+//! states of the game, but runs one at a time, so each worker needs a process of its own.
 
 use std::cell::OnceCell;
 use std::sync::LazyLock;
@@ -15,15 +15,15 @@ static HOLDERS: LazyLock<Mutex<Vec<usize>>> = LazyLock::new(|| {
 });
 
 /// A thread's number, which is given back when the thread ends.
-struct Lease(usize);
+struct WorkerNumber(usize);
 
-impl Drop for Lease {
+impl Drop for WorkerNumber {
     fn drop(&mut self) {
         HOLDERS.lock()[self.0] -= 1;
     }
 }
 
-thread_local!(static OWN: OnceCell<Lease> = const { OnceCell::new() });
+thread_local!(static OWN: OnceCell<WorkerNumber> = const { OnceCell::new() });
 
 /// Gives this thread the number that the fewest have, unless it has one.
 pub fn settle_this_thread() {
@@ -31,14 +31,14 @@ pub fn settle_this_thread() {
         let mut holders = HOLDERS.lock();
         let number = (0..holders.len()).min_by_key(|number| holders[*number]).unwrap_or(0);
         holders[number] += 1;
-        Lease(number)
+        WorkerNumber(number)
     };
     OWN.with(|own| _ = own.get_or_init(take));
 }
 
 /// This thread's number, if it is a worker.
 pub fn worker() -> Option<usize> {
-    OWN.with(|own| own.get().map(|lease| lease.0))
+    OWN.with(|own| own.get().map(|number| number.0))
 }
 
 pub fn follow_this_thread(_: u32, _: &mut Option<usize>) {}
