@@ -18,6 +18,11 @@ static KEYS_USED: AtomicU32 = AtomicU32::new(0);
 /// The key of Windows's own under which each thread has the address of its words.
 static WORDS: AtomicU32 = AtomicU32::new(0);
 
+/// Any other key is left to Windows, which refuses one that is not valid, such as `TLS_OUT_OF_INDEXES`.
+fn is_ours(key: u32) -> bool {
+    key.wrapping_sub(FIRST_KEY) < MOST_KEYS
+}
+
 /// Gives this thread its words. A thread that the game did not start gets them when it first sets one.
 pub fn give_this_thread_its_words() -> usize {
     let words = vec![0_usize; MOST_KEYS as usize].leak().as_mut_ptr();
@@ -32,20 +37,19 @@ pub fn redirect(modules: &[Module]) -> io::Result<()> {
             let nth = KEYS_USED.fetch_add(1, Relaxed);
             if nth < MOST_KEYS { FIRST_KEY + nth } else { TLS_OUT_OF_INDEXES }
         };
-        TlsFree(key: u32) -> i32 where key >= FIRST_KEY => 1;
-        TlsGetValue(key: u32) -> usize where key >= FIRST_KEY => {
+        TlsFree(key: u32) -> i32 where is_ours(key) => 1;
+        TlsGetValue(key: u32) -> usize where is_ours(key) => {
             let words = real(WORDS.load(Relaxed)) as *const usize;
             if words.is_null() { 0 } else { *words.add((key - FIRST_KEY) as usize) }
         };
-        TlsSetValue(key: u32, value: usize) -> i32 where key >= FIRST_KEY => {
+        TlsSetValue(key: u32, value: usize) -> i32 where is_ours(key) => {
             let words = TlsGetValue(WORDS.load(Relaxed)) as usize;
             let words = if words == 0 { give_this_thread_its_words() } else { words };
             *(words as *mut usize).add((key - FIRST_KEY) as usize) = value;
             1
         };
     };
-    // SAFETY: the signatures are those of `kernel32`. A key from `FIRST_KEY` on is one that was given out here, so it
-    // is within a thread's words.
+    // SAFETY: the signatures are those of `kernel32`, and each of our keys is within a thread's words.
     unsafe {
         WORDS.store(TlsAlloc(), Relaxed);
         give_this_thread_its_words();
