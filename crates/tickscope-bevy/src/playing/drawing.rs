@@ -40,13 +40,13 @@ pub enum WindowUpdate {
 }
 
 /// A moment of the game: all that a replay has been asked to do to get there.
-struct Moment {
+struct WantedMoment {
     game: Arc<RecordedGame>,
     past: Arc<RequestLog>,
     frame: u64,
 }
 
-impl Moment {
+impl WantedMoment {
     fn latest_first(&self) -> impl Iterator<Item = Arc<RequestLog>> {
         std::iter::successors(Some(self.past.clone()), |done| done.before.clone())
     }
@@ -68,7 +68,7 @@ struct FrameDrawer {
 
 impl FrameDrawer {
     /// Works out the way to `wanted`. The replay is given up if it has gone past that, or another way.
-    fn aim_at(&mut self, wanted: &Moment) {
+    fn aim_at(&mut self, wanted: &WantedMoment) {
         let reached = self.replay.as_ref().map(|(_, stamp)| *stamp);
         let mut ahead: Vec<Arc<RequestLog>> =
             wanted.latest_first().take_while(|done| Some(done.stamp) != reached).collect();
@@ -80,7 +80,7 @@ impl FrameDrawer {
     }
 
     /// The frame that has been seen which is nearest before `wanted`, if it is near enough to stand in for that.
-    fn stand_in_for(&self, wanted: &Moment) -> Option<DrawnFrame> {
+    fn stand_in_for(&self, wanted: &WantedMoment) -> Option<DrawnFrame> {
         const FURTHEST: usize = 30;
         wanted.latest_first().take(FURTHEST).find_map(|done| self.seen.get(&done.stamp)).cloned()
     }
@@ -91,7 +91,7 @@ impl FrameDrawer {
     }
 
     /// Goes on towards the wanted moment for a while. True once it is there, and has drawn it.
-    fn go_on(&mut self, wanted: &Moment) -> Result<bool> {
+    fn go_on(&mut self, wanted: &WantedMoment) -> Result<bool> {
         let (began, target) = (Instant::now(), wanted.frame);
         while began.elapsed() < SLICE {
             let Some((replay, stamp)) = &mut self.replay else {
@@ -142,7 +142,7 @@ impl FrameDrawer {
 /// Advances `playback` for good, and hands what is to be seen to `show`. It returns only if the game cannot be drawn.
 pub fn run(playback: &Playback, show: impl Fn(WindowUpdate)) -> Result<()> {
     let mut drawer = FrameDrawer::default();
-    let mut wanted: Option<Moment> = None;
+    let mut wanted: Option<WantedMoment> = None;
     let mut is_drawn = true;
     let mut last_advanced = Instant::now();
     loop {
@@ -151,7 +151,8 @@ pub fn run(playback: &Playback, show: impl Fn(WindowUpdate)) -> Result<()> {
         // The playback stands still until its frame has been drawn.
         playback.advance(if is_drawn { flicks(elapsed.as_secs_f64()) } else { 0 }, |world| {
             let Some(copy) = world.downcast_ref::<GameCopy>() else { return };
-            next = copy.done.clone().map(|past| Moment { game: copy.origin.game.clone(), past, frame: copy.frame });
+            next =
+                copy.done.clone().map(|past| WantedMoment { game: copy.origin.game.clone(), past, frame: copy.frame });
         });
         if let Some(next) = next {
             is_drawn = drawer.seen.contains_key(&next.past.stamp);
