@@ -1,5 +1,9 @@
 //! Tests for `nondeterministic`: the play is replayed twice side by side, once through saves, and must come out the
 //! same. `examine` runs this before the other tests, which then ignore the fields that differ in every replay.
+//!
+//! The replays are compared call by call, where a call is one run of an entity's or a task's code. Whatever a differing
+//! call writes is *tainted*, and a call that reads tainted state is not blamed, so only the origin is reported.
+//! *Bookkeeping* is state that nothing but its one writer can read.
 
 use rustc_hash::FxHashSet;
 
@@ -7,7 +11,7 @@ use super::replay::{Context, Field, Key, Replayer, compare};
 use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts};
 use super::survey::Taint;
 use crate::subject::{Call, Change, Failure, Flicks, Life, SECOND, TraceLevel, Untested, Write};
-use crate::value::Name;
+use crate::value::{Name, join};
 
 /// This test's share of the check's budget. It is large, since each frame is traced at least twice.
 const BUDGET_SHARE: f64 = 0.15;
@@ -39,7 +43,7 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
     let length = if context.play.is_known_to_repeat { STRETCH_IF_REPEATED } else { STRETCH };
     let mut found = FoundDifference::default();
     let (visited, outcome) = replayer.stretches(length, |start, end| {
-        if !context.subject.abilities().saves_state {
+        if !context.abilities.saves_state {
             return found.compare(&replayer, start, end, false);
         }
         let mut through_saves = FoundDifference { has_saved_text: found.has_saved_text, ..FoundDifference::default() };
@@ -47,23 +51,20 @@ pub fn check(context: &Context) -> (Verdicts, FxHashSet<Key>) {
         found.has_saved_text = through_saves.has_saved_text;
         if !through_saves.findings.is_empty() {
             outcome = outcome.and(found.compare(&replayer, start, end, false));
-            through_saves.findings.into_iter().for_each(|(group, finding)| found.add(group, || finding));
+            for (group, finding) in through_saves.findings {
+                found.add(group, || finding);
+            }
         }
         outcome
     });
-    let mut verdicts =
-        Verdicts { findings: found.findings.into_iter().map(|(_, finding)| finding).collect(), ..Verdicts::default() };
-    let mut withheld: Vec<String> =
-        found.unstable.iter().map(|(group, path)| format!("`{}`", crate::value::join(group, path))).collect();
+    let findings = found.findings.into_iter().map(|(_, finding)| finding).collect();
+    let mut verdicts = Verdicts { findings, ..Verdicts::default() };
+    let mut withheld: Vec<_> = found.unstable.iter().map(|(group, path)| format!("`{}`", join(group, path))).collect();
     withheld.sort();
-    verdicts.untested.extend(
-        withheld
-            .into_iter()
-            .map(|field| Untested::new(field, "it differs in every replay, so verdicts on it are withheld")),
-    );
-    if let Err(halt) = outcome {
-        verdicts.halted("whether all of the play is deterministic", &halt);
+    for field in withheld {
+        verdicts.untested.push(Untested::new(field, "it differs in every replay, so verdicts on it are withheld"));
     }
+    verdicts.unless_halted("whether all of the play is deterministic", outcome);
     if visited < context.play.frames() && !context.play.is_known_to_repeat {
         verdicts.notes.push(format!("Determinism was tested on {visited} of the frames, spread over the play."));
     }
@@ -93,16 +94,15 @@ impl FoundDifference {
         let mut taint = Taint::default();
         let mut saved = start;
         let mut last_save = None::<Flicks>;
+        // The next save is due once the first run has done as much work again as the last save took.
         let mut due = 0;
         let mut save_work = 0;
         for frame in start + 1..=end {
             let is_due = through_saves
                 && last_save.is_none_or(|last| one.work() >= due || one.clock() - last >= LONGEST_UNSAVED);
             let is_small = replayer.focus.one_in.is_empty() && (1..LARGEST_SAVED_WHOLE).contains(&save_work);
-            let as_text = is_due
-                && is_small
-                && frame > u64::midpoint(start, end)
-                && !std::mem::replace(&mut self.has_saved_text, true);
+            let as_text = is_due && is_small && frame > u64::midpoint(start, end) && !self.has_saved_text;
+            self.has_saved_text |= as_text;
             let change = is_due.then_some(if as_text { Change::SaveAndLoad } else { Change::Reload });
             let before = [one.work(), other.work()];
             let usual = match one.step(None, &[], TraceLevel::Calls) {
@@ -121,9 +121,8 @@ impl FoundDifference {
                 due = before[0] + save_work;
             }
             let when = When(through_saves.then_some(saved));
-            for (first, second) in
-                usual.calls.iter().zip(&again.calls).filter(|(first, second)| !is_same(first, second))
-            {
+            let pairs = usual.calls.iter().zip(&again.calls);
+            for (first, second) in pairs.filter(|(first, second)| !is_same(first, second)) {
                 if first.id() != second.id() {
                     return Err(Halt::impossible(format!("two replays of frame {frame} make different calls")));
                 }
@@ -216,14 +215,11 @@ impl When {
             .map_or("spawns or kills differently".into(), |write| format!("gives {} another value", write.label()));
         let mut finding = self.finding(frame, &format!("{} {what}", first.actor().label()));
         finding.involve([first.actor()].into_iter().chain(write.map(|write| &write.owner)).chain([&first.task]));
-        finding
-            .details
-            .push(format!("In frame {frame}, {} is the first call to differ.", replayer.subject.title(first, true)));
+        finding.details.push(format!("In frame {frame}, {} is the first call to differ.", replayer.title(first)));
         finding.call_ids = vec![first.id()];
         finding.place = replayer.place(write.map_or(first.lines.life, |write| write.line), first);
         if let Some(write) = write {
-            let result =
-                |call: &Call| call.write_to(write.owner.id, &write.path).map_or(&write.from, |own| &own.to).clone();
+            let result = |call: &Call| call.write_to_same(write).map_or(&write.from, |own| &own.to).clone();
             let (one, other) = compare::tell_apart(&result(first), &result(second));
             finding.details.push(format!("{} is {one} in one run and {other} in the other.", write.label()));
             finding.field = Field::of(write).address();

@@ -2,6 +2,9 @@
 //! traits of `subject`, so it works with any engine. One traced run, the survey, chooses the replays to try, and each
 //! kind of finding then has a test that proves or clears its suspects. Effort is counted in calls and bytes, never in
 //! seconds, so that a report is the same on any machine.
+//!
+//! The *play* is the recorded stretch that is checked. A *pace* is the lengths of a run's frames: a steady rate,
+//! jitter, or one long frame. A *hint* is a finding that may be what the author meant.
 
 // Each module uses only those that are declared above it.
 mod report;
@@ -55,10 +58,10 @@ pub fn examine(
     let mut stages = Stages { progress, left: Vec::new() };
     stages.run("determinism", &mut all, |all| {
         context.focus = survey::choose_focus(&context, all);
-        let (unsteady, unstable) = determinism::check(&context);
+        let (verdicts, unstable) = determinism::check(&context);
         context.unstable = unstable;
-        wording::announce(&context, &unsteady.findings);
-        all.extend(unsteady);
+        wording::announce(&context, &verdicts.findings);
+        all.extend(verdicts);
         Ok(())
     })?;
 

@@ -1,7 +1,7 @@
-//! Tests for `not-finite`: finds the first call that stores NaN, and ignores the calls that only pass it on. A
-//! `NanWatch` is shown the frames of the survey, and those of replays at other frame rates.
+//! Tests for `not-finite`: finds the first call into game code that stores NaN, and ignores the calls that only pass it
+//! on. A `NanWatch` is shown the traced frames of the play, and those of replays at other frame rates.
 
-use super::replay::{Context, Field, Trial};
+use super::replay::{Context, Field, Trial, compare};
 use super::report::{Finding, FindingKind, allow};
 use super::survey::Taint;
 use crate::subject::{Actor, Call, Life, Source, Write};
@@ -15,7 +15,7 @@ fn nan_in(value: &Value) -> Option<Name> {
     if let Some(n) = value.number() {
         return n.is_nan().then(Name::default);
     }
-    if !value.holds(&|part| part.number().is_some_and(f64::is_nan)) {
+    if !compare::holds_nan(value) {
         return None;
     }
     value.children().find_map(|(label, part)| Some(join(&label, &nan_in(part)?)))
@@ -35,10 +35,9 @@ impl NanWatch {
     /// Notes the NaNs that are there already.
     pub fn start_from(&mut self, states: &[(Actor, Value)]) {
         for (actor, state) in states {
-            state
-                .children()
-                .filter(|(_, part)| nan_in(part).is_some())
-                .for_each(|(field, _)| self.taint.add(actor.id, &field));
+            for (field, _) in state.children().filter(|(_, part)| nan_in(part).is_some()) {
+                self.taint.add(actor.id, &field);
+            }
         }
     }
 
@@ -47,23 +46,12 @@ impl NanWatch {
         for call in calls {
             let nans: Vec<_> = new_nans(call).collect();
             if !nans.is_empty() && !self.taint.reaches(call) && !call.is_the_engines() {
-                let blamed = (
-                    call.actor().group().clone(),
-                    allow::covers_actors(
-                        context.allows,
-                        FindingKind::NotFinite,
-                        [call.actor(), nans[0].0, &call.task].into_iter(),
-                    ),
-                );
+                let actors = [call.actor(), nans[0].0, &call.task];
+                let is_allowed = allow::covers_actors(context.allows, FindingKind::NotFinite, &actors);
+                let blamed = (call.actor().group().clone(), is_allowed);
                 if !self.blamed.contains(&blamed) {
                     let (owner, path, write) = &nans[origin(context, frame, call, &nans).unwrap_or(0)];
-                    self.found.push(describe(
-                        context,
-                        frame,
-                        call,
-                        &Field { owner: (*owner).clone(), path: path.clone() },
-                        *write,
-                    ));
+                    self.found.push(describe(context, frame, call, &Field::new(owner, path.clone()), *write));
                     self.blamed.push(blamed);
                 }
             }
@@ -80,7 +68,10 @@ fn origin(context: &Context, frame: u64, call: &Call, nans: &[(&Actor, Name, Opt
     /// The most fields that are tried, at one replay each.
     const TRIED: usize = 12;
     let replayer = context.replayer(ORIGIN_SHARE);
-    let traced = (nans.len() > 1).then(|| replayer.trace(frame - 1))?.ok()?;
+    if nans.len() < 2 {
+        return None;
+    }
+    let traced = replayer.trace(frame - 1).ok()?;
     let trial = Trial::new(&replayer, &traced, traced.counterpart(call)?);
     let spread = |write: &Write| Some(new_nans(&trial.with(write, &write.to).ok()?.call).count());
     (0..nans.len().min(TRIED)).rev().max_by_key(|nth| nans[*nth].2.and_then(spread))
@@ -111,9 +102,7 @@ fn describe(context: &Context, frame: u64, call: &Call, field: &Field, write: Op
     let message = format!("{} stores NaN in {}", call.actor().label(), field.label());
     let mut finding = Finding::new(FindingKind::NotFinite, frame, message);
     finding.involve([call.actor(), &field.owner, &call.task]);
-    finding
-        .details
-        .push(format!("In frame {frame}, {} is the first call to store it.", context.subject.title(call, true)));
+    finding.details.push(format!("In frame {frame}, {} is the first call to store it.", context.title(call)));
     finding.details.extend(write.map(|write| format!("It was {} before.", write.from.brief())));
     finding.advice =
         "guard the arithmetic: dividing 0 by 0, as in normalising a zero distance, is the usual cause".into();

@@ -1,22 +1,22 @@
-//! Tests for `broken-rule`: one of the game's rules is false at the end of a frame. `examine` calls it to evaluate the
-//! rules after every frame as played, at other frame rates, and around a long frame.
+//! Tests for `broken-rule`: one of the game's *rules*, which are conditions that its author says must always hold, is
+//! false at the end of a frame. `examine` calls this to evaluate the rules after every frame as played, at other frame
+//! rates, and around a long frame. A *pacing* gives the lengths of a run's frames.
 
 use std::collections::BTreeMap;
 
 use super::pace::{FramePacing, PacedRun, long_frame, rungs};
 use super::replay::{Context, Field, Replayer};
-use super::report::{Finding, FindingKind, Replayed, Verdicts};
+use super::report::{Finding, FindingKind, Halt, Replayed, Verdicts, in_seconds};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Actor, Call, Flicks, Focus, Life, Ruling, SECOND, TraceLevel, Untested};
-use crate::value::{Name, Value, covers};
-use crate::words;
+use crate::subject::{Actor, Call, Flicks, Focus, Ruling, SECOND, TraceLevel, Untested, Write};
+use crate::value::{Name, Value};
 
 /// The share of the check's budget for evaluating the rules. It is large, since those replays run every entity.
 const BUDGET_SHARE: f64 = 0.25;
 /// The share of the check's budget for finding the call that broke a rule.
 const DESCRIBING_SHARE: f64 = 0.02;
-/// The most moments at which a long frame is tried, which bounds the list of courses in a long play.
+/// The most moments at which a long frame is tried, which bounds the list of runs in a long play.
 const MOST_LONG_FRAMES: usize = 2000;
 /// How long the rules are watched after a long frame, since its effect may take some frames to break one.
 const AFTER_A_LONG_FRAME: Flicks = SECOND / 2;
@@ -31,21 +31,20 @@ struct RuleRun {
     dts: Vec<Option<Flicks>>,
 }
 
+/// What one run showed.
+struct RuleResults<'a> {
+    run: &'a RuleRun,
+    /// For each rule, the index of the first frame that breaks it, with that ruling; or else whether it ever held, or
+    /// why it could not be evaluated.
+    rulings: Vec<(usize, Ruling)>,
+    /// Why the run stopped early, in which case an unbroken rule was not fully tested.
+    halt: Option<Halt>,
+}
+
 impl RuleRun {
     fn at(pacing: FramePacing, start: u64, length: Flicks) -> Self {
-        Self {
-            pacing: Some(pacing),
-            start,
-            dts: PacedRun::from(start).then(pacing, length).dts.into_iter().map(Some).collect(),
-        }
-    }
-
-    /// For each of the `count` rules, the index of the first frame that breaks it, with that ruling; or else whether it
-    /// ever held, or why it could not be evaluated. An unbroken rule was fully tested only if the run reached its end.
-    fn judge(&self, replayer: &Replayer, count: usize) -> (Vec<(usize, Ruling)>, Replayed<()>) {
-        let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); count];
-        let outcome = self.play(replayer, &mut rulings);
-        (rulings, outcome)
+        let dts = PacedRun::from(start).then(pacing, length).dts.into_iter().map(Some).collect();
+        Self { pacing: Some(pacing), start, dts }
     }
 
     fn play(&self, replayer: &Replayer, rulings: &mut [(usize, Ruling)]) -> Replayed<()> {
@@ -59,11 +58,10 @@ impl RuleRun {
             if dt.is_some() {
                 run.afford()?;
             }
-            for (rule, known) in rulings
-                .iter_mut()
-                .enumerate()
-                .filter(|(rule, known)| is_open[*rule] && !matches!(known.1, Ruling::Broken(..)))
-            {
+            for (rule, known) in rulings.iter_mut().enumerate() {
+                if !is_open[rule] || matches!(known.1, Ruling::Broken(..)) {
+                    continue;
+                }
                 match run.rule(rule) {
                     Ruling::Unknown(_) if known.1 == Ruling::Holds => {}
                     ruling => *known = (nth, ruling),
@@ -81,37 +79,39 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     if names.is_empty() {
         return Ok(());
     }
-    let mut courses = vec![RuleRun { pacing: None, start: play.first, dts: vec![None; play.frames()] }];
+    let mut runs = vec![RuleRun { pacing: None, start: play.first, dts: vec![None; play.frames()] }];
     let mut pacings = rungs(play);
-    pacings.sort_by_key(|pacing| (!matches!(pacing, FramePacing::Steady(_)), pacing.usual().abs_diff(play.period)));
+    pacings.sort_by_key(|pacing| pacing.distance_from(play));
     for start in survey.windows(play, LENGTH / 2) {
-        courses.extend(
-            pacings.iter().map(|pacing| RuleRun::at(*pacing, start, LENGTH.min(play.length() - play.clock_at(start)))),
-        );
+        let length = LENGTH.min(play.length() - play.clock_at(start));
+        runs.extend(pacings.iter().map(|pacing| RuleRun::at(*pacing, start, length)));
     }
-    let needed = courses.len();
+    let needed = runs.len();
     let long = FramePacing::Long(play.period, long_frame(play));
-    let stalls =
-        survey.moments.iter().filter(|_| long.longest() > play.period).take(play.frames().min(MOST_LONG_FRAMES));
-    courses.extend(stalls.map(|frame| RuleRun::at(long, frame - 1, long.longest() + AFTER_A_LONG_FRAME)));
-    let indexes: Vec<usize> = (0..courses.len()).collect();
-    let judged = context
-        .most(&indexes, BUDGET_SHARE, |replayer, index| (courses[*index].judge(replayer, names.len()), *index))?;
-    all.notes.extend(
-        (judged.len() < needed)
-            .then(|| format!("Rules were tried on {} of {needed} stretches and paces.", judged.len())),
-    );
+    if long.longest() > play.period {
+        let frames = survey.moments.iter().take(play.frames().min(MOST_LONG_FRAMES));
+        runs.extend(frames.map(|frame| RuleRun::at(long, frame - 1, long.longest() + AFTER_A_LONG_FRAME)));
+    }
+    let results = context.most(&runs, BUDGET_SHARE, |replayer, run| {
+        let mut rulings = vec![(0, Ruling::Unknown("no frame ran".into())); names.len()];
+        let halt = run.play(replayer, &mut rulings).err();
+        RuleResults { run, rulings, halt }
+    })?;
+    if results.len() < needed {
+        all.notes.push(format!("Rules were tried on {} of {needed} stretches and paces.", results.len()));
+    }
     let replayer = context.replayer(DESCRIBING_SHARE);
-    let halt = judged.iter().find_map(|((_, outcome), _)| outcome.as_ref().err());
+    let halt = results.iter().find_map(|result| result.halt.as_ref());
     for (rule, name) in names.iter().enumerate() {
-        let rulings = || judged.iter().map(|((rulings, _), course)| (&rulings[rule], *course));
-        if let Some(((nth, Ruling::Broken(reads, kinds)), course)) =
-            rulings().find(|((_, ruling), _)| matches!(ruling, Ruling::Broken(..)))
-        {
-            let finding = describe(&replayer, name, &courses[course], *nth, reads, kinds);
+        let rulings = || results.iter().map(|result| &result.rulings[rule].1);
+        let broken = results.iter().find_map(|result| match &result.rulings[rule] {
+            (nth, Ruling::Broken(reads, kinds)) => Some(describe(&replayer, name, result.run, *nth, reads, kinds)),
+            _ => None,
+        });
+        if let Some(finding) = broken {
             absorb(finding, &mut all.findings);
-        } else if !rulings().any(|((_, ruling), _)| *ruling == Ruling::Holds)
-            && let Some(((_, Ruling::Unknown(why)), _)) = rulings().next()
+        } else if !rulings().any(|ruling| *ruling == Ruling::Holds)
+            && let Some(Ruling::Unknown(why)) = rulings().next()
         {
             all.untested
                 .push(Untested::unreached(format!("the rule `{name}`"), format!("it could never be evaluated: {why}")));
@@ -138,7 +138,7 @@ fn absorb(mut broken: Finding, findings: &mut Vec<Finding>) {
     findings.push(broken);
 }
 
-/// Builds the finding for a rule that the course's `nth` frame breaks. The rule read `reads` and listed `kinds`.
+/// Builds the finding for a rule that the run's `nth` frame breaks. The rule read `reads` and listed `kinds`.
 fn describe(
     replayer: &Replayer,
     name: &Name,
@@ -152,27 +152,25 @@ fn describe(
     // The last reads are kept, because a loop over many entities stops at the one that breaks the rule.
     let mut fields: Vec<(Field, &Value)> = Vec::new();
     for (owner, path, value) in reads.iter().rev() {
-        let field = Field { owner: owner.clone(), path: path.clone() };
-        fields.extend((fields.len() < SHOWN && fields.iter().all(|(own, _)| *own != field)).then_some((field, value)));
+        let field = Field::new(owner, path.clone());
+        if fields.len() < SHOWN && fields.iter().all(|(known, _)| *known != field) {
+            fields.push((field, value));
+        }
     }
     let (clock, writer) = last_writer(replayer, course, nth, &fields, kinds);
     let pace = course.pacing.map_or("as played".into(), |pacing| format!("at {}", pacing.label()));
-    let mut finding = Finding::new(
-        FindingKind::BrokenRule,
-        replayer.play.frame_at(clock),
-        format!("the rule `{name}` is broken {pace}"),
-    );
+    let message = format!("the rule `{name}` is broken {pace}");
+    let mut finding = Finding::new(FindingKind::BrokenRule, replayer.play.frame_at(clock), message);
     let values: Vec<String> =
         fields.iter().rev().map(|(field, value)| format!("{} is {}", field.label(), value.brief())).collect();
-    let when =
-        words::number((crate::subject::seconds(clock - replayer.play.clock_at(course.start)) * 100.0).round() / 100.0);
+    let when = in_seconds(clock - replayer.play.clock_at(course.start));
     let values = if values.is_empty() { "it is false".into() } else { values.join(", ") };
-    finding.details.push(format!("{when} s on from frame {}, {values}.", course.start));
+    finding.details.push(format!("{when} on from frame {}, {values}.", course.start));
     if let Some((call, field)) = &writer {
-        let write = field.as_ref().and_then(|field| call.writes.iter().find(|write| touches(write, field)));
+        let write = field.as_ref().and_then(|field| write_touching(call, field));
         finding.involve([call.actor()].into_iter().chain(field.iter().map(|field| &field.owner)));
-        finding.details.push(format!("The last to change what it reads was {}.", replayer.subject.title(call, true)));
-        finding.field = write.map(crate::subject::Write::field);
+        finding.details.push(format!("The last to change what it reads was {}.", replayer.title(call)));
+        finding.field = write.map(Write::field);
         finding.call_ids = vec![call.id()];
         finding.place = replayer.place(write.map_or(call.lines.life, |write| write.line), call);
     }
@@ -187,12 +185,12 @@ fn describe(
     finding
 }
 
-/// Whether the write is to the field, to a part of it, or to something that contains it.
-fn touches(write: &crate::subject::Write, field: &Field) -> bool {
-    write.owner.id == field.owner.id && (covers(&write.path, &field.path) || covers(&field.path, &write.path))
+/// The call's write to the field, to a part of it, or to something that contains it.
+fn write_touching<'a>(call: &'a Call, field: &Field) -> Option<&'a Write> {
+    call.writes.iter().find(|write| write.overlaps(field.owner.id, &field.path))
 }
 
-/// The clock after the course's `nth` frame; and the last call up to then that changed what the rule read, with the
+/// The clock after the run's `nth` frame; and the last call up to then that changed what the rule read, with the
 /// field that it changed.
 fn last_writer(
     replayer: &Replayer,
@@ -206,17 +204,16 @@ fn last_writer(
     let mut focus = Focus { bystanders: Vec::new(), ..replayer.focus.clone() };
     focus.also.extend(fields.iter().map(|(field, _)| field.owner.id));
     let Ok(mut run) = replayer.run_with(course.start, &focus, None) else { return (0, None) };
-    // The writers in the latest frame that had any, keyed by the field's index in `fields`.
+    // The writers in the latest frame that had any, keyed by the field's index in `fields`. A spawn or a kill has the
+    // next index.
     let mut writers = BTreeMap::<usize, Call>::new();
-    for (own, dt) in course.dts[..=nth].iter().enumerate() {
-        let calls = run
-            .attempt(*dt, &[], if own + TRACED_FRAMES > nth { TraceLevel::Order } else { TraceLevel::Nothing })
-            .0
-            .calls;
+    for (index, dt) in course.dts[..=nth].iter().enumerate() {
+        let level = if index + TRACED_FRAMES > nth { TraceLevel::Order } else { TraceLevel::Nothing };
+        let calls = run.attempt(*dt, &[], level).0.calls;
         let concerns = |call: &Call| {
-            let is_listed = |life: &Life| matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if kinds.contains(&actor.kind));
-            let field = fields.iter().position(|(field, _)| call.writes.iter().any(|write| touches(write, field)));
-            field.or(call.lives.iter().any(is_listed).then_some(fields.len()))
+            let changes_a_listed_kind = call.spawned().chain(call.killed()).any(|actor| kinds.contains(&actor.kind));
+            let field = fields.iter().position(|(field, _)| write_touching(call, field).is_some());
+            field.or(changes_a_listed_kind.then_some(fields.len()))
         };
         let latest: BTreeMap<usize, Call> =
             calls.into_iter().filter_map(|call| Some((concerns(&call)?, call))).collect();

@@ -1,19 +1,22 @@
-//! Points a finding about Rust code at the statement that writes its field. `wording` does this last, since it takes one more
-//! replay of the call.
+//! Points a finding about Rust code at the statement that writes its field. The engine finds the statements by making
+//! the call once more with the field's memory watched, which is called a *close look*. `wording` does this last, since
+//! it takes one more replay. A *still frame* takes almost no time, so that only code which lacks dt changes anything in
+//! it.
 
 use super::replay::Context;
 use super::report::{Cause, Finding, FindingKind};
 use crate::subject::{CallId, Change, CloseLook, Flicks, Focus, Line, SECOND, Sighting, Statement, TraceLevel, Write};
-use crate::value::covers;
+use crate::value::{Value, covers};
 
 /// A frame so short that only what lacks dt moves in it.
 const STILL: Flicks = SECOND / 1_000_000;
 
-/// Looks at the first write by `call` that `is_meant`, in `frame` or soon after. With `is_still`, it looks instead at the second
-/// of two still frames after `frame`, by which time whatever happens only once has happened.
+/// Looks at the first write by `call` that `is_meant`, in `frame` or soon after. With `is_still`, it looks instead at
+/// the second of two still frames after `frame`, by which time whatever happens only once has happened.
 fn look(
     context: &Context,
-    (frame, is_still): (u64, bool),
+    frame: u64,
+    is_still: bool,
     call: CallId,
     is_meant: &dyn Fn(&Write) -> bool,
 ) -> Option<(Write, Sighting)> {
@@ -22,7 +25,10 @@ fn look(
     let dt = is_still.then_some(STILL);
     let start = |frame: u64| {
         let mut run = context.subject.run_from(frame - u64::from(!is_still), &Focus::default(), None).ok()?;
-        (!is_still || run.step(dt, &[], TraceLevel::Nothing).is_ok()).then_some(run)
+        if is_still {
+            run.step(dt, &[], TraceLevel::Nothing).ok()?;
+        }
+        Some(run)
     };
     let frame = frame.max(1);
     let mut run = start(frame)?;
@@ -43,7 +49,7 @@ fn look(
 fn culprit<'a>(write: &Write, statements: &'a [Statement]) -> Option<&'a Statement> {
     let mut before = write.from.number();
     let changes = statements.iter().map(|statement| {
-        let after = statement.value.as_ref().and_then(crate::value::Value::number);
+        let after = statement.value.as_ref().and_then(Value::number);
         let change = std::mem::replace(&mut before, after).zip(after).map(|(before, after)| (after - before).abs());
         (statement, change.unwrap_or(0.0))
     });
@@ -54,24 +60,23 @@ fn culprit<'a>(write: &Write, statements: &'a [Statement]) -> Option<&'a Stateme
 
 /// Gives the finding the place of its statement, and says how the code got there. If that cannot be found, it says so.
 pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
-    let is_in_rust = finding
-        .place
-        .as_ref()
-        .is_none_or(|place| std::path::Path::new(&*place.file).extension() == Some("rs".as_ref()));
+    let is_rust = |file: &str| std::path::Path::new(file).extension() == Some("rs".as_ref());
+    let is_in_rust = finding.place.as_ref().is_none_or(|place| is_rust(&place.file));
     let Some(field) = finding.field.clone().filter(|_| is_in_rust) else { return };
     let is_to_the_field = |write: &Write| covers(&write.field(), &field) || covers(&field, &write.field());
     let at = |is_still: bool| {
-        finding.call_ids.iter().rev().find_map(|call| look(context, (finding.frame, is_still), *call, &is_to_the_field))
+        finding.call_ids.iter().rev().find_map(|call| look(context, finding.frame, is_still, *call, &is_to_the_field))
     };
-    let when_still = (finding.cause == Some(Cause::MissingDt)).then(|| at(true)).flatten();
+    let when_still = if finding.cause == Some(Cause::MissingDt) { at(true) } else { None };
     let Some((write, sighting)) = when_still.clone().or_else(|| at(false)) else { return };
     let statements = sighting.statements();
     let is_a_late_read = matches!(finding.kind, FindingKind::StaleRead | FindingKind::LateMessage);
     // These have a place of their own that says more than the write does.
     let keeps_its_place = is_a_late_read || finding.has_exact_place;
     let Some(statement) = culprit(&write, statements) else {
-        let is_exact = finding.has_exact_place || (is_a_late_read && context.subject.abilities().traces_reads);
-        // Bevy knows the line at which a component was borrowed, which is all that there is to know of one without fields.
+        let is_exact = finding.has_exact_place || (is_a_late_read && context.abilities.traces_reads);
+        // Bevy knows the line at which a component was borrowed, which is all that there is to know of one without
+        // fields.
         let has_a_line = write.is_unseen() && matches!(write.line, Some(Line::Numbered(_)));
         finding.details.extend(sighting.caveat().filter(|_| !is_exact && !has_a_line).map(String::from));
         return;
@@ -87,10 +92,9 @@ pub fn point_at_the_statement(context: &Context, finding: &mut Finding) {
     }
     if !keeps_its_place {
         finding.place = Some(statement.place.clone());
-    } else if is_a_late_read && !context.subject.abilities().traces_reads {
+    } else if is_a_late_read && !context.abilities.traces_reads {
         // A read leaves no trace here, so the reader is shown where it uses what it has read.
-        let used =
-            finding.call_ids.first().and_then(|reader| look(context, (finding.frame, false), *reader, &|_| true));
+        let used = finding.call_ids.first().and_then(|reader| look(context, finding.frame, false, *reader, &|_| true));
         let used = used.and_then(|(_, sighting)| Some(sighting.statements().first()?.place.clone()));
         finding.place = used.or(finding.place.take());
     }

@@ -1,4 +1,6 @@
 //! Gives a proved finding its last touches, in its engine's own terms: the advice, and names in place of entity ids.
+//! `examine` does that for the report, and the tests *announce* findings sooner, so that they show while a check goes
+//! on.
 
 use super::replay::Context;
 use super::report::Finding;
@@ -8,7 +10,7 @@ use crate::value::Value;
 /// How a value that holds an entity prints it.
 const RAW_ID: &str = "EntityId(";
 
-/// With `wants_statement`, it is also pointed at the statement that writes its field.
+/// Completes the finding's text. With `wants_statement`, it is also pointed at the statement that writes its field.
 pub fn finish(context: &Context, finding: &mut Finding, wants_statement: bool) {
     if wants_statement {
         super::statements::point_at_the_statement(context, finding);
@@ -49,7 +51,7 @@ pub fn announce<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Fi
         if !super::report::allow::covers_finding(context.allows, finding) {
             let mut finding = finding.clone();
             // Where replays are cheap, the report comes soon, and nobody shows these.
-            finish(context, &mut finding, !context.subject.abilities().replays_cheaply);
+            finish(context, &mut finding, !context.abilities.replays_cheaply);
             context.progress.announce(finding);
         }
     }

@@ -1,5 +1,5 @@
-//! This file makes up the input for the bot's plays, which `explore` runs. It is random, but like a person's: taps,
-//! holds, buttons pressed together, and a stick or a pointer that moves smoothly.
+//! Makes up the input with which the bot of `check --explore` plays the game. It is random, but like a person's: taps,
+//! holds, buttons pressed together, and a stick or a pointer that moves smoothly. Times are given as ranges of seconds.
 
 use std::sync::Arc;
 
@@ -11,6 +11,8 @@ use crate::value::{Name, mix};
 
 /// The shortest and the longest tap, in seconds. No person taps more briefly, so a game need not cope with that.
 const TAP: [f64; 2] = [0.09, 0.2];
+/// How far from the origin a pointer may go, even if nothing is drawn as far out as that.
+const LEAST_POINTER_REACH: f64 = 10.0;
 
 pub struct Bot {
     /// The state of the random numbers. It starts as the scene's seed, so that plays are repeatable.
@@ -57,33 +59,39 @@ impl Bot {
     /// there.
     pub fn play(&mut self, controls: &Controls, parent: Option<(&BotPlay, u64)>) -> BotPlay {
         let [first, last] = self.frames;
+        // At least the last fifth of a play is new.
         let from =
             parent.map_or(first, |(_, frame)| (frame + self.wait([0.0, 0.3])).min(first + (last - first) * 4 / 5));
         let mut inputs: Vec<_> =
             parent.iter().flat_map(|(play, _)| &play.inputs).filter(|input| input.0 < from).cloned().collect();
-        let mut others: Vec<(u64, bool)> = Vec::new();
+        // The presses and releases of the last button that had any.
+        let mut last_used: Vec<(u64, bool)> = Vec::new();
         for button in &controls.buttons {
-            let is_down =
-                inputs.iter().rfind(|input| input.1 == *button).is_some_and(|input| input.2 == Position::Button(true));
-            let release = is_down.then(|| from + self.wait(TAP));
-            let free = release.map_or(from, |frame| frame + self.wait(TAP));
+            // A field that is true only in the frame of a press is never true for longer, however the key is held.
+            let is_brief = self.sampling.as_ref().is_some_and(|sampling| !sampling.is_held(button));
+            let mut free = from;
+            if inputs.iter().rfind(|input| input.1 == *button).is_some_and(|input| input.2 == Position::Button(true)) {
+                let release = from + self.wait(TAP);
+                free = release + self.wait(TAP);
+                inputs.push((if is_brief { from } else { release }, button.clone(), Position::Button(false)));
+            }
             // The button stays idle, copies the last one used, is tapped slowly or quickly, or is held briefly or long.
-            let own = match self.below(7) {
+            let mut events = match self.below(7) {
                 0 | 1 => Vec::new(),
-                2 if others.first().is_some_and(|(frame, _)| *frame >= free) => others.clone(),
+                2 if last_used.first().is_some_and(|(frame, _)| *frame >= free) => last_used.clone(),
                 2 | 3 => self.presses(free, TAP, [0.3, 1.5]),
                 4 => self.presses(free, TAP, [0.1, 0.4]),
                 5 => self.presses(free, [0.3, 2.0], [0.1, 1.0]),
                 _ => self.presses(free, [3.0, 6.0], [0.1, 0.6]),
             };
-            // A field that is true only in the frame of a press is never true for longer, however the player holds the key.
-            let is_brief = self.sampling.as_ref().is_some_and(|sampling| !sampling.is_held(button));
-            let briefly = |&(frame, down): &(u64, bool)| down.then_some([(frame, true), (frame + 1, false)]);
-            let own = if is_brief { own.iter().filter_map(briefly).flatten().collect() } else { own };
-            let release = release.map(|frame| if is_brief { from } else { frame });
-            let events = release.map(|frame| (frame, false)).into_iter().chain(own.iter().copied());
-            inputs.extend(events.map(|(frame, down)| (frame, button.clone(), Position::Button(down))));
-            others = if own.is_empty() { others } else { own };
+            if is_brief {
+                let presses = events.iter().filter(|(_, down)| *down);
+                events = presses.flat_map(|&(frame, _)| [(frame, true), (frame + 1, false)]).collect();
+            }
+            inputs.extend(events.iter().map(|&(frame, down)| (frame, button.clone(), Position::Button(down))));
+            if !events.is_empty() {
+                last_used = events;
+            }
         }
         for axis in &controls.axes {
             if self.leaves_alone(axis) {
@@ -93,12 +101,13 @@ impl Bot {
                 self.swipe(axis, from, sampling.reach(axis), &mut inputs);
                 continue;
             }
-            let now = inputs.iter().rev().find_map(|input| {
-                if let (true, Position::Axis(value)) = (input.1 == *axis, input.2) { Some(value) } else { None }
+            let now = inputs.iter().rev().find_map(|(_, control, position)| match position {
+                Position::Axis(value) if control == axis => Some(*value),
+                _ => None,
             });
             let pointer = POINTER_AXES.iter().position(|own| axis == own);
             let pointer = pointer.or(self.sampling.as_ref().and(Sampling::pointer_axis(axis)));
-            let reach = pointer.map_or(1.0, |nth| f64::from(controls.extent[nth]).max(10.0));
+            let reach = pointer.map_or(1.0, |nth| f64::from(controls.extent[nth]).max(LEAST_POINTER_REACH));
             self.glide(axis, from, now.unwrap_or(0.0), reach, &mut inputs);
         }
         inputs.retain(|input| input.0 < last);
@@ -142,6 +151,7 @@ impl Bot {
     ) {
         while frame < self.frames[1] {
             frame += self.wait([0.1, 1.0]);
+            // The range is too wide on purpose, so that a stick is often pushed all the way.
             let target = self.between([-1.3, 1.3]).clamp(-1.0, 1.0) * reach;
             let steps = self.wait([0.1, 0.5]);
             for left in (1..=steps).rev() {

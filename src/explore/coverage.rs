@@ -1,6 +1,6 @@
-//! This file measures what a play has covered, so that the bot can tell which plays reach something new. It notes each
-//! read and write by its line, each spawn and kill, and each new value of a flag, a counter or an enum. It also learns
-//! which inputs the game reads.
+//! Measures what a play has covered, so that the bot of `check --explore` can tell which plays reach something new. It
+//! notes each read and write by its line, each spawn and kill, and each new value of a flag, a counter or an enum. It
+//! also learns which inputs the game reads. A `Probe` collects the calls into game code that one frame makes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
@@ -13,7 +13,7 @@ use crate::engine::{Case, Simulation};
 use crate::error::Error;
 use crate::sim::{Actor, Builtin, Probe, guarded};
 use crate::subject::{Call, Life, Line, Role, Shape, Source};
-use crate::value::{Name, Value, join};
+use crate::value::{Name, Value, hash_text, join};
 
 /// The buttons and axes that the game has been seen to read, which are those that the bot uses.
 #[derive(Default)]
@@ -54,28 +54,29 @@ pub struct Coverage {
 impl Coverage {
     /// Plays `case` and notes what it does. The inputs that the game reads are added to `controls`.
     pub fn of(case: &Case, controls: &mut Controls) -> Self {
+        /// Anything that is drawn further out than this has been put out of sight.
+        const FURTHEST: f32 = 1e6;
         let mut reach = Self::default();
         // A kind's own `Clone` is game code too.
         let Ok(mut world) = guarded(|| case.start.clone()) else { return reach };
         let new_probe = world.sampling_probes();
         while world.frame() < case.last {
-            let (frame, mut probe) = (world.frame() + 1, new_probe());
+            let frame = world.frame() + 1;
+            let mut probe = new_probe();
             world.watch_mut().set_drawing(frame == case.start.frame() + 1);
             let outcome = case.journal.replay(&mut world, Some(&mut probe));
             reach.work += work_of(&probe, world.entity_count());
             controls.axes.extend(probe.axes);
-            probe
-                .calls
-                .iter()
-                .filter(|call| call.role == Role::Game)
-                .for_each(|call| reach.note_call(frame, call, &world, controls));
+            for call in probe.calls.iter().filter(|call| call.role == Role::Game) {
+                reach.note_call(frame, call, &world, controls);
+            }
             for (_, shape) in std::mem::take(&mut world.watch_mut().drawing.shapes) {
                 if let Shape::Circle { center, .. }
                 | Shape::Image { center, .. }
                 | Shape::Rect { center, .. }
                 | Shape::Dot { center, .. } = shape
                 {
-                    controls.extent = [0, 1].map(|axis| controls.extent[axis].max(center[axis].abs().min(1e6)));
+                    controls.extent = [0, 1].map(|axis| controls.extent[axis].max(center[axis].abs().min(FURTHEST)));
                 }
             }
             if let Err(error) = &outcome {
@@ -112,9 +113,7 @@ impl Coverage {
                 // A count is new each time that it doubles, so that the bot keeps at whatever raises it.
                 Value::Int(n) => n.unsigned_abs().checked_ilog2().map_or(0, |log| u64::from(log) + 1),
                 Value::Bool(on) => u64::from(*on),
-                other => other
-                    .text()
-                    .map_or(0, |text| crate::value::hash_text(&text.replace(|c: char| c.is_ascii_digit(), ""))),
+                other => other.text().map_or(0, |text| hash_text(&text.replace(|c: char| c.is_ascii_digit(), ""))),
             };
             for (line, amount) in write.amounts() {
                 let words = || Some(format!("writes to `{}`", join(owner, &path)));

@@ -1,4 +1,5 @@
-//! This file applies to a scene every fix that a check has confirmed, for `tickscope check --fix`.
+//! Applies to a scene every fix that a check has confirmed, for `tickscope check --fix`. A fix is a `Patch`, which
+//! holds edits such as a new sort for a task. A `Case` is a scene with the stretch of its play that is checked.
 
 use crate::check::{Finding, Progress, Report};
 use crate::engine::Case;
@@ -20,13 +21,13 @@ fn independent_fixes<'a>(findings: impl Iterator<Item = &'a Finding>, made: &[Pa
         let Some(fix) = finding.fix.as_ref().filter(|fix| !made.contains(fix) && !fixes.contains(fix)) else {
             continue;
         };
-        let names = || finding.names.iter().take(Finding::MAIN_ACTORS);
+
         // Only a single move of a reader or a writer is known to touch nothing else.
         let is_a_move = |fix: &Patch| matches!(edits_of(fix)[..], [Edit::SetSort { .. } | Edit::Move { .. }]);
-        if fixes.is_empty() || is_a_move(fix) && is_a_move(&fixes[0]) && !names().any(|name| concerned.contains(&name))
-        {
+        let shares_a_name = finding.main_names().iter().any(|name| concerned.contains(&name));
+        if fixes.is_empty() || (is_a_move(fix) && is_a_move(&fixes[0]) && !shares_a_name) {
             fixes.push(fix.clone());
-            concerned.extend(names());
+            concerned.extend(finding.main_names());
         }
     }
     fixes
@@ -34,8 +35,8 @@ fn independent_fixes<'a>(findings: impl Iterator<Item = &'a Finding>, made: &[Pa
 
 /// Returns `case` with every confirmed fix made, and those fixes. `report` must be the result of checking `case`.
 ///
-/// One fix can cure, uncover or undo another. So they are made in rounds, with a new check after each, and a round has only
-/// fixes that concern different entities and tasks.
+/// One fix can cure, uncover or undo another. So they are made in rounds, with a new check after each, and a round has
+/// only fixes that concern different entities and tasks.
 pub fn fix_all(case: &Case, report: &Report, threads: usize, progress: &Progress) -> Result<(Case, Vec<Patch>)> {
     /// Two fixes can undo each other for ever, so there has to be an end.
     const MOST_ROUNDS: usize = 24;

@@ -1,5 +1,5 @@
-//! This module has the tools that run whole checks many times: a bot that plays the game, the search for a small file
-//! that shows a finding, and the making of every fix. The `check` command and the editor call them, on any engine.
+//! The tools that run whole checks many times: a bot that plays the game, the search for a small file that shows a
+//! finding, and the making of every fix. The `check` command and the editor call them, on any engine.
 
 mod bot;
 mod coverage;

@@ -1,5 +1,6 @@
-//! This file is the search behind `check --explore`. A seeded bot plays the game many times and builds on the plays
-//! that reach something new. The plays that cover the most are then checked.
+//! The search behind `check --explore`. A seeded bot plays the game many times, and builds on the plays that reach
+//! something new, as a coverage-guided fuzzer does. The plays that cover the most are then checked. A `Case` is a scene
+//! with the stretch of its play that is checked.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,18 +23,25 @@ const CHECKED: std::ops::RangeInclusive<usize> = 4..=8;
 /// The same for an engine whose replays are slow, where each check takes many seconds.
 const CHECKED_IF_SLOW: std::ops::RangeInclusive<usize> = 2..=4;
 
+/// A play that is worth building on, and perhaps checking.
+struct KeptPlay {
+    play: BotPlay,
+    coverage: Coverage,
+    /// The last frame in which it reached something new.
+    newest: u64,
+}
+
 /// Checks the stretch as it is, and then as the bot plays it.
 pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Report> {
     let mut report = case.examine(threads, progress)?;
     let to_check = if case.start.abilities().replays_cheaply { CHECKED } else { CHECKED_IF_SLOW };
     let mut controls = Controls::default();
     let mut bot = Bot::new(case);
-    let own = Coverage::of(case, &mut controls);
-    let mut seen = own.keys().collect::<BTreeSet<u64>>();
-    let mut work = own.work;
+    let as_given = Coverage::of(case, &mut controls);
+    let mut seen: BTreeSet<u64> = as_given.keys().collect();
+    let mut work = as_given.work;
     let mut made = 0;
-    // The plays worth keeping, each with its coverage and the last frame in which it reached something new.
-    let mut kept: Vec<(BotPlay, Coverage, u64)> = Vec::new();
+    let mut kept: Vec<KeptPlay> = Vec::new();
     while !controls.is_empty()
         && made < MOST_PLAYS
         && (made < *to_check.start() || work < MOST_WORK)
@@ -42,18 +50,17 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
         // Every second play builds on a kept one, more likely a recent one.
         let parent = (made % 2 == 1 && !kept.is_empty())
             .then(|| &kept[kept.len() - 1 - bot.below(kept.len()).min(bot.below(kept.len()))]);
-        let play = bot.play(&controls, parent.map(|(play, _, frame)| (play, *frame)));
-        let reach = Coverage::of(&case.played_by(&play), &mut controls);
-        let newest = reach.things.iter().filter(|(key, _)| seen.insert(**key)).map(|(_, thing)| thing.frame).max();
-        work += reach.work;
+        let play = bot.play(&controls, parent.map(|parent| (&parent.play, parent.newest)));
+        let coverage = Coverage::of(&case.played_by(&play), &mut controls);
+        let newest = coverage.things.iter().filter(|(key, _)| seen.insert(**key)).map(|(_, new)| new.frame).max();
+        work += coverage.work;
         made += 1;
-        kept.extend(
-            newest.or((kept.len() < *to_check.start()).then_some(play.first)).map(|frame| (play, reach, frame)),
-        );
+        if newest.is_some() || kept.len() < *to_check.start() {
+            kept.push(KeptPlay { newest: newest.unwrap_or(play.first), play, coverage });
+        }
     }
-    let reached: BTreeSet<&str> = (kept.iter().flat_map(|(_, reach, _)| reach.words()))
-        .filter(|words| own.words().all(|own| own != *words))
-        .collect();
+    let mut reached: BTreeSet<&str> = kept.iter().flat_map(|kept| kept.coverage.words()).collect();
+    reached.retain(|words| as_given.words().all(|known| known != *words));
     for axis in controls.axes.extract_if(.., |axis| bot.leaves_alone(axis)) {
         let why = "the bot cannot tell a position from a movement; record a play that uses it, or list it with `.held` or `.movement`";
         report.untested.push(Untested::new(format!("other values of the input `{axis}`"), why));
@@ -65,14 +72,14 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
     let summary = summary(&controls, made, &reached);
 
     // The plays to check are picked one at a time, each for the most coverage that it adds.
-    let mut covered = own.keys().collect::<BTreeSet<u64>>();
+    let mut covered: BTreeSet<u64> = as_given.keys().collect();
     let mut checked = 0;
     while checked < *to_check.end() && !progress.is_cancelled() {
-        let gain = |reach: &Coverage| reach.keys().filter(|key| !covered.contains(key)).count();
-        let best = (0..kept.len()).rev().max_by_key(|nth| (gain(&kept[*nth].1), kept[*nth].1.things.len()));
-        let Some(best) = best.filter(|best| checked < *to_check.start() || gain(&kept[*best].1) > 0) else { break };
-        let (play, reach, _) = kept.remove(best);
-        covered.extend(reach.keys());
+        let gain = |nth: usize| kept[nth].coverage.keys().filter(|key| !covered.contains(key)).count();
+        let best = (0..kept.len()).rev().max_by_key(|nth| (gain(*nth), kept[*nth].coverage.things.len()));
+        let Some(best) = best.filter(|best| checked < *to_check.start() || gain(*best) > 0) else { break };
+        let KeptPlay { play, coverage, .. } = kept.remove(best);
+        covered.extend(coverage.keys());
         checked += 1;
         progress.restart();
         let mut found = case.played_by(&play).examine(threads, progress)?;
@@ -81,9 +88,9 @@ pub fn explore(case: &Case, threads: usize, progress: &Progress) -> Result<Repor
             finding.details.push("The bot's play shows it, and the frames above are of that.".into());
             finding.bot = Some(play.clone());
         }
-        found
-            .findings
-            .extend(found.failure.take().filter(|_| report.failure.is_none()).map(|error| reach.crash(&error, &play)));
+        if let Some(error) = found.failure.take().filter(|_| report.failure.is_none()) {
+            found.findings.push(coverage.crash(&error, &play));
+        }
         report.merge(found);
     }
     if controls.is_empty() && report.failure.is_some() {
@@ -99,8 +106,11 @@ fn summary(controls: &Controls, plays: usize, reached: &BTreeSet<&str>) -> Strin
         return "The game asks for no input, so there was nothing to explore.".into();
     }
     let names: Vec<String> = controls.buttons.iter().chain(&controls.axes).map(|name| format!("`{name}`")).collect();
-    let mut things: Vec<String> = reached.iter().take(LISTED).map(ToString::to_string).collect();
-    things.extend((reached.len() > LISTED).then(|| format!("and {} more", reached.len() - LISTED)));
-    let things = if things.is_empty() { "nothing new".into() } else { things.join(", ") };
+    let listed = reached.iter().take(LISTED).copied().collect::<Vec<_>>().join(", ");
+    let things = match reached.len() {
+        0 => "nothing new".into(),
+        1..=LISTED => listed,
+        all => format!("{listed}, and {} more", all - LISTED),
+    };
     format!("In {} with {}, the bot reached {things}.", words::count(plays, "play"), names.join(", "))
 }

@@ -1,5 +1,8 @@
-//! This file shrinks a play to the shortest stretch and the fewest inputs that still show a finding. `check --repro`
-//! and the editor save the result as a recording for a bug report.
+//! Shrinks a play to the shortest stretch and the fewest inputs that still show a finding. `check --repro` and the
+//! editor save the result as a recording for a bug report.
+//!
+//! A `Case` is a scene with the stretch of its play that is checked. Input comes from two places: the scene has a queue
+//! of timed events, and the *journal* has each frame's dt and the *edits*, such as presses, that were made after it.
 
 use std::collections::BTreeMap;
 
@@ -51,7 +54,7 @@ impl Shrinker<'_> {
         Ok(world)
     }
 
-    /// The cues after `start` and up to frame `last`, in groups that are kept or removed whole: a press goes with its
+    /// The inputs after `start` and up to frame `last`, in groups that are kept or removed whole: a press goes with its
     /// release.
     fn cues(&self, start: &Simulation, last: u64) -> Result<Vec<Vec<InputRef>>> {
         // The last frame may be one that fails.
@@ -62,18 +65,16 @@ impl Shrinker<'_> {
         let made = self.edits(start, last).filter(|(_, edit)| !matches!(edit, Edit::Answer(_)));
         let made = made.map(|((frame, index), edit)| (InputRef::Made(frame, index), edit.action()));
         let mut groups = Vec::<Vec<InputRef>>::new();
+        // The group of each button that is down.
         let mut pressed = BTreeMap::<&Name, usize>::new();
-        for (cue, action) in queued.chain(made) {
+        for (input, action) in queued.chain(made) {
             match action {
-                Some(Action::Release(button)) if let Some(press) = pressed.remove(button) => groups[press].push(cue),
-                _ => {
-                    pressed.extend(
-                        action
-                            .filter(|action| matches!(action, Action::Press(_)))
-                            .map(|press| (press.name(), groups.len())),
-                    );
-                    groups.push(vec![cue]);
+                Some(Action::Release(button)) if let Some(press) = pressed.remove(button) => groups[press].push(input),
+                Some(Action::Press(button)) => {
+                    pressed.insert(button, groups.len());
+                    groups.push(vec![input]);
                 }
+                _ => groups.push(vec![input]),
             }
         }
         Ok(groups)
@@ -88,7 +89,7 @@ impl Shrinker<'_> {
         })
     }
 
-    /// Writes a recording of these frames with only these cues, and returns it if a check of that text shows the
+    /// Writes a recording of these frames with only these inputs, and returns it if a check of that text shows the
     /// finding.
     fn attempt(&self, start: &Simulation, last: u64, groups: &[Vec<InputRef>]) -> Option<Repro> {
         let kept = groups.concat();
@@ -99,7 +100,9 @@ impl Shrinker<'_> {
             .filter(|(index, event)| event.at <= start.time() || kept.contains(&InputRef::Queued(*index)))
             .map(|(_, event)| event)
             .collect();
-        (start.frame() + 1..=last).try_for_each(|frame| self.case.journal.real_dt(frame).map(|dt| journal.push(dt)))?;
+        for frame in start.frame() + 1..=last {
+            journal.push(self.case.journal.real_dt(frame)?);
+        }
         for ((frame, index), edit) in self.edits(start, last) {
             // Without an answer to `ask`, the recording would depend on the machine that replays it.
             if matches!(edit, Edit::Answer(_)) || kept.contains(&InputRef::Made(frame, index)) {
@@ -113,8 +116,9 @@ impl Shrinker<'_> {
         let case = Case::of_file(opened, None, None).ok()?;
         let report = case.examine_for(Some(self.finding.kind()), self.threads, self.progress).ok()?;
         let is_the_crash = report.failure.is_some() && self.finding.kind() == crate::FindingKind::Crash;
-        (is_the_crash || report.findings.iter().chain(&report.hints).any(|found| found.is_like(self.finding)))
-            .then(|| Repro { text, frames: last - start.frame(), inputs: kept.len() })
+        let shows =
+            is_the_crash || report.findings.iter().chain(&report.hints).any(|found| found.is_like(self.finding));
+        shows.then(|| Repro { text, frames: last - start.frame(), inputs: kept.len() })
     }
 
     /// Tries the frames after `first` and up to `last`, with all of their input.
@@ -155,16 +159,22 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
         for _ in 0..most_tries / 2 {
             let mut nearer = ends;
             nearer[end] = if end == 0 { ends[0] + step } else { ends[1].saturating_sub(step) };
-            match (step > 0 && nearer[0] < nearer[1]).then(|| shrinker.stretch(nearer)).flatten() {
-                Some(repro) => (ends, best) = (nearer, repro),
-                None => step /= 2,
+            if step > 0
+                && nearer[0] < nearer[1]
+                && let Some(repro) = shrinker.stretch(nearer)
+            {
+                ends = nearer;
+                best = repro;
+            } else {
+                step /= 2;
             }
         }
     }
     let start = shrinker.world(ends[0])?;
     let mut groups = shrinker.cues(&start, ends[1])?;
     // Runs of inputs are removed where the finding still shows without them, in ever shorter runs.
-    let (mut size, mut at) = (groups.len(), 0);
+    let mut size = groups.len();
+    let mut at = 0;
     for _ in 0..most_tries {
         if at >= groups.len() {
             size = if size > 1 { size.div_ceil(2) } else { 0 };
@@ -174,9 +184,11 @@ pub fn shrink(case: &Case, finding: &Finding, threads: usize, progress: &Progres
             break;
         }
         let fewer = [&groups[..at], &groups[(at + size).min(groups.len())..]].concat();
-        match shrinker.attempt(&start, ends[1], &fewer) {
-            Some(repro) => (groups, best) = (fewer, repro),
-            None => at += size,
+        if let Some(repro) = shrinker.attempt(&start, ends[1], &fewer) {
+            groups = fewer;
+            best = repro;
+        } else {
+            at += size;
         }
     }
     Ok(best)

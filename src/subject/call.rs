@@ -1,5 +1,9 @@
 //! The trace of one call into game code: who ran, and what it read, wrote, spawned and killed. An engine records a
 //! `Call` for each system or hook that runs in a traced frame, and `check` works from those.
+//!
+//! An *actor* is anything that has a name and code or state: an entity, or a *task*, which is a function that the loop
+//! runs, such as a Bevy system. A *kind* is an actor's type. A field is named by its owner and a dotted path, as
+//! `pos.x`.
 
 use std::panic::Location;
 
@@ -115,6 +119,19 @@ pub enum Source {
 }
 
 impl Source {
+    /// The one entity or task that was read, if the read is of one.
+    pub fn entity(&self) -> Option<EntityId> {
+        match self {
+            Self::Field(id, _) | Self::Whole(id) | Self::Alive(id) => Some(*id),
+            Self::Members(_) | Self::FrameNumber => None,
+        }
+    }
+
+    /// Whether it is a button or an axis.
+    pub fn is_input(&self) -> bool {
+        matches!(self, Self::Field(id, _) if *id == EntityId::declared("input"))
+    }
+
     /// Whether this read may have seen the field at `path` of `owner`.
     pub fn covers(&self, owner: EntityId, path: &str) -> bool {
         match self {
@@ -169,7 +186,16 @@ impl Write {
 
     /// What to say in place of two values that say nothing.
     pub fn unseen_words(&self) -> Option<&'static str> {
-        self.is_unseen().then_some("written").or(self.is_message().then_some("sent"))
+        match (&self.from, &self.to) {
+            (Value::Blank, Value::Blank) => Some("written"),
+            (Value::Unit, Value::Unit) => Some("sent"),
+            _ => None,
+        }
+    }
+
+    /// Whether it is to this field, to a part of it, or to something that contains it.
+    pub fn overlaps(&self, owner: EntityId, path: &str) -> bool {
+        self.owner.id == owner && (covers(&self.path, path) || covers(path, &self.path))
     }
 
     /// What it added, if the field is a number.
@@ -287,6 +313,38 @@ impl Call {
 
     pub fn write_to(&self, owner: EntityId, path: &str) -> Option<&Write> {
         self.writes.iter().find(|write| write.owner.id == owner && write.path == path)
+    }
+
+    /// This call's write to the field that `other` is a write to.
+    pub fn write_to_same(&self, other: &Write) -> Option<&Write> {
+        self.write_to(other.owner.id, &other.path)
+    }
+
+    /// Whether it writes a field of another entity or task than its own.
+    pub fn writes_to_others(&self) -> bool {
+        self.writes.iter().any(|write| write.owner.id != self.actor().id)
+    }
+
+    /// The other entities and tasks that it reads.
+    pub fn others_read(&self) -> impl Iterator<Item = EntityId> {
+        self.reads.iter().filter_map(|read| read.source.entity()).filter(|id| *id != self.actor().id)
+    }
+
+    pub fn reads_frame_number(&self) -> bool {
+        self.reads.iter().any(|read| read.source == Source::FrameNumber)
+    }
+
+    pub fn spawned(&self) -> impl Iterator<Item = &Actor> {
+        self.lives.iter().filter_map(|life| if let Life::Spawned(actor, _) = life { Some(actor) } else { None })
+    }
+
+    pub fn killed(&self) -> impl Iterator<Item = &Actor> {
+        self.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some(actor) } else { None })
+    }
+
+    /// Whether both are calls of one hook of one entity or task.
+    pub fn is_same_caller(&self, other: &Self) -> bool {
+        self.actor().id == other.actor().id && self.hook == other.hook
     }
 
     /// Whether any of the call's reads may have seen the field of this write.

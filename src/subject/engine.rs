@@ -1,5 +1,8 @@
 //! The two traits that an engine implements so that `check` can test its games: `Subject` is a game with a stretch of
 //! its play, and `Run` is one replay of that. The other types here are their arguments and results.
+//!
+//! An *actor* is an entity or a task, such as a Bevy system, and a *call* is one run of an actor's code. A *patch* is a
+//! change to the game's settings or order. Times are in *flicks*, which are whole fractions of a second.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +10,7 @@ use super::abilities::Abilities;
 use super::call::{Actor, Call, Hook, Line, Write};
 use super::experiment::{Change, Focus, Patch, TraceLevel};
 use super::shape::Shape;
+use super::statements::Sighting;
 use super::time::Flicks;
 use crate::error::{Error, Place, Result};
 use crate::value::{EntityId, Name, Value};
@@ -51,13 +55,14 @@ pub trait Subject: Sync {
         true
     }
 
-    /// Whether the engine may use this field at the end of each frame in a way that no trace shows, as it draws a colour.
+    /// Whether the engine may use this field at the end of each frame in a way that no trace shows, as it draws a
+    /// colour.
     fn is_read_between_frames(&self, _write: &Write) -> bool {
         false
     }
 
-    /// Whether nothing but its one writer can read this entity's state, so that it matters only by what that writer does
-    /// with it.
+    /// Whether nothing but its one writer can read this entity's state, so that it matters only by what that writer
+    /// does with it.
     fn is_bookkeeping(&self, _owner: &Actor) -> bool {
         false
     }
@@ -218,7 +223,7 @@ pub struct Frame {
     /// An error in drawing code, which does not fail the frame.
     pub draw_fault: Option<Error>,
     /// What a [`Change::Look`] has found.
-    pub sighting: Option<super::Sighting>,
+    pub sighting: Option<Sighting>,
 }
 
 impl Frame {
@@ -248,6 +253,11 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Names the code that failed, for a sentence in a report.
+    pub(crate) fn who(&self) -> String {
+        self.actor.as_ref().map_or("the game".into(), Actor::label)
+    }
+
     /// The message less its first words, which give the frame of a replay and not of the play.
     pub(crate) fn cause(&self) -> &str {
         self.error.message().split_once(": ").map_or(self.error.message(), |(_, cause)| cause)

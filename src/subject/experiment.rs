@@ -1,5 +1,6 @@
 //! Describes what a replay does differently from the play (`Change`, `Patch`), and how much of it is traced (`Focus`,
 //! `TraceLevel`). `check` builds these values, and the engine carries them out.
+//! The *play* is the run that was recorded, and a *clock* is the time since the checked stretch of it began, in flicks.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::call::{Actor, CallId};
 use super::time::Flicks;
-use crate::value::{EntityId, Name, Value, hash_text};
+use crate::value::{EntityId, Name, Value, hash_text, mix};
 
 /// One thing that a replay does differently. It takes effect before the frame that it is given with, unless it says
 /// otherwise.
@@ -23,8 +24,8 @@ pub enum Change {
     Look(Box<super::CloseLook>),
     /// An entity or task does not run in this frame.
     Skip(EntityId),
-    /// The code of the kind, entity or task with this name is left out of this frame, if it runs once in every frame. Its
-    /// next call gets the time and the presses that it has missed, as if its frame had been longer.
+    /// The code of the kind, entity or task with this name is left out of this frame, if it runs once in every frame.
+    /// Its next call gets the time and the presses that it has missed, as if its frame had been longer.
     Delay(Name),
     /// The game gets other random numbers from now on, from this seed.
     Reseed(u64),
@@ -38,6 +39,13 @@ pub enum Change {
     Reload,
     /// The whole game goes through the text of a save.
     SaveAndLoad,
+}
+
+impl Change {
+    /// Replaces one field of `owner`.
+    pub fn set(owner: &Actor, path: &Name, value: Value) -> Self {
+        Self::Set { owner: owner.id, fields: vec![(path.clone(), value)] }
+    }
 }
 
 /// A rule by which a replay's input comes earlier or later than it was played.
@@ -74,7 +82,8 @@ impl Shifter {
         Self { rule: rule.clone(), last: BTreeMap::new() }
     }
 
-    /// The new clock of an event that was played at `at`. `now` is the earliest clock to which a control's first event can move.
+    /// The new clock of an event that was played at `at`. `now` is the earliest clock to which a control's first event
+    /// can move.
     pub fn shift(&mut self, at: Flicks, control: &Name, is_release: bool, now: Flicks) -> Flicks {
         let (salt, most) = match &self.rule {
             &Shift::Randomly { salt, most } => (salt, most),
@@ -141,6 +150,7 @@ pub struct Patch {
 /// A repeatable pseudo-random factor for a disturbance. Its size is between 1/3 and 1, so it is never negligible, and
 /// it has either sign.
 pub fn either_way(salt: u64, key: u64) -> f64 {
-    let lot = crate::value::mix(crate::value::mix(1, salt), key);
-    (1.0 + 2.0 * (lot >> 11) as f64 / (1_u64 << 53) as f64) / if lot.is_multiple_of(2) { 3.0 } else { -3.0 }
+    let hash = mix(mix(1, salt), key);
+    let fraction = (hash >> 11) as f64 / (1_u64 << 53) as f64;
+    (1.0 + 2.0 * fraction) / if hash.is_multiple_of(2) { 3.0 } else { -3.0 }
 }

@@ -45,8 +45,8 @@ impl Color {
 
 /// An image for [`Canvas::image`](crate::Canvas::image): a PNG or JPEG file, or a part of one.
 ///
-/// The game's own window loads and paints it as it likes. The editor looks for the file in the working folder, beside the
-/// scene and beside the program, and then in the folders above those.
+/// The game's own window loads and paints it as it likes. The editor looks for the file in the working folder, beside
+/// the scene and beside the program, and then in the folders above those.
 ///
 /// ```
 /// # use tickscope::{Canvas, Color, Image};

@@ -1,5 +1,6 @@
 //! Finds the Rust statements that write a field during one call, by making that call once more with the field's memory
 //! watched. An engine says where the field is and makes the call; `check`, `why` and the editor show the result.
+//! A *store* is one machine instruction that writes to the field. Its backtrace gives the statement.
 
 use std::cell::RefCell;
 
@@ -101,7 +102,8 @@ fn decode(bytes: &[u8], like: &Value) -> Option<Value> {
     }
 }
 
-/// The statements behind some stores, up to the one that left `last` in the field. Later ones have moved another item there.
+/// The statements behind some stores, up to the one that left `last` in the field. Later ones have moved another item
+/// there.
 fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> Sighting {
     let is_the_last = |(bytes, _): &(Vec<u8>, String)| decode(bytes, last).is_none_or(|value| value == *last);
     let Some(end) = stores.iter().rposition(is_the_last) else { return Sighting::NotFollowed };
@@ -114,7 +116,9 @@ fn statements(stores: &[(Vec<u8>, String)], last: &Value) -> Sighting {
         }
         let statement = Statement { value: decode(bytes, last), place: callers.remove(0), functions, callers };
         // A value that is no number takes several stores.
-        statements.extend((statements.last() != Some(&statement)).then_some(statement));
+        if statements.last() != Some(&statement) {
+            statements.push(statement);
+        }
     }
     Sighting::Statements(statements)
 }
@@ -126,8 +130,8 @@ impl CloseLook {
         is_wanted.then(|| Self { call, field: Some((write.owner.id, write.path.clone(), write.to.clone())) })
     }
 
-    /// Takes the look. `call` makes the call, and `locate` gives the memory of a field. On Windows the call is made in `game`
-    /// itself, which is then good for nothing else.
+    /// Takes the look. `call` makes the call, and `locate` gives the memory of a field. On Windows the call is made in
+    /// `game` itself, which is then good for nothing else.
     pub fn take<G>(
         &self,
         game: &mut G,
@@ -148,7 +152,8 @@ impl CloseLook {
         let Some(span) = locate() else { return Sighting::NotFollowed };
         let Some(watched) = memory::watch(&span, &mut call, &locate) else { return Sighting::NotFollowed };
         match (statements(&watched.stores, last), watched.moved_to.filter(|moved_to| *moved_to != span)) {
-            // The call has moved the item before it changed it, as `retain` does. The move is the first store to its new place.
+            // The call has moved the item before it changed it, as `retain` does. The move is the first store to its
+            // new place.
             (Sighting::NotFollowed, Some(moved_to)) => {
                 let stores = memory::watch(&moved_to, &mut call, &|| None).unwrap_or_default().stores;
                 statements(stores.get(usize::from(stores.len() > 1)..).unwrap_or_default(), last)

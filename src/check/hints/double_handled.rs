@@ -1,13 +1,18 @@
-//! Tests for the `double-handled` hint: one press of a button, one death or one pickup is acted on twice. `hints::check` calls it
-//! with the presses, the lethal calls and the equal rewards that the survey saw.
+//! Tests for the `double-handled` hint: one press of a button, one death or one pickup is acted on twice.
+//! `hints::check` calls it with the suspects from the *survey*, which is the one traced replay of the whole play.
+//!
+//! A *reward* is an amount that a call adds to a field, or an entity that it spawns. A *hit* is a write that takes a
+//! number of another entity, such as its health, down to 0. Each test replays the frame with one thing changed, and
+//! gives either a hint or `Cleared`.
 
-use crate::check::replay::{Context, Field, Replayer, Traced, Trial, compare};
+use crate::check::replay::{Context, Field, Replayer, Suspect, Traced, Trial, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, first_proof};
-use crate::check::survey::{Pair, Survey, links, twins};
+use crate::check::survey::{Pair, Survey, links};
 use crate::error::Result;
-use crate::subject::{Actor, Call, Change, Flicks, Life, Line, Role, SECOND, Shift, TraceLevel, Write};
+use crate::subject::{Actor, Call, Change, Flicks, Line, Role, SECOND, Shift, TraceLevel, Write};
 use crate::value::{Name, Value};
+use crate::words;
 
 /// The share of the check's budget for presses.
 const PRESS_SHARE: f64 = 0.03;
@@ -47,23 +52,17 @@ fn hint(replayer: &Replayer, frame: u64, message: String, [first, second]: [&Cal
 
 /// Tests the press of `button` in `frame`. It is handled twice if, with two of its listeners swapped, it takes two
 /// presses to end as one press did in the play.
-fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
+fn press(replayer: &Replayer, (button, frame): (&Name, u64)) -> Tested<Finding> {
     /// The frames between the made-up release and the second press, and after that press, for listeners to see each.
     const GAP: usize = 2;
     let traced = replayer.trace(frame)?;
-    let pressed = traced
-        .calls
-        .iter()
-        .filter(|call| call.role == Role::Input)
-        .flat_map(|call| &call.writes)
-        .find(|write| write.path == *button)
-        .ok_or(Cleared)?;
+    let mut inputs = traced.calls.iter().filter(|call| call.role == Role::Input).flat_map(|call| &call.writes);
+    let pressed = inputs.find(|write| write.path == *button).ok_or(Cleared)?;
     let mute = [Change::ShiftInput(Shift::Button(button.clone(), PRESS_DELAY))];
     let idle = replayer.run(frame - 1, None)?.step(None, &mute, TraceLevel::Calls)?.calls;
+    // A listener's answer to the press is what it changes only when the press comes.
     let answers = |call: &Call| -> Vec<Write> {
-        let anyway = |write: &Write| {
-            idle.iter().any(|own| own.id() == call.id() && own.write_to(write.owner.id, &write.path).is_some())
-        };
+        let anyway = |write: &Write| idle.iter().any(|own| own.id() == call.id() && own.write_to_same(write).is_some());
         call.writes.iter().filter(|write| is_discrete(write) && !anyway(write)).cloned().collect()
     };
     let listeners: Vec<(&Call, Vec<Write>)> =
@@ -71,44 +70,34 @@ fn press(replayer: &Replayer, button: &Name, frame: u64) -> Tested<Finding> {
             .map(|call| (call, answers(call)))
             .filter(|(_, writes)| !writes.is_empty())
             .collect();
-    let pairs = listeners
-        .iter()
-        .enumerate()
-        .flat_map(|(nth, first)| listeners[nth + 1..].iter().map(move |second| (first, second)));
-    first_proof(pairs.map(|((first, own), (second, then))| {
-        let tie = replayer
-            .subject
-            .tie(first, second, &traced.calls)
-            .filter(|_| own.iter().any(|write| second.may_read(write)))
-            .ok_or(Cleared)?;
+    let later = |nth: usize| &listeners[nth + 1..];
+    let pairs = listeners.iter().enumerate().flat_map(|(nth, first)| later(nth).iter().map(move |next| (first, next)));
+    first_proof(pairs.map(|((first, answer), (second, then))| {
+        let tie = replayer.subject.tie(first, second, &traced.calls).ok_or(Cleared)?;
+        if !answer.iter().any(|write| second.may_read(write)) {
+            return Err(Cleared);
+        }
         let ends = |is_swapped: bool, presses: usize| -> Replayed<Vec<Option<Value>>> {
             let mut run = replayer.run(frame - 1, None)?;
-            run.step(
-                None,
-                &Vec::from_iter(is_swapped.then_some(Change::Before(tie.second, tie.first))),
-                TraceLevel::Nothing,
-            )?;
+            let swap = is_swapped.then_some(Change::Before(tie.second, tie.first));
+            run.step(None, swap.as_slice(), TraceLevel::Nothing)?;
             for nth in 0..2 * GAP {
                 let again = (presses == 2 && nth % GAP == 0).then(|| Change::Button(button.clone(), nth > 0));
-                run.step(None, &Vec::from_iter(again), TraceLevel::Nothing)?;
+                run.step(None, again.as_slice(), TraceLevel::Nothing)?;
             }
-            Ok(own.iter().chain(then).map(|write| run.value(write.owner.id, &write.path)).collect::<Vec<_>>())
+            Ok(answer.iter().chain(then).map(|write| run.value(write.owner.id, &write.path)).collect::<Vec<_>>())
         };
         let played = ends(false, 1)?;
         if ends(true, 1)? == played || ends(true, 2)? != played {
             return Err(Cleared);
         }
-        let message = format!(
-            "one press of `{button}` is acted on by both {} and {}",
-            first.actor().label(),
-            second.actor().label()
-        );
+        let [one, other] = [first, second].map(|call| call.actor().label());
+        let message = format!("one press of `{button}` is acted on by both {one} and {other}");
         let mut hint = hint(replayer, frame, message, [first, second], then[0].line);
+        let [changed, then_changed] = [&answer[0], &then[0]].map(Write::label);
         hint.details = vec![
             format!(
-                "The first changes {}. The second sees that, takes the same press, and changes {}.",
-                own[0].label(),
-                then[0].label()
+                "The first changes {changed}. The second sees that, takes the same press, and changes {then_changed}."
             ),
             "With the two swapped, it takes two presses to do the same.".into(),
         ];
@@ -132,14 +121,7 @@ fn all_rewards(call: &Call) -> impl Iterator<Item = (Reward, Option<Line>)> {
     let added = call.writes.iter().filter_map(|write| {
         Some((Reward::Adds(Field::of(write), (write.amount()? * REWARD_SCALE).round()), write.line))
     });
-    let spawned = call.lives.iter().filter_map(|life| {
-        if let Life::Spawned(actor, _) = life {
-            Some((Reward::Spawns(actor.kind.clone()), call.lines.life))
-        } else {
-            None
-        }
-    });
-    added.chain(spawned)
+    added.chain(call.spawned().map(|actor| (Reward::Spawns(actor.kind.clone()), call.lines.life)))
 }
 
 /// The same, less what it does to the victim.
@@ -160,9 +142,8 @@ fn death_rewards(
     if given.is_empty() {
         return Ok(given);
     }
-    let healthy = blow.from.with_number(
-        blow.from.number().unwrap_or(0.0) + HEALTHY_BLOWS * blow.amount().unwrap_or(0.0).abs() + HEALTHY_MARGIN,
-    );
+    let damage = blow.amount().unwrap_or(0.0).abs();
+    let healthy = blow.from.with_number(blow.from.number().unwrap_or(0.0) + HEALTHY_BLOWS * damage + HEALTHY_MARGIN);
     let otherwise = rewards(&Trial::new(replayer, traced, call).with(blow, &healthy)?.call, &blow.owner);
     let is_alike = |a: &Reward, b: &Reward| {
         a == b || matches!((a, b), (Reward::Adds(a, _), Reward::Adds(b, _)) if a == b && a.owner.id == call.actor().id)
@@ -187,7 +168,7 @@ fn paid_twice(
             hint.field = field.address();
             let whose =
                 if field.owner == *calls[1].actor() { format!("their `{}`", field.path) } else { field.label() };
-            format!("add {} to {whose}", crate::words::number(amount / REWARD_SCALE))
+            format!("add {} to {whose}", words::number(amount / REWARD_SCALE))
         }
         Reward::Spawns(kind) => format!("spawn a `{kind}`"),
     };
@@ -203,15 +184,15 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
     let end = replayer.play.frame_at(replayer.play.clock_at(traced.frame) + REWARD_WINDOW);
     for frame in traced.frame..=end {
         let later = if frame > traced.frame { Some(replayer.trace(frame)?) } else { None };
-        let (own, from) = later.as_ref().map_or((traced, index), |later| (later, 0));
-        let readers = own.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(blow));
+        let (current, from) = later.as_ref().map_or((traced, index), |later| (later, 0));
+        let readers = current.calls[from..].iter().filter(|call| call.role == Role::Game && call.may_read(blow));
         let is_gone = readers.clone().next().is_none() && replayer.run(frame, None)?.state(blow.owner.id).is_none();
         let may_repeat = |call: &&Call| {
             paid.is_empty()
                 || rewards(call, &blow.owner).iter().any(|(reward, _)| paid.iter().any(|(_, own)| own == reward))
         };
         for call in readers.filter(may_repeat).take(EXAMPLES).collect::<Vec<&Call>>() {
-            for reward in death_rewards(replayer, own, call, blow)? {
+            for reward in death_rewards(replayer, current, call, blow)? {
                 if let Some((first, _)) =
                     paid.iter().find(|(first, own)| *own == reward.0 && first.actor().id != call.actor().id)
                 {
@@ -231,7 +212,7 @@ fn after_a_blow(replayer: &Replayer, traced: &Traced, index: usize, blow: &Write
 }
 
 /// Tests the deaths that the call at `index` of `frame` causes.
-fn death(replayer: &Replayer, frame: u64, index: usize) -> Tested<Finding> {
+fn death(replayer: &Replayer, &(frame, index): &(u64, usize)) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
     let blows = links::lethal_writes(traced.call(index)?).take(MOST_VICTIMS);
     first_proof(blows.map(|blow| after_a_blow(replayer, &traced, index, blow)))
@@ -284,7 +265,7 @@ impl Takers<'_> {
         }
         let (untouched, given) = self.with_late([true; 2], frames, rewards)?;
         let is_used_up = |(thing, state): &&(Actor, Value)| {
-            let is_seen_by_both = self.calls.iter().all(|call| twins::looked_at(call).any(|id| id == thing.id));
+            let is_seen_by_both = self.calls.iter().all(|call| call.others_read().any(|id| id == thing.id));
             // Two hits that each take something off may each be paid for.
             let mut writes = self.calls.iter().flat_map(|call| &call.writes);
             let is_struck = writes.any(|write| write.owner.id == thing.id && write.amount().is_some());
@@ -292,12 +273,12 @@ impl Takers<'_> {
             is_seen_by_both && !is_struck && compare::state_of(&taken, thing.id).is_none_or(is_marked)
         };
         let things = untouched.iter().filter(|_| given.contains(&true)).filter(is_used_up).map(|(thing, _)| thing);
-        things.min_by_key(|thing| compare::state_of(&taken, thing.id).is_some()).cloned().ok_or(Cleared)
+        things.min_by_key(|thing| compare::is_alive(&taken, thing)).cloned().ok_or(Cleared)
     }
 }
 
 /// Tests two calls of `frame` that give the same reward, to see whether they take one thing.
-fn pickup(replayer: &Replayer, frame: u64, [first, second]: [usize; 2]) -> Tested<Finding> {
+fn pickup(replayer: &Replayer, &(frame, [first, second]): &(u64, [usize; 2])) -> Tested<Finding> {
     /// A thing that has been taken is mostly gone within this many frames.
     const SOON: usize = 2;
     let traced = replayer.trace(frame)?;
@@ -308,7 +289,7 @@ fn pickup(replayer: &Replayer, frame: u64, [first, second]: [usize; 2]) -> Teste
     };
     let twin =
         |own: (Reward, Option<Line>)| Some((all_rewards(first).find(|other| is_alike(&other.0, &own.0))?.0, own));
-    let is_shared = twins::looked_at(first).any(|id| twins::looked_at(second).any(|other| other == id));
+    let is_shared = first.others_read().any(|id| second.others_read().any(|other| other == id));
     let takers = Takers { replayer, frame, calls };
     first_proof(all_rewards(second).filter(|_| is_shared).filter_map(twin).take(MOST_VICTIMS).map(|(other, reward)| {
         let delays = [SOON, (REWARD_WINDOW / replayer.play.period) as usize];
@@ -323,34 +304,26 @@ fn pickup(replayer: &Replayer, frame: u64, [first, second]: [usize; 2]) -> Teste
     }))
 }
 
+/// Adds the hints for presses, then for deaths, and then for pickups.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     let are_listeners = |(a, b, _): &Pair| survey.listeners.contains(&a.0) && survey.listeners.contains(&b.0);
     let may_be_shared = survey.tied.keys().any(are_listeners);
-    let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter().filter(|_| may_be_shared))
-        .map(|(button, frames)| frames.iter().take(EXAMPLES).map(|frame| (button, *frame)).collect())
-        .collect();
-    let lethal_calls: Vec<Vec<(&Name, (u64, usize))>> = (survey.lethal_calls.iter())
-        .map(|(site, lethal_calls)| {
-            lethal_calls.pick(EXAMPLES).map(|blow| (survey.graph.name(site.0), *blow)).collect()
-        })
-        .collect();
-    let of_presses = |own: &Vec<(&Name, u64)>| format!("whether `{}` is taken twice", own[0].0);
-    let of_blows = |own: &Vec<(&Name, _)>| format!("whether a kill by `{}` counts twice", own[0].0);
-    let mut verdicts = context
-        .judge(&presses, PRESS_SHARE, of_presses, |replayer, _, (button, frame)| press(replayer, button, *frame))?;
-    verdicts.extend(context.judge(&lethal_calls, DEATH_SHARE, of_blows, |replayer, _, (_, (frame, index))| {
-        death(replayer, *frame, *index)
-    })?);
-    let rare_twins = survey.twins.0.values().filter(|pairs| pairs.frames * RARE <= survey.frames);
-    let pickups: Vec<Vec<&(u64, [usize; 2])>> = rare_twins.map(|pairs| pairs.iter().take(EXAMPLES).collect()).collect();
-    let of_pickups = |own: &Vec<&(u64, _)>| format!("whether two take one thing in frame {}", own[0].0);
-    verdicts
-        .extend(context.judge(&pickups, DEATH_SHARE, of_pickups, |replayer, _, (frame, calls)| {
-            pickup(replayer, *frame, *calls)
-        })?);
-    for verdict in verdicts {
-        let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
-        hints.findings.extend(hint);
-    }
+    let presses = survey.presses.iter().filter(|_| may_be_shared).map(|(button, frames)| {
+        let examples = frames.iter().take(EXAMPLES).map(|frame| (button, *frame));
+        Suspect::new(format!("whether `{button}` is taken twice"), examples)
+    });
+    hints.add_distinct(context.judge(presses, PRESS_SHARE, press)?);
+
+    let kills = survey.lethal_calls.iter().map(|(site, calls)| {
+        Suspect::new(format!("whether a kill by `{}` counts twice", survey.graph.name(site.0)), calls.pick(EXAMPLES))
+    });
+    hints.add_distinct(context.judge(kills, DEATH_SHARE, death)?);
+
+    let rare = survey.twins.0.values().filter(|pairs| pairs.frames * RARE <= survey.frames);
+    let pickups = rare.filter_map(|pairs| {
+        let (frame, _) = pairs.iter().next()?;
+        Some(Suspect::new(format!("whether two take one thing in frame {frame}"), pairs.iter().take(EXAMPLES)))
+    });
+    hints.add_distinct(context.judge(pickups, DEATH_SHARE, pickup)?);
     Ok(())
 }

@@ -1,12 +1,11 @@
 //! Tests for the `flicker` hint: a value that is drawn, or that other code uses, flips in every frame for half a
-//! second. `hints::check` calls it with the flips that the survey saw. Each must flip at a second frame rate too, which
-//! a blink on a timer does not.
-
-use std::collections::BTreeMap;
+//! second. `hints::check` calls it with the flips that the *survey*, the one traced replay of the whole play, has seen.
+//! Each must flip at a second frame rate too, which a blink on a timer does not. One that fails any part of the test is
+//! `Cleared`.
 
 use super::picture;
 use crate::check::pace::{FASTEST, FramePacing, PacedRun};
-use crate::check::replay::{Context, Key, Replayer, Traced, Trial};
+use crate::check::replay::{Context, Key, Replayer, Suspect, Traced, Trial};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts, any_of};
 use crate::check::survey::{Flip, Flips, Survey};
@@ -47,7 +46,8 @@ fn witness(
     let uses = |call: &Call| Trial::new(replayer, second, call).uses(write);
     let flickers = |(owner, _): &(_, _)| {
         let [a, b, c] = [first, second, third].map(|frame| picture::of(&frame.drawing, *owner));
-        picture::distance(&a, &b) > VISIBLE && picture::distance(&a, &c) < picture::distance(&a, &b) / RETURN_DIVISOR
+        let change = picture::difference(&a, &b);
+        change > VISIBLE && picture::difference(&a, &c) < change / RETURN_DIVISOR
     };
     let is_seen = first.drawing.iter().chain(&second.drawing).take(MOST_SHAPES).any(flickers);
     if is_seen && any_of(readers.clone(), uses)? {
@@ -56,7 +56,7 @@ fn witness(
     // A jitter whose size depends on dt matters only if it is drawn, so only a switch is tested on other readers.
     for reader in readers.filter(|call| is_a_switch && call.role == Role::Game) {
         if uses(reader)? {
-            let evidence = format!("What {} does depends on it.", replayer.subject.title(reader, true));
+            let evidence = format!("What {} does depends on it.", replayer.title(reader));
             return Ok((Some(reader.actor().clone()), evidence));
         }
     }
@@ -69,12 +69,8 @@ fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Find
     let played = FramePacing::played(replayer.play);
     let frames = [replayer.trace(onset + 1)?, replayer.trace(onset + 2)?, replayer.trace(onset + 3)?];
     let [_, second, _] = &frames;
-    let (call, write) = second
-        .calls
-        .iter()
-        .rev()
-        .find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))
-        .ok_or(Cleared)?;
+    let (call, write) =
+        second.calls.iter().rev().find_map(|call| Some((call, field.write_by(call)?))).ok_or(Cleared)?;
     let faster = SECOND as f64 / replayer.play.period as f64 * FASTER_BY;
     let other = FramePacing::at(replayer.play, if faster <= FASTEST { faster } else { FALLBACK_RATE });
     let mut flips = Flips::default();
@@ -93,29 +89,28 @@ fn prove(replayer: &Replayer, Flip { field, since, size }: &Flip) -> Tested<Find
     let rates = [played, other].map(FramePacing::label).join(" and at ");
     hint.details = vec![format!("It goes between {from} and {to} for half a second or more, at {rates}."), evidence];
     hint.advice = "make each state keep itself going: use `<=` at a contact, stop at a target, or switch on and off at two different thresholds".into();
-    hint.field = field.address();
-    hint.place = replayer.place(write.line, call);
-    hint.call_ids = vec![call.id()];
+    replayer.point_at_write(&mut hint, call, write);
     Ok(hint)
 }
 
 /// Adds a hint for each flickering field, unless a kind or task that already has one may be causing it.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
-    let mut places = BTreeMap::<Key, usize>::new();
-    let mut suspects = Vec::<Vec<&Flip>>::new();
+    // The flips of each field of a kind, in the order in which the first of each was seen.
+    let mut by_field = Vec::<(Key, Vec<&Flip>)>::new();
     for flip in &survey.flips.found {
-        let place = *places.entry(flip.field.key()).or_insert(suspects.len());
-        suspects.resize_with(suspects.len().max(place + 1), Vec::new);
-        if suspects[place].len() < EXAMPLES {
-            suspects[place].push(flip);
+        let key = flip.field.key();
+        match by_field.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, flips)) => flips.push(flip),
+            None => by_field.push((key, vec![flip])),
         }
     }
-    let what = |flips: &Vec<&Flip>| format!("whether {} flickers", flips[0].field.label());
-    let verdicts = context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, flip| prove(replayer, flip))?;
+    let suspects = by_field.iter().map(|(_, flips)| {
+        Suspect::new(format!("whether {} flickers", flips[0].field.label()), flips.iter().copied().take(EXAMPLES))
+    });
+    let verdicts = context.judge(suspects, BUDGET_SHARE, prove)?;
     let mut roots = Vec::new();
-    for (flips, verdict) in suspects.iter().zip(verdicts) {
+    for (((group, _), _), verdict) in by_field.iter().zip(verdicts) {
         // What follows a flipping field flips with it.
-        let group = flips[0].field.owner.group();
         if !roots.iter().any(|root| survey.graph.reaches(root, group))
             && let Some(hint) = hints.proof(verdict)
         {

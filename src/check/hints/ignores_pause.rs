@@ -1,11 +1,14 @@
 //! Tests for the `ignores-pause` hint: something runs on while game time stands still, and how far it gets changes the
 //! play for good. It compares a replay in which that thing is held still during the pause with one in which it runs,
 //! perhaps for longer. `hints::check` calls it.
+//!
+//! A *pause* is a stretch of frames in which game time did not advance. A *running field* is one that changes in frame
+//! after frame of it. A *stamp* is a field that holds a copy of a clock, such as the time of the last shot.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::check::replay::compare::{self, StateDifference, States};
-use crate::check::replay::{Context, Field, Replayer, Runner, Traced, top};
+use crate::check::replay::{Context, Field, Replayer, Runner, Traced};
 use crate::check::report::Unproved::{Cleared, Halted};
 use crate::check::report::{Finding, FindingKind, Halt, Replayed, Tested, Verdict, Verdicts, first_proof, in_seconds};
 use crate::check::survey::Survey;
@@ -33,24 +36,15 @@ struct RunningField {
     write: Write,
 }
 
-/// The first write in a frame to the same field as `write`.
-fn first_write<'a>(frame: &'a Traced, write: &Write) -> Option<&'a Write> {
-    frame.calls.iter().find_map(|call| call.write_to(write.owner.id, &write.path))
-}
-
 impl RunningField {
-    fn set_to(&self, value: &Value) -> Change {
-        Change::Set { owner: self.write.owner.id, fields: vec![(self.write.path.clone(), value.clone())] }
-    }
-
     /// Gives it the value that it had when the pause began.
     fn hold(&self) -> Change {
-        self.set_to(&self.write.from)
+        Change::set(&self.write.owner, &self.write.path, self.write.from.clone())
     }
 
     /// Gives it the value that it was played with when `frame` began.
     fn as_played(&self, frame: &Traced) -> Option<Change> {
-        Some(self.set_to(&first_write(frame, &self.write)?.from))
+        Some(Change::set(&self.write.owner, &self.write.path, frame.first_write(&self.write)?.from.clone()))
     }
 
     /// Whether it is a real-time clock, which has counted seconds or milliseconds ever since the play began. A timer is
@@ -99,15 +93,12 @@ impl<'a> Pause<'a> {
         for call in first.calls.iter().filter(|call| call.role == Role::Game) {
             // What is added and cleared again in each frame starts every frame alike.
             let keeps_changing = |write: &&Write| {
-                first_write(&first, write) == Some(write)
-                    && first_write(&second, write).is_some_and(|next| next.from != write.from)
+                first.first_write(write) == Some(write)
+                    && second.first_write(write).is_some_and(|next| next.from != write.from)
             };
-            running.extend(
-                call.writes
-                    .iter()
-                    .filter(keeps_changing)
-                    .map(|write| RunningField { call: call.clone(), write: write.clone() }),
-            );
+            for write in call.writes.iter().filter(keeps_changing) {
+                running.push(RunningField { call: call.clone(), write: write.clone() });
+            }
         }
         Ok(Self { replayer, survey, first, last, keepers, running })
     }
@@ -126,9 +117,8 @@ impl<'a> Pause<'a> {
         for field in suspects {
             if is_a_keeper(&field.call) || self.readers(field).any(is_a_keeper) {
                 changes.extend(field.as_played(&self.last));
-                changes.extend(
-                    self.readers(field).filter(|call| !is_a_keeper(call)).map(|call| Change::Skip(call.actor().id)),
-                );
+                let others = self.readers(field).filter(|call| !is_a_keeper(call));
+                changes.extend(others.map(|call| Change::Skip(call.actor().id)));
             } else {
                 changes.push(field.hold());
             }
@@ -146,16 +136,13 @@ impl<'a> Pause<'a> {
             if treatment == Treatment::LongerBefore(frame) {
                 let is_a_suspect = |field: &RunningField| suspects.iter().any(|own| own.write == field.write);
                 let played = if frame == first { &self.first } else { &self.last };
-                changes.extend(
-                    self.running
-                        .iter()
-                        .filter(|field| !is_a_suspect(field))
-                        .filter_map(|field| field.as_played(played)),
-                );
+                let others = self.running.iter().filter(|field| !is_a_suspect(field));
+                changes.extend(others.filter_map(|field| field.as_played(played)));
                 let waiting = self.keepers.iter().map(|keeper| Change::Delay(keeper.name.clone()));
                 let extra: Vec<Change> = changes.iter().cloned().chain(waiting).chain([Change::ExtraFrame]).collect();
-                (0..LONGER / play.period)
-                    .try_for_each(|_| run.step(Some(play.period), &extra, TraceLevel::Nothing).map(drop))?;
+                for _ in 0..LONGER / play.period {
+                    run.step(Some(play.period), &extra, TraceLevel::Nothing)?;
+                }
             } else if treatment == Treatment::Held && frame == last {
                 changes = self.hold_in_the_last_frame(suspects);
             } else if treatment == Treatment::Held && frame <= last + 1 {
@@ -183,10 +170,7 @@ impl<'a> Pause<'a> {
             offset(own).is_some_and(|own| offsets.iter().any(|other| compare::near(own, *other, 0.0, true)))
         };
         let equal = differences.iter().filter(|own| self.runs(&own.field) || is_a_stamp(own));
-        let set = |own: &StateDifference| Change::Set {
-            owner: own.field.owner.id,
-            fields: vec![(own.field.path.clone(), own.other.clone())],
-        };
+        let set = |own: &StateDifference| Change::set(&own.field.owner, &own.field.path, own.other.clone());
         run.step(Some(0), &equal.map(set).collect::<Vec<Change>>(), TraceLevel::Nothing)?;
         run.step(Some(0), &[], TraceLevel::Nothing)?;
         Ok(run.states())
@@ -196,8 +180,8 @@ impl<'a> Pause<'a> {
         self.running.iter().any(|own| own.write.key() == field.key())
     }
 
-    /// The kinds and tasks that go by real time: those that end the pause or run in it, and those that read a clock which
-    /// does. A menu is among them, and its own state is no part of the play.
+    /// The kinds and tasks that go by real time: those that end the pause or run in it, and those that read a clock
+    /// which does. A menu is among them, and its own state is no part of the play.
     fn timekeepers(&self) -> BTreeSet<&Name> {
         let mut groups: BTreeSet<&Name> = self.keepers.iter().map(Actor::group).collect();
         for field in &self.running {
@@ -216,11 +200,11 @@ impl<'a> Pause<'a> {
     /// Whether a field is part of the play. One that only timekeepers write to themselves is, if it moves in game time.
     fn is_play(&self, difference: &StateDifference, timekeepers: &BTreeSet<&Name>) -> bool {
         let (field, graph) = (&difference.field, &self.survey.graph);
-        let slot = graph.group(&field.owner).map(|owner| (owner, top(&field.path)));
+        let slot = graph.slot(&field.owner, &field.path);
         let mut code = slot.iter().flat_map(|slot| graph.writers_of(slot)).map(|site| graph.name(site.0));
         let is_bookkeeping = timekeepers.contains(field.owner.group()) && code.all(|own| timekeepers.contains(own));
         let moves = matches!(difference.got, Value::Float(_) | Value::F32(_)) && self.survey.speeds.of(field) > 0.0;
-        (moves || !is_bookkeeping) && !self.runs(field) && !self.replayer.unstable.contains(&field.key())
+        (moves || !is_bookkeeping) && !self.runs(field) && !self.replayer.is_unstable(field)
     }
 
     /// Tests the running fields of one kind or task.
@@ -259,8 +243,8 @@ impl<'a> Pause<'a> {
                 );
                 Ok(self.describe(suspects[0], in_play.map(|own| &own.field.owner), result))
             };
-            // Frames are best put in at the end, where a pause that times itself cannot end early. One that ends through a
-            // change of state has been told to by then, and takes them at its start.
+            // Frames are best put in at the end, where a pause that times itself cannot end early. One that ends
+            // through a change of state has been told to by then, and takes them at its start.
             let longer = || match compare_with(Treatment::LongerBefore(last)) {
                 Err(Halted(Halt::Impossible(_))) => compare_with(Treatment::LongerBefore(first)),
                 tested => tested,
@@ -275,38 +259,26 @@ impl<'a> Pause<'a> {
         let graph = &self.survey.graph;
         let misuses_it = |call: &&Call| affected.is_none_or(|actor| graph.reaches(call.actor().group(), actor.group()));
         let reader = self.clock_readers(field).find(misuses_it);
-        let message = match reader {
-            Some(reader) => format!(
-                "{} goes by {}, which runs on during a pause, and that changes the game",
-                reader.actor().label(),
-                write.label()
-            ),
-            None => format!("{} runs on during a pause, and that changes the game", write.label()),
+        let what = write.label();
+        let message = match reader.map(|reader| reader.actor().label()) {
+            Some(who) => format!("{who} goes by {what}, which runs on during a pause, and that changes the game"),
+            None => format!("{what} runs on during a pause, and that changes the game"),
         };
         let mut hint = Finding::new(FindingKind::IgnoresPause, self.first.frame, message);
         hint.involve(reader.map(Call::actor).into_iter().chain([writer.actor(), &write.owner]).chain(affected));
-        let code = self.replayer.subject.title(writer, true);
-        hint.details = vec![
-            format!(
-                "Game time stands still from frame {} to {}, while {code} changes it.",
-                self.first.frame, self.last.frame
-            ),
-            result,
-        ];
-        let slot = graph.group(&write.owner).map(|owner| (owner, top(&write.path)));
-        let is_collected =
-            slot.iter().flat_map(|slot| graph.writers_of(slot)).any(|site| Some(site) != graph.site(writer));
+        let code = self.replayer.title(writer);
+        let (first, last) = (self.first.frame, self.last.frame);
+        hint.details =
+            vec![format!("Game time stands still from frame {first} to {last}, while {code} changes it."), result];
+        let is_collected = graph.has_another_writer(writer, &write.owner, &write.path);
         let goes_by_real_time = write.amount().is_some_and(|amount| self.is_in_proportion_to_time(field, amount));
+        let use_dt = "count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames";
         hint.advice = match reader {
             Some(_) => "time this by the game's clock, which stands still during a pause",
             None if is_collected && !goes_by_real_time => {
                 "add nothing to it while the game is paused, or clear it in those frames too"
             }
-            None => self
-                .replayer
-                .subject
-                .advice("real-time")
-                .unwrap_or("count it in `dt`, which is 0 during a pause, and not in `real_dt()` or in frames"),
+            None => self.replayer.subject.advice("real-time").unwrap_or(use_dt),
         }
         .into();
         hint.field = Some(write.field());
@@ -317,17 +289,14 @@ impl<'a> Pause<'a> {
         hint
     }
 
-    /// Whether the field changes by less than the played `amount` if the pause's first frame is shorter.
+    /// Whether the field changes by less than half of the played `amount` if the pause's first frame is a quarter as
+    /// long.
     fn is_in_proportion_to_time(&self, RunningField { call, write }: &RunningField, amount: f64) -> bool {
-        let shorter = self
-            .replayer
-            .run(self.first.frame - 1, None)
-            .and_then(|mut run| run.step(Some(self.replayer.play.period / 4), &[], TraceLevel::At(call.actor().id)));
-        let calls = shorter.map(|frame| frame.calls).unwrap_or_default();
-        calls
-            .iter()
-            .find_map(|call| call.write_to(write.owner.id, &write.path)?.amount())
-            .is_some_and(|own| 2.0 * own / amount < 1.0)
+        let dt = self.replayer.play.period / 4;
+        let Ok(mut run) = self.replayer.run(self.first.frame - 1, None) else { return false };
+        let Ok(frame) = run.step(Some(dt), &[], TraceLevel::At(call.actor().id)) else { return false };
+        let added = frame.calls.iter().find_map(|call| call.write_to_same(write)?.amount());
+        added.is_some_and(|added| 2.0 * added / amount < 1.0)
     }
 }
 
@@ -342,7 +311,7 @@ fn prove(replayer: &Replayer, survey: &Survey, frames: [u64; 2]) -> Replayed<Vec
         groups.entry(field.write.owner.group()).or_default().push(field);
     }
     let verdict = |(group, fields): (&Name, Vec<&RunningField>)| {
-        Verdict::new(|| format!("whether `{group}` ignores a pause"), pause.prove(&fields))
+        Verdict::new(&format!("whether `{group}` ignores a pause"), pause.prove(&fields))
     };
     Ok(groups.into_iter().map(verdict).collect())
 }
@@ -356,9 +325,7 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     if tried.len() < pauses.len() {
         hints.halted(WHAT, &Halt::OverBudget);
     }
-    for verdict in hints.completed(WHAT, tried).into_iter().flatten() {
-        let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
-        hints.findings.extend(hint);
-    }
+    let verdicts = hints.completed(WHAT, tried);
+    hints.add_distinct(verdicts.into_iter().flatten());
     Ok(())
 }

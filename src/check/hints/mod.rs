@@ -1,5 +1,8 @@
 //! Runs the tests for hints, which are proved by replay as findings are, but may be what the author meant. `examine`
 //! calls it after all the other tests. It may use the rest of `check`.
+//!
+//! Each file is one test. It takes its *suspects* from the *survey*, which is the one traced replay of the whole play.
+//! It then proves or clears each by further replays, or lists it as untested.
 
 // Each module uses only those that are declared above it.
 mod picture;
@@ -31,10 +34,8 @@ pub fn check(context: &Context, survey: &Survey, all: &mut Verdicts) -> Result<(
     }
     // A faulty piece of code does odd things of many kinds, and is one thing to fix.
     let is_explained = |hint: &Finding| {
-        let shares_code = |finding: &Finding| {
-            finding.kinds.iter().take(Finding::MAIN_ACTORS).any(|kind| !kind.is_empty() && hint.kinds.contains(kind))
-        };
-        all.findings.iter().any(shares_code)
+        let mut blamed_kinds = all.findings.iter().flat_map(Finding::main_kinds);
+        blamed_kinds.any(|kind| !kind.is_empty() && hint.kinds.contains(kind))
     };
     hints.findings.retain(|hint| !is_explained(hint));
     all.extend(hints);

@@ -1,7 +1,7 @@
 //! Picks out what one entity draws, and measures how different two such pictures look. The `stutter`, `flicker` and
 //! `spawn-glitch` hints use it to decide whether a player would see a change.
 
-use crate::check::replay::compare::coordinates;
+use crate::check::replay::compare::{coordinates, distance};
 use crate::subject::{Color, Shape};
 use crate::value::EntityId;
 
@@ -18,13 +18,12 @@ pub fn of(drawing: &[(EntityId, Shape)], owner: EntityId) -> Vec<Shape> {
 
 /// The length against which a move of the shape is judged.
 pub fn size(shape: &Shape) -> f32 {
-    let reach = |a: [f32; 2], b: [f32; 2]| (a[0] - b[0]).hypot(a[1] - b[1]);
     match shape {
         Shape::Circle { radius, .. } => 2.0 * radius.abs(),
         Shape::Rect { size, .. } | Shape::Image { size, .. } => (size[0] * size[1]).abs().sqrt(),
         Shape::Camera { size, .. } => size[1].abs() / CAMERA_SIZES_PER_VIEW,
-        Shape::Triangle { corners: [a, b, c], .. } => reach(*a, *b).max(reach(*b, *c)).max(reach(*a, *c)),
-        Shape::Line { from, to, .. } => reach(*from, *to),
+        Shape::Triangle { corners: [a, b, c], .. } => distance(*a, *b).max(distance(*b, *c)).max(distance(*a, *c)),
+        Shape::Line { from, to, .. } => distance(*from, *to),
         Shape::Text { .. } | Shape::Dot { .. } => 1.0,
     }
 }
@@ -42,7 +41,7 @@ fn colour(shape: &Shape) -> Color {
 }
 
 /// How different two pictures look: 0 for the same, and 1 for a move by a shape's own size or other shapes altogether.
-pub fn distance(a: &[Shape], b: &[Shape]) -> f32 {
+pub fn difference(a: &[Shape], b: &[Shape]) -> f32 {
     let between = |(a, b): (&Shape, &Shape)| match (a, b) {
         (Shape::Text { text: a, .. }, Shape::Text { text: b, .. }) if a != b => 1.0,
         (Shape::Image { image: a, .. }, Shape::Image { image: b, .. }) if (&a.file, a.part) != (&b.file, b.part) => 1.0,

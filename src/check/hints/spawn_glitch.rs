@@ -1,14 +1,14 @@
-//! Tests for the `spawn-glitch` hint: a new entity is drawn before its first call has put it right. That call changes
-//! the picture even if no time passes, and the next does not. `hints::check` calls this with the spawns that the survey
-//! saw.
+//! Tests for the `spawn-glitch` hint: a new entity is drawn before its first update has put it right. That update
+//! changes the entity's *picture*, which is the shapes that it draws, even if no time passes, and the next update does
+//! not. `hints::check` calls this with the spawns that the *survey*, the one traced replay of the whole play, has seen.
 
 use super::picture;
-use crate::check::replay::{Context, Replayer};
+use crate::check::replay::{Context, Replayer, Suspect};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Flicks, Life, SECOND, Shape, TraceLevel};
+use crate::subject::{Call, Flicks, SECOND, Shape, TraceLevel, Write};
 use crate::value::EntityId;
 
 /// This test's share of the check's budget.
@@ -43,7 +43,9 @@ fn pictures(replayer: &Replayer, frame: u64, id: EntityId, dt: Flicks) -> Tested
         let is_moved = ran.calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id == id));
         let mut calls = ran.calls.into_iter().filter(|call| dt == 0 || call.step.is_some() || call.list > Some(0));
         let writer = calls.find(|call| call.writes.iter().any(|write| write.owner.id == id));
-        pictures.extend((writer.is_some() || dt == 0).then(|| picture::of(&ran.drawing, id)));
+        if writer.is_some() || dt == 0 {
+            pictures.push(picture::of(&ran.drawing, id));
+        }
         first = first.or(writer);
         // If per-frame code has the entity in hand and no step has changed it by now, none will.
         if is_moved && first.is_none() && run.clock() > replayer.play.clock_at(frame) + replayer.play.fixed_step {
@@ -57,19 +59,12 @@ fn pictures(replayer: &Replayer, frame: u64, id: EntityId, dt: Flicks) -> Tested
 }
 
 /// Tests the entity `id`, which is spawned in `frame`.
-fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
+fn prove(replayer: &Replayer, &(frame, id): &(u64, EntityId)) -> Tested<Finding> {
     let traced = replayer.trace(frame)?;
-    let (spawner, actor) = traced
-        .calls
-        .iter()
-        .find_map(|call| {
-            call.lives.iter().find_map(|life| {
-                if let Life::Spawned(actor, _) = life { (actor.id == id).then_some((call, actor)) } else { None }
-            })
-        })
-        .ok_or(Cleared)?;
+    let spawn = traced.calls.iter().find_map(|call| Some((call, call.spawned().find(|actor| actor.id == id)?)));
+    let (spawner, actor) = spawn.ok_or(Cleared)?;
     let changes = |pictures: &[Vec<Shape>]| -> Vec<f32> {
-        pictures.array_windows().map(|[a, b]| picture::distance(a, b)).collect()
+        pictures.array_windows().map(|[a, b]| picture::difference(a, b)).collect()
     };
     let (pictures, call) = match pictures(replayer, frame, id, 0) {
         // An entity that trails another by a frame also jumps in a frame of no time, but it does so at any age.
@@ -84,8 +79,7 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
     let changes = changes(&pictures);
     let leaps = changes[0] > VISIBLE && changes[0] > FIRST_CHANGE_RATIO * changes[1].max(changes[2]);
     // What hits something at once has a reason to change.
-    let hits =
-        call.actor().id == id && (!call.lives.is_empty() || call.writes.iter().any(|write| write.owner.id != id));
+    let hits = call.actor().id == id && (!call.lives.is_empty() || call.writes_to_others());
     if !leaps || hits {
         return Err(Cleared);
     }
@@ -94,16 +88,11 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
         Finding::new(FindingKind::SpawnGlitch, frame, format!("{} is drawn wrongly in its first frame", actor.label()));
     hint.involve([actor, spawner.actor(), call.actor()]);
     let writes: Vec<_> = call.writes.iter().filter(|write| write.owner.id == id).take(3).collect();
-    let told: Vec<String> = writes
-        .iter()
-        .map(|write| format!("`{}` from {} to {}", write.path, write.from.brief(), write.to.brief()))
-        .collect();
+    let tell = |write: &&Write| format!("`{}` from {} to {}", write.path, write.from.brief(), write.to.brief());
+    let told: Vec<String> = writes.iter().map(tell).collect();
+    let update = replayer.subject.title(&call, false);
     hint.details = vec![
-        format!(
-            "It is spawned by {}, and drawn before {} has run.",
-            replayer.subject.title(spawner, true),
-            replayer.subject.title(&call, false)
-        ),
+        format!("It is spawned by {}, and drawn before {update} has run.", replayer.title(spawner)),
         format!("That then changes {}, and with it the picture; the calls after it do not.", told.join(", ")),
     ];
     hint.advice = if call.step.is_some() {
@@ -119,16 +108,14 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
 }
 
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
-    if !context.subject.abilities().draws_the_picture {
+    if !context.abilities.draws_the_picture {
         return Ok(());
     }
-    let each =
-        survey.spawns.iter().map(|(kind, spawns)| spawns.iter().take(EXAMPLES).map(|spawn| (kind, *spawn)).collect());
-    let suspects: Vec<Vec<_>> = each.collect();
-    let what = |spawns: &Vec<(&_, _)>| format!("how a new `{}` is first drawn", spawns[0].0);
-    for verdict in
-        context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, (_, (frame, id))| prove(replayer, *frame, *id))?
-    {
+    let suspects = survey
+        .spawns
+        .iter()
+        .map(|(kind, spawns)| Suspect::new(format!("how a new `{kind}` is first drawn"), spawns.iter().take(EXAMPLES)));
+    for verdict in context.judge(suspects, BUDGET_SHARE, prove)? {
         let hint = hints.proof(verdict);
         hints.findings.extend(hint);
     }

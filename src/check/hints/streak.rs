@@ -1,10 +1,11 @@
-//! Tests for the `streak` hint: something is put elsewhere at once, and interpolation draws it on the way there. The
-//! proof is a replay with several frames to a fixed step, in which the shape takes more than one frame, and at most one
-//! step, to cross a gap that one write has made. `hints::check` calls it with the jumps that the survey saw.
+//! Tests for the `streak` hint: something is teleported, and interpolation draws it on the way there. The proof is a
+//! replay with several frames to a fixed step, in which the shape takes more than one frame, and at most one step, to
+//! cross a gap that one write has made. `hints::check` calls it with the sudden moves that the *survey*, the one traced
+//! replay of the whole play, has seen.
 
 use super::picture;
 use crate::check::pace::{FramePacing, PacedRun};
-use crate::check::replay::{Context, Replayer, compare};
+use crate::check::replay::{Context, Replayer, Suspect, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Finding, FindingKind, Tested, Verdicts};
 use crate::check::survey::{Group, Survey};
@@ -36,7 +37,7 @@ struct Drawn {
 
 /// The frame in which the shape begins to cross a gap, if it is drawn on the way, and how far it goes.
 fn crossing(frames: &[Drawn]) -> Option<(usize, f32)> {
-    let moves: Vec<f32> = frames.array_windows().map(|[a, b]| (a.at[0] - b.at[0]).hypot(a.at[1] - b.at[1])).collect();
+    let moves: Vec<f32> = frames.array_windows().map(|[a, b]| compare::distance(a.at, b.at)).collect();
     let largest = moves.iter().copied().fold(0.0, f32::max);
     let is_fast = |size: &f32| size * FASTER_BY >= largest;
     let (first, last) = moves.iter().position(is_fast).zip(moves.iter().rposition(is_fast))?;
@@ -62,7 +63,7 @@ fn teleport(frames: &[Drawn], first: usize, id: EntityId, gap: f32) -> Option<(&
 }
 
 /// Tests the jump that the entity `id` is drawn to make in `frame`.
-fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
+fn prove(replayer: &Replayer, &(frame, id): &(u64, EntityId)) -> Tested<Finding> {
     let play = replayer.play;
     let around = STEPS_AROUND * play.fixed_step;
     let start = play.frame_at(play.clock_at(frame - 1) - around).saturating_sub(1).max(play.first);
@@ -72,8 +73,7 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
     paced_run.play(replayer, TraceLevel::CallsAndDrawing, |_, mut ran| {
         ran.calls.retain(|call| call.role == Role::Game && !call.writes.is_empty());
         if let Some(shape) = picture::of(&ran.drawing, id).first() {
-            let at = compare::coordinates(shape);
-            frames.push(Drawn { at: [at[0], at[1]], size: picture::size(shape), calls: ran.calls });
+            frames.push(Drawn { at: compare::position(shape), size: picture::size(shape), calls: ran.calls });
         }
     })?;
     let (first, gap) = crossing(&frames).ok_or(Cleared)?;
@@ -83,13 +83,11 @@ fn prove(replayer: &Replayer, frame: u64, id: EntityId) -> Tested<Finding> {
     hint.involve([&write.owner, call.actor()]);
     let [x, y] = frames[first].at.map(|own| words::number(own.into()));
     hint.details = vec![
-        format!("At once, {} moves it by {}.", replayer.subject.title(call, true), words::number(gap.into())),
+        format!("At once, {} moves it by {}.", replayer.title(call), words::number(gap.into())),
         format!("At {}, it is then drawn at ({x}, {y}), where no step had it.", pacing.label()),
     ];
     hint.advice = "move its previous position by as much, so that there is nothing to blend".into();
-    hint.field = Some(write.field());
-    hint.place = replayer.place(write.line, call);
-    hint.call_ids = vec![call.id()];
+    replayer.point_at_write(&mut hint, call, write);
     hint.pace = Some(paced_run.as_ghost(pacing));
     Ok(hint)
 }
@@ -100,15 +98,9 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
         let slots = survey.graph.writers.iter().filter(|(slot, _)| slot.0 == *group);
         slots.flat_map(|(_, sites)| sites).any(|site| survey.fixed_sites.contains(site))
     };
-    let jumps = survey.jumps.by_group.iter().filter(|(group, _)| is_stepped(group));
-    let suspects: Vec<Vec<_>> =
-        jumps.map(|(group, jumps)| jumps.iter().take(EXAMPLES).map(|jump| (*group, *jump)).collect()).collect();
-    let what = |jumps: &Vec<(_, _)>| format!("how a jump of `{}` is drawn", survey.graph.name(jumps[0].0));
-    for verdict in
-        context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, (_, (frame, id))| prove(replayer, *frame, *id))?
-    {
-        let hint = hints.proof(verdict).filter(|hint| !hints.findings.iter().any(|known| known.is_like(hint)));
-        hints.findings.extend(hint);
-    }
+    let suspects = survey.jumps.by_group.iter().filter(|(group, _)| is_stepped(group)).map(|(group, jumps)| {
+        Suspect::new(format!("how a jump of `{}` is drawn", survey.graph.name(*group)), jumps.iter().take(EXAMPLES))
+    });
+    hints.add_distinct(context.judge(suspects, BUDGET_SHARE, prove)?);
     Ok(())
 }

@@ -1,14 +1,18 @@
 //! Tests for the `stutter` hint: something that is drawn stands still and then leaps, because the code that moves it
 //! runs less often than frames come. The proof is a replay in which that code runs in every frame, and the shape
 //! follows the same path evenly. `hints::check` calls it.
+//!
+//! A *leap* is a move that follows a frame without one, and a shape that leaps often is *jerky*. The *survey* is the
+//! one traced replay of the whole play, and a *patch* is a change to the game's settings that the engine proposes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::picture;
 use crate::check::pace::{FramePacing, PacedRun};
-use crate::check::replay::{Context, Replayer, compare};
+use crate::check::replay::compare::{self, distance};
+use crate::check::replay::{Context, Replayer};
 use crate::check::report::{Finding, FindingKind, Replayed, Verdicts};
-use crate::check::survey::Survey;
+use crate::check::survey::{Samples, Survey};
 use crate::error::Result;
 use crate::subject::{Actor, Call, Flicks, Patch, Play, Problem, SECOND, Shape, TraceLevel, Write};
 use crate::value::EntityId;
@@ -50,9 +54,8 @@ fn paths(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Paths> {
             // A dot stands in for a picture, and a line mostly joins or points at things that have one.
             let drawn = shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Dot { .. } | Shape::Line { .. }));
             for (nth, (owner, shape)) in drawn.take(SHAPES_OF_ONE).enumerate() {
-                let at = compare::coordinates(shape);
                 let (points, size) = paths.entry((*owner, nth)).or_default();
-                points.push([at[0], at[1]]);
+                points.push(compare::position(shape));
                 *size = size.max(picture::size(shape));
             }
         }
@@ -61,20 +64,15 @@ fn paths(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Paths> {
     Ok(paths)
 }
 
-/// The distance between two points.
-fn reach(a: [f32; 2], b: [f32; 2]) -> f32 {
-    (a[0] - b[0]).hypot(a[1] - b[1])
-}
-
 /// The frames in which a path moves after standing still, each with how far it moves.
 fn leaps(points: &[[f32; 2]]) -> Vec<(usize, f32)> {
-    let leap = |(nth, [a, b, c]): (usize, &[[f32; 2]; 3])| (a == b && b != c).then(|| (nth + 2, reach(*b, *c)));
+    let leap = |(nth, [a, b, c]): (usize, &[[f32; 2]; 3])| (a == b && b != c).then(|| (nth + 2, distance(*b, *c)));
     points.array_windows().enumerate().filter_map(leap).collect()
 }
 
 /// The game's calls that change a number, or something hidden, and do not run in every frame, each with its first such
-/// write. An entity or task gives at most one from a fixed step and one from outside it. What the engine moves in a fixed
-/// step is taken out of `jerky`, since a library that does so has its own setting for interpolation.
+/// write. An entity or task gives at most one from a fixed step and one from outside it. What the engine moves in a
+/// fixed step is taken out of `jerky`, since a library that does so has its own setting for interpolation.
 fn movers(replayer: &Replayer, paced_run: &PacedRun, jerky: &mut Paths) -> Replayed<Vec<(Call, Write)>> {
     let mut movers = BTreeMap::new();
     let mut left_to_the_engine = BTreeSet::new();
@@ -96,6 +94,45 @@ fn screen_period(play: &Play) -> Flicks {
     play.screen_period.unwrap_or(play.period)
 }
 
+/// Whether the path `smooth` is the jerky path `points` without its leaps. `mover` is a call of the code that moves it.
+fn is_smoothed(points: &[[f32; 2]], smooth: &[[f32; 2]], mover: &Call) -> bool {
+    // The few frames in which it wraps round or is put elsewhere are left out of both.
+    let mut sizes: Vec<f32> = leaps(points).iter().map(|(_, leap)| *leap).collect();
+    sizes.sort_by(f32::total_cmp);
+    let leap = sizes[(sizes.len() - 1) * TYPICAL_LEAP_PERCENTILE / 100];
+    let follows = |played: &[[f32; 2]]| {
+        let strays = played.iter().zip(smooth).filter(|(a, b)| distance(**a, **b) > STRAY_LEAPS * leap);
+        strays.count() <= played.len() / STRAY_ONE_IN
+    };
+    // Code in a fixed step need not use dt, and then takes the same path step for step, only sooner.
+    let steps: Vec<[f32; 2]> = points.chunk_by(|a, b| a == b).map(|standing| standing[0]).collect();
+    let is_meant_as_motion = mover.step.is_some() && mover.dt < SLOWEST_MOTION;
+    leaps(smooth).len() <= MOST_SMOOTH_LEAPS && (follows(points) || is_meant_as_motion && follows(&steps))
+}
+
+/// Builds the hint for the entities in `drawn`. `points` is the path of the first, from the frame `start` on.
+fn describe(replayer: &Replayer, start: u64, drawn: &[&Actor], points: &[[f32; 2]], call: &Call) -> Finding {
+    let period = screen_period(replayer.play);
+    let (nth, leap) = leaps(points)[0];
+    let frame = replayer.play.frame_at(replayer.play.clock_at(start) + (nth + 1) as Flicks * period);
+    let message = format!("{} stands and leaps at {}", drawn[0].label(), FramePacing::Steady(period).label());
+    let mut hint = Finding::new(FindingKind::Stutter, frame, message);
+    hint.involve([drawn[0], call.actor()].into_iter().chain(drawn.iter().copied()));
+    let stands = points.array_windows().filter(|[a, b]| a == b).count();
+    let leap = words::number(leap.into());
+    hint.details = vec![
+        format!("It stands still in {stands} of {} frames, and leaps by {leap}.", points.len() - 1),
+        format!("What moves it is {}. Moved in every frame, it follows the same path evenly.", replayer.title(call)),
+    ];
+    hint.advice = if call.step.is_some() {
+        "keep the position before each step, and draw `lerp(before, now, alpha())`"
+    } else {
+        "move it in every frame, and keep only its decisions in the slower code"
+    }
+    .into();
+    hint
+}
+
 /// Tests the window of play after the frame `start`. What it proves is added to `hints`, and stands even if a later
 /// replay does not reach its end.
 fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Finding>) -> Replayed<()> {
@@ -112,84 +149,34 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
     let actors = replayer.run(start, None)?.states();
     let mut movers = movers(replayer, &paced_run, &mut jerky)?;
     let actor = |id: EntityId| actors.iter().map(|(actor, _)| actor).find(|actor| actor.id == id);
-    movers.retain(|(call, _)| {
-        jerky
-            .keys()
-            .filter_map(|(id, _)| actor(*id))
-            .any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group()))
-    });
+    let drawn: Vec<&Actor> = jerky.keys().filter_map(|(id, _)| actor(*id)).collect();
+    movers.retain(|(call, _)| drawn.iter().any(|drawn| survey.graph.reaches(call.actor().group(), drawn.group())));
     let is_jerky = |own: EntityId| jerky.keys().any(|(id, _)| *id == own);
     movers.sort_by_key(|(call, write)| {
-        let moves_it = !replayer.subject.abilities().entities_have_code && is_jerky(write.owner.id);
+        let moves_it = !replayer.abilities.entities_have_code && is_jerky(write.owner.id);
         (!is_jerky(call.actor().id), !moves_it, write.is_unseen())
     });
     let mut tried = Vec::<Patch>::new();
     let mut outcome = Ok(());
     for (call, write) in &movers {
-        let Some(patch) = replayer
-            .subject
-            .remedy(start, Problem::Coarse(call, period))
-            .filter(|patch| !tried.contains(patch) && tried.len() < MOST_TRIED)
-        else {
+        let remedy = replayer.subject.remedy(start, Problem::Coarse(call, period));
+        let Some(patch) = remedy.filter(|patch| !tried.contains(patch) && tried.len() < MOST_TRIED) else { continue };
+        let even = paths(replayer, &PacedRun { patch: Some(&patch), ..paced_run.clone() });
+        tried.push(patch);
+        let Ok(even) = even else {
+            outcome = outcome.and(even.map(drop));
             continue;
         };
-        let even = match paths(replayer, &PacedRun { patch: Some(&patch), ..paced_run.clone() }) {
-            Ok(even) => even,
-            Err(halt) => {
-                outcome = outcome.and(Err(halt));
-                tried.push(patch);
-                continue;
-            }
-        };
-        let is_cured = |key: &(EntityId, usize), (points, _): &mut (Vec<[f32; 2]>, f32)| {
-            // The few frames in which it wraps round or is put elsewhere are left out of both.
-            let mut sizes: Vec<f32> = leaps(points).iter().map(|(_, leap)| *leap).collect();
-            sizes.sort_by(f32::total_cmp);
-            let leap = sizes[(sizes.len() - 1) * TYPICAL_LEAP_PERCENTILE / 100];
-            even.get(key).is_some_and(|(smooth, _)| {
-                let follows = |played: &[[f32; 2]]| {
-                    let strays = played.iter().zip(smooth).filter(|(a, b)| reach(**a, **b) > STRAY_LEAPS * leap);
-                    strays.count() <= played.len() / STRAY_ONE_IN
-                };
-                // Code in a fixed step need not use dt, and then takes the same path step for step, only sooner.
-                let steps: Vec<[f32; 2]> = points.chunk_by(|a, b| a == b).map(|standing| standing[0]).collect();
-                let is_meant_as_motion = call.step.is_some() && call.dt < SLOWEST_MOTION;
-                leaps(smooth).len() <= MOST_SMOOTH_LEAPS && (follows(points) || is_meant_as_motion && follows(&steps))
-            })
-        };
-        let cured: Vec<_> = jerky.extract_if(.., is_cured).collect();
+        let is_cured =
+            |key: &_, points: &[_]| even.get(key).is_some_and(|(smooth, _)| is_smoothed(points, smooth, call));
+        let cured: Vec<_> = jerky.extract_if(.., |key, (points, _)| is_cured(key, points)).collect();
         let drawn: Vec<&Actor> = cured.iter().filter_map(|((id, _), _)| actor(*id)).collect();
-        if let Some((first, (_, (points, _)))) = drawn.first().zip(cured.first()) {
-            let leaps = leaps(points);
-            let rate = FramePacing::Steady(period).label();
-            let frame = replayer.play.frame_at(replayer.play.clock_at(start) + (leaps[0].0 + 1) as Flicks * period);
-            let mut hint =
-                Finding::new(FindingKind::Stutter, frame, format!("{} stands and leaps at {rate}", first.label()));
-            hint.involve([*first, call.actor()].into_iter().chain(drawn.iter().copied()));
-            let stands = points.array_windows().filter(|[a, b]| a == b).count();
-            hint.details = vec![
-                format!(
-                    "It stands still in {stands} of {} frames, and leaps by {}.",
-                    points.len() - 1,
-                    words::number(leaps[0].1.into())
-                ),
-                format!(
-                    "What moves it is {}. Moved in every frame, it follows the same path evenly.",
-                    replayer.subject.title(call, true)
-                ),
-            ];
-            hint.advice = if call.step.is_some() {
-                "keep the position before each step, and draw `lerp(before, now, alpha())`"
-            } else {
-                "move it in every frame, and keep only its decisions in the slower code"
-            }
-            .into();
-            hint.field = Some(write.field());
-            hint.place = replayer.place(write.line, call);
-            hint.call_ids = vec![call.id()];
+        if !drawn.is_empty() {
+            let (_, (points, _)) = &cured[0];
+            let mut hint = describe(replayer, start, &drawn, points, call);
+            replayer.point_at_write(&mut hint, call, write);
             hints.push(hint);
         }
-        tried.push(patch);
     }
     if jerky.is_empty() { Ok(()) } else { outcome }
 }
@@ -197,14 +184,10 @@ fn window(replayer: &Replayer, survey: &Survey, start: u64, hints: &mut Vec<Find
 /// Tests as many windows as the budget allows, and adds the earliest hint for each kind to `hints`.
 pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result<()> {
     let mut starts = if survey.has_picture { survey.windows(context.play, LENGTH / 2) } else { Vec::new() };
-    if !context.subject.abilities().has_tiers {
+    if !context.abilities.has_tiers {
         // Only a fixed step can then be too slow, so the windows are those in which the game's own steps are busiest.
-        let lists = survey.fixed_sites.iter().filter_map(|site| survey.calls.get(site)).flat_map(|own| &own.lists);
-        let busy: Vec<u64> = lists
-            .filter(|(behaviour, _)| **behaviour != 0)
-            .flat_map(|(_, calls)| calls.iter())
-            .map(|call| call.0)
-            .collect();
+        let lists = survey.fixed_sites.iter().flat_map(|site| survey.changing_calls(*site));
+        let busy: Vec<u64> = lists.flat_map(Samples::iter).map(|(frame, _)| *frame).collect();
         let calls_in = |start: u64| {
             let window = start..=context.play.frame_at(context.play.clock_at(start) + LENGTH);
             busy.iter().filter(|frame| window.contains(*frame)).count()
@@ -220,15 +203,14 @@ pub fn check(context: &Context, survey: &Survey, hints: &mut Verdicts) -> Result
     let mut found: Vec<Finding> = Vec::new();
     for (proved, outcome) in windows {
         found.extend(proved);
-        if let Err(halt) = outcome {
-            hints.halted("whether the picture stutters, at some moments", &halt);
-        }
+        hints.unless_halted("whether the picture stutters, at some moments", outcome);
     }
     found.sort_by_key(Finding::frame);
     let earlier = hints.findings.len();
     for hint in found {
-        let is_known = hints.findings[earlier..].iter().any(|known| known.kinds.contains(&hint.kinds[0]));
-        hints.findings.extend((!is_known).then_some(hint));
+        if !hints.findings[earlier..].iter().any(|known| known.kinds.contains(&hint.kinds[0])) {
+            hints.findings.push(hint);
+        }
     }
     Ok(())
 }

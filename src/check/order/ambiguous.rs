@@ -1,6 +1,9 @@
 //! Replays in both orders each pair of systems that nothing orders and that no other test has blamed. That clears the
 //! pair, or finds a race over state that cannot be seen, or one that makes the game fail. It runs last of the tests of
 //! order, and only for an engine such as Bevy, in which order can be ambiguous.
+//!
+//! The *survey* is the one traced replay of the whole play. A write is *unseen* if the engine knows that it was made
+//! and not what it holds, as for a Bevy component without `Reflect`.
 
 use super::race::{self, BothOrders, Clash, Ending};
 use crate::check::replay::compare::{self, StateDifference};
@@ -53,11 +56,11 @@ fn lasting_difference(
         ends.push(runs.states());
     }
     let lateness = SLACK as f64 * seconds(replayer.play.period.max(replayer.play.fixed_step));
-    let counts = |own: &StateDifference| {
-        let apart = own.got.number().zip(own.other.number()).map(|(a, b)| (a - b).abs());
-        compare::state_of(&start, own.field.owner.id).is_some()
-            && !replayer.unstable.contains(&own.field.key())
-            && apart.is_none_or(|apart| apart > lateness * survey.speeds.of(&own.field))
+    let counts = |difference: &StateDifference| {
+        let field = &difference.field;
+        compare::is_alive(&start, &field.owner)
+            && !replayer.is_unstable(field)
+            && difference.gap().is_none_or(|gap| gap > lateness * survey.speeds.of(field))
     };
     let differences = |nth: usize| compare::differing_fields(&ends[nth][0], &ends[nth][1]).filter(counts);
     let sooner: Vec<StateDifference> = differences(0).collect();
@@ -83,7 +86,9 @@ fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) 
     let others = in_turns(behaviours.flat_map(|(_, behaviours)| behaviours.values()));
     let mut frames: Vec<u64> = Vec::new();
     for frame in touching.iter().chain(others.into_iter().map(|(frame, _)| frame)) {
-        frames.extend((frames.len() < LOOKED_AT && !frames.contains(frame)).then_some(*frame));
+        if frames.len() < LOOKED_AT && !frames.contains(frame) {
+            frames.push(*frame);
+        }
     }
     // What the survey saw pass between the two has had its own tests. And two that draw from one generator get each
     // other's numbers when they are swapped, which changes the play and not the odds.
@@ -95,11 +100,10 @@ fn judge(replayer: &Replayer, survey: &Survey, pair: &[Actor; 2], round: usize) 
             Err(halt) => return Some(Err(halt.into())),
         };
         let calls: Vec<&Call> = traced.calls.iter().filter(|call| pair.contains(call.actor())).collect();
-        let tied = |[a, b]: &[&Call; 2]| Some((a.index, b.index, replayer.subject.tie(a, b, &traced.calls)?));
-        let Some((first, second, tie)) = calls.array_windows().find_map(tied) else { continue };
-        let (first, second) = (&traced.calls[first], &traced.calls[second]);
+        let tied = calls.array_windows().find_map(|&[a, b]| Some((a, b, replayer.subject.tie(a, b, &traced.calls)?)));
+        let Some((first, second, tie)) = tied else { continue };
         let mut unseen = first.writes.iter().filter(|write| write.is_unseen());
-        let contested = unseen.find(|write| second.write_to(write.owner.id, &write.path).is_some()).map(Field::of);
+        let contested = unseen.find(|write| second.write_to_same(write).is_some()).map(Field::of);
         let ending = match lasting_difference(replayer, survey, frame, tie, contested.is_some()) {
             Ok(Ending::Differs(..)) if contested.is_none() && is_accounted_for => Err(Cleared),
             ending => ending,
@@ -123,9 +127,9 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
     let tries: Vec<(usize, usize)> =
         (0..ROUNDS).flat_map(|round| (0..pairs.len()).map(move |nth| (nth, round))).collect();
     let mut rounds: Vec<Vec<Option<Tested<Finding>>>> = vec![Vec::new(); pairs.len()];
-    for (nth, test) in context
-        .most(&tries, BUDGET_SHARE, |replayer, (nth, round)| (*nth, judge(replayer, survey, &pairs[*nth], *round)))?
-    {
+    let tests = context
+        .most(&tries, BUDGET_SHARE, |replayer, &(nth, round)| (nth, judge(replayer, survey, &pairs[nth], round)))?;
+    for (nth, test) in tests {
         rounds[nth].push(test);
     }
     let mut left = 0;
@@ -137,8 +141,8 @@ pub fn check(context: &Context, survey: &Survey, known: &Verdicts) -> Result<Ver
         } else if rounds.iter().all(Option::is_none) {
             never_met += 1;
         } else {
-            let what = || format!("the order of {} and {}", pair[0].label(), pair[1].label());
-            let verdict = Verdict::new(what, first_proof(rounds.into_iter().flatten()));
+            let what = format!("the order of {} and {}", pair[0].label(), pair[1].label());
+            let verdict = Verdict::new(&what, first_proof(rounds.into_iter().flatten()));
             // These replays do not clear a pair on which another test got no verdict.
             let names_both = |own: &Untested| pair.iter().all(|actor| own.what().contains(&actor.label()));
             harmless += usize::from(matches!(verdict, Verdict::Cleared) && !known.untested.iter().any(names_both));

@@ -1,9 +1,12 @@
 //! Tests for `lost-write`: a change is overwritten, before anything reads it, by a write that ignores the old value.
 //! `order::check` runs it on the survey's suspects. Most of the code rules out overwrites that are meant, such as a
 //! default, a clamp or a restarted stopwatch.
+//!
+//! The *survey* is the one traced replay of the whole play, and a *site* is one hook of a kind of entity, or a task. A
+//! `Trial` replays one call with a field changed, to learn whether that call uses the field or overwrites it.
 
 use crate::check::replay::{Context, Replayer, Traced, Trial, compare, thing, top};
-use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts, allow, any_of};
+use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdicts, allow, any_of};
 use crate::check::report::{Halt, Unproved::Cleared};
 use crate::check::survey::{Graph, Overwrite, Site, Survey};
 use crate::error::Result;
@@ -34,33 +37,25 @@ pub struct Lost {
 /// Returns the lost writes, one for each overwriter and field. What could not be tested goes into `verdicts`.
 pub fn check(context: &Context, survey: &Survey, verdicts: &mut Verdicts) -> Result<Vec<Lost>> {
     let candidates: Vec<_> = survey.overwrites.examples.iter().collect();
-    let results = context.each(
-        &candidates,
-        context.share_for_order(BUDGET_SHARE),
-        |replayer, ((site, overwriter, field), examples)| {
-            let counts = |example: &&Overwrite| {
-                example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
-            };
-            let what = || format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
-            let mut allowed = None;
-            let verdict = Verdict::of(
-                what,
-                examples.iter().filter(counts).take(EXAMPLES),
-                || replayer.is_spent(),
-                |example| {
-                    let (written, _, lost) =
-                        survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
-                    let found = prove(replayer, example, written, lost.min(written))?;
-                    if allow::covers_finding(replayer.allows, &found.finding) {
-                        allowed.get_or_insert(found);
-                        return Err(Cleared);
-                    }
-                    Ok(found)
-                },
-            );
-            (verdict, allowed)
-        },
-    )?;
+    let share = context.share_for_order(BUDGET_SHARE);
+    let results = context.each(&candidates, share, |replayer, ((site, overwriter, field), examples)| {
+        let counts = |example: &&Overwrite| {
+            example.change.0 == example.loss.0 || !is_an_output(&survey.graph, example, *site, *overwriter)
+        };
+        let what = format!("whether `{}` overwrites changes to `{field}`", survey.graph.name(overwriter.0));
+        // A finding that `allow` covers is set aside, so that it does not hide another in the same code.
+        let mut allowed = None;
+        let verdict = replayer.try_examples(&what, examples.iter().filter(counts).take(EXAMPLES), |example| {
+            let writes = survey.overwrites.counts.get(&(example.field.clone(), *site)).copied().unwrap_or_default();
+            let found = prove(replayer, example, writes.frames, writes.overwritten.min(writes.frames))?;
+            if allow::covers_finding(replayer.allows, &found.finding) {
+                allowed.get_or_insert(found);
+                return Err(Cleared);
+            }
+            Ok(found)
+        });
+        (verdict, allowed)
+    })?;
     let mut found = Vec::new();
     let mut causes = Vec::new();
     for (((_, overwriter, field), _), (verdict, allowed)) in candidates.iter().zip(results) {
@@ -165,11 +160,8 @@ fn prove(replayer: &Replayer, example: &Overwrite, written: usize, lost: usize) 
         format!("change what {other} works the value out from as well, or have it start from the value that it finds")
     };
     let comes_through = |patch: &_| {
-        let fixed = replayer.trace_with(first.frame, Some(patch), &[]);
-        let latest = fixed
-            .as_ref()
-            .ok()
-            .and_then(|fixed| fixed.calls.iter().rfind(|call| [changer.id(), overwriter.id()].contains(&call.id())));
+        let Ok(fixed) = replayer.trace_with(first.frame, Some(patch), &[]) else { return false };
+        let latest = fixed.calls.iter().rfind(|call| [changer.id(), overwriter.id()].contains(&call.id()));
         latest.is_some_and(|call| call.id() == changer.id() && call.write_to(*owner, path).is_some())
     };
     let remedy = replayer.subject.remedy(first.frame - 1, Problem::Overwritten(changer, overwriter));

@@ -1,5 +1,6 @@
 //! Runs the tests that prove a fault by replaying calls in another order: lost writes, races, stale reads and ambiguous
-//! systems. `examine` calls it after the survey. Of the rest of `check`, it may use `survey`, `replay` and `report`.
+//! systems. `examine` calls it after the *survey*, the one traced replay of the whole play, which has collected the
+//! suspects. Of the rest of `check`, it may use `survey`, `replay` and `report`.
 
 mod ambiguous;
 mod lost_write;

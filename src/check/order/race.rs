@@ -1,6 +1,9 @@
 //! Tests for `order-race`: only list position, or equal sort and priority, orders two calls, and swapping them changes
 //! the outcome or makes the game fail. Such calls are called *tied*. `order::check` runs this on the survey's suspects,
 //! and the test of ambiguous systems shares its replays and its wording.
+//!
+//! A *call* is one run of an entity's or a task's code, and the *survey* is the one traced replay of the whole play. A
+//! *duel* is a race in which an entity kills one of its own kind, which then makes no call to compare with.
 
 use crate::check::replay::compare::{self, StateDifference};
 use crate::check::replay::{Context, Field, Replayer, Runner, Traced, Trial};
@@ -10,7 +13,7 @@ use crate::check::report::{
 };
 use crate::check::survey::{Survey, links};
 use crate::error::{Error, Result};
-use crate::subject::{Actor, Call, Change, Failure, Life, Patch, Problem, Tie, TiedBy, TraceLevel, Write};
+use crate::subject::{Actor, Call, Change, Failure, Patch, Problem, Tie, TiedBy, TraceLevel, Write};
 use crate::value::{EntityId, Value};
 
 /// The share of the check's budget for tied calls that touch the same thing.
@@ -55,12 +58,8 @@ pub struct BothOrders<'a> {
 impl<'a> BothOrders<'a> {
     /// Starts both replays just before `frame`.
     pub fn before(replayer: &'a Replayer<'a>, frame: u64, patch: Option<&Patch>, tie: Tie) -> Replayed<Self> {
-        Ok(Self {
-            replayer,
-            usual: replayer.run(frame - 1, patch)?,
-            swapped: replayer.run(frame - 1, patch)?,
-            changes: orders(tie),
-        })
+        let (usual, swapped) = (replayer.run(frame - 1, patch)?, replayer.run(frame - 1, patch)?);
+        Ok(Self { replayer, usual, swapped, changes: orders(tie) })
     }
 
     /// Runs so many frames of both, and returns the failure that only the swap brings about, if there is one.
@@ -110,30 +109,22 @@ pub fn check(
 ) -> Result<Vec<Finding>> {
     let graph = &survey.graph;
     let candidates = survey.tied.iter().collect::<Vec<_>>();
-    let results =
-        context.each(&candidates, context.share_for_order(TIED_SHARE), |replayer, ((a, b, _), behaviours)| {
-            let what = || format!("the order of `{}` and `{}`", graph.name(a.0), graph.name(b.0));
-            Verdict::of(
-                what,
-                behaviours.pick(EXAMPLES),
-                || replayer.is_spent(),
-                |example| {
-                    let mut finding = prove(replayer, *example)?;
-                    finding.details.push(format!(
-                        "They touch the same thing in {} of {} frames.",
-                        behaviours.frames, survey.frames
-                    ));
-                    finding.weight = behaviours.frames as f64 / survey.frames as f64;
-                    Ok(finding)
-                },
-            )
-        })?;
+    let share = context.share_for_order(TIED_SHARE);
+    let results = context.each(&candidates, share, |replayer, ((a, b, _), examples)| {
+        let what = format!("the order of `{}` and `{}`", graph.name(a.0), graph.name(b.0));
+        replayer.try_examples(&what, examples.pick(EXAMPLES), |example| {
+            let mut finding = prove(replayer, *example)?;
+            let frames = examples.frames;
+            finding.details.push(format!("They touch the same thing in {frames} of {} frames.", survey.frames));
+            finding.weight = frames as f64 / survey.frames as f64;
+            Ok(finding)
+        })
+    })?;
     let mut findings = Vec::new();
     let mut causes = Vec::new();
     let mut add = |cause, finding: Finding| {
         let is_explained = |other: &&Finding| {
-            other.field == finding.field
-                && finding.names[..Finding::MAIN_ACTORS].iter().any(|name| other.names.contains(name))
+            other.field == finding.field && finding.main_names().iter().any(|name| other.names.contains(name))
         };
         let cause = (cause, allow::covers_finding(context.allows, &finding));
         if !causes.contains(&cause) && !explained.iter().any(is_explained) {
@@ -155,23 +146,12 @@ pub fn check(
     let replayer = context.replayer(DUEL_SHARE);
     for (site, examples) in &survey.duels {
         let kind = graph.name(site.0);
-        let mut unproved = Vec::new();
-        let tried =
-            examples.iter().enumerate().take_while(|(nth, _)| *nth == 0 || !replayer.is_spent()).take(DUEL_EXAMPLES);
-        let mut is_any_proved = false;
+        let tried = examples.iter().take(DUEL_EXAMPLES).enumerate();
+        let tried = tried.take_while(|(nth, _)| *nth == 0 || !replayer.is_spent());
         // Each proof is offered, since `allow` may cover one duel and not the next.
-        for (_, example) in tried {
-            match prove_duel(&replayer, *example) {
-                Ok(finding) => {
-                    add(kind.clone(), finding);
-                    is_any_proved = true;
-                }
-                Err(reason) => unproved.push(Err::<(), _>(reason)),
-            }
-        }
-        if !is_any_proved {
-            verdicts.proof(Verdict::new(|| format!("the order of `{kind}` and `{kind}`"), first_proof(unproved)));
-        }
+        let tests: Vec<Tested<()>> =
+            tried.map(|(_, duel)| prove_duel(&replayer, *duel).map(|finding| add(kind.clone(), finding))).collect();
+        verdicts.proof(Verdict::new(&format!("the order of `{kind}` and `{kind}`"), first_proof(tests)));
     }
     Ok(findings)
 }
@@ -196,7 +176,7 @@ fn is_handed_over(replayer: &Replayer, traced: &Traced, a: &Call, b: &Call, fiel
         return Ok(false);
     }
     any_of([(a, b), (b, a)], |(giver, taker)| {
-        let Some(given) = giver.write_to(field.owner.id, &field.path) else { return Ok(false) };
+        let Some(given) = field.write_by(giver) else { return Ok(false) };
         if given.to.number().is_none() {
             return empties_a_queue(replayer, traced, given, taker);
         }
@@ -229,7 +209,7 @@ fn is_handed_over_if_swapped(
     field: &Field,
 ) -> Replayed<bool> {
     let swap = replayer.subject.remedy(traced.frame - 1, Problem::Tied(a, b, &traced.calls));
-    let Some(swap) = swap.filter(|_| replayer.subject.abilities().has_ambiguous_order) else { return Ok(false) };
+    let Some(swap) = swap.filter(|_| replayer.abilities.has_ambiguous_order) else { return Ok(false) };
     let swapped = replayer.trace_with(traced.frame, Some(&swap), &[])?;
     let calls = swapped.counterpart(a).zip(swapped.counterpart(b));
     calls.map_or(Ok(false), |(a, b)| is_handed_over(replayer, &swapped, a, b, field))
@@ -242,14 +222,12 @@ fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Teste
     let swapped = replayer.trace_with(frame, None, &swap)?;
     let (a_first, b_first) = usual.counterpart(a).zip(swapped.counterpart(b)).ok_or(Cleared)?;
     let (b_second, a_second) = (usual.counterpart(b), swapped.counterpart(a));
-    let is_killed = |write: &Write| {
-        let mut lives =
-            [Some(a_first), b_second, Some(b_first), a_second].into_iter().flatten().flat_map(|call| &call.lives);
-        lives.any(|life| matches!(life, Life::Killed(actor) if actor.id == write.owner.id))
-    };
+    // The calls as they come in the played order, and then in the swapped one.
+    let calls = [Some(a_first), b_second, Some(b_first), a_second];
+    let is_killed =
+        |write: &Write| calls.into_iter().flatten().flat_map(Call::killed).any(|dead| dead.id == write.owner.id);
     let by_a = a_first.writes.iter().chain(a_second.iter().flat_map(|call| &call.writes));
-    let indexes =
-        [Some(a_first), b_second, Some(b_first), a_second].map(|call| call.map(compare::index).unwrap_or_default());
+    let indexes = calls.map(|call| call.map(compare::index).unwrap_or_default());
     let contested = by_a.filter(|write| !is_killed(write)).find(|write| {
         let writes = indexes.each_ref().map(|index| index.get(&(write.owner.id, &*write.path)).copied());
         let Some(start) = writes[0].or(writes[2]).or(writes[1]).or(writes[3]).map(|write| &write.from) else {
@@ -266,14 +244,13 @@ fn clash(replayer: &Replayer, frame: u64, tie: Tie, a: &Call, b: &Call) -> Teste
     // One that is missing was killed before its turn.
     let changes = |first: &Call, second: Option<&Call>| {
         second.is_none_or(|second| {
-            !compare::same_lives(first, second) || compare::differing_write(first, second, |_| true).is_some()
+            !compare::same_lives(first, second) || compare::differing_write(first, second).is_some()
         })
     };
     let one_kind = a.entity.is_some() && b.entity.is_some() && a.actor().kind == b.actor().kind;
-    let field = a_second.and_then(|second| Some(compare::differing_write(a_first, second, |_| true)?.field));
-    (one_kind && changes(a_first, a_second) && changes(b_first, b_second))
-        .then_some(Clash::BothChange(field))
-        .ok_or(Cleared)
+    let field = a_second.and_then(|second| Some(compare::differing_write(a_first, second)?.field));
+    let both_change = one_kind && changes(a_first, a_second) && changes(b_first, b_second);
+    if both_change { Ok(Clash::BothChange(field)) } else { Err(Cleared) }
 }
 
 /// Replays the whole frame in both orders, and says how it ends differently: in the field `hint` if that differs, or
@@ -292,8 +269,7 @@ fn outcome(replayer: &Replayer, frame: u64, patch: Option<&Patch>, tie: Tie, hin
         [usual, swapped] = runs.states();
     }
     let counts = |difference: &StateDifference| {
-        compare::state_of(&start, difference.field.owner.id).is_some()
-            && !replayer.unstable.contains(&difference.field.key())
+        compare::is_alive(&start, &difference.field.owner) && !replayer.is_unstable(&difference.field)
     };
     let size = |own: &StateDifference| {
         if hint == Some(&own.field) && own.size() > LEAST_HINTED_DIFFERENCE { f64::INFINITY } else { own.size() }
@@ -353,10 +329,10 @@ pub fn describe(
         TiedBy::Adding => ("the order of adding", "it was added first, at the same sort and priority"),
         TiedBy::Nothing => ("chance", "it happens to: no order is declared"),
     };
-    let who_fails = |failure: &Failure| failure.actor.as_ref().map_or("the game".into(), Actor::label);
+
     let (message, field, why, advice) = match (clash, ending) {
         (_, Ending::Fails(failure)) => (
-            format!("{} fails if {b} runs before {a}, and only {order} prevents that", who_fails(failure)),
+            format!("{} fails if {b} runs before {a}, and only {order} prevents that", failure.who()),
             None,
             "the game relies on that",
             if tie.by == TiedBy::List {
@@ -390,27 +366,24 @@ pub fn describe(
     let [earlier, later] = [first, second].map(|call| replayer.subject.title(call, false));
     let result = match &ending {
         Ending::Differs(sentence, _) => sentence.clone(),
-        Ending::Fails(failure) => format!("{} stops with: {}", who_fails(failure), failure.cause()),
+        Ending::Fails(failure) => format!("{} stops with: {}", failure.who(), failure.cause()),
     };
     finding.details = vec![
         format!("In frame {}, {earlier} runs before {later} only because {because}, and {why}.", traced.frame),
         format!("Replayed the other way round, {result}."),
     ];
-    let written = field.iter().find_map(|field| {
-        [second, first].into_iter().find_map(|call| Some((call, call.write_to(field.owner.id, &field.path)?)))
-    });
+    let written =
+        field.iter().find_map(|field| [second, first].into_iter().find_map(|call| Some((call, field.write_by(call)?))));
     finding.place = written
         .map_or_else(|| replayer.place(first.lines.life, first), |(call, write)| replayer.place(write.line, call));
-    finding.fix = replayer.subject.remedy(traced.frame - 1, Problem::Unordered(first, second));
-    finding.other_order = replayer.subject.remedy(traced.frame - 1, Problem::Tied(first, second, &traced.calls));
+    let remedy = |problem| replayer.subject.remedy(traced.frame - 1, problem);
+    finding.fix = remedy(Problem::Unordered(first, second));
+    finding.other_order = remedy(Problem::Tied(first, second, &traced.calls));
     if let Ending::Fails(failure) = &ending {
         finding.involve(&failure.actor);
         finding.place = failure.error.place().cloned().or(finding.place);
         // Only the played order is worth declaring, and the other has no outcome to look at.
-        finding.fix = replayer
-            .subject
-            .remedy(traced.frame - 1, Problem::Relied(first, second, &traced.calls))
-            .filter(|patch| patch.sentence.is_some());
+        finding.fix = remedy(Problem::Relied(first, second, &traced.calls)).filter(|patch| patch.sentence.is_some());
         finding.other_order = None;
     }
     finding.field = field.and_then(|field| field.address());

@@ -1,9 +1,11 @@
 //! Makes the fixes of order agree with each other, for an engine in which each fix declares an order. A user applies
 //! them all, so together they must make no cycle, and none may undo what another cures.
+//! `examine` calls this on the findings of each test of order. A *lag* is a `stale-read` finding, and a fix is a
+//! `Patch`.
 
 use crate::check::replay::{Context, Replayer};
 use crate::check::report::{Finding, FindingKind};
-use crate::subject::{Fit, Patch};
+use crate::subject::{Call, Fit, Patch};
 
 /// The share of the check's budget for replaying the fixes together, at one frame each.
 const BUDGET_SHARE: f64 = 0.01;
@@ -13,7 +15,7 @@ fn holds_beside(replayer: &Replayer, finding: &Finding, fix: &Patch, accepted: &
     let edits = accepted.iter().chain([fix]).flat_map(|own| own.edits.iter().cloned()).collect();
     let order = |patch: &Patch| {
         let calls = replayer.trace_with(finding.frame, Some(patch), &[]).ok()?.calls;
-        Some(calls.iter().map(crate::subject::Call::id).filter(|id| finding.call_ids.contains(id)).collect::<Vec<_>>())
+        Some(calls.iter().map(Call::id).filter(|id| finding.call_ids.contains(id)).collect::<Vec<_>>())
     };
     order(&Patch { edits, ..Patch::default() }) == order(fix)
 }

@@ -1,7 +1,10 @@
-//! Finds the code to blame for a proved symptom. That a field differs says nothing of whose fault it is: a door differs
-//! because its lift has jammed. So the faulty runs are made again with some of the code alone kept at the steady pace.
-//! The least code for which that ends the difference is to blame, and the finding names the first of its fields to go
-//! wrong.
+//! Finds the code to blame for a proved *symptom*, which is a field that differs between a *steady* run and a *faulty*
+//! one whose frames have other lengths, or another *pace*. That a field differs says nothing of whose fault it is: a
+//! door differs because its lift has jammed. So the faulty runs are made again with some of the code alone kept at the
+//! steady pace.
+//!
+//! The fewest kinds and tasks for which that ends the difference are the *culprits*, and the finding names the first of
+//! their fields to go wrong. A *feeder* is code that runs once a frame, and writes what a fixed step reads.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,8 +16,9 @@ use super::track::StateLog;
 use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, Trial};
 use crate::check::report::{Cause, Halt, Replayed};
 use crate::check::survey::Survey;
-use crate::subject::{Call, Flicks, Hook, Life, Line, Problem, Role, Write};
-use crate::value::{EntityId, Name, covers};
+use crate::subject::{Actor, Call, Flicks, Hook, Line, Problem, Role, Write};
+use crate::value::{EntityId, Name};
+use crate::words;
 
 /// The share of the check's budget for blaming one symptom.
 const BUDGET_SHARE: f64 = 0.08;
@@ -25,10 +29,8 @@ pub fn settle(context: &Context, survey: &Survey, symptom: &Symptom, proof: &Pro
     if known.has(context, symptom.field) || known.explains(&replayer, survey, symptom.field, proof.runs()) {
         return;
     }
-    let settled = Inquiry::new(&replayer, survey, symptom, proof).and_then(|inquiry| inquiry.add_fault(known));
-    if let Err(halt) = settled {
-        known.verdicts.halted(&format!("why {} differs at other paces", symptom.field.label()), &halt);
-    }
+    let outcome = Inquiry::new(&replayer, survey, symptom, proof).and_then(|inquiry| inquiry.add_fault(known));
+    known.verdicts.unless_halted(&format!("why {} differs at other paces", symptom.field.label()), outcome);
 }
 
 fn is_per_frame(call: &Call) -> bool {
@@ -64,14 +66,14 @@ impl<'a> Inquiry<'a> {
     fn differing_fields(&self) -> BTreeMap<Key, Vec<Field>> {
         let Self { replayer, survey, symptom, .. } = self;
         let end = self.proof.clock();
-        // What only measures frames differs for as long as the pace lasts, so until then only what is left behind counts.
+        // What only measures frames differs for as long as the pace lasts, so until then only what is left behind
+        // counts.
         let begin = match symptom.other {
             FramePacing::Long(_, long) => end.min(replayer.play.clock_at(symptom.start) + long + tail(symptom.steady)),
             _ => end,
         };
-        let tolerance = |field: &Field| {
-            (!replayer.unstable.contains(&field.key())).then(|| symptom.tolerance(replayer, survey, field))
-        };
+        let tolerance =
+            |field: &Field| (!replayer.is_unstable(field)).then(|| symptom.tolerance(replayer, survey, field));
         let mut by_key = BTreeMap::from([(symptom.field.key(), vec![symptom.field.clone()])]);
         // An odd stride meets both sides of something that turns in every frame.
         for states in self.logs[1].0.iter().filter(|(clock, _)| *clock <= end).rev().step_by(3) {
@@ -90,43 +92,41 @@ impl<'a> Inquiry<'a> {
         by_key
     }
 
+    /// The clock at which the field first differs between the runs, if it ever does.
+    fn onset(&self, field: &Field) -> Option<Flicks> {
+        let [steady, faulty] = self.logs.each_ref().map(|log| log.track(field));
+        let tolerance = self.symptom.tolerance(self.replayer, self.survey, field);
+        steady.first_difference(&faulty, tolerance).map(|(clock, _)| clock)
+    }
+
     /// Puts fields in the order in which they began to differ, each with that clock.
     fn by_onset<'f>(&self, fields: impl Iterator<Item = &'f Field>) -> Vec<(Flicks, &'f Field)> {
-        let onset = |field: &Field| {
-            let [steady, faulty] = self.logs.each_ref().map(|log| log.track(field));
-            let tolerance = self.symptom.tolerance(self.replayer, self.survey, field);
-            steady.first_difference(&faulty, tolerance).map_or(self.proof.clock(), |point| point.0)
-        };
         // Within one frame, a cause is written before its effect.
         let place_in_its_frame = |field: &Field| {
-            let last = self.calls().rfind(|call| call.write_to(field.owner.id, &field.path).is_some());
+            let last = self.calls().rfind(|call| field.write_by(call).is_some());
             last.map_or(usize::MAX, |call| call.index)
         };
         // What chance has spawned is another thing in each run, so that it differs tells nothing about other kinds.
         let came_by_chance = |id: EntityId| {
-            let mut lives = self.calls().filter(|call| call.draws > 0).flat_map(|call| &call.lives);
-            lives.any(|life| matches!(life, Life::Spawned(actor, _) if actor.id == id))
+            self.calls().filter(|call| call.draws > 0).flat_map(Call::spawned).any(|actor| actor.id == id)
         };
         let own_kind = self.symptom.field.owner.group();
         let telling = fields.filter(|field| field.owner.group() == own_kind || !came_by_chance(field.owner.id));
-        let mut fields: Vec<(Flicks, &Field)> = telling.map(|field| (onset(field), field)).collect();
+        let mut fields: Vec<_> =
+            telling.map(|field| (self.onset(field).unwrap_or(self.proof.clock()), field)).collect();
         fields.sort_by_cached_key(|(onset, field)| (*onset, field.path == ALIVE, place_in_its_frame(field)));
         fields
     }
 
-    /// Of the calls that `counts` accepts, the code and the line whose share of the field differs most between the runs.
+    /// Of the calls that `counts` accepts, the code and the line whose share of the field differs most between the
+    /// runs.
     fn writer(&self, field: &Field, counts: impl Fn(&Call) -> bool) -> Option<(&Call, Option<Line>)> {
-        let concerns = |write: &&Write| {
-            write.owner.id == field.owner.id && (covers(&write.path, &field.path) || covers(&field.path, &write.path))
-        };
-        let is_its_life = |life: &&Life| {
-            field.path == ALIVE
-                && matches!(life, Life::Spawned(actor, _) | Life::Killed(actor) if actor.id == field.owner.id)
-        };
+        let concerns = |write: &&Write| write.overlaps(field.owner.id, &field.path);
+        let is_its_life = |actor: &&Actor| field.path == ALIVE && actor.id == field.owner.id;
         let mut shares = BTreeMap::<(&Name, Hook, Option<Line>), (&Call, f64)>::new();
         for (frames, sign) in self.frames.iter().zip([1.0, -1.0]) {
             for call in frames.iter().flatten().filter(|call| counts(call)) {
-                let lives = call.lives.iter().filter(is_its_life).map(|_| (call.lines.life, 1.0));
+                let lives = call.spawned().chain(call.killed()).filter(is_its_life).map(|_| (call.lines.life, 1.0));
                 for (line, amount) in call.writes.iter().filter(concerns).flat_map(Write::amounts).chain(lives) {
                     shares.entry((call.actor().group(), call.hook, line)).or_insert((call, 0.0)).1 += sign * amount;
                 }
@@ -153,15 +153,16 @@ impl<'a> Inquiry<'a> {
         suspects
     }
 
-    /// Whether the symptom is gone if the code of `chosen` runs at `pacing`, and that of the other `suspects` as before.
+    /// Whether the symptom is gone if the code of `chosen` runs at `pacing`, and that of the other `suspects` as
+    /// before.
     fn is_ended_by(&self, pacing: FramePacing, chosen: &[Name], suspects: &[Name]) -> Replayed<bool> {
         let rest: Vec<Name> = suspects.iter().filter(|own| !chosen.contains(own)).cloned().collect();
         let play = self.replayer.play;
         self.proof.is_ended_by(self.replayer, self.symptom, |run| run.with_code_at(play, pacing, chosen, &rest))
     }
 
-    /// The fewest of `suspects` that must be kept at the steady pace for the symptom to go. It is empty if that does not
-    /// decide it, as when the fault lies in a fixed step or in the loop's settings.
+    /// The fewest of `suspects` that must be kept at the steady pace for the symptom to go. It is empty if that does
+    /// not decide it, as when the fault lies in a fixed step or in the loop's settings.
     fn culprits(&self, suspects: &[Name]) -> Vec<Name> {
         let ends_it = |chosen: &[Name]| self.is_ended_by(self.symptom.steady, chosen, suspects).ok();
         if suspects.is_empty() || ends_it(&[]) != Some(false) {
@@ -188,8 +189,8 @@ impl<'a> Inquiry<'a> {
         culprits
     }
 
-    /// The write by per-frame code of `culprits`, or of anyone if they are not known, that best explains what `reader` does. It says too
-    /// whether a fixed step also writes that field, as one does that takes what it is fed.
+    /// The write by per-frame code of `culprits`, or of anyone if they are not known, that best explains what `reader`
+    /// does. It says too whether a fixed step also writes that field, as one does that takes what it is fed.
     fn fed_to(&self, reader: &Call, culprits: &[Name]) -> Option<(&Call, &Write, bool)> {
         let may_feed =
             |call: &&Call| is_per_frame(call) && (culprits.is_empty() || culprits.contains(call.actor().group()));
@@ -198,18 +199,10 @@ impl<'a> Inquiry<'a> {
             // The last write to a flag is the one that wipes it.
             fed.extend(call.writes.iter().map(|write| ((write.owner.id, &write.path), (call, write))));
         }
-        let is_seen = |write: &Write| {
-            self.calls()
-                .any(|own| (own.actor().id, own.hook) == (reader.actor().id, reader.hook) && own.may_read(write))
-        };
-        let is_taken = |write: &Write| {
-            self.calls().any(|own| own.step.is_some() && own.write_to(write.owner.id, &write.path).is_some())
-        };
-        let differs = |write: &Write| {
-            let field = Field::of(write);
-            let [steady, faulty] = self.logs.each_ref().map(|log| log.track(&field));
-            steady.first_difference(&faulty, self.symptom.tolerance(self.replayer, self.survey, &field)).is_some()
-        };
+        let is_seen = |write: &Write| self.calls().any(|call| call.is_same_caller(reader) && call.may_read(write));
+        let is_taken =
+            |write: &Write| self.calls().any(|call| call.step.is_some() && call.write_to_same(write).is_some());
+        let differs = |write: &Write| self.onset(&Field::of(write)).is_some();
         // A culprit may reach the reader only through others.
         let fed = fed.into_values().filter(|(_, write)| !culprits.is_empty() || is_seen(write));
         let rank = |(_, write): &(&Call, &Write)| {
@@ -229,8 +222,7 @@ impl<'a> Inquiry<'a> {
         let mut answers =
             self.calls().filter(listens).flat_map(|call| call.writes.iter().map(move |write| (call, write)));
         answers.find(|(call, write)| {
-            let does_the_same =
-                |own: &&Call| own.actor() == call.actor() && own.write_to(write.owner.id, &write.path).is_some();
+            let does_the_same = |own: &&Call| own.actor() == call.actor() && own.write_to_same(write).is_some();
             let [a, b] = self.frames.each_ref().map(|frames| frames.iter().flatten().filter(does_the_same).count());
             (call.actor() == writer.actor() || writer.may_read(write))
                 && a.max(b) <= MOST_ANSWERS
@@ -247,23 +239,17 @@ impl<'a> Inquiry<'a> {
         };
         let frame = replayer.play.frame_at(onset - 2 * symptom.coarse()).max(symptom.start + 1);
         // Code that runs seldom is shown in a frame in which it does.
-        let next_call = replayer
-            .later_calls((frame - 1).max(replayer.play.first + 1), call, 1)
-            .ok()
-            .and_then(|mut calls| calls.pop());
-        let frame = next_call.map_or(frame, |(own, _)| own.max(frame));
+        let later = replayer.later_calls((frame - 1).max(replayer.play.first + 1), call, 1).unwrap_or_default();
+        let frame = later.last().map_or(frame, |(next, _)| frame.max(*next));
         let tracks = self.logs.each_ref().map(|log| log.track(field));
         let is_stuck = self.proof.faulty_runs[0].is_stuck || tracks[1].ends_stuck(STUCK_FRAMES);
-        let (cause, measured) = cause::of(
-            replayer,
-            symptom,
-            &Onset { clock: onset, field, call, line, tracks, is_stuck, frames: &self.frames },
-        )?;
+        let onset = Onset { clock: onset, field, call, line, tracks, is_stuck, frames: &self.frames };
+        let (cause, measured) = cause::of(replayer, symptom, &onset)?;
         let blame =
             |cause: Cause, call: &Call, field: &Field| RateFault::new(cause, call, Some(field), frame, symptom.other);
         let mut fault = RateFault { line, ..blame(cause, call, field) };
         let shows = |patch: &_| symptom.shows(replayer, survey, Some(patch));
-        let reads_input_itself = !replayer.subject.abilities().hands_presses_to_steps;
+        let reads_input_itself = !replayer.abilities.hands_presses_to_steps;
         // A frame's dt is rightly kept by whoever keeps it. It is the step that must not use it.
         let is_fed =
             cause != Cause::WrongClock && by_a_culprit.is_none() && (call.step.is_some() || !culprits.is_empty());
@@ -271,7 +257,8 @@ impl<'a> Inquiry<'a> {
             fault = blame(Cause::LostInput, listener, &Field::of(write));
         } else if let Some((feeder, write, is_taken)) = self.fed_to(call, culprits).filter(|_| is_fed) {
             let is_a_press = call.step.is_some() && self.comes_of_a_press(feeder, write);
-            // A step that acts on a press and leaves it for the next is at fault itself. Any other reader does its part.
+            // A step that acts on a press and leaves it for the next is at fault itself. Any other reader does its
+            // part.
             if is_taken || !(is_a_press || culprits.is_empty()) {
                 fault = blame(cause, feeder, &Field::of(write));
             }
@@ -285,9 +272,9 @@ impl<'a> Inquiry<'a> {
         } else if call.list > Some(0) && fault.try_remedy(replayer, Problem::SlowCaller(call), shows) {
             fault.cause = Cause::TierDt;
         }
-        fault.evidence.extend(
-            (fault.field.as_ref() != Some(symptom.field)).then(|| format!("It shows in {}.", symptom.field.label())),
-        );
+        if fault.field.as_ref() != Some(symptom.field) {
+            fault.evidence.push(format!("It shows in {}.", symptom.field.label()));
+        }
         fault.evidence.push(self.proof.sentence.clone());
         fault.evidence.extend(measured);
         fault.ghost = Some(self.proof.ghost(symptom, replayer.play));
@@ -297,15 +284,15 @@ impl<'a> Inquiry<'a> {
     /// Whether `call` works a number out afresh from others in the played frame at `clock`, as a copy of a position is.
     fn is_derived(&self, field: &Field, call: &Call, clock: Flicks) -> bool {
         let Ok(traced) = self.replayer.trace(self.replayer.play.frame_at(clock)) else { return false };
-        let own = traced.calls.iter().filter(|own| own.actor() == call.actor());
-        let mut writes = own.filter_map(|own| Some((own, own.write_to(field.owner.id, &field.path)?)));
-        writes.next().is_some_and(|(own, write)| {
-            write.amount().is_some() && matches!(Trial::new(self.replayer, &traced, own).overwrites(write), Ok(true))
+        let calls = traced.calls.iter().filter(|played| played.actor() == call.actor());
+        let mut writes = calls.filter_map(|call| Some((call, field.write_by(call)?)));
+        writes.next().is_some_and(|(call, write)| {
+            write.amount().is_some() && matches!(Trial::new(self.replayer, &traced, call).overwrites(write), Ok(true))
         })
     }
 
-    /// The fault behind the first of `fields`. Several of one piece of code may go wrong at about the same time, and then
-    /// the one to name is one that builds on its own value and shows a cause.
+    /// The fault behind the first of `fields`. Several of one piece of code may go wrong at about the same time, and
+    /// then the one to name is one that builds on its own value and shows a cause.
     fn clearest_fault(&self, fields: &[(Flicks, &Field)], culprits: &[Name]) -> Replayed<RateFault> {
         /// The most fields that are tried, since each takes a run at every rate.
         const TRIED: usize = 4;
@@ -329,27 +316,23 @@ impl<'a> Inquiry<'a> {
     /// Whether a feeder passes on presses: it reads the input, and changes the field only around them.
     fn comes_of_a_press(&self, feeder: &Call, fed: &Write) -> bool {
         let inputs = || self.calls().filter(|call| call.brings_input());
-        let own = || self.calls().filter(|call| call.actor() == feeder.actor());
-        let listens = inputs().flat_map(|call| &call.writes).any(|button| own().any(|call| call.may_read(button)));
+        let feeding = || self.calls().filter(|call| call.actor() == feeder.actor());
+        let listens = inputs().flat_map(|call| &call.writes).any(|button| feeding().any(|call| call.may_read(button)));
         // A press sets the field, and a later frame clears it.
-        listens && own().filter(|call| call.write_to(fed.owner.id, &fed.path).is_some()).count() <= 2 * inputs().count()
+        listens && feeding().filter(|call| call.write_to_same(fed).is_some()).count() <= 2 * inputs().count()
     }
 
     /// Adds what the replays with `culprits` at other paces have shown.
     fn add_intervention(&self, fault: &mut RateFault, culprits: &[Name], suspects: &[Name]) {
-        let code = crate::words::list(culprits.iter().map(|own| format!("`{own}`")));
+        let code = words::list(culprits.iter().map(|own| format!("`{own}`")));
         let steady = self.symptom.steady.label();
         fault.evidence.push(format!("With only the code of {code} kept at {steady}, the difference is gone."));
-        let calls = || self.calls().filter(|call| culprits.contains(call.actor().group()));
-        fault.others.extend(
-            culprits
-                .iter()
-                .filter_map(|own| calls().find(|call| call.actor().group() == own))
-                .map(|call| call.actor().clone()),
-        );
+        for culprit in culprits {
+            fault.others.extend(self.calls().map(Call::actor).find(|actor| actor.group() == culprit).cloned());
+        }
         // Where systems read the input themselves, one that is moved to a fixed step would lose presses.
         let listens = |group: &Name| self.survey.listeners.iter().any(|own| self.survey.graph.name(*own) == group);
-        let can_move = self.replayer.subject.abilities().entities_have_code || !culprits.iter().any(listens);
+        let can_move = self.replayer.abilities.entities_have_code || !culprits.iter().any(listens);
         let fixed_step = FramePacing::Steady(self.replayer.play.fixed_step);
         if can_move
             && fault.cause.may_go_in_a_fixed_step()
@@ -359,6 +342,7 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// Finds the culprits and their fault, and adds it to `known` with the fields that it accounts for.
     fn add_fault(&self, known: &mut KnownFaults) -> Replayed<()> {
         /// Of one field of one kind, this many entities or items are followed.
         const FOLLOWED: usize = 3;
@@ -389,8 +373,9 @@ impl<'a> Inquiry<'a> {
             |field: &Field| field == symptom.field || !known.explains(replayer, survey, field, self.proof.runs());
         let Some(first) = fields.iter().position(|(_, field)| is_its_own(field)) else { return Ok(()) };
         let mut fault = self.clearest_fault(&fields[first..], &culprits)?;
-        // A generator that the game keeps in hidden state cannot be seeded anew, so the controls have not ruled out luck.
-        if fault.call.draws > 0 && fault.cause != Cause::LostInput && !replayer.subject.abilities().shows_all_state {
+        // A generator that the game keeps in hidden state cannot be seeded anew, so the controls have not ruled out
+        // luck.
+        if fault.call.draws > 0 && fault.cause != Cause::LostInput && !replayer.abilities.shows_all_state {
             return Err(Halt::impossible(format!("{} draws random numbers", fault.call.actor().label())));
         }
         if culprits.contains(fault.call.actor().group()) && fault.call.step.is_none() {

@@ -1,18 +1,22 @@
 //! Finds timers that drop their remainder. Something that comes at even intervals, such as a shot, is timed at a high
 //! frame rate and at several low ones. It is at fault if it comes later and later at one of them, by up to a frame each
 //! time. Intervals are compared, and not counts, so that it does not matter when chaos starts or stops the timer.
+//!
+//! An *occurrence* is one change of a field, one spawn or one sound, and a *series* is all those of one thing in a run.
+//! A *clock* is the time since the checked stretch began. `pace::check` calls this, and collects the faults in
+//! `KnownFaults`.
 
 use std::collections::BTreeMap;
 
-use super::fault::{KnownFaults, RateFault, is_allowed};
+use super::fault::{FailedRuns, KnownFaults, RateFault, is_allowed};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::track::FieldLevel;
 use crate::check::not_finite;
 use crate::check::replay::{Context, Field, Replayer};
-use crate::check::report::{Cause, Halt, Replayed};
+use crate::check::report::{Cause, Replayed};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Call, Flicks, Life, Line, Patch, Problem, Role, SECOND, TraceLevel, Write, seconds};
+use crate::subject::{Call, Flicks, Line, Patch, Problem, Role, SECOND, TraceLevel, Write, seconds};
 use crate::value::{EntityId, Name, Value, join};
 use crate::words;
 
@@ -24,13 +28,14 @@ const LENGTH: Flicks = 5 * SECOND;
 const AWKWARD_RATES: [f64; 5] = [SLOWEST, 30.0, 41.0, 53.0, 72.0];
 /// A smaller difference in tempo goes unnoticed.
 const NOTICEABLE: f64 = 0.05;
-/// Fewer beats than this are no rhythm.
+/// Fewer occurrences than this show no even interval.
 const FEWEST_BEATS: usize = 4;
 
 /// The rate at which a timer comes nearest to its true interval. Where frames are costly it is lower, so that a run can
 /// last long enough to hold several intervals.
 fn fast_rate(context: &Context) -> f64 {
-    if context.subject.abilities().replays_cheaply { FASTEST } else { 160.0 }
+    const IF_COSTLY: f64 = 160.0;
+    if context.abilities.replays_cheaply { FASTEST } else { IF_COSTLY }
 }
 
 /// One time that something happens.
@@ -56,7 +61,7 @@ struct Rhythm {
     last: Beat,
 }
 
-/// The rhythms of a run, by owner and path. Spawns and effects have paths that begin with `#`.
+/// The series of a run, by owner and path. Spawns and effects have paths that begin with `#`.
 type Rhythms = BTreeMap<(EntityId, Name), Rhythm>;
 
 /// A timer's field, with the call and the line that set it anew.
@@ -69,10 +74,13 @@ impl Rhythm {
         Self { call: call.clone(), field, beats: Vec::new(), crowded: 0, resets: Vec::new(), resetter: None, last }
     }
 
-    /// Takes in a write, or else a spawn or an effect. It is a new beat if it comes at least `apart` after the last.
+    /// Takes in a write, or else a spawn or an effect. It is a new occurrence if it comes at least `apart` after the
+    /// last.
     fn add(&mut self, clock: Flicks, apart: Flicks, call: &Call, write: Option<&Write>) {
         /// A reset begins or ends within this fraction of its leap from 0.
         const NEAR_ZERO: f64 = 0.35;
+        /// It goes back by more than this many times the change before it.
+        const LEAST_STEPS_BACK: f64 = 2.0;
         let amount = write.map_or(Some(1.0), |write| match (&write.from, &write.to) {
             (Value::Str(from), Value::Str(to)) => to.strip_prefix(&**from).map(|more| more.chars().count() as f64),
             (from, to) => FieldLevel::added(from, to).filter(|amount| *amount != 0.0),
@@ -87,7 +95,7 @@ impl Rhythm {
         }
         if let Some(write) = write
             && let Some((from, to)) = write.from.number().zip(write.to.number())
-            && last.amount.is_some_and(|last| (to - from) / last < -2.0)
+            && last.amount.is_some_and(|last| (to - from) / last < -LEAST_STEPS_BACK)
             && from.abs().min(to.abs()) < NEAR_ZERO * (to - from).abs()
         {
             self.resets.push(clock);
@@ -96,14 +104,14 @@ impl Rhythm {
         }
     }
 
-    /// Whether it has enough beats, and few changes between them.
+    /// Whether it has enough occurrences, and few changes between them.
     fn is_regular(&self) -> bool {
         self.beats.len() >= FEWEST_BEATS * (1 + self.crowded)
     }
 
-    /// The field that times these beats: one that leaps back with each, or that holds the time of the next or the last.
+    /// The field that times this series: one that leaps back with each, or that holds the time of the next or the last.
     fn timer<'a>(&self, all: &'a Rhythms, interval: f64) -> Option<Timer<'a>> {
-        /// A timer and its beat are at most a frame or two of the fast rate apart.
+        /// A timer and what it triggers are at most a frame or two of the fast rate apart.
         const NEAR: Flicks = SECOND / 150;
         /// A stamp of the time goes up by the interval, within this fraction.
         const STAMP_TOLERANCE: f64 = 0.1;
@@ -114,17 +122,16 @@ impl Rhythm {
         let is_a_stamp = |beat: &&Beat| beat.amount.is_some_and(|own| (own / interval - 1.0).abs() < STAMP_TOLERANCE);
         let timers = all.values().filter_map(|other| match (&other.resetter, other.field.as_ref()?) {
             (Some((call, line)), field) if keeps_time(&mut other.resets.iter().copied()) => Some((field, call, *line)),
-            (_, field) => keeps_time(&mut other.beats.iter().filter(is_a_stamp).map(|beat| beat.clock)).then(|| {
-                (field, &other.call, other.call.write_to(field.owner.id, &field.path).and_then(|write| write.line))
-            }),
+            (_, field) => keeps_time(&mut other.beats.iter().filter(is_a_stamp).map(|beat| beat.clock))
+                .then(|| (field, &other.call, field.write_by(&other.call).and_then(|write| write.line))),
         });
         let actor = self.call.actor().id;
         let owner = self.field.as_ref().map_or(actor, |field| field.owner.id);
         timers.min_by_key(|(field, call, _)| (call.actor().id != actor, field.owner.id != owner))
     }
 
-    /// For beats whose timer cannot be seen: the hidden state that changes in every frame and that their own call writes,
-    /// which is where a timer is set anew. What only follows from the beats writes no such state.
+    /// For a series whose timer cannot be seen: the hidden state that changes in every frame and that its own call
+    /// writes, which is where a timer is set anew. What only follows from the series writes no such state.
     fn hidden_timer<'a>(&'a self, all: &'a Rhythms) -> Option<Timer<'a>> {
         self.call.writes.iter().filter(|write| write.is_unseen()).find_map(|write| {
             let other = all.get(&(write.owner.id, write.path.clone())).filter(|own| own.crowded > self.beats.len())?;
@@ -133,29 +140,23 @@ impl Rhythm {
     }
 }
 
-/// The rhythms of one run, or only those that are regular in `wanted`. It also says whether the run made NaN, if it
+/// The series of one run, or only those that are regular in `wanted`. It also says whether the run made NaN, if it
 /// reached its end.
 fn rhythms(replayer: &Replayer, run: &PacedRun, wanted: Option<&Rhythms>) -> (Rhythms, Replayed<bool>) {
     let mut rhythms = Rhythms::new();
     let mut has_nan = false;
-    // At the fast rate, what comes every frame or two is motion. At a slow one, a beat may well come in every frame.
+    // At the fast rate, what comes every frame or two is motion. At a slow one, a timer may well fire in every frame.
     let apart = if wanted.is_some() { 1 } else { 3 * run.dts[0] };
     let ended = run.play(replayer, TraceLevel::Calls, |runner, frame| {
         has_nan |= frame.calls.iter().any(not_finite::stores_nan);
         for call in frame.calls.iter().filter(|call| call.step.is_none() && call.role == Role::Game) {
-            let spawns = call.lives.iter().filter_map(|life| {
-                if let Life::Spawned(actor, _) = life { Some(join("#", &actor.kind)) } else { None }
-            });
+            let spawns = call.spawned().map(|actor| join("#", &actor.kind));
             let acts = spawns.chain((0..call.effects).map(|_| "#".into())).map(|what| ((call.actor().id, what), None));
             let writes = call.writes.iter().map(|write| ((write.owner.id, write.path.clone()), Some(write)));
             for (key, write) in acts.chain(writes) {
                 if wanted.is_none_or(|wanted| wanted.get(&key).is_some_and(Rhythm::is_regular)) {
-                    rhythms.entry(key).or_insert_with(|| Rhythm::new(call, write)).add(
-                        runner.clock(),
-                        apart,
-                        call,
-                        write,
-                    );
+                    let rhythm = rhythms.entry(key).or_insert_with(|| Rhythm::new(call, write));
+                    rhythm.add(runner.clock(), apart, call, write);
                 }
             }
         }
@@ -169,7 +170,7 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     values.get(values.len() / 2).copied().unwrap_or(0.0)
 }
 
-/// How a rhythm falls behind at a slow rate.
+/// How a series falls behind at a slow rate.
 struct Drift {
     since: Flicks,
     /// Its interval in seconds at the slow rate.
@@ -188,8 +189,8 @@ impl Drift {
         let [short, frame] = pacings.map(|pacing| seconds(pacing.usual()));
         let unit = median(fast.beats.iter().filter_map(|beat| Some(beat.amount?.abs())));
         let is_one = |amount: f64| (amount.abs() / unit - 1.0).abs() < NOTICEABLE / 2.0;
-        // A beat is late only if it has not made up for that, by a larger change or by happening twice in its frame. A
-        // change without an amount cannot show that, so it counts only where a frame has gone by without it.
+        // An occurrence is late only if it has not made up for that, by a larger change or by happening twice in its
+        // frame. A change without an amount cannot show that, so it counts only where a frame has gone by without it.
         let happens_once = |[last, beat]: &[Beat; 2]| match beat.amount.zip(last.amount) {
             // An index that wraps round has stepped once too.
             Some((amount, last)) => is_one(amount) || (is_one(last) && amount * last < 0.0),
@@ -205,7 +206,8 @@ impl Drift {
         let meanwhile = meanwhile.map(|[a, b]| seconds(b.clock - a.clock));
         let middle = median(meanwhile.clone());
         let meanwhile: Vec<f64> = meanwhile.collect();
-        // The fast run must be as steady as the slow one for as long, which a pattern of long and short intervals is not.
+        // The fast run must be as steady as the slow one for as long, which a pattern of long and short intervals is
+        // not.
         let ordinary =
             meanwhile.split(|own| (own - middle).abs() >= ORDINARY_FRAMES * short).max_by_key(|own| own.len())?;
         let drift = Self { since, slow: seconds(interval), fast: ordinary.iter().sum::<f64>() / ordinary.len() as f64 };
@@ -216,95 +218,69 @@ impl Drift {
     }
 }
 
-/// What the runs from one played frame came to.
-#[derive(Default)]
-struct TimedStretch {
-    /// The faults, each with how many times as long its interval becomes.
-    faults: Vec<(f64, RateFault)>,
-    /// The runs that failed or made NaN.
-    troubled: Vec<(FramePacing, PacedRun<'static>)>,
-    halt: Option<Halt>,
-}
-
-impl TimedStretch {
-    fn time(
-        &mut self,
-        replayer: &Replayer,
-        pacing: FramePacing,
-        run: PacedRun<'static>,
-        wanted: Option<&Rhythms>,
-    ) -> Rhythms {
-        let (rhythms, has_nan) = rhythms(replayer, &run, wanted);
+/// Times `length` of play from the frame `start`. Returns the faults, those whose interval grows most first.
+fn time_stretch(replayer: &Replayer, start: u64, length: Flicks) -> (Vec<RateFault>, FailedRuns) {
+    // Each fault is kept with how many times as long its interval becomes.
+    let mut faults = Vec::<(f64, RateFault)>::new();
+    let mut failed = FailedRuns::default();
+    let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, length);
+    let mut time = |pacing: FramePacing, wanted: Option<&Rhythms>| {
+        let (all, has_nan) = rhythms(replayer, &run(pacing), wanted);
         if !matches!(has_nan, Ok(false)) {
-            self.troubled.push((pacing, run));
+            failed.runs.push((pacing, run(pacing)));
         }
-        self.halt = self.halt.take().or(has_nan.err());
-        rhythms
-    }
-
-    fn of(replayer: &Replayer, start: u64, length: Flicks) -> Self {
-        let mut stretch = Self::default();
-        let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, length);
-        let quickest = FramePacing::at(replayer.play, fast_rate(replayer));
-        let fast = stretch.time(replayer, quickest, run(quickest), None);
-        // With nothing to time, the slowest rate is still run, to see whether the game fails there.
-        let rates = if fast.values().any(Rhythm::is_regular) { &AWKWARD_RATES[..] } else { &AWKWARD_RATES[..1] };
-        for pacing in rates.iter().map(|fps| FramePacing::at(replayer.play, *fps)) {
-            for (key, slow) in stretch.time(replayer, pacing, run(pacing), Some(&fast)) {
-                let rhythm @ Rhythm { call, field, .. } = &fast[&key];
-                let is_fixed = |(_, other): &(f64, RateFault)| {
-                    other.fix.is_some() && other.call.actor().group() == call.actor().group()
-                };
-                let drift =
-                    Drift::of(rhythm, &slow, [quickest, pacing]).filter(|_| !stretch.faults.iter().any(is_fixed));
-                let Some(drift) = drift else { continue };
-                let drifts = |patch: &Patch| {
-                    let patched = |pacing: FramePacing, wanted: Option<&Rhythms>| {
-                        let (mut all, ended) =
-                            rhythms(replayer, &PacedRun { patch: Some(patch), ..run(pacing) }, wanted);
-                        ended.map(|_| all.remove(&key))
-                    };
-                    let both = patched(quickest, None)?.zip(patched(pacing, Some(&fast))?);
-                    Ok(both.is_none_or(|(fast, slow)| Drift::of(&fast, &slow, [quickest, pacing]).is_some()))
-                };
-                let onset = replayer.play.frame_at(drift.since);
-                let mut fault = RateFault::new(Cause::DroppedRemainder, call, field.as_ref(), onset, pacing);
-                // The timer may be the loop's own, for a slow tier or a sleeping task.
-                let is_slow_caller = call.dt > 2 * quickest.usual() || call.list > Some(0);
-                if !(is_slow_caller && fault.try_remedy(replayer, Problem::SlowCaller(call), drifts)) {
-                    let may_be_hidden =
-                        !replayer.subject.abilities().shows_all_state && slow.beats.len() > FEWEST_BEATS;
-                    let timer = rhythm
-                        .timer(&fast, drift.fast)
-                        .or_else(|| rhythm.hidden_timer(&fast).filter(|_| may_be_hidden));
-                    let Some((field, call, line)) = timer else { continue };
-                    fault =
-                        RateFault { line, ..RateFault::new(Cause::DroppedRemainder, call, Some(field), onset, pacing) };
-                }
-                let what = field
-                    .as_ref()
-                    .map_or_else(|| format!("{} acts", call.actor().label()), |own| format!("{} changes", own.label()));
-                let [slow_ms, fast_ms] = [drift.slow, drift.fast].map(|own| words::number((own * 1e4).round() / 10.0));
-                let [slow_rate, fast_rate] = [pacing, quickest].map(FramePacing::label);
-                fault
-                    .evidence
-                    .push(format!("{what} every {slow_ms} ms at {slow_rate}, and every {fast_ms} ms at {fast_rate}."));
-                let contrast = if pacing == FramePacing::played(replayer.play) { quickest } else { pacing };
-                fault.ghost = Some(run(contrast).as_ghost(contrast));
-                stretch.faults.push((drift.slow / drift.fast, fault));
+        failed.halt = failed.halt.take().or(has_nan.err());
+        all
+    };
+    let quickest = FramePacing::at(replayer.play, fast_rate(replayer));
+    let fast = time(quickest, None);
+    // With nothing to time, the slowest rate is still run, to see whether the game fails there.
+    let rates = if fast.values().any(Rhythm::is_regular) { &AWKWARD_RATES[..] } else { &AWKWARD_RATES[..1] };
+    for pacing in rates.iter().map(|fps| FramePacing::at(replayer.play, *fps)) {
+        for (key, slow) in time(pacing, Some(&fast)) {
+            let rhythm @ Rhythm { call, field, .. } = &fast[&key];
+            let Some(drift) = Drift::of(rhythm, &slow, [quickest, pacing]) else { continue };
+            let group = call.actor().group();
+            if faults.iter().any(|(_, other)| other.fix.is_some() && other.call.actor().group() == group) {
+                continue;
             }
+            let drifts = |patch: &Patch| {
+                let patched = |pacing: FramePacing, wanted: Option<&Rhythms>| {
+                    let (mut all, ended) = rhythms(replayer, &PacedRun { patch: Some(patch), ..run(pacing) }, wanted);
+                    ended.map(|_| all.remove(&key))
+                };
+                let both = patched(quickest, None)?.zip(patched(pacing, Some(&fast))?);
+                Ok(both.is_none_or(|(fast, slow)| Drift::of(&fast, &slow, [quickest, pacing]).is_some()))
+            };
+            let onset = replayer.play.frame_at(drift.since);
+            let mut fault = RateFault::new(Cause::DroppedRemainder, call, field.as_ref(), onset, pacing);
+            // The timer may be the loop's own, for a slow tier or a sleeping task.
+            let is_slow_caller = call.dt > 2 * quickest.usual() || call.list > Some(0);
+            if !(is_slow_caller && fault.try_remedy(replayer, Problem::SlowCaller(call), drifts)) {
+                let may_be_hidden = !replayer.abilities.shows_all_state && slow.beats.len() > FEWEST_BEATS;
+                let hidden = || rhythm.hidden_timer(&fast).filter(|_| may_be_hidden);
+                let Some((field, call, line)) = rhythm.timer(&fast, drift.fast).or_else(hidden) else { continue };
+                fault = RateFault { line, ..RateFault::new(Cause::DroppedRemainder, call, Some(field), onset, pacing) };
+            }
+            let what = match field {
+                Some(field) => format!("{} changes", field.label()),
+                None => format!("{} acts", call.actor().label()),
+            };
+            let every = |interval: f64, pacing: FramePacing| {
+                format!("every {} ms at {}", words::number((interval * 1e4).round() / 10.0), pacing.label())
+            };
+            fault.evidence.push(format!("{what} {}, and {}.", every(drift.slow, pacing), every(drift.fast, quickest)));
+            let contrast = if pacing == FramePacing::played(replayer.play) { quickest } else { pacing };
+            fault.ghost = Some(run(contrast).as_ghost(contrast));
+            faults.push((drift.slow / drift.fast, fault));
         }
-        stretch.faults.sort_by(|a, b| b.0.total_cmp(&a.0));
-        stretch
     }
+    faults.sort_by(|a, b| b.0.total_cmp(&a.0));
+    (faults.into_iter().map(|(_, fault)| fault).collect(), failed)
 }
 
-/// Returns the runs that failed or made NaN.
-pub fn check(
-    context: &Context,
-    survey: &Survey,
-    known: &mut KnownFaults,
-) -> Result<Vec<(FramePacing, PacedRun<'static>)>> {
+/// Times as much of the play as the budget allows, and adds one fault for each timer that falls behind.
+pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     /// A shorter run holds too few intervals of a usual timer.
     const LEAST_LENGTH: Flicks = SECOND * 3 / 2;
     let play = context.play;
@@ -314,16 +290,12 @@ pub fn check(
     let mut starts = survey.windows(play, length);
     starts.truncate((affordable / length).max(1) as usize);
     let stretches = context.each(&starts, BUDGET_SHARE, |replayer, start| {
-        TimedStretch::of(replayer, *start, length.min(play.length() - play.clock_at(*start)).max(1))
+        time_stretch(replayer, *start, length.min(play.length() - play.clock_at(*start)).max(1))
     })?;
     let mut faults = Vec::new();
-    let mut troubled = Vec::new();
-    for stretch in stretches {
-        faults.extend(stretch.faults.into_iter().map(|(_, fault)| fault));
-        troubled.extend(stretch.troubled);
-        if let Some(halt) = stretch.halt {
-            known.verdicts.halted(super::OTHER_PACES, &halt);
-        }
+    for (found, failed) in stretches {
+        faults.extend(found);
+        known.add_failed_runs(failed);
     }
     let timer = |fault: &RateFault| {
         let actor = fault.call.actor();
@@ -338,5 +310,5 @@ pub fn check(
             known.add(context, fault);
         }
     }
-    Ok(troubled)
+    Ok(())
 }

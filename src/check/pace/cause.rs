@@ -1,10 +1,13 @@
 //! Names the cause of a fault, once `blame` has found its code. Each cause predicts how that code's writes change with
 //! the frame rate, or how the two runs part. A cause is named only if its prediction holds; otherwise the report says
 //! `other`, and the measured values speak for themselves.
+//!
+//! A *symptom* is a field that differs between a *steady* run and a *faulty* one, whose frames have other lengths. A
+//! *clock* is the time since the checked stretch began.
 
 use super::paced_run::{FramePacing, PacedRun};
 use super::proof::{Symptom, answers_input};
-use super::track::{FieldLevel, Track};
+use super::track::{FieldLevel, Point, Track};
 use crate::check::replay::{Field, Replayer, compare};
 use crate::check::report::{Cause, Halt, Replayed, in_seconds};
 use crate::subject::{Call, Flicks, Line, SECOND, TraceLevel, seconds};
@@ -53,6 +56,8 @@ struct RateMeasure {
 
 impl RateMeasure {
     fn at(replayer: &Replayer, symptom: &Symptom, onset: &Onset, fps: f64) -> Replayed<Self> {
+        /// A line of code is taken to round its result this many times.
+        const ROUNDINGS: f64 = 4.0;
         let Onset { field, call, line, .. } = *onset;
         let pacing = FramePacing::at(replayer.play, fps);
         let run = PacedRun::from(symptom.start).then(pacing, symptom.length);
@@ -60,7 +65,7 @@ impl RateMeasure {
         let mut frame = 0;
         run.play(replayer, TraceLevel::At(call.actor().id), |runner, ran| {
             let calls = ran.calls.iter().filter(|own| own.hook == call.hook);
-            let writes: Vec<_> = calls.filter_map(|own| own.write_to(field.owner.id, &field.path)).collect();
+            let writes: Vec<_> = calls.filter_map(|own| field.write_by(own)).collect();
             let shares = writes.iter().flat_map(|write| {
                 write.amounts().filter(|share| share.0 == line || write.shares.is_empty() && line.is_none())
             });
@@ -69,12 +74,8 @@ impl RateMeasure {
                 && let Some(result) = write.to.number()
             {
                 let precision = if matches!(write.to, Value::F32(_)) { f32::EPSILON.into() } else { f64::EPSILON };
-                measure.additions.push(AddedAmount {
-                    frame,
-                    amount,
-                    result,
-                    rounding: 4.0 * precision * result.abs().max(1.0),
-                });
+                let rounding = ROUNDINGS * precision * result.abs().max(1.0);
+                measure.additions.push(AddedAmount { frame, amount, result, rounding });
             }
             if frame == run.dts.len() {
                 measure.end = runner.value(field.owner.id, &field.path);
@@ -124,6 +125,8 @@ fn is_rounded(measures: &[RateMeasure]) -> bool {
     const UNITS: [f64; 3] = [1.0, 1.0 / 256.0, 1e-3];
     /// A unit must be this many times a float's own rounding, or any value would seem to lie on its grid.
     const LEAST_UNIT: f64 = 8.0;
+    /// At a rate where the change mostly rounds to nothing, the code acts at most this often.
+    const HARDLY: usize = 2;
     let all = || measures.iter().flat_map(|own| &own.additions);
     let smallest = all().map(|own| own.amount.abs()).fold(f64::MAX, f64::min);
     let has_multiples = all().any(|own| (own.amount.abs() / smallest).round() > 1.0);
@@ -133,12 +136,10 @@ fn is_rounded(measures: &[RateMeasure]) -> bool {
             unit > LEAST_UNIT * own.rounding && off <= own.rounding * (1.0 + (own.amount / unit).abs().min(LEAST_UNIT))
         })
     };
+    let mut units = UNITS.into_iter().chain(has_multiples.then_some(smallest));
     measures.iter().any(RateMeasure::is_continual)
-        && measures.iter().all(|own| own.is_continual() || own.additions.len() <= 2)
-        && UNITS
-            .into_iter()
-            .chain(has_multiples.then_some(smallest))
-            .any(|unit| is_a_grid(unit, |own| own.amount) || is_a_grid(unit, |own| own.result))
+        && measures.iter().all(|own| own.is_continual() || own.additions.len() <= HARDLY)
+        && units.any(|unit| is_a_grid(unit, |own| own.amount) || is_a_grid(unit, |own| own.result))
 }
 
 /// The cause whose prediction the measures bear out, if there is one.
@@ -190,7 +191,7 @@ fn lacks_an_event(symptom: &Symptom, Onset { clock, tracks: [steady, faulty], ..
     let events = |track: &Track, until: Flicks| {
         let near =
             track.0.array_windows().filter(|[_, b]| (b.0 - clock).abs() <= FRAMES * symptom.coarse() && b.0 <= until);
-        let is_an_event = |[a, b]: &&[(Flicks, Option<FieldLevel>); 2]| match (a.1, b.1) {
+        let is_an_event = |[a, b]: &&[Point; 2]| match (a.1, b.1) {
             (Some(FieldLevel::Number(a, _)), Some(FieldLevel::Number(b, _))) => 2.0 * (b - a).abs() > gap,
             (a, b) => a != b,
         };
@@ -228,8 +229,7 @@ pub fn of(replayer: &Replayer, symptom: &Symptom, onset: &Onset) -> Replayed<(Ca
     });
     let values =
         measures.iter().filter_map(|own| Some(format!("{} at {}", own.end.as_ref()?.brief(), own.pacing.label())));
-    let is_told_by_rates =
-        matches!(symptom.other, FramePacing::Steady(_)) && measures.array_windows().any(|[a, b]| a.end != b.end);
+    let is_told_by_rates = symptom.other.is_steady() && measures.array_windows().any(|[a, b]| a.end != b.end);
     let sentence = format!("After {}, {} is {}.", in_seconds(symptom.length), onset.field.label(), words::list(values));
     Ok((cause, is_told_by_rates.then_some(sentence)))
 }

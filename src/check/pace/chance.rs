@@ -1,5 +1,10 @@
-//! Finds events that keep coming in still frames, such as a spawn whose chance is rolled in every frame. An event may be
-//! rare, so this runs many more of those frames than `still` does.
+//! Finds events that keep coming in *still frames*, which take almost no time, such as a spawn whose chance is rolled
+//! in every frame. What goes by dt all but stops in those frames. An event may be rare, so this runs many more of them
+//! than the test for numbers in `still` does. `pace::check` calls it with that test's faults, and it adds those of
+//! both.
+//!
+//! A *tally* counts one event in the still frames after one moment of the play. A *salt* seeds the game's random
+//! numbers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,8 +18,9 @@ use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Halt, Replayed, Tested, Verdict, any_of};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Actor, Call, Change, Flicks, Hook, Life, Role, Source, TraceLevel, Write};
+use crate::subject::{Actor, Call, Change, Flicks, Hook, Life, Role, TraceLevel, Write};
 use crate::value::{EntityId, Name, Value, mix};
+use crate::words;
 
 /// The shares of the check's budget for finding suspects, and for proving them.
 const SCAN_SHARE: f64 = 0.1;
@@ -25,6 +31,8 @@ const FRAMES: usize = 120;
 const SETTLING: usize = 3;
 /// Fewer events than this could be an accident.
 const FEWEST_EVENTS: usize = 3;
+/// How many seeds are tried to see whether chance decides something, since two may agree by accident.
+const SEEDS: u64 = 4;
 
 /// What code can do. They are in the order of how much they tell a reader of the report.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,19 +103,16 @@ fn acts<'a>(survey: &Survey, call: &'a Call, gone: &FxHashSet<EntityId>) -> Vec<
     });
     let sounds = (call.effects > 0 && call.draws > 0).then(|| (Act::Sounds, call.actor(), None));
     let is_sudden = |write: &&Write| write.amount().is_none_or(|amount| is_too_large(&survey.speeds, write, amount));
-    let writes = call
-        .writes
-        .iter()
-        .filter(is_sudden)
-        .map(|write| (Act::Writes(pattern(&write.path)), &write.owner, Some(write)));
+    let sudden = call.writes.iter().filter(is_sudden);
+    let writes = sudden.map(|write| (Act::Writes(pattern(&write.path)), &write.owner, Some(write)));
     let mut acts: Vec<_> = lives.chain(sounds).chain(writes).collect();
     // A burst of spawns is one event.
     acts.dedup();
     acts
 }
 
-/// Counts the events in frames of `dt` after the played frame `start`. `salt` chooses the random numbers, and `left_out`
-/// is asked for in every frame.
+/// Counts the events in frames of `dt` after the played frame `start`. `salt` chooses the random numbers, and
+/// `left_out` is asked for in every frame.
 fn tally(
     replayer: &Replayer,
     survey: &Survey,
@@ -118,13 +123,15 @@ fn tally(
 ) -> Replayed<BTreeMap<ChanceEvent, ChanceTally>> {
     let mut tallies = BTreeMap::<ChanceEvent, ChanceTally>::new();
     let mut counts = BTreeMap::<(EntityId, Act, Option<Name>), usize>::new();
+    // Those that drew a random number in the last frame, and neither spawned nor killed.
     let mut rolling = FxHashSet::default();
     let mut run = replayer.run(start, None)?;
     let first = [left_out, &[Change::Reseed(mix(salt, start))]].concat();
     for nth in 0..FRAMES {
         let frame = run.step(Some(dt), if nth == 0 { &first } else { left_out }, TraceLevel::Calls)?;
         let calls = || frame.calls.iter().filter(|call| call.step.is_none() && !call.is_the_engines());
-        let (mut spawned, mut gone) = (FxHashSet::default(), FxHashSet::default());
+        let mut spawned = FxHashSet::default();
+        let mut gone = FxHashSet::default();
         for life in frame.calls.iter().flat_map(|call| &call.lives) {
             match life {
                 Life::Spawned(actor, _) => spawned.extend([actor.id]),
@@ -145,17 +152,13 @@ fn tally(
         }
         // Code may also roll a chance with a generator that no trace shows.
         let may_come =
-            !replayer.subject.abilities().shows_all_state || calls().any(|call| call.draws > 0 || counts_frames(call));
+            !replayer.abilities.shows_all_state || calls().any(|call| call.draws > 0 || call.reads_frame_number());
         if nth >= SETTLING && !may_come && tallies.is_empty() {
             break;
         }
         rolling = calls().filter(|call| call.draws > 0 && call.lives.is_empty()).map(|call| call.actor().id).collect();
     }
     Ok(tallies)
-}
-
-fn counts_frames(call: &Call) -> bool {
-    call.reads.iter().any(|read| read.source == Source::FrameNumber)
 }
 
 impl ChanceEvent {
@@ -165,10 +168,8 @@ impl ChanceEvent {
 
     /// Whether `fault` is only in a count that the same code keeps of these events.
     fn is_counted_in(&self, fault: &RateFault, cause: Cause, all: &Tallies) -> bool {
-        let counts = fault
-            .field
-            .as_ref()
-            .and_then(|field| all.get(&Self { act: Act::Writes(pattern(&field.path)), ..self.clone() }));
+        let Some(field) = &fault.field else { return false };
+        let counts = all.get(&Self { act: Act::Writes(pattern(&field.path)), ..self.clone() });
         let is_in_step =
             |own: &ChanceTally| all[self].iter().any(|tally| (tally.start, tally.timing) == (own.start, own.timing));
         let is_a_count = |own: &ChanceTally| {
@@ -182,9 +183,12 @@ impl ChanceEvent {
     fn suspected_cause(&self, all: &Tallies, is_driven: bool, has_hidden_state: bool) -> Option<Cause> {
         /// What comes in this many of the frames comes in every one, but for a start and a limit.
         const NEARLY_ALL: usize = FRAMES * 7 / 10;
+        /// An event keeps coming if it does so this often in the second half of the frames.
+        const LEAST_LATE: usize = 2;
         let tallies = &all[self];
         if tallies.iter().any(|tally| tally.most >= NEARLY_ALL) {
-            // A field that moves in every frame has a test of its own, and what is replaced in every frame does not pile up.
+            // A field that moves in every frame has a test of its own, and what is replaced in every frame does not
+            // pile up.
             let Act::Spawns(kind) = &self.act else { return None };
             let kills = all.iter().filter(|(other, _)| other.act == Act::Kills(kind.clone())).flat_map(|(_, own)| own);
             let killed: usize = kills.map(|tally| tally.count).sum();
@@ -194,8 +198,8 @@ impl ChanceEvent {
         if tallies.iter().map(|tally| tally.rolled).sum::<usize>() >= FEWEST_EVENTS {
             return Some(Cause::ChancePerFrame);
         }
-        let keeps_coming = tallies.iter().any(|tally| tally.late >= 2);
-        if counts_frames(&tallies[0].call) {
+        let keeps_coming = tallies.iter().any(|tally| tally.late >= LEAST_LATE);
+        if tallies[0].call.reads_frame_number() {
             return keeps_coming.then_some(Cause::MissingDt);
         }
         // It may go by a random generator of the game's own, whose state is scrambled or cannot be seen.
@@ -205,17 +209,17 @@ impl ChanceEvent {
         (keeps_coming && !is_driven && (has_a_generator || is_irregular)).then_some(Cause::ChancePerFrame)
     }
 
-    /// Whether the events still come at no set pace when the rest of the game is left out. If they do not, they only follow
-    /// from what other code does, as the bounces of a ball do that moves by the frame.
+    /// Whether the events still come at no set pace when the rest of the game is left out. If they do not, they only
+    /// follow from what other code does, as the bounces of a ball do that moves by the frame.
     fn comes_by_itself(&self, replayer: &Replayer, survey: &Survey, start: u64) -> Replayed<bool> {
         let calls = replayer.run(start, None)?.step(Some(SHORTER_INSTANT), &[], TraceLevel::Calls)?.calls;
         let others = calls.iter().filter(|call| call.role == Role::Game && *call.actor().group() != self.group);
         let left_out: Vec<Change> = others.map(|call| Change::Skip(call.actor().id)).collect();
-        Ok(tally(replayer, survey, start, SHORTER_INSTANT, 0, &left_out)?
-            .get(self)
-            .is_some_and(|own| own.gaps.len() > 1))
+        let tallies = tally(replayer, survey, start, SHORTER_INSTANT, 0, &left_out)?;
+        Ok(tallies.get(self).is_some_and(|tally| tally.gaps.len() > 1))
     }
 
+    /// Confirms that the event comes in shorter frames too, and for `ChancePerFrame` that chance decides when.
     fn prove(&self, replayer: &Replayer, survey: &Survey, tallies: &[ChanceTally], cause: Cause) -> Tested<RateFault> {
         /// The most runs in which a rare event is waited for.
         const REPEATS: usize = 24;
@@ -231,19 +235,16 @@ impl ChanceEvent {
         let busiest = tallies.iter().max_by_key(|tally| tally.count).filter(|_| comes_again).ok_or(Cleared)?;
         let &ChanceTally { start, ref call, ref write, count, rolled, ref gaps, .. } = busiest;
         let timing = |salt: u64| again(start, salt).map(|own| own.map(|own| own.timing));
-        let has_hidden_state = !replayer.subject.abilities().shows_all_state;
+        let has_hidden_state = !replayer.abilities.shows_all_state;
         let goes_by_chance = || match rolled {
             0 => Ok(!has_hidden_state || self.comes_by_itself(replayer, survey, start)?),
-            // A generator of the game's own cannot be seeded anew, so there it is enough that the events come at no set pace.
+            // A generator of the game's own cannot be seeded anew, so there it is enough that the events come at no set
+            // pace.
             _ if has_hidden_state && (gaps.len() > 1 || count < FEWEST_EVENTS) => Ok(true),
-            _ => any_of(1..4, |salt| Ok(timing(salt)? != timing(0)?)),
+            _ => any_of(1..SEEDS, |salt| Ok(timing(salt)? != timing(0)?)),
         };
-        let lasts = || {
-            write
-                .as_ref()
-                .filter(|own| own.unseen_words().is_none())
-                .map_or(Ok(true), |own| is_kept(replayer, start, own))
-        };
+        let visible = write.as_ref().filter(|write| write.unseen_words().is_none());
+        let lasts = || visible.map_or(Ok(true), |write| is_kept(replayer, start, write));
         if cause == Cause::ChancePerFrame && !goes_by_chance()? || !lasts()? {
             return Err(Cleared);
         }
@@ -256,7 +257,7 @@ impl ChanceEvent {
             Act::Writes(_) | Act::Sounds => {}
         }
         fault.line = call.lines.rand.filter(|_| cause == Cause::ChancePerFrame).or(fault.line).or(call.lines.life);
-        let times = crate::words::count(count, "time");
+        let times = words::count(count, "time");
         fault.evidence.push(format!(
             "After frame {start}, it happens {times} in {FRAMES} frames that last 2 ms together, and as often in shorter ones."
         ));
@@ -268,11 +269,11 @@ impl ChanceEvent {
 fn is_kept(replayer: &Replayer, start: u64, write: &Write) -> Replayed<bool> {
     let after = |value: &Value, salt: u64| -> Replayed<Option<Value>> {
         let mut run = replayer.run(start, None)?;
-        let set = Change::Set { owner: write.owner.id, fields: vec![(write.path.clone(), value.clone())] };
+        let set = Change::set(&write.owner, &write.path, value.clone());
         run.step(Some(INSTANT), &[Change::Reseed(salt), set], TraceLevel::Nothing)?;
         Ok(run.value(write.owner.id, &write.path))
     };
-    any_of(0..4, |salt| Ok(after(&write.from, salt)? != after(&write.to, salt)?))
+    any_of(0..SEEDS, |salt| Ok(after(&write.from, salt)? != after(&write.to, salt)?))
 }
 
 /// Adds the faults to `known`, along with those of `moved_by_frames` that are not merely counts of such an event.
@@ -285,9 +286,8 @@ pub fn check(
     let scans = context
         .most(&survey.moments, SCAN_SHARE, |replayer, frame| tally(replayer, survey, *frame, INSTANT, 0, &[]))?;
     let mut all = Tallies::new();
-    for (event, tally) in
-        known.verdicts.completed("what happens by the frame, at some moments", scans).into_iter().flatten()
-    {
+    let scans = known.verdicts.completed("what happens by the frame, at some moments", scans);
+    for (event, tally) in scans.into_iter().flatten() {
         all.entry(event).or_default().push(tally);
     }
     let replayer = context.replayer(PROOF_SHARE);
@@ -297,10 +297,10 @@ pub fn check(
             faults.iter().any(|(other, fault)| event.is_by(&fault.call) && other.is_allowed == event.is_allowed);
         let is_driven = known.may_reach(survey, &event.group)
             || faults.iter().any(|(other, _)| survey.graph.reaches(&other.group, &event.group));
-        let cause = event.suspected_cause(&all, is_driven, !context.subject.abilities().shows_all_state);
+        let cause = event.suspected_cause(&all, is_driven, !context.abilities.shows_all_state);
         let Some(cause) = cause.filter(|_| !is_known) else { continue };
-        let what = || format!("whether `{}` acts by the frame", event.group);
-        if let Some(fault) = known.verdicts.proof(Verdict::new(what, event.prove(&replayer, survey, tallies, cause))) {
+        let what = format!("whether `{}` acts by the frame", event.group);
+        if let Some(fault) = known.verdicts.proof(Verdict::new(&what, event.prove(&replayer, survey, tallies, cause))) {
             moved_by_frames.retain(|other| !event.is_counted_in(other, cause, &all));
             faults.push((event, fault));
         }

@@ -1,8 +1,8 @@
-//! Finds `crash`, and `not-finite` at a pace other than the played one. The other tests hand over the runs in which the game
-//! failed or made NaN, and these are played again with every call traced.
+//! Finds `crash`, and `not-finite` at a *pace* other than the played one, which means with frames of other lengths. The
+//! other tests in `pace` note the runs in which the game failed or made NaN, and this plays them again with every call
+//! traced.
 
-use super::OTHER_PACES;
-use super::fault::KnownFaults;
+use super::fault::{KnownFaults, OTHER_PACES};
 use super::paced_run::{FramePacing, PacedRun};
 use crate::check::not_finite;
 use crate::check::replay::{Context, Replayer};
@@ -15,15 +15,12 @@ const BUDGET_SHARE: f64 = 0.02;
 const LEAST_RUNS: usize = 4;
 
 /// Plays again the runs in which something went wrong. `nans` were found at the played pace.
-pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Finding], known: &mut KnownFaults) {
+pub fn check(context: &Context, nans: &[Finding], known: &mut KnownFaults) {
     let replayer = context.replayer(BUDGET_SHARE);
     let mut found = Vec::<Finding>::new();
-    let mut troubled: Vec<_> = troubled.iter().collect();
-    // The rate nearest to the played one is the likeliest to be met.
-    troubled.sort_by_key(|(pacing, paced_run)| {
-        (paced_run.start, !matches!(pacing, FramePacing::Steady(_)), pacing.usual().abs_diff(context.play.period))
-    });
-    for (nth, (pacing, paced_run)) in troubled.into_iter().enumerate() {
+    let mut runs = std::mem::take(&mut known.failed_runs);
+    runs.sort_by_key(|(pacing, paced_run)| (paced_run.start, pacing.distance_from(context.play)));
+    for (nth, (pacing, paced_run)) in runs.iter().enumerate() {
         if nth >= LEAST_RUNS && replayer.is_spent() {
             // With a finding, the other runs most likely went wrong for the same reason.
             if found.is_empty() && nans.is_empty() {
@@ -31,9 +28,8 @@ pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Fi
             }
             break;
         }
-        for finding in
-            known.verdicts.completed(OTHER_PACES, [retrace(&replayer, *pacing, paced_run)]).into_iter().flatten()
-        {
+        let findings = known.verdicts.unless_halted(OTHER_PACES, retrace(&replayer, *pacing, paced_run));
+        for finding in findings.unwrap_or_default() {
             let blame =
                 |own: &Finding| (own.kind, own.kinds.first().cloned(), allow::covers_finding(context.allows, own));
             if nans.iter().chain(&found).all(|other| blame(other) != blame(&finding)) {
@@ -49,14 +45,18 @@ pub fn check(context: &Context, troubled: &[(FramePacing, PacedRun)], nans: &[Fi
 
 /// The crash and the NaNs of one run.
 fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Replayed<Vec<Finding>> {
+    /// What ended the play comes up to this many frames sooner at some paces, so those frames are left out.
+    const FRAMES_SOONER: Flicks = 3;
     let mut watch = not_finite::NanWatch::default();
     let mut findings = Vec::new();
     let mut run =
         replayer.run_with(paced_run.start, &Focus { bystanders: Vec::new(), ..replayer.focus.clone() }, None)?;
     watch.start_from(&run.states());
-    // What ended the play comes a little sooner at some paces, and what follows its end was never played.
-    let end: Flicks = replayer.play.length()
-        - if replayer.play.failure.is_some() { 3 * pacing.longest().max(replayer.play.period) } else { 0 };
+    // What follows the end of the play was never played.
+    let mut end = replayer.play.length();
+    if replayer.play.failure.is_some() {
+        end -= FRAMES_SOONER * pacing.longest().max(replayer.play.period);
+    }
     // A short first frame only shifts the phase, and may be shorter than any rate that a game must bear.
     let first = if let FramePacing::Steady(usual) = pacing { Some(usual) } else { paced_run.dts.first().copied() };
     for dt in first.iter().chain(paced_run.dts.iter().skip(1)) {
@@ -72,9 +72,9 @@ fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Re
         }
         watch.frame(replayer, frame, &ran.calls);
         if let Some(failure) = failure {
-            let is_the_played_one =
-                replayer.play.failure.as_ref().is_some_and(|played| played.place() == failure.error.place());
-            findings.extend((!is_the_played_one).then(|| crash(replayer, frame, pacing, &failure)));
+            if replayer.play.failure.as_ref().is_none_or(|played| played.place() != failure.error.place()) {
+                findings.push(crash(replayer, frame, pacing, &failure));
+            }
             break;
         }
     }
@@ -85,18 +85,12 @@ fn retrace(replayer: &Replayer, pacing: FramePacing, paced_run: &PacedRun) -> Re
     Ok(findings)
 }
 
-fn crash(
-    replayer: &Replayer,
-    frame: u64,
-    pacing: FramePacing,
-    failure @ Failure { error, actor, hook }: &Failure,
-) -> Finding {
-    let who = actor.as_ref().map_or("the game".into(), crate::subject::Actor::label);
-    let mut finding = Finding::new(FindingKind::Crash, frame, format!("{who} fails at {}", pacing.label()));
+fn crash(replayer: &Replayer, frame: u64, pacing: FramePacing, failure: &Failure) -> Finding {
+    let Failure { error, actor, hook } = failure;
+    let mut finding = Finding::new(FindingKind::Crash, frame, format!("{} fails at {}", failure.who(), pacing.label()));
     finding.involve(actor);
     let cause = failure.cause();
-    let code =
-        if replayer.subject.abilities().entities_have_code { format!("its `{}`", hook.name()) } else { "it".into() };
+    let code = if replayer.abilities.entities_have_code { format!("its `{}`", hook.name()) } else { "it".into() };
     finding.details.push(format!("At the time of frame {frame}, {code} stops with: {cause}"));
     finding.place = error.place().cloned().or_else(|| replayer.subject.home(&actor.as_ref()?.kind, *hook));
     finding.advice =

@@ -1,15 +1,20 @@
-//! Collects the frame-rate faults as the tests prove them, and turns them into findings. A later test asks here whether
-//! a symptom only follows from a fault that is known already.
+//! Collects the frame-rate faults as the tests in `pace` prove them, and turns them into findings. A *symptom* is a
+//! field that differs at another *pace*, which is the lengths of a run's frames. A later test asks here whether its
+//! symptom only follows from a fault that is known already. That is tried by *holding* the known faulty fields: a
+//! replay puts them back after every frame.
 
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::readouts::Readouts;
-use super::track::FieldLevel;
+use super::track::{FieldLevel, Point};
 use crate::check::replay::{Context, Field, Key, Replayer, thing};
-use crate::check::report::{Cause, Curve, Finding, FindingKind, OtherPace, Replayed, Verdicts, allow, any_of};
+use crate::check::report::{Cause, Curve, Finding, FindingKind, Halt, OtherPace, Replayed, Verdicts, allow, any_of};
 use crate::check::survey::Survey;
 use crate::check::wording;
 use crate::subject::{Actor, Call, Flicks, Line, Patch, Problem, SECOND, Untested, Write, seconds};
 use crate::value::{Name, covers};
+
+/// What is listed as untested when a whole run at another pace does not reach its end.
+pub const OTHER_PACES: &str = "some runs at other paces";
 
 /// One piece of code that depends on the frame rate.
 #[derive(Clone)]
@@ -44,7 +49,7 @@ impl RateFault {
             call: call.clone(),
             field: field.cloned(),
             what: field.map_or_else(|| format!("how often {} acts", call.actor().label()), Field::label),
-            line: field.and_then(|field| call.write_to(field.owner.id, &field.path)?.line),
+            line: field.and_then(|field| field.write_by(call)?.line),
             onset,
             evidence: Vec::new(),
             others: Vec::new(),
@@ -86,7 +91,7 @@ impl RateFault {
         let mut finding = Finding::new(FindingKind::RateDependent, onset, message);
         let owner = self.field.iter().map(|field| &field.owner);
         finding.involve([call.actor()].into_iter().chain(owner).chain(&self.others).chain([&call.task]));
-        finding.details.push(format!("The code is {}.", replayer.subject.title(call, true)));
+        finding.details.push(format!("The code is {}.", replayer.title(call)));
         finding.details.extend(self.evidence);
         finding.curves = self.field.iter().flat_map(|field| curves(replayer, field, onset - 1, self.pacing)).collect();
         let pacings = [self.pacing, FramePacing::at(play, SLOWEST), FramePacing::at(play, FASTEST)];
@@ -114,12 +119,21 @@ pub fn spread<T>(mut examples: Vec<T>, count: usize, frame: impl Fn(&T) -> u64) 
 /// Whether `allow` covers a fault of this call in a field of `owner`. An allowed entity must not stand in for another
 /// of its kind, so the tests keep their suspects apart by this.
 pub fn is_allowed(context: &Context, call: &Call, owner: &Actor) -> bool {
-    allow::covers_actors(context.allows, FindingKind::RateDependent, [call.actor(), owner, &call.task].into_iter())
+    allow::covers_actors(context.allows, FindingKind::RateDependent, &[call.actor(), owner, &call.task])
 }
 
 /// The same, where the code is not known yet.
 pub fn is_field_allowed(context: &Context, field: &Field) -> bool {
-    allow::covers_actors(context.allows, FindingKind::RateDependent, [&field.owner].into_iter())
+    allow::covers_actors(context.allows, FindingKind::RateDependent, &[&field.owner])
+}
+
+/// What went wrong in some whole runs at other paces.
+#[derive(Default)]
+pub struct FailedRuns {
+    /// The runs that failed or made NaN.
+    pub runs: Vec<(FramePacing, PacedRun<'static>)>,
+    /// Why the first run that did not reach its end stopped.
+    pub halt: Option<Halt>,
 }
 
 /// What the tests have found so far.
@@ -128,6 +142,8 @@ pub struct KnownFaults {
     pub faults: Vec<RateFault>,
     pub verdicts: Verdicts,
     pub readouts: Readouts,
+    /// The runs that failed or made NaN, which `failures` plays again.
+    pub failed_runs: Vec<(FramePacing, PacedRun<'static>)>,
     /// The fields that are known to depend on the rate, each with whether the scene allows that.
     keys: Vec<(Key, bool)>,
     /// The kinds and tasks whose faults cannot be switched off by holding a field still, because they spawn, fail, or
@@ -154,14 +170,20 @@ impl KnownFaults {
         self.uncontained.extend(finding.names.first().into_iter().chain(finding.kinds.first()).cloned());
     }
 
+    pub fn add_failed_runs(&mut self, failed: FailedRuns) {
+        self.failed_runs.extend(failed.runs);
+        if let Some(halt) = failed.halt {
+            self.verdicts.halted(OTHER_PACES, &halt);
+        }
+    }
+
     /// Notes a field that depends on the rate, and is not to be reported itself.
     pub fn add_key(&mut self, key: Key, allowed: bool) {
         self.keys.push((key, allowed));
     }
 
     pub fn add(&mut self, context: &Context, fault: RateFault) {
-        let can_be_held =
-            |field: &&Field| !fault.call.write_to(field.owner.id, &field.path).is_some_and(Write::is_unseen);
+        let can_be_held = |field: &&Field| !field.write_by(&fault.call).is_some_and(Write::is_unseen);
         match fault.field.as_ref().filter(can_be_held) {
             Some(field) => self.add_key(field.key(), is_allowed(context, &fault.call, &field.owner)),
             None if fault.call.is_the_engines() => {}
@@ -192,9 +214,8 @@ impl KnownFaults {
         let key = field.key();
         let is_the_allowed_one =
             || self.faults.iter().any(|fault| fault.field.as_ref() == Some(field)) || is_field_allowed(context, field);
-        self.keys
-            .iter()
-            .any(|(own, allowed)| own.0 == key.0 && covers(&own.1, &key.1) && (!allowed || is_the_allowed_one()))
+        let holds_it = |(group, path): &Key| *group == key.0 && covers(path, &key.1);
+        self.keys.iter().any(|(known, allowed)| holds_it(known) && (!allowed || is_the_allowed_one()))
     }
 
     /// Whether a known fault could affect `group` at all.
@@ -204,8 +225,8 @@ impl KnownFaults {
     }
 
     /// Whether the field follows from the known faults, which it does if it goes otherwise in one of `runs` once those
-    /// are held still. If one that cannot be held may affect it, or a replay does not reach its end, the field is listed
-    /// as untested and the answer is yes.
+    /// are held still. If one that cannot be held may affect it, or a replay does not reach its end, the field is
+    /// listed as untested and the answer is yes.
     pub fn explains(&mut self, replayer: &Replayer, survey: &Survey, field: &Field, runs: [&PacedRun; 2]) -> bool {
         let what = format!("`{}` at other paces", field.owner.group());
         if let Some(from) = self.uncontained.iter().find(|from| survey.graph.reaches(from, field.owner.group())) {
@@ -228,10 +249,7 @@ impl KnownFaults {
             let held = PacedRun { held: &held, ..run.clone() }.track(replayer, field, 0)?;
             Ok(free.0.iter().zip(&held.0).any(|(free, held)| differs(free.1, held.1)))
         };
-        any_of(runs, depends).unwrap_or_else(|halt| {
-            self.verdicts.halted(&what, &halt);
-            true
-        })
+        self.verdicts.unless_halted(&what, any_of(runs, depends)).unwrap_or(true)
     }
 
     /// Turns the faults that have been added since the last call into findings, and announces the new findings.
@@ -258,15 +276,14 @@ fn curves(replayer: &Replayer, field: &Field, start: u64, pacing: FramePacing) -
     const LENGTH: Flicks = SECOND * 5 / 4;
     let mut pacings = vec![FramePacing::played(replayer.play)];
     for pacing in [pacing, FramePacing::at(replayer.play, SLOWEST)] {
-        pacings.extend((!pacings.contains(&pacing)).then_some(pacing));
+        if !pacings.contains(&pacing) {
+            pacings.push(pacing);
+        }
     }
     let curve = |pacing: FramePacing| {
         let track = PacedRun::from(start).then(pacing, LENGTH).track(replayer, field, 0).ok()?;
-        let points = track
-            .0
-            .iter()
-            .filter_map(|(clock, level)| Some([seconds(replayer.play.began + clock), (*level)?.number()?]));
-        let points: Vec<[f64; 2]> = points.collect();
+        let point = |(clock, value): Point| Some([seconds(replayer.play.began + clock), value?.number()?]);
+        let points: Vec<[f64; 2]> = track.0.into_iter().filter_map(point).collect();
         (points.len() > 1).then(|| Curve { pace: pacing.label(), points })
     };
     pacings.into_iter().filter_map(curve).collect()

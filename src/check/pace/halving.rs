@@ -1,8 +1,9 @@
-//! Finds symptoms by running the time of one slow frame as more and more shorter ones. So little time passes that chaos
-//! cannot act, which lets this see a difference of a few percent in speed.
+//! Finds *symptoms*, which are fields that differ at another frame rate, by running the time of one slow frame as more
+//! and more shorter ones. So little time passes that chaos cannot act, which lets this see a difference of a few
+//! percent in speed.
 //!
-//! Correct code gives `exact + error / n` in n steps, and the error is small. A field that keeps departing from that form
-//! is a suspect, which `proof` then confirms over a longer time.
+//! Correct code gives `exact + error / n` in n steps, and the error is small. A field that keeps deviating from that
+//! form is a suspect. `proof` then confirms it over a longer time, and `blame` finds its code.
 
 use std::collections::BTreeMap;
 
@@ -11,12 +12,12 @@ use super::fault::{KnownFaults, is_field_allowed, spread};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{Doubt, Proof, Symptom};
 use super::track::FieldLevel;
-use crate::check::replay::{Context, Field, Replayer, compare, thing};
+use crate::check::replay::{Context, Field, Replayer, Suspect, compare, thing};
 use crate::check::report::Unproved::{self, Cleared};
 use crate::check::report::{Replayed, Tested, Verdict, first_proof};
 use crate::check::survey::Survey;
 use crate::error::Result;
-use crate::subject::{Flicks, SECOND, TraceLevel};
+use crate::subject::{Flicks, SECOND};
 use crate::value::{EntityId, Name};
 
 /// The share of the check's budget for finding suspects, and as much again for proving them.
@@ -83,6 +84,7 @@ struct Changes {
 struct Sample {
     frame: u64,
     field: Field,
+    /// How much it changed in three frames.
     size: f64,
     misfit: Option<Misfit>,
 }
@@ -97,22 +99,16 @@ fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
     for (nth, parts) in PARTS.into_iter().enumerate() {
         let mut run = replayer.run(frame - 1, None)?;
         let start = start.get_or_insert_with(|| run.states());
-        (0..parts).try_for_each(|_| run.step(Some(whole / parts), &[], TraceLevel::Nothing).map(drop))?;
+        run.advance(parts as usize, Some(whole / parts))?;
         for change in compare::unequal_fields(start, &run.states()) {
-            if let Some((from, FieldLevel::Number(to, rounding))) =
-                change.got.number().zip(FieldLevel::of(&change.other))
-            {
-                let key = (change.field.owner.id, change.field.path.clone());
-                let rounding = rounding / ROUNDINGS_DIVISOR;
-                let own = all.entry(key).or_insert(Changes {
-                    field: change.field,
-                    amounts: [0.0; 5],
-                    rounding,
-                    is_whole: true,
-                });
-                own.amounts[nth] = to - from;
-                own.is_whole &= to.fract() == 0.0 && from.fract() == 0.0;
-            }
+            let Some(from) = change.got.number() else { continue };
+            let Some(FieldLevel::Number(to, rounding)) = FieldLevel::of(&change.other) else { continue };
+            let field = change.field;
+            let rounding = rounding / ROUNDINGS_DIVISOR;
+            let entry = all.entry((field.owner.id, field.path.clone()));
+            let changes = entry.or_insert(Changes { field, amounts: [0.0; 5], rounding, is_whole: true });
+            changes.amounts[nth] = to - from;
+            changes.is_whole &= to.fract() == 0.0 && from.fract() == 0.0;
         }
     }
     let sample = |Changes { field, amounts, rounding, is_whole }: Changes| {
@@ -123,12 +119,12 @@ fn samples(replayer: &Replayer, frame: u64) -> Replayed<Vec<Sample>> {
     Ok(all.into_values().map(sample).collect())
 }
 
-/// The samples of one field that show a fault, if they do. Any field has the odd misfit, at a bounce or at the top of a
-/// jump, where a fault accounts for much of what the field does.
+/// The samples of one field that show a fault, if they do. Any field deviates now and then, at a bounce or at the top
+/// of a jump, where a fault accounts for much of what the field does.
 fn telling(samples: Vec<Sample>) -> Option<Vec<Sample>> {
     /// What vanishes must be this fraction of all the field's change. It can be a single impulse.
     const LEAST_VANISHING: f64 = 0.15;
-    /// Any other misfit must come this many times, and in one of three samples.
+    /// Any other deviation must come this many times, and in one of three samples.
     const FEWEST: usize = 5;
     let count = samples.len();
     let size = |samples: &[Sample]| samples.iter().map(|sample| sample.size).sum::<f64>();
@@ -142,7 +138,7 @@ fn telling(samples: Vec<Sample>) -> Option<Vec<Sample>> {
     let unsettled = [true, false].map(|is_short| by_misfit.get(&Misfit::Unsettled(is_short)).map_or(0, Vec::len));
     let is_telling = |(misfit, own): &(Misfit, Vec<Sample>)| match misfit {
         Misfit::Vanishes => size(own) > LEAST_VANISHING * whole_size,
-        // Random numbers miss in both directions alike.
+        // Random numbers miss in both directions alike, so three in four misses must be in one direction.
         Misfit::Unsettled(_) if 4 * own.len() < 3 * (unsettled[0] + unsettled[1]) => false,
         Misfit::Unsettled(_) | Misfit::OnlyWhenSlow => own.len() >= FEWEST && 3 * own.len() >= count,
     };
@@ -153,6 +149,9 @@ fn telling(samples: Vec<Sample>) -> Option<Vec<Sample>> {
 fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested<(Symptom<'a>, Proof)> {
     /// The most symptoms that are put to the proof for one sample.
     const MOST_PROOFS: usize = 2;
+    /// A difference must last this long, which is a few frames at a usual rate.
+    const LASTING: Flicks = SECOND / 20;
+    // Each pair is the rate that should be right, and one at which this kind of deviation is large.
     let (rates, fraction, doubt): (&[[f64; 2]], f64, Doubt) = match sample.misfit {
         Some(Misfit::Vanishes) => (&[[144.0, SLOWEST]], 2.0 * NOTICEABLE_WHEN_SLOW, Doubt::Timing),
         Some(Misfit::OnlyWhenSlow) => (&[[144.0, SLOWEST]], NOTICEABLE_WHEN_SLOW, Doubt::Luck),
@@ -162,14 +161,15 @@ fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested
         let [steady, other] = rates.map(|fps| FramePacing::at(replayer.play, fps));
         // What is the same in all short frames is meant to be the same in any, so it need not outlast the pace.
         let outlasts_the_pace = sample.misfit != Some(Misfit::OnlyWhenSlow);
-        let Sample { field, frame, .. } = sample;
+        let field = &sample.field;
+        let start = sample.frame - 1;
         LENGTHS.map(|length| Symptom {
             field,
-            start: frame - 1,
+            start,
             steady,
             other,
             length,
-            lasting: SECOND / 20,
+            lasting: LASTING,
             fraction,
             outlasts_the_pace,
         })
@@ -187,6 +187,7 @@ fn prove<'a>(replayer: &Replayer, survey: &Survey, sample: &'a Sample) -> Tested
     first_proof(showing.take(MOST_PROOFS))
 }
 
+/// Samples as many moments as the budget allows, and adds the faults behind the fields that keep deviating.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     let scans = context.most(&survey.moments, BUDGET_SHARE, |replayer, frame| samples(replayer, *frame))?;
     let mut fields = BTreeMap::<(EntityId, Name), Vec<Sample>>::new();
@@ -203,16 +204,14 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
     }
     let examples: Vec<Vec<Sample>> =
         things.into_values().map(|own| spread(own, EXAMPLES, |sample| sample.frame)).collect();
-    let suspects: Vec<Vec<&Sample>> = examples.iter().map(|samples| samples.iter().collect()).collect();
-    let what = |samples: &Vec<&Sample>| samples[0].field.label();
-    let verdicts =
-        context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, sample| prove(replayer, survey, sample))?;
+    let suspects = examples.iter().map(|samples| Suspect::new(samples[0].field.label(), samples));
+    let verdicts = context.judge(suspects, BUDGET_SHARE, |replayer, sample| prove(replayer, survey, sample))?;
     let mut proved = Vec::new();
     let mut untested = Vec::new();
-    for (samples, verdict) in suspects.iter().zip(verdicts) {
+    for (samples, verdict) in examples.iter().zip(verdicts) {
         match verdict {
             Verdict::Proved(proof) => proved.push(proof),
-            Verdict::Untested(why) => untested.push((samples[0], why)),
+            Verdict::Untested(why) => untested.push((&samples[0], why)),
             Verdict::Cleared => {}
         }
     }
@@ -220,6 +219,7 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
     for (symptom, proof) in proved {
         blame::settle(context, survey, &symptom, &proof, known);
     }
+    // A suspect without a verdict is not worth listing if a known fault explains it.
     let replayer = context.replayer(0.0);
     for (Sample { field, frame, .. }, why) in untested {
         let run = PacedRun::from(frame - 1).then(FramePacing::played(context.play), LENGTHS[0]);

@@ -1,11 +1,15 @@
 //! Finds symptoms by playing half a second at each of a *ladder* of frame rates, with jitter, and with one long frame.
-//! From a played state, each must end as the play did. This asks nothing about the cause, so it finds what no other test
-//! does, such as skipped tests, unstable steps, thresholds and sticking.
+//! From a played state, each must end as the play did. This asks nothing about the cause, so it finds what no other
+//! test does, such as skipped tests, unstable steps, thresholds and sticking.
+//!
+//! A *pace* is the lengths of a run's frames, and a *symptom* is a field that differs at another pace. `scan` collects
+//! the suspects. `prove` then has `proof` rule out luck for each, and `blame` find its code. A field is *stuck* if it
+//! turns round in every frame, as a ball does that has got into a wall.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::blame;
-use super::fault::{KnownFaults, is_field_allowed, spread};
+use super::fault::{FailedRuns, KnownFaults, is_field_allowed, spread};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST, random_fraction};
 use super::proof::{self, Doubt, Proof, Symptom};
 use super::track::{StateLog, TimedStates, Tolerance};
@@ -45,17 +49,12 @@ pub struct LadderSuspect {
     outlasts_the_pace: bool,
 }
 
-/// What the runs at other paces came to.
-#[derive(Default)]
-pub struct Scan {
-    pub suspects: Vec<LadderSuspect>,
-    /// The runs that failed or made NaN.
-    pub troubled: Vec<(FramePacing, PacedRun<'static>)>,
-    /// Why the first run that did not reach its end stopped.
-    pub halt: Option<Halt>,
-    /// A sentence on how much was left out, if anything was.
-    pub note: Option<String>,
-}
+/// What the runs from one played frame came to.
+type Scan = (Vec<LadderSuspect>, FailedRuns);
+
+/// What the suspects of one fault share: whether the field's owner is new, the field within its kind, and whether
+/// `allow` covers it.
+type ClassKey = (bool, Key, bool);
 
 /// The longest frame that the game must bear.
 pub fn long_frame(play: &Play) -> Flicks {
@@ -66,28 +65,30 @@ pub fn long_frame(play: &Play) -> Flicks {
 pub fn rungs(play: &Play) -> Vec<FramePacing> {
     /// A rate within this part of the played one is as good as the same.
     const SAME_RATE_DIVISOR: u64 = 20;
+    /// The middle of the ladder is the fixed step's rate, or this if that is no frame rate.
+    const USUAL_RATE: f64 = 60.0;
     let step_rate = (SECOND as f64 / play.fixed_step as f64).round();
-    let step_rate = if (SLOWEST..=FASTEST).contains(&step_rate) { step_rate } else { 60.0 };
+    let step_rate = if (SLOWEST..=FASTEST).contains(&step_rate) { step_rate } else { USUAL_RATE };
     let mut pacings = [SLOWEST, 30.0, step_rate, 144.0, FASTEST].map(|fps| FramePacing::at(play, fps)).to_vec();
     pacings.dedup();
     pacings.retain(|pacing| pacing.usual().abs_diff(play.period) > play.period as u64 / SAME_RATE_DIVISOR);
     let jitter = FramePacing::Jitter(play.period);
-    pacings.extend(play.longest_frame.is_none_or(|longest| jitter.longest() <= longest).then_some(jitter));
+    if play.longest_frame.is_none_or(|longest| jitter.longest() <= longest) {
+        pacings.push(jitter);
+    }
     pacings.push(FramePacing::Offset(play.period));
     pacings
 }
 
 /// Whether more of the states hold NaN at some time than at the start.
 fn makes_nan(log: &StateLog) -> bool {
-    let nans = |(_, states): &TimedStates| {
-        states.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan))).count()
-    };
+    let nans = |(_, states): &TimedStates| states.iter().filter(|(_, state)| compare::holds_nan(state)).count();
     log.0.iter().any(|states| nans(states) > nans(&log.0[0]))
 }
 
-/// The fields that are wrong at `clock`, when a slow pace ends, although they may heal after it. Those that only measure a
-/// frame must not be among them. So these are the ones that have been left behind, and with `true` the ones that are too
-/// high in one frame and too low in the next.
+/// The fields that are wrong at `clock`, when a slow pace ends, although they may heal after it. Those that only
+/// measure a frame must not be among them. So these are the ones that have been left behind, and with `true` the ones
+/// that are too high in one frame and too low in the next.
 fn wrong_during_the_pace(
     [reference, log]: [&StateLog; 2],
     clock: Flicks,
@@ -116,15 +117,16 @@ fn window(
     let played = FramePacing::played(play);
     let began = play.clock_at(start);
     let tail = proof::tail(played);
-    let margin = 6 * pacings.iter().map(|pacing| pacing.longest()).fold(play.period, Flicks::max);
+    let margin = proof::MARGIN_FRAMES * pacings.iter().map(|pacing| pacing.longest()).fold(play.period, Flicks::max);
     let is_near_an_end = |clock: Flicks| lengths.iter().any(|length| (clock - began - length - tail).abs() <= margin);
     let reference = PacedRun::from(start).then(played, lengths[lengths.len() - 1] + tail + margin);
     let reference = reference.states(replayer, is_near_an_end);
-    let mut scan = Scan::default();
+    let mut suspects = Vec::new();
+    let mut failed = FailedRuns::default();
     for (pacing, length) in pacings.iter().flat_map(|pacing| lengths.iter().map(move |length| (*pacing, *length))) {
-        // Windows start on one grid, so each begins a steady rate with a frame of another length.
-        let lead = matches!(pacing, FramePacing::Steady(_))
-            .then(|| (pacing.usual() as f64 * (0.25 + 0.75 * random_fraction(start, 0))) as Flicks);
+        // Windows start on one grid, so each begins a steady rate with a frame of a quarter to all of the usual length.
+        let lead =
+            pacing.is_steady().then(|| (pacing.usual() as f64 * (0.25 + 0.75 * random_fraction(start, 0))) as Flicks);
         let run =
             PacedRun { dts: Vec::from_iter(lead), ..PacedRun::from(start) }.then(pacing, length - lead.unwrap_or(0));
         let paced_until = began + run.length();
@@ -134,12 +136,12 @@ fn window(
                 || clock >= paced_until + tail - LAST_FRAMES * play.period
         });
         if log.as_ref().ok().is_none_or(makes_nan) {
-            scan.troubled.push((pacing, run));
+            failed.runs.push((pacing, run));
         }
         let (reference, log) = match (&reference, &log) {
             (Ok(reference), Ok(log)) => (reference, log),
             (Err(halt), _) | (_, Err(halt)) => {
-                scan.halt.get_or_insert_with(|| halt.clone());
+                failed.halt.get_or_insert_with(|| halt.clone());
                 continue;
             }
         };
@@ -162,22 +164,22 @@ fn window(
         let passing =
             if is_slower { wrong_during_the_pace([reference, log], paced_until, tolerance) } else { Vec::new() };
         let mut classes = BTreeSet::new();
-        for (field, is_stuck, outlasts_the_pace) in lasting.chain(passing.into_iter().map(|own| (own.0, own.1, false)))
-        {
-            let is_new = compare::state_of(&reference.0[0].1, field.owner.id).is_none();
+        let passing = passing.into_iter().map(|(field, is_stuck)| (field, is_stuck, false));
+        for (field, is_stuck, outlasts_the_pace) in lasting.chain(passing) {
+            let is_new = !compare::is_alive(&reference.0[0].1, &field.owner);
             let suspect = LadderSuspect { field, start, pacing, length, is_new, is_stuck, outlasts_the_pace };
             if classes.insert(suspect.class(replayer)) {
-                scan.suspects.push(suspect);
+                suspects.push(suspect);
             }
         }
     }
-    scan
+    (suspects, failed)
 }
 
 impl LadderSuspect {
-    /// What the suspects of one fault share. New entities differ for many reasons, and an allowed entity must not stand
-    /// in for another, so both are kept apart.
-    fn class(&self, context: &Context) -> (bool, Key, bool) {
+    /// New entities differ for many reasons, and an allowed entity must not stand in for another, so both are kept
+    /// apart.
+    fn class(&self, context: &Context) -> ClassKey {
         (self.is_new, self.field.key(), is_field_allowed(context, &self.field))
     }
 
@@ -197,15 +199,19 @@ impl LadderSuspect {
         first_proof(roles.iter().map(|&[steady, other]| {
             let symptom = self.symptom(steady, other);
             // Something can stick now and then at any pace, so that the controls do not all agree.
-            let stuck = (self.is_stuck && steady == played).then(|| symptom.prove(replayer, survey, Doubt::Sticking));
-            let proof = stuck.and_then(Result::ok).map_or_else(|| symptom.prove(replayer, survey, Doubt::Luck), Ok)?;
-            Ok((symptom, proof))
+            if self.is_stuck
+                && steady == played
+                && let Ok(proof) = symptom.prove(replayer, survey, Doubt::Sticking)
+            {
+                return Ok((symptom, proof));
+            }
+            Ok((symptom, symptom.prove(replayer, survey, Doubt::Luck)?))
         }))
     }
 }
 
 /// Plays the other paces from as many moments as the budget allows.
-pub fn scan(context: &Context, survey: &Survey, known: &KnownFaults) -> Result<Scan> {
+pub fn scan(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<Vec<LadderSuspect>> {
     let play = context.play;
     let rungs = rungs(play);
     let starts = survey.windows(play, LENGTH / 2);
@@ -223,17 +229,18 @@ pub fn scan(context: &Context, survey: &Survey, known: &KnownFaults) -> Result<S
         };
         longs.iter().map(each).collect::<Vec<Scan>>()
     })?;
-    let mut all = Scan::default();
+
     if at_rates.len() < starts.len() || with_long_frames.len() < moments.len() {
         let long = format!(", and a long frame at {} of {}", with_long_frames.len(), moments.len());
         let long = if moments.is_empty() { "" } else { &long };
         let (tried, of) = (at_rates.len(), starts.len());
-        all.note = Some(format!("Other rates were tried from {tried} of {of} moments{long}, rare behaviour first."));
+        let note = format!("Other rates were tried from {tried} of {of} moments{long}, rare behaviour first.");
+        known.verdicts.notes.push(note);
     }
-    for scan in at_rates.into_iter().chain(with_long_frames.into_iter().flatten()) {
-        all.suspects.extend(scan.suspects);
-        all.troubled.extend(scan.troubled);
-        all.halt = all.halt.or(scan.halt);
+    let mut all = Vec::new();
+    for (suspects, failed) in at_rates.into_iter().chain(with_long_frames.into_iter().flatten()) {
+        all.extend(suspects);
+        known.add_failed_runs(failed);
     }
     Ok(all)
 }
@@ -243,7 +250,9 @@ struct Class {
     examples: Vec<LadderSuspect>,
     /// The clocks at which it has been proved.
     proved_at: Vec<Flicks>,
+    /// Whether the budget has paid for any of its examples.
     is_tried: bool,
+    /// Whether it has been handed to `blame`.
     is_settled: bool,
 }
 
@@ -261,7 +270,7 @@ impl Class {
         for ((pacing, _), all) in by_pacing {
             let is_long = matches!(pacing, FramePacing::Long(..));
             let (count, first_turn) = if is_long { (2 * EXAMPLES, 2) } else { (EXAMPLES, 0) };
-            let rank = |turn: usize| (turn, is_long, !matches!(pacing, FramePacing::Steady(_)), -pacing.usual());
+            let rank = |turn: usize| (turn, is_long, !pacing.is_steady(), -pacing.usual());
             ranked.extend((first_turn..).map(rank).zip(spread(all, count, |suspect| suspect.start)));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
@@ -274,7 +283,9 @@ impl Class {
 pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, known: &mut KnownFaults) {
     /// What nudges can change as well must show at this many separate moments.
     const RECURRENCES: usize = 3;
-    let mut by_class = BTreeMap::<(bool, Key, bool), Vec<LadderSuspect>>::new();
+    /// In a kind that the least disturbance changes, a fault must be proved in this many different seconds of the play.
+    const SECONDS_IF_SENSITIVE: usize = 2;
+    let mut by_class = BTreeMap::<ClassKey, Vec<LadderSuspect>>::new();
     // The kinds that the least disturbance changes, and the seconds in which a fault of theirs has been proved.
     let mut sensitive = BTreeMap::<Name, BTreeSet<Flicks>>::new();
     for suspect in suspects {
@@ -286,6 +297,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
     let mut lists: Vec<Vec<LadderSuspect>> = by_class.into_values().collect();
     lists.sort_by_key(|list| (list[0].is_new, std::cmp::Reverse(list.len())));
     let mut classes: Vec<Class> = lists.into_iter().map(Class::new).collect();
+    // Stuck fields come first. Then each class has its first example tried, then each its second, and so on.
     let turns = classes.iter().enumerate().flat_map(|(nth, class)| {
         class.examples.iter().enumerate().map(move |(turn, suspect)| (!suspect.is_stuck, turn, nth))
     });
@@ -316,7 +328,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
                 // A game full of near ties gives luck many chances to pass the controls once.
                 let may_be_luck = sensitive.get_mut(field.owner.group()).is_some_and(|seconds| {
                     seconds.insert(clock / SECOND);
-                    seconds.len() < 2 && !suspect.is_stuck
+                    seconds.len() < SECONDS_IF_SENSITIVE && !suspect.is_stuck
                 });
                 if !may_be_luck && (!proof.may_be_a_tie || class.proved_at.len() >= RECURRENCES) {
                     class.is_settled = true;
@@ -335,7 +347,7 @@ pub fn prove(context: &Context, survey: &Survey, suspects: Vec<LadderSuspect>, k
     let untried = untried.filter(|field| !known.has(context, field));
     let things: BTreeMap<_, &Field> = untried.map(|field| ((field.owner.group(), top(&field.path)), field)).collect();
     for ((_, path), field) in things {
-        let what = format!("{} at other paces", Field { path, ..field.clone() }.label());
+        let what = format!("{} at other paces", Field::new(&field.owner, path).label());
         known.verdicts.add_untested(Untested::new(what, "it differs there, and finding out why would take too long"));
     }
 }

@@ -1,5 +1,5 @@
-//! Finds what depends on the frame rate. Of the rest of `check`, it may use `survey`, `replay`, `not_finite` and
-//! `report`.
+//! Finds what depends on the frame rate. A *pace* is the lengths of a run's frames: a steady rate, jitter, or one long
+//! frame. Of the rest of `check`, this may use `survey`, `replay`, `not_finite`, `wording` and `report`.
 //!
 //! Two whole runs at different rates always differ, by the error of moving in steps, by timing and by chaos. So every
 //! test starts from a state that was played, and asks one of three questions:
@@ -7,8 +7,8 @@
 //! 1. Does anything happen in frames that take almost no time? `still` asks it of numbers, `chance` of events, and
 //!    `unseen` of state that cannot be read.
 //! 2. Does something that comes at even intervals fall behind? That is `cadence`.
-//! 3. Does a stretch end differently at another rate? `halving`, `presses` and `ladder` find such *symptoms*. For each,
-//!    `proof` rules out luck, `blame` finds the code whose pace decides it, and `cause` names what that code does wrong.
+//! 3. Does a stretch end differently at another rate? `halving`, `presses` and `ladder` find such *symptoms*. For
+//!    each, `proof` rules out luck, `blame` finds the code whose pace decides it, and `cause` names the mistake.
 
 mod blame;
 mod cadence;
@@ -35,9 +35,6 @@ use fault::KnownFaults;
 pub use ladder::{long_frame, rungs};
 pub use paced_run::{FASTEST, FramePacing, PacedRun};
 
-/// What is listed as untested when a whole run at another pace does not reach its end.
-const OTHER_PACES: &str = "some runs at other paces";
-
 /// Runs the tests, the quickest first, so that a user sees the first findings soon. `nans` are the `not-finite`
 /// findings of the play itself.
 pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Verdicts> {
@@ -48,18 +45,13 @@ pub fn check(context: &Context, survey: &Survey, nans: &[Finding]) -> Result<Ver
     presses::check_fixed_steps(context, survey, &mut known)?;
     unseen::check(context, survey, &mut known)?;
     known.announce(context);
-    let mut troubled = cadence::check(context, survey, &mut known)?;
+    cadence::check(context, survey, &mut known)?;
     halving::check(context, survey, &mut known)?;
     presses::check(context, survey, &mut known)?;
     known.announce(context);
-    let scan = ladder::scan(context, survey, &known)?;
-    troubled.extend(scan.troubled);
-    if let Some(halt) = &scan.halt {
-        known.verdicts.halted(OTHER_PACES, halt);
-    }
-    failures::check(context, &troubled, nans, &mut known);
-    ladder::prove(context, survey, scan.suspects, &mut known);
-    known.verdicts.notes.extend(scan.note);
+    let suspects = ladder::scan(context, survey, &mut known)?;
+    failures::check(context, nans, &mut known);
+    ladder::prove(context, survey, suspects, &mut known);
     known.announce(context);
     Ok(known.verdicts)
 }

@@ -1,5 +1,8 @@
 //! Describes a replay at another frame rate as data (`PacedRun`), so that a test can make it again with one thing
-//! changed, and plays it.
+//! changed, and plays it. Its *pace* is the lengths of its frames, which a `FramePacing` gives.
+//!
+//! Times are in *flicks*, which are whole fractions of a second, and a *clock* is the time since the checked stretch
+//! began. A *salt* is a seed for repeatable random choices. A *ghost* is a run that the editor draws over the play.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -56,6 +59,16 @@ impl FramePacing {
         }
     }
 
+    pub fn is_steady(self) -> bool {
+        matches!(self, Self::Steady(_))
+    }
+
+    /// A key that sorts first the paces that a player is likeliest to meet: steady ones, near the played rate.
+    pub fn distance_from(self, play: &Play) -> (bool, u64) {
+        (!self.is_steady(), self.usual().abs_diff(play.period))
+    }
+
+    /// The length of a run's `nth` frame.
     fn dt(self, nth: u64, salt: u64) -> Flicks {
         /// An offset takes this part off the first frame, which is too little to matter in any other way.
         const OFFSET_DIVISOR: Flicks = 16;
@@ -93,6 +106,11 @@ pub fn random_fraction(salt: u64, key: u64) -> f64 {
     (mix(mix(0, salt), key) >> 11) as f64 / (1_u64 << 53) as f64
 }
 
+/// A random length from half of `usual` up to all of it. A frame that long makes all later ones end at other moments.
+pub fn shortened(usual: Flicks, salt: u64, key: u64) -> Flicks {
+    (usual as f64 * f64::midpoint(1.0, random_fraction(salt, key))) as Flicks
+}
+
 /// Disturbs a run by moving each float once, as it starts to move, by up to the distance that it covers in `frame`.
 /// Whatever that changes was a near tie.
 #[derive(Clone, Copy)]
@@ -114,7 +132,8 @@ impl Nudges<'_> {
         let moved = write.to.number()? + either_way(self.salt, key) * speed * seconds(self.frame);
         // What has just set off cannot be so late that it is behind where it stood.
         let is_behind = !is_first_frame && (moved - write.from.number()?) * amount <= 0.0;
-        (is_motion && nudged.insert(key) && !is_behind).then(|| write.to.with_number(moved))
+        let is_due = is_motion && nudged.insert(key);
+        (is_due && !is_behind).then(|| write.to.with_number(moved))
     }
 }
 
@@ -158,16 +177,17 @@ impl<'a> PacedRun<'a> {
         self
     }
 
-    /// This run for the code of the kinds and tasks in `rest`, while that of `chosen` runs at another pace. A frame ends
-    /// wherever one of either pace does, and code that is not due then waits for its own next frame.
+    /// This run for the code of the kinds and tasks in `rest`, while that of `chosen` runs at another pace. A frame
+    /// ends wherever one of either pace does, and code that is not due then waits for its own next frame.
     pub fn with_code_at(&self, play: &Play, pacing: FramePacing, chosen: &'a [Name], rest: &'a [Name]) -> Self {
         let ends = |run: &PacedRun| BTreeSet::from_iter(run.clocks(play));
         // Its frames begin at some random moment, since code can be cured by luck where they line up with fixed steps.
-        let lead = (pacing.usual() as f64 * f64::midpoint(1.0, random_fraction(self.length() as u64, 0))) as Flicks;
-        let (own, other) =
-            (ends(self), ends(&PacedRun { dts: vec![lead], ..PacedRun::from(self.start) }.then(pacing, self.length())));
-        let all: Vec<Flicks> = own.union(&other).copied().collect();
-        let waiting = |end: &Flicks| match (own.contains(end), other.contains(end)) {
+        let lead = shortened(pacing.usual(), self.length() as u64, 0);
+        let of_the_rest = ends(self);
+        let of_the_chosen =
+            ends(&PacedRun { dts: vec![lead], ..PacedRun::from(self.start) }.then(pacing, self.length()));
+        let all: Vec<Flicks> = of_the_rest.union(&of_the_chosen).copied().collect();
+        let waiting = |end: &Flicks| match (of_the_rest.contains(end), of_the_chosen.contains(end)) {
             (true, false) => chosen,
             (false, true) => rest,
             _ => &[],
@@ -189,12 +209,11 @@ impl<'a> PacedRun<'a> {
 
     /// The clock at its start, and after each frame.
     pub fn clocks(&self, play: &Play) -> Vec<Flicks> {
-        let mut clock = play.clock_at(self.start);
-        let pass = |dt: &Flicks| {
-            clock += dt;
-            clock
-        };
-        [0].iter().chain(&self.dts).map(pass).collect()
+        let mut clocks = vec![play.clock_at(self.start)];
+        for (nth, dt) in self.dts.iter().enumerate() {
+            clocks.push(clocks[nth] + dt);
+        }
+        clocks
     }
 
     /// Calls `visit` at the start, and after each frame. It stops if a frame fails, or the run costs too much.
@@ -237,7 +256,9 @@ impl<'a> PacedRun<'a> {
     pub fn calls(&self, replayer: &Replayer, until: Flicks) -> Replayed<Vec<Vec<Call>>> {
         let mut frames = Vec::new();
         self.play(replayer, TraceLevel::Calls, |run, frame| {
-            frames.extend((run.clock() <= until).then_some(frame.calls));
+            if run.clock() <= until {
+                frames.push(frame.calls);
+            }
         })?;
         Ok(frames)
     }

@@ -1,20 +1,25 @@
-//! Finds presses that are lost or taken twice. What a press does at a low rate, wherever in a frame it comes, it must also
-//! do at a high one. Each run is compared with one that has the same frames and lacks the press, so whatever differs is the
-//! press's doing, however chaotic the game.
+//! Finds presses that are lost or taken twice. What a press does at a low rate, wherever in a frame it comes, it must
+//! also do at a high one. Each run is compared with one that has the same frames and lacks the press, so whatever
+//! differs is the press's doing, however chaotic the game.
+//!
+//! `check` finds such a lost press, and hands it to `blame` as a *symptom*: a field that differs at another frame rate.
+//! `check_fixed_steps` finds the systems that act on one press in every fixed step of its frame. Both take their
+//! suspects from the *survey*, the one traced replay of the whole play.
 
 use std::collections::BTreeMap;
 
 use super::blame;
-use super::fault::{KnownFaults, RateFault};
+use super::fault::{KnownFaults, OTHER_PACES, RateFault};
 use super::paced_run::{FASTEST, FramePacing, PacedRun, SLOWEST};
 use super::proof::{FaultyRun, Proof, Symptom};
-use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, compare};
+use crate::check::replay::{ALIVE, Context, Field, Key, Replayer, Suspect, compare};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, any_of};
 use crate::check::survey::{Site, Survey, in_turns};
 use crate::error::Result;
-use crate::subject::{Call, Change, Flicks, SECOND, Shift, Source, TraceLevel};
-use crate::value::{EntityId, Name};
+use crate::subject::{Call, Change, Flicks, SECOND, Shift, TraceLevel, Write};
+use crate::value::Name;
+use crate::words;
 
 /// The share of the check's budget for each of the two tests.
 const BUDGET_SHARE: f64 = 0.08;
@@ -30,7 +35,8 @@ const MOMENTS: Flicks = 6;
 /// A run for each moment, and the fields that the press changed in it.
 type Effects = Vec<(PacedRun<'static>, BTreeMap<Key, Field>)>;
 
-/// Makes the run `base` with the press at each moment. The moments are `apart`, and the runs are compared at their end and at each `interval` before that.
+/// Makes the run `base` with the press at each moment. The moments are `apart`, and the runs are compared at their end
+/// and at each `interval` before that.
 fn effects(
     replayer: &Replayer,
     button: &Name,
@@ -44,15 +50,16 @@ fn effects(
             PacedRun { changes: vec![Change::ShiftInput(Shift::Button(button.clone(), later))], ..base.clone() };
         paced_run.states(replayer, |clock| (end - clock) % interval < base.dts[0]).map(|log| (paced_run, log))
     };
+    // A press that comes after the run's end is as good as none.
     let (_, without) = with(2 * base.length())?;
     let effect = |nth: Flicks| {
         let (paced_run, log) = with((nth - MOMENTS / 2) * apart)?;
         let fields = log.0.iter().zip(&without.0).flat_map(|((_, pressed), (_, idle))| {
-            let spawned = pressed.iter().filter(|(actor, _)| compare::state_of(idle, actor.id).is_none());
-            let spawned = spawned.map(|(actor, _)| Field { owner: actor.clone(), path: ALIVE.into() });
+            let spawned = pressed.iter().filter(|(actor, _)| !compare::is_alive(idle, actor));
+            let spawned = spawned.map(|(actor, _)| Field::new(actor, ALIVE));
             compare::differing_fields(pressed, idle).map(|difference| difference.field).chain(spawned)
         });
-        let fields = fields.filter(|field| !replayer.unstable.contains(&field.key()));
+        let fields = fields.filter(|field| !replayer.is_unstable(field));
         Ok((paced_run, fields.map(|field| (field.key(), field)).collect()))
     };
     (0..MOMENTS).map(effect).collect()
@@ -75,17 +82,10 @@ impl LostPress {
         let Self { field, runs: [steady_run, run], clock, sentence } = self;
         let replayer = context.replayer(0.0);
         let [steady, other] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(context.play, fps));
-        let length = clock - context.play.clock_at(run.start);
-        let symptom = Symptom {
-            field: &field,
-            start: run.start,
-            steady,
-            other,
-            length,
-            lasting: 0,
-            fraction: 0.0,
-            outlasts_the_pace: true,
-        };
+        let start = run.start;
+        let length = clock - context.play.clock_at(start);
+        let symptom =
+            Symptom { field: &field, start, steady, other, length, lasting: 0, fraction: 0.0, outlasts_the_pace: true };
         let reference = steady_run.track(&replayer, &field, 0)?;
         let point = run.track(&replayer, &field, 0)?.point(clock);
         let faulty_runs = vec![FaultyRun { gap: reference.gap(point, 0), run, points: [point; 2], is_stuck: false }];
@@ -97,7 +97,7 @@ impl LostPress {
 }
 
 /// Tests the press of `button` in the played `frame`.
-fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<LostPress> {
+fn prove(replayer: &Replayer, (button, frame): (&Name, u64)) -> Tested<LostPress> {
     let [slow, fast] = [SLOWEST, FASTEST].map(|fps| FramePacing::at(replayer.play, fps));
     // The runs start this long before the press, so that it can come sooner too.
     let frames = 2 * slow.usual();
@@ -112,7 +112,7 @@ fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<LostPress> {
 
     // What is only late, or is undone by the end, is not lost.
     let mut whole = base(fast, frames);
-    if !replayer.subject.abilities().replays_cheaply {
+    if !replayer.abilities.replays_cheaply {
         // Its frames cost too much to stay short for long after the press.
         whole = PacedRun::from(start).then(fast, frames + slow.usual()).then(slow, LENGTH + slow.usual());
     }
@@ -134,18 +134,16 @@ fn prove(replayer: &Replayer, button: &Name, frame: u64) -> Tested<LostPress> {
 
 /// Tests some presses of each button.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
-    let (each, share) = if context.subject.abilities().replays_cheaply { (PRESSES, BUDGET_SHARE) } else { WHEN_COSTLY };
+    let (each, share) = if context.abilities.replays_cheaply { (PRESSES, BUDGET_SHARE) } else { WHEN_COSTLY };
     // Where systems read the input themselves, only a fixed step can miss a frame's press.
-    let may_lose = context.subject.abilities().entities_have_code || !survey.fixed_sites.is_empty();
-    let presses: Vec<Vec<(&Name, u64)>> = (survey.presses.iter().filter(|_| may_lose))
-        .map(|(button, frames)| frames.iter().take(each).map(|frame| (button, *frame)).collect())
-        .collect();
-    let what = |presses: &Vec<(&Name, u64)>| format!("presses of `{}`", presses[0].0);
-    let verdicts =
-        context.judge(&presses, share, what, |replayer, _, (button, frame)| prove(replayer, button, *frame))?;
-    for verdict in verdicts {
-        if let Some(Err(halt)) = known.verdicts.proof(verdict).map(|lost| lost.settle(context, survey, known)) {
-            known.verdicts.halted(super::OTHER_PACES, &halt);
+    let may_lose = context.abilities.entities_have_code || !survey.fixed_sites.is_empty();
+    let suspects = survey.presses.iter().filter(|_| may_lose).map(|(button, frames)| {
+        Suspect::new(format!("presses of `{button}`"), frames.iter().take(each).map(|frame| (button, *frame)))
+    });
+    for verdict in context.judge(suspects, share, prove)? {
+        if let Some(lost) = known.verdicts.proof(verdict) {
+            let outcome = lost.settle(context, survey, known);
+            known.verdicts.unless_halted(OTHER_PACES, outcome);
         }
     }
     Ok(())
@@ -154,12 +152,12 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
 /// What a call changed: the field, or `ALIVE` for a spawn or a kill.
 fn acts(call: &Call) -> impl Iterator<Item = Key> {
     let lives = (!call.lives.is_empty()).then(|| (Name::default(), ALIVE.into()));
-    call.writes.iter().map(crate::subject::Write::key).chain(lives)
+    call.writes.iter().map(Write::key).chain(lives)
 }
 
 /// Tests a call of a fixed step that does something only now and then. If it acts on a signal that lasts one frame, as
 /// `just_pressed` does, then it acts once more for each step that is added to that frame.
-fn prove_doubled(replayer: &Replayer, frame: u64, index: usize) -> Tested<RateFault> {
+fn prove_doubled(replayer: &Replayer, &(frame, index): &(u64, usize)) -> Tested<RateFault> {
     /// How many steps are added to the frame, and how many frames of one step follow it.
     const STEPS: usize = 2;
     /// A replay with so many frames to a step is likely to lose the signal.
@@ -189,8 +187,7 @@ fn prove_doubled(replayer: &Replayer, frame: u64, index: usize) -> Tested<RateFa
     };
     let act = acts(call).find(goes_by_the_frame).ok_or(Cleared)?;
     // A value that per-frame code has set for just one frame's time does the same, but is not lost in short frames.
-    let is_input = |source: &Source| matches!(source, Source::Field(id, _) if *id == EntityId::declared("input"));
-    let reads_input = call.reads.iter().any(|read| is_input(&read.source));
+    let reads_input = call.reads.iter().any(|read| read.source.is_input());
     let is_lost = || {
         let start = frame.saturating_sub(3).max(play.first);
         let length = play.clock_at(frame) - play.clock_at(start) + STEPS as Flicks * play.fixed_step;
@@ -210,32 +207,27 @@ fn prove_doubled(replayer: &Replayer, frame: u64, index: usize) -> Tested<RateFa
     fault.evidence.push(format!(
         "It acts in every fixed step of frame {frame}, and in none after: {} if that frame holds {usual_steps}, and {} if \
          it holds {}. A frame with no step would lose it.",
-        crate::words::count(usual_steps, "time"),
-        crate::words::count(usual_steps + STEPS, "time"),
+        words::count(usual_steps, "time"),
+        words::count(usual_steps + STEPS, "time"),
         usual_steps + STEPS
     ));
     Ok(fault)
 }
 
-/// Finds the systems of a fixed step that act on a press, or on any other signal that lasts one frame. It does not matter
-/// who sends that. An engine whose entities have code of their own hands each press to exactly one step.
+/// Finds the systems of a fixed step that act on a press, or on any other signal that lasts one frame. It does not
+/// matter who sends that. An engine whose entities have code of their own hands each press to exactly one step.
 pub fn check_fixed_steps(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
     /// What a system does in at most one frame in this many is an event.
     const RARE: usize = 3;
     /// The most calls that are tried for one system.
     const EXAMPLES: usize = 4;
-    let rare_calls = |site: &Site| {
-        let lists = survey.calls.get(site).into_iter().flat_map(|behaviours| &behaviours.lists);
-        let rare = lists.filter(|(behaviour, samples)| **behaviour != 0 && samples.frames * RARE <= survey.frames);
-        in_turns(rare.map(|(_, samples)| samples)).into_iter().take(EXAMPLES).map(|call| (*site, *call)).collect()
+    let suspect = |site: &Site| {
+        let rare = in_turns(survey.changing_calls(*site).filter(|calls| calls.frames * RARE <= survey.frames));
+        let what = format!("whether `{}` takes each press once", survey.graph.name(site.0));
+        (!rare.is_empty()).then(|| Suspect::new(what, rare.into_iter().take(EXAMPLES)))
     };
-    let sites = survey.fixed_sites.iter().filter(|_| !context.subject.abilities().entities_have_code);
-    let suspects: Vec<Vec<(Site, (u64, usize))>> =
-        sites.map(rare_calls).filter(|calls: &Vec<_>| !calls.is_empty()).collect();
-    let what = |calls: &Vec<(Site, _)>| format!("whether `{}` takes each press once", survey.graph.name(calls[0].0.0));
-    let verdicts = context.judge(&suspects, BUDGET_SHARE, what, |replayer, _, (_, (frame, index))| {
-        prove_doubled(replayer, *frame, *index)
-    })?;
+    let sites = survey.fixed_sites.iter().filter(|_| !context.abilities.entities_have_code);
+    let verdicts = context.judge(sites.filter_map(suspect), BUDGET_SHARE, prove_doubled)?;
     let mut faults: Vec<RateFault> = verdicts.into_iter().filter_map(|verdict| known.verdicts.proof(verdict)).collect();
     faults.sort_by_key(|fault| (fault.onset, fault.call.index));
     let earlier = known.faults.len();

@@ -1,8 +1,11 @@
-//! Proves that a difference at another pace comes of the pace, and not of luck. It must show again when the frames
-//! fall at other moments. And runs at the steady pace must agree with each other however they are disturbed; those runs
-//! are the *controls*, as in any experiment.
+//! Proves that a *symptom*, which is a field that differs at another pace, comes of the pace and not of luck. A *pace*
+//! is the lengths of a run's frames. The tests in `pace` call this on their suspects, and hand the `Proof` to `blame`.
+//!
+//! The *reference* is the field in one run at the steady pace. The *trials* are runs at the other pace whose frames end
+//! at different moments, and enough of them must differ from the reference. The *controls* are runs at the steady pace
+//! that are disturbed in ways that should not matter, and they must agree with it. A *salt* seeds such a disturbance.
 
-use super::paced_run::{FASTEST, FramePacing, Nudges, PacedRun, random_fraction};
+use super::paced_run::{FASTEST, FramePacing, Nudges, PacedRun, shortened};
 use super::track::{Point, Tolerance, Track};
 use crate::check::replay::{Field, Replayer};
 use crate::check::report::Unproved::{self, Cleared};
@@ -18,6 +21,8 @@ const TRIALS: u64 = 12;
 const LEAST_SHOWING: f64 = 0.25;
 /// How many controls are made. None of them may differ.
 const CONTROLS: u64 = 16;
+/// This many are made before the trials, since most suspects fail them.
+const EARLY_CONTROLS: u64 = 2;
 /// How many more are made with nudged numbers and shifted input. They may differ half as often as the trials do.
 const NUDGED_CONTROLS: u64 = 36;
 /// A control counts as differing if it gets this fraction of the way that the trials do.
@@ -26,6 +31,9 @@ const CONTROL_FRACTION: f64 = 1.0 / 3.0;
 pub const STUCK_FRAMES: usize = 8;
 /// How many of the trials that differ are kept, to see whether a change ends the difference in all of them.
 const KEPT_TRIALS: usize = 3;
+
+/// The reference reaches this many of the longest frames beyond any time at which a run is judged, on both sides.
+pub const MARGIN_FRAMES: Flicks = 6;
 
 /// A field that differs after a stretch at another pace.
 #[derive(Clone, Copy)]
@@ -120,7 +128,9 @@ impl Proof {
 
 /// How long a run goes on at the steady pace after the stretch, before it is judged.
 pub fn tail(steady: FramePacing) -> Flicks {
-    4 * steady.usual()
+    /// In so many frames, whatever measures a frame or copies such a value is back to normal.
+    const FRAMES: Flicks = 4;
+    FRAMES * steady.usual()
 }
 
 /// Allows for two frames of the length `coarse`, in time and in the field's fastest motion. Each press within `clocks`
@@ -132,7 +142,7 @@ pub fn tolerance(survey: &Survey, field: &Field, clocks: [Flicks; 2], coarse: Fl
 
 /// Whether the field changes only in frames in which input does, as a count of presses does.
 pub fn answers_input(frames: &[Vec<Call>], field: &Field) -> bool {
-    let writes = |calls: &&Vec<Call>| calls.iter().any(|call| call.write_to(field.owner.id, &field.path).is_some());
+    let writes = |calls: &&Vec<Call>| calls.iter().any(|call| field.write_by(call).is_some());
     let mut writing = frames.iter().filter(writes).peekable();
     writing.peek().is_some() && writing.all(|calls| calls.iter().any(Call::brings_input))
 }
@@ -148,10 +158,12 @@ impl Symptom<'_> {
         tolerance(survey, field, [start, start + self.length], self.coarse(), self.fraction)
     }
 
+    /// The steady pace without its offset, if it has one.
     fn settled(&self) -> FramePacing {
         FramePacing::Steady(self.steady.usual())
     }
 
+    /// How long the difference must last.
     fn lasting(&self) -> Flicks {
         (2 * self.coarse()).max(self.lasting)
     }
@@ -169,8 +181,7 @@ impl Symptom<'_> {
                 // A long frame must still come at about the same moment, so the run starts sooner.
                 run.start = self.start.saturating_sub(1 + salt % 2).max(play.first);
             }
-            let short = |nth: u64| (pacing.usual() as f64 * f64::midpoint(1.0, random_fraction(salt, nth))) as Flicks;
-            run.dts = (0..PHASE_FRAMES as u64).map(short).collect();
+            run.dts = (0..PHASE_FRAMES as u64).map(|nth| shortened(pacing.usual(), salt, nth)).collect();
         }
         let after = if self.outlasts_the_pace { self.settled() } else { pacing };
         let run = run.then(pacing, self.length).then(after, tail(self.steady));
@@ -180,7 +191,7 @@ impl Symptom<'_> {
 
     /// The run at the steady pace, and the field near its end. It lasts long enough to judge any of the others by.
     fn reference(&self, replayer: &Replayer, patch: Option<&Patch>) -> Replayed<(PacedRun<'static>, Track)> {
-        let margin = 6 * self.coarse();
+        let margin = MARGIN_FRAMES * self.coarse();
         let run = self.run(replayer.play, self.steady, None).0.then(self.settled(), margin - self.coarse());
         let since = self.length - self.lasting() - margin - 2 * self.steady.usual();
         let track = PacedRun { patch, ..run.clone() }.track(replayer, self.field, since)?;
@@ -279,6 +290,7 @@ impl Symptom<'_> {
         if showing < LEAST_SHOWING { Err(unproved) } else { Ok((faulty, showing)) }
     }
 
+    /// Makes the trials, and then the controls that `doubt` calls for.
     pub fn prove(&self, replayer: &Replayer, survey: &Survey, doubt: Doubt) -> Tested<Proof> {
         let play = replayer.play;
         let began = play.clock_at(self.start);
@@ -288,14 +300,15 @@ impl Symptom<'_> {
             let changes = Vec::from_iter((doubt == Doubt::Luck).then_some(Change::Reseed(salt)));
             PacedRun { changes, ..self.run(play, self.steady, Some(salt)).0 }
         };
-        // Most suspects fail the first controls, so those come before the trials.
+
         let judged = [began + self.length + tail(self.steady)];
         if doubt != Doubt::Sticking
-            && any_of(0..2, |salt| self.differs_at(replayer, &reference, control(salt), &judged, usual))?
+            && any_of(0..EARLY_CONTROLS, |salt| self.differs_at(replayer, &reference, control(salt), &judged, usual))?
         {
             return Err(Cleared);
         }
         let (mut faulty_runs, showing) = self.trials(replayer, (&reference, usual), doubt)?;
+        // The runs from the median gap upwards are kept.
         faulty_runs.drain(..(faulty_runs.len() / 2).min(faulty_runs.len().saturating_sub(KEPT_TRIALS)));
         faulty_runs.truncate(KEPT_TRIALS);
         let FaultyRun { run: faulty, points, gap, .. } = &faulty_runs[0];
@@ -316,7 +329,8 @@ impl Symptom<'_> {
             run.changes.extend(as_seen.or(otherwise).map(Change::ShiftInput));
             run
         };
-        // What shows in few trials could be a rare random event, and needs more controls.
+        // None of the strict controls may differ, and a few of the lenient ones may. What shows in few trials could be
+        // a rare random event, and needs more of them.
         let (strict, lenient) = match doubt {
             Doubt::Timing => (CONTROLS / 4, 0),
             Doubt::Luck if showing < 2.0 * LEAST_SHOWING => (4 * CONTROLS, NUDGED_CONTROLS),
@@ -347,8 +361,8 @@ impl Symptom<'_> {
             }
             Doubt::Sticking => " It then turns back and forth in every frame.".into(),
         };
-        let sentence =
-            format!("{} on from frame {}, {contrast}.{controls}", in_seconds(points[0].0 - began), self.start);
+        let after = in_seconds(points[0].0 - began);
+        let sentence = format!("{after} on from frame {}, {contrast}.{controls}", self.start);
         let may_be_a_tie = doubt == Doubt::Luck && upsets > 1;
         Ok(Proof { steady_run, reference, faulty_runs, tolerance, sentence, may_be_a_tie })
     }

@@ -1,4 +1,6 @@
-//! Finds the fields and drawn text that show the frame rate, and so are meant to depend on it.
+//! Finds the *meters*: fields and drawn text that show the frame rate, as an fps counter does. They are meant to depend
+//! on it, so `pace::check` finds them first, and its tests then leave them alone. A meter is recognised by running the
+//! game at several rates, since it holds each rate, or the length of its frames, in turn.
 
 use std::collections::BTreeMap;
 
@@ -34,16 +36,13 @@ fn readings(replayer: &Replayer, paced_run: &PacedRun) -> Replayed<Readings> {
     let mut states = Vec::new();
     let mut drawing = Vec::new();
     let end = replayer.play.clock_at(paced_run.start) + paced_run.length();
-    PacedRun { draws_its_last_frame: true, ..paced_run.clone() }.play(
-        replayer,
-        TraceLevel::Nothing,
-        |run, frame| {
-            if run.clock() >= end {
-                states = run.states();
-                drawing = frame.drawing;
-            }
-        },
-    )?;
+    let paced_run = PacedRun { draws_its_last_frame: true, ..paced_run.clone() };
+    paced_run.play(replayer, TraceLevel::Nothing, |run, frame| {
+        if run.clock() >= end {
+            states = run.states();
+            drawing = frame.drawing;
+        }
+    })?;
     for (actor, state) in states {
         let mut add = |path: Name, numbers: &mut dyn Iterator<Item = f64>| {
             let key = (actor.group().clone(), pattern(&path));
@@ -77,7 +76,7 @@ fn other_pacing(replayer: &Replayer) -> FramePacing {
     if slow.usual() > replayer.play.period * 3 / 2 { slow } else { FramePacing::Steady(replayer.play.period / 2) }
 }
 
-/// A readout stays at the played rate, where a counter would only pass it, and settles at other rates when run at those.
+/// A meter stays at the played rate, where a counter would only pass it, and settles at other rates when run at those.
 /// A run that does not reach its end finds none, and so excuses no field.
 pub fn find(context: &Context) -> Readouts {
     let replayer = context.replayer(BUDGET_SHARE);
@@ -89,10 +88,10 @@ pub fn find(context: &Context) -> Readouts {
     // Among many numbers, one may fit two rates by chance, and it would then excuse every fault that changes it.
     let third = FramePacing::Steady(replayer.play.period * 2 / 3);
     for (pacing, length) in [(played, LENGTH * 2 / 5), (played, LENGTH), (third, LENGTH)] {
-        let usual = (!shown.is_empty())
-            .then(|| readings(&replayer, &start.clone().then(pacing, length)).ok())
-            .flatten()
-            .unwrap_or_default();
+        if shown.is_empty() {
+            break;
+        }
+        let usual = readings(&replayer, &start.clone().then(pacing, length)).unwrap_or_default();
         shown.retain(|field, (_, numbers)| {
             usual.get(field).is_some_and(|own| units(&own.1, pacing) & units(numbers, other) != 0)
         });
@@ -101,7 +100,7 @@ pub fn find(context: &Context) -> Readouts {
 }
 
 impl Readouts {
-    /// Whether a readout is worked out from this field, as from a count of frames.
+    /// Whether a meter is worked out from this field, as from a count of frames.
     pub fn are_fed_by(&self, replayer: &Replayer, key: &Key) -> bool {
         let paced_run = PacedRun { held: std::slice::from_ref(key), ..PacedRun::from(replayer.play.first) }
             .then(other_pacing(replayer), LENGTH);

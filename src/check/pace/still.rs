@@ -1,5 +1,9 @@
 //! Finds numbers that go on changing in *still frames*, which take almost no time. What moves by dt all but stands in
-//! those, so whatever goes on moving is moved by the frame.
+//! those, so whatever goes on moving lacks dt. It is the first test in `pace`, and starts from moments of the play that
+//! the *survey*, its one traced replay, has picked.
+//!
+//! A field that moves is a suspect. It is at fault if it moves as much in shorter frames still, if it builds on its own
+//! value and does not just follow another field, and if it then differs between 24 and 240 fps.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +12,12 @@ use rustc_hash::FxHashMap;
 use super::fault::{KnownFaults, RateFault, is_allowed, spread};
 use super::paced_run::{FramePacing, PacedRun, SLOWEST};
 use super::track::{FieldLevel, Tolerance};
-use crate::check::replay::{Context, Field, Key, Replayer, thing, top};
+use crate::check::replay::{Context, Field, Key, Replayer, Suspect, thing, top};
 use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Cause, Replayed, Tested, in_seconds};
 use crate::check::survey::{Speeds, Survey};
 use crate::error::Result;
-use crate::subject::{Call, Change, Flicks, Hook, Line, Patch, Problem, SECOND, Source, TraceLevel, Write, seconds};
+use crate::subject::{Call, Change, Flicks, Hook, Line, Patch, Problem, SECOND, TraceLevel, Write, seconds};
 use crate::value::{EntityId, Name, Value};
 use crate::words;
 
@@ -95,24 +99,19 @@ fn movers(replayer: &Replayer, speeds: &Speeds, frame: u64, dt: Flicks, patch: O
     Ok(found.into_values().map(|(_, mover)| mover).collect())
 }
 
-/// Whether the field piles up in a pause only because whatever takes it away has stopped, as a force does. The same code
-/// then wrote it before the pause too. That is a matter for the test of pauses.
+/// Whether the field piles up in a pause only because whatever takes it away has stopped, as a force does. The same
+/// code then wrote it before the pause too. That is a matter for the test of pauses.
 fn piles_up_in_a_pause(replayer: &Replayer, survey: &Survey, mover: &Mover) -> bool {
     let is_in = |[first, last]: &&[u64; 2]| (first - 1..*last).contains(&mover.frame);
     let Field { owner, path } = &mover.field;
-    let has_another_writer = || {
-        let slot = survey.graph.group(owner).map(|group| (group, top(path)));
-        slot.iter()
-            .flat_map(|slot| survey.graph.writers_of(slot))
-            .any(|site| Some(site) != survey.graph.site(&mover.call))
-    };
     replayer.play.pauses.iter().find(is_in).is_some_and(|[first, last]| {
         let writes_it = |frame: u64| {
             replayer.trace(frame).is_ok_and(|traced| {
                 traced.counterpart(&mover.call).is_some_and(|call| call.write_to(owner.id, path).is_some())
             })
         };
-        has_another_writer() && [first.saturating_sub(2), last + 2].into_iter().any(writes_it)
+        survey.graph.has_another_writer(&mover.call, owner, path)
+            && [first.saturating_sub(2), last + 2].into_iter().any(writes_it)
     })
 }
 
@@ -126,22 +125,14 @@ struct StillSuspect {
     moments: usize,
 }
 
-impl AsRef<[Mover]> for StillSuspect {
-    fn as_ref(&self) -> &[Mover] {
-        &self.examples
-    }
-}
-
 impl StillSuspect {
     /// Each of `parts` holds the movers of one part of a field.
     fn new(context: &Context, mut parts: Vec<Vec<Mover>>) -> Self {
         let all = || parts.iter().flatten();
         let key = |mover: &Mover| {
             let (group, path) = mover.field.key();
-            (
-                (group, if parts.len() > 1 { top(&path) } else { path }),
-                is_allowed(context, &mover.call, &mover.field.owner),
-            )
+            let path = if parts.len() > 1 { top(&path) } else { path };
+            ((group, path), is_allowed(context, &mover.call, &mover.field.owner))
         };
         let mut keys: Vec<(Key, bool)> = all().map(key).collect();
         keys.sort();
@@ -200,10 +191,11 @@ pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Res
             known.add_key(mover.field.key(), false);
         }
     }
-    let what = |suspect: &StillSuspect| suspect.examples[0].field.label();
-    let verdicts = context.judge(&suspects, BUDGET_SHARE, what, |replayer, suspect, mover| {
-        prove(replayer, survey, mover, suspect.onset)
-    })?;
+    let to_judge = suspects.iter().map(|StillSuspect { examples, onset, .. }| {
+        Suspect::new(examples[0].field.label(), examples.iter().map(|mover| (mover, *onset)))
+    });
+    let verdicts =
+        context.judge(to_judge, BUDGET_SHARE, |replayer, (mover, onset)| prove(replayer, survey, mover, onset))?;
     let replayer = context.replayer(READOUT_SHARE);
     let mut faults = Vec::new();
     let mut conditions = Vec::new();
@@ -230,33 +222,38 @@ impl Mover {
         let Field { owner, path } = &self.field;
         let mut run = replayer.run(self.frame, None)?;
         run.advance(FRAMES + 1, Some(INSTANT))?;
-        let set = Change::Set { owner: owner.id, fields: vec![(path.clone(), self.value.with_number(value))] };
+        let set = Change::set(owner, path, self.value.with_number(value));
         run.step(Some(dt), &[set], TraceLevel::Nothing)?;
         run.value(owner.id, path).and_then(|value| value.number()).ok_or(Cleared)
     }
 
-    /// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from others
-    /// only shows their fault.
+    /// Whether the field builds on its own last value, or else on the frame's number. One that is worked out from
+    /// others only shows their fault.
     fn drives_itself(&self, replayer: &Replayer) -> Tested<bool> {
-        /// The fractions of a change to the old value that may carry over. Strong smoothing keeps little, and growth more
-        /// than all.
+        /// The fractions of a change to the old value that may carry over. Strong smoothing keeps little, and growth
+        /// more than all.
         const CARRIED_OVER: std::ops::Range<f64> = 0.05..4.0;
         let Some(now) = self.value.number() else { return Ok(true) };
         let is_whole = matches!(self.value, Value::Int(_));
         let back = if is_whole { -self.amount.signum() } else { -self.amount / 2.0 };
-        let counts_frames = !is_whole && self.call.reads.iter().any(|read| read.source == Source::FrameNumber);
+        let counts_frames = !is_whole && self.call.reads_frame_number();
         let carried = (self.after(replayer, now + back, INSTANT)? - self.after(replayer, now, INSTANT)?) / back;
         Ok(CARRIED_OVER.contains(&carried) || (counts_frames && self.call.draws == 0))
     }
 
     /// A missing dt predicts the same change in a frame of any length, beside what goes by dt. If the change is instead
-    /// the same in all short frames and in proportion to dt in long ones, dt is there and the change has a minimum. This
-    /// returns the change in the slowest frame then.
+    /// the same in all short frames and in proportion to dt in long ones, dt is there and the change has a minimum.
+    /// This returns the change in the slowest frame then.
     fn change_above_a_minimum(&self, replayer: &Replayer) -> Option<f64> {
         /// The second slow frame is this fraction of the slowest.
         const SHORTER: f64 = 0.9;
         /// Floats agree with the prediction within this fraction.
         const TOLERANCE: f64 = 0.02;
+        /// A short frame is this many times shorter than the slowest.
+        const SHORT: Flicks = 50;
+        /// The change is flat if it grows in that frame by less than this fraction of what a part that goes by dt would
+        /// add.
+        const FLAT: f64 = 0.25;
         let now = self.value.number()?;
         let slowest = FramePacing::at(replayer.play, SLOWEST).usual();
         let change = |dt: Flicks| Some(self.after(replayer, now, dt).ok()? - now);
@@ -265,8 +262,7 @@ impl Mover {
             return None;
         }
         let slack = if slow.fract() == 0.0 { 1.0 } else { TOLERANCE * slow.abs() };
-        // A part that goes by dt would add a fiftieth of the whole difference in a frame that is fifty times shorter.
-        let is_flat = 50.0 * (change(slowest / 50)? - least).abs() < (slow - least).abs() / 4.0;
+        let is_flat = SHORT as f64 * (change(slowest / SHORT)? - least).abs() < FLAT * (slow - least).abs();
         (is_flat && (change((slowest as f64 * SHORTER) as Flicks)? - SHORTER * slow).abs() <= slack).then_some(slow)
     }
 
@@ -275,7 +271,7 @@ impl Mover {
         let play = replayer.play;
         let run = PacedRun::from(self.frame).then(FramePacing::played(play), 2 * play.fixed_step.min(SECOND));
         let clears = |call: &Call| {
-            let left = call.write_to(self.field.owner.id, &self.field.path).and_then(|write| FieldLevel::of(&write.to));
+            let left = self.field.write_by(call).and_then(|write| FieldLevel::of(&write.to));
             call.step.is_some() && left.and_then(FieldLevel::number) == Some(0.0)
         };
         run.calls(replayer, Flicks::MAX).is_ok_and(|frames| frames.iter().flatten().any(clears))
@@ -297,8 +293,8 @@ fn prove(replayer: &Replayer, survey: &Survey, mover: &Mover, onset: u64) -> Tes
         return Err(Cleared);
     }
     let [slow, fast] = [SLOWEST, SHOWN_AT].map(|fps| FramePacing::at(replayer.play, fps));
-    // The runs start a frame sooner. What has just passed a limit moves in still frames only because they cannot bring it
-    // back, and does not do so at a steady rate.
+    // The runs start a frame sooner. What has just passed a limit moves in still frames only because they cannot bring
+    // it back, and does not do so at a steady rate.
     let start = (frame - 1).max(replayer.play.first);
     let run = |pacing: FramePacing| PacedRun::from(start).then(pacing, LENGTH);
     let (usual, other) = (run(slow).track(replayer, field, 0)?, run(fast).track(replayer, field, 0)?);
@@ -312,19 +308,16 @@ fn prove(replayer: &Replayer, survey: &Survey, mover: &Mover, onset: u64) -> Tes
     let contrast = if fast == FramePacing::played(replayer.play) { slow } else { fast };
     fault.ghost = Some(run(contrast).as_ghost(contrast));
     let after = in_seconds(shown.0 - replayer.play.clock_at(frame));
+    let step = words::number(amount);
     fault.evidence = vec![
-        format!(
-            "After frame {frame}, it moves by {} in every frame, even in frames of a microsecond.",
-            words::number(amount)
-        ),
+        format!("After frame {frame}, it moves by {step} in every frame, even in frames of a microsecond."),
         format!("{after} on, {}.", usual.contrast(&slow.label(), shown, &fast.label())),
     ];
     if let Some(change) = mover.change_above_a_minimum(replayer) {
         fault.cause = if amount.abs() == 1.0 && change.fract() == 0.0 { Cause::Rounding } else { Cause::Other };
         let (change, rate) = (words::number(change), slow.label());
-        fault
-            .evidence
-            .push(format!("That is a minimum: longer frames move it in proportion to dt, by {change} at {rate}."));
+        let sentence = format!("That is a minimum: longer frames move it in proportion to dt, by {change} at {rate}.");
+        fault.evidence.push(sentence);
     } else if mover.is_collected_by_a_step(replayer) {
         fault.cause = Cause::FedPerFrame;
         fault.try_remedy(replayer, Problem::Feeder(&mover.call), |patch| still_moves(INSTANT, Some(patch)));

@@ -1,7 +1,8 @@
-//! Follows fields through a run, and says when two runs differ by more than timing. A `Track` is one field, and a
-//! `StateLog` is all of them.
+//! Follows fields through a run, and says when two runs at different frame rates differ by more than timing. A `Track`
+//! is one field over time, and a `StateLog` is all of them. A *clock* is the time since the checked stretch began, and
+//! a *gap* is how far one run's value lies outside the range that the other run covers at about that time.
 
-use crate::check::replay::compare::{self, States};
+use crate::check::replay::compare::{self, States, is_alive};
 use crate::check::replay::{ALIVE, Field};
 use crate::subject::{Actor, Flicks};
 use crate::value::{Value, hash_text};
@@ -17,7 +18,7 @@ pub enum FieldLevel {
 }
 
 impl FieldLevel {
-    /// The level of a value. It is `None` for NaN, which has a finding of its own.
+    /// This gives `None` for NaN, which has a finding of its own.
     pub fn of(value: &Value) -> Option<Self> {
         /// About how many times a number is rounded in a second at the highest frame rate.
         const ROUNDINGS: f64 = 400.0;
@@ -40,7 +41,7 @@ impl FieldLevel {
         })
     }
 
-    /// The level of the field at `path` in its owner's state, which is `None` if the owner is not alive.
+    /// The field at `path` in its owner's state, which is `None` if the owner is not alive.
     pub fn at(state: Option<&Value>, path: &str) -> Option<Self> {
         if path == ALIVE {
             return Some(Self::Other(state.is_some().into()));
@@ -70,7 +71,7 @@ pub struct Tolerance {
     pub fraction: f64,
 }
 
-/// A clock, and the field's level then. The level is `None` while there is no such field.
+/// A clock, and the field's value then. The value is `None` while there is no such field.
 pub type Point = (Flicks, Option<FieldLevel>);
 
 /// One field through a run.
@@ -87,7 +88,7 @@ impl Track {
         self.0.iter().filter_map(|(_, level)| (*level)?.number())
     }
 
-    /// How far `level` is above or below every value that the field has within `time` of `clock`. For levels that are
+    /// How far `level` is above or below every value that the field has within `time` of `clock`. For values that are
     /// no numbers, any difference counts as 1.
     pub fn gap(&self, (clock, level): Point, time: Flicks) -> f64 {
         let first = self.0.partition_point(|(own, _)| *own <= clock - time).saturating_sub(1);
@@ -107,10 +108,10 @@ impl Track {
     pub fn difference(&self, point: Point, tolerance: Tolerance) -> Option<f64> {
         let gap = self.gap(point, tolerance.time);
         let number = |point: Point| point.1?.number();
-        let Some((own, other)) = number(self.point(point.0)).zip(number(point)) else {
+        let Some((here, there)) = number(self.point(point.0)).zip(number(point)) else {
             return (gap != 0.0).then_some(gap);
         };
-        let moved = number(self.0[0]).map_or(own.abs(), |start| (own - start).abs().max((other - start).abs()));
+        let moved = number(self.0[0]).map_or(here.abs(), |start| (here - start).abs().max((there - start).abs()));
         (gap.abs() > tolerance.amount && gap.abs() > tolerance.fraction * moved).then_some(gap)
     }
 
@@ -138,8 +139,8 @@ impl Track {
     /// Words for how another run's point differs, as in "it is 5 at 24 fps, and 7 at 60 fps".
     pub fn contrast(&self, own_pace: &str, (clock, level): Point, pace: &str) -> String {
         match self.point(clock).1.and_then(FieldLevel::number).zip(level.and_then(FieldLevel::number)) {
-            Some((own, other)) => {
-                format!("it is {} at {pace}, and {} at {own_pace}", words::number(other), words::number(own))
+            Some((here, there)) => {
+                format!("it is {} at {pace}, and {} at {own_pace}", words::number(there), words::number(here))
             }
             None => format!("it is not the same at {pace} as at {own_pace}"),
         }
@@ -161,40 +162,37 @@ impl StateLog {
     /// Whether the field lies in a list that grows or shrinks, where an index does not keep to one item.
     fn is_in_a_changing_list(&self, field: &Field, other: &States) -> bool {
         field.path.match_indices('.').any(|(end, _)| {
-            let list = Field { path: field.path[..end].into(), ..field.clone() };
+            let list = Field::new(&field.owner, &field.path[..end]);
             let length = level(other, &list).filter(|level| level.number().is_some());
             let has_another_length = |states: &States| level(states, &list).is_some_and(|own| Some(own) != length);
             length.is_some() && self.0.iter().any(|(_, states)| has_another_length(states))
         })
     }
 
-    /// The fields that differ in another run's states only because they have been left behind: each still has a value that
-    /// it had earlier in this log. What only measures a frame does not do that.
+    /// The fields that differ in another run's states only because they have been left behind: each still has a value
+    /// that it had earlier in this log. What only measures a frame does not do that.
     pub fn left_behind(&self, other: &TimedStates, tolerance: impl Fn(&Field) -> Option<Tolerance>) -> Vec<Field> {
         let earlier = || self.0.iter().take_while(|(clock, _)| *clock < other.0);
         let had_it = |field: &Field| earlier().any(|(_, states)| level(states, field) == level(&other.1, field));
         self.differences(other, tolerance).into_iter().map(|(field, _)| field).filter(had_it).collect()
     }
 
-    /// The fields that differ in another run's states, with their gaps. Those that are given no tolerance are passed over.
+    /// The fields that differ in another run's states, with their gaps. Those that are given no tolerance are passed
+    /// over.
     pub fn differences(
         &self,
         (clock, other): &TimedStates,
         tolerance: impl Fn(&Field) -> Option<Tolerance>,
     ) -> Vec<(Field, f64)> {
         let start = &self.0[0].1;
-        let own = &self.0[self.0.partition_point(|(own, _)| own <= clock).saturating_sub(1)].1;
-        let is_in = |states: &States, actor: &Actor| compare::state_of(states, actor.id).is_some();
+        let logged = &self.0[self.0.partition_point(|(at, _)| at <= clock).saturating_sub(1)].1;
         // A new entity is judged only by whether it lives, since it may be another than the one with its id here.
-        let changed = compare::unequal_fields(own, other).filter(|change| is_in(start, &change.field.owner));
-        let changed = changed.map(|change| {
-            let apart = change.got.number().zip(change.other.number()).map(|(a, b)| (a - b).abs());
-            (change.field, apart)
-        });
-        let lone = own.iter().chain(other).filter(|(actor, _)| !is_in(own, actor) || !is_in(other, actor));
-        let lives = lone.map(|(actor, _)| (Field { owner: actor.clone(), path: ALIVE.into() }, None));
-        let differs = |(field, apart): (Field, Option<f64>)| {
-            let tolerance = tolerance(&field).filter(|own| apart.is_none_or(|apart| apart > own.amount))?;
+        let changed = compare::unequal_fields(logged, other).filter(|change| is_alive(start, &change.field.owner));
+        let changed = changed.map(|change| (change.gap(), change.field));
+        let lone = logged.iter().chain(other).filter(|(actor, _)| !is_alive(logged, actor) || !is_alive(other, actor));
+        let lives = lone.map(|(actor, _)| (None, Field::new(actor, ALIVE)));
+        let differs = |(apart, field): (Option<f64>, Field)| {
+            let tolerance = tolerance(&field).filter(|tolerance| apart.is_none_or(|apart| apart > tolerance.amount))?;
             let gap = self.track(&field).difference((*clock, level(other, &field)), tolerance)?;
             (!self.is_in_a_changing_list(&field, other)).then_some((field, gap))
         };

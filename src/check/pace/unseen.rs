@@ -1,12 +1,16 @@
-//! Finds a missing dt in state that cannot be read, such as a Bevy component without `Reflect`. If putting in still frames
-//! changes what happens next, something hidden goes by the frame. The system without which they change nothing is at fault.
+//! Finds a missing dt in state that cannot be read, such as a Bevy component without `Reflect`. It puts in *still
+//! frames*, which take almost no time. If that changes what happens next, something hidden goes by the frame. The
+//! system without which they change nothing is at fault. `pace::check` calls this, and collects the faults in
+//! `KnownFaults`.
+//!
+//! In a `StateDifference` here, `got` is from the run without those frames, and `other` is from the run with them.
 
 use std::collections::BTreeSet;
 
 use super::fault::{KnownFaults, RateFault};
 use super::paced_run::FramePacing;
 use super::still::{SHORTER_INSTANT, SHOWN_AT};
-use crate::check::replay::compare::{self, StateDifference, States};
+use crate::check::replay::compare::{self, StateDifference, States, gap, is_alive};
 use crate::check::replay::{ALIVE, Context, Field, Key, Replayer};
 use crate::check::report::{Cause, Replayed};
 use crate::check::survey::Survey;
@@ -29,8 +33,8 @@ const LEAST_DIFFERENCE: f64 = 1e-3;
 /// A difference is gone if less than this fraction of it is left.
 const GONE: f64 = 0.1;
 
-/// The states at the end of a run after the played `frame`. `delay` lengthens its first frame, and `changes` are made in
-/// each of the frames that are `put_in`.
+/// The states at the end of a run after the played `frame`. `delay` lengthens its first frame, and `changes` are made
+/// in each of the frames that are `put_in`.
 fn ending(
     replayer: &Replayer,
     frame: u64,
@@ -42,50 +46,51 @@ fn ending(
     let still = Some(SHORTER_INSTANT);
     run.step(Some(SHORTER_INSTANT + delay), &[], TraceLevel::Nothing)?;
     run.advance(SETTLING - 1, still)?;
-    (0..put_in).try_for_each(|_| run.step(still, changes, TraceLevel::Nothing).map(drop))?;
+    for _ in 0..put_in {
+        run.step(still, changes, TraceLevel::Nothing)?;
+    }
     run.advance(SHOWING, Some(replayer.play.period.max(replayer.play.fixed_step)))?;
     Ok(run.states())
 }
 
-/// Whether the field ends in `states` as it usually does.
-fn is_gone(own: &StateDifference, states: &States) -> bool {
-    if own.field.path == ALIVE {
-        return own.got == Value::Bool(compare::state_of(states, own.field.owner.id).is_some());
-    }
-    let value = compare::state_of(states, own.field.owner.id).and_then(|state| state.at(&own.field.path));
-    value.and_then(|value| gap(value, &own.got)).is_some_and(|left| Some(left / GONE) < gap(&own.got, &own.other))
+/// The field's value in `states`, if it has one.
+fn value_in<'a>(states: &'a States, field: &Field) -> Option<&'a Value> {
+    compare::state_of(states, field.owner.id)?.at(&field.path)
 }
 
-/// Whether the difference is what a missing dt predicts: it grows with the number of frames that are put in, or it is an
-/// event that they bring forward. Other random numbers give a difference too, but one with no such trend.
-fn grows_with_the_frames(own: &StateDifference, start: &States, [fewer, more]: [&States; 2]) -> bool {
-    let state = |states| compare::state_of(states, own.field.owner.id);
-    if own.field.path == ALIVE {
-        let lives = |states| Value::Bool(state(states).is_some());
-        return own.other != lives(start) && own.other == lives(more);
+/// Whether the field ends in `states` as it usually does.
+fn is_gone(difference: &StateDifference, states: &States) -> bool {
+    let StateDifference { field, got, .. } = difference;
+    if field.path == ALIVE {
+        return *got == Value::Bool(is_alive(states, &field.owner));
     }
-    let change = |value: Option<&Value>| Some(value?.number()? - own.got.number()?);
-    let at = |states| state(states).and_then(|state| state.at(&own.field.path));
-    let (Some(small), Some(middle), Some(large)) = (change(at(fewer)), change(Some(&own.other)), change(at(more)))
-    else {
-        return false;
-    };
+    let left = value_in(states, field).and_then(|value| gap(value, got));
+    left.is_some_and(|left| Some(left / GONE) < difference.gap())
+}
+
+/// Whether the difference is what a missing dt predicts: it grows with the number of frames that are put in, or it is
+/// an event that they bring forward. Other random numbers give a difference too, but one with no such trend.
+fn grows_with_the_frames(difference: &StateDifference, start: &States, [fewer, more]: [&States; 2]) -> bool {
+    let StateDifference { field, got, other } = difference;
+    if field.path == ALIVE {
+        let lives = |states| Value::Bool(is_alive(states, &field.owner));
+        return *other != lives(start) && *other == lives(more);
+    }
+    let values = [value_in(fewer, field), Some(other), value_in(more, field)];
+    let changes = values.map(|value| Some(value?.number()? - got.number()?));
+    let [Some(small), Some(middle), Some(large)] = changes else { return false };
     (0.0..=1.0).contains(&(small / middle)) && large / middle >= 1.0 && small != large
 }
 
 /// The entities that live in just one of the two, as after a timer that has run out.
 fn differing_lives<'a>(usual: &'a States, other: &'a States) -> impl Iterator<Item = StateDifference> + 'a {
-    let lives = |states: &States, actor: &Actor| Value::Bool(compare::state_of(states, actor.id).is_some());
+    let lives = |states: &States, actor: &Actor| Value::Bool(compare::is_alive(states, actor));
     let each = move |(actor, _): &(Actor, Value)| StateDifference {
-        field: Field { owner: actor.clone(), path: ALIVE.into() },
+        field: Field::new(actor, ALIVE),
         got: lives(usual, actor),
         other: lives(other, actor),
     };
     usual.iter().chain(other).map(each).filter(|own| own.got != own.other)
-}
-
-fn gap(a: &Value, b: &Value) -> Option<f64> {
-    Some((a.number()? - b.number()?).abs())
 }
 
 /// A fault, with the fields that it accounts for.
@@ -98,23 +103,21 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
     run.step(Some(SHORTER_INSTANT), &[], TraceLevel::Nothing)?;
     let calls = run.step(Some(SHORTER_INSTANT), &[], TraceLevel::Order)?.calls;
     // What draws random numbers ends otherwise after more frames, and rightly.
-    let suspects: Vec<&Call> = (calls.iter())
-        .filter(|call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen))
-        .collect();
+    let is_a_suspect =
+        |call: &&Call| call.role == Role::Game && call.draws == 0 && call.writes.iter().any(Write::is_unseen);
+    let suspects: Vec<&Call> = calls.iter().filter(is_a_suspect).collect();
     if suspects.is_empty() {
         return Ok(Vec::new());
     }
     let (usual, longer) = (ending(replayer, frame, 0, 0, &[])?, ending(replayer, frame, 0, PUT_IN, &[])?);
     let is_noticeable = |own: &StateDifference| {
-        let began = compare::state_of(&start, own.field.owner.id).and_then(|state| state.at(&own.field.path));
-        let done = began.and_then(|began| gap(began, &own.got));
-        done.zip(gap(&own.got, &own.other))
-            .is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(LEAST_DIFFERENCE))
+        let done = value_in(&start, &own.field).and_then(|began| gap(began, &own.got));
+        done.zip(own.gap()).is_some_and(|(done, apart)| apart > (NOTICEABLE * done).max(LEAST_DIFFERENCE))
     };
     let mut differences: Vec<StateDifference> = compare::differing_fields(&usual, &longer)
         .filter(is_noticeable)
         .chain(differing_lives(&usual, &longer))
-        .filter(|own| !known.has(replayer, &own.field) && !replayer.unstable.contains(&own.field.key()))
+        .filter(|own| !known.has(replayer, &own.field) && !replayer.is_unstable(&own.field))
         .collect();
     if differences.is_empty() {
         return Ok(Vec::new());
@@ -139,13 +142,8 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
         let shown = effects.first()?;
         let unseen = call.writes.iter().filter(|write| write.is_unseen());
         let write = unseen.min_by_key(|write| write.owner.id != shown.field.owner.id)?;
-        let mut fault = RateFault::new(
-            Cause::MissingDt,
-            call,
-            Some(&Field::of(write)),
-            frame,
-            FramePacing::at(replayer.play, SHOWN_AT),
-        );
+        let pacing = FramePacing::at(replayer.play, SHOWN_AT);
+        let mut fault = RateFault::new(Cause::MissingDt, call, Some(&Field::of(write)), frame, pacing);
         fault.evidence.push(format!(
             "What it holds cannot be seen. With {PUT_IN} frames of a microsecond put in after frame {frame}, {} soon \
              after; and not if this code is left out of them.",
@@ -156,8 +154,9 @@ fn moment(replayer: &Replayer, known: &KnownFaults, frame: u64) -> Replayed<Vec<
     Ok(suspects.into_iter().filter_map(prove).collect())
 }
 
+/// Tests as many moments as the budget allows, and adds one fault for each system.
 pub fn check(context: &Context, survey: &Survey, known: &mut KnownFaults) -> Result<()> {
-    let moments = if context.subject.abilities().shows_all_state { &[] } else { &survey.moments[..] };
+    let moments = if context.abilities.shows_all_state { &[] } else { &survey.moments[..] };
     let found = context.most(moments, BUDGET_SHARE, |replayer, frame| moment(replayer, known, *frame))?;
     let what = "whether state that cannot be seen goes by the frame, at some moments";
     let found = known.verdicts.completed(what, found);

@@ -1,5 +1,9 @@
 //! Compares the states, calls and drawings of two replays, and puts the differences into words. The tests use it to
-//! decide whether an experiment changed anything. Most comparisons ignore the last bits of a float.
+//! decide whether an experiment changed anything. In names, `got` is of the replay as played and `other` is of the
+//! experiment. Values are *unequal* if any bit differs, and *alike* if only the rounding of floats does.
+//!
+//! A `Call` is one run of an entity's or a task's code, and its *lives* are what it spawned, killed or told the loop to
+//! do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::field::{ALIVE, Field};
 use crate::subject::{Actor, Call, Life, Shape, Write};
 use crate::value::{EntityId, Name, Value};
+use crate::words;
 
 /// The relative difference up to which two `f32` values are alike. It leaves room for many rounding errors to add up.
 const F32_PRECISION: f64 = 2e-5;
@@ -43,6 +48,15 @@ pub fn alike_at(a: &Value, b: &Value, scale: f64) -> bool {
     })
 }
 
+/// How far apart two values are, if both are numbers.
+pub fn gap(a: &Value, b: &Value) -> Option<f64> {
+    Some((a.number()? - b.number()?).abs())
+}
+
+pub fn holds_nan(value: &Value) -> bool {
+    value.holds(&|part| part.number().is_some_and(f64::is_nan))
+}
+
 /// What a field came to in one replay and in the other.
 #[derive(Clone, Debug)]
 pub struct StateDifference {
@@ -52,6 +66,11 @@ pub struct StateDifference {
 }
 
 impl StateDifference {
+    /// How far apart the two values are, if they are numbers.
+    pub fn gap(&self) -> Option<f64> {
+        gap(&self.got, &self.other)
+    }
+
     /// From 0 for none to 1 for values that have nothing in common.
     pub fn size(&self) -> f64 {
         let numbers = self.got.number().zip(self.other.number());
@@ -69,7 +88,8 @@ impl StateDifference {
     }
 }
 
-/// Formats both values briefly. If they would then look the same, it gives the part of their full text where they differ.
+/// Formats both values briefly. If they would then look the same, it gives the part of their full text where they
+/// differ.
 pub fn tell_apart(a: &Value, b: &Value) -> (String, String) {
     /// How many characters are shown before the first that differs, and in all.
     const BEFORE: usize = 40;
@@ -81,7 +101,7 @@ pub fn tell_apart(a: &Value, b: &Value) -> (String, String) {
     let skipped = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count().saturating_sub(BEFORE);
     let part = |text: &str| {
         let rest: String = text.chars().skip(skipped).collect();
-        format!("{}{}", if skipped > 0 { "…" } else { "" }, crate::words::shorten(&rest, SHOWN))
+        format!("{}{}", if skipped > 0 { "…" } else { "" }, words::shorten(&rest, SHOWN))
     };
     (part(&a), part(&b))
 }
@@ -106,8 +126,13 @@ pub fn index(call: &Call) -> FxHashMap<(EntityId, &str), &Write> {
     call.writes.iter().map(|write| ((write.owner.id, &*write.path), write)).collect()
 }
 
-/// The first field that two replays of one call changed differently, among the writes that `counts` accepts.
-pub fn differing_write(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
+/// The first field that two replays of one call changed differently.
+pub fn differing_write(got: &Call, other: &Call) -> Option<StateDifference> {
+    differing_write_among(got, other, |_| true)
+}
+
+/// The same, among the writes that `counts` accepts.
+pub fn differing_write_among(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
     let (in_got, in_other) = (index(got), index(other));
     got.writes.iter().chain(&other.writes).filter(|write| counts(write)).find_map(|write| {
         let key = (write.owner.id, &*write.path);
@@ -129,17 +154,20 @@ pub fn same_lives(a: &Call, b: &Call) -> bool {
         && a.lives.iter().zip(&b.lives).all(same)
 }
 
-/// The first field that the same spawn was given differently.
-pub fn differing_spawn(got: &Call, other: &Call) -> Option<StateDifference> {
-    got.lives.iter().zip(&other.lives).find_map(|pair| match pair {
+/// The first field that two replays of one call wrote differently, among the writes that `counts` accepts; or else the
+/// first that they gave differently to the same spawn.
+pub fn differing_result(got: &Call, other: &Call, counts: impl Fn(&Write) -> bool) -> Option<StateDifference> {
+    let in_a_spawn = |pair: (&Life, &Life)| match pair {
         (Life::Spawned(actor, a), Life::Spawned(_, b)) => {
             unequal_parts(actor, a, b).find(|part| !alike(&part.got, &part.other))
         }
         _ => None,
-    })
+    };
+    differing_write_among(got, other, counts).or_else(|| got.lives.iter().zip(&other.lives).find_map(in_a_spawn))
 }
 
-/// The smallest parts in which two states differ. A top-level field that only one has, such as a component, is one part.
+/// The smallest parts in which two states differ. A top-level field that only one has, such as a component, is one
+/// part.
 fn unequal_parts(owner: &Actor, got: &Value, other: &Value) -> impl Iterator<Item = StateDifference> {
     let mut changes = got.diff(other);
     if let (Value::Struct(own), Value::Struct(others), [whole]) = (got, other, &changes[..])
@@ -153,16 +181,16 @@ fn unequal_parts(owner: &Actor, got: &Value, other: &Value) -> impl Iterator<Ite
         };
         changes = with_every_field(got).diff(&with_every_field(other));
     }
-    let field = |path: Name| Field { owner: owner.clone(), path };
-    changes.into_iter().map(move |change| StateDifference {
-        field: field(change.path),
-        got: change.from,
-        other: change.to,
-    })
+    let field = |path| Field::new(owner, path);
+    changes.into_iter().map(move |part| StateDifference { field: field(part.path), got: part.from, other: part.to })
 }
 
 pub fn state_of(states: &States, id: EntityId) -> Option<&Value> {
     states.binary_search_by_key(&id, |(actor, _)| actor.id).ok().map(|index| &states[index].1)
+}
+
+pub fn is_alive(states: &States, actor: &Actor) -> bool {
+    state_of(states, actor.id).is_some()
 }
 
 /// The fields that differ in any bit, of the entities and tasks that both have.
@@ -178,14 +206,13 @@ pub fn differing_fields<'a>(got: &'a States, other: &'a States) -> impl Iterator
 /// A sentence on how two replays from `start` differ in who is alive. Entities spawned since are only counted, because
 /// their ids may differ.
 pub fn differing_lives(start: &States, got: &States, other: &States) -> Option<String> {
-    let lives = |states: &States, actor: &Actor| state_of(states, actor.id).is_some();
-    if let Some((actor, _)) = start.iter().find(|(actor, _)| lives(got, actor) != lives(other, actor)) {
-        let fate = if lives(other, actor) { "lives, where it died" } else { "dies, where it lived" };
+    if let Some((actor, _)) = start.iter().find(|(actor, _)| is_alive(got, actor) != is_alive(other, actor)) {
+        let fate = if is_alive(other, actor) { "lives, where it died" } else { "dies, where it lived" };
         return Some(format!("{} {fate}", actor.label()));
     }
     let mut counts: BTreeMap<&Name, [usize; 2]> = BTreeMap::new();
     for (side, states) in [got, other].into_iter().enumerate() {
-        for (actor, _) in states.iter().filter(|(actor, _)| !lives(start, actor)) {
+        for (actor, _) in states.iter().filter(|(actor, _)| !is_alive(start, actor)) {
             counts.entry(&actor.kind).or_default()[side] += 1;
         }
     }
@@ -206,6 +233,15 @@ pub fn coordinates(shape: &Shape) -> Vec<f32> {
     }
 }
 
+pub fn position(shape: &Shape) -> [f32; 2] {
+    let numbers = coordinates(shape);
+    [numbers[0], numbers[1]]
+}
+
+pub fn distance(a: [f32; 2], b: [f32; 2]) -> f32 {
+    (a[0] - b[0]).hypot(a[1] - b[1])
+}
+
 /// Who is the first to be drawn differently, and how. The entities must be in the same order in both.
 pub fn differing_drawing(a: &[(EntityId, Shape)], b: &[(EntityId, Shape)]) -> Option<(EntityId, String)> {
     let moved = |a: &Shape, b: &Shape| {
@@ -220,7 +256,7 @@ pub fn differing_drawing(a: &[(EntityId, Shape)], b: &[(EntityId, Shape)]) -> Op
         return Some((*owner, "with other shapes".into()));
     };
     let at = |shape: &Shape| {
-        let [x, y] = [0, 1].map(|axis| crate::words::number(coordinates(shape)[axis].into()));
+        let [x, y] = position(shape).map(|n| words::number(n.into()));
         format!("({x}, {y})")
     };
     let how = if at(a) == at(b) { "differently".to_owned() } else { format!("at {}, not at {}", at(b), at(a)) };

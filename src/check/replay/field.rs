@@ -1,13 +1,14 @@
 //! Names a field of one entity (`Field`), and the same field in every entity of its kind (`Key`). The tests use these
-//! to group what they see, so that one fault is reported once.
+//! to group what they see, so that one fault is reported once. A *path* is dotted, as in `pos.x`, and its owner is an
+//! `Actor`: an entity or a task.
 
-use crate::subject::{Actor, Write};
+use crate::subject::{Actor, Call, Write};
 use crate::value::{Name, join};
 
 /// The path that stands for whether an entity is alive.
 pub const ALIVE: &str = "#";
 
-/// A group of entities or tasks, and a [`pattern`].
+/// An entity's kind or a task's name, and the [`pattern`] of a path.
 pub type Key = (Name, Name);
 
 /// A part of the state of one entity or task, by its dotted path.
@@ -18,8 +19,17 @@ pub struct Field {
 }
 
 impl Field {
+    pub fn new(owner: &Actor, path: impl Into<Name>) -> Self {
+        Self { owner: owner.clone(), path: path.into() }
+    }
+
     pub fn of(write: &Write) -> Self {
-        Self { owner: write.owner.clone(), path: write.path.clone() }
+        Self::new(&write.owner, write.path.clone())
+    }
+
+    /// The call's write to this field, if it has one.
+    pub fn write_by<'a>(&self, call: &'a Call) -> Option<&'a Write> {
+        call.write_to(self.owner.id, &self.path)
     }
 
     /// What identifies this field across all entities of the kind.

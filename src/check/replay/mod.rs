@@ -10,5 +10,5 @@ mod trial;
 
 pub use field::{ALIVE, Field, Key, pattern, thing, top};
 pub use progress::Progress;
-pub use replayer::{Context, Replayer, Runner, Traced};
+pub use replayer::{Context, Replayer, Runner, Suspect, Traced};
 pub use trial::{Effect, Trial};

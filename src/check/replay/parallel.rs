@@ -1,8 +1,8 @@
 //! Spreads the tests' work over threads, for `Context::each`. Results come back in order, so a report does not depend
 //! on how many threads there are.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use crate::error::Result;
 use crate::guard::guarded;
@@ -13,14 +13,11 @@ use crate::{outside, threads};
 pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>> {
     let next = AtomicUsize::new(0);
     let results = Mutex::new(Vec::new());
-    let worker = || {
-        let mut done = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { break };
-            done.push((index, guarded(|| work(item))));
-        }
-        results.lock().unwrap_or_else(std::sync::PoisonError::into_inner).append(&mut done);
+    let worker = || loop {
+        let index = next.fetch_add(1, Ordering::Relaxed);
+        let Some(item) = items.get(index) else { break };
+        let result = guarded(|| work(item));
+        results.lock().unwrap_or_else(PoisonError::into_inner).push((index, result));
     };
     let is_sandboxed = outside::is_replay();
     std::thread::scope(|scope| {
@@ -34,7 +31,7 @@ pub fn map<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R
         }
         worker();
     });
-    let mut results = results.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }

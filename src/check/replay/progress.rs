@@ -1,5 +1,6 @@
-//! Lets another thread, such as the editor's, see how far a check has got and what it has proved, and cancel it. The replayers advance the
-//! count as they spend their budget.
+//! Lets another thread, such as the editor's, see how far a check has got and what it has proved, and cancel it. A
+//! check has a fixed *budget* of work, of which each test gets a *share*, and the progress is how much of that has been
+//! spent.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};

@@ -1,6 +1,10 @@
 //! Starts replays for the tests, and charges each to a budget of work. `Context` holds what the whole check shares, a
 //! `Replayer` is one test's share of the budget, and a `Runner` is one replay. Work is an estimate in nanoseconds that
 //! is made from counts, so it is the same on any machine.
+//!
+//! The *play* is the recorded stretch that is checked, and the *subject* is the engine's side of it. A replay "from
+//! frame n" starts with the state after frame n. A `Call` is one run of an entity's or a task's code, and a `Patch` is
+//! a change to the game's settings or order.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -10,14 +14,14 @@ use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 
-use super::field::Key;
+use super::field::{Field, Key};
 use super::parallel;
 use super::progress::Progress;
-use crate::check::report::{Allow, Halt, Replayed, Tested, Verdict};
+use crate::check::report::{Allow, Finding, Halt, Replayed, Tested, Verdict};
 use crate::error::{Error, Place, Result};
 use crate::subject::{
-    Actor, Call, Change, Failure, Flicks, Focus, Frame, Line, Patch, Play, Ruling, Run, Shape, Subject, TraceLevel,
-    Write,
+    Abilities, Actor, Call, Change, Failure, Flicks, Focus, Frame, Line, Patch, Play, Ruling, Run, SECOND, Shape,
+    Subject, TraceLevel, Write,
 };
 use crate::value::{EntityId, Value};
 
@@ -35,10 +39,24 @@ const FREQUENT_TASK_FRAMES: Flicks = 2;
 /// Work is dealt into a fixed number of lanes, so that what is tried does not depend on the number of threads.
 const LANES: usize = 2;
 
+/// Something that may be a bug, with the moments of the play at which it can be tested.
+pub struct Suspect<E> {
+    /// Its name in the report, in case it stays untested.
+    what: String,
+    examples: Vec<E>,
+}
+
+impl<E> Suspect<E> {
+    pub fn new(what: String, examples: impl IntoIterator<Item = E>) -> Self {
+        Self { what, examples: examples.into_iter().collect() }
+    }
+}
+
 /// What all tests share: the game, its play, the `allow` list and the budget.
 pub struct Context<'a> {
     pub subject: &'a dyn Subject,
     pub play: &'a Play,
+    pub abilities: Abilities,
     pub allows: &'a [Allow],
     /// The entities and tasks that replays trace.
     pub focus: Focus,
@@ -67,20 +85,24 @@ impl<'a> Context<'a> {
             run.work() - before
         });
         let budget = subject.least_work().max(PLAIN_REPLAYS * frame_work as f64 * play.frames() as f64);
-        let unstable = FxHashSet::default();
-        let replays = AtomicUsize::new(0);
         Self {
             subject,
             play,
+            abilities: subject.abilities(),
             allows,
             focus,
-            unstable,
+            unstable: FxHashSet::default(),
             budget,
             threads,
             progress,
-            replays,
+            replays: AtomicUsize::new(0),
             unreadable: Mutex::default(),
         }
+    }
+
+    /// Whether the field comes out differently in every replay, so that a difference in it proves nothing.
+    pub fn is_unstable(&self, field: &Field) -> bool {
+        self.unstable.contains(&field.key())
     }
 
     /// How many replays have been started.
@@ -110,7 +132,7 @@ impl<'a> Context<'a> {
 
     /// Scales up the share of a test of order where replays are costly, as when each one starts a process.
     pub fn share_for_order(&self, share: f64) -> f64 {
-        if self.subject.abilities().replays_cheaply { share } else { COSTLY_ORDER_FACTOR * share }
+        if self.abilities.replays_cheaply { share } else { COSTLY_ORDER_FACTOR * share }
     }
 
     /// A replayer with this share of the budget.
@@ -130,48 +152,64 @@ impl<'a> Context<'a> {
         share: f64,
         work: impl Fn(&Replayer, &T) -> R + Sync,
     ) -> Result<Vec<R>> {
-        self.progress.advance(if items.is_empty() { share } else { 0.0 });
+        if items.is_empty() {
+            self.progress.advance(share);
+        }
         parallel::map(self.threads, items, |item| work(&self.replayer(share / items.len() as f64), item))
     }
 
-    /// Does `work` for as many items from the front as `share` pays for.
-    pub fn most<T: Sync, R: Send>(
+    /// Deals the items into `LANES` lanes, which divide `share` between them. A lane stops once `work` gives `None`.
+    fn in_lanes<'i, T: Sync, R: Send>(
         &self,
-        items: &[T],
+        items: &'i [T],
         share: f64,
-        work: impl Fn(&Replayer, &T) -> R + Sync,
+        work: impl Fn(&Replayer, &'i T) -> Option<R> + Sync,
     ) -> Result<Vec<R>> {
         let lanes: Vec<usize> = (0..LANES.min(items.len())).collect();
         let done = self.each(&lanes, share, |replayer, lane| {
-            let own = items.iter().enumerate().skip(*lane).step_by(LANES).take_while(|_| !replayer.is_spent());
-            own.map(|(nth, item)| (nth, work(replayer, item))).collect::<Vec<(usize, R)>>()
+            let dealt = items.iter().enumerate().skip(*lane).step_by(LANES);
+            dealt.map_while(|(nth, item)| Some((nth, work(replayer, item)?))).collect::<Vec<_>>()
         })?;
-        let mut done: Vec<(usize, R)> = done.into_iter().flatten().collect();
-        done.sort_by_key(|(nth, _)| *nth);
-        Ok(done.into_iter().map(|(_, result)| result).collect())
+        let in_order: BTreeMap<usize, R> = done.into_iter().flatten().collect();
+        Ok(in_order.into_values().collect())
+    }
+
+    /// Does `work` for as many items from the front as `share` pays for.
+    pub fn most<'i, T: Sync, R: Send>(
+        &self,
+        items: &'i [T],
+        share: f64,
+        work: impl Fn(&Replayer, &'i T) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        self.in_lanes(items, share, |replayer, item| (!replayer.is_spent()).then(|| work(replayer, item)))
     }
 
     /// A verdict on each suspect, from the first of its examples that proves it. Those that `share` does not pay for
     /// are untested.
-    pub fn judge<S: AsRef<[E]> + Sync, E, R: Send>(
+    pub fn judge<E: Copy + Sync, R: Send>(
         &self,
-        suspects: &[S],
+        suspects: impl IntoIterator<Item = Suspect<E>>,
         share: f64,
-        what: impl Fn(&S) -> String + Sync,
-        prove: impl Fn(&Replayer, &S, &E) -> Tested<R> + Sync,
+        prove: impl Fn(&Replayer, E) -> Tested<R> + Sync,
     ) -> Result<Vec<Verdict<R>>> {
-        let lanes: Vec<usize> = (0..LANES.min(suspects.len())).collect();
-        let mut lanes = self.each(&lanes, share, |replayer, lane| {
-            let verdict = |suspect: &S| {
-                let attempt = |example: &E| {
-                    replayer.afford()?;
-                    prove(replayer, suspect, example)
-                };
-                Verdict::of(|| what(suspect), suspect.as_ref(), || replayer.is_spent(), attempt)
-            };
-            suspects.iter().skip(*lane).step_by(LANES).map(verdict).collect::<Vec<_>>().into_iter()
-        })?;
-        Ok((0..suspects.len()).filter_map(|nth| lanes[nth % LANES].next()).collect())
+        self.in_lanes(&Vec::from_iter(suspects), share, |replayer, suspect| {
+            Some(replayer.try_examples(&suspect.what, &suspect.examples, |example| {
+                replayer.afford()?;
+                prove(replayer, *example)
+            }))
+        })
+    }
+
+    /// Names a call for a report, and says where in the frame it runs.
+    pub fn title(&self, call: &Call) -> String {
+        self.subject.title(call, true)
+    }
+
+    /// Says that the finding is about this write, which gives it its field and its place in the code.
+    pub fn point_at_write(&self, finding: &mut Finding, call: &Call, write: &Write) {
+        finding.field = Some(write.field());
+        finding.place = self.place(write.line, call);
+        finding.call_ids = vec![call.id()];
     }
 
     /// `line` if there is one, or else the nearest place that is known for the call.
@@ -222,6 +260,16 @@ impl Replayer<'_> {
         if self.used() >= MOST_OVERRUN { Err(Halt::OverBudget) } else { Ok(()) }
     }
 
+    /// Tries examples of the suspect `what` in turn, until one proves it or the allowance is spent.
+    pub fn try_examples<E, R>(
+        &self,
+        what: &str,
+        examples: impl IntoIterator<Item = E>,
+        prove: impl FnMut(E) -> Tested<R>,
+    ) -> Verdict<R> {
+        Verdict::of(what, examples, || self.is_spent(), prove)
+    }
+
     fn unless_cancelled(&self) -> Replayed<()> {
         if self.progress.is_cancelled() { Err(Halt::Cancelled) } else { Ok(()) }
     }
@@ -243,7 +291,9 @@ impl Replayer<'_> {
     /// Starts a replay from the state after `frame`, with `patch` applied and with a focus of its own.
     pub fn run_with(&self, frame: u64, focus: &Focus, patch: Option<&Patch>) -> Replayed<Runner<'_>> {
         let mut both = self.base.borrow().clone();
-        both.iter_mut().zip(patch).for_each(|(both, patch)| both.edits.extend_from_slice(&patch.edits));
+        if let (Some(both), Some(patch)) = (&mut both, patch) {
+            both.edits.extend_from_slice(&patch.edits);
+        }
         self.unless_cancelled()?;
         let run = self.subject.run_from(frame, focus, both.as_ref().or(patch)).map_err(Halt::Impossible)?;
         self.replays.fetch_add(1, Ordering::Relaxed);
@@ -290,18 +340,17 @@ impl Replayer<'_> {
     /// The next times after `call` of `frame` that the same code runs, each with its frame.
     pub fn later_calls(&self, frame: u64, call: &Call, count: usize) -> Replayed<Vec<(u64, Call)>> {
         /// How far ahead to look. A slow tier's next call comes within this time.
-        const REACH: Flicks = crate::subject::SECOND * 3 / 4;
+        const REACH: Flicks = SECOND * 3 / 4;
         let mut found = Vec::new();
         let end = self.play.frame_at(self.play.clock_at(frame) + REACH);
         let mut run = self.run(frame - 1, None)?;
-        for own in frame..=end {
+        for now in frame..=end {
             if found.len() >= count {
                 break;
             }
-            let ran = run.step(None, &[], TraceLevel::At(call.actor().id))?;
-            let later =
-                ran.calls.into_iter().filter(|other| other.hook == call.hook && (own, other.step) > (frame, call.step));
-            found.extend(later.map(|other| (own, other)));
+            let mut calls = run.step(None, &[], TraceLevel::At(call.actor().id))?.calls;
+            calls.retain(|other| other.hook == call.hook && (now, other.step) > (frame, call.step));
+            found.extend(calls.into_iter().map(|other| (now, other)));
         }
         found.truncate(count);
         Ok(found)
@@ -314,9 +363,7 @@ impl Replayer<'_> {
         // A task that runs now and then makes single events, however regular they are.
         let is_frequent =
             call.entity.is_some() || call.dt <= FREQUENT_TASK_FRAMES * self.play.period.max(self.play.fixed_step);
-        Ok(is_frequent
-            && !later.is_empty()
-            && later.iter().all(|(_, next)| next.write_to(write.owner.id, &write.path).is_some()))
+        Ok(is_frequent && !later.is_empty() && later.iter().all(|(_, next)| next.write_to_same(write).is_some()))
     }
 }
 
@@ -380,11 +427,8 @@ impl Runner<'_> {
     /// An error if this one run has cost so much that it must be given up, as when a game spawns in every frame and its
     /// cost grows with the square of that.
     pub fn afford(&self) -> Replayed<()> {
-        if self.run.work() as f64 > self.replayer.allowance(MOST_SHARE_OF_ONE_RUN) {
-            Err(Halt::OverBudget)
-        } else {
-            Ok(())
-        }
+        let most = self.replayer.allowance(MOST_SHARE_OF_ONE_RUN);
+        if self.run.work() as f64 > most { Err(Halt::OverBudget) } else { Ok(()) }
     }
 
     pub fn work(&self) -> u64 {
@@ -419,6 +463,11 @@ impl Traced {
     /// The call that the survey saw at this index. A game that is not deterministic may not make it again.
     pub fn call(&self, index: usize) -> Replayed<&Call> {
         self.calls.get(index).ok_or_else(|| Halt::impossible(format!("frame {} does not repeat its calls", self.frame)))
+    }
+
+    /// The first write in the frame to the same field as `write`.
+    pub fn first_write(&self, write: &Write) -> Option<&Write> {
+        self.calls.iter().find_map(|call| call.write_to_same(write))
     }
 
     /// This frame's counterpart of a call from another replay of it.

@@ -1,5 +1,6 @@
 //! Replays one call with one field changed just before it, to learn whether the call uses, overwrites or adds to that
 //! field. The tests need this because a trace shows only that Rust code borrowed an entity, not which fields it read.
+//! To *nudge* a field is to give it a made-up value, to see whether anything depends on it.
 
 use super::compare;
 use super::replayer::{Replayer, Traced};
@@ -49,6 +50,12 @@ fn inside<'a>(outer: &str, path: &'a str) -> Option<&'a str> {
     covers(outer, path).then(|| path[outer.len()..].trim_start_matches('.'))
 }
 
+/// Takes a failure of the game for a replay that could not be made. It is for a made-up value, which may be one that
+/// the game never has, such as an index out of range or a count beyond its limit.
+fn excuse_failure(halt: Halt) -> Halt {
+    if let Halt::Failed(failure) = halt { Halt::Impossible(failure.error) } else { halt }
+}
+
 /// What one of `calls` last made the field, if any of them did.
 fn last_value(calls: &[Call], field: &Write) -> Option<Value> {
     calls.iter().rev().find_map(|call| {
@@ -69,7 +76,7 @@ impl<'a> Trial<'a> {
     /// The field's value before the call. `None` if there was no such field then.
     pub fn before(&self, field: &Write) -> Replayed<Option<Value>> {
         let (earlier, later) = self.traced.calls.split_at(self.call.index);
-        let next = || later.iter().find_map(|call| Some(call.write_to(field.owner.id, &field.path)?.from.clone()));
+        let next = || later.iter().find_map(|call| Some(call.write_to_same(field)?.from.clone()));
         match last_value(earlier, field).or_else(next) {
             Some(value) => Ok(Some(value)),
             None => Ok(self.replayer.run(self.traced.frame - 1, None)?.value(field.owner.id, &field.path)),
@@ -82,11 +89,8 @@ impl<'a> Trial<'a> {
         let change =
             Change::SetBefore { call: id, owner: field.owner.id, path: field.path.clone(), value: value.clone() };
         // What comes of the change later in the frame does not matter, a failure included.
-        let (frame, failure) = self.replayer.run(self.traced.frame - 1, self.traced.patch.as_ref())?.attempt(
-            None,
-            &[change],
-            TraceLevel::At(id.actor),
-        );
+        let mut run = self.replayer.run(self.traced.frame - 1, self.traced.patch.as_ref())?;
+        let (frame, failure) = run.attempt(None, &[change], TraceLevel::At(id.actor));
         let Some(call) = frame.calls.into_iter().find(|call| call.id() == id) else {
             return Err(match failure {
                 Some(failure) if failure.actor.as_ref() == Some(self.call.actor()) => failure.into(),
@@ -101,13 +105,10 @@ impl<'a> Trial<'a> {
     /// How `changed` differs from `base`, or without one from the call as played. The field itself is not compared.
     pub fn effect(&self, field: &Write, base: Option<&Outcome>, changed: &Outcome) -> Effect {
         let (usual, drawing) = base.map_or((self.call, &self.traced.drawing), |base| (&base.call, &base.drawing));
-        let is_another = |write: &Write| {
-            write.owner.id != field.owner.id || !(covers(&write.path, &field.path) || covers(&field.path, &write.path))
-        };
+        let is_another = |write: &Write| !write.overlaps(field.owner.id, &field.path);
         if !compare::same_lives(usual, &changed.call) {
             Effect::Lives
-        } else if compare::differing_write(usual, &changed.call, is_another).is_some()
-            || compare::differing_spawn(usual, &changed.call).is_some()
+        } else if compare::differing_result(usual, &changed.call, is_another).is_some()
             || (usual.role == Role::Render && compare::differing_drawing(drawing, &changed.drawing).is_some())
         {
             Effect::Result
@@ -136,11 +137,8 @@ impl<'a> Trial<'a> {
         }
         let Some(before) = self.before(field)? else { return Ok(false) };
         let usual = last_value(std::slice::from_ref(self.call), field).unwrap_or_else(|| before.clone());
-        let varies = any_of(nudges(&before, field), |value| match self.with(field, &value) {
-            Ok(result) => Ok(!compare::alike(&result.value, &usual)),
-            // The value is made up, and may be one that the game never has, such as an index out of range.
-            Err(Halt::Failed(failure)) => Err(Halt::Impossible(failure.error)),
-            Err(halt) => Err(halt),
+        let varies = any_of(nudges(&before, field), |value| {
+            Ok(!compare::alike(&self.with(field, &value).map_err(excuse_failure)?.value, &usual))
         });
         Ok(!varies?)
     }
@@ -151,12 +149,8 @@ impl<'a> Trial<'a> {
         let step = if matches!(write.from, Value::Int(_)) { 1.0 } else { (to - from).abs() / FOLLOW_STEP_DIVISOR };
         let stays = any_of([step, -step], |step| {
             let start = write.from.with_number(from + step);
-            match self.with(write, &start) {
-                Ok(changed) => Ok(compare::alike(&changed.value, &write.to) || compare::alike(&changed.value, &start)),
-                // A count at its limit cannot go further, so the other way must tell.
-                Err(Halt::Failed(failure)) => Err(Halt::Impossible(failure.error)),
-                Err(halt) => Err(halt),
-            }
+            let result = self.with(write, &start).map_err(excuse_failure)?.value;
+            Ok(compare::alike(&result, &write.to) || compare::alike(&result, &start))
         });
         Ok(!stays?)
     }

@@ -39,17 +39,17 @@ fn covers<'a>(allows: &[Allow], kind: FindingKind, names: impl Iterator<Item = &
 }
 
 /// Whether a finding of `kind` about these entities and tasks would be allowed.
-pub fn covers_actors<'a>(allows: &[Allow], kind: FindingKind, actors: impl Iterator<Item = &'a Actor>) -> bool {
-    !allows.is_empty() && covers(allows, kind, actors.flat_map(|actor| [actor.name.as_str(), actor.kind.as_str()]))
+pub fn covers_actors(allows: &[Allow], kind: FindingKind, actors: &[&Actor]) -> bool {
+    !allows.is_empty() && covers(allows, kind, actors.iter().flat_map(|actor| [&*actor.name, &*actor.kind]))
 }
 
 /// Whether a finding of `kind` about these two calls would be allowed.
 pub fn covers_calls(allows: &[Allow], kind: FindingKind, a: &Call, b: &Call) -> bool {
-    covers_actors(allows, kind, [a.actor(), b.actor(), &a.task, &b.task].into_iter())
+    covers_actors(allows, kind, &[a.actor(), b.actor(), &a.task, &b.task])
 }
 
 pub fn covers_finding(allows: &[Allow], finding: &Finding) -> bool {
-    covers(allows, finding.kind, finding.names.iter().chain(&finding.kinds).map(smol_str::SmolStr::as_str))
+    covers(allows, finding.kind, finding.names.iter().chain(&finding.kinds).map(Name::as_str))
 }
 
 #[cfg(feature = "attach")]
@@ -59,7 +59,7 @@ impl Finding {
         let lasting = |(name, kind): (&Name, &Name)| {
             if name.contains('#') && !kind.is_empty() { kind.clone() } else { name.clone() }
         };
-        let mut names: Vec<Name> = self.names.iter().zip(&self.kinds).take(Finding::MAIN_ACTORS).map(lasting).collect();
+        let mut names: Vec<Name> = self.main_names().iter().zip(&self.kinds).map(lasting).collect();
         names.dedup();
         Allow { finding: self.kind, names, why: why.into() }
     }

@@ -1,5 +1,6 @@
 //! A `Finding` is one proved fault, with its evidence, its place in the code and its fix. The tests in `check` build
 //! findings, and the report, the editor and the JSON output show them.
+//! A *pace* is the lengths of a run's frames: a steady rate, jitter, or one long frame.
 
 use std::fmt;
 use std::sync::Arc;
@@ -38,7 +39,8 @@ pub struct Finding {
     pub(crate) fix: Option<Patch>,
     /// What to do by hand, where no setting will do.
     pub(crate) advice: String,
-    /// The words for the code that a replay has cured by running it in the fixed step, which the advice then offers too.
+    /// The words for the code that a replay has cured by running it in the fixed step, which the advice then offers
+    /// too.
     pub(crate) cured_in_fixed_step: Option<String>,
     /// What gives the other outcome of an order finding: its fix, or the swap that proved it.
     pub(crate) other_order: Option<Patch>,
@@ -123,6 +125,16 @@ impl Finding {
         }
     }
 
+    /// The names that identify the finding.
+    pub(crate) fn main_names(&self) -> &[Name] {
+        &self.names[..self.names.len().min(Self::MAIN_ACTORS)]
+    }
+
+    /// The kinds of those.
+    pub(crate) fn main_kinds(&self) -> &[Name] {
+        &self.kinds[..self.kinds.len().min(Self::MAIN_ACTORS)]
+    }
+
     /// Adds these entities and tasks to the finding's names, unless they are there already.
     pub(crate) fn involve<'a>(&mut self, actors: impl IntoIterator<Item = &'a Actor>) {
         /// The most names that a finding lists, so that one about a crowd stays readable.
@@ -146,10 +158,11 @@ impl Finding {
     /// Whether both are the same thing to fix, although they come from different stretches of play.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let identity = |own: &Self| {
-            let mut kinds: Vec<Name> = own.kinds.iter().take(Self::MAIN_ACTORS).cloned().collect();
+            let mut kinds = own.main_kinds().to_vec();
             kinds.sort();
             kinds.dedup();
             let path = own.owner_and_path().map(|(_, path)| Name::from(path.split('.').next().unwrap_or(path)));
+            // A broken rule is identified by its name alone.
             (own.kind, own.rule.clone().ok_or((kinds, path)))
         };
         identity(self) == identity(other)

@@ -1,4 +1,5 @@
 //! The kinds of finding and hint, with their rank and the names by which reports and `allow` entries refer to them.
+//! A *hint* is proved by replay as a finding is, but may be what the author meant, so it fails no test.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -44,23 +45,23 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    /// Every kind in order of rank, most serious first. The hints come last, from `Stutter` on.
-    const ALL: [Self; 15] = [
-        Self::Nondeterministic,
-        Self::Crash,
-        Self::NotFinite,
-        Self::BrokenRule,
-        Self::LostWrite,
-        Self::OrderRace,
-        Self::StaleRead,
-        Self::RateDependent,
-        Self::Stutter,
-        Self::Streak,
-        Self::Flicker,
-        Self::SpawnGlitch,
-        Self::DoubleHandled,
-        Self::IgnoresPause,
-        Self::LateMessage,
+    /// Every kind with its name in files and reports, most serious first. The hints come last, from `Stutter` on.
+    const RANKED: [(Self, &'static str); 15] = [
+        (Self::Nondeterministic, "nondeterministic"),
+        (Self::Crash, "crash"),
+        (Self::NotFinite, "not-finite"),
+        (Self::BrokenRule, "broken-rule"),
+        (Self::LostWrite, "lost-write"),
+        (Self::OrderRace, "order-race"),
+        (Self::StaleRead, "stale-read"),
+        (Self::RateDependent, "rate-dependent"),
+        (Self::Stutter, "stutter"),
+        (Self::Streak, "streak"),
+        (Self::Flicker, "flicker"),
+        (Self::SpawnGlitch, "spawn-glitch"),
+        (Self::DoubleHandled, "double-handled"),
+        (Self::IgnoresPause, "ignores-pause"),
+        (Self::LateMessage, "late-message"),
     ];
 
     pub(crate) fn is_hint(self) -> bool {
@@ -72,32 +73,18 @@ impl FindingKind {
         matches!(self, Self::LostWrite | Self::OrderRace | Self::StaleRead)
     }
 
-    /// The name in files and reports. The list is in the order of declaration, not of rank.
+    fn rank(self) -> usize {
+        Self::RANKED.iter().take_while(|(kind, _)| *kind != self).count()
+    }
+
     fn name(self) -> &'static str {
-        [
-            "nondeterministic",
-            "not-finite",
-            "lost-write",
-            "order-race",
-            "stale-read",
-            "rate-dependent",
-            "crash",
-            "broken-rule",
-            "stutter",
-            "flicker",
-            "spawn-glitch",
-            "double-handled",
-            "ignores-pause",
-            "late-message",
-            "streak",
-        ][self as usize]
+        Self::RANKED[self.rank()].1
     }
 }
 
 impl Ord for FindingKind {
     fn cmp(&self, other: &Self) -> Ordering {
-        let rank = |kind: &Self| Self::ALL.iter().position(|own| own == kind);
-        rank(self).cmp(&rank(other))
+        self.rank().cmp(&other.rank())
     }
 }
 
@@ -124,7 +111,9 @@ impl<'de> Deserialize<'de> for FindingKind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
         let written = String::deserialize(deserializer)?;
-        let found = Self::ALL.into_iter().find(|kind| letters(kind.name()) == letters(&written));
-        found.ok_or_else(|| de::Error::custom(words::unknown("finding", &written, Self::ALL.map(Self::name))))
+        match Self::RANKED.into_iter().find(|(_, name)| letters(name) == letters(&written)) {
+            Some((kind, _)) => Ok(kind),
+            None => Err(de::Error::custom(words::unknown("finding", &written, Self::RANKED.map(|(_, name)| name)))),
+        }
     }
 }

@@ -1,5 +1,8 @@
 //! Collects the tests' results in `Verdicts`, and turns them into the `Report` that the user gets. `examine` builds the
 //! report at the end of a check, and its `Display` is the text that `tickscope check` prints.
+//!
+//! A test that could not reach a verdict lists its suspect as *untested*, so that "No findings" never hides a replay
+//! that failed. An *ambiguous pair* is two systems that nothing orders, and a *pace* is the lengths of a run's frames.
 
 use std::fmt;
 
@@ -44,6 +47,17 @@ impl Verdicts {
         None
     }
 
+    /// Adds the proved findings, but for any that is the same thing to fix as one that is here already.
+    pub fn add_distinct(&mut self, verdicts: impl IntoIterator<Item = Verdict<Finding>>) {
+        for verdict in verdicts {
+            if let Some(new) = self.proof(verdict)
+                && !self.findings.iter().any(|known| known.is_like(&new))
+            {
+                self.findings.push(new);
+            }
+        }
+    }
+
     /// Lists something as untested, unless it is listed already for any reason.
     pub fn add_untested(&mut self, untested: Untested) {
         if self.untested.iter().all(|known| known.what() != untested.what()) {
@@ -56,16 +70,14 @@ impl Verdicts {
         self.add_untested(halt.leaves_untested(what));
     }
 
-    /// The results of the replays that reached their end. If any did not, `what` is listed as untested.
+    /// The result of a replay, if it reached its end. Otherwise `what` is listed as untested.
+    pub fn unless_halted<T>(&mut self, what: &str, result: Replayed<T>) -> Option<T> {
+        result.inspect_err(|halt| self.halted(what, halt)).ok()
+    }
+
+    /// The same for many replays.
     pub fn completed<T>(&mut self, what: &str, results: impl IntoIterator<Item = Replayed<T>>) -> Vec<T> {
-        let mut completed = Vec::new();
-        for result in results {
-            match result {
-                Ok(result) => completed.push(result),
-                Err(halt) => self.halted(what, &halt),
-            }
-        }
-        completed
+        results.into_iter().filter_map(|result| self.unless_halted(what, result)).collect()
     }
 }
 
@@ -109,28 +121,17 @@ impl Report {
         );
         let allowed = found - findings.len();
         let hints = findings.extract_if(.., |own| own.kind.is_hint()).collect();
-        Self {
-            findings,
-            hints,
-            untested,
-            allowed,
-            tried,
-            notes,
-            harmless,
-            was_stopped: false,
-            failure: play.failure.clone(),
-        }
+        let failure = play.failure.clone();
+        Self { findings, hints, untested, allowed, tried, notes, harmless, was_stopped: false, failure }
     }
 
     /// Takes in the report of another play of the same game. What either has reached is no longer listed as never
     /// reached, but a test that got no verdict in one play gets none from the other's silence.
     pub(crate) fn merge(&mut self, other: Self) {
-        for (own, new) in [(&mut self.findings, other.findings), (&mut self.hints, other.hints)] {
-            let known = own.len();
-            for new in new {
-                own.extend((!own[..known].iter().any(|own| own.is_like(&new))).then_some(new));
-            }
-            own.sort_by_key(Finding::kind);
+        for (known, mut new) in [(&mut self.findings, other.findings), (&mut self.hints, other.hints)] {
+            new.retain(|new| !known.iter().any(|known| known.is_like(new)));
+            known.extend(new);
+            known.sort_by_key(Finding::kind);
         }
         self.untested
             .retain(|own| !own.is_unreached() || other.untested.iter().any(|other| other.what() == own.what()));
@@ -165,17 +166,17 @@ impl Report {
             let what = alike[..alike.len().min(LISTED)].join(", ") + more.as_str();
             lines.push(Untested::new(what, first.why()).to_string());
         }
-        lines.extend((!left.is_empty()).then(|| format!("Not tested: {} more.", left.len())));
+        if !left.is_empty() {
+            lines.push(format!("Not tested: {} more.", left.len()));
+        }
         self.notes.iter().cloned().chain(lines).chain(self.harmless_pairs()).collect()
     }
 
     /// A sentence on how many ambiguous pairs were cleared, if the engine has such pairs.
     pub(crate) fn harmless_pairs(&self) -> Option<String> {
         let pairs = words::count(self.harmless.filter(|pairs| *pairs > 0)?, "ambiguous pair");
-        Some(format!(
-            "{pairs} {} replayed in both orders and found harmless.",
-            if self.harmless == Some(1) { "was" } else { "were" }
-        ))
+        let were = if self.harmless == Some(1) { "was" } else { "were" };
+        Some(format!("{pairs} {were} replayed in both orders and found harmless."))
     }
 
     /// The hints: faults that are proved as findings are, but may be intended. They fail no test and change no exit
@@ -222,11 +223,8 @@ impl fmt::Display for Summary<'_> {
             }
         };
         let allowed = if report.allowed == 0 { String::new() } else { format!(", and {} allowed", report.allowed) };
-        let hints = if report.hints.is_empty() {
-            String::new()
-        } else {
-            format!(", {}", words::count(report.hints.len(), "hint"))
-        };
+        let hints = report.hints.len();
+        let hints = if hints == 0 { String::new() } else { format!(", {}", words::count(hints, "hint")) };
         let stopped = if report.was_stopped { " before the check was stopped" } else { "" };
         write!(f, "{count}{hints}{allowed}{stopped}. Checked {}.", report.tried)?;
         report.last_lines().iter().try_for_each(|note| write!(f, "\n{}", words::printable(&words::one_line(note))))

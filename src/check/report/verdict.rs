@@ -1,5 +1,8 @@
 //! The types in which a test says that a suspect is proved, cleared or untested. A replay that does not reach its end
 //! gives an error, so that no test can take it for "no difference". `Verdicts` collects the results for the report.
+//!
+//! A *suspect* is something that may be a bug, such as two calls that touch one field. Its *examples* are the moments
+//! of the play at which it can be tested. One example that proves it is enough.
 
 use crate::error::{Error, ErrorKind};
 use crate::subject::{Failure, Untested};
@@ -102,18 +105,18 @@ pub enum Verdict<T> {
 
 impl<T> Verdict<T> {
     /// `what` names the suspect, in case it stays untested.
-    pub fn new(what: impl FnOnce() -> String, test: Tested<T>) -> Self {
+    pub fn new(what: &str, test: Tested<T>) -> Self {
         match test {
             Ok(proof) => Self::Proved(proof),
             Err(Unproved::Cleared) => Self::Cleared,
-            Err(Unproved::Halted(halt)) => Self::Untested(halt.leaves_untested(what())),
+            Err(Unproved::Halted(halt)) => Self::Untested(halt.leaves_untested(what)),
         }
     }
 
     /// Tries `examples` in turn until one proves the fault. If `is_spent` stops that before a fair number have been
     /// tried, nothing is known.
     pub fn of<E>(
-        what: impl FnOnce() -> String,
+        what: &str,
         examples: impl IntoIterator<Item = E>,
         is_spent: impl Fn() -> bool,
         mut prove: impl FnMut(E) -> Tested<T>,
@@ -143,7 +146,7 @@ mod tests {
     }
 
     fn verdict(tests: Vec<Tested<()>>, is_spent: bool) -> String {
-        match Verdict::of(|| "it".into(), tests, || is_spent, |test| test) {
+        match Verdict::of("it", tests, || is_spent, |test| test) {
             Verdict::Proved(()) => "proved".into(),
             Verdict::Cleared => "cleared".into(),
             Verdict::Untested(untested) => untested.why().into(),

@@ -1,5 +1,6 @@
-//! Detects fields that go back and forth in every frame. The survey feeds it the played frames, and the `flicker` hint
-//! uses it again at another frame rate.
+//! Detects fields that go back and forth in every frame. The survey, which is the one traced replay of the whole play,
+//! feeds it each frame, and the `flicker` hint uses it again at another frame rate. A *clock* is the time since the
+//! play began.
 
 use rustc_hash::FxHashMap;
 
@@ -52,27 +53,21 @@ impl Flips {
     pub fn frame(&mut self, clock: Flicks, apart: Flicks, calls: &[Call]) {
         let writes = calls.iter().filter(|call| call.role == Role::Game).flat_map(|call| &call.writes);
         let mut sums = FxHashMap::<(EntityId, &str), f64>::default();
-        let mut order = Vec::new();
-        for write in writes {
-            *sums.entry((write.owner.id, &write.path)).or_insert_with(|| {
-                order.push(write);
-                0.0
-            }) += change(write);
+        for write in writes.clone() {
+            *sums.entry((write.owner.id, &write.path)).or_default() += change(write);
         }
-        for (write, sum) in
-            order.into_iter().map(|write| (write, sums[&(write.owner.id, &*write.path)])).filter(|(_, sum)| *sum != 0.0)
-        {
+        for write in writes {
+            // Each field is handled once, at its first write.
+            let Some(sum) = sums.remove(&(write.owner.id, &*write.path)).filter(|sum| *sum != 0.0) else { continue };
             let run = self.runs.entry((write.owner.id, write.path.clone())).or_default();
             let goes_on = clock - run.clock <= apart && sum * run.last < 0.0;
             run.since = if goes_on { run.since } else { clock };
             run.clock = clock;
             run.last = sum;
-            if clock - run.since >= LEAST_DURATION && !std::mem::replace(&mut run.is_told, true) {
-                self.found.push(Flip {
-                    field: Field::of(write),
-                    since: run.since,
-                    size: write.amount().map(|_| sum.abs()),
-                });
+            if clock - run.since >= LEAST_DURATION && !run.is_told {
+                run.is_told = true;
+                let size = write.amount().map(|_| sum.abs());
+                self.found.push(Flip { field: Field::of(write), since: run.since, size });
             }
         }
     }

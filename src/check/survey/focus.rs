@@ -1,6 +1,8 @@
 //! Chooses which entities to trace when a kind has too many to trace them all: a regular sample, those that stand out,
 //! and those that touch or are touched by others. `examine` does this first, and later replays use the resulting
 //! `Focus`.
+//! Such a kind is called a *crowd*. Its unwatched members are *bystanders* if they affect nothing, and then need not
+//! run.
 
 use std::collections::BTreeMap;
 
@@ -8,14 +10,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::replay::{Context, Key, Replayer, compare};
 use crate::check::report::{Replayed, Verdicts};
-use crate::subject::{Actor, Call, Flicks, Focus, Life, SECOND, Source, TraceLevel};
+use crate::subject::{Actor, Call, Flicks, Focus, SECOND, Source, TraceLevel};
 use crate::value::{EntityId, Name, Value};
 
 /// The share of the check's budget for finding entities that stand out. Those replays run every entity.
 const SWEEP_SHARE: f64 = 0.08;
 /// The share of the check's budget for finding entities that touch others.
 const MEETING_SHARE: f64 = 0.04;
-/// There is at most one sweep for this many played frames, since a sweep takes several frames itself.
+/// A sweep looks at every entity at one moment. There is at most one for this many played frames, since a sweep takes
+/// several frames itself.
 const FRAMES_PER_SWEEP: usize = 8;
 /// This many sweeps, at the end and the middle of the play, are made even if the budget is spent.
 const LEAST_SWEEPS: usize = 2;
@@ -59,14 +62,12 @@ impl Chooser {
         let half = replayer.play.period / 2;
         for (one, other) in [(&[INSTANT][..], &[INSTANT; 3][..]), (&[2 * half], &[half; 2])] {
             let (one, other) = (after(one)?, after(other)?);
-            for (actor, _) in
-                one.iter().filter(|(_, state)| state.holds(&|part| part.number().is_some_and(f64::is_nan)))
-            {
+            for (actor, _) in one.iter().filter(|(_, state)| compare::holds_nan(state)) {
                 self.choose(actor.id, "NaN", &actor.kind);
             }
             let mut furthest: BTreeMap<Key, Vec<(f64, EntityId)>> = BTreeMap::new();
             for difference in compare::differing_fields(&one, &other) {
-                let size = difference.got.number().zip(difference.other.number()).map_or(1.0, |(a, b)| (a - b).abs());
+                let size = difference.gap().unwrap_or(1.0);
                 let list = furthest.entry(difference.field.key()).or_default();
                 list.insert(list.partition_point(|(other, _)| *other >= size), (size, difference.field.owner.id));
                 list.truncate(OUTLIERS);
@@ -85,21 +86,15 @@ impl Chooser {
     fn meet(&mut self, call: &Call, sociable: &mut FxHashSet<Name>) -> bool {
         let actor = call.actor();
         let mut all_chosen = true;
-        let read = call.reads.iter().filter_map(|read| match &read.source {
-            Source::Field(id, _) | Source::Whole(id) | Source::Alive(id) => Some(*id),
-            Source::Members(_) | Source::FrameNumber => None,
-        });
-        let killed =
-            call.lives.iter().filter_map(|life| if let Life::Killed(actor) = life { Some(actor.id) } else { None });
-        for id in read.chain(killed).chain(call.writes.iter().map(|write| write.owner.id)).filter(|id| *id != actor.id)
-        {
+        let changed = call.killed().chain(call.writes.iter().map(|write| &write.owner)).map(|other| other.id);
+        for id in call.others_read().chain(changed).filter(|id| *id != actor.id) {
             all_chosen &= self.choose(id, "touched by", actor.group());
         }
-        sociable.extend(
-            call.reads
-                .iter()
-                .filter_map(|read| if let Source::Members(kind) = &read.source { Some(kind.clone()) } else { None }),
-        );
+        for read in &call.reads {
+            if let Source::Members(kind) = &read.source {
+                sociable.insert(kind.clone());
+            }
+        }
         all_chosen
     }
 }
@@ -120,14 +115,12 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
     }
     // The end first, since a fault that starts at any time is likely to show there; then halves, quarters and so on.
     let shares = (0_u8..=255).map(|nth| 1.0 - f64::from(nth.reverse_bits()) / 256.0);
-    for (_, share) in shares
-        .take(play.frames().div_ceil(FRAMES_PER_SWEEP))
-        .enumerate()
-        .take_while(|(nth, _)| *nth < LEAST_SWEEPS || !sweeping.is_spent())
-    {
-        if let Err(halt) = chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64) {
-            verdicts.halted("which members of a crowd stand out", &halt);
+    for (nth, share) in shares.take(play.frames().div_ceil(FRAMES_PER_SWEEP)).enumerate() {
+        if nth >= LEAST_SWEEPS && sweeping.is_spent() {
+            break;
         }
+        let outcome = chooser.sweep(&sweeping, play.first + (share * play.frames() as f64) as u64);
+        verdicts.unless_halted("which members of a crowd stand out", outcome);
     }
     // A scene tends to list an unusual entity first or last of its kind, so both of those are watched.
     for frame in [play.first, play.last()] {
@@ -150,7 +143,9 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
             let frame = run.step(None, &[], TraceLevel::Calls)?;
             for (stranger, changes) in frame.untraced_accessors {
                 chooser.choose(stranger.id, "touches", &stranger.kind);
-                sociable.extend(changes.then_some(stranger.kind));
+                if changes {
+                    sociable.insert(stranger.kind);
+                }
             }
             for call in &frame.calls {
                 all_chosen &= chooser.meet(call, &mut sociable);
@@ -158,10 +153,7 @@ pub fn choose_focus(context: &Context, verdicts: &mut Verdicts) -> Focus {
         }
         Ok(())
     });
-    if let Err(halt) = outcome {
-        verdicts.halted("which members of a crowd touch others", &halt);
-        all_chosen = false;
-    }
+    all_chosen &= verdicts.unless_halted("which members of a crowd touch others", outcome).is_some();
     let kinds = chooser.focus.one_in.iter().map(|(kind, _)| kind.clone());
     chooser.focus.bystanders = kinds.filter(|kind| all_chosen && !sociable.contains(kind)).collect();
     chooser.focus

@@ -1,10 +1,12 @@
-//! Records which kinds and tasks read, write, spawn and kill which others, over the whole play. The survey builds this
-//! graph, and tests ask it whether one piece of code can affect another.
+//! Records which kinds of entity and which tasks read, write, spawn and kill which others, over the whole play. The
+//! survey, which is the one traced replay of that play, builds this graph, and tests ask it whether one piece of code
+//! can affect another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use crate::check::replay::top;
 use crate::subject::{Actor, Call, Hook};
 use crate::value::Name;
 
@@ -74,6 +76,16 @@ impl Graph {
         self.writers.get(slot).into_iter().flatten().copied()
     }
 
+    /// The slot that holds the field at `path` of `owner`.
+    pub fn slot(&self, owner: &Actor, path: &str) -> Option<GraphSlot> {
+        Some((self.group(owner)?, top(path)))
+    }
+
+    /// Whether other code than that of `call` writes the slot that holds this field.
+    pub fn has_another_writer(&self, call: &Call, owner: &Actor, path: &str) -> bool {
+        self.slot(owner, path).is_some_and(|slot| self.writers_of(&slot).any(|site| Some(site) != self.site(call)))
+    }
+
     pub fn written_by(&self, group: Group) -> impl Iterator<Item = &GraphSlot> {
         self.writers.iter().filter(move |(_, sites)| sites.iter().any(|site| site.0 == group)).map(|(slot, _)| slot)
     }
@@ -98,12 +110,9 @@ impl Graph {
         let mut reached = BTreeSet::new();
         let mut open = vec![group];
         while let Some(group) = open.pop() {
-            let own = self.writers.keys().filter(|slot| slot.0 == group);
-            let readers = self
-                .written_by(group)
-                .chain(own)
-                .flat_map(|slot| self.readers_of(slot))
-                .filter(|(_, foreign)| *foreign);
+            let own_slots = self.writers.keys().filter(|slot| slot.0 == group);
+            let slots = self.written_by(group).chain(own_slots);
+            let readers = slots.flat_map(|slot| self.readers_of(slot)).filter(|(_, foreign)| *foreign);
             let acted_on =
                 [&self.spawns, &self.kills, &self.foreign_writes].into_iter().flatten().filter(|edge| edge.0 == group);
             let next: Vec<Group> = readers.map(|(reader, _)| reader).chain(acted_on.map(|edge| edge.1)).collect();

@@ -1,5 +1,6 @@
 //! Notices the frames in which something that is drawn suddenly moves much further than it did in the frame before. The
-//! survey feeds it each drawing, and the `streak` hint takes its suspects from here.
+//! survey, which is the one traced replay of the whole play, feeds it each drawing. The `streak` hint then tests
+//! whether such a jump is a teleport that interpolation smears across the screen.
 
 use std::collections::BTreeMap;
 
@@ -27,16 +28,15 @@ impl Jumps {
     pub fn frame(&mut self, frame: u64, drawing: &[(EntityId, Shape)], group_of: impl Fn(EntityId) -> Option<Group>) {
         let shapes = drawing.chunk_by(|a, b| a.0 == b.0).map(|shapes| &shapes[0]);
         for (id, shape) in shapes.filter(|(_, shape)| !matches!(shape, Shape::Dot { .. })) {
-            let at = compare::coordinates(shape);
+            let at = compare::position(shape);
             let last = self.last.get(id).filter(|(drawn, ..)| drawn + 1 == frame);
-            let moved = last.map_or(f32::INFINITY, |(_, from, _)| (at[0] - from[0]).hypot(at[1] - from[1]));
-            if last
-                .is_some_and(|(.., before)| *before > 0.0 && moved > SUDDEN * before || *before == 0.0 && moved > 0.0)
+            let moved = last.map_or(f32::INFINITY, |(_, from, _)| compare::distance(at, *from));
+            if last.is_some_and(|(.., before)| moved > SUDDEN * before)
                 && let Some(group) = group_of(*id)
             {
                 self.by_group.entry(group).or_default().offer(frame, || (frame, *id));
             }
-            self.last.insert(*id, (frame, [at[0], at[1]], moved));
+            self.last.insert(*id, (frame, at, moved));
         }
     }
 }

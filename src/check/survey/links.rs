@@ -1,9 +1,10 @@
-//! Finds, within one traced frame, which call reads what another writes, and which calls touch the same thing. The
-//! survey uses this to collect suspects, and the `stale-read` test to see what a new order has changed.
+//! Finds, within one traced frame, which call reads what another writes, and which calls touch the same thing. A *call*
+//! is one run of an entity's or a task's code. A read is *stale* if the field is written later in the same frame. The
+//! survey of the play uses this to collect suspects, and the `stale-read` test to see what a new order has changed.
 
 use rustc_hash::FxHashMap;
 
-use crate::subject::{Abilities, Call, Hook, Life, Read, Role, Source, Write};
+use crate::subject::{Abilities, Actor, Call, Hook, Read, Role, Source, Write};
 use crate::value::{EntityId, Name};
 
 /// A read of a field that another entity or task changes in the same frame. The numbers index calls and their parts.
@@ -15,6 +16,10 @@ pub struct Link {
     pub write: usize,
 }
 
+/// The reader, the writer, and the field's owner and path. Unlike a link's indexes, these stay the same when the frame
+/// is replayed in another order.
+pub type LinkIdentity = (EntityId, EntityId, EntityId, Name);
+
 impl Link {
     pub fn read<'a>(&self, calls: &'a [Call]) -> &'a Read {
         &calls[self.reader].reads[self.read]
@@ -24,14 +29,17 @@ impl Link {
         &calls[self.writer].writes[self.write]
     }
 
-    /// The read is known to be of this very field. Otherwise only a replay with the field changed can tell.
+    /// The reading call, the writing call, and its write.
+    pub fn parts<'a>(&self, calls: &'a [Call]) -> (&'a Call, &'a Call, &'a Write) {
+        (&calls[self.reader], &calls[self.writer], self.write(calls))
+    }
+
+    /// Whether the read is known to be of this very field. Otherwise only a replay with the field changed can tell.
     pub fn is_exact(&self, calls: &[Call]) -> bool {
         matches!(&self.read(calls).source, Source::Field(_, field) if *field == self.write(calls).path)
     }
 
-    /// The reader, the writer, and the field's owner and path. Unlike the indexes, these stay the same when the frame
-    /// is replayed in another order.
-    pub fn identity(&self, calls: &[Call]) -> (EntityId, EntityId, EntityId, Name) {
+    pub fn identity(&self, calls: &[Call]) -> LinkIdentity {
         let write = self.write(calls);
         (calls[self.reader].actor().id, calls[self.writer].actor().id, write.owner.id, write.path.clone())
     }
@@ -49,12 +57,8 @@ impl Link {
 
     /// Whether the reader is a frame or a step late for the write, in a way that order could change.
     pub fn is_stale(&self, calls: &[Call]) -> bool {
-        let (reader, writer, write) = (&calls[self.reader], &calls[self.writer], self.write(calls));
-        let in_a_later_step = reader.step.zip(writer.step).is_some_and(|(read, written)| read != written);
-        self.reader < self.writer
-            && writer.hook != Hook::Destroy
-            && !in_a_later_step
-            && reader.write_to(write.owner.id, &write.path).is_none()
+        let (reader, writer, write) = self.parts(calls);
+        self.reader < self.writer && same_step_or_frame(reader, writer) && reader.write_to_same(write).is_none()
     }
 }
 
@@ -64,10 +68,10 @@ const NEAREST: usize = 24;
 
 /// All writes as the owner's key, the call's index and the write's index, sorted so that they can be searched.
 fn writes_by_owner(calls: &[Call]) -> Vec<(u64, u32, u32)> {
-    let each = calls
-        .iter()
-        .flat_map(|call| (0..).zip(&call.writes).map(|(nth, write)| (write.owner.id.key, call.index as u32, nth)));
-    let mut writes: Vec<(u64, u32, u32)> = each.collect();
+    let mut writes = Vec::new();
+    for call in calls {
+        writes.extend((0..).zip(&call.writes).map(|(nth, write)| (write.owner.id.key, call.index as u32, nth)));
+    }
     writes.sort_unstable();
     writes
 }
@@ -79,15 +83,14 @@ fn owner(source: &Source) -> Option<EntityId> {
 /// Links each read to the nearest earlier and the last later write of each field that it covers. If that last write
 /// undoes another, as when a flag is raised and cleared, the undone write is linked too.
 pub fn links(calls: &[Call]) -> Vec<Link> {
-    let has_foreign_writes = calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id));
+    let has_foreign_writes = calls.iter().any(Call::writes_to_others);
     // The built-in `render` reads everything, but matters only if something changes after it.
     let last_write = calls.iter().rposition(|call| !call.writes.is_empty() && call.hook != Hook::Destroy);
     let mut writes = None;
     let mut links = Vec::new();
-    for call in calls
-        .iter()
-        .filter(|call| call.role != Role::Render || !call.task.kind.is_empty() || Some(call.index) < last_write)
-    {
+    let matters =
+        |call: &&Call| call.role != Role::Render || !call.task.kind.is_empty() || Some(call.index) < last_write;
+    for call in calls.iter().filter(matters) {
         for (nth, read) in call.reads.iter().enumerate().filter(|(_, read)| !read.buffered) {
             let Some(id) = owner(&read.source).filter(|id| has_foreign_writes || *id != call.actor().id) else {
                 continue;
@@ -128,10 +131,10 @@ fn same_step_or_frame(reader: &Call, writer: &Call) -> bool {
 
 /// The other entities of its own kind that an entity's call kills.
 pub fn kin_killed(call: &Call) -> impl Iterator<Item = EntityId> {
-    call.lives.iter().filter_map(|life| match (life, &call.entity) {
-        (Life::Killed(actor), Some(own)) if actor.kind == own.kind && actor.id != own.id => Some(actor.id),
-        _ => None,
-    })
+    let is_kin = |victim: &&Actor| {
+        call.entity.as_ref().is_some_and(|killer| victim.kind == killer.kind && victim.id != killer.id)
+    };
+    call.killed().filter(is_kin).map(|victim| victim.id)
 }
 
 /// The writes by which a call takes a number of another entity, such as its health, down to 0.
@@ -144,14 +147,14 @@ pub fn lethal_writes(call: &Call) -> impl Iterator<Item = &Write> {
 /// what the other, a task, spawns.
 pub fn clashes(calls: &[Call]) -> Vec<(usize, usize)> {
     let mut pairs = Vec::new();
-    if calls.iter().any(|call| call.writes.iter().any(|write| write.owner.id != call.actor().id)) {
+    if calls.iter().any(Call::writes_to_others) {
         let mut last: FxHashMap<(EntityId, &str), usize> = FxHashMap::default();
         for call in calls {
-            pairs.extend(
-                call.writes
-                    .iter()
-                    .filter_map(|write| Some((last.insert((write.owner.id, &write.path), call.index)?, call.index))),
-            );
+            for write in &call.writes {
+                if let Some(earlier) = last.insert((write.owner.id, &write.path), call.index) {
+                    pairs.push((earlier, call.index));
+                }
+            }
         }
     }
     let mut changers: FxHashMap<Source, usize> = FxHashMap::default();
@@ -159,15 +162,9 @@ pub fn clashes(calls: &[Call]) -> Vec<(usize, usize)> {
         if !changers.is_empty() {
             pairs.extend(call.reads.iter().filter_map(|read| Some((*changers.get(&read.source)?, call.index))));
         }
-        for life in &call.lives {
-            let actor = match life {
-                Life::Killed(actor) => actor,
-                Life::Spawned(actor, _) if call.entity.is_none() => actor,
-                Life::Spawned(..) | Life::Controlled(_) => continue,
-            };
-            changers.extend(
-                [Source::Alive(actor.id), Source::Members(actor.kind.clone())].map(|source| (source, call.index)),
-            );
+        for actor in call.killed().chain(call.spawned().filter(|_| call.entity.is_none())) {
+            changers.insert(Source::Alive(actor.id), call.index);
+            changers.insert(Source::Members(actor.kind.clone()), call.index);
         }
     }
     pairs

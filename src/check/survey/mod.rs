@@ -12,13 +12,13 @@ mod samples;
 mod speeds;
 mod surveyor;
 mod taint;
-pub mod twins;
+mod twins;
 
 pub use flips::{Flip, Flips};
 pub use focus::choose_focus;
 pub use graph::{Graph, Group, Site};
 pub use overwrites::Overwrite;
-pub use samples::{ByBehaviour, in_turns};
+pub use samples::{ByBehaviour, Samples, in_turns};
 pub use speeds::Speeds;
 pub use surveyor::{Pair, Survey};
 pub use taint::Taint;

@@ -1,5 +1,6 @@
-//! Collects writes to a numeric field that follow other code's write with no known read between them. The survey feeds
-//! it each traced frame, and the `lost-write` test takes its suspects from here.
+//! Collects writes to a numeric field that follow other code's write with no known read between them. The survey, which
+//! is the one traced replay of the whole play, feeds it each frame, and the `lost-write` test takes its suspects from
+//! here. A *site* is a piece of code: one hook of one kind of entity, or one task.
 
 use std::collections::BTreeMap;
 
@@ -37,13 +38,21 @@ pub struct Overwrite {
     pub loss: OverwriteMoment,
 }
 
+/// How the writes of one site to one field have fared.
+#[derive(Clone, Copy, Default)]
+pub struct WriteCounts {
+    /// The number of frames in which it wrote.
+    pub frames: usize,
+    last_frame: u64,
+    pub overwritten: usize,
+}
+
 /// The suspected lost writes so far, and how often they happen.
 #[derive(Default)]
 pub struct Overwrites {
     last: FxHashMap<OverwrittenField, Last>,
-    /// For a field with several writers, and one of those: in how many frames it wrote, the last such frame, and how
-    /// many of its writes were overwritten.
-    pub counts: FxHashMap<(OverwrittenField, Site), (usize, u64, usize)>,
+    /// The counts for each field that has several writers, and each of those.
+    pub counts: FxHashMap<(OverwrittenField, Site), WriteCounts>,
     /// Examples by the site that changes, the site that overwrites, and the top-level field.
     pub examples: BTreeMap<(Site, Site, Name), Samples<Overwrite>>,
 }
@@ -84,15 +93,16 @@ impl Overwrites {
         };
         let is_another = last.site != site || last.actor != actor;
         if is_another && !last.read_since && last.at.0 + REACH >= at.0 {
-            let counts = self.counts.entry((field.clone(), last.site)).or_insert((1, last.at.0, 0));
-            counts.2 += 1;
+            let first = WriteCounts { frames: 1, last_frame: last.at.0, overwritten: 0 };
+            self.counts.entry((field.clone(), last.site)).or_insert(first).overwritten += 1;
             let example = || Overwrite { field: field.clone(), change: last.at, loss: at };
             self.examples.entry((last.site, site, top(&field.1))).or_default().offer(last.at.0, example);
         }
         *last = Last { contested: last.contested || is_another, ..new };
         if last.contested {
             let counts = self.counts.entry((field, site)).or_default();
-            counts.0 += usize::from(std::mem::replace(&mut counts.1, at.0) != at.0);
+            counts.frames += usize::from(counts.last_frame != at.0);
+            counts.last_frame = at.0;
         }
     }
 }

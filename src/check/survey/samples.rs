@@ -1,5 +1,6 @@
-//! Keeps a bounded number of examples out of many, chosen the same way in every run. The survey stores its suspects in
-//! these collections, and the tests try them from the front.
+//! Keeps a bounded number of examples out of many, chosen the same way in every run. An *example* is a moment of the
+//! play at which a possible bug can be tested, such as a frame and a call's index. The survey of the play stores them
+//! in these collections, and the tests try them from the front.
 
 use std::collections::BTreeMap;
 

@@ -1,14 +1,17 @@
-//! Measures how fast each numeric field moves during the survey. Tests use the speeds to tell a real difference between
-//! two replays from one that being a frame or two late would explain.
+//! Measures how fast each numeric field moves during the play, from the traced calls of each frame. Tests use the
+//! speeds to tell a real difference between two replays from one that being a frame or two late would explain. A
+//! *clock* is the time since the play began.
 
 use rustc_hash::FxHashMap;
 
-use crate::check::replay::{Field, Key};
+use crate::check::replay::{Field, Key, pattern};
 use crate::subject::{Call, Flicks, seconds};
 use crate::value::{EntityId, Name};
 
 /// The recent changes of one field of one entity.
+#[derive(Default)]
 struct Motion {
+    /// The entity's kind, or the task's name.
     group: Name,
     /// The clock at the end of the last frame that changed it, and of the one before that did.
     clocks: [Flicks; 2],
@@ -43,14 +46,11 @@ impl Speeds {
     pub fn frame(&mut self, [start, end]: [Flicks; 2], calls: &[Call]) {
         for write in calls.iter().flat_map(|call| &call.writes) {
             let Some(amount) = write.amount() else { continue };
-            let new = || Motion {
+            let motion = self.fields.entry((write.owner.id, write.path.clone())).or_insert_with(|| Motion {
                 group: write.owner.group().clone(),
                 clocks: [start, end],
-                amount: 0.0,
-                rate: 0.0,
-                speed: 0.0,
-            };
-            let motion = self.fields.entry((write.owner.id, write.path.clone())).or_insert_with(new);
+                ..Motion::default()
+            });
             if motion.clocks[1] != end {
                 motion.settle();
                 motion.clocks = [motion.clocks[1], end];
@@ -64,7 +64,7 @@ impl Speeds {
     pub fn finish(&mut self) {
         for ((_, path), motion) in &mut self.fields {
             motion.settle();
-            let speed = self.kinds.entry((motion.group.clone(), crate::check::replay::pattern(path))).or_default();
+            let speed = self.kinds.entry((motion.group.clone(), pattern(path))).or_default();
             *speed = speed.max(motion.speed);
         }
     }

@@ -1,10 +1,14 @@
-//! Replays the play with tracing on, and collects the suspects for every test in a `Survey`. `examine` does this once,
-//! before the tests. A *site* is one hook of one kind or task, and a call's *behaviour* is a hash of what it changed,
-//! by which rare events are kept apart from common ones.
+//! Replays the play with tracing on, and collects in a `Survey` the *suspects* for every test: things that may be bugs,
+//! with the frames in which to test them. `examine` does this once, before the tests.
+//!
+//! A *call* is one run of an entity's or a task's code. A *group* is a kind of entity or a task, and a *site* is one
+//! hook of a group. A call's *behaviour* is a hash of what it changed, by which rare events are kept apart from common
+//! ones.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::flips::Flips;
 use super::graph::{Graph, Group, Site};
@@ -62,8 +66,10 @@ pub struct Survey {
     pub listeners: BTreeSet<Group>,
     /// The kinds and tasks that draw random numbers.
     pub drawing_lots: BTreeSet<Group>,
-    /// The fields that the game's own code writes, and those that the engine's does.
-    written_by: [FxHashSet<Key>; 2],
+    /// The fields that the game's own code writes. They are noted only in a game that is made of systems.
+    written_by_the_game: FxHashSet<Key>,
+    /// The same for the code of the engine and of libraries.
+    written_by_the_engine: FxHashSet<Key>,
     /// By kind, the frames in which an entity was spawned, and its id.
     pub spawns: BTreeMap<Name, Samples<(u64, EntityId)>>,
     /// By site, the frames and indexes of calls that take a number of another entity down to 0.
@@ -138,7 +144,7 @@ impl Survey {
         let (frames, outcome) = replayer.stretches(STRETCH, |start, end| {
             let mut run = replayer.run(start, None)?;
             let mut level = TraceLevel::CallsAndDrawing;
-            run.states().iter().for_each(|(actor, _)| _ = surveyor.meet(actor));
+            run.states().iter().for_each(|(actor, _)| surveyor.note_group(actor));
             let outcome = (start + 1..=end).try_for_each(|frame| {
                 let ran = run.step(None, &[], level)?;
                 level = if ran.drawing.len() > MOST_SHAPES { TraceLevel::Calls } else { level };
@@ -175,13 +181,18 @@ impl Survey {
         starts.filter(|start| seen.insert(*start)).collect()
     }
 
-    /// Whether a difference in the field could be a fault for the user to fix. It cannot if only the engine or a library
-    /// writes it, if it holds the frame's number, or if it differs in every replay anyway.
+    /// Whether a difference in the field could be a fault for the user to fix. It cannot if only the engine or a
+    /// library writes it, if it holds the frame's number, or if it differs in every replay anyway.
     pub fn can_be_at_fault(&self, context: &Context, key: &Key) -> bool {
-        let [by_the_game, by_the_engine] = &self.written_by;
-        (by_the_game.contains(key) || !by_the_engine.contains(key))
+        (self.written_by_the_game.contains(key) || !self.written_by_the_engine.contains(key))
             && !self.stamps.contains(key)
             && !context.unstable.contains(key)
+    }
+
+    /// The frames and indexes of the site's calls that changed anything, in one list for each behaviour.
+    pub fn changing_calls(&self, site: Site) -> impl Iterator<Item = &Samples<(u64, usize)>> {
+        let lists = self.calls.get(&site).into_iter().flat_map(|behaviours| &behaviours.lists);
+        lists.filter(|(behaviour, _)| **behaviour != 0).map(|(_, samples)| samples)
     }
 
     /// How often a button changed between two clocks.
@@ -194,10 +205,11 @@ impl Survey {
         let mut gaps = Verdicts { untested: context.subject.untested(&self.ran), ..Verdicts::default() };
         let unused: Vec<String> =
             self.controls.iter().filter(|(_, used)| !**used).map(|(name, _)| format!("`{name}`")).collect();
-        let help = context.subject.advice("no-input").unwrap_or("add `input` to the scene, or check a recording");
-        let why = format!("the game asks for it but was given none; {help}");
-        gaps.untested
-            .extend((!unused.is_empty()).then(|| Untested::unreached(format!("the input {}", unused.join(", ")), why)));
+        if !unused.is_empty() {
+            let help = context.subject.advice("no-input").unwrap_or("add `input` to the scene, or check a recording");
+            let why = format!("the game asks for it but was given none; {help}");
+            gaps.untested.push(Untested::unreached(format!("the input {}", unused.join(", ")), why));
+        }
         if let Some(halt) = &self.halt {
             gaps.halted("some of the frames that were played", halt);
         }
@@ -231,34 +243,37 @@ fn behaviour(call: &Call) -> u64 {
 impl Surveyor {
     /// Adds one traced frame to the survey.
     fn frame(&mut self, context: &Context, frame: u64, calls: &[Call]) {
-        let allows = context.allows;
+        // The site and the behaviour of each call.
         let mut marks: Vec<(Site, u64)> = Vec::with_capacity(calls.len());
         for call in calls {
             let is_like =
-                |last: &&Call| last.actor().kind == call.actor().kind && last.entity.is_some() && call.entity.is_some();
-            let like = call.index.checked_sub(1).filter(|last| is_like(&&calls[*last]));
+                |last: &Call| last.actor().kind == call.actor().kind && last.entity.is_some() && call.entity.is_some();
+            let like = call.index.checked_sub(1).filter(|last| is_like(&calls[*last]));
             let group = like.map_or_else(|| self.first_of_run(call), |last| marks[last].0.0);
-            let mark = ((group, call.hook), behaviour(call));
-            self.calls.entry(mark).or_default().offer(frame, || (frame, call.index));
-            self.edges(call, mark.0);
-            if call.reads.iter().any(|read| read.source == Source::FrameNumber) {
+            let site = (group, call.hook);
+            let behaviour = behaviour(call);
+            self.calls.entry((site, behaviour)).or_default().offer(frame, || (frame, call.index));
+            self.edges(call, site);
+            if call.reads_frame_number() {
                 let stamped = call.writes.iter().filter(|write| write.to == Value::Int(frame as i64));
                 self.survey.stamps.extend(stamped.map(Write::key));
             }
             for victim in links::kin_killed(call) {
-                self.survey.duels.entry(mark.0).or_default().offer(frame, || (frame, call.index, victim));
+                self.survey.duels.entry(site).or_default().offer(frame, || (frame, call.index, victim));
             }
-            self.note_lives(frame, call, mark.0, calls);
-            if call.role == Role::Game && call.step.is_some() && mark.1 != 0 {
-                self.survey.fixed_sites.insert(mark.0);
+            self.note_lives(frame, call, site, calls);
+            if call.role == Role::Game && call.step.is_some() && behaviour != 0 {
+                self.survey.fixed_sites.insert(site);
             }
             if call.draws > 0 {
                 self.survey.drawing_lots.insert(group);
             }
-            if !context.subject.abilities().entities_have_code {
-                self.survey.written_by[usize::from(call.is_the_engines())].extend(call.writes.iter().map(Write::key));
+            if !context.abilities.entities_have_code {
+                let Survey { written_by_the_game, written_by_the_engine, .. } = &mut self.survey;
+                let written = if call.is_the_engines() { written_by_the_engine } else { written_by_the_game };
+                written.extend(call.writes.iter().map(Write::key));
             }
-            marks.push(mark);
+            marks.push((site, behaviour));
         }
         self.file_late(calls, &marks);
         let survey = &mut self.survey;
@@ -276,16 +291,22 @@ impl Surveyor {
         survey.flips.frame(context.play.clock_at(frame), context.play.period * FLIP_GAP_HALF_FRAMES / 2, calls);
         survey.speeds.frame([frame - 1, frame].map(|frame| context.play.clock_at(frame)), calls);
 
+        self.note_order(context, frame, calls, &marks);
+    }
+
+    /// Records the pairs of calls whose order may matter. `marks` has the site and the behaviour of each call.
+    fn note_order(&mut self, context: &Context, frame: u64, calls: &[Call], marks: &[(Site, u64)]) {
+        let survey = &mut self.survey;
         let mut links = links::links(calls);
         links.retain(|link| {
             link.writer < link.reader || context.subject.minds_order(&calls[link.reader], &calls[link.writer])
         });
         let pair = |kind: FindingKind, a: usize, b: usize| {
-            (marks[a].0, marks[b].0, allow::covers_calls(allows, kind, &calls[a], &calls[b]))
+            (marks[a].0, marks[b].0, allow::covers_calls(context.allows, kind, &calls[a], &calls[b]))
         };
         for link in &links {
             let did = mix(marks[link.reader].1, hash_text(&top(&link.write(calls).path)));
-            let did = did ^ u64::from(link.relays_input(calls, context.subject.abilities()));
+            let did = did ^ u64::from(link.relays_input(calls, context.abilities));
             if link.is_stale(calls) {
                 self.late.push(Late {
                     pair: pair(FindingKind::StaleRead, link.reader, link.writer),
@@ -296,9 +317,9 @@ impl Surveyor {
             } else if link.writer < link.reader {
                 let examples = survey.fresh.entry((marks[link.reader].0, marks[link.writer].0)).or_default();
                 examples.offer(did, frame, || frame);
-                let (reader, writer, write) = (&calls[link.reader], &calls[link.writer], link.write(calls));
-                if context.subject.abilities().has_ambiguous_order
-                    && reader.write_to(write.owner.id, &write.path).is_none()
+                let (reader, writer, write) = link.parts(calls);
+                if context.abilities.has_ambiguous_order
+                    && reader.write_to_same(write).is_none()
                     && context.subject.minds_order(reader, writer)
                     && context.subject.tie(writer, reader, calls).is_some_and(|tie| tie.by == TiedBy::Nothing)
                 {
@@ -321,17 +342,13 @@ impl Surveyor {
 
     /// Records what the call spawns, and whether it takes a number of another entity down to 0.
     fn note_lives(&mut self, frame: u64, call: &Call, site: Site, calls: &[Call]) {
-        for life in &call.lives {
-            if let Life::Spawned(actor, _) = life {
-                self.survey.spawns.entry(actor.kind.clone()).or_default().offer(frame, || (frame, actor.id));
-            }
+        for actor in call.spawned() {
+            self.survey.spawns.entry(actor.kind.clone()).or_default().offer(frame, || (frame, actor.id));
         }
         if !call.is_the_engines() && links::lethal_writes(call).next().is_some() {
             // A death is likeliest to be handled twice when others of the killer's kind act in the same frame.
             let acts_too = |other: &&Call| {
-                other.index != call.index
-                    && other.actor().kind == call.actor().kind
-                    && other.writes.iter().any(|write| write.owner.id != other.actor().id)
+                other.index != call.index && other.actor().kind == call.actor().kind && other.writes_to_others()
             };
             let company =
                 calls[call.index..].iter().take(CALLS_SEARCHED_FOR_COMPANY).filter(acts_too).count().min(MOST_COMPANY);
@@ -364,27 +381,26 @@ impl Surveyor {
         self.survey.graph.intern(call.actor())
     }
 
-    /// Remembers the actor's group, and returns it.
-    fn meet(&mut self, actor: &Actor) -> Group {
-        *self.groups.entry(actor.id).or_insert_with(|| self.survey.graph.intern(actor))
+    fn note_group(&mut self, actor: &Actor) {
+        self.groups.entry(actor.id).or_insert_with(|| self.survey.graph.intern(actor));
     }
 
     /// Adds what the call reads, writes, spawns and kills to the graph.
     fn edges(&mut self, call: &Call, site: Site) {
         if call.role == Role::Input {
             self.input = Some(call.task.id);
-            self.meet(&call.task);
-            self.survey
-                .controls
-                .extend(call.writes.iter().flat_map(|write| [(write.path.clone(), true), (top(&write.path), true)]));
+            self.note_group(&call.task);
+            for write in &call.writes {
+                self.survey.controls.extend([(write.path.clone(), true), (top(&write.path), true)]);
+            }
         }
         let me = call.actor().id;
         let group = site.0;
-        let is_new = |known: &mut FxHashSet<u64>, what: (Site, Group, &str, u8)| {
-            known.insert(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, what))
-        };
+        // An edge is a site, a group, its field, and a number: 0 for a write and 2 for a read, plus 1 if the field is
+        // another's.
+        let mut is_new = |edge: (Site, Group, &str, u8)| self.known.insert(FxBuildHasher.hash_one(edge));
+        let graph = &mut self.survey.graph;
         for life in &call.lives {
-            let graph = &mut self.survey.graph;
             let (actor, spawned) = match life {
                 Life::Spawned(actor, _) => (actor, true),
                 Life::Killed(actor) => (actor, false),
@@ -400,36 +416,38 @@ impl Surveyor {
         for write in &call.writes {
             let foreign = write.owner.id != me;
             let field = top(&write.path);
-            let owner = if foreign { self.survey.graph.intern(&write.owner) } else { group };
-            if is_new(&mut self.known, (site, owner, &field, u8::from(foreign))) {
-                self.survey.graph.nested.extend((field != write.path).then(|| (owner, field.clone())));
-                self.survey.graph.writers.entry((owner, field)).or_default().insert(site);
-                self.survey.graph.foreign_writes.extend(foreign.then_some((group, owner)));
+            let owner = if foreign { graph.intern(&write.owner) } else { group };
+            if is_new((site, owner, &field, u8::from(foreign))) {
+                if field != write.path {
+                    graph.nested.insert((owner, field.clone()));
+                }
+                if foreign {
+                    graph.foreign_writes.insert((group, owner));
+                }
+                graph.writers.entry((owner, field)).or_default().insert(site);
             }
         }
         // What is drawn affects nothing.
         for read in call.reads.iter().filter(|_| call.role != Role::Render) {
-            let (id, field) = match &read.source {
-                Source::Field(id, field) => (Some(*id), field.as_str()),
-                Source::Whole(id) => (Some(*id), ""),
-                Source::Alive(id) => (Some(*id), ALIVE),
-                Source::Members(_) => (None, ALIVE),
+            let field = match &read.source {
+                Source::Field(_, field) => field.as_str(),
+                Source::Whole(_) => "",
+                Source::Alive(_) | Source::Members(_) => ALIVE,
                 Source::FrameNumber => continue,
             };
+            let id = read.source.entity();
             let owner = match (&read.source, id) {
-                (Source::Members(kind), _) => Some(self.survey.graph.intern_name((kind.clone(), false))),
+                (Source::Members(kind), _) => Some(graph.intern_name((kind.clone(), false))),
                 (_, Some(id)) if id != me => self.groups.get(&id).copied(),
                 _ => Some(group),
             };
             let foreign = id != Some(me);
-            if let Some(owner) =
-                owner.filter(|owner| is_new(&mut self.known, (site, *owner, field, 2 + u8::from(foreign))))
-            {
+            if let Some(owner) = owner.filter(|owner| is_new((site, *owner, field, 2 + u8::from(foreign)))) {
                 if id.is_some() && id == self.input {
                     self.survey.controls.entry(field.into()).or_default();
                     self.survey.listeners.insert(group);
                 }
-                self.survey.graph.readers.entry((owner, field.into())).or_default().insert((group, foreign));
+                graph.readers.entry((owner, field.into())).or_default().insert((group, foreign));
             }
         }
     }

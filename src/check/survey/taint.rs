@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::check::replay::top;
-use crate::subject::{Call, Life, Source};
+use crate::subject::{Call, Source};
 use crate::value::EntityId;
 
 /// The set of things whose reader may be affected by the fault.
@@ -30,10 +30,8 @@ impl Taint {
     pub fn spread(&mut self, call: &Call) {
         self.add(call.actor().id, "");
         call.writes.iter().for_each(|write| self.add(write.owner.id, &write.path));
-        for life in &call.lives {
-            if let Life::Spawned(actor, _) | Life::Killed(actor) = life {
-                self.0.extend([Source::Whole(actor.id), Source::Alive(actor.id), Source::Members(actor.kind.clone())]);
-            }
+        for actor in call.spawned().chain(call.killed()) {
+            self.0.extend([Source::Whole(actor.id), Source::Alive(actor.id), Source::Members(actor.kind.clone())]);
         }
     }
 }

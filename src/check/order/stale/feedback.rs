@@ -1,5 +1,7 @@
-//! Recognises feedback loops, in which some read has to be stale whatever the order. The `stale-read` test does not
-//! report a read that is part of one.
+//! Recognises feedback loops, in which some read has to be stale whatever the order. A read is *stale* if a later call
+//! of the frame writes its field, and the `stale-read` test does not report one that is part of a loop. The `Graph`
+//! says which *groups*, which are kinds of entity and tasks, read and write which *slots*, which are their top-level
+//! fields.
 
 use crate::check::replay::{ALIVE, Replayer, Traced, Trial, top};
 use crate::check::report::{Replayed, any_of};
@@ -11,8 +13,8 @@ use crate::subject::{Call, Change, Role, TraceLevel, Write};
 /// then, so the frame at hand is not enough to go by.
 pub fn is_a_loop(replayer: &Replayer, survey: &Survey, traced: &Traced, link: Link) -> Replayed<bool> {
     let graph = &survey.graph;
-    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    let groups = [reader.actor(), writer.actor(), &link.write(&traced.calls).owner].map(|actor| graph.group(actor));
+    let (reader, writer, write) = link.parts(&traced.calls);
+    let groups = [reader.actor(), writer.actor(), &write.owner].map(|actor| graph.group(actor));
     // Within one kind the roles differ by entity, which only reordering can show.
     let [Some(reading), Some(writing), Some(owner)] = groups else { return Ok(false) };
     Ok(reading != writing
@@ -21,8 +23,8 @@ pub fn is_a_loop(replayer: &Replayer, survey: &Survey, traced: &Traced, link: Li
             || borrows_and_uses(replayer, survey, writer, reader)?))
 }
 
-/// Whether the engine does something else when `reader` is left out. The reader then feeds the engine, as steering feeds
-/// physics, and moving it would only make the engine late in its place.
+/// Whether the engine does something else when `reader` is left out. The reader then feeds the engine, as steering
+/// feeds physics, and moving it would only make the engine late in its place.
 pub fn feeds_the_engine(replayer: &Replayer, traced: &Traced, reader: &Call) -> Replayed<bool> {
     /// A change of speed shows in a position within this many frames.
     const FRAMES: usize = 4;
@@ -59,11 +61,8 @@ fn reads_by_name(graph: &Graph, reader: Group, writer: Group) -> bool {
 /// late in any order, so this is a loop too.
 fn closes_through_a_spawn(graph: &Graph, reader: Group, writer: Group, owner: Group) -> bool {
     graph.offspring(reader).into_iter().any(|child| {
-        let hits = || {
-            graph
-                .written_by(child)
-                .any(|slot| slot.0 == owner && graph.readers_of(slot).any(|(group, _)| group == writer))
-        };
+        let is_read_by_the_writer = |slot| graph.readers_of(slot).any(|(group, _)| group == writer);
+        let hits = || graph.written_by(child).any(|slot| slot.0 == owner && is_read_by_the_writer(slot));
         child != owner && (graph.kills.contains(&(child, owner)) || hits())
     })
 }

@@ -1,5 +1,9 @@
 //! Tells a read that is late from one that is meant to see the old value, or whose lateness nobody could notice. The
 //! `stale-read` test asks this of each suspect before it searches for a better order.
+//!
+//! A suspect is a `Link`: a *reader* reads a field that a *writer* changes later in the same frame. A `Trial` replays
+//! the reader with the value that it would have seen after the writer, and `fresh` is the call that it then makes. A
+//! write is *unseen* if the engine knows that it was made and not what it holds.
 
 use super::once;
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare, top};
@@ -7,8 +11,8 @@ use crate::check::report::Unproved::Cleared;
 use crate::check::report::{Halt, Replayed, Tested, any_of};
 use crate::check::survey::Graph;
 use crate::check::survey::links::Link;
-use crate::subject::{Actor, Call, Problem, Role, Shape, Source, Write};
-use crate::value::{EntityId, Value};
+use crate::subject::{Actor, Call, Problem, Role, Shape, Source, TraceLevel, Write};
+use crate::value::Value;
 
 /// How a stale read shows.
 #[derive(Clone)]
@@ -21,21 +25,21 @@ pub enum Lag {
     Message,
     /// The field changes only now and then, and the reader acts on the old value and does not look again.
     ForGood,
-    /// The field changes only now and then, and the change reaches these readers one after the other, each a frame late.
+    /// The field changes only now and then, and the change reaches these readers one after the other, each a frame
+    /// late.
     Chain(Vec<Actor>),
 }
 
 /// Says how the linked read is late, or clears it. The reader is replayed with the value that it would have seen after
 /// the write.
 pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> Tested<Lag> {
-    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+    let (reader, writer, write) = link.parts(&traced.calls);
     if writer.role == Role::Input {
         // Input cannot be set as a field can; the reordered frame will tell.
         return Ok(Lag::Behind);
     }
-    let write = link.write(&traced.calls);
     let trial = Trial::new(replayer, traced, reader);
-    let relays_input = link.relays_input(&traced.calls, replayer.subject.abilities());
+    let relays_input = link.relays_input(&traced.calls, replayer.abilities);
     if write.is_message() {
         return Ok(Lag::Message);
     } else if write.is_unseen() {
@@ -57,33 +61,14 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
         return if is_missed { Ok(Lag::Missed(clearer.actor().clone())) } else { Err(Cleared) };
     }
     // A reader that writes the field as well takes turns with the writer, as with a force that it uses and clears.
-    if fresh.call.write_to(write.owner.id, &write.path).is_some() {
+    if fresh.call.write_to_same(write).is_some() {
         return Err(Cleared);
     }
     if !relays_input && !replayer.keeps_writing(traced.frame, writer, write)? {
-        let is_meant = || {
-            Ok::<bool, Halt>(
-                is_taken_back(replayer, traced, link)?
-                    || keeps_the_old_value(replayer, graph, traced, link, &fresh.call)?,
-            )
-        };
-        // Of two that listen to one press, the first may look at the other in order to leave the press to it.
-        let is_input = |source: &Source| matches!(source, Source::Field(id, _) if *id == EntityId::declared("input"));
-        let is_shared = |source: &Source| is_input(source) && writer.reads.iter().any(|own| own.source == *source);
-        let stands_aside = reader.writes.is_empty()
-            && reader.lives.is_empty()
-            && reader.reads.iter().any(|own| is_shared(&own.source));
-        if writer.role != Role::Game || reader.role != Role::Game || stands_aside || is_meant()? {
-            return Err(Cleared);
-        }
-        let mut chain = Vec::new();
-        once::follow_delay(replayer, traced, link, &mut chain)?;
-        return match chain.len() {
-            // After the last frame, nobody can tell whether the reader would have looked again.
-            0 if traced.frame < replayer.play.last() => Ok(Lag::ForGood),
-            once::NOTICEABLE_DELAYS.. => Ok(Lag::Chain(chain)),
-            _ => Err(Cleared),
-        };
+        return lag_of_a_rare_change(replayer, graph, traced, link, &fresh.call);
+    }
+    if effect != Effect::Result {
+        return Err(Cleared);
     }
     // A kill, a spawn or a change of mode that comes a frame later is the same one. A lag is a matter of degree: the
     // result goes on changing as the field does, on both sides.
@@ -102,24 +87,45 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
     // Code that steers by an entity of a slower tier is late by design, and by far more than a frame. Only code that
     // copies the field outright is reported.
     let mirrors = || {
-        let follower = compare::differing_write(reader, &fresh.call, |_| true);
-        let own = follower.and_then(|own| {
-            [reader, &fresh.call].into_iter().find_map(|call| call.write_to(own.field.owner.id, &own.field.path))
-        });
-        own.map_or(Ok(false), |write| trial.overwrites(write))
+        let follower = compare::differing_write(reader, &fresh.call);
+        let copy =
+            follower.and_then(|follower| follower.field.write_by(reader).or(follower.field.write_by(&fresh.call)));
+        copy.map_or(Ok(false), |copy| trial.overwrites(copy))
     };
     let on_a_slower_tier = reader.list.zip(writer.list).is_some_and(|(own, other)| own != other);
-    if effect != Effect::Result {
-        return Err(Cleared);
-    }
     let lags = relays_input
         || (writer.role != Role::Render || is_seen_to_trail(traced, reader, &fresh.call, [&seen, &write.to]))
             && by_degrees()?
             && (!on_a_slower_tier || mirrors()?)
             && !steps_its_owner(replayer, traced, link, &fresh.call)?
-            && !is_taken_back(replayer, traced, link)?
-            && !keeps_the_old_value(replayer, graph, traced, link, &fresh.call)?;
+            && !is_meant(replayer, graph, traced, link, &fresh.call)?;
     if lags { Ok(Lag::Behind) } else { Err(Cleared) }
+}
+
+/// Whether the reader is meant to see the old value.
+fn is_meant(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
+    Ok(is_taken_back(replayer, traced, link)? || keeps_the_old_value(replayer, graph, traced, link, fresh)?)
+}
+
+/// Judges a late read of a field that changes only now and then.
+fn lag_of_a_rare_change(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link, fresh: &Call) -> Tested<Lag> {
+    let (reader, writer, _) = link.parts(&traced.calls);
+    // Of two that listen to one press, the first may look at the other in order to leave the press to it.
+    let is_shared = |source: &Source| source.is_input() && writer.reads.iter().any(|read| read.source == *source);
+    let stands_aside =
+        reader.writes.is_empty() && reader.lives.is_empty() && reader.reads.iter().any(|read| is_shared(&read.source));
+    let are_the_games = writer.role == Role::Game && reader.role == Role::Game;
+    if !are_the_games || stands_aside || is_meant(replayer, graph, traced, link, fresh)? {
+        return Err(Cleared);
+    }
+    let mut chain = Vec::new();
+    once::follow_delay(replayer, traced, link, &mut chain)?;
+    match chain.len() {
+        // After the last frame, nobody can tell whether the reader would have looked again.
+        0 if traced.frame < replayer.play.last() => Ok(Lag::ForGood),
+        once::NOTICEABLE_DELAYS.. => Ok(Lag::Chain(chain)),
+        _ => Err(Cleared),
+    }
 }
 
 /// Whether a reader of where something was last drawn moves a camera by that, or pins something else that is drawn to
@@ -127,9 +133,9 @@ pub fn lag(replayer: &Replayer, graph: &Graph, traced: &Traced, link: Link) -> T
 fn is_seen_to_trail(traced: &Traced, reader: &Call, fresh: &Call, [old, new]: [&Value; 2]) -> bool {
     /// The follower is pinned if it moves by the same amount within this fraction, which allows for rounding.
     const TOLERANCE: f64 = 0.05;
-    let gap = |a: &Value, b: &Value| Some((a.number()? - b.number()?).abs());
-    compare::differing_write(reader, fresh, |_| true).is_some_and(|follower| {
-        let ratio = gap(&follower.got, &follower.other).zip(gap(old, new)).map(|(own, whole)| own / whole);
+
+    compare::differing_write(reader, fresh).is_some_and(|follower| {
+        let ratio = follower.gap().zip(compare::gap(old, new)).map(|(moved, whole)| moved / whole);
         let is_pinned = ratio.is_some_and(|ratio| (ratio - 1.0).abs() < TOLERANCE);
         let mut shapes = traced.drawing.iter().filter(|(id, _)| *id == follower.field.owner.id);
         shapes.any(|(_, shape)| is_pinned || matches!(shape, Shape::Camera { .. }))
@@ -140,16 +146,13 @@ fn is_seen_to_trail(traced: &Traced, reader: &Call, fresh: &Call, [old, new]: [&
 /// the reader must then do something else. If the field `relays_input`, one frame is enough.
 fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link, relays_input: bool) -> Tested<()> {
     /// How many further calls of the reader must differ too, to tell a lasting lag from a single event.
-    const FRAMES: u64 = 3;
-    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
+    const FRAMES: usize = 3;
+    let (reader, writer, write) = link.parts(&traced.calls);
     let swap =
         replayer.subject.remedy(traced.frame - 1, Problem::Tied(reader, writer, &traced.calls)).ok_or(Cleared)?;
     let swapped = replayer.trace_with(traced.frame, Some(&swap), &[])?;
     let fresh = swapped.counterpart(reader).ok_or(Cleared)?;
-    let field = link.write(&traced.calls);
-    if compare::differing_write(reader, fresh, |_| true).is_none()
-        || fresh.write_to(field.owner.id, &field.path).is_some()
-    {
+    if compare::differing_write(reader, fresh).is_none() || fresh.write_to_same(write).is_some() {
         return Err(Cleared);
     }
     if relays_input {
@@ -158,14 +161,14 @@ fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link, relays_input: b
     if steps_its_owner(replayer, traced, link, fresh)? {
         return Err(Cleared);
     }
-    let later = replayer.later_calls(traced.frame, reader, FRAMES as usize)?;
-    if (later.len() as u64) < FRAMES {
+    let later = replayer.later_calls(traced.frame, reader, FRAMES)?;
+    if later.len() < FRAMES {
         return Err(Cleared);
     }
     for (frame, call) in &later {
         let (usual, swapped) = (replayer.trace(*frame)?, replayer.trace_with(*frame, Some(&swap), &[])?);
         let (usual, swapped) = usual.counterpart(call).zip(swapped.counterpart(call)).ok_or(Cleared)?;
-        compare::differing_write(usual, swapped, |_| true).ok_or(Cleared)?;
+        compare::differing_write(usual, swapped).ok_or(Cleared)?;
     }
     Ok(())
 }
@@ -173,15 +176,12 @@ fn lags_unseen(replayer: &Replayer, traced: &Traced, link: Link, relays_input: b
 /// Whether one system moves an entity by its own speed, and is declared to do so before another changes that speed. In
 /// one piece of code nobody would call that a lag: it is one of the two ways to take a step.
 fn steps_its_owner(replayer: &Replayer, traced: &Traced, link: Link, fresh: &Call) -> Replayed<bool> {
-    let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-    if replayer.subject.abilities().entities_have_code || replayer.subject.tie(reader, writer, &traced.calls).is_some()
-    {
+    let (reader, writer, speed) = link.parts(&traced.calls);
+    if replayer.abilities.entities_have_code || replayer.subject.tie(reader, writer, &traced.calls).is_some() {
         return Ok(false);
     }
-    let owner = link.write(&traced.calls).owner.id;
-    let moved = compare::differing_write(reader, fresh, |write| write.owner.id == owner);
-    let write =
-        moved.and_then(|moved| [reader, fresh].into_iter().find_map(|call| call.write_to(owner, &moved.field.path)));
+    let moved = compare::differing_write_among(reader, fresh, |write| write.owner.id == speed.owner.id);
+    let write = moved.and_then(|moved| moved.field.write_by(reader).or(moved.field.write_by(fresh)));
     let Some(write) = write else { return Ok(false) };
     Ok(!Trial::new(replayer, traced, reader).overwrites(write)?)
 }
@@ -191,17 +191,16 @@ fn undoing(replayer: &Replayer, traced: &Traced, link: Link, seen: &Value) -> Re
     /// How many frames ahead the reader's next call is looked for. One that runs more seldom misses such a change in
     /// any order.
     const FRAMES: u64 = 4;
-    let reader = &traced.calls[link.reader];
-    let field = link.write(&traced.calls);
+    let (reader, _, field) = link.parts(&traced.calls);
     let mut run = replayer.run(traced.frame - 1, None)?;
     let mut last = None;
     for frame in traced.frame..=traced.frame + FRAMES {
         let skipped = if frame == traced.frame { link.writer + 1 } else { 0 };
-        for call in run.step(None, &[], crate::subject::TraceLevel::Calls)?.calls.into_iter().skip(skipped) {
-            if (call.actor().id, call.hook) == (reader.actor().id, reader.hook) {
+        for call in run.step(None, &[], TraceLevel::Calls)?.calls.into_iter().skip(skipped) {
+            if call.is_same_caller(reader) {
                 return Ok(last);
             }
-            if let Some(write) = call.write_to(field.owner.id, &field.path) {
+            if let Some(write) = call.write_to_same(field) {
                 last = compare::alike(&write.to, seen).then_some((frame, call));
             }
         }
@@ -211,20 +210,19 @@ fn undoing(replayer: &Replayer, traced: &Traced, link: Link, seen: &Value) -> Re
 
 /// Whether the value that the reader saw was written since its last call.
 fn was_set_for(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<bool> {
-    let reader = &traced.calls[link.reader];
-    let field = link.write(&traced.calls);
+    let (reader, _, field) = link.parts(&traced.calls);
     let previous =
         if traced.frame - 1 > replayer.play.first { replayer.trace(traced.frame - 1)?.calls } else { Vec::new() };
     let earlier = previous.iter().chain(&traced.calls[..link.reader]).rev();
-    let mut since = earlier.take_while(|call| (call.actor().id, call.hook) != (reader.actor().id, reader.hook));
-    Ok(since.any(|call| call.write_to(field.owner.id, &field.path).is_some()))
+    let mut since = earlier.take_while(|call| !call.is_same_caller(reader));
+    Ok(since.any(|call| call.write_to_same(field).is_some()))
 }
 
 /// Whether the field is set, read, and then cleared or undone within the frame, so that the reader has the value that
 /// was meant for it.
 fn is_taken_back(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<bool> {
     let write = link.write(&traced.calls);
-    let set = traced.calls[..link.reader].iter().rev().find_map(|call| call.write_to(write.owner.id, &write.path));
+    let set = traced.calls[..link.reader].iter().rev().find_map(|call| call.write_to_same(write));
     let trial = Trial::new(replayer, traced, &traced.calls[link.writer]);
     let Some(set) = set else { return Ok(false) };
     Ok(trial.overwrites(write)? || (compare::alike(&set.from, &write.to) && trial.follows(write)?))
@@ -254,7 +252,7 @@ fn keeps_the_old_value(
     // The copy may be wanted only now and then, in other frames than this.
     let names_both = |copy: &Write| {
         let readers = |field: &Write| {
-            let slot = graph.group(&field.owner).map(|owner| (owner, top(&field.path)));
+            let slot = graph.slot(&field.owner, &field.path);
             slot.iter().flat_map(|slot| graph.named_readers(slot)).map(|(group, _)| group).collect::<Vec<_>>()
         };
         let copier = graph.group(fresh.actor());
@@ -262,8 +260,9 @@ fn keeps_the_old_value(
         top(&copy.path) != top(&write.path)
             && readers(copy).into_iter().any(|group| Some(group) != copier && of_the_field.contains(&group))
     };
-    // Where all of the state is seen but none of the drawing, which is what interpolates, only its name shows what a copy is for.
-    let abilities = replayer.subject.abilities();
+    // Where all of the state is seen but none of the drawing, which is what interpolates, only its name shows what a
+    // copy is for.
+    let abilities = replayer.abilities;
     let is_named_old = |copy: &Write| {
         let is_a_word_for_old = |word: &str| ["prev", "previous", "last", "old", "was", "before"].contains(&word);
         copy.to == write.to && copy.field().split(['.', '_']).any(is_a_word_for_old)

@@ -1,20 +1,22 @@
 //! Tests for `stale-read`: a call depends on a field that a later call of the frame changes, and another order cures
-//! that without making another read stale. `order::check` runs it on the survey's suspects. For each, `lag` decides
-//! whether the lateness matters (with `once`, for a rare change), `feedback` rules out loops, and `reorder` searches for the cure.
+//! that without making another read stale. `order::check` runs it on the suspects from the *survey*, the one traced
+//! replay of the whole play. Each suspect is a `Link` from a read to a write.
+//!
+//! For each, `lag` decides whether the lateness matters (with `once`, for a rare change), `feedback` rules out loops,
+//! and `reorder` searches for the *cure*, which is a `Patch` to the order. Findings that one cure ends are then merged.
 
 mod feedback;
 mod lag;
 mod once;
 mod reorder;
 
-use crate::check::replay::{Context, Replayer, Traced, compare, top};
+use crate::check::replay::{Context, Replayer, Traced, compare};
 use crate::check::report::{Finding, FindingKind, Replayed, Tested, Verdict, Verdicts};
 use crate::check::report::{Halt, Unproved::Cleared};
-use crate::check::survey::links::Link;
+use crate::check::survey::links::{Link, LinkIdentity};
 use crate::check::survey::{ByBehaviour, Pair, Site, Survey};
 use crate::error::Result;
 use crate::subject::{Actor, Fit, Patch, Problem, Reordering, Role, TiedBy, TraceLevel};
-use crate::value::{EntityId, Name};
 use crate::words;
 use lag::Lag;
 
@@ -29,8 +31,7 @@ const EXAMPLES: usize = 64;
 /// A proved stale read, with what is needed to merge it with others that have the same fix.
 struct Proved {
     finding: Finding,
-    /// The reader, the writer, and the field's owner and path, which identify the read in any order.
-    identity: (EntityId, EntityId, EntityId, Name),
+    identity: LinkIdentity,
     /// The swap that makes the read stale, if it was fresh by luck.
     bad_luck: Option<Patch>,
     /// The reader and the writer.
@@ -49,12 +50,15 @@ impl Proved {
     /// Extends the fix so that the reader also follows the field's other writers that nothing orders it against, such
     /// as a screen wrap that acts only now and then. Otherwise the lag would come back in just those frames.
     fn follow_every_writer(&mut self, replayer: &Replayer, survey: &Survey) {
-        let ((reader, _, owner, path), frame, graph) = (self.identity.clone(), self.finding.frame, &survey.graph);
+        let (reader, _, owner, path) = self.identity.clone();
+        let frame = self.finding.frame;
+        let graph = &survey.graph;
         let Ok(traced) = replayer.trace(frame) else { return };
         let calls = &traced.calls;
         let mut owners = calls.iter().flat_map(|call| &call.writes).map(|write| &write.owner);
-        let group = owners.find(|actor| actor.id == owner).and_then(|actor| graph.group(actor));
-        let Some(slot) = group.map(|group| (group, top(&path))) else { return };
+        let Some(slot) = owners.find(|actor| actor.id == owner).and_then(|owner| graph.slot(owner, &path)) else {
+            return;
+        };
         // A writer that depends on the reader would be made late in its turn.
         let is_apart = |site: &Site| !graph.reaches(graph.name(self.pair.0.0), graph.name(site.0));
         let sites: Vec<Site> = graph.writers_of(&slot).filter(|site| *site != self.pair.1 && is_apart(site)).collect();
@@ -84,10 +88,10 @@ impl Proved {
             let is_implied = |fix: &Patch| replayer.subject.fit(self.finding.fix.as_slice(), fix) == Fit::Implied;
             other.finding.fix == self.finding.fix
                 || other.finding.fix.as_ref().is_some_and(is_implied)
-                || !replayer.subject.abilities().has_ambiguous_order
+                || !replayer.abilities.has_ambiguous_order
         };
         // Where the order is one list of functions, a reader has one line to move, however much it reads late.
-        let abilities = replayer.subject.abilities();
+        let abilities = replayer.abilities;
         let is_one_line =
             self.pair.0 == other.pair.0 && !abilities.entities_have_code && !abilities.has_ambiguous_order;
         (self.pair.2 == other.pair.2 || is_one_line)
@@ -106,40 +110,26 @@ pub fn check(
 ) -> Result<Vec<Finding>> {
     // Entities of a kind that races read each other both ways.
     let races = |(reader, writer, _): &Pair| {
-        let is_between = |finding: &&Finding| {
-            finding.kinds.iter().take(Finding::MAIN_ACTORS).all(|kind| kind == survey.graph.name(reader.0))
-        };
+        let is_between =
+            |finding: &&Finding| finding.main_kinds().iter().all(|kind| kind == survey.graph.name(reader.0));
         reader.0 == writer.0 && explained.iter().any(is_between)
     };
     let candidates: Vec<_> = survey.stale.iter().chain(&survey.lucky).filter(|(pair, _)| !races(pair)).collect();
+    let share = context.share_for_order(BUDGET_SHARE);
     let results =
-        context.each(&candidates, context.share_for_order(BUDGET_SHARE), |replayer, (pair, behaviours)| {
-            prove(replayer, survey, pair, behaviours)
-        })?;
+        context.each(&candidates, share, |replayer, (pair, examples)| prove(replayer, survey, pair, examples))?;
     let mut proved: Vec<Proved> = Vec::new();
     for (((reader, writer, _), _), verdict) in candidates.iter().zip(results) {
         // A stale read between two calls that have a finding is not reported, so it needs no verdict either.
         let is_about_both = |finding: &&Finding| {
-            let involves = |name| {
-                finding
-                    .names
-                    .iter()
-                    .take(Finding::MAIN_ACTORS)
-                    .chain(finding.kinds.iter().take(Finding::MAIN_ACTORS))
-                    .any(|own| own == name)
-            };
+            let involves = |name| finding.main_names().contains(name) || finding.main_kinds().contains(name);
             involves(survey.graph.name(reader.0)) && involves(survey.graph.name(writer.0))
         };
         if matches!(verdict, Verdict::Proved(_)) || !explained.iter().any(is_about_both) {
             proved.extend(verdicts.proof(verdict).flatten());
         }
     }
-    let same_calls = |a: &Finding, b: &Finding| {
-        a.names
-            .iter()
-            .take(Finding::MAIN_ACTORS)
-            .all(|name| b.names.iter().take(Finding::MAIN_ACTORS).any(|other| other == name))
-    };
+    let same_calls = |a: &Finding, b: &Finding| a.main_names().iter().all(|name| b.main_names().contains(name));
     // That a change is seen late hardly matters, if it is lost anyway.
     let is_lost = |stale: &Finding, other: &Finding| {
         other.kind == FindingKind::LostWrite && other.field == stale.field && stale.names.get(1) == other.names.first()
@@ -152,7 +142,7 @@ pub fn check(
     for mut next in proved {
         // Each has a share of its own, so that the last one's fix is as complete as the first one's.
         let replayer = context.replayer(MERGING_SHARE);
-        if context.subject.abilities().has_ambiguous_order {
+        if context.abilities.has_ambiguous_order {
             next.follow_every_writer(&replayer, survey);
         }
         if let Some(cause) = causes.iter_mut().find(|cause| cause.cures(&replayer, &next)) {
@@ -175,82 +165,79 @@ fn prove(
     pair: &Pair,
     behaviours: &ByBehaviour<(u64, Link)>,
 ) -> Verdict<Option<Proved>> {
+    let [reader, writer] = [pair.0, pair.1].map(|site| survey.graph.name(site.0));
+    let what = format!("whether `{reader}` reads late what `{writer}` changes");
+    let mut incurable = 0;
+    replayer.try_examples(&what, behaviours.pick(EXAMPLES), |&(frame, mut link)| {
+        let mut traced = replayer.trace(frame)?;
+        let (reader, writer) = (traced.call(link.reader)?, traced.call(link.writer)?);
+        if writer.writes.len() <= link.write {
+            return Err(Halt::impossible(format!("frame {frame} does not repeat its writes")).into());
+        }
+        let identity = link.identity(&traced.calls);
+        let actors = [reader, writer].map(|call| call.actor().clone());
+        // A read that came after its write only by luck is tested in replays with the two calls swapped.
+        let swap = || replayer.subject.remedy(frame - 1, Problem::Tied(writer, reader, &traced.calls));
+        let bad_luck = if link.writer < link.reader { Some(swap().ok_or(Cleared)?) } else { None };
+        let finding = replayer.under(bad_luck.as_ref(), || {
+            if bad_luck.is_some() {
+                traced = replayer.trace(frame)?;
+                let mut stale = reorder::stale_links(&traced).into_iter();
+                link = stale.find(|link| link.identity(&traced.calls) == identity).ok_or(Cleared)?;
+            }
+            prove_link(replayer, survey, pair, &traced, link, bad_luck.is_some(), &mut incurable)
+        })?;
+        Ok(finding.map(|mut finding| {
+            finding.details.push(format!("Seen in {} of {}.", behaviours.frames, words::count(survey.frames, "frame")));
+            finding.weight = behaviours.frames as f64 / survey.frames as f64;
+            Proved { finding, identity, bad_luck, actors, pair: *pair }
+        }))
+    })
+}
+
+/// Tests one stale read, and gives `None` if it is a real lag that no order cures. `was_lucky` says that the play
+/// itself had the good order. `incurable` counts the lags of this pair for which no cure has been found.
+fn prove_link(
+    replayer: &Replayer,
+    survey: &Survey,
+    pair: &Pair,
+    traced: &Traced,
+    link: Link,
+    was_lucky: bool,
+    incurable: &mut usize,
+) -> Tested<Option<Finding>> {
     /// If so many real lags cannot be cured, the others of these two cannot either.
     const MOST_INCURABLE: usize = 3;
-    let graph = &survey.graph;
-    let mut incurable = 0;
-    let what = || format!("whether `{}` reads late what `{}` changes", graph.name(pair.0.0), graph.name(pair.1.0));
-    Verdict::of(
-        what,
-        behaviours.pick(EXAMPLES),
-        || replayer.is_spent(),
-        |&(frame, link)| {
-            let played = replayer.trace(frame)?;
-            played.call(link.reader)?;
-            if played.call(link.writer)?.writes.len() <= link.write {
-                return Err(Halt::impossible(format!("frame {frame} does not repeat its writes")).into());
-            }
-            let identity = link.identity(&played.calls);
-            let calls = &played.calls;
-            let actors = [link.reader, link.writer].map(|call| calls[call].actor().clone());
-            let swap =
-                || replayer.subject.remedy(frame - 1, Problem::Tied(&calls[link.writer], &calls[link.reader], calls));
-            let bad_luck = if link.writer < link.reader { Some(swap().ok_or(Cleared)?) } else { None };
-            replayer.under(bad_luck.clone().as_ref(), || {
-                let (traced, link) = if bad_luck.is_some() {
-                    let traced = replayer.trace(frame)?;
-                    let stale = reorder::stale_links(&traced);
-                    let link =
-                        stale.into_iter().find(|link| link.identity(&traced.calls) == identity).ok_or(Cleared)?;
-                    (traced, link)
-                } else {
-                    (played, link)
-                };
-                let lag = lag::lag(replayer, graph, &traced, link)?;
-                let (reader, writer) = (&traced.calls[link.reader], &traced.calls[link.writer]);
-                let is_a_loop = || match writer.role {
-                    Role::Render => Ok(false),
-                    Role::Engine => feedback::feeds_the_engine(replayer, &traced, reader),
-                    Role::Game | Role::Input => feedback::is_a_loop(replayer, survey, &traced, link),
-                };
-                if incurable == MOST_INCURABLE || (!matches!(lag, Lag::Missed(_)) && is_a_loop()?) {
-                    return Ok(None);
-                }
-                let cure = if writer.role == Role::Render {
-                    let problem = Problem::ReadsTheDrawn(reader, link.write(&traced.calls), &traced.calls);
-                    replayer.subject.remedy(frame - 1, problem).ok_or(Cleared)
-                } else {
-                    reorder::cure(replayer, survey, pair, &traced, link, &lag)
-                };
-                let cured = cure.and_then(|cure| Ok((result(replayer, &traced, link, &lag, &cure)?, cure)));
-                incurable += usize::from(matches!(cured, Err(Cleared)));
-                let (result, cure) = cured?;
-                let mut finding = describe(replayer, &traced, link, &lag, &result);
-                // A system has a line only where it writes, which it may do only once it is on time.
-                let on_time =
-                    || replayer.place(None, replayer.trace_with(frame, Some(&cure), &[]).ok()?.counterpart(reader)?);
-                finding.place =
-                    finding.place.or_else(on_time).or_else(|| replayer.place(link.write(&traced.calls).line, writer));
-                if replayer.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
-                    let luck = if bad_luck.is_some() {
-                        "This play had the good order, and that frame is a replay"
-                    } else {
-                        "This play had the bad order"
-                    };
-                    finding.details.push(format!("Nothing orders the two, so either may run first. {luck}."));
-                }
-                finding.details.push(format!(
-                    "Seen in {} of {}.",
-                    behaviours.frames,
-                    words::count(survey.frames, "frame")
-                ));
-                finding.weight = behaviours.frames as f64 / survey.frames as f64;
-                finding.fix = cure.sentence.is_some().then(|| cure.clone());
-                finding.other_order = Some(cure);
-                Ok(Some(Proved { finding, identity, bad_luck, actors, pair: *pair }))
-            })
-        },
-    )
+    let lag = lag::lag(replayer, &survey.graph, traced, link)?;
+    let (reader, writer, write) = link.parts(&traced.calls);
+    let is_a_loop = || match writer.role {
+        Role::Render => Ok(false),
+        Role::Engine => feedback::feeds_the_engine(replayer, traced, reader),
+        Role::Game | Role::Input => feedback::is_a_loop(replayer, survey, traced, link),
+    };
+    if *incurable == MOST_INCURABLE || (!matches!(lag, Lag::Missed(_)) && is_a_loop()?) {
+        return Ok(None);
+    }
+    let cure = if writer.role == Role::Render {
+        replayer.subject.remedy(traced.frame - 1, Problem::ReadsTheDrawn(reader, write, &traced.calls)).ok_or(Cleared)
+    } else {
+        reorder::cure(replayer, survey, pair, traced, link, &lag)
+    };
+    let tested = cure.and_then(|cure| Ok((result(replayer, traced, link, &lag, &cure)?, cure)));
+    *incurable += usize::from(matches!(tested, Err(Cleared)));
+    let (result, cure) = tested?;
+    let mut finding = describe(replayer, traced, link, &lag, &result);
+    // A system has a line only where it writes, which it may do only once it is on time.
+    let on_time =
+        || replayer.place(None, replayer.trace_with(traced.frame, Some(&cure), &[]).ok()?.counterpart(reader)?);
+    finding.place = finding.place.or_else(on_time).or_else(|| replayer.place(write.line, writer));
+    if replayer.subject.tie(reader, writer, &traced.calls).is_some_and(|tie| tie.by == TiedBy::Nothing) {
+        let order = if was_lucky { "good order, and that frame is a replay" } else { "bad order" };
+        finding.details.push(format!("Nothing orders the two, so either may run first. This play had the {order}."));
+    }
+    finding.fix = cure.sentence.is_some().then(|| cure.clone());
+    finding.other_order = Some(cure);
+    Ok(Some(finding))
 }
 
 /// A sentence on what the reader does differently once `cure` is applied. If nothing differs, the read is cleared.
@@ -271,26 +258,21 @@ fn result(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, cure: &Pa
     if matches!(lag, Lag::ForGood) && !once::come_together(replayer, traced, link, cure)? {
         return Err(Cleared);
     }
-    if matches!(lag, Lag::Message) {
-        let acts = reader.writes != moved.writes || !compare::same_lives(reader, moved);
-        return acts.then(|| format!("{} acts on it in this frame", reader.actor().label())).ok_or(Cleared);
-    }
-    let difference =
-        compare::differing_write(reader, moved, |_| true).or_else(|| compare::differing_spawn(reader, moved));
-    if let Some(difference) = difference {
+    let acts = if matches!(lag, Lag::Message) {
+        reader.writes != moved.writes || !compare::same_lives(reader, moved)
+    } else if let Some(difference) = compare::differing_result(reader, moved, |_| true) {
         return compare::differing_fields(&usual, &other).next().map(|_| difference.sentence()).ok_or(Cleared);
-    }
-    // A press that spawns a frame late counts, and so does a flag whose spawn or sound never comes.
-    let counts =
-        matches!(lag, Lag::Missed(_) | Lag::ForGood | Lag::Chain(_)) || traced.calls[link.writer].role == Role::Input;
-    (counts && !compare::same_lives(reader, moved))
-        .then(|| format!("{} acts on it in this frame", reader.actor().label()))
-        .ok_or(Cleared)
+    } else {
+        // A press that spawns a frame late counts, and so does a flag whose spawn or sound never comes.
+        let counts = !matches!(lag, Lag::Behind) || traced.calls[link.writer].role == Role::Input;
+        counts && !compare::same_lives(reader, moved)
+    };
+    if acts { Ok(format!("{} acts on it in this frame", reader.actor().label())) } else { Err(Cleared) }
 }
 
 /// Builds the finding. `result` says what differs in the other order.
 fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result: &str) -> Finding {
-    let (reader, writer, write) = (&traced.calls[link.reader], &traced.calls[link.writer], link.write(&traced.calls));
+    let (reader, writer, write) = link.parts(&traced.calls);
     let who = reader.actor().label();
     let other = if writer.role == Role::Render { "the engine".into() } else { writer.actor().label() };
     let from_input = writer.role == Role::Input;
@@ -305,10 +287,8 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
             words::list(chain.iter().map(Actor::label))
         ),
         Lag::Missed(clearer) => {
-            format!(
-                "{who} misses a change: it reads {what} before {other} changes it, and {} then clears it",
-                clearer.label()
-            )
+            let clearer = clearer.label();
+            format!("{who} misses a change: it reads {what} before {other} changes it, and {clearer} then clears it")
         }
     };
     let kind = if matches!(lag, Lag::Message) { FindingKind::LateMessage } else { FindingKind::StaleRead };
@@ -322,10 +302,8 @@ fn describe(replayer: &Replayer, traced: &Traced, link: Link, lag: &Lag, result:
     let (from, to) = compare::tell_apart(&write.from, &write.to);
     let mut values = if from_input || write.from == write.to { String::new() } else { format!(" from {from} to {to}") };
     // The reader's place is not that of the read, which leaves no trace in a system.
-    let place = write
-        .line
-        .filter(|_| !replayer.subject.abilities().traces_reads && !writer.is_the_engines())
-        .and_then(|line| replayer.subject.place(line));
+    let line = write.line.filter(|_| !replayer.abilities.traces_reads && !writer.is_the_engines());
+    let place = line.and_then(|line| replayer.subject.place(line));
     values.extend(place.map(|place| format!(", at {place}")));
     finding.details = vec![
         format!("In frame {}, {reading} reads it, and then {writing} changes it{values}.", traced.frame),

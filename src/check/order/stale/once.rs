@@ -1,5 +1,7 @@
 //! Judges a late read of a field that changes only now and then. Mostly the reader catches up in its next call, and
-//! nobody can tell. It matters if the reader never looks again, or if its delay is passed on through others and adds up.
+//! nobody can tell. It matters if the reader never looks again, or if its delay is passed on through others and adds
+//! up. The `stale-read` test calls this with a `Link`, in which a *reader* reads a field before a later call of the
+//! frame writes it.
 
 use super::reorder::stale_links;
 use crate::check::replay::{Effect, Replayer, Traced, Trial, compare};
@@ -17,12 +19,8 @@ fn catching_up(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<Opt
     let Some((frame, next)) = replayer.later_calls(traced.frame, &traced.calls[link.reader], 1)?.pop() else {
         return Ok(None);
     };
-    let undo = Change::SetBefore {
-        call: next.id(),
-        owner: write.owner.id,
-        path: write.path.clone(),
-        value: write.from.clone(),
-    };
+    let Write { owner, path, from, .. } = write.clone();
+    let undo = Change::SetBefore { call: next.id(), owner: owner.id, path, value: from };
     let usual = replayer.trace(frame)?;
     if replayer.run(frame - 1, None)?.value(write.owner.id, &write.path).is_none() {
         return Ok(None);
@@ -37,8 +35,7 @@ fn catching_up(replayer: &Replayer, traced: &Traced, link: Link) -> Replayed<Opt
 /// Whether two replays of a call do different things, apart from what they do to `field`.
 fn differs(a: &Call, b: &Call, field: &Write) -> bool {
     let is_another = |write: &Write| (write.owner.id, &write.path) != (field.owner.id, &field.path);
-    !compare::same_lives(a, b)
-        || compare::differing_write(a, b, is_another).or_else(|| compare::differing_spawn(a, b)).is_some()
+    !compare::same_lives(a, b) || compare::differing_result(a, b, is_another).is_some()
 }
 
 /// Follows a delay from reader to reader, each a frame later than the last, until there are enough to notice. `chain`
@@ -67,8 +64,8 @@ pub fn follow_delay(replayer: &Replayer, traced: &Traced, link: Link, chain: &mu
     Ok(())
 }
 
-/// Whether the read and the change come in one frame for a reason, such as one press, and not by chance. They then still
-/// do in shorter frames that fall at other moments, and `cure` changes what the reader does there too.
+/// Whether the read and the change come in one frame for a reason, such as one press, and not by chance. They then
+/// still do in shorter frames that fall at other moments, and `cure` changes what the reader does there too.
 pub fn come_together(replayer: &Replayer, traced: &Traced, link: Link, cure: &Patch) -> Replayed<bool> {
     /// Each played frame is divided into this many.
     const PARTS: i64 = 3;

@@ -1,7 +1,9 @@
-//! Searches for the smallest change of order that cures a stale read, and tries it on other frames that it could harm.
-//! The `stale-read` test calls `cure`, and the engine proposes the actual moves.
+//! Searches for the smallest change of order that cures a *stale read*, which is a read of a field that a later call of
+//! the frame writes, and tries it on other frames that it could harm. The `stale-read` test calls `cure`. The engine
+//! proposes the actual moves, as a `Patch`, and may have several *ways* to make them, such as moving the reader or the
+//! writer.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lag::Lag;
 use crate::check::replay::{Replayer, Traced, Trial};
@@ -28,7 +30,8 @@ fn newly_stale(replayer: &Replayer, usual: &Traced, fixed: &Traced) -> Replayed<
         !old.contains(&link.identity(&fixed.calls))
             && replayer.subject.minds_order(&fixed.calls[link.reader], &fixed.calls[link.writer])
     });
-    let mut known = rustc_hash::FxHashMap::default();
+    // Whether each piece of code uses each field, as far as that has been tried.
+    let mut known = FxHashMap::default();
     let mut real = Vec::new();
     for link in new {
         let call = &fixed.calls[link.reader];
@@ -78,10 +81,8 @@ fn attempt(replayer: &Replayer, survey: &Survey, traced: &Traced, target: Link, 
         let pair = |link: Link| (link.reader, link.writer);
         let fresh = links::links(calls).into_iter().filter(|link| link.writer < link.reader && link.is_exact(calls));
         let (late, fresh) = (late.into_iter().map(pair).collect(), fresh.map(pair).collect());
-        patch = replayer
-            .subject
-            .reorder(&Reordering { frame: traced.frame, calls, so_far: &patch, way, late, fresh })
-            .ok_or(Cleared)?;
+        let request = Reordering { frame: traced.frame, calls, so_far: &patch, way, late, fresh };
+        patch = replayer.subject.reorder(&request).ok_or(Cleared)?;
     }
     Err(Cleared)
 }
@@ -95,19 +96,18 @@ fn harm(replayer: &Replayer, survey: &Survey, pair: &Pair, patch: &Patch) -> Rep
     let concerned =
         survey.fresh.iter().filter(|((a, b), _)| patch.size > 1 || groups.contains(&a.0) || groups.contains(&b.0));
     let mut seen = FxHashSet::default();
-    let frames = in_turns(concerned.flat_map(|(_, behaviours)| behaviours.values()))
-        .into_iter()
-        .filter(|frame| seen.insert(**frame));
-    for (_, frame) in
-        frames.take(FRAMES).enumerate().take_while(|(nth, _)| *nth < LEAST_HARM_FRAMES || !replayer.is_spent())
-    {
+    let frames = in_turns(concerned.flat_map(|(_, behaviours)| behaviours.values()));
+    for (nth, frame) in frames.into_iter().filter(|frame| seen.insert(**frame)).take(FRAMES).enumerate() {
+        if nth >= LEAST_HARM_FRAMES && replayer.is_spent() {
+            break;
+        }
         let fixed = match replayer.trace_with(*frame, Some(patch), &[]) {
             // What the patch moves is not alive in that frame.
             Err(Halt::Impossible(_)) => continue,
             fixed => fixed?,
         };
         let Some(&link) = newly_stale(replayer, &replayer.trace(*frame)?, &fixed)?.first() else { continue };
-        let (reader, writer, write) = (&fixed.calls[link.reader], &fixed.calls[link.writer], link.write(&fixed.calls));
+        let (reader, writer, write) = link.parts(&fixed.calls);
         let closes_loop = [writer, reader].map(|call| survey.graph.group(call.actor())) == groups.map(Some);
         let catch = format!("{} would then read {} late, as in frame {frame}", reader.actor().label(), write.label());
         return Ok(Some((catch, closes_loop || Trial::new(replayer, &fixed, reader).uses(write)?)));
@@ -144,9 +144,8 @@ pub fn cure(
             Ok(None) => return Ok(patch),
             Ok(Some((_, true))) => rejected.push(Err(Cleared)),
             Ok(Some((catch, false))) => {
-                let sentence = patch
-                    .sentence
-                    .map(|sentence| format!("{sentence}; but {catch}, though that changed nothing there"));
+                let sentence =
+                    patch.sentence.map(|fix| format!("{fix}; but {catch}, though that changed nothing there"));
                 with_a_catch.get_or_insert(Patch { sentence, ..patch });
             }
         }
